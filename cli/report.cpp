@@ -4,7 +4,6 @@
 #include <set>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "commands/printable.hpp"
 
@@ -51,28 +50,32 @@ void keep_first(std::vector<T>& items, Key key) {
   items = std::move(kept);
 }
 
-/// Replaces the value at a JSON pointer, or each value of a map there.
-void hide(Json& object, const char* pointer) {
-  const Json::json_pointer path(pointer);
-  if (object.contains(path)) {
-    for (auto& value : object[path]) {  // A string iterates over itself.
-      value = value.is_null() ? Json() : Json(k_redacted);
+/// Replaces the value at the end of the keys, or each value of a map there.
+void hide(Json& object, std::initializer_list<const char*> keys) {
+  Json* secret = &object;
+  for (const char* key : keys) {
+    if (!secret->contains(key)) {
+      return;
     }
+    secret = &(*secret)[key];
+  }
+  for (auto& value : *secret) {  // A string iterates over itself.
+    value = value.is_null() ? Json() : Json(k_redacted);
   }
 }
 
 /// It descends, since a Work carries whole Secrets. A patch does not say what kind it is for.
 void redact(Json& value, const std::string& kind) {
   if (kind == "Secret") {
-    hide(value, "/data");
-    hide(value, "/stringData");
-    hide(value, "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration");
+    hide(value, {"data"});
+    hide(value, {"stringData"});
+    hide(value, {"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"});
   } else if (kind == "CertificateSigningRequest") {
-    hide(value, "/spec/request");
+    hide(value, {"spec", "request"});
   } else if (kind == "Cluster") {
-    hide(value, "/spec/proxyHeader");
+    hide(value, {"spec", "proxyHeader"});
     if (kubeio::text_at(value, "spec.proxyURL").find('@') != std::string::npos) {
-      hide(value, "/spec/proxyURL");
+      hide(value, {"spec", "proxyURL"});
     }
   }
   const std::string proxy_flag = "--proxy-server-address=";  // In an agent's Deployment.

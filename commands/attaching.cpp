@@ -1,7 +1,5 @@
 #include "commands/attaching.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "commands/common.hpp"
 
 namespace commands {

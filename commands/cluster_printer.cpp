@@ -4,7 +4,6 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "commands/common.hpp"
 #include "commands/kyaml.hpp"

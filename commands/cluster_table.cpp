@@ -47,7 +47,7 @@ std::string without_password(std::string url) {
 
 std::string all_labels(const kubeio::Object& object) {
   std::vector<std::string> pairs;
-  for (const auto& [key, value] : object.meta().labels) {
+  for (const auto& [key, value] : kubeio::map_at(object.json(), "metadata.labels")) {
     pairs.push_back(key + "=" + value);
   }
   return kubeio::join(pairs, ",");

@@ -2,7 +2,6 @@
 #include <unordered_set>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "commands/common.hpp"
 #include "commands/printable.hpp"

@@ -4,7 +4,6 @@
 #include <map>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "kubeio/text.hpp"
 #include "kubeio/yaml.hpp"
@@ -26,7 +25,8 @@ class FleetReader {
     if (!is_mapping(document, "", {"schemaVersion", "members"})) {
       return entries;
     }
-    if (const Json version = document.value("schemaVersion", Json(k_fleet_schema_version));
+    if (const Json version = document.contains("schemaVersion") ? document["schemaVersion"]
+                                                                : Json(k_fleet_schema_version);
         version != k_fleet_schema_version) {
       complain("schemaVersion", "this release reads only schemaVersion 1",
                version.is_number() ? "upgrade musterctl" : "write it as a number, without quotes");
@@ -114,8 +114,8 @@ class FleetReader {
     } else if (!labels.is_object() && !labels.is_null()) {
       complain(path + ".labels", "a mapping is expected", "write labels: {tier: edge}");
     } else {
-      for (const auto& [index, zone] : zones.items()) {
-        entry.zones.push_back(text(zone, fmt::format("{}.zones.{}", path, index)));
+      for (const Json& zone : zones) {
+        entry.zones.push_back(text(zone, fmt::format("{}.zones.{}", path, entry.zones.size())));
       }
       for (const auto& [key, value] : labels.items()) {
         entry.labels[key] = text(value, fmt::format("{}.labels.{}", path, key));

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "commands/common.hpp"
 #include "commands/core_flags.hpp"

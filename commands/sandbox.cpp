@@ -1,7 +1,6 @@
 #include "sandbox/sandbox.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "commands/command.hpp"
 #include "core/lifecycle/install.hpp"

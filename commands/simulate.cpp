@@ -1,7 +1,6 @@
 #include <set>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "commands/common.hpp"
 #include "commands/core_flags.hpp"

@@ -1,7 +1,6 @@
 #include "commands/version.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 #include <sys/utsname.h>
 
 #include "commands/command.hpp"

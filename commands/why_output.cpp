@@ -3,7 +3,6 @@
 #include <map>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "commands/printable.hpp"
 #include "core/diagnosis/finding.hpp"

@@ -8,11 +8,12 @@
 #include <map>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
+
+#include "kubeio/poller.hpp"
 
 namespace kubeio {
 namespace {
@@ -79,12 +80,6 @@ Pending entry_of(Map& map, typename Map::key_type key) {
 }  // namespace
 
 struct EventLoop::State {
-  struct Descriptor {
-    int fd = -1;
-    short events = 0;
-    std::shared_ptr<std::function<void(short)>> callback;
-  };
-
   [[nodiscard]] int milliseconds_to_next_timer() const {
     if (timers.empty()) {
       return -1;
@@ -111,7 +106,8 @@ struct EventLoop::State {
   Clock::time_point started_steady = Clock::now();
   std::uint64_t last_id = 0;
   std::map<std::pair<Clock::time_point, std::uint64_t>, std::function<void()>> timers;
-  std::map<std::uint64_t, Descriptor> descriptors;
+  Poller poller;
+  Pending signalled = poller.watch(signals.fd(), POLLIN, [](short /*events*/) {});
 };
 
 EventLoop::EventLoop() : m_state(std::make_unique<State>()) {}
@@ -131,38 +127,22 @@ Pending EventLoop::after(Duration delay, std::function<void()> callback) {
 }
 
 Pending EventLoop::when_ready(int fd, short events, std::function<void(short)> callback) {
-  const auto id = ++m_state->last_id;
-  m_state->descriptors[id] = {fd, events,
-                              std::make_shared<std::function<void(short)>>(std::move(callback))};
-  return entry_of(m_state->descriptors, id);
+  return m_state->poller.watch(fd, events, std::move(callback));
 }
 
 bool EventLoop::run_until(const std::function<bool()>& done) {
   State& state = *m_state;
-  std::vector<pollfd> polled;
-  std::vector<std::uint64_t> ids;
   if (done()) {
     return true;
   }
   do {
-    polled.clear();
-    ids.clear();
-    for (const auto& [id, descriptor] : state.descriptors) {
-      polled.push_back({descriptor.fd, descriptor.events, 0});
-      ids.push_back(id);
-    }
-    polled.push_back({state.signals.fd(), POLLIN, 0});
-    const int ready = ::poll(polled.data(), polled.size(), state.milliseconds_to_next_timer());
-    if ((ready < 0 || polled.back().revents != 0) && state.signals.take()) {
+    const auto ready = state.poller.wait(state.milliseconds_to_next_timer());
+    const auto is_signal = [&](const Poller::Ready& one) { return one.fd == state.signals.fd(); };
+    if (std::any_of(ready.begin(), ready.end(), is_signal) && state.signals.take()) {
       return false;
     }
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (polled[i].revents == 0 || !state.descriptors.contains(ids[i])) {
-        continue;
-      }
-      const auto callback = state.descriptors[ids[i]].callback;  // It may drop its own entry.
-      (*callback)(polled[i].revents);
-      if (done()) {
+    for (const Poller::Ready& one : ready) {
+      if (state.poller.tell(one) && done()) {
         return true;
       }
     }

@@ -1,7 +1,6 @@
 #include "kubeio/jsonpath.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "kubeio/jsonpath_syntax.hpp"
 
@@ -61,7 +60,9 @@ Result<bool> compare(const Json& left, const std::string& relation, const Json& 
   if (left == right) {
     return relation != "!=" && relation.ends_with('=');
   }
-  return relation == "!=" || relation.starts_with(left < right ? '<' : '>');
+  const bool is_less =
+      left.is_string() ? left.text() < right.text() : left.number() < right.number();
+  return relation == "!=" || relation.starts_with(is_less ? '<' : '>');
 }
 
 Result<bool> passes(const Step& filter, const Json& item, Missing missing) {
@@ -232,7 +233,7 @@ Result<std::string> JsonPath::render(const Json& root, Missing missing) const {
 }
 
 std::string plain_text(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : to_text(value);
+  return value.is_string() ? value.text() : to_text(value);
 }
 
 }  // namespace kubeio

@@ -5,7 +5,6 @@
 #include <charconv>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "kubeio/text.hpp"
 

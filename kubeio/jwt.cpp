@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/json.hpp"
 #include "kubeio/text.hpp"
 
@@ -28,7 +26,7 @@ std::optional<Time> jwt_expiry(const Sensitive& token) {
   const Json expiry =
       written.is_string() ? parse_json(text_at(written, "")).value_or(Json()) : written;
   constexpr double k_latest = 5e9;  // Nanoseconds do not reach much further.
-  const double seconds = expiry.is_number() ? std::clamp(expiry.get<double>(), 0.0, k_latest) : 0;
+  const double seconds = expiry.is_number() ? std::clamp(expiry.number(), 0.0, k_latest) : 0;
   return Time(std::chrono::seconds(static_cast<std::int64_t>(seconds)));
 }
 

@@ -1,14 +1,13 @@
 #include "kubeio/kubeconfig_file.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "kubeio/text.hpp"
 
 namespace kubeio::kubeconfig {
 namespace {
 
-using Type = Json::value_t;
+using Type = Json::Type;
 
 constexpr const char* k_mend = "correct that line";
 constexpr const char* k_not_a_kubeconfig = "check that this is the kubeconfig that you meant";
@@ -51,7 +50,7 @@ class Field {
 
   Field operator[](const std::string& key) const {
     static const Json k_null;
-    return child(is(Type::object) && m_json->contains(key) ? m_json->at(key) : k_null, key);
+    return child(is(Type::object) ? (*m_json)[key] : k_null, key);
   }
 
   /// The same place as the root of an entry, to which errors then refer.
@@ -68,7 +67,7 @@ class Field {
   [[nodiscard]] std::vector<Field> items() const {
     std::vector<Field> items;
     for (std::size_t i = 0; is(Type::array) && i < m_json->size(); ++i) {
-      items.push_back(child(m_json->at(i), std::to_string(i)));
+      items.push_back(child((*m_json)[i], std::to_string(i)));
     }
     return items;
   }
@@ -106,7 +105,7 @@ class Field {
 
   [[nodiscard]] bool is(Type type) const {
     if (is_set() && m_json->type() != type) {
-      const bool lacks_quotes = type == Type::string && m_json->is_primitive();
+      const bool lacks_quotes = type == Type::string && !m_json->is_structured();
       reject(fmt::format("{} must be {}, but is {}", m_name.empty() ? "it" : m_name, name_of(type),
                          name_of(m_json->type())),
              lacks_quotes ? "put the value in quotes" : k_mend);

@@ -1,4 +1,3 @@
-#include <nlohmann/json.hpp>
 
 #include "kubeio/kubeconfig.hpp"
 #include "kubeio/text.hpp"

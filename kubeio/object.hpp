@@ -41,19 +41,19 @@ struct Owner {
   std::string uid;
 };
 
+/// It lasts as long as its object.
 struct Metadata {
-  std::string ns;
-  std::string name;
-  std::string uid;
-  std::string resource_version;
+  const std::string& ns;
+  const std::string& name;
+  const std::string& uid;
+  const std::string& resource_version;
   std::int64_t generation = 0;
   Time created;
   std::optional<Time> deleted;
-  StringMap labels;
-  StringMap annotations;
+  const Json& labels;
+  const Json& annotations;
   std::vector<std::string> finalizers;
   std::vector<Owner> owners;
-  std::vector<std::string> managers;  ///< The programs that have written it.
 };
 
 /// An API object, or a patch for one. Immutable, and cheap to copy.
@@ -62,8 +62,8 @@ class Object {
   Object();
   explicit Object(Json json);
 
-  [[nodiscard]] const Json& json() const;
-  [[nodiscard]] const Metadata& meta() const;
+  [[nodiscard]] const Json& json() const { return m_data->json; }
+  [[nodiscard]] const Metadata& meta() const { return m_data->meta; }
 
   [[nodiscard]] const std::string& name() const { return meta().name; }
   [[nodiscard]] const std::string& ns() const { return meta().ns; }
@@ -71,16 +71,28 @@ class Object {
   [[nodiscard]] bool is_terminating() const { return meta().deleted.has_value(); }
   [[nodiscard]] bool has_finalizer(std::string_view finalizer) const;
   /// Empty if it is not set.
-  [[nodiscard]] std::string label(const std::string& key) const;
-  [[nodiscard]] std::string annotation(const std::string& key) const;
-  [[nodiscard]] std::string text(std::string_view path) const { return text_at(json(), path); }
+  [[nodiscard]] const std::string& label(std::string_view key) const;
+  [[nodiscard]] const std::string& annotation(std::string_view key) const;
+  [[nodiscard]] const std::string& text(std::string_view path) const {
+    return text_at(json(), path);
+  }
+  /// The programs that have written it.
+  [[nodiscard]] std::vector<std::string> managers() const;
   /// A Secret's value, decoded. Empty if it is not set.
   [[nodiscard]] std::string secret_data(const std::string& key) const;
 
   [[nodiscard]] ObjectRef ref(const ResourceType& type) const { return {type, ns(), name()}; }
 
  private:
-  struct Data;
+  struct Data {
+    explicit Data(Json body);
+    Data(const Data&) = delete;
+    Data& operator=(const Data&) = delete;
+
+    Json json;
+    Metadata meta;
+  };
+
   std::shared_ptr<const Data> m_data;
 };
 

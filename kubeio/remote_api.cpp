@@ -56,7 +56,7 @@ class RemoteApi final : public Api {
   }
 
   Pending discover(Reply<Discovery> reply) override {
-    return remote::discover_resources(m_client, std::move(reply));
+    return remote::discover_resources(m_client, m_roots, std::move(reply));
   }
 
   Pending review(const Access& access, Reply<bool> reply) override {
@@ -70,6 +70,7 @@ class RemoteApi final : public Api {
 
  private:
   remote::Client m_client;
+  remote::KnownRoots m_roots;
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "kubeio/text.hpp"
 #include "kubeio/validation.hpp"
@@ -28,16 +27,16 @@ std::optional<std::int64_t> integer_in(const std::string& text) {
   return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(value) : std::nullopt;
 }
 
-bool is_met(const Requirement& requirement, const StringMap& labels) {
-  const auto label = labels.find(requirement.key);
-  if (label == labels.end()) {
+bool is_met(const Requirement& requirement, const Json& labels) {
+  const Json* label = labels.find(requirement.key);
+  if (label == nullptr) {
     return requirement.op == Operator::not_in || requirement.op == Operator::does_not_exist;
   }
   switch (requirement.op) {
     case Operator::in:
-      return contains(requirement.values, label->second);
+      return contains(requirement.values, label->text());
     case Operator::not_in:
-      return !contains(requirement.values, label->second);
+      return !contains(requirement.values, label->text());
     case Operator::exists:
       return true;
     case Operator::does_not_exist:
@@ -46,7 +45,7 @@ bool is_met(const Requirement& requirement, const StringMap& labels) {
     case Operator::less:
       break;
   }
-  const auto value = integer_in(label->second);
+  const auto value = integer_in(label->text());
   const auto bound = integer_in(join(requirement.values, ","));
   return value && bound &&
          (requirement.op == Operator::greater ? *value > *bound : *value < *bound);
@@ -162,7 +161,7 @@ Result<Selector> scan_selector(Scanner scanner) {
 }
 
 /// Whether it is null, or a map or list of this type that holds only strings.
-bool holds_strings(const Json& json, Json::value_t type) {
+bool holds_strings(const Json& json, Json::Type type) {
   return json.is_null() ||
          (json.type() == type &&
           std::all_of(json.begin(), json.end(), [](const Json& item) { return item.is_string(); }));
@@ -171,7 +170,7 @@ bool holds_strings(const Json& json, Json::value_t type) {
 Result<Requirement> read_expression(const Json& expression) {
   Requirement requirement{.key = text_at(expression, "key"),
                           .values = texts_at(expression, "values")};
-  if (!holds_strings(at(expression, "values"), Json::value_t::array)) {
+  if (!holds_strings(at(expression, "values"), Json::Type::array)) {
     return invalid("the values of a selector's expression must be a list of strings");
   }
   const auto name = text_at(expression, "operator");
@@ -193,7 +192,7 @@ Result<Requirement> read_expression(const Json& expression) {
 
 }  // namespace
 
-bool Selector::matches(const StringMap& labels) const {
+bool Selector::matches(const Json& labels) const {
   return std::all_of(requirements.begin(), requirements.end(),
                      [&](const Requirement& requirement) { return is_met(requirement, labels); });
 }
@@ -214,7 +213,7 @@ Result<Selector> read_selector(const Json& selector) {
   }
   // Read leniently, a selector of the wrong shape would have no requirements and match everything.
   const Json& expressions = at(selector, "matchExpressions");
-  if (!selector.is_object() || !holds_strings(at(selector, "matchLabels"), Json::value_t::object) ||
+  if (!selector.is_object() || !holds_strings(at(selector, "matchLabels"), Json::Type::object) ||
       !(expressions.is_null() || expressions.is_array())) {
     return invalid(
         "a selector must have a map of strings as matchLabels, and a list as matchExpressions");

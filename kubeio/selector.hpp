@@ -20,7 +20,7 @@ struct Selector {
 
   std::vector<Requirement> requirements;
 
-  [[nodiscard]] bool matches(const StringMap& labels) const;
+  [[nodiscard]] bool matches(const Json& labels) const;
 };
 
 /// The command line's form: `tier=web,zone in (a,b),!canary`.

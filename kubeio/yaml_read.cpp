@@ -5,7 +5,6 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 #include <yaml-cpp/emitterstyle.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -268,17 +267,17 @@ class Builder : public YAML::EventHandler {
     if (key.json.is_null() || key.json.is_structured()) {
       throw YAML::ParserException(key.mark, "a key must be a string, a number or a boolean");
     }
-    return key.json.is_string() ? key.json.get<std::string>() : to_text(key.json);
+    return key.json.is_string() ? key.json.text() : to_text(key.json);
   }
 
   /// A merge overwrites the keys before it. Of several maps, the first wins.
   static void merge(Json& map, const Value& source) {
     const Json maps = source.json.is_array() ? source.json : Json::array({source.json});
-    for (auto other = maps.rbegin(); other != maps.rend(); ++other) {
-      if (!other->is_object()) {
+    for (std::size_t i = maps.size(); i-- > 0;) {
+      if (!maps[i].is_object()) {
         throw YAML::ParserException(source.mark, "'<<' takes a map or a list of maps");
       }
-      map.update(*other);
+      map.update(maps[i]);
     }
   }
 

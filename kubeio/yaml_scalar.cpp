@@ -7,8 +7,6 @@
 #include <initializer_list>
 #include <string>
 
-#include <nlohmann/json.hpp>
-
 namespace kubeio {
 namespace {
 

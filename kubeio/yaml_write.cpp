@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
 #include <yaml-cpp/binary.h>
 #include <yaml-cpp/emitter.h>
 
@@ -82,7 +81,7 @@ void emit(YAML::Emitter& out, const Json& json) {
     }
     out << YAML::EndSeq;
   } else if (json.is_string()) {
-    emit_string(out, json.get_ref<const std::string&>());
+    emit_string(out, json.text());
   } else if (json.is_null()) {
     out << YAML::LowerNull << YAML::Null;
   } else {

@@ -1,7 +1,5 @@
 #include "sandbox/agent_pod.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/files.hpp"
 #include "kubeio/kubeconfig.hpp"
 

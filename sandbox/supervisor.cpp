@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/files.hpp"
 #include "kubeio/text.hpp"
 #include "sandbox/credentials.hpp"

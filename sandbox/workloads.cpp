@@ -1,7 +1,5 @@
 #include "sandbox/workloads.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/text.hpp"
 
 namespace sandbox {

@@ -10,17 +10,16 @@ function(add_program_test name program)
 endfunction()
 
 # The simulation is optimised as the product is, since it runs for as long as it is given.
-find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS simulation/*.cpp)
 list(FILTER sources EXCLUDE REGEX "(/main|_test)\\.cpp$")
 add_library(simulation STATIC ${sources})
 target_link_libraries(simulation PUBLIC core)
 compile_in_batches(simulation)
 add_executable(simulate simulation/main.cpp)
-target_link_libraries(simulate PRIVATE simulation Threads::Threads)
+target_link_libraries(simulate PRIVATE allocator simulation)
 add_program_test(simulation.seeds simulate 200)
 add_executable(decisions bench/decisions.cpp)
-target_link_libraries(decisions PRIVATE simulation)
+target_link_libraries(decisions PRIVATE allocator simulation)
 
 # Optimising test code would cost more in the compiler than it saves in the run.
 add_compile_options(-O0)

@@ -92,8 +92,16 @@ std::vector<Target> Binding::destinations() const {
   return all;
 }
 
+const Target* Binding::destination(const std::string& cluster) const {
+  const Target* target = find_target(clusters, cluster);
+  for (const Requirer& requirer : required_by) {
+    target = target != nullptr ? target : find_target(requirer.clusters, cluster);
+  }
+  return target;
+}
+
 bool Binding::wants_work_in(const std::string& cluster) const {
-  return find_target(destinations(), cluster) != nullptr ||
+  return destination(cluster) != nullptr ||
          std::any_of(evictions.begin(), evictions.end(), [&](const EvictionTask& task) {
            return task.cluster == cluster && task.keeps_work();
          });

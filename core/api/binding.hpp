@@ -110,6 +110,8 @@ struct Binding {
 
   /// Where its Works are kept up to date: `clusters`, then what only `required_by` adds.
   [[nodiscard]] std::vector<Target> destinations() const;
+  /// Its entry among those, or null.
+  [[nodiscard]] const Target* destination(const std::string& cluster) const;
   /// Whether a Work belongs in the cluster: a destination's, or one that an eviction keeps.
   [[nodiscard]] bool wants_work_in(const std::string& cluster) const;
   [[nodiscard]] bool is_dispatch_suspended(const std::string& cluster) const;

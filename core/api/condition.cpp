@@ -1,31 +1,51 @@
 #include "core/api/condition.hpp"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
 namespace core {
 
 using kubeio::text_at;
 
-std::optional<Condition> find_condition(const Object& object, std::string_view type) {
-  for (const Json* entry : kubeio::items_at(object.json(), "status.conditions")) {
-    if (text_at(*entry, "type") == type) {
-      return Condition{
-          .type = std::string(type),
-          .status = text_at(*entry, "status"),
-          .reason = text_at(*entry, "reason"),
-          .message = text_at(*entry, "message"),
-          .since = kubeio::parse_time(text_at(*entry, "lastTransitionTime")).value_or(Time())};
+const Json& condition_in(const Json& status, std::string_view type) {
+  static const Json k_none;
+  for (const Json& entry : status["conditions"].is_array() ? status["conditions"] : k_none) {
+    if (entry["type"].text() == type) {
+      return entry;
     }
   }
-  return std::nullopt;
+  return k_none;
+}
+
+std::optional<Condition> find_condition(const Object& object, std::string_view type) {
+  const Json& entry = condition_in(object.json()["status"], type);
+  if (entry.is_null()) {
+    return std::nullopt;
+  }
+  return Condition{
+      .type = std::string(type),
+      .status = text_at(entry, "status"),
+      .reason = text_at(entry, "reason"),
+      .message = text_at(entry, "message"),
+      .since = kubeio::parse_time(text_at(entry, "lastTransitionTime")).value_or(Time())};
 }
 
 void set_condition(Json& status, const Condition& condition) {
+  const Json old = condition_in(status, condition.type);
+  const bool lasts = text_at(old, "status") == condition.status;
+  const Json generation = condition.generation ? Json(*condition.generation) : Json();
+  if (lasts && text_at(old, "reason") == condition.reason &&
+      text_at(old, "message") == condition.message && old["observedGeneration"] == generation) {
+    return;
+  }
   Json wanted = {{"type", condition.type},
                  {"status", condition.status},
                  {"reason", condition.reason},
                  {"message", condition.message},
-                 {"lastTransitionTime", kubeio::format_time(condition.since)}};
+                 {"lastTransitionTime", lasts ? text_at(old, "lastTransitionTime")
+                                              : kubeio::format_time(condition.since)}};
+  if (condition.generation) {
+    wanted["observedGeneration"] = generation;
+  }
   if (!status.is_object()) {
     status = Json::object();
   }
@@ -33,16 +53,12 @@ void set_condition(Json& status, const Condition& condition) {
   if (!conditions.is_array()) {
     conditions = Json::array();
   }
-  for (Json& entry : conditions) {
-    if (text_at(entry, "type") == condition.type) {
-      if (text_at(entry, "status") == condition.status) {
-        wanted["lastTransitionTime"] = text_at(entry, "lastTransitionTime");
-      }
-      entry = std::move(wanted);
-      return;
-    }
+  const auto place = std::find(conditions.begin(), conditions.end(), old);
+  if (old.is_null() || place == conditions.end()) {
+    conditions.push_back(std::move(wanted));
+  } else {
+    *place = std::move(wanted);
   }
-  conditions.push_back(std::move(wanted));
 }
 
 }  // namespace core

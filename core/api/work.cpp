@@ -1,7 +1,5 @@
 #include "core/api/work.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/names.hpp"
 
 namespace core {
@@ -10,8 +8,9 @@ Work read_work(const Object& object) {
   Work work{.object = object,
             .preserve = kubeio::flag_at(object.json(), "spec.preserveResourcesOnDeletion"),
             .suspended = kubeio::flag_at(object.json(), "spec.suspendDispatching")};
-  for (const Json* manifest : kubeio::items_at(object.json(), "spec.workload.manifests")) {
-    work.manifests.emplace_back(*manifest);
+  if (const Json& manifests = kubeio::at(object.json(), "spec.workload.manifests");
+      manifests.is_array()) {
+    work.manifests = std::vector<Object>(manifests.begin(), manifests.end());
   }
   return work;
 }
@@ -19,9 +18,10 @@ Work read_work(const Object& object) {
 bool is_managed_by(const Object& object, const Work& work) {
   // A Work that was written by hand need not name itself in its manifests.
   const auto agrees = [&](const char* key, const std::string& value) {
-    return object.annotation(key).empty() || object.annotation(key) == value;
+    const std::string& said = object.annotation(key);
+    return said.empty() || said == value;
   };
-  const std::string original = work.object.annotation(k_stand_in_annotation);
+  const std::string& original = work.object.annotation(k_stand_in_annotation);
   return object.label(k_managed_label) == "true" &&
          agrees(k_work_name_annotation, original.empty() ? work.object.name() : original) &&
          agrees(k_work_namespace_annotation, work.object.ns());

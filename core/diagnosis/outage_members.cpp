@@ -1,7 +1,5 @@
 #include "core/diagnosis/outage_members.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
 #include "core/execution/rule.hpp"

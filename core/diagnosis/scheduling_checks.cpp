@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/diagnosis/checks.hpp"
 #include "core/placement/claims.hpp"

@@ -1,11 +1,11 @@
 #include "core/execution/apply.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/member_object.hpp"
+#include "core/execution/work_status.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 
@@ -18,18 +18,21 @@ using kubeio::at;
 bool has_same_substance(const Json& a, const Json& b) {
   for (const Json* side : {&a, &b}) {
     for (const auto& [key, value] : side->items()) {
-      if (key != "metadata" && key != "status" && at(a, key) != at(b, key)) {
+      if (key != "metadata" && key != "status" && a[key] != b[key]) {
         return false;
       }
     }
   }
-  return kubeio::map_at(a, "metadata.labels") == kubeio::map_at(b, "metadata.labels") &&
-         kubeio::map_at(a, "metadata.annotations") == kubeio::map_at(b, "metadata.annotations");
+  return kubeio::is_same_map(at(a, "metadata.labels"), at(b, "metadata.labels")) &&
+         kubeio::is_same_map(at(a, "metadata.annotations"), at(b, "metadata.annotations"));
 }
 
 /// Keeps the labels or annotations that the member has added, and not those that an earlier
 /// manifest had.
 void keep_entries(Json& desired, const Object& live, const char* path, const char* list) {
+  if (at(desired, path) == at(live.json(), path)) {
+    return;
+  }
   const auto ours = kubeio::split(live.annotation(list), ',');
   for (const auto& [key, value] : kubeio::map_at(live.json(), path)) {
     if (!kubeio::contains(ours, key)) {
@@ -58,8 +61,8 @@ Result<Json> desired_over(const Object& manifest, const Object& live, const Rule
 
 /// The object differs from the manifest, but perhaps only by what the member's defaults and
 /// webhooks add. Only its server knows, so the update is rehearsed first, unless the server's last
-/// answer tells. Gives nothing if the update would change nothing.
-std::optional<Step> next_update(Step update, const Object& live,
+/// answer tells, or the manifest is new. Gives nothing if the update would change nothing.
+std::optional<Step> next_update(Step update, const Work& work, const Object& live,
                                 const std::optional<Answer>& last) {
   const Object desired = update.write.body;
   if (last && !last->result) {
@@ -76,9 +79,11 @@ std::optional<Step> next_update(Step update, const Object& live,
       return update;
     }
   }
-  const bool is_surely_new = desired.annotation(k_template_generation_annotation) !=
-                             live.annotation(k_template_generation_annotation);
-  return is_surely_new ? update : steps::rehearsal(std::move(update));
+  const std::int64_t applied = applied_generation(work.object);
+  const bool is_new = (!last && applied != 0 && applied != work.object.meta().generation) ||
+                      desired.annotation(k_template_generation_annotation) !=
+                          live.annotation(k_template_generation_annotation);
+  return is_new ? update : steps::rehearsal(std::move(update));
 }
 
 Application write(View& view, const Site& member, const Work& work, const Object& manifest,
@@ -92,7 +97,7 @@ Application write(View& view, const Site& member, const Work& work, const Object
   const ResourceType& type = found.ref.type;
   const auto step = desired
                         ? next_update(steps::update(member, type, *found.live, *desired, reason),
-                                      *found.live, last)
+                                      work, *found.live, last)
                         : steps::create(member, type, manifest.json(), reason);
   if (!step) {
     return {.is_applied = true};
@@ -106,6 +111,9 @@ Application update(View& view, const Site& member, const Work& work, const Objec
   const Object& live = *found.live;
   if (live.is_terminating()) {
     return {.problem = "it is being deleted on the member, and is made again once it has gone"};
+  }
+  if (!rule.retain && has_same_substance(manifest.json(), live.json())) {
+    return {.is_applied = true};
   }
   const auto desired = desired_over(manifest, live, rule);
   if (!desired) {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/placement/apportion.hpp"
@@ -33,9 +31,8 @@ Result<> set_replicas(Json& manifest, const Sources& sources, const std::string&
   const bool is_workload =
       binding.replicas > 0 || kubeio::has(binding.object.json(), "spec.replicaRequirements");
   if (is_workload && sources.rule.revise_replicas) {
-    const auto targets = binding.destinations();
     const auto revised =
-        sources.rule.revise_replicas(manifest, find_target(targets, cluster)->replicas);
+        sources.rule.revise_replicas(manifest, binding.destination(cluster)->replicas);
     if (!revised) {
       return revised;
     }
@@ -55,14 +52,15 @@ Result<WorkDraft> draft_work(const Sources& sources, const Cluster& cluster) {
   if (!applied) {
     return fail(applied.error());
   }
-  StringMap annotations;
+  Json annotations;
   if (binding.object.ns().empty()) {
     annotations[k_cluster_binding_name_annotation] = binding.object.name();
   } else {
     annotations[k_binding_namespace_annotation] = binding.object.ns();
     annotations[k_binding_name_annotation] = binding.object.name();
   }
-  const std::string own = kubeio::map_at(manifest, "metadata.annotations")[k_conflict_annotation];
+  const std::string& own =
+      kubeio::at(manifest, "metadata.annotations")[k_conflict_annotation].text();
   const char* by_policy = binding.overwrite ? "overwrite" : "abort";
   annotations[k_conflict_annotation] = own == "overwrite" || own == "abort" ? own : by_policy;
 
@@ -72,10 +70,14 @@ Result<WorkDraft> draft_work(const Sources& sources, const Cluster& cluster) {
   if (const auto generation = integer_at(manifest, "metadata.generation"); generation > 0) {
     marks[k_template_generation_annotation] = std::to_string(generation);
   }
-  annotations.insert(applied->begin(), applied->end());
+  for (const auto& [key, value] : *applied) {
+    annotations[key] = value;
+  }
+  Json labels;
+  labels[binding.id_label()] = binding.id;
   return WorkDraft{.cluster = cluster.name,
                    .resource = Object(std::move(manifest)),
-                   .labels = {{binding.id_label(), binding.id}},
+                   .labels = std::move(labels),
                    .annotations = std::move(annotations),
                    .suspended = binding.is_dispatch_suspended(cluster.name),
                    .preserve = binding.preserve};

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-
-#include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
@@ -28,20 +27,21 @@ constexpr Duration k_first_patience = 30s;
 
 const Json& manifest_status(const Object& work) {
   static const Json k_none;
-  const auto statuses = items_at(work.json(), "status.manifestStatuses");
-  return statuses.empty() ? k_none : *statuses.front();
+  const Json& statuses = at(work.json(), "status.manifestStatuses");
+  return statuses.is_array() && !statuses.empty() ? statuses.front() : k_none;
 }
 
 Json report_on(const Placed& placed, bool is_credible) {
-  Json report = {{"clusterName", placed.cluster}, {"health", "Unknown"}};
-  const auto applied = find_condition(placed.work, k_applied_condition);
-  if (!applied || applied->status != "True") {
-    if (applied && !applied->message.empty()) {
-      report["appliedMessage"] = applied->message;
-    }
+  static const Json k_unapplied = {{"health", "Unknown"}};
+  static const Json k_applied = {{"applied", true}, {"health", "Unknown"}};
+  const Json& applied = condition_in(placed.work.json()["status"], k_applied_condition);
+  const bool is_applied = text_at(applied, "status") == "True";
+  Json report = is_applied ? k_applied : k_unapplied;
+  report["clusterName"] = placed.cluster;
+  if (!is_applied) {
+    set_text(report, "appliedMessage", text_at(applied, "message"));
     return report;
   }
-  report["applied"] = true;
   const Json& status = manifest_status(placed.work);
   copy_at(report, status, "", "status");
   if (is_credible || text_at(status, "health") != "Healthy") {
@@ -51,18 +51,15 @@ Json report_on(const Placed& placed, bool is_credible) {
 }
 
 Condition fully_applied(const Binding& binding, const Json& reports, Time now) {
-  const auto is_applied_in = [&](const std::string& cluster) {
-    return std::any_of(reports.begin(), reports.end(), [&](const Json& report) {
-      return text_at(report, "clusterName") == cluster && kubeio::flag_at(report, "applied");
-    });
-  };
+  std::set<std::string_view> applied;
   bool is_full = !reports.empty();
   for (const Json& report : reports) {
-    is_full = is_full && kubeio::flag_at(report, "applied") &&
-              binding.wants_work_in(text_at(report, "clusterName"));
+    const std::string& cluster = text_at(report, "clusterName");
+    is_full = is_full && kubeio::flag_at(report, "applied") && binding.wants_work_in(cluster);
+    applied.insert(cluster);
   }
   for (const Target& target : binding.destinations()) {
-    is_full = is_full && is_applied_in(target.name);
+    is_full = is_full && applied.contains(target.name);
   }
   if (is_full) {
     return {"FullyApplied", "True", "FullyAppliedSuccess",
@@ -86,11 +83,12 @@ Time end_of_patience(View& view, const Binding& binding) {
 Plan write_binding(View& view, const Binding& binding, const Json& reports) {
   Json status = at(binding.object.json(), "status");
   set_condition(status, fully_applied(binding, reports, view.now()));
-  status.erase("aggregatedStatus");
-  if (!reports.empty()) {
-    status["aggregatedStatus"] = reports;
+  if (reports.empty()) {
+    status.erase("aggregatedStatus");
+  } else {
+    status.set("aggregatedStatus", reports);
   }
-  if (without_nulls(status) == without_nulls(at(binding.object.json(), "status"))) {
+  if (is_same_but_for_nulls(status, at(binding.object.json(), "status"))) {
     return {};
   }
   Json body = binding.object.json();
@@ -188,6 +186,7 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
     reports.push_back(report_on(
         one, !guards.make_before_break || (one.is_current && is_reported && !*is_opaque)));
   }
+  reports.seal();
   // An eviction acts on what is said here, so then nothing is held back.
   if (is_due && !is_evicting) {
     if (const Time limit = end_of_patience(view, binding); view.now() < limit) {

@@ -5,7 +5,6 @@
 #include <set>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -31,10 +30,14 @@ constexpr const char* k_multi_cluster_service_label = "multiclusterservice.karma
 constexpr Duration k_stray_grace = 30s;
 
 std::vector<std::string> binding_ids(const Object& work) {
-  std::vector<std::string> ids{work.label(k_binding_id_label),
-                               work.label(k_cluster_binding_id_label)};
-  std::erase(ids, "");
-  return cluster_of_work(work.ns()).empty() ? std::vector<std::string>() : ids;
+  std::vector<std::string> ids;
+  for (const char* label : {k_binding_id_label, k_cluster_binding_id_label}) {
+    if (const std::string& id = work.label(label);
+        !id.empty() && !cluster_of_work(work.ns()).empty()) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
 }
 
 const Index k_works_by_binding{"works by binding", binding_ids};
@@ -70,7 +73,7 @@ Plan delete_work(View& view, const Object& work, const Binding* binding, const s
                                 work.uid(), describe_manifest(first_manifest(work)), reason)};
   const bool lasts = binding != nullptr && !binding->object.is_terminating();
   if (guards.records_deletions && !lasts && cluster.is_present()) {
-    plan.records.push_back(record(kinds::k_cluster, cluster->object, event, view.now()));
+    plan.records.push_back(record(kinds::k_cluster, (*cluster)->object, event, view.now()));
   } else if (guards.records_deletions && binding != nullptr) {
     plan.records.push_back(record(binding->type(), binding->object, event, view.now()));
   }
@@ -164,12 +167,12 @@ class Builder {
     }
     for (const auto& [name, follows_template] : is_destination) {
       const auto cluster = watch_cluster(m_view, name);
-      const auto open = cluster.is_present() ? takes_works(m_view, *cluster) : false;
+      const auto open = cluster.is_present() ? takes_works(m_view, **cluster) : false;
       if (cluster.is_unknown() || open.is_unknown()) {
         m_plan.await(cluster.is_unknown() ? cluster.unknown() : open.unknown());
         m_is_blind = true;
-      } else if (*open && (follows_karmada(guards) || !rescue(*cluster)) && follows_template) {
-        build(*cluster);
+      } else if (*open && (follows_karmada(guards) || !rescue(**cluster)) && follows_template) {
+        build(**cluster);
       }
     }
     if (m_is_blind) {
@@ -251,8 +254,7 @@ class Builder {
       return;
     }
     known = work.is_present() ? std::optional(*work) : std::nullopt;
-    const auto step = write_work(*draft, known ? &*known : nullptr,
-                                 describe(m_binding.object.ref(m_binding.type())) + " wants it");
+    const auto step = write_work(*draft, known ? &*known : nullptr, m_reason);
     if (step) {
       m_behind.insert(cluster.name);
     }
@@ -267,6 +269,7 @@ class Builder {
   View& m_view;
   const Sources& m_sources;
   const Binding& m_binding;
+  std::string m_reason = describe(m_binding.object.ref(m_binding.type())) + " wants it";
   std::map<std::string, Copies> m_copies;
   std::set<std::string> m_behind;  ///< Clusters whose Work is not what it should be.
   std::set<std::string> m_live;    ///< Clusters whose Work is being carried out.
@@ -290,6 +293,15 @@ Plan build_works(View& view, const Binding& binding, const Rule& rule, const Obj
   }
   const Sources sources{binding, *type, *resource, rule, *overrides};
   return Builder(view, sources, works).plan(guards);
+}
+
+/// Whether its clusters are still only those that `preschedule` chose.
+bool awaits_confirmation(const Binding& binding) {
+  const Object& object = binding.object;
+  return binding.replicas == 0 && binding.required_by.empty() && !binding.clusters.empty() &&
+         condition_in(object.json()["status"], "Scheduled")["status"].text() != "True" &&
+         !kubeio::has(object.json(), "status.lastScheduledTime") && has_claim(object) &&
+         !object.annotation(k_applied_placement_annotation).empty();
 }
 
 /// Why the binding is beyond us, if it is.
@@ -320,7 +332,7 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
   if (seen->is_terminating()) {
     return dismantle(view, binding, *works, guards);
   }
-  if (binding.id.empty()) {
+  if (binding.id.empty() || (works->empty() && awaits_confirmation(binding))) {
     return {};
   }
   const auto rule = rule_for(view, binding.resource.api_version, binding.resource.kind);
@@ -342,11 +354,14 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
 
 Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards) {
   const auto work = view.get(k_hub, ref, Keep::kind);
-  if (!work.is_present() || binding_ids(*work).empty() || work->is_terminating() ||
-      work->has_finalizer(k_hold_finalizer)) {
+  if (!work.is_present() || work->is_terminating() || work->has_finalizer(k_hold_finalizer)) {
     return {};
   }
-  const std::string ns = work->annotation(k_binding_namespace_annotation);
+  const auto ids = binding_ids(*work);
+  if (ids.empty()) {
+    return {};
+  }
+  const std::string& ns = work->annotation(k_binding_namespace_annotation);
   const auto seen = view.get(k_hub,
                              {ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, ns,
                               work->annotation(ns.empty() ? k_cluster_binding_name_annotation
@@ -356,8 +371,7 @@ Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards) {
     return {};
   }
   if (seen.is_present()) {
-    if (seen->label(ns.empty() ? k_cluster_binding_id_label : k_binding_id_label) ==
-        binding_ids(*work).front()) {
+    if (seen->label(ns.empty() ? k_cluster_binding_id_label : k_binding_id_label) == ids.front()) {
       return {};
     }
     // A successor takes over the Works that it wants, once it has been scheduled.

@@ -12,17 +12,18 @@ std::vector<Controller> execution_controllers(const Settings& settings) {
   const auto binding_works = [guards = settings.guards](View& view, const ObjectRef& ref) {
     return decide_binding_works(view, ref, guards);
   };
-  const auto stray_work = [guards = settings.guards](View& view, const ObjectRef& ref) {
-    return decide_stray_work(view, ref, guards);
-  };
+  // One task for both, since there are more Works than anything else.
   const auto execution = [guards = settings.guards](View& view, const ObjectRef& ref) {
-    return decide_execution(view, ref, std::nullopt, guards);
+    Plan plan = decide_stray_work(view, ref, guards);
+    if (plan.steps.empty()) {
+      plan.merge(decide_execution(view, ref, std::nullopt, guards));
+    }
+    return plan;
   };
   return {{"binding works", k_hub, {kinds::k_binding}, binding_works},
           {"cluster binding works", k_hub, {kinds::k_cluster_binding}, binding_works},
           {"namespace works", k_hub, {kinds::k_namespace}, decide_namespace_works},
           {"impersonator works", k_hub, {kinds::k_cluster}, decide_impersonator_works},
-          {"stray works", k_hub, {kinds::k_work}, stray_work},
           {"execution", k_hub, {kinds::k_work}, execution}};
 }
 

@@ -97,6 +97,12 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
   return plan;
 }
 
+/// The Cluster must be present.
+Observed<Site> reach_push_member(View& view, const std::string& name) {
+  const auto cluster = *watch_cluster(view, name);
+  return verified_site(view, *cluster, stored_site(view, *cluster));
+}
+
 bool has_nothing_to_do(const Object& work) {
   if (work.is_terminating()) {
     return !work.has_finalizer(k_work_finalizer);
@@ -112,27 +118,28 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
   if (!seen.is_present() || cluster_of_work(ref.ns).empty() || has_nothing_to_do(*seen)) {
     return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
   }
-  const auto cluster = watch_cluster(view, cluster_of_work(ref.ns));
-  if (cluster.is_unknown()) {
-    return Plan::awaiting(cluster.unknown());
+  const auto found = watch_cluster(view, cluster_of_work(ref.ns));
+  if (found.is_unknown()) {
+    return Plan::awaiting(found.unknown());
   }
-  if (cluster.is_absent()) {
+  if (found.is_absent()) {
     return own_member ? Plan() : decide_without_cluster(view, read_work(*seen));
   }
-  if ((cluster->mode == SyncMode::pull) != own_member.has_value()) {
+  const Cluster& cluster = **found;
+  if ((cluster.mode == SyncMode::pull) != own_member.has_value()) {
     return {};
   }
   const Work work = read_work(*seen);
-  if (!cluster->is_ready()) {
-    return decide_while_unready(view, work, *cluster, guards);
+  if (!cluster.is_ready()) {
+    return decide_while_unready(view, work, cluster, guards);
   }
-  const auto member =
-      verified_site(view, *cluster, own_member ? *own_member : stored_site(view, *cluster));
+  const auto member = own_member ? verified_site(view, cluster, *own_member)
+                                 : *view.derived<reach_push_member>(cluster.name);
   if (member.is_unknown()) {
     return Plan::awaiting(member.unknown());
   }
   if (seen->is_terminating()) {
-    return finish(view, *member, work, *cluster, guards);
+    return finish(view, *member, work, cluster, guards);
   }
   return apply(view, *member, work, guards);
 }

@@ -3,8 +3,6 @@
 #include <map>
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -138,9 +136,10 @@ Plan decide_namespace_works(View& view, const ObjectRef& ns) {
 
 Plan decide_impersonator_works(View& view, const ObjectRef& cluster) {
   const auto seen = watch_cluster(view, cluster.name);
-  if (!seen.is_present() || !seen->impersonator_secret) {
+  if (!seen.is_present() || !(*seen)->impersonator_secret) {
     return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
   }
+  const Cluster& member = **seen;
   const auto subjects = proxy_users(view, cluster.name);
   if (subjects.is_unknown()) {
     return Plan::awaiting(subjects.unknown());
@@ -158,16 +157,17 @@ Plan decide_impersonator_works(View& view, const ObjectRef& cluster) {
   }
   Json grant = impersonator_object(kinds::k_cluster_role_binding);
   grant["subjects"].push_back({{"kind", "ServiceAccount"},
-                               {"namespace", seen->impersonator_secret->ns},
+                               {"namespace", member.impersonator_secret->ns},
                                {"name", k_impersonator}});
   grant["roleRef"] = {{"apiGroup", kinds::k_cluster_role.group()},
                       {"kind", kinds::k_cluster_role.kind},
                       {"name", k_impersonator}};
   Plan plan;
   for (const Json* manifest : {&role, &grant}) {
-    plan.merge(keep_work(
-        view, *seen, {.cluster = seen->name, .resource = Object(*manifest), .owner = seen->object},
-        "the impersonator acts for those who may use the cluster's proxy"));
+    plan.merge(
+        keep_work(view, member,
+                  {.cluster = member.name, .resource = Object(*manifest), .owner = member.object},
+                  "the impersonator acts for those who may use the cluster's proxy"));
   }
   return plan;
 }

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "kubeio/yaml_scalar.hpp"
 
@@ -90,7 +89,7 @@ class Writer {
   /// Writes a value from the cursor on. What it puts on further lines is indented by `indent`.
   void value(const Json& json, std::size_t indent) {
     if (json.is_string()) {
-      string(json.get_ref<const std::string&>(), std::max(indent, k_indent), false);
+      string(json.text(), std::max(indent, k_indent), false);
     } else if (!json.is_structured() || json.empty()) {
       put(kubeio::to_text(json));
     } else if (json.is_object()) {

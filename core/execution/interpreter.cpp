@@ -81,10 +81,10 @@ Observed<Rule> rule_of(View& view, const Object& object) {
   return rule_for(view, object.text("apiVersion"), object.text("kind"));
 }
 
-}  // namespace
-
-Observed<Rule> rule_for(View& view, const std::string& api_version, const std::string& kind) {
-  const std::string target = api_version + " " + kind;
+/// The target is an API version and a kind, with a space between them.
+Observed<Rule> compose_rule(View& view, const std::string& target) {
+  const std::string api_version = target.substr(0, target.find(' '));
+  const std::string kind = target.substr(api_version.size() + 1);
   const auto customizations = view.lookup(k_hub, {kinds::k_customization}, k_by_target, target);
   const auto webhooks = view.list(k_hub, {kinds::k_interpreter_webhook}, Keep::kind);
   if (customizations.is_unknown() || webhooks.is_unknown()) {
@@ -110,6 +110,12 @@ Observed<Rule> rule_for(View& view, const std::string& api_version, const std::s
   }
   add_scripts(rule, *customizations);
   return rule;
+}
+
+}  // namespace
+
+Observed<Rule> rule_for(View& view, const std::string& api_version, const std::string& kind) {
+  return *view.derived<compose_rule>(api_version + ' ' + kind);
 }
 
 Observed<bool> lacks_rule(View& view, const std::string& api_version, const std::string& kind) {

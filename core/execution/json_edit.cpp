@@ -1,8 +1,7 @@
 #include "core/execution/json_edit.hpp"
 
-#include <nlohmann/json.hpp>
-
-#include "kubeio/text.hpp"
+#include <algorithm>
+#include <utility>
 
 namespace core {
 namespace {
@@ -11,9 +10,11 @@ void drop_fields(Json& json, bool (*unwanted)(const Json&)) {
   if (!json.is_structured()) {
     return;
   }
-  for (auto entry = json.begin(); entry != json.end();) {
-    drop_fields(*entry, unwanted);
-    entry = json.is_object() && unwanted(*entry) ? json.erase(entry) : std::next(entry);
+  for (Json& part : json) {
+    drop_fields(part, unwanted);
+  }
+  if (json.is_object()) {
+    json.erase_if(unwanted);
   }
 }
 
@@ -23,24 +24,35 @@ Json& object_at(Json& json, std::string_view path) {
   if (!json.is_object()) {
     json = Json::object();
   }
-  Json* value = &json;
-  for (const std::string& key : kubeio::split(path, '.')) {
-    value = &object_at((*value)[key], "");
+  if (path.empty()) {
+    return json;
   }
-  return *value;
+  const std::size_t length = std::min(path.find('.'), path.size());
+  return object_at(json[path.substr(0, length)], path.substr(std::min(length + 1, path.size())));
+}
+
+void set_text(Json& object, std::string_view key, std::string_view text) {
+  if (text.empty()) {
+    object.erase(key);
+  } else if (std::as_const(object)[key].text() != text) {
+    object[key] = text;
+  }
 }
 
 void erase_at(Json& json, std::string_view path, std::initializer_list<const char*> keys) {
-  if (kubeio::at(json, path).is_object()) {
+  const Json& holder = kubeio::at(json, path);
+  if (std::any_of(keys.begin(), keys.end(),
+                  [&](const char* key) { return holder.contains(key); })) {
+    Json& edited = object_at(json, path);
     for (const char* key : keys) {
-      object_at(json, path).erase(key);
+      edited.erase(key);
     }
   }
 }
 
 void copy_at(Json& to, const Json& from, std::string_view path, const char* key) {
   if (const Json& value = kubeio::at(kubeio::at(from, path), key); !value.is_null()) {
-    object_at(to, path)[key] = value;
+    object_at(to, path).set(key, value);
   }
 }
 
@@ -57,9 +69,14 @@ Json without_nulls(Json json) {
   return json;
 }
 
+bool is_same_but_for_nulls(const Json& a, const Json& b) {
+  return a == b || without_nulls(a) == without_nulls(b);
+}
+
 Json without_zeros(Json json) {
   drop_fields(json, [](const Json& value) {
-    return value.empty() || value == Json(value.type());  // The latter is the type's zero.
+    return value.empty() || value == false || value == 0 ||
+           (value.is_string() && value.text().empty());
   });
   return json;
 }

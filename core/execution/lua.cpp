@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include <lua.hpp>
-#include <nlohmann/json.hpp>
 
 #include "core/execution/lua_kube.hpp"
 #include "core/execution/lua_value.hpp"

@@ -3,8 +3,6 @@
 #include <array>
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include "core/execution/pod_spec.hpp"
 #include "kubeio/quantity.hpp"
 

@@ -5,7 +5,6 @@
 #include <string>
 
 #include <lua.hpp>
-#include <nlohmann/json.hpp>
 
 namespace core {
 namespace {
@@ -136,7 +135,7 @@ void push_json(lua_State* lua, const Json& value) {
   luaL_checkstack(lua, 3, "an object is too deep");
   if (value.is_object()) {
     lua_newtable(lua);
-    for (const auto& [key, field] : value.get_ref<const Json::object_t&>()) {
+    for (const auto& [key, field] : value.items()) {
       push_string(lua, key);
       push_json(lua, field);
       lua_rawset(lua, -3);
@@ -144,18 +143,18 @@ void push_json(lua_State* lua, const Json& value) {
   } else if (value.is_array()) {
     lua_newtable(lua);
     int position = 0;
-    for (const Json& item : value.get_ref<const Json::array_t&>()) {
+    for (const Json& item : value) {
       if (!item.is_null()) {
         push_json(lua, item);
         lua_rawseti(lua, -2, ++position);
       }
     }
   } else if (value.is_string()) {
-    push_string(lua, value.get_ref<const std::string&>());
+    push_string(lua, value.text());
   } else if (value.is_number()) {
-    lua_pushnumber(lua, value.get<double>());
+    lua_pushnumber(lua, value.number());
   } else if (value.is_boolean()) {
-    lua_pushboolean(lua, value.get<bool>() ? 1 : 0);
+    lua_pushboolean(lua, value.flag() ? 1 : 0);
   } else {
     lua_pushnil(lua);
   }

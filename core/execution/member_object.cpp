@@ -4,8 +4,8 @@ namespace core {
 
 Observed<MemberObject> find_on_member(View& view, const Site& member, const Object& manifest,
                                       Keep keep) {
-  const std::string api_version = manifest.text("apiVersion");
-  const std::string kind = manifest.text("kind");
+  const std::string& api_version = manifest.text("apiVersion");
+  const std::string& kind = manifest.text("kind");
   const auto listed = view.type_of(member, api_version, kind);
   const auto type =
       listed.is_present() || listed.is_pending() ? listed : view.type_of(k_hub, api_version, kind);

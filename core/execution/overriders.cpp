@@ -4,7 +4,6 @@
 #include <cctype>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/execution/json_edit.hpp"
 #include "core/execution/patches.hpp"

@@ -3,9 +3,9 @@
 #include <cstdlib>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/execution/go_yaml.hpp"
+#include "kubeio/json/library.hpp"
 #include "kubeio/yaml.hpp"
 
 namespace core {
@@ -55,10 +55,11 @@ Result<> apply_operations(Document& document, const Json& operations, const char
     const std::string verb = text_at(*operation, "operator");
     const std::string path = text_at(*operation, path_key);
     try {
-      if (apply_operation(document, verb, path, Document(at(*operation, "value")))) {
+      if (apply_operation(document, verb, path,
+                          Document(kubeio::to_library(at(*operation, "value"))))) {
         continue;
       }
-    } catch (const Json::exception&) {
+    } catch (const nlohmann::json::exception&) {
       return fail({.cause = fmt::format("it cannot {} {}: there is no such path", verb, path)});
     }
     return fail({.cause = fmt::format("it cannot {} {}", verb, path)});
@@ -66,10 +67,35 @@ Result<> apply_operations(Document& document, const Json& operations, const char
   return {};
 }
 
+Json* follow(Json& document, nlohmann::json::json_pointer pointer) {
+  std::vector<std::string> keys;
+  for (; !pointer.empty(); pointer.pop_back()) {
+    keys.push_back(pointer.back());
+  }
+  Json* value = &document;
+  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
+    const std::size_t index = std::strtoull(key->c_str(), nullptr, 10);
+    if (value->contains(*key)) {
+      value = &(*value)[*key];
+    } else if (value->is_array() && index < value->size() && std::to_string(index) == *key) {
+      value = &(*value)[index];
+    } else {
+      return nullptr;
+    }
+  }
+  return value;
+}
+
 }  // namespace
 
 Result<> apply_patch(Json& document, const Json& operations, const char* path_key) {
-  return apply_operations(document, operations, path_key);
+  if (operations.empty()) {
+    return {};
+  }
+  nlohmann::json tree = kubeio::to_library(document);
+  return apply_operations(tree, operations, path_key).map([&] {
+    document = kubeio::from_library(tree);
+  });
 }
 
 Result<> override_field(Json& object, const Json& overrider) {
@@ -96,8 +122,9 @@ Result<> override_field(Json& object, const Json& overrider) {
 
 std::string* string_at(Json& document, const std::string& pointer) {
   try {
-    return document.at(Json::json_pointer(pointer)).get_ptr<std::string*>();
-  } catch (const Json::exception&) {
+    Json* value = follow(document, nlohmann::json::json_pointer(pointer));
+    return value != nullptr && value->is_string() ? &value->edit_text() : nullptr;
+  } catch (const nlohmann::json::exception&) {
     return nullptr;
   }
 }

@@ -4,7 +4,7 @@
 
 #include "core/api/vocabulary.hpp"
 
-// The overriders that are JSON Patches. A failure leaves the document half patched.
+// The overriders that are JSON Patches. A failure may leave the document half patched.
 namespace core {
 
 /// `operations` have an `operator`, a `value`, and a JSON pointer under `path_key`.

@@ -1,7 +1,5 @@
 #include "core/execution/rescue.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"

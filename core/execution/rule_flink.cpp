@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <nlohmann/json.hpp>
-
 #include "core/execution/json_edit.hpp"
 #include "core/execution/pod_spec.hpp"
 #include "core/execution/rule.hpp"
@@ -24,9 +22,9 @@ std::string as_text(const Json& value) {
 /// Unless they are given, as many task managers as the job's parallelism needs slots.
 std::int64_t count_task_managers(const Json& spec) {
   const Json& settings = at(spec, "flinkConfiguration");
-  const auto setting = settings.find("taskmanager.numberOfTaskSlots");
+  const Json* setting = settings.find("taskmanager.numberOfTaskSlots");
   const std::int64_t slots =
-      setting == settings.end() ? 0 : std::strtoll(as_text(*setting).c_str(), nullptr, 10);
+      setting == nullptr ? 0 : std::strtoll(as_text(*setting).c_str(), nullptr, 10);
   const std::int64_t parallelism = integer_at(spec, "job.parallelism");
   return integer_at(spec, "taskManager.replicas",
                     slots > 0 && parallelism > 0 ? ((parallelism - 1) / slots) + 1 : 1);

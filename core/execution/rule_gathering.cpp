@@ -7,8 +7,6 @@
 #include <string_view>
 #include <tuple>
 
-#include <nlohmann/json.hpp>
-
 #include "core/execution/json_edit.hpp"
 #include "core/execution/rule.hpp"
 #include "kubeio/text.hpp"
@@ -95,10 +93,9 @@ void gather_addresses(Gathering& all) {
                        .first->second;
     for (const Json* port : items_at(point, "ports")) {
       Json& ports = merged["ports"];
-      if (std::find(ports.begin(), ports.end(), *port) == ports.end()) {
-        ports.push_back(*port);
-        std::sort(ports.begin(), ports.end());
-      }
+      std::set<Json> distinct(ports.begin(), ports.end());
+      distinct.insert(*port);
+      ports = distinct;
     }
   }
   Json& balancer = all.status["loadBalancer"] = Json::object();

@@ -4,8 +4,6 @@
 #include <array>
 #include <string_view>
 
-#include <nlohmann/json.hpp>
-
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/rule.hpp"

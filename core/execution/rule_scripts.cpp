@@ -1,7 +1,6 @@
 // The parts of a rule that users give in ResourceInterpreterCustomizations.
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/execution/lua.hpp"
@@ -55,7 +54,7 @@ void use_replicas(Rule& rule, const Script& script) {
     }
     const Json& count = (*results)[0];
     const Json& needs = (*results)[1];
-    if (!count.is_number() || count < 0 || count > INT32_MAX ||
+    if (!count.is_number() || count.number() < 0 || count.number() > INT32_MAX ||
         !(needs.is_null() || needs.is_object())) {
       return script.refuse("it must return a count, and a table or nil");
     }
@@ -63,7 +62,7 @@ void use_replicas(Rule& rule, const Script& script) {
     if (!requirements) {
       return script.refuse(requirements.error().cause);
     }
-    return Replicas{count.get<std::int64_t>(),
+    return Replicas{static_cast<std::int64_t>(count.number()),
                     needs.is_null() ? std::nullopt : std::optional(*requirements)};
   };
 }
@@ -90,7 +89,7 @@ void use_health(Rule& rule, const Script& script) {
     if (results && !results->front().is_boolean()) {
       return script.refuse("it must return true or false");
     }
-    return results.map([](const Json& all) { return all.front().get<bool>(); });
+    return results.map([](const Json& all) { return all.front().flag(); });
   };
 }
 

@@ -5,8 +5,6 @@
 #include <cstdlib>
 #include <string_view>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/condition.hpp"
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/execution/pod_spec.hpp"
 #include "core/execution/rule.hpp"
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/binding.hpp"
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
@@ -40,9 +38,13 @@ Step unmarking(const Site& member, const MemberObject& found) {
 
 bool has_marks(const Object& object) {
   static const Json k_marks = unmarking_patch()["metadata"];
-  const auto has_any = [](const StringMap& entries, const Json& keys) {
-    return std::any_of(entries.begin(), entries.end(),
-                       [&](const auto& entry) { return keys.contains(entry.first); });
+  const auto has_any = [](const Json& entries, const Json& keys) {
+    for (const auto& [key, value] : entries.items()) {
+      if (keys.contains(key)) {
+        return true;
+      }
+    }
+    return false;
   };
   return has_any(object.meta().labels, k_marks["labels"]) ||
          has_any(object.meta().annotations, k_marks["annotations"]);

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
@@ -57,17 +56,26 @@ void prune(Json& manifest) {
     manifest["data"] = nullptr;
   } else if (kind == "ServiceAccount" && at(manifest, "secrets").is_array()) {
     const std::string prefix = text_at(manifest, "metadata.name") + "-token-";
-    std::erase_if(manifest["secrets"].get_ref<Json::array_t&>(),
-                  [&](const Json& secret) { return text_at(secret, "name").starts_with(prefix); });
+    manifest["secrets"].erase_if(
+        [&](const Json& secret) { return text_at(secret, "name").starts_with(prefix); });
   }
 }
 
 std::string key_list(const Json& map) {
-  std::vector<std::string> keys;
+  fmt::memory_buffer list;
   for (const auto& [key, value] : map.items()) {
-    keys.push_back(key);
+    list.append(std::string_view(list.size() == 0 ? "" : ","));
+    list.append(key);
   }
-  return kubeio::join(keys, ",");
+  return fmt::to_string(list);
+}
+
+Json with_entries(const Json& map, const Json& entries) {
+  Json all = map.is_object() ? map : Json::object();
+  for (const auto& [key, value] : entries.items()) {
+    all.set(key, value);
+  }
+  return all;
 }
 
 /// Shaped like the UUID that Karmada's webhook would give. It follows from the template and the
@@ -80,7 +88,7 @@ std::string derive_id(const WorkDraft& draft, const ObjectRef& ref) {
                      part(1) & 0xfffU, part(2) & 0xfffU, part(2) >> 16U, part(3));
 }
 
-Json build_manifest(const WorkDraft& draft, const ObjectRef& ref, const std::string& id) {
+Json build_manifest(const WorkDraft& draft, const ObjectRef& ref, const Json& id) {
   Json manifest = draft.resource.json();
   prune(manifest);
   Json& labels = object_at(manifest, "metadata.labels");
@@ -98,10 +106,30 @@ Json build_manifest(const WorkDraft& draft, const ObjectRef& ref, const std::str
 
 bool differs_in_setup(const Object& before, const Object& after) {
   return before.uid() != after.uid() || before.is_terminating() != after.is_terminating() ||
-         before.meta().labels != after.meta().labels ||
-         before.meta().annotations != after.meta().annotations ||
+         !kubeio::is_same_map(before.meta().labels, after.meta().labels) ||
+         !kubeio::is_same_map(before.meta().annotations, after.meta().annotations) ||
          at(before.json(), "spec") != at(after.json(), "spec") ||
          read_cluster(before).is_ready() != read_cluster(after).is_ready();
+}
+
+Observed<std::shared_ptr<const Cluster>> read_setup(View& view, const std::string& name) {
+  const auto found = view.get(k_hub, {kinds::k_cluster, "", name}, k_cluster_setup);
+  if (found.is_unknown()) {
+    return found.unknown();
+  }
+  if (found.is_absent()) {
+    return Absent();
+  }
+  return std::make_shared<const Cluster>(read_cluster(*found));
+}
+
+Observed<bool> has_open_space(View& view, const std::string& cluster) {
+  const auto space =
+      view.get(k_hub, {kinds::k_namespace, "", execution_namespace(cluster)}, Keep::kind);
+  if (space.is_unknown()) {
+    return space.unknown();
+  }
+  return space.is_present() && !space->is_terminating();
 }
 
 }  // namespace
@@ -116,17 +144,19 @@ std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
                                const std::string& reason) {
   const ObjectRef ref = draft.ref();
   const Object before = existing != nullptr ? *existing : Object();
-  StringMap labels = draft.labels;
-  labels.insert(before.meta().labels.begin(), before.meta().labels.end());
-  const std::string id = labels.try_emplace(k_work_id_label, derive_id(draft, ref)).first->second;
-  StringMap annotations = before.meta().annotations;
-  annotations.erase(k_overrides_annotation);
-  annotations.erase(k_cluster_overrides_annotation);
-  for (const auto& [key, value] : draft.annotations) {
-    annotations[key] = value;
+  Json labels = with_entries(before.meta().labels, draft.labels);
+  if (!labels.contains(k_work_id_label)) {
+    labels[k_work_id_label] = derive_id(draft, ref);
+  }
+  Json annotations = with_entries(before.meta().annotations, draft.annotations);
+  for (const char* key : {k_overrides_annotation, k_cluster_overrides_annotation}) {
+    if (!draft.annotations.contains(key)) {
+      annotations.erase(key);
+    }
   }
   Json spec;
-  spec["workload"]["manifests"].push_back(build_manifest(draft, ref, id));
+  spec["workload"]["manifests"].push_back(
+      build_manifest(draft, ref, *labels.find(k_work_id_label)));
   if (draft.suspended) {
     spec["suspendDispatching"] = *draft.suspended;
   }
@@ -134,9 +164,9 @@ std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
     spec["preserveResourcesOnDeletion"] = *draft.preserve;
   }
   const Json& old_spec = at(before.json(), "spec");
-  if (labels == before.meta().labels && annotations == before.meta().annotations &&
-      before.has_finalizer(k_work_finalizer) &&
-      (spec == old_spec || without_nulls(spec) == without_nulls(old_spec))) {
+  if (kubeio::is_same_map(labels, before.meta().labels) &&
+      kubeio::is_same_map(annotations, before.meta().annotations) &&
+      before.has_finalizer(k_work_finalizer) && is_same_but_for_nulls(spec, old_spec)) {
     return std::nullopt;
   }
 
@@ -169,27 +199,12 @@ std::string cluster_of_work(const std::string& ns) {
   return ns.starts_with(prefix) ? ns.substr(prefix.size()) : "";
 }
 
-Observed<Cluster> watch_cluster(View& view, const std::string& name) {
-  if (name.empty()) {
-    return Absent();
-  }
-  const auto found = view.get(k_hub, {kinds::k_cluster, "", name}, k_cluster_setup);
-  if (!found.is_present()) {
-    return found.is_unknown() ? Observed<Cluster>(found.unknown()) : Absent();
-  }
-  return read_cluster(*found);
+Observed<std::shared_ptr<const Cluster>> watch_cluster(View& view, const std::string& name) {
+  return name.empty() ? Absent() : *view.derived<read_setup>(name);
 }
 
 Observed<bool> takes_works(View& view, const Cluster& cluster) {
-  if (cluster.object.is_terminating()) {
-    return false;
-  }
-  const auto space =
-      view.get(k_hub, {kinds::k_namespace, "", execution_namespace(cluster.name)}, Keep::kind);
-  if (space.is_unknown()) {
-    return space.unknown();
-  }
-  return space.is_present() && !space->is_terminating();
+  return cluster.object.is_terminating() ? false : *view.derived<has_open_space>(cluster.name);
 }
 
 }  // namespace core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -13,8 +14,8 @@ namespace core {
 struct WorkDraft {
   std::string cluster;
   Object resource;  ///< The template, with its replicas and overrides for this cluster.
-  StringMap labels;
-  StringMap annotations;
+  Json labels;
+  Json annotations;
   std::optional<Object> owner;
   /// Karmada sets these on a binding's Works, even if false, and on no others.
   std::optional<bool> suspended;
@@ -33,7 +34,8 @@ struct WorkDraft {
 /// Changes to a Cluster that bear on its Works. Its heartbeats and its load do not.
 extern const Facet k_cluster_setup;
 /// A Cluster, for a decision that is made again only when it changes in `k_cluster_setup`.
-[[nodiscard]] Observed<Cluster> watch_cluster(View& view, const std::string& name);
+[[nodiscard]] Observed<std::shared_ptr<const Cluster>> watch_cluster(View& view,
+                                                                     const std::string& name);
 /// Whether Works may be made for it: neither it nor its execution namespace is going or gone.
 [[nodiscard]] Observed<bool> takes_works(View& view, const Cluster& cluster);
 

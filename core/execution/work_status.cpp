@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
@@ -32,16 +31,12 @@ void set_dispatching(Json& status, const Work& work, Time now) {
 }
 
 void set_applied(Json& status, const Work& work, const std::string& failure, Time now) {
-  set_condition(status,
-                failure.empty()
-                    ? Condition{k_applied_condition, "True", "AppliedSuccessful",
-                                "Manifest has been successfully applied", now}
-                    : Condition{k_applied_condition, "False", "AppliedFailed", failure, now});
-  for (Json& condition : status["conditions"]) {
-    if (text_at(condition, "type") == k_applied_condition) {
-      condition["observedGeneration"] = work.object.meta().generation;
-    }
-  }
+  const std::int64_t generation = work.object.meta().generation;
+  set_condition(status, failure.empty()
+                            ? Condition{k_applied_condition, "True", "AppliedSuccessful",
+                                        "Manifest has been successfully applied", now, generation}
+                            : Condition{k_applied_condition, "False", "AppliedFailed", failure, now,
+                                        generation});
 }
 
 /// The message of a failed `Applied` condition, or nothing if all is applied.
@@ -75,16 +70,28 @@ std::string describe_failure(View& view, Plan& plan, const Work& work,
   return message;
 }
 
+/// Starts from what was said before, which it mostly still is.
+Json identify(const Object& live, std::size_t ordinal, Json identifier) {
+  const std::string_view api_version = live.text("apiVersion");
+  const auto slash = api_version.find('/');
+  if (!identifier.is_object()) {
+    identifier = Json::object();
+  }
+  set_text(identifier, "group", api_version.substr(0, slash == std::string_view::npos ? 0 : slash));
+  set_text(identifier, "version", api_version.substr(slash + 1));
+  set_text(identifier, "kind", live.text("kind"));
+  set_text(identifier, "namespace", live.ns());
+  set_text(identifier, "name", live.name());
+  identifier.set("ordinal", ordinal);
+  identifier.set("resource", "");
+  return identifier;
+}
+
 Json describe_object(View& view, Plan& plan, const Work& work, std::size_t ordinal,
                      const Rule& rule, const Object& live) {
-  const std::string api_version = live.text("apiVersion");
-  Json identifier = without_zeros({{"group", ResourceType{api_version}.group()},
-                                   {"version", api_version.substr(api_version.find('/') + 1)},
-                                   {"kind", live.text("kind")},
-                                   {"namespace", live.ns()},
-                                   {"name", live.name()}});
-  identifier.update({{"ordinal", ordinal}, {"resource", ""}});
-  Json entry = {{"identifier", std::move(identifier)}, {"health", "Unknown"}};
+  const Json& before = at(work.object.json(), "status.manifestStatuses");
+  Json entry = ordinal < before.size() && before[ordinal].is_object() ? before[ordinal] : Json();
+  entry.set("identifier", identify(live, ordinal, at(entry, "identifier")));
   const auto warn = [&](const char* reason, const Error& error) {
     plan.records.push_back(
         record(kinds::k_work, work.object, {reason, error.cause, true}, view.now()));
@@ -93,19 +100,24 @@ Json describe_object(View& view, Plan& plan, const Work& work, std::size_t ordin
       rule.reflect_status ? rule.reflect_status(live) : Result<Json>(at(live.json(), "status"));
   if (!status) {
     warn("ReflectStatusFailed", status.error());
-  } else if (status->is_object()) {
-    entry["status"] = *status;
   }
-  if (const auto healthy = rule.is_healthy ? rule.is_healthy(live) : true) {
-    entry["health"] = *healthy ? "Healthy" : "Unhealthy";
+  if (status && status->is_object()) {
+    entry.set("status", *status);
   } else {
+    entry.erase("status");
+  }
+  const auto healthy = rule.is_healthy ? rule.is_healthy(live) : true;
+  if (healthy) {
+    set_text(entry, "health", *healthy ? "Healthy" : "Unhealthy");
+  } else {
+    set_text(entry, "health", "Unknown");
     warn("InterpretHealthFailed", healthy.error());
   }
   return entry;
 }
 
 Plan write_status(const Work& work, Json status) {
-  if (without_nulls(status) == without_nulls(at(work.object.json(), "status"))) {
+  if (is_same_but_for_nulls(status, at(work.object.json(), "status"))) {
     return {};
   }
   Json body = work.object.json();
@@ -117,12 +129,7 @@ Plan write_status(const Work& work, Json status) {
 }  // namespace
 
 std::int64_t applied_generation(const Object& work) {
-  for (const Json* condition : kubeio::items_at(work.json(), "status.conditions")) {
-    if (text_at(*condition, "type") == k_applied_condition) {
-      return kubeio::integer_at(*condition, "observedGeneration");
-    }
-  }
-  return 0;
+  return condition_in(work.json()["status"], k_applied_condition)["observedGeneration"].integer();
 }
 
 Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
@@ -141,11 +148,16 @@ Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
   } else if (all([](const Application& one) { return one.is_applied; })) {
     set_applied(status, work, "", view.now());
   }
-  status.erase("manifestStatuses");
+  Json entries;
   for (std::size_t i = 0; i < applications.size(); ++i) {
     if (const auto& live = applications[i].live) {
-      status["manifestStatuses"].push_back(describe_object(view, plan, work, i, rules[i], *live));
+      entries.push_back(describe_object(view, plan, work, i, rules[i], *live));
     }
+  }
+  if (entries.is_null()) {
+    status.erase("manifestStatuses");
+  } else {
+    status.set("manifestStatuses", std::move(entries));
   }
   return plan.merge(write_status(work, std::move(status)));
 }

@@ -1,7 +1,5 @@
 #include "core/lifecycle/account_renewal.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/rbac.hpp"
@@ -28,8 +26,8 @@ std::string token_in(const Observed<Object>& secret) {
 Json account_record(const Object& account) {
   Json record = {{"metadata",
                   {{"uid", account.uid()},
-                   {"labels", account.meta().labels},
-                   {"annotations", account.meta().annotations}}}};
+                   {"labels", kubeio::map_at(account.meta().labels, "")},
+                   {"annotations", kubeio::map_at(account.meta().annotations, "")}}}};
   // Karmada's own are known by their field manager, which the successor will not have.
   if (maker_of(account) == Maker::upstream) {
     set_label(record, k_deployed_by_label, k_deployed_by);

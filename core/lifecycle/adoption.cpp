@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/execution/fleet_works.hpp"

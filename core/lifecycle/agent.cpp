@@ -1,7 +1,5 @@
 #include "core/lifecycle/agent.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/execution/controllers.hpp"
 #include "core/lifecycle/cluster_status.hpp"

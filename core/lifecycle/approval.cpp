@@ -3,7 +3,6 @@
 #include <set>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"

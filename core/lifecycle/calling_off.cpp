@@ -3,8 +3,6 @@
 #include <map>
 #include <memory>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/binding.hpp"
 #include "core/lifecycle/adoption.hpp"
 #include "core/lifecycle/keeping.hpp"

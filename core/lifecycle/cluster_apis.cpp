@@ -1,10 +1,10 @@
 #include "core/lifecycle/cluster_apis.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "kubeio/text.hpp"
 
@@ -38,6 +38,38 @@ Json write_apis(const Apis& apis) {
   return list;
 }
 
+/// Whether discovery is whole, and the status lists what it gave: nearly always so.
+bool lists_just(const Json& status, const kubeio::Discovery& discovery) {
+  // The resources of a group version stand together.
+  const auto& served = discovery.resources;
+  std::size_t found = 0;
+  for (auto first = served.begin(); first != served.end();) {
+    const std::string& version = first->type.api_version;
+    const Json& entries = status["apiEnablements"];
+    const auto entry = std::find_if(entries.begin(), entries.end(), [&](const Json& one) {
+      return one["groupVersion"].text() == version;
+    });
+    if (entry == entries.end()) {
+      return false;
+    }
+    const Json& listed = (*entry)["resources"];
+    std::size_t count = 0;
+    for (; first != served.end() && first->type.api_version == version; ++first, ++count) {
+      if (std::none_of(listed.begin(), listed.end(), [&](const Json& one) {
+            return one["name"].text() == first->type.plural &&
+                   one["kind"].text() == first->type.kind;
+          })) {
+        return false;
+      }
+    }
+    if (count != listed.size()) {
+      return false;
+    }
+    ++found;
+  }
+  return found > 0 && found == status["apiEnablements"].size() && discovery.failed.empty();
+}
+
 /// What answers 404 only if the API is gone. An APIService is a stored object, which is there
 /// whether or not the server has its handlers and its discovery in place.
 std::string evidence_path(const std::string& version, const std::string& resource,
@@ -69,6 +101,12 @@ bool is_gone(View& view, Plan& plan, const Site& member, const std::string& path
 void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth& health,
                  const Observed<const kubeio::Discovery*>& discovery, const Settings& settings,
                  Json& status) {
+  Condition complete{"CompleteAPIEnablements", "True", "Complete", "discovery is whole",
+                     view.server_time(k_hub)};
+  if (discovery.is_present() && lists_just(status, **discovery)) {
+    set_condition(status, complete);
+    return;
+  }
   Apis served;
   std::vector<std::string> failed;
   if (discovery.is_present()) {
@@ -99,8 +137,6 @@ void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth&
     status["apiEnablements"] = write_apis(wanted);
   }
 
-  Condition complete{"CompleteAPIEnablements", "True", "Complete", "discovery is whole",
-                     view.server_time(k_hub)};
   if (served.empty()) {
     complete.status = "False";
     complete.reason = "Empty";

@@ -1,7 +1,6 @@
 #include "core/lifecycle/cluster_lifecycle.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"

@@ -1,7 +1,6 @@
 #include "core/lifecycle/cluster_status.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -42,7 +41,7 @@ void update_version(const Observed<Probe>& probe, Json& status) {
   }
   if (const auto version = kubeio::parse_json(*probe->body);
       version && kubeio::has(*version, "gitVersion")) {
-    status["kubernetesVersion"] = kubeio::text_at(*version, "gitVersion");
+    status.set("kubernetesVersion", kubeio::text_at(*version, "gitVersion"));
   }
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/lifecycle/rbac.hpp"
 #include "core/runtime/steps.hpp"

@@ -1,7 +1,5 @@
 #include "core/lifecycle/drain_health.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/execution/binding_status.hpp"

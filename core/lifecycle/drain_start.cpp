@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/lifecycle/drain_tenants.hpp"
 #include "core/lifecycle/tainting.hpp"
 #include "core/placement/unsupported.hpp"

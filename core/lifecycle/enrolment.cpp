@@ -1,7 +1,5 @@
 #include "core/lifecycle/enrolment.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/member_site.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/binding.hpp"
 #include "core/lifecycle/contents.hpp"

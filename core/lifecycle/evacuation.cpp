@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/execution/marks.hpp"
 #include "core/execution/withdrawal.hpp"

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
 #include "core/runtime/steps.hpp"
@@ -77,7 +75,7 @@ bool covers(const Json& seen, const Json& wanted) {
   }
   bool all = true;
   for (const auto& [key, value] : wanted.items()) {
-    all = all && seen.contains(key) && covers(seen.at(key), value);
+    all = all && seen.contains(key) && covers(seen[key], value);
   }
   return all;
 }

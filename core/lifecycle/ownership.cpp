@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
@@ -117,7 +115,7 @@ Maker maker_of(const Object& object) {
   // The field manager is the program's file name. The agent's is plain `agent` when built from
   // source.
   for (const char* program : {"karmadactl", "kubectl-karmada", "karmada-agent", "agent"}) {
-    if (kubeio::contains(object.meta().managers, program)) {
+    if (kubeio::contains(object.managers(), program)) {
       return Maker::upstream;
     }
   }

@@ -1,7 +1,5 @@
 #include "core/lifecycle/rbac.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/names.hpp"
 
 namespace core {

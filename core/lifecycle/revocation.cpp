@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/invitation.hpp"
 #include "core/lifecycle/preview.hpp"

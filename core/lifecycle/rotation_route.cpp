@@ -1,7 +1,6 @@
 #include "core/lifecycle/rotation_route.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"

@@ -1,7 +1,6 @@
 #include "core/lifecycle/tokens.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/runtime/steps.hpp"

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/policy.hpp"
 #include "core/placement/schema.hpp"
 #include "kubeio/validation.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/execution/interpreter.hpp"
 #include "core/placement/claims.hpp"
@@ -164,7 +163,7 @@ void report_schedule(const Situation& situation, const Schedule& result, Json& s
                                                        : result.message,
                          .since = situation.now});
   if (result.succeeded()) {
-    status["schedulerObservedGeneration"] = situation.binding.object.meta().generation;
+    status.set("schedulerObservedGeneration", situation.binding.object.meta().generation);
     if (status != before || situation.demand.fresh) {
       status["lastScheduledTime"] = scheduled_time(situation);
     }
@@ -173,12 +172,10 @@ void report_schedule(const Situation& situation, const Schedule& result, Json& s
 
 void report_holds(const Situation& situation, const std::vector<Hold>& holds, Json& status) {
   const auto is_hold = [](const Json& one) { return text_at(one, "type") == k_held_condition; };
-  const auto stored = kubeio::items_at(situation.binding.object.json(), "status.conditions");
-  const auto old =
-      std::find_if(stored.begin(), stored.end(), [&](const Json* one) { return is_hold(*one); });
+  const Json& old = condition_in(situation.binding.object.json()["status"], k_held_condition);
   if (holds.empty()) {
-    if (old != stored.end()) {
-      std::erase_if(status["conditions"].get_ref<Json::array_t&>(), is_hold);
+    if (!old.is_null()) {
+      status["conditions"].erase_if(is_hold);
     }
     return;
   }
@@ -187,15 +184,13 @@ void report_holds(const Situation& situation, const std::vector<Hold>& holds, Js
   for (const Hold& hold : holds) {
     messages.push_back(hold.message);
   }
-  set_condition(status, {k_held_condition, "True", holds.front().reason,
-                         kubeio::join(messages, "; "), situation.now});
   const std::int64_t generation = situation.binding.object.meta().generation;
-  Json& conditions = status["conditions"];
-  (*std::find_if(conditions.begin(), conditions.end(), is_hold))["observedGeneration"] = generation;
+  set_condition(status, {k_held_condition, "True", holds.front().reason,
+                         kubeio::join(messages, "; "), situation.now, generation});
 
   // A cluster that was healthy with its old share has yet to be with its new one. Health that is
   // withdrawn in this write can only be reported again for the binding as it now is.
-  const bool is_new = old == stored.end() || at(**old, "observedGeneration") != generation;
+  const bool is_new = old["observedGeneration"] != generation;
   if (is_new && situation.binding.replicas > 0 && !situation.binding.evictions.empty() &&
       at(status, "aggregatedStatus").is_array()) {
     for (Json& report : status["aggregatedStatus"]) {
@@ -211,11 +206,13 @@ void report_holds(const Situation& situation, const std::vector<Hold>& holds, Js
 Plan report(View& view, const Situation& situation, const Schedule& result,
             const std::vector<Hold>& holds) {
   const Binding& binding = situation.binding;
-  Json json = binding.object.json();
+  Json status = at(binding.object.json(), "status");
   if (situation.is_scheduled_here) {
-    report_schedule(situation, result, json["status"]);
+    report_schedule(situation, result, status);
   }
-  report_holds(situation, holds, json["status"]);
+  report_holds(situation, holds, status);
+  Json json = binding.object.json();
+  json.set("status", std::move(status));
   Plan plan = save(binding.type(), binding.object, json, "it has been scheduled", "status");
   if (!result.succeeded()) {
     add_record(view, binding, {"ScheduleBindingFailed", result.message, true}, plan);
@@ -226,10 +223,14 @@ Plan report(View& view, const Situation& situation, const Schedule& result,
   return plan;
 }
 
+bool has_other_scheduler(const Binding& binding) {
+  const std::string& name = binding.object.text("spec.schedulerName");
+  return !name.empty() && name != "default-scheduler";
+}
+
 /// One change at a time, so that each is judged on what is stored.
 Plan place(View& view, const Binding& binding, const Settings& settings) {
-  const std::string scheduler = binding.object.text("spec.schedulerName");
-  if ((!scheduler.empty() && scheduler != "default-scheduler") ||
+  if (has_other_scheduler(binding) ||
       (!kubeio::has(binding.object.json(), "spec.placement") && binding.clusters.empty())) {
     return {};
   }
@@ -270,17 +271,38 @@ Plan place(View& view, const Binding& binding, const Settings& settings) {
 }
 
 /// A claim outlives the selector that made it, so a claimed kind is followed for its own sake.
-Plan follow_template(View& view, const Binding& binding) {
+Plan follow_template(View& view, const Binding& binding, const Guards& guards) {
   if (!claimant(binding.object)) {
     return {};
   }
   const auto type = view.type_of(k_hub, binding.resource.api_version, binding.resource.kind);
   return type.is_present() && is_propagated_type(*type)
-             ? Plan{.controllers = {template_controller(*type)}}
+             ? Plan{.controllers = {template_controller(*type, guards)}}
              : Plan();
 }
 
 }  // namespace
+
+void preschedule(View& view, Json& binding, const Guards& guards) {
+  const Binding draft = read_binding(Object(binding));
+  Layout layout = read_layout(draft);
+  const Demand demand = read_demand(draft, layout);
+  if (demand.is_workload() || has_other_scheduler(draft) || !claimant(draft.object) ||
+      kubeio::flag_at(binding, "spec.suspension.scheduling")) {
+    return;
+  }
+  const auto fleet = read_fleet_for(view, draft);
+  if (fleet.is_unknown()) {
+    return;
+  }
+  if (const Schedule result = schedule(demand, **fleet, guards);
+      result.succeeded() && result.affinity.empty()) {
+    layout.targets = result.targets;
+    write_layout(binding, layout);
+    set_annotation(binding, k_applied_placement_annotation,
+                   kubeio::to_text(at(binding, "spec.placement")));
+  }
+}
 
 void set_pending_affinity(Json& binding, const std::string& affinity) {
   Json pending = annotation_json(Object(binding), k_pending_annotation);
@@ -297,7 +319,7 @@ Plan decide_binding(View& view, const ObjectRef& ref, const Settings& settings) 
   if (object->is_terminating()) {
     return require_dependencies(view, binding);
   }
-  Plan plan = follow_template(view, binding);
+  Plan plan = follow_template(view, binding, settings.guards);
   if (const auto fields = unsupported_fields(*object); !fields.empty()) {
     const std::string names = kubeio::first_few(fields);
     add_record(view, binding,

@@ -4,7 +4,6 @@
 #include <set>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
@@ -104,7 +103,7 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
 }
 
 void write_requirers(Json& json, const Binding& binding, const std::vector<Binding>& parents) {
-  for (const auto& [key, value] : binding.object.meta().labels) {
+  for (const auto& [key, value] : kubeio::map_at(binding.object.json(), "metadata.labels")) {
     if (key.starts_with(k_depended_by_prefix)) {
       set_label(json, key, "");
     }

@@ -1,6 +1,6 @@
 #include "core/placement/edit.hpp"
 
-#include <nlohmann/json.hpp>
+#include <utility>
 
 #include "core/runtime/steps.hpp"
 
@@ -8,10 +8,14 @@ namespace core {
 namespace {
 
 void set_entry(Json& object, const char* map, const std::string& key, const std::string& value) {
+  const Json& old = std::as_const(object)["metadata"][map][key];
+  if (value.empty() ? old.is_null() : old.text() == value) {
+    return;
+  }
   Json& metadata = object["metadata"];
   if (!value.empty()) {
-    metadata[map][key] = value;
-  } else if (kubeio::at(metadata, map).contains(key)) {
+    metadata[map].set(key, value);
+  } else {
     metadata[map].erase(key);
     if (metadata[map].empty()) {
       metadata.erase(map);
@@ -22,19 +26,20 @@ void set_entry(Json& object, const char* map, const std::string& key, const std:
 /// The JSON merge patch from one object to another.
 Json difference(const Json& from, const Json& to) {
   Json patch = Json::object();
-  for (auto old = from.begin(); old != from.end(); ++old) {
-    if (!old->is_null() && !to.contains(old.key())) {
-      patch[old.key()] = nullptr;
+  for (const auto& [key, old] : from.items()) {
+    if (!old.is_null() && !to.contains(key)) {
+      patch[key] = nullptr;
     }
   }
-  for (auto wanted = to.begin(); wanted != to.end(); ++wanted) {
-    const auto old = from.find(wanted.key());
-    if (old != from.end() && old->is_object() && wanted->is_object()) {
-      if (Json inner = difference(*old, *wanted); !inner.empty()) {
-        patch[wanted.key()] = std::move(inner);
-      }
-    } else if (old == from.end() ? !wanted->is_null() : *old != *wanted) {
-      patch[wanted.key()] = *wanted;
+  for (const auto& [key, wanted] : to.items()) {
+    const Json& old = from[key];
+    if (old == wanted) {
+      continue;
+    }
+    if (!old.is_object() || !wanted.is_object()) {
+      patch[key] = wanted;
+    } else if (Json inner = difference(old, wanted); !inner.empty()) {
+      patch[key] = std::move(inner);
     }
   }
   return patch;
@@ -43,7 +48,8 @@ Json difference(const Json& from, const Json& to) {
 }  // namespace
 
 void set_field(Json& object, const std::string& key, Json value) {
-  const bool is_empty = value.is_null() || value == false || value == 0 || value == "" ||
+  const bool is_empty = value.is_null() || value == false || value == 0 ||
+                        (value.is_string() && value.text().empty()) ||
                         (value.is_array() && value.empty());
   if (!object.is_object()) {
     object = Json::object();
@@ -51,7 +57,7 @@ void set_field(Json& object, const std::string& key, Json value) {
   if (is_empty) {
     object.erase(key);
   } else {
-    object[key] = std::move(value);
+    object.set(key, std::move(value));
   }
 }
 
@@ -85,7 +91,7 @@ Json targets_json(const std::vector<Target>& targets) {
 }
 
 Json annotation_json(const Object& object, const std::string& key) {
-  const std::string text = object.annotation(key);
+  const std::string& text = object.annotation(key);
   if (text.empty()) {
     return Json::object();
   }
@@ -99,7 +105,7 @@ void set_annotation_json(Json& object, const std::string& key, const Json& value
 
 Plan save(const ResourceType& type, const Object& seen, const Json& edited, std::string reason,
           std::string subresource) {
-  const Json patch = difference(seen.json(), edited);
+  const Json patch = seen.json() == edited ? Json() : difference(seen.json(), edited);
   if (patch.empty()) {
     return {};
   }

@@ -3,7 +3,6 @@
 #include <map>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/binding.hpp"
 #include "core/placement/edit.hpp"

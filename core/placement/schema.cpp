@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/placement/unsupported.hpp"
 #include "kubeio/text.hpp"
@@ -109,20 +108,27 @@ const Field* find_field(std::string_view shape, std::string_view name) {
   return found == k_fields.end() ? nullptr : found;
 }
 
+bool is_among(std::string_view word, std::string_view choices) {
+  const std::size_t bar = choices.find('|');
+  return word == choices.substr(0, bar) ||
+         (bar != std::string_view::npos && is_among(word, choices.substr(bar + 1)));
+}
+
 /// What the value should be, if it is not.
 std::optional<std::string> expected(const Json& value, std::string_view type) {
-  const auto unless = [](bool holds, std::string what) {
-    return holds ? std::nullopt : std::optional(std::move(what));
+  const auto unless = [](bool holds, const char* what) {
+    return holds ? std::nullopt : std::optional<std::string>(what);
   };
   if (type.starts_with("[]")) {
     return unless(value.is_array(), "a list");
   }
   if (type.find('|') != std::string_view::npos) {
+    if (value.is_string() && is_among(value.text(), type)) {
+      return std::nullopt;
+    }
     auto choices = kubeio::split(type, '|');
-    const bool is_listed =
-        value.is_string() && kubeio::contains(choices, kubeio::text_at(value, ""));
     std::erase(choices, "");
-    return unless(is_listed, kubeio::join(choices, " or "));
+    return kubeio::join(choices, " or ");
   }
   if (type == "text") {
     return unless(value.is_string(), "a string");
@@ -136,34 +142,47 @@ std::optional<std::string> expected(const Json& value, std::string_view type) {
   return unless(type == "any" || value.is_object(), "an object");
 }
 
+/// The way to a value below `spec`, which is put into words only for one that is wrong.
+struct FieldPath {
+  const FieldPath* parent = nullptr;
+  const std::string* key = nullptr;  ///< Null for an item of a list.
+  std::size_t index = 0;
+
+  [[nodiscard]] std::string text() const {
+    if (parent == nullptr) {
+      return "spec";
+    }
+    return parent->text() + (key != nullptr ? "." + *key : fmt::format("[{}]", index));
+  }
+};
+
 struct Walk {
   std::vector<std::string> unknown;
   std::vector<std::string> malformed;
 
-  void visit(const Json& value, std::string_view type, const std::string& path) {
+  void visit(const Json& value, std::string_view type, const FieldPath& path) {
     if (const auto what = expected(value, type)) {
-      malformed.push_back(fmt::format("{} must be {}", path, *what));
+      malformed.push_back(fmt::format("{} must be {}", path.text(), *what));
     } else if (value.is_array() && type != "any") {
       for (std::size_t i = 0; i < value.size(); ++i) {
-        visit(value[i], type.substr(2), fmt::format("{}[{}]", path, i));
+        visit(value[i], type.substr(2), {&path, nullptr, i});
       }
     } else if (value.is_object() && type != "any") {
-      for (auto member = value.begin(); member != value.end(); ++member) {
-        if (!member->is_null()) {
-          visit_member(*member, type, member.key(), path + "." + member.key());
+      for (const auto& [key, member] : value.items()) {
+        if (!member.is_null()) {
+          visit_member(member, type, {&path, &key});
         }
       }
     }
   }
 
-  void visit_member(const Json& value, std::string_view shape, const std::string& name,
-                    const std::string& path) {
+  void visit_member(const Json& value, std::string_view shape, const FieldPath& path) {
     if (shape == "map") {
       visit(value, "text", path);
-    } else if (const Field* field = find_field(shape, name)) {
+    } else if (const Field* field = find_field(shape, *path.key)) {
       visit(value, field->type, path);
     } else {
-      unknown.push_back(path);
+      unknown.push_back(path.text());
     }
   }
 };
@@ -171,7 +190,7 @@ struct Walk {
 Walk walk(const Object& object) {
   Walk result;
   result.visit(kubeio::at(object.json(), "spec"),
-               object.text("kind").ends_with("Binding") ? "Binding" : "Policy", "spec");
+               object.text("kind").ends_with("Binding") ? "Binding" : "Policy", {});
   return result;
 }
 

@@ -1,9 +1,6 @@
 #include "core/placement/situation.hpp"
 
 #include <algorithm>
-#include <set>
-
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -12,6 +9,7 @@
 #include "core/placement/dependencies.hpp"
 #include "core/placement/edit.hpp"
 #include "core/placement/templates.hpp"
+#include "kubeio/text.hpp"
 
 namespace core {
 namespace {
@@ -89,38 +87,47 @@ Observed<std::shared_ptr<const Fleet>> whole_fleet(View& view) {
   return std::static_pointer_cast<const Fleet>(*fleet);
 }
 
-/// Nothing where other clusters may matter: whether an eviction is paused depends on them all.
-std::optional<Fleet> named_clusters(View& view, const Binding& binding) {
-  const Json& spec = at(binding.object.json(), "spec");
-  if (!binding.evictions.empty() || kubeio::has(spec, "failover.application")) {
-    return std::nullopt;
-  }
-  std::set<std::string> names;
-  for (const Affinity& affinity : read_placement(at(spec, "placement")).affinities) {
-    if (affinity.cluster_names.empty()) {
-      return std::nullopt;
-    }
-    names.insert(affinity.cluster_names.begin(), affinity.cluster_names.end());
-  }
-  for (const Target& target : binding.clusters) {
-    names.insert(target.name);
-  }
-  const auto leaving = view.lookup(k_hub, {kinds::k_work}, k_terminating_copies, binding.id);
-  if (!leaving.is_present() || !leaving->empty()) {
-    return std::nullopt;
-  }
-  Fleet fleet;
-  for (const std::string& name : names) {
+/// Null unless all of these clusters are well. Their names stand between spaces.
+std::shared_ptr<const Fleet> read_well_clusters(View& view, const std::string& names) {
+  auto fleet = std::make_shared<Fleet>();
+  for (const std::string& name : kubeio::split(names, ' ')) {
     const auto seen = view.get(k_hub, {kinds::k_cluster, "", name}, k_all_but_load);
     if (!seen.is_present()) {
-      return std::nullopt;
+      return nullptr;
     }
-    const Cluster& cluster = fleet.emplace_back(read_cluster(*seen));
+    const Cluster& cluster = fleet->emplace_back(read_cluster(*seen));
     if (!cluster.is_ready() || !cluster.taints.empty()) {
-      return std::nullopt;
+      return nullptr;
     }
   }
   return fleet;
+}
+
+/// Null where other clusters may matter: whether an eviction is paused depends on them all.
+std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) {
+  const Json& spec = at(binding.object.json(), "spec");
+  if (!binding.evictions.empty() || kubeio::has(spec, "failover.application")) {
+    return nullptr;
+  }
+  std::vector<std::string> names;
+  for (const Affinity& affinity : read_placement(at(spec, "placement")).affinities) {
+    if (affinity.cluster_names.empty()) {
+      return nullptr;
+    }
+    names.insert(names.end(), affinity.cluster_names.begin(), affinity.cluster_names.end());
+  }
+  for (const Target& target : binding.clusters) {
+    names.push_back(target.name);
+  }
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  const auto is_odd = [](const std::string& name) { return name.find(' ') != std::string::npos; };
+  const auto leaving = view.lookup(k_hub, {kinds::k_work}, k_terminating_copies, binding.id);
+  if (!leaving.is_present() || !leaving->empty() ||
+      std::any_of(names.begin(), names.end(), is_odd)) {
+    return nullptr;
+  }
+  return *view.derived<read_well_clusters>(kubeio::join(names, " "));
 }
 
 }  // namespace
@@ -140,7 +147,7 @@ Observed<Fleet> read_fleet(View& view) {
 
 Observed<std::shared_ptr<const Fleet>> read_fleet_for(View& view, const Binding& binding) {
   if (auto named = named_clusters(view, binding)) {
-    return std::make_shared<const Fleet>(std::move(*named));
+    return named;
   }
   return whole_fleet(view);
 }

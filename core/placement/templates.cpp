@@ -1,7 +1,6 @@
 #include "core/placement/templates.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/binding.hpp"
 #include "core/api/hash.hpp"
@@ -9,6 +8,7 @@
 #include "core/api/policy.hpp"
 #include "core/execution/interpreter.hpp"
 #include "core/placement/admission.hpp"
+#include "core/placement/bindings.hpp"
 #include "core/placement/claims.hpp"
 #include "core/placement/edit.hpp"
 #include "core/placement/unsupported.hpp"
@@ -35,9 +35,8 @@ std::string fingerprint(const Object& resource_template) {
   content.erase("status");
   content.erase("metadata");
   std::string text = kubeio::to_text(content);
-  for (const StringMap& map :
-       {resource_template.meta().labels, resource_template.meta().annotations}) {
-    for (const auto& [key, value] : map) {
+  for (const char* path : {"metadata.labels", "metadata.annotations"}) {
+    for (const auto& [key, value] : kubeio::map_at(resource_template.json(), path)) {
       if (key.find(".karmada.io") == std::string::npos) {
         text += fmt::format("\n{}={}", key, value);
       }
@@ -146,7 +145,7 @@ Plan store(const Subject& subject, Json wanted) {
   return save(subject.binding_type, *subject.binding, wanted, reason);
 }
 
-Plan bind(View& view, const Subject& subject) {
+Plan bind(View& view, const Subject& subject, const Guards& guards) {
   const auto replicas = replicas_of(view, subject.resource);
   if (replicas.is_unknown()) {
     return unanswered(view, subject.type, subject.resource, replicas.unknown());
@@ -167,6 +166,9 @@ Plan bind(View& view, const Subject& subject) {
     if (auto obstacle = copy_priority(view, subject, spec)) {
       return *obstacle;
     }
+  }
+  if (subject.binding == nullptr) {
+    preschedule(view, wanted, guards);
   }
   return store(subject, std::move(wanted));
 }
@@ -212,7 +214,7 @@ Plan claim(const ResourceType& type, const Object& object, const Object* policy)
                                 : "no policy selects it");
 }
 
-Plan decide_template(View& view, const ObjectRef& ref) {
+Plan decide_template(View& view, const ObjectRef& ref, const Guards& guards) {
   const auto resource = view.get(k_hub, ref, Keep::kind);
   if (resource.is_unknown()) {
     return Plan::awaiting(resource.unknown());
@@ -249,16 +251,18 @@ Plan decide_template(View& view, const ObjectRef& ref) {
       (binding.is_present() && (is_taken || binding->is_terminating()))) {
     return {};
   }
-  return bind(view, subject);
+  return bind(view, subject, guards);
 }
 
 }  // namespace
 
-Controller template_controller(const ResourceType& type) {
+Controller template_controller(const ResourceType& type, const Guards& guards) {
   return {.name = fmt::format("templates {} {}", type.api_version, type.kind),
           .site = k_hub,
           .query = {.type = type},
-          .decide = decide_template};
+          .decide = [guards](View& view, const ObjectRef& ref) {
+            return decide_template(view, ref, guards);
+          }};
 }
 
 Json new_binding(const Object& resource_template) {

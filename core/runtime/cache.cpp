@@ -1,25 +1,54 @@
 #include "core/runtime/cache.hpp"
 
+#include <set>
+#include <stdexcept>
+#include <tuple>
 #include <utility>
-
-#include <fmt/core.h>
 
 namespace core {
 namespace {
 
 constexpr Duration k_sweep_interval = 30s;
 
-/// The feeds that can cover one object share one of three prefixes.
-std::string scope_prefix(const ResourceType& type, const std::string& ns, const std::string& name) {
-  return fmt::format("{} {} {} {} ", type.api_version, type.plural, ns, name);
-}
-
-std::string feed_key(const Query& query, bool watched) {
-  return fmt::format("{}{:d}{:d} {}\n{}", scope_prefix(query.type, query.ns, query.name), watched,
-                     query.metadata_only, query.label_selector, query.field_selector);
-}
-
 }  // namespace
+
+FeedKey::FeedKey(const ResourceType& of, std::string_view in, std::string_view named,
+                 bool is_watched)
+    : type(&of), ns(in), name(named), watched(is_watched) {}
+
+FeedKey::FeedKey(const Query& query, bool is_watched)
+    : FeedKey(query.type, query.ns, query.name, is_watched) {
+  metadata_only = query.metadata_only;
+  label_selector = query.label_selector;
+  field_selector = query.field_selector;
+}
+
+Query FeedKey::query() const {
+  return {*type,
+          std::string(ns),
+          std::string(name),
+          std::string(label_selector),
+          std::string(field_selector),
+          metadata_only};
+}
+
+bool FeedKey::has_scope_of(const FeedKey& other) const {
+  return type->plural == other.type->plural && type->api_version == other.type->api_version &&
+         ns == other.ns && name == other.name;
+}
+
+bool FeedKey::operator<(const FeedKey& other) const {
+  // Lengths tell most keys apart, and are the quickest to compare.
+  const auto lengths = [](const FeedKey& key) {
+    return std::tuple(key.type->plural.size(), key.ns.size(), key.name.size());
+  };
+  const auto fields = [](const FeedKey& key) {
+    return std::tie(key.type->plural, key.type->api_version, key.ns, key.name, key.watched,
+                    key.metadata_only, key.label_selector, key.field_selector);
+  };
+  return lengths(*this) != lengths(other) ? lengths(*this) < lengths(other)
+                                          : fields(*this) < fields(other);
+}
 
 Cache::Cache(kubeio::Loop& loop, kubeio::Connector connector)
     : m_loop(loop), m_connector(std::move(connector)) {
@@ -27,54 +56,79 @@ Cache::Cache(kubeio::Loop& loop, kubeio::Connector connector)
 }
 
 void Cache::connect(const Site& site, const Connection& connection) {
-  Server& server = m_servers[site];
-  if (server.connection == connection) {
+  Server& known = m_servers[site];
+  if (known.connection == connection) {
     return;
   }
-  server.connection = connection;
+  known.connection = connection;
   // The old one has to outlive the requests that the sources are about to drop.
-  const auto old = std::exchange(server.api, nullptr);
+  const auto old = std::exchange(known.api, nullptr);
   const auto restart = [&](auto& sources) {
     for (auto& [key, source] : sources) {
       source->start(*api(site));
       source->wake_all();
     }
   };
-  restart(server.feeds);
-  restart(server.readings);
+  restart(known.feeds);
+  restart(known.readings);
+}
+
+Cache::Server& Cache::server(const Site& site) {
+  auto*& recent = m_recent[site == k_hub ? 0 : 1];
+  if (recent == nullptr || recent->first != site) {
+    const auto found = m_servers.find(site);
+    if (found == m_servers.end()) {
+      throw std::out_of_range("there is no connection to " + site.cluster);
+    }
+    recent = &*found;
+  }
+  return recent->second;
 }
 
 const std::shared_ptr<kubeio::Api>& Cache::api(const Site& site) {
-  Server& server = m_servers.at(site);
-  if (!server.api) {
-    server.api = m_connector(server.connection);
+  Server& known = server(site);
+  if (!known.api) {
+    known.api = m_connector(known.connection);
   }
-  return server.api;
+  return known.api;
 }
 
-Feed& Cache::feed(const Site& site, const Query& query, bool watched) {
-  auto& feed = m_servers.at(site).feeds[feed_key(query, watched)];
-  if (!feed) {
-    feed = std::make_unique<Feed>(m_loop, query, watched);
-    feed->start(*api(site));
+Feed& Cache::feed(const Site& site, const FeedKey& key) {
+  if (Feed* open = open_feed(site, key)) {
+    return *open;
   }
-  return *feed;
+  auto made = std::make_unique<Feed>(m_loop, key.query(), key.watched);
+  Feed& feed = *made;
+  server(site).feeds.emplace(FeedKey(feed.filter().query(), key.watched), std::move(made));
+  feed.start(*api(site));
+  return feed;
 }
 
-Feed* Cache::open_feed(const Site& site, const Query& query, bool watched) {
-  const auto& feeds = m_servers.at(site).feeds;
-  const auto found = feeds.find(feed_key(query, watched));
+Feed* Cache::open_feed(const Site& site, const FeedKey& key) {
+  const auto& feeds = server(site).feeds;
+  const auto found = feeds.find(key);
   return found == feeds.end() ? nullptr : found->second.get();
+}
+
+Derived& Cache::derived(View::Recipe recipe, const std::string& argument) {
+  for (auto& [known, results] : m_derived) {
+    if (known == recipe) {
+      return results[argument];
+    }
+  }
+  auto& [known, results] = m_derived.emplace_back();
+  known = recipe;
+  return results[argument];
 }
 
 void Cache::each_covering(const Site& site, const ObjectRef& ref,
                           const std::function<void(Feed&)>& action) {
-  const auto& feeds = m_servers.at(site).feeds;
-  for (const auto& prefix :
-       std::set{scope_prefix(ref.type, "", ""), scope_prefix(ref.type, ref.ns, ""),
-                scope_prefix(ref.type, ref.ns, ref.name)}) {
-    for (auto entry = feeds.lower_bound(prefix);
-         entry != feeds.end() && entry->first.starts_with(prefix); ++entry) {
+  const auto& feeds = server(site).feeds;
+  for (const FeedKey& scope : std::set<FeedKey>{{ref.type, "", "", false},
+                                                {ref.type, ref.ns, "", false},
+                                                {ref.type, ref.ns, ref.name, false}}) {
+    for (auto entry = feeds.lower_bound(scope);
+         entry != feeds.end() && entry->first.has_scope_of(scope); ++entry) {
       action(*entry->second);
     }
   }
@@ -89,7 +143,7 @@ void Cache::enter_gone(const Site& site, const ObjectRef& ref, const std::string
 }
 
 void Cache::enter_empty(const Site& site, const std::string& ns) {
-  for (const auto& [key, feed] : m_servers.at(site).feeds) {
+  for (const auto& [key, feed] : server(site).feeds) {
     const Query& query = feed->filter().query();
     const Object* old =
         query.ns == ns && !feed->is_watched() ? feed->peek(ns, query.name) : nullptr;
@@ -109,9 +163,17 @@ std::vector<std::string> Cache::known_uids(const Site& site, const ObjectRef& re
   return uids;
 }
 
+void Cache::wake_all() {
+  for (const auto& [site, known] : m_servers) {
+    for (const auto& [key, feed] : known.feeds) {
+      feed->wake_all();
+    }
+  }
+}
+
 void Cache::forget_unwatched() {
-  for (auto& [site, server] : m_servers) {
-    std::erase_if(server.feeds, [](const auto& entry) {
+  for (auto& [site, known] : m_servers) {
+    std::erase_if(known.feeds, [](const auto& entry) {
       if (entry.second->is_watched()) {
         return false;
       }
@@ -122,12 +184,15 @@ void Cache::forget_unwatched() {
 }
 
 void Cache::sweep() {
+  for (auto& [recipe, results] : m_derived) {
+    std::erase_if(results, [](const auto& entry) { return !entry.second.topic.has_readers(); });
+  }
   const auto unused = [](const auto& entry) { return entry.second->sweep(); };
-  for (auto& [site, server] : m_servers) {
-    std::erase_if(server.feeds, unused);
-    std::erase_if(server.readings, unused);
-    if (server.feeds.empty() && server.readings.empty()) {
-      server.api.reset();
+  for (auto& [site, known] : m_servers) {
+    std::erase_if(known.feeds, unused);
+    std::erase_if(known.readings, unused);
+    if (known.feeds.empty() && known.readings.empty()) {
+      known.api.reset();
     }
   }
   m_sweep = m_loop.after(k_sweep_interval, [this] { sweep(); });

@@ -1,15 +1,40 @@
 #pragma once
 
+#include <array>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
 
+#include "core/runtime/derived.hpp"
 #include "core/runtime/feed.hpp"
 #include "core/runtime/reading.hpp"
 #include "core/runtime/site.hpp"
 
 namespace core {
+
+/// Which feed is meant. It refers to a query's strings, so that asking for a feed copies none.
+struct FeedKey {
+  FeedKey(const ResourceType& of, std::string_view in, std::string_view named, bool is_watched);
+  FeedKey(const Query& query, bool is_watched);
+
+  [[nodiscard]] Query query() const;
+  /// Feeds that can cover one object have the same type, namespace and name, and stand together.
+  [[nodiscard]] bool has_scope_of(const FeedKey& other) const;
+  bool operator<(const FeedKey& other) const;
+
+  const ResourceType* type;
+  std::string_view ns;
+  std::string_view name;
+  bool watched;
+  bool metadata_only = false;
+  std::string_view label_selector;
+  std::string_view field_selector;
+};
 
 /// All that has been read from every site. What no decision reads any more is let go.
 class Cache {
@@ -22,14 +47,15 @@ class Cache {
   /// The site must have been connected. Whoever holds a request to it holds the result too.
   [[nodiscard]] const std::shared_ptr<kubeio::Api>& api(const Site& site);
 
-  /// The feed for exactly this query, opened if need be.
-  [[nodiscard]] Feed& feed(const Site& site, const Query& query, bool watched);
-  [[nodiscard]] Feed* open_feed(const Site& site, const Query& query, bool watched);
+  /// The feed for exactly this key, opened if need be.
+  [[nodiscard]] Feed& feed(const Site& site, const FeedKey& key);
+  [[nodiscard]] Feed* open_feed(const Site& site, const FeedKey& key);
+  [[nodiscard]] Derived& derived(View::Recipe recipe, const std::string& argument);
 
   template <class T>
   [[nodiscard]] Reading<T>& reading(const Site& site, const std::string& key,
                                     const typename Reading<T>::Ask& ask) {
-    auto& source = m_servers.at(site).readings[key];
+    auto& source = server(site).readings[key];
     if (!source) {
       source = std::make_unique<Reading<T>>(m_loop, ask);
       source->start(*api(site));
@@ -45,6 +71,8 @@ class Cache {
   /// The UIDs under which feeds know this object.
   [[nodiscard]] std::vector<std::string> known_uids(const Site& site, const ObjectRef& ref);
 
+  /// As if everything had changed.
+  void wake_all();
   /// Forgets the objects that were read only once.
   void forget_unwatched();
 
@@ -52,10 +80,11 @@ class Cache {
   struct Server {
     Connection connection;
     std::shared_ptr<kubeio::Api> api;  // Before the sources, whose requests must go first.
-    std::map<std::string, std::unique_ptr<Feed>> feeds;
+    std::map<FeedKey, std::unique_ptr<Feed>> feeds;  // A key refers to its feed's query.
     std::map<std::string, std::unique_ptr<Source>> readings;
   };
 
+  [[nodiscard]] Server& server(const Site& site);
   void each_covering(const Site& site, const ObjectRef& ref,
                      const std::function<void(Feed&)>& action);
   void sweep();
@@ -63,6 +92,9 @@ class Cache {
   kubeio::Loop& m_loop;
   kubeio::Connector m_connector;
   std::map<Site, Server> m_servers;
+  std::array<std::pair<const Site, Server>*, 2> m_recent{};  ///< Mostly the hub and one member.
+  /// In the order of first use: that of their addresses would differ from run to run.
+  std::deque<std::pair<View::Recipe, std::unordered_map<std::string, Derived>>> m_derived;
   kubeio::Pending m_sweep;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "core/runtime/job_task.hpp"
 #include "core/runtime/task.hpp"
@@ -11,44 +12,41 @@ namespace core {
 namespace {
 
 /// A decision that has no end: whatever fails is tried again.
-class StandingTask final : public Task {
- public:
-  StandingTask(Runtime& runtime, std::string name, Outbox::Lane lane, Decide decide,
-               std::function<void()> on_settled = {})
-      : Task(runtime, std::move(name), lane),
-        m_decide(std::move(decide)),
-        m_on_settled(std::move(on_settled)) {
-    Task::wake();
-  }
+class StandingTask : public Task {
+ protected:
+  StandingTask(Runtime& runtime, Outbox::Lane lane) : Task(runtime, lane) { Task::wake(); }
 
  private:
+  void on_end(Plan /*plan*/) override {}
+  bool on_refusal(const std::vector<Error>& /*errors*/) override { return true; }
+};
+
+/// One that belongs to no object.
+class NamedTask final : public StandingTask {
+ public:
+  NamedTask(Runtime& runtime, std::string name, Decide decide)
+      : StandingTask(runtime, Outbox::Lane::urgent),
+        m_name(std::move(name)),
+        m_decide(std::move(decide)) {}
+
+ private:
+  [[nodiscard]] std::string name() const override { return m_name; }
   Plan decide(View& view) override { return m_decide(view); }
 
-  void on_end(Plan plan) override {
-    if (m_on_settled && plan.is_settled() && !plan.revisit) {
-      std::function<void()>{m_on_settled}();  // A copy, since it may destroy this task.
-    }
-  }
-
-  bool on_refusal(const std::vector<Error>& /*errors*/) override { return true; }
-
+  std::string m_name;
   Decide m_decide;
-  std::function<void()> m_on_settled;
 };
 
 /// Keeps a task for each object of a controller's query.
-class ControllerRun final : public Reader {
+class ControllerRun {
  public:
   ControllerRun(Runtime& runtime, Controller controller)
-      : Reader(++runtime.next_id),
-        m_runtime(runtime),
+      : m_runtime(runtime),
         m_controller(std::move(controller)),
-        m_feed(runtime.cache.feed(m_controller.site, m_controller.query, true)) {
-    m_feed.add_reader(*this, "controller");  // Keeps the feed open.
+        m_feed(runtime.cache.feed(m_controller.site, {m_controller.query, true})),
+        m_ref{m_controller.query.type} {
     m_listening = m_feed.listen([this](const Object& object) { on_change(object); });
   }
-
-  void wake() override {}
 
   [[nodiscard]] bool is_answered() const { return m_feed.is_known() || m_feed.error(); }
 
@@ -59,34 +57,53 @@ class ControllerRun final : public Reader {
       waits.back().cluster = m_controller.site.cluster;
     }
     for (const auto& [key, task] : m_tasks) {
-      const auto obstacles = task->obstacles();
+      const auto obstacles = task.obstacles();
       waits.insert(waits.end(), obstacles.begin(), obstacles.end());
     }
   }
 
  private:
-  void on_change(const Object& object) {
-    const auto key = object_key(object.ns(), object.name());
-    auto& task = m_tasks[key];
-    if (task) {
-      task->wake();
-      return;
+  using Key = std::pair<std::string, std::string>;  ///< A namespace and a name.
+
+  class ObjectTask final : public StandingTask {
+   public:
+    explicit ObjectTask(ControllerRun& run)
+        : StandingTask(run.m_runtime, Outbox::Lane::gated), m_run(run) {}
+
+    const Key* key = nullptr;
+    bool is_deleted = false;
+
+   private:
+    [[nodiscard]] std::string name() const override {
+      return describe(ObjectRef{m_run.m_ref.type, key->first, key->second});
     }
-    const ObjectRef ref = object.ref(m_controller.query.type);
-    task = std::make_unique<StandingTask>(
-        m_runtime, describe(ref), Outbox::Lane::gated,
-        [this, ref](View& view) { return m_controller.decide(view, ref); },
-        [this, ref, key] {
-          if (m_feed.peek(ref.ns, ref.name) == nullptr) {
-            m_tasks.erase(key);
-          }
-        });
+
+    Plan decide(View& view) override {
+      std::tie(m_run.m_ref.ns, m_run.m_ref.name) = *key;
+      return m_run.m_controller.decide(view, m_run.m_ref);
+    }
+
+    void on_end(Plan plan) override {
+      if (is_deleted && plan.is_settled() && !plan.revisit) {
+        m_run.m_tasks.erase(m_run.m_tasks.find(*key));
+      }
+    }
+
+    ControllerRun& m_run;
+  };
+
+  void on_change(const Object& object) {
+    auto& [key, task] = *m_tasks.try_emplace({object.ns(), object.name()}, *this).first;
+    task.key = &key;
+    task.is_deleted = m_feed.peek(object.ns(), object.name()) == nullptr;
+    task.wake();
   }
 
   Runtime& m_runtime;
   Controller m_controller;
   Feed& m_feed;
-  std::map<std::string, std::unique_ptr<StandingTask>> m_tasks;
+  ObjectRef m_ref;  ///< Of the object that is being decided on.
+  std::map<Key, ObjectTask> m_tasks;
   kubeio::Pending m_listening;
 };
 
@@ -98,7 +115,7 @@ struct Driver::State {
 
   Runtime runtime;
   std::map<std::string, std::unique_ptr<ControllerRun>> controllers;
-  std::map<std::string, std::unique_ptr<StandingTask>> tasks;
+  std::map<std::string, std::unique_ptr<NamedTask>> tasks;
 };
 
 Driver::Driver(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress)
@@ -159,8 +176,11 @@ void Driver::start(Controller controller) {
 }
 
 void Driver::start(const std::string& name, Decide decide) {
-  m_state->tasks[name] = std::make_unique<StandingTask>(m_state->runtime, name,
-                                                        Outbox::Lane::urgent, std::move(decide));
+  m_state->tasks[name] = std::make_unique<NamedTask>(m_state->runtime, name, std::move(decide));
+}
+
+void Driver::decide_again() {
+  m_state->runtime.cache.wake_all();
 }
 
 void Driver::set_gate(std::function<bool()> may_write) {

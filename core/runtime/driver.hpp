@@ -47,6 +47,9 @@ class Driver {
   /// One standing task that belongs to no object.
   void start(const std::string& name, Decide decide);
 
+  /// Has every controller's task decide once more, from what has been read already.
+  void decide_again();
+
   /// Is asked before each write of a controller's task; while it says no, those tasks hold still.
   /// Jobs, and standing tasks that belong to no object, are not subject to it.
   void set_gate(std::function<bool()> may_write);

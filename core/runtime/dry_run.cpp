@@ -3,8 +3,6 @@
 #include <map>
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/runtime/memory_server.hpp"

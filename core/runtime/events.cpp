@@ -1,7 +1,6 @@
 #include "core/runtime/events.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "core/runtime/backoff.hpp"
 
@@ -15,10 +16,6 @@ std::uint64_t version_of(const Object& object) {
 
 std::string key_of(const Object& object) {
   return object_key(object.ns(), object.name());
-}
-
-std::string lookup_topic(const Index& index, const std::string& key) {
-  return std::string("index ") + index.name + " " + key;
 }
 
 }  // namespace
@@ -72,42 +69,49 @@ void Feed::read_once() {
 }
 
 const Object* Feed::peek(const std::string& ns, const std::string& name) const {
-  const auto found = m_objects.find(object_key(ns, name));
-  return found == m_objects.end() ? nullptr : &found->second;
+  return m_shelves.peek(ns, name);
+}
+
+void Feed::wake_all() {
+  m_shelves.wake_all();
+  m_known.wake();
+}
+
+bool Feed::tidy() {
+  std::erase_if(m_listeners, [](const auto& listener) { return listener.expired(); });
+  return m_shelves.tidy() || m_known.has_readers() || !m_listeners.empty();
+}
+
+template <class T>
+T Feed::subscribed(Reader& reader, Shelves::Read<T> read) {
+  add_reader(reader, read.topic);
+  return std::move(read.answer);
 }
 
 const Object* Feed::find(Reader& reader, const ObjectRef& ref) {
-  add_reader(reader, "object " + object_key(ref.ns, ref.name));
-  return peek(ref.ns, ref.name);
+  return subscribed(reader, m_shelves.find(ref));
 }
 
 const Object* Feed::find(Reader& reader, const ObjectRef& ref, const Facet& facet) {
-  const auto entry = m_facets.try_emplace(std::string("facet ") + facet.name, facet).first;
-  add_reader(reader, entry->first + " " + object_key(ref.ns, ref.name));
-  return peek(ref.ns, ref.name);
+  return subscribed(reader, m_shelves.find(ref, facet));
 }
 
 Objects Feed::list(Reader& reader, const std::string& ns) {
-  add_reader(reader, ns.empty() ? "all" : "namespace " + ns);
-  return sample(reader, ns);
+  return subscribed(reader, m_shelves.list(ns));
 }
 
 Objects Feed::sample(Reader& reader, const std::string& ns) {
-  add_reader(reader, "known");
-  Objects objects;
-  for (auto entry = m_objects.lower_bound(object_key(ns, ""));
-       entry != m_objects.end() && (ns.empty() || entry->second.ns() == ns); ++entry) {
-    objects.push_back(entry->second);
-  }
-  return objects;
+  add_reader(reader, m_known);
+  return m_shelves.list(ns).answer;
 }
 
-void Feed::add_facet_reader(Reader& reader, const Facet& facet) {
-  add_reader(reader, m_facets.try_emplace(std::string("facet ") + facet.name, facet).first->first);
+Objects Feed::list(Reader& reader, const Facet& facet) {
+  add_reader(reader, m_shelves.topic_of(facet));
+  return m_shelves.list("").answer;
 }
 
 std::shared_ptr<const void> Feed::digest(Reader& reader, const Facet& facet, Digest make) {
-  add_facet_reader(reader, facet);
+  add_reader(reader, m_shelves.topic_of(facet));
   auto& digest = m_digests[make];
   if (!digest) {
     digest = make(list(reader, facet));
@@ -115,39 +119,15 @@ std::shared_ptr<const void> Feed::digest(Reader& reader, const Facet& facet, Dig
   return digest;
 }
 
-Objects Feed::list(Reader& reader, const Facet& facet) {
-  add_facet_reader(reader, facet);
-  Objects objects;
-  for (const auto& [key, object] : m_objects) {
-    objects.push_back(object);
-  }
-  return objects;
-}
-
 Objects Feed::lookup(Reader& reader, const Index& index, const std::string& key) {
-  add_reader(reader, lookup_topic(index, key));
-  const auto [entry, is_new] = m_lookups.try_emplace(index.name, Lookup{index});
-  auto& keys = entry->second.keys;
-  if (is_new) {
-    for (const auto& [place, object] : m_objects) {
-      for (const auto& filed : index.keys(object)) {
-        keys[filed].insert(place);
-      }
-    }
-  }
-  Objects objects;
-  if (const auto found = keys.find(key); found != keys.end()) {
-    for (const auto& place : found->second) {
-      objects.push_back(m_objects.at(place));
-    }
-  }
-  return objects;
+  return subscribed(reader, m_shelves.lookup(index, key));
 }
 
 kubeio::Pending Feed::listen(std::function<void(const Object&)> listener) {
   auto held = std::make_shared<std::function<void(const Object&)>>(std::move(listener));
   m_listeners.push_back(held);
-  for (const auto& [key, object] : m_objects) {
+  mark_used();
+  for (const Object& object : m_shelves.list("").answer) {
     (*held)(object);
   }
   return held;
@@ -158,19 +138,18 @@ void Feed::enter(const Object& object) {
   const auto version = version_of(object);
   const bool selected = m_filter.selects(object);
   if (version <= m_delivered || is_behind(key, object) ||
-      (!selected && m_listed && !m_objects.contains(key))) {
+      (!selected && m_listed && peek(object.ns(), object.name()) == nullptr)) {
     return;
   }
   m_ahead[key].version = version;
-  store(key, selected ? &object : nullptr);
+  store(object.ns(), object.name(), selected ? &object : nullptr);
 }
 
 void Feed::enter_gone(const ObjectRef& ref, const std::string& uid) {
-  const auto key = object_key(ref.ns, ref.name);
   const Object* known = peek(ref.ns, ref.name);
   if (known != nullptr ? known->uid() == uid : !m_listed) {
-    m_ahead[key].gone_uid = uid;
-    store(key, nullptr);
+    m_ahead[object_key(ref.ns, ref.name)].gone_uid = uid;
+    store(ref.ns, ref.name, nullptr);
   }
 }
 
@@ -187,23 +166,18 @@ void Feed::on_list(const Objects& objects) {
   m_failures = 0;
   std::set<std::string> listed;
   for (const Object& object : objects) {
-    listed.insert(key_of(object));
+    listed.insert(listed.end(), key_of(object));
     on_change(object, false);
   }
-  Objects missing;
-  for (const auto& [key, object] : m_objects) {
-    if (!listed.contains(key)) {
-      missing.push_back(object);
-    }
-  }
-  std::erase_if(m_ahead, [&](const auto& entry) {
-    return !listed.contains(entry.first) && !m_objects.contains(entry.first);
-  });
+  Objects missing = m_shelves.list("").answer;
+  std::erase_if(missing,
+                [&](const Object& object) { return !listed.insert(key_of(object)).second; });
+  std::erase_if(m_ahead, [&](const auto& entry) { return !listed.contains(entry.first); });
   for (const Object& object : missing) {
     if (m_ahead.contains(key_of(object))) {
       confirm(object);
     } else {
-      store(key_of(object), nullptr);
+      store(object.ns(), object.name(), nullptr);
     }
   }
   if (!was_known) {
@@ -231,8 +205,9 @@ void Feed::on_change(const Object& object, bool deleted) {
   m_delivered = std::max(m_delivered, version_of(object));
   if (!is_behind(key, object)) {
     m_ahead.erase(key);
-    store(key, deleted ? nullptr : &object);
-  } else if (deleted && !m_objects.contains(key) && version_of(object) >= m_ahead.at(key).version) {
+    store(object.ns(), object.name(), deleted ? nullptr : &object);
+  } else if (deleted && peek(object.ns(), object.name()) == nullptr &&
+             version_of(object) >= m_ahead.at(key).version) {
     m_ahead.erase(key);
   }
 }
@@ -245,54 +220,15 @@ void Feed::on_error(Error error) {
   }
 }
 
-void Feed::store(const std::string& key, const Object* object) {
-  const auto old = m_objects.find(key);
-  const bool had = old != m_objects.end();
-  if (object == nullptr
-          ? !had
-          : had && old->second.uid() == object->uid() &&
-                old->second.meta().resource_version == object->meta().resource_version) {
+void Feed::store(const std::string& ns, const std::string& name, const Object* object) {
+  const auto changed = m_shelves.store(ns, name, object);
+  if (!changed) {
     return;
   }
   m_digests.clear();
-  const Object changed = object != nullptr ? *object : old->second;
-  for (const auto& [topic, facet] : m_facets) {
-    if (!had || object == nullptr || facet.differs(old->second, changed)) {
-      wake(topic);
-      wake(topic + " " + key);
-    }
-  }
-  if (had) {
-    file(key, old->second, false);
-    m_objects.erase(old);
-  }
-  if (object != nullptr) {
-    m_objects.emplace(key, changed);
-    file(key, changed, true);
-  }
-  wake("object " + key);
-  wake("namespace " + changed.ns());
-  wake("all");
   for (const auto& held : m_listeners) {
     if (const auto listener = held.lock()) {
-      (*listener)(changed);
-    }
-  }
-}
-
-void Feed::file(const std::string& key, const Object& object, bool add) {
-  for (auto& [name, lookup] : m_lookups) {
-    for (const auto& filed : lookup.index.keys(object)) {
-      auto& places = lookup.keys[filed];
-      if (add) {
-        places.insert(key);
-      } else {
-        places.erase(key);
-      }
-      if (places.empty()) {
-        lookup.keys.erase(filed);
-      }
-      wake(lookup_topic(lookup.index, filed));
+      (*listener)(*changed);
     }
   }
 }

@@ -4,10 +4,10 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "core/runtime/query.hpp"
+#include "core/runtime/shelves.hpp"
 #include "core/runtime/source.hpp"
 #include "core/runtime/view.hpp"
 #include "kubeio/loop.hpp"
@@ -24,6 +24,7 @@ class Feed final : public Source {
   Feed(kubeio::Loop& loop, const Query& query, bool watched);
 
   void start(kubeio::Api& api) override;
+  void wake_all() override;
 
   [[nodiscard]] const QueryFilter& filter() const { return m_filter; }
   [[nodiscard]] bool is_watched() const { return m_watched; }
@@ -44,6 +45,7 @@ class Feed final : public Source {
   [[nodiscard]] Objects lookup(Reader& reader, const Index& index, const std::string& key);
 
   /// Calls back for each object that it has, and for each that changes while the result is held.
+  /// The feed stays open for so long.
   [[nodiscard]] kubeio::Pending listen(std::function<void(const Object&)> listener);
 
   /// What a write or a direct read has shown: the object, or that the one with this UID is gone.
@@ -56,20 +58,17 @@ class Feed final : public Source {
     std::uint64_t version = 0;
     std::string gone_uid;
   };
-  struct Lookup {
-    Index index;
-    std::map<std::string, std::set<std::string>> keys;
-  };
 
-  void add_facet_reader(Reader& reader, const Facet& facet);
+  bool tidy() override;
+  template <class T>
+  [[nodiscard]] T subscribed(Reader& reader, Shelves::Read<T> read);
   void read_once();
   void on_list(const Objects& objects);
   void on_change(const Object& object, bool deleted);
   void on_error(Error error);
   void confirm(const Object& object);
   [[nodiscard]] bool is_behind(const std::string& key, const Object& object) const;
-  void store(const std::string& key, const Object* object);
-  void file(const std::string& key, const Object& object, bool add);
+  void store(const std::string& ns, const std::string& name, const Object* object);
 
   kubeio::Loop& m_loop;
   QueryFilter m_filter;
@@ -80,10 +79,9 @@ class Feed final : public Source {
   std::optional<Error> m_error;
   int m_failures = 0;
   std::uint64_t m_delivered = 0;  ///< The newest resourceVersion that the stream has brought.
-  std::map<std::string, Object> m_objects;
+  Shelves m_shelves;
+  Topic m_known;
   std::map<std::string, Ahead> m_ahead;
-  std::map<std::string, Lookup> m_lookups;
-  std::map<std::string, Facet> m_facets;  ///< By topic.
   std::map<Digest, std::shared_ptr<const void>> m_digests;
   std::vector<std::weak_ptr<std::function<void(const Object&)>>> m_listeners;
   kubeio::Pending m_request;

@@ -5,7 +5,8 @@
 namespace core {
 
 JobTask::JobTask(Runtime& runtime, Job job)
-    : Task(runtime, job.name, Outbox::Lane::ordinary),
+    : Task(runtime, Outbox::Lane::ordinary),
+      m_name(job.name),
       m_stages(job.stages.begin(), job.stages.end()) {
   start_next();
 }
@@ -75,7 +76,7 @@ void JobTask::on_timeout() {
     return;
   }
   // The plan's failures come first, and keep their own kinds.
-  std::for_each(errors.begin() + static_cast<std::ptrdiff_t>(m_failures.size()), errors.end(),
+  std::for_each(errors.begin() + static_cast<std::ptrdiff_t>(failure_count()), errors.end(),
                 [&](Error& error) { error.kind = m_stage->timeout_kind; });
   end_stage(errors);
 }

@@ -17,6 +17,7 @@ class JobTask final : public Task {
   [[nodiscard]] Outcome finish();
 
  private:
+  [[nodiscard]] std::string name() const override { return m_name; }
   [[nodiscard]] Plan decide(View& view) override { return m_stage->decide(view); }
   void on_end(Plan plan) override;
   [[nodiscard]] bool on_refusal(const std::vector<Error>& errors) override;
@@ -29,6 +30,7 @@ class JobTask final : public Task {
   void end_stage(const std::vector<Error>& errors);
   void note_remains(const std::vector<Error>& errors);
 
+  std::string m_name;
   std::deque<Stage> m_stages;
   std::optional<Stage> m_stage;
   std::vector<Step> m_attempted;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/runtime/query.hpp"
@@ -48,6 +47,7 @@ Object MemoryStore::store(const ResourceType& type, Json body) {
       meta.erase(key);
     }
   }
+  body.pool();
   Object object(std::move(body));
   for (const auto& owner : object.meta().owners) {
     m_owners.insert(owner.uid);

@@ -25,10 +25,15 @@ class Reading final : public Source {
     ask();
   }
 
+  void wake_all() override {
+    m_answered.wake();
+    m_changed.wake();
+  }
+
   /// Subscribes the reader. With `every`, the question is put again that long after its answer, and
   /// the reader is woken whatever the new answer is, so that it can ask for the next.
   void read(Reader& reader, std::optional<Duration> every) {
-    add_reader(reader, every ? "answered" : "changed");
+    add_reader(reader, every ? m_answered : m_changed);
     if (every && answer) {
       ask_by(answered_at + *every);
     }
@@ -46,6 +51,8 @@ class Reading final : public Source {
   Time since;  ///< The first of the answers in a row that succeeded, or failed, as this one did.
 
  private:
+  bool tidy() override { return m_answered.has_readers() || m_changed.has_readers(); }
+
   void ask_by(Time time) {
     if (!m_request && (!m_timer || time < m_due)) {
       m_due = time;
@@ -71,9 +78,9 @@ class Reading final : public Source {
     }
     m_failures = result ? 0 : m_failures + 1;
     answer = std::move(result);
-    wake("answered");
+    m_answered.wake();
     if (!same) {
-      wake("changed");
+      m_changed.wake();
     }
     m_request.reset();
   }
@@ -83,6 +90,8 @@ class Reading final : public Source {
   kubeio::Api* m_api = nullptr;
   int m_failures = 0;
   Time m_due;
+  Topic m_answered;
+  Topic m_changed;
   kubeio::Pending m_request;
   kubeio::Pending m_timer;
 };

@@ -1,7 +1,5 @@
 #include "core/runtime/steps.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/text.hpp"
 
 namespace core::steps {

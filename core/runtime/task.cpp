@@ -30,15 +30,21 @@ bool may_pass(const Error& error) {
 
 }  // namespace
 
-Task::Task(Runtime& runtime, std::string name, Outbox::Lane lane)
-    : Reader(++runtime.next_id), m_runtime(runtime), m_name(std::move(name)), m_lane(lane) {}
+Task::Task(Runtime& runtime, Outbox::Lane lane) : m_runtime(runtime), m_lane(lane) {}
 
 Task::~Task() {
   m_runtime.busy -= m_busy ? 1 : 0;
 }
 
+Task::Activity& Task::activity() {
+  if (!m_activity) {
+    m_activity = std::make_unique<Activity>();
+  }
+  return *m_activity;
+}
+
 void Task::wake() {
-  if (!m_turn && m_unsettled_writes == 0) {
+  if (!m_turn && !is_writing()) {
     m_turn = m_runtime.loop.after(std::max<Duration>(m_rested - m_runtime.loop.now(), 0s),
                                   [this] { turn(); });
     update_busy();
@@ -47,37 +53,43 @@ void Task::wake() {
 
 void Task::halt() {
   forget();
-  m_writes.clear();
-  m_unsettled_writes = 0;
-  m_unanswered_writes.clear();
-  m_turn = m_revisit = m_retry = m_report = nullptr;
-  m_waits.clear();
-  m_failures.clear();
-  m_write_errors.clear();
-  m_refusals.clear();
-  m_last_steps = 0;
+  m_turn = m_revisit = nullptr;
+  Activity& last = activity();
+  last = {.said = std::move(last.said), .given_up = std::move(last.given_up)};
   update_busy();
 }
 
 void Task::update_busy() {
-  const bool busy = m_turn || m_unsettled_writes > 0 || !unanswered.empty();
+  const bool busy = m_turn || is_writing() || !unanswered.empty();
   m_runtime.busy += static_cast<int>(busy) - static_cast<int>(m_busy);
   m_busy = busy;
 }
 
+std::size_t Task::failure_count() const {
+  return m_activity ? m_activity->failures.size() : 0;
+}
+
 std::vector<Error> Task::obstacles() const {
-  std::vector<Error> all = m_failures;
-  all.insert(all.end(), m_waits.begin(), m_waits.end());
-  all.insert(all.end(), m_write_errors.begin(), m_write_errors.end());
-  for (const auto& [key, error] : m_unanswered_writes) {
-    all.push_back(error);
+  if (!m_activity) {
+    return unanswered;
+  }
+  const Activity& now = *m_activity;
+  std::vector<Error> all = now.failures;
+  all.insert(all.end(), now.waits.begin(), now.waits.end());
+  all.insert(all.end(), now.write_errors.begin(), now.write_errors.end());
+  for (std::size_t i = 0; i < now.writes.size(); ++i) {
+    if (now.writes[i]) {
+      all.push_back({.cluster = now.sent[i].site.cluster,
+                     .object = describe(now.sent[i].write.ref),
+                     .cause = "no answer yet to a write"});
+    }
   }
   return all.empty() ? unanswered : all;
 }
 
 void Task::note(const Note& note) {
-  if (m_said.insert(note.cluster + '\n' + note.object + '\n' + note.reason).second) {
-    m_runtime.progress.noted(m_name, note);
+  if (activity().said.insert(note.cluster + '\n' + note.object + '\n' + note.reason).second) {
+    m_runtime.progress.noted(name(), note);
     on_note(note);
   }
 }
@@ -85,15 +97,15 @@ void Task::note(const Note& note) {
 Plan Task::make_plan() {
   kubeio::Loop& loop = m_runtime.loop;
   const Time started = loop.now();
-  forget();
+  begin_decision();
   View view(m_runtime.cache, *this);
   Plan plan;
   try {
     plan = decide(view);
   } catch (const std::exception& bug) {  // One strange object must not stop every other task.
-    plan = Plan::failing({.object = m_name, .cause = std::string("internal error: ") + bug.what()});
+    plan = Plan::failing({.object = name(), .cause = std::string("internal error: ") + bug.what()});
   }
-  drop_unasked_answers();
+  end_decision();
   if (const Duration took = loop.now() - started; took > k_slow_decision) {
     m_rested = loop.now() + took;
   }
@@ -106,17 +118,20 @@ Plan Task::make_plan() {
   if (!plan.failures.empty()) {
     plan.steps.clear();
   }
-  std::erase_if(plan.steps, [&](const Step& step) {
-    return step.optional && m_given_up.contains(signature(step));
-  });
-  std::erase_if(plan.records,
-                [&](const Step& step) { return m_said.contains(step.write.ref.name); });
+  if (m_activity) {
+    std::erase_if(plan.steps, [&](const Step& step) {
+      return step.optional && m_activity->given_up.contains(signature(step));
+    });
+    std::erase_if(plan.records,
+                  [&](const Step& step) { return m_activity->said.contains(step.write.ref.name); });
+  }
   return plan;
 }
 
 void Task::turn() {
-  m_writes.clear();
-  m_retry = nullptr;
+  if (m_activity) {
+    m_activity->retry = nullptr;
+  }
   if (m_lane == Outbox::Lane::gated && !m_runtime.outbox.is_open()) {
     forget();
     m_turn = m_runtime.loop.after(k_gate_poll, [this] { turn(); });
@@ -124,133 +139,150 @@ void Task::turn() {
   }
   m_turn = nullptr;
   Plan plan = make_plan();
-  m_waits = plan.waits;
-  m_failures = plan.failures;
   for (const Note& said : plan.notes) {
     note(said);
   }
   for (Controller& controller : plan.controllers) {
     m_runtime.start_controller(std::move(controller));
   }
-  const bool has_records = !plan.records.empty();
-  const bool has_ended =
-      !has_records && unanswered.empty() && (plan.is_settled() || !plan.failures.empty());
-  auto& writes = has_records ? plan.records : plan.steps;
-  if (writes.empty()) {
-    m_last_steps = 0;
-    m_write_errors.clear();
-  } else if (!is_held_back(writes)) {
-    send(std::move(writes), has_records);
+  const bool is_answered = plan.records.empty() && unanswered.empty();
+  const bool is_at_rest = is_answered && plan.is_settled();
+  const bool has_ended = is_at_rest || (is_answered && !plan.failures.empty());
+  if (is_at_rest && (!m_activity || (m_activity->said.empty() && m_activity->given_up.empty()))) {
+    m_activity.reset();
+  } else {
+    act_on(plan);
   }
-  report_waits();
   update_busy();
   if (has_ended) {
     on_end(std::move(plan));
   }
 }
 
+void Task::act_on(Plan& plan) {
+  Activity& now = activity();
+  now.waits = plan.waits;
+  now.failures = plan.failures;
+  const bool has_records = !plan.records.empty();
+  auto& writes = has_records ? plan.records : plan.steps;
+  if (writes.empty()) {
+    now.last_steps = 0;
+    now.write_errors.clear();
+  } else if (!is_held_back(writes)) {
+    send(std::move(writes), has_records);
+  }
+  report_waits();
+}
+
 /// The same writes again mean that they failed or changed nothing, so they wait a while first.
 bool Task::is_held_back(const std::vector<Step>& steps) {
+  Activity& now = activity();
   std::string all;
   for (const Step& step : steps) {
     all += signature(step);
   }
   const auto hash = std::hash<std::string>()(all);
-  if (std::exchange(m_last_steps, hash) != hash) {
-    m_repeats = 0;
+  if (std::exchange(now.last_steps, hash) != hash) {
+    now.repeats = 0;
     return false;
   }
-  const bool is_passing = !m_write_errors.empty() &&
-                          std::all_of(m_write_errors.begin(), m_write_errors.end(), may_pass);
+  const bool is_passing = !now.write_errors.empty() &&
+                          std::all_of(now.write_errors.begin(), now.write_errors.end(), may_pass);
   const Duration left =
-      m_answered + backoff(m_repeats, is_passing ? 1s : 15s) - m_runtime.loop.now();
+      now.answered + backoff(now.repeats, is_passing ? 1s : 15s) - m_runtime.loop.now();
   if (left <= 0s) {
-    ++m_repeats;
+    ++now.repeats;
     return false;
   }
-  if (m_write_errors.empty()) {
-    m_write_errors.push_back({.cluster = steps.front().site.cluster,
-                              .object = describe(steps.front().write.ref),
-                              .cause = "a write to it does not last: " + steps.front().reason});
+  if (now.write_errors.empty()) {
+    now.write_errors.push_back({.cluster = steps.front().site.cluster,
+                                .object = describe(steps.front().write.ref),
+                                .cause = "a write to it does not last: " + steps.front().reason});
   }
-  m_retry = m_runtime.loop.after(left, [this] { wake(); });
+  now.retry = m_runtime.loop.after(left, [this] { wake(); });
   return true;
 }
 
 void Task::send(std::vector<Step> steps, bool are_records) {
   m_turn = nullptr;
-  m_write_errors.clear();
-  m_unsettled_writes = steps.size();
-  for (Step& step : steps) {
-    on_attempt(step);
-    m_unanswered_writes[signature(step)] = {.cluster = step.site.cluster,
-                                            .object = describe(step.write.ref),
-                                            .cause = "no answer yet to a write"};
-    m_writes.push_back(m_runtime.outbox.send(
-        step, m_lane,
-        [this, step, are_records](const auto& result) { receive(step, are_records, result); }));
+  Activity& now = activity();
+  now.write_errors.clear();
+  now.sent = std::move(steps);
+  now.unsettled_writes = now.sent.size();
+  for (std::size_t i = 0; i < now.sent.size(); ++i) {
+    on_attempt(now.sent[i]);
+    now.writes.push_back(m_runtime.outbox.send(
+        now.sent[i], m_lane,
+        [this, i, are_records](const auto& result) { receive(i, are_records, result); }));
   }
 }
 
-void Task::receive(const Step& step, bool is_record, const Result<std::optional<Object>>& result) {
-  m_unanswered_writes.erase(signature(step));
+void Task::receive(std::size_t index, bool is_record, const Result<std::optional<Object>>& result) {
+  Activity& now = activity();
+  const Step step = std::move(now.sent[index]);
+  const kubeio::Pending answered = std::move(now.writes[index]);
   const bool is_refused = !result && result.error().status != 0 && result.error().status != 409 &&
-                          (!may_pass(result.error()) || m_repeats >= k_lasting_repeats);
+                          (!may_pass(result.error()) || now.repeats >= k_lasting_repeats);
   if (!is_record && (result || is_refused)) {
     remember({step, result});
   }
   if (result && !step.write.rehearsal) {
-    m_runtime.progress.step_done(m_name, step);
+    m_runtime.progress.step_done(name(), step);
     on_done(step);
   }
   const bool is_unsent = !result && result.error().reason == k_gate_closed;
   if (is_record && !is_unsent && (result || !kubeio::is_transient(result.error()))) {
-    m_said.insert(step.write.ref.name);
+    now.said.insert(step.write.ref.name);
   } else if (!result && !is_unsent) {
     const Error& error = result.error();
-    if (step.optional && (!may_pass(error) || m_repeats >= 3)) {
-      m_given_up.insert(signature(step));
+    if (step.optional && (!may_pass(error) || now.repeats >= 3)) {
+      now.given_up.insert(signature(step));
       note({Note::Kind::remains, error.cluster, error.object, error.cause});
     } else {
-      m_write_errors.push_back(error);
+      now.write_errors.push_back(error);
       if (!may_pass(error)) {
-        m_refusals.push_back(error);
-      } else if (!is_stale(error) && m_repeats == 0) {
-        m_runtime.progress.step_failed(m_name, step, error);
+        now.refusals.push_back(error);
+      } else if (!is_stale(error) && now.repeats == 0) {
+        m_runtime.progress.step_failed(name(), step, error);
       }
     }
   }
-  if (--m_unsettled_writes > 0) {
+  if (--now.unsettled_writes > 0) {
     return;
   }
-  m_answered = m_runtime.loop.now();
-  if (const auto refusals = std::exchange(m_refusals, {});
+  now.sent = std::vector<Step>();
+  now.writes.clear();
+  now.answered = m_runtime.loop.now();
+  if (const auto refusals = std::exchange(now.refusals, {});
       refusals.empty() || on_refusal(refusals)) {
     wake();
   }
 }
 
 void Task::report_waits() {
+  Activity& now = activity();
+  const bool is_held_up = !now.failures.empty() || !now.waits.empty() ||
+                          !now.write_errors.empty() || is_writing() || !unanswered.empty();
   // A controller's thousands of tasks wait for one list together. If that fails, they say so.
-  if (obstacles().empty() || (m_lane == Outbox::Lane::gated && !unanswered.empty())) {
-    m_report = nullptr;
-    m_reported.clear();
+  if (!is_held_up || (m_lane == Outbox::Lane::gated && !unanswered.empty())) {
+    now.report = nullptr;
+    now.reported.clear();
     return;
   }
-  if (m_report) {
+  if (now.report) {
     return;
   }
-  m_report = m_runtime.loop.after(k_report_delay, [this] {
+  now.report = m_runtime.loop.after(k_report_delay, [this, &now] {
     // A write that happens to be under way just now is no news.
-    const auto all = m_unsettled_writes > 0 ? m_waits : obstacles();
+    const auto all = is_writing() ? now.waits : obstacles();
     std::string text;
     for (const Error& error : all) {
       text += error.object + error.cause;
     }
-    if (!all.empty() && std::exchange(m_reported, text) != text) {
-      m_runtime.progress.waiting(m_name, all);
+    if (!all.empty() && std::exchange(now.reported, text) != text) {
+      m_runtime.progress.waiting(name(), all);
     }
-    m_report = nullptr;
+    now.report = nullptr;
   });
 }
 

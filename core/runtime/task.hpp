@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,7 +22,6 @@ struct Runtime {
   Progress& progress;
   Cache cache;
   Outbox outbox;
-  std::uint64_t next_id = 0;
   /// How many tasks have a decision due, a write under way or a read unanswered.
   int busy = 0;
   std::function<void(Controller)> start_controller;
@@ -32,7 +31,7 @@ struct Runtime {
 /// Any number of changes between two decisions cost one decision, which makes this the work queue.
 class Task : public Reader {
  public:
-  Task(Runtime& runtime, std::string name, Outbox::Lane lane);
+  Task(Runtime& runtime, Outbox::Lane lane);
   ~Task() override;
 
   void wake() override;
@@ -41,6 +40,7 @@ class Task : public Reader {
   [[nodiscard]] std::vector<Error> obstacles() const;
 
  protected:
+  [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual Plan decide(View& view) = 0;
   /// Every read is answered, and the plan has failures or is settled.
   virtual void on_end(Plan plan) = 0;
@@ -54,40 +54,51 @@ class Task : public Reader {
   /// Abandons what is under way, and does nothing more until it is woken.
   void halt();
 
+  /// How many of the obstacles, from the first, are the last plan's failures.
+  [[nodiscard]] std::size_t failure_count() const;
+
   Runtime& m_runtime;
-  std::string m_name;
-  std::vector<Error> m_failures;  ///< The last plan's.
 
  private:
+  /// All that a task has only while it writes or waits, or once it has said something. Most of a
+  /// fleet's tasks are at rest, and have none of it.
+  struct Activity {
+    std::vector<Error> failures;  ///< The last plan's.
+    std::vector<Error> waits;
+    std::set<std::string> said;  ///< Notes, and the names of Events.
+    std::set<std::string> given_up;
+
+    std::size_t last_steps = 0;  ///< A hash of the last batch, to notice one that changes nothing.
+    int repeats = 0;
+    Time answered;
+    std::vector<Error> write_errors;
+    std::vector<Error> refusals;
+    std::string reported;
+
+    std::vector<Step> sent;
+    std::vector<kubeio::Pending> writes;  ///< For each that was sent; null once it is answered.
+    std::size_t unsettled_writes = 0;
+    kubeio::Pending retry;
+    kubeio::Pending report;
+  };
+
+  [[nodiscard]] Activity& activity();
+  [[nodiscard]] bool is_writing() const { return m_activity && m_activity->unsettled_writes > 0; }
+  void act_on(Plan& plan);
   void turn();
   [[nodiscard]] Plan make_plan();
   [[nodiscard]] bool is_held_back(const std::vector<Step>& steps);
   void send(std::vector<Step> steps, bool are_records);
-  void receive(const Step& step, bool is_record, const Result<std::optional<Object>>& result);
+  void receive(std::size_t index, bool is_record, const Result<std::optional<Object>>& result);
   void report_waits();
   void update_busy();
 
   Outbox::Lane m_lane;
   bool m_busy = false;
   Time m_rested;  ///< A slow decision leaves the loop as much time as it took.
-  std::vector<Error> m_waits;
-  std::set<std::string> m_said;  ///< Notes, and the names of Events.
-  std::set<std::string> m_given_up;
-
-  std::size_t m_last_steps = 0;  ///< A hash of the last batch, to notice one that changes nothing.
-  int m_repeats = 0;
-  Time m_answered;
-  std::vector<Error> m_write_errors;
-  std::vector<Error> m_refusals;
-  std::string m_reported;
-
-  std::size_t m_unsettled_writes = 0;
-  std::map<std::string, Error> m_unanswered_writes;  ///< By signature.
-  std::vector<kubeio::Pending> m_writes;
   kubeio::Pending m_turn;
   kubeio::Pending m_revisit;
-  kubeio::Pending m_retry;
-  kubeio::Pending m_report;
+  std::unique_ptr<Activity> m_activity;
 };
 
 }  // namespace core

@@ -32,25 +32,29 @@ Unknown why_unknown(Reader& reader, const Site& site, const Feed& feed) {
 }
 
 /// The feed that answers a query: a wider watch that is open anyway, or one of its own.
-Feed& feed_for(Cache& cache, const Site& site, const Query& query, Keep keep) {
-  Query wide = query;
-  wide.ns.clear();
-  wide.name.clear();
+Feed& feed_for(Cache& cache, const Site& site, FeedKey key, Keep keep) {
+  key.watched = true;
+  FeedKey wide = key;
+  wide.ns = wide.name = {};
   if (keep == Keep::kind) {
-    return cache.feed(site, wide, true);
+    return cache.feed(site, wide);
   }
-  Query in_namespace = wide;
-  in_namespace.ns = query.ns;
-  for (const Query& candidate : {wide, in_namespace, query}) {
-    Feed* feed = cache.open_feed(site, candidate, true);
+  FeedKey in_namespace = wide;
+  in_namespace.ns = key.ns;
+  for (const FeedKey* candidate : {&wide, &in_namespace, &key}) {
+    Feed* feed = cache.open_feed(site, *candidate);
     // The wider watch may be forbidden where the narrow one is not.
     if (feed != nullptr && !(feed->error() && kubeio::is_denied(*feed->error()))) {
       return *feed;
     }
   }
-  Feed* listed =
-      keep == Keep::once && query.metadata_only ? cache.open_feed(site, wide, false) : nullptr;
-  return listed != nullptr ? *listed : cache.feed(site, query, keep != Keep::once);
+  key.watched = wide.watched = keep != Keep::once;
+  Feed* listed = keep == Keep::once && key.metadata_only ? cache.open_feed(site, wide) : nullptr;
+  return listed != nullptr ? *listed : cache.feed(site, key);
+}
+
+Feed& feed_for(Cache& cache, const Site& site, const ObjectRef& ref, Keep keep) {
+  return feed_for(cache, site, FeedKey(ref.type, ref.ns, ref.name, true), keep);
 }
 
 }  // namespace
@@ -71,7 +75,7 @@ Observed<Object> View::get(const Site& site, const ObjectRef& ref, Keep keep) {
   if (ref.name.empty() || (ref.type.namespaced && ref.ns.empty())) {
     return failed(site, {.object = describe(ref), .cause = "its name or namespace is empty"});
   }
-  Feed& feed = feed_for(m_cache, site, {ref.type, ref.ns, ref.name}, keep);
+  Feed& feed = feed_for(m_cache, site, ref, keep);
   const Object* object = feed.find(m_reader, ref);
   if (!feed.is_known()) {
     return why_unknown(m_reader, site, feed);
@@ -80,7 +84,7 @@ Observed<Object> View::get(const Site& site, const ObjectRef& ref, Keep keep) {
 }
 
 Observed<Object> View::get(const Site& site, const ObjectRef& ref, const Facet& facet) {
-  Feed& feed = feed_for(m_cache, site, {ref.type, ref.ns, ref.name}, Keep::current);
+  Feed& feed = feed_for(m_cache, site, ref, Keep::current);
   const Object* object = feed.find(m_reader, ref, facet);
   if (!feed.is_known()) {
     return why_unknown(m_reader, site, feed);
@@ -93,8 +97,7 @@ Observed<Object> View::get_within(const Site& site, const ObjectRef& ref, Durati
   if (!seen.is_pending()) {
     return seen;
   }
-  const Time limit =
-      feed_for(m_cache, site, {ref.type, ref.ns, ref.name}, Keep::once).started() + patience;
+  const Time limit = feed_for(m_cache, site, ref, Keep::once).started() + patience;
   if (now() < limit) {
     m_reader.impatient_at = std::min(m_reader.impatient_at.value_or(limit), limit);
     return seen;
@@ -106,7 +109,7 @@ Observed<Object> View::get_within(const Site& site, const ObjectRef& ref, Durati
 }
 
 Observed<Objects> View::list(const Site& site, const Query& query, Keep keep) {
-  Feed& feed = feed_for(m_cache, site, query, keep);
+  Feed& feed = feed_for(m_cache, site, FeedKey(query, true), keep);
   Objects objects =
       keep == Keep::sampled ? feed.sample(m_reader, query.ns) : feed.list(m_reader, query.ns);
   if (!feed.is_known()) {
@@ -119,7 +122,7 @@ Observed<Objects> View::list(const Site& site, const Query& query, Keep keep) {
 }
 
 Observed<Objects> View::list(const Site& site, const Query& query, const Facet& facet) {
-  Feed& feed = m_cache.feed(site, query, true);
+  Feed& feed = m_cache.feed(site, {query, true});
   Objects objects = feed.list(m_reader, facet);
   if (!feed.is_known()) {
     return why_unknown(m_reader, site, feed);
@@ -129,7 +132,7 @@ Observed<Objects> View::list(const Site& site, const Query& query, const Facet& 
 
 Observed<std::shared_ptr<const void>> View::digest(const Site& site, const Query& query,
                                                    const Facet& facet, Digest make) {
-  Feed& feed = m_cache.feed(site, query, true);
+  Feed& feed = m_cache.feed(site, {query, true});
   auto digest = feed.digest(m_reader, facet, make);
   if (!feed.is_known()) {
     return why_unknown(m_reader, site, feed);
@@ -139,7 +142,7 @@ Observed<std::shared_ptr<const void>> View::digest(const Site& site, const Query
 
 Observed<Objects> View::lookup(const Site& site, const Query& query, const Index& index,
                                const std::string& key) {
-  Feed& feed = m_cache.feed(site, query, true);
+  Feed& feed = m_cache.feed(site, {query, true});
   Objects objects = feed.lookup(m_reader, index, key);
   if (!feed.is_known()) {
     return why_unknown(m_reader, site, feed);
@@ -211,6 +214,20 @@ Observed<bool> View::allowed(const Site& site, const kubeio::Access& access) {
     return failed(site, reading.answer->error());
   }
   return **reading.answer;
+}
+
+std::shared_ptr<const void> View::derive(Recipe recipe, const std::string& argument) {
+  Derived& derived = m_cache.derived(recipe, argument);
+  m_reader.subscribe(derived.topic);
+  if (!derived.value) {
+    derived.begin_decision();
+    View own(m_cache, derived);
+    derived.value = recipe(own, argument);
+    derived.end_decision();
+  }
+  m_reader.unanswered.insert(m_reader.unanswered.end(), derived.unanswered.begin(),
+                             derived.unanswered.end());
+  return derived.value;
 }
 
 bool View::has_unanswered() const {

@@ -52,6 +52,8 @@ struct Probe {
 /// again when any of it changes. Lists are in the order of namespace, then name.
 class View {
  public:
+  using Recipe = std::shared_ptr<const void> (*)(View&, const std::string&);
+
   View(Cache& cache, Reader& reader) : m_cache(cache), m_reader(reader) {}
 
   [[nodiscard]] Time now() const;
@@ -93,6 +95,17 @@ class View {
                                                const std::string& kind);
   [[nodiscard]] Observed<bool> allowed(const Site& site, const kubeio::Access& access);
 
+  /// What `make(view, argument)` gives, worked out once for all decisions, and again after a change
+  /// to anything that it read. It may only read: time, `since` and `answer` are each task's own.
+  template <auto make>
+  [[nodiscard]] auto derived(const std::string& argument) {
+    using Made = const decltype(make(*this, argument));
+    const Recipe recipe = [](View& view, const std::string& given) -> std::shared_ptr<const void> {
+      return std::make_shared<Made>(make(view, given));
+    };
+    return std::static_pointer_cast<Made>(derive(recipe, argument));
+  }
+
   /// Whether any read of this decision so far is still waiting for its answer.
   [[nodiscard]] bool has_unanswered() const;
   /// What came of this task's last step on the object, for as long as every decision asks for it.
@@ -102,6 +115,8 @@ class View {
   void connect(const Site& site, const Connection& connection);
 
  private:
+  [[nodiscard]] std::shared_ptr<const void> derive(Recipe recipe, const std::string& argument);
+
   Cache& m_cache;
   Reader& m_reader;
 };

@@ -100,7 +100,12 @@ class Client::Call {
     m_client.take_note(m_request, response, m_sent);
     const int status = response.status;
     if (status >= 200 && status < 300) {
+      if (m_request.etag) {
+        *m_request.etag = response.body.empty() ? "" : response.etag;
+      }
       finish(std::move(response.body));
+    } else if (status == 304 && m_request.etag && !m_request.etag->empty()) {
+      finish(std::string());
     } else if (status == 401 && !std::exchange(m_refused, true) &&
                m_client.m_credentials.refuse(m_credential)) {
       authenticate();

@@ -3,8 +3,6 @@
 #include <set>
 #include <utility>
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/remote/requests.hpp"
 #include "kubeio/remote/status.hpp"
 
@@ -44,29 +42,36 @@ void add_legacy_group(const Json& group, std::vector<GroupVersion>& versions) {
 
 class Discovering {
  public:
-  Discovering(Client& client, Reply<Discovery> reply)
+  Discovering(Client& client, KnownRoots& known, Reply<Discovery> reply)
       : m_client(client), m_reply(std::move(reply)) {
-    ask_root("/api", m_core);
-    ask_root("/apis", m_groups);
+    ask_root("/api", known[0], m_core);
+    ask_root("/apis", known[1], m_groups);
   }
   Discovering(const Discovering&) = delete;
   Discovering& operator=(const Discovering&) = delete;
 
  private:
-  void ask_root(const std::string& path, std::vector<GroupVersion>& versions) {
-    ask(Request{.path = path, .accept = k_accept}, [this, &versions](const auto& body) {
-      auto decoded = body ? decode_groups(*body) : std::nullopt;
-      if (!decoded) {
-        m_error = body ? unexpected_reply("a list of APIs", m_client.server()) : body.error();
-        return;
-      }
-      versions = std::move(*decoded);
-      for (GroupVersion& version : versions) {
-        if (!version.resources && !version.is_stale) {
-          ask_version(version);
-        }
-      }
-    });
+  void ask_root(const std::string& path, KnownRoot& known, std::vector<GroupVersion>& versions) {
+    const Request request{
+        .path = path, .accept = k_accept, .etag = std::make_shared<std::string>(known.etag)};
+    ask(request,
+        [this, &known, &versions, etag = request.etag, before = known.document](const auto& body) {
+          if (body) {
+            const bool is_unchanged = body->empty() && !etag->empty();
+            known = {*etag, is_unchanged ? before : parse_json(*body).value_or(Json())};
+          }
+          auto decoded = body ? decode_groups(known.document) : std::nullopt;
+          if (!decoded) {
+            m_error = body ? unexpected_reply("a list of APIs", m_client.server()) : body.error();
+            return;
+          }
+          versions = std::move(*decoded);
+          for (GroupVersion& version : versions) {
+            if (!version.resources && !version.is_stale) {
+              ask_version(version);
+            }
+          }
+        });
   }
 
   void ask_version(GroupVersion& version) {
@@ -106,22 +111,21 @@ class Discovering {
 
 }  // namespace
 
-std::optional<std::vector<GroupVersion>> decode_groups(std::string_view body) {
-  const auto json = parse_json(body);
-  const std::string kind = json ? text_at(*json, "kind") : "";
+std::optional<std::vector<GroupVersion>> decode_groups(const Json& document) {
+  const std::string& kind = text_at(document, "kind");
   std::vector<GroupVersion> versions;
   if (kind == "APIGroupDiscoveryList") {
-    for (const Json* group : items_at(*json, "items")) {
+    for (const Json* group : items_at(document, "items")) {
       for (const Json* version : items_at(*group, "versions")) {
         versions.push_back(read_aggregated_version(text_at(*group, "metadata.name"), *version));
       }
     }
   } else if (kind == "APIGroupList") {
-    for (const Json* group : items_at(*json, "groups")) {
+    for (const Json* group : items_at(document, "groups")) {
       add_legacy_group(*group, versions);
     }
   } else if (kind == "APIVersions") {
-    for (const std::string& version : texts_at(*json, "versions")) {
+    for (const std::string& version : texts_at(document, "versions")) {
       versions.push_back({.api_version = version});
     }
   } else {
@@ -163,8 +167,8 @@ Discovery summarize(const std::vector<GroupVersion>& versions) {
   return discovery;
 }
 
-Pending discover_resources(Client& client, Reply<Discovery> reply) {
-  return std::make_shared<Discovering>(client, std::move(reply));
+Pending discover_resources(Client& client, KnownRoots& known, Reply<Discovery> reply) {
+  return std::make_shared<Discovering>(client, known, std::move(reply));
 }
 
 }  // namespace kubeio::remote

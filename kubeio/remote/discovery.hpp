@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,13 +18,20 @@ struct GroupVersion {
 
 /// Reads `/api` or `/apis`, in the aggregated or the legacy form. The legacy form names versions
 /// only. Within a group, the preferred version comes first.
-[[nodiscard]] std::optional<std::vector<GroupVersion>> decode_groups(std::string_view body);
+[[nodiscard]] std::optional<std::vector<GroupVersion>> decode_groups(const Json& document);
 /// Reads the legacy document of one group version.
 [[nodiscard]] std::optional<std::vector<ApiResource>> decode_resources(
     std::string_view body, const std::string& api_version);
 [[nodiscard]] Discovery summarize(const std::vector<GroupVersion>& versions);
 
-/// `Api::discover`.
-[[nodiscard]] Pending discover_resources(Client& client, Reply<Discovery> reply);
+/// What a server last said at `/api` or `/apis`, which it need not send again while it holds.
+struct KnownRoot {
+  std::string etag;
+  Json document;
+};
+using KnownRoots = std::array<KnownRoot, 2>;
+
+/// `Api::discover`. What is known must outlive it.
+[[nodiscard]] Pending discover_resources(Client& client, KnownRoots& known, Reply<Discovery> reply);
 
 }  // namespace kubeio::remote

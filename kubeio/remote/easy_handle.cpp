@@ -74,6 +74,9 @@ EasyHandle::EasyHandle(const Route& route, const Request& request, const Credent
   if (!credential.authorization.empty()) {
     headers.push_back("Authorization: " + credential.authorization.reveal());
   }
+  if (request.etag && !request.etag->empty()) {
+    headers.push_back("If-None-Match: " + *request.etag);
+  }
   if (request.method != "GET") {
     headers.insert(headers.end(), {"Content-Type: " + request.content_type, "Expect:"});
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));

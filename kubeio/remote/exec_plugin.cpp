@@ -1,6 +1,5 @@
 #include "kubeio/remote/exec_plugin.hpp"
 
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include "kubeio/remote/process.hpp"

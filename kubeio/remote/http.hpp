@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ struct Request {
   std::string accept = "application/json";
   std::string content_type = "application/json";
   std::string body;
+  /// Makes it conditional, unless the tag is empty. If the server's tag is still this one, the
+  /// reply is a success with no body. Otherwise a success puts the new tag here.
+  std::shared_ptr<std::string> etag;
   /// Makes it a stream: gets the body of a 200 piece by piece, starting as soon as the headers are
   /// in. However such a body ends, the reply is then a success.
   std::function<void(const std::string&)> on_data;
@@ -27,6 +31,7 @@ struct Request {
 struct Response {
   int status = 0;
   std::string body;
+  std::string etag;
   std::optional<Time> date;
   std::optional<Duration> retry_after;
   std::vector<std::string> warnings;  ///< The `Warning` headers as they came.

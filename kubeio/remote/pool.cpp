@@ -45,6 +45,8 @@ void read_header(std::string_view line, Response& response) {
   const std::string value(trim(line.substr(colon + 1)));
   if (name == "warning") {
     response.warnings.push_back(value);
+  } else if (name == "etag") {
+    response.etag = value;
   } else if (name == "date") {
     const std::chrono::seconds date(curl_getdate(value.c_str(), nullptr));
     if (date.count() > 0 && date < std::chrono::years(200)) {

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/remote/status.hpp"
 #include "kubeio/remote/unread.hpp"
 #include "kubeio/text.hpp"
@@ -17,6 +15,7 @@ Object with_type(Json json, const ResourceType& type) {
       kind.empty() || kind == "PartialObjectMetadata") {
     json["apiVersion"] = type.api_version;
     json["kind"] = type.kind;
+    json.pool();
   }
   return Object(std::move(json));
 }

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
-#include "kubeio/json_limits.hpp"
+#include "kubeio/json/limits.hpp"
 #include "kubeio/remote/unread.hpp"
 #include "kubeio/remote/url.hpp"
 #include "kubeio/text.hpp"

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
-#include "kubeio/json_limits.hpp"
+#include "kubeio/json/limits.hpp"
 #include "kubeio/pki.hpp"
 
 namespace kubeio::remote {
@@ -31,7 +29,7 @@ std::string_view first_token(std::string_view text) {
 bool is_unreadable(std::string_view token) {
   const bool is_number = token.front() == '-' || (token.front() >= '0' && token.front() <= '9');
   const bool is_string = token.front() == '"' && token.size() > 1 && token.back() == '"';
-  return (is_number || is_string) && !Json::accept(token);
+  return (is_number || is_string) && !parse_json(token);
 }
 
 std::string with_marks(std::string_view text) {

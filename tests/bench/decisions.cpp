@@ -1,12 +1,12 @@
 // Times the core's decisions over a settled fleet in memory: `decisions CLUSTERS [by-label]`.
 // Each cluster has 100 Works, and each template goes to ten clusters.
 
+#include <algorithm>
 #include <chrono>
 #include <fstream>
 #include <map>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/execution/controllers.hpp"
@@ -21,6 +21,7 @@ namespace {
 using namespace core;
 using Clock = std::chrono::steady_clock;
 
+constexpr int k_turns = 7;
 constexpr int k_copies = 10;
 constexpr int k_works_per_cluster = 100;
 
@@ -72,19 +73,25 @@ class Bench final : public Progress {
     static_cast<void>(server("hub").write({Verb::patch, ref, "", Object(std::move(body))}));
   }
 
-  /// Runs until nothing is due, and prints what that took.
-  void measure(const char* title, Duration lasts) {
-    m_decisions = m_writes = 0;
-    const auto started = Clock::now();
-    m_loop.run_for(lasts);
-    const std::chrono::duration<double> took = Clock::now() - started;
-    fmt::print("{:<28}{:>9.3f} s{:>9} decisions{:>9} writes{:>7.0f} MiB\n", title, took.count(),
-               m_decisions, m_writes, resident_mib());
+  /// Does something, runs until nothing is due, and prints what that took: the median of the turns,
+  /// and their range.
+  void measure(const char* title, int turns, const std::function<void()>& act, Duration lasts) {
+    std::vector<double> seconds;
+    for (int turn = 0; turn < turns; ++turn) {
+      m_decisions = m_writes = 0;
+      const auto started = Clock::now();
+      act();
+      m_loop.run_for(lasts);
+      seconds.push_back(std::chrono::duration<double>(Clock::now() - started).count());
+    }
+    std::sort(seconds.begin(), seconds.end());
+    fmt::print("{:<24}{:>8.3f} s ({:.3f}-{:.3f}){:>8} decisions{:>8} writes{:>6.0f} MiB\n", title,
+               seconds[seconds.size() / 2], seconds.front(), seconds.back(), m_decisions, m_writes,
+               resident_mib());
     std::fflush(stdout);
   }
 
-  /// Has every controller's task decide once more, with nothing changed.
-  void wake_all() { m_driver->connect(k_hub, {.server = "again/hub"}); }
+  void decide_again() { m_driver->decide_again(); }
 
   [[nodiscard]] std::size_t works() { return server("hub").list({kinds::k_work}).size(); }
 
@@ -135,17 +142,23 @@ class Bench final : public Progress {
 int main(int argc, char** argv) {
   const int clusters = argc > 1 ? std::stoi(argv[1]) : 100;
   Bench bench(clusters, argc > 2);
-  bench.restart();
-  bench.measure("placing everything", 9s);
+  const auto restart = [&] { bench.restart(); };
+  bench.measure("placing everything", 1, restart, 9s);
   fmt::print("{} clusters, {} Works\n", clusters, bench.works());
   bench.stop();
-  bench.restart();
-  bench.measure("a restart", 1s);
-  bench.wake_all();
-  bench.measure("a full pass", 1s);
-  bench.patch({kinds::k_config_map, "default", "app-0"}, {{"data", {{"key", "edited"}}}});
-  bench.measure("one template is edited", 1s);
-  bench.patch({kinds::k_cluster, "", "edge-0"}, {{"metadata", {{"labels", {{"new", "yes"}}}}}});
-  bench.measure("one cluster is labelled", 1s);
+  bench.measure("a restart", 1, restart, 1s);
+  const auto decide_again = [&] { bench.decide_again(); };
+  bench.measure("a full pass", k_turns, decide_again, 100ms);
+  int edits = 0;
+  const auto edit = [&] {
+    bench.patch({kinds::k_config_map, "default", "app-0"},
+                {{"data", {{"key", std::to_string(++edits)}}}});
+  };
+  bench.measure("one template is edited", k_turns, edit, 100ms);
+  const auto label = [&] {
+    bench.patch({kinds::k_cluster, "", "edge-0"},
+                {{"metadata", {{"labels", {{"new", std::to_string(++edits)}}}}}});
+  };
+  bench.measure("one cluster is labelled", k_turns, label, 100ms);
   return bench.works() == static_cast<std::size_t>(clusters) * k_works_per_cluster ? 0 : 1;
 }

@@ -1,8 +1,6 @@
 // What people type: flags, and the small languages inside them.
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/request.hpp"
 #include "kubeio/jsonpath.hpp"
 #include "kubeio/quantity.hpp"

@@ -1,5 +1,4 @@
 // What files and servers hold.
-#include <nlohmann/json.hpp>
 
 #include "kubeio/bootstrap.hpp"
 #include "kubeio/jwt.hpp"

@@ -4,10 +4,13 @@
 #include <atomic>
 #include <charconv>
 #include <chrono>
+#include <cstdlib>
 #include <exception>
-#include <thread>
 
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/simulation/simulation.hpp"
 
@@ -31,28 +34,49 @@ bool passes(std::uint64_t seed, std::FILE* trace) {
   return !violation;
 }
 
-bool all_pass(std::uint64_t first, std::uint64_t count) {
-  const auto began = std::chrono::steady_clock::now();
+/// Seeds that have been taken, and that have failed, by all the processes.
+struct Tally {
   std::atomic<std::uint64_t> taken = 0;
   std::atomic<std::uint64_t> failed = 0;
-  std::vector<std::thread> threads(std::max(std::thread::hardware_concurrency(), 1U));
-  for (std::thread& thread : threads) {
-    thread = std::thread([&] {
-      for (std::uint64_t i = taken++; i < count; i = taken++) {
-        if (i > 0 && i % k_progress_every == 0) {
-          fmt::print(stderr, "{} of {}\n", i, count);
-        }
-        failed += passes(first + i, nullptr) ? 0 : 1;
-      }
-    });
+};
+
+void take_seeds(Tally& tally, std::uint64_t first, std::uint64_t count) {
+  for (std::uint64_t i = tally.taken++; i < count; i = tally.taken++) {
+    if (i > 0 && i % k_progress_every == 0) {
+      fmt::print(stderr, "{} of {}\n", i, count);
+    }
+    tally.failed += passes(first + i, nullptr) ? 0 : 1;
   }
-  for (std::thread& thread : threads) {
-    thread.join();
+}
+
+/// In processes, since the core is for one thread.
+bool all_pass(std::uint64_t first, std::uint64_t count) {
+  const auto began = std::chrono::steady_clock::now();
+  void* shared =
+      ::mmap(nullptr, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) {
+    std::perror("simulate");
+    return false;
+  }
+  Tally& tally = *new (shared) Tally;
+  const long workers = std::max(::sysconf(_SC_NPROCESSORS_ONLN), 1L);
+  for (long n = 0; n < workers; ++n) {
+    if (::fork() == 0) {
+      take_seeds(tally, first, count);
+      std::_Exit(0);
+    }
+  }
+  for (int status = 0; ::wait(&status) > 0;) {
+    if (status != 0) {
+      fmt::print("a process crashed, at a seed below {}\n", first + tally.taken);
+      ++tally.failed;
+    }
   }
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
-  fmt::print("{} seeds from {} in {:.1f} s on {} threads: {} failed\n", count, first, took.count(),
-             threads.size(), failed.load());
-  return failed == 0;
+  fmt::print("{} seeds from {} in {:.1f} s in {} processes: {} failed\n",
+             std::min(count, tally.taken.load()), first, took.count(), workers,
+             tally.failed.load());
+  return tally.failed == 0 && tally.taken >= count;
 }
 
 std::optional<std::uint64_t> number(const std::string& text) {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "kubeio/text.hpp"
 
@@ -85,7 +83,7 @@ Json changes(const Json& before, const Json& after) {
     }
   }
   for (const auto& [key, value] : after.items()) {
-    if (const Json old = before.value(key, Json()); old != value && key != "resourceVersion") {
+    if (const Json& old = before[key]; old != value && key != "resourceVersion") {
       patch[key] = changes(old, value);
     }
   }
@@ -230,7 +228,7 @@ Object drain_patch(const Object& cluster, bool on) {
 
 bool is_healthy(const App& app, const Object& copy) {
   return app.kind == Kind::config_map ||
-         kubeio::at(copy.json(), "status") == status_patch(app, copy, true).json().at("status");
+         kubeio::at(copy.json(), "status") == status_patch(app, copy, true).json()["status"];
 }
 
 bool is_managed(const Object& copy) {

@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/object.hpp"
 
 namespace testing {

@@ -1,5 +1,4 @@
 #include <doctest/doctest.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/runtime/dry_run.hpp"
@@ -183,4 +182,59 @@ TEST_CASE("a feed does not go back behind our own writes") {
     stream.asked(std::optional<Object>());
     CHECK(shown() == "none");
   }
+}
+
+namespace {
+
+int times_derived = 0;
+
+std::string derive_label(View& view, const std::string& key) {
+  ++times_derived;
+  const auto seen = view.get(k_hub, k_note, Keep::current);
+  return seen.is_present() ? seen->label(key) : "none";
+}
+
+}  // namespace
+
+TEST_CASE("what is derived is worked out once for all its readers, and follows what it read") {
+  testing::World world;
+  world.hub().put(k_note.type, note(", labels: {colour: red}"));
+  std::map<std::string, std::string> seen;
+  for (const std::string task : {"first", "second"}) {
+    world.driver.start(task, [&seen, task](View& view) {
+      seen[task] = *view.derived<derive_label>("colour");
+      return Plan();
+    });
+  }
+  world.loop.run_for(2min);  // Long enough for what nobody reads to be let go.
+  CHECK(seen == std::map<std::string, std::string>{{"first", "red"}, {"second", "red"}});
+  times_derived = 0;
+  world.hub().put(k_note.type, note(", labels: {colour: blue}"));
+  world.loop.run_for(1s);
+  CHECK(seen == std::map<std::string, std::string>{{"first", "blue"}, {"second", "blue"}});
+  CHECK(times_derived == 1);
+}
+
+TEST_CASE("a task is no longer woken by what it has stopped reading") {
+  testing::World world;
+  world.hub().put(k_note.type, note());
+  std::map<std::string, int> decisions;
+  bool is_bored = false;
+  for (const std::string task : {"fickle", "faithful"}) {
+    world.driver.start(task, [&, task](View& view) {
+      ++decisions[task];
+      if (task == "faithful" || !is_bored) {
+        static_cast<void>(view.get(k_hub, k_note, Keep::current));
+      }
+      return Plan();
+    });
+  }
+  world.loop.run_for(1s);
+  is_bored = true;
+  decisions.clear();
+  for (const std::string colour : {"red", "green", "blue"}) {
+    world.hub().put(k_note.type, note(", labels: {colour: " + colour + "}"));
+    world.loop.run_for(1s);
+  }
+  CHECK(decisions == std::map<std::string, int>{{"fickle", 1}, {"faithful", 3}});
 }

@@ -2,8 +2,6 @@
 
 #include <stdexcept>
 
-#include <nlohmann/json.hpp>
-
 #include "core/api/kinds.hpp"
 #include "kubeio/yaml.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <string>
 
 #include <doctest/doctest.h>
@@ -51,6 +52,33 @@ TEST_CASE("a timer that keeps setting itself does not starve a descriptor") {
   CHECK(loop.run_until([&] { return !reader; }));
   ::close(pipe[0]);
   ::close(pipe[1]);
+}
+
+TEST_CASE("a descriptor keeps its second watcher when the first is dropped") {
+  EventLoop loop;
+  std::array<int, 2> pipe{};
+  REQUIRE(::pipe(pipe.data()) == 0);
+  std::string heard;
+  Pending watcher = loop.when_ready(pipe[1], POLLOUT, [&](short /*events*/) { heard += "old"; });
+  watcher = loop.when_ready(pipe[1], POLLOUT, [&](short /*events*/) { heard += "new"; });
+  const Pending limit = loop.after(5s, [&] { heard += "late"; });
+  CHECK(loop.run_until([&] { return !heard.empty(); }));
+  CHECK(heard == "new");
+  ::close(pipe[0]);
+  ::close(pipe[1]);
+}
+
+TEST_CASE("a plain file is always ready") {
+  EventLoop loop;
+  std::FILE* file = std::tmpfile();
+  REQUIRE(file != nullptr);
+  std::string heard;
+  const Pending reader =
+      loop.when_ready(::fileno(file), POLLIN, [&](short /*events*/) { heard = "ready"; });
+  const Pending limit = loop.after(5s, [&] { heard = "late"; });
+  CHECK(loop.run_until([&] { return !heard.empty(); }));
+  CHECK(heard == "ready");
+  std::fclose(file);
 }
 
 TEST_CASE("a signal ends one run, and the next goes on") {

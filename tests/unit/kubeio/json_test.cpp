@@ -1,8 +1,6 @@
 // JSON, and the objects made of it.
 #include "kubeio/json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/object.hpp"
 #include "tests/unit/kubeio/checks.hpp"
 
@@ -67,7 +65,7 @@ TEST_CASE("an object has its metadata at hand") {
   CHECK(object.label("a.io/tier") == "front");
   CHECK(object.annotation("note") == "hello");
   CHECK(object.meta().owners.at(0).uid == "u2");
-  CHECK(object.meta().managers == Texts{"kubectl"});
+  CHECK(object.managers() == Texts{"kubectl"});
   CHECK(object.secret_data("ca.crt") == "foo");
   CHECK(object.secret_data("bad").empty());
 }

@@ -3,7 +3,6 @@
 #include <random>
 
 #include <doctest/doctest.h>
-#include <nlohmann/json.hpp>
 
 namespace {
 

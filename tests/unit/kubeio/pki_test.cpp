@@ -3,8 +3,6 @@
 
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/bootstrap.hpp"
 #include "kubeio/openssl.hpp"
 #include "kubeio/text.hpp"

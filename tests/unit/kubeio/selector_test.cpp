@@ -1,7 +1,5 @@
 #include "kubeio/selector.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/text.hpp"
 #include "kubeio/yaml.hpp"
 #include "tests/unit/kubeio/checks.hpp"

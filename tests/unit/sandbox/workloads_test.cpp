@@ -1,7 +1,6 @@
 #include "sandbox/workloads.hpp"
 
 #include <doctest/doctest.h>
-#include <nlohmann/json.hpp>
 
 #include "kubeio/yaml.hpp"
 

@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"

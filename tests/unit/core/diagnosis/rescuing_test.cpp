@@ -1,5 +1,4 @@
 #include <doctest/doctest.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"

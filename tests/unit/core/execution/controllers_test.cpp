@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <doctest/doctest.h>
-#include <nlohmann/json.hpp>
 
 #include "core/api/binding.hpp"
 #include "core/api/condition.hpp"
@@ -115,6 +114,19 @@ spec:
 };
 
 }  // namespace
+
+TEST_CASE_FIXTURE(Fixture, "clusters that were chosen before admission wait for the scheduler") {
+  patch(hub(), k_bound, R"(
+metadata:
+  labels: {propagationpolicy.karmada.io/permanent-id: p}
+  annotations: {policy.karmada.io/applied-placement: '{}'}
+spec: {replicas: null, clusters: [{name: m1}], suspension: {scheduling: true}})");
+  patch(hub(), k_web, "spec: {replicas: 0}");
+  CHECK(settle() == 0);
+  patch(hub(), k_bound, "status: {conditions: [{type: Scheduled, status: 'True'}]}", "status");
+  settle();
+  CHECK(server("m1").get(k_web));
+}
 
 TEST_CASE_FIXTURE(Fixture, "a binding reaches both kinds of member, and then all is quiet") {
   // Two Works, two objects, two Work statuses, and the binding's status.

@@ -1,7 +1,6 @@
 #include "core/execution/lua.hpp"
 
 #include <doctest/doctest.h>
-#include <nlohmann/json.hpp>
 
 #include "tests/unit/core/world.hpp"
 

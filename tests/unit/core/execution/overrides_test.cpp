@@ -1,11 +1,11 @@
 #include "core/execution/overrides.hpp"
 
 #include <doctest/doctest.h>
-#include <nlohmann/json.hpp>
 
 #include "core/execution/go_yaml.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/overriders.hpp"
+#include "kubeio/json/library.hpp"
 #include "kubeio/yaml.hpp"
 #include "tests/unit/core/world.hpp"
 
@@ -20,7 +20,8 @@ std::string overridden(const std::string& subject, const std::string& overriders
                        const char* pointer) {
   Json json = object(subject).json();
   const auto done = apply_overriders(json, object(overriders).json());
-  return done ? to_text(json.at(Json::json_pointer(pointer))) : done.error().cause;
+  return done ? kubeio::to_library(json).at(nlohmann::json::json_pointer(pointer)).dump()
+              : done.error().cause;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "core/execution/rule.hpp"
 
 #include <doctest/doctest.h>
-#include <nlohmann/json.hpp>
 
 #include "core/execution/json_edit.hpp"
 #include "tests/unit/core/world.hpp"

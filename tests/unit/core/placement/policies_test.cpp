@@ -209,3 +209,27 @@ TEST_CASE("a dependency goes where its parent does, for as long as it is needed"
   }
   CHECK(places().empty());
 }
+
+TEST_CASE("a binding is created with its clusters, unless a queue might hold it back") {
+  Placing world({"a", "b"});
+  const auto first_targets = [&] {
+    const auto created = std::find_if(world.steps.begin(), world.steps.end(), [](const Step& step) {
+      return step.write.verb == Verb::create && step.write.ref.type == kinds::k_binding;
+    });
+    REQUIRE(created != world.steps.end());
+    return testing::text_of(read_binding(created->write.body).clusters);
+  };
+  SUBCASE("a ConfigMap") {
+    world.add_policy(kinds::k_config_map, k_on_b);
+    world.create(kinds::k_config_map, "metadata: {name: first}");  // Has the clusters read.
+    world.steps.clear();
+    world.create(kinds::k_config_map, "metadata: {name: note}");
+    CHECK(first_targets() == "b");
+    CHECK(world.steps.size() == 3);  // The claim, the binding, and its status.
+  }
+  SUBCASE("a workload") {
+    world.add_policy(kinds::k_deployment, k_on_b);
+    world.add_deployment(2);
+    CHECK(first_targets().empty());
+  }
+}

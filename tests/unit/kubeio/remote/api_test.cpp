@@ -130,6 +130,28 @@ TEST_CASE_FIXTURE(ApiFixture, "legacy discovery keeps what it can, and names the
   CHECK(found.failed.size() == 1);
 }
 
+TEST_CASE_FIXTURE(ApiFixture, "discovery asks only for what has changed") {
+  const auto listing = [](const Text& plural) {
+    return http(200,
+                R"({"kind":"APIGroupDiscoveryList","items":[{"versions":[{"version":"v1",
+                    "resources":[{"responseKind":{"kind":"K"},"resource":")" +
+                    plural + "\"}]}]}]}",
+                "ETag: \"" + plural + "\"\r\n");
+  };
+  const auto discover = [&](const Text& answer) {
+    script = {answer, answer};
+    const auto found = await<Discovery>(loop, [&](auto reply) { return api->discover(reply); });
+    return found ? found->resources.at(0).type.plural : "failed";
+  };
+  CHECK(discover(listing("olds")) == "olds");
+  CHECK_FALSE(holds(requests.back(), "If-None-Match"));
+  CHECK(discover(http(304, "")) == "olds");
+  CHECK(holds(requests.back(), "If-None-Match: \"olds\""));
+  CHECK(discover(listing("news")) == "news");
+  CHECK(discover(http(304, "")) == "news");
+  CHECK(holds(requests.back(), "If-None-Match: \"news\""));
+}
+
 TEST_CASE_FIXTURE(ApiFixture, "discovery fails when a root does") {
   script = {http(403, "")};
   CHECK_FALSE(await<Discovery>(loop, [&](auto reply) { return api->discover(reply); }));

@@ -1,7 +1,5 @@
 #include "kubeio/remote/field_sets.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/remote/requests.hpp"
 #include "tests/unit/kubeio/checks.hpp"
 
@@ -23,12 +21,12 @@ TEST_CASE("only an object's own field sets are cut, and what is left of them is 
   CHECK(without_field_sets(R"({"items":[)" + whole + "," + whole + "]}", Nesting::list) ==
         R"({"items":[)" + cut + "," + cut + "]}");
   for (std::size_t size = 0; size < whole.size(); ++size) {
-    CHECK_FALSE(Json::accept(without_field_sets(whole.substr(0, size), Nesting::object)));
+    CHECK_FALSE(parse_json(without_field_sets(whole.substr(0, size), Nesting::object)));
   }
 
   const ObjectRef ref{{"a.io/v1", "Thing", "things"}, "", "n"};
-  const auto request = write_request({Verb::update, ref, "", Object(Json::parse(cut))});
-  const Json sent = Json::parse(request.value().body);
+  const auto request = write_request({Verb::update, ref, "", Object(parse_json(cut).value())});
+  const Json sent = parse_json(request.value().body).value();
   CHECK_FALSE(has(sent, "metadata.managedFields"));
   CHECK(has(sent, "spec.metadata.managedFields"));
 }

@@ -168,7 +168,7 @@ TEST_CASE("a success that is not what the API promises is an error, never an emp
     CHECK_FALSE(decode_event(body, k_secret_type, "S"));
     CHECK_FALSE(decode_written(body, Verb::remove, k_secret_type, "S"));
     CHECK_FALSE(decode_review(body, "S"));
-    CHECK_FALSE(decode_groups(body));
+    CHECK_FALSE(decode_groups(parse_json(body).value_or(Json())));
     CHECK_FALSE(decode_resources(body, "v1"));
   }
   CHECK(decode_page(R"({"items":null})", k_secret_type, "S").value().items.empty());
@@ -193,14 +193,14 @@ TEST_CASE("lines come out the same wherever the stream is cut") {
 }
 
 TEST_CASE("aggregated discovery tells stale from absent, and prefers the first version") {
-  const auto versions = decode_groups(R"({"kind":"APIGroupDiscoveryList","items":[
+  const auto versions = decode_groups(*parse_json(R"({"kind":"APIGroupDiscoveryList","items":[
     {"metadata":{"name":"g"},"versions":[
       {"version":"v2","resources":[
         {"resource":"as","responseKind":{"kind":"A"},"scope":"Namespaced","verbs":["get"]},
         {"resource":"parents"}]},
       {"version":"v1","resources":[{"resource":"as","responseKind":{"kind":"A"}},
                                    {"resource":"bs","responseKind":{"kind":"B"}}]}]},
-    {"metadata":{"name":"down"},"versions":[{"version":"v1","freshness":"Stale"}]}]})");
+    {"metadata":{"name":"down"},"versions":[{"version":"v1","freshness":"Stale"}]}]})"));
   const Discovery found = summarize(versions.value_or(std::vector<GroupVersion>()));
   REQUIRE(found.resources.size() == 3);
   CHECK(found.resources[0].type == ResourceType{"g/v2", "A", "as", true});

@@ -1,7 +1,5 @@
 #include "kubeio/remote/unread.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "kubeio/remote/replies.hpp"
 #include "kubeio/remote/requests.hpp"
 #include "tests/unit/kubeio/checks.hpp"

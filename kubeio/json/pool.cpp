@@ -1,0 +1,156 @@
+// The pool has one node for each content that is in use. A node's parts are pooled before it is,
+// so two are equal when their parts have the same addresses. A node leaves with its last owner.
+// Keys are always pooled.
+
+#include <algorithm>
+#include <functional>
+
+#include "kubeio/json/nodes.hpp"
+
+namespace kubeio::json {
+namespace {
+
+/// Chained through the nodes themselves: a set's own entries would add half to their memory.
+class Pool {
+ public:
+  template <class Test>
+  [[nodiscard]] Node* find(std::uint32_t hash, Test test) {
+    Node* node = chain(hash);
+    while (node != nullptr && (node->hash != hash || !test(*node))) {
+      node = node->next_in_pool;
+    }
+    return node;
+  }
+
+  void add(Node& node) {
+    if (++m_size > m_chains.size()) {
+      for (Node* next : std::exchange(m_chains, std::vector<Node*>(2 * m_chains.size()))) {
+        while (next != nullptr) {
+          link(*std::exchange(next, next->next_in_pool));
+        }
+      }
+    }
+    node.is_pooled = true;
+    link(node);
+  }
+
+  void remove(const Node& node) {
+    Node** place = &chain(node.hash);
+    while (*place != &node) {
+      place = &(*place)->next_in_pool;
+    }
+    *place = node.next_in_pool;
+    --m_size;
+  }
+
+ private:
+  Node*& chain(std::uint32_t hash) { return m_chains[hash & (m_chains.size() - 1)]; }
+  void link(Node& node) { node.next_in_pool = std::exchange(chain(node.hash), &node); }
+
+  std::vector<Node*> m_chains = std::vector<Node*>(1024);
+  std::size_t m_size = 0;
+};
+
+/// Never destroyed, since constants hold pooled nodes until the very end.
+Pool& the_pool() {
+  static Pool& pool = *new Pool;
+  return pool;
+}
+
+std::uint32_t hash_of(std::string_view text) {
+  return static_cast<std::uint32_t>(std::hash<std::string_view>()(text));
+}
+
+std::uint32_t mixed(std::uint32_t hash, std::uint64_t bits) {
+  constexpr std::uint64_t k_golden_ratio = 0x9e3779b97f4a7c15;
+  return static_cast<std::uint32_t>(((bits ^ (bits >> 32U)) + hash + 1) * k_golden_ratio >> 32U);
+}
+
+std::uint32_t mixed(std::uint32_t hash, const Node* part) {
+  return mixed(hash, std::uint64_t{reinterpret_cast<std::uintptr_t>(part)});
+}
+
+/// Gives the hash of its content.
+std::uint32_t pool_parts(Node& node) {
+  if (node.kind == Node::Kind::text) {
+    return hash_of(static_cast<Text&>(node).text);
+  }
+  auto hash = static_cast<std::uint32_t>(node.kind);
+  if (node.kind == Node::Kind::list) {
+    for (Json& item : static_cast<List&>(node).items) {
+      item.pool();
+      hash = mixed(hash, Inside::bits(item));
+    }
+    return hash;
+  }
+  const auto& map = static_cast<Map&>(node);
+  for (std::size_t i = 0; i < map.size(); ++i) {
+    map[i].value.pool();
+    hash = mixed(mixed(hash, map[i].key.get()), Inside::bits(map[i].value));
+  }
+  return hash;
+}
+
+bool is_identical(const Json& a, const Json& b) {
+  return a.type() == b.type() && Inside::bits(a) == Inside::bits(b);
+}
+
+bool has_same_parts(const Node& a, const Node& b) {
+  if (a.kind == Node::Kind::text) {
+    return static_cast<const Text&>(a).text == static_cast<const Text&>(b).text;
+  }
+  if (a.kind == Node::Kind::list) {
+    const auto& one = static_cast<const List&>(a).items;
+    const auto& other = static_cast<const List&>(b).items;
+    return std::equal(one.begin(), one.end(), other.begin(), other.end(), is_identical);
+  }
+  return agree(static_cast<const Map&>(a), static_cast<const Map&>(b),
+               [](const Member& one, const Member& other) {
+                 return one.key.get() == other.key.get() && is_identical(one.value, other.value);
+               });
+}
+
+}  // namespace
+
+Node* pooled(Node* node) {
+  if (node->is_pooled) {
+    return node;
+  }
+  // Another owner may hold a reference to a part that is about to be replaced.
+  node = open(node);
+  node->is_open = false;
+  const std::uint32_t hash = pool_parts(*node);
+  Node* twin = the_pool().find(hash, [&](const Node& other) {
+    return other.kind == node->kind && has_same_parts(*node, other);
+  });
+  if (twin == nullptr) {
+    if (node->kind == Node::Kind::map && !static_cast<Map*>(node)->is_compact()) {
+      drop(std::exchange(node, copy_of(*node)));
+    }
+    node->hash = hash;
+    the_pool().add(*node);
+    return node;
+  }
+  drop(node);
+  return share(twin);
+}
+
+Text* pooled_text(std::string_view text) {
+  const std::uint32_t hash = hash_of(text);
+  Node* twin = the_pool().find(hash, [&](const Node& other) {
+    return other.kind == Node::Kind::text && static_cast<const Text&>(other).text == text;
+  });
+  if (twin != nullptr) {
+    return static_cast<Text*>(share(twin));
+  }
+  auto* node = new Text(std::string(text));
+  node->hash = hash;
+  the_pool().add(*node);
+  return node;
+}
+
+void leave_pool(const Node& node) noexcept {
+  the_pool().remove(node);
+}
+
+}  // namespace kubeio::json
