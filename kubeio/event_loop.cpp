@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include <fcntl.h>
@@ -105,6 +106,7 @@ struct EventLoop::State {
   Time started = std::chrono::system_clock::now();
   Clock::time_point started_steady = Clock::now();
   std::uint64_t last_id = 0;
+  Duration gathering{};
   std::map<std::pair<Clock::time_point, std::uint64_t>, std::function<void()>> timers;
   Poller poller;
   Pending signalled = poller.watch(signals.fd(), POLLIN, [](short /*events*/) {});
@@ -130,12 +132,19 @@ Pending EventLoop::when_ready(int fd, short events, std::function<void(short)> c
   return m_state->poller.watch(fd, events, std::move(callback));
 }
 
+void EventLoop::let_gather(Duration duration) {
+  m_state->gathering = duration;
+}
+
 bool EventLoop::run_until(const std::function<bool()>& done) {
   State& state = *m_state;
   if (done()) {
     return true;
   }
   do {
+    if (state.gathering > Duration::zero() && state.milliseconds_to_next_timer() != 0) {
+      std::this_thread::sleep_for(std::exchange(state.gathering, {}));
+    }
     const auto ready = state.poller.wait(state.milliseconds_to_next_timer());
     const auto is_signal = [&](const Poller::Ready& one) { return one.fd == state.signals.fd(); };
     if (std::any_of(ready.begin(), ready.end(), is_signal) && state.signals.take()) {

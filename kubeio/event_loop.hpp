@@ -20,6 +20,8 @@ class EventLoop final : public Loop {
 
   /// Calls back with what `poll` reports, each time the descriptor is ready for one of `events`.
   [[nodiscard]] Pending when_ready(int fd, short events, std::function<void(short)> callback);
+  /// When it next has nothing to do, it lets this long pass before it looks at its descriptors.
+  void let_gather(Duration duration);
 
  private:
   struct State;

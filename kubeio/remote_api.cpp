@@ -40,10 +40,9 @@ class RemoteApi final : public Api {
     return m_client.send(
         remote::write_request(write), [this, verb = write.verb, ref = write.ref,
                                        reply = std::move(reply)](const Result<std::string>& body) {
-          auto written =
-              body ? remote::decode_written(m_client.needed_of(*body, remote::Nesting::object),
-                                            verb, ref.type, m_client.server())
-                   : fail(body.error());
+          auto written = body ? remote::decode_written(*body, verb, ref.type, m_client.server(),
+                                                       m_client.keeps_field_sets())
+                              : fail(body.error());
           if (!written) {
             written.error() = remote::about(ref, written.error());
           }

@@ -23,7 +23,7 @@ using kubeio::text_at;
 
 constexpr Duration k_patience = 2s;
 /// Until its first report a binding claims nothing, so that one can wait out a backlog.
-constexpr Duration k_first_patience = 30s;
+constexpr Duration k_first_patience = 2min;
 
 const Json& manifest_status(const Object& work) {
   static const Json k_none;

@@ -295,15 +295,6 @@ Plan build_works(View& view, const Binding& binding, const Rule& rule, const Obj
   return Builder(view, sources, works).plan(guards);
 }
 
-/// Whether its clusters are still only those that `preschedule` chose.
-bool awaits_confirmation(const Binding& binding) {
-  const Object& object = binding.object;
-  return binding.replicas == 0 && binding.required_by.empty() && !binding.clusters.empty() &&
-         condition_in(object.json()["status"], "Scheduled")["status"].text() != "True" &&
-         !kubeio::has(object.json(), "status.lastScheduledTime") && has_claim(object) &&
-         !object.annotation(k_applied_placement_annotation).empty();
-}
-
 /// Why the binding is beyond us, if it is.
 std::string find_unsupported(const Binding& binding, const Observed<Rule>& rule) {
   if (!binding.object.label(k_multi_cluster_service_label).empty()) {
@@ -332,7 +323,7 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
   if (seen->is_terminating()) {
     return dismantle(view, binding, *works, guards);
   }
-  if (binding.id.empty() || (works->empty() && awaits_confirmation(binding))) {
+  if (binding.id.empty()) {
     return {};
   }
   const auto rule = rule_for(view, binding.resource.api_version, binding.resource.kind);

@@ -15,7 +15,8 @@ std::vector<Controller> execution_controllers(const Settings& settings) {
   // One task for both, since there are more Works than anything else.
   const auto execution = [guards = settings.guards](View& view, const ObjectRef& ref) {
     Plan plan = decide_stray_work(view, ref, guards);
-    if (plan.steps.empty()) {
+    // A stray is still carried out once its deletion has been answered, which must be a refusal.
+    if (plan.steps.empty() || view.answer(k_hub, ref)) {
       plan.merge(decide_execution(view, ref, std::nullopt, guards));
     }
     return plan;

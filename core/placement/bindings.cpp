@@ -271,38 +271,17 @@ Plan place(View& view, const Binding& binding, const Settings& settings) {
 }
 
 /// A claim outlives the selector that made it, so a claimed kind is followed for its own sake.
-Plan follow_template(View& view, const Binding& binding, const Guards& guards) {
+Plan follow_template(View& view, const Binding& binding) {
   if (!claimant(binding.object)) {
     return {};
   }
   const auto type = view.type_of(k_hub, binding.resource.api_version, binding.resource.kind);
   return type.is_present() && is_propagated_type(*type)
-             ? Plan{.controllers = {template_controller(*type, guards)}}
+             ? Plan{.controllers = {template_controller(*type)}}
              : Plan();
 }
 
 }  // namespace
-
-void preschedule(View& view, Json& binding, const Guards& guards) {
-  const Binding draft = read_binding(Object(binding));
-  Layout layout = read_layout(draft);
-  const Demand demand = read_demand(draft, layout);
-  if (demand.is_workload() || has_other_scheduler(draft) || !claimant(draft.object) ||
-      kubeio::flag_at(binding, "spec.suspension.scheduling")) {
-    return;
-  }
-  const auto fleet = read_fleet_for(view, draft);
-  if (fleet.is_unknown()) {
-    return;
-  }
-  if (const Schedule result = schedule(demand, **fleet, guards);
-      result.succeeded() && result.affinity.empty()) {
-    layout.targets = result.targets;
-    write_layout(binding, layout);
-    set_annotation(binding, k_applied_placement_annotation,
-                   kubeio::to_text(at(binding, "spec.placement")));
-  }
-}
 
 void set_pending_affinity(Json& binding, const std::string& affinity) {
   Json pending = annotation_json(Object(binding), k_pending_annotation);
@@ -319,7 +298,7 @@ Plan decide_binding(View& view, const ObjectRef& ref, const Settings& settings) 
   if (object->is_terminating()) {
     return require_dependencies(view, binding);
   }
-  Plan plan = follow_template(view, binding, settings.guards);
+  Plan plan = follow_template(view, binding);
   if (const auto fields = unsupported_fields(*object); !fields.empty()) {
     const std::string names = kubeio::first_few(fields);
     add_record(view, binding,

@@ -8,14 +8,11 @@
 namespace core {
 
 std::vector<Controller> placement_controllers(const Settings& settings) {
-  const auto admit = [guards = settings.guards](View& view, const ObjectRef& ref) {
-    return decide_policy(view, ref, guards);
-  };
   const auto place = [settings](View& view, const ObjectRef& ref) {
     return decide_binding(view, ref, settings);
   };
-  return {{"policies", k_hub, {.type = kinds::k_policy}, admit},
-          {"cluster policies", k_hub, {.type = kinds::k_cluster_policy}, admit},
+  return {{"policies", k_hub, {.type = kinds::k_policy}, decide_policy},
+          {"cluster policies", k_hub, {.type = kinds::k_cluster_policy}, decide_policy},
           {"placement", k_hub, {.type = kinds::k_binding}, place},
           {"cluster placement", k_hub, {.type = kinds::k_cluster_binding}, place},
           rebalancer_controller()};

@@ -15,7 +15,7 @@ namespace core {
 namespace {
 
 /// Asks for a controller for each selected type that the control plane serves.
-Plan follow_kinds(View& view, const Object& policy, const Guards& guards) {
+Plan follow_kinds(View& view, const Object& policy) {
   Plan plan;
   for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
     const auto type = view.type_of(k_hub, kubeio::text_at(*selector, "apiVersion"),
@@ -23,14 +23,14 @@ Plan follow_kinds(View& view, const Object& policy, const Guards& guards) {
     if (type.is_unknown()) {
       plan.await(type.unknown());
     } else if (type.is_present() && is_propagated_type(*type)) {
-      plan.controllers.push_back(template_controller(*type, guards));
+      plan.controllers.push_back(template_controller(*type));
     }
   }
   return plan;
 }
 
-Plan release(View& view, const Object& policy, const Guards& guards) {
-  Plan plan = follow_kinds(view, policy, guards);
+Plan release(View& view, const Object& policy) {
+  Plan plan = follow_kinds(view, policy);
   const ResourceType& type = policy_type(policy);
   bool has_claims = false;
   for (const Controller& controller : plan.controllers) {
@@ -50,13 +50,13 @@ Plan release(View& view, const Object& policy, const Guards& guards) {
 
 }  // namespace
 
-Plan decide_policy(View& view, const ObjectRef& ref, const Guards& guards) {
+Plan decide_policy(View& view, const ObjectRef& ref) {
   const auto policy = view.get(k_hub, ref, Keep::kind);
   if (!policy.is_present()) {
     return policy.is_unknown() ? Plan::awaiting(policy.unknown()) : Plan();
   }
   if (policy->is_terminating()) {
-    return release(view, *policy, guards);
+    return release(view, *policy);
   }
   const auto warning = [&](const char* reason, const std::string& message) {
     return Plan{.records = {record(ref.type, *policy, {reason, message, true}, view.now())}};
@@ -64,7 +64,7 @@ Plan decide_policy(View& view, const ObjectRef& ref, const Guards& guards) {
   if (const auto problems = policy_problems(*policy); !problems.empty()) {
     return warning("InvalidPolicy", "frozen until it is mended: " + kubeio::join(problems, "; "));
   }
-  Plan plan = follow_kinds(view, *policy, guards);
+  Plan plan = follow_kinds(view, *policy);
   if (const auto fields = unsupported_fields(*policy); !fields.empty()) {
     return plan.merge(warning(k_unsupported,
                               "what it selects is left as it is: musterctl does not "

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/api/settings.hpp"
 #include "core/runtime/plan.hpp"
 #include "core/runtime/view.hpp"
 
@@ -8,6 +7,6 @@ namespace core {
 
 /// Admits a propagation policy, starts the controllers of the kinds that it selects, and lets it go
 /// once its claims have gone.
-[[nodiscard]] Plan decide_policy(View& view, const ObjectRef& ref, const Guards& guards);
+[[nodiscard]] Plan decide_policy(View& view, const ObjectRef& ref);
 
 }  // namespace core

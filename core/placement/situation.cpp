@@ -127,7 +127,10 @@ std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) 
       std::any_of(names.begin(), names.end(), is_odd)) {
     return nullptr;
   }
-  return *view.derived<read_well_clusters>(kubeio::join(names, " "));
+  // What is shared has the load of when it was read, and only replicas are placed by load.
+  const std::string list = kubeio::join(names, " ");
+  return binding.replicas > 0 ? read_well_clusters(view, list)
+                              : *view.derived<read_well_clusters>(list);
 }
 
 }  // namespace

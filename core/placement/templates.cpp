@@ -8,7 +8,6 @@
 #include "core/api/policy.hpp"
 #include "core/execution/interpreter.hpp"
 #include "core/placement/admission.hpp"
-#include "core/placement/bindings.hpp"
 #include "core/placement/claims.hpp"
 #include "core/placement/edit.hpp"
 #include "core/placement/unsupported.hpp"
@@ -145,7 +144,7 @@ Plan store(const Subject& subject, Json wanted) {
   return save(subject.binding_type, *subject.binding, wanted, reason);
 }
 
-Plan bind(View& view, const Subject& subject, const Guards& guards) {
+Plan bind(View& view, const Subject& subject) {
   const auto replicas = replicas_of(view, subject.resource);
   if (replicas.is_unknown()) {
     return unanswered(view, subject.type, subject.resource, replicas.unknown());
@@ -166,9 +165,6 @@ Plan bind(View& view, const Subject& subject, const Guards& guards) {
     if (auto obstacle = copy_priority(view, subject, spec)) {
       return *obstacle;
     }
-  }
-  if (subject.binding == nullptr) {
-    preschedule(view, wanted, guards);
   }
   return store(subject, std::move(wanted));
 }
@@ -214,7 +210,7 @@ Plan claim(const ResourceType& type, const Object& object, const Object* policy)
                                 : "no policy selects it");
 }
 
-Plan decide_template(View& view, const ObjectRef& ref, const Guards& guards) {
+Plan decide_template(View& view, const ObjectRef& ref) {
   const auto resource = view.get(k_hub, ref, Keep::kind);
   if (resource.is_unknown()) {
     return Plan::awaiting(resource.unknown());
@@ -251,18 +247,16 @@ Plan decide_template(View& view, const ObjectRef& ref, const Guards& guards) {
       (binding.is_present() && (is_taken || binding->is_terminating()))) {
     return {};
   }
-  return bind(view, subject, guards);
+  return bind(view, subject);
 }
 
 }  // namespace
 
-Controller template_controller(const ResourceType& type, const Guards& guards) {
+Controller template_controller(const ResourceType& type) {
   return {.name = fmt::format("templates {} {}", type.api_version, type.kind),
           .site = k_hub,
           .query = {.type = type},
-          .decide = [guards](View& view, const ObjectRef& ref) {
-            return decide_template(view, ref, guards);
-          }};
+          .decide = decide_template};
 }
 
 Json new_binding(const Object& resource_template) {

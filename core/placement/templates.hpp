@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/api/binding.hpp"
-#include "core/api/settings.hpp"
 #include "core/runtime/plan.hpp"
 #include "core/runtime/view.hpp"
 
@@ -9,7 +8,7 @@ namespace core {
 
 /// Claims the templates of one type for their policies, and keeps their bindings up to date. A
 /// binding goes with its template through the garbage collector, so that no failed read removes it.
-[[nodiscard]] Controller template_controller(const ResourceType& type, const Guards& guards);
+[[nodiscard]] Controller template_controller(const ResourceType& type);
 
 /// Absent too if the template of that name is not the one that the binding was made for.
 [[nodiscard]] Observed<Object> template_of(View& view, const Binding& binding);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "core/runtime/reader.hpp"
 
@@ -10,13 +11,14 @@ namespace core {
 /// soon as any of that changes.
 struct Derived final : Reader {
   void wake() override {
-    if (value) {
+    if (!std::exchange(is_stale, true)) {
       value.reset();
       topic.wake();
     }
   }
 
-  std::shared_ptr<const void> value;
+  std::shared_ptr<const void> value;  ///< Also null if working it out has thrown.
+  bool is_stale = true;
   Topic topic;
 };
 

@@ -6,6 +6,14 @@ namespace core {
 namespace {
 
 constexpr int k_most_in_flight = 24;
+/// While a server has other writes to take, it gets few reports, unless they have waited this long.
+constexpr int k_most_reports_beside = 2;
+constexpr Duration k_report_patience = 20s;
+
+/// The status of a Work or a binding. Objects reach their members without it.
+bool is_report(const kubeio::Write& write) {
+  return write.subresource == "status" && write.ref.type.group() == kinds::k_work.group();
+}
 
 }  // namespace
 
@@ -24,7 +32,8 @@ struct Outbox::Parcel {
     if (std::exchange(on_wire, false)) {
       Queue& queue = outbox.m_queues.at(step.site);
       --queue.sending;
-      if (!queue.waiting.empty()) {
+      queue.reporting -= is_report(step.write) ? 1 : 0;
+      if (!queue.waiting.empty() || !queue.reports.empty()) {
         queue.pump =
             outbox.m_cache.loop().after(0s, [&owner = outbox, &queue] { owner.pump(queue); });
       }
@@ -51,16 +60,35 @@ kubeio::Pending Outbox::send(const Step& step, Lane lane, Done done) {
   if (lane == Lane::urgent) {
     dispatch(*parcel);
   } else {
-    queue.waiting.push_back(parcel);
+    (is_report(step.write) ? queue.reports : queue.waiting)
+        .push_back({m_cache.loop().now(), parcel});
     pump(queue);
   }
   return parcel;
 }
 
+Outbox::Line* Outbox::Queue::next(Time now) {
+  if (reports.empty()) {
+    return waiting.empty() ? nullptr : &waiting;
+  }
+  const Time since = reports.front().since;
+  const bool is_late =
+      now - since >= k_report_patience && (waiting.empty() || since <= waiting.front().since);
+  const bool is_alone = waiting.empty() && sending == reporting;
+  if (is_late || is_alone || reporting < k_most_reports_beside) {
+    return &reports;
+  }
+  return waiting.empty() ? nullptr : &waiting;
+}
+
 void Outbox::pump(Queue& queue) {
-  while (queue.sending < k_most_in_flight && !queue.waiting.empty()) {
-    const auto parcel = queue.waiting.front().lock();
-    queue.waiting.pop_front();
+  while (queue.sending < k_most_in_flight) {
+    Line* line = queue.next(m_cache.loop().now());
+    if (line == nullptr) {
+      return;
+    }
+    const auto parcel = line->front().parcel.lock();
+    line->pop_front();
     if (parcel) {
       dispatch(*parcel);
     }
@@ -75,7 +103,9 @@ void Outbox::dispatch(Parcel& parcel) {
   }
   const Step& step = parcel.step;
   parcel.on_wire = true;
-  ++m_queues.at(step.site).sending;
+  Queue& queue = m_queues.at(step.site);
+  ++queue.sending;
+  queue.reporting += is_report(step.write) ? 1 : 0;
   parcel.api = m_cache.api(step.site);
   const auto uids = step.write.verb == Verb::remove ? std::vector{step.write.if_uid}
                                                     : m_cache.known_uids(step.site, step.write.ref);

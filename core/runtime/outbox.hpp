@@ -34,9 +34,19 @@ class Outbox {
 
  private:
   struct Parcel;
+  struct Entry {
+    Time since;
+    std::weak_ptr<Parcel> parcel;
+  };
+  using Line = std::deque<Entry>;
   struct Queue {
-    std::deque<std::weak_ptr<Parcel>> waiting;
+    /// The one whose turn it is, if any.
+    [[nodiscard]] Line* next(Time now);
+
+    Line waiting;
+    Line reports;
     int sending = 0;
+    int reporting = 0;  ///< How many of those being sent are reports.
     kubeio::Pending pump;
   };
 

@@ -222,7 +222,13 @@ std::shared_ptr<const void> View::derive(Recipe recipe, const std::string& argum
   if (!derived.value) {
     derived.begin_decision();
     View own(m_cache, derived);
-    derived.value = recipe(own, argument);
+    try {
+      derived.value = recipe(own, argument);
+    } catch (const std::exception&) {
+      derived.is_stale = false;
+      throw;
+    }
+    derived.is_stale = false;
     derived.end_decision();
   }
   m_reader.unanswered.insert(m_reader.unanswered.end(), derived.unanswered.begin(),

@@ -1,5 +1,7 @@
 // JSON text is read and written by nlohmann-json.
 
+#include <algorithm>
+
 #include "kubeio/json.hpp"
 #include "kubeio/json/library.hpp"
 #include "kubeio/json/limits.hpp"
@@ -93,6 +95,43 @@ class Assembler {
   std::string m_problem;
 };
 
+std::string dumped(const Json& json, int indent) {
+  return to_library(json).dump(indent, ' ', false, Library::error_handler_t::replace);
+}
+
+void append_string(std::string& out, const std::string& text) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::all_of(text.begin(), text.end(), is_plain)) {
+    out.append(1, '"').append(text) += '"';
+  } else {
+    out += dumped(text, -1);
+  }
+}
+
+/// Makes no tree for the library, and leaves to it only what has to be escaped or rounded.
+void append_compact(std::string& out, const Json& json) {
+  if (json.is_string()) {
+    append_string(out, json.text());
+  } else if (json.is_number_integer()) {
+    out += std::to_string(json.integer());
+  } else if (!json.is_structured()) {
+    out += dumped(json, -1);
+  } else {
+    out += json.is_object() ? '{' : '[';
+    for (auto part = json.begin(); part != json.end(); ++part) {
+      if (part != json.begin()) {
+        out += ',';
+      }
+      if (json.is_object()) {
+        append_string(out, part.key());
+        out += ':';
+      }
+      append_compact(out, *part);
+    }
+    out += json.is_object() ? '}' : ']';
+  }
+}
+
 }  // namespace
 
 Library to_library(const Json& json) {
@@ -155,7 +194,12 @@ Result<Json> parse_json(std::string_view text) {
 }
 
 std::string to_text(const Json& json, int indent) {
-  return to_library(json).dump(indent, ' ', false, Library::error_handler_t::replace);
+  if (indent >= 0) {
+    return dumped(json, indent);
+  }
+  std::string text;
+  append_compact(text, json);
+  return text;
 }
 
 }  // namespace kubeio

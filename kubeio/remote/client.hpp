@@ -32,6 +32,7 @@ class Client {
   /// The server's address, for messages.
   [[nodiscard]] const std::string& server() const { return m_server; }
   [[nodiscard]] Time server_time() const { return m_loop.now() + m_clock_offset; }
+  [[nodiscard]] bool keeps_field_sets() const { return m_keeps_field_sets; }
   [[nodiscard]] std::string needed_of(std::string_view reply, Nesting nesting) const {
     return m_keeps_field_sets ? std::string(reply) : without_field_sets(reply, nesting);
   }

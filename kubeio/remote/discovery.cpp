@@ -62,6 +62,7 @@ class Discovering {
           }
           auto decoded = body ? decode_groups(known.document) : std::nullopt;
           if (!decoded) {
+            known = {};
             m_error = body ? unexpected_reply("a list of APIs", m_client.server()) : body.error();
             return;
           }

@@ -19,6 +19,11 @@ namespace kubeio::remote {
 namespace {
 
 constexpr Duration k_lull = std::chrono::milliseconds(200);
+/// For each read of a connection, libcurl visits every transfer on it. So after this many requests
+/// without a break, when the server is what everything waits for, replies are read in batches.
+constexpr int k_long_run = 100;
+constexpr Duration k_break = std::chrono::milliseconds(30);
+constexpr Duration k_gathering = std::chrono::milliseconds(12);
 /// Servers allow fewer, and say so. libcurl alone would open a connection for each hundred.
 constexpr long k_max_streams = 1000;
 
@@ -79,6 +84,9 @@ class Pool::Transfer {
     m_easy.set(CURLOPT_WRITEFUNCTION, on_body);
     m_easy.set(CURLOPT_WRITEDATA, this);
     m_pool->m_transfers.emplace(m_easy.get(), this);
+    if (!m_on_data) {
+      m_pool->note_asked();
+    }
     curl_multi_add_handle(m_pool->m_multi, m_easy.get());
     limit_to(m_pool->m_limits.request);
   }
@@ -193,6 +201,7 @@ class Pool::Transfer {
 
   void leave_pool() {
     if (m_pool->m_transfers.erase(m_easy.get()) != 0) {
+      m_pool->m_awaited -= m_on_data ? 0 : 1;
       curl_multi_remove_handle(m_pool->m_multi, m_easy.get());
       m_pool->read_again_soon();
     }
@@ -306,10 +315,18 @@ void Pool::drive(curl_socket_t socket, int events) {
   }
 }
 
+void Pool::note_asked() {
+  const bool is_break = m_awaited++ == 0 && m_loop.now() - m_last_heard > k_break;
+  m_run = is_break ? 1 : std::min(m_run + 1, k_long_run);
+}
+
 void Pool::note_heard() {
   m_last_heard = m_loop.now();
   m_watchdog.reset();
   read_again_soon();
+  if (m_awaited > 1 && m_run == k_long_run) {
+    m_loop.let_gather(k_gathering);
+  }
 }
 
 /// libcurl 7.88 can leave one HTTP/2 stream's frames in its buffer, behind those of another that

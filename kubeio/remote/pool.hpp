@@ -53,6 +53,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   static int on_socket(CURL* easy, curl_socket_t socket, int what, void* self, void* context);
   static int on_timer(CURLM* multi, long milliseconds, void* self);
   void drive(curl_socket_t socket, int events);
+  void note_asked();
   void note_heard();
   void read_again_soon();
   void give_up();
@@ -70,6 +71,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   Pending m_watchdog;  ///< Runs from a request until any byte comes, even if it is cancelled.
   Time m_last_heard;
   bool m_silent = false;
+  int m_awaited = 0;  ///< Requests under way, other than streams.
+  int m_run = 0;      ///< How many have been sent since the last break.
 };
 
 }  // namespace kubeio::remote

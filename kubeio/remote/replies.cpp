@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kubeio/remote/echoes.hpp"
 #include "kubeio/remote/status.hpp"
 #include "kubeio/remote/unread.hpp"
 #include "kubeio/text.hpp"
@@ -61,8 +62,8 @@ Result<Page> decode_page(std::string_view body, const ResourceType& type,
 }
 
 Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
-                                const std::string& server) {
-  auto json = parse_reply(line);
+                                const std::string& server, bool keeps_field_sets) {
+  auto json = parse_event(line, keeps_field_sets);
   const std::string name = json ? text_at(*json, "type") : "";
   if (name == "ERROR") {
     const auto code = static_cast<int>(integer_at(*json, "object.code", 500));
@@ -82,8 +83,9 @@ Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
 }
 
 Result<std::optional<Object>> decode_written(std::string_view body, Verb verb,
-                                             const ResourceType& type, const std::string& server) {
-  auto json = parse_reply(body);
+                                             const ResourceType& type, const std::string& server,
+                                             bool keeps_field_sets) {
+  auto json = parse_written(body, keeps_field_sets);
   if (json && text_at(*json, "kind") == "Status" && text_at(*json, "status") == "Success") {
     return std::nullopt;
   }

@@ -30,11 +30,13 @@ struct WatchEvent {
                                        const std::string& server);
 /// An `ERROR` event gives its Status as the error.
 [[nodiscard]] Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
-                                              const std::string& server);
+                                              const std::string& server,
+                                              bool keeps_field_sets = false);
 /// Nothing if the write has removed the object, which servers often answer with its last state.
 [[nodiscard]] Result<std::optional<Object>> decode_written(std::string_view body, Verb verb,
                                                            const ResourceType& type,
-                                                           const std::string& server);
+                                                           const std::string& server,
+                                                           bool keeps_field_sets = false);
 [[nodiscard]] Result<bool> decode_review(std::string_view body, const std::string& server);
 
 /// Cuts a stream into lines, wherever its pieces end.

@@ -67,11 +67,20 @@ def await_quiet(hub: Api) -> int:
     return now
 
 
-def edit_times(fleet: Fleet, count: int) -> list[float]:
+def edit_by_hand(fleet: Fleet, n: int) -> None:
+    copy = template(n) | {"data": {"n": "edited"}}
+    home = f"karmada-es-{fleet.members[0].name}"
+    fleet.hub.patch("Work", f"c{n}", {"spec": {"workload": {"manifests": [copy]}}}, home)
+    fleet.members[0].patch("ConfigMap", f"c{n}", {"data": copy["data"]})
+
+
+def edit_times(fleet: Fleet, count: int, by_hand: bool) -> list[float]:
     times = []
     for n in range(count):
         started = time.perf_counter()
         fleet.hub.patch("ConfigMap", f"c{n}", {"data": {"n": "edited"}})
+        if by_hand:
+            edit_by_hand(fleet, n)
         while fleet.members[0].get("ConfigMap", f"c{n}")["data"]["n"] != "edited":
             time.sleep(0.003)
         times.append(1000 * (time.perf_counter() - started))
@@ -114,9 +123,9 @@ def one_turn(who: str, count: int) -> dict[str, float]:
             rows["their control-plane writes, count"] = settled - writes
             time.sleep(12)
             rows["writes at rest in 12 s, count"] = writes_so_far(hub) - settled
-            times = edit_times(fleet, min(count, 200))
-            rows["one edit at the median, ms"] = statistics.median(times)
-            rows["one edit at P99, ms"] = statistics.quantiles(times, n=100)[98]
+        times = edit_times(fleet, min(count, 200), by_hand=not pids)
+        rows["one edit at the median, ms"] = statistics.median(times)
+        rows["one edit at P99, ms"] = statistics.quantiles(times, n=100)[98]
         return rows
 
 

@@ -78,6 +78,7 @@ def test_a_forecast_flags_harm_and_writes_nothing(fleet, hub, member1, musterctl
     hub.apply(plain("ClusterTaintPolicy", "outage", apiVersion=POLICIES, spec=spec))
     stranger = write_kubeconfig(tmp_path / "stranger", hub, {"token": account_token(hub, "nobody")})
     simulate = ("simulate", "outage", "member1", "--kubeconfig", hub.kubeconfig)
+    eventually(lambda: member1.get("ServiceAccount", "default", "karmada-cluster"))
     before = fleet.snapshot(content=True)
 
     forecast = musterctl(*simulate, *FAILOVER, "-o", "json").ok().json()

@@ -115,19 +115,6 @@ spec:
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Fixture, "clusters that were chosen before admission wait for the scheduler") {
-  patch(hub(), k_bound, R"(
-metadata:
-  labels: {propagationpolicy.karmada.io/permanent-id: p}
-  annotations: {policy.karmada.io/applied-placement: '{}'}
-spec: {replicas: null, clusters: [{name: m1}], suspension: {scheduling: true}})");
-  patch(hub(), k_web, "spec: {replicas: 0}");
-  CHECK(settle() == 0);
-  patch(hub(), k_bound, "status: {conditions: [{type: Scheduled, status: 'True'}]}", "status");
-  settle();
-  CHECK(server("m1").get(k_web));
-}
-
 TEST_CASE_FIXTURE(Fixture, "a binding reaches both kinds of member, and then all is quiet") {
   // Two Works, two objects, two Work statuses, and the binding's status.
   CHECK(settle() == 7);

@@ -171,8 +171,14 @@ TEST_CASE("a kind is placed once the control plane and a cluster serve it") {
 
 TEST_CASE("what had no room is placed when there is some") {
   Placing world({"a"});
-  world.add_policy(kinds::k_deployment,
-                   "{placement: {replicaScheduling: {replicaDivisionPreference: Aggregated}}}");
+  std::string affinity;
+  SUBCASE("on any cluster") {}
+  SUBCASE("on one that it names") {
+    affinity = ", clusterAffinity: {clusterNames: [a]}";
+  }
+  world.add_policy(
+      kinds::k_deployment,
+      "{placement: {replicaScheduling: {replicaDivisionPreference: Aggregated}" + affinity + "}}");
   world.add_deployment(150);
   CHECK(world.condition("Scheduled") == "Unschedulable");
   world.patch({kinds::k_cluster, "", "a"},
@@ -208,28 +214,4 @@ TEST_CASE("a dependency goes where its parent does, for as long as it is needed"
     CHECK_FALSE(world.binding().object.has_finalizer(k_dependencies_finalizer));
   }
   CHECK(places().empty());
-}
-
-TEST_CASE("a binding is created with its clusters, unless a queue might hold it back") {
-  Placing world({"a", "b"});
-  const auto first_targets = [&] {
-    const auto created = std::find_if(world.steps.begin(), world.steps.end(), [](const Step& step) {
-      return step.write.verb == Verb::create && step.write.ref.type == kinds::k_binding;
-    });
-    REQUIRE(created != world.steps.end());
-    return testing::text_of(read_binding(created->write.body).clusters);
-  };
-  SUBCASE("a ConfigMap") {
-    world.add_policy(kinds::k_config_map, k_on_b);
-    world.create(kinds::k_config_map, "metadata: {name: first}");  // Has the clusters read.
-    world.steps.clear();
-    world.create(kinds::k_config_map, "metadata: {name: note}");
-    CHECK(first_targets() == "b");
-    CHECK(world.steps.size() == 3);  // The claim, the binding, and its status.
-  }
-  SUBCASE("a workload") {
-    world.add_policy(kinds::k_deployment, k_on_b);
-    world.add_deployment(2);
-    CHECK(first_targets().empty());
-  }
 }

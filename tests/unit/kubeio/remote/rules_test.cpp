@@ -174,6 +174,20 @@ TEST_CASE("a success that is not what the API promises is an error, never an emp
   CHECK(decode_page(R"({"items":null})", k_secret_type, "S").value().items.empty());
 }
 
+TEST_CASE("a written object reads alike in its reply and its event, with or without field sets") {
+  const Text body =
+      R"({"kind":"Secret","metadata":{"name":"a","managedFields":[{"manager":"m","time":"t"}]}})";
+  const Text line = R"({"type":"ADDED","object":)" + body + "}";
+  for (const bool keeps : {false, true}) {
+    const auto written = decode_written(body + "\n", Verb::create, k_secret_type, "S");
+    const Object heard = decode_event(line, k_secret_type, "S", keeps).value().object;
+    CHECK(heard.managers() == std::vector<Text>{"m"});
+    CHECK((heard.json() == written.value().value_or(Object()).json()) == !keeps);
+  }
+  const Text longer = R"({"type":"ADDED","object":)" + body + R"(,"more":{}})";
+  CHECK(decode_event(longer, k_secret_type, "S").value().object.name() == "a");
+}
+
 TEST_CASE("lines come out the same wherever the stream is cut") {
   const Text text = "one\n\ntwo two\n\r\nthree\nrest";
   for (std::size_t first = 0; first <= text.size(); ++first) {
