@@ -1,5 +1,7 @@
 #include "kubeio/object.hpp"
 
+#include <algorithm>
+
 #include "kubeio/text.hpp"
 
 namespace kubeio {
@@ -54,7 +56,10 @@ Object::Object() {
 Object::Object(Json json) : m_data(std::make_shared<const Data>(std::move(json))) {}
 
 bool Object::has_finalizer(std::string_view finalizer) const {
-  return contains(meta().finalizers, finalizer);
+  // From the JSON, whose list is shared with other objects and so is mostly at hand.
+  const Json& all = json()["metadata"]["finalizers"];
+  return all.is_array() && std::any_of(all.begin(), all.end(),
+                                       [&](const Json& one) { return one.text() == finalizer; });
 }
 
 const std::string& Object::label(std::string_view key) const {

@@ -26,7 +26,7 @@ Json available_condition(const Object& deployment, bool available, Time now) {
 }
 
 Json workload_status(const Object& object, bool up, Time now) {
-  const std::string kind = object.text("kind");
+  const std::string& kind = object.text("kind");
   const std::int64_t wanted = kubeio::integer_at(object.json(), "spec.replicas", 1);
   const std::int64_t ready = up ? wanted : 0;
   Json status = {{"observedGeneration", object.meta().generation},

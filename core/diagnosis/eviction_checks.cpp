@@ -229,7 +229,7 @@ std::map<std::string, FleetPart> members_being_left(const Census& census) {
   }
   for (const Object& work : *census.works) {
     if (work.is_terminating() || !work.annotation(k_stand_in_annotation).empty()) {
-      const std::string ns = work.annotation(k_binding_namespace_annotation);
+      const std::string& ns = work.annotation(k_binding_namespace_annotation);
       add(cluster_of_work(work.ns()),
           bindings[object_key(ns, work.annotation(ns.empty() ? k_cluster_binding_name_annotation
                                                              : k_binding_name_annotation))]);

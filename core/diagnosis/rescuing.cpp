@@ -43,8 +43,8 @@ struct RescueSubject {
 };
 
 std::optional<ObjectRef> binding_named_by(const Object& work) {
-  const std::string ns = work.annotation(k_binding_namespace_annotation);
-  const std::string name =
+  const std::string& ns = work.annotation(k_binding_namespace_annotation);
+  const std::string& name =
       work.annotation(ns.empty() ? k_cluster_binding_name_annotation : k_binding_name_annotation);
   if (name.empty()) {
     return std::nullopt;
@@ -114,7 +114,7 @@ class RescueSurvey {
       }
     }
     for (const Object& work : *works) {
-      const std::string original = work.annotation(k_stand_in_annotation);
+      const std::string& original = work.annotation(k_stand_in_annotation);
       (original.empty() ? m_copies[work.name()].work : m_copies[original].stand_in) = work;
     }
     for (const auto& [name, copies] : m_copies) {

@@ -39,7 +39,7 @@ Objects events_about(View& view, const std::string& kind, const std::string& ns,
 
 /// Once the binding has gone, the core records a deletion on the Cluster.
 bool is_about(const Object& event, const ObjectRef& ref) {
-  const std::string message = event.text("message");
+  const std::string& message = event.text("message");
   const ObjectRef work =
       work_ref(event.text("involvedObject.name"), ref.type.kind, ref.ns, ref.name);
   return message.find(describe(work)) != std::string::npos ||

@@ -37,7 +37,7 @@ std::string why_orphaned(const Census& census, const std::optional<Wants>& wants
   if (census.cluster(cluster) == nullptr) {
     return "there is no Cluster " + cluster;
   }
-  const std::string local = work.label(k_binding_id_label);
+  const std::string& local = work.label(k_binding_id_label);
   const std::string id = local.empty() ? work.label(k_cluster_binding_id_label) : local;
   if (id.empty() || !wants) {
     return "";

@@ -77,7 +77,7 @@ bool is_healthy(const Object& live) {
   if (integer_at(live.json(), "status.observedGeneration", generation) < generation) {
     return false;
   }
-  const std::string state = live.text("status.jobStatus.state");
+  const std::string& state = live.text("status.jobStatus.state");
   if (live.text("spec.job.state") == "suspended") {
     return state == "SUSPENDED" || state == "CANCELED" || state == "FINISHED" ||
            live.text("status.lifecycleState") == "SUSPENDED";

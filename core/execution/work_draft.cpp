@@ -99,8 +99,8 @@ Json build_manifest(const WorkDraft& draft, const ObjectRef& ref, const Json& id
   annotations[k_work_name_annotation] = ref.name;
   annotations[k_work_namespace_annotation] = ref.ns;
   annotations[k_managed_labels_annotation] = key_list(labels);
-  annotations[k_managed_annotations_annotation] = "";  // The list names itself.
-  annotations[k_managed_annotations_annotation] = key_list(annotations);
+  Json& list = annotations[k_managed_annotations_annotation];  // First, since it names itself.
+  list = key_list(annotations);
   return manifest;
 }
 
@@ -142,7 +142,7 @@ ObjectRef WorkDraft::ref() const {
 
 std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
                                const std::string& reason) {
-  const ObjectRef ref = draft.ref();
+  const ObjectRef ref = existing != nullptr ? existing->ref({}) : draft.ref();
   const Object before = existing != nullptr ? *existing : Object();
   Json labels = with_entries(before.meta().labels, draft.labels);
   if (!labels.contains(k_work_id_label)) {

@@ -121,11 +121,11 @@ Json summarise_resources(const Cluster& cluster, const Objects& nodes, const Obj
   Amounts allocated;
   std::map<std::string, Amounts> used_by_node;
   for (const Object& pod : pods) {
-    const std::string phase = pod.text("status.phase");
+    const std::string& phase = pod.text("status.phase");
     if (phase == "Succeeded" || phase == "Failed") {
       continue;
     }
-    const std::string node = pod.text("spec.nodeName");
+    const std::string& node = pod.text("spec.nodeName");
     const Amounts requests = requests_of(pod);
     add(node.empty() ? allocating : allocated, requests);
     add(used_by_node[node], requests);

@@ -97,9 +97,12 @@ void check_stored_secrets(View& view, Plan& plan, const Enrolment& enrolment,
   for (const ObjectRef& ref : {refs.stored, refs.stored_impersonator}) {
     const auto secret = view.get(k_hub, ref, Keep::once);
     const auto uses_it = [&](const Object& object) {
-      const Cluster other = read_cluster(object);
-      return other.name != enrolment.name &&
-             (other.secret == ref || other.impersonator_secret == ref);
+      const auto is_it = [&](const Json& named) {
+        return named["name"].text() == ref.name && named["namespace"].text() == ref.ns;
+      };
+      const Json& spec = object.json()["spec"];
+      return object.name() != enrolment.name &&
+             (is_it(spec["secretRef"]) || is_it(spec["impersonatorSecretRef"]));
     };
     if (secret.is_present() && (!is_stored_credential(*secret) ||
                                 std::any_of(clusters.begin(), clusters.end(), uses_it))) {
@@ -185,13 +188,16 @@ std::optional<Identity> check_identity(View& view, Plan& plan, const Enrolment& 
   }
   Identity identity{{*hub_id, enrolment.name}, *member_id};
   for (const Object& object : *clusters) {
+    const bool same_name = object.name() == enrolment.name;
+    if (!same_name && object.text("spec.id") != *member_id) {
+      continue;
+    }
     const Cluster other = read_cluster(object);
-    const bool same_name = other.name == enrolment.name;
     if (same_name && other.id == *member_id && other.mode == enrolment.mode &&
         !object.is_terminating()) {
       identity.cluster = other;
       identity.attachment.unrecorded = !serves(object, identity.attachment);
-    } else if (same_name || other.id == *member_id) {
+    } else {
       check_rival(view, plan, enrolment, other, *member_id);
     }
   }

@@ -181,7 +181,7 @@ void preview_workloads(View& view, Plan& plan, Departure& departure) {
 }
 
 Observed<Object> binding_of_work(View& view, const Object& work, Keep keep) {
-  const std::string name = work.annotation(k_binding_name_annotation);
+  const std::string& name = work.annotation(k_binding_name_annotation);
   const ObjectRef ref =
       name.empty()
           ? ObjectRef{kinds::k_cluster_binding, "",

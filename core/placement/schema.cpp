@@ -1,8 +1,8 @@
 #include "core/placement/schema.hpp"
 
-#include <algorithm>
 #include <array>
 #include <string_view>
+#include <unordered_map>
 
 #include <fmt/core.h>
 
@@ -101,11 +101,24 @@ constexpr auto k_fields = std::to_array<Field>({
 });
 
 const Field* find_field(std::string_view shape, std::string_view name) {
+  static const auto k_by_name = [] {
+    std::unordered_map<std::string_view, std::vector<const Field*>> fields;
+    for (const Field& field : k_fields) {
+      fields[field.name].push_back(&field);
+    }
+    return fields;
+  }();
+  const auto named = k_by_name.find(name);
+  if (named == k_by_name.end()) {
+    return nullptr;
+  }
   const bool is_spec = shape == "Policy" || shape == "Binding";
-  const auto* found = std::find_if(k_fields.begin(), k_fields.end(), [&](const Field& field) {
-    return field.name == name && (field.shape == shape || (is_spec && field.shape == "Spec"));
-  });
-  return found == k_fields.end() ? nullptr : found;
+  for (const Field* field : named->second) {
+    if (field->shape == shape || (is_spec && field->shape == "Spec")) {
+      return field;
+    }
+  }
+  return nullptr;
 }
 
 bool is_among(std::string_view word, std::string_view choices) {

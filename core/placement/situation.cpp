@@ -57,6 +57,13 @@ Json in_force(Json placement, const std::string& affinity) {
   return placement;
 }
 
+bool has_applied(const Object& binding, const Json& placement, const std::string& affinity) {
+  const std::string& applied = binding.annotation(k_applied_placement_annotation);
+  return !applied.empty() && (applied == kubeio::to_text(placement) ||
+                              in_force(annotation_json(binding, k_applied_placement_annotation),
+                                       affinity) == in_force(placement, affinity));
+}
+
 bool is_health_current(const Binding& binding) {
   const Json& status = at(binding.object.json(), "status");
   const auto conditions = items_at(status, "conditions");
@@ -164,16 +171,13 @@ Demand read_demand(const Binding& binding, const Layout& layout) {
   const Json& placement = at(object.json(), "spec.placement");
   const auto triggered = kubeio::parse_time(object.text("spec.rescheduleTriggeredAt"));
   const auto scheduled = kubeio::parse_time(object.text("status.lastScheduledTime"));
-  Demand demand{
-      .resource = binding.resource,
-      .placement = read_placement(placement),
-      .replicas = std::clamp<std::int64_t>(binding.replicas, 0, INT32_MAX),
-      .current = layout.targets,
-      .affinity = layout.affinity,
-      .placement_changed = object.annotation(k_applied_placement_annotation).empty() ||
-                           in_force(annotation_json(object, k_applied_placement_annotation),
-                                    layout.affinity) != in_force(placement, layout.affinity),
-      .fresh = triggered && scheduled && *triggered > *scheduled};
+  Demand demand{.resource = binding.resource,
+                .placement = read_placement(placement),
+                .replicas = std::clamp<std::int64_t>(binding.replicas, 0, INT32_MAX),
+                .current = layout.targets,
+                .affinity = layout.affinity,
+                .placement_changed = !has_applied(object, placement, layout.affinity),
+                .fresh = triggered && scheduled && *triggered > *scheduled};
   if (kubeio::has(object.json(), "spec.replicaRequirements")) {
     demand.requirements = Object(at(object.json(), "spec.replicaRequirements"));
   }

@@ -29,7 +29,7 @@ bool Shelves::is_before(const Place* a, const Place* b) {
          std::tie(b->object->ns(), b->object->name());
 }
 
-void Shelves::add_objects(Shelf& shelf, Objects& objects) {
+const std::vector<const Shelves::Place*>& Shelves::in_order(Shelf& shelf) {
   if (shelf.sorted.empty()) {
     for (const auto& [name, place] : shelf.places) {
       if (place.object) {
@@ -38,7 +38,11 @@ void Shelves::add_objects(Shelf& shelf, Objects& objects) {
     }
     std::sort(shelf.sorted.begin(), shelf.sorted.end(), is_before);
   }
-  for (const Place* place : shelf.sorted) {
+  return shelf.sorted;
+}
+
+void Shelves::add_objects(Shelf& shelf, Objects& objects) {
+  for (const Place* place : in_order(shelf)) {
     objects.push_back(*place->object);
   }
 }
@@ -166,6 +170,12 @@ void Shelves::each_topic(const std::function<void(const Topic&)>& action) const 
 }
 
 void Shelves::wake_all() {
+  // By name first: objects that are named alike mostly lie near each other, and share parts.
+  for (auto& [ns, shelf] : m_shelves) {
+    for (const Place* place : in_order(shelf)) {
+      place->topic.wake();
+    }
+  }
   each_topic([](const Topic& topic) { topic.wake(); });
 }
 

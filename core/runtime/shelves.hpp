@@ -64,6 +64,7 @@ class Shelves {
   };
 
   static bool is_before(const Place* a, const Place* b);
+  static const std::vector<const Place*>& in_order(Shelf& shelf);
   static void add_objects(Shelf& shelf, Objects& objects);
   FacetReaders& readers_of(const Facet& facet);
   static void file(Filing& filing, const Place& place, const std::vector<std::string>& keys,

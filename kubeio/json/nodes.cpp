@@ -43,7 +43,7 @@ std::size_t Map::find(std::string_view key) const {
   }
   for (std::size_t i = 0; i < count; ++i) {
     const std::string& name = (*this)[i].key->text;
-    if (name.size() == key.size() && (key.empty() || name.front() == key.front()) && name == key) {
+    if (name.size() == key.size() && (key.empty() || name.back() == key.back()) && name == key) {
       return i;
     }
   }
@@ -100,7 +100,8 @@ Node* share(Node* node) {
 }
 
 void drop(Node* node) noexcept {
-  if (--node->owners > 0) {
+  --node->owners;
+  if (node->owners != 0) {
     return;
   }
   if (node->is_pooled) {

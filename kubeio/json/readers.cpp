@@ -4,7 +4,7 @@
 
 namespace kubeio {
 
-const Json& at(const Json& json, std::string_view path) {
+[[gnu::flatten]] const Json& at(const Json& json, std::string_view path) {
   const Json* value = &json;
   while (!path.empty()) {
     const std::size_t length = std::find(path.begin(), path.end(), '.') - path.begin();

@@ -141,7 +141,7 @@ const std::string& Json::key(std::size_t index) const {
   return members_of(*this)[index].key->text;
 }
 
-const Json* Json::find(std::string_view key) const {
+[[gnu::flatten]] const Json* Json::find(std::string_view key) const {
   if (!is_object()) {
     return nullptr;
   }
@@ -150,7 +150,7 @@ const Json* Json::find(std::string_view key) const {
   return index < members.size() ? &members[index].value : nullptr;
 }
 
-const Json& Json::operator[](std::string_view key) const {
+[[gnu::flatten]] const Json& Json::operator[](std::string_view key) const {
   static const Json k_no_member;
   const Json* member = find(key);
   return member == nullptr ? k_no_member : *member;

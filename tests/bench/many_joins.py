@@ -4,11 +4,19 @@ import argparse
 import json
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-from harness import Fleet
+from harness import Fleet, StockLab
 from harness.lifecycle import admin_token, files
 from harness.links import stand_ins
-from harness.measuring import fresh_fleet, karmadactl, ratio, run_cost, spread
+from harness.measuring import LIFTED, cost_so_far, fresh_fleet, karmadactl, ratio, run_cost, spread
+
+
+class Turn(NamedTuple):
+    seconds: float
+    own_cpu: float
+    servers_cpu: float
+    stand_ins_cpu: float
 
 
 def write_contexts(fleet: Fleet, names: list[str]) -> Path:
@@ -26,22 +34,36 @@ def write_contexts(fleet: Fleet, names: list[str]) -> Path:
     return path
 
 
-def one_turn(count: int, is_ours: bool, controllers: bool) -> float:
+def one_turn(count: int, is_ours: bool, controllers: bool) -> Turn:
     with fresh_fleet(members=1) as fleet:
+        if isinstance(fleet, StockLab):
+            # Real members would each have their own 20 requests a second for filling in tokens.
+            fleet.restart_with("member1-kube-controllers", LIFTED)
+            time.sleep(10)
         names = [f"edge-{n}" for n in range(count)]
         flags = [*files(fleet.hub), "--cluster-kubeconfig", write_contexts(fleet, names)]
         peer = karmadactl(fleet.musterctl.home)
         if not controllers:
             fleet.stop("core")
-        started = time.perf_counter()
+        lab = list(fleet.processes())
+        started, idle, relayed = time.perf_counter(), cost_so_far(*lab).cpu, time.process_time()
         if is_ours or not peer:
-            run_cost(fleet.musterctl, "join", "--all-contexts", "--wait=0", *flags)
+            costs = [run_cost(fleet.musterctl, "join", "--all-contexts", "--wait=0", *flags)]
         else:
-            for name in names:
-                run_cost(peer, "join", name, "--cluster-context", name, *flags)
-        seconds = time.perf_counter() - started
+            costs = [run_cost(peer, "join", n, "--cluster-context", n, *flags) for n in names]
+        turn = Turn(
+            time.perf_counter() - started,
+            sum(cost.cpu for cost in costs),
+            cost_so_far(*lab).cpu - idle,
+            time.process_time() - relayed,
+        )
         assert len(fleet.hub.list("Cluster")) == count
-        return seconds
+        return turn
+
+
+def report(title: str, turns: list[Turn]) -> None:
+    cells = (spread(column, 1) for column in zip(*turns, strict=True))
+    print(f"| {title} |", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
@@ -50,13 +72,16 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=3, help="of musterctl; the loop runs once")
     options = parser.parse_args()
     count, turns = options.members, range(options.turns)
+    print("| | seconds | its own CPU | the servers' | the stand-ins' |\n" + "|---" * 5 + "|")
     ours = [one_turn(count, True, controllers=True) for _ in turns]
-    print(f"musterctl: {spread(ours, 1)} s", flush=True)
-    alone = [one_turn(count, True, controllers=False) for _ in turns]
-    print(f"musterctl, with the controllers stopped: {spread(alone, 1)} s", flush=True)
+    report("musterctl", ours)
+    report(
+        "with the controllers stopped", [one_turn(count, True, controllers=False) for _ in turns]
+    )
     if karmadactl(Path()):
-        theirs = [one_turn(count, False, controllers=True)]
-        print(f"karmadactl: {spread(theirs, 1)} s, {ratio(f'joining {count}', ours, theirs)}")
+        theirs = one_turn(count, False, controllers=True)
+        report("a loop of karmadactl", [theirs])
+        print(ratio(f"joining {count}", [turn.seconds for turn in ours], [theirs.seconds]))
 
 
 if __name__ == "__main__":

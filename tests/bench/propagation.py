@@ -3,7 +3,6 @@ writes with no controller. Each has a fresh lab. Without KARMADA_BIN, only the c
 """
 
 import argparse
-import json
 import os
 import statistics
 import time
@@ -13,10 +12,17 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import Api, Fleet, StockLab, eventually
 from harness.api import METADATA, Object
 from harness.lifecycle import plain
-from harness.measuring import cost_so_far, fresh_fleet, ratio, spread, start_core, writes_so_far
+from harness.measuring import (
+    LIFTED,
+    cost_so_far,
+    fresh_fleet,
+    ratio,
+    spread,
+    start_core,
+    writes_so_far,
+)
 from harness.propagation import POLICIES, on
 
-LIFTED = ["--kube-api-qps=2000", "--kube-api-burst=4000"]
 LIFTED_FOR_MEMBERS = ["--cluster-api-qps=2000", "--cluster-api-burst=4000"]
 WORKS = "work.karmada.io"
 ARRIVED = "1,000 ConfigMaps arrive, s"
@@ -37,12 +43,10 @@ def start_controllers(fleet: Fleet, who: str) -> list[int]:
         fleet.retire_core()
     else:
         fleet.stop("core")
-    if who != "stock":
+    if who != "stock" or not isinstance(fleet, StockLab):
         return [start_core(fleet).process.pid] if who == "core" else []
     for name, more in zip(StockLab.CORE, (LIFTED + LIFTED_FOR_MEMBERS, LIFTED), strict=True):
-        saved = fleet.folder / f"run/{name}.json"
-        saved.write_text(json.dumps([*json.loads(saved.read_text()), *more]))
-    fleet.start("core")
+        fleet.restart_with(name, more)
     return [pid for pid, words in fleet.processes().items() if LIFTED[0] in words]
 
 

@@ -218,6 +218,13 @@ class StockLab(Fleet):
         for name in stopped.intersection(self.CORE):
             self._await_new_holder(name)
 
+    def restart_with(self, name: str, flags: Sequence[str]) -> None:
+        """Gives one of the lab's processes more flags, from now on."""
+        self.stop(name)
+        saved = self.folder / f"run/{name}.json"
+        saved.write_text(json.dumps([*json.loads(saved.read_text()), *flags]))
+        self.start(name)
+
     def retire_core(self) -> None:
         """Stops it and frees its Leases, so that a successor need not wait them out."""
         self.stop("core")

@@ -17,6 +17,7 @@ from harness.fleet import Fleet, Sandbox, StockLab
 from harness.runner import Program, Running, musterctl_path
 
 RATIOS = musterctl_path().parent / "ratios.json"
+LIFTED = ["--kube-api-qps=2000", "--kube-api-burst=4000"]
 
 
 @dataclass(frozen=True)
