@@ -69,10 +69,10 @@ Condition fully_applied(const Binding& binding, const Json& reports, Time now) {
           "Failed to apply all works, see status.aggregatedStatus for details", now};
 }
 
-Time end_of_patience(View& view, const Binding& binding) {
+Time end_of_patience(View& view, const Binding& binding, bool is_untouched) {
   const Time limit = view.since("reports are due") + k_patience;
   const Object& object = binding.object;
-  if (find_condition(object, "FullyApplied") ||
+  if (!is_untouched || find_condition(object, "FullyApplied") ||
       kubeio::has(object.json(), "spec.failover.application")) {
     return limit;
   }
@@ -180,16 +180,19 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
   }
   Json reports = Json::array();
   bool is_due = is_changing;
+  bool is_untouched = is_changing;  // Some Work has yet to have its first turn.
   for (const Placed& one : placed) {
     const bool is_reported = is_report_current(one.work);
     is_due = is_due || (one.is_live && !is_reported);
+    is_untouched =
+        is_untouched || (one.is_live && !kubeio::has(one.work.json(), "status.conditions"));
     reports.push_back(report_on(
         one, !guards.make_before_break || (one.is_current && is_reported && !*is_opaque)));
   }
   reports.seal();
   // An eviction acts on what is said here, so then nothing is held back.
   if (is_due && !is_evicting) {
-    if (const Time limit = end_of_patience(view, binding); view.now() < limit) {
+    if (const Time limit = end_of_patience(view, binding, is_untouched); view.now() < limit) {
       return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
                             .cause = "its Works have yet to be applied"})
           .revisit_at(limit);

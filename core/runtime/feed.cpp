@@ -191,9 +191,13 @@ void Feed::confirm(const Object& object) {
   const ObjectRef ref = object.ref(m_filter.query().type);
   m_confirmations[key_of(object)] =
       m_api->get(ref, [this, ref, object](const Result<std::optional<Object>>& found) {
-        if (found && *found) {
+        if (!found) {
+          m_confirmations[key_of(object)] = m_loop.after(1s, [this, object] { confirm(object); });
+          return;
+        }
+        if (*found) {
           enter(**found);
-        } else if (found) {
+        } else {
           enter_gone(ref, object.uid());
         }
         m_confirmations.erase(key_of(object));

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <doctest/doctest.h>
 
 #include "core/api/kinds.hpp"
@@ -178,6 +180,9 @@ TEST_CASE("a feed does not go back behind our own writes") {
   SUBCASE("a list that lacks what we wrote is checked with the server") {
     feed.enter(at(5));
     stream.follower.on_list({});
+    CHECK(shown() == "5");
+    std::exchange(stream.asked, nullptr)(kubeio::fail(k_down));
+    loop.run_for(2s);
     CHECK(shown() == "5");
     stream.asked(std::optional<Object>());
     CHECK(shown() == "none");
