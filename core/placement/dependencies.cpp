@@ -311,8 +311,8 @@ Plan require_dependencies(View& view, const Binding& parent) {
   if (!parent.propagate_deps || parent.object.is_terminating() || parent.object.ns().empty()) {
     return release_dependencies(view, parent);
   }
-  // As in Karmada, nothing follows a workload until it has first been placed.
-  if (parent.clusters.empty() && parent.evictions.empty() &&
+  // As in Karmada, nothing follows a workload until it has first been placed, or edited.
+  if (parent.object.meta().generation <= 1 && parent.clusters.empty() && parent.evictions.empty() &&
       parent.object.annotation(k_dependencies_annotation).empty()) {
     return {};
   }

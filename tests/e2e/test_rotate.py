@@ -255,7 +255,12 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
     result = musterctl(*rotate, "--cert-expiration-seconds=7200", "-o", "json").ok().json()
     assert (result["renewed"], result["ready"]) == (["certificate"], True)
     assert certificate(kubeconfig()) != certificate(first)
-    mounted = [f for f in fleet.folder.rglob("karmada-kubeconfig") if f.is_file()]
+    # An earlier test's agent may have left its own on another member.
+    mounted = [
+        f
+        for f in fleet.folder.rglob("karmada-kubeconfig")
+        if f.is_file() and member1.name in str(f.relative_to(fleet.folder))
+    ]
     assert [certificate(f.read_text()) for f in mounted] == [certificate(kubeconfig())]
     assert len(fleet.agents() - agents) == 1
     assert state(fleet).keys() == before
