@@ -23,7 +23,8 @@ def installed(tmp_path_factory):
     run("cmake", "--install", built, "--prefix", top / "source")
     (deb,), (archive,) = built.glob("*.deb"), built.glob("*.tar.gz")
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    assert all(name in depends for name in ("libcurl", "libssl", "libyaml-cpp", "liblua5.1"))
+    for library in ("libcurl", "libssl", "libyaml-cpp", "liblua5.1", "libmimalloc"):
+        assert library in depends
     run("dpkg-deb", "--extract", deb, top / "deb")
     (top / "archive").mkdir()
     run("tar", "-xf", archive, "-C", top / "archive", "--strip-components=1")
