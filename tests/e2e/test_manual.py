@@ -98,9 +98,9 @@ def test_attaching_and_fleets(follow, edges, fleet, hub, member2, tmp_path):
     assert [cluster["metadata"]["name"] for cluster in hub.list("Cluster")] == ["edge-2"]
 
 
-def test_operating_a_member(follow, edges, hub, member1):
+def test_operating_a_member(follow, edges, hub, member1, tmp_path):
     follow(blocks("docs/attaching.md")[0].splitlines()[0])
-    member = type(member1)("edge-1", member1.kubeconfig, member1.kubeconfig.parent)
+    member = type(member1)("edge-1", member1.kubeconfig, tmp_path)
     propagate(hub, member)
     uid = member1.get("Deployment", "web", "shop")["metadata"]["uid"]
     for page, indexes in {

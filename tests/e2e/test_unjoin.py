@@ -10,6 +10,7 @@ from harness.lifecycle import (
     ACCOUNT_ROLE,
     assert_back_to,
     deployment,
+    detach_held_up,
     files,
     make_control_plane,
     plain,
@@ -211,6 +212,9 @@ def test_killed_again_and_again_it_still_finishes(fleet, hub, member1, musterctl
 
 def test_a_join_waits_for_what_an_unfinished_unjoin_is_deleting(fleet, hub, member1, musterctl):
     fleet.join(member1)
-    musterctl("unjoin", "member1", *files(hub, member1), "--wait=2s").expect(4)
-    fleet.join(member1)
+    with detach_held_up(hub, member1):
+        musterctl("unjoin", "member1", *files(hub, member1), "--wait=2s").expect(4)
+        join = musterctl.start("join", "member1", *files(hub, member1))
+        join.wait_for("still being deleted")
+    join.wait().ok()
     propagate(hub, member1)

@@ -7,6 +7,7 @@ from harness.lifecycle import (
     ATTACHMENTS,
     LABEL,
     assert_back_to,
+    detach_held_up,
     files,
     make_control_plane,
     propagate,
@@ -56,7 +57,8 @@ def test_the_agents_own_credentials_are_enough(fleet, hub, member1, musterctl):
     fleet.register(member1)
     propagate(hub, member1)
     command = ["unregister", "member1", "--cluster-kubeconfig", member1.kubeconfig]
-    musterctl(*command, "--wait=2s").expect(4)
+    with detach_held_up(hub, member1):
+        musterctl(*command, "--wait=2s").expect(4)
     musterctl(*command).ok()
     assert_back_to(fleet, before)
 

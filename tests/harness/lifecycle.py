@@ -1,6 +1,8 @@
 """What the tests of attaching and detaching have in common."""
 
+import contextlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness.api import Api, Object, condition
@@ -115,3 +117,14 @@ def admin_token(api: Api, name: str) -> str:
     grant = ("--clusterrole=cluster-admin", f"--serviceaccount=default:{name}")
     api.kubectl("create", "clusterrolebinding", name, *grant).ok()
     return token
+
+
+@contextlib.contextmanager
+def detach_held_up(hub: Api, member: Api) -> Iterator[None]:
+    """Keeps the execution namespace from going. Its five-second timer cannot be relied on for that,
+    since an earlier namespace of its name may have started it.
+    """
+    name = f"karmada-es-{member.name}"
+    hub.patch("Namespace", name, {"metadata": {"finalizers": ["example.com/slow"]}})
+    yield
+    hub.patch("Namespace", name, {"metadata": {"finalizers": None}})
