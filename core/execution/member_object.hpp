@@ -17,4 +17,9 @@ struct MemberObject {
 [[nodiscard]] Observed<MemberObject> find_on_member(View& view, const Site& member,
                                                     const Object& manifest, Keep keep);
 
+/// For a kind that neither the member's discovery nor the control plane's lists, both of which can
+/// have gaps: asks the member at the path that the kind would usually have.
+[[nodiscard]] Observed<MemberObject> find_unlisted(View& view, const Site& member,
+                                                   const Object& manifest, Keep keep);
+
 }  // namespace core

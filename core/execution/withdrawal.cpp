@@ -66,7 +66,7 @@ Observed<MemberObject> find_in_any_version(View& view, const Site& member, const
       return find_on_member(view, member, Object(std::move(renamed)), keep);
     }
   }
-  return found;
+  return find_unlisted(view, member, manifest, keep);
 }
 
 Plan await_gone(View& view, const Site& member, const Work& work, Keep keep) {
