@@ -7,6 +7,7 @@
 #include "cli/request.hpp"
 #include "cli/tab.hpp"
 #include "cli/terminal.hpp"
+#include "commands/common.hpp"
 #include "commands/version.hpp"
 #include "core/runtime/dry_run.hpp"
 #include "kubeio/remote_api.hpp"
@@ -43,7 +44,8 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
   auto args = parse(command, request.line);
   if (!args) {
     if (args.error().next.empty()) {
-      args.error().next = program + " " + command.name + " --help";
+      args.error().next =
+          kubeio::PrintedCommand::local(kubeio::split(command.name + " --help", ' '));
     }
     return Report::failure(args.error());
   }
@@ -55,6 +57,7 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
   }
   commands::Context context{*args, console, loop, std::move(connect), environment, program};
   try {
+    commands::remember_control_plane_flags(context);
     return command.run(context);
   } catch (const std::exception& bug) {  // Even then, a script gets its document and exit code.
     return Report::failure({.cause = std::string("internal error: ") + bug.what(),
@@ -82,6 +85,7 @@ int dispatch(const Invocation& invocation, const std::vector<Command>& commands)
                      .json = request.line.last("output") == "json" && !request.help &&
                              (command == nullptr || has_json_report(*command)),
                      .dry_run = request.is_on("dry-run") && !request.help});
+  terminal.hints().set_program(program);
   if (command != nullptr) {
     return terminal.finish(run(request, program, invocation.environment, loop, terminal));
   }

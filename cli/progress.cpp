@@ -45,8 +45,9 @@ std::vector<std::string> details(const std::vector<kubeio::Error>& waits,
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(kubeio::Loop& loop, const Streams& streams, Options options)
-    : m_loop(loop), m_streams(streams), m_options(options), m_style{options.live} {}
+ProgressDisplay::ProgressDisplay(kubeio::Loop& loop, const Streams& streams,
+                                 const kubeio::HintPrinter& hints, Options options)
+    : m_loop(loop), m_streams(streams), m_hints(hints), m_options(options), m_style{options.live} {}
 
 void ProgressDisplay::jobs_queued(std::size_t count) {
   m_tally = {.queued = count};
@@ -126,8 +127,10 @@ void ProgressDisplay::waiting(const std::string& task, const std::vector<kubeio:
   Running* stage = find(task);
   if (stage == nullptr) {
     for (const auto& wait : waits) {
-      write_log(task, "waiting: " + summary_of(wait) +
-                          (wait.next.empty() ? "" : "; next: " + printable_line(wait.next)));
+      write_log(
+          task,
+          "waiting: " + summary_of(wait) +
+              (wait.next.empty() ? "" : "; next: " + printable_line(m_hints.text(wait.next))));
     }
     return;
   }
@@ -137,7 +140,8 @@ void ProgressDisplay::waiting(const std::string& task, const std::vector<kubeio:
   }
   for (const auto& wait : waits) {
     if (!m_options.live && known.insert(summary_of(wait)).second) {
-      write_detail(*stage, "waiting: " + summary_of(wait) + next_step(wait.next, "    "));
+      write_detail(*stage,
+                   "waiting: " + summary_of(wait) + next_step(m_hints.text(wait.next), "    "));
     }
   }
 }
@@ -206,7 +210,7 @@ void ProgressDisplay::write_log(const std::string& task, const std::string& text
 
 void ProgressDisplay::show_note(const core::Note& note) {
   const bool deleting = note.kind == core::Note::Kind::deleting;
-  const std::string text = note_text(note, m_style) + next_step(note.next);
+  const std::string text = note_text(note, m_style) + next_step(m_hints.text(note.next));
   if ((deleting && m_options.dry_run) || !m_shown_notes.insert(text).second) {
     return;
   }

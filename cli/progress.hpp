@@ -20,7 +20,8 @@ class ProgressDisplay final : public core::Progress {
     bool dry_run = false;
   };
 
-  ProgressDisplay(kubeio::Loop& loop, const Streams& streams, Options options);
+  ProgressDisplay(kubeio::Loop& loop, const Streams& streams, const kubeio::HintPrinter& hints,
+                  Options options);
 
   void jobs_queued(std::size_t count) override;
   void job_ended(const std::string& task, bool succeeded) override;
@@ -71,6 +72,7 @@ class ProgressDisplay final : public core::Progress {
 
   kubeio::Loop& m_loop;
   const Streams& m_streams;
+  const kubeio::HintPrinter& m_hints;
   Options m_options;
   Style m_style;
   std::vector<Running> m_running;

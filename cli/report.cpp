@@ -108,13 +108,15 @@ Json step_json(const core::Step& step, bool with_body) {
 }
 
 /// A next step that several notes in a row share is given once, after the last of them.
-std::string results_text(const std::vector<core::Note>& notes, const Style& style) {
+std::string results_text(const std::vector<core::Note>& notes, const kubeio::HintPrinter& hints,
+                         const Style& style) {
   std::vector<core::Note> results;
   std::copy_if(notes.begin(), notes.end(), std::back_inserter(results), is_result);
   std::string text;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool shared = i + 1 < results.size() && results[i + 1].next == results[i].next;
-    text += note_text(results[i], style) + (shared ? "" : next_step(results[i].next)) + "\n";
+    text += note_text(results[i], style) + (shared ? "" : next_step(hints.text(results[i].next))) +
+            "\n";
   }
   return text;
 }
@@ -146,15 +148,18 @@ int exit_code(const commands::Report& report) {
   return meaning_of(refused ? ErrorKind::refused : errors.front().kind).exit_code;
 }
 
-void drop_duplicates(core::Outcome& outcome) {
-  keep_first(outcome.errors,
-             [](const auto& error) { return meaning_of(error.kind).name + error_text(error, {}); });
-  keep_first(outcome.notes, [](const auto& note) { return note_text(note, {}) + note.next; });
+void drop_duplicates(core::Outcome& outcome, const kubeio::HintPrinter& hints) {
+  keep_first(outcome.errors, [&](const auto& error) {
+    return meaning_of(error.kind).name + error_text(error, hints, {});
+  });
+  keep_first(outcome.notes,
+             [&](const auto& note) { return note_text(note, {}) + hints.text(note.next); });
 }
 
-std::string text_report(const commands::Report& report, bool dry_run, const Style& style) {
+std::string text_report(const commands::Report& report, const kubeio::HintPrinter& hints,
+                        bool dry_run, const Style& style) {
   std::string text = dry_run ? plan_text(report.outcome, style) : "";
-  text += results_text(report.outcome.notes, style);
+  text += results_text(report.outcome.notes, hints, style);
   for (const auto& line : report.lines) {
     text += commands::printable(line) + "\n";
   }
@@ -164,7 +169,8 @@ std::string text_report(const commands::Report& report, bool dry_run, const Styl
   return text;
 }
 
-std::string json_report(const commands::Report& report, const std::string& command, bool dry_run) {
+std::string json_report(const commands::Report& report, const kubeio::HintPrinter& hints,
+                        const std::string& command, bool dry_run) {
   const auto& outcome = report.outcome;
   Json json = report.fields.json().is_object() ? report.fields.json() : Json::object();
   json["schemaVersion"] = k_schema_version;
@@ -181,14 +187,14 @@ std::string json_report(const commands::Report& report, const std::string& comma
                                               {"cluster", note.cluster},
                                               {"object", note.object},
                                               {"reason", note.reason},
-                                              {"next", note.next}});
+                                              {"next", hints.text(note.next)}});
   }
   for (const auto& error : outcome.errors) {
     json["errors"].push_back(kubeio::StringMap{{"kind", meaning_of(error.kind).name},
                                                {"cluster", error.cluster},
                                                {"object", error.object},
                                                {"cause", error.cause},
-                                               {"next", error.next}});
+                                               {"next", hints.text(error.next)}});
   }
   return kubeio::to_text(json, 2) + "\n";
 }

@@ -33,7 +33,7 @@ Terminal::Terminal(kubeio::EventLoop& loop, const Streams& streams,
       m_err_style(style_for(streams.err, environment)),
       m_can_ask(streams.keyboard >= 0 && streams.err.is_terminal &&
                 variable(environment, "CI").empty()),
-      m_progress(loop, streams, {.live = m_err_style.colour, .dry_run = m_mode.dry_run}) {}
+      m_progress(loop, streams, hints(), {.live = m_err_style.colour, .dry_run = m_mode.dry_run}) {}
 
 void Terminal::print(std::string_view text) {
   if (!m_mode.json) {
@@ -72,17 +72,17 @@ int Terminal::finish(commands::Report report) {
   if (m_interrupted) {  // To the command it looked like a "no".
     outcome.errors = {{.kind = kubeio::ErrorKind::interrupted, .cause = "interrupted"}};
   }
-  drop_duplicates(outcome);
+  drop_duplicates(outcome, hints());
   m_progress.finish(outcome.notes);
-  write_out(m_mode.json ? printable(json_report(report, m_mode.command, m_mode.dry_run))
-                        : text_report(report, m_mode.dry_run, m_out_style));
+  write_out(m_mode.json ? printable(json_report(report, hints(), m_mode.command, m_mode.dry_run))
+                        : text_report(report, hints(), m_mode.dry_run, m_out_style));
   // A reader that leaves early, as `head` does, has what it wanted. A full disk has lost output.
   if (m_write_error != 0 && m_write_error != EPIPE) {
     outcome.errors.push_back(
         {.cause = std::string("cannot write to stdout: ") + std::strerror(m_write_error)});
   }
   for (const auto& error : outcome.errors) {
-    m_progress.write_line(error_text(error, m_err_style));
+    m_progress.write_line(error_text(error, hints(), m_err_style));
   }
   return exit_code(report);
 }

@@ -66,8 +66,9 @@ std::string next_step(const std::string& next, std::string_view indent) {
   return text;
 }
 
-std::string error_text(const kubeio::Error& error, const Style& style) {
-  return style.red("error:") + " " + summary_of(error) + next_step(error.next);
+std::string error_text(const kubeio::Error& error, const kubeio::HintPrinter& hints,
+                       const Style& style) {
+  return style.red("error:") + " " + summary_of(error) + next_step(hints.text(error.next));
 }
 
 std::string kind_name(Kind kind) {

@@ -34,7 +34,8 @@ struct Style {
 /// A line break and the next step, or nothing if there is none.
 [[nodiscard]] std::string next_step(const std::string& next, std::string_view indent = "  ");
 /// With its next step.
-[[nodiscard]] std::string error_text(const kubeio::Error& error, const Style& style);
+[[nodiscard]] std::string error_text(const kubeio::Error& error, const kubeio::HintPrinter& hints,
+                                     const Style& style);
 
 [[nodiscard]] std::string kind_name(core::Note::Kind kind);
 /// Whether it says what is left behind, which belongs with the results.

@@ -21,6 +21,7 @@ namespace commands {
 using kubeio::Error;
 using kubeio::ErrorKind;
 using kubeio::fail;
+using kubeio::Hint;
 using kubeio::Result;
 
 struct Context;
@@ -93,6 +94,11 @@ class Console {
   /// Whether there is someone to ask: a terminal, with `CI` unset.
   [[nodiscard]] virtual bool can_ask() const = 0;
   [[nodiscard]] virtual bool confirm(std::string_view question) = 0;
+  /// Prints every hint. It is told of each kubeconfig as that is loaded.
+  [[nodiscard]] kubeio::HintPrinter& hints() { return m_hints; }
+
+ private:
+  kubeio::HintPrinter m_hints;
 };
 
 struct Context {

@@ -55,7 +55,10 @@ Result<> read_member_way(const Context& context, core::DoctorOptions& options) {
       (!member && member.error().reason == kubeio::k_no_such_context)) {
     member = load_context(context, options.name, "cluster-kubeconfig", "cluster-context");
   }
-  return member.map([&](const kubeio::KubeContext& loaded) { options.member = loaded.connection; });
+  return member.map([&](const kubeio::KubeContext& loaded) {
+    remember_member(context, options.name, loaded);
+    options.member = loaded.connection;
+  });
 }
 
 Result<core::DoctorOptions> read_doctor_options(const Context& context) {
@@ -76,7 +79,7 @@ Result<core::DoctorOptions> read_doctor_options(const Context& context) {
       });
 }
 
-kubeio::Json findings_json(const Findings& findings) {
+kubeio::Json findings_json(const Findings& findings, const kubeio::HintPrinter& hints) {
   kubeio::Json list = kubeio::Json::array();
   for (const Finding& finding : findings) {
     list.push_back({{"id", finding.symptom.id},
@@ -84,14 +87,15 @@ kubeio::Json findings_json(const Findings& findings) {
                     {"cluster", finding.cluster},
                     {"object", finding.object},
                     {"evidence", finding.evidence},
-                    {"mend", finding.mend},
+                    {"mend", hints.text(finding.mend)},
                     {"fixable", finding.fix.has_value()}});
   }
   return list;
 }
 
 /// Findings of one kind come under one heading, and a mend that several in a row share comes once.
-void add_findings(const Findings& findings, std::vector<std::string>& lines) {
+void add_findings(const Findings& findings, const kubeio::HintPrinter& hints,
+                  std::vector<std::string>& lines) {
   for (auto first = findings.begin(); first != findings.end();) {
     const core::Symptom& symptom = first->symptom;
     const auto end = std::find_if(first, findings.end(), [&](const Finding& other) {
@@ -104,7 +108,7 @@ void add_findings(const Findings& findings, std::vector<std::string>& lines) {
       lines.push_back(
           printable_line(fmt::format("  {}: {}: {}", one->cluster, one->object, one->evidence)));
       if (one + 1 == shown || (one + 1)->mend != one->mend) {
-        lines.push_back(printable_line("    mend: " + one->mend));
+        lines.push_back(printable_line("    mend: " + hints.text(one->mend)));
       }
     }
     if (shown != end) {
@@ -180,16 +184,17 @@ Report run_doctor(Context& context) {
         printable_line(fmt::format("fixed: {}: {}: {}", one.symptom.id, one.cluster, one.object)));
   }
   const Findings& findings = diagnosis->findings;
-  add_findings(findings, report.lines);
+  add_findings(findings, context.console.hints(), report.lines);
   report.lines.push_back(verdict_line(*diagnosis));
   report.found_trouble = std::any_of(findings.begin(), findings.end(),
                                      [](const Finding& one) { return one.is_trouble(); });
-  report.fields = kubeio::Object(kubeio::Json{{"findings", findings_json(findings)},
-                                              {"fixed", findings_json(fixed)},
-                                              {"checked",
-                                               {{"clusters", diagnosis->clusters},
-                                                {"bindings", diagnosis->bindings},
-                                                {"works", diagnosis->works}}}});
+  report.fields =
+      kubeio::Object(kubeio::Json{{"findings", findings_json(findings, context.console.hints())},
+                                  {"fixed", findings_json(fixed, context.console.hints())},
+                                  {"checked",
+                                   {{"clusters", diagnosis->clusters},
+                                    {"bindings", diagnosis->bindings},
+                                    {"works", diagnosis->works}}}});
   return report;
 }
 

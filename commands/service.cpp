@@ -35,8 +35,8 @@ std::string sentence(const std::string& cluster, const std::string& object, cons
   return kubeio::join(parts, ": ") + (next.empty() ? "" : " (" + next + ")");
 }
 
-std::string sentence(const Error& error) {
-  return sentence(error.cluster, error.object, error.cause, error.next);
+std::string sentence(const Error& error, const kubeio::HintPrinter& hints) {
+  return sentence(error.cluster, error.object, error.cause, hints.text(error.next));
 }
 
 std::string family(const char* name, const char* type, const char* help, const Samples& samples) {
@@ -168,12 +168,13 @@ void Service::step_done(const std::string& /*task*/, const core::Step& step) {
 
 void Service::step_failed(const std::string& /*task*/, const core::Step& step, const Error& error) {
   ++m_failed_writes[labels_of(step)];
-  log(fmt::format("will try again to {}: {}", verb_of(step), sentence(error)));
+  log(fmt::format("will try again to {}: {}", verb_of(step),
+                  sentence(error, m_context.console.hints())));
 }
 
 void Service::waiting(const std::string& task, const std::vector<Error>& waits) {
   for (std::size_t i = 0; i < std::min(waits.size(), k_waits_logged); ++i) {
-    log(fmt::format("{} waits: {}", task, sentence(waits[i])));
+    log(fmt::format("{} waits: {}", task, sentence(waits[i], m_context.console.hints())));
   }
   if (waits.size() > k_waits_logged) {
     log(fmt::format("{} waits for {} more", task, waits.size() - k_waits_logged));
@@ -181,7 +182,7 @@ void Service::waiting(const std::string& task, const std::vector<Error>& waits) 
 }
 
 void Service::noted(const std::string& /*task*/, const core::Note& note) {
-  log(sentence(note.cluster, note.object, note.reason, note.next));
+  log(sentence(note.cluster, note.object, note.reason, m_context.console.hints().text(note.next)));
 }
 
 }  // namespace commands

@@ -112,6 +112,7 @@ Result<std::vector<core::DetachRequest>> read_requests(const Context& context, c
       if (!member) {
         return fail(member.error());
       }
+      remember_member(context, name, *member);
       request->member = core::Site{name};
       driver.connect(*request->member, member->connection);
     }

@@ -5,6 +5,8 @@
 
 #include <tl/expected.hpp>
 
+#include "kubeio/base/hint.hpp"
+
 namespace kubeio {
 
 /// What an error means for the caller. Each kind has its own exit code.
@@ -21,7 +23,7 @@ struct Error {
   std::string cluster;  ///< Whom it concerns, if anyone: a member's name or "control plane".
   std::string object;   ///< What it concerns, if anything: "Secret default/web", or a file.
   std::string cause;    ///< Lower case, with no full stop.
-  std::string next;     ///< What to run or check, if anything.
+  Hint next;            ///< What to run or check, if anything.
   int status = 0;       ///< The HTTP status, or 0 where no server answered.
   std::string reason;   ///< The `reason` of a Kubernetes Status, or one of the constants below.
 };

@@ -255,9 +255,15 @@ const KubeconfigShelf::Entry& KubeconfigShelf::entry_for(const std::string& file
 }
 
 Result<KubeContext> KubeconfigShelf::load(const KubeconfigSource& source) {
-  return entry_for(source.file)
-      .files.and_then([&](const Files& files) { return choose_from(files, source, m_environment); })
-      .and_then(resolve);
+  return entry_for(source.file).files.and_then([&](const Files& files) {
+    auto loaded = choose_from(files, source, m_environment).and_then(resolve);
+    if (loaded) {
+      loaded->file = source.file.empty() && files.found.size() == 1 ? files.found[0] : source.file;
+      loaded->is_only_context =
+          files.merged.contexts.size() == 1 && files.merged.current_context == loaded->name;
+    }
+    return loaded;
+  });
 }
 
 Result<std::vector<std::string>> KubeconfigShelf::contexts(const std::string& file) {

@@ -15,6 +15,10 @@ struct KubeContext {
   std::string cluster_name;
   std::string ns;
   Connection connection;
+  /// The file that was asked for, or the only one that was found. Empty if there were several.
+  std::string file;
+  /// The kubeconfig has no other context, and this one is current.
+  bool is_only_context = false;
 };
 
 struct KubeconfigSource {

@@ -88,7 +88,7 @@ class Field {
     return keys;
   }
 
-  void reject(std::string_view cause, std::string next) const {
+  void reject(std::string_view cause, Hint next) const {
     if (!*m_mistake) {
       *m_mistake = m_origin.error("", cause, std::move(next));
     }
@@ -240,7 +240,7 @@ void check_header(const Field& field, std::string_view name, std::string_view ex
 
 }  // namespace
 
-Error Origin::error(std::string_view field, std::string_view cause, std::string next) const {
+Error Origin::error(std::string_view field, std::string_view cause, Hint next) const {
   Error error{.kind = ErrorKind::usage,
               .object = file,
               .cause = fmt::format("{}{}{}", label, label.empty() ? "" : ": ", cause),

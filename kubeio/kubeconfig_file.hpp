@@ -24,7 +24,7 @@ struct Origin {
   std::string label;  ///< `user "admin"`.
 
   /// A usage error at the line of this field of the entry, or else of the nearest thing around it.
-  [[nodiscard]] Error error(std::string_view field, std::string_view cause, std::string next) const;
+  [[nodiscard]] Error error(std::string_view field, std::string_view cause, Hint next) const;
 };
 
 /// PEM text, which is either in the file that `FIELD` names or inline in `FIELD-data`.

@@ -36,7 +36,7 @@ Result<std::string> read_named_file(const Origin& origin, const std::string& fie
   if (content) {
     return content;
   }
-  std::string next = content.error().next;
+  Hint next = content.error().next;
   if (path.starts_with('~') || path.starts_with('$')) {
     next = "write the path in full: a kubeconfig expands neither ~ nor variables";
   } else if (tried != path && content.error().reason == k_no_such_file) {

@@ -4,7 +4,7 @@ set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-decisions='kubeio|manifests|core/(api|runtime|placement|execution|lifecycle)'
+decisions='kubeio|manifests|core/(api|runtime|helper|placement|execution|lifecycle)'
 declare -A may_include=(
   [kubeio]=''
   [sandbox]='kubeio'

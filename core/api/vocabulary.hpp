@@ -16,6 +16,7 @@ using kubeio::Duration;
 using kubeio::Error;
 using kubeio::ErrorKind;
 using kubeio::fail;
+using kubeio::Hint;
 using kubeio::Json;
 using kubeio::Object;
 using kubeio::ObjectRef;

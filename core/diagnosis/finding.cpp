@@ -42,7 +42,7 @@ void sort_findings(Findings& findings) {
 }
 
 Finding unknown_finding(const std::string& cluster, const std::string& what, const Error& error,
-                        std::string mend) {
+                        Hint mend) {
   return {symptoms::k_unknown, cluster, what, "could not be checked: " + error.cause,
           std::move(mend)};
 }

@@ -6,6 +6,7 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/cluster.hpp"
+#include "core/helper/hints.hpp"
 #include "core/runtime/plan.hpp"
 
 namespace core {
@@ -31,6 +32,7 @@ inline constexpr Symptom k_no_destination{"eviction-no-destination", critical, t
 inline constexpr Symptom k_recovered_member{"eviction-on-recovered-member", critical, true};
 inline constexpr Symptom k_eviction_held{"eviction-held", warning, true};
 inline constexpr Symptom k_evicting{"eviction-in-progress", info};
+inline constexpr Symptom k_split_application{"application-split", warning, true};
 inline constexpr Symptom k_unscheduled{"unscheduled-but-fits", warning, true};
 inline constexpr Symptom k_unschedulable{"unschedulable", info};
 
@@ -78,7 +80,7 @@ struct Finding {
   std::string cluster;  ///< A member's name, or "control plane".
   std::string object;
   std::string evidence;
-  std::string mend;  ///< A command line.
+  Hint mend;
   std::optional<Fix> fix;
 
   [[nodiscard]] bool is_trouble() const { return symptom.severity != Severity::info; }
@@ -93,7 +95,7 @@ void sort_findings(Findings& findings);
 
 /// That `what` could not be checked, which is never taken for health.
 [[nodiscard]] Finding unknown_finding(const std::string& cluster, const std::string& what,
-                                      const Error& error, std::string mend);
+                                      const Error& error, Hint mend);
 
 /// Command lines that reach the same control plane as the one that the user typed.
 struct MendLines {

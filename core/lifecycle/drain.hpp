@@ -34,7 +34,7 @@ struct DrainMove {
   std::string object;           ///< "Deployment shop/web".
   std::vector<std::string> to;  ///< Where else it is placed.
   std::string reason;           ///< Why it stays, or what it waits for.
-  std::string next;
+  Hint next;
 };
 
 /// By binding, or by Work where there is no binding.

@@ -58,10 +58,10 @@ class Mover {
  private:
   using State = DrainMove::State;
 
-  [[nodiscard]] static DrainTurn waits(std::string reason, std::string next = "") {
+  [[nodiscard]] static DrainTurn waits(std::string reason, Hint next = "") {
     return {.move = {.reason = std::move(reason), .next = std::move(next)}};
   }
-  [[nodiscard]] static DrainTurn stays(std::string reason, std::string next) {
+  [[nodiscard]] static DrainTurn stays(std::string reason, Hint next) {
     return {.move = {.state = State::stays, .reason = std::move(reason), .next = std::move(next)}};
   }
   [[nodiscard]] static DrainTurn unread(const Unknown& unknown) {

@@ -42,7 +42,7 @@ struct Note {
   std::string cluster;
   std::string object;
   std::string reason;
-  std::string next;
+  Hint next;
 
   bool operator==(const Note&) const = default;
 };

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 using Kind = core::Note::Kind;
 
 struct Screen {
-  explicit Screen(cli::ProgressDisplay::Options options) : display(loop, streams, options) {}
+  explicit Screen(cli::ProgressDisplay::Options options) : display(loop, streams, hints, options) {}
 
   [[nodiscard]] bool shows(const std::string& part) const {
     return text.find(part) != std::string::npos;
@@ -25,6 +25,7 @@ struct Screen {
                                      return 0;
                                    }},
                        .window = [] { return cli::WindowSize{.columns = 40}; }};
+  kubeio::HintPrinter hints;
   cli::ProgressDisplay display;
   core::Step step{
       .site = {"m"}, .write = {.ref = {core::kinds::k_secret, "ns", "x"}}, .reason = "why"};

@@ -13,7 +13,7 @@
 namespace kubeio::test {
 
 inline std::string printed(const Error& error) {
-  return error.object + ": " + error.cause + "; " + error.next;
+  return error.object + ": " + error.cause + "; " + kubeio::HintPrinter().text(error.next);
 }
 
 /// The value. An error ends the test case.

@@ -1,0 +1,99 @@
+#include "core/helper/hints.hpp"
+
+#include <utility>
+
+#include "core/runtime/site.hpp"
+#include "kubeio/text.hpp"
+
+namespace core::hints {
+namespace {
+
+using kubeio::PrintedCommand;
+using Program = PrintedCommand::Program;
+using Target = PrintedCommand::Target;
+
+constexpr const char* k_control_plane_placeholder = "KARMADA_KUBECONFIG";
+constexpr const char* k_member_placeholder = "MEMBER_KUBECONFIG";
+
+Target control_plane_target() {
+  return {k_hub.cluster, "kubeconfig", "karmada-context", k_control_plane_placeholder, true};
+}
+
+Target detach_target(SyncMode mode) {
+  return mode == SyncMode::push ? control_plane_target()
+                                : Target{k_hub.cluster, "karmada-config", "karmada-context",
+                                         k_control_plane_placeholder};
+}
+
+Target member_target(const std::string& member) {
+  return {member, "cluster-kubeconfig", "cluster-context", k_member_placeholder};
+}
+
+const char* detach_verb(SyncMode mode) {
+  return mode == SyncMode::push ? "unjoin" : "unregister";
+}
+
+Words followed_by(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+Words namespace_flag(const std::string& ns) {
+  return ns.empty() ? Words() : Words{"-n", ns};
+}
+
+}  // namespace
+
+Hint kubectl(const std::string& cluster, Words arguments) {
+  const char* placeholder =
+      cluster == k_hub.cluster ? k_control_plane_placeholder : k_member_placeholder;
+  return PrintedCommand(Program::kubectl, {cluster, "kubeconfig", "context", placeholder, true},
+                        std::move(arguments));
+}
+
+Hint kubectl(const std::string& cluster, const std::string& verb, const ObjectRef& ref,
+             const Words& more) {
+  const std::string group = ref.type.group();
+  const std::string kind = kubeio::lower_case(ref.type.kind) + (group.empty() ? "" : "." + group);
+  // A Role may be named `--all`, which kubectl would take for a flag.
+  const Words object =
+      ref.name.starts_with('-') ? Words{kind + "/" + ref.name} : Words{kind, ref.name};
+  return kubectl(cluster, followed_by(followed_by(kubeio::split(verb, ' '), object),
+                                      followed_by(namespace_flag(ref.ns), more)));
+}
+
+Hint musterctl(Words arguments) {
+  return PrintedCommand(Program::own, control_plane_target(), std::move(arguments));
+}
+
+Hint with_member(const std::string& command, const std::string& member, const Words& more) {
+  return PrintedCommand(member_target(member), control_plane_target(),
+                        followed_by({command, member}, more));
+}
+
+Hint with_other_kubeconfig(const std::string& command, const std::string& member,
+                           const Words& more) {
+  return PrintedCommand(member_target("another way into " + member), control_plane_target(),
+                        followed_by({command, member}, more));
+}
+
+Hint detach(const std::string& member, SyncMode mode, const Words& more) {
+  return PrintedCommand(member_target(member), detach_target(mode),
+                        followed_by({detach_verb(mode), member}, more));
+}
+
+Hint detach_without_member(const std::string& member, SyncMode mode, const Words& more) {
+  return PrintedCommand(Program::own, detach_target(mode),
+                        followed_by({detach_verb(mode), member}, more));
+}
+
+Hint reset(const std::string& member, const Words& more) {
+  return PrintedCommand(Program::own, member_target(member), followed_by({"reset", member}, more));
+}
+
+Hint why(const TemplateRef& resource) {
+  return musterctl(
+      followed_by({"why", resource.kind + "/" + resource.name}, namespace_flag(resource.ns)));
+}
+
+}  // namespace core::hints
