@@ -73,7 +73,9 @@ endforeach()
 
 add_subdirectory(fuzz)
 
-add_executable(simulation_tests simulation/failures_test.cpp simulation/seeds_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS simulation/*_test.cpp)
+list(FILTER sources EXCLUDE REGEX "/guards_test\\.cpp$")
+add_executable(simulation_tests ${sources})
 target_link_libraries(simulation_tests PRIVATE tested_simulation test_main)
 compile_in_batches(simulation_tests)
 add_program_test(simulation.cases simulation_tests)
