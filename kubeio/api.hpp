@@ -30,6 +30,7 @@ struct Write {
   ObjectRef ref;
   std::string subresource;  ///< `status`, `approval`, `finalize`, `token`.
   /// The object, or a JSON merge patch. Its `metadata.resourceVersion` makes the write conditional.
+  /// A removal's may give `gracePeriodSeconds`.
   Object body;
   /// A removal's preconditions. The UID is required. Dependents go in the background.
   std::string if_uid;

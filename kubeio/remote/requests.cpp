@@ -102,6 +102,9 @@ std::string delete_options(const Write& write) {
   if (!write.if_resource_version.empty()) {
     options["preconditions"]["resourceVersion"] = write.if_resource_version;
   }
+  if (has(write.body.json(), "gracePeriodSeconds")) {
+    options["gracePeriodSeconds"] = integer_at(write.body.json(), "gracePeriodSeconds");
+  }
   return to_text(options);
 }
 
