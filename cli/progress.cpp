@@ -214,7 +214,7 @@ void ProgressDisplay::show_note(const core::Note& note) {
   if ((deleting && m_options.dry_run) || !m_shown_notes.insert(text).second) {
     return;
   }
-  if (deleting && ++m_deletions > k_deletions_shown) {
+  if (deleting && !note.is_data_loss && ++m_deletions > k_deletions_shown) {
     ++m_hidden_deletions;
     return;
   }

@@ -43,6 +43,7 @@ struct Note {
   std::string object;
   std::string reason;
   Hint next;
+  bool is_data_loss = false;  ///< A deletion that is shown however many there are.
 
   bool operator==(const Note&) const = default;
 };
