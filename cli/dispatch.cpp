@@ -56,6 +56,9 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
     connect = core::dry_run_connector(loop, std::move(connect));
   }
   commands::Context context{*args, console, loop, std::move(connect), environment, program};
+  context.serve_pages = [&loop](const std::string& address, kubeio::Pages pages) {
+    return kubeio::serve_pages(loop, address, std::move(pages));
+  };
   try {
     commands::remember_control_plane_flags(context);
     return command.run(context);

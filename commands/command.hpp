@@ -12,7 +12,7 @@
 #include "core/runtime/driver.hpp"
 #include "core/runtime/progress.hpp"
 #include "kubeio/api.hpp"
-#include "kubeio/event_loop.hpp"
+#include "kubeio/page_server.hpp"
 
 // What a command declares, what it is given and what it gives back. Parsing, help, completion
 // and output all follow from these.
@@ -104,11 +104,13 @@ class Console {
 struct Context {
   const Arguments& args;
   Console& console;
-  kubeio::EventLoop& loop;
+  kubeio::Loop& loop;
   /// Opens real servers. For a command run with `--dry-run` it opens copies in memory.
   kubeio::Connector connect;
   kubeio::StringMap environment;
   std::string program;  ///< As it was invoked: `musterctl`, `build/musterctl`, `kubectl muster`.
+  /// Answers HTTP on an address, from the loop.
+  std::function<Result<kubeio::PageServer>(const std::string& address, kubeio::Pages)> serve_pages;
 };
 
 struct Report {

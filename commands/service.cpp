@@ -70,10 +70,10 @@ Result<> Service::listen_on(const std::string& flag, const kubeio::Pages& pages)
   if (address == "0" || address.empty()) {
     return {};
   }
-  auto server = kubeio::serve_pages(m_context.loop, address, pages);
+  auto server = m_context.serve_pages(address, pages);
   if (!server && server.error().reason == kubeio::k_address_in_use && !m_context.args.given(flag)) {
     log(address + " is taken, so a free port is used");
-    server = kubeio::serve_pages(m_context.loop, "127.0.0.1:0", pages);
+    server = m_context.serve_pages("127.0.0.1:0", pages);
   }
   if (!server) {
     server.error().next = fmt::format("give another --{}, or 0 for none", flag);
