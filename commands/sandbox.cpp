@@ -174,10 +174,12 @@ Command sandbox_up_command() {
       {.name = "sandbox up",
        .summary = "Run a control plane and member clusters on this machine",
        .description =
-           "Starts etcd, and a kube-apiserver and kube-controller-manager for each cluster, on "
-           "127.0.0.1. They come from KUBEBUILDER_ASSETS or PATH. The control plane gets Karmada's "
-           "APIs and the embedded core. The members are not attached yet, and run no containers: "
-           "a stand-in kubelet runs their agents and reports other workloads ready.\n\n"
+           "Starts etcd, a kube-apiserver and kube-controller-manager for each cluster, and a "
+           "kube-scheduler for each member, on 127.0.0.1. They come from KUBEBUILDER_ASSETS or "
+           "PATH. The control plane gets Karmada's "
+           "APIs and the embedded core. The members are not attached yet. They have Pods and "
+           "volumes, but run no containers: "
+           "a stand-in kubelet runs their agents and reports other Pods ready.\n\n"
            "In a sandbox that exists, it starts whatever is stopped.",
        .examples = {{"A control plane and two members", "sandbox up"},
                     {"Three members, and a core that notices outages sooner",
@@ -219,8 +221,9 @@ Command sandbox_stop_command() {
        .arguments = "[NAME...]",
        .max_arguments = k_any_number,
        .summary = "Stop clusters or processes of a sandbox, and keep their data",
-       .description = "A cluster's name stops its API server and controllers, which is an outage. "
-                      "A name from `sandbox status` stops that process. No name stops everything.",
+       .description =
+           "A cluster's name stops its API server, controllers and scheduler, which is an outage. "
+           "A name from `sandbox status` stops that process. No name stops everything.",
        .examples = {{"An outage of one member", "sandbox stop member1"},
                     {"A crash of the core, which keeps its Leases", "sandbox stop core --kill"}},
        .flags = {{.name = "kill",

@@ -2,12 +2,10 @@
 
 #include "kubeio/files.hpp"
 #include "kubeio/kubeconfig.hpp"
+#include "sandbox/kinds.hpp"
 
 namespace sandbox {
 namespace {
-
-const kubeio::ResourceType k_secret{"v1", "Secret", "secrets", true};
-const kubeio::ResourceType k_service_account{"v1", "ServiceAccount", "serviceaccounts", true};
 
 constexpr Duration k_grace = 5s;
 constexpr Duration k_restart_delay = 1s;
@@ -65,7 +63,7 @@ void AgentPod::mount(const std::string& secret) {
           },
       .on_error = [this](const Error& error) { m_host.runtime.say(error.cause); }};
   m_watches.push_back(
-      m_host.api.follow({.type = k_secret, .ns = m_spec->ns, .name = secret}, follower));
+      m_host.api.follow({.type = kinds::k_secret, .ns = m_spec->ns, .name = secret}, follower));
 }
 
 void AgentPod::write_secret(const Object& secret) {
@@ -105,7 +103,7 @@ void AgentPod::tick() {
 
 void AgentPod::request_token() {
   const kubeio::Write request{
-      .ref = {k_service_account, m_spec->ns, m_spec->service_account},
+      .ref = {kinds::k_service_account, m_spec->ns, m_spec->service_account},
       .subresource = "token",
       .body = Object(Json{{"apiVersion", "authentication.k8s.io/v1"},
                           {"kind", "TokenRequest"},

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "sandbox/pods.hpp"
 #include "sandbox/supervisor.hpp"
-#include "sandbox/workloads.hpp"
 
 namespace sandbox {
 
@@ -21,7 +21,7 @@ struct PodHost {
   std::string log;
 };
 
-/// Stands in for the Pod of one agent Deployment, by keeping `musterctl agent` running.
+/// Stands in for the container of one agent Pod, by keeping `musterctl agent` running.
 class AgentPod {
  public:
   /// `folder` gets its mounted Secrets and its token. `on_change` is called from the loop when the

@@ -19,8 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* k_kind = "MusterctlSandbox";
-/// Goes up with any change that would mislead an older program.
-constexpr int k_format = 1;
 constexpr std::array k_subfolders = {"etcd", "logs", "pki", "pods", "run"};
 
 Error file_error(const std::string& path, const std::string& action, const std::error_code& code) {
@@ -39,7 +37,8 @@ int port_at(const Json& json, std::string_view path) {
 }
 
 Record to_record(const Json& json) {
-  Record record{.made_folder = kubeio::flag_at(json, "madeFolder"),
+  Record record{.format = static_cast<int>(kubeio::integer_at(json, "format")),
+                .made_folder = kubeio::flag_at(json, "madeFolder"),
                 .etcd_port = port_at(json, "etcdPort"),
                 .etcd_peer_port = port_at(json, "etcdPeerPort"),
                 .programs = kubeio::map_at(json, "programs"),
@@ -53,6 +52,10 @@ Record to_record(const Json& json) {
 }
 
 }  // namespace
+
+bool has_scheduler(const Record& record) {
+  return record.programs.contains(k_scheduler_program);
+}
 
 std::string cluster_name(std::size_t index) {
   return index == 0 ? k_control_plane : "member" + std::to_string(index);
@@ -144,11 +147,11 @@ Result<std::optional<Record>> Folder::read() const {
     return fail(foreign(m_path));
   }
   Record record = to_record(*json);
-  if (kubeio::integer_at(*json, "format") != k_format || record.clusters.empty()) {
+  if (record.format < 1 || record.format > k_format || record.clusters.empty()) {
     return fail({.kind = ErrorKind::refused,
                  .object = record_file(),
-                 .cause = "it is not in format " + std::to_string(k_format) +
-                          ", the one that this musterctl reads",
+                 .cause = "it is not in format 1 to " + std::to_string(k_format) +
+                          ", the ones that this musterctl reads",
                  .next = "run `sandbox down` with the musterctl that made it"});
   }
   return record;
@@ -156,7 +159,7 @@ Result<std::optional<Record>> Folder::read() const {
 
 Result<> Folder::write(const Record& record) const {
   Json json = {{"kind", k_kind},
-               {"format", k_format},
+               {"format", record.format},
                {"madeFolder", record.made_folder},
                {"etcdPort", record.etcd_port},
                {"etcdPeerPort", record.etcd_peer_port},

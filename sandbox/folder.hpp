@@ -12,6 +12,10 @@ namespace sandbox {
 
 inline constexpr const char* k_control_plane = "karmada";
 inline constexpr int k_max_members = 32;
+inline constexpr const char* k_scheduler_program = "kube-scheduler";
+/// The folder's format. It goes up with any change that would mislead an older program. Members in
+/// format 1 ran neither workload controllers nor a scheduler.
+inline constexpr int k_format = 2;
 
 struct Cluster {
   std::string name;
@@ -20,6 +24,7 @@ struct Cluster {
 
 /// All that is needed to start a sandbox again as it was.
 struct Record {
+  int format = k_format;
   bool made_folder = false;
   int etcd_port = 0;
   int etcd_peer_port = 0;
@@ -29,6 +34,9 @@ struct Record {
   std::vector<std::string> agent_args;
 };
 
+/// False only for a folder that began in format 1, on a machine that lacks kube-scheduler. Its
+/// kubelets assign the Pods themselves.
+[[nodiscard]] bool has_scheduler(const Record& record);
 /// "karmada", then "member1" and so on.
 [[nodiscard]] std::string cluster_name(std::size_t index);
 [[nodiscard]] std::string loopback_url(int port);

@@ -4,6 +4,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <filesystem>
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -12,6 +13,7 @@
 
 #include "kubeio/pki.hpp"
 #include "kubeio/text.hpp"
+#include "sandbox/folder.hpp"
 
 namespace sandbox {
 namespace {
@@ -40,21 +42,29 @@ std::vector<std::string> program_folders(const StringMap& environment) {
 }  // namespace
 
 Result<StringMap> find_programs(const StringMap& known, const StringMap& environment) {
-  const auto folders = program_folders(environment);
+  auto folders = program_folders(environment);
+  if (const auto server = known.find("kube-apiserver"); server != known.end()) {
+    // A folder of format 1 remembers no kube-scheduler, which is usually installed beside this.
+    std::error_code ignored;
+    folders.push_back(std::filesystem::path(server->second).parent_path());
+    folders.push_back(std::filesystem::weakly_canonical(server->second, ignored).parent_path());
+  }
+  const bool ran_without_scheduler = !known.empty() && !known.contains(k_scheduler_program);
   StringMap found;
   std::vector<std::string> missing;
-  for (const char* name : {"etcd", "kube-apiserver", "kube-controller-manager"}) {
+  for (const std::string name :
+       {"etcd", "kube-apiserver", "kube-controller-manager", k_scheduler_program}) {
     std::vector<std::string> paths;
     if (known.contains(name)) {
       paths.push_back(known.at(name));
     }
     for (const auto& folder : folders) {
-      paths.push_back(folder + "/" + name);
+      paths.push_back(std::filesystem::path(folder) / name);
     }
     if (const auto path = std::find_if(paths.begin(), paths.end(), is_program);
         path != paths.end()) {
       found[name] = *path;
-    } else {
+    } else if (name != k_scheduler_program || !ran_without_scheduler) {
       missing.emplace_back(name);
     }
   }

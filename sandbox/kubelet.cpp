@@ -5,6 +5,8 @@
 
 #include "sandbox/agent_pod.hpp"
 #include "sandbox/credentials.hpp"
+#include "sandbox/kinds.hpp"
+#include "sandbox/node.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace sandbox {
@@ -13,68 +15,84 @@ namespace {
 using kubeio::ResourceType;
 using Written = Result<std::optional<Object>>;
 
-const ResourceType k_node{"v1", "Node", "nodes", false};
-const ResourceType k_deployment{"apps/v1", "Deployment", "deployments", true};
-const ResourceType k_stateful_set{"apps/v1", "StatefulSet", "statefulsets", true};
-const ResourceType k_replica_set{"apps/v1", "ReplicaSet", "replicasets", true};
-const ResourceType k_service{"v1", "Service", "services", true};
+/// The kinds whose `unready` annotation reaches their Pods.
+bool is_workload(const std::string& api_version, const std::string& kind) {
+  return (api_version == "apps/v1" && kind != "ControllerRevision") ||
+         (api_version == "batch/v1" && kind == "Job");
+}
 
 class Kubelet {
  public:
-  Kubelet(const PodHost& host, const Folder& folder, const std::string& member)
-      : m_host(host), m_pods_folder(folder.pods(member)), m_node(node_name(member)) {
+  Kubelet(const PodHost& host, std::string pods_folder, std::string node, bool has_scheduler)
+      : m_host(host),
+        m_pods_folder(std::move(pods_folder)),
+        m_node(std::move(node)),
+        m_has_scheduler(has_scheduler),
+        m_registrations(registrations(m_node, host.runtime.loop.now())) {
     std::ignore = remove_folder(m_pods_folder);  // A kubelet that was killed has left its mounts.
-    register_node();
-    for (const auto* type : {&k_deployment, &k_stateful_set, &k_replica_set, &k_service}) {
-      follow(*type);
+    register_from(0);
+    for (const auto* type : {&kinds::k_node, &kinds::k_pod, &kinds::k_service, &kinds::k_claim,
+                             &kinds::k_volume, &kinds::k_storage_class}) {
+      follow({.type = *type}, *type);
+    }
+    for (const auto* type : {&kinds::k_deployment, &kinds::k_replica_set, &kinds::k_stateful_set,
+                             &kinds::k_daemon_set, &kinds::k_job}) {
+      follow({.type = *type, .metadata_only = true}, *type);
     }
   }
 
   /// Lets every agent end gracefully, so that it can give up its Lease.
   void shut_down() {
     m_watches.clear();
-    m_workloads.clear();
-    for (auto& entry : m_pods) {
+    m_objects.clear();
+    for (auto& entry : m_agents) {
       entry.second.want(std::nullopt);
     }
     std::ignore = m_host.runtime.loop.run_until([&] {
-      return std::all_of(m_pods.begin(), m_pods.end(),
+      return std::all_of(m_agents.begin(), m_agents.end(),
                          [](const auto& entry) { return entry.second.is_finished(); });
     });
   }
 
  private:
-  struct Workload {
+  struct Watched {
     const ResourceType* type = nullptr;
     Object object;
-    kubeio::Pending report;
+    kubeio::Pending write;  ///< The request that is under way, or the timer of its retry.
   };
 
-  void register_node() {
-    kubeio::Loop& loop = m_host.runtime.loop;
-    const kubeio::Write write{.ref = {k_node, "", m_node}, .body = ready_node(m_node, loop.now())};
-    m_registration = m_host.api.write(write, [this, &loop](const Written& reply) {
-      if (!reply && reply.error().status != 409) {
-        m_host.runtime.say("cannot register the Node: " + reply.error().cause);
-        m_registration = loop.after(1s, [this] { register_node(); });
+  void register_from(std::size_t index) {
+    if (index == m_registrations.size()) {
+      return;
+    }
+    m_registration = m_host.api.write(m_registrations[index], [this, index](const Written& reply) {
+      if (reply || reply.error().status == 409) {
+        register_from(index + 1);
+        return;
       }
+      complain(m_registrations[index].ref, reply.error());
+      m_registration = m_host.runtime.loop.after(1s, [this, index] { register_from(index); });
     });
   }
 
-  void follow(const ResourceType& type) {
+  void complain(const kubeio::ObjectRef& ref, const Error& error) const {
+    m_host.runtime.say("cannot write " + kubeio::describe(ref) + ": " + error.cause);
+  }
+
+  void follow(const kubeio::Query& query, const ResourceType& type) {
     const kubeio::Follower follower{
         .on_list = [this, &type](const std::vector<Object>& objects) { replace(type, objects); },
         .on_change = [this, &type](
                          const Object& object,
                          bool deleted) { deleted ? forget(object.uid()) : observe(type, object); },
         .on_error = [this](const Error& error) { m_host.runtime.say(error.cause); }};
-    m_watches.push_back(m_host.api.follow({.type = type}, follower));
+    m_watches.push_back(m_host.api.follow(query, follower));
   }
 
   void replace(const ResourceType& type, const std::vector<Object>& objects) {
     std::set<std::string> gone;
-    for (const auto& [uid, workload] : m_workloads) {
-      if (workload.type == &type) {
+    for (const auto& [uid, watched] : m_objects) {
+      if (watched.type == &type) {
         gone.insert(uid);
       }
     }
@@ -88,76 +106,169 @@ class Kubelet {
   }
 
   void observe(const ResourceType& type, const Object& object) {
-    const std::string& uid = object.uid();
-    m_workloads[uid] = {.type = &type, .object = object};
-    const auto spec = &type == &k_deployment ? agent_spec(object) : std::nullopt;
-    if (spec) {
-      m_pods.try_emplace(uid, m_host, m_pods_folder + "/" + uid,
-                         [this, uid] { on_pod_change(uid); });
+    Watched& watched = m_objects[object.uid()];
+    const bool concerns_others =
+        watched.type == nullptr || is_marked_unready(watched.object) != is_marked_unready(object);
+    watched = {.type = &type, .object = object};
+    if (&type == &kinds::k_pod) {
+      run_agent(object);
     }
-    if (const auto pod = m_pods.find(uid); pod != m_pods.end()) {
-      const bool wanted =
-          !object.is_terminating() && kubeio::integer_at(object.json(), "spec.replicas", 1) > 0;
-      pod->second.want(wanted ? spec : std::nullopt);
+    sync(object.uid());
+    if (concerns_others && is_workload(type.api_version, type.kind)) {
+      sync_all(kinds::k_pod, m_pod_sync);
+    } else if (concerns_others && &type == &kinds::k_storage_class) {
+      sync_all(kinds::k_claim, m_claim_sync);
     }
-    report(uid);
   }
 
   void forget(const std::string& uid) {
-    m_workloads.erase(uid);
-    if (const auto pod = m_pods.find(uid); pod != m_pods.end()) {
-      pod->second.want(std::nullopt);
-      on_pod_change(uid);
+    m_objects.erase(uid);
+    if (const auto agent = m_agents.find(uid); agent != m_agents.end()) {
+      agent->second.want(std::nullopt);
+      on_agent_change(uid);
     }
   }
 
-  void on_pod_change(const std::string& uid) {
-    report(uid);
+  void run_agent(const Object& pod) {
+    const std::string& uid = pod.uid();
+    const auto spec = agent_spec(pod);
+    if (!spec || pod.text("spec.nodeName") != m_node) {
+      return;
+    }
+    const auto agent = m_agents.try_emplace(uid, m_host, m_pods_folder + "/" + uid,
+                                            [this, uid] { on_agent_change(uid); });
+    const bool is_wanted =
+        !pod.is_terminating() && !has_ended(pod) && state_of(pod, pod) != PodState::pending;
+    agent.first->second.want(is_wanted ? spec : std::nullopt);
+  }
+
+  void on_agent_change(const std::string& uid) {
+    if (const auto pod = m_objects.find(uid); pod != m_objects.end()) {
+      pod->second.write.reset();
+      sync(uid);
+    }
     m_sweep = m_host.runtime.loop.after(0s, [this] {
-      std::erase_if(m_pods, [&](const auto& entry) {
-        return entry.second.is_finished() && !m_workloads.contains(entry.first);
+      std::erase_if(m_agents, [&](const auto& entry) {
+        return entry.second.is_finished() && !m_objects.contains(entry.first);
       });
     });
   }
 
-  void report(const std::string& uid) {
-    const auto found = m_workloads.find(uid);
-    if (found == m_workloads.end()) {
+  /// Once for a burst of changes.
+  void sync_all(const ResourceType& type, kubeio::Pending& timer) {
+    if (timer) {
       return;
     }
-    Workload& workload = found->second;
-    const auto pod = m_pods.find(uid);
-    const bool is_agent = pod != m_pods.end() && agent_spec(workload.object);
-    // No replicas are reported only once the agent has really gone.
-    if (is_agent && !pod->second.is_finished() &&
-        kubeio::integer_at(workload.object.json(), "spec.replicas", 1) == 0) {
-      return;
-    }
-    kubeio::Loop& loop = m_host.runtime.loop;
-    const auto patch = status_patch(workload.object, !is_agent || pod->second.is_up(), loop.now());
-    if (!patch) {
-      return;
-    }
-    const kubeio::Write write{.verb = kubeio::Verb::patch,
-                              .ref = workload.object.ref(*workload.type),
-                              .subresource = "status",
-                              .body = *patch};
-    // A change that arrives meanwhile replaces the workload, and with it this request or retry.
-    workload.report = m_host.api.write(write, [this, uid, &loop](const Written& reply) {
-      if (!reply) {
-        m_host.runtime.say("cannot report a status: " + reply.error().cause);
-        m_workloads.at(uid).report = loop.after(1s, [this, uid] { report(uid); });
+    timer = m_host.runtime.loop.after(10ms, [this, &type, &timer] {
+      for (const auto& [uid, watched] : m_objects) {
+        if (watched.type == &type && !watched.write) {
+          sync(uid);
+        }
       }
+      timer.reset();
     });
+  }
+
+  void sync(const std::string& uid) {
+    const auto write = next_write(m_objects.at(uid));
+    if (!write) {
+      m_objects.at(uid).write.reset();
+      return;
+    }
+    // A change that arrives meanwhile replaces the entry, and with it this request or retry.
+    m_objects.at(uid).write =
+        m_host.api.write(*write, [this, uid, ref = write->ref](const Written& reply) {
+          if (reply) {
+            return;
+          }
+          if (reply.error().status != 409 && reply.error().status != 404) {
+            complain(ref, reply.error());
+          }
+          m_objects.at(uid).write = m_host.runtime.loop.after(1s, [this, uid] { sync(uid); });
+        });
+  }
+
+  [[nodiscard]] std::optional<kubeio::Write> next_write(const Watched& watched) const {
+    const Object& object = watched.object;
+    if (watched.type == &kinds::k_pod) {
+      return next_pod_write(object);
+    }
+    if (watched.type == &kinds::k_claim && object.text("spec.volumeName").empty()) {
+      const Object* storage_class = find_class(object.text("spec.storageClassName"));
+      return storage_class == nullptr ? std::nullopt : provision(object, *storage_class);
+    }
+    if (watched.type == &kinds::k_volume) {
+      return reclaim(object);
+    }
+    if (watched.type == &kinds::k_service) {
+      return assign_address(object);
+    }
+    return watched.type == &kinds::k_node && object.name() == m_node ? untaint(object)
+                                                                     : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<kubeio::Write> next_pod_write(const Object& pod) const {
+    const std::string& node = pod.text("spec.nodeName");
+    if (node.empty() && !m_has_scheduler && !pod.is_terminating()) {
+      return bind_to(pod, m_node);
+    }
+    if (node != m_node) {
+      return std::nullopt;
+    }
+    const auto agent = m_agents.find(pod.uid());
+    const bool is_agent = agent != m_agents.end();
+    if (pod.is_terminating()) {
+      return is_agent && !agent->second.is_finished() ? std::nullopt : finish_deletion(pod);
+    }
+    const Object* workload = find_workload(pod);
+    if (workload == nullptr) {
+      return std::nullopt;
+    }
+    PodState state = state_of(pod, *workload);
+    if (is_agent && !agent->second.is_up()) {
+      state = pod.text("status.phase") == "Running" ? PodState::unready : PodState::pending;
+    }
+    return report_state(pod, state, m_host.runtime.loop.now());
+  }
+
+  /// The Pod's topmost owner, or null until the watches have delivered that. Only the topmost
+  /// counts, because a ReplicaSet keeps an annotation that its Deployment has lost.
+  [[nodiscard]] const Object* find_workload(const Object& pod) const {
+    const Object* workload = &pod;
+    for (int depth = 0; depth < 2 && !workload->meta().owners.empty(); ++depth) {
+      const kubeio::Owner& owner = workload->meta().owners.front();
+      if (!is_workload(owner.api_version, owner.kind)) {
+        break;
+      }
+      const auto found = m_objects.find(owner.uid);
+      if (found == m_objects.end()) {
+        return nullptr;
+      }
+      workload = &found->second.object;
+    }
+    return workload;
+  }
+
+  [[nodiscard]] const Object* find_class(const std::string& name) const {
+    for (const auto& [uid, watched] : m_objects) {
+      if (watched.type == &kinds::k_storage_class && watched.object.name() == name) {
+        return &watched.object;
+      }
+    }
+    return nullptr;
   }
 
   const PodHost& m_host;
   std::string m_pods_folder;
   std::string m_node;
-  std::map<std::string, Workload> m_workloads;  ///< By UID, as are the Pods.
-  std::map<std::string, AgentPod> m_pods;
+  bool m_has_scheduler;
+  std::vector<kubeio::Write> m_registrations;
+  std::map<std::string, Watched> m_objects;  ///< By UID.
+  std::map<std::string, AgentPod> m_agents;  ///< By their Pods' UIDs.
   std::vector<kubeio::Pending> m_watches;
   kubeio::Pending m_registration;
+  kubeio::Pending m_pod_sync;
+  kubeio::Pending m_claim_sync;
   kubeio::Pending m_sweep;
 };
 
@@ -185,7 +296,7 @@ Result<> run_kubelet(const Runtime& runtime, const Folder& folder, const std::st
                      .musterctl = *musterctl,
                      .extra_args = record->agent_args,
                      .log = folder.log(member + "-agent")};
-  Kubelet kubelet(host, folder, member);
+  Kubelet kubelet(host, folder.pods(member), node_name(member), has_scheduler(*record));
   std::ignore = runtime.loop.run_until([] { return false; });
   kubelet.shut_down();
   return {};

@@ -6,8 +6,8 @@
 
 namespace sandbox {
 
-/// Stands in for a member's kubelet and workload controllers until a signal comes: it registers a
-/// Node, runs the agents that Deployments ask for, and reports every other workload ready.
+/// Stands in for a member's kubelet, volume provisioner and load balancer until a signal comes. It
+/// runs the Pods of agents, and only reports the status of other Pods.
 [[nodiscard]] Result<> run_kubelet(const Runtime& runtime, const Folder& folder,
                                    const std::string& member);
 

@@ -81,6 +81,24 @@ std::vector<std::string> retune(const Folder& folder, Record& record, const Tuni
   return affected;
 }
 
+/// Brings the record to today's format, and gives the names of the running clusters and kubelets
+/// that were started for another format, or before kube-scheduler was found.
+std::vector<std::string> upgrade(const Folder& folder, const Record& before, Record& record) {
+  record.format = k_format;
+  std::vector<std::string> outdated;
+  for (std::size_t index = 1; index < record.clusters.size(); ++index) {
+    const std::string member = cluster_name(index);
+    if (before.format != k_format && folder.running(member + "-apiserver")) {
+      outdated.push_back(member);
+    }
+    if ((before.format != k_format || has_scheduler(before) != has_scheduler(record)) &&
+        folder.running(kubelet_name(member))) {
+      outdated.push_back(kubelet_name(member));
+    }
+  }
+  return outdated;
+}
+
 /// What `up` and `start` share. The caller holds the lock.
 Result<Status> bring_up(const Runtime& runtime, const Folder& folder, const Record& before,
                         std::vector<std::string> names, const UpOptions& options) {
@@ -91,7 +109,9 @@ Result<Status> bring_up(const Runtime& runtime, const Folder& folder, const Reco
   }
   Record record = before;
   record.programs = *programs;
-  const auto restarting = retune(folder, record, options.tuning);
+  auto restarting = retune(folder, record, options.tuning);
+  const auto outdated = upgrade(folder, before, record);
+  restarting.insert(restarting.end(), outdated.begin(), outdated.end());
   if (!names.empty()) {
     names.insert(names.end(), restarting.begin(), restarting.end());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kubeio/text.hpp"
+#include "sandbox/node.hpp"
 
 namespace sandbox {
 namespace {
@@ -43,7 +44,7 @@ Service etcd(const Folder& folder, const Record& record) {
 
 Service api_server(const Folder& folder, const Record& record, const Cluster& cluster) {
   const std::string keys = folder.pki(cluster.name);
-  const Launch launch{
+  Launch launch{
       .command = {program(record, "kube-apiserver"), "--bind-address=127.0.0.1",
                   "--secure-port=" + std::to_string(cluster.port), "--advertise-address=127.0.0.1",
                   "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
@@ -58,16 +59,17 @@ Service api_server(const Folder& folder, const Record& record, const Cluster& cl
                   "--service-account-issuer=https://kubernetes.default.svc.cluster.local",
                   "--service-account-key-file=" + keys + "-tokens.crt",
                   "--service-account-signing-key-file=" + keys + "-tokens.key",
-                  // Each leaves work for a controller that does not run here.
-                  "--disable-admission-plugins=" +
-                      kubeio::join({"ServiceAccount", "StorageObjectInUseProtection",
-                                    "TaintNodesByCondition"},
-                                   ","),
                   "--enable-priority-and-fairness=false", "--profiling=false",
                   // Without these, open watches hold up a graceful stop for a minute.
                   "--shutdown-send-retry-after", "--shutdown-watch-termination-grace-period=1s"},
       // Much of a start's CPU goes to collecting a heap that is still growing.
       .environment = {{"GOGC", "300"}}};
+  if (cluster.name == k_control_plane) {
+    // Each leaves work for a controller that a control plane does not run.
+    launch.command.emplace_back(
+        "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,"
+        "TaintNodesByCondition");
+  }
   return {.name = cluster.name + "-apiserver",
           .tier = Tier::server,
           .server = cluster,
@@ -80,28 +82,44 @@ Service api_server(const Folder& folder, const Record& record, const Cluster& cl
 
 Service controllers(const Folder& folder, const Record& record, const Cluster& cluster) {
   const std::string keys = folder.pki(cluster.name);
-  const std::string own = cluster.name == k_control_plane
-                              ? "bootstrapsigner,tokencleaner,csrsigning,csrcleaner"
-                              : "serviceaccount";
-  const Launch launch{
-      .command = {
-          program(record, "kube-controller-manager"),
-          "--kubeconfig=" + folder.kubeconfig(cluster.name), "--secure-port=0",
-          "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000",
-          "--controllers=namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation," +
-              own,
-          "--root-ca-file=" + keys + "-ca.crt",
-          "--service-account-private-key-file=" + keys + "-tokens.key",
-          "--cluster-signing-cert-file=" + keys + "-ca.crt",
-          "--cluster-signing-key-file=" + keys + "-ca.key"}};
+  Launch launch{.command = {program(record, "kube-controller-manager"),
+                            "--kubeconfig=" + folder.kubeconfig(cluster.name), "--secure-port=0",
+                            "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000",
+                            "--root-ca-file=" + keys + "-ca.crt",
+                            "--service-account-private-key-file=" + keys + "-tokens.key",
+                            "--cluster-signing-cert-file=" + keys + "-ca.crt",
+                            "--cluster-signing-key-file=" + keys + "-ca.key"},
+                .environment = {{"GOGC", "300"}}};
   // The role has no rules until a controller has gathered them.
-  const Check at_work{"/apis/rbac.authorization.k8s.io/v1/clusterroles/view",
-                      [](const Json& role, Time) { return kubeio::has(role, "rules"); }};
+  std::vector<Check> checks = {{"/apis/rbac.authorization.k8s.io/v1/clusterroles/view",
+                                [](const Json& role, Time) { return kubeio::has(role, "rules"); }}};
+  if (cluster.name == k_control_plane) {
+    launch.command.emplace_back(
+        "--controllers=namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation,"
+        "bootstrapsigner,tokencleaner,csrsigning,csrcleaner");
+  } else {
+    // The stand-in kubelet sends no heartbeat and attaches no volume.
+    launch.command.emplace_back("--controllers=*,-nodelifecycle,-attachdetach");
+    // A claim whose binding met a conflict waits this long for the next try.
+    launch.command.emplace_back("--pvclaimbinder-sync-period=2s");
+    checks.push_back({.path = "/api/v1/namespaces/default/serviceaccounts/default"});
+    checks.push_back({.path = "/api/v1/namespaces/default/configmaps/kube-root-ca.crt"});
+  }
   return {.name = cluster.name + "-controllers",
           .server = cluster,
           .part_of_cluster = true,
           .launch = launch,
-          .checks = {at_work}};
+          .checks = checks};
+}
+
+Service scheduler(const Folder& folder, const Record& record, const Cluster& member) {
+  return {.name = member.name + "-scheduler",
+          .server = member,
+          .part_of_cluster = true,
+          .launch = {.command = {program(record, k_scheduler_program),
+                                 "--kubeconfig=" + folder.kubeconfig(member.name),
+                                 "--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000",
+                                 "--kube-api-burst=2000"}}};
 }
 
 Service core(const Folder& folder, const Record& record, Launch launch) {
@@ -128,7 +146,8 @@ Service kubelet(const Folder& folder, const Cluster& member, Launch launch) {
   return {.name = kubelet_name(member.name),
           .server = member,
           .launch = launch,
-          .checks = {{.path = "/api/v1/nodes/" + node_name(member.name)}}};
+          .checks = {{"/api/v1/nodes/" + node_name(member.name),
+                      [](const Json& node, Time) { return !untaint(Object(node)); }}}};
 }
 
 bool answers_to(const Service& service, const std::string& name) {
@@ -152,6 +171,9 @@ std::vector<Service> services_of(const Folder& folder, const Record& record,
   for (const auto& cluster : record.clusters) {
     services.push_back(api_server(folder, record, cluster));
     services.push_back(controllers(folder, record, cluster));
+    if (cluster.name != k_control_plane && has_scheduler(record)) {
+      services.push_back(scheduler(folder, record, cluster));
+    }
     services.push_back(cluster.name == k_control_plane ? core(folder, record, ours)
                                                        : kubelet(folder, cluster, ours));
   }

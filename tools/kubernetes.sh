@@ -73,7 +73,7 @@ from_releases() {
 }
 
 missing=()
-for program in etcd kube-apiserver kube-controller-manager kubectl; do
+for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl; do
   PATH="$folder/bin:${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH" have "$program" ||
     missing+=("$program")
 done

@@ -12,7 +12,7 @@ import pytest
 from harness import Program
 from harness.runner import ROOT
 
-PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"]
+PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"]
 UTILITIES = "bash chmod curl dirname gzip mkdir mktemp mv rm sed sha256sum tar uname"
 
 
@@ -94,4 +94,4 @@ def test_programs_that_the_user_has_are_used(install, tmp_path):
     for path in ("assets/etcd", "assets/kube-apiserver", "path/kubectl"):
         (tmp_path / path).touch(0o755)
     install(KUBEBUILDER_ASSETS=tmp_path / "assets").ok()
-    assert list(installed(tmp_path)) == ["kube-controller-manager"]
+    assert sorted(installed(tmp_path)) == ["kube-controller-manager", "kube-scheduler"]

@@ -17,7 +17,8 @@ std::string names(const std::vector<Service>& services) {
 }
 
 TEST_CASE("a name stands for a cluster's servers or for one process, and starts what it needs") {
-  const Record record{.clusters = {{"karmada", 1}, {"member1", 2}}};
+  const Record record{.clusters = {{"karmada", 1}, {"member1", 2}},
+                      .programs = {{k_scheduler_program, "/kube-scheduler"}}};
   const auto all = services_of(Folder("/sandbox"), record, "/musterctl", {});
   struct Case {
     std::string name, chosen, started;
@@ -26,6 +27,8 @@ TEST_CASE("a name stands for a cluster's servers or for one process, and starts 
            {"etcd", "etcd", "etcd"},
            {"core", "core", "etcd karmada-apiserver core"},
            {"member1-kubelet", "member1-kubelet", "etcd member1-apiserver member1-kubelet"},
+           {"member1", "member1-apiserver member1-controllers member1-scheduler",
+            "etcd member1-apiserver member1-controllers member1-scheduler"},
            {"karmada", "karmada-apiserver karmada-controllers",
             "etcd karmada-apiserver karmada-controllers"},
        }) {
