@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Program
+from harness.application import Application, operator
 from harness.runner import musterctl_path
 
 
@@ -44,3 +45,10 @@ def member1(fleet):
 @pytest.fixture
 def member2(fleet):
     return fleet.members[1]
+
+
+@pytest.fixture
+def shop(fleet):
+    """The shared application, not yet placed. Its operator runs on every member."""
+    with operator(fleet.members):
+        yield Application()

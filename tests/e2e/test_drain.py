@@ -17,6 +17,7 @@ from harness.propagation import (
     targets,
     works,
 )
+from harness.workloads import never_starting, pods_of, start_pods
 
 pytestmark = pytest.mark.core_args(
     "--graceful-eviction-timeout=1s", "--cluster-status-update-frequency=1s"
@@ -43,31 +44,24 @@ def taints(hub, name):
 
 
 def app(name, replicas=1, **pod):
-    """A Deployment, with more fields in its Pods."""
-    template = deployment(name, "default")
+    """A Deployment, with more fields in its Pods. They start only when the test says so."""
+    template = never_starting(deployment(name, "default"))
     template["spec"]["replicas"] = replicas
     template["spec"]["template"]["spec"] |= pod
     return template
 
 
 def make_healthy(member, template, replicas):
-    """Reports as a kubelet would, once the copy has that many replicas."""
-    copy = eventually(
-        lambda: (found := copy_of(member, template))["spec"]["replicas"] == replicas and found
-    )
-    counts = ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
-    status = dict.fromkeys(counts, replicas) | {
-        "observedGeneration": copy["metadata"]["generation"]
-    }
-    member.patch("Deployment", copy["metadata"]["name"], {"status": status}, subresource="status")
+    """Starts the copy's Pods, once it has that many replicas."""
+    eventually(lambda: copy_of(member, template)["spec"]["replicas"] == replicas)
+    running = [pod for pod in pods_of(member, template) if pod["status"]["phase"] == "Running"]
+    start_pods(member, template, replicas - len(running))
 
 
 @pytest.fixture
 def joined(fleet, member1, member2):
-    """Both are attached, and nothing reports on their workloads but the test."""
     fleet.join(member1)
     fleet.join(member2)
-    fleet.stop("member1-kubelet", "member2-kubelet")
 
 
 def test_cordon_and_taint(fleet, hub, member1, member2, musterctl):

@@ -208,7 +208,7 @@ def test_b3_b5_a_tainted_member_keeps_its_copy_until_another_is_healthy(
     assert (held(hub, choosy), targets(hub, choosy)) == ("NoDestination", ["member1"])
 
     # All the replicas that are ready on member2 are those of the spec before.
-    fleet.stop("member2-kubelet")
+    fleet.stop("member2-controllers")
     hub.delete("OverridePolicy", "web")
     set_image(hub, web, "example.invalid/next")
     eventually(lambda: image_on(member2, web) == "example.invalid/next")
@@ -216,7 +216,7 @@ def test_b3_b5_a_tainted_member_keeps_its_copy_until_another_is_healthy(
     member2.patch("Deployment", "web", {"status": ready}, subresource="status")
     consistently(old.untouched, LINGER)
 
-    fleet.start("member2-kubelet")
+    fleet.start("member2-controllers")
     eventually(lambda: not copy_of(member1, web) and not evictions(hub, web))
     assert only.untouched()
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -9,8 +10,12 @@ import urllib.parse
 
 import pytest
 
-from harness import Sandbox, condition, eventually
+from harness import Sandbox, condition, consistently, eventually
+from harness.application import Application, volumes
+from harness.lifecycle import plain
+from harness.propagation import UNREADY, app, copy_of, service
 from harness.runner import musterctl_path
+from harness.workloads import await_settled, complete_pods, is_settled, never_starting, start_pods
 
 
 def stopped(sandbox):
@@ -61,7 +66,7 @@ def test_up_on_a_running_sandbox_changes_nothing(fleet):
 def test_an_outage_ends_on_the_same_port_with_the_same_objects(fleet, member1, member2):
     uid = member1.create(config_map("kept"))["metadata"]["uid"]
     fleet.stop("member1")
-    assert stopped(fleet) == {"member1-apiserver", "member1-controllers"}
+    assert stopped(fleet) == {"member1-apiserver", "member1-controllers", "member1-scheduler"}
     with pytest.raises(ConnectionError):
         member1.list("Node")
     assert member2.list("Node")
@@ -85,43 +90,71 @@ def test_the_core_restarts_with_new_arguments_and_forgets_bad_ones(fleet):
     assert "-v=1" in fleet.processes()[fleet.pids()["core"]]
 
 
-WORKLOADS = """
-    apiVersion: v1
-    kind: Service
-    metadata: {name: web}
-    spec: {type: LoadBalancer, ports: [{port: 80}]}
-""" + "".join(
-    f"""
-    ---
-    apiVersion: apps/v1
-    kind: {kind}
-    metadata: {{name: web}}
-    spec:
-      replicas: 3
-      selector: {{matchLabels: {{app: web}}}}
-      template:
-        metadata: {{labels: {{app: web}}}}
-        spec: {{containers: [{{name: web, image: web}}]}}
-"""
-    for kind in ("Deployment", "StatefulSet", "ReplicaSet")
-)
+def test_members_run_an_application_and_the_control_plane_does_not(hub, member1, shop):
+    for cluster in (hub, member1):
+        cluster.apply(plain("Namespace", shop.ns), shop.crd, *shop.parts)
+    record = shop.await_on(member1)
+    pods = member1.list("Pod", shop.ns)
+    assert sorted((p["metadata"]["labels"]["app"], p["status"]["phase"]) for p in pods) == [
+        ("db", "Running"),
+        ("migrate", "Succeeded"),
+        ("web", "Running"),
+        ("web", "Running"),
+    ]
+    assert {pod["spec"]["nodeName"] for pod in pods} == {"member1-node"}
+    claims = {c["metadata"]["name"]: c for c in member1.list("PersistentVolumeClaim", shop.ns)}
+    assert claims.keys() == {"backups", "data-db-0", "orders-data"}
+    assert {claim["spec"]["storageClassName"] for claim in claims.values()} == {"standard"}
+    assert claims["orders-data"]["metadata"]["ownerReferences"][0]["kind"] == "Database"
+    assert len(volumes(record)) == 6
+    ingress = copy_of(member1, shop.ingress)
+    assert ingress["spec"]["ingressClassName"] == "standard"
+    assert ingress["status"] == {"loadBalancer": {}}
+    assert copy_of(hub, shop.deployment)["status"] == {}
+    assert hub.list("Pod") == hub.list("PersistentVolume") == []
+
+    retained = claims["backups"]["spec"]["volumeName"]
+    member1.patch(
+        "PersistentVolume", retained, {"spec": {"persistentVolumeReclaimPolicy": "Retain"}}
+    )
+    member1.delete("Namespace", shop.ns)
+    eventually(lambda: not member1.get("Namespace", shop.ns))
+    eventually(lambda: list(volumes(shop.record(member1))) == [f"PersistentVolume {retained}"])
 
 
-def test_members_report_workloads_ready_unless_told_otherwise(hub, member1):
+def test_workloads_are_ready_unless_they_are_annotated(member1):
     def reported(obj):
-        status = member1.get(obj["kind"], "web")["status"]
+        status = copy_of(member1, obj)["status"]
         return status.get("availableReplicas") or len(status.get("loadBalancer", {}))
 
-    hub.apply(WORKLOADS)
-    objects = member1.apply(WORKLOADS)
+    def annotate(value):
+        for obj in objects:
+            name = obj["metadata"]["name"]
+            member1.patch(obj["kind"], name, {"metadata": {"annotations": {UNREADY: value}}})
+
+    kinds = ("Deployment", "StatefulSet", "ReplicaSet")
+    objects = [service("web"), *(app(kind.lower()) | {"kind": kind} for kind in kinds)]
+    for obj in objects[1:]:
+        obj["spec"]["replicas"] = 3
+    member1.apply(*objects)
     eventually(lambda: list(map(reported, objects)) == [1, 3, 3, 3])
-    for obj in objects:
-        unready = {"sandbox.musterctl.karmada.io/unready": "true"}
-        member1.patch(obj["kind"], "web", {"metadata": {"annotations": unready}})
+    annotate("true")
     eventually(lambda: list(map(reported, objects)) == [0, 0, 0, 0])
-    assert condition(member1.get("Deployment", "web"), "Available")["status"] == "False"
-    assert hub.get("Deployment", "web")["status"] == {}
-    assert hub.list("Pod") == []
+    assert condition(member1.get("Deployment", "deployment"), "Available")["status"] == "False"
+    annotate(None)
+    eventually(lambda: list(map(reported, objects)) == [1, 3, 3, 3])
+
+
+def test_a_pod_with_a_fake_image_waits_for_the_test(member1):
+    shop = Application("default")
+    web, job = never_starting(shop.deployment), never_starting(shop.job)
+    member1.apply(web, job)
+    eventually(lambda: copy_of(member1, job)["status"]["active"] == 1)
+    start_pods(member1, web)
+    eventually(lambda: copy_of(member1, web)["status"]["availableReplicas"] == 1)
+    consistently(lambda: not is_settled(member1, web) and not is_settled(member1, job), 1)
+    complete_pods(member1, job)
+    await_settled(member1, job)
 
 
 def deploy_agent(hub, member):
@@ -157,10 +190,10 @@ def deploy_agent(hub, member):
     eventually(lambda: condition(hub.get("Cluster", member.name), "Ready")["status"] == "True")
 
 
-def test_the_kubelet_runs_an_agent_as_its_deployment_says(fleet, hub, member1):
+def test_the_kubelet_runs_an_agent_as_its_pod_says(fleet, hub, member1):
     def replaced(old):
         [new] = eventually(lambda: fleet.agents() - {old})
-        assert fleet.agents() == {new}
+        eventually(lambda: fleet.agents() == {new})
         return new
 
     deploy_agent(hub, member1)
@@ -178,7 +211,7 @@ def test_the_kubelet_runs_an_agent_as_its_deployment_says(fleet, hub, member1):
     agent = replaced(agent)
 
     member1.patch("Deployment", "agent", {"spec": {"replicas": 0}})
-    eventually(lambda: "replicas" not in member1.get("Deployment", "agent")["status"])
+    eventually(lambda: not member1.list("Pod"))
     assert fleet.agents() == set()
     member1.patch("Deployment", "agent", {"spec": {"replicas": 1}})
     agent = replaced(agent)
@@ -214,6 +247,54 @@ def test_a_sandbox_outlives_its_caller_and_a_stop_and_down_leaves_nothing(own):
     assert own.command("down", "-o", "json").ok().json()["removed"] is True
     assert own.processes() == {}
     assert [file.name for file in own.folder.iterdir()] == ["notes.txt"]
+
+
+def rewrite_in_format_1(sandbox, programs):
+    """As the first release left it: no scheduler, no default classes, and a Deployment that is
+    reported ready though it has no Pods. Its members' other processes still run.
+    """
+    member = sandbox.members[0]
+    sandbox.stop("member1-controllers", "member1-scheduler", kill=True)
+    for kind in ("StorageClass", "IngressClass"):
+        member.delete(kind, "standard")
+    member.apply(app("old"))
+    ready = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"), 1)
+    member.patch("Deployment", "old", {"status": ready}, subresource="status")
+    file = sandbox.folder / "sandbox.json"
+    record = json.loads(file.read_text())
+    del record["programs"]["kube-scheduler"]
+    for name, path in record["programs"].items():
+        (programs / name).write_text(f'#!/bin/sh\nexec {shlex.quote(path)} "$@"\n')
+        (programs / name).chmod(0o755)
+        record["programs"][name] = str(programs / name)
+    file.write_text(json.dumps(record | {"format": 1}))
+
+
+def test_a_folder_of_the_first_release_starts_with_or_without_kube_scheduler(own, tmp_path):
+    own.up(members=1)
+    member = own.members[0]
+    rewrite_in_format_1(own, tmp_path)
+    uid, before = copy_of(member, app("old"))["metadata"]["uid"], own.pids()
+    assert "member1-scheduler" not in before
+
+    bare = {"PATH": "/nowhere", "KUBEBUILDER_ASSETS": None}
+    own.musterctl("sandbox", "up", "--dir", own.folder, env=bare, timeout=600).ok()
+    after = own.pids()
+    assert after.keys() == before.keys()
+    assert {name for name in after if after[name] != before[name]} == {
+        "member1-apiserver",
+        "member1-controllers",
+        "member1-kubelet",
+    }
+    await_settled(member, app("old"))
+    assert copy_of(member, app("old"))["metadata"]["uid"] == uid
+    assert member.get("StorageClass", "standard") and member.get("IngressClass", "standard")
+
+    own.start()
+    assert own.pids()["member1-scheduler"]
+    member.apply(app("new"))
+    await_settled(member, app("new"))
+    assert json.loads((own.folder / "sandbox.json").read_text())["format"] == 2
 
 
 @pytest.mark.long

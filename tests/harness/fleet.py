@@ -16,11 +16,24 @@ from harness.runner import ROOT, Program, Result, musterctl_path
 from harness.waiting import eventually
 
 PATIENCE = 600
+# The sandbox's members have these from the start, and the lab's do not.
+DEFAULT_CLASSES = """
+    apiVersion: storage.k8s.io/v1
+    kind: StorageClass
+    metadata: {name: standard, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}
+    provisioner: lab.example
+    ---
+    apiVersion: networking.k8s.io/v1
+    kind: IngressClass
+    metadata: {name: standard, annotations: {ingressclass.kubernetes.io/is-default-class: "true"}}
+    spec: {controller: lab.example/none}
+"""
 
 
 class Fleet(abc.ABC):
     """`stop` and `start` take a cluster's name, "core", or one of "CLUSTER-apiserver",
-    "CLUSTER-controllers" and "MEMBER-kubelet", which includes the member's agent.
+    "CLUSTER-controllers", "MEMBER-scheduler" and "MEMBER-kubelet", which includes the member's
+    agent and its volume provisioner.
     """
 
     def __init__(self, folder: Path, scratch: Path):
@@ -73,7 +86,9 @@ class Fleet(abc.ABC):
 
     def _await_settled(self) -> None:
         def has_accounts(member: Api) -> bool:
-            return len(member.list("ServiceAccount")) >= len(member.list("Namespace"))
+            namespaces = [found["metadata"]["name"] for found in member.list("Namespace")]
+            made = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
+            return all(member.get(kind, name, ns) for ns in namespaces for kind, name in made)
 
         eventually(lambda: all(map(has_accounts, self.members)), "default accounts", PATIENCE)
 
@@ -188,14 +203,22 @@ class StockLab(Fleet):
         for cluster in (api.name for api in self.clusters):
             aliases[cluster] = (f"{cluster}-apiserver", f"{cluster}-kube-controllers")
             aliases[f"{cluster}-controllers"] = (f"{cluster}-kube-controllers",)
-            aliases[f"{cluster}-kubelet"] = (f"{cluster}-pods",)
+        for member in (api.name for api in self.members):
+            aliases[member] = (*aliases[member], f"{member}-scheduler")
+            aliases[f"{member}-kubelet"] = (f"{member}-pods", f"{member}-node")
         rows = (line.split() for line in self._lab("ps").stdout.splitlines())
         runs = {name: pid != "stopped" for name, pid in rows}
         return {own: runs[own] for name in names or runs for own in aliases.get(name, [name])}
 
     def _up(self, members: int) -> None:
         if not (self.folder / "karmada.kubeconfig").exists():
-            self._lab("up", "--members", members)
+            self._lab("up", "--members", members, "--workloads")
+
+    def _await_settled(self) -> None:
+        for member in self.members:
+            member.apply(DEFAULT_CLASSES)
+            eventually(lambda m=member: m.list("Node"), "the Node", PATIENCE)  # type: ignore[misc]
+        super()._await_settled()
 
     def down(self) -> None:
         self._lab("down")

@@ -58,10 +58,12 @@ def propagate(hub: Api, *members: Api, **policy: object) -> None:
     hub.create(plain("PropagationPolicy", "web", "shop", apiVersion=version, spec=spec))
     hub.create(deployment("web", "shop"))
     hub.create(plain("ConfigMap", "web", "shop", data={"colour": "blue"}))
-    eventually(
-        lambda: all(m.get(k, "web", "shop") for m in members for k in ("Deployment", "ConfigMap")),
-        "the application",
-    )
+
+    def runs_on(member: Api) -> bool:
+        is_up = member.get("Deployment", "web", "shop")["status"]["availableReplicas"]
+        return bool(is_up and member.get("ConfigMap", "web", "shop"))
+
+    eventually(lambda: all(map(runs_on, members)), "the application")
 
 
 def state(fleet: Fleet, content: bool = False) -> dict[str, str]:

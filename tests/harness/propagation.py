@@ -1,4 +1,4 @@
-"""What the tests of the core have in common. Their objects are in the namespace `default`."""
+"""What the tests of the core have in common. A template with no namespace is in `default`."""
 
 from collections.abc import Iterable
 
@@ -17,6 +17,10 @@ def selectors(templates: Iterable[Object]) -> list[Object]:
     ]
 
 
+def namespace_of(template: Object) -> str:
+    return str(template["metadata"].get("namespace", "default"))
+
+
 def on(*clusters: str) -> Object:
     """A placement on each of these."""
     return {"clusterAffinity": {"clusterNames": list(clusters)}}
@@ -25,16 +29,16 @@ def on(*clusters: str) -> Object:
 def place(hub: Api, placement: Object, *templates: Object, **spec: object) -> None:
     """Makes the templates, and a policy for them that is named after the first."""
     spec |= {"resourceSelectors": selectors(templates), "placement": placement}
-    name = templates[0]["metadata"]["name"]
-    hub.apply(plain("PropagationPolicy", name, apiVersion=POLICIES, spec=spec), *templates)
+    name, ns = templates[0]["metadata"]["name"], namespace_of(templates[0])
+    hub.apply(plain("PropagationPolicy", name, ns, apiVersion=POLICIES, spec=spec), *templates)
 
 
 def override(hub: Api, cluster: str, *templates: Object, **overriders: object) -> None:
     """Makes or replaces an OverridePolicy that is named after the first template."""
     rule = {"targetCluster": {"clusterNames": [cluster]}, "overriders": overriders}
     spec = {"resourceSelectors": selectors(templates), "overrideRules": [rule]}
-    name = templates[0]["metadata"]["name"]
-    hub.apply(plain("OverridePolicy", name, apiVersion=POLICIES, spec=spec))
+    name, ns = templates[0]["metadata"]["name"], namespace_of(templates[0])
+    hub.apply(plain("OverridePolicy", name, ns, apiVersion=POLICIES, spec=spec))
 
 
 def adding(key: str, value: str) -> list[Object]:
@@ -68,12 +72,12 @@ def definition(api_version: str, kind: str) -> Object:
 
 def copy_of(api: Api, template: Object) -> Object:
     """The object of that kind and name, or an empty one."""
-    return api.get(template["kind"], template["metadata"]["name"]) or {}
+    return api.get(template["kind"], template["metadata"]["name"], namespace_of(template)) or {}
 
 
 def binding(hub: Api, template: Object) -> Object:
     name = f"{template['metadata']['name']}-{template['kind'].lower()}"
-    return hub.get("ResourceBinding", name) or {}
+    return hub.get("ResourceBinding", name, namespace_of(template)) or {}
 
 
 def targets(hub: Api, template: Object) -> list[str]:
@@ -95,12 +99,12 @@ def events(hub: Api, reason: str) -> list[Object]:
     return [event for event in hub.list("Event") if event["reason"] == reason]
 
 
-def works(hub: Api, member: Api) -> dict[str, Object]:
+def works(hub: Api, member: Api, ns: str = "default") -> dict[str, Object]:
     """The member's Works that bindings made, as {"Service web": the Work}."""
     found = {}
     for work in hub.list("Work", f"karmada-es-{member.name}"):
         manifest = work["spec"]["workload"]["manifests"][0]
-        if manifest["metadata"].get("namespace") == "default":
+        if manifest["metadata"].get("namespace") == ns:
             found[f"{manifest['kind']} {manifest['metadata']['name']}"] = work
     return found
 
@@ -115,11 +119,11 @@ class Copies:
     """Waits for the templates' copies on a member, and remembers them and their Works."""
 
     def __init__(self, hub: Api, member: Api, *templates: Object):
-        self._hub, self._member = hub, member
+        self._hub, self._member, self._ns = hub, member, namespace_of(templates[0])
         self._templates = {f"{t['kind']} {t['metadata']['name']}": t for t in templates}
 
         def are_applied() -> bool:
-            found = works(hub, member)
+            found = works(hub, member, self._ns)
             return all(condition(found[k], "Applied")["status"] == "True" for k in self._templates)
 
         eventually(are_applied, f"{list(self._templates)} on {member}")
@@ -127,7 +131,7 @@ class Copies:
         assert all(uid != "absent" for uid, _, _ in self._before.values()), self._before
 
     def _look(self) -> dict[str, tuple[str, int | None, bool]]:
-        found = works(self._hub, self._member)
+        found = works(self._hub, self._member, self._ns)
         copies = {key: copy_of(self._member, t) for key, t in self._templates.items()}
         copies |= {f"the Work of {key}": found.get(key, {}) for key in self._templates}
         return {key: identity(obj) for key, obj in copies.items()}

@@ -13,16 +13,17 @@ UNWATCHED = {"FlowSchema", "PriorityLevelConfiguration", "IPAddress", "ServiceCI
 # No test makes these, and to list them before each would take a quarter of the requests.
 UNMADE = {
     *("CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment", "VolumeAttributesClass"),
-    *("StorageClass", "RuntimeClass", "IngressClass", "DeviceClass", "ResourceClaim"),
-    *("ResourceClaimTemplate", "ResourceSlice", "ReplicationController", "LimitRange"),
-    *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ControllerRevision"),
+    *("RuntimeClass", "DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"),
 }
+# A member's controllers make these for an owner, under names that differ from run to run.
+GENERATED = {"ReplicaSet", "Pod", "EndpointSlice", "ControllerRevision"}
 SERVERS_OWN = {"apiserver.kubernetes.io/identity", "kube-aggregator.kubernetes.io/automanaged"}
 VOLATILE = ("resourceVersion", "managedFields", "generation")
 # What differs between two runs that did the same: IDs, times, versions, keys and generated names.
 ACCIDENTS = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+Z|[A-Za-z0-9+/=]{100,}"
     r'|"(resourceVersion|generation)": "?\d+"?|depended-by-\w+'
+    r'|"deployment.kubernetes.io/revision": "\d+"'
     r'|("annotations": \{)?"[\w./]+/restarted-for": "[^"]*"(\}, )?'
 )
 
@@ -73,10 +74,13 @@ def snapshot(cluster: Api, content: bool = False) -> dict[str, str]:
 
 
 def survey(cluster: Api) -> dict[str, tuple[str, str]]:
-    """Every object but Events, with its UID and what it says, less accidents and status."""
+    """Every object, with its UID and what it says, less accidents and status. Events are left out,
+    and so is what a member's controllers generate, for as long as it has an owner.
+    """
     found = {}
     for key, resource, item in _objects(cluster, whole=True, query="?resourceVersion=0"):
-        if resource.kind != "Event":
+        is_generated = resource.kind in GENERATED and item["metadata"].get("ownerReferences")
+        if resource.kind != "Event" and not is_generated:
             said = {} if resource.kind == "Lease" else _without_status(item, *VOLATILE)
             found[key] = (
                 item["metadata"]["uid"],
@@ -90,7 +94,7 @@ def baseline(cluster: Api) -> dict[str, Object]:
     return {
         key: {"apiVersion": resource.api_version, "kind": resource.kind}
         | _without_status(item, *VOLATILE, "uid", "creationTimestamp")
-        for key, resource, item in _objects(cluster, whole=True)
+        for key, resource, item in _objects(cluster, whole=True, skipped=UNMADE)
         if resource.kind != "Event"
     }
 
@@ -117,6 +121,12 @@ def _remove(api: Api, resource: Resource, meta: Object) -> None:
             api.request("PATCH", path, changes, content_type="application/merge-patch+json")
 
 
+def _removal_rank(resource: Resource, meta: Object) -> tuple[bool, bool, bool]:
+    """What would make another object again goes before it: agents, Clusters, then other owners."""
+    is_first = resource.kind in ("Deployment", "Cluster")
+    return not is_first, bool(meta.get("ownerReferences")), resource.kind == "Pod"
+
+
 def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
     """One pass of removing what is not in the baseline, finalizers or not, and of making again
     what has gone from it. Gives what it found amiss. Changed objects stay changed.
@@ -129,9 +139,13 @@ def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
         for key, (resource, meta) in present.items()
         if key not in wanted or "deletionTimestamp" in meta
     }
-    # Agents and Clusters first: they make the rest again.
-    first = ("Deployment", "Cluster")
-    for resource, meta in sorted(extra.values(), key=lambda entry: entry[0].kind not in first):
+    events = {meta["namespace"] for resource, meta in extra.values() if resource.kind == "Event"}
+    for ns in events:
+        with _racing():
+            cluster.request("DELETE", f"/api/v1/namespaces/{ns}/events")
+    extra = {key: entry for key, entry in extra.items() if entry[0].kind != "Event"}
+
+    for resource, meta in sorted(extra.values(), key=lambda entry: _removal_rank(*entry)):
         ns = meta.get("namespace")
         if ns and f"Namespace {ns}" not in present:  # A late write, which cannot be patched so.
             with _racing():
@@ -151,5 +165,4 @@ def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
     for key in missing:
         with _racing():
             cluster.create(wanted[key])
-    amiss = [key for key in [*extra, *missing] if not key.startswith("Event ")]
-    return [f"{cluster.name}: {key}" for key in amiss]
+    return [f"{cluster.name}: {key}" for key in [*extra, *missing]]

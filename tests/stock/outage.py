@@ -3,6 +3,7 @@
 from harness import Api, condition, eventually
 from harness.lifecycle import deployment, is_ready, plain
 from harness.propagation import POLICIES, on, place, service, works
+from harness.workloads import never_starting
 from stock.test_takeover import attach, lifeline
 
 DIRECTLY = {"cluster": {"purgeMode": "Directly"}}
@@ -17,14 +18,14 @@ def config(name):
 
 
 def app(name, replicas=1, **pod):
-    template = deployment(name, "default")
+    template = never_starting(deployment(name, "default"))
     template["spec"]["replicas"] = replicas
     template["spec"]["template"]["spec"] |= pod
     return template
 
 
 def furnish(fleet, mode):
-    """No Deployment or LoadBalancer Service is ever healthy in the lab. A ConfigMap always is."""
+    """No Deployment here is ever healthy. A ConfigMap always is."""
     hub, (member1, member2) = fleet.hub, fleet.members
     attach(fleet, member1, mode)
     attach(fleet, member2, "push")
