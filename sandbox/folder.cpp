@@ -106,6 +106,10 @@ std::string Folder::pid_file(const std::string& name) const {
   return m_path + "/run/" + name + ".pid";
 }
 
+kubeio::Hint Folder::command(const std::string& verb) const {
+  return kubeio::PrintedCommand::local({"sandbox", verb, "--dir", m_path});
+}
+
 bool Folder::exists() const {
   return access(m_path.c_str(), F_OK) == 0 || errno != ENOENT;
 }
@@ -152,7 +156,7 @@ Result<std::optional<Record>> Folder::read() const {
                  .object = record_file(),
                  .cause = "it is not in format 1 to " + std::to_string(k_format) +
                           ", the ones that this musterctl reads",
-                 .next = "run `sandbox down` with the musterctl that made it"});
+                 .next = "remove the sandbox with the version of musterctl that made it"});
   }
   return record;
 }

@@ -59,6 +59,9 @@ class Folder {
     return m_path + "/pods/" + member;
   }
 
+  /// `sandbox VERB` for this folder.
+  [[nodiscard]] kubeio::Hint command(const std::string& verb) const;
+
   [[nodiscard]] bool exists() const;
   /// Waits until no other command is changing the sandbox, and keeps others out while it is held.
   [[nodiscard]] Result<std::shared_ptr<void>> lock(kubeio::Loop& loop) const;

@@ -46,9 +46,8 @@ Result<Locked> lock_and_read(const Runtime& runtime, const Folder& folder) {
 }
 
 Error no_sandbox(const Folder& folder) {
-  return {.object = folder.path(),
-          .cause = "there is no sandbox here",
-          .next = "musterctl sandbox up --dir " + kubeio::shell_word(folder.path())};
+  return {
+      .object = folder.path(), .cause = "there is no sandbox here", .next = folder.command("up")};
 }
 
 Result<Record> new_record(int members, bool made_folder) {
@@ -180,8 +179,7 @@ Result<Status> up(const Runtime& runtime, const Folder& folder, const UpOptions&
                  .object = folder.path(),
                  .cause = "it already holds a sandbox with " +
                           kubeio::counted(record->clusters.size() - 1, "member"),
-                 .next = "leave out --members, or first run musterctl sandbox down --dir " +
-                         kubeio::shell_word(folder.path())});
+                 .next = "leave out --members, or first run: " + folder.command("down")});
   }
   return bring_up(runtime, folder, *record, {}, options);
 }

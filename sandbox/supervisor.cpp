@@ -90,9 +90,11 @@ Result<> Supervisor::start(const std::vector<Service>& services, Tier tier) {
 
 Result<> Supervisor::launch(const Service& service) {
   if (service.tier != Tier::client && !is_port_free(service.server.port)) {
-    return fail({.object = service.name,
-                 .cause = "another program has its port, " + std::to_string(service.server.port),
-                 .next = "end that program, or run `sandbox down` and `sandbox up` for new ports"});
+    return fail(
+        {.object = service.name,
+         .cause = "another program has its port, " + std::to_string(service.server.port),
+         .next = "end that program; or, for new ports, remove the sandbox and make it again: " +
+                 m_folder.command("down")});
   }
   m_start_times[service.name] = m_runtime.loop.now();
   m_started.push_back(service);
