@@ -6,8 +6,8 @@
 #include "commands/core_flags.hpp"
 #include "commands/service.hpp"
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/enrolment.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/renewal.hpp"
 #include "kubeio/text.hpp"
 

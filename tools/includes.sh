@@ -4,12 +4,14 @@ set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-decisions='kubeio|manifests|core/(api|runtime|helper|placement|execution|lifecycle)'
+decisions='kubeio|manifests|core/(api|runtime|helper|interpreter|removal|controllers|operations|placement|execution|lifecycle)'
 declare -A may_include=(
   [kubeio]=''
   [sandbox]='kubeio'
   [core/api]='kubeio|core/runtime'
   [core/runtime]='kubeio|core/api'
+  [core/helper]='kubeio|core/(api|runtime)'
+  [core/removal]='kubeio|core/(api|runtime|helper|interpreter|execution)'
   [core/placement]=$decisions
   [core/execution]=$decisions
   [core/lifecycle]=$decisions
@@ -24,4 +26,8 @@ for layer in "${!may_include[@]}"; do
     status=1
   fi
 done
+# Only the removal rule may allow a removal.
+if git grep -n 'core/removal/allowed.hpp' -- '*.cpp' '*.hpp' ':!core/removal'; then
+  status=1
+fi
 exit "$status"

@@ -107,6 +107,13 @@ bool Binding::wants_work_in(const std::string& cluster) const {
          });
 }
 
+const EvictionTask* Binding::eviction_from(const std::string& cluster) const {
+  const auto found =
+      std::find_if(evictions.begin(), evictions.end(),
+                   [&](const EvictionTask& task) { return task.cluster == cluster; });
+  return found == evictions.end() ? nullptr : &*found;
+}
+
 bool Binding::is_dispatch_suspended(const std::string& cluster) const {
   const Json& suspension = kubeio::at(object.json(), "spec.suspension");
   return flag_at(suspension, "dispatching") ||
@@ -156,6 +163,29 @@ ObjectRef binding_ref(const std::string& kind, const std::string& ns, const std:
   std::string joined = kubeio::lower_case(name + "-" + kind);
   std::replace(joined.begin(), joined.end(), ':', '.');
   return {ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, ns, joined};
+}
+
+std::optional<ObjectRef> claimant(const Object& object) {
+  const std::string& ns = object.annotation(k_policy_namespace_annotation);
+  std::string name = object.annotation(k_policy_name_annotation);
+  if (!object.label(k_policy_id_label).empty() && !ns.empty() && !name.empty()) {
+    return ObjectRef{kinds::k_policy, ns, name};
+  }
+  name = object.annotation(k_cluster_policy_name_annotation);
+  if (!object.label(k_cluster_policy_id_label).empty() && !name.empty()) {
+    return ObjectRef{kinds::k_cluster_policy, "", name};
+  }
+  return std::nullopt;
+}
+
+std::optional<ObjectRef> binding_named_by(const Object& work) {
+  const std::string& ns = work.annotation(k_binding_namespace_annotation);
+  const std::string& name =
+      work.annotation(ns.empty() ? k_cluster_binding_name_annotation : k_binding_name_annotation);
+  if (name.empty()) {
+    return std::nullopt;
+  }
+  return ObjectRef{ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, ns, name};
 }
 
 const Target* find_target(const std::vector<Target>& targets, const std::string& cluster) {

@@ -114,6 +114,8 @@ struct Binding {
   [[nodiscard]] const Target* destination(const std::string& cluster) const;
   /// Whether a Work belongs in the cluster: a destination's, or one that an eviction keeps.
   [[nodiscard]] bool wants_work_in(const std::string& cluster) const;
+  /// Its eviction task for the cluster, or null.
+  [[nodiscard]] const EvictionTask* eviction_from(const std::string& cluster) const;
   [[nodiscard]] bool is_dispatch_suspended(const std::string& cluster) const;
   [[nodiscard]] Health health_in(const std::string& cluster) const;
 };
@@ -123,6 +125,11 @@ struct Binding {
 /// The binding of a template, which is namespaced if the template is.
 [[nodiscard]] ObjectRef binding_ref(const std::string& kind, const std::string& ns,
                                     const std::string& name);
+
+/// The policy whose claim is on a template or a binding.
+[[nodiscard]] std::optional<ObjectRef> claimant(const Object& object);
+/// The binding that made the Work, if one did.
+[[nodiscard]] std::optional<ObjectRef> binding_named_by(const Object& work);
 
 [[nodiscard]] const Target* find_target(const std::vector<Target>& targets,
                                         const std::string& cluster);

@@ -8,7 +8,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/execution/work_draft.hpp"
-#include "core/lifecycle/member_site.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/runtime/query.hpp"
 #include "kubeio/text.hpp"

@@ -42,16 +42,6 @@ struct RescueSubject {
   }
 };
 
-std::optional<ObjectRef> binding_named_by(const Object& work) {
-  const std::string& ns = work.annotation(k_binding_namespace_annotation);
-  const std::string& name =
-      work.annotation(ns.empty() ? k_cluster_binding_name_annotation : k_binding_name_annotation);
-  if (name.empty()) {
-    return std::nullopt;
-  }
-  return ObjectRef{ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, ns, name};
-}
-
 std::string describe_template(const Binding& binding) {
   const TemplateRef& resource = binding.resource;
   return describe(ObjectRef{{.kind = resource.kind}, resource.ns, resource.name});

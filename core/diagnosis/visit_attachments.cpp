@@ -4,9 +4,9 @@
 
 #include "core/api/kinds.hpp"
 #include "core/diagnosis/visit.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/holdings.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {

@@ -7,7 +7,7 @@
 #include "core/execution/withdrawal.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/execution/work_status.hpp"
-#include "core/lifecycle/member_site.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/runtime/events.hpp"
 #include "core/runtime/steps.hpp"
 

@@ -1,7 +1,7 @@
 #include "core/lifecycle/account_renewal.hpp"
 
 #include "core/api/kinds.hpp"
-#include "core/lifecycle/member_site.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/rbac.hpp"
 #include "core/placement/edit.hpp"
 #include "core/runtime/steps.hpp"

@@ -8,9 +8,9 @@
 #include "core/execution/fleet_works.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/work_draft.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/departure.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/placement/situation.hpp"
 #include "core/runtime/steps.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/lifecycle/member_site.hpp"
+#include "core/helper/member_client.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {

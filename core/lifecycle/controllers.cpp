@@ -1,10 +1,10 @@
 #include "core/lifecycle/controllers.hpp"
 
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/approval.hpp"
 #include "core/lifecycle/cluster_lifecycle.hpp"
 #include "core/lifecycle/cluster_status.hpp"
-#include "core/lifecycle/member_site.hpp"
 
 namespace core {
 namespace {

@@ -1,8 +1,8 @@
 #include "core/lifecycle/enrolment.hpp"
 
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/credentials.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/join.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/preflight.hpp"
 
 namespace core {

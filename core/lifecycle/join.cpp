@@ -5,13 +5,13 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/adoption.hpp"
 #include "core/lifecycle/calling_off.hpp"
 #include "core/lifecycle/cluster_lifecycle.hpp"
 #include "core/lifecycle/cluster_status.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/leases.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/lifecycle/rollback.hpp"
 

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/credentials.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/adoption.hpp"
 #include "core/lifecycle/agent_install.hpp"
 #include "core/lifecycle/calling_off.hpp"
 #include "core/lifecycle/credentials.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/lifecycle/rbac.hpp"
 #include "core/lifecycle/rollback.hpp"

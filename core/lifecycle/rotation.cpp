@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/certificate_rotation.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/rotation_route.hpp"
 #include "core/lifecycle/tainting.hpp"
 #include "core/lifecycle/token_rotation.hpp"

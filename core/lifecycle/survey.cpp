@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/keeping.hpp"
 #include "core/lifecycle/leases.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/lifecycle/preview.hpp"
 #include "core/lifecycle/traces.hpp"

@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/account_renewal.hpp"
 #include "core/lifecycle/join.hpp"
-#include "core/lifecycle/member_site.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "kubeio/text.hpp"
 

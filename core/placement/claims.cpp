@@ -87,19 +87,6 @@ Observed<Object> best_policy(View& view, const ResourceType& type,
 
 const Index k_by_claimant{"objects by claimant", claimant_keys};
 
-std::optional<ObjectRef> claimant(const Object& object) {
-  const std::string& ns = object.annotation(k_policy_namespace_annotation);
-  std::string name = object.annotation(k_policy_name_annotation);
-  if (!object.label(k_policy_id_label).empty() && !ns.empty() && !name.empty()) {
-    return ObjectRef{kinds::k_policy, ns, name};
-  }
-  name = object.annotation(k_cluster_policy_name_annotation);
-  if (!object.label(k_cluster_policy_id_label).empty() && !name.empty()) {
-    return ObjectRef{kinds::k_cluster_policy, "", name};
-  }
-  return std::nullopt;
-}
-
 void set_claim(Json& object, const Object* policy) {
   const bool is_local = policy != nullptr && !policy->ns().empty();
   const bool is_global = policy != nullptr && policy->ns().empty();

@@ -3,13 +3,12 @@
 #include <optional>
 #include <string>
 
+#include "core/api/binding.hpp"
 #include "core/runtime/view.hpp"
 
 // Which policy a template belongs to.
 namespace core {
 
-/// The policy whose claim is on a template or a binding.
-[[nodiscard]] std::optional<ObjectRef> claimant(const Object& object);
 /// Replaces any claim on the object with the policy's, or with none.
 void set_claim(Json& object, const Object* policy);
 

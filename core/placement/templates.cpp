@@ -272,19 +272,6 @@ Json new_binding(const Object& resource_template) {
   return json;
 }
 
-Observed<Object> template_of(View& view, const Binding& binding) {
-  const TemplateRef& resource = binding.resource;
-  const auto type = view.type_of(k_hub, resource.api_version, resource.kind);
-  if (!type.is_present()) {
-    return type.is_unknown() ? Observed<Object>(type.unknown()) : Absent{};
-  }
-  auto object = view.get(k_hub, {*type, resource.ns, resource.name}, Keep::kind);
-  if (object.is_present() && !resource.uid.empty() && object->uid() != resource.uid) {
-    return Absent{};
-  }
-  return object;
-}
-
 Observed<bool> holds_data(View& view, const Binding& binding) {
   const std::string kind = binding.resource.api_version + " " + binding.resource.kind;
   const bool is_set = kind == "apps/v1 StatefulSet";

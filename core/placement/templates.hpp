@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/api/binding.hpp"
+#include "core/helper/binding_template.hpp"
 #include "core/runtime/plan.hpp"
 #include "core/runtime/view.hpp"
 
@@ -9,9 +10,6 @@ namespace core {
 /// Claims the templates of one type for their policies, and keeps their bindings up to date. A
 /// binding goes with its template through the garbage collector, so that no failed read removes it.
 [[nodiscard]] Controller template_controller(const ResourceType& type);
-
-/// Absent too if the template of that name is not the one that the binding was made for.
-[[nodiscard]] Observed<Object> template_of(View& view, const Binding& binding);
 
 /// On a template: `"true"` lets failover delete its old copy, though a volume goes with it.
 inline constexpr const char* k_delete_volumes_annotation =

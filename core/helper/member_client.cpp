@@ -1,4 +1,4 @@
-#include "core/lifecycle/member_site.hpp"
+#include "core/helper/member_client.hpp"
 
 #include <fmt/core.h>
 
