@@ -20,6 +20,9 @@ struct Guards {
   bool pauses_when_most_are_dead = true;
   bool touches_only_ours = true;
   bool records_deletions = true;
+  bool keeps_data = true;  ///< This and `make_before_break` are questions of core/removal,
+  bool keeps_applications_whole = true;  ///< and so is this.
+  bool leaves_finished_jobs = true;
 };
 
 /// How the controllers behave. The defaults are those of Karmada's flags of the same names.

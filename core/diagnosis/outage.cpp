@@ -210,7 +210,10 @@ Settings stock_settings(Settings settings) {
                      .make_before_break = false,
                      .judges_return_afresh = false,
                      .pauses_when_most_are_dead = false,
-                     .records_deletions = false};
+                     .records_deletions = false,
+                     .keeps_data = false,
+                     .keeps_applications_whole = false,
+                     .leaves_finished_jobs = false};
   return settings;
 }
 

@@ -1,0 +1,135 @@
+#include "core/removal/data.hpp"
+
+#include "core/api/kinds.hpp"
+#include "core/api/work.hpp"
+#include "core/api/work_name.hpp"
+#include "core/helper/binding_template.hpp"
+#include "core/helper/member_client.hpp"
+#include "core/removal/allowed.hpp"
+#include "kubeio/text.hpp"
+
+namespace core::removal {
+namespace {
+
+bool is_of_type(const TemplateRef& resource, const ResourceType& type) {
+  return resource.kind == type.kind && resource.api_version == type.api_version;
+}
+
+Verdict judge_data_kind(const TemplateRef& resource) {
+  if (is_of_type(resource, kinds::k_namespace)) {
+    return Verdict::stay(Reason::contents, "deleting a Namespace deletes everything in it");
+  }
+  if (is_of_type(resource, kinds::k_crd)) {
+    return Verdict::stay(Reason::contents, "deleting a CRD deletes every object of its kind");
+  }
+  const ResourceType& type = is_of_type(resource, k_claim_type) ? k_claim_type : k_volume_type;
+  return Verdict::stay(Reason::volumes, "deleting it would delete a volume",
+                       {{type, resource.ns, resource.name}});
+}
+
+Observed<Verdict> judge_owned(View& view, const Cluster& member, const TemplateRef& resource) {
+  const auto work =
+      view.get(k_hub, work_ref(member.name, resource.kind, resource.ns, resource.name), Keep::kind);
+  if (work.is_unknown()) {
+    return unchecked(work.unknown());
+  }
+  const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
+  if (manifests.empty()) {
+    return Allowed::because("it has no Work there");
+  }
+  if (!member.is_ready()) {
+    const auto known = judge_volumes(volumes_of(view, Absent(), *work, manifests.front()));
+    return known->reason() == Reason::volumes
+               ? *known
+               : Verdict::stay(Reason::member_unready, member.name + " is not Ready");
+  }
+  return judge_volumes(volumes_of(view, way_into(view, member), *work, manifests.front()));
+}
+
+}  // namespace
+
+Observed<Site> way_into(View& view, const Cluster& member) {
+  if (!member.secret) {
+    return Absent();
+  }
+  auto site = verified_site(view, member, stored_site(view, member));
+  return site.has_failed() && member.mode == SyncMode::pull ? Absent() : site;
+}
+
+Observed<Volumes> volumes_of(View& view, const Observed<Site>& member, const Object& work,
+                             const Object& manifest) {
+  if (!member.is_absent()) {
+    return member.is_present() ? volumes_on_member(view, *member, manifest) : member.unknown();
+  }
+  // Our agent says so when it cannot list the claims, which is not the same as having none.
+  if (const auto said = find_condition(work, k_owns_volumes_condition);
+      said && said->status == "Unknown") {
+    return Unknown{{.cause = said->message}};
+  }
+  if (auto reported = reported_volumes(work)) {
+    return *reported;
+  }
+  const auto usual = volumes_by_kind(manifest);
+  return usual ? Observed<Volumes>(*usual) : Absent();
+}
+
+Observed<Verdict> judge_volumes(const Observed<Volumes>& volumes) {
+  if (volumes.is_unknown()) {
+    return unchecked(volumes.unknown());
+  }
+  if (volumes.is_absent()) {
+    return Verdict::stay(Reason::volumes,
+                         "it may own a volume, and there is no way into the member to check");
+  }
+  if (volumes->empty()) {
+    return Allowed::because("it owns no volume");
+  }
+  std::vector<std::string> names;
+  for (const ObjectRef& volume : *volumes) {
+    names.push_back(describe(volume));
+  }
+  return Verdict::stay(Reason::volumes, "deleting it would delete " + kubeio::first_few(names),
+                       *volumes);
+}
+
+Observed<bool> has_opt_in(View& view, const Binding& binding) {
+  const auto policy = claimant(binding.object);
+  bool is_given = false;
+  for (const Observed<Object>& holder :
+       {template_of(view, binding),
+        policy ? view.get(k_hub, *policy, Keep::kind) : Observed<Object>(Absent())}) {
+    if (holder.is_unknown() && !is_given) {
+      return holder.unknown();
+    }
+    is_given =
+        is_given || (holder.is_present() && holder->annotation(k_opt_in_annotation) == "true");
+  }
+  return is_given;
+}
+
+bool is_data_kind(const TemplateRef& resource) {
+  return is_of_type(resource, k_claim_type) || is_of_type(resource, k_volume_type) ||
+         is_of_type(resource, kinds::k_namespace) || is_of_type(resource, kinds::k_crd);
+}
+
+Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& binding) {
+  auto verdict = is_data_kind(binding.resource) ? judge_data_kind(binding.resource)
+                                                : judge_owned(view, member, binding.resource);
+  if (verdict.is_present() && verdict->allows()) {
+    return verdict;
+  }
+  const auto opt_in = has_opt_in(view, binding);
+  if (opt_in.is_pending()) {
+    return opt_in.unknown();
+  }
+  return opt_in.is_present() && *opt_in ? Allowed::because("its data may be deleted") : verdict;
+}
+
+Observed<Verdict> unchecked(const Unknown& unknown) {
+  if (unknown.pending) {
+    return unknown;
+  }
+  return Verdict::stay(Reason::unchecked, "it cannot be checked: " + unknown.error.cause);
+}
+
+}  // namespace core::removal

@@ -1,0 +1,218 @@
+#include "core/removal/references.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/api/binding.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work.hpp"
+#include "core/removal/jobs.hpp"
+#include "core/removal/manifest_references.hpp"
+#include "core/removal/volumes.hpp"
+
+namespace core::removal {
+namespace {
+
+std::vector<std::string> member_and_namespace(const Object& work) {
+  const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
+  if (manifests.empty()) {
+    return {};
+  }
+  return {work.ns() + " " + kubeio::text_at(*manifests.front(), "metadata.namespace"),
+          work.ns() + " *"};
+}
+
+const Index k_works_by_member_and_namespace{"works by member and namespace", member_and_namespace};
+
+std::string policy_of(const Object& manifest) {
+  return manifest.label(k_policy_id_label) + manifest.label(k_cluster_policy_id_label);
+}
+
+bool configures_namespace(const Object& manifest) {
+  static const std::set<std::string> k_kinds = {"LimitRange", "ResourceQuota", "Role",
+                                                "RoleBinding"};
+  return k_kinds.contains(manifest.text("kind"));
+}
+
+/// Turns what each manifest names and selects into holders.
+class Linker {
+ public:
+  Linker(References& references, std::vector<ManifestReferences> found)
+      : m_copies(references.copies), m_found(std::move(found)) {
+    for (std::size_t i = 0; i < m_copies.size(); ++i) {
+      const Object& manifest = m_copies[i].manifest;
+      m_by_name[{manifest.text("kind"), manifest.ns(), manifest.name()}].push_back(i);
+      m_by_namespace[manifest.ns()].push_back(i);
+      if (manifest.text("kind") == kinds::k_crd.kind) {
+        m_definitions[{manifest.text("spec.group"), manifest.text("spec.names.kind")}] = i;
+      }
+      if (!has_finished_job(m_copies[i].work)) {
+        m_active.push_back(i);
+      }
+    }
+  }
+
+  void link() {
+    for (const std::size_t i : m_active) {
+      link_names(i);
+      link_selectors(i);
+    }
+    std::vector<bool> is_explained;
+    for (const PropagatedCopy& copy : m_copies) {
+      is_explained.push_back(!copy.holders.empty());
+    }
+    for (const std::size_t i : m_active) {
+      link_unnamed(i, is_explained);
+    }
+  }
+
+ private:
+  void hold(std::size_t holder, std::size_t held, Relation relation) {
+    if (holder != held && !has_finished_job(m_copies[holder].work)) {
+      m_copies[held].holders.push_back({holder, relation});
+    }
+  }
+
+  void tie(std::size_t front, std::size_t back) {
+    if (!has_finished_job(m_copies[back].work)) {
+      hold(front, back, Relation::fronts);
+      hold(back, front, Relation::backs);
+    }
+  }
+
+  const std::vector<std::size_t>& named(const NamedObject& name) { return m_by_name[name]; }
+
+  void link_names(std::size_t i) {
+    const Object& manifest = m_copies[i].manifest;
+    for (const NamedObject& name : m_found[i].uses) {
+      for (const std::size_t other : named(name)) {
+        hold(i, other, Relation::uses);
+      }
+    }
+    for (const NamedObject& name : m_found[i].used_by) {
+      for (const std::size_t other : named(name)) {
+        hold(other, i, Relation::uses);
+      }
+    }
+    for (const NamedObject& name : m_found[i].fronts) {
+      for (const std::size_t other : named(name)) {
+        tie(i, other);
+      }
+    }
+    for (const std::size_t other : named({kinds::k_namespace.kind, "", manifest.ns()})) {
+      hold(i, other, Relation::uses);
+    }
+    const auto definition = m_definitions.find(
+        {ResourceType{manifest.text("apiVersion")}.group(), manifest.text("kind")});
+    if (definition != m_definitions.end()) {
+      hold(i, definition->second, Relation::uses);
+    }
+  }
+
+  void link_selectors(std::size_t i) {
+    const ManifestReferences& found = m_found[i];
+    if (!found.pod_selector && found.uses_selected.empty()) {
+      return;
+    }
+    for (const std::size_t other : m_by_namespace[m_copies[i].manifest.ns()]) {
+      const Object& manifest = m_copies[other].manifest;
+      const Json& pod_labels = m_found[other].pod_labels;
+      if (found.pod_selector && m_copies[other].is_workload() &&
+          found.pod_selector->matches(pod_labels)) {
+        // A NetworkPolicy guards whichever Pods there are, and loses nothing when they go.
+        if (m_copies[i].tier == Tier::front) {
+          tie(i, other);
+        } else {
+          hold(other, i, Relation::uses);
+        }
+      }
+      for (const auto& [kind, selector] : found.uses_selected) {
+        if (kind == manifest.text("kind") && selector.matches(manifest.meta().labels)) {
+          hold(i, other, Relation::uses);
+        }
+      }
+    }
+  }
+
+  /// What a workload may need without naming it. One whose references are known does not hold
+  /// what belongs to another workload.
+  void link_unnamed(std::size_t i, const std::vector<bool>& is_explained) {
+    const PropagatedCopy& copy = m_copies[i];
+    if (!copy.is_workload()) {
+      return;
+    }
+    const std::string policy = policy_of(copy.manifest);
+    for (const std::string& ns : std::set<std::string>{copy.manifest.ns(), ""}) {
+      for (const std::size_t j : m_by_namespace[ns]) {
+        const PropagatedCopy& other = m_copies[j];
+        const bool is_unclaimed =
+            !is_explained[j] || (m_found[i].is_incomplete && other.tier == Tier::configuration);
+        if (other.is_workload() || other.tier == Tier::container) {
+          continue;
+        }
+        if (is_unclaimed && !policy.empty() && policy == policy_of(other.manifest)) {
+          hold(i, j, Relation::may_use);
+        } else if (other.tier == Tier::cluster_wide || configures_namespace(other.manifest)) {
+          hold(i, j, Relation::relies_on);
+        }
+      }
+    }
+    for (const std::size_t j : copy.tier == Tier::daemon ? m_active : std::vector<std::size_t>()) {
+      if (m_copies[j].tier == Tier::workload) {
+        hold(j, i, Relation::relies_on);
+      }
+    }
+  }
+
+  std::vector<PropagatedCopy>& m_copies;
+  std::vector<ManifestReferences> m_found;
+  std::vector<std::size_t> m_active;  ///< All but finished Jobs.
+  std::map<NamedObject, std::vector<std::size_t>> m_by_name;
+  std::map<std::string, std::vector<std::size_t>> m_by_namespace;
+  std::map<std::pair<std::string, std::string>, std::size_t> m_definitions;  ///< By group and kind.
+};
+
+Observed<References> read_references_on(View& view, const std::string& key) {
+  const auto works = view.lookup(k_hub, {kinds::k_work}, k_works_by_member_and_namespace, key);
+  return works.is_unknown() ? works.unknown() : read_references(view, *works);
+}
+
+}  // namespace
+
+std::optional<std::size_t> References::find(const std::string& work_name) const {
+  const auto found = std::find_if(copies.begin(), copies.end(), [&](const PropagatedCopy& copy) {
+    // While a Work is made again, a temporary one has its manifest.
+    return copy.work.name() == work_name ||
+           copy.work.annotation(k_stand_in_annotation) == work_name;
+  });
+  return found == copies.end() ? std::nullopt : std::optional<std::size_t>(found - copies.begin());
+}
+
+Observed<References> read_references(View& view, const Objects& works) {
+  References references;
+  std::vector<ManifestReferences> found;
+  for (const Object& work : works) {
+    const Objects manifests = read_work(work).manifests;
+    if (manifests.empty()) {
+      continue;
+    }
+    const auto own = read_manifest_references(view, manifests.front());
+    if (own.is_unknown()) {
+      return own.unknown();
+    }
+    references.copies.push_back({work, manifests.front(), own->tier});
+    found.push_back(*own);
+  }
+  Linker(references, std::move(found)).link();
+  return references;
+}
+
+std::shared_ptr<const Observed<References>> references_on(View& view, const std::string& cluster,
+                                                          const std::string& ns) {
+  return view.derived<read_references_on>(execution_namespace(cluster) + " " +
+                                          (ns.empty() ? "*" : ns));
+}
+
+}  // namespace core::removal

@@ -1,0 +1,284 @@
+#include "core/removal/replacement.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/work.hpp"
+#include "core/api/work_name.hpp"
+#include "core/execution/binding_status.hpp"
+#include "core/execution/marks.hpp"
+#include "core/execution/work_status.hpp"
+#include "core/helper/binding_template.hpp"
+#include "core/removal/allowed.hpp"
+#include "core/removal/data.hpp"
+#include "kubeio/text.hpp"
+
+namespace core::removal {
+namespace {
+
+/// A Work and its manifest.
+struct BoundWork {
+  Object work;
+  Object manifest;
+
+  [[nodiscard]] const Json& report() const {
+    static const Json k_none;
+    const Json& reports = kubeio::at(work.json(), "status.manifestStatuses");
+    return reports.is_array() && !reports.empty() ? reports.front() : k_none;
+  }
+};
+
+Observed<BoundWork> bound_work(View& view, const Binding& binding, const std::string& cluster) {
+  const TemplateRef& ref = binding.resource;
+  const auto work = view.get(k_hub, work_ref(cluster, ref.kind, ref.ns, ref.name), Keep::kind);
+  if (work.is_unknown()) {
+    return work.unknown();
+  }
+  const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
+  return manifests.empty() ? Observed<BoundWork>(Absent()) : BoundWork{*work, manifests.front()};
+}
+
+/// Nothing for a kind that has no replicas.
+std::optional<std::int64_t> replicas_in(const Rule& rule, const Binding& binding,
+                                        const Object& manifest) {
+  if (rule.replicas) {
+    const auto replicas = rule.replicas(manifest);
+    return replicas ? std::optional(replicas->count) : std::nullopt;
+  }
+  return binding.replicas > 0 && kubeio::has(manifest.json(), "spec.replicas")
+             ? std::optional(kubeio::integer_at(manifest.json(), "spec.replicas"))
+             : std::nullopt;
+}
+
+/// Karmada's report on most kinds does not say which version of the manifest it is about.
+bool shows_its_replicas(const BoundWork& copy) {
+  const std::int64_t count = kubeio::integer_at(copy.manifest.json(), "spec.replicas");
+  const Json& status = kubeio::at(copy.report(), "status");
+  // The member's autoscaler decides how many there are, and that may be none.
+  if (copy.manifest.label(k_retain_replicas_label) == "true") {
+    return count == 0 || kubeio::integer_at(status, "availableReplicas") > 0 ||
+           kubeio::integer_at(status, "readyReplicas") > 0;
+  }
+  for (const char* field : {"availableReplicas", "readyReplicas", "replicas"}) {
+    if (kubeio::has(status, field)) {
+      return kubeio::integer_at(status, field) >= count;
+    }
+  }
+  return true;
+}
+
+bool is_applied(const Object& work) {
+  const auto applied = find_condition(work, k_applied_condition);
+  return applied && applied->status == "True" && !work.is_terminating();
+}
+
+/// The replacements of one copy.
+class Replacements {
+ public:
+  Replacements(View& view, const Sources& sources, const Observed<BoundWork>& old,
+               const ReplacementOptions& options, bool has_karmada_rule)
+      : m_view(view),
+        m_sources(sources),
+        m_old(old.is_present() ? std::optional(*old) : std::nullopt),
+        m_options(options),
+        m_has_karmada_rule(has_karmada_rule) {}
+
+  [[nodiscard]] Observed<Verdict> judge(const Move& move) const {
+    std::optional<Verdict> objection;
+    for (const std::string& cluster : move.replacements) {
+      auto verdict = judge_on(cluster, move);
+      if (verdict.is_unknown() || (verdict->allows() && move.needs_only_one)) {
+        return verdict;
+      }
+      // One that is starting may still do where one is enough, and cannot mend the others.
+      if (!verdict->allows() && (!objection || verdict->is_temporary() == move.needs_only_one)) {
+        objection = *verdict;
+      }
+    }
+    return objection.value_or(
+        Allowed::because("its replacement is healthy on " + kubeio::join(move.replacements, ", ")));
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::int64_t> count(const Object& manifest) const {
+    return replicas_in(m_sources.rule, m_sources.binding, manifest);
+  }
+
+  /// The share, less what an override had taken from the old copy too.
+  [[nodiscard]] std::int64_t replicas_needed(const Target& target, const Move& move) const {
+    const std::int64_t had =
+        (m_old ? count(m_old->manifest) : std::nullopt).value_or(move.replicas);
+    if (had == 0 || target.replicas == 0) {
+      return 0;
+    }
+    const std::int64_t shortfall = std::max<std::int64_t>(move.replicas - had, 0);
+    return move.needs_only_one ? 1 : std::max<std::int64_t>(target.replicas - shortfall, 1);
+  }
+
+  /// An address is demanded only where the old copy has one, and the health of a
+  /// PodDisruptionBudget is that of its workload.
+  [[nodiscard]] bool needs_health() const {
+    const std::string& kind = m_sources.type.kind;
+    if (!is_built_in(m_sources.type.api_version)) {
+      return true;
+    }
+    if (kind == "Ingress" || kind == "Service") {
+      return m_old && !kubeio::items_at(m_old->report(), "status.loadBalancer.ingress").empty();
+    }
+    return kind != "PodDisruptionBudget";
+  }
+
+  [[nodiscard]] bool is_up_to_date(const BoundWork& copy, const Object& wanted) const {
+    const std::string& generation = copy.manifest.annotation(k_template_generation_annotation);
+    return count(copy.manifest) == count(wanted) &&
+           (generation.empty() ||
+            generation == std::to_string(m_sources.resource.meta().generation));
+  }
+
+  /// The manifest that the binding and the overrides call for. Where only Karmada knows how the
+  /// kind is scaled, `spec.replicas` is assumed.
+  [[nodiscard]] Result<Object> wanted_on(const Cluster& cluster, const Target& target) const {
+    if (!m_has_karmada_rule) {
+      return draft_work(m_sources, cluster).map([](const WorkDraft& draft) {
+        return draft.resource;
+      });
+    }
+    Json manifest = m_sources.resource.json();
+    if (kubeio::has(manifest, "spec.replicas") && target.replicas > 0) {
+      manifest["spec"]["replicas"] = target.replicas;
+    }
+    return apply_overrides(manifest, m_sources.overrides, cluster).map([&](const auto&) {
+      return Object(manifest);
+    });
+  }
+
+  [[nodiscard]] static Verdict awaiting(const std::string& cluster, const std::string& state) {
+    return Verdict::stay(Reason::awaiting_replacement,
+                         fmt::format("its copy on {} {}", cluster, state));
+  }
+
+  [[nodiscard]] Verdict judge_report(const std::string& cluster, const BoundWork& copy) const {
+    if (!is_applied(copy.work)) {
+      const auto applied = find_condition(copy.work, k_applied_condition);
+      return awaiting(cluster, read_work(copy.work).suspended
+                                   ? "is not applied: dispatching is suspended"
+                                   : "is not applied" + (applied ? ": " + applied->message : ""));
+    }
+    const Json& failed = condition_in(kubeio::at(copy.report(), "status"), "Failed");
+    const bool is_healthy =
+        kubeio::text_at(copy.report(), "health") == "Healthy" && shows_its_replicas(copy) &&
+        (m_sources.type.kind != "Job" || kubeio::text_at(failed, "status") != "True");
+    return is_report_current(copy.work) && (is_healthy || !needs_health())
+               ? Allowed::because("its copy on " + cluster + " is healthy")
+               : awaiting(cluster, "is not healthy");
+  }
+
+  [[nodiscard]] Observed<Verdict> judge_on(const std::string& name, const Move& move) const {
+    const auto cluster = watch_cluster(m_view, name);
+    const auto copy = bound_work(m_view, m_sources.binding, name);
+    if (cluster.is_unknown() || copy.is_unknown()) {
+      return unchecked(cluster.is_unknown() ? cluster.unknown() : copy.unknown());
+    }
+    const Target* target = m_sources.binding.destination(name);
+    if (cluster.is_absent() || target == nullptr || !(*cluster)->is_ready() ||
+        (*cluster)->object.is_terminating()) {
+      return awaiting(name, "is on a cluster that is not Ready");
+    }
+    const auto wanted = wanted_on(**cluster, *target);
+    if (!wanted) {
+      return awaiting(name, "cannot be made: " + wanted.error().cause);
+    }
+    const std::int64_t needed = replicas_needed(*target, move);
+    if (const auto replicas = count(*wanted); replicas && *replicas < needed) {
+      return Verdict::stay(
+          Reason::too_few_replicas,
+          fmt::format("an override holds its copy on {} at {}, and it needs {}", name,
+                      kubeio::counted(static_cast<std::size_t>(*replicas), "replica"), needed));
+    }
+    std::vector<Placed> placed;
+    Verdict verdict = m_options.dry_run  ? Allowed::because("its copy would be made")
+                      : copy.is_absent() ? awaiting(name, "has no Work yet")
+                                         : awaiting(name, "has yet to be given the current spec");
+    if (copy.is_present() && is_up_to_date(*copy, *wanted)) {
+      placed.push_back({name, copy->work});
+      verdict = judge_report(name, *copy);
+    }
+    if (!verdict.allows() || m_has_karmada_rule || m_options.assumes_health) {
+      return verdict;
+    }
+    const auto is_opaque = hides_health(m_view, m_sources, placed);
+    if (is_opaque.is_unknown()) {
+      return unchecked(is_opaque.unknown());
+    }
+    return *is_opaque ? Verdict::stay(Reason::health_unknown,
+                                      "no rule tells whether its copy on " + name + " is healthy")
+                      : verdict;
+  }
+
+  View& m_view;
+  const Sources& m_sources;
+  std::optional<BoundWork> m_old;
+  const ReplacementOptions& m_options;
+  bool m_has_karmada_rule;  ///< We lack the rule, but Karmada's reports on the kind mean something.
+};
+
+bool is_unsupported(const Observed<Rule>& rule) {
+  return rule.is_unknown() && rule.unknown().error.reason == k_unsupported;
+}
+
+}  // namespace
+
+Observed<Verdict> judge_replacement(View& view, const Binding& binding, const std::string& member,
+                                    const Move& move, const ReplacementOptions& options) {
+  if (move.waives_replacement) {
+    return Allowed::because("nothing there needs it now");
+  }
+  if (move.replacements.empty()) {
+    return Verdict::stay(Reason::no_replacement, "no other cluster has taken over");
+  }
+  const TemplateRef& ref = binding.resource;
+  const auto old = bound_work(view, binding, member);
+  const auto resource = template_of(view, binding);
+  const auto overrides = read_overrides(view, ref.ns);
+  const auto rule = rule_for(view, ref.api_version, ref.kind);
+  if (old.is_unknown() || resource.is_unknown()) {
+    return unchecked(old.is_unknown() ? old.unknown() : resource.unknown());
+  }
+  if (overrides.is_unknown() || (rule.is_unknown() && !is_unsupported(rule))) {
+    return unchecked(overrides.is_unknown() ? overrides.unknown() : rule.unknown());
+  }
+  if (resource.is_absent()) {
+    return Verdict::stay(Reason::awaiting_replacement, "its template cannot be found");
+  }
+  const auto type = view.type_of(k_hub, resource->text("apiVersion"), ref.kind);
+  if (!type.is_present()) {
+    return Verdict::stay(Reason::unchecked, "the control plane does not serve its kind");
+  }
+  const Rule known = rule.is_present() ? *rule : Rule();
+  const Sources sources{binding, *type, *resource, known, *overrides};
+  return Replacements(view, sources, old, options, is_unsupported(rule)).judge(move);
+}
+
+Observed<bool> also_runs_on(View& view, const Binding& binding, const std::string& member,
+                            const std::string& cluster) {
+  const auto other = watch_cluster(view, cluster);
+  const auto old = bound_work(view, binding, member);
+  const auto copy = bound_work(view, binding, cluster);
+  const auto rule = rule_for(view, binding.resource.api_version, binding.resource.kind);
+  if (other.is_unknown() || rule.is_pending()) {
+    return other.is_unknown() ? other.unknown() : rule.unknown();
+  }
+  if (old.is_unknown() || copy.is_unknown()) {
+    return old.is_unknown() ? old.unknown() : copy.unknown();
+  }
+  if (other.is_absent() || !(*other)->is_ready() || (*other)->object.is_terminating() ||
+      copy.is_absent() || !is_applied(copy->work) || binding.destination(cluster) == nullptr) {
+    return false;
+  }
+  const Rule known = rule.is_present() ? *rule : Rule();
+  return replicas_in(known, binding, copy->manifest) != 0 ||
+         (old.is_present() && replicas_in(known, binding, old->manifest) == 0);
+}
+
+}  // namespace core::removal

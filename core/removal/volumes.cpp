@@ -1,0 +1,297 @@
+#include "core/removal/volumes.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "kubeio/text.hpp"
+
+namespace core::removal {
+namespace {
+
+/// A condition's message is bounded.
+constexpr std::size_t k_most_reported = 50;
+/// Without a look at the member, no more claims than this are named for one claim template.
+constexpr std::int64_t k_most_ordinals = 1000;
+
+/// The same for every version of an object.
+std::string owner_key(const std::string& api_version, const std::string& kind,
+                      const std::string& ns, const std::string& name) {
+  return fmt::format("{} {} {}/{}", ResourceType{api_version}.group(), kind, ns, name);
+}
+
+bool is_kind(const Object& object, const ResourceType& type) {
+  return object.text("kind") == type.kind && object.text("apiVersion") == type.api_version;
+}
+
+bool is_stateful_set(const Object& object) {
+  return object.text("kind") == "StatefulSet" && object.text("apiVersion") == "apps/v1";
+}
+
+bool deletes_its_claims(const Object& set) {
+  return set.text("spec.persistentVolumeClaimRetentionPolicy.whenDeleted") == "Delete";
+}
+
+/// Kubernetes deletes such a claim whenever the Pod is replaced.
+bool is_ephemeral(const Object& claim) {
+  const auto& owners = claim.meta().owners;
+  return owners.size() == 1 && owners.front().kind == kinds::k_pod.kind &&
+         claim.name().starts_with(owners.front().name + "-");
+}
+
+std::vector<std::string> claim_prefixes(const Object& set) {
+  std::vector<std::string> prefixes;
+  for (const Json* claim : kubeio::items_at(set.json(), "spec.volumeClaimTemplates")) {
+    prefixes.push_back(kubeio::text_at(*claim, "metadata.name") + "-" + set.name() + "-");
+  }
+  return prefixes;
+}
+
+Volumes claims_by_replicas(const Object& set) {
+  const std::int64_t first = kubeio::integer_at(set.json(), "spec.ordinals.start");
+  const std::int64_t count = std::clamp<std::int64_t>(
+      kubeio::integer_at(set.json(), "spec.replicas", 1), 1, k_most_ordinals);
+  Volumes claims;
+  for (const std::string& prefix : claim_prefixes(set)) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      claims.push_back({k_claim_type, set.ns(), prefix + std::to_string(first + i)});
+    }
+  }
+  return claims;
+}
+
+Observed<Objects> list_metadata(View& view, const Site& member, const ResourceType& type,
+                                const std::string& ns) {
+  return view.list(member, {.type = type, .ns = ns, .metadata_only = true}, Keep::kind);
+}
+
+Observed<Volumes> claims_by_name(View& view, const Site& member, const Object& set) {
+  const auto claims = list_metadata(view, member, k_claim_type, set.ns());
+  if (claims.is_unknown()) {
+    return claims.unknown();
+  }
+  Volumes found;
+  for (const std::string& prefix : claim_prefixes(set)) {
+    for (const Object& claim : *claims) {
+      const std::string& name = claim.name();
+      if (name.starts_with(prefix) && !claim.is_terminating() &&
+          name.find_first_not_of("0123456789", prefix.size()) == std::string::npos) {
+        found.push_back(claim.ref(k_claim_type));
+      }
+    }
+  }
+  return found;
+}
+
+/// Follows `ownerReferences` upwards from each claim.
+class OwnerWalk {
+ public:
+  OwnerWalk(View& view, Site member) : m_view(view), m_member(std::move(member)) {}
+
+  /// With an empty namespace: all claims, and also the owners of their Namespaces.
+  Observed<std::map<std::string, Volumes>> claims_by_owner(const std::string& ns) {
+    const auto claims = list_metadata(m_view, m_member, k_claim_type, ns);
+    if (claims.is_unknown()) {
+      return claims.unknown();
+    }
+    std::map<std::string, Volumes> owned;
+    for (const Object& claim : *claims) {
+      if (claim.is_terminating() || is_ephemeral(claim)) {
+        continue;
+      }
+      std::vector<kubeio::Owner> owners = claim.meta().owners;
+      if (ns.empty()) {
+        owners.push_back({"v1", kinds::k_namespace.kind, claim.ns()});
+      }
+      for (const std::string& key : ancestors(std::move(owners), claim.ns())) {
+        owned[key].push_back(claim.ref(k_claim_type));
+      }
+    }
+    return m_gap ? Observed<std::map<std::string, Volumes>>(*m_gap) : owned;
+  }
+
+ private:
+  std::set<std::string> ancestors(std::vector<kubeio::Owner> open, const std::string& ns) {
+    std::set<std::string> keys;
+    while (!open.empty()) {
+      const kubeio::Owner owner = std::move(open.back());
+      open.pop_back();
+      const auto type = served_type(owner);
+      const std::string home = type && !type->namespaced ? "" : ns;
+      if (!keys.insert(owner_key(owner.api_version, owner.kind, home, owner.name)).second ||
+          !type) {
+        continue;
+      }
+      // Deleting a CRD deletes every object of its kind.
+      keys.insert(owner_key(kinds::k_crd.api_version, kinds::k_crd.kind, "",
+                            type->plural + "." + type->group()));
+      if (const Object* object = find(*type, home, owner.name)) {
+        open.insert(open.end(), object->meta().owners.begin(), object->meta().owners.end());
+      }
+    }
+    return keys;
+  }
+
+  /// In any version. Nothing if the member no longer serves the kind, or that is unknown.
+  std::optional<ResourceType> served_type(const kubeio::Owner& owner) {
+    const auto type = m_view.type_of(m_member, owner.api_version, owner.kind);
+    if (type.is_unknown()) {
+      m_gap = type.unknown();
+    }
+    if (!type.is_absent()) {
+      return type.is_present() ? std::optional(*type) : std::nullopt;
+    }
+    for (const auto& resource : (*m_view.discovery(m_member))->resources) {
+      if (resource.type.kind == owner.kind &&
+          resource.type.group() == ResourceType{owner.api_version}.group()) {
+        return resource.type;
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Object* find(const ResourceType& type, const std::string& ns, const std::string& name) {
+    const auto [entry, is_new] =
+        m_listed.try_emplace(owner_key(type.api_version, type.kind, ns, ""));
+    if (is_new) {
+      const auto objects = list_metadata(m_view, m_member, type, ns);
+      if (objects.is_unknown()) {
+        m_gap = objects.unknown();
+        return nullptr;
+      }
+      for (const Object& object : *objects) {
+        entry->second[object.name()] = object;
+      }
+    }
+    const auto found = entry->second.find(name);
+    return found == entry->second.end() ? nullptr : &found->second;
+  }
+
+  View& m_view;
+  Site m_member;
+  std::map<std::string, std::map<std::string, Object>> m_listed;
+  std::optional<Unknown> m_gap;
+};
+
+/// The argument has three lines: the site's cluster and identity, and the namespace.
+Observed<std::map<std::string, Volumes>> read_claims_by_owner(View& view,
+                                                              const std::string& where) {
+  const auto lines = kubeio::split(where, '\n');
+  return OwnerWalk(view, {lines.at(0), lines.at(1)}).claims_by_owner(lines.at(2));
+}
+
+}  // namespace
+
+bool is_built_in(const std::string& api_version) {
+  static const std::set<std::string> k_groups = {"admissionregistration",
+                                                 "apiextensions",
+                                                 "apiregistration",
+                                                 "certificates",
+                                                 "coordination",
+                                                 "discovery",
+                                                 "events",
+                                                 "flowcontrol.apiserver",
+                                                 "networking",
+                                                 "node",
+                                                 "rbac.authorization",
+                                                 "resource",
+                                                 "scheduling",
+                                                 "storage"};
+  constexpr std::string_view k_suffix = ".k8s.io";
+  const std::string group = ResourceType{api_version}.group();
+  return group.find('.') == std::string::npos ||
+         (group.ends_with(k_suffix) &&
+          k_groups.contains(group.substr(0, group.size() - k_suffix.size())));
+}
+
+Observed<Volumes> volumes_on_member(View& view, const Site& member, const Object& object) {
+  for (const ResourceType& type : {k_claim_type, k_volume_type}) {
+    if (is_kind(object, type)) {
+      return Volumes{object.ref(type)};
+    }
+  }
+  const auto owned = view.derived<read_claims_by_owner>(
+      fmt::format("{}\n{}\n{}", member.cluster, member.identity, object.ns()));
+  if (owned->is_unknown()) {
+    return owned->unknown();
+  }
+  const auto found = (*owned)->find(
+      owner_key(object.text("apiVersion"), object.text("kind"), object.ns(), object.name()));
+  Volumes volumes = found != (*owned)->end() ? found->second : Volumes();
+  // The StatefulSet controller may not have marked the claims as the set's own yet.
+  if (is_stateful_set(object) && deletes_its_claims(object)) {
+    const auto named = claims_by_name(view, member, object);
+    if (named.is_unknown()) {
+      return named.unknown();
+    }
+    for (const ObjectRef& claim : *named) {
+      if (std::find(volumes.begin(), volumes.end(), claim) == volumes.end()) {
+        volumes.push_back(claim);
+      }
+    }
+  }
+  return volumes;
+}
+
+std::optional<Volumes> volumes_by_kind(const Object& manifest) {
+  for (const ResourceType& type : {k_claim_type, k_volume_type}) {
+    if (is_kind(manifest, type)) {
+      return Volumes{manifest.ref(type)};
+    }
+  }
+  if (is_stateful_set(manifest) && deletes_its_claims(manifest)) {
+    return claims_by_replicas(manifest);
+  }
+  const std::string& api_version = manifest.text("apiVersion");
+  const bool is_flink =
+      manifest.text("kind") == "FlinkDeployment" && api_version.starts_with("flink.apache.org/");
+  const bool holds_objects =
+      is_kind(manifest, kinds::k_namespace) || is_kind(manifest, kinds::k_crd);
+  return (is_built_in(api_version) || is_flink) && !holds_objects ? std::optional(Volumes())
+                                                                  : std::nullopt;
+}
+
+Observed<Volumes> retained_claims(View& view, const std::optional<Site>& member,
+                                  const Object& object) {
+  if (!is_stateful_set(object) || deletes_its_claims(object) || claim_prefixes(object).empty()) {
+    return Volumes();
+  }
+  return member ? claims_by_name(view, *member, object) : claims_by_replicas(object);
+}
+
+std::optional<Condition> volumes_condition(const Object& manifest, const Volumes& volumes,
+                                           Time now) {
+  const auto usual = volumes_by_kind(manifest);
+  if (usual && std::all_of(volumes.begin(), volumes.end(), [&](const ObjectRef& volume) {
+        return std::find(usual->begin(), usual->end(), volume) != usual->end();
+      })) {
+    return std::nullopt;
+  }
+  if (volumes.empty()) {
+    return Condition{k_owns_volumes_condition, "False", "NoClaims", "", now};
+  }
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(volumes.size(), k_most_reported); ++i) {
+    names.push_back(volumes[i].ns + "/" + volumes[i].name);
+  }
+  return Condition{k_owns_volumes_condition, "True", "Claims", kubeio::join(names, " "), now};
+}
+
+std::optional<Volumes> reported_volumes(const Object& work) {
+  const auto condition = find_condition(work, k_owns_volumes_condition);
+  if (!condition || condition->status == "Unknown") {
+    return std::nullopt;
+  }
+  Volumes volumes;
+  for (const std::string& name :
+       kubeio::split(condition->status == "True" ? condition->message : "", ' ')) {
+    const auto slash = name.find('/');
+    volumes.push_back({k_claim_type, name.substr(0, slash), name.substr(slash + 1)});
+  }
+  return volumes;
+}
+
+}  // namespace core::removal
