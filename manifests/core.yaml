@@ -61,6 +61,13 @@ rules:
   - apiGroups: [apps.karmada.io]
     resources: [workloadrebalancers/status]
     verbs: [update, patch]
+  # Whether a kind that discovery does not list still has objects, and whether it has a status.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get, list, watch]
   # Who may use the cluster proxy, and so whom members let the control plane impersonate.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles, clusterrolebindings]

@@ -14,6 +14,10 @@ inline constexpr const char* k_work_namespace_annotation = "work.karmada.io/name
 /// On a suspended copy of a Work that keeps its object on record while it is made again: its name.
 inline constexpr const char* k_stand_in_annotation = "musterctl.karmada.io/stands-in-for";
 
+/// On a manifest, and then on the object that its Work preserves: a detach has kept the object
+/// only because it could not be checked.
+inline constexpr const char* k_unchecked_label_prefix = "unchecked.musterctl.karmada.io/";
+
 struct Work {
   Object object;
   std::vector<Object> manifests;

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "core/api/condition.hpp"
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/member_object.hpp"
 #include "core/execution/work_status.hpp"
+#include "core/removal/jobs.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 
@@ -106,13 +108,22 @@ Application write(View& view, const Site& member, const Work& work, const Object
           .problem = last && !last->result ? last->result.error().cause : ""};
 }
 
+bool is_applied_as_it_is(const Work& work) {
+  const auto applied = find_condition(work.object, k_applied_condition);
+  return applied && applied->status == "True" &&
+         applied_generation(work.object) == work.object.meta().generation;
+}
+
 Application update(View& view, const Site& member, const Work& work, const Object& manifest,
                    const Rule& rule, const MemberObject& found, bool is_ours) {
   const Object& live = *found.live;
   if (live.is_terminating()) {
     return {.problem = "it is being deleted on the member, and is made again once it has gone"};
   }
-  if (!rule.retain && has_same_substance(manifest.json(), live.json())) {
+  // Without its `Retain`, a difference may be the member's to keep, and is not undone.
+  const bool is_retention_lost = rule.has_lost(scripts::k_retain);
+  if (((!rule.retain || is_retention_lost) && has_same_substance(manifest.json(), live.json())) ||
+      (is_retention_lost && is_ours && is_applied_as_it_is(work))) {
     return {.is_applied = true};
   }
   const auto desired = desired_over(manifest, live, rule);
@@ -143,6 +154,9 @@ Application apply_manifest(View& view, const Site& member, const Work& work, con
   if (found.is_absent()) {
     return {.problem = fmt::format("the member does not serve {} in {}", manifest.text("kind"),
                                    manifest.text("apiVersion"))};
+  }
+  if ((!found->live || found->live->is_terminating()) && removal::has_finished_job(work.object)) {
+    return {.is_applied = true};
   }
   if (!found->live) {
     return work.suspended ? Application() : write(view, member, work, manifest, *found, {});

@@ -20,6 +20,7 @@ struct Application {
 };
 
 /// Creates the object, or updates it if that would change it. For a suspended Work it only looks.
+/// A Job that has finished is not created again.
 [[nodiscard]] Application apply_manifest(View& view, const Site& member, const Work& work,
                                          const Object& manifest, const Rule& rule,
                                          const Guards& guards);

@@ -1,30 +1,13 @@
 #include "core/execution/binding_draft.hpp"
 
-#include <algorithm>
-
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
-#include "core/placement/apportion.hpp"
+#include "core/interpreter/removed_scripts.hpp"
 
 namespace core {
 namespace {
 
 using kubeio::integer_at;
-
-/// A divided Job's completions are split in the proportion of its replicas.
-void divide_completions(Json& job, const Sources& sources, const std::string& cluster) {
-  const Json& spec = kubeio::at(sources.binding.object.json(), "spec");
-  if (sources.type.kind != "Job" || !kubeio::has(job, "spec.completions") ||
-      sources.binding.replicas == 0 ||
-      kubeio::text_at(spec, "placement.replicaScheduling.replicaSchedulingType") != "Divided") {
-    return;
-  }
-  const auto shares =
-      apportion_like(sources.binding.destinations(),
-                     std::clamp<std::int64_t>(integer_at(job, "spec.completions"), 0, INT32_MAX),
-                     sources.resource.uid());
-  job["spec"]["completions"] = find_target(shares, cluster)->replicas;
-}
 
 Result<> set_replicas(Json& manifest, const Sources& sources, const std::string& cluster) {
   const Binding& binding = sources.binding;
@@ -37,7 +20,10 @@ Result<> set_replicas(Json& manifest, const Sources& sources, const std::string&
       return revised;
     }
   }
-  divide_completions(manifest, sources, cluster);
+  if (const auto share = sources.job.completions.find(cluster);
+      share != sources.job.completions.end()) {
+    manifest["spec"]["completions"] = share->second;
+  }
   return {};
 }
 
@@ -80,7 +66,8 @@ Result<WorkDraft> draft_work(const Sources& sources, const Cluster& cluster) {
                    .labels = std::move(labels),
                    .annotations = std::move(annotations),
                    .suspended = binding.is_dispatch_suspended(cluster.name),
-                   .preserve = binding.preserve};
+                   .preserve = binding.preserve,
+                   .scripts = scripts_for_work(sources.rule, binding.object)};
 }
 
 }  // namespace core

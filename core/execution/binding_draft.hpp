@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/api/binding.hpp"
+#include "core/controllers/binding/job_progress.hpp"
 #include "core/execution/overrides.hpp"
 #include "core/execution/rule.hpp"
 #include "core/execution/work_draft.hpp"
@@ -14,6 +15,7 @@ struct Sources {
   const Object& resource;  ///< The template.
   const Rule& rule;
   const OverridePolicies& overrides;
+  JobProgress job;
 };
 
 /// The Work for one of the binding's destinations, built in Karmada's order: replicas, overrides,

@@ -50,16 +50,19 @@ Json report_on(const Placed& placed, bool is_credible) {
   return report;
 }
 
-Condition fully_applied(const Binding& binding, const Json& reports, Time now) {
+Condition fully_applied(const Sources& sources, const Json& reports, Time now) {
+  const Binding& binding = sources.binding;
   std::set<std::string_view> applied;
   bool is_full = !reports.empty();
   for (const Json& report : reports) {
     const std::string& cluster = text_at(report, "clusterName");
-    is_full = is_full && kubeio::flag_at(report, "applied") && binding.wants_work_in(cluster);
+    is_full = is_full && kubeio::flag_at(report, "applied") &&
+              (binding.wants_work_in(cluster) || binding.is_dispatch_suspended(cluster));
     applied.insert(cluster);
   }
   for (const Target& target : binding.destinations()) {
-    is_full = is_full && applied.contains(target.name);
+    is_full =
+        is_full && (applied.contains(target.name) || sources.job.not_started.contains(target.name));
   }
   if (is_full) {
     return {"FullyApplied", "True", "FullyAppliedSuccess",
@@ -80,9 +83,10 @@ Time end_of_patience(View& view, const Binding& binding, bool is_untouched) {
   return std::max(limit, view.now() + (k_first_patience - age));
 }
 
-Plan write_binding(View& view, const Binding& binding, const Json& reports) {
+Plan write_binding(View& view, const Sources& sources, const Json& reports) {
+  const Binding& binding = sources.binding;
   Json status = at(binding.object.json(), "status");
-  set_condition(status, fully_applied(binding, reports, view.now()));
+  set_condition(status, fully_applied(sources, reports, view.now()));
   if (reports.empty()) {
     status.erase("aggregatedStatus");
   } else {
@@ -144,6 +148,9 @@ bool is_report_current(const Object& work) {
 }
 
 Observed<bool> hides_health(View& view, const Sources& sources, const std::vector<Placed>& placed) {
+  if (sources.rule.has_lost(scripts::k_interpret_health)) {
+    return true;
+  }
   const std::string group = sources.type.group();
   if (sources.rule.is_healthy || group.find('.') == std::string::npos) {
     return false;
@@ -173,8 +180,10 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
     return {};
   }
   const bool is_evicting = !binding.evictions.empty();
-  const auto is_opaque =
-      is_evicting && guards.make_before_break ? hides_health(view, sources, placed) : false;
+  // Karmada's agent calls a copy healthy as soon as its kind has no `InterpretHealth`.
+  const auto is_opaque = is_evicting && guards.make_before_break
+                             ? hides_health(view, sources, placed)
+                             : sources.rule.has_lost(scripts::k_interpret_health);
   if (is_opaque.is_unknown()) {
     return Plan::awaiting(is_opaque.unknown());
   }
@@ -198,7 +207,7 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
           .revisit_at(limit);
     }
   }
-  return write_binding(view, binding, reports).merge(write_template(view, sources, reports));
+  return write_binding(view, sources, reports).merge(write_template(view, sources, reports));
 }
 
 }  // namespace core

@@ -10,14 +10,18 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
+#include "core/controllers/detector/binding_collector.hpp"
 #include "core/execution/binding_draft.hpp"
 #include "core/execution/binding_status.hpp"
 #include "core/execution/fleet_works.hpp"
 #include "core/execution/rescue.hpp"
 #include "core/execution/withdrawal.hpp"
+#include "core/helper/binding_template.hpp"
+#include "core/interpreter/removed_scripts.hpp"
 #include "core/lifecycle/rbac.hpp"
 #include "core/placement/failover.hpp"
 #include "core/placement/unsupported.hpp"
+#include "core/removal/requested.hpp"
 #include "core/runtime/events.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
@@ -52,25 +56,18 @@ bool has_claim(const Object& object) {
          !object.label(k_cluster_policy_id_label).empty();
 }
 
-Observed<Object> get_by_kind(View& view, const TemplateRef& ref) {
-  const auto type = view.type_of(k_hub, ref.api_version, ref.kind);
-  if (type.is_unknown()) {
-    return type.unknown();
-  }
-  return type.is_absent() ? Absent() : view.get(k_hub, {*type, ref.ns, ref.name}, Keep::kind);
-}
-
 /// The Event is about the binding while that lasts, and otherwise about the Work's cluster.
-Plan delete_work(View& view, const Object& work, const Binding* binding, const std::string& reason,
-                 const Guards& guards) {
+Plan delete_work(View& view, const Object& work, const Binding* binding,
+                 const removal::Verdict& verdict, const Guards& guards) {
   const auto cluster = watch_cluster(view, cluster_of_work(work.ns()));
   if (cluster.is_pending()) {
     return Plan::awaiting(cluster.unknown());
   }
-  Plan plan = Plan::of(steps::remove(k_hub, kinds::k_work, work, reason));
-  const Event event{"WorkDeleted",
-                    fmt::format("Deleted {} ({}) for {}: {}", describe(work.ref(kinds::k_work)),
-                                work.uid(), describe_manifest(first_manifest(work)), reason)};
+  Plan plan = Plan::of(removal::delete_work(verdict, work));
+  const Event event{
+      "WorkDeleted",
+      fmt::format("Deleted {} ({}) for {}: {}", describe(work.ref(kinds::k_work)), work.uid(),
+                  describe_manifest(first_manifest(work)), verdict.why())};
   const bool lasts = binding != nullptr && !binding->object.is_terminating();
   if (guards.records_deletions && !lasts && cluster.is_present()) {
     plan.records.push_back(record(kinds::k_cluster, (*cluster)->object, event, view.now()));
@@ -80,12 +77,34 @@ Plan delete_work(View& view, const Object& work, const Binding* binding, const s
   return plan;
 }
 
+/// One edit of a policy may both suspend a cluster and drop it.
+Plan keep_suspended(View& view, const Binding& binding, const Object& work,
+                    const removal::Verdict& verdict) {
+  const Event event{
+      "CopyKept",
+      fmt::format("The copy stays, although the binding no longer names its cluster: {}",
+                  verdict.why())};
+  Plan plan{.records = {record(binding.type(), binding.object, event, view.now())}};
+  if (!kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
+    plan.steps.push_back(steps::patch(k_hub, kinds::k_work, work,
+                                      {{"spec", {{"suspendDispatching", true}}}}, verdict.why()));
+  }
+  return plan;
+}
+
 Plan drop_work(View& view, const Binding& binding, const Object& work, const Guards& guards) {
   if (work.is_terminating() || work.has_finalizer(k_hold_finalizer)) {
     return {};
   }
+  const auto verdict = removal::judge_bound_work(binding, cluster_of_work(work.ns()));
+  if (verdict.reason() == removal::Reason::suspended) {
+    return keep_suspended(view, binding, work, verdict);
+  }
+  if (!verdict.allows()) {
+    return {};
+  }
   if (binding.resource.api_version == "v1" && binding.resource.kind == "Namespace") {
-    const auto ns = get_by_kind(view, binding.resource);
+    const auto ns = view.get(k_hub, {kinds::k_namespace, "", binding.resource.name}, Keep::kind);
     if (ns.is_unknown()) {
       return Plan::awaiting(ns.unknown());
     }
@@ -113,10 +132,7 @@ Plan drop_work(View& view, const Binding& binding, const Object& work, const Gua
     return Plan::of(steps::annotate(k_hub, kinds::k_work, work, k_await_gone_annotation, "true",
                                     "no new copy may start until this one has gone"));
   }
-  return delete_work(view, work, &binding,
-                     binding.object.is_terminating() ? "its binding is deleted"
-                                                     : "its binding no longer names the cluster",
-                     guards);
+  return delete_work(view, work, &binding, verdict, guards);
 }
 
 Plan dismantle(View& view, const Binding& binding, const Objects& works, const Guards& guards) {
@@ -235,6 +251,9 @@ class Builder {
     if (known && is_abandoned(*known)) {
       return;
     }
+    if (m_sources.job.not_started.contains(cluster.name)) {
+      return;
+    }
     const auto draft = draft_work(m_sources, cluster);
     if (!draft) {
       Error error = draft.error();
@@ -278,21 +297,37 @@ class Builder {
   Plan m_plan;
 };
 
+/// For the Works in clusters that the binding no longer names.
+Plan drop_orphans(View& view, const Binding& binding, const Objects& works, const Guards& guards) {
+  Plan plan;
+  for (const Object& work : works) {
+    if (!binding.wants_work_in(cluster_of_work(work.ns()))) {
+      plan.merge(drop_work(view, binding, work, guards));
+    }
+  }
+  return plan;
+}
+
 Plan build_works(View& view, const Binding& binding, const Rule& rule, const Objects& works,
                  const Guards& guards) {
   const auto type = view.type_of(k_hub, binding.resource.api_version, binding.resource.kind);
-  const auto resource = get_by_kind(view, binding.resource);
+  const auto resource = template_of(view, binding);
   const auto overrides = read_overrides(view, binding.resource.ns);
   if (resource.is_unknown() || overrides.is_unknown()) {
     return Plan::awaiting(resource.is_unknown() ? resource.unknown() : overrides.unknown());
   }
   // The binding of a template that has gone is about to follow it.
-  if (resource.is_absent() ||
-      (!binding.resource.uid.empty() && binding.resource.uid != resource->uid())) {
-    return {};
+  if (resource.is_absent()) {
+    return drop_orphans(view, binding, works, guards);
   }
-  const Sources sources{binding, *type, *resource, rule, *overrides};
-  return Builder(view, sources, works).plan(guards);
+  const Sources sources{binding, *type,      *resource,
+                        rule,    *overrides, read_job_progress(binding, *resource, works)};
+  if (sources.job.record) {
+    return Plan::of(*sources.job.record);
+  }
+  return Builder(view, sources, works)
+      .plan(guards)
+      .merge(drop_orphans(view, binding, works, guards));
 }
 
 /// Why the binding is beyond us, if it is.
@@ -306,6 +341,22 @@ std::string find_unsupported(const Binding& binding, const Observed<Rule>& rule)
   return rule.is_unknown() && rule.unknown().error.reason == k_unsupported
              ? rule.unknown().error.cause
              : "";
+}
+
+/// `successor` is the binding that now has the name of the one that made the Work.
+removal::Verdict judge_stray_work(View& view, const Object& work,
+                                  const Observed<Object>& successor) {
+  if (!successor.is_present()) {
+    const Object manifest = first_manifest(work);
+    return removal::judge_unbound_work(find_template(
+        view,
+        {manifest.text("apiVersion"), manifest.text("kind"), manifest.ns(), manifest.name()}));
+  }
+  // A successor takes over the Works that it wants, once it has been scheduled.
+  const Binding binding = read_binding(*successor);
+  return binding.destinations().empty()
+             ? removal::judge_unbound_work(successor)
+             : removal::judge_bound_work(binding, cluster_of_work(work.ns()));
 }
 
 }  // namespace
@@ -326,7 +377,10 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
   if (binding.id.empty()) {
     return {};
   }
-  const auto rule = rule_for(view, binding.resource.api_version, binding.resource.kind);
+  if (Plan plan = collect_binding(view, binding); !plan.is_settled()) {
+    return plan;
+  }
+  const auto rule = rule_for(view, binding);
   if (const std::string why = find_unsupported(binding, rule); !why.empty()) {
     const Event event{k_unsupported, "its Works are left as they are: " + why, true};
     return {.records = {record(ref.type, *seen, event, view.now())}};
@@ -335,10 +389,9 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
     return Plan::awaiting(rule.unknown());
   }
   Plan plan = build_works(view, binding, *rule, *works, guards);
-  for (const Object& work : *works) {
-    if (!binding.wants_work_in(cluster_of_work(work.ns()))) {
-      plan.merge(drop_work(view, binding, work, guards));
-    }
+  if (!rule->removed_scripts.empty()) {
+    const Event event{k_script_removed, describe_removed_scripts(rule->removed_scripts), true};
+    plan.records.push_back(record(ref.type, *seen, event, view.now()));
   }
   return plan;
 }
@@ -361,25 +414,18 @@ Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards) {
   if (seen.is_unknown()) {
     return {};
   }
-  if (seen.is_present()) {
-    if (seen->label(ns.empty() ? k_cluster_binding_id_label : k_binding_id_label) == ids.front()) {
-      return {};
-    }
-    // A successor takes over the Works that it wants, once it has been scheduled.
-    const Binding binding = read_binding(*seen);
-    if (binding.destinations().empty() || binding.wants_work_in(cluster_of_work(ref.ns))) {
-      return {};
-    }
-  } else if (const Object manifest = first_manifest(*work);
-             !get_by_kind(view, {manifest.text("apiVersion"), manifest.text("kind"), manifest.ns(),
-                                 manifest.name()})
-                  .is_absent()) {
+  if (seen.is_present() &&
+      seen->label(ns.empty() ? k_cluster_binding_id_label : k_binding_id_label) == ids.front()) {
+    return {};
+  }
+  const auto verdict = judge_stray_work(view, *work, seen);
+  if (!verdict.allows()) {
     return {};
   }
   if (const Time due = view.since("stray") + k_stray_grace; view.now() < due) {
     return {.revisit = due};
   }
-  return delete_work(view, *work, nullptr, "the binding that made it has gone", guards);
+  return delete_work(view, *work, nullptr, verdict, guards);
 }
 
 }  // namespace core

@@ -4,10 +4,14 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/controllers/execution/owned_volumes.hpp"
 #include "core/execution/withdrawal.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/execution/work_status.hpp"
+#include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
+#include "core/interpreter/removed_scripts.hpp"
+#include "core/placement/edit.hpp"
 #include "core/runtime/events.hpp"
 #include "core/runtime/steps.hpp"
 
@@ -54,7 +58,7 @@ Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
     plan.await({{.cluster = cluster.name,
                  .object = describe(object.ref(kinds::k_work)),
                  .cause = "it is carried out once the cluster is Ready",
-                 .next = "musterctl get clusters"}});
+                 .next = hints::musterctl({"get", "clusters"})}});
   }
   return plan;
 }
@@ -73,6 +77,21 @@ Plan finish(View& view, const Site& member, const Work& work, const Cluster& clu
   return plan;
 }
 
+/// Nothing if the Work's record of its scripts is up to date.
+std::optional<Step> record_scripts(const Work& work, const std::vector<Rule>& rules) {
+  // One record cannot speak for several kinds, and only Works written by hand have several.
+  if (rules.size() != 1) {
+    return std::nullopt;
+  }
+  const std::string wanted = scripts_for_work(rules.front(), work.object);
+  if (wanted == work.object.annotation(k_scripts_annotation)) {
+    return std::nullopt;
+  }
+  Json body = work.object.json();
+  set_annotation(body, k_scripts_annotation, wanted);
+  return steps::update(k_hub, kinds::k_work, work.object, body, "its kind's scripts have changed");
+}
+
 Plan apply(View& view, const Site& member, const Work& work, const Guards& guards) {
   std::vector<Rule> rules;
   for (const Object& manifest : work.manifests) {
@@ -84,7 +103,10 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
     if (rule.is_unknown()) {
       return Plan::awaiting(rule.unknown());
     }
-    rules.push_back(*rule);
+    rules.push_back(with_removed_scripts(*rule, work.object));
+  }
+  if (const auto step = record_scripts(work, rules)) {
+    return Plan::of(*step);
   }
   std::vector<Application> applications;
   for (std::size_t i = 0; i < rules.size(); ++i) {
@@ -131,7 +153,13 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
   }
   const Work work = read_work(*seen);
   if (!cluster.is_ready()) {
-    return decide_while_unready(view, work, cluster, guards);
+    Plan plan = decide_while_unready(view, work, cluster, guards);
+    if (!own_member) {
+      return plan;
+    }
+    // The control plane judges old copies as soon as the Cluster is Ready again.
+    const auto member = verified_site(view, cluster, *own_member);
+    return member.is_present() ? report_owned_volumes(view, *member, work, std::move(plan)) : plan;
   }
   const auto member = own_member ? verified_site(view, cluster, *own_member)
                                  : *view.derived<reach_push_member>(cluster.name);
@@ -141,7 +169,8 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
   if (seen->is_terminating()) {
     return finish(view, *member, work, cluster, guards);
   }
-  return apply(view, *member, work, guards);
+  Plan plan = apply(view, *member, work, guards);
+  return own_member ? report_owned_volumes(view, *member, work, std::move(plan)) : plan;
 }
 
 }  // namespace core

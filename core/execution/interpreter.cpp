@@ -9,6 +9,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/execution/rule.hpp"
+#include "core/interpreter/removed_scripts.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
@@ -78,7 +79,17 @@ Unknown failure(const Object& resource_template, Error error) {
 }
 
 Observed<Rule> rule_of(View& view, const Object& object) {
-  return rule_for(view, object.text("apiVersion"), object.text("kind"));
+  auto rule = rule_for(view, object.text("apiVersion"), object.text("kind"));
+  if (rule.is_unknown()) {
+    return rule;
+  }
+  const auto binding =
+      view.get(k_hub, binding_ref(object.text("kind"), object.ns(), object.name()), Keep::kind);
+  if (binding.is_unknown()) {
+    return binding.unknown();
+  }
+  const bool is_bound = binding.is_present() && binding->text("spec.resource.uid") == object.uid();
+  return is_bound ? with_removed_scripts(*rule, *binding) : rule;
 }
 
 /// The target is an API version and a kind, with a space between them.
@@ -131,11 +142,23 @@ Observed<Replicas> replicas_of(View& view, const Object& resource_template) {
   if (rule.is_unknown()) {
     return rule.unknown();
   }
+  if (rule->has_lost(scripts::k_revise_replica)) {
+    return Unknown{
+        {.cause = describe_removed_scripts(rule->removed_scripts), .reason = k_unsupported}};
+  }
   if (!rule->replicas) {
     return Absent();
   }
   const auto replicas = rule->replicas(resource_template);
   return replicas ? Observed<Replicas>(*replicas) : failure(resource_template, replicas.error());
+}
+
+bool comes_before(const Dependency& a, const Dependency& b) {
+  const auto key = [](const Dependency& one) {
+    return std::tuple(one.api_version, one.kind, one.ns, one.name,
+                      one.selector ? kubeio::to_text(one.selector->json()) : "");
+  };
+  return key(a) < key(b);
 }
 
 Observed<std::vector<Dependency>> dependencies_of(View& view, const Object& resource_template) {
@@ -150,13 +173,8 @@ Observed<std::vector<Dependency>> dependencies_of(View& view, const Object& reso
   if (!found) {
     return failure(resource_template, found.error());
   }
-  const auto key = [](const Dependency& one) {
-    return std::tuple(one.api_version, one.kind, one.ns, one.name,
-                      one.selector ? kubeio::to_text(one.selector->json()) : "");
-  };
-  std::sort(found->begin(), found->end(),
-            [&](const Dependency& a, const Dependency& b) { return key(a) < key(b); });
-  const auto same = [&](const Dependency& a, const Dependency& b) { return key(a) == key(b); };
+  std::sort(found->begin(), found->end(), comes_before);
+  const auto same = [](const Dependency& a, const Dependency& b) { return !comes_before(a, b); };
   found->erase(std::unique(found->begin(), found->end(), same), found->end());
   return *found;
 }

@@ -1,16 +1,35 @@
 #include "core/execution/member_object.hpp"
 
-#include "kubeio/text.hpp"
+#include "core/helper/served_type.hpp"
 
 namespace core {
 namespace {
 
-std::string usual_plural(const std::string& kind) {
-  const std::string word = kubeio::lower_case(kind);
-  if (word.ends_with('y') && !word.ends_with("ay") && !word.ends_with("ey")) {
-    return word.substr(0, word.size() - 1) + "ies";
+Observed<MemberObject> read_as(View& view, const Site& member, const ResourceType& type,
+                               const Object& manifest, Keep keep) {
+  const ObjectRef ref{type, type.namespaced ? manifest.ns() : "", manifest.name()};
+  const auto live = view.get(member, ref, keep);
+  if (live.is_unknown()) {
+    return live.unknown();
   }
-  return word + (word.ends_with('s') ? "es" : "s");
+  return MemberObject{ref, live.is_present() ? std::optional(*live) : std::nullopt};
+}
+
+/// For a kind that neither the member's discovery nor the control plane's lists.
+Observed<MemberObject> read_by_guess(View& view, const Site& member, const Object& manifest,
+                                     Keep keep) {
+  const std::string& api_version = manifest.text("apiVersion");
+  const std::string& kind = manifest.text("kind");
+  if (api_version.empty() || kind.empty()) {
+    return Absent();
+  }
+  auto found =
+      read_as(view, member, guess_type(api_version, kind, !manifest.ns().empty()), manifest, keep);
+  if (found.is_unknown()) {
+    return is_unserved(found.unknown()) ? Absent() : found;
+  }
+  const auto& live = found->live;
+  return live && live->text("kind") == kind ? found : Absent();
 }
 
 }  // namespace
@@ -24,39 +43,29 @@ Observed<MemberObject> find_on_member(View& view, const Site& member, const Obje
       listed.is_present() || listed.is_pending() ? listed : view.type_of(k_hub, api_version, kind);
   if (!type.is_present()) {
     const auto& doubt = listed.is_unknown() ? listed : type;
-    return doubt.is_unknown() ? Observed<MemberObject>(doubt.unknown()) : Absent();
+    return doubt.is_unknown() ? doubt.unknown() : read_by_guess(view, member, manifest, keep);
   }
-  const ObjectRef ref{*type, type->namespaced ? manifest.ns() : "", manifest.name()};
-  const auto live = view.get(member, ref, keep);
-  if (!live.is_unknown()) {
-    return MemberObject{ref, live.is_present() ? std::optional(*live) : std::nullopt};
-  }
-  if (live.unknown().error.reason == kubeio::k_no_such_api) {
+  auto found = read_as(view, member, *type, manifest, keep);
+  if (found.is_unknown() && is_unserved(found.unknown())) {
     if (listed.is_absent()) {
       return Absent();
     }
-    static_cast<void>(view.discovery(member, 3s));
+    rediscover(view, member);
   }
-  return live.unknown();
+  return found;
 }
 
-Observed<MemberObject> find_unlisted(View& view, const Site& member, const Object& manifest,
-                                     Keep keep) {
-  const std::string& api_version = manifest.text("apiVersion");
-  const std::string& kind = manifest.text("kind");
-  if (api_version.empty() || kind.empty() || !view.type_of(k_hub, api_version, kind).is_absent()) {
-    return Absent();
+Observed<MemberObject> find_in_any_version(View& view, const Site& member, const Object& manifest,
+                                           Keep keep) {
+  if (auto found = find_on_member(view, member, manifest, keep); !found.is_absent()) {
+    return found;
   }
-  const ResourceType type{api_version, kind, usual_plural(kind), !manifest.ns().empty()};
-  const ObjectRef ref{type, manifest.ns(), manifest.name()};
-  const auto live = view.get(member, ref, keep);
-  if (live.is_present()) {
-    return MemberObject{ref, *live};
+  const auto type =
+      type_in_any_version(view, member, manifest.text("apiVersion"), manifest.text("kind"), keep);
+  if (!type.is_present()) {
+    return type.is_unknown() ? Observed<MemberObject>(type.unknown()) : Absent();
   }
-  if (live.is_unknown() && live.unknown().error.reason != kubeio::k_no_such_api) {
-    return live.unknown();
-  }
-  return Absent();
+  return read_as(view, member, *type, manifest, keep);
 }
 
 }  // namespace core

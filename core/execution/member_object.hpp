@@ -17,9 +17,9 @@ struct MemberObject {
 [[nodiscard]] Observed<MemberObject> find_on_member(View& view, const Site& member,
                                                     const Object& manifest, Keep keep);
 
-/// For a kind that neither the member's discovery nor the control plane's lists, both of which can
-/// have gaps: asks the member at the path that the kind would usually have.
-[[nodiscard]] Observed<MemberObject> find_unlisted(View& view, const Site& member,
-                                                   const Object& manifest, Keep keep);
+/// As `find_on_member`, in whichever version the member serves. Absent only if the member stores no
+/// object of the kind, so this is the one to ask before a Work is let go.
+[[nodiscard]] Observed<MemberObject> find_in_any_version(View& view, const Site& member,
+                                                         const Object& manifest, Keep keep);
 
 }  // namespace core

@@ -4,6 +4,7 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/execution/json_edit.hpp"
+#include "core/removal/requested.hpp"
 #include "core/runtime/steps.hpp"
 
 namespace core {
@@ -47,9 +48,9 @@ std::optional<Step> next_rescue_step(const Copies& copies) {
   const auto& [work, stand_in] = copies;
   const char* spent = "the Work that it stood in for is back";
   if (stand_in && !stand_in->has_finalizer(k_work_finalizer)) {
-    return stand_in->is_terminating()
-               ? std::nullopt
-               : std::optional(steps::remove(k_hub, kinds::k_work, *stand_in, spent));
+    return stand_in->is_terminating() ? std::nullopt
+                                      : std::optional(removal::delete_work(
+                                            removal::judge_released_work(*stand_in), *stand_in));
   }
   if (work && work->is_terminating()) {
     if (!work->has_finalizer(k_work_finalizer)) {

@@ -6,8 +6,20 @@
 #include <vector>
 
 #include "core/execution/interpreter.hpp"
+#include "kubeio/text.hpp"
 
 namespace core {
+
+/// The Lua functions that a customization can supply.
+namespace scripts {
+inline constexpr const char* k_get_replicas = "GetReplicas";
+inline constexpr const char* k_revise_replica = "ReviseReplica";
+inline constexpr const char* k_get_dependencies = "GetDependencies";
+inline constexpr const char* k_retain = "Retain";
+inline constexpr const char* k_interpret_health = "InterpretHealth";
+inline constexpr const char* k_reflect_status = "ReflectStatus";
+inline constexpr const char* k_aggregate_status = "AggregateStatus";
+}  // namespace scripts
 
 /// All that depends on one kind. What is left empty does not apply to it.
 struct Rule {
@@ -22,6 +34,16 @@ struct Rule {
   /// The template's new status, given a binding's `aggregatedStatus`.
   std::function<Result<Json>(const Object& resource_template, const Json& reports, Time now)>
       gather_status;
+
+  std::vector<std::string> scripts;             ///< The functions that customizations supply.
+  std::vector<std::string> dependency_sources;  ///< The customizations that have `GetDependencies`.
+  /// The functions that applied to one binding or Work and have gone. See removed_scripts.hpp.
+  std::vector<std::string> removed_scripts;
+  bool forgets_removed_scripts = false;
+
+  [[nodiscard]] bool has_lost(const char* function) const {
+    return kubeio::contains(removed_scripts, function);
+  }
 };
 
 /// The built-in rule, with users' scripts in place of its parts. Unknown as interpreter.hpp

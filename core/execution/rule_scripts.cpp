@@ -6,6 +6,7 @@
 #include "core/execution/lua.hpp"
 #include "core/execution/pod_spec.hpp"
 #include "core/execution/rule.hpp"
+#include "core/interpreter/removed_scripts.hpp"
 #include "kubeio/selector.hpp"
 
 namespace core {
@@ -129,6 +130,7 @@ Result<std::vector<Dependency>> run_dependencies(const std::vector<Script>& scri
       if (one.api_version.empty() || one.kind.empty() || (one.name.empty() && !one.selector)) {
         return script.refuse("each needs apiVersion, kind, and a name or a valid labelSelector");
       }
+      one.source = script.customization.name();
       found.push_back(std::move(one));
     }
   }
@@ -143,16 +145,21 @@ void add_scripts(Rule& rule, const Objects& customizations) {
     const auto take = [&](const char* field, const char* function, auto use) {
       if (const Script script{*one, field, function}; !script.source().empty()) {
         use(rule, script);
+        rule.scripts.emplace_back(function);
       }
     };
-    take("replicaResource", "GetReplicas", use_replicas);
-    take("replicaRevision", "ReviseReplica", use_revision);
-    take("retention", "Retain", use_retention);
-    take("healthInterpretation", "InterpretHealth", use_health);
-    take("statusReflection", "ReflectStatus", use_reflection);
-    take("statusAggregation", "AggregateStatus", use_gathering);
-    take("dependencyInterpretation", "GetDependencies",
-         [&](Rule& /*rule*/, const Script& script) { for_dependencies.push_back(script); });
+    rule.forgets_removed_scripts |= one->annotation(k_forget_scripts_annotation) == "true";
+    take("replicaResource", scripts::k_get_replicas, use_replicas);
+    take("replicaRevision", scripts::k_revise_replica, use_revision);
+    take("retention", scripts::k_retain, use_retention);
+    take("healthInterpretation", scripts::k_interpret_health, use_health);
+    take("statusReflection", scripts::k_reflect_status, use_reflection);
+    take("statusAggregation", scripts::k_aggregate_status, use_gathering);
+    take("dependencyInterpretation", scripts::k_get_dependencies,
+         [&](Rule& /*rule*/, const Script& script) {
+           for_dependencies.push_back(script);
+           rule.dependency_sources.push_back(one->name());
+         });
   }
   if (!for_dependencies.empty()) {
     rule.dependencies = [for_dependencies](const Object& object) {

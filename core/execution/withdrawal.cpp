@@ -8,6 +8,7 @@
 #include "core/api/names.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/member_object.hpp"
+#include "core/removal/requested.hpp"
 #include "core/runtime/steps.hpp"
 
 namespace core {
@@ -31,8 +32,14 @@ Json unmarking_patch() {
   return patch;
 }
 
-Step unmarking(const Site& member, const MemberObject& found) {
-  return steps::patch(member, found.ref.type, *found.live, unmarking_patch(),
+Step unmarking(const Site& member, const MemberObject& found, const Object& manifest) {
+  Json patch = unmarking_patch();
+  for (const auto& [key, value] : kubeio::map_at(manifest.json(), "metadata.labels")) {
+    if (key.starts_with(k_unchecked_label_prefix)) {
+      patch["metadata"]["labels"][key] = value;
+    }
+  }
+  return steps::patch(member, found.ref.type, *found.live, patch,
                       "it stays, and is no longer Karmada's");
 }
 
@@ -48,25 +55,6 @@ bool has_marks(const Object& object) {
   };
   return has_any(object.meta().labels, k_marks["labels"]) ||
          has_any(object.meta().annotations, k_marks["annotations"]);
-}
-
-/// An object outlives the API version that it was made with.
-Observed<MemberObject> find_in_any_version(View& view, const Site& member, const Object& manifest,
-                                           Keep keep) {
-  auto found = find_on_member(view, member, manifest, keep);
-  const auto apis = view.discovery(member);
-  if (!found.is_absent() || !apis.is_present()) {
-    return found;
-  }
-  const std::string group = ResourceType{manifest.text("apiVersion")}.group();
-  for (const auto& resource : (*apis)->resources) {
-    if (resource.type.kind == manifest.text("kind") && resource.type.group() == group) {
-      Json renamed = manifest.json();
-      renamed["apiVersion"] = resource.type.api_version;
-      return find_on_member(view, member, Object(std::move(renamed)), keep);
-    }
-  }
-  return find_unlisted(view, member, manifest, keep);
 }
 
 Plan await_gone(View& view, const Site& member, const Work& work, Keep keep) {
@@ -95,10 +83,16 @@ Plan withdraw(View& view, const Site& member, const Work& work, Keep keep) {
         !is_managed_by(*found->live, work)) {
       continue;
     }
-    const ResourceType& type = found->ref.type;
-    plan.steps.push_back(work.preserve
-                             ? unmarking(member, *found)
-                             : steps::remove(member, type, *found->live, "its Work is withdrawn"));
+    const auto verdict = removal::judge_objects_of(work.object);
+    if (work.preserve) {
+      plan.steps.push_back(unmarking(member, *found, manifest));
+    } else if (verdict.allows()) {
+      plan.steps.push_back(removal::delete_copy(verdict, member, found->ref.type, *found->live));
+    } else {
+      plan.await({{.cluster = member.cluster,
+                   .object = describe(found->ref),
+                   .cause = "it stays: " + verdict.why()}});
+    }
   }
   return plan;
 }
@@ -116,7 +110,7 @@ Plan unmark(View& view, const Site& member, const Work& work, Keep keep) {
     const Object& live = *found->live;
     if (is_managed_by(live, work) ||
         (live.label(k_managed_label).empty() && may_be_applied(work) && has_marks(live))) {
-      plan.steps.push_back(unmarking(member, *found));
+      plan.steps.push_back(unmarking(member, *found, manifest));
     }
   }
   return plan;

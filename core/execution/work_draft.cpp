@@ -11,6 +11,7 @@
 #include "core/api/work_name.hpp"
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
+#include "core/interpreter/removed_scripts.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 
@@ -153,6 +154,9 @@ std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
     if (!draft.annotations.contains(key)) {
       annotations.erase(key);
     }
+  }
+  if (existing == nullptr && !draft.scripts.empty()) {
+    annotations[k_scripts_annotation] = draft.scripts;
   }
   Json spec;
   spec["workload"]["manifests"].push_back(

@@ -20,6 +20,8 @@ struct WorkDraft {
   /// Karmada sets these on a binding's Works, even if false, and on no others.
   std::optional<bool> suspended;
   std::optional<bool> preserve;
+  /// The first value of `k_scripts_annotation`. Whoever carries out the Work keeps it from then on.
+  std::string scripts;
 
   [[nodiscard]] ObjectRef ref() const;
 };

@@ -8,6 +8,7 @@
 #include "core/api/kinds.hpp"
 #include "core/execution/json_edit.hpp"
 #include "core/execution/work_draft.hpp"
+#include "core/removal/jobs.hpp"
 #include "core/runtime/events.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
@@ -103,7 +104,7 @@ Json describe_object(View& view, Plan& plan, const Work& work, std::size_t ordin
   }
   if (status && status->is_object()) {
     entry.set("status", *status);
-  } else {
+  } else if (!rule.has_lost(scripts::k_reflect_status)) {
     entry.erase("status");
   }
   const auto healthy = rule.is_healthy ? rule.is_healthy(live) : true;
@@ -154,10 +155,10 @@ Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
       entries.push_back(describe_object(view, plan, work, i, rules[i], *live));
     }
   }
-  if (entries.is_null()) {
-    status.erase("manifestStatuses");
-  } else {
+  if (!entries.is_null()) {
     status.set("manifestStatuses", std::move(entries));
+  } else if (!removal::has_finished_job(work.object)) {  // Nothing else remembers a deleted Job.
+    status.erase("manifestStatuses");
   }
   return plan.merge(write_status(work, std::move(status)));
 }

@@ -1,16 +1,60 @@
 #include "core/helper/binding_template.hpp"
 
+#include <fmt/core.h>
+
+#include "core/helper/served_type.hpp"
+
 namespace core {
+namespace {
+
+/// For a kind that neither discovery nor a CRD names.
+Observed<Object> find_unlisted_template(View& view, const TemplateRef& resource) {
+  const ResourceType type = guess_type(resource.api_version, resource.kind, !resource.ns.empty());
+  auto object = view.get(k_hub, {type, resource.ns, resource.name}, Keep::kind);
+  if (!object.is_unknown() || !is_unserved(object.unknown())) {
+    return object;
+  }
+  // A CRD's objects are deleted with it. Those of a built-in API that is turned off stay in etcd.
+  return is_built_in_group(type.group()) ? Observed<Object>(unserved_template(resource)) : Absent();
+}
+
+}  // namespace
+
+Unknown unserved_template(const TemplateRef& resource) {
+  return {{.cluster = k_hub.cluster,
+           .cause = fmt::format("no version of {} ({}) is served, so the template cannot be read",
+                                resource.kind, resource.api_version)}};
+}
+
+Observed<Object> find_template(View& view, const TemplateRef& resource) {
+  auto type = view.type_of(k_hub, resource.api_version, resource.kind);
+  if (type.is_absent()) {
+    type = type_in_any_version(view, k_hub, resource.api_version, resource.kind, Keep::kind);
+  }
+  if (type.is_unknown()) {
+    return type.unknown();
+  }
+  auto object = type.is_present() ? view.get(k_hub, {*type, resource.ns, resource.name}, Keep::kind)
+                                  : find_unlisted_template(view, resource);
+  if (object.is_unknown() && is_unserved(object.unknown())) {
+    rediscover(view, k_hub);
+  }
+  if (object.is_present() && !resource.uid.empty() && object->uid() != resource.uid) {
+    return Absent();
+  }
+  return object;
+}
 
 Observed<Object> template_of(View& view, const Binding& binding) {
   const TemplateRef& resource = binding.resource;
-  const auto type = view.type_of(k_hub, resource.api_version, resource.kind);
-  if (!type.is_present()) {
-    return type.is_unknown() ? Observed<Object>(type.unknown()) : Absent{};
-  }
-  auto object = view.get(k_hub, {*type, resource.ns, resource.name}, Keep::kind);
-  if (object.is_present() && !resource.uid.empty() && object->uid() != resource.uid) {
-    return Absent{};
+  auto object = find_template(view, resource);
+  if (object.is_present() &&
+      !view.type_of(k_hub, resource.api_version, resource.kind).is_present()) {
+    return Unknown{{.cluster = k_hub.cluster,
+                    .object = describe(binding.object.ref(binding.type())),
+                    .cause = fmt::format("it names {} in {}, which discovery does not list",
+                                         resource.kind, resource.api_version),
+                    .next = "make its policy select a version that is served"}};
   }
   return object;
 }

@@ -7,20 +7,29 @@
 
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
+#include "core/api/work_name.hpp"
+#include "core/controllers/detector/binding_collector.hpp"
 #include "core/execution/interpreter.hpp"
 #include "core/execution/rule.hpp"
+#include "core/interpreter/removed_scripts.hpp"
 #include "core/placement/edit.hpp"
 #include "core/placement/failover.hpp"
 #include "core/placement/templates.hpp"
+#include "core/removal/data.hpp"
+#include "core/removal/requested.hpp"
 #include "core/runtime/events.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/selector.hpp"
+#include "kubeio/text.hpp"
 
 namespace core {
 namespace {
 
 using kubeio::at;
 using kubeio::text_at;
+
+/// On a parent: the entries of its list, by the customization whose script named them.
+constexpr const char* k_dependency_sources_annotation = "musterctl.karmada.io/dependency-sources";
 
 const Query k_bindings{.type = kinds::k_binding};
 
@@ -29,9 +38,10 @@ Json listed_dependencies(const Object& parent) {
   return json && json->is_array() ? *json : Json::array();
 }
 
-/// An empty name stands for every label selector over the kind.
+/// An empty name stands for every label selector over the kind. The API version does not count.
 std::string dependency_key(const Object& binding, const Json& resource, const std::string& name) {
-  return fmt::format("{} {} {} {} {}", binding.ns(), text_at(resource, "apiVersion"),
+  return fmt::format("{} {} {} {} {}", binding.ns(),
+                     ResourceType{text_at(resource, "apiVersion")}.group(),
                      text_at(resource, "kind"), text_at(resource, "namespace"), name);
 }
 
@@ -102,6 +112,39 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
   return parents;
 }
 
+/// Whether the binding has a Work there that is not being deleted. Never absent.
+Observed<bool> has_work_in(View& view, const Binding& binding, const std::string& cluster) {
+  const TemplateRef& resource = binding.resource;
+  const auto work =
+      view.get(k_hub, work_ref(cluster, resource.kind, resource.ns, resource.name), Keep::kind);
+  if (work.is_unknown()) {
+    return work.unknown();
+  }
+  return work.is_present() && !work->is_terminating();
+}
+
+/// The clusters that the parent has left, where suspended dispatching keeps its copy.
+Observed<std::vector<Target>> suspended_stays(View& view, const Binding& binding,
+                                              const Binding& parent) {
+  std::vector<Target> stays;
+  for (const Requirer& requirer : binding.required_by) {
+    for (const Target& target : requirer.clusters) {
+      if (requirer.name != parent.object.name() || !parent.is_dispatch_suspended(target.name) ||
+          parent.wants_work_in(target.name)) {
+        continue;
+      }
+      const auto is_kept = has_work_in(view, parent, target.name);
+      if (is_kept.is_unknown()) {
+        return is_kept.unknown();
+      }
+      if (*is_kept) {
+        stays.push_back(target);
+      }
+    }
+  }
+  return stays;
+}
+
 void write_requirers(Json& json, const Binding& binding, const std::vector<Binding>& parents) {
   for (const auto& [key, value] : kubeio::map_at(binding.object.json(), "metadata.labels")) {
     if (key.starts_with(k_depended_by_prefix)) {
@@ -145,6 +188,24 @@ void add_stay(Layout& layout, const std::string& cluster, Time now) {
   }
 }
 
+/// Whether the dependency's copy may follow its evicted parent off the cluster. Absent where the
+/// cluster is leaving or gone, and unknown only while a read is unanswered.
+Observed<removal::Verdict> judge_dependency(View& view, const Binding& binding,
+                                            const std::string& name) {
+  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::kind);
+  if (cluster.is_unknown()) {
+    return removal::unchecked(cluster.unknown());
+  }
+  if (cluster.is_absent() || cluster->is_terminating()) {
+    return Absent();
+  }
+  return removal::judge_data(view, read_cluster(*cluster), binding);
+}
+
+bool must_stay(const Observed<removal::Verdict>& verdict) {
+  return verdict.is_unknown() || (verdict.is_present() && !verdict->allows());
+}
+
 /// Gives it a task for each of its parents'. That keeps its old copy under Karmada's controllers
 /// too, and keeps a volume after the parent has gone from the cluster.
 Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Binding>& parents,
@@ -164,33 +225,45 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
     if (task.reason != k_parent_reason || leaving.contains(task.cluster)) {
       continue;
     }
-    const auto data = holds_data(view, binding);
-    const auto cluster = view.get(k_hub, {kinds::k_cluster, "", task.cluster}, Keep::kind);
-    if (data.is_unknown() || cluster.is_unknown()) {
-      return Plan::awaiting(data.is_unknown() ? data.unknown() : cluster.unknown());
-    }
-    if (!*data || parents.empty() || task.suppress_deletion == false || cluster.is_absent() ||
-        cluster->is_terminating() || find_target(layout.targets, task.cluster) != nullptr) {
+    if (parents.empty() || removal::judge_confirmed(task).allows() ||
+        find_target(layout.targets, task.cluster) != nullptr) {
       layout.forget_eviction(task.cluster);
-    } else if (running.contains(task.cluster)) {
+      continue;
+    }
+    if (running.contains(task.cluster)) {
       // The eviction is cancelled. What its replacements wrote in the meantime stays.
       layout.forget_eviction(task.cluster);
       for (const Target& target : binding.destinations()) {
-        if (!running.contains(target.name)) {
+        if (!running.contains(target.name) &&
+            must_stay(judge_dependency(view, binding, target.name))) {
           add_stay(layout, target.name, view.now());
         }
       }
-    } else {
-      const std::string message = fmt::format(
-          "the old copy stays on {}: failover deletes no volume without an opt-in", task.cluster);
-      plan.records.push_back(
-          record(binding.type(), binding.object, {k_volume_reason, message, true}, view.now()));
+      continue;
+    }
+    const auto verdict = judge_dependency(view, binding, task.cluster);
+    if (!must_stay(verdict)) {
+      layout.forget_eviction(task.cluster);
+    } else if (verdict.is_present() && verdict->reason() != removal::Reason::member_unready) {
+      const Event event{k_volume_reason,
+                        fmt::format("the old copy stays on {}: {}", task.cluster, verdict->why()),
+                        true};
+      plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
     }
   }
   for (const std::string& cluster : leaving) {
     add_stay(layout, cluster, view.now());
   }
   return plan;
+}
+
+/// What the template controller notes on a binding, for one that no policy has made.
+void note_interpretation(View& view, const Binding& binding, Json& json) {
+  const TemplateRef& resource = binding.resource;
+  if (const auto rule = rule_for(view, resource.api_version, resource.kind); rule.is_present()) {
+    set_annotation(json, k_scripts_annotation, scripts_for_binding(*rule, binding.object));
+  }
+  mark_aggregated_api(view, {resource.api_version, resource.kind}, json);
 }
 
 /// Makes the binding, with its parents already in it, unless there is one.
@@ -206,6 +279,7 @@ Plan attach(View& view, const Object& resource) {
   if (parents.is_unknown()) {
     return Plan::awaiting(parents.unknown());
   }
+  note_interpretation(view, binding, json);
   write_requirers(json, binding, *parents);
   return Plan::of(steps::create(k_hub, ref.type, json, "a workload depends on its template"));
 }
@@ -259,30 +333,77 @@ Plan attach_all(View& view, const Binding& parent) {
 }
 
 /// Whether some copy does not follow the template: it is being evicted, its policy has been
-/// deleted, or its dispatching is suspended.
-bool has_frozen_copy(const Binding& parent) {
+/// deleted, or its dispatching is suspended. What such a copy needed stays listed.
+bool has_frozen_copy(View& view, const Binding& parent) {
   const bool is_abandoned = parent.required_by.empty() &&
                             parent.object.label(k_policy_id_label).empty() &&
                             parent.object.label(k_cluster_policy_id_label).empty();
-  return !parent.evictions.empty() || is_abandoned ||
-         std::any_of(parent.clusters.begin(), parent.clusters.end(), [&](const Target& target) {
-           return parent.is_dispatch_suspended(target.name);
-         });
+  const Json& suspension = at(parent.object.json(), "spec.suspension");
+  const auto suspended = kubeio::texts_at(suspension, "dispatchingOnClusters.clusterNames");
+  const auto may_have_copy = [&](const std::string& cluster) {
+    const auto has_work = has_work_in(view, parent, cluster);
+    return find_target(parent.clusters, cluster) != nullptr || has_work.is_unknown() || *has_work;
+  };
+  return !parent.evictions.empty() || is_abandoned || kubeio::flag_at(suspension, "dispatching") ||
+         std::any_of(suspended.begin(), suspended.end(), may_have_copy);
 }
 
-/// While an old copy is kept, frozen, so is what it needed.
-Json wanted_list(const Binding& parent, const std::vector<Dependency>& dependencies) {
-  Json list = has_frozen_copy(parent) ? listed_dependencies(parent.object) : Json::array();
-  for (const Dependency& dependency : dependencies) {
+bool has_entry(const Json& list, const Json& entry) {
+  return list.is_array() && std::find(list.begin(), list.end(), entry) != list.end();
+}
+
+void add_entry(Json& list, const Json& entry) {
+  if (!has_entry(list, entry)) {
+    list.push_back(entry);
+  }
+}
+
+/// What a parent needs, and which customization says so.
+struct DependencyList {
+  Json entries = Json::array();
+  Json sources = Json::object();
+  bool has_removed_source = false;
+};
+
+Result<DependencyList> interpret_dependencies(const Rule& rule, const Object& resource) {
+  auto found = rule.dependencies ? rule.dependencies(resource) : std::vector<Dependency>();
+  if (!found) {
+    return fail(found.error());
+  }
+  std::stable_sort(found->begin(), found->end(), comes_before);
+  DependencyList list;
+  for (const Dependency& dependency : *found) {
     Json entry = {{"apiVersion", dependency.api_version}, {"kind", dependency.kind}};
     set_field(entry, "namespace", dependency.ns);
     set_field(entry, "name", dependency.name);
     set_field(entry, "labelSelector", dependency.selector ? dependency.selector->json() : Json());
-    if (std::find(list.begin(), list.end(), entry) == list.end()) {
-      list.push_back(std::move(entry));
+    add_entry(list.entries, entry);
+    if (!dependency.source.empty()) {
+      add_entry(list.sources[dependency.source], entry);
     }
   }
   return list;
+}
+
+/// What a removed script named stays listed, until that script is back or another names it.
+void keep_entries_of_removed_scripts(DependencyList& list, const Rule& rule,
+                                     const Binding& parent) {
+  const Json named = list.entries;
+  const Json recorded = annotation_json(parent.object, k_dependency_sources_annotation);
+  for (const auto& [source, entries] : recorded.items()) {
+    for (const Json* entry : kubeio::items_at(entries, "")) {
+      if (!kubeio::contains(rule.dependency_sources, source) && !has_entry(named, *entry)) {
+        add_entry(list.entries, *entry);
+        add_entry(list.sources[source], *entry);
+        list.has_removed_source = true;
+      }
+    }
+  }
+  if (!rule.dependencies) {  // Karmada's controllers record no sources.
+    for (const Json& entry : listed_dependencies(parent.object)) {
+      add_entry(list.entries, entry);
+    }
+  }
 }
 
 Plan release_dependencies(View& view, const Binding& parent) {
@@ -320,23 +441,38 @@ Plan require_dependencies(View& view, const Binding& parent) {
   if (!resource.is_present()) {
     return resource.is_unknown() ? Plan::awaiting(resource.unknown()) : Plan();
   }
-  const auto dependencies = dependencies_of(view, *resource);
-  if (dependencies.is_unknown()) {
-    return unanswered(view, parent.type(), parent.object, dependencies.unknown());
+  const auto rule = rule_for(view, parent.resource.api_version, parent.resource.kind);
+  if (rule.is_unknown()) {
+    return unanswered(view, parent.type(), parent.object, rule.unknown());
   }
-  const Json wanted =
-      wanted_list(parent, dependencies.is_present() ? *dependencies : std::vector<Dependency>());
+  auto list = interpret_dependencies(*rule, *resource);
+  if (!list) {
+    return unanswered(view, parent.type(), parent.object, {list.error()});
+  }
+  if (!rule->forgets_removed_scripts) {
+    keep_entries_of_removed_scripts(*list, *rule, parent);
+  }
   const Json listed = listed_dependencies(parent.object);
+  Json wanted = has_frozen_copy(view, parent) ? listed : Json::array();
+  for (const Json& entry : list->entries) {
+    add_entry(wanted, entry);
+  }
   Json json = parent.object.json();
   if (!std::is_permutation(wanted.begin(), wanted.end(), listed.begin(), listed.end())) {
     set_annotation(json, k_dependencies_annotation, kubeio::to_text(wanted));
   }
-  const auto rule = rule_for(view, parent.resource.api_version, parent.resource.kind);
-  if (rule.is_present() && rule->dependencies) {
+  set_annotation_json(json, k_dependency_sources_annotation, list->sources);
+  if (rule->dependencies) {
     set_finalizer(json, k_dependencies_finalizer, true);
   }
   Plan plan = save(parent.type(), parent.object, json, "its dependencies have changed");
-  return plan.steps.empty() ? attach_all(view, parent) : plan;
+  // The binding controller says so where no `GetDependencies` is left at all.
+  if (list->has_removed_source && !rule->dependency_sources.empty()) {
+    const Event event{k_script_removed,
+                      describe_removed_scripts({"one of its GetDependencies scripts"}), true};
+    plan.records.push_back(record(parent.type(), parent.object, event, view.now()));
+  }
+  return plan.steps.empty() ? plan.merge(attach_all(view, parent)) : plan;
 }
 
 Plan follow_parents(View& view, const Binding& binding, const Guards& guards) {
@@ -362,10 +498,15 @@ Plan follow_parents(View& view, const Binding& binding, const Guards& guards) {
   }
   Layout layout = read_layout(binding);
   Plan plan = mirror_evictions(view, binding, followed, layout);
-  if (!plan.waits.empty()) {
-    return plan;
+  for (Binding& parent : followed) {
+    const auto stays = suspended_stays(view, binding, parent);
+    if (stays.is_unknown()) {
+      return Plan::awaiting(stays.unknown());
+    }
+    parent.clusters.insert(parent.clusters.end(), stays->begin(), stays->end());
   }
   Json json = binding.object.json();
+  note_interpretation(view, binding, json);
   write_requirers(json, binding, followed);
   write_layout(json, layout);
   return plan.merge(save(binding.type(), binding.object, json, "it follows what depends on it"));
@@ -379,14 +520,11 @@ Observed<std::vector<std::string>> exposed_volumes(View& view, const Binding& pa
   std::vector<std::string> clusters;
   for (const Object& object : *dependents) {
     const Binding dependent = read_binding(object);
-    const auto data = holds_data(view, dependent);
-    if (data.is_unknown()) {
-      return data.unknown();
-    }
     const Layout layout = read_layout(dependent);
     for (const EvictionTask& task : parent.evictions) {
-      if (*data && !object.is_terminating() && layout.eviction_from(task.cluster) == nullptr &&
-          find_target(layout.targets, task.cluster) == nullptr) {
+      if (!object.is_terminating() && layout.eviction_from(task.cluster) == nullptr &&
+          find_target(layout.targets, task.cluster) == nullptr &&
+          must_stay(judge_dependency(view, dependent, task.cluster))) {
         clusters.push_back(task.cluster);
       }
     }

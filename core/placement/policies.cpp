@@ -2,6 +2,7 @@
 
 #include "core/api/policy.hpp"
 #include "core/execution/interpreter.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/placement/admission.hpp"
 #include "core/placement/claims.hpp"
 #include "core/placement/edit.hpp"
@@ -38,6 +39,9 @@ Plan release(View& view, const Object& policy) {
         view.lookup(k_hub, controller.query, k_by_claimant, describe(policy.ref(type)));
     if (claimed.is_unknown()) {
       plan.await(claimed.unknown());
+      if (is_unserved(claimed.unknown())) {  // Its CRD may have been deleted.
+        rediscover(view, k_hub);
+      }
     }
     has_claims |= claimed.is_present() && !claimed->empty();
   }

@@ -6,7 +6,9 @@
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/policy.hpp"
+#include "core/controllers/detector/binding_collector.hpp"
 #include "core/execution/interpreter.hpp"
+#include "core/interpreter/removed_scripts.hpp"
 #include "core/placement/admission.hpp"
 #include "core/placement/claims.hpp"
 #include "core/placement/edit.hpp"
@@ -144,15 +146,34 @@ Plan store(const Subject& subject, Json wanted) {
   return save(subject.binding_type, *subject.binding, wanted, reason);
 }
 
+/// As the binding has them, while a script for replicas is removed. Never absent.
+Observed<Replicas> replicas_to_bind(View& view, const Subject& subject, const Rule& rule) {
+  if (subject.binding == nullptr ||
+      (!rule.has_lost(scripts::k_get_replicas) && !rule.has_lost(scripts::k_revise_replica))) {
+    auto replicas = replicas_of(view, subject.resource);
+    return replicas.is_absent() ? Replicas() : replicas;
+  }
+  const Json& spec = at(subject.binding->json(), "spec");
+  const Json& needs = at(spec, "replicaRequirements");
+  return Replicas{kubeio::integer_at(spec, "replicas"),
+                  needs.is_null() ? std::nullopt : std::optional(Object(needs))};
+}
+
 Plan bind(View& view, const Subject& subject) {
-  const auto replicas = replicas_of(view, subject.resource);
+  const Object before = subject.binding != nullptr ? *subject.binding : Object();
+  const auto rule = rule_for(view, subject.type.api_version, subject.type.kind);
+  const auto replicas = rule.is_unknown()
+                            ? rule.unknown()
+                            : replicas_to_bind(view, subject, with_removed_scripts(*rule, before));
   if (replicas.is_unknown()) {
     return unanswered(view, subject.type, subject.resource, replicas.unknown());
   }
-  const Replicas counted = replicas.is_present() ? *replicas : Replicas();
+  const Replicas& counted = *replicas;
   Json wanted =
       subject.binding != nullptr ? subject.binding->json() : new_binding(subject.resource);
   bind_to(wanted, subject.resource);
+  set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*rule, before));
+  mark_aggregated_api(view, subject.type, wanted);
   const bool is_lazy = subject.policy.text("spec.activationPreference") == "Lazy";
   set_annotation(wanted, k_fingerprint_annotation, is_lazy ? fingerprint(subject.resource) : "");
   if (!is_lazy || !is_dormant(subject, counted.count)) {

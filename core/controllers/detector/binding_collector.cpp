@@ -1,0 +1,88 @@
+#include "core/controllers/detector/binding_collector.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/helper/binding_template.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/placement/edit.hpp"
+#include "core/runtime/events.hpp"
+#include "core/runtime/steps.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_aggregated_annotation = "musterctl.karmada.io/aggregated-api";
+/// Longer than the watches of CRDs and templates lag behind that of bindings.
+constexpr Duration k_collection_grace = 15s;
+
+const ResourceType k_api_service_type{"apiregistration.k8s.io/v1", "APIService", "apiservices",
+                                      false};
+
+bool is_owned_by_template(const Binding& binding) {
+  const auto& owners = binding.object.meta().owners;
+  return !owners.empty() && std::all_of(owners.begin(), owners.end(), [&](const auto& owner) {
+    return owner.uid == binding.resource.uid;
+  });
+}
+
+}  // namespace
+
+Observed<bool> is_uncollectable(View& view, const Binding& binding) {
+  const TemplateRef& resource = binding.resource;
+  const auto type = view.type_of(k_hub, resource.api_version, resource.kind);
+  if (!type.is_absent() || !is_owned_by_template(binding)) {
+    return type.is_unknown() ? Observed<bool>(type.unknown()) : false;
+  }
+  const auto found = find_template(view, resource);
+  if (found.is_unknown()) {
+    return found.unknown();
+  }
+  if (found.is_absent() && !binding.object.annotation(k_aggregated_annotation).empty() &&
+      !type_in_any_version(view, k_hub, resource.api_version, resource.kind, Keep::kind)
+           .is_present()) {
+    return unserved_template(resource);
+  }
+  return found.is_absent();
+}
+
+Plan collect_binding(View& view, const Binding& binding) {
+  if (!find_template(view, binding.resource).is_absent()) {
+    return {};
+  }
+  rediscover(view, k_hub);
+  const auto is_left = is_uncollectable(view, binding);
+  if (!is_left.is_present() || !*is_left) {
+    return {};
+  }
+  const std::string reason =
+      fmt::format("its template is deleted, and the garbage collector cannot map {} ({})",
+                  binding.resource.kind, binding.resource.api_version);
+  if (const Time due = view.since(reason) + k_collection_grace; view.now() < due) {
+    return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
+                          .cause = "it is about to be deleted: " + reason})
+        .revisit_at(due);
+  }
+  Step removal = steps::remove(k_hub, binding.type(), binding.object, reason);
+  // The garbage collector orphans a binding by taking the owner reference off it.
+  removal.write.if_resource_version = binding.object.meta().resource_version;
+  return {.steps = {std::move(removal)},
+          .records = {record(binding.type(), binding.object,
+                             {"BindingDeleted", "Deleted the binding: " + reason}, view.now())}};
+}
+
+void mark_aggregated_api(View& view, const ResourceType& type, Json& binding) {
+  const std::string group = type.group();
+  if (is_built_in_group(group)) {
+    return;
+  }
+  const std::string name = type.api_version.substr(group.size() + 1) + "." + group;
+  const auto service = view.get(k_hub, {k_api_service_type, "", name}, Keep::kind);
+  if (service.is_present()) {
+    set_annotation(binding, k_aggregated_annotation,
+                   kubeio::has(service->json(), "spec.service") ? "true" : "");
+  }
+}
+
+}  // namespace core

@@ -1,0 +1,85 @@
+#include "core/controllers/execution/owned_volumes.hpp"
+
+#include <algorithm>
+
+#include "core/api/kinds.hpp"
+#include "core/execution/work_status.hpp"
+#include "core/removal/volumes.hpp"
+#include "core/runtime/steps.hpp"
+
+namespace core {
+namespace {
+
+Observed<removal::Volumes> volumes_of_manifests(View& view, const Site& member, const Work& work) {
+  removal::Volumes all;
+  for (const Object& manifest : work.manifests) {
+    const auto volumes = removal::volumes_on_member(view, member, manifest);
+    if (volumes.is_unknown()) {
+      return volumes.unknown();
+    }
+    all.insert(all.end(), volumes->begin(), volumes->end());
+  }
+  return all;
+}
+
+/// Absent where the Work needs no condition, and unknown where it keeps whatever it has.
+Observed<Condition> wanted_volumes_condition(View& view, const Site& member, const Work& work) {
+  const auto volumes = volumes_of_manifests(view, member, work);
+  if (volumes.is_present()) {
+    const auto condition = removal::volumes_condition(work.manifests.front(), *volumes, view.now());
+    return condition ? Observed<Condition>(*condition) : Absent();
+  }
+  // The Cluster's own condition tells of a member that is down. A failure is reported only once.
+  const Error& error = volumes.unknown().error;
+  const auto said = find_condition(work.object, removal::k_owns_volumes_condition);
+  if (volumes.is_pending() || error.reason == kubeio::k_unreachable ||
+      (said && said->status == "Unknown")) {
+    return volumes.unknown();
+  }
+  return Condition{removal::k_owns_volumes_condition, "Unknown", "ListFailed",
+                   "the agent cannot list the claims or their owners: " + error.cause, view.now()};
+}
+
+Object with_volumes_condition(const Object& work, const Observed<Condition>& condition) {
+  Json body = work.json();
+  if (condition.is_present()) {
+    set_condition(body["status"], *condition);
+  } else if (find_condition(work, removal::k_owns_volumes_condition)) {
+    body["status"]["conditions"].erase_if([](const Json& one) {
+      return kubeio::text_at(one, "type") == removal::k_owns_volumes_condition;
+    });
+  } else {
+    return work;
+  }
+  return Object(std::move(body));
+}
+
+}  // namespace
+
+Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan plan) {
+  if (work.manifests.empty()) {
+    return plan;
+  }
+  const auto condition = wanted_volumes_condition(view, member, work);
+  if (condition.is_unknown()) {
+    return plan;
+  }
+  const auto own_write = std::find_if(plan.steps.begin(), plan.steps.end(), [](const Step& step) {
+    return step.site == k_hub && step.write.ref.type == kinds::k_work;
+  });
+  if (own_write != plan.steps.end()) {
+    if (own_write->write.subresource == "status") {
+      own_write->write.body = with_volumes_condition(own_write->write.body, condition);
+    }
+    return plan;
+  }
+  // A Work that has yet to be applied gets the condition with its first status.
+  const Object reported = with_volumes_condition(work.object, condition);
+  if (reported.json() != work.object.json() && find_condition(work.object, k_applied_condition)) {
+    plan.steps.push_back(steps::update(k_hub, kinds::k_work, work.object, reported.json(),
+                                       "the claims that its objects own have changed", "status"));
+  }
+  return plan;
+}
+
+}  // namespace core

@@ -1,0 +1,115 @@
+#include "core/helper/served_type.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+/// Other groups under k8s.io, such as the Gateway API's, come from CRDs.
+constexpr auto k_built_in_dotted_groups = std::to_array<std::string_view>({
+    "admissionregistration.k8s.io",
+    "apiextensions.k8s.io",
+    "apiregistration.k8s.io",
+    "authentication.k8s.io",
+    "authorization.k8s.io",
+    "certificates.k8s.io",
+    "coordination.k8s.io",
+    "discovery.k8s.io",
+    "events.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
+    "internal.apiserver.k8s.io",
+    "networking.k8s.io",
+    "node.k8s.io",
+    "rbac.authorization.k8s.io",
+    "resource.k8s.io",
+    "scheduling.k8s.io",
+    "storage.k8s.io",
+    "storagemigration.k8s.io",
+});
+
+Observed<ResourceType> type_from_crd(View& view, const Site& site, const std::string& group,
+                                     const std::string& kind, Keep keep) {
+  const auto definitions = view.list(site, {kinds::k_crd}, keep);
+  if (definitions.is_unknown()) {
+    return definitions.unknown();
+  }
+  for (const Object& definition : *definitions) {
+    if (definition.text("spec.group") != group || definition.text("spec.names.kind") != kind) {
+      continue;
+    }
+    for (const Json* version : kubeio::items_at(definition.json(), "spec.versions")) {
+      if (kubeio::flag_at(*version, "served")) {
+        return ResourceType{group + "/" + kubeio::text_at(*version, "name"), kind,
+                            definition.text("spec.names.plural"),
+                            definition.text("spec.scope") == "Namespaced"};
+      }
+    }
+    return Unknown{{.cluster = site.cluster,
+                    .object = describe(definition.ref(kinds::k_crd)),
+                    .cause = fmt::format("no version of {} is served, so its objects cannot be "
+                                         "read",
+                                         kind)}};
+  }
+  return Absent();
+}
+
+}  // namespace
+
+bool is_built_in_group(const std::string& group) {
+  return group.find('.') == std::string::npos ||
+         std::count(k_built_in_dotted_groups.begin(), k_built_in_dotted_groups.end(), group) > 0;
+}
+
+ResourceType guess_type(const std::string& api_version, const std::string& kind, bool namespaced) {
+  std::string plural = kubeio::lower_case(kind);
+  if (plural.ends_with('y') && !plural.ends_with("ay") && !plural.ends_with("ey")) {
+    plural.replace(plural.size() - 1, 1, "ies");
+  } else {
+    plural += plural.ends_with('s') ? "es" : "s";
+  }
+  return {api_version, kind, plural, namespaced};
+}
+
+Observed<ResourceType> type_in_any_version(View& view, const Site& site,
+                                           const std::string& api_version, const std::string& kind,
+                                           Keep keep) {
+  const auto apis = view.discovery(site);
+  if (apis.is_unknown()) {
+    return apis.unknown();
+  }
+  const std::string group = ResourceType{api_version}.group();
+  for (const auto& resource : (*apis)->resources) {
+    if (resource.type.kind == kind && resource.type.group() == group) {
+      return resource.type;
+    }
+  }
+  auto defined = is_built_in_group(group) ? Absent() : type_from_crd(view, site, group, kind, keep);
+  const auto is_of_group = [&](const std::string& version) {
+    return ResourceType{version}.group() == group;
+  };
+  if (defined.is_absent() &&
+      ((*apis)->resources.empty() ||
+       std::any_of((*apis)->failed.begin(), (*apis)->failed.end(), is_of_group))) {
+    rediscover(view, site);
+    return Unknown{{.cluster = site.cluster,
+                    .cause = fmt::format("discovery of the API group of {} fails", kind)}};
+  }
+  return defined;
+}
+
+bool is_unserved(const Unknown& unknown) {
+  return unknown.error.reason == kubeio::k_no_such_api;
+}
+
+void rediscover(View& view, const Site& site) {
+  static_cast<void>(view.discovery(site, 3s));
+}
+
+}  // namespace core

@@ -1,0 +1,96 @@
+#include "core/operations/doctor/template_checks.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/controllers/detector/binding_collector.hpp"
+#include "core/helper/binding_template.hpp"
+#include "core/helper/hints.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/interpreter/removed_scripts.hpp"
+
+namespace core {
+namespace {
+
+constexpr Symptom k_orphan_binding{"orphan-binding", Severity::warning, true};
+constexpr Symptom k_unserved_version{"version-not-served", Severity::warning, true};
+constexpr Symptom k_removed_script{"script-removed", Severity::warning, true};
+
+/// For a binding whose API version discovery does not list.
+void check_unserved_version(View& view, const Binding& binding, Findings& findings) {
+  const TemplateRef& resource = binding.resource;
+  const ObjectRef ref = binding.object.ref(binding.type());
+  const auto is_left = is_uncollectable(view, binding);
+  if (is_left.is_present() && *is_left) {
+    findings.push_back(
+        {k_orphan_binding, k_hub.cluster, describe(ref),
+         fmt::format("its template, {}, is deleted, and the garbage collector cannot map {}; "
+                     "deleting the binding {} the members",
+                     describe_template(resource), resource.api_version,
+                     binding.preserve ? "leaves the copies on" : "deletes the copies from"),
+         hints::kubectl(k_hub.cluster, "delete", ref)});
+    return;
+  }
+  const auto found = find_template(view, resource);
+  // Without an owner, the binding has been kept on purpose.
+  if (is_left.is_present() && found.is_absent()) {
+    return;
+  }
+  const std::string state = is_left.is_unknown() ? is_left.unknown().error.cause
+                            : found.is_unknown()
+                                ? found.unknown().error.cause
+                                : "the template is served as " + found->text("apiVersion");
+  findings.push_back(
+      {k_unserved_version, k_hub.cluster, describe(ref),
+       fmt::format("the copies of {} are not updated, since {} is not served: {}",
+                   describe_template(resource), resource.api_version, state),
+       "make its policy select a version that is served: " +
+           hints::kubectl(
+               k_hub.cluster,
+               {"api-resources", "--api-group=" + ResourceType{resource.api_version}.group()})});
+}
+
+void check_removed_scripts(View& view, const Binding& binding, Findings& findings) {
+  const bool is_recorded = !binding.object.annotation(k_scripts_annotation).empty();
+  if (!is_recorded && (is_built_in_group(ResourceType{binding.resource.api_version}.group()) ||
+                       (binding.replicas == 0 && !binding.propagate_deps))) {
+    return;
+  }
+  const Hint listing = hints::kubectl(k_hub.cluster, {"get", kinds::k_customization.plural});
+  const auto rule = rule_for(view, binding);
+  if (rule.has_failed() && rule.unknown().error.reason != k_unsupported) {
+    findings.push_back(
+        unknown_finding(k_hub.cluster, "the interpreter's scripts", rule.unknown().error, listing));
+  } else if (rule.is_present() && !rule->removed_scripts.empty()) {
+    findings.push_back({k_removed_script, k_hub.cluster, describe_template(binding.resource),
+                        describe_removed_scripts(rule->removed_scripts), listing});
+  }
+}
+
+}  // namespace
+
+void check_templates(View& view, const Census& census, const DoctorOptions& options,
+                     Findings& findings) {
+  if (!census.bindings) {
+    return;
+  }
+  for (const Binding& binding : *census.bindings) {
+    if (binding.object.is_terminating() ||
+        (!options.name.empty() && !binding.wants_work_in(options.name))) {
+      continue;
+    }
+    const TemplateRef& resource = binding.resource;
+    const auto type = view.type_of(k_hub, resource.api_version, resource.kind);
+    if (type.is_unknown()) {
+      findings.push_back(unknown_finding(k_hub.cluster, "the templates in " + resource.api_version,
+                                         type.unknown().error,
+                                         hints::kubectl(k_hub.cluster, {"get", "apiservices"})));
+    } else if (type.is_absent()) {
+      check_unserved_version(view, binding, findings);
+    } else {
+      check_removed_scripts(view, binding, findings);
+    }
+  }
+}
+
+}  // namespace core

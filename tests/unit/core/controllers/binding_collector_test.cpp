@@ -1,0 +1,149 @@
+#include "core/controllers/detector/binding_collector.hpp"
+
+#include <doctest/doctest.h>
+
+#include "core/api/kinds.hpp"
+#include "tests/unit/core/controllers/running_core.hpp"
+
+using namespace core;
+using testing::k_octopus;
+using testing::object;
+using testing::placed_on;
+
+namespace {
+
+const ObjectRef k_custom{k_octopus, "default", "db"};
+const ObjectRef k_custom_binding{kinds::k_binding, "default", "db-octopus"};
+
+/// An Octopus on m1 and m2, whose kind a CRD defines on every cluster.
+struct CustomKind : testing::RunningCore {
+  CustomKind() {
+    for (const char* name : {"hub", "m1", "m2"}) {
+      define(name, "v1", true);
+    }
+    create(k_octopus, "{metadata: {name: db}, spec: {size: 1}}");
+    add_policy(k_octopus, placed_on("m1, m2"));
+    copies = uids();
+  }
+
+  void define(const std::string& on, const std::string& version, bool is_served) {
+    server(on).put(kinds::k_crd, object(R"(
+metadata: {name: octopodes.example.io}
+spec:
+  group: example.io
+  scope: Namespaced
+  names: {kind: Octopus, plural: octopodes}
+  versions: [{name: )" + version +
+                                        ", served: " + (is_served ? "true" : "false") + "}]"));
+  }
+
+  void unlist(const std::string& on) {
+    std::erase_if(server(on).discovery.resources,
+                  [](const auto& resource) { return resource.type.kind == "Octopus"; });
+  }
+
+  void serve_only_v2(const std::string& on) {
+    unlist(on);
+    define(on, "v2", true);
+    server(on).discovery.resources.push_back({{"example.io/v2", "Octopus", "octopodes", true}});
+  }
+
+  void delete_definition() {
+    unlist("hub");
+    REQUIRE(hub().write({.verb = Verb::remove, .ref = {kinds::k_crd, "", "octopodes.example.io"}}));
+  }
+
+  /// The store's garbage collector follows UIDs, so it does not notice this deletion.
+  void delete_template_unnoticed() {
+    stop();
+    hub().put(k_octopus, object("metadata: {namespace: default, name: db, uid: unowned}"));
+    REQUIRE(hub().write({.verb = Verb::remove, .ref = k_custom}));
+  }
+
+  std::string uids() { return uid_on("m1", k_custom) + uid_on("m2", k_custom); }
+
+  void run_afresh() {
+    restart();
+    settle(2min);
+  }
+
+  std::string copies;
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(CustomKind,
+                  "a binding that the garbage collector cannot map follows its template") {
+  delete_template_unnoticed();
+  SUBCASE("the CRD is deleted") {
+    delete_definition();
+  }
+  SUBCASE("only another version is served") {
+    for (const char* name : {"hub", "m1"}) {
+      serve_only_v2(name);
+    }
+  }
+  SUBCASE("no discovery lists the kind, and its plural cannot be guessed") {
+    delete_definition();
+    unlist("m1");
+    unlist("m2");
+  }
+  run_afresh();
+  CHECK_FALSE(hub().get(k_custom_binding));
+  CHECK_FALSE(work_of("m1", k_custom));
+  CHECK(uids().empty());
+  CHECK(has_event("BindingDeleted"));
+}
+
+TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to be deleted") {
+  SUBCASE("the template lives on in another version") {
+    serve_only_v2("hub");
+  }
+  SUBCASE("discovery omits the kind") {
+    unlist("hub");
+  }
+  SUBCASE("the CRD serves no version") {
+    delete_template_unnoticed();
+    unlist("hub");
+    define("hub", "v1", false);
+  }
+  SUBCASE("discovery of another version of the group fails") {
+    delete_template_unnoticed();
+    delete_definition();
+    hub().discovery.failed = {"example.io/v2"};
+  }
+  SUBCASE("discovery is empty") {
+    delete_template_unnoticed();
+    delete_definition();
+    hub().discovery.resources.clear();
+  }
+  SUBCASE("the template was deleted with --cascade=orphan") {
+    delete_template_unnoticed();
+    delete_definition();
+    patch("hub", k_custom_binding, "metadata: {ownerReferences: null}");
+  }
+  SUBCASE("an aggregated API has lost its APIService") {
+    create({"apiregistration.k8s.io/v1", "APIService", "apiservices", false},
+           "{metadata: {name: v1.example.io}, spec: {service: {name: server}}}");
+    delete_template_unnoticed();
+    delete_definition();
+  }
+  run_afresh();
+  CHECK(hub().get(k_custom_binding));
+  CHECK(uids() == copies);
+}
+
+TEST_CASE_FIXTURE(CustomKind,
+                  "a Work waits while the member stores its object and serves no version") {
+  stop();
+  unlist("m1");
+  define("m1", "v1", false);
+  remove("hub", k_custom);
+  delete_definition();
+  run_afresh();
+  CHECK(work_of("m1", k_custom));
+  define("m1", "v1", true);
+  settle();
+  CHECK_FALSE(work_of("m1", k_custom));
+  CHECK(uids().empty());
+}

@@ -1,0 +1,98 @@
+#include "core/controllers/binding/job_progress.hpp"
+
+#include <doctest/doctest.h>
+
+#include "core/removal/jobs.hpp"
+#include "tests/unit/core/controllers/running_core.hpp"
+
+using namespace core;
+using testing::k_job_type;
+using testing::placed_on;
+
+namespace {
+
+const ObjectRef k_batch{k_job_type, "default", "batch"};
+
+struct RunningJob : testing::RunningCore {
+  RunningJob() {
+    create(k_job_type, "{metadata: {name: batch}, spec: {parallelism: 6, completions: 12}}");
+  }
+
+  void finish(const std::string& member, const std::string& how = "Complete") {
+    patch(member, k_batch, "status: {conditions: [{type: " + how + ", status: 'True'}]}", "status");
+  }
+
+  /// -1 where there is no Job.
+  std::int64_t completions_on(const std::string& member) {
+    return kubeio::integer_at(server(member).get(k_batch).value_or(Object()).json(),
+                              "spec.completions", -1);
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(RunningJob, "a finished Job is not started on another cluster") {
+  add_policy(k_job_type, placed_on("m1"));
+  SUBCASE("it has completed") {
+    finish("m1");
+  }
+  SUBCASE("it has failed") {
+    finish("m1", "Failed");
+  }
+  SUBCASE("only its Work says so") {
+    finish("m1");
+    stop();
+    patch("hub", k_batch, "status: null", "status");
+    patch("hub", binding_ref("Job", "default", "batch"),
+          "spec: {clusters: [{name: m2, replicas: 6}]}");
+  }
+  edit_policy(placed_on("m2, m3"));
+  restart();
+  settle();
+  CHECK_FALSE(work_of("m2", k_batch));
+  CHECK_FALSE(work_of("m3", k_batch));
+}
+
+TEST_CASE_FIXTURE(RunningJob,
+                  "a Job that is deleted on the member is made again only if unfinished") {
+  add_policy(k_job_type, placed_on("m1, m2"));
+  finish("m2");
+  remove("m1", k_batch);
+  remove("m2", k_batch);
+  restart();
+  patch("hub", k_batch, "metadata: {labels: {edited: 'yes'}}");
+  CHECK(completions_on("m1") == 12);
+  CHECK(completions_on("m2") == -1);
+  finish("m1");
+  CHECK(removal::is_finished_job(copy_on("hub", k_batch)));
+}
+
+TEST_CASE_FIXTURE(RunningJob, "the parts of a finished Job keep their completions") {
+  add_policy(k_job_type, placed_on("m1, m2", true));
+  finish("m1");
+  finish("m2");
+  edit_policy(placed_on("m1, m2, m3", true));
+  CHECK(completions_on("m1") == 6);
+  CHECK(completions_on("m3") == -1);
+  edit_policy(placed_on("m1", true));
+  CHECK(completions_on("m1") == 6);
+}
+
+TEST_CASE_FIXTURE(RunningJob, "a new cluster runs the completions that are left, and no others") {
+  add_policy(k_job_type, placed_on("m1, m2", true));
+  SUBCASE("a running part moves") {
+    edit_policy(placed_on("m2, m3", true));
+    CHECK(completions_on("m3") == 6);
+    CHECK(completions_on("m2") == 6);
+  }
+  SUBCASE("a finished part is dropped") {
+    finish("m1");
+    edit_policy(placed_on("m2, m3", true));
+    CHECK(completions_on("m1") == -1);
+    CHECK(completions_on("m2") == 6);
+    CHECK(completions_on("m3") == -1);
+    edit_policy(placed_on("m1, m3", true));
+    CHECK(completions_on("m1") == -1);
+    CHECK(completions_on("m3") == 6);
+  }
+}
