@@ -41,3 +41,13 @@ def stub(pki):
 def clients(stub, musterctl, tmp_path):
     with dead_end() as nowhere:
         yield Clients(stub, Program("kubectl", tmp_path), musterctl, nowhere)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Says what the fault matrix has broken, and by which seed, whether it passed or not."""
+    reports = [r for outcome in ("passed", "failed") for r in terminalreporter.getreports(outcome)]
+    recorded = [entry for report in reports for entry in report.user_properties]
+    for seed in {value for name, value in recorded if name == "fault seed"}:
+        terminalreporter.section(f"faults drawn by FAULT_SEED={seed}")
+    for fault in sorted(value for name, value in recorded if name == "fault"):
+        terminalreporter.line(fault)
