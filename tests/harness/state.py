@@ -112,7 +112,7 @@ def _racing() -> Iterator[None]:
 def _remove(api: Api, resource: Resource, meta: Object) -> None:
     path = resource.path(meta.get("namespace"), meta["name"])
     with _racing():
-        if "deletionTimestamp" not in meta:
+        if "deletionTimestamp" not in meta or meta.get("deletionGracePeriodSeconds"):
             options = {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
             meta = api.request("DELETE", path, options).get("metadata", {})
         # Kubernetes' own finalizer on a CRD is quick, and without it stale objects would return.
@@ -122,8 +122,10 @@ def _remove(api: Api, resource: Resource, meta: Object) -> None:
 
 
 def _removal_rank(resource: Resource, meta: Object) -> tuple[bool, bool, bool]:
-    """What would make another object again goes before it: agents, Clusters, then other owners."""
-    is_first = resource.kind in ("Deployment", "Cluster")
+    """What would have another object made again goes before it: Namespaces, agents and Clusters,
+    and then other owners.
+    """
+    is_first = resource.kind in ("Namespace", "Deployment", "Cluster")
     return not is_first, bool(meta.get("ownerReferences")), resource.kind == "Pod"
 
 
@@ -147,7 +149,8 @@ def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
 
     for resource, meta in sorted(extra.values(), key=lambda entry: _removal_rank(*entry)):
         ns = meta.get("namespace")
-        if ns and f"Namespace {ns}" not in present:  # A late write, which cannot be patched so.
+        # A late write. Its finalizers cannot be patched away without its namespace.
+        if ns and meta.get("finalizers") and f"Namespace {ns}" not in present:
             with _racing():
                 cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": ns}})
         _remove(cluster, resource, meta)
