@@ -21,6 +21,15 @@ add_program_test(simulation.seeds simulate 200)
 add_executable(decisions bench/decisions.cpp)
 target_link_libraries(decisions PRIVATE allocator simulation)
 
+# So is the fault matrix, which runs the commands themselves some tens of thousands of times.
+file(GLOB sources CONFIGURE_DEPENDS faults/*.cpp)
+list(FILTER sources EXCLUDE REGEX "(/main|_test)\\.cpp$")
+add_library(faults STATIC ${sources})
+target_link_libraries(faults PUBLIC cli)
+compile_in_batches(faults)
+add_executable(fault_matrix faults/main.cpp)
+target_link_libraries(fault_matrix PRIVATE allocator faults)
+
 # Optimising test code would cost more in the compiler than it saves in the run.
 add_compile_options(-O0)
 
@@ -32,6 +41,10 @@ target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 add_executable(guard_tests simulation/guards_test.cpp)
 target_link_libraries(guard_tests PRIVATE simulation test_main)
 add_program_test(simulation.guards guard_tests)
+
+add_executable(fault_matrix_tests faults/matrix_test.cpp)
+target_link_libraries(fault_matrix_tests PRIVATE faults test_main)
+add_program_test(faults.checks fault_matrix_tests)
 
 # What the tests link: each library itself, or a second build of it under the sanitizers.
 set(libraries kubeio core sandbox commands cli simulation)

@@ -1,0 +1,138 @@
+#include "tests/faults/fleet.hpp"
+
+#include <fmt/core.h>
+
+#include "kubeio/text.hpp"
+#include "kubeio/yaml.hpp"
+
+namespace faults {
+namespace {
+
+constexpr Duration k_quiet = 6s;
+constexpr Duration k_longest_run = 15min;
+
+}  // namespace
+
+Fleet::Cluster::Cluster(kubeio::Loop& loop, const std::string& name)
+    : server(loop, name),
+      controllers(server),
+      kubeconfig(kubeconfig_for(server, server.administrator())) {}
+
+Fleet::Fleet(std::vector<commands::Command> commands)
+    : m_commands(std::move(commands)),
+      m_host{m_loop, m_commands,
+             [this](const std::string& url) -> ApiServer& {
+               for (Cluster& cluster : m_clusters) {
+                 if (cluster.server.url == url) {
+                   return cluster.server;
+                 }
+               }
+               throw Violation("there is no server at " + url);
+             }},
+      hub(add("karmada")),
+      member1(add("member1")),
+      member2(add("member2")) {
+  must("install-apis --kubeconfig @karmada");
+  settle();
+  m_core = &start(
+      "reconcile --watch --kubeconfig @karmada --metrics-bind-address=0 "
+      "--health-probe-bind-address=0",
+      nullptr);
+  settle();
+}
+
+ApiServer& Fleet::add(const std::string& name) {
+  Cluster& cluster = m_clusters.emplace_back(m_loop, name);
+  cluster.server.on_write = [this, name](const User& user, const kubeio::Write& write,
+                                         const ApiServer::Written& result) {
+    const bool is_routine = write.ref.type == kinds::k_lease || write.ref.type == kinds::k_event;
+    if (result && !is_routine && !write.rehearsal) {
+      m_last_change = m_loop.now();
+    }
+    if (m_is_traced && (!is_routine || write.verb != Verb::update)) {
+      log(fmt::format("    {}: {} by {}: {} {}{}", name, verb_of(write), user.name,
+                      describe(write.ref), write.subresource,
+                      result ? "" : " fails: " + result.error().reason));
+    }
+  };
+  if (m_clusters.size() > 1) {
+    m_kubelets.emplace_back(m_host, cluster.server, cluster.controllers);
+  }
+  return cluster.server;
+}
+
+Program& Fleet::start(const std::string& line, Saboteur saboteur) {
+  log("$ musterctl " + line);
+  Words words = kubeio::split(line, ' ');
+  for (std::string& word : words) {
+    for (const Cluster& cluster : m_clusters) {
+      if (word == "@" + cluster.server.name) {
+        word = cluster.kubeconfig.path();
+      }
+    }
+  }
+  return m_programs.emplace_back(m_host, words, std::move(saboteur));
+}
+
+void Fleet::await(const Program& program) {
+  const Time limit = m_loop.now() + k_longest_run;
+  static_cast<void>(
+      m_loop.run_until([&] { return program.process.has_ended() || m_loop.now() > limit; }));
+  require(program.process.has_ended(), program.words.front() + " does not end");
+}
+
+const Program& Fleet::run(const std::string& line, Saboteur saboteur) {
+  Program& program = start(line, std::move(saboteur));
+  await(program);
+  if (m_is_traced) {
+    log(fmt::format("exit {}{}", program.exit_code(),
+                    program.process.is_killed() ? "" : "\n" + program.json()));
+  }
+  return program;
+}
+
+const Program& Fleet::must(const std::string& line) {
+  const Program& program = run(line);
+  require(program.exit_code() == 0, program.words.front() + " fails: " + errors_of(program));
+  return program;
+}
+
+void Fleet::create(ApiServer& server, const std::string& yaml) {
+  const auto documents = kubeio::parse_yaml_documents(yaml);
+  require(documents.has_value(), "a scenario's YAML cannot be read");
+  for (const Json& body : *documents) {
+    const auto type = server.type_of(body["kind"].text());
+    require(type && server.create(*type, body), "cannot create a " + body["kind"].text());
+  }
+}
+
+void Fleet::stop_core() {
+  m_core->process.signal();
+  await(*m_core);
+}
+
+void Fleet::settle() {
+  const Time limit = m_loop.now() + k_longest_run;
+  m_last_change = m_loop.now();
+  while (m_loop.now() < m_last_change + k_quiet) {
+    require(m_loop.now() < limit, "the fleet does not come to rest");
+    m_loop.run_for(m_last_change + k_quiet - m_loop.now());
+  }
+}
+
+void Fleet::log(const std::string& line) const {
+  if (m_is_traced) {
+    const std::int64_t millis = (m_loop.now() - m_began) / 1ms;
+    fmt::print("{:4}.{:03} {}\n", millis / 1000, millis % 1000, line);
+  }
+}
+
+std::string errors_of(const Program& program) {
+  Words errors;
+  for (const Error& error : program.report.outcome.errors) {
+    errors.push_back(fmt::format("{} {}: {}", error.cluster, error.object, error.cause));
+  }
+  return kubeio::join(errors, "; ");
+}
+
+}  // namespace faults

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "core/runtime/virtual_loop.hpp"
+#include "tests/faults/kubelet.hpp"
+
+namespace faults {
+
+/// A control plane and two members in memory, under a virtual clock, with Karmada's APIs installed
+/// and the core running. Nothing is attached.
+class Fleet {
+ public:
+  explicit Fleet(std::vector<commands::Command> commands);
+
+  /// Runs a command to its end. In `line`, `@NAME` stands for a server's kubeconfig.
+  const Program& run(const std::string& line, Saboteur saboteur = nullptr);
+  /// The same, and it must succeed.
+  const Program& must(const std::string& line);
+
+  /// Creates the objects of some YAML documents.
+  static void create(ApiServer& server, const std::string& yaml);
+  void stop_core();
+
+  /// Runs until, for longer than a namespace takes to go, only Leases and Events have been written.
+  void settle();
+  void run_for(Duration duration) { m_loop.run_for(duration); }
+
+  /// While it is on, each command, request of a command, write and report is printed.
+  void trace(bool is_on) { m_is_traced = is_on; }
+  void log(const std::string& line) const;
+
+ private:
+  struct Cluster {
+    Cluster(kubeio::Loop& loop, const std::string& name);
+
+    ApiServer server;
+    Controllers controllers;
+    MemoryFile kubeconfig;
+  };
+
+  Program& start(const std::string& line, Saboteur saboteur);
+  void await(const Program& program);
+  ApiServer& add(const std::string& name);
+
+  core::VirtualLoop m_loop;
+  Time m_began = m_loop.now();
+  Time m_last_change;
+  bool m_is_traced = false;
+  std::vector<commands::Command> m_commands;
+  Host m_host;
+  std::list<Cluster> m_clusters;
+  std::list<Kubelet> m_kubelets;
+  std::list<Program> m_programs;
+  Program* m_core = nullptr;
+
+ public:
+  ApiServer& hub;
+  ApiServer& member1;
+  ApiServer& member2;
+};
+
+/// The causes of a run's errors, on one line.
+[[nodiscard]] std::string errors_of(const Program& program);
+
+}  // namespace faults

@@ -1,0 +1,267 @@
+#include "tests/faults/matrix.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kubeio/text.hpp"
+#include "tests/faults/survey.hpp"
+
+namespace faults {
+namespace {
+
+/// How long the core and Kubernetes may take over what a command has left to them.
+constexpr Duration k_patience = 40s;
+/// In seconds. It ends a case that loops with no virtual time passing.
+constexpr rlim_t k_most_cpu_time = 120;
+
+[[noreturn]] void end_fork() {
+  std::fflush(stdout);
+  _exit(0);
+}
+
+/// Whoever cannot reach a member rightly reports it unready.
+Json without_status(Json entry) {
+  entry["says"].erase("status");
+  return entry;
+}
+
+class Matrix {
+ public:
+  Matrix(const std::vector<commands::Command>& commands, const Scenario& scenario,
+         Selection selection)
+      : m_fleet(commands),
+        m_surveyor(m_fleet),
+        m_trial(scenario.prepare(m_fleet)),
+        m_selection(std::move(selection)) {
+    m_fleet.settle();
+    m_before = m_surveyor.survey();
+  }
+
+  Tally run() {
+    const MemoryFile goal;
+    in_fork([&] { learn(goal); });
+    if (auto learnt = kubeio::parse_json(goal.content())) {
+      m_goal = std::move(*learnt);
+      break_each_request();
+    }
+    m_tally.failures = kubeio::split(kubeio::trim(m_failures.content()), '\n');
+    return m_tally;
+  }
+
+ private:
+  /// True in the fork. The original goes on when the fork has ended.
+  bool fork_and_wait() {
+    std::fflush(stdout);
+    const pid_t child = fork();
+    if (child == 0) {
+      const rlimit limit{k_most_cpu_time, k_most_cpu_time};
+      setrlimit(RLIMIT_CPU, &limit);
+      return true;
+    }
+    int status = -1;
+    if (child < 0 || waitpid(child, &status, 0) != child || status != 0) {
+      record(fmt::format("the program has crashed (wait status {})", status));
+    }
+    return false;
+  }
+
+  void record(const std::string& failure) const {
+    m_failures.append(fmt::format("{}: {}\n", m_case, failure));
+  }
+
+  void checked(const std::function<void()>& checks) const {
+    try {
+      checks();
+    } catch (const std::exception& violation) {
+      record(violation.what());
+    }
+  }
+
+  void in_fork(const std::function<void()>& checks) {
+    if (fork_and_wait()) {
+      checked(checks);
+      end_fork();
+    }
+  }
+
+  void learn(const MemoryFile& goal) {
+    const Program& program = m_fleet.must(m_trial.line);
+    check_own(program);
+    m_fleet.settle();
+    m_fleet.run_for(k_patience);
+    m_goal = m_surveyor.survey();
+    require(m_goal != m_before, "the command changes nothing");
+    goal.append(kubeio::to_text(m_goal));
+    check_sequels();
+  }
+
+  void break_each_request() {
+    if (m_selection.request != 0 && !m_selection.fault.empty()) {
+      m_fleet.trace(true);
+    }
+    checked([this] {
+      const Program& program =
+          m_fleet.run(m_trial.line, [this](const Request& request) { return strike(request); });
+      if (m_fault != Fault::none) {
+        check_broken(program);
+      }
+    });
+    if (m_fault != Fault::none) {
+      end_fork();
+    }
+  }
+
+  /// The original lets every request pass, and each of its forks breaks one.
+  Fault strike(const Request& request) {
+    const std::size_t number = ++m_tally.requests;
+    m_fleet.log(fmt::format("  {} {}", number, request.text));
+    if (m_fault != Fault::none || (m_selection.request != 0 && m_selection.request != number)) {
+      return Fault::none;
+    }
+    for (const Fault fault : request.faults()) {
+      if (!m_selection.fault.empty() && m_selection.fault != name_of(fault)) {
+        continue;
+      }
+      ++m_tally.cases;
+      m_case = fmt::format("{}:{} at {}", number, name_of(fault), kubeio::trim(request.text));
+      m_fleet.log("FAULT " + m_case);
+      if (fork_and_wait()) {
+        return m_fault = fault;
+      }
+      m_fleet.trace(false);
+    }
+    return Fault::none;
+  }
+
+  void check_broken(const Program& program) {
+    m_case += fmt::format(", exit {}", program.exit_code());
+    const bool is_at_goal = check_exit(program);
+    check_bystanders();
+    check_own(program);
+    // The sequels of that state have been checked after the undisturbed run.
+    if (!is_at_goal) {
+      check_sequels();
+    }
+  }
+
+  /// What an operator may do next, each in a fork of its own.
+  void check_sequels() {
+    const std::string broken = m_case;
+    const auto then = [&](const char* title, const std::function<void()>& sequel) {
+      m_case = broken + ", then " + title;
+      m_fleet.log(std::string("THEN ") + title);
+      in_fork([&] {
+        sequel();
+        check_bystanders();
+      });
+    };
+    then("a rerun", [this] { check_rerun(); });
+    then("a rerun after a while", [this] {
+      m_fleet.settle();
+      check_rerun();
+    });
+    if (!m_trial.undo.empty()) {
+      then("the undo", [this] {
+        m_fleet.must(m_trial.undo);
+        require_state(m_before, "not the state before the broken run");
+      });
+    }
+  }
+
+  /// Whether the run says that it is done, and the fleet is as an undisturbed run leaves it.
+  bool check_exit(const Program& program) {
+    const int code = program.exit_code();
+    const bool is_due = code == 0 || code == 1 || code == 3 || code == 4 || code == 5 ||
+                        code == k_exit_killed || (code == 130 && m_fault == Fault::interrupt);
+    const std::string errors = errors_of(program);
+    require(is_due && errors.find("internal error") == std::string::npos,
+            "an exit that is not due: " + errors);
+    const auto& notes = program.report.outcome.notes;
+    if (code == 3) {
+      const std::string changed = differences(m_before, m_surveyor.survey(), m_trial.uncompared);
+      require(changed.empty(), "a refusal has changed something: " + changed);
+    } else if (code == 0 && std::none_of(notes.begin(), notes.end(), [](const core::Note& note) {
+                 return note.kind == core::Note::Kind::remains;
+               })) {
+      require_state(m_goal, "not what exit 0 claims");
+      return true;
+    }
+    return false;
+  }
+
+  void check_rerun() {
+    m_fleet.run_for(m_trial.rerun_after);
+    const Program& again =
+        m_fleet.run(std::string(kubeio::trim(m_trial.line + " " + m_trial.rerun)));
+    const std::string errors = errors_of(again);
+    const bool is_done =
+        !m_trial.done_already.empty() && errors.find(m_trial.done_already) != std::string::npos;
+    require(again.exit_code() == 0 || is_done,
+            fmt::format("the rerun exits with {}: {}", again.exit_code(), errors));
+    check_own(again);
+    require_state(m_goal, "not the state of an undisturbed run");
+  }
+
+  void check_own(const Program& program) const {
+    if (m_trial.check) {
+      m_trial.check(program);
+    }
+  }
+
+  /// What an undisturbed run keeps has its UID, and what that run leaves alone is unchanged.
+  void check_bystanders() {
+    const Survey now = m_surveyor.survey();
+    const Survey& goal = m_goal;
+    for (const auto& [key, before] : m_before.items()) {
+      if (goal[key]["uid"] == before["uid"] && now[key]["uid"] != before["uid"]) {
+        throw Violation(key + " has been deleted, and an undisturbed run keeps it");
+      }
+      if (goal[key] == before && now[key] != before &&
+          without_status(now[key]) != without_status(before)) {
+        throw Violation("an undisturbed run leaves " + key +
+                        " alone: " + differences({{key, before}}, {{key, now[key]}}, {}));
+      }
+    }
+  }
+
+  void require_state(const Survey& wanted, const std::string& otherwise) {
+    std::string found;
+    for (Duration waited{}; waited < k_patience; waited += 6s) {
+      m_fleet.settle();
+      found = differences(wanted, m_surveyor.survey(), m_trial.uncompared);
+      if (found.empty()) {
+        return;
+      }
+    }
+    throw Violation(otherwise + ": " + found);
+  }
+
+  Fleet m_fleet;
+  Surveyor m_surveyor;
+  Trial m_trial;
+  Selection m_selection;
+  Survey m_before;
+  Survey m_goal;
+  Tally m_tally;
+  MemoryFile m_failures;
+  std::string m_case = "undisturbed";
+  Fault m_fault = Fault::none;  ///< What has struck, in a fork.
+};
+
+}  // namespace
+
+Tally run_matrix(const std::vector<commands::Command>& commands, const Scenario& scenario,
+                 const Selection& selection) {
+  try {
+    return Matrix(commands, scenario, selection).run();
+  } catch (const Violation& violation) {
+    return {.failures = {std::string("setting up: ") + violation.what()}};
+  }
+}
+
+}  // namespace faults

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include <ucontext.h>
+
+#include "tests/faults/vocabulary.hpp"
+
+namespace faults {
+
+/// One program among several on a shared loop. A command blocks in `run_until`, so each has a stack
+/// of its own, which runs only when what the command waits for has come.
+class Process final : public kubeio::Loop {
+ public:
+  /// `main` starts when the shared loop next runs.
+  Process(kubeio::Loop& shared, std::function<void()> main);
+  ~Process() override;
+
+  [[nodiscard]] Time now() const override { return m_shared.now(); }
+  [[nodiscard]] Pending after(Duration delay, std::function<void()> callback) override;
+  [[nodiscard]] bool run_until(const std::function<bool()>& done) override;
+
+  /// SIGINT or SIGTERM.
+  void signal();
+  /// SIGKILL. No timer fires again, so no request is sent while `main` unwinds.
+  void kill();
+
+  [[nodiscard]] bool is_killed() const { return m_is_killed; }
+  [[nodiscard]] bool has_ended() const { return m_has_ended; }
+
+ private:
+  static void enter(unsigned high, unsigned low);
+  void resume_if_due();
+
+  kubeio::Loop& m_shared;
+  std::function<void()> m_main;
+  void* m_stack;
+  ucontext_t m_own{};
+  ucontext_t m_caller{};
+  const std::function<bool()>* m_awaited = nullptr;
+  Pending m_start;
+  Pending m_wakeup;
+  bool m_is_signalled = false;
+  bool m_is_killed = false;
+  bool m_has_ended = false;
+};
+
+/// A file that has a path but no directory, and goes with its last descriptor.
+class MemoryFile {
+ public:
+  explicit MemoryFile(const std::string& content = "");
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile();
+
+  /// Forked copies of this program append to the same file.
+  void append(const std::string& text) const;
+  [[nodiscard]] std::string path() const { return "/proc/self/fd/" + std::to_string(m_fd); }
+  [[nodiscard]] std::string content() const;
+
+ private:
+  int m_fd;
+};
+
+}  // namespace faults

@@ -1,0 +1,57 @@
+#include "tests/faults/program.hpp"
+
+#include "cli/parser.hpp"
+#include "cli/report.hpp"
+#include "cli/request.hpp"
+#include "commands/common.hpp"
+
+namespace faults {
+
+Program::Program(const Host& host, Words the_words, Saboteur saboteur)
+    : words(std::move(the_words)),
+      m_link{process, std::move(saboteur)},
+      process(host.loop, [this, &host] {
+        try {
+          report = run(host);
+        } catch (const std::exception& bug) {
+          report =
+              commands::Report::failure({.cause = std::string("internal error: ") + bug.what()});
+        }
+      }) {}
+
+commands::Report Program::run(const Host& host) {
+  // To have every command read the line would take longer than most runs do.
+  std::vector<commands::Command> candidates;
+  for (const commands::Command& command : host.commands) {
+    if (command.name.starts_with(words.front())) {
+      candidates.push_back(command);
+    }
+  }
+  const cli::Request request = cli::read_request(words, candidates);
+  require(request.command != nullptr, "there is no command " + words.front());
+  const auto args = cli::parse(*request.command, request.line);
+  if (!args) {
+    return commands::Report::failure(args.error());
+  }
+  commands::Context context{.args = *args,
+                            .console = *this,
+                            .loop = process,
+                            .connect =
+                                [this, &host](const Connection& connection) {
+                                  return connect(m_link, host.server_at(connection.server),
+                                                 connection);
+                                },
+                            .program = "musterctl"};
+  commands::remember_control_plane_flags(context);
+  return request.command->run(context);
+}
+
+int Program::exit_code() const {
+  return process.is_killed() ? k_exit_killed : cli::exit_code(report);
+}
+
+std::string Program::json() {
+  return cli::json_report(report, hints(), words.front(), false);
+}
+
+}  // namespace faults

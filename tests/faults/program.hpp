@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "commands/command.hpp"
+#include "tests/faults/client.hpp"
+
+namespace faults {
+
+/// What programs run among.
+struct Host {
+  kubeio::Loop& loop;
+  const std::vector<commands::Command>& commands;
+  std::function<ApiServer&(const std::string& url)> server_at;
+};
+
+/// One run of musterctl, from its command line to its report, with nobody at a terminal.
+class Program final : commands::Console {
+ public:
+  Program(const Host& host, Words the_words, Saboteur saboteur = nullptr);
+
+  /// As a shell would see it, once the process has ended.
+  [[nodiscard]] int exit_code() const;
+  /// The report, as `-o json` prints it.
+  [[nodiscard]] std::string json();
+
+  const Words words;
+  commands::Report report;
+
+ private:
+  [[nodiscard]] commands::Report run(const Host& host);
+
+  core::Progress& progress() override { return m_progress; }
+  void print(std::string_view /*text*/) override {}
+  void say(std::string_view /*line*/) override {}
+  [[nodiscard]] bool can_ask() const override { return false; }
+  [[nodiscard]] bool confirm(std::string_view /*question*/) override { return false; }
+
+  core::Progress m_progress;
+  Link m_link;
+
+ public:
+  Process process;  ///< Last, since a command that is still running unwinds when this goes.
+};
+
+inline constexpr int k_exit_killed = 137;
+
+}  // namespace faults

@@ -1,0 +1,262 @@
+#include "tests/faults/scenarios.hpp"
+
+#include <fmt/core.h>
+
+namespace faults {
+namespace {
+
+const std::string k_on_hub = " --kubeconfig @karmada";
+const std::string k_on_both = k_on_hub + " --cluster-kubeconfig @member1";
+const std::string k_join = "join member1" + k_on_both;
+const std::string k_unjoin = "unjoin member1" + k_on_both;
+const std::string k_unregister =
+    "unregister member1 --karmada-config @karmada --cluster-kubeconfig @member1";
+const std::string k_again = "--ignore-not-found";
+const ObjectRef k_web{kinds::k_deployment, "shop", "web"};
+
+constexpr const char* k_shop = "{kind: Namespace, metadata: {name: shop}}";
+constexpr const char* k_config =
+    "{kind: ConfigMap, metadata: {namespace: shop, name: web}, data: {colour: blue}}";
+constexpr const char* k_front = R"(
+kind: Deployment
+metadata: {namespace: shop, name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, image: example.invalid/web, envFrom: [{configMapRef: {name: web}}]}]
+)";
+constexpr const char* k_database = R"(
+kind: StatefulSet
+metadata: {namespace: shop, name: db}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: db}}
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce]}}]
+  template:
+    metadata: {labels: {app: db}}
+    spec: {containers: [{name: db, image: example.invalid/db}]}
+)";
+constexpr const char* k_on_member1 = "{clusterAffinity: {clusterNames: [member1]}}";
+constexpr const char* k_in_order =
+    "{clusterAffinities: [{affinityName: first, clusterNames: [member1]},"
+    " {affinityName: second, clusterNames: [member2]}]}";
+
+/// A policy for all that the scenarios put into `shop`.
+void place(Fleet& fleet, const char* placement) {
+  Fleet::create(fleet.hub, fmt::format(R"(
+kind: PropagationPolicy
+metadata: {{namespace: shop, name: web}}
+spec:
+  placement: {}
+  resourceSelectors:
+  - {{apiVersion: apps/v1, kind: Deployment}}
+  - {{apiVersion: apps/v1, kind: StatefulSet}}
+  - {{apiVersion: v1, kind: ConfigMap, name: web}})",
+                                       placement));
+}
+
+void propagate(Fleet& fleet, const char* placement) {
+  for (const char* yaml : {k_shop, k_config, k_front}) {
+    Fleet::create(fleet.hub, yaml);
+  }
+  place(fleet, placement);
+  fleet.settle();
+  require(fleet.member1.store.get(k_web).has_value(), "the application has not reached member1");
+}
+
+std::string register_line(Fleet& fleet) {
+  const std::string line =
+      fleet.must("token create --print-register-command" + k_on_hub).report.lines.at(0);
+  return line.substr(line.find("register")) + " --kubeconfig @member1";
+}
+
+enum class Mode { push, pull };
+
+/// member1 runs an application, and something of its own beside it.
+void attach(Fleet& fleet, Mode mode) {
+  Fleet::create(fleet.member1, "{kind: Secret, metadata: {namespace: default, name: local}}");
+  fleet.must(mode == Mode::push ? k_join : register_line(fleet));
+  propagate(fleet, k_on_member1);
+}
+
+void add_database(Fleet& fleet) {
+  Fleet::create(fleet.hub, k_database);
+  fleet.settle();
+  require(!fleet.member1.store.list({kinds::k_pv}).empty(), "the database has no volume");
+}
+
+Trial join(Fleet& /*fleet*/) {
+  return {.line = k_join, .undo = k_unjoin + " " + k_again};
+}
+
+Trial join_adopting(Fleet& fleet) {
+  for (ApiServer* server : {&fleet.hub, &fleet.member1}) {
+    Fleet::create(*server, k_shop);
+    Fleet::create(*server, k_config);
+  }
+  place(fleet, "{}");
+  return {k_join + " --adopt"};
+}
+
+Trial register_member(Fleet& fleet) {
+  return {.line = register_line(fleet), .undo = k_unregister + " " + k_again};
+}
+
+Scenario detaching(std::string name, Mode mode, const std::string& line, bool has_database) {
+  return {std::move(name), [=](Fleet& fleet) {
+            attach(fleet, mode);
+            if (has_database) {
+              add_database(fleet);
+            }
+            return Trial{line, k_again};
+          }};
+}
+
+Trial rotate_push(Fleet& fleet) {
+  attach(fleet, Mode::push);
+  const auto stored = [&fleet] {
+    const auto secret = fleet.hub.store.get({kinds::k_secret, "karmada-cluster", "member1"});
+    return secret ? secret->secret_data("token") : "none";
+  };
+  const auto works = [&fleet](const std::string& token) {
+    return fleet.member1.admit({.token = kubeio::Sensitive(token)}, {"list", {kinds::k_secret}})
+        .has_value();
+  };
+  return {.line = "rotate member1" + k_on_both,
+          .check = [stored, works, old = stored()](const Program& run) {
+            require(works(stored()), "the stored token is refused, so the member is worse off");
+            require(run.exit_code() != 0 || !works(old), "the old token still works");
+          }};
+}
+
+Trial rotate_pull(Fleet& fleet) {
+  attach(fleet, Mode::pull);
+  const auto stored = [&fleet] {
+    const auto secret =
+        fleet.member1.store.get({kinds::k_secret, "karmada-system", "karmada-kubeconfig"});
+    return secret ? secret->secret_data("karmada-kubeconfig") : "";
+  };
+  return {.line = "rotate member1" + k_on_both,
+          .check = [stored, old = stored()](const Program& run) {
+            require(run.exit_code() != 0 || stored() != old, "the certificate is the old one");
+          }};
+}
+
+/// The application runs on member1, and may move to member2.
+Trial drain(Fleet& fleet) {
+  fleet.must(k_join);
+  fleet.must("join member2 --cluster-kubeconfig @member2" + k_on_hub);
+  propagate(fleet, k_in_order);
+  return {.line = "drain member1" + k_on_hub, .check = [&fleet](const Program&) {
+            require(fleet.member1.store.get(k_web) || fleet.member2.store.get(k_web),
+                    "the application runs nowhere");
+          }};
+}
+
+/// What Karmada leaves when an eviction has timed out, with no controller to change it.
+Trial rescue(Fleet& fleet) {
+  attach(fleet, Mode::push);
+  fleet.stop_core();
+  ApiServer& hub = fleet.hub;
+  const Json away = {{"type", "Ready"}, {"status", "False"}, {"reason", "ClusterNotReachable"}};
+  hub.set_status({kinds::k_cluster, "", "member1"}, {{"conditions", Json::array({away})}});
+  for (const Object& binding : hub.store.list({kinds::k_binding})) {
+    hub.patch(binding.ref(kinds::k_binding), {{"spec", {{"clusters", nullptr}}}});
+  }
+  for (const Object& work : hub.store.list({kinds::k_work})) {
+    if (work.name().starts_with("web-")) {
+      hub.remove(work.ref(kinds::k_work));
+    }
+  }
+  return {"rescue member1" + k_on_hub};
+}
+
+Trial doctor_fixing(Fleet& fleet) {
+  fleet.must(k_join);
+  fleet.hub.remove({kinds::k_cluster, "", "member1"});
+  fleet.run_for(30s);
+  return {.line = "doctor member1 --fix" + k_on_both, .done_already = "no trace"};
+}
+
+Trial cordon(Fleet& fleet) {
+  fleet.must(k_join);
+  return {"cordon member1" + k_on_hub};
+}
+
+Trial uncordon(Fleet& fleet) {
+  fleet.must(cordon(fleet).line);
+  return {"uncordon member1" + k_on_hub};
+}
+
+Trial taint(Fleet& fleet) {
+  fleet.must(k_join);
+  return {"taint cluster member1 a=b:NoSchedule" + k_on_hub, "--overwrite"};
+}
+
+ObjectRef token_secret(const Program& creation) {
+  return {kinds::k_secret, "kube-system", "bootstrap-token-" + creation.report.fields.text("id")};
+}
+
+/// Each run makes another token.
+Trial token_create(Fleet& fleet) {
+  return {.line = "token create --print-register-command" + k_on_hub,
+          .check =
+              [&fleet](const Program& run) {
+                require(run.exit_code() != 0 || fleet.hub.store.get(token_secret(run)),
+                        "the token that was printed is not stored");
+              },
+          .uncompared = {"karmada: Secret kube-system/bootstrap-token-",
+                         "karmada: ConfigMap kube-public/cluster-info"}};
+}
+
+Trial token_delete(Fleet& fleet) {
+  const std::string id = fleet.must("token create" + k_on_hub).report.fields.text("id");
+  return {.line = "token delete " + id + k_on_hub, .done_already = "it may have expired"};
+}
+
+Trial install_apis(Fleet& fleet) {
+  fleet.hub.remove({kinds::k_crd, "", "workloadrebalancers.apps.karmada.io"});
+  fleet.hub.remove(
+      {kinds::k_cluster_role, "", "system:karmada:certificatesigningrequest:autoapprover"});
+  return {"install-apis" + k_on_hub};
+}
+
+Trial reconcile(Fleet& fleet) {
+  fleet.must(k_join);
+  fleet.stop_core();
+  Fleet::create(fleet.hub, k_shop);
+  Fleet::create(fleet.hub, k_config);
+  place(fleet, k_on_member1);
+  return {.line = "reconcile" + k_on_hub, .rerun_after = 16s};  // Its Leases last for 15 s.
+}
+
+}  // namespace
+
+std::vector<Scenario> all_scenarios() {
+  const std::string keeping = " --keep-workloads";
+  return {{"join", join},
+          {"join_adopting", join_adopting},
+          {"register", register_member},
+          detaching("unjoin", Mode::push, k_unjoin, false),
+          detaching("unjoin_keeping", Mode::push, k_unjoin + keeping, true),
+          detaching("unregister", Mode::pull, k_unregister, false),
+          detaching("unregister_keeping", Mode::pull, k_unregister + keeping, true),
+          {"rotate_push", rotate_push},
+          {"rotate_pull", rotate_pull},
+          {"drain", drain},
+          {"rescue", rescue},
+          {"doctor_fixing", doctor_fixing},
+          {"cordon", cordon},
+          {"uncordon", uncordon},
+          {"taint", taint},
+          {"token_create", token_create},
+          {"token_delete", token_delete},
+          {"install_apis", install_apis},
+          {"reconcile", reconcile}};
+}
+
+}  // namespace faults
