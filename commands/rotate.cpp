@@ -114,7 +114,8 @@ Command rotate_command() {
       .summary = "Renew a member's credentials in place",
       .description =
           "For a push member, renews both tokens and the CA, and the address if it has changed. "
-          "For a pull member, gives the agent a new certificate and starts it again.\n\n"
+          "For a pull member, renews both tokens, gives the agent a new certificate and starts it "
+          "again.\n\n"
           "New credentials are proved and stored before the old are revoked, and no workload is "
           "touched. Stopped at any point it leaves the member no worse off, and running it again "
           "finishes it. If the stored credentials are dead, it needs --cluster-kubeconfig.",

@@ -78,6 +78,10 @@ class AccountRenewal {
 
   [[nodiscard]] Plan replace() const {
     if (m_renewed.shared.empty() && is_old()) {
+      // Our agent stores the account's token whenever it starts.
+      if (!is_stand_in_stored() && m_rotation.cluster.mode == SyncMode::pull) {
+        return hand_over();
+      }
       if (!is_stand_in_stored()) {
         return Plan::failing({.cluster = k_hub.cluster,
                               .object = describe(m_renewed.stored),

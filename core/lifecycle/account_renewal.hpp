@@ -23,8 +23,8 @@ struct RenewedAccount {
 
 struct TokenRotation : RotationSubject {
   RotationRoute route;
-  std::vector<RenewedAccount> accounts;  ///< The one that the controllers use is first.
-  std::vector<Need> repairs;             ///< What that one needs, and has lost.
+  std::vector<RenewedAccount> accounts;  ///< The impersonator is last.
+  std::vector<Need> repairs;             ///< What the main one needs, and has lost.
   /// The UIDs of the token Secrets that were there at the start. One of these whose token is
   /// refused was signed by a key that has gone; a newer one is only not yet known everywhere.
   std::vector<std::string> old_secrets;

@@ -5,14 +5,13 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/join.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/kubeconfig.hpp"
 
 namespace core {
 namespace {
-
-constexpr const char* k_restart_annotation = "musterctl.karmada.io/restarted-for";
 
 std::optional<Connection> stored_in(const Observed<Object>& secret) {
   if (!secret.is_present()) {
@@ -43,6 +42,9 @@ std::optional<Error> objection(const Registration& registration, const Object& d
                     : fmt::format("this cluster already has an agent there, as {}", agent->cluster);
     error.next =
         "unregister that first; an agent for a second control plane needs its own --namespace";
+    if (agent && elsewhere) {
+      error.next += "; if its control plane is lost: " + hints::reset_as(name, agent->cluster);
+    }
   } else if (in_its_place && maker_of(deployment) == Maker::other) {
     error.cause = "it is an agent for this name that someone else deployed";
     error.next = "manage it with the tool that deployed it, or remove it first";
@@ -166,6 +168,11 @@ Plan restart_agent(View& view, const Site& member, const ObjectRef& deployment,
       steps::patch(member, deployment.type, *seen, changes, "the agent has to start again"));
 }
 
+Hint agent_log_hint(const std::string& member, const ObjectRef& deployment) {
+  return "read the agent's log: " +
+         hints::kubectl(member, {"logs", "-n", deployment.ns, "deployment/" + deployment.name});
+}
+
 Plan await_agent(View& view, const Registration& registration) {
   return await_agent(view, registration.enrolment.member,
                      {kinds::k_deployment, registration.agent.ns, k_agent_name});
@@ -174,10 +181,7 @@ Plan await_agent(View& view, const Registration& registration) {
 Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
   const std::string& name = member.cluster;
   const auto deployment = view.get(member, ref, Keep::current);
-  Plan plan = await_ready(
-      view, name,
-      fmt::format("read the agent's log on the member: kubectl logs -n {} deployment/{}", ref.ns,
-                  ref.name));
+  Plan plan = await_ready(view, name, agent_log_hint(name, ref));
   if (deployment.is_unknown()) {
     return plan.await(deployment.unknown());
   }
@@ -192,8 +196,8 @@ Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
                       {.cluster = name,
                        .object = describe(ref),
                        .cause = "the agent is not running yet",
-                       .next = fmt::format("on the member: kubectl describe pods -n {} -l app={}",
-                                           ref.ns, k_agent_name)});
+                       .next = hints::kubectl(name, {"describe", "pods", "-n", ref.ns, "-l",
+                                                     std::string("app=") + k_agent_name})});
   }
   return plan;
 }

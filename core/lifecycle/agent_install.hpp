@@ -7,6 +7,9 @@
 // The decisions of `register` about the agent on the member.
 namespace core {
 
+/// On the agent's Pods: what they were last started again for.
+inline constexpr const char* k_restart_annotation = "musterctl.karmada.io/restarted-for";
+
 /// That no agent is in the way: none for this name but one of ours in the right namespace, and none
 /// for another name or control plane in its place. `hub` is known once the token has proved it, and
 /// `attachment` once the control plane has been seen.
@@ -35,5 +38,7 @@ void check_agents(View& view, Plan& plan, const Registration& registration,
 /// Waits until the agent is running, and its Cluster is Ready.
 [[nodiscard]] Plan await_agent(View& view, const Registration& registration);
 [[nodiscard]] Plan await_agent(View& view, const Site& member, const ObjectRef& ref);
+
+[[nodiscard]] Hint agent_log_hint(const std::string& member, const ObjectRef& deployment);
 
 }  // namespace core

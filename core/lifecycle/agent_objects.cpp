@@ -181,7 +181,8 @@ std::optional<Agent> read_agent(const Object& deployment) {
           .lease_namespace =
               flag_value(words, "--leader-elect-resource-namespace", k_system_namespace),
           .account = text_at(pod, "serviceAccountName"),
-          .context = flag_value(words, "--karmada-context")};
+          .context = flag_value(words, "--karmada-context"),
+          .elects_leader = !kubeio::contains(words, "--leader-elect=false")};
       find_kubeconfig(agent, pod, *container, kubeconfig);
       return agent;
     }

@@ -55,6 +55,7 @@ struct Agent {
   std::string kubeconfig_secret;  ///< Empty if its kubeconfig does not come from a Secret.
   std::string kubeconfig_key;
   std::string context;
+  bool elects_leader = true;
 };
 
 /// Nothing unless one of its containers runs an agent.

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <memory>
 
-#include <fmt/core.h>
-
 #include "core/api/kinds.hpp"
 #include "core/lifecycle/agent_install.hpp"
 #include "core/lifecycle/invitation.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/lifecycle/renewal.hpp"
 #include "core/lifecycle/rotation_route.hpp"
+#include "core/operations/rotate/agent_restart.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/kubeconfig.hpp"
 #include "kubeio/text.hpp"
@@ -27,15 +26,12 @@ struct CertificateRotation : RotationSubject {
   Connection old;  ///< The agent's way to the control plane.
   CertificateOrder order;
   Need request;
-  std::string old_leader;  ///< Who held the agent's Lease at the start.
 
   [[nodiscard]] ObjectRef deployment() const { return agent.deployment.ref(kinds::k_deployment); }
   [[nodiscard]] ObjectRef secret() const {
     return {kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
   }
-  [[nodiscard]] ObjectRef lease() const {
-    return {kinds::k_lease, agent.lease_namespace, agent_lease_name(name)};
-  }
+  [[nodiscard]] ObjectRef lease() const { return agent_lease(agent); }
 };
 
 using SharedReissue = std::shared_ptr<const CertificateRotation>;
@@ -132,6 +128,13 @@ Plan prove_certificate(View& view, const CertificateRotation& rotation, const st
   return Plan::failing(unknown.error);
 }
 
+Error changed_meanwhile(const CertificateRotation& rotation) {
+  return {.cluster = rotation.name,
+          .object = describe(rotation.secret()),
+          .cause = "someone else has changed it meanwhile",
+          .next = "run the same command again"};
+}
+
 Plan store_reissued(View& view, const CertificateRotation& rotation, const Connection& renewed) {
   const auto secret = view.get(rotation.site, rotation.secret(), Keep::current);
   if (secret.is_unknown()) {
@@ -144,10 +147,7 @@ Plan store_reissued(View& view, const CertificateRotation& rotation, const Conne
   }
   const auto stored = kubeio::parse_stored_kubeconfig(text, rotation.agent.context);
   if (!stored) {
-    return Plan::failing({.cluster = rotation.name,
-                          .object = describe(rotation.secret()),
-                          .cause = "someone else has changed it meanwhile",
-                          .next = "run the same command again"});
+    return Plan::failing(changed_meanwhile(rotation));
   }
   return Plan::of(store_certificate(rotation.site, *secret, key, stored->connection, renewed));
 }
@@ -165,22 +165,19 @@ Plan drop_rotation_requests(View& view, const std::string& name) {
   return plan;
 }
 
-/// Only an agent that started after the rotation can have taken the Lease since.
-Plan await_new_agent(View& view, const CertificateRotation& rotation) {
-  Plan plan = await_agent(view, rotation.site, rotation.deployment());
-  const auto lease = view.get(k_hub, rotation.lease(), Keep::current);
-  if (lease.is_unknown()) {
-    return plan.await(lease.unknown());
+/// The Secret may have been written again, by the old agent's own renewal for one.
+Plan check_still_stored(View& view, const CertificateRotation& rotation) {
+  const auto secret = view.get(rotation.site, rotation.secret(), Keep::current);
+  if (secret.is_unknown()) {
+    return Plan::awaiting(secret.unknown());
   }
-  const std::string leader = lease.is_present() ? lease->text("spec.holderIdentity") : "";
-  if (!rotation.old_leader.empty() && (leader.empty() || leader == rotation.old_leader)) {
-    plan.waits.push_back(
-        {.cluster = rotation.name,
-         .cause = "no agent with the new certificate has taken over yet",
-         .next = fmt::format("read the agent's log on the member: kubectl logs -n {} deployment/{}",
-                             rotation.deployment().ns, rotation.deployment().name)});
+  const auto stored = kubeio::parse_stored_kubeconfig(
+      secret.is_present() ? secret->secret_data(rotation.agent.kubeconfig_key) : "",
+      rotation.agent.context);
+  if (stored && stored->connection.client_certificate != rotation.old.client_certificate) {
+    return {};
   }
-  return plan;
+  return Plan::failing(changed_meanwhile(rotation));
 }
 
 Stage dropping_requests(const SharedReissue& rotation) {
@@ -191,7 +188,9 @@ Stage dropping_requests(const SharedReissue& rotation) {
 
 Plan restart_for_reissue(View& view, const CertificateRotation& rotation, const std::string& pem,
                          RotationResult& result) {
-  result.renewed = {"certificate"};
+  if (!kubeio::contains(result.renewed, "certificate")) {
+    result.renewed.emplace_back("certificate");
+  }
   if (const auto chain = kubeio::parse_certificates(pem)) {
     result.expires = chain->front().not_after;
   }
@@ -203,6 +202,34 @@ Plan restart_for_reissue(View& view, const CertificateRotation& rotation, const 
                               kubeio::format_time(old->front().not_after),
                           "if its key has leaked, unregister the member, and register it under "
                           "another name"});
+  }
+  return plan;
+}
+
+/// Whoever holds the Lease once the certificate is stored may still have started with the old one.
+Plan store_and_restart(View& view, const SharedReissue& rotation, const Connection& renewed,
+                       RotationResult& result) {
+  Plan plan = store_reissued(view, *rotation, renewed);
+  const auto lease = view.get(k_hub, rotation->lease(), Keep::current);
+  if (lease.is_unknown()) {
+    return plan.await(lease.unknown());
+  }
+  const AgentRestart restart{rotation->site, rotation->agent, rotation->order.name,
+                             lease.is_present() ? lease->text("spec.holderIdentity") : ""};
+  plan.then = {
+      {.title = "Starting the agent again",
+       .decide = [rotation, pem = renewed.client_certificate, &result](
+                     View& next) { return restart_for_reissue(next, *rotation, pem, result); },
+       .limit = rotation->patience},
+      dropping_requests(rotation)};
+  if (rotation->wait > 0s) {
+    plan.then.push_back({.title = "Waiting for the agent to use it",
+                         .decide =
+                             [=](View& next) {
+                               return await_restarted_agent(next, restart)
+                                   .merge(check_still_stored(next, *rotation));
+                             },
+                         .limit = rotation->wait});
   }
   return plan;
 }
@@ -225,18 +252,9 @@ Plan reissue(View& view, const SharedReissue& rotation, RotationResult& result) 
   }
   plan.then = {
       {.title = "Storing it on " + rotation->name,
-       .decide = [=](View& next) { return store_reissued(next, *rotation, renewed); },
-       .limit = rotation->patience},
-      {.title = "Starting the agent again",
-       .decide = [rotation, pem, &result](
-                     View& next) { return restart_for_reissue(next, *rotation, *pem, result); },
-       .limit = rotation->patience},
-      dropping_requests(rotation)};
-  if (rotation->wait > 0s) {
-    plan.then.push_back({.title = "Waiting for the agent to use it",
-                         .decide = [=](View& next) { return await_new_agent(next, *rotation); },
-                         .limit = rotation->wait});
-  }
+       .decide = [rotation, renewed, &result](
+                     View& next) { return store_and_restart(next, rotation, renewed, result); },
+       .limit = rotation->patience}};
   return plan;
 }
 
@@ -255,7 +273,9 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
                                         "its kubeconfig has no certificate for " + user));
   }
   check_permissions(view, plan, subject.site,
-                    {{"update", rotation.secret()}, {"patch", rotation.deployment()}});
+                    {{"update", rotation.secret()},
+                     {"patch", rotation.deployment()},
+                     {"list", {kinds::k_pod, rotation.deployment().ns}}});
   check_permissions(
       view, plan, k_hub,
       {{"create", {kinds::k_csr}}, {"list", {kinds::k_csr}}, {"delete", {kinds::k_csr}}});
@@ -271,7 +291,6 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
     return Plan::failing(order.error());
   }
   rotation.order = *order;
-  rotation.old_leader = lease.is_present() ? lease->text("spec.holderIdentity") : "";
   Json body = request_for(*order).body.json();
   body["metadata"]["labels"][k_rotation_label] = subject.name;
   rotation.request = {k_hub, kinds::k_csr, Object(std::move(body)), order->reason};

@@ -63,7 +63,7 @@ Plan preflight(View& view, const Enrolment& enrolment, Duration patience) {
 
 }  // namespace
 
-Plan await_ready(View& view, const std::string& name, const std::string& hint) {
+Plan await_ready(View& view, const std::string& name, const Hint& hint) {
   const auto seen = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::current);
   if (seen.is_unknown()) {
     return Plan::awaiting(seen.unknown());

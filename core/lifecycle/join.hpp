@@ -14,6 +14,6 @@ namespace core {
 
 /// Waits for the Cluster to be Ready. While the controller-manager's Lease has no live holder, it
 /// does that one's share for this cluster. `hint` says where to look if it never is.
-[[nodiscard]] Plan await_ready(View& view, const std::string& name, const std::string& hint);
+[[nodiscard]] Plan await_ready(View& view, const std::string& name, const Hint& hint);
 
 }  // namespace core

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/lifecycle/certificate_rotation.hpp"
 #include "core/lifecycle/rotation_route.hpp"
@@ -21,22 +20,22 @@ std::optional<Error> objection_to_rotation(const RotationRequest& request, const
   const bool is_push = cluster.mode == SyncMode::push;
   if (cluster.object.is_terminating()) {
     error.cause = "it is being detached";
-    error.next = fmt::format("finish that: musterctl {} {}", is_push ? "unjoin" : "unregister",
-                             cluster.name);
+    error.next =
+        "finish that: " + (is_push ? hints::detach_without_member(cluster.name, cluster.mode)
+                                   : hints::detach(cluster.name, cluster.mode));
   } else if (cluster.id.empty() && request.member) {
     error.cause = "its Cluster has no spec.id, so nothing shows that the kubeconfig leads to it";
     error.next = "set spec.id to the UID of the member's kube-system namespace";
   } else if (is_push && request.certificate_life) {
     error.kind = ErrorKind::usage;
     error.cause = "it is a push member, and --cert-expiration-seconds is for an agent";
-  } else if (!is_push && (!request.endpoint.empty() || !request.ca.empty() || request.proxy_url ||
-                          request.revokes_shared)) {
+  } else if (!is_push && (!request.endpoint.empty() || !request.ca.empty() || request.proxy_url)) {
     error.kind = ErrorKind::usage;
-    error.cause = "it is a pull member, and only a push member's route and tokens are rotated";
+    error.cause = "it is a pull member, and only a push member's route is rotated";
     error.next = "to change its address, run register again";
   } else if (is_push && !cluster.secret) {
     error.cause = "its Cluster has no spec.secretRef, so there is nothing to renew";
-    error.next = fmt::format("musterctl join {} --cluster-kubeconfig FILE", cluster.name);
+    error.next = hints::with_member("join", cluster.name);
   } else {
     return std::nullopt;
   }
@@ -69,10 +68,9 @@ Observed<Site> reach_for_rotation(View& view, const RotationRequest& request,
   }
   Unknown unknown = system.unknown();
   if (!request.member && !unknown.pending && unknown.error.cluster != k_hub.cluster) {
-    unknown.error = {
-        .cluster = cluster.name,
-        .cause = "the stored credentials do not lead to it: " + unknown.error.cause,
-        .next = fmt::format("musterctl rotate {} --cluster-kubeconfig FILE", cluster.name)};
+    unknown.error = {.cluster = cluster.name,
+                     .cause = "the stored credentials do not lead to it: " + unknown.error.cause,
+                     .next = hints::with_member("rotate", cluster.name)};
   }
   return unknown;
 }
@@ -99,8 +97,13 @@ Plan check_rotation(View& view, const RotationRequest& request, Duration patienc
   }
   RotationSubject subject{request, *cluster, {*hub_id, request.name}, *site, patience};
   subject.attachment.unrecorded = !serves(cluster->object, subject.attachment);
-  return cluster->mode == SyncMode::push ? plan_token_rotation(view, subject, result)
-                                         : plan_certificate_rotation(view, subject, result);
+  if (cluster->mode == SyncMode::push) {
+    return plan_token_rotation(view, subject, result);
+  }
+  plan = plan_certificate_rotation(view, subject, result);
+  const bool has_tokens = cluster->secret || cluster->impersonator_secret;
+  return plan.is_settled() && has_tokens ? plan_token_rotation(view, subject, result, plan.then)
+                                         : plan;
 }
 
 }  // namespace

@@ -20,8 +20,8 @@ struct RotationRequest {
   std::string endpoint;
   std::string ca;
   std::optional<std::string> proxy_url;
-  bool revokes_shared = false;
 
+  bool revokes_shared = false;
   std::optional<Duration> certificate_life;  ///< For a pull member.
 
   Duration wait = 2min;  ///< For the new credentials to be in use. Zero does not wait.

@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/tainting.hpp"
 #include "core/placement/edit.hpp"
 #include "kubeio/pki.hpp"
@@ -64,17 +65,20 @@ std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& su
          .cause = fmt::format("the route by {} does not work from here, so nothing was changed: {}",
                               wanted.server, error.cause),
          .next = "check the flags; for an address that only the control plane can reach, give "
-                 "them to: musterctl join " +
-                 subject.name});
+                 "them to: " +
+                 hints::with_member("join", subject.name)});
     return std::nullopt;
   }
   const Connection own = route_of(*subject.member);
   // The kubeconfig's address may be one that only this machine can reach, so it is never stored.
-  plan.notes.push_back({Note::Kind::warning, subject.name, "",
-                        fmt::format("the control plane's address for it, {}, cannot be tried from "
-                                    "here: {}",
-                                    wanted.server, error.cause),
-                        "if the member has moved, run again with --cluster-api-endpoint"});
+  if (subject.cluster.mode == SyncMode::push) {
+    plan.notes.push_back(
+        {Note::Kind::warning, subject.name, "",
+         fmt::format("the control plane's address for it, {}, cannot be tried from "
+                     "here: {}",
+                     wanted.server, error.cause),
+         "if the member has moved, run again with --cluster-api-endpoint"});
+  }
   return RotationRoute{
       before, subject.ca.empty() ? trusting(wanted, merge_bundles(before.ca, wanted.ca)) : wanted,
       own};
@@ -111,6 +115,11 @@ std::optional<RotationRoute> choose_rotation_route(View& view, Plan& plan,
                                                    const std::string& reported_ca) {
   Connection before = route_in(subject.cluster, stored_ca);
   before.ca = before.insecure ? "" : before.ca;
+  // An agent may have reported no address, or no Secret to keep a CA in.
+  if (subject.member && subject.cluster.mode == SyncMode::pull &&
+      (before.server.empty() || !subject.cluster.secret)) {
+    return RotationRoute{before, before, route_of(*subject.member)};
+  }
   const std::string fresh_ca = merge_bundles(reported_ca, subject.member ? subject.member->ca : "");
   const Connection fresh = as_requested(trusting(before, fresh_ca), subject);
   const Connection kept = as_requested(before, subject);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/lifecycle/account_renewal.hpp"
 #include "core/lifecycle/join.hpp"
@@ -55,10 +56,13 @@ std::string why_shared(const TokenRotation& rotation, const RenewedAccount& rene
 
 void survey_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   const Cluster& cluster = rotation.cluster;
-  const std::string& ns = cluster.secret->ns;
+  const std::string ns =
+      cluster.secret.value_or(cluster.impersonator_secret.value_or(ObjectRef())).ns;
   const CredentialRefs refs(cluster.name, ns);
-  rotation.accounts = {
-      {false, refs.account, refs.binding, *cluster.secret, StandInRefs(cluster.name, ns, false)}};
+  if (cluster.secret) {
+    rotation.accounts.push_back(
+        {false, refs.account, refs.binding, *cluster.secret, StandInRefs(cluster.name, ns, false)});
+  }
   if (cluster.impersonator_secret) {
     rotation.accounts.push_back({true,
                                  refs.impersonator,
@@ -92,7 +96,7 @@ void survey_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   }
   for (const Need& need :
        account_needs({.name = cluster.name, .member = rotation.site, .ns = ns})) {
-    if (!need.type.namespaced && read(need.ref()).is_absent()) {
+    if (cluster.secret && !need.type.namespaced && read(need.ref()).is_absent()) {
       rotation.repairs.push_back(need);
     }
   }
@@ -222,9 +226,9 @@ Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& r
     result.renewed.emplace_back("endpoint");
     plan.notes.push_back({Note::Kind::warning, rotation.name, "",
                           "the new address works from here, and a Ready may date from the old one",
-                          "in a minute, look again: musterctl get clusters"});
+                          "in a minute, look again: " + hints::musterctl({"get", "clusters"})});
   }
-  if (route.after != route.before) {
+  if (route.after != route.before && rotation.cluster.mode == SyncMode::push) {
     plan.notes.push_back({Note::Kind::warning, rotation.name, "",
                           "Karmada's own controller-manager keeps the old CA and address for its "
                           "watches, though musterctl's core does not",
@@ -237,8 +241,14 @@ Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& r
 Plan await_revocation(View& view, const TokenRotation& rotation) {
   Plan plan;
   for (const RenewedAccount& account : rotation.accounts) {
-    if (!account.shared.empty() || account.old_token.empty() ||
-        account.old_token == stored_token(view, plan, account)) {
+    if (!account.shared.empty() || account.old_token.empty()) {
+      continue;
+    }
+    if (account.old_token == stored_token(view, plan, account)) {
+      plan.waits.push_back({.cluster = k_hub.cluster,
+                            .object = describe(account.stored),
+                            .cause = "someone has put the old token back",
+                            .next = "run the same command again"});
       continue;
     }
     const Site site =
@@ -255,7 +265,8 @@ Plan await_revocation(View& view, const TokenRotation& rotation) {
   return plan;
 }
 
-std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, RotationResult& result) {
+std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, RotationResult& result,
+                                         const std::vector<Stage>& agent_stages) {
   const std::string& name = rotation->name;
   const auto stage = [&](std::string title, Decide decide) {
     return Stage{
@@ -284,22 +295,36 @@ std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, Rotatio
       stage("Reading what is stored",
             [rotation, &result](View& view) { return record_renewal(view, *rotation, result); }),
       dismiss};
+  stages.insert(stages.end(), agent_stages.begin(), agent_stages.end());
   if (rotation->wait > 0s) {
-    stages.push_back(stage("Waiting for " + name + " to be Ready, and to refuse the old tokens",
-                           [rotation](View& view) {
-                             return await_ready(view, rotation->name,
-                                                "check that the control plane can reach " +
-                                                    rotation->route.after.server)
-                                 .merge(await_revocation(view, *rotation));
-                           }));
+    stages.push_back(stage(
+        "Waiting for " + name + " to be Ready, and to refuse the old tokens",
+        [rotation](View& view) {
+          const Hint hint =
+              rotation->cluster.mode == SyncMode::push
+                  ? "check that the control plane can reach " + rotation->route.after.server
+                  : hints::with_member("doctor", rotation->name);
+          return await_ready(view, rotation->name, hint).merge(await_revocation(view, *rotation));
+        }));
     stages.back().limit = rotation->wait;
   }
   return stages;
 }
 
+/// An agent's certificate may be about to expire, so it does not wait for tokens that have to stay.
+std::vector<Stage> without_tokens(std::vector<Stage> stages, Error refusal, Duration patience) {
+  refusal.kind = ErrorKind::failed;
+  refusal.cause = "only the agent's certificate is renewed: " + refusal.cause;
+  stages.push_back({.title = "Renewing the tokens",
+                    .decide = [refusal](View&) { return Plan::failing(refusal); },
+                    .limit = patience});
+  return stages;
+}
+
 }  // namespace
 
-Plan plan_token_rotation(View& view, const RotationSubject& subject, RotationResult& result) {
+Plan plan_token_rotation(View& view, const RotationSubject& subject, RotationResult& result,
+                         const std::vector<Stage>& agent_stages) {
   Plan plan;
   TokenRotation rotation{subject};
   survey_accounts(view, plan, rotation);
@@ -316,11 +341,22 @@ Plan plan_token_rotation(View& view, const RotationSubject& subject, RotationRes
   const auto route = plan.is_settled()
                          ? choose_rotation_route(view, plan, subject, stored_ca, reported_ca)
                          : std::nullopt;
-  if (route) {
-    rotation.route = *route;
-    check_old_token(view, plan, rotation);
-    plan.then = token_rotation_stages(std::make_shared<const TokenRotation>(rotation), result);
+  if (!route) {
+    return plan;
   }
+  rotation.route = *route;
+  Plan check;
+  if (!main.is_impersonator) {
+    check_old_token(view, check, rotation);
+  }
+  if (!agent_stages.empty() && !check.failures.empty() &&
+      check.failures.front().kind == ErrorKind::refused) {
+    plan.then = without_tokens(agent_stages, check.failures.front(), subject.patience);
+    return plan;
+  }
+  plan.merge(std::move(check));
+  plan.then =
+      token_rotation_stages(std::make_shared<const TokenRotation>(rotation), result, agent_stages);
   return plan;
 }
 

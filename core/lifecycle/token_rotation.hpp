@@ -2,7 +2,7 @@
 
 #include "core/lifecycle/rotation.hpp"
 
-// Rotating a push member's tokens.
+// Rotating the tokens that the control plane has for a member.
 //
 // A lasting token has no date and no serial number: under an RSA key, a Secret that is made again
 // gets the very token that it had. So the account itself is made again, which also ends every other
@@ -11,7 +11,10 @@
 namespace core {
 
 /// Checks what is there, and gives the stages that follow.
+///
+/// A pull member's `agent_stages` run once the new tokens are stored, before the last wait.
 [[nodiscard]] Plan plan_token_rotation(View& view, const RotationSubject& subject,
-                                       RotationResult& result);
+                                       RotationResult& result,
+                                       const std::vector<Stage>& agent_stages = {});
 
 }  // namespace core

@@ -1,16 +1,19 @@
-"""rotate: a push member's tokens, CA and endpoint, and a pull agent's certificate."""
+"""rotate: a push member's tokens, CA and endpoint, and a pull member's tokens and certificate."""
 
 import base64
 import contextlib
+import datetime
 import re
 import ssl
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
 
-from harness import Api, StockLab, eventually
+from harness import Api, StockLab, consistently, eventually
 from harness.lifecycle import (
+    ATTACHMENTS,
     assert_back_to,
     files,
     is_ready,
@@ -30,6 +33,7 @@ pytestmark = pytest.mark.core_args(
 )
 
 HOME = "karmada-cluster"
+EVERYTHING = ["token", "impersonatorToken", "certificate"]
 NAMESPACE = "/api/v1/namespaces/kube-system"
 
 
@@ -66,6 +70,22 @@ def live_tokens(member):
         for secret in member.list("Secret", HOME)
         if secret["metadata"]["annotations"]["kubernetes.io/service-account.uid"] in accounts
     }
+
+
+def certificate(kubeconfig):
+    return re.search(r"client-certificate-data\W+([\w+/=]+)", kubeconfig)[1]
+
+
+def stored_certificate(member):
+    return certificate(value(member, "karmada-kubeconfig", "karmada-kubeconfig", "karmada-system"))
+
+
+def mounted_certificates(fleet):
+    """Those in the files that the running agents were given."""
+    flag = "--karmada-kubeconfig="
+    words = [word for words in fleet.processes().values() for word in words]
+    paths = [Path(word.removeprefix(flag)) for word in words if word.startswith(flag)]
+    return [certificate(path.read_text()) for path in paths]
 
 
 def assert_edits_arrive(hub, member, template, colour):
@@ -229,9 +249,6 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
     def kubeconfig():
         return value(member1, "karmada-kubeconfig", "karmada-kubeconfig", "edge")
 
-    def certificate(text):
-        return re.search(r"client-certificate-data\W+([\w+/=]+)", text)[1]
-
     empty = state(fleet)
     fleet.register(member1, "--namespace=edge")
     first, before = kubeconfig(), state(fleet).keys()
@@ -251,17 +268,12 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
     data = {"karmada-kubeconfig": base64.b64encode(first.encode()).decode()}
     member1.patch("Secret", "karmada-kubeconfig", {"data": data}, "edge")
 
-    agents = fleet.agents()
+    agents, old = fleet.agents(), tokens(hub)
     result = musterctl(*rotate, "--cert-expiration-seconds=7200", "-o", "json").ok().json()
-    assert (result["renewed"], result["ready"]) == (["certificate"], True)
+    assert (result["renewed"], result["ready"]) == (EVERYTHING, True)
+    assert (answers(hub, old), answers(hub)) == ([401, 401], [200, 403])
     assert certificate(kubeconfig()) != certificate(first)
-    # An earlier test's agent may have left its own on another member.
-    mounted = [
-        f
-        for f in fleet.folder.rglob("karmada-kubeconfig")
-        if f.is_file() and member1.name in str(f.relative_to(fleet.folder))
-    ]
-    assert [certificate(f.read_text()) for f in mounted] == [certificate(kubeconfig())]
+    assert mounted_certificates(fleet) == [certificate(kubeconfig())]
     assert len(fleet.agents() - agents) == 1
     assert state(fleet).keys() == before
     template = plain("ConfigMap", "web", data={"colour": "blue"})
@@ -274,3 +286,71 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
     hub.delete("PropagationPolicy", "web")
     musterctl("unregister", "member1", *pull_files(hub, member1)).ok()
     assert_back_to(fleet, empty)
+
+
+def test_e19_an_unrelated_restart_is_not_taken_for_the_new_agent(fleet, hub, member1, musterctl):
+    def lease():
+        return hub.get("Lease", "karmada-agent-member1", "karmada-system")
+
+    def hold_lease():
+        now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        spec = {"holderIdentity": f"{old_pod}_restarted", "renewTime": now}
+        hub.patch("Lease", "karmada-agent-member1", {"spec": spec}, "karmada-system")
+
+    fleet.register(member1)
+    old, first = tokens(hub), stored_certificate(member1)
+    old_pod = member1.list("Pod", "karmada-system")[0]["metadata"]["name"]
+    # The old Pod is slow to end, and its container starts again and takes the Lease.
+    slow = {"metadata": {"finalizers": ["example.com/slow"]}}
+    member1.patch("Pod", old_pod, slow, "karmada-system")
+    rotation = musterctl.start("rotate", "member1", *files(hub), "--wait=4m", "-o", "json")
+    rotation.wait_for("patched Deployment", 120)
+
+    def is_rolled_out():
+        hold_lease()
+        return member1.get("Pod", old_pod, "karmada-system")["metadata"]["deletionTimestamp"]
+
+    def keeps_waiting():
+        hold_lease()
+        member1.patch("Pod", old_pod, {"status": {"phase": "Running"}}, "karmada-system", "status")
+        return rotation.is_running()
+
+    eventually(is_rolled_out, "the rollout", 120)
+    consistently(keeps_waiting, 15)
+    member1.patch("Pod", old_pod, {"metadata": {"finalizers": None}}, "karmada-system")
+    assert rotation.wait(240).ok().json()["renewed"] == EVERYTHING
+    assert lease()["spec"]["holderIdentity"] not in ("", f"{old_pod}_restarted")
+    assert mounted_certificates(fleet) == [stored_certificate(member1)] != [first]
+    assert (answers(hub, old), answers(hub)) == ([401, 401], [200, 403])
+
+
+@pytest.mark.long
+def test_a_pull_members_rotation_killed_after_any_write(fleet, hub, member1, musterctl):
+    fleet.register(member1)
+    eventually(lambda: member1.get("ClusterRoleBinding", "karmada-impersonator"))
+    rotate = ("rotate", "member1", *files(hub))
+    whole = musterctl(*rotate, "--wait=0", "-o", "json").ok().json()["steps"]
+    # Each run begins while the agent that the last one restarted is storing its tokens.
+    for writes in range(2, len(whole), 5):
+        musterctl.kill_after(writes, *rotate)
+        assert answers(hub) == [200, 403], writes
+        musterctl(*rotate, "--wait=0").ok()
+    old = tokens(hub)
+    musterctl(*rotate, timeout=240).ok()
+    assert (answers(hub, old), answers(hub)) == ([401, 401], [200, 403])
+    assert mounted_certificates(fleet) == [stored_certificate(member1)]
+    assert not [a for a in member1.list("ServiceAccount", HOME) if "stand-in" in str(a)]
+
+
+def test_a_shared_token_does_not_hold_up_the_certificate(fleet, hub, member1, musterctl):
+    fleet.register(member1)
+    account = member1.get("ServiceAccount", "karmada-member1", HOME)["metadata"]
+    others = ",".join(filter(None, (account.get("annotations", {}).get(ATTACHMENTS), "x/member1")))
+    shared = {"metadata": {"annotations": {ATTACHMENTS: others}}}
+    member1.patch("ServiceAccount", "karmada-member1", shared, HOME)
+    old, first = tokens(hub), stored_certificate(member1)
+    rotate = ("rotate", "member1", *files(hub), "--wait=0", "-o", "json")
+    result = musterctl(*rotate).expect(1, "only the agent's certificate", "--revoke-shared")
+    assert result.json()["renewed"] == ["certificate"]
+    assert tokens(hub) == old and stored_certificate(member1) != first
+    assert musterctl(*rotate, "--revoke-shared").ok().json()["renewed"] == EVERYTHING
