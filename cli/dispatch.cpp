@@ -44,8 +44,7 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
   auto args = parse(command, request.line);
   if (!args) {
     if (args.error().next.empty()) {
-      args.error().next =
-          kubeio::PrintedCommand::local(kubeio::split(command.name + " --help", ' '));
+      args.error().next = help_hint(command.name);
     }
     return Report::failure(args.error());
   }
@@ -92,7 +91,7 @@ int dispatch(const Invocation& invocation, const std::vector<Command>& commands)
   if (command != nullptr) {
     return terminal.finish(run(request, program, invocation.environment, loop, terminal));
   }
-  const auto group = group_asked_for(request, commands, program);
+  const auto group = group_asked_for(request, commands);
   return terminal.finish(group ? help_report(group_help(program, *group, commands))
                                : Report::failure(group.error()));
 }

@@ -41,12 +41,12 @@ std::string before_dot(const std::string& word) {
 }
 
 kubeio::Error unknown_command(const std::string& group, const std::string& word,
-                              const std::vector<Command>& commands, const std::string& program) {
+                              const std::vector<Command>& commands) {
   const std::string prefix = group.empty() ? "" : group + " ";
   const Words close = closest(word, members_of(group, commands));
   return {.kind = kubeio::ErrorKind::usage,
           .cause = fmt::format("unknown command \"{}{}\"", prefix, word),
-          .next = close.empty() ? fmt::format("{} {}--help", program, prefix)
+          .next = close.empty() ? help_hint(group)
                                 : fmt::format("did you mean \"{}{}\"?", prefix,
                                               kubeio::join(close, "\" or \"" + prefix))};
 }
@@ -79,35 +79,41 @@ Request read_request(const Words& words, const std::vector<Command>& commands) {
   return best.command != nullptr ? best : read_with(words, every_flag);
 }
 
+kubeio::Hint help_hint(const std::string& command) {
+  Words words = kubeio::split(command, ' ');
+  words.emplace_back("--help");
+  return kubeio::PrintedCommand::local(std::move(words));
+}
+
 kubeio::Result<std::string> group_asked_for(const Request& request,
-                                            const std::vector<Command>& commands,
-                                            const std::string& program) {
+                                            const std::vector<Command>& commands) {
   const Words& words = request.line.positional;
-  const auto usage = [](std::string cause, std::string next) {
+  const auto usage = [](std::string cause, kubeio::Hint next) {
     return kubeio::fail(
         {.kind = kubeio::ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)});
   };
   // What follows an unknown flag may be its value, and a secret, rather than a command.
   if (!request.line.unknown.empty()) {
     const auto& flag = request.line.unknown.front();
-    return usage("unknown flag " + flag, program + (flag == "--version" ? " version" : " --help"));
+    return usage("unknown flag " + flag,
+                 flag == "--version" ? kubeio::PrintedCommand::local({"version"}) : help_hint(""));
   }
   if (words.empty()) {
     if (request.help || request.line.settings.empty()) {
       return "";
     }
-    return usage("no command was given", program + " --help");
+    return usage("no command was given", help_hint(""));
   }
   const Words members = words.front().empty() ? Words{} : members_of(words.front(), commands);
   if (members.empty()) {
-    return kubeio::fail(unknown_command("", before_dot(words.front()), commands, program));
+    return kubeio::fail(unknown_command("", before_dot(words.front()), commands));
   }
   if (words.size() > 1) {
-    return kubeio::fail(unknown_command(words.front(), before_dot(words[1]), commands, program));
+    return kubeio::fail(unknown_command(words.front(), before_dot(words[1]), commands));
   }
   if (!request.help) {
     return usage(fmt::format("{} needs a command: {}", words.front(), kubeio::join(members, ", ")),
-                 fmt::format("{} {} --help", program, words.front()));
+                 help_hint(words.front()));
   }
   return words.front();
 }

@@ -24,10 +24,12 @@ struct Request {
 /// For a request with no command: the group whose help it asks for, empty for the whole program's,
 /// or else what is wrong with it.
 [[nodiscard]] kubeio::Result<std::string> group_asked_for(const Request& request,
-                                                          const std::vector<Command>& commands,
-                                                          const std::string& program);
+                                                          const std::vector<Command>& commands);
 
 /// What the user would type to run this program again: `kubectl muster` for the plugin.
 [[nodiscard]] std::string program_name(const std::string& path);
+
+/// The `--help` of a command or a group, or with an empty name of the program.
+[[nodiscard]] kubeio::Hint help_hint(const std::string& command);
 
 }  // namespace cli

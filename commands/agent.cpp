@@ -131,6 +131,7 @@ Result<Setup> read_setup(const Context& context, core::Enrolment enrolment) {
     member.error().cluster = enrolment.name;
     return fail(member.error());
   }
+  remember_member(context, enrolment.name, *member);
   enrolment.insecure = member->connection.insecure;
   return Setup{std::move(enrolment), *settings, *election, *hub, *member};
 }

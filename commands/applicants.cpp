@@ -7,6 +7,7 @@
 #include "commands/attaching.hpp"
 #include "commands/common.hpp"
 #include "commands/fleet_file.hpp"
+#include "core/helper/hints.hpp"
 #include "kubeio/files.hpp"
 #include "kubeio/kubeconfig_shelf.hpp"
 #include "kubeio/pki.hpp"
@@ -60,8 +61,9 @@ Result<> read_route(const Arguments& args, const std::string& endpoint,
 }
 
 /// What the flags say of every member, and over that what the entry says of this one.
-Applicant applicant_for(const Arguments& args, const FleetEntry& entry,
+Applicant applicant_for(const Context& context, const FleetEntry& entry,
                         const Result<kubeio::KubeContext>& member) {
+  const Arguments& args = context.args;
   Applicant applicant{read_enrolment(args, entry.name, core::SyncMode::push)};
   core::Enrolment& enrolment = applicant.enrolment;
   auto read = read_labels(args, enrolment);
@@ -72,6 +74,7 @@ Applicant applicant_for(const Arguments& args, const FleetEntry& entry,
   enrolment.region = entry.region.empty() ? enrolment.region : entry.region;
   enrolment.zones = entry.zones.empty() ? enrolment.zones : entry.zones;
   if (read && member) {
+    remember_member(context, entry.name, *member);
     applicant.connection = member->connection;
     read = read_route(args, entry.endpoint, member->connection, enrolment);
   }
@@ -99,7 +102,7 @@ Result<kubeio::KubeContext> load_entry(kubeio::KubeconfigShelf& shelf, const Arg
 
 Applicant named_applicant(const Context& context) {
   const std::string& name = context.args.positional.front();
-  return applicant_for(context.args,
+  return applicant_for(context,
                        {.name = name, .endpoint = context.args.text("cluster-api-endpoint")},
                        load_context(context, name, "cluster-kubeconfig", "cluster-context"));
 }
@@ -118,7 +121,7 @@ std::vector<Applicant> applicants_in_file(const Context& context) {
   std::vector<Applicant> applicants;
   for (const FleetEntry& entry : *entries) {
     Applicant& applicant = applicants.emplace_back(
-        applicant_for(context.args, entry, load_entry(shelf, context.args, entry)));
+        applicant_for(context, entry, load_entry(shelf, context.args, entry)));
     applicant.enrolment.is_declared = true;
     for (Error& error : applicant.errors) {
       error.cause = error.object.empty() ? error.cause : error.object + ": " + error.cause;
@@ -143,16 +146,18 @@ Result<std::vector<Applicant>> applicants_in_kubeconfig(const Context& context) 
   for (const std::string& own : *contexts) {
     const std::string name = cluster_name_for(own);
     const auto& rivals = claimants[name];
-    Applicant& applicant = applicants.emplace_back(
-        applicant_for(context.args, {.name = name}, shelf.load({file, own})));
+    Applicant& applicant =
+        applicants.emplace_back(applicant_for(context, {.name = name}, shelf.load({file, own})));
     if (name.empty() || (name != own && rivals.size() > 1)) {
       applicant.enrolment.name = own;
+      const std::string unnamed = "context " + own;
+      context.console.hints().set_kubeconfig(
+          unnamed, {.file = file, .context = own, .is_default_file = file.empty()});
       applicant.errors = {
           usage_error(name.empty() ? "no cluster name can be made of this context's name"
                                    : fmt::format("the contexts {} would all be named {}",
                                                  kubeio::first_few(rivals), name),
-                      fmt::format("name it yourself: {} join NAME --cluster-context {}",
-                                  context.program, kubeio::shell_word(own)))};
+                      "name it yourself: " + core::hints::join_as(unnamed, "NAME"))};
     }
     for (Error& error : applicant.errors) {
       error.cluster = applicant.enrolment.name;

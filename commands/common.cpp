@@ -43,6 +43,9 @@ void remember_control_plane_flags(const Context& context) {
 
 void remember_member(const Context& context, const std::string& member,
                      const kubeio::KubeContext& loaded) {
+  if (member.empty()) {  // Its name is not known yet.
+    return;
+  }
   // The current context may be another cluster's by the time that a line is pasted.
   context.console.hints().set_kubeconfig(
       member, {.file = loaded.file,

@@ -45,23 +45,22 @@ Result<> check_doctor_flags(const Arguments& args) {
 }
 
 /// The context that is named after the member, where there is one and no other was asked for.
-Result<> read_member_way(const Context& context, core::DoctorOptions& options) {
+Result<std::optional<kubeio::KubeContext>> read_member_way(const Context& context,
+                                                           const std::string& name) {
   const std::string& file = context.args.text("cluster-kubeconfig");
   if (file.empty()) {
-    return {};
+    return std::nullopt;
   }
-  auto member = kubeio::load_kubeconfig({file, options.name}, context.environment);
+  auto member = kubeio::load_kubeconfig({file, name}, context.environment);
   if (context.args.given("cluster-context") ||
       (!member && member.error().reason == kubeio::k_no_such_context)) {
-    member = load_context(context, options.name, "cluster-kubeconfig", "cluster-context");
+    member = load_context(context, name, "cluster-kubeconfig", "cluster-context");
   }
-  return member.map([&](const kubeio::KubeContext& loaded) {
-    remember_member(context, options.name, loaded);
-    options.member = loaded.connection;
-  });
+  return member.map([](const kubeio::KubeContext& loaded) { return std::optional(loaded); });
 }
 
-Result<core::DoctorOptions> read_doctor_options(const Context& context) {
+Result<core::DoctorOptions> read_doctor_options(const Context& context,
+                                                std::optional<kubeio::KubeContext>& member) {
   const Arguments& args = context.args;
   core::DoctorOptions options{
       .name = args.positional.empty() ? "" : args.positional[0],
@@ -71,8 +70,12 @@ Result<core::DoctorOptions> read_doctor_options(const Context& context) {
       .hub_patience = args.duration("timeout"),
       .lines = {context.program, args.text("kubeconfig"), args.text("karmada-context")}};
   return check_doctor_flags(args)
-      .and_then([&] { return read_member_way(context, options); })
-      .and_then([&] { return load_control_plane(context); })
+      .and_then([&] { return read_member_way(context, options.name); })
+      .and_then([&](const std::optional<kubeio::KubeContext>& given) {
+        member = given;
+        options.member = given ? std::optional(given->connection) : std::nullopt;
+        return load_control_plane(context);
+      })
       .map([&](const kubeio::KubeContext& hub) {
         options.hub = hub.connection;
         return options;
@@ -164,7 +167,8 @@ Findings apply_fixes(core::Examination& examination, core::Diagnosis& diagnosis,
 }
 
 Report run_doctor(Context& context) {
-  const auto options = read_doctor_options(context);
+  std::optional<kubeio::KubeContext> member;
+  const auto options = read_doctor_options(context, member);
   if (!options) {
     return Report::failure(options.error());
   }
@@ -173,6 +177,11 @@ Report run_doctor(Context& context) {
   auto diagnosis = examination.diagnose();
   if (!diagnosis) {
     return Report::failure(diagnosis.error());
+  }
+  // No mend may take a kubeconfig for the member's once it has proved to be another cluster's.
+  context.console.hints().set_kubeconfig(options->name, {});
+  if (member) {
+    remember_member(context, diagnosis->given_member, *member);
   }
   Report report;
   const Findings fixed =

@@ -7,6 +7,7 @@
 #include "commands/common.hpp"
 #include "commands/suggestions.hpp"
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "kubeio/selector.hpp"
 #include "kubeio/text.hpp"
 #include "kubeio/validation.hpp"
@@ -41,8 +42,9 @@ Result<Names> names_given(const Context& context) {
                         "use one of them");
     }
     if (has_type && !means_clusters(word.substr(0, slash))) {
-      return fail_usage(fmt::format("get shows only clusters, not \"{}\"", word.substr(0, slash)),
-                        context.program + " get clusters, or kubectl for other kinds");
+      return fail_usage(
+          fmt::format("get shows only clusters, not \"{}\"", word.substr(0, slash)),
+          "use kubectl for other kinds, or: " + core::hints::musterctl({"get", "clusters"}));
     }
     if (qualified || !has_type) {
       names.push_back(word.substr(slash + 1));
@@ -154,7 +156,7 @@ class Getter {
       } else if (!m_context.args.flag("ignore-not-found")) {
         add_server_error({.object = describe(ref),
                           .cause = "not found",
-                          .next = m_context.program + " get clusters"});
+                          .next = core::hints::musterctl({"get", "clusters"})});
       }
     }
     return clusters;

@@ -3,6 +3,7 @@
 #include "commands/attaching.hpp"
 #include "commands/common.hpp"
 #include "commands/suggestions.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/registration.hpp"
 #include "kubeio/encoding.hpp"
 #include "kubeio/files.hpp"
@@ -18,8 +19,11 @@ using namespace std::chrono_literals;
 constexpr const char* k_hash_flag = "discovery-token-ca-cert-hash";
 constexpr const char* k_skip_flag = "discovery-token-unsafe-skip-ca-verification";
 constexpr const char* k_token_variable = "MUSTERCTL_BOOTSTRAP_TOKEN";
-constexpr const char* k_get_command =
-    "the control plane prints the whole command: musterctl token create --print-register-command";
+
+Hint whole_command_hint() {
+  return "the control plane prints the whole command: " +
+         core::hints::musterctl({"token", "create", "--print-register-command"});
+}
 
 /// A flag wins over the environment.
 Result<std::string> read_token_text(const Context& context) {
@@ -52,17 +56,18 @@ Result<core::Invitation> read_invitation(const Context& context) {
   const Arguments& args = context.args;
   const auto& endpoint = args.positional.front();
   if (kubeio::parse_bootstrap_token(endpoint)) {  // It would be looked up as a host, and printed.
-    return fail_usage("a token stands where the control plane's address should", k_get_command);
+    return fail_usage("a token stands where the control plane's address should",
+                      whole_command_hint());
   }
   core::Invitation invitation{endpoint.find("://") == std::string::npos ? "https://" + endpoint
                                                                         : endpoint};
   if (const auto valid = kubeio::check_server_url("the control plane's address", invitation.server);
       !valid) {
-    return fail_usage(valid.error().cause, k_get_command);
+    return fail_usage(valid.error().cause, whole_command_hint());
   }
   if (!invitation.server.starts_with("https://")) {
     return fail_usage("the control plane's address must be HOST:PORT or an https URL",
-                      k_get_command);
+                      whole_command_hint());
   }
   const auto text = read_token_text(context);
   if (!text) {
@@ -71,24 +76,24 @@ Result<core::Invitation> read_invitation(const Context& context) {
   if (text->empty()) {
     return fail_usage(std::string("--token is required, unless --token-file or ") +
                           k_token_variable + " gives it",
-                      k_get_command);
+                      whole_command_hint());
   }
   const auto token = kubeio::parse_bootstrap_token(*text);
   if (!token) {
-    return fail_usage(token.error().cause, k_get_command);
+    return fail_usage(token.error().cause, whole_command_hint());
   }
   invitation.token = *token;
   for (const auto& hash : args.list(k_hash_flag)) {
     const auto pin = kubeio::parse_pin(hash);
     if (!pin) {
-      return fail_usage(pin.error().cause, k_get_command);
+      return fail_usage(pin.error().cause, whole_command_hint());
     }
     invitation.pins.push_back(*pin);
   }
   if (invitation.pins.empty() && !args.flag(k_skip_flag)) {
     return fail_usage(
         std::string("--") + k_hash_flag + " is required, unless --" + k_skip_flag + " is given",
-        k_get_command);
+        whole_command_hint());
   }
   return invitation;
 }
@@ -141,6 +146,7 @@ Report run_register(Context& context) {
   core::Enrolment& enrolment = registration->enrolment;
   enrolment =
       read_enrolment(args, name.empty() ? member->cluster_name : name, core::SyncMode::pull);
+  remember_member(context, enrolment.name, *member);
   enrolment.endpoint = member->connection.server;
   enrolment.proxy_url = args.text("proxy-server-address");
   if (auto errors = core::validate(enrolment); !errors.empty()) {

@@ -5,6 +5,7 @@
 #include "commands/common.hpp"
 #include "commands/suggestions.hpp"
 #include "commands/table.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/tokens.hpp"
 #include "kubeio/text.hpp"
 
@@ -136,7 +137,7 @@ Result<std::vector<std::string>> ids_given(const Arguments& args) {
 }
 
 Report remove(Context& context) {
-  const std::string list_command = context.program + " token list --ids-only";
+  const Hint list_command = core::hints::musterctl({"token", "list", "--ids-only"});
   auto ids = ids_given(context.args);
   if (!ids) {
     ids.error().next = list_command;

@@ -7,6 +7,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/diagnosis/checks.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/lifecycle/preflight.hpp"
@@ -29,18 +30,18 @@ std::string manifest_key(const std::string& cluster, const std::string& kind, co
 /// Reads lists from the control plane, and notes those that fail.
 struct Enumerator {
   View& view;
-  const MendLines& lines;
   Findings gaps;
 
   std::optional<Objects> list(const Query& query, Keep keep, const std::string& what) {
     const auto objects = view.list(k_hub, query, keep);
     if (objects.has_failed()) {
-      const std::string where = query.ns.empty() ? "-A" : "-n " + kubeio::shell_word(query.ns);
+      const std::string where = query.ns.empty() ? "-A" : "--namespace=" + query.ns;
       const std::string group = query.type.group();
-      gaps.push_back(
-          unknown_finding(k_hub.cluster, what, objects.unknown().error,
-                          lines.kubectl(fmt::format("auth can-i list {}{} {}", query.type.plural,
-                                                    group.empty() ? "" : "." + group, where))));
+      gaps.push_back(unknown_finding(
+          k_hub.cluster, what, objects.unknown().error,
+          hints::kubectl(k_hub.cluster,
+                         {"auth", "can-i", "list",
+                          query.type.plural + (group.empty() ? "" : "." + group), where})));
     }
     return objects.is_present() ? std::optional(*objects) : std::nullopt;
   }
@@ -146,6 +147,15 @@ Observed<Object> Census::secret(const ObjectRef& ref) const {
   return Unknown{{.cause = describe(ref) + " cannot be read on the control plane"}};
 }
 
+Objects Census::works_of(const std::string& cluster) const {
+  if (!works) {
+    return {};
+  }
+  const auto found =
+      std::ranges::equal_range(*works, execution_namespace(cluster), {}, &Object::ns);
+  return {found.begin(), found.end()};
+}
+
 bool Census::has_work_for(const std::string& cluster, const std::string& kind,
                           const Object& object) const {
   return manifests.contains(manifest_key(cluster, kind, object.ns(), object.name()));
@@ -182,7 +192,7 @@ Plan take_census(View& view, const DoctorOptions& options, std::optional<Census>
     return Plan().require(explain_hub_failure(clusters.unknown()));
   }
   // Karmada's own kinds are watched, so that a second look and the core's decisions share them.
-  Enumerator lists{view, options.lines};
+  Enumerator lists{view};
   Census counted;
   const std::string home = options.name.empty() ? "" : execution_namespace(options.name);
   counted.works = lists.list({kinds::k_work, home}, Keep::sampled, "Works");
@@ -215,9 +225,9 @@ Plan take_census(View& view, const DoctorOptions& options, std::optional<Census>
   if (id.is_present()) {
     counted.hub_id = *id;
   } else {
-    counted.gaps.push_back(
-        unknown_finding(k_hub.cluster, "its ID", id.unknown().error,
-                        options.lines.kubectl("auth can-i get namespace/kube-system")));
+    counted.gaps.push_back(unknown_finding(
+        k_hub.cluster, "its ID", id.unknown().error,
+        hints::kubectl(k_hub.cluster, {"auth", "can-i", "get", "namespace/kube-system"})));
   }
   for (const Object& cluster : *clusters) {
     counted.fleet.push_back(read_cluster(cluster));
@@ -236,6 +246,7 @@ Plan take_census(View& view, const DoctorOptions& options, std::optional<Census>
     }
   }
   index_manifests(counted);
+  counted.orphan_works = find_orphan_works(counted);
   census = std::move(counted);
   return {};
 }

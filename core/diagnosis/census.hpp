@@ -30,6 +30,12 @@ struct DoctorOptions {
   }
 };
 
+/// A Work that nothing wants, in a cluster that is attached.
+struct OrphanWork {
+  Object work;
+  std::string why;
+};
+
 /// What the control plane holds, from one list of each kind, and indexed so that no check scans.
 /// A list that could not be read is nothing, and has a finding in `gaps`.
 struct Census {
@@ -47,11 +53,13 @@ struct Census {
   std::unordered_set<std::string> secret_namespaces;  ///< Whose Secrets are all known.
   /// Roles and their bindings.
   std::vector<std::pair<ResourceType, Object>> grants;
+  std::map<std::string, std::vector<OrphanWork>> orphan_works;  ///< By cluster.
   Findings gaps;
 
   [[nodiscard]] const Cluster* cluster(const std::string& name) const;
   [[nodiscard]] const Object* lease(const std::string& ns, const std::string& name) const;
   [[nodiscard]] Observed<Object> secret(const ObjectRef& ref) const;
+  [[nodiscard]] Objects works_of(const std::string& cluster) const;
   /// Whether a Work for the cluster has a manifest of this kind for the object.
   [[nodiscard]] bool has_work_for(const std::string& cluster, const std::string& kind,
                                   const Object& object) const;

@@ -5,6 +5,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/diagnosis/checks.hpp"
+#include "core/lifecycle/agent_objects.hpp"
 #include "core/lifecycle/leases.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
@@ -26,7 +27,7 @@ std::string lapse_of(const Object& lease, Time now) {
 }
 
 /// An installation may keep its Leases in any namespace.
-void check_controllers(const Census& census, const DoctorOptions& options, Findings& findings) {
+void check_controllers(const Census& census, Findings& findings) {
   const std::array<std::pair<const char*, const char*>, 3> duties{
       {{k_manager_lease, "nothing is propagated or removed, and no status is current"},
        {k_scheduler_lease, "nothing is scheduled"},
@@ -47,8 +48,9 @@ void check_controllers(const Census& census, const DoctorOptions& options, Findi
         {symptoms::k_dead_controller, k_hub.cluster, name,
          fmt::format("{}, so {}", last != nullptr ? lapse_of(*last, census.now) : "it has no Lease",
                      loss),
-         is_kube ? "start kube-controller-manager"
-                 : fmt::format("start {}, or: {}", name, options.lines.own("reconcile --watch"))});
+         is_kube
+             ? "start kube-controller-manager"
+             : fmt::format("start {}, or: ", name) + hints::musterctl({"reconcile", "--watch"})});
   }
 }
 
@@ -71,16 +73,11 @@ std::string agent_silence(const Census& census, const Cluster& cluster) {
   return has_lapsed ? "its agent is silent: " + lapse_of(*leader, census.now) : "";
 }
 
-void check_health(const Census& census, const Cluster& cluster, const DoctorOptions& options,
-                  Findings& findings) {
+void check_health(const Census& census, const Cluster& cluster, Findings& findings) {
   const ObjectRef ref = cluster.object.ref(kinds::k_cluster);
-  if (cluster.mode == SyncMode::pull && census.leases) {
-    if (const std::string silence = agent_silence(census, cluster); !silence.empty()) {
-      findings.push_back(
-          {symptoms::k_dead_agent, cluster.name, describe(ref), silence,
-           member_kubectl("rollout restart",
-                          {kinds::k_deployment, k_system_namespace, "karmada-agent"})});
-    }
+  if (auto dead = dead_agent_finding(census, cluster,
+                                     {kinds::k_deployment, k_system_namespace, k_agent_name})) {
+    findings.push_back(std::move(*dead));
   }
   if (!cluster.is_ready()) {
     const auto& ready = cluster.ready;
@@ -90,8 +87,8 @@ void check_health(const Census& census, const Cluster& cluster, const DoctorOpti
                              time_span(census.now - ready->since), ready->reason, ready->message)
                : "nothing has reported on its health",
          cluster.name == census.given_member
-             ? "kubectl get --raw '/readyz?verbose' --kubeconfig MEMBER_KUBECONFIG"
-             : options.lines.with_member("doctor", cluster.name)});
+             ? hints::kubectl(cluster.name, {"get", "--raw", "/readyz?verbose"})
+             : hints::with_member("doctor", cluster.name)});
     return;
   }
   const auto complete = find_condition(cluster.object, "CompleteAPIEnablements");
@@ -103,7 +100,7 @@ void check_health(const Census& census, const Cluster& cluster, const DoctorOpti
                                    complete->reason, complete->message)
                      : "it is Ready and lists no API") +
              "; a kind that is not listed is not scheduled there",
-         "kubectl get apiservices --kubeconfig MEMBER_KUBECONFIG"});
+         hints::kubectl(cluster.name, {"get", "apiservices"})});
   }
 }
 
@@ -117,8 +114,7 @@ Plan nudge_cluster(View& view, const ObjectRef& ref, const std::string& stamp) {
                                   "so that its execution namespace is made"));
 }
 
-void check_home(const Census& census, const Cluster& cluster, const DoctorOptions& options,
-                Findings& findings) {
+void check_home(const Census& census, const Cluster& cluster, Findings& findings) {
   const std::string home = execution_namespace(cluster.name);
   if (!census.namespaces || census.namespaces->contains(home)) {
     return;
@@ -126,7 +122,7 @@ void check_home(const Census& census, const Cluster& cluster, const DoctorOption
   findings.push_back(
       {symptoms::k_no_home, cluster.name, "Namespace " + home,
        "it does not exist, so the member gets no workload",
-       options.lines.own(fmt::format("doctor {} --fix", kubeio::shell_word(cluster.name))),
+       hints::musterctl({"doctor", cluster.name, "--fix"}),
        Fix{"Having " + home + " made",
            [ref = cluster.object.ref(kinds::k_cluster), stamp = kubeio::format_time(census.now)](
                View& view) { return nudge_cluster(view, ref, stamp); }}});
@@ -149,7 +145,7 @@ void check_ids(const Census& census, const DoctorOptions& options, Findings& fin
                          "deletes what the other has placed",
                          all, id),
              "for the name that should go: " +
-                 options.lines.detach(name, census.cluster(name)->mode) + " --keep-workloads"});
+                 hints::detach(name, census.cluster(name)->mode, {"--keep-workloads"})});
       }
     }
   }
@@ -157,14 +153,26 @@ void check_ids(const Census& census, const DoctorOptions& options, Findings& fin
 
 }  // namespace
 
+std::optional<Finding> dead_agent_finding(const Census& census, const Cluster& cluster,
+                                          const ObjectRef& deployment) {
+  const std::string silence =
+      cluster.mode == SyncMode::pull && census.leases ? agent_silence(census, cluster) : "";
+  if (silence.empty()) {
+    return std::nullopt;
+  }
+  return Finding{symptoms::k_dead_agent, cluster.name,
+                 describe(cluster.object.ref(kinds::k_cluster)), silence,
+                 hints::kubectl(cluster.name, "rollout restart", deployment)};
+}
+
 void check_clusters(const Census& census, const DoctorOptions& options, Findings& findings) {
   if (census.leases) {
-    check_controllers(census, options, findings);
+    check_controllers(census, findings);
   }
   for (const Cluster& cluster : census.fleet) {
     if (options.covers(cluster.name) && !cluster.object.is_terminating()) {
-      check_health(census, cluster, options, findings);
-      check_home(census, cluster, options, findings);
+      check_health(census, cluster, findings);
+      check_home(census, cluster, findings);
     }
   }
   check_ids(census, options, findings);

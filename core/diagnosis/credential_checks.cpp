@@ -10,11 +10,11 @@ namespace core {
 namespace {
 
 void check_stored(const Census& census, const Cluster& cluster, const ObjectRef& ref,
-                  const DoctorOptions& options, Findings& findings) {
+                  Findings& findings) {
   const auto secret = census.secret(ref);
   const auto about = [&](const char* evidence) {
     return Finding{symptoms::k_missing_credentials, cluster.name, describe(ref), evidence,
-                   options.lines.with_member("rotate", cluster.name)};
+                   hints::with_member("rotate", cluster.name)};
   };
   if (secret.is_absent()) {
     findings.push_back(about("the Cluster refers to it, and it does not exist"));
@@ -41,14 +41,14 @@ void check_stored_credentials(const Census& census, const DoctorOptions& options
     }
     for (const auto& ref : {cluster.secret, cluster.impersonator_secret}) {
       if (ref) {
-        check_stored(census, cluster, *ref, options, findings);
+        check_stored(census, cluster, *ref, findings);
       }
     }
     if (cluster.mode == SyncMode::push && (!cluster.secret || cluster.endpoint.empty())) {
       findings.push_back(
           {symptoms::k_missing_credentials, cluster.name, "Cluster " + cluster.name,
            cluster.secret ? "it has no spec.apiEndpoint" : "it has no spec.secretRef",
-           options.lines.with_member("join", cluster.name)});
+           hints::with_member("join", cluster.name)});
     }
   }
   for (const Object& secret : census.bootstrap_tokens) {
@@ -59,7 +59,7 @@ void check_stored_credentials(const Census& census, const DoctorOptions& options
            "whoever has it can register a member" +
                (stored->expires ? " for another " + time_span(*stored->expires - census.now)
                                 : ", and it never expires"),
-           options.lines.own("token delete " + stored->token.id)});
+           hints::musterctl({"token", "delete", stored->token.id})});
     }
   }
 }

@@ -7,6 +7,7 @@
 
 #include "core/diagnosis/checks.hpp"
 #include "core/diagnosis/visit.hpp"
+#include "core/operations/doctor/mend_order.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
@@ -56,8 +57,10 @@ class Caller {
         found.push_back(unknown_finding(
             visit.name, "the member",
             {.cause = "it had not answered every request after " + time_span(allowance)},
-            options.lines.own(fmt::format("doctor {} --member-timeout {}",
-                                          kubeio::shell_word(visit.name), time_span(allowance)))));
+            visit.given ? hints::with_member("doctor", visit.name,
+                                             {"--member-timeout", time_span(allowance)})
+                        : hints::musterctl(
+                              {"doctor", visit.name, "--member-timeout", time_span(allowance)})));
       }
       findings = std::move(found);
       return Plan();
@@ -72,10 +75,26 @@ class Caller {
   Driver m_driver;
 };
 
+/// A visit knows better than the control plane where an agent is, and what an orphan Work owns.
+void add_member_findings(const std::map<std::string, Findings>& visited, Findings& findings) {
+  Findings inside;
+  std::unordered_set<std::string> replaced;
+  for (const auto& [name, found] : visited) {
+    for (const Finding& finding : found) {
+      inside.push_back(finding);
+      if (finding.is(symptoms::k_dead_agent) || finding.is(symptoms::k_orphan_work)) {
+        replaced.insert(finding.key());
+      }
+    }
+  }
+  std::erase_if(findings, [&](const Finding& finding) { return replaced.contains(finding.key()); });
+  findings.insert(findings.end(), inside.begin(), inside.end());
+}
+
 Error unknown_member(const DoctorOptions& options) {
   return {.cluster = options.name,
           .cause = "no cluster of this name is attached, and there is no trace of one",
-          .next = options.lines.own("get clusters")};
+          .next = hints::musterctl({"get", "clusters"})};
 }
 
 }  // namespace
@@ -143,6 +162,7 @@ Result<Diagnosis> Examination::look(Visited& visited) {
                             [&](View& view) {
                               findings = census->gaps;
                               check_evictions(view, *census, m_options, findings);
+                              check_orphan_works(view, *census, findings);
                               return Plan();
                             },
                             false)}});
@@ -163,24 +183,25 @@ Result<Diagnosis> Examination::look(Visited& visited) {
   } else {
     findings.push_back({symptoms::k_not_inspected, k_hub.cluster, "the members",
                         "their objects, and whether they accept their credentials, are unknown",
-                        m_options.lines.own("doctor")});
+                        hints::musterctl({"doctor"})});
   }
-  for (const auto& [name, found] : visited) {
-    findings.insert(findings.end(), found.begin(), found.end());
-  }
+  add_member_findings(visited, findings);
 
   const std::string& name = m_options.name;
   const bool is_attached = census->cluster(name) != nullptr;
   const auto is_trace = [&](const Finding& finding) {
-    return finding.cluster == name &&
-           std::string_view(finding.symptom.id) != symptoms::k_shared_member.id;
+    return finding.cluster == name && !finding.is(symptoms::k_shared_member);
   };
   m_knows_name = m_knows_name || name.empty() || is_attached ||
                  std::any_of(findings.begin(), findings.end(), is_trace);
   if (!m_knows_name) {
     return fail(unknown_member(m_options));
   }
+  const bool is_misled = std::any_of(findings.begin(), findings.end(), [](const Finding& finding) {
+    return finding.is(symptoms::k_other_server) && finding.object == k_given_way;
+  });
   return Diagnosis{.findings = std::move(findings),
+                   .given_member = is_misled ? "" : census->given_member,
                    .clusters = name.empty() ? census->fleet.size() : (is_attached ? 1U : 0U),
                    .works = census->works ? census->works->size() : 0,
                    .bindings = census->bindings ? census->bindings->size() : 0};
@@ -211,7 +232,7 @@ Result<Diagnosis> Examination::diagnose() {
       return (needs_confirming(finding) && !doubted.contains(subject_of(finding))) ||
              !said.insert(finding.key() + finding.evidence).second;
     });
-    sort_findings(diagnosis->findings);
+    order_findings(diagnosis->findings);
   }
   return diagnosis;
 }

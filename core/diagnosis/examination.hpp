@@ -6,7 +6,9 @@
 namespace core {
 
 struct Diagnosis {
-  Findings findings;  ///< The worst first.
+  Findings findings;  ///< In an order that is safe to follow.
+  /// The member that the user's own kubeconfig stands for. Empty if it leads to another cluster.
+  std::string given_member;
   std::size_t clusters = 0;
   std::size_t works = 0;
   std::size_t bindings = 0;

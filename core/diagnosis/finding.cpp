@@ -1,7 +1,6 @@
 #include "core/diagnosis/finding.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include <fmt/core.h>
 
@@ -30,15 +29,6 @@ const char* severity_name(Severity severity) {
     return "info";
   }
   return severity == Severity::warning ? "warning" : "critical";
-}
-
-void sort_findings(Findings& findings) {
-  const auto rank = [](const Finding& one) {
-    return std::tuple(-static_cast<int>(one.symptom.severity), std::string_view(one.symptom.id),
-                      std::string_view(one.cluster), std::string_view(one.object));
-  };
-  std::stable_sort(findings.begin(), findings.end(),
-                   [&](const Finding& a, const Finding& b) { return rank(a) < rank(b); });
 }
 
 Finding unknown_finding(const std::string& cluster, const std::string& what, const Error& error,
@@ -80,10 +70,6 @@ std::string MendLines::detach(const std::string& cluster, SyncMode mode) const {
 std::string MendLines::with_member(const char* command, const std::string& cluster) const {
   return own(fmt::format("{} {} --cluster-kubeconfig {}", command, kubeio::shell_word(cluster),
                          k_member_file));
-}
-
-std::string member_kubectl(const char* verb, const ObjectRef& ref) {
-  return "kubectl " + kubectl_words(verb, ref) + optional_flag("kubeconfig", k_member_file);
 }
 
 std::string time_span(Duration span) {

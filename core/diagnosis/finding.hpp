@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/api/binding.hpp"
@@ -83,15 +84,15 @@ struct Finding {
   Hint mend;
   std::optional<Fix> fix;
 
+  [[nodiscard]] bool is(const Symptom& other) const {
+    return std::string_view(symptom.id) == other.id;
+  }
   [[nodiscard]] bool is_trouble() const { return symptom.severity != Severity::info; }
   /// The same in every look at the same fault.
   [[nodiscard]] std::string key() const { return symptom.id + (" " + cluster + " " + object); }
 };
 
 using Findings = std::vector<Finding>;
-
-/// The worst first, then by ID, cluster and object.
-void sort_findings(Findings& findings);
 
 /// That `what` could not be checked, which is never taken for health.
 [[nodiscard]] Finding unknown_finding(const std::string& cluster, const std::string& what,
@@ -114,9 +115,6 @@ struct MendLines {
   /// A command about a member, with that member's kubeconfig.
   [[nodiscard]] std::string with_member(const char* command, const std::string& cluster) const;
 };
-
-/// `kubectl VERB KIND NAME -n NAMESPACE`, on a member.
-[[nodiscard]] std::string member_kubectl(const char* verb, const ObjectRef& ref);
 
 /// "4m10s", to the second.
 [[nodiscard]] std::string time_span(Duration span);

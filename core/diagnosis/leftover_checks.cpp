@@ -131,50 +131,50 @@ Plan clear_home(View& view, const std::string& name) {
       steps::remove(k_hub, kinds::k_namespace, *ns, "it has no Cluster, and holds no Work"));
 }
 
-Finding home_finding(const Census& census, const DoctorOptions& options, const std::string& name,
-                     const Remains& remains, bool is_empty) {
+Finding home_finding(const Census& census, const std::string& name, const Remains& remains,
+                     bool is_empty) {
   const std::string home = execution_namespace(name);
   Finding finding{symptoms::k_leftover_namespace, name, "Namespace " + home,
                   is_empty ? "no Cluster has this name"
                            : "no Cluster has this name, and a member that took it would get the "
                              "Works in it",
-                  options.lines.detach(name, remains.has_grants ? SyncMode::pull : SyncMode::push)};
+                  hints::detach(name, remains.has_grants ? SyncMode::pull : SyncMode::push)};
   if (is_empty && !may_be_arriving(census, remains)) {
-    finding.mend = options.lines.own(fmt::format("doctor {} --fix", kubeio::shell_word(name)));
+    finding.mend = hints::musterctl({"doctor", name, "--fix"});
     finding.fix = Fix{"Removing " + home, [name](View& view) { return clear_home(view, name); }};
   }
   return finding;
 }
 
-Finding credentials_finding(const Census& census, const DoctorOptions& options,
-                            const std::string& name, const Remains& remains) {
+Finding credentials_finding(const Census& census, const std::string& name, const Remains& remains) {
   const Cluster* successor = census.cluster(name);
   Holdings holdings{k_hub, {census.hub_id, name}};
   std::vector<std::string> names;
-  std::vector<std::string> deletions;
+  Hint deletions;
   bool is_removable =
       !census.hub_id.empty() && (successor != nullptr || !may_be_arriving(census, remains));
   for (const auto& [type, object] : remains.credentials) {
     holdings.add(object.ref(type));
     names.push_back(describe(object.ref(type)));
-    deletions.push_back(options.lines.kubectl("delete", object.ref(type)));
+    deletions += (deletions.empty() ? "" : " && ") +
+                 hints::kubectl(k_hub.cluster, "delete", object.ref(type));
     is_removable = is_removable && fate_of(object, holdings.attachment) == Fate::remove;
   }
   Finding finding{symptoms::k_leftover_credentials, name, "credentials on the control plane",
                   fmt::format("no {}Cluster has this name, and these remain: {}{}",
                               successor != nullptr ? "pull " : "", kubeio::join(names, ", "),
                               remains.has_live_agent ? "; its agent is still running" : ""),
-                  kubeio::join(deletions, " && ")};
+                  deletions};
   if (is_removable) {
     for (const ObjectRef& lease : remains.leases) {
       holdings.add(lease);
     }
-    finding.mend = options.lines.own(fmt::format("doctor {} --fix", kubeio::shell_word(name)));
+    finding.mend = hints::musterctl({"doctor", name, "--fix"});
     finding.fix = Fix{"Removing the credentials of " + name,
                       [holdings, uid = successor != nullptr ? successor->object.uid() : ""](
                           View& view) { return clear_remains(view, holdings, uid); }};
   } else if (remains.has_grants && successor == nullptr) {
-    finding.mend = options.lines.detach(name, SyncMode::pull);
+    finding.mend = hints::detach(name, SyncMode::pull);
   }
   return finding;
 }
@@ -188,12 +188,13 @@ void check_leftovers(const Census& census, const DoctorOptions& options, Finding
       continue;
     }
     if (!remains.credentials.empty()) {
-      findings.push_back(credentials_finding(census, options, name, remains));
+      findings.push_back(credentials_finding(census, name, remains));
       continue;
     }
     for (const ObjectRef& lease : remains.leases) {
       findings.push_back({symptoms::k_leftover_lease, name, describe(lease),
-                          "no pull Cluster has this name", options.lines.kubectl("delete", lease)});
+                          "no pull Cluster has this name",
+                          hints::kubectl(k_hub.cluster, "delete", lease)});
     }
   }
   if (!census.namespaces) {
@@ -208,7 +209,7 @@ void check_leftovers(const Census& census, const DoctorOptions& options, Finding
     if (!name.empty() && options.covers(name) && !ns.is_terminating() &&
         census.cluster(name) == nullptr) {
       findings.push_back(
-          home_finding(census, options, name, all[name], census.works && !occupied.contains(home)));
+          home_finding(census, name, all[name], census.works && !occupied.contains(home)));
     }
   }
 }

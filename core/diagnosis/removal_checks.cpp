@@ -25,7 +25,7 @@ struct Obstacles {
 class Removals {
  public:
   Removals(const Census& census, const DoctorOptions& options, Findings& findings)
-      : m_census(census), m_options(options), m_lines(options.lines), m_findings(findings) {
+      : m_census(census), m_options(options), m_findings(findings) {
     for (const Finding& finding : findings) {
       if (finding.symptom.severity == Severity::critical) {
         m_explained.insert(finding.cluster + ' ' + finding.object);
@@ -57,7 +57,7 @@ class Removals {
  private:
   /// It is stuck once it has taken too long, or at once if `is_blocked`.
   void add(const std::string& cluster, const ResourceType& type, const Object& object,
-           const std::string& why, std::string mend, bool is_blocked) {
+           const std::string& why, Hint mend, bool is_blocked) {
     const Duration age = m_census.now - object.meta().deleted.value_or(m_census.now);
     m_findings.push_back({is_blocked || age >= m_options.stuck_after ? symptoms::k_removal_stuck
                                                                      : symptoms::k_removing,
@@ -87,22 +87,26 @@ class Removals {
     }
     const std::string held =
         fmt::format("it carries {}, and is held by {}", cargo_of(work), holders_of(work));
-    const auto report = [&](const char* more, std::string mend, bool is_blocked) {
+    const auto report = [&](const char* more, Hint mend, bool is_blocked) {
       add(name, kinds::k_work, work, held + more, std::move(mend), is_blocked);
     };
     if (has_foreign_finalizer(work)) {
-      report("", "have the finalizer's owner release it, or: " + m_lines.kubectl("edit", ref),
+      report("",
+             "have the finalizer's owner release it, or: " +
+                 hints::kubectl(k_hub.cluster, "edit", ref),
              true);
     } else if (cluster == nullptr) {
-      report("; its Cluster has gone", m_lines.detach(name, SyncMode::push) + " --force", true);
+      report("; its Cluster has gone", hints::detach(name, SyncMode::push, {"--force"}), true);
     } else if (work.has_finalizer(k_hold_finalizer)) {
-      report("; a detach has not finished", m_lines.detach(name, cluster->mode), false);
+      report("; a detach has not finished", hints::detach(name, cluster->mode), false);
     } else if (!cluster->is_ready()) {
       report("; the member is not Ready, and the object goes when it is",
-             "bring the member back, or: " + m_lines.detach(name, cluster->mode) + " --force",
+             "bring the member back, or: " +
+                 hints::detach_without_member(name, cluster->mode, {"--force"}),
              true);
     } else {
-      report("; the member has not carried it out", m_lines.kubectl("describe", ref), false);
+      report("; the member has not carried it out", hints::kubectl(k_hub.cluster, "describe", ref),
+             false);
     }
   }
 
@@ -117,7 +121,8 @@ class Removals {
     if (object.is_terminating() &&
         (m_options.name.empty() || binding.wants_work_in(m_options.name))) {
       add(k_hub.cluster, binding.type(), object, "it is held by " + holders_of(object),
-          m_lines.kubectl("describe", object.ref(binding.type())), has_foreign_finalizer(object));
+          hints::kubectl(k_hub.cluster, "describe", object.ref(binding.type())),
+          has_foreign_finalizer(object));
     }
   }
 
@@ -135,7 +140,7 @@ class Removals {
       why += "; it is still named by " + kubeio::first_few(bindings);
     }
     add(cluster.name, kinds::k_cluster, cluster.object, why,
-        m_lines.detach(cluster.name, cluster.mode), has_foreign_finalizer(cluster.object));
+        hints::detach(cluster.name, cluster.mode), has_foreign_finalizer(cluster.object));
   }
 
   void check_namespace(const Object& ns) {
@@ -155,12 +160,12 @@ class Removals {
     }
     add(name, kinds::k_namespace, ns,
         reasons.empty() ? "Kubernetes has not finished with it" : kubeio::join(reasons, "; "),
-        m_lines.kubectl("describe", ns.ref(kinds::k_namespace)), has_foreign_finalizer(ns));
+        hints::kubectl(k_hub.cluster, "describe", ns.ref(kinds::k_namespace)),
+        has_foreign_finalizer(ns));
   }
 
   const Census& m_census;
   const DoctorOptions& m_options;
-  const MendLines& m_lines;
   Findings& m_findings;
   std::unordered_set<std::string> m_explained;
   std::unordered_map<std::string, Obstacles> m_obstacles;

@@ -44,8 +44,7 @@ Plan trigger_scheduling(View& view, const ObjectRef& ref, const std::string& sta
                                "a cluster now fits it"));
 }
 
-Finding unscheduled_finding(const Census& census, const DoctorOptions& options,
-                            const Binding& binding, const Schedule& result) {
+Finding unscheduled_finding(const Census& census, const Binding& binding, const Schedule& result) {
   const ObjectRef ref = binding.object.ref(binding.type());
   const auto scheduled = find_condition(binding.object, "Scheduled");
   const std::string stamp = kubeio::format_time(census.now);
@@ -60,14 +59,14 @@ Finding unscheduled_finding(const Census& census, const DoctorOptions& options,
                                                       scheduled->reason)
                                         : "no scheduler has looked at it",
                               kubeio::first_few(names)),
-                  options.lines.own("doctor --fix")};
+                  hints::musterctl({"doctor", "--fix"})};
   if (binding.clusters.empty()) {
     finding.fix = Fix{"Having " + describe(ref) + " scheduled",
                       [ref, stamp](View& view) { return trigger_scheduling(view, ref, stamp); }};
   } else {
     const Json patch = {{"spec", {{"rescheduleTriggeredAt", stamp}}}};
-    finding.mend = options.lines.kubectl("patch", ref) + " --type merge -p " +
-                   kubeio::shell_word(kubeio::to_text(patch));
+    finding.mend = hints::kubectl(k_hub.cluster, "patch", ref,
+                                  {"--type", "merge", "-p", kubeio::to_text(patch)});
   }
   return finding;
 }
@@ -101,12 +100,12 @@ void check_scheduling(const Census& census, const DoctorOptions& options, Findin
     if (!result.succeeded() && options.name.empty()) {
       const TemplateRef& resource = binding.resource;
       findings.push_back({symptoms::k_unschedulable, k_hub.cluster, describe_template(resource),
-                          result.message, options.lines.why(resource)});
+                          result.message, hints::why(resource)});
     }
     // Karmada leaves the condition False on a binding that was placed by other means.
     if (result.succeeded() && !result.targets.empty() && result.targets != demand.current &&
         (options.name.empty() || find_target(result.targets, options.name) != nullptr)) {
-      findings.push_back(unscheduled_finding(census, options, binding, result));
+      findings.push_back(unscheduled_finding(census, binding, result));
     }
   }
 }

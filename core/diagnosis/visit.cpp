@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/diagnosis/checks.hpp"
 #include "core/diagnosis/expiry.hpp"
 #include "core/lifecycle/invitation.hpp"
 #include "core/runtime/view.hpp"
@@ -28,11 +29,12 @@ Observed<Object> knock(Inspection& inspection, const Site& site, const Connectio
                                     inspection.options.member_patience);
 }
 
-Finding visit_finding(const Inspection& inspection, const Symptom& symptom, std::string object,
-                      std::string evidence, const char* command) {
+/// A fault in credentials, which `rotate` mends.
+Finding credential_finding(const Inspection& inspection, const Symptom& symptom, std::string object,
+                           std::string evidence) {
   const std::string& name = inspection.visit.name;
   return {symptom, name, std::move(object), std::move(evidence),
-          inspection.options.lines.with_member(command, name)};
+          hints::with_member("rotate", name)};
 }
 
 /// Takes this way into the member, if it leads there.
@@ -41,10 +43,11 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
   const Site site{visit.name, identity};
   const bool is_stored = site.identity == "stored";
   const auto system = knock(inspection, site, connection);
-  const std::string way = is_stored ? describe(*visit.cluster->secret) : "--cluster-kubeconfig";
+  const std::string way = is_stored ? describe(*visit.cluster->secret) : k_given_way;
   const auto add = [&](const Symptom& symptom, const std::string& evidence) {
-    inspection.findings.push_back(
-        visit_finding(inspection, symptom, way, evidence, is_stored ? "rotate" : "doctor"));
+    inspection.findings.push_back({symptom, visit.name, way, evidence,
+                                   is_stored ? hints::with_member("rotate", visit.name)
+                                             : hints::with_other_kubeconfig("doctor", visit.name)});
   };
   if (system.is_pending()) {
     return;
@@ -59,7 +62,7 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
     } else {
       inspection.findings.push_back(
           unknown_finding(visit.name, is_stored ? "the member" : "the member, by " + way, error,
-                          inspection.options.lines.with_member("doctor", visit.name)));
+                          hints::with_member("doctor", visit.name)));
     }
     return;
   }
@@ -80,9 +83,9 @@ void try_impersonator(Inspection& inspection) {
   const Visit& visit = inspection.visit;
   const auto answer = knock(inspection, {visit.name, "impersonator"}, *visit.impersonator);
   if (answer.has_failed() && answer.unknown().error.status == 401) {
-    inspection.findings.push_back(visit_finding(
+    inspection.findings.push_back(credential_finding(
         inspection, symptoms::k_refused_credentials, describe(*visit.cluster->impersonator_secret),
-        "the member refuses its token, so the cluster proxy fails", "rotate"));
+        "the member refuses its token, so the cluster proxy fails"));
   }
 }
 
@@ -92,7 +95,7 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
   const auto credentials = inspection.credentials_of(agent);
   const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
   const auto about = [&](const Symptom& symptom, std::string evidence) {
-    return visit_finding(inspection, symptom, describe(ref), std::move(evidence), "rotate");
+    return credential_finding(inspection, symptom, describe(ref), std::move(evidence));
   };
   if (!credentials) {
     const auto secret = inspection.view.get(inspection.site, ref, Keep::once);
@@ -100,13 +103,14 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
       inspection.findings.push_back(
           {symptoms::k_not_inspected, agent.cluster, "its agent's credentials",
            "they are not a self-contained kubeconfig in a Secret",
-           member_kubectl("describe", agent.deployment.ref(kinds::k_deployment))});
+           hints::kubectl(agent.cluster, "describe", agent.deployment.ref(kinds::k_deployment))});
     } else if (secret.is_absent()) {
       inspection.findings.push_back(
           about(symptoms::k_missing_credentials, "the agent mounts it, and it does not exist"));
     } else if (secret.has_failed()) {
-      inspection.findings.push_back(unknown_finding(
-          agent.cluster, describe(ref), secret.unknown().error, member_kubectl("get", ref)));
+      inspection.findings.push_back(unknown_finding(agent.cluster, describe(ref),
+                                                    secret.unknown().error,
+                                                    hints::kubectl(agent.cluster, "get", ref)));
     }
     return;
   }
@@ -141,13 +145,12 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
         "the control plane refuses the agent's credentials: " + answer.unknown().error.cause));
     if (answer.unknown().error.status == 403) {  // A new certificate would grant no more.
       inspection.findings.back().mend =
-          "register it again: " +
-          inspection.options.lines.own("token create --print-register-command");
+          "register it again: " + hints::musterctl({"token", "create", "--print-register-command"});
     }
   } else if (answer.has_failed()) {
-    inspection.findings.push_back(
-        unknown_finding(agent.cluster, "its agent's credentials", answer.unknown().error,
-                        inspection.options.lines.with_member("doctor", agent.cluster)));
+    inspection.findings.push_back(unknown_finding(agent.cluster, "its agent's credentials",
+                                                  answer.unknown().error,
+                                                  hints::with_member("doctor", agent.cluster)));
   }
 }
 
@@ -168,14 +171,17 @@ void inspect_own_agents(Inspection& inspection) {
          "no Deployment on the member runs one, so its credentials "
          "are not known",
          "if it runs nowhere else: " +
-             inspection.options.lines.own("token create --print-register-command")});
+             hints::musterctl({"token", "create", "--print-register-command"})});
   }
   for (const Agent& agent : own) {
     const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
     if (kubeio::integer_at(agent.deployment.json(), "spec.replicas", 1) == 0) {
       inspection.findings.push_back({symptoms::k_stopped_agent, name, describe(ref),
                                      "it is scaled to 0",
-                                     member_kubectl("scale --replicas 1", ref)});
+                                     hints::kubectl(name, "scale", ref, {"--replicas", "1"})});
+    }
+    if (auto dead = dead_agent_finding(inspection.census, *inspection.visit.cluster, ref)) {
+      inspection.findings.push_back(std::move(*dead));
     }
     try_agent_credentials(inspection, agent);
   }
@@ -187,7 +193,7 @@ std::optional<Objects> Inspection::list(const Query& query, const std::string& w
   const auto objects = view.list(site, query, Keep::once);
   if (objects.has_failed()) {
     findings.push_back(unknown_finding(visit.name, what, objects.unknown().error,
-                                       options.lines.with_member("doctor", visit.name)));
+                                       hints::with_member("doctor", visit.name)));
   }
   return objects.is_present() ? std::optional(*objects) : std::nullopt;
 }
@@ -245,7 +251,7 @@ std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& optio
   if (visit.stored || visit.given) {
     return visit;
   }
-  const std::string mend = options.lines.with_member("doctor", name);
+  const Hint mend = hints::with_member("doctor", name);
   if (is_pushed) {
     findings.push_back(
         unknown_finding(name, "the member",
@@ -279,8 +285,13 @@ Findings inspect_member(View& view, const Census& census, const DoctorOptions& o
       !visit.cluster->object.is_terminating()) {
     inspect_own_agents(inspection);
   }
-  if (const auto attached = inspect_attachments(inspection)) {
-    inspect_objects(inspection, *attached);
+  const auto attached = inspect_attachments(inspection);
+  const auto orphans =
+      attached ? inspect_objects(inspection, *attached) : std::vector<OrphanObject>();
+  if ((!orphans.empty() || census.orphan_works.contains(visit.name)) && !view.has_unanswered()) {
+    view.connect(k_hub, options.hub);
+    const Findings judged = judge_orphans(view, census, visit.name, inspection.site, orphans);
+    inspection.findings.insert(inspection.findings.end(), judged.begin(), judged.end());
   }
   return std::move(inspection.findings);
 }

@@ -6,9 +6,13 @@
 
 #include "core/diagnosis/census.hpp"
 #include "core/lifecycle/agent_objects.hpp"
+#include "core/operations/doctor/orphans.hpp"
 
 // What `doctor` learns from one member itself.
 namespace core {
+
+/// What a finding calls the user's own way into a member.
+inline constexpr const char* k_given_way = "--cluster-kubeconfig";
 
 struct Visit {
   std::string name;
@@ -22,8 +26,8 @@ struct Visit {
 [[nodiscard]] std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& options,
                                               const std::string& name, Findings& findings);
 
-/// One decision of a visit. It connects to the member itself, and reads nothing else but the
-/// control plane's answer to the agent's credentials.
+/// One decision of a visit. It connects to the member itself, and asks the control plane only
+/// about the agent's credentials and about orphans.
 struct Inspection {
   View& view;
   const Census& census;
@@ -54,7 +58,9 @@ struct Inspection {
 
 /// Accounts and agents of other attachments. Gives the names of those that there are signs of.
 std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& inspection);
-/// Objects that are marked as Karmada's. Those of the `attached` are theirs to judge.
-void inspect_objects(Inspection& inspection, const std::unordered_set<std::string>& attached);
+/// Objects that are marked as Karmada's. Those of the `attached` are theirs to judge. Gives the
+/// orphans among them.
+[[nodiscard]] std::vector<OrphanObject> inspect_objects(
+    Inspection& inspection, const std::unordered_set<std::string>& attached);
 
 }  // namespace core

@@ -83,14 +83,29 @@ std::string why_shared(const Object& object, bool has_others, bool has_agents) {
              : "";
 }
 
+/// A detach refuses a name that another member now has, and credentials that nothing ties to this
+/// control plane.
+Hint former_mend(const Inspection& inspection, const Attachment& attachment,
+                 const Footprint& footprint) {
+  const std::string& member = inspection.visit.name;
+  if (attachment.control_plane.empty()) {
+    return hints::reset_as(member, attachment.cluster);
+  }
+  if (inspection.census.cluster(attachment.cluster) != nullptr) {
+    return hints::reset_as(member, attachment.cluster,
+                           {"--control-plane", attachment.control_plane});
+  }
+  return hints::detach_as(member, attachment.cluster,
+                          footprint.has_agent ? SyncMode::pull : SyncMode::push,
+                          {"--keep-workloads"});
+}
+
 void report_former(Inspection& inspection, const Attachment& attachment, const Footprint& footprint,
                    bool has_others, bool has_agents) {
-  const MendLines& lines = inspection.options.lines;
   const std::string& member = inspection.visit.name;
   const bool is_recorded = !attachment.control_plane.empty();
   Holdings holdings{{member, "mending"}, attachment};
   std::vector<std::string> names;
-  std::vector<std::string> deletions;
   for (const auto& [type, object] : footprint.objects) {
     const Holding holding{object.ref(type), why_shared(object, has_others, has_agents)};
     holdings.items.push_back(holding);
@@ -98,7 +113,6 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
         (!is_recorded || type == kinds::k_deployment ||
          fate_of(object, holding, attachment) == Fate::remove)) {
       names.push_back(describe(holding.ref));
-      deletions.push_back(member_kubectl("delete", holding.ref));
     }
   }
   if (names.empty()) {
@@ -111,11 +125,7 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
                                   ? ""
                                   : "; unless another control plane uses that account, it is an "
                                     "administrator's that nobody needs"),
-                  // A detach of a name that another member now has would be refused.
-                  inspection.census.cluster(attachment.cluster) != nullptr
-                      ? kubeio::join(deletions, " && ")
-                      : lines.detach(attachment.cluster,
-                                     footprint.has_agent ? SyncMode::pull : SyncMode::push)};
+                  former_mend(inspection, attachment, footprint)};
   if (is_recorded && !footprint.has_agent) {
     finding.fix =
         Fix{fmt::format("Removing the credentials of {} from {}", attachment.cluster, member),
@@ -140,7 +150,7 @@ void check_bare_kubeconfig(Inspection& inspection, const Object& secret,
     inspection.findings.push_back(
         {symptoms::k_leftover_credentials, inspection.visit.name, describe(ref),
          "it holds an agent's way to a control plane, and no agent uses it",
-         member_kubectl("delete", ref)});
+         hints::kubectl(inspection.visit.name, "delete", ref)});
   }
 }
 

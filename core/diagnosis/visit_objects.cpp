@@ -26,13 +26,14 @@ bool only_bears_the_label(const ResourceType& type, const Object& object) {
            maker_of(object) != Maker::other));
 }
 
-void inspect_object(Inspection& inspection, const ResourceType& type, const Object& object,
-                    const std::unordered_set<std::string>& attached) {
+/// Why the object is an orphan, or nothing.
+std::string inspect_object(Inspection& inspection, const ResourceType& type, const Object& object,
+                           const std::unordered_set<std::string>& attached) {
   const std::string& name = inspection.visit.name;
   const std::string sender = cluster_of_work(object.annotation(k_work_namespace_annotation));
   const ObjectRef ref = object.ref(type);
   if (only_bears_the_label(type, object) || (sender != name && attached.contains(sender))) {
-    return;
+    return "";
   }
   if (object.is_terminating()) {
     const Duration age = inspection.view.server_time(inspection.site) - *object.meta().deleted;
@@ -43,28 +44,41 @@ void inspect_object(Inspection& inspection, const ResourceType& type, const Obje
                        object.meta().finalizers.empty() && type == kinds::k_namespace
                            ? "what is in it"
                            : holders_of(object)),
-           member_kubectl("describe", ref)});
+           hints::kubectl(name, "describe", ref)});
     }
   } else if (!inspection.shares_name && !inspection.census.has_work_for(name, type.kind, object)) {
-    inspection.findings.push_back(
-        {symptoms::k_orphan_object, name, describe(ref),
-         fmt::format("it is marked as Karmada's{}, and no Work carries it, so nothing will "
-                     "update or remove it",
-                     sender.empty() || sender == name ? "" : " under the name " + sender),
-         member_kubectl("delete", ref)});
+    return fmt::format(
+        "it is marked as Karmada's{}, and no Work carries it, so nothing will "
+        "update or remove it",
+        sender.empty() || sender == name ? "" : " under the name " + sender);
+  }
+  return "";
+}
+
+/// Adds the orphans of one type, read again as a whole. `evidence` has them by their UIDs.
+void add_orphans(Inspection& inspection, const ResourceType& type, const StringMap& evidence,
+                 std::vector<OrphanObject>& orphans) {
+  const auto objects =
+      inspection.list({.type = type, .label_selector = std::string(k_managed_label) + "=true"},
+                      type.plural + " on the member");
+  for (const Object& object : objects.value_or(Objects())) {
+    if (const auto found = evidence.find(object.uid()); found != evidence.end()) {
+      orphans.push_back({type, object, found->second});
+    }
   }
 }
 
 }  // namespace
 
-void inspect_objects(Inspection& inspection, const std::unordered_set<std::string>& attached) {
+std::vector<OrphanObject> inspect_objects(Inspection& inspection,
+                                          const std::unordered_set<std::string>& attached) {
   const std::string& name = inspection.visit.name;
   const auto add_gap = [&](const std::string& what, const Error& error) {
     inspection.findings.push_back(
-        unknown_finding(name, what, error, inspection.options.lines.with_member("doctor", name)));
+        unknown_finding(name, what, error, hints::with_member("doctor", name)));
   };
   if (!inspection.census.works) {
-    return;
+    return {};
   }
   const auto apis = inspection.view.discovery(inspection.site);
   if (apis.has_failed() || (apis.is_present() && (*apis)->resources.empty())) {
@@ -72,16 +86,17 @@ void inspect_objects(Inspection& inspection, const std::unordered_set<std::strin
             apis.has_failed() ? apis.unknown().error : Error{.cause = "it lists no API"});
   }
   if (!apis.is_present()) {
-    return;
+    return {};
   }
   if (!(*apis)->failed.empty()) {
     inspection.findings.push_back({symptoms::k_partial_apis, name, "the member's APIs",
                                    "discovery fails for " + kubeio::first_few((*apis)->failed) +
                                        ", whose objects are unknown",
-                                   "kubectl get apiservices --kubeconfig MEMBER_KUBECONFIG"});
+                                   hints::kubectl(name, {"get", "apiservices"})});
   }
   std::vector<std::string> unread;
   Error failure;
+  std::vector<OrphanObject> orphans;
   for (const kubeio::ApiResource& resource : (*apis)->resources) {
     if (!may_come_from_a_work(resource)) {
       continue;
@@ -96,13 +111,20 @@ void inspect_objects(Inspection& inspection, const std::unordered_set<std::strin
       unread.push_back(resource.type.plural);
       failure = objects.unknown().error;
     }
+    StringMap evidence;
     for (const Object& object : objects.is_present() ? *objects : Objects()) {
-      inspect_object(inspection, resource.type, object, attached);
+      if (auto why = inspect_object(inspection, resource.type, object, attached); !why.empty()) {
+        evidence[object.uid()] = std::move(why);
+      }
+    }
+    if (!evidence.empty()) {
+      add_orphans(inspection, resource.type, evidence, orphans);
     }
   }
   if (!unread.empty()) {
     add_gap(kubeio::first_few(unread) + " on the member", failure);
   }
+  return orphans;
 }
 
 }  // namespace core

@@ -5,54 +5,67 @@
 #include "core/diagnosis/checks.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/execution/work_status.hpp"
+#include "core/operations/doctor/orphans.hpp"
+#include "core/removal/requested.hpp"
 
 namespace core {
 namespace {
 
-/// The bindings by their IDs, each with the clusters where it wants a Work.
-using Wants = std::unordered_map<std::string, std::unordered_set<std::string>>;
-
-Wants wants_of(const std::vector<Binding>& bindings) {
-  Wants wants;
-  for (const Binding& binding : bindings) {
-    auto& clusters = wants[binding.id];
-    for (const Target& target : binding.clusters) {
-      clusters.insert(target.name);
-    }
-    for (const Requirer& requirer : binding.required_by) {
-      for (const Target& target : requirer.clusters) {
-        clusters.insert(target.name);
-      }
-    }
-    for (const EvictionTask& task : binding.evictions) {
-      clusters.insert(task.cluster);
-    }
-  }
-  return wants;
-}
+using BindingsById = std::unordered_map<std::string, const Binding*>;
 
 /// Why nothing wants the Work, or nothing. One that no binding made is its maker's business.
-std::string why_orphaned(const Census& census, const std::optional<Wants>& wants,
-                         const Object& work, const std::string& cluster) {
-  if (census.cluster(cluster) == nullptr) {
-    return "there is no Cluster " + cluster;
-  }
+std::string why_orphaned(const BindingsById& bindings, const Object& work,
+                         const std::string& cluster) {
   const std::string& local = work.label(k_binding_id_label);
   const std::string id = local.empty() ? work.label(k_cluster_binding_id_label) : local;
-  if (id.empty() || !wants) {
+  if (id.empty()) {
     return "";
   }
-  const auto wanted = wants->find(id);
-  if (wanted == wants->end()) {
+  const auto binding = bindings.find(id);
+  if (binding == bindings.end()) {
     return "the binding that made it has gone";
   }
-  return wanted->second.contains(cluster) ? "" : "its binding no longer names the cluster";
+  // The Works of a binding that is being deleted are part of that removal.
+  return !binding->second->object.is_terminating() &&
+                 removal::judge_bound_work(*binding->second, cluster).allows()
+             ? "its binding no longer names the cluster"
+             : "";
 }
 
 }  // namespace
 
-void check_works(const Census& census, const DoctorOptions& options, Findings& findings) {
-  const auto wants = census.bindings ? std::optional(wants_of(*census.bindings)) : std::nullopt;
+std::map<std::string, std::vector<OrphanWork>> find_orphan_works(const Census& census) {
+  std::map<std::string, std::vector<OrphanWork>> orphans;
+  if (!census.works || !census.bindings) {
+    return orphans;
+  }
+  BindingsById bindings;
+  for (const Binding& binding : *census.bindings) {
+    bindings[binding.id] = &binding;
+  }
+  for (const Object& work : *census.works) {
+    const std::string cluster = cluster_of_work(work.ns());
+    if (work.is_terminating() || census.cluster(cluster) == nullptr) {
+      continue;
+    }
+    if (std::string why = why_orphaned(bindings, work, cluster); !why.empty()) {
+      orphans[cluster].push_back({work, std::move(why)});
+    }
+  }
+  return orphans;
+}
+
+void check_orphan_works(View& view, const Census& census, Findings& findings) {
+  for (const auto& [name, orphans] : census.orphan_works) {
+    const Observed<Site> member = census.cluster(name)->mode == SyncMode::pull
+                                      ? Observed<Site>(Absent())
+                                      : Unknown{{.cause = "the member has not been inspected"}};
+    const Findings judged = judge_orphans(view, census, name, member, {});
+    findings.insert(findings.end(), judged.begin(), judged.end());
+  }
+}
+
+void check_works(const Census& census, const DoctorOptions& /*options*/, Findings& findings) {
   for (const Object& work : census.works.value_or(Objects())) {
     const std::string cluster = cluster_of_work(work.ns());
     if (cluster.empty() || work.is_terminating()) {
@@ -60,18 +73,15 @@ void check_works(const Census& census, const DoctorOptions& options, Findings& f
     }
     const ObjectRef ref = work.ref(kinds::k_work);
     const auto applied = find_condition(work, k_applied_condition);
-    if (const std::string why = why_orphaned(census, wants, work, cluster); !why.empty()) {
-      const bool preserves = kubeio::flag_at(work.json(), "spec.preserveResourcesOnDeletion");
+    if (census.cluster(cluster) == nullptr) {
       findings.push_back(
           {symptoms::k_orphan_work, cluster, describe(ref),
-           fmt::format("{}; deleting it {} {} {} the member", why, preserves ? "leaves" : "deletes",
-                       cargo_of(work), preserves ? "on" : "from"),
-           census.cluster(cluster) != nullptr ? options.lines.kubectl("delete", ref)
-                                              : options.lines.detach(cluster, SyncMode::push)});
+           fmt::format("there is no Cluster {}; it carries {}", cluster, cargo_of(work)),
+           hints::detach(cluster, SyncMode::push)});
     } else if (applied && applied->status == "False") {
       findings.push_back({symptoms::k_not_applied, cluster, describe(ref),
                           fmt::format("{} is not applied: {}", cargo_of(work), applied->message),
-                          options.lines.kubectl("describe", ref)});
+                          hints::kubectl(k_hub.cluster, "describe", ref)});
     }
   }
 }

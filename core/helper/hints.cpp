@@ -73,13 +73,24 @@ Hint with_member(const std::string& command, const std::string& member, const Wo
 
 Hint with_other_kubeconfig(const std::string& command, const std::string& member,
                            const Words& more) {
-  return PrintedCommand(member_target("another way into " + member), control_plane_target(),
+  return PrintedCommand(member_target(""), control_plane_target(),
                         followed_by({command, member}, more));
 }
 
+Hint join_as(const std::string& member, const std::string& name) {
+  Target target = member_target(member);
+  target.has_default_file = true;
+  return PrintedCommand(std::move(target), control_plane_target(), {"join", name});
+}
+
 Hint detach(const std::string& member, SyncMode mode, const Words& more) {
+  return detach_as(member, member, mode, more);
+}
+
+Hint detach_as(const std::string& member, const std::string& name, SyncMode mode,
+               const Words& more) {
   return PrintedCommand(member_target(member), detach_target(mode),
-                        followed_by({detach_verb(mode), member}, more));
+                        followed_by({detach_verb(mode), name}, more));
 }
 
 Hint detach_without_member(const std::string& member, SyncMode mode, const Words& more) {
@@ -88,7 +99,11 @@ Hint detach_without_member(const std::string& member, SyncMode mode, const Words
 }
 
 Hint reset(const std::string& member, const Words& more) {
-  return PrintedCommand(Program::own, member_target(member), followed_by({"reset", member}, more));
+  return reset_as(member, member, more);
+}
+
+Hint reset_as(const std::string& member, const std::string& name, const Words& more) {
+  return PrintedCommand(Program::own, member_target(member), followed_by({"reset", name}, more));
 }
 
 Hint why(const TemplateRef& resource) {

@@ -28,13 +28,21 @@ using Words = kubeio::PrintedCommand::Words;
 /// placeholder.
 [[nodiscard]] Hint with_other_kubeconfig(const std::string& command, const std::string& member,
                                          const Words& more = {});
+/// `join NAME` for a member that has no name yet, and whose kubeconfig is known as `member`'s.
+[[nodiscard]] Hint join_as(const std::string& member, const std::string& name);
 /// `unjoin` or `unregister`, with both kubeconfigs.
 [[nodiscard]] Hint detach(const std::string& member, SyncMode mode, const Words& more = {});
 /// The same with the control plane's kubeconfig alone, for a member that cannot be reached.
 [[nodiscard]] Hint detach_without_member(const std::string& member, SyncMode mode,
                                          const Words& more = {});
+/// `detach` for the member's attachment under another name. With an empty `member` it has the
+/// placeholder.
+[[nodiscard]] Hint detach_as(const std::string& member, const std::string& name, SyncMode mode,
+                             const Words& more = {});
 /// It acts on the member alone.
 [[nodiscard]] Hint reset(const std::string& member, const Words& more = {});
+[[nodiscard]] Hint reset_as(const std::string& member, const std::string& name,
+                            const Words& more = {});
 [[nodiscard]] Hint why(const TemplateRef& resource);
 
 }  // namespace core::hints

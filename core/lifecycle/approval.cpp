@@ -7,6 +7,7 @@
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/hints.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 
@@ -92,9 +93,11 @@ Plan decide_approval(View& view, const ObjectRef& request) {
                      .reason = fmt::format("not approved: {} may not create "
                                            "certificatesigningrequests/{}",
                                            requester.user, permissions.front()),
-                     .next = "if it is wanted: kubectl certificate approve " +
-                             std::string(request.name.starts_with('-') ? "-- " : "") +
-                             kubeio::shell_word(request.name)}}};
+                     .next = "if it is wanted: " +
+                             hints::kubectl(
+                                 k_hub.cluster,
+                                 {"certificate", "approve",
+                                  (request.name.starts_with('-') ? "csr/" : "") + request.name})}}};
 }
 
 }  // namespace core

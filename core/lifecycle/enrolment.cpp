@@ -1,6 +1,7 @@
 #include "core/lifecycle/enrolment.hpp"
 
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/preflight.hpp"
@@ -104,10 +105,11 @@ Plan await_old_namespace(View& view, const std::string& cluster) {
   if (is_clear(seen) || is_clear(view.get(k_hub, ref, Keep::current))) {
     return {};
   }
-  return Plan::waiting({.cluster = k_hub.cluster,
-                        .object = describe(ref),
-                        .cause = "the last member of this name is still being removed from it",
-                        .next = "finish that first: musterctl unjoin " + cluster});
+  return Plan::waiting(
+      {.cluster = k_hub.cluster,
+       .object = describe(ref),
+       .cause = "the last member of this name is still being removed from it",
+       .next = "finish that first: " + hints::detach_without_member(cluster, SyncMode::push)});
 }
 
 }  // namespace
@@ -164,7 +166,8 @@ Plan provide_cluster(View& view, const Enrolment& enrolment, const Identity& ide
       seen->is_terminating()) {
     return Plan::failing({.cluster = enrolment.name,
                           .cause = "someone else has attached or detached this name meanwhile",
-                          .next = "look at it, and run the command again: musterctl get clusters"});
+                          .next = "look at it, and run the command again: " +
+                                  hints::musterctl({"get", "clusters"})});
   }
   const auto declared =
       kubeio::split(enrolment.is_declared ? seen->annotation(k_declared_annotation) : "", ',');

@@ -4,6 +4,7 @@
 
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "core/runtime/steps.hpp"
 #include "core/runtime/view.hpp"
 #include "kubeio/text.hpp"
@@ -80,7 +81,7 @@ bool covers(const Json& seen, const Json& wanted) {
   return all;
 }
 
-Error refusal(std::string object, std::string cause, std::string next) {
+Error refusal(std::string object, std::string cause, Hint next) {
   return {.kind = ErrorKind::refused,
           .cluster = k_hub.cluster,
           .object = std::move(object),
@@ -159,8 +160,8 @@ Plan check(View& view, const std::vector<Wanted>& wanted) {
     plan.failures.push_back(refusal(
         workloads.front(),
         "this cluster runs workloads, so it would run every template that is meant for members",
-        "give the kubeconfig of an API server that has no workload controllers, or try "
-        "musterctl sandbox up"));
+        "give the kubeconfig of an API server that has no workload controllers, or try: " +
+            Hint(kubeio::PrintedCommand::local({"sandbox", "up"}))));
   }
   return plan;
 }
@@ -209,7 +210,7 @@ Plan await_served(View& view, const std::vector<Json>& crds) {
       plan.waits.push_back({.cluster = k_hub.cluster,
                             .object = describe(ObjectRef{kinds::k_crd, "", name}),
                             .cause = "the server does not serve it yet",
-                            .next = "kubectl describe crd " + name});
+                            .next = hints::kubectl(k_hub.cluster, {"describe", "crd", name})});
     }
   }
   return plan;

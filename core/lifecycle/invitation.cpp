@@ -7,6 +7,7 @@
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/rbac.hpp"
 #include "kubeio/text.hpp"
 
@@ -17,10 +18,10 @@ constexpr const char* k_cluster_info = "/api/v1/namespaces/kube-public/configmap
 constexpr std::size_t k_suffix_length = 5;
 
 Error bad_token(const Invitation& invitation) {
-  return {
-      .cluster = k_hub.cluster,
-      .cause = fmt::format("the token {} is unknown, expired or deleted", invitation.token.id),
-      .next = "get another on the control plane: musterctl token create --print-register-command"};
+  return {.cluster = k_hub.cluster,
+          .cause = fmt::format("the token {} is unknown, expired or deleted", invitation.token.id),
+          .next = "get another on the control plane: " +
+                  hints::musterctl({"token", "create", "--print-register-command"})};
 }
 
 /// `cluster-info`, as anyone may read it.
@@ -95,8 +96,8 @@ std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invita
         {.cluster = k_hub.cluster,
          .cause = fmt::format("the token {} lacks permission to create {}", invitation.token.id,
                               kinds::k_csr.plural),
-         .next =
-             "make one with the default groups: musterctl token create --print-register-command"});
+         .next = "make one with the default groups: " +
+                 hints::musterctl({"token", "create", "--print-register-command"})});
   } else {
     return verified;
   }
@@ -152,9 +153,8 @@ std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Need
   } else {
     wait.cause = "nothing has approved it";
     wait.next =
-        "start Karmada's controller-manager (1.12 or later), or run on the control plane: kubectl "
-        "certificate approve " +
-        seen->name();
+        "start Karmada's controller-manager (1.12 or later), or run on the control plane: " +
+        hints::kubectl(k_hub.cluster, {"certificate", "approve", seen->name()});
   }
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "kubeio/text.hpp"
@@ -19,15 +20,21 @@ bool is_admin(View& view, const Site& site) {
   return allowed.is_present() && *allowed;
 }
 
-Error refusal(const Enrolment& enrolment, std::string cause, std::string next) {
+Error refusal(const Enrolment& enrolment, std::string cause, Hint next) {
   return {.kind = ErrorKind::refused,
           .cluster = enrolment.name,
           .cause = std::move(cause),
           .next = std::move(next)};
 }
 
-const char* detach_command(const Cluster& cluster) {
-  return cluster.mode == SyncMode::push ? "unjoin" : "unregister";
+/// The kubeconfig that the user gave is repeated only where it leads to the rival.
+Hint rival_detach(const Enrolment& enrolment, const Cluster& rival, const std::string& member_id,
+                  const hints::Words& more = {}) {
+  if (rival.id == member_id) {
+    return hints::detach_as(enrolment.name, rival.name, rival.mode, more);
+  }
+  return rival.mode == SyncMode::push ? hints::detach_without_member(rival.name, rival.mode, more)
+                                      : hints::detach_as("", rival.name, rival.mode, more);
 }
 
 bool has_subject(const Object& binding, const Json& wanted) {
@@ -60,19 +67,19 @@ void check_rival(View& view, Plan& plan, const Enrolment& enrolment, const Clust
   const ObjectRef ref = rival.object.ref(kinds::k_cluster);
   if (rival.object.is_terminating()) {
     if (!view.get(k_hub, ref, Keep::current).is_absent()) {
-      plan.merge(Plan::waiting({.cluster = k_hub.cluster,
-                                .object = describe(ref),
-                                .cause = "it is still being deleted",
-                                .next = fmt::format("finish that first: musterctl {} {}",
-                                                    detach_command(rival), rival.name)}));
+      plan.merge(Plan::waiting(
+          {.cluster = k_hub.cluster,
+           .object = describe(ref),
+           .cause = "it is still being deleted",
+           .next = "finish that first: " + rival_detach(enrolment, rival, member_id)}));
     }
   } else if (rival.name != enrolment.name) {
-    plan.failures.push_back(refusal(
-        enrolment,
-        fmt::format("this cluster (ID {}) is already attached, as the {} member {}", member_id,
-                    kubeio::lower_case(mode_name(rival.mode)), rival.name),
-        fmt::format("check the member's kubeconfig; to rename it, first run: musterctl {} {}",
-                    detach_command(rival), rival.name)));
+    plan.failures.push_back(
+        refusal(enrolment,
+                fmt::format("this cluster (ID {}) is already attached, as the {} member {}",
+                            member_id, kubeio::lower_case(mode_name(rival.mode)), rival.name),
+                "check the member's kubeconfig; to rename it, first run: " +
+                    rival_detach(enrolment, rival, member_id, {"--keep-workloads"})));
   } else if (rival.id != member_id) {
     plan.failures.push_back(refusal(enrolment,
                                     fmt::format("the name is taken: Cluster {} is another cluster "
@@ -84,8 +91,8 @@ void check_rival(View& view, Plan& plan, const Enrolment& enrolment, const Clust
         refusal(enrolment,
                 fmt::format("it is already attached: Cluster {} is a {} member", rival.name,
                             kubeio::lower_case(mode_name(rival.mode))),
-                fmt::format("to change its mode, first run: musterctl {} {}", detach_command(rival),
-                            rival.name)));
+                "to change its mode, first run: " +
+                    rival_detach(enrolment, rival, member_id, {"--keep-workloads"})));
   }
 }
 

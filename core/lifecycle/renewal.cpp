@@ -7,6 +7,7 @@
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/approval.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/kubeconfig.hpp"
@@ -151,10 +152,11 @@ Plan Renewal::request(View& view, const kubeio::Certificate& current) {
   }
   const std::string issued = kubeio::decode_base64(csr->text("status.certificate")).value_or("");
   if (issued.empty() && !find_condition(*csr, "Denied") && !find_condition(*csr, "Failed")) {
-    return Plan::waiting({.cluster = k_hub.cluster,
-                          .object = describe(ref),
-                          .cause = "it is not yet approved and signed",
-                          .next = "kubectl certificate approve " + ref.name});
+    return Plan::waiting(
+        {.cluster = k_hub.cluster,
+         .object = describe(ref),
+         .cause = "it is not yet approved and signed",
+         .next = hints::kubectl(k_hub.cluster, {"certificate", "approve", ref.name})});
   }
   const kubeio::Sensitive key = m_request->pair.key;
   if (take_up(view, issued, key)) {
@@ -168,7 +170,7 @@ Plan Renewal::request(View& view, const kubeio::Certificate& current) {
                  .object = describe(ref),
                  .reason = "it brought no certificate that lasts beyond " +
                            kubeio::format_time(current.not_after) + "; the agent will ask again",
-                 .next = "kubectl describe csr " + ref.name}},
+                 .next = hints::kubectl(k_hub.cluster, {"describe", "csr", ref.name})}},
       .revisit = m_next_request};
 }
 

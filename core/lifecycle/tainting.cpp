@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/cluster_taints.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/runtime/steps.hpp"
@@ -105,8 +106,8 @@ Plan check_taint_changes(const Cluster& cluster, const TaintChanges& changes) {
       plan.failures.push_back(
           {.cluster = cluster.name,
            .cause = fmt::format("taint \"{}\" not found", taint_name(taint)),
-           .next = fmt::format("see its taints with: musterctl get cluster {} -o yaml",
-                               kubeio::shell_word(cluster.name))});
+           .next = "see its taints with: " +
+                   hints::musterctl({"get", "cluster", cluster.name, "-o", "yaml"})});
     }
   }
   return plan;
@@ -151,9 +152,10 @@ std::optional<Cluster> named_cluster(View& view, Plan& plan, const std::string& 
   if (seen.is_unknown()) {
     plan.require(explain_hub_failure(seen.unknown()));
   } else if (seen.is_absent()) {
-    plan.failures.push_back({.cluster = name,
-                             .cause = "no cluster of this name is attached",
-                             .next = "see the members with: musterctl get clusters"});
+    plan.failures.push_back(
+        {.cluster = name,
+         .cause = "no cluster of this name is attached",
+         .next = "see the members with: " + hints::musterctl({"get", "clusters"})});
   }
   return seen.is_present() ? std::optional(read_cluster(*seen)) : std::nullopt;
 }

@@ -100,4 +100,4 @@ def test_what_karmadactl_attaches_is_healthy_and_what_it_leaves_is_not(
     karmadactl("unjoin", "member1", *files(hub)).ok()
     await_health(musterctl, hub)
     former = doctor(musterctl, hub, "member1", "--cluster-kubeconfig", member1.kubeconfig)
-    assert "unjoin member1" in trouble(former)["leftover-credentials", "member1"]["mend"]
+    assert "reset member1" in trouble(former)["leftover-credentials", "member1"]["mend"]

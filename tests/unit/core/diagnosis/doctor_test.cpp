@@ -152,11 +152,16 @@ TEST_CASE_FIXTURE(Clinic, "doctor saves a wanted Work that is marked for deletio
   place("[a]", "spec: {clusters: null}");
   take_down("a");
   remove(work);
-  CHECK(look() == "agent-dead@a wanted-deletion-pending@a+ cluster-not-ready@a");
+  CHECK(look() == "wanted-deletion-pending@a+ agent-dead@a cluster-not-ready@a");
+  const Hint rescue = hints::musterctl({"rescue", "a"});
+  const Hint restart = hints::kubectl("a", "rollout restart",
+                                      {kinds::k_deployment, k_system_namespace, "karmada-agent"});
+  CHECK(findings.at(1).mend == rescue + " && " + restart);
   fix();
   CHECK(targets() == "a");
   CHECK(!hub().get(work)->is_terminating());
   CHECK(look() == "agent-dead@a cluster-not-ready@a");
+  CHECK(findings.at(0).mend == restart);
 }
 
 TEST_CASE_FIXTURE(Clinic, "doctor lets the Work of a deleted template go, and says what holds it") {

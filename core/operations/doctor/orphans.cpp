@@ -1,0 +1,173 @@
+#include "core/operations/doctor/orphans.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work.hpp"
+#include "core/removal/data.hpp"
+#include "core/removal/references.hpp"
+
+namespace core {
+namespace {
+
+using removal::Reason;
+using removal::Verdict;
+
+/// The orphans that stay, by the names of their Works.
+using StayingOrphans = std::map<std::string, Verdict>;
+
+/// The removal rule reads objects from Works. No real Work has a space in its name.
+Object as_work(const std::string& cluster, const OrphanObject& orphan) {
+  Json manifest = orphan.object.json();
+  manifest["apiVersion"] = orphan.type.api_version;
+  manifest["kind"] = orphan.type.kind;
+  Json work;
+  work["metadata"]["namespace"] = execution_namespace(cluster);
+  work["metadata"]["name"] = orphan.type.group() + " " + describe(orphan.object.ref(orphan.type));
+  work["spec"]["workload"]["manifests"] = Json::array({manifest});
+  return Object(std::move(work));
+}
+
+/// Why the data question keeps the Work's objects, if it does.
+std::optional<Verdict> data_objection(View& view, const Observed<Site>& member,
+                                      const Object& work) {
+  for (const Object& manifest : read_work(work).manifests) {
+    const TemplateRef resource{manifest.text("apiVersion"), manifest.text("kind"), manifest.ns(),
+                               manifest.name()};
+    const auto verdict =
+        removal::is_data_kind(resource)
+            ? Verdict::stay(Reason::contents, "deleting it would delete a volume or other objects")
+            : removal::judge_volumes(removal::volumes_of(view, member, work, manifest));
+    if (!verdict.is_present() || !verdict->allows()) {
+      return verdict.is_present() ? *verdict : Verdict::stay(Reason::unchecked, "it is not read");
+    }
+  }
+  return std::nullopt;
+}
+
+/// Keeps each orphan that a staying object uses, selects or routes to, or is selected by.
+void keep_what_is_needed(const removal::References& references,
+                         const std::set<std::string>& orphans, StayingOrphans& staying) {
+  const auto holds = [&](const removal::Holder& holder) {
+    const std::string& name = references.copies.at(holder.index).work.name();
+    // The other two relations are guesses, by which a live workload would keep any orphan.
+    const bool is_certain = holder.relation != removal::Relation::may_use &&
+                            holder.relation != removal::Relation::relies_on;
+    return staying.contains(name) || (is_certain && !orphans.contains(name));
+  };
+  for (bool has_grown = true; has_grown;) {
+    has_grown = false;
+    for (const removal::PropagatedCopy& copy : references.copies) {
+      if (!orphans.contains(copy.work.name()) || staying.contains(copy.work.name())) {
+        continue;
+      }
+      const auto holder = std::find_if(copy.holders.begin(), copy.holders.end(), holds);
+      if (holder != copy.holders.end()) {
+        const Object& needer = references.copies.at(holder->index).manifest;
+        staying.emplace(copy.work.name(),
+                        Verdict::stay(Reason::needed, describe_manifest(needer) + " needs it"));
+        has_grown = true;
+      }
+    }
+  }
+}
+
+StayingOrphans staying_orphans(View& view, const Observed<Site>& member, const Objects& orphans,
+                               Objects works) {
+  StayingOrphans staying;
+  std::set<std::string> names;
+  for (const Object& work : orphans) {
+    if (read_work(work).preserve) {  // Its object stays in any case.
+      continue;
+    }
+    names.insert(work.name());
+    if (auto objection = data_objection(view, member, work)) {
+      staying.emplace(work.name(), std::move(*objection));
+    }
+  }
+  std::erase_if(works, [](const Object& work) { return work.is_terminating(); });
+  const auto references = removal::read_references(view, works);
+  if (references.is_present()) {
+    keep_what_is_needed(*references, names, staying);
+    return staying;
+  }
+  for (const std::string& name : names) {
+    staying.emplace(name, Verdict::stay(Reason::unchecked, "what needs it cannot be checked: " +
+                                                               references.unknown().error.cause));
+  }
+  return staying;
+}
+
+/// The mend of an orphan that stays, where `release` leaves the object to the member.
+Hint keeping_mend(const std::string& cluster, const Verdict& verdict, const Hint& release) {
+  return verdict.reason() == Reason::unchecked ? hints::with_member("doctor", cluster) : release;
+}
+
+Finding orphan_work_finding(const std::string& cluster, const OrphanWork& orphan,
+                            const StayingOrphans& staying) {
+  const ObjectRef ref = orphan.work.ref(kinds::k_work);
+  const bool preserves = read_work(orphan.work).preserve;
+  Finding finding{symptoms::k_orphan_work, cluster, describe(ref),
+                  fmt::format("{}; deleting it {} {} {} the member", orphan.why,
+                              preserves ? "leaves" : "deletes", cargo_of(orphan.work),
+                              preserves ? "on" : "from"),
+                  hints::kubectl(k_hub.cluster, "delete", ref)};
+  if (const auto kept = staying.find(ref.name); kept != staying.end()) {
+    finding.evidence = fmt::format("{}; the mend leaves {} on the member, since {}", orphan.why,
+                                   cargo_of(orphan.work), kept->second.why());
+    const Hint preserve = hints::kubectl(
+        k_hub.cluster, "patch", ref,
+        {"--type", "merge", "-p", R"({"spec":{"preserveResourcesOnDeletion":true}})"});
+    finding.mend = keeping_mend(cluster, kept->second, preserve + " && " + finding.mend);
+  }
+  return finding;
+}
+
+Finding orphan_object_finding(const std::string& cluster, const OrphanObject& orphan,
+                              const Object& work, const StayingOrphans& staying) {
+  const ObjectRef ref = orphan.object.ref(orphan.type);
+  Finding finding{symptoms::k_orphan_object, cluster, describe(ref), orphan.evidence,
+                  hints::kubectl(cluster, "delete", ref)};
+  if (const auto kept = staying.find(work.name()); kept != staying.end()) {
+    finding.evidence += "; the mend leaves it on the member, since " + kept->second.why();
+    finding.mend =
+        keeping_mend(cluster, kept->second,
+                     hints::kubectl(cluster, "label", ref, {std::string(k_managed_label) + "-"}));
+  }
+  return finding;
+}
+
+}  // namespace
+
+Findings judge_orphans(View& view, const Census& census, const std::string& cluster,
+                       const Observed<Site>& member, const std::vector<OrphanObject>& objects) {
+  const auto found = census.orphan_works.find(cluster);
+  const auto orphan_works =
+      found != census.orphan_works.end() ? found->second : std::vector<OrphanWork>();
+  Objects orphans;
+  for (const OrphanObject& orphan : objects) {
+    orphans.push_back(as_work(cluster, orphan));
+  }
+  Objects works = census.works_of(cluster);
+  works.insert(works.end(), orphans.begin(), orphans.end());
+  for (const OrphanWork& orphan : orphan_works) {
+    orphans.push_back(orphan.work);
+  }
+  const StayingOrphans staying = staying_orphans(view, member, orphans, std::move(works));
+
+  Findings findings;
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    findings.push_back(orphan_object_finding(cluster, objects[i], orphans[i], staying));
+  }
+  for (const OrphanWork& orphan : orphan_works) {
+    findings.push_back(orphan_work_finding(cluster, orphan, staying));
+  }
+  return findings;
+}
+
+}  // namespace core
