@@ -182,4 +182,5 @@ def test_with_wait_0_an_unregister_can_follow_at_once(fleet, hub, member1, muste
     musterctl(*fleet.register_args(member1), "--wait=1s").expect(4, "agent is not running")
     fleet.register(member1, "--wait=0")
     musterctl("unregister", "member1", *pull_files(hub, member1)).ok()
+    fleet.start("member1-kubelet")  # Only it can end the agent's Pod.
     assert_back_to(fleet, before)
