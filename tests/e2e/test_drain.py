@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from harness import consistently, eventually
+from harness.application import STORAGE
 from harness.lifecycle import deployment, files, plain
 from harness.propagation import (
     Copies,
@@ -108,7 +109,8 @@ def test_c4_drain_then_detach(joined, fleet, hub, member1, member2, musterctl):
     )
     web, api, pinned = app("web", volumes=volumes), app("api", 4), app("pinned")
     secret, front = plain("Secret", "web"), plain("Service", "web", spec={"ports": [{"port": 80}]})
-    room = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    # Karmada cannot update a claim whose class the member has filled in.
+    room = STORAGE | {"storageClassName": "standard"}
     claim, everywhere = plain("PersistentVolumeClaim", "web", spec=room), plain("ConfigMap", "all")
     hub.apply(secret, claim)
     place(hub, ORDERED, web, front, propagateDeps=True)

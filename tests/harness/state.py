@@ -121,12 +121,18 @@ def _remove(api: Api, resource: Resource, meta: Object) -> None:
             api.request("PATCH", path, changes, content_type="application/merge-patch+json")
 
 
-def _removal_rank(resource: Resource, meta: Object) -> tuple[bool, bool, bool]:
+def _is_left_to_the_collector(meta: Object) -> bool:
+    """A workload's controller may replace what we delete, and do so after the reset has ended."""
+    owners = {owner["apiVersion"] for owner in meta.get("ownerReferences", [])}
+    return bool(owners) and owners <= {"apps/v1", "batch/v1"} and "deletionTimestamp" not in meta
+
+
+def _removal_rank(resource: Resource, meta: Object) -> tuple[bool, bool]:
     """What would have another object made again goes before it: Namespaces, agents and Clusters,
     and then other owners.
     """
     is_first = resource.kind in ("Namespace", "Deployment", "Cluster")
-    return not is_first, bool(meta.get("ownerReferences")), resource.kind == "Pod"
+    return not is_first, bool(meta.get("ownerReferences"))
 
 
 def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
@@ -148,6 +154,8 @@ def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
     extra = {key: entry for key, entry in extra.items() if entry[0].kind != "Event"}
 
     for resource, meta in sorted(extra.values(), key=lambda entry: _removal_rank(*entry)):
+        if _is_left_to_the_collector(meta):
+            continue
         ns = meta.get("namespace")
         # A late write. Its finalizers cannot be patched away without its namespace.
         if ns and meta.get("finalizers") and f"Namespace {ns}" not in present:
