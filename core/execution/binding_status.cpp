@@ -10,6 +10,7 @@
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/work_status.hpp"
+#include "core/removal/requested.hpp"
 #include "core/runtime/events.hpp"
 #include "core/runtime/steps.hpp"
 
@@ -57,7 +58,7 @@ Condition fully_applied(const Sources& sources, const Json& reports, Time now) {
   for (const Json& report : reports) {
     const std::string& cluster = text_at(report, "clusterName");
     is_full = is_full && kubeio::flag_at(report, "applied") &&
-              (binding.wants_work_in(cluster) || binding.is_dispatch_suspended(cluster));
+              !removal::judge_bound_work(binding, cluster).allows();
     applied.insert(cluster);
   }
   for (const Target& target : binding.destinations()) {
@@ -106,7 +107,11 @@ Plan write_template(View& view, const Sources& sources, const Json& reports) {
   if (!sources.rule.gather_status || resource.is_terminating()) {
     return {};
   }
-  const auto status = sources.rule.gather_status(resource, reports, view.now());
+  Json all = reports;
+  for (const Json& report : sources.job.missing_reports) {
+    all.push_back(report);
+  }
+  const auto status = sources.rule.gather_status(resource, all, view.now());
   if (!status) {
     return {.records = {record(sources.type, resource,
                                {"AggregateStatusFailed", status.error().cause, true}, view.now())}};

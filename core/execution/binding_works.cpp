@@ -77,17 +77,19 @@ Plan delete_work(View& view, const Object& work, const Binding* binding,
   return plan;
 }
 
-/// One edit of a policy may both suspend a cluster and drop it.
-Plan keep_suspended(View& view, const Binding& binding, const Object& work,
-                    const removal::Verdict& verdict) {
+/// For a Work that stays in a cluster which the binding no longer names.
+Plan keep_orphan(View& view, const Binding& binding, const Object& work,
+                 const removal::Verdict& verdict) {
   const Event event{
       "CopyKept",
-      fmt::format("The copy stays, although the binding no longer names its cluster: {}",
-                  verdict.why())};
+      "The copy stays, although the binding no longer names its cluster: " + verdict.why()};
   Plan plan{.records = {record(binding.type(), binding.object, event, view.now())}};
-  if (!kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
+  // One edit of a policy may both suspend a cluster and drop it.
+  const bool is_suspended = verdict.reason() == removal::Reason::suspended;
+  if (is_suspended != kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
     plan.steps.push_back(steps::patch(k_hub, kinds::k_work, work,
-                                      {{"spec", {{"suspendDispatching", true}}}}, verdict.why()));
+                                      {{"spec", {{"suspendDispatching", is_suspended}}}},
+                                      verdict.why()));
   }
   return plan;
 }
@@ -97,11 +99,8 @@ Plan drop_work(View& view, const Binding& binding, const Object& work, const Gua
     return {};
   }
   const auto verdict = removal::judge_bound_work(binding, cluster_of_work(work.ns()));
-  if (verdict.reason() == removal::Reason::suspended) {
-    return keep_suspended(view, binding, work, verdict);
-  }
   if (!verdict.allows()) {
-    return {};
+    return keep_orphan(view, binding, work, verdict);
   }
   if (binding.resource.api_version == "v1" && binding.resource.kind == "Namespace") {
     const auto ns = view.get(k_hub, {kinds::k_namespace, "", binding.resource.name}, Keep::kind);
@@ -325,9 +324,15 @@ Plan build_works(View& view, const Binding& binding, const Rule& rule, const Obj
   if (sources.job.record) {
     return Plan::of(*sources.job.record);
   }
-  return Builder(view, sources, works)
-      .plan(guards)
-      .merge(drop_orphans(view, binding, works, guards));
+  Plan plan = Builder(view, sources, works).plan(guards);
+  if (sources.job.unassigned > 0 && !works.empty()) {
+    const Event event{"CompletionsUnassigned",
+                      fmt::format("No cluster runs {} of its completions; add one to its placement",
+                                  sources.job.unassigned),
+                      true};
+    plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
+  }
+  return plan.merge(drop_orphans(view, binding, works, guards));
 }
 
 /// Why the binding is beyond us, if it is.

@@ -123,14 +123,15 @@ Observed<bool> has_work_in(View& view, const Binding& binding, const std::string
   return work.is_present() && !work->is_terminating();
 }
 
-/// The clusters that the parent has left, where suspended dispatching keeps its copy.
-Observed<std::vector<Target>> suspended_stays(View& view, const Binding& binding,
-                                              const Binding& parent) {
+/// The clusters that the parent no longer names, where its Work stays: dispatching is suspended, or
+/// a part of a Job has yet to finish.
+Observed<std::vector<Target>> outlasting_copies(View& view, const Binding& binding,
+                                                const Binding& parent) {
   std::vector<Target> stays;
   for (const Requirer& requirer : binding.required_by) {
     for (const Target& target : requirer.clusters) {
-      if (requirer.name != parent.object.name() || !parent.is_dispatch_suspended(target.name) ||
-          parent.wants_work_in(target.name)) {
+      if (requirer.name != parent.object.name() || parent.wants_work_in(target.name) ||
+          (!parent.is_dispatch_suspended(target.name) && parent.resource.kind != "Job")) {
         continue;
       }
       const auto is_kept = has_work_in(view, parent, target.name);
@@ -499,7 +500,7 @@ Plan follow_parents(View& view, const Binding& binding, const Guards& guards) {
   Layout layout = read_layout(binding);
   Plan plan = mirror_evictions(view, binding, followed, layout);
   for (Binding& parent : followed) {
-    const auto stays = suspended_stays(view, binding, parent);
+    const auto stays = outlasting_copies(view, binding, parent);
     if (stays.is_unknown()) {
       return Plan::awaiting(stays.unknown());
     }

@@ -2,6 +2,7 @@
 
 #include "core/api/names.hpp"
 #include "core/removal/allowed.hpp"
+#include "kubeio/text.hpp"
 
 namespace core::removal {
 
@@ -14,6 +15,12 @@ Verdict judge_bound_work(const Binding& binding, const std::string& cluster) {
   }
   if (binding.is_dispatch_suspended(cluster)) {
     return Verdict::stay(Reason::suspended, "dispatching to " + cluster + " is suspended");
+  }
+  if (kubeio::contains(kubeio::split(binding.object.annotation(k_finishing_parts_annotation), ','),
+                       cluster)) {
+    return Verdict::stay(
+        Reason::no_replacement,
+        "no other cluster takes over the completions that its Job has on " + cluster);
   }
   return Allowed::because("its binding no longer names the cluster");
 }

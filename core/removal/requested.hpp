@@ -10,6 +10,10 @@
 // changed a placement, or an eviction has been allowed to end. Nothing on the member is looked at.
 namespace core::removal {
 
+/// On the binding of a divided Job, between commas: the clusters that it no longer names, whose
+/// completions no other cluster takes over.
+inline constexpr const char* k_finishing_parts_annotation = "musterctl.karmada.io/finishing-on";
+
 /// For the binding's Work in a cluster.
 [[nodiscard]] Verdict judge_bound_work(const Binding& binding, const std::string& cluster);
 

@@ -7,7 +7,8 @@
 #include "core/placement/apportion.hpp"
 #include "core/placement/edit.hpp"
 #include "core/removal/jobs.hpp"
-#include "core/runtime/steps.hpp"
+#include "core/removal/requested.hpp"
+#include "kubeio/text.hpp"
 
 namespace core {
 namespace {
@@ -54,17 +55,16 @@ bool divides_completions(const Binding& binding, const Object& job) {
          binding.object.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided";
 }
 
-/// Parts that exist keep their completions, and new ones share the rest. Where no new part can take
-/// the rest, the running parts are asked to: that works for an elastic Job, and otherwise shows as
-/// a Work that is not applied, so that no completion is dropped in silence.
-void divide_completions(JobProgress& progress, const JobParts& parts, const Binding& binding,
-                        const Object& job) {
-  std::int64_t unfinished = completions_of(job.json());
+/// Parts that exist keep their completions, and new ones share the rest. Where there is no new
+/// part, those on dropped clusters run to their end. Gives these clusters.
+std::vector<std::string> divide_completions(JobProgress& progress, const JobParts& parts,
+                                            const Binding& binding, const Object& job) {
+  std::int64_t rest = completions_of(job.json());
   for (const auto& [cluster, count] : parts.finished) {
     progress.completions[cluster] = count;
-    unfinished -= count;
+    rest -= count;
   }
-  std::int64_t rest = unfinished;
+  const std::int64_t unfinished = std::max<std::int64_t>(rest, 0);
   std::vector<Target> running;
   std::vector<Target> added;
   for (const Target& target : binding.destinations()) {
@@ -83,15 +83,48 @@ void divide_completions(JobProgress& progress, const JobParts& parts, const Bind
   };
   if (!added.empty() && (rest > 0 || progress.completions.empty())) {
     share(added, rest);
-    return;
+    return {};
   }
   for (const Target& target : added) {
     progress.not_started.insert(target.name);
   }
-  const bool has_shrunk = rest < 0 && parts.finished.empty();
-  if (!running.empty() && (rest > 0 || has_shrunk) && !removal::is_finished_job(job)) {
-    share(running, unfinished);
+  std::vector<std::string> finishing;
+  if (removal::is_finished_job(job)) {
+    return finishing;
   }
+  for (const auto& [cluster, count] : parts.running) {
+    if (rest > 0 && binding.destination(cluster) == nullptr) {
+      finishing.push_back(cluster);
+      rest -= count;
+    }
+  }
+  // Only an Indexed Job's completions can be edited, on the template and on a member.
+  if (rest != 0 && finishing.empty() && !running.empty() &&
+      job.text("spec.completionMode") == "Indexed") {
+    share(running, unfinished);
+  } else {
+    progress.unassigned = std::max<std::int64_t>(rest, 0);
+  }
+  return finishing;
+}
+
+Json reports_without_work(const JobParts& parts, const Binding& binding, std::int64_t unassigned) {
+  const std::string started = kubeio::format_time(binding.object.meta().created);
+  Json reports = Json::array();
+  for (const auto& [cluster, count] : parts.finished) {
+    if (!parts.with_work.contains(cluster)) {
+      // Had the part failed, the template would say so for good.
+      Json status = {{"succeeded", count}, {"startTime", started}};
+      status["conditions"].push_back({{"type", "Complete"}, {"status", "True"}});
+      reports.push_back({{"clusterName", cluster}, {"status", std::move(status)}});
+    }
+  }
+  if (unassigned > 0 && !parts.with_work.empty()) {
+    Json report;
+    report["status"]["startTime"] = started;
+    reports.push_back(std::move(report));
+  }
+  return reports;
 }
 
 }  // namespace
@@ -105,8 +138,10 @@ JobProgress read_job_progress(const Binding& binding, const Object& resource_tem
   const Json recorded = annotation_json(binding.object, k_finished_parts_annotation);
   const JobParts parts = read_job_parts(recorded, works);
   const bool is_divided = divides_completions(binding, resource_template);
+  std::vector<std::string> finishing;
   if (is_divided) {
-    divide_completions(progress, parts, binding, resource_template);
+    finishing = divide_completions(progress, parts, binding, resource_template);
+    progress.missing_reports = reports_without_work(parts, binding, progress.unassigned);
   }
   const bool template_has_finished = removal::is_finished_job(resource_template);
   const bool has_finished =
@@ -125,10 +160,12 @@ JobProgress read_job_progress(const Binding& binding, const Object& resource_tem
       record[cluster] = count;
     }
   }
-  if (record != recorded) {
-    progress.record =
-        steps::annotate(k_hub, binding.type(), binding.object, k_finished_parts_annotation,
-                        kubeio::to_text(record), "a part of its Job has finished");
+  Json json = binding.object.json();
+  set_annotation_json(json, k_finished_parts_annotation, record);
+  set_annotation(json, removal::k_finishing_parts_annotation, kubeio::join(finishing, ","));
+  if (Plan plan = save(binding.type(), binding.object, json, "the parts of its Job have changed");
+      !plan.steps.empty()) {
+    progress.record = std::move(plan.steps.front());
   }
   return progress;
 }

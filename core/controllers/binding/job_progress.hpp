@@ -19,7 +19,12 @@ struct JobProgress {
   std::map<std::string, std::int64_t> completions;
   /// The destinations that get no new Work, since nothing is left for them to run.
   std::set<std::string> not_started;
-  /// Notes a finished part on the binding. It must be written before any Work is deleted.
+  /// The completions that no part runs: their Work is gone, and no new cluster has taken them.
+  std::int64_t unassigned = 0;
+  /// Stand for the parts that have no Work, when the template's status is aggregated.
+  Json missing_reports = Json::array();
+  /// Notes on the binding which parts have finished, and which must be left to finish. It must be
+  /// written before any Work is deleted.
   std::optional<Step> record;
 };
 

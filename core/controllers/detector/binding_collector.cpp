@@ -27,6 +27,13 @@ bool is_owned_by_template(const Binding& binding) {
   });
 }
 
+/// A template that is deleted in the foreground waits for its binding to go first.
+bool is_deleted(const Observed<Object>& resource_template) {
+  return resource_template.is_absent() ||
+         (resource_template.is_present() && resource_template->is_terminating() &&
+          resource_template->has_finalizer("foregroundDeletion"));
+}
+
 }  // namespace
 
 Observed<bool> is_uncollectable(View& view, const Binding& binding) {
@@ -44,11 +51,11 @@ Observed<bool> is_uncollectable(View& view, const Binding& binding) {
            .is_present()) {
     return unserved_template(resource);
   }
-  return found.is_absent();
+  return is_deleted(found);
 }
 
 Plan collect_binding(View& view, const Binding& binding) {
-  if (!find_template(view, binding.resource).is_absent()) {
+  if (!is_deleted(find_template(view, binding.resource))) {
     return {};
   }
   rediscover(view, k_hub);

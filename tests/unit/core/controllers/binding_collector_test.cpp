@@ -95,6 +95,16 @@ TEST_CASE_FIXTURE(CustomKind,
   CHECK(has_event("BindingDeleted"));
 }
 
+TEST_CASE_FIXTURE(CustomKind,
+                  "a deletion in the foreground does not wait for an unmapped binding") {
+  patch("hub", k_custom, "metadata: {finalizers: [foregroundDeletion]}");
+  serve_only_v2("hub");
+  remove("hub", k_custom);
+  run_afresh();
+  CHECK_FALSE(hub().get(k_custom_binding));
+  CHECK(uids().empty());
+}
+
 TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to be deleted") {
   SUBCASE("the template lives on in another version") {
     serve_only_v2("hub");

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "core/api/kinds.hpp"
 #include "core/removal/jobs.hpp"
 #include "tests/unit/core/controllers/running_core.hpp"
 
@@ -19,7 +20,10 @@ struct RunningJob : testing::RunningCore {
   }
 
   void finish(const std::string& member, const std::string& how = "Complete") {
-    patch(member, k_batch, "status: {conditions: [{type: " + how + ", status: 'True'}]}", "status");
+    patch(member, k_batch,
+          "status: {succeeded: " + std::to_string(completions_on(member)) +
+              ", conditions: [{type: " + how + ", status: 'True'}]}",
+          "status");
   }
 
   /// -1 where there is no Job.
@@ -95,4 +99,34 @@ TEST_CASE_FIXTURE(RunningJob, "a new cluster runs the completions that are left,
     CHECK(completions_on("m1") == -1);
     CHECK(completions_on("m3") == 6);
   }
+}
+
+TEST_CASE_FIXTURE(RunningJob, "a running part that no cluster takes over finishes where it is") {
+  const ObjectRef input{kinds::k_config_map, "default", "input"};
+  create(kinds::k_config_map, "metadata: {name: input}");
+  patch("hub", k_batch, "spec: {template: {spec: {volumes: [{configMap: {name: input}}]}}}");
+  add_policy(k_job_type, "propagateDeps: true, " + placed_on("m1, m2", true));
+  const std::string before = copy_on("m2", k_batch).uid() + copy_on("m2", input).uid();
+  edit_policy(placed_on("m1", true));
+  CHECK(uid_on("m2", k_batch) + uid_on("m2", input) == before);
+  CHECK(completions_on("m1") == 6);
+  finish("m2");
+  CHECK((uid_on("m2", k_batch) + uid_on("m2", input)).empty());
+  CHECK_FALSE(removal::is_finished_job(copy_on("hub", k_batch)));
+  finish("m1");
+  CHECK(removal::is_finished_job(copy_on("hub", k_batch)));
+  CHECK(kubeio::integer_at(copy_on("hub", k_batch).json(), "status.succeeded") == 12);
+}
+
+TEST_CASE_FIXTURE(RunningJob, "a Job whose part is lost is not complete until a cluster runs it") {
+  add_policy(k_job_type, placed_on("m1, m2", true));
+  edit_policy(placed_on("m1", true));
+  remove("hub", work_of("m2", k_batch).value_or(Object()).ref(kinds::k_work));
+  finish("m1");
+  CHECK(has_event("CompletionsUnassigned"));
+  CHECK_FALSE(removal::is_finished_job(copy_on("hub", k_batch)));
+  edit_policy(placed_on("m1, m3", true));
+  CHECK(completions_on("m3") == 6);
+  finish("m3");
+  CHECK(removal::is_finished_job(copy_on("hub", k_batch)));
 }
