@@ -118,7 +118,9 @@ std::optional<kubeio::Write> report_state(const Object& pod, PodState state, Tim
 }
 
 std::optional<kubeio::Write> finish_deletion(const Object& pod) {
-  if (kubeio::integer_at(pod.json(), "metadata.deletionGracePeriodSeconds") == 0) {
+  // A server first shortens the grace period, and stops there if the request is then cancelled.
+  if (kubeio::integer_at(pod.json(), "metadata.deletionGracePeriodSeconds") == 0 &&
+      !pod.meta().finalizers.empty()) {
     return std::nullopt;
   }
   return kubeio::Write{.verb = kubeio::Verb::remove,

@@ -112,7 +112,7 @@ def _racing() -> Iterator[None]:
 def _remove(api: Api, resource: Resource, meta: Object) -> None:
     path = resource.path(meta.get("namespace"), meta["name"])
     with _racing():
-        if "deletionTimestamp" not in meta or meta.get("deletionGracePeriodSeconds"):
+        if "deletionTimestamp" not in meta or resource.kind == "Pod":
             options = {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
             meta = api.request("DELETE", path, options).get("metadata", {})
         # Kubernetes' own finalizer on a CRD is quick, and without it stale objects would return.

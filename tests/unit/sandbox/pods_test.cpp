@@ -62,6 +62,15 @@ TEST_CASE("only a released volume of the sandbox's own, with the policy Delete, 
   CHECK_FALSE(provision(object("metadata: {name: static}"), Object()).has_value());
 }
 
+TEST_CASE("a terminating Pod is deleted until only finalizers keep it") {
+  const auto is_deleted = [](const std::string& metadata) {
+    return finish_deletion(object("metadata: {" + metadata + "}")).has_value();
+  };
+  CHECK(is_deleted("deletionGracePeriodSeconds: 30, finalizers: [a]"));
+  CHECK(is_deleted("deletionGracePeriodSeconds: 0"));
+  CHECK_FALSE(is_deleted("deletionGracePeriodSeconds: 0, finalizers: [a]"));
+}
+
 TEST_CASE("a Node keeps the taints that a user gave it") {
   const Object node = object("spec: {taints: [{key: node.kubernetes.io/not-ready}, {key: spot}]}");
   const Object after = patched(node, untaint(node).value());
