@@ -45,7 +45,7 @@ def one_size(count: int) -> None:
         measure(fleet, count, "doctor", (0, 5), "doctor", *files(fleet.hub))
         measure(fleet, count, "unjoin --dry-run", (0,), *unjoin, "--dry-run")
         measure(fleet, count, "unjoin", (0,), *unjoin)
-        if left := member.list("ConfigMap", "default"):
+        if left := member.list("ConfigMap", "default", "karmada.io/managed=true"):
             raise SystemExit(f"{len(left)} ConfigMaps are left")
 
 

@@ -3,6 +3,8 @@
 import pytest
 
 from harness import condition, consistently, eventually
+from harness.application import Application
+from harness.workloads import never_starting, pods_of
 
 APP = """
 apiVersion: v1
@@ -121,11 +123,17 @@ def test_a_refusal_is_reported_until_it_is_mended(app, hub):
 
 
 def test_the_end_of_a_job_is_accepted_on_its_template(app, hub, member1):
+    def has_ended(name, outcome):
+        return condition(hub.get("Job", name, "shop"), outcome)["status"] == "True"
+
     hub.apply(JOB)
-    eventually(lambda: applied(hub, "once-job") == "True")
-    status = {
-        "startTime": "2024-01-01T00:00:00Z",
-        "conditions": [{"type": kind, "status": "True"} for kind in ("FailureTarget", "Failed")],
-    }
-    member1.patch("Job", "once", {"status": status}, "shop", "status")
-    eventually(lambda: condition(hub.get("Job", "once", "shop"), "Failed")["status"] == "True")
+    eventually(lambda: has_ended("once", "Complete"))
+
+    # It fails on member1, and is still active on member2.
+    stuck = never_starting(Application().job)
+    stuck["spec"]["backoffLimit"] = 0
+    hub.apply(stuck)
+    [pod] = eventually(lambda: pods_of(member1, stuck))
+    failed = {"status": {"phase": "Failed"}}
+    member1.patch("Pod", pod["metadata"]["name"], failed, "shop", "status")
+    eventually(lambda: has_ended("migrate", "Failed"))

@@ -123,7 +123,8 @@ class Templates:
             "CronJob": {"schedule": "0 * * * *", "jobTemplate": {"spec": job}},
             "Pod": self._pod(labels)["spec"],
             "Service": {"selector": labels, "ports": [{"port": 80}], **exposure},
-            "PersistentVolumeClaim": storage | {"resources": {"requests": {"storage": "1Gi"}}},
+            "PersistentVolumeClaim": storage
+            | {"storageClassName": "standard", "resources": {"requests": {"storage": "1Gi"}}},
             "PersistentVolume": storage
             | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/d"}},
             "Ingress": {

@@ -5,7 +5,9 @@ import base64
 import pytest
 
 from harness import Program, Sandbox, condition, eventually
-from harness.lifecycle import is_ready, propagate
+from harness.lifecycle import deployment, is_ready, plain
+from harness.propagation import on, place
+from harness.workloads import start_pods
 
 
 @pytest.fixture
@@ -40,16 +42,16 @@ def test_karmadas_agent_registers_and_carries_out_works(sandbox, agent, musterct
         "--metrics-bind-address=0",
         "--health-probe-bind-address=0",
     )
-    counts = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"), 1)
-    available = {"status": counts | {"observedGeneration": 1}}
-    member.patch("Deployment", "karmada-agent", available, "karmada-system", "status")
+    start_pods(member, wanted)
     register.wait().ok()
     assert is_ready(hub, "member1")
 
-    propagate(hub, member)
+    web = deployment("web", "shop")
+    hub.create(plain("Namespace", "shop"))
+    place(hub, on("member1"), web, plain("ConfigMap", "web", "shop", data={"colour": "blue"}))
     binding = ("ResourceBinding", "web-deployment", "shop")
     eventually(lambda: condition(hub.get(*binding), "FullyApplied")["status"] == "True")
-    member.patch("Deployment", "web", available, "shop", "status")
+    start_pods(member, web)
     eventually(lambda: hub.get("Deployment", "web", "shop")["status"]["readyReplicas"] == 1)
     hub.patch("ConfigMap", "web", {"data": {"colour": "red"}}, "shop")
     eventually(lambda: member.get("ConfigMap", "web", "shop")["data"] == {"colour": "red"})
