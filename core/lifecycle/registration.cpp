@@ -12,6 +12,7 @@
 #include "core/lifecycle/rbac.hpp"
 #include "core/lifecycle/rollback.hpp"
 #include "core/runtime/steps.hpp"
+#include "kubeio/text.hpp"
 
 namespace core {
 namespace {
@@ -34,6 +35,7 @@ struct Session : Registration {
   Identity identity;
   bool had_agent = false;
   std::string restart;
+  std::string stored_certificate;  ///< The agent's.
 
   [[nodiscard]] Connection as(const std::string& pem, const CertificateOrder& order) const {
     Connection connection = hub;
@@ -84,8 +86,9 @@ std::vector<Need> hub_needs(const Session& session) {
   return needs;
 }
 
-/// Deletes the generator's request, and those that failed runs for this name have left.
-Plan drop_requests(View& view, Session session) {
+/// Deletes those of our certificate requests for this name that pass the test.
+Plan drop_requests_if(View& view, const std::string& name,
+                      const std::function<bool(const Object&)>& is_spent) {
   const auto requests =
       view.list(k_hub, {.type = kinds::k_csr, .label_selector = std::string(k_deployed_by_label)},
                 Keep::once);
@@ -94,13 +97,27 @@ Plan drop_requests(View& view, Session session) {
   }
   Plan plan;
   for (const Object& request : *requests) {
-    if (request.name().starts_with(k_generator_request_prefix) &&
-        is_request_for(request, session.enrolment.name)) {
+    if (is_spent(request) && is_request_for(request, name)) {
       plan.steps.push_back(steps::optional(
           steps::remove(k_hub, kinds::k_csr, request, "it has served its purpose")));
     }
   }
   return plan;
+}
+
+/// Deletes the generator's request, and those that failed runs for this name have left.
+Plan drop_requests(View& view, Session session) {
+  return drop_requests_if(view, session.enrolment.name, [](const Object& request) {
+    return request.name().starts_with(k_generator_request_prefix);
+  });
+}
+
+/// A run that ended before it stored the agent's certificate has left a request whose key is lost.
+Plan drop_abandoned_requests(View& view, const Session& session) {
+  return drop_requests_if(view, session.enrolment.name, [&](const Object& request) {
+    return !request.name().starts_with(k_generator_request_prefix) &&
+           kubeio::decode_base64(request.text("status.certificate")) != session.stored_certificate;
+  });
 }
 
 /// What an earlier agent has left would hold a new one up: it would wait out the old Lease, and
@@ -128,7 +145,7 @@ Plan clear_the_way(View& view, const Session& session) {
 }
 
 Plan deploy(View& view, Session session) {
-  Plan plan = clear_the_way(view, session);
+  Plan plan = clear_the_way(view, session).merge(drop_abandoned_requests(view, session));
   // The agent may not change its Cluster, and fails to start if that differs from its flags.
   const auto deployment = view.get(session.enrolment.member, session.deployment(), Keep::once);
   if (session.identity.cluster &&
@@ -195,6 +212,7 @@ Plan grant(View& view, Session session) {
   }
   plan.merge(std::move(on_member));
   if (as_agent) {
+    session.stored_certificate = as_agent->client_certificate;
     plan.then = {stage("Deploying the agent", deploy, session, k_register_patience,
                        roll_back(member, session.identity, session.deployment()))};
     if (session.identity.cluster) {
