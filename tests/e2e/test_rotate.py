@@ -249,9 +249,13 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
     def kubeconfig():
         return value(member1, "karmada-kubeconfig", "karmada-kubeconfig", "edge")
 
+    def lasting():
+        return {key for key in state(fleet) if not re.match(r"member1: (Pod|ReplicaSet) ", key)}
+
     empty = state(fleet)
     fleet.register(member1, "--namespace=edge")
-    first, before = kubeconfig(), state(fleet).keys()
+    eventually(lambda: member1.get("ClusterRoleBinding", "karmada-impersonator"))
+    first, before = kubeconfig(), lasting()
     rotate = ("rotate", "member1", *files(hub, member1))
     assert "would update Secret edge/" in musterctl(*rotate, "--dry-run").ok().stdout
     musterctl("rotate", "member1", *files(hub, member2)).expect(3, "another cluster")
@@ -275,7 +279,7 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
     assert certificate(kubeconfig()) != certificate(first)
     assert mounted_certificates(fleet) == [certificate(kubeconfig())]
     assert len(fleet.agents() - agents) == 1
-    assert state(fleet).keys() == before
+    assert lasting() == before
     template = plain("ConfigMap", "web", data={"colour": "blue"})
     place(hub, on("member1"), template)
     Copies(hub, member1, template)

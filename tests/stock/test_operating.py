@@ -13,8 +13,11 @@ from e2e.test_drain import (
 )
 from e2e.test_rotate import (
     answers,
+    test_a_pull_members_rotation_killed_after_any_write,
+    test_a_shared_token_does_not_hold_up_the_certificate,
     test_an_agent_takes_up_its_new_certificate,
     test_c1_a_new_ca_and_signing_key,
+    test_e19_an_unrelated_restart_is_not_taken_for_the_new_agent,
     test_killed_after_any_write,
     test_live_tokens_are_revoked_and_the_address_follows,
     tokens,
