@@ -115,6 +115,13 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
       names.push_back(describe(holding.ref));
     }
   }
+  // A namespace goes last, so it may be all that an interrupted removal has left.
+  for (const auto& [type, object] : footprint.objects) {
+    if (names.empty() && is_recorded && type == kinds::k_namespace && !object.is_terminating() &&
+        fate_of(object, attachment) == Fate::remove) {
+      names.push_back(describe(object.ref(type)));
+    }
+  }
   if (names.empty()) {
     return;
   }
