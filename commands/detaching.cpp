@@ -6,8 +6,11 @@
 
 #include "commands/common.hpp"
 #include "commands/many_members.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/detach.hpp"
 #include "core/lifecycle/survey.hpp"
+#include "core/operations/detach/report.hpp"
+#include "core/operations/detach/verdicts.hpp"
 #include "kubeio/text.hpp"
 #include "kubeio/validation.hpp"
 
@@ -17,29 +20,17 @@ namespace {
 using Type = Flag::Type;
 using namespace std::chrono_literals;
 using core::SyncMode;
-using kubeio::shell_word;
 
-const char* hub_flag(SyncMode mode) {
-  return mode == SyncMode::push ? "kubeconfig" : "karmada-config";
-}
-
-/// The line that detaches the cluster as a member of mode `as`, with what the user has typed.
-std::string command_line(const Context& context, const core::DetachRequest& request, SyncMode as) {
-  const Arguments& args = context.args;
-  std::string line = fmt::format("{} {} {}", context.program,
-                                 as == SyncMode::push ? "unjoin" : "unregister", request.name);
-  const auto add = [&](const char* flag, const std::string& value, const char* otherwise = "") {
-    if (!value.empty() || *otherwise != '\0') {
-      line += fmt::format(" --{} {}", flag, value.empty() ? otherwise : shell_word(value));
-    }
-  };
-  add(hub_flag(as), args.text(hub_flag(request.mode)),
-      as == SyncMode::pull || request.mode == SyncMode::pull ? "KARMADA_KUBECONFIG" : "");
-  add("karmada-context", args.text("karmada-context"));
-  add("cluster-kubeconfig", args.text("cluster-kubeconfig"), "MEMBER_KUBECONFIG");
-  add("cluster-context", args.text("cluster-context"));
-  add("cluster-namespace", args.given("cluster-namespace") ? request.cluster_namespace : "");
-  return line + (request.keeps_workloads ? " --keep-workloads" : "");
+/// The line that detaches the cluster as a member of mode `as`. It never repeats --delete-volumes.
+Hint command_line(const Arguments& args, const core::DetachRequest& request, SyncMode as) {
+  core::hints::Words more;
+  if (args.given("cluster-namespace")) {
+    more = {"--cluster-namespace", request.cluster_namespace};
+  }
+  if (request.keeps_workloads) {
+    more.emplace_back("--keep-workloads");
+  }
+  return core::hints::detach(request.name, as, more);
 }
 
 /// One member on its way out.
@@ -70,13 +61,17 @@ core::Stage survey_stage(Leaver& leaver) {
 core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
   core::Stage again = survey_stage(leaver);
   again.reread = true;
-  again.decide = [&leaver, survey = again.decide,
-                  most = was_confirmed ? leaver.found->doomed : SIZE_MAX](core::View& view) {
+  again.decide = [&leaver, survey = again.decide, was_confirmed, most = leaver.found->doomed,
+                  volumes = leaver.found->doomed_volumes](core::View& view) {
     core::Plan plan = survey(view);
-    if (leaver.found && leaver.found->doomed > most) {
+    const auto was_named = [&](const std::string& one) { return kubeio::contains(volumes, one); };
+    const auto& found = leaver.found;
+    if (was_confirmed && found &&
+        (found->doomed > most ||
+         !std::all_of(found->doomed_volumes.begin(), found->doomed_volumes.end(), was_named))) {
       return core::Plan::failing({.kind = ErrorKind::refused,
                                   .cluster = leaver.request.name,
-                                  .cause = "more has been propagated to it since you were asked",
+                                  .cause = "more would be deleted from it than when you were asked",
                                   .next = "run the same command again"});
     }
     if (leaver.found) {
@@ -117,6 +112,8 @@ Report report_leavers(std::vector<Leaver>& leavers, bool is_cut_short) {
     }
     if (!leaver.found) {
       leaver.outcome.notes.clear();
+    } else {
+      core::offer_reset(leaver.outcome.notes, *leaver.found);
     }
     names.push_back(leaver.request.name);
     results.push_back(
@@ -129,14 +126,39 @@ Report report_leavers(std::vector<Leaver>& leavers, bool is_cut_short) {
   return report;
 }
 
+/// A volume refuses the whole command, since the detach of one member moves work onto the others.
+bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
+  std::vector<std::string> names;
+  for (const Leaver& leaver : leavers) {
+    const auto& errors = leaver.outcome.errors;
+    if (std::any_of(errors.begin(), errors.end(),
+                    [](const Error& error) { return error.reason == core::k_destroys_volume; })) {
+      names.push_back(leaver.request.name);
+    }
+  }
+  for (Leaver& leaver : leavers) {
+    if (!names.empty() && leaver.goes_on()) {
+      leaver.found.reset();
+      leaver.outcome.errors.push_back(
+          {.kind = ErrorKind::refused,
+           .cluster = leaver.request.name,
+           .cause = "it is not detached, since the same command would delete volumes of " +
+                    kubeio::first_few(names)});
+    }
+  }
+  return !names.empty();
+}
+
 /// Empty if no workload is to be deleted.
 std::string question(const std::vector<Leaver>& leavers) {
   std::size_t doomed = 0;
   std::vector<std::string> names;
   std::vector<std::string> only_copies;
+  std::size_t volumes = 0;
   for (const Leaver& leaver : leavers) {
     if (const auto& found = leaver.found; leaver.goes_on() && found->doomed > 0) {
       doomed += found->doomed;
+      volumes += found->doomed_volumes.size();
       names.push_back(found->name);
       only_copies.insert(only_copies.end(), found->only_copies.begin(), found->only_copies.end());
     }
@@ -145,8 +167,8 @@ std::string question(const std::vector<Leaver>& leavers) {
     return "";
   }
   return fmt::format(
-      "Delete {} from {}{}?", kubeio::counted(doomed, "propagated object"),
-      kubeio::first_few(names),
+      "Delete {}{} from {}{}?", volumes == 0 ? "" : kubeio::counted(volumes, "volume") + " and ",
+      kubeio::counted(doomed, "propagated object"), kubeio::first_few(names),
       only_copies.empty() ? "" : ", with the only copy of " + kubeio::first_few(only_copies));
 }
 
@@ -154,9 +176,9 @@ std::string question(const std::vector<Leaver>& leavers) {
 
 const char* const k_detach_help =
     "Everything that Karmada propagated to the member is DELETED from it, unless --keep-workloads "
-    "is given. It is listed first. A "
-    "namespace or CRD that also holds something else is kept, and so is whatever a policy "
-    "preserves. "
+    "is given. It is listed first. If a volume would go with it, the detach refuses, unless "
+    "--delete-volumes is given. Kept are: what a policy preserves, a namespace or CRD that also "
+    "holds something else, what cannot be checked, and whatever those need. "
     "Then the accounts, roles and tokens that were made for the attachment go, on both sides.\n\n"
     "It ends within --wait, and names what is in the way. Running it again finishes the job, even "
     "after the Cluster has gone.";
@@ -178,6 +200,10 @@ std::vector<Flag> detach_flags(std::vector<Flag> own) {
         .type = Type::boolean,
         .help =
             "Leave everything that was propagated running on the member, without Karmada's marks"},
+       {.name = "delete-volumes",
+        .type = Type::boolean,
+        .help = "Also delete the claims and volumes that were propagated, or that a propagated "
+                "object owns; --yes and --force do not imply this"},
        {.name = "yes",
         .type = Type::boolean,
         .help = "Do not ask before deleting workloads",
@@ -198,14 +224,19 @@ Result<core::DetachRequest> read_detach_request(const Context& context, const st
                               .wait = args.duration("wait"),
                               .force = args.flag("force"),
                               .keeps_workloads = args.flag("keep-workloads"),
+                              .deletes_volumes = args.flag("delete-volumes"),
                               .ignore_not_found = args.flag("ignore-not-found")};
   if (request.wait <= 0s) {
     return fail(
         {.kind = ErrorKind::usage, .cause = "--wait must be positive", .next = "try --wait 1m"});
   }
-  request.finish_command = command_line(context, request, mode);
+  if (request.keeps_workloads && request.deletes_volumes) {
+    return fail_usage("--keep-workloads and --delete-volumes contradict each other",
+                      "give one of them");
+  }
+  request.finish_command = command_line(args, request, mode);
   request.other_command =
-      command_line(context, request, mode == SyncMode::push ? SyncMode::pull : SyncMode::push);
+      command_line(args, request, mode == SyncMode::push ? SyncMode::pull : SyncMode::push);
   return kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name)
       .and_then([&] {
         return kubeio::check_dns_label("the cluster namespace", request.cluster_namespace);
@@ -213,7 +244,7 @@ Result<core::DetachRequest> read_detach_request(const Context& context, const st
       .map([&] { return request; });
 }
 
-Report detach(Context& context, core::Driver& driver,
+Report detach(Context& context, core::Driver& driver, const kubeio::Connection& control_plane,
               const std::vector<core::DetachRequest>& requests, std::size_t at_once) {
   const auto names = std::make_shared<std::set<std::string>>();
   std::vector<Leaver> leavers;
@@ -221,12 +252,16 @@ Report detach(Context& context, core::Driver& driver,
     names->insert(request.name);
     leavers.push_back({request});
     leavers.back().request.companions = names;
+    leavers.back().request.control_plane = {.server = control_plane.server, .ca = control_plane.ca};
   }
   const auto survey = [](Leaver& leaver) {
     return core::Job{leaver.request.name, {survey_stage(leaver)}};
   };
   if (!run_each(driver, leavers, at_once, survey)) {
     return report_leavers(leavers, true);
+  }
+  if (refuse_all_for_volumes(leavers)) {
+    return report_leavers(leavers, false);
   }
   const std::string asked = question(leavers);
   const bool asks = !asked.empty() && !context.args.flag("yes") && !context.args.flag("dry-run") &&

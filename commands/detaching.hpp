@@ -20,8 +20,9 @@ extern const char* const k_detach_help;
                                                               core::SyncMode mode);
 
 /// Surveys every request, asks once if there is someone to ask, and detaches them side by side.
-/// Each fails alone.
+/// Each fails alone, but a volume that would be lost refuses them all.
 [[nodiscard]] Report detach(Context& context, core::Driver& driver,
+                            const kubeio::Connection& control_plane,
                             const std::vector<core::DetachRequest>& requests,
                             std::size_t at_once = 1);
 

@@ -5,6 +5,7 @@
 #include "commands/detaching.hpp"
 #include "commands/many_members.hpp"
 #include "commands/suggestions.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "kubeio/kubeconfig_shelf.hpp"
 #include "kubeio/selector.hpp"
@@ -84,8 +85,9 @@ Result<std::set<std::string>> selected_members(const Arguments& args, core::Driv
     return fail(outcome.errors.front());
   }
   if (names.empty() && !args.flag("ignore-not-found")) {
-    return fail({.cause = "no member has the labels " + args.text("selector"),
-                 .next = "see them with: musterctl get clusters --show-labels"});
+    return fail(
+        {.cause = "no member has the labels " + args.text("selector"),
+         .next = "see them with: " + core::hints::musterctl({"get", "clusters", "--show-labels"})});
   }
   return names;
 }
@@ -138,7 +140,7 @@ Report run_unjoin(Context& context) {
       return read_requests(context, driver, names);
     });
   }
-  return requests ? detach(context, driver, *requests, *at_once)
+  return requests ? detach(context, driver, hub->connection, *requests, *at_once)
                   : Report::failure(requests.error());
 }
 
@@ -159,6 +161,7 @@ Command unjoin_command() {
                     "unjoin edge-1 --kubeconfig karmada.yaml --cluster-kubeconfig edge-1.yaml"},
                    {"Detach every member that has a label", "unjoin -l tier=edge"},
                    {"Leave its workloads running", "unjoin edge-1 --keep-workloads"},
+                   {"Delete its volumes too", "unjoin edge-1 --delete-volumes"},
                    {"Detach one that no longer exists", "unjoin edge-1 --force"}},
       .flags = detach_flags(
           {{.name = "selector",

@@ -20,6 +20,7 @@ core::Outcome borrow(core::Driver& driver, core::DetachRequest& request) {
       {{.title = "Reading the agent's credentials", .decide = find, .limit = request.wait}}});
   if (outcome.errors.empty() && credentials) {
     request.borrowed = credentials->secret;
+    request.control_plane = credentials->connection;
     driver.connect(core::k_hub, credentials->connection);
   }
   return outcome;
@@ -44,11 +45,10 @@ Report run_unregister(Context& context) {
     }
     request->member = core::Site{request->name};
     driver.connect(*request->member, member->connection);
-  } else if (!has_hub || !request->force) {
+  } else if (!has_hub) {
     return Report::failure(
-        {.kind = ErrorKind::usage,
-         .cause = "--cluster-kubeconfig is required, to remove the agent from the member",
-         .next = "for a member that no longer exists, give --karmada-config and --force instead"});
+        usage_error("--cluster-kubeconfig or --karmada-config is required",
+                    "give both if you can: the member's kubeconfig and the control plane's"));
   }
   if (has_hub) {
     const auto hub =
@@ -57,7 +57,7 @@ Report run_unregister(Context& context) {
       return Report::failure(hub.error());
     }
     driver.connect(core::k_hub, hub->connection);
-    return detach(context, driver, {*request});
+    return detach(context, driver, hub->connection, {*request});
   }
   if (args.given("kubeconfig")) {
     context.console.say(
@@ -65,7 +65,7 @@ Report run_unregister(Context& context) {
         "--karmada-config.");
   }
   auto outcome = borrow(driver, *request);
-  return request->borrowed ? detach(context, driver, {*request})
+  return request->borrowed ? detach(context, driver, request->control_plane, {*request})
                            : Report{.outcome = std::move(outcome)};
 }
 
@@ -85,11 +85,14 @@ Command unregister_command() {
           {{"Detach a member",
             "unregister edge-2 --karmada-config karmada.yaml --cluster-kubeconfig edge-2.yaml"},
            {"With access to the member only", "unregister edge-2 --cluster-kubeconfig edge-2.yaml"},
+           {"With access to the control plane only",
+            "unregister edge-2 --karmada-config karmada.yaml"},
            {"Detach one that no longer exists",
             "unregister edge-2 --karmada-config karmada.yaml --force"}},
       .flags = detach_flags(
           {{.name = "cluster-kubeconfig",
-            .help = "The member's kubeconfig (required)",
+            .help =
+                "The member's kubeconfig (default: the credentials that the control plane stores)",
             .value_name = "FILE"},
            {.name = "cluster-context",
             .help = "The member's context in it (default: the current one)",

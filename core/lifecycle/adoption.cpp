@@ -8,9 +8,9 @@
 #include "core/execution/fleet_works.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/work_draft.hpp"
+#include "core/helper/detached_work.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/lifecycle/credentials.hpp"
-#include "core/lifecycle/departure.hpp"
 #include "core/placement/situation.hpp"
 #include "core/runtime/steps.hpp"
 
@@ -219,6 +219,7 @@ Plan preview_adoption(View& view, const Enrolment& enrolment) {
 Step claim_for(const Site& member, const MemberObject& found, const Work& work) {
   Json marks;
   marks["metadata"]["labels"][k_managed_label] = "true";
+  marks["metadata"]["labels"][unchecked_label(work)] = nullptr;
   marks["metadata"]["annotations"] = {{k_work_name_annotation, work.object.name()},
                                       {k_work_namespace_annotation, work.object.ns()}};
   return steps::patch(member, found.ref.type, *found.live, marks, "it is adopted in place");

@@ -1,20 +1,20 @@
 #include "core/lifecycle/calling_off.hpp"
 
 #include <map>
-#include <memory>
 
 #include "core/api/binding.hpp"
+#include "core/execution/json_edit.hpp"
+#include "core/execution/rescue.hpp"
 #include "core/lifecycle/adoption.hpp"
 #include "core/lifecycle/keeping.hpp"
 #include "core/lifecycle/preview.hpp"
+#include "core/operations/detach/report.hpp"
 #include "core/runtime/steps.hpp"
 
 namespace core {
 namespace {
 
 constexpr const char* k_called_off = "the detach is called off";
-
-using Successors = std::map<std::string, Object>;
 
 /// Without this, the Work would find an object that is not its own.
 Plan take_back(View& view, const Site& member, const Work& work) {
@@ -40,42 +40,24 @@ Json as_before(const Work& work, bool preserve) {
   auto finalizers = work.object.meta().finalizers;
   std::erase(finalizers, k_hold_finalizer);
   body["metadata"]["finalizers"] = finalizers;
+  erase_at(body, "metadata.annotations", {k_preserved_late_annotation});
+  for (std::size_t i = 0; i < work.manifests.size(); ++i) {
+    erase_at(body["spec"]["workload"]["manifests"][i], "metadata.labels",
+             {unchecked_label(work).c_str()});
+  }
   return body;
 }
 
-Object successor_of(const Work& work, bool preserve) {
+/// Karmada does not notice that a Work has gone, so each is made again as a rescue does it: from a
+/// temporary Work, which records the object meanwhile.
+Step create_temporary_work(const Work& work, bool preserve) {
   Json body = as_before(work, preserve);
-  body.erase("status");
-  for (const char* key : {"uid", "resourceVersion", "generation", "creationTimestamp",
-                          "managedFields", "deletionTimestamp", "deletionGracePeriodSeconds"}) {
-    body["metadata"].erase(key);
-  }
   body["metadata"]["finalizers"] = Json::array({k_work_finalizer});
-  return Object(std::move(body));
-}
-
-/// Karmada does not notice that a Work has gone, so each is made again from its held copy.
-Plan remake(View& view, const Successors& successors) {
-  Plan plan;
-  for (const auto& [name, successor] : successors) {
-    const ObjectRef ref = successor.ref(kinds::k_work);
-    const auto seen = view.get(k_hub, ref, Keep::current);
-    if (seen.is_absent()) {
-      plan.steps.push_back(steps::create(k_hub, kinds::k_work, successor.json(), k_called_off));
-    } else if (seen.is_unknown()) {
-      plan.await(seen.unknown());
-    } else if (seen->is_terminating()) {
-      plan.waits.push_back({.cluster = k_hub.cluster,
-                            .object = describe(ref),
-                            .cause = "it cannot be made again while a finalizer holds it",
-                            .next = "once it has gone, edit its template"});
-    }
-  }
-  return plan;
+  return next_rescue_step({.work = Object(std::move(body))}).value();
 }
 
 Plan release_held(View& view, const Enrolment& enrolment, const Work& work,
-                  Successors& successors) {
+                  bool has_temporary_work) {
   const auto seen = binding_of_work(view, work.object, Keep::once);
   if (seen.is_unknown()) {
     return Plan::awaiting(seen.unknown());
@@ -92,27 +74,54 @@ Plan release_held(View& view, const Enrolment& enrolment, const Work& work,
     return Plan::of(
         steps::update(k_hub, kinds::k_work, work.object, as_before(work, preserve), k_called_off));
   }
+  if (is_wanted && !has_temporary_work) {
+    return Plan::of(create_temporary_work(work, preserve));
+  }
   std::vector<std::string> finalizers = {k_hold_finalizer};
   if (is_wanted) {
     finalizers.emplace_back(k_work_finalizer);  // Or its executor would withdraw the objects.
-    successors[work.object.name()] = successor_of(work, preserve);
   }
   return Plan::of(
       steps::remove_finalizers(k_hub, kinds::k_work, work.object, finalizers, k_called_off));
 }
 
-Plan call_off(View& view, const Enrolment& enrolment, Successors& successors) {
+Plan remake(const Copies& copies) {
+  if (auto step = next_rescue_step(copies)) {
+    return Plan::of(std::move(*step));
+  }
+  if (!copies.work || !copies.work->is_terminating()) {
+    return {};
+  }
+  return Plan::waiting({.cluster = k_hub.cluster,
+                        .object = describe(copies.work->ref(kinds::k_work)),
+                        .cause = "it cannot be made again while a finalizer holds it",
+                        .next = "run the same command again once it has gone"});
+}
+
+Plan call_off(View& view, const Enrolment& enrolment) {
   const auto cluster = view.get(k_hub, {kinds::k_cluster, "", enrolment.name}, Keep::once);
   const auto works =
-      view.list(k_hub, {kinds::k_work, execution_namespace(enrolment.name)}, Keep::once);
+      view.list(k_hub, {kinds::k_work, execution_namespace(enrolment.name)}, Keep::current);
   Plan plan;
   // Someone who may only attach clusters has begun no detach.
   if (works.has_failed() && !kubeio::is_denied(works.unknown().error)) {
     return plan.await(works.unknown());
   }
+  std::map<std::string, Copies> by_name;
   for (const Object& work : works.is_present() ? *works : Objects()) {
-    if (work.has_finalizer(k_hold_finalizer)) {
-      plan.merge(release_held(view, enrolment, read_work(work), successors));
+    const std::string& original = work.annotation(k_stand_in_annotation);
+    if (original.empty() || work.has_finalizer(k_hold_finalizer)) {
+      by_name[work.name()].work = work;
+    } else {
+      by_name[original].stand_in = work;
+    }
+  }
+  for (const auto& [name, copies] : by_name) {
+    if (copies.work && copies.work->has_finalizer(k_hold_finalizer)) {
+      plan.merge(
+          release_held(view, enrolment, read_work(*copies.work), copies.stand_in.has_value()));
+    } else if (copies.stand_in) {
+      plan.merge(remake(copies));
     }
   }
   if (plan.is_settled() && works.is_present() && cluster.is_present() &&
@@ -121,21 +130,14 @@ Plan call_off(View& view, const Enrolment& enrolment, Successors& successors) {
         k_hub, kinds::k_cluster, *cluster,
         {{"metadata", {{"annotations", {{k_keep_annotation, nullptr}}}}}}, k_called_off));
   }
-  if (plan.is_settled() && !successors.empty()) {
-    plan.then = {{.title = "Making its Works again",
-                  .decide = [successors](View& later) { return remake(later, successors); },
-                  .limit = 30s}};
-  }
   return plan;
 }
 
 }  // namespace
 
 Stage call_off_detach(const Enrolment& enrolment) {
-  // Once a Work is released, only this remembers it.
-  const auto successors = std::make_shared<Successors>();
   return {.title = "Calling off an unfinished detach",
-          .decide = [=](View& view) { return call_off(view, enrolment, *successors); },
+          .decide = [=](View& view) { return call_off(view, enrolment); },
           .limit = 1min};
 }
 

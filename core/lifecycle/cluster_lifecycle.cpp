@@ -5,7 +5,9 @@
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/cluster_taints.hpp"
+#include "core/removal/requested.hpp"
 #include "core/runtime/events.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
@@ -28,7 +30,7 @@ Plan ensure_space(View& view, const Cluster& cluster) {
                           .object = describe(ref),
                           .cause = "it is left from an earlier member of this name, and is still "
                                    "being deleted",
-                          .next = "kubectl get works -n " + ref.name});
+                          .next = hints::kubectl(k_hub.cluster, {"get", "works", "-n", ref.name})});
   }
   // The finalizer comes first, or a Cluster deleted just now would leave its namespace behind.
   if (space.is_present() || !cluster.object.has_finalizer(k_cluster_finalizer)) {
@@ -49,10 +51,8 @@ Error work_in_the_way(const Cluster& cluster, const Object& work) {
                                                : "check that the member accepts the deletion";
   } else {
     wait.cause = "it is held by the finalizer " + finalizers;
-    wait.next = fmt::format(
-        "have that finalizer's owner release it, or remove it with: kubectl "
-        "edit work -n {} {}",
-        work.ns(), work.name());
+    wait.next = "have that finalizer's owner release it, or remove it with: " +
+                hints::kubectl(k_hub.cluster, "edit", work.ref(kinds::k_work));
   }
   return wait;
 }
@@ -69,7 +69,7 @@ Plan remove_works(View& view, const Cluster& cluster, const Objects& works) {
       plan.records.push_back(record(kinds::k_cluster, cluster.object,
                                     {"WorkDeleted", fmt::format("Deleted {}: {}", name, reason)},
                                     view.now()));
-      plan.steps.push_back(steps::remove(k_hub, kinds::k_work, work, reason));
+      plan.steps.push_back(removal::delete_work(removal::judge_works_of(cluster), work));
     } else if (no_agent && work.has_finalizer(k_work_finalizer)) {
       const std::string reason =
           "the cluster is leaving and is not Ready, so no agent removes "
@@ -151,7 +151,7 @@ Plan decide_cluster_removal(View& view, const Cluster& cluster) {
     plan.await({{.cluster = cluster.name,
                  .object = describe(ref),
                  .cause = "Kubernetes has not finished deleting it",
-                 .next = "kubectl describe namespace " + ref.name}});
+                 .next = hints::kubectl(k_hub.cluster, "describe", ref)}});
   }
   plan.merge(std::move(bindings));
   if (plan.is_settled() && cluster.object.has_finalizer(k_cluster_finalizer)) {

@@ -5,8 +5,10 @@
 #include <fmt/core.h>
 
 #include "core/api/binding.hpp"
-#include "core/lifecycle/contents.hpp"
+#include "core/lifecycle/evacuation.hpp"
 #include "core/lifecycle/leases.hpp"
+#include "core/removal/contents.hpp"
+#include "core/removal/requested.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 
@@ -66,8 +68,11 @@ bool stands_in(View& view, Plan& plan, const Departure& departure, Time overdue)
 
 Plan close(View& view, const Departure& departure, const Remnants& left, Time overdue) {
   if (left.cluster && !left.cluster->is_terminating()) {
-    return Plan::of(
-        steps::remove(k_hub, kinds::k_cluster, *left.cluster, departure.name + " is leaving"));
+    Step step =
+        steps::remove(k_hub, kinds::k_cluster, *left.cluster, departure.name + " is leaving");
+    // Another run may record the wish to keep the workloads at any moment.
+    step.write.if_resource_version = left.cluster->meta().resource_version;
+    return Plan::of(std::move(step));
   }
   Plan plan;
   if (!left.home || left.home->is_terminating()) {
@@ -96,10 +101,13 @@ Plan force_namespace(View& view, const Object& home) {
   }
   std::vector<Item> inside = items.is_present() ? *items : std::vector<Item>();
   std::erase_if(inside, [](const Item& item) { return item.type == kinds::k_work; });
-  for (const Object& work : *works) {
-    inside.push_back({kinds::k_work, work});
-  }
   Plan plan;
+  for (const Object& work : *works) {
+    plan.steps.push_back(work.meta().finalizers.empty()
+                             ? removal::delete_work(removal::judge_released_work(work), work)
+                             : steps::remove_finalizers(k_hub, kinds::k_work, work,
+                                                        work.meta().finalizers, k_forced));
+  }
   for (const auto& [type, object] : inside) {
     plan.steps.push_back(
         object.is_terminating()
@@ -173,7 +181,9 @@ Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
           others.push_back(*target);
         }
       }
-      if (others.size() != targets.size() && by_ourselves) {
+      // No scheduler looks at a binding whose scheduling is suspended.
+      const bool is_suspended = kubeio::flag_at(binding.json(), "spec.suspension.scheduling");
+      if (others.size() != targets.size() && (by_ourselves || is_suspended)) {
         plan.steps.push_back(steps::patch(k_hub, type, binding, {{"spec", {{"clusters", others}}}},
                                           departure.name + " is leaving"));
       } else if (others.size() != targets.size()) {
@@ -219,9 +229,14 @@ Plan nudge(View& view, const Departure& departure, const Object& cluster) {
 
 }  // namespace
 
-Plan delete_cluster(View& view, const Departure& departure, Time overdue) {
+Plan delete_cluster(View& view, Departure& departure, Time overdue) {
   const auto left = remnants_of(view, departure);
-  return left.is_unknown() ? on_unknown(left.unknown()) : close(view, departure, *left, overdue);
+  if (left.is_unknown()) {
+    return on_unknown(left.unknown());
+  }
+  // The Cluster takes every Work with it, so each needs its verdict up to the last moment.
+  Plan works = withdraw_held(view, departure, overdue);
+  return works.is_settled() ? close(view, departure, *left, overdue) : works;
 }
 
 Plan await_erasure(View& view, const Departure& departure, Time overdue) {

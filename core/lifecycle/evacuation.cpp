@@ -5,9 +5,15 @@
 #include <fmt/core.h>
 
 #include "core/execution/marks.hpp"
+#include "core/execution/member_object.hpp"
 #include "core/execution/withdrawal.hpp"
+#include "core/lifecycle/keeping.hpp"
 #include "core/lifecycle/leases.hpp"
 #include "core/lifecycle/preview.hpp"
+#include "core/operations/detach/report.hpp"
+#include "core/operations/detach/unchecked.hpp"
+#include "core/operations/detach/verdicts.hpp"
+#include "core/removal/jobs.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 
@@ -22,28 +28,68 @@ bool holds_all(const Departure& departure) {
          (departure.mode == SyncMode::pull || !departure.cluster->is_ready());
 }
 
+const removal::JudgedWork& judged_as(const Departure& departure, const Object& work) {
+  return departure.judged.at(work.name());
+}
+
 /// By replacement, since an agent's credentials may update Works but not patch them.
-Step rewrite(const Object& work, const std::vector<std::string>& finalizers, bool preserve,
-             std::string reason) {
+Step with_finalizers(const Object& work, const std::vector<std::string>& finalizers,
+                     std::string reason) {
   Json body = work.json();
   body["metadata"]["finalizers"] = finalizers;
-  if (preserve) {
-    body["spec"]["preserveResourcesOnDeletion"] = true;
-  }
-  // Karmada would overwrite even an object that it no longer manages with the suspended change.
-  if (preserve && read_work(work).suspended &&
-      !kubeio::items_at(body, "spec.workload.manifests").empty()) {
-    for (Json& manifest : body["spec"]["workload"]["manifests"]) {
-      manifest["metadata"]["annotations"][k_conflict_annotation] = "abort";
-    }
-  }
   return steps::update(k_hub, kinds::k_work, work, body, std::move(reason));
 }
 
 Step without(const Object& work, const char* finalizer, std::string reason) {
   auto finalizers = work.meta().finalizers;
   std::erase(finalizers, finalizer);
-  return rewrite(work, finalizers, false, std::move(reason));
+  return with_finalizers(work, finalizers, std::move(reason));
+}
+
+Step preserving(const Departure& departure, const Work& work,
+                const std::vector<std::string>& finalizers) {
+  Json body = work.object.json();
+  body["metadata"]["finalizers"] = finalizers;
+  body["spec"]["preserveResourcesOnDeletion"] = true;
+  if (work.object.is_terminating()) {
+    body["metadata"]["annotations"][k_preserved_late_annotation] = "true";
+  }
+  for (std::size_t i = 0; i < work.manifests.size(); ++i) {
+    Json& meta = body["spec"]["workload"]["manifests"][i]["metadata"];
+    // Karmada would overwrite even an object that it no longer manages with the suspended change.
+    if (work.suspended) {
+      meta["annotations"][k_conflict_annotation] = "abort";
+    }
+    // The executor puts this on the object as it lets go.
+    if (stays_on_record(departure, judged_as(departure, work.object))) {
+      meta["labels"][unchecked_label(departure.name)] = departure.attachment.control_plane;
+    }
+  }
+  return steps::update(k_hub, kinds::k_work, work.object, body,
+                       "so that its object stays on the member");
+}
+
+/// Does the executor's share: deletes the Work's objects if their verdict allows that, and
+/// otherwise takes Karmada's marks off them.
+Plan carry_out(View& view, const Departure& departure, const Work& work) {
+  const Site& member = *departure.reach;
+  if (work.preserve || departure.spares(work)) {
+    Work kept = work;
+    kept.preserve = true;
+    return withdraw(view, member, kept, departure.keep_copies());
+  }
+  Plan plan;
+  for (const Object& manifest : work.manifests) {
+    const auto found = find_in_any_version(view, member, manifest, departure.keep_copies());
+    if (found.is_unknown()) {
+      plan.await(found.unknown());
+    } else if (found.is_present() && found->live && !found->live->is_terminating() &&
+               is_managed_by(*found->live, work)) {
+      plan.steps.push_back(removal::delete_copy(judged_as(departure, work.object).verdict, member,
+                                                found->ref.type, *found->live));
+    }
+  }
+  return plan;
 }
 
 bool is_agent_dead(View& view, Plan& plan, const Departure& departure) {
@@ -81,12 +127,6 @@ std::string describe_work(const Work& work) {
                            work.object.name());
 }
 
-Work as_surveyed(const Object& object, const Departure& departure) {
-  Work work = read_work(object);
-  work.preserve = work.preserve || departure.spares(work);
-  return work;
-}
-
 /// Karmada's executor never finishes a preserving Work whose object is missing or not managed. It
 /// goes first all the same, since no write of its own can follow that.
 Plan release_preserved(View& view, const Departure& departure, const Work& work) {
@@ -94,7 +134,7 @@ Plan release_preserved(View& view, const Departure& departure, const Work& work)
   if (!departure.reach) {
     return may_be_applied(work) ? Plan() : Plan::of(release);
   }
-  Plan own = withdraw(view, *departure.reach, work, departure.keep_copies());
+  Plan own = carry_out(view, departure, work);
   if (own.is_settled()) {
     return Plan::of(release);
   }
@@ -104,8 +144,8 @@ Plan release_preserved(View& view, const Departure& departure, const Work& work)
 
 /// The next write that deletes a Work and, if it is to be spared, leaves its objects. A controller
 /// may put the spec back at any moment, so the deletion is conditional on what was seen.
-Plan delete_work(View& view, const Departure& departure, const Object& object,
-                 const std::vector<std::string>& finalizers) {
+Plan next_deletion_step(View& view, const Departure& departure, const Object& object,
+                        const std::vector<std::string>& finalizers) {
   const Work work = read_work(object);
   const bool spares = departure.spares(work);
   if (spares && !work.preserve) {
@@ -117,22 +157,22 @@ Plan delete_work(View& view, const Departure& departure, const Object& object,
                                      "deleted with it",
                             .next = "upgrade Karmada to 1.12 or later"});
     }
-    return Plan::of(rewrite(object, finalizers, true, "so that its object stays on the member"));
+    return Plan::of(preserving(departure, work, finalizers));
   }
   if (finalizers != object.meta().finalizers) {
-    return Plan::of(rewrite(object, finalizers, false, "so that it is not made again"));
+    return Plan::of(with_finalizers(object, finalizers, "so that it is not made again"));
   }
   if (object.is_terminating()) {
     return {};
   }
   // Karmada applies the manifest as it lets go of an object that it still manages.
   if (spares && work.suspended && departure.reach) {
-    if (Plan own = withdraw(view, *departure.reach, work, departure.keep_copies());
-        !own.is_settled()) {
+    if (Plan own = carry_out(view, departure, work); !own.is_settled()) {
       return own;
     }
   }
-  Step step = steps::remove(k_hub, kinds::k_work, object, departure.name + " is leaving");
+  Step step = removal::delete_work(
+      removal::judge_detached_work(judged_as(departure, object).verdict, work), object);
   if (spares || object.has_finalizer(k_hold_finalizer)) {
     step.write.if_resource_version = object.meta().resource_version;
   }
@@ -148,17 +188,17 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
   const bool is_out = is_executor_out(view, plan, departure);
   const bool gives_up = departure.force && (departure.is_lost || view.now() >= overdue ||
                                             (is_out && !departure.reach));
-  if (!departure.reach && (gives_up || is_out)) {
-    note_stranded(plan, departure, works);
-  }
   std::vector<std::string> waiting;
   for (const Object& object : works) {
-    const Work work = as_surveyed(object, departure);
+    const Work work = read_work(object);
+    if (!departure.reach && !departure.is_lost && gives_up && !departure.spares(work)) {
+      note_stranded(plan, departure, judged_as(departure, object));
+    }
     if (gives_up) {  // The sweep follows, where the member can be reached.
       plan.steps.push_back(
           without(object, k_work_finalizer, "--force does not wait for the member"));
     } else if (departure.reach && is_out) {
-      Plan own = withdraw(view, *departure.reach, work, departure.keep_copies());
+      Plan own = carry_out(view, departure, work);
       if (own.is_settled()) {
         own.steps.push_back(without(object, k_work_finalizer, "we have removed what it guards"));
       }
@@ -195,29 +235,73 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
   return plan;
 }
 
-}  // namespace
-
-bool needs_holding(const Departure& departure) {
-  return (departure.keeps_workloads && departure.cluster) ||
-         (!departure.works.empty() && (holds_all(departure) || !departure.spared.empty()));
+/// The member's Works, once each has a verdict. Otherwise the plan says what that waits for.
+std::optional<Objects> judged_works(View& view, Plan& plan, Departure& departure) {
+  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
+  if (works.is_present()) {
+    return judge_late_works(view, plan, departure, *works) ? std::optional(*works) : std::nullopt;
+  }
+  // The agent's right to see Works goes with their namespace.
+  if (!departure.borrowed || !works.has_failed() || !kubeio::is_denied(works.unknown().error)) {
+    plan.await(works.unknown());
+  }
+  return std::nullopt;
 }
 
-Plan withdraw_held(View& view, const Departure& departure, Time overdue) {
-  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
-  if (works.is_unknown()) {
-    return Plan::awaiting(works.unknown());
+/// The binding as it is about to be, since its status follows a finished Job's Work with a delay.
+Binding with_status_of(const Object& binding, const Work& work, const std::string& cluster) {
+  Json body = binding.json();
+  if (removal::has_finished_job(work.object)) {
+    Json report = *kubeio::items_at(work.object.json(), "status.manifestStatuses").front();
+    report["clusterName"] = cluster;
+    body["status"]["aggregatedStatus"] = Json::array({report});
   }
+  return read_binding(Object(std::move(body)));
+}
+
+/// A Work that its policy preserves needs no help from us.
+bool must_be_held(const Departure& departure, const Work& work) {
+  return holds_all(departure) ||
+         (departure.spares(work) && (departure.keeps_workloads || !work.preserve ||
+                                     work.object.has_finalizer(k_hold_finalizer)));
+}
+
+}  // namespace
+
+Plan stop_finished_jobs(View& view, const Departure& departure) {
   Plan plan;
+  for (const Work& work : departure.works) {
+    const bool is_job = !work.manifests.empty() && work.manifests.front().text("kind") == "Job";
+    const auto binding =
+        is_job && !departure.borrowed ? binding_of_work(view, work.object, Keep::once) : Absent();
+    if (binding.is_unknown()) {
+      plan.await(binding.unknown());
+    } else if (binding.is_present()) {
+      const Binding current = with_status_of(*binding, work, departure.name);
+      if (auto step = removal::stop_rescheduling(current, departure.name)) {
+        plan.steps.push_back(std::move(*step));
+      }
+    }
+  }
+  return plan;
+}
+
+Plan withdraw_held(View& view, Departure& departure, Time overdue) {
+  Plan plan = yield_to_keeping(view, departure);
+  const auto works = plan.is_settled() ? judged_works(view, plan, departure) : std::nullopt;
+  if (!works) {
+    return plan;
+  }
   Objects leaving;
   for (const Object& work : *works) {
-    if (!holds_all(departure) && !departure.spares(read_work(work))) {
+    if (!must_be_held(departure, read_work(work))) {
       continue;
     }
     auto finalizers = work.meta().finalizers;
     if (!work.is_terminating() && !work.has_finalizer(k_hold_finalizer)) {
       finalizers.emplace_back(k_hold_finalizer);
     }
-    if (Plan next = delete_work(view, departure, work, finalizers); !next.is_settled()) {
+    if (Plan next = next_deletion_step(view, departure, work, finalizers); !next.is_settled()) {
       plan.merge(std::move(next));
     } else if (work.has_finalizer(k_work_finalizer)) {
       leaving.push_back(work);
@@ -226,23 +310,26 @@ Plan withdraw_held(View& view, const Departure& departure, Time overdue) {
   return plan.merge(see_through(view, departure, leaving, overdue));
 }
 
-Plan clear_works(View& view, const Departure& departure, Time overdue) {
-  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
-  if (works.is_unknown()) {
-    const bool has_lost_rights =
-        departure.borrowed && works.has_failed() && kubeio::is_denied(works.unknown().error);
-    return has_lost_rights ? Plan() : Plan::awaiting(works.unknown());
-  }
+Plan clear_works(View& view, Departure& departure, Time overdue) {
   Plan plan;
+  const auto works = judged_works(view, plan, departure);
+  if (!works) {
+    return plan;
+  }
   Objects leaving;
   for (const Object& work : *works) {
     if (work.has_finalizer(k_hold_finalizer)) {
       plan.steps.push_back(without(work, k_hold_finalizer, "nothing can make it again now"));
     } else if (!work.is_terminating()) {
       // Kubernetes would do this too, but only after five seconds, and need five more to notice.
-      plan.merge(delete_work(view, departure, work, work.meta().finalizers));
+      plan.merge(next_deletion_step(view, departure, work, work.meta().finalizers));
     } else if (work.has_finalizer(k_work_finalizer)) {
-      leaving.push_back(work);
+      // A Work that was made at the last moment has been deleted with the Cluster.
+      Plan saving = next_deletion_step(view, departure, work, work.meta().finalizers);
+      if (saving.is_settled()) {
+        leaving.push_back(work);
+      }
+      plan.merge(std::move(saving));
     }
   }
   return plan.merge(see_through(view, departure, leaving, overdue));
@@ -253,8 +340,9 @@ Plan sweep_member(View& view, const Departure& departure) {
   for (const Work& work : departure.works) {
     // The other control plane has to find the impersonator's role as it left it.
     if (!departure.shares_member || !is_impersonators(work)) {
-      Plan part = (work.preserve ? unmark : withdraw)(view, *departure.reach, work,
-                                                      departure.keep_copies());
+      Plan part = work.preserve || departure.spares(work)
+                      ? unmark(view, *departure.reach, work, departure.keep_copies())
+                      : carry_out(view, departure, work);
       for (Error& wait : part.waits) {  // If time runs out, this is the last record of it.
         wait.object = describe_work(work);
       }

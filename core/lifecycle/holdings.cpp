@@ -6,7 +6,8 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/lifecycle/contents.hpp"
+#include "core/helper/hints.hpp"
+#include "core/removal/contents.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 
@@ -81,9 +82,12 @@ Plan give_up_namespace(View& view, const Holdings& holdings, const Seen& seen,
     return Plan::awaiting(lost.unknown());
   }
   if (lost.is_unknown()) {
+    const Time due = view.since("a namespace cannot be checked") + k_look_patience;
+    if (view.now() < due) {
+      return Plan::awaiting(lost.unknown()).revisit_at(due);
+    }
     return {.notes = {{Note::Kind::remains, holdings.site.cluster, describe(seen.holding.ref),
-                       "what is in it cannot be checked: " + lost.unknown().error.cause,
-                       "run the same command again once that is mended"}}};
+                       "what is in it cannot be checked: " + lost.unknown().error.cause}}};
   }
   if (!lost->empty()) {
     return keep(holdings, seen, "it also holds " + kubeio::first_few(*lost), all);
@@ -148,6 +152,27 @@ Plan give_up(View& view, const Holdings& holdings, const std::vector<ObjectRef>&
   return plan.is_settled() ? plan.merge(std::move(namespaces)) : plan;
 }
 
+std::vector<Error> unchecked_namespaces(View& view, const Holdings& holdings) {
+  std::vector<Error> errors;
+  for (const Holding& holding : holdings.items) {
+    const auto seen = holding.ref.type == kinds::k_namespace
+                          ? view.get(holdings.site, holding.ref, Keep::once)
+                          : Absent();
+    if (!seen.is_present() || seen->is_terminating() ||
+        fate_of(*seen, holding, holdings.attachment) != Fate::remove) {
+      continue;
+    }
+    if (const auto items = contents_of(view, holdings.site, seen->name()); items.has_failed()) {
+      errors.push_back({.kind = ErrorKind::unfinished,
+                        .cluster = holdings.site.cluster,
+                        .object = describe(holding.ref),
+                        .cause = "it cannot be checked: " + items.unknown().error.cause,
+                        .next = "run the same command again once that is mended"});
+    }
+  }
+  return errors;
+}
+
 Plan await_namespaces(View& view, const Site& site, const std::vector<std::string>& names) {
   Plan plan;
   for (const auto& name : names) {
@@ -164,7 +189,7 @@ Plan await_namespaces(View& view, const Site& site, const std::vector<std::strin
     } else {
       plan.notes.push_back({Note::Kind::remains, site.cluster, describe(ref),
                             "Kubernetes is still deleting it, and goes on by itself",
-                            "if it stays: kubectl describe namespace " + name});
+                            "if it stays: " + hints::kubectl(site.cluster, "describe", ref)});
     }
   }
   return plan;
@@ -178,16 +203,6 @@ std::vector<std::string> namespaces_of(const Holdings& holdings) {
     }
   }
   return names;
-}
-
-std::string delete_command(const ObjectRef& ref) {
-  const auto group = ref.type.group();
-  // Some kinds allow a name such as `--all`, which only this form keeps from being a flag.
-  const char separator = ref.name.starts_with('-') ? '/' : ' ';
-  return fmt::format(
-      "kubectl delete {}{}{}{}{}", kubeio::shell_word(kubeio::lower_case(ref.type.kind)),
-      group.empty() ? "" : kubeio::shell_word("." + group), separator, kubeio::shell_word(ref.name),
-      ref.ns.empty() ? "" : " -n " + kubeio::shell_word(ref.ns));
 }
 
 }  // namespace core

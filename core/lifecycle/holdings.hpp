@@ -8,6 +8,9 @@
 // Giving up what an attachment holds on one side, for a detach or for a failed attach.
 namespace core {
 
+/// How long a look at a member that fails is tried again, before what it concerns is kept.
+inline constexpr Duration k_look_patience = 2s;
+
 struct Holding {
   ObjectRef ref;
   /// If it is not empty, why the object stays although no list says that it serves another.
@@ -34,6 +37,9 @@ struct Holdings {
 [[nodiscard]] Plan give_up(View& view, const Holdings& holdings,
                            const std::vector<ObjectRef>& deferred = {});
 
+/// An error for each namespace that `give_up` has to leave, since its contents cannot be listed.
+[[nodiscard]] std::vector<Error> unchecked_namespaces(View& view, const Holdings& holdings);
+
 /// Waits for those of the namespaces that are being deleted, but for no longer than Kubernetes' own
 /// delay and a sweep take. Pods can take minutes to end, and nothing depends on that.
 [[nodiscard]] Plan await_namespaces(View& view, const Site& site,
@@ -41,8 +47,5 @@ struct Holdings {
 
 /// The namespaces among the holdings.
 [[nodiscard]] std::vector<std::string> namespaces_of(const Holdings& holdings);
-
-/// The `kubectl delete` line for an object.
-[[nodiscard]] std::string delete_command(const ObjectRef& ref);
 
 }  // namespace core

@@ -8,7 +8,7 @@
 namespace core {
 namespace {
 
-Error cannot_keep(const Departure& departure, const std::string& cause, std::string next) {
+Error cannot_keep(const Departure& departure, const std::string& cause, Hint next) {
   return {.kind = ErrorKind::refused,
           .cluster = departure.name,
           .cause = "its workloads cannot be kept, so nothing was changed: " + cause,
@@ -70,6 +70,21 @@ Plan record_keeping(View& view, const Departure& departure) {
   }
   return Plan::of(steps::annotate(k_hub, kinds::k_cluster, *cluster, k_keep_annotation, "true",
                                   "so that any rerun keeps the workloads too"));
+}
+
+Plan yield_to_keeping(View& view, const Departure& departure) {
+  const auto cluster = view.get(k_hub, departure.cluster_ref(), Keep::current);
+  if (cluster.is_unknown()) {
+    return Plan::awaiting(cluster.unknown());
+  }
+  if (departure.keeps_workloads || cluster.is_absent() ||
+      cluster->annotation(k_keep_annotation) != "true") {
+    return {};
+  }
+  return Plan::failing(
+      {.cluster = departure.name,
+       .cause = "someone else is detaching it with --keep-workloads, so this run has stopped",
+       .next = "let that run finish; the same command would now keep the workloads too"});
 }
 
 Plan unmark_kept(View& view, const Departure& departure) {

@@ -13,6 +13,10 @@ void check_keeping(Plan& plan, Departure& departure);
 
 [[nodiscard]] Plan record_keeping(View& view, const Departure& departure);
 
+/// Fails once another run has recorded the wish to keep the workloads, and this one does not have
+/// it.
+[[nodiscard]] Plan yield_to_keeping(View& view, const Departure& departure);
+
 /// Takes off the marks that Karmada's own executor leaves on what it preserves, while the held
 /// Works still say where those are.
 [[nodiscard]] Plan unmark_kept(View& view, const Departure& departure);

@@ -9,9 +9,6 @@
 namespace core {
 namespace {
 
-/// Stands in the list for whoever used an object of upstream's before we came to share it.
-constexpr const char* k_unrecorded = "unrecorded";
-
 std::vector<std::string> attachments_of(const Object& object) {
   return kubeio::split(object.annotation(k_attachments_annotation), ',');
 }
@@ -26,7 +23,8 @@ std::vector<std::string> others_of(const Object& object, const Attachment& attac
 
 Json listing(const std::vector<std::string>& attachments) {
   Json patch;
-  patch["metadata"]["annotations"][k_attachments_annotation] = kubeio::join(attachments, ",");
+  patch["metadata"]["annotations"][k_attachments_annotation] =
+      attachments.empty() ? Json() : Json(kubeio::join(attachments, ","));
   return patch;
 }
 
@@ -122,6 +120,20 @@ Maker maker_of(const Object& object) {
   return Maker::other;
 }
 
+std::vector<Attachment> recorded_attachments(const Object& object) {
+  std::vector<Attachment> recorded;
+  for (const std::string& entry : attachments_of(object)) {
+    if (const auto parts = kubeio::split(entry, '/'); parts.size() == 2) {
+      recorded.push_back({parts[0], parts[1]});
+    }
+  }
+  return recorded;
+}
+
+bool lists_unrecorded(const Object& object) {
+  return kubeio::contains(attachments_of(object), k_unrecorded);
+}
+
 bool serves(const Object& object, const Attachment& attachment) {
   return kubeio::contains(attachments_of(object), attachment.key());
 }
@@ -159,6 +171,31 @@ Fate fate_of(const Object& object, const Attachment& attachment) {
     return Fate::leave;
   }
   return others_of(object, attachment).empty() ? Fate::remove : Fate::release;
+}
+
+Json marking_patch(const Object& object, const Attachment& attachment) {
+  auto listed = others_of(object, attachment);
+  listed.push_back(attachment.key());
+  const bool is_marked =
+      serves(object, attachment) && listed.size() == attachments_of(object).size();
+  return is_marked || serves_only_others(object, attachment) ? Json() : listing(listed);
+}
+
+Plan mark_objects(View& view, const Site& site, const Attachment& attachment,
+                  const std::vector<ObjectRef>& refs) {
+  Plan plan;
+  for (const ObjectRef& ref : refs) {
+    const auto seen = view.get(site, ref, Keep::once);
+    if (seen.is_unknown()) {
+      plan.await(seen.unknown());
+    } else if (seen.is_present() && !seen->is_terminating()) {
+      if (const Json patch = marking_patch(*seen, attachment); !patch.is_null()) {
+        plan.steps.push_back(
+            steps::patch(site, ref.type, *seen, patch, "so that a rerun knows whose it is"));
+      }
+    }
+  }
+  return plan;
 }
 
 Json release_patch(const Object& object, const Attachment& attachment) {

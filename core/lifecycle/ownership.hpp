@@ -14,6 +14,8 @@ inline constexpr const char* k_deployed_by = "karmadactl";
 inline constexpr const char* k_attachments_annotation = "musterctl.karmada.io/attachments";
 inline constexpr const char* k_account_name_annotation = "kubernetes.io/service-account.name";
 inline constexpr const char* k_account_uid_annotation = "kubernetes.io/service-account.uid";
+/// Stands in the list for whoever used an object of upstream's before we came to share it.
+inline constexpr const char* k_unrecorded = "unrecorded";
 
 /// One member under one name on one control plane.
 struct Attachment {
@@ -30,6 +32,9 @@ struct Attachment {
 enum class Maker { us, upstream, other };
 
 [[nodiscard]] Maker maker_of(const Object& object);
+/// The attachments on the object's list, without the entry `unrecorded`.
+[[nodiscard]] std::vector<Attachment> recorded_attachments(const Object& object);
+[[nodiscard]] bool lists_unrecorded(const Object& object);
 [[nodiscard]] bool serves(const Object& object, const Attachment& attachment);
 /// Whether it lists attachments, and this one is not among them.
 [[nodiscard]] bool serves_only_others(const Object& object, const Attachment& attachment);
@@ -60,6 +65,14 @@ enum class Fate {
 };
 
 [[nodiscard]] Fate fate_of(const Object& object, const Attachment& attachment);
+
+/// The merge patch that puts the attachment on the object's list, in place of `unrecorded` if the
+/// attachment is such a one. Null if that is so already, or the object serves only others.
+[[nodiscard]] Json marking_patch(const Object& object, const Attachment& attachment);
+
+/// Applies that patch to each object, before the deletion of whatever else proves whose they are.
+[[nodiscard]] Plan mark_objects(View& view, const Site& site, const Attachment& attachment,
+                                const std::vector<ObjectRef>& refs);
 
 /// The merge patch that takes the attachment off the object's list, or null if it is not on it.
 [[nodiscard]] Json release_patch(const Object& object, const Attachment& attachment);

@@ -4,8 +4,8 @@
 
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/invitation.hpp"
-#include "core/lifecycle/preview.hpp"
 #include "core/lifecycle/rbac.hpp"
+#include "core/operations/detach/report.hpp"
 #include "core/runtime/steps.hpp"
 
 namespace core {
@@ -60,12 +60,32 @@ Plan note_unrevoked(const Departure& departure) {
     plan.notes.push_back(
         {Note::Kind::remains, k_hub.cluster, describe(ref),
          "the agent's credentials may not delete it",
-         &ref == &left.back() ? "to remove these: " + departure.finish_command : ""});
+         &ref == &left.back() ? "to remove these: " + departure.finish_command : Hint()});
   }
   return plan;
 }
 
 }  // namespace
+
+Plan mark_credentials(View& view, const Departure& departure) {
+  std::vector<ObjectRef> refs;
+  for (const Holding& holding : departure.on_member.items) {
+    const auto seen = view.get(*departure.reach, holding.ref, Keep::once);
+    if (seen.is_present() && fate_of(*seen, holding, departure.attachment) == Fate::remove) {
+      refs.push_back(holding.ref);
+    }
+  }
+  for (const Agent& agent : departure.agents) {
+    if (maker_of(agent.deployment) != Maker::other || departure.deletes_unlabeled_agent) {
+      refs.push_back(agent.deployment.ref(kinds::k_deployment));
+    }
+  }
+  Plan plan = mark_objects(view, *departure.reach, departure.attachment, refs);
+  for (Step& step : plan.steps) {
+    step.optional = true;
+  }
+  return plan;
+}
 
 Plan remove_agents(View& view, const Departure& departure) {
   Plan plan;

@@ -5,6 +5,9 @@
 // The decisions of a detach about agents and credentials.
 namespace core {
 
+/// Puts our mark on what Karmada's own tools made, while the Cluster still proves whose it is.
+[[nodiscard]] Plan mark_credentials(View& view, const Departure& departure);
+
 [[nodiscard]] Plan remove_agents(View& view, const Departure& departure);
 
 /// Everything on the member, except what the detach itself still needs.

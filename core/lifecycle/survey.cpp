@@ -4,12 +4,16 @@
 
 #include <fmt/core.h>
 
+#include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/lifecycle/keeping.hpp"
 #include "core/lifecycle/leases.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/lifecycle/preview.hpp"
 #include "core/lifecycle/traces.hpp"
+#include "core/operations/detach/unchecked.hpp"
+#include "core/operations/detach/verdicts.hpp"
+#include "core/removal/jobs.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
@@ -33,7 +37,7 @@ Error wrong_mode(const DetachRequest& request) {
 
 /// Finds a way to the member. False while it is too early to say.
 bool reach_member(View& view, Plan& plan, Departure& departure) {
-  if (!departure.member && (!departure.cluster || departure.mode == SyncMode::pull)) {
+  if (!departure.member && !departure.cluster) {
     departure.out_of_reach = "no kubeconfig was given for it";
     return true;
   }
@@ -175,8 +179,9 @@ bool read_hub(View& view, Plan& plan, Departure& departure) {
                                                             : works.unknown()));
     if (departure.borrowed && !plan.failures.empty()) {
       plan.failures.back().next =
-          "these were the agent's credentials; with the control plane's own: " +
-          departure.finish_command;
+          "these were the agent's credentials; give the control plane's own with --karmada-config "
+          "FILE, or, if that control plane is lost: " +
+          hints::reset(departure.name);
     }
     return false;
   }
@@ -216,6 +221,87 @@ bool is_unrecorded(View& view, const Departure& departure) {
                       [&](const Object& account) { return serves(account, departure.attachment); });
 }
 
+/// With the agent's credentials, the binding of a finished Job cannot be changed.
+void check_finished_jobs(View& view, Plan& plan, const Departure& departure) {
+  std::vector<std::string> jobs;
+  for (const Work& work : departure.borrowed ? departure.works : std::vector<Work>()) {
+    if (removal::has_finished_job(work.object) && !work.object.is_terminating()) {
+      jobs.push_back(describe_manifest(work.manifests.front()));
+    }
+  }
+  const auto clusters = jobs.empty() ? Objects() : view.list(k_hub, {kinds::k_cluster}, Keep::once);
+  if (clusters.is_present() && clusters->size() <= 1) {
+    return;
+  }
+  const std::string cause = "another cluster may run " + kubeio::first_few(jobs) +
+                            " again, which the agent's credentials cannot prevent";
+  if (departure.force) {
+    plan.notes.push_back({Note::Kind::warning, departure.name, "", cause});
+  } else {
+    plan.failures.push_back({.kind = ErrorKind::refused,
+                             .cluster = departure.name,
+                             .cause = cause + "; nothing was changed",
+                             .next = departure.finish_command});
+  }
+}
+
+/// A look that fails is tried again. If it goes on failing, the stored token's detach does not
+/// begin: that token goes with the Cluster, and the same command could not finish the job.
+void check_looks(View& view, Plan& plan, const Departure& departure) {
+  auto errors = unfinished_checks(view, departure);
+  if (errors.empty()) {
+    return;
+  }
+  const Time due = view.since("a look at the member fails") +
+                   std::min<Duration>(k_look_patience, patience(departure));
+  if (view.now() < due) {
+    plan.await({errors.front()}).revisit_at(due);
+  } else if (!departure.member && !departure.force) {
+    errors.back().next =
+        "nothing was changed; run the same command again once that is mended, or detach it now and "
+        "finish later with: " +
+        departure.finish_command;
+    plan.failures.insert(plan.failures.end(), errors.begin(), errors.end());
+  }
+}
+
+void note_unproven(Plan& plan, const Departure& departure) {
+  for (const ObjectRef& ref : departure.unproven) {
+    plan.notes.push_back({Note::Kind::kept, departure.name, describe(ref),
+                          "nothing ties it to this control plane",
+                          "if no control plane needs it: " + hints::reset(departure.name)});
+  }
+}
+
+Error refusal_of_unproven(const Departure& departure) {
+  std::vector<std::string> names;
+  for (const ObjectRef& ref : departure.unproven) {
+    names.push_back(describe(ref));
+  }
+  return {.kind = ErrorKind::refused,
+          .cluster = departure.name,
+          .cause = fmt::format("it is not attached to this control plane, and another one may be "
+                               "using {}; nothing was changed",
+                               kubeio::first_few(names)),
+          .next = "detach it from its own control plane; or, if that has none: " +
+                  hints::reset(departure.name)};
+}
+
+Error no_trace(const Departure& departure) {
+  const std::string gap = departure.leftovers_gap.empty()
+                              ? ""
+                              : ", as far as it can be listed: " + departure.leftovers_gap;
+  return {.cluster = departure.name,
+          .cause = fmt::format("no cluster of this name is attached, and there is no trace of one "
+                               "on the control plane{}{}",
+                               departure.reach ? " or the member" : "", gap),
+          .next = (departure.reach ? "check the name; to remove what a lost control plane has left "
+                                     "on the member: "
+                                   : "check the name; to finish an earlier detach, give "
+                                     "--cluster-kubeconfig, or clean the member alone: ") +
+                  hints::reset(departure.name)};
+}
+
 Plan examine(View& view, Departure& departure, Time started, bool& has_trace) {
   Plan plan;
   if (!read_hub(view, plan, departure) || !reach_member(view, plan, departure)) {
@@ -223,11 +309,13 @@ Plan examine(View& view, Departure& departure, Time started, bool& has_trace) {
   }
   check_keeping(plan, departure);
   departure.attachment.unrecorded = departure.reach && is_unrecorded(view, departure);
+  find_leftovers(view, plan, departure);
   const auto home =
       view.get(k_hub, {kinds::k_namespace, "", execution_namespace(departure.name)}, Keep::once);
   const bool on_member = trace_member(view, plan, departure);
   const bool on_hub = trace_hub(view, plan, departure);
-  has_trace = departure.cluster || home.is_present() || on_member || on_hub || departure.borrowed;
+  has_trace = departure.cluster || home.is_present() || on_member || on_hub || departure.borrowed ||
+              !departure.leftovers.empty();
   if (departure.mode == SyncMode::push && !departure.cluster && !departure.agents.empty()) {
     plan.failures.push_back(wrong_mode(departure));
   }
@@ -235,12 +323,14 @@ Plan examine(View& view, Departure& departure, Time started, bool& has_trace) {
     judge_reach(view, plan, departure, started);
   }
   check_powers(view, plan, departure);
-  preview_workloads(view, plan, departure);
-  if (!departure.only_copies.empty()) {
-    plan.notes.push_back(
-        {Note::Kind::warning, departure.name, "",
-         "no other cluster that is Ready has " + kubeio::first_few(departure.only_copies)});
+  if (!has_trace || !judge_works(view, plan, departure)) {
+    return plan;
   }
+  refuse_volume_losses(view, plan, departure);
+  check_finished_jobs(view, plan, departure);
+  check_looks(view, plan, departure);
+  preview_workloads(view, plan, departure);
+  note_unproven(plan, departure);
   return plan;
 }
 
@@ -257,15 +347,12 @@ Plan survey(View& view, const DetachRequest& request, Time started,
     plan.notes.clear();
   } else if (has_trace) {
     found = std::move(departure);
+  } else if (!departure.unproven.empty()) {
+    plan.failures.push_back(refusal_of_unproven(departure));
   } else if (!request.ignore_not_found) {
-    plan.failures.push_back({.cluster = request.name,
-                             .cause = fmt::format("no cluster of this name is attached, and there "
-                                                  "is no trace of one on the control plane{}",
-                                                  departure.reach ? " or the member" : ""),
-                             .next = departure.reach
-                                         ? "see the members with: musterctl get clusters"
-                                         : "see the members with: musterctl get clusters; to clean "
-                                           "up a former one, give --cluster-kubeconfig"});
+    plan.failures.push_back(no_trace(departure));
+  } else if (!departure.leftovers_gap.empty()) {
+    plan.notes.push_back({Note::Kind::warning, request.name, "", no_trace(departure).cause});
   }
   return plan;
 }

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/credentials.hpp"
-#include "core/lifecycle/invitation.hpp"
 #include "core/lifecycle/revocation.hpp"
+#include "core/operations/detach/attribution.hpp"
 #include "kubeio/kubeconfig.hpp"
 #include "kubeio/text.hpp"
 
@@ -25,11 +24,13 @@ Objects list_or_require(View& view, Plan& plan, const Site& site, const Query& q
 /// Adds whatever lists the attachment, in any namespace.
 bool add_marked(View& view, Plan& plan, Holdings& holdings,
                 const std::vector<ResourceType>& types) {
+  // On a member, what Karmada's own tools made may list the attachment and have no label.
+  const char* selector = holdings.site == k_hub ? k_deployed_by_label : "";
   bool found = false;
   for (const ResourceType& type : types) {
-    for (const Object& object : list_or_require(
-             view, plan, holdings.site,
-             {.type = type, .label_selector = k_deployed_by_label, .metadata_only = true})) {
+    for (const Object& object :
+         list_or_require(view, plan, holdings.site,
+                         {.type = type, .label_selector = selector, .metadata_only = true})) {
       if (serves(object, holdings.attachment)) {
         holdings.add(object.ref(type));
         found = true;
@@ -94,75 +95,112 @@ std::optional<kubeio::KubeContext> kubeconfig_in(View& view, const Site& member,
   return parsed ? std::optional(*parsed) : std::nullopt;
 }
 
-/// `register`, ours or upstream's, gives an agent the CA that its control plane publishes.
-bool leads_elsewhere(View& view, const std::optional<kubeio::KubeContext>& agents) {
-  const auto info =
-      view.get(k_hub, {kinds::k_config_map, "kube-public", "cluster-info"}, Keep::once);
-  if (!agents || !info.is_present()) {
-    return false;
-  }
-  const auto published = kubeio::parse_stored_kubeconfig(info->text("data.kubeconfig"));
-  return published && !share_an_authority(published->connection, agents->connection);
-}
-
-bool is_for(View& view, const Agent& agent, const Departure& departure) {
-  const Object& deployment = agent.deployment;
-  if (agent.cluster != departure.name || serves_only_others(deployment, departure.attachment)) {
-    return false;
-  }
-  return serves(deployment, departure.attachment) || maker_of(deployment) == Maker::other ||
-         !leads_elsewhere(view,
-                          kubeconfig_in(view, *departure.reach,
-                                        {kinds::k_secret, deployment.ns(), agent.kubeconfig_secret},
-                                        agent.kubeconfig_key, agent.context));
-}
-
 /// Upstream's register marks nothing, so once its Deployment has gone only the Secret says whose
 /// the rest is.
-bool trace_bare_parts(View& view, Departure& departure, const std::vector<Agent>& staying) {
+bool trace_bare_parts(View& view, Plan& plan, Departure& departure,
+                      const std::vector<Agent>& staying) {
   const ObjectRef secret = departure.borrowed.value_or(
       ObjectRef{kinds::k_secret, departure.agent_namespace, k_agent_kubeconfig});
-  const auto stored = kubeconfig_in(view, *departure.reach, secret, k_agent_kubeconfig,
-                                    agent_context(departure.name));
   const auto seen = view.get(*departure.reach, secret, Keep::once);
-  const bool found = stored && !leads_elsewhere(view, stored) &&
-                     fate_of(*seen, departure.attachment) != Fate::leave;
-  if (found || departure.cluster) {
+  if (seen.is_unknown()) {
+    plan.require(seen.unknown());
+    return false;
+  }
+  const Agent former{.deployment = Object(Json{{"metadata", {{"namespace", secret.ns}}}}),
+                     .kubeconfig_secret = secret.name,
+                     .kubeconfig_key = k_agent_kubeconfig,
+                     .context = agent_context(departure.name)};
+  const bool has_name =
+      kubeconfig_in(view, *departure.reach, secret, former.kubeconfig_key, former.context)
+          .has_value();
+  const auto whose =
+      has_name ? attribute_agents(view, plan, departure, {former}).front() : Attribution::anothers;
+  if (whose == Attribution::unproven) {
+    departure.unproven.push_back(secret);
+  }
+  const bool found =
+      whose == Attribution::ours && fate_of(*seen, departure.attachment) != Fate::leave;
+  if (found || (departure.cluster && seen.is_absent())) {
     add_agent_parts(departure.on_member, secret.ns, k_agent_account, secret.name, staying);
   }
   return found;
 }
 
-/// An agent of this name for another control plane uses the accounts of this name, and unless it is
-/// ours, no list says so.
-void protect_accounts(View& view, Departure& departure, const Agent& namesake) {
-  const CredentialRefs refs(departure.name, namesake.cluster_namespace);
+/// Another control plane may use the accounts of this name, and no list says so.
+void protect_accounts(View& view, Departure& departure, const std::string& ns,
+                      const std::string& why) {
+  const CredentialRefs refs(departure.name, ns);
   departure.shares_member = true;
   for (const ObjectRef& ref : {refs.binding, refs.role, refs.account, refs.token, refs.impersonator,
                                refs.impersonator_token}) {
     if (view.get(*departure.reach, ref, Keep::once).is_present()) {
-      departure.on_member.add(ref, describe(namesake.deployment.ref(kinds::k_deployment)) +
-                                       " has it for another control plane");
+      departure.on_member.add(ref, why);
     }
   }
 }
 
-bool trace_agents(View& view, Plan& plan, Departure& departure) {
+/// Fills in `agents`, and gives every agent on the member that stays.
+std::vector<Agent> sort_agents(View& view, Plan& plan, Departure& departure) {
+  std::vector<Agent> namesakes;
   std::vector<Agent> staying;
   for (const Object& deployment :
        list_or_require(view, plan, *departure.reach, {kinds::k_deployment})) {
-    const auto agent = read_agent(deployment);
-    const bool is_for_this = agent && is_for(view, *agent, departure);
-    if (is_for_this) {
-      departure.agents.push_back(*agent);
-    }
-    if (agent && !(is_for_this && is_removable(*agent, departure))) {
-      staying.push_back(*agent);
-    }
-    if (agent && agent->cluster == departure.name && !is_for_this) {
-      protect_accounts(view, departure, *agent);
+    if (const auto agent = read_agent(deployment)) {
+      (agent->cluster == departure.name ? namesakes : staying).push_back(*agent);
     }
   }
+  const auto attributions = attribute_agents(view, plan, departure, namesakes);
+  for (std::size_t i = 0; i < namesakes.size(); ++i) {
+    const Agent& agent = namesakes[i];
+    const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
+    if (attributions[i] == Attribution::ours) {
+      departure.agents.push_back(agent);
+    } else {
+      protect_accounts(view, departure, agent.cluster_namespace,
+                       describe(ref) + " may have it for another control plane");
+    }
+    if (attributions[i] == Attribution::unproven) {
+      departure.unproven.push_back(ref);
+    }
+    if (attributions[i] != Attribution::ours || !is_removable(agent, departure)) {
+      staying.push_back(agent);
+    }
+  }
+  return staying;
+}
+
+/// The account, token, role and binding that are named after the cluster. Without our marks they
+/// are taken only if this control plane can be shown to use them.
+bool trace_accounts(View& view, Plan& plan, Departure& departure, bool has_agent) {
+  const CredentialRefs refs(departure.name, departure.cluster_namespace);
+  const std::vector<ObjectRef> named = {refs.binding, refs.role, refs.account, refs.token};
+  const auto is_unmarked = [&](const ObjectRef& ref) {
+    const auto seen = view.get(*departure.reach, ref, Keep::once);
+    return seen.is_present() && !seen->is_terminating() &&
+           (recorded_attachments(*seen).empty() || lists_unrecorded(*seen)) &&
+           !serves(*seen, departure.attachment) &&
+           (maker_of(*seen) != Maker::other || (ref.ns.empty() && !departure.cluster));
+  };
+  std::vector<ObjectRef> unmarked;
+  std::copy_if(named.begin(), named.end(), std::back_inserter(unmarked), is_unmarked);
+  // An agent makes these accounts. While there is a Cluster, that says whether it has.
+  const bool is_agents = has_agent && !departure.cluster;
+  if (!unmarked.empty() && !is_agents && !uses_named_accounts(view, plan, departure)) {
+    departure.unproven.insert(departure.unproven.end(), unmarked.begin(), unmarked.end());
+    departure.attachment.unrecorded = departure.on_member.attachment.unrecorded = false;
+    departure.shares_member = true;
+    for (const ObjectRef& ref : unmarked) {
+      departure.on_member.add(ref, "nothing ties it to this control plane");
+    }
+    for (const ObjectRef& ref : {refs.impersonator, refs.impersonator_token}) {
+      departure.on_member.add(ref, "another control plane may use it");
+    }
+  }
+  return add_named(view, plan, departure.on_member, named);
+}
+
+bool trace_agents(View& view, Plan& plan, Departure& departure) {
+  const std::vector<Agent> staying = sort_agents(view, plan, departure);
   if (departure.mode == SyncMode::push) {
     return !departure.agents.empty();
   }
@@ -175,12 +213,12 @@ bool trace_agents(View& view, Plan& plan, Departure& departure) {
       plan.notes.push_back({Note::Kind::kept, departure.name, describe(ref),
                             "someone else deployed this agent, so it stays with what it needs, and "
                             "may register the cluster again",
-                            fmt::format("stop it with the tool that deployed it, or run again with "
-                                        "--delete-unlabeled-agent, or: {}",
-                                        delete_command(ref))});
+                            "stop it with the tool that deployed it, or run again with "
+                            "--delete-unlabeled-agent, or: " +
+                                hints::kubectl(departure.name, "delete", ref)});
     }
   }
-  const bool found = !departure.agents.empty() || trace_bare_parts(view, departure, staying);
+  const bool found = !departure.agents.empty() || trace_bare_parts(view, plan, departure, staying);
   // Marked parts that a staying agent uses are protected before the marks are searched for.
   for (const Agent& agent : staying) {
     Holdings parts;
@@ -237,23 +275,12 @@ bool trace_member(View& view, Plan& plan, Departure& departure) {
   if (!departure.cluster && !departure.agents.empty()) {
     departure.cluster_namespace = departure.agents.front().cluster_namespace;
   }
-  const CredentialRefs refs(departure.name, departure.cluster_namespace);
-  const bool has_named = add_named(view, plan, departure.on_member,
-                                   {refs.binding, refs.role, refs.account, refs.token});
-
+  const bool has_named = trace_accounts(view, plan, departure, has_agent);
   trace_shared(view, plan, departure, departure.cluster || has_named || has_agent);
   const bool has_marked =
       add_marked(view, plan, departure.on_member,
                  {kinds::k_cluster_role_binding, kinds::k_cluster_role, kinds::k_service_account,
                   kinds::k_secret, kinds::k_namespace});
-  const auto account = view.get(*departure.reach, refs.account, Keep::once);
-  if (account.is_present() && maker_of(*account) == Maker::upstream &&
-      account->annotation(k_attachments_annotation).empty()) {
-    plan.notes.push_back(
-        {Note::Kind::warning, departure.name, describe(refs.account),
-         "Karmada's own tools made it, and do not record who uses it: a second control "
-         "plane that has this member under the same name would lose its access"});
-  }
   return has_named || has_agent || has_marked;
 }
 
@@ -279,6 +306,9 @@ bool trace_hub(View& view, Plan& plan, Departure& departure) {
     found = add_marked(view, searches, holdings, {kinds::k_role, kinds::k_role_binding}) || found;
     found = !remove_agent_records(view, departure).steps.empty() || found;
   }
+  const auto mark = view.get(
+      k_hub, departure.mode == SyncMode::pull ? agent_role(name).ref() : refs.stored, Keep::once);
+  departure.is_recorded = mark.is_present() && serves(*mark, departure.attachment);
   // The Cluster's removal deletes its execution namespace, whatever is in it.
   holdings = holdings.only([&](const ObjectRef& ref) {
     return ref != ObjectRef{kinds::k_namespace, "", execution_namespace(name)};
@@ -329,16 +359,16 @@ std::optional<AgentCredentials> borrow_credentials(View& view, Plan& plan,
          .cluster = cluster,
          .cause =
              "it has Karmada's account but no agent, as a push member does; nothing was changed",
-         .next =
-             request.other_command + "; or, if its agent was removed: " + request.finish_command});
+         .next = request.other_command});
   } else if (!candidates.empty() || !request.ignore_not_found) {
     plan.failures.push_back(
         {.cluster = cluster,
          .cause = found.empty() ? "the member has no agent of this name whose credentials could "
                                   "reach the control plane"
                                 : "the member has agents of this name for several control planes",
-         .next = "check the name and the member's kubeconfig, or name the control plane with "
-                 "--karmada-config FILE"});
+         .next =
+             "name the control plane with --karmada-config FILE; or, to clean the member alone: " +
+             hints::reset(cluster)});
   }
   return std::nullopt;
 }

@@ -7,13 +7,13 @@ import threading
 import pytest
 
 from harness import ApiError, condition, eventually
+from harness.detaching import detach
 from harness.lifecycle import (
     deployment,
     files,
     make_control_plane,
     plain,
     propagate,
-    pull_files,
     state,
 )
 from harness.propagation import Copies, identity, on, place, service
@@ -29,12 +29,6 @@ def marks(obj):
 
 def uids(member, objects):
     return {key: identity(member.get(*key) or {})[::2] for key in objects}
-
-
-def detach(mode, hub, member):
-    if mode == "join":
-        return ["unjoin", member.name, *files(hub, member)]
-    return ["unregister", member.name, *pull_files(hub, member)]
 
 
 @contextlib.contextmanager

@@ -112,7 +112,7 @@ def test_a6_a_dead_member_is_refused_then_forced_then_cleaned(fleet, hub, member
     assert "deletionTimestamp" not in hub.get("Cluster", "member1")["metadata"]
 
     left = musterctl("unjoin", "member1", *files(hub), "--wait=5s", "--force").ok().stdout
-    assert all(word in left for word in ("Deployment shop/web", ACCOUNT_ROLE, "unjoin member1"))
+    assert all(word in left for word in ("Deployment shop/web", ACCOUNT_ROLE, "reset member1"))
     assert not hub.get("Cluster", "member1") and not hub.get("Namespace", "karmada-es-member1")
     assert not hub.list("Work") and not hub.list("Secret", "karmada-cluster")
 

@@ -48,7 +48,7 @@ def test_a_push_member_is_refused(fleet, hub, member1, musterctl):
     before = state(fleet)
     for flags in (pull_files(hub, member1), pull_files(hub, member1)[2:]):
         musterctl("unregister", "member1", *flags).expect(3, "push member", "unjoin member1")
-    musterctl("unregister", "member1", *pull_files(hub, member1)[:2]).expect(2, "required")
+    musterctl("unregister", "member1", *files(hub)).expect(2, "required")
     assert_back_to(fleet, before)
 
 
@@ -81,6 +81,7 @@ def test_force_does_not_wait_for_a_killed_agent(fleet, hub, member1, musterctl):
     command = ["unregister", "member1", *pull_files(hub, member1), "--wait=3s"]
     musterctl(*command).expect(4, "its agent has not removed", "--force")
     musterctl(*command, "--force").ok()
+    fleet.start("member1-kubelet")
     assert_back_to(fleet, before)
 
 
@@ -99,6 +100,7 @@ def test_force_detaches_a_dead_member_and_a_rerun_cleans_it(fleet, hub, member1,
     fleet.start("member1")
     member1.delete("Namespace", "shop")
     musterctl(*command).ok()
+    fleet.start("member1-kubelet")
     assert_back_to(fleet, before)
 
 
@@ -124,6 +126,7 @@ def test_someone_elses_agent_stays_with_what_it_needs(fleet, hub, member1, muste
 
     fleet.stop("member1-kubelet")
     musterctl(*command, "--delete-unlabeled-agent").ok()
+    fleet.start("member1-kubelet")
     eventually(lambda: not member1.get("Namespace", "karmada-system"))
     assert not member1.get("ClusterRole", "karmada-agent")
 

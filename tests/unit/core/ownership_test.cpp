@@ -4,7 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/lifecycle/agent_objects.hpp"
-#include "core/lifecycle/contents.hpp"
+#include "core/removal/contents.hpp"
 #include "tests/unit/core/world.hpp"
 
 using namespace core;

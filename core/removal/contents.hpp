@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,11 +12,22 @@ namespace core {
 
 struct Item {
   ResourceType type;
-  Object object;  ///< Only its metadata.
+  Object object;
 };
 
-/// Everything in the namespace, or with an empty name in all of them. Unknown unless every API has
-/// answered.
+struct Search {
+  std::vector<Item> found;
+  std::optional<Unknown> gap;  ///< Why there may be more.
+};
+
+/// Whether the object is a Namespace or a CRD.
+[[nodiscard]] bool is_container(const Object& object);
+
+/// The objects of any type, in any namespace, that have these labels.
+[[nodiscard]] Search search_by_label(View& view, const Site& site, const std::string& selector);
+
+/// The metadata of everything in the namespace, or with an empty name in all of them. Unknown
+/// unless every API has answered.
 [[nodiscard]] Observed<std::vector<Item>> contents_of(View& view, const Site& site,
                                                       const std::string& ns);
 

@@ -1,0 +1,128 @@
+#include "core/operations/detach/attribution.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/lifecycle/credentials.hpp"
+#include "core/lifecycle/invitation.hpp"
+#include "kubeio/kubeconfig.hpp"
+
+namespace core {
+namespace {
+
+/// What an agent's marks and kubeconfig say of its control plane.
+struct AgentEvidence {
+  enum class Kind { proven_here, recorded_elsewhere, other_authority, inconclusive };
+
+  Kind kind = Kind::inconclusive;
+  std::string server;
+};
+
+/// The user's own connection, and the one that `register` gives to agents.
+std::vector<Connection> ways_to_control_plane(View& view, const Departure& departure) {
+  std::vector<Connection> ways = {departure.control_plane};
+  const auto info =
+      view.get(k_hub, {kinds::k_config_map, "kube-public", "cluster-info"}, Keep::once);
+  if (info.is_present()) {
+    if (const auto published = kubeio::parse_stored_kubeconfig(info->text("data.kubeconfig"))) {
+      ways.push_back(published->connection);
+    }
+  }
+  return ways;
+}
+
+AgentEvidence read_evidence(View& view, Plan& plan, const Departure& departure,
+                            const Agent& agent) {
+  using Kind = AgentEvidence::Kind;
+  const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
+  const auto seen = ref.name.empty() ? Absent() : view.get(*departure.reach, ref, Keep::once);
+  if (seen.is_unknown()) {
+    plan.require(seen.unknown());
+  }
+  const Object secret = seen.is_present() ? *seen : Object();
+  for (const Object* marked : {&agent.deployment, &secret}) {
+    if (!recorded_attachments(*marked).empty()) {
+      return {serves(*marked, departure.attachment) ? Kind::proven_here : Kind::recorded_elsewhere};
+    }
+  }
+  if (departure.borrowed == ref) {
+    return {Kind::proven_here};
+  }
+  const auto stored =
+      kubeio::parse_stored_kubeconfig(secret.secret_data(agent.kubeconfig_key), agent.context);
+  if (!stored) {
+    return {};
+  }
+  const Connection& agents = stored->connection;
+  bool can_compare = false;
+  bool shares_authority = false;
+  bool has_same_address = false;
+  for (const Connection& way : ways_to_control_plane(view, departure)) {
+    can_compare = can_compare || (!way.ca.empty() && !agents.ca.empty());
+    shares_authority = shares_authority || share_an_authority(way, agents);
+    has_same_address = has_same_address || way.server == agents.server;
+  }
+  if (can_compare && !shares_authority) {
+    return {Kind::other_authority};
+  }
+  // Control planes may share a CA.
+  return {has_same_address ? Kind::proven_here : Kind::inconclusive, agents.server};
+}
+
+}  // namespace
+
+std::vector<Attribution> attribute_agents(View& view, Plan& plan, const Departure& departure,
+                                          const std::vector<Agent>& agents) {
+  using Kind = AgentEvidence::Kind;
+  std::vector<AgentEvidence> all;
+  std::set<std::string> addresses;
+  bool has_proven_agent = false;
+  for (const Agent& agent : agents) {
+    const AgentEvidence& evidence = all.emplace_back(read_evidence(view, plan, departure, agent));
+    has_proven_agent = has_proven_agent || evidence.kind == Kind::proven_here;
+    if (evidence.kind == Kind::inconclusive) {
+      addresses.insert(evidence.server);
+    }
+  }
+  // A pull member's Cluster proves that one of the member's agents is this control plane's.
+  const bool has_cluster = departure.cluster && departure.cluster->mode == SyncMode::pull;
+  const bool is_only_choice = !has_proven_agent && addresses.size() == 1;
+  std::vector<Attribution> attributions;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const bool has_only_label =
+        all[i].server.empty() && maker_of(agents[i].deployment) == Maker::us;
+    const bool is_ours =
+        all[i].kind == Kind::proven_here ||
+        (all[i].kind == Kind::inconclusive && has_cluster && (is_only_choice || has_only_label));
+    const bool is_anothers = all[i].kind == Kind::recorded_elsewhere;
+    attributions.push_back(is_ours ? Attribution::ours
+                                   : (is_anothers ? Attribution::anothers : Attribution::unproven));
+  }
+  return attributions;
+}
+
+bool uses_named_accounts(View& view, Plan& plan, const Departure& departure) {
+  const CredentialRefs refs(departure.name, departure.cluster_namespace);
+  const auto& cluster = departure.cluster;
+  if (cluster && !cluster->secret) {
+    return false;
+  }
+  if (departure.borrowed && cluster) {
+    return true;  // The agent has reported them, and its right to read them back is not certain.
+  }
+  const auto stored = view.get(k_hub, cluster ? *cluster->secret : refs.stored, Keep::once);
+  const auto token = view.get(*departure.reach, refs.token, Keep::once);
+  if (stored.is_unknown() || token.is_unknown()) {
+    plan.require(stored.is_unknown() ? stored.unknown() : token.unknown());
+    return false;
+  }
+  if (stored.is_present() && token.is_present() && !token->secret_data("token").empty() &&
+      stored->secret_data("token") == token->secret_data("token")) {
+    return true;
+  }
+  // The token may have been renewed since. A Cluster that was written by hand may use any account.
+  return cluster && cluster->id == departure.member_id &&
+         (!stored.is_present() || maker_of(*stored) != Maker::other);
+}
+
+}  // namespace core

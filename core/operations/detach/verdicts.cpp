@@ -1,0 +1,146 @@
+#include "core/operations/detach/verdicts.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/execution/withdrawal.hpp"
+#include "kubeio/quantity.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+Observed<std::vector<removal::JudgedWork>> ask_rule(View& view, const Departure& departure,
+                                                    const std::vector<Work>& works) {
+  return removal::judge_detach(view, works, departure.leftovers,
+                               {.member = departure.reach,
+                                .keep = departure.keep_copies(),
+                                .keeps_workloads = departure.keeps_workloads,
+                                .deletes_volumes = departure.deletes_volumes,
+                                .shares_member = departure.shares_member});
+}
+
+bool needs_judging(const Departure& departure, const Work& work) {
+  const auto known = departure.judged.find(work.object.name());
+  if (known == departure.judged.end()) {
+    return true;
+  }
+  const removal::JudgedWork& judged = known->second;
+  const auto manifests = [](const Work& one) -> const Json& {
+    return kubeio::at(one.object.json(), "spec.workload.manifests");
+  };
+  return !departure.spares(work) && !work.object.is_terminating() &&
+         (manifests(work) != manifests(judged.work) || work.preserve != judged.work.preserve ||
+          may_be_applied(work) != may_be_applied(judged.work));
+}
+
+}  // namespace
+
+bool judge_works(View& view, Plan& plan, Departure& departure) {
+  const auto all = ask_rule(view, departure, departure.works);
+  if (all.is_unknown()) {
+    plan.await(all.unknown());
+    return false;
+  }
+  for (const removal::JudgedWork& judged : *all) {
+    departure.judged.insert_or_assign(judged.work.object.name(), judged);
+  }
+  return true;
+}
+
+bool judge_late_works(View& view, Plan& plan, Departure& departure, const Objects& works) {
+  std::map<std::string, Work> late;
+  for (const Object& object : works) {
+    if (Work work = read_work(object); needs_judging(departure, work)) {
+      late.emplace(object.name(), std::move(work));
+    }
+  }
+  if (late.empty()) {
+    return true;
+  }
+  std::vector<Work> together;
+  for (const Work& work : departure.works) {
+    if (!late.contains(work.object.name())) {
+      together.push_back(work);
+    }
+  }
+  for (const auto& [name, work] : late) {
+    together.push_back(work);
+  }
+  const auto all = ask_rule(view, departure, together);
+  if (all.is_unknown()) {
+    plan.await(all.unknown());
+    return false;
+  }
+  for (const removal::JudgedWork& judged : *all) {
+    const auto [entry, is_new] = departure.judged.try_emplace(judged.work.object.name(), judged);
+    if (!is_new && entry->second.verdict.allows()) {
+      entry->second = judged;
+    }
+  }
+  departure.works = std::move(together);
+  return true;
+}
+
+std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure) {
+  std::vector<std::pair<kubeio::Quantity, VolumeLoss>> losses;
+  std::set<std::string> named;
+  for (const auto& [name, judged] : departure.judged) {
+    if (departure.is_lost || judged.copies.empty() ||
+        (!judged.verdict.allows() && judged.verdict.reason() != removal::Reason::volumes)) {
+      continue;
+    }
+    const std::string owner = describe_manifest(judged.copies.front());
+    for (const ObjectRef& volume : judged.volumes) {
+      if (!named.insert(describe(volume)).second) {
+        continue;
+      }
+      const auto seen =
+          departure.reach ? view.get(*departure.reach, volume, departure.keep_copies()) : Absent();
+      const Object live = seen.is_present() ? *seen : Object();
+      const std::string size =
+          live.text(volume.ns.empty() ? "spec.capacity.storage" : "status.capacity.storage");
+      const std::string& bound = live.text("spec.volumeName");
+      std::vector<std::string> facts = {owner == describe(volume) ? "it was propagated"
+                                                                  : owner + " owns it"};
+      if (!size.empty() && !bound.empty()) {
+        facts.push_back(size + " on PersistentVolume " + bound);
+      } else if (!size.empty()) {
+        facts.push_back(size);
+      }
+      losses.emplace_back(kubeio::parse_quantity(size).value_or(kubeio::Quantity()),
+                          VolumeLoss{describe(volume), kubeio::join(facts, "; ")});
+    }
+  }
+  std::stable_sort(losses.begin(), losses.end(),
+                   [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::vector<VolumeLoss> sorted;
+  sorted.reserve(losses.size());
+  for (auto& [size, loss] : losses) {
+    sorted.push_back(std::move(loss));
+  }
+  return sorted;
+}
+
+void refuse_volume_losses(View& view, Plan& plan, const Departure& departure) {
+  const auto losses =
+      departure.deletes_volumes ? std::vector<VolumeLoss>() : volume_losses(view, departure);
+  for (const VolumeLoss& loss : losses) {
+    plan.failures.push_back({.kind = ErrorKind::refused,
+                             .cluster = departure.name,
+                             .object = loss.object,
+                             .cause = "the detach would delete this volume: " + loss.reason,
+                             .reason = k_destroys_volume});
+  }
+  if (!losses.empty()) {
+    const bool is_too_late = departure.cluster && departure.cluster->object.is_terminating();
+    plan.failures.back().next = is_too_late
+                                    ? "nothing was changed, but its Cluster is being deleted "
+                                      "already; copy the data, and add --delete-volumes"
+                                    : "nothing was changed; add --keep-workloads to leave "
+                                      "everything running, or copy the data "
+                                      "and add --delete-volumes";
+  }
+}
+
+}  // namespace core

@@ -1,0 +1,147 @@
+#include "core/removal/contents.hpp"
+
+#include <algorithm>
+
+#include "core/api/kinds.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+bool holds_objects(const kubeio::ApiResource& resource) {
+  // That group serves the core group's Events a second time.
+  return resource.preferred && resource.type.group() != "events.k8s.io" &&
+         kubeio::contains(resource.verbs, "list") && kubeio::contains(resource.verbs, "delete");
+}
+
+/// Discovery may be older than the deletion of a CRD. An aggregated API answers 404 too while it is
+/// broken, so both have to be asked for.
+Observed<bool> has_been_removed(View& view, const Site& site, const ResourceType& type) {
+  static const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices"};
+  const std::string group = type.group();
+  const std::string version = type.api_version.substr(type.api_version.find('/') + 1);
+  const auto crd = view.get(site, {kinds::k_crd, "", type.plural + "." + group}, Keep::current);
+  const auto service = view.get(site, {k_api_service, "", version + "." + group}, Keep::once);
+  if (crd.is_unknown() || service.is_unknown()) {
+    return crd.is_unknown() ? crd.unknown() : service.unknown();
+  }
+  return crd.is_absent() && (service.is_absent() || service->text("spec.service.name").empty());
+}
+
+/// Lists each wanted type with the namespace, selector and form of `query`.
+Search search_types(View& view, const Site& site, Query query,
+                    const std::function<bool(const ResourceType&)>& is_wanted) {
+  const auto apis = view.discovery(site);
+  if (apis.is_unknown()) {
+    return {.gap = apis.unknown()};
+  }
+  Search search;
+  if (!(*apis)->failed.empty() || (*apis)->resources.empty()) {
+    static_cast<void>(view.discovery(site, 1s));
+    search.gap =
+        Unknown{{.cluster = site.cluster,
+                 .cause = (*apis)->failed.empty()
+                              ? "discovery lists no API"
+                              : "discovery fails for " + kubeio::first_few((*apis)->failed)}};
+  }
+  for (const auto& resource : (*apis)->resources) {
+    if (!holds_objects(resource) || !is_wanted(resource.type)) {
+      continue;
+    }
+    query.type = resource.type;
+    const auto objects = view.list(site, query, Keep::once);
+    if (objects.is_present()) {
+      for (const Object& object : *objects) {
+        search.found.push_back({resource.type, object});
+      }
+      continue;
+    }
+    const bool may_be_removed = objects.unknown().error.status == 404 ||
+                                objects.unknown().error.reason == kubeio::k_no_such_api;
+    const auto is_removed = may_be_removed ? has_been_removed(view, site, resource.type) : false;
+    if ((!is_removed.is_present() || !*is_removed) && !(search.gap && search.gap->pending)) {
+      search.gap = is_removed.is_pending() ? is_removed.unknown() : objects.unknown();
+    }
+  }
+  return search;
+}
+
+Observed<std::vector<Item>> gather(View& view, const Site& site, const std::string& ns,
+                                   const std::function<bool(const ResourceType&)>& is_wanted) {
+  Search search = search_types(view, site, {.ns = ns, .metadata_only = true}, is_wanted);
+  return search.gap ? Observed<std::vector<Item>>(*search.gap) : std::move(search.found);
+}
+
+bool is_automatic(const Item& item, const std::vector<Item>& all) {
+  const auto& kind = item.type.kind;
+  const auto& name = item.object.name();
+  const auto is_its_service = [&](const Item& other) {
+    return other.type.kind == "Service" && other.object.name() == name;
+  };
+  return kind == "Event" || (kind == "ServiceAccount" && name == "default") ||
+         (kind == "ConfigMap" && name == "kube-root-ca.crt") ||
+         (kind == "Secret" &&
+          item.object.annotation("kubernetes.io/service-account.name") == "default") ||
+         (kind == "Endpoints" &&
+          (item.object.label("endpoints.kubernetes.io/managed-by") == "endpoint-controller" ||
+           std::any_of(all.begin(), all.end(), is_its_service)));
+}
+
+/// An owner in the same namespace is judged in its own right, or is gone already.
+bool follows_its_owner(const Object& object, const kubeio::Discovery& apis) {
+  const auto is_local = [&](const kubeio::Owner& owner) {
+    return std::any_of(apis.resources.begin(), apis.resources.end(), [&](const auto& resource) {
+      return resource.type.namespaced && resource.type.kind == owner.kind &&
+             resource.type.api_version == owner.api_version;
+    });
+  };
+  const auto& owners = object.meta().owners;
+  return !owners.empty() && std::all_of(owners.begin(), owners.end(), is_local);
+}
+
+}  // namespace
+
+bool is_container(const Object& object) {
+  const auto is_of = [&](const ResourceType& type) {
+    return object.text("kind") == type.kind && object.text("apiVersion") == type.api_version;
+  };
+  return is_of(kinds::k_namespace) || is_of(kinds::k_crd);
+}
+
+Search search_by_label(View& view, const Site& site, const std::string& selector) {
+  return search_types(view, site, {.label_selector = selector},
+                      [](const ResourceType& type) { return type.kind != kinds::k_event.kind; });
+}
+
+Observed<std::vector<Item>> contents_of(View& view, const Site& site, const std::string& ns) {
+  return gather(view, site, ns, [](const ResourceType& type) { return type.namespaced; });
+}
+
+Observed<std::vector<std::string>> lost_with(View& view, const Site& site, const Object& container,
+                                             const IsGoing& is_going) {
+  if (!is_container(container)) {
+    return std::vector<std::string>();
+  }
+  const bool is_namespace = container.text("kind") == kinds::k_namespace.kind;
+  const auto items = is_namespace ? contents_of(view, site, container.name())
+                                  : gather(view, site, "", [&](const ResourceType& type) {
+                                      return type.plural + "." + type.group() == container.name();
+                                    });
+  if (items.is_unknown()) {
+    return items.unknown();
+  }
+  const kubeio::Discovery& apis = **view.discovery(site);
+  std::vector<std::string> lost;
+  for (const Item& item : *items) {
+    const bool is_derived =
+        is_namespace && (is_automatic(item, *items) || follows_its_owner(item.object, apis));
+    if (!is_derived && !item.object.is_terminating() && !is_going(item.object)) {
+      // Only the first few are ever shown, and a claim matters most.
+      lost.insert(item.type.kind == "PersistentVolumeClaim" ? lost.begin() : lost.end(),
+                  describe(item.object.ref(item.type)));
+    }
+  }
+  return lost;
+}
+
+}  // namespace core

@@ -1,0 +1,289 @@
+#include "core/removal/detach.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/api/binding.hpp"
+#include "core/api/kinds.hpp"
+#include "core/execution/member_object.hpp"
+#include "core/execution/withdrawal.hpp"
+#include "core/helper/detached_work.hpp"
+#include "core/removal/allowed.hpp"
+#include "core/removal/contents.hpp"
+#include "core/removal/data.hpp"
+#include "core/removal/references.hpp"
+#include "core/removal/replacement.hpp"
+#include "kubeio/text.hpp"
+
+namespace core::removal {
+namespace {
+
+void add_new(Volumes& all, const Volumes& more) {
+  for (const ObjectRef& volume : more) {
+    if (std::find(all.begin(), all.end(), volume) == all.end()) {
+      all.push_back(volume);
+    }
+  }
+}
+
+Work work_for_leftover(const Object& leftover) {
+  Json work;
+  work["metadata"]["name"] = "unchecked-" + leftover.uid();
+  work["spec"]["workload"]["manifests"].push_back(leftover.json());
+  return read_work(Object(std::move(work)));
+}
+
+/// Whether an earlier run of the detach has set this Work to preserve what it could not check.
+bool was_left_unchecked(const Work& work) {
+  return std::any_of(work.manifests.begin(), work.manifests.end(), [&](const Object& manifest) {
+    return !manifest.label(unchecked_label(work)).empty();
+  });
+}
+
+/// Every Work starts as one that may go, and each question takes some out. The most lasting reason
+/// is asked first, so that a copy is recorded as unchecked only if nothing else keeps it.
+class DetachJudge {
+ public:
+  DetachJudge(View& view, const DetachOptions& options) : m_view(view), m_options(options) {}
+
+  void add(const Work& work, bool is_leftover) {
+    m_all.push_back({.work = work,
+                     .is_leftover = is_leftover,
+                     .copies = is_leftover ? work.manifests : copies_of(work),
+                     .verdict = Allowed::because("its cluster is leaving")});
+  }
+
+  Observed<std::vector<JudgedWork>> judge() && {
+    ask_each([this](JudgedWork& one) { ask_preserved(one); });
+    ask_each([this](JudgedWork& one) { ask_data(one); });
+    ask_each([this](JudgedWork& one) {
+      if (!one.volumes.empty() && !m_options.deletes_volumes) {
+        one.verdict = *judge_volumes(one.volumes);
+      }
+    });
+    ask_contents();
+    if (m_pending) {
+      return *m_pending;
+    }
+    return std::move(m_all);
+  }
+
+ private:
+  void ask_each(const std::function<void(JudgedWork&)>& question) {
+    for (JudgedWork& one : m_all) {
+      if (one.verdict.allows()) {
+        question(one);
+      }
+    }
+    keep_what_is_needed();
+  }
+
+  Objects copies_of(const Work& work) {
+    if (!m_options.member) {
+      return may_be_applied(work) ? work.manifests : Objects();
+    }
+    Objects copies;
+    for (const Object& manifest : work.manifests) {
+      const auto found = find_in_any_version(m_view, *m_options.member, manifest, m_options.keep);
+      if (found.is_unknown()) {
+        m_pending = found.is_pending() ? found.unknown() : m_pending;
+        m_unread.insert_or_assign(work.object.name(), found.unknown());
+        copies.push_back(manifest);
+      } else if (found.is_present() && found->live && !found->live->is_terminating()) {
+        // An earlier run may have taken Karmada's marks off what it keeps.
+        const bool was_released = work.preserve && work.object.is_terminating() &&
+                                  may_be_applied(work) && !was_left_unchecked(work);
+        if (is_managed_by(*found->live, work) || was_released) {
+          copies.push_back(*found->live);
+        }
+      }
+    }
+    return copies;
+  }
+
+  void keep_unchecked(JudgedWork& one, const Unknown& unknown) {
+    if (unknown.pending) {
+      m_pending = unknown;
+    } else {
+      one.verdict = *unchecked(unknown);
+    }
+  }
+
+  void ask_preserved(JudgedWork& one) const {
+    const Work& work = one.work;
+    if (is_impersonators(work)) {
+      if (m_options.shares_member && !one.copies.empty()) {
+        one.verdict = Verdict::stay(Reason::preserved, "another control plane relies on it");
+      }
+    } else if (m_options.keeps_workloads) {
+      one.verdict = Verdict::stay(Reason::preserved, "--keep-workloads leaves it as it is");
+    } else if (work.preserve && !was_left_unchecked(work)) {
+      one.verdict =
+          Verdict::stay(Reason::preserved, work.object.has_finalizer(k_hold_finalizer)
+                                               ? "an earlier run of this detach has kept it"
+                                               : "its policy says preserveResourcesOnDeletion");
+    }
+  }
+
+  /// Finds the volumes, and keeps what cannot be shown to have none.
+  void ask_data(JudgedWork& one) {
+    if (one.work.preserve && !is_impersonators(one.work)) {
+      one.verdict = Verdict::stay(Reason::unchecked, "an earlier run could not check it");
+      return;
+    }
+    if (const auto unread = m_unread.find(one.work.object.name()); unread != m_unread.end()) {
+      keep_unchecked(one, unread->second);
+      return;
+    }
+    const Observed<Site> member = m_options.member ? *m_options.member : Observed<Site>(Absent());
+    // The member's copy and the manifest differ while an edit is on its way.
+    Objects versions = one.copies;
+    if (m_options.member && !versions.empty()) {
+      versions.insert(versions.end(), one.work.manifests.begin(), one.work.manifests.end());
+    }
+    for (const Object& copy : versions) {
+      if (is_container(copy)) {
+        if (!m_options.member) {
+          one.verdict = Verdict::stay(Reason::unchecked,
+                                      "what else it holds cannot be checked without the member");
+        }
+        continue;
+      }
+      const auto volumes = volumes_of(m_view, member, one.work.object, copy);
+      const auto retained = retained_claims(m_view, m_options.member, copy);
+      add_new(one.retained, retained.is_present() ? *retained : Volumes());
+      if (volumes.is_present()) {
+        add_new(one.volumes, *volumes);
+      } else if (volumes.is_pending() || (volumes.is_unknown() && !m_options.deletes_volumes)) {
+        keep_unchecked(one, volumes.unknown());
+      } else if (!m_options.deletes_volumes) {
+        one.verdict = Verdict::stay(Reason::unchecked, judge_volumes(volumes)->why());
+      }
+    }
+  }
+
+  static bool is_workload_copy(const JudgedWork& one) {
+    return !one.copies.empty() && !is_impersonators(one.work);
+  }
+
+  /// Wholeness. What any Pod may rely on without naming it, such as a DaemonSet, is not kept.
+  void keep_what_is_needed() {
+    std::vector<JudgedWork*> present;
+    Objects works;
+    std::vector<std::size_t> staying;
+    for (JudgedWork& one : m_all) {
+      if (is_workload_copy(one)) {
+        if (!one.verdict.allows()) {
+          staying.push_back(present.size());
+        }
+        present.push_back(&one);
+        works.push_back(one.work.object);
+      }
+    }
+    if (staying.empty() || staying.size() == present.size()) {
+      return;
+    }
+    const auto references = read_references(m_view, works);
+    std::vector<std::vector<std::size_t>> needs(present.size());
+    for (std::size_t i = 0; i < present.size(); ++i) {
+      if (references.is_present()) {
+        for (const Holder& holder : references->copies[i].holders) {
+          if (holder.relation != Relation::relies_on) {
+            needs[holder.index].push_back(i);
+          }
+        }
+      } else if (present[i]->verdict.allows()) {
+        keep_unchecked(*present[i], references.unknown());
+      }
+    }
+    for (std::size_t next = 0; next < staying.size(); ++next) {
+      const JudgedWork& holder = *present[staying[next]];
+      for (const std::size_t i : needs[staying[next]]) {
+        if (present[i]->verdict.allows()) {
+          present[i]->verdict = Verdict::stay_with(
+              holder.verdict, describe_manifest(holder.copies.front()) + " stays, and needs it");
+          staying.push_back(i);
+        }
+      }
+    }
+  }
+
+  /// A Namespace or a CRD goes only if all that it holds goes anyway.
+  void ask_contents() {
+    if (!m_options.member) {
+      return;
+    }
+    std::set<std::string> going;
+    std::vector<std::pair<JudgedWork*, Object>> containers;
+    for (JudgedWork& one : m_all) {
+      for (const Object& copy : one.verdict.allows() ? one.copies : Objects()) {
+        going.insert(copy.uid());
+        if (is_container(copy)) {
+          containers.emplace_back(&one, copy);
+        }
+      }
+    }
+    // Beyond a few namespaces, one list of each type costs less than one for each of them.
+    if (constexpr std::size_t k_few = 8; containers.size() > k_few) {
+      static_cast<void>(contents_of(m_view, *m_options.member, ""));
+    }
+    for (const auto& [one, container] : containers) {
+      const auto lost = lost_with(m_view, *m_options.member, container, [&](const Object& object) {
+        return going.contains(object.uid());
+      });
+      if (lost.is_unknown()) {
+        keep_unchecked(*one, lost.unknown());
+      } else if (!lost->empty()) {
+        one->verdict = Verdict::stay(Reason::contents, "it also holds " + kubeio::first_few(*lost) +
+                                                           ", which this detach does not delete");
+      }
+    }
+  }
+
+  View& m_view;
+  const DetachOptions& m_options;
+  std::vector<JudgedWork> m_all;
+  std::map<std::string, Unknown> m_unread;  ///< Why a copy could not be read, by its Work.
+  std::optional<Unknown> m_pending;
+};
+
+}  // namespace
+
+Observed<std::vector<JudgedWork>> judge_detach(View& view, const std::vector<Work>& works,
+                                               const Objects& leftovers,
+                                               const DetachOptions& options) {
+  DetachJudge judge(view, options);
+  for (const Work& work : works) {
+    judge.add(work, false);
+  }
+  for (const Object& leftover : leftovers) {
+    judge.add(work_for_leftover(leftover), true);
+  }
+  return std::move(judge).judge();
+}
+
+Observed<bool> is_only_copy(View& view, const Object& binding, const std::string& member,
+                            const std::set<std::string>& leaving) {
+  const Binding placed = read_binding(binding);
+  std::optional<Unknown> gap;
+  for (const Target& target : placed.destinations()) {
+    if (target.name == member || leaving.contains(target.name)) {
+      continue;
+    }
+    const auto runs = also_runs_on(view, placed, member, target.name);
+    if (runs.is_unknown()) {
+      gap = runs.unknown();
+    } else if (*runs) {
+      return false;
+    }
+  }
+  return gap ? Observed<bool>(*gap) : true;
+}
+
+Verdict judge_detached_work(const Verdict& of_copy, const Work& work) {
+  return !of_copy.allows() && work.preserve
+             ? Allowed::because("its cluster is leaving, and its object stays")
+             : of_copy;
+}
+
+}  // namespace core::removal

@@ -1,0 +1,239 @@
+"""What a detach deletes and keeps. A name such as `e8` is that of a field case."""
+
+import pytest
+
+from harness import consistently, eventually
+from harness.application import Application, lost, volumes
+from harness.detaching import api_service_down, detach, notes, printed
+from harness.lifecycle import assert_back_to, files, plain, propagate, state
+from harness.propagation import copy_of, on, override, place, targets
+
+BOTH_MODES = pytest.mark.parametrize("mode", ["join", "register"])
+QUICK_STATUS = "--cluster-status-update-frequency=1s"
+CRD = "CustomResourceDefinition databases.example.com"
+
+
+def claim(name):
+    return f"PersistentVolumeClaim shop/{name}"
+
+
+def is_live(member, kind, name, ns="shop"):
+    found = member.get(kind, name, ns)
+    return bool(found) and "deletionTimestamp" not in found["metadata"]
+
+
+@BOTH_MODES
+@pytest.mark.core_args(QUICK_STATUS)
+@pytest.mark.agent_args(QUICK_STATUS)
+@pytest.mark.usefixtures("shop")
+def test_e8_volumes_refuse_until_they_are_given_up(fleet, hub, member1, musterctl, mode):
+    empty = state(fleet)
+    getattr(fleet, mode)(member1)
+    shop = Application(when_deleted="Delete")
+    shop.claim["spec"]["resources"]["requests"]["storage"] = "2Gi"
+    shop.place(hub, on("member1"))
+    before = shop.await_on(member1)
+    claims = {claim("backups"), claim("data-db-0"), claim("orders-data")}
+
+    for with_member in (True, False):
+        command = [*detach(mode, hub, member1, with_member), "-o", "json"]
+        for flags in ([], ["--yes", "--force"], ["--dry-run"]):
+            report = musterctl(*command, *flags, env={"CI": "true"}).expect(3).json()
+            assert report["steps"] == []
+            assert {error["object"] for error in report["errors"]} == claims
+            assert report["errors"][0]["object"] == claim("backups")
+    musterctl(*command, "--keep-workloads", "--delete-volumes").expect(2)
+    assert shop.record(member1) == before
+
+    result = musterctl(*detach(mode, hub, member1), "--delete-volumes", "-o", "json").ok()
+    listed = [name for name in notes(result, "deleting") if "karmada-agent" not in name]
+    assert set(listed[:3]) == claims and listed[3].split()[0] in (
+        "Deployment",
+        "StatefulSet",
+        "Job",
+    )
+    eventually(lambda: not shop.record(member1), "the application to go", 120)
+    left = {key for key in state(fleet).keys() - empty if key.startswith("member1")}
+    assert not left
+
+
+@BOTH_MODES
+@pytest.mark.core_args(QUICK_STATUS)
+@pytest.mark.agent_args(QUICK_STATUS)
+def test_keeping_the_workloads_keeps_every_volume(fleet, hub, member1, musterctl, shop, mode):
+    getattr(fleet, mode)(member1)
+    shop.place(hub, on("member1"))
+    before = shop.await_on(member1)
+    result = musterctl(*detach(mode, hub, member1), "--keep-workloads", "-o", "json").ok()
+    assert {claim("backups"), "Database shop/orders", CRD} <= notes(result, "kept").keys()
+    assert shop.record(member1) == before
+    getattr(fleet, mode)(member1, "--adopt")
+    assert shop.record(member1) == before
+
+
+def test_one_members_volume_refuses_the_whole_fleet(fleet, hub, member1, member2, musterctl, shop):
+    for member in fleet.members:
+        fleet.join(member, "--label=tier=edge")
+    shop.place(hub, on("member2"), shop.claim)
+    shop.await_on(member2, shop.claim)
+    for which in (["member1", "member2"], ["-l", "tier=edge", "--parallel=1"]):
+        result = musterctl("unjoin", *which, *files(hub), "-o", "json").expect(3)
+        assert result.json()["steps"] == [] and claim("backups") in result.stdout
+    assert is_live(hub, "Cluster", "member1")
+
+
+def test_a_retained_claim_stays_and_is_named(fleet, hub, member1, musterctl, shop):
+    fleet.join(member1)
+    parts = (shop.stateful_set, shop.secret)
+    shop.place(hub, on("member1"), *parts)
+    before = volumes(shop.await_on(member1, *parts))
+    kept = notes(musterctl(*detach("join", hub, member1), "-o", "json").ok(), "kept")
+    assert {claim("data-db-0"), "Namespace shop"} <= kept.keys()
+    assert not is_live(member1, "StatefulSet", "db")
+    assert before and volumes(shop.record(member1)) == before
+
+
+def test_what_a_preserved_workload_needs_stays_too(fleet, hub, member1, musterctl, shop):
+    fleet.join(member1)
+    parts = (
+        shop.config,
+        shop.secret,
+        shop.claim,
+        shop.service,
+        plain("ConfigMap", "other", "shop"),
+    )
+    shop.place(hub, on("member1"), *parts)
+    shop.place(hub, on("member1"), shop.cron_job, shop.deployment, preserveResourcesOnDeletion=True)
+    before = shop.await_on(member1, *parts, shop.cron_job, shop.deployment)
+    kept = notes(musterctl(*detach("join", hub, member1), "-o", "json").ok(), "kept")
+    assert "CronJob shop/backup" in kept[claim("backups")]["reason"]
+    assert lost(before, shop.record(member1)) == ["ConfigMap shop/other"]
+
+
+@pytest.mark.parametrize("has_way_in", [True, False], ids=["stored token", "no way in"])
+@pytest.mark.agent_args(QUICK_STATUS)
+def test_e9_without_a_member_kubeconfig(fleet, hub, member1, musterctl, shop, has_way_in):
+    fleet.register(member1)
+    shop.place_crd(hub, {})
+    shop.place(hub, on("member1"), shop.config, preserveResourcesOnDeletion=True)
+    for ns in ("local", "spare"):
+        hub.create(plain("Namespace", ns))
+        place(hub, on("member1"), plain("ConfigMap", "plain", ns))
+        eventually(lambda ns=ns: member1.get("ConfigMap", "plain", ns))
+    shop.await_on(member1, shop.config, shop.crd)
+    member1.create(shop.claim | {"metadata": {"name": "mine", "namespace": "local"}})
+    if not has_way_in:
+        hub.patch("Secret", "member1", {"stringData": {"token": "revoked"}}, "karmada-cluster")
+
+    result = musterctl(*detach("register", hub, member1, with_member=False), "-o", "json").ok()
+    kept = notes(result, "kept")
+    assert {"ConfigMap shop/web", "Namespace shop", "Namespace local"} <= kept.keys()
+    assert ({CRD, "Namespace spare"} <= kept.keys()) != has_way_in
+    assert is_live(member1, "Namespace", "spare") != has_way_in
+    assert not member1.get("ConfigMap", "plain", "local")
+
+    if not has_way_in:
+        musterctl(*printed(kept[CRD]["next"], "unregister member1", member1)).ok()
+    assert not is_live(member1, "Namespace", "spare")
+    eventually(lambda: not member1.get("CustomResourceDefinition", "databases.example.com"))
+    assert not member1.get("Deployment", "karmada-agent", "karmada-system")
+    assert is_live(member1, "PersistentVolumeClaim", "mine", "local")
+    assert is_live(member1, "ConfigMap", "web")
+    assert "unchecked" not in str(member1.get("Namespace", "local")["metadata"]["labels"])
+
+
+def test_e1_the_lines_of_a_forced_detach_name_the_member_and_spare_its_data(
+    fleet, hub, member1, member2, musterctl, shop
+):
+    for member in fleet.members:
+        fleet.join(member)
+    parts = (shop.cron_job, shop.claim, shop.config)
+    shop.place(hub, on("member1", "member2"), *parts)
+    before = [shop.await_on(member, *parts) for member in fleet.members]
+    fleet.stop("member1", kill=True)
+    everywhere = {"KUBECONFIG": hub.kubeconfig}
+    result = musterctl("unjoin", "member1", "--force", "--wait=8s", "-o", "json", env=everywhere)
+    remains = notes(result.ok(), "remains")
+    assert remains[claim("backups")]["next"] == remains["Namespace shop"]["next"] == ""
+    fleet.start("member1")
+
+    line = remains["ConfigMap shop/web"]["next"]
+    assert hub.kubectl(*line.split()[1:]).code != 0
+    hub.kubectl(*printed(line, "delete", member1)).ok()
+    musterctl(
+        *printed(remains["Secret karmada-cluster/karmada-member1"]["next"], "reset", member1)
+    ).ok()
+    assert not member1.get("ServiceAccount", "karmada-member1", "karmada-cluster")
+    assert lost(before[0], shop.record(member1)) == ["ConfigMap shop/web"]
+    assert copy_of(hub, shop.config) and shop.record(member2) == before[1]
+
+
+def test_e11_a_copy_with_no_replicas_is_no_other_copy(fleet, hub, member1, member2, musterctl):
+    for member in fleet.members:
+        fleet.join(member)
+    propagate(hub, member1, member2)
+
+    def reason():
+        preview = musterctl("unjoin", "member1", *files(hub), "--dry-run", "-o", "json").ok()
+        return notes(preview, "deleting")["Deployment shop/web"]["reason"]
+
+    eventually(lambda: "only copy" not in reason())
+    web = hub.get("Deployment", "web", "shop")
+    override(
+        hub,
+        "member2",
+        web,
+        plaintext=[{"operator": "replace", "path": "/spec/replicas", "value": 0}],
+    )
+    eventually(lambda: copy_of(member2, web)["spec"]["replicas"] == 0)
+    assert "only copy" in reason()
+
+
+@BOTH_MODES
+def test_a_finished_job_does_not_run_again(fleet, hub, member1, member2, musterctl, shop, mode):
+    getattr(fleet, mode)(member1)
+    fleet.join(member2)
+    groups = [{"affinityName": m.name, "clusterNames": [m.name]} for m in fleet.members]
+    shop.place(hub, {"clusterAffinities": groups}, shop.job, shop.secret)
+    shop.await_on(member1, shop.job)
+    eventually(lambda: copy_of(hub, shop.job)["status"]["succeeded"])
+    if mode == "register":
+        as_agent = ["unregister", "member1", "--cluster-kubeconfig", member1.kubeconfig]
+        musterctl(*as_agent).expect(3, "Job shop/migrate", "--karmada-config")
+
+    musterctl(*detach(mode, hub, member1)).ok()
+    eventually(lambda: copy_of(member2, shop.secret))
+    consistently(lambda: not copy_of(member2, shop.job), 3)
+    assert targets(hub, shop.job) == []
+
+
+@pytest.mark.parametrize("credentials", ["the control plane's", "the agent's"])
+def test_e16_a_propagated_crd_leaves_no_namespace(fleet, hub, member1, musterctl, credentials):
+    crd = Application()
+    crd.place_crd(hub, {})
+    eventually(lambda: hub.list("ClusterResourceBinding"))
+    before = {key for key in state(fleet) if key.startswith("member1")}
+    fleet.register(member1)
+    crd.await_on(member1, crd.crd)
+    command = detach("register", hub, member1)
+    musterctl(
+        *(command if credentials == "the control plane's" else command[:2] + command[4:])
+    ).ok()
+    eventually(lambda: {key for key in state(fleet) if key.startswith("member1")} == before)
+
+
+@pytest.mark.parametrize("with_member", [True, False], ids=["kubeconfig", "stored token"])
+def test_e16_a_rerun_finishes_what_could_not_be_checked(
+    fleet, hub, member1, musterctl, with_member
+):
+    before = state(fleet)
+    fleet.join(member1)
+    propagate(hub, member1)
+    command = detach("join", hub, member1, with_member)
+    with api_service_down(member1):
+        for _ in range(2):
+            musterctl(*command).expect(4, "Namespace shop", "Namespace karmada-cluster")
+            assert is_live(member1, "Namespace", "shop")
+            assert bool(hub.get("Cluster", "member1")) != with_member
+    musterctl(*command).ok()
+    assert_back_to(fleet, before, 60)

@@ -1,0 +1,194 @@
+#include "core/lifecycle/detach.hpp"
+
+#include <algorithm>
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "core/lifecycle/calling_off.hpp"
+#include "core/lifecycle/keeping.hpp"
+#include "core/lifecycle/survey.hpp"
+#include "core/runtime/steps.hpp"
+#include "tests/unit/core/world.hpp"
+
+using namespace core;
+using testing::object;
+
+namespace {
+
+/// The push member `m`, with no controller running, so that the detach does all the work itself.
+struct DetachWorld : testing::World {
+  DetachWorld() {
+    driver.connect(site, {.server = "https://m"});
+    server("m").discovery.resources.push_back({removal::k_claim_type, {"list", "delete"}, true});
+    hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-m}"));
+    hub().put(kinds::k_cluster, object(R"({metadata: {name: m}, spec: {id: m-id, syncMode: Push},
+        status: {conditions: [{type: Ready, status: "True"}]}})"));
+    propagate(kinds::k_namespace, "", "shop");
+    propagate(kinds::k_config_map, "shop", "web");
+  }
+
+  void propagate(const ResourceType& type, const std::string& ns, const std::string& name) {
+    const Object copy =
+        object(fmt::format("{{apiVersion: {}, kind: {}, metadata: {{namespace: '{}', name: {}, "
+                           "labels: {{{}: 'true'}}}}}}",
+                           type.api_version, type.kind, ns, name, k_managed_label));
+    server("m").put(type, copy);
+    Json work = {{"metadata", {{"namespace", "karmada-es-m"}, {"name", name}}}};
+    work["metadata"]["finalizers"].push_back(k_work_finalizer);
+    work["metadata"]["ownerReferences"].push_back({{"kind", "Namespace"}, {"uid", "template"}});
+    work["spec"]["workload"]["manifests"].push_back(copy.json());
+    hub().put(kinds::k_work, Object(std::move(work)));
+  }
+
+  Outcome look(const DetachRequest& asked) {
+    const Time started = loop.now();
+    const auto decide = [&](View& view) { return survey(view, asked, started, found); };
+    return driver.run(Job{"m", {{.decide = decide, .limit = 1min, .reread = true}}});
+  }
+
+  Outcome finish() { return driver.run(detach_job(found.value(), 1min)); }
+
+  bool has(const ResourceType& type, const std::string& ns, const std::string& name) {
+    return server("m").get({type, ns, name}).has_value();
+  }
+
+  Site site{"m"};
+  DetachRequest request{.name = "m", .member = site};
+  std::optional<Departure> found;
+};
+
+std::vector<std::string> objects_noted(const Outcome& outcome, Note::Kind kind) {
+  std::vector<std::string> objects;
+  for (const Note& note : outcome.notes) {
+    if (note.kind == kind) {
+      objects.push_back(note.object);
+    }
+  }
+  std::sort(objects.begin(), objects.end());
+  return objects;
+}
+
+}  // namespace
+
+TEST_CASE("a detach names every volume, however many there are") {
+  DetachWorld world;
+  for (int i = 0; i < 30; ++i) {
+    world.propagate(removal::k_claim_type, "shop", fmt::format("data-{}", i));
+  }
+  CHECK(world.look(world.request).errors.size() == 30);
+  CHECK(world.steps.empty());
+
+  world.request.deletes_volumes = true;
+  const Outcome preview = world.look(world.request);
+  REQUIRE(preview.notes.size() == 32);
+  CHECK(std::all_of(preview.notes.begin(), preview.notes.begin() + 30,
+                    [](const Note& note) { return note.is_data_loss; }));
+  CHECK(world.finish().errors.empty());
+  CHECK_FALSE(world.has(kinds::k_namespace, "", "shop"));
+}
+
+TEST_CASE("a claim that is propagated after the first look stays, and so does its namespace") {
+  DetachWorld world;
+  REQUIRE(world.look(world.request).errors.empty());
+  world.propagate(removal::k_claim_type, "shop", "late");
+  const Outcome outcome = world.finish();
+  CHECK(outcome.errors.empty());
+  CHECK(objects_noted(outcome, Note::Kind::kept) ==
+        std::vector<std::string>{"Namespace shop", "PersistentVolumeClaim shop/late"});
+  CHECK(world.has(removal::k_claim_type, "shop", "late"));
+  CHECK_FALSE(world.has(kinds::k_config_map, "shop", "web"));
+
+  CHECK(world.look(world.request).errors.at(0).object == "PersistentVolumeClaim shop/late");
+  world.request.deletes_volumes = true;
+  REQUIRE(world.look(world.request).errors.empty());
+  CHECK(world.finish().errors.empty());
+  CHECK_FALSE(world.has(kinds::k_namespace, "", "shop"));
+}
+
+TEST_CASE("E20: of two detaches that race, each reports what has happened") {
+  DetachWorld world;
+  REQUIRE(world.look(world.request).errors.empty());
+  const Departure deleting = world.found.value();
+  world.request.keeps_workloads = true;
+  CHECK(objects_noted(world.look(world.request), Note::Kind::kept).empty());
+
+  SUBCASE("the one that deletes stops once the other has recorded its wish") {
+    const auto record = [&](View& view) { return record_keeping(view, world.found.value()); };
+    REQUIRE(world.driver.run(Job{"m", {{.decide = record}}}).errors.empty());
+    const Outcome stopped = world.driver.run(detach_job(deleting, 1min));
+    CHECK(stopped.errors.size() == 1);
+    CHECK(stopped.steps.empty());
+    CHECK(objects_noted(world.finish(), Note::Kind::kept).size() == 2);
+  }
+  SUBCASE("nothing is called kept once the other has finished") {
+    REQUIRE(world.driver.run(detach_job(deleting, 1min)).errors.empty());
+    const Outcome outcome = world.finish();
+    CHECK_FALSE(outcome.errors.empty());
+    CHECK(objects_noted(outcome, Note::Kind::kept).empty());
+  }
+  SUBCASE("what the other has deleted is an error, and the rest is kept") {
+    const Object web = world.server("m").get({kinds::k_config_map, "shop", "web"}).value();
+    REQUIRE(world.server("m").write(
+        {.verb = Verb::remove, .ref = web.ref(kinds::k_config_map), .if_uid = web.uid()}));
+    const Outcome outcome = world.finish();
+    CHECK(outcome.errors.at(0).object == "ConfigMap shop/web");
+    CHECK(objects_noted(outcome, Note::Kind::kept) == std::vector<std::string>{"Namespace shop"});
+    CHECK_FALSE(world.hub().get({kinds::k_cluster, "", "m"}).has_value());
+  }
+}
+
+TEST_CASE("E20: calling a detach off loses no Work, after whichever write it is killed") {
+  bool was_killed = true;
+  for (std::size_t writes = 1; was_killed; ++writes) {
+    CAPTURE(writes);
+    DetachWorld world;
+    world.request.keeps_workloads = true;
+    REQUIRE(world.look(world.request).errors.empty());
+    REQUIRE(world.driver.run(keeping_job(world.found.value(), 1min)).errors.empty());
+
+    const Enrolment enrolment{.name = "m", .member = world.site};
+    Stage killed = call_off_detach(enrolment);
+    killed.decide = [&, decide = killed.decide, last = world.steps.size() + writes](View& view) {
+      Plan plan = decide(view);
+      plan.steps.resize(std::min(plan.steps.size(), last - world.steps.size()));
+      return plan;
+    };
+    static_cast<void>(world.driver.run(Job{"m", {killed}}));
+    const Outcome rerun = world.driver.run(Job{"m", {call_off_detach(enrolment)}});
+    was_killed = !rerun.steps.empty();
+
+    CHECK(rerun.errors.empty());
+    const Objects works = world.hub().list({kinds::k_work});
+    CHECK(works.size() == 2);
+    for (const Object& work : works) {
+      CHECK_FALSE(work.is_terminating());
+      CHECK_FALSE(read_work(work).preserve);
+      CHECK_FALSE(read_work(work).suspended);
+    }
+  }
+}
+
+TEST_CASE("E15: a Cluster that uses another account does not revoke karmadactl's") {
+  DetachWorld world;
+  const std::string upstreams = "managedFields: [{manager: karmadactl}]";
+  world.server("m").put(
+      kinds::k_service_account,
+      object("metadata: {namespace: karmada-cluster, name: karmada-m, " + upstreams + "}"));
+  world.server("m").put(kinds::k_secret, object("{data: {token: YQ==}, metadata: {namespace: "
+                                                "karmada-cluster, name: karmada-m, " +
+                                                upstreams + "}}"));
+  Json cluster = world.hub().get({kinds::k_cluster, "", "m"}).value().json();
+  cluster["spec"]["secretRef"] = {{"namespace", "karmada-cluster"}, {"name", "own"}};
+  world.hub().put(kinds::k_cluster, Object(std::move(cluster)));
+  for (const bool is_same_token : {false, true}) {
+    world.hub().put(kinds::k_secret,
+                    object(fmt::format("{{data: {{token: {}}}, metadata: {{namespace: "
+                                       "karmada-cluster, name: own}}}}",
+                                       is_same_token ? "YQ==" : "Yg==")));
+    REQUIRE(world.look(world.request).errors.empty());
+    CHECK(world.found.value().unproven.empty() == is_same_token);
+  }
+  CHECK(world.finish().errors.empty());
+  CHECK_FALSE(world.has(kinds::k_service_account, "karmada-cluster", "karmada-m"));
+}
