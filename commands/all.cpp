@@ -7,6 +7,7 @@ Command join_command();
 Command unjoin_command();
 Command register_command();
 Command unregister_command();
+Command reset_command();
 Command token_create_command();
 Command token_list_command();
 Command token_delete_command();
@@ -39,6 +40,7 @@ std::vector<Command> all_commands() {
       unjoin_command(),
       register_command(),
       unregister_command(),
+      reset_command(),
       token_create_command(),
       token_list_command(),
       token_delete_command(),

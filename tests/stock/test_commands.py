@@ -1,9 +1,11 @@
-"""The sandbox's tests of the four commands, run again with Karmada's own controllers and agent."""
+"""The tests of attaching and detaching, run again with Karmada's own controllers and agent."""
 
 # ruff: noqa: F401, F403
+from e2e.test_detach_data import *
 from e2e.test_fleets import *
 from e2e.test_join import *
 from e2e.test_keeping import *
 from e2e.test_register import *
+from e2e.test_reset import *
 from e2e.test_unjoin import *
 from e2e.test_unregister import *

@@ -2,7 +2,8 @@
 
 import base64
 
-from harness import eventually
+from harness import eventually, snapshot
+from harness.detaching import reset
 from harness.lifecycle import (
     ACCOUNT_ROLE,
     assert_back_to,
@@ -46,13 +47,15 @@ def test_karmadactl_unjoins_what_we_joined(fleet, hub, member1, karmadactl):
     assert_back_to(fleet, before, timeout=30)
 
 
-def test_we_finish_what_karmadactls_unjoin_left(fleet, hub, member1, musterctl, karmadactl):
+def test_reset_removes_what_karmadactls_unjoin_left(fleet, hub, member1, musterctl, karmadactl):
     before = state(fleet)
     karmadactl("join", "member1", *files(hub, member1)).ok()
     eventually(lambda: is_ready(hub, "member1"))
     karmadactl("unjoin", "member1", *files(hub)).ok()
+    eventually(lambda: not hub.list("Secret", "karmada-cluster"))
+    musterctl("unjoin", "member1", *files(hub, member1)).expect(3, "reset member1")
     assert member1.get("ClusterRole", ACCOUNT_ROLE)
-    musterctl("unjoin", "member1", *files(hub, member1)).ok()
+    musterctl(*reset(member1)).ok()
     assert_back_to(fleet, before)
 
 
@@ -63,6 +66,15 @@ def test_we_unregister_what_karmadactl_registered(fleet, hub, member1, musterctl
     propagate(hub, member1)
     musterctl("unregister", "member1", *pull_files(hub, member1)).ok()
     assert_back_to(fleet, before)
+
+
+def test_reset_removes_what_karmadactl_registered(fleet, hub, member1, musterctl, karmadactl):
+    before = snapshot(member1)
+    karmadactl(*fleet.register_args(member1)).ok()
+    eventually(lambda: is_ready(hub, "member1"))
+    eventually(lambda: sum("karmada-impersonator" in key for key in snapshot(member1)) == 4)
+    musterctl(*reset(member1)).ok()
+    eventually(lambda: snapshot(member1) == before)
 
 
 def test_karmadactl_unregisters_what_we_registered(fleet, hub, member1, karmadactl):

@@ -1,0 +1,208 @@
+#include "core/operations/reset/inventory.hpp"
+
+#include <algorithm>
+
+#include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
+#include "core/lifecycle/credentials.hpp"
+#include "kubeio/kubeconfig.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+/// The control plane that the object records for this cluster name, if any.
+std::string recorded_control_plane(const Object& object, const std::string& cluster) {
+  for (const Attachment& attachment : recorded_attachments(object)) {
+    if (attachment.cluster == cluster) {
+      return attachment.control_plane;
+    }
+  }
+  return "";
+}
+
+std::string host_and_port(const std::string& url) {
+  const auto scheme = url.find("://");
+  const std::string rest = scheme == std::string::npos ? url : url.substr(scheme + 3);
+  return rest.substr(0, rest.find_first_of("/,"));
+}
+
+Observed<InstalledAgent> identify_agent(View& view, const Site& member, const Agent& agent) {
+  const Object& deployment = agent.deployment;
+  InstalledAgent installed{agent, recorded_control_plane(deployment, agent.cluster)};
+  const auto secret =
+      agent.kubeconfig_secret.empty()
+          ? Absent()
+          : view.get(member, {kinds::k_secret, deployment.ns(), agent.kubeconfig_secret},
+                     Keep::once);
+  if (secret.is_unknown()) {
+    return secret.unknown();
+  }
+  if (secret.is_present()) {
+    const auto stored =
+        kubeio::parse_stored_kubeconfig(secret->secret_data(agent.kubeconfig_key), agent.context);
+    installed.server = stored ? stored->connection.server : "";
+    if (installed.control_plane.empty()) {
+      installed.control_plane = recorded_control_plane(*secret, agent.cluster);
+    }
+  }
+  const std::string address = installed.server.empty() ? deployment.name() + "." + deployment.ns()
+                                                       : host_and_port(installed.server);
+  if (installed.control_plane.empty()) {
+    installed.control_plane = address;
+  }
+  // A reset that was interrupted may have put the address on the agent, and not on its accounts.
+  installed.is_recorded = installed.control_plane != address;
+  return installed;
+}
+
+/// The agent that `register` made this Secret for. The kubeconfig's context has the cluster's name.
+std::optional<Agent> former_agent(const Object& secret) {
+  const auto stored = kubeio::parse_stored_kubeconfig(secret.secret_data(k_agent_kubeconfig));
+  const std::string suffix = agent_context("");
+  if (!stored || !stored->name.ends_with(suffix)) {
+    return std::nullopt;
+  }
+  return Agent{.deployment =
+                   Object(Json{{"metadata", {{"namespace", secret.ns()}, {"name", k_agent_name}}}}),
+               .cluster = stored->name.substr(0, stored->name.size() - suffix.size()),
+               .cluster_namespace = k_cluster_namespace,
+               .account = k_agent_account,
+               .kubeconfig_secret = secret.name(),
+               .kubeconfig_key = k_agent_kubeconfig};
+}
+
+std::vector<Agent> agents_among(const Objects& deployments, const Objects& kubeconfigs) {
+  std::vector<Agent> agents;
+  for (const Object& deployment : deployments) {
+    if (const auto agent = read_agent(deployment); agent && !deployment.is_terminating()) {
+      agents.push_back(*agent);
+    }
+  }
+  for (const Object& secret : kubeconfigs) {
+    const auto mounts = [&](const Agent& agent) {
+      return agent.deployment.ns() == secret.ns() && agent.kubeconfig_secret == secret.name();
+    };
+    const auto former = former_agent(secret);
+    if (former && !secret.is_terminating() && std::none_of(agents.begin(), agents.end(), mounts)) {
+      agents.push_back(*former);
+    }
+  }
+  return agents;
+}
+
+void add_attachment(std::vector<FoundAttachment>& all, FoundAttachment found) {
+  const auto is_same = [&](const FoundAttachment& other) {
+    return other.cluster == found.cluster && other.control_plane == found.control_plane;
+  };
+  if (std::none_of(all.begin(), all.end(), is_same)) {
+    all.push_back(std::move(found));
+  }
+}
+
+/// Whether the accounts of this name serve a control plane that has no agent and left no record.
+bool has_unrecorded_join(const Inventory& inventory, const std::string& cluster) {
+  const auto is_unrecorded_agent = [&](const InstalledAgent& agent) {
+    return agent.cluster == cluster && !agent.is_recorded;
+  };
+  if (std::any_of(inventory.agents.begin(), inventory.agents.end(), is_unrecorded_agent)) {
+    return false;  // An agent makes the same accounts.
+  }
+  bool has_account = false;
+  bool has_record = false;
+  for (const Item& item : inventory.objects) {
+    if (is_named_after(item, cluster)) {
+      if (lists_unrecorded(item.object)) {
+        return true;
+      }
+      has_account = true;
+      has_record = has_record || !recorded_attachments(item.object).empty();
+    }
+  }
+  return has_account && !has_record;
+}
+
+/// The cluster that Karmada would have made this role, binding or account for, if any.
+std::string cluster_named_by(const Item& item) {
+  const CredentialRefs unnamed("", "");
+  const std::string& name = item.object.name();
+  const bool is_role = item.type == unnamed.role.type || item.type == unnamed.binding.type;
+  const bool is_account = item.type == unnamed.account.type &&
+                          maker_of(item.object) != Maker::other && name != k_impersonator &&
+                          name != k_agent_account && name.find('.') == std::string::npos;
+  const std::string& prefix = is_role ? unnamed.role.name : unnamed.account.name;
+  return (is_role || is_account) && name.starts_with(prefix) ? name.substr(prefix.size()) : "";
+}
+
+void find_attachments(Inventory& inventory) {
+  for (const Item& item : inventory.objects) {
+    for (const Attachment& recorded : recorded_attachments(item.object)) {
+      add_attachment(inventory.attachments, {recorded.cluster, recorded.control_plane, true});
+    }
+  }
+  for (const InstalledAgent& agent : inventory.agents) {
+    add_attachment(inventory.attachments, {agent.cluster, agent.control_plane, agent.is_recorded});
+  }
+  for (const Item& item : inventory.objects) {
+    const std::string cluster = cluster_named_by(item);
+    if (!cluster.empty() && has_unrecorded_join(inventory, cluster)) {
+      add_attachment(inventory.attachments, {cluster, k_unrecorded});
+    }
+  }
+}
+
+}  // namespace
+
+bool is_named_after(const Item& item, const std::string& cluster) {
+  const CredentialRefs refs(cluster, item.object.ns());
+  const ObjectRef ref = item.object.ref(item.type);
+  if (ref == refs.role || ref == refs.binding) {
+    return true;
+  }
+  // `karmada-NAME` is a common name, so an account of someone else's needs its binding as proof.
+  return (ref == refs.account || ref == refs.token) && maker_of(item.object) != Maker::other;
+}
+
+Observed<Inventory> read_inventory(View& view, const Site& member) {
+  std::optional<Unknown> gap;
+  const auto list = [&](const Query& query) {
+    const auto objects = view.list(member, query, Keep::once);
+    if (objects.is_unknown()) {
+      gap = objects.unknown();
+      return Objects();
+    }
+    return *objects;
+  };
+  Inventory inventory{.deployments = list({kinds::k_deployment})};
+  for (const ResourceType& type : {kinds::k_cluster_role_binding, kinds::k_cluster_role,
+                                   kinds::k_service_account, kinds::k_secret, kinds::k_namespace}) {
+    for (const Object& object :
+         list({.type = type, .metadata_only = type != kinds::k_cluster_role_binding})) {
+      if (!object.is_terminating()) {
+        inventory.objects.push_back({type, object});
+      }
+    }
+  }
+  const Objects kubeconfigs =
+      list({.type = kinds::k_secret,
+            .field_selector = std::string("metadata.name=") + k_agent_kubeconfig});
+  for (const Agent& agent : agents_among(inventory.deployments, kubeconfigs)) {
+    if (const auto installed = identify_agent(view, member, agent); installed.is_unknown()) {
+      gap = installed.unknown();
+    } else {
+      inventory.agents.push_back(*installed);
+    }
+  }
+  const auto id = cluster_id(view, member);
+  if (id.is_unknown()) {
+    return id.unknown();
+  }
+  if (gap) {
+    return *gap;
+  }
+  inventory.member_id = *id;
+  find_attachments(inventory);
+  return inventory;
+}
+
+}  // namespace core

@@ -1,0 +1,197 @@
+#include "core/operations/reset/reset.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
+#include "core/lifecycle/preflight.hpp"
+#include "core/operations/reset/parts.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+std::string describe_attachment(const Inventory& inventory, const FoundAttachment& attachment) {
+  for (const InstalledAgent& agent : inventory.agents) {
+    if (agent.cluster == attachment.cluster && agent.control_plane == attachment.control_plane) {
+      return fmt::format("its agent is in the namespace {}{}", agent.deployment.ns(),
+                         agent.server.empty() ? "" : ", and connects to " + agent.server);
+    }
+  }
+  return attachment.control_plane == k_unrecorded
+             ? "Karmada's own tools joined the member, and record no control plane"
+             : "this ID is the UID of that control plane's kube-system namespace";
+}
+
+Plan refuse_to_guess(const ResetRequest& request, const Inventory& inventory,
+                     const std::vector<FoundAttachment>& namesakes) {
+  Plan plan;
+  for (const FoundAttachment& one : namesakes) {
+    plan.failures.push_back(
+        {.kind = ErrorKind::refused,
+         .cluster = request.name,
+         .object = "control plane " + one.control_plane,
+         .cause = fmt::format("it is one of {} that use this name, so nothing was changed; {}",
+                              namesakes.size(), describe_attachment(inventory, one)),
+         .next = "to remove this one: " +
+                 hints::reset(request.name, {"--control-plane", one.control_plane})});
+  }
+  return plan;
+}
+
+/// A mistyped name or ID looks like a reset that has been done, so the others are named.
+Plan note_other_attachments(const ResetRequest& request, const Inventory& inventory) {
+  Plan plan;
+  for (const FoundAttachment& other : inventory.attachments) {
+    if (other.control_plane != inventory.member_id) {
+      plan.notes.push_back({Note::Kind::kept, request.name, "the attachment as " + other.cluster,
+                            "it was not asked for; its control plane is " + other.control_plane});
+    }
+  }
+  return plan;
+}
+
+/// Lists what will go. A namespace goes only if nothing else is in it.
+void announce_deletions(View& view, Plan& plan, ResetState& state, const std::vector<Item>& going) {
+  std::set<std::string> uids;
+  for (const Item& item : going) {
+    uids.insert(item.object.uid());
+  }
+  const Site& member = state.holdings.site;
+  for (const Item& item : going) {
+    const auto lost = lost_with(view, member, item.object,
+                                [&](const Object& object) { return uids.contains(object.uid()); });
+    if (lost.is_present() && lost->empty()) {
+      plan.notes.push_back({Note::Kind::deleting, member.cluster,
+                            describe(item.object.ref(item.type)),
+                            item.type == kinds::k_deployment
+                                ? "the agent"
+                                : "it was made for " + state.holdings.attachment.cluster});
+      ++state.deletions;
+    }
+  }
+}
+
+ResetState prepare_reset(View& view, Plan& plan, const Site& member, const Inventory& inventory,
+                         const FoundAttachment& chosen) {
+  // With no other user left, the entry `unrecorded` stands for nobody.
+  const Attachment marking{chosen.control_plane, chosen.cluster, true};
+  ResetState state{{member, {chosen.control_plane, chosen.cluster}}};
+  std::vector<Item> going;
+  std::vector<kubeio::Access> wanted;
+  for (const auto& [item, in_use] : parts_of(inventory, chosen)) {
+    const ObjectRef ref = item.object.ref(item.type);
+    state.holdings.add(ref, in_use);
+    if (!in_use.empty() || serves_only_others(item.object, marking)) {
+      continue;
+    }
+    if (!marking_patch(item.object, marking).is_null()) {
+      state.to_mark.push_back(ref);
+      wanted.push_back({"patch", ref});
+    }
+    const auto listed = recorded_attachments(item.object);
+    if (std::all_of(listed.begin(), listed.end(),
+                    [&](const Attachment& one) { return one.key() == marking.key(); })) {
+      going.push_back(item);
+      wanted.push_back({"delete", ref});
+    }
+  }
+  check_permissions(view, plan, member, wanted);
+  announce_deletions(view, plan, state, going);
+  for (const InstalledAgent& agent : inventory.agents) {
+    if (agent.cluster == chosen.cluster && !agent.deployment.label(k_managed_label).empty()) {
+      plan.notes.push_back({Note::Kind::kept, member.cluster,
+                            describe(agent.deployment.ref(kinds::k_deployment)),
+                            "a control plane propagated this agent, so it is a workload",
+                            "delete its template on that control plane"});
+    }
+  }
+  return state;
+}
+
+}  // namespace
+
+Plan survey_reset(View& view, const ResetRequest& request, std::optional<ResetState>& found) {
+  found.reset();
+  const auto inventory = read_inventory(view, request.member);
+  if (inventory.is_unknown()) {
+    return Plan().require(inventory.unknown());
+  }
+  std::vector<FoundAttachment> namesakes = inventory->attachments;
+  std::erase_if(namesakes, [&](const FoundAttachment& one) {
+    return one.cluster != request.name ||
+           (!request.control_plane.empty() && one.control_plane != request.control_plane);
+  });
+  // A control plane's own copies of the tokens have the same marks.
+  const auto on_control_plane = std::erase_if(namesakes, [&](const FoundAttachment& one) {
+    return one.control_plane == inventory->member_id;
+  });
+  if (on_control_plane > 0) {
+    return Plan::failing(
+        {.kind = ErrorKind::refused,
+         .cluster = request.name,
+         .cause = "the member's kubeconfig leads to the control plane itself; nothing was changed",
+         .next = "check --cluster-kubeconfig and --cluster-context"});
+  }
+  if (namesakes.empty()) {
+    return note_other_attachments(request, *inventory);
+  }
+  if (namesakes.size() > 1) {
+    return refuse_to_guess(request, *inventory, namesakes);
+  }
+  Plan plan;
+  ResetState state = prepare_reset(view, plan, request.member, *inventory, namesakes.front());
+  if (!plan.is_settled() || view.has_unanswered()) {
+    plan.notes.clear();
+  } else {
+    found = std::move(state);
+  }
+  return plan;
+}
+
+Job reset_job(const ResetState& state, Duration wait) {
+  const Holdings& all = state.holdings;
+  const auto is_agent = [](const ObjectRef& ref) { return ref.type == kinds::k_deployment; };
+  // A control plane that is still running makes these again for as long as its token works.
+  const auto is_propagated = [](const ObjectRef& ref) {
+    return ref.name == k_impersonator && ref.ns.empty();
+  };
+  const auto removing = [](Holdings some) {
+    return [some = std::move(some)](View& view) { return give_up(view, some); };
+  };
+  const std::string& name = all.attachment.cluster;
+  std::vector<Stage> stages = {
+      {.title = "Marking what belongs to " + name,
+       .decide =
+           [state](View& view) {
+             Attachment marking = state.holdings.attachment;
+             marking.unrecorded = true;
+             return mark_objects(view, state.holdings.site, marking, state.to_mark);
+           },
+       .reread = true},
+      {.title = "Removing the agent", .decide = removing(all.only(is_agent))},
+      {.title = "Removing Karmada's credentials from " + name,
+       .decide = removing(
+           all.only([&](const ObjectRef& ref) { return !is_agent(ref) && !is_propagated(ref); }))},
+      {.title = "Removing the impersonator's role", .decide = removing(all.only(is_propagated))},
+      {.title = "Checking that nothing is left",
+       .decide = [all](View& view) { return Plan{.failures = unchecked_namespaces(view, all)}; }},
+      {.title = "Waiting for namespaces to go",
+       .decide = [all](View& view) { return await_namespaces(view, all.site, namespaces_of(all)); },
+       .limit = 10s,
+       .lenient = true}};
+  const auto begin = [stages, wait](View& view) {
+    Plan plan{.then = stages};
+    for (Stage& stage : plan.then) {
+      stage.deadline = view.now() + wait;
+      stage.least = 250ms;
+    }
+    return plan;
+  };
+  return {name, {{.title = "Resetting " + name, .decide = begin}}};
+}
+
+}  // namespace core

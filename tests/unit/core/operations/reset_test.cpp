@@ -1,0 +1,124 @@
+#include "core/operations/reset/reset.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/lifecycle/agent_objects.hpp"
+#include "core/lifecycle/credentials.hpp"
+#include "kubeio/kubeconfig.hpp"
+#include "kubeio/text.hpp"
+#include "tests/unit/core/world.hpp"
+
+using namespace core;
+
+namespace {
+
+/// A member on which Karmada's own tools have made attachments.
+struct ResetWorld : testing::World {
+  ResetWorld() { driver.connect(site, {.server = "https://m"}); }
+
+  void make(const std::vector<Need>& needs) {
+    for (const Need& need : needs) {
+      Json body = need.body.json();
+      body["metadata"]["managedFields"].push_back({{"manager", "karmadactl"}});
+      if (!server("m").get(need.ref())) {
+        server("m").put(need.type, Object(std::move(body)));
+      }
+    }
+  }
+
+  void join(const std::string& name) { make(account_needs({.name = name, .member = site})); }
+
+  void register_with(const std::string& name, const std::string& server_url,
+                     const std::string& ns) {
+    join(name);
+    const AgentSpec agent{.ns = ns};
+    const kubeio::KubeContext context{agent_context(name), "karmada", "", {.server = server_url}};
+    make(agent_needs(site, agent));
+    make({agent_secret(site, agent, kubeio::write_kubeconfig(context, name)),
+          agent_deployment({.name = name, .member = site}, agent)});
+  }
+
+  /// With `writes`, it stops after that many, as if it had been killed.
+  Outcome reset(const std::string& name, const std::string& control_plane = "",
+                std::size_t writes = SIZE_MAX) {
+    std::optional<ResetState> found;
+    const auto look = [&](View& view) {
+      return survey_reset(view, {name, site, control_plane}, found);
+    };
+    Outcome outcome = driver.run(Job{name, {{.decide = look, .limit = 1min, .reread = true}}});
+    if (!found) {
+      return outcome;
+    }
+    steps.clear();
+    Job job = reset_job(*found, 1min);
+    job.stages.front().decide = [&, begin = job.stages.front().decide](View& view) {
+      Plan plan = begin(view);
+      for (Stage& stage : plan.then) {
+        stage.decide = [&, decide = stage.decide](View& later) {
+          Plan next = decide(later);
+          next.steps.resize(std::min(next.steps.size(), writes - steps.size()));
+          return next;
+        };
+      }
+      return plan;
+    };
+    return driver.run(job);
+  }
+
+  std::vector<std::string> left() {
+    std::vector<std::string> names;
+    for (const auto& resource : server("m").discovery.resources) {
+      for (const Object& one : server("m").list({resource.type})) {
+        if (one.name() != "default" && one.name() != "kube-system") {
+          names.push_back(describe(one.ref(resource.type)));
+        }
+      }
+    }
+    return names;
+  }
+
+  Site site{"m"};
+};
+
+}  // namespace
+
+TEST_CASE("a reset that is killed after any write is finished by the next") {
+  bool was_killed = true;
+  for (std::size_t writes = 1; was_killed; ++writes) {
+    CAPTURE(writes);
+    ResetWorld world;
+    world.register_with("m", "https://a.invalid:5443", "edge");
+    static_cast<void>(world.reset("m", "", writes));
+    const Outcome rerun = world.reset("m");
+    was_killed = !rerun.steps.empty();
+    CHECK(rerun.errors.empty());
+    CHECK(kubeio::join(world.left(), ", ") == "");
+  }
+}
+
+TEST_CASE("a reset leaves what an attachment of another name shares") {
+  ResetWorld world;
+  world.join("other");
+  const auto others = world.left();
+  world.join("m");
+  CHECK(world.reset("m").errors.empty());
+  CHECK(world.left() == others);
+}
+
+TEST_CASE("a reset tells two unmarked agents of one name apart by their control planes") {
+  ResetWorld world;
+  world.register_with("m", "https://a.invalid:5443", "first");
+  const auto of_first = world.left();
+  world.register_with("m", "https://b.invalid:5443", "second");
+  const Outcome refusal = world.reset("m");
+  REQUIRE(refusal.errors.size() == 2);
+  CHECK(refusal.errors.back().object == "control plane b.invalid:5443");
+  CHECK(world.steps.empty());
+
+  CHECK(world.reset("m", "b.invalid:5443").errors.empty());
+  CHECK(world.left() == of_first);
+  CHECK(world.reset("m").errors.empty());
+  CHECK(world.left().empty());
+}
