@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/api/condition.hpp"
+#include "core/controllers/execution/admitted_fields.hpp"
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/member_object.hpp"
@@ -85,16 +86,38 @@ std::optional<Step> next_update(Step update, const Work& work, const Object& liv
   const bool is_new = (!last && applied != 0 && applied != work.object.meta().generation) ||
                       desired.annotation(k_template_generation_annotation) !=
                           live.annotation(k_template_generation_annotation);
-  return is_new ? update : steps::rehearsal(std::move(update));
+  return is_new && !has_same_substance(desired.json(), live.json())
+             ? update
+             : steps::rehearsal(std::move(update));
+}
+
+/// Whether the server's last answer still shows that an update would leave the object as it is.
+bool is_known_to_change_nothing(const Json& desired, const Object& live,
+                                const std::optional<Answer>& last) {
+  return last && last->result && *last->result &&
+         has_same_substance((*last->result)->json(), live.json()) &&
+         (!last->step.write.rehearsal || has_all_fields_of(last->step.write.body.json(), desired));
 }
 
 Application write(View& view, const Site& member, const Work& work, const Object& manifest,
-                  const MemberObject& found, const std::optional<Json>& desired) {
+                  const MemberObject& found, std::optional<Json> desired) {
   const std::string reason = fmt::format("Work {} (generation {}) says so", work.object.name(),
                                          work.object.meta().generation);
   auto last = view.answer(member, found.ref);
   if (last && last->step.reason != reason) {
     last.reset();
+  }
+  if (desired) {
+    if (is_known_to_change_nothing(*desired, *found.live, last)) {
+      return {.is_applied = true};
+    }
+    const auto whole = with_admitted_fields(view, member, found.ref, *found.live, *desired);
+    if (whole.is_unknown()) {
+      return {
+          .plan = Plan::awaiting(whole.unknown()),
+          .problem = whole.is_pending() && last && !last->result ? last->result.error().cause : ""};
+    }
+    desired = *whole;
   }
   const ResourceType& type = found.ref.type;
   const auto step = desired

@@ -67,6 +67,14 @@ void retain_pod(Json& desired, const Json& live) {
   copy_into_items(desired, live, "initContainers", "volumeMounts", true);
 }
 
+/// The member may also give a claim its default class later, and a class is immutable.
+void retain_claim(Json& desired, const Json& live) {
+  copy_at(desired, live, "spec", "volumeName");
+  if (!kubeio::has(desired, "spec.storageClassName")) {
+    copy_at(desired, live, "spec", "storageClassName");
+  }
+}
+
 void retain_job(Json& desired, const Json& live) {
   copy_at(desired, live, "spec.selector", "matchLabels");
   copy_at(desired, live, "spec.template.metadata", "labels");
@@ -102,8 +110,7 @@ constexpr auto k_retentions = std::to_array<Retention>({
     {"v1", "ServiceAccount", retain_account},
     {"v1", "Secret", retain_secret},
     {"v1", "Pod", retain_pod},
-    {"v1", "PersistentVolumeClaim",
-     [](Json& desired, const Json& live) { copy_at(desired, live, "spec", "volumeName"); }},
+    {"v1", "PersistentVolumeClaim", retain_claim},
     {"v1", "PersistentVolume",
      [](Json& desired, const Json& live) { copy_at(desired, live, "spec", "claimRef"); }},
     {"apps/v1", "Deployment", retain_deployment},

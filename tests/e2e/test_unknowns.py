@@ -210,3 +210,45 @@ def test_e17_doctor_reports_a_binding_that_the_garbage_collector_cannot_map(flee
     found = trouble(doctor(musterctl, hub))["orphan-binding", "control plane"]
     assert "db-relic" in found["mend"]
     assert "Relic default/db" in found["evidence"]
+
+
+def test_what_a_member_filled_in_at_creation_outlasts_updates(fleet, hub, members):
+    backend = {"service": {"name": "web", "port": {"number": 80}}}
+    front = plain(
+        "Ingress", "web", apiVersion="networking.k8s.io/v1", spec={"defaultBackend": backend}
+    )
+    web = plain("Service", "web", spec={"type": "NodePort", "ports": [{"port": 80}]})
+    data = claim("data")
+    place(hub, on("member1", "member2"), front, web, data)
+    for member in members:
+        Copies(hub, member, front, web, data)
+    assert "ingressClassName" not in copy_of(hub, front)["spec"]
+
+    def classes():
+        return {
+            copy_of(member, one)["spec"].get(field)
+            for member in members
+            for one, field in ((front, "ingressClassName"), (data, "storageClassName"))
+        }
+
+    def has_arrived(one):
+        return all("edited" in copy_of(m, one)["metadata"]["labels"] for m in members)
+
+    assert classes() == {"standard"}
+    fleet.stop("core")
+    fleet.start("core")
+    for one in (front, data):
+        hub.patch(one["kind"], one["metadata"]["name"], {"metadata": {"labels": {"edited": "1"}}})
+        eventually(lambda one=one: has_arrived(one))
+    assert classes() == {"standard"}
+
+    # What the template has set goes when the template no longer sets it.
+    hub.patch("Ingress", "web", {"spec": {"ingressClassName": "other"}})
+    eventually(lambda: classes() == {"standard", "other"})
+    hub.patch("Ingress", "web", {"spec": {"ingressClassName": None}})
+    eventually(lambda: classes() == {"standard", None})
+    for spec in ({"type": "ClusterIP"}, {"type": "ExternalName", "externalName": "a.invalid"}):
+        hub.patch("Service", "web", {"spec": spec})
+        eventually(
+            lambda s=spec: all(copy_of(m, web)["spec"]["type"] == s["type"] for m in members)
+        )

@@ -104,6 +104,8 @@ TEST_CASE("what the member keeps") {
        "metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}}",
        "spec: {replicas: 7}", "spec: {replicas: 7}"},
       {"v1 PersistentVolumeClaim", "spec: {}", "spec: {volumeName: v}", "spec: {volumeName: v}"},
+      {"v1 PersistentVolumeClaim", "spec: {}", "spec: {storageClassName: s}",
+       "spec: {storageClassName: s}"},
   };
   for (const auto& [type, manifest, live, wanted] : cases) {
     const Subject subject(type, live);

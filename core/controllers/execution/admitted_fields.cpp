@@ -1,0 +1,158 @@
+#include "core/controllers/execution/admitted_fields.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "kubeio/remote/requests.hpp"
+
+namespace core {
+namespace {
+
+bool is_bookkeeping(std::string_view key) {
+  return key == "metadata" || key == "status";
+}
+
+bool has_fields(const Json& whole, const Json& part) {
+  if (whole == part) {
+    return true;
+  }
+  if (part.is_array()) {
+    return whole.is_array() && std::all_of(part.begin(), part.end(), [&](const Json& item) {
+             return std::any_of(whole.begin(), whole.end(),
+                                [&](const Json& other) { return has_fields(other, item); });
+           });
+  }
+  for (const auto& [key, value] : part.items()) {
+    if (!has_fields(whole[key], value)) {
+      return false;
+    }
+  }
+  return part.is_null() || (part.is_object() && whole.is_object());
+}
+
+/// The fields that identify an item of a keyed list, and what is owned within the item.
+struct OwnedItem {
+  Json key;
+  Json owned;
+};
+
+std::vector<OwnedItem> owned_items(const Json& owned) {
+  std::vector<OwnedItem> items;
+  for (const auto& [name, inner] : owned.items()) {
+    const std::string_view text = name;
+    if (const auto key = kubeio::parse_json(text.starts_with("k:") ? text.substr(2) : "")) {
+      items.push_back({*key, inner});
+    }
+  }
+  return items;
+}
+
+/// A key may be left to its default, as a port's protocol is.
+bool has_key_of(const Json& item, const Json& live_item, const Json& key) {
+  for (const auto& [name, value] : key.items()) {
+    if (item.contains(name) && item[name] != live_item[name]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void keep_unowned(Json& desired, const Json& live, const Json& owned);
+
+void keep_unowned_items(Json& desired, const Json& live, const Json& owned) {
+  const auto known = owned_items(owned);
+  if (known.empty()) {
+    return;
+  }
+  std::vector<Json> items(std::as_const(desired).begin(), std::as_const(desired).end());
+  for (std::size_t i = 0; i < live.size(); ++i) {
+    const auto owner = std::find_if(known.begin(), known.end(), [&](const OwnedItem& one) {
+      return has_fields(live[i], one.key);
+    });
+    const auto wanted = std::find_if(items.begin(), items.end(), [&](const Json& item) {
+      return has_key_of(item, live[i], known.front().key);
+    });
+    if (owner != known.end() && wanted != items.end()) {
+      keep_unowned(*wanted, live[i], owner->owned);
+    } else if (owner == known.end() && wanted == items.end()) {
+      items.insert(items.begin() + static_cast<std::ptrdiff_t>(std::min(i, items.size())), live[i]);
+    }
+  }
+  desired = Json::array_of(std::move(items));
+}
+
+void keep_unowned_field(Json& desired, std::string_view key, const Json& live, const Json& owned) {
+  const Json* inner = owned.find("f:" + std::string(key));
+  if (!desired.contains(key)) {
+    if (inner == nullptr) {
+      desired.set(key, live);
+    }
+  } else if (inner != nullptr && !inner->empty()) {  // An atomic value is owned as a whole.
+    keep_unowned(desired[key], live, *inner);
+  }
+}
+
+void keep_unowned(Json& desired, const Json& live, const Json& owned) {
+  if (desired.is_array() && live.is_array()) {
+    keep_unowned_items(desired, live, owned);
+  } else if (desired.is_object()) {
+    for (const auto& [key, value] : live.items()) {
+      keep_unowned_field(desired, key, value, owned);
+    }
+  }
+}
+
+}  // namespace
+
+bool has_all_fields_of(const Json& whole, const Json& part) {
+  for (const auto& [key, value] : part.items()) {
+    if (!is_bookkeeping(key) && !has_fields(whole[key], value)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Json with_unowned_fields(Json desired, const Json& live) {
+  Json owned = Json::object();
+  for (const Json* entry : kubeio::items_at(live, "metadata.managedFields")) {
+    if ((*entry)["fieldsV1"].is_object()) {
+      owned.merge_patch((*entry)["fieldsV1"]);
+    }
+  }
+  // Where the record has been cleared, nothing tells the fields apart.
+  if (owned.empty()) {
+    return desired;
+  }
+  for (const auto& [key, value] : live.items()) {
+    if (!is_bookkeeping(key)) {
+      keep_unowned_field(desired, key, value, owned);
+    }
+  }
+  return desired;
+}
+
+Observed<Json> with_admitted_fields(View& view, const Site& member, const ObjectRef& ref,
+                                    const Object& live, const Json& desired) {
+  const auto request = kubeio::remote::get_request(ref);
+  if (!request || has_all_fields_of(desired, live.json())) {
+    return desired;
+  }
+  // An answer is kept by its path, so each version of the object is read once.
+  const std::string path = request->path + "?resourceVersion=" + live.meta().resource_version;
+  const auto read = view.probe(member, path);
+  if (read.is_unknown()) {
+    return read.unknown();
+  }
+  if (read->body) {
+    return with_unowned_fields(desired, kubeio::parse_json(*read->body).value_or(Json()));
+  }
+  // The object has gone, or its name needs escaping, which such a request does not allow.
+  if (read->body.error().status == 404 || read->body.error().kind == ErrorKind::usage) {
+    return desired;
+  }
+  static_cast<void>(view.probe(member, path, 2s));
+  return Unknown{read->body.error()};
+}
+
+}  // namespace core
