@@ -8,7 +8,7 @@ import pytest
 from harness import condition, consistently, eventually
 from harness.lifecycle import deployment, is_ready, plain
 from harness.seeded import POLICY
-from harness.templates import CLUSTER_SCOPED, KINDS, SHARED, Templates
+from harness.templates import CLUSTER_SCOPED, KINDS, POD_PATHS, SHARED, Templates
 
 QUICK = (
     "--cluster-monitor-period=1s",
@@ -75,12 +75,17 @@ def versions(*members):
 
 
 def settled_versions(hub, *members):
-    def is_applied():
-        return all(condition(w, "Applied").get("status") == "True" for w in hub.list("Work"))
+    def is_steady(before):
+        for work in hub.list("Work"):
+            applied = condition(work, "Applied")
+            assert applied.get("status") == "True", f"{work['metadata']['name']}: {applied}"
+        changed = versions(*members).items() ^ before.items()
+        assert not changed, sorted(changed)
+        return True
 
     def settled():
         before = versions(*members)
-        consistently(lambda: is_applied() and versions(*members) == before, 3)
+        consistently(lambda: is_steady(before), 3)
         return before
 
     return eventually(settled, "the members to settle")
@@ -156,12 +161,24 @@ def is_home(hub, member, *names):
     return not terminating(hub)
 
 
+def at_rest(author, kind):
+    """A template that a member's controllers come to leave alone: no other workload selects its
+    Pods, its replicas are within the autoscaler's bounds, and no CronJob falls due.
+    """
+    name = kind.lower() if kind in POD_PATHS and kind != "Deployment" else "web"
+    template = author.template(kind, name, "shop")
+    spec = template.get("spec", {})
+    spec |= {field: 2 for field in ("replicas", "parallelism") if field in spec}
+    spec |= {"suspend": True} if kind == "CronJob" else {}
+    return template
+
+
 def test_taking_over_and_handing_back_write_to_no_member(fleet, hub, member1, member2, musterctl):
     attach(fleet, member1, "push")
     attach(fleet, member2, "pull")
     author = Templates(random.Random(1))
     shared = [author.template(kind, f"shared{n}", "shop") for kind in SHARED for n in range(3)]
-    templates = [author.template(kind, "web", "shop") for kind in KINDS]
+    templates = [at_rest(author, kind) for kind in KINDS]
     templates.append(deployment("split", "shop"))
     templates[-1]["spec"]["replicas"] = 5
     wide = [t for t in templates if t["kind"] in CLUSTER_SCOPED]
