@@ -7,6 +7,8 @@
 #include "commands/common.hpp"
 #include "commands/suggestions.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/hints.hpp"
+#include "core/operations/drain/cancel.hpp"
 #include "kubeio/text.hpp"
 #include "kubeio/validation.hpp"
 
@@ -21,9 +23,16 @@ Result<core::DrainRequest> read_drain_request(const Arguments& args) {
                                    .deletes_volumes = args.flag("delete-volumes"),
                                    .allows_downtime = args.flag("allow-downtime"),
                                    .assumes_health = args.flag("assume-healthy"),
-                                   .foresees = args.flag("dry-run")};
+                                   .dry_run = args.flag("dry-run")};
   if (request.wait < kubeio::Duration::zero()) {
     return fail_usage("--wait must not be negative", "use --wait=0 only to start the moves");
+  }
+  for (const char* flag : {"delete-volumes", "allow-downtime", "assume-healthy"}) {
+    if (args.flag("cancel") && args.flag(flag)) {
+      return fail_usage(
+          fmt::format("--cancel moves nothing off the member, so --{} does not apply", flag),
+          "give one of the two");
+    }
   }
   return kubeio::check_dns_label("the cluster name", request.name, core::k_max_cluster_name)
       .map([&] { return request; });
@@ -39,18 +48,55 @@ const char* move_state_name(MoveState state) {
 void report_move(Report& report, const core::DrainRequest& request, const core::DrainMove& move) {
   const std::string where = move.to.empty() ? "" : " to " + kubeio::join(move.to, ", ");
   if (move.state == MoveState::moved) {
-    report.lines.push_back(move.object + (request.foresees ? " would move" : " moved") + where);
+    report.lines.push_back(move.object + (request.dry_run ? " would move" : " moved") + where);
   } else if (move.state == MoveState::stays) {
     report.outcome.errors.push_back({.cluster = request.name,
                                      .object = move.object,
                                      .cause = "it stays: " + move.reason,
                                      .next = move.next});
-  } else if (move.state == MoveState::follows) {
+  } else if (move.state == MoveState::follows || move.state == MoveState::finished) {
     report.outcome.notes.push_back(
         {core::Note::Kind::kept, request.name, move.object, move.reason});
-  } else if (request.foresees) {
+  } else if (request.dry_run) {
     report.lines.push_back(fmt::format("{} would be waited for: {}", move.object, move.reason));
   }
+}
+
+Report cancel_drain(core::Driver& driver, const core::DrainRequest& request) {
+  core::RescueLedger ledger;
+  Report report{.outcome = driver.run(core::cancel_drain_job(request, ledger))};
+  auto workloads = kubeio::Json::array();
+  for (const auto& [object, entry] : ledger.entries) {
+    const core::RescueCase& found = entry.found;
+    const bool is_left = entry.result == core::RescueResult::left;
+    const char* state = "moving";
+    if (is_left && (found.verdict == core::RescueVerdict::replaced ||
+                    found.verdict == core::RescueVerdict::unwanted)) {
+      state = "moved";
+      report.lines.push_back(fmt::format("{} is not taken back: {}", object, found.reason));
+    } else if (is_left && found.verdict != core::RescueVerdict::blocked &&
+               found.verdict != core::RescueVerdict::unknown) {
+      report.outcome.errors.push_back(
+          {.cluster = request.name,
+           .object = object,
+           .cause = "its old copy is kept, but is not taken back: " + found.reason,
+           .next = "once the member is Ready and has no NoExecute taint: " +
+                   core::hints::musterctl({"drain", request.name, "--cancel"})});
+    } else if (!is_left && entry.result != core::RescueResult::unfinished) {
+      state = "stays";
+      report.lines.push_back(object + (request.dry_run ? " would be taken back" : " taken back"));
+    }
+    workloads.push_back({{"object", object},
+                         {"state", state},
+                         {"clusters", kubeio::Json::array()},
+                         {"reason", found.reason}});
+  }
+  if (report.outcome.errors.empty() && !request.dry_run) {
+    report.lines.push_back(request.name + " cluster uncordoned, and no drain is under way");
+  }
+  report.fields = kubeio::Object(
+      kubeio::Json{{"cluster", request.name}, {"drained", false}, {"workloads", workloads}});
+  return report;
 }
 
 Report run_drain(Context& context) {
@@ -65,6 +111,9 @@ Report run_drain(Context& context) {
   core::DrainLedger ledger;
   core::Driver driver(context.loop, context.connect, context.console.progress());
   driver.connect(core::k_hub, hub->connection);
+  if (context.args.flag("cancel")) {
+    return cancel_drain(driver, *request);
+  }
   Report report{.outcome = driver.run(core::drain_job(*request, ledger))};
   auto& errors = report.outcome.errors;
   if (!errors.empty() && errors.front().kind == ErrorKind::unfinished && !ledger.empty()) {
@@ -72,7 +121,8 @@ Report run_drain(Context& context) {
         {.kind = ErrorKind::unfinished,
          .cluster = request->name,
          .cause = "the drain is not finished, and the old copies that are left stay until it is",
-         .next = "run the same command again"});
+         .next = "run the same command again, or take the drain back: " +
+                 core::hints::musterctl({"drain", request->name, "--cancel"})});
   }
 
   std::vector<core::DrainMove> moves;
@@ -90,7 +140,14 @@ Report run_drain(Context& context) {
                          {"clusters", move.to},
                          {"reason", move.reason}});
   }
-  const bool is_drained = errors.empty() && !request->foresees;
+  // What holds these has no binding, such as a Work that was written by hand.
+  const auto follows = [](const core::DrainMove& move) { return move.state == MoveState::follows; };
+  if (errors.empty() && std::any_of(moves.begin(), moves.end(), follows)) {
+    errors.push_back({.cluster = request->name,
+                      .cause = "some objects stay, since something else on the member needs them",
+                      .next = core::hints::musterctl({"doctor", request->name})});
+  }
+  const bool is_drained = errors.empty() && !request->dry_run;
   if (is_drained) {
     report.lines.push_back(request->name + " cluster drained");
   }
@@ -110,31 +167,36 @@ Command drain_command() {
       .summary = "Move a member's workloads elsewhere, with no gap",
       .description =
           "Cordons the member, and places each of its workloads where the scheduler would without "
-          "it. An old copy goes only once the new one is healthy, and what it uses goes after it. "
-          "No Failover gate is needed.\n\n"
+          "it. An application moves as a whole: its old copies go only once all the new ones are "
+          "healthy, from the Ingress back to the Secrets. No Failover gate is needed.\n\n"
           "What has nowhere to go stays and is named, as does what has a volume, and the exit is "
-          "then 1. If the drain is interrupted or runs out of time, every old copy stays until it "
-          "is run again.",
+          "then 1. A finished Job stays, and is not run again. If the drain is interrupted or runs "
+          "out of time, every old copy stays until the drain is run again or cancelled.",
       .examples = {{"See what would move, and what would stay", "drain edge-1 --dry-run"},
                    {"Empty a member before it is detached", "drain edge-1"},
-                   {"Once its data has been copied", "drain edge-1 --delete-volumes"}},
-      .flags = {karmada_context_flag(),
-                {.name = "wait",
-                 .type = Flag::Type::duration,
-                 .fallback = "10m",
-                 .help = "How long to wait for the moves; 0 only starts them"},
-                {.name = "delete-volumes",
-                 .type = Flag::Type::boolean,
-                 .help = "Also move what has volumes, and delete the old claims, volumes, "
-                         "namespaces and CRDs with their data"},
-                {.name = "allow-downtime",
-                 .type = Flag::Type::boolean,
-                 .help = "Also move workloads with purgeMode Directly, stopping them first"},
-                {.name = "assume-healthy",
-                 .type = Flag::Type::boolean,
-                 .help =
-                     "Count a copy whose health no rule can tell as healthy once it is applied"},
-                dry_run_flag()},
+                   {"Once its data has been copied", "drain edge-1 --delete-volumes"},
+                   {"Take back a drain that has not finished", "drain edge-1 --cancel"}},
+      .flags =
+          {karmada_context_flag(),
+           {.name = "wait",
+            .type = Flag::Type::duration,
+            .fallback = "10m",
+            .help = "How long to wait for the moves; 0 only starts them"},
+           {.name = "delete-volumes",
+            .type = Flag::Type::boolean,
+            .help = "Also move what has volumes, and delete the old claims, volumes, "
+                    "namespaces and CRDs with their data"},
+           {.name = "allow-downtime",
+            .type = Flag::Type::boolean,
+            .help = "Also move workloads with purgeMode Directly, stopping them first"},
+           {.name = "assume-healthy",
+            .type = Flag::Type::boolean,
+            .help = "Count a copy whose health no rule can tell as healthy once it is applied"},
+           {.name = "cancel",
+            .type = Flag::Type::boolean,
+            .help =
+                "Uncordon the member, and put back every application that has not finished moving"},
+           dry_run_flag()},
       .complete = member_names(),
       .run = run_drain};
 }

@@ -6,6 +6,7 @@
 #include "commands/table.hpp"
 #include "core/api/names.hpp"
 #include "core/diagnosis/rescue_job.hpp"
+#include "core/helper/hints.hpp"
 #include "kubeio/text.hpp"
 #include "kubeio/validation.hpp"
 
@@ -51,10 +52,10 @@ void add_rescue_warning(const core::RescueRequest& request, const core::RescueEn
     note.reason = "the member is Ready, and may have deleted it first; if so it is made again";
   } else if (entry.result == core::RescueResult::recreated) {
     note.reason = "it had already been deleted, and is made again with a new UID";
-  } else if (entry.found.verdict == core::RescueVerdict::replacing && !entry.found.is_suppressed) {
-    note.reason = "this copy is left to be deleted, although " + entry.found.reason;
-    note.next = "to keep it and give up the replacement: " +
-                request.lines.own("rescue " + request.name + " --take-back");
+  } else if (entry.found.verdict == core::RescueVerdict::replacing && entry.found.is_held) {
+    note.reason = "this copy is kept beside its replacement, since " + entry.found.reason;
+    note.next = "to keep only one of the two, run again once the member is Ready: " +
+                core::hints::musterctl({"rescue", request.name});
   } else {
     return;
   }
@@ -94,11 +95,9 @@ void describe_rescue(const core::RescueRequest& request, const core::RescueLedge
 
 Report run_rescue(Context& context) {
   const Arguments& args = context.args;
-  const core::RescueRequest request{
-      .name = args.positional.front(),
-      .options = {.take_back = args.flag("take-back")},
-      .wait = args.duration("wait"),
-      .lines = {context.program, args.text("kubeconfig"), args.text("karmada-context")}};
+  const core::RescueRequest request{.name = args.positional.front(),
+                                    .options = {.take_back = args.flag("take-back")},
+                                    .wait = args.duration("wait")};
   const auto hub =
       kubeio::check_dns_label("the cluster name", request.name, core::k_max_cluster_name)
           .and_then([&] { return check_positive(args, {"wait"}); })
@@ -127,7 +126,8 @@ Command rescue_command() {
           "Run it while the member is still away, or is back with an eviction pending. An object "
           "is wanted if its template exists, its policy selects the member, and no replacement "
           "runs elsewhere. The member is put back in its binding and its Work is made live again, "
-          "so it keeps its UID, later edits arrive and a later deletion cleans up.\n\n"
+          "so it keeps its UID, later edits arrive and a later deletion cleans up. Data, and a "
+          "copy whose replacement is not known to be healthy, are kept beside the replacement.\n\n"
           "It writes to the control plane alone. Where a NoExecute taint would undo the rescue it "
           "changes nothing, and prints how to lift the taint.",
       .examples = {{"See what is in danger, and what would be written", "rescue edge-1 --dry-run"},

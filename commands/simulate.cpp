@@ -8,6 +8,7 @@
 #include "commands/suggestions.hpp"
 #include "core/api/names.hpp"
 #include "core/diagnosis/outage.hpp"
+#include "core/helper/hints.hpp"
 #include "kubeio/text.hpp"
 #include "kubeio/validation.hpp"
 
@@ -73,7 +74,7 @@ core::Outcome read_live_state(Context& context, const kubeio::Connection& hub,
     if (core::find_cluster(snapshot.fleet, name) == nullptr) {
       outcome.errors.push_back({.cluster = name,
                                 .cause = "the control plane has no Cluster of this name",
-                                .next = context.program + " get clusters"});
+                                .next = core::hints::musterctl({"get", "clusters"})});
     }
   }
   return outcome;

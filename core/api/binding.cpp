@@ -159,6 +159,10 @@ Binding read_binding(const Object& object) {
   return binding;
 }
 
+std::string describe_template(const TemplateRef& resource) {
+  return describe(ObjectRef{{.kind = resource.kind}, resource.ns, resource.name});
+}
+
 ObjectRef binding_ref(const std::string& kind, const std::string& ns, const std::string& name) {
   std::string joined = kubeio::lower_case(name + "-" + kind);
   std::replace(joined.begin(), joined.end(), ':', '.');

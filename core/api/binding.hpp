@@ -50,6 +50,9 @@ struct TemplateRef {
   std::string resource_version;
 };
 
+/// "Deployment shop/web".
+[[nodiscard]] std::string describe_template(const TemplateRef& resource);
+
 struct Target {
   std::string name;
   std::int64_t replicas = 0;

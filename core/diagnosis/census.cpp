@@ -262,8 +262,4 @@ std::string cargo_of(const Object& work) {
                             .name = text_at(first, "metadata.name")});
 }
 
-std::string describe_template(const TemplateRef& resource) {
-  return describe(ObjectRef{{.kind = resource.kind}, resource.ns, resource.name});
-}
-
 }  // namespace core

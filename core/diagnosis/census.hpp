@@ -88,6 +88,5 @@ class FleetPart {
 
 /// "Deployment shop/web", for the object that a Work carries.
 [[nodiscard]] std::string cargo_of(const Object& work);
-[[nodiscard]] std::string describe_template(const TemplateRef& resource);
 
 }  // namespace core

@@ -8,9 +8,12 @@
 #include "core/diagnosis/checks.hpp"
 #include "core/diagnosis/rescuing.hpp"
 #include "core/execution/work_draft.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/drain_start.hpp"
 #include "core/lifecycle/tainting.hpp"
+#include "core/operations/doctor/application_checks.hpp"
 #include "core/placement/situation.hpp"
+#include "core/removal/replacement.hpp"
 #include "core/runtime/query.hpp"
 #include "kubeio/text.hpp"
 
@@ -30,19 +33,19 @@ struct Threat {
       return;
     }
     binding = read_binding(*object);
-    for (const EvictionTask& pending : binding->evictions) {
-      if (pending.cluster == member.name) {
-        task = pending;
+    if (const EvictionTask* pending = binding->eviction_from(member.name)) {
+      task = *pending;
+      is_meant = task->reason != k_taint_reason && !binding->clusters.empty() && !one.is_held &&
+                 !is_abandoned_drain(*task, member);
+    } else if (is_cordoned(member) && find_target(binding->clusters, member.name) == nullptr) {
+      removal::Move move{.needs_only_one = true};
+      for (const Target& target : binding->destinations()) {
+        move.replacements.push_back(target.name);
       }
+      const auto replaced =
+          removal::judge_replacement(view, *binding, member.name, move, {.assumes_health = true});
+      is_meant = member.is_ready() && replaced.is_present() && replaced->allows();
     }
-    const auto is_healthy = [&](const Target& target) {
-      return target.name != member.name && binding->health_in(target.name) == Health::healthy;
-    };
-    is_meant =
-        task ? task->reason != k_taint_reason && !binding->clusters.empty() &&
-                   !is_abandoned_drain(*task, member)
-             : is_cordoned(member) && find_target(binding->clusters, member.name) == nullptr &&
-                   std::any_of(binding->clusters.begin(), binding->clusters.end(), is_healthy);
   }
 
   [[nodiscard]] bool is_marked() const { return one.work && one.work->is_terminating(); }
@@ -51,30 +54,13 @@ struct Threat {
   /// and a Work that has lost its own finalizer has nothing left to delete.
   [[nodiscard]] bool is_harmful() const {
     const bool is_spent = is_marked() && !one.work->has_finalizer(k_work_finalizer);
-    return (one.verdict == RescueVerdict::wanted || one.verdict == RescueVerdict::blocked) &&
+    return (one.verdict == RescueVerdict::wanted || one.verdict == RescueVerdict::blocked ||
+            (one.is_held && is_marked())) &&
            !is_meant && !is_spent;
   }
 
-  /// Whether its rescue would delete a replacement that has started.
-  [[nodiscard]] bool costs_a_copy() const {
-    const auto drops_a_target = [&](const Step& step) {
-      if (step.write.ref != one.binding) {
-        return false;
-      }
-      // A change of affinity comes first, and leads away from every present target.
-      if (!step.write.subresource.empty()) {
-        return !binding->clusters.empty();
-      }
-      const auto after = read_binding(step.write.body).clusters;
-      return std::any_of(
-          binding->clusters.begin(), binding->clusters.end(),
-          [&](const Target& target) { return find_target(after, target.name) == nullptr; });
-    };
-    return binding && std::any_of(one.plan.steps.begin(), one.plan.steps.end(), drops_a_target);
-  }
-
   [[nodiscard]] bool is_fixable() const {
-    return is_harmful() && one.verdict == RescueVerdict::wanted && !costs_a_copy();
+    return is_harmful() && one.verdict != RescueVerdict::blocked && !one.gives_up_replacement;
   }
 
   const RescueCase& one;
@@ -109,8 +95,7 @@ Plan rescue_harmlessly(View& view, const std::string& name) {
   return plan;
 }
 
-Finding harm_finding(View& view, const Threat& threat, const Cluster& member,
-                     const DoctorOptions& options) {
+Finding harm_finding(View& view, const Threat& threat, const Cluster& member) {
   const RescueCase& one = threat.one;
   Finding finding{
       symptoms::k_deletion_pending, member.name, one.object,
@@ -118,7 +103,7 @@ Finding harm_finding(View& view, const Threat& threat, const Cluster& member,
           "{}{}, and it is still wanted: {}", one.danger,
           threat.is_marked() && !member.is_ready() ? ", so it goes when the member returns" : "",
           one.reason),
-      options.lines.own("rescue " + kubeio::shell_word(member.name))};
+      hints::musterctl({"rescue", member.name})};
   if (threat.task && !threat.is_marked()) {
     const bool has_recovered = member.is_ready() && !has_no_execute_taint(member);
     finding.symptom = has_recovered ? symptoms::k_recovered_member : symptoms::k_no_destination;
@@ -135,8 +120,7 @@ Finding harm_finding(View& view, const Threat& threat, const Cluster& member,
     finding.symptom.severity = Severity::warning;
   }
   if (one.verdict == RescueVerdict::blocked) {
-    finding.mend = kubeio::join(untainting_commands(view, member, options.lines), " && ") + " && " +
-                   finding.mend;
+    finding.mend = untainting_commands(view, member, " && ") + " && " + finding.mend;
   }
   if (threat.is_fixable()) {
     finding.fix = Fix{"Rescuing what is still wanted on " + member.name,
@@ -145,9 +129,8 @@ Finding harm_finding(View& view, const Threat& threat, const Cluster& member,
   return finding;
 }
 
-void check_member(View& view, const Fleet& fleet, const Cluster& member,
-                  const DoctorOptions& options, Findings& findings) {
-  const std::string again = options.lines.own("doctor " + kubeio::shell_word(member.name));
+void check_member(View& view, const Fleet& fleet, const Cluster& member, Findings& findings) {
+  const Hint again = hints::musterctl({"doctor", member.name});
   const auto cases = rescue_cases(view, fleet, member);
   if (cases.is_unknown()) {
     findings.push_back(unknown_finding(member.name, "its evictions", cases.unknown().error, again));
@@ -156,7 +139,7 @@ void check_member(View& view, const Fleet& fleet, const Cluster& member,
   for (const RescueCase& one : *cases) {
     const Threat threat(view, one, member);
     if (threat.is_harmful()) {
-      findings.push_back(harm_finding(view, threat, member, options));
+      findings.push_back(harm_finding(view, threat, member));
     } else if (one.verdict == RescueVerdict::unknown) {
       findings.push_back(unknown_finding(member.name, one.object,
                                          {.cause = one.danger + ", and " + one.reason}, again));
@@ -164,7 +147,9 @@ void check_member(View& view, const Fleet& fleet, const Cluster& member,
       findings.push_back(
           {symptoms::k_evicting, member.name, one.object,
            fmt::format("it is being evicted ({}): {}", threat.task->reason, one.reason),
-           options.lines.why(threat.binding->resource)});
+           one.verdict >= RescueVerdict::replaced && !one.plan.is_settled()
+               ? hints::musterctl({"rescue", member.name})
+               : hints::why(threat.binding->resource)});
     }
   }
 }
@@ -174,7 +159,8 @@ void check_hold(View& view, const Census& census, const Binding& binding,
                 const DoctorOptions& options, Findings& findings) {
   const auto held = find_condition(binding.object, k_held_condition);
   if (!held || held->status != "True" ||
-      !kubeio::contains({"NoDestination", "TooManyUnready", "Stuck"}, held->reason)) {
+      !kubeio::contains({"NoDestination", "TooManyUnready", "Stuck", "StillNeeded", "Unchecked"},
+                        held->reason)) {
     return;
   }
   std::vector<std::string> names;
@@ -197,12 +183,11 @@ void check_hold(View& view, const Census& census, const Binding& binding,
       continue;
     }
     findings.push_back({symptom, name, describe_template(binding.resource), held->message,
-                        options.lines.why(binding.resource)});
+                        hints::why(binding.resource)});
     const Cluster* cluster = census.cluster(name);
     if (held->reason == "NoDestination" && cluster != nullptr && has_no_execute_taint(*cluster)) {
-      findings.back().mend =
-          "let its policy choose another cluster, or: " +
-          kubeio::join(untainting_commands(view, *cluster, options.lines), " && ");
+      findings.back().mend = "let its policy choose another cluster, or: " +
+                             untainting_commands(view, *cluster, " && ");
     }
   }
 }
@@ -248,10 +233,11 @@ void check_evictions(View& view, const Census& census, const DoctorOptions& opti
   for (const Binding& binding : *census.bindings) {
     check_hold(view, census, binding, options, findings);
   }
+  check_applications(view, census, options, findings);
   for (const auto& [name, part] : members_being_left(census)) {
     if (const Cluster* member = census.cluster(name); member != nullptr && options.covers(name)) {
       const auto near = part.among(census);
-      check_member(view, near ? *near : census.fleet, *member, options, findings);
+      check_member(view, near ? *near : census.fleet, *member, findings);
     }
   }
 }

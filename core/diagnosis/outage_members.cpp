@@ -7,30 +7,33 @@
 #include "core/execution/work_status.hpp"
 #include "core/placement/edit.hpp"
 #include "core/placement/situation.hpp"
+#include "core/removal/data.hpp"
 #include "core/runtime/query.hpp"
 
 namespace core {
 namespace {
 
 /// What is lost with the object, which making it again does not bring back.
-std::string harm_of_deleting(const Object& manifest) {
+std::string harm_of_deleting(const Object& work, const Object& manifest) {
   const std::string kind =
       ResourceType{manifest.text("apiVersion")}.group() + "/" + manifest.text("kind");
   if (kind == "/Service" && manifest.text("spec.type") == "LoadBalancer") {
     return "its load balancer is released, and its address with it";
-  }
-  if (kind == "/PersistentVolumeClaim" || kind == "/PersistentVolume") {
-    return "its volume is released, and its data may be deleted";
-  }
-  if (kind == "apps/StatefulSet" &&
-      manifest.text("spec.persistentVolumeClaimRetentionPolicy.whenDeleted") == "Delete") {
-    return "its volume claims are deleted with it";
   }
   if (kind == "/Namespace") {
     return "everything in it is deleted too";
   }
   if (kind == "apiextensions.k8s.io/CustomResourceDefinition") {
     return "every object of its kind is deleted too";
+  }
+  const auto volumes = removal::recorded_volumes(work, manifest);
+  if (!volumes.is_present()) {
+    return "any volume claims that it owns are deleted with it";
+  }
+  if (!volumes->empty()) {
+    return volumes->front() == manifest.ref(volumes->front().type)
+               ? "its volume is released, and its data may be deleted"
+               : "its volume claims are deleted with it";
   }
   return kind == "batch/Job" ? "a new copy runs the job again" : "";
 }
@@ -92,10 +95,11 @@ void OutageMembers::see_work(const ObjectRef& ref) {
 
 void OutageMembers::tell(OutageAction action, const Object& work) {
   for (const Object& manifest : read_work(work).manifests) {
-    m_timeline.add({.action = action,
-                    .cluster = cluster_of_work(work.ns()),
-                    .object = describe_manifest(manifest),
-                    .harm = action == OutageAction::deleted ? harm_of_deleting(manifest) : ""});
+    m_timeline.add(
+        {.action = action,
+         .cluster = cluster_of_work(work.ns()),
+         .object = describe_manifest(manifest),
+         .harm = action == OutageAction::deleted ? harm_of_deleting(work, manifest) : ""});
   }
 }
 
@@ -154,6 +158,10 @@ void OutageMembers::report_health(const ObjectRef& ref, const std::string& healt
   patch["status"]["conditions"].push_back({{"type", k_applied_condition},
                                            {"status", "True"},
                                            {"observedGeneration", work->meta().generation}});
+  if (const Json& owns = condition_in(work->json()["status"], removal::k_owns_volumes_condition);
+      !owns.is_null()) {
+    patch["status"]["conditions"].push_back(owns);
+  }
   patch["status"]["manifestStatuses"].push_back(StringMap{{"health", health}});
   static_cast<void>(m_hub.write({.verb = Verb::patch,
                                  .ref = ref,

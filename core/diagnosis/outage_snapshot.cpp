@@ -4,10 +4,13 @@
 #include <set>
 
 #include "core/api/kinds.hpp"
+#include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/execution/rule.hpp"
+#include "core/execution/work_draft.hpp"
 #include "core/placement/templates.hpp"
 #include "core/placement/unsupported.hpp"
+#include "core/removal/data.hpp"
 #include "core/runtime/query.hpp"
 #include "kubeio/text.hpp"
 
@@ -40,8 +43,9 @@ class SnapshotTaker {
       m_snapshot.fleet.push_back(read_cluster(cluster));
     }
     for (const ResourceType& type :
-         {kinds::k_namespace, kinds::k_work, kinds::k_override, kinds::k_cluster_override,
-          kinds::k_taint_policy, kinds::k_customization, kinds::k_interpreter_webhook}) {
+         {kinds::k_namespace, kinds::k_work, kinds::k_policy, kinds::k_cluster_policy,
+          kinds::k_override, kinds::k_cluster_override, kinds::k_taint_policy,
+          kinds::k_customization, kinds::k_interpreter_webhook}) {
       copy_all(type);
     }
     Objects bindings = copy_all(kinds::k_binding);
@@ -56,6 +60,7 @@ class SnapshotTaker {
       for (const Object& binding : bindings) {
         add_subject(read_binding(binding));
       }
+      detach_from_members();
     }
     return m_plan;
   }
@@ -83,6 +88,44 @@ class SnapshotTaker {
     return seen.is_present();
   }
 
+  /// The Work with what it owns on record, as our agent would report that.
+  Object with_volumes(const Object& work) {
+    const Cluster* member = find_cluster(m_snapshot.fleet, cluster_of_work(work.ns()));
+    if (member == nullptr || !member->is_ready() || !kubeio::contains(m_members, member->name)) {
+      return work;
+    }
+    const Objects manifests = read_work(work).manifests;
+    if (manifests.empty() || removal::is_built_in(manifests.front().text("apiVersion"))) {
+      return work;
+    }
+    const auto volumes =
+        removal::volumes_of(m_view, removal::way_into(m_view, *member, removal::Reach::optional),
+                            work, manifests.front());
+    const auto condition = volumes.is_present() ? removal::volumes_condition(
+                                                      manifests.front(), *volumes, m_snapshot.taken)
+                                                : std::nullopt;
+    Json json = work.json();
+    if (condition) {
+      set_condition(json["status"], *condition);
+    }
+    return Object(std::move(json));
+  }
+
+  /// A forecast has no members to look at, so the removal rule has to find all in the Works.
+  void detach_from_members() {
+    for (auto& [type, objects] : m_snapshot.objects) {
+      for (Object& object : objects) {
+        if (type == kinds::k_work) {
+          object = with_volumes(object);
+        } else if (type == kinds::k_cluster) {
+          Json json = object.json();
+          json["spec"].erase("secretRef");
+          object = Object(std::move(json));
+        }
+      }
+    }
+  }
+
   /// The definition of a custom kind tells whether it has a status.
   void copy_definition(const ResourceType& type) {
     if (type.group().find('.') == std::string::npos || !m_types.insert(resource_key(type)).second) {
@@ -97,8 +140,7 @@ class SnapshotTaker {
 
   void add_subject(const Binding& binding) {
     const TemplateRef& ref = binding.resource;
-    OutageSubject& subject =
-        m_snapshot.subjects[describe(ObjectRef{{.kind = ref.kind}, ref.ns, ref.name})];
+    OutageSubject& subject = m_snapshot.subjects[describe_template(ref)];
     subject.is_affected = std::any_of(m_members.begin(), m_members.end(), [&](const auto& name) {
       return kubeio::contains(k_bindings_by_cluster.keys(binding.object), name) ||
              m_view.get(k_hub, work_ref(name, ref.kind, ref.ns, ref.name), Keep::kind).is_present();

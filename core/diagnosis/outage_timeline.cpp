@@ -23,7 +23,8 @@ std::vector<std::string> taint_names(const Object& cluster) {
 
 bool is_evicted_from(const Binding& binding, const std::string& cluster) {
   return std::any_of(binding.evictions.begin(), binding.evictions.end(), [&](const auto& task) {
-    return task.cluster == cluster && task.reason != k_parent_reason;
+    return task.cluster == cluster && task.reason != k_parent_reason &&
+           task.reason != k_cancelled_reason;
   });
 }
 
@@ -110,8 +111,7 @@ void OutageTimeline::compare_placement(const Binding& before, const Binding& aft
 void OutageTimeline::see_binding(const Object& object) {
   const Binding before = read_binding(std::exchange(m_last[object.uid()], object));
   const Binding after = read_binding(object);
-  const TemplateRef& resource = after.resource;
-  const std::string name = describe(ObjectRef{{.kind = resource.kind}, resource.ns, resource.name});
+  const std::string name = describe_template(after.resource);
   compare_placement(before, after, name);
   if (const std::string reason = hold_reason(object);
       !reason.empty() && reason != hold_reason(before.object)) {

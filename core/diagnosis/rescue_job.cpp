@@ -4,6 +4,8 @@
 #include <set>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
+#include "core/operations/rescue/hold.hpp"
 #include "core/placement/situation.hpp"
 #include "kubeio/text.hpp"
 
@@ -16,10 +18,6 @@ constexpr Duration k_rescue_echo = 800ms;
 bool has_rescued(const RescueLedger& ledger) {
   return std::any_of(ledger.entries.begin(), ledger.entries.end(),
                      [](const auto& entry) { return entry.second.was_wanted; });
-}
-
-std::string rescue_line(const RescueRequest& request) {
-  return request.lines.own("rescue " + request.name);
 }
 
 /// A member that is not Ready deletes nothing, and neither does a Work that was never marked.
@@ -36,12 +34,16 @@ void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster
                  RescueLedger& ledger) {
   std::set<std::string> open;
   for (const RescueCase& one : cases) {
-    open.insert(one.object);
     RescueEntry& entry = ledger.entries.try_emplace(one.object, RescueEntry{one}).first->second;
+    if (one.verdict == RescueVerdict::held && entry.result != RescueResult::left) {
+      continue;
+    }
+    open.insert(one.object);
     if (entry.found.verdict != one.verdict) {
       entry.found = one;
     }
-    entry.was_wanted = entry.was_wanted || one.verdict == RescueVerdict::wanted;
+    entry.was_wanted =
+        entry.was_wanted || one.verdict == RescueVerdict::wanted || !one.plan.is_settled();
     entry.result =
         one.verdict == RescueVerdict::wanted ? RescueResult::unfinished : RescueResult::left;
   }
@@ -72,10 +74,24 @@ std::vector<Error> rescue_failures(View& view, const RescueRequest& request, con
         {.kind = has_rescued(ledger) ? ErrorKind::failed : ErrorKind::refused,
          .cluster = member.name,
          .cause = "a NoExecute taint would undo the rescue of " + kubeio::first_few(blocked),
-         .next = kubeio::join(untainting_commands(view, member, request.lines), "\n") + "\n" +
-                 rescue_line(request)});
+         .next = untainting_commands(view, member, "\n") + "\n" +
+                 hints::musterctl(request.options.only_drain
+                                      ? hints::Words{"drain", request.name, "--cancel"}
+                                      : hints::Words{"rescue", request.name})});
   }
   return errors;
+}
+
+/// One write for each object, since a dependency is written for its own case and for its parents'.
+Plan merge_rescue_plans(const std::vector<RescueCase>& cases) {
+  Plan plan;
+  for (const RescueCase& one : cases) {
+    plan.merge(one.plan);
+  }
+  std::set<std::string> written;
+  std::erase_if(plan.steps,
+                [&](const Step& step) { return !written.insert(describe(step.write.ref)).second; });
+  return plan;
 }
 
 Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledger) {
@@ -87,22 +103,22 @@ Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledge
   if (member == nullptr) {
     return Plan::failing({.cluster = request.name,
                           .cause = "the control plane has no Cluster of this name",
-                          .next = request.lines.own("get clusters")});
+                          .next = hints::musterctl({"get", "clusters"})});
   }
   if (member->object.is_terminating()) {
     return Plan::failing({.kind = ErrorKind::refused,
                           .cluster = request.name,
                           .cause = "it is being detached, so nothing is wanted there",
-                          .next = request.lines.own("doctor " + request.name)});
+                          .next = hints::musterctl({"doctor", request.name})});
   }
   const auto cases = rescue_cases(view, *fleet, *member, request.options);
   if (cases.is_unknown()) {
     return Plan().require(cases.unknown());
   }
   enter_cases(view, *cases, *member, ledger);
-  Plan plan;
-  for (const RescueCase& one : *cases) {
-    plan.merge(one.plan);
+  Plan plan = merge_rescue_plans(*cases);
+  if (plan.is_settled()) {
+    plan.merge(remove_replacements(view, *fleet, request.name));
   }
   if (!plan.is_settled()) {
     return plan;

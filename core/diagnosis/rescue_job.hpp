@@ -12,7 +12,6 @@ struct RescueRequest {
   std::string name;
   RescueOptions options;
   Duration wait{};
-  MendLines lines;
 };
 
 enum class RescueResult {

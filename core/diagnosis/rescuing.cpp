@@ -13,9 +13,11 @@
 #include "core/execution/fleet_works.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/rescue.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/cluster_taints.hpp"
 #include "core/lifecycle/drain_start.hpp"
 #include "core/lifecycle/tainting.hpp"
+#include "core/operations/rescue/hold.hpp"
 #include "core/placement/dependencies.hpp"
 #include "core/placement/edit.hpp"
 #include "core/placement/layout.hpp"
@@ -42,15 +44,14 @@ struct RescueSubject {
   }
 };
 
-std::string describe_template(const Binding& binding) {
-  const TemplateRef& resource = binding.resource;
-  return describe(ObjectRef{{.kind = resource.kind}, resource.ns, resource.name});
-}
-
 class RescueSurvey {
  public:
   RescueSurvey(View& view, const Fleet& fleet, const Cluster& member, const RescueOptions& options)
-      : m_view(view), m_fleet(fleet), m_member(member), m_options(options) {}
+      : m_view(view),
+        m_fleet(fleet),
+        m_member(member),
+        m_options(options),
+        m_assessor(rescue_assessor(view, fleet, member)) {}
 
   Observed<std::vector<RescueCase>> cases() {
     if (auto unknown = gather()) {
@@ -58,6 +59,9 @@ class RescueSurvey {
     }
     std::vector<RescueCase> all;
     for (const auto& [name, subject] : m_subjects) {
+      if (m_options.only_drain && !is_drained(subject)) {
+        continue;
+      }
       auto ruling = judge(subject);
       if (ruling.is_pending()) {
         return ruling.unknown();
@@ -79,11 +83,10 @@ class RescueSurvey {
     return work_ref(m_member.name, resource.kind, resource.ns, resource.name).name;
   }
 
-  [[nodiscard]] const EvictionTask* task_of(const Binding& binding) const {
-    const auto found =
-        std::find_if(binding.evictions.begin(), binding.evictions.end(),
-                     [&](const EvictionTask& task) { return task.cluster == m_member.name; });
-    return found == binding.evictions.end() ? nullptr : &*found;
+  [[nodiscard]] bool is_drained(const RescueSubject& subject) const {
+    const EvictionTask* task =
+        subject.binding ? subject.binding->eviction_from(m_member.name) : nullptr;
+    return task != nullptr && task->producer == drain_producer(m_member.name);
   }
 
   void add_subject(const Binding& binding) {
@@ -125,8 +128,8 @@ class RescueSurvey {
     for (const auto* bindings : {&local, &global}) {
       for (const Object& object : **bindings) {
         const Binding binding = read_binding(object);
-        const EvictionTask* task = task_of(binding);
-        if (task != nullptr && task->reason != k_parent_reason &&
+        const EvictionTask* task = binding.eviction_from(m_member.name);
+        if (task != nullptr && (task->reason != k_parent_reason || is_rescue_hold(*task)) &&
             find_target(binding.clusters, m_member.name) == nullptr) {
           add_subject(binding);
         }
@@ -192,11 +195,13 @@ class RescueSurvey {
     if (find_target(binding.clusters, m_member.name) != nullptr) {
       return Readmission{RescueVerdict::wanted, "its binding names " + m_member.name};
     }
-    return judge_readmission(m_view, m_fleet, m_member, binding, subject.record(), m_options);
+    return judge_readmission(m_view, m_fleet, m_member, binding, subject.record(), m_options,
+                             m_assessor);
   }
 
   /// Once the parent is back on the member, the dependency's record of it follows.
-  Observed<Readmission> judge_by_parent(const Binding& binding, std::size_t index) {
+  Observed<Readmission> judge_by_parent(const RescueSubject& subject, std::size_t index) {
+    const Binding& binding = *subject.binding;
     const Requirer& requirer = binding.required_by[index];
     const auto object =
         m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
@@ -213,30 +218,36 @@ class RescueSurvey {
     if (ruling.is_unknown()) {
       return ruling;
     }
-    Readmission result{ruling->verdict, describe_template(parent) + " depends on it"};
-    if (result.verdict != RescueVerdict::wanted) {
+    Readmission result{ruling->verdict, describe_template(parent.resource) + " depends on it"};
+    if (result.verdict != RescueVerdict::wanted || ruling->is_held) {
       result.reason += ", and " + ruling->reason;
     }
-    if (result.verdict == RescueVerdict::held &&
-        find_target(requirer.clusters, m_member.name) == nullptr) {
-      result = {RescueVerdict::unwanted, "Karmada keeps no dependency for a copy that is held"};
-    } else if (result.verdict == RescueVerdict::wanted && target == nullptr) {
+    if (ruling->is_held || result.verdict == RescueVerdict::held ||
+        result.verdict == RescueVerdict::replacing || result.verdict == RescueVerdict::replaced) {
+      // Karmada keeps no dependency for an old copy, so that takes a task of its own.
+      return subject.record()
+                 ? hold_or_release_dependency(m_view, m_member, binding, result, m_assessor)
+                 : Readmission();
+    }
+    result.gives_up_replacement = ruling->gives_up_replacement;
+    if (result.verdict == RescueVerdict::wanted && target == nullptr) {
       result.plan = Plan::waiting({.cluster = m_member.name,
-                                   .object = describe_template(binding),
-                                   .cause = "it follows " + describe_template(parent)});
+                                   .object = describe_template(binding.resource),
+                                   .cause = "it follows " + describe_template(parent.resource)});
     } else if (result.verdict == RescueVerdict::wanted &&
                find_target(requirer.clusters, m_member.name) == nullptr) {
       Json json = binding.object.json();
       json["spec"]["requiredBy"][index]["clusters"] = targets_json(parent.clusters);
       result.plan = save(binding.type(), binding.object, json, result.reason);
-    } else if (const EvictionTask* task = task_of(binding);
+    } else if (const EvictionTask* task = binding.eviction_from(m_member.name);
                result.verdict == RescueVerdict::wanted && task != nullptr &&
-               task->reason == k_pin_reason && is_abandoned_drain(*task, m_member)) {
+               is_dependency_task(*task) &&
+               (is_rescue_hold(*task) || is_abandoned_drain(*task, m_member))) {
       Layout layout = read_layout(binding);
       layout.forget_eviction(m_member.name);
       Json json = binding.object.json();
       write_layout(json, layout);
-      result.plan = save(binding.type(), binding.object, json, "the drain is called off");
+      result.plan = save(binding.type(), binding.object, json, "its parent is back on the member");
     }
     return result;
   }
@@ -250,13 +261,20 @@ class RescueSurvey {
       return best;
     }
     for (std::size_t i = 0; i < subject.binding->required_by.size(); ++i) {
-      auto ruling = judge_by_parent(*subject.binding, i);
+      auto ruling = judge_by_parent(subject, i);
       if (ruling.is_unknown()) {
         return ruling;
       }
-      if (ruling->verdict < best->verdict) {
+      // To be put back with one parent is better than to be held for another.
+      if (std::pair(ruling->verdict, ruling->is_held) < std::pair(best->verdict, best->is_held)) {
         best = ruling;
       }
+    }
+    // The parents have gone from the member, and the dependency's own task has outlived them.
+    const EvictionTask* task = subject.binding->eviction_from(m_member.name);
+    if (best->verdict == RescueVerdict::unwanted && subject.record() && task != nullptr &&
+        is_dependency_task(*task)) {
+      return hold_or_release_dependency(m_view, m_member, *subject.binding, *best, m_assessor);
     }
     return best;
   }
@@ -271,13 +289,12 @@ class RescueSurvey {
     }
     const auto& [work, stand_in] = subject.copies;
     const Object& stuck = work && work->is_terminating() ? *work : *stand_in;
-    return Plan::waiting(
-        {.cluster = m_member.name,
-         .object = describe(stuck.ref(kinds::k_work)),
-         .cause = "it cannot be made again while it has the finalizer " +
-                  kubeio::join(stuck.meta().finalizers, ", "),
-         .next = fmt::format("have its owner remove that, or: kubectl edit work -n {} {}",
-                             stuck.ns(), kubeio::shell_word(stuck.name()))});
+    return Plan::waiting({.cluster = m_member.name,
+                          .object = describe(stuck.ref(kinds::k_work)),
+                          .cause = "it cannot be made again while it has the finalizer " +
+                                   kubeio::join(stuck.meta().finalizers, ", "),
+                          .next = "have its owner remove that, or: " +
+                                  hints::kubectl(k_hub.cluster, "edit", stuck.ref(kinds::k_work))});
   }
 
   [[nodiscard]] RescueCase make_case(const RescueSubject& subject,
@@ -285,12 +302,15 @@ class RescueSurvey {
     RescueCase one{.work = subject.record(),
                    .verdict = ruling.verdict,
                    .reason = ruling.reason,
+                   .is_held = ruling.is_held,
+                   .gives_up_replacement = ruling.gives_up_replacement,
                    .plan = ruling.plan};
-    const EvictionTask* task = subject.binding ? task_of(*subject.binding) : nullptr;
+    const EvictionTask* task =
+        subject.binding ? subject.binding->eviction_from(m_member.name) : nullptr;
     one.is_suppressed =
         task != nullptr && task->suppress_deletion.value_or(false) && !subject.is_doomed();
     if (subject.binding) {
-      one.object = describe_template(*subject.binding);
+      one.object = describe_template(subject.binding->resource);
       one.binding = subject.binding->object.ref(subject.binding->type());
     } else {
       one.object = describe_manifest(subject.manifest());
@@ -302,8 +322,11 @@ class RescueSurvey {
     } else {
       one.danger = subject.copies.stand_in ? "its rescue is unfinished" : "an eviction is pending";
     }
-    if (one.verdict == RescueVerdict::wanted && one.plan.is_settled()) {
+    if ((one.verdict == RescueVerdict::wanted || one.is_held) && one.plan.is_settled()) {
       one.plan = remake_work(subject);
+    }
+    if (one.verdict == RescueVerdict::wanted && one.is_held && one.plan.is_settled()) {
+      one.verdict = RescueVerdict::held;
     }
     return one;
   }
@@ -314,6 +337,7 @@ class RescueSurvey {
   const Fleet& m_fleet;
   const Cluster& m_member;
   const RescueOptions& m_options;
+  removal::Assessor m_assessor;
   std::map<std::string, Copies> m_copies;           ///< Every Work on the member, by its name.
   std::map<std::string, RescueSubject> m_subjects;  ///< By the name of their Work.
 };
@@ -337,12 +361,11 @@ Observed<std::vector<RescueCase>> rescue_cases(View& view, const Fleet& fleet,
   return cases;
 }
 
-std::vector<std::string> untainting_commands(View& view, const Cluster& member,
-                                             const MendLines& commands) {
+Hint untainting_commands(View& view, const Cluster& member, const char* separator) {
   const auto policies = view.list(k_hub, {kinds::k_taint_policy}, Keep::current);
   std::vector<Taint> taints = member.taints;
   std::erase_if(taints, [](const Taint& taint) { return taint.effect != "NoExecute"; });
-  std::vector<std::string> lines;
+  Hint lines;
   for (const Object& policy : policies.is_present() ? *policies : Objects()) {
     if (std::any_of(taints.begin(), taints.end(),
                     [&](const Taint& taint) { return imposes_taint(policy, member, taint); })) {
@@ -350,17 +373,16 @@ std::vector<std::string> untainting_commands(View& view, const Cluster& member,
       excluded.push_back(member.name);
       Json patch;
       patch["spec"]["targetClusters"]["exclude"] = excluded;
-      lines.push_back(commands.kubectl(fmt::format("patch clustertaintpolicy {} --type merge -p {}",
-                                                   kubeio::shell_word(policy.name()),
-                                                   kubeio::shell_word(kubeio::to_text(patch)))));
+      lines += hints::kubectl(k_hub.cluster, {"patch", "clustertaintpolicy", policy.name(),
+                                              "--type", "merge", "-p", kubeio::to_text(patch)}) +
+               separator;
     }
   }
-  std::string untaint = "taint clusters " + kubeio::shell_word(member.name);
+  hints::Words untaint{"taint", "clusters", member.name};
   for (const Taint& taint : taints) {
-    untaint += " " + kubeio::shell_word(taint.key + ":NoExecute-");
+    untaint.emplace_back(taint.key + ":NoExecute-");
   }
-  lines.push_back(commands.own(untaint));
-  return lines;
+  return lines + hints::musterctl(std::move(untaint));
 }
 
 }  // namespace core

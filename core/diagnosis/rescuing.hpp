@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "core/diagnosis/finding.hpp"
 #include "core/placement/scheduler.hpp"
 #include "core/runtime/plan.hpp"
 #include "core/runtime/view.hpp"
@@ -19,7 +18,7 @@ enum class RescueVerdict {
   blocked,    ///< It is wanted, but a NoExecute taint would evict it again at once.
   unknown,    ///< Whether it is wanted cannot be told.
   held,       ///< Its eviction suppresses the deletion, so it is in no danger.
-  replacing,  ///< A replacement has started, and is not healthy.
+  replacing,  ///< A replacement has started, and is not healthy. `plan` keeps the old copy.
   replaced,   ///< A healthy replacement runs elsewhere.
   unwanted,   ///< Its template is gone, or its policy does not select the member.
 };
@@ -34,7 +33,10 @@ struct RescueCase {
   std::string reason;  ///< For the verdict.
   /// Its eviction suppresses the deletion. It may be wanted all the same, since it is frozen.
   bool is_suppressed = false;
-  /// If it is wanted: the writes that are possible now. It takes several rounds, so decide again
+  /// It stays under an eviction task, and the binding goes on placing the object elsewhere.
+  bool is_held = false;
+  bool gives_up_replacement = false;  ///< `plan` takes the object from another cluster.
+  /// The writes that are possible now. It takes several rounds, so decide again
   /// until the case has gone. Its notes say what may undo the rescue later.
   Plan plan;
 };
@@ -43,6 +45,7 @@ struct RescueOptions {
   /// Whether a replacement that is not healthy is given up while the member is still away. Once
   /// the member is Ready it always is.
   bool take_back = false;
+  bool only_drain = false;  ///< Looks only at what a drain of the member has evicted.
 };
 
 /// In the order of their Works' names. Never absent. A read that fails for one object alone makes
@@ -52,7 +55,6 @@ struct RescueOptions {
                                                              const RescueOptions& options = {});
 
 /// The commands that lift the member's NoExecute taints for good.
-[[nodiscard]] std::vector<std::string> untainting_commands(View& view, const Cluster& member,
-                                                           const MendLines& commands);
+[[nodiscard]] Hint untainting_commands(View& view, const Cluster& member, const char* separator);
 
 }  // namespace core

@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
+#include "core/controllers/placement/eviction_intent.hpp"
 #include "core/diagnosis/checks.hpp"
 #include "core/diagnosis/trail.hpp"
 #include "core/execution/marks.hpp"
@@ -83,6 +84,20 @@ TrailEviction read_eviction(const Binding& binding, const EvictionTask& task, Du
     eviction.outlook += "; it has no replacement";
   }
   return eviction;
+}
+
+/// What the removal rule says now. Whoever ends the task may not be running, or may not ask it.
+void add_verdict(View& view, const Binding& binding, const Cluster& cluster,
+                 TrailEviction& eviction) {
+  const removal::Intent intent = stored_intent(binding, cluster.name);
+  const auto verdict =
+      stored_assessor(view, cluster, {.reach = removal::Reach::optional}).judge(intent);
+  if (verdict.is_present() && intent.kind == removal::Intent::Kind::moves &&
+      eviction.outlook.find(verdict->why()) == std::string::npos) {
+    eviction.outlook +=
+        (verdict->allows() ? "; it may be removed now: " : "; it should stay for now: ") +
+        verdict->why();
+  }
 }
 
 void add_binding(const Binding& binding, const Demand& demand, const Cluster* cluster,
@@ -219,6 +234,9 @@ void trail_stops(View& view, const Object* binding_object, Duration eviction_tim
     stop.cluster = name;
     if (binding_object != nullptr) {
       add_binding(binding, demand, cluster, trail, eviction_timeout, stop);
+    }
+    if (stop.eviction && cluster != nullptr) {
+      add_verdict(view, binding, *cluster, *stop.eviction);
     }
     if (works.contains(name)) {
       add_work(works.at(name), cluster, trail, stop);

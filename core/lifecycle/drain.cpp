@@ -8,11 +8,12 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
-#include "core/lifecycle/drain_health.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/drain_move.hpp"
 #include "core/lifecycle/leases.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "core/lifecycle/tainting.hpp"
+#include "core/placement/dependencies.hpp"
 #include "core/placement/situation.hpp"
 #include "kubeio/text.hpp"
 
@@ -28,7 +29,6 @@ using MoveState = DrainMove::State;
 struct DrainScene {
   Fleet fleet;
   Objects bindings;
-  std::vector<DrainTenant> tenants;
   Objects works;  ///< The member's.
 };
 
@@ -47,87 +47,41 @@ Observed<DrainScene> read_drain_scene(View& view, const std::string& name) {
   }
   DrainScene scene{.fleet = *fleet, .bindings = *namespaced, .works = *works};
   scene.bindings.insert(scene.bindings.end(), cluster_wide->begin(), cluster_wide->end());
-  const auto tenants = read_drain_tenants(view, scene.bindings, name);
-  if (tenants.is_unknown()) {
-    return tenants.unknown();
-  }
-  scene.tenants = *tenants;
   return scene;
 }
 
-/// Decides for every tenant, and for each only after those that need it.
-class DrainRound {
- public:
-  DrainRound(View& view, const DrainRequest& request, const DrainScene& scene)
-      : m_view(view), m_request(request), m_scene(scene) {
-    for (std::size_t i = 0; i < scene.tenants.size(); ++i) {
-      decide(i);
-    }
-  }
-
-  [[nodiscard]] const DrainMove& move_of(std::size_t tenant) const {
-    return m_turns.at(tenant).move;
-  }
-
-  /// At most one write for each binding.
-  [[nodiscard]] Plan writes() const {
-    std::map<std::size_t, Plan> plans;
-    for (const auto& [index, turn] : m_turns) {
-      bool is_pinned = true;
-      for (const std::size_t dependent : m_scene.tenants[index].dependents) {
-        Plan pin =
-            pin_dependency(m_view, m_request, m_scene.tenants[dependent].binding, turn.leaving);
-        if (!pin.steps.empty()) {
-          is_pinned = false;
-          plans[dependent] = std::move(pin);
-        }
-      }
-      if (is_pinned) {
-        plans.try_emplace(index, turn.plan);
+/// At most one write for each binding.
+Plan drain_writes(View& view, const DrainRequest& request, const DrainItems& items,
+                  const std::map<std::string, DrainTurn>& turns) {
+  std::map<std::string, Plan> plans;
+  for (const auto& [uid, turn] : turns) {
+    const auto dependents =
+        turn.leaving.empty() ? Objects() : dependents_of(view, items.at(uid).binding().object);
+    bool is_pinned = dependents.is_present();
+    for (const Object& dependent : is_pinned ? *dependents : Objects()) {
+      Plan pin = pin_dependency(view, request, read_binding(dependent), turn.leaving);
+      if (!pin.steps.empty()) {
+        is_pinned = false;
+        plans[dependent.uid()] = std::move(pin);
       }
     }
-    Plan all;
-    for (auto& [index, plan] : plans) {
-      all.merge(std::move(plan));
+    if (is_pinned) {
+      plans.try_emplace(uid, turn.plan);
     }
-    return all;
   }
-
- private:
-  // NOLINTNEXTLINE(misc-no-recursion): it visits each tenant once.
-  void decide(std::size_t index) {
-    if (!m_begun.insert(index).second) {
-      return;
-    }
-    const DrainTenant& tenant = m_scene.tenants[index];
-    DrainNeeders needers;
-    for (const std::size_t needer : tenant.needers) {
-      decide(needer);
-      // Of two that need each other, one has to go first.
-      const auto turn = m_turns.find(needer);
-      if (turn != m_turns.end() && turn->second.move.state != MoveState::moved) {
-        (turn->second.move.state == MoveState::moving ? needers.moving : needers.staying)
-            .push_back(turn->second.move.object);
-      }
-    }
-    DrainTurn turn = take_drain_turn(m_view, m_request, m_scene.fleet, tenant, needers);
-    turn.move.object = describe_tenant(tenant.binding);
-    m_turns[index] = std::move(turn);
+  Plan all;
+  for (auto& [uid, plan] : plans) {
+    all.merge(std::move(plan));
   }
+  return all;
+}
 
-  View& m_view;
-  const DrainRequest& m_request;
-  const DrainScene& m_scene;
-  std::set<std::size_t> m_begun;
-  std::map<std::size_t, DrainTurn> m_turns;
-};
-
-/// Adds the Works that a binding has made, and that no tenant accounts for.
+/// Adds the Works that a binding has made, and that no item accounts for.
 void add_departing_works(DrainLedger& moves, const DrainScene& scene, const std::string& name) {
-  std::map<std::string, std::string> uids;
+  std::map<std::string, Object> bindings;
   for (const Object& binding : scene.bindings) {
-    uids[binding.label(k_binding_id_label) + binding.label(k_cluster_binding_id_label)] =
-        binding.uid();
+    bindings[binding.label(k_binding_id_label) + binding.label(k_cluster_binding_id_label)] =
+        binding;
   }
   for (const Object& object : scene.works) {
     const auto id = object.label(k_binding_id_label) + object.label(k_cluster_binding_id_label);
@@ -137,8 +91,15 @@ void add_departing_works(DrainLedger& moves, const DrainScene& scene, const std:
     }
     DrainMove move{.object = describe_manifest(work.manifests.front()),
                    .reason = "its old copy is being removed",
-                   .next = "musterctl doctor " + name};
-    if (!uids.contains(id) && !object.is_terminating()) {
+                   .next = hints::musterctl({"doctor", name})};
+    const auto binding = bindings.find(id);
+    const bool is_bound = binding != bindings.end();
+    if (is_bound && !object.is_terminating() &&
+        read_binding(binding->second).is_dispatch_suspended(name)) {
+      move.state = MoveState::stays;
+      move.reason = "dispatching to " + name + " is suspended";
+      move.next = "resume the dispatching in its policy, and run again";
+    } else if (!is_bound && !object.is_terminating()) {
       move.state = MoveState::stays;
       move.reason = "its Work has no binding, so nothing says where it may go";
     } else if (!are_ready(scene.fleet, {name})) {
@@ -146,30 +107,30 @@ void add_departing_works(DrainLedger& moves, const DrainScene& scene, const std:
       move.reason = fmt::format("its old copy cannot be removed while {} is not Ready", name);
       move.next = "run again when it is back, or detach it with --force";
     }
-    moves.try_emplace(uids.contains(id) ? uids[id] : object.uid(), std::move(move));
+    moves.try_emplace(is_bound ? binding->second.uid() : object.uid(), std::move(move));
   }
 }
 
 /// Under `Directly` the old copy and its task are gone before the new copy has started.
 void add_restarting(View& view, DrainLedger& moves, const DrainLedger& ledger,
-                    const DrainScene& scene) {
+                    const DrainScene& scene, const std::string& name) {
   for (const Object& object : scene.bindings) {
     const auto known = ledger.find(object.uid());
-    if (known == ledger.end() ||
+    if (known == ledger.end() || moves.contains(object.uid()) ||
         read_purge_mode(object.text("spec.failover.cluster.purgeMode")) != PurgeMode::directly) {
       continue;
     }
     const Binding binding = read_binding(object);
+    removal::Move move;
     for (const Target& target : binding.clusters) {
-      const Cluster* cluster = find_cluster(scene.fleet, target.name);
-      const auto health =
-          cluster != nullptr ? replacement_health(view, binding, *cluster) : Absent();
-      if (!health.is_present() || health->state == ReplacementHealth::State::unmade ||
-          health->state == ReplacementHealth::State::ailing) {
-        moves.try_emplace(object.uid(), DrainMove{.object = known->second.object,
-                                                  .reason = "its old copy has gone, and that on " +
-                                                            target.name + " is not healthy"});
-      }
+      move.replacements.push_back(target.name);
+    }
+    const auto health =
+        removal::judge_replacement(view, binding, name, move, {.assumes_health = true});
+    if (health.is_unknown() || !health->allows()) {
+      const std::string& state = health.is_unknown() ? health.unknown().error.cause : health->why();
+      moves.try_emplace(object.uid(), DrainMove{.object = known->second.object,
+                                                .reason = "its old copy has gone, and " + state});
     }
   }
 }
@@ -192,31 +153,41 @@ void update_drain_ledger(DrainLedger& ledger, DrainLedger moves, const DrainScen
   ledger = std::move(moves);
 }
 
+Plan await_unless_denied(const Unknown& unknown) {
+  return kubeio::is_denied(unknown.error) ? Plan().require(unknown) : Plan::awaiting(unknown);
+}
+
 /// The writes that are possible now. What is waited for is in the ledger.
 Plan advance_drain(View& view, const DrainRequest& request, DrainLedger& ledger) {
   const auto scene = read_drain_scene(view, request.name);
   if (scene.is_unknown()) {
-    return kubeio::is_denied(scene.unknown().error) ? Plan().require(scene.unknown())
-                                                    : Plan::awaiting(scene.unknown());
+    return await_unless_denied(scene.unknown());
   }
   const Cluster* cluster = find_cluster(scene->fleet, request.name);
   if (cluster == nullptr || cluster->object.is_terminating() || !is_cordoned(*cluster)) {
-    return Plan::failing({.cluster = request.name,
-                          .cause = "someone has uncordoned or detached it meanwhile",
-                          .next = "look at it, and run again: musterctl get clusters"});
+    return Plan::failing(
+        {.cluster = request.name,
+         .cause = "someone has uncordoned or detached it meanwhile",
+         .next = "look at it, and run again: " + hints::musterctl({"get", "clusters"})});
   }
-  const DrainRound round(view, request, *scene);
+  const auto items = read_drain_items(view, request, scene->fleet, scene->bindings);
+  if (items.is_unknown()) {
+    return await_unless_denied(items.unknown());
+  }
+  DrainAssessors assessors(view, request, *items);
+  std::map<std::string, DrainTurn> turns;
   DrainLedger moves;
-  for (std::size_t i = 0; i < scene->tenants.size(); ++i) {
-    moves[scene->tenants[i].binding.object.uid()] = round.move_of(i);
+  for (const auto& [uid, item] : *items) {
+    turns[uid] = take_drain_turn(view, request, *cluster, *items, item, assessors);
+    moves[uid] = turns[uid].move;
   }
-  if (!request.foresees) {
+  if (!request.dry_run) {
     add_departing_works(moves, *scene, request.name);
-    add_restarting(view, moves, ledger, *scene);
+    add_restarting(view, moves, ledger, *scene, request.name);
   }
   update_drain_ledger(ledger, std::move(moves), *scene, request.name);
-  // A tenant that is only unread counts as moving, which may not be the truth.
-  return view.has_unanswered() ? Plan() : round.writes();
+  // An item that is only unread counts as moving, which may not be the truth.
+  return view.has_unanswered() ? Plan() : drain_writes(view, request, *items, turns);
 }
 
 Plan await_drain(View& view, const DrainRequest& request, DrainLedger& ledger) {
@@ -228,12 +199,12 @@ Plan await_drain(View& view, const DrainRequest& request, DrainLedger& ledger) {
     return plan;
   }
   for (const auto& [key, move] : ledger) {
-    if (move.state == MoveState::moving && !request.foresees) {
+    if (move.state == MoveState::moving && !request.dry_run) {
       plan.waits.push_back({.cluster = request.name,
                             .object = move.object,
                             .cause = move.reason,
                             .next = move.next});
-    } else if (move.state == MoveState::stays && !request.foresees) {
+    } else if (move.state == MoveState::stays && !request.dry_run) {
       plan.notes.push_back(
           {Note::Kind::warning, request.name, move.object, "it will stay: " + move.reason});
     }
@@ -245,7 +216,8 @@ Plan await_drain(View& view, const DrainRequest& request, DrainLedger& ledger) {
   return plan;
 }
 
-Plan check_drain(View& view, const std::string& name) {
+Plan check_drain(View& view, const DrainRequest& request) {
+  const std::string& name = request.name;
   Plan plan;
   const auto cluster = named_cluster(view, plan, name);
   if (!cluster) {
@@ -255,7 +227,7 @@ Plan check_drain(View& view, const std::string& name) {
     return Plan::failing({.kind = ErrorKind::refused,
                           .cluster = name,
                           .cause = "it is being detached, so it is too late to drain it",
-                          .next = "musterctl doctor " + name});
+                          .next = hints::musterctl({"doctor", name})});
   }
   check_permissions(view, plan, k_hub,
                     {{"patch", {kinds::k_cluster, "", name}},
@@ -263,26 +235,33 @@ Plan check_drain(View& view, const std::string& name) {
                      {"patch", {kinds::k_cluster_binding}}});
   if (const auto scene = read_drain_scene(view, name); scene.is_unknown()) {
     plan.require(scene.unknown());
+  } else if (const auto items = read_drain_items(view, request, scene->fleet, scene->bindings);
+             items.is_unknown()) {
+    plan.require(items.unknown());
   }
   return plan;
 }
 
 }  // namespace
 
+Stage check_drain_stage(const DrainRequest& request) {
+  return {.title = "Checking " + request.name,
+          .decide = [request](View& view) { return check_drain(view, request); },
+          .limit = k_drain_patience};
+}
+
 Job drain_job(const DrainRequest& request, DrainLedger& ledger) {
   const std::string& name = request.name;
   return {
       name,
-      {{.title = "Checking " + name,
-        .decide = [name](View& view) { return check_drain(view, name); },
-        .limit = k_drain_patience},
+      {check_drain_stage(request),
        cordon_stage(name, true),
        {.title = "Starting the moves",
         .decide = [request, &ledger](View& view) { return advance_drain(view, request, ledger); },
         .limit = std::max(request.wait, k_drain_patience)},
        {.title = "Moving workloads off " + name,
         .decide = [request, &ledger](View& view) { return await_drain(view, request, ledger); },
-        .limit = request.foresees ? k_drain_patience : request.wait,
+        .limit = request.dry_run ? k_drain_patience : request.wait,
         .least = 1s}}};
 }
 

@@ -18,7 +18,7 @@ struct DrainRequest {
   bool assumes_health = false;   ///< Of an applied copy whose health no rule can tell.
   /// For a copy in memory, where no controller acts: a copy that is yet to be made counts as
   /// healthy, and nothing is waited for.
-  bool foresees = false;
+  bool dry_run = false;
 };
 
 /// What has become of one template's copy.
@@ -27,7 +27,8 @@ struct DrainMove {
     moved,
     moving,
     stays,
-    follows,  ///< It stays only because something that needs it does.
+    follows,   ///< It stays only because something that needs it does.
+    finished,  ///< A Job that has finished. It stays, and does not count against the drain.
   };
 
   State state = State::moving;
@@ -39,6 +40,9 @@ struct DrainMove {
 
 /// By binding, or by Work where there is no binding.
 using DrainLedger = std::map<std::string, DrainMove>;
+
+/// Checks the member and the permissions, and writes nothing.
+[[nodiscard]] Stage check_drain_stage(const DrainRequest& request);
 
 /// Cordons the member, and moves what can be moved. The job succeeds once nothing is moving; what
 /// stays is in the ledger, which it keeps up to date and which must outlive it.

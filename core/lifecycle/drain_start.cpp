@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/lifecycle/drain_tenants.hpp"
 #include "core/lifecycle/tainting.hpp"
 #include "core/placement/unsupported.hpp"
 #include "kubeio/text.hpp"
@@ -40,6 +39,14 @@ std::ptrdiff_t affinity_rank(const Placement& placement, const std::string& name
 }
 
 }  // namespace
+
+std::string drain_producer(const std::string& cluster) {
+  return "musterctl drain " + cluster;
+}
+
+bool concerns_drain(const EvictionTask& task, const std::string& cluster) {
+  return task.cluster == cluster || task.producer == drain_producer(cluster);
+}
 
 bool is_abandoned_drain(const EvictionTask& task, const Cluster& member) {
   return task.producer == drain_producer(member.name) && !is_cordoned(member);

@@ -10,11 +10,11 @@
 namespace core {
 
 inline constexpr const char* k_drained_reason = "Drained";
-/// On a dependency: what needs it is being drained.
-inline constexpr const char* k_pin_reason = "DrainDependency";
-/// In an eviction task: the names of the targets that the binding had.
-inline constexpr const char* k_clusters_before_field = "clustersBeforeFailover";
 
+/// The `producer` of the tasks that a drain of this cluster writes.
+[[nodiscard]] std::string drain_producer(const std::string& cluster);
+/// Whether the task is from the cluster, or its drain has moved the workload off another too.
+[[nodiscard]] bool concerns_drain(const EvictionTask& task, const std::string& cluster);
 /// Whether the task is a drain's, and the member has been uncordoned since.
 [[nodiscard]] bool is_abandoned_drain(const EvictionTask& task, const Cluster& member);
 

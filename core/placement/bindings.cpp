@@ -1,6 +1,7 @@
 #include "core/placement/bindings.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include <fmt/core.h>
 
@@ -78,14 +79,18 @@ std::string why_it_leaves(const Situation& situation, const Schedule& result,
 }
 
 /// Where it is not ours to schedule, a binding still lets go of a cluster that is being deleted.
+/// The same goes for a Job that the scheduler's answer would start again or cut short.
 Schedule schedule_of(const Situation& situation) {
   if (situation.is_scheduled_here) {
-    return schedule(situation.demand, situation.fleet, situation.settings.guards);
+    Schedule result = schedule(situation.demand, situation.fleet, situation.settings.guards);
+    if (!objection_to_move(situation.job, situation.demand, result.targets)) {
+      return result;
+    }
   }
   Schedule result{.targets = situation.layout.targets, .affinity = situation.layout.affinity};
   std::erase_if(result.targets, [&](const Target& target) {
     const Cluster* cluster = find_cluster(situation.fleet, target.name);
-    return cluster != nullptr && cluster->object.is_terminating();
+    return cluster != nullptr ? cluster->object.is_terminating() : situation.is_scheduled_here;
   });
   return result;
 }
@@ -187,20 +192,6 @@ void report_holds(const Situation& situation, const std::vector<Hold>& holds, Js
   const std::int64_t generation = situation.binding.object.meta().generation;
   set_condition(status, {k_held_condition, "True", holds.front().reason,
                          kubeio::join(messages, "; "), situation.now, generation});
-
-  // A cluster that was healthy with its old share has yet to be with its new one. Health that is
-  // withdrawn in this write can only be reported again for the binding as it now is.
-  const bool is_new = old["observedGeneration"] != generation;
-  if (is_new && situation.binding.replicas > 0 && !situation.binding.evictions.empty() &&
-      at(status, "aggregatedStatus").is_array()) {
-    for (Json& report : status["aggregatedStatus"]) {
-      if (text_at(report, "health") == "Healthy" &&
-          find_target(situation.layout.targets, text_at(report, "clusterName")) != nullptr) {
-        report["health"] = "Unknown";
-        report["appliedMessage"] = k_regathering;
-      }
-    }
-  }
 }
 
 Plan report(View& view, const Situation& situation, const Schedule& result,
@@ -234,7 +225,7 @@ Plan place(View& view, const Binding& binding, const Settings& settings) {
       (!kubeio::has(binding.object.json(), "spec.placement") && binding.clusters.empty())) {
     return {};
   }
-  if (!binding.object.annotation(k_pending_annotation).empty()) {
+  if (has_pending_status(binding)) {
     return deliver_pending_status(binding);
   }
   const auto fleet = read_fleet_for(view, binding);
@@ -251,7 +242,10 @@ Plan place(View& view, const Binding& binding, const Settings& settings) {
   }
   Plan plan;
   std::vector<Hold> holds;
-  for (const auto rule : {judge_evictions, rescue_copies, start_evictions}) {
+  using RuleOfFailover = std::function<Ruling(const Situation&)>;
+  const RuleOfFailover judge = [&](const Situation& one) { return judge_evictions(view, one); };
+  for (const RuleOfFailover& rule :
+       {judge, RuleOfFailover(rescue_copies), RuleOfFailover(start_evictions)}) {
     const Ruling ruling = rule(*situation);
     if (ruling.next) {
       return carry_out(view, *situation, ruling, binding.object.json());
@@ -260,6 +254,9 @@ Plan place(View& view, const Binding& binding, const Settings& settings) {
     if (ruling.revisit) {
       plan.revisit_at(view.now() + (*ruling.revisit - situation->now));
     }
+    if (ruling.unanswered) {
+      plan.await(*ruling.unanswered);
+    }
     if (!situation->is_scheduled_here) {
       break;
     }
@@ -267,7 +264,8 @@ Plan place(View& view, const Binding& binding, const Settings& settings) {
   if (!result.succeeded() || !holds.empty()) {
     follow_load(view);
   }
-  return plan.merge(report(view, *situation, result, holds));
+  // What is held is not known yet, so the last report on that stands.
+  return plan.waits.empty() ? plan.merge(report(view, *situation, result, holds)) : plan;
 }
 
 /// A claim outlives the selector that made it, so a claimed kind is followed for its own sake.
@@ -287,6 +285,10 @@ void set_pending_affinity(Json& binding, const std::string& affinity) {
   Json pending = annotation_json(Object(binding), k_pending_annotation);
   pending[k_affinity_field] = affinity;
   set_annotation_json(binding, k_pending_annotation, pending);
+}
+
+bool has_pending_status(const Binding& binding) {
+  return !binding.object.annotation(k_pending_annotation).empty();
 }
 
 Plan decide_binding(View& view, const ObjectRef& ref, const Settings& settings) {

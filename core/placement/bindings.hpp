@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/api/binding.hpp"
 #include "core/api/settings.hpp"
 #include "core/runtime/plan.hpp"
 #include "core/runtime/view.hpp"
@@ -13,5 +14,7 @@ namespace core {
 /// Makes a change of the ordered affinity part of a write to the binding's spec. The core then
 /// moves it to the status.
 void set_pending_affinity(Json& binding, const std::string& affinity);
+/// Whether the core has yet to move something to the status.
+[[nodiscard]] bool has_pending_status(const Binding& binding);
 
 }  // namespace core

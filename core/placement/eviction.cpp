@@ -71,7 +71,8 @@ Tasks due_tasks(const Situation& situation, Layout& layout, Ruling& ruling) {
   layout.unhealthy_since.clear();
   for (const Target& target : layout.targets) {
     const Cluster* cluster = find_cluster(situation.fleet, target.name);
-    if (cluster == nullptr) {
+    if (cluster == nullptr || situation.job.is_finished ||
+        kubeio::contains(situation.job.finished_on, target.name)) {
       continue;
     }
     std::optional<Time> gives_up;
@@ -94,7 +95,7 @@ Tasks due_tasks(const Situation& situation, Layout& layout, Ruling& ruling) {
 
 void add_eviction(const Situation& situation, EvictionTask task, Ruling& ruling) {
   const Guards& guards = situation.settings.guards;
-  if (situation.holds_data && task.purge_mode == PurgeMode::directly) {
+  if (situation.is_data && task.purge_mode == PurgeMode::directly) {
     task.purge_mode = PurgeMode::gracefully;
   }
   const bool is_directly = task.purge_mode == PurgeMode::directly;
@@ -124,6 +125,9 @@ bool try_evicting(const Situation& situation, const Tasks& attempt, const Tasks&
   const auto takers = replacements(demand, demand.current, result.targets);
   if (guards.needs_destination &&
       (!result.succeeded() || takers.empty() || !are_ready(situation.fleet, takers))) {
+    return false;
+  }
+  if (objection_to_move(situation.job, demand, result.targets)) {
     return false;
   }
   ruling.next = situation.layout;

@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "core/controllers/placement/job_moves.hpp"
 #include "core/placement/layout.hpp"
 #include "core/placement/scheduler.hpp"
 #include "core/runtime/events.hpp"
 
-// When a workload leaves a cluster that has failed it, and when its old copy goes. All pure.
+// When a workload leaves a cluster that has failed it, and when its old copy goes.
 namespace core {
 
 /// A Work of the binding.
@@ -28,10 +29,10 @@ struct Situation {
   Demand demand;
   Time now;                       ///< By the control plane's clock.
   bool is_scheduled_here = true;  ///< It has a claim, and its scheduling is not suspended.
-  bool holds_data = false;        ///< Deleting a copy deletes a volume, and nobody has opted in.
-  /// The reported health is known to be of the replica counts that the binding now has.
-  bool is_health_current = true;
-  /// Every Work while there is an eviction, and otherwise those that are terminating.
+  /// A claim, a volume, a Namespace or a CRD, whose old copy no failover may delete.
+  bool is_data = false;
+  JobState job;
+  /// Every Work while there is an eviction or one is terminating, and otherwise none.
   std::vector<Copy> copies;
   /// Clusters where a volume that it depends on has yet to be told to stay.
   std::vector<std::string> exposed_volumes;
@@ -48,6 +49,7 @@ struct Ruling {
   std::vector<Event> events;   ///< The reasons for the change.
   std::vector<Hold> holds;
   std::optional<Time> revisit;
+  std::optional<Unknown> unanswered;  ///< A read that the ruling waits for.
 
   void revisit_at(Time time) { revisit = std::min(revisit.value_or(time), time); }
 };
@@ -61,7 +63,7 @@ struct Ruling {
 /// Evicts from the clusters whose taints, or whose copy's health, have outlasted their toleration.
 [[nodiscard]] Ruling start_evictions(const Situation& situation);
 /// Adopts, completes, cancels or holds each eviction that is under way.
-[[nodiscard]] Ruling judge_evictions(const Situation& situation);
+[[nodiscard]] Ruling judge_evictions(View& view, const Situation& situation);
 /// Puts an unready cluster back where its Work is terminating and nothing has replaced it.
 [[nodiscard]] Ruling rescue_copies(const Situation& situation);
 

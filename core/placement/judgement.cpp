@@ -2,56 +2,63 @@
 
 #include <fmt/core.h>
 
+#include "core/controllers/placement/eviction_intent.hpp"
+#include "core/execution/pod_spec.hpp"
 #include "core/placement/failover.hpp"
 #include "core/placement/restoration.hpp"
+#include "core/removal/requested.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
 namespace {
 
+constexpr Duration k_usual_removal = 10s;
+
 /// One eviction that is under way, from a cluster that still exists.
 class Case {
  public:
-  Case(const Situation& situation, const Eviction& eviction, const Cluster& cluster)
-      : m_situation(situation),
+  Case(View& view, const Situation& situation, const Eviction& eviction, const Cluster& cluster)
+      : m_view(view),
+        m_situation(situation),
         m_guards(situation.settings.guards),
         m_eviction(eviction),
         m_task(eviction.task),
-        m_cluster(cluster) {}
+        m_cluster(cluster),
+        m_intent(stored_intent(situation.binding, cluster.name)) {}
 
   [[nodiscard]] Ruling judge() const {
-    if (m_task.suppress_deletion == false) {
-      return end("its task no longer suppresses the deletion");
+    if (const auto confirmed = removal::judge_confirmed(m_task); confirmed.allows()) {
+      return end(confirmed);
     }
     if (follows_karmada(m_guards)) {
       return judge_as_karmada();
     }
+    if (m_task.reason == k_volume_reason || m_task.reason == k_cancelled_reason) {
+      return finish(m_intent);
+    }
     if (m_task.purge_mode == PurgeMode::never || (is_suppressed() && !m_eviction.before)) {
-      return judge_kept();
+      return hold("DeletionSuppressed", "its task suppresses the deletion");
     }
     if (!m_eviction.before) {
       return adopt();
     }
     const bool is_directly = m_task.purge_mode == PurgeMode::directly;
     if (is_directly && !is_suppressed() && find_copy(m_task.cluster) == nullptr) {
-      return end("its Work has gone");
+      Ruling ruling{.next = m_situation.layout, .events = {removal_event("its Work has gone")}};
+      ruling.next->forget_eviction(m_task.cluster);
+      return ruling;
     }
-    auto takers = replacements(m_situation.demand, *m_eviction.before, m_situation.layout.targets);
-    if (takers.empty() && m_guards.needs_destination) {
+    const removal::Move& move = m_intent.move;
+    if ((move.replacements.empty() || move.needs_only_one) && m_guards.needs_destination) {
       if (auto ruling = cancel("no replacement fits")) {
         return *ruling;
       }
       // The policy wants it elsewhere, or nowhere.
       if (m_situation.layout.targets.empty()) {
-        return finish("it is no longer wanted there");
+        return finish({removal::Intent::Kind::unwanted, m_situation.binding});
       }
     }
-    if (takers.empty()) {
-      for (const Target& target : m_situation.layout.targets) {
-        takers.push_back(target.name);
-      }
-    }
-    return is_directly ? break_then_make(takers) : make_then_break(takers);
+    return is_directly ? break_then_make() : make_then_break();
   }
 
  private:
@@ -94,45 +101,112 @@ class Case {
     return {.next = layout};
   }
 
-  [[nodiscard]] Event removal(const std::string& why) const {
+  [[nodiscard]] Event removal_event(const std::string& why) const {
     return {"Evicted", fmt::format("the old copy on {} goes: {}", m_task.cluster, why)};
   }
 
-  [[nodiscard]] Ruling end(const std::string& why) const {
-    Ruling ruling{.next = m_situation.layout, .events = {removal(why)}};
-    ruling.next->forget_eviction(m_task.cluster);
+  [[nodiscard]] Ruling end(const removal::Verdict& verdict) const {
+    Ruling ruling{.next = m_situation.layout, .events = {removal_event(verdict.why())}};
+    ruling.next->end_eviction(m_task.cluster, verdict);
     return ruling;
   }
 
-  [[nodiscard]] std::optional<Ruling> cancel(const char* why) const {
-    const auto layout = restored(m_situation, m_eviction);
-    if (!layout) {
+  [[nodiscard]] std::optional<Ruling> cancel(const std::string& why) const {
+    const auto proposal = restored(m_situation, m_eviction);
+    if (!proposal) {
       return std::nullopt;
     }
+    const auto layout = keep_replacements(m_view, m_situation, *proposal);
+    if (layout.is_unknown()) {
+      return Ruling{.unanswered = layout.unknown()};
+    }
     return Ruling{
-        .next = layout,
+        .next = *layout,
         .events = {{"EvictionCancelled", fmt::format("it stays on {}: {}", m_task.cluster, why)}}};
   }
 
-  /// Lets the old copy go, as soon as that is safe.
-  [[nodiscard]] Ruling finish(const std::string& why) const {
+  /// Nothing if the cluster has not recovered, or the rest of the application has left it.
+  [[nodiscard]] std::optional<Ruling> cancel_if_recovered(const std::string& why) const {
+    if (!has_recovered()) {
+      return std::nullopt;
+    }
+    const auto has_left = m_guards.keeps_applications_whole
+                              ? removal::has_front_left(m_view, m_intent, m_task.cluster,
+                                                        m_task.created.value_or(m_situation.now))
+                              : false;
+    if (has_left.is_unknown()) {
+      return Ruling{.unanswered = has_left.unknown()};
+    }
+    return *has_left ? std::nullopt : cancel("it has recovered, and " + why);
+  }
+
+  [[nodiscard]] removal::Assessor assessor() const {
+    return stored_assessor(m_view, m_cluster, {.guards = m_guards});
+  }
+
+  [[nodiscard]] Ruling hold_for(const removal::Verdict& verdict) const {
+    using removal::Reason;
+    switch (verdict.reason()) {
+      case Reason::volumes:
+      case Reason::contents:
+        return hold(k_volume_reason, verdict.why() + ", and there is no opt-in");
+      case Reason::unchecked:
+        return hold("Unchecked", verdict.why());
+      case Reason::needed:
+        return hold("StillNeeded", verdict.why());
+      case Reason::awaiting_front: {
+        // That usually takes a moment, which is worth no condition and no Event.
+        const Duration left = m_view.since("it goes last") + k_usual_removal - m_view.now();
+        return left > 0s ? Ruling{.revisit = m_situation.now + left}
+                         : hold("StillNeeded", verdict.why());
+      }
+      default:
+        break;
+    }
+    if (m_situation.now >= deadline()) {
+      return hold("Stuck", "the eviction has timed out, and " + verdict.why());
+    }
+    Ruling ruling = hold("AwaitingReplacement", verdict.why());
+    ruling.revisit = deadline();
+    return ruling;
+  }
+
+  /// Lets the old copy go, as soon as the removal rule allows.
+  [[nodiscard]] Ruling finish(const removal::Intent& intent) const {
     if (is_away()) {
-      return hold("ClusterUnready", "it goes when that cluster is back");
+      return m_task.reason == k_volume_reason
+                 ? hold(k_volume_reason, "failover deletes no volume without an opt-in")
+                 : hold("ClusterUnready", "it is judged when that cluster is back");
     }
     if (is_paused()) {
       return hold("TooManyUnready", "too many clusters are unready");
     }
-    if (m_situation.holds_data) {
+    const auto verdict = assessor().judge(intent);
+    if (verdict.is_unknown()) {
+      return {.unanswered = verdict.unknown()};
+    }
+    if (verdict->allows()) {
+      return is_exposed() ? hold(k_volume_reason, "its volume there is not yet protected")
+                          : end(*verdict);
+    }
+    if (verdict->root() == removal::Reason::placed) {
+      if (auto ruling = cancel_if_recovered(verdict->why())) {
+        return *ruling;
+      }
+    }
+    if (verdict->is_for_data() && verdict->reason() != removal::Reason::needed &&
+        m_task.reason != k_volume_reason) {
       Eviction kept = m_eviction;
       kept.task.purge_mode = PurgeMode::never;
       kept.task.reason = k_volume_reason;
       kept.task.suppress_deletion = true;
       return amend(kept);
     }
-    if (kubeio::contains(m_situation.exposed_volumes, m_task.cluster)) {
-      return hold("VolumeKept", "its volume there is not yet protected");
-    }
-    return end(why);
+    return hold_for(*verdict);
+  }
+
+  [[nodiscard]] bool is_exposed() const {
+    return kubeio::contains(m_situation.exposed_volumes, m_task.cluster);
   }
 
   [[nodiscard]] Time deadline() const {
@@ -152,7 +226,7 @@ class Case {
       return amend(stamped);
     }
     if (m_situation.now >= deadline()) {
-      return end("the eviction has timed out");
+      return end(removal::judge_as_karmada(m_guards, "the eviction has timed out"));
     }
     const auto& targets = m_situation.layout.targets;
     const auto is_healthy = [&](const Target& target) {
@@ -160,18 +234,9 @@ class Case {
     };
     if (m_situation.is_scheduled_here && std::all_of(targets.begin(), targets.end(), is_healthy) &&
         schedule(m_situation.demand, m_situation.fleet, m_guards).succeeded()) {
-      return end("every target is healthy");
+      return end(removal::judge_as_karmada(m_guards, "every target is healthy"));
     }
     return {.revisit = deadline()};
-  }
-
-  [[nodiscard]] Ruling judge_kept() const {
-    if (m_task.reason != k_volume_reason) {
-      return hold("DeletionSuppressed", "its task suppresses the deletion");
-    }
-    return m_situation.holds_data
-               ? hold("VolumeKept", "failover deletes no volume without an opt-in")
-               : finish("its volume may be deleted");
   }
 
   /// Takes on a task of Karmada's. The targets whose Works are older than it were there before.
@@ -189,7 +254,7 @@ class Case {
       }
     }
     adopted.task.created = created;
-    if (m_situation.holds_data) {
+    if (m_situation.is_data) {
       adopted.task.purge_mode = PurgeMode::gracefully;
     }
     if (adopted.task.purge_mode != PurgeMode::directly &&
@@ -199,82 +264,88 @@ class Case {
     return amend(adopted);
   }
 
-  [[nodiscard]] Ruling make_then_break(const std::vector<std::string>& takers) const {
-    const Binding& binding = m_situation.binding;
-    std::vector<std::string> lagging = takers;
-    std::erase_if(lagging, [&](const std::string& name) {
-      return are_ready(m_situation.fleet, {name}) && binding.health_in(name) == Health::healthy;
-    });
-    if (m_situation.is_health_current && !takers.empty()) {
-      if (lagging.empty()) {
-        return finish("its replacement is healthy on " + kubeio::join(takers, ", "));
-      }
-      if (has_recovered()) {
-        if (auto ruling = cancel("it has recovered, and no replacement is healthy yet")) {
-          return *ruling;
-        }
-      }
+  [[nodiscard]] Ruling make_then_break() const {
+    const auto replacement = assessor().judge_replacement(m_intent);
+    if (replacement.is_unknown()) {
+      return {.unanswered = replacement.unknown()};
     }
-    if (m_situation.now < deadline() ||
-        (m_guards.make_before_break && !m_situation.is_health_current)) {
-      Ruling ruling = hold("AwaitingReplacement", "its replacement is not yet healthy");
-      if (m_situation.now < deadline()) {
-        ruling.revisit = deadline();
-      }
-      return ruling;
+    if (replacement->allows()) {
+      return finish(m_intent);
     }
-    if (!m_guards.make_before_break) {
-      return finish("the eviction has timed out");
-    }
-    const bool is_unknown = std::any_of(lagging.begin(), lagging.end(), [&](const auto& name) {
-      return binding.health_in(name) == Health::unknown;
-    });
-    return hold("Stuck", fmt::format("the eviction has timed out, and its replacement on {} {}",
-                                     kubeio::join(takers, ", "),
-                                     is_unknown ? "is of unknown health" : "is not healthy"));
-  }
-
-  /// No new copy starts while the old Work exists, and that stays while its task suppresses it.
-  [[nodiscard]] Ruling break_then_make(const std::vector<std::string>& takers) const {
-    if (has_recovered()) {
-      if (auto ruling = cancel("it has recovered before any replacement started")) {
+    if (replacement->reason() != removal::Reason::unchecked) {
+      if (auto ruling = cancel_if_recovered(replacement->why())) {
         return *ruling;
       }
     }
-    const bool is_exposed = kubeio::contains(m_situation.exposed_volumes, m_task.cluster);
-    const bool must_wait =
-        is_away() ||
-        (is_suppressed() && (is_exposed || is_paused() || !are_ready(m_situation.fleet, takers)));
-    if (must_wait != is_suppressed()) {
-      Eviction amended = m_eviction;
-      amended.task.suppress_deletion = must_wait ? std::optional(true) : std::nullopt;
-      Ruling ruling = amend(amended);
-      if (!must_wait) {
-        ruling.events.push_back(removal("purgeMode is Directly"));
-      }
-      return ruling;
+    if (!m_guards.make_before_break && m_situation.now >= deadline()) {
+      return finish({removal::Intent::Kind::unwanted, m_situation.binding});
+    }
+    return hold_for(*replacement);
+  }
+
+  [[nodiscard]] Ruling with_suppression(bool suppresses) const {
+    Eviction amended = m_eviction;
+    amended.task.suppress_deletion = suppresses ? std::optional(true) : std::nullopt;
+    return amend(amended);
+  }
+
+  /// No new copy starts while the old Work exists, and that stays while its task suppresses it.
+  [[nodiscard]] Ruling break_then_make() const {
+    if (auto ruling = cancel_if_recovered("no replacement has started")) {
+      return *ruling;
+    }
+    if (!is_suppressed()) {
+      return is_away() ? with_suppression(true) : Ruling();
     }
     if (is_away()) {
       return hold("ClusterUnready",
                   "it goes when that cluster is back, and then the new one starts");
     }
-    if (must_wait && is_exposed) {
-      return hold("VolumeKept", "its volume there is not yet protected");
+    if (is_exposed()) {
+      return hold(k_volume_reason, "its volume there is not yet protected");
     }
-    return must_wait ? hold("AwaitingReplacement", "the clusters that it goes to are not all ready")
-                     : Ruling();
+    if (is_paused() || !are_ready(m_situation.fleet, m_intent.move.replacements)) {
+      return hold("AwaitingReplacement", "the clusters that it goes to are not all ready");
+    }
+    const auto verdict = assessor().judge(m_intent);
+    if (verdict.is_unknown()) {
+      return {.unanswered = verdict.unknown()};
+    }
+    if (!verdict->allows()) {
+      return may_exist_twice(*verdict) ? made_graceful() : hold_for(*verdict);
+    }
+    Ruling ruling = with_suppression(false);
+    ruling.events.push_back(removal_event("purgeMode is Directly"));
+    return ruling;
   }
 
+  /// What runs nothing, such as a ConfigMap that stays for one workload, must still reach the
+  /// cluster that another workload has gone to.
+  [[nodiscard]] bool may_exist_twice(const removal::Verdict& verdict) const {
+    const TemplateRef& resource = m_situation.binding.resource;
+    return verdict.reason() == removal::Reason::needed &&
+           removal::is_built_in(resource.api_version) &&
+           pod_spec_path(resource.api_version, resource.kind) == nullptr;
+  }
+
+  [[nodiscard]] Ruling made_graceful() const {
+    Eviction amended = m_eviction;
+    amended.task.purge_mode = PurgeMode::gracefully;
+    return amend(amended);
+  }
+
+  View& m_view;
   const Situation& m_situation;
   const Guards& m_guards;
   const Eviction& m_eviction;
   const EvictionTask& m_task;
   const Cluster& m_cluster;
+  removal::Intent m_intent;
 };
 
 }  // namespace
 
-Ruling judge_evictions(const Situation& situation) {
+Ruling judge_evictions(View& view, const Situation& situation) {
   Ruling all;
   for (const Eviction& eviction : situation.layout.evictions) {
     if (eviction.task.reason == k_parent_reason) {
@@ -288,11 +359,12 @@ Ruling judge_evictions(const Situation& situation) {
       all.next->forget_eviction(name);
       return all;
     }
-    Ruling ruling = Case(situation, eviction, *cluster).judge();
+    Ruling ruling = Case(view, situation, eviction, *cluster).judge();
     if (ruling.next) {
       return ruling;
     }
     all.holds.insert(all.holds.end(), ruling.holds.begin(), ruling.holds.end());
+    all.unanswered = all.unanswered ? all.unanswered : ruling.unanswered;
     if (ruling.revisit) {
       all.revisit_at(*ruling.revisit);
     }

@@ -51,6 +51,11 @@ const Eviction* Layout::eviction_from(const std::string& cluster) const {
   return found == evictions.end() ? nullptr : &*found;
 }
 
+void Layout::end_eviction(const std::string& cluster, const removal::Verdict& verdict) {
+  removal::require(verdict);
+  forget_eviction(cluster);
+}
+
 void Layout::forget_eviction(const std::string& cluster) {
   std::erase_if(evictions, [&](const Eviction& one) { return one.task.cluster == cluster; });
 }

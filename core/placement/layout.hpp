@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/api/binding.hpp"
+#include "core/removal/verdict.hpp"
 
 namespace core {
 
@@ -17,6 +18,18 @@ inline constexpr const char* k_displaced_reason = "Displaced";
 inline constexpr const char* k_volume_reason = "VolumeKept";
 /// On a dependency: the binding that needs it is being evicted.
 inline constexpr const char* k_parent_reason = "ParentEvicted";
+
+/// On a dependency: what needs it is being drained.
+inline constexpr const char* k_pin_reason = "DrainDependency";
+/// The copy was a replacement in an eviction that has been cancelled, and may not go yet.
+inline constexpr const char* k_cancelled_reason = "EvictionCancelled";
+/// In an eviction task: the names of the targets that the binding had.
+inline constexpr const char* k_clusters_before_field = "clustersBeforeFailover";
+
+/// Whether the task only keeps a dependency with its parent's old copy.
+[[nodiscard]] inline bool is_dependency_task(const EvictionTask& task) {
+  return task.reason == k_parent_reason || task.reason == k_pin_reason;
+}
 
 struct Eviction {
   EvictionTask task;
@@ -32,6 +45,9 @@ struct Layout {
   std::map<std::string, Time> unhealthy_since;  ///< By cluster, for application failover.
 
   [[nodiscard]] const Eviction* eviction_from(const std::string& cluster) const;
+  /// Ends the task, which lets the old copy's Work be deleted. The verdict must allow that.
+  void end_eviction(const std::string& cluster, const removal::Verdict& verdict);
+  /// Drops a task whose cluster is a target again, gets another task, or has no Work.
   void forget_eviction(const std::string& cluster);
 };
 

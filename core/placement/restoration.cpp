@@ -77,22 +77,6 @@ void take_back(const Situation& situation, const std::vector<Target>& before,
   targets = std::move(kept);
 }
 
-/// Whatever was written to a replacement's volume in the meantime stays too.
-void keep_volumes(const Situation& situation, Layout& layout) {
-  for (const Target& target : situation.layout.targets) {
-    if (find_target(layout.targets, target.name) == nullptr) {
-      layout.evictions.push_back({{.cluster = target.name,
-                                   .purge_mode = PurgeMode::never,
-                                   .reason = k_volume_reason,
-                                   .message = "it stood in during a cancelled eviction",
-                                   .producer = "TaintManager",
-                                   .suppress_deletion = true,
-                                   .created = situation.now},
-                                  situation.layout.targets});
-    }
-  }
-}
-
 }  // namespace
 
 std::optional<Layout> restored(const Situation& situation, const Eviction& eviction) {
@@ -107,11 +91,7 @@ std::optional<Layout> restored(const Situation& situation, const Eviction& evict
     }
   }
   take_back(situation, before, proposal.targets);
-  auto layout = settled(situation, std::move(proposal), eviction.task.cluster);
-  if (layout && situation.holds_data) {
-    keep_volumes(situation, *layout);
-  }
-  return layout;
+  return settled(situation, std::move(proposal), eviction.task.cluster);
 }
 
 std::optional<Layout> readmitted(const Situation& situation, const std::string& cluster,

@@ -5,10 +5,9 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work_name.hpp"
-#include "core/placement/claims.hpp"
 #include "core/placement/dependencies.hpp"
 #include "core/placement/edit.hpp"
-#include "core/placement/templates.hpp"
+#include "core/removal/data.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
@@ -62,22 +61,6 @@ bool has_applied(const Object& binding, const Json& placement, const std::string
   return !applied.empty() && (applied == kubeio::to_text(placement) ||
                               in_force(annotation_json(binding, k_applied_placement_annotation),
                                        affinity) == in_force(placement, affinity));
-}
-
-bool is_health_current(const Binding& binding) {
-  const Json& status = at(binding.object.json(), "status");
-  const auto conditions = items_at(status, "conditions");
-  const auto reports = items_at(status, "aggregatedStatus");
-  const auto is_of_this_generation = [&](const Json* condition) {
-    return text_at(*condition, "type") == k_held_condition &&
-           integer_at(*condition, "observedGeneration") == binding.object.meta().generation;
-  };
-  const auto is_withdrawn = [](const Json* report) {
-    return text_at(*report, "appliedMessage") == k_regathering;
-  };
-  return binding.replicas == 0 ||
-         (std::any_of(conditions.begin(), conditions.end(), is_of_this_generation) &&
-          std::none_of(reports.begin(), reports.end(), is_withdrawn));
 }
 
 std::shared_ptr<const void> digest_fleet(const Objects& clusters) {
@@ -183,7 +166,7 @@ Demand read_demand(const Binding& binding, const Layout& layout) {
   }
   for (const EvictionTask& task : binding.evictions) {
     if (task.reason != k_parent_reason && task.reason != k_volume_reason &&
-        find_target(layout.targets, task.cluster) == nullptr) {
+        task.reason != k_cancelled_reason && find_target(layout.targets, task.cluster) == nullptr) {
       demand.barred.push_back(task.cluster);
     }
   }
@@ -194,14 +177,19 @@ Observed<Situation> read_situation(View& view, const Binding& binding, const Fle
                                    const Settings& settings) {
   const Object& object = binding.object;
   const bool is_evicting = !binding.evictions.empty();
-  const auto works = view.lookup(k_hub, {.type = kinds::k_work},
-                                 is_evicting ? k_copies : k_terminating_copies, binding.id);
+  auto works = view.lookup(k_hub, {.type = kinds::k_work}, k_terminating_copies, binding.id);
+  if (works.is_present() && (is_evicting || !works->empty())) {
+    works = view.lookup(k_hub, {.type = kinds::k_work}, k_copies, binding.id);
+  }
   if (works.is_unknown()) {
     return works.unknown();
   }
-  const auto data = holds_data(view, binding);
-  if (data.is_unknown()) {
-    return data.unknown();
+  const bool is_data = settings.guards.keeps_data && removal::is_data_kind(binding.resource);
+  const auto opt_in = is_data ? removal::has_opt_in(view, binding) : false;
+  const auto job =
+      settings.guards.leaves_finished_jobs ? read_job_state(view, binding) : JobState();
+  if (opt_in.is_unknown() || job.is_unknown()) {
+    return opt_in.is_unknown() ? opt_in.unknown() : job.unknown();
   }
   Situation situation{
       .settings = settings,
@@ -211,8 +199,8 @@ Observed<Situation> read_situation(View& view, const Binding& binding, const Fle
       .now = view.server_time(k_hub),
       .is_scheduled_here = claimant(object) && kubeio::has(object.json(), "spec.placement") &&
                            !kubeio::flag_at(object.json(), "spec.suspension.scheduling"),
-      .holds_data = *data && !follows_karmada(settings.guards),
-      .is_health_current = is_health_current(binding)};
+      .is_data = is_data && !*opt_in,
+      .job = *job};
   situation.demand = read_demand(binding, situation.layout);
   for (const Object& work : *works) {
     situation.copies.push_back(read_copy(work));

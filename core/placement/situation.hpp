@@ -7,8 +7,6 @@ namespace core {
 
 /// A binding's condition while something stays on a cluster that it should leave.
 inline constexpr const char* k_held_condition = "EvictionHeld";
-/// The `appliedMessage` of a report whose health has been withdrawn, until it is gathered again.
-inline constexpr const char* k_regathering = "the binding has changed since this was gathered";
 
 /// The clusters' load changes all the time, and moves nothing that is placed. The decision is made
 /// again for such a change only after `follow_load`.

@@ -293,22 +293,6 @@ Json new_binding(const Object& resource_template) {
   return json;
 }
 
-Observed<bool> holds_data(View& view, const Binding& binding) {
-  const std::string kind = binding.resource.api_version + " " + binding.resource.kind;
-  const bool is_set = kind == "apps/v1 StatefulSet";
-  if (!is_set && kind != "v1 PersistentVolumeClaim" && kind != "v1 PersistentVolume" &&
-      kind != "v1 Namespace") {
-    return false;
-  }
-  const auto resource = template_of(view, binding);
-  if (!resource.is_present()) {
-    return resource.is_unknown() ? Observed<bool>(resource.unknown()) : true;
-  }
-  return resource->annotation(k_delete_volumes_annotation) != "true" &&
-         (!is_set ||
-          resource->text("spec.persistentVolumeClaimRetentionPolicy.whenDeleted") == "Delete");
-}
-
 Plan unanswered(View& view, const ResourceType& type, const Object& about, const Unknown& unknown) {
   const bool is_unsupported = unknown.error.reason == k_unsupported;
   Plan plan = is_unsupported ? Plan() : Plan::awaiting(unknown);

@@ -11,12 +11,6 @@ namespace core {
 /// binding goes with its template through the garbage collector, so that no failed read removes it.
 [[nodiscard]] Controller template_controller(const ResourceType& type);
 
-/// On a template: `"true"` lets failover delete its old copy, though a volume goes with it.
-inline constexpr const char* k_delete_volumes_annotation =
-    "musterctl.karmada.io/delete-volumes-on-failover";
-/// Whether deleting a copy would delete a volume, and the template does not allow it. Never absent.
-[[nodiscard]] Observed<bool> holds_data(View& view, const Binding& binding);
-
 /// What to do when the rule for a kind has no answer: wait, and say why if it is not just unread.
 [[nodiscard]] Plan unanswered(View& view, const ResourceType& type, const Object& about,
                               const Unknown& unknown);

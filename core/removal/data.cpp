@@ -1,11 +1,14 @@
 #include "core/removal/data.hpp"
 
+#include <algorithm>
+
 #include "core/api/kinds.hpp"
 #include "core/api/work.hpp"
-#include "core/api/work_name.hpp"
 #include "core/helper/binding_template.hpp"
+#include "core/helper/bound_work.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/removal/allowed.hpp"
+#include "core/removal/manifest_references.hpp"
 #include "kubeio/text.hpp"
 
 namespace core::removal {
@@ -27,9 +30,9 @@ Verdict judge_data_kind(const TemplateRef& resource) {
                        {{type, resource.ns, resource.name}});
 }
 
-Observed<Verdict> judge_owned(View& view, const Cluster& member, const TemplateRef& resource) {
-  const auto work =
-      view.get(k_hub, work_ref(member.name, resource.kind, resource.ns, resource.name), Keep::kind);
+Observed<Verdict> judge_owned(View& view, const Cluster& member, const Binding& binding,
+                              Reach reach) {
+  const auto work = work_of_binding(view, binding, member.name);
   if (work.is_unknown()) {
     return unchecked(work.unknown());
   }
@@ -38,29 +41,45 @@ Observed<Verdict> judge_owned(View& view, const Cluster& member, const TemplateR
     return Allowed::because("it has no Work there");
   }
   if (!member.is_ready()) {
-    const auto known = judge_volumes(volumes_of(view, Absent(), *work, manifests.front()));
+    const auto known = judge_volumes(recorded_volumes(*work, manifests.front()));
     return known->reason() == Reason::volumes
                ? *known
                : Verdict::stay(Reason::member_unready, member.name + " is not Ready");
   }
-  return judge_volumes(volumes_of(view, way_into(view, member), *work, manifests.front()));
+  return judge_volumes(volumes_of(view, way_into(view, member, reach), *work, manifests.front()));
+}
+
+Observed<Verdict> unless_opted_in(View& view, const Binding& binding, Observed<Verdict> verdict) {
+  if (verdict.is_present() && verdict->allows()) {
+    return verdict;
+  }
+  const auto opt_in = has_opt_in(view, binding);
+  if (opt_in.is_pending()) {
+    return opt_in.unknown();
+  }
+  return opt_in.is_present() && *opt_in ? Allowed::because("its data may be deleted") : verdict;
 }
 
 }  // namespace
 
-Observed<Site> way_into(View& view, const Cluster& member) {
+Observed<Site> way_into(View& view, const Cluster& member, Reach reach) {
   if (!member.secret) {
     return Absent();
   }
   auto site = verified_site(view, member, stored_site(view, member));
-  return site.has_failed() && member.mode == SyncMode::pull ? Absent() : site;
+  return site.has_failed() && (member.mode == SyncMode::pull || reach == Reach::optional) ? Absent()
+                                                                                          : site;
 }
 
 Observed<Volumes> volumes_of(View& view, const Observed<Site>& member, const Object& work,
                              const Object& manifest) {
-  if (!member.is_absent()) {
-    return member.is_present() ? volumes_on_member(view, *member, manifest) : member.unknown();
+  if (member.is_absent()) {
+    return recorded_volumes(work, manifest);
   }
+  return member.is_present() ? volumes_on_member(view, *member, manifest) : member.unknown();
+}
+
+Observed<Volumes> recorded_volumes(const Object& work, const Object& manifest) {
   // Our agent says so when it cannot list the claims, which is not the same as having none.
   if (const auto said = find_condition(work, k_owns_volumes_condition);
       said && said->status == "Unknown") {
@@ -112,17 +131,28 @@ bool is_data_kind(const TemplateRef& resource) {
          is_of_type(resource, kinds::k_namespace) || is_of_type(resource, kinds::k_crd);
 }
 
-Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& binding) {
-  auto verdict = is_data_kind(binding.resource) ? judge_data_kind(binding.resource)
-                                                : judge_owned(view, member, binding.resource);
-  if (verdict.is_present() && verdict->allows()) {
-    return verdict;
+Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& binding,
+                             Reach reach) {
+  return unless_opted_in(view, binding,
+                         is_data_kind(binding.resource)
+                             ? judge_data_kind(binding.resource)
+                             : judge_owned(view, member, binding, reach));
+}
+
+Observed<Verdict> judge_mounted_volumes(View& view, const Binding& binding) {
+  const auto resource = template_of(view, binding);
+  const auto found = resource.is_present() ? read_manifest_references(view, *resource) : Absent();
+  if (resource.is_unknown() || found.is_unknown()) {
+    return unchecked(resource.is_unknown() ? resource.unknown() : found.unknown());
   }
-  const auto opt_in = has_opt_in(view, binding);
-  if (opt_in.is_pending()) {
-    return opt_in.unknown();
+  const auto is_claim = [](const NamedObject& one) { return one.kind == k_claim_type.kind; };
+  if (found.is_absent() || (kubeio::at(resource->json(), "spec.volumeClaimTemplates").empty() &&
+                            std::none_of(found->uses.begin(), found->uses.end(), is_claim))) {
+    return Allowed::because("it mounts no volume");
   }
-  return opt_in.is_present() && *opt_in ? Allowed::because("its data may be deleted") : verdict;
+  return unless_opted_in(
+      view, binding,
+      Verdict::stay(Reason::empty_volume, "its new copy would start on an empty volume"));
 }
 
 Observed<Verdict> unchecked(const Unknown& unknown) {

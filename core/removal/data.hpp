@@ -15,14 +15,23 @@ namespace core::removal {
 inline constexpr const char* k_opt_in_annotation =
     "musterctl.karmada.io/delete-volumes-on-failover";
 
+/// What it means that a push member cannot be reached with its stored credentials.
+enum class Reach {
+  required,  ///< A failed look. The controllers reach every push member that is Ready.
+  optional,  ///< No way in. A command may run where the members cannot be reached.
+};
+
 /// The member, through the credentials that the control plane stores. Absent where there is no way
 /// in: the Cluster names no credentials, or a pull member cannot be reached with them.
-[[nodiscard]] Observed<Site> way_into(View& view, const Cluster& member);
+[[nodiscard]] Observed<Site> way_into(View& view, const Cluster& member,
+                                      Reach reach = Reach::required);
 
 /// What would be deleted with one of the Work's manifests: as the member shows if there is a way
 /// in, or else as our agent reports, or else as the kind implies. Absent if none of them tells.
 [[nodiscard]] Observed<Volumes> volumes_of(View& view, const Observed<Site>& member,
                                            const Object& work, const Object& manifest);
+/// The same with no way in.
+[[nodiscard]] Observed<Volumes> recorded_volumes(const Object& work, const Object& manifest);
 /// That answer as a verdict, with no opt-in. Unknown only while a read is unanswered.
 [[nodiscard]] Observed<Verdict> judge_volumes(const Observed<Volumes>& volumes);
 
@@ -34,7 +43,9 @@ inline constexpr const char* k_opt_in_annotation =
 /// The data question of a failover or a drain, for the binding's copy on a member. A member that
 /// is not Ready is not looked at. Unknown only while a read is unanswered, and never absent.
 [[nodiscard]] Observed<Verdict> judge_data(View& view, const Cluster& member,
-                                           const Binding& binding);
+                                           const Binding& binding, Reach reach = Reach::required);
+/// Whether the workload's replacement would start on new, empty volumes, with no opt-in.
+[[nodiscard]] Observed<Verdict> judge_mounted_volumes(View& view, const Binding& binding);
 
 /// A read that has failed, as a verdict. One that is unanswered stays unknown.
 [[nodiscard]] Observed<Verdict> unchecked(const Unknown& unknown);

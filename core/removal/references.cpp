@@ -182,12 +182,13 @@ Observed<References> read_references_on(View& view, const std::string& key) {
 }  // namespace
 
 std::optional<std::size_t> References::find(const std::string& work_name) const {
-  const auto found = std::find_if(copies.begin(), copies.end(), [&](const PropagatedCopy& copy) {
-    // While a Work is made again, a temporary one has its manifest.
-    return copy.work.name() == work_name ||
-           copy.work.annotation(k_stand_in_annotation) == work_name;
-  });
-  return found == copies.end() ? std::nullopt : std::optional<std::size_t>(found - copies.begin());
+  const auto found = by_name.find(work_name);
+  return found == by_name.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::size_t> References::find_by_binding(const std::string& ns,
+                                                       const std::string& name) const {
+  return find(ns + "/" + name);
 }
 
 Observed<References> read_references(View& view, const Objects& works) {
@@ -201,6 +202,12 @@ Observed<References> read_references(View& view, const Objects& works) {
     const auto own = read_manifest_references(view, manifests.front());
     if (own.is_unknown()) {
       return own.unknown();
+    }
+    // While a Work is made again, a temporary one has its manifest.
+    const std::string& original = work.annotation(k_stand_in_annotation);
+    references.by_name[original.empty() ? work.name() : original] = references.copies.size();
+    if (const auto binding = binding_named_by(work); binding && !has_finished_job(work)) {
+      references.by_name[binding->ns + "/" + binding->name] = references.copies.size();
     }
     references.copies.push_back({work, manifests.front(), own->tier});
     found.push_back(*own);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,10 @@ enum class Relation {
 /// Copies are removed in this order.
 enum class Tier { route, front, workload, daemon, configuration, cluster_wide, container };
 
+[[nodiscard]] inline bool is_workload(Tier tier) {
+  return tier == Tier::workload || tier == Tier::daemon;
+}
+
 struct Holder {
   std::size_t index = 0;  ///< In `References::copies`.
   Relation relation = Relation::uses;
@@ -34,13 +39,17 @@ struct PropagatedCopy {
   Tier tier = Tier::configuration;
   std::vector<Holder> holders;
 
-  [[nodiscard]] bool is_workload() const { return tier == Tier::workload || tier == Tier::daemon; }
+  [[nodiscard]] bool is_workload() const { return removal::is_workload(tier); }
 };
 
 struct References {
   std::vector<PropagatedCopy> copies;  ///< One for each Work that has a manifest, in their order.
+  std::map<std::string, std::size_t>
+      by_name;  ///< Of the Work, and "NAMESPACE/NAME" of its binding.
 
   [[nodiscard]] std::optional<std::size_t> find(const std::string& work_name) const;
+  [[nodiscard]] std::optional<std::size_t> find_by_binding(const std::string& ns,
+                                                           const std::string& name) const;
 };
 
 /// Among the Works of one member. A finished Job holds nothing. An object whose dependencies cannot

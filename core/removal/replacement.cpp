@@ -5,11 +5,12 @@
 #include <fmt/core.h>
 
 #include "core/api/work.hpp"
-#include "core/api/work_name.hpp"
 #include "core/execution/binding_status.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/work_status.hpp"
 #include "core/helper/binding_template.hpp"
+#include "core/helper/bound_work.hpp"
+#include "core/interpreter/removed_scripts.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/data.hpp"
 #include "kubeio/text.hpp"
@@ -30,8 +31,7 @@ struct BoundWork {
 };
 
 Observed<BoundWork> bound_work(View& view, const Binding& binding, const std::string& cluster) {
-  const TemplateRef& ref = binding.resource;
-  const auto work = view.get(k_hub, work_ref(cluster, ref.kind, ref.ns, ref.name), Keep::kind);
+  const auto work = work_of_binding(view, binding, cluster);
   if (work.is_unknown()) {
     return work.unknown();
   }
@@ -124,7 +124,9 @@ class Replacements {
       return true;
     }
     if (kind == "Ingress" || kind == "Service") {
-      return m_old && !kubeio::items_at(m_old->report(), "status.loadBalancer.ingress").empty();
+      // A Work that `rescue` has made again has yet to report.
+      return m_old && (!kubeio::has(m_old->work.json(), "status.conditions") ||
+                       !kubeio::items_at(m_old->report(), "status.loadBalancer.ingress").empty());
     }
     return kind != "PodDisruptionBudget";
   }
@@ -241,7 +243,7 @@ Observed<Verdict> judge_replacement(View& view, const Binding& binding, const st
   const auto old = bound_work(view, binding, member);
   const auto resource = template_of(view, binding);
   const auto overrides = read_overrides(view, ref.ns);
-  const auto rule = rule_for(view, ref.api_version, ref.kind);
+  const auto rule = rule_for(view, binding);
   if (old.is_unknown() || resource.is_unknown()) {
     return unchecked(old.is_unknown() ? old.unknown() : resource.unknown());
   }

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/served_type.hpp"
 #include "kubeio/text.hpp"
 
 namespace core::removal {
@@ -186,25 +187,7 @@ Observed<std::map<std::string, Volumes>> read_claims_by_owner(View& view,
 }  // namespace
 
 bool is_built_in(const std::string& api_version) {
-  static const std::set<std::string> k_groups = {"admissionregistration",
-                                                 "apiextensions",
-                                                 "apiregistration",
-                                                 "certificates",
-                                                 "coordination",
-                                                 "discovery",
-                                                 "events",
-                                                 "flowcontrol.apiserver",
-                                                 "networking",
-                                                 "node",
-                                                 "rbac.authorization",
-                                                 "resource",
-                                                 "scheduling",
-                                                 "storage"};
-  constexpr std::string_view k_suffix = ".k8s.io";
-  const std::string group = ResourceType{api_version}.group();
-  return group.find('.') == std::string::npos ||
-         (group.ends_with(k_suffix) &&
-          k_groups.contains(group.substr(0, group.size() - k_suffix.size())));
+  return is_built_in_group(ResourceType{api_version}.group());
 }
 
 Observed<Volumes> volumes_on_member(View& view, const Site& member, const Object& object) {

@@ -7,6 +7,7 @@
 #include "core/diagnosis/examination.hpp"
 #include "core/diagnosis/expiry.hpp"
 #include "core/diagnosis/trail.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/agent_objects.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "kubeio/pki.hpp"
@@ -177,8 +178,8 @@ TEST_CASE_FIXTURE(Clinic, "doctor tells evictions apart") {
     place("[a]", evicted_to("null"));
     edit_cluster("a", "spec: {taints: [{key: down, effect: NoExecute}]}");
     CHECK(look() == "eviction-no-destination@a");
-    CHECK(findings.front().mend ==
-          "musterctl taint clusters a down:NoExecute- && musterctl rescue a");
+    CHECK(findings.front().mend == hints::musterctl({"taint", "clusters", "a", "down:NoExecute-"}) +
+                                       " && " + hints::musterctl({"rescue", "a"}));
   }
   SUBCASE("the member has recovered") {
     place("[a]", evicted_to("null"));

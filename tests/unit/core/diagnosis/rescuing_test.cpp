@@ -97,8 +97,11 @@ TEST_CASE("rescue leaves a replacement alone, unless it is unhealthy and is to b
     CHECK(world.verdict() == RescueVerdict::replaced);
     world.set_health("b", "Unhealthy");
     world.set_health("c", "Unhealthy");
-    CHECK(world.rescue().steps.empty());
+    const std::string moved = world.targets();
+    CHECK(world.rescue().errors.empty());
     CHECK(world.verdict() == RescueVerdict::replacing);
+    CHECK(world.targets() == moved);
+    CHECK(world.works("a") == "Deployment");
     CHECK(world.rescue({.take_back = true}).errors.empty());
     CHECK(world.targets() == before);
     CHECK(world.works("a") == "Deployment");
@@ -169,11 +172,13 @@ spec:
   CHECK(outcome.steps.empty());
   REQUIRE(outcome.errors.size() == 1);
   CHECK(outcome.errors[0].kind == ErrorKind::refused);
-  CHECK(outcome.errors[0].next ==
+  CHECK(kubeio::HintPrinter().text(outcome.errors[0].next) ==
         "kubectl patch clustertaintpolicy dead --type merge -p "
-        "'{\"spec\":{\"targetClusters\":{\"exclude\":[\"z\",\"a\"]}}}'\n"
-        "musterctl taint clusters a cluster.karmada.io/not-ready:NoExecute-\n"
-        "musterctl rescue a");
+        "'{\"spec\":{\"targetClusters\":{\"exclude\":[\"z\",\"a\"]}}}' --kubeconfig "
+        "KARMADA_KUBECONFIG\n"
+        "musterctl taint clusters a cluster.karmada.io/not-ready:NoExecute- --kubeconfig "
+        "KARMADA_KUBECONFIG\n"
+        "musterctl rescue a --kubeconfig KARMADA_KUBECONFIG");
 }
 
 TEST_CASE("rescue warns of a taint that is tolerated for a while") {

@@ -62,8 +62,8 @@ TEST_CASE("a drain waits for a divided workload's new share, however long that t
       replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}}})");
   world.add_deployment(4);
   for (const auto& [replicas, available] : {std::pair(2, 2), std::pair(4, 2)}) {
-    world.run_web("b", replicas, available);
     world.report("web-deployment", {{"b", "Healthy"}});
+    world.run_web("b", replicas, available);
     REQUIRE(world.drain().errors.size() == 1);
     CHECK(world.targets() == "b:4");
     CHECK(world.tasks() == "a!");
@@ -127,6 +127,8 @@ TEST_CASE("what a drain may not move is left as it is, with what it uses") {
   world.create(kinds::k_policy, R"({metadata: {name: maps}, spec: {placement: {},
       resourceSelectors: [{apiVersion: v1, kind: ConfigMap}]}})");
   world.set_ready("b", is_other_ready);
+  world.put_work("web-deployment", "a", "Healthy");
+  world.put_work("used-configmap", "a", "Healthy");
   const std::string before = world.targets() + world.targets("used-configmap");
   CHECK(world.drain().errors.empty());
   CHECK(world.said().find(why) != std::string::npos);

@@ -59,10 +59,12 @@ TEST_CASE("the old copy goes only when its cluster is back and its replacement i
     Placing world({"a", "b"}, k_failover);
     deploy(world, fields);
     const std::string before = world.targets();
-    world.report(k_web_name, {{"a", "Healthy"}, {"b", "Healthy"}});
+    for (const Target& target : world.binding().clusters) {
+      world.put_work(k_web_name, target.name, "Healthy");
+    }
     world.set_ready("a", false);
     CHECK(world.targets() == "b:2");
-    CHECK(world.binding().health_in("b") == Health::unknown);
+    CHECK(world.condition("EvictionHeld") == "AwaitingReplacement");
     world.report(k_web_name, {{"b", "Unhealthy"}});
     world.loop.run_for(11min);
     CHECK(world.tasks() == "a!");

@@ -5,6 +5,7 @@
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
+#include "core/api/work_name.hpp"
 #include "core/placement/controllers.hpp"
 #include "kubeio/text.hpp"
 
@@ -107,11 +108,42 @@ void Placing::set_ready(const std::string& cluster, bool ready) {
   settle();
 }
 
+void Placing::put_work(const std::string& name, const std::string& cluster,
+                       const std::string& health) {
+  const Binding bound = binding(name);
+  const TemplateRef& ref = bound.resource;
+  const auto& served = hub().discovery.resources;
+  const auto type = std::find_if(served.begin(), served.end(),
+                                 [&](const auto& one) { return one.type.kind == ref.kind; });
+  REQUIRE(type != served.end());
+  const auto resource = hub().get({type->type, ref.ns, ref.name});
+  REQUIRE(resource);
+  const ObjectRef work = work_ref(cluster, ref.kind, ref.ns, ref.name);
+  Json json =
+      object(fmt::format(R"(
+metadata:
+  namespace: {}
+  name: {}
+  labels: {{{}: '{}'}}
+  annotations: {{{}: default, {}: {}}}
+status: {{conditions: [{{type: Applied, status: "True"}}], manifestStatuses: [{{health: {}}}]}})",
+                         work.ns, work.name, k_binding_id_label, bound.id,
+                         k_binding_namespace_annotation, k_binding_name_annotation, name, health))
+          .json();
+  Json manifest = resource->json();
+  if (const Target* target = bound.destination(cluster); target != nullptr && bound.replicas > 0) {
+    manifest["spec"]["replicas"] = target->replicas;
+  }
+  json["spec"]["workload"]["manifests"].push_back(manifest);
+  hub().put(kinds::k_work, Object(std::move(json)));
+}
+
 void Placing::report(const std::string& name, const StringMap& health) {
   Json json;
   for (const auto& [cluster, value] : health) {
     json["status"]["aggregatedStatus"].push_back(
         {{"clusterName", cluster}, {"applied", true}, {"health", value}});
+    put_work(name, cluster, value);
   }
   patch({kinds::k_binding, "default", name}, kubeio::to_text(json), "status");
 }

@@ -30,7 +30,9 @@ struct Placing : World {
   void add_deployment(int replicas, const std::string& pod_spec = "{}");
   /// With the taints that go with it, NoExecute included.
   void set_ready(const std::string& cluster, bool ready);
-  /// Reports on the binding, as execution would.
+  /// The binding's applied Work on the cluster, with its share and that health.
+  void put_work(const std::string& name, const std::string& cluster, const std::string& health);
+  /// Reports on the binding and its Works, as execution would.
   void report(const std::string& name, const core::StringMap& health);
 
   core::Binding binding(const std::string& name = "web-deployment");

@@ -1,0 +1,75 @@
+#include "core/controllers/placement/job_moves.hpp"
+
+#include <algorithm>
+
+#include "core/api/work_name.hpp"
+#include "core/helper/binding_template.hpp"
+#include "core/removal/jobs.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+
+Observed<JobState> read_job_state(View& view, const Binding& binding) {
+  const TemplateRef& ref = binding.resource;
+  JobState job;
+  if (ref.kind != "Job" || ref.api_version != "batch/v1") {
+    return job;
+  }
+  const auto resource = template_of(view, binding);
+  if (resource.is_unknown()) {
+    return resource.unknown();
+  }
+  for (const Target& target : binding.clusters) {
+    const auto work =
+        view.get(k_hub, work_ref(target.name, ref.kind, ref.ns, ref.name), Keep::kind);
+    if (work.is_unknown()) {
+      return work.unknown();
+    }
+    const bool is_own = work.is_present() && work->label(binding.id_label()) == binding.id;
+    if (removal::has_finished_on(binding, target.name) ||
+        (is_own && removal::has_finished_job(*work))) {
+      job.finished_on.push_back(target.name);
+    }
+  }
+  job.has_completions = resource.is_present() && kubeio::has(resource->json(), "spec.completions");
+  // The parts that a divided Job has now need not add up to all of its completions.
+  const bool has_parts =
+      job.has_completions &&
+      binding.object.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided";
+  job.is_finished =
+      (resource.is_present() && removal::is_finished_job(*resource)) ||
+      (!has_parts && !job.finished_on.empty() && job.finished_on.size() == binding.clusters.size());
+  return job;
+}
+
+std::optional<std::string> objection_to_move(const JobState& job, const Demand& demand,
+                                             const std::vector<Target>& after) {
+  const bool gains_cluster = std::any_of(after.begin(), after.end(), [&](const Target& target) {
+    return find_target(demand.current, target.name) == nullptr;
+  });
+  bool drops_finished = false;
+  bool drops_running = false;
+  for (const Target& target : demand.current) {
+    if (find_target(after, target.name) == nullptr) {
+      const bool is_over = job.is_finished || kubeio::contains(job.finished_on, target.name);
+      (is_over ? drops_finished : drops_running) = true;
+    }
+  }
+  // A Job that is to run on every cluster of a set also runs on one that joins the set.
+  const bool runs_everywhere =
+      !demand.is_divided() && demand.placement.spreads.empty() && !demand.current.empty();
+  // A new part of such a Job is given only the completions that no other part has.
+  const bool splits_completions = demand.is_divided() && job.has_completions;
+  if (gains_cluster && ((drops_finished && !splits_completions) ||
+                        (job.is_finished && (drops_finished || !runs_everywhere)))) {
+    return "the Job has finished, and is not started again";
+  }
+  // Kubernetes lets no Job's completions grow, so only a new copy can take them over.
+  // Where a person takes the cluster away, the binding controller lets the part finish.
+  if (demand.evicting && splits_completions && drops_running && !gains_cluster) {
+    return "the other parts of the Job cannot take over its completions";
+  }
+  return std::nullopt;
+}
+
+}  // namespace core

@@ -1,0 +1,112 @@
+#include "core/operations/doctor/application_checks.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/work.hpp"
+#include "core/execution/work_draft.hpp"
+#include "core/helper/hints.hpp"
+#include "core/removal/references.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+using Members = std::set<std::string>;
+
+/// A template's Works have one name on every member, so one of them stands for all.
+struct FleetWorks {
+  Objects samples;
+  std::map<std::string, Members> members;  ///< By the Works' name.
+};
+
+FleetWorks group_works(const Objects& works) {
+  FleetWorks grouped;
+  for (const Object& work : works) {
+    const std::string cluster = cluster_of_work(work.ns());
+    if (cluster.empty() || work.is_terminating() || !binding_named_by(work)) {
+      continue;
+    }
+    Members& members = grouped.members[work.name()];
+    if (members.empty()) {
+      grouped.samples.push_back(work);
+    }
+    members.insert(cluster);
+  }
+  return grouped;
+}
+
+/// The members on which the holder lacks the other object, where that cannot be intended. A Service
+/// may well be on more members than its divided workload, and a member may have a Secret of its
+/// own.
+Members members_lacking(const FleetWorks& works, const removal::PropagatedCopy& holder,
+                        const removal::PropagatedCopy& other, removal::Relation relation) {
+  const Members& here = works.members.at(holder.work.name());
+  const Members& there = works.members.at(other.work.name());
+  Members lacking;
+  std::set_difference(here.begin(), here.end(), there.begin(), there.end(),
+                      std::inserter(lacking, lacking.end()));
+  const bool shares_policy =
+      claimant(holder.manifest) && claimant(holder.manifest) == claimant(other.manifest);
+  const bool is_apart = lacking.size() == here.size();
+  switch (relation) {
+    case removal::Relation::backs:
+      return shares_policy || is_apart ? lacking : Members();
+    case removal::Relation::uses:
+      // Every member gets each Namespace without a policy.
+      return shares_policy && other.tier != removal::Tier::container ? lacking : Members();
+    default:
+      return {};
+  }
+}
+
+}  // namespace
+
+void check_applications(View& view, const Census& census, const DoctorOptions& options,
+                        Findings& findings) {
+  if (!census.works) {
+    return;
+  }
+  const FleetWorks works = group_works(*census.works);
+  const auto references = removal::read_references(view, works.samples);
+  if (references.is_unknown()) {
+    findings.push_back(unknown_finding(k_hub.cluster, "its applications",
+                                       references.unknown().error, hints::musterctl({"doctor"})));
+    return;
+  }
+  // What each holder lacks, by its place among the copies and the member.
+  std::map<std::pair<std::size_t, std::string>, std::vector<const removal::PropagatedCopy*>> splits;
+  for (const removal::PropagatedCopy& copy : references->copies) {
+    for (const removal::Holder& holder : copy.holders) {
+      for (const std::string& member :
+           members_lacking(works, references->copies[holder.index], copy, holder.relation)) {
+        auto& missing = splits[{holder.index, member}];
+        if (missing.empty() || missing.back() != &copy) {
+          missing.push_back(&copy);
+        }
+      }
+    }
+  }
+  for (const auto& [where, missing] : splits) {
+    if (!options.covers(where.second)) {
+      continue;
+    }
+    std::vector<std::string> names;
+    for (const removal::PropagatedCopy* copy : missing) {
+      const Members& members = works.members.at(copy->work.name());
+      names.push_back(fmt::format("{} (on {})", describe_manifest(copy->manifest),
+                                  kubeio::first_few({members.begin(), members.end()})));
+    }
+    const Object& first = missing.front()->manifest;
+    findings.push_back(
+        {symptoms::k_split_application, where.second,
+         describe_manifest(references->copies[where.first].manifest),
+         "the application is split: this member lacks " + kubeio::first_few(names),
+         hints::why({first.text("apiVersion"), first.text("kind"), first.ns(), first.name()})});
+  }
+}
+
+}  // namespace core

@@ -1,0 +1,125 @@
+#include "core/operations/drain/workloads.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/controllers/placement/eviction_intent.hpp"
+#include "core/helper/binding_template.hpp"
+#include "core/helper/hints.hpp"
+#include "core/placement/situation.hpp"
+#include "core/removal/manifest_references.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+const Settings k_drain_settings;
+
+DrainMove staying(std::string reason, Hint next) {
+  return {.state = DrainMove::State::stays, .reason = std::move(reason), .next = std::move(next)};
+}
+
+std::optional<DrainMove> find_obstacle(const DrainRequest& request, const DrainItem& item,
+                                       const Result<DrainRoute>& route) {
+  const Situation& situation = item.situation;
+  if (situation.job.is_finished || kubeio::contains(situation.job.finished_on, request.name)) {
+    return DrainMove{.state = DrainMove::State::finished,
+                     .reason = "the Job has finished, and is not started again elsewhere"};
+  }
+  if (item.binding().is_dispatch_suspended(request.name)) {
+    return staying("dispatching to " + request.name + " is suspended",
+                   "resume the dispatching in its policy, and run again");
+  }
+  if (item.is_purged_directly() && !request.allows_downtime) {
+    return staying("its policy has purgeMode Directly, so the old copy would have to go first",
+                   "to stop it here and then start it elsewhere, run again with --allow-downtime");
+  }
+  if (item.is_purged_directly() && !are_ready(situation.fleet, {request.name})) {
+    return staying(
+        fmt::format("its old copy has to go first, and cannot while {} is not Ready", request.name),
+        "run again when it is back, or detach it with --force");
+  }
+  if (!route) {
+    const Error& error = route.error();
+    return staying(error.cause,
+                   error.next.empty() ? hints::why(item.binding().resource) : error.next);
+  }
+  Demand demand = situation.demand;
+  demand.evicting = true;
+  if (const auto why = objection_to_move(situation.job, demand, route->targets)) {
+    return DrainMove{.reason = "it is left to finish, since " + *why};
+  }
+  return std::nullopt;
+}
+
+void plan_move(const DrainRequest& request, DrainItem& item) {
+  const auto route = find_drain_route(item.situation, request.name);
+  item.obstacle = find_obstacle(request, item, route);
+  if (item.obstacle) {
+    return;
+  }
+  item.route = *route;
+  const PurgeMode mode = item.is_purged_directly() ? PurgeMode::directly : PurgeMode::gracefully;
+  item.intent = stored_intent(
+      read_binding(Object(start_drain_eviction(item.situation, request.name, *route, mode))),
+      request.name);
+}
+
+Observed<DrainItem> read_item(View& view, const DrainRequest& request, const Fleet& fleet,
+                              const Binding& binding) {
+  const auto situation = read_situation(view, binding, fleet, k_drain_settings);
+  const auto resource = template_of(view, binding);
+  if (situation.is_unknown() || resource.is_unknown()) {
+    return situation.is_unknown() ? situation.unknown() : resource.unknown();
+  }
+  const auto references =
+      resource.is_present() ? removal::read_manifest_references(view, *resource) : Absent();
+  if (references.is_unknown()) {
+    return references.unknown();
+  }
+  DrainItem item{*situation, stored_intent(binding, request.name),
+                 references.is_present() && removal::is_workload(references->tier)};
+  if (!binding.object.is_terminating() && find_target(binding.clusters, request.name) != nullptr) {
+    plan_move(request, item);
+  }
+  return item;
+}
+
+}  // namespace
+
+bool DrainItem::is_purged_directly() const {
+  return is_workload && read_purge_mode(binding().object.text("spec.failover.cluster.purgeMode")) ==
+                            PurgeMode::directly;
+}
+
+Observed<DrainItems> read_drain_items(View& view, const DrainRequest& request, const Fleet& fleet,
+                                      const Objects& bindings) {
+  DrainItems items;
+  std::optional<Unknown> gap;
+  for (const Object& object : bindings) {
+    const Binding binding = read_binding(object);
+    if (binding.destination(request.name) == nullptr &&
+        std::none_of(
+            binding.evictions.begin(), binding.evictions.end(),
+            [&](const EvictionTask& task) { return concerns_drain(task, request.name); })) {
+      continue;
+    }
+    // It goes on after a gap, so that everything is asked for at once.
+    const auto item = read_item(view, request, fleet, binding);
+    if (item.is_present()) {
+      items.emplace(object.uid(), *item);
+    } else if (item.is_pending() || kubeio::is_denied(item.unknown().error)) {
+      gap = item.unknown();
+    } else {
+      items.emplace(object.uid(),
+                    DrainItem{.situation = {k_drain_settings, fleet, binding},
+                              .intent = {removal::Intent::Kind::stays, binding},
+                              .obstacle = DrainMove{.reason = item.unknown().error.cause,
+                                                    .next = item.unknown().error.next}});
+    }
+  }
+  return gap ? Observed<DrainItems>(*gap) : items;
+}
+
+}  // namespace core

@@ -1,0 +1,128 @@
+#include "core/operations/rescue/hold.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/controllers/placement/eviction_intent.hpp"
+#include "core/placement/dependencies.hpp"
+#include "core/placement/edit.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_rescue_producer = "musterctl rescue";
+
+Plan save_layout(View& view, const Binding& binding, const Layout& layout, const Event& event) {
+  Plan plan = save(binding.type(), binding.object, with_layout(binding, layout).object.json(),
+                   event.message);
+  if (!plan.steps.empty()) {
+    plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
+  }
+  return plan;
+}
+
+Plan remove_replacement(View& view, const Binding& binding, const Cluster& cluster) {
+  const auto verdict =
+      stored_assessor(view, cluster,
+                      {.ignores_departing_works = true, .reach = removal::Reach::optional})
+          .judge(stored_intent(binding, cluster.name));
+  if (verdict.is_unknown()) {
+    return Plan::awaiting(verdict.unknown());
+  }
+  Plan plan = release_copy(view, binding, cluster.name, *verdict);
+  if (!verdict->allows() && !verdict->is_temporary()) {
+    plan.notes.push_back({Note::Kind::kept, cluster.name, describe_template(binding.resource),
+                          "it was made as a replacement, and " + verdict->why()});
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
+               const std::optional<std::vector<Target>>& before, const std::string& why) {
+  if (binding.eviction_from(task.cluster) != nullptr && task.suppress_deletion.value_or(false) &&
+      task.purge_mode != PurgeMode::directly) {
+    return {};
+  }
+  // Karmada ignores the suppression of a task that is purged Directly.
+  task.purge_mode = PurgeMode::gracefully;
+  task.suppress_deletion = true;
+  task.producer = k_rescue_producer;
+  task.created = task.created.value_or(view.server_time(k_hub));
+  if (task.reason.empty()) {
+    task.reason = before ? k_taint_reason : k_parent_reason;
+  }
+  Layout layout = read_layout(binding);
+  layout.forget_eviction(task.cluster);
+  layout.evictions.push_back({task, before});
+  return save_layout(view, binding, layout,
+                     {"Rescued", fmt::format("the old copy stays on {}: {}", task.cluster, why)});
+}
+
+bool is_rescue_hold(const EvictionTask& task) {
+  return task.producer == k_rescue_producer;
+}
+
+Plan release_copy(View& view, const Binding& binding, const std::string& cluster,
+                  const removal::Verdict& verdict) {
+  if (!verdict.allows()) {
+    return {};
+  }
+  Layout layout = read_layout(binding);
+  layout.end_eviction(cluster, verdict);
+  return save_layout(view, binding, layout,
+                     {"Evicted", fmt::format("the copy on {} goes: {}", cluster, verdict.why())});
+}
+
+Plan keep_dependencies(View& view, const Binding& parent,
+                       const std::vector<std::string>& clusters) {
+  const auto dependents = dependents_of(view, parent.object);
+  if (dependents.is_unknown()) {
+    return Plan::awaiting(dependents.unknown());
+  }
+  Plan plan;
+  for (const Object& object : *dependents) {
+    const Binding dependent = read_binding(object);
+    Layout layout = read_layout(dependent);
+    for (const std::string& cluster : clusters) {
+      if (!object.is_terminating() && find_target(layout.targets, cluster) == nullptr &&
+          layout.eviction_from(cluster) == nullptr) {
+        layout.evictions.push_back({cancelled_task(cluster, view.server_time(k_hub))});
+      }
+    }
+    if (layout.evictions.size() != dependent.evictions.size()) {
+      plan.merge(save(dependent.type(), object, with_layout(dependent, layout).object.json(),
+                      "it has to stay for as long as what needs it does"));
+    }
+  }
+  return plan;
+}
+
+Plan remove_replacements(View& view, const Fleet& fleet, const std::string& member) {
+  Plan plan;
+  for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
+    const auto bindings = view.lookup(k_hub, {type}, k_bindings_by_cluster, member);
+    if (bindings.is_unknown()) {
+      return Plan().require(bindings.unknown());
+    }
+    for (const Object& object : *bindings) {
+      const Binding binding = read_binding(object);
+      Plan own;
+      for (const EvictionTask& task : binding.evictions) {
+        const Cluster* cluster = find_cluster(fleet, task.cluster);
+        if (task.reason == k_cancelled_reason && cluster != nullptr && own.steps.empty()) {
+          own.merge(remove_replacement(view, binding, *cluster));
+        }
+      }
+      plan.merge(std::move(own));
+    }
+  }
+  // A copy that stays now may go after one of these steps.
+  if (!plan.is_settled()) {
+    plan.notes.clear();
+  }
+  return plan;
+}
+
+}  // namespace core

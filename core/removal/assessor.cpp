@@ -1,0 +1,358 @@
+#include "core/removal/assessor.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work.hpp"
+#include "core/api/work_name.hpp"
+#include "core/removal/allowed.hpp"
+
+namespace core::removal {
+namespace {
+
+/// The objects of one policy are evicted one by one, within this time of each other.
+constexpr Duration k_same_eviction = 1min;
+
+std::string work_name_of(const Binding& binding) {
+  const TemplateRef& resource = binding.resource;
+  return work_ref("", resource.kind, resource.ns, resource.name).name;
+}
+
+bool is_required_on(const Binding& binding, const std::string& cluster) {
+  return std::any_of(
+      binding.required_by.begin(), binding.required_by.end(),
+      [&](const Requirer& requirer) { return find_target(requirer.clusters, cluster) != nullptr; });
+}
+
+/// Which of several objections to report: the higher, the less time alone can change.
+int gravity(const Verdict& verdict) {
+  if (verdict.root() == Reason::placed) {
+    return 4;
+  }
+  if (verdict.allows() || verdict.root() == Reason::awaiting_front) {
+    return verdict.allows() ? 0 : 1;
+  }
+  return verdict.is_temporary() ? 2 : 3;
+}
+
+bool is_lasting(const Observed<Verdict>& verdict) {
+  return verdict.is_unknown() || (!verdict->allows() && !verdict->is_temporary());
+}
+
+/// The holders in the Works' manifests, and the workloads that the binding is a dependency of.
+std::vector<Holder> holders_of(const References& references, std::size_t index,
+                               const Binding& binding) {
+  std::vector<Holder> holders = references.copies[index].holders;
+  for (const Requirer& requirer : binding.required_by) {
+    if (const auto parent = references.find_by_binding(requirer.ns, requirer.name)) {
+      holders.push_back({*parent, Relation::uses});
+    }
+  }
+  return holders;
+}
+
+}  // namespace
+
+/// Visits all that holds one copy, directly or through others.
+class Assessor::Search {
+ public:
+  Search(Assessor& assessor, const References& references, std::size_t subject,
+         const Intent& intent)
+      : m_assessor(assessor),
+        m_references(references),
+        m_subject(references.copies[subject]),
+        m_seen{subject},
+        m_open{{subject, &intent.binding, false}} {}
+
+  Observed<Verdict> run() {
+    for (; !m_open.empty(); m_open.pop_front()) {
+      const Visit visit = m_open.front();
+      for (const Holder& holder : holders_of(m_references, visit.index, *visit.binding)) {
+        const bool counts = visit.fronts_only
+                                ? holder.relation == Relation::fronts
+                                : holder.relation != Relation::relies_on || options().is_drain;
+        if (counts && !m_seen.contains(holder.index)) {
+          examine(holder, visit);
+        }
+      }
+    }
+    return m_unanswered ? Observed<Verdict>(*m_unanswered) : m_worst;
+  }
+
+ private:
+  struct Visit {
+    std::size_t index;
+    const Binding* binding;
+    bool fronts_only;
+  };
+
+  [[nodiscard]] const Options& options() const { return m_assessor.m_options; }
+  [[nodiscard]] const std::string& member() const { return m_assessor.m_member.name; }
+
+  void examine(const Holder& holder, const Visit& held) {
+    const PropagatedCopy& copy = m_references.copies[holder.index];
+    const auto& intent = m_assessor.intent_for(copy.work);
+    if (intent.is_unknown()) {
+      object(holder, unchecked(intent.unknown()));
+      return;
+    }
+    if (intent->kind == Intent::Kind::stays && holder.relation == Relation::fronts) {
+      object(holder, judge_staying_front(intent->binding, *held.binding));
+      if (m_seen_fronts.insert(holder.index).second) {
+        m_open.push_back({holder.index, &intent->binding, true});
+      }
+      return;
+    }
+    m_seen.insert(holder.index);
+    if (intent->kind == Intent::Kind::stays) {
+      object(holder, Verdict::stay(Reason::placed, ""));
+      return;
+    }
+    if (intent->kind == Intent::Kind::moves) {
+      object(holder, m_assessor.judge_alone(*intent));
+      m_open.push_back({holder.index, &intent->binding, false});
+    }
+    if (goes_first(copy, intent->binding)) {
+      keep_worst(Verdict::stay(Reason::awaiting_front,
+                               "it goes after " + describe_manifest(copy.manifest)));
+    }
+  }
+
+  /// A Service that is placed on every cluster never leaves any. It lets its backend go once it
+  /// serves where the backend has gone.
+  [[nodiscard]] Observed<Verdict> judge_staying_front(const Binding& front,
+                                                      const Binding& backend) const {
+    Move move{.needs_only_one = true};
+    for (const Target& target : backend.destinations()) {
+      if (target.name != member() && front.destination(target.name) != nullptr) {
+        move.replacements.push_back(target.name);
+      }
+    }
+    if (move.replacements.empty()) {
+      return Verdict::stay(Reason::placed, "");
+    }
+    return removal::judge_replacement(m_assessor.m_view, front, member(), move,
+                                      options().replacement);
+  }
+
+  /// A dependency follows its parent, so the parent cannot wait for it.
+  [[nodiscard]] bool goes_first(const PropagatedCopy& copy, const Binding& binding) const {
+    const bool is_gone =
+        (copy.work.is_terminating() && !copy.work.has_finalizer(k_work_finalizer)) ||
+        (options().ignores_departing_works && !is_kept_by(binding));
+    return copy.tier < m_subject.tier && !is_gone && !is_required_on(binding, member());
+  }
+
+  /// By the stored binding, which a drain's intent is ahead of.
+  [[nodiscard]] bool is_kept_by(const Binding& binding) const {
+    const auto stored =
+        m_assessor.m_view.get(k_hub, binding.object.ref(binding.type()), Keep::kind);
+    return stored.is_present() && read_binding(*stored).wants_work_in(member());
+  }
+
+  void object(const Holder& holder, const Observed<Verdict>& verdict) {
+    if (verdict.is_unknown()) {
+      m_unanswered = verdict.unknown();
+      return;
+    }
+    if (verdict->allows()) {
+      return;
+    }
+    const std::string name = describe_manifest(m_references.copies[holder.index].manifest);
+    const bool is_direct =
+        std::any_of(m_subject.holders.begin(), m_subject.holders.end(), [&](const Holder& one) {
+          return one.index == holder.index && one.relation != Relation::relies_on;
+        });
+    std::string why = is_direct ? "it is needed by " + name : "it belongs with " + name;
+    if (holder.relation == Relation::relies_on) {
+      why = "Pods may rely on it, so it leaves after " + name;
+    }
+    keep_worst(Verdict::stay_with(
+        *verdict, verdict->is_temporary() ? fmt::format("{}, and {}", why, verdict->why()) : why));
+  }
+
+  void keep_worst(Verdict verdict) {
+    if (gravity(verdict) > gravity(m_worst)) {
+      m_worst = std::move(verdict);
+    }
+  }
+
+  Assessor& m_assessor;
+  const References& m_references;
+  const PropagatedCopy& m_subject;
+  std::set<std::size_t> m_seen;
+  std::set<std::size_t> m_seen_fronts;  ///< Those that stay, which each backend judges anew.
+  std::deque<Visit> m_open;
+  Verdict m_worst = Allowed::because("nothing there needs it now");
+  std::optional<Unknown> m_unanswered;
+};
+
+Assessor::Assessor(View& view, Cluster member, Options options, IntentOf intent_of)
+    : m_view(view),
+      m_member(std::move(member)),
+      m_options(options),
+      m_intent_of(std::move(intent_of)) {}
+
+Observed<Verdict> Assessor::judge(const Intent& intent) {
+  auto replacement = judge_replacement(intent);
+  if (replacement.is_unknown() || !replacement->allows()) {
+    return replacement;
+  }
+  auto wholeness = judge_wholeness(intent);
+  if (wholeness.is_unknown() || wholeness->reason() == Reason::needed ||
+      wholeness->reason() == Reason::unchecked) {
+    return wholeness;
+  }
+  if (auto data = judge_data(intent.binding); data.is_unknown() || !data->allows()) {
+    return data;
+  }
+  if (!m_member.is_ready() && m_options.guards.judges_return_afresh) {
+    return Verdict::stay(Reason::member_unready,
+                         fmt::format("it cannot be removed while {} is not Ready", m_member.name));
+  }
+  return wholeness->allows() ? replacement : wholeness;
+}
+
+Observed<Verdict> Assessor::foresee(const Intent& intent) {
+  // A claim that a workload uses stays for that workload's sake first.
+  const auto& alone = judge_alone(intent);
+  if (is_lasting(alone) && !is_data_kind(intent.binding.resource)) {
+    return alone;
+  }
+  auto wholeness = judge_wholeness(intent);
+  return is_lasting(wholeness) ? wholeness : alone;
+}
+
+Observed<Verdict> Assessor::judge_replacement(const Intent& intent) {
+  if (intent.kind == Intent::Kind::stays) {
+    return Verdict::stay(Reason::placed, "its binding keeps it on " + m_member.name);
+  }
+  if (intent.kind == Intent::Kind::unwanted) {
+    return Allowed::because("it is no longer wanted there");
+  }
+  return removal::judge_replacement(m_view, intent.binding, m_member.name, intent.move,
+                                    m_options.replacement);
+}
+
+Observed<std::vector<Binding>> Assessor::users_of(const Binding& binding) {
+  const auto references = references_for(binding);
+  if (references->is_unknown()) {
+    return references->unknown();
+  }
+  std::vector<Binding> users;
+  const auto index = (*references)->find(work_name_of(binding));
+  for (const Holder& holder :
+       index ? holders_of(**references, *index, binding) : std::vector<Holder>()) {
+    const auto& intent = intent_for((*references)->copies[holder.index].work);
+    if (intent.is_unknown()) {
+      return intent.unknown();
+    }
+    if (holder.relation != Relation::fronts && holder.relation != Relation::backs &&
+        intent->kind == Intent::Kind::moves) {
+      users.push_back(intent->binding);
+    }
+  }
+  return users;
+}
+
+Observed<Verdict> Assessor::judge_data(const Binding& binding) {
+  if (m_options.deletes_volumes || !m_options.guards.keeps_data) {
+    return Allowed::because("its data may be deleted");
+  }
+  auto verdict = removal::judge_data(m_view, m_member, binding, m_options.reach);
+  // Nothing is removed from such a member now, and it is looked at when it is back.
+  if (verdict.is_present() && verdict->reason() == Reason::member_unready) {
+    verdict = Allowed::because("no volume of it is known");
+  }
+  return verdict.is_present() && verdict->allows() && m_options.is_drain
+             ? judge_mounted_volumes(m_view, binding)
+             : verdict;
+}
+
+Observed<Verdict> Assessor::judge_wholeness(const Intent& intent) {
+  if (!m_options.guards.keeps_applications_whole || intent.kind == Intent::Kind::unwanted) {
+    return Allowed::because("it may go alone");
+  }
+  const auto references = references_for(intent.binding);
+  if (references->is_unknown()) {
+    return unchecked(references->unknown());
+  }
+  const auto index = (*references)->find(work_name_of(intent.binding));
+  return index ? Search(*this, **references, *index, intent).run()
+               : Allowed::because("it has no Work there");
+}
+
+const Observed<Verdict>& Assessor::judge_alone(const Intent& intent) {
+  const std::string& uid = intent.binding.object.uid();
+  if (const auto known = m_alone.find(uid); known != m_alone.end()) {
+    return known->second;
+  }
+  const auto data = judge_data(intent.binding);
+  return m_alone.emplace(uid, is_lasting(data) ? data : judge_replacement(intent)).first->second;
+}
+
+const Observed<Intent>& Assessor::intent_for(const Object& work) {
+  if (const auto known = m_intents.find(work.name()); known != m_intents.end()) {
+    return known->second;
+  }
+  const auto read = [&]() -> Observed<Intent> {
+    const auto ref = binding_named_by(work);
+    const auto binding = ref ? m_view.get(k_hub, *ref, Keep::kind) : Absent();
+    if (binding.is_unknown()) {
+      return binding.unknown();
+    }
+    if (binding.is_absent()) {
+      return Intent{work.is_terminating() ? Intent::Kind::unwanted : Intent::Kind::stays};
+    }
+    return m_intent_of(read_binding(*binding));
+  };
+  return m_intents.emplace(work.name(), read()).first->second;
+}
+
+/// Outside a drain, only objects of its own namespace can hold a namespaced one.
+std::shared_ptr<const Observed<References>> Assessor::references_for(const Binding& binding) {
+  return references_on(m_view, m_member.name, m_options.is_drain ? "" : binding.resource.ns);
+}
+
+Observed<bool> has_front_left(View& view, const Intent& intent, const std::string& member,
+                              Time began) {
+  for (const std::string& cluster : intent.move.replacements) {
+    const auto references = references_on(view, cluster, intent.binding.resource.ns);
+    if (references->is_unknown()) {
+      return references->unknown();
+    }
+    const auto& copies = (*references)->copies;
+    const auto index = (*references)->find(work_name_of(intent.binding));
+    for (const Holder& holder : index ? copies[*index].holders : std::vector<Holder>()) {
+      const Object& front = copies[holder.index].work;
+      const auto ref = binding_named_by(front);
+      if (holder.relation != Relation::fronts || !ref ||
+          front.meta().created < began - k_same_eviction) {
+        continue;
+      }
+      const auto binding = view.get(k_hub, *ref, Keep::kind);
+      const auto left =
+          view.get(k_hub, {kinds::k_work, execution_namespace(member), front.name()}, Keep::kind);
+      if (binding.is_unknown() || left.is_unknown()) {
+        return binding.is_unknown() ? binding.unknown() : left.unknown();
+      }
+      if (binding.is_present() && !read_binding(*binding).wants_work_in(member) &&
+          left.is_absent() && claimant(*binding) == claimant(intent.binding.object)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+Verdict judge_as_karmada(const Guards& guards, std::string why) {
+  return guards.make_before_break ? Verdict::stay(Reason::awaiting_replacement, std::move(why))
+                                  : Allowed::because(std::move(why));
+}
+
+}  // namespace core::removal

@@ -1,0 +1,167 @@
+// No volume, and no object of other people, goes without an opt-in.
+#include "core/removal/data.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/diagnosis/outage.hpp"
+#include "tests/unit/core/removal/members.hpp"
+
+using namespace core;
+using testing::k_a_before_b;
+using testing::Members;
+
+namespace {
+
+const std::string k_database = "{kind: Database, metadata: {name: orders}}";
+const std::string k_data_claim = "{kind: PersistentVolumeClaim, metadata: {name: data}}";
+const std::string k_definition =
+    R"({kind: CustomResourceDefinition, metadata: {name: databases.example.com},
+  spec: {group: example.com, names: {kind: Database, plural: databases}}})";
+
+void opt_in(Members& world, const ObjectRef& ref) {
+  Json patch;
+  patch["metadata"]["annotations"][removal::k_opt_in_annotation] = "true";
+  REQUIRE(world.hub().write({.verb = Verb::patch, .ref = ref, .body = Object(patch)}));
+  world.run();
+}
+
+}  // namespace
+
+TEST_CASE("a failover leaves a CRD, and so the member's own objects of its kind") {
+  Members world;
+  world.place("crd", k_a_before_b, {k_definition});
+  world.taint("a");
+  CHECK(world.on("b") == "CustomResourceDefinition/databases.example.com");
+  CHECK(world.deleted_on("a").empty());
+}
+
+TEST_CASE("what owns a claim through any chain stays, until the template or the policy opts in") {
+  Members world;
+  world.place("db", k_a_before_b, {k_database});
+  const auto owner = world.server("a").get(world.ref("Database/orders"));
+  world.server("a").put(
+      world.type("StatefulSet"),
+      testing::object(fmt::format(
+          "metadata: {{namespace: default, name: inner, ownerReferences: [{{apiVersion: "
+          "example.com/v1, kind: Database, name: orders, uid: '{}'}}]}}",
+          owner->uid())));
+  world.add_claim("a", "orders-data", "StatefulSet/inner");
+  CHECK(world.drain().errors.empty());
+  CHECK(world.said("Database default/orders") ==
+        "deleting it would delete PersistentVolumeClaim default/orders-data");
+  CHECK(world.on("b").empty());
+  world.taint("a");
+  CHECK(world.condition("EvictionHeld", "orders-database") == "VolumeKept");
+  CHECK(world.deleted_on("a").empty());
+  SUBCASE("template") {
+    opt_in(world, world.ref("Database/orders"));
+  }
+  SUBCASE("policy") {
+    opt_in(world, {kinds::k_cluster_policy, "", "db"});
+  }
+  SUBCASE("flag") {
+    CHECK(world.drain({.deletes_volumes = true}).errors.empty());
+  }
+  CHECK(world.deleted_on("a") == "Database/orders");
+}
+
+TEST_CASE("a custom resource that owns nothing goes, unless the member cannot be looked at") {
+  Members world;
+  world.place("db", k_a_before_b, {k_database});
+  world.server("a").set_outage(Error{.cause = "refused", .reason = kubeio::k_unreachable});
+  world.taint("a");
+  CHECK(world.condition("EvictionHeld", "orders-database") == "Unchecked");
+  CHECK(world.tasks("orders-database") == "a!");
+  world.server("a").set_outage(std::nullopt);
+  world.run();
+  CHECK(world.deleted_on("a") == "Database/orders");
+}
+
+TEST_CASE("a Pod's ephemeral volume is no data") {
+  Members world;
+  world.place("web", k_a_before_b, Members::web());
+  for (const char* name : {"hub", "a"}) {
+    world.server(name).discovery.resources.push_back({kinds::k_pod, {"list"}, true});
+  }
+  world.server("a").put(kinds::k_pod, testing::object(R"(metadata: {namespace: default, name: web-1,
+    ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: u}]})"));
+  world.add_claim("a", "web-1-scratch", "Pod/web-1");
+  world.taint("a");
+  CHECK(world.on("a").empty());
+}
+
+TEST_CASE("Directly waives the replacement, never the data, and starts no second copy") {
+  Members world;
+  world.place("db", k_a_before_b + ", failover: {cluster: {purgeMode: Directly}}", {k_database});
+  world.add_claim("a", "orders-data", "Database/orders");
+  CHECK(world.drain({.allows_downtime = true}).errors.empty());
+  world.taint("a");
+  CHECK(world.condition("EvictionHeld", "orders-database") == "VolumeKept");
+  CHECK(world.deleted_on("a").empty());
+  CHECK(world.on("b").empty());
+}
+
+TEST_CASE("a cancelled eviction keeps what was written on the replacement") {
+  Members world;
+  world.failing = {"b Deployment/web"};
+  world.place("web", k_a_before_b, Members::web());
+  world.taint("a");
+  world.add_claim("b", "written", "Deployment/web");
+  world.taint("a", false);
+  CHECK(world.targets() == "a:2");
+  CHECK(world.tasks() == "b!");
+  CHECK(world.deleted_on("b").empty());
+}
+
+TEST_CASE("a drain with --delete-volumes names the claims that a StatefulSet retains") {
+  Members world;
+  world.place("db", k_a_before_b, {R"({kind: StatefulSet, metadata: {name: db}, spec: {replicas: 1,
+    template: {spec: {}}, volumeClaimTemplates: [{metadata: {name: data}}]}})"});
+  for (const std::string name : {"data-db-0", "data-db-1", "data-db-other-0"}) {
+    world.server("a").put(removal::k_claim_type,
+                          testing::object("metadata: {namespace: default, name: " + name + "}"));
+  }
+  CHECK(world.drain().errors.empty());
+  CHECK(world.said("StatefulSet default/db") == "its new copy would start on an empty volume");
+  const Outcome outcome = world.drain({.deletes_volumes = true});
+  CHECK(world.said("StatefulSet default/db") == "moved");
+  std::vector<std::string> kept;
+  for (const Note& note : outcome.notes) {
+    if (note.kind == Note::Kind::kept) {
+      kept.push_back(note.object);
+    }
+  }
+  CHECK(kept == std::vector<std::string>{"PersistentVolumeClaim default/data-db-0",
+                                         "PersistentVolumeClaim default/data-db-1"});
+}
+
+TEST_CASE(
+    "under Karmada's rules, rescue takes no new claim and no unknown health for a replacement") {
+  Members world(stock_settings(testing::k_with_failover));
+  std::string saved = "PersistentVolumeClaim default/data";
+  SUBCASE("a claim") {
+    world.place("data", k_a_before_b, {k_data_claim});
+  }
+  SUBCASE("a claim that is a dependency") {
+    world.create(removal::k_claim_type, "metadata: {name: data}");
+    world.place("web", k_a_before_b + ", propagateDeps: true",
+                {R"({kind: Deployment, metadata: {name: web},
+      spec: {replicas: 1, template: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}}})"});
+  }
+  SUBCASE("a custom resource") {
+    world.place("db", k_a_before_b, {k_database});
+    saved = "Database default/orders";
+  }
+  world.set_up("a", false);
+  world.taint("a");
+  world.loop.run_for(11min);
+  CHECK(world.rescue().errors.empty());
+  INFO(world.rescued.entries.at(saved).found.reason);
+  CHECK(world.rescued.entries.at(saved).result == RescueResult::saved);
+  CHECK(world.rescue().steps.empty());
+  world.set_up("a", true);
+  CHECK(world.deleted_on("a").find(saved.substr(0, 8)) == std::string::npos);
+  CHECK(world.on("a").find(saved.substr(0, 8)) != std::string::npos);
+}

@@ -1,0 +1,69 @@
+// A finished Job is never started again, and a divided one loses no completions.
+#include <doctest/doctest.h>
+
+#include "core/api/kinds.hpp"
+#include "tests/unit/core/removal/members.hpp"
+
+using namespace core;
+using testing::k_a_before_b;
+using testing::Members;
+
+namespace {
+
+const std::string k_job =
+    R"({kind: Job, metadata: {name: once}, spec: {parallelism: 2, completions: 4,
+  template: {spec: {volumes: [{configMap: {name: web}}]}}}})";
+
+void complete_on(Members& world, const std::string& member) {
+  REQUIRE(world.server(member).write(
+      {.verb = Verb::patch,
+       .ref = world.ref("Job/once"),
+       .subresource = "status",
+       .body = testing::object("status: {conditions: [{type: Complete, status: 'True'}]}")}));
+  world.run();
+}
+
+}  // namespace
+
+TEST_CASE("a finished Job is not started again, whatever moves it, and holds nothing") {
+  Members world;
+  world.place("job", k_a_before_b, {k_job, "{kind: ConfigMap, metadata: {name: web}}"});
+  complete_on(world, "a");
+  SUBCASE("a drain") {
+    CHECK(world.drain().errors.empty());
+    CHECK(world.said("Job default/once").starts_with("the Job has finished"));
+  }
+  SUBCASE("a taint") {
+    world.taint("a");
+  }
+  SUBCASE("its policy") {
+    REQUIRE(
+        world.hub().write({.verb = Verb::patch,
+                           .ref = {kinds::k_cluster_policy, "", "job"},
+                           .body = testing::object("spec: {placement: {clusterAffinities: null, "
+                                                   "clusterAffinity: {clusterNames: [b]}}}")}));
+    world.run();
+  }
+  CHECK(world.on("a") == "Job/once");
+  CHECK(world.on("b") == "ConfigMap/web");
+}
+
+TEST_CASE("the running part of a divided Job is left to finish where no new part can take it") {
+  Members world;
+  world.place("job", "placement: {replicaScheduling: {replicaSchedulingType: Divided}}", {k_job});
+  REQUIRE(world.targets("once-job") == "a:1 b:1");
+  CHECK(world.drain().errors.front().kind == ErrorKind::unfinished);
+  world.taint("a");
+  CHECK(world.targets("once-job") == "a:1 b:1");
+  complete_on(world, "a");
+  CHECK(world.drain().errors.empty());
+  CHECK(world.targets("once-job") == "a:1 b:1");
+}
+
+TEST_CASE("a running Job moves to a cluster that does not have it") {
+  Members world;
+  world.place("job", k_a_before_b, {k_job});
+  CHECK(world.drain().errors.empty());
+  CHECK(world.on("a").empty());
+  CHECK(world.on("b") == "Job/once");
+}
