@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Attaches a push and a pull member to a sandbox, gives them an application, takes one through an
-# outage, detaches both, and shows that nothing is left. It fails if any of that is not so.
+# Takes an application with a database volume through an outage, a drain and a detach on a sandbox,
+# and shows that nothing is lost and that nothing is left. It fails if any of that is not so.
 set -euo pipefail
 
 application=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/docs/examples/shop.yaml
@@ -17,6 +17,14 @@ run() {
   "$@"
 }
 
+# run_to_exit CODE COMMAND...
+run_to_exit() {
+  local code=0
+  run "${@:2}" || code=$?
+  echo "(exit $code)"
+  ((code == $1)) || { echo "expected exit $1" >&2 && exit 1; }
+}
+
 on() { kubectl --kubeconfig "sandbox/$1.kubeconfig" "${@:2}"; }
 
 # await WHAT COMMAND...
@@ -28,8 +36,25 @@ await() {
   done
 }
 
-has_application() { on "$1" get -n shop deployment/web service/web configmap/web; }
-uids() { on "$1" get -n shop deployment/web service/web configmap/web -o custom-columns=KIND:.kind,UID:.metadata.uid; }
+web=(ingress/web service/web deployment/web hpa/web pdb/web configmap/web)
+database=(statefulset/db service/db secret/db pod/db-0 pvc/data-db-0)
+
+serves_web() {
+  on "$1" get -n shop "${web[@]}" &&
+    [[ $(on "$1" get -n shop deployment/web -o 'jsonpath={.status.availableReplicas}') == 2 ]]
+}
+serves_database() {
+  on "$1" get -n shop "${database[@]}" && on "$1" wait -n shop pod/db-0 --for=condition=Ready --timeout=0
+}
+has_no_web() { [[ -z $(on "$1" get -n shop "${web[@]}" --ignore-not-found -o name) ]]; }
+
+# identify MEMBER OBJECT...: their UIDs, whether they are being deleted, and the member's volumes.
+identify() {
+  local columns=KIND:.kind,NAME:.metadata.name,UID:.metadata.uid,DELETED:.metadata.deletionTimestamp
+  on "$1" get -n shop "${@:2}" -o "custom-columns=$columns"
+  on "$1" get persistentvolumes -o custom-columns=VOLUME:.metadata.name,CLAIM:.spec.claimRef.name,STATUS:.status.phase
+}
+
 is_evicting() { musterctl get clusters "$1" -o 'jsonpath={.spec.taints[*].effect}' | grep -q NoExecute; }
 is_clear() { musterctl get clusters "$1" -o 'jsonpath={.spec.taints[*].effect}.' | grep -qx '\.'; }
 
@@ -37,6 +62,7 @@ is_clear() { musterctl get clusters "$1" -o 'jsonpath={.spec.taints[*].effect}.'
 inventory() {
   local kinds=namespaces,serviceaccounts,secrets,configmaps,services,deployments,roles,rolebindings
   kinds+=,clusterroles,clusterrolebindings,certificatesigningrequests,leases
+  kinds+=,statefulsets,pods,persistentvolumeclaims,persistentvolumes,ingresses
   for cluster in karmada member1 member2; do
     on "$cluster" get "$kinds" -A -o name | sed "s/^/$cluster /"
   done
@@ -49,45 +75,68 @@ run musterctl sandbox up --dir sandbox --members 2 \
   --reconcile-arg=--cluster-status-update-frequency=1s --reconcile-arg=--cluster-failure-threshold=1s \
   --reconcile-arg=--cluster-success-threshold=1s --reconcile-arg=--failover-eviction-timeout=1s \
   --reconcile-arg=--graceful-eviction-timeout=2s
-await "the default accounts" on member1 get serviceaccount default -n kube-public
-await "the default accounts" on member2 get serviceaccount default -n kube-public
+for member in member1 member2; do
+  for namespace in kube-system kube-public kube-node-lease; do
+    await "$member to settle" on "$member" get -n "$namespace" serviceaccount/default configmap/kube-root-ca.crt
+  done
+done
 before=$(inventory)
 
-title "Attach member1 in push mode, and member2 in pull mode"
+title "Attach member1 in push mode, and give it a web shop with a database"
 run musterctl join member1 --cluster-kubeconfig sandbox/member1.kubeconfig
+run kubectl apply -f shop.yaml
+await "the web tier on member1" serves_web member1
+await "the database on member1" serves_database member1
+identify member1 "${web[@]}" "${database[@]}" | tee application.before
+identify member1 "${database[@]}" >database.before
+
+title "member1 crashes, and stays down past its toleration and the eviction timeout"
+run musterctl sandbox stop --kill --dir sandbox member1 | sed -n 1p
+await "the NoExecute taint" is_evicting member1
+sleep 4
+run musterctl get clusters
+run musterctl sandbox start --dir sandbox member1 | sed -n 1p
+await "member1 to be Ready" is_clear member1
+sleep 2
+run musterctl get clusters
+diff application.before <(identify member1 "${web[@]}" "${database[@]}")
+echo "Every UID is the same: with nowhere else to go, nothing was evicted."
+
+title "Attach member2 in pull mode"
 read -r _ _ address _ token _ pin <<<"$(musterctl token create --ttl 5m --print-register-command)"
 echo "\$ musterctl register $address --token TOKEN --discovery-token-ca-cert-hash $pin --kubeconfig sandbox/member2.kubeconfig"
 musterctl register "$address" --token "$token" --discovery-token-ca-cert-hash "$pin" --kubeconfig sandbox/member2.kubeconfig
 musterctl token delete "${token%.*}"
 run musterctl get clusters
 
-title "Propagate an application to both"
-run kubectl apply -f shop.yaml
-for member in member1 member2; do
-  await "the application on $member" has_application "$member"
-  run kubectl --kubeconfig "sandbox/$member.kubeconfig" get -n shop deployments,services,configmaps
-done
+title "Drain member1: the web tier moves as a whole, and the database stays with its volume"
+run_to_exit 1 musterctl drain member1
+serves_web member2 >/dev/null
+await "the web tier to leave member1" has_no_web member1
+identify member2 "${web[@]}" >web.before
+run kubectl --kubeconfig sandbox/member2.kubeconfig get -n shop "${web[@]}"
+diff database.before <(identify member1 "${database[@]}")
 
-title "member1 crashes, and stays down past its toleration and the eviction timeout"
-uids member1 | tee uids.before
-run musterctl sandbox stop --kill --dir sandbox member1
-await "the NoExecute taint" is_evicting member1
-sleep 4
+title "A detach that would destroy the volume is refused, even with --yes"
+run_to_exit 3 musterctl unjoin member1 --yes --cluster-kubeconfig sandbox/member1.kubeconfig
+diff database.before <(identify member1 "${database[@]}")
+
+title "Detach member1, and leave the database running there"
+# Without its policy, the database is not started again, empty, on member2.
+run kubectl delete -n shop propagationpolicy/db
+run musterctl unjoin member1 --yes --keep-workloads --cluster-kubeconfig sandbox/member1.kubeconfig
 run musterctl get clusters
-run musterctl sandbox start --dir sandbox member1
-await "member1 to be Ready" is_clear member1
 sleep 2
-uids member1 | tee uids.after
-cmp uids.before uids.after
-echo "Every UID is the same: with nowhere else to go, nothing was evicted."
+identify member1 "${database[@]}" | tee database.after
+diff database.before database.after
+diff web.before <(identify member2 "${web[@]}")
+serves_web member2 >/dev/null
+echo "Nothing is lost: the database has the same Pod, claim and volume, and member2 serves the shop."
 
-title "Detach both"
-run musterctl unjoin member1 --yes --cluster-kubeconfig sandbox/member1.kubeconfig
+title "Delete the application, detach member2, and see what is left"
 run musterctl unregister member2 --yes --karmada-config "$KUBECONFIG" --cluster-kubeconfig sandbox/member2.kubeconfig
-
-title "What is left"
-run kubectl delete -f shop.yaml
-run musterctl get clusters
-after=$(inventory)
-diff <(echo "$before") <(echo "$after")
+run kubectl delete namespace shop
+run kubectl --kubeconfig sandbox/member1.kubeconfig delete namespace shop
+is_as_before() { [[ $(inventory) == "$before" ]]; }
+(await "the clusters to be as they were" is_as_before) || diff <(echo "$before") <(inventory)
 echo "Nothing: all three clusters hold the same $(wc -l <<<"$before") objects as at the start."
