@@ -29,6 +29,8 @@ target_link_libraries(faults PUBLIC cli)
 compile_in_batches(faults)
 add_executable(fault_matrix faults/main.cpp)
 target_link_libraries(fault_matrix PRIVATE allocator faults)
+add_program_test(faults.matrix fault_matrix)
+set_tests_properties(faults.matrix PROPERTIES COST 500 TIMEOUT 3000)
 
 # Optimising test code would cost more in the compiler than it saves in the run.
 add_compile_options(-O0)

@@ -89,13 +89,18 @@ class Matrix {
     }
   }
 
+  [[nodiscard]] int usual_exit() const { return m_trial.is_refused ? 3 : 0; }
+
   void learn(const MemoryFile& goal) {
-    const Program& program = m_fleet.must(m_trial.line);
+    const Program& program = m_fleet.run(m_trial.line);
+    require(program.exit_code() == usual_exit(),
+            fmt::format("it exits with {}: {}", program.exit_code(), errors_of(program)));
     check_own(program);
     m_fleet.settle();
     m_fleet.run_for(k_patience);
     m_goal = m_surveyor.survey();
-    require(m_goal != m_before, "the command changes nothing");
+    require((m_goal == m_before) == m_trial.is_refused,
+            m_trial.is_refused ? "a refusal has changed something" : "the command changes nothing");
     goal.append(kubeio::to_text(m_goal));
     check_sequels();
   }
@@ -176,7 +181,7 @@ class Matrix {
   /// Whether the run says that it is done, and the fleet is as an undisturbed run leaves it.
   bool check_exit(const Program& program) {
     const int code = program.exit_code();
-    const bool is_due = code == 0 || code == 1 || code == 3 || code == 4 || code == 5 ||
+    const bool is_due = code == usual_exit() || code == 1 || code == 3 || code == 4 || code == 5 ||
                         code == k_exit_killed || (code == 130 && m_fault == Fault::interrupt);
     const std::string errors = errors_of(program);
     require(is_due && errors.find("internal error") == std::string::npos,
@@ -201,7 +206,7 @@ class Matrix {
     const std::string errors = errors_of(again);
     const bool is_done =
         !m_trial.done_already.empty() && errors.find(m_trial.done_already) != std::string::npos;
-    require(again.exit_code() == 0 || is_done,
+    require(again.exit_code() == usual_exit() || is_done,
             fmt::format("the rerun exits with {}: {}", again.exit_code(), errors));
     check_own(again);
     require_state(m_goal, "not the state of an undisturbed run");

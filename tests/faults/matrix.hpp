@@ -16,6 +16,7 @@ struct Trial {
   std::function<void(const Program&)> check;  ///< Requires what else holds after any run.
   std::string done_already;  ///< The error of a rerun that finds nothing left, if it has one.
   Words uncompared;          ///< The starts of the keys of objects that only `check` judges.
+  bool is_refused = false;   ///< Undisturbed, it exits with 3.
   Duration rerun_after{};    ///< How long a killed run keeps another from starting.
 };
 

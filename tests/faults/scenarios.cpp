@@ -116,6 +116,23 @@ Scenario detaching(std::string name, Mode mode, const std::string& line, bool ha
           }};
 }
 
+/// It goes by the credentials that it is revoking, so the rerun needs the other kubeconfig too.
+Scenario borrowing(std::string name, Mode mode, const std::string& line, const std::string& other) {
+  return {std::move(name), [=](Fleet& fleet) {
+            attach(fleet, mode);
+            return Trial{line, other + " " + k_again};
+          }};
+}
+
+/// The detach would destroy a volume, so whatever fails, it must not go ahead.
+Scenario refusing(std::string name, Mode mode, const std::string& line) {
+  return {std::move(name), [=](Fleet& fleet) {
+            attach(fleet, mode);
+            add_database(fleet);
+            return Trial{.line = line, .is_refused = true};
+          }};
+}
+
 Trial rotate_push(Fleet& fleet) {
   attach(fleet, Mode::push);
   const auto stored = [&fleet] {
@@ -146,6 +163,34 @@ Trial rotate_pull(Fleet& fleet) {
           }};
 }
 
+/// Takes our marks off all that has them, and names karmadactl as its field manager.
+void credit_to_karmadactl(ApiServer& member) {
+  constexpr const char* k_label = "karmada.io/deployed-by";
+  Json changes;
+  changes["metadata"]["labels"][k_label] = nullptr;
+  changes["metadata"]["annotations"]["musterctl.karmada.io/attachments"] = nullptr;
+  changes["metadata"]["managedFields"].push_back({{"manager", "karmadactl"}});
+  for (const auto& resource : member.store.discovery.resources) {
+    for (const Object& made :
+         member.store.list({.type = resource.type, .label_selector = k_label})) {
+      member.patch(made.ref(resource.type), changes);
+    }
+  }
+}
+
+/// Its control plane is lost, and nothing but `reset` touches the member.
+Scenario resetting(std::string name, Mode mode, bool by_karmadactl = false) {
+  return {std::move(name), [=](Fleet& fleet) {
+            attach(fleet, mode);
+            add_database(fleet);
+            fleet.stop_core();
+            if (by_karmadactl) {
+              credit_to_karmadactl(fleet.member1);
+            }
+            return Trial{"reset member1 --cluster-kubeconfig @member1"};
+          }};
+}
+
 /// The application runs on member1, and may move to member2.
 Trial drain(Fleet& fleet) {
   fleet.must(k_join);
@@ -154,6 +199,24 @@ Trial drain(Fleet& fleet) {
   return {.line = "drain member1" + k_on_hub, .check = [&fleet](const Program&) {
             require(fleet.member1.store.get(k_web) || fleet.member2.store.get(k_web),
                     "the application runs nowhere");
+          }};
+}
+
+/// A drain has run out of time, since the application does not start on member2.
+Trial drain_cancelling(Fleet& fleet) {
+  const std::string line = drain(fleet).line;
+  Fleet::create(fleet.hub, R"(
+kind: OverridePolicy
+metadata: {namespace: shop, name: web}
+spec:
+  resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}]
+  overrideRules:
+  - targetCluster: {clusterNames: [member2]}
+    overriders: {annotationsOverrider: [{operator: add, value: {unready: "true"}}]})");
+  require(fleet.run(line + " --wait=10s").exit_code() == 4 && fleet.member2.store.get(k_web),
+          "the drain has not stopped halfway");
+  return {.line = line + " --cancel", .check = [&fleet](const Program&) {
+            require(fleet.member1.store.get(k_web).has_value(), "the only running copy has gone");
           }};
 }
 
@@ -238,25 +301,39 @@ Trial reconcile(Fleet& fleet) {
 
 std::vector<Scenario> all_scenarios() {
   const std::string keeping = " --keep-workloads";
-  return {{"join", join},
-          {"join_adopting", join_adopting},
-          {"register", register_member},
-          detaching("unjoin", Mode::push, k_unjoin, false),
-          detaching("unjoin_keeping", Mode::push, k_unjoin + keeping, true),
-          detaching("unregister", Mode::pull, k_unregister, false),
-          detaching("unregister_keeping", Mode::pull, k_unregister + keeping, true),
-          {"rotate_push", rotate_push},
-          {"rotate_pull", rotate_pull},
-          {"drain", drain},
-          {"rescue", rescue},
-          {"doctor_fixing", doctor_fixing},
-          {"cordon", cordon},
-          {"uncordon", uncordon},
-          {"taint", taint},
-          {"token_create", token_create},
-          {"token_delete", token_delete},
-          {"install_apis", install_apis},
-          {"reconcile", reconcile}};
+  const std::string with_volumes = " --delete-volumes";
+  return {
+      {"join", join},
+      {"join_adopting", join_adopting},
+      {"register", register_member},
+      detaching("unjoin", Mode::push, k_unjoin, false),
+      detaching("unjoin_keeping", Mode::push, k_unjoin + keeping, true),
+      detaching("unjoin_deleting_volumes", Mode::push, k_unjoin + with_volumes, true),
+      detaching("unregister", Mode::pull, k_unregister, false),
+      detaching("unregister_keeping", Mode::pull, k_unregister + keeping, true),
+      detaching("unregister_deleting_volumes", Mode::pull, k_unregister + with_volumes, true),
+      borrowing("unjoin_by_stored_token", Mode::push, "unjoin member1" + k_on_hub,
+                "--cluster-kubeconfig @member1"),
+      borrowing("unregister_as_the_agent", Mode::pull,
+                "unregister member1 --cluster-kubeconfig @member1", "--karmada-config @karmada"),
+      refusing("unjoin_refused", Mode::push, k_unjoin + " --yes"),
+      refusing("unregister_refused", Mode::pull, k_unregister + " --yes"),
+      resetting("reset_push", Mode::push),
+      resetting("reset_pull", Mode::pull),
+      resetting("reset_after_karmadactl", Mode::pull, true),
+      {"rotate_push", rotate_push},
+      {"rotate_pull", rotate_pull},
+      {"drain", drain},
+      {"drain_cancelling", drain_cancelling},
+      {"rescue", rescue},
+      {"doctor_fixing", doctor_fixing},
+      {"cordon", cordon},
+      {"uncordon", uncordon},
+      {"taint", taint},
+      {"token_create", token_create},
+      {"token_delete", token_delete},
+      {"install_apis", install_apis},
+      {"reconcile", reconcile}};
 }
 
 }  // namespace faults

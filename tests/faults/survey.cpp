@@ -99,7 +99,19 @@ Json Surveyor::entry_for(const ResourceType& type, const Object& object) const {
     body = {{"terminating", object.is_terminating()}};
   } else if (type == kinds::k_cluster) {
     const auto ready = core::find_condition(object, "Ready");
-    body["status"] = ready ? ready->status : "";
+    Json health_taints;
+    body["status"]["ready"] = ready ? ready->status : "";
+    // The core keeps these taints in step with that condition.
+    body["spec"]["taints"].erase_if([&](const Json& taint) {
+      const std::string& key = taint["key"].text();
+      const bool is_health =
+          key == "cluster.karmada.io/not-ready" || key == "cluster.karmada.io/unreachable";
+      if (is_health) {
+        health_taints.push_back(taint);
+      }
+      return is_health;
+    });
+    body["status"]["taints"] = health_taints;
   } else if (const std::string token = type == kinds::k_secret ? object.secret_data("token") : "";
              !token.empty()) {
     body["data"]["token"] = "refused";
