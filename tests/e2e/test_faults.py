@@ -1,6 +1,6 @@
-"""The fault matrix: each writing command, with one of its requests broken.
+"""The fault matrix on real servers: each writing command, with one of its requests broken.
 
-By default it draws four commands, and one case of each. `./dev faults` runs them all.
+By default the seed draws one case of each scenario. tests/faults/ runs every case, in memory.
 """
 
 import base64
@@ -9,9 +9,12 @@ from datetime import UTC, datetime
 import pytest
 
 from harness import eventually
-from harness.fault_matrix import Command, Matrix, cases, commands, scene_on
+from harness.application import Application
+from harness.fault_matrix import Command, Matrix, cases, scene_on, seed
 from harness.lifecycle import deployment, files, plain, propagate, pull_files, write_kubeconfig
 from harness.propagation import Copies, binding, copy_of, on, place, works
+from harness.runner import ROOT
+from harness.workloads import never_start_on
 
 AGAIN = ("--ignore-not-found",)
 
@@ -79,6 +82,41 @@ def unregister_keeping(scene):
     return Command([*unregister_args(scene), "--keep-workloads"], AGAIN)
 
 
+def with_database(scene, mode):
+    """The same, and a StatefulSet whose volume goes with it."""
+    attached(scene, mode)
+    shop = Application(when_deleted="Delete")
+    shop.place(scene.hub.api, on("member1"), shop.stateful_set, shop.secret)
+    shop.await_on(scene.member.api, shop.stateful_set, shop.secret)
+
+
+def unjoin_deleting_volumes(scene):
+    with_database(scene, "join")
+    return Command([*unjoin_args(scene), "--delete-volumes"], AGAIN)
+
+
+def unregister_deleting_volumes(scene):
+    with_database(scene, "register")
+    return Command([*unregister_args(scene), "--delete-volumes"], AGAIN)
+
+
+def reset(scene, mode):
+    """Its control plane is lost, and nothing but `reset` touches the member."""
+    attached(scene, mode)
+    eventually(lambda: scene.member.api.get("ClusterRoleBinding", "karmada-impersonator"))
+    scene.fleet.stop("core")
+    args = ["reset", "member1", "--cluster-kubeconfig", scene.member.kubeconfig, "--wait=25s"]
+    return Command(args)
+
+
+def reset_push(scene):
+    return reset(scene, "join")
+
+
+def reset_pull(scene):
+    return reset(scene, "register")
+
+
 def rotate_push(scene):
     attached(scene)
     hub, member = scene.hub.api, scene.member.api
@@ -128,6 +166,20 @@ def drain(scene):
         assert copy_of(fleet.members[0], web) or copy_of(fleet.members[1], web)
 
     return Command(["drain", "member1", *files(scene.hub), "--wait=30s"], check=check)
+
+
+def drain_cancelling(scene):
+    """A drain has run out of time, since the application does not start on member2."""
+    fleet, web = scene.fleet, deployment("web", "default")
+    never_start_on(fleet.hub, fleet.members[1], web)
+    drain(scene)
+    fleet.musterctl("drain", "member1", *files(fleet.hub), "--wait=3s").expect(4)
+    eventually(lambda: copy_of(fleet.members[1], web))
+
+    def check(_):
+        assert copy_of(fleet.members[0], web)
+
+    return Command(["drain", "member1", *files(scene.hub), "--cancel", "--wait=30s"], check=check)
 
 
 def rescue(scene):
@@ -226,22 +278,30 @@ def is_vacant(hub):
 
 SCENARIOS = [
     *(join, join_adopting, register, unjoin, unjoin_keeping, unregister, unregister_keeping),
-    *(rotate_push, rotate_pull, drain, rescue, doctor_fixing, cordon, uncordon, taint),
-    *(token_create, token_delete, install_apis, reconcile),
+    *(unjoin_deleting_volumes, unregister_deleting_volumes, reset_push, reset_pull),
+    *(rotate_push, rotate_pull, drain, drain_cancelling, rescue, doctor_fixing),
+    *(cordon, uncordon, taint, token_create, token_delete, install_apis, reconcile),
 ]
 
 
-@pytest.mark.parametrize("prepare", commands(SCENARIOS), ids=lambda prepare: prepare.__name__)
-def test_a_broken_run_tells_the_truth_and_a_rerun_finishes_it(fleet, musterctl, tmp_path, prepare):
+@pytest.mark.parametrize("prepare", SCENARIOS, ids=lambda prepare: prepare.__name__)
+def test_a_broken_run_tells_the_truth_and_a_rerun_finishes_it(
+    fleet, musterctl, tmp_path, record_property, prepare
+):
+    name, failures = prepare.__name__, []
+    record_property("fault seed", seed())
     with scene_on(fleet, tmp_path) as scene:
         matrix = Matrix(scene, prepare, musterctl)
-        requests = matrix.learn()
-        chosen, failures = cases(prepare.__name__, requests), []
+        chosen = cases(name, matrix.learn())
         for at, fault in chosen:
             try:
-                matrix.check(at, fault)
+                record_property("fault", f"{name} {at}:{fault} at {matrix.check(at, fault)}")
             except AssertionError as error:
                 print(error, flush=True)
                 failures.append(str(error).splitlines()[0])
-    print(f"{prepare.__name__}: {len(requests)} requests, {len(chosen)} cases")
-    assert chosen and not failures
+    assert chosen and not failures, f"FAULT_SEED={seed()}"
+
+
+def test_the_matrix_in_memory_has_every_scenario():
+    source = (ROOT / "tests/faults/scenarios.cpp").read_text()
+    assert not [prepare.__name__ for prepare in SCENARIOS if f'"{prepare.__name__}",' not in source]

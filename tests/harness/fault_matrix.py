@@ -1,10 +1,14 @@
 """Runs a command undisturbed, and then with one request broken, and compares what they leave."""
 
 import contextlib
+import functools
+import hashlib
 import os
 import random
 import re
+import shutil
 import signal
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +17,7 @@ from pathlib import Path
 
 from harness import state
 from harness.fleet import Fleet
-from harness.runner import Program, Result
+from harness.runner import ROOT, Program, Result, musterctl_path
 from harness.saboteur import FAULTS, Proxy, Saboteur
 from harness.waiting import eventually
 
@@ -42,22 +46,27 @@ class Command:
     only_renews: bool = False  # It changes only keys, which only `check` can see.
 
 
-def commands(every: list[Callable[[Scene], Command]]) -> list[Callable[[Scene], Command]]:
-    """Four of them, drawn by FAULT_SEED; or all, if FAULT_CASES is set."""
-    if "FAULT_CASES" in os.environ:
-        return every
-    return random.Random(os.environ.get("FAULT_SEED", "1")).sample(every, 4)
+@functools.cache
+def seed() -> str:
+    """FAULT_SEED, else the commit. Outside a git clone it is a hash of the program under test."""
+    if given := os.environ.get("FAULT_SEED"):
+        return given
+    if (ROOT / ".git").exists() and shutil.which("git"):
+        command = ["git", "-C", str(ROOT), "rev-parse", "HEAD"]
+        if (found := subprocess.run(command, capture_output=True, check=False)).returncode == 0:
+            return found.stdout.decode()[:12]
+    return hashlib.sha256(musterctl_path().read_bytes()).hexdigest()[:12]
 
 
 def cases(name: str, requests: list[str]) -> list[tuple[int, str]]:
-    """FAULT_CASES of them, drawn by FAULT_SEED with writes preferred; or "all"; or "N:FAULT"."""
+    """FAULT_CASES of them, drawn by the seed with writes preferred; or "all"; or "N:FAULT"."""
     wanted = os.environ.get("FAULT_CASES", "1")
     every = [(n + 1, fault) for n in range(len(requests)) for fault in FAULTS]
     if wanted == "all":
         return every
     if ":" in wanted:
         return [(int(wanted.split(":")[0]), wanted.split(":")[1])]
-    chance = random.Random(f"{os.environ.get('FAULT_SEED', '1')} {name}")
+    chance = random.Random(f"{seed()} {name}")
 
     def rank(case: tuple[int, str]) -> float:
         is_read = re.search(r": GET |accessreviews", requests[case[0] - 1])
@@ -88,7 +97,8 @@ class Matrix:
         }
 
     def _at_rest(self) -> Survey:
-        seen = [self._survey()]
+        # A server answers 429 for a kind whose CRD is new.
+        seen = [eventually(self._survey)]
 
         def is_steady() -> bool:
             time.sleep(0.5)
@@ -117,7 +127,7 @@ class Matrix:
         eventually(is_there, what, 40)
 
     def _check_bystanders(self, before: Survey) -> None:
-        now = self._survey()
+        now = eventually(self._survey)
         touched = [key for key in self._bystanders & before.keys() if now.get(key) != before[key]]
         assert not touched, f"an undisturbed run leaves these alone: {touched}"
 
@@ -138,13 +148,22 @@ class Matrix:
         }
         return requests
 
-    def check(self, at: int, fault: str) -> None:
+    def check(self, at: int, fault: str) -> str:
+        """Gives the request that was broken. A run may make fewer requests than the undisturbed
+        one did, and the next then has an earlier one broken.
+        """
+        while not (struck := self._check_once(at, fault)):
+            assert at > 1, "the command has made no request"
+            at = max(1, min(at - 1, self._requests_made))
+        return struck
+
+    def _check_once(self, at: int, fault: str) -> str:
         self._saboteur.arm()
         self._scene.fleet.reset()
         command = self._prepare(self._scene)
         before = self._at_rest()
         result = self._run(command.args, at, fault)
-        struck = self._saboteur.struck
+        struck, self._requests_made = self._saboteur.struck, len(self._saboteur.requests)
         try:
             self._check_exit(result, before, fault if struck else "")
             self._check_bystanders(before)
@@ -161,6 +180,7 @@ class Matrix:
             self._check_bystanders(before)
         except AssertionError as error:
             raise AssertionError(f"{at}:{fault} at {struck}\n{error}\nafter {result!r}") from None
+        return struck
 
     def _check_exit(self, result: Result, before: Survey, fault: str) -> None:
         if fault == "kill" and result.code == -signal.SIGKILL:
@@ -169,7 +189,8 @@ class Matrix:
         report = result.json()
         assert bool(report["errors"]) == (result.code not in (0, 5))
         if result.code == 3:
-            assert _shape(self._survey()) == _shape(before), "a refusal has changed something"
+            now = eventually(self._survey)
+            assert _shape(now) == _shape(before), "a refusal has changed something"
         elif result.code == 0 and all(note["kind"] != "remains" for note in report["notes"]):
             self._reaches(self._goal, "what exit 0 claims")
 
