@@ -4,7 +4,7 @@ import contextlib
 import shlex
 from collections.abc import Iterator
 
-from harness.api import Api, Object
+from harness.api import DISCOVERY, Api, Object
 from harness.lifecycle import ATTACHMENTS, LABEL, files, plain, pull_files
 from harness.runner import Result
 from harness.waiting import eventually
@@ -55,9 +55,14 @@ def api_service_down(member: Api) -> Iterator[None]:
     spec["service"] = {"namespace": "default", "name": "absent"}
     version = "apiregistration.k8s.io/v1"
     member.create(plain("APIService", f"v1.{group}", apiVersion=version, spec=spec))
+
+    def listed() -> str:
+        groups = member.request("GET", "/apis", accept=DISCOVERY)["items"]
+        return str([found for found in groups if found["metadata"]["name"] == group])
+
     try:
-        eventually(lambda: group in member.kubectl("api-resources").stderr, "the gap")
+        eventually(lambda: "Stale" in listed(), "the gap")
         yield
     finally:
         member.delete("APIService", f"v1.{group}")
-    eventually(lambda: group not in member.kubectl("api-resources").stderr, "whole discovery")
+    eventually(lambda: group not in listed(), "whole discovery")
