@@ -73,8 +73,13 @@ class SnapshotTaker {
       m_snapshot.objects.emplace_back(type, *objects);
       return *objects;
     }
-    // Older versions of Karmada have no taint policies.
-    if (type != kinds::k_taint_policy || objects.unknown().error.reason != kubeio::k_no_such_api) {
+    // Older versions of Karmada have no taint policies. Propagation policies only hold opt-ins.
+    const Error& error = objects.unknown().error;
+    const bool is_optional = type == kinds::k_taint_policy
+                                 ? error.reason == kubeio::k_no_such_api
+                                 : (type == kinds::k_policy || type == kinds::k_cluster_policy) &&
+                                       kubeio::is_denied(error);
+    if (!is_optional) {
       m_plan.require(objects.unknown());
     }
     return {};

@@ -21,7 +21,8 @@ Plan save_layout(View& view, const Binding& binding, const Layout& layout, const
   return plan;
 }
 
-Plan remove_replacement(View& view, const Binding& binding, const Cluster& cluster) {
+Plan remove_replacement(View& view, const Binding& binding, const Cluster& cluster,
+                        const std::string& member) {
   const auto verdict =
       stored_assessor(view, cluster,
                       {.ignores_departing_works = true, .reach = removal::Reach::optional})
@@ -31,8 +32,13 @@ Plan remove_replacement(View& view, const Binding& binding, const Cluster& clust
   }
   Plan plan = release_copy(view, binding, cluster.name, *verdict);
   if (!verdict->allows() && !verdict->is_temporary()) {
-    plan.notes.push_back({Note::Kind::kept, cluster.name, describe_template(binding.resource),
-                          "it was made as a replacement, and " + verdict->why()});
+    plan.notes.push_back(
+        {Note::Kind::kept, cluster.name, describe_template(binding.resource),
+         fmt::format("it is placed on {} again, but this copy stays: {}", member, verdict->why()),
+         verdict->is_for_data() && verdict->reason() != removal::Reason::needed
+             ? "to delete it with its data, annotate its template with " +
+                   std::string(removal::k_opt_in_annotation) + "=true"
+             : ""});
   }
   return plan;
 }
@@ -111,8 +117,11 @@ Plan remove_replacements(View& view, const Fleet& fleet, const std::string& memb
       Plan own;
       for (const EvictionTask& task : binding.evictions) {
         const Cluster* cluster = find_cluster(fleet, task.cluster);
-        if (task.reason == k_cancelled_reason && cluster != nullptr && own.steps.empty()) {
-          own.merge(remove_replacement(view, binding, *cluster));
+        // The core gives such a task the second reason once it has found data there.
+        const bool is_left_over =
+            task.reason == k_cancelled_reason || task.reason == k_volume_reason;
+        if (is_left_over && task.cluster != member && cluster != nullptr && own.steps.empty()) {
+          own.merge(remove_replacement(view, binding, *cluster, member));
         }
       }
       plan.merge(std::move(own));

@@ -131,16 +131,18 @@ spec:
   }
 }
 
-TEST_CASE("under Directly an application still leaves from the front, and then starts") {
+TEST_CASE("under Directly an application leaves as a whole, and then starts") {
   Members world;
   world.place("web", k_a_before_b + ", failover: {cluster: {purgeMode: Directly}}", Members::web());
   SUBCASE("failover") {
     world.taint("a");
+    CHECK(world.deleted_on("a") == k_front_to_back);
   }
   SUBCASE("drain") {
     CHECK(world.drain({.allows_downtime = true}).errors.empty());
+    CHECK(world.deleted_on("a").ends_with("ConfigMap/web"));
   }
-  CHECK(world.deleted_on("a") == k_front_to_back);
+  CHECK(world.on("a").empty());
   CHECK(world.on("b") == k_whole_web);
 }
 

@@ -1,0 +1,83 @@
+"""What a failover may remove of an application, under the core."""
+
+import pytest
+
+from e2e.test_drain_applications import ORDERED
+from harness import consistently, eventually
+from harness.lifecycle import files
+from harness.propagation import copy_of, evictions, held, on, targets, works
+from harness.workloads import await_settled, never_start_on
+
+pytestmark = pytest.mark.core_args(
+    "--cluster-status-update-frequency=1s",
+    "--feature-gates=Failover=true",
+    "--enable-no-execute-taint-eviction",
+)
+
+
+@pytest.fixture
+def taint(hub, musterctl):
+    return lambda word: musterctl("taint", "clusters", "member1", word, *files(hub)).ok()
+
+
+def test_e4_a_crd_stays_with_the_members_own_objects(fleet, hub, member1, member2, shop, taint):
+    fleet.join(member1)
+    fleet.join(member2)
+    shop.place_crd(hub, ORDERED)
+    own = shop.database | {"metadata": {"name": "own", "namespace": "default"}}
+    eventually(lambda: member1.create(own))
+    taint("down:NoExecute")
+
+    def reason():
+        (crd,) = hub.list("ClusterResourceBinding")
+        return {c["type"]: c["reason"] for c in crd["status"]["conditions"]}.get("EvictionHeld")
+
+    eventually(lambda: reason() == "VolumeKept")
+    consistently(lambda: "deletionTimestamp" not in copy_of(member1, own)["metadata"], 2)
+
+
+@pytest.mark.parametrize("mode", ["push", "pull"])
+def test_e5_an_application_stays_whole(fleet, hub, member1, member2, musterctl, shop, taint, mode):
+    (fleet.join if mode == "push" else fleet.register)(member1)
+    fleet.join(member2)
+    shop.place(hub, ORDERED, *shop.web)
+    never_start_on(hub, member2, shop.deployment)
+    before = shop.await_on(member1, *shop.web)
+    taint("down:NoExecute")
+    eventually(lambda: held(hub, shop.service) == held(hub, shop.config) == "StillNeeded")
+    why = musterctl("why", "service/web", "-n", shop.ns, *files(hub)).ok().stdout
+    assert "Deployment shop/web" in why
+    assert shop.record(member1) == before
+
+    taint("down:NoExecute-")
+    eventually(lambda: not any(copy_of(member2, part) for part in shop.web), "member2 to be empty")
+    for part in shop.web:
+        assert (targets(hub, part), evictions(hub, part)) == (["member1"], [])
+    assert shop.record(member1) == before
+
+
+def test_e5_doctor_reports_a_split_application(fleet, hub, member1, member2, musterctl, shop):
+    fleet.join(member1)
+    fleet.join(member2)
+    shop.place(hub, on("member1"), shop.deployment, shop.config, shop.secret)
+    shop.place(hub, on("member2"), shop.autoscaler)
+    eventually(lambda: copy_of(member1, shop.deployment) and copy_of(member2, shop.autoscaler))
+    findings = musterctl("doctor", *files(hub), "-o", "json").expect(5).json()["findings"]
+    (split,) = (finding for finding in findings if finding["id"] == "application-split")
+    assert (split["cluster"], split["object"]) == ("member1", "Deployment shop/web")
+    assert "HorizontalPodAutoscaler shop/web (on member2)" in split["evidence"]
+
+
+def test_e12_a_finished_job_stays_and_so_does_a_database(fleet, hub, member1, member2, shop, taint):
+    fleet.join(member1)
+    fleet.join(member2)
+    parts = (shop.job, shop.database, shop.secret)
+    shop.place(hub, ORDERED, *parts)
+    before = shop.await_on(member1, *parts)
+    eventually(lambda: "Complete" in str(works(hub, member1, shop.ns)["Job migrate"]["status"]))
+    taint("down:NoExecute")
+    await_settled(member2, shop.database)
+    eventually(lambda: held(hub, shop.database) == "VolumeKept")
+    assert held(hub, shop.secret) == "StillNeeded"
+    assert not copy_of(member2, shop.job)
+    assert shop.record(member1) == before
