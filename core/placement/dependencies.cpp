@@ -207,6 +207,17 @@ bool must_stay(const Observed<removal::Verdict>& verdict) {
   return verdict.is_unknown() || (verdict.is_present() && !verdict->allows());
 }
 
+/// A drain ends its own tasks for as long as the cluster is cordoned.
+bool is_drain_over(View& view, const std::string& name) {
+  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::kind);
+  if (!cluster.is_present()) {
+    return cluster.is_absent();
+  }
+  const auto taints = read_cluster(*cluster).taints;
+  return std::none_of(taints.begin(), taints.end(),
+                      [](const Taint& taint) { return taint.key == k_cordon_taint; });
+}
+
 /// Gives it a task for each of its parents'. That keeps its old copy under Karmada's controllers
 /// too, and keeps a volume after the parent has gone from the cluster.
 Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Binding>& parents,
@@ -223,7 +234,9 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
   }
   Plan plan;
   for (const EvictionTask& task : binding.evictions) {
-    if (task.reason != k_parent_reason || leaving.contains(task.cluster)) {
+    const bool is_left_by_drain = task.reason == k_pin_reason && !running.contains(task.cluster) &&
+                                  is_drain_over(view, task.cluster);
+    if ((task.reason != k_parent_reason && !is_left_by_drain) || leaving.contains(task.cluster)) {
       continue;
     }
     if (parents.empty() || removal::judge_confirmed(task).allows() ||
@@ -484,11 +497,8 @@ Plan follow_parents(View& view, const Binding& binding, const Guards& guards) {
   if (parents.is_unknown()) {
     return Plan::awaiting(parents.unknown());
   }
-  const auto follows_eviction = [](const EvictionTask& task) {
-    return task.reason == k_parent_reason;
-  };
   if (parents->empty() && binding.required_by.empty() &&
-      std::none_of(binding.evictions.begin(), binding.evictions.end(), follows_eviction)) {
+      std::none_of(binding.evictions.begin(), binding.evictions.end(), is_dependency_task)) {
     return {};
   }
   std::vector<Binding> followed = *parents;
