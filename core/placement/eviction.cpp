@@ -15,8 +15,27 @@ using kubeio::text_at;
 constexpr Duration k_default_toleration = 300s;
 constexpr std::int64_t k_pause_percent = 55;
 constexpr std::int64_t k_pause_count = 3;
+/// The core sees its own report of a cluster's return at once, and an agent's report of a failure
+/// only when the watch brings it. So a return counts once it is older than any watch's lag.
+constexpr Duration k_return_time = 15s;
+/// A cluster that is Ready this soon after it was attached has not been away.
+constexpr Duration k_first_report_time = 10s;
+/// How long a workload that is healthy elsewhere is kept from a cluster where it has failed.
+constexpr Duration k_failure_memory = 10min;
 
 using Tasks = std::vector<EvictionTask>;
+
+/// For a Ready cluster: until when it still counts as unready, for the pause.
+Time end_of_return(const Cluster& cluster) {
+  const Time since = cluster.ready.value_or(Condition()).since;
+  return since > cluster.object.meta().created + k_first_report_time ? since + k_return_time
+                                                                     : Time();
+}
+
+/// Such a task ends with its Work, so it does not keep the workload from coming back.
+bool is_direct_failure(const EvictionTask& task) {
+  return task.reason == k_application_reason && task.purge_mode == PurgeMode::directly;
+}
 
 /// How long the taint is borne, or nothing if it always is.
 std::optional<Duration> patience_with(const Taint& taint, const Placement& placement,
@@ -93,6 +112,22 @@ Tasks due_tasks(const Situation& situation, Layout& layout, Ruling& ruling) {
   return due;
 }
 
+void forget_failures(const Situation& situation, Layout& layout, Ruling& ruling) {
+  const auto is_healthy = [&](const Target& target) {
+    return situation.binding.health_in(target.name) == Health::healthy;
+  };
+  if (layout.failed_at.empty() ||
+      !std::all_of(layout.targets.begin(), layout.targets.end(), is_healthy)) {
+    return;
+  }
+  std::erase_if(layout.failed_at, [&](const auto& failure) {
+    return failure.second + k_failure_memory <= situation.now;
+  });
+  for (const auto& [cluster, time] : layout.failed_at) {
+    ruling.revisit_at(time + k_failure_memory);
+  }
+}
+
 void add_eviction(const Situation& situation, EvictionTask task, Ruling& ruling) {
   const Guards& guards = situation.settings.guards;
   if (situation.is_data && task.purge_mode == PurgeMode::directly) {
@@ -108,6 +143,9 @@ void add_eviction(const Situation& situation, EvictionTask task, Ruling& ruling)
       {"Evicting", fmt::format("evicting from {}: {}", task.cluster, task.message), true});
   ruling.next->forget_eviction(task.cluster);
   ruling.next->unhealthy_since.erase(task.cluster);
+  if (is_direct_failure(task) && !follows_karmada(guards)) {
+    ruling.next->failed_at[task.cluster] = situation.now;
+  }
   ruling.next->evictions.push_back({std::move(task), situation.layout.targets});
 }
 
@@ -120,6 +158,13 @@ bool try_evicting(const Situation& situation, const Tasks& attempt, const Tasks&
   demand.evicting = true;
   for (const EvictionTask& task : attempt) {
     demand.barred.push_back(task.cluster);
+  }
+  // Or a workload that fails everywhere would go to and fro for ever, and be deleted each time.
+  for (const auto& [cluster, time] : situation.layout.failed_at) {
+    if (std::all_of(attempt.begin(), attempt.end(), is_direct_failure) &&
+        find_target(demand.current, cluster) == nullptr) {
+      demand.barred.push_back(cluster);
+    }
   }
   const Schedule result = schedule(demand, situation.fleet, guards);
   const auto takers = replacements(demand, demand.current, result.targets);
@@ -158,14 +203,20 @@ Ruling start_evictions(const Situation& situation) {
   Ruling ruling;
   Layout layout = situation.layout;
   const Tasks due = due_tasks(situation, layout, ruling);
-  if (layout.unhealthy_since != situation.layout.unhealthy_since) {
+  forget_failures(situation, layout, ruling);
+  if (layout.unhealthy_since != situation.layout.unhealthy_since ||
+      layout.failed_at != situation.layout.failed_at) {
     ruling.next = std::move(layout);
     return ruling;
   }
   if (due.empty()) {
     return ruling;
   }
-  const bool is_paused = is_eviction_paused(situation.fleet, situation.settings.guards);
+  const auto [is_paused, revisit] =
+      eviction_pause(situation.fleet, situation.settings.guards, situation.now);
+  if (revisit) {
+    ruling.revisit_at(*revisit);
+  }
   const auto evicts_alone = [&](const EvictionTask& task) {
     return try_evicting(situation, {task}, due, ruling);
   };
@@ -200,12 +251,25 @@ std::optional<Time> eviction_time(const Cluster& cluster, const Placement& place
   return earliest;
 }
 
-bool is_eviction_paused(const Fleet& fleet, const Guards& guards) {
-  const std::int64_t unready = std::count_if(
-      fleet.begin(), fleet.end(), [](const Cluster& cluster) { return !cluster.is_ready(); });
-  return guards.pauses_when_most_are_dead &&
-         (unready == std::ssize(fleet) ||
-          (unready >= k_pause_count && unready * 100 >= k_pause_percent * std::ssize(fleet)));
+Pause eviction_pause(const Fleet& fleet, const Guards& guards, Time now) {
+  const std::int64_t size = std::ssize(fleet);
+  std::int64_t unready = 0;
+  std::int64_t returning = 0;
+  std::optional<Time> first_settled;
+  for (const Cluster& cluster : fleet) {
+    if (!cluster.is_ready()) {
+      ++unready;
+    } else if (const auto settled = end_of_return(cluster); settled > now) {
+      ++returning;
+      first_settled = std::min(first_settled.value_or(settled), settled);
+    }
+  }
+  const std::int64_t doubtful = unready + returning;
+  const bool are_most = doubtful >= k_pause_count && doubtful * 100 >= k_pause_percent * size;
+  if (!guards.pauses_when_most_are_dead || (unready < size && !are_most)) {
+    return {};
+  }
+  return {true, first_settled};
 }
 
 std::vector<std::string> replacements(const Demand& demand, const std::vector<Target>& before,

@@ -70,8 +70,14 @@ struct Ruling {
 /// When the cluster's NoExecute taints stop being tolerated, if they ever do.
 [[nodiscard]] std::optional<Time> eviction_time(const Cluster& cluster, const Placement& placement,
                                                 const Settings& settings);
-/// Whether so many clusters are unready that the fault may well be the control plane's.
-[[nodiscard]] bool is_eviction_paused(const Fleet& fleet, const Guards& guards);
+
+/// Evictions pause while so many clusters are unready that the fault may be the control plane's.
+struct Pause {
+  bool is_on = false;
+  std::optional<Time> revisit;  ///< When it may end with no change to any cluster.
+};
+
+[[nodiscard]] Pause eviction_pause(const Fleet& fleet, const Guards& guards, Time now);
 
 /// The clusters that have taken over, or none if they do not make up for what was evicted.
 [[nodiscard]] std::vector<std::string> replacements(const Demand& demand,

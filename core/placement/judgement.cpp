@@ -66,7 +66,19 @@ class Case {
   [[nodiscard]] bool is_away() const {
     return m_guards.judges_return_afresh && !m_cluster.is_ready();
   }
-  [[nodiscard]] bool is_paused() const { return is_eviction_paused(m_situation.fleet, m_guards); }
+  /// A cluster is Ready a moment before the taints of its outage are lifted. What left it in that
+  /// moment would be parted from the rest of its application, whose eviction is then cancelled.
+  [[nodiscard]] bool has_stale_taints() const {
+    const auto& taints = m_cluster.taints;
+    return m_guards.judges_return_afresh &&
+           std::any_of(taints.begin(), taints.end(), [](const Taint& taint) {
+             return taint.effect == "NoSchedule" &&
+                    (taint.key == k_not_ready_taint || taint.key == k_unreachable_taint);
+           });
+  }
+  [[nodiscard]] bool is_paused() const {
+    return eviction_pause(m_situation.fleet, m_guards, m_situation.now).is_on;
+  }
 
   [[nodiscard]] const Copy* find_copy(const std::string& cluster) const {
     const auto& copies = m_situation.copies;
@@ -297,7 +309,7 @@ class Case {
     if (!is_suppressed()) {
       return is_away() ? with_suppression(true) : Ruling();
     }
-    if (is_away()) {
+    if (is_away() || has_stale_taints()) {
       return hold("ClusterUnready",
                   "it goes when that cluster is back, and then the new one starts");
     }
@@ -368,6 +380,12 @@ Ruling judge_evictions(View& view, const Situation& situation) {
     if (ruling.revisit) {
       all.revisit_at(*ruling.revisit);
     }
+  }
+  if (const auto revisit =
+          all.holds.empty()
+              ? std::nullopt
+              : eviction_pause(situation.fleet, situation.settings.guards, situation.now).revisit) {
+    all.revisit_at(*revisit);
   }
   return all;
 }

@@ -13,6 +13,25 @@ using kubeio::text_at;
 // Karmada keeps these in memory, or not at all. Its schema has no field for them.
 constexpr const char* k_before_annotation = "musterctl.karmada.io/before-eviction";
 constexpr const char* k_unhealthy_annotation = "musterctl.karmada.io/unhealthy-since";
+constexpr const char* k_failed_annotation = "musterctl.karmada.io/failed-at";
+
+std::map<std::string, Time> read_times(const Object& binding, const char* annotation) {
+  std::map<std::string, Time> times;
+  for (const auto& [cluster, text] : kubeio::map_at(annotation_json(binding, annotation), "")) {
+    if (const auto time = kubeio::parse_time(text)) {
+      times[cluster] = *time;
+    }
+  }
+  return times;
+}
+
+void write_times(Json& binding, const char* annotation, const std::map<std::string, Time>& times) {
+  Json json = Json::object();
+  for (const auto& [cluster, time] : times) {
+    json[cluster] = kubeio::format_time(time);
+  }
+  set_annotation_json(binding, annotation, json);
+}
 
 const char* purge_mode_name(PurgeMode mode) {
   if (mode == PurgeMode::gracefully) {
@@ -75,12 +94,8 @@ Layout read_layout(const Binding& binding) {
       }
     }
   }
-  const Json unhealthy = annotation_json(binding.object, k_unhealthy_annotation);
-  for (const auto& [cluster, text] : kubeio::map_at(unhealthy, "")) {
-    if (const auto since = kubeio::parse_time(text)) {
-      layout.unhealthy_since[cluster] = *since;
-    }
-  }
+  layout.unhealthy_since = read_times(binding.object, k_unhealthy_annotation);
+  layout.failed_at = read_times(binding.object, k_failed_annotation);
   return layout;
 }
 
@@ -93,10 +108,6 @@ void write_layout(Json& binding, const Layout& layout) {
       before[eviction.task.cluster] = targets_json(*eviction.before);
     }
   }
-  Json unhealthy = Json::object();
-  for (const auto& [cluster, since] : layout.unhealthy_since) {
-    unhealthy[cluster] = kubeio::format_time(since);
-  }
   const Json targets = targets_json(layout.targets);
   const Json& stored = kubeio::at(binding, "spec.clusters");
   if (!std::is_permutation(targets.begin(), targets.end(), stored.begin(), stored.end())) {
@@ -104,7 +115,8 @@ void write_layout(Json& binding, const Layout& layout) {
   }
   set_field(binding["spec"], "gracefulEvictionTasks", tasks);
   set_annotation_json(binding, k_before_annotation, before);
-  set_annotation_json(binding, k_unhealthy_annotation, unhealthy);
+  write_times(binding, k_unhealthy_annotation, layout.unhealthy_since);
+  write_times(binding, k_failed_annotation, layout.failed_at);
 }
 
 }  // namespace core

@@ -43,6 +43,8 @@ struct Layout {
   std::string affinity;
   std::vector<Eviction> evictions;
   std::map<std::string, Time> unhealthy_since;  ///< By cluster, for application failover.
+  /// The clusters that application failover has left under `Directly`, and when.
+  std::map<std::string, Time> failed_at;
 
   [[nodiscard]] const Eviction* eviction_from(const std::string& cluster) const;
   /// Ends the task, which lets the old copy's Work be deleted. The verdict must allow that.

@@ -169,7 +169,7 @@ TEST_CASE("eviction pauses when all clusters, or most and at least three, are un
   const auto is_paused = [](std::size_t unready, std::size_t total) {
     std::vector<std::string> changes(unready, k_unready);
     changes.resize(total, "{}");
-    return is_eviction_paused(fleet_of(changes), {});
+    return eviction_pause(fleet_of(changes), {}, Time() + 1h).is_on;
   };
   CHECK(is_paused(2, 2));
   CHECK(is_paused(3, 5));
