@@ -1,12 +1,13 @@
 #include "tests/simulation/auditor.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/api/names.hpp"
 #include "kubeio/text.hpp"
+#include "tests/simulation/removal_audit.hpp"
 
 namespace simulation {
 namespace {
@@ -16,8 +17,7 @@ using core::Verb;
 using kubeio::contains;
 using kubeio::items_at;
 using kubeio::text_at;
-
-constexpr const char* k_most_are_ready = "most are ready";
+using Role = Part::Role;
 
 std::set<std::string> apis_of(const Object& cluster) {
   std::set<std::string> apis;
@@ -29,308 +29,373 @@ std::set<std::string> apis_of(const Object& cluster) {
   return apis;
 }
 
-/// The targets that have the workload and did not before, or have more of it.
-Shares gains(const App& app, const Shares& before, Shares after) {
-  std::erase_if(after, [&](const auto& target) {
-    const auto old = before.find(target.first);
-    return old != before.end() && (!app.is_divided() || target.second <= old->second);
-  });
-  return after;
+bool has_work(const WorkState& work) {
+  return work.exists;
+}
+
+bool is_unfinished(const WorkState& work) {
+  return !work.has_finished;
 }
 
 }  // namespace
 
-Auditor::Auditor(World& world) : m_world(world) {
-  for (const App& app : world.script.apps) {
-    for (const Part& part : parts_of(app)) {
-      m_parts[part.ref.name] = {&app, part};
-    }
-  }
-}
-
 void Auditor::audit(const Change& change) {
+  if (change.writer == k_command && m_command->action == Action::detach) {
+    m_detaches.at(m_command->server).has_written = true;
+  }
+  PartHistory* part = history.record(change);
   const ResourceType& type = change.ref.type;
   if (type == kinds::k_cluster) {
     audit_cluster(change);
-    return;
   }
-  const Object& object = change.after ? *change.after : *change.before;
-  const auto found = m_parts.find(type == kinds::k_work      ? subject_of(object)
-                                  : type == kinds::k_binding ? object.text("spec.resource.name")
-                                                             : object.name());
-  if (found == m_parts.end() || type == kinds::k_policy) {
+  if (part == nullptr) {
     return;
-  }
-  const App& app = *found->second.first;
-  const Part& part = found->second.second;
-  if (change.server == k_hub && part.role == Part::Role::workload) {
-    audit_understanding(app, change);
   }
   if (change.server != k_hub) {
-    audit_copy(app, part, change);
-  } else if (type == kinds::k_work) {
+    audit_copy(*part, change);
+    return;
+  }
+  audit_understanding(*part, change);
+  if (type == kinds::k_work) {
     if (change.verb == Verb::remove) {
-      audit_work_deletion(app, part, *change.before);
+      audit_work_deletion(*part, change.before.value());
     }
     if (!change.after) {
-      audit_work_end(part, *change.before);
+      audit_work_end(*part, change.before.value());
     }
   } else if (change.verb == Verb::remove) {
-    require(!change.by_core, 8, "deleted " + describe(change.ref));
-    for (const Member& member : m_world.script.members) {
-      stay(app, member.name).dropped = m_world.loop.now();
-      stay(app, member.name).dropped_by_user = true;
+    require(!change.is_by_product(), Promise::only_ours, "deleted " + describe(change.ref));
+    part->has_finished = false;
+    for (auto& [member, stay] : part->stays) {
+      stay.is_released = stay.may_lose_data = true;
+      stay.eviction.reset();
     }
-  } else if (type == kinds::k_binding && part.role == Part::Role::workload) {
-    audit_binding(app, change);
+  } else if (type != part->part.ref.type) {
+    audit_binding(*part, change);
+  }
+}
+
+void Auditor::begin_command(const Incident& incident) {
+  m_command = &incident;
+  if (incident.action == Action::detach && !is_detaching(incident.server)) {
+    m_detaches[incident.server] = {&incident, history.now()};
+  }
+}
+
+void Auditor::report(std::optional<Violation> found) {
+  if (!violation) {
+    violation = std::move(found);
   }
 }
 
 void Auditor::audit_cluster(const Change& change) {
-  const std::string& name = change.ref.name;
-  const auto listed = apis_of(*change.after);
-  for (const std::string& api : apis_of(*change.before)) {
-    require(listed.contains(api), 2,
-            fmt::format("{} still serves {}, which is unlisted", name, api));
-  }
-  const auto taints = items_at(change.after->json(), "spec.taints");
-  set(name + " evicts", std::any_of(taints.begin(), taints.end(), [](const Json* taint) {
-        return text_at(*taint, "effect") == "NoExecute";
-      }));
-  set(name + " is ready", is_ready(*change.after));
-  const auto fleet = m_world.hub().list({kinds::k_cluster});
-  const auto unready = std::ssize(fleet) - std::count_if(fleet.begin(), fleet.end(), is_ready);
-  set(k_most_are_ready,
-      unready < std::ssize(fleet) && (unready < 3 || unready * 100 < 55 * std::ssize(fleet)));
-}
-
-void Auditor::audit_understanding(const App& app, const Change& change) {
-  const std::string understood = app.name + " is understood";
-  set(understood, !has_novelty(m_world.hub().get(binding_of(workload_ref(app)))));
-  const bool changes_work =
-      change.ref.type == kinds::k_work &&
-      (!change.before ||
-       (change.after && change.after->meta().generation != change.before->meta().generation));
-  require(!change.by_core || (!has_novelty(change.before) && (!changes_work || lately(understood))),
-          8,
-          describe(change.ref) + " is changed, though its binding has a field that the core lacks");
-}
-
-void Auditor::audit_binding(const App& app, const Change& change) {
-  if (!change.before || !change.after || change.after->is_terminating()) {
+  const char* path = "status.apiEnablements";
+  if (!change.before || !change.after ||
+      kubeio::at(change.before->json(), path) == kubeio::at(change.after->json(), path)) {
     return;
   }
-  Move move{app, *change.after, read_placing(change.before), read_placing(change.after)};
-  move.is_asked = change.before->annotation("policy.karmada.io/applied-placement") !=
-                      kubeio::to_text(kubeio::at(change.after->json(), "spec.placement")) ||
-                  (app.is_divided() && total(move.from.targets) != move.to.replicas);
-  if (move.is_asked) {
-    m_reshaped[app.name] = m_world.loop.now();
+  const auto listed = apis_of(*change.after);
+  for (const std::string& api : apis_of(*change.before)) {
+    require(listed.contains(api), Promise::unknown_is_not_absent,
+            fmt::format("{} still serves {}, which is unlisted", change.ref.name, api));
   }
-  for (const Member& member : m_world.script.members) {
-    const std::string& name = member.name;
+}
+
+void Auditor::audit_understanding(const PartHistory& part, const Change& change) {
+  const bool changes_work =
+      change.ref.type == kinds::k_work &&
+      !is_detaching(cluster_of(change.after.value_or(change.before.value_or(Object())))) &&
+      (!change.before ||
+       (change.after && change.after->meta().generation != change.before->meta().generation));
+  const auto is_understood = [](const Placing& placing) { return !placing.has_novelty; };
+  if (change.is_by_product() &&
+      (has_novelty(change.before) ||
+       (changes_work && !part.placing.any(history.horizon(), is_understood)))) {
+    report(Violation{
+        Promise::only_ours,
+        describe(change.ref) + " is changed, though its binding has a field that the core lacks"});
+  }
+}
+
+void Auditor::audit_binding(PartHistory& part, const Change& change) {
+  if (!change.before || !change.after || change.after->is_terminating() ||
+      change.before->meta().generation == change.after->meta().generation) {
+    return;
+  }
+  const bool is_drain = change.writer == k_command && m_command->action == Action::drain;
+  Move move{part, *change.after, read_placing(change.before), part.placing.current(),
+            is_drain ? m_command : nullptr};
+  const auto loses_member = [&](const auto& target) {
+    return history.clusters.at(target.first).is_leaving && !move.to.targets.contains(target.first);
+  };
+  move.is_asked = !part.part.is_dependency() &&
+                  (change.before->annotation("policy.karmada.io/applied-placement") !=
+                       kubeio::to_text(kubeio::at(change.after->json(), "spec.placement")) ||
+                   (part.app.is_divided() && total(move.from.targets) != move.to.replicas) ||
+                   std::any_of(move.from.targets.begin(), move.from.targets.end(), loses_member));
+  move.is_cancellation =
+      std::any_of(move.from.tasks.begin(), move.from.tasks.end(),
+                  [&](const auto& task) { return move.to.targets.contains(task.first); });
+  if (move.is_asked) {
+    part.reshaped = history.now();
+  }
+  for (auto& [name, stay] : part.stays) {
+    if (move.to.targets.contains(name)) {
+      stay.eviction.reset();
+    }
+    if (move.to.keeps(name)) {
+      stay.moved_away.reset();
+    }
+    if (history.clusters.at(name).is_leaving) {
+      continue;
+    }
     if (move.from.targets.contains(name) && !move.to.targets.contains(name)) {
       audit_departure(move, name);
     }
     if (move.from.keeps(name) && !move.to.keeps(name)) {
-      const bool is_eviction = move.from.tasks.contains(name) || move.to.tasks.contains(name);
-      stay(app, name).dropped = m_world.loop.now();
-      stay(app, name).dropped_by_user =
-          !is_eviction && (move.is_asked || !contains(move.to.allowed, name));
-      if (is_eviction) {
-        audit_release(move, name);
-      }
+      audit_release(move, name);
     }
   }
-  for (const auto& [name, replicas] : gains(app, move.from.targets, move.to.targets)) {
+  audit_gains(move);
+}
+
+void Auditor::audit_gains(const Move& move) {
+  PartHistory& part = move.part;
+  const Time since = history.horizon();
+  bool loses_cluster = false;
+  for (const auto& [name, replicas] : move.from.targets) {
+    part.has_finished = part.has_finished || !part.on(name).work.any(since, is_unfinished);
+    loses_cluster = loses_cluster || !move.to.targets.contains(name);
+  }
+  // A Job that is to run everywhere has not run on a cluster that is only added.
+  const bool is_move = loses_cluster || part.app.strategy != Strategy::everywhere;
+  for (const auto& [name, replicas] : gains(part.app, move.from.targets, move.to.targets)) {
     // Taking back a copy that is there adds nothing to the member.
-    require(app.kind != Kind::deployment || lately(name + " is ready") || move.from.names(name) ||
-                lately(app.name + " is marked on " + name),
-            3, fmt::format("{} gains replicas on {}, which is not Ready", app.name, name));
+    if (move.from.names(name) || part.on(name).is_marked.was(since, true)) {
+      continue;
+    }
+    require(part.part.role != Role::workload || !part.app.has_replicas() || history.was_ready(name),
+            Promise::destination,
+            fmt::format("{} gains replicas on {}, which is not Ready", part.name(), name));
+    require(!part.has_finished || !is_move, Promise::finished_jobs,
+            fmt::format("{} has finished, and is given to {}", part.name(), name));
   }
 }
 
 void Auditor::audit_departure(const Move& move, const std::string& cluster) {
+  const App& app = move.part.app;
   if (move.to.tasks.contains(cluster)) {
-    audit_eviction(move, cluster);
+    Eviction eviction{history.now(), move.from.targets, {}, move.is_cancellation};
+    for (const auto& [name, stay] : move.part.stays) {
+      if (move.from.keeps(name) || stay.work.any(history.horizon(), has_work)) {
+        eviction.companions.push_back(name);
+      }
+    }
+    move.part.stays.at(cluster).eviction = std::move(eviction);
+    if (!move.is_cancellation) {
+      audit_eviction(move, cluster);
+    }
     return;
   }
-  const App& app = move.app;
-  const bool is_cancellation =
-      std::any_of(move.from.tasks.begin(), move.from.tasks.end(),
-                  [&](const auto& task) { return move.to.targets.contains(task.first); });
   const bool has_share_anyway =
       app.strategy == Strategy::everywhere ||
       (app.strategy == Strategy::weighted && move.to.replicas >= std::ssize(move.to.allowed));
-  require(!contains(move.to.allowed, cluster) || is_cancellation ||
+  require(!contains(move.to.allowed, cluster) || move.is_cancellation ||
               (move.is_asked && !has_share_anyway),
-          m_world.script.settings.failover ? 4 : 1,
-          fmt::format("{} leaves {}, unasked and with no eviction", app.name, cluster));
+          m_world.script.settings.failover ? Promise::make_before_break : Promise::failover_off,
+          fmt::format("{} leaves {}, unasked and with no eviction", move.part.name(), cluster));
 }
 
 void Auditor::audit_eviction(const Move& move, const std::string& cluster) {
-  const App& app = move.app;
-  Stay& left = stay(app, cluster);
-  left.evicted = m_world.loop.now();
-  left.before_eviction = move.from.targets;
-  left.companions.clear();
-  for (const Member& member : m_world.script.members) {
-    if (move.from.keeps(member.name)) {
-      left.companions.push_back(member.name);
-    }
-  }
-  const std::string evicts = fmt::format("{} is evicted from {}", app.name, cluster);
-  const std::string& reason = move.to.tasks.at(cluster).reason;
-  if (reason == "ApplicationFailure") {
-    require(!app.application_purge.empty() && left.unhealthy_until != Time(), 1,
-            evicts + ", though its policy does not ask for that or it was never unhealthy");
-  } else if (app.application_purge.empty()) {
-    require(m_world.script.settings.failover, 1, evicts + " with failover off");
-  }
-  require(reason != "TaintUntolerated" || lately(cluster + " evicts"), 1,
-          evicts + ", which has no NoExecute taint");
+  const App& app = move.part.app;
+  const Time since = history.horizon();
+  const std::string evicts = fmt::format("{} is evicted from {}", move.part.name(), cluster);
   const Shares takers = gains(app, move.from.targets, move.to.targets);
-  require(!takers.empty() && total(move.to.targets) >= total(move.from.targets), 3,
-          evicts + " with nowhere to go");
   for (const auto& [name, replicas] : takers) {
-    require(lately(name + " is ready"), 3, fmt::format("{} to {}, which is unready", evicts, name));
+    require(history.was_ready(name), Promise::destination,
+            fmt::format("{} to {}, which is unready", evicts, name));
   }
-  require(lately(k_most_are_ready), 7, evicts + " while most clusters are unready");
-  require(has_event(move.binding.uid(), cluster), 9, evicts + " with no Event");
+  if (move.drain != nullptr) {
+    require(!move.to.targets.empty() &&
+                (!app.is_divided() || total(move.to.targets) >= move.to.replicas),
+            Promise::destination, evicts + " with nowhere to go");
+  } else {
+    const std::string& reason = move.to.tasks.at(cluster).reason;
+    if (reason == "ApplicationFailure") {
+      require(!app.application_purge.empty() && move.part.on(cluster).was_unhealthy,
+              Promise::failover_off,
+              evicts + ", though its policy does not ask for that or it was never unhealthy");
+    } else if (app.application_purge.empty()) {
+      require(m_world.script.settings.failover, Promise::failover_off,
+              evicts + " with failover off");
+    }
+    require(reason != "TaintUntolerated" || history.clusters.at(cluster).evicts.was(since, true),
+            Promise::failover_off, evicts + ", which has no NoExecute taint");
+    require(!takers.empty() && total(move.to.targets) >= total(move.from.targets),
+            Promise::destination, evicts + " with nowhere to go");
+    require(history.most_are_ready.was(since, true), Promise::pause,
+            evicts + " while most clusters are unready");
+  }
+  require(has_event(move.binding.uid(), cluster), Promise::recorded_reason,
+          evicts + " with no Event");
 }
 
 void Auditor::audit_release(const Move& move, const std::string& cluster) {
-  const App& app = move.app;
-  const std::string goes = fmt::format("the old copy of {} on {} is let go", app.name, cluster);
+  const PartHistory& part = move.part;
+  const PartHistory& workload = history.workload(part.app);
+  Stay& stay = move.part.stays.at(cluster);
+  const bool is_eviction = stay.eviction && (move.from.holds(cluster) || move.to.names(cluster));
+  const bool follows_workload = !is_eviction && !move.from.targets.contains(cluster);
+  const bool is_by_user =
+      !is_eviction && !follows_workload && (move.is_asked || !contains(move.to.allowed, cluster));
+  stay.is_released = true;
+  stay.may_lose_data = is_by_user || (move.drain != nullptr && move.drain->deletes_volumes) ||
+                       (follows_workload && workload.on(cluster).may_lose_data);
+  if (is_by_user) {
+    return;
+  }
+  const Release release{part, cluster, move.from, move.to, move.drain};
+  // A drain that meets a change of the policy lets the copy go as that change would have.
+  const bool is_unwanted = !follows_workload && !contains(move.to.allowed, cluster);
+  if (is_eviction) {
+    audit_task_end(move, cluster);
+  }
+  if (is_eviction && (!is_unwanted || move.drain == nullptr)) {
+    report(audit_replacement(history, release));
+  }
+  if (!stay.may_lose_data) {
+    report(audit_data(history, release));
+  }
+  if (follows_workload) {
+    const auto lets_go = [&](const Placing& placing) { return !placing.keeps(cluster); };
+    require(workload.placing.any(history.horizon(), lets_go), Promise::wholeness,
+            fmt::format("{} leaves {}, where its workload is wanted", part.name(), cluster));
+  } else if (!is_unwanted && stay.work.current().exists) {
+    report(audit_wholeness(history, release));
+    stay.moved_away = history.now();
+  }
+}
+
+void Auditor::audit_task_end(const Move& move, const std::string& cluster) {
+  const App& app = move.part.app;
+  const std::string goes =
+      fmt::format("the old copy of {} on {} is let go", move.part.name(), cluster);
   const Task& task = (move.to.tasks.contains(cluster) ? move.to : move.from).tasks.at(cluster);
-  require(lately(cluster + " is ready"), 5, goes + " before that cluster is back");
-  require(lately(k_most_are_ready), 7, goes + " while most clusters are unready");
-  require(task.purge_mode != "Never", 4, goes + " under the purge mode Never");
-  if (task.purge_mode == "Directly") {
-    require(app.directly || app.application_purge == "Directly", 4, goes + " Directly, unasked");
-    return;
+  require(history.was_ready(cluster), Promise::judged_afresh,
+          goes + " before that cluster is back");
+  if (move.drain != nullptr) {
+    require(task.purge_mode != "Directly" || move.drain->allows_downtime,
+            Promise::make_before_break, goes + " Directly, with no --allow-downtime");
+  } else {
+    require(history.most_are_ready.was(history.horizon(), true), Promise::pause,
+            goes + " while most clusters are unready");
   }
-  const Stay& left = stay(app, cluster);
-  const auto is_up = [&](const auto& target) {
-    return was_healthy(app, target.first, app.is_divided() ? target.second : 0,
-                       left.evicted - k_staleness);
-  };
-  const Shares takers = gains(app, left.before_eviction, move.to.targets);
-  const Shares& all = move.to.targets;
-  // Once its user has placed it anew, no cluster in particular is the replacement.
-  const bool is_replaced = !takers.empty()
-                               ? std::all_of(takers.begin(), takers.end(), is_up)
-                               : m_reshaped[app.name] >= left.evicted &&
-                                     (all.empty() ? !contains(move.to.allowed, cluster)
-                                                  : std::all_of(all.begin(), all.end(), is_up));
-  require(is_replaced, 4, goes + " before its replacement is healthy");
+  require(task.purge_mode != "Never" || task.reason == "VolumeKept", Promise::make_before_break,
+          goes + " under the purge mode Never");
+  require(task.purge_mode != "Directly" || app.directly || app.application_purge == "Directly",
+          Promise::make_before_break, goes + " Directly, unasked");
 }
 
-void Auditor::audit_work_deletion(const App& app, const Part& part, const Object& work) {
-  if (!work.annotation("musterctl.karmada.io/stands-in-for").empty()) {
-    // It only kept the place of a Work. If it is still armed, it stands for that one's deletion.
-    if (work.has_finalizer(core::k_work_finalizer)) {
-      set(part.ref.name + " is marked on " + cluster_of(work), true);
-    }
-    return;
-  }
+void Auditor::audit_work_deletion(const PartHistory& part, const Object& work) {
   const std::string cluster = cluster_of(work);
-  const std::string deleted =
-      fmt::format("the Work of {} on {} is deleted", part.ref.name, cluster);
-  const Stay& left = stay(app, cluster);
-  require(!placing_of(app).keeps(cluster) ||
-              (left.dropped && *left.dropped >= work.meta().created - k_staleness),
-          part.role == Part::Role::workload ? 2 : 4, deleted + ", and was wanted all along");
-  require(part.role != Part::Role::volume || left.dropped_by_user, 4,
-          deleted + " by a failover, with no opt-in");
-  require(has_event("", work.uid()), 9, deleted + " with no Event");
-  set(part.ref.name + " is marked on " + cluster, true);
+  // A stand-in only kept the place of a Work.
+  if (!work.annotation("musterctl.karmada.io/stands-in-for").empty() || is_detaching(cluster)) {
+    return;
+  }
+  const std::string deleted = fmt::format("the Work of {} on {} is deleted", part.name(), cluster);
+  const auto lets_go = [&](const Placing& placing) { return !placing.keeps(cluster); };
+  require(part.placing.any(history.horizon(), lets_go), Promise::unknown_is_not_absent,
+          deleted + ", though its binding wants it");
+  require(has_event("", work.uid()), Promise::recorded_reason, deleted + " with no Event");
 }
 
-void Auditor::audit_work_end(const Part& part, const Object& work) {
+void Auditor::audit_work_end(const PartHistory& part, const Object& work) {
   const std::string cluster = cluster_of(work);
-  // During a rescue an object has two Works, and the other may be the marked one.
-  auto others = m_world.hub().list({kinds::k_work, work.ns()});
-  std::erase_if(others, [&](const Object& other) { return subject_of(other) != part.ref.name; });
-  set(part.ref.name + " is marked on " + cluster,
-      std::any_of(others.begin(), others.end(),
-                  [](const Object& other) { return other.is_terminating(); }));
-  if (!others.empty()) {
+  const auto others = m_world.hub().list({kinds::k_work, work.ns()});
+  const auto is_its = [&](const Object& other) { return subject_of(other) == part.name(); };
+  // A detach may remove a copy after its Work, so what it leaves is checked at the end.
+  if (is_detaching(cluster) || std::any_of(others.begin(), others.end(), is_its)) {
     return;
   }
-  const auto copy = m_world.server(cluster).get(part.ref);
-  require(!copy || !is_managed(*copy), 6,
-          fmt::format("{} stays on {}, and its Work has gone", part.ref.name, cluster));
+  const auto copy = m_world.server(cluster).get(part.part.ref);
+  require(!copy || !is_managed(*copy), Promise::nothing_dangles,
+          fmt::format("{} stays on {}, and its Work has gone", part.name(), cluster));
 }
 
-void Auditor::audit_copy(const App& app, const Part& part, const Change& change) {
-  const std::string copy = fmt::format("{} on {}", part.ref.name, change.server);
-  if (part.role == Part::Role::workload) {
-    note_health(app, change);
-  }
-  if (!change.by_core) {
+void Auditor::audit_copy(const PartHistory& part, const Change& change) {
+  if (!change.is_by_product()) {
     return;
   }
+  const std::string& cluster = change.server;
   if (!change.before) {
-    if (part.role == Part::Role::workload) {
-      audit_start(app, change.server);
-    }
+    audit_start(part, cluster);
     return;
   }
-  require(is_managed(*change.before) || (app.overwrite && change.after), 8,
-          copy + " is someone else's, and is changed or deleted");
-  if (!change.after) {
-    require(lately(part.ref.name + " is marked on " + change.server), 2,
+  const std::string copy = fmt::format("{} on {}", part.name(), cluster);
+  // A detach that keeps the workloads takes its marks off in more than one write.
+  require(is_managed(*change.before) ||
+              (change.after && (part.app.overwrite ||
+                                (is_detaching(cluster) && !contains(part.app.taken_on, cluster)))),
+          Promise::only_ours, copy + " is someone else's, and is changed or deleted");
+  if (change.after) {
+    return;
+  }
+  require(!part.app.preserve, Promise::nothing_dangles,
+          copy + " is deleted, though its policy preserves it");
+  if (!is_detaching(cluster)) {
+    require(part.on(cluster).is_marked.was(history.horizon(), true), Promise::unknown_is_not_absent,
             copy + " is deleted, and its Work is not");
-    require(!app.preserve, 6, copy + " is deleted, though its policy preserves it");
+  } else if (!part.on(cluster).is_released) {
+    audit_detached_copy(part, cluster);
   }
 }
 
-void Auditor::audit_start(const App& app, const std::string& cluster) {
-  for (const auto& [name, task] : placing_of(app).tasks) {
-    const auto old = m_world.server(name).get(workload_ref(app));
-    const Stay& left = stay(app, name);
+void Auditor::audit_detached_copy(const PartHistory& part, const std::string& cluster) {
+  const Detach& detach = m_detaches.at(cluster);
+  const Stay& stay = part.on(cluster);
+  const std::string deletes = fmt::format("a detach deletes {} on {}", part.name(), cluster);
+  require(!detach.incident->keeps_workloads, Promise::data, deletes + ", with --keep-workloads");
+  require(part.part.role != Role::definition ||
+              !m_world.server(cluster).get(local_object_ref(part.app)),
+          Promise::data, deletes + ", and the member's own object of that kind");
+  // The detach cannot have seen a claim that was made after it began.
+  const auto had_it = [&](const auto& span) { return span.from < detach.began - k_staleness; };
+  const bool has_volume =
+      part.part.role == Role::volume
+          ? stay.healthy.any_span(history.now(),
+                                  [&](const auto& span) { return span.value && had_it(span); })
+          : stay.owns_claim.any_span(history.now(),
+                                     [&](const auto& span) { return span.value && had_it(span); });
+  require(!has_volume || detach.incident->deletes_volumes, Promise::data,
+          deletes + " with its volume, and with no --delete-volumes");
+}
+
+void Auditor::audit_start(const PartHistory& part, const std::string& cluster) {
+  require(part.on(cluster).work.any(history.horizon(), is_unfinished), Promise::finished_jobs,
+          fmt::format("{} has finished on {}, and starts there again", part.name(), cluster));
+  if (part.part.role != Role::workload) {
+    return;
+  }
+  for (const auto& [name, task] : part.placing.current().tasks) {
+    const auto old = m_world.server(name).get(part.part.ref);
+    const auto& eviction = part.on(name).eviction;
     require(task.purge_mode != "Directly" || !old || !is_managed(*old) ||
-                contains(left.companions, cluster),
-            4,
-            fmt::format("{} starts on {} before it has gone from {}, under Directly", app.name,
+                (eviction && contains(eviction->companions, cluster)),
+            Promise::make_before_break,
+            fmt::format("{} starts on {} before it has gone from {}, under Directly", part.name(),
                         cluster, name));
   }
 }
 
-void Auditor::note_health(const App& app, const Change& change) {
-  Stay& there = stay(app, change.server);
-  for (const auto& [copy, until] :
-       {std::pair(change.before, m_world.loop.now()), {change.after, Time::max()}}) {
-    if (copy && is_managed(*copy)) {
-      (is_healthy(app, *copy)
-           ? there.healthy_until[kubeio::integer_at(copy->json(), "spec.replicas")]
-           : there.unhealthy_until) = until;
-    }
+void Auditor::require(bool holds, Promise promise, const std::string& otherwise) {
+  if (!holds) {
+    report(Violation{promise, otherwise});
   }
 }
 
-void Auditor::require(bool holds, int guarantee, const std::string& otherwise) {
-  if (!holds && !violation) {
-    violation = {guarantee, otherwise};
-  }
-}
-
-void Auditor::set(const std::string& fact, bool holds) {
-  Time& until = m_true_until[fact];
-  until = holds ? Time::max() : std::min(until, m_world.loop.now());
-}
-
-bool Auditor::lately(const std::string& fact) const {
-  const auto found = m_true_until.find(fact);
-  return found != m_true_until.end() && found->second >= m_world.loop.now() - k_staleness;
-}
-
-bool Auditor::was_healthy(const App& app, const std::string& cluster, std::int64_t replicas,
-                          Time since) {
-  const auto& until = stay(app, cluster).healthy_until;
-  return std::any_of(until.lower_bound(replicas), until.end(),
-                     [&](const auto& size) { return size.second >= since; });
+bool Auditor::is_detaching(const std::string& cluster) const {
+  const auto found = m_detaches.find(cluster);
+  return found != m_detaches.end() && found->second.has_written;
 }
 
 bool Auditor::has_event(const std::string& about_uid, const std::string& mentioning) {
@@ -339,10 +404,6 @@ bool Auditor::has_event(const std::string& about_uid, const std::string& mention
     return (about_uid.empty() || event.text("involvedObject.uid") == about_uid) &&
            event.text("message").find(mentioning) != std::string::npos;
   });
-}
-
-Placing Auditor::placing_of(const App& app) {
-  return read_placing(m_world.hub().get(binding_of(workload_ref(app))));
 }
 
 }  // namespace simulation

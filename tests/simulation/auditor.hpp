@@ -2,80 +2,66 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
-#include <utility>
 
-#include "tests/simulation/world.hpp"
+#include "tests/simulation/history.hpp"
+#include "tests/simulation/violation.hpp"
 
 namespace simulation {
 
-struct Violation {
-  int guarantee = 0;  ///< Its number in docs/outages.md, or 0 for a failure to converge.
-  std::string what;
-};
-
-/// Judges each write by the nine guarantees, from the servers' objects and the script alone.
-///
-/// No controller can know more than its watches have brought. So where a write rests on another
-/// object, it is right if that object allowed it at some moment of the last `k_staleness`.
+/// Judges each write, from the servers' objects and the script alone.
 class Auditor {
  public:
-  explicit Auditor(World& world);
+  explicit Auditor(World& world) : history(world), m_world(world) {}
 
   void audit(const Change& change);
+  /// The writes of `k_command` are this incident's from now on.
+  void begin_command(const Incident& incident);
+  void report(std::optional<Violation> found);
+  /// Whether a detach of the member has changed anything.
+  [[nodiscard]] bool is_detaching(const std::string& cluster) const;
 
+  History history;
   /// The first, if there has been one.
   std::optional<Violation> violation;
 
  private:
-  /// What is remembered of one application on one member.
-  struct Stay {
-    Time evicted;
-    Shares before_eviction;
-    Names companions;             ///< The clusters that rightly had a Work when its eviction began.
-    std::optional<Time> dropped;  ///< When its binding last let go of the member.
-    bool dropped_by_user = false;
-    Time unhealthy_until;
-    std::map<std::int64_t, Time> healthy_until;  ///< By the copy's replicas.
-  };
-  /// One write to a workload's binding.
+  /// One write to a binding.
   struct Move {
-    const App& app;
+    PartHistory& part;
     const Object& binding;
     Placing from;
     Placing to;
+    const Incident* drain = nullptr;  ///< If a drain has made the write.
     bool is_asked = false;  ///< Whether the user's placement or replicas had yet to be followed.
+    bool is_cancellation = false;
+  };
+  struct Detach {
+    const Incident* incident = nullptr;
+    Time began;  ///< Its latest run, while none has written anything.
+    bool has_written = false;
   };
 
   void audit_cluster(const Change& change);
-  void audit_understanding(const App& app, const Change& change);
-  void audit_binding(const App& app, const Change& change);
+  void audit_understanding(const PartHistory& part, const Change& change);
+  void audit_binding(PartHistory& part, const Change& change);
+  void audit_gains(const Move& move);
   void audit_departure(const Move& move, const std::string& cluster);
   void audit_eviction(const Move& move, const std::string& cluster);
   void audit_release(const Move& move, const std::string& cluster);
-  void audit_work_deletion(const App& app, const Part& part, const Object& work);
-  void audit_work_end(const Part& part, const Object& work);
-  void audit_copy(const App& app, const Part& part, const Change& change);
-  void audit_start(const App& app, const std::string& cluster);
-  void note_health(const App& app, const Change& change);
+  void audit_task_end(const Move& move, const std::string& cluster);
+  void audit_work_deletion(const PartHistory& part, const Object& work);
+  void audit_work_end(const PartHistory& part, const Object& work);
+  void audit_copy(const PartHistory& part, const Change& change);
+  void audit_detached_copy(const PartHistory& part, const std::string& cluster);
+  void audit_start(const PartHistory& part, const std::string& cluster);
 
-  void require(bool holds, int guarantee, const std::string& otherwise);
-  void set(const std::string& fact, bool holds);
-  [[nodiscard]] bool lately(const std::string& fact) const;
-  [[nodiscard]] bool was_healthy(const App& app, const std::string& cluster, std::int64_t replicas,
-                                 Time since);
+  void require(bool holds, Promise promise, const std::string& otherwise);
   [[nodiscard]] bool has_event(const std::string& about_uid, const std::string& mentioning);
-  [[nodiscard]] Placing placing_of(const App& app);
-  [[nodiscard]] Stay& stay(const App& app, const std::string& cluster) {
-    return m_stays[{app.name, cluster}];
-  }
 
   World& m_world;
-  std::map<std::string, std::pair<const App*, Part>> m_parts;  ///< By the template's name.
-  std::map<std::pair<std::string, std::string>, Stay> m_stays;
-  std::map<std::string, Time> m_true_until;
-  std::map<std::string, Time> m_reshaped;  ///< When each application last followed its user.
+  const Incident* m_command = nullptr;
+  std::map<std::string, Detach> m_detaches;  ///< By member.
 };
 
 }  // namespace simulation

@@ -12,137 +12,259 @@ namespace {
 
 namespace kinds = core::kinds;
 using kubeio::contains;
+using Role = Part::Role;
 using Finding = std::optional<Violation>;
 
 Finding check_clusters(World& world) {
   for (const Object& cluster : world.hub().list({kinds::k_cluster})) {
     if (!is_ready(cluster) || !kubeio::items_at(cluster.json(), "spec.taints").empty()) {
-      return Violation{0, cluster.name() + " is not Ready, or is tainted"};
+      return Violation{Promise::convergence, cluster.name() + " is not Ready, or is tainted"};
     }
     for (const Json* condition : kubeio::items_at(cluster.json(), "status.conditions")) {
       if (kubeio::text_at(*condition, "status") != "True") {
-        return Violation{0, cluster.name() + " lacks " + kubeio::text_at(*condition, "type")};
+        return Violation{Promise::convergence,
+                         cluster.name() + " lacks " + kubeio::text_at(*condition, "type")};
       }
     }
   }
   return std::nullopt;
 }
 
-bool runs_well(World& world, const App& app, const std::string& cluster) {
-  const auto copy = world.server(cluster).get(workload_ref(app));
-  return copy && is_managed(*copy) && is_healthy(app, *copy);
-}
+/// One application at rest.
+class RestingApp {
+ public:
+  RestingApp(World& world, const History& history, const App& app)
+      : m_world(world), m_history(history), m_app(app), m_parts(parts_of(app)) {}
 
-Finding check_tasks(World& world, const App& app, const Placing& placing) {
-  const bool is_up =
-      std::all_of(placing.targets.begin(), placing.targets.end(),
-                  [&](const auto& target) { return runs_well(world, app, target.first); });
-  for (const auto& [cluster, task] : placing.tasks) {
-    const std::string eviction = fmt::format("the eviction of {} from {}", app.name, cluster);
-    if (task.purge_mode == "Never") {
-      continue;
+  [[nodiscard]] Finding check() const {
+    for (const Part& part : m_parts) {
+      if (auto finding = check_binding(part)) {
+        return finding;
+      }
+      for (const Member& member : m_world.script.members) {
+        if (auto finding = check_copy(part, member.name)) {
+          return finding;
+        }
+      }
     }
-    if (is_up || task.purge_mode == "Directly") {
-      return Violation{6, eviction + " never ends"};
-    }
-    // With fewer replicas than clusters, or where an application failed, it may have no place back.
-    if (contains(app.clusters, cluster) && app.application_purge.empty() &&
-        (!app.is_divided() || app.replicas >= std::ssize(app.clusters))) {
-      return Violation{5, eviction + " is not cancelled, though no replacement is healthy"};
-    }
+    return std::nullopt;
   }
-  return std::nullopt;
-}
 
-Finding check_placing(const App& app, const Placing& placing) {
-  Names open = app.clusters;
-  std::erase_if(open, [&](const std::string& name) { return placing.tasks.contains(name); });
-  const bool is_allowed =
-      std::all_of(placing.targets.begin(), placing.targets.end(),
-                  [&](const auto& target) { return contains(open, target.first); });
-  const std::size_t copies = app.strategy == Strategy::everywhere ? open.size() : 1;
-  const bool is_whole = open.empty() || (app.is_divided() ? total(placing.targets) == app.replicas
-                                                          : placing.targets.size() == copies);
-  if (!is_allowed || !is_whole) {
-    return Violation{0, app.name + " is not placed as its policy says"};
+ private:
+  [[nodiscard]] const PartHistory& history_of(const Part& part) const {
+    return m_history.parts.at(part.ref.name);
   }
-  return std::nullopt;
-}
+  [[nodiscard]] const Placing& placing_of(const Part& part) const {
+    return history_of(part).placing.current();
+  }
+  [[nodiscard]] const WorkState& work_of(const Part& part, const std::string& cluster) const {
+    return history_of(part).on(cluster).work.current();
+  }
+  [[nodiscard]] bool is_scaled(const Part& part) const {
+    return part.role == Role::workload && m_app.has_replicas();
+  }
 
-bool is_current(const App& app, const Object& copy, const Object& wanted, std::int64_t share) {
-  const auto agrees = [&](const char* path) { return copy.text(path) == wanted.text(path); };
-  return agrees("data.revision") && agrees("spec.revision") &&
-         copy.annotation("resourcetemplate.karmada.io/uid") == wanted.uid() &&
-         (!kubeio::has(wanted.json(), "spec.replicas") ||
-          kubeio::integer_at(copy.json(), "spec.replicas") ==
-              (app.is_divided() ? share : app.replicas));
-}
+  /// A Job that has finished anywhere is left where it is, whatever its policy says since.
+  [[nodiscard]] bool has_finished(const Part& part) const {
+    const auto& stays = history_of(part).stays;
+    return std::any_of(stays.begin(), stays.end(), [](const auto& stay) {
+      return stay.second.work.any(Time(), [](const WorkState& work) { return work.has_finished; });
+    });
+  }
 
-Finding check_copy(World& world, const App& app, const Part& part, const Placing& placing,
-                   const std::string& cluster) {
-  const std::string name = fmt::format("{} on {}", part.ref.name, cluster);
-  const auto copy = world.server(cluster).get(part.ref);
-  const bool is_ours = copy && is_managed(*copy);
-  if (placing.targets.contains(cluster)) {
-    if (copy && !is_ours && !app.overwrite) {
+  [[nodiscard]] bool holds_data(const Part& part, const std::string& cluster) const {
+    // A StatefulSet that deletes its claims may make one at any time.
+    const bool owns_claim =
+        part.role == Role::workload && (history_of(part).on(cluster).owns_claim.current() ||
+                                        (m_app.kind == Kind::stateful_set && m_app.owns_volume));
+    return !m_app.deletes_volumes &&
+           (owns_claim || part.role == Role::volume || part.role == Role::definition);
+  }
+
+  /// Whether every target runs the part, and is healthy.
+  [[nodiscard]] bool is_up(const Part& part) const {
+    const Shares& targets = placing_of(part).targets;
+    return std::all_of(targets.begin(), targets.end(), [&](const auto& target) {
+      const auto& running = history_of(part).on(target.first).healthy.current();
+      return running && (!is_scaled(part) || running->replicas > 0);
+    });
+  }
+
+  /// Whether the part has a reason of its own to be on the cluster.
+  [[nodiscard]] bool stays_anyway(const Part& part, const std::string& cluster) const {
+    const Placing& placing = placing_of(part);
+    const auto task = placing.tasks.find(cluster);
+    if (task == placing.tasks.end() || part.is_dependency()) {
+      return placing.targets.contains(cluster);
+    }
+    return (task->second.purge_mode == "Never" && m_app.application_purge == "Never") ||
+           holds_data(part, cluster) || !is_up(part);
+  }
+
+  /// Whether another part may be what keeps this one on the cluster.
+  [[nodiscard]] bool stays_with_another(const Part& part, const std::string& cluster) const {
+    return std::any_of(m_parts.begin(), m_parts.end(), [&](const Part& other) {
+      return (other.role == Role::workload || other.is_front()) && other.role != part.role &&
+             stays_anyway(other, cluster);
+    });
+  }
+
+  /// Whether what is in front of the workload has already left, so that the workload is to follow.
+  [[nodiscard]] bool has_front_left(const std::string& cluster) const {
+    return std::any_of(m_parts.begin(), m_parts.end(), [&](const Part& part) {
+      return part.is_front() && history_of(part).on(cluster).moved_away;
+    });
+  }
+
+  /// With fewer replicas than clusters, or where an application failed, it may have no place back.
+  [[nodiscard]] bool can_be_cancelled(const Part& part, const std::string& cluster) const {
+    const auto& eviction = history_of(part).on(cluster).eviction;
+    return part.role == Role::workload && eviction && !eviction->is_taken_back &&
+           contains(m_app.clusters, cluster) && m_app.application_purge.empty() &&
+           !has_finished(part) && !has_front_left(cluster) &&
+           (!m_app.is_divided() || m_app.replicas >= std::ssize(m_app.clusters));
+  }
+
+  [[nodiscard]] Finding check_tasks(const Part& part) const {
+    for (const auto& [cluster, task] : placing_of(part).tasks) {
+      const std::string eviction =
+          fmt::format("the eviction of {} from {}", part.ref.name, cluster);
+      const bool is_directly = task.purge_mode == "Directly";
+      const bool has_reason =
+          stays_with_another(part, cluster) ||
+          (is_directly ? holds_data(part, cluster) : stays_anyway(part, cluster));
+      if (m_history.clusters.at(cluster).is_leaving || !has_reason) {
+        return Violation{Promise::nothing_dangles, eviction + " never ends"};
+      }
+      if (!is_up(part) && task.purge_mode != "Never" && can_be_cancelled(part, cluster)) {
+        return Violation{Promise::judged_afresh,
+                         eviction + " is not cancelled, though no replacement is healthy"};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Finding check_placing(const Part& part) const {
+    const Placing& placing = placing_of(part);
+    Names open = m_app.clusters;
+    std::erase_if(open, [&](const std::string& name) {
+      return placing.tasks.contains(name) || m_history.clusters.at(name).is_leaving;
+    });
+    const bool is_allowed =
+        std::all_of(placing.targets.begin(), placing.targets.end(),
+                    [&](const auto& target) { return contains(open, target.first); });
+    const bool is_single =
+        m_app.strategy == Strategy::one_of || m_app.strategy == Strategy::in_order;
+    const bool is_whole =
+        open.empty() || (m_app.is_divided() && is_scaled(part)
+                             ? total(placing.targets) == m_app.replicas
+                             : placing.targets.size() == (is_single ? 1 : open.size()));
+    if ((!is_allowed || !is_whole) && !has_finished(part)) {
+      return Violation{Promise::convergence, part.ref.name + " is not placed as its policy says"};
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Finding check_binding(const Part& part) const {
+    if (part.is_dependency()) {
       return std::nullopt;
     }
-    if (!is_ours ||
-        !is_current(app, *copy, world.hub().get(part.ref).value(), placing.targets.at(cluster))) {
-      return Violation{0, name + " is wanted, and is missing or out of date"};
+    if (!m_world.hub().get(part.ref)) {
+      if (m_world.hub().get(binding_of(part.ref))) {
+        return Violation{Promise::nothing_dangles,
+                         part.ref.name + " is deleted, and its binding remains"};
+      }
+      return std::nullopt;
     }
-    return std::nullopt;
+    const Finding finding = check_placing(part);
+    return finding ? finding : check_tasks(part);
   }
-  const bool is_kept_volume =
-      part.role == Part::Role::volume && world.hub().get(workload_ref(app)) &&
-      read_placing(world.hub().get(binding_of(part.ref))).tasks.contains(cluster);
-  if (placing.names(cluster) || is_kept_volume) {
-    return std::nullopt;
-  }
-  const auto works = world.hub().list({kinds::k_work, "karmada-es-" + cluster});
-  if (is_ours || std::any_of(works.begin(), works.end(), [&](const Object& work) {
-        return subject_of(work) == part.ref.name;
-      })) {
-    return Violation{6, name + " is not wanted, and it or its Work remains"};
-  }
-  return std::nullopt;
-}
 
-Finding check_app(World& world, const App& app) {
-  const Placing placing = read_placing(world.hub().get(binding_of(workload_ref(app))));
-  if (world.hub().get(workload_ref(app))) {
-    for (const Finding& finding : {check_placing(app, placing), check_tasks(world, app, placing)}) {
-      if (finding) {
-        return finding;
+  [[nodiscard]] Finding check_wanted_copy(const Part& part, const std::string& cluster) const {
+    const std::string name = fmt::format("{} on {}", part.ref.name, cluster);
+    const auto copy = m_world.server(cluster).get(part.ref);
+    const bool is_ours = copy && is_managed(*copy);
+    const auto& tasks = placing_of(part).tasks;
+    // `check_tasks` has found a reason for the old copy to stay, and the new one waits for it.
+    const bool awaits_old_copy = std::any_of(tasks.begin(), tasks.end(), [&](const auto& task) {
+      return task.second.purge_mode == "Directly" && !part.is_dependency();
+    });
+    const WorkState& work = work_of(part, cluster);
+    if ((copy && !is_ours && !m_app.overwrite) || awaits_old_copy || work.has_finished ||
+        (!work.exists && has_finished(part))) {
+      return std::nullopt;
+    }
+    const Object resource = m_world.hub().get(part.ref).value();
+    Version wanted = version_of(resource.json());
+    if (is_scaled(part) && m_app.is_divided()) {
+      wanted.replicas = placing_of(part).targets.at(cluster);
+    }
+    if (contains(m_app.idle_on, cluster)) {
+      wanted.replicas = 0;
+    }
+    if (!is_ours || version_of(copy->json()) != wanted ||
+        copy->annotation("resourcetemplate.karmada.io/uid") != resource.uid() ||
+        kubeio::has(copy->json(), "spec.minReadySeconds") !=
+            (is_scaled(part) && contains(m_app.overridden_on, cluster))) {
+      return Violation{Promise::convergence, name + " is wanted, and is missing or out of date"};
+    }
+    // The auditor takes a Work's word for as long as that was true when it was written.
+    if (part.role == Role::workload && work_of(part, cluster).is_healthy && !is_healthy(*copy) &&
+        m_app.kind != Kind::flink) {
+      return Violation{Promise::convergence,
+                       name + " is not healthy, and its Work says that it is"};
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Finding check_copy(const Part& part, const std::string& cluster) const {
+    const Placing& workload = placing_of(m_parts.back());
+    const bool follows =
+        part.is_dependency() ||
+        (part.role == Role::config && policy_of(m_app).json()["spec"]["propagateDeps"].flag());
+    if (!m_history.clusters.at(cluster).is_leaving) {
+      if (placing_of(part).targets.contains(cluster) ||
+          (follows && workload.targets.contains(cluster))) {
+        return check_wanted_copy(part, cluster);
+      }
+      const bool has_task = placing_of(part).tasks.contains(cluster);
+      if ((follows && workload.names(cluster)) || (has_task && !part.is_dependency()) ||
+          (has_task && holds_data(part, cluster) && m_world.hub().get(workload_ref(m_app)))) {
+        return std::nullopt;
       }
     }
-  } else if (world.hub().get(binding_of(workload_ref(app)))) {
-    return Violation{6, app.name + " is deleted, and its binding remains"};
-  }
-  for (const Part& part : parts_of(app)) {
-    for (const Member& member : world.script.members) {
-      if (auto finding = check_copy(world, app, part, placing, member.name)) {
-        return finding;
-      }
+    const auto copy = m_world.server(cluster).get(part.ref);
+    const auto works = m_world.hub().list({kinds::k_work, "karmada-es-" + cluster});
+    const auto is_its = [&](const Object& work) { return subject_of(work) == part.ref.name; };
+    if ((copy && is_managed(*copy)) || std::any_of(works.begin(), works.end(), is_its)) {
+      return Violation{Promise::nothing_dangles,
+                       fmt::format("{} on {} is not wanted, and it or its Work remains",
+                                   part.ref.name, cluster)};
     }
+    return std::nullopt;
   }
-  return std::nullopt;
-}
+
+  World& m_world;
+  const History& m_history;
+  const App& m_app;
+  std::vector<Part> m_parts;
+};
 
 }  // namespace
 
-Finding check_convergence(World& world, const std::vector<App>& apps) {
+Finding check_convergence(World& world, const History& history, const std::vector<App>& apps) {
   if (auto finding = check_clusters(world)) {
     return finding;
   }
   for (const App& app : apps) {
-    if (auto finding = check_app(world, app)) {
+    if (auto finding = RestingApp(world, history, app).check()) {
       return finding;
     }
   }
   for (const Object& work : world.hub().list({kinds::k_work})) {
     if (work.is_terminating() || kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
-      return Violation{6, describe(work.ref(kinds::k_work)) + " stays terminating or suspended"};
+      return Violation{Promise::nothing_dangles,
+                       describe(work.ref(kinds::k_work)) + " stays terminating or suspended"};
     }
   }
   return std::nullopt;

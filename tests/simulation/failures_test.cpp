@@ -7,7 +7,7 @@
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
-#include "tests/simulation/simulation.hpp"
+#include "tests/simulation/scenario.hpp"
 
 namespace {
 
@@ -33,19 +33,6 @@ std::vector<App> pinned_apps() {
           {.name = "web", .kind = Kind::deployment, .clusters = {"m1"}, .replicas = 2}};
 }
 
-/// Of the applications' objects on a member.
-Names uids_on(World& world, const std::string& member) {
-  Names uids;
-  for (const App& app : world.script.apps) {
-    for (const Part& part : parts_of(app)) {
-      if (const auto copy = world.server(member).get(part.ref)) {
-        uids.push_back(copy->uid());
-      }
-    }
-  }
-  return uids;
-}
-
 std::string status_of(World& world, const std::string& condition) {
   const Object cluster = world.hub().get({kinds::k_cluster, "", "m1"}).value();
   return core::find_condition(cluster, condition).value().status;
@@ -54,26 +41,13 @@ std::string status_of(World& world, const std::string& condition) {
 /// All the pinned applications are bound to m1, and no Work is on its way out.
 void check_nothing_moves(World& world) {
   for (const App& app : pinned_apps()) {
-    const Placing placing = read_placing(world.hub().get(binding_of(workload_ref(app))));
+    const Placing placing = placing_of(world, app);
     CHECK(placing.targets.contains("m1"));
     CHECK(placing.tasks.empty());
   }
   const auto works = world.hub().list({kinds::k_work, "karmada-es-m1"});
   CHECK(works.size() >= pinned_apps().size());
   CHECK(std::none_of(works.begin(), works.end(), std::mem_fn(&Object::is_terminating)));
-}
-
-void check_ending(Simulation& run) {
-  CHECK(run.finish().value_or(Violation()).what == "");
-}
-
-void in_both_modes(void (*scenario)(bool pull)) {
-  SUBCASE("push") {
-    scenario(false);
-  }
-  SUBCASE("pull") {
-    scenario(true);
-  }
 }
 
 TEST_CASE("what is pinned to a member keeps its UIDs through 15 minutes of silence") {

@@ -1,44 +1,90 @@
+// Each guard is needed, and the auditor notices when one is missing.
+
 #include <doctest/doctest.h>
 
-#include "tests/simulation/simulation.hpp"
+#include "tests/simulation/scenario.hpp"
 
 namespace {
 
 using namespace simulation;
 using core::Guards;
 
-/// A change to the core changes what a seed does, so a kept one is only where to begin.
-std::optional<std::uint64_t> first_to_break(int guarantee, bool Guards::*guard,
-                                            std::uint64_t from) {
-  for (std::uint64_t seed = from; seed < from + 1000; ++seed) {
-    Script script = random_script(seed);
-    script.settings.guards.*guard = false;
-    if (Simulation(script).finish().value_or(Violation()).guarantee == guarantee) {
-      return seed;
-    }
-  }
-  return std::nullopt;
+struct Case {
+  const char* name;
+  bool Guards::*guard;
+  Promise promise;
+  Script script;  ///< It needs the guard.
+};
+
+Script without_failover(Script script) {
+  script.settings.failover = false;
+  return script;
 }
 
-TEST_CASE("without any one guard, its guarantee is found broken") {
-  struct Case {
-    bool Guards::*guard;
-    int guarantee;
-    std::uint64_t seed;
-  };
-  const std::initializer_list<Case> cases = {
-      {&Guards::health_moves_nothing, 1, 34},      {&Guards::unknown_is_not_absent, 2, 1},
-      {&Guards::needs_destination, 3, 1},          {&Guards::make_before_break, 4, 110},
-      {&Guards::judges_return_afresh, 5, 6},       {&Guards::removes_on_return, 6, 22},
-      {&Guards::pauses_when_most_are_dead, 7, 81}, {&Guards::touches_only_ours, 8, 1},
-      {&Guards::records_deletions, 9, 5}};
-  REQUIRE(cases.size() == sizeof(Guards) / sizeof(bool));
-  for (const Case& one : cases) {
-    SUBCASE(std::to_string(one.guarantee).c_str()) {
-      const auto seed = first_to_break(one.guarantee, one.guard, one.seed);
-      REQUIRE(seed);
-      WARN(*seed == one.seed);
-      CHECK(Simulation(random_script(*seed)).finish().value_or(Violation()).what == "");
+std::vector<Case> cases() {
+  using enum Action;
+  const App plain = ordered({});
+  const App pinned{.name = "app", .clusters = {"m1"}};
+  const Incident outage{30s, partition, "m1", 2min};
+  const Incident maintenance{30s, taint, "m1", 2min};
+  const Incident deletion{.at = 90s, .action = delete_template, .app = "app"};
+  return {
+      {"failover off", &Guards::health_moves_nothing, Promise::failover_off,
+       without_failover(scenario({plain}, {outage}))},
+      {"unknown is not absent", &Guards::unknown_is_not_absent, Promise::unknown_is_not_absent,
+       scenario({pinned}, {{30s, empty_discovery, "m1", 2min}})},
+      {"destination", &Guards::needs_destination, Promise::destination,
+       scenario({pinned}, {outage})},
+      {"replacement", &Guards::make_before_break, Promise::make_before_break,
+       scenario({ordered({.never_on = {"m2"}})}, {maintenance})},
+      {"judged afresh", &Guards::judges_return_afresh, Promise::judged_afresh,
+       scenario({plain}, {outage})},
+      {"nothing dangles", &Guards::removes_on_return, Promise::nothing_dangles,
+       scenario({pinned}, {outage, deletion})},
+      {"pause", &Guards::pauses_when_most_are_dead, Promise::pause,
+       scenario({plain}, {outage, {10s, partition, "m3", 3min}, {10s, partition, "m4", 3min}},
+                false, 4)},
+      {"only ours", &Guards::touches_only_ours, Promise::only_ours,
+       scenario({ordered({.taken_on = {"m1"}})}, {})},
+      {"recorded reason", &Guards::records_deletions, Promise::recorded_reason,
+       scenario({plain}, {deletion})},
+      {"data", &Guards::keeps_data, Promise::data,
+       scenario({ordered({.kind = Kind::database, .owns_volume = true})}, {maintenance})},
+      {"wholeness", &Guards::keeps_applications_whole, Promise::wholeness,
+       scenario({ordered({.config = true, .service = true, .never_on = {"m2"}})}, {maintenance})},
+      {"finished Jobs", &Guards::leaves_finished_jobs, Promise::finished_jobs,
+       scenario({ordered({.kind = Kind::job, .runs_for = 1s})}, {maintenance})}};
+}
+
+bool breaks_without_guard(const Case& one, Script script) {
+  script.settings.guards.*one.guard = false;
+  const auto violation = Simulation(std::move(script)).finish();
+  return violation && violation->promise == one.promise;
+}
+
+TEST_CASE("a script passes with every guard, and breaks one promise without that promise's guard") {
+  REQUIRE(cases().size() == sizeof(Guards) / sizeof(bool));
+  for (const Case& one : cases()) {
+    SUBCASE(one.name) {
+      Simulation run(one.script);
+      check_ending(run);
+      CHECK(breaks_without_guard(one, one.script));
+    }
+  }
+}
+
+TEST_CASE("the seeds find each missing guard too") {
+  constexpr std::uint64_t k_seeds = 1000;
+  for (const Case& one : cases()) {
+    SUBCASE(one.name) {
+      std::uint64_t seed = 1;
+      while (seed <= k_seeds && !breaks_without_guard(one, random_script(seed))) {
+        ++seed;
+      }
+      CAPTURE(seed);
+      REQUIRE(seed <= k_seeds);
+      Simulation run(random_script(seed));
+      check_ending(run);
     }
   }
 }

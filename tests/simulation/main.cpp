@@ -25,7 +25,7 @@ bool passes(std::uint64_t seed, std::FILE* trace) {
   try {
     violation = Simulation(random_script(seed), trace).finish();
   } catch (const std::exception& error) {
-    violation = {0, error.what()};
+    violation = {Promise::convergence, error.what()};
   }
   if (violation) {
     fmt::print("{}\n", describe(*violation, seed));

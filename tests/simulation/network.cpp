@@ -72,6 +72,9 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
   }
 
   Duration lag() {
+    if (m_network.has(Action::slow_watch, m_route, m_query.type.kind)) {
+      return k_lag;
+    }
     Random& random = m_network.m_random;
     return random.between(0s, random.percent(m_network.noise.late_event) ? k_lag : 10ms);
   }
@@ -122,7 +125,10 @@ class Network::Client final : public kubeio::Api {
   }
 
   Pending write(const kubeio::Write& write, Reply<std::optional<Object>> reply) override {
-    return call(std::move(reply), [this, write] {
+    return call(std::move(reply), [this, write]() -> std::optional<Written> {
+      if (m_network.has(Action::lost_writes, m_route, write.ref.type.kind)) {
+        return Written(fail(unreachable()));
+      }
       // Someone else gets in first, with a write that changes only the resourceVersion.
       if (write.ref.type.kind != "Lease" && m_network.m_random.percent(m_network.noise.conflict)) {
         if (const auto object = m_server.get(write.ref)) {
@@ -209,7 +215,8 @@ void Network::set(Action fault, const Route& route, bool on) {
     m_faults.emplace(fault, route);
   } else {
     m_faults.erase(std::find_if(m_faults.lower_bound(fault), m_faults.end(), [&](const auto& one) {
-      return one.second.client == route.client && one.second.server == route.server;
+      return one.second.client == route.client && one.second.server == route.server &&
+             one.second.kind == route.kind;
     }));
   }
   std::erase_if(m_watches, [](const auto& watch) { return watch.expired(); });
@@ -218,10 +225,10 @@ void Network::set(Action fault, const Route& route, bool on) {
   }
 }
 
-bool Network::has(Action fault, const Route& route) const {
+bool Network::has(Action fault, const Route& route, const std::string& kind) const {
   const auto [first, last] = m_faults.equal_range(fault);
   return std::any_of(first, last, [&](const auto& one) {
-    return one.second.server == route.server &&
+    return one.second.server == route.server && one.second.kind == kind &&
            (one.second.client.empty() || one.second.client == route.client);
   });
 }

@@ -25,6 +25,7 @@ class Network {
   struct Route {
     std::string client;
     std::string server;
+    std::string kind;  ///< Of the objects that a fault is for, if it is not for all.
   };
 
   struct Ends {
@@ -48,7 +49,7 @@ class Network {
   class Client;
   class Watch;
 
-  [[nodiscard]] bool has(Action fault, const Route& route) const;
+  [[nodiscard]] bool has(Action fault, const Route& route, const std::string& kind = "") const;
   [[nodiscard]] bool is_cut(const Route& route) const { return has(Action::partition, route); }
 
   kubeio::Loop& m_loop;

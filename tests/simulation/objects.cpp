@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "core/api/kinds.hpp"
 #include "kubeio/text.hpp"
 
@@ -12,10 +14,26 @@ namespace kinds = core::kinds;
 using kubeio::integer_at;
 using kubeio::items_at;
 using kubeio::text_at;
+using Role = Part::Role;
 
 const ResourceType k_service{"v1", "Service", "services", true};
-const ResourceType k_claim{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true};
 const ResourceType k_flink{"flink.apache.org/v1beta1", "FlinkDeployment", "flinkdeployments", true};
+const ResourceType k_job{"batch/v1", "Job", "jobs", true};
+const ResourceType k_ingress{"networking.k8s.io/v1", "Ingress", "ingresses", true};
+const ResourceType k_budget{"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", true};
+
+constexpr const char* k_health_script = R"(function InterpretHealth(object)
+  return object.status ~= nil and object.status.ready == true and
+    object.status.observedGeneration == object.metadata.generation
+end)";
+constexpr const char* k_dependency_script = R"(function GetDependencies(object)
+  local found = {}
+  for _, use in ipairs(object.spec.uses or {}) do
+    table.insert(found, {apiVersion = "v1", kind = use.kind, name = use.name,
+                         namespace = object.metadata.namespace})
+  end
+  return found
+end)";
 
 Json named(const std::string& ns, const std::string& name) {
   Json json = {{"metadata", {{"name", name}}}};
@@ -23,6 +41,30 @@ Json named(const std::string& ns, const std::string& name) {
     json["metadata"]["namespace"] = ns;
   }
   return json;
+}
+
+ResourceType workload_type(const App& app) {
+  switch (app.kind) {
+    case Kind::config_map:
+      return kinds::k_config_map;
+    case Kind::load_balancer:
+      return k_service;
+    case Kind::stateful_set:
+      return k_stateful_set;
+    case Kind::flink:
+      return k_flink;
+    case Kind::job:
+      return k_job;
+    case Kind::database:
+      return {app.name + ".example.com/v1", "Database", "databases", true};
+    case Kind::deployment:
+      break;
+  }
+  return kinds::k_deployment;
+}
+
+Json pod_labels(const App& app) {
+  return {{"app", app.name}};
 }
 
 Json pod_template(const App& app) {
@@ -34,7 +76,61 @@ Json pod_template(const App& app) {
     pod["volumes"].push_back(
         {{"name", "data"}, {"persistentVolumeClaim", {{"claimName", app.name + "-data"}}}});
   }
-  return {{"spec", pod}};
+  if (app.config) {
+    pod["volumes"].push_back({{"name", "config"}, {"configMap", {{"name", app.name + "-config"}}}});
+  }
+  return {{"metadata", {{"labels", pod_labels(app)}}}, {"spec", pod}};
+}
+
+Json workload_spec(const App& app) {
+  if (app.kind == Kind::load_balancer) {
+    return {{"type", "LoadBalancer"}, {"ports", {{{"port", 80}}}}};
+  }
+  if (app.kind == Kind::flink) {
+    return {{"job", {{"parallelism", 1}}}, {"podTemplate", pod_template(app)}};
+  }
+  if (app.kind == Kind::database) {
+    Json spec = {{"engine", "sql"}};
+    for (const Part& part : parts_of(app)) {
+      if (part.is_dependency()) {
+        spec["uses"].push_back({{"kind", part.ref.type.kind}, {"name", part.ref.name}});
+      }
+    }
+    return spec;
+  }
+  if (app.kind == Kind::job) {
+    return {{"parallelism", 1}, {"template", pod_template(app)}};
+  }
+  Json spec = {{"replicas", app.replicas}, {"template", pod_template(app)}};
+  if (app.kind == Kind::stateful_set) {
+    spec["volumeClaimTemplates"].push_back(named("", "own"));
+    spec["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] =
+        app.owns_volume ? "Delete" : "Retain";
+  }
+  return spec;
+}
+
+Json definition_spec(const App& app) {
+  const ResourceType type = workload_type(app);
+  Json version = {{"name", "v1"}, {"served", true}, {"storage", true}};
+  version["subresources"]["status"] = Json::object();
+  Json spec = {{"group", type.group()},
+               {"scope", "Namespaced"},
+               {"names", {{"kind", type.kind}, {"plural", type.plural}}}};
+  spec["versions"].push_back(version);
+  return spec;
+}
+
+Json selector_of(const ObjectRef& ref) {
+  return {{"apiVersion", ref.type.api_version}, {"kind", ref.type.kind}, {"name", ref.name}};
+}
+
+Json override_rule(const Names& clusters, const char* operation, const char* path, Json value) {
+  Json rule;
+  rule["targetCluster"]["clusterNames"] = clusters;
+  rule["overriders"]["plaintext"].push_back(
+      {{"operator", operation}, {"path", path}, {"value", std::move(value)}});
+  return rule;
 }
 
 Json placement_of(const App& app) {
@@ -72,52 +168,56 @@ Json placement_of(const App& app) {
   return placement;
 }
 
-Json changes(const Json& before, const Json& after) {
-  if (!before.is_object() || !after.is_object()) {
-    return after;
+Json policy_spec(const App& app) {
+  Json spec = {{"placement", placement_of(app)},
+               {"preserveResourcesOnDeletion", app.preserve},
+               {"conflictResolution", app.overwrite ? "Overwrite" : "Abort"}};
+  if (app.directly) {
+    spec["failover"]["cluster"]["purgeMode"] = "Directly";
   }
-  Json patch = Json::object();
-  for (const auto& [key, value] : before.items()) {
-    if (!after.contains(key)) {
-      patch[key] = nullptr;
-    }
-  }
-  for (const auto& [key, value] : after.items()) {
-    if (const Json& old = before[key]; old != value && key != "resourceVersion") {
-      patch[key] = changes(old, value);
-    }
-  }
-  return patch;
+  return spec;
 }
 
 }  // namespace
 
 ObjectRef workload_ref(const App& app) {
-  const ResourceType& type = app.kind == Kind::config_map      ? kinds::k_config_map
-                             : app.kind == Kind::load_balancer ? k_service
-                             : app.kind == Kind::flink         ? k_flink
-                                                               : kinds::k_deployment;
-  return {type, k_namespace, app.name};
+  return {workload_type(app), k_namespace, app.name};
 }
 
 ObjectRef binding_of(const ObjectRef& resource) {
-  return {kinds::k_binding, resource.ns,
+  return {resource.ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, resource.ns,
           resource.name + "-" + kubeio::lower_case(resource.type.kind)};
 }
 
 std::vector<Part> parts_of(const App& app) {
   std::vector<Part> parts;
-  if (app.secret) {
-    parts.push_back({Part::Role::secret, {kinds::k_secret, k_namespace, app.name + "-key"}});
+  const auto add = [&](bool is_there, Role role, const ResourceType& type, const char* suffix) {
+    if (is_there) {
+      parts.push_back({role, {type, k_namespace, app.name + suffix}});
+    }
+  };
+  if (app.definition) {
+    parts.push_back(definition_of(app));
   }
-  if (app.volume) {
-    parts.push_back({Part::Role::volume, {k_claim, k_namespace, app.name + "-data"}});
-  }
-  parts.push_back({Part::Role::workload, workload_ref(app)});
+  add(app.secret, Role::secret, kinds::k_secret, "-key");
+  add(app.volume, Role::volume, k_claim, "-data");
+  add(app.config, Role::config, kinds::k_config_map, "-config");
+  add(app.service, Role::service, k_service, "-service");
+  add(app.ingress, Role::ingress, k_ingress, "-ingress");
+  add(app.budget, Role::budget, k_budget, "-budget");
+  parts.push_back({Role::workload, workload_ref(app)});
   return parts;
 }
 
-void furnish(core::MemoryServer& server, const std::string& name) {
+ObjectRef own_claim_ref(const App& app) {
+  return {k_claim, k_namespace, fmt::format("own-{}-0", app.name)};
+}
+
+ObjectRef local_object_ref(const App& app) {
+  return {workload_type(app), k_namespace, "local"};
+}
+
+void furnish(core::MemoryServer& server, const std::string& name, const std::vector<App>& apps) {
   Json system = named("", "kube-system");
   system["metadata"]["uid"] = name + "-id";
   server.put(kinds::k_namespace, Object(system));
@@ -126,9 +226,21 @@ void furnish(core::MemoryServer& server, const std::string& name) {
   node["status"] = {{"allocatable", {{"pods", "100"}}},
                     {"conditions", {{{"type", "Ready"}, {"status", "True"}}}}};
   server.put(kinds::k_node, Object(node));
-  for (const auto& type :
-       {kinds::k_config_map, kinds::k_secret, k_service, k_claim, kinds::k_deployment, k_flink}) {
-    server.discovery.resources.push_back({.type = type, .preferred = true});
+  std::vector<ResourceType> types{kinds::k_config_map, kinds::k_secret, k_claim,
+                                  kinds::k_deployment};
+  for (const App& app : apps) {
+    for (const Part& part : parts_of(app)) {
+      types.push_back(part.ref.type);
+    }
+    if (app.kind == Kind::database) {
+      types.insert(types.end(), {kinds::k_crd, k_stateful_set});
+    }
+  }
+  for (auto type = types.begin(); type != types.end(); ++type) {
+    if (std::find(types.begin(), type, *type) == type) {
+      server.discovery.resources.push_back(
+          {.type = *type, .verbs = {"delete", "list"}, .preferred = true});
+    }
   }
 }
 
@@ -145,41 +257,89 @@ void attach(core::MemoryServer& hub, const Member& member) {
   hub.put(kinds::k_cluster, Object(cluster));
 }
 
+Object bare_object(const ObjectRef& ref, const std::optional<Object>& owner) {
+  Json json = named(ref.ns, ref.name);
+  if (owner) {
+    json["metadata"]["ownerReferences"].push_back({{"apiVersion", owner->text("apiVersion")},
+                                                   {"kind", owner->text("kind")},
+                                                   {"name", owner->name()},
+                                                   {"uid", owner->uid()}});
+  }
+  return Object(std::move(json));
+}
+
 Object template_of(const App& app, const Part& part) {
   Json json = named(part.ref.ns, part.ref.name);
-  if (part.role == Part::Role::volume) {
-    json["spec"]["resources"]["requests"]["storage"] = "1Gi";
-  } else if (part.role == Part::Role::secret || app.kind == Kind::config_map) {
+  if (app.deletes_volumes) {
+    json["metadata"]["annotations"]["musterctl.karmada.io/delete-volumes-on-failover"] = "true";
+  }
+  if (part.ref.type == kinds::k_secret || part.ref.type == kinds::k_config_map) {
     json["data"]["key"] = "dmFsdWU=";
-  } else if (app.kind == Kind::load_balancer) {
-    json["spec"] = {{"type", "LoadBalancer"}, {"ports", {{{"port", 80}}}}};
-  } else if (app.kind == Kind::flink) {
-    json["spec"] = {{"job", {{"parallelism", 1}}}, {"podTemplate", pod_template(app)}};
+  } else if (part.role == Role::volume) {
+    json["spec"]["resources"]["requests"]["storage"] = "1Gi";
+  } else if (part.role == Role::service) {
+    json["spec"] = {{"selector", pod_labels(app)}, {"ports", {{{"port", 80}}}}};
+  } else if (part.role == Role::ingress) {
+    json["spec"]["defaultBackend"]["service"]["name"] = app.name + "-service";
+  } else if (part.role == Role::budget) {
+    json["spec"] = {{"selector", {{"matchLabels", pod_labels(app)}}}, {"maxUnavailable", 1}};
   } else {
-    json["spec"] = {{"replicas", app.replicas}, {"template", pod_template(app)}};
+    json["spec"] = part.role == Role::definition ? definition_spec(app) : workload_spec(app);
   }
   return Object(std::move(json));
 }
 
 Object policy_of(const App& app) {
-  const ResourceType type = workload_ref(app).type;
-  Json json = named(k_namespace, app.name);
-  Json& spec = json["spec"];
-  spec = {{"resourceSelectors",
-           {{{"apiVersion", type.api_version}, {"kind", type.kind}, {"name", app.name}}}},
-          {"placement", placement_of(app)},
-          {"propagateDeps", app.secret || app.volume || !app.application_purge.empty()},
-          {"preserveResourcesOnDeletion", app.preserve},
-          {"conflictResolution", app.overwrite ? "Overwrite" : "Abort"}};
-  if (app.directly) {
-    spec["failover"]["cluster"]["purgeMode"] = "Directly";
+  Json spec = policy_spec(app);
+  for (const Part& part : parts_of(app)) {
+    if (!part.is_dependency() && part.role != Role::definition) {
+      spec["resourceSelectors"].push_back(selector_of(part.ref));
+    }
   }
+  spec["propagateDeps"] = app.secret || app.volume || !app.application_purge.empty();
   if (!app.application_purge.empty()) {
     spec["failover"]["application"] = {{"decisionConditions", {{"tolerationSeconds", 20}}},
                                        {"purgeMode", app.application_purge}};
   }
   if (app.application_purge == "Gracefully") {
     spec["failover"]["application"]["gracePeriodSeconds"] = 30;
+  }
+  Json json = named(k_namespace, app.name);
+  json["spec"] = std::move(spec);
+  return Object(std::move(json));
+}
+
+Part definition_of(const App& app) {
+  const ResourceType type = workload_type(app);
+  return {Role::definition, {kinds::k_crd, "", type.plural + "." + type.group()}};
+}
+
+Object definition_policy_of(const App& app) {
+  Json json = named("", app.name);
+  json["spec"] = policy_spec(app);
+  json["spec"]["resourceSelectors"].push_back(selector_of(definition_of(app).ref));
+  return Object(std::move(json));
+}
+
+Object customization_of(const App& app) {
+  const ResourceType type = workload_type(app);
+  Json json = named("", app.name);
+  json["spec"]["target"] = {{"apiVersion", type.api_version}, {"kind", type.kind}};
+  Json& scripts = json["spec"]["customizations"];
+  scripts["healthInterpretation"]["luaScript"] = k_health_script;
+  scripts["dependencyInterpretation"]["luaScript"] = k_dependency_script;
+  return Object(std::move(json));
+}
+
+Object override_policy_of(const App& app) {
+  Json json = named(k_namespace, app.name);
+  json["spec"]["resourceSelectors"].push_back(selector_of(workload_ref(app)));
+  Json& rules = json["spec"]["overrideRules"];
+  if (!app.idle_on.empty()) {
+    rules.push_back(override_rule(app.idle_on, "replace", "/spec/replicas", 0));
+  }
+  if (!app.overridden_on.empty()) {
+    rules.push_back(override_rule(app.overridden_on, "add", "/spec/minReadySeconds", 5));
   }
   return Object(std::move(json));
 }
@@ -188,19 +348,28 @@ Object revision_patch(const App& app, const std::string& revision) {
   return Object(Json{{app.kind == Kind::config_map ? "data" : "spec", {{"revision", revision}}}});
 }
 
-Object status_patch(const App& app, const Object& copy, bool healthy) {
+std::optional<Object> status_patch(const Object& copy, bool healthy) {
+  const std::string& kind = copy.text("kind");
+  const std::int64_t generation = copy.meta().generation;
   Json status;
-  if (app.kind == Kind::load_balancer) {
+  if (kind == k_ingress.kind || copy.text("spec.type") == "LoadBalancer") {
     status["loadBalancer"]["ingress"] = healthy ? Json{{{"ip", "192.0.2.1"}}} : Json();
-  } else if (app.kind == Kind::flink) {
-    status = {{"observedGeneration", copy.meta().generation},
+  } else if (kind == k_flink.kind) {
+    status = {{"observedGeneration", generation},
               {"jobStatus", {{"state", healthy ? "RUNNING" : "FAILED"}}}};
-  } else {
+  } else if (kind == "Database") {
+    status = {{"observedGeneration", generation}, {"ready", healthy}};
+  } else if (kind == k_job.kind && healthy) {
+    status["succeeded"] = 1;
+    status["conditions"].push_back({{"type", "Complete"}, {"status", "True"}});
+  } else if (kubeio::has(copy.json(), "spec.replicas")) {
     const auto replicas = integer_at(copy.json(), "spec.replicas");
-    status = {{"observedGeneration", copy.meta().generation},
+    status = {{"observedGeneration", generation},
               {"replicas", replicas},
               {"updatedReplicas", replicas},
               {"availableReplicas", healthy ? replicas : 0}};
+  } else {
+    return std::nullopt;
   }
   return Object(Json{{"status", status}});
 }
@@ -209,85 +378,17 @@ Object novelty_patch(bool on) {
   return Object(Json{{"spec", {{"novelty", on ? Json(true) : Json()}}}});
 }
 
-bool has_novelty(const std::optional<Object>& binding) {
-  return binding && !binding->is_terminating() && kubeio::has(binding->json(), "spec.novelty");
-}
-
-Object drain_patch(const Object& cluster, bool on) {
+Object taint_patch(const Object& cluster, bool on) {
   Json taints;
   for (const Json* taint : items_at(cluster.json(), "spec.taints")) {
-    if (text_at(*taint, "key") != "drain") {
+    if (text_at(*taint, "key") != "maintenance") {
       taints.push_back(*taint);
     }
   }
   if (on) {
-    taints.push_back({{"key", "drain"}, {"effect", "NoExecute"}});
+    taints.push_back({{"key", "maintenance"}, {"effect", "NoExecute"}});
   }
   return Object(Json{{"spec", {{"taints", taints}}}});
-}
-
-bool is_healthy(const App& app, const Object& copy) {
-  return app.kind == Kind::config_map ||
-         kubeio::at(copy.json(), "status") == status_patch(app, copy, true).json()["status"];
-}
-
-bool is_managed(const Object& copy) {
-  return copy.label("karmada.io/managed") == "true";
-}
-
-bool is_ready(const Object& cluster) {
-  const auto conditions = items_at(cluster.json(), "status.conditions");
-  return std::any_of(conditions.begin(), conditions.end(), [](const Json* condition) {
-    return text_at(*condition, "type") == "Ready" && text_at(*condition, "status") == "True";
-  });
-}
-
-bool Placing::keeps(const std::string& cluster) const {
-  const auto task = tasks.find(cluster);
-  return targets.contains(cluster) ||
-         (task != tasks.end() &&
-          (task->second.suppressed || task->second.purge_mode != "Directly"));
-}
-
-Placing read_placing(const std::optional<Object>& binding) {
-  if (!binding || binding->is_terminating()) {
-    return {};
-  }
-  const Json& spec = kubeio::at(binding->json(), "spec");
-  Placing placing{.allowed = kubeio::texts_at(spec, "placement.clusterAffinity.clusterNames"),
-                  .replicas = integer_at(spec, "replicas")};
-  for (const Json* group : items_at(spec, "placement.clusterAffinities")) {
-    placing.allowed.push_back(text_at(*group, "affinityName"));
-  }
-  for (const Json* target : items_at(spec, "clusters")) {
-    placing.targets[text_at(*target, "name")] = integer_at(*target, "replicas");
-  }
-  for (const Json* task : items_at(spec, "gracefulEvictionTasks")) {
-    placing.tasks[text_at(*task, "fromCluster")] = {text_at(*task, "reason"),
-                                                    text_at(*task, "purgeMode"),
-                                                    kubeio::flag_at(*task, "suppressDeletion")};
-  }
-  return placing;
-}
-
-std::int64_t total(const Shares& shares) {
-  std::int64_t sum = 0;
-  for (const auto& [cluster, replicas] : shares) {
-    sum += replicas;
-  }
-  return sum;
-}
-
-std::string cluster_of(const Object& work) {
-  return work.ns().substr(std::string_view("karmada-es-").size());
-}
-
-std::string subject_of(const Object& work) {
-  return text_at(*items_at(work.json(), "spec.workload.manifests").at(0), "metadata.name");
-}
-
-std::string difference(const Object& before, const Object& after) {
-  return kubeio::to_text(changes(before.json(), after.json()));
 }
 
 }  // namespace simulation

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,8 +7,7 @@
 #include "core/runtime/memory_server.hpp"
 #include "tests/simulation/script.hpp"
 
-// The objects that a script stands for, and how the checks read them. Nothing here uses the core's
-// own readers, so that a mistake in those cannot hide itself.
+// The objects that a script stands for.
 namespace simulation {
 
 using core::Json;
@@ -20,73 +17,57 @@ using core::ResourceType;
 using core::Time;
 
 inline constexpr const char* k_namespace = "default";
+inline const ResourceType k_claim{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true};
+inline const ResourceType k_stateful_set{"apps/v1", "StatefulSet", "statefulsets", true};
 
-/// One of an application's templates.
+/// One of an application's templates. No two in a script have the same name.
 struct Part {
-  enum class Role { workload, secret, volume };
+  enum class Role { workload, secret, volume, config, service, ingress, budget, definition };
 
   Role role = Role::workload;
   ObjectRef ref;
+
+  /// Whether it only follows the workload, and has no placement of its own.
+  [[nodiscard]] bool is_dependency() const { return role == Role::secret || role == Role::volume; }
+  /// Whether it selects the workload, or routes to it.
+  [[nodiscard]] bool is_front() const {
+    return role == Role::service || role == Role::ingress || role == Role::budget;
+  }
 };
 
 [[nodiscard]] ObjectRef workload_ref(const App& app);
 [[nodiscard]] ObjectRef binding_of(const ObjectRef& resource);
 /// The workload comes last.
 [[nodiscard]] std::vector<Part> parts_of(const App& app);
+/// The claim that a StatefulSet's controller, or a database's operator, makes on a member.
+[[nodiscard]] ObjectRef own_claim_ref(const App& app);
+/// An object of a database's kind that is a member's own.
+[[nodiscard]] ObjectRef local_object_ref(const App& app);
 
-/// Gives a server its namespaces, its APIs and a node.
-void furnish(core::MemoryServer& server, const std::string& name);
+/// Gives a server its namespaces, a node, and the APIs that these applications need.
+void furnish(core::MemoryServer& server, const std::string& name,
+             const std::vector<App>& apps = {});
 /// Records the member on the control plane, as `join` or an agent would.
 void attach(core::MemoryServer& hub, const Member& member);
 
+/// An object with only its name, and its owner if it has one.
+[[nodiscard]] Object bare_object(const ObjectRef& ref, const std::optional<Object>& owner = {});
 [[nodiscard]] Object template_of(const App& app, const Part& part);
 [[nodiscard]] Object policy_of(const App& app);
+[[nodiscard]] Part definition_of(const App& app);
+[[nodiscard]] Object definition_policy_of(const App& app);
+/// It tells a database's health and dependencies.
+[[nodiscard]] Object customization_of(const App& app);
+[[nodiscard]] Object override_policy_of(const App& app);
+
 /// A merge patch that changes what a workload is, and not its size.
 [[nodiscard]] Object revision_patch(const App& app, const std::string& revision);
-/// A merge patch with the status that a member's controllers would give the workload.
-[[nodiscard]] Object status_patch(const App& app, const Object& copy, bool healthy);
+/// A merge patch with the status that a member's controllers would give the copy. A Job that is
+/// `healthy` has finished. Nothing for a kind that has no status.
+[[nodiscard]] std::optional<Object> status_patch(const Object& copy, bool healthy);
 /// A merge patch that gives a binding a field of some later Karmada, or takes it off.
 [[nodiscard]] Object novelty_patch(bool on);
-[[nodiscard]] bool has_novelty(const std::optional<Object>& binding);
 /// A merge patch that gives a Cluster a user's NoExecute taint, or takes it off.
-[[nodiscard]] Object drain_patch(const Object& cluster, bool on);
-
-[[nodiscard]] bool is_healthy(const App& app, const Object& copy);
-[[nodiscard]] bool is_managed(const Object& copy);
-[[nodiscard]] bool is_ready(const Object& cluster);
-
-/// Replicas by cluster.
-using Shares = std::map<std::string, std::int64_t>;
-
-struct Task {
-  std::string reason;
-  std::string purge_mode;
-  bool suppressed = false;
-};
-
-/// What a binding says of where its workload is.
-struct Placing {
-  Shares targets;
-  std::map<std::string, Task> tasks;
-  Names allowed;  ///< The clusters that its placement names.
-  std::int64_t replicas = 0;
-
-  [[nodiscard]] bool names(const std::string& cluster) const {
-    return targets.contains(cluster) || tasks.contains(cluster);
-  }
-  /// Whether the workload's Work is to stay there.
-  [[nodiscard]] bool keeps(const std::string& cluster) const;
-};
-
-/// Empty for a binding that is absent or being deleted.
-[[nodiscard]] Placing read_placing(const std::optional<Object>& binding);
-[[nodiscard]] std::int64_t total(const Shares& shares);
-
-[[nodiscard]] std::string cluster_of(const Object& work);
-/// The name of the object in a Work.
-[[nodiscard]] std::string subject_of(const Object& work);
-
-/// The merge patch from one to the other, without what every write changes.
-[[nodiscard]] std::string difference(const Object& before, const Object& after);
+[[nodiscard]] Object taint_patch(const Object& cluster, bool on);
 
 }  // namespace simulation

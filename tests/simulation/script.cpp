@@ -27,34 +27,54 @@ Names random_clusters(const std::vector<Member>& members, Random& random) {
   return names.empty() ? Names{random.one_of(members).name} : names;
 }
 
+void add_parts(App& app, const std::vector<Member>& members, Random& random) {
+  app.secret = random.percent(35);
+  app.volume = random.percent(20);
+  app.owns_volume =
+      (app.kind == Kind::stateful_set || app.kind == Kind::database) && random.percent(65);
+  app.deletes_volumes = random.percent(20);
+  if (app.kind == Kind::database) {
+    app.definition = random.percent(50);
+    app.local_objects_on = some_of(members, 40, random);
+  } else if (app.kind == Kind::job) {
+    app.config = random.percent(30);
+  } else if (app.has_replicas() && random.percent(35)) {
+    app.config = random.percent(50);
+    app.service = random.percent(80);
+    app.ingress = app.service && random.percent(50);
+    app.budget = random.percent(15);
+    app.no_address_on = some_of(members, 25, random);
+  }
+}
+
 App random_app(std::string name, const std::vector<Member>& members, Random& random) {
+  using enum Kind;
   App app{.name = std::move(name),
-          .kind = random.one_of({Kind::config_map, Kind::load_balancer, Kind::flink,
-                                 Kind::deployment, Kind::deployment, Kind::deployment}),
-          .strategy = random.one_of({Strategy::everywhere, Strategy::one_of, Strategy::in_order}),
+          .kind = random.one_of({config_map, load_balancer, flink, job, database, stateful_set,
+                                 deployment, deployment, deployment, deployment}),
+          .strategy = random.one_of(
+              {Strategy::everywhere, Strategy::one_of, Strategy::in_order, Strategy::in_order}),
           .clusters = random_clusters(members, random),
           .replicas = random.between(1, 6),
           .toleration = random.one_of({0s, 10s, 20s}),
           .directly = random.percent(20),
           .preserve = random.percent(12),
           .overwrite = random.percent(15),
+          .runs_for = random.between(1s, 60s),
           .slow_on = some_of(members, 25, random),
           .never_on = some_of(members, 15, random),
           .taken_on = some_of(members, 6, random)};
-  if (app.kind == Kind::deployment && random.percent(60)) {
+  if (app.has_replicas() && random.percent(50)) {
     app.strategy = random.one_of({Strategy::weighted, Strategy::dynamic, Strategy::aggregated});
   }
-  if (app.kind == Kind::deployment || app.kind == Kind::flink) {
-    app.secret = random.percent(35);
-    app.volume = random.percent(20);
+  if (app.has_replicas() && random.percent(20)) {
+    app.idle_on = some_of(members, 35, random);
+    app.overridden_on = some_of(members, 35, random);
+  }
+  if (app.kind != config_map && app.kind != load_balancer) {
+    add_parts(app, members, random);
     if (random.percent(15)) {
       app.application_purge = random.one_of({"Gracefully", "Gracefully", "Directly", "Never"});
-    }
-    // Such a policy asks for the workload to go to and fro for ever between two members that break
-    // it.
-    if (app.application_purge == "Directly") {
-      app.slow_on.clear();  // Slower than its toleration.
-      app.never_on = app.never_on.empty() ? Names() : Names{*app.never_on.begin()};
     }
   }
   return app;
@@ -67,10 +87,12 @@ void add_fault(Script& script, Random& random) {
       .at = random.between(0s, k_span),
       .action = random.one_of({partition, partition, partition, server_down, unhealthy,
                                member.pull ? agent_down : partition, partial_discovery,
-                               short_discovery, empty_discovery, drain, core_cut_off, core_crash}),
+                               short_discovery, empty_discovery, taint, taint, core_cut_off,
+                               core_crash, random.one_of({slow_watch, lost_writes})}),
       .server = member.name,
       .lasts = random.between(1s, random.one_of({20s, 80s, 120s})),
-      .number = random.between(1, 12)};
+      .number = random.between(1, 12),
+      .kind = random.one_of({"Cluster", "ResourceBinding", "Work"})};
   const bool is_of_servers = fault.action == server_down ||
                              (fault.action >= partial_discovery && fault.action <= empty_discovery);
   if (fault.action >= core_cut_off || (is_of_servers && random.percent(20))) {
@@ -94,17 +116,34 @@ void add_fault(Script& script, Random& random) {
   }
 }
 
+void add_command(Script& script, Action action, Random& random) {
+  script.incidents.push_back({.at = random.between(5s, k_span),
+                              .action = action,
+                              .server = random.one_of(script.members).name,
+                              .lasts = random.between(1s, 60s),
+                              .number = random.between(0, 20),
+                              .deletes_volumes = random.percent(25),
+                              .allows_downtime = random.percent(50),
+                              .keeps_workloads = action == Action::detach && random.percent(25)});
+}
+
 /// Changes come in bursts, so that one meets the core in the middle of another.
 void add_changes(Script& script, Random& random) {
   using enum Action;
-  Incident change{.at = random.between(0s, k_span), .app = random.one_of(script.apps).name};
+  const App app = random.one_of(script.apps);
+  const Action of_its_kind = app.kind == Kind::database ? drop_customization
+                             : app.has_replicas()       ? override
+                                                        : edit;
+  Incident change{.at = random.between(0s, k_span), .app = app.name};
   for (int i = random.one_of({1, 1, 2, 4}); i > 0; --i) {
     change.at += random.between(0s, random.one_of<std::chrono::milliseconds>({100ms, 3s, 10s}));
-    change.action =
-        change.action == delete_template && random.percent(70)
-            ? create
-            : random.one_of({sicken, tamper, delete_copy, edit, scale, scale, retarget, retarget,
-                             retarget, outgrow, delete_template, delete_template, delete_binding});
+    change.action = change.action == delete_template && random.percent(70)
+                        ? create
+                        : random.one_of({sicken, sicken, tamper, delete_copy, edit,
+                                         app.has_replicas() ? scale : of_its_kind,
+                                         app.has_replicas() ? scale : of_its_kind, retarget,
+                                         retarget, retarget, of_its_kind, outgrow, delete_template,
+                                         delete_template, delete_binding});
     change.server = random.one_of(script.members).name;
     change.lasts = random.between(1s, 40s);
     change.number = random.between(1, 8);
@@ -146,6 +185,12 @@ Script random_script(std::uint64_t seed) {
   for (int i = random.between(0, 4); i > 0; --i) {
     add_changes(script, random);
   }
+  if (random.percent(25)) {
+    add_command(script, Action::drain, random);
+  }
+  if (random.percent(10)) {
+    add_command(script, Action::detach, random);
+  }
   // Each is absent from many runs, since one kind of fault can hide what another would show.
   script.noise = {.late_event = random.one_of({0, 5, 40}),
                   .lost_event = random.one_of({0, 0, 5}),
@@ -157,16 +202,43 @@ Script random_script(std::uint64_t seed) {
 }
 
 std::string describe(const Incident& incident) {
-  constexpr std::array k_names{
-      "partition",       "server down",     "unhealthy",   "agent down",      "partial discovery",
-      "short discovery", "empty discovery", "drain",       "core cut off",    "core crash",
-      "sicken",          "tamper",          "delete copy", "create",          "edit",
-      "scale",           "retarget",        "outgrow",     "delete template", "delete binding"};
+  constexpr std::array k_names{"partition",
+                               "server down",
+                               "unhealthy",
+                               "agent down",
+                               "partial discovery",
+                               "short discovery",
+                               "empty discovery",
+                               "taint",
+                               "core cut off",
+                               "core crash",
+                               "slow watch",
+                               "lost writes",
+                               "drain",
+                               "detach",
+                               "sicken",
+                               "tamper",
+                               "delete copy",
+                               "create",
+                               "edit",
+                               "scale",
+                               "retarget",
+                               "override",
+                               "drop customization",
+                               "outgrow",
+                               "delete template",
+                               "delete binding"};
   static_assert(k_names.size() == static_cast<std::size_t>(Action::delete_binding) + 1);
-  return fmt::format("{}: {}", k_names.at(static_cast<std::size_t>(incident.action)),
-                     incident.action < Action::sicken   ? incident.server
+  const bool is_of_kind =
+      incident.action == Action::slow_watch || incident.action == Action::lost_writes;
+  return fmt::format("{}: {}{}{}{}", k_names.at(static_cast<std::size_t>(incident.action)),
+                     is_of_kind                         ? incident.kind
+                     : incident.action < Action::sicken ? incident.server
                      : incident.action < Action::create ? incident.app + " on " + incident.server
-                                                        : incident.app);
+                                                        : incident.app,
+                     incident.deletes_volumes ? " --delete-volumes" : "",
+                     incident.allows_downtime ? " --allow-downtime" : "",
+                     incident.keeps_workloads ? " --keep-workloads" : "");
 }
 
 }  // namespace simulation

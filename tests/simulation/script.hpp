@@ -18,12 +18,20 @@ struct Member {
   bool pull = false;
 };
 
-enum class Kind { config_map, load_balancer, deployment, flink };
+enum class Kind {
+  config_map,
+  load_balancer,
+  deployment,
+  stateful_set,
+  flink,
+  job,
+  database,  ///< A custom resource with an operator, a CRD and a customization of its own.
+};
 
 /// How a policy uses its clusters. The first three are Duplicated, and the others Divided.
 enum class Strategy { everywhere, one_of, in_order, weighted, dynamic, aggregated };
 
-/// A template with a policy of its own.
+/// A workload and the templates that go with it, under a policy of their own.
 struct App {
   std::string name;
   Kind kind = Kind::deployment;
@@ -33,15 +41,35 @@ struct App {
   Duration toleration = 10s;  ///< Of the NoExecute taints that come from health.
   bool directly = false;
   std::string application_purge;  ///< The purge mode of application failover, if it has that.
-  bool secret = false;            ///< Whether it depends on a Secret, by `propagateDeps`.
-  bool volume = false;            ///< Likewise, on a PersistentVolumeClaim.
+
+  // What the workload depends on, by `propagateDeps`.
+  bool secret = false;
+  bool volume = false;
+  // What the policy places beside the workload.
+  bool config = false;
+  bool service = false;
+  bool ingress = false;  ///< It routes to the Service.
+  bool budget = false;
+  bool definition = false;  ///< A database's CRD, by a ClusterPropagationPolicy.
+
+  bool owns_volume = false;      ///< A StatefulSet or a database owns a claim on each member.
+  bool deletes_volumes = false;  ///< Its templates have the opt-in.
   bool preserve = false;
   bool overwrite = false;
-  Names slow_on;   ///< Members where it takes a minute or so to become healthy.
-  Names never_on;  ///< Members where it never does.
-  Names taken_on;  ///< Members where someone else's object already has its name.
+  Duration runs_for = 10s;  ///< A Job finishes after this long.
+
+  Names slow_on;           ///< Members where it takes a minute or so to become healthy.
+  Names never_on;          ///< Members where it never does.
+  Names taken_on;          ///< Members where someone else's object already has its name.
+  Names idle_on;           ///< Members where an override holds it at zero replicas.
+  Names overridden_on;     ///< Members where an override changes another field.
+  Names no_address_on;     ///< Members where its Ingress gets no address.
+  Names local_objects_on;  ///< Members that have an object of their own of the database's kind.
 
   [[nodiscard]] bool is_divided() const { return strategy >= Strategy::weighted; }
+  [[nodiscard]] bool has_replicas() const {
+    return kind == Kind::deployment || kind == Kind::stateful_set;
+  }
 };
 
 enum class Action {
@@ -53,10 +81,15 @@ enum class Action {
   partial_discovery,  ///< It names the groups that failed.
   short_discovery,    ///< It omits groups without a word.
   empty_discovery,
-  drain,  ///< A user's NoExecute taint.
+  taint,  ///< A user's NoExecute taint.
   // Faults of the control plane, which end.
   core_cut_off,
-  core_crash,  ///< After `number` more writes.
+  core_crash,   ///< After `number` more writes.
+  slow_watch,   ///< Every event of one `kind` is as late as it may be.
+  lost_writes,  ///< No write of one `kind` arrives.
+  // Commands for a member, which run one at a time.
+  drain,   ///< It waits for as long as it `lasts`. `number` seconds later it is cancelled.
+  detach,  ///< It is run again until it has finished or is refused.
   // Faults of an application on a member.
   sicken,
   tamper,
@@ -66,7 +99,9 @@ enum class Action {
   edit,
   scale,
   retarget,
-  outgrow,  ///< Its binding has a field that the core lacks, for a while.
+  override,            ///< The members of `idle_on` become `clusters`.
+  drop_customization,  ///< For a while.
+  outgrow,             ///< Its binding has a field that the core lacks, for a while.
   delete_template,
   delete_binding,
 };
@@ -79,6 +114,11 @@ struct Incident {
   std::string app;
   int number = 0;
   Names clusters;
+  std::string kind;
+  // The flags of a command.
+  bool deletes_volumes = false;
+  bool allows_downtime = false;
+  bool keeps_workloads = false;
 };
 
 /// The chances, in percent, of what may befall any one request or watch event.

@@ -1,58 +1,64 @@
 #include "tests/simulation/simulation.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "kubeio/text.hpp"
+#include "tests/simulation/commands.hpp"
 #include "tests/simulation/convergence.hpp"
+#include "tests/simulation/removal_audit.hpp"
 
 namespace simulation {
 namespace {
 
 namespace kinds = core::kinds;
 using core::Verb;
-using kubeio::contains;
 
 /// Longer than any timer of the core or a kubelet that ends in a write.
 constexpr Duration k_quiet = 75s;
 constexpr Duration k_patience = 20min;
 /// Many times what any script needs, so that controllers that undo each other are soon stopped.
 constexpr int k_most_writes = 5000;
+/// How long a user waits before running a command again.
+constexpr Duration k_rerun_delay = 20s;
+
+const char* broken(Promise promise) {
+  constexpr std::array k_texts{"does not converge",  "breaks guarantee 1", "breaks guarantee 2",
+                               "breaks guarantee 3", "breaks guarantee 4", "breaks guarantee 5",
+                               "breaks guarantee 6", "breaks guarantee 7", "breaks guarantee 8",
+                               "breaks guarantee 9", "loses data",         "splits an application",
+                               "runs a Job again"};
+  static_assert(k_texts.size() == static_cast<std::size_t>(Promise::finished_jobs) + 1);
+  return k_texts.at(static_cast<std::size_t>(promise));
+}
 
 }  // namespace
 
 Simulation::Simulation(Script script, std::FILE* trace)
-    : world(std::move(script), trace), m_auditor(world), m_apps(world.script.apps) {
+    : world(std::move(script), trace),
+      m_auditor(world),
+      m_members(world),
+      m_apps(world.script.apps) {
   world.on_change = [this](const Change& change) { on_change(change); };
-  for (const App& app : m_apps) {
-    for (const std::string& member : app.taken_on) {
-      const Part part = parts_of(app).back();
-      world.write(member, {Verb::create, part.ref, "", template_of(app, part)});
-    }
-  }
+  m_members.add_own_objects();
   for (const Incident& incident : world.script.incidents) {
     m_last_incident = std::max(m_last_incident, world.loop.now() + incident.at + incident.lasts);
-    world.after(incident.at, [this, &incident] {
-      world.log("* " + describe(incident));
-      if (incident.action >= Action::sicken) {
-        act(incident);
-        return;
-      }
-      set_fault(incident, true);
-      world.after(incident.lasts, [this, &incident] {
-        world.log("* end of " + describe(incident));
-        set_fault(incident, false);
-      });
-    });
+    world.after(incident.at, [this, &incident] { begin(incident); });
   }
 }
 
 void Simulation::run_for(Duration duration) {
   bool is_over = false;
   const auto timer = world.loop.after(duration, [&] { is_over = true; });
-  static_cast<void>(world.loop.run_until([&] { return is_over || m_auditor.violation; }));
+  while (world.loop.run_until([&] { return is_over || m_auditor.violation || !m_due.empty(); }) &&
+         !is_over && !m_auditor.violation) {
+    const Run run = m_due.front();
+    m_due.pop_front();
+    run_command(run);
+    --m_queued;
+  }
 }
 
 std::optional<Violation> Simulation::finish() {
@@ -60,51 +66,84 @@ std::optional<Violation> Simulation::finish() {
   world.end_noise();
   m_last_write = world.loop.now();
   const Time limit = world.loop.now() + k_patience;
-  while (!m_auditor.violation && world.loop.now() < m_last_write + k_quiet) {
+  while (!m_auditor.violation && (m_queued > 0 || world.loop.now() < m_last_write + k_quiet)) {
     if (world.loop.now() > limit) {
-      return Violation{0, "the writes never stop"};
+      return Violation{Promise::convergence,
+                       m_queued > 0 ? "a command never finishes" : "the writes never stop"};
     }
-    run_for(m_last_write + k_quiet - world.loop.now());
+    run_for(std::max<Duration>(m_last_write + k_quiet - world.loop.now(), 1s));
   }
   for (const std::string& wait : world.waits()) {
     world.log(wait);
   }
-  return m_auditor.violation ? m_auditor.violation : check_convergence(world, m_apps);
+  if (!m_auditor.violation) {
+    m_auditor.report(check_convergence(world, m_auditor.history, m_apps));
+    m_auditor.report(check_taken_back(m_auditor.history));
+  }
+  return m_auditor.violation;
 }
 
 void Simulation::on_change(const Change& change) {
   m_auditor.audit(change);
   m_last_write = world.loop.now();
-  if (++m_writes > k_most_writes && !m_auditor.violation) {
-    m_auditor.violation = {0, "the writes never stop"};
+  if (++m_writes > k_most_writes) {
+    m_auditor.report(Violation{Promise::convergence, "the writes never stop"});
   }
-  if (change.server == k_hub || !change.after ||
-      (change.before && change.before->meta().generation == change.after->meta().generation)) {
-    return;
-  }
-  for (const App& app : m_apps) {
-    if (change.ref == workload_ref(app)) {
-      start_up(app, change.server, *change.after);
-    }
-  }
+  m_members.on_change(change);
 }
 
-void Simulation::start_up(const App& app, const std::string& member, const Object& copy) {
-  const Duration delay =
-      contains(app.slow_on, member) ? world.random.between(20s, 70s) : world.random.between(0s, 3s);
-  world.after(delay, [this, &app, member, copy] {
-    const auto now = world.server(member).get(workload_ref(app));
-    if (now && now->uid() == copy.uid() && now->meta().generation == copy.meta().generation) {
-      report(app, member, true);
-    }
+void Simulation::begin(const Incident& incident) {
+  if (incident.action == Action::drain || incident.action == Action::detach) {
+    queue({&incident}, 0s);
+    return;
+  }
+  world.log("* " + describe(incident));
+  if (incident.action >= Action::sicken) {
+    act(incident);
+    return;
+  }
+  set_fault(incident, true);
+  world.after(incident.lasts, [this, &incident] {
+    world.log("* end of " + describe(incident));
+    set_fault(incident, false);
   });
 }
 
-void Simulation::report(const App& app, const std::string& member, bool healthy) {
-  const ObjectRef ref = workload_ref(app);
-  if (const auto copy = world.server(member).get(ref); copy && app.kind != Kind::config_map) {
-    world.write(member, {Verb::patch, ref, "status",
-                         status_patch(app, *copy, healthy && !contains(app.never_on, member))});
+void Simulation::queue(Run run, Duration delay) {
+  ++m_queued;
+  world.after(delay, [this, run] { m_due.push_back(run); });
+}
+
+void Simulation::run_command(const Run& run) {
+  const Incident& incident = *run.incident;
+  const auto& members = world.script.members;
+  const Member& member = *std::find_if(members.begin(), members.end(), [&](const Member& one) {
+    return one.name == incident.server;
+  });
+  const bool is_detach = incident.action == Action::detach;
+  const auto is_leaving = [&] { return m_auditor.history.clusters.at(member.name).is_leaving; };
+  if (!is_detach && is_leaving()) {
+    return;
+  }
+  world.log((run.cancels ? "* cancel of " : "* ") + describe(incident));
+  m_auditor.begin_command(incident);
+  core::Outcome outcome;
+  world.run_command(
+      [&](core::Driver& driver) {
+        outcome = is_detach     ? detach(driver, incident, member)
+                  : run.cancels ? cancel_drain(driver, incident)
+                                : drain(driver, incident);
+      },
+      [this] { return m_auditor.violation.has_value(); });
+  for (const core::Error& error : outcome.errors) {
+    world.log(fmt::format("the command fails: {}: {}", error.object, error.cause));
+  }
+  const bool is_refused = !outcome.errors.empty() && !m_auditor.is_detaching(member.name) &&
+                          outcome.errors.front().kind == core::ErrorKind::refused;
+  if (!is_detach && !run.cancels) {
+    queue({&incident, true}, incident.number * 1s);
+  } else if (!outcome.errors.empty() && !(is_detach && is_refused)) {
+    queue(run, k_rerun_delay);
   }
 }
 
@@ -113,7 +152,7 @@ void Simulation::set_fault(const Incident& incident, bool on) {
   switch (incident.action) {
     case Action::partition:
       world.network.set(Action::partition, {agent_of(server), k_hub}, on);
-      for (const char* client : {k_core, k_second_core}) {
+      for (const char* client : {k_core, k_second_core, k_command}) {
         world.network.set(Action::partition, {client, server}, on);
       }
       break;
@@ -133,18 +172,42 @@ void Simulation::set_fault(const Incident& incident, bool on) {
         world.crash_core_after(incident.number, std::min<Duration>(incident.lasts, 30s));
       }
       break;
-    case Action::drain: {
-      const ObjectRef ref{kinds::k_cluster, "", server};
-      world.write(k_hub, {Verb::patch, ref, "", drain_patch(world.hub().get(ref).value(), on)});
+    case Action::slow_watch:
+    case Action::lost_writes:
+      world.network.set(incident.action, {.server = server, .kind = incident.kind}, on);
       break;
-    }
+    case Action::taint:
+      if (const auto cluster = world.hub().get({kinds::k_cluster, "", server})) {
+        world.write(k_hub,
+                    {Verb::patch, cluster->ref(kinds::k_cluster), "", taint_patch(*cluster, on)});
+      }
+      break;
     default:
       world.network.set(incident.action, {.server = server}, on);
   }
 }
 
+void Simulation::put(const ResourceType& type, const Object& object) {
+  const ObjectRef ref = object.ref(type);
+  world.write(k_hub, {world.hub().get(ref) ? Verb::patch : Verb::create, ref, "", object});
+}
+
+void Simulation::put_policies(const App& app) {
+  put(kinds::k_policy, policy_of(app));
+  if (app.definition) {
+    put(kinds::k_cluster_policy, definition_policy_of(app));
+  }
+}
+
 void Simulation::create(const App& app) {
-  world.write(k_hub, {Verb::create, {kinds::k_policy, k_namespace, app.name}, "", policy_of(app)});
+  if (app.kind == Kind::database) {
+    put(kinds::k_crd, template_of(app, definition_of(app)));
+    put(kinds::k_customization, customization_of(app));
+  }
+  if (!app.idle_on.empty() || !app.overridden_on.empty()) {
+    put(kinds::k_override, override_policy_of(app));
+  }
+  put_policies(app);
   for (const Part& part : parts_of(app)) {
     world.write(k_hub, {Verb::create, part.ref, "", template_of(app, part)});
   }
@@ -156,8 +219,9 @@ void Simulation::act(const Incident& incident) {
   const ObjectRef ref = workload_ref(app);
   switch (incident.action) {
     case Action::sicken:
-      report(app, incident.server, false);
-      world.after(incident.lasts, [this, &app, &incident] { report(app, incident.server, true); });
+      m_members.set_health(app, incident.server, false);
+      world.after(incident.lasts,
+                  [this, &app, &incident] { m_members.set_health(app, incident.server, true); });
       break;
     case Action::tamper:
       world.write(incident.server, {Verb::patch, ref, "", revision_patch(app, "tampered")});
@@ -173,15 +237,23 @@ void Simulation::act(const Incident& incident) {
                   {Verb::patch, ref, "", revision_patch(app, std::to_string(++m_revisions))});
       break;
     case Action::scale:
-      if (app.kind == Kind::deployment) {
+      if (app.has_replicas()) {
         app.replicas = incident.number;
         world.write(k_hub, {Verb::patch, ref, "", template_of(app, parts_of(app).back())});
       }
       break;
     case Action::retarget:
       app.clusters = incident.clusters;
-      world.write(k_hub,
-                  {Verb::patch, {kinds::k_policy, k_namespace, app.name}, "", policy_of(app)});
+      put_policies(app);
+      break;
+    case Action::override:
+      app.idle_on = incident.clusters;
+      put(kinds::k_override, override_policy_of(app));
+      break;
+    case Action::drop_customization:
+      world.write(k_hub, {Verb::remove, {kinds::k_customization, "", app.name}});
+      world.after(incident.lasts,
+                  [this, &app] { put(kinds::k_customization, customization_of(app)); });
       break;
     case Action::outgrow:
       world.write(k_hub, {Verb::patch, binding_of(ref), "", novelty_patch(true)});
@@ -197,10 +269,7 @@ void Simulation::act(const Incident& incident) {
 
 std::string describe(const Violation& violation, std::uint64_t seed) {
   return fmt::format("seed {} {}: {}\n  replay it with: ./dev simulate --replay {}", seed,
-                     violation.guarantee == 0
-                         ? "does not converge"
-                         : fmt::format("breaks guarantee {}", violation.guarantee),
-                     violation.what, seed);
+                     broken(violation.promise), violation.what, seed);
 }
 
 }  // namespace simulation

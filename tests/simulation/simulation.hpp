@@ -2,21 +2,23 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "tests/simulation/auditor.hpp"
+#include "tests/simulation/member_controllers.hpp"
 #include "tests/simulation/world.hpp"
 
 namespace simulation {
 
-/// Plays a script: its faults, its users, and a stand-in for the members' kubelets.
+/// Plays a script: its faults, its users and their commands.
 class Simulation {
  public:
   explicit Simulation(Script script, std::FILE* trace = nullptr);
 
-  /// Stops early at a violation.
+  /// Stops early at a violation, and runs on until a command that has started has ended.
   void run_for(Duration duration);
   /// Plays the rest, ends the noise, waits for the writes to stop, and checks what is left.
   [[nodiscard]] std::optional<Violation> finish();
@@ -24,15 +26,27 @@ class Simulation {
   World world;
 
  private:
+  /// One run of a command.
+  struct Run {
+    const Incident* incident = nullptr;
+    bool cancels = false;
+  };
+
   void on_change(const Change& change);
+  void begin(const Incident& incident);
   void set_fault(const Incident& incident, bool on);
   void act(const Incident& incident);
   void create(const App& app);
-  void start_up(const App& app, const std::string& member, const Object& copy);
-  void report(const App& app, const std::string& member, bool healthy);
+  void put(const ResourceType& type, const Object& object);
+  void put_policies(const App& app);
+  void queue(Run run, Duration delay);
+  void run_command(const Run& run);
 
   Auditor m_auditor;
+  MemberControllers m_members;
   std::vector<App> m_apps;  ///< As their users have left them so far.
+  std::deque<Run> m_due;
+  int m_queued = 0;  ///< Runs that are due, or will be.
   Time m_last_incident;
   Time m_last_write;
   int m_writes = 0;

@@ -10,18 +10,39 @@
 
 namespace simulation {
 
+namespace {
+
+/// The world's loop as a command sees it, which is interrupted when the command has to die.
+class CommandLoop final : public kubeio::Loop {
+ public:
+  CommandLoop(kubeio::Loop& loop, std::function<bool()> is_killed)
+      : m_loop(loop), m_is_killed(std::move(is_killed)) {}
+
+  [[nodiscard]] Time now() const override { return m_loop.now(); }
+  [[nodiscard]] kubeio::Pending after(Duration delay, std::function<void()> callback) override {
+    return m_loop.after(delay, std::move(callback));
+  }
+  [[nodiscard]] bool run_until(const std::function<bool()>& done) override {
+    return m_loop.run_until([&] { return m_is_killed() || done(); }) && !m_is_killed();
+  }
+
+ private:
+  kubeio::Loop& m_loop;
+  std::function<bool()> m_is_killed;
+};
+
+}  // namespace
+
 World::World(Script the_script, std::FILE* trace)
     : script(std::move(the_script)),
       random(script.seed),
       network(loop, random,
-              {.server = [this](const std::string& name) -> auto& { return server(name);
-}
-, .write = [this](const auto& route, const auto& one) { return serve(route, one); }
-}),
+              {.server = std::bind_front(&World::server, this),
+               .write = std::bind_front(&World::serve, this)}),
       m_trace(trace) {
   network.noise = script.noise;
   const auto add_server = [&](const std::string& name) {
-    furnish(*(m_servers[name] = std::make_unique<core::MemoryServer>(loop)), name);
+    furnish(*(m_servers[name] = std::make_unique<core::MemoryServer>(loop)), name, script.apps);
   };
   add_server(k_hub);
   for (const Member& member : script.members) {
@@ -57,6 +78,15 @@ void World::start(const std::string& process) {
                     election);
 }
 
+void World::run_command(const std::function<void(core::Driver&)>& command,
+                        const std::function<bool()>& is_over) {
+  m_is_command_killed = false;
+  CommandLoop own(loop, [&] { return m_is_command_killed || is_over(); });
+  core::Driver driver(own, network.connector(k_command), m_progress);
+  driver.connect(core::k_hub, {.server = k_hub});
+  command(driver);
+}
+
 void World::stop(const std::string& process, Duration lasts) {
   log(process + " dies");
   ++m_processes.at(process).stops;
@@ -85,6 +115,11 @@ void World::write(const std::string& server, const kubeio::Write& write) {
 
 std::optional<Network::Written> World::serve(const Network::Route& route,
                                              const kubeio::Write& write) {
+  if (route.client == k_command) {
+    auto result = apply(route, write);
+    m_is_command_killed = random.percent(network.noise.crash);
+    return m_is_command_killed ? std::nullopt : std::optional(std::move(result));
+  }
   if (m_processes.at(route.client).stops > 0) {
     return std::nullopt;
   }
@@ -108,14 +143,14 @@ Network::Written World::apply(const Network::Route& route, const kubeio::Write& 
   if (write.ref.type.kind == "Lease") {
     return target.write(write);
   }
-  Change change{!route.client.empty(), route.server, write.verb, write.ref, target.get(write.ref)};
+  Change change{route.client, route.server, write.verb, write.ref, target.get(write.ref)};
   auto result = target.write(write);
   change.after = target.get(write.ref);
   const auto version = [](const std::optional<Object>& object) {
     return object ? object->meta().resource_version : "gone";
   };
   constexpr std::array k_verbs{"creates", "updates", "patches", "deletes"};
-  log(fmt::format("{} {} {} on {}: {}", change.by_core ? route.client : "someone",
+  log(fmt::format("{} {} {} on {}: {}", change.is_by_product() ? route.client : "someone",
                   k_verbs.at(static_cast<std::size_t>(write.verb)), describe(write.ref),
                   route.server, result ? version(change.after) : result.error().reason));
   if (version(change.before) == version(change.after)) {

@@ -13,17 +13,21 @@
 #include "core/runtime/virtual_loop.hpp"
 #include "tests/simulation/network.hpp"
 #include "tests/simulation/objects.hpp"
+#include "tests/simulation/states.hpp"
 
 namespace simulation {
 
 /// A write that has changed something, Leases aside.
 struct Change {
-  bool by_core = false;  ///< Or by an agent; otherwise by a user or a member's own controllers.
+  /// A core, an agent or the command. Empty for a user and for a member's own controllers.
+  std::string writer;
   std::string server;
   core::Verb verb = core::Verb::create;
   ObjectRef ref;
   std::optional<Object> before;
   std::optional<Object> after;
+
+  [[nodiscard]] bool is_by_product() const { return !writer.empty(); }
 };
 
 /// The servers of a script, and the real core and agents running against them.
@@ -38,6 +42,10 @@ class World {
   /// A write by anyone but the core. It may fail, as when its object is not there.
   void write(const std::string& server, const kubeio::Write& write);
   void after(Duration delay, std::function<void()> action);
+
+  /// Runs a command, and meanwhile everything else. A crash kills it, and so does `is_over`.
+  void run_command(const std::function<void(core::Driver&)>& command,
+                   const std::function<bool()>& is_over);
 
   /// Kills a process, which starts again after that long, knowing nothing.
   void stop(const std::string& process, Duration lasts);
@@ -77,6 +85,7 @@ class World {
   Time m_began = loop.now();
   std::uint64_t m_hash = 0;
   Crash m_crash;
+  bool m_is_command_killed = false;
   core::Progress m_progress;
   std::map<std::string, std::unique_ptr<core::MemoryServer>> m_servers;
   std::map<std::string, Process> m_processes;
@@ -85,6 +94,7 @@ class World {
 
 inline constexpr const char* k_core = "core";
 inline constexpr const char* k_second_core = "core-2";
+inline constexpr const char* k_command = "command";
 
 [[nodiscard]] inline std::string agent_of(const std::string& member) {
   return "agent-" + member;

@@ -1,0 +1,111 @@
+// Applications of several objects, through failover, drain and detach. Every write is audited too.
+
+#include <doctest/doctest.h>
+
+#include "kubeio/text.hpp"
+#include "tests/simulation/scenario.hpp"
+
+namespace {
+
+using namespace simulation;
+
+App web_shop() {
+  return ordered(
+      {.secret = true, .config = true, .service = true, .ingress = true, .budget = true});
+}
+
+App sql_database() {
+  return ordered({.kind = Kind::database,
+                  .secret = true,
+                  .definition = true,
+                  .owns_volume = true,
+                  .local_objects_on = {"m1"}});
+}
+
+/// What takes the application from m1 after 30 s, and ends a minute later.
+Incident failover_or_drain() {
+  Incident incident{30s, Action::taint, "m1", 1min};
+  SUBCASE("failover") {}
+  SUBCASE("drain") {
+    incident.action = Action::drain;
+  }
+  return incident;
+}
+
+/// Gives what m1 has left in the end, of all that it had.
+Names survivors(const App& app, const Incident& incident, bool pull) {
+  Simulation run(scenario({app}, {incident}, pull));
+  run.run_for(25s);
+  Names uids = uids_on(run.world, "m1");
+  REQUIRE(uids.size() == parts_of(app).size() + (app.owns_volume ? 1 : 0));
+  check_ending(run);
+  const Names after = uids_on(run.world, "m1");
+  std::erase_if(uids, [&](const std::string& uid) { return !kubeio::contains(after, uid); });
+  return uids;
+}
+
+TEST_CASE("an application moves as a whole") {
+  in_both_modes([](bool pull) { CHECK(survivors(web_shop(), failover_or_drain(), pull).empty()); });
+}
+
+TEST_CASE("an application stays as a whole where its workload is not replaced") {
+  in_both_modes([](bool pull) {
+    App app = web_shop();
+    (pull ? app.never_on : app.idle_on) = {"m2"};
+    CHECK(survivors(app, failover_or_drain(), pull).size() == parts_of(app).size());
+  });
+}
+
+TEST_CASE("an application stays as a whole where its new Ingress gets no address") {
+  App app = web_shop();
+  app.no_address_on = {"m2"};
+  CHECK(survivors(app, failover_or_drain(), false).size() == parts_of(app).size());
+}
+
+TEST_CASE("a database keeps its claim, its Secret and its CRD") {
+  in_both_modes(
+      [](bool pull) { CHECK(survivors(sql_database(), failover_or_drain(), pull).size() == 4); });
+}
+
+TEST_CASE("a database moves with the opt-in") {
+  App app = sql_database();
+  app.deletes_volumes = true;
+  CHECK(survivors(app, failover_or_drain(), false).empty());
+}
+
+TEST_CASE("a database keeps its dependencies while its customization is missing") {
+  App app = sql_database();
+  app.volume = true;
+  const Incident drop{.at = 30s, .action = Action::drop_customization, .lasts = 1min, .app = "app"};
+  CHECK(survivors(app, drop, false).size() == 5);
+}
+
+TEST_CASE("a finished Job runs nowhere else") {
+  in_both_modes([](bool pull) {
+    Incident incident = failover_or_drain();
+    SUBCASE("detach") {
+      incident.action = Action::detach;
+    }
+    Simulation run(scenario({ordered({.kind = Kind::job, .runs_for = 1s})}, {incident}, pull));
+    check_ending(run);
+    CHECK(uids_on(run.world, "m2").empty());
+  });
+}
+
+TEST_CASE("a detach deletes a volume only with --delete-volumes") {
+  in_both_modes([](bool pull) {
+    Incident detach{30s, Action::detach, "m1"};
+    std::size_t left = 4;
+    SUBCASE("it is refused") {}
+    SUBCASE("--keep-workloads") {
+      detach.keeps_workloads = true;
+    }
+    SUBCASE("--delete-volumes leaves only the CRD, for the member's own object") {
+      detach.deletes_volumes = true;
+      left = 1;
+    }
+    CHECK(survivors(sql_database(), detach, pull).size() == left);
+  });
+}
+
+}  // namespace

@@ -1,0 +1,46 @@
+// The auditor excuses a write for 12 s, and no longer. These tests make the wrong writes
+// themselves.
+
+#include <doctest/doctest.h>
+
+#include "core/api/kinds.hpp"
+#include "tests/simulation/scenario.hpp"
+
+namespace {
+
+using namespace simulation;
+
+TEST_CASE("the auditor objects to the deletion of a Work that its binding let go of long ago") {
+  const App app = ordered({});
+  Simulation run(
+      scenario({app}, {{.at = 30s, .action = Action::retarget, .app = "app", .clusters = {"m2"}},
+                       {.at = 35s, .action = Action::retarget, .app = "app", .clusters = {"m1"}}}));
+  run.run_for(1min);
+  const auto works = run.world.hub().list({core::kinds::k_work, "karmada-es-m1"});
+  REQUIRE(works.size() == 1);
+  run.world.write(k_hub, {core::Verb::remove, works.front().ref(core::kinds::k_work)});
+  CHECK(run.finish().value_or(Violation()).what ==
+        "the Work of app on m1 is deleted, though its binding wants it");
+}
+
+TEST_CASE("the auditor objects to a replacement that was healthy once, and is not now") {
+  const App app = ordered({.kind = Kind::stateful_set, .owns_volume = true});
+  Simulation run(scenario(
+      {app}, {{30s, Action::taint, "m1", 2min}, {40s, Action::sicken, "m2", 1min, "app"}}));
+  Duration sick_for = 0s;
+  std::string objection;
+  SUBCASE("within 12 s only the claim is a reason to keep the old copy") {
+    sick_for = 11s;
+    objection = "the copy of app on m1 is let go with its data, and with no opt-in";
+  }
+  SUBCASE("after that the replacement is one too") {
+    sick_for = 13s;
+    objection = "the copy of app on m1 is let go before its replacement is healthy";
+  }
+  run.run_for(40s + sick_for);
+  const Object no_tasks(Json{{"spec", {{"gracefulEvictionTasks", nullptr}}}});
+  run.world.write(k_hub, {core::Verb::patch, binding_of(workload_ref(app)), "", no_tasks});
+  CHECK(run.finish().value_or(Violation()).what == objection);
+}
+
+}  // namespace

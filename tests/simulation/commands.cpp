@@ -1,0 +1,56 @@
+#include "tests/simulation/commands.hpp"
+
+#include "core/lifecycle/detach.hpp"
+#include "core/lifecycle/drain.hpp"
+#include "core/lifecycle/survey.hpp"
+#include "core/operations/drain/cancel.hpp"
+
+namespace simulation {
+
+core::Outcome drain(core::Driver& driver, const Incident& incident) {
+  core::DrainLedger ledger;
+  return driver.run(core::drain_job({.name = incident.server,
+                                     .wait = incident.lasts,
+                                     .deletes_volumes = incident.deletes_volumes,
+                                     .allows_downtime = incident.allows_downtime},
+                                    ledger));
+}
+
+core::Outcome cancel_drain(core::Driver& driver, const Incident& incident) {
+  core::RescueLedger ledger;
+  core::Outcome outcome =
+      driver.run(core::cancel_drain_job({.name = incident.server, .wait = 1min}, ledger));
+  for (const auto& [object, entry] : ledger.entries) {
+    if (entry.result == core::RescueResult::left &&
+        entry.found.verdict != core::RescueVerdict::replaced &&
+        entry.found.verdict != core::RescueVerdict::unwanted) {
+      outcome.errors.push_back({.object = object, .cause = entry.found.reason});
+    }
+  }
+  return outcome;
+}
+
+core::Outcome detach(core::Driver& driver, const Incident& incident, const Member& member) {
+  core::DetachRequest request;
+  request.name = member.name;
+  request.mode = member.pull ? core::SyncMode::pull : core::SyncMode::push;
+  request.companions = std::make_shared<std::set<std::string>>(std::set{member.name});
+  request.member = core::Site{member.name};
+  request.keeps_workloads = incident.keeps_workloads;
+  request.deletes_volumes = incident.deletes_volumes;
+  request.ignore_not_found = true;
+  driver.connect(core::Site{member.name}, {.server = member.name});
+
+  std::optional<core::Time> started;
+  std::optional<core::Departure> found;
+  const auto survey = [&](core::View& view) {
+    started = started.value_or(view.now());
+    return core::survey(view, request, *started, found);
+  };
+  core::Outcome outcome = driver.run(
+      core::Job{member.name, {{.title = "Looking", .decide = survey, .limit = request.wait}}});
+  return found && outcome.errors.empty() ? driver.run(core::detach_job(*found, request.wait))
+                                         : outcome;
+}
+
+}  // namespace simulation

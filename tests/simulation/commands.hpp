@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/runtime/driver.hpp"
+#include "tests/simulation/script.hpp"
+
+// The product's own jobs, run as the commands of the same names run them.
+namespace simulation {
+
+[[nodiscard]] core::Outcome drain(core::Driver& driver, const Incident& incident);
+/// `drain --cancel`, which also uncordons the member.
+[[nodiscard]] core::Outcome cancel_drain(core::Driver& driver, const Incident& incident);
+/// `unjoin` or `unregister`, with the member's kubeconfig.
+[[nodiscard]] core::Outcome detach(core::Driver& driver, const Incident& incident,
+                                   const Member& member);
+
+}  // namespace simulation

@@ -1,0 +1,115 @@
+#include "tests/simulation/history.hpp"
+
+#include "core/api/kinds.hpp"
+
+namespace simulation {
+
+namespace kinds = core::kinds;
+
+History::History(World& world) : m_world(world) {
+  for (const App& app : world.script.apps) {
+    for (const Part& part : parts_of(app)) {
+      PartHistory& history = parts.emplace(part.ref.name, PartHistory{app, part}).first->second;
+      for (const Member& member : world.script.members) {
+        history.stays.try_emplace(member.name);
+      }
+    }
+  }
+  for (const Member& member : world.script.members) {
+    clusters.try_emplace(member.name);
+  }
+}
+
+PartHistory* History::record(const Change& change) {
+  const ResourceType& type = change.ref.type;
+  if (type == kinds::k_cluster) {
+    record_cluster(change);
+    return nullptr;
+  }
+  if (change.server != k_hub) {
+    record_member(change);
+  }
+  const Object& object = change.after ? *change.after : change.before.value();
+  const bool is_binding = type == kinds::k_binding || type == kinds::k_cluster_binding;
+  const auto found = parts.find(type == kinds::k_work ? subject_of(object)
+                                : is_binding          ? object.text("spec.resource.name")
+                                                      : object.name());
+  if (found == parts.end() ||
+      (type != kinds::k_work && !is_binding && type != found->second.part.ref.type)) {
+    return nullptr;
+  }
+  PartHistory& history = found->second;
+  if (type == kinds::k_work) {
+    record_work(history, change);
+  } else if (change.server != k_hub) {
+    const bool is_ours = change.after && is_managed(object);
+    const bool is_up = is_ours && is_healthy(object);
+    Stay& stay = history.stays.at(change.server);
+    stay.healthy.set(is_up ? std::optional(version_of(object.json())) : std::nullopt, now());
+    stay.was_unhealthy = stay.was_unhealthy || (is_ours && !is_up);
+  } else {
+    // Deleting a template deletes its binding, with no write of its own.
+    history.placing.set(read_placing(m_world.hub().get(binding_of(history.part.ref))), now());
+    if (!is_binding) {
+      history.revision.set(version_of(object.json()).revision, now());
+    }
+  }
+  return &history;
+}
+
+const PartHistory* History::find(const App& app, Part::Role role) const {
+  for (const auto& [name, history] : parts) {
+    if (&history.app == &app && history.part.role == role) {
+      return &history;
+    }
+  }
+  return nullptr;
+}
+
+void History::record_cluster(const Change& change) {
+  ClusterHistory& cluster = clusters.at(change.ref.name);
+  const Object object = change.after.value_or(Object());
+  const auto taints = kubeio::items_at(object.json(), "spec.taints");
+  const auto evicts = [](const Json* taint) {
+    return kubeio::text_at(*taint, "effect") == "NoExecute";
+  };
+  cluster.evicts.set(std::any_of(taints.begin(), taints.end(), evicts), now());
+  cluster.is_ready.set(is_ready(object), now());
+  cluster.is_leaving = !change.after || object.is_terminating();
+  const auto fleet = m_world.hub().list({kinds::k_cluster});
+  const auto size = std::ssize(fleet);
+  const auto unready = size - std::count_if(fleet.begin(), fleet.end(), is_ready);
+  most_are_ready.set(unready < size && (unready < 3 || unready * 100 < 55 * size), now());
+}
+
+void History::record_work(PartHistory& history, const Change& change) {
+  const Object& work = change.after ? *change.after : change.before.value();
+  Stay& stay = history.stays.at(cluster_of(work));
+  const bool is_stand_in = !work.annotation("musterctl.karmada.io/stands-in-for").empty();
+  if (!is_stand_in) {
+    stay.work.set(read_work_state(change.after), now());
+    stay.is_released = stay.is_released && change.before;
+  }
+  if (change.verb == core::Verb::remove && !work.meta().finalizers.empty()) {
+    stay.is_marked.set(true, now());
+  }
+  if (!change.after) {
+    // During a rescue an object has two Works, and the other may be the marked one.
+    const auto others = m_world.hub().list({kinds::k_work, work.ns()});
+    const auto is_marked = [&](const Object& other) {
+      return other.is_terminating() && subject_of(other) == history.name();
+    };
+    stay.is_marked.set(std::any_of(others.begin(), others.end(), is_marked), now());
+  }
+}
+
+void History::record_member(const Change& change) {
+  for (const App& app : m_world.script.apps) {
+    if (app.owns_volume) {
+      const auto claim = m_world.server(change.server).get(own_claim_ref(app));
+      parts.at(app.name).stays.at(change.server).owns_claim.set(claim.has_value(), now());
+    }
+  }
+}
+
+}  // namespace simulation

@@ -1,0 +1,138 @@
+// What seeds have found, as scripts that mean the same whatever becomes of `random_script`.
+
+#include <doctest/doctest.h>
+
+#include "tests/simulation/scenario.hpp"
+
+namespace {
+
+using namespace simulation;
+
+Incident on_hub(Duration at, Action fault, Duration lasts, const char* kind) {
+  return {.at = at, .action = fault, .server = k_hub, .lasts = lasts, .kind = kind};
+}
+
+Incident by_user(Duration at, Action action, Names clusters = {}) {
+  return {.at = at, .action = action, .app = "app", .clusters = std::move(clusters)};
+}
+
+/// For a race that depends on which of several watches is late.
+void check_with_noise(Script script) {
+  script.noise = {.late_event = 40, .lost_event = 5};
+  for (script.seed = 1; script.seed <= 4; ++script.seed) {
+    CAPTURE(script.seed);
+    Simulation run(script);
+    check_ending(run);
+  }
+}
+
+TEST_CASE("the core's own report of a return does not lift the pause ahead of a late failure") {
+  Script script = scenario({ordered({.toleration = 0s})},
+                           {{30s, Action::partition, "m1", 2min},
+                            {30s, Action::partition, "m4", 2min},
+                            {30s, Action::partition, "m5", 42s},
+                            on_hub(65s, Action::slow_watch, 20s, "Cluster"),
+                            {70s, Action::unhealthy, "m2", 1min}},
+                           false, 5);
+  script.members.at(1).pull = true;
+  script.settings.status_update_frequency = script.settings.failure_threshold = 1s;
+  script.settings.success_threshold = 0s;
+  script.settings.failover_eviction_timeout = 15s;
+  Simulation run(script);
+  run.run_for(2min);
+  CHECK(placing_of(run.world, script.apps.front()).tasks.empty());
+  check_ending(run);
+}
+
+TEST_CASE(
+    "under Directly, a Work that is older than the eviction is repaired until it is deleted") {
+  const App app{.name = "app",
+                .strategy = Strategy::weighted,
+                .clusters = {"m1", "m2", "m3"},
+                .replicas = 3,
+                .directly = true};
+  Simulation run(scenario({app},
+                          {on_hub(29s, Action::lost_writes, 40s, "Work"),
+                           {30s, Action::taint, "m3", 1min},
+                           {45s, Action::taint, "m2", 1min},
+                           {50s, Action::delete_copy, "m3", 0s, "app"}},
+                          false, 3));
+  run.run_for(49s);
+  const Names before = uids_on(run.world, "m3");
+  const Placing placing = placing_of(run.world, app);
+  REQUIRE((placing.names("m2") && placing.names("m3") && !placing.keeps("m3")));
+  run.run_for(2s);
+  CHECK(uids_on(run.world, "m2").size() == 1);
+  CHECK(uids_on(run.world, "m3").size() == 1);
+  CHECK(uids_on(run.world, "m3") != before);
+  check_ending(run);
+}
+
+TEST_CASE("a dependency whose Work is made and deleted as its workload's binding returns is sent") {
+  Script script =
+      scenario({ordered({.secret = true})}, {on_hub(1s, Action::lost_writes, 19s, "Work"),
+                                             {15s, Action::core_cut_off, k_hub, 45s},
+                                             by_user(20s, Action::delete_binding)});
+  for (script.seed = 1; script.seed <= 4; ++script.seed) {
+    CAPTURE(script.seed);
+    Simulation run(script);
+    check_ending(run);
+    CHECK(uids_on(run.world, "m1").size() == 2);
+  }
+}
+
+TEST_CASE("under Directly, a workload that fails on every member moves once") {
+  in_both_modes([](bool pull) {
+    App app = ordered({.application_purge = "Directly"});
+    SUBCASE("it is never healthy") {
+      app.never_on = {"m1", "m2"};
+    }
+    SUBCASE("it is slower than its toleration") {
+      app.slow_on = {"m1", "m2"};
+    }
+    app.strategy = Strategy::one_of;
+    Simulation run(scenario({app}, {}, pull));
+    run.run_for(40s);
+    const Names uids = uids_on(run.world, "m2");
+    REQUIRE(uids.size() == 1);
+    check_ending(run);
+    CHECK(uids_on(run.world, "m2") == uids);
+    CHECK(uids_on(run.world, "m1").empty());
+  });
+}
+
+TEST_CASE(
+    "under Directly, the claim that follows a workload is protected before the workload goes") {
+  check_with_noise(
+      scenario({ordered({.directly = true, .volume = true})}, {{30s, Action::taint, "m1", 1min}}));
+}
+
+TEST_CASE("under Directly, the Work that an earlier binding has left is an old copy too") {
+  check_with_noise(scenario({ordered({.directly = true})}, {{20s, Action::partition, "m1", 2min},
+                                                            by_user(25s, Action::delete_binding)}));
+}
+
+TEST_CASE("a Work that has gone during an outage does not keep its successor out") {
+  check_with_noise(scenario({ordered({})},
+                            {by_user(20s, Action::retarget, {"m2"}),
+                             {20s + 50ms, Action::core_cut_off, k_hub, 10s},
+                             by_user(25s, Action::retarget, {"m1"})},
+                            true));
+}
+
+TEST_CASE("a dependency leaves with a workload whose drain was overtaken by a new binding") {
+  const App app = ordered({.secret = true, .never_on = {"m2"}});
+  Simulation run(
+      scenario({app}, {{30s, Action::drain, "m1", 20s}, by_user(40s, Action::delete_binding)}));
+  check_ending(run);
+  CHECK(uids_on(run.world, "m1").empty());
+}
+
+TEST_CASE("a copy is removed while neither its member nor the control plane lists its kind") {
+  check_with_noise(scenario({ordered({})}, {{20s, Action::short_discovery, "m1", 2min},
+                                            {20s, Action::short_discovery, k_hub, 2min},
+                                            {25s, Action::core_crash, k_hub, 1s, "", 1},
+                                            by_user(50s, Action::delete_template)}));
+}
+
+}  // namespace

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <doctest/doctest.h>
+
+#include "tests/simulation/simulation.hpp"
+
+// What the tests share that write their own scripts.
+namespace simulation {
+
+/// Members m1, m2 and so on in one mode, with failover on. The applications are made after 5 s.
+inline Script scenario(std::vector<App> apps, std::vector<Incident> incidents, bool pull = false,
+                       int members = 2) {
+  Script script{.settings = brisk_settings(true), .incidents = std::move(incidents)};
+  for (int i = 1; i <= members; ++i) {
+    script.members.push_back({"m" + std::to_string(i), pull});
+  }
+  for (const App& app : apps) {
+    script.incidents.push_back({.at = 5s, .action = Action::create, .app = app.name});
+  }
+  script.apps = std::move(apps);
+  return script;
+}
+
+/// The application is called "app", and goes to m1 or failing that to m2.
+inline App ordered(App app) {
+  app.name = "app";
+  app.strategy = Strategy::in_order;
+  app.clusters = {"m1", "m2"};
+  return app;
+}
+
+/// Of the applications' objects on a member, and of the claims that they own.
+inline Names uids_on(World& world, const std::string& member) {
+  Names uids;
+  for (const App& app : world.script.apps) {
+    std::vector<ObjectRef> refs{own_claim_ref(app)};
+    for (const Part& part : parts_of(app)) {
+      refs.push_back(part.ref);
+    }
+    for (const ObjectRef& ref : refs) {
+      if (const auto copy = world.server(member).get(ref)) {
+        uids.push_back(copy->uid());
+      }
+    }
+  }
+  return uids;
+}
+
+inline Placing placing_of(World& world, const App& app) {
+  return read_placing(world.hub().get(binding_of(workload_ref(app))));
+}
+
+inline void check_ending(Simulation& run) {
+  CHECK(run.finish().value_or(Violation()).what == "");
+}
+
+inline void in_both_modes(void (*test)(bool pull)) {
+  SUBCASE("push") {
+    test(false);
+  }
+  SUBCASE("pull") {
+    test(true);
+  }
+}
+
+}  // namespace simulation
