@@ -140,12 +140,14 @@ class Mover {
         (m_item.is_workload || route.takers.empty() || !is_needed_elsewhere())) {
       return kept_by(outlook);
     }
-    // A task that is purged Directly deletes the old copy at once.
+    // A task that is purged Directly deletes the old copy at once. The workload does not wait for
+    // its Service to go first: a drain that stopped in between could not be taken back.
     const bool is_directly = m_item.is_purged_directly();
     if (is_directly || route.takers.empty()) {
       const auto verdict = is_directly ? assessor().judge(m_item.intent)
                                        : assessor().judge_replacement(m_item.intent);
-      if (!allows(verdict)) {
+      if (!verdict.is_present() ||
+          (!verdict->allows() && verdict->reason() != Reason::awaiting_front)) {
         return kept_by(verdict);
       }
     }
