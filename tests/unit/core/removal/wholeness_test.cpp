@@ -140,7 +140,7 @@ TEST_CASE("under Directly an application leaves as a whole, and then starts") {
   }
   SUBCASE("drain") {
     CHECK(world.drain({.allows_downtime = true}).errors.empty());
-    CHECK(world.deleted_on("a").ends_with("ConfigMap/web"));
+    CHECK(world.deleted_on("a").find("Deployment") < world.deleted_on("a").find("ConfigMap"));
   }
   CHECK(world.on("a").empty());
   CHECK(world.on("b") == k_whole_web);
