@@ -160,7 +160,11 @@ def test_a_detach_destroys_volumes_only_if_told_to(scene, fleet, hub, member1):
     scene.assert_edits_arrive("green")
 
     scene.detach("--delete-volumes").ok()
-    eventually(lambda: not scene.record(), "the application to go", 120)
+    eventually(lambda: not volumes(scene.record()), "the volumes to go", 120)
+    # A finished Job is not scheduled again, so it was not adopted, and is no longer Karmada's.
+    left = ["ConfigMap", "Job", "Namespace", "Pod", "ServiceAccount"]
+    eventually(lambda: sorted(key.split()[0] for key in scene.record()) == left, "the rest to go")
+    assert copy_of(member1, scene.shop.job) and not copy_of(member1, scene.shop.config)
 
 
 def test_a_reset_removes_the_attachment_and_no_workload(scene, fleet, member1):
