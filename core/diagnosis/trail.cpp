@@ -6,6 +6,7 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "kubeio/text.hpp"
 
@@ -72,7 +73,7 @@ Observed<ResourceType> type_named(View& view, const std::string& typed) {
                                        failed.empty() ? ""
                                                       : ", unless in " + kubeio::first_few(failed) +
                                                             ", whose discovery fails"),
-                  .next = "kubectl api-resources"}};
+                  .next = hints::kubectl(k_hub.cluster, {"api-resources"})}};
 }
 
 Objects trail_list(View& view, const Query& query, Keep keep, Trail& trail) {

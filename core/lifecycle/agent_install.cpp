@@ -50,7 +50,8 @@ std::optional<Error> objection(const Registration& registration, const Object& d
     error.next = "manage it with the tool that deployed it, or remove it first";
   } else if (!in_its_place && same_name && (is_ours || !is_listed)) {
     error.cause = "it is already an agent for this name, in another place";
-    error.next = fmt::format("use --namespace {}, or unregister {} first", deployment.ns(), name);
+    error.next = fmt::format("use --namespace {}, or first run: ", deployment.ns()) +
+                 hints::detach(name, SyncMode::pull, {"--keep-workloads"});
   } else {
     return std::nullopt;
   }

@@ -216,8 +216,8 @@ Unknown explain_hub_failure(Unknown unknown) {
     unknown.error.object.clear();
     unknown.error.cause = "it is not a Karmada control plane: it does not serve Karmada's APIs";
     unknown.error.next =
-        "check the control plane's kubeconfig and context; a bare API server needs: musterctl "
-        "install-apis";
+        "check the control plane's kubeconfig and context; a bare API server needs: " +
+        hints::musterctl({"install-apis"});
   }
   return unknown;
 }

@@ -6,6 +6,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/execution/interpreter.hpp"
+#include "core/helper/hints.hpp"
 #include "core/placement/unsupported.hpp"
 #include "core/runtime/view.hpp"
 #include "kubeio/text.hpp"
@@ -85,7 +86,8 @@ Plan decide(View& view, bool allowed) {
     Unknown unknown = clusters.unknown();
     if (unknown.error.reason == kubeio::k_no_such_api) {
       unknown.error.cause = "it does not serve Karmada's APIs";
-      unknown.error.next = "check --kubeconfig, or run install-apis on a bare API server";
+      unknown.error.next =
+          "check --kubeconfig; a bare API server needs: " + hints::musterctl({"install-apis"});
     }
     return plan.require(unknown);
   }
