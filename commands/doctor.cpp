@@ -62,13 +62,11 @@ Result<std::optional<kubeio::KubeContext>> read_member_way(const Context& contex
 Result<core::DoctorOptions> read_doctor_options(const Context& context,
                                                 std::optional<kubeio::KubeContext>& member) {
   const Arguments& args = context.args;
-  core::DoctorOptions options{
-      .name = args.positional.empty() ? "" : args.positional[0],
-      .visits_members = !args.flag("control-plane-only"),
-      .stuck_after = args.duration("stuck-after"),
-      .member_patience = args.duration("member-timeout"),
-      .hub_patience = args.duration("timeout"),
-      .lines = {context.program, args.text("kubeconfig"), args.text("karmada-context")}};
+  core::DoctorOptions options{.name = args.positional.empty() ? "" : args.positional[0],
+                              .visits_members = !args.flag("control-plane-only"),
+                              .stuck_after = args.duration("stuck-after"),
+                              .member_patience = args.duration("member-timeout"),
+                              .hub_patience = args.duration("timeout")};
   return check_doctor_flags(args)
       .and_then([&] { return read_member_way(context, options.name); })
       .and_then([&](const std::optional<kubeio::KubeContext>& given) {

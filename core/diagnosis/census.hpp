@@ -23,7 +23,6 @@ struct DoctorOptions {
   Duration stuck_after = 30s;
   Duration member_patience = 5s;  ///< For a member's first answer.
   Duration hub_patience = 2min;
-  MendLines lines;
 
   [[nodiscard]] bool covers(const std::string& cluster) const {
     return name.empty() || name == cluster;

@@ -98,24 +98,6 @@ using Findings = std::vector<Finding>;
 [[nodiscard]] Finding unknown_finding(const std::string& cluster, const std::string& what,
                                       const Error& error, Hint mend);
 
-/// Command lines that reach the same control plane as the one that the user typed.
-struct MendLines {
-  std::string program = "musterctl";
-  std::string kubeconfig;
-  std::string context;
-
-  /// `arguments` are quoted already.
-  [[nodiscard]] std::string own(const std::string& arguments) const;
-  [[nodiscard]] std::string kubectl(const std::string& arguments) const;
-  /// `kubectl VERB KIND NAME -n NAMESPACE`, on the control plane.
-  [[nodiscard]] std::string kubectl(const char* verb, const ObjectRef& ref) const;
-  [[nodiscard]] std::string why(const TemplateRef& resource) const;
-  /// `unjoin` or `unregister`.
-  [[nodiscard]] std::string detach(const std::string& cluster, SyncMode mode) const;
-  /// A command about a member, with that member's kubeconfig.
-  [[nodiscard]] std::string with_member(const char* command, const std::string& cluster) const;
-};
-
 /// "4m10s", to the second.
 [[nodiscard]] std::string time_span(Duration span);
 
