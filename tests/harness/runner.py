@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from harness.hints import check_hints
 from harness.schema import check_result
 from harness.waiting import eventually
 
@@ -66,6 +67,7 @@ class Running:
 
     def __init__(self, words: list[str], env: Mapping[str, str], cwd: Path, stdin: str):
         self.command = shlex.join(words)
+        self._invocation = words, env, cwd
         self._out, self._err = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
         with tempfile.TemporaryFile("w+") as given:
             given.write(stdin)
@@ -95,19 +97,26 @@ class Running:
         assert text in self.stdout + self.stderr, f"{text!r} never came: {self.wait()!r}"
 
     def wait(self, timeout: float = 120) -> Result:
+        """Also checks the target of every command that musterctl has printed as a hint."""
         try:
             code = self.process.wait(timeout)
         except subprocess.TimeoutExpired:
             killed = self.stop(signal.SIGKILL)
             raise AssertionError(f"still running after {timeout} s: {killed!r}") from None
-        return Result(self.command, code, self.stdout, self.stderr)
+        result = Result(self.command, code, self.stdout, self.stderr)
+        words, env, cwd = self._invocation
+        # A line that a signal has cut short is no hint.
+        if words[0] == str(musterctl_path()) and code >= 0:
+            check_hints(words, env, cwd, result.stdout, result.stderr)
+        return result
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> Result:
         self.process.send_signal(how)
         return self.wait()
 
     def close(self) -> None:
-        self.stop(signal.SIGKILL)
+        self.process.kill()
+        self.process.wait()
         self._out.close()
         self._err.close()
 

@@ -3,6 +3,7 @@
 # ruff: noqa: F401, F403
 from e2e.test_detach_data import *
 from e2e.test_fleets import *
+from e2e.test_hints import *
 from e2e.test_join import *
 from e2e.test_keeping import *
 from e2e.test_register import *
