@@ -170,6 +170,8 @@ def at_rest(author, kind):
     spec = template.get("spec", {})
     spec |= {field: 2 for field in ("replicas", "parallelism") if field in spec}
     spec |= {"suspend": True} if kind == "CronJob" else {}
+    # Karmada, when it starts, removes a class that the member has filled in.
+    spec |= {"ingressClassName": "standard"} if kind == "Ingress" else {}
     return template
 
 
