@@ -87,6 +87,11 @@ def deleted_by(shell, hint):
     return lost(before, objects(shell.fleet))
 
 
+def last_hint(result):
+    """The error's. What a slow run has waited for comes before it."""
+    return list(hints_in(result.stderr))[-1]
+
+
 def marked(obj):
     """As Karmada leaves an object whose Work was removed by force."""
     obj["metadata"] |= {"labels": {MANAGED: "true"}}
@@ -220,7 +225,7 @@ def test_e2_the_hint_for_renaming_keeps_the_workloads(fleet, hub, member1, membe
     Copies(hub, member1, web)
     neighbour, uid = Copies(hub, member2, web), copy_of(member1, web)["metadata"]["uid"]
     rename = ("join", "edge", *shell.member_flags(member1))
-    [hint] = hints_in(shell.run(*rename).expect(3, "rename").stderr)
+    hint = last_hint(shell.run(*rename).expect(3, "rename"))
     shell.paste(hint.text).ok()
     shell.run(*rename).ok()
     assert copy_of(member1, web)["metadata"]["uid"] == uid and neighbour.untouched()
@@ -237,11 +242,11 @@ def test_e2_the_other_commands_repeat_their_flags(fleet, hub, member1, shell):
         ("get", "cluster", "nobody"),
         ("simulate", "outage", "nobody"),
     ):
-        [hint] = hints_in(shell.run(*mistake).expect(1).stderr)
+        hint = last_hint(shell.run(*mistake).expect(1))
         assert "member1" in shell.paste(hint.text).ok().stdout, mistake
 
     token = shell.run("token", "create").ok().stdout.partition(".")[0]
-    [hint] = hints_in(shell.run("token", "delete", "abcdef").expect(1).stderr)
+    hint = last_hint(shell.run("token", "delete", "abcdef").expect(1))
     assert token in shell.paste(hint.text).ok().stdout
     notes = shell.run("doctor", "-o", "json").json()["findings"]
     [mend] = [one["mend"] for one in notes if one["id"] == "bootstrap-token"]
