@@ -136,6 +136,8 @@ TEST_CASE("a Directly eviction marks the old Work only once its cluster is back"
   SUBCASE("still tainted") {
     world.patch({kinds::k_cluster, "", "a"},
                 "status: {conditions: [{type: Ready, status: 'True'}]}", "status");
+    CHECK(world.tasks() == "a!");  // The taints of the outage are about to be lifted.
+    world.patch({kinds::k_cluster, "", "a"}, "spec: {taints: [{key: repair, effect: NoExecute}]}");
     CHECK(world.tasks() == "a");
     world.remove({kinds::k_work, "karmada-es-a", "web"});
     CHECK(world.targets() == "b:2");
