@@ -136,22 +136,20 @@ class OwnerWalk {
     return keys;
   }
 
-  /// In any version. Nothing if the member no longer serves the kind, or that is unknown.
+  /// In any version. Nothing if the member no longer defines the kind, or that is unknown.
   std::optional<ResourceType> served_type(const kubeio::Owner& owner) {
-    const auto type = m_view.type_of(m_member, owner.api_version, owner.kind);
+    auto type = m_view.type_of(m_member, owner.api_version, owner.kind);
+    if (type.is_absent()) {
+      type = type_in_any_version(m_view, m_member, owner.api_version, owner.kind, Keep::current);
+    }
     if (type.is_unknown()) {
       m_gap = type.unknown();
     }
-    if (!type.is_absent()) {
-      return type.is_present() ? std::optional(*type) : std::nullopt;
+    // Discovery can omit a group without a word, and the chain of owners goes on all the same.
+    if (type.is_absent() && is_built_in_group(ResourceType{owner.api_version}.group())) {
+      return guess_type(owner.api_version, owner.kind, true);
     }
-    for (const auto& resource : (*m_view.discovery(m_member))->resources) {
-      if (resource.type.kind == owner.kind &&
-          resource.type.group() == ResourceType{owner.api_version}.group()) {
-        return resource.type;
-      }
-    }
-    return std::nullopt;
+    return type.is_present() ? std::optional(*type) : std::nullopt;
   }
 
   const Object* find(const ResourceType& type, const std::string& ns, const std::string& name) {
@@ -160,7 +158,9 @@ class OwnerWalk {
     if (is_new) {
       const auto objects = list_metadata(m_view, m_member, type, ns);
       if (objects.is_unknown()) {
-        m_gap = objects.unknown();
+        if (!is_unserved(objects.unknown()) || !is_built_in_group(type.group())) {
+          m_gap = objects.unknown();
+        }
         return nullptr;
       }
       for (const Object& object : *objects) {
