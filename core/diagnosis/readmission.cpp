@@ -138,6 +138,12 @@ class ReadmissionHearing {
            (is_rescue_hold(m_task) || is_abandoned_drain(m_task, m_member));
   }
 
+  /// No controller ends a drain's task, so one that cannot end yet needs another run.
+  [[nodiscard]] bool outlasts_drain(const removal::Verdict& verdict) const {
+    return is_abandoned_drain(m_task, m_member) &&
+           verdict.reason() == removal::Reason::member_unready;
+  }
+
   [[nodiscard]] Observed<Readmission> unwanted(removal::Assessor& assessor,
                                                const std::string& why) const {
     if (!is_ours()) {
@@ -147,7 +153,7 @@ class ReadmissionHearing {
     if (verdict.is_unknown()) {
       return verdict.unknown();
     }
-    return verdict->is_for_data()
+    return verdict->is_for_data() || outlasts_drain(*verdict)
                ? Readmission{RescueVerdict::held, verdict->why()}
                : Readmission{RescueVerdict::unwanted, why,
                              release_copy(m_view, m_situation.binding, m_member.name, *verdict)};
@@ -262,8 +268,13 @@ class ReadmissionHearing {
     // While the member is away the replacement may be all that can serve.
     const bool may_return = m_has_work && !*has_left &&
                             (m_member.is_ready() || options.take_back || !has_started(own.move));
-    if (may_return && is_abandoned_drain(m_task, m_member) && m_member.is_ready()) {
+    // A drain may have begun before the member's Work was made.
+    if ((may_return || (!m_has_work && !*has_left && is_suppressed())) &&
+        is_abandoned_drain(m_task, m_member) && m_member.is_ready()) {
       return take_back("the drain is cancelled");
+    }
+    if (outlasts_drain(*verdict)) {
+      return Readmission{RescueVerdict::held, verdict->why()};
     }
     if (is_replaced(*verdict) && !is_stalled()) {
       return Readmission{

@@ -69,8 +69,10 @@ class RescueSurvey {
       if (ruling.is_unknown()) {
         ruling = Readmission{RescueVerdict::unknown, ruling.unknown().error.cause};
       }
-      // What has already gone matters only if it should come back.
-      if (subject.record() || ruling->verdict <= RescueVerdict::blocked) {
+      // What has already gone matters only if it should come back, or has a drain's task to end.
+      const bool has_drain_task =
+          m_options.only_drain && subject.binding && subject.binding->wants_work_in(m_member.name);
+      if (subject.record() || ruling->verdict <= RescueVerdict::blocked || has_drain_task) {
         all.push_back(make_case(subject, *ruling));
       }
     }

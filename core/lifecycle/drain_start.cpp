@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/lifecycle/tainting.hpp"
+#include "core/placement/bindings.hpp"
 #include "core/placement/unsupported.hpp"
 #include "kubeio/text.hpp"
 
@@ -119,6 +120,10 @@ Json start_drain_eviction(const Situation& situation, const std::string& cluster
   const Object& object = situation.binding.object;
   Json json = object.json();
   write_layout(json, layout);
+  // An affinity that is still on its way to the status would take the workload off the route.
+  if (has_pending_status(situation.binding)) {
+    set_pending_affinity(json, route.affinity);
+  }
   for (Json& task : json["spec"]["gracefulEvictionTasks"]) {
     if (kubeio::contains(route.leaving, kubeio::text_at(task, "fromCluster"))) {
       task[k_clusters_before_field] = before;

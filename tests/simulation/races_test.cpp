@@ -128,6 +128,34 @@ TEST_CASE("a dependency leaves with a workload whose drain was overtaken by a ne
   CHECK(uids_on(run.world, "m1").empty());
 }
 
+TEST_CASE("a claim that is owned through a kind that discovery omits keeps its owner") {
+  in_both_modes([](bool pull) {
+    Simulation run(scenario(
+        {ordered({.kind = Kind::database, .owns_volume = true})},
+        {{20s, Action::short_discovery, "m1", 2min}, {50s, Action::taint, "m1", 1min}}, pull));
+    check_ending(run);
+    CHECK(uids_on(run.world, "m1").size() == 2);
+  });
+}
+
+TEST_CASE("a drain that is cancelled while its member is away leaves no task behind") {
+  Script script = scenario(
+      {ordered({})}, {{20s, Action::partition, "m1", 2min}, {1min, Action::drain, "m1", 10s}});
+  script.settings.failover = false;
+  Simulation run(script);
+  check_ending(run);
+  CHECK(placing_of(run.world, run.world.script.apps.front()).tasks.empty());
+}
+
+TEST_CASE("a drain that began before the member had a Work is taken back too") {
+  const App app = ordered({});
+  Simulation run(scenario(
+      {app}, {on_hub(1s, Action::lost_writes, 1min, "Work"), {20s, Action::drain, "m1", 10s}}));
+  check_ending(run);
+  CHECK(placing_of(run.world, app).tasks.empty());
+  CHECK(uids_on(run.world, "m1").size() == 1);
+}
+
 TEST_CASE("a copy is removed while neither its member nor the control plane lists its kind") {
   check_with_noise(scenario({ordered({})}, {{20s, Action::short_discovery, "m1", 2min},
                                             {20s, Action::short_discovery, k_hub, 2min},
