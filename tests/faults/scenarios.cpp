@@ -196,7 +196,7 @@ Trial drain(Fleet& fleet) {
   fleet.must(k_join);
   fleet.must("join member2 --cluster-kubeconfig @member2" + k_on_hub);
   propagate(fleet, k_in_order);
-  return {.line = "drain member1" + k_on_hub, .check = [&fleet](const Program&) {
+  return {.line = "drain member1 --wait=1m" + k_on_hub, .check = [&fleet](const Program&) {
             require(fleet.member1.store.get(k_web) || fleet.member2.store.get(k_web),
                     "the application runs nowhere");
           }};
