@@ -30,4 +30,7 @@ done
 if git grep -n 'core/removal/allowed.hpp' -- '*.cpp' '*.hpp' ':!core/removal'; then
   status=1
 fi
+if git grep -n 'steps::remove(' -- core/execution core/controllers/binding; then
+  status=1
+fi
 exit "$status"

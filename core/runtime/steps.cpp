@@ -1,5 +1,8 @@
 #include "core/runtime/steps.hpp"
 
+#include <stdexcept>
+
+#include "core/api/kinds.hpp"
 #include "kubeio/text.hpp"
 
 namespace core::steps {
@@ -27,6 +30,14 @@ Step set_finalizers(const Site& site, const ResourceType& type, const Object& se
   return patch(site, type, seen, {{"metadata", {{"finalizers", finalizers}}}}, std::move(reason));
 }
 
+bool needs_verdict(const Site& site, const ResourceType& type) {
+  if (site.cluster == k_hub.cluster) {
+    return type == kinds::k_work;
+  }
+  return type == kinds::k_crd ||
+         (type.api_version == "v1" && type.kind.starts_with("PersistentVolume"));
+}
+
 }  // namespace
 
 Step create(const Site& site, const ResourceType& type, const Json& body, std::string reason) {
@@ -48,6 +59,9 @@ Step patch(const Site& site, const ResourceType& type, const Object& seen, const
 }
 
 Step remove(const Site& site, const ResourceType& type, const Object& seen, std::string reason) {
+  if (needs_verdict(site, type)) {
+    throw std::logic_error(describe(seen.ref(type)) + " was to be deleted without a verdict");
+  }
   return {.site = site,
           .write = {.verb = Verb::remove, .ref = seen.ref(type), .if_uid = seen.uid()},
           .reason = std::move(reason)};

@@ -18,6 +18,8 @@ namespace core::steps {
 /// A JSON merge patch.
 [[nodiscard]] Step patch(const Site& site, const ResourceType& type, const Object& seen,
                          const Json& changes, std::string reason, std::string subresource = "");
+/// Not for a Work or a propagated object, whose steps come from core/removal/verdict.hpp. It throws
+/// for a Work, and for a claim, a volume or a CRD on a member.
 [[nodiscard]] Step remove(const Site& site, const ResourceType& type, const Object& seen,
                           std::string reason);
 
