@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "kubeio/text.hpp"
 
@@ -72,6 +73,22 @@ Observed<std::vector<Item>> gather(View& view, const Site& site, const std::stri
   return search.gap ? Observed<std::vector<Item>>(*search.gap) : std::move(search.found);
 }
 
+/// Discovery can omit a group, and a CRD that serves no version still stores its objects.
+Observed<std::vector<Item>> instances_of(View& view, const Site& site, const Object& crd) {
+  bool is_listed = false;
+  auto items = gather(view, site, "", [&](const ResourceType& type) {
+    const bool is_its_type = type.plural + "." + type.group() == crd.name();
+    is_listed = is_listed || is_its_type;
+    return is_its_type;
+  });
+  const auto established = find_condition(crd, "Established");
+  if (items.is_unknown() || is_listed || (established && established->status == "False")) {
+    return items;
+  }
+  static_cast<void>(view.discovery(site, 1s));
+  return Unknown{{.cluster = site.cluster, .cause = "discovery does not list " + crd.name()}};
+}
+
 bool is_automatic(const Item& item, const std::vector<Item>& all) {
   const auto& kind = item.type.kind;
   const auto& name = item.object.name();
@@ -124,9 +141,7 @@ Observed<std::vector<std::string>> lost_with(View& view, const Site& site, const
   }
   const bool is_namespace = container.text("kind") == kinds::k_namespace.kind;
   const auto items = is_namespace ? contents_of(view, site, container.name())
-                                  : gather(view, site, "", [&](const ResourceType& type) {
-                                      return type.plural + "." + type.group() == container.name();
-                                    });
+                                  : instances_of(view, site, container);
   if (items.is_unknown()) {
     return items.unknown();
   }

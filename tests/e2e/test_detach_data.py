@@ -24,7 +24,6 @@ def is_live(member, kind, name, ns="shop"):
 
 @BOTH_MODES
 @pytest.mark.core_args(QUICK_STATUS)
-@pytest.mark.agent_args(QUICK_STATUS)
 @pytest.mark.usefixtures("shop")
 def test_e8_volumes_refuse_until_they_are_given_up(fleet, hub, member1, musterctl, mode):
     empty = state(fleet)
@@ -59,9 +58,10 @@ def test_e8_volumes_refuse_until_they_are_given_up(fleet, hub, member1, musterct
 
 @BOTH_MODES
 @pytest.mark.core_args(QUICK_STATUS)
-@pytest.mark.agent_args(QUICK_STATUS)
 def test_keeping_the_workloads_keeps_every_volume(fleet, hub, member1, musterctl, shop, mode):
     getattr(fleet, mode)(member1)
+    # Karmada's own executor cannot update a claim whose class the member has filled in.
+    shop.claim["spec"]["storageClassName"] = "standard"
     shop.place(hub, on("member1"))
     before = shop.await_on(member1)
     result = musterctl(*detach(mode, hub, member1), "--keep-workloads", "-o", "json").ok()
@@ -111,7 +111,6 @@ def test_what_a_preserved_workload_needs_stays_too(fleet, hub, member1, musterct
 
 
 @pytest.mark.parametrize("has_way_in", [True, False], ids=["stored token", "no way in"])
-@pytest.mark.agent_args(QUICK_STATUS)
 def test_e9_without_a_member_kubeconfig(fleet, hub, member1, musterctl, shop, has_way_in):
     fleet.register(member1)
     shop.place_crd(hub, {})

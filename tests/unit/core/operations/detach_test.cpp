@@ -106,6 +106,15 @@ TEST_CASE("a claim that is propagated after the first look stays, and so does it
   CHECK_FALSE(world.has(kinds::k_namespace, "", "shop"));
 }
 
+TEST_CASE("a CRD whose kind the member's discovery omits is not taken for empty") {
+  DetachWorld world;
+  world.server("m").discovery.resources.push_back({kinds::k_crd, {"list", "delete"}, true});
+  world.propagate(kinds::k_crd, "", "widgets.example.com");
+  REQUIRE(world.look(world.request).errors.empty());
+  CHECK(world.finish().errors.at(0).kind == ErrorKind::unfinished);
+  CHECK(world.has(kinds::k_crd, "", "widgets.example.com"));
+}
+
 TEST_CASE("E20: of two detaches that race, each reports what has happened") {
   DetachWorld world;
   REQUIRE(world.look(world.request).errors.empty());
