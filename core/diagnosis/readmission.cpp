@@ -269,8 +269,10 @@ class ReadmissionHearing {
     const bool may_return = m_has_work && !*has_left &&
                             (m_member.is_ready() || options.take_back || !has_started(own.move));
     // A drain may have begun before the member's Work was made.
-    if ((may_return || (!m_has_work && !*has_left && is_suppressed())) &&
-        is_abandoned_drain(m_task, m_member) && m_member.is_ready()) {
+    const bool is_cancelled = (may_return || (!m_has_work && !*has_left && is_suppressed())) &&
+                              is_abandoned_drain(m_task, m_member) && m_member.is_ready();
+    // Where the member would get no share again, the move can only be finished.
+    if (is_cancelled && (!is_replaced(*verdict) || taken_back())) {
       return take_back("the drain is cancelled");
     }
     if (outlasts_drain(*verdict)) {
