@@ -77,8 +77,13 @@ void Auditor::audit(const Change& change) {
 
 void Auditor::begin_command(const Incident& incident) {
   m_command = &incident;
-  if (incident.action == Action::detach && !is_detaching(incident.server)) {
-    m_detaches[incident.server] = {&incident, history.now()};
+  if (incident.action != Action::detach) {
+    return;
+  }
+  Detach& detach = m_detaches[incident.server];
+  detach.incident = &incident;
+  if (!detach.has_written) {
+    detach.began = history.now();
   }
 }
 
@@ -332,10 +337,11 @@ void Auditor::audit_copy(const PartHistory& part, const Change& change) {
     return;
   }
   const std::string copy = fmt::format("{} on {}", part.name(), cluster);
-  // A detach that keeps the workloads takes its marks off in more than one write.
-  require(is_managed(*change.before) ||
-              (change.after && (part.app.overwrite ||
-                                (is_detaching(cluster) && !contains(part.app.taken_on, cluster)))),
+  // A detach takes Karmada's marks off what it keeps or cannot check, and may come back to that.
+  const bool is_foreign = part.part.role == Role::workload && contains(part.app.taken_on, cluster);
+  require(is_managed(*change.before) || (change.after && part.app.overwrite) ||
+              (change.writer == k_command && is_detaching(cluster) &&
+               (!is_foreign || part.app.overwrite)),
           Promise::only_ours, copy + " is someone else's, and is changed or deleted");
   if (change.after) {
     return;

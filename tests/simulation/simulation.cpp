@@ -23,6 +23,8 @@ constexpr Duration k_patience = 20min;
 constexpr int k_most_writes = 5000;
 /// How long a user waits before running a command again.
 constexpr Duration k_rerun_delay = 20s;
+/// This long after the last incident, every member is Ready and every workload has started.
+constexpr Duration k_calm = 5min;
 
 const char* broken(Promise promise) {
   constexpr std::array k_texts{"does not converge",  "breaks guarantee 1", "breaks guarantee 2",
@@ -138,13 +140,29 @@ void Simulation::run_command(const Run& run) {
   for (const core::Error& error : outcome.errors) {
     world.log(fmt::format("the command fails: {}: {}", error.object, error.cause));
   }
-  const bool is_refused = !outcome.errors.empty() && !m_auditor.is_detaching(member.name) &&
-                          outcome.errors.front().kind == core::ErrorKind::refused;
   if (!is_detach && !run.cancels) {
     queue({&incident, true}, incident.number * 1s);
-  } else if (!outcome.errors.empty() && !(is_detach && is_refused)) {
-    queue(run, k_rerun_delay);
+  } else if (!outcome.errors.empty()) {
+    follow_failure(run, outcome.errors.front());
   }
+}
+
+void Simulation::follow_failure(Run run, const core::Error& error) {
+  const Incident& incident = *run.incident;
+  // What a cancel still names long after the faults has a reason to stay, as is checked at the end.
+  if (run.cancels && world.loop.now() > m_last_incident + k_calm) {
+    return;
+  }
+  if (!run.cancels && error.kind == core::ErrorKind::refused) {
+    if (!m_auditor.is_detaching(incident.server)) {
+      return;
+    }
+    // A volume has come since the detach began, and its user wants the detach finished.
+    Incident& amended = m_amended.emplace_back(incident);
+    amended.deletes_volumes = !incident.keeps_workloads;
+    run.incident = &amended;
+  }
+  queue(run, k_rerun_delay);
 }
 
 void Simulation::set_fault(const Incident& incident, bool on) {

@@ -41,12 +41,14 @@ class Simulation {
   void put_policies(const App& app);
   void queue(Run run, Duration delay);
   void run_command(const Run& run);
+  void follow_failure(Run run, const core::Error& error);
 
   Auditor m_auditor;
   MemberControllers m_members;
   std::vector<App> m_apps;  ///< As their users have left them so far.
   std::deque<Run> m_due;
-  int m_queued = 0;  ///< Runs that are due, or will be.
+  std::deque<Incident> m_amended;  ///< Commands that are run again with another flag.
+  int m_queued = 0;                ///< Runs that are due, or will be.
   Time m_last_incident;
   Time m_last_write;
   int m_writes = 0;
