@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "core/api/kinds.hpp"
 #include "tests/simulation/scenario.hpp"
 
 namespace {
@@ -120,12 +121,19 @@ TEST_CASE("a Work that has gone during an outage does not keep its successor out
                             true));
 }
 
-TEST_CASE("a dependency leaves with a workload whose drain was overtaken by a new binding") {
-  const App app = ordered({.secret = true, .never_on = {"m2"}});
+TEST_CASE(
+    "a drain's task on a dependency ends with the cordon, once its workload has a new binding") {
   Simulation run(
-      scenario({app}, {{30s, Action::drain, "m1", 20s}, by_user(40s, Action::delete_binding)}));
-  check_ending(run);
+      scenario({ordered({.secret = true, .never_on = {"m2"}})},
+               {{.at = 30s, .action = Action::drain, .server = "m1", .lasts = 20s, .number = 120},
+                by_user(60s, Action::delete_binding)}));
+  run.run_for(80s);
+  REQUIRE(uids_on(run.world, "m1").size() == 1);
+  const Object uncordon(Json{{"spec", {{"taints", nullptr}}}});
+  run.world.write(k_hub, {core::Verb::patch, {core::kinds::k_cluster, "", "m1"}, "", uncordon});
+  run.run_for(5s);
   CHECK(uids_on(run.world, "m1").empty());
+  check_ending(run);
 }
 
 TEST_CASE("a claim that is owned through a kind that discovery omits keeps its owner") {
