@@ -88,7 +88,10 @@ void History::record_work(PartHistory& history, const Change& change) {
   const bool is_stand_in = !work.annotation("musterctl.karmada.io/stands-in-for").empty();
   if (!is_stand_in) {
     stay.work.set(read_work_state(change.after), now());
-    stay.is_released = stay.is_released && change.before;
+  }
+  if (!is_stand_in && !change.before) {
+    // A late watch can send a Work to a Cluster that is already deleted, where it was never wanted.
+    stay.is_released = clusters.at(cluster_of(work)).is_leaving;
   }
   if (change.verb == core::Verb::remove && !work.meta().finalizers.empty()) {
     stay.is_marked.set(true, now());
