@@ -261,7 +261,8 @@ class ReadmissionHearing {
     const removal::Intent own = intent();
     const auto verdict = assessor.judge(own);
     const auto has_left = removal::has_front_left(m_view, own, m_member.name,
-                                                  m_task.created.value_or(m_situation.now));
+                                                  m_task.created.value_or(m_situation.now),
+                                                  removal::Front::users_too);
     if (verdict.is_unknown() || has_left.is_unknown()) {
       return verdict.is_unknown() ? verdict.unknown() : has_left.unknown();
     }

@@ -9,6 +9,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
+#include "core/controllers/placement/eviction_intent.hpp"
 #include "core/execution/interpreter.hpp"
 #include "core/execution/rule.hpp"
 #include "core/interpreter/removed_scripts.hpp"
@@ -200,7 +201,8 @@ Observed<removal::Verdict> judge_dependency(View& view, const Binding& binding,
   if (cluster.is_absent() || cluster->is_terminating()) {
     return Absent();
   }
-  return removal::judge_data(view, read_cluster(*cluster), binding);
+  return stored_assessor(view, read_cluster(*cluster), {})
+      .judge({removal::Intent::Kind::moves, binding, {.waives_replacement = true}});
 }
 
 bool must_stay(const Observed<removal::Verdict>& verdict) {
@@ -258,8 +260,10 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
     const auto verdict = judge_dependency(view, binding, task.cluster);
     if (!must_stay(verdict)) {
       layout.forget_eviction(task.cluster);
-    } else if (verdict.is_present() && verdict->reason() != removal::Reason::member_unready) {
-      const Event event{k_volume_reason,
+    } else if (verdict.is_present() && verdict->reason() != removal::Reason::member_unready &&
+               !verdict->is_temporary()) {
+      const bool is_needed = verdict->reason() == removal::Reason::needed;
+      const Event event{is_needed ? "StillNeeded" : k_volume_reason,
                         fmt::format("the old copy stays on {}: {}", task.cluster, verdict->why()),
                         true};
       plan.records.push_back(record(binding.type(), binding.object, event, view.now()));

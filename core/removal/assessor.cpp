@@ -56,6 +56,24 @@ std::vector<Holder> holders_of(const References& references, std::size_t index,
   return holders;
 }
 
+/// Whether the object of a replacement's Work, under the same policy as `sibling`, is off the
+/// member.
+Observed<bool> has_moved_from(View& view, const Object& work, const std::string& member,
+                              const Binding& sibling) {
+  const auto ref = binding_named_by(work);
+  if (!ref) {
+    return false;
+  }
+  const auto binding = view.get(k_hub, *ref, Keep::kind);
+  const auto old =
+      view.get(k_hub, {kinds::k_work, execution_namespace(member), work.name()}, Keep::kind);
+  if (binding.is_unknown() || old.is_unknown()) {
+    return binding.is_unknown() ? binding.unknown() : old.unknown();
+  }
+  return binding.is_present() && !read_binding(*binding).wants_work_in(member) && old.is_absent() &&
+         claimant(*binding) == claimant(sibling.object);
+}
+
 }  // namespace
 
 /// Visits all that holds one copy, directly or through others.
@@ -320,7 +338,11 @@ std::shared_ptr<const Observed<References>> Assessor::references_for(const Bindi
 }
 
 Observed<bool> has_front_left(View& view, const Intent& intent, const std::string& member,
-                              Time began) {
+                              Time began, Front front) {
+  const auto is_ahead = [&](Relation relation) {
+    return relation == Relation::fronts ||
+           (front == Front::users_too && relation != Relation::relies_on);
+  };
   for (const std::string& cluster : intent.move.replacements) {
     const auto references = references_on(view, cluster, intent.binding.resource.ns);
     if (references->is_unknown()) {
@@ -328,22 +350,22 @@ Observed<bool> has_front_left(View& view, const Intent& intent, const std::strin
     }
     const auto& copies = (*references)->copies;
     const auto index = (*references)->find(work_name_of(intent.binding));
-    for (const Holder& holder : index ? copies[*index].holders : std::vector<Holder>()) {
-      const Object& front = copies[holder.index].work;
-      const auto ref = binding_named_by(front);
-      if (holder.relation != Relation::fronts || !ref ||
-          front.meta().created < began - k_same_eviction) {
-        continue;
-      }
-      const auto binding = view.get(k_hub, *ref, Keep::kind);
-      const auto left =
-          view.get(k_hub, {kinds::k_work, execution_namespace(member), front.name()}, Keep::kind);
-      if (binding.is_unknown() || left.is_unknown()) {
-        return binding.is_unknown() ? binding.unknown() : left.unknown();
-      }
-      if (binding.is_present() && !read_binding(*binding).wants_work_in(member) &&
-          left.is_absent() && claimant(*binding) == claimant(intent.binding.object)) {
-        return true;
+    if (!index) {
+      continue;
+    }
+    std::set<std::size_t> seen{*index};
+    for (std::deque<std::size_t> open{*index}; !open.empty(); open.pop_front()) {
+      for (const Holder& holder : copies[open.front()].holders) {
+        const Object& work = copies[holder.index].work;
+        if (!is_ahead(holder.relation) || work.meta().created < began - k_same_eviction ||
+            !seen.insert(holder.index).second) {
+          continue;
+        }
+        if (auto left = has_moved_from(view, work, member, intent.binding);
+            left.is_unknown() || *left) {
+          return left;
+        }
+        open.push_back(holder.index);
       }
     }
   }

@@ -79,10 +79,17 @@ class Assessor {
   std::map<std::string, Observed<Verdict>> m_alone;   ///< By the binding's UID.
 };
 
+/// What counts as being in front of a copy, directly or through others.
+enum class Front {
+  routes,     ///< What routes to it or selects it.
+  users_too,  ///< Also the workloads that use it or are behind it.
+};
+
 /// Whether what is in front of the copy has already moved from the member to a replacement, in an
 /// eviction that began at about that time. Taking the copy back would then split its application.
 [[nodiscard]] Observed<bool> has_front_left(View& view, const Intent& intent,
-                                            const std::string& member, Time began);
+                                            const std::string& member, Time began,
+                                            Front front = Front::routes);
 
 /// Karmada's own rule, for forecasts. It allows nothing while `make_before_break` is on.
 [[nodiscard]] Verdict judge_as_karmada(const Guards& guards, std::string why);

@@ -62,6 +62,33 @@ TEST_CASE("an application stays as a whole where its new Ingress gets no address
   CHECK(survivors(app, failover_or_drain(), false).size() == parts_of(app).size());
 }
 
+TEST_CASE("a drain that is cancelled after the Ingress has left moves the rest too") {
+  Simulation run(scenario(
+      {web_shop()},
+      {{.at = 25s, .action = Action::lost_writes, .server = "m1", .lasts = 30s, .kind = "Ingress"},
+       {.at = 30s, .action = Action::drain, .server = "m1", .lasts = 20s, .number = 20}}));
+  check_ending(run);
+  CHECK(uids_on(run.world, "m1").empty());
+  CHECK(uids_on(run.world, "m2").size() == parts_of(web_shop()).size());
+}
+
+TEST_CASE("a dependency stays for a workload that uses it without propagateDeps") {
+  const App app = ordered({.secret = true});
+  const App other{.name = "other", .clusters = {"m1"}};
+  Simulation run(scenario({app, other}, {{30s, Action::taint, "m1", 1min}}));
+  const Part secret = parts_of(app).front();
+  run.run_for(15s);
+  Json patch;
+  patch["spec"]["template"]["spec"] =
+      template_of(app, parts_of(app).back()).json()["spec"]["template"]["spec"];
+  run.world.write(k_hub, {core::Verb::patch, workload_ref(other), "", Object(patch)});
+  run.run_for(1min);
+  CHECK_FALSE(run.world.server("m1").get(workload_ref(app)));
+  CHECK(run.world.server("m1").get(secret.ref));
+  run.world.write(k_hub, {core::Verb::remove, workload_ref(other)});
+  check_ending(run);
+}
+
 TEST_CASE("a database keeps its claim, its Secret and its CRD") {
   in_both_modes(
       [](bool pull) { CHECK(survivors(sql_database(), failover_or_drain(), pull).size() == 4); });
