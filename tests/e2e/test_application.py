@@ -10,7 +10,7 @@ from harness.application import Application, lost, operator, volumes
 from harness.lifecycle import files, is_ready, plain, pull_files
 from harness.propagation import POLICIES, copy_of, evictions, on, targets
 from harness.timers import MEMBER1_THEN_MEMBER2, PROBES
-from harness.workloads import never_start_on
+from harness.workloads import never_start_on, restart_garbage_collector
 
 pytestmark = [
     pytest.mark.core_args(*PROBES),
@@ -56,6 +56,10 @@ class Scene:
 
     def stays_untouched(self):
         consistently(self.is_untouched, 1)
+
+    def await_no_volumes(self):
+        restart_garbage_collector(self.fleet, self.member)
+        eventually(lambda: not volumes(self.record()), "the volumes to go", 120)
 
     def assert_edits_arrive(self, colour):
         self.hub.patch("ConfigMap", "web", {"data": {"colour": colour}}, self.shop.ns)
@@ -140,7 +144,7 @@ def test_a_drain_deletes_volumes_only_if_told_to(scene, member2):
     scene.run("drain", "member1", "--delete-volumes").ok()
     moved = shop.await_on(member2, *moving)
     assert not copy_of(member2, shop.job), "a finished Job has been started again"
-    eventually(lambda: not volumes(scene.record()), "the volumes to go", 120)
+    scene.await_no_volumes()
     scene.detach().ok()
     assert shop.record(member2) == moved
 
@@ -160,7 +164,7 @@ def test_a_detach_destroys_volumes_only_if_told_to(scene, fleet, hub, member1):
     scene.assert_edits_arrive("green")
 
     scene.detach("--delete-volumes").ok()
-    eventually(lambda: not volumes(scene.record()), "the volumes to go", 120)
+    scene.await_no_volumes()
     # A finished Job is not scheduled again, so it was not adopted, and is no longer Karmada's.
     left = ["ConfigMap", "Job", "Namespace", "Pod", "ServiceAccount"]
     eventually(lambda: sorted(key.split()[0] for key in scene.record()) == left, "the rest to go")

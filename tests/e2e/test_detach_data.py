@@ -7,6 +7,7 @@ from harness.application import Application, lost, volumes
 from harness.detaching import api_service_down, detach, notes, printed
 from harness.lifecycle import assert_back_to, files, plain, propagate, state
 from harness.propagation import copy_of, on, override, place, targets
+from harness.workloads import restart_garbage_collector
 
 BOTH_MODES = pytest.mark.parametrize("mode", ["join", "register"])
 QUICK_STATUS = "--cluster-status-update-frequency=1s"
@@ -51,6 +52,7 @@ def test_e8_volumes_refuse_until_they_are_given_up(fleet, hub, member1, musterct
         "StatefulSet",
         "Job",
     )
+    restart_garbage_collector(fleet, member1)
     eventually(lambda: not shop.record(member1), "the application to go", 120)
     left = {key for key in state(fleet).keys() - empty if key.startswith("member1")}
     assert not left

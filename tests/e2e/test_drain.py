@@ -210,7 +210,7 @@ def test_an_unfinished_move_is_taken_back(joined, hub, member1, member2, musterc
 
     place(hub, {"clusterAffinities": ORDERED["clusterAffinities"][:1]}, web, propagateDeps=True)
     eventually(lambda: not copy_of(member2, web))
-    musterctl(*drain).expect(1, "nowhere to go", "musterctl rescue member1")
+    musterctl(*drain).expect(1, "nowhere to go", "musterctl drain member1 --cancel")
     musterctl("uncordon", "member1", *files(hub)).ok()
     musterctl("rescue", "member1", *files(hub)).ok()
     assert (targets(hub, web), evictions(hub, web)) == (["member1"], [])

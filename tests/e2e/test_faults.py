@@ -284,6 +284,15 @@ SCENARIOS = [
 ]
 
 
+@pytest.fixture
+def cluster_info_restored(hub):
+    """`install-apis` advertises the address that it was given, which here is the proxy's."""
+    original = hub.get("ConfigMap", "cluster-info", "kube-public")["data"]["kubeconfig"]
+    yield
+    hub.patch("ConfigMap", "cluster-info", {"data": {"kubeconfig": original}}, "kube-public")
+
+
+@pytest.mark.usefixtures("cluster_info_restored")
 @pytest.mark.parametrize("prepare", SCENARIOS, ids=lambda prepare: prepare.__name__)
 def test_a_broken_run_tells_the_truth_and_a_rerun_finishes_it(
     fleet, musterctl, tmp_path, record_property, prepare

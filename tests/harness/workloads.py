@@ -5,6 +5,7 @@ whose nodes both leave a Pod alone if its image contains "fake".
 import copy
 
 from harness.api import Api, Object, condition
+from harness.fleet import Fleet
 from harness.propagation import copy_of, namespace_of, override
 from harness.waiting import eventually
 
@@ -51,6 +52,14 @@ def start_pods(member: Api, workload: Object, count: int = 1) -> None:
 def complete_pods(member: Api, job: Object, count: int = 1) -> None:
     """Makes this many of a Job's Pods that never start succeed."""
     _end_pending(member, job, count, {"phase": "Succeeded"})
+
+
+def restart_garbage_collector(fleet: Fleet, member: Api) -> None:
+    """A garbage collector learns of a new CRD late, and later still of one that the tests delete
+    and make again. One that has just started knows every kind.
+    """
+    fleet.stop(f"{member.name}-controllers")
+    fleet.start(f"{member.name}-controllers")
 
 
 def is_settled(member: Api, template: Object) -> bool:
