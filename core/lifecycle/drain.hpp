@@ -28,7 +28,7 @@ struct DrainMove {
     moving,
     stays,
     follows,   ///< It stays only because something that needs it does.
-    finished,  ///< A Job that has finished. It stays, and does not count against the drain.
+    finished,  ///< A finished Job or its dependency. It stays, and the drain succeeds.
   };
 
   State state = State::moving;

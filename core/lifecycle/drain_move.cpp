@@ -115,9 +115,27 @@ class Mover {
     return plan;
   }
 
+  /// A finished Job stays, so the controllers keep its dependencies there too.
+  [[nodiscard]] bool is_required_only_by_finished_jobs() const {
+    const auto is_finished_or_gone = [&](const Requirer& requirer) {
+      const auto parent =
+          m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
+      const auto item = parent.is_present() ? m_items.find(parent->uid()) : m_items.end();
+      return find_target(requirer.clusters, m_member.name) == nullptr ||
+             (item != m_items.end() && item->second.obstacle &&
+              item->second.obstacle->state == State::finished);
+    };
+    return std::all_of(m_binding.required_by.begin(), m_binding.required_by.end(),
+                       is_finished_or_gone);
+  }
+
   [[nodiscard]] DrainTurn follow_parents() const {
     if (const auto verdict = assessor().foresee(m_item.intent); !is_passing(verdict)) {
       return kept_by(verdict);
+    }
+    if (is_required_only_by_finished_jobs()) {
+      return {.move = {.state = State::finished,
+                       .reason = "it is a dependency of a Job that has finished"}};
     }
     return m_request.dry_run ? moved() : waits("it has yet to follow what depends on it");
   }
@@ -162,9 +180,33 @@ class Mover {
     return turn;
   }
 
+  /// A failover that holds the old copy, and so the new one too.
+  [[nodiscard]] DrainTurn release_directly(const EvictionTask& task) const {
+    const auto verdict = assessor().judge(m_item.intent);
+    if (!allows(verdict)) {
+      return kept_by(verdict);
+    }
+    Layout layout = m_situation.layout;
+    for (Eviction& eviction : layout.evictions) {
+      if (eviction.task.cluster == task.cluster) {
+        eviction.task.suppress_deletion.reset();
+      }
+    }
+    DrainTurn turn = waits("its old copy is going first");
+    turn.plan = write(
+        with_layout(m_binding, layout).object.json(),
+        {"Evicted",
+         fmt::format("the old copy on {} goes in a drain: purgeMode is Directly", task.cluster)});
+    note_what_remains(m_member, turn.plan);
+    return turn;
+  }
+
   /// What keeps a task from being the drain's to end. One that would time out is made so.
   [[nodiscard]] std::optional<DrainTurn> take_over(const EvictionTask& task) const {
     const bool is_directly = task.purge_mode == PurgeMode::directly;
+    if (is_directly && task.suppress_deletion == true) {
+      return release_directly(task);
+    }
     if (is_directly || task.suppress_deletion == false) {
       return m_request.dry_run ? moved() : waits("its old copy is going first", why());
     }
@@ -211,13 +253,11 @@ class Mover {
     }
     const auto work = work_of_binding(m_view, m_binding, cluster.name);
     for (const Object& manifest : work.is_present() ? read_work(*work).manifests : Objects()) {
-      const auto expected = *removal::retained_claims(m_view, std::nullopt, manifest);
-      const auto site = expected.empty()
-                            ? Absent()
-                            : removal::way_into(m_view, cluster, removal::Reach::optional);
       const auto seen =
-          site.is_present() ? removal::retained_claims(m_view, *site, manifest) : Absent();
-      for (const ObjectRef& claim : seen.is_present() ? *seen : expected) {
+          removal::claims_left_by(m_view, cluster, manifest, removal::Reach::optional);
+      const auto claims =
+          seen.is_present() ? *seen : *removal::retained_claims(m_view, std::nullopt, manifest);
+      for (const ObjectRef& claim : claims) {
         plan.notes.push_back({Note::Kind::kept, cluster.name, describe(claim),
                               name + " retains its claims, so this one and its volume remain"});
       }

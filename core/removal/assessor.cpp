@@ -288,7 +288,7 @@ Observed<Verdict> Assessor::judge_data(const Binding& binding) {
     verdict = Allowed::because("no volume of it is known");
   }
   return verdict.is_present() && verdict->allows() && m_options.is_drain
-             ? judge_mounted_volumes(m_view, binding)
+             ? judge_mounted_volumes(m_view, m_member, binding, m_options.reach)
              : verdict;
 }
 
@@ -332,9 +332,13 @@ const Observed<Intent>& Assessor::intent_for(const Object& work) {
   return m_intents.emplace(work.name(), read()).first->second;
 }
 
-/// Outside a drain, only objects of its own namespace can hold a namespaced one.
+/// Outside a drain only one namespace is read, but for the kinds that others commonly refer to.
 std::shared_ptr<const Observed<References>> Assessor::references_for(const Binding& binding) {
-  return references_on(m_view, m_member.name, m_options.is_drain ? "" : binding.resource.ns);
+  const std::string& kind = binding.resource.kind;
+  const bool is_shared =
+      kind == "Gateway" || kind == kinds::k_role.kind || kind == kinds::k_role_binding.kind;
+  return references_on(m_view, m_member.name,
+                       m_options.is_drain || is_shared ? "" : binding.resource.ns);
 }
 
 Observed<bool> has_front_left(View& view, const Intent& intent, const std::string& member,

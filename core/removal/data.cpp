@@ -42,9 +42,8 @@ Observed<Verdict> judge_owned(View& view, const Cluster& member, const Binding& 
   }
   if (!member.is_ready()) {
     const auto known = judge_volumes(recorded_volumes(*work, manifests.front()));
-    return known->reason() == Reason::volumes
-               ? *known
-               : Verdict::stay(Reason::member_unready, member.name + " is not Ready");
+    return known->allows() ? Verdict::stay(Reason::member_unready, member.name + " is not Ready")
+                           : *known;
   }
   return judge_volumes(volumes_of(view, way_into(view, member, reach), *work, manifests.front()));
 }
@@ -139,16 +138,39 @@ Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& b
                              : judge_owned(view, member, binding, reach));
 }
 
-Observed<Verdict> judge_mounted_volumes(View& view, const Binding& binding) {
+Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object& manifest,
+                                 Reach reach) {
+  auto expected = retained_claims(view, std::nullopt, manifest);
+  if (!member.is_ready() || (expected->empty() && is_built_in(manifest.text("apiVersion")))) {
+    return expected;
+  }
+  const auto site = way_into(view, member, reach);
+  if (site.is_unknown()) {
+    return site.unknown();
+  }
+  return site.is_present() ? retained_claims(view, *site, manifest) : expected;
+}
+
+Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const Binding& binding,
+                                        Reach reach) {
   const auto resource = template_of(view, binding);
   const auto found = resource.is_present() ? read_manifest_references(view, *resource) : Absent();
   if (resource.is_unknown() || found.is_unknown()) {
     return unchecked(resource.is_unknown() ? resource.unknown() : found.unknown());
   }
   const auto is_claim = [](const NamedObject& one) { return one.kind == k_claim_type.kind; };
-  if (found.is_absent() || (kubeio::at(resource->json(), "spec.volumeClaimTemplates").empty() &&
-                            std::none_of(found->uses.begin(), found->uses.end(), is_claim))) {
-    return Allowed::because("it mounts no volume");
+  if (found.is_absent()) {
+    return Allowed::because("it has no template");
+  }
+  if (kubeio::at(resource->json(), "spec.volumeClaimTemplates").empty() &&
+      std::none_of(found->uses.begin(), found->uses.end(), is_claim)) {
+    const auto retained = claims_left_by(view, member, *resource, reach);
+    if (retained.is_unknown()) {
+      return unchecked(retained.unknown());
+    }
+    if (retained->empty()) {
+      return Allowed::because("it mounts no volume");
+    }
   }
   return unless_opted_in(
       view, binding,

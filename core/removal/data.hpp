@@ -45,7 +45,11 @@ enum class Reach {
 [[nodiscard]] Observed<Verdict> judge_data(View& view, const Cluster& member,
                                            const Binding& binding, Reach reach = Reach::required);
 /// Whether the workload's replacement would start on new, empty volumes, with no opt-in.
-[[nodiscard]] Observed<Verdict> judge_mounted_volumes(View& view, const Binding& binding);
+[[nodiscard]] Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member,
+                                                      const Binding& binding, Reach reach);
+/// `retained_claims`, through whatever way into the member there is. Never absent.
+[[nodiscard]] Observed<Volumes> claims_left_by(View& view, const Cluster& member,
+                                               const Object& manifest, Reach reach);
 
 /// A read that has failed, as a verdict. One that is unanswered stays unknown.
 [[nodiscard]] Observed<Verdict> unchecked(const Unknown& unknown);

@@ -18,6 +18,8 @@ constexpr std::size_t k_most_reported = 50;
 /// Without a look at the member, no more claims than this are named for one claim template.
 constexpr std::int64_t k_most_ordinals = 1000;
 
+const ResourceType k_stateful_set_type{"apps/v1", "StatefulSet", "statefulsets", true};
+
 /// The same for every version of an object.
 std::string owner_key(const std::string& api_version, const std::string& kind,
                       const std::string& ns, const std::string& name) {
@@ -29,7 +31,7 @@ bool is_kind(const Object& object, const ResourceType& type) {
 }
 
 bool is_stateful_set(const Object& object) {
-  return object.text("kind") == "StatefulSet" && object.text("apiVersion") == "apps/v1";
+  return is_kind(object, k_stateful_set_type);
 }
 
 bool deletes_its_claims(const Object& set) {
@@ -114,6 +116,21 @@ class OwnerWalk {
     return m_gap ? Observed<std::map<std::string, Volumes>>(*m_gap) : owned;
   }
 
+  /// The StatefulSets that the object owns, through any chain.
+  Observed<Objects> stateful_sets_of(const Object& owner) {
+    const auto all = m_view.list(m_member, {k_stateful_set_type, owner.ns()}, Keep::kind);
+    if (all.is_unknown()) {
+      return all.unknown();
+    }
+    const std::string key =
+        owner_key(owner.text("apiVersion"), owner.text("kind"), owner.ns(), owner.name());
+    Objects sets = *all;
+    std::erase_if(sets, [&](const Object& set) {
+      return !ancestors(set.meta().owners, set.ns()).contains(key);
+    });
+    return m_gap ? Observed<Objects>(*m_gap) : sets;
+  }
+
  private:
   std::set<std::string> ancestors(std::vector<kubeio::Owner> open, const std::string& ns) {
     std::set<std::string> keys;
@@ -177,6 +194,23 @@ class OwnerWalk {
   std::optional<Unknown> m_gap;
 };
 
+/// An operator's StatefulSets retain their claims by default, and those have no owner.
+Observed<Volumes> claims_retained_for(View& view, const Site& member, const Object& owner) {
+  const auto sets = OwnerWalk(view, member).stateful_sets_of(owner);
+  if (sets.is_unknown()) {
+    return sets.unknown();
+  }
+  Volumes claims;
+  for (const Object& set : *sets) {
+    const auto named = deletes_its_claims(set) ? Volumes() : claims_by_name(view, member, set);
+    if (named.is_unknown()) {
+      return named.unknown();
+    }
+    claims.insert(claims.end(), named->begin(), named->end());
+  }
+  return claims;
+}
+
 /// The argument has three lines: the site's cluster and identity, and the namespace.
 Observed<std::map<std::string, Volumes>> read_claims_by_owner(View& view,
                                                               const std::string& where) {
@@ -239,6 +273,9 @@ std::optional<Volumes> volumes_by_kind(const Object& manifest) {
 
 Observed<Volumes> retained_claims(View& view, const std::optional<Site>& member,
                                   const Object& object) {
+  if (member && !is_built_in(object.text("apiVersion"))) {
+    return claims_retained_for(view, *member, object);
+  }
   if (!is_stateful_set(object) || deletes_its_claims(object) || claim_prefixes(object).empty()) {
     return Volumes();
   }

@@ -28,8 +28,8 @@ using Volumes = std::vector<ObjectRef>;
 /// The same from the manifest alone. Nothing for a kind that may own claims which it does not name.
 [[nodiscard]] std::optional<Volumes> volumes_by_kind(const Object& manifest);
 
-/// The claims that a StatefulSet has made and that outlive it. Without a way into the member they
-/// follow from its replicas. Never absent.
+/// The claims that a StatefulSet has made and that outlive it, also for the StatefulSets of a
+/// custom resource. Without a way into the member they follow from the replicas. Never absent.
 [[nodiscard]] Observed<Volumes> retained_claims(View& view, const std::optional<Site>& member,
                                                 const Object& object);
 

@@ -1,10 +1,13 @@
 // No volume, and no object of other people, goes without an opt-in.
 #include "core/removal/data.hpp"
 
+#include <algorithm>
+
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/api/work_name.hpp"
 #include "core/diagnosis/outage.hpp"
 #include "tests/unit/core/removal/members.hpp"
 
@@ -101,6 +104,27 @@ TEST_CASE("Directly waives the replacement, never the data, and starts no second
   CHECK(world.condition("EvictionHeld", "orders-database") == "VolumeKept");
   CHECK(world.deleted_on("a").empty());
   CHECK(world.on("b").empty());
+  CHECK(world.drain({.deletes_volumes = true}).errors.empty());
+  CHECK(world.deleted_on("a") == "Database/orders");
+  CHECK(world.on("b") == "Database/orders");
+}
+
+TEST_CASE("a drain does not part a custom resource from the claims that its StatefulSet retains") {
+  Members world;
+  world.place("db", k_a_before_b, {k_database});
+  world.server("a").put(world.type("StatefulSet"), testing::object(R"(
+metadata: {namespace: default, name: inner,
+  ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: orders, uid: u}]}
+spec: {volumeClaimTemplates: [{metadata: {name: data}}]})"));
+  world.server("a").put(removal::k_claim_type,
+                        testing::object("metadata: {namespace: default, name: data-inner-0}"));
+  CHECK(world.drain().errors.empty());
+  CHECK(world.said("Database default/orders") == "its new copy would start on an empty volume");
+  const Outcome outcome = world.drain({.deletes_volumes = true});
+  CHECK(world.said("Database default/orders") == "moved");
+  CHECK(std::any_of(outcome.notes.begin(), outcome.notes.end(), [](const Note& note) {
+    return note.object == "PersistentVolumeClaim default/data-inner-0";
+  }));
 }
 
 TEST_CASE("a cancelled eviction keeps what was written on the replacement") {
@@ -153,6 +177,14 @@ TEST_CASE(
   SUBCASE("a custom resource") {
     world.place("db", k_a_before_b, {k_database});
     saved = "Database default/orders";
+  }
+  SUBCASE("a custom resource whose claims the agent could not list") {
+    world.place("db", k_a_before_b, {k_database});
+    saved = "Database default/orders";
+    world.set_up("a", false);
+    world.patch(work_ref("a", "Database", "default", "orders"),
+                "status: {conditions: [{type: OwnsVolumes, status: Unknown, message: refused}]}",
+                "status");
   }
   world.set_up("a", false);
   world.taint("a");

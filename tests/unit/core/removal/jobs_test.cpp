@@ -48,6 +48,15 @@ TEST_CASE("a finished Job is not started again, whatever moves it, and holds not
   CHECK(world.on("b") == "ConfigMap/web");
 }
 
+TEST_CASE("the dependency of a finished Job does not keep a drain from succeeding") {
+  Members world;
+  world.create(kinds::k_config_map, "metadata: {name: web}");
+  world.place("job", k_a_before_b + ", propagateDeps: true", {k_job});
+  complete_on(world, "a");
+  CHECK(world.drain().errors.empty());
+  CHECK(world.said("ConfigMap default/web") == "it is a dependency of a Job that has finished");
+}
+
 TEST_CASE("the running part of a divided Job is left to finish where no new part can take it") {
   Members world;
   world.place("job", "placement: {replicaScheduling: {replicaSchedulingType: Divided}}", {k_job});
