@@ -151,9 +151,11 @@ Objects Census::works_of(const std::string& cluster) const {
   if (!works) {
     return {};
   }
-  const auto found =
-      std::ranges::equal_range(*works, execution_namespace(cluster), {}, &Object::ns);
-  return {found.begin(), found.end()};
+  const std::string ns = execution_namespace(cluster);
+  const auto first = std::partition_point(works->begin(), works->end(),
+                                          [&](const Object& work) { return work.ns() < ns; });
+  return {first, std::partition_point(first, works->end(),
+                                      [&](const Object& work) { return work.ns() == ns; })};
 }
 
 bool Census::has_work_for(const std::string& cluster, const std::string& kind,

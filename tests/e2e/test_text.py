@@ -139,7 +139,7 @@ def test_a_printed_command_quotes_a_name_that_its_requester_chose(fleet, hub, tm
     body = request | {"metadata": {"name": "--all; echo $HOME"}, "spec": spec}
     eventually(lambda: hub.request("POST", path, body, impersonate_user="ann"), "ann's request")
     log = fleet.folder / "logs/core.log"
-    eventually(lambda: "approve -- '--all; echo $HOME'" in log.read_text(), "the core's advice")
+    eventually(lambda: "approve 'csr/--all; echo $HOME'" in log.read_text(), "the core's advice")
 
 
 def secrets_of(fleet):

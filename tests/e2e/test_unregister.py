@@ -1,6 +1,7 @@
 """`unregister`. A name that starts with a letter and a number is that of a field case."""
 
 import shlex
+import time
 
 from harness import eventually
 from harness.lifecycle import (
@@ -57,6 +58,9 @@ def test_the_agents_own_credentials_are_enough(fleet, hub, member1, musterctl):
     fleet.register(member1)
     propagate(hub, member1)
     command = ["unregister", "member1", "--cluster-kubeconfig", member1.kubeconfig]
+    # Kubernetes' five-second timer for an earlier namespace of this name must run out first. It
+    # would empty this one, and so take the agent's role, as soon as the Cluster is deleted.
+    time.sleep(5)
     with detach_held_up(hub, member1):
         musterctl(*command, "--wait=2s").expect(4)
     musterctl(*command).ok()

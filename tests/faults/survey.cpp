@@ -11,7 +11,7 @@ namespace {
 
 /// Takes out each part of the text that fits the mask, in which `#` is a hexadecimal digit.
 void erase_like(std::string& text, std::string_view mask) {
-  const auto fits = [](unsigned char letter, char wanted) {
+  const auto fits = [](unsigned char letter, unsigned char wanted) {
     return wanted == '#' ? std::isxdigit(letter) != 0 : letter == wanted;
   };
   for (auto at = text.begin();

@@ -28,7 +28,7 @@ bool check_flags(std::string_view input) {
   static const auto k_commands = sample_commands();
   const auto request = cli::read_request(kubeio::split(input, ' '), k_commands);
   if (request.command == nullptr) {
-    const auto group = cli::group_asked_for(request, k_commands, "m");
+    const auto group = cli::group_asked_for(request, k_commands);
     require(group || group.error().kind == kubeio::ErrorKind::usage, "a mistake is a usage error");
     return false;
   }

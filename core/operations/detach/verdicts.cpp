@@ -98,7 +98,7 @@ std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure) {
       const auto seen =
           departure.reach ? view.get(*departure.reach, volume, departure.keep_copies()) : Absent();
       const Object live = seen.is_present() ? *seen : Object();
-      const std::string size =
+      const std::string& size =
           live.text(volume.ns.empty() ? "spec.capacity.storage" : "status.capacity.storage");
       const std::string& bound = live.text("spec.volumeName");
       std::vector<std::string> facts = {owner == describe(volume) ? "it was propagated"

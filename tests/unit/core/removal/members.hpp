@@ -22,7 +22,7 @@ struct Members : Placing {
 
   /// The type of the kind.
   core::ResourceType type(const std::string& kind);
-  core::ObjectRef ref(const std::string& object);
+  core::ObjectRef ref(const std::string& name);
 
   /// Creates the templates, each a YAML object with its kind, and one policy for them.
   void place(const std::string& policy, const std::string& fields,
@@ -42,7 +42,7 @@ struct Members : Placing {
   core::Outcome cancel_drain();
   core::Outcome rescue(const core::RescueOptions& options = {});
   /// The drain's last word on the object: "moved", or its reason.
-  [[nodiscard]] std::string said(const std::string& object) const;
+  [[nodiscard]] std::string said(const std::string& name) const;
 
   /// The propagated objects on the member, in order and with spaces between them.
   std::string on(const std::string& member);

@@ -112,7 +112,8 @@ TEST_CASE("one application that cannot move keeps no other of its policy, and wh
 TEST_CASE("a workload that an override scales down replaces nothing") {
   for (const auto& [placement, replicas] :
        {std::pair(std::string("placement: {}"), 0), {k_a_before_b, 0}, {k_a_before_b, 1}}) {
-    INFO(placement, replicas);
+    const std::string what = fmt::format("{} with {}", placement, replicas);
+    INFO(what);
     Members world;
     world.hub().put(kinds::k_override, testing::object(fmt::format(R"(
 metadata: {{namespace: default, name: few}}
