@@ -133,6 +133,9 @@ class DetachJudge {
     }
     if (const auto unread = m_unread.find(one.work.object.name()); unread != m_unread.end()) {
       keep_unchecked(one, unread->second);
+      if (unread->second.error.reason == kubeio::k_unreachable) {
+        one.outage = unread->second;
+      }
       return;
     }
     const Observed<Site> member = m_options.member ? *m_options.member : Observed<Site>(Absent());
@@ -156,6 +159,9 @@ class DetachJudge {
         add_new(one.volumes, *volumes);
       } else if (volumes.is_pending() || (volumes.is_unknown() && !m_options.deletes_volumes)) {
         keep_unchecked(one, volumes.unknown());
+        if (kubeio::is_transient(volumes.unknown().error)) {
+          one.outage = volumes.unknown();
+        }
       } else if (!m_options.deletes_volumes) {
         one.verdict = Verdict::stay(Reason::unchecked, judge_volumes(volumes)->why());
       }

@@ -28,7 +28,9 @@ struct JudgedWork {
   /// The Work's objects on the member. Where they could not be read, the manifests.
   Objects copies;
   Verdict verdict = Verdict::stay(Reason::unchecked, "it has not been judged");
-  Volumes volumes;   ///< What is deleted with the copies, or would be.
+  Volumes volumes;  ///< What is deleted with the copies, or would be.
+  /// The member stopped answering before the volumes were known.
+  std::optional<Unknown> outage;
   Volumes retained;  ///< The claims of a StatefulSet that outlive it.
 };
 

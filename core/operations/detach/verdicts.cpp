@@ -123,6 +123,13 @@ std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure) {
 }
 
 void refuse_volume_losses(View& view, Plan& plan, const Departure& departure) {
+  // Going on would keep the volumes, but detach a member that should have been refused.
+  for (const auto& [name, judged] : departure.judged) {
+    if (judged.outage && !departure.force && !departure.deletes_volumes) {
+      plan.await(*judged.outage);
+      break;
+    }
+  }
   const auto losses =
       departure.deletes_volumes ? std::vector<VolumeLoss>() : volume_losses(view, departure);
   for (const VolumeLoss& loss : losses) {
