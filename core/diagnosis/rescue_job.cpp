@@ -82,6 +82,24 @@ std::vector<Error> rescue_failures(View& view, const RescueRequest& request, con
   return errors;
 }
 
+/// A refusal changes nothing, so holds wait for the run that follows the lifting of the taint.
+std::vector<RescueCase> defer_holds_if_blocked(std::vector<RescueCase> cases) {
+  const auto is_blocked = [](const RescueCase& one) {
+    return one.verdict == RescueVerdict::blocked;
+  };
+  if (std::none_of(cases.begin(), cases.end(), is_blocked)) {
+    return cases;
+  }
+  for (RescueCase& one : cases) {
+    if (one.is_held && !one.plan.is_settled()) {
+      one.verdict = one.verdict == RescueVerdict::wanted ? RescueVerdict::blocked : one.verdict;
+      one.is_held = false;
+      one.plan = {};
+    }
+  }
+  return cases;
+}
+
 /// One write for each object, since a dependency is written for its own case and for its parents'.
 Plan merge_rescue_plans(const std::vector<RescueCase>& cases) {
   Plan plan;
@@ -111,12 +129,13 @@ Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledge
                           .cause = "it is being detached, so nothing is wanted there",
                           .next = hints::musterctl({"doctor", request.name})});
   }
-  const auto cases = rescue_cases(view, *fleet, *member, request.options);
-  if (cases.is_unknown()) {
-    return Plan().require(cases.unknown());
+  const auto found = rescue_cases(view, *fleet, *member, request.options);
+  if (found.is_unknown()) {
+    return Plan().require(found.unknown());
   }
-  enter_cases(view, *cases, *member, ledger);
-  Plan plan = merge_rescue_plans(*cases);
+  const auto cases = defer_holds_if_blocked(*found);
+  enter_cases(view, cases, *member, ledger);
+  Plan plan = merge_rescue_plans(cases);
   if (plan.is_settled()) {
     plan.merge(remove_replacements(view, *fleet, request.name));
   }

@@ -14,12 +14,14 @@ from stock.outage import begin_outage, end_outage
 from stock.test_takeover import FAILOVER, attach
 
 
-@pytest.mark.core_args(*FAILOVER)
+@pytest.mark.core_args(*FAILOVER, "--graceful-eviction-timeout=20s")
 def test_e6_a_new_claim_and_unknown_health_replace_nothing(
     fleet, hub, member1, member2, musterctl, shop
 ):
     attach(fleet, member1, "pull")
     attach(fleet, member2, "push")
+    # Karmada cannot update a claim whose class the member has filled in.
+    shop.claim["spec"]["storageClassName"] = "standard"
     parts = (shop.claim, shop.database)
     shop.place(hub, ORDERED, *parts)
     hub.delete("ResourceInterpreterCustomization", shop.health_rule["metadata"]["name"])

@@ -82,8 +82,8 @@ def test_a_member_that_is_still_away(fleet, hub, member1, member2, musterctl, mo
     unstarted = set() if expired else {"Deployment stalled"}
     expected = {
         "rescued": PINNED | BOTH | unstarted,
-        "replacing": MOVING - unstarted,
-        "replaced": {"ConfigMap ordered"},
+        # The ConfigMap belongs with the Deployment of its policy.
+        "replacing": (MOVING - unstarted) | {"ConfigMap ordered"},
         "unwanted": {"ConfigMap dropped"},
     }
     doomed = marked(hub, member1)
@@ -98,7 +98,7 @@ def test_a_member_that_is_still_away(fleet, hub, member1, member2, musterctl, mo
     eventually(lambda: not member2.get("Deployment", "ordered"), "the replacement to go")
     eventually(lambda: member2.get("Deployment", "split")["spec"]["replicas"] == 2)
     assert uids(member2).items() >= neighbour.items()
-    del before["ConfigMap ordered"], before["ConfigMap dropped"]
+    del before["ConfigMap dropped"]
     assert_managed(hub, member1, before)
 
 
