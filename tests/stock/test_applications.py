@@ -37,10 +37,12 @@ def test_e6_a_new_claim_and_unknown_health_replace_nothing(
     eventually(are_marked, "Karmada to end both evictions", 120)
     assert "rescue member1" in musterctl("doctor", "member1", *files(hub)).expect(5).stdout
     rescue = ("rescue", "member1", *files(hub), "-o", "json")
+    musterctl(*rescue).expect(3, "a NoExecute taint would undo")
+    musterctl("taint", "clusters", "member1", "outage:NoExecute-", *files(hub)).ok()
     results = {o["object"]: o["result"] for o in musterctl(*rescue).ok().json()["objects"]}
-    assert results == dict.fromkeys(
-        ["PersistentVolumeClaim shop/backups", "Database shop/orders"], "rescued"
-    )
+    saved = ["PersistentVolumeClaim shop/backups", "Database shop/orders"]
+    saved.append("CustomResourceDefinition databases.example.com")
+    assert results == dict.fromkeys(saved, "rescued")
 
     end_outage(fleet, "pull")
     assert not musterctl(*rescue).ok().json()["steps"]
