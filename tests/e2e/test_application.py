@@ -58,8 +58,11 @@ class Scene:
         consistently(self.is_untouched, 1)
 
     def await_no_volumes(self):
-        restart_garbage_collector(self.fleet, self.member)
-        eventually(lambda: not volumes(self.record()), "the volumes to go", 120)
+        def are_gone():
+            assert not volumes(self.record())
+            return True
+
+        eventually(are_gone, "the volumes to go", 120)
 
     def assert_edits_arrive(self, colour):
         self.hub.patch("ConfigMap", "web", {"data": {"colour": colour}}, self.shop.ns)
@@ -141,6 +144,7 @@ def test_a_drain_deletes_volumes_only_if_told_to(scene, member2):
     assert all(name in stays.stderr for name in ("StatefulSet shop/db", "Database shop/orders"))
     assert volumes(scene.record()) == volumes(scene.before)
 
+    restart_garbage_collector(scene.fleet, scene.member)
     scene.run("drain", "member1", "--delete-volumes").ok()
     moved = shop.await_on(member2, *moving)
     assert not copy_of(member2, shop.job), "a finished Job has been started again"
@@ -163,6 +167,7 @@ def test_a_detach_destroys_volumes_only_if_told_to(scene, fleet, hub, member1):
     scene.attach("--adopt")
     scene.assert_edits_arrive("green")
 
+    restart_garbage_collector(fleet, scene.member)
     scene.detach("--delete-volumes").ok()
     scene.await_no_volumes()
     # A finished Job is not scheduled again, so it was not adopted, and is no longer Karmada's.

@@ -45,6 +45,7 @@ def test_e8_volumes_refuse_until_they_are_given_up(fleet, hub, member1, musterct
     musterctl(*command, "--keep-workloads", "--delete-volumes").expect(2)
     assert shop.record(member1) == before
 
+    restart_garbage_collector(fleet, member1)
     result = musterctl(*detach(mode, hub, member1), "--delete-volumes", "-o", "json").ok()
     listed = [name for name in notes(result, "deleting") if "karmada-agent" not in name]
     assert set(listed[:3]) == claims and listed[3].split()[0] in (
@@ -52,7 +53,6 @@ def test_e8_volumes_refuse_until_they_are_given_up(fleet, hub, member1, musterct
         "StatefulSet",
         "Job",
     )
-    restart_garbage_collector(fleet, member1)
     eventually(lambda: not shop.record(member1), "the application to go", 120)
     left = {key for key in state(fleet).keys() - empty if key.startswith("member1")}
     assert not left

@@ -55,11 +55,15 @@ def complete_pods(member: Api, job: Object, count: int = 1) -> None:
 
 
 def restart_garbage_collector(fleet: Fleet, member: Api) -> None:
-    """A garbage collector learns of a new CRD late, and later still of one that the tests delete
-    and make again. One that has just started knows every kind.
+    """A garbage collector takes half a minute to learn of a new CRD, and never collects what an
+    owner leaves whose CRD goes before that. One that has just started knows every kind.
     """
     fleet.stop(f"{member.name}-controllers")
     fleet.start(f"{member.name}-controllers")
+    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "gone"}
+    metadata = {"name": "collected", "namespace": "default", "ownerReferences": [owner]}
+    member.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+    eventually(lambda: not member.get("ConfigMap", "collected"), "the garbage collector")
 
 
 def is_settled(member: Api, template: Object) -> bool:

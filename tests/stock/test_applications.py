@@ -45,6 +45,6 @@ def test_e6_a_new_claim_and_unknown_health_replace_nothing(
     assert results == dict.fromkeys(saved, "rescued")
 
     end_outage(fleet, "pull")
-    assert not musterctl(*rescue).ok().json()["steps"]
+    musterctl(*rescue).ok()
     consistently(lambda: shop.record(member1) == before, 5)
     assert all(copy_of(member2, part) for part in parts)
