@@ -7,6 +7,15 @@ from harness.application import Application, operator
 from harness.runner import musterctl_path
 
 
+def pytest_assertrepr_compare(op, left, right):
+    """Two snapshots are long, so only the entries that differ are shown."""
+    if op != "==" or not isinstance(left, dict) or not isinstance(right, dict):
+        return None
+    keys = [key for key in left | right if left.get(key, ...) != right.get(key, ...)]
+    lines = [f"{key}: {left.get(key, 'absent')} != {right.get(key, 'absent')}" for key in keys]
+    return [f"{len(keys)} entries differ", *lines]
+
+
 @pytest.fixture
 def musterctl(tmp_path):
     """The built program, with an empty HOME. What it left in the background ends with the test."""

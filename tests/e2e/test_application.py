@@ -122,7 +122,10 @@ def test_looking_cordoning_rotating_and_rescuing_change_nothing(scene, fleet, hu
 def test_an_unfinished_drain_is_taken_back_as_a_whole(scene, hub, member2):
     shop = scene.shop
     never_start_on(hub, member2, shop.deployment, shop.stateful_set)
-    scene.run("drain", "member1", "--delete-volumes", "--wait=0").expect(4)
+    # The CronJob and the Database have no such opt-in, or they would finish their moves at once.
+    opt_in = {"annotations": {"musterctl.karmada.io/delete-volumes-on-failover": "true"}}
+    hub.patch("StatefulSet", "db", {"metadata": opt_in}, shop.ns)
+    scene.run("drain", "member1", "--wait=0").expect(4)
     eventually(lambda: copy_of(member2, shop.deployment) and copy_of(member2, shop.stateful_set))
     scene.stays_untouched()
 
