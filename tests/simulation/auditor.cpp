@@ -106,6 +106,25 @@ void Auditor::audit_cluster(const Change& change) {
   }
 }
 
+/// A Cluster cannot go while a binding names it, whatever else the binding has.
+bool Auditor::only_drops_detached(const Change& change) const {
+  if (change.writer != k_command || m_command->action != Action::detach || !change.before ||
+      !change.after || change.ref.type == kinds::k_work) {
+    return false;
+  }
+  Json before = change.before->json()["spec"];
+  Json after = change.after->json()["spec"];
+  Shares targets = read_placing(change.before).targets;
+  targets.erase(m_command->server);
+  for (Json* spec : {&before, &after}) {
+    spec->erase("clusters");
+    spec->erase("suspension");
+  }
+  const Placing placing = read_placing(change.after);
+  return before == after &&
+         (placing.targets == targets || placing.targets == read_placing(change.before).targets);
+}
+
 void Auditor::audit_understanding(const PartHistory& part, const Change& change) {
   const bool changes_work =
       change.ref.type == kinds::k_work &&
@@ -113,7 +132,7 @@ void Auditor::audit_understanding(const PartHistory& part, const Change& change)
       (!change.before ||
        (change.after && change.after->meta().generation != change.before->meta().generation));
   const auto is_understood = [](const Placing& placing) { return !placing.has_novelty; };
-  if (change.is_by_product() &&
+  if (change.is_by_product() && !only_drops_detached(change) &&
       (has_novelty(change.before) ||
        (changes_work && !part.placing.any(history.horizon(), is_understood)))) {
     report(Violation{
@@ -167,13 +186,15 @@ void Auditor::audit_binding(PartHistory& part, const Change& change) {
 void Auditor::audit_gains(const Move& move) {
   PartHistory& part = move.part;
   const Time since = history.horizon();
-  bool loses_cluster = false;
+  bool loses_finished = false;
   for (const auto& [name, replicas] : move.from.targets) {
-    part.has_finished = part.has_finished || !part.on(name).work.any(since, is_unfinished);
-    loses_cluster = loses_cluster || !move.to.targets.contains(name);
+    const bool has_finished = !part.on(name).work.any(since, is_unfinished);
+    part.has_finished = part.has_finished || has_finished;
+    loses_finished = loses_finished || (has_finished && !move.to.targets.contains(name));
   }
-  // A Job that is to run everywhere has not run on a cluster that is only added.
-  const bool is_move = loses_cluster || part.app.strategy != Strategy::everywhere;
+  // A Job that is to run everywhere has not run on a cluster that is added, unless that cluster
+  // takes the place of one where the Job has finished.
+  const bool is_move = loses_finished || part.app.strategy != Strategy::everywhere;
   for (const auto& [name, replicas] : gains(part.app, move.from.targets, move.to.targets)) {
     // Taking back a copy that is there adds nothing to the member.
     if (move.from.names(name) || part.on(name).is_marked.was(since, true)) {

@@ -43,6 +43,7 @@ class Auditor {
   };
 
   void audit_cluster(const Change& change);
+  [[nodiscard]] bool only_drops_detached(const Change& change) const;
   void audit_understanding(const PartHistory& part, const Change& change);
   void audit_binding(PartHistory& part, const Change& change);
   void audit_gains(const Move& move);
