@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "kubeio/json.hpp"
 #include "kubeio/text.hpp"
 
 namespace kubeio {
 
-std::optional<Time> jwt_expiry(const Sensitive& token) {
+std::optional<Json> jwt_claims(const Sensitive& token) {
   const auto is_visible = [](char c) { return c > ' ' && c < 0x7f; };
   const auto parts = split(token.reveal(), '.');
   if (parts.size() != 3 || !std::all_of(token.reveal().begin(), token.reveal().end(), is_visible)) {
@@ -18,7 +17,12 @@ std::optional<Time> jwt_expiry(const Sensitive& token) {
   std::replace(payload.begin(), payload.end(), '_', '/');
   payload.append((4 - payload.size() % 4) % 4, '=');
   const auto claims = parse_json(decode_base64(payload).value_or(""));
-  if (!claims || !claims->is_object()) {
+  return claims && claims->is_object() ? std::optional(*claims) : std::nullopt;
+}
+
+std::optional<Time> jwt_expiry(const Sensitive& token) {
+  const auto claims = jwt_claims(token);
+  if (!claims) {
     return std::nullopt;
   }
   // Some issuers write the number in quotes.

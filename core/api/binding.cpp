@@ -182,6 +182,11 @@ std::optional<ObjectRef> claimant(const Object& object) {
   return std::nullopt;
 }
 
+std::string Binding::other_scheduler() const {
+  const std::string& name = object.text("spec.schedulerName");
+  return name == "default-scheduler" ? "" : name;
+}
+
 std::optional<ObjectRef> binding_named_by(const Object& work) {
   const std::string& ns = work.annotation(k_binding_namespace_annotation);
   const std::string& name =

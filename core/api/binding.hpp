@@ -120,6 +120,8 @@ struct Binding {
   /// Its eviction task for the cluster, or null.
   [[nodiscard]] const EvictionTask* eviction_from(const std::string& cluster) const;
   [[nodiscard]] bool is_dispatch_suspended(const std::string& cluster) const;
+  /// The scheduler that places it, or nothing for Karmada's default scheduler.
+  [[nodiscard]] std::string other_scheduler() const;
   [[nodiscard]] Health health_in(const std::string& cluster) const;
 };
 

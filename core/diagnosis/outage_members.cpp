@@ -8,6 +8,7 @@
 #include "core/placement/edit.hpp"
 #include "core/placement/situation.hpp"
 #include "core/removal/data.hpp"
+#include "core/removal/volume_report.hpp"
 #include "core/runtime/query.hpp"
 
 namespace core {

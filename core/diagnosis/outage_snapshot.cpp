@@ -11,6 +11,7 @@
 #include "core/placement/templates.hpp"
 #include "core/placement/unsupported.hpp"
 #include "core/removal/data.hpp"
+#include "core/removal/volume_report.hpp"
 #include "core/runtime/query.hpp"
 #include "kubeio/text.hpp"
 
@@ -106,9 +107,10 @@ class SnapshotTaker {
     const auto volumes =
         removal::volumes_of(m_view, removal::way_into(m_view, *member, removal::Reach::optional),
                             work, manifests.front());
-    const auto condition = volumes.is_present() ? removal::volumes_condition(
-                                                      manifests.front(), *volumes, m_snapshot.taken)
-                                                : std::nullopt;
+    const auto condition =
+        volumes.is_present()
+            ? removal::volumes_condition(manifests.front(), *volumes, {}, m_snapshot.taken)
+            : std::nullopt;
     Json json = work.json();
     if (condition) {
       set_condition(json["status"], *condition);
@@ -158,10 +160,10 @@ class SnapshotTaker {
     m_snapshot.objects.emplace_back(*type, Objects{*resource});
     copy_definition(*type);
     const auto rule = rule_for(m_view, ref.api_version, ref.kind);
-    const std::string scheduler = binding.object.text("spec.schedulerName");
+    const std::string scheduler = binding.other_scheduler();
     if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
       subject.obstacle = "musterctl does not implement " + kubeio::first_few(fields);
-    } else if (!scheduler.empty() && scheduler != "default-scheduler") {
+    } else if (!scheduler.empty()) {
       subject.obstacle = "it is placed by the scheduler " + scheduler;
     } else if (rule.is_unknown() && rule.unknown().error.reason == k_unsupported) {
       subject.obstacle = rule.unknown().error.cause;

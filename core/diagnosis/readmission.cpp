@@ -27,12 +27,12 @@ namespace {
 const Settings k_evicting_settings{.failover = true, .no_execute_taint_eviction = true};
 
 /// The core holds both of Karmada's Leases under one name. Without an election there are none to
-/// tell by, but its evictions are marked. Never absent, and unknown only until it is answered.
+/// tell by, but its evictions are marked. Never absent.
 Observed<bool> is_core_in_charge(View& view, const Eviction* pending) {
   std::vector<std::string> holders;
   for (const char* name : {k_manager_lease, k_scheduler_lease}) {
     const auto lease = view.get(k_hub, {kinds::k_lease, k_system_namespace, name}, Keep::once);
-    if (lease.is_pending()) {
+    if (lease.is_unknown() && !kubeio::is_denied(lease.unknown().error)) {
       return lease.unknown();
     }
     if (lease.is_present() && !lease->text("spec.holderIdentity").empty()) {
@@ -55,10 +55,8 @@ std::string why_unschedulable(const Binding& binding) {
   if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
     return "musterctl does not implement " + kubeio::first_few(fields);
   }
-  const std::string& scheduler = binding.object.text("spec.schedulerName");
-  return scheduler.empty() || scheduler == "default-scheduler"
-             ? ""
-             : "it is placed by the scheduler " + scheduler;
+  const std::string scheduler = binding.other_scheduler();
+  return scheduler.empty() ? "" : "it is placed by the scheduler " + scheduler;
 }
 
 /// One binding, and the member that it may be put back on.
@@ -153,7 +151,7 @@ class ReadmissionHearing {
     if (verdict.is_unknown()) {
       return verdict.unknown();
     }
-    return verdict->is_for_data() || outlasts_drain(*verdict)
+    return verdict->is_for_data() || (!verdict->allows() && is_abandoned_drain(m_task, m_member))
                ? Readmission{RescueVerdict::held, verdict->why()}
                : Readmission{RescueVerdict::unwanted, why,
                              release_copy(m_view, m_situation.binding, m_member.name, *verdict)};
@@ -228,6 +226,12 @@ class ReadmissionHearing {
       eviction.task.replicas = share();
       Situation situation = m_situation;
       situation.layout.forget_eviction(m_member.name);
+      for (Eviction& other : situation.layout.evictions) {
+        if (is_displaced_by_drain(other.task, m_member)) {
+          other.task.reason = k_displaced_reason;
+          other.before = eviction.before;
+        }
+      }
       situation.layout.evictions.push_back(eviction);
       if (auto layout = restored(situation, eviction)) {
         return layout;
@@ -282,7 +286,8 @@ class ReadmissionHearing {
     if (is_replaced(*verdict) && !is_stalled()) {
       return Readmission{
           RescueVerdict::replaced,
-          "its replacement is healthy on " + kubeio::join(own.move.replacements, ", "),
+          "its replacement is healthy on " + kubeio::join(own.move.replacements, ", ") +
+              removal::note_on_claims_left(m_view, m_member, own.binding),
           is_ours() ? release_copy(m_view, own.binding, m_member.name, *verdict) : Plan()};
     }
     if (!m_has_work) {
@@ -357,6 +362,10 @@ class ReadmissionHearing {
         return save(binding.type(), binding.object, json, message, "status");
       }
       set_pending_affinity(json, layout.affinity);
+    }
+    // A scheduler that has yet to answer the drain's trigger would move the workload off again.
+    if (m_situation.demand.fresh && is_abandoned_drain(m_task, m_member)) {
+      json["spec"].erase("rescheduleTriggeredAt");
     }
     write_layout(json, layout);
     Plan plan = save(binding.type(), binding.object, json, message);

@@ -35,7 +35,7 @@ void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster
   std::set<std::string> open;
   for (const RescueCase& one : cases) {
     RescueEntry& entry = ledger.entries.try_emplace(one.object, RescueEntry{one}).first->second;
-    if (one.verdict == RescueVerdict::held && entry.result != RescueResult::left) {
+    if (one.verdict == RescueVerdict::held && one.is_held && entry.result != RescueResult::left) {
       continue;
     }
     open.insert(one.object);
@@ -136,6 +136,9 @@ Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledge
   const auto cases = defer_holds_if_blocked(*found);
   enter_cases(view, cases, *member, ledger);
   Plan plan = merge_rescue_plans(cases);
+  if (plan.is_settled()) {
+    plan.merge(hand_over_displaced(view, *member));
+  }
   if (plan.is_settled()) {
     plan.merge(remove_replacements(view, *fleet, request.name));
   }

@@ -11,13 +11,12 @@ namespace {
 
 bool awaits_scheduler(const Binding& binding) {
   const Object& object = binding.object;
-  const std::string scheduler = object.text("spec.schedulerName");
   const auto scheduled = find_condition(object, "Scheduled");
   return (scheduled ? scheduled->status != "True" : binding.clusters.empty()) &&
          !object.is_terminating() && binding.evictions.empty() && claimant(object) &&
          kubeio::has(object.json(), "spec.placement") &&
          !kubeio::flag_at(object.json(), "spec.suspension.scheduling") &&
-         (scheduler.empty() || scheduler == "default-scheduler");
+         binding.other_scheduler().empty();
 }
 
 /// Bindings that agree in this get the same answer, but for the breaking of ties. A round of the

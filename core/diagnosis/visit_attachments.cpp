@@ -89,7 +89,8 @@ Hint former_mend(const Inspection& inspection, const Attachment& attachment,
                  const Footprint& footprint) {
   const std::string& member = inspection.visit.name;
   if (attachment.control_plane.empty()) {
-    return hints::reset_as(member, attachment.cluster);
+    return hints::reset_as(member, attachment.cluster,
+                           footprint.has_agent ? hints::Words() : hints::Words{"--dry-run"});
   }
   if (inspection.census.cluster(attachment.cluster) != nullptr) {
     return hints::reset_as(member, attachment.cluster,
@@ -125,14 +126,16 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
   if (names.empty()) {
     return;
   }
-  Finding finding{symptoms::k_leftover_credentials, member, "credentials of " + attachment.cluster,
-                  fmt::format("it is not attached here as {}, and still has {}{}",
-                              attachment.cluster, kubeio::join(names, ", "),
-                              is_recorded || footprint.has_agent
-                                  ? ""
-                                  : "; unless another control plane uses that account, it is an "
-                                    "administrator's that nobody needs"),
-                  former_mend(inspection, attachment, footprint)};
+  Finding finding{
+      symptoms::k_leftover_credentials, member, "credentials of " + attachment.cluster,
+      fmt::format(
+          "it is not attached here as {}, and still has {}{}", attachment.cluster,
+          kubeio::join(names, ", "),
+          is_recorded || footprint.has_agent
+              ? ""
+              : "; unless another control plane uses that account, it is an "
+                "administrator's that nobody needs, and the mend without --dry-run removes it"),
+      former_mend(inspection, attachment, footprint)};
   if (is_recorded && !footprint.has_agent) {
     finding.fix =
         Fix{fmt::format("Removing the credentials of {} from {}", attachment.cluster, member),
@@ -203,6 +206,13 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
     if (control_plane != hub || is_current_name(inspection, name)) {
       attached.insert(name);
     }
+    // Karmada's own tools had attached the member under this name before this control plane did.
+    inspection.shares_name =
+        inspection.shares_name ||
+        (name == inspection.visit.name &&
+         std::any_of(footprint.objects.begin(), footprint.objects.end(), [](const auto& one) {
+           return one.first == kinds::k_cluster_role_binding && lists_unrecorded(one.second);
+         }));
     if (is_foreign) {
       inspection.shares_name = inspection.shares_name || name == inspection.visit.name;
       inspection.findings.push_back(

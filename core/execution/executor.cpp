@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/controllers/execution/deleted_cluster.hpp"
 #include "core/controllers/execution/owned_volumes.hpp"
 #include "core/execution/withdrawal.hpp"
 #include "core/execution/work_draft.hpp"
@@ -65,6 +66,9 @@ Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
 
 Plan finish(View& view, const Site& member, const Work& work, const Cluster& cluster,
             const Guards& guards) {
+  if (cluster.object.is_terminating() && guards.keeps_data) {
+    return finish_work_of_deleted_cluster(view, member, work, cluster);
+  }
   Plan plan = finish_work(view, member, work, Keep::kind);
   // The garbage collector deletes a namespace's Works, and records no reason.
   const auto& owners = work.object.meta().owners;

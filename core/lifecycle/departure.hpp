@@ -82,6 +82,10 @@ struct Departure : DetachRequest {
     return known == judged.end() || !known->second.verdict.allows() ||
            (is_lost && cluster && cluster->is_ready());
   }
+  [[nodiscard]] bool is_anothers(const Work& work) const {
+    const auto known = judged.find(work.object.name());
+    return known != judged.end() && known->second.is_anothers;
+  }
   /// How to read the Works' objects on the member: one by one, unless there are many.
   [[nodiscard]] Keep keep_copies() const { return works.size() > 100 ? Keep::kind : Keep::once; }
   [[nodiscard]] ObjectRef cluster_ref() const { return {kinds::k_cluster, "", name}; }

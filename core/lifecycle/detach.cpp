@@ -110,6 +110,9 @@ void add_member_stages(std::vector<Stage>& stages, const Timetable& timetable,
                             name,
                         sweep_member));
     stages.back().reread = true;
+    if (departure.mode == SyncMode::push) {
+      stages.push_back(timetable.stage("Releasing the Works of " + name, release_records));
+    }
     if (!departure.leftovers.empty()) {
       add(timetable.stage("Removing what an earlier run could not check", delete_leftovers));
     }

@@ -70,6 +70,13 @@ class Mover {
   [[nodiscard]] removal::Assessor& assessor() const { return m_assessors.of(m_member); }
   [[nodiscard]] Hint why() const { return hints::why(m_binding.resource); }
 
+  /// `--delete-volumes` covers neither the member's own objects nor another member's volumes.
+  [[nodiscard]] Hint opt_in() const {
+    return m_request.deletes_volumes ? "to delete that too, annotate its template with " +
+                                           std::string(removal::k_opt_in_annotation) + "=true"
+                                     : "copy the data, then run again with --delete-volumes";
+  }
+
   [[nodiscard]] DrainTurn without_replacement() const {
     const auto scheduled = find_condition(m_binding.object, "Scheduled");
     if (!scheduled || scheduled->status != "False") {
@@ -103,9 +110,7 @@ class Mover {
             fmt::format("its old copy cannot be removed while {} is not Ready", m_member.name),
             "run again when it is back, or detach it with --force");
       default:
-        return stays(reason, verdict->is_for_data()
-                                 ? "copy the data, then run again with --delete-volumes"
-                                 : why());
+        return stays(reason, verdict->is_for_data() ? opt_in() : why());
     }
   }
 
@@ -187,11 +192,7 @@ class Mover {
       return kept_by(verdict);
     }
     Layout layout = m_situation.layout;
-    for (Eviction& eviction : layout.evictions) {
-      if (eviction.task.cluster == task.cluster) {
-        eviction.task.suppress_deletion.reset();
-      }
-    }
+    layout.lift_suppression(task.cluster, *verdict);
     DrainTurn turn = waits("its old copy is going first");
     turn.plan = write(
         with_layout(m_binding, layout).object.json(),
@@ -218,11 +219,9 @@ class Mover {
       return std::nullopt;
     }
     Layout layout = m_situation.layout;
-    for (Eviction& eviction : layout.evictions) {
-      if (eviction.task.cluster == task.cluster) {
-        eviction.task.suppress_deletion = true;
-      }
-    }
+    Eviction suppressed = *layout.eviction_from(task.cluster);
+    suppressed.task.suppress_deletion = true;
+    layout.amend_eviction(suppressed);
     DrainTurn turn = waits("its eviction is being taken over");
     turn.plan =
         save(m_binding.type(), m_binding.object, with_layout(m_binding, layout).object.json(),
@@ -254,7 +253,7 @@ class Mover {
     const auto work = work_of_binding(m_view, m_binding, cluster.name);
     for (const Object& manifest : work.is_present() ? read_work(*work).manifests : Objects()) {
       const auto seen =
-          removal::claims_left_by(m_view, cluster, manifest, removal::Reach::optional);
+          removal::claims_left_by(m_view, cluster, *work, manifest, removal::Reach::optional);
       const auto claims =
           seen.is_present() ? *seen : *removal::retained_claims(m_view, std::nullopt, manifest);
       for (const ObjectRef& claim : claims) {
@@ -309,7 +308,7 @@ class Mover {
 removal::Assessor& DrainAssessors::of(const Cluster& cluster) {
   const bool is_drained = cluster.name == m_request.name;
   const removal::Options options{.is_drain = is_drained,
-                                 .deletes_volumes = m_request.deletes_volumes,
+                                 .deletes_volumes = is_drained && m_request.deletes_volumes,
                                  .ignores_departing_works = m_request.dry_run,
                                  .reach = removal::Reach::optional,
                                  .replacement = {m_request.assumes_health, m_request.dry_run}};
@@ -331,25 +330,12 @@ DrainTurn take_drain_turn(View& view, const DrainRequest& request, const Cluster
 
 Plan pin_dependency(View& view, const DrainRequest& request, const Binding& dependency,
                     const std::vector<std::string>& clusters) {
-  Layout layout = read_layout(dependency);
-  for (const std::string& cluster : clusters) {
-    if (find_target(layout.targets, cluster) == nullptr &&
-        layout.eviction_from(cluster) == nullptr && !dependency.object.is_terminating()) {
-      layout.evictions.push_back({{.cluster = cluster,
-                                   .reason = k_pin_reason,
-                                   .message = "what needs it there is being drained",
-                                   .producer = drain_producer(request.name),
-                                   .suppress_deletion = true,
-                                   .created = view.server_time(k_hub)}});
-    }
-  }
-  if (layout.evictions.size() == dependency.evictions.size()) {
-    return {};
-  }
-  Json json = dependency.object.json();
-  write_layout(json, layout);
-  return save(dependency.type(), dependency.object, json,
-              "it has to stay for as long as what needs it does");
+  return keep_dependency(dependency, clusters,
+                         {.reason = k_pin_reason,
+                          .message = "what needs it there is being drained",
+                          .producer = drain_producer(request.name),
+                          .suppress_deletion = true,
+                          .created = view.server_time(k_hub)});
 }
 
 }  // namespace core

@@ -12,9 +12,9 @@ namespace {
 
 Result<> check_reschedulable(const Situation& situation) {
   const Object& object = situation.binding.object;
-  const std::string scheduler = object.text("spec.schedulerName");
+  const std::string scheduler = situation.binding.other_scheduler();
   const char* by_hand = "move it by changing its policy";
-  if (!scheduler.empty() && scheduler != "default-scheduler") {
+  if (!scheduler.empty()) {
     return fail({.cause = "it is placed by the scheduler " + scheduler, .next = by_hand});
   }
   if (const auto fields = unsupported_fields(object); !fields.empty()) {
@@ -51,6 +51,11 @@ bool concerns_drain(const EvictionTask& task, const std::string& cluster) {
 
 bool is_abandoned_drain(const EvictionTask& task, const Cluster& member) {
   return task.producer == drain_producer(member.name) && !is_cordoned(member);
+}
+
+bool is_displaced_by_drain(const EvictionTask& task, const Cluster& member) {
+  return is_abandoned_drain(task, member) && task.cluster != member.name &&
+         task.suppress_deletion == true;
 }
 
 Result<DrainRoute> find_drain_route(const Situation& situation, const std::string& cluster) {

@@ -38,4 +38,8 @@ struct DrainRoute {
 /// scheduler looks again at one whose replicas add up, and its next scaling would move it back.
 [[nodiscard]] std::optional<std::string> outdated_affinity(const Situation& situation);
 
+/// Whether such a drain has also taken the workload off another cluster, whose copy this task
+/// keeps.
+[[nodiscard]] bool is_displaced_by_drain(const EvictionTask& task, const Cluster& member);
+
 }  // namespace core

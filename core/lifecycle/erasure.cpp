@@ -236,6 +236,9 @@ Plan delete_cluster(View& view, Departure& departure, Time overdue) {
   }
   // The Cluster takes every Work with it, so each needs its verdict up to the last moment.
   Plan works = withdraw_held(view, departure, overdue);
+  if (works.is_settled() && left->cluster && !left->cluster->is_terminating()) {
+    works = hold_records(view, departure);
+  }
   return works.is_settled() ? close(view, departure, *left, overdue) : works;
 }
 

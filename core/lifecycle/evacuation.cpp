@@ -10,6 +10,7 @@
 #include "core/lifecycle/keeping.hpp"
 #include "core/lifecycle/leases.hpp"
 #include "core/lifecycle/preview.hpp"
+#include "core/operations/detach/order.hpp"
 #include "core/operations/detach/report.hpp"
 #include "core/operations/detach/unchecked.hpp"
 #include "core/operations/detach/verdicts.hpp"
@@ -24,8 +25,15 @@ namespace {
 constexpr Duration k_executors_turn = 3s;
 
 bool holds_all(const Departure& departure) {
-  return departure.reach && departure.cluster &&
-         (departure.mode == SyncMode::pull || !departure.cluster->is_ready());
+  return departure.cluster && !departure.is_lost &&
+         (!departure.reach || departure.mode == SyncMode::pull || !departure.cluster->is_ready());
+}
+
+/// Whether the Work stays until its objects have been seen to be gone. If the member stops being
+/// Ready, the controller-manager drops the Works of a terminating Cluster and removes nothing.
+bool is_kept_as_record(const Departure& departure, const Work& work) {
+  return departure.reach && departure.mode == SyncMode::push && !work.preserve &&
+         !departure.spares(work) && !is_impersonators(work);
 }
 
 const removal::JudgedWork& judged_as(const Departure& departure, const Object& work) {
@@ -73,6 +81,9 @@ Step preserving(const Departure& departure, const Work& work,
 /// otherwise takes Karmada's marks off them.
 Plan carry_out(View& view, const Departure& departure, const Work& work) {
   const Site& member = *departure.reach;
+  if (departure.is_anothers(work)) {
+    return {};
+  }
   if (work.preserve || departure.spares(work)) {
     Work kept = work;
     kept.preserve = true;
@@ -261,9 +272,8 @@ Binding with_status_of(const Object& binding, const Work& work, const std::strin
 
 /// A Work that its policy preserves needs no help from us.
 bool must_be_held(const Departure& departure, const Work& work) {
-  return holds_all(departure) ||
-         (departure.spares(work) && (departure.keeps_workloads || !work.preserve ||
-                                     work.object.has_finalizer(k_hold_finalizer)));
+  return departure.spares(work) && (departure.keeps_workloads || !work.preserve ||
+                                    work.object.has_finalizer(k_hold_finalizer));
 }
 
 }  // namespace
@@ -292,9 +302,15 @@ Plan withdraw_held(View& view, Departure& departure, Time overdue) {
   if (!works) {
     return plan;
   }
+  const DeletionOrder order(view, departure, *works, overdue);
+  plan.merge(order.waits());
+  const bool withdraws_all = holds_all(departure) || order.matters();
   Objects leaving;
   for (const Object& work : *works) {
-    if (!must_be_held(departure, read_work(work))) {
+    if (!withdraws_all && !must_be_held(departure, read_work(work))) {
+      continue;
+    }
+    if (order.holds_back(read_work(work), plan)) {
       continue;
     }
     auto finalizers = work.meta().finalizers;
@@ -310,6 +326,40 @@ Plan withdraw_held(View& view, Departure& departure, Time overdue) {
   return plan.merge(see_through(view, departure, leaving, overdue));
 }
 
+Plan hold_records(View& view, Departure& departure) {
+  Plan plan;
+  const auto works = judged_works(view, plan, departure);
+  for (const Object& work : works.value_or(Objects())) {
+    if (!work.is_terminating() && !work.has_finalizer(k_hold_finalizer) &&
+        is_kept_as_record(departure, read_work(work))) {
+      auto finalizers = work.meta().finalizers;
+      finalizers.emplace_back(k_hold_finalizer);
+      plan.steps.push_back(
+          with_finalizers(work, finalizers, "so that it stays until its objects have gone"));
+    }
+  }
+  return plan;
+}
+
+Plan release_records(View& view, const Departure& departure) {
+  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
+  if (works.is_unknown()) {
+    return Plan::awaiting(works.unknown());
+  }
+  Plan plan;
+  for (const Object& work : *works) {
+    if (!work.has_finalizer(k_hold_finalizer) || !departure.judged.contains(work.name())) {
+      continue;
+    }
+    Plan own = departure.force ? Plan() : carry_out(view, departure, read_work(work));
+    if (own.is_settled()) {
+      own.steps.push_back(without(work, k_hold_finalizer, "its objects have been dealt with"));
+    }
+    plan.merge(std::move(own));
+  }
+  return plan;
+}
+
 Plan clear_works(View& view, Departure& departure, Time overdue) {
   Plan plan;
   const auto works = judged_works(view, plan, departure);
@@ -318,7 +368,7 @@ Plan clear_works(View& view, Departure& departure, Time overdue) {
   }
   Objects leaving;
   for (const Object& work : *works) {
-    if (work.has_finalizer(k_hold_finalizer)) {
+    if (work.has_finalizer(k_hold_finalizer) && !is_kept_as_record(departure, read_work(work))) {
       plan.steps.push_back(without(work, k_hold_finalizer, "nothing can make it again now"));
     } else if (!work.is_terminating()) {
       // Kubernetes would do this too, but only after five seconds, and need five more to notice.
@@ -339,7 +389,7 @@ Plan sweep_member(View& view, const Departure& departure) {
   Plan plan;
   for (const Work& work : departure.works) {
     // The other control plane has to find the impersonator's role as it left it.
-    if (!departure.shares_member || !is_impersonators(work)) {
+    if ((!departure.shares_member || !is_impersonators(work)) && !departure.is_anothers(work)) {
       Plan part = work.preserve || departure.spares(work)
                       ? unmark(view, *departure.reach, work, departure.keep_copies())
                       : carry_out(view, departure, work);

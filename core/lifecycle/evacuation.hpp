@@ -12,10 +12,16 @@ namespace core {
 
 /// Deletes the Works that have to go while the Cluster still stands: those of a pull member, whose
 /// agent loses its rights with the execution namespace; those of a member that is not Ready, which
-/// Karmada would drop without removing anything; and those whose objects stay. A finalizer of our
-/// own keeps them from being made again. It waits until their objects have been dealt with, and
-/// adds the verdict of any Work that is new to `departure`.
+/// Karmada would drop without removing anything; those of a member that we cannot look at; all of
+/// them if their order matters; and those whose objects stay. A finalizer of our own keeps them
+/// from being made again. It waits until their objects have been dealt with, and adds the verdict
+/// of any Work that is new to `departure`.
 [[nodiscard]] Plan withdraw_held(View& view, Departure& departure, Time overdue);
+
+/// Gives our finalizer to the Works that go with the Cluster, so that a rerun knows their objects.
+[[nodiscard]] Plan hold_records(View& view, Departure& departure);
+/// Takes that finalizer off each Work whose objects are off the member.
+[[nodiscard]] Plan release_records(View& view, const Departure& departure);
 
 /// Once the Cluster is being deleted: deletes every Work, and waits until the member has been dealt
 /// with.

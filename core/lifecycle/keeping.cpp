@@ -95,7 +95,8 @@ Plan unmark_kept(View& view, const Departure& departure) {
   Plan plan;
   for (const Object& object : *works) {
     const Work work = read_work(object);
-    if (work.preserve && object.is_terminating() && !is_impersonators(work)) {
+    if (work.preserve && object.is_terminating() && !is_impersonators(work) &&
+        !departure.is_anothers(work)) {
       plan.merge(unmark(view, *departure.reach, work, departure.keep_copies()));
     }
   }

@@ -74,13 +74,8 @@ void preview_workloads(View& view, Plan& plan, Departure& departure) {
 }
 
 Observed<Object> binding_of_work(View& view, const Object& work, Keep keep) {
-  const std::string& name = work.annotation(k_binding_name_annotation);
-  const ObjectRef ref =
-      name.empty()
-          ? ObjectRef{kinds::k_cluster_binding, "",
-                      work.annotation(k_cluster_binding_name_annotation)}
-          : ObjectRef{kinds::k_binding, work.annotation(k_binding_namespace_annotation), name};
-  return ref.name.empty() ? Absent() : view.get(k_hub, ref, keep);
+  const auto ref = binding_named_by(work);
+  return ref ? view.get(k_hub, *ref, keep) : Absent();
 }
 
 std::vector<std::string> doomed_namespaces(const Departure& departure) {

@@ -116,8 +116,11 @@ void judge_reach(View& view, Plan& plan, Departure& departure, Time started) {
   }
   departure.is_lost = !*reachable;
   const bool has_workloads =
-      std::any_of(departure.works.begin(), departure.works.end(),
-                  [](const Work& work) { return work.object.has_finalizer(k_work_finalizer); });
+      std::any_of(departure.works.begin(), departure.works.end(), [&](const Work& work) {
+        return work.object.has_finalizer(k_work_finalizer) ||
+               (departure.mode == SyncMode::push && !work.preserve &&
+                work.object.has_finalizer(k_hold_finalizer));
+      });
   const bool is_under_way = !departure.cluster || departure.cluster->object.is_terminating();
   if (departure.is_lost && !departure.force &&
       (departure.member || has_workloads || !is_under_way)) {

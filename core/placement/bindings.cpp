@@ -214,14 +214,9 @@ Plan report(View& view, const Situation& situation, const Schedule& result,
   return plan;
 }
 
-bool has_other_scheduler(const Binding& binding) {
-  const std::string& name = binding.object.text("spec.schedulerName");
-  return !name.empty() && name != "default-scheduler";
-}
-
 /// One change at a time, so that each is judged on what is stored.
 Plan place(View& view, const Binding& binding, const Settings& settings) {
-  if (has_other_scheduler(binding) ||
+  if (!binding.other_scheduler().empty() ||
       (!kubeio::has(binding.object.json(), "spec.placement") && binding.clusters.empty())) {
     return {};
   }

@@ -236,9 +236,12 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
   }
   Plan plan;
   for (const EvictionTask& task : binding.evictions) {
-    const bool is_left_by_drain = task.reason == k_pin_reason && !running.contains(task.cluster) &&
-                                  is_drain_over(view, task.cluster);
-    if ((task.reason != k_parent_reason && !is_left_by_drain) || leaving.contains(task.cluster)) {
+    const bool is_left_by_command =
+        !running.contains(task.cluster) &&
+        (task.reason == k_pin_reason ? is_drain_over(view, task.cluster)
+                                     : task.reason == k_cancelled_reason &&
+                                           !kubeio::has(binding.object.json(), "spec.placement"));
+    if ((task.reason != k_parent_reason && !is_left_by_command) || leaving.contains(task.cluster)) {
       continue;
     }
     if (parents.empty() || removal::judge_confirmed(task).allows() ||

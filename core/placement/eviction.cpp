@@ -32,9 +32,13 @@ Time end_of_return(const Cluster& cluster) {
                                                                      : Time();
 }
 
-/// Such a task ends with its Work, so it does not keep the workload from coming back.
-bool is_direct_failure(const EvictionTask& task) {
-  return task.reason == k_application_reason && task.purge_mode == PurgeMode::directly;
+/// Whether the task may end before any copy is healthy, and so does not keep the object from coming
+/// back. That holds under `Directly`, and for an Ingress or a Service that has no address anywhere.
+bool is_remembered_failure(const Situation& situation, const EvictionTask& task) {
+  const std::string& kind = situation.binding.resource.kind;
+  return task.reason == k_application_reason &&
+         (task.purge_mode == PurgeMode::directly || kind == "Ingress" || kind == "Service" ||
+          kind == "PodDisruptionBudget");
 }
 
 /// How long the taint is borne, or nothing if it always is.
@@ -143,7 +147,7 @@ void add_eviction(const Situation& situation, EvictionTask task, Ruling& ruling)
       {"Evicting", fmt::format("evicting from {}: {}", task.cluster, task.message), true});
   ruling.next->forget_eviction(task.cluster);
   ruling.next->unhealthy_since.erase(task.cluster);
-  if (is_direct_failure(task) && !follows_karmada(guards)) {
+  if (is_remembered_failure(situation, task) && !follows_karmada(guards)) {
     ruling.next->failed_at[task.cluster] = situation.now;
   }
   ruling.next->evictions.push_back({std::move(task), situation.layout.targets});
@@ -160,8 +164,11 @@ bool try_evicting(const Situation& situation, const Tasks& attempt, const Tasks&
     demand.barred.push_back(task.cluster);
   }
   // Or a workload that fails everywhere would go to and fro for ever, and be deleted each time.
+  const auto is_remembered = [&](const EvictionTask& task) {
+    return is_remembered_failure(situation, task);
+  };
   for (const auto& [cluster, time] : situation.layout.failed_at) {
-    if (std::all_of(attempt.begin(), attempt.end(), is_direct_failure) &&
+    if (std::all_of(attempt.begin(), attempt.end(), is_remembered) &&
         find_target(demand.current, cluster) == nullptr) {
       demand.barred.push_back(cluster);
     }

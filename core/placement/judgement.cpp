@@ -105,11 +105,7 @@ class Case {
 
   [[nodiscard]] Ruling amend(const Eviction& amended) const {
     Layout layout = m_situation.layout;
-    for (Eviction& eviction : layout.evictions) {
-      if (eviction.task.cluster == m_task.cluster) {
-        eviction = amended;
-      }
-    }
+    layout.amend_eviction(amended);
     return {.next = layout};
   }
 
@@ -118,7 +114,8 @@ class Case {
   }
 
   [[nodiscard]] Ruling end(const removal::Verdict& verdict) const {
-    Ruling ruling{.next = m_situation.layout, .events = {removal_event(verdict.why())}};
+    const std::string claims = removal::note_on_claims_left(m_view, m_cluster, m_situation.binding);
+    Ruling ruling{.next = m_situation.layout, .events = {removal_event(verdict.why() + claims)}};
     ruling.next->end_eviction(m_task.cluster, verdict);
     return ruling;
   }
@@ -295,9 +292,9 @@ class Case {
     return hold_for(*replacement);
   }
 
-  [[nodiscard]] Ruling with_suppression(bool suppresses) const {
+  [[nodiscard]] Ruling with_suppression() const {
     Eviction amended = m_eviction;
-    amended.task.suppress_deletion = suppresses ? std::optional(true) : std::nullopt;
+    amended.task.suppress_deletion = true;
     return amend(amended);
   }
 
@@ -307,7 +304,7 @@ class Case {
       return *ruling;
     }
     if (!is_suppressed()) {
-      return is_away() ? with_suppression(true) : Ruling();
+      return is_away() ? with_suppression() : Ruling();
     }
     if (is_away() || has_stale_taints()) {
       return hold("ClusterUnready",
@@ -326,8 +323,8 @@ class Case {
     if (!verdict->allows()) {
       return may_exist_twice(*verdict) ? made_graceful() : hold_for(*verdict);
     }
-    Ruling ruling = with_suppression(false);
-    ruling.events.push_back(removal_event("purgeMode is Directly"));
+    Ruling ruling{.next = m_situation.layout, .events = {removal_event("purgeMode is Directly")}};
+    ruling.next->lift_suppression(m_task.cluster, *verdict);
     return ruling;
   }
 

@@ -70,6 +70,19 @@ const Eviction* Layout::eviction_from(const std::string& cluster) const {
   return found == evictions.end() ? nullptr : &*found;
 }
 
+void Layout::amend_eviction(const Eviction& amended) {
+  std::replace_if(
+      evictions.begin(), evictions.end(),
+      [&](const Eviction& one) { return one.task.cluster == amended.task.cluster; }, amended);
+}
+
+void Layout::lift_suppression(const std::string& cluster, const removal::Verdict& verdict) {
+  removal::require(verdict);
+  Eviction lifted = *eviction_from(cluster);
+  lifted.task.suppress_deletion.reset();
+  amend_eviction(lifted);
+}
+
 void Layout::end_eviction(const std::string& cluster, const removal::Verdict& verdict) {
   removal::require(verdict);
   forget_eviction(cluster);

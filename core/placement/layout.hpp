@@ -43,10 +43,14 @@ struct Layout {
   std::string affinity;
   std::vector<Eviction> evictions;
   std::map<std::string, Time> unhealthy_since;  ///< By cluster, for application failover.
-  /// The clusters that application failover has left under `Directly`, and when.
+  /// The clusters that application failover has left with no healthy replacement, and when.
   std::map<std::string, Time> failed_at;
 
   [[nodiscard]] const Eviction* eviction_from(const std::string& cluster) const;
+  /// Replaces the eviction from the same cluster.
+  void amend_eviction(const Eviction& amended);
+  /// Lets the old copy of a `Directly` eviction be deleted. The verdict must allow that.
+  void lift_suppression(const std::string& cluster, const removal::Verdict& verdict);
   /// Ends the task, which lets the old copy's Work be deleted. The verdict must allow that.
   void end_eviction(const std::string& cluster, const removal::Verdict& verdict);
   /// Drops a task whose cluster is a target again, gets another task, or has no Work.

@@ -91,7 +91,16 @@ std::optional<Layout> restored(const Situation& situation, const Eviction& evict
     }
   }
   take_back(situation, before, proposal.targets);
-  return settled(situation, std::move(proposal), eviction.task.cluster);
+  auto layout = settled(situation, std::move(proposal), eviction.task.cluster);
+  // A displaced cluster that gets no share back keeps its task, and so its copy.
+  for (const Eviction& other : layout ? situation.layout.evictions : std::vector<Eviction>()) {
+    const std::string& cluster = other.task.cluster;
+    if (layout && find_target(layout->targets, cluster) == nullptr &&
+        layout->eviction_from(cluster) == nullptr) {
+      layout->evictions.push_back(other);
+    }
+  }
+  return layout;
 }
 
 std::optional<Layout> readmitted(const Situation& situation, const std::string& cluster,

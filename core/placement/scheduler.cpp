@@ -178,7 +178,8 @@ struct Round {
     for (std::size_t i = 0; i < affinities.size() && !demand.fresh; ++i) {
       first = affinities[i].name == demand.affinity ? i : first;
     }
-    const bool wraps = guards.needs_destination && (demand.evicting || demand.current.empty());
+    const bool wraps = guards.needs_destination &&
+                       (demand.evicting || demand.current.empty() || !demand.barred.empty());
     Schedule result = within(affinities[first]);
     for (std::size_t i = first + 1; i < affinities.size() + (wraps ? first : 0); ++i) {
       if (result.succeeded()) {

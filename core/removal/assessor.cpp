@@ -11,6 +11,7 @@
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/removal/allowed.hpp"
+#include "core/removal/operators.hpp"
 
 namespace core::removal {
 namespace {
@@ -131,6 +132,10 @@ class Assessor::Search {
       object(holder, Verdict::stay(Reason::placed, ""));
       return;
     }
+    if (intent->kind == Intent::Kind::moves && intent->binding.is_dispatch_suspended(member())) {
+      object(holder, Verdict::stay(Reason::suspended, ""));
+      return;
+    }
     if (intent->kind == Intent::Kind::moves) {
       object(holder, m_assessor.judge_alone(*intent));
       m_open.push_back({holder.index, &intent->binding, false});
@@ -233,7 +238,11 @@ Observed<Verdict> Assessor::judge(const Intent& intent) {
     return Verdict::stay(Reason::member_unready,
                          fmt::format("it cannot be removed while {} is not Ready", m_member.name));
   }
-  return wholeness->allows() ? replacement : wholeness;
+  if (!wholeness->allows() || m_options.ignores_departing_works) {
+    return wholeness->allows() ? replacement : wholeness;
+  }
+  auto cleanup = judge_cleanup(intent.binding);
+  return cleanup.is_present() && cleanup->allows() ? replacement : cleanup;
 }
 
 Observed<Verdict> Assessor::foresee(const Intent& intent) {
@@ -279,8 +288,11 @@ Observed<std::vector<Binding>> Assessor::users_of(const Binding& binding) {
 }
 
 Observed<Verdict> Assessor::judge_data(const Binding& binding) {
-  if (m_options.deletes_volumes || !m_options.guards.keeps_data) {
+  if (!m_options.guards.keeps_data) {
     return Allowed::because("its data may be deleted");
+  }
+  if (m_options.deletes_volumes) {
+    return judge_contents(m_view, m_member, binding, m_options.reach);
   }
   auto verdict = removal::judge_data(m_view, m_member, binding, m_options.reach);
   // Nothing is removed from such a member now, and it is looked at when it is back.
@@ -303,6 +315,25 @@ Observed<Verdict> Assessor::judge_wholeness(const Intent& intent) {
   const auto index = (*references)->find(work_name_of(intent.binding));
   return index ? Search(*this, **references, *index, intent).run()
                : Allowed::because("it has no Work there");
+}
+
+Observed<Verdict> Assessor::judge_cleanup(const Binding& binding) {
+  const auto references = references_for(binding);
+  const auto index =
+      references->is_present() ? (*references)->find(work_name_of(binding)) : std::nullopt;
+  const PropagatedCopy* copy = index ? &(*references)->copies[*index] : nullptr;
+  const bool is_crd = binding.resource.kind == kinds::k_crd.kind;
+  const auto site = copy != nullptr && (is_crd || !copy->operated_groups.empty())
+                        ? way_into(m_view, m_member, m_options.reach)
+                        : Absent();
+  if (references->is_unknown() || site.is_unknown()) {
+    return unchecked(site.is_unknown() ? site.unknown() : references->unknown());
+  }
+  if (copy == nullptr || site.is_absent()) {
+    return Allowed::because("the member has nothing to clean up first");
+  }
+  return is_crd ? judge_collected(m_view, *site, copy->manifest)
+                : judge_finalized(m_view, *site, copy->operated_groups);
 }
 
 const Observed<Verdict>& Assessor::judge_alone(const Intent& intent) {
@@ -335,8 +366,8 @@ const Observed<Intent>& Assessor::intent_for(const Object& work) {
 /// Outside a drain only one namespace is read, but for the kinds that others commonly refer to.
 std::shared_ptr<const Observed<References>> Assessor::references_for(const Binding& binding) {
   const std::string& kind = binding.resource.kind;
-  const bool is_shared =
-      kind == "Gateway" || kind == kinds::k_role.kind || kind == kinds::k_role_binding.kind;
+  const bool is_shared = kind == "Gateway" || kind.ends_with("Route") ||
+                         kind == kinds::k_role.kind || kind == kinds::k_role_binding.kind;
   return references_on(m_view, m_member.name,
                        m_options.is_drain || is_shared ? "" : binding.resource.ns);
 }

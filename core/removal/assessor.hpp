@@ -66,6 +66,8 @@ class Assessor {
 
   [[nodiscard]] Observed<Verdict> judge_data(const Binding& binding);
   [[nodiscard]] Observed<Verdict> judge_wholeness(const Intent& intent);
+  /// Whether the member still needs a CRD or an operator to finish what has been deleted there.
+  [[nodiscard]] Observed<Verdict> judge_cleanup(const Binding& binding);
   /// Replacement and data, with a lasting objection ahead of a temporary one.
   [[nodiscard]] const Observed<Verdict>& judge_alone(const Intent& intent);
   [[nodiscard]] const Observed<Intent>& intent_for(const Object& work);

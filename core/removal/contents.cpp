@@ -1,6 +1,7 @@
 #include "core/removal/contents.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
@@ -73,6 +74,11 @@ Observed<std::vector<Item>> gather(View& view, const Site& site, const std::stri
   return search.gap ? Observed<std::vector<Item>>(*search.gap) : std::move(search.found);
 }
 
+Unknown not_discovered(View& view, const Site& site, const std::string& crd) {
+  static_cast<void>(view.discovery(site, 1s));
+  return {{.cluster = site.cluster, .cause = "discovery does not list " + crd}};
+}
+
 /// Discovery can omit a group, and a CRD that serves no version still stores its objects.
 Observed<std::vector<Item>> instances_of(View& view, const Site& site, const Object& crd) {
   bool is_listed = false;
@@ -85,8 +91,39 @@ Observed<std::vector<Item>> instances_of(View& view, const Site& site, const Obj
   if (items.is_unknown() || is_listed || (established && established->status == "False")) {
     return items;
   }
-  static_cast<void>(view.discovery(site, 1s));
-  return Unknown{{.cluster = site.cluster, .cause = "discovery does not list " + crd.name()}};
+  return not_discovered(view, site, crd.name());
+}
+
+/// Discovery can omit a group without reporting a failure. Absent if it lists every CRD that serves
+/// namespaced objects.
+Observed<std::string> undiscovered_definition(View& view, const Site& site) {
+  const auto apis = view.discovery(site);
+  const auto names = view.list(site, {.type = kinds::k_crd, .metadata_only = true}, Keep::once);
+  if (apis.is_unknown() || names.is_unknown()) {
+    return apis.is_unknown() ? apis.unknown() : names.unknown();
+  }
+  std::set<std::string> listed;
+  for (const auto& resource : (*apis)->resources) {
+    listed.insert(resource.type.plural + "." + resource.type.group());
+  }
+  const auto is_served = [](const Json* version) { return kubeio::flag_at(*version, "served"); };
+  for (const Object& name : *names) {
+    const auto crd = listed.contains(name.name())
+                         ? Absent()
+                         : view.get(site, name.ref(kinds::k_crd), Keep::current);
+    if (crd.is_unknown()) {
+      return crd.unknown();
+    }
+    if (crd.is_absent() || crd->is_terminating() || crd->text("spec.scope") != "Namespaced" ||
+        find_condition(*crd, "Established").value_or(Condition()).status != "True") {
+      continue;
+    }
+    if (const auto versions = kubeio::items_at(crd->json(), "spec.versions");
+        std::any_of(versions.begin(), versions.end(), is_served)) {
+      return crd->name();
+    }
+  }
+  return Absent();
 }
 
 bool is_automatic(const Item& item, const std::vector<Item>& all) {
@@ -131,7 +168,12 @@ Search search_by_label(View& view, const Site& site, const std::string& selector
 }
 
 Observed<std::vector<Item>> contents_of(View& view, const Site& site, const std::string& ns) {
-  return gather(view, site, ns, [](const ResourceType& type) { return type.namespaced; });
+  auto items = gather(view, site, ns, [](const ResourceType& type) { return type.namespaced; });
+  const auto omitted = undiscovered_definition(view, site);
+  if (items.is_unknown() || omitted.is_absent()) {
+    return items;
+  }
+  return omitted.is_unknown() ? omitted.unknown() : not_discovered(view, site, *omitted);
 }
 
 Observed<std::vector<std::string>> lost_with(View& view, const Site& site, const Object& container,

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/helper/binding_template.hpp"
 #include "core/helper/bound_work.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/removal/allowed.hpp"
+#include "core/removal/contents.hpp"
 #include "core/removal/manifest_references.hpp"
+#include "core/removal/volume_report.hpp"
 #include "kubeio/text.hpp"
 
 namespace core::removal {
@@ -28,6 +31,55 @@ Verdict judge_data_kind(const TemplateRef& resource) {
   const ResourceType& type = is_of_type(resource, k_claim_type) ? k_claim_type : k_volume_type;
   return Verdict::stay(Reason::volumes, "deleting it would delete a volume",
                        {{type, resource.ns, resource.name}});
+}
+
+std::string describe_volumes(const Volumes& volumes) {
+  std::vector<std::string> names;
+  for (const ObjectRef& volume : volumes) {
+    names.push_back(describe(volume));
+  }
+  return kubeio::first_few(names);
+}
+
+/// The manifest of the binding's Work on the member. Absent if there is none.
+Observed<Object> manifest_on(View& view, const Cluster& member, const Binding& binding) {
+  const auto work = work_of_binding(view, binding, member.name);
+  if (work.is_unknown()) {
+    return work.unknown();
+  }
+  const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
+  return manifests.empty() ? Observed<Object>(Absent()) : manifests.front();
+}
+
+Observed<Verdict> judge_own_objects(View& view, const Cluster& member, const Binding& binding,
+                                    Reach reach) {
+  const auto manifest = manifest_on(view, member, binding);
+  const auto site = manifest.is_present() ? way_into(view, member, reach) : Absent();
+  if (manifest.is_unknown() || site.is_unknown()) {
+    return unchecked(manifest.is_unknown() ? manifest.unknown() : site.unknown());
+  }
+  if (manifest.is_absent()) {
+    return Allowed::because("it has no Work there");
+  }
+  if (site.is_absent()) {
+    return Verdict::stay(Reason::contents,
+                         "it may hold the member's own objects, and there is no way into the "
+                         "member to check");
+  }
+  const auto copy = view.get(
+      *site,
+      manifest->ref(binding.resource.kind == kinds::k_crd.kind ? kinds::k_crd : kinds::k_namespace),
+      Keep::current);
+  const auto is_propagated = [](const Object& one) { return !one.label(k_managed_label).empty(); };
+  const auto lost = copy.is_absent() ? std::vector<std::string>()
+                                     : lost_with(view, *site, *manifest, is_propagated);
+  if (lost.is_unknown()) {
+    return unchecked(lost.unknown());
+  }
+  return lost->empty()
+             ? Allowed::because("it holds only what was propagated")
+             : Verdict::stay(Reason::contents, "it also holds " + kubeio::first_few(*lost) +
+                                                   ", which Karmada did not put there");
 }
 
 Observed<Verdict> judge_owned(View& view, const Cluster& member, const Binding& binding,
@@ -66,8 +118,14 @@ Observed<Site> way_into(View& view, const Cluster& member, Reach reach) {
     return Absent();
   }
   auto site = verified_site(view, member, stored_site(view, member));
-  return site.has_failed() && (member.mode == SyncMode::pull || reach == Reach::optional) ? Absent()
-                                                                                          : site;
+  if (!site.has_failed() || (member.mode == SyncMode::push && reach == Reach::required)) {
+    return site;
+  }
+  // A member that answers with an error of its own can be reached, and is asked again.
+  const Error& error = site.unknown().error;
+  return kubeio::is_transient(error) && error.status != 0 && member.mode == SyncMode::push
+             ? site
+             : Absent();
 }
 
 Observed<Volumes> volumes_of(View& view, const Observed<Site>& member, const Object& work,
@@ -102,11 +160,7 @@ Observed<Verdict> judge_volumes(const Observed<Volumes>& volumes) {
   if (volumes->empty()) {
     return Allowed::because("it owns no volume");
   }
-  std::vector<std::string> names;
-  for (const ObjectRef& volume : *volumes) {
-    names.push_back(describe(volume));
-  }
-  return Verdict::stay(Reason::volumes, "deleting it would delete " + kubeio::first_few(names),
+  return Verdict::stay(Reason::volumes, "deleting it would delete " + describe_volumes(*volumes),
                        *volumes);
 }
 
@@ -138,10 +192,33 @@ Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& b
                              : judge_owned(view, member, binding, reach));
 }
 
-Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object& manifest,
+Observed<Verdict> judge_contents(View& view, const Cluster& member, const Binding& binding,
                                  Reach reach) {
-  auto expected = retained_claims(view, std::nullopt, manifest);
-  if (!member.is_ready() || (expected->empty() && is_built_in(manifest.text("apiVersion")))) {
+  const bool holds_objects = is_of_type(binding.resource, kinds::k_namespace) ||
+                             is_of_type(binding.resource, kinds::k_crd);
+  return holds_objects && member.is_ready()
+             ? unless_opted_in(view, binding, judge_own_objects(view, member, binding, reach))
+             : Allowed::because("its data may be deleted");
+}
+
+Observed<Verdict> judge_collected(View& view, const Site& member, const Object& manifest) {
+  const auto claims = claims_to_collect(view, member, manifest);
+  if (claims.is_unknown()) {
+    return unchecked(claims.unknown());
+  }
+  return claims->empty()
+             ? Allowed::because("no claim is left to collect")
+             : Verdict::stay(Reason::awaiting_front,
+                             "it goes after the member's garbage collector has deleted " +
+                                 describe_volumes(*claims));
+}
+
+Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object& work,
+                                 const Object& manifest, Reach reach) {
+  const bool is_custom = !is_built_in(manifest.text("apiVersion"));
+  const Volumes expected =
+      is_custom ? reported_retained_claims(work) : *retained_claims(view, std::nullopt, manifest);
+  if (!member.is_ready() || (expected.empty() && !is_custom)) {
     return expected;
   }
   const auto site = way_into(view, member, reach);
@@ -149,6 +226,17 @@ Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object
     return site.unknown();
   }
   return site.is_present() ? retained_claims(view, *site, manifest) : expected;
+}
+
+std::string note_on_claims_left(View& view, const Cluster& member, const Binding& binding) {
+  const auto work = work_of_binding(view, binding, member.name);
+  const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
+  const auto claims = manifests.empty()
+                          ? Volumes()
+                          : claims_left_by(view, member, *work, manifests.front(), Reach::optional);
+  return !claims.is_present() || claims->empty()
+             ? ""
+             : "; its data is not moved, and remains in " + describe_volumes(*claims);
 }
 
 Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const Binding& binding,
@@ -164,7 +252,11 @@ Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const
   }
   if (kubeio::at(resource->json(), "spec.volumeClaimTemplates").empty() &&
       std::none_of(found->uses.begin(), found->uses.end(), is_claim)) {
-    const auto retained = claims_left_by(view, member, *resource, reach);
+    const auto work = work_of_binding(view, binding, member.name);
+    const auto retained =
+        work.is_unknown()
+            ? work.unknown()
+            : claims_left_by(view, member, work.is_present() ? *work : Object(), *resource, reach);
     if (retained.is_unknown()) {
       return unchecked(retained.unknown());
     }

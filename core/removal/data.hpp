@@ -44,12 +44,25 @@ enum class Reach {
 /// is not Ready is not looked at. Unknown only while a read is unanswered, and never absent.
 [[nodiscard]] Observed<Verdict> judge_data(View& view, const Cluster& member,
                                            const Binding& binding, Reach reach = Reach::required);
+/// The data question under `--delete-volumes`, which lets volumes go, but not the member's own
+/// objects in a Namespace or of a CRD's kind.
+[[nodiscard]] Observed<Verdict> judge_contents(View& view, const Cluster& member,
+                                               const Binding& binding, Reach reach);
+/// A CRD stays until the claims of its deleted objects have gone. The member's garbage collector
+/// cannot delete what an object has owned unless it knows the object's kind.
+[[nodiscard]] Observed<Verdict> judge_collected(View& view, const Site& member,
+                                                const Object& manifest);
 /// Whether the workload's replacement would start on new, empty volumes, with no opt-in.
 [[nodiscard]] Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member,
                                                       const Binding& binding, Reach reach);
-/// `retained_claims`, through whatever way into the member there is. Never absent.
+/// `retained_claims`, through whatever way into the member there is, or else as our agent reports
+/// them in the Work. Never absent.
 [[nodiscard]] Observed<Volumes> claims_left_by(View& view, const Cluster& member,
-                                               const Object& manifest, Reach reach);
+                                               const Object& work, const Object& manifest,
+                                               Reach reach);
+/// Names those claims, to be added to the reason why a copy goes. Empty if none is known.
+[[nodiscard]] std::string note_on_claims_left(View& view, const Cluster& member,
+                                              const Binding& binding);
 
 /// A read that has failed, as a verdict. One that is unanswered stays unknown.
 [[nodiscard]] Observed<Verdict> unchecked(const Unknown& unknown);

@@ -5,14 +5,17 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
+#include "core/execution/marks.hpp"
 #include "core/execution/member_object.hpp"
 #include "core/execution/withdrawal.hpp"
 #include "core/helper/detached_work.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/contents.hpp"
 #include "core/removal/data.hpp"
+#include "core/removal/jobs.hpp"
 #include "core/removal/references.hpp"
 #include "core/removal/replacement.hpp"
+#include "core/removal/volume_report.hpp"
 #include "kubeio/text.hpp"
 
 namespace core::removal {
@@ -109,9 +112,22 @@ class DetachJudge {
     }
   }
 
+  /// Two control planes that know the member by one name also give their Works the same names.
+  static bool is_from_another_template(const JudgedWork& one) {
+    if (one.copies.empty() || one.work.manifests.empty()) {
+      return false;
+    }
+    const std::string& sent = one.work.manifests.front().annotation(k_template_uid_annotation);
+    const std::string& found = one.copies.front().annotation(k_template_uid_annotation);
+    return !sent.empty() && !found.empty() && sent != found;
+  }
+
   void ask_preserved(JudgedWork& one) const {
     const Work& work = one.work;
-    if (is_impersonators(work)) {
+    if (m_options.shares_member && !is_impersonators(work) && is_from_another_template(one)) {
+      one.is_anothers = true;
+      one.verdict = Verdict::stay(Reason::preserved, "another control plane manages it");
+    } else if (is_impersonators(work)) {
       if (m_options.shares_member && !one.copies.empty()) {
         one.verdict = Verdict::stay(Reason::preserved, "another control plane relies on it");
       }
@@ -155,6 +171,8 @@ class DetachJudge {
       const auto volumes = volumes_of(m_view, member, one.work.object, copy);
       const auto retained = retained_claims(m_view, m_options.member, copy);
       add_new(one.retained, retained.is_present() ? *retained : Volumes());
+      add_new(one.retained,
+              m_options.member ? Volumes() : reported_retained_claims(one.work.object));
       if (volumes.is_present()) {
         add_new(one.volumes, *volumes);
       } else if (volumes.is_pending() || (volumes.is_unknown() && !m_options.deletes_volumes)) {
@@ -271,6 +289,11 @@ Observed<std::vector<JudgedWork>> judge_detach(View& view, const std::vector<Wor
 Observed<bool> is_only_copy(View& view, const Object& binding, const std::string& member,
                             const std::set<std::string>& leaving) {
   const Binding placed = read_binding(binding);
+  // The other parts of a divided Job do not run this part's completions.
+  if (placed.resource.kind == "Job" && !has_finished_on(placed, member) &&
+      binding.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided") {
+    return true;
+  }
   std::optional<Unknown> gap;
   for (const Target& target : placed.destinations()) {
     if (target.name == member || leaving.contains(target.name)) {
@@ -284,6 +307,21 @@ Observed<bool> is_only_copy(View& view, const Object& binding, const std::string
     }
   }
   return gap ? Observed<bool>(*gap) : true;
+}
+
+Observed<Verdict> judge_undetached(View& view, const Site& member, const Object& manifest) {
+  auto verdict = judge_volumes(volumes_on_member(view, member, manifest));
+  if (verdict.is_unknown() || !verdict->allows()) {
+    return verdict;
+  }
+  const auto is_propagated = [](const Object& one) { return !one.label(k_managed_label).empty(); };
+  const auto lost = lost_with(view, member, manifest, is_propagated);
+  if (lost.is_unknown()) {
+    return unchecked(lost.unknown());
+  }
+  return lost->empty()
+             ? *verdict
+             : Verdict::stay(Reason::contents, "it also holds " + kubeio::first_few(*lost));
 }
 
 Verdict judge_detached_work(const Verdict& of_copy, const Work& work) {

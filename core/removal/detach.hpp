@@ -25,6 +25,7 @@ struct JudgedWork {
   /// For an object that an earlier detach left unchecked, a Work that exists only here.
   Work work;
   bool is_leftover = false;
+  bool is_anothers = false;  ///< Another control plane manages the copy, so its marks stay too.
   /// The Work's objects on the member. Where they could not be read, the manifests.
   Objects copies;
   Verdict verdict = Verdict::stay(Reason::unchecked, "it has not been judged");
@@ -45,6 +46,11 @@ struct JudgedWork {
 [[nodiscard]] Observed<bool> is_only_copy(View& view, const Object& binding,
                                           const std::string& member,
                                           const std::set<std::string>& leaving);
+
+/// The data question for a copy whose Cluster someone has deleted by other means than a detach of
+/// ours. Unknown only while a read is unanswered, and never absent.
+[[nodiscard]] Observed<Verdict> judge_undetached(View& view, const Site& member,
+                                                 const Object& manifest);
 
 /// For a Work as the control plane has it now: the copy's own verdict, or else leave to delete a
 /// Work that preserves its objects. That deletion has to be conditional on the Work's version.

@@ -10,7 +10,9 @@
 #include "core/api/work.hpp"
 #include "core/removal/jobs.hpp"
 #include "core/removal/manifest_references.hpp"
+#include "core/removal/operators.hpp"
 #include "core/removal/volumes.hpp"
+#include "kubeio/text.hpp"
 
 namespace core::removal {
 namespace {
@@ -20,8 +22,19 @@ std::vector<std::string> member_and_namespace(const Object& work) {
   if (manifests.empty()) {
     return {};
   }
-  return {work.ns() + " " + kubeio::text_at(*manifests.front(), "metadata.namespace"),
-          work.ns() + " *"};
+  const Json& manifest = *manifests.front();
+  std::vector<std::string> keys{work.ns() + " " + kubeio::text_at(manifest, "metadata.namespace"),
+                                work.ns() + " *"};
+  // A Gateway API route also belongs to the namespaces of its Services.
+  for (const Json* rule : kubeio::items_at(manifest, "spec.rules")) {
+    for (const Json* backend : kubeio::items_at(*rule, "backendRefs")) {
+      const std::string& ns = kubeio::text_at(*backend, "namespace");
+      if (!ns.empty() && !kubeio::contains(keys, work.ns() + " " + ns)) {
+        keys.push_back(work.ns() + " " + ns);
+      }
+    }
+  }
+  return keys;
 }
 
 const Index k_works_by_member_and_namespace{"works by member and namespace", member_and_namespace};
@@ -213,6 +226,7 @@ Observed<References> read_references(View& view, const Objects& works) {
     found.push_back(*own);
   }
   Linker(references, std::move(found)).link();
+  link_operators(references);
   return references;
 }
 

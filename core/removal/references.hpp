@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,7 @@ struct PropagatedCopy {
   Object manifest;
   Tier tier = Tier::configuration;
   std::vector<Holder> holders;
+  std::set<std::string> operated_groups;  ///< The API groups whose operator this workload is.
 
   [[nodiscard]] bool is_workload() const { return removal::is_workload(tier); }
 };

@@ -51,6 +51,13 @@ std::optional<std::int64_t> replicas_in(const Rule& rule, const Binding& binding
              : std::nullopt;
 }
 
+/// By the fields that most kinds use, whether or not a rule tells their replicas.
+bool is_stopped(const Object& manifest) {
+  const Json& spec = kubeio::at(manifest.json(), "spec");
+  return kubeio::flag_at(spec, "suspend") ||
+         (kubeio::at(spec, "replicas").is_number() && kubeio::integer_at(spec, "replicas") == 0);
+}
+
 /// Karmada's report on most kinds does not say which version of the manifest it is about.
 bool shows_its_replicas(const BoundWork& copy) {
   const std::int64_t count = kubeio::integer_at(copy.manifest.json(), "spec.replicas");
@@ -66,6 +73,13 @@ bool shows_its_replicas(const BoundWork& copy) {
     }
   }
   return true;
+}
+
+Json content_of(const Object& manifest) {
+  Json content = manifest.json();
+  content.erase("metadata");
+  content.erase("status");
+  return content;
 }
 
 bool is_applied(const Object& work) {
@@ -133,9 +147,13 @@ class Replacements {
 
   [[nodiscard]] bool is_up_to_date(const BoundWork& copy, const Object& wanted) const {
     const std::string& generation = copy.manifest.annotation(k_template_generation_annotation);
+    const std::int64_t current = m_sources.resource.meta().generation;
+    // A Service, a ConfigMap or a Role has no generation, so only its content tells.
+    if (current == 0 && !m_has_karmada_rule) {
+      return content_of(copy.manifest) == content_of(wanted);
+    }
     return count(copy.manifest) == count(wanted) &&
-           (generation.empty() ||
-            generation == std::to_string(m_sources.resource.meta().generation));
+           (generation.empty() || generation == std::to_string(current));
   }
 
   /// The manifest that the binding and the overrides call for. Where only Karmada knows how the
@@ -197,6 +215,10 @@ class Replacements {
           Reason::too_few_replicas,
           fmt::format("an override holds its copy on {} at {}, and it needs {}", name,
                       kubeio::counted(static_cast<std::size_t>(*replicas), "replica"), needed));
+    }
+    if (is_stopped(*wanted) && !is_stopped(m_sources.resource) && m_old &&
+        !is_stopped(m_old->manifest) && (needed > 0 || m_sources.binding.replicas == 0)) {
+      return Verdict::stay(Reason::too_few_replicas, "an override stops its copy on " + name);
     }
     std::vector<Placed> placed;
     Verdict verdict = m_options.dry_run  ? Allowed::because("its copy would be made")
@@ -279,8 +301,10 @@ Observed<bool> also_runs_on(View& view, const Binding& binding, const std::strin
     return false;
   }
   const Rule known = rule.is_present() ? *rule : Rule();
-  return replicas_in(known, binding, copy->manifest) != 0 ||
-         (old.is_present() && replicas_in(known, binding, old->manifest) == 0);
+  const auto runs = [&](const Object& manifest) {
+    return replicas_in(known, binding, manifest) != 0 && !is_stopped(manifest);
+  };
+  return runs(copy->manifest) || (old.is_present() && !runs(old->manifest));
 }
 
 }  // namespace core::removal

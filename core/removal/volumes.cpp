@@ -7,14 +7,13 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
 #include "core/helper/served_type.hpp"
 #include "kubeio/text.hpp"
 
 namespace core::removal {
 namespace {
 
-/// A condition's message is bounded.
-constexpr std::size_t k_most_reported = 50;
 /// Without a look at the member, no more claims than this are named for one claim template.
 constexpr std::int64_t k_most_ordinals = 1000;
 
@@ -24,6 +23,11 @@ const ResourceType k_stateful_set_type{"apps/v1", "StatefulSet", "statefulsets",
 std::string owner_key(const std::string& api_version, const std::string& kind,
                       const std::string& ns, const std::string& name) {
   return fmt::format("{} {} {}/{}", ResourceType{api_version}.group(), kind, ns, name);
+}
+
+/// For the claims of those objects of a CRD that are propagated, or are deleted already.
+std::string leaving_objects_key(const std::string& crd) {
+  return "leaving objects of " + crd;
 }
 
 bool is_kind(const Object& object, const ResourceType& type) {
@@ -94,7 +98,8 @@ class OwnerWalk {
  public:
   OwnerWalk(View& view, Site member) : m_view(view), m_member(std::move(member)) {}
 
-  /// With an empty namespace: all claims, and also the owners of their Namespaces.
+  /// With an empty namespace: all claims, also by the owners of their Namespaces, and the volumes,
+  /// Namespaces and CRDs that have an owner.
   Observed<std::map<std::string, Volumes>> claims_by_owner(const std::string& ns) {
     const auto claims = list_metadata(m_view, m_member, k_claim_type, ns);
     if (claims.is_unknown()) {
@@ -111,6 +116,19 @@ class OwnerWalk {
       }
       for (const std::string& key : ancestors(std::move(owners), claim.ns())) {
         owned[key].push_back(claim.ref(k_claim_type));
+      }
+    }
+    for (const ResourceType& type : {k_volume_type, kinds::k_namespace, kinds::k_crd}) {
+      const auto objects = ns.empty() ? list_metadata(m_view, m_member, type, "") : Objects();
+      if (objects.is_unknown() && !is_unserved(objects.unknown())) {
+        return objects.unknown();
+      }
+      for (const Object& object : objects.is_present() ? *objects : Objects()) {
+        for (const std::string& key : object.is_terminating()
+                                          ? std::set<std::string>()
+                                          : ancestors(object.meta().owners, "")) {
+          owned[key].push_back(object.ref(type));
+        }
       }
     }
     return m_gap ? Observed<std::map<std::string, Volumes>>(*m_gap) : owned;
@@ -144,9 +162,14 @@ class OwnerWalk {
         continue;
       }
       // Deleting a CRD deletes every object of its kind.
-      keys.insert(owner_key(kinds::k_crd.api_version, kinds::k_crd.kind, "",
-                            type->plural + "." + type->group()));
-      if (const Object* object = find(*type, home, owner.name)) {
+      const std::string crd = type->plural + "." + type->group();
+      keys.insert(owner_key(kinds::k_crd.api_version, kinds::k_crd.kind, "", crd));
+      const Object* object = find(*type, home, owner.name);
+      if (object == nullptr || object->is_terminating() ||
+          !object->label(k_managed_label).empty()) {
+        keys.insert(leaving_objects_key(crd));
+      }
+      if (object != nullptr) {
         open.insert(open.end(), object->meta().owners.begin(), object->meta().owners.end());
       }
     }
@@ -218,6 +241,17 @@ Observed<std::map<std::string, Volumes>> read_claims_by_owner(View& view,
   return OwnerWalk(view, {lines.at(0), lines.at(1)}).claims_by_owner(lines.at(2));
 }
 
+Observed<Volumes> claims_under(View& view, const Site& member, const std::string& ns,
+                               const std::string& key) {
+  const auto owned = view.derived<read_claims_by_owner>(
+      fmt::format("{}\n{}\n{}", member.cluster, member.identity, ns));
+  if (owned->is_unknown()) {
+    return owned->unknown();
+  }
+  const auto found = (*owned)->find(key);
+  return found != (*owned)->end() ? found->second : Volumes();
+}
+
 }  // namespace
 
 bool is_built_in(const std::string& api_version) {
@@ -230,14 +264,13 @@ Observed<Volumes> volumes_on_member(View& view, const Site& member, const Object
       return Volumes{object.ref(type)};
     }
   }
-  const auto owned = view.derived<read_claims_by_owner>(
-      fmt::format("{}\n{}\n{}", member.cluster, member.identity, object.ns()));
-  if (owned->is_unknown()) {
-    return owned->unknown();
-  }
-  const auto found = (*owned)->find(
+  const auto owned = claims_under(
+      view, member, object.ns(),
       owner_key(object.text("apiVersion"), object.text("kind"), object.ns(), object.name()));
-  Volumes volumes = found != (*owned)->end() ? found->second : Volumes();
+  if (owned.is_unknown()) {
+    return owned.unknown();
+  }
+  Volumes volumes = *owned;
   // The StatefulSet controller may not have marked the claims as the set's own yet.
   if (is_stateful_set(object) && deletes_its_claims(object)) {
     const auto named = claims_by_name(view, member, object);
@@ -251,6 +284,12 @@ Observed<Volumes> volumes_on_member(View& view, const Site& member, const Object
     }
   }
   return volumes;
+}
+
+Observed<Volumes> claims_to_collect(View& view, const Site& member, const Object& crd) {
+  return is_kind(crd, kinds::k_crd)
+             ? claims_under(view, member, "", leaving_objects_key(crd.name()))
+             : Volumes();
 }
 
 std::optional<Volumes> volumes_by_kind(const Object& manifest) {
@@ -280,38 +319,6 @@ Observed<Volumes> retained_claims(View& view, const std::optional<Site>& member,
     return Volumes();
   }
   return member ? claims_by_name(view, *member, object) : claims_by_replicas(object);
-}
-
-std::optional<Condition> volumes_condition(const Object& manifest, const Volumes& volumes,
-                                           Time now) {
-  const auto usual = volumes_by_kind(manifest);
-  if (usual && std::all_of(volumes.begin(), volumes.end(), [&](const ObjectRef& volume) {
-        return std::find(usual->begin(), usual->end(), volume) != usual->end();
-      })) {
-    return std::nullopt;
-  }
-  if (volumes.empty()) {
-    return Condition{k_owns_volumes_condition, "False", "NoClaims", "", now};
-  }
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(volumes.size(), k_most_reported); ++i) {
-    names.push_back(volumes[i].ns + "/" + volumes[i].name);
-  }
-  return Condition{k_owns_volumes_condition, "True", "Claims", kubeio::join(names, " "), now};
-}
-
-std::optional<Volumes> reported_volumes(const Object& work) {
-  const auto condition = find_condition(work, k_owns_volumes_condition);
-  if (!condition || condition->status == "Unknown") {
-    return std::nullopt;
-  }
-  Volumes volumes;
-  for (const std::string& name :
-       kubeio::split(condition->status == "True" ? condition->message : "", ' ')) {
-    const auto slash = name.find('/');
-    volumes.push_back({k_claim_type, name.substr(0, slash), name.substr(slash + 1)});
-  }
-  return volumes;
 }
 
 }  // namespace core::removal

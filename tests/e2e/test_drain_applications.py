@@ -22,12 +22,18 @@ def give_address(member, shop):
 
 
 @pytest.fixture
-def drain(fleet, hub, member1, member2, musterctl):
-    fleet.join(member1)
+def mode():
+    return "join"
+
+
+@pytest.fixture
+def drain(fleet, hub, member1, member2, musterctl, mode):
+    getattr(fleet, mode)(member1)
     fleet.join(member2)
     return lambda *flags: musterctl("drain", "member1", *files(hub), *flags)
 
 
+@pytest.mark.parametrize("mode", ["join", "register"])
 def test_e7_what_owns_a_claim_stays_and_is_named(drain, hub, member1, member2, shop):
     shop.place(hub, ORDERED, shop.database)
     before = shop.await_on(member1, shop.database)
@@ -98,6 +104,7 @@ def test_e12_a_finished_job_is_not_run_again(drain, hub, member1, member2, shop)
     consistently(lambda: not copy_of(member2, shop.job), 2)
 
 
+@pytest.mark.parametrize("mode", ["join", "register"])
 def test_e18_the_claims_that_remain_are_named(drain, hub, member1):
     shop = Application(when_deleted="Retain")
     parts = (shop.stateful_set, shop.db_service, shop.secret)

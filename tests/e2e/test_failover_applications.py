@@ -4,6 +4,7 @@ import pytest
 
 from e2e.test_drain_applications import ORDERED
 from harness import consistently, eventually
+from harness.application import lost
 from harness.lifecycle import files
 from harness.propagation import copy_of, evictions, held, on, targets, works
 from harness.workloads import await_settled, never_start_on
@@ -81,3 +82,33 @@ def test_e12_a_finished_job_stays_and_so_does_a_database(fleet, hub, member1, me
     assert held(hub, shop.secret) == "StillNeeded"
     assert not copy_of(member2, shop.job)
     assert shop.record(member1) == before
+
+
+def test_e6_rescue_takes_no_new_claim_for_the_data(
+    fleet, hub, member1, member2, musterctl, shop, taint
+):
+    fleet.join(member1)
+    fleet.join(member2)
+    parts = (shop.claim, shop.database)
+    shop.place(hub, ORDERED, *parts)
+    before = shop.await_on(member1, *parts)
+    taint("down:NoExecute")
+    await_settled(member2, *parts)
+    eventually(lambda: held(hub, shop.claim) == held(hub, shop.database) == "VolumeKept")
+    taint("down:NoExecute-")
+    objects = musterctl("rescue", "member1", *files(hub), "-o", "json").ok().json()["objects"]
+    results = {one["object"]: one["result"] for one in objects}
+    assert results["PersistentVolumeClaim shop/backups"] == "held"
+    assert results["Database shop/orders"] == "held"
+    consistently(lambda: shop.record(member1) == before, 1)
+
+
+@pytest.mark.parametrize("mode", ["join", "register"])
+def test_deleting_the_cluster_by_hand_deletes_no_volume(fleet, hub, member1, shop, mode):
+    getattr(fleet, mode)(member1)
+    parts = (shop.claim, shop.database, shop.config)
+    shop.place(hub, on("member1"), *parts)
+    before = shop.await_on(member1, *parts)
+    hub.delete("Cluster", "member1")
+    eventually(lambda: not hub.get("Cluster", "member1"), "the Cluster to go")
+    assert lost(before, shop.record(member1)) == ["ConfigMap shop/web"]

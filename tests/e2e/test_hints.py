@@ -266,7 +266,6 @@ def test_the_mend_for_a_former_name_spares_the_present_one(fleet, hub, member1, 
     assert shell.findings() == []
 
 
-@pytest.mark.long
 def test_e3_the_mends_are_safe_to_follow_from_the_top(fleet, hub, member1, musterctl, tmp_path):
     shell = Shell(fleet, musterctl, tmp_path, "one kubeconfig")
     fleet.register(member1, "--namespace=edge")

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from harness import ApiError, condition, eventually
-from harness.detaching import detach
+from harness.detaching import detach, notes
 from harness.lifecycle import (
     deployment,
     files,
@@ -172,3 +172,23 @@ def test_the_preview_names_only_copies(fleet, hub, member1, member2, musterctl):
     eventually(lambda: only_copies("member1") == {"Deployment default/lone"})
     assert "Deployment shop/web" in only_copies("member1", "member2")
     assert "DELETED" in musterctl("help", "unjoin").ok().stdout
+
+
+@pytest.mark.parametrize("first", ["keeping", "deleting"])
+def test_e20_a_race_with_a_plain_detach_is_reported_truly(fleet, hub, member1, musterctl, first):
+    fleet.join(member1)
+    templates = [plain("ConfigMap", f"settings-{n}", "default") for n in range(8)]
+    place(hub, on("member1"), *templates)
+    Copies(hub, member1, *templates)
+    flags = {"keeping": ["--keep-workloads"], "deleting": []}
+    command = [*detach("join", hub, member1), "-o", "json"]
+    runs = {first: musterctl.start(*command, *flags.pop(first))}
+    runs |= {name: musterctl.start(*command, *rest) for name, rest in flags.items()}
+    results = {name: run.wait() for name, run in runs.items()}
+
+    names = (template["metadata"]["name"] for template in templates)
+    present = {f"ConfigMap default/{name}" for name in names if member1.get("ConfigMap", name)}
+    for result in results.values():
+        assert {name for name in notes(result, "kept") if "settings-" in name} <= present
+    if results["keeping"].code == 0:
+        assert len(present) == len(templates)

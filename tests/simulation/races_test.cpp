@@ -164,6 +164,52 @@ TEST_CASE("a drain that began before the member had a Work is taken back too") {
   CHECK(uids_on(run.world, "m1").size() == 1);
 }
 
+TEST_CASE("a detach whose member goes down as its Cluster is deleted is finished by a rerun") {
+  Simulation run(scenario({{.name = "app", .clusters = {"m1"}}},
+                          {on_hub(25s, Action::lost_writes, 40s, "Cluster"),
+                           {30s, Action::detach, "m1"},
+                           {35s, Action::partition, "m1", 90s}}));
+  check_ending(run);
+  CHECK(uids_on(run.world, "m1").empty());
+}
+
+TEST_CASE("a drain is taken back where the policy takes any one of several clusters") {
+  const App app{.name = "app",
+                .strategy = Strategy::one_of,
+                .clusters = {"m1", "m2"},
+                .never_on = {"m1", "m2"}};
+  Simulation run(scenario({app}, {{30s, Action::drain, "m1", 10s}}));
+  run.run_for(20s);
+  const Names before = uids_on(run.world, "m1");
+  REQUIRE(before.size() == 1);
+  check_ending(run);
+  CHECK(placing_of(run.world, app).tasks.empty());
+  CHECK(uids_on(run.world, "m1") == before);
+}
+
+TEST_CASE("a cancelled drain takes back its request to try the first affinity again") {
+  const App app = ordered({});
+  Simulation run(scenario({app}, {{1s, Action::taint, "m1", 20s},
+                                  {30s, Action::core_cut_off, k_hub, 60s},
+                                  {35s, Action::drain, "m2", 10s}}));
+  run.run_for(25s);
+  const Names before = uids_on(run.world, "m2");
+  REQUIRE(before.size() == 1);
+  check_ending(run);
+  CHECK(uids_on(run.world, "m2") == before);
+}
+
+TEST_CASE("application failover moves a Service that gets an address nowhere only once") {
+  Simulation run(scenario({{.name = "app",
+                            .kind = Kind::load_balancer,
+                            .strategy = Strategy::one_of,
+                            .clusters = {"m1", "m2"},
+                            .application_purge = "Gracefully",
+                            .never_on = {"m1", "m2"}}},
+                          {}));
+  check_ending(run);
+}
+
 TEST_CASE("a copy is removed while neither its member nor the control plane lists its kind") {
   check_with_noise(scenario({ordered({})}, {{20s, Action::short_discovery, "m1", 2min},
                                             {20s, Action::short_discovery, k_hub, 2min},

@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/execution/work_status.hpp"
+#include "core/removal/volume_report.hpp"
 #include "core/removal/volumes.hpp"
 #include "core/runtime/steps.hpp"
 
@@ -24,9 +25,13 @@ Observed<removal::Volumes> volumes_of_manifests(View& view, const Site& member, 
 
 /// Absent where the Work needs no condition, and unknown where it keeps whatever it has.
 Observed<Condition> wanted_volumes_condition(View& view, const Site& member, const Work& work) {
-  const auto volumes = volumes_of_manifests(view, member, work);
+  const Object& first = work.manifests.front();
+  const auto retained = removal::is_built_in(first.text("apiVersion"))
+                            ? removal::Volumes()
+                            : removal::retained_claims(view, member, first);
+  const auto volumes = retained.is_unknown() ? retained : volumes_of_manifests(view, member, work);
   if (volumes.is_present()) {
-    const auto condition = removal::volumes_condition(work.manifests.front(), *volumes, view.now());
+    const auto condition = removal::volumes_condition(first, *volumes, *retained, view.now());
     return condition ? Observed<Condition>(*condition) : Absent();
   }
   // The Cluster's own condition tells of a member that is down. A failure is reported only once.

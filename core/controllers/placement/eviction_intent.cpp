@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/placement/edit.hpp"
 #include "core/placement/situation.hpp"
 #include "core/removal/requested.hpp"
 
@@ -16,7 +17,9 @@ std::vector<Target> targets_before(const Binding& binding, const Eviction& evict
   for (const Json* task : kubeio::items_at(binding.object.json(), "spec.gracefulEvictionTasks")) {
     if (kubeio::text_at(*task, "fromCluster") == eviction.task.cluster && !demand.is_divided()) {
       for (const std::string& name : kubeio::texts_at(*task, k_clusters_before_field)) {
-        before.push_back({name});
+        if (name != eviction.task.cluster) {
+          before.push_back({name});
+        }
       }
     }
   }
@@ -87,6 +90,23 @@ EvictionTask cancelled_task(const std::string& cluster, Time now) {
           .producer = "TaintManager",
           .suppress_deletion = true,
           .created = now};
+}
+
+Plan keep_dependency(const Binding& dependency, const std::vector<std::string>& clusters,
+                     EvictionTask task) {
+  Layout layout = read_layout(dependency);
+  for (const std::string& cluster : clusters) {
+    if (find_target(layout.targets, cluster) == nullptr &&
+        layout.eviction_from(cluster) == nullptr && !dependency.object.is_terminating()) {
+      task.cluster = cluster;
+      layout.evictions.push_back({task});
+    }
+  }
+  if (layout.evictions.size() == dependency.evictions.size()) {
+    return {};
+  }
+  return save(dependency.type(), dependency.object, with_layout(dependency, layout).object.json(),
+              "it has to stay for as long as what needs it does");
 }
 
 Observed<Layout> keep_replacements(View& view, const Situation& situation, Layout restored) {

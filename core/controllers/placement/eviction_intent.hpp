@@ -34,4 +34,8 @@ namespace core {
 [[nodiscard]] Observed<Layout> keep_replacements(View& view, const Situation& situation,
                                                  Layout restored);
 
+/// Gives a dependency this task for each of the clusters where nothing else keeps its copy.
+[[nodiscard]] Plan keep_dependency(const Binding& dependency,
+                                   const std::vector<std::string>& clusters, EvictionTask task);
+
 }  // namespace core

@@ -5,6 +5,7 @@
 
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/invitation.hpp"
+#include "kubeio/jwt.hpp"
 #include "kubeio/kubeconfig.hpp"
 
 namespace core {
@@ -69,6 +70,13 @@ AgentEvidence read_evidence(View& view, Plan& plan, const Departure& departure,
   return {has_same_address ? Kind::proven_here : Kind::inconclusive, agents.server};
 }
 
+/// The UID of the ServiceAccount that a Secret's token was issued for. Empty if it does not say.
+std::string account_uid_in(const Object& secret) {
+  const auto claims = kubeio::jwt_claims(kubeio::Sensitive(secret.secret_data("token")));
+  const char* key = "kubernetes.io/serviceaccount/service-account.uid";
+  return claims && claims->contains(key) ? kubeio::text_at((*claims)[key], "") : "";
+}
+
 }  // namespace
 
 std::vector<Attribution> attribute_agents(View& view, Plan& plan, const Departure& departure,
@@ -119,6 +127,12 @@ bool uses_named_accounts(View& view, Plan& plan, const Departure& departure) {
   if (stored.is_present() && token.is_present() && !token->secret_data("token").empty() &&
       stored->secret_data("token") == token->secret_data("token")) {
     return true;
+  }
+  // The account has been made again since, by whoever attached the member next.
+  const std::string ours = stored.is_present() ? account_uid_in(*stored) : "";
+  const std::string live = token.is_present() ? account_uid_in(*token) : "";
+  if (!ours.empty() && !live.empty() && ours != live) {
+    return false;
   }
   // The token may have been renewed since. A Cluster that was written by hand may use any account.
   return cluster && cluster->id == departure.member_id &&

@@ -108,8 +108,10 @@ std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure) {
       } else if (!size.empty()) {
         facts.push_back(size);
       }
-      losses.emplace_back(kubeio::parse_quantity(size).value_or(kubeio::Quantity()),
-                          VolumeLoss{describe(volume), kubeio::join(facts, "; ")});
+      losses.emplace_back(
+          kubeio::parse_quantity(size).value_or(kubeio::Quantity()),
+          VolumeLoss{describe(volume), kubeio::join(facts, "; "),
+                     volume.type == kinds::k_namespace || volume.type == kinds::k_crd});
     }
   }
   std::stable_sort(losses.begin(), losses.end(),
@@ -133,11 +135,14 @@ void refuse_volume_losses(View& view, Plan& plan, const Departure& departure) {
   const auto losses =
       departure.deletes_volumes ? std::vector<VolumeLoss>() : volume_losses(view, departure);
   for (const VolumeLoss& loss : losses) {
-    plan.failures.push_back({.kind = ErrorKind::refused,
-                             .cluster = departure.name,
-                             .object = loss.object,
-                             .cause = "the detach would delete this volume: " + loss.reason,
-                             .reason = k_destroys_volume});
+    plan.failures.push_back(
+        {.kind = ErrorKind::refused,
+         .cluster = departure.name,
+         .object = loss.object,
+         .cause = (loss.is_container ? "the detach would delete this, and all that it holds: "
+                                     : "the detach would delete this volume: ") +
+                  loss.reason,
+         .reason = k_destroys_volume});
   }
   if (!losses.empty()) {
     const bool is_too_late = departure.cluster && departure.cluster->object.is_terminating();

@@ -15,7 +15,9 @@ bool judge_late_works(View& view, Plan& plan, Departure& departure, const Object
 /// A volume that the detach deletes, or would delete with `--delete-volumes`.
 struct VolumeLoss {
   std::string object;  ///< "PersistentVolumeClaim shop/data-db-0".
-  std::string reason;  ///< Its size and PersistentVolume, and what it would be deleted with.
+  std::string reason;
+  bool is_container = false;  ///< A Namespace or a CRD.  ///< Its size and PersistentVolume, and
+                              ///< what it would be deleted with.
 };
 
 /// The largest first.

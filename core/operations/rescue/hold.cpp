@@ -1,9 +1,12 @@
 #include "core/operations/rescue/hold.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
+#include "core/lifecycle/drain_start.hpp"
 #include "core/placement/dependencies.hpp"
 #include "core/placement/edit.hpp"
 
@@ -89,17 +92,41 @@ Plan keep_dependencies(View& view, const Binding& parent,
   }
   Plan plan;
   for (const Object& object : *dependents) {
-    const Binding dependent = read_binding(object);
-    Layout layout = read_layout(dependent);
-    for (const std::string& cluster : clusters) {
-      if (!object.is_terminating() && find_target(layout.targets, cluster) == nullptr &&
-          layout.eviction_from(cluster) == nullptr) {
-        layout.evictions.push_back({cancelled_task(cluster, view.server_time(k_hub))});
-      }
+    plan.merge(keep_dependency(read_binding(object), clusters,
+                               cancelled_task("", view.server_time(k_hub))));
+  }
+  return plan;
+}
+
+Plan hand_over_displaced(View& view, const Cluster& member) {
+  Plan plan;
+  for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
+    const auto bindings = view.list(k_hub, {type}, Keep::kind);
+    if (bindings.is_unknown()) {
+      return Plan().require(bindings.unknown());
     }
-    if (layout.evictions.size() != dependent.evictions.size()) {
-      plan.merge(save(dependent.type(), object, with_layout(dependent, layout).object.json(),
-                      "it has to stay for as long as what needs it does"));
+    for (const Object& object : *bindings) {
+      if (!kubeio::has(object.json(), "spec.gracefulEvictionTasks")) {
+        continue;
+      }
+      const Binding binding = read_binding(object);
+      Layout layout = read_layout(binding);
+      for (Eviction& eviction : layout.evictions) {
+        if (!is_displaced_by_drain(eviction.task, member)) {
+          continue;
+        }
+        eviction.task.producer = k_rescue_producer;
+        if (is_dependency_task(eviction.task)) {
+          eviction.task.reason = k_parent_reason;
+        } else {
+          eviction.before = targets_before(binding, eviction);
+        }
+      }
+      if (std::any_of(binding.evictions.begin(), binding.evictions.end(),
+                      [&](const auto& task) { return is_displaced_by_drain(task, member); })) {
+        plan.merge(save(type, object, with_layout(binding, layout).object.json(),
+                        "the drain that began its other evictions is cancelled"));
+      }
     }
   }
   return plan;

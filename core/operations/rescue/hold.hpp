@@ -29,6 +29,10 @@ namespace core {
 [[nodiscard]] Plan keep_dependencies(View& view, const Binding& parent,
                                      const std::vector<std::string>& clusters);
 
+/// An abandoned drain of the member may have left tasks on other clusters, which no controller
+/// ends. They become holds, which the core ends, or a `rescue` of that cluster.
+[[nodiscard]] Plan hand_over_displaced(View& view, const Cluster& member);
+
 /// Removes the replacements of what has been put back on the member, and notes those that stay.
 [[nodiscard]] Plan remove_replacements(View& view, const Fleet& fleet, const std::string& member);
 

@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/placement/layout.hpp"
+#include "core/removal/volume_report.hpp"
 #include "core/removal/volumes.hpp"
 #include "tests/unit/core/controllers/running_core.hpp"
 
@@ -54,6 +55,21 @@ TEST_CASE_FIXTURE(Operated, "the agent reports the claims that a copy owns, Read
   CHECK(reported("m2", k_owner).status == "False");
   restart();
   CHECK(settle() == 0);
+}
+
+TEST_CASE_FIXTURE(Operated, "the agent reports the claims that a copy's StatefulSet retains") {
+  create(k_octopus, "metadata: {name: db}");
+  add_policy(k_octopus, placed_on("m2"));
+  server("m2").put({"apps/v1", "StatefulSet", "statefulsets", true}, object(R"(
+metadata: {namespace: default, name: inner,
+  ownerReferences: [{apiVersion: example.io/v1, kind: Octopus, name: db, uid: u}]}
+spec: {volumeClaimTemplates: [{metadata: {name: data}}]})"));
+  server("m2").put(removal::k_claim_type,
+                   object("metadata: {namespace: default, name: data-inner-0}"));
+  settle();
+  CHECK(reported("m2", k_owner).status == "False");
+  CHECK(removal::reported_retained_claims(work_of("m2", k_owner).value_or(Object())) ==
+        removal::Volumes{{removal::k_claim_type, "default", "data-inner-0"}});
 }
 
 TEST_CASE_FIXTURE(Operated, "the agent says nothing of a built-in kind that owns no claim") {

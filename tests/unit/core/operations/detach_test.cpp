@@ -5,7 +5,9 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include "core/execution/marks.hpp"
 #include "core/lifecycle/calling_off.hpp"
+#include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/keeping.hpp"
 #include "core/lifecycle/survey.hpp"
 #include "core/runtime/steps.hpp"
@@ -113,6 +115,61 @@ TEST_CASE("a CRD whose kind the member's discovery omits is not taken for empty"
   REQUIRE(world.look(world.request).errors.empty());
   CHECK(world.finish().errors.at(0).kind == ErrorKind::unfinished);
   CHECK(world.has(kinds::k_crd, "", "widgets.example.com"));
+}
+
+TEST_CASE("a Namespace is not taken for empty while the member's discovery omits a CRD") {
+  DetachWorld world;
+  world.server("m").put(kinds::k_crd, object(R"({metadata: {name: widgets.example.com},
+      spec: {scope: Namespaced, versions: [{name: v1, served: true}]},
+      status: {conditions: [{type: Established, status: "True"}]}})"));
+  REQUIRE(world.look(world.request).errors.empty());
+  CHECK(world.finish().errors.at(0).kind == ErrorKind::unfinished);
+  CHECK(world.has(kinds::k_namespace, "", "shop"));
+}
+
+TEST_CASE("a detach deletes nothing else while a custom resource waits for its operator") {
+  DetachWorld world;
+  const ResourceType widgets{"example.com/v1", "Widget", "widgets", true};
+  world.server("m").discovery.resources.push_back({widgets, {"list", "delete"}, true});
+  world.propagate(widgets, "shop", "blue");
+  const auto set_finalizers = [&](const std::string& list) {
+    REQUIRE(world.server("m").write({.verb = Verb::patch,
+                                     .ref = {widgets, "shop", "blue"},
+                                     .body = object("metadata: {finalizers: " + list + "}")}));
+  };
+  set_finalizers("[example.com/cleanup]");
+  for (int run = 0; run < 2; ++run) {
+    REQUIRE(world.look(world.request).errors.empty());
+    CHECK(world.finish().errors.at(0).object == "Widget shop/blue");
+    CHECK(world.has(kinds::k_config_map, "shop", "web"));
+  }
+  set_finalizers("null");
+  CHECK_FALSE(world.has(widgets, "shop", "blue"));
+  REQUIRE(world.look(world.request).errors.empty());
+  CHECK(world.finish().errors.empty());
+  CHECK_FALSE(world.has(kinds::k_namespace, "", "shop"));
+}
+
+TEST_CASE("a detach leaves what another control plane manages under the same name") {
+  DetachWorld world;
+  world.server("m").put(
+      kinds::k_cluster_role_binding,
+      object(fmt::format("metadata: {{name: '{}other'}}", k_account_role_prefix)));
+  const auto from_template = [](Json manifest, const char* uid) {
+    manifest["metadata"]["annotations"][k_template_uid_annotation] = uid;
+    return manifest;
+  };
+  const ObjectRef web{kinds::k_config_map, "shop", "web"};
+  const Json copy = world.server("m").get(web).value().json();
+  Json work;
+  work["spec"]["workload"]["manifests"].push_back(from_template(copy, "ours"));
+  REQUIRE(world.hub().write(
+      {.verb = Verb::patch, .ref = {kinds::k_work, "karmada-es-m", "web"}, .body = Object(work)}));
+  REQUIRE(world.server("m").write(
+      {.verb = Verb::update, .ref = web, .body = Object(from_template(copy, "theirs"))}));
+  REQUIRE(world.look(world.request).errors.empty());
+  CHECK(world.finish().errors.empty());
+  CHECK(world.server("m").get(web).value_or(Object()).label(k_managed_label) == "true");
 }
 
 TEST_CASE("E20: of two detaches that race, each reports what has happened") {

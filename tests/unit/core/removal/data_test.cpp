@@ -197,3 +197,70 @@ TEST_CASE(
   CHECK(world.deleted_on("a").find(saved.substr(0, 8)) == std::string::npos);
   CHECK(world.on("a").find(saved.substr(0, 8)) != std::string::npos);
 }
+
+TEST_CASE("--delete-volumes does not let a CRD take the member's own objects with it") {
+  Members world;
+  world.place("crd", k_a_before_b, {k_definition});
+  world.server("a").put(world.type("Database"),
+                        testing::object("metadata: {namespace: default, name: mine}"));
+  CHECK(world.drain({.deletes_volumes = true}).errors.empty());
+  CHECK(world.said("CustomResourceDefinition databases.example.com") ==
+        "it also holds Database default/mine, which Karmada did not put there");
+  CHECK(world.deleted_on("a").empty());
+  opt_in(world, world.ref("CustomResourceDefinition/databases.example.com"));
+  CHECK(world.drain({.deletes_volumes = true}).errors.empty());
+  CHECK(world.deleted_on("a") == "CustomResourceDefinition/databases.example.com");
+}
+
+TEST_CASE("a CRD goes only after the garbage collector has deleted its objects' claims") {
+  Members world;
+  world.place("db", k_a_before_b, {k_definition, k_database});
+  // With another UID, so that the server in memory does not collect the claim.
+  world.server("a").put(removal::k_claim_type, testing::object(R"(
+metadata: {namespace: default, name: orders-data,
+  ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: orders, uid: u}]})"));
+  CHECK_FALSE(world.drain({.deletes_volumes = true}).errors.empty());
+  CHECK(world.deleted_on("a") == "Database/orders");
+  REQUIRE(world.server("a").write(
+      {.verb = Verb::remove, .ref = world.ref("PersistentVolumeClaim/orders-data")}));
+  CHECK(world.drain({.deletes_volumes = true}).errors.empty());
+  CHECK(world.on("a").empty());
+}
+
+TEST_CASE("what owns a Namespace or a CRD on the member is data") {
+  Members world;
+  world.place("tenant", k_a_before_b, {"{kind: ClusterRole, metadata: {name: tenant}}"});
+  const ResourceType& type = kinds::k_namespace;
+  world.server("a").put(type, testing::object(R"(metadata: {name: team, ownerReferences: [
+    {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: tenant, uid: u}]})"));
+  CHECK(world.drain().errors.empty());
+  CHECK(world.said("ClusterRole tenant") == "deleting it would delete Namespace team");
+  world.taint("a");
+  CHECK(world.deleted_on("a").empty());
+}
+
+TEST_CASE("a drain asks a member again that answers with an error, and judges nothing by kind") {
+  Members world;
+  world.place("web", k_a_before_b, Members::web());
+  world.add_claim("a", "cache", "Deployment/web");
+  world.server("a").set_outage(Error{.cause = "etcd is down", .status = 500});
+  CHECK_FALSE(world.drain().errors.empty());
+  world.server("a").set_outage(std::nullopt);
+  world.run();
+  CHECK(world.deleted_on("a").empty());
+}
+
+TEST_CASE("a Cluster that is deleted without a detach leaves the member its volumes") {
+  Members world;
+  world.place("db", k_a_before_b,
+              {k_database, k_data_claim, "{kind: ConfigMap, metadata: {name: settings}}"});
+  world.add_claim("a", "orders-data", "Database/orders");
+  const ObjectRef cluster{kinds::k_cluster, "", "a"};
+  REQUIRE(world.hub().write({.verb = Verb::patch,
+                             .ref = cluster,
+                             .body = testing::object("metadata: {finalizers: [held]}")}));
+  REQUIRE(world.hub().write({.verb = Verb::remove, .ref = cluster}));
+  world.run();
+  CHECK(world.deleted_on("a") == "ConfigMap/settings");
+  CHECK(world.on("a").empty());
+}

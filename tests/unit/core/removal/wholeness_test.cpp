@@ -173,3 +173,80 @@ TEST_CASE("under Karmada's rules, rescue keeps an application whole until one si
   }
   CHECK(world.task_count() == 0);
 }
+
+TEST_CASE("an operator leaves only after it has finalized its custom resources") {
+  Members world;
+  world.place("operator", k_a_before_b,
+              {R"({kind: Deployment, metadata: {name: operator},
+                   spec: {replicas: 1, template: {spec: {serviceAccountName: operator}}}})",
+               "{kind: ServiceAccount, metadata: {name: operator}}",
+               R"({kind: ClusterRole, metadata: {name: operator},
+                   rules: [{apiGroups: [example.com], resources: ['*'], verbs: [update]}]})",
+               R"({kind: ClusterRoleBinding, metadata: {name: operator},
+                   roleRef: {kind: ClusterRole, name: operator},
+                   subjects: [{kind: ServiceAccount, namespace: default, name: operator}]})"});
+  world.place("db", k_a_before_b, {"{kind: Database, metadata: {name: orders}}"});
+  const auto set_finalizers = [&](const std::string& list) {
+    REQUIRE(
+        world.server("a").write({.verb = Verb::patch,
+                                 .ref = world.ref("Database/orders"),
+                                 .body = testing::object("metadata: {finalizers: " + list + "}")}));
+  };
+  set_finalizers("[example.com/cleanup]");
+  CHECK_FALSE(world.drain().errors.empty());
+  CHECK(world.deleted_on("a") == "Database/orders");
+  CHECK(world.said("Deployment default/operator") ==
+        "it goes after it has finalized Database default/orders");
+  set_finalizers("null");
+  CHECK(world.drain().errors.empty());
+  CHECK(world.on("a").empty());
+}
+
+TEST_CASE("a copy that an override suspends or scales to zero replaces nothing, in any kind") {
+  Members world;
+  std::string change = "{path: /spec/suspend, operator: replace, value: true}";
+  SUBCASE("suspended") {}
+  SUBCASE("no replicas") {
+    change = "{path: /spec/replicas, operator: replace, value: 0}";
+  }
+  world.hub().put(kinds::k_override, testing::object(R"(
+metadata: {namespace: default, name: stop}
+spec:
+  resourceSelectors: [{apiVersion: example.com/v1, kind: Database, namespace: default}]
+  overrideRules: [{targetCluster: {clusterNames: [b]}, overriders: {plaintext: [)" +
+                                                     change + "]}}]"));
+  world.place("db", "placement: {clusterAffinity: {clusterNames: [a, b]}}",
+              {"{kind: Database, metadata: {name: orders}, spec: {suspend: false, replicas: 2}}"});
+  CHECK(world.drain().errors.empty());
+  CHECK(world.said("Database default/orders") == "an override stops its copy on b");
+  CHECK(world.deleted_on("a").empty());
+}
+
+TEST_CASE("a workload whose dispatching is suspended keeps its Service through a failover") {
+  Members world;
+  const auto web = Members::web();
+  world.place("front", k_a_before_b, {web.at(1)});
+  world.place("back", k_a_before_b, {web.at(2)});
+  REQUIRE(world.hub().write(
+      {.verb = Verb::patch,
+       .ref = {kinds::k_cluster_policy, "", "back"},
+       .body =
+           testing::object("spec: {suspension: {dispatchingOnClusters: {clusterNames: [a]}}}")}));
+  world.run();
+  world.taint("a");
+  CHECK(world.on("b") == "Deployment/web Service/web");
+  CHECK(world.deleted_on("a").empty());
+}
+
+TEST_CASE("a route holds the Service of another namespace in a failover") {
+  Members world;
+  world.hub().put(kinds::k_work, testing::object(R"(
+metadata: {namespace: karmada-es-a, name: route}
+spec: {workload: {manifests: [{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute,
+  metadata: {namespace: edge, name: shop},
+  spec: {rules: [{backendRefs: [{namespace: default, name: web}]}]}}]}})"));
+  world.place("web", k_a_before_b, {Members::web().at(1)});
+  world.taint("a");
+  CHECK(world.on("b") == "Service/web");
+  CHECK(world.deleted_on("a").empty());
+}

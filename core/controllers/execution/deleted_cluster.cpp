@@ -1,0 +1,45 @@
+#include "core/controllers/execution/deleted_cluster.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/execution/member_object.hpp"
+#include "core/execution/withdrawal.hpp"
+#include "core/helper/detached_work.hpp"
+#include "core/removal/detach.hpp"
+#include "core/runtime/events.hpp"
+
+namespace core {
+
+Plan finish_work_of_deleted_cluster(View& view, const Site& member, Work work,
+                                    const Cluster& cluster) {
+  const bool needs_verdict =
+      !work.preserve && !work.object.has_finalizer(k_hold_finalizer) && !is_impersonators(work);
+  Plan plan;
+  for (const Object& manifest : needs_verdict ? work.manifests : Objects()) {
+    const auto found = find_in_any_version(view, member, manifest, Keep::kind);
+    if (found.is_unknown()) {
+      return Plan::awaiting(found.unknown());
+    }
+    if (found.is_absent() || !found->live || found->live->is_terminating() ||
+        !is_managed_by(*found->live, work)) {
+      continue;
+    }
+    const auto verdict = removal::judge_undetached(view, member, manifest);
+    if (verdict.is_unknown()) {
+      return Plan::awaiting(verdict.unknown());
+    }
+    if (!verdict->allows()) {
+      work.preserve = true;
+      const Event event{"VolumeKept",
+                        fmt::format("{} stays on {}: {}", describe_manifest(manifest), cluster.name,
+                                    verdict->why()),
+                        true};
+      plan.records.push_back(record(kinds::k_cluster, cluster.object, event, view.now()));
+    }
+  }
+  return plan.merge(finish_work(view, member, work, Keep::kind));
+}
+
+}  // namespace core
