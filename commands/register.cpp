@@ -98,6 +98,22 @@ Result<core::Invitation> read_invitation(const Context& context) {
   return invitation;
 }
 
+core::AgentChanges read_agent_changes(const Arguments& args) {
+  const auto if_given = [&](const char* flag, auto read) {
+    return args.given(flag) ? std::optional((args.*read)(flag)) : std::nullopt;
+  };
+  return {.image = if_given("karmada-agent-image", &Arguments::text),
+          .replicas = if_given("karmada-agent-replicas", &Arguments::integer),
+          .rotates_certificate = if_given("enable-cert-rotation", &Arguments::flag),
+          .cluster_namespace = if_given("cluster-namespace", &Arguments::text),
+          .endpoint = if_given("cluster-api-endpoint", &Arguments::text),
+          .proxy_url = if_given("proxy-server-address", &Arguments::text),
+          .provider = if_given("cluster-provider", &Arguments::text),
+          .region = if_given("cluster-region", &Arguments::text),
+          .zones = if_given("cluster-zones", &Arguments::list),
+          .starts_stopped_agent = args.duration("wait") > 0s || !args.given("karmada-agent-image")};
+}
+
 Result<core::Registration> read_registration(const Context& context) {
   const Arguments& args = context.args;
   const auto invitation = read_invitation(context);
@@ -107,7 +123,7 @@ Result<core::Registration> read_registration(const Context& context) {
   }
   const core::AgentSpec agent{args.text("namespace"), args.text("karmada-agent-image"),
                               args.integer("karmada-agent-replicas"),
-                              args.flag("enable-cert-rotation"), args.given("karmada-agent-image")};
+                              args.flag("enable-cert-rotation")};
   const auto life = args.integer("cert-expiration-seconds");
   if (const auto valid = kubeio::check_dns_label("the agent's namespace", agent.ns); !valid) {
     return fail(valid.error());
@@ -126,6 +142,7 @@ Result<core::Registration> read_registration(const Context& context) {
     return fail_usage("--discovery-timeout must be positive");
   }
   return core::Registration{.agent = agent,
+                            .changes = read_agent_changes(args),
                             .invitation = *invitation,
                             .certificate_life = std::chrono::seconds(life),
                             .discovery_timeout = args.duration("discovery-timeout"),
@@ -147,7 +164,7 @@ Report run_register(Context& context) {
   enrolment =
       read_enrolment(args, name.empty() ? member->cluster_name : name, core::SyncMode::pull);
   remember_member(context, enrolment.name, *member);
-  enrolment.endpoint = member->connection.server;
+  enrolment.endpoint = registration->changes.endpoint.value_or(member->connection.server);
   enrolment.proxy_url = args.text("proxy-server-address");
   if (auto errors = core::validate(enrolment); !errors.empty()) {
     if (name.empty() && errors.front().cause.starts_with("the cluster name")) {
@@ -193,7 +210,8 @@ Command register_command() {
           "The control plane is trusted only if it has signed its CA with the token, and that CA "
           "has "
           "the hash given. Exit 0 means that the member is Ready. Running it again is safe, and "
-          "finishes a run that was interrupted.",
+          "finishes a run that was interrupted. In an agent that is deployed already, it changes "
+          "only what a flag is given for.",
       .examples =
           {{"On the control plane, get the command", "token create --print-register-command"},
            {"Run it against the member",
@@ -246,6 +264,9 @@ Command register_command() {
            {.name = "enable-cert-rotation",
             .type = Type::boolean,
             .help = "Have the agent renew its certificate"},
+           {.name = "cluster-api-endpoint",
+            .help = "The member's address, for the control plane (default: the kubeconfig's)",
+            .value_name = "URL"},
            {.name = "proxy-server-address",
             .help = "The proxy by which the control plane can reach the member",
             .value_name = "URL"}},

@@ -127,23 +127,16 @@ Plan deploy_agent(View& view, const Registration& registration, const Attachment
   if (!seen.is_present() || seen->is_terminating()) {
     return provide(view, {need}, attachment);
   }
-  Json body = seen->json();
-  Json& pod = body["spec"]["template"];
-  if (maker_of(*seen) == Maker::us) {
-    const Json& wanted = kubeio::at(need.body.json(), "spec.template.spec.containers").front();
-    for (Json& container : pod["spec"]["containers"]) {
-      if (kubeio::text_at(container, "name") == k_agent_name) {
-        container["image"] =
-            registration.agent.replaces_image ? wanted["image"] : container["image"];
-        container["command"] = wanted["command"];
-      }
-    }
+  const auto agent = read_agent(*seen);
+  if (!agent) {
+    return Plan::failing({.cluster = need.site.cluster,
+                          .object = describe(need.ref()),
+                          .cause = "someone has changed it meanwhile, and it runs no agent",
+                          .next = "run the same command again"});
   }
-  if (maker_of(*seen) == Maker::us || kubeio::integer_at(body, "spec.replicas") == 0) {
-    body["spec"]["replicas"] = registration.agent.replicas;
-  }
+  Json body = updated_deployment(*agent, registration.enrolment, registration.changes);
   if (!restart.empty()) {
-    pod["metadata"]["annotations"][k_restart_annotation] = restart;
+    body["spec"]["template"]["metadata"]["annotations"][k_restart_annotation] = restart;
   }
   if (body == seen->json()) {
     return {};

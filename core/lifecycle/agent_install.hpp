@@ -26,8 +26,8 @@ void check_agents(View& view, Plan& plan, const Registration& registration,
                                            const Attachment& attachment,
                                            const Connection& connection);
 
-/// Creates the Deployment, or brings one of ours into line. A `restart` that is not empty makes a
-/// running agent start again, once for each value.
+/// Creates the Deployment, or makes the registration's changes in it. A `restart` that is not empty
+/// makes a running agent start again, once for each value.
 [[nodiscard]] Plan deploy_agent(View& view, const Registration& registration,
                                 const Attachment& attachment, const std::string& restart);
 

@@ -5,6 +5,7 @@
 #include "core/api/kinds.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/rbac.hpp"
+#include "core/operations/attach/agent_flags.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
@@ -36,19 +37,6 @@ std::vector<std::string> agent_command(const Enrolment& enrolment, const AgentSp
     command.push_back("--karmada-kubeconfig-namespace=" + agent.ns);
   }
   return command;
-}
-
-/// A flag's last value, as pflag would read it.
-std::string flag_value(const std::vector<std::string>& words, const std::string& flag,
-                       std::string value = "") {
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    if (words[i] == flag && i + 1 < words.size()) {
-      value = words[i + 1];
-    } else if (words[i].starts_with(flag + "=")) {
-      value = words[i].substr(flag.size() + 1);
-    }
-  }
-  return value;
 }
 
 void find_kubeconfig(Agent& agent, const Json& pod, const Json& container,
@@ -164,25 +152,29 @@ Need owned_by_role(Need need, const Object& role) {
 
 std::optional<Agent> read_agent(const Object& deployment) {
   const Json& pod = kubeio::at(deployment.json(), "spec.template.spec");
-  for (const Json* container : items_at(pod, "containers")) {
+  const auto containers = items_at(pod, "containers");
+  for (std::size_t i = 0; i < containers.size(); ++i) {
+    const Json* container = containers[i];
+    const auto flag = [&](const char* name, const char* fallback = "") {
+      return agent_flag(*container, name).value_or(fallback);
+    };
     auto words = kubeio::texts_at(*container, "command");
     const auto args = kubeio::texts_at(*container, "args");
     words.insert(words.end(), args.begin(), args.end());
-    const auto kubeconfig = flag_value(words, "--karmada-kubeconfig");
+    const auto kubeconfig = flag("--karmada-kubeconfig");
     // Other programs have a --cluster-name too.
     const bool is_agent = !kubeconfig.empty() || maker_of(deployment) == Maker::us ||
                           (!words.empty() && words.front().ends_with(k_agent_name)) ||
                           text_at(*container, "image").find(k_agent_name) != std::string::npos;
-    if (const auto cluster = flag_value(words, "--cluster-name"); is_agent && !cluster.empty()) {
-      Agent agent{
-          .deployment = deployment,
-          .cluster = cluster,
-          .cluster_namespace = flag_value(words, "--cluster-namespace", k_cluster_namespace),
-          .lease_namespace =
-              flag_value(words, "--leader-elect-resource-namespace", k_system_namespace),
-          .account = text_at(pod, "serviceAccountName"),
-          .context = flag_value(words, "--karmada-context"),
-          .elects_leader = !kubeio::contains(words, "--leader-elect=false")};
+    if (const auto cluster = flag("--cluster-name"); is_agent && !cluster.empty()) {
+      Agent agent{.deployment = deployment,
+                  .cluster = cluster,
+                  .cluster_namespace = flag("--cluster-namespace", k_cluster_namespace),
+                  .lease_namespace = flag("--leader-elect-resource-namespace", k_system_namespace),
+                  .account = text_at(pod, "serviceAccountName"),
+                  .context = flag("--karmada-context"),
+                  .elects_leader = !kubeio::contains(words, "--leader-elect=false"),
+                  .container = i};
       find_kubeconfig(agent, pod, *container, kubeconfig);
       return agent;
     }

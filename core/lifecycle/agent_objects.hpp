@@ -27,7 +27,6 @@ struct AgentSpec {
   std::string image = k_default_agent_image;
   std::int64_t replicas = 1;
   bool rotates_certificate = false;
-  bool replaces_image = false;  ///< Our default is no reason to change a running agent's version.
 };
 
 /// Its namespace, account, role and binding on the member.
@@ -56,6 +55,7 @@ struct Agent {
   std::string kubeconfig_key;
   std::string context;
   bool elects_leader = true;
+  std::size_t container = 0;  ///< Its index among the Pod's containers.
 };
 
 /// Nothing unless one of its containers runs an agent.

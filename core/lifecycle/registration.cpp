@@ -58,6 +58,15 @@ Stage stage(std::string title, Plan (*decide)(View&, Session), const Session& se
           .undo = std::move(undo)};
 }
 
+/// Where an agent is deployed already, its settings take the place of the defaults.
+void inherit_from_agent(Session& session, const Observed<Object>& deployment) {
+  const auto agent = deployment.is_present() ? read_agent(*deployment) : std::nullopt;
+  if (agent && agent->cluster == session.enrolment.name && !deployment->is_terminating()) {
+    session.enrolment =
+        updated_enrolment(session.enrolment, *agent, session.identity.cluster, session.changes);
+  }
+}
+
 /// The agent would make the accounts itself, but without our marks, and after two seconds of
 /// polling.
 std::vector<Need> member_needs(const Session& session) {
@@ -147,9 +156,7 @@ Plan clear_the_way(View& view, const Session& session) {
 Plan deploy(View& view, Session session) {
   Plan plan = clear_the_way(view, session).merge(drop_abandoned_requests(view, session));
   // The agent may not change its Cluster, and fails to start if that differs from its flags.
-  const auto deployment = view.get(session.enrolment.member, session.deployment(), Keep::once);
-  if (session.identity.cluster &&
-      (deployment.is_absent() || (deployment.is_present() && maker_of(*deployment) == Maker::us))) {
+  if (session.identity.cluster) {
     plan.merge(provide_cluster(view, session.enrolment, session.identity));
   }
   if (!plan.is_settled()) {
@@ -231,6 +238,8 @@ Plan grant(View& view, Session session) {
 Plan check_hub(View& view, Session session) {
   Plan plan;
   const Site& member = session.enrolment.member;
+  const auto deployment = view.get(member, session.deployment(), Keep::once);
+  inherit_from_agent(session, deployment);
   auto needs = hub_needs(session);
   const auto grants = agent_grants(session.enrolment.name, session.enrolment.ns);
   needs.insert(needs.end(), grants.begin(), grants.end());
@@ -245,7 +254,6 @@ Plan check_hub(View& view, Session session) {
     }
   }
   const auto member_id = cluster_id(view, member);
-  const auto deployment = view.get(member, session.deployment(), Keep::once);
   if (member_id.is_unknown() || deployment.is_unknown()) {
     return plan.require(member_id.is_unknown() ? member_id.unknown() : deployment.unknown());
   }
@@ -256,6 +264,7 @@ Plan check_hub(View& view, Session session) {
   check_agents(view, plan, session, session.hub, identity->attachment);
   check_adoption(view, plan, session.enrolment, *identity);
   session.identity = *identity;
+  inherit_from_agent(session, deployment);  // Now with its Cluster.
   session.had_agent = deployment.is_present();
   if (session.had_agent) {
     session.identity.attachment.unrecorded = !serves(*deployment, identity->attachment);
@@ -290,6 +299,7 @@ Plan obtain_generator(View& view, Session session) {
 Plan check_member(View& view, Session session) {
   Plan plan;
   const Site& member = session.enrolment.member;
+  inherit_from_agent(session, view.get(member, session.deployment(), Keep::once));
   auto needs = member_needs(session);
   needs.push_back(agent_deployment(session.enrolment, session.agent));
   check_site(view, plan, member, needs,

@@ -5,13 +5,15 @@
 
 #include "core/lifecycle/agent_objects.hpp"
 #include "core/lifecycle/invitation.hpp"
+#include "core/operations/attach/agent_update.hpp"
 #include "core/runtime/driver.hpp"
 
 namespace core {
 
 struct Registration {
   Enrolment enrolment;
-  AgentSpec agent;
+  AgentSpec agent;       ///< For a new agent.
+  AgentChanges changes;  ///< For one that is deployed already.
   Invitation invitation;
   Duration certificate_life{};
   Duration discovery_timeout{};  ///< For the token's signature, and for each certificate.

@@ -8,8 +8,17 @@ import subprocess
 import pytest
 
 from harness import eventually
-from harness.lifecycle import LABEL, assert_back_to, is_ready, plain, pull_files, state
-from harness.relay import closed_port
+from harness.detaching import as_made_by
+from harness.lifecycle import (
+    LABEL,
+    assert_back_to,
+    is_ready,
+    plain,
+    pull_files,
+    state,
+    write_kubeconfig,
+)
+from harness.relay import Relay, closed_port
 
 
 def agent_kubeconfig(member, tmp_path, ns="karmada-system"):
@@ -66,6 +75,37 @@ def test_a_rerun_with_other_flags_converges(fleet, hub, member1):
     fleet.register(member1, "--cluster-region=eu")
     assert hub.get("Cluster", "member1")["spec"]["region"] == "eu"
     eventually(fleet.agents, "the agent")
+
+
+@pytest.mark.parametrize("tool", ["musterctl", "karmadactl"])
+def test_f19_a_new_image_changes_nothing_else(fleet, hub, member1, tmp_path, tool):
+    def agent():
+        return member1.get("Deployment", "karmada-agent", "karmada-system")["spec"]
+
+    def record():
+        return hub.get("Cluster", "member1")["spec"] | {"taints": None}  # They come and go.
+
+    flags = ["--enable-cert-rotation", "--cluster-region=eu", "--cluster-namespace=own"]
+    fleet.register(member1, *flags, "--karmada-agent-replicas=2")
+    path = "/spec/template/spec/containers/0/command/-"
+    added = [{"op": "add", "path": path, "value": "--cluster-lease-duration=50s"}]
+    member1.patch("Deployment", "karmada-agent", added, "karmada-system")
+    if tool != "musterctl":
+        as_made_by(tool, member1)
+    expected, cluster = agent(), record()
+    expected["template"]["spec"]["containers"][0]["image"] = "example.invalid/karmada-agent:new"
+
+    with Relay(member1) as tunnel:
+        config = write_kubeconfig(tmp_path / "k", member1, server=f"https://{tunnel.address}")
+        image = "--karmada-agent-image=example.invalid/karmada-agent:new"
+        result = fleet.register(member1, image, "--kubeconfig", config, "-o", "json").json()
+    written = [s["kind"] for s in result["steps"] if s["kind"] != "CertificateSigningRequest"]
+    assert (written, agent()) == (["Deployment"], expected)
+    assert record() == cluster
+
+    moved = member1.server.replace("127.0.0.1", "localhost")
+    fleet.register(member1, f"--cluster-api-endpoint={moved}", "--wait=0")
+    assert record() == cluster | {"apiEndpoint": moved}
 
 
 def test_a_live_pull_members_name_is_refused(fleet, hub, member1, member2, musterctl):

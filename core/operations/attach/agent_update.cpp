@@ -1,0 +1,104 @@
+#include "core/operations/attach/agent_update.hpp"
+
+#include "core/operations/attach/agent_flags.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_endpoint_flag = "--cluster-api-endpoint";
+constexpr const char* k_proxy_flag = "--proxy-server-address";
+constexpr const char* k_provider_flag = "--cluster-provider";
+constexpr const char* k_region_flag = "--cluster-region";
+constexpr const char* k_zones_flag = "--cluster-zones";
+
+const Json& container_of(const Agent& agent) {
+  return kubeio::at(agent.deployment.json(), "spec.template.spec.containers")[agent.container];
+}
+
+std::vector<std::string> zones_in(const Json& container) {
+  return agent_list_flag(container, k_zones_flag).value_or(std::vector<std::string>());
+}
+
+/// For a flag that leaves the Cluster's field alone while it is empty.
+template <class T>
+T agreed_topology(const T& of_agent, const T& of_cluster) {
+  return of_agent.empty() || of_cluster.empty() ? of_agent : of_cluster;
+}
+
+void set_rotation(Json& container, bool rotates) {
+  const auto before =
+      agent_list_flag(container, "--controllers").value_or(std::vector<std::string>{"*"});
+  auto controllers = before;
+  std::erase(controllers, rotates ? "-certRotation" : "certRotation");
+  if (rotates && !kubeio::contains(controllers, "certRotation")) {
+    controllers.emplace_back("certRotation");
+  }
+  if (controllers != before) {
+    set_agent_flag(container, "--controllers", kubeio::join(controllers, ","));
+  }
+}
+
+}  // namespace
+
+Enrolment updated_enrolment(Enrolment enrolment, const Agent& agent,
+                            const std::optional<Cluster>& cluster, const AgentChanges& changes) {
+  const Json& container = container_of(agent);
+  const Object record = cluster ? cluster->object : Object();
+  const auto route = [&](const char* flag, const char* field) {
+    return record.text(field).empty() ? agent_flag(container, flag).value_or("")
+                                      : record.text(field);
+  };
+  const auto topology = [&](const char* flag, const char* field) {
+    return agreed_topology(agent_flag(container, flag).value_or(""), record.text(field));
+  };
+  enrolment.ns = changes.cluster_namespace.value_or(agent.cluster_namespace);
+  enrolment.endpoint = changes.endpoint.value_or(route(k_endpoint_flag, "spec.apiEndpoint"));
+  enrolment.proxy_url = changes.proxy_url.value_or(route(k_proxy_flag, "spec.proxyURL"));
+  enrolment.insecure = kubeio::flag_at(record.json(), "spec.insecureSkipTLSVerification");
+  enrolment.tls_server_name = record.annotation(k_tls_server_name_annotation);
+  enrolment.provider = changes.provider.value_or(topology(k_provider_flag, "spec.provider"));
+  enrolment.region = changes.region.value_or(topology(k_region_flag, "spec.region"));
+  enrolment.zones = changes.zones.value_or(
+      agreed_topology(zones_in(container), kubeio::texts_at(record.json(), "spec.zones")));
+  if (const auto reported = agent_list_flag(container, "--report-secrets")) {
+    enrolment.reports_credentials = kubeio::contains(*reported, "KubeCredentials");
+    enrolment.reports_impersonator = kubeio::contains(*reported, "KubeImpersonator");
+  }
+  return enrolment;
+}
+
+Json updated_deployment(const Agent& agent, const Enrolment& enrolment,
+                        const AgentChanges& changes) {
+  Json container = container_of(agent);
+  if (changes.image) {
+    container["image"] = *changes.image;
+  }
+  if (changes.rotates_certificate) {
+    set_rotation(container, *changes.rotates_certificate);
+  }
+  for (const auto& [flag, value] : {std::pair{k_endpoint_flag, &enrolment.endpoint},
+                                    {k_proxy_flag, &enrolment.proxy_url},
+                                    {k_provider_flag, &enrolment.provider},
+                                    {k_region_flag, &enrolment.region}}) {
+    if (agent_flag(container, flag).value_or("") != *value) {
+      set_agent_flag(container, flag, *value);
+    }
+  }
+  if (zones_in(container) != enrolment.zones) {
+    set_agent_flag(container, k_zones_flag, kubeio::join(enrolment.zones, ","));
+  }
+  if (agent.cluster_namespace != enrolment.ns) {
+    set_agent_flag(container, "--cluster-namespace", enrolment.ns);
+  }
+  Json body = agent.deployment.json();
+  body["spec"]["template"]["spec"]["containers"][agent.container] = std::move(container);
+  if (changes.replicas) {
+    body["spec"]["replicas"] = *changes.replicas;
+  } else if (changes.starts_stopped_agent && kubeio::integer_at(body, "spec.replicas", 1) == 0) {
+    body["spec"]["replicas"] = 1;
+  }
+  return body;
+}
+
+}  // namespace core
