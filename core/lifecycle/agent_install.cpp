@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
 #include "core/lifecycle/join.hpp"
@@ -19,6 +20,13 @@ std::optional<Connection> stored_in(const Observed<Object>& secret) {
   }
   const auto context = kubeio::parse_stored_kubeconfig(secret->secret_data(k_agent_kubeconfig));
   return context ? std::optional(context->connection) : std::nullopt;
+}
+
+/// Why the Deployment's Pods cannot be created, or nothing.
+std::string replica_failure(const Object& deployment) {
+  const auto condition = find_condition(deployment, "ReplicaFailure");
+  return condition && condition->status == "True" ? condition->reason + ": " + condition->message
+                                                  : "";
 }
 
 /// Why the Deployment keeps this registration from going ahead, if it does.
@@ -135,6 +143,9 @@ Plan deploy_agent(View& view, const Registration& registration, const Attachment
                           .next = "run the same command again"});
   }
   Json body = updated_deployment(*agent, registration.enrolment, registration.changes);
+  if (replica_failure(*seen).find("violates PodSecurity") != std::string::npos) {
+    restrict_agent_pod(body, agent->container);
+  }
   if (!restart.empty()) {
     body["spec"]["template"]["metadata"]["annotations"][k_restart_annotation] = restart;
   }
@@ -186,6 +197,16 @@ Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
       kubeio::integer_at(deployment->json(), "status.updatedReplicas") <
           kubeio::integer_at(deployment->json(), "status.replicas") ||
       kubeio::integer_at(deployment->json(), "status.availableReplicas") == 0) {
+    if (const auto failure = deployment.is_present() ? replica_failure(*deployment) : "";
+        !failure.empty()) {
+      // With no Pod there is no log, and the other waits only follow from this one.
+      plan.waits = {{.cluster = name,
+                     .object = describe(ref),
+                     .cause = "the agent's Pod cannot be created: ReplicaFailure, " + failure,
+                     .next = "have the namespace's quota and admission policies allow the Pod, "
+                             "and run the same command again"}};
+      return plan;
+    }
     plan.waits.insert(plan.waits.begin(),
                       {.cluster = name,
                        .object = describe(ref),

@@ -15,6 +15,8 @@ using kubeio::items_at;
 using kubeio::text_at;
 
 constexpr const char* k_mount_path = "/etc/kubeconfig";
+/// Karmada's image names no user, and the kubelet refuses root under `runAsNonRoot`.
+constexpr int k_agent_uid = 65532;
 
 std::string role_name(const std::string& cluster) {
   return "system:karmada:" + cluster + ":agent";
@@ -90,14 +92,25 @@ Need agent_deployment(const Enrolment& enrolment, const AgentSpec& agent) {
        Json::array({{{"name", "kubeconfig"}, {"secret", {{"secretName", k_agent_kubeconfig}}}}})},
       {"tolerations",
        Json::array({{{"key", "node-role.kubernetes.io/master"}, {"operator", "Exists"}}})}};
-  return {enrolment.member, kinds::k_deployment,
-          Object(Json{
-              {"metadata", {{"namespace", agent.ns}, {"name", k_agent_name}, {"labels", labels}}},
-              {"spec",
-               {{"replicas", agent.replicas},
-                {"selector", {{"matchLabels", labels}}},
-                {"template", {{"metadata", {{"labels", labels}}}, {"spec", pod}}}}}}),
+  Json body = {{"metadata", {{"namespace", agent.ns}, {"name", k_agent_name}, {"labels", labels}}},
+               {"spec",
+                {{"replicas", agent.replicas},
+                 {"selector", {{"matchLabels", labels}}},
+                 {"template", {{"metadata", {{"labels", labels}}}, {"spec", pod}}}}}};
+  restrict_agent_pod(body, 0);
+  return {enrolment.member, kinds::k_deployment, Object(std::move(body)),
           "the agent, which creates the Cluster and fetches its workloads"};
+}
+
+void restrict_agent_pod(Json& deployment, std::size_t container) {
+  Json& pod = deployment["spec"]["template"]["spec"];
+  Json& of_pod = pod["securityContext"];
+  of_pod.emplace("runAsNonRoot", true);
+  of_pod.emplace("runAsUser", k_agent_uid);
+  of_pod["seccompProfile"].emplace("type", "RuntimeDefault");
+  Json& of_container = pod["containers"][container]["securityContext"];
+  of_container.emplace("allowPrivilegeEscalation", false);
+  of_container["capabilities"].emplace("drop", Json::array({"ALL"}));
 }
 
 Need agent_role(const std::string& cluster) {

@@ -35,6 +35,10 @@ struct AgentSpec {
                                 const kubeio::Sensitive& kubeconfig);
 [[nodiscard]] Need agent_deployment(const Enrolment& enrolment, const AgentSpec& agent);
 
+/// Fills in what Pod Security's `restricted` level demands of the Deployment's Pod and of the
+/// container at this index. What is set stays.
+void restrict_agent_pod(Json& deployment, std::size_t container);
+
 /// The ClusterRole that says what the agent may do on the control plane. It owns `agent_grants`,
 /// and the agent may delete it: so an `unregister` that has only the agent's credentials can revoke
 /// them.

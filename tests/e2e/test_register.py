@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import eventually
+from harness import condition, eventually
 from harness.detaching import as_made_by
 from harness.lifecycle import (
     LABEL,
@@ -106,6 +106,33 @@ def test_f19_a_new_image_changes_nothing_else(fleet, hub, member1, tmp_path, too
     moved = member1.server.replace("127.0.0.1", "localhost")
     fleet.register(member1, f"--cluster-api-endpoint={moved}", "--wait=0")
     assert record() == cluster | {"apiEndpoint": moved}
+
+
+def test_f16_the_agent_is_admitted_under_pod_security_restricted(fleet, member1):
+    def has_failure():
+        return condition(member1.get("Deployment", "karmada-agent", "strict"), "ReplicaFailure")
+
+    namespace = plain("Namespace", "strict")
+    namespace["metadata"]["labels"] = {"pod-security.kubernetes.io/enforce": "restricted"}
+    member1.create(namespace)
+    fleet.register(member1, "-n", "strict")
+
+    # As karmadactl deploys it.
+    paths = [f"/spec/template/spec/{part}securityContext" for part in ("", "containers/0/")]
+    removal = [{"op": "remove", "path": path} for path in paths]
+    member1.patch("Deployment", "karmada-agent", removal, "strict")
+    eventually(has_failure)
+    fleet.register(member1, "-n", "strict")
+
+
+def test_f16_a_replica_failure_is_the_cause(fleet, member1, musterctl):
+    member1.create(plain("Namespace", "full"))
+    member1.create(plain("ResourceQuota", "none", "full", spec={"hard": {"pods": "0"}}))
+    eventually(lambda: member1.get("ResourceQuota", "none", "full")["status"]["used"])
+    command = [*fleet.register_args(member1), "-n", "full", "--wait=3s"]
+    result = eventually(lambda: musterctl(*command).expect(4, "ReplicaFailure", "exceeded quota"))
+    errors = result.stderr[result.stderr.index("error: ") :]
+    assert errors.count("error: ") == 1 and "kubectl logs" not in errors
 
 
 def test_a_live_pull_members_name_is_refused(fleet, hub, member1, member2, musterctl):
