@@ -38,6 +38,8 @@ Result<> read_route(const Arguments& args, const std::string& endpoint,
       args.given("cluster-proxy-url") ? args.text("cluster-proxy-url") : ours.proxy_url;
   enrolment.insecure = ours.insecure && ca_file.empty();
   enrolment.extra_ca = ours.ca;
+  enrolment.shares_route =
+      enrolment.endpoint == ours.server && enrolment.proxy_url == ours.proxy_url;
   enrolment.replaces_route =
       !endpoint.empty() || !ca_file.empty() || args.given("cluster-proxy-url");
   if (ca_file.empty()) {

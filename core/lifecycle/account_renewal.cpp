@@ -244,6 +244,9 @@ class AccountRenewal {
     if (m_stored.is_present()) {
       return save(ref.type, *m_stored, json, reason);
     }
+    if (!m_renewed.is_impersonator) {
+      json["data"].emplace("caBundle", "");  // The system's roots. Karmada demands the key.
+    }
     json["metadata"]["ownerReferences"] = credential_owners(m_rotation.cluster.object);
     return Plan::of(
         create_marked({k_hub, ref.type, Object(std::move(json)), reason}, m_rotation.attachment));

@@ -14,17 +14,6 @@ Need account(const Site& member, const ObjectRef& ref, const std::string& reason
   return {member, ref.type, system_object(ref.ns, ref.name), reason};
 }
 
-std::string ca_bundle(const Enrolment& enrolment, const Object& token) {
-  if (!enrolment.ca.empty()) {
-    return enrolment.ca;
-  }
-  std::string bundle = token.secret_data("ca.crt");
-  if (bundle.find(kubeio::trim(enrolment.extra_ca)) == std::string::npos) {
-    bundle += (bundle.empty() || bundle.ends_with('\n') ? "" : "\n") + enrolment.extra_ca;
-  }
-  return bundle;
-}
-
 Plan store_token(View& view, const Enrolment& enrolment, const Identity& identity,
                  const ObjectRef& from, const ObjectRef& to, bool with_ca) {
   const auto token = view.get(enrolment.member, from, Keep::current);
@@ -50,10 +39,12 @@ Plan store_token(View& view, const Enrolment& enrolment, const Identity& identit
     return Plan::waiting(unfilled_token(enrolment.name, from));
   }
   Json data = {{"token", token->text("data.token")}};
-  const bool keeps_ca = stored.is_present() && !enrolment.replaces_route && identity.cluster &&
-                        identity.cluster->is_ready();
-  if (const auto ca = ca_bundle(enrolment, *token); with_ca && !keeps_ca && !ca.empty()) {
-    data["caBundle"] = kubeio::encode_base64(ca);
+  if (with_ca && !(stored.is_present() && keeps_route(enrolment, identity))) {
+    if (enrolment.trusts_system_roots) {
+      data["caBundle"] = "";  // Karmada's controllers demand the key.
+    } else if (const auto ca = member_ca_bundle(enrolment, *token); !ca.empty()) {
+      data["caBundle"] = kubeio::encode_base64(ca);
+    }
   }
   const Json owners = cluster.is_present() ? credential_owners(*cluster) : Json();
   Json wanted = {{"data", data}, {"metadata", {{"ownerReferences", owners}}}};
@@ -102,6 +93,21 @@ Need token_secret(const Site& member, const ObjectRef& ref) {
                         {"annotations", {{k_account_name_annotation, ref.name}}}}},
                       {"type", "kubernetes.io/service-account-token"}}),
           "a lasting token for that account"};
+}
+
+std::string member_ca_bundle(const Enrolment& enrolment, const Object& token) {
+  if (!enrolment.ca.empty()) {
+    return enrolment.ca;
+  }
+  std::string bundle = token.secret_data("ca.crt");
+  if (bundle.find(kubeio::trim(enrolment.extra_ca)) == std::string::npos) {
+    bundle += (bundle.empty() || bundle.ends_with('\n') ? "" : "\n") + enrolment.extra_ca;
+  }
+  return bundle;
+}
+
+bool keeps_route(const Enrolment& enrolment, const Identity& identity) {
+  return !enrolment.replaces_route && identity.cluster && identity.cluster->is_ready();
 }
 
 Error unfilled_token(const std::string& cluster, const ObjectRef& secret) {

@@ -39,6 +39,10 @@ inline constexpr const char* k_account_role_prefix = "karmada-controller-manager
 [[nodiscard]] Need token_secret(const Site& member, const ObjectRef& ref);
 /// What to say while that has not happened.
 [[nodiscard]] Error unfilled_token(const std::string& cluster, const ObjectRef& secret);
+/// The CAs for the control plane to trust, from the enrolment and the member's token Secret.
+[[nodiscard]] std::string member_ca_bundle(const Enrolment& enrolment, const Object& token);
+/// Whether the Cluster is Ready, and the enrolment leaves its address and CA as they are.
+[[nodiscard]] bool keeps_route(const Enrolment& enrolment, const Identity& identity);
 /// The `ownerReferences` of a Secret that stores a token of this Cluster's.
 [[nodiscard]] Json credential_owners(const Object& cluster);
 

@@ -5,6 +5,7 @@
 #include "core/helper/member_client.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/preflight.hpp"
+#include "core/operations/attach/token_check.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 #include "kubeio/validation.hpp"
@@ -204,22 +205,34 @@ std::vector<Stage> enrolment_stages(const Enrolment& enrolment, const Identity& 
     static_cast<void>(store_credentials(view, enrolment, identity));
     return plan.merge(await_old_namespace(view, enrolment.name));
   };
-  const auto store = [=](View& view) { return store_credentials(view, enrolment, identity); };
-  return {
-      {.title = "Creating Karmada's accounts on " + enrolment.name,
-       .decide = accounts,
-       .limit = patience,
-       .undo = undo},
-      {.title = "Storing their tokens on the control plane",
-       .decide = store,
-       .limit = patience,
-       .timeout_kind = ErrorKind::failed,
-       .undo = undo},
-      {.title = "Recording the Cluster",
-       .decide = [=](View& view) { return as_allowed(provide_cluster(view, enrolment, identity)); },
-       .limit = patience,
-       .undo = undo},
-      {.title = "Tying the tokens to the Cluster", .decide = store, .limit = patience}};
+  const auto store = [=](View& view) {
+    Enrolment tried = enrolment;
+    Plan plan;
+    if (enrolment.mode == SyncMode::push && !keeps_route(enrolment, identity)) {
+      plan = check_member_token(view, tried, patience);
+    }
+    // Nothing uses the Secrets before there is a Cluster, so they need not wait for the check.
+    if (plan.is_settled() || !identity.cluster) {
+      plan.merge(store_credentials(view, tried, identity));
+    }
+    const auto record = [=](View& later) {
+      return as_allowed(provide_cluster(later, tried, identity));
+    };
+    const auto tie = [=](View& later) { return store_credentials(later, tried, identity); };
+    plan.then = {
+        {.title = "Recording the Cluster", .decide = record, .limit = patience, .undo = undo},
+        {.title = "Tying the tokens to the Cluster", .decide = tie, .limit = patience}};
+    return plan;
+  };
+  return {{.title = "Creating Karmada's accounts on " + enrolment.name,
+           .decide = accounts,
+           .limit = patience,
+           .undo = undo},
+          {.title = "Storing their tokens on the control plane",
+           .decide = store,
+           .limit = patience,
+           .timeout_kind = ErrorKind::failed,
+           .undo = undo}};
 }
 
 std::vector<Stage> agent_enrolment(const Enrolment& enrolment) {

@@ -27,6 +27,8 @@ struct Enrolment {
   bool insecure = false;
   std::string ca;        ///< If it is given, in place of the one that the member reports.
   std::string extra_ca;  ///< Trusted beside the one that the member reports.
+  bool trusts_system_roots = false;  ///< In place of any CA, for a publicly trusted certificate.
+  bool shares_route = false;         ///< This command uses the same endpoint and proxy.
   /// Whether the above replace what a Ready Cluster has. They do not when they only come from the
   /// kubeconfig at hand, whose way to the member the control plane may not share.
   bool replaces_route = true;
@@ -57,8 +59,9 @@ struct Identity {
 [[nodiscard]] Plan provide_cluster(View& view, const Enrolment& enrolment,
                                    const Identity& identity);
 
-/// The accounts on the member, their tokens on the control plane, and then the Cluster. Until the
-/// Cluster exists, a failure is followed by `undo`.
+/// The accounts on the member, their tokens on the control plane, and then the Cluster, which a
+/// push member gets only once its token has been tried. Until the Cluster exists, a failure is
+/// followed by `undo`.
 [[nodiscard]] std::vector<Stage> enrolment_stages(const Enrolment& enrolment,
                                                   const Identity& identity, Duration patience,
                                                   const decltype(Stage::undo)& undo);

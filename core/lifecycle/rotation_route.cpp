@@ -79,6 +79,9 @@ std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& su
                      wanted.server, error.cause),
          "if the member has moved, run again with --cluster-api-endpoint"});
   }
+  if (is_ready && before.ca.empty()) {  // Any CA would take the place of the system's roots.
+    return RotationRoute{before, before, own};
+  }
   return RotationRoute{
       before, subject.ca.empty() ? trusting(wanted, merge_bundles(before.ca, wanted.ca)) : wanted,
       own};

@@ -5,8 +5,19 @@ import json
 import sys
 import time
 
+import pytest
+
 from harness import eventually
-from harness.lifecycle import files, is_ready, propagate, write_kubeconfig
+from harness.front import Front
+from harness.lifecycle import (
+    admin_token,
+    assert_back_to,
+    files,
+    is_ready,
+    propagate,
+    state,
+    write_kubeconfig,
+)
 from harness.relay import Relay, closed_port
 
 
@@ -118,3 +129,58 @@ def test_d6_tls_server_name_is_verified(hub, member1, musterctl, tmp_path):
         write_kubeconfig(config, member1, server=server, tls_server_name="localhost")
         join(musterctl, hub, config).ok()
         assert is_ready(hub, "member1")
+
+
+def public_front(member, pki, tmp_path):
+    """A front whose certificate only `other-ca` vouches for, and a kubeconfig with no CA for it."""
+    front = Front(member)
+    front.identity.load_cert_chain(pki.folder / "other-server.crt", pki.folder / "other-server.key")
+    user = {"token": admin_token(member, "operator")}
+    fields = {"server": front.url, "certificate_authority_data": None}
+    return front, write_kubeconfig(tmp_path / "k", member, user, **fields)
+
+
+@pytest.mark.parametrize("named_by", ["kubeconfig", "flag"])
+def test_f15_a_publicly_trusted_member_joins(
+    fleet, hub, member1, musterctl, pki, tmp_path, named_by
+):
+    def stored():
+        return hub.get("Secret", "member1", "karmada-cluster")["data"]
+
+    fleet.stop("core")  # It has this machine's roots. `join` reads the stored Secret in its place.
+    musterctl.env["SSL_CERT_FILE"] = str(pki.folder / "other-ca.crt")
+    front, config = public_front(member1, pki, tmp_path)
+    way = [config]
+    if named_by == "flag":
+        way = [member1.kubeconfig, f"--cluster-api-endpoint={front.url}"]
+    with front:
+        join(musterctl, hub, *way).ok()
+        assert is_ready(hub, "member1") and stored()["caBundle"] == ""
+        again = join(musterctl, hub, *way, "-o", "json").ok().json()
+        assert "Secret" not in {step["kind"] for step in again["steps"]}
+        musterctl("rotate", "member1", *files(hub), "--wait=0").ok()
+        assert stored()["caBundle"] == ""
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_f15_a_proxy_that_refuses_the_token_gets_no_cluster(
+    fleet, hub, member1, musterctl, tmp_path, status
+):
+    own = admin_token(member1, "operator")
+    refusal = f"HTTP/1.1 {status} No\r\nContent-Length: 0\r\n\r\n".encode()
+    before = state(fleet)
+    with Front(member1) as front:
+        front.answer = lambda sent: (
+            refusal if b"Bearer " in sent and own.encode() not in sent else None
+        )
+        config = write_kubeconfig(tmp_path / "k", member1, {"token": own}, server=front.url)
+        result = join(musterctl, hub, config, "-o", "json")
+        result.expect(1, str(status), "ServiceAccount tokens", "--cluster-api-endpoint")
+        assert "Cluster" not in {step["kind"] for step in result.json()["steps"]}
+        assert_back_to(fleet, before)
+        join(musterctl, hub, config, f"--cluster-api-endpoint={member1.server}").ok()
+
+        stored = hub.get("Secret", "member1", "karmada-cluster")
+        join(musterctl, hub, config, f"--cluster-api-endpoint={front.url}").expect(1, str(status))
+        assert hub.get("Cluster", "member1")["spec"]["apiEndpoint"] == member1.server
+        assert hub.get("Secret", "member1", "karmada-cluster") == stored
