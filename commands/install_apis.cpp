@@ -11,17 +11,25 @@ Report run_install_apis(Context& context) {
   }
   const bool dry_run = context.args.flag("dry-run");
   const kubeio::Time deadline = context.loop.now() + std::chrono::minutes(2);
-  core::Job job{"install-apis", core::install_apis(hub->connection, deadline)};
-  if (!dry_run) {  // A copy in memory never comes to serve them.
+  const bool bootstrap_only = context.args.flag("bootstrap-only");
+  if (bootstrap_only && hub->connection.ca.empty()) {
+    return Report::failure(usage_error("the kubeconfig has no CA to publish in cluster-info",
+                                       "use one with the control plane's certificate-authority"));
+  }
+  const auto stages = bootstrap_only ? core::install_bootstrap : core::install_apis;
+  const std::string what =
+      bootstrap_only ? "cluster-info and the bootstrap roles" : "Karmada's APIs";
+  core::Job job{"install-apis", stages(hub->connection, deadline)};
+  if (!dry_run && !bootstrap_only) {  // A copy in memory never comes to serve them.
     job.stages.push_back(core::await_apis(deadline));
   }
   core::Driver driver(context.loop, context.connect, context.console.progress());
   driver.connect(core::k_hub, hub->connection);
   Report report{.outcome = driver.run(std::move(job))};
   if (report.outcome.errors.empty() && report.outcome.steps.empty()) {
-    report.lines.emplace_back("Karmada's APIs are up to date");
+    report.lines.push_back(what + " are up to date");
   } else if (report.outcome.errors.empty() && !dry_run) {
-    report.lines.emplace_back("Karmada's APIs are installed");
+    report.lines.push_back(what + " are installed");
   }
   return report;
 }
@@ -37,11 +45,21 @@ Command install_apis_command() {
           "karmada-cluster, and the RBAC and cluster-info that `register` needs. `reconcile "
           "--watch` then does the work of Karmada's controllers.\n\n"
           "Running it again updates what it installed. It refuses a server that has Karmada's own "
-          "APIs, or that runs workloads.",
+          "APIs, or that runs workloads.\n\n"
+          "karmada-operator installs Karmada without that RBAC and cluster-info, and "
+          "--bootstrap-only adds them. A bootstrap token is then as strong as an administrator.",
       .examples = {{"See what would be written",
                     "install-apis --kubeconfig hub.kubeconfig --dry-run"},
-                   {"Install, or update", "install-apis --kubeconfig hub.kubeconfig"}},
-      .flags = {karmada_context_flag(), dry_run_flag()},
+                   {"Install, or update", "install-apis --kubeconfig hub.kubeconfig"},
+                   {"Let pull members register with a Karmada that karmada-operator installed",
+                    "install-apis --bootstrap-only --kubeconfig karmada.yaml"}},
+      .flags =
+          {karmada_context_flag(),
+           {.name = "bootstrap-only",
+            .type = Flag::Type::boolean,
+            .help =
+                "Install only cluster-info and the RBAC that register needs, beside any Karmada"},
+           dry_run_flag()},
       .run = run_install_apis};
 }
 

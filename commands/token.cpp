@@ -76,8 +76,11 @@ Report create(Context& context) {
     return Report::failure(line.error());
   }
 
-  Report report{.outcome =
-                    run_stages(context, hub->connection, {core::create_token(token, options)})};
+  const auto target = core::register_target(hub->connection);
+  const auto pins = as_command && target ? target->pins : std::vector<std::string>();
+  Report report{.outcome = run_stages(context, hub->connection,
+                                      {core::check_register(hub->connection, options, pins),
+                                       core::create_token(token, options)})};
   if (!report.outcome.errors.empty() || args.flag("dry-run")) {
     return report;
   }

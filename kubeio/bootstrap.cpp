@@ -138,7 +138,14 @@ std::string sign_cluster_info(std::string_view kubeconfig, const BootstrapToken&
 
 Result<std::string> trusted_authorities(const Object& cluster_info, const BootstrapToken& token,
                                         const std::vector<std::string>& pins) {
-  const auto authorities = signed_kubeconfig(cluster_info, token).and_then(authorities_in);
+  return signed_kubeconfig(cluster_info, token).and_then([&](const std::string&) {
+    return published_authorities(cluster_info, pins);
+  });
+}
+
+Result<std::string> published_authorities(const Object& cluster_info,
+                                          const std::vector<std::string>& pins) {
+  const auto authorities = authorities_in(cluster_info.text("data.kubeconfig"));
   if (!authorities) {
     return fail(authorities.error());
   }

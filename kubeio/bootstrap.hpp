@@ -40,4 +40,8 @@ inline constexpr const char* k_unsigned = "Unsigned";
                                                       const BootstrapToken& token,
                                                       const std::vector<std::string>& pins);
 
+/// The same without the check of the signature, so it proves nothing about the server.
+[[nodiscard]] Result<std::string> published_authorities(const Object& cluster_info,
+                                                        const std::vector<std::string>& pins);
+
 }  // namespace kubeio

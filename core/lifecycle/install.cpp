@@ -5,6 +5,7 @@
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
+#include "core/lifecycle/tokens.hpp"
 #include "core/runtime/steps.hpp"
 #include "core/runtime/view.hpp"
 #include "kubeio/text.hpp"
@@ -41,9 +42,10 @@ Wanted marked(Json body) {
   return {types.at(static_cast<std::size_t>(type - types.begin())), Object(std::move(body))};
 }
 
-std::vector<Wanted> wanted_objects(const Connection& hub) {
+/// The manifests' objects, and `cluster-info`.
+std::vector<Wanted> wanted_objects(const Connection& hub, const std::vector<const char*>& names) {
   std::vector<Wanted> wanted;
-  for (const char* manifest : {"crds", "namespaces", "bootstrap-rbac"}) {
+  for (const char* manifest : names) {
     for (Json& body : documents(manifest)) {
       wanted.push_back(marked(std::move(body)));
     }
@@ -154,7 +156,9 @@ Plan check(View& view, const std::vector<Wanted>& wanted) {
   if (!karmada.empty()) {
     plan.failures.push_back(
         refusal(karmada.front(), "Karmada's own APIs are installed here",
-                "nothing needs installing: musterctl's other commands work with them as they are"));
+                "musterctl's other commands work with them as they are; to add only what register "
+                "needs: " +
+                    hints::musterctl({"install-apis", "--bootstrap-only"})));
   }
   if (!workloads.empty()) {
     plan.failures.push_back(refusal(
@@ -219,7 +223,7 @@ Plan await_served(View& view, const std::vector<Json>& crds) {
 }  // namespace
 
 std::vector<Stage> install_apis(const Connection& hub, Time deadline) {
-  const auto wanted = wanted_objects(hub);
+  const auto wanted = wanted_objects(hub, {"crds", "namespaces", "bootstrap-rbac"});
   const auto write = [wanted, has_ca = !hub.ca.empty()](View& view) {
     Plan plan;
     for (const auto& one : wanted) {
@@ -238,6 +242,18 @@ std::vector<Stage> install_apis(const Connection& hub, Time deadline) {
            .decide = [wanted](View& view) { return check(view, wanted); },
            .deadline = deadline},
           {.title = "Installing Karmada's APIs", .decide = write, .deadline = deadline}};
+}
+
+std::vector<Stage> install_bootstrap(const Connection& hub, Time deadline) {
+  const auto write = [wanted = wanted_objects(hub, {"bootstrap-rbac"})](View& view) {
+    Plan plan;
+    for (const auto& one : wanted) {
+      plan.merge(ensure(view, one));
+    }
+    return plan;
+  };
+  return {require_control_plane(),
+          {.title = "Installing what register needs", .decide = write, .deadline = deadline}};
 }
 
 Stage await_apis(Time deadline) {

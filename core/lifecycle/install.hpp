@@ -13,6 +13,10 @@ namespace core {
 /// or Kubernetes' workload controllers are.
 [[nodiscard]] std::vector<Stage> install_apis(const Connection& hub, Time deadline);
 
+/// Writes only the bootstrap RBAC and `cluster-info`, to a server that is a control plane already.
+/// `hub` must have a CA.
+[[nodiscard]] std::vector<Stage> install_bootstrap(const Connection& hub, Time deadline);
+
 /// Waits until the server offers every API that `install_apis` has defined.
 [[nodiscard]] Stage await_apis(Time deadline);
 

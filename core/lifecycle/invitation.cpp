@@ -9,12 +9,12 @@
 #include "core/api/names.hpp"
 #include "core/helper/hints.hpp"
 #include "core/lifecycle/rbac.hpp"
+#include "core/operations/attach/bootstrap_check.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
 namespace {
 
-constexpr const char* k_cluster_info = "/api/v1/namespaces/kube-public/configmaps/cluster-info";
 constexpr std::size_t k_suffix_length = 5;
 
 Error bad_token(const Invitation& invitation) {
@@ -27,7 +27,7 @@ Error bad_token(const Invitation& invitation) {
 /// `cluster-info`, as anyone may read it.
 std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& site,
                                          std::optional<Duration> every) {
-  const auto probe = view.probe(site, k_cluster_info, every);
+  const auto probe = view.probe(site, k_cluster_info_path, every);
   if (probe.is_unknown()) {
     plan.await(probe.unknown());
     return std::nullopt;
@@ -36,7 +36,9 @@ std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& sit
   if (!json) {
     Error error = json.error();
     error.cluster = k_hub.cluster;
-    if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
+    if (kubeio::is_denied(error) || error.status == 404) {
+      error = explain_cluster_info_refusal(error);
+    } else if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
       error.object = "ConfigMap kube-public/cluster-info";
       error.next =
           "check that the address is a Karmada API server's, and that anyone may read this";
@@ -63,7 +65,8 @@ std::optional<std::string> prove_authorities(View& view, Plan& plan, const Invit
   } else if (view.now() >= patient_until) {
     plan.failures.push_back(bad_token(invitation));
   } else {
-    static_cast<void>(view.probe(site, k_cluster_info, 100ms));  // Anonymous users cannot watch.
+    static_cast<void>(
+        view.probe(site, k_cluster_info_path, 100ms));  // Anonymous users cannot watch.
     plan.revisit_at(patient_until).waits.push_back(bad_token(invitation));
     plan.waits.back().cause += ", or too new to have been signed";
   }
@@ -96,7 +99,7 @@ std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invita
         {.cluster = k_hub.cluster,
          .cause = fmt::format("the token {} lacks permission to create {}", invitation.token.id,
                               kinds::k_csr.plural),
-         .next = "make one with the default groups: " +
+         .next = "make one with the default groups, which also checks the control plane's roles: " +
                  hints::musterctl({"token", "create", "--print-register-command"})});
   } else {
     return verified;

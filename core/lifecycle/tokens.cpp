@@ -1,8 +1,11 @@
 #include "core/lifecycle/tokens.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/operations/attach/bootstrap_check.hpp"
 #include "core/runtime/steps.hpp"
 #include "core/runtime/view.hpp"
 #include "kubeio/pki.hpp"
@@ -184,6 +187,22 @@ Stage require_control_plane() {
   return {.title = "Checking the control plane",
           .decide = check_control_plane,
           .limit = k_token_patience};
+}
+
+Stage check_register(const Connection& control_plane, const TokenOptions& options,
+                     const std::vector<std::string>& pins) {
+  const auto decide = [=](View& view) {
+    Plan plan = check_bootstrap(view, control_plane, pins, options.groups);
+    if (pins.empty() && plan.waits.empty() && !view.has_unanswered()) {
+      for (const Error& error : std::exchange(plan.failures, {})) {
+        plan.notes.push_back(
+            {Note::Kind::warning, error.cluster, error.object, error.cause, error.next});
+      }
+    }
+    return plan;
+  };
+  return {
+      .title = "Checking that members can register", .decide = decide, .limit = k_token_patience};
 }
 
 Stage create_token(const kubeio::BootstrapToken& token, const TokenOptions& options) {

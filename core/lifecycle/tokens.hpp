@@ -49,6 +49,10 @@ struct RegisterTarget {
 
 /// Refuses any other server: a member has bootstrap tokens too, which admit nodes.
 [[nodiscard]] Stage require_control_plane();
+/// Checks that `register` can work with such a token. With the `pins` of a register command that
+/// is to be printed it fails if not, and without any it warns.
+[[nodiscard]] Stage check_register(const Connection& control_plane, const TokenOptions& options,
+                                   const std::vector<std::string>& pins);
 [[nodiscard]] Stage create_token(const kubeio::BootstrapToken& token, const TokenOptions& options);
 /// Fails if there is no such token.
 [[nodiscard]] Stage delete_token(const std::string& id);

@@ -6,6 +6,11 @@ import re
 
 import pytest
 
+from harness import eventually
+from harness.detaching import printed
+
+CRD = "CustomResourceDefinition"
+MARK = "musterctl.karmada.io/manifest"
 GROUP = "system:bootstrappers:karmada:default-cluster-token"
 
 
@@ -95,3 +100,51 @@ def test_a_dry_run_changes_nothing_and_prints_no_token(hub, token):
     name = token("create").ok().stdout[:6]
     assert token("delete", name, "--dry-run").ok().stdout.startswith("would delete Secret")
     assert len(stored(hub)) == 1
+
+
+def test_f17_a_control_plane_without_cluster_info_is_mended_by_the_hint(
+    fleet, hub, member1, musterctl, token
+):
+    def works_mark(value):
+        hub.patch(CRD, "works.work.karmada.io", {"metadata": {"annotations": {MARK: value}}})
+
+    def refusal(*said):
+        return eventually(
+            lambda: token("create", "--print-register-command", "--dry-run").expect(1, *said)
+        )
+
+    register = fleet.register_args(member1)
+    tokens = stored(hub)
+    mark = hub.get(CRD, "works.work.karmada.io")["metadata"]["annotations"][MARK]
+    works_mark(None)  # Karmada's own CRDs have none.
+    try:
+        hub.delete("ClusterRoleBinding", "system:karmada:agent-rbac-generator")
+        refusal("rbac-generator may not create", "--bootstrap-only")
+        hub.delete("ClusterRoleBinding", "system:karmada:agent-bootstrap")
+        refusal("a bootstrap token may not create", "--bootstrap-only")
+        hub.delete("ConfigMap", "cluster-info", "kube-public")
+        refusal("cluster-info", "404")
+        hub.delete("RoleBinding", "system:karmada:bootstrap-signer-clusterinfo", "kube-public")
+        refusal("cluster-info", "403")
+
+        result = token("create", "--print-register-command").expect(1, "cluster-info")
+        assert (result.stdout, result.stderr.count("error: "), stored(hub)) == ("", 1, tokens)
+        token("create").expect(0, "warning: ", "--bootstrap-only")
+        musterctl(*register).expect(1, "cluster-info", "--bootstrap-only")
+        musterctl(*printed(result.stderr, "install-apis", hub)).ok()
+        eventually(lambda: token("create", "--print-register-command").ok())
+        musterctl(*register).ok()
+    finally:
+        works_mark(mark)
+    mend = ["install-apis", "--bootstrap-only", "--kubeconfig", member1.kubeconfig]
+    musterctl(*mend).expect(3, "not a Karmada control plane")
+
+
+def test_f17_no_register_command_is_printed_for_another_ca(hub, member1, token):
+    original = hub.get("ConfigMap", "cluster-info", "kube-public")["data"]["kubeconfig"]
+    stale = {"data": {"kubeconfig": json.dumps(member1.config() | {"users": []})}}
+    hub.patch("ConfigMap", "cluster-info", stale, "kube-public")
+    try:
+        token("create", "--print-register-command").expect(1, "cluster-info", "does not match")
+    finally:
+        hub.patch("ConfigMap", "cluster-info", {"data": {"kubeconfig": original}}, "kube-public")
