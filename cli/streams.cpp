@@ -58,10 +58,11 @@ void withdraw(std::chrono::milliseconds limit) {
 }  // namespace
 
 Streams standard_streams() {
-  // The number of a closed stream would go to the next socket, and our output with it.
+  // The number of a closed stream would go to the next socket, and our output with it. A write
+  // to what takes its place fails, as it would have.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) == -1) {
-      open("/dev/null", O_RDWR);
+      open("/dev/null", O_RDONLY);
     }
   }
   // Child processes would inherit SIG_IGN, but do not inherit a handler.

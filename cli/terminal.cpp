@@ -80,6 +80,10 @@ int Terminal::finish(commands::Report report) {
   if (m_write_error != 0 && m_write_error != EPIPE) {
     outcome.errors.push_back(
         {.cause = std::string("cannot write to stdout: ") + std::strerror(m_write_error)});
+    if (report.undo_if_unprinted) {
+      const auto errors = report.undo_if_unprinted();
+      outcome.errors.insert(outcome.errors.end(), errors.begin(), errors.end());
+    }
   }
   for (const auto& error : outcome.errors) {
     m_progress.write_line(error_text(error, hints(), m_err_style));

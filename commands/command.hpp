@@ -120,6 +120,8 @@ struct Report {
   std::vector<std::string> lines;  ///< For stdout, without `-o json`.
   kubeio::Object fields;           ///< Added to the JSON document.
   bool found_trouble = false;      ///< A diagnosis: with no error, the exit code is 5.
+  /// Takes back what is of no use unseen, if stdout cannot be written. Gives its own errors.
+  std::function<std::vector<Error>()> undo_if_unprinted;
 
   [[nodiscard]] static Report failure(Error error) {
     return {.outcome = {.errors = {std::move(error)}}};

@@ -89,6 +89,17 @@ Report create(Context& context) {
     fields["registerCommand"] = *line;
   }
   report.lines = {*line};
+  report.undo_if_unprinted = [&loop = context.loop, connect = context.connect,
+                              connection = hub->connection, id = token.id] {
+    core::Progress silent;
+    core::Driver driver(loop, connect, silent);
+    driver.connect(core::k_hub, connection);
+    auto errors = driver.run(core::Job{id, {core::delete_token(id)}}).errors;
+    for (Error& error : errors) {
+      error.next = "delete the unseen token: " + core::hints::musterctl({"token", "delete", id});
+    }
+    return errors;
+  };
   report.fields = kubeio::Object(std::move(fields));
   return report;
 }

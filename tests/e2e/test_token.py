@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import eventually
+from harness import Program, eventually
 from harness.detaching import printed
 
 CRD = "CustomResourceDefinition"
@@ -148,3 +148,11 @@ def test_f17_no_register_command_is_printed_for_another_ca(hub, member1, token):
         token("create", "--print-register-command").expect(1, "cluster-info", "does not match")
     finally:
         hub.patch("ConfigMap", "cluster-info", {"data": {"kubeconfig": original}}, "kube-public")
+
+
+@pytest.mark.parametrize("output", [">&-", "-o json >&-", ">/dev/full"])
+def test_f21_a_token_that_cannot_be_printed_is_not_left(hub, musterctl, tmp_path, output):
+    script = f'"$0" token create --kubeconfig "$1" {output}'
+    result = Program("sh", tmp_path)("-c", script, musterctl.path, hub.kubeconfig)
+    result.expect(1, "cannot write to stdout")
+    assert (result.stderr.count("error: "), stored(hub)) == (1, [])
