@@ -1,15 +1,19 @@
 #include "cli/dispatch.hpp"
 
 #include <exception>
+#include <memory>
+#include <system_error>
 
 #include "cli/help.hpp"
 #include "cli/parser.hpp"
+#include "cli/report.hpp"
 #include "cli/request.hpp"
 #include "cli/tab.hpp"
 #include "cli/terminal.hpp"
 #include "commands/common.hpp"
 #include "commands/version.hpp"
 #include "core/runtime/dry_run.hpp"
+#include "kubeio/files.hpp"
 #include "kubeio/remote_api.hpp"
 #include "kubeio/text.hpp"
 
@@ -67,11 +71,29 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
   }
 }
 
+/// Without an event loop there is no Terminal.
+int report_failed_start(const std::system_error& failure, const Streams& streams,
+                        const OutputMode& mode) {
+  const Report report = Report::failure(
+      {.cause = kubeio::lower_case(failure.what()),
+       .next = failure.code() == std::errc::too_many_files_open ? kubeio::k_raise_file_limit : ""});
+  const kubeio::HintPrinter hints;
+  if (mode.json) {
+    streams.out.write(json_report(report, hints, mode.command, mode.dry_run));
+  }
+  streams.err.write(error_text(report.outcome.errors.front(), hints, {}) + "\n");
+  return exit_code(report);
+}
+
 }  // namespace
 
 int dispatch(const Invocation& invocation, const std::vector<Command>& commands) {
   if (is_tab(invocation)) {
-    answer_tab(invocation, commands);
+    try {
+      answer_tab(invocation, commands);
+    } catch (const std::system_error& failure) {
+      return report_failed_start(failure, invocation.streams, {});
+    }
     return 0;
   }
   const auto& words = invocation.words;
@@ -80,16 +102,22 @@ int dispatch(const Invocation& invocation, const std::vector<Command>& commands)
       read_request({words.begin() + (words.empty() ? 0 : 1), words.end()}, commands);
   const Command* command = request.command;
 
+  const OutputMode mode{.command = command != nullptr ? command->name : "",
+                        .json = request.line.last("output") == "json" && !request.help &&
+                                (command == nullptr || has_json_report(*command)),
+                        .dry_run = request.is_on("dry-run") && !request.help};
+
   // It lives until the report is out, so that a signal cannot cut that short.
-  kubeio::EventLoop loop;
-  Terminal terminal(loop, invocation.streams, invocation.environment,
-                    {.command = command != nullptr ? command->name : "",
-                     .json = request.line.last("output") == "json" && !request.help &&
-                             (command == nullptr || has_json_report(*command)),
-                     .dry_run = request.is_on("dry-run") && !request.help});
+  std::unique_ptr<kubeio::EventLoop> loop;
+  try {
+    loop = std::make_unique<kubeio::EventLoop>();
+  } catch (const std::system_error& failure) {
+    return report_failed_start(failure, invocation.streams, mode);
+  }
+  Terminal terminal(*loop, invocation.streams, invocation.environment, mode);
   terminal.hints().set_program(program);
   if (command != nullptr) {
-    return terminal.finish(run(request, program, invocation.environment, loop, terminal));
+    return terminal.finish(run(request, program, invocation.environment, *loop, terminal));
   }
   const auto group = group_asked_for(request, commands);
   return terminal.finish(group ? help_report(group_help(program, *group, commands))

@@ -24,6 +24,11 @@ std::string describe_errno(int code) {
 }
 
 Error unreadable(const std::string& path, int code) {
+  if (code == EMFILE) {
+    return {.object = path,
+            .cause = "cannot read it: " + describe_errno(code),
+            .next = k_raise_file_limit};
+  }
   if (code == EFBIG) {
     return {.kind = ErrorKind::usage,
             .object = path,

@@ -8,6 +8,8 @@
 
 namespace kubeio {
 
+inline constexpr const char* k_raise_file_limit = "raise the limit on open files (ulimit -n)";
+
 /// The reason of an error for a path that leads to nothing.
 inline constexpr const char* k_no_such_file = "NoSuchFile";
 

@@ -1,10 +1,14 @@
 #include "kubeio/remote/easy_handle.hpp"
 
+#include <array>
+#include <cerrno>
 #include <cstring>
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include "kubeio/files.hpp"
 #include "kubeio/text.hpp"
 
 namespace kubeio::remote {
@@ -18,6 +22,22 @@ constexpr long k_buffer_size = 120L * 1024;
 int close_on_exec(void* /*context*/, curl_socket_t socket, curlsocktype /*purpose*/) {
   ::fcntl(socket, F_SETFD, FD_CLOEXEC);
   return CURL_SOCKOPT_OK;
+}
+
+/// libcurl does not say why it could not open a socket or the system's roots, or look up a name.
+bool is_out_of_descriptors() {
+  std::array<int, 4> needed{};  // For a lookup, which takes the most.
+  bool is_out = false;
+  for (int& descriptor : needed) {
+    descriptor = ::open("/dev/null", O_RDONLY | O_CLOEXEC);
+    is_out = is_out || (descriptor < 0 && errno == EMFILE);
+  }
+  for (const int descriptor : needed) {
+    if (descriptor >= 0) {
+      ::close(descriptor);
+    }
+  }
+  return is_out;
 }
 
 /// The names in the server's certificate. libcurl records it only after the chain has verified.
@@ -186,6 +206,18 @@ Error EasyHandle::explain(CURLcode code, bool was_sent) const {
   std::string detail = m_message[0] == '\0' ? curl_easy_strerror(code) : m_message.data();
   long system_error = 0;
   curl_easy_getinfo(get(), CURLINFO_OS_ERRNO, &system_error);
+  if (!was_sent && code != CURLE_PEER_FAILED_VERIFICATION && system_error == 0 &&
+      is_out_of_descriptors()) {
+    return {.cause = fmt::format("cannot connect to {}: too many open files", server),
+            .next = k_raise_file_limit,
+            .reason = k_unreachable};
+  }
+  if (detail.find("thread failed to start") != std::string::npos) {
+    return {.cause = fmt::format(
+                "cannot connect to {}: no thread can be started to look up its name", server),
+            .next = "raise the limits on memory, processes and open files (ulimit -v, -u, -n)",
+            .reason = k_unreachable};
+  }
   switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
       return explain_distrust();

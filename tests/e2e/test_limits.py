@@ -93,6 +93,26 @@ def test_a_watch_event_without_end(clients, stub, capped):
     capped(clients.write(stub.config()), "--watch").wait_for("watch event larger than 32 MiB")
 
 
+def test_f21_too_few_descriptors_get_one_clear_error(clients, stub, tmp_path):
+    get = [clients.musterctl.path, "get", "clusters", "--kubeconfig", clients.write(stub.config())]
+    prlimit = Program("prlimit", tmp_path)
+    runs = [prlimit(f"--nofile={most}", "--core=0", *get) for most in (*range(4, 12), 32)]
+    assert (runs[0].code, runs[-1].code) == (1, 0)
+    for run in (run for run in runs if run.code != 0):
+        assert run.expect(1, "too many open files", "ulimit -n").stderr.count("error: ") == 1
+    listing = prlimit("--nofile=5", "--core=0", get[0], "token", "list", "-o", "json")
+    assert listing.expect(1).json()["exitCode"] == 1
+
+
+def test_f21_too_little_memory_gets_one_clear_error(clients, capped, tmp_path):
+    message = "error: out of memory\n  next: raise the memory limit (ulimit -v, ulimit -d)\n"
+    at_start = Program("prlimit", tmp_path)(
+        "--as=61440000", "--core=0", clients.musterctl.path, "version"
+    )
+    assert at_start.code == 0 or at_start.expect(1).stderr == message
+    assert capped("/dev/zero", mib=80).wait().expect(1).stderr == message
+
+
 def nested(depth):
     return json.loads('{"a":' * depth + "1" + "}" * depth)
 
