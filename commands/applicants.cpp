@@ -62,6 +62,16 @@ Result<> read_route(const Arguments& args, const std::string& endpoint,
   return {};
 }
 
+/// Gives the error its line, if the entry comes from a fleet file.
+Error at_field(const FleetEntry& entry, const std::string& field, Error error) {
+  if (!entry.place.empty()) {
+    const auto own = entry.field_places.find(field);
+    error.cause = error.object.empty() ? error.cause : error.object + ": " + error.cause;
+    error.object = own == entry.field_places.end() ? entry.place : own->second;
+  }
+  return error;
+}
+
 /// What the flags say of every member, and over that what the entry says of this one.
 Applicant applicant_for(const Context& context, const FleetEntry& entry,
                         const Result<kubeio::KubeContext>& member) {
@@ -80,9 +90,16 @@ Applicant applicant_for(const Context& context, const FleetEntry& entry,
     applicant.connection = member->connection;
     read = read_route(args, entry.endpoint, member->connection, enrolment);
   }
-  applicant.errors = core::validate(enrolment);
-  if (applicant.errors.empty() && (!member || !read)) {
-    applicant.errors.push_back(member ? read.error() : member.error());
+  for (core::FieldError& found : core::validate_fields(enrolment)) {
+    applicant.errors.push_back(at_field(entry, found.field, std::move(found.error)));
+  }
+  if (applicant.errors.empty() && !member) {
+    const bool is_context =
+        member.error().reason == kubeio::k_no_such_context && !entry.context.empty();
+    applicant.errors.push_back(
+        at_field(entry, is_context ? "context" : "kubeconfig", member.error()));
+  } else if (applicant.errors.empty() && !read) {
+    applicant.errors.push_back(at_field(entry, "", read.error()));
   }
   return applicant;
 }
@@ -125,10 +142,6 @@ std::vector<Applicant> applicants_in_file(const Context& context) {
     Applicant& applicant = applicants.emplace_back(
         applicant_for(context, entry, load_entry(shelf, context.args, entry)));
     applicant.enrolment.is_declared = true;
-    for (Error& error : applicant.errors) {
-      error.cause = error.object.empty() ? error.cause : error.object + ": " + error.cause;
-      error.object = entry.place;
-    }
   }
   return applicants;
 }

@@ -40,9 +40,10 @@ class FleetReader {
     for (std::size_t i = 0; i < members.size(); ++i) {
       const std::string path = fmt::format("members.{}", i);
       const FleetEntry& entry = entries.emplace_back(read_member(members[i], path));
-      const auto [first, is_new] = places.emplace(entry.name, entry.place);
+      const auto [first, is_new] = places.emplace(entry.name, place_of(path + ".name"));
       if (!is_new && !entry.name.empty()) {
-        complain(path, fmt::format("the name {} is also at {}", entry.name, first->second));
+        complain(path + ".name",
+                 fmt::format("the name {} is also at {}", entry.name, first->second));
       }
     }
     return entries;
@@ -51,9 +52,13 @@ class FleetReader {
   std::vector<Error> errors;
 
  private:
-  [[nodiscard]] std::string place_of(const std::string& path) const {
-    const auto found = m_lines.find(path);
-    return found == m_lines.end() ? m_file : fmt::format("{}:{}", m_file, found->second);
+  /// What an alias has brought in has no line of its own, and gets that of the key above it.
+  [[nodiscard]] std::string place_of(std::string path) const {
+    while (!path.empty() && !m_lines.contains(path)) {
+      const auto dot = path.rfind('.');
+      path.resize(dot == std::string::npos ? 0 : dot);
+    }
+    return path.empty() ? m_file : fmt::format("{}:{}", m_file, m_lines.at(path));
   }
 
   void complain(const std::string& path, std::string cause, std::string next = "") {
@@ -93,13 +98,18 @@ class FleetReader {
                      "labels"})) {
       return entry;
     }
+    const auto read_field = [&](const Json& value, const std::string& field) {
+      const std::string whole = path + "." + field;
+      entry.field_places[field] = place_of(whole);
+      return text(value, whole);
+    };
     for (const auto& [key, field] : {std::pair{"name", &entry.name},
                                      {"kubeconfig", &entry.kubeconfig},
                                      {"context", &entry.context},
                                      {"endpoint", &entry.endpoint},
                                      {"provider", &entry.provider},
                                      {"region", &entry.region}}) {
-      *field = text(kubeio::at(member, key), path + "." + key);
+      *field = read_field(kubeio::at(member, key), key);
     }
     if (!kubeio::has(member, "name")) {
       complain(path, "this member has no name");
@@ -111,15 +121,16 @@ class FleetReader {
     const Json& labels = kubeio::at(member, "labels");
     if (!zones.is_array() && !zones.is_null()) {
       complain(path + ".zones", "a list is expected", "write zones: [a, b]");
-    } else if (!labels.is_object() && !labels.is_null()) {
-      complain(path + ".labels", "a mapping is expected", "write labels: {tier: edge}");
     } else {
       for (const Json& zone : zones) {
-        entry.zones.push_back(text(zone, fmt::format("{}.zones.{}", path, entry.zones.size())));
+        entry.zones.push_back(read_field(zone, fmt::format("zones.{}", entry.zones.size())));
       }
-      for (const auto& [key, value] : labels.items()) {
-        entry.labels[key] = text(value, fmt::format("{}.labels.{}", path, key));
-      }
+    }
+    if (!labels.is_object() && !labels.is_null()) {
+      complain(path + ".labels", "a mapping is expected", "write labels: {tier: edge}");
+    }
+    for (const auto& [key, value] : labels.items()) {
+      entry.labels[key] = read_field(value, "labels." + key);
     }
     return entry;
   }

@@ -19,6 +19,8 @@ struct FleetEntry {
   std::string region;
   std::vector<std::string> zones;
   kubeio::StringMap labels;
+  /// The place of each field, or the entry's if it is left out: `region`, `zones.0`, `labels.KEY`.
+  kubeio::StringMap field_places;
 };
 
 /// Gives every error that the text has, each with its line.

@@ -115,37 +115,43 @@ Plan await_old_namespace(View& view, const std::string& cluster) {
 
 }  // namespace
 
-std::vector<Error> validate(const Enrolment& enrolment) {
-  std::vector<Result<>> checks = {
-      kubeio::check_dns_label("the cluster name", enrolment.name, k_max_cluster_name),
-      kubeio::check_dns_label("the cluster namespace", enrolment.ns),
-      kubeio::check_label_value("the provider", enrolment.provider),
-      kubeio::check_label_value("the region", enrolment.region)};
+std::vector<FieldError> validate_fields(const Enrolment& enrolment) {
+  std::vector<FieldError> errors;
+  const auto check = [&](std::string field, const Result<>& result) {
+    if (!result) {
+      errors.push_back({std::move(field), result.error()});
+    }
+  };
+  check("name", kubeio::check_dns_label("the cluster name", enrolment.name, k_max_cluster_name));
+  check("namespace", kubeio::check_dns_label("the cluster namespace", enrolment.ns));
+  check("provider", kubeio::check_label_value("the provider", enrolment.provider));
+  check("region", kubeio::check_label_value("the region", enrolment.region));
   if (enrolment.name == "impersonator") {
-    checks.emplace_back(
-        fail({.kind = ErrorKind::usage,
-              .cause = "the cluster name \"impersonator\" would share an account with "
-                       "users of the cluster proxy, and make them administrators",
-              .next = "choose another name"}));
+    check("name", fail({.kind = ErrorKind::usage,
+                        .cause = "the cluster name \"impersonator\" would share an account with "
+                                 "users of the cluster proxy, and make them administrators",
+                        .next = "choose another name"}));
   }
   if (!enrolment.endpoint.empty()) {
-    checks.push_back(kubeio::check_server_url("the member's endpoint", enrolment.endpoint));
+    check("endpoint", kubeio::check_server_url("the member's endpoint", enrolment.endpoint));
   }
   if (!enrolment.proxy_url.empty()) {
-    checks.push_back(kubeio::check_proxy_url("the member's proxy", enrolment.proxy_url));
+    check("proxy", kubeio::check_proxy_url("the member's proxy", enrolment.proxy_url));
   }
-  for (const auto& zone : enrolment.zones) {
-    checks.push_back(kubeio::check_label_value("the zone", zone));
+  for (std::size_t i = 0; i < enrolment.zones.size(); ++i) {
+    check("zones." + std::to_string(i), kubeio::check_label_value("the zone", enrolment.zones[i]));
   }
   for (const auto& [key, value] : enrolment.labels) {
-    checks.push_back(kubeio::check_label_key("the label key", key));
-    checks.push_back(kubeio::check_label_value("the label value", value));
+    check("labels." + key, kubeio::check_label_key("the label key", key));
+    check("labels." + key, kubeio::check_label_value("the label value", value));
   }
+  return errors;
+}
+
+std::vector<Error> validate(const Enrolment& enrolment) {
   std::vector<Error> errors;
-  for (const auto& check : checks) {
-    if (!check) {
-      errors.push_back(check.error());
-    }
+  for (FieldError& found : validate_fields(enrolment)) {
+    errors.push_back(std::move(found.error));
   }
   return errors;
 }

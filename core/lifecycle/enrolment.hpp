@@ -48,6 +48,14 @@ struct Enrolment {
 /// Usage errors for whatever the control plane would refuse, or could not use.
 [[nodiscard]] std::vector<Error> validate(const Enrolment& enrolment);
 
+struct FieldError {
+  std::string field;  ///< As a fleet file has it: `region`, `zones.0`, `labels.KEY`.
+  Error error;
+};
+
+/// The same errors, each with its field.
+[[nodiscard]] std::vector<FieldError> validate_fields(const Enrolment& enrolment);
+
 /// The member's and the control plane's IDs, and the Cluster if it exists already.
 struct Identity {
   Attachment attachment;

@@ -78,3 +78,30 @@ def test_all_contexts_attaches_each_cluster_once(fleet, hub, member1, member2, m
         assert found == expected
         attached = {cluster["metadata"]["name"] for cluster in hub.list("Cluster")}
         assert attached == {"admin-edge-1", twins["joined"]}
+
+
+def test_f21_a_bad_value_in_a_fleet_file_is_reported_at_its_own_line(musterctl, stub, tmp_path):
+    (tmp_path / "good").write_text(json.dumps(stub.config()))
+    text = """members:
+      - kubeconfig: good
+        name: Not_A_Name  # wrong
+        provider: a b  # wrong
+        region: a b  # wrong
+        endpoint: ftp://x  # wrong
+        zones:
+          - a
+          - a b  # wrong
+        labels:
+          example.com/fine: a
+          bad key: a  # wrong
+          example.com/value: a b  # wrong
+      - name: b
+        kubeconfig: missing  # wrong
+      - name: c
+        kubeconfig: good
+        context: nowhere  # wrong
+    """
+    (tmp_path / "f.yaml").write_text(text)
+    errors = musterctl("join", "-f", "f.yaml", "-o", "json").expect(2).json()["errors"]
+    wrong = [f"f.yaml:{n}" for n, line in enumerate(text.splitlines(), 1) if "# wrong" in line]
+    assert sorted(error["object"] for error in errors) == sorted(wrong)

@@ -50,6 +50,12 @@ TEST_CASE("every mistake in a fleet file is reported with its line") {
         "f.yaml:5: text is expected\n"
         "f.yaml:5: this member has no name\n");
   CHECK(fleet_errors("members:\n- name: a\n  zones: z\n") == "f.yaml:3: a list is expected\n");
+  CHECK(fleet_errors("members:\n- name: a\n  zones: z\n  labels: l\n- region: r\n  name: a\n") ==
+        "f.yaml:3: a list is expected\n"
+        "f.yaml:4: a mapping is expected\n"
+        "f.yaml:6: the name a is also at f.yaml:2\n");
+  CHECK(fleet_errors("members:\n- name: a\n  labels: &l {n.o: 1}\n- name: b\n  labels: *l\n") ==
+        "f.yaml:3: text is expected\nf.yaml:5: text is expected\n");
   CHECK(fleet_errors("schemaVersion: 2\nmembers: []\n").starts_with("f.yaml:1: this release"));
   CHECK(fleet_errors("members: []\n---\nmembers: []\n").ends_with("one YAML document\n"));
   CHECK(fleet_errors("") == "f.yaml: a mapping is expected\n");
