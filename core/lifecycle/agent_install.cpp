@@ -50,7 +50,7 @@ std::optional<Error> objection(const Registration& registration, const Object& d
                     : fmt::format("this cluster already has an agent there, as {}", agent->cluster);
     error.next =
         "unregister that first; an agent for a second control plane needs its own --namespace";
-    if (agent && elsewhere) {
+    if (agent) {
       error.next += "; if its control plane is lost: " + hints::reset_as(name, agent->cluster);
     }
   } else if (in_its_place && maker_of(deployment) == Maker::other) {

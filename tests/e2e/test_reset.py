@@ -5,9 +5,11 @@ import signal
 import pytest
 
 from harness import eventually, snapshot
-from harness.detaching import as_made_by, detach, notes, printed, reset
+from harness.detaching import MARKED_KINDS, as_made_by, detach, notes, printed, reset
 from harness.lifecycle import (
     ACCOUNT_ROLE,
+    ATTACHMENTS,
+    LABEL,
     assert_back_to,
     files,
     is_ready,
@@ -55,6 +57,38 @@ def test_f18_it_removes_the_attachment_and_no_workload(
     eventually(lambda: not karmadas(member1))
     assert shop.record(member1) == workloads
     assert musterctl(*reset(member1), "-o", "json").ok().json()["result"] == "absent"
+
+
+def test_f18_register_and_unregister_lead_to_reset_and_the_workloads_are_adopted(
+    fleet, hub, member1, musterctl
+):
+    """The control plane is emptied, and the member's marks name one with another ID."""
+    fleet.register(member1)
+    propagate(hub, member1)
+    await_impersonator(member1)
+    uid = member1.get("Deployment", "web", "shop")["metadata"]["uid"]
+    member1.patch("Deployment", "karmada-agent", {"spec": {"replicas": 0}}, "karmada-system")
+    eventually(lambda: not fleet.agents() and not member1.list("Pod", "karmada-system"))
+    for kind in ("Deployment", *MARKED_KINDS):
+        for meta in (found["metadata"] for found in member1.list(kind, labels=LABEL)):
+            lost = {"metadata": {"annotations": {ATTACHMENTS: "lost/member1"}}}
+            member1.patch(kind, meta["name"], lost, meta.get("namespace", ""))
+    musterctl(
+        *detach("register", hub, member1, with_member=False),
+        "--force",
+        "--keep-workloads",
+        "--wait=20s",
+    ).ok()
+
+    register = fleet.register_args(member1)
+    musterctl(*detach("register", hub, member1)).expect(1, "reset member1")
+    musterctl(*register, "--cluster-name=renamed").expect(3, "reset member1")
+    refusal = musterctl(*register).expect(3, "another control plane", "reset member1")
+    musterctl(*printed(refusal.stderr, "reset member1", member1)).ok()
+    musterctl(*register, "--adopt").ok()
+    hub.patch("ConfigMap", "web", {"data": {"colour": "red"}}, "shop")
+    eventually(lambda: member1.get("ConfigMap", "web", "shop")["data"] == {"colour": "red"})
+    assert member1.get("Deployment", "web", "shop")["metadata"]["uid"] == uid
 
 
 @pytest.mark.parametrize(
