@@ -31,11 +31,13 @@ RescueResult result_of_rescue(View& view, const RescueCase& found, const Cluster
 }
 
 void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster& member,
-                 RescueLedger& ledger) {
+                 const RescueOptions& options, RescueLedger& ledger) {
   std::set<std::string> open;
   for (const RescueCase& one : cases) {
     RescueEntry& entry = ledger.entries.try_emplace(one.object, RescueEntry{one}).first->second;
-    if (one.verdict == RescueVerdict::held && one.is_held && entry.result != RescueResult::left) {
+    // To hold a copy saves it, but does not take its move back.
+    if (one.verdict == RescueVerdict::held && one.is_held && !options.only_drain &&
+        entry.result != RescueResult::left) {
       continue;
     }
     open.insert(one.object);
@@ -134,7 +136,7 @@ Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledge
     return Plan().require(found.unknown());
   }
   const auto cases = defer_holds_if_blocked(*found);
-  enter_cases(view, cases, *member, ledger);
+  enter_cases(view, cases, *member, request.options, ledger);
   Plan plan = merge_rescue_plans(cases);
   if (plan.is_settled()) {
     plan.merge(hand_over_displaced(view, *member));

@@ -90,8 +90,7 @@ std::string derive_id(const WorkDraft& draft, const ObjectRef& ref) {
 }
 
 Json build_manifest(const WorkDraft& draft, const ObjectRef& ref, const Json& id) {
-  Json manifest = draft.resource.json();
-  prune(manifest);
+  Json manifest = pruned(draft.resource);
   Json& labels = object_at(manifest, "metadata.labels");
   labels[k_managed_label] = "true";
   labels[k_work_id_label] = id;
@@ -196,6 +195,12 @@ std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
     metadata["ownerReferences"].push_back(std::move(owner));
   }
   return steps::create(k_hub, kinds::k_work, work, reason);
+}
+
+Json pruned(const Object& resource) {
+  Json manifest = resource.json();
+  prune(manifest);
+  return manifest;
 }
 
 std::string cluster_of_work(const std::string& ns) {

@@ -30,6 +30,9 @@ struct WorkDraft {
 [[nodiscard]] std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
                                              const std::string& reason);
 
+/// The template without what the control plane's API server has decided.
+[[nodiscard]] Json pruned(const Object& resource);
+
 /// The cluster that a Work is for, or nothing outside an execution namespace.
 [[nodiscard]] std::string cluster_of_work(const std::string& ns);
 

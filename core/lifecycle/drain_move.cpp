@@ -10,6 +10,7 @@
 #include "core/helper/bound_work.hpp"
 #include "core/helper/hints.hpp"
 #include "core/placement/edit.hpp"
+#include "core/placement/unsupported.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
@@ -42,6 +43,11 @@ class Mover {
     std::vector<EvictionTask> tasks = m_binding.evictions;
     std::erase_if(tasks,
                   [&](const EvictionTask& task) { return !concerns_drain(task, m_member.name); });
+    if (const auto fields = unsupported_fields(m_binding.object);
+        !fields.empty() && !tasks.empty()) {
+      return stays("musterctl does not implement " + kubeio::first_few(fields),
+                   "take that field out of its policy, and run again");
+    }
     return tasks.empty() ? follow_parents() : finish(tasks);
   }
 
@@ -191,6 +197,13 @@ class Mover {
     if (!allows(verdict)) {
       return kept_by(verdict);
     }
+    // The core goes on by itself, unless only this drain's opt-in lets the copy go.
+    if (!m_request.allows_downtime) {
+      return m_request.deletes_volumes
+                 ? stays("it has failed over with purgeMode Directly, so the old copy goes first",
+                         "to stop it here and then start it elsewhere, add --allow-downtime")
+                 : waits("its old copy is going first", why());
+    }
     Layout layout = m_situation.layout;
     layout.lift_suppression(task.cluster, *verdict);
     DrainTurn turn = waits("its old copy is going first");
@@ -271,7 +284,7 @@ class Mover {
       if (auto other = is_dependency_task(task) ? std::nullopt : take_over(task)) {
         return *other;
       }
-      if (auto other = update_affinity()) {
+      if (auto other = m_situation.demand.is_divided() ? update_affinity() : std::nullopt) {
         return *other;
       }
       const Cluster* cluster = find_cluster(m_situation.fleet, task.cluster);
@@ -282,6 +295,10 @@ class Mover {
       const auto verdict = m_assessors.of(*cluster).judge(stored_intent(m_binding, task.cluster));
       if (!allows(verdict)) {
         return kept_by(verdict);
+      }
+      // With the old affinity in the status, the object would move back after an uncordon.
+      if (auto other = update_affinity()) {
+        return *other;
       }
       layout.end_eviction(task.cluster, *verdict);
       messages.push_back(

@@ -147,7 +147,8 @@ Json start_drain_eviction(const Situation& situation, const std::string& cluster
 std::optional<std::string> outdated_affinity(const Situation& situation) {
   const Demand& demand = situation.demand;
   const auto& affinities = demand.placement.affinities;
-  if (!demand.is_divided() || demand.fresh || demand.placement_changed) {
+  if (demand.fresh || demand.placement_changed || demand.current.empty() ||
+      (!demand.is_divided() && has_pending_status(situation.binding))) {
     return std::nullopt;
   }
   const auto covers_all = [&](const Affinity& affinity) {

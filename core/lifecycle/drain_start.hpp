@@ -34,8 +34,9 @@ struct DrainRoute {
 [[nodiscard]] Json start_drain_eviction(const Situation& situation, const std::string& cluster,
                                         const DrainRoute& route, PurgeMode mode);
 
-/// The ordered affinity that a divided workload has moved to, if its status names another. No
-/// scheduler looks again at one whose replicas add up, and its next scaling would move it back.
+/// The ordered affinity that an object has moved to, if its status names another. No scheduler
+/// looks again at a divided workload whose replicas add up, and its next scaling would move it
+/// back.
 [[nodiscard]] std::optional<std::string> outdated_affinity(const Situation& situation);
 
 /// Whether such a drain has also taken the workload off another cluster, whose copy this task

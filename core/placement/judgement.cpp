@@ -13,6 +13,8 @@ namespace core {
 namespace {
 
 constexpr Duration k_usual_removal = 10s;
+/// Longer than a watch can be behind without knowing it.
+constexpr Duration k_watch_lag = 15s;
 
 /// One eviction that is under way, from a cluster that still exists.
 class Case {
@@ -120,10 +122,27 @@ class Case {
     return ruling;
   }
 
+  [[nodiscard]] Duration time_to_see_works(const Layout& restored) const {
+    const auto is_unseen = [&](const Target& target) {
+      return find_target(restored.targets, target.name) == nullptr &&
+             find_copy(target.name) == nullptr;
+    };
+    const auto& targets = m_situation.layout.targets;
+    if ((m_task.purge_mode == PurgeMode::directly && find_copy(m_task.cluster) != nullptr) ||
+        std::none_of(targets.begin(), targets.end(), is_unseen)) {
+      return 0s;
+    }
+    return m_view.since("a replacement has no Work") + k_watch_lag - m_view.now();
+  }
+
   [[nodiscard]] std::optional<Ruling> cancel(const std::string& why) const {
     const auto proposal = restored(m_situation, m_eviction);
     if (!proposal) {
       return std::nullopt;
+    }
+    // A Work that is being made just now would be deleted with no verdict.
+    if (const Duration left = time_to_see_works(*proposal); left > 0s) {
+      return Ruling{.revisit = m_situation.now + left};
     }
     const auto layout = keep_replacements(m_view, m_situation, *proposal);
     if (layout.is_unknown()) {
@@ -180,6 +199,21 @@ class Case {
     return ruling;
   }
 
+  /// Under `Directly` a workload returns to a cluster that has recovered, whatever its replacement
+  /// does. What is in front of the workload must not leave in that same moment.
+  [[nodiscard]] Duration time_for_backend_to_return() const {
+    const Binding& binding = m_situation.binding;
+    const std::string& kind = binding.resource.kind;
+    const bool is_front = kind == "Service" || kind == "Ingress" || kind == "PodDisruptionBudget" ||
+                          kind == "HorizontalPodAutoscaler";
+    const bool may_return =
+        is_front && m_task.reason != k_cancelled_reason &&
+        read_purge_mode(binding.object.text("spec.failover.cluster.purgeMode")) ==
+            PurgeMode::directly &&
+        !eviction_time(m_cluster, m_situation.demand.placement, m_situation.settings);
+    return may_return ? m_view.since("its backend may return") + k_watch_lag - m_view.now() : 0s;
+  }
+
   /// Lets the old copy go, as soon as the removal rule allows.
   [[nodiscard]] Ruling finish(const removal::Intent& intent) const {
     if (is_away()) {
@@ -195,10 +229,17 @@ class Case {
       return {.unanswered = verdict.unknown()};
     }
     if (verdict->allows()) {
+      if (const Duration left = time_for_backend_to_return(); left > 0s) {
+        return {.revisit = m_situation.now + left};
+      }
       return is_exposed() ? hold(k_volume_reason, "its volume there is not yet protected")
                           : end(*verdict);
     }
-    if (verdict->root() == removal::Reason::placed) {
+    // A Service that is on every cluster has no eviction of its own to be cancelled.
+    const bool awaits_other = verdict->reason() == removal::Reason::needed &&
+                              verdict->root() == removal::Reason::awaiting_replacement;
+    if (verdict->root() == removal::Reason::placed ||
+        (awaits_other && m_situation.now >= deadline())) {
       if (auto ruling = cancel_if_recovered(verdict->why())) {
         return *ruling;
       }
@@ -211,7 +252,11 @@ class Case {
       kept.task.suppress_deletion = true;
       return amend(kept);
     }
-    return hold_for(*verdict);
+    Ruling ruling = hold_for(*verdict);
+    if (awaits_other && m_situation.now < deadline() && has_recovered()) {
+      ruling.revisit_at(deadline());
+    }
+    return ruling;
   }
 
   [[nodiscard]] bool is_exposed() const {

@@ -85,13 +85,21 @@ std::optional<Layout> restored(const Situation& situation, const Eviction& evict
   for (const Eviction& other : situation.layout.evictions) {
     const EvictionTask& task = other.task;
     if (task.cluster == eviction.task.cluster ||
-        (task.reason == k_displaced_reason && other.before == eviction.before)) {
+        (task.reason == k_displaced_reason && other.before == eviction.before &&
+         affinity_for(situation, {{task.cluster}}, task.cluster) != nullptr)) {
       proposal.targets.push_back({task.cluster, task.replicas});
       proposal.forget_eviction(task.cluster);
     }
   }
   take_back(situation, before, proposal.targets);
   auto layout = settled(situation, std::move(proposal), eviction.task.cluster);
+  const auto drops_finished_job = [&](const std::string& cluster) {
+    return layout && find_target(layout->targets, cluster) == nullptr;
+  };
+  if (std::any_of(situation.job.finished_on.begin(), situation.job.finished_on.end(),
+                  drops_finished_job)) {
+    return std::nullopt;
+  }
   // A displaced cluster that gets no share back keeps its task, and so its copy.
   for (const Eviction& other : layout ? situation.layout.evictions : std::vector<Eviction>()) {
     const std::string& cluster = other.task.cluster;

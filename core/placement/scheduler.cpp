@@ -170,6 +170,28 @@ struct Round {
     return {.targets = *targets, .affinity = affinity.name};
   }
 
+  /// A command that evicts cannot write the status with the spec. Until the status follows, the
+  /// affinity in use is the one that covers the clusters which the command has chosen.
+  [[nodiscard]] std::optional<std::size_t> followed_affinity() const {
+    const auto& all = demand.placement.affinities;
+    if (all.size() < 2 || !guards.needs_destination || demand.barred.empty() ||
+        demand.current.empty() || demand.fresh || demand.placement_changed) {
+      return std::nullopt;
+    }
+    std::optional<std::size_t> found;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const auto is_covered = [&](const Target& target) {
+        const Cluster* cluster = find_cluster(fleet, target.name);
+        return cluster != nullptr && all[i].matches(*cluster);
+      };
+      if (std::all_of(demand.current.begin(), demand.current.end(), is_covered) &&
+          (!found || all[i].name == demand.affinity)) {
+        found = i;
+      }
+    }
+    return found;
+  }
+
   /// Tries the affinities from the one in use. Earlier ones are a last resort, for a workload that
   /// would otherwise run nowhere.
   [[nodiscard]] Schedule run() const {
@@ -178,8 +200,8 @@ struct Round {
     for (std::size_t i = 0; i < affinities.size() && !demand.fresh; ++i) {
       first = affinities[i].name == demand.affinity ? i : first;
     }
-    const bool wraps = guards.needs_destination &&
-                       (demand.evicting || demand.current.empty() || !demand.barred.empty());
+    first = followed_affinity().value_or(first);
+    const bool wraps = guards.needs_destination && (demand.evicting || demand.current.empty());
     Schedule result = within(affinities[first]);
     for (std::size_t i = first + 1; i < affinities.size() + (wraps ? first : 0); ++i) {
       if (result.succeeded()) {

@@ -10,8 +10,10 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
+#include "core/helper/bound_work.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/operators.hpp"
+#include "kubeio/text.hpp"
 
 namespace core::removal {
 namespace {
@@ -58,9 +60,9 @@ std::vector<Holder> holders_of(const References& references, std::size_t index,
 }
 
 /// Whether the object of a replacement's Work, under the same policy as `sibling`, is off the
-/// member.
+/// member. Only `rescue` can still save one that its binding has let go.
 Observed<bool> has_moved_from(View& view, const Object& work, const std::string& member,
-                              const Binding& sibling) {
+                              const Binding& sibling, Front front) {
   const auto ref = binding_named_by(work);
   if (!ref) {
     return false;
@@ -71,8 +73,40 @@ Observed<bool> has_moved_from(View& view, const Object& work, const std::string&
   if (binding.is_unknown() || old.is_unknown()) {
     return binding.is_unknown() ? binding.unknown() : old.unknown();
   }
-  return binding.is_present() && !read_binding(*binding).wants_work_in(member) && old.is_absent() &&
+  return binding.is_present() && !read_binding(*binding).wants_work_in(member) &&
+         (old.is_absent() || front == Front::routes) &&
          claimant(*binding) == claimant(sibling.object);
+}
+
+/// Under `Directly` a workload has no Work yet where it goes, so the manifests tie nothing to it
+/// there. Whether a Service of its policy has been let go from the member to that cluster.
+Observed<bool> has_service_left(View& view, const Binding& workload, const std::string& member,
+                                const std::string& cluster, Time began) {
+  const EvictionTask* task = workload.eviction_from(member);
+  const auto bindings = task != nullptr && task->purge_mode == PurgeMode::directly &&
+                                workload.resource.kind != "Service" &&
+                                workload.resource.kind != "Ingress"
+                            ? view.lookup(k_hub, {kinds::k_binding}, k_bindings_by_cluster, cluster)
+                            : Objects();
+  if (bindings.is_unknown()) {
+    return bindings.unknown();
+  }
+  for (const Object& object : *bindings) {
+    const Binding front = read_binding(object);
+    if ((front.resource.kind != "Service" && front.resource.kind != "Ingress") ||
+        object.ns() != workload.object.ns() || claimant(object) != claimant(workload.object) ||
+        front.wants_work_in(member) || front.destination(cluster) == nullptr) {
+      continue;
+    }
+    const auto work = work_of_binding(view, front, cluster);
+    if (work.is_unknown()) {
+      return work.unknown();
+    }
+    if (work.is_absent() || work->meta().created >= began - k_same_eviction) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -86,12 +120,12 @@ class Assessor::Search {
         m_references(references),
         m_subject(references.copies[subject]),
         m_seen{subject},
-        m_open{{subject, &intent.binding, false}} {}
+        m_open{{subject, &intent, false}} {}
 
   Observed<Verdict> run() {
     for (; !m_open.empty(); m_open.pop_front()) {
       const Visit visit = m_open.front();
-      for (const Holder& holder : holders_of(m_references, visit.index, *visit.binding)) {
+      for (const Holder& holder : holders_of(m_references, visit.index, visit.intent->binding)) {
         const bool counts = visit.fronts_only
                                 ? holder.relation == Relation::fronts
                                 : holder.relation != Relation::relies_on || options().is_drain;
@@ -106,7 +140,7 @@ class Assessor::Search {
  private:
   struct Visit {
     std::size_t index;
-    const Binding* binding;
+    const Intent* intent;
     bool fronts_only;
   };
 
@@ -121,9 +155,9 @@ class Assessor::Search {
       return;
     }
     if (intent->kind == Intent::Kind::stays && holder.relation == Relation::fronts) {
-      object(holder, judge_staying_front(intent->binding, *held.binding));
+      object(holder, judge_staying_front(intent->binding, *held.intent));
       if (m_seen_fronts.insert(holder.index).second) {
-        m_open.push_back({holder.index, &intent->binding, true});
+        m_open.push_back({holder.index, &*intent, true});
       }
       return;
     }
@@ -138,7 +172,7 @@ class Assessor::Search {
     }
     if (intent->kind == Intent::Kind::moves) {
       object(holder, m_assessor.judge_alone(*intent));
-      m_open.push_back({holder.index, &intent->binding, false});
+      m_open.push_back({holder.index, &*intent, false});
     }
     if (goes_first(copy, intent->binding)) {
       keep_worst(Verdict::stay(Reason::awaiting_front,
@@ -149,10 +183,12 @@ class Assessor::Search {
   /// A Service that is placed on every cluster never leaves any. It lets its backend go once it
   /// serves where the backend has gone.
   [[nodiscard]] Observed<Verdict> judge_staying_front(const Binding& front,
-                                                      const Binding& backend) const {
+                                                      const Intent& backend) const {
+    const auto& takers = backend.move.replacements;
     Move move{.needs_only_one = true};
-    for (const Target& target : backend.destinations()) {
-      if (target.name != member() && front.destination(target.name) != nullptr) {
+    for (const Target& target : backend.binding.destinations()) {
+      if (target.name != member() && (takers.empty() || kubeio::contains(takers, target.name)) &&
+          front.destination(target.name) != nullptr) {
         move.replacements.push_back(target.name);
       }
     }
@@ -378,7 +414,13 @@ Observed<bool> has_front_left(View& view, const Intent& intent, const std::strin
     return relation == Relation::fronts ||
            (front == Front::users_too && relation != Relation::relies_on);
   };
-  for (const std::string& cluster : intent.move.replacements) {
+  std::vector<std::string> clusters = intent.move.replacements;
+  for (const EvictionTask& task : intent.binding.evictions) {
+    if (task.cluster != member) {
+      clusters.push_back(task.cluster);
+    }
+  }
+  for (const std::string& cluster : clusters) {
     const auto references = references_on(view, cluster, intent.binding.resource.ns);
     if (references->is_unknown()) {
       return references->unknown();
@@ -386,6 +428,10 @@ Observed<bool> has_front_left(View& view, const Intent& intent, const std::strin
     const auto& copies = (*references)->copies;
     const auto index = (*references)->find(work_name_of(intent.binding));
     if (!index) {
+      if (auto left = has_service_left(view, intent.binding, member, cluster, began);
+          left.is_unknown() || *left) {
+        return left;
+      }
       continue;
     }
     std::set<std::size_t> seen{*index};
@@ -396,7 +442,7 @@ Observed<bool> has_front_left(View& view, const Intent& intent, const std::strin
             !seen.insert(holder.index).second) {
           continue;
         }
-        if (auto left = has_moved_from(view, work, member, intent.binding);
+        if (auto left = has_moved_from(view, work, member, intent.binding, front);
             left.is_unknown() || *left) {
           return left;
         }

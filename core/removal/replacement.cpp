@@ -7,6 +7,7 @@
 #include "core/api/work.hpp"
 #include "core/execution/binding_status.hpp"
 #include "core/execution/marks.hpp"
+#include "core/execution/work_draft.hpp"
 #include "core/execution/work_status.hpp"
 #include "core/helper/binding_template.hpp"
 #include "core/helper/bound_work.hpp"
@@ -76,9 +77,12 @@ bool shows_its_replicas(const BoundWork& copy) {
 }
 
 Json content_of(const Object& manifest) {
-  Json content = manifest.json();
+  Json content = pruned(manifest);
   content.erase("metadata");
-  content.erase("status");
+  // The control plane drops a null when it stores the Work.
+  if (kubeio::at(content, "data").is_null()) {
+    content.erase("data");
+  }
   return content;
 }
 
@@ -230,6 +234,10 @@ class Replacements {
     }
     if (!verdict.allows() || m_has_karmada_rule || m_options.assumes_health) {
       return verdict;
+    }
+    // A new copy that has yet to get a status is no healthier for that.
+    if (m_old) {
+      placed.push_back({name, m_old->work});
     }
     const auto is_opaque = hides_health(m_view, m_sources, placed);
     if (is_opaque.is_unknown()) {

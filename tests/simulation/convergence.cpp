@@ -109,11 +109,12 @@ class RestingApp {
     });
   }
 
-  /// Whether what is in front of the workload has already left, in an eviction or by a change of its
-  /// placement. To take the workload back would then split the application.
+  /// Whether what is in front of the workload has already left, in an eviction or by a change of
+  /// its placement. To take the workload back would then split the application.
   [[nodiscard]] bool has_front_left(const std::string& cluster) const {
     return std::any_of(m_parts.begin(), m_parts.end(), [&](const Part& part) {
-      return part.is_front() && (history_of(part).on(cluster).moved_away || (m_world.hub().get(part.ref) && !placing_of(part).names(cluster)));
+      return part.is_front() && (history_of(part).on(cluster).moved_away ||
+                                 (m_world.hub().get(part.ref) && !placing_of(part).names(cluster)));
     });
   }
 

@@ -64,6 +64,10 @@ std::optional<std::string> objection_to_move(const JobState& job, const Demand& 
                         (job.is_finished && (drops_finished || !runs_everywhere)))) {
     return "the Job has finished, and is not started again";
   }
+  // With no cluster left, the binding would forget that its Job has finished.
+  if (after.empty() && drops_finished && !splits_completions) {
+    return "the Job has finished, and is not started again";
+  }
   // Kubernetes lets no Job's completions grow, so only a new copy can take them over.
   // Where a person takes the cluster away, the binding controller lets the part finish.
   if (demand.evicting && splits_completions && drops_running && !gains_cluster) {

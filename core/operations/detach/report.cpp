@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/execution/member_object.hpp"
+#include "core/execution/withdrawal.hpp"
 #include "core/helper/hints.hpp"
 #include "core/lifecycle/credentials.hpp"
 #include "core/operations/detach/unchecked.hpp"
@@ -55,6 +56,17 @@ void report_not_kept(Plan& plan, const Departure& departure, const Object& copy,
   }
 }
 
+/// A copy that could not be read is known only by its manifest, and someone else's object may have
+/// that name.
+bool is_same_copy(const Departure& departure, const JudgedWork& judged, const Object& copy,
+                  const Object& live) {
+  if (!copy.uid().empty()) {
+    return copy.uid() == live.uid();
+  }
+  return is_managed_by(live, judged.work) || !live.label(unchecked_label(departure.name)).empty() ||
+         (!stays_on_record(departure, judged) && may_be_applied(judged.work));
+}
+
 void keep_record(Plan& plan, const Departure& departure, const JudgedWork& judged,
                  const ResourceType& type, const Object& live) {
   const std::string label = unchecked_label(departure.name);
@@ -87,7 +99,7 @@ Plan report_kept_on_member(View& view, const Departure& departure) {
             {Note::Kind::remains, departure.name, describe_manifest(copy),
              "it was not deleted, and cannot be read: " + found.unknown().error.cause});
       } else if (found.is_present() && found->live && !found->live->is_terminating() &&
-                 (copy.uid().empty() || copy.uid() == found->live->uid())) {
+                 is_same_copy(departure, judged, copy, *found->live)) {
         note_kept(plan, departure, judged, copy);
         keep_record(plan, departure, judged, found->ref.type, *found->live);
       } else if (!copy.uid().empty()) {

@@ -9,6 +9,7 @@
 #include "core/lifecycle/drain_start.hpp"
 #include "core/placement/dependencies.hpp"
 #include "core/placement/edit.hpp"
+#include "core/placement/unsupported.hpp"
 
 namespace core {
 namespace {
@@ -106,7 +107,8 @@ Plan hand_over_displaced(View& view, const Cluster& member) {
       return Plan().require(bindings.unknown());
     }
     for (const Object& object : *bindings) {
-      if (!kubeio::has(object.json(), "spec.gracefulEvictionTasks")) {
+      if (!kubeio::has(object.json(), "spec.gracefulEvictionTasks") ||
+          !unsupported_fields(object).empty()) {
         continue;
       }
       const Binding binding = read_binding(object);
@@ -147,7 +149,8 @@ Plan remove_replacements(View& view, const Fleet& fleet, const std::string& memb
         // The core gives such a task the second reason once it has found data there.
         const bool is_left_over =
             task.reason == k_cancelled_reason || task.reason == k_volume_reason;
-        if (is_left_over && task.cluster != member && cluster != nullptr && own.steps.empty()) {
+        if (is_left_over && task.cluster != member && cluster != nullptr && own.steps.empty() &&
+            unsupported_fields(object).empty()) {
           own.merge(remove_replacement(view, binding, *cluster, member));
         }
       }

@@ -123,6 +123,7 @@ TEST_CASE("a sound cluster that a failover displaces keeps its copy, and gets it
   CHECK(world.targets() == "c:2 d:2");
   CHECK(world.tasks() == "a! b!");
   world.set_ready("a", true);
+  world.loop.run_for(20s);  // No Works are made here, and the core first waits to see them.
   CHECK(world.targets() == "a:2 b:2");
   CHECK(world.tasks().empty());
 }

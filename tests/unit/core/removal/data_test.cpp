@@ -105,6 +105,8 @@ TEST_CASE("Directly waives the replacement, never the data, and starts no second
   CHECK(world.deleted_on("a").empty());
   CHECK(world.on("b").empty());
   CHECK(world.drain({.deletes_volumes = true}).errors.empty());
+  CHECK(world.deleted_on("a").empty());
+  CHECK(world.drain({.deletes_volumes = true, .allows_downtime = true}).errors.empty());
   CHECK(world.deleted_on("a") == "Database/orders");
   CHECK(world.on("b") == "Database/orders");
 }
