@@ -21,16 +21,16 @@ constexpr auto k_not_found = std::string::npos;
 struct Image {
   std::string registry;
   std::string repository;
-  std::string version;  ///< A tag, or a digest, which has a colon.
+  std::string tag;
+  std::string digest;
 };
 
-/// As in Karmada, a tag displaces a digest.
 Image parse_image(const std::string& text) {
   const auto digest = text.find('@');
   std::string name = text.substr(0, digest);
-  Image image{.version = digest == k_not_found ? "" : text.substr(digest + 1)};
+  Image image{.digest = digest == k_not_found ? "" : text.substr(digest + 1)};
   if (const auto last = name.find_last_of(":/"); last != k_not_found && name[last] == ':') {
-    image.version = name.substr(last + 1);
+    image.tag = name.substr(last + 1);
     name.erase(last);
   }
   const auto slash = name.find('/');
@@ -43,16 +43,41 @@ Image parse_image(const std::string& text) {
   return image;
 }
 
-bool is_tag_or_digest(const std::string& text) {
-  const auto colon = text.find(':');
-  if (colon != k_not_found) {
-    return colon > 0 && text.size() - colon > 32 &&
-           text.find_first_not_of("0123456789abcdefABCDEF", colon + 1) == k_not_found;
-  }
+std::string format_image(const Image& image) {
+  return (image.registry.empty() ? "" : image.registry + "/") + image.repository +
+         (image.tag.empty() ? "" : ":" + image.tag) +
+         (image.digest.empty() ? "" : "@" + image.digest);
+}
+
+bool is_tag(const std::string& text) {
   return !text.empty() && text.size() <= 128 && text[0] != '.' && text[0] != '-' &&
          std::all_of(text.begin(), text.end(), [](unsigned char c) {
            return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
          });
+}
+
+bool is_digest(const std::string& text) {
+  const auto colon = text.find(':');
+  return colon != k_not_found && is_tag(text.substr(0, colon)) && text.size() - colon > 32 &&
+         text.find_first_not_of("0123456789abcdefABCDEF", colon + 1) == k_not_found;
+}
+
+/// The component `Tag` is the tag and the digest together: a runtime ignores a new tag beside the
+/// old digest. As in Karmada, a value that is neither changes nothing.
+void override_tag(Image& image, const std::string& verb, const std::string& given) {
+  const std::string& current = image.tag.empty() ? image.digest : image.tag;
+  const std::string value = verb == "add" ? current + given : given;
+  const auto sign = value.find('@');
+  const std::string tag = value.substr(0, sign);
+  const std::string digest = sign == k_not_found ? value : value.substr(sign + 1);
+  const bool is_valid =
+      sign == k_not_found ? is_tag(tag) || is_digest(digest) : is_tag(tag) && is_digest(digest);
+  if (verb == "remove") {
+    image.tag = image.digest = "";
+  } else if (is_valid && (verb != "add" || !given.empty())) {
+    image.tag = is_tag(tag) ? tag : "";
+    image.digest = is_digest(digest) ? digest : "";
+  }
 }
 
 Result<> rewrite_image(std::string* text, const Json& overrider) {
@@ -65,19 +90,14 @@ Result<> rewrite_image(std::string* text, const Json& overrider) {
   if (component != "Registry" && component != "Repository" && component != "Tag") {
     return fail({.cause = fmt::format("an image has no component \"{}\"", component)});
   }
-  std::string& part = component == "Registry" ? image.registry
-                      : component == "Tag"    ? image.version
-                                              : image.repository;
-  const std::string value = (verb == "add" ? part : "") + text_at(overrider, "value");
-  if (verb == "remove") {
-    part.clear();
-  } else if (component != "Tag" || is_tag_or_digest(value)) {
-    part = value;
+  const std::string& value = text_at(overrider, "value");
+  if (component == "Tag") {
+    override_tag(image, verb, value);
+  } else {
+    std::string& part = component == "Registry" ? image.registry : image.repository;
+    part = (verb == "add" ? part : "") + (verb == "remove" ? "" : value);
   }
-  *text = (image.registry.empty() ? "" : image.registry + "/") + image.repository;
-  if (!image.version.empty()) {
-    *text += (image.version.find(':') == k_not_found ? ":" : "@") + image.version;
-  }
+  *text = format_image(image);
   return {};
 }
 
