@@ -20,6 +20,15 @@ using kubeio::items_at;
 using kubeio::text_at;
 using Keys = std::initializer_list<const char*>;
 
+/// Whether the member's controller has seen the member's latest spec. Karmada's agent reports no
+/// `observedGeneration` of a StatefulSet, but calls none healthy whose generation is not observed.
+bool has_observed_generation(const Json& report) {
+  return integer_at(report, "status.observedGeneration") >=
+             integer_at(report, "status.generation") ||
+         (!kubeio::has(report, "status.observedGeneration") &&
+          text_at(report, "health") == "Healthy");
+}
+
 struct Gathering {
   const Object& resource;
   const Json& reports;
@@ -71,8 +80,7 @@ struct Gathering {
   void sum_workload(Keys keys) {
     sum(keys);
     if (std::all_of(reports.begin(), reports.end(), [&](const Json& report) {
-          return integer_at(report, "status.observedGeneration") >=
-                     integer_at(report, "status.generation") &&
+          return has_observed_generation(report) &&
                  integer_at(report, "status.resourceTemplateGeneration") >=
                      resource.meta().generation;
         })) {
@@ -81,21 +89,34 @@ struct Gathering {
   }
 };
 
+/// In Karmada's order: by number and protocol, and those without an error first.
+Json with_port(const Json& ports, const Json& added) {
+  std::map<std::tuple<std::int64_t, std::string, std::string>, Json> distinct;
+  const auto add = [&](const Json& port) {
+    distinct[{integer_at(port, "port"), text_at(port, "protocol"), text_at(port, "error")}] = port;
+  };
+  std::for_each(ports.begin(), ports.end(), add);
+  add(added);
+  Json sorted;
+  for (const auto& [key, port] : distinct) {
+    sorted.push_back(port);
+  }
+  return sorted;
+}
+
 void gather_addresses(Gathering& all) {
-  // Named addresses come first.
-  std::map<std::tuple<bool, std::string, std::string, std::string>, Json> points;
+  // Named addresses come first, and so do those with an `ipMode`.
+  std::map<std::tuple<bool, std::string, std::string, bool, std::string>, Json> points;
   for (const Json& point : all.joined("loadBalancer.ingress")) {
-    const std::string hostname = text_at(point, "hostname");
-    Json& merged = points
-                       .try_emplace({hostname.empty(), hostname, text_at(point, "ip"),
-                                     text_at(point, "ipMode")},
-                                    pick(point, {"hostname", "ip", "ipMode"}))
-                       .first->second;
+    const std::string& hostname = text_at(point, "hostname");
+    const std::string& mode = text_at(point, "ipMode");
+    Json& merged =
+        points
+            .try_emplace({hostname.empty(), hostname, text_at(point, "ip"), mode.empty(), mode},
+                         pick(point, {"hostname", "ip", "ipMode"}))
+            .first->second;
     for (const Json* port : items_at(point, "ports")) {
-      Json& ports = merged["ports"];
-      std::set<Json> distinct(ports.begin(), ports.end());
-      distinct.insert(*port);
-      ports = distinct;
+      merged.set("ports", with_port(at(merged, "ports"), *port));
     }
   }
   Json& balancer = all.status["loadBalancer"] = Json::object();

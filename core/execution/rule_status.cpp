@@ -90,8 +90,9 @@ Json report_replica_set(const Object& live) {
 }
 
 Json report_stateful_set(const Object& live) {
-  return workload_report(live, {"currentReplicas", "readyReplicas", "updatedReplicas"},
-                         {"replicas", "availableReplicas"});
+  return workload_report(
+      live, {"observedGeneration", "currentReplicas", "readyReplicas", "updatedReplicas"},
+      {"replicas", "availableReplicas"});
 }
 
 Json report_daemon_set(const Object& live) {

@@ -1,6 +1,7 @@
 #include "core/execution/rule.hpp"
 
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "core/execution/json_edit.hpp"
 #include "tests/unit/core/world.hpp"
@@ -169,6 +170,108 @@ TEST_CASE("status is gathered onto the template") {
     const auto status = subject.rule.gather_status(subject.resource, object(reports).json(), {});
     CHECK(to_text(without_zeros(status.value())) == canonical(wanted));
   }
+}
+
+TEST_CASE("each status field that Karmada aggregates gets from two members to the template") {
+  const std::string marks =
+      "metadata: {generation: 5, annotations: {resourcetemplate.karmada.io/generation: '2'}}";
+  const std::string ended = "conditions: [{type: Complete, status: 'True'}]";
+  const std::string epoch = kubeio::format_time({});
+  const std::string held =
+      "status: 'True', lastProbeTime: '" + epoch + "', lastTransitionTime: '" + epoch + "'";
+  const struct {
+    std::string type, first, second, wanted;
+  } cases[] = {
+      {"apps/v1 Deployment",
+       "observedGeneration: 5, replicas: 1, readyReplicas: 2, updatedReplicas: 3, "
+       "availableReplicas: 4, unavailableReplicas: 5",
+       "",
+       "observedGeneration: 2, replicas: 2, readyReplicas: 4, updatedReplicas: 6, "
+       "availableReplicas: 8, unavailableReplicas: 10"},
+      {"apps/v1 ReplicaSet",
+       "observedGeneration: 5, replicas: 1, readyReplicas: 2, availableReplicas: 3", "",
+       "observedGeneration: 2, replicas: 2, readyReplicas: 4, availableReplicas: 6"},
+      {"apps/v1 StatefulSet",
+       "observedGeneration: 5, replicas: 1, readyReplicas: 2, updatedReplicas: 3, "
+       "availableReplicas: 4, currentReplicas: 5",
+       "",
+       "observedGeneration: 2, replicas: 2, readyReplicas: 4, updatedReplicas: 6, "
+       "availableReplicas: 8, currentReplicas: 10"},
+      {"apps/v1 StatefulSet", "observedGeneration: 5, replicas: 1", "observedGeneration: 4",
+       "replicas: 1"},
+      {"apps/v1 DaemonSet",
+       "observedGeneration: 5, currentNumberScheduled: 1, desiredNumberScheduled: 2, "
+       "numberAvailable: 3, numberMisscheduled: 4, numberReady: 5, updatedNumberScheduled: 6, "
+       "numberUnavailable: 7",
+       "",
+       "observedGeneration: 2, currentNumberScheduled: 2, desiredNumberScheduled: 4, "
+       "numberAvailable: 6, numberMisscheduled: 8, numberReady: 10, updatedNumberScheduled: 12, "
+       "numberUnavailable: 14"},
+      {"batch/v1 Job", "active: 1, succeeded: 2, failed: 3, startTime: a", "",
+       "active: 2, succeeded: 4, failed: 6, startTime: a"},
+      {"batch/v1 Job", "startTime: b, completionTime: d, " + ended,
+       "startTime: a, completionTime: c, " + ended,
+       "startTime: a, completionTime: d, conditions: [{type: Complete, reason: Completed, message: "
+       "Job completed, " +
+           held +
+           "}, {type: SuccessCriteriaMet, reason: CompletionsReached, message: All member clusters "
+           "have met success criteria, " +
+           held + "}]"},
+      {"batch/v1 CronJob", "active: [{name: a}], lastScheduleTime: b, lastSuccessfulTime: a",
+       "active: [{name: b}], lastScheduleTime: c",
+       "active: [{name: a}, {name: b}], lastScheduleTime: c, lastSuccessfulTime: a"},
+      {"v1 Pod",
+       "phase: Succeeded, initContainerStatuses: [{name: i, state: {waiting: {reason: r}}}]",
+       "phase: Running, containerStatuses: [{name: c, ready: true}]",
+       "phase: Running, containerStatuses: [{ready: true}], initContainerStatuses: [{state: "
+       "{waiting: {reason: r}}}]"},
+      {"v1 Service", "loadBalancer: {ingress: [{ip: a}, {ip: a, ipMode: VIP}]}", "",
+       "loadBalancer: {ingress: [{ip: a, ipMode: VIP}, {ip: a}]}"},
+      {"networking.k8s.io/v1 Ingress",
+       "loadBalancer: {ingress: [{ip: a, ports: [{port: 443, error: e}, {port: 80}]}]}",
+       "loadBalancer: {ingress: [{ip: a, ports: [{port: 80}, {port: 443}]}]}",
+       "loadBalancer: {ingress: [{ip: a, ports: [{port: 80}, {port: 443}, {port: 443, error: "
+       "e}]}]}"},
+      {"v1 PersistentVolume", "phase: Bound", "phase: Available", "phase: Available"},
+      {"v1 PersistentVolumeClaim", "phase: Bound", "phase: Lost", "phase: Lost"},
+      {"policy/v1 PodDisruptionBudget",
+       "currentHealthy: 1, desiredHealthy: 2, expectedPods: 3, disruptionsAllowed: 4, "
+       "disruptedPods: {p: t}",
+       "",
+       "currentHealthy: 2, desiredHealthy: 4, expectedPods: 6, disruptionsAllowed: 8, "
+       "disruptedPods: {m0/p: t, m1/p: t}"},
+      {"autoscaling/v2 HorizontalPodAutoscaler", "currentReplicas: 1, desiredReplicas: 2", "",
+       "currentReplicas: 2, desiredReplicas: 4"},
+  };
+  for (const auto& one : cases) {
+    CAPTURE(one.type);
+    const Subject subject(one.type, "spec: {type: LoadBalancer}");
+    Json reports = Json::array();
+    for (const std::string& status : {one.first, one.second.empty() ? one.first : one.second}) {
+      const Object live = object(
+          fmt::format("{{{}, spec: {{type: LoadBalancer}}, status: {{{}}}}}", marks, status));
+      const auto& reflect = subject.rule.reflect_status;
+      reports.push_back({{"clusterName", fmt::format("m{}", reports.size())},
+                         {"status", reflect ? reflect(live).value() : live.json()["status"]}});
+    }
+    const auto status = subject.rule.gather_status(subject.resource, reports, {});
+    CHECK(to_text(without_zeros(status.value())) == canonical("{" + one.wanted + "}"));
+  }
+}
+
+TEST_CASE("a StatefulSet that Karmada's agent reports is observed once it is healthy") {
+  const auto observed = [](const std::string& health, const std::string& template_generation) {
+    const Subject subject("apps/v1 StatefulSet", "status: {observedGeneration: 1}");
+    const Object reports =
+        object("[{health: " + health + ", status: {generation: 5, resourceTemplateGeneration: " +
+               template_generation + "}}]");
+    return kubeio::integer_at(
+        subject.rule.gather_status(subject.resource, reports.json(), {}).value(),
+        "observedGeneration");
+  };
+  CHECK(observed("Healthy", "2") == 2);
+  CHECK(observed("Unhealthy", "2") == 1);
+  CHECK(observed("Healthy", "1") == 1);
 }
 
 TEST_CASE("scripts replace parts of a rule") {
