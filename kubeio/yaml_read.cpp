@@ -13,6 +13,7 @@
 #include "kubeio/encoding.hpp"
 #include "kubeio/text.hpp"
 #include "kubeio/yaml.hpp"
+#include "kubeio/yaml/verbatim.hpp"
 #include "kubeio/yaml_scalar.hpp"
 
 // Values are built from the parser's events. The library's own tree has no types, merges or limit
@@ -109,9 +110,61 @@ std::string with_escapes_mended(std::string_view text) {
   return mended;
 }
 
-Json read_scalar(const YAML::Mark& mark, std::string_view tag, const std::string& text) {
+/// Of the line breaks that end a quoted scalar the parser keeps one, two after an escape, and none
+/// if the scalar has nothing else. Gives the others. `source` begins with the scalar, or with its
+/// anchor or tag.
+std::string lost_line_breaks(std::string_view source) {
+  while (source.starts_with('&') || source.starts_with('!')) {
+    source.remove_prefix(
+        std::min(source.find_first_not_of(" \t\n", source.find_first_of(" \t\n")), source.size()));
+  }
+  if (!source.starts_with('"') && !source.starts_with('\'')) {
+    return "";
+  }
+  const std::string_view escape = source.front() == '"' ? "\\" : "''";
+  std::size_t breaks = 0;
+  std::size_t handled = 1;  // The first break only folds the line.
+  for (std::size_t i = 1; i < source.size(); ++i) {
+    if (source.substr(i).starts_with(escape)) {
+      breaks = 0;
+      handled = 3;
+      ++i;
+    } else if (source[i] == source.front()) {
+      break;
+    } else if (source[i] != ' ' && source[i] != '\t') {
+      breaks = source[i] == '\n' ? breaks + 1 : 0;
+      handled = breaks == 0 ? 2 : handled;
+    }
+  }
+  std::string lost(std::max(breaks, handled) - handled, '\n');
+  return lost;
+}
+
+/// `int` for `!!int`. Empty for a tag that YAML does not define.
+std::string_view standard_type(std::string_view tag) {
   constexpr std::string_view k_standard = "tag:yaml.org,2002:";
-  const auto type = tag.starts_with(k_standard) ? tag.substr(k_standard.size()) : "";
+  return tag.starts_with(k_standard) ? tag.substr(k_standard.size()) : "";
+}
+
+/// The tag as it is written. Empty if it says no more than quotes or brackets do.
+std::string written_tag(const std::string& tag) {
+  const std::string type(standard_type(tag));
+  if (tag.size() <= 1 || type == "str" || type == "map" || type == "seq") {
+    return "";
+  }
+  if (!type.empty()) {
+    return "!!" + type;
+  }
+  return tag.starts_with('!') ? tag : "!<" + tag + ">";
+}
+
+Json read_verbatim_scalar(std::string_view tag, const std::string& text) {
+  return tag == "?" && is_typed_without_quotes(text) ? k_plain_mark + text
+                                                     : with_escapes_mended(text);
+}
+
+Json read_scalar(const YAML::Mark& mark, std::string_view tag, const std::string& text) {
+  const auto type = standard_type(tag);
   if (type == "binary") {
     const auto bytes = decode_base64(text);
     if (!bytes) {
@@ -132,10 +185,13 @@ Json read_scalar(const YAML::Mark& mark, std::string_view tag, const std::string
   return std::move(*value);
 }
 
+enum class Typing { as_go, verbatim };
+
 /// Throws `YAML::ParserException`, which is the only way to stop the parser.
 class Builder : public YAML::EventHandler {
  public:
-  explicit Builder(YamlLines* lines) : m_lines(lines) {}
+  Builder(std::string_view source, YamlLines* lines, Typing typing)
+      : m_source(source), m_lines(lines), m_typing(typing) {}
 
   Json take_document() { return std::move(m_document); }
 
@@ -170,22 +226,27 @@ class Builder : public YAML::EventHandler {
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                const std::string& text) override {
-    add({.json = read_scalar(mark, tag, text),
+                const std::string& parsed) override {
+    const auto source = m_source.substr(std::min<std::size_t>(mark.pos, m_source.size()));
+    const std::string text = parsed + (tag == "?" ? "" : lost_line_breaks(source));
+    add({.json = m_typing == Typing::verbatim ? read_verbatim_scalar(tag, text)
+                                              : read_scalar(mark, tag, text),
          .mark = mark,
          .anchor = anchor,
          .bytes = k_value_bytes + text.size(),
-         .is_merge_key = tag == "?" && text == "<<"});
+         .is_merge_key = tag == "?" && text == "<<",
+         .tag = kept_tag(tag)});
   }
 
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open({.json = Json::array(), .mark = mark, .anchor = anchor, .depth = 1});
+    open({.json = Json::array(), .mark = mark, .anchor = anchor, .depth = 1, .tag = kept_tag(tag)});
   }
 
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value style) override {
-    open({.json = Json::object(), .mark = mark, .anchor = anchor, .depth = 1});
+    open(
+        {.json = Json::object(), .mark = mark, .anchor = anchor, .depth = 1, .tag = kept_tag(tag)});
     m_open.back().is_block = style == YAML::EmitterStyle::Block;
   }
 
@@ -200,6 +261,7 @@ class Builder : public YAML::EventHandler {
     std::size_t bytes = k_value_bytes;
     std::size_t depth = 0;
     bool is_merge_key = false;
+    std::string tag;
   };
 
   /// A map or list that has not ended yet.
@@ -210,6 +272,10 @@ class Builder : public YAML::EventHandler {
     bool merges = false;
     bool is_block = false;
   };
+
+  [[nodiscard]] std::string kept_tag(const std::string& tag) const {
+    return m_typing == Typing::verbatim ? written_tag(tag) : "";
+  }
 
   void check_depth(const YAML::Mark& mark, std::size_t depth) const {
     if (m_open.size() + depth > k_max_yaml_depth) {
@@ -238,6 +304,11 @@ class Builder : public YAML::EventHandler {
   }
 
   void add(Value value) {
+    if (!value.tag.empty()) {
+      Json tagged;
+      tagged[k_tag_mark + value.tag] = std::move(value.json);
+      value.json = std::move(tagged);
+    }
     if (value.anchor != YAML::NullAnchor) {
       m_anchors.insert_or_assign(value.anchor, copy_of(value, value.mark));
     }
@@ -257,7 +328,7 @@ class Builder : public YAML::EventHandler {
       parent.merges = value.is_merge_key;
       note_line(value.mark);
     } else if (const auto key = *std::exchange(parent.key, std::nullopt); parent.merges) {
-      merge(parent.value.json, value);
+      (m_typing == Typing::verbatim ? merge_missing : merge)(parent.value.json, value);
     } else {
       parent.value.json[key] = std::move(value.json);
     }
@@ -281,6 +352,18 @@ class Builder : public YAML::EventHandler {
     }
   }
 
+  /// As YAML defines a merge: the map's own keys win, wherever they stand.
+  static void merge_missing(Json& map, const Value& source) {
+    Json merged = Json::object();
+    merge(merged, source);
+    for (const auto& [key, value] : merged.items()) {
+      if (key.starts_with(k_tag_mark)) {
+        throw YAML::ParserException(source.mark, "'<<' cannot take a value that has a tag");
+      }
+      map.emplace(key, value);
+    }
+  }
+
   void note_line(const YAML::Mark& mark) {
     constexpr std::size_t k_max_path_bytes = 256;  // Else long keys would cost quadratic memory.
     if (m_lines == nullptr) {
@@ -297,7 +380,9 @@ class Builder : public YAML::EventHandler {
     (*m_lines)[path] = mark.line + 1;
   }
 
+  std::string_view m_source;
   YamlLines* m_lines;
+  Typing m_typing;
   std::vector<Open> m_open;
   std::map<YAML::anchor_t, Value> m_anchors;  ///< Only values that have ended, so none is a cycle.
   std::size_t m_copied_bytes = 0;
@@ -337,7 +422,8 @@ std::optional<Error> likely_slip(std::string_view text, std::ptrdiff_t line) {
 enum class Extent { first_document, all_documents };
 
 /// Empty documents are left out.
-Result<std::vector<Json>> read_documents(std::string_view text, Extent extent, YamlLines* lines) {
+Result<std::vector<Json>> read_documents(std::string_view text, Extent extent, YamlLines* lines,
+                                         Typing typing = Typing::as_go) {
   const DecodedText decoded = decode_text(std::string(text));
   const std::string& utf8 = decoded.utf8;
   if (!decoded.is_whole) {
@@ -351,7 +437,7 @@ Result<std::vector<Json>> read_documents(std::string_view text, Extent extent, Y
   try {
     std::istringstream stream(with_end_marker(utf8));
     YAML::Parser parser(stream);
-    Builder builder(lines);
+    Builder builder(utf8, lines, typing);
     while ((extent == Extent::all_documents || documents.empty()) &&
            parser.HandleNextDocument(builder)) {
       if (Json document = builder.take_document(); !document.is_null()) {
@@ -391,6 +477,10 @@ Result<Json> parse_yaml(std::string_view text, YamlLines& lines) {
 
 Result<std::vector<Json>> parse_yaml_documents(std::string_view text) {
   return read_documents(text, Extent::all_documents, nullptr);
+}
+
+Result<std::vector<Json>> parse_yaml_verbatim(std::string_view text) {
+  return read_documents(text, Extent::all_documents, nullptr, Typing::verbatim);
 }
 
 }  // namespace kubeio

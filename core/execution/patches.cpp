@@ -6,7 +6,9 @@
 
 #include "core/execution/go_yaml.hpp"
 #include "kubeio/json/library.hpp"
-#include "kubeio/yaml.hpp"
+#include "kubeio/json/scalar_table.hpp"
+#include "kubeio/yaml/verbatim.hpp"
+#include "kubeio/yaml_scalar.hpp"
 
 namespace core {
 namespace {
@@ -15,6 +17,47 @@ using kubeio::at;
 using kubeio::text_at;
 /// JSON inside a string keeps the order of its keys, and so does its patched text.
 using OrderedJson = nlohmann::ordered_json;
+
+using Pointer = nlohmann::json::json_pointer;
+
+std::vector<std::string> keys_of(Pointer pointer) {
+  std::vector<std::string> keys;
+  for (; !pointer.empty(); pointer.pop_back()) {
+    keys.push_back(pointer.back());
+  }
+  return {keys.rbegin(), keys.rend()};
+}
+
+/// The key of a verbatim YAML map that a path names: `on` as it is written, or as Go's `true`.
+std::string verbatim_key(const nlohmann::json& map, const std::string& name) {
+  if (map.contains(name) || map.contains(kubeio::k_plain_mark + name)) {
+    return map.contains(name) ? name : kubeio::k_plain_mark + name;
+  }
+  for (const auto& entry : map.items()) {
+    if (entry.key().starts_with(kubeio::k_plain_mark)) {
+      const auto value = kubeio::read_plain_scalar(std::string_view(entry.key()).substr(1));
+      if (value && kubeio::to_text(*value) == name) {
+        return entry.key();
+      }
+    }
+  }
+  return name;
+}
+
+/// Where a path leads in verbatim YAML. Throws the library's exceptions.
+std::string verbatim_path(const nlohmann::json& document, const std::string& path) {
+  Pointer found;
+  for (const std::string& key : keys_of(Pointer(path))) {
+    if (const auto& outer = document.at(found);
+        outer.is_object() && !outer.empty() &&
+        outer.begin().key().starts_with(kubeio::k_tag_mark)) {
+      found /= outer.begin().key();
+    }
+    const auto& parent = document.at(found);
+    found /= parent.is_object() ? verbatim_key(parent, key) : key;
+  }
+  return found.to_string();
+}
 
 /// Throws the library's exceptions.
 template <class Document>
@@ -50,12 +93,13 @@ bool apply_operation(Document& document, const std::string& verb, const std::str
 }
 
 template <class Document>
-Result<> apply_operations(Document& document, const Json& operations, const char* path_key) {
+Result<> apply_operations(Document& document, const Json& operations, const char* path_key,
+                          std::string (*locate)(const Document&, const std::string&) = nullptr) {
   for (const Json* operation : kubeio::items_at(operations, "")) {
     const std::string verb = text_at(*operation, "operator");
     const std::string path = text_at(*operation, path_key);
     try {
-      if (apply_operation(document, verb, path,
+      if (apply_operation(document, verb, locate != nullptr ? locate(document, path) : path,
                           Document(kubeio::to_library(at(*operation, "value"))))) {
         continue;
       }
@@ -67,23 +111,63 @@ Result<> apply_operations(Document& document, const Json& operations, const char
   return {};
 }
 
-Json* follow(Json& document, nlohmann::json::json_pointer pointer) {
-  std::vector<std::string> keys;
-  for (; !pointer.empty(); pointer.pop_back()) {
-    keys.push_back(pointer.back());
-  }
+Json* follow(Json& document, const Pointer& pointer) {
   Json* value = &document;
-  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-    const std::size_t index = std::strtoull(key->c_str(), nullptr, 10);
-    if (value->contains(*key)) {
-      value = &(*value)[*key];
-    } else if (value->is_array() && index < value->size() && std::to_string(index) == *key) {
+  for (const std::string& key : keys_of(pointer)) {
+    const std::size_t index = std::strtoull(key.c_str(), nullptr, 10);
+    if (value->contains(key)) {
+      value = &(*value)[key];
+    } else if (value->is_array() && index < value->size() && std::to_string(index) == key) {
       value = &(*value)[index];
     } else {
       return nullptr;
     }
   }
   return value;
+}
+
+tl::unexpected<Error> unreadable(const std::string& path, const Error& error) {
+  return fail({.cause = fmt::format("{} cannot be read: {}", path, error.cause)});
+}
+
+/// The operations apply to the first document.
+Result<> patch_yaml_text(std::string& text, const std::string& path, const Json& operations) {
+  const auto documents = kubeio::parse_yaml_verbatim(text);
+  if (!documents) {
+    return unreadable(path, documents.error());
+  }
+  nlohmann::json first =
+      documents->empty() ? nlohmann::json() : kubeio::to_library(documents->front());
+  return apply_operations(first, operations, "subPath", verbatim_path).map([&] {
+    text = to_go_yaml(kubeio::from_library(first));
+    for (std::size_t i = 1; i < documents->size(); ++i) {
+      text += "---\n" + to_go_yaml((*documents)[i]);
+    }
+  });
+}
+
+Result<> patch_json_text(std::string& text, const std::string& path, const Json& operations) {
+  kubeio::ScalarTable scalars;
+  const auto indexed = scalars.extract(text);
+  if (!indexed) {
+    return unreadable(path, indexed.error());
+  }
+  Json indexed_operations = Json::array();
+  for (const Json* operation : kubeio::items_at(operations, "")) {
+    const auto value =
+        scalars.extract(kubeio::to_text(at(*operation, "value"))).and_then(kubeio::parse_json);
+    if (!value) {
+      return fail(value.error());
+    }
+    indexed_operations.push_back({{"operator", at(*operation, "operator")},
+                                  {"subPath", at(*operation, "subPath")},
+                                  {"value", *value}});
+  }
+  auto document = OrderedJson::parse(*indexed, nullptr, false);
+  return apply_operations(document, indexed_operations, "subPath").map([&] {
+    text = with_go_escapes(
+        scalars.restore(document.dump(-1, ' ', false, OrderedJson::error_handler_t::replace)));
+  });
 }
 
 }  // namespace
@@ -104,25 +188,16 @@ Result<> override_field(Json& object, const Json& overrider) {
   if (text == nullptr) {
     return fail({.cause = "there is no string at " + path});
   }
-  const bool is_yaml = !at(overrider, "yaml").empty();
-  auto content = is_yaml ? kubeio::parse_yaml(*text) : kubeio::parse_json(*text);
-  if (!content) {
-    return fail({.cause = fmt::format("{} cannot be read: {}", path, content.error().cause)});
+  if (const Json& operations = at(overrider, "yaml"); !operations.empty()) {
+    return patch_yaml_text(*text, path, operations);
   }
-  if (is_yaml) {
-    return apply_patch(*content, at(overrider, "yaml"), "subPath").map([&] {
-      *text = to_go_yaml(*content);
-    });
-  }
-  auto ordered = OrderedJson::parse(*text, nullptr, false);
-  return apply_operations(ordered, at(overrider, "json"), "subPath").map([&] {
-    *text = with_go_escapes(ordered.dump(-1, ' ', false, OrderedJson::error_handler_t::replace));
-  });
+  const Json& operations = at(overrider, "json");
+  return operations.empty() ? Result<>() : patch_json_text(*text, path, operations);
 }
 
 std::string* string_at(Json& document, const std::string& pointer) {
   try {
-    Json* value = follow(document, nlohmann::json::json_pointer(pointer));
+    Json* value = follow(document, Pointer(pointer));
     return value != nullptr && value->is_string() ? &value->edit_text() : nullptr;
   } catch (const nlohmann::json::exception&) {
     return nullptr;
