@@ -71,7 +71,6 @@ foreach(library IN LISTS libraries)
   list(TRANSFORM needs PREPEND tested_ REGEX "^(${ours})$")
   target_link_libraries(tested_${library} PUBLIC ${needs})
   target_include_directories(tested_${library} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_include_directories(tested_${library} SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
   compile_in_batches(tested_${library})
 endforeach()
 

@@ -4,12 +4,12 @@ set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-decisions='kubeio|manifests|core/(api|runtime|helper|interpreter|removal|controllers|operations|placement|execution|lifecycle)'
+decisions='kubeio|manifests|core/(api|engine|runtime|helper|interpreter|removal|controllers|operations|placement|execution|lifecycle)'
 declare -A may_include=(
   [kubeio]=''
   [sandbox]='kubeio'
   [core/api]='kubeio|core/runtime'
-  [core/runtime]='kubeio|core/api'
+  [core/runtime]='kubeio|core/(api|engine)'
   [core/helper]='kubeio|core/(api|runtime)'
   [core/removal]='kubeio|core/(api|runtime|helper|interpreter|execution)'
   [core/placement]=$decisions

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/api/condition.hpp"
+#include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/work.hpp"
 #include "core/execution/json_edit.hpp"
@@ -111,25 +112,35 @@ Plan write_template(View& view, const Sources& sources, const Json& reports) {
   for (const Json& report : sources.job.missing_reports) {
     all.push_back(report);
   }
+  const Json& before = at(resource.json(), "status");
+  const auto last = view.answer(k_hub, resource.ref(sources.type));
+  const bool is_as_written =
+      last && last->result && *last->result && at((*last->result)->json(), "status") == before;
+  std::string reason = "its status follows its copies";
+  // A script is given its own last result. One that changes it each time must not write for ever.
+  if (const std::string& script = sources.rule.aggregation_version; !script.empty()) {
+    const std::string input = script + kubeio::to_text({all, resource.meta().generation});
+    reason += " (reports " + name_hash(input) + ")";
+    if (is_as_written && last->step.reason == reason) {
+      return {};
+    }
+  }
   const auto status = sources.rule.gather_status(resource, all, view.now());
   if (!status) {
     return {.records = {record(sources.type, resource,
                                {"AggregateStatusFailed", status.error().cause, true}, view.now())}};
   }
-  const Json& before = at(resource.json(), "status");
   if (*status == before || (status->empty() && before.empty())) {
     return {};
   }
   // The server may prune or default what it is given.
-  const auto last = view.answer(k_hub, resource.ref(sources.type));
-  if (last && last->result && *last->result && at((*last->result)->json(), "status") == before &&
-      at(last->step.write.body.json(), "status") == *status) {
+  if (is_as_written && at(last->step.write.body.json(), "status") == *status) {
     return {};
   }
   Json body = resource.json();
   body["status"] = *status;
-  return Plan::of(steps::optional(steps::update(k_hub, sources.type, resource, body,
-                                                "its status follows its copies", "status")));
+  return Plan::of(
+      steps::optional(steps::update(k_hub, sources.type, resource, body, reason, "status")));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "core/api/names.hpp"
 #include "core/controllers/execution/deleted_cluster.hpp"
 #include "core/controllers/execution/owned_volumes.hpp"
+#include "core/engine/cache/worker_call.hpp"
 #include "core/execution/withdrawal.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/execution/work_status.hpp"
@@ -116,7 +117,13 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
   for (std::size_t i = 0; i < rules.size(); ++i) {
     applications.push_back(apply_manifest(view, member, work, work.manifests[i], rules[i], guards));
   }
-  Plan plan = report_work(view, work, rules, applications);
+  Plan plan;
+  try {
+    plan = report_work(view, work, rules, applications);
+  } catch (
+      const CallPending& pending) {  // A slow status script holds back no change of the object.
+    plan = Plan::waiting(pending.wait);
+  }
   for (Application& application : applications) {
     plan.merge(std::move(application.plan));
   }

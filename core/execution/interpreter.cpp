@@ -92,8 +92,14 @@ Observed<Rule> rule_of(View& view, const Object& object) {
   return is_bound ? with_removed_scripts(*rule, *binding) : rule;
 }
 
+/// All of a rule that decisions can share: its scripts run through each one's own view.
+struct SharedRule {
+  Rule built_in;
+  Objects customizations;
+};
+
 /// The target is an API version and a kind, with a space between them.
-Observed<Rule> compose_rule(View& view, const std::string& target) {
+Observed<SharedRule> compose_rule(View& view, const std::string& target) {
   const std::string api_version = target.substr(0, target.find(' '));
   const std::string kind = target.substr(api_version.size() + 1);
   const auto customizations = view.lookup(k_hub, {kinds::k_customization}, k_by_target, target);
@@ -119,14 +125,19 @@ Observed<Rule> compose_rule(View& view, const std::string& target) {
                          add_flink_rule}) {
     add(rule, api_version, kind);
   }
-  add_scripts(rule, *customizations);
-  return rule;
+  return SharedRule{std::move(rule), *customizations};
 }
 
 }  // namespace
 
 Observed<Rule> rule_for(View& view, const std::string& api_version, const std::string& kind) {
-  return *view.derived<compose_rule>(api_version + ' ' + kind);
+  const auto shared = view.derived<compose_rule>(api_version + ' ' + kind);
+  if (shared->is_unknown()) {
+    return shared->unknown();
+  }
+  Rule rule = (*shared)->built_in;
+  add_scripts(rule, (*shared)->customizations, script_runner(view));
+  return rule;
 }
 
 Observed<bool> lacks_rule(View& view, const std::string& api_version, const std::string& kind) {

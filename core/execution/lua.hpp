@@ -9,15 +9,16 @@ namespace core {
 
 struct LuaCall {
   std::string source;
-  const char* function = "";
+  std::string function;  ///< Without one, the script is only compiled.
   std::vector<const Json*> arguments;
-  /// Lua cannot tell an empty list from an empty map. An empty table inside a result is what these
-  /// have at the same place, and is left out if they have nothing empty there.
-  std::vector<const Json*> shapes;
+  /// Lua cannot tell an empty list from an empty map, so an empty table inside a result is left
+  /// out. With this, it is what an argument has at the same place, if that is empty too.
+  bool restores_empties = false;
 };
 
-/// Runs a user's script in a new Lua state that reaches nothing outside itself, with bounded time
-/// and memory, and calls one of its functions. Gives an array of its first two results.
+/// Runs a user's script in a new Lua state that reaches nothing outside itself, with bounded
+/// memory, and calls one of its functions. Gives an array of its first two results. It may never
+/// return, so the core calls it only through `script_runner`.
 [[nodiscard]] Result<Json> run_lua(const LuaCall& call);
 
 }  // namespace core

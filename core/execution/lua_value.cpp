@@ -91,6 +91,7 @@ class ValueReader {
       }
       has_names = has_names || is_named;
       if (!is_named) {
+        // A key that is no number counts as position 0, which no list has.
         items[lua_tonumber(m_lua, value - 1)] = std::move(*item);
       } else if (!item->is_null()) {
         fields[key] = std::move(*item);
@@ -135,6 +136,7 @@ void push_json(lua_State* lua, const Json& value) {
   luaL_checkstack(lua, 3, "an object is too deep");
   if (value.is_object()) {
     lua_newtable(lua);
+    luaL_setmetatable(lua, k_table_metatable);
     for (const auto& [key, field] : value.items()) {
       push_string(lua, key);
       push_json(lua, field);
@@ -142,6 +144,7 @@ void push_json(lua_State* lua, const Json& value) {
     }
   } else if (value.is_array()) {
     lua_newtable(lua);
+    luaL_setmetatable(lua, k_table_metatable);
     int position = 0;
     for (const Json& item : value) {
       if (!item.is_null()) {

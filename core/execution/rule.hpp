@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/execution/interpreter.hpp"
+#include "core/interpreter/script_runner.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
@@ -37,6 +38,7 @@ struct Rule {
 
   std::vector<std::string> scripts;             ///< The functions that customizations supply.
   std::vector<std::string> dependency_sources;  ///< The customizations that have `GetDependencies`.
+  std::string aggregation_version;  ///< Tells one `AggregateStatus` script from another.
   /// The functions that applied to one binding or Work and have gone. See removed_scripts.hpp.
   std::vector<std::string> removed_scripts;
   bool forgets_removed_scripts = false;
@@ -47,7 +49,7 @@ struct Rule {
 };
 
 /// The built-in rule, with users' scripts in place of its parts. Unknown as interpreter.hpp
-/// describes, and never absent.
+/// describes, and never absent. Its scripts run through the view, which it must not outlive.
 [[nodiscard]] Observed<Rule> rule_for(View& view, const std::string& api_version,
                                       const std::string& kind);
 
@@ -59,6 +61,6 @@ void add_status_rule(Rule& rule, const std::string& api_version, const std::stri
 void add_gathering_rule(Rule& rule, const std::string& api_version, const std::string& kind);
 void add_flink_rule(Rule& rule, const std::string& api_version, const std::string& kind);
 /// The first customization that has a script wins, except that dependencies add up.
-void add_scripts(Rule& rule, const Objects& customizations);
+void add_scripts(Rule& rule, const Objects& customizations, const ScriptRunner& runner);
 
 }  // namespace core

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
 #include "core/execution/lua.hpp"
 #include "core/execution/pod_spec.hpp"
@@ -15,13 +16,17 @@ namespace {
 using kubeio::at;
 using kubeio::text_at;
 
+/// The core compares each with each, and records them all in one annotation.
+constexpr std::size_t k_max_dependencies = 1000;
+
 struct Script {
   Object customization;
   const char* field;
   const char* function;
+  ScriptRunner runner;
 
-  [[nodiscard]] std::string source() const {
-    return customization.text(fmt::format("spec.customizations.{}.luaScript", field));
+  [[nodiscard]] const std::string& source() const {
+    return text_at(at(customization.json(), "spec.customizations")[field], "luaScript");
   }
 
   [[nodiscard]] tl::unexpected<Error> refuse(const std::string& cause) const {
@@ -31,15 +36,17 @@ struct Script {
   }
 
   [[nodiscard]] Result<Json> run(std::vector<const Json*> arguments,
-                                 std::vector<const Json*> shapes = {}) const {
-    auto results = run_lua({source(), function, std::move(arguments), std::move(shapes)});
+                                 bool restores_empties = false) const {
+    auto results = runner(
+        {source(), function, std::move(arguments), restores_empties},
+        fmt::format("{} of {}", function, describe(customization.ref(kinds::k_customization))));
     return results ? results : refuse(results.error().cause);
   }
 
   /// The first result, which must be a table with named fields.
   [[nodiscard]] Result<Json> run_for_object(std::vector<const Json*> arguments,
-                                            std::vector<const Json*> shapes = {}) const {
-    const auto results = run(std::move(arguments), std::move(shapes));
+                                            bool restores_empties = false) const {
+    const auto results = run(std::move(arguments), restores_empties);
     if (results && !results->front().is_object()) {
       return refuse("it must return a table");
     }
@@ -71,7 +78,7 @@ void use_replicas(Rule& rule, const Script& script) {
 void use_revision(Rule& rule, const Script& script) {
   rule.revise_replicas = [script](Json& manifest, std::int64_t replicas) {
     const Json count = replicas;
-    return script.run_for_object({&manifest, &count}, {&manifest}).map([&](const Json& revised) {
+    return script.run_for_object({&manifest, &count}, true).map([&](const Json& revised) {
       manifest = revised;
     });
   };
@@ -79,8 +86,9 @@ void use_revision(Rule& rule, const Script& script) {
 
 void use_retention(Rule& rule, const Script& script) {
   rule.retain = [script](Json& desired, const Object& live) {
-    const std::vector<const Json*> both{&desired, &live.json()};
-    return script.run_for_object(both, both).map([&](const Json& kept) { desired = kept; });
+    return script.run_for_object({&desired, &live.json()}, true).map([&](const Json& kept) {
+      desired = kept;
+    });
   };
 }
 
@@ -101,9 +109,9 @@ void use_reflection(Rule& rule, const Script& script) {
 }
 
 void use_gathering(Rule& rule, const Script& script) {
+  rule.aggregation_version = name_hash(script.source());
   rule.gather_status = [script](const Object& object, const Json& reports, Time /*now*/) {
-    const Json items = reports.empty() ? Json() : reports;
-    return script.run_for_object({&object.json(), &items}).map([](const Json& gathered) {
+    return script.run_for_object({&object.json(), &reports}).map([](const Json& gathered) {
       return Json(at(gathered, "status"));
     });
   };
@@ -119,6 +127,9 @@ Result<std::vector<Dependency>> run_dependencies(const std::vector<Script>& scri
     }
     if (!results->front().is_array() && results->front() != Json::object()) {
       return script.refuse("it must return a list");
+    }
+    if (results->front().size() > k_max_dependencies) {
+      return script.refuse(fmt::format("it names more than {} dependencies", k_max_dependencies));
     }
     for (const Json& item : results->front()) {
       Dependency one{text_at(item, "apiVersion"), text_at(item, "kind"), text_at(item, "namespace"),
@@ -139,11 +150,11 @@ Result<std::vector<Dependency>> run_dependencies(const std::vector<Script>& scri
 
 }  // namespace
 
-void add_scripts(Rule& rule, const Objects& customizations) {
+void add_scripts(Rule& rule, const Objects& customizations, const ScriptRunner& runner) {
   std::vector<Script> for_dependencies;
   for (auto one = customizations.rbegin(); one != customizations.rend(); ++one) {
     const auto take = [&](const char* field, const char* function, auto use) {
-      if (const Script script{*one, field, function}; !script.source().empty()) {
+      if (const Script script{*one, field, function, runner}; !script.source().empty()) {
         use(rule, script);
         rule.scripts.emplace_back(function);
       }

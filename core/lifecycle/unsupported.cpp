@@ -7,6 +7,7 @@
 #include "core/api/kinds.hpp"
 #include "core/execution/interpreter.hpp"
 #include "core/helper/hints.hpp"
+#include "core/interpreter/script_runner.hpp"
 #include "core/placement/unsupported.hpp"
 #include "core/runtime/view.hpp"
 #include "kubeio/text.hpp"
@@ -78,6 +79,22 @@ void find_in_placement(View& view, Plan& plan, Usages& findings) {
   }
 }
 
+void find_in_scripts(View& view, Plan& plan, Usages& findings) {
+  for (const Object& customization : all_of(view, plan, kinds::k_customization)) {
+    const std::string name = describe(customization.ref(kinds::k_customization));
+    for (const auto& [field, entry] :
+         kubeio::at(customization.json(), "spec.customizations").items()) {
+      const auto compiled =
+          script_runner(view)({.source = kubeio::text_at(entry, "luaScript")}, name);
+      if (!compiled) {
+        findings[fmt::format("{}.luaScript, which does not compile ({})", field,
+                             compiled.error().cause)]
+            .push_back(name);
+      }
+    }
+  }
+}
+
 Plan decide(View& view, bool allowed) {
   Plan plan;
   // One plain error for a server that is down or is no control plane, rather than one a type.
@@ -98,6 +115,7 @@ Plan decide(View& view, bool allowed) {
     }
   }
   find_in_placement(view, plan, findings);
+  find_in_scripts(view, plan, findings);
   if (!plan.is_settled()) {
     return plan;
   }

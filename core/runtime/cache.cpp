@@ -148,6 +148,7 @@ void Cache::sweep() {
   for (auto& [recipe, results] : m_derived) {
     std::erase_if(results, [](const auto& entry) { return !entry.second.topic.has_readers(); });
   }
+  m_workers.sweep();
   const auto unused = [](const auto& entry) { return entry.second->sweep(); };
   for (auto& [site, known] : m_servers) {
     std::erase_if(known.feeds, unused);

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/engine/cache/worker_pool.hpp"
 #include "core/runtime/derived.hpp"
 #include "core/runtime/feed.hpp"
 #include "core/runtime/feed_key.hpp"
@@ -23,6 +24,7 @@ class Cache {
   Cache(kubeio::Loop& loop, kubeio::Connector connector);
 
   [[nodiscard]] kubeio::Loop& loop() const { return m_loop; }
+  [[nodiscard]] WorkerPool& workers() { return m_workers; }
 
   void connect(const Site& site, const Connection& connection);
   /// The site must have been connected. Whoever holds a request to it holds the result too.
@@ -76,6 +78,7 @@ class Cache {
   std::array<std::pair<const Site, Server>*, 2> m_recent{};  ///< Mostly the hub and one member.
   /// In the order of first use: that of their addresses would differ from run to run.
   std::deque<std::pair<View::Recipe, std::unordered_map<std::string, Derived>>> m_derived;
+  WorkerPool m_workers{m_loop};
   kubeio::Pending m_sweep;
 };
 

@@ -68,6 +68,13 @@ void Reader::end_decision() {
   }
 }
 
+void Reader::keep_memory() {
+  if (m_memory) {
+    m_memory->facts.merge(m_memory->earlier_facts);
+    m_memory->answers.merge(m_memory->earlier_answers);
+  }
+}
+
 void Reader::forget() {
   begin_decision();
   end_decision();

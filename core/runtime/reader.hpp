@@ -55,6 +55,8 @@ class Reader {
   void subscribe(Topic& topic);
   /// Lets go of the topics and the answers that the decision has not asked for.
   void end_decision();
+  /// Keeps the earlier facts and answers, which a decision that was cut short has not come to.
+  void keep_memory();
   /// As a decision that reads nothing.
   void forget();
 

@@ -102,6 +102,10 @@ Plan Task::make_plan() {
   Plan plan;
   try {
     plan = decide(view);
+  } catch (const CallPending& pending) {
+    keep_memory();
+    unanswered.push_back(pending.wait);
+    plan = Plan::waiting(pending.wait);
   } catch (const std::exception& bug) {  // One strange object must not stop every other task.
     plan = Plan::failing({.object = name(), .cause = std::string("internal error: ") + bug.what()});
   }

@@ -236,6 +236,16 @@ std::shared_ptr<const void> View::derive(Recipe recipe, const std::string& argum
   return derived.value;
 }
 
+Result<Json> View::call_in_worker(WorkerCall call) {
+  const std::string name = call.name;
+  const Result<Json>* result = m_cache.workers().result(m_reader, std::move(call));
+  if (result == nullptr) {
+    m_reader.unanswered.push_back(CallPending(name).wait);
+    throw CallPending(name);
+  }
+  return *result;
+}
+
 bool View::has_unanswered() const {
   return !m_reader.unanswered.empty();
 }

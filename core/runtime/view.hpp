@@ -14,6 +14,7 @@ namespace core {
 
 class Cache;
 class Reader;
+struct WorkerCall;
 
 /// How a read is kept up to date. In every case it shows this process's own writes at once.
 enum class Keep {
@@ -105,6 +106,10 @@ class View {
     };
     return std::static_pointer_cast<Made>(derive(recipe, argument));
   }
+
+  /// The result of the call, which runs in a worker process for at most a second of processor time.
+  /// Throws `CallPending` until it is there.
+  [[nodiscard]] Result<Json> call_in_worker(WorkerCall call);
 
   /// Whether any read of this decision so far is still waiting for its answer.
   [[nodiscard]] bool has_unanswered() const;

@@ -1,5 +1,6 @@
 // What files and servers hold.
 
+#include "core/execution/patches.hpp"
 #include "kubeio/bootstrap.hpp"
 #include "kubeio/jwt.hpp"
 #include "kubeio/kubeconfig.hpp"
@@ -38,6 +39,26 @@ bool check_yaml(std::string_view input) {
   const Json value = *kubeio::parse_json(kubeio::to_text(*document));
   require(kubeio::parse_yaml(kubeio::to_yaml(value)) == value, "what is written reads back");
   return true;
+}
+
+/// Gives the text after an override that adds a key, or nothing if it is refused.
+std::optional<std::string> with_added_key(std::string_view text, const char* form) {
+  const Json operation = {{"subPath", "/added"}, {"operator", "add"}, {"value", 1}};
+  Json object = {{"file", text}};
+  const auto done =
+      core::override_field(object, {{"fieldPath", "/file"}, {form, Json::array({operation})}});
+  return done ? std::optional(kubeio::text_at(object, "file")) : std::nullopt;
+}
+
+bool check_field_override(std::string_view input) {
+  const auto yaml = with_added_key(input, "yaml");
+  require(!yaml || with_added_key(*yaml, "yaml") == yaml, "overridden YAML reads back the same");
+  const auto json = with_added_key(input, "json");
+  if (auto value = kubeio::parse_json(input); value && value->is_object()) {
+    value->set("added", 1);
+    require(json && kubeio::parse_json(*json) == *value, "only the target of the JSON changes");
+  }
+  return yaml || json;
 }
 
 /// As from a server, so that no input can name a file or a program.
@@ -128,6 +149,10 @@ std::vector<Target> document_targets() {
            check_yaml,
            {"a: &x {b: [1, -0.5, no, ~]}\nc:\n  <<: *x\n  ? d\n  : !!binary Zm9v\n",
             "---\n- |+\n  é\n- >-\n  b\n- \"\\u00e9\\n\" # c\n- 'it''s'\n...\n"}},
+          {"field-override",
+           check_field_override,
+           {"a: &x {b: [0644, 0.50, no, ~]}\nc: !T\n  - *x\n80: |+\n  é\n\n---\nd: 'e\n\n  '\n",
+            R"({"a": [1.10, 18000000000000000001, "\u00e9<\\"], "b": {"c": null}})"}},
           {"kubeconfig",
            check_kubeconfig,
            {cluster_info().insert(22, "server: 'https://[::1]:1/a', "),

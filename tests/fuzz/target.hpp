@@ -24,11 +24,13 @@ inline void require(bool holds, const char* property) {
 
 [[nodiscard]] std::vector<Target> argument_targets();
 [[nodiscard]] std::vector<Target> document_targets();
+[[nodiscard]] std::vector<Target> script_targets();
 
 [[nodiscard]] inline std::vector<Target> all_targets() {
   auto targets = argument_targets();
-  const auto more = document_targets();
-  targets.insert(targets.end(), more.begin(), more.end());
+  for (const auto& more : {document_targets(), script_targets()}) {
+    targets.insert(targets.end(), more.begin(), more.end());
+  }
   return targets;
 }
 

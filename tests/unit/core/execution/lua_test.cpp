@@ -15,7 +15,7 @@ std::string run(const std::string& body, const std::string& argument = "{}", boo
       run_lua({.source = "local kube = require('kube') function F(o) " + body + " end",
                .function = "F",
                .arguments = {&json},
-               .shapes = shaped ? std::vector{&json} : std::vector<const Json*>()});
+               .restores_empties = shaped});
   return results ? kubeio::to_text(results->front()) : results.error().cause;
 }
 
@@ -54,15 +54,13 @@ spec:
   }
 }
 
-TEST_CASE("a faulty script gives an error, and takes bounded time and memory") {
-  const std::string spin = "function() while true do end end";
-  std::string scattered;
-  for (int power = 0; power < 30; ++power) {
-    scattered += "[" + std::to_string(1 << power) + "] = 1, ";
-  }
+TEST_CASE("a faulty script gives an error, and takes bounded memory") {
   const std::pair<std::string, std::string> cases[] = {
       {"return (", "script:1:"},
       {"return o.spec.replicas", "attempt to index"},
+      {"local t = {\na = 1,\n}\nlocal s = 'a' .. o.b",
+       "script:4: attempt to concatenate a nil value"},
+      {"\nfor _ in pairs(o.b) do end", "script:2: table expected, got nil"},
       {"error({})", "it raised an error"},
       {"return require('io')", "there is no module io"},
       {"return kube.resourceAdd('much')", "kube.resourceAdd: a quantity must be"},
@@ -71,13 +69,7 @@ TEST_CASE("a faulty script gives an error, and takes bounded time and memory") {
       {"return {1, a = 2}", "neither a list"},
       {"o.self = o return o", "contains itself"},
       {"local t = {1} for i = 1, 60 do t = {t, t} end return t", "too large"},
-      {"while true do end", "too long"},
-      {"while true do pcall(" + spin + ") end", "too long"},
-      {"while true do xpcall(" + spin + ", " + spin + ") end", "too long"},
-      {"while true do coroutine.resume(coroutine.create(" + spin + ")) end", "too long"},
-      {"return ('a'):rep(5000):find('.-.-.-.-b')", "could take too long"},
-      {"table.insert({}, -2 ^ 30, 1)", "out of bounds"},
-      {"table.remove({" + scattered + "}, 1)", "list is too long"},
+      {"return unpack({}, -2 ^ 31, 2 ^ 31 - 1)", "too many results"},
       {"local s = 'x' while true do s = s .. s .. s .. s end", "too much memory"},
       {"local function f() return 1 + f() end return f()", "stack overflow"},
   };
@@ -87,7 +79,13 @@ TEST_CASE("a faulty script gives an error, and takes bounded time and memory") {
     CAPTURE(said);
     CHECK(said.find(one.second) != std::string::npos);
   }
-  CHECK(run_lua({.source = "\033Lua", .function = "F"}).error().cause ==
-        "compiled scripts are not accepted");
+  CHECK(run_lua({.source = "\033Lua", .function = "F"})
+            .error()
+            .cause.starts_with("script:1: unexpected symbol"));
   CHECK(run_lua({.function = "F"}).error().cause == "the script defines no such function");
+}
+
+TEST_CASE("without a function to call, a script is compiled and not run") {
+  CHECK(run_lua({.source = "error('it ran')"}));
+  CHECK_FALSE(run_lua({.source = "goto nowhere"}));
 }

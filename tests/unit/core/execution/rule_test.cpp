@@ -287,7 +287,8 @@ spec:
       luaScript: "function GetDependencies(o) return {{apiVersion = 'v1', kind = 'K', name = 'n'}} end")");
   };
   Subject subject("apps/v1 Deployment", "spec: {size: 4}");
-  add_scripts(subject.rule, {customization("a", "o.spec.size"), customization("b", "9")});
+  add_scripts(subject.rule, {customization("a", "o.spec.size"), customization("b", "9")},
+              [](const LuaCall& call, const std::string& /*name*/) { return run_lua(call); });
   const auto replicas = subject.rule.replicas(subject.resource).value();
   CHECK(replicas.count == 4);
   CHECK(replicas.requirements.value().text("resourceRequest.cpu") == "500m");

@@ -1,0 +1,44 @@
+#include "core/interpreter/script_runner.hpp"
+
+#include "core/engine/cache/worker_call.hpp"
+
+namespace core {
+namespace {
+
+/// What an API server takes in one request. More would only cost the core the time to read it.
+constexpr std::size_t k_max_result_bytes = 3U << 20U;
+
+/// Runs in the worker. Gives the array of results, or the error as a string.
+Json run_requested_script(const Json& request) {
+  LuaCall call{.source = kubeio::text_at(request, "source"),
+               .function = kubeio::text_at(request, "function"),
+               .arguments = kubeio::items_at(request, "arguments"),
+               .restores_empties = kubeio::flag_at(request, "restoresEmpties")};
+  const auto results = run_lua(call);
+  if (results && kubeio::to_text(*results).size() > k_max_result_bytes) {
+    return "its result is larger than 3 MiB";
+  }
+  return results ? *results : Json(results.error().cause);
+}
+
+}  // namespace
+
+ScriptRunner script_runner(View& view) {
+  return [&view](const LuaCall& call, const std::string& name) -> Result<Json> {
+    Json arguments = Json::array();
+    for (const Json* argument : call.arguments) {
+      arguments.push_back(*argument);
+    }
+    Json request = {{"source", call.source},
+                    {"function", call.function},
+                    {"arguments", arguments},
+                    {"restoresEmpties", call.restores_empties}};
+    auto reply = view.call_in_worker({run_requested_script, std::move(request), name});
+    if (reply && reply->is_string()) {
+      return fail({.cause = reply->text()});
+    }
+    return reply;
+  };
+}
+
+}  // namespace core

@@ -1,0 +1,103 @@
+#include "core/engine/cache/worker_pool.hpp"
+
+#include <csignal>
+#include <ctime>
+
+#include <doctest/doctest.h>
+#include <unistd.h>
+
+#include "core/runtime/driver.hpp"
+#include "core/runtime/view.hpp"
+#include "kubeio/event_loop.hpp"
+
+using namespace core;
+
+namespace {
+
+Json echo_input(const Json& input) {
+  return input;
+}
+
+Json raise_signal(const Json& input) {
+  return std::raise(static_cast<int>(input.integer()));
+}
+
+Json spin_for_ever(const Json& /*input*/) {
+  while (::getpid() > 0) {}
+  return {};
+}
+
+Json spin_a_while(const Json& input) {
+  for (const auto start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 10;) {}
+  return input;
+}
+
+struct Workers : Reader {
+  void wake() override { ++wakes; }
+
+  const Result<Json>* ask(const WorkerCall& call) { return pool.result(*this, call); }
+  Result<Json> await(const WorkerCall& call) {
+    REQUIRE(loop.run_until([&] { return ask(call) != nullptr; }));
+    return *ask(call);
+  }
+  Workers() { begin_decision(); }
+
+  kubeio::EventLoop loop;
+  WorkerPool pool{loop};
+  int wakes = 0;
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Workers, "a call runs beside the loop, and its result is kept while it is read") {
+  const WorkerCall large{echo_input, std::string(500'000, 'x')};
+  CHECK(ask(large) == nullptr);
+  CHECK((await(large) == large.input));
+  CHECK(wakes == 1);
+  pool.sweep();
+  CHECK(ask(large) != nullptr);
+  forget();
+  pool.sweep();
+  CHECK(ask(large) == nullptr);
+}
+
+TEST_CASE_FIXTURE(Workers, "a crash fails only its own call, and a killed worker's is repeated") {
+  const WorkerCall crashing{raise_signal, SIGSEGV};
+  const WorkerCall killed{raise_signal, SIGKILL};
+  CHECK(await(crashing).error().cause == "it crashed its worker process");
+  CHECK(await(killed).error().cause == "its worker process was killed");
+  CHECK(await({raise_signal, SIGINT}).has_value());
+  pool.sweep();
+  CHECK(ask(crashing) != nullptr);
+  CHECK(ask(killed) == nullptr);
+}
+
+TEST_CASE_FIXTURE(Workers, "calls that never return hold up no other") {
+  for (int i = 0; i < 5; ++i) {
+    CHECK(ask({spin_for_ever, i, "bad"}) == nullptr);
+  }
+  const WorkerCall of_same_script{echo_input, "same", "bad"};
+  CHECK(ask(of_same_script) == nullptr);
+  CHECK(await({echo_input, "other", "good"}).has_value());
+  CHECK(ask(of_same_script) == nullptr);
+  CHECK(await(of_same_script).has_value());
+  CHECK(await({spin_a_while, "slow", "good"}).value().text() == "slow");
+  CHECK(await({spin_for_ever, 0, "bad"}).error().cause == "it ran for too long");
+  CHECK(ask({spin_for_ever, 4, "bad"}) == nullptr);
+}
+
+TEST_CASE("a decision that waits for a call is made again, and keeps its facts") {
+  kubeio::EventLoop loop;
+  Progress progress;
+  Driver driver(loop, {}, progress);
+  std::vector<Time> since;
+  const auto decide = [&](View& view) {
+    const auto result = view.call_in_worker({echo_input, since.size()});
+    CHECK(result.value().integer() == std::ssize(since));
+    since.push_back(view.since("a fact"));
+    return since.size() > 1 ? Plan() : Plan::waiting({}).revisit_at(view.now());
+  };
+  CHECK(driver.run(Job{"job", {{.decide = decide}}}).errors.empty());
+  REQUIRE(since.size() == 2);
+  CHECK((since[0] == since[1]));
+}
