@@ -180,6 +180,10 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
   if (seen->is_terminating()) {
     return finish(view, *member, work, cluster, guards);
   }
+  // A late watch may still show a Work whose object a detach has just deleted.
+  if (cluster.object.is_terminating()) {
+    return {};
+  }
   Plan plan = apply(view, *member, work, guards);
   return own_member ? report_owned_volumes(view, *member, work, std::move(plan)) : plan;
 }

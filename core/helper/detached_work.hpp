@@ -8,6 +8,9 @@
 // What a detach reads from a Work, and writes on the objects that it leaves.
 namespace core {
 
+/// On a Cluster: its detach keeps the workloads, whoever finishes it.
+inline constexpr const char* k_keep_annotation = "musterctl.karmada.io/keep-workloads";
+
 /// Whether it carries the impersonator's role or binding, which are credentials and no workload.
 [[nodiscard]] inline bool is_impersonators(const Work& work) {
   return !work.manifests.empty() && work.manifests.front().name() == k_impersonator &&

@@ -5,9 +5,6 @@
 // The decisions of a detach that leaves every workload running, beyond holding their Works.
 namespace core {
 
-/// On a Cluster: its detach keeps the workloads, whoever finishes it.
-inline constexpr const char* k_keep_annotation = "musterctl.karmada.io/keep-workloads";
-
 /// Takes up an intent that the Cluster records, and refuses one that can no longer be ensured.
 void check_keeping(Plan& plan, Departure& departure);
 

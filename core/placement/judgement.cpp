@@ -128,7 +128,8 @@ class Case {
              find_copy(target.name) == nullptr;
     };
     const auto& targets = m_situation.layout.targets;
-    if ((m_task.purge_mode == PurgeMode::directly && find_copy(m_task.cluster) != nullptr) ||
+    const Copy* old = find_copy(m_task.cluster);
+    if ((m_task.purge_mode == PurgeMode::directly && old != nullptr && !old->terminating) ||
         std::none_of(targets.begin(), targets.end(), is_unseen)) {
       return 0s;
     }

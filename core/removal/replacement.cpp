@@ -182,6 +182,23 @@ class Replacements {
                          fmt::format("its copy on {} {}", cluster, state));
   }
 
+  /// Without a health script every copy is reported healthy. Such a report may outlast the script's
+  /// arrival, so the script is then asked about the reported status.
+  [[nodiscard]] bool predates_script(const BoundWork& copy) const {
+    const auto has_script = [](const Object& holder) {
+      return kubeio::contains(kubeio::split(holder.annotation(k_scripts_annotation), ','),
+                              scripts::k_interpret_health);
+    };
+    if (!m_sources.rule.is_healthy || !has_script(m_sources.binding.object) ||
+        has_script(copy.work)) {
+      return false;
+    }
+    Json object = copy.manifest.json();
+    object["status"] = kubeio::at(copy.report(), "status");
+    object["metadata"]["generation"] = kubeio::integer_at(object, "status.observedGeneration");
+    return !m_sources.rule.is_healthy(Object(std::move(object))).value_or(false);
+  }
+
   [[nodiscard]] Verdict judge_report(const std::string& cluster, const BoundWork& copy) const {
     if (!is_applied(copy.work)) {
       const auto applied = find_condition(copy.work, k_applied_condition);
@@ -193,7 +210,8 @@ class Replacements {
     const bool is_healthy =
         kubeio::text_at(copy.report(), "health") == "Healthy" && shows_its_replicas(copy) &&
         (m_sources.type.kind != "Job" || kubeio::text_at(failed, "status") != "True");
-    return is_report_current(copy.work) && (is_healthy || !needs_health())
+    return is_report_current(copy.work) &&
+                   ((is_healthy && !predates_script(copy)) || !needs_health())
                ? Allowed::because("its copy on " + cluster + " is healthy")
                : awaiting(cluster, "is not healthy");
   }

@@ -14,6 +14,9 @@ namespace core {
 
 Plan finish_work_of_deleted_cluster(View& view, const Site& member, Work work,
                                     const Cluster& cluster) {
+  // A Work may arrive so late that a detach with --keep-workloads has not seen it.
+  work.preserve = work.preserve || (cluster.object.annotation(k_keep_annotation) == "true" &&
+                                    !is_impersonators(work));
   const bool needs_verdict =
       !work.preserve && !work.object.has_finalizer(k_hold_finalizer) && !is_impersonators(work);
   Plan plan;

@@ -65,13 +65,19 @@ Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan
   if (work.manifests.empty()) {
     return plan;
   }
-  const auto condition = wanted_volumes_condition(view, member, work);
-  if (condition.is_unknown()) {
-    return plan;
-  }
+  auto condition = wanted_volumes_condition(view, member, work);
   const auto own_write = std::find_if(plan.steps.begin(), plan.steps.end(), [](const Step& step) {
     return step.site == k_hub && step.write.ref.type == kinds::k_work;
   });
+  if (condition.is_unknown()) {
+    // A new status must not repeat that there is no claim, unless that has been checked again.
+    const auto said = find_condition(work.object, removal::k_owns_volumes_condition);
+    if (own_write == plan.steps.end() || !said || said->status != "False") {
+      return plan;
+    }
+    condition = Condition{removal::k_owns_volumes_condition, "Unknown", "NotListed",
+                          "the agent has yet to list the claims and their owners", view.now()};
+  }
   if (own_write != plan.steps.end()) {
     if (own_write->write.subresource == "status") {
       own_write->write.body = with_volumes_condition(own_write->write.body, condition);
