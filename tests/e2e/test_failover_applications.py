@@ -94,7 +94,8 @@ def test_e6_rescue_takes_no_new_claim_for_the_data(
     before = shop.await_on(member1, *parts)
     taint("down:NoExecute")
     await_settled(member2, *parts)
-    eventually(lambda: held(hub, shop.claim) == held(hub, shop.database) == "VolumeKept")
+    eventually(lambda: held(hub, shop.database) == "VolumeKept")
+    eventually(lambda: held(hub, shop.claim) == "StillNeeded")  # By the Database of its policy.
     taint("down:NoExecute-")
     objects = musterctl("rescue", "member1", *files(hub), "-o", "json").ok().json()["objects"]
     results = {one["object"]: one["result"] for one in objects}

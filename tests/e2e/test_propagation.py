@@ -82,7 +82,9 @@ def writes(fleet):
         for labels, count in re.findall(r"^apiserver_request_total{(.*)} (\S+)$", metrics, re.M):
             said = dict(re.findall(r'(\w+)="([^"]*)"', labels))
             is_write = said["verb"] in ("POST", "PUT", "PATCH", "APPLY", "DELETE")
-            if is_write and not said["dry_run"] and said["resource"] != "leases":
+            # The core records Events only on the control plane.
+            is_members_own = said["resource"] == "events" and cluster is not fleet.hub
+            if is_write and not (said["dry_run"] or said["resource"] == "leases" or is_members_own):
                 counts[
                     cluster.name, said["verb"], said["resource"], said["subresource"], said["code"]
                 ] = count

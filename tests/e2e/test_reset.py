@@ -121,6 +121,7 @@ def test_a_rerun_finishes_the_detach_of_what_karmadactl_joined(fleet, hub, membe
     command = detach("join", hub, member1)
     running = musterctl.start(*command)
     running.wait_for("deleted Cluster")
+    eventually(lambda: not hub.list("Work"))
     running.stop(signal.SIGKILL)
     eventually(
         lambda: not hub.get("Cluster", "member1") and not hub.list("Secret", "karmada-cluster")
