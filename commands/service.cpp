@@ -128,7 +128,8 @@ core::Plan Service::observe(core::View& view, const kubeio::Query& clusters) {
 }
 
 kubeio::Page Service::readiness() const {
-  return m_unready ? kubeio::Page{503, *m_unready + "\n"} : kubeio::Page{.body = "ok\n"};
+  const std::string trouble = m_unready.value_or(m_write_health.trouble(m_context.loop.now()));
+  return trouble.empty() ? kubeio::Page{.body = "ok\n"} : kubeio::Page{503, trouble + "\n"};
 }
 
 kubeio::Page Service::metrics() const {
@@ -170,6 +171,10 @@ void Service::step_failed(const std::string& /*task*/, const core::Step& step, c
   ++m_failed_writes[labels_of(step)];
   log(fmt::format("will try again to {}: {}", verb_of(step),
                   sentence(error, m_context.console.hints())));
+}
+
+void Service::write_answered(const core::Step& step, bool succeeded) {
+  m_write_health.record(step, succeeded, m_context.loop.now());
 }
 
 void Service::waiting(const std::string& task, const std::vector<Error>& waits) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "commands/command.hpp"
+#include "core/engine/write_health.hpp"
 #include "core/lifecycle/election.hpp"
 #include "kubeio/page_server.hpp"
 
@@ -33,6 +34,7 @@ class Service final : public core::Progress {
   void stage_started(const std::string& task, const std::string& title) override;
   void step_done(const std::string& task, const core::Step& step) override;
   void step_failed(const std::string& task, const core::Step& step, const Error& error) override;
+  void write_answered(const core::Step& step, bool succeeded) override;
   void waiting(const std::string& task, const std::vector<Error>& waits) override;
   void noted(const std::string& task, const core::Note& note) override;
 
@@ -44,6 +46,7 @@ class Service final : public core::Progress {
   [[nodiscard]] core::Plan observe(core::View& view, const kubeio::Query& clusters);
 
   Context& m_context;
+  core::WriteHealth m_write_health;
   bool m_leading = false;
   std::optional<std::string> m_unready = "starting";
   /// Each by its Prometheus labels.

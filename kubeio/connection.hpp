@@ -63,7 +63,7 @@ struct Connection {
   std::string proxy_url;  ///< Empty: as the environment says, by Go's rules.
   StringMap proxy_headers;
   bool disable_compression = false;
-  bool keeps_field_sets = false;  ///< Otherwise `managedFields` is read as its managers alone.
+  bool keeps_field_sets = false;  ///< Otherwise most kinds keep only their managers.
 
   std::string client_certificate;
   Sensitive client_key;

@@ -41,7 +41,7 @@ class RemoteApi final : public Api {
         remote::write_request(write), [this, verb = write.verb, ref = write.ref,
                                        reply = std::move(reply)](const Result<std::string>& body) {
           auto written = body ? remote::decode_written(*body, verb, ref.type, m_client.server(),
-                                                       m_client.keeps_field_sets())
+                                                       m_client.keeps_field_sets(ref.type))
                               : fail(body.error());
           if (!written) {
             written.error() = remote::about(ref, written.error());

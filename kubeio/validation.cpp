@@ -31,13 +31,6 @@ bool is_word(std::string_view text, bool (*basic)(char), std::string_view inner)
                      [&](char c) { return basic(c) || inner.find(c) != std::string_view::npos; });
 }
 
-bool is_subdomain(std::string_view text) {
-  const auto parts = split(text, '.');
-  return !parts.empty() && text.size() <= k_max_subdomain_length &&
-         std::all_of(parts.begin(), parts.end(),
-                     [](const auto& part) { return is_word(part, is_lower_or_digit, "-"); });
-}
-
 bool is_label_name(std::string_view text) {
   return text.size() <= k_max_label_length && is_word(text, is_letter_or_digit, "-_.");
 }
@@ -87,6 +80,13 @@ bool has_part(const UrlHandle& url, CURLUPart part) {
 }
 
 }  // namespace
+
+bool is_subdomain(std::string_view text) {
+  const auto parts = split(text, '.');
+  return !parts.empty() && text.size() <= k_max_subdomain_length &&
+         std::all_of(parts.begin(), parts.end(),
+                     [](const auto& part) { return is_word(part, is_lower_or_digit, "-"); });
+}
 
 Result<> check_dns_label(std::string_view what, std::string_view text, std::size_t max_length) {
   if (text.size() > max_length) {

@@ -8,6 +8,9 @@
 // namespace"), quotes the text and states the rule.
 namespace kubeio {
 
+/// Whether a custom resource, such as a binding or a Work, may have this name.
+[[nodiscard]] bool is_subdomain(std::string_view text);
+
 [[nodiscard]] Result<> check_dns_label(std::string_view what, std::string_view text,
                                        std::size_t max_length = 63);
 [[nodiscard]] Result<> check_label_key(std::string_view what, std::string_view text);

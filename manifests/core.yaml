@@ -32,6 +32,11 @@ rules:
   - apiGroups: [cluster.karmada.io]
     resources: [clusters/status]
     verbs: [update]
+  # The election, in whichever namespace Karmada's own controllers hold it.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [karmada-controller-manager, karmada-scheduler]
+    verbs: [get, list, watch, update]
   # Execution namespaces. RBAC cannot match a prefix of a name.
   - apiGroups: [""]
     resources: [namespaces]
@@ -57,7 +62,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [apps.karmada.io]
     resources: [workloadrebalancers]
-    verbs: [get, list, watch, delete]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [apps.karmada.io]
     resources: [workloadrebalancers/status]
     verbs: [update, patch]
@@ -135,7 +140,7 @@ rules:
     resources: [ingresses/status]
     verbs: [update, patch]
 ---
-# The election. RBAC cannot limit a creation by name.
+# The Leases, if there are none yet. RBAC cannot limit a creation by name.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -143,10 +148,6 @@ metadata:
   namespace: karmada-system
   labels: {musterctl.karmada.io/part: access}
 rules:
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [karmada-controller-manager, karmada-scheduler]
-    verbs: [get, list, watch, update]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]

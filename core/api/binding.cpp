@@ -159,6 +159,17 @@ Binding read_binding(const Object& object) {
   return binding;
 }
 
+TemplateRef template_ref(const Object& resource) {
+  return {resource.text("apiVersion"), resource.text("kind"), resource.ns(), resource.name(),
+          resource.uid()};
+}
+
+bool is_same_template(const TemplateRef& a, const TemplateRef& b) {
+  return (!a.uid.empty() && a.uid == b.uid) ||
+         (a.name == b.name && a.ns == b.ns && a.kind == b.kind &&
+          ResourceType{a.api_version}.group() == ResourceType{b.api_version}.group());
+}
+
 std::string describe_template(const TemplateRef& resource) {
   return describe(ObjectRef{{.kind = resource.kind}, resource.ns, resource.name});
 }

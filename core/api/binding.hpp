@@ -50,6 +50,10 @@ struct TemplateRef {
   std::string resource_version;
 };
 
+/// For a template, or for the manifest that is made from one, which has no UID.
+[[nodiscard]] TemplateRef template_ref(const Object& resource);
+/// Whether both name one object, in any version, or an object and an earlier one of its name.
+[[nodiscard]] bool is_same_template(const TemplateRef& a, const TemplateRef& b);
 /// "Deployment shop/web".
 [[nodiscard]] std::string describe_template(const TemplateRef& resource);
 
@@ -67,6 +71,9 @@ struct Requirer {
   std::vector<Target> clusters;
 };
 
+/// Of a `Directly` task whose cluster an operator has declared to be switched off.
+inline constexpr const char* k_out_of_service_reason = "OutOfService";
+
 struct EvictionTask {
   std::string cluster;
   std::int64_t replicas = 0;
@@ -81,6 +88,10 @@ struct EvictionTask {
   /// Whether the old Work stays, frozen, for as long as the task does.
   [[nodiscard]] bool keeps_work() const {
     return purge_mode != PurgeMode::directly || suppress_deletion.value_or(false);
+  }
+  /// Whether no new copy may start for as long as the old Work exists.
+  [[nodiscard]] bool blocks_replacement() const {
+    return purge_mode == PurgeMode::directly && reason != k_out_of_service_reason;
   }
 };
 
@@ -127,7 +138,7 @@ struct Binding {
 
 [[nodiscard]] Binding read_binding(const Object& object);
 
-/// The binding of a template, which is namespaced if the template is.
+/// Karmada's name for the binding of a template, which is namespaced if the template is.
 [[nodiscard]] ObjectRef binding_ref(const std::string& kind, const std::string& ns,
                                     const std::string& name);
 

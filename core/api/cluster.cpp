@@ -1,5 +1,7 @@
 #include "core/api/cluster.hpp"
 
+#include <algorithm>
+
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "kubeio/text.hpp"
@@ -16,13 +18,34 @@ std::optional<ObjectRef> secret_ref(const Json& ref) {
   return ObjectRef{kinds::k_secret, text_at(ref, "namespace"), text_at(ref, "name")};
 }
 
+bool is_uuid(const std::string& text) {
+  return text.size() == 36 && std::count(text.begin(), text.end(), '-') == 4 &&
+         text.find_first_not_of("0123456789abcdef-") == std::string::npos;
+}
+
 }  // namespace
+
+bool Cluster::is_out_of_service() const {
+  return std::any_of(taints.begin(), taints.end(), [](const Taint& taint) {
+    return taint.key == k_out_of_service_taint && taint.effect == "NoExecute";
+  });
+}
+
+bool Cluster::has_declared_id(const std::string& uid) const {
+  return !id.empty() && !is_uuid(id) && is_uuid(uid) &&
+         object.annotation(k_member_uid_annotation).empty();
+}
+
+const std::string& member_id_of(const Object& cluster) {
+  const std::string& recorded = cluster.annotation(k_member_uid_annotation);
+  return recorded.empty() ? cluster.text("spec.id") : recorded;
+}
 
 Cluster read_cluster(const Object& object) {
   const Json& spec = kubeio::at(object.json(), "spec");
   Cluster cluster{.object = object,
                   .name = object.name(),
-                  .id = text_at(spec, "id"),
+                  .id = member_id_of(object),
                   .mode = text_at(spec, "syncMode") == "Pull" ? SyncMode::pull : SyncMode::push,
                   .endpoint = text_at(spec, "apiEndpoint"),
                   .secret = secret_ref(kubeio::at(spec, "secretRef")),

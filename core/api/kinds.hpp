@@ -12,6 +12,8 @@ inline const ResourceType k_config_map{"v1", "ConfigMap", "configmaps", true};
 inline const ResourceType k_service_account{"v1", "ServiceAccount", "serviceaccounts", true};
 inline const ResourceType k_event{"v1", "Event", "events", true};
 inline const ResourceType k_deployment{"apps/v1", "Deployment", "deployments", true};
+inline const ResourceType k_rebalancer{"apps.karmada.io/v1alpha1", "WorkloadRebalancer",
+                                       "workloadrebalancers", false};
 inline const ResourceType k_lease{"coordination.k8s.io/v1", "Lease", "leases", true};
 inline const ResourceType k_csr{"certificates.k8s.io/v1", "CertificateSigningRequest",
                                 "certificatesigningrequests", false};

@@ -1,6 +1,7 @@
 #include "core/api/work.hpp"
 
 #include "core/api/names.hpp"
+#include "kubeio/text.hpp"
 
 namespace core {
 
@@ -15,6 +16,11 @@ Work read_work(const Object& object) {
   return work;
 }
 
+bool is_recorded_as_unlabelled(const Object& object, const Work& work) {
+  const std::string& uids = work.object.annotation(k_unlabelled_annotation);
+  return !uids.empty() && kubeio::contains(kubeio::split(uids, ','), object.uid());
+}
+
 bool is_managed_by(const Object& object, const Work& work) {
   // A Work that was written by hand need not name itself in its manifests.
   const auto agrees = [&](const char* key, const std::string& value) {
@@ -22,7 +28,7 @@ bool is_managed_by(const Object& object, const Work& work) {
     return said.empty() || said == value;
   };
   const std::string& original = work.object.annotation(k_stand_in_annotation);
-  return object.label(k_managed_label) == "true" &&
+  return (object.label(k_managed_label) == "true" || is_recorded_as_unlabelled(object, work)) &&
          agrees(k_work_name_annotation, original.empty() ? work.object.name() : original) &&
          agrees(k_work_namespace_annotation, work.object.ns());
 }

@@ -18,6 +18,9 @@ inline constexpr const char* k_stand_in_annotation = "musterctl.karmada.io/stand
 /// only because it could not be checked.
 inline constexpr const char* k_unchecked_label_prefix = "unchecked.musterctl.karmada.io/";
 
+/// On a Work: the UIDs of its objects from which the member's admission removes Karmada's label.
+inline constexpr const char* k_unlabelled_annotation = "musterctl.karmada.io/unlabelled-objects";
+
 struct Work {
   Object object;
   std::vector<Object> manifests;
@@ -27,6 +30,7 @@ struct Work {
 
 [[nodiscard]] Work read_work(const Object& object);
 
+[[nodiscard]] bool is_recorded_as_unlabelled(const Object& object, const Work& work);
 /// Whether this object on a member is Karmada's, and came from this Work.
 [[nodiscard]] bool is_managed_by(const Object& object, const Work& work);
 

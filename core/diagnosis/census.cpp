@@ -99,7 +99,7 @@ Observed<std::string> identify_member(View& view, const DoctorOptions& options,
     return system.unknown();
   }
   for (const Object& cluster : clusters) {
-    if (system.is_present() && cluster.text("spec.id") == system->uid()) {
+    if (system.is_present() && member_id_of(cluster) == system->uid()) {
       return cluster.name();
     }
   }

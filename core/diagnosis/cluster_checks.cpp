@@ -15,6 +15,7 @@ namespace {
 
 constexpr const char* k_nudge_annotation = "musterctl.karmada.io/nudged-at";
 constexpr const char* k_kube_manager_lease = "kube-controller-manager";
+constexpr Symptom k_no_election{"controller-without-lease", Severity::info};
 
 bool is_held_at(const Object& lease, Time now) {
   return lease_expiry(lease).value_or(Time()) > now;
@@ -26,6 +27,38 @@ std::string lapse_of(const Object& lease, Time now) {
          (expiry ? fmt::format(" ran out {} ago", time_span(now - *expiry)) : " has no holder");
 }
 
+bool may_run_without_lease(const Census& census) {
+  Objects leases;
+  std::copy_if(census.leases->begin(), census.leases->end(), std::back_inserter(leases),
+               [](const Object& lease) { return lease.name() == k_manager_lease; });
+  return std::any_of(census.fleet.begin(), census.fleet.end(), [&](const Cluster& cluster) {
+    const auto write = last_manager_write(cluster.object);
+    return write && !is_accounted_for(*write, leases);
+  });
+}
+
+/// Helm keeps the agent's Lease in the namespace of its release.
+const Object* agent_lease(const Census& census, const Cluster& cluster) {
+  const std::string name = agent_lease_name(cluster.name);
+  const Object* usual = census.lease(k_system_namespace, name);
+  return usual != nullptr && is_held_at(*usual, census.now) ? usual
+                                                            : latest_lease(*census.leases, name);
+}
+
+/// As far as its Lease tells: the holder is `DEPLOYMENT-HASH-SUFFIX_ID`.
+ObjectRef agent_deployment(const Census& census, const Cluster& cluster) {
+  const Object* lease =
+      census.leases && cluster.mode == SyncMode::pull ? agent_lease(census, cluster) : nullptr;
+  if (lease == nullptr) {
+    return {kinds::k_deployment, k_system_namespace, k_agent_name};
+  }
+  const std::string& holder = lease->text("spec.holderIdentity");
+  auto words = kubeio::split(holder.substr(0, holder.find('_')), '-');
+  const bool is_pod = words.size() > 2 && words.back().size() == 5;
+  words.resize(is_pod ? words.size() - 2 : 0);
+  return {kinds::k_deployment, lease->ns(), is_pod ? kubeio::join(words, "-") : k_agent_name};
+}
+
 /// An installation may keep its Leases in any namespace.
 void check_controllers(const Census& census, Findings& findings) {
   const std::array<std::pair<const char*, const char*>, 3> duties{
@@ -33,15 +66,17 @@ void check_controllers(const Census& census, Findings& findings) {
        {k_scheduler_lease, "nothing is scheduled"},
        {k_kube_manager_lease, "no deletion of a namespace or a template finishes"}}};
   for (const auto& [name, loss] : duties) {
-    const Object* last = nullptr;
-    for (const Object& lease : *census.leases) {
-      if (lease.name() == name && (last == nullptr || lease_expiry(lease) > lease_expiry(*last))) {
-        last = &lease;
-      }
-    }
+    const Object* last = latest_lease(*census.leases, name);
     const bool is_kube = std::string_view(name) == k_kube_manager_lease;
     // A single kube-controller-manager is often run with no election.
     if (last == nullptr ? is_kube : is_held_at(*last, census.now)) {
+      continue;
+    }
+    if (!is_kube && may_run_without_lease(census)) {
+      findings.push_back({k_no_election, k_hub.cluster, name,
+                          "it holds no Lease, and a controller-manager has written to a Cluster "
+                          "without one, so whether it still runs cannot be told",
+                          "run it with --leader-elect"});
       continue;
     }
     findings.push_back(
@@ -57,7 +92,7 @@ void check_controllers(const Census& census, Findings& findings) {
 /// Why the agent is taken for dead, or nothing.
 std::string agent_silence(const Census& census, const Cluster& cluster) {
   const Object* heartbeat = census.lease(k_cluster_namespace, cluster.name);
-  const Object* leader = census.lease(k_system_namespace, agent_lease_name(cluster.name));
+  const Object* leader = agent_lease(census, cluster);
   if (heartbeat == nullptr) {
     return leader != nullptr && is_held_at(*leader, census.now) ? "" : "its agent has no Lease";
   }
@@ -65,18 +100,16 @@ std::string agent_silence(const Census& census, const Cluster& cluster) {
     return "its agent is silent: " + lapse_of(*heartbeat, census.now);
   }
   // The election's Lease runs out sooner. An old one is outlived by the heartbeat.
-  const auto beat = kubeio::parse_time(heartbeat->text("spec.renewTime"));
+  const auto beat = lease_renewal(*heartbeat);
   const bool has_lapsed =
       leader != nullptr && !is_held_at(*leader, census.now) &&
-      beat <= lease_expiry(*leader).value_or(
-                  kubeio::parse_time(leader->text("spec.renewTime")).value_or(Time()));
+      beat <= lease_expiry(*leader).value_or(lease_renewal(*leader).value_or(Time()));
   return has_lapsed ? "its agent is silent: " + lapse_of(*leader, census.now) : "";
 }
 
 void check_health(const Census& census, const Cluster& cluster, Findings& findings) {
   const ObjectRef ref = cluster.object.ref(kinds::k_cluster);
-  if (auto dead = dead_agent_finding(census, cluster,
-                                     {kinds::k_deployment, k_system_namespace, k_agent_name})) {
+  if (auto dead = dead_agent_finding(census, cluster, agent_deployment(census, cluster))) {
     findings.push_back(std::move(*dead));
   }
   if (!cluster.is_ready()) {

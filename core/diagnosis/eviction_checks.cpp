@@ -25,6 +25,25 @@ bool has_no_execute_taint(const Cluster& cluster) {
                      [](const Taint& taint) { return taint.effect == "NoExecute"; });
 }
 
+constexpr Symptom k_eviction_blocked{"eviction-blocked", Severity::warning, true};
+
+/// Whether the core starts no new copy under `Directly`, because the member may still run the old.
+bool is_blocked_by(const Binding& binding, const Cluster& member) {
+  const auto held = find_condition(binding.object, k_held_condition);
+  const EvictionTask* task = binding.eviction_from(member.name);
+  return held && held->status == "True" && held->reason == "ClusterUnready" && task != nullptr &&
+         task->blocks_replacement() && !member.is_ready() && !binding.clusters.empty();
+}
+
+Finding blocked_finding(const Binding& binding, const Cluster& member) {
+  return {k_eviction_blocked, member.name, describe_template(binding.resource),
+          "its purgeMode is Directly, so no new copy starts while the unready member may still "
+          "run the old one",
+          "bring the member back, or make sure that it is switched off and then run: " +
+              hints::musterctl({"taint", "cluster", member.name,
+                                std::string(k_out_of_service_taint) + ":NoExecute"})};
+}
+
 /// A case of `rescue`, with what `doctor` has to know besides.
 struct Threat {
   Threat(View& view, const RescueCase& found, const Cluster& member) : one(found) {
@@ -138,7 +157,9 @@ void check_member(View& view, const Fleet& fleet, const Cluster& member, Finding
   }
   for (const RescueCase& one : *cases) {
     const Threat threat(view, one, member);
-    if (threat.is_harmful()) {
+    if (threat.binding && !threat.is_marked() && is_blocked_by(*threat.binding, member)) {
+      findings.push_back(blocked_finding(*threat.binding, member));
+    } else if (threat.is_harmful()) {
       findings.push_back(harm_finding(view, threat, member));
     } else if (one.verdict == RescueVerdict::unknown) {
       findings.push_back(unknown_finding(member.name, one.object,

@@ -8,6 +8,7 @@
 #include "core/diagnosis/checks.hpp"
 #include "core/diagnosis/visit.hpp"
 #include "core/operations/doctor/mend_order.hpp"
+#include "core/operations/doctor/propagation_checks.hpp"
 #include "core/operations/doctor/template_checks.hpp"
 #include "kubeio/text.hpp"
 
@@ -164,6 +165,7 @@ Result<Diagnosis> Examination::look(Visited& visited) {
                               findings = census->gaps;
                               check_evictions(view, *census, m_options, findings);
                               check_templates(view, *census, m_options, findings);
+                              check_propagation(view, *census, m_options, findings);
                               check_orphan_works(view, *census, findings);
                               return Plan();
                             },

@@ -150,7 +150,7 @@ class SnapshotTaker {
     OutageSubject& subject = m_snapshot.subjects[describe_template(ref)];
     subject.is_affected = std::any_of(m_members.begin(), m_members.end(), [&](const auto& name) {
       return kubeio::contains(k_bindings_by_cluster.keys(binding.object), name) ||
-             m_view.get(k_hub, work_ref(name, ref.kind, ref.ns, ref.name), Keep::kind).is_present();
+             m_view.get(k_hub, work_ref(name, binding), Keep::kind).is_present();
     });
     const auto type = m_view.type_of(k_hub, ref.api_version, ref.kind);
     const auto resource = template_of(m_view, binding);

@@ -11,6 +11,7 @@
 #include "core/helper/binding_template.hpp"
 #include "core/helper/bound_work.hpp"
 #include "core/lifecycle/drain_start.hpp"
+#include "core/lifecycle/leases.hpp"
 #include "core/lifecycle/tainting.hpp"
 #include "core/operations/rescue/hold.hpp"
 #include "core/placement/bindings.hpp"
@@ -31,12 +32,13 @@ const Settings k_evicting_settings{.failover = true, .no_execute_taint_eviction 
 Observed<bool> is_core_in_charge(View& view, const Eviction* pending) {
   std::vector<std::string> holders;
   for (const char* name : {k_manager_lease, k_scheduler_lease}) {
-    const auto lease = view.get(k_hub, {kinds::k_lease, k_system_namespace, name}, Keep::once);
-    if (lease.is_unknown() && !kubeio::is_denied(lease.unknown().error)) {
-      return lease.unknown();
+    const auto leases = find_leases(view, name, k_system_namespace, Keep::once);
+    if (leases.is_unknown() && !kubeio::is_denied(leases.unknown().error)) {
+      return leases.unknown();
     }
-    if (lease.is_present() && !lease->text("spec.holderIdentity").empty()) {
-      holders.push_back(lease->text("spec.holderIdentity"));
+    if (const Object* last = leases.is_present() ? latest_lease(*leases, name) : nullptr;
+        last != nullptr && lease_expiry(*last)) {
+      holders.push_back(last->text("spec.holderIdentity"));
     }
   }
   return holders.size() == 2
@@ -216,9 +218,7 @@ class ReadmissionHearing {
   }
 
   /// Under `Directly` no other Work is made or changed while the old one exists.
-  [[nodiscard]] bool is_stalled() const {
-    return m_task.purge_mode == PurgeMode::directly && m_has_work;
-  }
+  [[nodiscard]] bool is_stalled() const { return m_task.blocks_replacement() && m_has_work; }
 
   [[nodiscard]] std::optional<Layout> taken_back() const {
     for (const bool spare : {true, false}) {

@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
 #include "core/diagnosis/checks.hpp"
 #include "core/execution/work_draft.hpp"
 #include "kubeio/text.hpp"
@@ -118,7 +119,7 @@ class Removals {
       }
     }
     const Object& object = binding.object;
-    if (object.is_terminating() &&
+    if (object.is_terminating() && object.annotation(k_collected_annotation).empty() &&
         (m_options.name.empty() || binding.wants_work_in(m_options.name))) {
       add(k_hub.cluster, binding.type(), object, "it is held by " + holders_of(object),
           hints::kubectl(k_hub.cluster, "describe", object.ref(binding.type())),

@@ -81,8 +81,7 @@ class RescueSurvey {
 
  private:
   [[nodiscard]] std::string work_name_of(const Binding& binding) const {
-    const TemplateRef& resource = binding.resource;
-    return work_ref(m_member.name, resource.kind, resource.ns, resource.name).name;
+    return work_ref(m_member.name, binding).name;
   }
 
   [[nodiscard]] bool is_drained(const RescueSubject& subject) const {

@@ -7,6 +7,7 @@
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
+#include "core/helper/template_binding.hpp"
 #include "core/lifecycle/preflight.hpp"
 #include "kubeio/text.hpp"
 
@@ -94,23 +95,22 @@ Plan follow_trail(View& view, const TrailRequest& request, std::optional<Trail>&
   Trail found{.ref = {*type, type->namespaced ? request.ns : "", request.name},
               .now = view.server_time(k_hub)};
   const auto resource = view.get(k_hub, found.ref, Keep::once);
-  const auto binding =
-      view.get(k_hub, binding_ref(type->kind, found.ref.ns, request.name), Keep::once);
-  if (resource.is_unknown() || binding.is_unknown()) {
+  const auto bound = find_binding(view, found.template_ref(), Keep::once);
+  if (resource.is_unknown() || bound.is_unknown()) {
     return Plan().require(
-        explain_hub_failure(resource.is_unknown() ? resource.unknown() : binding.unknown()));
+        explain_hub_failure(resource.is_unknown() ? resource.unknown() : bound.unknown()));
   }
   if (resource.is_present()) {
     trail_policies(view, *resource, found);
   }
-  trail_stops(view, binding.is_present() ? &*binding : nullptr, request.eviction_timeout, found);
-  const bool is_remembered = trail_history(view, found);
+  trail_stops(view, *bound, request.eviction_timeout, found);
+  const bool is_remembered = trail_history(view, bound->ref, found);
   if (view.has_unanswered()) {
     return {};
   }
   if (resource.is_present()) {
     found.state = resource->is_terminating() ? "deleting" : "present";
-  } else if (is_remembered || binding.is_present() || !found.stops.empty()) {
+  } else if (is_remembered || bound->object || !found.stops.empty()) {
     found.state = "removed";
     found.remark = why_removed(found);
   } else {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/api/condition.hpp"
+#include "core/helper/template_binding.hpp"
 #include "core/runtime/plan.hpp"
 #include "core/runtime/view.hpp"
 
@@ -63,6 +64,10 @@ struct Trail {
   std::vector<TrailStop> stops;
   std::vector<TrailRecord> history;  ///< The oldest first.
   std::vector<Error> gaps;           ///< What could not be read.
+
+  [[nodiscard]] TemplateRef template_ref() const {
+    return {ref.type.api_version, ref.type.kind, ref.ns, ref.name};
+  }
 };
 
 struct TrailRequest {
@@ -83,10 +88,9 @@ struct TrailRequest {
 // The parts of that. Each adds what it could not read to the trail's gaps.
 
 void trail_policies(View& view, const Object& resource_template, Trail& trail);
-/// The binding is null where there is none.
-void trail_stops(View& view, const Object* binding_object, Duration eviction_timeout, Trail& trail);
+void trail_stops(View& view, const FoundBinding& bound, Duration eviction_timeout, Trail& trail);
 /// Says whether any Event speaks of the object, even one that is not worth showing.
-bool trail_history(View& view, Trail& trail);
+bool trail_history(View& view, const ObjectRef& binding, Trail& trail);
 
 /// The objects, or none if they are unknown.
 [[nodiscard]] Objects trail_list(View& view, const Query& query, Keep keep, Trail& trail);

@@ -38,25 +38,30 @@ Objects events_about(View& view, const std::string& kind, const std::string& ns,
 }
 
 /// Once the binding has gone, the core records a deletion on the Cluster.
-bool is_about(const Object& event, const ObjectRef& ref) {
+bool is_about(const Object& event, const Trail& trail, const ObjectRef& binding) {
   const std::string& message = event.text("message");
-  const ObjectRef work =
-      work_ref(event.text("involvedObject.name"), ref.type.kind, ref.ns, ref.name);
-  return message.find(describe(work)) != std::string::npos ||
-         message.starts_with(fmt::format("Withdrew {}:", describe(ref)));
+  const std::string& cluster = event.text("involvedObject.name");
+  const auto names = [&](const ObjectRef& work) {
+    return message.find(describe(work) + " ") != std::string::npos ||
+           message.find(describe(work) + ":") != std::string::npos;
+  };
+  return names(work_ref(cluster, trail.template_ref(), binding.name)) ||
+         names(fallback_work_ref(cluster, trail.template_ref())) ||
+         message.starts_with(fmt::format("Withdrew {}:", describe(trail.ref)));
 }
 
 }  // namespace
 
-bool trail_history(View& view, Trail& trail) {
+bool trail_history(View& view, const ObjectRef& binding, Trail& trail) {
   const ObjectRef& ref = trail.ref;
-  const ObjectRef binding = binding_ref(ref.type.kind, ref.ns, ref.name);
   Objects events = events_about(view, binding.type.kind, ref.ns, binding.name, trail);
   for (const Object& event : events_about(view, ref.type.kind, ref.ns, ref.name, trail)) {
-    events.push_back(event);
+    if (ResourceType{event.text("involvedObject.apiVersion")}.group() == ref.type.group()) {
+      events.push_back(event);
+    }
   }
   for (const Object& event : events_about(view, kinds::k_cluster.kind, "", "", trail)) {
-    if (is_about(event, ref)) {
+    if (is_about(event, trail, binding)) {
       events.push_back(event);
     }
   }

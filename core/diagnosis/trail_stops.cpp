@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/diagnosis/checks.hpp"
 #include "core/diagnosis/trail.hpp"
+#include "core/execution/binding_status.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/execution/work_status.hpp"
@@ -190,10 +192,9 @@ void add_work(const Object& work, const Cluster* cluster, const Trail& trail, Tr
 
 }  // namespace
 
-void trail_stops(View& view, const Object* binding_object, Duration eviction_timeout,
-                 Trail& trail) {
-  const ObjectRef& ref = trail.ref;
-  const std::string work_name = work_ref("", ref.type.kind, ref.ns, ref.name).name;
+void trail_stops(View& view, const FoundBinding& bound, Duration eviction_timeout, Trail& trail) {
+  const Object* binding_object = bound.object ? &*bound.object : nullptr;
+  const std::string work_name = work_ref("", trail.template_ref(), bound.ref.name).name;
   std::map<std::string, Cluster> clusters;
   std::map<std::string, Object> works;
   for (const Object& object : trail_list(view, {kinds::k_cluster}, Keep::once, trail)) {
@@ -203,7 +204,11 @@ void trail_stops(View& view, const Object* binding_object, Duration eviction_tim
   for (const Object& work :
        trail_list(view, {.type = kinds::k_work, .field_selector = "metadata.name=" + work_name},
                   Keep::once, trail)) {
-    works.emplace(cluster_of_work(work.ns()), work);
+    const auto manifests = read_work(work).manifests;
+    if (!manifests.empty() &&
+        is_same_template(template_ref(manifests.front()), trail.template_ref())) {
+      works.emplace(cluster_of_work(work.ns()), work);
+    }
   }
   const bool knows_works = trail.gaps.size() == gaps;
 
@@ -243,6 +248,9 @@ void trail_stops(View& view, const Object* binding_object, Duration eviction_tim
     } else if (stop.outcome <= StopOutcome::leaving) {
       stop.work_state = knows_works ? "none" : "unknown";
       stop.health = "Unknown";
+    }
+    if (const std::string refusal = work_refusal(binding, name); !refusal.empty()) {
+      stop.work_state += "; " + refusal;
     }
     trail.stops.push_back(std::move(stop));
   }

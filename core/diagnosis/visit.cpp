@@ -5,6 +5,7 @@
 #include "core/api/kinds.hpp"
 #include "core/diagnosis/checks.hpp"
 #include "core/diagnosis/expiry.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/invitation.hpp"
 #include "core/runtime/view.hpp"
 #include "kubeio/kubeconfig.hpp"
@@ -67,7 +68,15 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
     return;
   }
   const std::string expected = visit.cluster != nullptr ? visit.cluster->id : "";
-  if (!expected.empty() && system->uid() != expected) {
+  const bool is_declared =
+      visit.cluster != nullptr && visit.cluster->has_declared_id(system->uid());
+  if (is_declared && !is_stored) {
+    const Error doubt = unproven_id(*visit.cluster, system->uid());
+    inspection.findings.push_back(
+        unknown_finding(visit.name, "the member, by " + way, doubt, doubt.next));
+    return;
+  }
+  if (!is_declared && !expected.empty() && system->uid() != expected) {
     add(symptoms::k_other_server,
         fmt::format("it leads to another cluster: that one's ID is {}, and spec.id is {}",
                     system->uid(), expected));

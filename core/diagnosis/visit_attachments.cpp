@@ -53,10 +53,14 @@ std::optional<Footprints> find_accounts(Inspection& inspection) {
   return is_whole ? std::optional(all) : std::nullopt;
 }
 
+bool may_be_member(const Cluster& cluster, const std::string& member_id) {
+  return cluster.id.empty() || cluster.id == member_id || cluster.has_declared_id(member_id);
+}
+
 /// Whether the name is this member's on this control plane.
 bool is_current_name(const Inspection& inspection, const std::string& name) {
   const Cluster* cluster = inspection.census.cluster(name);
-  return cluster != nullptr && (cluster->id.empty() || cluster->id == inspection.member_id);
+  return cluster != nullptr && may_be_member(*cluster, inspection.member_id);
 }
 
 Plan clear_account(View& view, const Holdings& holdings, const Connection& connection,
@@ -68,7 +72,7 @@ Plan clear_account(View& view, const Holdings& holdings, const Connection& conne
   if (id.is_unknown() || cluster.is_unknown()) {
     return Plan().require(id.is_unknown() ? id.unknown() : cluster.unknown());
   }
-  const bool is_attached = cluster.is_present() && read_cluster(*cluster).id == member_id;
+  const bool is_attached = cluster.is_present() && may_be_member(read_cluster(*cluster), member_id);
   return *id != member_id || is_attached ? Plan() : give_up(view, holdings);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/work.hpp"
+#include "core/controllers/execution/contested_fields.hpp"
 #include "core/diagnosis/checks.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/execution/work_status.hpp"
@@ -10,6 +11,8 @@
 
 namespace core {
 namespace {
+
+constexpr Symptom k_field_contested{"field-contested", Severity::warning};
 
 using BindingsById = std::unordered_map<std::string, const Binding*>;
 
@@ -78,6 +81,11 @@ void check_works(const Census& census, const DoctorOptions& /*options*/, Finding
           {symptoms::k_orphan_work, cluster, describe(ref),
            fmt::format("there is no Cluster {}; it carries {}", cluster, cargo_of(work)),
            hints::detach(cluster, SyncMode::push)});
+    } else if (const auto contest = find_condition(work, k_contested_condition);
+               contest && contest->generation == work.meta().generation) {
+      findings.push_back({k_field_contested, cluster, describe(ref), contest->message,
+                          "take the field out of the template, retain it with a "
+                          "ResourceInterpreterCustomization, or stop what changes it"});
     } else if (applied && applied->status == "False") {
       findings.push_back({symptoms::k_not_applied, cluster, describe(ref),
                           fmt::format("{} is not applied: {}", cargo_of(work), applied->message),

@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 
 #include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
 #include "core/controllers/execution/admitted_fields.hpp"
+#include "core/controllers/execution/contested_fields.hpp"
+#include "core/controllers/execution/unlabelled_objects.hpp"
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/member_object.hpp"
 #include "core/execution/work_status.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/removal/jobs.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
@@ -16,6 +20,9 @@ namespace core {
 namespace {
 
 using kubeio::at;
+
+/// An API server prunes by a CRD's old schema for a moment after the CRD has changed.
+constexpr Duration k_schema_lag = 2s;
 
 /// Whether two versions of an object agree in all that a manifest decides.
 bool has_same_substance(const Json& a, const Json& b) {
@@ -99,10 +106,48 @@ bool is_known_to_change_nothing(const Json& desired, const Object& live,
          (!last->step.write.rehearsal || has_all_fields_of(last->step.write.body.json(), desired));
 }
 
-Application write(View& view, const Site& member, const Work& work, const Object& manifest,
-                  const MemberObject& found, std::optional<Json> desired) {
-  const std::string reason = fmt::format("Work {} (generation {}) says so", work.object.name(),
-                                         work.object.meta().generation);
+/// The member prunes the fields that its CRD lacks, so its last answer holds only for that CRD.
+std::string describe_schema(View& view, Plan& plan, const Site& member, const ResourceType& type) {
+  const auto definition =
+      view.get(member, {kinds::k_crd, "", type.plural + "." + type.group()}, Keep::current);
+  if (!definition.is_present()) {
+    return "";
+  }
+  const std::string schema =
+      fmt::format(", under CRD generation {}", definition->meta().generation);
+  if (const Time served = view.since(schema) + k_schema_lag; view.now() < served) {
+    plan.revisit_at(served);
+    return schema + ", which may be new";
+  }
+  return schema;
+}
+
+/// Sends the step, unless the member has undone the last ones.
+Application paced(View& view, const Work& work, Step step, const std::optional<Object>& live) {
+  if (step.write.rehearsal) {
+    return {.plan = Plan::of(std::move(step))};
+  }
+  const Pace pace = pace_write(view, work);
+  Application application;
+  if (pace.is_contested) {
+    application.contest = live ? "something on the member keeps changing " +
+                                     describe_differences(step.write.body.json(), live->json())
+                               : "something on the member keeps deleting it";
+  }
+  if (pace.due) {
+    application.plan.revisit_at(*pace.due);
+    application.is_applied = live.has_value();
+    application.problem = live ? "" : application.contest;
+  } else {
+    step.streak = pace.streak;
+    application.plan = Plan::of(std::move(step));
+  }
+  return application;
+}
+
+Application write_for(View& view, const Site& member, const Work& work, const Object& manifest,
+                      const MemberObject& found, std::optional<Json> desired,
+                      const std::string& reason) {
   auto last = view.answer(member, found.ref);
   if (last && last->step.reason != reason) {
     last.reset();
@@ -127,8 +172,27 @@ Application write(View& view, const Site& member, const Work& work, const Object
   if (!step) {
     return {.is_applied = true};
   }
-  return {.plan = Plan::of(*step),
-          .problem = last && !last->result ? last->result.error().cause : ""};
+  Application application = paced(view, work, *step, found.live);
+  if (last && !last->result) {
+    application.is_applied = false;
+    application.problem = last->result.error().cause;
+  }
+  return application;
+}
+
+Application write(View& view, const Site& member, const Work& work, const Object& manifest,
+                  const MemberObject& found, std::optional<Json> desired) {
+  std::string reason = fmt::format("Work {} (generation {}) says so", work.object.name(),
+                                   work.object.meta().generation);
+  Plan later;
+  if (desired && !is_built_in_group(found.ref.type.group()) &&
+      !has_all_fields_of(found.live->json(), *desired)) {
+    reason += describe_schema(view, later, member, found.ref.type);
+  }
+  Application application =
+      write_for(view, member, work, manifest, found, std::move(desired), reason);
+  application.plan.merge(std::move(later));
+  return application;
 }
 
 bool is_applied_as_it_is(const Work& work) {
@@ -183,6 +247,9 @@ Application apply_manifest(View& view, const Site& member, const Work& work, con
   }
   if (!found->live) {
     return work.suspended ? Application() : write(view, member, work, manifest, *found, {});
+  }
+  if (auto step = record_unlabelled(view, member, work, *found)) {
+    return {.plan = Plan::of(std::move(*step))};
   }
   const bool is_ours = is_managed_by(*found->live, work) || !guards.touches_only_ours;
   Application application = update(view, member, work, manifest, rule, *found, is_ours);

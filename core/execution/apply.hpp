@@ -17,6 +17,7 @@ struct Application {
   bool is_applied = false;
   std::string problem;
   std::optional<Object> live;  ///< The object, if it is the Work's.
+  std::string contest;         ///< What the member keeps undoing, if it has just done so again.
 };
 
 /// Creates the object, or updates it if that would change it. For a suspended Work it only looks.

@@ -67,7 +67,8 @@ Result<WorkDraft> draft_work(const Sources& sources, const Cluster& cluster) {
                    .annotations = std::move(annotations),
                    .suspended = binding.is_dispatch_suspended(cluster.name),
                    .preserve = binding.preserve,
-                   .scripts = scripts_for_work(sources.rule, binding.object)};
+                   .scripts = scripts_for_work(sources.rule, binding.object),
+                   .binding_name = binding.object.name()};
 }
 
 }  // namespace core

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "core/api/condition.hpp"
 #include "core/api/hash.hpp"
@@ -11,6 +13,7 @@
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/execution/work_status.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/removal/requested.hpp"
 #include "core/runtime/events.hpp"
 #include "core/runtime/steps.hpp"
@@ -52,13 +55,31 @@ Json report_on(const Placed& placed, bool is_credible) {
   return report;
 }
 
+void add_refusals(Json& reports, const StringMap& refusals) {
+  if (refusals.empty()) {
+    return;
+  }
+  std::map<std::string, Json> by_cluster;
+  for (const Json& report : std::as_const(reports)) {
+    by_cluster[text_at(report, "clusterName")] = report;
+  }
+  for (const auto& [cluster, message] : refusals) {
+    by_cluster.try_emplace(cluster, Json{{"clusterName", cluster}, {"health", "Unknown"}})
+        .first->second.set("appliedMessage", message);
+  }
+  reports = Json::array();
+  for (auto& [cluster, report] : by_cluster) {
+    reports.push_back(std::move(report));
+  }
+}
+
 Condition fully_applied(const Sources& sources, const Json& reports, Time now) {
   const Binding& binding = sources.binding;
   std::set<std::string_view> applied;
   bool is_full = !reports.empty();
   for (const Json& report : reports) {
     const std::string& cluster = text_at(report, "clusterName");
-    is_full = is_full && kubeio::flag_at(report, "applied") &&
+    is_full = is_full && kubeio::flag_at(report, "applied") && !report.contains("appliedMessage") &&
               !removal::judge_bound_work(binding, cluster).allows();
     applied.insert(cluster);
   }
@@ -103,6 +124,21 @@ Plan write_binding(View& view, const Sources& sources, const Json& reports) {
                                 "its status follows its Works", "status"));
 }
 
+/// Reading the CRD also brings another decision when the subresource is added.
+bool lacks_status_subresource(View& view, const ResourceType& type) {
+  if (is_built_in_group(type.group())) {
+    return false;
+  }
+  const auto definition =
+      view.get(k_hub, {kinds::k_crd, "", type.plural + "." + type.group()}, Keep::current);
+  const auto versions = definition.is_present() ? items_at(definition->json(), "spec.versions")
+                                                : std::vector<const Json*>();
+  return std::any_of(versions.begin(), versions.end(), [&](const Json* one) {
+    return type.api_version == type.group() + "/" + text_at(*one, "name") &&
+           !kubeio::has(*one, "subresources.status");
+  });
+}
+
 Plan write_template(View& view, const Sources& sources, const Json& reports) {
   const Object& resource = sources.resource;
   if (!sources.rule.gather_status || resource.is_terminating()) {
@@ -137,6 +173,9 @@ Plan write_template(View& view, const Sources& sources, const Json& reports) {
   if (is_as_written && at(last->step.write.body.json(), "status") == *status) {
     return {};
   }
+  if (lacks_status_subresource(view, sources.type)) {
+    return {};
+  }
   Json body = resource.json();
   body["status"] = *status;
   return Plan::of(
@@ -144,6 +183,16 @@ Plan write_template(View& view, const Sources& sources, const Json& reports) {
 }
 
 }  // namespace
+
+std::string work_refusal(const Binding& binding, const std::string& cluster) {
+  for (const Json* report : items_at(binding.object.json(), "status.aggregatedStatus")) {
+    if (const std::string& message = text_at(*report, "appliedMessage");
+        message.starts_with(k_work_refused) && text_at(*report, "clusterName") == cluster) {
+      return message;
+    }
+  }
+  return "";
+}
 
 bool is_report_current(const Object& work) {
   if (const auto generation = applied_generation(work); generation != 0) {
@@ -189,9 +238,10 @@ Observed<bool> hides_health(View& view, const Sources& sources, const std::vecto
 }
 
 Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>& placed,
-                   bool is_changing, const Guards& guards) {
+                   const StringMap& refusals, bool is_changing, const Guards& guards) {
   const Binding& binding = sources.binding;
-  if (placed.empty() && !is_changing && !find_condition(binding.object, "FullyApplied") &&
+  if (placed.empty() && refusals.empty() && !is_changing &&
+      !find_condition(binding.object, "FullyApplied") &&
       !kubeio::has(binding.object.json(), "status.lastScheduledTime")) {
     return {};
   }
@@ -214,6 +264,7 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
     reports.push_back(report_on(
         one, !guards.make_before_break || (one.is_current && is_reported && !*is_opaque)));
   }
+  add_refusals(reports, refusals);
   reports.seal();
   // An eviction acts on what is said here, so then nothing is held back.
   if (is_due && !is_evicting) {
@@ -223,7 +274,13 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
           .revisit_at(limit);
     }
   }
-  return write_binding(view, sources, reports).merge(write_template(view, sources, reports));
+  // Whoever waits on the template then finds the binding up to date.
+  Plan for_binding = write_binding(view, sources, reports);
+  if (!for_binding.steps.empty()) {
+    static_cast<void>(view.answer(k_hub, sources.resource.ref(sources.type)));
+    return for_binding;
+  }
+  return write_template(view, sources, reports);
 }
 
 }  // namespace core

@@ -7,6 +7,12 @@
 
 namespace core {
 
+/// How `appliedMessage` starts for a cluster whose Work cannot be written.
+inline constexpr const char* k_work_refused = "its Work cannot be written: ";
+
+/// That message, or an empty string.
+[[nodiscard]] std::string work_refusal(const Binding& binding, const std::string& cluster);
+
 /// A binding's live Work.
 struct Placed {
   std::string cluster;
@@ -23,10 +29,11 @@ struct Placed {
 [[nodiscard]] Observed<bool> hides_health(View& view, const Sources& sources,
                                           const std::vector<Placed>& placed);
 
-/// Writes the binding's `aggregatedStatus` and `FullyApplied`, and the template's status. While
-/// Works are changing or reports are due it holds back a little, to say it all in one write.
+/// Writes the binding's `aggregatedStatus` and `FullyApplied`, and then the template's status.
+/// While Works are changing or reports are due it holds back a little, to say it all in one write.
+/// `refusals` has an `appliedMessage` for each cluster whose Work cannot be written.
 [[nodiscard]] Plan gather_status(View& view, const Sources& sources,
-                                 const std::vector<Placed>& placed, bool is_changing,
-                                 const Guards& guards);
+                                 const std::vector<Placed>& placed, const StringMap& refusals,
+                                 bool is_changing, const Guards& guards);
 
 }  // namespace core

@@ -11,6 +11,8 @@
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
+#include "core/controllers/execution/work_recreation.hpp"
 #include "core/execution/binding_draft.hpp"
 #include "core/execution/binding_status.hpp"
 #include "core/execution/fleet_works.hpp"
@@ -49,6 +51,14 @@ const Index k_works_by_binding{"works by binding", binding_ids};
 Object first_manifest(const Object& work) {
   const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
   return manifests.empty() ? Object() : Object(*manifests.front());
+}
+
+/// A Work of the binding's name may be left from another template, which Karmada names alike.
+bool may_take_over(const Object& work, const Binding& binding) {
+  const TemplateRef carried = template_ref(first_manifest(work));
+  return work.label(binding.id_label()) == binding.id ||
+         is_same_template(carried, binding.resource) ||
+         binding_ref(carried.kind, carried.ns, carried.name).name != binding.object.name();
 }
 
 bool has_claim(const Object& object) {
@@ -159,7 +169,7 @@ class Builder {
     const auto targets = m_binding.destinations();
     for (const EvictionTask& task : m_binding.evictions) {
       m_is_held =
-          m_is_held || (task.purge_mode == PurgeMode::directly &&
+          m_is_held || (task.blocks_replacement() &&
                         find_target(targets, task.cluster) == nullptr && may_run_in(task.cluster));
     }
     // A template that has just been scaled up from nothing would go whole to every cluster.
@@ -200,17 +210,14 @@ class Builder {
       }
     }
     const bool is_changing = !m_plan.steps.empty();
-    return m_plan.merge(gather_status(m_view, m_sources, placed, is_changing, guards));
+    m_plan.merge({.steps = m_retries});
+    return m_plan.merge(gather_status(m_view, m_sources, placed, m_refusals, is_changing, guards));
   }
 
  private:
   [[nodiscard]] bool may_run_in(const std::string& cluster) const {
-    const TemplateRef& resource = m_binding.resource;
     return m_copies.contains(cluster) ||
-           !m_view
-                .get(k_hub, work_ref(cluster, resource.kind, resource.ns, resource.name),
-                     Keep::kind)
-                .is_absent();
+           !m_view.get(k_hub, work_ref(cluster, m_binding), Keep::kind).is_absent();
   }
 
   bool rescue(const Cluster& cluster) {
@@ -245,6 +252,14 @@ class Builder {
            has_claim(first_manifest(work));
   }
 
+  void refuse(const std::string& cluster, const std::string& cause) {
+    m_behind.insert(cluster);
+    m_refusals[cluster] = k_work_refused + cause;
+    m_plan.records.push_back(record(m_binding.type(), m_binding.object,
+                                    {"SyncWorkFailed", cluster + ": " + m_refusals[cluster], true},
+                                    m_view.now()));
+  }
+
   void build(const Cluster& cluster) {
     auto& known = m_copies[cluster.name].work;
     if (known && is_abandoned(*known)) {
@@ -267,8 +282,18 @@ class Builder {
     }
     // By name, since a Work that an earlier binding left has another ID.
     const auto work = m_view.get(k_hub, draft->ref(), Keep::kind);
+    if (auto delay = delay_recreation(m_view, cluster, draft->ref(), work)) {
+      m_behind.insert(cluster.name);
+      m_plan.merge(std::move(*delay));
+      return;
+    }
     if (work.is_unknown() ||
         (work.is_present() && (work->is_terminating() || work->has_finalizer(k_hold_finalizer)))) {
+      return;
+    }
+    if (work.is_present() && !may_take_over(*work, m_binding)) {
+      refuse(cluster.name, fmt::format("{} carries {}", describe(draft->ref()),
+                                       describe_manifest(first_manifest(*work))));
       return;
     }
     known = work.is_present() ? std::optional(*work) : std::nullopt;
@@ -277,6 +302,12 @@ class Builder {
       m_behind.insert(cluster.name);
     }
     if (step && !m_is_held) {
+      const auto last = m_view.answer(k_hub, draft->ref());
+      if (last && !last->result) {
+        refuse(cluster.name, last->result.error().cause);
+        m_retries.push_back(*step);
+        return;
+      }
       m_plan.steps.push_back(*step);
     }
     if (cluster.is_ready() && !m_binding.is_dispatch_suspended(cluster.name)) {
@@ -291,6 +322,8 @@ class Builder {
   std::map<std::string, Copies> m_copies;
   std::set<std::string> m_behind;  ///< Clusters whose Work is not what it should be.
   std::set<std::string> m_live;    ///< Clusters whose Work is being carried out.
+  StringMap m_refusals;            ///< By cluster, why its Work cannot be written.
+  std::vector<Step> m_retries;     ///< The writes that were refused.
   bool m_is_held = false;          ///< No copy may start or grow just now.
   bool m_is_blind = false;
   Plan m_plan;
@@ -351,11 +384,8 @@ std::string find_unsupported(const Binding& binding, const Observed<Rule>& rule)
 /// `successor` is the binding that now has the name of the one that made the Work.
 removal::Verdict judge_stray_work(View& view, const Object& work,
                                   const Observed<Object>& successor) {
-  if (!successor.is_present()) {
-    const Object manifest = first_manifest(work);
-    return removal::judge_unbound_work(find_template(
-        view,
-        {manifest.text("apiVersion"), manifest.text("kind"), manifest.ns(), manifest.name()}));
+  if (!successor.is_present() || !may_take_over(work, read_binding(*successor))) {
+    return removal::judge_unbound_work(find_template(view, template_ref(first_manifest(work))));
   }
   // A successor takes over the Works that it wants, once it has been scheduled.
   const Binding binding = read_binding(*successor);
@@ -377,7 +407,8 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
     return Plan::awaiting(works.unknown());
   }
   if (seen->is_terminating()) {
-    return dismantle(view, binding, *works, guards);
+    const auto kept = works->empty() ? std::nullopt : keep_works_of_collected(view, binding);
+    return kept ? *kept : dismantle(view, binding, *works, guards);
   }
   if (binding.id.empty()) {
     return {};
@@ -410,17 +441,16 @@ Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards) {
   if (ids.empty()) {
     return {};
   }
-  const std::string& ns = work->annotation(k_binding_namespace_annotation);
-  const auto seen = view.get(k_hub,
-                             {ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, ns,
-                              work->annotation(ns.empty() ? k_cluster_binding_name_annotation
-                                                          : k_binding_name_annotation)},
-                             Keep::kind);
+  const auto named = binding_named_by(*work);
+  if (!named) {
+    return {};
+  }
+  const auto seen = view.get(k_hub, *named, Keep::kind);
   if (seen.is_unknown()) {
     return {};
   }
-  if (seen.is_present() &&
-      seen->label(ns.empty() ? k_cluster_binding_id_label : k_binding_id_label) == ids.front()) {
+  if (seen.is_present() && seen->label(named->ns.empty() ? k_cluster_binding_id_label
+                                                         : k_binding_id_label) == ids.front()) {
     return {};
   }
   const auto verdict = judge_stray_work(view, *work, seen);

@@ -71,6 +71,16 @@ Plan finish(View& view, const Site& member, const Work& work, const Cluster& clu
     return finish_work_of_deleted_cluster(view, member, work, cluster);
   }
   Plan plan = finish_work(view, member, work, Keep::kind);
+  for (const Step& step : plan.steps) {
+    if (const auto last = view.answer(step.site, step.write.ref);
+        step.site != k_hub && last && !last->result) {
+      const Event event{"WithdrawFailed",
+                        fmt::format("{} stays on {} for now: {}", describe(step.write.ref),
+                                    cluster.name, last->result.error().cause),
+                        true};
+      plan.records.push_back(record(kinds::k_work, work.object, event, view.now()));
+    }
+  }
   // The garbage collector deletes a namespace's Works, and records no reason.
   const auto& owners = work.object.meta().owners;
   if (guards.records_deletions && !plan.steps.empty() && !owners.empty() &&

@@ -6,6 +6,7 @@
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/controllers/execution/work_recreation.hpp"
 #include "core/execution/overrides.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/placement/claims.hpp"
@@ -27,6 +28,9 @@ Plan keep_work(View& view, const Cluster& cluster, const WorkDraft& draft, const
   const auto work = view.get(k_hub, draft.ref(), Keep::kind);
   if (open.is_unknown() || work.is_unknown()) {
     return Plan::awaiting(open.is_unknown() ? open.unknown() : work.unknown());
+  }
+  if (auto delay = *open ? delay_recreation(view, cluster, draft.ref(), work) : std::nullopt) {
+    return *delay;
   }
   // Where a policy propagates the same object, its binding has the say.
   if (!*open ||

@@ -9,6 +9,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/execution/rule.hpp"
+#include "core/helper/template_binding.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 #include "kubeio/text.hpp"
 
@@ -83,12 +84,12 @@ Observed<Rule> rule_of(View& view, const Object& object) {
   if (rule.is_unknown()) {
     return rule;
   }
-  const auto binding =
-      view.get(k_hub, binding_ref(object.text("kind"), object.ns(), object.name()), Keep::kind);
-  if (binding.is_unknown()) {
-    return binding.unknown();
+  const auto found = find_binding(view, template_ref(object), Keep::kind);
+  if (found.is_unknown()) {
+    return found.unknown();
   }
-  const bool is_bound = binding.is_present() && binding->text("spec.resource.uid") == object.uid();
+  const auto& binding = found->object;
+  const bool is_bound = binding && binding->text("spec.resource.uid") == object.uid();
   return is_bound ? with_removed_scripts(*rule, *binding) : rule;
 }
 

@@ -85,7 +85,9 @@ Plan withdraw(View& view, const Site& member, const Work& work, Keep keep) {
     }
     const auto verdict = removal::judge_objects_of(work.object);
     if (work.preserve) {
-      plan.steps.push_back(unmarking(member, *found, manifest));
+      if (has_marks(*found->live)) {
+        plan.steps.push_back(unmarking(member, *found, manifest));
+      }
     } else if (verdict.allows()) {
       plan.steps.push_back(removal::delete_copy(verdict, member, found->ref.type, *found->live));
     } else {
@@ -108,8 +110,8 @@ Plan unmark(View& view, const Site& member, const Work& work, Keep keep) {
       continue;
     }
     const Object& live = *found->live;
-    if (is_managed_by(live, work) ||
-        (live.label(k_managed_label).empty() && may_be_applied(work) && has_marks(live))) {
+    if (has_marks(live) && (is_managed_by(live, work) ||
+                            (live.label(k_managed_label).empty() && may_be_applied(work)))) {
       plan.steps.push_back(unmarking(member, *found, manifest));
     }
   }

@@ -137,7 +137,7 @@ Observed<bool> has_open_space(View& view, const std::string& cluster) {
 const Facet k_cluster_setup{"setup", differs_in_setup};
 
 ObjectRef WorkDraft::ref() const {
-  return work_ref(cluster, resource.text("kind"), resource.ns(), resource.name());
+  return work_ref(cluster, template_ref(resource), binding_name);
 }
 
 std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,

@@ -22,6 +22,7 @@ struct WorkDraft {
   std::optional<bool> preserve;
   /// The first value of `k_scripts_annotation`. Whoever carries out the Work keeps it from then on.
   std::string scripts;
+  std::string binding_name;
 
   [[nodiscard]] ObjectRef ref() const;
 };

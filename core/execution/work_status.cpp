@@ -6,6 +6,7 @@
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
+#include "core/controllers/execution/contested_fields.hpp"
 #include "core/execution/json_edit.hpp"
 #include "core/execution/work_draft.hpp"
 #include "core/removal/jobs.hpp"
@@ -69,6 +70,30 @@ std::string describe_failure(View& view, Plan& plan, const Work& work,
     }
   }
   return message;
+}
+
+void set_contested(View& view, Plan& plan, Json& status, const Work& work,
+                   const std::vector<Application>& applications) {
+  for (std::size_t i = 0; i < applications.size(); ++i) {
+    if (!applications[i].contest.empty()) {
+      const std::string message =
+          describe_manifest(work.manifests[i]) + ": " + applications[i].contest;
+      set_condition(status, {k_contested_condition, "True", "WritesUndone", message, view.now(),
+                             work.object.meta().generation});
+      plan.records.push_back(
+          record(kinds::k_work, work.object, {"FieldContested", message, true}, view.now()));
+      return;
+    }
+  }
+  if (condition_in(status, k_contested_condition).is_null()) {
+    return;
+  }
+  if (const auto end = contested_until(view, work)) {
+    plan.revisit_at(*end);
+  } else {
+    status["conditions"].erase_if(
+        [](const Json& one) { return text_at(one, "type") == k_contested_condition; });
+  }
 }
 
 /// Starts from what was said before, which it mostly still is.
@@ -149,6 +174,7 @@ Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
   } else if (all([](const Application& one) { return one.is_applied; })) {
     set_applied(status, work, "", view.now());
   }
+  set_contested(view, plan, status, work, applications);
   Json entries;
   for (std::size_t i = 0; i < applications.size(); ++i) {
     if (const auto& live = applications[i].live) {

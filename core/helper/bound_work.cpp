@@ -17,8 +17,7 @@ const Index k_temporary_works{"temporary works by original", original_of};
 }  // namespace
 
 Observed<Object> work_of_binding(View& view, const Binding& binding, const std::string& cluster) {
-  const TemplateRef& resource = binding.resource;
-  const ObjectRef ref = work_ref(cluster, resource.kind, resource.ns, resource.name);
+  const ObjectRef ref = work_ref(cluster, binding);
   auto work = view.get(k_hub, ref, Keep::kind);
   if (!work.is_absent()) {
     return work;

@@ -3,8 +3,14 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
 
 namespace core {
+namespace {
+
+constexpr Duration k_identity_patience = 5s;
+
+}  // namespace
 
 Observed<std::string> cluster_id(View& view, const Site& site) {
   const auto system = view.get(site, {kinds::k_namespace, "", "kube-system"}, Keep::once);
@@ -41,6 +47,33 @@ Observed<Site> stored_site(View& view, const Cluster& cluster) {
   return site;
 }
 
+Error unproven_id(const Cluster& cluster, const std::string& seen) {
+  return {.kind = ErrorKind::refused,
+          .cluster = cluster.name,
+          .cause = fmt::format("its spec.id, {}, is not a UID, and nothing shows that the cluster "
+                               "whose kube-system has the UID {} is this member",
+                               cluster.id, seen),
+          .next = "if it is, record that: " +
+                  hints::kubectl(k_hub.cluster, "annotate", cluster.object.ref(kinds::k_cluster),
+                                 {fmt::format("{}={}", k_member_uid_annotation, seen)})};
+}
+
+Observed<std::string> expected_id(View& view, const Cluster& cluster, const std::string& seen) {
+  if (!cluster.has_declared_id(seen)) {
+    return cluster.id;
+  }
+  const auto site = stored_site(view, cluster);
+  const auto system =
+      site.is_present()
+          ? view.get_within(*site, {kinds::k_namespace, "", "kube-system"}, k_identity_patience)
+          : site.unknown();
+  if (system.is_pending()) {
+    return system.unknown();
+  }
+  return system.is_present() ? Observed<std::string>(system->uid())
+                             : Unknown{unproven_id(cluster, seen)};
+}
+
 Observed<Site> verified_site(View& view, const Cluster& cluster, const Observed<Site>& site) {
   if (!site.is_present()) {
     return site;
@@ -49,12 +82,18 @@ Observed<Site> verified_site(View& view, const Cluster& cluster, const Observed<
   if (id.is_unknown()) {
     return id.unknown();
   }
-  if (!cluster.id.empty() && *id != cluster.id) {
+  const auto expected = site->identity == "stored" && cluster.has_declared_id(*id)
+                            ? id
+                            : expected_id(view, cluster, *id);
+  if (expected.is_unknown()) {
+    return expected.unknown();
+  }
+  if (!expected->empty() && *id != *expected) {
     return Unknown{{.kind = ErrorKind::refused,
                     .cluster = cluster.name,
                     .cause = fmt::format("the server that answers is another cluster: its ID is "
                                          "{}, and that of {} is {}",
-                                         *id, cluster.name, cluster.id),
+                                         *id, cluster.name, *expected),
                     .reason = k_wrong_cluster}};
   }
   return site;

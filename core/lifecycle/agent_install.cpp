@@ -66,6 +66,14 @@ std::optional<Error> objection(const Registration& registration, const Object& d
   return error;
 }
 
+std::string pod_selector(const Observed<Object>& deployment) {
+  const StringMap labels = deployment.is_present()
+                               ? kubeio::map_at(deployment->json(), "spec.selector.matchLabels")
+                               : StringMap();
+  return labels.empty() ? std::string("app=") + k_agent_name
+                        : labels.begin()->first + "=" + labels.begin()->second;
+}
+
 }  // namespace
 
 void check_agents(View& view, Plan& plan, const Registration& registration,
@@ -212,7 +220,7 @@ Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
                        .object = describe(ref),
                        .cause = "the agent is not running yet",
                        .next = hints::kubectl(name, {"describe", "pods", "-n", ref.ns, "-l",
-                                                     std::string("app=") + k_agent_name})});
+                                                     pod_selector(deployment)})});
   }
   return plan;
 }

@@ -60,11 +60,16 @@ Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
   const auto readiness = probe_readiness(view, *member, every);
   const auto access = view.probe(*member, "/api/v1/namespaces/kube-system", every);
   const auto system = view.get(*member, {kinds::k_namespace, "", "kube-system"}, Keep::current);
-  if (system.is_present() && !cluster.id.empty() && system->uid() != cluster.id) {
-    return MemberHealth{k_wrong_cluster,
-                        fmt::format("the server that answers is another cluster: its ID is {}, "
-                                    "and spec.id is {}",
-                                    system->uid(), cluster.id)};
+  if (system.is_present() && !cluster.id.empty() && system->uid() != cluster.id &&
+      !cluster.has_declared_id(system->uid())) {
+    return MemberHealth{
+        k_wrong_cluster,
+        fmt::format(
+            "the server that answers is another cluster: its ID is {}, "
+            "and {} is {}",
+            system->uid(),
+            cluster.id == cluster.object.text("spec.id") ? "spec.id" : k_member_uid_annotation,
+            cluster.id)};
   }
   if (!readiness.is_present()) {
     return readiness.unknown();

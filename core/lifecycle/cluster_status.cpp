@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/lifecycle/cluster_apis.hpp"
 #include "core/lifecycle/cluster_health.hpp"
 #include "core/lifecycle/cluster_summary.hpp"
@@ -70,6 +71,16 @@ Plan write_status(const Cluster& cluster, Json status, std::string reason) {
       steps::update(k_hub, kinds::k_cluster, cluster.object, body, std::move(reason), "status"));
 }
 
+/// From then on another cluster at the same endpoint is noticed.
+Plan record_member_uid(View& view, const Cluster& cluster, const Site& member) {
+  const auto id = cluster_id(view, member);
+  if (!id.is_present() || !cluster.has_declared_id(*id)) {
+    return {};
+  }
+  return Plan::of(steps::annotate(k_hub, kinds::k_cluster, cluster.object, k_member_uid_annotation,
+                                  *id, "its spec.id does not identify the member"));
+}
+
 Json status_of(const Cluster& cluster) {
   const Json& status = kubeio::at(cluster.object.json(), "status");
   return status.is_object() ? status : Json::object();
@@ -97,6 +108,12 @@ Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Si
   if (health->healthy && !cluster.is_ready() && inventory.is_pending()) {
     return Plan::waiting({.cluster = cluster.name,
                           .cause = "it has not yet listed its APIs, its nodes and its pods"});
+  }
+
+  if (health->healthy && cluster.mode == SyncMode::push) {
+    if (Plan record = record_member_uid(view, cluster, *member); !record.is_settled()) {
+      return record;
+    }
   }
 
   Plan plan;

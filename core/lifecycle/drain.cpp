@@ -209,7 +209,7 @@ Plan await_drain(View& view, const DrainRequest& request, DrainLedger& ledger) {
           {Note::Kind::warning, request.name, move.object, "it will stay: " + move.reason});
     }
   }
-  if (is_vacant(view, plan, k_system_namespace, k_manager_lease)) {
+  if (is_manager_out(view, plan, request.name)) {
     plan.notes.push_back({Note::Kind::warning, k_hub.cluster, "",
                           "no controller-manager is running, and nothing moves until one does"});
   }

@@ -17,6 +17,8 @@ struct ElectionOptions {
   Duration lease_duration = 15s;
   Duration renew_deadline = 10s;
   Duration retry_period = 2s;
+  /// Karmada's controllers may keep the Leases in any namespace, or run without them.
+  bool looks_for_karmada = false;
 };
 
 /// Holds all of some Leases on the control plane, or none, by client-go's protocol.
@@ -40,17 +42,24 @@ class Election {
   [[nodiscard]] Stage resign();
 
  private:
+  /// A Lease to hold, which may have to be created.
+  struct Seat {
+    ObjectRef ref;
+    Observed<Object> lease;
+  };
+
   [[nodiscard]] bool is_ours(const Observed<Object>& lease) const;
-  [[nodiscard]] Plan await_others(View& view, const std::vector<Observed<Object>>& leases);
-  [[nodiscard]] Plan release(const std::vector<Observed<Object>>& leases,
-                             const std::string& reason) const;
-  [[nodiscard]] Step claim(const std::string& name, const Observed<Object>& lease, Time now) const;
-  [[nodiscard]] std::vector<Observed<Object>> read(View& view) const;
+  [[nodiscard]] Plan await_others(View& view, const std::vector<Seat>& seats);
+  [[nodiscard]] Plan await_leaseless_manager(View& view, const std::vector<Seat>& seats);
+  [[nodiscard]] Plan release(const std::vector<Seat>& seats, const std::string& reason) const;
+  [[nodiscard]] Step claim(const Seat& seat, Time now) const;
+  [[nodiscard]] std::vector<Seat> read(View& view) const;
 
   std::vector<std::string> m_leases;
   ElectionOptions m_options;
   Time m_leads_until;
   std::optional<Error> m_rival;
+  std::optional<Time> m_accounted;  ///< The last write of a controller-manager that has stopped.
   bool m_resigned = false;
 };
 

@@ -169,7 +169,8 @@ Plan provide_cluster(View& view, const Enrolment& enrolment, const Identity& ide
                       identity.attachment));
   }
   const Cluster cluster = read_cluster(*seen);
-  if (cluster.id != identity.member_id || cluster.mode != enrolment.mode ||
+  const bool is_identified = identity.cluster && identity.cluster->object.uid() == seen->uid();
+  if ((cluster.id != identity.member_id && !is_identified) || cluster.mode != enrolment.mode ||
       seen->is_terminating()) {
     return Plan::failing({.cluster = enrolment.name,
                           .cause = "someone else has attached or detached this name meanwhile",

@@ -63,7 +63,7 @@ bool stands_in(View& view, Plan& plan, const Departure& departure, Time overdue)
   if (departure.force && view.now() < overdue) {
     plan.revisit_at(overdue);
   }
-  return view.now() >= overdue || is_vacant(view, plan, k_system_namespace, k_manager_lease);
+  return view.now() >= overdue || is_manager_out(view, plan, departure.name);
 }
 
 Plan close(View& view, const Departure& departure, const Remnants& left, Time overdue) {
@@ -253,8 +253,8 @@ Plan await_erasure(View& view, const Departure& departure, Time overdue) {
   }
   const bool is_ours_to_do = stands_in(view, plan, departure, overdue);
   const bool is_forced = !departure.borrowed && view.now() >= overdue;
-  const bool unbinds = !departure.borrowed &&
-                       (is_forced || is_vacant(view, plan, k_system_namespace, k_scheduler_lease));
+  const bool unbinds =
+      !departure.borrowed && (is_forced || is_scheduler_out(view, plan, departure.name));
   if (left->cluster && (unbinds || is_ours_to_do)) {
     plan.merge(leave_bindings(view, departure, unbinds));
   }

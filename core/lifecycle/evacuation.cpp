@@ -126,9 +126,8 @@ bool is_executor_out(View& view, Plan& plan, const Departure& departure) {
   if (cluster.is_absent() || (cluster.is_present() && !read_cluster(*cluster).is_ready())) {
     return true;
   }
-  return departure.mode == SyncMode::pull
-             ? is_agent_dead(view, plan, departure)
-             : is_vacant(view, plan, k_system_namespace, k_manager_lease);
+  return departure.mode == SyncMode::pull ? is_agent_dead(view, plan, departure)
+                                          : is_manager_out(view, plan, departure.name);
 }
 
 std::string describe_work(const Work& work) {

@@ -11,7 +11,7 @@ namespace core {
 namespace {
 
 const Index k_clusters_by_member_id{"clusters by member ID", [](const Object& cluster) {
-                                      return std::vector{cluster.text("spec.id")};
+                                      return std::vector{member_id_of(cluster)};
                                     }};
 
 Plan call_roll(View& view, const Enrolment& enrolment, Duration wait, Roll& roll) {

@@ -19,6 +19,21 @@ namespace core {
 namespace {
 
 constexpr Duration k_join_patience = 30s;
+constexpr Duration k_first_write = 500ms;
+
+/// A controller-manager without leader election shows itself only by its first write to a Cluster.
+bool has_had_time_to_answer(View& view, Plan& plan, const Cluster& cluster) {
+  const auto leases = find_leases(view, k_manager_lease, k_system_namespace, Keep::current);
+  if (cluster.object.has_finalizer(k_cluster_finalizer) || !leases.is_present() ||
+      !leases->empty()) {
+    return true;
+  }
+  const Time due = view.since("no controller has answered") + k_first_write;
+  if (view.now() < due) {
+    plan.revisit_at(due);
+  }
+  return view.now() >= due;
+}
 
 Plan stand_in(View& view, const Cluster& cluster) {
   // The user is waiting, and has just mended whatever was wrong.
@@ -76,8 +91,8 @@ Plan await_ready(View& view, const std::string& name, const Hint& hint) {
   }
   const Cluster cluster = read_cluster(*seen);
   Plan plan;
-  if (cluster.mode == SyncMode::push &&
-      is_vacant(view, plan, k_system_namespace, k_manager_lease)) {
+  if (cluster.mode == SyncMode::push && is_manager_out(view, plan, name) &&
+      has_had_time_to_answer(view, plan, cluster)) {
     plan.merge(stand_in(view, cluster));
   }
   if (!cluster.is_ready()) {

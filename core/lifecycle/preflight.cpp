@@ -196,10 +196,16 @@ std::optional<Identity> check_identity(View& view, Plan& plan, const Enrolment& 
   Identity identity{{*hub_id, enrolment.name}, *member_id};
   for (const Object& object : *clusters) {
     const bool same_name = object.name() == enrolment.name;
-    if (!same_name && object.text("spec.id") != *member_id) {
+    if (!same_name && member_id_of(object) != *member_id) {
       continue;
     }
-    const Cluster other = read_cluster(object);
+    Cluster other = read_cluster(object);
+    const auto expected = expected_id(view, other, *member_id);
+    if (expected.is_unknown()) {
+      plan.require(expected.unknown());
+      return std::nullopt;
+    }
+    other.id = *expected;
     if (same_name && other.id == *member_id && other.mode == enrolment.mode &&
         !object.is_terminating()) {
       identity.cluster = other;

@@ -4,6 +4,7 @@
 
 #include "core/lifecycle/credentials.hpp"
 #include "core/lifecycle/invitation.hpp"
+#include "core/lifecycle/leases.hpp"
 #include "core/lifecycle/rbac.hpp"
 #include "core/operations/detach/report.hpp"
 #include "core/runtime/steps.hpp"
@@ -185,6 +186,15 @@ Plan remove_agent_records(View& view, const Departure& departure) {
   Plan plan;
   auto leases = agent_leases(departure);
   leases.push_back({kinds::k_lease, k_cluster_namespace, departure.name});
+  if (departure.agents.empty()) {  // No Deployment says in which namespace the agent elects.
+    const auto found =
+        find_leases(view, agent_lease_name(departure.name), k_system_namespace, Keep::once);
+    for (const Object& lease : found.is_present() ? *found : Objects()) {
+      if (lease.ns() != k_system_namespace) {
+        leases.push_back(lease.ref(kinds::k_lease));
+      }
+    }
+  }
   for (const ObjectRef& lease : leases) {
     plan.merge(remove_if_present(view, k_hub, lease, "its agent has gone"));
   }

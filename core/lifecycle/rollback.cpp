@@ -60,7 +60,9 @@ decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
              .next = "run the same command again, or detach " + attachment.cluster});
       }
       if (deployment.is_present() ||
-          (cluster.is_present() && cluster->text("spec.id") == identity.member_id)) {
+          (cluster.is_present() &&
+           (member_id_of(*cluster) == identity.member_id ||
+            (identity.cluster && identity.cluster->object.uid() == cluster->uid())))) {
         return Plan();
       }
       // If another member has taken the name meanwhile, the control plane's objects are now its.

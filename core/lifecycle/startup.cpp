@@ -28,7 +28,9 @@ std::shared_ptr<Election> start_core(Driver& driver, kubeio::Loop& loop, const S
   for (const auto& more : {placement_controllers(settings), execution_controllers(settings)}) {
     controllers.insert(controllers.end(), more.begin(), more.end());
   }
-  return start_elected(driver, loop, {k_manager_lease, k_scheduler_lease}, options,
+  ElectionOptions among_karmada = options;
+  among_karmada.looks_for_karmada = true;
+  return start_elected(driver, loop, {k_manager_lease, k_scheduler_lease}, among_karmada,
                        std::move(controllers));
 }
 

@@ -59,6 +59,14 @@ bool reach_member(View& view, Plan& plan, Departure& departure) {
     return true;
   }
   const bool is_hub = system->uid() == departure.attachment.control_plane;
+  if (departure.cluster && !is_hub) {
+    const auto expected = expected_id(view, *departure.cluster, system->uid());
+    if (expected.is_unknown()) {
+      plan.require(expected.unknown());
+      return false;
+    }
+    departure.member_id = departure.cluster->id = *expected;
+  }
   const bool is_other =
       departure.cluster && !departure.member_id.empty() && system->uid() != departure.member_id;
   if (!is_other && (!is_hub || departure.cluster)) {
@@ -94,8 +102,7 @@ Observed<bool> others_can_reach(View& view, Plan& plan, const Departure& departu
     return !departure.member && !is_vacant(view, plan, k_cluster_namespace, departure.name);
   }
   const Time limit = started + 2 * patience(departure);
-  if (departure.is_lost || view.now() >= limit ||
-      is_vacant(view, plan, k_system_namespace, k_manager_lease)) {
+  if (departure.is_lost || view.now() >= limit || is_manager_out(view, plan, departure.name)) {
     return false;
   }
   const auto probe = view.probe(
@@ -154,8 +161,7 @@ void check_powers(View& view, Plan& plan, const Departure& departure) {
     }
     check_permissions(view, plan, *departure.reach, wanted);
   }
-  if (departure.borrowed && departure.cluster &&
-      is_vacant(view, plan, k_system_namespace, k_manager_lease)) {
+  if (departure.borrowed && departure.cluster && is_manager_out(view, plan, departure.name)) {
     plan.failures.push_back(
         {.cluster = k_hub.cluster,
          .cause =

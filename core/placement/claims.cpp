@@ -35,16 +35,9 @@ const Index k_policies_by_selection{"policies by selected kind and name", select
 
 /// One object can be served in several versions. Seen in one, it may be selected in another.
 bool selects_in_any_version(const Object& policy, const Object& resource_template) {
-  const ResourceType seen{.api_version = resource_template.text("apiVersion")};
   const auto selectors = items_at(policy.json(), "spec.resourceSelectors");
   return std::any_of(selectors.begin(), selectors.end(), [&](const Json* selector) {
-    const ResourceType other{.api_version = text_at(*selector, "apiVersion")};
-    return other.group() == seen.group() &&
-           match_of(policy,
-                    Object({{"apiVersion", other.api_version},
-                            {"kind", resource_template.text("kind")},
-                            {"metadata", kubeio::at(resource_template.json(), "metadata")}})) !=
-               Match::none;
+    return selects_in_version(policy, resource_template, text_at(*selector, "apiVersion"));
   });
 }
 
@@ -96,6 +89,17 @@ void set_claim(Json& object, const Object* policy) {
   set_label(object, k_cluster_policy_id_label,
             is_global ? policy->label(k_cluster_policy_id_label) : "");
   set_annotation(object, k_cluster_policy_name_annotation, is_global ? policy->name() : "");
+}
+
+bool selects_in_version(const Object& policy, const Object& resource_template,
+                        const std::string& api_version) {
+  return ResourceType{api_version}.group() ==
+             ResourceType{resource_template.text("apiVersion")}.group() &&
+         match_of(policy,
+                  Object({{"apiVersion", api_version},
+                          {"kind", resource_template.text("kind")},
+                          {"metadata", kubeio::at(resource_template.json(), "metadata")}})) !=
+             Match::none;
 }
 
 bool is_propagated_type(const ResourceType& type) {

@@ -15,6 +15,10 @@ void set_claim(Json& object, const Object* policy);
 /// Objects by `describe` of their claimant.
 extern const Index k_by_claimant;
 
+/// Whether the policy selects the template as that API version would serve it.
+[[nodiscard]] bool selects_in_version(const Object& policy, const Object& resource_template,
+                                      const std::string& api_version);
+
 /// Whether objects of the type, and in the namespace, can be propagated at all.
 [[nodiscard]] bool is_propagated_type(const ResourceType& type);
 [[nodiscard]] bool is_propagated_namespace(const std::string& ns);

@@ -12,6 +12,7 @@
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/execution/interpreter.hpp"
 #include "core/execution/rule.hpp"
+#include "core/helper/template_binding.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 #include "core/placement/edit.hpp"
 #include "core/placement/failover.hpp"
@@ -115,9 +116,7 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
 
 /// Whether the binding has a Work there that is not being deleted. Never absent.
 Observed<bool> has_work_in(View& view, const Binding& binding, const std::string& cluster) {
-  const TemplateRef& resource = binding.resource;
-  const auto work =
-      view.get(k_hub, work_ref(cluster, resource.kind, resource.ns, resource.name), Keep::kind);
+  const auto work = view.get(k_hub, work_ref(cluster, binding), Keep::kind);
   if (work.is_unknown()) {
     return work.unknown();
   }
@@ -289,12 +288,11 @@ void note_interpretation(View& view, const Binding& binding, Json& json) {
 
 /// Makes the binding, with its parents already in it, unless there is one.
 Plan attach(View& view, const Object& resource) {
-  const ObjectRef ref = binding_ref(resource.text("kind"), resource.ns(), resource.name());
-  const auto existing = view.get(k_hub, ref, Keep::kind);
-  if (!existing.is_absent() || resource.is_terminating()) {
+  const auto existing = find_binding(view, template_ref(resource), Keep::kind);
+  if (existing.is_unknown() || existing->object || resource.is_terminating()) {
     return existing.is_unknown() ? Plan::awaiting(existing.unknown()) : Plan();
   }
-  Json json = new_binding(resource);
+  Json json = new_binding(resource, existing->ref);
   const Binding binding = read_binding(Object(json));
   const auto parents = parents_of(view, binding);
   if (parents.is_unknown()) {
@@ -302,7 +300,8 @@ Plan attach(View& view, const Object& resource) {
   }
   note_interpretation(view, binding, json);
   write_requirers(json, binding, *parents);
-  return Plan::of(steps::create(k_hub, ref.type, json, "a workload depends on its template"));
+  return Plan::of(
+      steps::create(k_hub, existing->ref.type, json, "a workload depends on its template"));
 }
 
 /// The templates that an entry of the list stands for. One that is missing may yet appear.

@@ -129,7 +129,7 @@ class Case {
     };
     const auto& targets = m_situation.layout.targets;
     const Copy* old = find_copy(m_task.cluster);
-    if ((m_task.purge_mode == PurgeMode::directly && old != nullptr && !old->terminating) ||
+    if ((m_task.blocks_replacement() && old != nullptr && !old->terminating) ||
         std::none_of(targets.begin(), targets.end(), is_unseen)) {
       return 0s;
     }
@@ -344,6 +344,16 @@ class Case {
     return amend(amended);
   }
 
+  [[nodiscard]] Ruling start_replacement() const {
+    Eviction amended = m_eviction;
+    amended.task.reason = k_out_of_service_reason;
+    Ruling ruling = amend(amended);
+    ruling.events.push_back(
+        {k_out_of_service_reason,
+         fmt::format("the new copy starts: {} is declared out of service", m_task.cluster)});
+    return ruling;
+  }
+
   /// No new copy starts while the old Work exists, and that stays while its task suppresses it.
   [[nodiscard]] Ruling break_then_make() const {
     if (auto ruling = cancel_if_recovered("no replacement has started")) {
@@ -352,9 +362,14 @@ class Case {
     if (!is_suppressed()) {
       return is_away() ? with_suppression() : Ruling();
     }
+    if (is_away() && m_task.blocks_replacement() && m_cluster.is_out_of_service()) {
+      return start_replacement();
+    }
     if (is_away() || has_stale_taints()) {
-      return hold("ClusterUnready",
-                  "it goes when that cluster is back, and then the new one starts");
+      return m_task.blocks_replacement()
+                 ? hold("ClusterUnready",
+                        "it goes when that cluster is back, and then the new one starts")
+                 : hold(k_out_of_service_reason, "it goes when that cluster is back");
     }
     if (is_exposed()) {
       return hold(k_volume_reason, "its volume there is not yet protected");

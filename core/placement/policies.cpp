@@ -15,6 +15,9 @@
 namespace core {
 namespace {
 
+/// How soon a CRD that is made again with another plural or scope is taken up.
+constexpr Duration k_custom_discovery = 10s;
+
 /// Asks for a controller for each selected type that the control plane serves.
 Plan follow_kinds(View& view, const Object& policy) {
   Plan plan;
@@ -25,6 +28,9 @@ Plan follow_kinds(View& view, const Object& policy) {
       plan.await(type.unknown());
     } else if (type.is_present() && is_propagated_type(*type)) {
       plan.controllers.push_back(template_controller(*type));
+      if (!is_built_in_group(type->group())) {
+        static_cast<void>(view.discovery(k_hub, k_custom_discovery));
+      }
     }
   }
   return plan;

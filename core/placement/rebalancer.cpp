@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "core/api/binding.hpp"
+#include "core/api/kinds.hpp"
+#include "core/helper/template_binding.hpp"
 #include "core/placement/edit.hpp"
 #include "core/runtime/steps.hpp"
 
@@ -15,9 +17,6 @@ using kubeio::at;
 using kubeio::items_at;
 using kubeio::parse_time;
 using kubeio::text_at;
-
-const ResourceType k_rebalancer{"apps.karmada.io/v1alpha1", "WorkloadRebalancer",
-                                "workloadrebalancers", false};
 
 std::string key_of(const Json& workload) {
   return fmt::format("{} {} {} {}", text_at(workload, "apiVersion"), text_at(workload, "kind"),
@@ -42,14 +41,16 @@ std::map<std::string, Json> entries_of(const Object& rebalancer) {
 
 /// Fills in the entry's result, which stands once the plan is settled.
 Plan trigger(View& view, const Object& rebalancer, Json& entry) {
-  const ObjectRef ref =
-      binding_ref(text_at(entry, "workload.kind"), text_at(entry, "workload.namespace"),
-                  text_at(entry, "workload.name"));
-  const auto binding = view.get(k_hub, ref, Keep::kind);
-  if (binding.is_unknown()) {
-    return Plan::awaiting(binding.unknown());
+  const auto found =
+      find_binding(view,
+                   {text_at(entry, "workload.apiVersion"), text_at(entry, "workload.kind"),
+                    text_at(entry, "workload.namespace"), text_at(entry, "workload.name")},
+                   Keep::kind);
+  if (found.is_unknown()) {
+    return Plan::awaiting(found.unknown());
   }
-  if (binding.is_absent()) {
+  const auto& [ref, binding] = *found;
+  if (!binding) {
     entry["result"] = "Failed";
     entry["reason"] = "ReferencedBindingNotFound";
     return {};
@@ -64,7 +65,8 @@ Plan trigger(View& view, const Object& rebalancer, Json& entry) {
   Json json = binding->json();
   set_field(json["spec"], "rescheduleTriggeredAt",
             kubeio::format_time(std::max(created, last + 1s)));
-  return save(ref.type, *binding, json, describe(rebalancer.ref(k_rebalancer)) + " lists it");
+  return save(ref.type, *binding, json,
+              describe(rebalancer.ref(kinds::k_rebalancer)) + " lists it");
 }
 
 Plan expire(View& view, const Object& rebalancer) {
@@ -77,7 +79,7 @@ Plan expire(View& view, const Object& rebalancer) {
   if (left > 0s) {
     return {.revisit = view.now() + left};
   }
-  Step step = steps::remove(k_hub, k_rebalancer, rebalancer, "its time to live is over");
+  Step step = steps::remove(k_hub, kinds::k_rebalancer, rebalancer, "its time to live is over");
   step.write.if_resource_version = rebalancer.meta().resource_version;
   return Plan::of(std::move(step));
 }
@@ -111,7 +113,7 @@ Plan decide_rebalancer(View& view, const ObjectRef& ref) {
 }  // namespace
 
 Controller rebalancer_controller() {
-  return {"rebalancers", k_hub, {.type = k_rebalancer}, decide_rebalancer};
+  return {"rebalancers", k_hub, {.type = kinds::k_rebalancer}, decide_rebalancer};
 }
 
 }  // namespace core

@@ -207,9 +207,7 @@ Observed<Situation> read_situation(View& view, const Binding& binding, const Fle
   }
   // What an earlier binding of this template has left there is an old copy too.
   for (const EvictionTask& task : binding.evictions) {
-    const TemplateRef& resource = binding.resource;
-    const auto work = view.get(
-        k_hub, work_ref(task.cluster, resource.kind, resource.ns, resource.name), Keep::kind);
+    const auto work = view.get(k_hub, work_ref(task.cluster, binding), Keep::kind);
     if (task.purge_mode == PurgeMode::directly && work.is_present() &&
         work->label(binding.id_label()) != binding.id) {
       situation.copies.push_back(read_copy(*work));

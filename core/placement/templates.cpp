@@ -8,6 +8,8 @@
 #include "core/api/policy.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
 #include "core/execution/interpreter.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/helper/template_binding.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 #include "core/placement/admission.hpp"
 #include "core/placement/claims.hpp"
@@ -62,7 +64,7 @@ void bind_to(Json& binding, const Object& resource_template) {
   set_field(binding["spec"], "resource", identity);
 }
 
-/// Whether the binding is left from an earlier template of the same name, or is another's.
+/// Whether the binding is left from an earlier template of the same name.
 bool has_other_owner(const Object& binding, const Object& resource_template) {
   const auto& owners = binding.meta().owners;
   return !owners.empty() && std::none_of(owners.begin(), owners.end(), [&](const auto& owner) {
@@ -75,7 +77,7 @@ struct Subject {
   const ResourceType& type;
   const Object& resource;
   const Object& policy;
-  const ResourceType& binding_type;
+  const ObjectRef& bound;
   const Object* binding = nullptr;
 };
 
@@ -134,16 +136,16 @@ Plan store(const Subject& subject, Json wanted) {
   const std::string reason =
       describe(subject.policy.ref(policy_type(subject.policy))) + " selects its template";
   if (subject.binding == nullptr) {
-    return Plan::of(steps::create(k_hub, subject.binding_type, wanted, reason));
+    return Plan::of(steps::create(k_hub, subject.bound.type, wanted, reason));
   }
   // Works follow the template itself, so its resourceVersion is not worth a write of its own.
   wanted["spec"]["resource"]["resourceVersion"] =
       subject.binding->text("spec.resource.resourceVersion");
-  if (save(subject.binding_type, *subject.binding, wanted, reason).steps.empty()) {
+  if (save(subject.bound.type, *subject.binding, wanted, reason).steps.empty()) {
     return {};
   }
   bind_to(wanted, subject.resource);
-  return save(subject.binding_type, *subject.binding, wanted, reason);
+  return save(subject.bound.type, *subject.binding, wanted, reason);
 }
 
 /// As the binding has them, while a script for replicas is removed. Never absent.
@@ -169,8 +171,8 @@ Plan bind(View& view, const Subject& subject) {
     return unanswered(view, subject.type, subject.resource, replicas.unknown());
   }
   const Replicas& counted = *replicas;
-  Json wanted =
-      subject.binding != nullptr ? subject.binding->json() : new_binding(subject.resource);
+  Json wanted = subject.binding != nullptr ? subject.binding->json()
+                                           : new_binding(subject.resource, subject.bound);
   bind_to(wanted, subject.resource);
   set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*rule, before));
   mark_aggregated_api(view, subject.type, wanted);
@@ -187,7 +189,13 @@ Plan bind(View& view, const Subject& subject) {
       return *obstacle;
     }
   }
-  return store(subject, std::move(wanted));
+  Plan plan = store(subject, std::move(wanted));
+  if (const auto last = plan.steps.empty() ? std::nullopt : view.answer(k_hub, subject.bound);
+      last && !last->result) {
+    plan.merge(warning(view, subject, "ApplyPolicyFailed",
+                       "the control plane refuses its binding: " + last->result.error().cause));
+  }
+  return plan;
 }
 
 /// What keeps the policy from being applied, if anything does.
@@ -222,6 +230,39 @@ std::optional<Plan> find_obstacle(View& view, const Subject& subject) {
   return std::nullopt;
 }
 
+/// A policy may select one template in several versions. The binding keeps its version while that
+/// is selected and served, and otherwise takes the first that is. Never absent.
+Observed<bool> is_version_to_bind(View& view, const Subject& subject) {
+  std::vector<std::string> versions;
+  if (subject.binding != nullptr) {
+    versions.push_back(subject.binding->text("spec.resource.apiVersion"));
+  }
+  for (const Json* selector : kubeio::items_at(subject.policy.json(), "spec.resourceSelectors")) {
+    versions.push_back(kubeio::text_at(*selector, "apiVersion"));
+  }
+  for (const std::string& version : versions) {
+    if (version == subject.type.api_version) {
+      break;
+    }
+    if (selects_in_version(subject.policy, subject.resource, version)) {
+      if (const auto type = view.type_of(k_hub, version, subject.type.kind); !type.is_absent()) {
+        return type.is_unknown() ? Observed<bool>(type.unknown()) : false;
+      }
+    }
+  }
+  return true;
+}
+
+/// Whether the kind's CRD has been made again with another plural or scope.
+bool is_redefined(View& view, const ResourceType& type) {
+  if (is_built_in_group(type.group())) {
+    return false;
+  }
+  const auto served = view.type_of(k_hub, type.api_version, type.kind);
+  return served.is_present() &&
+         (served->plural != type.plural || served->namespaced != type.namespaced);
+}
+
 Plan claim(const ResourceType& type, const Object& object, const Object* policy) {
   Json claimed = {{"metadata", at(object.json(), "metadata")}};
   const Object before(claimed);
@@ -232,6 +273,9 @@ Plan claim(const ResourceType& type, const Object& object, const Object* policy)
 }
 
 Plan decide_template(View& view, const ObjectRef& ref) {
+  if (is_redefined(view, ref.type)) {
+    return {};
+  }
   const auto resource = view.get(k_hub, ref, Keep::kind);
   if (resource.is_unknown()) {
     return Plan::awaiting(resource.unknown());
@@ -242,19 +286,19 @@ Plan decide_template(View& view, const ObjectRef& ref) {
   const bool is_skipped =
       !is_propagated_namespace(ref.ns) || !resource->label(k_claimed_by_label).empty();
   const auto policy = is_skipped ? Observed<Object>(Absent{}) : policy_for(view, *resource);
-  const ObjectRef bound = binding_ref(ref.type.kind, ref.ns, ref.name);
-  const auto binding = view.get(k_hub, bound, Keep::kind);
-  if (policy.is_unknown() || binding.is_unknown()) {
-    return Plan::awaiting(policy.is_unknown() ? policy.unknown() : binding.unknown());
+  const auto found = find_binding(view, template_ref(*resource), Keep::kind);
+  if (policy.is_unknown() || found.is_unknown()) {
+    return Plan::awaiting(policy.is_unknown() ? policy.unknown() : found.unknown());
   }
-  const bool is_taken = binding.is_present() && has_other_owner(*binding, *resource);
+  const auto& [bound, binding] = *found;
+  const bool is_taken = binding && has_other_owner(*binding, *resource);
   if (policy.is_absent()) {
     // The binding's claim goes first: the template's is what holds the policy's finalizer.
-    Plan plan = binding.is_present() && !is_taken ? claim(bound.type, *binding, nullptr) : Plan();
+    Plan plan = binding && !is_taken ? claim(bound.type, *binding, nullptr) : Plan();
     return plan.steps.empty() ? claim(ref.type, *resource, nullptr) : plan;
   }
-  const Subject subject{ref.type, *resource, *policy, bound.type,
-                        binding.is_present() && !is_taken ? &*binding : nullptr};
+  const Subject subject{ref.type, *resource, *policy, bound,
+                        binding && !is_taken ? &*binding : nullptr};
   if (auto obstacle = find_obstacle(view, subject)) {
     // A claim that passes to another policy must not stay behind with one that is being deleted.
     const auto holder = claimant(*resource);
@@ -264,25 +308,27 @@ Plan decide_template(View& view, const ObjectRef& ref) {
   if (Plan plan = claim(ref.type, *resource, &*policy); !plan.steps.empty()) {
     return plan;
   }
-  if (resource->is_terminating() ||
-      (binding.is_present() && (is_taken || binding->is_terminating()))) {
+  if (resource->is_terminating() || (binding && (is_taken || binding->is_terminating()))) {
     return {};
   }
-  return bind(view, subject);
+  const auto is_bound_here = is_version_to_bind(view, subject);
+  if (is_bound_here.is_unknown()) {
+    return Plan::awaiting(is_bound_here.unknown());
+  }
+  return *is_bound_here ? bind(view, subject) : Plan();
 }
 
 }  // namespace
 
 Controller template_controller(const ResourceType& type) {
-  return {.name = fmt::format("templates {} {}", type.api_version, type.kind),
+  return {.name = fmt::format("templates {} {} ({}{})", type.api_version, type.kind, type.plural,
+                              type.namespaced ? "" : ", cluster-scoped"),
           .site = k_hub,
           .query = {.type = type},
           .decide = decide_template};
 }
 
-Json new_binding(const Object& resource_template) {
-  const ObjectRef ref =
-      binding_ref(resource_template.text("kind"), resource_template.ns(), resource_template.name());
+Json new_binding(const Object& resource_template, const ObjectRef& ref) {
   Json json = {{"metadata", {{"name", ref.name}}}};
   set_field(json["metadata"], "namespace", ref.ns);
   const Binding binding{.object = Object(json)};

@@ -16,6 +16,6 @@ namespace core {
                               const Unknown& unknown);
 
 /// A new binding for the template, with no placement.
-[[nodiscard]] Json new_binding(const Object& resource_template);
+[[nodiscard]] Json new_binding(const Object& resource_template, const ObjectRef& ref);
 
 }  // namespace core

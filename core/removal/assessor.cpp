@@ -22,8 +22,7 @@ namespace {
 constexpr Duration k_same_eviction = 1min;
 
 std::string work_name_of(const Binding& binding) {
-  const TemplateRef& resource = binding.resource;
-  return work_ref("", resource.kind, resource.ns, resource.name).name;
+  return work_ref("", binding).name;
 }
 
 bool is_required_on(const Binding& binding, const std::string& cluster) {

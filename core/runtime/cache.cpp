@@ -1,5 +1,6 @@
 #include "core/runtime/cache.hpp"
 
+#include <algorithm>
 #include <set>
 #include <stdexcept>
 #include <utility>
@@ -24,6 +25,17 @@ void Cache::connect(const Site& site, const Connection& connection) {
   known.connection = connection;
   // The old one has to outlive the requests that the sources are about to drop.
   const auto old = std::exchange(known.api, nullptr);
+  restart_sources(site);
+}
+
+void Cache::on_restore(const Site& site) {
+  if (Server& known = server(site); !known.restart) {
+    known.restart = m_loop.after(0s, [this, site] { restart_sources(site); });
+  }
+}
+
+void Cache::restart_sources(const Site& site) {
+  Server& known = server(site);
   const auto restart = [&](auto& sources) {
     for (auto& [key, source] : sources) {
       source->start(*api(site));
@@ -32,6 +44,7 @@ void Cache::connect(const Site& site, const Connection& connection) {
   };
   restart(known.feeds);
   restart(known.readings);
+  known.restart = nullptr;
 }
 
 Cache::Server& Cache::server(const Site& site) {
@@ -58,7 +71,8 @@ Feed& Cache::feed(const Site& site, const FeedKey& key) {
   if (Feed* open = open_feed(site, key)) {
     return *open;
   }
-  auto made = std::make_unique<Feed>(m_loop, key.query(), key.watched);
+  auto made =
+      std::make_unique<Feed>(m_loop, key.query(), key.watched, [this, site] { on_restore(site); });
   Feed& feed = *made;
   server(site).feeds.emplace(FeedKey(feed.filter().query(), key.watched), std::move(made));
   feed.start(*api(site));
@@ -122,6 +136,18 @@ std::vector<std::string> Cache::known_uids(const Site& site, const ObjectRef& re
     }
   });
   return uids;
+}
+
+std::function<void(const Object&)> Cache::restore_check(const Site& site, const ObjectRef& ref) {
+  std::vector<Feed::Knowledge> known;
+  each_covering(site, ref,
+                [&](const Feed& feed) { known.push_back(feed.knowledge_of(ref.ns, ref.name)); });
+  return [this, site, known = std::move(known)](const Object& shown) {
+    if (std::any_of(known.begin(), known.end(),
+                    [&](const Feed::Knowledge& one) { return one.is_contradicted_by(shown); })) {
+      on_restore(site);
+    }
+  };
 }
 
 void Cache::wake_all() {

@@ -53,6 +53,10 @@ class Cache {
   void enter_empty(const Site& site, const std::string& ns);
   /// The UIDs under which feeds know this object.
   [[nodiscard]] std::vector<std::string> known_uids(const Site& site, const ObjectRef& ref);
+  /// Gives a function to call with the object as a request that leaves now shows it. That restarts
+  /// the site's feeds if the server has gone back to an earlier state.
+  [[nodiscard]] std::function<void(const Object&)> restore_check(const Site& site,
+                                                                 const ObjectRef& ref);
 
   /// As if everything had changed.
   void wake_all();
@@ -65,11 +69,14 @@ class Cache {
     std::shared_ptr<kubeio::Api> api;  // Before the sources, whose requests must go first.
     std::map<FeedKey, std::unique_ptr<Feed>> feeds;  // A key refers to its feed's query.
     std::map<std::string, std::unique_ptr<Source>> readings;
+    kubeio::Pending restart;
   };
 
   [[nodiscard]] Server& server(const Site& site);
   void each_covering(const Site& site, const ObjectRef& ref,
                      const std::function<void(Feed&)>& action);
+  void restart_sources(const Site& site);
+  void on_restore(const Site& site);
   void sweep();
 
   kubeio::Loop& m_loop;

@@ -9,7 +9,7 @@
 namespace core {
 namespace {
 
-/// Within one resource type, resourceVersions are numbers that only grow.
+/// Within one resource type, resourceVersions are numbers that only grow, short of a restore.
 std::uint64_t version_of(const Object& object) {
   return std::strtoull(object.meta().resource_version.c_str(), nullptr, 10);
 }
@@ -20,8 +20,13 @@ std::string key_of(const Object& object) {
 
 }  // namespace
 
-Feed::Feed(kubeio::Loop& loop, const Query& query, bool watched)
-    : m_loop(loop), m_filter(query), m_watched(watched) {}
+bool Feed::Knowledge::is_contradicted_by(const Object& object) const {
+  const std::uint64_t shown = version_of(object);
+  return shown != 0 && shown != version && (shown < version || shown <= delivered);
+}
+
+Feed::Feed(kubeio::Loop& loop, const Query& query, bool watched, std::function<void()> on_restore)
+    : m_loop(loop), m_filter(query), m_watched(watched), m_on_restore(std::move(on_restore)) {}
 
 void Feed::start(kubeio::Api& api) {
   m_api = &api;
@@ -70,6 +75,17 @@ void Feed::read_once() {
 
 const Object* Feed::peek(const std::string& ns, const std::string& name) const {
   return m_shelves.peek(ns, name);
+}
+
+Feed::Knowledge Feed::knowledge_of(const std::string& ns, const std::string& name) const {
+  if (!m_listed) {
+    return {};
+  }
+  if (const Object* known = peek(ns, name)) {
+    return {version_of(*known), m_delivered};
+  }
+  const Query& query = m_filter.query();
+  return {0, query.label_selector.empty() && query.field_selector.empty() ? m_delivered : 0};
 }
 
 void Feed::wake_all() {
@@ -159,14 +175,27 @@ bool Feed::is_behind(const std::string& key, const Object& object) const {
          (version_of(object) < ahead->second.version || object.uid() == ahead->second.gone_uid);
 }
 
+void Feed::check_for_restore(const Objects& listed) {
+  for (const Object& object : m_listed ? listed : Objects()) {
+    if (!m_ahead.contains(key_of(object)) &&
+        knowledge_of(object.ns(), object.name()).is_contradicted_by(object)) {
+      m_on_restore();
+      return;
+    }
+  }
+}
+
 void Feed::on_list(const Objects& objects) {
+  check_for_restore(objects);
   const bool was_known = is_known();
   m_listed = true;
   m_error.reset();
   m_failures = 0;
   std::set<std::string> listed;
   for (const Object& object : objects) {
-    listed.insert(listed.end(), key_of(object));
+    if (const auto key = listed.insert(listed.end(), key_of(object)); is_behind(*key, object)) {
+      confirm(object);
+    }
     on_change(object, false);
   }
   Objects missing = m_shelves.list("").answer;
@@ -185,17 +214,21 @@ void Feed::on_list(const Objects& objects) {
   }
 }
 
-/// A list lacks an object that we have just written. Either the list is older than the write, or
-/// the object has been deleted since; only the server can say which.
+/// A list does not show a write of ours. Either the list is older than the write, or the object has
+/// been deleted or restored since; only the server can say which.
 void Feed::confirm(const Object& object) {
   const ObjectRef ref = object.ref(m_filter.query().type);
+  const auto entry = m_ahead.find(key_of(object));
+  const Ahead ahead = entry == m_ahead.end() ? Ahead() : entry->second;
   m_confirmations[key_of(object)] =
-      m_api->get(ref, [this, ref, object](const Result<std::optional<Object>>& found) {
+      m_api->get(ref, [this, ref, object, ahead](const Result<std::optional<Object>>& found) {
         if (!found) {
           m_confirmations[key_of(object)] = m_loop.after(1s, [this, object] { confirm(object); });
           return;
         }
-        if (*found) {
+        if (*found && (version_of(**found) < ahead.version || (*found)->uid() == ahead.gone_uid)) {
+          m_on_restore();
+        } else if (*found) {
           enter(**found);
         } else {
           enter_gone(ref, object.uid());

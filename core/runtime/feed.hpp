@@ -19,9 +19,22 @@ namespace core {
 /// Our own writes are entered as their replies come, ahead of the watch, so that no decision is
 /// made on a state that we have already changed. Events from before such a write are then passed
 /// over.
+///
+/// A server that is restored from a backup goes back to lower versions, and a watch that resumes
+/// from a higher one hears nothing. So a fresh answer that contradicts a feed restarts every feed
+/// of its site.
 class Feed final : public Source {
  public:
-  Feed(kubeio::Loop& loop, const Query& query, bool watched);
+  /// What a feed knew of one object at some moment.
+  struct Knowledge {
+    std::uint64_t version = 0;    ///< 0 if it had no such object.
+    std::uint64_t delivered = 0;  ///< It had seen every change to the object up to this version.
+
+    /// For the object as the server has shown it after that moment.
+    [[nodiscard]] bool is_contradicted_by(const Object& object) const;
+  };
+
+  Feed(kubeio::Loop& loop, const Query& query, bool watched, std::function<void()> on_restore);
 
   void start(kubeio::Api& api) override;
   void wake_all() override;
@@ -33,6 +46,7 @@ class Feed final : public Source {
   [[nodiscard]] const std::optional<Error>& error() const { return m_error; }
   [[nodiscard]] Time started() const { return m_started; }
   [[nodiscard]] const Object* peek(const std::string& ns, const std::string& name) const;
+  [[nodiscard]] Knowledge knowledge_of(const std::string& ns, const std::string& name) const;
 
   // Each of these subscribes the reader to no more than it has asked for.
   [[nodiscard]] const Object* find(Reader& reader, const ObjectRef& ref);
@@ -67,12 +81,14 @@ class Feed final : public Source {
   void on_change(const Object& object, bool deleted);
   void on_error(Error error);
   void confirm(const Object& object);
+  void check_for_restore(const Objects& listed);
   [[nodiscard]] bool is_behind(const std::string& key, const Object& object) const;
   void store(const std::string& ns, const std::string& name, const Object* object);
 
   kubeio::Loop& m_loop;
   QueryFilter m_filter;
   bool m_watched;
+  std::function<void()> m_on_restore;
   kubeio::Api* m_api = nullptr;
   Time m_started;
   bool m_listed = false;

@@ -13,6 +13,7 @@ class MemoryServer::Watch : public std::enable_shared_from_this<Watch> {
       : m_server(server), m_filter(query), m_follower(std::move(follower)) {}
 
   void restart() {
+    deaf_until = 0;
     if (m_server.m_outage) {
       post([this, error = *m_server.m_outage] { m_follower.on_error(error); });
     } else {
@@ -21,7 +22,8 @@ class MemoryServer::Watch : public std::enable_shared_from_this<Watch> {
   }
 
   void offer(const ResourceType& type, const Object* before, const Object* after) {
-    if (m_server.m_outage || type.plural != m_filter.query().type.plural ||
+    if (m_server.m_outage || m_server.version() < deaf_until ||
+        type.plural != m_filter.query().type.plural ||
         resource_key(type) != resource_key(m_filter.query().type)) {
       return;
     }
@@ -32,6 +34,8 @@ class MemoryServer::Watch : public std::enable_shared_from_this<Watch> {
       });
     }
   }
+
+  std::uint64_t deaf_until = 0;
 
  private:
   void post(std::function<void()> delivery) {
@@ -115,6 +119,14 @@ void MemoryServer::set_outage(std::optional<Error> outage) {
   for (const auto& held : m_watches) {
     if (const auto watch = held.lock()) {
       watch->restart();
+    }
+  }
+}
+
+void MemoryServer::on_restore(std::uint64_t version) {
+  for (const auto& held : m_watches) {
+    if (const auto watch = held.lock()) {
+      watch->deaf_until = version;
     }
   }
 }

@@ -33,6 +33,7 @@ class MemoryServer : public MemoryStore {
   class Watch;
 
   void on_change(const ResourceType& type, const Object* before, const Object* after) override;
+  void on_restore(std::uint64_t version) override;
 
   kubeio::Loop& m_loop;
   std::optional<Error> m_outage;

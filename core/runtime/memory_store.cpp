@@ -1,6 +1,7 @@
 #include "core/runtime/memory_store.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -65,7 +66,9 @@ Object MemoryStore::put(const ResourceType& type, const Object& object) {
   Json& meta = body["metadata"];
   const auto old = get(object.ref(type));
   if (object.uid().empty()) {
-    meta["uid"] = old ? old->uid() : fmt::format("00000000-0000-4000-8000-{:012x}", m_version + 1);
+    meta["uid"] =
+        old ? old->uid()
+            : fmt::format("00000000-0000-4000-8000-{:012x}", m_version + m_lost_versions + 1);
   }
   if (!meta.contains("creationTimestamp")) {
     meta["creationTimestamp"] = kubeio::format_time(old ? old->meta().created : m_clock.now());
@@ -74,6 +77,15 @@ Object MemoryStore::put(const ResourceType& type, const Object& object) {
     meta["generation"] = old ? old->meta().generation + 1 : 1;
   }
   return store(type, std::move(body));
+}
+
+std::function<void()> MemoryStore::back_up() {
+  return [this, version = m_version, shelves = m_shelves, erased = m_erased] {
+    on_restore(m_version);
+    m_lost_versions += std::exchange(m_version, version) - version;
+    m_shelves = shelves;
+    m_erased = erased;
+  };
 }
 
 std::optional<Object> MemoryStore::get(const ObjectRef& ref) const {

@@ -30,6 +30,10 @@ class MemoryStore {
   [[nodiscard]] std::optional<Object> get(const ObjectRef& ref) const;
   [[nodiscard]] std::vector<Object> list(const Query& query) const;
 
+  /// Gives a function that brings back all that is stored now, resourceVersions included, as a
+  /// restore of etcd does. A watch that is open then hears nothing until its version is passed.
+  [[nodiscard]] std::function<void()> back_up();
+
   /// Without this a deleted object goes at once, and a namespace leaves its contents to the caller.
   bool honours_finalizers = true;
   /// Changes an object about to be created, as admission and quick controllers would.
@@ -38,6 +42,9 @@ class MemoryStore {
  protected:
   /// One of the two is null for a creation or a deletion.
   virtual void on_change(const ResourceType& type, const Object* before, const Object* after) = 0;
+  /// Called before the versions go back from this one.
+  virtual void on_restore(std::uint64_t /*version*/) {}
+  [[nodiscard]] std::uint64_t version() const { return m_version; }
 
  private:
   struct Shelf {
@@ -57,6 +64,7 @@ class MemoryStore {
 
   const kubeio::Loop& m_clock;
   std::uint64_t m_version = 0;
+  std::uint64_t m_lost_versions = 0;  ///< So that no UID is given twice.
   std::map<std::string, Shelf> m_shelves;
   std::set<std::string> m_owners;  ///< Every UID that has been named as an owner.
   std::set<std::string> m_erased;

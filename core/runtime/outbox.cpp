@@ -51,6 +51,7 @@ struct Outbox::Parcel {
   Done done;
   bool on_wire = false;
   std::shared_ptr<kubeio::Api> api;
+  std::function<void(const Object&)> check_for_restore;
   kubeio::Pending request;
 };
 
@@ -107,6 +108,7 @@ void Outbox::dispatch(Parcel& parcel) {
   ++queue.sending;
   queue.reporting += is_report(step.write) ? 1 : 0;
   parcel.api = m_cache.api(step.site);
+  parcel.check_for_restore = m_cache.restore_check(step.site, step.write.ref);
   const auto uids = step.write.verb == Verb::remove ? std::vector{step.write.if_uid}
                                                     : m_cache.known_uids(step.site, step.write.ref);
   parcel.request = parcel.api->write(
@@ -120,6 +122,7 @@ void Outbox::dispatch(Parcel& parcel) {
             m_cache.enter_gone(step.site, step.write.ref, uid);
           }
         } else if (!step.write.rehearsal && (*result)->text("kind") == step.write.ref.type.kind) {
+          parcel.check_for_restore(**result);
           m_cache.enter(step.site, step.write.ref, **result);
         }
         if (step.write.verb == Verb::create && step.write.ref.type == kinds::k_namespace) {
@@ -144,6 +147,7 @@ void Outbox::read_back(Parcel& parcel, Error error) {
   parcel.request = parcel.api->get(step.write.ref, [this, &parcel, &step, uids, error](
                                                        const Result<std::optional<Object>>& found) {
     if (found && *found) {
+      parcel.check_for_restore(**found);
       m_cache.enter(step.site, step.write.ref, **found);
     } else if (found) {
       for (const auto& uid : uids) {

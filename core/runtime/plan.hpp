@@ -14,6 +14,13 @@ namespace core {
 class View;
 struct Plan;
 
+/// How many writes in a row a task has made for one purpose.
+struct Streak {
+  std::int64_t subject = 0;
+  int count = 0;
+  Time written;  ///< When the last one was answered.
+};
+
 /// One write that is possible now. core/runtime/steps.hpp makes them.
 struct Step {
   Site site;
@@ -21,6 +28,8 @@ struct Step {
   std::string reason;
   /// If the server refuses it, it is noted as something that remains, and the task goes on.
   bool optional = false;
+  /// With a count, this is `View::streak` once the write has succeeded.
+  Streak streak;
 };
 
 /// What came of a step: the object as the server has it, if there is one, or a lasting refusal.

@@ -23,6 +23,8 @@ class Progress {
   /// A write has failed, for a reason other than a stale read, and will be tried again.
   virtual void step_failed(const std::string& /*task*/, const Step& /*step*/,
                            const Error& /*error*/) {}
+  /// Every answer to a step, whatever is done about a failure.
+  virtual void write_answered(const Step& /*step*/, bool /*succeeded*/) {}
   /// What a task has been waiting for, once that has lasted a second; again whenever it changes.
   virtual void waiting(const std::string& /*task*/, const std::vector<Error>& /*waits*/) {}
   virtual void noted(const std::string& /*task*/, const Note& /*note*/) {}

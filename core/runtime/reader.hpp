@@ -70,6 +70,7 @@ class Reader {
   std::vector<Error> unanswered;
   /// When one of them will be given up on.
   std::optional<Time> impatient_at;
+  Streak streak;
 
  private:
   friend Topic;

@@ -231,10 +231,16 @@ void Task::receive(std::size_t index, bool is_record, const Result<std::optional
     remember({step, result});
   }
   if (result && !step.write.rehearsal) {
+    if (step.streak.count > 0) {
+      streak = {step.streak.subject, step.streak.count, m_runtime.loop.now()};
+    }
     m_runtime.progress.step_done(name(), step);
     on_done(step);
   }
   const bool is_unsent = !result && result.error().reason == k_gate_closed;
+  if (!is_record && !is_unsent) {
+    m_runtime.progress.write_answered(step, result.has_value());
+  }
   if (is_record && !is_unsent && (result || !kubeio::is_transient(result.error()))) {
     now.said.insert(step.write.ref.name);
   } else if (!result && !is_unsent) {

@@ -254,6 +254,10 @@ std::optional<Answer> View::answer(const Site& site, const ObjectRef& ref) {
   return m_reader.recall(site, ref);
 }
 
+Streak View::streak() const {
+  return m_reader.streak;
+}
+
 void View::connect(const Site& site, const Connection& connection) {
   m_cache.connect(site, connection);
 }

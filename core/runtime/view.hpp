@@ -115,6 +115,8 @@ class View {
   [[nodiscard]] bool has_unanswered() const;
   /// What came of this task's last step on the object, for as long as every decision asks for it.
   [[nodiscard]] std::optional<Answer> answer(const Site& site, const ObjectRef& ref);
+  /// That of the last step of this task that had one and succeeded.
+  [[nodiscard]] Streak streak() const;
 
   /// Says how a site is reached. If that differs from before, its watches start afresh.
   void connect(const Site& site, const Connection& connection);

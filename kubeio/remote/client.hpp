@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "kubeio/api.hpp"
 #include "kubeio/remote/credentials.hpp"
 #include "kubeio/remote/field_sets.hpp"
 #include "kubeio/remote/http.hpp"
@@ -32,9 +33,14 @@ class Client {
   /// The server's address, for messages.
   [[nodiscard]] const std::string& server() const { return m_server; }
   [[nodiscard]] Time server_time() const { return m_loop.now() + m_clock_offset; }
-  [[nodiscard]] bool keeps_field_sets() const { return m_keeps_field_sets; }
-  [[nodiscard]] std::string needed_of(std::string_view reply, Nesting nesting) const {
-    return m_keeps_field_sets ? std::string(reply) : without_field_sets(reply, nesting);
+  /// For a Lease and a Cluster, `managedFields` is the server's record of when each program wrote.
+  [[nodiscard]] bool keeps_field_sets(const ResourceType& type) const {
+    return m_keeps_field_sets || type.kind == "Lease" ||
+           type.api_version.starts_with("cluster.karmada.io/");
+  }
+  [[nodiscard]] std::string needed_of(std::string_view reply, const ResourceType& type,
+                                      Nesting nesting) const {
+    return keeps_field_sets(type) ? std::string(reply) : without_field_sets(reply, nesting);
   }
 
  private:

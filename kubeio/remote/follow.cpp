@@ -127,7 +127,8 @@ class Following {
     const std::weak_ptr<void> watch = m_step;
     const auto follower = m_follower;
     for (const std::string& line : m_lines.feed(data)) {
-      auto event = decode_event(line, m_query.type, m_client.server(), m_client.keeps_field_sets());
+      auto event = decode_event(line, m_query.type, m_client.server(),
+                                m_client.keeps_field_sets(m_query.type));
       if (!event) {
         on_watch_end(event.error());
         return;

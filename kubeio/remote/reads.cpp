@@ -27,7 +27,7 @@ class Listing {
     m_request = m_client.send(
         list_request(m_query, m_all.next, m_page_size), [this](const Result<std::string>& body) {
           if (body) {
-            add(decode_page(m_client.needed_of(*body, Nesting::list), m_query.type,
+            add(decode_page(m_client.needed_of(*body, m_query.type, Nesting::list), m_query.type,
                             m_client.server()));
           } else if (body.error().status == 410 && m_restarts++ < k_max_restarts) {
             m_all = {};  // The snapshot has expired, and its pages do not fit those of the next.
@@ -74,8 +74,8 @@ class Listing {
 Pending get_object(Client& client, const ObjectRef& ref, Reply<std::optional<Object>> reply) {
   return client.send(
       get_request(ref), [&client, ref, reply = std::move(reply)](const Result<std::string>& body) {
-        const auto object = body ? decode_object(client.needed_of(*body, Nesting::object), ref.type,
-                                                 client.server())
+        const auto object = body ? decode_object(client.needed_of(*body, ref.type, Nesting::object),
+                                                 ref.type, client.server())
                                  : Result<Object>(fail(body.error()));
         if (object) {
           reply(*object);

@@ -59,6 +59,14 @@ std::string next_step(const Error& error) {
   return error.reason.empty() ? k_check_address : "";
 }
 
+bool is_admission_denial(std::string_view message) {
+  const auto has = [&](std::string_view words) {
+    return message.find(words) != std::string_view::npos;
+  };
+  return (has("admission webhook \"") && has("denied the request")) ||
+         (has("ValidatingAdmissionPolicy '") && has("denied request"));
+}
+
 Error make_error(int code, std::string reason, const std::string& message,
                  const std::string& server) {
   Error error{.cause = message,
@@ -79,6 +87,13 @@ Error make_error(int code, std::string reason, const std::string& message,
 
 Error error_of_status(int code, const Json& status, const std::string& server) {
   std::string reason = text_at(status, "reason");
+  // A webhook chooses its own code, and these would be taken for the API server's word on the
+  // credentials or the object.
+  if (is_admission_denial(text_at(status, "message")) &&
+      (code == 401 || code == 404 || code == 409 || code == 410)) {
+    code = 400;
+    reason = "BadRequest";
+  }
   if (code == 404 && (reason != "NotFound" || text_at(status, "details.name").empty())) {
     reason = k_no_such_api;
   }

@@ -1,9 +1,13 @@
 """How an eviction ends: completed, cancelled, or taken over from Karmada's controllers."""
 
+import shlex
+
 import pytest
 
+from e2e.test_doctor import doctor, trouble
 from harness import condition, eventually
 from harness.lifecycle import deployment, is_ready, plain
+from harness.propagation import place
 
 PROBES = (
     "--cluster-status-update-frequency=500ms",
@@ -178,3 +182,30 @@ def test_b8_a_takeover_rescues_only_what_is_still_wanted(outage, fleet, hub, mem
     assert_edits_arrive(hub, member1, wanted)
     assert uids(member1, wanted) == {kind: before[kind] for kind in wanted}
     eventually(lambda: not member1.get("ConfigMap", "web"))
+
+
+def test_f12_a_member_that_is_out_of_service_blocks_no_failover(
+    outage, hub, member1, member2, musterctl
+):
+    web = deployment("web", "default")
+    impatient = [{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 1}]
+    failover = {"cluster": {"purgeMode": "Directly"}}
+    place(hub, ORDERED | {"clusterTolerations": impatient}, web, failover=failover)
+    eventually(lambda: member1.get("Deployment", "web"))
+    outage.begin()
+    await_held(hub, "ClusterUnready")
+    found = trouble(doctor(musterctl, hub, "--control-plane-only"))
+    assert not member2.get("Deployment", "web")
+
+    mend = found["eviction-blocked", "member1"]["mend"]
+    musterctl(*shlex.split(mend.split("then run: ")[1])[1:]).ok()
+    eventually(lambda: member2.get("Deployment", "web")["status"]["availableReplicas"])
+    uid = member2.get("Deployment", "web")["metadata"]["uid"]
+    assert ("eviction-blocked", "member1") not in trouble(
+        doctor(musterctl, hub, "--control-plane-only")
+    )
+
+    outage.end()
+    eventually(lambda: not member1.get("Deployment", "web"))
+    eventually(lambda: not binding(hub)["spec"].get("gracefulEvictionTasks"))
+    assert member2.get("Deployment", "web")["metadata"]["uid"] == uid

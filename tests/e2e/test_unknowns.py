@@ -164,7 +164,10 @@ def test_e17_copies_go_after_a_custom_resource_and_then_its_new_crd(hub, members
     eventually(lambda: not hub.get("PropagationPolicy", "db"))
 
 
-def test_e17_only_a_deleted_template_loses_its_copy_with_its_version(hub, members, musterctl):
+@pytest.mark.parametrize("is_collected", [False, True])
+def test_e17_only_a_deleted_template_loses_its_copy_with_its_version(
+    hub, members, musterctl, is_collected
+):
     crd = definition("versioned.example.com/v1", "Gauge")
     [v1] = crd["spec"]["versions"]
     v2 = v1 | {"name": "v2", "storage": False}
@@ -182,6 +185,8 @@ def test_e17_only_a_deleted_template_loses_its_copy_with_its_version(hub, member
     crd["spec"]["versions"] = [v1 | {"served": False}, v2]
     hub.apply(crd)
     eventually(lambda: "versioned.example.com/v1" not in [r.api_version for r in hub.resources()])
+    if is_collected:  # As the garbage collector may, while it still maps the old version.
+        hub.delete("ResourceBinding", "kept-gauge")
     hub.delete("Gauge", "deleted")
     eventually(lambda: not any(copy_of(member, deleted) for member in members))
     eventually(lambda: not binding(hub, deleted))

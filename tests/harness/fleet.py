@@ -244,9 +244,16 @@ class StockLab(Fleet):
     def restart_with(self, name: str, flags: Sequence[str]) -> None:
         """Gives one of the lab's processes more flags, from now on."""
         self.stop(name)
+        self.add_flags(name, flags)
+        self.start(name)
+
+    def add_flags(self, name: str, flags: Sequence[str]) -> None:
         saved = self.folder / f"run/{name}.json"
         saved.write_text(json.dumps([*json.loads(saved.read_text()), *flags]))
-        self.start(name)
+
+    def start_unelected(self, *names: str) -> None:
+        """Does not wait for their Leases."""
+        self._lab("start", *names)
 
     def retire_core(self) -> None:
         """Stops it and frees its Leases, so that a successor need not wait them out."""

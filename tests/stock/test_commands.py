@@ -1,6 +1,7 @@
 """The tests of attaching and detaching, run again with Karmada's own controllers and agent."""
 
 # ruff: noqa: F401, F403
+from e2e.test_declared_clusters import *
 from e2e.test_detach_data import *
 from e2e.test_fleets import *
 from e2e.test_hints import *

@@ -20,8 +20,7 @@ Observed<JobState> read_job_state(View& view, const Binding& binding) {
     return resource.unknown();
   }
   for (const Target& target : binding.clusters) {
-    const auto work =
-        view.get(k_hub, work_ref(target.name, ref.kind, ref.ns, ref.name), Keep::kind);
+    const auto work = view.get(k_hub, work_ref(target.name, binding), Keep::kind);
     if (work.is_unknown()) {
       return work.unknown();
     }

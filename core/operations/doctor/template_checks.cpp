@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
 #include "core/helper/binding_template.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/served_type.hpp"
@@ -75,7 +76,8 @@ void check_templates(View& view, const Census& census, const DoctorOptions& opti
     return;
   }
   for (const Binding& binding : *census.bindings) {
-    if (binding.object.is_terminating() ||
+    if ((binding.object.is_terminating() &&
+         binding.object.annotation(k_collected_annotation).empty()) ||
         (!options.name.empty() && !binding.wants_work_in(options.name))) {
       continue;
     }

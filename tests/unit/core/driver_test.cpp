@@ -149,7 +149,7 @@ TEST_CASE("a dry run sees its own writes, and the server does not") {
 TEST_CASE("a feed does not go back behind our own writes") {
   VirtualLoop loop;
   Stream stream;
-  Feed feed(loop, {k_note.type}, true);
+  Feed feed(loop, {k_note.type}, true, [] { FAIL("no server has been restored"); });
   feed.start(stream);
   const auto at = [](int version) {
     return note(", uid: u, resourceVersion: '" + std::to_string(version) + "'");

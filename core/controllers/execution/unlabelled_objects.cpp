@@ -1,0 +1,59 @@
+#include "core/controllers/execution/unlabelled_objects.hpp"
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/placement/edit.hpp"
+#include "core/runtime/steps.hpp"
+#include "kubeio/text.hpp"
+
+namespace core {
+namespace {
+
+Step set_recorded(const Work& work, const Object& live, bool is_unlabelled) {
+  std::vector<std::string> uids;
+  if (work.manifests.size() > 1) {
+    uids = kubeio::split(work.object.annotation(k_unlabelled_annotation), ',');
+  }
+  std::erase_if(uids, [&](const std::string& uid) { return uid.empty() || uid == live.uid(); });
+  if (is_unlabelled) {
+    uids.push_back(live.uid());
+  }
+  Json body = work.object.json();
+  set_annotation(body, k_unlabelled_annotation, kubeio::join(uids, ","));
+  return steps::update(k_hub, kinds::k_work, work.object, body,
+                       is_unlabelled ? "the member removes Karmada's label from its object"
+                                     : "its object has Karmada's label again");
+}
+
+}  // namespace
+
+std::optional<Step> record_unlabelled(View& view, const Site& member, const Work& work,
+                                      const MemberObject& found) {
+  const Object& live = *found.live;
+  const bool is_recorded = is_recorded_as_unlabelled(live, work);
+  if (!live.label(k_managed_label).empty()) {
+    return is_recorded ? std::optional(set_recorded(work, live, false)) : std::nullopt;
+  }
+  if (is_recorded) {
+    return std::nullopt;
+  }
+  const auto last = view.answer(member, found.ref);
+  if (last && last->result && *last->result && (*last->result)->uid() == live.uid() &&
+      last->step.write.body.label(k_managed_label) == "true" &&
+      (*last->result)->label(k_managed_label).empty() &&
+      (!last->step.write.rehearsal || !live.annotation(k_work_name_annotation).empty())) {
+    return set_recorded(work, live, true);
+  }
+  // The reply to the creation may have been lost.
+  if (!last && !work.suspended && !live.is_terminating() &&
+      live.annotation(k_work_name_annotation) == work.object.name() &&
+      live.annotation(k_work_namespace_annotation) == work.object.ns()) {
+    Json labelled = live.json();
+    set_label(labelled, k_managed_label, "true");
+    return steps::rehearsal(steps::update(member, found.ref.type, live, labelled,
+                                          "it names its Work, and lacks Karmada's label"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace core

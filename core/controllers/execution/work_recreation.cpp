@@ -1,0 +1,58 @@
+#include "core/controllers/execution/work_recreation.hpp"
+
+#include <algorithm>
+
+#include "core/api/kinds.hpp"
+
+namespace core {
+namespace {
+
+/// Longer than karmadactl takes to see that no Work is left, and to delete the Cluster.
+constexpr Duration k_recreation_delay = 3s;
+constexpr Duration k_longest_delay = 1min;
+
+Observed<std::optional<Time>> last_work_deletion(View& view, const std::string& ns) {
+  const auto works = view.list(k_hub, {kinds::k_work, ns}, Keep::kind);
+  if (works.is_unknown()) {
+    return works.unknown();
+  }
+  std::optional<Time> last;
+  for (const Object& work : *works) {
+    last = std::max(last, work.meta().deleted);
+  }
+  return last;
+}
+
+}  // namespace
+
+std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const ObjectRef& ref,
+                                     const Observed<Object>& work) {
+  if (cluster.mode != SyncMode::pull || !cluster.is_ready() || work.is_unknown() ||
+      (work.is_present() && !work->is_terminating())) {
+    return std::nullopt;
+  }
+  const std::string name = describe(ref);
+  const Time deleted = view.since(name + " is deleted");
+  if (work.is_present()) {
+    return std::nullopt;
+  }
+  const Time gone = view.since(name + " is absent");
+  if (gone - deleted < 1ms) {  // No decision has seen it terminating.
+    return std::nullopt;
+  }
+  const auto last = *view.derived<last_work_deletion>(ref.ns);
+  const bool are_going =
+      last.is_unknown() || (*last && view.server_time(k_hub) < **last + k_longest_delay);
+  const Time due = are_going ? gone + k_longest_delay
+                             : view.since(ref.ns + " has no terminating Work") + k_recreation_delay;
+  if (view.now() >= due) {
+    return std::nullopt;
+  }
+  return Plan::waiting({.cluster = cluster.name,
+                        .object = name,
+                        .cause = "someone has deleted it; unless the cluster is being "
+                                 "unregistered, it is made again shortly"})
+      .revisit_at(due);
+}
+
+}  // namespace core

@@ -1,0 +1,39 @@
+#include "core/helper/template_binding.hpp"
+
+#include "core/api/work_name.hpp"
+#include "kubeio/validation.hpp"
+
+namespace core {
+namespace {
+
+bool is_binding_of(const Object& binding, const TemplateRef& resource) {
+  return is_same_template(
+      resource, {binding.text("spec.resource.apiVersion"), binding.text("spec.resource.kind"),
+                 binding.text("spec.resource.namespace"), binding.text("spec.resource.name"),
+                 binding.text("spec.resource.uid")});
+}
+
+}  // namespace
+
+Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource, Keep keep) {
+  const ObjectRef usual = binding_ref(resource.kind, resource.ns, resource.name);
+  const bool is_valid = kubeio::is_subdomain(usual.name);
+  const auto first = is_valid ? view.get(k_hub, usual, keep) : Absent();
+  if (first.is_unknown()) {
+    return first.unknown();
+  }
+  if (first.is_present() && is_binding_of(*first, resource)) {
+    return FoundBinding{usual, *first};
+  }
+  const ObjectRef fallback = fallback_binding_ref(resource);
+  const auto second = view.get(k_hub, fallback, keep);
+  if (second.is_unknown()) {
+    return second.unknown();
+  }
+  if (second.is_present()) {
+    return FoundBinding{fallback, *second};
+  }
+  return FoundBinding{is_valid && first.is_absent() ? usual : fallback};
+}
+
+}  // namespace core

@@ -1,0 +1,131 @@
+#include "core/operations/doctor/propagation_checks.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/policy.hpp"
+#include "core/api/work_name.hpp"
+#include "core/execution/binding_status.hpp"
+#include "core/helper/hints.hpp"
+#include "core/placement/claims.hpp"
+#include "core/runtime/query.hpp"
+
+namespace core {
+namespace {
+
+constexpr Symptom k_template_not_bound{"template-not-bound", Severity::warning, true};
+constexpr Symptom k_work_not_synced{"work-not-synced", Severity::warning, true};
+
+Finding unlisted(const ResourceType& type, const Unknown& unknown) {
+  return unknown_finding(
+      k_hub.cluster, type.kind + " objects", unknown.error,
+      hints::kubectl(k_hub.cluster, {"auth", "can-i", "list", resource_key(type), "-A"}));
+}
+
+/// By API version and kind.
+std::map<std::string, ResourceType> selected_types(View& view, Findings& findings) {
+  std::map<std::string, ResourceType> types;
+  for (const ResourceType& of_policies : {kinds::k_policy, kinds::k_cluster_policy}) {
+    const auto policies = view.list(k_hub, {of_policies}, Keep::sampled);
+    if (policies.has_failed()) {
+      findings.push_back(unlisted(of_policies, policies.unknown()));
+    }
+    for (const Object& policy : policies.is_present() ? *policies : Objects()) {
+      for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
+        const auto type = view.type_of(k_hub, kubeio::text_at(*selector, "apiVersion"),
+                                       kubeio::text_at(*selector, "kind"));
+        if (type.is_present() && is_propagated_type(*type)) {
+          types.emplace(type->api_version + " " + type->kind, *type);
+        }
+      }
+    }
+  }
+  return types;
+}
+
+void check_unbound_templates(View& view, const Census& census, Time settled, Findings& findings) {
+  std::unordered_set<std::string> seen;
+  for (const Binding& binding : *census.bindings) {
+    seen.insert(binding.resource.uid);
+  }
+  for (const auto& [key, type] : selected_types(view, findings)) {
+    const auto templates = view.list(k_hub, {.type = type, .metadata_only = true}, Keep::once);
+    if (templates.has_failed()) {
+      findings.push_back(unlisted(type, templates.unknown()));
+    }
+    for (const Object& listed : templates.is_present() ? *templates : Objects()) {
+      if (seen.contains(listed.uid()) || listed.is_terminating() ||
+          listed.meta().created > settled || !is_propagated_namespace(listed.ns())) {
+        continue;
+      }
+      const Object resource({{"apiVersion", type.api_version},
+                             {"kind", type.kind},
+                             {"metadata", kubeio::at(listed.json(), "metadata")}});
+      const auto policy = policy_for(view, resource);
+      // A Lazy policy binds a template only when the template next changes.
+      if (policy.is_present() && policy->meta().created <= settled &&
+          policy->text("spec.activationPreference") != "Lazy") {
+        seen.insert(listed.uid());
+        findings.push_back(
+            {k_template_not_bound, k_hub.cluster, describe(resource.ref(type)),
+             describe(policy->ref(policy_type(*policy))) + " selects it, and it has no binding",
+             hints::why(template_ref(resource))});
+      }
+    }
+  }
+}
+
+/// An eviction holds new Works back, and a divided Job starts only the parts that have work left.
+bool is_owed_works(const Binding& binding, Time settled) {
+  const Object& object = binding.object;
+  const Time scheduled =
+      kubeio::parse_time(object.text("status.lastScheduledTime")).value_or(object.meta().created);
+  const auto applied = find_condition(object, "FullyApplied");
+  return scheduled <= settled && binding.evictions.empty() && !object.meta().owners.empty() &&
+         !(binding.resource.kind == "Job" && applied && applied->status == "True");
+}
+
+void check_missing_works(const Census& census, const DoctorOptions& options, Time settled,
+                         Findings& findings) {
+  std::unordered_set<std::string> works;
+  for (const Object& work : *census.works) {
+    works.insert(object_key(work.ns(), work.name()));
+  }
+  for (const Binding& binding : *census.bindings) {
+    for (const Target& target : binding.destinations()) {
+      const Cluster* cluster = census.cluster(target.name);
+      if (binding.object.is_terminating() || !options.covers(target.name) || cluster == nullptr ||
+          cluster->object.is_terminating() ||
+          !census.namespaces->contains(execution_namespace(target.name))) {
+        continue;
+      }
+      const ObjectRef work = work_ref(target.name, binding);
+      std::string evidence = work_refusal(binding, target.name);
+      if (evidence.empty() && !works.contains(object_key(work.ns, work.name)) &&
+          is_owed_works(binding, settled)) {
+        evidence = "its binding names the cluster, and it has no Work there";
+      }
+      if (!evidence.empty()) {
+        findings.push_back({k_work_not_synced, target.name, describe_template(binding.resource),
+                            evidence, hints::why(binding.resource)});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void check_propagation(View& view, const Census& census, const DoctorOptions& options,
+                       Findings& findings) {
+  const Time settled = census.now - options.stuck_after;
+  if (census.bindings && options.name.empty()) {
+    check_unbound_templates(view, census, settled, findings);
+  }
+  if (census.bindings && census.works && census.namespaces) {
+    check_missing_works(census, options, settled, findings);
+  }
+}
+
+}  // namespace core

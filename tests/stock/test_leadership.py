@@ -1,0 +1,62 @@
+"""The core and the commands beside Karmada's controllers, however those elect a leader."""
+
+import contextlib
+
+import pytest
+
+from harness import consistently, eventually
+from harness.lifecycle import files, plain, propagate, pull_files
+
+NO_PORTS = ("--metrics-bind-address=0", "--health-probe-bind-address=0")
+
+
+@contextlib.contextmanager
+def installed_with(fleet, flag):
+    saved = {name: (fleet.folder / f"run/{name}.json").read_text() for name in fleet.CORE}
+    fleet.retire_core()
+    try:
+        for name in fleet.CORE:
+            fleet.add_flags(name, [flag])
+        fleet.start_unelected(*fleet.CORE)
+        yield
+    finally:
+        fleet.stop("core")
+        for name, command in saved.items():
+            (fleet.folder / f"run/{name}.json").write_text(command)
+            fleet.hub.delete("Lease", name, "karmada")
+
+
+@pytest.mark.parametrize(
+    "flag", ["--leader-elect-resource-namespace=karmada", "--leader-elect=false"]
+)
+def test_f1_nothing_writes_beside_live_controllers(fleet, hub, member1, member2, musterctl, flag):
+    fleet.join(member2)
+    hub.apply(plain("Namespace", "karmada"))
+    with installed_with(fleet, flag):
+        hub.apply(plain("Namespace", "started"))
+        eventually(lambda: member2.get("Namespace", "started"))
+        joined = fleet.join(member1, "-o", "json").json()
+        assert not [step for step in joined["steps"] if step.get("subresource") == "status"]
+        musterctl("doctor", *files(hub)).ok()
+        musterctl("reconcile", *files(hub)).expect(3, "doing this work already")
+
+        core = musterctl.start("reconcile", "--watch", *files(hub), *NO_PORTS)
+        consistently(lambda: "Z leading" not in core.stderr, 20)
+        fleet.stop("core")
+        core.wait_for("Z leading")
+        propagate(hub, member1)
+        core.stop().ok()
+
+
+def test_f13_karmadactl_unregisters_while_the_core_runs(fleet, hub, member1, musterctl, karmadactl):
+    fleet.register(member1)
+    propagate(hub, member1)
+    fleet.retire_core()
+    core = musterctl.start("reconcile", "--watch", *files(hub), *NO_PORTS)
+    core.wait_for("Z leading")
+
+    karmadactl("unregister", "member1", *pull_files(hub, member1)).ok()
+    assert not hub.get("Cluster", "member1")
+    assert not member1.get("Deployment", "web", "shop")
+    assert "create Work" not in core.stderr
+    core.stop().ok()

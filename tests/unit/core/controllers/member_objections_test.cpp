@@ -1,0 +1,68 @@
+#include <algorithm>
+
+#include <doctest/doctest.h>
+
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "tests/unit/core/controllers/running_core.hpp"
+
+using namespace core;
+
+namespace {
+
+const ObjectRef k_disputed{kinds::k_config_map, "default", "settings"};
+
+struct Disputed : testing::RunningCore {
+  Disputed() {
+    add_policy(kinds::k_config_map, testing::placed_on("m1, m2"));
+    create(kinds::k_config_map, "{metadata: {name: settings}, data: {colour: blue}}");
+  }
+
+  std::optional<Condition> condition_on(const std::string& cluster, const char* type) {
+    return find_condition(work_of(cluster, k_disputed).value_or(Object()), type);
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Disputed, "F20: a fight over a field backs off, is reported, and ends") {
+  steps.clear();
+  for (int i = 0; i < 3000; ++i) {
+    REQUIRE(server("m1").write(
+        {.verb = Verb::patch, .ref = k_disputed, .body = testing::object("data: {colour: red}")}));
+    loop.run_for(200ms);
+  }
+  const auto is_on_member = [](const Step& step) { return step.site.cluster == "m1"; };
+  CHECK(std::count_if(steps.begin(), steps.end(), is_on_member) < 16);
+  CHECK(steps.size() < 25);
+  CHECK(condition_on("m1", "Applied").value_or(Condition()).status == "True");
+  CHECK(condition_on("m1", "Contested").value_or(Condition()).message ==
+        "ConfigMap default/settings: something on the member keeps changing data.colour");
+  CHECK(has_event("FieldContested"));
+
+  SUBCASE("when the other writer stops") {
+    settle(7min);
+    CHECK(copy_on("m1", k_disputed).text("data.colour") == "blue");
+  }
+  SUBCASE("when the template changes, which waits for nothing") {
+    patch("hub", k_disputed, "data: {colour: green}");
+    CHECK(copy_on("m1", k_disputed).text("data.colour") == "green");
+  }
+  CHECK_FALSE(condition_on("m1", "Contested"));
+}
+
+TEST_CASE_FIXTURE(Disputed, "F20: edits on the member that are minutes apart are no fight") {
+  for (int i = 0; i < 8; ++i) {
+    settle(2min);
+    patch("m1", k_disputed, "data: {colour: red}");
+    CHECK(copy_on("m1", k_disputed).text("data.colour") == "blue");
+  }
+  CHECK_FALSE(has_event("FieldContested"));
+}
+
+TEST_CASE_FIXTURE(Disputed, "F20: an object whose label an operator removes is released") {
+  patch("m1", k_disputed, "metadata: {labels: {karmada.io/managed: null}}");
+  remove("hub", k_disputed);
+  CHECK_FALSE(uid_on("m1", k_disputed).empty());
+  CHECK(uid_on("m2", k_disputed).empty());
+}
