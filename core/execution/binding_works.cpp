@@ -407,7 +407,8 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
     return Plan::awaiting(works.unknown());
   }
   if (seen->is_terminating()) {
-    const auto kept = works->empty() ? std::nullopt : keep_works_of_collected(view, binding);
+    const auto kept =
+        works->empty() ? std::nullopt : keep_works_of_collected(view, binding, *works);
     return kept ? *kept : dismantle(view, binding, *works, guards);
   }
   if (binding.id.empty()) {

@@ -9,6 +9,7 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
 #include "core/execution/json_edit.hpp"
 #include "core/execution/marks.hpp"
 #include "core/interpreter/removed_scripts.hpp"
@@ -149,7 +150,8 @@ std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
     labels[k_work_id_label] = derive_id(draft, ref);
   }
   Json annotations = with_entries(before.meta().annotations, draft.annotations);
-  for (const char* key : {k_overrides_annotation, k_cluster_overrides_annotation}) {
+  for (const char* key :
+       {k_overrides_annotation, k_cluster_overrides_annotation, k_saved_binding_annotation}) {
     if (!draft.annotations.contains(key)) {
       annotations.erase(key);
     }

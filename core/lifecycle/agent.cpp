@@ -61,7 +61,8 @@ Controller for_own_cluster(std::string name, const AgentMember& member,
               return Plan();
             }
             const Cluster cluster = read_cluster(*seen);
-            if (cluster.mode != SyncMode::pull || (!cluster.id.empty() && cluster.id != id)) {
+            if (cluster.mode != SyncMode::pull ||
+                (!cluster.id.empty() && cluster.id != id && !cluster.has_declared_id(id))) {
               return Plan::waiting({.cluster = cluster.name,
                                     .cause = "its Cluster is now a push member's, or another "
                                              "cluster's, so this agent reports nothing",

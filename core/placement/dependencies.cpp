@@ -9,6 +9,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/execution/interpreter.hpp"
 #include "core/execution/rule.hpp"
@@ -106,6 +107,14 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
   for (const Requirer& requirer : binding.required_by) {
     if (const auto known = found.extract(requirer.name)) {
       parents.push_back(read_binding(known.mapped()));
+      continue;
+    }
+    const auto collected = collected_binding(view, {kinds::k_binding, requirer.ns, requirer.name});
+    if (collected.is_unknown()) {
+      return collected.unknown();
+    }
+    if (collected.is_present()) {
+      parents.push_back(read_binding(*collected));
     }
   }
   for (const auto& [name, parent] : found) {

@@ -7,6 +7,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/policy.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
 #include "core/execution/interpreter.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/helper/template_binding.hpp"
@@ -163,6 +164,12 @@ Observed<Replicas> replicas_to_bind(View& view, const Subject& subject, const Ru
 
 Plan bind(View& view, const Subject& subject) {
   const Object before = subject.binding != nullptr ? *subject.binding : Object();
+  const auto saved = subject.binding != nullptr || is_built_in_group(subject.type.group())
+                         ? Absent()
+                         : saved_binding(view, subject.bound);
+  if (saved.is_unknown()) {
+    return Plan::awaiting(saved.unknown());
+  }
   const auto rule = rule_for(view, subject.type.api_version, subject.type.kind);
   const auto replicas = rule.is_unknown()
                             ? rule.unknown()
@@ -173,6 +180,9 @@ Plan bind(View& view, const Subject& subject) {
   const Replicas& counted = *replicas;
   Json wanted = subject.binding != nullptr ? subject.binding->json()
                                            : new_binding(subject.resource, subject.bound);
+  if (saved.is_present() && saved->text("spec.resource.uid") == subject.resource.uid()) {
+    wanted = saved->json();
+  }
   bind_to(wanted, subject.resource);
   set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*rule, before));
   mark_aggregated_api(view, subject.type, wanted);

@@ -14,7 +14,7 @@ SETTINGS = plain("ConfigMap", "settings", data={"colour": "blue"})
 
 @pytest.fixture
 def webhook(fleet, member1, stub):
-    """Gives member1 a webhook for the ConfigMap `settings`. `judge` maps a request to a response."""
+    """Gives member1 a webhook for the ConfigMap `settings`. `judge` answers each request."""
     fleet.join(member1)
     kind = "MutatingWebhookConfiguration"
 

@@ -29,7 +29,9 @@ def test_f14_a_declared_id_works_and_a_wrong_member_is_refused(hub, member1, mem
     place(hub, on("member1"), settings)
     eventually(lambda: copy_of(member1, settings))
     # The token lasts an hour.
-    eventually(lambda: set(trouble(doctor(musterctl, hub))) == {("credentials-expiring", "member1")})
+    eventually(
+        lambda: set(trouble(doctor(musterctl, hub))) == {("credentials-expiring", "member1")}
+    )
 
     musterctl("unjoin", "member1", *files(hub, member2)).expect(3, "another cluster")
     musterctl("join", "member1", *files(hub, member2)).expect(3, "the name is taken")

@@ -56,7 +56,9 @@ def test_up_gives_a_control_plane_and_members_that_are_not_attached(fleet, hub):
 
 def test_up_on_a_running_sandbox_changes_nothing(fleet, hub):
     # The signatures of an earlier test's tokens are removed a moment after the tokens.
-    eventually(lambda: list(hub.get("ConfigMap", "cluster-info", "kube-public")["data"]) == ["kubeconfig"])
+    eventually(
+        lambda: list(hub.get("ConfigMap", "cluster-info", "kube-public")["data"]) == ["kubeconfig"]
+    )
     pids, before = fleet.pids(), fleet.snapshot(content=True)
     assert "export KUBECONFIG=" in fleet.command("up").ok().stdout
     fleet.command("up", "--members", 3).expect(3, "2 members", "sandbox down")

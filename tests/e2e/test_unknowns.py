@@ -197,6 +197,7 @@ def test_e17_only_a_deleted_template_loses_its_copy_with_its_version(
     place(hub, on("member1", "member2"), kept)
     eventually(lambda: all(copy_of(member, kept).get("spec") for member in members))
     assert [copy_of(member, kept)["metadata"]["uid"] for member in members] == uids
+    assert not [one for one in events(hub, "WorkDeleted") if "default/kept" in one["message"]]
     eventually(lambda: condition(binding(hub, kept), "FullyApplied")["status"] == "True")
 
 

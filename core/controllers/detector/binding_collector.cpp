@@ -46,7 +46,7 @@ Observed<bool> is_uncollectable(View& view, const Binding& binding) {
   if (found.is_unknown()) {
     return found.unknown();
   }
-  if (found.is_absent() && !binding.object.annotation(k_aggregated_annotation).empty() &&
+  if (found.is_absent() && is_of_aggregated_api(binding) &&
       !type_in_any_version(view, k_hub, resource.api_version, resource.kind, Keep::kind)
            .is_present()) {
     return unserved_template(resource);
@@ -77,6 +77,10 @@ Plan collect_binding(View& view, const Binding& binding) {
   return {.steps = {std::move(removal)},
           .records = {record(binding.type(), binding.object,
                              {"BindingDeleted", "Deleted the binding: " + reason}, view.now())}};
+}
+
+bool is_of_aggregated_api(const Binding& binding) {
+  return !binding.object.annotation(k_aggregated_annotation).empty();
 }
 
 void mark_aggregated_api(View& view, const ResourceType& type, Json& binding) {

@@ -18,5 +18,6 @@ namespace core {
 /// Marks the binding of a kind that an aggregated API server stores. Such objects outlive their
 /// APIService, so the lack of one proves nothing.
 void mark_aggregated_api(View& view, const ResourceType& type, Json& binding);
+[[nodiscard]] bool is_of_aggregated_api(const Binding& binding);
 
 }  // namespace core

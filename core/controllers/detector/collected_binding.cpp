@@ -3,14 +3,52 @@
 #include <algorithm>
 
 #include "core/api/kinds.hpp"
+#include "core/controllers/detector/binding_collector.hpp"
+#include "core/execution/json_edit.hpp"
+#include "core/helper/binding_template.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/placement/claims.hpp"
+#include "core/placement/edit.hpp"
 #include "core/runtime/events.hpp"
+#include "core/runtime/query.hpp"
 #include "core/runtime/steps.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
 namespace {
+
+std::vector<std::string> saved_binding_keys(const Object& work) {
+  if (work.is_terminating() || work.annotation(k_saved_binding_annotation).empty()) {
+    return {};
+  }
+  const auto ref = binding_named_by(work);
+  return ref ? std::vector{object_key(ref->ns, ref->name)} : std::vector<std::string>();
+}
+
+const Index k_works_by_saved_binding{"works by saved binding", saved_binding_keys};
+
+/// Saves the binding on each Work, and then removes the finalizers of Karmada's controllers.
+Plan hand_over(const Binding& binding, const Objects& works) {
+  Json saved = pick(binding.object.json(), {"spec"});
+  saved["metadata"] = pick(kubeio::at(binding.object.json(), "metadata"),
+                           {"namespace", "name", "labels", "annotations", "finalizers"});
+  set_annotation(saved, k_collected_annotation, "");
+  const std::string text = kubeio::to_text(saved);
+  const char* reason = "the next binding of its template takes the Works over";
+  Plan plan;
+  for (const Object& work : works) {
+    if (work.annotation(k_saved_binding_annotation) != text) {
+      plan.steps.push_back(
+          steps::annotate(k_hub, kinds::k_work, work, k_saved_binding_annotation, text, reason));
+    }
+  }
+  if (plan.steps.empty()) {
+    plan.steps.push_back(steps::remove_finalizers(k_hub, binding.type(), binding.object,
+                                                  {binding.finalizer(), k_dependencies_finalizer},
+                                                  reason));
+  }
+  return plan;
+}
 
 /// Discovery may be out of date, so the versions come from the CRD itself.
 Observed<Object> read_definition(View& view, const TemplateRef& resource) {
@@ -34,8 +72,8 @@ std::vector<std::string> served_versions(const Object& definition) {
   return versions;
 }
 
-Plan hold_collected(View& view, const Binding& binding, const Object& resource,
-                    const std::vector<std::string>& served) {
+Plan hold_collected(View& view, const Binding& binding, const Objects& works,
+                    const Object& resource, const std::vector<std::string>& served) {
   const std::string why = "its template exists, and " + binding.resource.api_version +
                           " was not served when the binding was deleted";
   if (binding.object.annotation(k_collected_annotation).empty()) {
@@ -55,22 +93,24 @@ Plan hold_collected(View& view, const Binding& binding, const Object& resource,
       std::none_of(served.begin(), served.end(), is_selected)) {
     return {};
   }
-  return Plan::of(
-      steps::remove_finalizers(k_hub, binding.type(), binding.object, {binding.finalizer()},
-                               "the next binding of its template takes its Works over"));
+  return hand_over(binding, works);
 }
 
 }  // namespace
 
-std::optional<Plan> keep_works_of_collected(View& view, const Binding& binding) {
+std::optional<Plan> keep_works_of_collected(View& view, const Binding& binding,
+                                            const Objects& works) {
   const TemplateRef& resource = binding.resource;
   if (is_built_in_group(ResourceType{resource.api_version}.group()) ||
-      binding.object.meta().owners.empty()) {
+      binding.object.meta().owners.empty() || is_of_aggregated_api(binding)) {
     return std::nullopt;
   }
   const bool is_held = !binding.object.annotation(k_collected_annotation).empty();
   if (!binding.object.has_finalizer(binding.finalizer())) {
     return is_held ? std::optional(Plan()) : std::nullopt;
+  }
+  if (find_template(view, resource).is_absent()) {
+    return std::nullopt;
   }
   const auto definition = read_definition(view, resource);
   if (!definition.is_present()) {
@@ -94,7 +134,28 @@ std::optional<Plan> keep_works_of_collected(View& view, const Binding& binding) 
   if (found.is_absent() || found->uid() != resource.uid || found->is_terminating()) {
     return std::nullopt;
   }
-  return hold_collected(view, binding, *found, served);
+  return hold_collected(view, binding, works, *found, served);
+}
+
+Observed<Object> saved_binding(View& view, const ObjectRef& ref) {
+  const auto works =
+      view.lookup(k_hub, {kinds::k_work}, k_works_by_saved_binding, object_key(ref.ns, ref.name));
+  if (works.is_unknown()) {
+    return works.unknown();
+  }
+  const Json saved =
+      works->empty() ? Json() : annotation_json(works->front(), k_saved_binding_annotation);
+  return saved.contains("spec") ? Observed<Object>(Object(saved)) : Absent();
+}
+
+Observed<Object> collected_binding(View& view, const ObjectRef& ref) {
+  auto seen = view.get(k_hub, ref, Keep::kind);
+  if (!seen.is_present()) {
+    return seen.is_absent() ? saved_binding(view, ref) : seen;
+  }
+  return seen->is_terminating() && keep_works_of_collected(view, read_binding(*seen), {})
+             ? seen
+             : Absent();
 }
 
 }  // namespace core

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "core/api/kinds.hpp"
+#include "core/removal/volumes.hpp"
 #include "tests/unit/core/controllers/running_core.hpp"
 
 using namespace core;
@@ -156,4 +157,43 @@ TEST_CASE_FIXTURE(CustomKind,
   settle();
   CHECK_FALSE(work_of("m1", k_custom));
   CHECK(uids().empty());
+}
+
+TEST_CASE_FIXTURE(CustomKind, "a binding that is collected for an unserved version loses no copy") {
+  const ObjectRef claim{removal::k_claim_type, "default", "data"};
+  create(claim.type, "metadata: {name: data}");
+  create(kinds::k_customization, R"(
+metadata: {name: rules}
+spec:
+  target: {apiVersion: example.io/v1, kind: Octopus}
+  customizations:
+    dependencyInterpretation:
+      luaScript: >
+        function GetDependencies(o)
+          return {{apiVersion = 'v1', kind = 'PersistentVolumeClaim', namespace = 'default', name = 'data'}}
+        end)");
+  edit_policy("propagateDeps: true");
+  const std::string volume = copy_on("m1", claim).uid();
+  const std::string collected = uid_on("hub", k_custom_binding);
+
+  define("hub", "v2", true);
+  remove("hub", k_custom_binding);
+  run_afresh();
+  CHECK(copy_on("hub", k_custom_binding).is_terminating());
+  CHECK(uids() == copies);
+  CHECK(uid_on("m1", claim) == volume);
+
+  SUBCASE("until its template is deleted") {}
+  SUBCASE("until the version is served again") {
+    define("hub", "v1", true);
+    settle(2min);
+    CHECK(copy_on("hub", k_custom_binding).uid() != collected);
+    CHECK(uids() == copies);
+    CHECK(uid_on("m1", claim) == volume);
+    CHECK_FALSE(has_event("WorkDeleted"));
+  }
+  remove("hub", k_custom);
+  CHECK(uids().empty());
+  CHECK(uid_on("m1", claim).empty());
+  CHECK_FALSE(hub().get(k_custom_binding));
 }
