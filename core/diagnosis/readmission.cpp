@@ -260,6 +260,17 @@ class ReadmissionHearing {
     return layout.is_unknown() ? layout.unknown() : put_back(*layout, why);
   }
 
+  [[nodiscard]] Plan release(const removal::Verdict& verdict) const {
+    if (verdict.reason() == removal::Reason::awaiting_front &&
+        is_abandoned_drain(m_task, m_member)) {
+      return Plan::waiting({.cluster = m_member.name,
+                            .object = describe_template(m_situation.binding.resource),
+                            .cause = "its move can only be finished, and " + verdict.why(),
+                            .next = "run the same command again"});
+    }
+    return release_copy(m_view, m_situation.binding, m_member.name, verdict);
+  }
+
   [[nodiscard]] Observed<Readmission> weigh_replacement(const RescueOptions& options,
                                                         removal::Assessor& assessor) const {
     const removal::Intent own = intent();
@@ -284,11 +295,11 @@ class ReadmissionHearing {
       return Readmission{RescueVerdict::held, verdict->why()};
     }
     if (is_replaced(*verdict) && !is_stalled()) {
-      return Readmission{
-          RescueVerdict::replaced,
-          "its replacement is healthy on " + kubeio::join(own.move.replacements, ", ") +
-              removal::note_on_claims_left(m_view, m_member, own.binding),
-          is_ours() ? release_copy(m_view, own.binding, m_member.name, *verdict) : Plan()};
+      return Readmission{RescueVerdict::replaced,
+                         "its replacement is healthy on " +
+                             kubeio::join(own.move.replacements, ", ") +
+                             removal::note_on_claims_left(m_view, m_member, own.binding),
+                         is_ours() ? release(*verdict) : Plan()};
     }
     if (!m_has_work) {
       return Readmission{RescueVerdict::replacing, verdict->why()};

@@ -35,7 +35,13 @@ Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settin
                                                       {"kind", kinds::k_cluster.kind},
                                                       {"name", cluster.name},
                                                       {"uid", cluster.object.uid()}}});
+  // `acquireTime` is the start of the heartbeats that have come without a gap.
+  const Object last(body);
+  const bool has_gap =
+      last.text("spec.acquireTime").empty() ||
+      now > kubeio::parse_time(last.text("spec.renewTime")).value_or(Time()) + interval * 3 / 2;
   body["spec"] = {
+      {"acquireTime", has_gap ? kubeio::format_micro_time(now) : last.text("spec.acquireTime")},
       {"holderIdentity", cluster.name},
       {"leaseDurationSeconds",
        std::chrono::ceil<std::chrono::seconds>(settings.cluster_lease_duration).count()},

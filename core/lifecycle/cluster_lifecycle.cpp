@@ -36,6 +36,12 @@ Plan ensure_space(View& view, const Cluster& cluster) {
   if (space.is_present() || !cluster.object.has_finalizer(k_cluster_finalizer)) {
     return {};
   }
+  // The watch of Clusters may not yet show a detach that has just deleted the namespace.
+  if (const auto last = view.answer(k_hub, cluster.object.ref(kinds::k_cluster));
+      !last || !last->result) {
+    return Plan::of(steps::rehearsal(steps::patch(
+        k_hub, kinds::k_cluster, cluster.object, Json::object(), "it has no execution namespace")));
+  }
   return Plan::of(
       steps::create(k_hub, kinds::k_namespace,
                     {{"metadata", {{"name", ref.name}, {"labels", {{k_system_label, "true"}}}}}},

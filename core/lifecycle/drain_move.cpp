@@ -181,9 +181,10 @@ class Mover {
       }
     }
     DrainTurn turn = waits("its eviction is starting");
-    turn.plan =
-        write(m_item.intent.binding.object.json(),
-              {"Evicting", fmt::format("evicting from {}: it is being drained", m_member.name)});
+    const std::string drained = route.leaving.size() > 1 ? m_member.name : "it";
+    turn.plan = write(m_item.intent.binding.object.json(),
+                      {"Evicting", fmt::format("evicting from {}: {} is being drained",
+                                               kubeio::join(route.leaving, ", "), drained)});
     turn.leaving = route.leaving;
     if (is_directly) {
       note_what_remains(m_member, turn.plan);
@@ -347,7 +348,9 @@ DrainTurn take_drain_turn(View& view, const DrainRequest& request, const Cluster
 
 Plan pin_dependency(View& view, const DrainRequest& request, const Binding& dependency,
                     const std::vector<std::string>& clusters) {
-  return keep_dependency(dependency, clusters,
+  std::vector<std::string> placed = clusters;
+  std::erase_if(placed, [&](const std::string& name) { return !dependency.wants_work_in(name); });
+  return keep_dependency(dependency, placed,
                          {.reason = k_pin_reason,
                           .message = "what needs it there is being drained",
                           .producer = drain_producer(request.name),

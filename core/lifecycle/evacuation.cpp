@@ -269,10 +269,12 @@ Binding with_status_of(const Object& binding, const Work& work, const std::strin
   return read_binding(Object(std::move(body)));
 }
 
-/// A Work that its policy preserves needs no help from us.
+/// A Work that its policy preserves needs no help from us to leave its object. Where we reach the
+/// member it is held all the same, since it may otherwise go with the Cluster while the object
+/// still has Karmada's marks.
 bool must_be_held(const Departure& departure, const Work& work) {
   return departure.spares(work) && (departure.keeps_workloads || !work.preserve ||
-                                    work.object.has_finalizer(k_hold_finalizer));
+                                    departure.reach || work.object.has_finalizer(k_hold_finalizer));
 }
 
 }  // namespace

@@ -249,11 +249,12 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
         (task.reason == k_pin_reason ? is_drain_over(view, task.cluster)
                                      : task.reason == k_cancelled_reason &&
                                            !kubeio::has(binding.object.json(), "spec.placement"));
-    if ((task.reason != k_parent_reason && !is_left_by_command) || leaving.contains(task.cluster)) {
+    const bool is_target = find_target(layout.targets, task.cluster) != nullptr;
+    if ((task.reason != k_parent_reason && !is_left_by_command) ||
+        (leaving.contains(task.cluster) && !is_target)) {
       continue;
     }
-    if (parents.empty() || removal::judge_confirmed(task).allows() ||
-        find_target(layout.targets, task.cluster) != nullptr) {
+    if (parents.empty() || removal::judge_confirmed(task).allows() || is_target) {
       layout.forget_eviction(task.cluster);
       continue;
     }

@@ -163,6 +163,12 @@ bool try_evicting(const Situation& situation, const Tasks& attempt, const Tasks&
   for (const EvictionTask& task : attempt) {
     demand.barred.push_back(task.cluster);
   }
+  // The rest of the application may have left a cluster whose copy only awaits its removal.
+  for (const EvictionTask& task : situation.binding.evictions) {
+    if (task.reason == k_cancelled_reason && attempt.front().reason == k_application_reason) {
+      demand.barred.push_back(task.cluster);
+    }
+  }
   // Or a workload that fails everywhere would go to and fro for ever, and be deleted each time.
   const auto is_remembered = [&](const EvictionTask& task) {
     return is_remembered_failure(situation, task);

@@ -15,6 +15,9 @@ namespace {
 constexpr Duration k_usual_removal = 10s;
 /// Longer than a watch can be behind without knowing it.
 constexpr Duration k_watch_lag = 15s;
+/// Each binding decides alone. A workload's return and the departure of what is in front of it
+/// both wait this long, so that each sees a write that the other has under way.
+constexpr Duration k_write_in_flight = 500ms;
 
 /// One eviction that is under way, from a cluster that still exists.
 class Case {
@@ -166,7 +169,14 @@ class Case {
     if (has_left.is_unknown()) {
       return Ruling{.unanswered = has_left.unknown()};
     }
-    return *has_left ? std::nullopt : cancel("it has recovered, and " + why);
+    auto ruling = *has_left ? std::nullopt : cancel("it has recovered, and " + why);
+    if (ruling && ruling->next && !is_front()) {
+      if (const Duration left = m_view.since("it returns") + k_write_in_flight - m_view.now();
+          left > 0s) {
+        return Ruling{.revisit = m_situation.now + left};
+      }
+    }
+    return ruling;
   }
 
   [[nodiscard]] removal::Assessor assessor() const {
@@ -200,19 +210,24 @@ class Case {
     return ruling;
   }
 
-  /// Under `Directly` a workload returns to a cluster that has recovered, whatever its replacement
-  /// does. What is in front of the workload must not leave in that same moment.
+  [[nodiscard]] bool is_front() const {
+    const std::string& kind = m_situation.binding.resource.kind;
+    return kind == "Service" || kind == "Ingress" || kind == "PodDisruptionBudget" ||
+           kind == "HorizontalPodAutoscaler";
+  }
+
+  /// What is in front of a workload must not leave in the moment in which the workload returns.
+  /// Under `Directly` that returns to a cluster that has recovered, whatever its replacement does.
   [[nodiscard]] Duration time_for_backend_to_return() const {
-    const Binding& binding = m_situation.binding;
-    const std::string& kind = binding.resource.kind;
-    const bool is_front = kind == "Service" || kind == "Ingress" || kind == "PodDisruptionBudget" ||
-                          kind == "HorizontalPodAutoscaler";
-    const bool may_return =
-        is_front && m_task.reason != k_cancelled_reason &&
-        read_purge_mode(binding.object.text("spec.failover.cluster.purgeMode")) ==
-            PurgeMode::directly &&
-        !eviction_time(m_cluster, m_situation.demand.placement, m_situation.settings);
-    return may_return ? m_view.since("its backend may return") + k_watch_lag - m_view.now() : 0s;
+    if (!is_front() || m_task.reason == k_cancelled_reason ||
+        eviction_time(m_cluster, m_situation.demand.placement, m_situation.settings)) {
+      return 0s;
+    }
+    const bool is_directly =
+        read_purge_mode(m_situation.binding.object.text("spec.failover.cluster.purgeMode")) ==
+        PurgeMode::directly;
+    return m_view.since("its backend may return") +
+           (is_directly ? k_watch_lag : k_write_in_flight) - m_view.now();
   }
 
   /// Lets the old copy go, as soon as the removal rule allows.

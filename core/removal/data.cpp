@@ -97,7 +97,11 @@ Observed<Verdict> judge_owned(View& view, const Cluster& member, const Binding& 
     return known->allows() ? Verdict::stay(Reason::member_unready, member.name + " is not Ready")
                            : *known;
   }
-  return judge_volumes(volumes_of(view, way_into(view, member, reach), *work, manifests.front()));
+  const auto site = way_into(view, member, reach);
+  if (const auto doubt = site.is_absent() ? doubt_of_report(view, member, *work) : std::nullopt) {
+    return unchecked(*doubt);
+  }
+  return judge_volumes(volumes_of(view, site, *work, manifests.front()));
 }
 
 Observed<Verdict> unless_opted_in(View& view, const Binding& binding, Observed<Verdict> verdict) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
 #include "kubeio/text.hpp"
 
 namespace core::removal {
@@ -10,6 +12,8 @@ namespace {
 
 /// A condition's message is bounded.
 constexpr std::size_t k_most_reported = 50;
+constexpr Duration k_report_delay = 10s;
+constexpr Duration k_late_heartbeat = 2s;
 
 /// A claim is NAMESPACE/NAME, and anything else KIND/NAME. No namespace has a capital letter.
 std::string write_report(const Volumes& volumes) {
@@ -61,6 +65,29 @@ std::optional<Volumes> reported_volumes(const Object& work) {
     return std::nullopt;
   }
   return condition->status == "True" ? read_report(condition->message) : Volumes();
+}
+
+std::optional<Unknown> doubt_of_report(View& view, const Cluster& member, const Object& work) {
+  const auto report = find_condition(work, k_owns_volumes_condition);
+  if (!report || report->status != "False") {
+    return std::nullopt;
+  }
+  const auto lease =
+      view.get(k_hub, {kinds::k_lease, k_cluster_namespace, member.name}, Keep::current);
+  if (!lease.is_present()) {
+    return lease.is_unknown() ? std::optional(lease.unknown()) : std::nullopt;
+  }
+  const auto time_at = [&](const char* path) {
+    return kubeio::parse_time(lease->text(path)).value_or(Time());
+  };
+  const Time renewed = time_at("spec.renewTime");
+  // The agent renews its heartbeat four times in the Lease's duration.
+  const Duration interval = seconds_at(lease->json(), "spec.leaseDurationSeconds") / 4;
+  if (renewed >= std::max(report->since, time_at("spec.acquireTime")) + k_report_delay &&
+      view.server_time(k_hub) <= renewed + interval + k_late_heartbeat) {
+    return std::nullopt;
+  }
+  return Unknown{{.cause = "the agent has yet to confirm that it owns no claim"}};
 }
 
 Volumes reported_retained_claims(const Object& work) {

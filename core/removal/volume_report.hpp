@@ -2,8 +2,10 @@
 
 #include <optional>
 
+#include "core/api/cluster.hpp"
 #include "core/api/condition.hpp"
 #include "core/removal/volumes.hpp"
+#include "core/runtime/view.hpp"
 
 // What our agent reports of a copy's volumes, for a control plane with no way into the member.
 namespace core::removal {
@@ -17,6 +19,10 @@ inline constexpr const char* k_owns_volumes_condition = "OwnsVolumes";
                                                          const Volumes& volumes,
                                                          const Volumes& retained, Time now);
 [[nodiscard]] std::optional<Volumes> reported_volumes(const Object& work);
+/// An operator may have made a claim that the agent has not reported. So a report of no claim
+/// counts only while the agent's heartbeat is current, and has gone on for 10 s since the report.
+[[nodiscard]] std::optional<Unknown> doubt_of_report(View& view, const Cluster& member,
+                                                     const Object& work);
 [[nodiscard]] Volumes reported_retained_claims(const Object& work);
 
 }  // namespace core::removal

@@ -6,6 +6,7 @@ namespace core {
 namespace {
 
 constexpr int k_most_in_flight = 24;
+constexpr int k_creation_reads = 3;
 /// While a server has other writes to take, it gets few reports, unless they have waited this long.
 constexpr int k_most_reports_beside = 2;
 constexpr Duration k_report_patience = 20s;
@@ -50,6 +51,7 @@ struct Outbox::Parcel {
   Lane lane;
   Done done;
   bool on_wire = false;
+  int failed_reads = 0;
   std::shared_ptr<kubeio::Api> api;
   std::function<void(const Object&)> check_for_restore;
   kubeio::Pending request;
@@ -146,6 +148,11 @@ void Outbox::read_back(Parcel& parcel, Error error) {
   }
   parcel.request = parcel.api->get(step.write.ref, [this, &parcel, &step, uids, error](
                                                        const Result<std::optional<Object>>& found) {
+    // An object that nothing knows of would outlast its Work.
+    if (!found && step.write.verb == Verb::create && ++parcel.failed_reads < k_creation_reads) {
+      read_back(parcel, error);
+      return;
+    }
     if (found && *found) {
       parcel.check_for_restore(**found);
       m_cache.enter(step.site, step.write.ref, **found);

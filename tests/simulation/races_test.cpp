@@ -173,6 +173,24 @@ TEST_CASE("a detach whose member goes down as its Cluster is deleted is finished
   CHECK(uids_on(run.world, "m1").empty());
 }
 
+TEST_CASE("a preserved object loses its marks although its member goes down in the detach") {
+  Simulation run(scenario({{.name = "app", .clusters = {"m1"}, .preserve = true}},
+                          {on_hub(25s, Action::lost_writes, 40s, "Cluster"),
+                           {30s, Action::detach, "m1"},
+                           {35s, Action::partition, "m1", 90s}}));
+  check_ending(run);
+  CHECK(uids_on(run.world, "m1").size() == 1);
+}
+
+TEST_CASE("a claim that is made just after a pull member is cut off outlasts a failover") {
+  const App app =
+      ordered({.kind = Kind::database, .application_purge = "Gracefully", .owns_volume = true});
+  for (auto cut = 5050ms; cut < 6s; cut += 200ms) {
+    Simulation run(scenario({app}, {{cut, Action::partition, "m1", 24s}}, true));
+    check_ending(run);
+  }
+}
+
 TEST_CASE("a drain is taken back where the policy takes any one of several clusters") {
   const App app{.name = "app",
                 .strategy = Strategy::one_of,

@@ -58,5 +58,5 @@ def test_f13_karmadactl_unregisters_while_the_core_runs(fleet, hub, member1, mus
     karmadactl("unregister", "member1", *pull_files(hub, member1)).ok()
     assert not hub.get("Cluster", "member1")
     assert not member1.get("Deployment", "web", "shop")
-    assert "create Work" not in core.stderr
+    assert "create Work karmada-es-" not in core.stderr
     core.stop().ok()

@@ -31,7 +31,8 @@ Observed<Condition> wanted_volumes_condition(View& view, const Site& member, con
                             : removal::retained_claims(view, member, first);
   const auto volumes = retained.is_unknown() ? retained : volumes_of_manifests(view, member, work);
   if (volumes.is_present()) {
-    const auto condition = removal::volumes_condition(first, *volumes, *retained, view.now());
+    const auto condition =
+        removal::volumes_condition(first, *volumes, *retained, view.server_time(k_hub));
     return condition ? Observed<Condition>(*condition) : Absent();
   }
   // The Cluster's own condition tells of a member that is down. A failure is reported only once.
