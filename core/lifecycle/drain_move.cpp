@@ -140,6 +140,20 @@ class Mover {
                        is_finished_or_gone);
   }
 
+  /// The copy would then outlast its task, and be removed later with no verdict.
+  [[nodiscard]] bool has_outdated_requirer(const std::string& cluster) const {
+    const auto has_left = [&](const Requirer& requirer) {
+      if (find_target(requirer.clusters, cluster) == nullptr) {
+        return false;
+      }
+      const auto parent =
+          m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
+      return parent.is_present() && !kubeio::contains(k_bindings_by_cluster.keys(*parent), cluster);
+    };
+    return !m_request.dry_run &&
+           std::any_of(m_binding.required_by.begin(), m_binding.required_by.end(), has_left);
+  }
+
   [[nodiscard]] DrainTurn follow_parents() const {
     if (const auto verdict = assessor().foresee(m_item.intent); !is_passing(verdict)) {
       return kept_by(verdict);
@@ -296,6 +310,9 @@ class Mover {
       const auto verdict = m_assessors.of(*cluster).judge(stored_intent(m_binding, task.cluster));
       if (!allows(verdict)) {
         return kept_by(verdict);
+      }
+      if (has_outdated_requirer(task.cluster)) {
+        return waits("it has yet to follow what depends on it");
       }
       // With the old affinity in the status, the object would move back after an uncordon.
       if (auto other = update_affinity()) {

@@ -140,6 +140,7 @@ Observed<std::vector<Target>> outlasting_copies(View& view, const Binding& bindi
   for (const Requirer& requirer : binding.required_by) {
     for (const Target& target : requirer.clusters) {
       if (requirer.name != parent.object.name() || parent.wants_work_in(target.name) ||
+          parent.eviction_from(target.name) != nullptr ||
           (!parent.is_dispatch_suspended(target.name) && parent.resource.kind != "Job")) {
         continue;
       }

@@ -170,7 +170,7 @@ class Case {
       return Ruling{.unanswered = has_left.unknown()};
     }
     auto ruling = *has_left ? std::nullopt : cancel("it has recovered, and " + why);
-    if (ruling && ruling->next && !is_front()) {
+    if (ruling && ruling->next) {
       if (const Duration left = m_view.since("it returns") + k_write_in_flight - m_view.now();
           left > 0s) {
         return Ruling{.revisit = m_situation.now + left};

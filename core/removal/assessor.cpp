@@ -25,6 +25,16 @@ std::string work_name_of(const Binding& binding) {
   return work_ref("", binding).name;
 }
 
+/// A cancelled eviction places an object again where its Work is already.
+Time placed_at(View& view, const Object& work) {
+  const auto ref = binding_named_by(work);
+  const auto binding = ref ? view.get(k_hub, *ref, Keep::kind) : Absent();
+  const auto scheduled = binding.is_present()
+                             ? kubeio::parse_time(binding->text("status.lastScheduledTime"))
+                             : std::nullopt;
+  return std::max(work.meta().created, scheduled.value_or(Time()));
+}
+
 bool is_required_on(const Binding& binding, const std::string& cluster) {
   return std::any_of(
       binding.required_by.begin(), binding.required_by.end(),
@@ -437,7 +447,7 @@ Observed<bool> has_front_left(View& view, const Intent& intent, const std::strin
     for (std::deque<std::size_t> open{*index}; !open.empty(); open.pop_front()) {
       for (const Holder& holder : copies[open.front()].holders) {
         const Object& work = copies[holder.index].work;
-        if (!is_ahead(holder.relation) || work.meta().created < began - k_same_eviction ||
+        if (!is_ahead(holder.relation) || placed_at(view, work) < began - k_same_eviction ||
             !seen.insert(holder.index).second) {
           continue;
         }

@@ -9,6 +9,8 @@
 namespace core {
 namespace {
 
+constexpr Duration k_oldest_list = 1min;
+
 /// Within one resource type, resourceVersions are numbers that only grow, short of a restore.
 std::uint64_t version_of(const Object& object) {
   return std::strtoull(object.meta().resource_version.c_str(), nullptr, 10);
@@ -164,7 +166,9 @@ void Feed::enter(const Object& object) {
 void Feed::enter_gone(const ObjectRef& ref, const std::string& uid) {
   const Object* known = peek(ref.ns, ref.name);
   if (known != nullptr ? known->uid() == uid : !m_listed) {
-    m_ahead[object_key(ref.ns, ref.name)].gone_uid = uid;
+    Ahead& ahead = m_ahead[object_key(ref.ns, ref.name)];
+    ahead.gone_uid = uid;
+    ahead.gone_at = m_loop.now();
     store(ref.ns, ref.name, nullptr);
   }
 }
@@ -201,7 +205,10 @@ void Feed::on_list(const Objects& objects) {
   Objects missing = m_shelves.list("").answer;
   std::erase_if(missing,
                 [&](const Object& object) { return !listed.insert(key_of(object)).second; });
-  std::erase_if(m_ahead, [&](const auto& entry) { return !listed.contains(entry.first); });
+  // The list may be older than an object that we have made and deleted, whose events then follow.
+  std::erase_if(m_ahead, [&](const auto& entry) {
+    return !listed.contains(entry.first) && m_loop.now() > entry.second.gone_at + k_oldest_list;
+  });
   for (const Object& object : missing) {
     if (m_ahead.contains(key_of(object))) {
       confirm(object);

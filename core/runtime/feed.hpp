@@ -71,6 +71,7 @@ class Feed final : public Source {
   struct Ahead {
     std::uint64_t version = 0;
     std::string gone_uid;
+    Time gone_at;
   };
 
   bool tidy() override;

@@ -29,6 +29,13 @@ std::set<std::string> apis_of(const Object& cluster) {
   return apis;
 }
 
+/// Not one that only keeps a dependency with its workload.
+bool has_own_task(const Placing& placing, const std::string& cluster) {
+  const auto task = placing.tasks.find(cluster);
+  return task != placing.tasks.end() && task->second.reason != "ParentEvicted" &&
+         task->second.reason != "DrainDependency";
+}
+
 bool has_work(const WorkState& work) {
   return work.exists;
 }
@@ -178,6 +185,10 @@ void Auditor::audit_binding(PartHistory& part, const Change& change) {
     }
     if (move.from.keeps(name) && !move.to.keeps(name)) {
       audit_release(move, name);
+    } else if (stay.eviction && has_own_task(move.from, name) && !has_own_task(move.to, name) &&
+               (move.drain == nullptr || contains(move.to.allowed, name))) {
+      // Its own eviction is over, and the copy stays only as its workload's dependency.
+      report(audit_replacement(history, {part, name, move.from, move.to, move.drain}));
     }
   }
   audit_gains(move);
@@ -270,7 +281,8 @@ void Auditor::audit_release(const Move& move, const std::string& cluster) {
   const PartHistory& part = move.part;
   const PartHistory& workload = history.workload(part.app);
   Stay& stay = move.part.stays.at(cluster);
-  const bool is_eviction = stay.eviction && (move.from.holds(cluster) || move.to.names(cluster));
+  const bool is_eviction = stay.eviction && (move.from.holds(cluster) || move.to.names(cluster)) &&
+                           (has_own_task(move.from, cluster) || has_own_task(move.to, cluster));
   const bool follows_workload = !is_eviction && !move.from.targets.contains(cluster);
   const bool is_by_user =
       !is_eviction && !follows_workload && (move.is_asked || !contains(move.to.allowed, cluster));

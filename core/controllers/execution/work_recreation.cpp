@@ -10,6 +10,7 @@ namespace {
 /// Longer than karmadactl takes to see that no Work is left, and to delete the Cluster.
 constexpr Duration k_recreation_delay = 3s;
 constexpr Duration k_longest_delay = 1min;
+constexpr Duration k_deletion_lag = 3s;
 
 Observed<std::optional<Time>> last_work_deletion(View& view, const std::string& ns) {
   const auto works = view.list(k_hub, {kinds::k_work, ns}, Keep::kind);
@@ -32,10 +33,15 @@ std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const O
     return std::nullopt;
   }
   const std::string name = describe(ref);
-  const Time deleted = view.since(name + " is deleted");
   if (work.is_present()) {
+    // One that was terminating before it was wanted again has been deleted by its own binding.
+    const Duration wanted = view.now() - view.since(name + " is terminating");
+    if (view.server_time(k_hub) - *work->meta().deleted <= wanted + k_deletion_lag) {
+      static_cast<void>(view.since(name + " is deleted"));
+    }
     return std::nullopt;
   }
+  const Time deleted = view.since(name + " is deleted");
   const Time gone = view.since(name + " is absent");
   if (gone - deleted < 1ms) {  // No decision has seen it terminating.
     return std::nullopt;
