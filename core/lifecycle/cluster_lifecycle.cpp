@@ -5,6 +5,7 @@
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/detached_work.hpp"
 #include "core/helper/hints.hpp"
 #include "core/lifecycle/cluster_taints.hpp"
 #include "core/removal/requested.hpp"
@@ -66,7 +67,9 @@ Error work_in_the_way(const Cluster& cluster, const Object& work) {
 /// Kubernetes would delete the Works with their namespace, but only after 5 s, and then needs a
 /// second pass 5 s later to see that they have gone.
 Plan remove_works(View& view, const Cluster& cluster, const Objects& works) {
-  const bool no_agent = cluster.mode == SyncMode::pull && !cluster.is_ready();
+  // A detach that keeps the workloads needs the Works, to take Karmada's marks off their objects.
+  const bool no_agent = cluster.mode == SyncMode::pull && !cluster.is_ready() &&
+                        cluster.object.annotation(k_keep_annotation) != "true";
   Plan plan;
   for (const Object& work : works) {
     const std::string name = describe(work.ref(kinds::k_work));

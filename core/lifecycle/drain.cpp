@@ -53,8 +53,17 @@ Observed<DrainScene> read_drain_scene(View& view, const std::string& name) {
 /// At most one write for each binding.
 Plan drain_writes(View& view, const DrainRequest& request, const DrainItems& items,
                   const std::map<std::string, DrainTurn>& turns) {
+  // The verdicts count on the moves that are about to start, so no copy goes until those have.
+  const bool are_starting = std::any_of(turns.begin(), turns.end(), [&](const auto& entry) {
+    const DrainItem& item = items.at(entry.first);
+    return !entry.second.leaving.empty() && item.is_workload && !item.is_purged_directly() &&
+           !item.route->takers.empty();
+  });
   std::map<std::string, Plan> plans;
   for (const auto& [uid, turn] : turns) {
+    if (are_starting && turn.leaving.empty()) {
+      continue;
+    }
     const auto dependents =
         turn.leaving.empty() ? Objects() : dependents_of(view, items.at(uid).binding().object);
     bool is_pinned = dependents.is_present();

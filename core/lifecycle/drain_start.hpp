@@ -9,8 +9,6 @@
 // Where a drain sends a workload, and how it tells the controllers. All pure.
 namespace core {
 
-inline constexpr const char* k_drained_reason = "Drained";
-
 /// The `producer` of the tasks that a drain of this cluster writes.
 [[nodiscard]] std::string drain_producer(const std::string& cluster);
 /// Whether the task is from the cluster, or its drain has moved the workload off another too.

@@ -19,6 +19,7 @@ inline constexpr const char* k_volume_reason = "VolumeKept";
 /// On a dependency: the binding that needs it is being evicted.
 inline constexpr const char* k_parent_reason = "ParentEvicted";
 
+inline constexpr const char* k_drained_reason = "Drained";
 /// On a dependency: what needs it is being drained.
 inline constexpr const char* k_pin_reason = "DrainDependency";
 /// The copy was a replacement in an eviction that has been cancelled, and may not go yet.

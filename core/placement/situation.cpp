@@ -123,6 +123,30 @@ std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) 
                               : *view.derived<read_well_clusters>(list);
 }
 
+/// A drain asks for a fresh schedule so that the scheduler comes to the affinity of its route. A
+/// cluster of an earlier affinity that has recovered meanwhile must not take the route's place.
+void keep_drain_route(const Binding& binding, const Fleet& fleet, Demand& demand) {
+  const auto is_drained = [](const EvictionTask& task) { return task.reason == k_drained_reason; };
+  if (!demand.fresh || demand.placement_changed || demand.current.empty() ||
+      std::none_of(binding.evictions.begin(), binding.evictions.end(), is_drained)) {
+    return;
+  }
+  const auto& affinities = demand.placement.affinities;
+  const auto route = std::find_if(affinities.begin(), affinities.end(), [&](const Affinity& one) {
+    return std::all_of(demand.current.begin(), demand.current.end(), [&](const Target& target) {
+      const Cluster* cluster = find_cluster(fleet, target.name);
+      return cluster != nullptr && one.matches(*cluster);
+    });
+  });
+  for (const Cluster& cluster : fleet) {
+    const auto matches = [&](const Affinity& one) { return one.matches(cluster); };
+    if (route != affinities.end() && !matches(*route) &&
+        std::any_of(affinities.begin(), route, matches)) {
+      demand.barred.push_back(cluster.name);
+    }
+  }
+}
+
 }  // namespace
 
 Copy read_copy(const Object& work) {
@@ -202,6 +226,7 @@ Observed<Situation> read_situation(View& view, const Binding& binding, const Fle
       .is_data = is_data && !*opt_in,
       .job = *job};
   situation.demand = read_demand(binding, situation.layout);
+  keep_drain_route(binding, fleet, situation.demand);
   for (const Object& work : *works) {
     situation.copies.push_back(read_copy(work));
   }
