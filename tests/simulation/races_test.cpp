@@ -205,6 +205,19 @@ TEST_CASE("a drain is taken back where the policy takes any one of several clust
   CHECK(uids_on(run.world, "m1") == before);
 }
 
+TEST_CASE("a drain keeps its route when a cluster of an earlier affinity recovers") {
+  App app = ordered({});
+  app.clusters = {"m3", "m2", "m1"};
+  Simulation run(scenario({app},
+                          {{1s, Action::taint, "m2", 20s},
+                           {1s, Action::taint, "m3", 45s},
+                           {30s, Action::core_cut_off, k_hub, 30s},
+                           {35s, Action::drain, "m1", 2min}},
+                          false, 3));
+  check_ending(run);
+  CHECK(placing_of(run.world, app).targets.contains("m2"));
+}
+
 TEST_CASE("a cancelled drain takes back its request to try the first affinity again") {
   const App app = ordered({});
   Simulation run(scenario({app}, {{1s, Action::taint, "m1", 20s},

@@ -172,6 +172,12 @@ TEST_CASE("a feed does not go back behind our own writes") {
     stream.follower.on_change(at(3), false);
     CHECK(shown() == "none");
   }
+  SUBCASE("a deletion, after a list that is older than the object") {
+    feed.enter_gone(k_note, "u");
+    stream.follower.on_list({});
+    stream.follower.on_change(at(3), false);
+    CHECK(shown() == "none");
+  }
   SUBCASE("a reply that the stream has overtaken") {
     stream.follower.on_change(at(7), true);
     feed.enter(at(5));
