@@ -60,7 +60,7 @@ def test_e5_an_application_stays_whole(fleet, hub, member1, member2, musterctl, 
 def test_e5_doctor_reports_a_split_application(fleet, hub, member1, member2, musterctl, shop):
     fleet.join(member1)
     fleet.join(member2)
-    shop.place(hub, on("member1"), shop.deployment, shop.config, shop.secret)
+    shop.place(hub, on("member1"), shop.secret, shop.deployment, shop.config)
     shop.place(hub, on("member2"), shop.autoscaler)
     eventually(lambda: copy_of(member1, shop.deployment) and copy_of(member2, shop.autoscaler))
     findings = musterctl("doctor", *files(hub), "-o", "json").expect(5).json()["findings"]

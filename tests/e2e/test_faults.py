@@ -287,9 +287,13 @@ SCENARIOS = [
 @pytest.fixture
 def cluster_info_restored(hub):
     """`install-apis` advertises the address that it was given, which here is the proxy's."""
-    original = hub.get("ConfigMap", "cluster-info", "kube-public")["data"]["kubeconfig"]
+    info = hub.get("ConfigMap", "cluster-info", "kube-public")
     yield
-    hub.patch("ConfigMap", "cluster-info", {"data": {"kubeconfig": original}}, "kube-public")
+    original = {
+        "metadata": {"annotations": info["metadata"]["annotations"]},
+        "data": {"kubeconfig": info["data"]["kubeconfig"]},
+    }
+    hub.patch("ConfigMap", "cluster-info", original, "kube-public")
 
 
 @pytest.mark.usefixtures("cluster_info_restored")
