@@ -14,6 +14,37 @@ std::vector<std::string> original_of(const Object& work) {
 
 const Index k_temporary_works{"temporary works by original", original_of};
 
+std::vector<std::string> targets_and_namespace(const Object& binding) {
+  std::vector<std::string> keys;
+  for (const Target& target : read_binding(binding).clusters) {
+    keys.push_back(target.name + " " + binding.ns());
+  }
+  return keys;
+}
+
+const Index k_bindings_by_target_and_namespace{"bindings by target and namespace",
+                                               targets_and_namespace};
+
+Observed<std::vector<Binding>> read_bindings_without_work(View& view, const std::string& key) {
+  const auto placed =
+      view.lookup(k_hub, {kinds::k_binding}, k_bindings_by_target_and_namespace, key);
+  if (placed.is_unknown()) {
+    return placed.unknown();
+  }
+  std::vector<Binding> found;
+  for (const Object& object : *placed) {
+    Binding binding = read_binding(object);
+    const auto work = work_of_binding(view, binding, key.substr(0, key.find(' ')));
+    if (work.is_unknown()) {
+      return work.unknown();
+    }
+    if (work.is_absent()) {
+      found.push_back(std::move(binding));
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 Observed<Object> work_of_binding(View& view, const Binding& binding, const std::string& cluster) {
@@ -28,6 +59,11 @@ Observed<Object> work_of_binding(View& view, const Binding& binding, const std::
     return temporary.unknown();
   }
   return temporary->empty() ? Observed<Object>(Absent()) : temporary->front();
+}
+
+std::shared_ptr<const Observed<std::vector<Binding>>> bindings_without_work(
+    View& view, const std::string& cluster, const std::string& ns) {
+  return view.derived<read_bindings_without_work>(cluster + " " + ns);
 }
 
 }  // namespace core

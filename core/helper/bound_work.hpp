@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "core/api/binding.hpp"
 #include "core/runtime/view.hpp"
@@ -11,5 +13,10 @@ namespace core {
 /// the temporary Work that has its manifest.
 [[nodiscard]] Observed<Object> work_of_binding(View& view, const Binding& binding,
                                                const std::string& cluster);
+
+/// The bindings in a namespace that place their template on the cluster and have no Work there yet.
+/// Never absent.
+[[nodiscard]] std::shared_ptr<const Observed<std::vector<Binding>>> bindings_without_work(
+    View& view, const std::string& cluster, const std::string& ns);
 
 }  // namespace core

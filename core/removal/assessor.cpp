@@ -283,6 +283,12 @@ Observed<Verdict> Assessor::judge(const Intent& intent) {
     return Verdict::stay(Reason::member_unready,
                          fmt::format("it cannot be removed while {} is not Ready", m_member.name));
   }
+  if (wholeness->allows()) {
+    wholeness = judge_missing_works(intent);
+  }
+  if (wholeness.is_unknown()) {
+    return wholeness;
+  }
   if (!wholeness->allows() || m_options.ignores_departing_works) {
     return wholeness->allows() ? replacement : wholeness;
   }
@@ -360,6 +366,36 @@ Observed<Verdict> Assessor::judge_wholeness(const Intent& intent) {
   const auto index = (*references)->find(work_name_of(intent.binding));
   return index ? Search(*this, **references, *index, intent).run()
                : Allowed::because("it has no Work there");
+}
+
+Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
+  const Object& subject = intent.binding.object;
+  const auto policy = claimant(subject);
+  if (!m_options.guards.keeps_applications_whole || intent.kind == Intent::Kind::unwanted ||
+      !policy) {
+    return Allowed::because("it may go alone");
+  }
+  const auto waiting = bindings_without_work(m_view, m_member.name, subject.ns());
+  if (waiting->is_unknown()) {
+    return unchecked(waiting->unknown());
+  }
+  for (const Binding& other : **waiting) {
+    if (other.object.uid() == subject.uid() || claimant(other.object) != policy) {
+      continue;
+    }
+    const auto placed = m_intent_of(other);
+    if (placed.is_unknown()) {
+      return unchecked(placed.unknown());
+    }
+    if (placed->kind == Intent::Kind::stays) {
+      return Verdict::stay(
+          Reason::awaiting_front,
+          fmt::format("{} {}/{} of the same policy is placed there, and has no "
+                      "Work yet that would show what it needs",
+                      other.resource.kind, other.resource.ns, other.resource.name));
+    }
+  }
+  return Allowed::because("each object of its policy has its Work there");
 }
 
 Observed<Verdict> Assessor::judge_cleanup(const Binding& binding) {

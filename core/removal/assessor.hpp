@@ -66,6 +66,8 @@ class Assessor {
 
   [[nodiscard]] Observed<Verdict> judge_data(const Binding& binding);
   [[nodiscard]] Observed<Verdict> judge_wholeness(const Intent& intent);
+  /// An application is read from its Works, so it is not known whole while one of them is missing.
+  [[nodiscard]] Observed<Verdict> judge_missing_works(const Intent& intent);
   /// Whether the member still needs a CRD or an operator to finish what has been deleted there.
   [[nodiscard]] Observed<Verdict> judge_cleanup(const Binding& binding);
   /// Replacement and data, with a lasting objection ahead of a temporary one.

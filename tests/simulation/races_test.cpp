@@ -82,6 +82,14 @@ TEST_CASE("a dependency whose Work is made and deleted as its workload's binding
   }
 }
 
+TEST_CASE("a Service stays where its workload is placed and has no Work yet") {
+  const App app = ordered({.service = true, .slow_on = {"m2"}});
+  Simulation run(scenario({app}, {{30s, Action::taint, "m1", 10s},
+                                  by_user(32s, Action::delete_binding),
+                                  on_hub(33s, Action::lost_writes, 1min, "Work")}));
+  check_ending(run);
+}
+
 TEST_CASE("under Directly, a workload that fails on every member moves once") {
   in_both_modes([](bool pull) {
     App app = ordered({.application_purge = "Directly"});
