@@ -303,8 +303,12 @@ Plan attach(View& view, const Object& resource) {
   if (existing.is_unknown() || existing->object || resource.is_terminating()) {
     return existing.is_unknown() ? Plan::awaiting(existing.unknown()) : Plan();
   }
-  Json json = new_binding(resource, existing->ref);
-  const Binding binding = read_binding(Object(json));
+  const auto start = new_binding(view, resource, existing->ref);
+  if (start.is_unknown()) {
+    return Plan::awaiting(start.unknown());
+  }
+  Json json = start->json();
+  const Binding binding = read_binding(*start);
   const auto parents = parents_of(view, binding);
   if (parents.is_unknown()) {
     return Plan::awaiting(parents.unknown());

@@ -164,11 +164,11 @@ Observed<Replicas> replicas_to_bind(View& view, const Subject& subject, const Ru
 
 Plan bind(View& view, const Subject& subject) {
   const Object before = subject.binding != nullptr ? *subject.binding : Object();
-  const auto saved = subject.binding != nullptr || is_built_in_group(subject.type.group())
-                         ? Absent()
-                         : saved_binding(view, subject.bound);
-  if (saved.is_unknown()) {
-    return Plan::awaiting(saved.unknown());
+  const auto start = subject.binding != nullptr
+                         ? Observed<Object>(before)
+                         : new_binding(view, subject.resource, subject.bound);
+  if (start.is_unknown()) {
+    return Plan::awaiting(start.unknown());
   }
   const auto rule = rule_for(view, subject.type.api_version, subject.type.kind);
   const auto replicas = rule.is_unknown()
@@ -178,11 +178,7 @@ Plan bind(View& view, const Subject& subject) {
     return unanswered(view, subject.type, subject.resource, replicas.unknown());
   }
   const Replicas& counted = *replicas;
-  Json wanted = subject.binding != nullptr ? subject.binding->json()
-                                           : new_binding(subject.resource, subject.bound);
-  if (saved.is_present() && saved->text("spec.resource.uid") == subject.resource.uid()) {
-    wanted = saved->json();
-  }
+  Json wanted = start->json();
   bind_to(wanted, subject.resource);
   set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*rule, before));
   mark_aggregated_api(view, subject.type, wanted);
@@ -338,15 +334,25 @@ Controller template_controller(const ResourceType& type) {
           .decide = decide_template};
 }
 
-Json new_binding(const Object& resource_template, const ObjectRef& ref) {
+Observed<Object> new_binding(View& view, const Object& resource_template, const ObjectRef& ref) {
+  const auto saved = is_built_in_group(ResourceType{resource_template.text("apiVersion")}.group())
+                         ? Absent()
+                         : saved_binding(view, ref);
+  if (saved.is_unknown()) {
+    return saved.unknown();
+  }
   Json json = {{"metadata", {{"name", ref.name}}}};
-  set_field(json["metadata"], "namespace", ref.ns);
-  const Binding binding{.object = Object(json)};
-  // A template has one binding, so its UID serves as the ID, and a repeated creation is the same.
-  set_label(json, binding.id_label(), resource_template.uid());
-  set_finalizer(json, binding.finalizer(), true);
+  if (saved.is_present() && saved->text("spec.resource.uid") == resource_template.uid()) {
+    json = saved->json();
+  } else {
+    set_field(json["metadata"], "namespace", ref.ns);
+    const Binding binding{.object = Object(json)};
+    // A template has one binding, so its UID serves as the ID, and a repeated creation is the same.
+    set_label(json, binding.id_label(), resource_template.uid());
+    set_finalizer(json, binding.finalizer(), true);
+  }
   bind_to(json, resource_template);
-  return json;
+  return Object(std::move(json));
 }
 
 Plan unanswered(View& view, const ResourceType& type, const Object& about, const Unknown& unknown) {

@@ -15,7 +15,9 @@ namespace core {
 [[nodiscard]] Plan unanswered(View& view, const ResourceType& type, const Object& about,
                               const Unknown& unknown);
 
-/// A new binding for the template, with no placement.
-[[nodiscard]] Json new_binding(const Object& resource_template, const ObjectRef& ref);
+/// A new binding for the template: the one that its Works have saved, or else one with no
+/// placement. Never absent.
+[[nodiscard]] Observed<Object> new_binding(View& view, const Object& resource_template,
+                                           const ObjectRef& ref);
 
 }  // namespace core
