@@ -189,6 +189,10 @@ Plan remove_agent_records(View& view, const Departure& departure) {
   if (departure.agents.empty()) {  // No Deployment says in which namespace the agent elects.
     const auto found =
         find_leases(view, agent_lease_name(departure.name), k_system_namespace, Keep::once);
+    // An agent's credentials may not list Leases, and reach only the usual one.
+    if (found.is_unknown() && !kubeio::is_denied(found.unknown().error)) {
+      plan.await(found.unknown());
+    }
     for (const Object& lease : found.is_present() ? *found : Objects()) {
       if (lease.ns() != k_system_namespace) {
         leases.push_back(lease.ref(kinds::k_lease));
