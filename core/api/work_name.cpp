@@ -14,7 +14,7 @@
 namespace core {
 namespace {
 
-/// Leaves room for the hash, and for the suffix of a temporary Work.
+/// With the hashes of this name and of its Work, well within the 253 characters of a name.
 constexpr std::size_t k_longest_stem = 180;
 
 std::string fallback_name(const TemplateRef& resource) {

@@ -8,6 +8,7 @@
 #include "core/api/work_name.hpp"
 #include "core/execution/rule.hpp"
 #include "core/execution/work_draft.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/placement/templates.hpp"
 #include "core/placement/unsupported.hpp"
 #include "core/removal/data.hpp"
@@ -138,8 +139,7 @@ class SnapshotTaker {
     if (type.group().find('.') == std::string::npos || !m_types.insert(resource_key(type)).second) {
       return;
     }
-    const auto definition =
-        m_view.get(k_hub, {kinds::k_crd, "", type.plural + "." + type.group()}, Keep::once);
+    const auto definition = m_view.get(k_hub, definition_ref(type), Keep::once);
     if (is_there(definition)) {
       m_snapshot.objects.emplace_back(kinds::k_crd, Objects{*definition});
     }

@@ -108,8 +108,7 @@ bool is_known_to_change_nothing(const Json& desired, const Object& live,
 
 /// The member prunes the fields that its CRD lacks, so its last answer holds only for that CRD.
 std::string describe_schema(View& view, Plan& plan, const Site& member, const ResourceType& type) {
-  const auto definition =
-      view.get(member, {kinds::k_crd, "", type.plural + "." + type.group()}, Keep::current);
+  const auto definition = view.get(member, definition_ref(type), Keep::current);
   if (!definition.is_present()) {
     return "";
   }

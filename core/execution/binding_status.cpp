@@ -129,8 +129,7 @@ bool lacks_status_subresource(View& view, const ResourceType& type) {
   if (is_built_in_group(type.group())) {
     return false;
   }
-  const auto definition =
-      view.get(k_hub, {kinds::k_crd, "", type.plural + "." + type.group()}, Keep::current);
+  const auto definition = view.get(k_hub, definition_ref(type), Keep::current);
   const auto versions = definition.is_present() ? items_at(definition->json(), "spec.versions")
                                                 : std::vector<const Json*>();
   return std::any_of(versions.begin(), versions.end(), [&](const Json* one) {
@@ -220,8 +219,7 @@ Observed<bool> hides_health(View& view, const Sources& sources, const std::vecto
   if (sources.rule.is_healthy || group.find('.') == std::string::npos) {
     return false;
   }
-  const auto definition =
-      view.get(k_hub, {kinds::k_crd, "", sources.type.plural + "." + group}, Keep::current);
+  const auto definition = view.get(k_hub, definition_ref(sources.type), Keep::current);
   if (definition.is_unknown()) {
     return definition.unknown();
   }

@@ -104,6 +104,10 @@ Observed<ResourceType> type_in_any_version(View& view, const Site& site,
   return defined;
 }
 
+ObjectRef definition_ref(const ResourceType& type) {
+  return {kinds::k_crd, "", type.plural + "." + type.group()};
+}
+
 bool is_unserved(const Unknown& unknown) {
   return unknown.error.reason == kubeio::k_no_such_api;
 }

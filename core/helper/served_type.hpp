@@ -21,6 +21,9 @@ namespace core {
                                                          const std::string& api_version,
                                                          const std::string& kind, Keep keep);
 
+/// The CRD that would define the type.
+[[nodiscard]] ObjectRef definition_ref(const ResourceType& type);
+
 /// Whether a read failed because the server does not serve the type.
 [[nodiscard]] bool is_unserved(const Unknown& unknown);
 /// Repeats discovery every few seconds, for as long as the decision calls this.

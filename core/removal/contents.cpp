@@ -5,6 +5,7 @@
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
+#include "core/helper/served_type.hpp"
 #include "kubeio/text.hpp"
 
 namespace core {
@@ -22,7 +23,7 @@ Observed<bool> has_been_removed(View& view, const Site& site, const ResourceType
   static const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices"};
   const std::string group = type.group();
   const std::string version = type.api_version.substr(type.api_version.find('/') + 1);
-  const auto crd = view.get(site, {kinds::k_crd, "", type.plural + "." + group}, Keep::current);
+  const auto crd = view.get(site, definition_ref(type), Keep::current);
   const auto service = view.get(site, {k_api_service, "", version + "." + group}, Keep::once);
   if (crd.is_unknown() || service.is_unknown()) {
     return crd.is_unknown() ? crd.unknown() : service.unknown();

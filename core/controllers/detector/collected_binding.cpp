@@ -59,7 +59,7 @@ Observed<Object> read_definition(View& view, const TemplateRef& resource) {
   if (!type.is_present()) {
     return type.is_unknown() ? Observed<Object>(type.unknown()) : Absent();
   }
-  return view.get(k_hub, {kinds::k_crd, "", type->plural + "." + type->group()}, Keep::current);
+  return view.get(k_hub, definition_ref(*type), Keep::current);
 }
 
 std::vector<std::string> served_versions(const Object& definition) {
