@@ -10,10 +10,9 @@ import urllib.request
 import pytest
 
 from harness import condition, consistently, eventually
-from harness.runner import ROOT
+from harness.runner import NO_PORTS, ROOT
 
 LEASES = ("karmada-controller-manager", "karmada-scheduler")
-NO_PORTS = ("--metrics-bind-address=0", "--health-probe-bind-address=0")
 BRISK = (
     "--leader-elect-lease-duration=6s",
     "--leader-elect-renew-deadline=4s",

@@ -17,6 +17,7 @@ from harness.schema import check_result
 from harness.waiting import eventually
 
 ROOT = Path(__file__).resolve().parents[2]
+NO_PORTS = ("--metrics-bind-address=0", "--health-probe-bind-address=0")
 INHERITED = ("PATH", "KUBEBUILDER_ASSETS", "KARMADA_BIN", "TMPDIR", "ASAN_OPTIONS", "UBSAN_OPTIONS")
 
 

@@ -1,5 +1,6 @@
 """These tests run against unmodified Karmada, whose programs are in KARMADA_BIN."""
 
+import fcntl
 import os
 from pathlib import Path
 
@@ -21,7 +22,10 @@ def backend(tmp_path_factory, karmada_bin):
     reused = os.environ.get("STOCK_LAB_DIR")
     lab = StockLab(Path(reused).absolute() if reused else scratch / "lab", scratch)
     try:
-        lab.up()
+        # A lab chooses its ports before it binds them, so workers start theirs one at a time.
+        with (tmp_path_factory.getbasetemp().parent / "lab.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            lab.up()
         yield lab
     finally:
         if not reused:

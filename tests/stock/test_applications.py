@@ -18,6 +18,9 @@ from stock.test_takeover import FAILOVER, attach
 def test_e6_a_new_claim_and_unknown_health_replace_nothing(
     fleet, hub, member1, member2, musterctl, shop
 ):
+    # Karmada's status controller would go on probing the push member1 of an earlier test.
+    fleet.stop("karmada-controller-manager")
+    fleet.start("karmada-controller-manager")
     attach(fleet, member1, "pull")
     attach(fleet, member2, "push")
     # Karmada cannot update a claim whose class the member has filled in.

@@ -6,8 +6,7 @@ import pytest
 
 from harness import consistently, eventually
 from harness.lifecycle import files, plain, propagate, pull_files
-
-NO_PORTS = ("--metrics-bind-address=0", "--health-probe-bind-address=0")
+from harness.runner import NO_PORTS
 
 
 @contextlib.contextmanager

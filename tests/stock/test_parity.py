@@ -15,7 +15,7 @@ import pytest
 
 from harness import Program, condition, eventually
 from harness.lifecycle import plain
-from harness.runner import musterctl_path
+from harness.runner import NO_PORTS, musterctl_path
 from harness.seeded import NAMESPACES, scene
 from harness.templates import KINDS
 
@@ -23,7 +23,6 @@ SEED = int(os.environ.get("PARITY_SEED", "1"))
 CASES = int(os.environ.get("PARITY_CASES", "250"))
 NO_AGENTS = ("--cluster-monitor-grace-period=24h", "--cluster-startup-grace-period=24h")
 UNTHROTTLED = ("--kube-api-qps=2000", "--kube-api-burst=2000", "--rate-limiter-qps=200")
-NO_PORTS = ("--metrics-bind-address=0", "--health-probe-bind-address=0")
 BINDINGS = ("ResourceBinding", "ClusterResourceBinding")
 GENERATION = "resourcetemplate.karmada.io/generation"
 # JSON in a string, which is compared as JSON.
