@@ -4,18 +4,18 @@
 #include <memory>
 #include <system_error>
 
+#include "cli/command_lookup.hpp"
+#include "cli/complete.hpp"
 #include "cli/help.hpp"
+#include "cli/output/report.hpp"
+#include "cli/output/terminal.hpp"
 #include "cli/parser.hpp"
-#include "cli/report.hpp"
-#include "cli/request.hpp"
-#include "cli/tab.hpp"
-#include "cli/terminal.hpp"
-#include "commands/common.hpp"
+#include "commands/util/options.hpp"
 #include "commands/version.hpp"
-#include "core/runtime/dry_run.hpp"
-#include "kubeio/files.hpp"
-#include "kubeio/remote_api.hpp"
-#include "kubeio/text.hpp"
+#include "core/engine/memory/dry_run.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/os/files.hpp"
+#include "kubeio/rest/remote_api.hpp"
 
 namespace cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/streams.hpp"
-#include "commands/command.hpp"
+#include "cli/output/streams.hpp"
+#include "commands/util/command.hpp"
 
 namespace cli {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/dispatch.hpp"
-#include "kubeio/files.hpp"
+#include "kubeio/os/files.hpp"
 
 namespace {
 

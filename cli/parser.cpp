@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "cli/suggest.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/syntax.hpp"
+#include "cli/pflag.hpp"
 
 namespace cli {
 

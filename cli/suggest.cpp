@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace cli {
 namespace {

@@ -1,15 +1,15 @@
-#include "core/lifecycle/agent.hpp"
+#include "core/controllers/manager/agent.hpp"
 
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/core_flags.hpp"
-#include "commands/service.hpp"
+#include "commands/util/controller_flags.hpp"
+#include "commands/util/daemon.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/kinds.hpp"
+#include "core/controllers/manager/cert_rotation_controller.hpp"
 #include "core/helper/member_client.hpp"
-#include "core/lifecycle/enrolment.hpp"
-#include "core/lifecycle/renewal.hpp"
-#include "kubeio/text.hpp"
+#include "core/membership/cluster_registration.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace commands {
 namespace {

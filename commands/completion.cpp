@@ -1,5 +1,5 @@
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "completions/completions.hpp"
 
 namespace commands {

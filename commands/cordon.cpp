@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/names.hpp"
-#include "core/lifecycle/tainting.hpp"
-#include "kubeio/validation.hpp"
+#include "core/controllers/cluster/taint.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

@@ -1,15 +1,16 @@
+#include "core/operations/doctor/doctor.hpp"
+
 #include <algorithm>
 #include <unordered_set>
 
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/printable.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/printers/sanitize.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/names.hpp"
-#include "core/diagnosis/examination.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

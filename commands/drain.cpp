@@ -1,16 +1,16 @@
-#include "core/lifecycle/drain.hpp"
+#include "core/operations/drain/drain.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/names.hpp"
 #include "core/helper/hints.hpp"
-#include "core/operations/drain/cancel.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "core/operations/rescue/cancel_drain.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

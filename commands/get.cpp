@@ -3,14 +3,14 @@
 
 #include <fmt/core.h>
 
-#include "commands/cluster_printer.hpp"
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/printers/cluster_printer.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
-#include "kubeio/selector.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/selector.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

@@ -1,5 +1,6 @@
-#include "commands/common.hpp"
-#include "core/lifecycle/install.hpp"
+#include "core/controllers/manager/install_apis.hpp"
+
+#include "commands/util/options.hpp"
 
 namespace commands {
 namespace {

@@ -1,11 +1,11 @@
-#include "core/lifecycle/join.hpp"
+#include "core/operations/attach/join.hpp"
 
-#include "commands/applicants.hpp"
-#include "commands/attaching.hpp"
-#include "commands/common.hpp"
-#include "commands/many_members.hpp"
-#include "commands/suggestions.hpp"
-#include "core/lifecycle/fleet_join.hpp"
+#include "commands/util/attach_options.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/join_targets.hpp"
+#include "commands/util/options.hpp"
+#include "commands/util/parallel.hpp"
+#include "core/operations/attach/join_many.hpp"
 
 namespace commands {
 namespace {

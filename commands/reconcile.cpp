@@ -1,11 +1,11 @@
-#include "commands/common.hpp"
-#include "commands/core_flags.hpp"
-#include "commands/service.hpp"
+#include "commands/util/controller_flags.hpp"
+#include "commands/util/daemon.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/kinds.hpp"
-#include "core/lifecycle/convergence.hpp"
-#include "core/lifecycle/startup.hpp"
-#include "core/lifecycle/unsupported.hpp"
-#include "kubeio/text.hpp"
+#include "core/controllers/manager/manager.hpp"
+#include "core/controllers/manager/run_once.hpp"
+#include "core/controllers/manager/unsupported_features.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace commands {
 namespace {

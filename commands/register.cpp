@@ -1,14 +1,15 @@
+#include "core/operations/attach/register.hpp"
+
 #include <cstdint>
 
-#include "commands/attaching.hpp"
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/util/attach_options.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "core/helper/hints.hpp"
-#include "core/lifecycle/registration.hpp"
-#include "kubeio/encoding.hpp"
-#include "kubeio/files.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "kubeio/base/encoding.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
+#include "kubeio/os/files.hpp"
 
 namespace commands {
 namespace {

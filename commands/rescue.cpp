@@ -1,14 +1,15 @@
+#include "core/operations/rescue/rescue.hpp"
+
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/core_flags.hpp"
-#include "commands/suggestions.hpp"
-#include "commands/table.hpp"
+#include "commands/printers/table.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/controller_flags.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/names.hpp"
-#include "core/diagnosis/rescue_job.hpp"
 #include "core/helper/hints.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/many_members.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
+#include "commands/util/parallel.hpp"
 #include "core/api/names.hpp"
 #include "core/operations/reset/inventory.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

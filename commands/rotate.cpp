@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/names.hpp"
-#include "core/lifecycle/rotation.hpp"
-#include "core/lifecycle/rotation_route.hpp"
-#include "kubeio/files.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "core/operations/rotate/connection.hpp"
+#include "core/operations/rotate/rotation.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
+#include "kubeio/os/files.hpp"
 
 namespace commands {
 namespace {

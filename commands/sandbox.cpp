@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "commands/command.hpp"
-#include "core/lifecycle/install.hpp"
-#include "kubeio/text.hpp"
+#include "commands/util/command.hpp"
+#include "core/controllers/manager/install_apis.hpp"
+#include "kubeio/base/text.hpp"
 #include "sandbox/kubelet.hpp"
 
 namespace commands {

@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/core_flags.hpp"
-#include "commands/forecast_printer.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/printers/outage_printer.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/controller_flags.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/names.hpp"
-#include "core/diagnosis/outage.hpp"
 #include "core/helper/hints.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "core/operations/simulate/outage.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

@@ -1,13 +1,14 @@
+#include "core/controllers/cluster/taint.hpp"
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/names.hpp"
-#include "core/lifecycle/tainting.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

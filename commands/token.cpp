@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
-#include "commands/table.hpp"
+#include "commands/printers/table.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
 #include "core/helper/hints.hpp"
-#include "core/lifecycle/tokens.hpp"
-#include "kubeio/text.hpp"
+#include "core/membership/bootstrap_tokens.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace commands {
 namespace {

@@ -1,14 +1,14 @@
 #include <set>
 
-#include "commands/applicants.hpp"
-#include "commands/common.hpp"
-#include "commands/detaching.hpp"
-#include "commands/many_members.hpp"
-#include "commands/suggestions.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/detach_options.hpp"
+#include "commands/util/join_targets.hpp"
+#include "commands/util/options.hpp"
+#include "commands/util/parallel.hpp"
 #include "core/helper/hints.hpp"
-#include "core/lifecycle/preflight.hpp"
-#include "kubeio/kubeconfig_shelf.hpp"
-#include "kubeio/selector.hpp"
+#include "core/membership/preflight.hpp"
+#include "kubeio/kubeconfig/loader.hpp"
+#include "kubeio/meta/selector.hpp"
 
 namespace commands {
 namespace {

@@ -1,8 +1,8 @@
-#include "commands/common.hpp"
-#include "commands/detaching.hpp"
-#include "commands/suggestions.hpp"
-#include "core/lifecycle/traces.hpp"
-#include "kubeio/validation.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/detach_options.hpp"
+#include "commands/util/options.hpp"
+#include "core/operations/detach/find_owned.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
-#include "commands/command.hpp"
-#include "kubeio/text.hpp"
+#include "commands/util/command.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace commands {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "commands/common.hpp"
-#include "commands/suggestions.hpp"
-#include "commands/why_output.hpp"
-#include "kubeio/validation.hpp"
+#include "commands/printers/why_printer.hpp"
+#include "commands/util/completers.hpp"
+#include "commands/util/options.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cli/help.hpp"
 #include "commands/version.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace {
 

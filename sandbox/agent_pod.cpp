@@ -1,7 +1,7 @@
 #include "sandbox/agent_pod.hpp"
 
-#include "kubeio/files.hpp"
-#include "kubeio/kubeconfig.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
+#include "kubeio/os/files.hpp"
 #include "sandbox/kinds.hpp"
 
 namespace sandbox {

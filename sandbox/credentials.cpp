@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "kubeio/files.hpp"
-#include "kubeio/kubeconfig.hpp"
-#include "kubeio/pki.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
+#include "kubeio/os/files.hpp"
+#include "kubeio/pki/pki.hpp"
 
 namespace sandbox {
 namespace {

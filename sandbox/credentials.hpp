@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kubeio/connection.hpp"
+#include "kubeio/meta/connection.hpp"
 #include "sandbox/folder.hpp"
 
 namespace sandbox {

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kubeio/files.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/os/files.hpp"
 
 namespace sandbox {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kubeio/loop.hpp"
+#include "kubeio/os/loop.hpp"
 #include "sandbox/process.hpp"
 
 namespace sandbox {

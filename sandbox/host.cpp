@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kubeio/pki.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/pki/pki.hpp"
 #include "sandbox/folder.hpp"
 
 namespace sandbox {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kubeio/object.hpp"
+#include "kubeio/meta/object.hpp"
 
 // The kinds that the stand-in kubelet reads or writes.
 namespace sandbox::kinds {

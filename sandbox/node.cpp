@@ -1,6 +1,6 @@
 #include "sandbox/node.hpp"
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 #include "sandbox/kinds.hpp"
 
 namespace sandbox {

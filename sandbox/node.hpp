@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kubeio/api.hpp"
+#include "kubeio/meta/api.hpp"
 #include "sandbox/vocabulary.hpp"
 
 // What a member's node, volume provisioner and load balancer write. Nothing here has an effect,

@@ -1,6 +1,6 @@
 #include "sandbox/pods.hpp"
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 #include "sandbox/kinds.hpp"
 #include "sandbox/node.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kubeio/api.hpp"
+#include "kubeio/meta/api.hpp"
 #include "sandbox/vocabulary.hpp"
 
 // What the stand-in kubelet makes of a Pod. Nothing here has an effect.

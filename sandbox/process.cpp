@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kubeio/files.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/os/files.hpp"
 
 namespace sandbox {
 namespace {

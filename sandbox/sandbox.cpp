@@ -1,6 +1,6 @@
 #include "sandbox/sandbox.hpp"
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 #include "sandbox/credentials.hpp"
 #include "sandbox/host.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kubeio/connection.hpp"
+#include "kubeio/meta/connection.hpp"
 #include "sandbox/supervisor.hpp"
 
 // A control plane and member clusters as processes on 127.0.0.1. Every operation may be repeated,

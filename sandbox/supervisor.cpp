@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kubeio/files.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/os/files.hpp"
 #include "sandbox/credentials.hpp"
 #include "sandbox/host.hpp"
 

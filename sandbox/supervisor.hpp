@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kubeio/api.hpp"
+#include "kubeio/meta/api.hpp"
 #include "sandbox/services.hpp"
 
 namespace sandbox {

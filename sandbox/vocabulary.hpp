@@ -2,10 +2,10 @@
 
 #include <chrono>
 
-#include "kubeio/error.hpp"
-#include "kubeio/json.hpp"
-#include "kubeio/object.hpp"
-#include "kubeio/time.hpp"
+#include "kubeio/base/error.hpp"
+#include "kubeio/base/time.hpp"
+#include "kubeio/json/json.hpp"
+#include "kubeio/meta/object.hpp"
 
 // The words of kubeio that every part of the sandbox uses.
 namespace sandbox {

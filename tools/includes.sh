@@ -1,36 +1,39 @@
 #!/usr/bin/env bash
-# Prints each include that points against the layers of docs/architecture.md, and then fails.
+# Prints each include that points against the order of docs/architecture.md, and then fails.
 set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-decisions='kubeio|manifests|core/(api|engine|runtime|helper|interpreter|removal|controllers|operations|placement|execution|lifecycle)'
-declare -A may_include=(
-  [kubeio]=''
-  [sandbox]='kubeio'
-  [core/api]='kubeio|core/runtime'
-  [core/runtime]='kubeio|core/(api|engine)'
-  [core/helper]='kubeio|core/(api|runtime)'
-  [core/removal]='kubeio|core/(api|runtime|helper|interpreter|execution)'
-  [core/placement]=$decisions
-  [core/execution]=$decisions
-  [core/lifecycle]=$decisions
-  [core/diagnosis]='kubeio|core'
-  [commands]='kubeio|core|sandbox|completions'
-  [cli]='kubeio|core|commands'
+# A folder may include itself and the folders before it, so no two folders form a cycle.
+folders=(
+  kubeio/{base,json,yaml,os,meta,pki,kubeconfig,http,rest}
+  manifests completions sandbox
+  core/api
+  core/engine/{plan,cache,driver,memory}
+  core/{helper,election,interpreter,overrides,scheduler,works,removal,membership}
+  core/controllers/{detector,placement,execution,binding,cluster,manager}
+  core/operations/{detach,attach,reset,rotate,drain,rescue,doctor,why,simulate}
+  commands/{util,printers} commands
+  cli/output cli
 )
 
 status=0
-for layer in "${!may_include[@]}"; do
-  if grep -rn '^#include "' "$layer" | grep -Ev "#include \"($layer|${may_include[$layer]})/"; then
+earlier=none
+for folder in "${folders[@]}"; do
+  earlier+="|$folder"
+  if grep -Hn '^#include "' "$folder"/*.[ch]pp | grep -Ev "#include \"($earlier)/[^/]*\""; then
     status=1
   fi
 done
+if git ls-files 'kubeio/*pp' 'core/*pp' 'commands/*pp' 'cli/*pp' | grep -Ev "^($earlier)/[^/]*$"; then
+  echo "these files are in folders that $0 does not list"
+  status=1
+fi
 # Only the removal rule may allow a removal.
 if git grep -n 'core/removal/allowed.hpp' -- '*.cpp' '*.hpp' ':!core/removal'; then
   status=1
 fi
-if git grep -n 'steps::remove(' -- core/execution core/controllers/binding; then
+if git grep -n 'steps::remove(' -- core/controllers/{execution,binding} core/works; then
   status=1
 fi
 exit "$status"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/api/kinds.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -52,21 +52,7 @@ ClusterReport read_report(const Json& json) {
   return report;
 }
 
-std::vector<std::string> clusters_named(const Object& object) {
-  const Binding binding = read_binding(object);
-  std::set<std::string> names;
-  for (const Target& target : binding.destinations()) {
-    names.insert(target.name);
-  }
-  for (const EvictionTask& task : binding.evictions) {
-    names.insert(task.cluster);
-  }
-  return {names.begin(), names.end()};
-}
-
 }  // namespace
-
-const Index k_bindings_by_cluster{"bindings by cluster", clusters_named};
 
 const ResourceType& Binding::type() const {
   return object.ns().empty() ? kinds::k_cluster_binding : kinds::k_binding;

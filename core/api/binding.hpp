@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/api/aliases.hpp"
 #include "core/api/settings.hpp"
-#include "core/api/vocabulary.hpp"
-#include "core/runtime/view.hpp"
 
 namespace core {
 
@@ -153,8 +152,5 @@ struct Binding {
 [[nodiscard]] PurgeMode read_purge_mode(const std::string& name);
 /// A count of seconds, bounded so that adding it to a time cannot overflow.
 [[nodiscard]] Duration seconds_at(const Json& json, std::string_view path);
-
-/// Bindings by every cluster that they name: as a target, a requirer's target, or in an eviction.
-extern const Index k_bindings_by_cluster;
 
 }  // namespace core

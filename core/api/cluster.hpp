@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/api/aliases.hpp"
 #include "core/api/condition.hpp"
-#include "core/api/vocabulary.hpp"
 
 namespace core {
 

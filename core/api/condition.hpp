@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/api/vocabulary.hpp"
+#include "core/api/aliases.hpp"
 
 namespace core {
 

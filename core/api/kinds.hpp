@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/api/vocabulary.hpp"
+#include "core/api/aliases.hpp"
 
 namespace core::kinds {
 

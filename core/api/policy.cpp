@@ -4,7 +4,7 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/api/aliases.hpp"
 #include "core/api/cluster.hpp"
-#include "core/api/vocabulary.hpp"
-#include "kubeio/selector.hpp"
+#include "kubeio/meta/selector.hpp"
 
 namespace core {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/api/vocabulary.hpp"
+#include "core/api/aliases.hpp"
 
 namespace core {
 

@@ -1,7 +1,7 @@
 #include "core/api/work.hpp"
 
 #include "core/api/names.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 

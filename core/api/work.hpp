@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/api/vocabulary.hpp"
+#include "core/api/aliases.hpp"
 
 namespace core {
 
@@ -20,6 +20,9 @@ inline constexpr const char* k_unchecked_label_prefix = "unchecked.musterctl.kar
 
 /// On a Work: the UIDs of its objects from which the member's admission removes Karmada's label.
 inline constexpr const char* k_unlabelled_annotation = "musterctl.karmada.io/unlabelled-objects";
+
+/// On a Work, until the next binding writes it.
+inline constexpr const char* k_saved_binding_annotation = "musterctl.karmada.io/saved-binding";
 
 struct Work {
   Object object;

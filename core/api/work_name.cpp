@@ -8,8 +8,8 @@
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/validation.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace core {
 namespace {

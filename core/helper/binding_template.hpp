@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/api/binding.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 namespace core {
 

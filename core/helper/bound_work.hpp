@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/api/binding.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 namespace core {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/runtime/site.hpp"
-#include "kubeio/text.hpp"
+#include "core/engine/plan/endpoint.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::hints {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "core/api/aliases.hpp"
 #include "core/api/binding.hpp"
 #include "core/api/cluster.hpp"
-#include "core/api/vocabulary.hpp"
 
 // The commands that `next:` and `mend:` print. Join them to prose with `+`. A `cluster` is a
 // member's name or `k_hub.cluster`, as in a Site.

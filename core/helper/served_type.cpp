@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

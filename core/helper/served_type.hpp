@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 // An object outlives the API version that it was made with, and discovery can have gaps.
 namespace core {

@@ -1,7 +1,7 @@
 #include "core/helper/template_binding.hpp"
 
 #include "core/api/work_name.hpp"
-#include "kubeio/validation.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace core {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/api/binding.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 namespace core {
 

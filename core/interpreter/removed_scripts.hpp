@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/api/binding.hpp"
-#include "core/execution/rule.hpp"
+#include "core/interpreter/rule.hpp"
 
 // A script that is removed from a ResourceInterpreterCustomization, or deleted with one, leaves its
 // answer unknown. Bindings and Works therefore record which scripts have applied to them, and a

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "core/execution/lua.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/interpreter/lua.hpp"
 
 namespace core {
 

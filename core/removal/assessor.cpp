@@ -11,9 +11,10 @@
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/helper/bound_work.hpp"
+#include "core/helper/indexes.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/operators.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::removal {
 namespace {

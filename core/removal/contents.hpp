@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 // What would be lost with a namespace or a CRD, since Kubernetes deletes all that they hold.
 namespace core {

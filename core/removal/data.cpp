@@ -12,7 +12,7 @@
 #include "core/removal/contents.hpp"
 #include "core/removal/manifest_references.hpp"
 #include "core/removal/volume_report.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::removal {
 namespace {

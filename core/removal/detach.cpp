@@ -5,10 +5,9 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
-#include "core/execution/marks.hpp"
-#include "core/execution/member_object.hpp"
-#include "core/execution/withdrawal.hpp"
+#include "core/api/well_known_labels.hpp"
 #include "core/helper/detached_work.hpp"
+#include "core/helper/member_object.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/contents.hpp"
 #include "core/removal/data.hpp"
@@ -16,7 +15,8 @@
 #include "core/removal/references.hpp"
 #include "core/removal/replacement.hpp"
 #include "core/removal/volume_report.hpp"
-#include "kubeio/text.hpp"
+#include "core/works/work_report.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::removal {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/api/condition.hpp"
 #include "core/api/work.hpp"
-#include "core/runtime/steps.hpp"
+#include "core/engine/plan/steps.hpp"
 
 namespace core::removal {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/api/binding.hpp"
-#include "core/runtime/plan.hpp"
+#include "core/engine/plan/plan.hpp"
 
 // A Job that has completed or failed is never started again, and needs nothing that stays for it.
 namespace core::removal {

@@ -1,8 +1,8 @@
 #include "core/removal/manifest_references.hpp"
 
 #include "core/api/kinds.hpp"
-#include "core/execution/pod_spec.hpp"
-#include "core/execution/rule.hpp"
+#include "core/interpreter/pod_spec.hpp"
+#include "core/interpreter/rule.hpp"
 #include "core/removal/volumes.hpp"
 
 namespace core::removal {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/removal/references.hpp"
-#include "kubeio/selector.hpp"
+#include "kubeio/meta/selector.hpp"
 
 // What one manifest says about other objects.
 namespace core::removal {

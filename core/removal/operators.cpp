@@ -7,7 +7,7 @@
 #include "core/helper/served_type.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/data.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::removal {
 namespace {

@@ -12,7 +12,7 @@
 #include "core/removal/manifest_references.hpp"
 #include "core/removal/operators.hpp"
 #include "core/removal/volumes.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::removal {
 namespace {

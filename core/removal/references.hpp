@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 // Which of the propagated objects on a member belong to one application, read from their Works.
 namespace core::removal {

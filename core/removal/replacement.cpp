@@ -4,17 +4,16 @@
 
 #include <fmt/core.h>
 
+#include "core/api/well_known_labels.hpp"
 #include "core/api/work.hpp"
-#include "core/execution/binding_status.hpp"
-#include "core/execution/marks.hpp"
-#include "core/execution/work_draft.hpp"
-#include "core/execution/work_status.hpp"
 #include "core/helper/binding_template.hpp"
 #include "core/helper/bound_work.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/data.hpp"
-#include "kubeio/text.hpp"
+#include "core/works/desired_work.hpp"
+#include "core/works/work_report.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::removal {
 namespace {
@@ -24,11 +23,7 @@ struct BoundWork {
   Object work;
   Object manifest;
 
-  [[nodiscard]] const Json& report() const {
-    static const Json k_none;
-    const Json& reports = kubeio::at(work.json(), "status.manifestStatuses");
-    return reports.is_array() && !reports.empty() ? reports.front() : k_none;
-  }
+  [[nodiscard]] const Json& report() const { return manifest_status(work); }
 };
 
 Observed<BoundWork> bound_work(View& view, const Binding& binding, const std::string& cluster) {

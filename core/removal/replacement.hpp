@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/api/binding.hpp"
+#include "core/engine/cache/view.hpp"
 #include "core/removal/verdict.hpp"
-#include "core/runtime/view.hpp"
 
 // The replacement question: does another cluster do what the copy does?
 namespace core::removal {

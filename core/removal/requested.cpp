@@ -2,7 +2,7 @@
 
 #include "core/api/names.hpp"
 #include "core/removal/allowed.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::removal {
 

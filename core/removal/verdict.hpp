@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/plan.hpp"
+#include "core/engine/plan/plan.hpp"
 
 // The answer to "may this copy be removed from this member now?", and the steps that need one.
 namespace core::removal {

@@ -4,8 +4,8 @@
 
 #include "core/api/cluster.hpp"
 #include "core/api/condition.hpp"
+#include "core/engine/cache/view.hpp"
 #include "core/removal/volumes.hpp"
-#include "core/runtime/view.hpp"
 
 // What our agent reports of a copy's volumes, for a control plane with no way into the member.
 namespace core::removal {

@@ -9,7 +9,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/helper/served_type.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core::removal {
 namespace {

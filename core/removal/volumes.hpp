@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 // Which claims and volumes belong to an object on a member. Every `object` here is a manifest or
 // the member's own copy: only its kind, its name and a StatefulSet's spec are read.

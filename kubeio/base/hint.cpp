@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace kubeio {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kubeio/json.hpp"
+#include "kubeio/json/json.hpp"
 
 namespace kubeio {
 

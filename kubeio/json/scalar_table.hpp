@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kubeio/error.hpp"
+#include "kubeio/base/error.hpp"
 
 namespace kubeio {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kubeio/json.hpp"
+#include "kubeio/json/json.hpp"
 #include "kubeio/json/library.hpp"
 #include "kubeio/json/limits.hpp"
 #include "kubeio/json/nodes.hpp"

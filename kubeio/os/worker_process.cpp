@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 // A request is a header and JSON text. A reply is one line of JSON text.
 namespace kubeio {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "kubeio/error.hpp"
-#include "kubeio/json.hpp"
-#include "kubeio/time.hpp"
+#include "kubeio/base/error.hpp"
+#include "kubeio/base/time.hpp"
+#include "kubeio/json/json.hpp"
 
 namespace kubeio {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "kubeio/text.hpp"
-#include "kubeio/yaml_scalar.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/yaml/yaml_scalar.hpp"
 
 namespace kubeio {
 namespace {

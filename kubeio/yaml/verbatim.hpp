@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kubeio/error.hpp"
-#include "kubeio/json.hpp"
+#include "kubeio/base/error.hpp"
+#include "kubeio/json/json.hpp"
 
 // YAML that is to be written again. Readers disagree on what `no`, `0644` or `12:30` mean, and JSON
 // can hold neither tags nor every number, so these are kept as text behind a byte that no UTF-8

@@ -9,11 +9,11 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/execution/controllers.hpp"
-#include "core/lifecycle/controllers.hpp"
-#include "core/placement/controllers.hpp"
-#include "core/runtime/driver.hpp"
-#include "core/runtime/virtual_loop.hpp"
+#include "core/controllers/manager/cluster_controllers.hpp"
+#include "core/controllers/manager/scheduling_controllers.hpp"
+#include "core/controllers/manager/work_controllers.hpp"
+#include "core/engine/driver/driver.hpp"
+#include "core/engine/memory/virtual_loop.hpp"
 #include "tests/simulation/objects.hpp"
 
 namespace {

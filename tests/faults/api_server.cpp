@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "kubeio/bootstrap.hpp"
-#include "kubeio/openssl.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/kubeconfig/bootstrap_token.hpp"
+#include "kubeio/pki/openssl.hpp"
 #include "tests/faults/rbac.hpp"
 
 namespace faults {

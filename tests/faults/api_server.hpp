@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/runtime/memory_server.hpp"
-#include "kubeio/pki.hpp"
+#include "core/engine/memory/memory_server.hpp"
+#include "kubeio/pki/pki.hpp"
 #include "tests/faults/vocabulary.hpp"
 
 namespace faults {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/api/condition.hpp"
-#include "kubeio/bootstrap.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/kubeconfig/bootstrap_token.hpp"
 
 namespace faults {
 namespace {

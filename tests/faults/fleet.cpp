@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "kubeio/text.hpp"
-#include "kubeio/yaml.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/yaml/yaml.hpp"
 
 namespace faults {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/virtual_loop.hpp"
+#include "core/engine/memory/virtual_loop.hpp"
 #include "tests/faults/kubelet.hpp"
 
 namespace faults {

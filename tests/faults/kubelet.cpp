@@ -1,6 +1,6 @@
 #include "tests/faults/kubelet.hpp"
 
-#include "kubeio/kubeconfig.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace faults {
 namespace {

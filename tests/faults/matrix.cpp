@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 #include "tests/faults/survey.hpp"
 
 namespace faults {

@@ -2,8 +2,8 @@
 
 #include <doctest/doctest.h>
 
-#include "commands/common.hpp"
-#include "kubeio/text.hpp"
+#include "commands/util/options.hpp"
+#include "kubeio/base/text.hpp"
 
 // The matrix has to find each kind of flaw in a command that is made to have it.
 namespace faults {

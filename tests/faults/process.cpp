@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kubeio/files.hpp"
+#include "kubeio/os/files.hpp"
 
 namespace faults {
 namespace {

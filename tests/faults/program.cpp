@@ -1,9 +1,9 @@
 #include "tests/faults/program.hpp"
 
+#include "cli/command_lookup.hpp"
+#include "cli/output/report.hpp"
 #include "cli/parser.hpp"
-#include "cli/report.hpp"
-#include "cli/request.hpp"
-#include "commands/common.hpp"
+#include "commands/util/options.hpp"
 
 namespace faults {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/command.hpp"
+#include "commands/util/command.hpp"
 #include "tests/faults/client.hpp"
 
 namespace faults {

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "core/api/condition.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace faults {
 namespace {

@@ -10,19 +10,17 @@ add_program_test(unit.parsers parser_tests)
 option(MUSTERCTL_FUZZER "Build the fuzzer, which needs clang" OFF)
 if(MUSTERCTL_FUZZER)
   # Only the parsers are compiled again, with instruments.
-  set(parsers cli/flags cli/request cli/suggest cli/syntax core/interpreter/lua_library
-              core/interpreter/lua_rewrite)
-  foreach(name go_yaml json_edit lua lua_kube lua_value patches pod_spec)
-    list(APPEND parsers core/execution/${name})
-  endforeach()
-  foreach(name bootstrap encoding files jsonpath jsonpath_syntax jwt kubeconfig kubeconfig_file
-               kubeconfig_resolve object pki_make pki_read quantity selector text time validation
-               yaml_read yaml_scalar yaml_write base/hint json/nodes json/pool json/readers
-               json/scalar_table json/text json/value remote/echoes remote/field_sets
-               remote/replies remote/status remote/unread yaml/verbatim)
-    list(APPEND parsers kubeio/${name})
-  endforeach()
+  set(parsers
+      cli/command_lookup cli/flags cli/pflag cli/suggest core/helper/json_edit
+      core/interpreter/lua core/interpreter/lua_kube core/interpreter/lua_library
+      core/interpreter/lua_rewrite core/interpreter/lua_value core/interpreter/pod_spec
+      core/overrides/json_patch kubeio/http/managed_fields kubeio/http/status kubeio/os/files
+      kubeio/rest/parse_cache kubeio/rest/replies kubeio/rest/unparsable)
   list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
+  foreach(folder base json kubeconfig meta pki yaml)
+    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kubeio/${folder}/*.cpp)
+    list(APPEND parsers ${sources})
+  endforeach()
   add_executable(fuzzer ${parsers} ${CMAKE_CURRENT_SOURCE_DIR}/arguments.cpp
                  ${CMAKE_CURRENT_SOURCE_DIR}/documents.cpp ${CMAKE_CURRENT_SOURCE_DIR}/entry.cpp
                  ${CMAKE_CURRENT_SOURCE_DIR}/scripts.cpp)

@@ -1,11 +1,11 @@
 // What people type: flags, and the small languages inside them.
 #include <algorithm>
 
-#include "cli/request.hpp"
-#include "kubeio/jsonpath.hpp"
-#include "kubeio/quantity.hpp"
-#include "kubeio/selector.hpp"
-#include "kubeio/text.hpp"
+#include "cli/command_lookup.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/jsonpath.hpp"
+#include "kubeio/meta/quantity.hpp"
+#include "kubeio/meta/selector.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace fuzz {

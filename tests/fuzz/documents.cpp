@@ -1,15 +1,15 @@
 // What files and servers hold.
 
-#include "core/execution/patches.hpp"
-#include "kubeio/bootstrap.hpp"
-#include "kubeio/jwt.hpp"
-#include "kubeio/kubeconfig.hpp"
-#include "kubeio/kubeconfig_file.hpp"
-#include "kubeio/remote/field_sets.hpp"
-#include "kubeio/remote/replies.hpp"
-#include "kubeio/remote/status.hpp"
-#include "kubeio/text.hpp"
-#include "kubeio/yaml.hpp"
+#include "core/overrides/json_patch.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/http/managed_fields.hpp"
+#include "kubeio/http/status.hpp"
+#include "kubeio/kubeconfig/bootstrap_token.hpp"
+#include "kubeio/kubeconfig/file.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
+#include "kubeio/pki/jwt.hpp"
+#include "kubeio/rest/replies.hpp"
+#include "kubeio/yaml/yaml.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace fuzz {

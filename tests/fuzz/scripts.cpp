@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/execution/lua.hpp"
+#include "core/interpreter/lua.hpp"
 #include "core/interpreter/lua_rewrite.hpp"
-#include "kubeio/json.hpp"
+#include "kubeio/json/json.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace fuzz {

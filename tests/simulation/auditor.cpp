@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 #include "tests/simulation/removal_audit.hpp"
 
 namespace simulation {

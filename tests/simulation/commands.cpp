@@ -1,9 +1,9 @@
 #include "tests/simulation/commands.hpp"
 
-#include "core/lifecycle/detach.hpp"
-#include "core/lifecycle/drain.hpp"
-#include "core/lifecycle/survey.hpp"
-#include "core/operations/drain/cancel.hpp"
+#include "core/operations/detach/detach.hpp"
+#include "core/operations/detach/preflight.hpp"
+#include "core/operations/drain/drain.hpp"
+#include "core/operations/rescue/cancel_drain.hpp"
 
 namespace simulation {
 

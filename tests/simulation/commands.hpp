@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/driver.hpp"
+#include "core/engine/driver/driver.hpp"
 #include "tests/simulation/script.hpp"
 
 // The product's own jobs, run as the commands of the same names run them.

@@ -1,6 +1,6 @@
 #include "tests/simulation/member_controllers.hpp"
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace simulation {
 

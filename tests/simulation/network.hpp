@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/memory_server.hpp"
+#include "core/engine/memory/memory_server.hpp"
 #include "tests/simulation/random.hpp"
 #include "tests/simulation/script.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/memory_server.hpp"
+#include "core/engine/memory/memory_server.hpp"
 #include "tests/simulation/script.hpp"
 
 // The objects that a script stands for.

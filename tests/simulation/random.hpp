@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <random>
 
-#include "core/api/vocabulary.hpp"
+#include "core/api/aliases.hpp"
 
 namespace simulation {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace simulation {
 namespace {

@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "core/api/kinds.hpp"
-#include "core/lifecycle/leases.hpp"
+#include "core/election/leases.hpp"
 #include "tests/simulation/scenario.hpp"
 
 namespace {

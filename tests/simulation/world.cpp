@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "core/api/hash.hpp"
-#include "core/lifecycle/agent.hpp"
-#include "core/lifecycle/startup.hpp"
+#include "core/controllers/manager/agent.hpp"
+#include "core/controllers/manager/manager.hpp"
 
 namespace simulation {
 

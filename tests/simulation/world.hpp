@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/driver.hpp"
-#include "core/runtime/virtual_loop.hpp"
+#include "core/engine/driver/driver.hpp"
+#include "core/engine/memory/virtual_loop.hpp"
 #include "tests/simulation/network.hpp"
 #include "tests/simulation/objects.hpp"
 #include "tests/simulation/states.hpp"

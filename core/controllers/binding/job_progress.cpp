@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "core/api/work.hpp"
-#include "core/execution/work_draft.hpp"
-#include "core/placement/apportion.hpp"
-#include "core/placement/edit.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/removal/jobs.hpp"
 #include "core/removal/requested.hpp"
-#include "kubeio/text.hpp"
+#include "core/scheduler/apportion.hpp"
+#include "core/works/desired_work.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

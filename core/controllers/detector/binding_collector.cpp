@@ -4,11 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
 #include "core/helper/binding_template.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/helper/served_type.hpp"
-#include "core/placement/edit.hpp"
-#include "core/runtime/events.hpp"
-#include "core/runtime/steps.hpp"
 
 namespace core {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/api/binding.hpp"
-#include "core/runtime/plan.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/engine/plan/plan.hpp"
 
 // The garbage collector deletes a binding with its template, but only while the control plane
 // serves the API version in the binding's owner reference. This does the same when it does not.

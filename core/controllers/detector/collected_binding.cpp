@@ -3,16 +3,17 @@
 #include <algorithm>
 
 #include "core/api/kinds.hpp"
+#include "core/api/work.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
-#include "core/execution/json_edit.hpp"
+#include "core/controllers/detector/claims.hpp"
+#include "core/engine/cache/query.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
 #include "core/helper/binding_template.hpp"
+#include "core/helper/json_edit.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/helper/served_type.hpp"
-#include "core/placement/claims.hpp"
-#include "core/placement/edit.hpp"
-#include "core/runtime/events.hpp"
-#include "core/runtime/query.hpp"
-#include "core/runtime/steps.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

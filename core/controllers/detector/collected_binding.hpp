@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/api/binding.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 // For a while after a CRD stops serving a version, the garbage collector still asks for owners in
 // that version. It takes the 404 for a deleted template, and deletes the binding. Such a binding
@@ -13,8 +13,6 @@
 namespace core {
 
 inline constexpr const char* k_collected_annotation = "musterctl.karmada.io/template-exists";
-/// On a Work, until the next binding writes it.
-inline constexpr const char* k_saved_binding_annotation = "musterctl.karmada.io/saved-binding";
 
 /// For a terminating binding: what to do instead of deleting its Works, if anything.
 [[nodiscard]] std::optional<Plan> keep_works_of_collected(View& view, const Binding& binding,

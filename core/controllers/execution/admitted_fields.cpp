@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kubeio/remote/requests.hpp"
+#include "kubeio/rest/requests.hpp"
 
 namespace core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 // A member's admission may fill in a field only when the object is created, as with a default
 // StorageClass or IngressClass, and an update that lacks the field would remove it. Admission runs

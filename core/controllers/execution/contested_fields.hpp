@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/api/work.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
 
 // Something on a member may undo each write of a Work. The first writes follow at once. Later ones
 // wait twice as long each time, from 1 s to 5 min, until a write lasts for a minute.

@@ -4,11 +4,11 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "core/execution/member_object.hpp"
-#include "core/execution/withdrawal.hpp"
+#include "core/controllers/execution/delete_resources.hpp"
+#include "core/engine/plan/events.hpp"
 #include "core/helper/detached_work.hpp"
+#include "core/helper/member_object.hpp"
 #include "core/removal/detach.hpp"
-#include "core/runtime/events.hpp"
 
 namespace core {
 

@@ -2,8 +2,8 @@
 
 #include "core/api/cluster.hpp"
 #include "core/api/work.hpp"
-#include "core/runtime/plan.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/engine/plan/plan.hpp"
 
 namespace core {
 

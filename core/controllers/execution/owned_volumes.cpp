@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "core/api/kinds.hpp"
-#include "core/execution/work_status.hpp"
+#include "core/controllers/execution/work_status.hpp"
+#include "core/engine/plan/steps.hpp"
 #include "core/removal/volume_report.hpp"
 #include "core/removal/volumes.hpp"
-#include "core/runtime/steps.hpp"
+#include "core/works/work_report.hpp"
 
 namespace core {
 namespace {

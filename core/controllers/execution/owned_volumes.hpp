@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/api/work.hpp"
-#include "core/runtime/plan.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/engine/plan/plan.hpp"
 
 namespace core {
 

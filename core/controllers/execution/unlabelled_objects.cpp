@@ -2,9 +2,9 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "core/placement/edit.hpp"
-#include "core/runtime/steps.hpp"
-#include "kubeio/text.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/object_edit.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "core/api/work.hpp"
-#include "core/execution/member_object.hpp"
-#include "core/runtime/plan.hpp"
+#include "core/engine/plan/plan.hpp"
+#include "core/helper/member_object.hpp"
 
 // A member's admission may remove `karmada.io/managed`, by which an object is known to be a Work's.
 // An operator removes the same label to release an object, so only the member's reply to a write of

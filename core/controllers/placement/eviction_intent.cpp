@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/placement/edit.hpp"
-#include "core/placement/situation.hpp"
+#include "core/controllers/placement/binding_state.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/removal/requested.hpp"
 
 namespace core {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/placement/failover.hpp"
+#include "core/controllers/placement/failover.hpp"
 #include "core/removal/assessor.hpp"
 
 // A binding's eviction tasks as questions for the removal rule.

@@ -5,7 +5,7 @@
 #include "core/api/work_name.hpp"
 #include "core/helper/binding_template.hpp"
 #include "core/removal/jobs.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 

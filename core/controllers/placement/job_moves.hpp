@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/placement/scheduler.hpp"
-#include "core/runtime/view.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/scheduler/scheduler.hpp"
 
 // Where a Job may be moved: a finished one is never started again, and a divided one loses none of
 // its completions.

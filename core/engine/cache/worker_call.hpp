@@ -3,7 +3,7 @@
 #include <exception>
 #include <string>
 
-#include "core/api/vocabulary.hpp"
+#include "core/api/aliases.hpp"
 
 namespace core {
 

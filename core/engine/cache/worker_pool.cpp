@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "kubeio/event_loop.hpp"
+#include "kubeio/os/event_loop.hpp"
 
 namespace core {
 namespace {

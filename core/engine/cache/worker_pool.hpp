@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
+#include "core/engine/cache/subscriber.hpp"
 #include "core/engine/cache/worker_call.hpp"
-#include "core/runtime/reader.hpp"
-#include "kubeio/loop.hpp"
+#include "kubeio/os/loop.hpp"
 #include "kubeio/os/worker_process.hpp"
 
 namespace kubeio {

@@ -1,7 +1,7 @@
 #include "core/operations/attach/agent_update.hpp"
 
-#include "core/operations/attach/agent_flags.hpp"
-#include "kubeio/text.hpp"
+#include "core/membership/agent_flags.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

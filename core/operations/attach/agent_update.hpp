@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/lifecycle/agent_objects.hpp"
+#include "core/membership/agent_objects.hpp"
 
 // What `register` changes in an agent that is deployed already: what the user gave, and no default.
 namespace core {

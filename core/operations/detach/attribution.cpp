@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/lifecycle/credentials.hpp"
-#include "core/lifecycle/invitation.hpp"
-#include "kubeio/jwt.hpp"
-#include "kubeio/kubeconfig.hpp"
+#include "core/membership/credentials.hpp"
+#include "core/membership/tls_bootstrap.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
+#include "kubeio/pki/jwt.hpp"
 
 namespace core {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/lifecycle/departure.hpp"
+#include "core/operations/detach/state.hpp"
 
 // Whether an agent or an account on the member belongs to this control plane. Karmada's own tools
 // record nothing, and a name alone proves nothing: another control plane may use the same one.

@@ -1,8 +1,8 @@
 #include "core/operations/detach/order.hpp"
 
-#include "core/execution/member_object.hpp"
+#include "core/helper/member_object.hpp"
 #include "core/removal/data.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/lifecycle/departure.hpp"
+#include "core/operations/detach/state.hpp"
 
 namespace core {
 

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "core/execution/member_object.hpp"
-#include "core/execution/withdrawal.hpp"
+#include "core/controllers/execution/delete_resources.hpp"
+#include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
-#include "core/lifecycle/credentials.hpp"
+#include "core/helper/member_object.hpp"
+#include "core/membership/credentials.hpp"
 #include "core/operations/detach/unchecked.hpp"
-#include "core/runtime/steps.hpp"
+#include "core/works/work_report.hpp"
 
 namespace core {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/lifecycle/departure.hpp"
+#include "core/operations/detach/state.hpp"
 
 // What a detach says has stayed on the member. It says so only after it has looked.
 namespace core {

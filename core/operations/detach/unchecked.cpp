@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/execution/member_object.hpp"
+#include "core/helper/member_object.hpp"
 #include "core/removal/contents.hpp"
 
 namespace core {

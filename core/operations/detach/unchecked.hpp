@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/lifecycle/departure.hpp"
+#include "core/operations/detach/state.hpp"
 
 // What a detach keeps only because it could not check it. Each such object gets a label on the
 // member, by which a later run finds the object after its Work has gone.

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/execution/withdrawal.hpp"
-#include "kubeio/quantity.hpp"
-#include "kubeio/text.hpp"
+#include "core/controllers/execution/delete_resources.hpp"
+#include "core/works/work_report.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/quantity.hpp"
 
 namespace core {
 namespace {

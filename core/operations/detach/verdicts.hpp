@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/lifecycle/departure.hpp"
+#include "core/operations/detach/state.hpp"
 
 // Asking core/removal about a member's Works, and refusing to destroy its volumes.
 namespace core {

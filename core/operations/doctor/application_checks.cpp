@@ -7,10 +7,10 @@
 #include <fmt/core.h>
 
 #include "core/api/work.hpp"
-#include "core/execution/work_draft.hpp"
 #include "core/helper/hints.hpp"
 #include "core/removal/references.hpp"
-#include "kubeio/text.hpp"
+#include "core/works/desired_work.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/diagnosis/census.hpp"
+#include "core/operations/doctor/snapshot.hpp"
 
 namespace core {
 

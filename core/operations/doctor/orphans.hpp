@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/diagnosis/census.hpp"
+#include "core/operations/doctor/snapshot.hpp"
 
 // The findings for orphan Works and objects. A mend deletes an orphan from its member only if
 // core/removal lets that orphan go. Otherwise the mend leaves the object there, as the member's

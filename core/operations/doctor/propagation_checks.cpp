@@ -7,10 +7,10 @@
 #include "core/api/names.hpp"
 #include "core/api/policy.hpp"
 #include "core/api/work_name.hpp"
-#include "core/execution/binding_status.hpp"
+#include "core/controllers/binding/status_aggregation.hpp"
+#include "core/controllers/detector/claims.hpp"
+#include "core/engine/cache/query.hpp"
 #include "core/helper/hints.hpp"
-#include "core/placement/claims.hpp"
-#include "core/runtime/query.hpp"
 
 namespace core {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <fmt/core.h>
 
+#include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/helper/binding_template.hpp"
 #include "core/helper/hints.hpp"
-#include "core/placement/situation.hpp"
 #include "core/removal/manifest_references.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

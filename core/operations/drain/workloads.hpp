@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/lifecycle/drain.hpp"
-#include "core/lifecycle/drain_start.hpp"
+#include "core/operations/drain/destination.hpp"
+#include "core/operations/drain/drain.hpp"
 #include "core/removal/assessor.hpp"
 
 // The bindings that a drain concerns, and what it means to do with each.

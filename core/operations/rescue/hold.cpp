@@ -5,11 +5,12 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/controllers/placement/dependencies.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
-#include "core/lifecycle/drain_start.hpp"
-#include "core/placement/dependencies.hpp"
-#include "core/placement/edit.hpp"
-#include "core/placement/unsupported.hpp"
+#include "core/helper/indexes.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/unsupported_fields.hpp"
+#include "core/operations/drain/destination.hpp"
 
 namespace core {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/placement/scheduler.hpp"
 #include "core/removal/assessor.hpp"
+#include "core/scheduler/scheduler.hpp"
 
 // Eviction tasks with which `rescue` keeps a copy that it cannot, or should not, put back. Karmada
 // never ends a task that suppresses the deletion, so a later `rescue` does.

@@ -4,9 +4,9 @@
 
 #include "core/api/kinds.hpp"
 #include "core/helper/member_client.hpp"
-#include "core/lifecycle/credentials.hpp"
-#include "kubeio/kubeconfig.hpp"
-#include "kubeio/text.hpp"
+#include "core/membership/credentials.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace core {
 namespace {

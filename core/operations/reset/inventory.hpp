@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/lifecycle/agent_objects.hpp"
+#include "core/membership/agent_objects.hpp"
 #include "core/removal/contents.hpp"
 
 // The attachments that a member has, told from the member alone.

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/api/kinds.hpp"
-#include "core/lifecycle/credentials.hpp"
-#include "kubeio/text.hpp"
+#include "core/membership/credentials.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
-#include "core/lifecycle/preflight.hpp"
+#include "core/membership/preflight.hpp"
 #include "core/operations/reset/parts.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

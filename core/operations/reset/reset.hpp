@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/lifecycle/holdings.hpp"
-#include "core/runtime/driver.hpp"
+#include "core/engine/driver/driver.hpp"
+#include "core/membership/owned_objects.hpp"
 
 // Removing one attachment from a member, with no control plane.
 namespace core {

@@ -4,8 +4,8 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "core/lifecycle/agent_install.hpp"
-#include "kubeio/text.hpp"
+#include "core/operations/attach/agent_install.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/lifecycle/agent_objects.hpp"
+#include "core/membership/agent_objects.hpp"
 
 // The proof that the agent which now works for a member is the one that `rotate` has started.
 namespace core {

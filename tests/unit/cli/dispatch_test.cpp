@@ -8,9 +8,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "commands/common.hpp"
+#include "commands/util/options.hpp"
 #include "core/api/kinds.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 #include "tests/unit/commands/parsed.hpp"
 
 namespace {

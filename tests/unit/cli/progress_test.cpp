@@ -1,9 +1,9 @@
-#include "cli/progress.hpp"
+#include "cli/output/progress.hpp"
 
 #include <doctest/doctest.h>
 
 #include "core/api/kinds.hpp"
-#include "core/runtime/virtual_loop.hpp"
+#include "core/engine/memory/virtual_loop.hpp"
 
 namespace {
 

@@ -1,8 +1,8 @@
-#include "commands/cluster_printer.hpp"
+#include "commands/printers/cluster_printer.hpp"
 
 #include <doctest/doctest.h>
 
-#include "commands/printable.hpp"
+#include "commands/printers/sanitize.hpp"
 #include "tests/unit/commands/parsed.hpp"
 
 namespace {

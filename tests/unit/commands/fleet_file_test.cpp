@@ -1,8 +1,8 @@
-#include "commands/fleet_file.hpp"
+#include "commands/util/fleet_file.hpp"
 
 #include <doctest/doctest.h>
 
-#include "commands/applicants.hpp"
+#include "commands/util/join_targets.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kubeio/object.hpp"
+#include "kubeio/meta/object.hpp"
 
 namespace testing {
 

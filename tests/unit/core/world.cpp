@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "core/api/kinds.hpp"
-#include "kubeio/yaml.hpp"
+#include "kubeio/yaml/yaml.hpp"
 
 namespace testing {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/driver.hpp"
-#include "core/runtime/memory_server.hpp"
-#include "core/runtime/virtual_loop.hpp"
+#include "core/engine/driver/driver.hpp"
+#include "core/engine/memory/memory_server.hpp"
+#include "core/engine/memory/virtual_loop.hpp"
 
 namespace testing {
 

@@ -8,7 +8,7 @@
 
 #include <doctest/doctest.h>
 
-#include "kubeio/error.hpp"
+#include "kubeio/base/error.hpp"
 
 namespace kubeio::test {
 

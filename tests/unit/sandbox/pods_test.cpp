@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "kubeio/yaml.hpp"
+#include "kubeio/yaml/yaml.hpp"
 #include "sandbox/node.hpp"
 
 namespace sandbox {

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace sandbox {
 namespace {

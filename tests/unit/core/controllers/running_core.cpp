@@ -7,8 +7,8 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
-#include "core/execution/controllers.hpp"
-#include "core/placement/controllers.hpp"
+#include "core/controllers/manager/scheduling_controllers.hpp"
+#include "core/controllers/manager/work_controllers.hpp"
 #include "core/removal/volumes.hpp"
 
 namespace testing {

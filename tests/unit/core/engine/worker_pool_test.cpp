@@ -6,9 +6,9 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
-#include "core/runtime/driver.hpp"
-#include "core/runtime/view.hpp"
-#include "kubeio/event_loop.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/engine/driver/driver.hpp"
+#include "kubeio/os/event_loop.hpp"
 
 using namespace core;
 

@@ -1,4 +1,4 @@
-#include "core/engine/write_health.hpp"
+#include "core/engine/driver/write_health.hpp"
 
 #include <doctest/doctest.h>
 

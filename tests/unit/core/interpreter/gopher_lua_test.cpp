@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "core/execution/lua.hpp"
+#include "core/interpreter/lua.hpp"
 #include "tests/unit/core/world.hpp"
 
 namespace {

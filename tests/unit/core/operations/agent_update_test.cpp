@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 #include "tests/unit/core/world.hpp"
 
 using namespace core;

@@ -1,16 +1,16 @@
-#include "core/lifecycle/detach.hpp"
+#include "core/operations/detach/detach.hpp"
 
 #include <algorithm>
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "core/execution/marks.hpp"
-#include "core/lifecycle/calling_off.hpp"
-#include "core/lifecycle/credentials.hpp"
-#include "core/lifecycle/keeping.hpp"
-#include "core/lifecycle/survey.hpp"
-#include "core/runtime/steps.hpp"
+#include "core/api/well_known_labels.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/membership/credentials.hpp"
+#include "core/operations/attach/cancel_detach.hpp"
+#include "core/operations/detach/keep_workloads.hpp"
+#include "core/operations/detach/preflight.hpp"
 #include "tests/unit/core/world.hpp"
 
 using namespace core;

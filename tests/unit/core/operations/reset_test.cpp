@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/lifecycle/agent_objects.hpp"
-#include "core/lifecycle/credentials.hpp"
-#include "kubeio/kubeconfig.hpp"
-#include "kubeio/text.hpp"
+#include "core/membership/agent_objects.hpp"
+#include "core/membership/credentials.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
 #include "tests/unit/core/world.hpp"
 
 using namespace core;

@@ -8,7 +8,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
-#include "core/diagnosis/outage.hpp"
+#include "core/operations/simulate/outage.hpp"
 #include "tests/unit/core/removal/members.hpp"
 
 using namespace core;

@@ -7,10 +7,10 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "core/execution/controllers.hpp"
-#include "core/operations/drain/cancel.hpp"
+#include "core/controllers/manager/work_controllers.hpp"
+#include "core/operations/rescue/cancel_drain.hpp"
 #include "core/removal/volumes.hpp"
-#include "kubeio/text.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace testing {
 

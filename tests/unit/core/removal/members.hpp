@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/diagnosis/rescue_job.hpp"
-#include "core/lifecycle/drain.hpp"
-#include "tests/unit/core/placement/fixture.hpp"
+#include "core/operations/drain/drain.hpp"
+#include "core/operations/rescue/rescue.hpp"
+#include "tests/unit/core/controllers/placement/fixture.hpp"
 
 namespace testing {
 

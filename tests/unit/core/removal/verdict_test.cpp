@@ -5,9 +5,9 @@
 #include <doctest/doctest.h>
 
 #include "core/api/kinds.hpp"
-#include "core/placement/layout.hpp"
+#include "core/controllers/placement/binding_targets.hpp"
+#include "core/engine/plan/steps.hpp"
 #include "core/removal/volumes.hpp"
-#include "core/runtime/steps.hpp"
 #include "tests/unit/core/world.hpp"
 
 using namespace core;

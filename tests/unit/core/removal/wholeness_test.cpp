@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/diagnosis/outage.hpp"
+#include "core/operations/simulate/outage.hpp"
 #include "tests/unit/core/removal/members.hpp"
 
 using namespace core;

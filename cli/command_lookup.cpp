@@ -1,0 +1,130 @@
+#include "cli/command_lookup.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "cli/suggest.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Request read_with(const Words& words, const std::vector<Flag>& flags) {
+  Request request{.line = normalise(words, flags)};
+  auto& positional = request.line.positional;
+  request.help = request.is_on("help");
+  if (!positional.empty() && positional.front() == "help") {
+    request.help = true;
+    positional.erase(positional.begin());
+  }
+  return request;
+}
+
+/// The words that may follow a group's name, or the program's if it is empty.
+Words members_of(const std::string& group, const std::vector<Command>& commands) {
+  Words members;
+  for (const auto& command : commands) {
+    const Words name = kubeio::split(command.name, ' ');
+    if (!command.hidden && (group.empty() || (name.size() > 1 && name.front() == group))) {
+      members.push_back(group.empty() ? name.front() : name.back());
+    }
+  }
+  return members;
+}
+
+/// Of a token that stands where a command should, only the ID is repeated.
+std::string before_dot(const std::string& word) {
+  return word.substr(0, word.find('.', 1));
+}
+
+kubeio::Error unknown_command(const std::string& group, const std::string& word,
+                              const std::vector<Command>& commands) {
+  const std::string prefix = group.empty() ? "" : group + " ";
+  const Words close = closest(word, members_of(group, commands));
+  return {.kind = kubeio::ErrorKind::usage,
+          .cause = fmt::format("unknown command \"{}{}\"", prefix, word),
+          .next = close.empty() ? help_hint(group)
+                                : fmt::format("did you mean \"{}{}\"?", prefix,
+                                              kubeio::join(close, "\" or \"" + prefix))};
+}
+
+}  // namespace
+
+bool Request::is_on(const std::string& flag) const {
+  const auto value = read_value({.type = Flag::Type::boolean}, {line.last(flag)});
+  return value && std::get<bool>(*value);
+}
+
+Request read_request(const Words& words, const std::vector<Command>& commands) {
+  // Whether a word is a flag's value depends on the command, so each command reads the line its own
+  // way, and the one that understands most of it wins.
+  Request best;
+  std::vector<Flag> every_flag = flags_of({});
+  for (const auto& command : commands) {
+    every_flag.insert(every_flag.end(), command.flags.begin(), command.flags.end());
+    Request request = read_with(words, flags_of(command));
+    auto& positional = request.line.positional;
+    const Words name = kubeio::split(command.name, ' ');
+    if (positional.size() >= name.size() &&
+        std::equal(name.begin(), name.end(), positional.begin()) &&
+        (best.command == nullptr || request.line.unknown.size() < best.line.unknown.size())) {
+      positional.erase(positional.begin(), positional.begin() + std::ssize(name));
+      request.command = &command;
+      best = std::move(request);
+    }
+  }
+  return best.command != nullptr ? best : read_with(words, every_flag);
+}
+
+kubeio::Hint help_hint(const std::string& command) {
+  Words words = kubeio::split(command, ' ');
+  words.emplace_back("--help");
+  return kubeio::PrintedCommand::local(std::move(words));
+}
+
+kubeio::Result<std::string> group_asked_for(const Request& request,
+                                            const std::vector<Command>& commands) {
+  const Words& words = request.line.positional;
+  const auto usage = [](std::string cause, kubeio::Hint next) {
+    return kubeio::fail(
+        {.kind = kubeio::ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)});
+  };
+  // What follows an unknown flag may be its value, and a secret, rather than a command.
+  if (!request.line.unknown.empty()) {
+    const auto& flag = request.line.unknown.front();
+    return usage("unknown flag " + flag,
+                 flag == "--version" ? kubeio::PrintedCommand::local({"version"}) : help_hint(""));
+  }
+  if (words.empty()) {
+    if (request.help || request.line.settings.empty()) {
+      return "";
+    }
+    return usage("no command was given", help_hint(""));
+  }
+  const Words members = words.front().empty() ? Words{} : members_of(words.front(), commands);
+  if (members.empty()) {
+    return kubeio::fail(unknown_command("", before_dot(words.front()), commands));
+  }
+  if (words.size() > 1) {
+    return kubeio::fail(unknown_command(words.front(), before_dot(words[1]), commands));
+  }
+  if (!request.help) {
+    return usage(fmt::format("{} needs a command: {}", words.front(), kubeio::join(members, ", ")),
+                 help_hint(words.front()));
+  }
+  return words.front();
+}
+
+std::string program_name(const std::string& path) {
+  constexpr std::string_view k_plugin = "kubectl-";
+  const std::string file = path.substr(path.rfind('/') + 1);
+  if (file.starts_with(k_plugin)) {
+    return "kubectl " + kubeio::shell_word(file.substr(k_plugin.size()));
+  }
+  return path.empty() ? "musterctl" : kubeio::shell_word(path);
+}
+
+}  // namespace cli

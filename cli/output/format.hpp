@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/engine/plan/plan.hpp"
+
+// Steps, notes and errors as text for people. All of it is safe to print.
+namespace cli {
+
+/// Colours text, or leaves it as it is.
+struct Style {
+  bool colour = false;
+
+  [[nodiscard]] std::string dim(std::string_view text) const { return paint("2", text); }
+  [[nodiscard]] std::string red(std::string_view text) const { return paint("1;31", text); }
+  [[nodiscard]] std::string green(std::string_view text) const { return paint("32", text); }
+  [[nodiscard]] std::string yellow(std::string_view text) const { return paint("33", text); }
+  [[nodiscard]] std::string cyan(std::string_view text) const { return paint("36", text); }
+
+ private:
+  [[nodiscard]] std::string paint(std::string_view code, std::string_view text) const;
+};
+
+/// "create", "update", "patch" or "delete".
+[[nodiscard]] std::string verb_name(kubeio::Verb verb);
+/// "create Secret ns/x on member1".
+[[nodiscard]] std::string step_to_do(const core::Step& step);
+/// "created Secret ns/x on member1".
+[[nodiscard]] std::string step_as_done(const core::Step& step);
+
+/// "member1: Secret ns/x: the cause".
+[[nodiscard]] std::string summary_of(const kubeio::Error& error);
+/// A line break and the next step, or nothing if there is none.
+[[nodiscard]] std::string next_step(const std::string& next, std::string_view indent = "  ");
+/// With its next step.
+[[nodiscard]] std::string error_text(const kubeio::Error& error, const kubeio::HintPrinter& hints,
+                                     const Style& style);
+
+[[nodiscard]] std::string kind_name(core::Note::Kind kind);
+/// Whether it says what is left behind, which belongs with the results.
+[[nodiscard]] bool is_result(const core::Note& note);
+/// "member1: Secret ns/x: the reason".
+[[nodiscard]] std::string summary_of(const core::Note& note);
+/// With its kind in front, and without its next step.
+[[nodiscard]] std::string note_text(const core::Note& note, const Style& style);
+
+}  // namespace cli

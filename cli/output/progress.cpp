@@ -1,0 +1,293 @@
+#include "cli/output/progress.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "commands/printers/sanitize.hpp"
+
+namespace cli {
+namespace {
+
+using namespace std::chrono_literals;
+using commands::printable_line;
+using commands::shortened;
+
+constexpr auto k_frame_interval = 100ms;
+constexpr auto k_noticeable = 300ms;
+constexpr std::size_t k_deletions_shown = 20;
+constexpr std::size_t k_waits_shown = 5;
+constexpr std::size_t k_jobs_in_detail = 2;
+constexpr std::array k_spinner{"⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"};
+
+std::string seconds(kubeio::Duration elapsed) {
+  return fmt::format("{:.1f}s", std::chrono::duration<double>(elapsed).count());
+}
+
+/// What is under a spinner: what the stage waits for, or else its latest step.
+std::vector<std::string> details(const std::vector<kubeio::Error>& waits,
+                                 const std::vector<std::string>& steps) {
+  std::vector<std::string> lines;
+  for (const auto& wait : waits) {
+    if (lines.size() == k_waits_shown) {
+      lines.push_back(fmt::format("and {} more", waits.size() - k_waits_shown));
+      break;
+    }
+    lines.push_back("waiting: " + summary_of(wait));
+  }
+  if (lines.empty() && !steps.empty()) {
+    lines.push_back(steps.back());
+  }
+  return lines;
+}
+
+}  // namespace
+
+ProgressDisplay::ProgressDisplay(kubeio::Loop& loop, const Streams& streams,
+                                 const kubeio::HintPrinter& hints, Options options)
+    : m_loop(loop), m_streams(streams), m_hints(hints), m_options(options), m_style{options.live} {}
+
+void ProgressDisplay::jobs_queued(std::size_t count) {
+  m_tally = {.queued = count};
+}
+
+void ProgressDisplay::job_ended(const std::string& /*task*/, bool succeeded) {
+  ++(succeeded ? m_tally.done : m_tally.failed);
+  if (is_table() && m_tally.done + m_tally.failed == m_tally.queued) {
+    write_line(tally_line());
+  }
+}
+
+bool ProgressDisplay::is_table() const {
+  return m_options.live && m_tally.queued > k_jobs_in_detail;
+}
+
+std::string ProgressDisplay::tally_line() const {
+  const auto [queued, done, failed] = m_tally;
+  return fmt::format("{} of {} done{}", done, queued,
+                     failed > 0 ? ", " + m_style.red(fmt::format("{} failed", failed)) : "");
+}
+
+void ProgressDisplay::stage_started(const std::string& task, const std::string& title) {
+  stage_ended(task, true);
+  m_jobs.insert(task);
+  m_running.push_back({.task = task, .title = title, .since = m_loop.now()});
+  if (m_options.live && !m_timer) {
+    schedule_frame();
+  }
+}
+
+void ProgressDisplay::stage_ended(const std::string& task, bool succeeded) {
+  const Running* found = find(task);
+  if (found == nullptr) {
+    return;
+  }
+  const Running stage = *found;
+  std::erase_if(m_running, [&](const Running& other) { return other.task == stage.task; });
+  if (is_table() && succeeded) {
+    return;
+  }
+  clear();
+  const auto elapsed = m_loop.now() - stage.since;
+  if (m_options.live && (!succeeded || !stage.steps.empty() || elapsed >= k_noticeable)) {
+    write_line(fmt::format("{} {} {}", succeeded ? m_style.green("✓") : m_style.red("✗"),
+                           heading(stage), m_style.dim(seconds(elapsed))));
+    for (const auto& step : stage.steps) {
+      write_line("    " + m_style.dim(step));
+    }
+  }
+  draw_frame();
+}
+
+void ProgressDisplay::step_done(const std::string& task, const core::Step& step) {
+  if (m_options.dry_run) {
+    return;
+  }
+  if (Running* stage = find(task)) {
+    write_detail(*stage, step_as_done(step));
+  } else {
+    write_log(task, step_as_done(step) + ": " + printable_line(step.reason));
+  }
+}
+
+void ProgressDisplay::step_failed(const std::string& task, const core::Step& step,
+                                  const kubeio::Error& error) {
+  const std::string text = fmt::format("could not {}, and will try again: {}", step_to_do(step),
+                                       printable_line(error.cause));
+  if (Running* stage = find(task)) {
+    write_detail(*stage, text);
+  } else {
+    write_log(task, text);
+  }
+}
+
+void ProgressDisplay::waiting(const std::string& task, const std::vector<kubeio::Error>& waits) {
+  Running* stage = find(task);
+  if (stage == nullptr) {
+    for (const auto& wait : waits) {
+      write_log(
+          task,
+          "waiting: " + summary_of(wait) +
+              (wait.next.empty() ? "" : "; next: " + printable_line(m_hints.text(wait.next))));
+    }
+    return;
+  }
+  std::set<std::string> known;
+  for (const auto& wait : std::exchange(stage->waits, waits)) {
+    known.insert(summary_of(wait));
+  }
+  for (const auto& wait : waits) {
+    if (!m_options.live && known.insert(summary_of(wait)).second) {
+      write_detail(*stage,
+                   "waiting: " + summary_of(wait) + next_step(m_hints.text(wait.next), "    "));
+    }
+  }
+}
+
+void ProgressDisplay::noted(const std::string& task, const core::Note& note) {
+  const bool standing = m_running.empty() && !task.empty() && !m_jobs.contains(task);
+  if (!is_result(note)) {
+    show_note(note);
+  } else if (standing && !m_options.dry_run) {  // It has no end at which to report.
+    write_log(task, note_text(note, m_style));
+  }
+}
+
+void ProgressDisplay::write_line(const std::string& text) {
+  clear();
+  m_streams.err.write(text + "\n");
+}
+
+void ProgressDisplay::clear() {
+  erase_frame();
+  count_hidden_deletions();
+}
+
+void ProgressDisplay::finish(const std::vector<core::Note>& notes) {
+  while (!m_running.empty()) {
+    stage_ended(std::string(m_running.front().task), false);
+  }
+  for (const auto& note : notes) {
+    if (!is_result(note)) {
+      show_note(note);
+    }
+  }
+  clear();
+}
+
+ProgressDisplay::Running* ProgressDisplay::find(const std::string& task) {
+  const auto found = std::find_if(m_running.begin(), m_running.end(),
+                                  [&](const Running& stage) { return stage.task == task; });
+  return found == m_running.end() ? nullptr : &*found;
+}
+
+std::string ProgressDisplay::heading(const Running& stage) const {
+  const bool ambiguous = m_jobs.size() > 1 && stage.title.find(stage.task) == std::string::npos;
+  return printable_line(ambiguous ? stage.task + ": " + stage.title : stage.title);
+}
+
+void ProgressDisplay::write_detail(Running& stage, const std::string& text) {
+  if (m_options.live) {
+    stage.steps.push_back(text);
+    return;
+  }
+  if (!stage.announced) {
+    write_line(heading(stage));
+    // Jobs take turns, and each line has to stand under its own stage's title.
+    for (auto& other : m_running) {
+      other.announced = &other == &stage;
+    }
+  }
+  write_line("  " + text);
+}
+
+void ProgressDisplay::write_log(const std::string& task, const std::string& text) {
+  write_line(fmt::format("{} {}: {}", m_style.dim(kubeio::format_time(m_loop.now())),
+                         printable_line(task), text));
+}
+
+void ProgressDisplay::show_note(const core::Note& note) {
+  const bool deleting = note.kind == core::Note::Kind::deleting;
+  const std::string text = note_text(note, m_style) + next_step(m_hints.text(note.next));
+  if ((deleting && m_options.dry_run) || !m_shown_notes.insert(text).second) {
+    return;
+  }
+  if (deleting && !note.is_data_loss && ++m_deletions > k_deletions_shown) {
+    ++m_hidden_deletions;
+    return;
+  }
+  write_line(text);
+}
+
+void ProgressDisplay::count_hidden_deletions() {
+  if (m_hidden_deletions > 0) {
+    m_streams.err.write(fmt::format("{} {} more; --dry-run lists them all\n",
+                                    m_style.yellow("will delete:"),
+                                    std::exchange(m_hidden_deletions, 0)));
+  }
+}
+
+void ProgressDisplay::erase_frame() {
+  if (m_drawn_rows > 0) {
+    m_streams.err.write(fmt::format("\r\x1b[{}A\x1b[J", std::exchange(m_drawn_rows, 0)));
+  }
+}
+
+void ProgressDisplay::draw_frame() {
+  if (!m_options.live) {
+    return;
+  }
+  const WindowSize window = m_streams.window();
+  const auto room = [&](std::size_t taken) {
+    return std::max(window.columns, taken + 2) - taken - 1;
+  };
+  std::vector<std::string> rows;
+  std::size_t width = 0;
+  if (is_table() && !m_running.empty()) {
+    rows.push_back(tally_line());
+    for (const auto& stage : m_running) {
+      width = std::max(width, stage.task.size());
+    }
+  }
+  for (const auto& stage : m_running) {
+    const std::string elapsed = seconds(m_loop.now() - stage.since);
+    const std::string text =
+        is_table() ? fmt::format("{:{}}  {}", printable_line(stage.task), width,
+                                 stage.waits.empty() ? printable_line(stage.title)
+                                                     : printable_line(stage.waits.front().cause))
+                   : heading(stage);
+    rows.push_back(fmt::format("{} {} {}", m_style.cyan(k_spinner.at(m_frame % k_spinner.size())),
+                               shortened(text, room(elapsed.size() + 3)), m_style.dim(elapsed)));
+    for (const auto& line :
+         is_table() ? std::vector<std::string>() : details(stage.waits, stage.steps)) {
+      rows.push_back("    " + m_style.dim(shortened(line, room(4))));
+    }
+  }
+  // A row that has scrolled away could not be erased, nor could the rest of one that wrapped, as
+  // wide characters still may make it do.
+  rows.resize(std::min(rows.size(), window.rows - 1));
+  std::string frame = m_drawn_rows > 0 ? fmt::format("\r\x1b[{}A", m_drawn_rows) : "";
+  for (const auto& row : rows) {
+    frame += "\x1b[?7l" + row + "\x1b[K\x1b[?7h\n";
+  }
+  m_drawn_rows = rows.size();
+  if (!frame.empty()) {
+    m_streams.err.write(frame + "\x1b[J");
+  }
+}
+
+void ProgressDisplay::schedule_frame() {
+  m_timer = m_loop.after(k_frame_interval, [this] {
+    ++m_frame;
+    draw_frame();
+    if (m_running.empty()) {
+      m_timer.reset();
+    } else {
+      schedule_frame();
+    }
+  });
+}
+
+}  // namespace cli

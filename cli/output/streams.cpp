@@ -1,0 +1,77 @@
+#include "cli/output/streams.hpp"
+
+#include <cerrno>
+#include <csignal>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+namespace cli {
+namespace {
+
+int write_all(int fd, std::string_view text) {
+  while (!text.empty()) {
+    const auto written = write(fd, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      pollfd writable{.fd = fd, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+Stream stream(int fd) {
+  return {.write = [fd](std::string_view text) { return write_all(fd, text); },
+          .is_terminal = isatty(fd) == 1};
+}
+
+WindowSize window() {
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) {
+    return {};
+  }
+  return {.columns = size.ws_col, .rows = size.ws_row};
+}
+
+void withdraw(std::chrono::milliseconds limit) {
+  if (const int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC); terminal >= 0) {
+    if (getsid(0) != getpid()) {  // A session's leader would hang up its whole group.
+      ioctl(terminal, TIOCNOTTY);
+    }
+    close(terminal);
+  }
+  const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  dup2(nothing, STDIN_FILENO);
+  dup2(nothing, STDERR_FILENO);
+  std::signal(SIGALRM, [](int) { _exit(0); });
+  const itimerval timer{.it_value = {limit.count() / 1000, limit.count() % 1000 * 1000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+}  // namespace
+
+Streams standard_streams() {
+  // The number of a closed stream would go to the next socket, and our output with it. A write
+  // to what takes its place fails, as it would have.
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) == -1) {
+      open("/dev/null", O_RDONLY);
+    }
+  }
+  // Child processes would inherit SIG_IGN, but do not inherit a handler.
+  std::signal(SIGPIPE, [](int) {});
+  return {.out = stream(STDOUT_FILENO),
+          .err = stream(STDERR_FILENO),
+          .keyboard = isatty(STDIN_FILENO) == 1 ? STDIN_FILENO : -1,
+          .window = window,
+          .withdraw = withdraw};
+}
+
+}  // namespace cli

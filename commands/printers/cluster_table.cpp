@@ -1,0 +1,100 @@
+#include "commands/printers/cluster_table.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/api/cluster.hpp"
+#include "core/api/kinds.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace commands {
+namespace {
+
+std::string status_of(const core::Cluster& cluster) {
+  bool cordoned = false;
+  bool tainted = false;
+  for (const auto& taint : cluster.taints) {
+    // While it is not Ready, the taints that follow from that add nothing to the reason.
+    const bool of_health = !cluster.is_ready() && (taint.key == core::k_not_ready_taint ||
+                                                   taint.key == core::k_unreachable_taint);
+    cordoned = cordoned || taint.key == core::k_cordon_taint;
+    tainted = tainted || (taint.key != core::k_cordon_taint && !of_health);
+  }
+  std::vector<std::string> words{cluster.object.is_terminating() ? "deleting" : "",
+                                 cordoned ? "cordoned" : "", tainted ? "tainted" : ""};
+  if (!cluster.ready) {
+    words.emplace_back("NoStatusYet");
+  } else if (!cluster.is_ready()) {
+    words.push_back(cluster.ready->reason.empty() ? "NotReady" : cluster.ready->reason);
+  }
+  std::erase(words, "");
+  return words.empty() ? "ok" : kubeio::join(words, ",");
+}
+
+std::string label_heading(const std::string& key) {
+  std::string heading = key.substr(key.rfind('/') + 1);
+  std::transform(heading.begin(), heading.end(), heading.begin(),
+                 [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  return heading;
+}
+
+std::string without_password(std::string url) {
+  const auto at = url.rfind('@');
+  const auto colon = url.find(':', url.find("//") + 1);
+  return at != std::string::npos && colon < at ? url.replace(colon + 1, at - colon - 1, "xxxxx")
+                                               : url;
+}
+
+std::string all_labels(const kubeio::Object& object) {
+  std::vector<std::string> pairs;
+  for (const auto& [key, value] : kubeio::map_at(object.json(), "metadata.labels")) {
+    pairs.push_back(key + "=" + value);
+  }
+  return kubeio::join(pairs, ",");
+}
+
+}  // namespace
+
+Row ClusterColumns::header() const {
+  Row cells{"NAME", "CLUSTER", "VERSION", "MODE", "READY", "AGE"};
+  if (wide) {
+    cells.insert(cells.end(), {"ZONES", "REGION", "PROVIDER", "API-ENDPOINT", "PROXY-URL"});
+  }
+  cells.emplace_back("ADOPTION");
+  std::transform(labels.begin(), labels.end(), std::back_inserter(cells), label_heading);
+  if (show_labels) {
+    cells.emplace_back("LABELS");
+  }
+  cells.emplace_back("STATUS");
+  return cells;
+}
+
+Row ClusterColumns::row(const kubeio::Object& cluster, kubeio::Time now) const {
+  const core::Cluster read = core::read_cluster(cluster);
+  const auto created = cluster.meta().created;
+  Row cells{show_kind ? qualified_name(cluster) : cluster.name(),
+            "Karmada",
+            cluster.text("status.kubernetesVersion"),
+            cluster.text("spec.syncMode"),
+            read.ready ? read.ready->status : "Unknown",
+            created == kubeio::Time{} ? "<unknown>" : age_text(now - created)};
+  if (wide) {
+    cells.insert(cells.end(), {kubeio::join(read.zones, ","), read.region, read.provider,
+                               read.endpoint, without_password(cluster.text("spec.proxyURL"))});
+  }
+  cells.emplace_back("-");
+  for (const auto& key : labels) {
+    cells.push_back(cluster.label(key));
+  }
+  if (show_labels) {
+    cells.push_back(all_labels(cluster));
+  }
+  cells.push_back(status_of(read));
+  return cells;
+}
+
+std::string qualified_name(const kubeio::Object& cluster) {
+  return "cluster." + core::kinds::k_cluster.group() + "/" + cluster.name();
+}
+
+}  // namespace commands

@@ -1,0 +1,81 @@
+#include "commands/util/attach_options.hpp"
+
+#include "commands/util/options.hpp"
+
+namespace commands {
+
+using namespace std::chrono_literals;
+
+std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default_wait) {
+  own.insert(own.end(),
+             {{.name = "cluster-namespace",
+               .fallback = core::k_cluster_namespace,
+               .help = "The namespace for the member's credentials, on both sides",
+               .value_name = "NAME"},
+              {.name = "cluster-provider",
+               .help = "The member's provider, for scheduling",
+               .value_name = "NAME"},
+              {.name = "cluster-region",
+               .help = "The member's region, for scheduling",
+               .value_name = "NAME"},
+              {.name = "cluster-zones",
+               .type = Flag::Type::list,
+               .help = "The member's zones, for scheduling",
+               .value_name = "NAMES"},
+              {.name = "adopt",
+               .type = Flag::Type::boolean,
+               .help = "Take over, in place, the member's objects that policies place there"},
+              {.name = "wait",
+               .type = Flag::Type::duration,
+               .fallback = default_wait,
+               .help = "How long to wait for the member to be Ready; 0 does not wait"},
+              dry_run_flag()});
+  return own;
+}
+
+core::Enrolment read_enrolment(const Arguments& args, const std::string& name,
+                               core::SyncMode mode) {
+  const auto adoption = args.flag("dry-run") ? core::Adoption::preview : core::Adoption::in_place;
+  return {.name = name,
+          .mode = mode,
+          .member = {name},
+          .ns = args.text("cluster-namespace"),
+          .provider = args.text("cluster-provider"),
+          .region = args.text("cluster-region"),
+          .zones = args.list("cluster-zones"),
+          .adoption = args.flag("adopt") ? adoption : core::Adoption::none};
+}
+
+Result<kubeio::Duration> read_attach_wait(const Arguments& args) {
+  if (args.duration("wait") < 0s) {
+    return fail({.kind = ErrorKind::usage,
+                 .cause = "--wait must not be negative",
+                 .next = "use --wait=0 not to wait"});
+  }
+  if (args.duration("wait") == 0s && args.flag("adopt")) {
+    return fail({.kind = ErrorKind::usage,
+                 .cause = "--adopt has to wait for the member's Works, so --wait cannot be 0",
+                 .next = "leave --wait out"});
+  }
+  return args.flag("dry-run") ? 0s : args.duration("wait");
+}
+
+std::string joined_line(const std::string& name) {
+  return "cluster(" + name + ") is joined successfully";
+}
+
+Report attach(Context& context, core::Driver& driver, core::Job job,
+              const core::Enrolment& enrolment) {
+  Report report{.outcome = driver.run(std::move(job))};
+  const bool is_attached = report.outcome.errors.empty() && !context.args.flag("dry-run");
+  if (is_attached) {
+    report.lines.push_back(joined_line(enrolment.name));
+  }
+  report.fields =
+      kubeio::Object(kubeio::Json{{"cluster", enrolment.name},
+                                  {"mode", core::mode_name(enrolment.mode)},
+                                  {"ready", is_attached && context.args.duration("wait") > 0s}});
+  return report;
+}
+
+}  // namespace commands

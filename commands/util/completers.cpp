@@ -1,0 +1,172 @@
+#include "commands/util/completers.hpp"
+
+#include <set>
+
+#include "commands/util/options.hpp"
+#include "core/api/kinds.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/membership/bootstrap_tokens.hpp"
+#include "core/operations/why/explain.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/kubeconfig/loader.hpp"
+
+namespace commands {
+namespace {
+
+constexpr std::chrono::milliseconds k_tab_patience{700};
+
+/// For `unregister` and `agent`, `--kubeconfig` is not the control plane's.
+std::string control_plane_flag(const Arguments& args) {
+  for (const char* flag : {"karmada-config", "karmada-kubeconfig"}) {
+    if (args.given(flag)) {
+      return flag;
+    }
+  }
+  return "kubeconfig";
+}
+
+Result<kubeio::KubeContext> control_plane_on_line(const Context& context) {
+  return load_context(context, core::k_hub.cluster, control_plane_flag(context.args),
+                      "karmada-context");
+}
+
+void consult(Context& context, const Result<kubeio::KubeContext>& hub, core::Decide decide) {
+  if (hub) {
+    core::Driver driver(context.loop, context.connect, context.console.progress());
+    kubeio::Connection connection = hub->connection;
+    // To give up on a renewal could spend the refresh token and lose its successor.
+    if (connection.oidc) {
+      connection.token = connection.oidc->tokens.id;
+      connection.oidc.reset();
+    }
+    driver.connect(core::k_hub, connection);
+    static_cast<void>(
+        driver.run(core::Job{"tab", {{.decide = std::move(decide), .limit = k_tab_patience}}}));
+  }
+}
+
+core::Plan list_into(core::Objects& objects, core::View& view, const kubeio::Query& query) {
+  const auto seen = view.list(core::k_hub, query, core::Keep::once);
+  if (seen.is_unknown()) {
+    return core::Plan().require(seen.unknown());
+  }
+  objects = *seen;
+  return {};
+}
+
+core::Objects list_for_tab(Context& context, const kubeio::Query& query) {
+  core::Objects objects;
+  consult(context, control_plane_on_line(context),
+          [&](core::View& view) { return list_into(objects, view, query); });
+  return objects;
+}
+
+Suggestions served_kinds(Context& context) {
+  Suggestions found{.continues = true};
+  consult(context, control_plane_on_line(context), [&](core::View& view) {
+    const auto apis = view.discovery(core::k_hub);
+    if (apis.is_unknown()) {
+      return core::Plan().require(apis.unknown());
+    }
+    std::set<std::string> taken;
+    for (const auto& [type, verbs, preferred] : (*apis)->resources) {
+      if (preferred && kubeio::contains(verbs, "list")) {
+        const std::string kind = kubeio::lower_case(type.kind);
+        found.words.push_back(kind + (taken.insert(kind).second ? "" : "." + type.group()) + "/");
+      }
+    }
+    return core::Plan();
+  });
+  return found;
+}
+
+Suggestions objects_of_kind(Context& context, const std::string& kind, const std::string& prefix) {
+  const auto hub = control_plane_on_line(context);
+  core::Objects objects;
+  consult(context, hub, [&](core::View& view) {
+    const auto type = core::type_named(view, kind);
+    if (type.is_unknown()) {
+      return core::Plan().require(type.unknown());
+    }
+    const std::string given = context.args.text("namespace");
+    const std::string ns = !given.empty() ? given : hub->ns.empty() ? "default" : hub->ns;
+    return list_into(objects, view,
+                     {.type = *type, .ns = type->namespaced ? ns : "", .metadata_only = true});
+  });
+  Suggestions found;
+  for (const auto& object : objects) {
+    found.words.push_back(prefix + object.name());
+  }
+  return found;
+}
+
+}  // namespace
+
+Completer member_names(std::optional<core::SyncMode> mode) {
+  return [mode](Context& context, const std::string& /*typed*/) {
+    Suggestions found;
+    for (const auto& object : list_for_tab(context, {core::kinds::k_cluster})) {
+      if ((!mode || core::read_cluster(object).mode == *mode) &&
+          !kubeio::contains(context.args.positional, object.name())) {
+        found.words.push_back(object.name());
+      }
+    }
+    return found;
+  };
+}
+
+Completer kind_and_member_names(const std::string& kind) {
+  return [kind](Context& context, const std::string& typed) {
+    return context.args.positional.empty() ? Suggestions{{kind}} : member_names()(context, typed);
+  };
+}
+
+Completer contexts_of(const std::string& file_flag) {
+  return [file_flag](Context& context, const std::string& /*typed*/) {
+    return Suggestions{kubeio::KubeconfigShelf(context.environment)
+                           .contexts(context.args.text(file_flag))
+                           .value_or(std::vector<std::string>())};
+  };
+}
+
+Suggestions control_plane_contexts(Context& context, const std::string& typed) {
+  return contexts_of(control_plane_flag(context.args))(context, typed);
+}
+
+Suggestions control_plane_namespaces(Context& context, const std::string& /*typed*/) {
+  Suggestions found;
+  for (const auto& object :
+       list_for_tab(context, {.type = core::kinds::k_namespace, .metadata_only = true})) {
+    found.words.push_back(object.name());
+  }
+  return found;
+}
+
+Suggestions token_ids(Context& context, const std::string& /*typed*/) {
+  core::TokenList list;
+  consult(context, control_plane_on_line(context), core::list_tokens(list).decide);
+  Suggestions found;
+  for (const auto& stored : list.tokens) {
+    if (!kubeio::contains(context.args.positional, stored.token.id)) {
+      found.words.push_back(stored.token.id);
+    }
+  }
+  return found;
+}
+
+Suggestions kinds_and_objects(Context& context, const std::string& typed) {
+  if (const auto& earlier = context.args.positional; !earlier.empty()) {
+    return earlier[0].find('/') == std::string::npos ? objects_of_kind(context, earlier[0], "")
+                                                     : Suggestions();
+  }
+  const auto slash = typed.find('/');
+  return slash == std::string::npos
+             ? served_kinds(context)
+             : objects_of_kind(context, typed.substr(0, slash), typed.substr(0, slash + 1));
+}
+
+Completer one_of(const std::vector<std::string>& words) {
+  return [words](Context& /*context*/, const std::string& /*typed*/) { return Suggestions{words}; };
+}
+
+}  // namespace commands

@@ -1,0 +1,260 @@
+#include "commands/util/controller_flags.hpp"
+
+#include <array>
+#include <map>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "commands/util/options.hpp"
+#include "core/api/binding.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
+#include "kubeio/pki/pki.hpp"
+
+namespace commands {
+namespace {
+
+using namespace std::chrono_literals;
+using Type = Flag::Type;
+using Gates = std::map<std::string, bool>;
+
+/// Any longer, and adding it to a time could overflow.
+constexpr kubeio::Duration k_longest = 24h * 365 * 10;
+
+constexpr const char* k_eviction_timeout = "failover-eviction-timeout";
+
+enum class GateUse { read, always_on, lacking, irrelevant };
+
+const std::map<std::string, GateUse> k_gates = {
+    {"Failover", GateUse::read},
+    {"GracefulEviction", GateUse::always_on},
+    {"PropagateDeps", GateUse::always_on},
+    {"CustomizedClusterResourceModeling", GateUse::always_on},
+    {"FederatedQuotaEnforcement", GateUse::lacking},
+    {"MultiClusterService", GateUse::lacking},
+    {"MultiplePodTemplatesScheduling", GateUse::lacking},
+    {"PropagationPolicyPreemption", GateUse::lacking},
+    {"ResourceQuotaEstimate", GateUse::lacking},
+    {"SchedulingOvercommitProtection", GateUse::lacking},
+    {"StatefulFailoverInjection", GateUse::lacking},
+    {"WorkloadAffinity", GateUse::lacking},
+    {"AllAlpha", GateUse::lacking},
+    {"AllBeta", GateUse::read},
+    {"ContextualLogging", GateUse::irrelevant},
+    {"ControllerPriorityQueue", GateUse::irrelevant},
+    {"LoggingAlphaOptions", GateUse::irrelevant},
+    {"LoggingBetaOptions", GateUse::irrelevant},
+    {"PriorityBasedScheduling", GateUse::irrelevant},
+};
+
+Result<Gates> read_gates(const Arguments& args) {
+  Gates gates;
+  for (const std::string& entry : args.list("feature-gates")) {
+    const auto parts = kubeio::split(entry, '=');
+    if (parts.empty()) {
+      continue;
+    }
+    const std::string name(kubeio::trim(parts.front()));
+    const std::string value = kubeio::lower_case(kubeio::trim(parts.back()));
+    const bool on = kubeio::contains({"true", "t", "1"}, value);
+    if (parts.size() != 2 || (!on && !kubeio::contains({"false", "f", "0"}, value))) {
+      return fail(usage_error(fmt::format("--feature-gates has \"{}\"", entry),
+                              "write each gate as NAME=true or NAME=false"));
+    }
+    if (!k_gates.contains(name)) {
+      return fail(usage_error(fmt::format("--feature-gates names \"{}\", which is no gate", name),
+                              "for failover, write --feature-gates=Failover=true"));
+    }
+    gates[name] = on;
+  }
+  return gates;
+}
+
+Result<> check_at_least(const Arguments& args, const std::vector<std::string>& flags,
+                        kubeio::Duration least, const char* rule) {
+  for (const std::string& flag : flags) {
+    const auto value = args.duration(flag);
+    if (value < least || value > k_longest) {
+      return fail(
+          usage_error(fmt::format("--{} is {}, and {}", flag, kubeio::format_duration(value),
+                                  value < least ? rule : "must not exceed ten years")));
+    }
+  }
+  return {};
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace
+
+std::vector<Flag> core_flags() {
+  std::vector<Flag> flags = {
+      {"feature-gates", Type::list, "", "Karmada's feature gates, such as Failover=true",
+       "NAME=BOOL"},
+      {"cluster-status-update-frequency", Type::duration, "10s", "How often a member is probed"},
+      {"cluster-failure-threshold", Type::duration, "30s",
+       "How long a Ready member must fail before it is not Ready"},
+      {"cluster-success-threshold", Type::duration, "30s",
+       "How long a member that has failed must be healthy before it is Ready"},
+      {"enable-cluster-resource-modeling", Type::boolean, "true",
+       "Watch members' nodes and pods, for the summaries that dynamic scheduling needs"},
+      {"leader-elect", Type::boolean, "true", "Write only while holding Karmada's Leases"},
+      {"leader-elect-resource-namespace", Type::text, core::k_system_namespace,
+       "The control plane's namespace that has the Leases", "NAMESPACE"},
+      {"leader-elect-lease-duration", Type::duration, "15s",
+       "How long others wait for a Lease that is not renewed"},
+      {"leader-elect-renew-deadline", Type::duration, "10s",
+       "How long after its last renewal the leader may still write"},
+      {"leader-elect-retry-period", Type::duration, "2s", "How often the leader renews"},
+      {"health-probe-bind-address", Type::text, "127.0.0.1:10357",
+       "Where /healthz and /readyz are served; 0 is off", "HOST:PORT"},
+      {"metrics-bind-address", Type::text, "127.0.0.1:8080", "Where /metrics is served; 0 is off",
+       "HOST:PORT"},
+      {.name = "enable-pprof", .type = Type::boolean, .hidden = true},
+      {.name = "log-json-split-stream", .type = Type::boolean, .hidden = true},
+      {.name = "log-text-split-stream", .type = Type::boolean, .hidden = true}};
+  for (Flag& flag : ignored_flags(
+           {"cluster-api-burst", "cluster-api-qps", "cluster-cache-sync-timeout",
+            "concurrent-cluster-syncs", "concurrent-work-syncs", "kube-api-burst", "kube-api-qps",
+            "log-json-info-buffer-size", "log-text-info-buffer-size", "logging-format",
+            "profiling-bind-address", "rate-limiter-base-delay", "rate-limiter-bucket-size",
+            "rate-limiter-max-delay", "rate-limiter-qps", "resync-period"})) {
+    flags.push_back(std::move(flag));
+  }
+  return flags;
+}
+
+std::vector<Flag> manager_flags() {
+  std::vector<Flag> flags = {
+      {"enable-taint-manager", Type::boolean, "true", "Act on NoExecute taints at all"},
+      {"enable-no-execute-taint-eviction", Type::boolean, "",
+       "Evict workloads that do not tolerate a NoExecute taint; needs the gate Failover"},
+      {.name = "no-execute-taint-eviction-purge-mode",
+       .fallback = "Gracefully",
+       .help = "Whether an evicted copy goes after its replacement is healthy, or before it starts",
+       .choices = {"Gracefully", "Directly"}},
+      {"graceful-eviction-timeout", Type::duration, "10m",
+       "After how long an unfinished eviction is reported as stuck; Karmada then ends it"},
+      {k_eviction_timeout, Type::duration, "",
+       "Give a member the NoExecute taint after this long unready (default: never)"},
+      {"cluster-monitor-period", Type::duration, "5s", "How often agents' Leases are looked at"},
+      {"cluster-monitor-grace-period", Type::duration, "40s",
+       "How long an agent may be silent before Ready is Unknown"},
+      {"cluster-startup-grace-period", Type::duration, "1m",
+       "The same, for an agent that has never reported"}};
+  for (const auto& more :
+       {core_flags(),
+        ignored_flags({"concurrent-cluster-propagation-policy-syncs",
+                       "concurrent-clusterresourcebinding-syncs",
+                       "concurrent-dependent-resource-syncs", "concurrent-namespace-syncs",
+                       "concurrent-propagation-policy-syncs", "concurrent-resource-template-syncs",
+                       "concurrent-resourcebinding-syncs", "federated-resource-quota-sync-period",
+                       "resource-eviction-rate"})}) {
+    flags.insert(flags.end(), more.begin(), more.end());
+  }
+  return flags;
+}
+
+std::vector<Flag> ignored_flags(const std::vector<std::string>& names) {
+  std::vector<Flag> flags;
+  for (const std::string& name : names) {
+    flags.push_back({.name = name, .hidden = true});
+  }
+  return flags;
+}
+
+Result<core::Settings> read_settings(const Arguments& args) {
+  const auto gates = read_gates(args);
+  if (!gates) {
+    return fail(gates.error());
+  }
+  for (const auto& checked :
+       {check_positive(args, {"cluster-status-update-frequency"}),
+        check_not_negative(args, {"cluster-failure-threshold", "cluster-success-threshold"})}) {
+    if (!checked) {
+      return fail(checked.error());
+    }
+  }
+  // Failover is a beta gate, so AllBeta sets it unless it is named itself.
+  const auto failover = gates->find(gates->contains("Failover") ? "Failover" : "AllBeta");
+  return core::Settings{.status_update_frequency = args.duration("cluster-status-update-frequency"),
+                        .failure_threshold = args.duration("cluster-failure-threshold"),
+                        .success_threshold = args.duration("cluster-success-threshold"),
+                        .resource_summaries = args.flag("enable-cluster-resource-modeling"),
+                        .failover = failover != gates->end() && failover->second};
+}
+
+Result<core::Settings> read_manager_settings(const Arguments& args) {
+  for (const auto& checked :
+       {check_positive(args, {"cluster-monitor-period", "cluster-monitor-grace-period",
+                              "cluster-startup-grace-period", "graceful-eviction-timeout"}),
+        check_not_negative(args, {k_eviction_timeout})}) {
+    if (!checked) {
+      return fail(checked.error());
+    }
+  }
+  return read_settings(args).map([&](core::Settings settings) {
+    settings.monitor_period = args.duration("cluster-monitor-period");
+    settings.monitor_grace_period = args.duration("cluster-monitor-grace-period");
+    settings.startup_grace_period = args.duration("cluster-startup-grace-period");
+    settings.taint_manager = args.flag("enable-taint-manager");
+    settings.no_execute_taint_eviction = args.flag("enable-no-execute-taint-eviction");
+    settings.no_execute_purge_mode =
+        core::read_purge_mode(args.text("no-execute-taint-eviction-purge-mode"));
+    settings.graceful_eviction_timeout = args.duration("graceful-eviction-timeout");
+    if (args.given(k_eviction_timeout)) {
+      settings.failover_eviction_timeout = args.duration(k_eviction_timeout);
+    }
+    return settings;
+  });
+}
+
+Result<core::ElectionOptions> read_election(const Arguments& args) {
+  core::ElectionOptions options{.ns = args.text("leader-elect-resource-namespace"),
+                                .lease_duration = args.duration("leader-elect-lease-duration"),
+                                .renew_deadline = args.duration("leader-elect-renew-deadline"),
+                                .retry_period = args.duration("leader-elect-retry-period")};
+  for (const auto& checked :
+       {kubeio::check_dns_label("--leader-elect-resource-namespace", options.ns),
+        check_positive(args, {"leader-elect-lease-duration", "leader-elect-retry-period"})}) {
+    if (!checked) {
+      return fail(checked.error());
+    }
+  }
+  if (options.retry_period >= options.renew_deadline ||
+      options.renew_deadline >= options.lease_duration) {
+    return fail(
+        usage_error("--leader-elect-retry-period must be shorter than "
+                    "--leader-elect-renew-deadline, and that shorter than "
+                    "--leader-elect-lease-duration"));
+  }
+  if (args.flag("leader-elect")) {
+    options.identity = host_name() + "_" + kubeio::random_uuid();
+  }
+  return options;
+}
+
+std::vector<std::string> unsupported_gates(const Arguments& args) {
+  std::vector<std::string> found;
+  for (const auto& [name, on] : read_gates(args).value_or(Gates())) {
+    if (k_gates.at(name) == (on ? GateUse::lacking : GateUse::always_on)) {
+      found.push_back(fmt::format("{}={}", name, on));
+    }
+  }
+  return found;
+}
+
+Result<> check_not_negative(const Arguments& args, const std::vector<std::string>& flags) {
+  return check_at_least(args, flags, 0s, "must not be negative");
+}
+
+Result<> check_positive(const Arguments& args, const std::vector<std::string>& flags) {
+  return check_at_least(args, flags, 1ns, "must be above zero");
+}
+
+}  // namespace commands

@@ -1,0 +1,193 @@
+#include "commands/util/daemon.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "core/api/cluster.hpp"
+#include "core/api/kinds.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace commands {
+namespace {
+
+using Samples = std::map<std::string, std::uint64_t>;
+
+constexpr const char* k_health_flag = "health-probe-bind-address";
+constexpr const char* k_metrics_flag = "metrics-bind-address";
+constexpr std::size_t k_waits_logged = 5;
+
+const char* verb_of(const core::Step& step) {
+  constexpr std::array k_verbs{"create", "update", "patch", "delete"};
+  return k_verbs.at(static_cast<std::size_t>(step.write.verb));
+}
+
+/// Clusters' names are DNS names, so no value needs escaping.
+std::string labels_of(const core::Step& step) {
+  return fmt::format(R"({{cluster="{}",verb="{}"}})", step.site.cluster, verb_of(step));
+}
+
+std::string sentence(const std::string& cluster, const std::string& object, const std::string& text,
+                     const std::string& next) {
+  std::vector<std::string> parts{cluster, object, text};
+  std::erase(parts, "");
+  return kubeio::join(parts, ": ") + (next.empty() ? "" : " (" + next + ")");
+}
+
+std::string sentence(const Error& error, const kubeio::HintPrinter& hints) {
+  return sentence(error.cluster, error.object, error.cause, hints.text(error.next));
+}
+
+std::string family(const char* name, const char* type, const char* help, const Samples& samples) {
+  std::string text = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+  for (const auto& [labels, value] : samples) {
+    text += fmt::format("{}{} {}\n", name, labels, value);
+  }
+  return text;
+}
+
+}  // namespace
+
+Service::Service(Context& context)
+    : m_context(context), m_driver(context.loop, context.connect, *this) {}
+
+Result<> Service::listen() {
+  kubeio::Pages health{{"/healthz", [] { return kubeio::Page{.body = "ok\n"}; }},
+                       {"/readyz", [this] { return readiness(); }}};
+  kubeio::Pages measures{{"/metrics", [this] { return metrics(); }}};
+  if (m_context.args.text(k_health_flag) == m_context.args.text(k_metrics_flag)) {
+    health.merge(measures);
+    return listen_on(k_health_flag, health);
+  }
+  return listen_on(k_health_flag, health).and_then([&] {
+    return listen_on(k_metrics_flag, measures);
+  });
+}
+
+Result<> Service::listen_on(const std::string& flag, const kubeio::Pages& pages) {
+  const std::string& address = m_context.args.text(flag);
+  if (address == "0" || address.empty()) {
+    return {};
+  }
+  auto server = m_context.serve_pages(address, pages);
+  if (!server && server.error().reason == kubeio::k_address_in_use && !m_context.args.given(flag)) {
+    log(address + " is taken, so a free port is used");
+    server = m_context.serve_pages("127.0.0.1:0", pages);
+  }
+  if (!server) {
+    server.error().next = fmt::format("give another --{}, or 0 for none", flag);
+    return fail(server.error());
+  }
+  std::vector<std::string> paths;
+  for (const auto& [path, page] : pages) {
+    paths.push_back(path);
+  }
+  log(fmt::format("serving {} on {}", kubeio::join(paths, ", "), server->address));
+  m_servers.push_back(std::move(*server));
+  return {};
+}
+
+Report Service::run(const std::shared_ptr<core::Election>& election,
+                    const kubeio::Query& clusters) {
+  m_driver.start("readiness",
+                 [this, clusters](core::View& view) { return observe(view, clusters); });
+  const auto has_changed = [&] { return election->leads_at(m_context.loop.now()) != m_leading; };
+  while (m_context.loop.run_until(has_changed)) {
+    m_leading = !m_leading;
+    log(m_leading ? "leading"
+                  : "no longer leading: writing nothing until the Leases are ours again");
+  }
+  m_leading = false;
+  m_unready = "stopping";
+  static_cast<void>(m_driver.run(core::Job{"shutdown", {election->resign()}}));
+  log("stopped");
+  return {};
+}
+
+Report Service::ended_by(core::Outcome start) {
+  const bool signalled =
+      std::any_of(start.errors.begin(), start.errors.end(),
+                  [](const Error& error) { return error.kind == ErrorKind::interrupted; });
+  return signalled ? Report() : Report{.outcome = std::move(start)};
+}
+
+core::Plan Service::observe(core::View& view, const kubeio::Query& clusters) {
+  const auto seen = view.list(core::k_hub, clusters, core::Keep::current);
+  m_ready_clusters.clear();
+  if (!seen.is_present()) {
+    m_unready = "the control plane cannot be read";
+    return core::Plan::awaiting(seen.unknown());
+  }
+  m_unready.reset();
+  for (const auto& object : *seen) {
+    m_ready_clusters[fmt::format(R"({{member_cluster="{}"}})", object.name())] =
+        core::read_cluster(object).is_ready() ? 1 : 0;
+  }
+  return {};
+}
+
+kubeio::Page Service::readiness() const {
+  const std::string trouble = m_unready.value_or(m_write_health.trouble(m_context.loop.now()));
+  return trouble.empty() ? kubeio::Page{.body = "ok\n"} : kubeio::Page{503, trouble + "\n"};
+}
+
+kubeio::Page Service::metrics() const {
+  return {.body = family("musterctl_leader", "gauge", "Whether this copy may write.",
+                         {{"", m_leading ? 1 : 0}}) +
+                  family("musterctl_waits", "gauge",
+                         "Things that are waited for, and writes that are failing.",
+                         {{"", m_driver.waits().size()}}) +
+                  family("musterctl_writes_total", "counter", "Writes that were carried out.",
+                         m_writes) +
+                  family("musterctl_write_failures_total", "counter",
+                         "Writes that met an outage and were tried again.", m_failed_writes) +
+                  family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
+                         m_ready_clusters)};
+}
+
+void Service::log(const std::string& line) {
+  m_context.console.say(kubeio::format_time(m_context.loop.now()) + " " + line);
+}
+
+void Service::stage_started(const std::string& /*task*/, const std::string& title) {
+  log(title);
+}
+
+void Service::step_done(const std::string& /*task*/, const core::Step& step) {
+  ++m_writes[labels_of(step)];
+  const auto& write = step.write;
+  // Heartbeats would drown the rest, and an Event repeats the reason of the step beside it.
+  const bool is_routine =
+      write.ref.type == core::kinds::k_lease ||
+      (write.ref.type == core::kinds::k_event && write.body.text("type") == "Normal");
+  if (!is_routine) {
+    log(fmt::format("{}: {} {}{}: {}", step.site.cluster, verb_of(step), describe(write.ref),
+                    write.subresource.empty() ? "" : " " + write.subresource, step.reason));
+  }
+}
+
+void Service::step_failed(const std::string& /*task*/, const core::Step& step, const Error& error) {
+  ++m_failed_writes[labels_of(step)];
+  log(fmt::format("will try again to {}: {}", verb_of(step),
+                  sentence(error, m_context.console.hints())));
+}
+
+void Service::write_answered(const core::Step& step, bool succeeded) {
+  m_write_health.record(step, succeeded, m_context.loop.now());
+}
+
+void Service::waiting(const std::string& task, const std::vector<Error>& waits) {
+  for (std::size_t i = 0; i < std::min(waits.size(), k_waits_logged); ++i) {
+    log(fmt::format("{} waits: {}", task, sentence(waits[i], m_context.console.hints())));
+  }
+  if (waits.size() > k_waits_logged) {
+    log(fmt::format("{} waits for {} more", task, waits.size() - k_waits_logged));
+  }
+}
+
+void Service::noted(const std::string& /*task*/, const core::Note& note) {
+  log(sentence(note.cluster, note.object, note.reason, m_context.console.hints().text(note.next)));
+}
+
+}  // namespace commands

@@ -1,0 +1,292 @@
+#include "commands/util/detach_options.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "commands/util/options.hpp"
+#include "commands/util/parallel.hpp"
+#include "core/helper/hints.hpp"
+#include "core/operations/detach/detach.hpp"
+#include "core/operations/detach/preflight.hpp"
+#include "core/operations/detach/report.hpp"
+#include "core/operations/detach/verdicts.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/validation.hpp"
+
+namespace commands {
+namespace {
+
+using Type = Flag::Type;
+using namespace std::chrono_literals;
+using core::SyncMode;
+
+/// The line that detaches the cluster as a member of mode `as`. It never repeats --delete-volumes.
+Hint command_line(const Arguments& args, const core::DetachRequest& request, SyncMode as) {
+  core::hints::Words more;
+  if (args.given("cluster-namespace")) {
+    more = {"--cluster-namespace", request.cluster_namespace};
+  }
+  if (request.keeps_workloads) {
+    more.emplace_back("--keep-workloads");
+  }
+  return core::hints::detach(request.name, as, more);
+}
+
+/// One member on its way out.
+struct Leaver {
+  core::DetachRequest request;
+  core::Outcome outcome;
+  std::optional<kubeio::Time> started;
+  /// How much of `--wait` the survey took. The wait for a turn, or for the user, does not count.
+  kubeio::Duration spent{};
+  std::optional<core::Departure> found;
+
+  [[nodiscard]] bool goes_on() const { return found && outcome.errors.empty(); }
+};
+
+core::Stage survey_stage(Leaver& leaver) {
+  leaver.started.reset();
+  const auto decide = [&leaver](core::View& view) {
+    leaver.started = leaver.started.value_or(view.now());
+    leaver.spent = view.now() - *leaver.started;
+    return core::survey(view, leaver.request, *leaver.started, leaver.found);
+  };
+  return {.title = "Finding what " + leaver.request.name + " has on each side",
+          .decide = decide,
+          .limit = std::max<kubeio::Duration>(leaver.request.wait, 3s)};
+}
+
+/// After a wait, what the first survey has found may no longer be so.
+core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
+  core::Stage again = survey_stage(leaver);
+  again.reread = true;
+  again.decide = [&leaver, survey = again.decide, was_confirmed, most = leaver.found->doomed,
+                  volumes = leaver.found->doomed_volumes](core::View& view) {
+    core::Plan plan = survey(view);
+    const auto was_named = [&](const std::string& one) { return kubeio::contains(volumes, one); };
+    const auto& found = leaver.found;
+    if (was_confirmed && found &&
+        (found->doomed > most ||
+         !std::all_of(found->doomed_volumes.begin(), found->doomed_volumes.end(), was_named))) {
+      return core::Plan::failing({.kind = ErrorKind::refused,
+                                  .cluster = leaver.request.name,
+                                  .cause = "more would be deleted from it than when you were asked",
+                                  .next = "run the same command again"});
+    }
+    if (leaver.found) {
+      plan.then = core::detach_job(*leaver.found, leaver.request.wait - leaver.spent).stages;
+    }
+    return plan;
+  };
+  leaver.outcome.notes.clear();
+  return {leaver.request.name, {again}};
+}
+
+/// Runs a job for each leaver that it is made for. False if that was interrupted.
+bool run_each(core::Driver& driver, std::vector<Leaver>& leavers, std::size_t at_once,
+              const std::function<std::optional<core::Job>(Leaver&)>& job_for) {
+  std::vector<core::Job> jobs;
+  std::vector<Leaver*> chosen;
+  for (Leaver& leaver : leavers) {
+    if (auto job = job_for(leaver)) {
+      jobs.push_back(std::move(*job));
+      chosen.push_back(&leaver);
+    }
+  }
+  const auto outcomes = driver.run(std::move(jobs), at_once);
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    absorb(chosen[i]->outcome, outcomes[i]);
+  }
+  return std::none_of(outcomes.begin(), outcomes.end(), is_interrupted);
+}
+
+Report report_leavers(std::vector<Leaver>& leavers, bool is_cut_short) {
+  std::vector<MemberResult> results;
+  std::vector<std::string> names;
+  for (Leaver& leaver : leavers) {
+    if (is_cut_short && leaver.goes_on()) {
+      leaver.outcome.errors.push_back({.kind = ErrorKind::interrupted,
+                                       .cause = "interrupted before any member was detached",
+                                       .next = "run the same command again to finish"});
+    }
+    if (!leaver.found) {
+      leaver.outcome.notes.clear();
+    } else {
+      core::offer_reset(leaver.outcome.notes, *leaver.found);
+    }
+    names.push_back(leaver.request.name);
+    results.push_back(
+        {names.back(), leaver.found ? "detached" : "absent", std::move(leaver.outcome)});
+  }
+  Report report = report_members(results);
+  kubeio::Json fields = report.fields.json();
+  fields["clusters"] = names;
+  report.fields = kubeio::Object(std::move(fields));
+  return report;
+}
+
+/// A volume refuses the whole command, since the detach of one member moves work onto the others.
+bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
+  std::vector<std::string> names;
+  for (const Leaver& leaver : leavers) {
+    const auto& errors = leaver.outcome.errors;
+    if (std::any_of(errors.begin(), errors.end(),
+                    [](const Error& error) { return error.reason == core::k_destroys_volume; })) {
+      names.push_back(leaver.request.name);
+    }
+  }
+  for (Leaver& leaver : leavers) {
+    if (!names.empty() && leaver.goes_on()) {
+      leaver.found.reset();
+      leaver.outcome.errors.push_back(
+          {.kind = ErrorKind::refused,
+           .cluster = leaver.request.name,
+           .cause = "it is not detached, since the same command would delete volumes of " +
+                    kubeio::first_few(names)});
+    }
+  }
+  return !names.empty();
+}
+
+/// Empty if no workload is to be deleted.
+std::string question(const std::vector<Leaver>& leavers) {
+  std::size_t doomed = 0;
+  std::vector<std::string> names;
+  std::vector<std::string> only_copies;
+  std::size_t volumes = 0;
+  for (const Leaver& leaver : leavers) {
+    if (const auto& found = leaver.found; leaver.goes_on() && found->doomed > 0) {
+      doomed += found->doomed;
+      volumes += found->doomed_volumes.size();
+      names.push_back(found->name);
+      only_copies.insert(only_copies.end(), found->only_copies.begin(), found->only_copies.end());
+    }
+  }
+  if (doomed == 0) {
+    return "";
+  }
+  return fmt::format(
+      "Delete {}{} from {}{}?", volumes == 0 ? "" : kubeio::counted(volumes, "volume") + " and ",
+      kubeio::counted(doomed, "propagated object"), kubeio::first_few(names),
+      only_copies.empty() ? "" : ", with the only copy of " + kubeio::first_few(only_copies));
+}
+
+}  // namespace
+
+const char* const k_detach_help =
+    "Everything that Karmada propagated to the member is DELETED from it, unless --keep-workloads "
+    "is given. It is listed first. If a volume would go with it, the detach refuses, unless "
+    "--delete-volumes is given. Kept are: what a policy preserves, a namespace or CRD that also "
+    "holds something else, what cannot be checked, and whatever those need. "
+    "Then the accounts, roles and tokens that were made for the attachment go, on both sides.\n\n"
+    "It ends within --wait, and names what is in the way. Running it again finishes the job, even "
+    "after the Cluster has gone.";
+
+std::vector<Flag> detach_flags(std::vector<Flag> own) {
+  own.insert(
+      own.end(),
+      {karmada_context_flag(),
+       {.name = "cluster-namespace",
+        .fallback = core::k_cluster_namespace,
+        .help = "The namespace of the member's credentials, if no Cluster records it",
+        .value_name = "NAME"},
+       {.name = "wait", .type = Type::duration, .fallback = "1m", .help = "How long it may take"},
+       {.name = "force",
+        .type = Type::boolean,
+        .help = "Detach a member that is gone, remove the finalizers still in the way as --wait "
+                "runs out, and list what remains"},
+       {.name = "keep-workloads",
+        .type = Type::boolean,
+        .help =
+            "Leave everything that was propagated running on the member, without Karmada's marks"},
+       {.name = "delete-volumes",
+        .type = Type::boolean,
+        .help = "Also delete the claims and volumes that were propagated, or that a propagated "
+                "object owns; --yes and --force do not imply this"},
+       {.name = "yes",
+        .type = Type::boolean,
+        .help = "Do not ask before deleting workloads",
+        .shorthand = 'y'},
+       {.name = "ignore-not-found",
+        .type = Type::boolean,
+        .help = "Succeed if there is no trace of the name"},
+       dry_run_flag()});
+  return own;
+}
+
+Result<core::DetachRequest> read_detach_request(const Context& context, const std::string& name,
+                                                SyncMode mode) {
+  const Arguments& args = context.args;
+  core::DetachRequest request{.name = name,
+                              .mode = mode,
+                              .cluster_namespace = args.text("cluster-namespace"),
+                              .wait = args.duration("wait"),
+                              .force = args.flag("force"),
+                              .keeps_workloads = args.flag("keep-workloads"),
+                              .deletes_volumes = args.flag("delete-volumes"),
+                              .ignore_not_found = args.flag("ignore-not-found")};
+  if (request.wait <= 0s) {
+    return fail(
+        {.kind = ErrorKind::usage, .cause = "--wait must be positive", .next = "try --wait 1m"});
+  }
+  if (request.keeps_workloads && request.deletes_volumes) {
+    return fail_usage("--keep-workloads and --delete-volumes contradict each other",
+                      "give one of them");
+  }
+  request.finish_command = command_line(args, request, mode);
+  request.other_command =
+      command_line(args, request, mode == SyncMode::push ? SyncMode::pull : SyncMode::push);
+  return kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name)
+      .and_then([&] {
+        return kubeio::check_dns_label("the cluster namespace", request.cluster_namespace);
+      })
+      .map([&] { return request; });
+}
+
+Report detach(Context& context, core::Driver& driver, const kubeio::Connection& control_plane,
+              const std::vector<core::DetachRequest>& requests, std::size_t at_once) {
+  const auto names = std::make_shared<std::set<std::string>>();
+  std::vector<Leaver> leavers;
+  for (const auto& request : requests) {
+    names->insert(request.name);
+    leavers.push_back({request});
+    leavers.back().request.companions = names;
+    leavers.back().request.control_plane = {.server = control_plane.server, .ca = control_plane.ca};
+  }
+  const auto survey = [](Leaver& leaver) {
+    return core::Job{leaver.request.name, {survey_stage(leaver)}};
+  };
+  if (!run_each(driver, leavers, at_once, survey)) {
+    return report_leavers(leavers, true);
+  }
+  if (refuse_all_for_volumes(leavers)) {
+    return report_leavers(leavers, false);
+  }
+  const std::string asked = question(leavers);
+  const bool asks = !asked.empty() && !context.args.flag("yes") && !context.args.flag("dry-run") &&
+                    context.console.can_ask();
+  if (asks && !context.console.confirm(asked)) {
+    return Report::failure(
+        {.kind = ErrorKind::refused, .cause = "not confirmed; nothing was changed"});
+  }
+  const auto keep = [](Leaver& leaver) {
+    return leaver.goes_on() && leaver.found->keeps_workloads
+               ? std::optional(core::keeping_job(*leaver.found, leaver.request.wait))
+               : std::nullopt;
+  };
+  if (leavers.size() > 1 && !run_each(driver, leavers, SIZE_MAX, keep)) {
+    return report_leavers(leavers, true);
+  }
+  const bool is_stale = asks || (leavers.size() > at_once && !context.args.flag("dry-run"));
+  run_each(driver, leavers, at_once, [&](Leaver& leaver) -> std::optional<core::Job> {
+    if (!leaver.goes_on()) {
+      return std::nullopt;
+    }
+    return is_stale ? resurveying_job(leaver, asks)
+                    : core::detach_job(*leaver.found, leaver.request.wait - leaver.spent);
+  });
+  return report_leavers(leavers, false);
+}
+
+}  // namespace commands

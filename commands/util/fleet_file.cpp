@@ -1,0 +1,166 @@
+#include "commands/util/fleet_file.hpp"
+
+#include <filesystem>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "kubeio/base/text.hpp"
+#include "kubeio/yaml/yaml.hpp"
+
+namespace commands {
+namespace {
+
+using kubeio::Json;
+
+constexpr int k_fleet_schema_version = 1;
+
+class FleetReader {
+ public:
+  FleetReader(std::string file, kubeio::YamlLines lines)
+      : m_file(std::move(file)), m_lines(std::move(lines)) {}
+
+  std::vector<FleetEntry> read(const Json& document) {
+    std::vector<FleetEntry> entries;
+    if (!is_mapping(document, "", {"schemaVersion", "members"})) {
+      return entries;
+    }
+    if (const Json version = document.contains("schemaVersion") ? document["schemaVersion"]
+                                                                : Json(k_fleet_schema_version);
+        version != k_fleet_schema_version) {
+      complain("schemaVersion", "this release reads only schemaVersion 1",
+               version.is_number() ? "upgrade musterctl" : "write it as a number, without quotes");
+    }
+    const Json& members = kubeio::at(document, "members");
+    if (!members.is_array()) {
+      complain("members", "it needs a list named members");
+      return entries;
+    }
+    std::map<std::string, std::string> places;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const std::string path = fmt::format("members.{}", i);
+      const FleetEntry& entry = entries.emplace_back(read_member(members[i], path));
+      const auto [first, is_new] = places.emplace(entry.name, place_of(path + ".name"));
+      if (!is_new && !entry.name.empty()) {
+        complain(path + ".name",
+                 fmt::format("the name {} is also at {}", entry.name, first->second));
+      }
+    }
+    return entries;
+  }
+
+  std::vector<Error> errors;
+
+ private:
+  /// What an alias has brought in has no line of its own, and gets that of the key above it.
+  [[nodiscard]] std::string place_of(std::string path) const {
+    while (!path.empty() && !m_lines.contains(path)) {
+      const auto dot = path.rfind('.');
+      path.resize(dot == std::string::npos ? 0 : dot);
+    }
+    return path.empty() ? m_file : fmt::format("{}:{}", m_file, m_lines.at(path));
+  }
+
+  void complain(const std::string& path, std::string cause, std::string next = "") {
+    errors.push_back({.kind = ErrorKind::usage,
+                      .object = place_of(path),
+                      .cause = std::move(cause),
+                      .next = std::move(next)});
+  }
+
+  bool is_mapping(const Json& value, const std::string& path,
+                  const std::vector<std::string>& keys) {
+    const std::string known = "the keys here are " + kubeio::join(keys, ", ");
+    if (!value.is_object()) {
+      complain(path, "a mapping is expected", known);
+      return false;
+    }
+    for (const auto& [key, ignored] : value.items()) {
+      if (!kubeio::contains(keys, key)) {
+        complain(path.empty() ? key : fmt::format("{}.{}", path, key),
+                 fmt::format(R"(unknown key "{}")", key), known);
+      }
+    }
+    return true;
+  }
+
+  std::string text(const Json& value, const std::string& path) {
+    if (!value.is_string() && !value.is_null()) {
+      complain(path, "text is expected", value.is_structured() ? "" : "put it in quotes");
+    }
+    return kubeio::text_at(value, "");
+  }
+
+  FleetEntry read_member(const Json& member, const std::string& path) {
+    FleetEntry entry{.place = place_of(path)};
+    if (!is_mapping(member, path,
+                    {"name", "kubeconfig", "context", "endpoint", "provider", "region", "zones",
+                     "labels"})) {
+      return entry;
+    }
+    const auto read_field = [&](const Json& value, const std::string& field) {
+      const std::string whole = path + "." + field;
+      entry.field_places[field] = place_of(whole);
+      return text(value, whole);
+    };
+    for (const auto& [key, field] : {std::pair{"name", &entry.name},
+                                     {"kubeconfig", &entry.kubeconfig},
+                                     {"context", &entry.context},
+                                     {"endpoint", &entry.endpoint},
+                                     {"provider", &entry.provider},
+                                     {"region", &entry.region}}) {
+      *field = read_field(kubeio::at(member, key), key);
+    }
+    if (!kubeio::has(member, "name")) {
+      complain(path, "this member has no name");
+    }
+    if (!entry.kubeconfig.empty() && m_file != "-") {
+      entry.kubeconfig = std::filesystem::path(m_file).parent_path() / entry.kubeconfig;
+    }
+    const Json& zones = kubeio::at(member, "zones");
+    const Json& labels = kubeio::at(member, "labels");
+    if (!zones.is_array() && !zones.is_null()) {
+      complain(path + ".zones", "a list is expected", "write zones: [a, b]");
+    } else {
+      for (const Json& zone : zones) {
+        entry.zones.push_back(read_field(zone, fmt::format("zones.{}", entry.zones.size())));
+      }
+    }
+    if (!labels.is_object() && !labels.is_null()) {
+      complain(path + ".labels", "a mapping is expected", "write labels: {tier: edge}");
+    }
+    for (const auto& [key, value] : labels.items()) {
+      entry.labels[key] = read_field(value, "labels." + key);
+    }
+    return entry;
+  }
+
+  std::string m_file;
+  kubeio::YamlLines m_lines;
+};
+
+}  // namespace
+
+tl::expected<std::vector<FleetEntry>, std::vector<Error>> parse_fleet_file(
+    std::string_view text, const std::string& file) {
+  kubeio::YamlLines lines;
+  const auto document = kubeio::parse_yaml(text, lines);
+  const auto all = kubeio::parse_yaml_documents(text);
+  if (!document || !all || all->size() > 1) {
+    Error error = !document ? document.error()
+                  : !all    ? all.error()
+                            : Error{.kind = ErrorKind::usage,
+                                    .cause = "it has more than one YAML document",
+                                    .next = "put every member into one list"};
+    error.object = file;
+    return tl::unexpected(std::vector{error});
+  }
+  FleetReader reader(file, std::move(lines));
+  auto entries = reader.read(*document);
+  if (!reader.errors.empty()) {
+    return tl::unexpected(std::move(reader.errors));
+  }
+  return entries;
+}
+
+}  // namespace commands

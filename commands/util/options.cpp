@@ -1,0 +1,82 @@
+#include "commands/util/options.hpp"
+
+#include "commands/util/completers.hpp"
+#include "core/engine/plan/endpoint.hpp"
+
+namespace commands {
+
+Error usage_error(std::string cause, Hint next) {
+  return {.kind = ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)};
+}
+
+tl::unexpected<Error> fail_usage(std::string cause, Hint next) {
+  return fail(usage_error(std::move(cause), std::move(next)));
+}
+
+Flag karmada_context_flag() {
+  return {.name = "karmada-context",
+          .help = "The control plane's context in its kubeconfig (default: the current one)",
+          .value_name = "NAME",
+          .complete = control_plane_contexts};
+}
+
+Flag dry_run_flag() {
+  return {.name = "dry-run",
+          .type = Flag::Type::boolean,
+          .help = "Print every write that a real run would make, and make none"};
+}
+
+void remember_control_plane_flags(const Context& context) {
+  const Arguments& args = context.args;
+  if (!args.values.contains("karmada-context")) {
+    return;
+  }
+  std::string flag = "kubeconfig";
+  for (const char* own : {"karmada-config", "karmada-kubeconfig"}) {
+    flag = args.values.contains(own) ? own : flag;
+  }
+  const std::string& file = args.text(flag);
+  context.console.hints().set_kubeconfig(
+      core::k_hub.cluster,
+      {file, args.text("karmada-context"), file.empty() && flag == "kubeconfig"});
+}
+
+void remember_member(const Context& context, const std::string& member,
+                     const kubeio::KubeContext& loaded) {
+  if (member.empty()) {  // Its name is not known yet.
+    return;
+  }
+  // The current context may be another cluster's by the time that a line is pasted.
+  context.console.hints().set_kubeconfig(
+      member, {.file = loaded.file,
+               .context = loaded.is_only_context && !loaded.file.empty() ? "" : loaded.name,
+               .is_default_file = loaded.file.empty() && !loaded.name.empty()});
+}
+
+Result<kubeio::KubeContext> load_context(const Context& context, const std::string& cluster,
+                                         const std::string& file_flag,
+                                         const std::string& context_flag) {
+  const kubeio::KubeconfigSource source{context.args.text(file_flag),
+                                        context.args.text(context_flag)};
+  auto loaded = kubeio::load_kubeconfig(source, context.environment);
+  if (!loaded) {
+    Error& error = loaded.error();
+    error.cluster = cluster;
+    const bool of_context = error.reason == kubeio::k_no_such_context;
+    error.next += (error.next.empty() ? "check --" : "; the flag is --") +
+                  (of_context ? context_flag : file_flag);
+  } else if (cluster == core::k_hub.cluster) {
+    context.console.hints().set_kubeconfig(cluster,
+                                           {loaded->file, source.context, source.file.empty()});
+  } else {
+    loaded->is_only_context = loaded->is_only_context && source.context.empty();
+    remember_member(context, cluster, *loaded);
+  }
+  return loaded;
+}
+
+Result<kubeio::KubeContext> load_control_plane(const Context& context) {
+  return load_context(context, core::k_hub.cluster, "kubeconfig", "karmada-context");
+}
+
+}  // namespace commands

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+
+#include "kubeio/base/error.hpp"
+#include "kubeio/base/time.hpp"
+#include "kubeio/json/json.hpp"
+#include "kubeio/meta/api.hpp"
+#include "kubeio/meta/object.hpp"
+
+// The words of kubeio that every part of the core uses.
+namespace core {
+
+using kubeio::Connection;
+using kubeio::Duration;
+using kubeio::Error;
+using kubeio::ErrorKind;
+using kubeio::fail;
+using kubeio::Hint;
+using kubeio::Json;
+using kubeio::Object;
+using kubeio::ObjectRef;
+using kubeio::Query;
+using kubeio::ResourceType;
+using kubeio::Result;
+using kubeio::StringMap;
+using kubeio::Time;
+using kubeio::Verb;
+
+using namespace std::chrono_literals;
+
+}  // namespace core

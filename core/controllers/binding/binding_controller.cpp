@@ -1,0 +1,469 @@
+#include "core/controllers/binding/binding_controller.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work.hpp"
+#include "core/api/work_name.hpp"
+#include "core/controllers/binding/job_progress.hpp"
+#include "core/controllers/binding/namespace_and_auth_works.hpp"
+#include "core/controllers/binding/recreate_work.hpp"
+#include "core/controllers/binding/status_aggregation.hpp"
+#include "core/controllers/detector/binding_collector.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
+#include "core/controllers/execution/delete_resources.hpp"
+#include "core/controllers/execution/work_recreation.hpp"
+#include "core/controllers/placement/failover.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/binding_template.hpp"
+#include "core/helper/rbac.hpp"
+#include "core/helper/unsupported_fields.hpp"
+#include "core/interpreter/removed_scripts.hpp"
+#include "core/removal/requested.hpp"
+#include "core/works/work_for_binding.hpp"
+#include "core/works/work_report.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_multi_cluster_service_label = "multiclusterservice.karmada.io/permanent-id";
+/// Far longer than one watch lags behind another.
+constexpr Duration k_stray_grace = 30s;
+
+std::vector<std::string> binding_ids(const Object& work) {
+  std::vector<std::string> ids;
+  for (const char* label : {k_binding_id_label, k_cluster_binding_id_label}) {
+    if (const std::string& id = work.label(label);
+        !id.empty() && !cluster_of_work(work.ns()).empty()) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
+const Index k_works_by_binding{"works by binding", binding_ids};
+
+Object first_manifest(const Object& work) {
+  const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
+  return manifests.empty() ? Object() : Object(*manifests.front());
+}
+
+/// A Work of the binding's name may be left from another template, which Karmada names alike.
+bool may_take_over(const Object& work, const Binding& binding) {
+  const TemplateRef carried = template_ref(first_manifest(work));
+  return work.label(binding.id_label()) == binding.id ||
+         is_same_template(carried, binding.resource) ||
+         binding_ref(carried.kind, carried.ns, carried.name).name != binding.object.name();
+}
+
+bool has_claim(const Object& object) {
+  return !object.label(k_policy_id_label).empty() ||
+         !object.label(k_cluster_policy_id_label).empty();
+}
+
+/// The Event is about the binding while that lasts, and otherwise about the Work's cluster.
+Plan delete_work(View& view, const Object& work, const Binding* binding,
+                 const removal::Verdict& verdict, const Guards& guards) {
+  const auto cluster = watch_cluster(view, cluster_of_work(work.ns()));
+  if (cluster.is_pending()) {
+    return Plan::awaiting(cluster.unknown());
+  }
+  Plan plan = Plan::of(removal::delete_work(verdict, work));
+  const Event event{
+      "WorkDeleted",
+      fmt::format("Deleted {} ({}) for {}: {}", describe(work.ref(kinds::k_work)), work.uid(),
+                  describe_manifest(first_manifest(work)), verdict.why())};
+  const bool lasts = binding != nullptr && !binding->object.is_terminating();
+  if (guards.records_deletions && !lasts && cluster.is_present()) {
+    plan.records.push_back(record(kinds::k_cluster, (*cluster)->object, event, view.now()));
+  } else if (guards.records_deletions && binding != nullptr) {
+    plan.records.push_back(record(binding->type(), binding->object, event, view.now()));
+  }
+  return plan;
+}
+
+/// For a Work that stays in a cluster which the binding no longer names.
+Plan keep_orphan(View& view, const Binding& binding, const Object& work,
+                 const removal::Verdict& verdict) {
+  const Event event{
+      "CopyKept",
+      "The copy stays, although the binding no longer names its cluster: " + verdict.why()};
+  Plan plan{.records = {record(binding.type(), binding.object, event, view.now())}};
+  // One edit of a policy may both suspend a cluster and drop it.
+  const bool is_suspended = verdict.reason() == removal::Reason::suspended;
+  if (is_suspended != kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
+    plan.steps.push_back(steps::patch(k_hub, kinds::k_work, work,
+                                      {{"spec", {{"suspendDispatching", is_suspended}}}},
+                                      verdict.why()));
+  }
+  return plan;
+}
+
+Plan drop_work(View& view, const Binding& binding, const Object& work, const Guards& guards) {
+  if (work.is_terminating() || work.has_finalizer(k_hold_finalizer)) {
+    return {};
+  }
+  const auto verdict = removal::judge_bound_work(binding, cluster_of_work(work.ns()));
+  if (!verdict.allows()) {
+    return keep_orphan(view, binding, work, verdict);
+  }
+  if (binding.resource.api_version == "v1" && binding.resource.kind == "Namespace") {
+    const auto ns = view.get(k_hub, {kinds::k_namespace, "", binding.resource.name}, Keep::kind);
+    if (ns.is_unknown()) {
+      return Plan::awaiting(ns.unknown());
+    }
+    if (ns.is_present() && is_auto_propagated(*ns)) {
+      Json patch;
+      patch["metadata"]["labels"][k_cluster_binding_id_label] = nullptr;
+      patch["metadata"]["annotations"][k_cluster_binding_name_annotation] = nullptr;
+      if (work.meta().owners.empty()) {  // Else nothing would delete it with the namespace.
+        patch["metadata"]["ownerReferences"] = owned_by(kinds::k_namespace, *ns);
+      }
+      return Plan::of(steps::patch(k_hub, kinds::k_work, work, patch,
+                                   "every cluster gets the namespace, with or without a policy"));
+    }
+  }
+  if (binding.preserve && !kubeio::flag_at(work.json(), "spec.preserveResourcesOnDeletion")) {
+    return Plan::of(steps::patch(k_hub, kinds::k_work, work,
+                                 {{"spec", {{"preserveResourcesOnDeletion", true}}}},
+                                 "its binding preserves what it has placed"));
+  }
+  const auto is_direct = [&](const EvictionTask& task) {
+    return task.purge_mode == PurgeMode::directly && task.cluster == cluster_of_work(work.ns());
+  };
+  if (work.annotation(k_await_gone_annotation).empty() &&
+      std::any_of(binding.evictions.begin(), binding.evictions.end(), is_direct)) {
+    return Plan::of(steps::annotate(k_hub, kinds::k_work, work, k_await_gone_annotation, "true",
+                                    "no new copy may start until this one has gone"));
+  }
+  return delete_work(view, work, &binding, verdict, guards);
+}
+
+Plan dismantle(View& view, const Binding& binding, const Objects& works, const Guards& guards) {
+  Plan plan;
+  for (const Object& work : works) {
+    plan.merge(drop_work(view, binding, work, guards));
+  }
+  if (plan.is_settled() && binding.object.has_finalizer(binding.finalizer())) {
+    plan.steps.push_back(steps::remove_finalizers(k_hub, binding.type(), binding.object,
+                                                  {binding.finalizer()},
+                                                  "its Works are marked for deletion"));
+  }
+  return plan;
+}
+
+/// Brings the Works of one binding in line with its template, cluster by cluster.
+class Builder {
+ public:
+  Builder(View& view, const Sources& sources, const Objects& works)
+      : m_view(view), m_sources(sources), m_binding(sources.binding) {
+    for (const Object& work : works) {
+      Copies& copies = m_copies[cluster_of_work(work.ns())];
+      (work.annotation(k_stand_in_annotation).empty() ? copies.work : copies.stand_in) = work;
+    }
+    const auto targets = m_binding.destinations();
+    for (const EvictionTask& task : m_binding.evictions) {
+      m_is_held =
+          m_is_held || (task.blocks_replacement() &&
+                        find_target(targets, task.cluster) == nullptr && may_run_in(task.cluster));
+    }
+    // A template that has just been scaled up from nothing would go whole to every cluster.
+    if (has_claim(m_binding.object) && m_binding.replicas == 0 && sources.rule.replicas &&
+        !kubeio::has(m_binding.object.json(), "spec.replicaRequirements")) {
+      const auto replicas = sources.rule.replicas(sources.resource);
+      m_is_held = m_is_held || (replicas && replicas->count > 0);
+    }
+  }
+
+  Plan plan(const Guards& guards) {
+    std::map<std::string, bool> is_destination;
+    for (const EvictionTask& task : m_binding.evictions) {
+      if (task.keeps_work()) {
+        is_destination[task.cluster] = false;
+      }
+    }
+    for (const Target& target : m_binding.destinations()) {
+      is_destination[target.name] = true;
+    }
+    for (const auto& [name, follows_template] : is_destination) {
+      const auto cluster = watch_cluster(m_view, name);
+      const auto open = cluster.is_present() ? takes_works(m_view, **cluster) : false;
+      if (cluster.is_unknown() || open.is_unknown()) {
+        m_plan.await(cluster.is_unknown() ? cluster.unknown() : open.unknown());
+        m_is_blind = true;
+      } else if (*open && (follows_karmada(guards) || !rescue(**cluster)) && follows_template) {
+        build(**cluster);
+      }
+    }
+    if (m_is_blind) {
+      return m_plan;
+    }
+    std::vector<Placed> placed;
+    for (const auto& [name, copies] : m_copies) {
+      if (copies.work && !copies.work->is_terminating()) {
+        placed.push_back({name, *copies.work, !m_behind.contains(name), m_live.contains(name)});
+      }
+    }
+    const bool is_changing = !m_plan.steps.empty();
+    m_plan.merge({.steps = m_retries});
+    return m_plan.merge(gather_status(m_view, m_sources, placed, m_refusals, is_changing, guards));
+  }
+
+ private:
+  [[nodiscard]] bool may_run_in(const std::string& cluster) const {
+    return m_copies.contains(cluster) ||
+           !m_view.get(k_hub, work_ref(cluster, m_binding), Keep::kind).is_absent();
+  }
+
+  bool rescue(const Cluster& cluster) {
+    const Copies& copies = m_copies[cluster.name];
+    for (const auto& work : {copies.work, copies.stand_in}) {
+      if (work && work->has_finalizer(k_hold_finalizer)) {
+        return true;
+      }
+    }
+    // On a Ready cluster the deletion is under way, or done.
+    const bool is_late = cluster.is_ready() && copies.work && copies.work->is_terminating() &&
+                         (!copies.stand_in || copies.stand_in->has_finalizer(k_work_finalizer));
+    const auto step = is_late ? std::nullopt : next_rescue_step(copies);
+    if (step) {
+      m_behind.insert(cluster.name);
+      m_plan.steps.push_back(*step);
+    }
+    if (step && copies.work && copies.work->is_terminating()) {
+      const std::string message = fmt::format(
+          "Kept the object on {}: the binding wants it again, and its Work ({}) had "
+          "not yet been carried out",
+          cluster.name, copies.work->uid());
+      m_plan.records.push_back(
+          record(m_binding.type(), m_binding.object, {"WorkRescued", message}, m_view.now()));
+    }
+    return step.has_value();
+  }
+
+  /// Once its policy is deleted, what a binding has placed stays as it is.
+  [[nodiscard]] bool is_abandoned(const Object& work) const {
+    return !has_claim(m_binding.object) && m_binding.required_by.empty() &&
+           has_claim(first_manifest(work));
+  }
+
+  void refuse(const std::string& cluster, const std::string& cause) {
+    m_behind.insert(cluster);
+    m_refusals[cluster] = k_work_refused + cause;
+    m_plan.records.push_back(record(m_binding.type(), m_binding.object,
+                                    {"SyncWorkFailed", cluster + ": " + m_refusals[cluster], true},
+                                    m_view.now()));
+  }
+
+  void build(const Cluster& cluster) {
+    auto& known = m_copies[cluster.name].work;
+    if (known && is_abandoned(*known)) {
+      return;
+    }
+    if (m_sources.job.not_started.contains(cluster.name)) {
+      return;
+    }
+    const auto draft = draft_work(m_sources, cluster);
+    if (!draft) {
+      Error error = draft.error();
+      error.cluster = cluster.name;
+      error.object = describe(m_binding.object.ref(m_binding.type()));
+      m_plan.records.push_back(record(m_binding.type(), m_binding.object,
+                                      {"SyncWorkFailed", cluster.name + ": " + error.cause, true},
+                                      m_view.now()));
+      m_plan.await({error});
+      m_behind.insert(cluster.name);
+      return;
+    }
+    // By name, since a Work that an earlier binding left has another ID.
+    const auto work = m_view.get(k_hub, draft->ref(), Keep::kind);
+    if (auto delay = delay_recreation(m_view, cluster, draft->ref(), work)) {
+      m_behind.insert(cluster.name);
+      m_plan.merge(std::move(*delay));
+      return;
+    }
+    if (work.is_unknown() ||
+        (work.is_present() && (work->is_terminating() || work->has_finalizer(k_hold_finalizer)))) {
+      return;
+    }
+    if (work.is_present() && !may_take_over(*work, m_binding)) {
+      refuse(cluster.name, fmt::format("{} carries {}", describe(draft->ref()),
+                                       describe_manifest(first_manifest(*work))));
+      return;
+    }
+    known = work.is_present() ? std::optional(*work) : std::nullopt;
+    const auto step = write_work(*draft, known ? &*known : nullptr, m_reason);
+    if (step) {
+      m_behind.insert(cluster.name);
+    }
+    if (step && !m_is_held) {
+      const auto last = m_view.answer(k_hub, draft->ref());
+      if (last && !last->result) {
+        refuse(cluster.name, last->result.error().cause);
+        m_retries.push_back(*step);
+        return;
+      }
+      m_plan.steps.push_back(*step);
+    }
+    if (cluster.is_ready() && !m_binding.is_dispatch_suspended(cluster.name)) {
+      m_live.insert(cluster.name);
+    }
+  }
+
+  View& m_view;
+  const Sources& m_sources;
+  const Binding& m_binding;
+  std::string m_reason = describe(m_binding.object.ref(m_binding.type())) + " wants it";
+  std::map<std::string, Copies> m_copies;
+  std::set<std::string> m_behind;  ///< Clusters whose Work is not what it should be.
+  std::set<std::string> m_live;    ///< Clusters whose Work is being carried out.
+  StringMap m_refusals;            ///< By cluster, why its Work cannot be written.
+  std::vector<Step> m_retries;     ///< The writes that were refused.
+  bool m_is_held = false;          ///< No copy may start or grow just now.
+  bool m_is_blind = false;
+  Plan m_plan;
+};
+
+/// For the Works in clusters that the binding no longer names.
+Plan drop_orphans(View& view, const Binding& binding, const Objects& works, const Guards& guards) {
+  Plan plan;
+  for (const Object& work : works) {
+    if (!binding.wants_work_in(cluster_of_work(work.ns()))) {
+      plan.merge(drop_work(view, binding, work, guards));
+    }
+  }
+  return plan;
+}
+
+Plan build_works(View& view, const Binding& binding, const Rule& rule, const Objects& works,
+                 const Guards& guards) {
+  const auto type = view.type_of(k_hub, binding.resource.api_version, binding.resource.kind);
+  const auto resource = template_of(view, binding);
+  const auto overrides = read_overrides(view, binding.resource.ns);
+  if (resource.is_unknown() || overrides.is_unknown()) {
+    return Plan::awaiting(resource.is_unknown() ? resource.unknown() : overrides.unknown());
+  }
+  // The binding of a template that has gone is about to follow it.
+  if (resource.is_absent()) {
+    return drop_orphans(view, binding, works, guards);
+  }
+  const Sources sources{binding, *type,      *resource,
+                        rule,    *overrides, read_job_progress(binding, *resource, works)};
+  if (sources.job.record) {
+    return Plan::of(*sources.job.record);
+  }
+  Plan plan = Builder(view, sources, works).plan(guards);
+  if (sources.job.unassigned > 0 && !works.empty()) {
+    const Event event{"CompletionsUnassigned",
+                      fmt::format("No cluster runs {} of its completions; add one to its placement",
+                                  sources.job.unassigned),
+                      true};
+    plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
+  }
+  return plan.merge(drop_orphans(view, binding, works, guards));
+}
+
+/// Why the binding is beyond us, if it is.
+std::string find_unsupported(const Binding& binding, const Observed<Rule>& rule) {
+  if (!binding.object.label(k_multi_cluster_service_label).empty()) {
+    return "musterctl does not implement multi-cluster Services";
+  }
+  if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
+    return "musterctl does not implement " + kubeio::first_few(fields);
+  }
+  return rule.is_unknown() && rule.unknown().error.reason == k_unsupported
+             ? rule.unknown().error.cause
+             : "";
+}
+
+/// `successor` is the binding that now has the name of the one that made the Work.
+removal::Verdict judge_stray_work(View& view, const Object& work,
+                                  const Observed<Object>& successor) {
+  if (!successor.is_present() || !may_take_over(work, read_binding(*successor))) {
+    return removal::judge_unbound_work(find_template(view, template_ref(first_manifest(work))));
+  }
+  // A successor takes over the Works that it wants, once it has been scheduled.
+  const Binding binding = read_binding(*successor);
+  return binding.destinations().empty()
+             ? removal::judge_unbound_work(successor)
+             : removal::judge_bound_work(binding, cluster_of_work(work.ns()));
+}
+
+}  // namespace
+
+Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards) {
+  const auto seen = view.get(k_hub, ref, Keep::kind);
+  if (!seen.is_present()) {
+    return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
+  }
+  const Binding binding = read_binding(*seen);
+  const auto works = view.lookup(k_hub, {kinds::k_work}, k_works_by_binding, binding.id);
+  if (works.is_unknown()) {
+    return Plan::awaiting(works.unknown());
+  }
+  if (seen->is_terminating()) {
+    const auto kept =
+        works->empty() ? std::nullopt : keep_works_of_collected(view, binding, *works);
+    return kept ? *kept : dismantle(view, binding, *works, guards);
+  }
+  if (binding.id.empty()) {
+    return {};
+  }
+  if (Plan plan = collect_binding(view, binding); !plan.is_settled()) {
+    return plan;
+  }
+  const auto rule = rule_for(view, binding);
+  if (const std::string why = find_unsupported(binding, rule); !why.empty()) {
+    const Event event{k_unsupported, "its Works are left as they are: " + why, true};
+    return {.records = {record(ref.type, *seen, event, view.now())}};
+  }
+  if (rule.is_unknown()) {
+    return Plan::awaiting(rule.unknown());
+  }
+  Plan plan = build_works(view, binding, *rule, *works, guards);
+  if (!rule->removed_scripts.empty()) {
+    const Event event{k_script_removed, describe_removed_scripts(rule->removed_scripts), true};
+    plan.records.push_back(record(ref.type, *seen, event, view.now()));
+  }
+  return plan;
+}
+
+Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards) {
+  const auto work = view.get(k_hub, ref, Keep::kind);
+  if (!work.is_present() || work->is_terminating() || work->has_finalizer(k_hold_finalizer)) {
+    return {};
+  }
+  const auto ids = binding_ids(*work);
+  if (ids.empty()) {
+    return {};
+  }
+  const auto named = binding_named_by(*work);
+  if (!named) {
+    return {};
+  }
+  const auto seen = view.get(k_hub, *named, Keep::kind);
+  if (seen.is_unknown()) {
+    return {};
+  }
+  if (seen.is_present() && seen->label(named->ns.empty() ? k_cluster_binding_id_label
+                                                         : k_binding_id_label) == ids.front()) {
+    return {};
+  }
+  const auto verdict = judge_stray_work(view, *work, seen);
+  if (!verdict.allows()) {
+    return {};
+  }
+  if (const Time due = view.since("stray") + k_stray_grace; view.now() < due) {
+    return {.revisit = due};
+  }
+  return delete_work(view, *work, nullptr, verdict, guards);
+}
+
+}  // namespace core

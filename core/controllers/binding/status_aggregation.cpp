@@ -1,0 +1,237 @@
+#include "core/controllers/binding/status_aggregation.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "core/api/condition.hpp"
+#include "core/api/hash.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/well_known_labels.hpp"
+#include "core/api/work.hpp"
+#include "core/controllers/execution/work_status.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/json_edit.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/removal/requested.hpp"
+#include "core/works/work_report.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::integer_at;
+using kubeio::items_at;
+using kubeio::text_at;
+
+constexpr Duration k_patience = 2s;
+/// Until its first report a binding claims nothing, so that one can wait out a backlog.
+constexpr Duration k_first_patience = 2min;
+
+Json report_on(const Placed& placed, bool is_credible) {
+  static const Json k_unapplied = {{"health", "Unknown"}};
+  static const Json k_applied = {{"applied", true}, {"health", "Unknown"}};
+  const Json& applied = condition_in(placed.work.json()["status"], k_applied_condition);
+  const bool is_applied = text_at(applied, "status") == "True";
+  Json report = is_applied ? k_applied : k_unapplied;
+  report["clusterName"] = placed.cluster;
+  if (!is_applied) {
+    set_text(report, "appliedMessage", text_at(applied, "message"));
+    return report;
+  }
+  const Json& status = manifest_status(placed.work);
+  copy_at(report, status, "", "status");
+  if (is_credible || text_at(status, "health") != "Healthy") {
+    copy_at(report, status, "", "health");
+  }
+  return report;
+}
+
+void add_refusals(Json& reports, const StringMap& refusals) {
+  if (refusals.empty()) {
+    return;
+  }
+  std::map<std::string, Json> by_cluster;
+  for (const Json& report : std::as_const(reports)) {
+    by_cluster[text_at(report, "clusterName")] = report;
+  }
+  for (const auto& [cluster, message] : refusals) {
+    by_cluster.try_emplace(cluster, Json{{"clusterName", cluster}, {"health", "Unknown"}})
+        .first->second.set("appliedMessage", message);
+  }
+  reports = Json::array();
+  for (auto& [cluster, report] : by_cluster) {
+    reports.push_back(std::move(report));
+  }
+}
+
+Condition fully_applied(const Sources& sources, const Json& reports, Time now) {
+  const Binding& binding = sources.binding;
+  std::set<std::string_view> applied;
+  bool is_full = !reports.empty();
+  for (const Json& report : reports) {
+    const std::string& cluster = text_at(report, "clusterName");
+    is_full = is_full && kubeio::flag_at(report, "applied") && !report.contains("appliedMessage") &&
+              !removal::judge_bound_work(binding, cluster).allows();
+    applied.insert(cluster);
+  }
+  for (const Target& target : binding.destinations()) {
+    is_full =
+        is_full && (applied.contains(target.name) || sources.job.not_started.contains(target.name));
+  }
+  if (is_full) {
+    return {"FullyApplied", "True", "FullyAppliedSuccess",
+            "All works have been successfully applied", now};
+  }
+  return {"FullyApplied", "False", "FullyAppliedFailed",
+          "Failed to apply all works, see status.aggregatedStatus for details", now};
+}
+
+Time end_of_patience(View& view, const Binding& binding, bool is_untouched) {
+  const Time limit = view.since("reports are due") + k_patience;
+  const Object& object = binding.object;
+  if (!is_untouched || find_condition(object, "FullyApplied") ||
+      kubeio::has(object.json(), "spec.failover.application")) {
+    return limit;
+  }
+  const Duration age = view.server_time(k_hub) - object.meta().created;
+  return std::max(limit, view.now() + (k_first_patience - age));
+}
+
+Plan write_binding(View& view, const Sources& sources, const Json& reports) {
+  const Binding& binding = sources.binding;
+  Json status = at(binding.object.json(), "status");
+  set_condition(status, fully_applied(sources, reports, view.now()));
+  if (reports.empty()) {
+    status.erase("aggregatedStatus");
+  } else {
+    status.set("aggregatedStatus", reports);
+  }
+  if (is_same_but_for_nulls(status, at(binding.object.json(), "status"))) {
+    return {};
+  }
+  Json body = binding.object.json();
+  body["status"] = std::move(status);
+  return Plan::of(steps::update(k_hub, binding.type(), binding.object, body,
+                                "its status follows its Works", "status"));
+}
+
+/// Reading the CRD also brings another decision when the subresource is added.
+bool lacks_status_subresource(View& view, const ResourceType& type) {
+  if (is_built_in_group(type.group())) {
+    return false;
+  }
+  const auto definition = view.get(k_hub, definition_ref(type), Keep::current);
+  const auto versions = definition.is_present() ? items_at(definition->json(), "spec.versions")
+                                                : std::vector<const Json*>();
+  return std::any_of(versions.begin(), versions.end(), [&](const Json* one) {
+    return type.api_version == type.group() + "/" + text_at(*one, "name") &&
+           !kubeio::has(*one, "subresources.status");
+  });
+}
+
+Plan write_template(View& view, const Sources& sources, const Json& reports) {
+  const Object& resource = sources.resource;
+  if (!sources.rule.gather_status || resource.is_terminating()) {
+    return {};
+  }
+  Json all = reports;
+  for (const Json& report : sources.job.missing_reports) {
+    all.push_back(report);
+  }
+  const Json& before = at(resource.json(), "status");
+  const auto last = view.answer(k_hub, resource.ref(sources.type));
+  const bool is_as_written =
+      last && last->result && *last->result && at((*last->result)->json(), "status") == before;
+  std::string reason = "its status follows its copies";
+  // A script is given its own last result. One that changes it each time must not write for ever.
+  if (const std::string& script = sources.rule.aggregation_version; !script.empty()) {
+    const std::string input = script + kubeio::to_text({all, resource.meta().generation});
+    reason += " (reports " + name_hash(input) + ")";
+    if (is_as_written && last->step.reason == reason) {
+      return {};
+    }
+  }
+  const auto status = sources.rule.gather_status(resource, all, view.now());
+  if (!status) {
+    return {.records = {record(sources.type, resource,
+                               {"AggregateStatusFailed", status.error().cause, true}, view.now())}};
+  }
+  if (*status == before || (status->empty() && before.empty())) {
+    return {};
+  }
+  // The server may prune or default what it is given.
+  if (is_as_written && at(last->step.write.body.json(), "status") == *status) {
+    return {};
+  }
+  if (lacks_status_subresource(view, sources.type)) {
+    return {};
+  }
+  Json body = resource.json();
+  body["status"] = *status;
+  return Plan::of(
+      steps::optional(steps::update(k_hub, sources.type, resource, body, reason, "status")));
+}
+
+}  // namespace
+
+std::string work_refusal(const Binding& binding, const std::string& cluster) {
+  for (const Json* report : items_at(binding.object.json(), "status.aggregatedStatus")) {
+    if (const std::string& message = text_at(*report, "appliedMessage");
+        message.starts_with(k_work_refused) && text_at(*report, "clusterName") == cluster) {
+      return message;
+    }
+  }
+  return "";
+}
+
+Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>& placed,
+                   const StringMap& refusals, bool is_changing, const Guards& guards) {
+  const Binding& binding = sources.binding;
+  if (placed.empty() && refusals.empty() && !is_changing &&
+      !find_condition(binding.object, "FullyApplied") &&
+      !kubeio::has(binding.object.json(), "status.lastScheduledTime")) {
+    return {};
+  }
+  const bool is_evicting = !binding.evictions.empty();
+  // Karmada's agent calls a copy healthy as soon as its kind has no `InterpretHealth`.
+  const auto is_opaque = is_evicting && guards.make_before_break
+                             ? hides_health(view, sources, placed)
+                             : sources.rule.has_lost(scripts::k_interpret_health);
+  if (is_opaque.is_unknown()) {
+    return Plan::awaiting(is_opaque.unknown());
+  }
+  Json reports = Json::array();
+  bool is_due = is_changing;
+  bool is_untouched = is_changing;  // Some Work has yet to have its first turn.
+  for (const Placed& one : placed) {
+    const bool is_reported = is_report_current(one.work);
+    is_due = is_due || (one.is_live && !is_reported);
+    is_untouched =
+        is_untouched || (one.is_live && !kubeio::has(one.work.json(), "status.conditions"));
+    reports.push_back(report_on(
+        one, !guards.make_before_break || (one.is_current && is_reported && !*is_opaque)));
+  }
+  add_refusals(reports, refusals);
+  reports.seal();
+  // An eviction acts on what is said here, so then nothing is held back.
+  if (is_due && !is_evicting) {
+    if (const Time limit = end_of_patience(view, binding, is_untouched); view.now() < limit) {
+      return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
+                            .cause = "its Works have yet to be applied"})
+          .revisit_at(limit);
+    }
+  }
+  // Whoever waits on the template then finds the binding up to date.
+  Plan for_binding = write_binding(view, sources, reports);
+  if (!for_binding.steps.empty()) {
+    static_cast<void>(view.answer(k_hub, sources.resource.ref(sources.type)));
+    return for_binding;
+  }
+  return write_template(view, sources, reports);
+}
+
+}  // namespace core

@@ -1,0 +1,175 @@
+#include "core/controllers/cluster/cluster_controller.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/binding.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/controllers/cluster/taint_controller.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/detached_work.hpp"
+#include "core/helper/hints.hpp"
+#include "core/helper/indexes.hpp"
+#include "core/removal/requested.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+ObjectRef space_of(const Cluster& cluster) {
+  return {kinds::k_namespace, "", execution_namespace(cluster.name)};
+}
+
+Plan ensure_space(View& view, const Cluster& cluster) {
+  const ObjectRef ref = space_of(cluster);
+  const auto space = view.get(k_hub, ref, Keep::current);
+  if (space.is_unknown()) {
+    return Plan::awaiting(space.unknown());
+  }
+  if (space.is_present() && space->is_terminating()) {
+    return Plan::waiting({.cluster = cluster.name,
+                          .object = describe(ref),
+                          .cause = "it is left from an earlier member of this name, and is still "
+                                   "being deleted",
+                          .next = hints::kubectl(k_hub.cluster, {"get", "works", "-n", ref.name})});
+  }
+  // The finalizer comes first, or a Cluster deleted just now would leave its namespace behind.
+  if (space.is_present() || !cluster.object.has_finalizer(k_cluster_finalizer)) {
+    return {};
+  }
+  // The watch of Clusters may not yet show a detach that has just deleted the namespace.
+  if (const auto last = view.answer(k_hub, cluster.object.ref(kinds::k_cluster));
+      !last || !last->result) {
+    return Plan::of(steps::rehearsal(steps::patch(
+        k_hub, kinds::k_cluster, cluster.object, Json::object(), "it has no execution namespace")));
+  }
+  return Plan::of(
+      steps::create(k_hub, kinds::k_namespace,
+                    {{"metadata", {{"name", ref.name}, {"labels", {{k_system_label, "true"}}}}}},
+                    "it holds the cluster's Works"));
+}
+
+Error work_in_the_way(const Cluster& cluster, const Object& work) {
+  const std::string finalizers = kubeio::join(work.meta().finalizers, ", ");
+  Error wait{.cluster = cluster.name, .object = describe(work.ref(kinds::k_work))};
+  if (work.has_finalizer(k_work_finalizer)) {
+    wait.cause = fmt::format("its objects are not yet off the member (finalizer {})", finalizers);
+    wait.next = cluster.mode == SyncMode::pull ? "check that the member's agent is running"
+                                               : "check that the member accepts the deletion";
+  } else {
+    wait.cause = "it is held by the finalizer " + finalizers;
+    wait.next = "have that finalizer's owner release it, or remove it with: " +
+                hints::kubectl(k_hub.cluster, "edit", work.ref(kinds::k_work));
+  }
+  return wait;
+}
+
+/// Kubernetes would delete the Works with their namespace, but only after 5 s, and then needs a
+/// second pass 5 s later to see that they have gone.
+Plan remove_works(View& view, const Cluster& cluster, const Objects& works) {
+  // A detach that keeps the workloads needs the Works, to take Karmada's marks off their objects.
+  const bool no_agent = cluster.mode == SyncMode::pull && !cluster.is_ready() &&
+                        cluster.object.annotation(k_keep_annotation) != "true";
+  Plan plan;
+  for (const Object& work : works) {
+    const std::string name = describe(work.ref(kinds::k_work));
+    if (!work.is_terminating()) {
+      const std::string reason = "its cluster is leaving";
+      plan.records.push_back(record(kinds::k_cluster, cluster.object,
+                                    {"WorkDeleted", fmt::format("Deleted {}: {}", name, reason)},
+                                    view.now()));
+      plan.steps.push_back(removal::delete_work(removal::judge_works_of(cluster), work));
+    } else if (no_agent && work.has_finalizer(k_work_finalizer)) {
+      const std::string reason =
+          "the cluster is leaving and is not Ready, so no agent removes "
+          "its objects; they may remain on the member";
+      plan.records.push_back(record(
+          kinds::k_cluster, cluster.object,
+          {"ObjectsMayRemain", fmt::format("Released {}: {}", name, reason), true}, view.now()));
+      plan.steps.push_back(
+          steps::remove_finalizers(k_hub, kinds::k_work, work, {k_work_finalizer}, reason));
+    } else {
+      plan.await({work_in_the_way(cluster, work)});
+    }
+  }
+  return plan;
+}
+
+Plan await_bindings(View& view, const Cluster& cluster) {
+  Plan plan;
+  for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
+    const auto bindings = view.lookup(k_hub, {type}, k_bindings_by_cluster, cluster.name);
+    if (bindings.is_unknown()) {
+      plan.await(bindings.unknown());
+      continue;
+    }
+    for (const Object& binding : *bindings) {
+      if (find_target(read_binding(binding).clusters, cluster.name) != nullptr) {
+        plan.await({{.cluster = cluster.name,
+                     .object = describe(binding.ref(type)),
+                     .cause = "it still names the cluster in spec.clusters",
+                     .next = "check that a scheduler is running"}});
+      }
+    }
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan decide_cluster_upkeep(View& view, const Cluster& cluster, const Settings& settings) {
+  Plan plan = ensure_space(view, cluster);
+  Json changes = Json::object();
+  std::vector<std::string> reasons;
+  if (!cluster.object.has_finalizer(k_cluster_finalizer)) {
+    auto finalizers = cluster.object.meta().finalizers;
+    finalizers.emplace_back(k_cluster_finalizer);
+    changes["metadata"]["finalizers"] = finalizers;
+    reasons.emplace_back("its Works must go before it does");
+  }
+  if (const auto taints = changed_taints(view, plan, cluster, settings)) {
+    changes["spec"]["taints"] = write_taints(*taints);
+    reasons.emplace_back("its taints follow its conditions");
+  }
+  if (!changes.empty()) {
+    plan.steps.push_back(steps::patch(k_hub, kinds::k_cluster, cluster.object, changes,
+                                      kubeio::join(reasons, ", and ")));
+  }
+  return plan;
+}
+
+Plan decide_cluster_removal(View& view, const Cluster& cluster) {
+  const ObjectRef ref = space_of(cluster);
+  const auto space = view.get(k_hub, ref, Keep::current);
+  const auto works = view.list(k_hub, {.type = kinds::k_work, .ns = ref.name}, Keep::current);
+  Plan bindings = await_bindings(view, cluster);
+  if (space.is_unknown() || works.is_unknown()) {
+    return Plan::awaiting(space.is_unknown() ? space.unknown() : works.unknown());
+  }
+
+  Plan plan = remove_works(view, cluster, *works);
+  // An agent's Role is in the namespace, and it needs that to finish its Works.
+  const bool agent_is_busy = cluster.mode == SyncMode::pull && cluster.is_ready() &&
+                             std::any_of(works->begin(), works->end(), [](const Object& work) {
+                               return work.has_finalizer(k_work_finalizer);
+                             });
+  if (space.is_present() && !space->is_terminating() && !agent_is_busy) {
+    plan.steps.push_back(
+        steps::remove(k_hub, kinds::k_namespace, *space, "its cluster is leaving"));
+  } else if (space.is_present() && works->empty()) {
+    plan.await({{.cluster = cluster.name,
+                 .object = describe(ref),
+                 .cause = "Kubernetes has not finished deleting it",
+                 .next = hints::kubectl(k_hub.cluster, "describe", ref)}});
+  }
+  plan.merge(std::move(bindings));
+  if (plan.is_settled() && cluster.object.has_finalizer(k_cluster_finalizer)) {
+    plan.steps.push_back(steps::remove_finalizers(k_hub, kinds::k_cluster, cluster.object,
+                                                  {k_cluster_finalizer},
+                                                  "its Works and their namespace have gone"));
+  }
+  return plan;
+}
+
+}  // namespace core

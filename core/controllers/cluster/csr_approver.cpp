@@ -1,0 +1,103 @@
+#include "core/controllers/cluster/csr_approver.hpp"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/hints.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+bool is_undecided(const Object& csr) {
+  return !csr.is_terminating() && csr.text("status.certificate").empty() &&
+         !find_condition(csr, "Approved") && !find_condition(csr, "Denied");
+}
+
+/// The name that it asks for, if it asks for an agent's client certificate and no more.
+std::optional<std::string> requested_agent(const Object& csr) {
+  const auto listed = kubeio::texts_at(csr.json(), "spec.usages");
+  std::set<std::string> usages(listed.begin(), listed.end());
+  usages.erase("key encipherment");
+  if (csr.text("spec.signerName") != k_client_signer ||
+      usages != std::set<std::string>{"client auth", "digital signature"}) {
+    return std::nullopt;
+  }
+  const auto request =
+      kubeio::parse_request(kubeio::decode_base64(csr.text("spec.request")).value_or(""));
+  if (!request || request->has_alternative_names || !is_agent_subject(request->subject)) {
+    return std::nullopt;
+  }
+  return request->subject.common_name;
+}
+
+kubeio::Impersonation requester_of(const Object& csr) {
+  kubeio::Impersonation requester{.user = csr.text("spec.username"),
+                                  .uid = csr.text("spec.uid"),
+                                  .groups = kubeio::texts_at(csr.json(), "spec.groups")};
+  if (const Json& extra = kubeio::at(csr.json(), "spec.extra"); extra.is_object()) {
+    for (auto entry = extra.begin(); entry != extra.end(); ++entry) {
+      requester.extra[entry.key()] = kubeio::texts_at(*entry, "");
+    }
+  }
+  return requester;
+}
+
+Step approve(const Object& csr, const std::string& permission, Time now) {
+  const std::string reason = fmt::format("{} may create certificatesigningrequests/{}",
+                                         csr.text("spec.username"), permission);
+  Json body = csr.json();
+  set_condition(body["status"], {"Approved", "True", "AutoApproved", reason, now});
+  return steps::update(k_hub, kinds::k_csr, csr, body, reason, "approval");
+}
+
+}  // namespace
+
+bool is_agent_subject(const kubeio::Subject& subject) {
+  return subject.organizations == std::vector<std::string>{k_agents_group} &&
+         subject.common_name.starts_with(k_agent_user_prefix);
+}
+
+Plan decide_approval(View& view, const ObjectRef& request) {
+  const auto csr = view.get(k_hub, request, Keep::kind);
+  if (csr.is_unknown()) {
+    return Plan::awaiting(csr.unknown());
+  }
+  const auto agent = csr.is_present() && is_undecided(*csr) ? requested_agent(*csr) : std::nullopt;
+  if (!agent || csr->text("spec.username").empty()) {
+    return {};
+  }
+  const auto requester = requester_of(*csr);
+  std::vector<std::string> permissions{"clusteragent"};
+  if (requester.user == *agent) {
+    permissions.insert(permissions.begin(), "selfclusteragent");
+  }
+  for (const std::string& permission : permissions) {
+    // Naming the request makes it a new question, which no remembered answer can settle.
+    const auto allowed = view.allowed(
+        k_hub, {.verb = "create", .ref = request, .subresource = permission, .who = requester});
+    if (allowed.is_unknown()) {
+      return Plan::awaiting(allowed.unknown());
+    }
+    if (*allowed) {
+      return Plan::of(approve(*csr, permission, view.server_time(k_hub)));
+    }
+  }
+  return {.notes = {{.cluster = k_hub.cluster,
+                     .object = describe(request),
+                     .reason = fmt::format("not approved: {} may not create "
+                                           "certificatesigningrequests/{}",
+                                           requester.user, permissions.front()),
+                     .next = "if it is wanted: " +
+                             hints::kubectl(
+                                 k_hub.cluster,
+                                 {"certificate", "approve",
+                                  (request.name.starts_with('-') ? "csr/" : "") + request.name})}}};
+}
+
+}  // namespace core

@@ -1,0 +1,118 @@
+#include "core/controllers/cluster/health.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_not_reachable = "ClusterNotReachable";
+constexpr const char* k_no_credentials = "StatusCollectionFailed";
+
+/// The words hold nothing that varies from one probe to the next, which would be a write each time.
+MemberHealth failing(const Error& error, const std::string& request) {
+  if (kubeio::is_denied(error)) {
+    return {k_credentials_refused,
+            error.status == 401
+                ? "the member refuses the credentials (401 Unauthorized)"
+                : "the member accepts the credentials but grants them no access (403 Forbidden)"};
+  }
+  if (error.reason == kubeio::k_untrusted) {
+    return {k_server_untrusted, "the member's certificate does not verify"};
+  }
+  if (error.status == 0) {
+    return {k_not_reachable, "the member does not answer " + request};
+  }
+  return {.reason = k_not_reachable,
+          .message = fmt::format("the member answers {} with {}", request, error.status),
+          .answers = true};
+}
+
+Observed<Probe> probe_readiness(View& view, const Site& site, Duration every) {
+  auto probe = view.probe(site, "/readyz", every);
+  if (probe.is_present() && !probe->body && probe->body.error().status == 404) {
+    return view.probe(site, "/healthz", every);
+  }
+  return probe;
+}
+
+}  // namespace
+
+Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
+                                      const Observed<Site>& member, const Settings& settings) {
+  if (!member.is_present()) {
+    const Error& error = member.unknown().error;
+    if (error.reason == k_wrong_cluster) {
+      return MemberHealth{k_wrong_cluster, error.cause};
+    }
+    if (member.is_pending() || error.cluster != cluster.name) {
+      return member.unknown();
+    }
+    return MemberHealth{k_no_credentials,
+                        error.object.empty() ? error.cause : error.object + ": " + error.cause};
+  }
+
+  // An open watch outlives its credentials, so they are tried anew with every probe.
+  const Duration every = settings.status_update_frequency;
+  const auto readiness = probe_readiness(view, *member, every);
+  const auto access = view.probe(*member, "/api/v1/namespaces/kube-system", every);
+  const auto system = view.get(*member, {kinds::k_namespace, "", "kube-system"}, Keep::current);
+  if (system.is_present() && !cluster.id.empty() && system->uid() != cluster.id &&
+      !cluster.has_declared_id(system->uid())) {
+    return MemberHealth{
+        k_wrong_cluster,
+        fmt::format(
+            "the server that answers is another cluster: its ID is {}, "
+            "and {} is {}",
+            system->uid(),
+            cluster.id == cluster.object.text("spec.id") ? "spec.id" : k_member_uid_annotation,
+            cluster.id)};
+  }
+  if (!readiness.is_present()) {
+    return readiness.unknown();
+  }
+  if (!readiness->body) {
+    return failing(readiness->body.error(), "its health probe");
+  }
+  if (!access.is_present()) {
+    return access.unknown();
+  }
+  if (!access->body && kubeio::is_denied(access->body.error())) {
+    return failing(access->body.error(), "a read");
+  }
+  if (system.is_pending()) {
+    return system.unknown();
+  }
+  if (system.is_unknown()) {
+    return failing(system.unknown().error, "a watch");
+  }
+  if (system.is_absent()) {
+    return MemberHealth{k_wrong_cluster, "the server that answers has no kube-system namespace"};
+  }
+  return MemberHealth{.reason = "ClusterReady",
+                      .message = "the member is healthy and accepts the credentials",
+                      .healthy = true,
+                      .answers = true};
+}
+
+Duration health_threshold(const Cluster& cluster, const MemberHealth& health,
+                          const Settings& settings) {
+  // Unknown says that the agent was silent, not that the member failed.
+  if (!cluster.ready || cluster.ready->status == "Unknown" ||
+      cluster.is_ready() == health.healthy) {
+    return 0s;
+  }
+  if (!health.healthy) {
+    return health.reason == k_wrong_cluster ? 0s : settings.failure_threshold;
+  }
+  // Credentials do not flap: once they work again, someone has mended them.
+  const bool mended = kubeio::contains(
+      {k_credentials_refused, k_server_untrusted, k_no_credentials, k_wrong_cluster},
+      cluster.ready->reason);
+  return mended ? 0s : settings.success_threshold;
+}
+
+}  // namespace core

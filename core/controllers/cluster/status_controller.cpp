@@ -1,0 +1,174 @@
+#include "core/controllers/cluster/status_controller.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/controllers/cluster/api_enablements.hpp"
+#include "core/controllers/cluster/health.hpp"
+#include "core/controllers/cluster/resource_summary.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/member_client.hpp"
+
+namespace core {
+namespace {
+
+/// What the status says of a member besides its health.
+struct Inventory {
+  Observed<Probe> version = Absent();
+  Observed<const kubeio::Discovery*> discovery = Absent();
+  Observed<Objects> nodes = Absent();
+  Observed<Objects> pods = Absent();
+
+  [[nodiscard]] bool is_pending() const {
+    return version.is_pending() || discovery.is_pending() || nodes.is_pending() ||
+           pods.is_pending();
+  }
+};
+
+Inventory take_inventory(View& view, const Site& member, const Settings& settings) {
+  Inventory inventory{view.probe(member, "/version", settings.status_update_frequency),
+                      view.discovery(member, settings.status_update_frequency)};
+  if (settings.resource_summaries) {
+    inventory.nodes = view.list(member, {kinds::k_node}, Keep::sampled);
+    inventory.pods = view.list(member, {kinds::k_pod}, Keep::sampled);
+  }
+  return inventory;
+}
+
+void update_version(const Observed<Probe>& probe, Json& status) {
+  if (!probe.is_present() || !probe->body) {
+    return;
+  }
+  if (const auto version = kubeio::parse_json(*probe->body);
+      version && kubeio::has(*version, "gitVersion")) {
+    status.set("kubernetesVersion", kubeio::text_at(*version, "gitVersion"));
+  }
+}
+
+void update_summaries(View& view, const Cluster& cluster, const Inventory& inventory,
+                      const Settings& settings, Json& status) {
+  if (!inventory.nodes.is_present() || !inventory.pods.is_present()) {
+    return;
+  }
+  // Our own write makes us decide again, by when a busy member's pods have changed again.
+  const Json& last = kubeio::at(status, "resourceSummary");
+  const Duration age = view.now() - view.since(cluster.name + " sums to " + kubeio::to_text(last));
+  if (last.is_null() || age >= settings.status_update_frequency / 2) {
+    status["resourceSummary"] = summarise_resources(cluster, *inventory.nodes, *inventory.pods);
+    status["nodeSummary"] = summarise_nodes(*inventory.nodes);
+  }
+}
+
+Plan write_status(const Cluster& cluster, Json status, std::string reason) {
+  if (status == kubeio::at(cluster.object.json(), "status")) {
+    return {};
+  }
+  // An agent may update the status, and may not patch it.
+  Json body = cluster.object.json();
+  body["status"] = std::move(status);
+  return Plan::of(
+      steps::update(k_hub, kinds::k_cluster, cluster.object, body, std::move(reason), "status"));
+}
+
+/// From then on another cluster at the same endpoint is noticed.
+Plan record_member_uid(View& view, const Cluster& cluster, const Site& member) {
+  const auto id = cluster_id(view, member);
+  if (!id.is_present() || !cluster.has_declared_id(*id)) {
+    return {};
+  }
+  return Plan::of(steps::annotate(k_hub, kinds::k_cluster, cluster.object, k_member_uid_annotation,
+                                  *id, "its spec.id does not identify the member"));
+}
+
+Json status_of(const Cluster& cluster) {
+  const Json& status = kubeio::at(cluster.object.json(), "status");
+  return status.is_object() ? status : Json::object();
+}
+
+}  // namespace
+
+Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Site>& member,
+                           const Settings& settings) {
+  const auto health = observe_health(view, cluster, member, settings);
+  // Asked for beside the first probes, so that a new member is Ready one round trip later.
+  const bool worth_asking = member.is_present() && (!health.is_present() || health->answers);
+  const Inventory inventory = worth_asking ? take_inventory(view, *member, settings) : Inventory();
+  if (!health.is_present()) {
+    return Plan::awaiting(health.unknown());
+  }
+  const Time due = view.since(cluster.name + (health->healthy ? " is healthy" : " is unhealthy")) +
+                   health_threshold(cluster, *health, settings);
+  if (!cluster.object.has_finalizer(k_cluster_finalizer) && !cluster.object.is_terminating()) {
+    return Plan::waiting({.cluster = cluster.name,
+                          .cause = "its Cluster has no finalizer yet",
+                          .next = "check that the control plane's controllers are running"});
+  }
+  // Whoever sees Ready places workloads by the APIs and the summaries, so they come together.
+  if (health->healthy && !cluster.is_ready() && inventory.is_pending()) {
+    return Plan::waiting({.cluster = cluster.name,
+                          .cause = "it has not yet listed its APIs, its nodes and its pods"});
+  }
+
+  if (health->healthy && cluster.mode == SyncMode::push) {
+    if (Plan record = record_member_uid(view, cluster, *member); !record.is_settled()) {
+      return record;
+    }
+  }
+
+  Plan plan;
+  Json status = status_of(cluster);
+  std::string reason = "the member's APIs, version or resources have changed";
+  if (view.now() < due) {
+    plan.revisit_at(due);
+    plan.await({{.cluster = cluster.name,
+                 .cause = fmt::format(
+                     "{}; Ready follows once that has lasted {}", health->message,
+                     kubeio::format_duration(health_threshold(cluster, *health, settings)))}});
+  } else {
+    set_condition(status, {"Ready", health->healthy ? "True" : "False", health->reason,
+                           health->message, view.server_time(k_hub)});
+    if (!cluster.ready || cluster.ready->message != health->message) {
+      reason = health->message;
+    }
+  }
+  if (health->answers && !inventory.discovery.is_pending()) {
+    update_apis(view, plan, *member, *health, inventory.discovery, settings, status);
+  }
+  if (health->healthy) {
+    update_version(inventory.version, status);
+    update_summaries(view, cluster, inventory, settings, status);
+  }
+  return plan.merge(write_status(cluster, std::move(status), std::move(reason)));
+}
+
+Plan decide_agent_silence(View& view, const Cluster& cluster, const Settings& settings) {
+  const auto lease =
+      view.get(k_hub, {kinds::k_lease, k_cluster_namespace, cluster.name}, Keep::current);
+  if (lease.is_unknown()) {
+    return Plan::awaiting(lease.unknown());
+  }
+  if (cluster.ready && cluster.ready->status == "Unknown") {
+    return {};
+  }
+  // Timed by our own clock from when we saw the last sign of life: the agent's clock plays no
+  // part, and time in which we could not see counts for nothing.
+  const Time heard = view.since(fmt::format("{} renewed at {}, Ready {}", cluster.object.uid(),
+                                            lease.is_present() ? lease->text("spec.renewTime") : "",
+                                            cluster.ready ? cluster.ready->status : ""));
+  const Duration grace =
+      cluster.ready ? settings.monitor_grace_period : settings.startup_grace_period;
+  if (view.now() < heard + grace) {
+    // Looking in between is how we notice that we have ourselves been cut off.
+    return {.revisit = std::min(heard + grace, view.now() + settings.monitor_period)};
+  }
+  const std::string message =
+      cluster.ready ? "the agent has stopped renewing its Lease" : "the agent has never reported";
+  Json status = status_of(cluster);
+  set_condition(status, {"Ready", "Unknown",
+                         cluster.ready ? "ClusterStatusUnknown" : "ClusterStatusNeverUpdated",
+                         message, view.server_time(k_hub)});
+  return write_status(cluster, std::move(status), message);
+}
+
+}  // namespace core

@@ -1,0 +1,173 @@
+#include "core/controllers/detector/admission.hpp"
+
+#include <set>
+
+#include "core/api/policy.hpp"
+#include "core/helper/policy_schema.hpp"
+#include "kubeio/meta/validation.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::flag_at;
+using kubeio::has;
+using kubeio::integer_at;
+using kubeio::items_at;
+using kubeio::text_at;
+
+constexpr int k_application_toleration_seconds = 300;
+constexpr int k_application_grace_seconds = 600;
+
+struct Rules {
+  std::vector<std::string> broken;
+
+  void require(bool holds, const char* rule) {
+    if (!holds) {
+      broken.emplace_back(rule);
+    }
+  }
+};
+
+void check_selectors(const Object& policy, Rules& rules) {
+  const auto selectors = items_at(policy.json(), "spec.resourceSelectors");
+  rules.require(!selectors.empty(), "spec.resourceSelectors must have an entry");
+  for (const Json* selector : selectors) {
+    const std::string ns = text_at(*selector, "namespace");
+    rules.require(!text_at(*selector, "apiVersion").empty() && !text_at(*selector, "kind").empty(),
+                  "a resource selector must have an apiVersion and a kind");
+    rules.require(policy.ns().empty() || ns.empty() || ns == policy.ns(),
+                  "a resource selector must be for the policy's own namespace");
+    rules.require(policy.text("spec.preemption") != "Always" || !text_at(*selector, "name").empty(),
+                  "with preemption, a resource selector must have a name");
+  }
+}
+
+void check_placement(const Json& json, Rules& rules) {
+  const Placement placement = read_placement(json);
+  if (!items_at(json, "clusterAffinities").empty()) {
+    rules.require(!has(json, "clusterAffinity"),
+                  "clusterAffinity and clusterAffinities cannot both be given");
+    std::set<std::string> names;
+    for (const Affinity& affinity : placement.affinities) {
+      rules.require(kubeio::check_label_key("it", affinity.name).has_value() &&
+                        names.insert(affinity.name).second,
+                    "each of clusterAffinities must have a valid affinityName of its own");
+    }
+  }
+  for (const Weight& weight : placement.weights) {
+    rules.require(weight.weight > 0, "a static weight must be at least 1");
+  }
+  std::set<std::string> fields;
+  for (const Json* spread : items_at(json, "spreadConstraints")) {
+    const std::string field = text_at(*spread, "spreadByField");
+    const std::int64_t least = integer_at(*spread, "minGroups");
+    const std::int64_t most = integer_at(*spread, "maxGroups");
+    rules.require(least >= 0 && (most == 0 || most >= least),
+                  "a spread constraint must have 0 <= minGroups <= maxGroups");
+    if (text_at(*spread, "spreadByLabel").empty()) {
+      rules.require(fields.insert(field.empty() ? "cluster" : field).second,
+                    "there can be only one spread constraint for a field");
+    } else {
+      rules.require(field.empty(), "spreadByField and spreadByLabel cannot both be given");
+    }
+  }
+  rules.require(fields.empty() || fields.contains("cluster"),
+                "spreading by a field needs a spread constraint by cluster too");
+}
+
+void check_application_failover(const Json& spec, Rules& rules) {
+  const Json& failover = at(spec, "failover.application");
+  if (failover.is_null()) {
+    return;
+  }
+  rules.require(flag_at(spec, "propagateDeps"), "application failover needs propagateDeps");
+  rules.require(has(failover, "decisionConditions") &&
+                    integer_at(failover, "decisionConditions.tolerationSeconds") >= 0,
+                "application failover needs decisionConditions, with no negative toleration");
+  const std::string mode = text_at(failover, "purgeMode");
+  rules.require(
+      !has(failover, "gracePeriodSeconds") || (integer_at(failover, "gracePeriodSeconds") > 0 &&
+                                               (mode.empty() || mode == "Gracefully")),
+      "gracePeriodSeconds must be positive, and is only for purgeMode Gracefully");
+}
+
+/// Sets the key unless it is given, and returns its value.
+Json& fill(Json& object, const char* key, Json fallback) {
+  Json& value = object[key];
+  if (value.is_null() || value == "") {
+    value = std::move(fallback);
+  }
+  return value;
+}
+
+void fill_placement(Json& placement) {
+  if (has(placement, "spreadConstraints")) {
+    for (Json& spread : placement["spreadConstraints"]) {
+      if (text_at(spread, "spreadByLabel").empty()) {
+        fill(spread, "spreadByField", "cluster");
+      }
+      spread["minGroups"] = std::max<std::int64_t>(integer_at(spread, "minGroups"), 1);
+    }
+  }
+  if (has(placement, "replicaScheduling") &&
+      fill(placement["replicaScheduling"], "replicaSchedulingType", "Divided") == "Divided") {
+    fill(placement["replicaScheduling"], "replicaDivisionPreference", "Weighted");
+  }
+}
+
+void fill_failover(Json& failover) {
+  if (has(failover, "cluster")) {
+    fill(failover["cluster"], "purgeMode", "Gracefully");
+  }
+  if (has(failover, "application")) {
+    Json& application = failover["application"];
+    fill(application["decisionConditions"], "tolerationSeconds", k_application_toleration_seconds);
+    if (fill(application, "purgeMode", "Gracefully") == "Gracefully") {
+      fill(application, "gracePeriodSeconds", k_application_grace_seconds);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> policy_problems(const Object& policy) {
+  Rules rules{malformed_fields(policy)};
+  if (!rules.broken.empty()) {
+    return rules.broken;
+  }
+  const Json& spec = at(policy.json(), "spec");
+  check_selectors(policy, rules);
+  check_placement(at(spec, "placement"), rules);
+  check_application_failover(spec, rules);
+  rules.require(!flag_at(spec, "suspension.dispatching") ||
+                    items_at(spec, "suspension.dispatchingOnClusters.clusterNames").empty(),
+                "suspension cannot have both dispatching and dispatchingOnClusters");
+  return rules.broken;
+}
+
+Object admitted(const Object& policy) {
+  Json json = policy.json();
+  // With the UID for an ID, a policy whose label is lost in an edit gets the same one back.
+  fill(json["metadata"]["labels"], policy_id_label(policy), policy.uid());
+  if (!policy.has_finalizer(policy_finalizer(policy))) {
+    json["metadata"]["finalizers"].push_back(policy_finalizer(policy));
+  }
+  Json& spec = json["spec"];
+  for (Json& selector : spec["resourceSelectors"]) {
+    if (!policy.ns().empty()) {
+      fill(selector, "namespace", policy.ns());
+    }
+  }
+  fill(spec, "priority", 0);
+  fill(spec, "preemption", "Never");
+  fill(spec, "schedulerName", "default-scheduler");
+  fill(spec, "conflictResolution", "Abort");
+  fill_placement(fill(spec, "placement", Json::object()));
+  if (has(spec, "failover")) {
+    fill_failover(spec["failover"]);
+  }
+  return Object(std::move(json));
+}
+
+}  // namespace core

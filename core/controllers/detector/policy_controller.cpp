@@ -1,0 +1,88 @@
+#include "core/controllers/detector/policy_controller.hpp"
+
+#include "core/api/policy.hpp"
+#include "core/controllers/detector/admission.hpp"
+#include "core/controllers/detector/claims.hpp"
+#include "core/controllers/detector/template_controller.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/helper/unsupported_fields.hpp"
+#include "core/interpreter/interpreter.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// How soon a CRD that is made again with another plural or scope is taken up.
+constexpr Duration k_custom_discovery = 10s;
+
+/// Asks for a controller for each selected type that the control plane serves.
+Plan follow_kinds(View& view, const Object& policy) {
+  Plan plan;
+  for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
+    const auto type = view.type_of(k_hub, kubeio::text_at(*selector, "apiVersion"),
+                                   kubeio::text_at(*selector, "kind"));
+    if (type.is_unknown()) {
+      plan.await(type.unknown());
+    } else if (type.is_present() && is_propagated_type(*type)) {
+      plan.controllers.push_back(template_controller(*type));
+      if (!is_built_in_group(type->group())) {
+        static_cast<void>(view.discovery(k_hub, k_custom_discovery));
+      }
+    }
+  }
+  return plan;
+}
+
+Plan release(View& view, const Object& policy) {
+  Plan plan = follow_kinds(view, policy);
+  const ResourceType& type = policy_type(policy);
+  bool has_claims = false;
+  for (const Controller& controller : plan.controllers) {
+    const auto claimed =
+        view.lookup(k_hub, controller.query, k_by_claimant, describe(policy.ref(type)));
+    if (claimed.is_unknown()) {
+      plan.await(claimed.unknown());
+      if (is_unserved(claimed.unknown())) {  // Its CRD may have been deleted.
+        rediscover(view, k_hub);
+      }
+    }
+    has_claims |= claimed.is_present() && !claimed->empty();
+  }
+  if (!has_claims && plan.waits.empty() && policy.has_finalizer(policy_finalizer(policy))) {
+    plan.steps.push_back(steps::remove_finalizers(k_hub, type, policy, {policy_finalizer(policy)},
+                                                  "its claims are gone"));
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan decide_policy(View& view, const ObjectRef& ref) {
+  const auto policy = view.get(k_hub, ref, Keep::kind);
+  if (!policy.is_present()) {
+    return policy.is_unknown() ? Plan::awaiting(policy.unknown()) : Plan();
+  }
+  if (policy->is_terminating()) {
+    return release(view, *policy);
+  }
+  const auto warning = [&](const char* reason, const std::string& message) {
+    return Plan{.records = {record(ref.type, *policy, {reason, message, true}, view.now())}};
+  };
+  if (const auto problems = policy_problems(*policy); !problems.empty()) {
+    return warning("InvalidPolicy", "frozen until it is mended: " + kubeio::join(problems, "; "));
+  }
+  Plan plan = follow_kinds(view, *policy);
+  if (const auto fields = unsupported_fields(*policy); !fields.empty()) {
+    return plan.merge(warning(k_unsupported,
+                              "what it selects is left as it is: musterctl does not "
+                              "implement " +
+                                  kubeio::first_few(fields)));
+  }
+  return plan.merge(save(ref.type, *policy, admitted(*policy).json(),
+                         "it needs an ID, a finalizer and defaults"));
+}
+
+}  // namespace core

@@ -1,0 +1,369 @@
+#include "core/controllers/detector/template_controller.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/binding.hpp"
+#include "core/api/hash.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/policy.hpp"
+#include "core/controllers/detector/admission.hpp"
+#include "core/controllers/detector/binding_collector.hpp"
+#include "core/controllers/detector/claims.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/helper/template_binding.hpp"
+#include "core/helper/unsupported_fields.hpp"
+#include "core/interpreter/interpreter.hpp"
+#include "core/interpreter/removed_scripts.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+
+/// On the binding of a Lazy policy: the template as it was when last looked at.
+constexpr const char* k_fingerprint_annotation = "musterctl.karmada.io/template-fingerprint";
+/// On a template that a MultiClusterService propagates.
+constexpr const char* k_claimed_by_label = "resourcetemplate.karmada.io/claimed-by";
+
+const ResourceType k_priority_class{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses",
+                                    false};
+
+/// Changes when a user changes the template, and not when Karmada does.
+std::string fingerprint(const Object& resource_template) {
+  Json content = resource_template.json();
+  content.erase("status");
+  content.erase("metadata");
+  std::string text = kubeio::to_text(content);
+  for (const char* path : {"metadata.labels", "metadata.annotations"}) {
+    for (const auto& [key, value] : kubeio::map_at(resource_template.json(), path)) {
+      if (key.find(".karmada.io") == std::string::npos) {
+        text += fmt::format("\n{}={}", key, value);
+      }
+    }
+  }
+  // A Secret's is too short to confirm a guess at its data.
+  const bool is_secret = resource_template.text("kind") == kinds::k_secret.kind;
+  return fmt::format("{:x}", is_secret ? fnv1a(text) >> 20U : fnv1a(text));
+}
+
+void bind_to(Json& binding, const Object& resource_template) {
+  Json identity = {{"apiVersion", resource_template.text("apiVersion")},
+                   {"kind", resource_template.text("kind")},
+                   {"name", resource_template.name()},
+                   {"uid", resource_template.uid()}};
+  Json owner = identity;
+  owner["controller"] = true;
+  owner["blockOwnerDeletion"] = true;
+  binding["metadata"]["ownerReferences"] = Json::array({owner});
+  set_field(identity, "namespace", resource_template.ns());
+  identity["resourceVersion"] = resource_template.meta().resource_version;
+  set_field(binding["spec"], "resource", identity);
+}
+
+/// Whether the binding is left from an earlier template of the same name.
+bool has_other_owner(const Object& binding, const Object& resource_template) {
+  const auto& owners = binding.meta().owners;
+  return !owners.empty() && std::none_of(owners.begin(), owners.end(), [&](const auto& owner) {
+    return owner.uid == resource_template.uid();
+  });
+}
+
+/// A template, the policy that has claimed it, and its binding if it has one.
+struct Subject {
+  const ResourceType& type;
+  const Object& resource;
+  const Object& policy;
+  const ObjectRef& bound;
+  const Object* binding = nullptr;
+};
+
+Plan warning(View& view, const Subject& subject, const char* reason, std::string message) {
+  return {.records = {record(subject.type, subject.resource, {reason, std::move(message), true},
+                             view.now())}};
+}
+
+/// Whether a Lazy policy is still waiting for the template to change.
+bool is_dormant(const Subject& subject, std::int64_t replicas) {
+  if (subject.binding == nullptr) {
+    return subject.resource.meta().created < subject.policy.meta().created;
+  }
+  const std::string last = subject.binding->annotation(k_fingerprint_annotation);
+  return last.empty() ? replicas == kubeio::integer_at(subject.binding->json(), "spec.replicas")
+                      : last == fingerprint(subject.resource);
+}
+
+void copy_policy(Json& spec, const Object& policy) {
+  const Json& wanted = at(policy.json(), "spec");
+  for (const char* key :
+       {"placement", "propagateDeps", "schedulerName", "failover", "conflictResolution"}) {
+    set_field(spec, key, at(wanted, key));
+  }
+  spec.erase("preserveResourcesOnDeletion");
+  if (kubeio::has(wanted, "preserveResourcesOnDeletion")) {
+    spec["preserveResourcesOnDeletion"] = at(wanted, "preserveResourcesOnDeletion");
+  }
+  // Scheduling is suspended on the binding itself, by whatever queues it.
+  Json suspension = at(wanted, "suspension");
+  if (kubeio::has(spec, "suspension.scheduling")) {
+    suspension["scheduling"] = at(spec, "suspension.scheduling");
+  }
+  set_field(spec, "suspension", suspension);
+}
+
+/// Nothing, once the binding's `schedulePriority` is set.
+std::optional<Plan> copy_priority(View& view, const Subject& subject, Json& spec) {
+  const std::string name = subject.policy.text("spec.schedulePriority.priorityClassName");
+  if (name.empty()) {
+    spec.erase("schedulePriority");
+    return std::nullopt;
+  }
+  const auto priority = view.get(k_hub, {k_priority_class, "", name}, Keep::kind);
+  if (priority.is_unknown()) {
+    return Plan::awaiting(priority.unknown());
+  }
+  if (priority.is_absent()) {
+    return warning(view, subject, "ApplyPolicyFailed", "there is no PriorityClass " + name);
+  }
+  spec["schedulePriority"] = {{"priority", kubeio::integer_at(priority->json(), "value")}};
+  return std::nullopt;
+}
+
+Plan store(const Subject& subject, Json wanted) {
+  const std::string reason =
+      describe(subject.policy.ref(policy_type(subject.policy))) + " selects its template";
+  if (subject.binding == nullptr) {
+    return Plan::of(steps::create(k_hub, subject.bound.type, wanted, reason));
+  }
+  // Works follow the template itself, so its resourceVersion is not worth a write of its own.
+  wanted["spec"]["resource"]["resourceVersion"] =
+      subject.binding->text("spec.resource.resourceVersion");
+  if (save(subject.bound.type, *subject.binding, wanted, reason).steps.empty()) {
+    return {};
+  }
+  bind_to(wanted, subject.resource);
+  return save(subject.bound.type, *subject.binding, wanted, reason);
+}
+
+/// As the binding has them, while a script for replicas is removed. Never absent.
+Observed<Replicas> replicas_to_bind(View& view, const Subject& subject, const Rule& rule) {
+  if (subject.binding == nullptr ||
+      (!rule.has_lost(scripts::k_get_replicas) && !rule.has_lost(scripts::k_revise_replica))) {
+    auto replicas = replicas_of(view, subject.resource);
+    return replicas.is_absent() ? Replicas() : replicas;
+  }
+  const Json& spec = at(subject.binding->json(), "spec");
+  const Json& needs = at(spec, "replicaRequirements");
+  return Replicas{kubeio::integer_at(spec, "replicas"),
+                  needs.is_null() ? std::nullopt : std::optional(Object(needs))};
+}
+
+Plan bind(View& view, const Subject& subject) {
+  const Object before = subject.binding != nullptr ? *subject.binding : Object();
+  const auto start = subject.binding != nullptr
+                         ? Observed<Object>(before)
+                         : new_binding(view, subject.resource, subject.bound);
+  if (start.is_unknown()) {
+    return Plan::awaiting(start.unknown());
+  }
+  const auto rule = rule_for(view, subject.type.api_version, subject.type.kind);
+  const auto replicas = rule.is_unknown()
+                            ? rule.unknown()
+                            : replicas_to_bind(view, subject, with_removed_scripts(*rule, before));
+  if (replicas.is_unknown()) {
+    return unanswered(view, subject.type, subject.resource, replicas.unknown());
+  }
+  const Replicas& counted = *replicas;
+  Json wanted = start->json();
+  bind_to(wanted, subject.resource);
+  set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*rule, before));
+  mark_aggregated_api(view, subject.type, wanted);
+  const bool is_lazy = subject.policy.text("spec.activationPreference") == "Lazy";
+  set_annotation(wanted, k_fingerprint_annotation, is_lazy ? fingerprint(subject.resource) : "");
+  if (!is_lazy || !is_dormant(subject, counted.count)) {
+    set_claim(wanted, &subject.policy);
+    Json& spec = wanted["spec"];
+    copy_policy(spec, subject.policy);
+    set_field(spec, "replicas", counted.count);
+    set_field(spec, "replicaRequirements",
+              counted.requirements ? counted.requirements->json() : Json());
+    if (auto obstacle = copy_priority(view, subject, spec)) {
+      return *obstacle;
+    }
+  }
+  Plan plan = store(subject, std::move(wanted));
+  if (const auto last = plan.steps.empty() ? std::nullopt : view.answer(k_hub, subject.bound);
+      last && !last->result) {
+    plan.merge(warning(view, subject, "ApplyPolicyFailed",
+                       "the control plane refuses its binding: " + last->result.error().cause));
+  }
+  return plan;
+}
+
+/// What keeps the policy from being applied, if anything does.
+std::optional<Plan> find_obstacle(View& view, const Subject& subject) {
+  const Object& policy = subject.policy;
+  // The policy's own task says what is wrong with it.
+  if (match_of(policy, subject.resource) == Match::none || !policy_problems(policy).empty()) {
+    return Plan();
+  }
+  auto fields = unsupported_fields(policy);
+  if (fields.empty() && subject.binding != nullptr) {
+    fields = unsupported_fields(*subject.binding);
+  }
+  if (!fields.empty()) {
+    return warning(view, subject, k_unsupported,
+                   "left as it is: musterctl does not implement " + kubeio::first_few(fields));
+  }
+  if (admitted(policy).json() != policy.json()) {
+    return Plan();
+  }
+  for (const std::string& name : kubeio::texts_at(policy.json(), "spec.dependentOverrides")) {
+    const ObjectRef ref{policy.ns().empty() ? kinds::k_cluster_override : kinds::k_override,
+                        policy.ns(), name};
+    const auto override_policy = view.get(k_hub, ref, Keep::kind);
+    if (override_policy.is_unknown()) {
+      return Plan::awaiting(override_policy.unknown());
+    }
+    if (override_policy.is_absent()) {
+      return warning(view, subject, "ApplyPolicyFailed", "its policy waits for " + describe(ref));
+    }
+  }
+  return std::nullopt;
+}
+
+/// A policy may select one template in several versions. The binding keeps its version while that
+/// is selected and served, and otherwise takes the first that is. Never absent.
+Observed<bool> is_version_to_bind(View& view, const Subject& subject) {
+  std::vector<std::string> versions;
+  if (subject.binding != nullptr) {
+    versions.push_back(subject.binding->text("spec.resource.apiVersion"));
+  }
+  for (const Json* selector : kubeio::items_at(subject.policy.json(), "spec.resourceSelectors")) {
+    versions.push_back(kubeio::text_at(*selector, "apiVersion"));
+  }
+  for (const std::string& version : versions) {
+    if (version == subject.type.api_version) {
+      break;
+    }
+    if (selects_in_version(subject.policy, subject.resource, version)) {
+      if (const auto type = view.type_of(k_hub, version, subject.type.kind); !type.is_absent()) {
+        return type.is_unknown() ? Observed<bool>(type.unknown()) : false;
+      }
+    }
+  }
+  return true;
+}
+
+/// Whether the kind's CRD has been made again with another plural or scope.
+bool is_redefined(View& view, const ResourceType& type) {
+  if (is_built_in_group(type.group())) {
+    return false;
+  }
+  const auto served = view.type_of(k_hub, type.api_version, type.kind);
+  return served.is_present() &&
+         (served->plural != type.plural || served->namespaced != type.namespaced);
+}
+
+Plan claim(const ResourceType& type, const Object& object, const Object* policy) {
+  Json claimed = {{"metadata", at(object.json(), "metadata")}};
+  const Object before(claimed);
+  set_claim(claimed, policy);
+  return save(type, before, claimed,
+              policy != nullptr ? describe(policy->ref(policy_type(*policy))) + " selects it"
+                                : "no policy selects it");
+}
+
+Plan decide_template(View& view, const ObjectRef& ref) {
+  if (is_redefined(view, ref.type)) {
+    return {};
+  }
+  const auto resource = view.get(k_hub, ref, Keep::kind);
+  if (resource.is_unknown()) {
+    return Plan::awaiting(resource.unknown());
+  }
+  if (resource.is_absent()) {
+    return {};
+  }
+  const bool is_skipped =
+      !is_propagated_namespace(ref.ns) || !resource->label(k_claimed_by_label).empty();
+  const auto policy = is_skipped ? Observed<Object>(Absent{}) : policy_for(view, *resource);
+  const auto found = find_binding(view, template_ref(*resource), Keep::kind);
+  if (policy.is_unknown() || found.is_unknown()) {
+    return Plan::awaiting(policy.is_unknown() ? policy.unknown() : found.unknown());
+  }
+  const auto& [bound, binding] = *found;
+  const bool is_taken = binding && has_other_owner(*binding, *resource);
+  if (policy.is_absent()) {
+    // The binding's claim goes first: the template's is what holds the policy's finalizer.
+    Plan plan = binding && !is_taken ? claim(bound.type, *binding, nullptr) : Plan();
+    return plan.steps.empty() ? claim(ref.type, *resource, nullptr) : plan;
+  }
+  const Subject subject{ref.type, *resource, *policy, bound,
+                        binding && !is_taken ? &*binding : nullptr};
+  if (auto obstacle = find_obstacle(view, subject)) {
+    // A claim that passes to another policy must not stay behind with one that is being deleted.
+    const auto holder = claimant(*resource);
+    const bool is_stale = holder && *holder != policy->ref(policy_type(*policy));
+    return is_stale ? obstacle->merge(claim(ref.type, *resource, nullptr)) : *obstacle;
+  }
+  if (Plan plan = claim(ref.type, *resource, &*policy); !plan.steps.empty()) {
+    return plan;
+  }
+  if (resource->is_terminating() || (binding && (is_taken || binding->is_terminating()))) {
+    return {};
+  }
+  const auto is_bound_here = is_version_to_bind(view, subject);
+  if (is_bound_here.is_unknown()) {
+    return Plan::awaiting(is_bound_here.unknown());
+  }
+  return *is_bound_here ? bind(view, subject) : Plan();
+}
+
+}  // namespace
+
+Controller template_controller(const ResourceType& type) {
+  return {.name = fmt::format("templates {} {} ({}{})", type.api_version, type.kind, type.plural,
+                              type.namespaced ? "" : ", cluster-scoped"),
+          .site = k_hub,
+          .query = {.type = type},
+          .decide = decide_template};
+}
+
+Observed<Object> new_binding(View& view, const Object& resource_template, const ObjectRef& ref) {
+  const auto saved = is_built_in_group(ResourceType{resource_template.text("apiVersion")}.group())
+                         ? Absent()
+                         : saved_binding(view, ref);
+  if (saved.is_unknown()) {
+    return saved.unknown();
+  }
+  Json json = {{"metadata", {{"name", ref.name}}}};
+  if (saved.is_present() && saved->text("spec.resource.uid") == resource_template.uid()) {
+    json = saved->json();
+  } else {
+    set_field(json["metadata"], "namespace", ref.ns);
+    const Binding binding{.object = Object(json)};
+    // A template has one binding, so its UID serves as the ID, and a repeated creation is the same.
+    set_label(json, binding.id_label(), resource_template.uid());
+    set_finalizer(json, binding.finalizer(), true);
+  }
+  bind_to(json, resource_template);
+  return Object(std::move(json));
+}
+
+Plan unanswered(View& view, const ResourceType& type, const Object& about, const Unknown& unknown) {
+  const bool is_unsupported = unknown.error.reason == k_unsupported;
+  Plan plan = is_unsupported ? Plan() : Plan::awaiting(unknown);
+  if (!unknown.pending) {
+    const Event event{is_unsupported ? k_unsupported : "InterpretFailed",
+                      "left as it is: " + unknown.error.cause, true};
+    plan.records.push_back(record(type, about, event, view.now()));
+  }
+  return plan;
+}
+
+}  // namespace core

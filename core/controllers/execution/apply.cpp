@@ -1,0 +1,262 @@
+#include "core/controllers/execution/apply.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/well_known_labels.hpp"
+#include "core/controllers/execution/admitted_fields.hpp"
+#include "core/controllers/execution/contested_fields.hpp"
+#include "core/controllers/execution/unlabelled_objects.hpp"
+#include "core/controllers/execution/work_status.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/json_edit.hpp"
+#include "core/helper/member_object.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/removal/jobs.hpp"
+#include "core/works/work_report.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+
+/// An API server prunes by a CRD's old schema for a moment after the CRD has changed.
+constexpr Duration k_schema_lag = 2s;
+
+/// Whether two versions of an object agree in all that a manifest decides.
+bool has_same_substance(const Json& a, const Json& b) {
+  for (const Json* side : {&a, &b}) {
+    for (const auto& [key, value] : side->items()) {
+      if (key != "metadata" && key != "status" && a[key] != b[key]) {
+        return false;
+      }
+    }
+  }
+  return kubeio::is_same_map(at(a, "metadata.labels"), at(b, "metadata.labels")) &&
+         kubeio::is_same_map(at(a, "metadata.annotations"), at(b, "metadata.annotations"));
+}
+
+/// Keeps the labels or annotations that the member has added, and not those that an earlier
+/// manifest had.
+void keep_entries(Json& desired, const Object& live, const char* path, const char* list) {
+  if (at(desired, path) == at(live.json(), path)) {
+    return;
+  }
+  const auto ours = kubeio::split(live.annotation(list), ',');
+  for (const auto& [key, value] : kubeio::map_at(live.json(), path)) {
+    if (!kubeio::contains(ours, key)) {
+      object_at(desired, path).emplace(key, value);
+    }
+  }
+}
+
+Result<Json> desired_over(const Object& manifest, const Object& live, const Rule& rule) {
+  Json desired = manifest.json();
+  for (const char* key : {"resourceVersion", "finalizers", "ownerReferences"}) {
+    copy_at(desired, live.json(), "metadata", key);
+  }
+  keep_entries(desired, live, "metadata.labels", k_managed_labels_annotation);
+  keep_entries(desired, live, "metadata.annotations", k_managed_annotations_annotation);
+  if (const auto kept = rule.retain ? rule.retain(desired, live) : Result<>(); !kept) {
+    return fail(kept.error());
+  }
+  // Without a status subresource, an update that lacks the status would erase it.
+  if (!desired.contains("status")) {
+    copy_at(desired, live.json(), "", "status");
+  }
+  object_at(desired, "metadata")["uid"] = live.uid();
+  return desired;
+}
+
+/// The object differs from the manifest, but perhaps only by what the member's defaults and
+/// webhooks add. Only its server knows, so the update is rehearsed first, unless the server's last
+/// answer tells, or the manifest is new. Gives nothing if the update would change nothing.
+std::optional<Step> next_update(Step update, const Work& work, const Object& live,
+                                const std::optional<Answer>& last) {
+  const Object desired = update.write.body;
+  if (last && !last->result) {
+    update.write.rehearsal = last->step.write.rehearsal;
+    return update;
+  }
+  if (last && *last->result) {
+    const kubeio::Write& sent = last->step.write;
+    const bool is_asked = sent.rehearsal && has_same_substance(sent.body.json(), desired.json());
+    if ((is_asked || !sent.rehearsal) && has_same_substance((*last->result)->json(), live.json())) {
+      return std::nullopt;
+    }
+    if (is_asked) {
+      return update;
+    }
+  }
+  const std::int64_t applied = applied_generation(work.object);
+  const bool is_new = (!last && applied != 0 && applied != work.object.meta().generation) ||
+                      desired.annotation(k_template_generation_annotation) !=
+                          live.annotation(k_template_generation_annotation);
+  return is_new && !has_same_substance(desired.json(), live.json())
+             ? update
+             : steps::rehearsal(std::move(update));
+}
+
+/// Whether the server's last answer still shows that an update would leave the object as it is.
+bool is_known_to_change_nothing(const Json& desired, const Object& live,
+                                const std::optional<Answer>& last) {
+  return last && last->result && *last->result &&
+         has_same_substance((*last->result)->json(), live.json()) &&
+         (!last->step.write.rehearsal || has_all_fields_of(last->step.write.body.json(), desired));
+}
+
+/// The member prunes the fields that its CRD lacks, so its last answer holds only for that CRD.
+std::string describe_schema(View& view, Plan& plan, const Site& member, const ResourceType& type) {
+  const auto definition = view.get(member, definition_ref(type), Keep::current);
+  if (!definition.is_present()) {
+    return "";
+  }
+  const std::string schema =
+      fmt::format(", under CRD generation {}", definition->meta().generation);
+  if (const Time served = view.since(schema) + k_schema_lag; view.now() < served) {
+    plan.revisit_at(served);
+    return schema + ", which may be new";
+  }
+  return schema;
+}
+
+/// Sends the step, unless the member has undone the last ones.
+Application paced(View& view, const Work& work, Step step, const std::optional<Object>& live) {
+  if (step.write.rehearsal) {
+    return {.plan = Plan::of(std::move(step))};
+  }
+  const Pace pace = pace_write(view, work);
+  Application application;
+  if (pace.is_contested) {
+    application.contest = live ? "something on the member keeps changing " +
+                                     describe_differences(step.write.body.json(), live->json())
+                               : "something on the member keeps deleting it";
+  }
+  if (pace.due) {
+    application.plan.revisit_at(*pace.due);
+    application.is_applied = live.has_value();
+    application.problem = live ? "" : application.contest;
+  } else {
+    step.streak = pace.streak;
+    application.plan = Plan::of(std::move(step));
+  }
+  return application;
+}
+
+Application write_for(View& view, const Site& member, const Work& work, const Object& manifest,
+                      const MemberObject& found, std::optional<Json> desired,
+                      const std::string& reason) {
+  auto last = view.answer(member, found.ref);
+  if (last && last->step.reason != reason) {
+    last.reset();
+  }
+  if (desired) {
+    if (is_known_to_change_nothing(*desired, *found.live, last)) {
+      return {.is_applied = true};
+    }
+    const auto whole = with_admitted_fields(view, member, found.ref, *found.live, *desired);
+    if (whole.is_unknown()) {
+      return {
+          .plan = Plan::awaiting(whole.unknown()),
+          .problem = whole.is_pending() && last && !last->result ? last->result.error().cause : ""};
+    }
+    desired = *whole;
+  }
+  const ResourceType& type = found.ref.type;
+  const auto step = desired
+                        ? next_update(steps::update(member, type, *found.live, *desired, reason),
+                                      work, *found.live, last)
+                        : steps::create(member, type, manifest.json(), reason);
+  if (!step) {
+    return {.is_applied = true};
+  }
+  Application application = paced(view, work, *step, found.live);
+  if (last && !last->result) {
+    application.is_applied = false;
+    application.problem = last->result.error().cause;
+  }
+  return application;
+}
+
+Application write(View& view, const Site& member, const Work& work, const Object& manifest,
+                  const MemberObject& found, std::optional<Json> desired) {
+  std::string reason = fmt::format("Work {} (generation {}) says so", work.object.name(),
+                                   work.object.meta().generation);
+  Plan later;
+  if (desired && !is_built_in_group(found.ref.type.group()) &&
+      !has_all_fields_of(found.live->json(), *desired)) {
+    reason += describe_schema(view, later, member, found.ref.type);
+  }
+  Application application =
+      write_for(view, member, work, manifest, found, std::move(desired), reason);
+  application.plan.merge(std::move(later));
+  return application;
+}
+
+bool is_applied_as_it_is(const Work& work) {
+  const auto applied = find_condition(work.object, k_applied_condition);
+  return applied && applied->status == "True" &&
+         applied_generation(work.object) == work.object.meta().generation;
+}
+
+Application update(View& view, const Site& member, const Work& work, const Object& manifest,
+                   const Rule& rule, const MemberObject& found, bool is_ours) {
+  const Object& live = *found.live;
+  if (live.is_terminating()) {
+    return {.problem = "it is being deleted on the member, and is made again once it has gone"};
+  }
+  // Without its `Retain`, a difference may be the member's to keep, and is not undone.
+  const bool is_retention_lost = rule.has_lost(scripts::k_retain);
+  if (((!rule.retain || is_retention_lost) && has_same_substance(manifest.json(), live.json())) ||
+      (is_retention_lost && is_ours && is_applied_as_it_is(work))) {
+    return {.is_applied = true};
+  }
+  const auto desired = desired_over(manifest, live, rule);
+  if (!desired) {
+    return {.problem = desired.error().cause};
+  }
+  if (has_same_substance(*desired, live.json())) {
+    return {.is_applied = true};
+  }
+  if (!is_ours && manifest.annotation(k_conflict_annotation) != "overwrite") {
+    return {.problem =
+                "it already exists on the member and is not this Work's; set the policy's "
+                "conflictResolution to Overwrite to adopt it"};
+  }
+  return work.suspended ? Application() : write(view, member, work, manifest, found, *desired);
+}
+
+}  // namespace
+
+Application apply_manifest(View& view, const Site& member, const Work& work, const Object& manifest,
+                           const Rule& rule, const Guards& guards) {
+  const auto found = find_on_member(view, member, manifest, Keep::kind);
+  if (found.is_unknown()) {
+    const Error& error = found.unknown().error;
+    return {.plan = Plan::awaiting(found.unknown()),
+            .problem = error.status == 403 ? error.cause : ""};
+  }
+  if (found.is_absent()) {
+    return {.problem = fmt::format("the member does not serve {} in {}", manifest.text("kind"),
+                                   manifest.text("apiVersion"))};
+  }
+  if ((!found->live || found->live->is_terminating()) && removal::has_finished_job(work.object)) {
+    return {.is_applied = true};
+  }
+  if (!found->live) {
+    return work.suspended ? Application() : write(view, member, work, manifest, *found, {});
+  }
+  if (auto step = record_unlabelled(view, member, work, *found)) {
+    return {.plan = Plan::of(std::move(*step))};
+  }
+  const bool is_ours = is_managed_by(*found->live, work) || !guards.touches_only_ours;
+  Application application = update(view, member, work, manifest, rule, *found, is_ours);
+  if (is_ours || application.is_applied) {
+    application.live = found->live;
+  }
+  return application;
+}
+
+}  // namespace core

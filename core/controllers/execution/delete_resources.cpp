@@ -1,0 +1,142 @@
+#include "core/controllers/execution/delete_resources.hpp"
+
+#include <algorithm>
+
+#include "core/api/binding.hpp"
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/well_known_labels.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/member_object.hpp"
+#include "core/removal/requested.hpp"
+#include "core/works/work_report.hpp"
+
+namespace core {
+namespace {
+
+Json unmarking_patch() {
+  Json patch;
+  for (const char* key :
+       {k_managed_label, k_work_id_label, k_binding_id_label, k_cluster_binding_id_label,
+        k_policy_id_label, k_cluster_policy_id_label}) {
+    patch["metadata"]["labels"][key] = nullptr;
+  }
+  for (const char* key :
+       {k_work_name_annotation, k_work_namespace_annotation, k_conflict_annotation,
+        k_template_uid_annotation, k_template_generation_annotation, k_managed_labels_annotation,
+        k_managed_annotations_annotation, k_binding_namespace_annotation, k_binding_name_annotation,
+        k_cluster_binding_name_annotation, k_policy_namespace_annotation, k_policy_name_annotation,
+        k_cluster_policy_name_annotation}) {
+    patch["metadata"]["annotations"][key] = nullptr;
+  }
+  return patch;
+}
+
+Step unmarking(const Site& member, const MemberObject& found, const Object& manifest) {
+  Json patch = unmarking_patch();
+  for (const auto& [key, value] : kubeio::map_at(manifest.json(), "metadata.labels")) {
+    if (key.starts_with(k_unchecked_label_prefix)) {
+      patch["metadata"]["labels"][key] = value;
+    }
+  }
+  return steps::patch(member, found.ref.type, *found.live, patch,
+                      "it stays, and is no longer Karmada's");
+}
+
+bool has_marks(const Object& object) {
+  static const Json k_marks = unmarking_patch()["metadata"];
+  const auto has_any = [](const Json& entries, const Json& keys) {
+    for (const auto& [key, value] : entries.items()) {
+      if (keys.contains(key)) {
+        return true;
+      }
+    }
+    return false;
+  };
+  return has_any(object.meta().labels, k_marks["labels"]) ||
+         has_any(object.meta().annotations, k_marks["annotations"]);
+}
+
+Plan await_gone(View& view, const Site& member, const Work& work, Keep keep) {
+  Plan plan;
+  for (const Object& manifest : work.manifests) {
+    const auto found = find_in_any_version(view, member, manifest, keep);
+    if (found.is_present() && found->live && is_managed_by(*found->live, work)) {
+      plan.await({{.cluster = member.cluster,
+                   .object = describe(found->ref),
+                   .cause = "it is still terminating, and its replacement waits for that"}});
+    }
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan withdraw(View& view, const Site& member, const Work& work, Keep keep) {
+  Plan plan;
+  for (const Object& manifest : work.manifests) {
+    const auto found = find_in_any_version(view, member, manifest, keep);
+    if (found.is_unknown()) {
+      plan.await(found.unknown());
+    }
+    if (!found.is_present() || !found->live || found->live->is_terminating() ||
+        !is_managed_by(*found->live, work)) {
+      continue;
+    }
+    const auto verdict = removal::judge_objects_of(work.object);
+    if (work.preserve) {
+      if (has_marks(*found->live)) {
+        plan.steps.push_back(unmarking(member, *found, manifest));
+      }
+    } else if (verdict.allows()) {
+      plan.steps.push_back(removal::delete_copy(verdict, member, found->ref.type, *found->live));
+    } else {
+      plan.await({{.cluster = member.cluster,
+                   .object = describe(found->ref),
+                   .cause = "it stays: " + verdict.why()}});
+    }
+  }
+  return plan;
+}
+
+Plan unmark(View& view, const Site& member, const Work& work, Keep keep) {
+  Plan plan;
+  for (const Object& manifest : work.manifests) {
+    const auto found = find_in_any_version(view, member, manifest, keep);
+    if (found.is_unknown()) {
+      plan.await(found.unknown());
+    }
+    if (!found.is_present() || !found->live || found->live->is_terminating()) {
+      continue;
+    }
+    const Object& live = *found->live;
+    if (has_marks(live) && (is_managed_by(live, work) ||
+                            (live.label(k_managed_label).empty() && may_be_applied(work)))) {
+      plan.steps.push_back(unmarking(member, *found, manifest));
+    }
+  }
+  return plan;
+}
+
+Plan finish_work(View& view, const Site& member, const Work& work, Keep keep) {
+  if (!work.object.has_finalizer(k_work_finalizer)) {
+    return {};
+  }
+  Plan plan = withdraw(view, member, work, keep);
+  if (plan.is_settled() && !work.object.annotation(k_await_gone_annotation).empty()) {
+    plan = await_gone(view, member, work, keep);
+  }
+  if (plan.is_settled()) {
+    // An agent may update its Works, and may not patch them.
+    auto finalizers = work.object.meta().finalizers;
+    std::erase(finalizers, k_work_finalizer);
+    Json released = work.object.json();
+    released["metadata"]["finalizers"] = finalizers;
+    plan.steps.push_back(steps::update(k_hub, kinds::k_work, work.object, released,
+                                       "its objects are off the member"));
+  }
+  return plan;
+}
+
+}  // namespace core

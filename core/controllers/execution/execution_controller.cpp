@@ -1,0 +1,202 @@
+#include "core/controllers/execution/execution_controller.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/controllers/execution/delete_resources.hpp"
+#include "core/controllers/execution/deleted_cluster.hpp"
+#include "core/controllers/execution/owned_volumes.hpp"
+#include "core/controllers/execution/work_status.hpp"
+#include "core/engine/cache/worker_call.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/hints.hpp"
+#include "core/helper/member_client.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/interpreter/removed_scripts.hpp"
+#include "core/works/desired_work.hpp"
+#include "core/works/work_report.hpp"
+
+namespace core {
+namespace {
+
+/// Far longer than the watch of Clusters lags behind that of Works.
+constexpr Duration k_absence_grace = 5s;
+
+Plan let_go(View& view, const Work& work, const ResourceType& type, const Object& witness,
+            const std::string& why) {
+  const std::string reason = why + "; its objects may remain on the member";
+  const Event event{
+      "ObjectsMayRemain",
+      fmt::format("Released {}: {}", describe(work.object.ref(kinds::k_work)), reason), true};
+  return {.steps = {steps::remove_finalizers(k_hub, kinds::k_work, work.object, {k_work_finalizer},
+                                             reason)},
+          .records = {record(type, witness, event, view.now())}};
+}
+
+Plan decide_without_cluster(View& view, const Work& work) {
+  if (!work.object.is_terminating()) {
+    return {};
+  }
+  if (const Time due = view.since("its Cluster has gone") + k_absence_grace; view.now() < due) {
+    return {.revisit = due};
+  }
+  return let_go(view, work, kinds::k_work, work.object, "its Cluster has gone");
+}
+
+Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
+                          const Guards& guards) {
+  const Object& object = work.object;
+  const bool is_leaving = cluster.mode == SyncMode::push && cluster.object.is_terminating();
+  if (object.is_terminating() && (is_leaving || !guards.removes_on_return)) {
+    return let_go(view, work, kinds::k_cluster, cluster.object,
+                  "the cluster is leaving and is not Ready");
+  }
+  Plan plan = object.is_terminating() ? Plan() : report_suspension(view, work);
+  const auto generation = applied_generation(object);
+  if (object.is_terminating() ||
+      (!work.suspended && (!find_condition(object, k_applied_condition) ||
+                           (generation != 0 && generation != object.meta().generation)))) {
+    plan.await({{.cluster = cluster.name,
+                 .object = describe(object.ref(kinds::k_work)),
+                 .cause = "it is carried out once the cluster is Ready",
+                 .next = hints::musterctl({"get", "clusters"})}});
+  }
+  return plan;
+}
+
+Plan finish(View& view, const Site& member, const Work& work, const Cluster& cluster,
+            const Guards& guards) {
+  if (cluster.object.is_terminating() && guards.keeps_data) {
+    return finish_work_of_deleted_cluster(view, member, work, cluster);
+  }
+  Plan plan = finish_work(view, member, work, Keep::kind);
+  for (const Step& step : plan.steps) {
+    if (const auto last = view.answer(step.site, step.write.ref);
+        step.site != k_hub && last && !last->result) {
+      const Event event{"WithdrawFailed",
+                        fmt::format("{} stays on {} for now: {}", describe(step.write.ref),
+                                    cluster.name, last->result.error().cause),
+                        true};
+      plan.records.push_back(record(kinds::k_work, work.object, event, view.now()));
+    }
+  }
+  // The garbage collector deletes a namespace's Works, and records no reason.
+  const auto& owners = work.object.meta().owners;
+  if (guards.records_deletions && !plan.steps.empty() && !owners.empty() &&
+      owners.front().kind == kinds::k_namespace.kind && !cluster.object.is_terminating()) {
+    const Event event{"WorkDeleted", fmt::format("Withdrew Namespace {}: its Work ({}) is deleted",
+                                                 owners.front().name, work.object.uid())};
+    plan.records.push_back(record(kinds::k_cluster, cluster.object, event, view.now()));
+  }
+  return plan;
+}
+
+/// Nothing if the Work's record of its scripts is up to date.
+std::optional<Step> record_scripts(const Work& work, const std::vector<Rule>& rules) {
+  // One record cannot speak for several kinds, and only Works written by hand have several.
+  if (rules.size() != 1) {
+    return std::nullopt;
+  }
+  const std::string wanted = scripts_for_work(rules.front(), work.object);
+  if (wanted == work.object.annotation(k_scripts_annotation)) {
+    return std::nullopt;
+  }
+  Json body = work.object.json();
+  set_annotation(body, k_scripts_annotation, wanted);
+  return steps::update(k_hub, kinds::k_work, work.object, body, "its kind's scripts have changed");
+}
+
+Plan apply(View& view, const Site& member, const Work& work, const Guards& guards) {
+  std::vector<Rule> rules;
+  for (const Object& manifest : work.manifests) {
+    const auto rule = rule_for(view, manifest.text("apiVersion"), manifest.text("kind"));
+    if (rule.is_unknown() && rule.unknown().error.reason == k_unsupported) {
+      const Event event{k_unsupported, "left as it is: " + rule.unknown().error.cause, true};
+      return {.records = {record(kinds::k_work, work.object, event, view.now())}};
+    }
+    if (rule.is_unknown()) {
+      return Plan::awaiting(rule.unknown());
+    }
+    rules.push_back(with_removed_scripts(*rule, work.object));
+  }
+  if (const auto step = record_scripts(work, rules)) {
+    return Plan::of(*step);
+  }
+  std::vector<Application> applications;
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    applications.push_back(apply_manifest(view, member, work, work.manifests[i], rules[i], guards));
+  }
+  Plan plan;
+  try {
+    plan = report_work(view, work, rules, applications);
+  } catch (
+      const CallPending& pending) {  // A slow status script holds back no change of the object.
+    plan = Plan::waiting(pending.wait);
+  }
+  for (Application& application : applications) {
+    plan.merge(std::move(application.plan));
+  }
+  return plan;
+}
+
+/// The Cluster must be present.
+Observed<Site> reach_push_member(View& view, const std::string& name) {
+  const auto cluster = *watch_cluster(view, name);
+  return verified_site(view, *cluster, stored_site(view, *cluster));
+}
+
+bool has_nothing_to_do(const Object& work) {
+  if (work.is_terminating()) {
+    return !work.has_finalizer(k_work_finalizer);
+  }
+  return work.has_finalizer(k_hold_finalizer) || !work.annotation(k_stand_in_annotation).empty();
+}
+
+}  // namespace
+
+Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site>& own_member,
+                      const Guards& guards) {
+  const auto seen = view.get(k_hub, ref, Keep::current);
+  if (!seen.is_present() || cluster_of_work(ref.ns).empty() || has_nothing_to_do(*seen)) {
+    return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
+  }
+  const auto found = watch_cluster(view, cluster_of_work(ref.ns));
+  if (found.is_unknown()) {
+    return Plan::awaiting(found.unknown());
+  }
+  if (found.is_absent()) {
+    return own_member ? Plan() : decide_without_cluster(view, read_work(*seen));
+  }
+  const Cluster& cluster = **found;
+  if ((cluster.mode == SyncMode::pull) != own_member.has_value()) {
+    return {};
+  }
+  const Work work = read_work(*seen);
+  if (!cluster.is_ready()) {
+    Plan plan = decide_while_unready(view, work, cluster, guards);
+    if (!own_member) {
+      return plan;
+    }
+    // The control plane judges old copies as soon as the Cluster is Ready again.
+    const auto member = verified_site(view, cluster, *own_member);
+    return member.is_present() ? report_owned_volumes(view, *member, work, std::move(plan)) : plan;
+  }
+  const auto member = own_member ? verified_site(view, cluster, *own_member)
+                                 : *view.derived<reach_push_member>(cluster.name);
+  if (member.is_unknown()) {
+    return Plan::awaiting(member.unknown());
+  }
+  if (seen->is_terminating()) {
+    return finish(view, *member, work, cluster, guards);
+  }
+  // A late watch may still show a Work whose object a detach has just deleted.
+  if (cluster.object.is_terminating()) {
+    return {};
+  }
+  Plan plan = apply(view, *member, work, guards);
+  return own_member ? report_owned_volumes(view, *member, work, std::move(plan)) : plan;
+}
+
+}  // namespace core

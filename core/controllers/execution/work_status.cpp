@@ -1,0 +1,198 @@
+#include "core/controllers/execution/work_status.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "core/controllers/execution/contested_fields.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/json_edit.hpp"
+#include "core/removal/jobs.hpp"
+#include "core/works/desired_work.hpp"
+#include "core/works/work_report.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::text_at;
+
+constexpr const char* k_dispatching_condition = "Dispatching";
+/// A refusal that is worded anew each time must not cause a write each time.
+constexpr Duration k_steady_wording = 5s;
+
+void set_dispatching(Json& status, const Work& work, Time now) {
+  set_condition(status, work.suspended
+                            ? Condition{k_dispatching_condition, "False", "SuspendDispatching",
+                                        "Work dispatching is in a suspended state.", now}
+                            : Condition{k_dispatching_condition, "True", "Dispatching",
+                                        "Work is being dispatched to member clusters.", now});
+}
+
+void set_applied(Json& status, const Work& work, const std::string& failure, Time now) {
+  const std::int64_t generation = work.object.meta().generation;
+  set_condition(status, failure.empty()
+                            ? Condition{k_applied_condition, "True", "AppliedSuccessful",
+                                        "Manifest has been successfully applied", now, generation}
+                            : Condition{k_applied_condition, "False", "AppliedFailed", failure, now,
+                                        generation});
+}
+
+/// The message of a failed `Applied` condition, or nothing if all is applied.
+std::string describe_failure(View& view, Plan& plan, const Work& work,
+                             const std::vector<Application>& applications) {
+  std::vector<std::string> problems;
+  for (std::size_t i = 0; i < applications.size(); ++i) {
+    if (!applications[i].is_applied) {
+      const std::string name = describe_manifest(work.manifests[i]);
+      problems.push_back(name + ": " + applications[i].problem);
+      plan.await({{.cluster = cluster_of_work(work.object.ns()),
+                   .object = name,
+                   .cause = applications[i].problem}});
+    }
+  }
+  if (problems.empty()) {
+    return "";
+  }
+  constexpr std::size_t k_longest = 4000;
+  std::string message = fmt::format("Failed to apply all manifests ({}/{}): {:.{}}",
+                                    applications.size() - problems.size(), applications.size(),
+                                    kubeio::join(problems, "; "), k_longest);
+  const auto said = find_condition(work.object, k_applied_condition);
+  if (said && said->status == "False" && said->message != message &&
+      applied_generation(work.object) == work.object.meta().generation) {
+    if (const Time steady = view.since(message) + k_steady_wording; view.now() < steady) {
+      plan.revisit_at(steady);
+      return said->message;
+    }
+  }
+  return message;
+}
+
+void set_contested(View& view, Plan& plan, Json& status, const Work& work,
+                   const std::vector<Application>& applications) {
+  for (std::size_t i = 0; i < applications.size(); ++i) {
+    if (!applications[i].contest.empty()) {
+      const std::string message =
+          describe_manifest(work.manifests[i]) + ": " + applications[i].contest;
+      set_condition(status, {k_contested_condition, "True", "WritesUndone", message, view.now(),
+                             work.object.meta().generation});
+      plan.records.push_back(
+          record(kinds::k_work, work.object, {"FieldContested", message, true}, view.now()));
+      return;
+    }
+  }
+  if (condition_in(status, k_contested_condition).is_null()) {
+    return;
+  }
+  if (const auto end = contested_until(view, work)) {
+    plan.revisit_at(*end);
+  } else {
+    status["conditions"].erase_if(
+        [](const Json& one) { return text_at(one, "type") == k_contested_condition; });
+  }
+}
+
+/// Starts from what was said before, which it mostly still is.
+Json identify(const Object& live, std::size_t ordinal, Json identifier) {
+  const std::string_view api_version = live.text("apiVersion");
+  const auto slash = api_version.find('/');
+  if (!identifier.is_object()) {
+    identifier = Json::object();
+  }
+  set_text(identifier, "group", api_version.substr(0, slash == std::string_view::npos ? 0 : slash));
+  set_text(identifier, "version", api_version.substr(slash + 1));
+  set_text(identifier, "kind", live.text("kind"));
+  set_text(identifier, "namespace", live.ns());
+  set_text(identifier, "name", live.name());
+  identifier.set("ordinal", ordinal);
+  identifier.set("resource", "");
+  return identifier;
+}
+
+Json describe_object(View& view, Plan& plan, const Work& work, std::size_t ordinal,
+                     const Rule& rule, const Object& live) {
+  const Json& before = at(work.object.json(), "status.manifestStatuses");
+  Json entry = ordinal < before.size() && before[ordinal].is_object() ? before[ordinal] : Json();
+  entry.set("identifier", identify(live, ordinal, at(entry, "identifier")));
+  const auto warn = [&](const char* reason, const Error& error) {
+    plan.records.push_back(
+        record(kinds::k_work, work.object, {reason, error.cause, true}, view.now()));
+  };
+  const auto status =
+      rule.reflect_status ? rule.reflect_status(live) : Result<Json>(at(live.json(), "status"));
+  if (!status) {
+    warn("ReflectStatusFailed", status.error());
+  }
+  if (status && status->is_object()) {
+    entry.set("status", *status);
+  } else if (!rule.has_lost(scripts::k_reflect_status)) {
+    entry.erase("status");
+  }
+  const auto healthy = rule.is_healthy ? rule.is_healthy(live) : true;
+  if (healthy) {
+    set_text(entry, "health", *healthy ? "Healthy" : "Unhealthy");
+  } else {
+    set_text(entry, "health", "Unknown");
+    warn("InterpretHealthFailed", healthy.error());
+  }
+  return entry;
+}
+
+Plan write_status(const Work& work, Json status) {
+  if (is_same_but_for_nulls(status, at(work.object.json(), "status"))) {
+    return {};
+  }
+  Json body = work.object.json();
+  body["status"] = std::move(status);
+  return Plan::of(steps::update(k_hub, kinds::k_work, work.object, body,
+                                "its status follows the member", "status"));
+}
+
+}  // namespace
+
+Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
+                 const std::vector<Application>& applications) {
+  const auto all = [&](bool (*test)(const Application&)) {
+    return std::all_of(applications.begin(), applications.end(), test);
+  };
+  if (!all([](const Application& one) { return one.plan.is_settled() || !one.problem.empty(); })) {
+    return {};
+  }
+  Plan plan;
+  Json status = at(work.object.json(), "status");
+  set_dispatching(status, work, view.now());
+  if (!work.suspended) {
+    set_applied(status, work, describe_failure(view, plan, work, applications), view.now());
+  } else if (all([](const Application& one) { return one.is_applied; })) {
+    set_applied(status, work, "", view.now());
+  }
+  set_contested(view, plan, status, work, applications);
+  Json entries;
+  for (std::size_t i = 0; i < applications.size(); ++i) {
+    if (const auto& live = applications[i].live) {
+      entries.push_back(describe_object(view, plan, work, i, rules[i], *live));
+    }
+  }
+  if (!entries.is_null()) {
+    status.set("manifestStatuses", std::move(entries));
+  } else if (!removal::has_finished_job(work.object)) {  // Nothing else remembers a deleted Job.
+    status.erase("manifestStatuses");
+  }
+  return plan.merge(write_status(work, std::move(status)));
+}
+
+Plan report_suspension(View& view, const Work& work) {
+  if (!work.suspended && !find_condition(work.object, k_dispatching_condition)) {
+    return {};
+  }
+  Json status = at(work.object.json(), "status");
+  set_dispatching(status, work, view.now());
+  return write_status(work, std::move(status));
+}
+
+}  // namespace core

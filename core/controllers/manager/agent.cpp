@@ -1,0 +1,98 @@
+#include "core/controllers/manager/agent.hpp"
+
+#include "core/api/kinds.hpp"
+#include "core/controllers/cluster/status_controller.hpp"
+#include "core/controllers/manager/manager.hpp"
+#include "core/controllers/manager/work_controllers.hpp"
+#include "core/engine/plan/steps.hpp"
+
+namespace core {
+namespace {
+
+Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settings) {
+  const ObjectRef ref{kinds::k_lease, k_cluster_namespace, cluster.name};
+  // An agent may not watch Leases, and need not poll this one: a stale write has it read again.
+  const auto lease = view.get(k_hub, ref, Keep::once);
+  if (lease.is_unknown()) {
+    return Plan::awaiting(lease.unknown());
+  }
+  const Time now = view.server_time(k_hub);
+  const auto interval = std::chrono::duration_cast<Duration>(settings.cluster_lease_duration *
+                                                             settings.cluster_lease_renew_fraction);
+  if (lease.is_present()) {
+    // The first holds when a predecessor's clock was ahead of the server's.
+    const std::string renewed = lease->text("spec.renewTime");
+    const Time due =
+        interval + std::min(view.since("renewed at " + renewed),
+                            view.now() - (now - kubeio::parse_time(renewed).value_or(Time())));
+    if (view.now() < due) {
+      return {.revisit = due};
+    }
+  }
+  Json body = lease.is_present() ? lease->json()
+                                 : Json{{"metadata", {{"namespace", ref.ns}, {"name", ref.name}}}};
+  body["metadata"]["ownerReferences"] = Json::array({{{"apiVersion", kinds::k_cluster.api_version},
+                                                      {"kind", kinds::k_cluster.kind},
+                                                      {"name", cluster.name},
+                                                      {"uid", cluster.object.uid()}}});
+  // `acquireTime` is the start of the heartbeats that have come without a gap.
+  const Object last(body);
+  const bool has_gap =
+      last.text("spec.acquireTime").empty() ||
+      now > kubeio::parse_time(last.text("spec.renewTime")).value_or(Time()) + interval * 3 / 2;
+  body["spec"] = {
+      {"acquireTime", has_gap ? kubeio::format_micro_time(now) : last.text("spec.acquireTime")},
+      {"holderIdentity", cluster.name},
+      {"leaseDurationSeconds",
+       std::chrono::ceil<std::chrono::seconds>(settings.cluster_lease_duration).count()},
+      {"renewTime", kubeio::format_micro_time(now)}};
+  const char* reason = "the agent is alive";
+  return Plan::of(lease.is_present() ? steps::update(k_hub, kinds::k_lease, *lease, body, reason)
+                                     : steps::create(k_hub, kinds::k_lease, body, reason));
+}
+
+Controller for_own_cluster(std::string name, const AgentMember& member,
+                           std::function<Plan(View&, const Cluster&)> decide) {
+  return {.name = std::move(name),
+          .site = k_hub,
+          .query = {.type = kinds::k_cluster, .name = member.name},
+          .decide = [id = member.id, decide = std::move(decide)](View& view, const ObjectRef& ref) {
+            const auto seen = view.get(k_hub, ref, Keep::current);
+            if (seen.is_unknown()) {
+              return Plan::awaiting(seen.unknown());
+            }
+            // A terminating Cluster still hears from its agent: were it to turn unready, its Works
+            // would be let go with their objects still there.
+            if (seen.is_absent()) {
+              return Plan();
+            }
+            const Cluster cluster = read_cluster(*seen);
+            if (cluster.mode != SyncMode::pull ||
+                (!cluster.id.empty() && cluster.id != id && !cluster.has_declared_id(id))) {
+              return Plan::waiting({.cluster = cluster.name,
+                                    .cause = "its Cluster is now a push member's, or another "
+                                             "cluster's, so this agent reports nothing",
+                                    .next = "stop this agent"});
+            }
+            return decide(view, cluster);
+          }};
+}
+
+}  // namespace
+
+std::shared_ptr<Election> start_agent(Driver& driver, kubeio::Loop& loop, const AgentMember& member,
+                                      const Settings& settings, const ElectionOptions& options) {
+  auto controllers = agent_execution_controllers(member.name, member.site, settings);
+  controllers.push_back(
+      for_own_cluster("heartbeat", member, [settings](View& view, const Cluster& cluster) {
+        return decide_heartbeat(view, cluster, settings);
+      }));
+  controllers.push_back(for_own_cluster(
+      "cluster status", member, [settings, site = member.site](View& view, const Cluster& cluster) {
+        return decide_cluster_status(view, cluster, site, settings);
+      }));
+  return start_elected(driver, loop, {agent_lease_name(member.name)}, options,
+                       std::move(controllers));
+}
+
+}  // namespace core

@@ -1,0 +1,177 @@
+#include "core/controllers/manager/cert_rotation_controller.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/controllers/cluster/csr_approver.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/hints.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
+#include "kubeio/yaml/yaml.hpp"
+
+namespace core {
+namespace {
+
+/// The name of the Secret, and of its key.
+constexpr const char* k_kubeconfig = "karmada-kubeconfig";
+/// Kubernetes' signer dates a certificate back by this much, and issues none shorter than twice it.
+constexpr Duration k_backdating = 5min;
+
+std::optional<kubeio::Certificate> leaf_of(const std::string& pem) {
+  auto chain = kubeio::parse_certificates(pem);
+  return chain ? std::optional(std::move(chain->front())) : std::nullopt;
+}
+
+Time expiry_of(const std::string& pem) {
+  const auto leaf = leaf_of(pem);
+  return leaf ? leaf->not_after : Time();
+}
+
+}  // namespace
+
+Step store_certificate(const Site& member, const Object& secret, const std::string& key,
+                       const Connection& old, const Connection& now) {
+  Json config = kubeio::parse_yaml(secret.secret_data(key)).value_or(Json::object());
+  for (Json& entry : config["users"]) {
+    if (kubeio::decode_base64(kubeio::text_at(entry, "user.client-certificate-data")) ==
+        old.client_certificate) {
+      entry["user"]["client-certificate-data"] = kubeio::encode_base64(now.client_certificate);
+      entry["user"]["client-key-data"] = kubeio::encode_base64(now.client_key.reveal());
+    }
+  }
+  for (Json& entry : config["clusters"]) {
+    if (now.ca != old.ca && kubeio::text_at(entry, "cluster.server") == old.server) {
+      entry["cluster"]["certificate-authority-data"] = kubeio::encode_base64(now.ca);
+    }
+  }
+  Json body = secret.json();
+  body["data"][key] = kubeio::encode_base64(kubeio::to_yaml(config));
+  return steps::update(member, kinds::k_secret, secret, body, "the agent has a new certificate");
+}
+
+Renewal::Renewal(Connection hub, RenewalOptions options)
+    : m_hub(std::move(hub)), m_options(std::move(options)) {}
+
+Plan Renewal::decide(View& view, bool leading) {
+  const auto current = leaf_of(m_hub.client_certificate);
+  if (!current || !is_agent_subject(current->subject)) {
+    return {};
+  }
+  const ObjectRef ref{kinds::k_secret, m_options.secret_namespace, k_kubeconfig};
+  const auto secret = view.get(m_options.member, ref, Keep::current);
+  if (secret.is_pending()) {
+    return Plan::awaiting(secret.unknown());
+  }
+  const auto stored = stored_in(secret, current->subject);
+  if (stored && take_up(view, stored->client_certificate, stored->client_key)) {
+    return {.revisit = view.now()};
+  }
+
+  // Once it is stored, another that takes its place there was put there on purpose.
+  m_renewed = m_renewed && (!stored || stored->client_certificate != m_hub.client_certificate);
+  Plan plan;
+  if (m_renewed && stored && expiry_of(stored->client_certificate) < current->not_after) {
+    Connection renewed = m_hub;
+    renewed.ca = stored->ca;
+    plan.steps.push_back(
+        store_certificate(m_options.member, *secret, k_kubeconfig, *stored, renewed));
+  } else if (m_renewed && secret.is_unknown()) {
+    plan.await(secret.unknown());
+  } else if (m_renewed && !stored) {
+    plan.notes.push_back({.cluster = m_options.cluster,
+                          .object = describe(ref),
+                          .reason = "it does not hold this agent's kubeconfig, so the renewed "
+                                    "certificate will not outlive this process",
+                          .next = "check --karmada-kubeconfig-namespace"});
+  }
+  const auto reserve = std::chrono::duration_cast<Duration>(
+      (current->not_after - current->not_before) * m_options.remaining_share);
+  const Duration left =
+      std::max(current->not_after - reserve - view.server_time(k_hub), m_next_request - view.now());
+  if (left > 0s) {
+    return plan.revisit_at(view.now() + std::min(left, m_options.interval));
+  }
+  return leading ? plan.merge(request(view, *current)) : plan.revisit_at(view.now() + 1s);
+}
+
+std::optional<Connection> Renewal::stored_in(const Observed<Object>& secret,
+                                             const kubeio::Subject& subject) const {
+  if (!secret.is_present()) {
+    return std::nullopt;
+  }
+  const auto stored = kubeio::parse_stored_kubeconfig(secret->secret_data(k_kubeconfig));
+  if (!stored || stored->connection.server != m_hub.server) {
+    return std::nullopt;
+  }
+  const auto leaf = leaf_of(stored->connection.client_certificate);
+  return leaf && leaf->subject == subject ? std::optional(stored->connection) : std::nullopt;
+}
+
+bool Renewal::take_up(View& view, const std::string& certificate, const kubeio::Sensitive& key) {
+  if (expiry_of(certificate) <= expiry_of(m_hub.client_certificate) ||
+      !kubeio::matches_key(certificate, key)) {
+    return false;
+  }
+  m_hub.client_certificate = certificate;
+  m_hub.client_key = key;
+  m_request.reset();
+  m_next_request = view.now() + m_options.interval;
+  view.connect(k_hub, m_hub);
+  return true;
+}
+
+Plan Renewal::request(View& view, const kubeio::Certificate& current) {
+  if (!m_request) {
+    auto pair = kubeio::make_request(current.subject);
+    if (!pair) {
+      return Plan::failing(pair.error()).revisit_at(view.now() + m_options.interval);
+    }
+    m_request = {m_options.cluster + "-" + kubeio::random_text(5), std::move(*pair)};
+  }
+  const ObjectRef ref{kinds::k_csr, "", m_request->name};
+  const auto csr = view.get(k_hub, ref, Keep::current);
+  if (csr.is_unknown()) {
+    return Plan::awaiting(csr.unknown());
+  }
+  if (csr.is_absent()) {
+    const Duration life =
+        std::max(current.not_after - current.not_before - k_backdating, 2 * k_backdating);
+    const Json spec = {
+        {"request", kubeio::encode_base64(m_request->pair.pem)},
+        {"signerName", k_client_signer},
+        {"expirationSeconds", std::chrono::duration_cast<std::chrono::seconds>(life).count()},
+        {"usages", {"digital signature", "key encipherment", "client auth"}}};
+    return Plan::of(steps::create(
+        k_hub, kinds::k_csr, {{"metadata", {{"name", ref.name}}}, {"spec", spec}},
+        "the agent's certificate expires at " + kubeio::format_time(current.not_after)));
+  }
+  const std::string issued = kubeio::decode_base64(csr->text("status.certificate")).value_or("");
+  if (issued.empty() && !find_condition(*csr, "Denied") && !find_condition(*csr, "Failed")) {
+    return Plan::waiting(
+        {.cluster = k_hub.cluster,
+         .object = describe(ref),
+         .cause = "it is not yet approved and signed",
+         .next = hints::kubectl(k_hub.cluster, {"certificate", "approve", ref.name})});
+  }
+  const kubeio::Sensitive key = m_request->pair.key;
+  if (take_up(view, issued, key)) {
+    m_renewed = true;
+    return {.revisit = view.now()};
+  }
+  m_request.reset();
+  m_next_request = view.now() + m_options.interval;
+  return {
+      .notes = {{.cluster = k_hub.cluster,
+                 .object = describe(ref),
+                 .reason = "it brought no certificate that lasts beyond " +
+                           kubeio::format_time(current.not_after) + "; the agent will ask again",
+                 .next = hints::kubectl(k_hub.cluster, {"describe", "csr", ref.name})}},
+      .revisit = m_next_request};
+}
+
+}  // namespace core

@@ -1,0 +1,265 @@
+#include "core/controllers/manager/install_apis.hpp"
+
+#include <algorithm>
+
+#include "core/api/hash.hpp"
+#include "core/api/kinds.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/hints.hpp"
+#include "core/membership/bootstrap_tokens.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/yaml/yaml.hpp"
+#include "manifests/manifests.hpp"
+
+namespace core {
+namespace {
+
+/// Marks an object as ours. Its value is a hash of what we wrote, which shows up an older version.
+constexpr const char* k_manifest_annotation = "musterctl.karmada.io/manifest";
+
+const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices", false};
+const ResourceType k_replica_set{"apps/v1", "ReplicaSet", "replicasets", true};
+
+struct Wanted {
+  ResourceType type;
+  Object object;
+};
+
+std::vector<Json> documents(std::string_view manifest) {
+  return kubeio::parse_yaml_documents(manifests::text(manifest)).value();
+}
+
+Wanted marked(Json body) {
+  const std::vector<ResourceType> types = {
+      kinds::k_crd,          kinds::k_namespace,    kinds::k_config_map,          kinds::k_role,
+      kinds::k_role_binding, kinds::k_cluster_role, kinds::k_cluster_role_binding};
+  const auto type = std::find_if(types.begin(), types.end(), [&](const ResourceType& one) {
+    return one.kind == kubeio::text_at(body, "kind");
+  });
+  const std::string hash = std::to_string(fnv1a(kubeio::to_text(body)));
+  body["metadata"]["annotations"][k_manifest_annotation] = hash;
+  return {types.at(static_cast<std::size_t>(type - types.begin())), Object(std::move(body))};
+}
+
+/// The manifests' objects, and `cluster-info`.
+std::vector<Wanted> wanted_objects(const Connection& hub, const std::vector<const char*>& names) {
+  std::vector<Wanted> wanted;
+  for (const char* manifest : names) {
+    for (Json& body : documents(manifest)) {
+      wanted.push_back(marked(std::move(body)));
+    }
+  }
+  if (!hub.ca.empty()) {
+    Json kubeconfig = {{"apiVersion", "v1"}, {"kind", "Config"}};
+    kubeconfig["clusters"][0] = {
+        {"name", ""},
+        {"cluster",
+         {{"server", hub.server}, {"certificate-authority-data", kubeio::encode_base64(hub.ca)}}}};
+    Json info = documents("cluster-info").front();
+    info["data"]["kubeconfig"] = kubeio::to_yaml(kubeconfig);
+    wanted.push_back(marked(std::move(info)));
+  }
+  return wanted;
+}
+
+bool is_ours(const Object& object) {
+  return !object.annotation(k_manifest_annotation).empty();
+}
+
+/// Whether `seen` has all that `wanted` says, whatever defaults a server has added.
+bool covers(const Json& seen, const Json& wanted) {
+  if (wanted.is_array()) {
+    return seen.is_array() &&
+           std::equal(seen.begin(), seen.end(), wanted.begin(), wanted.end(), covers);
+  }
+  if (!wanted.is_object()) {
+    return seen == wanted;
+  }
+  bool all = true;
+  for (const auto& [key, value] : wanted.items()) {
+    all = all && seen.contains(key) && covers(seen[key], value);
+  }
+  return all;
+}
+
+Error refusal(std::string object, std::string cause, Hint next) {
+  return {.kind = ErrorKind::refused,
+          .cluster = k_hub.cluster,
+          .object = std::move(object),
+          .cause = std::move(cause),
+          .next = std::move(next)};
+}
+
+/// Keeps the first failed read only: when a server is down, all of them say the same.
+class Findings {
+ public:
+  template <class T>
+  bool has(const Observed<T>& read) {
+    if (read.is_unknown() && plan.failures.empty()) {
+      plan.require(read.unknown());
+    }
+    return read.is_present();
+  }
+
+  Plan plan;
+};
+
+std::vector<std::string> signs_of_karmada(View& view, Findings& findings,
+                                          const std::vector<Wanted>& wanted) {
+  std::vector<std::string> signs;
+  const ObjectRef clusters{k_api_service, "", "v1alpha1.cluster.karmada.io"};
+  const auto service = view.get(k_hub, clusters, Keep::once);
+  if (findings.has(service) && kubeio::has(service->json(), "spec.service")) {
+    signs.push_back(describe(clusters));
+  }
+  for (const auto& [type, object] : wanted) {
+    const auto seen = view.get(k_hub, object.ref(type), Keep::once);
+    if (findings.has(seen) && type == kinds::k_crd && !is_ours(*seen)) {
+      signs.push_back(describe(object.ref(type)));
+    }
+  }
+  return signs;
+}
+
+/// No API says which controllers run, so this goes by what they leave, and by what they are for.
+std::vector<std::string> signs_of_workloads(View& view, Findings& findings) {
+  std::vector<std::string> signs;
+  for (const char* name : {"deployment-controller", "replicaset-controller", "job-controller",
+                           "statefulset-controller", "daemon-set-controller"}) {
+    const ObjectRef account{kinds::k_service_account, "kube-system", name};
+    if (findings.has(view.get(k_hub, account, Keep::once))) {
+      signs.push_back(describe(account));
+    }
+  }
+  for (const auto& type : {kinds::k_node, k_replica_set, kinds::k_pod}) {
+    const auto seen = view.list(k_hub, {.type = type, .metadata_only = true}, Keep::once);
+    for (const Object& object : findings.has(seen) ? *seen : Objects()) {
+      // One without an owner is a template like any other.
+      if (type == kinds::k_node || !object.meta().owners.empty()) {
+        signs.push_back(describe(object.ref(type)));
+        break;
+      }
+    }
+  }
+  return signs;
+}
+
+Plan check(View& view, const std::vector<Wanted>& wanted) {
+  Findings findings;
+  const auto karmada = signs_of_karmada(view, findings, wanted);
+  const auto workloads = signs_of_workloads(view, findings);
+  Plan plan = findings.plan;
+  if (!plan.failures.empty() && plan.failures.front().status == 0) {
+    plan.failures.front().object.clear();  // No server answered, so no one object is at fault.
+  }
+  if (!karmada.empty()) {
+    plan.failures.push_back(
+        refusal(karmada.front(), "Karmada's own APIs are installed here",
+                "musterctl's other commands work with them as they are; to add only what register "
+                "needs: " +
+                    hints::musterctl({"install-apis", "--bootstrap-only"})));
+  }
+  if (!workloads.empty()) {
+    plan.failures.push_back(refusal(
+        workloads.front(),
+        "this cluster runs workloads, so it would run every template that is meant for members",
+        "give the kubeconfig of an API server that has no workload controllers, or try: " +
+            Hint(kubeio::PrintedCommand::local({"sandbox", "up"}))));
+  }
+  return plan;
+}
+
+Plan ensure(View& view, const Wanted& wanted) {
+  const auto& [type, object] = wanted;
+  const ObjectRef ref = object.ref(type);
+  const auto seen = view.get(k_hub, ref, Keep::once);
+  if (seen.is_unknown()) {
+    return Plan().require(seen.unknown());
+  }
+  if (seen.is_absent()) {
+    return Plan::of(steps::create(k_hub, type, object.json(), "a control plane needs it"));
+  }
+  if (seen->is_terminating()) {
+    return Plan::failing({.kind = ErrorKind::unfinished,
+                          .cluster = k_hub.cluster,
+                          .object = describe(ref),
+                          .cause = "it is being deleted",
+                          .next = "run this again when it has gone"});
+  }
+  if (type == kinds::k_namespace || covers(seen->json(), object.json())) {
+    return {};
+  }
+  if (!is_ours(*seen)) {
+    return {.notes = {{.kind = Note::Kind::kept,
+                       .cluster = k_hub.cluster,
+                       .object = describe(ref),
+                       .reason = "someone else made it"}}};
+  }
+  return Plan::of(steps::patch(k_hub, type, *seen, object.json(), "it is out of date"));
+}
+
+Plan await_served(View& view, const std::vector<Json>& crds) {
+  const auto discovery = view.discovery(k_hub, 100ms);
+  if (discovery.is_unknown()) {
+    return Plan::awaiting(discovery.unknown());
+  }
+  const auto& served = (*discovery)->resources;
+  Plan plan;
+  for (const Json& crd : crds) {
+    const std::string name = kubeio::text_at(crd, "metadata.name");
+    if (std::none_of(served.begin(), served.end(), [&](const kubeio::ApiResource& resource) {
+          return resource.type.plural + "." + resource.type.group() == name;
+        })) {
+      plan.waits.push_back({.cluster = k_hub.cluster,
+                            .object = describe(ObjectRef{kinds::k_crd, "", name}),
+                            .cause = "the server does not serve it yet",
+                            .next = hints::kubectl(k_hub.cluster, {"describe", "crd", name})});
+    }
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::vector<Stage> install_apis(const Connection& hub, Time deadline) {
+  const auto wanted = wanted_objects(hub, {"crds", "namespaces", "bootstrap-rbac"});
+  const auto write = [wanted, has_ca = !hub.ca.empty()](View& view) {
+    Plan plan;
+    for (const auto& one : wanted) {
+      plan.merge(ensure(view, one));
+    }
+    if (!has_ca) {
+      plan.notes.push_back({.cluster = k_hub.cluster,
+                            .object = "ConfigMap kube-public/cluster-info",
+                            .reason = "not written, since the kubeconfig has no CA to publish; "
+                                      "`register` needs it",
+                            .next = "run this again with a kubeconfig that holds the CA"});
+    }
+    return plan;
+  };
+  return {{.title = "Checking the control plane",
+           .decide = [wanted](View& view) { return check(view, wanted); },
+           .deadline = deadline},
+          {.title = "Installing Karmada's APIs", .decide = write, .deadline = deadline}};
+}
+
+std::vector<Stage> install_bootstrap(const Connection& hub, Time deadline) {
+  const auto write = [wanted = wanted_objects(hub, {"bootstrap-rbac"})](View& view) {
+    Plan plan;
+    for (const auto& one : wanted) {
+      plan.merge(ensure(view, one));
+    }
+    return plan;
+  };
+  return {require_control_plane(),
+          {.title = "Installing what register needs", .decide = write, .deadline = deadline}};
+}
+
+Stage await_apis(Time deadline) {
+  return {.title = "Waiting for the APIs to be served",
+          .decide = [crds = documents("crds")](View& view) { return await_served(view, crds); },
+          .deadline = deadline};
+}
+
+}  // namespace core

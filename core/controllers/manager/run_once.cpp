@@ -1,0 +1,114 @@
+#include "core/controllers/manager/run_once.hpp"
+
+#include <set>
+
+#include "core/api/kinds.hpp"
+#include "core/controllers/manager/manager.hpp"
+
+namespace core {
+namespace {
+
+/// Time for the echoes of our writes to arrive, such as what the garbage collector makes of them.
+constexpr Duration k_quiet = 300ms;
+
+/// Keeps what the standing tasks do, which no job's outcome has.
+class Recorder final : public Progress {
+ public:
+  explicit Recorder(Progress& next) : m_next(next) {}
+
+  void step_done(const std::string& task, const Step& step) override {
+    if (step.write.ref.type != kinds::k_lease) {
+      outcome.steps.push_back(step);
+      m_next.step_done(task, step);
+    }
+  }
+  void step_failed(const std::string& task, const Step& step, const Error& error) override {
+    m_next.step_failed(task, step, error);
+  }
+  void waiting(const std::string& task, const std::vector<Error>& waits) override {
+    m_next.waiting(task, waits);
+  }
+  void noted(const std::string& task, const Note& note) override {
+    outcome.notes.push_back(note);
+    m_next.noted(task, note);
+  }
+
+  Outcome outcome;
+
+ private:
+  Progress& m_next;
+};
+
+/// Many objects wait for one dead member in the same words.
+std::vector<Error> distinct(std::vector<Error> waits) {
+  std::set<std::string> seen;
+  std::erase_if(waits, [&](const Error& wait) {
+    return !seen.insert(wait.cluster + '\n' + wait.object + '\n' + wait.cause).second;
+  });
+  for (Error& wait : waits) {
+    wait.kind = ErrorKind::unfinished;
+  }
+  return waits;
+}
+
+std::vector<Error> run_until_quiet(kubeio::Loop& loop, Driver& driver, const Election& election,
+                                   const Outcome& so_far, const PassOptions& pass) {
+  const Time deadline = loop.now() + pass.limit;
+  bool has_led = false;
+  bool was_quiet = false;
+  while (true) {
+    const std::size_t steps = so_far.steps.size();
+    bool over = false;
+    const auto timer = loop.after(k_quiet, [&] { over = true; });
+    const auto is_barred = [&] {
+      has_led = has_led || election.leads_at(loop.now());
+      return !has_led && election.rival();
+    };
+    if (!loop.run_until([&] { return is_barred() || over; })) {
+      return {{.kind = ErrorKind::interrupted, .cause = "interrupted"}};
+    }
+    if (auto rival = election.rival(); rival && !has_led) {
+      rival->kind = ErrorKind::refused;
+      rival->cause += ", which is doing this work already";
+      rival->next = "stop it first, or stand by with reconcile --watch";
+      return {*rival};
+    }
+    const bool is_quiet = election.leads_at(loop.now()) && driver.is_idle() &&
+                          (pass.lenient || driver.waits().empty());
+    if (is_quiet && was_quiet && steps == so_far.steps.size()) {
+      return distinct(driver.waits());
+    }
+    was_quiet = is_quiet;
+    if (!is_quiet && loop.now() >= deadline) {
+      auto waits = driver.waits();
+      if (waits.empty()) {
+        waits.push_back({.cause = "there was still work to do when --wait ran out"});
+      }
+      return distinct(std::move(waits));
+    }
+  }
+}
+
+}  // namespace
+
+Outcome converge(kubeio::Loop& loop, const kubeio::Connector& connector, const Connection& hub,
+                 Progress& progress, const Settings& settings, const ElectionOptions& election,
+                 const PassOptions& pass) {
+  Recorder recorder(progress);
+  Driver driver(loop, connector, recorder);
+  driver.connect(k_hub, hub);
+  const auto elected = start_core(driver, loop, settings, election);
+  for (Error& error : run_until_quiet(loop, driver, *elected, recorder.outcome, pass)) {
+    if (pass.lenient && error.kind == ErrorKind::unfinished) {
+      recorder.noted("", {.cluster = error.cluster,
+                          .object = error.object,
+                          .reason = "a real run would wait: " + error.cause});
+    } else {
+      recorder.outcome.errors.push_back(std::move(error));
+    }
+  }
+  static_cast<void>(driver.run(Job{"shutdown", {elected->resign()}}));
+  return std::move(recorder.outcome);
+}
+
+}  // namespace core

@@ -1,0 +1,147 @@
+#include "core/controllers/manager/unsupported_features.hpp"
+
+#include <map>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/helper/hints.hpp"
+#include "core/helper/unsupported_fields.hpp"
+#include "core/interpreter/interpreter.hpp"
+#include "core/interpreter/script_runner.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+constexpr Duration k_limit = 1min;
+
+/// The objects that use each thing, by what it is.
+using Usages = std::map<std::string, std::vector<std::string>>;
+
+const std::vector<std::pair<ResourceType, const char*>> k_features = {
+    {{"networking.karmada.io/v1alpha1", "MultiClusterService", "multiclusterservices", true},
+     "multi-cluster Services"},
+    {{"multicluster.x-k8s.io/v1alpha1", "ServiceExport", "serviceexports", true},
+     "multi-cluster Services"},
+    {{"multicluster.x-k8s.io/v1alpha1", "ServiceImport", "serviceimports", true},
+     "multi-cluster Services"},
+    {{"networking.karmada.io/v1alpha1", "MultiClusterIngress", "multiclusteringresses", true},
+     "multi-cluster Ingresses"},
+    {{"autoscaling.karmada.io/v1alpha1", "FederatedHPA", "federatedhpas", true},
+     "federated autoscaling"},
+    {{"autoscaling.karmada.io/v1alpha1", "CronFederatedHPA", "cronfederatedhpas", true},
+     "federated autoscaling"},
+    {{"policy.karmada.io/v1alpha1", "FederatedResourceQuota", "federatedresourcequotas", true},
+     "federated quotas"},
+    {{"remedy.karmada.io/v1alpha1", "Remedy", "remedies", false}, "remedies"},
+    {kinds::k_interpreter_webhook, "interpreter webhooks"},
+};
+
+/// Empty where the API is not installed, and where the plan has been told why it is unknown.
+Objects all_of(View& view, Plan& plan, const ResourceType& type) {
+  const auto objects = view.list(k_hub, {type}, Keep::once);
+  if (objects.is_present()) {
+    return *objects;
+  }
+  if (objects.unknown().error.reason != kubeio::k_no_such_api) {
+    plan.require(objects.unknown());
+  }
+  return {};
+}
+
+void find_in_placement(View& view, Plan& plan, Usages& findings) {
+  for (const ResourceType& type :
+       {kinds::k_policy, kinds::k_cluster_policy, kinds::k_binding, kinds::k_cluster_binding}) {
+    for (const Object& object : all_of(view, plan, type)) {
+      for (const std::string& field : unsupported_fields(object)) {
+        findings["the field " + field].push_back(describe(object.ref(type)));
+      }
+      auto selected = kubeio::items_at(object.json(), "spec.resourceSelectors");
+      if (kubeio::has(object.json(), "spec.resource")) {
+        selected.push_back(&kubeio::at(object.json(), "spec.resource"));
+      }
+      for (const Json* resource : selected) {
+        const std::string version = kubeio::text_at(*resource, "apiVersion");
+        const std::string kind = kubeio::text_at(*resource, "kind");
+        const auto lacking = lacks_rule(view, version, kind);
+        if (lacking.is_unknown()) {
+          plan.require(lacking.unknown());
+          return;
+        }
+        if (*lacking) {
+          findings[fmt::format("{} ({}) without a ResourceInterpreterCustomization", kind, version)]
+              .push_back(describe(object.ref(type)));
+        }
+      }
+    }
+  }
+}
+
+void find_in_scripts(View& view, Plan& plan, Usages& findings) {
+  for (const Object& customization : all_of(view, plan, kinds::k_customization)) {
+    const std::string name = describe(customization.ref(kinds::k_customization));
+    for (const auto& [field, entry] :
+         kubeio::at(customization.json(), "spec.customizations").items()) {
+      const auto compiled =
+          script_runner(view)({.source = kubeio::text_at(entry, "luaScript")}, name);
+      if (!compiled) {
+        findings[fmt::format("{}.luaScript, which does not compile ({})", field,
+                             compiled.error().cause)]
+            .push_back(name);
+      }
+    }
+  }
+}
+
+Plan decide(View& view, bool allowed) {
+  Plan plan;
+  // One plain error for a server that is down or is no control plane, rather than one a type.
+  const auto clusters = view.list(k_hub, {kinds::k_cluster}, Keep::once);
+  if (clusters.is_unknown()) {
+    Unknown unknown = clusters.unknown();
+    if (unknown.error.reason == kubeio::k_no_such_api) {
+      unknown.error.cause = "it does not serve Karmada's APIs";
+      unknown.error.next =
+          "check --kubeconfig; a bare API server needs: " + hints::musterctl({"install-apis"});
+    }
+    return plan.require(unknown);
+  }
+  Usages findings;
+  for (const auto& [type, feature] : k_features) {
+    for (const Object& object : all_of(view, plan, type)) {
+      findings[feature].push_back(describe(object.ref(type)));
+    }
+  }
+  find_in_placement(view, plan, findings);
+  find_in_scripts(view, plan, findings);
+  if (!plan.is_settled()) {
+    return plan;
+  }
+  for (const auto& [what, users] : findings) {
+    const std::string cause = "the core does not support " + what;
+    if (allowed) {
+      plan.notes.push_back({.cluster = k_hub.cluster,
+                            .object = kubeio::first_few(users),
+                            .reason = cause + ", and leaves what depends on that as it is"});
+    } else {
+      plan.failures.push_back({.kind = ErrorKind::refused,
+                               .cluster = k_hub.cluster,
+                               .object = kubeio::first_few(users),
+                               .cause = cause,
+                               .next = "add --allow-unsupported to run and leave these alone"});
+    }
+  }
+  return plan;
+}
+
+}  // namespace
+
+Stage find_unsupported(bool allowed) {
+  return {.title = "Checking what the control plane uses",
+          .decide = [allowed](View& view) { return decide(view, allowed); },
+          .limit = k_limit};
+}
+
+}  // namespace core

@@ -1,0 +1,251 @@
+#include "core/controllers/placement/binding_state.hpp"
+
+#include <algorithm>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work_name.hpp"
+#include "core/controllers/placement/dependencies.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/removal/data.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::integer_at;
+using kubeio::items_at;
+using kubeio::text_at;
+
+std::vector<std::string> binding_ids(const Object& work) {
+  std::vector<std::string> ids{work.label(k_binding_id_label),
+                               work.label(k_cluster_binding_id_label)};
+  std::erase(ids, "");
+  return work.ns().starts_with(k_execution_prefix) ? ids : std::vector<std::string>();
+}
+
+/// A Work that a detach is holding is on its way out on purpose.
+std::vector<std::string> binding_ids_if_terminating(const Object& work) {
+  return work.is_terminating() && !work.has_finalizer(k_hold_finalizer)
+             ? binding_ids(work)
+             : std::vector<std::string>();
+}
+
+const Index k_copies{"copies by binding", binding_ids};
+const Index k_terminating_copies{"terminating copies by binding", binding_ids_if_terminating};
+
+bool differs_beyond_load(const Object& before, const Object& after) {
+  const auto differs = [&](const char* path) {
+    return at(before.json(), path) != at(after.json(), path);
+  };
+  return before.is_terminating() != after.is_terminating() || differs("metadata.labels") ||
+         differs("spec") || differs("status.conditions") || differs("status.apiEnablements");
+}
+
+const Facet k_all_but_load{"all but load", differs_beyond_load};
+
+/// Of ordered affinities, only the one in use counts.
+Json in_force(Json placement, const std::string& affinity) {
+  for (const Json* group : items_at(placement, "clusterAffinities")) {
+    if (text_at(*group, "affinityName") == affinity) {
+      placement["clusterAffinities"] = Json(*group);
+      break;
+    }
+  }
+  return placement;
+}
+
+bool has_applied(const Object& binding, const Json& placement, const std::string& affinity) {
+  const std::string& applied = binding.annotation(k_applied_placement_annotation);
+  return !applied.empty() && (applied == kubeio::to_text(placement) ||
+                              in_force(annotation_json(binding, k_applied_placement_annotation),
+                                       affinity) == in_force(placement, affinity));
+}
+
+std::shared_ptr<const void> digest_fleet(const Objects& clusters) {
+  auto fleet = std::make_shared<Fleet>();
+  std::transform(clusters.begin(), clusters.end(), std::back_inserter(*fleet), read_cluster);
+  return fleet;
+}
+
+Observed<std::shared_ptr<const Fleet>> whole_fleet(View& view) {
+  const auto fleet = view.digest(k_hub, {.type = kinds::k_cluster}, k_all_but_load, digest_fleet);
+  if (fleet.is_unknown()) {
+    return fleet.unknown();
+  }
+  return std::static_pointer_cast<const Fleet>(*fleet);
+}
+
+/// Null unless all of these clusters are well. Their names stand between spaces.
+std::shared_ptr<const Fleet> read_well_clusters(View& view, const std::string& names) {
+  auto fleet = std::make_shared<Fleet>();
+  for (const std::string& name : kubeio::split(names, ' ')) {
+    const auto seen = view.get(k_hub, {kinds::k_cluster, "", name}, k_all_but_load);
+    if (!seen.is_present()) {
+      return nullptr;
+    }
+    const Cluster& cluster = fleet->emplace_back(read_cluster(*seen));
+    if (!cluster.is_ready() || !cluster.taints.empty()) {
+      return nullptr;
+    }
+  }
+  return fleet;
+}
+
+/// Null where other clusters may matter: whether an eviction is paused depends on them all.
+std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) {
+  const Json& spec = at(binding.object.json(), "spec");
+  if (!binding.evictions.empty() || kubeio::has(spec, "failover.application")) {
+    return nullptr;
+  }
+  std::vector<std::string> names;
+  for (const Affinity& affinity : read_placement(at(spec, "placement")).affinities) {
+    if (affinity.cluster_names.empty()) {
+      return nullptr;
+    }
+    names.insert(names.end(), affinity.cluster_names.begin(), affinity.cluster_names.end());
+  }
+  for (const Target& target : binding.clusters) {
+    names.push_back(target.name);
+  }
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  const auto is_odd = [](const std::string& name) { return name.find(' ') != std::string::npos; };
+  const auto leaving = view.lookup(k_hub, {kinds::k_work}, k_terminating_copies, binding.id);
+  if (!leaving.is_present() || !leaving->empty() ||
+      std::any_of(names.begin(), names.end(), is_odd)) {
+    return nullptr;
+  }
+  // What is shared has the load of when it was read, and only replicas are placed by load.
+  const std::string list = kubeio::join(names, " ");
+  return binding.replicas > 0 ? read_well_clusters(view, list)
+                              : *view.derived<read_well_clusters>(list);
+}
+
+/// A drain asks for a fresh schedule so that the scheduler comes to the affinity of its route. A
+/// cluster of an earlier affinity that has recovered meanwhile must not take the route's place.
+void keep_drain_route(const Binding& binding, const Fleet& fleet, Demand& demand) {
+  const auto is_drained = [](const EvictionTask& task) { return task.reason == k_drained_reason; };
+  if (!demand.fresh || demand.placement_changed || demand.current.empty() ||
+      std::none_of(binding.evictions.begin(), binding.evictions.end(), is_drained)) {
+    return;
+  }
+  const auto& affinities = demand.placement.affinities;
+  const auto route = std::find_if(affinities.begin(), affinities.end(), [&](const Affinity& one) {
+    return std::all_of(demand.current.begin(), demand.current.end(), [&](const Target& target) {
+      const Cluster* cluster = find_cluster(fleet, target.name);
+      return cluster != nullptr && one.matches(*cluster);
+    });
+  });
+  for (const Cluster& cluster : fleet) {
+    const auto matches = [&](const Affinity& one) { return one.matches(cluster); };
+    if (route != affinities.end() && !matches(*route) &&
+        std::any_of(affinities.begin(), route, matches)) {
+      demand.barred.push_back(cluster.name);
+    }
+  }
+}
+
+}  // namespace
+
+Copy read_copy(const Object& work) {
+  const auto manifests = items_at(work.json(), "spec.workload.manifests");
+  return {.cluster = work.ns().substr(std::string_view(k_execution_prefix).size()),
+          .created = work.meta().created,
+          .terminating = work.is_terminating(),
+          .replicas = manifests.empty() ? 0 : integer_at(*manifests.front(), "spec.replicas")};
+}
+
+Observed<Fleet> read_fleet(View& view) {
+  const auto fleet = whole_fleet(view);
+  return fleet.is_unknown() ? Observed<Fleet>(fleet.unknown()) : **fleet;
+}
+
+Observed<std::shared_ptr<const Fleet>> read_fleet_for(View& view, const Binding& binding) {
+  if (auto named = named_clusters(view, binding)) {
+    return named;
+  }
+  return whole_fleet(view);
+}
+
+void follow_load(View& view) {
+  static_cast<void>(view.list(k_hub, {.type = kinds::k_cluster}, Keep::kind));
+}
+
+Demand read_demand(const Binding& binding, const Layout& layout) {
+  const Object& object = binding.object;
+  const Json& placement = at(object.json(), "spec.placement");
+  const auto triggered = kubeio::parse_time(object.text("spec.rescheduleTriggeredAt"));
+  const auto scheduled = kubeio::parse_time(object.text("status.lastScheduledTime"));
+  Demand demand{.resource = binding.resource,
+                .placement = read_placement(placement),
+                .replicas = std::clamp<std::int64_t>(binding.replicas, 0, INT32_MAX),
+                .current = layout.targets,
+                .affinity = layout.affinity,
+                .placement_changed = !has_applied(object, placement, layout.affinity),
+                .fresh = triggered && scheduled && *triggered > *scheduled};
+  if (kubeio::has(object.json(), "spec.replicaRequirements")) {
+    demand.requirements = Object(at(object.json(), "spec.replicaRequirements"));
+  }
+  for (const EvictionTask& task : binding.evictions) {
+    if (task.reason != k_parent_reason && task.reason != k_volume_reason &&
+        task.reason != k_cancelled_reason && find_target(layout.targets, task.cluster) == nullptr) {
+      demand.barred.push_back(task.cluster);
+    }
+  }
+  return demand;
+}
+
+Observed<Situation> read_situation(View& view, const Binding& binding, const Fleet& fleet,
+                                   const Settings& settings) {
+  const Object& object = binding.object;
+  const bool is_evicting = !binding.evictions.empty();
+  auto works = view.lookup(k_hub, {.type = kinds::k_work}, k_terminating_copies, binding.id);
+  if (works.is_present() && (is_evicting || !works->empty())) {
+    works = view.lookup(k_hub, {.type = kinds::k_work}, k_copies, binding.id);
+  }
+  if (works.is_unknown()) {
+    return works.unknown();
+  }
+  const bool is_data = settings.guards.keeps_data && removal::is_data_kind(binding.resource);
+  const auto opt_in = is_data ? removal::has_opt_in(view, binding) : false;
+  const auto job =
+      settings.guards.leaves_finished_jobs ? read_job_state(view, binding) : JobState();
+  if (opt_in.is_unknown() || job.is_unknown()) {
+    return opt_in.is_unknown() ? opt_in.unknown() : job.unknown();
+  }
+  Situation situation{
+      .settings = settings,
+      .fleet = fleet,
+      .binding = binding,
+      .layout = read_layout(binding),
+      .now = view.server_time(k_hub),
+      .is_scheduled_here = claimant(object) && kubeio::has(object.json(), "spec.placement") &&
+                           !kubeio::flag_at(object.json(), "spec.suspension.scheduling"),
+      .is_data = is_data && !*opt_in,
+      .job = *job};
+  situation.demand = read_demand(binding, situation.layout);
+  keep_drain_route(binding, fleet, situation.demand);
+  for (const Object& work : *works) {
+    situation.copies.push_back(read_copy(work));
+  }
+  // What an earlier binding of this template has left there is an old copy too.
+  for (const EvictionTask& task : binding.evictions) {
+    const auto work = view.get(k_hub, work_ref(task.cluster, binding), Keep::kind);
+    if (task.purge_mode == PurgeMode::directly && work.is_present() &&
+        work->label(binding.id_label()) != binding.id) {
+      situation.copies.push_back(read_copy(*work));
+    }
+  }
+  if (is_evicting && binding.propagate_deps) {
+    const auto exposed = exposed_volumes(view, binding);
+    if (exposed.is_unknown()) {
+      return exposed.unknown();
+    }
+    situation.exposed_volumes = *exposed;
+  }
+  return situation;
+}
+
+}  // namespace core

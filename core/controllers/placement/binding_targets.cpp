@@ -1,0 +1,135 @@
+#include "core/controllers/placement/binding_targets.hpp"
+
+#include <algorithm>
+
+#include "core/helper/object_edit.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::items_at;
+using kubeio::text_at;
+
+// Karmada keeps these in memory, or not at all. Its schema has no field for them.
+constexpr const char* k_before_annotation = "musterctl.karmada.io/before-eviction";
+constexpr const char* k_unhealthy_annotation = "musterctl.karmada.io/unhealthy-since";
+constexpr const char* k_failed_annotation = "musterctl.karmada.io/failed-at";
+
+std::map<std::string, Time> read_times(const Object& binding, const char* annotation) {
+  std::map<std::string, Time> times;
+  for (const auto& [cluster, text] : kubeio::map_at(annotation_json(binding, annotation), "")) {
+    if (const auto time = kubeio::parse_time(text)) {
+      times[cluster] = *time;
+    }
+  }
+  return times;
+}
+
+void write_times(Json& binding, const char* annotation, const std::map<std::string, Time>& times) {
+  Json json = Json::object();
+  for (const auto& [cluster, time] : times) {
+    json[cluster] = kubeio::format_time(time);
+  }
+  set_annotation_json(binding, annotation, json);
+}
+
+const char* purge_mode_name(PurgeMode mode) {
+  if (mode == PurgeMode::gracefully) {
+    return "Gracefully";
+  }
+  return mode == PurgeMode::directly ? "Directly" : "Never";
+}
+
+/// Fields that the core does not read are kept from the stored task.
+Json task_json(const Json& binding, const EvictionTask& task) {
+  Json json = {{"fromCluster", task.cluster}};
+  for (const Json* stored : items_at(binding, "spec.gracefulEvictionTasks")) {
+    if (stored->is_object() && text_at(*stored, "fromCluster") == task.cluster) {
+      json = *stored;
+    }
+  }
+  json["purgeMode"] = purge_mode_name(task.purge_mode);
+  json["reason"] = task.reason;
+  json["producer"] = task.producer;
+  set_field(json, "message", task.message);
+  set_field(json, "replicas", task.replicas);
+  set_field(json, "gracePeriodSeconds", task.grace_period.value_or(0s) / 1s);
+  set_field(json, "creationTimestamp", task.created ? kubeio::format_time(*task.created) : "");
+  json.erase("suppressDeletion");
+  if (task.suppress_deletion) {
+    json["suppressDeletion"] = *task.suppress_deletion;
+  }
+  return json;
+}
+
+}  // namespace
+
+const Eviction* Layout::eviction_from(const std::string& cluster) const {
+  const auto found = std::find_if(evictions.begin(), evictions.end(),
+                                  [&](const Eviction& one) { return one.task.cluster == cluster; });
+  return found == evictions.end() ? nullptr : &*found;
+}
+
+void Layout::amend_eviction(const Eviction& amended) {
+  std::replace_if(
+      evictions.begin(), evictions.end(),
+      [&](const Eviction& one) { return one.task.cluster == amended.task.cluster; }, amended);
+}
+
+void Layout::lift_suppression(const std::string& cluster, const removal::Verdict& verdict) {
+  removal::require(verdict);
+  Eviction lifted = *eviction_from(cluster);
+  lifted.task.suppress_deletion.reset();
+  amend_eviction(lifted);
+}
+
+void Layout::end_eviction(const std::string& cluster, const removal::Verdict& verdict) {
+  removal::require(verdict);
+  forget_eviction(cluster);
+}
+
+void Layout::forget_eviction(const std::string& cluster) {
+  std::erase_if(evictions, [&](const Eviction& one) { return one.task.cluster == cluster; });
+}
+
+Layout read_layout(const Binding& binding) {
+  Layout layout{.targets = binding.clusters,
+                .affinity = binding.object.text("status.schedulerObservingAffinityName")};
+  std::sort(layout.targets.begin(), layout.targets.end());
+  const Json before = annotation_json(binding.object, k_before_annotation);
+  for (const EvictionTask& task : binding.evictions) {
+    Eviction& eviction = layout.evictions.emplace_back(Eviction{task});
+    if (before.contains(task.cluster)) {
+      eviction.before.emplace();
+      for (const Json* target : items_at(before[task.cluster], "")) {
+        eviction.before->push_back(
+            {text_at(*target, "name"), kubeio::integer_at(*target, "replicas")});
+      }
+    }
+  }
+  layout.unhealthy_since = read_times(binding.object, k_unhealthy_annotation);
+  layout.failed_at = read_times(binding.object, k_failed_annotation);
+  return layout;
+}
+
+void write_layout(Json& binding, const Layout& layout) {
+  Json tasks = Json::array();
+  Json before = Json::object();
+  for (const Eviction& eviction : layout.evictions) {
+    tasks.push_back(task_json(binding, eviction.task));
+    if (eviction.before) {
+      before[eviction.task.cluster] = targets_json(*eviction.before);
+    }
+  }
+  const Json targets = targets_json(layout.targets);
+  const Json& stored = kubeio::at(binding, "spec.clusters");
+  if (!std::is_permutation(targets.begin(), targets.end(), stored.begin(), stored.end())) {
+    set_field(binding["spec"], "clusters", targets);
+  }
+  set_field(binding["spec"], "gracefulEvictionTasks", tasks);
+  set_annotation_json(binding, k_before_annotation, before);
+  write_times(binding, k_unhealthy_annotation, layout.unhealthy_since);
+  write_times(binding, k_failed_annotation, layout.failed_at);
+}
+
+}  // namespace core

@@ -1,0 +1,567 @@
+#include "core/controllers/placement/dependencies.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/hash.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/work_name.hpp"
+#include "core/controllers/detector/binding_collector.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
+#include "core/controllers/detector/template_controller.hpp"
+#include "core/controllers/placement/eviction_intent.hpp"
+#include "core/controllers/placement/failover.hpp"
+#include "core/engine/plan/events.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/template_binding.hpp"
+#include "core/interpreter/interpreter.hpp"
+#include "core/interpreter/removed_scripts.hpp"
+#include "core/interpreter/rule.hpp"
+#include "core/removal/data.hpp"
+#include "core/removal/requested.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/meta/selector.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::text_at;
+
+/// On a parent: the entries of its list, by the customization whose script named them.
+constexpr const char* k_dependency_sources_annotation = "musterctl.karmada.io/dependency-sources";
+
+const Query k_bindings{.type = kinds::k_binding};
+
+Json listed_dependencies(const Object& parent) {
+  const auto json = kubeio::parse_json(parent.annotation(k_dependencies_annotation));
+  return json && json->is_array() ? *json : Json::array();
+}
+
+/// An empty name stands for every label selector over the kind. The API version does not count.
+std::string dependency_key(const Object& binding, const Json& resource, const std::string& name) {
+  return fmt::format("{} {} {} {} {}", binding.ns(),
+                     ResourceType{text_at(resource, "apiVersion")}.group(),
+                     text_at(resource, "kind"), text_at(resource, "namespace"), name);
+}
+
+std::vector<std::string> dependency_keys(const Object& parent) {
+  std::set<std::string> keys;
+  if (!parent.is_terminating() && kubeio::flag_at(parent.json(), "spec.propagateDeps")) {
+    for (const Json& entry : listed_dependencies(parent)) {
+      keys.insert(dependency_key(parent, entry, text_at(entry, "name")));
+    }
+  }
+  return {keys.begin(), keys.end()};
+}
+
+std::vector<std::string> requirer_keys(const Object& binding) {
+  std::vector<std::string> keys;
+  for (const Json* requirer : kubeio::items_at(binding.json(), "spec.requiredBy")) {
+    keys.push_back(text_at(*requirer, "namespace") + "/" + text_at(*requirer, "name"));
+  }
+  return keys;
+}
+
+const Index k_by_dependency{"bindings by dependency", dependency_keys};
+const Index k_by_requirer{"bindings by requirer", requirer_keys};
+
+bool selects(const Json& entry, const Object& object) {
+  const auto selector = kubeio::read_selector(at(entry, "labelSelector"));
+  return text_at(entry, "name").empty() && kubeio::has(entry, "labelSelector") &&
+         text_at(entry, "kind") == object.text("kind") && selector &&
+         selector->matches(object.meta().labels);
+}
+
+/// Those that it already names come first, in their order, so that nothing is rewritten needlessly.
+Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
+  const auto listing = [&](const std::string& name) {
+    const Json& resource = at(binding.object.json(), "spec.resource");
+    return view.lookup(k_hub, k_bindings, k_by_dependency,
+                       dependency_key(binding.object, resource, name));
+  };
+  const auto by_name = listing(binding.resource.name);
+  const auto by_labels = listing("");
+  if (by_name.is_unknown() || by_labels.is_unknown()) {
+    return by_name.is_unknown() ? by_name.unknown() : by_labels.unknown();
+  }
+  std::map<std::string, Object> found;
+  for (const Object& parent : *by_name) {
+    found[parent.name()] = parent;
+  }
+  for (const Object& parent : *by_labels) {
+    const auto resource = template_of(view, binding);
+    if (resource.is_unknown()) {
+      return resource.unknown();
+    }
+    for (const Json& entry : listed_dependencies(parent)) {
+      if (resource.is_present() && selects(entry, *resource)) {
+        found[parent.name()] = parent;
+      }
+    }
+  }
+  std::vector<Binding> parents;
+  for (const Requirer& requirer : binding.required_by) {
+    if (const auto known = found.extract(requirer.name)) {
+      parents.push_back(read_binding(known.mapped()));
+      continue;
+    }
+    const auto collected = collected_binding(view, {kinds::k_binding, requirer.ns, requirer.name});
+    if (collected.is_unknown()) {
+      return collected.unknown();
+    }
+    if (collected.is_present()) {
+      parents.push_back(read_binding(*collected));
+    }
+  }
+  for (const auto& [name, parent] : found) {
+    parents.push_back(read_binding(parent));
+  }
+  return parents;
+}
+
+/// Whether the binding has a Work there that is not being deleted. Never absent.
+Observed<bool> has_work_in(View& view, const Binding& binding, const std::string& cluster) {
+  const auto work = view.get(k_hub, work_ref(cluster, binding), Keep::kind);
+  if (work.is_unknown()) {
+    return work.unknown();
+  }
+  return work.is_present() && !work->is_terminating();
+}
+
+/// The clusters that the parent no longer names, where its Work stays: dispatching is suspended, or
+/// a part of a Job has yet to finish.
+Observed<std::vector<Target>> outlasting_copies(View& view, const Binding& binding,
+                                                const Binding& parent) {
+  std::vector<Target> stays;
+  for (const Requirer& requirer : binding.required_by) {
+    for (const Target& target : requirer.clusters) {
+      if (requirer.name != parent.object.name() || parent.wants_work_in(target.name) ||
+          parent.eviction_from(target.name) != nullptr ||
+          (!parent.is_dispatch_suspended(target.name) && parent.resource.kind != "Job")) {
+        continue;
+      }
+      const auto is_kept = has_work_in(view, parent, target.name);
+      if (is_kept.is_unknown()) {
+        return is_kept.unknown();
+      }
+      if (*is_kept) {
+        stays.push_back(target);
+      }
+    }
+  }
+  return stays;
+}
+
+void write_requirers(Json& json, const Binding& binding, const std::vector<Binding>& parents) {
+  for (const auto& [key, value] : kubeio::map_at(binding.object.json(), "metadata.labels")) {
+    if (key.starts_with(k_depended_by_prefix)) {
+      set_label(json, key, "");
+    }
+  }
+  Json requirers = Json::array();
+  bool overwrite = false;
+  bool preserve = false;
+  for (const Binding& parent : parents) {
+    const Object& object = parent.object;
+    set_label(json, k_depended_by_prefix + name_hash(object.ns() + "/" + object.name()), parent.id);
+    std::vector<Target> clusters = parent.clusters;
+    for (const EvictionTask& task : parent.evictions) {
+      clusters.push_back({task.cluster, task.replicas});
+    }
+    requirers.push_back({{"namespace", object.ns()}, {"name", object.name()}});
+    set_field(requirers.back(), "clusters", targets_json(clusters));
+    overwrite |= parent.overwrite;
+    preserve |= parent.preserve;
+  }
+  Json& spec = json["spec"];
+  set_field(spec, "requiredBy", requirers);
+  if (kubeio::has(spec, "placement")) {
+    return;
+  }
+  spec["conflictResolution"] = overwrite ? "Overwrite" : "Abort";
+  spec["preserveResourcesOnDeletion"] = preserve;
+  if (parents.empty()) {
+    spec.erase("preserveResourcesOnDeletion");
+  }
+}
+
+void add_stay(Layout& layout, const std::string& cluster, Time now) {
+  if (layout.eviction_from(cluster) == nullptr && find_target(layout.targets, cluster) == nullptr) {
+    layout.evictions.push_back({{.cluster = cluster,
+                                 .reason = k_parent_reason,
+                                 .producer = "DependenciesDistributor",
+                                 .suppress_deletion = true,
+                                 .created = now}});
+  }
+}
+
+/// Whether the dependency's copy may follow its evicted parent off the cluster. Absent where the
+/// cluster is leaving or gone, and unknown only while a read is unanswered.
+Observed<removal::Verdict> judge_dependency(View& view, const Binding& binding,
+                                            const std::string& name) {
+  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::kind);
+  if (cluster.is_unknown()) {
+    return removal::unchecked(cluster.unknown());
+  }
+  if (cluster.is_absent() || cluster->is_terminating()) {
+    return Absent();
+  }
+  return stored_assessor(view, read_cluster(*cluster), {})
+      .judge({removal::Intent::Kind::moves, binding, {.waives_replacement = true}});
+}
+
+bool must_stay(const Observed<removal::Verdict>& verdict) {
+  return verdict.is_unknown() || (verdict.is_present() && !verdict->allows());
+}
+
+/// A drain ends its own tasks for as long as the cluster is cordoned.
+bool is_drain_over(View& view, const std::string& name) {
+  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::kind);
+  if (!cluster.is_present()) {
+    return cluster.is_absent();
+  }
+  const auto taints = read_cluster(*cluster).taints;
+  return std::none_of(taints.begin(), taints.end(),
+                      [](const Taint& taint) { return taint.key == k_cordon_taint; });
+}
+
+/// Gives it a task for each of its parents'. That keeps its old copy under Karmada's controllers
+/// too, and keeps a volume after the parent has gone from the cluster.
+Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Binding>& parents,
+                      Layout& layout) {
+  std::set<std::string> leaving;
+  std::set<std::string> running;
+  for (const Binding& parent : parents) {
+    for (const EvictionTask& task : parent.evictions) {
+      leaving.insert(task.cluster);
+    }
+    for (const Target& target : parent.clusters) {
+      running.insert(target.name);
+    }
+  }
+  Plan plan;
+  for (const EvictionTask& task : binding.evictions) {
+    const bool is_left_by_command =
+        !running.contains(task.cluster) &&
+        (task.reason == k_pin_reason ? is_drain_over(view, task.cluster)
+                                     : task.reason == k_cancelled_reason &&
+                                           !kubeio::has(binding.object.json(), "spec.placement"));
+    const bool is_target = find_target(layout.targets, task.cluster) != nullptr;
+    if ((task.reason != k_parent_reason && !is_left_by_command) ||
+        (leaving.contains(task.cluster) && !is_target)) {
+      continue;
+    }
+    if (parents.empty() || removal::judge_confirmed(task).allows() || is_target) {
+      layout.forget_eviction(task.cluster);
+      continue;
+    }
+    if (running.contains(task.cluster)) {
+      // The eviction is cancelled. What its replacements wrote in the meantime stays.
+      layout.forget_eviction(task.cluster);
+      for (const Target& target : binding.destinations()) {
+        if (!running.contains(target.name) &&
+            must_stay(judge_dependency(view, binding, target.name))) {
+          add_stay(layout, target.name, view.now());
+        }
+      }
+      continue;
+    }
+    const auto verdict = judge_dependency(view, binding, task.cluster);
+    if (!must_stay(verdict)) {
+      layout.forget_eviction(task.cluster);
+    } else if (verdict.is_present() && verdict->reason() != removal::Reason::member_unready &&
+               !verdict->is_temporary()) {
+      const bool is_needed = verdict->reason() == removal::Reason::needed;
+      const Event event{is_needed ? "StillNeeded" : k_volume_reason,
+                        fmt::format("the old copy stays on {}: {}", task.cluster, verdict->why()),
+                        true};
+      plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
+    }
+  }
+  for (const std::string& cluster : leaving) {
+    add_stay(layout, cluster, view.now());
+  }
+  return plan;
+}
+
+/// What the template controller notes on a binding, for one that no policy has made.
+void note_interpretation(View& view, const Binding& binding, Json& json) {
+  const TemplateRef& resource = binding.resource;
+  if (const auto rule = rule_for(view, resource.api_version, resource.kind); rule.is_present()) {
+    set_annotation(json, k_scripts_annotation, scripts_for_binding(*rule, binding.object));
+  }
+  mark_aggregated_api(view, {resource.api_version, resource.kind}, json);
+}
+
+/// Makes the binding, with its parents already in it, unless there is one.
+Plan attach(View& view, const Object& resource) {
+  const auto existing = find_binding(view, template_ref(resource), Keep::kind);
+  if (existing.is_unknown() || existing->object || resource.is_terminating()) {
+    return existing.is_unknown() ? Plan::awaiting(existing.unknown()) : Plan();
+  }
+  const auto start = new_binding(view, resource, existing->ref);
+  if (start.is_unknown()) {
+    return Plan::awaiting(start.unknown());
+  }
+  Json json = start->json();
+  const Binding binding = read_binding(*start);
+  const auto parents = parents_of(view, binding);
+  if (parents.is_unknown()) {
+    return Plan::awaiting(parents.unknown());
+  }
+  note_interpretation(view, binding, json);
+  write_requirers(json, binding, *parents);
+  return Plan::of(
+      steps::create(k_hub, existing->ref.type, json, "a workload depends on its template"));
+}
+
+/// The templates that an entry of the list stands for. One that is missing may yet appear.
+Observed<Objects> resolve(View& view, const Json& entry) {
+  const auto type = view.type_of(k_hub, text_at(entry, "apiVersion"), text_at(entry, "kind"));
+  if (!type.is_present()) {
+    return type.is_unknown() ? Observed<Objects>(type.unknown()) : Objects();
+  }
+  const std::string ns = text_at(entry, "namespace");
+  if (const std::string name = text_at(entry, "name"); !name.empty()) {
+    const auto object = view.get(k_hub, {*type, ns, name}, Keep::kind);
+    if (object.is_unknown()) {
+      return object.unknown();
+    }
+    return object.is_present() ? Objects{*object} : Objects();
+  }
+  const auto all = view.list(k_hub, {.type = *type, .ns = ns}, Keep::kind);
+  if (all.is_unknown()) {
+    return all.unknown();
+  }
+  Objects objects = *all;
+  std::erase_if(objects, [&](const Object& object) { return !selects(entry, object); });
+  return objects;
+}
+
+Plan attach_all(View& view, const Binding& parent) {
+  Plan plan;
+  std::set<std::string> seen;
+  for (const Json& entry : listed_dependencies(parent.object)) {
+    if (text_at(entry, "namespace") != parent.object.ns()) {
+      const std::string message = fmt::format("its {} {} is outside its namespace, and is not sent",
+                                              text_at(entry, "kind"), text_at(entry, "name"));
+      plan.records.push_back(
+          record(parent.type(), parent.object, {k_unsupported, message, true}, view.now()));
+      continue;
+    }
+    const auto objects = resolve(view, entry);
+    if (objects.is_unknown()) {
+      plan.await(objects.unknown());
+      continue;
+    }
+    for (const Object& object : *objects) {
+      if (seen.insert(object.uid()).second) {
+        plan.merge(attach(view, object));
+      }
+    }
+  }
+  return plan;
+}
+
+/// Whether some copy does not follow the template: it is being evicted, its policy has been
+/// deleted, or its dispatching is suspended. What such a copy needed stays listed.
+bool has_frozen_copy(View& view, const Binding& parent) {
+  const bool is_abandoned = parent.required_by.empty() &&
+                            parent.object.label(k_policy_id_label).empty() &&
+                            parent.object.label(k_cluster_policy_id_label).empty();
+  const Json& suspension = at(parent.object.json(), "spec.suspension");
+  const auto suspended = kubeio::texts_at(suspension, "dispatchingOnClusters.clusterNames");
+  const auto may_have_copy = [&](const std::string& cluster) {
+    const auto has_work = has_work_in(view, parent, cluster);
+    return find_target(parent.clusters, cluster) != nullptr || has_work.is_unknown() || *has_work;
+  };
+  return !parent.evictions.empty() || is_abandoned || kubeio::flag_at(suspension, "dispatching") ||
+         std::any_of(suspended.begin(), suspended.end(), may_have_copy);
+}
+
+bool has_entry(const Json& list, const Json& entry) {
+  return list.is_array() && std::find(list.begin(), list.end(), entry) != list.end();
+}
+
+void add_entry(Json& list, const Json& entry) {
+  if (!has_entry(list, entry)) {
+    list.push_back(entry);
+  }
+}
+
+/// What a parent needs, and which customization says so.
+struct DependencyList {
+  Json entries = Json::array();
+  Json sources = Json::object();
+  bool has_removed_source = false;
+};
+
+Result<DependencyList> interpret_dependencies(const Rule& rule, const Object& resource) {
+  auto found = rule.dependencies ? rule.dependencies(resource) : std::vector<Dependency>();
+  if (!found) {
+    return fail(found.error());
+  }
+  std::stable_sort(found->begin(), found->end(), comes_before);
+  DependencyList list;
+  for (const Dependency& dependency : *found) {
+    Json entry = {{"apiVersion", dependency.api_version}, {"kind", dependency.kind}};
+    set_field(entry, "namespace", dependency.ns);
+    set_field(entry, "name", dependency.name);
+    set_field(entry, "labelSelector", dependency.selector ? dependency.selector->json() : Json());
+    add_entry(list.entries, entry);
+    if (!dependency.source.empty()) {
+      add_entry(list.sources[dependency.source], entry);
+    }
+  }
+  return list;
+}
+
+/// What a removed script named stays listed, until that script is back or another names it.
+void keep_entries_of_removed_scripts(DependencyList& list, const Rule& rule,
+                                     const Binding& parent) {
+  const Json named = list.entries;
+  const Json recorded = annotation_json(parent.object, k_dependency_sources_annotation);
+  for (const auto& [source, entries] : recorded.items()) {
+    for (const Json* entry : kubeio::items_at(entries, "")) {
+      if (!kubeio::contains(rule.dependency_sources, source) && !has_entry(named, *entry)) {
+        add_entry(list.entries, *entry);
+        add_entry(list.sources[source], *entry);
+        list.has_removed_source = true;
+      }
+    }
+  }
+  if (!rule.dependencies) {  // Karmada's controllers record no sources.
+    for (const Json& entry : listed_dependencies(parent.object)) {
+      add_entry(list.entries, entry);
+    }
+  }
+}
+
+Plan release_dependencies(View& view, const Binding& parent) {
+  if (!parent.object.has_finalizer(k_dependencies_finalizer)) {
+    return {};
+  }
+  const auto dependents = dependents_of(view, parent.object);
+  if (dependents.is_unknown()) {
+    return Plan::awaiting(dependents.unknown());
+  }
+  if (!std::all_of(dependents->begin(), dependents->end(),
+                   [](const Object& dependent) { return dependent.is_terminating(); })) {
+    return {};
+  }
+  return Plan::of(steps::remove_finalizers(k_hub, parent.type(), parent.object,
+                                           {k_dependencies_finalizer}, "nothing follows it now"));
+}
+
+}  // namespace
+
+Observed<Objects> dependents_of(View& view, const Object& parent) {
+  return view.lookup(k_hub, k_bindings, k_by_requirer, parent.ns() + "/" + parent.name());
+}
+
+Plan require_dependencies(View& view, const Binding& parent) {
+  if (!parent.propagate_deps || parent.object.is_terminating() || parent.object.ns().empty()) {
+    return release_dependencies(view, parent);
+  }
+  // As in Karmada, nothing follows a workload until it has first been placed, or edited.
+  if (parent.object.meta().generation <= 1 && parent.clusters.empty() && parent.evictions.empty() &&
+      parent.object.annotation(k_dependencies_annotation).empty()) {
+    return {};
+  }
+  const auto resource = template_of(view, parent);
+  if (!resource.is_present()) {
+    return resource.is_unknown() ? Plan::awaiting(resource.unknown()) : Plan();
+  }
+  const auto rule = rule_for(view, parent.resource.api_version, parent.resource.kind);
+  if (rule.is_unknown()) {
+    return unanswered(view, parent.type(), parent.object, rule.unknown());
+  }
+  auto list = interpret_dependencies(*rule, *resource);
+  if (!list) {
+    return unanswered(view, parent.type(), parent.object, {list.error()});
+  }
+  if (!rule->forgets_removed_scripts) {
+    keep_entries_of_removed_scripts(*list, *rule, parent);
+  }
+  const Json listed = listed_dependencies(parent.object);
+  Json wanted = has_frozen_copy(view, parent) ? listed : Json::array();
+  for (const Json& entry : list->entries) {
+    add_entry(wanted, entry);
+  }
+  Json json = parent.object.json();
+  if (!std::is_permutation(wanted.begin(), wanted.end(), listed.begin(), listed.end())) {
+    set_annotation(json, k_dependencies_annotation, kubeio::to_text(wanted));
+  }
+  set_annotation_json(json, k_dependency_sources_annotation, list->sources);
+  if (rule->dependencies) {
+    set_finalizer(json, k_dependencies_finalizer, true);
+  }
+  Plan plan = save(parent.type(), parent.object, json, "its dependencies have changed");
+  // The binding controller says so where no `GetDependencies` is left at all.
+  if (list->has_removed_source && !rule->dependency_sources.empty()) {
+    const Event event{k_script_removed,
+                      describe_removed_scripts({"one of its GetDependencies scripts"}), true};
+    plan.records.push_back(record(parent.type(), parent.object, event, view.now()));
+  }
+  return plan.steps.empty() ? plan.merge(attach_all(view, parent)) : plan;
+}
+
+Plan follow_parents(View& view, const Binding& binding, const Guards& guards) {
+  if (binding.object.ns().empty()) {
+    return {};
+  }
+  const auto parents = parents_of(view, binding);
+  if (parents.is_unknown()) {
+    return Plan::awaiting(parents.unknown());
+  }
+  if (parents->empty() && binding.required_by.empty() &&
+      std::none_of(binding.evictions.begin(), binding.evictions.end(), is_dependency_task)) {
+    return {};
+  }
+  std::vector<Binding> followed = *parents;
+  if (follows_karmada(guards)) {
+    for (Binding& parent : followed) {
+      parent.evictions.clear();
+    }
+  }
+  Layout layout = read_layout(binding);
+  Plan plan = mirror_evictions(view, binding, followed, layout);
+  for (Binding& parent : followed) {
+    const auto stays = outlasting_copies(view, binding, parent);
+    if (stays.is_unknown()) {
+      return Plan::awaiting(stays.unknown());
+    }
+    parent.clusters.insert(parent.clusters.end(), stays->begin(), stays->end());
+  }
+  Json json = binding.object.json();
+  note_interpretation(view, binding, json);
+  write_requirers(json, binding, followed);
+  write_layout(json, layout);
+  return plan.merge(save(binding.type(), binding.object, json, "it follows what depends on it"));
+}
+
+Observed<std::vector<std::string>> exposed_volumes(View& view, const Binding& parent) {
+  const auto dependents = dependents_of(view, parent.object);
+  if (dependents.is_unknown()) {
+    return dependents.unknown();
+  }
+  std::vector<std::string> clusters;
+  for (const Object& object : *dependents) {
+    const Binding dependent = read_binding(object);
+    const Layout layout = read_layout(dependent);
+    for (const EvictionTask& task : parent.evictions) {
+      if (!object.is_terminating() && layout.eviction_from(task.cluster) == nullptr &&
+          find_target(layout.targets, task.cluster) == nullptr &&
+          must_stay(judge_dependency(view, dependent, task.cluster))) {
+        clusters.push_back(task.cluster);
+      }
+    }
+  }
+  return clusters;
+}
+
+}  // namespace core

@@ -1,0 +1,466 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/controllers/placement/eviction_intent.hpp"
+#include "core/controllers/placement/eviction_rollback.hpp"
+#include "core/controllers/placement/failover.hpp"
+#include "core/interpreter/pod_spec.hpp"
+#include "core/removal/requested.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+constexpr Duration k_usual_removal = 10s;
+/// Longer than a watch can be behind without knowing it.
+constexpr Duration k_watch_lag = 15s;
+/// Each binding decides alone. A workload's return and the departure of what is in front of it
+/// both wait this long, so that each sees a write that the other has under way.
+constexpr Duration k_write_in_flight = 500ms;
+
+/// One eviction that is under way, from a cluster that still exists.
+class Case {
+ public:
+  Case(View& view, const Situation& situation, const Eviction& eviction, const Cluster& cluster)
+      : m_view(view),
+        m_situation(situation),
+        m_guards(situation.settings.guards),
+        m_eviction(eviction),
+        m_task(eviction.task),
+        m_cluster(cluster),
+        m_intent(stored_intent(situation.binding, cluster.name)) {}
+
+  [[nodiscard]] Ruling judge() const {
+    if (const auto confirmed = removal::judge_confirmed(m_task); confirmed.allows()) {
+      return end(confirmed);
+    }
+    if (follows_karmada(m_guards)) {
+      return judge_as_karmada();
+    }
+    if (m_task.reason == k_volume_reason || m_task.reason == k_cancelled_reason) {
+      return finish(m_intent);
+    }
+    if (m_task.purge_mode == PurgeMode::never || (is_suppressed() && !m_eviction.before)) {
+      return hold("DeletionSuppressed", "its task suppresses the deletion");
+    }
+    if (!m_eviction.before) {
+      return adopt();
+    }
+    const bool is_directly = m_task.purge_mode == PurgeMode::directly;
+    if (is_directly && !is_suppressed() && find_copy(m_task.cluster) == nullptr) {
+      Ruling ruling{.next = m_situation.layout, .events = {removal_event("its Work has gone")}};
+      ruling.next->forget_eviction(m_task.cluster);
+      return ruling;
+    }
+    const removal::Move& move = m_intent.move;
+    if ((move.replacements.empty() || move.needs_only_one) && m_guards.needs_destination) {
+      if (auto ruling = cancel("no replacement fits")) {
+        return *ruling;
+      }
+      // The policy wants it elsewhere, or nowhere.
+      if (m_situation.layout.targets.empty()) {
+        return finish({removal::Intent::Kind::unwanted, m_situation.binding});
+      }
+    }
+    return is_directly ? break_then_make() : make_then_break();
+  }
+
+ private:
+  [[nodiscard]] bool is_suppressed() const { return m_task.suppress_deletion.value_or(false); }
+  [[nodiscard]] bool is_away() const {
+    return m_guards.judges_return_afresh && !m_cluster.is_ready();
+  }
+  /// A cluster is Ready a moment before the taints of its outage are lifted. What left it in that
+  /// moment would be parted from the rest of its application, whose eviction is then cancelled.
+  [[nodiscard]] bool has_stale_taints() const {
+    const auto& taints = m_cluster.taints;
+    return m_guards.judges_return_afresh &&
+           std::any_of(taints.begin(), taints.end(), [](const Taint& taint) {
+             return taint.effect == "NoSchedule" &&
+                    (taint.key == k_not_ready_taint || taint.key == k_unreachable_taint);
+           });
+  }
+  [[nodiscard]] bool is_paused() const {
+    return eviction_pause(m_situation.fleet, m_guards, m_situation.now).is_on;
+  }
+
+  [[nodiscard]] const Copy* find_copy(const std::string& cluster) const {
+    const auto& copies = m_situation.copies;
+    const auto found = std::find_if(copies.begin(), copies.end(),
+                                    [&](const Copy& copy) { return copy.cluster == cluster; });
+    return found == copies.end() ? nullptr : &*found;
+  }
+
+  /// Whether the cluster is back, and the reason for leaving it has gone.
+  [[nodiscard]] bool has_recovered() const {
+    if (!m_guards.judges_return_afresh || !m_cluster.is_ready()) {
+      return false;
+    }
+    if (m_task.reason == k_application_reason) {
+      return m_situation.binding.health_in(m_task.cluster) == Health::healthy;
+    }
+    return m_task.reason == k_taint_reason &&
+           !eviction_time(m_cluster, m_situation.demand.placement, m_situation.settings);
+  }
+
+  [[nodiscard]] Ruling hold(const char* reason, const std::string& why) const {
+    return {.holds = {{reason, fmt::format("the old copy stays on {}: {}", m_task.cluster, why)}}};
+  }
+
+  [[nodiscard]] Ruling amend(const Eviction& amended) const {
+    Layout layout = m_situation.layout;
+    layout.amend_eviction(amended);
+    return {.next = layout};
+  }
+
+  [[nodiscard]] Event removal_event(const std::string& why) const {
+    return {"Evicted", fmt::format("the old copy on {} goes: {}", m_task.cluster, why)};
+  }
+
+  [[nodiscard]] Ruling end(const removal::Verdict& verdict) const {
+    const std::string claims = removal::note_on_claims_left(m_view, m_cluster, m_situation.binding);
+    Ruling ruling{.next = m_situation.layout, .events = {removal_event(verdict.why() + claims)}};
+    ruling.next->end_eviction(m_task.cluster, verdict);
+    return ruling;
+  }
+
+  [[nodiscard]] Duration time_to_see_works(const Layout& restored) const {
+    const auto is_unseen = [&](const Target& target) {
+      return find_target(restored.targets, target.name) == nullptr &&
+             find_copy(target.name) == nullptr;
+    };
+    const auto& targets = m_situation.layout.targets;
+    const Copy* old = find_copy(m_task.cluster);
+    if ((m_task.blocks_replacement() && old != nullptr && !old->terminating) ||
+        std::none_of(targets.begin(), targets.end(), is_unseen)) {
+      return 0s;
+    }
+    return m_view.since("a replacement has no Work") + k_watch_lag - m_view.now();
+  }
+
+  [[nodiscard]] std::optional<Ruling> cancel(const std::string& why) const {
+    const auto proposal = restored(m_situation, m_eviction);
+    if (!proposal) {
+      return std::nullopt;
+    }
+    // A Work that is being made just now would be deleted with no verdict.
+    if (const Duration left = time_to_see_works(*proposal); left > 0s) {
+      return Ruling{.revisit = m_situation.now + left};
+    }
+    const auto layout = keep_replacements(m_view, m_situation, *proposal);
+    if (layout.is_unknown()) {
+      return Ruling{.unanswered = layout.unknown()};
+    }
+    return Ruling{
+        .next = *layout,
+        .events = {{"EvictionCancelled", fmt::format("it stays on {}: {}", m_task.cluster, why)}}};
+  }
+
+  /// Nothing if the cluster has not recovered, or the rest of the application has left it.
+  [[nodiscard]] std::optional<Ruling> cancel_if_recovered(const std::string& why) const {
+    if (!has_recovered()) {
+      return std::nullopt;
+    }
+    const auto has_left = m_guards.keeps_applications_whole
+                              ? removal::has_front_left(m_view, m_intent, m_task.cluster,
+                                                        m_task.created.value_or(m_situation.now))
+                              : false;
+    if (has_left.is_unknown()) {
+      return Ruling{.unanswered = has_left.unknown()};
+    }
+    auto ruling = *has_left ? std::nullopt : cancel("it has recovered, and " + why);
+    if (ruling && ruling->next) {
+      if (const Duration left = m_view.since("it returns") + k_write_in_flight - m_view.now();
+          left > 0s) {
+        return Ruling{.revisit = m_situation.now + left};
+      }
+    }
+    return ruling;
+  }
+
+  [[nodiscard]] removal::Assessor assessor() const {
+    return stored_assessor(m_view, m_cluster, {.guards = m_guards});
+  }
+
+  [[nodiscard]] Ruling hold_for(const removal::Verdict& verdict) const {
+    using removal::Reason;
+    switch (verdict.reason()) {
+      case Reason::volumes:
+      case Reason::contents:
+        return hold(k_volume_reason, verdict.why() + ", and there is no opt-in");
+      case Reason::unchecked:
+        return hold("Unchecked", verdict.why());
+      case Reason::needed:
+        return hold("StillNeeded", verdict.why());
+      case Reason::awaiting_front: {
+        // That usually takes a moment, which is worth no condition and no Event.
+        const Duration left = m_view.since("it goes last") + k_usual_removal - m_view.now();
+        return left > 0s ? Ruling{.revisit = m_situation.now + left}
+                         : hold("StillNeeded", verdict.why());
+      }
+      default:
+        break;
+    }
+    if (m_situation.now >= deadline()) {
+      return hold("Stuck", "the eviction has timed out, and " + verdict.why());
+    }
+    Ruling ruling = hold("AwaitingReplacement", verdict.why());
+    ruling.revisit = deadline();
+    return ruling;
+  }
+
+  [[nodiscard]] bool is_front() const {
+    const std::string& kind = m_situation.binding.resource.kind;
+    return kind == "Service" || kind == "Ingress" || kind == "PodDisruptionBudget" ||
+           kind == "HorizontalPodAutoscaler";
+  }
+
+  /// What is in front of a workload must not leave in the moment in which the workload returns.
+  /// Under `Directly` that returns to a cluster that has recovered, whatever its replacement does.
+  [[nodiscard]] Duration time_for_backend_to_return() const {
+    if (!is_front() || m_task.reason == k_cancelled_reason ||
+        eviction_time(m_cluster, m_situation.demand.placement, m_situation.settings)) {
+      return 0s;
+    }
+    const bool is_directly =
+        read_purge_mode(m_situation.binding.object.text("spec.failover.cluster.purgeMode")) ==
+        PurgeMode::directly;
+    return m_view.since("its backend may return") +
+           (is_directly ? k_watch_lag : k_write_in_flight) - m_view.now();
+  }
+
+  /// Lets the old copy go, as soon as the removal rule allows.
+  [[nodiscard]] Ruling finish(const removal::Intent& intent) const {
+    if (is_away()) {
+      return m_task.reason == k_volume_reason
+                 ? hold(k_volume_reason, "failover deletes no volume without an opt-in")
+                 : hold("ClusterUnready", "it is judged when that cluster is back");
+    }
+    if (is_paused()) {
+      return hold("TooManyUnready", "too many clusters are unready");
+    }
+    const auto verdict = assessor().judge(intent);
+    if (verdict.is_unknown()) {
+      return {.unanswered = verdict.unknown()};
+    }
+    if (verdict->allows()) {
+      if (const Duration left = time_for_backend_to_return(); left > 0s) {
+        return {.revisit = m_situation.now + left};
+      }
+      return is_exposed() ? hold(k_volume_reason, "its volume there is not yet protected")
+                          : end(*verdict);
+    }
+    // A Service that is on every cluster has no eviction of its own to be cancelled.
+    const bool awaits_other = verdict->reason() == removal::Reason::needed &&
+                              verdict->root() == removal::Reason::awaiting_replacement;
+    if (verdict->root() == removal::Reason::placed ||
+        (awaits_other && m_situation.now >= deadline())) {
+      if (auto ruling = cancel_if_recovered(verdict->why())) {
+        return *ruling;
+      }
+    }
+    if (verdict->is_for_data() && verdict->reason() != removal::Reason::needed &&
+        m_task.reason != k_volume_reason) {
+      Eviction kept = m_eviction;
+      kept.task.purge_mode = PurgeMode::never;
+      kept.task.reason = k_volume_reason;
+      kept.task.suppress_deletion = true;
+      return amend(kept);
+    }
+    Ruling ruling = hold_for(*verdict);
+    if (awaits_other && m_situation.now < deadline() && has_recovered()) {
+      ruling.revisit_at(deadline());
+    }
+    return ruling;
+  }
+
+  [[nodiscard]] bool is_exposed() const {
+    return kubeio::contains(m_situation.exposed_volumes, m_task.cluster);
+  }
+
+  [[nodiscard]] Time deadline() const {
+    return m_task.created.value_or(m_situation.now) +
+           m_task.grace_period.value_or(m_situation.settings.graceful_eviction_timeout);
+  }
+
+  /// In any purge mode a task lasts until it times out, or the binding is scheduled and all its
+  /// targets are reported healthy, be they replacements or not.
+  [[nodiscard]] Ruling judge_as_karmada() const {
+    if (is_suppressed()) {
+      return {};
+    }
+    if (!m_task.created) {
+      Eviction stamped = m_eviction;
+      stamped.task.created = m_situation.now;
+      return amend(stamped);
+    }
+    if (m_situation.now >= deadline()) {
+      return end(removal::judge_as_karmada(m_guards, "the eviction has timed out"));
+    }
+    const auto& targets = m_situation.layout.targets;
+    const auto is_healthy = [&](const Target& target) {
+      return m_situation.binding.health_in(target.name) == Health::healthy;
+    };
+    if (m_situation.is_scheduled_here && std::all_of(targets.begin(), targets.end(), is_healthy) &&
+        schedule(m_situation.demand, m_situation.fleet, m_guards).succeeded()) {
+      return end(removal::judge_as_karmada(m_guards, "every target is healthy"));
+    }
+    return {.revisit = deadline()};
+  }
+
+  /// Takes on a task of Karmada's. The targets whose Works are older than it were there before.
+  [[nodiscard]] Ruling adopt() const {
+    Eviction adopted{m_task, std::vector<Target>{{m_task.cluster, m_task.replicas}}};
+    const Time created = m_task.created.value_or(m_situation.now);
+    const auto& targets = m_situation.layout.targets;
+    const bool is_replaced = total_replicas(targets) >= m_situation.demand.replicas;
+    for (const Target& target : targets) {
+      const Copy* copy = find_copy(target.name);
+      // How many replicas such a target had is lost once it has been given more.
+      if (m_situation.demand.is_divided() ? !is_replaced
+                                          : copy != nullptr && copy->created < created - 1s) {
+        adopted.before->push_back(target);
+      }
+    }
+    adopted.task.created = created;
+    if (m_situation.is_data) {
+      adopted.task.purge_mode = PurgeMode::gracefully;
+    }
+    if (adopted.task.purge_mode != PurgeMode::directly &&
+        (m_guards.judges_return_afresh || m_guards.make_before_break)) {
+      adopted.task.suppress_deletion = true;
+    }
+    return amend(adopted);
+  }
+
+  [[nodiscard]] Ruling make_then_break() const {
+    const auto replacement = assessor().judge_replacement(m_intent);
+    if (replacement.is_unknown()) {
+      return {.unanswered = replacement.unknown()};
+    }
+    if (replacement->allows()) {
+      return finish(m_intent);
+    }
+    if (replacement->reason() != removal::Reason::unchecked) {
+      if (auto ruling = cancel_if_recovered(replacement->why())) {
+        return *ruling;
+      }
+    }
+    if (!m_guards.make_before_break && m_situation.now >= deadline()) {
+      return finish({removal::Intent::Kind::unwanted, m_situation.binding});
+    }
+    return hold_for(*replacement);
+  }
+
+  [[nodiscard]] Ruling with_suppression() const {
+    Eviction amended = m_eviction;
+    amended.task.suppress_deletion = true;
+    return amend(amended);
+  }
+
+  [[nodiscard]] Ruling start_replacement() const {
+    Eviction amended = m_eviction;
+    amended.task.reason = k_out_of_service_reason;
+    Ruling ruling = amend(amended);
+    ruling.events.push_back(
+        {k_out_of_service_reason,
+         fmt::format("the new copy starts: {} is declared out of service", m_task.cluster)});
+    return ruling;
+  }
+
+  /// No new copy starts while the old Work exists, and that stays while its task suppresses it.
+  [[nodiscard]] Ruling break_then_make() const {
+    if (auto ruling = cancel_if_recovered("no replacement has started")) {
+      return *ruling;
+    }
+    if (!is_suppressed()) {
+      return is_away() ? with_suppression() : Ruling();
+    }
+    if (is_away() && m_task.blocks_replacement() && m_cluster.is_out_of_service()) {
+      return start_replacement();
+    }
+    if (is_away() || has_stale_taints()) {
+      return m_task.blocks_replacement()
+                 ? hold("ClusterUnready",
+                        "it goes when that cluster is back, and then the new one starts")
+                 : hold(k_out_of_service_reason, "it goes when that cluster is back");
+    }
+    if (is_exposed()) {
+      return hold(k_volume_reason, "its volume there is not yet protected");
+    }
+    if (is_paused() || !are_ready(m_situation.fleet, m_intent.move.replacements)) {
+      return hold("AwaitingReplacement", "the clusters that it goes to are not all ready");
+    }
+    const auto verdict = assessor().judge(m_intent);
+    if (verdict.is_unknown()) {
+      return {.unanswered = verdict.unknown()};
+    }
+    if (!verdict->allows()) {
+      return may_exist_twice(*verdict) ? made_graceful() : hold_for(*verdict);
+    }
+    Ruling ruling{.next = m_situation.layout, .events = {removal_event("purgeMode is Directly")}};
+    ruling.next->lift_suppression(m_task.cluster, *verdict);
+    return ruling;
+  }
+
+  /// What runs nothing, such as a ConfigMap that stays for one workload, must still reach the
+  /// cluster that another workload has gone to.
+  [[nodiscard]] bool may_exist_twice(const removal::Verdict& verdict) const {
+    const TemplateRef& resource = m_situation.binding.resource;
+    return verdict.reason() == removal::Reason::needed &&
+           removal::is_built_in(resource.api_version) &&
+           pod_spec_path(resource.api_version, resource.kind) == nullptr;
+  }
+
+  [[nodiscard]] Ruling made_graceful() const {
+    Eviction amended = m_eviction;
+    amended.task.purge_mode = PurgeMode::gracefully;
+    return amend(amended);
+  }
+
+  View& m_view;
+  const Situation& m_situation;
+  const Guards& m_guards;
+  const Eviction& m_eviction;
+  const EvictionTask& m_task;
+  const Cluster& m_cluster;
+  removal::Intent m_intent;
+};
+
+}  // namespace
+
+Ruling judge_evictions(View& view, const Situation& situation) {
+  Ruling all;
+  for (const Eviction& eviction : situation.layout.evictions) {
+    if (eviction.task.reason == k_parent_reason) {
+      continue;
+    }
+    const std::string& name = eviction.task.cluster;
+    const Cluster* cluster = find_cluster(situation.fleet, name);
+    if (cluster == nullptr || cluster->object.is_terminating() ||
+        find_target(situation.layout.targets, name) != nullptr) {
+      all.next = situation.layout;
+      all.next->forget_eviction(name);
+      return all;
+    }
+    Ruling ruling = Case(view, situation, eviction, *cluster).judge();
+    if (ruling.next) {
+      return ruling;
+    }
+    all.holds.insert(all.holds.end(), ruling.holds.begin(), ruling.holds.end());
+    all.unanswered = all.unanswered ? all.unanswered : ruling.unanswered;
+    if (ruling.revisit) {
+      all.revisit_at(*ruling.revisit);
+    }
+  }
+  if (const auto revisit =
+          all.holds.empty()
+              ? std::nullopt
+              : eviction_pause(situation.fleet, situation.settings.guards, situation.now).revisit) {
+    all.revisit_at(*revisit);
+  }
+  return all;
+}
+
+}  // namespace core

@@ -1,0 +1,119 @@
+#include "core/controllers/placement/rebalancer.hpp"
+
+#include <map>
+
+#include <fmt/core.h>
+
+#include "core/api/binding.hpp"
+#include "core/api/kinds.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/template_binding.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::items_at;
+using kubeio::parse_time;
+using kubeio::text_at;
+
+std::string key_of(const Json& workload) {
+  return fmt::format("{} {} {} {}", text_at(workload, "apiVersion"), text_at(workload, "kind"),
+                     text_at(workload, "namespace"), text_at(workload, "name"));
+}
+
+/// The entries of its status: one for each workload that it lists, or that it has rebalanced.
+std::map<std::string, Json> entries_of(const Object& rebalancer) {
+  std::map<std::string, Json> entries;
+  for (const Json* workload : items_at(rebalancer.json(), "spec.workloads")) {
+    entries[key_of(*workload)] = {{"workload", *workload}};
+  }
+  for (const Json* entry : items_at(rebalancer.json(), "status.observedWorkloads")) {
+    const std::string key = key_of(at(*entry, "workload"));
+    if (entry->is_object() &&
+        (entries.contains(key) || text_at(*entry, "result") == "Successful")) {
+      entries[key] = *entry;
+    }
+  }
+  return entries;
+}
+
+/// Fills in the entry's result, which stands once the plan is settled.
+Plan trigger(View& view, const Object& rebalancer, Json& entry) {
+  const auto found =
+      find_binding(view,
+                   {text_at(entry, "workload.apiVersion"), text_at(entry, "workload.kind"),
+                    text_at(entry, "workload.namespace"), text_at(entry, "workload.name")},
+                   Keep::kind);
+  if (found.is_unknown()) {
+    return Plan::awaiting(found.unknown());
+  }
+  const auto& [ref, binding] = *found;
+  if (!binding) {
+    entry["result"] = "Failed";
+    entry["reason"] = "ReferencedBindingNotFound";
+    return {};
+  }
+  entry["result"] = "Successful";
+  const Time created = rebalancer.meta().created;
+  if (parse_time(binding->text("spec.rescheduleTriggeredAt")) >= created) {
+    return {};
+  }
+  // Times are in whole seconds, and a trigger counts only if it is after the last scheduling.
+  const Time last = parse_time(binding->text("status.lastScheduledTime")).value_or(Time());
+  Json json = binding->json();
+  set_field(json["spec"], "rescheduleTriggeredAt",
+            kubeio::format_time(std::max(created, last + 1s)));
+  return save(ref.type, *binding, json,
+              describe(rebalancer.ref(kinds::k_rebalancer)) + " lists it");
+}
+
+Plan expire(View& view, const Object& rebalancer) {
+  const auto finished = parse_time(rebalancer.text("status.finishTime"));
+  if (!finished || !kubeio::has(rebalancer.json(), "spec.ttlSecondsAfterFinished")) {
+    return {};
+  }
+  const Duration left = *finished + seconds_at(rebalancer.json(), "spec.ttlSecondsAfterFinished") -
+                        view.server_time(k_hub);
+  if (left > 0s) {
+    return {.revisit = view.now() + left};
+  }
+  Step step = steps::remove(k_hub, kinds::k_rebalancer, rebalancer, "its time to live is over");
+  step.write.if_resource_version = rebalancer.meta().resource_version;
+  return Plan::of(std::move(step));
+}
+
+Plan decide_rebalancer(View& view, const ObjectRef& ref) {
+  const auto rebalancer = view.get(k_hub, ref, Keep::kind);
+  if (!rebalancer.is_present() || rebalancer->is_terminating()) {
+    return rebalancer.is_unknown() ? Plan::awaiting(rebalancer.unknown()) : Plan();
+  }
+  Plan plan;
+  Json observed = Json::array();
+  for (auto& [key, entry] : entries_of(*rebalancer)) {
+    if (text_at(entry, "result").empty()) {
+      plan.merge(trigger(view, *rebalancer, entry));
+    }
+    observed.push_back(entry);
+  }
+  if (!plan.is_settled()) {
+    return plan;
+  }
+  Json json = rebalancer->json();
+  set_field(json["status"], "observedWorkloads", observed);
+  json["status"]["observedGeneration"] = rebalancer->meta().generation;
+  if (json == rebalancer->json()) {
+    return expire(view, *rebalancer);
+  }
+  json["status"]["finishTime"] = kubeio::format_time(view.server_time(k_hub));
+  return save(ref.type, *rebalancer, json, "its workloads are marked", "status");
+}
+
+}  // namespace
+
+Controller rebalancer_controller() {
+  return {"rebalancers", k_hub, {.type = kinds::k_rebalancer}, decide_rebalancer};
+}
+
+}  // namespace core

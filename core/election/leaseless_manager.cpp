@@ -1,0 +1,95 @@
+#include "core/election/leaseless_manager.hpp"
+
+#include <algorithm>
+
+#include "core/api/kinds.hpp"
+#include "core/election/leases.hpp"
+#include "core/engine/plan/steps.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_check_name = "musterctl-controller-check";
+constexpr Duration k_answer_limit = 10s;
+constexpr std::int64_t k_check_seconds = 15;
+/// A live controller-manager has deleted an answered check long before.
+constexpr Duration k_stale_check = 25s;
+
+const Facet k_manager_writes{"controller-manager's writes",
+                             [](const Object& before, const Object& after) {
+                               return last_manager_write(before) != last_manager_write(after);
+                             }};
+
+Observed<std::optional<Time>> find_last_write(View& view, const std::string& /*nothing*/) {
+  const auto clusters = view.list(k_hub, {kinds::k_cluster}, k_manager_writes);
+  if (clusters.is_unknown()) {
+    return clusters.unknown();
+  }
+  std::optional<Time> last;
+  for (const Object& cluster : *clusters) {
+    last = std::max(last, last_manager_write(cluster));
+  }
+  return last;
+}
+
+Step create_check() {
+  // The list may not be empty, so it names a workload that no binding has.
+  const Json nothing = {
+      {"apiVersion", "musterctl.karmada.io/v1"}, {"kind", "None"}, {"name", "none"}};
+  return steps::create(
+      k_hub, kinds::k_rebalancer,
+      {{"metadata", {{"name", k_check_name}}},
+       {"spec",
+        {{"workloads", Json::array({nothing})}, {"ttlSecondsAfterFinished", k_check_seconds}}}},
+      "a controller-manager that runs without a Lease would answer it");
+}
+
+ManagerCheck cannot_ask(const Error& error) {
+  const Error doubt{.cluster = k_hub.cluster,
+                    .cause =
+                        "karmada-controller-manager has written without a Lease, and whether "
+                        "it still runs cannot be checked: " +
+                        error.cause,
+                    .next = "if it has stopped, run with --leader-elect=false"};
+  return {Plan::waiting(doubt)};
+}
+
+}  // namespace
+
+Observed<std::optional<Time>> last_write_to_clusters(View& view) {
+  return *view.derived<find_last_write>("");
+}
+
+ManagerCheck check_for_manager(View& view) {
+  const ObjectRef ref{kinds::k_rebalancer, "", k_check_name};
+  const auto check = view.get(k_hub, ref, Keep::current);
+  if (check.is_unknown()) {
+    return check.is_pending() ? ManagerCheck{Plan::awaiting(check.unknown())}
+                              : cannot_ask(check.unknown().error);
+  }
+  if (check.is_absent()) {
+    const auto last = view.answer(k_hub, ref);
+    ManagerCheck asking = last && !last->result ? cannot_ask(last->result.error()) : ManagerCheck();
+    asking.plan.steps.push_back(create_check());
+    return asking;
+  }
+  if (!kubeio::has(check->json(), "status.finishTime")) {
+    const Time due = view.since("unanswered " + check->uid()) + k_answer_limit;
+    if (view.now() >= due) {
+      return {.is_unanswered = true};
+    }
+    return {Plan::waiting({.cluster = k_hub.cluster,
+                           .cause = "karmada-controller-manager has written without a Lease, and "
+                                    "may still be running"})
+                .revisit_at(due)};
+  }
+  const Duration left = check->meta().created + k_stale_check - view.server_time(k_hub);
+  if (left <= 0s) {
+    return {Plan::of(steps::remove(k_hub, ref.type, *check, "its answer is out of date"))};
+  }
+  const Error rival{.cluster = k_hub.cluster,
+                    .cause = "karmada-controller-manager runs without leader election"};
+  return {Plan::waiting(rival).revisit_at(view.now() + left), rival};
+}
+
+}  // namespace core

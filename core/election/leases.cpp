@@ -1,0 +1,134 @@
+#include "core/election/leases.hpp"
+
+#include <algorithm>
+
+#include "core/api/binding.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+
+namespace core {
+namespace {
+
+/// How long a controller-manager without a Lease has to write again before a command does its work.
+constexpr Duration k_leaseless_patience = 30s;
+
+bool has_live_holder(View& view, Plan& plan, const Object& lease) {
+  const auto expiry = lease_expiry(lease);
+  const Duration left = expiry ? *expiry - view.server_time(k_hub) : Duration::zero();
+  if (left > Duration::zero()) {
+    plan.revisit_at(view.now() + left);
+  }
+  return left > Duration::zero();
+}
+
+bool are_vacant(View& view, Plan& plan, const Observed<Objects>& leases) {
+  return leases.is_present() && std::none_of(leases->begin(), leases->end(), [&](const auto& one) {
+           return has_live_holder(view, plan, one);
+         });
+}
+
+bool may_run_without_lease(View& view, Plan& plan, const std::string& name) {
+  const auto leases = find_leases(view, k_manager_lease, k_system_namespace, Keep::current);
+  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::current);
+  if (leases.is_unknown() || !cluster.is_present()) {
+    return !cluster.is_absent();
+  }
+  const auto write = last_manager_write(*cluster);
+  if (!write || is_accounted_for(*write, *leases)) {
+    return false;
+  }
+  const Time due = view.since("a controller-manager wrote at " + kubeio::format_time(*write)) +
+                   k_leaseless_patience;
+  if (view.now() < due) {
+    plan.revisit_at(due);
+  }
+  return view.now() < due;
+}
+
+}  // namespace
+
+std::optional<Time> lease_renewal(const Object& lease) {
+  auto renewed = kubeio::parse_time(lease.text("spec.renewTime"));
+  for (const Json* entry : kubeio::items_at(lease.json(), "metadata.managedFields")) {
+    if ((*entry)["fieldsV1"]["f:spec"].contains("f:renewTime")) {
+      renewed = std::max(renewed, kubeio::parse_time(kubeio::text_at(*entry, "time")));
+    }
+  }
+  return renewed;
+}
+
+std::optional<Time> lease_expiry(const Object& lease) {
+  const auto renewed = lease_renewal(lease);
+  if (!renewed || lease.text("spec.holderIdentity").empty()) {
+    return std::nullopt;
+  }
+  return *renewed + seconds_at(lease.json(), "spec.leaseDurationSeconds");
+}
+
+bool is_vacant(View& view, Plan& plan, const std::string& ns, const std::string& name) {
+  const auto lease = view.get(k_hub, {kinds::k_lease, ns, name}, Keep::current);
+  return lease.is_present() ? !has_live_holder(view, plan, *lease) : lease.is_absent();
+}
+
+Observed<Objects> find_leases(View& view, const std::string& name, const std::string& usual_ns,
+                              Keep keep) {
+  auto all =
+      view.list(k_hub, {.type = kinds::k_lease, .field_selector = "metadata.name=" + name}, keep);
+  if (!all.has_failed() || all.unknown().error.status != 403) {
+    return all;
+  }
+  const auto usual = view.get(k_hub, {kinds::k_lease, usual_ns, name}, keep);
+  if (usual.is_absent()) {
+    Unknown unknown = all.unknown();
+    unknown.error.cause = "the Lease " + name + " may be in any namespace: " + unknown.error.cause;
+    return unknown;
+  }
+  return usual.is_present() ? Observed<Objects>(Objects{*usual}) : usual.unknown();
+}
+
+const Object* latest_lease(const Objects& leases, const std::string& name) {
+  const Object* last = nullptr;
+  for (const Object& lease : leases) {
+    if (lease.name() == name && (last == nullptr || lease_expiry(lease) > lease_expiry(*last))) {
+      last = &lease;
+    }
+  }
+  return last;
+}
+
+std::optional<Time> last_manager_write(const Object& object) {
+  std::optional<Time> last;
+  for (const Json* entry : kubeio::items_at(object.json(), "metadata.managedFields")) {
+    // The field manager is the program's file name, which has no prefix when built from source.
+    if (const std::string& manager = kubeio::text_at(*entry, "manager");
+        manager == "karmada-controller-manager" || manager == "controller-manager") {
+      last = std::max(last, kubeio::parse_time(kubeio::text_at(*entry, "time")));
+    }
+  }
+  return last;
+}
+
+bool is_accounted_for(Time write, const Objects& leases) {
+  constexpr Duration k_usual_lease = 15s;
+  return std::any_of(leases.begin(), leases.end(), [&](const Object& lease) {
+    const auto renewed = last_manager_write(lease);
+    const Duration held =
+        std::max(k_usual_lease, seconds_at(lease.json(), "spec.leaseDurationSeconds"));
+    return (renewed && write <= *renewed + held) ||
+           write <= kubeio::parse_time(lease.annotation(k_accounted_annotation));
+  });
+}
+
+bool is_manager_out(View& view, Plan& plan, const std::string& cluster) {
+  return are_vacant(view, plan,
+                    find_leases(view, k_manager_lease, k_system_namespace, Keep::current)) &&
+         !may_run_without_lease(view, plan, cluster);
+}
+
+bool is_scheduler_out(View& view, Plan& plan, const std::string& cluster) {
+  return are_vacant(view, plan,
+                    find_leases(view, k_scheduler_lease, k_system_namespace, Keep::current)) &&
+         !may_run_without_lease(view, plan, cluster);
+}
+
+}  // namespace core

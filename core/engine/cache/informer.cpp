@@ -1,0 +1,280 @@
+#include "core/engine/cache/informer.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "core/engine/cache/backoff.hpp"
+
+namespace core {
+namespace {
+
+constexpr Duration k_oldest_list = 1min;
+
+/// Within one resource type, resourceVersions are numbers that only grow, short of a restore.
+std::uint64_t version_of(const Object& object) {
+  return std::strtoull(object.meta().resource_version.c_str(), nullptr, 10);
+}
+
+std::string key_of(const Object& object) {
+  return object_key(object.ns(), object.name());
+}
+
+}  // namespace
+
+bool Feed::Knowledge::is_contradicted_by(const Object& object) const {
+  const std::uint64_t shown = version_of(object);
+  return shown != 0 && shown != version && (shown < version || shown <= delivered);
+}
+
+Feed::Feed(kubeio::Loop& loop, const Query& query, bool watched, std::function<void()> on_restore)
+    : m_loop(loop), m_filter(query), m_watched(watched), m_on_restore(std::move(on_restore)) {}
+
+void Feed::start(kubeio::Api& api) {
+  m_api = &api;
+  m_started = m_loop.now();
+  m_listed = false;
+  m_error.reset();
+  m_delivered = 0;
+  m_ahead.clear();
+  m_confirmations.clear();
+  if (!m_watched) {
+    read_once();
+    return;
+  }
+  m_request = api.follow(
+      m_filter.query(),
+      {.on_list = [this](const Objects& objects) { on_list(objects); },
+       .on_change = [this](const Object& object, bool deleted) { on_change(object, deleted); },
+       .on_error = [this](Error error) { on_error(std::move(error)); }});
+}
+
+void Feed::read_once() {
+  const auto receive = [this](const Result<Objects>& objects) {
+    if (objects) {
+      on_list(*objects);
+      return;
+    }
+    const bool is_doubted = ++m_failures == 1 && deserves_second_asking(objects.error());
+    if (!is_doubted) {
+      on_error(objects.error());
+    }
+    m_request =
+        m_loop.after(is_doubted ? 0s : backoff(m_failures + 3, 2s), [this] { read_once(); });
+  };
+  const Query& query = m_filter.query();
+  if (query.name.empty()) {
+    m_request = m_api->list(query, receive);
+    return;
+  }
+  m_request = m_api->get({query.type, query.ns, query.name},
+                         [receive](const Result<std::optional<Object>>& found) {
+                           receive(found.map([](const std::optional<Object>& object) {
+                             return object ? Objects{*object} : Objects();
+                           }));
+                         });
+}
+
+const Object* Feed::peek(const std::string& ns, const std::string& name) const {
+  return m_shelves.peek(ns, name);
+}
+
+Feed::Knowledge Feed::knowledge_of(const std::string& ns, const std::string& name) const {
+  if (!m_listed) {
+    return {};
+  }
+  if (const Object* known = peek(ns, name)) {
+    return {version_of(*known), m_delivered};
+  }
+  const Query& query = m_filter.query();
+  return {0, query.label_selector.empty() && query.field_selector.empty() ? m_delivered : 0};
+}
+
+void Feed::wake_all() {
+  m_shelves.wake_all();
+  m_known.wake();
+}
+
+bool Feed::tidy() {
+  std::erase_if(m_listeners, [](const auto& listener) { return listener.expired(); });
+  return m_shelves.tidy() || m_known.has_readers() || !m_listeners.empty();
+}
+
+template <class T>
+T Feed::subscribed(Reader& reader, Shelves::Read<T> read) {
+  add_reader(reader, read.topic);
+  return std::move(read.answer);
+}
+
+const Object* Feed::find(Reader& reader, const ObjectRef& ref) {
+  return subscribed(reader, m_shelves.find(ref));
+}
+
+const Object* Feed::find(Reader& reader, const ObjectRef& ref, const Facet& facet) {
+  return subscribed(reader, m_shelves.find(ref, facet));
+}
+
+Objects Feed::list(Reader& reader, const std::string& ns) {
+  return subscribed(reader, m_shelves.list(ns));
+}
+
+Objects Feed::sample(Reader& reader, const std::string& ns) {
+  add_reader(reader, m_known);
+  return m_shelves.list(ns).answer;
+}
+
+Objects Feed::list(Reader& reader, const Facet& facet) {
+  add_reader(reader, m_shelves.topic_of(facet));
+  return m_shelves.list("").answer;
+}
+
+std::shared_ptr<const void> Feed::digest(Reader& reader, const Facet& facet, Digest make) {
+  add_reader(reader, m_shelves.topic_of(facet));
+  auto& digest = m_digests[make];
+  if (!digest) {
+    digest = make(list(reader, facet));
+  }
+  return digest;
+}
+
+Objects Feed::lookup(Reader& reader, const Index& index, const std::string& key) {
+  return subscribed(reader, m_shelves.lookup(index, key));
+}
+
+kubeio::Pending Feed::listen(std::function<void(const Object&)> listener) {
+  auto held = std::make_shared<std::function<void(const Object&)>>(std::move(listener));
+  m_listeners.push_back(held);
+  mark_used();
+  for (const Object& object : m_shelves.list("").answer) {
+    (*held)(object);
+  }
+  return held;
+}
+
+void Feed::enter(const Object& object) {
+  const auto key = key_of(object);
+  const auto version = version_of(object);
+  const bool selected = m_filter.selects(object);
+  if (version <= m_delivered || is_behind(key, object) ||
+      (!selected && m_listed && peek(object.ns(), object.name()) == nullptr)) {
+    return;
+  }
+  m_ahead[key].version = version;
+  store(object.ns(), object.name(), selected ? &object : nullptr);
+}
+
+void Feed::enter_gone(const ObjectRef& ref, const std::string& uid) {
+  const Object* known = peek(ref.ns, ref.name);
+  if (known != nullptr ? known->uid() == uid : !m_listed) {
+    Ahead& ahead = m_ahead[object_key(ref.ns, ref.name)];
+    ahead.gone_uid = uid;
+    ahead.gone_at = m_loop.now();
+    store(ref.ns, ref.name, nullptr);
+  }
+}
+
+bool Feed::is_behind(const std::string& key, const Object& object) const {
+  const auto ahead = m_ahead.find(key);
+  return ahead != m_ahead.end() &&
+         (version_of(object) < ahead->second.version || object.uid() == ahead->second.gone_uid);
+}
+
+void Feed::check_for_restore(const Objects& listed) {
+  for (const Object& object : m_listed ? listed : Objects()) {
+    if (!m_ahead.contains(key_of(object)) &&
+        knowledge_of(object.ns(), object.name()).is_contradicted_by(object)) {
+      m_on_restore();
+      return;
+    }
+  }
+}
+
+void Feed::on_list(const Objects& objects) {
+  check_for_restore(objects);
+  const bool was_known = is_known();
+  m_listed = true;
+  m_error.reset();
+  m_failures = 0;
+  std::set<std::string> listed;
+  for (const Object& object : objects) {
+    if (const auto key = listed.insert(listed.end(), key_of(object)); is_behind(*key, object)) {
+      confirm(object);
+    }
+    on_change(object, false);
+  }
+  Objects missing = m_shelves.list("").answer;
+  std::erase_if(missing,
+                [&](const Object& object) { return !listed.insert(key_of(object)).second; });
+  // The list may be older than an object that we have made and deleted, whose events then follow.
+  std::erase_if(m_ahead, [&](const auto& entry) {
+    return !listed.contains(entry.first) && m_loop.now() > entry.second.gone_at + k_oldest_list;
+  });
+  for (const Object& object : missing) {
+    if (m_ahead.contains(key_of(object))) {
+      confirm(object);
+    } else {
+      store(object.ns(), object.name(), nullptr);
+    }
+  }
+  if (!was_known) {
+    wake_all();
+  }
+}
+
+/// A list does not show a write of ours. Either the list is older than the write, or the object has
+/// been deleted or restored since; only the server can say which.
+void Feed::confirm(const Object& object) {
+  const ObjectRef ref = object.ref(m_filter.query().type);
+  const auto entry = m_ahead.find(key_of(object));
+  const Ahead ahead = entry == m_ahead.end() ? Ahead() : entry->second;
+  m_confirmations[key_of(object)] =
+      m_api->get(ref, [this, ref, object, ahead](const Result<std::optional<Object>>& found) {
+        if (!found) {
+          m_confirmations[key_of(object)] = m_loop.after(1s, [this, object] { confirm(object); });
+          return;
+        }
+        if (*found && (version_of(**found) < ahead.version || (*found)->uid() == ahead.gone_uid)) {
+          m_on_restore();
+        } else if (*found) {
+          enter(**found);
+        } else {
+          enter_gone(ref, object.uid());
+        }
+        m_confirmations.erase(key_of(object));
+      });
+}
+
+void Feed::on_change(const Object& object, bool deleted) {
+  const auto key = key_of(object);
+  m_delivered = std::max(m_delivered, version_of(object));
+  if (!is_behind(key, object)) {
+    m_ahead.erase(key);
+    store(object.ns(), object.name(), deleted ? nullptr : &object);
+  } else if (deleted && peek(object.ns(), object.name()) == nullptr &&
+             version_of(object) >= m_ahead.at(key).version) {
+    m_ahead.erase(key);
+  }
+}
+
+void Feed::on_error(Error error) {
+  const bool is_news = !m_error || m_error->cause != error.cause;
+  m_error = std::move(error);
+  if (is_news) {
+    wake_all();
+  }
+}
+
+void Feed::store(const std::string& ns, const std::string& name, const Object* object) {
+  const auto changed = m_shelves.store(ns, name, object);
+  if (!changed) {
+    return;
+  }
+  m_digests.clear();
+  for (const auto& held : m_listeners) {
+    if (const auto listener = held.lock()) {
+      (*listener)(*changed);
+    }
+  }
+}
+
+}  // namespace core

@@ -1,0 +1,208 @@
+#include "core/engine/driver/driver.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "core/engine/cache/view.hpp"
+#include "core/engine/driver/job_task.hpp"
+#include "core/engine/driver/task.hpp"
+
+namespace core {
+namespace {
+
+/// A decision that has no end: whatever fails is tried again.
+class StandingTask : public Task {
+ protected:
+  StandingTask(Runtime& runtime, Outbox::Lane lane) : Task(runtime, lane) { Task::wake(); }
+
+ private:
+  void on_end(Plan /*plan*/) override {}
+  bool on_refusal(const std::vector<Error>& /*errors*/) override { return true; }
+};
+
+/// One that belongs to no object.
+class NamedTask final : public StandingTask {
+ public:
+  NamedTask(Runtime& runtime, std::string name, Decide decide)
+      : StandingTask(runtime, Outbox::Lane::urgent),
+        m_name(std::move(name)),
+        m_decide(std::move(decide)) {}
+
+ private:
+  [[nodiscard]] std::string name() const override { return m_name; }
+  Plan decide(View& view) override { return m_decide(view); }
+
+  std::string m_name;
+  Decide m_decide;
+};
+
+/// Keeps a task for each object of a controller's query.
+class ControllerRun {
+ public:
+  ControllerRun(Runtime& runtime, Controller controller)
+      : m_runtime(runtime),
+        m_controller(std::move(controller)),
+        m_feed(runtime.cache.feed(m_controller.site, {m_controller.query, true})),
+        m_ref{m_controller.query.type} {
+    m_listening = m_feed.listen([this](const Object& object) { on_change(object); });
+  }
+
+  [[nodiscard]] bool is_answered() const { return m_feed.is_known() || m_feed.error(); }
+
+  void collect_waits(std::vector<Error>& waits) const {
+    // An API that is not installed has no objects to wait for.
+    if (m_feed.error() && m_feed.error()->reason != kubeio::k_no_such_api) {
+      waits.push_back(*m_feed.error());
+      waits.back().cluster = m_controller.site.cluster;
+    }
+    for (const auto& [key, task] : m_tasks) {
+      const auto obstacles = task.obstacles();
+      waits.insert(waits.end(), obstacles.begin(), obstacles.end());
+    }
+  }
+
+ private:
+  using Key = std::pair<std::string, std::string>;  ///< A namespace and a name.
+
+  class ObjectTask final : public StandingTask {
+   public:
+    explicit ObjectTask(ControllerRun& run)
+        : StandingTask(run.m_runtime, Outbox::Lane::gated), m_run(run) {}
+
+    const Key* key = nullptr;
+    bool is_deleted = false;
+
+   private:
+    [[nodiscard]] std::string name() const override {
+      return describe(ObjectRef{m_run.m_ref.type, key->first, key->second});
+    }
+
+    Plan decide(View& view) override {
+      std::tie(m_run.m_ref.ns, m_run.m_ref.name) = *key;
+      return m_run.m_controller.decide(view, m_run.m_ref);
+    }
+
+    void on_end(Plan plan) override {
+      if (is_deleted && plan.is_settled() && !plan.revisit) {
+        m_run.m_tasks.erase(m_run.m_tasks.find(*key));
+      }
+    }
+
+    ControllerRun& m_run;
+  };
+
+  void on_change(const Object& object) {
+    auto& [key, task] = *m_tasks.try_emplace({object.ns(), object.name()}, *this).first;
+    task.key = &key;
+    task.is_deleted = m_feed.peek(object.ns(), object.name()) == nullptr;
+    task.wake();
+  }
+
+  Runtime& m_runtime;
+  Controller m_controller;
+  Feed& m_feed;
+  ObjectRef m_ref;  ///< Of the object that is being decided on.
+  std::map<Key, ObjectTask> m_tasks;
+  kubeio::Pending m_listening;
+};
+
+}  // namespace
+
+struct Driver::State {
+  State(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress)
+      : runtime(loop, std::move(connector), progress) {}
+
+  Runtime runtime;
+  std::map<std::string, std::unique_ptr<ControllerRun>> controllers;
+  std::map<std::string, std::unique_ptr<NamedTask>> tasks;
+};
+
+Driver::Driver(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress)
+    : m_state(std::make_unique<State>(loop, std::move(connector), progress)) {
+  m_state->runtime.start_controller = [this](Controller controller) {
+    start(std::move(controller));
+  };
+}
+
+Driver::~Driver() = default;
+
+void Driver::connect(const Site& site, const Connection& connection) {
+  m_state->runtime.cache.connect(site, connection);
+}
+
+std::vector<Outcome> Driver::run(std::vector<Job> jobs, std::size_t at_once) {
+  Runtime& runtime = m_state->runtime;
+  runtime.progress.jobs_queued(jobs.size());
+  std::vector<Outcome> outcomes(jobs.size());
+  std::map<std::size_t, std::unique_ptr<JobTask>> running;
+  std::size_t started = 0;
+  const auto has_ended = [](const auto& entry) { return entry.second->has_ended(); };
+  bool is_interrupted = false;
+  while (!is_interrupted && (started < jobs.size() || !running.empty())) {
+    for (; started < jobs.size() && running.size() < at_once; ++started) {
+      running[started] = std::make_unique<JobTask>(runtime, jobs[started]);
+    }
+    is_interrupted = !runtime.loop.run_until(
+        [&] { return std::any_of(running.begin(), running.end(), has_ended); });
+    std::erase_if(running, [&](const auto& entry) {
+      if (!is_interrupted && !has_ended(entry)) {
+        return false;
+      }
+      outcomes[entry.first] = entry.second->finish();
+      runtime.progress.job_ended(jobs[entry.first].name, outcomes[entry.first].errors.empty());
+      return true;
+    });
+  }
+  for (; started < jobs.size(); ++started) {
+    outcomes[started].errors.push_back({.kind = ErrorKind::interrupted,
+                                        .cause = "interrupted before every member had its turn",
+                                        .next = "run the same command again to finish"});
+  }
+  return outcomes;
+}
+
+Outcome Driver::run(Job job) {
+  std::vector<Job> jobs;
+  jobs.push_back(std::move(job));
+  return std::move(run(std::move(jobs)).front());
+}
+
+void Driver::start(Controller controller) {
+  auto& run = m_state->controllers[controller.name];
+  if (!run) {
+    run = std::make_unique<ControllerRun>(m_state->runtime, std::move(controller));
+  }
+}
+
+void Driver::start(const std::string& name, Decide decide) {
+  m_state->tasks[name] = std::make_unique<NamedTask>(m_state->runtime, name, std::move(decide));
+}
+
+void Driver::decide_again() {
+  m_state->runtime.cache.wake_all();
+}
+
+void Driver::set_gate(std::function<bool()> may_write) {
+  m_state->runtime.outbox.gate = std::move(may_write);
+}
+
+bool Driver::is_idle() const {
+  return m_state->runtime.busy == 0 &&
+         std::all_of(m_state->controllers.begin(), m_state->controllers.end(),
+                     [](const auto& entry) { return entry.second->is_answered(); });
+}
+
+std::vector<Error> Driver::waits() const {
+  std::vector<Error> waits;
+  for (const auto& [name, run] : m_state->controllers) {
+    run->collect_waits(waits);
+  }
+  for (const auto& [name, task] : m_state->tasks) {
+    const auto obstacles = task->obstacles();
+    waits.insert(waits.end(), obstacles.begin(), obstacles.end());
+  }
+  return waits;
+}
+
+}  // namespace core

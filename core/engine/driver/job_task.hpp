@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+
+#include "core/engine/driver/driver.hpp"
+#include "core/engine/driver/task.hpp"
+
+namespace core {
+
+/// Runs a job's stages in turn, each within its time, and a failed stage's undo.
+class JobTask final : public Task {
+ public:
+  JobTask(Runtime& runtime, Job job);
+
+  [[nodiscard]] bool has_ended() const { return !m_stage; }
+  /// The outcome so far. If the job has not ended it is stopped, as interrupted.
+  [[nodiscard]] Outcome finish();
+
+ private:
+  [[nodiscard]] std::string name() const override { return m_name; }
+  [[nodiscard]] Plan decide(View& view) override { return m_stage->decide(view); }
+  void on_end(Plan plan) override;
+  [[nodiscard]] bool on_refusal(const std::vector<Error>& errors) override;
+  void on_attempt(const Step& step) override { m_attempted.push_back(step); }
+  void on_done(const Step& step) override { m_outcome.steps.push_back(step); }
+  void on_note(const Note& note) override { m_outcome.notes.push_back(note); }
+
+  void start_next();
+  void on_timeout();
+  void end_stage(const std::vector<Error>& errors);
+  void note_remains(const std::vector<Error>& errors);
+
+  std::string m_name;
+  std::deque<Stage> m_stages;
+  std::optional<Stage> m_stage;
+  std::vector<Step> m_attempted;
+  Outcome m_outcome;
+  kubeio::Pending m_deadline;
+};
+
+}  // namespace core

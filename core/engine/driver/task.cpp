@@ -1,0 +1,299 @@
+#include "core/engine/driver/task.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/engine/cache/backoff.hpp"
+#include "core/engine/cache/view.hpp"
+
+namespace core {
+namespace {
+
+constexpr Duration k_gate_poll = 250ms;
+constexpr Duration k_report_delay = 1s;
+constexpr Duration k_slow_decision = 5ms;
+/// After this many tries, about a second, a failure that might have passed counts as an answer.
+constexpr int k_lasting_repeats = 6;
+
+std::string signature(const Step& step) {
+  const auto& write = step.write;
+  return fmt::format("{} {} {} {} {} {} {}\n", step.site.cluster, static_cast<int>(write.verb),
+                     describe(write.ref), write.subresource, write.if_uid,
+                     write.body.meta().resource_version, write.rehearsal);
+}
+
+bool may_pass(const Error& error) {
+  return is_stale(error) || kubeio::is_transient(error) ||
+         error.reason == kubeio::k_namespace_terminating;
+}
+
+}  // namespace
+
+Task::Task(Runtime& runtime, Outbox::Lane lane) : m_runtime(runtime), m_lane(lane) {}
+
+Task::~Task() {
+  m_runtime.busy -= m_busy ? 1 : 0;
+}
+
+Task::Activity& Task::activity() {
+  if (!m_activity) {
+    m_activity = std::make_unique<Activity>();
+  }
+  return *m_activity;
+}
+
+void Task::wake() {
+  if (!m_turn && !is_writing()) {
+    m_turn = m_runtime.loop.after(std::max<Duration>(m_rested - m_runtime.loop.now(), 0s),
+                                  [this] { turn(); });
+    update_busy();
+  }
+}
+
+void Task::halt() {
+  forget();
+  m_turn = m_revisit = nullptr;
+  Activity& last = activity();
+  last = {.said = std::move(last.said), .given_up = std::move(last.given_up)};
+  update_busy();
+}
+
+void Task::update_busy() {
+  const bool busy = m_turn || is_writing() || !unanswered.empty();
+  m_runtime.busy += static_cast<int>(busy) - static_cast<int>(m_busy);
+  m_busy = busy;
+}
+
+std::size_t Task::failure_count() const {
+  return m_activity ? m_activity->failures.size() : 0;
+}
+
+std::vector<Error> Task::obstacles() const {
+  if (!m_activity) {
+    return unanswered;
+  }
+  const Activity& now = *m_activity;
+  std::vector<Error> all = now.failures;
+  all.insert(all.end(), now.waits.begin(), now.waits.end());
+  all.insert(all.end(), now.write_errors.begin(), now.write_errors.end());
+  for (std::size_t i = 0; i < now.writes.size(); ++i) {
+    if (now.writes[i]) {
+      all.push_back({.cluster = now.sent[i].site.cluster,
+                     .object = describe(now.sent[i].write.ref),
+                     .cause = "no answer yet to a write"});
+    }
+  }
+  return all.empty() ? unanswered : all;
+}
+
+void Task::note(const Note& note) {
+  if (activity().said.insert(note.cluster + '\n' + note.object + '\n' + note.reason).second) {
+    m_runtime.progress.noted(name(), note);
+    on_note(note);
+  }
+}
+
+Plan Task::make_plan() {
+  kubeio::Loop& loop = m_runtime.loop;
+  const Time started = loop.now();
+  begin_decision();
+  View view(m_runtime.cache, *this);
+  Plan plan;
+  try {
+    plan = decide(view);
+  } catch (const CallPending& pending) {
+    keep_memory();
+    unanswered.push_back(pending.wait);
+    plan = Plan::waiting(pending.wait);
+  } catch (const std::exception& bug) {  // One strange object must not stop every other task.
+    plan = Plan::failing({.object = name(), .cause = std::string("internal error: ") + bug.what()});
+  }
+  end_decision();
+  if (const Duration took = loop.now() - started; took > k_slow_decision) {
+    m_rested = loop.now() + took;
+  }
+  if (impatient_at) {
+    plan.revisit_at(*impatient_at);
+  }
+  m_revisit = plan.revisit ? loop.after(std::max<Duration>(*plan.revisit - loop.now(), 1ms),
+                                        [this] { wake(); })
+                           : nullptr;
+  if (!plan.failures.empty()) {
+    plan.steps.clear();
+  }
+  if (m_activity) {
+    std::erase_if(plan.steps, [&](const Step& step) {
+      return step.optional && m_activity->given_up.contains(signature(step));
+    });
+    std::erase_if(plan.records,
+                  [&](const Step& step) { return m_activity->said.contains(step.write.ref.name); });
+  }
+  return plan;
+}
+
+void Task::turn() {
+  if (m_activity) {
+    m_activity->retry = nullptr;
+  }
+  if (m_lane == Outbox::Lane::gated && !m_runtime.outbox.is_open()) {
+    forget();
+    m_turn = m_runtime.loop.after(k_gate_poll, [this] { turn(); });
+    return;
+  }
+  m_turn = nullptr;
+  Plan plan = make_plan();
+  for (const Note& said : plan.notes) {
+    note(said);
+  }
+  for (Controller& controller : plan.controllers) {
+    m_runtime.start_controller(std::move(controller));
+  }
+  const bool is_answered = plan.records.empty() && unanswered.empty();
+  const bool is_at_rest = is_answered && plan.is_settled();
+  const bool has_ended = is_at_rest || (is_answered && !plan.failures.empty());
+  if (is_at_rest && (!m_activity || (m_activity->said.empty() && m_activity->given_up.empty()))) {
+    m_activity.reset();
+  } else {
+    act_on(plan);
+  }
+  update_busy();
+  if (has_ended) {
+    on_end(std::move(plan));
+  }
+}
+
+void Task::act_on(Plan& plan) {
+  Activity& now = activity();
+  now.waits = plan.waits;
+  now.failures = plan.failures;
+  const bool has_records = !plan.records.empty();
+  auto& writes = has_records ? plan.records : plan.steps;
+  if (writes.empty()) {
+    now.last_steps = 0;
+    now.write_errors.clear();
+  } else if (!is_held_back(writes)) {
+    send(std::move(writes), has_records);
+  }
+  report_waits();
+}
+
+/// The same writes again mean that they failed or changed nothing, so they wait a while first.
+bool Task::is_held_back(const std::vector<Step>& steps) {
+  Activity& now = activity();
+  std::string all;
+  for (const Step& step : steps) {
+    all += signature(step);
+  }
+  const auto hash = std::hash<std::string>()(all);
+  if (std::exchange(now.last_steps, hash) != hash) {
+    now.repeats = 0;
+    return false;
+  }
+  const bool is_passing = !now.write_errors.empty() &&
+                          std::all_of(now.write_errors.begin(), now.write_errors.end(), may_pass);
+  const Duration left =
+      now.answered + backoff(now.repeats, is_passing ? 1s : 15s) - m_runtime.loop.now();
+  if (left <= 0s) {
+    ++now.repeats;
+    return false;
+  }
+  if (now.write_errors.empty()) {
+    now.write_errors.push_back({.cluster = steps.front().site.cluster,
+                                .object = describe(steps.front().write.ref),
+                                .cause = "a write to it does not last: " + steps.front().reason});
+  }
+  now.retry = m_runtime.loop.after(left, [this] { wake(); });
+  return true;
+}
+
+void Task::send(std::vector<Step> steps, bool are_records) {
+  m_turn = nullptr;
+  Activity& now = activity();
+  now.write_errors.clear();
+  now.sent = std::move(steps);
+  now.unsettled_writes = now.sent.size();
+  for (std::size_t i = 0; i < now.sent.size(); ++i) {
+    on_attempt(now.sent[i]);
+    now.writes.push_back(m_runtime.outbox.send(
+        now.sent[i], m_lane,
+        [this, i, are_records](const auto& result) { receive(i, are_records, result); }));
+  }
+}
+
+void Task::receive(std::size_t index, bool is_record, const Result<std::optional<Object>>& result) {
+  Activity& now = activity();
+  const Step step = std::move(now.sent[index]);
+  const kubeio::Pending answered = std::move(now.writes[index]);
+  const bool is_refused = !result && result.error().status != 0 && result.error().status != 409 &&
+                          (!may_pass(result.error()) || now.repeats >= k_lasting_repeats);
+  if (!is_record && (result || is_refused)) {
+    remember({step, result});
+  }
+  if (result && !step.write.rehearsal) {
+    if (step.streak.count > 0) {
+      streak = {step.streak.subject, step.streak.count, m_runtime.loop.now()};
+    }
+    m_runtime.progress.step_done(name(), step);
+    on_done(step);
+  }
+  const bool is_unsent = !result && result.error().reason == k_gate_closed;
+  if (!is_record && !is_unsent) {
+    m_runtime.progress.write_answered(step, result.has_value());
+  }
+  if (is_record && !is_unsent && (result || !kubeio::is_transient(result.error()))) {
+    now.said.insert(step.write.ref.name);
+  } else if (!result && !is_unsent) {
+    const Error& error = result.error();
+    if (step.optional && (!may_pass(error) || now.repeats >= 3)) {
+      now.given_up.insert(signature(step));
+      note({Note::Kind::remains, error.cluster, error.object, error.cause});
+    } else {
+      now.write_errors.push_back(error);
+      if (!may_pass(error)) {
+        now.refusals.push_back(error);
+      } else if (!is_stale(error) && now.repeats == 0) {
+        m_runtime.progress.step_failed(name(), step, error);
+      }
+    }
+  }
+  if (--now.unsettled_writes > 0) {
+    return;
+  }
+  now.sent = std::vector<Step>();
+  now.writes.clear();
+  now.answered = m_runtime.loop.now();
+  if (const auto refusals = std::exchange(now.refusals, {});
+      refusals.empty() || on_refusal(refusals)) {
+    wake();
+  }
+}
+
+void Task::report_waits() {
+  Activity& now = activity();
+  const bool is_held_up = !now.failures.empty() || !now.waits.empty() ||
+                          !now.write_errors.empty() || is_writing() || !unanswered.empty();
+  // A controller's thousands of tasks wait for one list together. If that fails, they say so.
+  if (!is_held_up || (m_lane == Outbox::Lane::gated && !unanswered.empty())) {
+    now.report = nullptr;
+    now.reported.clear();
+    return;
+  }
+  if (now.report) {
+    return;
+  }
+  now.report = m_runtime.loop.after(k_report_delay, [this, &now] {
+    // A write that happens to be under way just now is no news.
+    const auto all = is_writing() ? now.waits : obstacles();
+    std::string text;
+    for (const Error& error : all) {
+      text += error.object + error.cause;
+    }
+    if (!all.empty() && std::exchange(now.reported, text) != text) {
+      m_runtime.progress.waiting(name(), all);
+    }
+    now.report = nullptr;
+  });
+}
+
+}  // namespace core

@@ -1,0 +1,40 @@
+#include "core/engine/driver/write_health.hpp"
+
+#include "core/api/kinds.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_all_writes = "the control plane";
+constexpr Duration k_tolerated_failure = 10s;
+/// Longer than a task waits before it repeats a write.
+constexpr Duration k_last_repeat = 20s;
+
+}  // namespace
+
+void WriteHealth::record(const Step& step, bool succeeded, Time now) {
+  if (step.site != k_hub) {
+    return;
+  }
+  const std::string subject =
+      step.write.ref.type == kinds::k_lease ? describe(step.write.ref) : k_all_writes;
+  std::erase_if(m_failures, [&](const auto& entry) {
+    return now - entry.second.last > k_last_repeat ||
+           (succeeded && (entry.first == subject || entry.first == k_all_writes));
+  });
+  if (!succeeded) {
+    m_failures.try_emplace(subject, Failures{now, now}).first->second.last = now;
+  }
+}
+
+std::string WriteHealth::trouble(Time now) const {
+  for (const auto& [subject, failures] : m_failures) {
+    if (failures.last - failures.first >= k_tolerated_failure &&
+        now - failures.last <= k_last_repeat) {
+      return "writes to " + subject + " keep failing";
+    }
+  }
+  return "";
+}
+
+}  // namespace core

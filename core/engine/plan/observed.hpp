@@ -1,0 +1,41 @@
+#pragma once
+
+#include <utility>
+#include <variant>
+
+#include "core/api/aliases.hpp"
+
+namespace core {
+
+struct Absent {};
+
+/// A read that failed, or that has had no answer yet. No decision may treat it as absent.
+struct Unknown {
+  Error error;
+  bool pending = false;
+};
+
+/// The outcome of a read: present, absent or unknown. It does not convert to bool, so that a
+/// caller has to say which of the three it means.
+template <class T>
+class Observed {
+ public:
+  Observed(Absent absent) : m_state(absent) {}
+  Observed(Unknown unknown) : m_state(std::move(unknown)) {}
+  Observed(T value) : m_state(std::move(value)) {}
+
+  [[nodiscard]] bool is_present() const { return std::holds_alternative<T>(m_state); }
+  [[nodiscard]] bool is_absent() const { return std::holds_alternative<Absent>(m_state); }
+  [[nodiscard]] bool is_unknown() const { return std::holds_alternative<Unknown>(m_state); }
+  [[nodiscard]] bool is_pending() const { return is_unknown() && unknown().pending; }
+  [[nodiscard]] bool has_failed() const { return is_unknown() && !unknown().pending; }
+
+  [[nodiscard]] const Unknown& unknown() const { return std::get<Unknown>(m_state); }
+  [[nodiscard]] const T& operator*() const { return std::get<T>(m_state); }
+  [[nodiscard]] const T* operator->() const { return &std::get<T>(m_state); }
+
+ private:
+  std::variant<Absent, Unknown, T> m_state;
+};
+
+}  // namespace core

@@ -1,0 +1,95 @@
+#include "core/engine/plan/steps.hpp"
+
+#include <stdexcept>
+
+#include "core/api/kinds.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core::steps {
+namespace {
+
+Step change(Verb verb, const Site& site, const ResourceType& type, const Object& seen, Json body,
+            std::string reason, std::string subresource) {
+  body["metadata"]["resourceVersion"] = seen.meta().resource_version;
+  return {.site = site,
+          .write = {.verb = verb,
+                    .ref = seen.ref(type),
+                    .subresource = std::move(subresource),
+                    .body = Object(std::move(body))},
+          .reason = std::move(reason)};
+}
+
+Json typed(const ResourceType& type, Json body) {
+  body["apiVersion"] = type.api_version;
+  body["kind"] = type.kind;
+  return body;
+}
+
+Step set_finalizers(const Site& site, const ResourceType& type, const Object& seen,
+                    const std::vector<std::string>& finalizers, std::string reason) {
+  return patch(site, type, seen, {{"metadata", {{"finalizers", finalizers}}}}, std::move(reason));
+}
+
+bool needs_verdict(const Site& site, const ResourceType& type) {
+  if (site.cluster == k_hub.cluster) {
+    return type == kinds::k_work;
+  }
+  return type == kinds::k_crd ||
+         (type.api_version == "v1" && type.kind.starts_with("PersistentVolume"));
+}
+
+}  // namespace
+
+Step create(const Site& site, const ResourceType& type, const Json& body, std::string reason) {
+  const Object object(typed(type, body));
+  return {.site = site,
+          .write = {.verb = Verb::create, .ref = object.ref(type), .body = object},
+          .reason = std::move(reason)};
+}
+
+Step update(const Site& site, const ResourceType& type, const Object& seen, const Json& body,
+            std::string reason, std::string subresource) {
+  return change(Verb::update, site, type, seen, typed(type, body), std::move(reason),
+                std::move(subresource));
+}
+
+Step patch(const Site& site, const ResourceType& type, const Object& seen, const Json& changes,
+           std::string reason, std::string subresource) {
+  return change(Verb::patch, site, type, seen, changes, std::move(reason), std::move(subresource));
+}
+
+Step remove(const Site& site, const ResourceType& type, const Object& seen, std::string reason) {
+  if (needs_verdict(site, type)) {
+    throw std::logic_error(describe(seen.ref(type)) + " was to be deleted without a verdict");
+  }
+  return {.site = site,
+          .write = {.verb = Verb::remove, .ref = seen.ref(type), .if_uid = seen.uid()},
+          .reason = std::move(reason)};
+}
+
+Step annotate(const Site& site, const ResourceType& type, const Object& seen,
+              const std::string& key, const std::string& value, std::string reason) {
+  Json changes;
+  changes["metadata"]["annotations"][key] = value;
+  return patch(site, type, seen, changes, std::move(reason));
+}
+
+Step remove_finalizers(const Site& site, const ResourceType& type, const Object& seen,
+                       const std::vector<std::string>& finalizers, std::string reason) {
+  auto left = seen.meta().finalizers;
+  std::erase_if(left,
+                [&](const auto& finalizer) { return kubeio::contains(finalizers, finalizer); });
+  return set_finalizers(site, type, seen, left, std::move(reason));
+}
+
+Step rehearsal(Step step) {
+  step.write.rehearsal = true;
+  return step;
+}
+
+Step optional(Step step) {
+  step.optional = true;
+  return step;
+}
+
+}  // namespace core::steps

@@ -1,0 +1,116 @@
+#include "core/helper/object_edit.hpp"
+
+#include <utility>
+
+#include "core/engine/plan/steps.hpp"
+
+namespace core {
+namespace {
+
+void set_entry(Json& object, const char* map, const std::string& key, const std::string& value) {
+  const Json& old = std::as_const(object)["metadata"][map][key];
+  if (value.empty() ? old.is_null() : old.text() == value) {
+    return;
+  }
+  Json& metadata = object["metadata"];
+  if (!value.empty()) {
+    metadata[map].set(key, value);
+  } else {
+    metadata[map].erase(key);
+    if (metadata[map].empty()) {
+      metadata.erase(map);
+    }
+  }
+}
+
+/// The JSON merge patch from one object to another.
+Json difference(const Json& from, const Json& to) {
+  Json patch = Json::object();
+  for (const auto& [key, old] : from.items()) {
+    if (!old.is_null() && !to.contains(key)) {
+      patch[key] = nullptr;
+    }
+  }
+  for (const auto& [key, wanted] : to.items()) {
+    const Json& old = from[key];
+    if (old == wanted) {
+      continue;
+    }
+    if (!old.is_object() || !wanted.is_object()) {
+      patch[key] = wanted;
+    } else if (Json inner = difference(old, wanted); !inner.empty()) {
+      patch[key] = std::move(inner);
+    }
+  }
+  return patch;
+}
+
+}  // namespace
+
+void set_field(Json& object, const std::string& key, Json value) {
+  const bool is_empty = value.is_null() || value == false || value == 0 ||
+                        (value.is_string() && value.text().empty()) ||
+                        (value.is_array() && value.empty());
+  if (!object.is_object()) {
+    object = Json::object();
+  }
+  if (is_empty) {
+    object.erase(key);
+  } else {
+    object.set(key, std::move(value));
+  }
+}
+
+void set_label(Json& object, const std::string& key, const std::string& value) {
+  set_entry(object, "labels", key, value);
+}
+
+void set_annotation(Json& object, const std::string& key, const std::string& value) {
+  set_entry(object, "annotations", key, value);
+}
+
+void set_finalizer(Json& object, const std::string& finalizer, bool present) {
+  auto finalizers = kubeio::texts_at(object, "metadata.finalizers");
+  if (!present) {
+    std::erase(finalizers, finalizer);
+  } else if (std::find(finalizers.begin(), finalizers.end(), finalizer) == finalizers.end()) {
+    finalizers.push_back(finalizer);
+  }
+  if (finalizers != kubeio::texts_at(object, "metadata.finalizers")) {
+    set_field(object["metadata"], "finalizers", finalizers);
+  }
+}
+
+Json targets_json(const std::vector<Target>& targets) {
+  Json list = Json::array();
+  for (const Target& target : targets) {
+    list.push_back({{"name", target.name}});
+    set_field(list.back(), "replicas", target.replicas);
+  }
+  return list;
+}
+
+Json annotation_json(const Object& object, const std::string& key) {
+  const std::string& text = object.annotation(key);
+  if (text.empty()) {
+    return Json::object();
+  }
+  const auto json = kubeio::parse_json(text);
+  return json && json->is_object() ? *json : Json::object();
+}
+
+void set_annotation_json(Json& object, const std::string& key, const Json& value) {
+  set_annotation(object, key, value.empty() ? "" : kubeio::to_text(value));
+}
+
+Plan save(const ResourceType& type, const Object& seen, const Json& edited, std::string reason,
+          std::string subresource) {
+  const Json patch = seen.json() == edited ? Json() : difference(seen.json(), edited);
+  if (patch.empty()) {
+    return {};
+  }
+  return Plan::of(
+      steps::patch(k_hub, type, seen, patch, std::move(reason), std::move(subresource)));
+}
+
+}  // namespace core

@@ -1,0 +1,194 @@
+#include "core/interpreter/interpreter.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/helper/template_binding.hpp"
+#include "core/interpreter/removed_scripts.hpp"
+#include "core/interpreter/rule.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// The kinds for which Karmada compiles in a rule, and we do not. No API object shows them.
+constexpr auto k_kinds_without_rule = std::to_array<std::string_view>({
+    "apps.kruise.io/v1alpha1 AdvancedCronJob",
+    "apps.kruise.io/v1alpha1 BroadcastJob",
+    "apps.kruise.io/v1alpha1 CloneSet",
+    "apps.kruise.io/v1alpha1 DaemonSet",
+    "apps.kruise.io/v1alpha1 SidecarSet",
+    "apps.kruise.io/v1alpha1 UnitedDeployment",
+    "apps.kruise.io/v1beta1 StatefulSet",
+    "argoproj.io/v1alpha1 Workflow",
+    "batch.volcano.sh/v1alpha1 Job",
+    "helm.toolkit.fluxcd.io/v2beta1 HelmRelease",
+    "kubeflow.org/v1 Notebook",
+    "kubeflow.org/v1 PyTorchJob",
+    "kubeflow.org/v1 TFJob",
+    "kubeflow.org/v2beta1 MPIJob",
+    "kustomize.toolkit.fluxcd.io/v1 Kustomization",
+    "kyverno.io/v1 ClusterPolicy",
+    "kyverno.io/v1 Policy",
+    "multicluster.x-k8s.io/v1alpha1 ServiceImport",
+    "ray.io/v1 RayCluster",
+    "ray.io/v1 RayJob",
+    "ray.io/v1 RayService",
+    "source.toolkit.fluxcd.io/v1 GitRepository",
+    "source.toolkit.fluxcd.io/v1beta2 Bucket",
+    "source.toolkit.fluxcd.io/v1beta2 HelmChart",
+    "source.toolkit.fluxcd.io/v1beta2 HelmRepository",
+    "source.toolkit.fluxcd.io/v1beta2 OCIRepository",
+    "sparkoperator.k8s.io/v1beta2 SparkApplication",
+});
+
+const Index k_by_target{"customizations by target", [](const Object& customization) {
+                          return std::vector{customization.text("spec.target.apiVersion") + " " +
+                                             customization.text("spec.target.kind")};
+                        }};
+
+bool calls_webhook(const Object& configuration, const std::string& api_version,
+                   const std::string& kind) {
+  const std::string group = ResourceType{api_version}.group();
+  const std::string version = api_version.substr(api_version.find('/') + 1);
+  for (const Json* webhook : kubeio::items_at(configuration.json(), "webhooks")) {
+    for (const Json* rule : kubeio::items_at(*webhook, "rules")) {
+      const auto covers = [&](const char* field, const std::string& value) {
+        const auto listed = kubeio::texts_at(*rule, field);
+        return kubeio::contains(listed, "*") || kubeio::contains(listed, value);
+      };
+      if (covers("apiGroups", group) && covers("apiVersions", version) && covers("kinds", kind)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+Unknown unsupported(std::string cause, std::string next) {
+  return {{.cause = std::move(cause), .next = std::move(next), .reason = k_unsupported}};
+}
+
+Unknown failure(const Object& resource_template, Error error) {
+  error.object = describe(resource_template.ref({.kind = resource_template.text("kind")}));
+  return {std::move(error)};
+}
+
+Observed<Rule> rule_of(View& view, const Object& object) {
+  auto rule = rule_for(view, object.text("apiVersion"), object.text("kind"));
+  if (rule.is_unknown()) {
+    return rule;
+  }
+  const auto found = find_binding(view, template_ref(object), Keep::kind);
+  if (found.is_unknown()) {
+    return found.unknown();
+  }
+  const auto& binding = found->object;
+  const bool is_bound = binding && binding->text("spec.resource.uid") == object.uid();
+  return is_bound ? with_removed_scripts(*rule, *binding) : rule;
+}
+
+/// All of a rule that decisions can share: its scripts run through each one's own view.
+struct SharedRule {
+  Rule built_in;
+  Objects customizations;
+};
+
+/// The target is an API version and a kind, with a space between them.
+Observed<SharedRule> compose_rule(View& view, const std::string& target) {
+  const std::string api_version = target.substr(0, target.find(' '));
+  const std::string kind = target.substr(api_version.size() + 1);
+  const auto customizations = view.lookup(k_hub, {kinds::k_customization}, k_by_target, target);
+  const auto webhooks = view.list(k_hub, {kinds::k_interpreter_webhook}, Keep::kind);
+  if (customizations.is_unknown() || webhooks.is_unknown()) {
+    return customizations.is_unknown() ? customizations.unknown() : webhooks.unknown();
+  }
+  for (const Object& configuration : *webhooks) {
+    if (calls_webhook(configuration, api_version, kind)) {
+      return unsupported(fmt::format("{} ({}) is interpreted by the webhook {}, which musterctl "
+                                     "does not call",
+                                     kind, api_version, configuration.name()),
+                         "replace the webhook with a ResourceInterpreterCustomization");
+    }
+  }
+  if (customizations->empty() &&
+      std::count(k_kinds_without_rule.begin(), k_kinds_without_rule.end(), target) > 0) {
+    return unsupported(fmt::format("musterctl has no rule for {} ({})", kind, api_version),
+                       "create a ResourceInterpreterCustomization for it");
+  }
+  Rule rule;
+  for (const auto add : {add_workload_rule, add_retention_rule, add_status_rule, add_gathering_rule,
+                         add_flink_rule}) {
+    add(rule, api_version, kind);
+  }
+  return SharedRule{std::move(rule), *customizations};
+}
+
+}  // namespace
+
+Observed<Rule> rule_for(View& view, const std::string& api_version, const std::string& kind) {
+  const auto shared = view.derived<compose_rule>(api_version + ' ' + kind);
+  if (shared->is_unknown()) {
+    return shared->unknown();
+  }
+  Rule rule = (*shared)->built_in;
+  add_scripts(rule, (*shared)->customizations, script_runner(view));
+  return rule;
+}
+
+Observed<bool> lacks_rule(View& view, const std::string& api_version, const std::string& kind) {
+  const auto rule = rule_for(view, api_version, kind);
+  if (rule.is_unknown() && rule.unknown().error.reason != k_unsupported) {
+    return rule.unknown();
+  }
+  return rule.is_unknown();
+}
+
+Observed<Replicas> replicas_of(View& view, const Object& resource_template) {
+  const auto rule = rule_of(view, resource_template);
+  if (rule.is_unknown()) {
+    return rule.unknown();
+  }
+  if (rule->has_lost(scripts::k_revise_replica)) {
+    return Unknown{
+        {.cause = describe_removed_scripts(rule->removed_scripts), .reason = k_unsupported}};
+  }
+  if (!rule->replicas) {
+    return Absent();
+  }
+  const auto replicas = rule->replicas(resource_template);
+  return replicas ? Observed<Replicas>(*replicas) : failure(resource_template, replicas.error());
+}
+
+bool comes_before(const Dependency& a, const Dependency& b) {
+  const auto key = [](const Dependency& one) {
+    return std::tuple(one.api_version, one.kind, one.ns, one.name,
+                      one.selector ? kubeio::to_text(one.selector->json()) : "");
+  };
+  return key(a) < key(b);
+}
+
+Observed<std::vector<Dependency>> dependencies_of(View& view, const Object& resource_template) {
+  const auto rule = rule_of(view, resource_template);
+  if (rule.is_unknown()) {
+    return rule.unknown();
+  }
+  if (!rule->dependencies) {
+    return std::vector<Dependency>();
+  }
+  auto found = rule->dependencies(resource_template);
+  if (!found) {
+    return failure(resource_template, found.error());
+  }
+  std::sort(found->begin(), found->end(), comes_before);
+  const auto same = [](const Dependency& a, const Dependency& b) { return !comes_before(a, b); };
+  found->erase(std::unique(found->begin(), found->end(), same), found->end());
+  return *found;
+}
+
+}  // namespace core

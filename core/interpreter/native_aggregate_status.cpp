@@ -1,0 +1,283 @@
+// How members' reports add up to the status of a template of one of Kubernetes' own kinds.
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <string_view>
+#include <tuple>
+
+#include "core/helper/json_edit.hpp"
+#include "core/interpreter/rule.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::integer_at;
+using kubeio::items_at;
+using kubeio::text_at;
+using Keys = std::initializer_list<const char*>;
+
+/// Whether the member's controller has seen the member's latest spec. Karmada's agent reports no
+/// `observedGeneration` of a StatefulSet, but calls none healthy whose generation is not observed.
+bool has_observed_generation(const Json& report) {
+  return integer_at(report, "status.observedGeneration") >=
+             integer_at(report, "status.generation") ||
+         (!kubeio::has(report, "status.observedGeneration") &&
+          text_at(report, "health") == "Healthy");
+}
+
+struct Gathering {
+  const Object& resource;
+  const Json& reports;
+  Time now;
+  Json status;  ///< The template's, to be changed only in the fields that members decide.
+
+  void sum(Keys keys) {
+    for (const char* key : keys) {
+      std::int64_t total = 0;
+      for (const Json& report : reports) {
+        total += std::clamp<std::int64_t>(integer_at(at(report, "status"), key), 0, INT32_MAX);
+      }
+      status[key] = total;
+    }
+  }
+
+  /// The distinct values of a field, in order. Times in RFC 3339 sort as text.
+  [[nodiscard]] std::set<std::string> texts(const char* key) const {
+    std::set<std::string> found;
+    for (const Json& report : reports) {
+      found.insert(text_at(at(report, "status"), key));
+    }
+    return found;
+  }
+
+  [[nodiscard]] Json joined(const char* path) const {
+    Json all = Json::array();
+    for (const Json& report : reports) {
+      for (const Json* item : items_at(at(report, "status"), path)) {
+        all.push_back(*item);
+      }
+    }
+    return all;
+  }
+
+  /// The first of the phases that any member is in. One that has not reported is Pending.
+  void set_phase(Keys by_precedence) {
+    auto phases = texts("phase");
+    if (phases.contains("")) {
+      phases.insert("Pending");
+    }
+    const auto* first = std::find_if(by_precedence.begin(), by_precedence.end(),
+                                     [&](const char* phase) { return phases.contains(phase); });
+    if (first != by_precedence.end()) {
+      status["phase"] = *first;
+    }
+  }
+
+  void sum_workload(Keys keys) {
+    sum(keys);
+    if (std::all_of(reports.begin(), reports.end(), [&](const Json& report) {
+          return has_observed_generation(report) &&
+                 integer_at(report, "status.resourceTemplateGeneration") >=
+                     resource.meta().generation;
+        })) {
+      status["observedGeneration"] = resource.meta().generation;
+    }
+  }
+};
+
+/// In Karmada's order: by number and protocol, and those without an error first.
+Json with_port(const Json& ports, const Json& added) {
+  std::map<std::tuple<std::int64_t, std::string, std::string>, Json> distinct;
+  const auto add = [&](const Json& port) {
+    distinct[{integer_at(port, "port"), text_at(port, "protocol"), text_at(port, "error")}] = port;
+  };
+  std::for_each(ports.begin(), ports.end(), add);
+  add(added);
+  Json sorted;
+  for (const auto& [key, port] : distinct) {
+    sorted.push_back(port);
+  }
+  return sorted;
+}
+
+void gather_addresses(Gathering& all) {
+  // Named addresses come first, and so do those with an `ipMode`.
+  std::map<std::tuple<bool, std::string, std::string, bool, std::string>, Json> points;
+  for (const Json& point : all.joined("loadBalancer.ingress")) {
+    const std::string& hostname = text_at(point, "hostname");
+    const std::string& mode = text_at(point, "ipMode");
+    Json& merged =
+        points
+            .try_emplace({hostname.empty(), hostname, text_at(point, "ip"), mode.empty(), mode},
+                         pick(point, {"hostname", "ip", "ipMode"}))
+            .first->second;
+    for (const Json* port : items_at(point, "ports")) {
+      merged.set("ports", with_port(at(merged, "ports"), *port));
+    }
+  }
+  Json& balancer = all.status["loadBalancer"] = Json::object();
+  for (auto& [key, point] : points) {
+    balancer["ingress"].push_back(std::move(point));
+  }
+}
+
+void gather_service(Gathering& all) {
+  if (all.resource.text("spec.type") == "LoadBalancer") {
+    gather_addresses(all);
+  }
+}
+
+bool holds(const Json& status, const char* type) {
+  const auto conditions = items_at(status, "conditions");
+  return std::any_of(conditions.begin(), conditions.end(), [&](const Json* condition) {
+    return text_at(*condition, "type") == type && text_at(*condition, "status") == "True";
+  });
+}
+
+void gather_job(Gathering& all) {
+  if (holds(all.status, "Complete") || holds(all.status, "Failed") || all.reports.empty()) {
+    return;
+  }
+  all.sum({"active", "succeeded", "failed"});
+  std::vector<std::string> failed;
+  bool is_complete = true;
+  for (const Json& report : all.reports) {
+    is_complete = is_complete && holds(at(report, "status"), "Complete");
+    if (holds(at(report, "status"), "Failed")) {
+      failed.push_back(text_at(report, "clusterName"));
+    }
+  }
+  auto starts = all.texts("startTime");
+  const bool all_started = starts.erase("") == 0;
+  if (!kubeio::has(all.status, "startTime") && !starts.empty() &&
+      (all_started || !failed.empty())) {
+    all.status["startTime"] = *starts.begin();
+  }
+  const auto add = [&](const char* type, const char* reason, const std::string& message) {
+    const std::string now = kubeio::format_time(all.now);
+    all.status["conditions"].push_back({{"type", type},
+                                        {"status", "True"},
+                                        {"reason", reason},
+                                        {"message", message},
+                                        {"lastProbeTime", now},
+                                        {"lastTransitionTime", now}});
+  };
+  // An API server accepts the end of a Job only with its forerunner, and with nothing active.
+  all.status.erase("conditions");
+  if (!failed.empty()) {
+    const std::string message =
+        "Job executed failed in member clusters " + kubeio::join(failed, ",");
+    add("Failed", "JobFailed", message);
+    add("FailureTarget", "JobFailed", message);
+    all.status["active"] = 0;
+  } else if (is_complete) {
+    add("Complete", "Completed", "Job completed");
+    add("SuccessCriteriaMet", "CompletionsReached",
+        "All member clusters have met success criteria");
+    if (const std::string last = *all.texts("completionTime").rbegin(); !last.empty()) {
+      all.status["completionTime"] = last;
+    }
+  }
+}
+
+void gather_cron_job(Gathering& all) {
+  all.status["active"] = all.joined("active");
+  for (const char* key : {"lastScheduleTime", "lastSuccessfulTime"}) {
+    auto times = all.texts(key);
+    times.erase("");
+    all.status[key] = times.empty() ? Json() : Json(*times.rbegin());
+  }
+}
+
+void gather_pod(Gathering& all) {
+  all.set_phase({"Failed", "Pending", "Running", "Succeeded"});
+  for (const char* list : {"containerStatuses", "initContainerStatuses"}) {
+    all.status[list] = Json::array();
+    for (const Json& container : all.joined(list)) {
+      all.status[list].push_back(pick(container, {"ready", "state"}));
+    }
+  }
+}
+
+void gather_budget(Gathering& all) {
+  all.sum({"currentHealthy", "desiredHealthy", "expectedPods", "disruptionsAllowed"});
+  Json& disrupted = all.status["disruptedPods"] = Json::object();
+  for (const Json& report : all.reports) {
+    for (const auto& [pod, time] : kubeio::map_at(report, "status.disruptedPods")) {
+      disrupted[text_at(report, "clusterName") + "/" + pod] = time;
+    }
+  }
+}
+
+struct GatheringRule {
+  std::string_view api_version;
+  std::string_view kind;
+  void (*gather)(Gathering&);
+};
+
+constexpr auto k_gatherings = std::to_array<GatheringRule>({
+    {"apps/v1", "Deployment",
+     [](Gathering& all) {
+       all.sum_workload({"replicas", "readyReplicas", "updatedReplicas", "availableReplicas",
+                         "unavailableReplicas"});
+     }},
+    {"apps/v1", "ReplicaSet",
+     [](Gathering& all) {
+       all.sum_workload({"replicas", "readyReplicas", "availableReplicas"});
+     }},
+    {"apps/v1", "StatefulSet",
+     [](Gathering& all) {
+       all.sum_workload({"replicas", "readyReplicas", "currentReplicas", "updatedReplicas",
+                         "availableReplicas"});
+     }},
+    {"apps/v1", "DaemonSet",
+     [](Gathering& all) {
+       all.sum_workload({"currentNumberScheduled", "desiredNumberScheduled", "numberAvailable",
+                         "numberMisscheduled", "numberReady", "updatedNumberScheduled",
+                         "numberUnavailable"});
+     }},
+    {"batch/v1", "Job", gather_job},
+    {"batch/v1", "CronJob", gather_cron_job},
+    {"v1", "Pod", gather_pod},
+    {"v1", "Service", gather_service},
+    {"v1", "PersistentVolume",
+     [](Gathering& all) {
+       all.set_phase({"Failed", "Pending", "Available", "Bound", "Released"});
+     }},
+    {"v1", "PersistentVolumeClaim",
+     [](Gathering& all) {
+       all.set_phase({"Lost", "Pending", "Bound"});
+     }},
+    {"networking.k8s.io/v1", "Ingress", gather_addresses},
+    {"policy/v1", "PodDisruptionBudget", gather_budget},
+    {"autoscaling/v2", "HorizontalPodAutoscaler",
+     [](Gathering& all) {
+       all.sum({"currentReplicas", "desiredReplicas"});
+     }},
+});
+
+}  // namespace
+
+void add_gathering_rule(Rule& rule, const std::string& api_version, const std::string& kind) {
+  for (const GatheringRule& entry : k_gatherings) {
+    if (entry.api_version != api_version || entry.kind != kind) {
+      continue;
+    }
+    rule.gather_status = [gather = entry.gather](const Object& resource, const Json& reports,
+                                                 Time now) {
+      const Json& before = at(resource.json(), "status");
+      Gathering all{resource, reports, now, before.is_object() ? before : Json::object()};
+      gather(all);
+      // The server stores these kinds as Go structs, in which a zero and nothing are the same.
+      const bool is_same =
+          without_zeros({{"status", all.status}}) == without_zeros({{"status", before}});
+      return Result<Json>(is_same ? before : all.status);
+    };
+  }
+}
+
+}  // namespace core

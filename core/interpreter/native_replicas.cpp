@@ -1,0 +1,74 @@
+// The replicas and dependencies of Kubernetes' own kinds.
+
+#include <algorithm>
+
+#include "core/interpreter/pod_spec.hpp"
+#include "core/interpreter/rule.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::integer_at;
+using kubeio::items_at;
+using kubeio::text_at;
+
+std::int64_t count_replicas(const Object& workload) {
+  const Json& spec = at(workload.json(), "spec");
+  if (workload.text("kind") == "Job") {
+    const auto parallelism = integer_at(spec, "parallelism");
+    return std::min(parallelism, integer_at(spec, "completions", parallelism));
+  }
+  return workload.text("kind") == "Pod" ? 1 : integer_at(spec, "replicas");
+}
+
+std::vector<Dependency> workload_dependencies(const Object& workload, const char* path) {
+  auto found = pod_dependencies(at(workload.json(), path), workload.ns());
+  // A StatefulSet makes these claims itself, one for each pod.
+  for (const Json* claim : items_at(workload.json(), "spec.volumeClaimTemplates")) {
+    std::erase_if(found, [&](const Dependency& one) {
+      return one.kind == "PersistentVolumeClaim" && one.name == text_at(*claim, "metadata.name");
+    });
+  }
+  return found;
+}
+
+std::vector<Dependency> ingress_dependencies(const Object& ingress) {
+  std::vector<Dependency> found;
+  for (const Json* tls : items_at(ingress.json(), "spec.tls")) {
+    if (std::string name = text_at(*tls, "secretName"); !name.empty()) {
+      found.push_back({"v1", "Secret", ingress.ns(), std::move(name)});
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+void add_workload_rule(Rule& rule, const std::string& api_version, const std::string& kind) {
+  if (api_version == "networking.k8s.io/v1" && kind == "Ingress") {
+    rule.dependencies = ingress_dependencies;
+  }
+  const char* path = pod_spec_path(api_version, kind);
+  if (path == nullptr) {
+    return;
+  }
+  rule.dependencies = [path](const Object& object) { return workload_dependencies(object, path); };
+  if (kind == "DaemonSet" || kind == "CronJob") {
+    return;
+  }
+  rule.replicas = [path](const Object& workload) {
+    Json needs = pod_requirements(at(workload.json(), path));
+    return Replicas{count_replicas(workload),
+                    needs.is_null() ? std::nullopt : std::optional(Object(std::move(needs)))};
+  };
+  rule.revise_replicas = [field = kind == "Job" ? "parallelism" : "replicas"](
+                             Json& manifest, std::int64_t replicas) {
+    if (kubeio::has(at(manifest, "spec"), field)) {
+      manifest["spec"][field] = replicas;
+    }
+    return Result<>();
+  };
+}
+
+}  // namespace core

@@ -1,0 +1,273 @@
+#include "core/membership/bootstrap_tokens.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/membership/bootstrap_check.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/pki/pki.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_token_namespace = "kube-system";
+constexpr const char* k_token_type = "bootstrap.kubernetes.io/token";
+constexpr std::string_view k_usage_prefix = "usage-bootstrap-";
+constexpr std::string_view k_id_alphabet = "abcdefghijklmnopqrstuvwxyz0123456789";
+constexpr Duration k_token_patience = 30s;
+
+Error usage(std::string cause, std::string next) {
+  return {.kind = ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)};
+}
+
+ObjectRef secret_of(const std::string& id) {
+  return {kinds::k_secret, k_token_namespace, "bootstrap-token-" + id};
+}
+
+/// The API server ignores a token that has any other group.
+bool is_bootstrap_group(std::string_view group) {
+  constexpr std::string_view k_prefix = "system:bootstrappers:";
+  constexpr std::size_t k_longest_suffix = 256;
+  return group.starts_with(k_prefix) && group.size() <= k_prefix.size() + k_longest_suffix &&
+         group.find_first_not_of(std::string(k_id_alphabet) + ":-") == std::string_view::npos &&
+         k_id_alphabet.find(group.back()) != std::string_view::npos;
+}
+
+Json secret_body(const kubeio::BootstrapToken& token, const TokenOptions& options, Time now) {
+  StringMap data{{"token-id", token.id},
+                 {"token-secret", token.secret.reveal()},
+                 {"expiration", options.ttl > 0s ? kubeio::format_time(now + options.ttl) : ""},
+                 {"auth-extra-groups", kubeio::join(options.groups, ",")},
+                 {"description", options.description}};
+  for (const auto& name : options.usages) {
+    data[std::string(k_usage_prefix) + name] = "true";
+  }
+  Json body;
+  body["metadata"] =
+      StringMap{{"namespace", k_token_namespace}, {"name", secret_of(token.id).name}};
+  body["type"] = k_token_type;
+  for (const auto& [key, value] : data) {
+    if (!value.empty()) {
+      body["data"][key] = kubeio::encode_base64(value);
+    }
+  }
+  return body;
+}
+
+Plan required(const Unknown& unknown) {
+  return Plan().require(unknown);
+}
+
+Plan check_control_plane(View& view) {
+  // Anyone may ask for a group, and it is answered even while the group's own server is down.
+  const auto probe = view.probe(k_hub, "/apis/" + kinds::k_cluster.group());
+  if (probe.is_unknown()) {
+    return required(probe.unknown());
+  }
+  if (probe->body) {
+    return {};
+  }
+  Error error = probe->body.error();
+  if (error.status == 404) {
+    error = {.kind = ErrorKind::refused,
+             .cause = "this is not a Karmada control plane: it does not serve cluster.karmada.io",
+             .next = "check --kubeconfig and --karmada-context"};
+  }
+  error.cluster = k_hub.cluster;
+  return Plan::failing(error);
+}
+
+Stage remove_secret(const Object& seen, const std::string& id) {
+  const auto decide = [seen](View& view) {
+    const auto secret = view.get(k_hub, seen.ref(kinds::k_secret), Keep::once);
+    if (secret.is_unknown()) {
+      return required(secret.unknown());
+    }
+    if (secret.is_absent() || secret->uid() != seen.uid()) {
+      return Plan{};
+    }
+    if (secret->is_terminating()) {
+      // The API server no longer accepts a token whose Secret is being deleted.
+      return Plan{.notes = {{.kind = Note::Kind::remains,
+                             .cluster = k_hub.cluster,
+                             .object = describe(seen.ref(kinds::k_secret)),
+                             .reason = "a finalizer holds it, but its token no longer works"}}};
+    }
+    return Plan::of(steps::remove(k_hub, kinds::k_secret, *secret, "its token is to be deleted"));
+  };
+  return {.title = "Deleting token " + id, .decide = decide, .limit = k_token_patience};
+}
+
+}  // namespace
+
+std::vector<Error> check_token_options(const TokenOptions& options) {
+  constexpr Duration k_longest = std::chrono::years(100);
+  std::vector<Error> errors;
+  if (options.ttl != 0s && (options.ttl < 1s || options.ttl > k_longest)) {
+    errors.push_back(usage(fmt::format("--ttl is {}, and must be from a second to a hundred years",
+                                       kubeio::format_duration(options.ttl)),
+                           "use --ttl 0 for a token that never expires"));
+  }
+  for (const auto& name : options.usages.empty() ? std::vector<std::string>{""} : options.usages) {
+    if (name != "signing" && name != "authentication") {
+      errors.push_back(usage(fmt::format("--usages has the unknown usage \"{}\"", name),
+                             "use signing, authentication or both"));
+    }
+  }
+  for (const auto& group : options.groups) {
+    if (!is_bootstrap_group(group)) {
+      errors.push_back(usage(fmt::format("--groups has \"{}\", which no token can be in", group),
+                             "use system:bootstrappers:NAME, with a name of a-z, 0-9, : and -"));
+    }
+  }
+  return errors;
+}
+
+Result<std::string> token_id(const std::string& text) {
+  constexpr std::size_t k_id_length = 6;
+  if (text.size() == k_id_length && text.find_first_not_of(k_id_alphabet) == std::string::npos) {
+    return text;
+  }
+  if (const auto token = kubeio::parse_bootstrap_token(text)) {
+    return token->id;
+  }
+  return fail(usage("it is neither a token's ID (6 of a-z and 0-9) nor a whole token", ""));
+}
+
+Result<RegisterTarget> register_target(const Connection& control_plane) {
+  constexpr std::string_view k_scheme = "https://";
+  const auto unusable = [](const std::string& why) {
+    return fail({.kind = ErrorKind::usage,
+                 .cluster = k_hub.cluster,
+                 .cause = "no register command can be printed, since " + why,
+                 .next = "use a kubeconfig with an https server and its certificate-authority"});
+  };
+  std::string endpoint = control_plane.server;
+  if (endpoint.starts_with(k_scheme)) {
+    endpoint.erase(0, k_scheme.size());
+  } else if (endpoint.find("://") != std::string::npos) {
+    return unusable("its server does not use https");
+  }
+  const auto authorities = kubeio::parse_certificates(control_plane.ca);
+  if (!authorities) {
+    return unusable("its kubeconfig has no certificate authority to pin");
+  }
+  RegisterTarget target{.endpoint = endpoint.substr(0, endpoint.find_last_not_of('/') + 1)};
+  for (const auto& authority : *authorities) {
+    target.pins.push_back(authority.pin);
+  }
+  return target;
+}
+
+std::optional<StoredToken> read_token(const Object& secret) {
+  const auto token = kubeio::parse_bootstrap_token(secret.secret_data("token-id") + "." +
+                                                   secret.secret_data("token-secret"));
+  const std::string expiration = secret.secret_data("expiration");
+  const auto expires = kubeio::parse_time(expiration);
+  if (!token || secret.name() != secret_of(token->id).name || (!expiration.empty() && !expires)) {
+    return std::nullopt;
+  }
+  StoredToken stored{.token = *token,
+                     .expires = expires,
+                     .groups = kubeio::split(secret.secret_data("auth-extra-groups"), ','),
+                     .description = secret.secret_data("description")};
+  for (const auto& [key, encoded] : kubeio::map_at(secret.json(), "data")) {
+    if (key.starts_with(k_usage_prefix) && kubeio::decode_base64(encoded) == "true") {
+      stored.usages.push_back(key.substr(k_usage_prefix.size()));
+    }
+  }
+  return stored;
+}
+
+Stage require_control_plane() {
+  return {.title = "Checking the control plane",
+          .decide = check_control_plane,
+          .limit = k_token_patience};
+}
+
+Stage check_register(const Connection& control_plane, const TokenOptions& options,
+                     const std::vector<std::string>& pins) {
+  const auto decide = [=](View& view) {
+    Plan plan = check_bootstrap(view, control_plane, pins, options.groups);
+    if (pins.empty() && plan.waits.empty() && !view.has_unanswered()) {
+      for (const Error& error : std::exchange(plan.failures, {})) {
+        plan.notes.push_back(
+            {Note::Kind::warning, error.cluster, error.object, error.cause, error.next});
+      }
+    }
+    return plan;
+  };
+  return {
+      .title = "Checking that members can register", .decide = decide, .limit = k_token_patience};
+}
+
+Stage create_token(const kubeio::BootstrapToken& token, const TokenOptions& options) {
+  const auto decide = [token, options](View& view) {
+    const auto secret = view.get(k_hub, secret_of(token.id), Keep::once);
+    if (secret.is_unknown()) {
+      return required(secret.unknown());
+    }
+    if (secret.is_absent()) {
+      return Plan::of(steps::create(k_hub, kinds::k_secret,
+                                    secret_body(token, options, view.server_time(k_hub)),
+                                    "it holds the new token"));
+    }
+    if (secret->secret_data("token-secret") == token.secret.reveal()) {
+      return Plan{};
+    }
+    return Plan::failing({.cluster = k_hub.cluster,
+                          .object = describe(secret_of(token.id)),
+                          .cause = "another token has the same random ID",
+                          .next = "run the command again"});
+  };
+  return {.title = "Creating a token", .decide = decide, .limit = k_token_patience};
+}
+
+Stage delete_token(const std::string& id) {
+  const auto decide = [id](View& view) {
+    const auto secret = view.get(k_hub, secret_of(id), Keep::once);
+    if (secret.is_unknown()) {
+      return required(secret.unknown());
+    }
+    if (secret.is_present() && secret->text("type") == k_token_type) {
+      return Plan{.then = {remove_secret(*secret, id)}};
+    }
+    return Plan::failing({.cluster = k_hub.cluster,
+                          .object = fmt::format("bootstrap token \"{}\"", id),
+                          .cause = "not found; it may have expired",
+                          .status = 404});
+  };
+  return {.title = "Finding token " + id, .decide = decide, .limit = k_token_patience};
+}
+
+Stage list_tokens(TokenList& list) {
+  const auto decide = [&list](View& view) {
+    const auto secrets = view.list(k_hub,
+                                   {.type = kinds::k_secret,
+                                    .ns = k_token_namespace,
+                                    .field_selector = std::string("type=") + k_token_type},
+                                   Keep::once);
+    if (secrets.is_unknown()) {
+      return required(secrets.unknown());
+    }
+    Plan plan;
+    list = {.now = view.server_time(k_hub)};
+    for (const auto& secret : *secrets) {
+      if (auto token = read_token(secret)) {
+        list.tokens.push_back(std::move(*token));
+      } else {
+        plan.notes.push_back({.cluster = k_hub.cluster,
+                              .object = describe(secret.ref(kinds::k_secret)),
+                              .reason = "it holds no valid token, and is left out"});
+      }
+    }
+    return plan;
+  };
+  return {.title = "Reading the tokens", .decide = decide, .limit = k_token_patience};
+}
+
+}  // namespace core

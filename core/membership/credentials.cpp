@@ -1,0 +1,180 @@
+#include "core/membership/credentials.hpp"
+
+#include <algorithm>
+
+#include "core/api/kinds.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/rbac.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+Need account(const Site& member, const ObjectRef& ref, const std::string& reason) {
+  return {member, ref.type, system_object(ref.ns, ref.name), reason};
+}
+
+Plan store_token(View& view, const Enrolment& enrolment, const Identity& identity,
+                 const ObjectRef& from, const ObjectRef& to, bool with_ca) {
+  const auto token = view.get(enrolment.member, from, Keep::current);
+  const auto stored = view.get(k_hub, to, Keep::once);
+  const ObjectRef record{kinds::k_cluster, "", enrolment.name};
+  auto cluster = view.get(k_hub, record, Keep::once);
+  // An owner that was not there a moment ago may be the Cluster of a rival for the name.
+  if (cluster.is_absent() && stored.is_present() && !stored->meta().owners.empty()) {
+    cluster = view.get(k_hub, record, Keep::current);
+  }
+  for (const auto* read : {&token, &stored, &std::as_const(cluster)}) {
+    if (read->is_unknown()) {
+      return Plan::awaiting(read->unknown());
+    }
+  }
+  if (!identity.cluster && cluster.is_present() && cluster->text("spec.id") != identity.member_id) {
+    return Plan::failing(
+        {.cluster = enrolment.name,
+         .cause = "someone else has attached another cluster under this name meanwhile",
+         .next = "choose another name"});
+  }
+  if (token.is_absent() || token->secret_data("token").empty()) {
+    return Plan::waiting(unfilled_token(enrolment.name, from));
+  }
+  Json data = {{"token", token->text("data.token")}};
+  if (with_ca && !(stored.is_present() && keeps_route(enrolment, identity))) {
+    if (enrolment.trusts_system_roots) {
+      data["caBundle"] = "";  // Karmada's controllers demand the key.
+    } else if (const auto ca = member_ca_bundle(enrolment, *token); !ca.empty()) {
+      data["caBundle"] = kubeio::encode_base64(ca);
+    }
+  }
+  const Json owners = cluster.is_present() ? credential_owners(*cluster) : Json();
+  Json wanted = {{"data", data}, {"metadata", {{"ownerReferences", owners}}}};
+  if (stored.is_absent()) {
+    Json body = system_object(to.ns, to.name).json();
+    body.merge_patch(wanted);
+    return Plan::of(create_marked(
+        {k_hub, to.type, Object(std::move(body)), "the control plane's copy of the token"},
+        identity.attachment));
+  }
+  Json patched = stored->json();
+  patched.merge_patch(wanted);
+  if (patched == stored->json()) {
+    return {};
+  }
+  const bool is_current = kubeio::at(patched, "data") == kubeio::at(stored->json(), "data");
+  return Plan::of(
+      steps::patch(k_hub, to.type, *stored, wanted,
+                   is_current ? "so that it goes with the Cluster" : "it is out of date"));
+}
+
+}  // namespace
+
+CredentialRefs::CredentialRefs(const std::string& cluster, const std::string& ns)
+    : account{kinds::k_service_account, ns, "karmada-" + cluster},
+      token{kinds::k_secret, ns, account.name},
+      role{kinds::k_cluster_role, "", k_account_role_prefix + account.name},
+      binding{kinds::k_cluster_role_binding, "", role.name},
+      impersonator{kinds::k_service_account, ns, k_impersonator},
+      impersonator_token{kinds::k_secret, ns, k_impersonator},
+      stored{kinds::k_secret, ns, cluster},
+      stored_impersonator{kinds::k_secret, ns, cluster + "-impersonator"} {}
+
+StandInRefs::StandInRefs(const std::string& cluster, const std::string& ns, bool for_impersonator)
+    // No cluster's name has a dot, so these are no other attachment's.
+    : account{kinds::k_service_account, ns,
+              "karmada-" + cluster + (for_impersonator ? ".impersonator-stand-in" : ".stand-in")},
+      token{kinds::k_secret, ns, account.name},
+      binding{kinds::k_cluster_role_binding, "", "musterctl:" + ns + ":" + account.name} {}
+
+Need token_secret(const Site& member, const ObjectRef& ref) {
+  return {member, ref.type,
+          Object(Json{{"metadata",
+                       {{"namespace", ref.ns},
+                        {"name", ref.name},
+                        {"annotations", {{k_account_name_annotation, ref.name}}}}},
+                      {"type", "kubernetes.io/service-account-token"}}),
+          "a lasting token for that account"};
+}
+
+std::string member_ca_bundle(const Enrolment& enrolment, const Object& token) {
+  if (!enrolment.ca.empty()) {
+    return enrolment.ca;
+  }
+  std::string bundle = token.secret_data("ca.crt");
+  if (bundle.find(kubeio::trim(enrolment.extra_ca)) == std::string::npos) {
+    bundle += (bundle.empty() || bundle.ends_with('\n') ? "" : "\n") + enrolment.extra_ca;
+  }
+  return bundle;
+}
+
+bool keeps_route(const Enrolment& enrolment, const Identity& identity) {
+  return !enrolment.replaces_route && identity.cluster && identity.cluster->is_ready();
+}
+
+Error unfilled_token(const std::string& cluster, const ObjectRef& secret) {
+  return {.cluster = cluster,
+          .object = describe(secret),
+          .cause = "no token has been put into it",
+          .next =
+              "check that the member's kube-controller-manager is running, with its "
+              "serviceaccount-token controller"};
+}
+
+Json credential_owners(const Object& cluster) {
+  Json references = owned_by(kinds::k_cluster, cluster);
+  references[0]["controller"] = true;
+  references[0]["blockOwnerDeletion"] = true;
+  return references;
+}
+
+std::vector<Need> account_needs(const Enrolment& enrolment) {
+  const CredentialRefs refs(enrolment.name, enrolment.ns);
+  const Site& member = enrolment.member;
+  std::vector<Need> needs = {{member, kinds::k_namespace, system_object("", enrolment.ns),
+                              "a home for Karmada's accounts"}};
+  if (enrolment.reports_credentials) {
+    needs.push_back(
+        {member, refs.role.type, admin_role(refs.role.name), "what the control plane may do"});
+    needs.push_back(account(member, refs.account, "the control plane's account"));
+    needs.push_back({member, refs.binding.type,
+                     account_binding(refs.binding.name, enrolment.ns, refs.account.name),
+                     "gives that role to the control plane's account"});
+    needs.push_back(token_secret(member, refs.token));
+  }
+  if (enrolment.reports_impersonator) {
+    needs.push_back(
+        account(member, refs.impersonator, "the account for users of the cluster proxy"));
+    needs.push_back(token_secret(member, refs.impersonator_token));
+  }
+  return needs;
+}
+
+Need credentials_home(const Enrolment& enrolment) {
+  // Karmada would copy a namespace of another name to every member, and later delete it there.
+  Json body = system_object("", enrolment.ns).json();
+  body["metadata"]["labels"]["namespace.karmada.io/skip-auto-propagation"] = "true";
+  return {k_hub, kinds::k_namespace, Object(std::move(body)), "a home for members' credentials"};
+}
+
+Plan store_credentials(View& view, const Enrolment& enrolment, const Identity& identity) {
+  const CredentialRefs refs(enrolment.name, enrolment.ns);
+  Plan plan;
+  if (enrolment.reports_credentials) {
+    plan.merge(store_token(view, enrolment, identity, refs.token, refs.stored, true));
+  }
+  if (enrolment.reports_impersonator) {
+    plan.merge(store_token(view, enrolment, identity, refs.impersonator_token,
+                           refs.stored_impersonator, false));
+  }
+  return plan;
+}
+
+bool is_stored_credential(const Object& secret) {
+  const auto& owners = secret.meta().owners;
+  return maker_of(secret) != Maker::other || secret.label(k_system_label) == "true" ||
+         std::any_of(owners.begin(), owners.end(), [](const auto& owner) {
+           return owner.kind == kinds::k_cluster.kind &&
+                  owner.api_version == kinds::k_cluster.api_version;
+         });
+}
+
+}  // namespace core

@@ -1,0 +1,189 @@
+#include "core/membership/tls_bootstrap.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/helper/hints.hpp"
+#include "core/helper/rbac.hpp"
+#include "core/membership/bootstrap_check.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+constexpr std::size_t k_suffix_length = 5;
+
+Error bad_token(const Invitation& invitation) {
+  return {.cluster = k_hub.cluster,
+          .cause = fmt::format("the token {} is unknown, expired or deleted", invitation.token.id),
+          .next = "get another on the control plane: " +
+                  hints::musterctl({"token", "create", "--print-register-command"})};
+}
+
+/// `cluster-info`, as anyone may read it.
+std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& site,
+                                         std::optional<Duration> every) {
+  const auto probe = view.probe(site, k_cluster_info_path, every);
+  if (probe.is_unknown()) {
+    plan.await(probe.unknown());
+    return std::nullopt;
+  }
+  auto json = probe->body.and_then(kubeio::parse_json);
+  if (!json) {
+    Error error = json.error();
+    error.cluster = k_hub.cluster;
+    if (kubeio::is_denied(error) || error.status == 404) {
+      error = explain_cluster_info_refusal(error);
+    } else if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
+      error.object = "ConfigMap kube-public/cluster-info";
+      error.next =
+          "check that the address is a Karmada API server's, and that anyone may read this";
+    }
+    plan.failures.push_back(error);
+    return std::nullopt;
+  }
+  return Object(std::move(*json));
+}
+
+std::optional<std::string> prove_authorities(View& view, Plan& plan, const Invitation& invitation,
+                                             const Site& site, Time patient_until) {
+  const auto info = fetch_cluster_info(view, plan, site, std::nullopt);
+  if (!info) {
+    return std::nullopt;
+  }
+  auto authorities = kubeio::trusted_authorities(*info, invitation.token, invitation.pins);
+  if (authorities) {
+    return *authorities;
+  }
+  if (authorities.error().reason != kubeio::k_unsigned) {
+    authorities.error().cluster = k_hub.cluster;
+    plan.failures.push_back(authorities.error());
+  } else if (view.now() >= patient_until) {
+    plan.failures.push_back(bad_token(invitation));
+  } else {
+    static_cast<void>(
+        view.probe(site, k_cluster_info_path, 100ms));  // Anonymous users cannot watch.
+    plan.revisit_at(patient_until).waits.push_back(bad_token(invitation));
+    plan.waits.back().cause += ", or too new to have been signed";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invitation& invitation,
+                                            Time patient_until) {
+  const Site unverified{k_hub.cluster, "unverified"};
+  view.connect(unverified, {.server = invitation.server, .insecure = true});
+  const auto authorities = prove_authorities(view, plan, invitation, unverified, patient_until);
+  if (!authorities) {
+    return std::nullopt;
+  }
+  // From here on TLS proves the server before a byte of the token is sent.
+  const Connection verified{.server = invitation.server, .ca = *authorities};
+  Connection by_token = verified;
+  by_token.token = invitation.token.whole();
+  view.connect(k_hub_by_token, by_token);
+  const kubeio::Access request{"create", {kinds::k_csr}};
+  const auto allowed = view.allowed(k_hub_by_token, request);
+  if (allowed.has_failed() && allowed.unknown().error.status == 401) {
+    plan.failures.push_back(bad_token(invitation));
+  } else if (allowed.is_unknown()) {
+    plan.require(allowed.unknown());
+  } else if (!*allowed) {
+    plan.failures.push_back(
+        {.cluster = k_hub.cluster,
+         .cause = fmt::format("the token {} lacks permission to create {}", invitation.token.id,
+                              kinds::k_csr.plural),
+         .next = "make one with the default groups, which also checks the control plane's roles: " +
+                 hints::musterctl({"token", "create", "--print-register-command"})});
+  } else {
+    return verified;
+  }
+  return std::nullopt;
+}
+
+Result<CertificateOrder> order_certificate(const std::string& prefix, const std::string& user,
+                                           Duration life, std::string reason) {
+  return kubeio::make_request({user, {k_agents_group}}).map([&](const kubeio::KeyPair& request) {
+    return CertificateOrder{prefix + kubeio::random_text(k_suffix_length), request, life, reason};
+  });
+}
+
+Need request_for(const CertificateOrder& order) {
+  Json body = system_object("", order.name).json();
+  body["spec"] = {
+      {"request", kubeio::encode_base64(order.request.pem)},
+      {"signerName", k_client_signer},
+      {"expirationSeconds", order.life / 1s},
+      {"usages", Json::array({"digital signature", "key encipherment", "client auth"})}};
+  return {k_hub_by_token, kinds::k_csr, Object(std::move(body)), order.reason};
+}
+
+std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Need& request,
+                                              const Attachment& attachment) {
+  const auto seen = view.get(request.site, request.ref(), Keep::current);
+  if (seen.is_unknown()) {
+    plan.await(seen.unknown());
+    return std::nullopt;
+  }
+  if (seen.is_absent()) {
+    plan.steps.push_back(create_marked(request, attachment));
+    return std::nullopt;
+  }
+  const Error about{.cluster = k_hub.cluster, .object = describe(request.ref())};
+  for (const char* outcome : {"Denied", "Failed"}) {
+    if (const auto condition = find_condition(*seen, outcome)) {
+      plan.failures.push_back(about);
+      plan.failures.back().cause = fmt::format("{} ({}): {}", kubeio::lower_case(outcome),
+                                               condition->reason, condition->message);
+      plan.failures.back().next = "ask the control plane's administrator, then run it again";
+      return std::nullopt;
+    }
+  }
+  if (auto pem = kubeio::decode_base64(seen->text("status.certificate")); pem && !pem->empty()) {
+    return pem;
+  }
+  Error& wait = plan.waits.emplace_back(about);
+  if (find_condition(*seen, "Approved")) {
+    wait.cause = "it is approved, but not signed";
+    wait.next =
+        "check that the control plane's kube-controller-manager runs its csrsigning controller";
+  } else {
+    wait.cause = "nothing has approved it";
+    wait.next =
+        "start Karmada's controller-manager (1.12 or later), or run on the control plane: " +
+        hints::kubectl(k_hub.cluster, {"certificate", "approve", seen->name()});
+  }
+  return std::nullopt;
+}
+
+bool share_an_authority(const Connection& one, const Connection& other) {
+  const auto ours = kubeio::parse_certificates(one.ca);
+  const auto theirs = kubeio::parse_certificates(other.ca);
+  return ours && theirs &&
+         std::find_first_of(ours->begin(), ours->end(), theirs->begin(), theirs->end(),
+                            [](const auto& a, const auto& b) { return a.pin == b.pin; }) !=
+             ours->end();
+}
+
+bool is_request_for(const Object& request, const std::string& cluster) {
+  const auto is_named = [&](const std::string& prefix) {
+    return request.name().starts_with(prefix) &&
+           request.name().size() == prefix.size() + k_suffix_length;
+  };
+  const bool is_generators = is_named(k_generator_request_prefix + cluster);
+  if (!is_generators && !is_named(cluster + "-")) {
+    return false;
+  }
+  const auto parsed =
+      kubeio::parse_request(kubeio::decode_base64(request.text("spec.request")).value_or(""));
+  return parsed && parsed->subject.common_name ==
+                       (is_generators ? k_generator_user : k_agent_user_prefix + cluster);
+}
+
+}  // namespace core

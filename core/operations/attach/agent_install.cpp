@@ -1,0 +1,228 @@
+#include "core/operations/attach/agent_install.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/hints.hpp"
+#include "core/operations/attach/join.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
+
+namespace core {
+namespace {
+
+std::optional<Connection> stored_in(const Observed<Object>& secret) {
+  if (!secret.is_present()) {
+    return std::nullopt;
+  }
+  const auto context = kubeio::parse_stored_kubeconfig(secret->secret_data(k_agent_kubeconfig));
+  return context ? std::optional(context->connection) : std::nullopt;
+}
+
+/// Why the Deployment's Pods cannot be created, or nothing.
+std::string replica_failure(const Object& deployment) {
+  const auto condition = find_condition(deployment, "ReplicaFailure");
+  return condition && condition->status == "True" ? condition->reason + ": " + condition->message
+                                                  : "";
+}
+
+/// Why the Deployment keeps this registration from going ahead, if it does.
+std::optional<Error> objection(const Registration& registration, const Object& deployment,
+                               const std::optional<Attachment>& attachment, bool is_for_other_hub) {
+  const auto& name = registration.enrolment.name;
+  const auto agent = read_agent(deployment);
+  const bool in_its_place =
+      deployment.ns() == registration.agent.ns && deployment.name() == k_agent_name;
+  const bool same_name = agent && agent->cluster == name;
+  const bool is_ours = attachment && serves(deployment, *attachment);
+  const bool is_listed = !deployment.annotation(k_attachments_annotation).empty();
+  const bool elsewhere = is_listed ? attachment && !is_ours : is_for_other_hub;
+  Error error{.kind = ErrorKind::refused,
+              .cluster = name,
+              .object = describe(deployment.ref(kinds::k_deployment))};
+  if (in_its_place && (!same_name || elsewhere)) {
+    error.cause =
+        !agent      ? "it has the name that the agent needs"
+        : same_name ? "it is the agent for another control plane"
+                    : fmt::format("this cluster already has an agent there, as {}", agent->cluster);
+    error.next =
+        "unregister that first; an agent for a second control plane needs its own --namespace";
+    if (agent) {
+      error.next += "; if its control plane is lost: " + hints::reset_as(name, agent->cluster);
+    }
+  } else if (in_its_place && maker_of(deployment) == Maker::other) {
+    error.cause = "it is an agent for this name that someone else deployed";
+    error.next = "manage it with the tool that deployed it, or remove it first";
+  } else if (!in_its_place && same_name && (is_ours || !is_listed)) {
+    error.cause = "it is already an agent for this name, in another place";
+    error.next = fmt::format("use --namespace {}, or first run: ", deployment.ns()) +
+                 hints::detach(name, SyncMode::pull, {"--keep-workloads"});
+  } else {
+    return std::nullopt;
+  }
+  return error;
+}
+
+std::string pod_selector(const Observed<Object>& deployment) {
+  const StringMap labels = deployment.is_present()
+                               ? kubeio::map_at(deployment->json(), "spec.selector.matchLabels")
+                               : StringMap();
+  return labels.empty() ? std::string("app=") + k_agent_name
+                        : labels.begin()->first + "=" + labels.begin()->second;
+}
+
+}  // namespace
+
+void check_agents(View& view, Plan& plan, const Registration& registration,
+                  const std::optional<Connection>& hub,
+                  const std::optional<Attachment>& attachment) {
+  const Site& member = registration.enrolment.member;
+  const ObjectRef secret_ref{kinds::k_secret, registration.agent.ns, k_agent_kubeconfig};
+  const auto deployments = view.list(member, {kinds::k_deployment}, Keep::once);
+  const auto secret = view.get(member, secret_ref, Keep::once);
+  if (deployments.is_unknown()) {
+    return;  // The check of the site says why.
+  }
+  const auto stored = stored_in(secret);
+  for (const Object& deployment : *deployments) {
+    if (const auto error = objection(registration, deployment, attachment,
+                                     hub && stored && !share_an_authority(*hub, *stored))) {
+      plan.failures.push_back(*error);
+    }
+  }
+  if (secret.is_present() && maker_of(*secret) == Maker::other) {
+    plan.failures.push_back(
+        {.kind = ErrorKind::refused,
+         .cluster = member.cluster,
+         .object = describe(secret_ref),
+         .cause = "it is someone else's, and has the name that the agent's needs",
+         .next = "choose another --namespace"});
+  }
+}
+
+std::optional<Connection> usable_credentials(const Observed<Object>& secret,
+                                             const std::string& cluster, const Connection& hub,
+                                             Time now) {
+  auto stored = stored_in(secret);
+  if (!stored || stored->server != hub.server || !share_an_authority(hub, *stored)) {
+    return std::nullopt;
+  }
+  const auto chain = kubeio::parse_certificates(stored->client_certificate);
+  const bool is_usable = chain &&
+                         chain->front().subject.common_name == k_agent_user_prefix + cluster &&
+                         chain->front().not_after > now + 5min;
+  return is_usable ? stored : std::nullopt;
+}
+
+Plan store_agent_credentials(View& view, const Registration& registration,
+                             const Attachment& attachment, const Connection& connection) {
+  const auto& name = registration.enrolment.name;
+  const Need need = agent_secret(registration.enrolment.member, registration.agent,
+                                 kubeio::write_kubeconfig({.name = agent_context(name),
+                                                           .cluster_name = "karmada-apiserver",
+                                                           .connection = connection},
+                                                          name));
+  Plan plan = provide(view, {need}, attachment);
+  const auto seen = view.get(need.site, need.ref(), Keep::once);
+  if (plan.is_settled() &&
+      seen->secret_data(k_agent_kubeconfig) != need.body.secret_data(k_agent_kubeconfig)) {
+    plan.steps.push_back(steps::patch(need.site, need.type, *seen,
+                                      {{"data", kubeio::at(need.body.json(), "data")}},
+                                      "the agent's certificate is new"));
+  }
+  return plan;
+}
+
+Plan deploy_agent(View& view, const Registration& registration, const Attachment& attachment,
+                  const std::string& restart) {
+  const Need need = agent_deployment(registration.enrolment, registration.agent);
+  const auto seen = view.get(need.site, need.ref(), Keep::once);
+  if (!seen.is_present() || seen->is_terminating()) {
+    return provide(view, {need}, attachment);
+  }
+  const auto agent = read_agent(*seen);
+  if (!agent) {
+    return Plan::failing({.cluster = need.site.cluster,
+                          .object = describe(need.ref()),
+                          .cause = "someone has changed it meanwhile, and it runs no agent",
+                          .next = "run the same command again"});
+  }
+  Json body = updated_deployment(*agent, registration.enrolment, registration.changes);
+  if (replica_failure(*seen).find("violates PodSecurity") != std::string::npos) {
+    restrict_agent_pod(body, agent->container);
+  }
+  if (!restart.empty()) {
+    body["spec"]["template"]["metadata"]["annotations"][k_restart_annotation] = restart;
+  }
+  if (body == seen->json()) {
+    return {};
+  }
+  return Plan::of(steps::update(
+      need.site, need.type, *seen, body,
+      restart.empty() ? "it differs from what was asked for" : "the agent has to start again"));
+}
+
+Plan restart_agent(View& view, const Site& member, const ObjectRef& deployment,
+                   const std::string& restart) {
+  const auto seen = view.get(member, deployment, Keep::current);
+  if (!seen.is_present()) {
+    return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
+  }
+  if (kubeio::map_at(seen->json(), "spec.template.metadata.annotations")[k_restart_annotation] ==
+      restart) {
+    return {};
+  }
+  Json changes;
+  changes["spec"]["template"]["metadata"]["annotations"][k_restart_annotation] = restart;
+  return Plan::of(
+      steps::patch(member, deployment.type, *seen, changes, "the agent has to start again"));
+}
+
+Hint agent_log_hint(const std::string& member, const ObjectRef& deployment) {
+  return "read the agent's log: " +
+         hints::kubectl(member, {"logs", "-n", deployment.ns, "deployment/" + deployment.name});
+}
+
+Plan await_agent(View& view, const Registration& registration) {
+  return await_agent(view, registration.enrolment.member,
+                     {kinds::k_deployment, registration.agent.ns, k_agent_name});
+}
+
+Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
+  const std::string& name = member.cluster;
+  const auto deployment = view.get(member, ref, Keep::current);
+  Plan plan = await_ready(view, name, agent_log_hint(name, ref));
+  if (deployment.is_unknown()) {
+    return plan.await(deployment.unknown());
+  }
+  // Ready alone may be the word of an agent that has stopped, or that a new one is to replace.
+  if (deployment.is_absent() ||
+      kubeio::integer_at(deployment->json(), "status.observedGeneration") <
+          deployment->meta().generation ||
+      kubeio::integer_at(deployment->json(), "status.updatedReplicas") <
+          kubeio::integer_at(deployment->json(), "status.replicas") ||
+      kubeio::integer_at(deployment->json(), "status.availableReplicas") == 0) {
+    if (const auto failure = deployment.is_present() ? replica_failure(*deployment) : "";
+        !failure.empty()) {
+      // With no Pod there is no log, and the other waits only follow from this one.
+      plan.waits = {{.cluster = name,
+                     .object = describe(ref),
+                     .cause = "the agent's Pod cannot be created: ReplicaFailure, " + failure,
+                     .next = "have the namespace's quota and admission policies allow the Pod, "
+                             "and run the same command again"}};
+      return plan;
+    }
+    plan.waits.insert(plan.waits.begin(),
+                      {.cluster = name,
+                       .object = describe(ref),
+                       .cause = "the agent is not running yet",
+                       .next = hints::kubectl(name, {"describe", "pods", "-n", ref.ns, "-l",
+                                                     pod_selector(deployment)})});
+  }
+  return plan;
+}
+
+}  // namespace core

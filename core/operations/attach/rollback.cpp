@@ -1,0 +1,80 @@
+#include "core/operations/attach/rollback.hpp"
+
+#include "core/api/kinds.hpp"
+#include "core/membership/owned_objects.hpp"
+
+namespace core {
+namespace {
+
+constexpr Duration k_rollback_patience = 10s;
+
+Holdings touched(const std::vector<Step>& attempted, const Site& site,
+                 const Attachment& attachment) {
+  Holdings holdings{site, attachment};
+  for (const Step& step : attempted) {
+    const auto& write = step.write;
+    const bool is_marking = !write.body.annotation(k_attachments_annotation).empty();
+    if (step.site.cluster == site.cluster && is_marking && write.ref.type != kinds::k_cluster) {
+      // An object that was only added to may have been the leftover of an earlier run.
+      holdings.add(write.ref, write.verb == Verb::create ? "" : "it was there before");
+    }
+  }
+  return holdings;
+}
+
+std::vector<Stage> undo_stages(const Holdings& on_member, const Holdings& on_hub) {
+  const auto remove = [=](View& view) {
+    return give_up(view, on_member).merge(give_up(view, on_hub));
+  };
+  const auto await = [=](View& view) {
+    return await_namespaces(view, on_member.site, namespaces_of(on_member))
+        .merge(await_namespaces(view, k_hub, namespaces_of(on_hub)));
+  };
+  return {{.title = "Removing what this run made",
+           .decide = remove,
+           .limit = k_rollback_patience,
+           .lenient = true},
+          {.title = "Waiting for its namespaces to go",
+           .decide = await,
+           .limit = k_rollback_patience,
+           .lenient = true}};
+}
+
+}  // namespace
+
+decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
+                                const std::optional<ObjectRef>& agent) {
+  return [=](const std::vector<Step>& attempted) -> std::vector<Stage> {
+    const Attachment& attachment = identity.attachment;
+    const Holdings on_member = touched(attempted, member, attachment);
+    const Holdings on_hub = touched(attempted, k_hub, attachment);
+    const auto check = [=](View& view) {
+      const auto cluster = view.get(k_hub, {kinds::k_cluster, "", attachment.cluster}, Keep::once);
+      const auto deployment = agent ? view.get(member, *agent, Keep::once) : Absent();
+      if (cluster.is_unknown() || deployment.is_unknown()) {
+        Error cause = (cluster.is_unknown() ? cluster : deployment).unknown().error;
+        return Plan::waiting(
+            {.cluster = cause.cluster,
+             .object = "what this run made",
+             .cause = "it cannot be removed: " + cause.cause,
+             .next = "run the same command again, or detach " + attachment.cluster});
+      }
+      if (deployment.is_present() ||
+          (cluster.is_present() &&
+           (member_id_of(*cluster) == identity.member_id ||
+            (identity.cluster && identity.cluster->object.uid() == cluster->uid())))) {
+        return Plan();
+      }
+      // If another member has taken the name meanwhile, the control plane's objects are now its.
+      return Plan{.then = undo_stages(on_member,
+                                      cluster.is_present() ? Holdings{k_hub, attachment} : on_hub)};
+    };
+    return {{.title = "Checking that nothing depends on what this run made",
+             .decide = check,
+             .limit = k_rollback_patience / 2,
+             .lenient = true,
+             .reread = true}};
+  };
+}
+
+}  // namespace core

@@ -1,0 +1,424 @@
+#include "core/operations/detach/delete_works.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/well_known_labels.hpp"
+#include "core/controllers/execution/delete_resources.hpp"
+#include "core/election/leases.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/member_object.hpp"
+#include "core/operations/detach/keep_workloads.hpp"
+#include "core/operations/detach/order.hpp"
+#include "core/operations/detach/preview.hpp"
+#include "core/operations/detach/report.hpp"
+#include "core/operations/detach/unchecked.hpp"
+#include "core/operations/detach/verdicts.hpp"
+#include "core/removal/jobs.hpp"
+#include "core/works/work_report.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// How long a live executor has to let go of an object that stays, before we do that for it.
+constexpr Duration k_executors_turn = 3s;
+
+bool holds_all(const Departure& departure) {
+  return departure.cluster && !departure.is_lost &&
+         (!departure.reach || departure.mode == SyncMode::pull || !departure.cluster->is_ready());
+}
+
+/// Whether the Work stays until its objects have been seen to be gone. If the member stops being
+/// Ready, the controller-manager drops the Works of a terminating Cluster and removes nothing.
+bool is_kept_as_record(const Departure& departure, const Work& work) {
+  return departure.reach && departure.mode == SyncMode::push && !work.preserve &&
+         !departure.spares(work) && !is_impersonators(work);
+}
+
+const removal::JudgedWork& judged_as(const Departure& departure, const Object& work) {
+  return departure.judged.at(work.name());
+}
+
+/// By replacement, since an agent's credentials may update Works but not patch them.
+Step with_finalizers(const Object& work, const std::vector<std::string>& finalizers,
+                     std::string reason) {
+  Json body = work.json();
+  body["metadata"]["finalizers"] = finalizers;
+  return steps::update(k_hub, kinds::k_work, work, body, std::move(reason));
+}
+
+Step without(const Object& work, const char* finalizer, std::string reason) {
+  auto finalizers = work.meta().finalizers;
+  std::erase(finalizers, finalizer);
+  return with_finalizers(work, finalizers, std::move(reason));
+}
+
+Step preserving(const Departure& departure, const Work& work,
+                const std::vector<std::string>& finalizers) {
+  Json body = work.object.json();
+  body["metadata"]["finalizers"] = finalizers;
+  body["spec"]["preserveResourcesOnDeletion"] = true;
+  if (work.object.is_terminating()) {
+    body["metadata"]["annotations"][k_preserved_late_annotation] = "true";
+  }
+  for (std::size_t i = 0; i < work.manifests.size(); ++i) {
+    Json& meta = body["spec"]["workload"]["manifests"][i]["metadata"];
+    // Karmada would overwrite even an object that it no longer manages with the suspended change.
+    if (work.suspended) {
+      meta["annotations"][k_conflict_annotation] = "abort";
+    }
+    // The executor puts this on the object as it lets go.
+    if (stays_on_record(departure, judged_as(departure, work.object))) {
+      meta["labels"][unchecked_label(departure.name)] = departure.attachment.control_plane;
+    }
+  }
+  return steps::update(k_hub, kinds::k_work, work.object, body,
+                       "so that its object stays on the member");
+}
+
+/// Does the executor's share: deletes the Work's objects if their verdict allows that, and
+/// otherwise takes Karmada's marks off them.
+Plan carry_out(View& view, const Departure& departure, const Work& work) {
+  const Site& member = *departure.reach;
+  if (departure.is_anothers(work)) {
+    return {};
+  }
+  if (work.preserve || departure.spares(work)) {
+    Work kept = work;
+    kept.preserve = true;
+    return withdraw(view, member, kept, departure.keep_copies());
+  }
+  Plan plan;
+  for (const Object& manifest : work.manifests) {
+    const auto found = find_in_any_version(view, member, manifest, departure.keep_copies());
+    if (found.is_unknown()) {
+      plan.await(found.unknown());
+    } else if (found.is_present() && found->live && !found->live->is_terminating() &&
+               is_managed_by(*found->live, work)) {
+      plan.steps.push_back(removal::delete_copy(judged_as(departure, work.object).verdict, member,
+                                                found->ref.type, *found->live));
+    }
+  }
+  return plan;
+}
+
+bool is_agent_dead(View& view, Plan& plan, const Departure& departure) {
+  const auto& agents = departure.agents;
+  const auto is_stopped = [](const Agent& agent) {
+    return kubeio::integer_at(agent.deployment.json(), "spec.replicas") == 0;
+  };
+  if (!agents.empty() && std::all_of(agents.begin(), agents.end(), is_stopped)) {
+    return true;
+  }
+  const std::string ns = agents.empty() ? k_system_namespace : agents.front().lease_namespace;
+  // An agent that runs without an election has only its heartbeat.
+  if (view.get(k_hub, {kinds::k_lease, ns, agent_lease_name(departure.name)}, Keep::current)
+          .is_absent()) {
+    return is_vacant(view, plan, k_cluster_namespace, departure.name);
+  }
+  return is_vacant(view, plan, ns, agent_lease_name(departure.name));
+}
+
+/// Whether those who should carry out a Work's deletion cannot.
+bool is_executor_out(View& view, Plan& plan, const Departure& departure) {
+  const auto cluster = view.get(k_hub, departure.cluster_ref(), Keep::current);
+  if (cluster.is_absent() || (cluster.is_present() && !read_cluster(*cluster).is_ready())) {
+    return true;
+  }
+  return departure.mode == SyncMode::pull ? is_agent_dead(view, plan, departure)
+                                          : is_manager_out(view, plan, departure.name);
+}
+
+std::string describe_work(const Work& work) {
+  return work.manifests.empty()
+             ? work.object.name()
+             : fmt::format("{} (Work {})", describe_manifest(work.manifests.front()),
+                           work.object.name());
+}
+
+/// Karmada's executor never finishes a preserving Work whose object is missing or not managed. It
+/// goes first all the same, since no write of its own can follow that.
+Plan release_preserved(View& view, const Departure& departure, const Work& work) {
+  const Step release = without(work.object, k_work_finalizer, "it guards nothing on the member");
+  if (!departure.reach) {
+    return may_be_applied(work) ? Plan() : Plan::of(release);
+  }
+  Plan own = carry_out(view, departure, work);
+  if (own.is_settled()) {
+    return Plan::of(release);
+  }
+  const Time due = view.since("objects that stay are still marked") + k_executors_turn;
+  return view.now() >= due ? own : Plan{.revisit = due};
+}
+
+/// The next write that deletes a Work and, if it is to be spared, leaves its objects. A controller
+/// may put the spec back at any moment, so the deletion is conditional on what was seen.
+Plan next_deletion_step(View& view, const Departure& departure, const Object& object,
+                        const std::vector<std::string>& finalizers) {
+  const Work work = read_work(object);
+  const bool spares = departure.spares(work);
+  if (spares && !work.preserve) {
+    const auto last = view.answer(k_hub, object.ref(kinds::k_work));
+    if (last && last->result && *last->result && !read_work(**last->result).preserve) {
+      return Plan::failing({.cluster = k_hub.cluster,
+                            .object = describe(object.ref(kinds::k_work)),
+                            .cause = "it drops preserveResourcesOnDeletion, so its object would be "
+                                     "deleted with it",
+                            .next = "upgrade Karmada to 1.12 or later"});
+    }
+    return Plan::of(preserving(departure, work, finalizers));
+  }
+  if (finalizers != object.meta().finalizers) {
+    return Plan::of(with_finalizers(object, finalizers, "so that it is not made again"));
+  }
+  if (object.is_terminating()) {
+    return {};
+  }
+  // Karmada applies the manifest as it lets go of an object that it still manages.
+  if (spares && work.suspended && departure.reach) {
+    if (Plan own = carry_out(view, departure, work); !own.is_settled()) {
+      return own;
+    }
+  }
+  Step step = removal::delete_work(
+      removal::judge_detached_work(judged_as(departure, object).verdict, work), object);
+  if (spares || object.has_finalizer(k_hold_finalizer)) {
+    step.write.if_resource_version = object.meta().resource_version;
+  }
+  return Plan::of(std::move(step));
+}
+
+/// Sees terminating Works through to where their finalizer is off.
+Plan see_through(View& view, const Departure& departure, const Objects& works, Time overdue) {
+  Plan plan;
+  if (works.empty()) {
+    return plan;
+  }
+  const bool is_out = is_executor_out(view, plan, departure);
+  const bool gives_up = departure.force && (departure.is_lost || view.now() >= overdue ||
+                                            (is_out && !departure.reach));
+  std::vector<std::string> waiting;
+  for (const Object& object : works) {
+    const Work work = read_work(object);
+    if (!departure.reach && !departure.is_lost && gives_up && !departure.spares(work)) {
+      note_stranded(plan, departure, judged_as(departure, object));
+    }
+    if (gives_up) {  // The sweep follows, where the member can be reached.
+      plan.steps.push_back(
+          without(object, k_work_finalizer, "--force does not wait for the member"));
+    } else if (departure.reach && is_out) {
+      Plan own = carry_out(view, departure, work);
+      if (own.is_settled()) {
+        own.steps.push_back(without(object, k_work_finalizer, "we have removed what it guards"));
+      }
+      plan.merge(std::move(own));
+    } else {
+      Plan own = work.preserve ? release_preserved(view, departure, work) : Plan();
+      if (own.steps.empty()) {
+        waiting.push_back(describe_work(work));
+      }
+      plan.merge(std::move(own));
+    }
+  }
+  if (!waiting.empty()) {
+    plan.waits.push_back(
+        {.cluster = departure.name,
+         .cause =
+             fmt::format("{} has not removed {} from it; the finalizer {} holds their Works",
+                         departure.mode == SyncMode::pull ? "its agent" : "the controller-manager",
+                         kubeio::first_few(waiting), k_work_finalizer),
+         .next = "check that the member is up and accepts the deletions, then run the same command "
+                 "again; "
+                 "or add --force to detach without that"});
+  }
+  if (departure.force) {
+    plan.revisit_at(std::max(overdue, view.now() + 100ms));
+    // What the member refuses is given up on in time, and must not end the detach.
+    for (Step& step : plan.steps) {
+      step.optional = step.site != k_hub;
+    }
+    if (!gives_up && plan.waits.empty()) {
+      plan.waits.push_back({.cluster = departure.name, .cause = "its workloads are being removed"});
+    }
+  }
+  return plan;
+}
+
+/// The member's Works, once each has a verdict. Otherwise the plan says what that waits for.
+std::optional<Objects> judged_works(View& view, Plan& plan, Departure& departure) {
+  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
+  if (works.is_present()) {
+    return judge_late_works(view, plan, departure, *works) ? std::optional(*works) : std::nullopt;
+  }
+  // The agent's right to see Works goes with their namespace.
+  if (!departure.borrowed || !works.has_failed() || !kubeio::is_denied(works.unknown().error)) {
+    plan.await(works.unknown());
+  }
+  return std::nullopt;
+}
+
+/// The binding as it is about to be, since its status follows a finished Job's Work with a delay.
+Binding with_status_of(const Object& binding, const Work& work, const std::string& cluster) {
+  Json body = binding.json();
+  if (removal::has_finished_job(work.object)) {
+    Json report = *kubeio::items_at(work.object.json(), "status.manifestStatuses").front();
+    report["clusterName"] = cluster;
+    body["status"]["aggregatedStatus"] = Json::array({report});
+  }
+  return read_binding(Object(std::move(body)));
+}
+
+/// A Work that its policy preserves needs no help from us to leave its object. Where we reach the
+/// member it is held all the same, since it may otherwise go with the Cluster while the object
+/// still has Karmada's marks.
+bool must_be_held(const Departure& departure, const Work& work) {
+  return departure.spares(work) && (departure.keeps_workloads || !work.preserve ||
+                                    departure.reach || work.object.has_finalizer(k_hold_finalizer));
+}
+
+}  // namespace
+
+Plan stop_finished_jobs(View& view, const Departure& departure) {
+  Plan plan;
+  for (const Work& work : departure.works) {
+    const bool is_job = !work.manifests.empty() && work.manifests.front().text("kind") == "Job";
+    const auto binding =
+        is_job && !departure.borrowed ? binding_of_work(view, work.object, Keep::once) : Absent();
+    if (binding.is_unknown()) {
+      plan.await(binding.unknown());
+    } else if (binding.is_present()) {
+      const Binding current = with_status_of(*binding, work, departure.name);
+      if (auto step = removal::stop_rescheduling(current, departure.name)) {
+        plan.steps.push_back(std::move(*step));
+      }
+    }
+  }
+  return plan;
+}
+
+Plan withdraw_held(View& view, Departure& departure, Time overdue) {
+  Plan plan = yield_to_keeping(view, departure);
+  const auto works = plan.is_settled() ? judged_works(view, plan, departure) : std::nullopt;
+  if (!works) {
+    return plan;
+  }
+  const DeletionOrder order(view, departure, *works, overdue);
+  plan.merge(order.waits());
+  const bool withdraws_all = holds_all(departure) || order.matters();
+  Objects leaving;
+  for (const Object& work : *works) {
+    if (!withdraws_all && !must_be_held(departure, read_work(work))) {
+      continue;
+    }
+    if (order.holds_back(read_work(work), plan)) {
+      continue;
+    }
+    auto finalizers = work.meta().finalizers;
+    if (!work.is_terminating() && !work.has_finalizer(k_hold_finalizer)) {
+      finalizers.emplace_back(k_hold_finalizer);
+    }
+    if (Plan next = next_deletion_step(view, departure, work, finalizers); !next.is_settled()) {
+      plan.merge(std::move(next));
+    } else if (work.has_finalizer(k_work_finalizer)) {
+      leaving.push_back(work);
+    }
+  }
+  return plan.merge(see_through(view, departure, leaving, overdue));
+}
+
+Plan hold_records(View& view, Departure& departure) {
+  Plan plan;
+  const auto works = judged_works(view, plan, departure);
+  for (const Object& work : works.value_or(Objects())) {
+    if (!work.is_terminating() && !work.has_finalizer(k_hold_finalizer) &&
+        is_kept_as_record(departure, read_work(work))) {
+      auto finalizers = work.meta().finalizers;
+      finalizers.emplace_back(k_hold_finalizer);
+      plan.steps.push_back(
+          with_finalizers(work, finalizers, "so that it stays until its objects have gone"));
+    }
+  }
+  return plan;
+}
+
+Plan release_records(View& view, const Departure& departure) {
+  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
+  if (works.is_unknown()) {
+    return Plan::awaiting(works.unknown());
+  }
+  Plan plan;
+  for (const Object& work : *works) {
+    if (!work.has_finalizer(k_hold_finalizer) || !departure.judged.contains(work.name())) {
+      continue;
+    }
+    Plan own = departure.force ? Plan() : carry_out(view, departure, read_work(work));
+    if (own.is_settled()) {
+      own.steps.push_back(without(work, k_hold_finalizer, "its objects have been dealt with"));
+    }
+    plan.merge(std::move(own));
+  }
+  return plan;
+}
+
+Plan clear_works(View& view, Departure& departure, Time overdue) {
+  Plan plan;
+  const auto works = judged_works(view, plan, departure);
+  if (!works) {
+    return plan;
+  }
+  Objects leaving;
+  for (const Object& work : *works) {
+    if (work.has_finalizer(k_hold_finalizer) && !is_kept_as_record(departure, read_work(work))) {
+      plan.steps.push_back(without(work, k_hold_finalizer, "nothing can make it again now"));
+    } else if (!work.is_terminating()) {
+      // Kubernetes would do this too, but only after five seconds, and need five more to notice.
+      plan.merge(next_deletion_step(view, departure, work, work.meta().finalizers));
+    } else if (work.has_finalizer(k_work_finalizer)) {
+      // A Work that was made at the last moment has been deleted with the Cluster.
+      Plan saving = next_deletion_step(view, departure, work, work.meta().finalizers);
+      if (saving.is_settled()) {
+        leaving.push_back(work);
+      }
+      plan.merge(std::move(saving));
+    }
+  }
+  return plan.merge(see_through(view, departure, leaving, overdue));
+}
+
+Plan sweep_member(View& view, const Departure& departure) {
+  Plan plan;
+  for (const Work& work : departure.works) {
+    // The other control plane has to find the impersonator's role as it left it.
+    if ((!departure.shares_member || !is_impersonators(work)) && !departure.is_anothers(work)) {
+      Plan part = work.preserve || departure.spares(work)
+                      ? unmark(view, *departure.reach, work, departure.keep_copies())
+                      : carry_out(view, departure, work);
+      for (Error& wait : part.waits) {  // If time runs out, this is the last record of it.
+        wait.object = describe_work(work);
+      }
+      plan.merge(std::move(part));
+    }
+  }
+  for (const ResourceType& type : {kinds::k_cluster_role_binding, kinds::k_cluster_role}) {
+    const auto seen = view.get(*departure.reach, {type, "", k_impersonator}, Keep::once);
+    if (!seen.is_present() || seen->is_terminating() || seen->label(k_system_label) != "true") {
+      continue;
+    }
+    if (departure.shares_member && seen->label(k_managed_label).empty()) {
+      plan.steps.push_back(steps::patch(*departure.reach, type, *seen,
+                                        {{"metadata", {{"labels", {{k_managed_label, "true"}}}}}},
+                                        "another control plane goes on managing it"));
+    } else if (!departure.shares_member && plan.is_settled()) {
+      plan.steps.push_back(
+          steps::remove(*departure.reach, type, *seen, "no control plane is left to use it"));
+    }
+  }
+  for (Step& step : plan.steps) {
+    step.optional = true;
+  }
+  return plan;
+}
+
+}  // namespace core

@@ -1,0 +1,266 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work.hpp"
+#include "core/controllers/cluster/taint.hpp"
+#include "core/controllers/placement/binding_state.hpp"
+#include "core/engine/cache/query.hpp"
+#include "core/helper/hints.hpp"
+#include "core/operations/doctor/application_checks.hpp"
+#include "core/operations/doctor/checks.hpp"
+#include "core/operations/drain/destination.hpp"
+#include "core/operations/rescue/classify.hpp"
+#include "core/removal/replacement.hpp"
+#include "core/works/desired_work.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+bool has_no_execute_taint(const Cluster& cluster) {
+  return std::any_of(cluster.taints.begin(), cluster.taints.end(),
+                     [](const Taint& taint) { return taint.effect == "NoExecute"; });
+}
+
+constexpr Symptom k_eviction_blocked{"eviction-blocked", Severity::warning, true};
+
+/// Whether the core starts no new copy under `Directly`, because the member may still run the old.
+bool is_blocked_by(const Binding& binding, const Cluster& member) {
+  const auto held = find_condition(binding.object, k_held_condition);
+  const EvictionTask* task = binding.eviction_from(member.name);
+  return held && held->status == "True" && held->reason == "ClusterUnready" && task != nullptr &&
+         task->blocks_replacement() && !member.is_ready() && !binding.clusters.empty();
+}
+
+Finding blocked_finding(const Binding& binding, const Cluster& member) {
+  return {k_eviction_blocked, member.name, describe_template(binding.resource),
+          "its purgeMode is Directly, so no new copy starts while the unready member may still "
+          "run the old one",
+          "bring the member back, or make sure that it is switched off and then run: " +
+              hints::musterctl({"taint", "cluster", member.name,
+                                std::string(k_out_of_service_taint) + ":NoExecute"})};
+}
+
+/// A case of `rescue`, with what `doctor` has to know besides.
+struct Threat {
+  Threat(View& view, const RescueCase& found, const Cluster& member) : one(found) {
+    const auto object = one.binding ? view.get(k_hub, *one.binding, Keep::kind) : Absent();
+    if (!object.is_present()) {
+      return;
+    }
+    binding = read_binding(*object);
+    if (const EvictionTask* pending = binding->eviction_from(member.name)) {
+      task = *pending;
+      is_meant = task->reason != k_taint_reason && !binding->clusters.empty() && !one.is_held &&
+                 !is_abandoned_drain(*task, member);
+    } else if (is_cordoned(member) && find_target(binding->clusters, member.name) == nullptr) {
+      removal::Move move{.needs_only_one = true};
+      for (const Target& target : binding->destinations()) {
+        move.replacements.push_back(target.name);
+      }
+      const auto replaced =
+          removal::judge_replacement(view, *binding, member.name, move, {.assumes_health = true});
+      is_meant = member.is_ready() && replaced.is_present() && replaced->allows();
+    }
+  }
+
+  [[nodiscard]] bool is_marked() const { return one.work && one.work->is_terminating(); }
+
+  /// Whether it is a fault: a drain or an application's failover leaves a sound member on purpose,
+  /// and a Work that has lost its own finalizer has nothing left to delete.
+  [[nodiscard]] bool is_harmful() const {
+    const bool is_spent = is_marked() && !one.work->has_finalizer(k_work_finalizer);
+    return (one.verdict == RescueVerdict::wanted || one.verdict == RescueVerdict::blocked ||
+            (one.is_held && is_marked())) &&
+           !is_meant && !is_spent;
+  }
+
+  [[nodiscard]] bool is_fixable() const {
+    return is_harmful() && one.verdict != RescueVerdict::blocked && !one.gives_up_replacement;
+  }
+
+  const RescueCase& one;
+  std::optional<Binding> binding;
+  std::optional<EvictionTask> task;
+  bool is_meant = false;
+};
+
+Plan rescue_harmlessly(View& view, const std::string& name) {
+  const auto fleet = read_fleet(view);
+  if (fleet.is_unknown()) {
+    return Plan().require(fleet.unknown());
+  }
+  const Cluster* member = find_cluster(*fleet, name);
+  const auto cases =
+      member != nullptr ? rescue_cases(view, *fleet, *member) : std::vector<RescueCase>();
+  if (cases.is_unknown()) {
+    return Plan().require(cases.unknown());
+  }
+  Plan plan;
+  bool leaves_some = false;
+  for (const RescueCase& one : *cases) {
+    if (Threat(view, one, *member).is_fixable()) {
+      plan.merge(one.plan);
+    } else {
+      leaves_some = leaves_some || one.verdict == RescueVerdict::wanted;
+    }
+  }
+  if (leaves_some) {  // A dependency would wait for a parent that is not coming back.
+    plan.waits.clear();
+  }
+  return plan;
+}
+
+Finding harm_finding(View& view, const Threat& threat, const Cluster& member) {
+  const RescueCase& one = threat.one;
+  Finding finding{
+      symptoms::k_deletion_pending, member.name, one.object,
+      fmt::format(
+          "{}{}, and it is still wanted: {}", one.danger,
+          threat.is_marked() && !member.is_ready() ? ", so it goes when the member returns" : "",
+          one.reason),
+      hints::musterctl({"rescue", member.name})};
+  if (threat.task && !threat.is_marked()) {
+    const bool has_recovered = member.is_ready() && !has_no_execute_taint(member);
+    finding.symptom = has_recovered ? symptoms::k_recovered_member : symptoms::k_no_destination;
+    finding.evidence =
+        fmt::format("{}; {}: {}",
+                    has_recovered ? "the member has recovered, and the eviction is still pending"
+                                  : "it is being evicted, and nothing has replaced it",
+                    one.is_suppressed ? "it gets no updates meanwhile"
+                    : one.work        ? "it is deleted when the eviction times out"
+                                      : one.danger,
+                    one.reason);
+  }
+  if (one.is_suppressed) {
+    finding.symptom.severity = Severity::warning;
+  }
+  if (one.verdict == RescueVerdict::blocked) {
+    finding.mend = untainting_commands(view, member, " && ") + " && " + finding.mend;
+  }
+  if (threat.is_fixable()) {
+    finding.fix = Fix{"Rescuing what is still wanted on " + member.name,
+                      [name = member.name](View& later) { return rescue_harmlessly(later, name); }};
+  }
+  return finding;
+}
+
+void check_member(View& view, const Fleet& fleet, const Cluster& member, Findings& findings) {
+  const Hint again = hints::musterctl({"doctor", member.name});
+  const auto cases = rescue_cases(view, fleet, member);
+  if (cases.is_unknown()) {
+    findings.push_back(unknown_finding(member.name, "its evictions", cases.unknown().error, again));
+    return;
+  }
+  for (const RescueCase& one : *cases) {
+    const Threat threat(view, one, member);
+    if (threat.binding && !threat.is_marked() && is_blocked_by(*threat.binding, member)) {
+      findings.push_back(blocked_finding(*threat.binding, member));
+    } else if (threat.is_harmful()) {
+      findings.push_back(harm_finding(view, threat, member));
+    } else if (one.verdict == RescueVerdict::unknown) {
+      findings.push_back(unknown_finding(member.name, one.object,
+                                         {.cause = one.danger + ", and " + one.reason}, again));
+    } else if (threat.task) {
+      findings.push_back(
+          {symptoms::k_evicting, member.name, one.object,
+           fmt::format("it is being evicted ({}): {}", threat.task->reason, one.reason),
+           one.verdict >= RescueVerdict::replaced && !one.plan.is_settled()
+               ? hints::musterctl({"rescue", member.name})
+               : hints::why(threat.binding->resource)});
+    }
+  }
+}
+
+/// The core starts no eviction that has nowhere to go, and says so on the binding.
+void check_hold(View& view, const Census& census, const Binding& binding,
+                const DoctorOptions& options, Findings& findings) {
+  const auto held = find_condition(binding.object, k_held_condition);
+  if (!held || held->status != "True" ||
+      !kubeio::contains({"NoDestination", "TooManyUnready", "Stuck", "StillNeeded", "Unchecked"},
+                        held->reason)) {
+    return;
+  }
+  std::vector<std::string> names;
+  for (const EvictionTask& task : binding.evictions) {
+    names.push_back(task.cluster);
+  }
+  for (const Target& target :
+       binding.evictions.empty() ? binding.clusters : std::vector<Target>()) {
+    const Cluster* cluster = census.cluster(target.name);
+    if (cluster != nullptr &&
+        (has_no_execute_taint(*cluster) || binding.health_in(target.name) == Health::unhealthy)) {
+      names.push_back(target.name);
+    }
+  }
+  Symptom symptom =
+      held->reason == "NoDestination" ? symptoms::k_no_destination : symptoms::k_eviction_held;
+  symptom.severity = Severity::warning;
+  for (const std::string& name : names) {
+    if (!options.covers(name)) {
+      continue;
+    }
+    findings.push_back({symptom, name, describe_template(binding.resource), held->message,
+                        hints::why(binding.resource)});
+    const Cluster* cluster = census.cluster(name);
+    if (held->reason == "NoDestination" && cluster != nullptr && has_no_execute_taint(*cluster)) {
+      findings.back().mend = "let its policy choose another cluster, or: " +
+                             untainting_commands(view, *cluster, " && ");
+    }
+  }
+}
+
+/// The members that something is leaving, each with the clusters that bear on that.
+std::map<std::string, FleetPart> members_being_left(const Census& census) {
+  std::map<std::string, FleetPart> members;
+  std::unordered_map<std::string, const Binding*> bindings;
+  const auto add = [&](const std::string& member, const Binding* binding) {
+    FleetPart& part = members[member];
+    part.add(member);
+    if (binding != nullptr) {
+      part.add(*binding);
+    }
+    if (binding != nullptr && binding->propagate_deps) {  // Its dependencies are judged with it.
+      part.add_all();
+    }
+  };
+  for (const Binding& binding : *census.bindings) {
+    bindings[object_key(binding.object.ns(), binding.object.name())] = &binding;
+    for (const EvictionTask& task : binding.evictions) {
+      add(task.cluster, &binding);
+    }
+  }
+  for (const Object& work : *census.works) {
+    if (work.is_terminating() || !work.annotation(k_stand_in_annotation).empty()) {
+      const std::string& ns = work.annotation(k_binding_namespace_annotation);
+      add(cluster_of_work(work.ns()),
+          bindings[object_key(ns, work.annotation(ns.empty() ? k_cluster_binding_name_annotation
+                                                             : k_binding_name_annotation))]);
+    }
+  }
+  return members;
+}
+
+}  // namespace
+
+void check_evictions(View& view, const Census& census, const DoctorOptions& options,
+                     Findings& findings) {
+  if (!census.works || !census.bindings) {
+    return;
+  }
+  for (const Binding& binding : *census.bindings) {
+    check_hold(view, census, binding, options, findings);
+  }
+  check_applications(view, census, options, findings);
+  for (const auto& [name, part] : members_being_left(census)) {
+    if (const Cluster* member = census.cluster(name); member != nullptr && options.covers(name)) {
+      const auto near = part.among(census);
+      check_member(view, near ? *near : census.fleet, *member, findings);
+    }
+  }
+}
+
+}  // namespace core

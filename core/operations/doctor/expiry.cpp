@@ -1,0 +1,64 @@
+#include "core/operations/doctor/expiry.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/binding.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/pki/pki.hpp"
+
+namespace core {
+
+std::optional<Validity> token_validity(std::string_view token) {
+  const auto parts = kubeio::split(kubeio::trim(token), '.');
+  if (parts.size() != 3) {
+    return std::nullopt;
+  }
+  std::string payload = parts[1];
+  std::replace(payload.begin(), payload.end(), '-', '+');
+  std::replace(payload.begin(), payload.end(), '_', '/');
+  payload.append((4 - payload.size() % 4) % 4, '=');
+  const auto claims = kubeio::parse_json(kubeio::decode_base64(payload).value_or(""));
+  if (!claims || !kubeio::has(*claims, "exp")) {
+    return std::nullopt;
+  }
+  return Validity{Time(seconds_at(*claims, "iat")), Time(seconds_at(*claims, "exp"))};
+}
+
+std::optional<Validity> leaf_validity(std::string_view pem) {
+  const auto chain = kubeio::parse_certificates(pem);
+  return chain ? std::optional(Validity{chain->front().not_before, chain->front().not_after})
+               : std::nullopt;
+}
+
+std::optional<Validity> bundle_validity(std::string_view pem) {
+  const auto bundle = kubeio::parse_certificates(pem);
+  if (!bundle) {
+    return std::nullopt;
+  }
+  const auto last =
+      std::max_element(bundle->begin(), bundle->end(),
+                       [](const auto& a, const auto& b) { return a.not_after < b.not_after; });
+  return Validity{last->not_before, last->not_after};
+}
+
+void check_expiry(const std::optional<Validity>& validity, Time now, Finding about,
+                  Findings& findings) {
+  constexpr Duration k_week = std::chrono::days(7);
+  constexpr Duration k_month = std::chrono::days(30);
+  if (!validity) {
+    return;
+  }
+  const Duration left = validity->until - now;
+  if (left > std::clamp((validity->until - validity->from) / 5, k_week, k_month)) {
+    return;
+  }
+  const std::string when = kubeio::format_time(validity->until);
+  about.symptom = left > 0s ? symptoms::k_expiring_credentials : symptoms::k_expired_credentials;
+  about.evidence += left > 0s ? fmt::format(" expires in {}, at {}", time_span(left), when)
+                              : " expired at " + when;
+  findings.push_back(std::move(about));
+}
+
+}  // namespace core

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/api/binding.hpp"
+#include "core/api/cluster.hpp"
+#include "core/engine/plan/plan.hpp"
+#include "core/helper/hints.hpp"
+
+namespace core {
+
+enum class Severity { info, warning, critical };
+
+[[nodiscard]] const char* severity_name(Severity severity);
+
+/// A kind of finding. Scripts rely on the IDs, which docs/doctor.md lists.
+struct Symptom {
+  const char* id = "";
+  Severity severity = Severity::info;
+  /// A change that is under way looks the same, so it is reported only if a second look sees it.
+  bool may_pass = false;
+};
+
+namespace symptoms {
+
+using enum Severity;
+
+inline constexpr Symptom k_deletion_pending{"wanted-deletion-pending", critical};
+inline constexpr Symptom k_no_destination{"eviction-no-destination", critical, true};
+inline constexpr Symptom k_recovered_member{"eviction-on-recovered-member", critical, true};
+inline constexpr Symptom k_eviction_held{"eviction-held", warning, true};
+inline constexpr Symptom k_evicting{"eviction-in-progress", info};
+inline constexpr Symptom k_split_application{"application-split", warning, true};
+inline constexpr Symptom k_unscheduled{"unscheduled-but-fits", warning, true};
+inline constexpr Symptom k_unschedulable{"unschedulable", info};
+
+inline constexpr Symptom k_orphan_work{"orphan-work", warning, true};
+inline constexpr Symptom k_orphan_object{"orphan-object", warning, true};
+inline constexpr Symptom k_not_applied{"work-not-applied", info};
+inline constexpr Symptom k_removal_stuck{"removal-stuck", warning, true};
+inline constexpr Symptom k_removing{"removal-in-progress", info};
+
+inline constexpr Symptom k_not_ready{"cluster-not-ready", warning, true};
+inline constexpr Symptom k_partial_apis{"partial-api-list", warning, true};
+inline constexpr Symptom k_duplicate_id{"duplicate-cluster-id", critical};
+inline constexpr Symptom k_no_home{"execution-namespace-missing", warning, true};
+inline constexpr Symptom k_dead_agent{"agent-dead", critical, true};
+inline constexpr Symptom k_stopped_agent{"agent-stopped", critical};
+inline constexpr Symptom k_dead_controller{"controller-dead", critical, true};
+
+inline constexpr Symptom k_missing_credentials{"credentials-missing", critical, true};
+inline constexpr Symptom k_refused_credentials{"credentials-refused", critical, true};
+inline constexpr Symptom k_expired_credentials{"credentials-expired", critical};
+inline constexpr Symptom k_expiring_credentials{"credentials-expiring", warning};
+inline constexpr Symptom k_untrusted_server{"server-untrusted", critical};
+inline constexpr Symptom k_other_server{"wrong-cluster", critical};
+inline constexpr Symptom k_bootstrap_token{"bootstrap-token", info};
+
+inline constexpr Symptom k_leftover_credentials{"leftover-credentials", warning, true};
+inline constexpr Symptom k_leftover_namespace{"leftover-namespace", warning, true};
+inline constexpr Symptom k_leftover_lease{"leftover-lease", info};
+inline constexpr Symptom k_shared_member{"member-shared", info};
+
+inline constexpr Symptom k_unknown{"unknown", warning};
+inline constexpr Symptom k_not_inspected{"member-not-inspected", info};
+
+}  // namespace symptoms
+
+/// A mend that deletes no workload. It judges afresh what it changes. Several findings may have
+/// the same one, which its title tells.
+struct Fix {
+  std::string title;
+  Decide decide;
+};
+
+struct Finding {
+  Symptom symptom;
+  std::string cluster;  ///< A member's name, or "control plane".
+  std::string object;
+  std::string evidence;
+  Hint mend;
+  std::optional<Fix> fix;
+
+  [[nodiscard]] bool is(const Symptom& other) const {
+    return std::string_view(symptom.id) == other.id;
+  }
+  [[nodiscard]] bool is_trouble() const { return symptom.severity != Severity::info; }
+  /// The same in every look at the same fault.
+  [[nodiscard]] std::string key() const { return symptom.id + (" " + cluster + " " + object); }
+};
+
+using Findings = std::vector<Finding>;
+
+/// That `what` could not be checked, which is never taken for health.
+[[nodiscard]] Finding unknown_finding(const std::string& cluster, const std::string& what,
+                                      const Error& error, Hint mend);
+
+/// "4m10s", to the second.
+[[nodiscard]] std::string time_span(Duration span);
+
+}  // namespace core

@@ -1,0 +1,235 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
+#include "core/membership/credentials.hpp"
+#include "core/membership/owned_objects.hpp"
+#include "core/operations/doctor/member_checks.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// What one attachment has on the member.
+struct Footprint {
+  std::vector<std::pair<ResourceType, Object>> objects;
+  bool has_agent = false;
+};
+
+/// By the control plane's ID, which is empty where nothing records it, and the name.
+using Footprints = std::map<std::pair<std::string, std::string>, Footprint>;
+
+bool add_recorded(Footprints& all, const ResourceType& type, const Object& object) {
+  bool is_recorded = false;
+  for (const std::string& entry : kubeio::split(object.annotation(k_attachments_annotation), ',')) {
+    if (const auto parts = kubeio::split(entry, '/'); parts.size() == 2) {
+      all[{parts[0], parts[1]}].objects.emplace_back(type, object);
+      is_recorded = true;
+    }
+  }
+  return is_recorded;
+}
+
+std::optional<Footprints> find_accounts(Inspection& inspection) {
+  Footprints all;
+  bool is_whole = true;
+  for (const ResourceType& type : {kinds::k_cluster_role_binding, kinds::k_cluster_role,
+                                   kinds::k_service_account, kinds::k_secret, kinds::k_namespace}) {
+    // Karmada's own tools mark nothing, so the bindings of their accounts are found by name.
+    const bool by_name = type == kinds::k_cluster_role_binding;
+    const auto objects = inspection.list(
+        {.type = type, .label_selector = by_name ? "" : k_deployed_by_label, .metadata_only = true},
+        type.kind + "s on the member");
+    is_whole = is_whole && objects;
+    const std::string prefix = CredentialRefs("", "").binding.name;
+    for (const Object& object : objects.value_or(Objects())) {
+      if (!add_recorded(all, type, object) && by_name && object.name().starts_with(prefix)) {
+        all[{"", object.name().substr(prefix.size())}].objects.emplace_back(type, object);
+      }
+    }
+  }
+  return is_whole ? std::optional(all) : std::nullopt;
+}
+
+bool may_be_member(const Cluster& cluster, const std::string& member_id) {
+  return cluster.id.empty() || cluster.id == member_id || cluster.has_declared_id(member_id);
+}
+
+/// Whether the name is this member's on this control plane.
+bool is_current_name(const Inspection& inspection, const std::string& name) {
+  const Cluster* cluster = inspection.census.cluster(name);
+  return cluster != nullptr && may_be_member(*cluster, inspection.member_id);
+}
+
+Plan clear_account(View& view, const Holdings& holdings, const Connection& connection,
+                   const std::string& member_id) {
+  view.connect(holdings.site, connection);
+  const auto id = cluster_id(view, holdings.site);
+  const auto cluster =
+      view.get(k_hub, {kinds::k_cluster, "", holdings.attachment.cluster}, Keep::current);
+  if (id.is_unknown() || cluster.is_unknown()) {
+    return Plan().require(id.is_unknown() ? id.unknown() : cluster.unknown());
+  }
+  const bool is_attached = cluster.is_present() && may_be_member(read_cluster(*cluster), member_id);
+  return *id != member_id || is_attached ? Plan() : give_up(view, holdings);
+}
+
+/// Karmada's own tools take up objects of these names without recording it.
+std::string why_shared(const Object& object, bool has_others, bool has_agents) {
+  if (has_others && object.name() == k_impersonator) {
+    return "another attachment uses it";
+  }
+  return has_agents && kubeio::contains({k_agent_name, k_agent_account, k_agent_kubeconfig},
+                                        object.name())
+             ? "an agent needs it"
+             : "";
+}
+
+/// A detach refuses a name that another member now has, and credentials that nothing ties to this
+/// control plane.
+Hint former_mend(const Inspection& inspection, const Attachment& attachment,
+                 const Footprint& footprint) {
+  const std::string& member = inspection.visit.name;
+  if (attachment.control_plane.empty()) {
+    return hints::reset_as(member, attachment.cluster,
+                           footprint.has_agent ? hints::Words() : hints::Words{"--dry-run"});
+  }
+  if (inspection.census.cluster(attachment.cluster) != nullptr) {
+    return hints::reset_as(member, attachment.cluster,
+                           {"--control-plane", attachment.control_plane});
+  }
+  return hints::detach_as(member, attachment.cluster,
+                          footprint.has_agent ? SyncMode::pull : SyncMode::push,
+                          {"--keep-workloads"});
+}
+
+void report_former(Inspection& inspection, const Attachment& attachment, const Footprint& footprint,
+                   bool has_others, bool has_agents) {
+  const std::string& member = inspection.visit.name;
+  const bool is_recorded = !attachment.control_plane.empty();
+  Holdings holdings{{member, "mending"}, attachment};
+  std::vector<std::string> names;
+  for (const auto& [type, object] : footprint.objects) {
+    const Holding holding{object.ref(type), why_shared(object, has_others, has_agents)};
+    holdings.items.push_back(holding);
+    if (type != kinds::k_namespace && !object.is_terminating() &&
+        (!is_recorded || type == kinds::k_deployment ||
+         fate_of(object, holding, attachment) == Fate::remove)) {
+      names.push_back(describe(holding.ref));
+    }
+  }
+  // A namespace goes last, so it may be all that an interrupted removal has left.
+  for (const auto& [type, object] : footprint.objects) {
+    if (names.empty() && is_recorded && type == kinds::k_namespace && !object.is_terminating() &&
+        fate_of(object, attachment) == Fate::remove) {
+      names.push_back(describe(object.ref(type)));
+    }
+  }
+  if (names.empty()) {
+    return;
+  }
+  Finding finding{
+      symptoms::k_leftover_credentials, member, "credentials of " + attachment.cluster,
+      fmt::format(
+          "it is not attached here as {}, and still has {}{}", attachment.cluster,
+          kubeio::join(names, ", "),
+          is_recorded || footprint.has_agent
+              ? ""
+              : "; unless another control plane uses that account, it is an "
+                "administrator's that nobody needs, and the mend without --dry-run removes it"),
+      former_mend(inspection, attachment, footprint)};
+  if (is_recorded && !footprint.has_agent) {
+    finding.fix =
+        Fix{fmt::format("Removing the credentials of {} from {}", attachment.cluster, member),
+            [holdings, connection = inspection.connection, id = inspection.member_id](View& view) {
+              return clear_account(view, holdings, connection, id);
+            }};
+  }
+  inspection.findings.push_back(std::move(finding));
+}
+
+/// Karmada's `register` marks nothing, so only its name says what the Secret is.
+void check_bare_kubeconfig(Inspection& inspection, const Object& secret,
+                           const std::vector<Agent>& agents) {
+  const auto mounts = [&](const Agent& agent) {
+    return agent.deployment.ns() == secret.ns() && agent.kubeconfig_secret == secret.name();
+  };
+  const Cluster* cluster = inspection.visit.cluster;
+  if (maker_of(secret) == Maker::upstream && secret.annotation(k_attachments_annotation).empty() &&
+      std::none_of(agents.begin(), agents.end(), mounts) &&
+      (cluster == nullptr || cluster->mode == SyncMode::push)) {
+    const ObjectRef ref = secret.ref(kinds::k_secret);
+    inspection.findings.push_back(
+        {symptoms::k_leftover_credentials, inspection.visit.name, describe(ref),
+         "it holds an agent's way to a control plane, and no agent uses it",
+         hints::kubectl(inspection.visit.name, "delete", ref)});
+  }
+}
+
+}  // namespace
+
+std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& inspection) {
+  const std::string& hub = inspection.census.hub_id;
+  auto all = find_accounts(inspection);
+  const auto kubeconfigs =
+      inspection.list({.type = kinds::k_secret,
+                       .field_selector = std::string("metadata.name=") + k_agent_kubeconfig,
+                       .metadata_only = true},
+                      "agents' Secrets on the member");
+  if (!all || !kubeconfigs || hub.empty()) {
+    return std::nullopt;
+  }
+  // A member's Deployments are many, and are read only where there is a sign of an agent.
+  const bool is_plain = kubeconfigs->empty() && all->size() <= 1 && !inspection.visit.given;
+  const auto agents = is_plain ? std::vector<Agent>() : inspection.agents();
+  if (!agents) {
+    return std::nullopt;
+  }
+  std::unordered_set<std::string> attached;
+  std::unordered_set<std::string> elsewhere;
+  for (const Agent& agent : *agents) {
+    attached.insert(agent.cluster);
+    if (!inspection.is_ours(agent)) {
+      elsewhere.insert(agent.cluster);
+      continue;
+    }
+    const bool is_recorded = serves(agent.deployment, {hub, agent.cluster});
+    Footprint& footprint = (*all)[{is_recorded ? hub : "", agent.cluster}];
+    footprint.objects.emplace_back(kinds::k_deployment, agent.deployment);
+    footprint.has_agent = true;
+  }
+  for (const Object& secret : *kubeconfigs) {
+    check_bare_kubeconfig(inspection, secret, *agents);
+  }
+  for (const auto& [key, footprint] : *all) {
+    const auto& [control_plane, name] = key;
+    const bool is_foreign = control_plane.empty() ? elsewhere.contains(name) : control_plane != hub;
+    // What this control plane sent under a former name is nobody else's to judge.
+    if (control_plane != hub || is_current_name(inspection, name)) {
+      attached.insert(name);
+    }
+    // Karmada's own tools had attached the member under this name before this control plane did.
+    inspection.shares_name =
+        inspection.shares_name ||
+        (name == inspection.visit.name &&
+         std::any_of(footprint.objects.begin(), footprint.objects.end(), [](const auto& one) {
+           return one.first == kinds::k_cluster_role_binding && lists_unrecorded(one.second);
+         }));
+    if (is_foreign) {
+      inspection.shares_name = inspection.shares_name || name == inspection.visit.name;
+      inspection.findings.push_back(
+          {symptoms::k_shared_member, inspection.visit.name, "credentials of " + name,
+           fmt::format("it is attached as {} to another control plane{}", name,
+                       control_plane.empty() ? "" : ", whose ID is " + control_plane),
+           "if that should end, detach it from that control plane"});
+    } else if (!is_current_name(inspection, name)) {
+      report_former(inspection, {control_plane, name}, footprint,
+                    all->size() > 1 || inspection.visit.cluster != nullptr, !agents->empty());
+    }
+  }
+  return attached;
+}
+
+}  // namespace core

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work.hpp"
+#include "core/controllers/detector/claims.hpp"
+#include "core/operations/doctor/checks.hpp"
+#include "core/operations/doctor/member_checks.hpp"
+#include "core/works/desired_work.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+bool may_come_from_a_work(const kubeio::ApiResource& resource) {
+  return resource.preferred && is_propagated_type(resource.type) &&
+         kubeio::contains(resource.verbs, "list") && kubeio::contains(resource.verbs, "delete");
+}
+
+/// Controllers copy labels from one object to those that they make for it, and older releases of
+/// Karmada labelled their own accounts so.
+bool only_bears_the_label(const ResourceType& type, const Object& object) {
+  return !object.meta().owners.empty() ||
+         (object.annotation(k_work_name_annotation).empty() &&
+          (type.kind == "Endpoints" || type.kind == "EndpointSlice" ||
+           maker_of(object) != Maker::other));
+}
+
+/// Why the object is an orphan, or nothing.
+std::string inspect_object(Inspection& inspection, const ResourceType& type, const Object& object,
+                           const std::unordered_set<std::string>& attached) {
+  const std::string& name = inspection.visit.name;
+  const std::string sender = cluster_of_work(object.annotation(k_work_namespace_annotation));
+  const ObjectRef ref = object.ref(type);
+  if (only_bears_the_label(type, object) || (sender != name && attached.contains(sender))) {
+    return "";
+  }
+  if (object.is_terminating()) {
+    const Duration age = inspection.view.server_time(inspection.site) - *object.meta().deleted;
+    if (age >= inspection.options.stuck_after) {
+      inspection.findings.push_back(
+          {symptoms::k_removal_stuck, name, describe(ref),
+           fmt::format("its deletion on the member began {} ago: it is held by {}", time_span(age),
+                       object.meta().finalizers.empty() && type == kinds::k_namespace
+                           ? "what is in it"
+                           : holders_of(object)),
+           hints::kubectl(name, "describe", ref)});
+    }
+  } else if (!inspection.shares_name && !inspection.census.has_work_for(name, type.kind, object)) {
+    return fmt::format(
+        "it is marked as Karmada's{}, and no Work carries it, so nothing will "
+        "update or remove it",
+        sender.empty() || sender == name ? "" : " under the name " + sender);
+  }
+  return "";
+}
+
+/// Adds the orphans of one type, read again as a whole. `evidence` has them by their UIDs.
+void add_orphans(Inspection& inspection, const ResourceType& type, const StringMap& evidence,
+                 std::vector<OrphanObject>& orphans) {
+  const auto objects =
+      inspection.list({.type = type, .label_selector = std::string(k_managed_label) + "=true"},
+                      type.plural + " on the member");
+  for (const Object& object : objects.value_or(Objects())) {
+    if (const auto found = evidence.find(object.uid()); found != evidence.end()) {
+      orphans.push_back({type, object, found->second});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<OrphanObject> inspect_objects(Inspection& inspection,
+                                          const std::unordered_set<std::string>& attached) {
+  const std::string& name = inspection.visit.name;
+  const auto add_gap = [&](const std::string& what, const Error& error) {
+    inspection.findings.push_back(
+        unknown_finding(name, what, error, hints::with_member("doctor", name)));
+  };
+  if (!inspection.census.works) {
+    return {};
+  }
+  const auto apis = inspection.view.discovery(inspection.site);
+  if (apis.has_failed() || (apis.is_present() && (*apis)->resources.empty())) {
+    add_gap("objects on the member",
+            apis.has_failed() ? apis.unknown().error : Error{.cause = "it lists no API"});
+  }
+  if (!apis.is_present()) {
+    return {};
+  }
+  if (!(*apis)->failed.empty()) {
+    inspection.findings.push_back({symptoms::k_partial_apis, name, "the member's APIs",
+                                   "discovery fails for " + kubeio::first_few((*apis)->failed) +
+                                       ", whose objects are unknown",
+                                   hints::kubectl(name, {"get", "apiservices"})});
+  }
+  std::vector<std::string> unread;
+  Error failure;
+  std::vector<OrphanObject> orphans;
+  for (const kubeio::ApiResource& resource : (*apis)->resources) {
+    if (!may_come_from_a_work(resource)) {
+      continue;
+    }
+    const auto objects =
+        inspection.view.list(inspection.site,
+                             {.type = resource.type,
+                              .label_selector = std::string(k_managed_label) + "=true",
+                              .metadata_only = true},
+                             Keep::once);
+    if (objects.has_failed()) {
+      unread.push_back(resource.type.plural);
+      failure = objects.unknown().error;
+    }
+    StringMap evidence;
+    for (const Object& object : objects.is_present() ? *objects : Objects()) {
+      if (auto why = inspect_object(inspection, resource.type, object, attached); !why.empty()) {
+        evidence[object.uid()] = std::move(why);
+      }
+    }
+    if (!evidence.empty()) {
+      add_orphans(inspection, resource.type, evidence, orphans);
+    }
+  }
+  if (!unread.empty()) {
+    add_gap(kubeio::first_few(unread) + " on the member", failure);
+  }
+  return orphans;
+}
+
+}  // namespace core

@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/controllers/detector/collected_binding.hpp"
+#include "core/operations/doctor/checks.hpp"
+#include "core/works/desired_work.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+bool is_foreign_finalizer(const std::string& finalizer) {
+  return finalizer.find("karmada.io/") == std::string::npos && finalizer != "foregroundDeletion" &&
+         finalizer != "orphan";
+}
+
+/// What stands in the way of one member's removal.
+struct Obstacles {
+  std::vector<std::string> works;
+  std::vector<std::string> bindings;
+};
+
+class Removals {
+ public:
+  Removals(const Census& census, const DoctorOptions& options, Findings& findings)
+      : m_census(census), m_options(options), m_findings(findings) {
+    for (const Finding& finding : findings) {
+      if (finding.symptom.severity == Severity::critical) {
+        m_explained.insert(finding.cluster + ' ' + finding.object);
+      }
+    }
+  }
+
+  void check() {
+    for (const Object& work : m_census.works.value_or(Objects())) {
+      check_work(work);
+    }
+    if (m_census.bindings) {
+      for (const Binding& binding : *m_census.bindings) {
+        check_binding(binding);
+      }
+    }
+    for (const Cluster& cluster : m_census.fleet) {
+      if (cluster.object.is_terminating() && m_options.covers(cluster.name)) {
+        check_cluster(cluster);
+      }
+    }
+    if (m_census.namespaces) {
+      for (const auto& [name, ns] : *m_census.namespaces) {
+        check_namespace(ns);
+      }
+    }
+  }
+
+ private:
+  /// It is stuck once it has taken too long, or at once if `is_blocked`.
+  void add(const std::string& cluster, const ResourceType& type, const Object& object,
+           const std::string& why, Hint mend, bool is_blocked) {
+    const Duration age = m_census.now - object.meta().deleted.value_or(m_census.now);
+    m_findings.push_back({is_blocked || age >= m_options.stuck_after ? symptoms::k_removal_stuck
+                                                                     : symptoms::k_removing,
+                          cluster, describe(object.ref(type)),
+                          fmt::format("its deletion began {} ago: {}", time_span(age), why),
+                          std::move(mend)});
+  }
+
+  static bool has_foreign_finalizer(const Object& object) {
+    const auto& finalizers = object.meta().finalizers;
+    return std::any_of(finalizers.begin(), finalizers.end(), is_foreign_finalizer);
+  }
+
+  void check_work(const Object& work) {
+    const std::string name = cluster_of_work(work.ns());
+    const Cluster* cluster = m_census.cluster(name);
+    const ObjectRef ref = work.ref(kinds::k_work);
+    if (name.empty()) {
+      return;
+    }
+    if (cluster == nullptr || cluster->object.is_terminating() || work.is_terminating()) {
+      m_obstacles[name].works.push_back(work.name());
+    }
+    if (!work.is_terminating() ||
+        (m_explained.contains(name + ' ' + cargo_of(work)) && !has_foreign_finalizer(work))) {
+      return;
+    }
+    const std::string held =
+        fmt::format("it carries {}, and is held by {}", cargo_of(work), holders_of(work));
+    const auto report = [&](const char* more, Hint mend, bool is_blocked) {
+      add(name, kinds::k_work, work, held + more, std::move(mend), is_blocked);
+    };
+    if (has_foreign_finalizer(work)) {
+      report("",
+             "have the finalizer's owner release it, or: " +
+                 hints::kubectl(k_hub.cluster, "edit", ref),
+             true);
+    } else if (cluster == nullptr) {
+      report("; its Cluster has gone", hints::detach(name, SyncMode::push, {"--force"}), true);
+    } else if (work.has_finalizer(k_hold_finalizer)) {
+      report("; a detach has not finished", hints::detach(name, cluster->mode), false);
+    } else if (!cluster->is_ready()) {
+      report("; the member is not Ready, and the object goes when it is",
+             "bring the member back, or: " +
+                 hints::detach_without_member(name, cluster->mode, {"--force"}),
+             true);
+    } else {
+      report("; the member has not carried it out", hints::kubectl(k_hub.cluster, "describe", ref),
+             false);
+    }
+  }
+
+  void check_binding(const Binding& binding) {
+    for (const Target& target : binding.clusters) {
+      const Cluster* cluster = m_census.cluster(target.name);
+      if (cluster != nullptr && cluster->object.is_terminating()) {
+        m_obstacles[target.name].bindings.push_back(describe(binding.object.ref(binding.type())));
+      }
+    }
+    const Object& object = binding.object;
+    if (object.is_terminating() && object.annotation(k_collected_annotation).empty() &&
+        (m_options.name.empty() || binding.wants_work_in(m_options.name))) {
+      add(k_hub.cluster, binding.type(), object, "it is held by " + holders_of(object),
+          hints::kubectl(k_hub.cluster, "describe", object.ref(binding.type())),
+          has_foreign_finalizer(object));
+    }
+  }
+
+  void check_cluster(const Cluster& cluster) {
+    const auto& [works, bindings] = m_obstacles[cluster.name];
+    std::string why = "it is held by " + holders_of(cluster.object);
+    if (!works.empty()) {
+      why += fmt::format("; {} left: {}", kubeio::counted(works.size(), "Work"),
+                         kubeio::first_few(works));
+    } else if (m_census.namespaces &&
+               m_census.namespaces->contains(execution_namespace(cluster.name))) {
+      why += "; its execution namespace has not gone";
+    }
+    if (!bindings.empty()) {
+      why += "; it is still named by " + kubeio::first_few(bindings);
+    }
+    add(cluster.name, kinds::k_cluster, cluster.object, why,
+        hints::detach(cluster.name, cluster.mode), has_foreign_finalizer(cluster.object));
+  }
+
+  void check_namespace(const Object& ns) {
+    const std::string name = cluster_of_work(ns.name());
+    if (name.empty() || !ns.is_terminating() || !m_options.covers(name)) {
+      return;
+    }
+    std::vector<std::string> reasons;
+    for (const char* type : {"NamespaceContentRemaining", "NamespaceFinalizersRemaining",
+                             "NamespaceDeletionDiscoveryFailure"}) {
+      if (const auto held = find_condition(ns, type); held && held->status == "True") {
+        reasons.push_back(held->message);
+      }
+    }
+    if (!ns.meta().finalizers.empty()) {
+      reasons.push_back("it is held by " + holders_of(ns));
+    }
+    add(name, kinds::k_namespace, ns,
+        reasons.empty() ? "Kubernetes has not finished with it" : kubeio::join(reasons, "; "),
+        hints::kubectl(k_hub.cluster, "describe", ns.ref(kinds::k_namespace)),
+        has_foreign_finalizer(ns));
+  }
+
+  const Census& m_census;
+  const DoctorOptions& m_options;
+  Findings& m_findings;
+  std::unordered_set<std::string> m_explained;
+  std::unordered_map<std::string, Obstacles> m_obstacles;
+};
+
+}  // namespace
+
+std::string holders_of(const Object& object) {
+  const auto& finalizers = object.meta().finalizers;
+  if (finalizers.empty()) {
+    return "no finalizer";
+  }
+  return (finalizers.size() == 1 ? "the finalizer " : "the finalizers ") +
+         kubeio::join(finalizers, ", ");
+}
+
+void check_removals(const Census& census, const DoctorOptions& options, Findings& findings) {
+  Removals(census, options, findings).check();
+}
+
+}  // namespace core

@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/work.hpp"
+#include "core/controllers/execution/contested_fields.hpp"
+#include "core/controllers/execution/work_status.hpp"
+#include "core/operations/doctor/checks.hpp"
+#include "core/operations/doctor/orphans.hpp"
+#include "core/removal/requested.hpp"
+#include "core/works/desired_work.hpp"
+#include "core/works/work_report.hpp"
+
+namespace core {
+namespace {
+
+constexpr Symptom k_field_contested{"field-contested", Severity::warning};
+
+using BindingsById = std::unordered_map<std::string, const Binding*>;
+
+/// Why nothing wants the Work, or nothing. One that no binding made is its maker's business.
+std::string why_orphaned(const BindingsById& bindings, const Object& work,
+                         const std::string& cluster) {
+  const std::string& local = work.label(k_binding_id_label);
+  const std::string id = local.empty() ? work.label(k_cluster_binding_id_label) : local;
+  if (id.empty()) {
+    return "";
+  }
+  const auto binding = bindings.find(id);
+  if (binding == bindings.end()) {
+    return "the binding that made it has gone";
+  }
+  // The Works of a binding that is being deleted are part of that removal.
+  return !binding->second->object.is_terminating() &&
+                 removal::judge_bound_work(*binding->second, cluster).allows()
+             ? "its binding no longer names the cluster"
+             : "";
+}
+
+}  // namespace
+
+std::map<std::string, std::vector<OrphanWork>> find_orphan_works(const Census& census) {
+  std::map<std::string, std::vector<OrphanWork>> orphans;
+  if (!census.works || !census.bindings) {
+    return orphans;
+  }
+  BindingsById bindings;
+  for (const Binding& binding : *census.bindings) {
+    bindings[binding.id] = &binding;
+  }
+  for (const Object& work : *census.works) {
+    const std::string cluster = cluster_of_work(work.ns());
+    if (work.is_terminating() || census.cluster(cluster) == nullptr) {
+      continue;
+    }
+    if (std::string why = why_orphaned(bindings, work, cluster); !why.empty()) {
+      orphans[cluster].push_back({work, std::move(why)});
+    }
+  }
+  return orphans;
+}
+
+void check_orphan_works(View& view, const Census& census, Findings& findings) {
+  for (const auto& [name, orphans] : census.orphan_works) {
+    const Observed<Site> member = census.cluster(name)->mode == SyncMode::pull
+                                      ? Observed<Site>(Absent())
+                                      : Unknown{{.cause = "the member has not been inspected"}};
+    const Findings judged = judge_orphans(view, census, name, member, {});
+    findings.insert(findings.end(), judged.begin(), judged.end());
+  }
+}
+
+void check_works(const Census& census, const DoctorOptions& /*options*/, Findings& findings) {
+  for (const Object& work : census.works.value_or(Objects())) {
+    const std::string cluster = cluster_of_work(work.ns());
+    if (cluster.empty() || work.is_terminating()) {
+      continue;
+    }
+    const ObjectRef ref = work.ref(kinds::k_work);
+    const auto applied = find_condition(work, k_applied_condition);
+    if (census.cluster(cluster) == nullptr) {
+      findings.push_back(
+          {symptoms::k_orphan_work, cluster, describe(ref),
+           fmt::format("there is no Cluster {}; it carries {}", cluster, cargo_of(work)),
+           hints::detach(cluster, SyncMode::push)});
+    } else if (const auto contest = find_condition(work, k_contested_condition);
+               contest && contest->generation == work.meta().generation) {
+      findings.push_back({k_field_contested, cluster, describe(ref), contest->message,
+                          "take the field out of the template, retain it with a "
+                          "ResourceInterpreterCustomization, or stop what changes it"});
+    } else if (applied && applied->status == "False") {
+      findings.push_back({symptoms::k_not_applied, cluster, describe(ref),
+                          fmt::format("{} is not applied: {}", cargo_of(work), applied->message),
+                          hints::kubectl(k_hub.cluster, "describe", ref)});
+    }
+  }
+}
+
+}  // namespace core

@@ -1,0 +1,379 @@
+#include "core/operations/drain/evict.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/work.hpp"
+#include "core/controllers/placement/eviction_intent.hpp"
+#include "core/helper/bound_work.hpp"
+#include "core/helper/hints.hpp"
+#include "core/helper/indexes.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/unsupported_fields.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// One binding, as things stand.
+class Mover {
+ public:
+  Mover(View& view, const DrainRequest& request, const Cluster& member, const DrainItems& items,
+        const DrainItem& item, DrainAssessors& assessors)
+      : m_view(view),
+        m_request(request),
+        m_member(member),
+        m_items(items),
+        m_item(item),
+        m_situation(item.situation),
+        m_binding(item.binding()),
+        m_assessors(assessors) {}
+
+  [[nodiscard]] DrainTurn turn() const {
+    if (m_binding.object.is_terminating()) {
+      return waits("it is being deleted");
+    }
+    if (m_item.obstacle) {
+      return {.move = *m_item.obstacle};
+    }
+    if (m_item.route) {
+      return start(*m_item.route);
+    }
+    std::vector<EvictionTask> tasks = m_binding.evictions;
+    std::erase_if(tasks,
+                  [&](const EvictionTask& task) { return !concerns_drain(task, m_member.name); });
+    if (const auto fields = unsupported_fields(m_binding.object);
+        !fields.empty() && !tasks.empty()) {
+      return stays("musterctl does not implement " + kubeio::first_few(fields),
+                   "take that field out of its policy, and run again");
+    }
+    return tasks.empty() ? follow_parents() : finish(tasks);
+  }
+
+ private:
+  using State = DrainMove::State;
+  using Reason = removal::Reason;
+
+  [[nodiscard]] static DrainTurn waits(std::string reason, Hint next = {}) {
+    return {.move = {.reason = std::move(reason), .next = std::move(next)}};
+  }
+
+  [[nodiscard]] static DrainTurn stays(std::string reason, Hint next) {
+    return {.move = {.state = State::stays, .reason = std::move(reason), .next = std::move(next)}};
+  }
+
+  [[nodiscard]] static DrainTurn moved() { return {.move = {.state = State::moved}}; }
+
+  [[nodiscard]] static bool allows(const Observed<removal::Verdict>& verdict) {
+    return verdict.is_present() && verdict->allows();
+  }
+
+  [[nodiscard]] static bool is_passing(const Observed<removal::Verdict>& verdict) {
+    return verdict.is_present() && (verdict->allows() || verdict->is_temporary());
+  }
+
+  [[nodiscard]] removal::Assessor& assessor() const { return m_assessors.of(m_member); }
+  [[nodiscard]] Hint why() const { return hints::why(m_binding.resource); }
+
+  /// `--delete-volumes` covers neither the member's own objects nor another member's volumes.
+  [[nodiscard]] Hint opt_in() const {
+    return m_request.deletes_volumes ? "to delete that too, annotate its template with " +
+                                           std::string(removal::k_opt_in_annotation) + "=true"
+                                     : "copy the data, then run again with --delete-volumes";
+  }
+
+  [[nodiscard]] DrainTurn without_replacement() const {
+    const auto scheduled = find_condition(m_binding.object, "Scheduled");
+    if (!scheduled || scheduled->status != "False") {
+      return waits("the scheduler has yet to place all of it elsewhere", why());
+    }
+    return stays("it is being evicted, but has nowhere to go: " + scheduled->message,
+                 "change its policy, or put it back: " +
+                     hints::musterctl({"drain", m_member.name, "--cancel"}));
+  }
+
+  /// What a verdict that keeps the copy means for the drain.
+  [[nodiscard]] DrainTurn kept_by(const Observed<removal::Verdict>& verdict) const {
+    if (verdict.is_unknown()) {
+      return waits(verdict.unknown().error.cause, verdict.unknown().error.next);
+    }
+    const std::string& reason = verdict->why();
+    if (verdict->is_temporary() || verdict->root() == Reason::unchecked) {
+      return waits(reason, verdict->reason() == Reason::awaiting_replacement ? why() : Hint());
+    }
+    switch (verdict->reason()) {
+      case Reason::needed:
+        return {.move = {.state = State::follows, .reason = reason}};
+      case Reason::no_replacement:
+        return without_replacement();
+      case Reason::health_unknown:
+        return stays(reason, "look at that copy, then run again with --assume-healthy");
+      case Reason::too_few_replicas:
+        return stays(reason, "change the override, which this shows: " + why());
+      case Reason::member_unready:
+        return stays(
+            fmt::format("its old copy cannot be removed while {} is not Ready", m_member.name),
+            "run again when it is back, or detach it with --force");
+      default:
+        return stays(reason, verdict->is_for_data() ? opt_in() : why());
+    }
+  }
+
+  [[nodiscard]] Plan write(const Json& json, const Event& event) const {
+    Plan plan = save(m_binding.type(), m_binding.object, json, event.message);
+    plan.records.push_back(record(m_binding.type(), m_binding.object, event, m_view.now()));
+    return plan;
+  }
+
+  /// A finished Job stays, so the controllers keep its dependencies there too.
+  [[nodiscard]] bool is_required_only_by_finished_jobs() const {
+    const auto is_finished_or_gone = [&](const Requirer& requirer) {
+      const auto parent =
+          m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
+      const auto item = parent.is_present() ? m_items.find(parent->uid()) : m_items.end();
+      return find_target(requirer.clusters, m_member.name) == nullptr ||
+             (item != m_items.end() && item->second.obstacle &&
+              item->second.obstacle->state == State::finished);
+    };
+    return std::all_of(m_binding.required_by.begin(), m_binding.required_by.end(),
+                       is_finished_or_gone);
+  }
+
+  /// The copy would then outlast its task, and be removed later with no verdict.
+  [[nodiscard]] bool has_outdated_requirer(const std::string& cluster) const {
+    const auto has_left = [&](const Requirer& requirer) {
+      if (find_target(requirer.clusters, cluster) == nullptr) {
+        return false;
+      }
+      const auto parent =
+          m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
+      return parent.is_present() && !kubeio::contains(k_bindings_by_cluster.keys(*parent), cluster);
+    };
+    return !m_request.dry_run &&
+           std::any_of(m_binding.required_by.begin(), m_binding.required_by.end(), has_left);
+  }
+
+  [[nodiscard]] DrainTurn follow_parents() const {
+    if (const auto verdict = assessor().foresee(m_item.intent); !is_passing(verdict)) {
+      return kept_by(verdict);
+    }
+    if (is_required_only_by_finished_jobs()) {
+      return {.move = {.state = State::finished,
+                       .reason = "it is a dependency of a Job that has finished"}};
+    }
+    return m_request.dry_run ? moved() : waits("it has yet to follow what depends on it");
+  }
+
+  /// Whether something that does move needs the object on the cluster that it moves to.
+  [[nodiscard]] bool is_needed_elsewhere() const {
+    const auto users = assessor().users_of(m_binding);
+    const auto moves = [&](const Binding& user) {
+      const auto item = m_items.find(user.object.uid());
+      return item != m_items.end() &&
+             (!item->second.route || is_passing(assessor().foresee(item->second.intent)));
+    };
+    return users.is_present() && std::any_of(users->begin(), users->end(), moves);
+  }
+
+  [[nodiscard]] DrainTurn start(const DrainRoute& route) const {
+    // An evicted copy gets no more updates, so none is evicted that would only have to stay.
+    const auto outlook = assessor().foresee(m_item.intent);
+    if (!is_passing(outlook) &&
+        (m_item.is_workload || route.takers.empty() || !is_needed_elsewhere())) {
+      return kept_by(outlook);
+    }
+    // A task that is purged Directly deletes the old copy at once. The workload does not wait for
+    // its Service to go first: a drain that stopped in between could not be taken back.
+    const bool is_directly = m_item.is_purged_directly();
+    if (is_directly || route.takers.empty()) {
+      const auto verdict = is_directly ? assessor().judge(m_item.intent)
+                                       : assessor().judge_replacement(m_item.intent);
+      if (!verdict.is_present() ||
+          (!verdict->allows() && verdict->reason() != Reason::awaiting_front)) {
+        return kept_by(verdict);
+      }
+    }
+    DrainTurn turn = waits("its eviction is starting");
+    const std::string drained = route.leaving.size() > 1 ? m_member.name : "it";
+    turn.plan = write(m_item.intent.binding.object.json(),
+                      {"Evicting", fmt::format("evicting from {}: {} is being drained",
+                                               kubeio::join(route.leaving, ", "), drained)});
+    turn.leaving = route.leaving;
+    if (is_directly) {
+      note_what_remains(m_member, turn.plan);
+    }
+    return turn;
+  }
+
+  /// A failover that holds the old copy, and so the new one too.
+  [[nodiscard]] DrainTurn release_directly(const EvictionTask& task) const {
+    const auto verdict = assessor().judge(m_item.intent);
+    if (!allows(verdict)) {
+      return kept_by(verdict);
+    }
+    // The core goes on by itself, unless only this drain's opt-in lets the copy go.
+    if (!m_request.allows_downtime) {
+      return m_request.deletes_volumes
+                 ? stays("it has failed over with purgeMode Directly, so the old copy goes first",
+                         "to stop it here and then start it elsewhere, add --allow-downtime")
+                 : waits("its old copy is going first", why());
+    }
+    Layout layout = m_situation.layout;
+    layout.lift_suppression(task.cluster, *verdict);
+    DrainTurn turn = waits("its old copy is going first");
+    turn.plan = write(
+        with_layout(m_binding, layout).object.json(),
+        {"Evicted",
+         fmt::format("the old copy on {} goes in a drain: purgeMode is Directly", task.cluster)});
+    note_what_remains(m_member, turn.plan);
+    return turn;
+  }
+
+  /// What keeps a task from being the drain's to end. One that would time out is made so.
+  [[nodiscard]] std::optional<DrainTurn> take_over(const EvictionTask& task) const {
+    const bool is_directly = task.purge_mode == PurgeMode::directly;
+    if (is_directly && task.suppress_deletion == true) {
+      return release_directly(task);
+    }
+    if (is_directly || task.suppress_deletion == false) {
+      return m_request.dry_run ? moved() : waits("its old copy is going first", why());
+    }
+    if (task.purge_mode == PurgeMode::never && task.reason != k_volume_reason) {
+      return stays("it has failed over with purgeMode Never, which leaves the old copy to you",
+                   "to let it go, set suppressDeletion: false in its binding's eviction task");
+    }
+    if (task.suppress_deletion) {
+      return std::nullopt;
+    }
+    Layout layout = m_situation.layout;
+    Eviction suppressed = *layout.eviction_from(task.cluster);
+    suppressed.task.suppress_deletion = true;
+    layout.amend_eviction(suppressed);
+    DrainTurn turn = waits("its eviction is being taken over");
+    turn.plan =
+        save(m_binding.type(), m_binding.object, with_layout(m_binding, layout).object.json(),
+             "its eviction must not time out");
+    return turn;
+  }
+
+  [[nodiscard]] std::optional<DrainTurn> update_affinity() const {
+    const auto affinity = outdated_affinity(m_situation);
+    if (!affinity) {
+      return std::nullopt;
+    }
+    Json json = m_binding.object.json();
+    json["status"]["schedulerObservingAffinityName"] = *affinity;
+    DrainTurn turn = waits("its eviction is starting");
+    turn.plan = save(m_binding.type(), m_binding.object, json,
+                     "it has moved to the clusters of " + *affinity, "status");
+    return turn;
+  }
+
+  void note_what_remains(const Cluster& cluster, Plan& plan) const {
+    const std::string name = describe_template(m_binding.resource);
+    if (m_binding.preserve) {
+      plan.notes.push_back({Note::Kind::kept, cluster.name, name,
+                            "its policy has preserveResourcesOnDeletion, so the old copy "
+                            "stays there, and is no longer Karmada's"});
+      return;
+    }
+    const auto work = work_of_binding(m_view, m_binding, cluster.name);
+    for (const Object& manifest : work.is_present() ? read_work(*work).manifests : Objects()) {
+      const auto seen =
+          removal::claims_left_by(m_view, cluster, *work, manifest, removal::Reach::optional);
+      const auto claims =
+          seen.is_present() ? *seen : *removal::retained_claims(m_view, std::nullopt, manifest);
+      for (const ObjectRef& claim : claims) {
+        plan.notes.push_back({Note::Kind::kept, cluster.name, describe(claim),
+                              name + " retains its claims, so this one and its volume remain"});
+      }
+    }
+  }
+
+  [[nodiscard]] DrainTurn finish(const std::vector<EvictionTask>& tasks) const {
+    Layout layout = m_situation.layout;
+    DrainTurn turn = waits("its old copy is being removed");
+    std::vector<std::string> messages;
+    for (const EvictionTask& task : tasks) {
+      if (auto other = is_dependency_task(task) ? std::nullopt : take_over(task)) {
+        return *other;
+      }
+      if (auto other = m_situation.demand.is_divided() ? update_affinity() : std::nullopt) {
+        return *other;
+      }
+      const Cluster* cluster = find_cluster(m_situation.fleet, task.cluster);
+      if (cluster == nullptr) {
+        layout.forget_eviction(task.cluster);
+        continue;
+      }
+      const auto verdict = m_assessors.of(*cluster).judge(stored_intent(m_binding, task.cluster));
+      if (!allows(verdict)) {
+        return kept_by(verdict);
+      }
+      if (has_outdated_requirer(task.cluster)) {
+        return waits("it has yet to follow what depends on it");
+      }
+      // With the old affinity in the status, the object would move back after an uncordon.
+      if (auto other = update_affinity()) {
+        return *other;
+      }
+      layout.end_eviction(task.cluster, *verdict);
+      messages.push_back(
+          fmt::format("the old copy on {} goes in a drain: {}", task.cluster, verdict->why()));
+      note_what_remains(*cluster, turn.plan);
+    }
+    turn.plan.merge(write(with_layout(m_binding, layout).object.json(),
+                          {"Evicted", kubeio::join(messages, "; ")}));
+    return turn;
+  }
+
+  View& m_view;
+  const DrainRequest& m_request;
+  const Cluster& m_member;
+  const DrainItems& m_items;
+  const DrainItem& m_item;
+  const Situation& m_situation;
+  const Binding& m_binding;
+  DrainAssessors& m_assessors;
+};
+
+}  // namespace
+
+removal::Assessor& DrainAssessors::of(const Cluster& cluster) {
+  const bool is_drained = cluster.name == m_request.name;
+  const removal::Options options{.is_drain = is_drained,
+                                 .deletes_volumes = is_drained && m_request.deletes_volumes,
+                                 .ignores_departing_works = m_request.dry_run,
+                                 .reach = removal::Reach::optional,
+                                 .replacement = {m_request.assumes_health, m_request.dry_run}};
+  const auto intent_of = [this, is_drained, name = cluster.name](const Binding& binding) {
+    const auto item = is_drained ? m_items.find(binding.object.uid()) : m_items.end();
+    return Observed<removal::Intent>(item != m_items.end() ? item->second.intent
+                                                           : stored_intent(binding, name));
+  };
+  return m_assessors.try_emplace(cluster.name, m_view, cluster, options, intent_of).first->second;
+}
+
+DrainTurn take_drain_turn(View& view, const DrainRequest& request, const Cluster& member,
+                          const DrainItems& items, const DrainItem& item,
+                          DrainAssessors& assessors) {
+  DrainTurn turn = Mover(view, request, member, items, item, assessors).turn();
+  turn.move.object = describe_template(item.binding().resource);
+  return turn;
+}
+
+Plan pin_dependency(View& view, const DrainRequest& request, const Binding& dependency,
+                    const std::vector<std::string>& clusters) {
+  std::vector<std::string> placed = clusters;
+  std::erase_if(placed, [&](const std::string& name) { return !dependency.wants_work_in(name); });
+  return keep_dependency(dependency, placed,
+                         {.reason = k_pin_reason,
+                          .message = "what needs it there is being drained",
+                          .producer = drain_producer(request.name),
+                          .suppress_deletion = true,
+                          .created = view.server_time(k_hub)});
+}
+
+}  // namespace core

@@ -1,0 +1,390 @@
+#include "core/operations/rescue/classify.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/well_known_labels.hpp"
+#include "core/api/work.hpp"
+#include "core/api/work_name.hpp"
+#include "core/controllers/binding/namespace_and_auth_works.hpp"
+#include "core/controllers/binding/recreate_work.hpp"
+#include "core/controllers/cluster/taint.hpp"
+#include "core/controllers/cluster/taint_controller.hpp"
+#include "core/controllers/detector/template_controller.hpp"
+#include "core/controllers/placement/binding_targets.hpp"
+#include "core/controllers/placement/dependencies.hpp"
+#include "core/helper/hints.hpp"
+#include "core/helper/indexes.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/operations/drain/destination.hpp"
+#include "core/operations/rescue/hold.hpp"
+#include "core/operations/rescue/restore_binding.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// What the control plane has for one object on the member.
+struct RescueSubject {
+  Copies copies;
+  std::optional<Binding> binding;
+
+  [[nodiscard]] const std::optional<Object>& record() const {
+    return copies.work ? copies.work : copies.stand_in;
+  }
+  [[nodiscard]] bool is_doomed() const {
+    return copies.stand_in || (copies.work && copies.work->is_terminating());
+  }
+  [[nodiscard]] Object manifest() const {
+    const auto manifests = record() ? read_work(*record()).manifests : Objects();
+    return manifests.empty() ? Object() : manifests.front();
+  }
+};
+
+class RescueSurvey {
+ public:
+  RescueSurvey(View& view, const Fleet& fleet, const Cluster& member, const RescueOptions& options)
+      : m_view(view),
+        m_fleet(fleet),
+        m_member(member),
+        m_options(options),
+        m_assessor(rescue_assessor(view, fleet, member)) {}
+
+  Observed<std::vector<RescueCase>> cases() {
+    if (auto unknown = gather()) {
+      return *unknown;
+    }
+    std::vector<RescueCase> all;
+    for (const auto& [name, subject] : m_subjects) {
+      if (m_options.only_drain && !is_drained(subject)) {
+        continue;
+      }
+      auto ruling = judge(subject);
+      if (ruling.is_pending()) {
+        return ruling.unknown();
+      }
+      if (ruling.is_unknown()) {
+        ruling = Readmission{RescueVerdict::unknown, ruling.unknown().error.cause};
+      }
+      // What has already gone matters only if it should come back, or has a drain's task to end.
+      const bool has_drain_task =
+          m_options.only_drain && subject.binding && subject.binding->wants_work_in(m_member.name);
+      if (subject.record() || ruling->verdict <= RescueVerdict::blocked || has_drain_task) {
+        all.push_back(make_case(subject, *ruling));
+      }
+    }
+    return all;
+  }
+
+ private:
+  [[nodiscard]] std::string work_name_of(const Binding& binding) const {
+    return work_ref(m_member.name, binding).name;
+  }
+
+  [[nodiscard]] bool is_drained(const RescueSubject& subject) const {
+    const EvictionTask* task =
+        subject.binding ? subject.binding->eviction_from(m_member.name) : nullptr;
+    return task != nullptr && task->producer == drain_producer(m_member.name);
+  }
+
+  void add_subject(const Binding& binding) {
+    const std::string name = work_name_of(binding);
+    m_subjects[name] = {m_copies[name], binding};
+  }
+
+  std::optional<Unknown> gather() {
+    const auto works =
+        m_view.list(k_hub, {kinds::k_work, execution_namespace(m_member.name)}, Keep::kind);
+    const auto local =
+        m_view.lookup(k_hub, {kinds::k_binding}, k_bindings_by_cluster, m_member.name);
+    const auto global =
+        m_view.lookup(k_hub, {kinds::k_cluster_binding}, k_bindings_by_cluster, m_member.name);
+    for (const auto* read : {&works, &local, &global}) {
+      if (read->is_unknown()) {
+        return read->unknown();
+      }
+    }
+    for (const Object& work : *works) {
+      const std::string& original = work.annotation(k_stand_in_annotation);
+      (original.empty() ? m_copies[work.name()].work : m_copies[original].stand_in) = work;
+    }
+    for (const auto& [name, copies] : m_copies) {
+      RescueSubject subject{copies};
+      if (!subject.is_doomed()) {
+        continue;
+      }
+      const auto ref = binding_named_by(*subject.record());
+      const auto binding = ref ? m_view.get(k_hub, *ref, Keep::kind) : Absent();
+      if (binding.is_unknown()) {
+        return binding.unknown();
+      }
+      if (binding.is_present()) {
+        subject.binding = read_binding(*binding);
+      }
+      m_subjects[name] = subject;
+    }
+    for (const auto* bindings : {&local, &global}) {
+      for (const Object& object : **bindings) {
+        const Binding binding = read_binding(object);
+        const EvictionTask* task = binding.eviction_from(m_member.name);
+        if (task != nullptr && (task->reason != k_parent_reason || is_rescue_hold(*task)) &&
+            find_target(binding.clusters, m_member.name) == nullptr) {
+          add_subject(binding);
+        }
+      }
+    }
+    return gather_dependencies();
+  }
+
+  /// Karmada withdraws a dependency as soon as its parent is evicted, so its Work may have gone.
+  std::optional<Unknown> gather_dependencies() {
+    for (const auto& [name, parent] : std::map(m_subjects)) {
+      if (!parent.binding || !parent.binding->propagate_deps) {
+        continue;
+      }
+      const auto dependents = dependents_of(m_view, parent.binding->object);
+      if (dependents.is_unknown()) {
+        return dependents.unknown();
+      }
+      for (const Object& object : *dependents) {
+        const Binding dependent = read_binding(object);
+        if (find_target(dependent.destinations(), m_member.name) == nullptr) {
+          add_subject(dependent);
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Only a namespace is wanted without a binding.
+  Observed<Readmission> judge_unbound(const RescueSubject& subject) {
+    const Object manifest = subject.manifest();
+    if (binding_named_by(*subject.record())) {
+      return Readmission{RescueVerdict::unwanted, "its template or its binding has been deleted"};
+    }
+    if (manifest.text("apiVersion") == "v1" && manifest.text("kind") == kinds::k_namespace.kind) {
+      const auto ns = m_view.get(k_hub, manifest.ref(kinds::k_namespace), Keep::kind);
+      if (ns.is_unknown()) {
+        return ns.unknown();
+      }
+      if (ns.is_present() && is_auto_propagated(*ns) && is_made_from(subject, *ns)) {
+        return Readmission{RescueVerdict::wanted, "every cluster gets the namespace"};
+      }
+    }
+    return Readmission{RescueVerdict::unwanted, "its Work has been deleted, and has no binding"};
+  }
+
+  /// A template of the same name that was made later does not undo the deletion of the first.
+  static bool is_made_from(const RescueSubject& subject, const Object& resource) {
+    const std::string uid = subject.manifest().annotation(k_template_uid_annotation);
+    return uid.empty() || uid == resource.uid();
+  }
+
+  Observed<Readmission> judge_by_placement(const RescueSubject& subject) {
+    const Binding& binding = *subject.binding;
+    const auto resource = template_of(m_view, binding);
+    if (resource.is_unknown()) {
+      return resource.unknown();
+    }
+    if (resource.is_absent() || resource->is_terminating() || binding.object.is_terminating() ||
+        !is_made_from(subject, *resource)) {
+      return Readmission{RescueVerdict::unwanted, k_deleted};
+    }
+    if (find_target(binding.clusters, m_member.name) != nullptr) {
+      return Readmission{RescueVerdict::wanted, "its binding names " + m_member.name};
+    }
+    return judge_readmission(m_view, m_fleet, m_member, binding, subject.record(), m_options,
+                             m_assessor);
+  }
+
+  /// Once the parent is back on the member, the dependency's record of it follows.
+  Observed<Readmission> judge_by_parent(const RescueSubject& subject, std::size_t index) {
+    const Binding& binding = *subject.binding;
+    const Requirer& requirer = binding.required_by[index];
+    const auto object =
+        m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
+    if (!object.is_present()) {
+      return object.is_unknown() ? Observed<Readmission>(object.unknown()) : Readmission();
+    }
+    const Binding parent = read_binding(*object);
+    const Target* target = find_target(parent.clusters, m_member.name);
+    const auto known = m_subjects.find(work_name_of(parent));
+    if (target == nullptr && (known == m_subjects.end() || !known->second.binding)) {
+      return Readmission();
+    }
+    auto ruling = judge_by_placement(target != nullptr ? RescueSubject{{}, parent} : known->second);
+    if (ruling.is_unknown()) {
+      return ruling;
+    }
+    Readmission result{ruling->verdict, describe_template(parent.resource) + " depends on it"};
+    if (result.verdict != RescueVerdict::wanted || ruling->is_held) {
+      result.reason += ", and " + ruling->reason;
+    }
+    if (ruling->is_held || result.verdict == RescueVerdict::held ||
+        result.verdict == RescueVerdict::replacing || result.verdict == RescueVerdict::replaced) {
+      // Karmada keeps no dependency for an old copy, so that takes a task of its own.
+      return subject.record()
+                 ? hold_or_release_dependency(m_view, m_member, binding, result, m_assessor)
+                 : Readmission();
+    }
+    result.gives_up_replacement = ruling->gives_up_replacement;
+    if (result.verdict == RescueVerdict::wanted && target == nullptr) {
+      result.plan = Plan::waiting({.cluster = m_member.name,
+                                   .object = describe_template(binding.resource),
+                                   .cause = "it follows " + describe_template(parent.resource)});
+    } else if (result.verdict == RescueVerdict::wanted &&
+               find_target(requirer.clusters, m_member.name) == nullptr) {
+      Json json = binding.object.json();
+      json["spec"]["requiredBy"][index]["clusters"] = targets_json(parent.clusters);
+      result.plan = save(binding.type(), binding.object, json, result.reason);
+    } else if (const EvictionTask* task = binding.eviction_from(m_member.name);
+               result.verdict == RescueVerdict::wanted && task != nullptr &&
+               is_dependency_task(*task) &&
+               (is_rescue_hold(*task) || is_abandoned_drain(*task, m_member))) {
+      Layout layout = read_layout(binding);
+      layout.forget_eviction(m_member.name);
+      Json json = binding.object.json();
+      write_layout(json, layout);
+      result.plan = save(binding.type(), binding.object, json, "its parent is back on the member");
+    }
+    return result;
+  }
+
+  Observed<Readmission> judge(const RescueSubject& subject) {
+    if (!subject.binding) {
+      return judge_unbound(subject);
+    }
+    auto best = judge_by_placement(subject);
+    if (best.is_unknown() || best->reason == k_deleted) {
+      return best;
+    }
+    for (std::size_t i = 0; i < subject.binding->required_by.size(); ++i) {
+      auto ruling = judge_by_parent(subject, i);
+      if (ruling.is_unknown()) {
+        return ruling;
+      }
+      // To be put back with one parent is better than to be held for another.
+      if (std::pair(ruling->verdict, ruling->is_held) < std::pair(best->verdict, best->is_held)) {
+        best = ruling;
+      }
+    }
+    // The parents have gone from the member, and the dependency's own task has outlived them.
+    const EvictionTask* task = subject.binding->eviction_from(m_member.name);
+    if (best->verdict == RescueVerdict::unwanted && subject.record() && task != nullptr &&
+        is_dependency_task(*task)) {
+      return hold_or_release_dependency(m_view, m_member, *subject.binding, *best, m_assessor);
+    }
+    return best;
+  }
+
+  /// Only once the binding wants the Work: Karmada would delete one that came back any sooner.
+  [[nodiscard]] Plan remake_work(const RescueSubject& subject) const {
+    if (auto step = next_rescue_step(subject.copies)) {
+      return Plan::of(std::move(*step));
+    }
+    if (!subject.is_doomed()) {
+      return {};
+    }
+    const auto& [work, stand_in] = subject.copies;
+    const Object& stuck = work && work->is_terminating() ? *work : *stand_in;
+    return Plan::waiting({.cluster = m_member.name,
+                          .object = describe(stuck.ref(kinds::k_work)),
+                          .cause = "it cannot be made again while it has the finalizer " +
+                                   kubeio::join(stuck.meta().finalizers, ", "),
+                          .next = "have its owner remove that, or: " +
+                                  hints::kubectl(k_hub.cluster, "edit", stuck.ref(kinds::k_work))});
+  }
+
+  [[nodiscard]] RescueCase make_case(const RescueSubject& subject,
+                                     const Readmission& ruling) const {
+    RescueCase one{.work = subject.record(),
+                   .verdict = ruling.verdict,
+                   .reason = ruling.reason,
+                   .is_held = ruling.is_held,
+                   .gives_up_replacement = ruling.gives_up_replacement,
+                   .plan = ruling.plan};
+    const EvictionTask* task =
+        subject.binding ? subject.binding->eviction_from(m_member.name) : nullptr;
+    one.is_suppressed =
+        task != nullptr && task->suppress_deletion.value_or(false) && !subject.is_doomed();
+    if (subject.binding) {
+      one.object = describe_template(subject.binding->resource);
+      one.binding = subject.binding->object.ref(subject.binding->type());
+    } else {
+      one.object = describe_manifest(subject.manifest());
+    }
+    if (!one.work) {
+      one.danger = "it has already been deleted";
+    } else if (subject.copies.work && subject.copies.work->is_terminating()) {
+      one.danger = "its Work is marked for deletion";
+    } else {
+      one.danger = subject.copies.stand_in ? "its rescue is unfinished" : "an eviction is pending";
+    }
+    if ((one.verdict == RescueVerdict::wanted || one.is_held) && one.plan.is_settled()) {
+      one.plan = remake_work(subject);
+    }
+    if (one.verdict == RescueVerdict::wanted && one.is_held && one.plan.is_settled()) {
+      one.verdict = RescueVerdict::held;
+    }
+    return one;
+  }
+
+  static constexpr const char* k_deleted = "its template has been deleted";
+
+  View& m_view;
+  const Fleet& m_fleet;
+  const Cluster& m_member;
+  const RescueOptions& m_options;
+  removal::Assessor m_assessor;
+  std::map<std::string, Copies> m_copies;           ///< Every Work on the member, by its name.
+  std::map<std::string, RescueSubject> m_subjects;  ///< By the name of their Work.
+};
+
+}  // namespace
+
+Observed<std::vector<RescueCase>> rescue_cases(View& view, const Fleet& fleet,
+                                               const Cluster& member,
+                                               const RescueOptions& options) {
+  if (member.object.is_terminating()) {
+    return std::vector<RescueCase>();
+  }
+  auto found = RescueSurvey(view, fleet, member, options).cases();
+  if (found.is_unknown()) {
+    return found;
+  }
+  auto cases = *found;
+  std::erase_if(cases, [](const RescueCase& one) {
+    return one.work && one.work->has_finalizer(k_hold_finalizer);
+  });
+  return cases;
+}
+
+Hint untainting_commands(View& view, const Cluster& member, const char* separator) {
+  const auto policies = view.list(k_hub, {kinds::k_taint_policy}, Keep::current);
+  std::vector<Taint> taints = member.taints;
+  std::erase_if(taints, [](const Taint& taint) { return taint.effect != "NoExecute"; });
+  Hint lines;
+  for (const Object& policy : policies.is_present() ? *policies : Objects()) {
+    if (std::any_of(taints.begin(), taints.end(),
+                    [&](const Taint& taint) { return imposes_taint(policy, member, taint); })) {
+      auto excluded = kubeio::texts_at(policy.json(), "spec.targetClusters.exclude");
+      excluded.push_back(member.name);
+      Json patch;
+      patch["spec"]["targetClusters"]["exclude"] = excluded;
+      lines += hints::kubectl(k_hub.cluster, {"patch", "clustertaintpolicy", policy.name(),
+                                              "--type", "merge", "-p", kubeio::to_text(patch)}) +
+               separator;
+    }
+  }
+  hints::Words untaint{"taint", "clusters", member.name};
+  for (const Taint& taint : taints) {
+    untaint.emplace_back(taint.key + ":NoExecute-");
+  }
+  return lines + hints::musterctl(std::move(untaint));
+}
+
+}  // namespace core

@@ -1,0 +1,170 @@
+#include "core/operations/rescue/rescue.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/api/kinds.hpp"
+#include "core/controllers/placement/binding_state.hpp"
+#include "core/helper/hints.hpp"
+#include "core/operations/rescue/hold.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// Time for a controller that was deciding on the old state to undo a rescue, which is then redone.
+constexpr Duration k_rescue_echo = 800ms;
+
+bool has_rescued(const RescueLedger& ledger) {
+  return std::any_of(ledger.entries.begin(), ledger.entries.end(),
+                     [](const auto& entry) { return entry.second.was_wanted; });
+}
+
+/// A member that is not Ready deletes nothing, and neither does a Work that was never marked.
+RescueResult result_of_rescue(View& view, const RescueCase& found, const Cluster& member) {
+  if (!found.work) {
+    return RescueResult::recreated;
+  }
+  const auto work = view.get(k_hub, found.work->ref(kinds::k_work), Keep::kind);
+  const bool is_untouched = work.is_present() && work->uid() == found.work->uid();
+  return is_untouched || !member.is_ready() ? RescueResult::saved : RescueResult::uncertain;
+}
+
+void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster& member,
+                 const RescueOptions& options, RescueLedger& ledger) {
+  std::set<std::string> open;
+  for (const RescueCase& one : cases) {
+    RescueEntry& entry = ledger.entries.try_emplace(one.object, RescueEntry{one}).first->second;
+    // To hold a copy saves it, but does not take its move back.
+    if (one.verdict == RescueVerdict::held && one.is_held && !options.only_drain &&
+        entry.result != RescueResult::left) {
+      continue;
+    }
+    open.insert(one.object);
+    if (entry.found.verdict != one.verdict) {
+      entry.found = one;
+    }
+    entry.was_wanted =
+        entry.was_wanted || one.verdict == RescueVerdict::wanted || !one.plan.is_settled();
+    entry.result =
+        one.verdict == RescueVerdict::wanted ? RescueResult::unfinished : RescueResult::left;
+  }
+  for (auto& [object, entry] : ledger.entries) {
+    if (!open.contains(object) && entry.result == RescueResult::unfinished) {
+      entry.result = result_of_rescue(view, entry.found, member);
+    }
+  }
+}
+
+/// What stays in danger. It is a refusal only if nothing has been changed.
+std::vector<Error> rescue_failures(View& view, const RescueRequest& request, const Cluster& member,
+                                   const RescueLedger& ledger) {
+  std::vector<Error> errors;
+  std::vector<std::string> blocked;
+  for (const auto& [object, entry] : ledger.entries) {
+    if (entry.found.verdict == RescueVerdict::blocked) {
+      blocked.push_back(object);
+    } else if (entry.found.verdict == RescueVerdict::unknown) {
+      errors.push_back({.cluster = member.name,
+                        .object = object,
+                        .cause = "cannot tell whether it is wanted: " + entry.found.reason,
+                        .next = "mend that, or put the member back in its binding by hand"});
+    }
+  }
+  if (!blocked.empty()) {
+    errors.push_back(
+        {.kind = has_rescued(ledger) ? ErrorKind::failed : ErrorKind::refused,
+         .cluster = member.name,
+         .cause = "a NoExecute taint would undo the rescue of " + kubeio::first_few(blocked),
+         .next = untainting_commands(view, member, "\n") + "\n" +
+                 hints::musterctl(request.options.only_drain
+                                      ? hints::Words{"drain", request.name, "--cancel"}
+                                      : hints::Words{"rescue", request.name})});
+  }
+  return errors;
+}
+
+/// A refusal changes nothing, so holds wait for the run that follows the lifting of the taint.
+std::vector<RescueCase> defer_holds_if_blocked(std::vector<RescueCase> cases) {
+  const auto is_blocked = [](const RescueCase& one) {
+    return one.verdict == RescueVerdict::blocked;
+  };
+  if (std::none_of(cases.begin(), cases.end(), is_blocked)) {
+    return cases;
+  }
+  for (RescueCase& one : cases) {
+    if (one.is_held && !one.plan.is_settled()) {
+      one.verdict = one.verdict == RescueVerdict::wanted ? RescueVerdict::blocked : one.verdict;
+      one.is_held = false;
+      one.plan = {};
+    }
+  }
+  return cases;
+}
+
+/// One write for each object, since a dependency is written for its own case and for its parents'.
+Plan merge_rescue_plans(const std::vector<RescueCase>& cases) {
+  Plan plan;
+  for (const RescueCase& one : cases) {
+    plan.merge(one.plan);
+  }
+  std::set<std::string> written;
+  std::erase_if(plan.steps,
+                [&](const Step& step) { return !written.insert(describe(step.write.ref)).second; });
+  return plan;
+}
+
+Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledger) {
+  const auto fleet = read_fleet(view);
+  if (fleet.is_unknown()) {
+    return Plan().require(fleet.unknown());
+  }
+  const Cluster* member = find_cluster(*fleet, request.name);
+  if (member == nullptr) {
+    return Plan::failing({.cluster = request.name,
+                          .cause = "the control plane has no Cluster of this name",
+                          .next = hints::musterctl({"get", "clusters"})});
+  }
+  if (member->object.is_terminating()) {
+    return Plan::failing({.kind = ErrorKind::refused,
+                          .cluster = request.name,
+                          .cause = "it is being detached, so nothing is wanted there",
+                          .next = hints::musterctl({"doctor", request.name})});
+  }
+  const auto found = rescue_cases(view, *fleet, *member, request.options);
+  if (found.is_unknown()) {
+    return Plan().require(found.unknown());
+  }
+  const auto cases = defer_holds_if_blocked(*found);
+  enter_cases(view, cases, *member, request.options, ledger);
+  Plan plan = merge_rescue_plans(cases);
+  if (plan.is_settled()) {
+    plan.merge(hand_over_displaced(view, *member));
+  }
+  if (plan.is_settled()) {
+    plan.merge(remove_replacements(view, *fleet, request.name));
+  }
+  if (!plan.is_settled()) {
+    return plan;
+  }
+  if (const Time sure = view.since("all is saved") + k_rescue_echo;
+      has_rescued(ledger) && view.now() < sure) {
+    return Plan::waiting({.cluster = request.name,
+                          .cause = "checking that the controllers leave the rescue as it is"})
+        .revisit_at(sure);
+  }
+  plan.failures = rescue_failures(view, request, *member, ledger);
+  return plan;
+}
+
+}  // namespace
+
+Job rescue_job(const RescueRequest& request, RescueLedger& ledger) {
+  return {
+      request.name,
+      {{.title = "Rescuing what is still wanted on " + request.name,
+        .decide = [request, &ledger](View& view) { return decide_rescue(view, request, ledger); },
+        .limit = request.wait}}};
+}
+
+}  // namespace core

@@ -1,0 +1,163 @@
+#include "core/operations/rotate/connection.hpp"
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/controllers/cluster/taint.hpp"
+#include "core/helper/hints.hpp"
+#include "core/helper/object_edit.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/pki/pki.hpp"
+
+namespace core {
+namespace {
+
+Connection route_in(const Cluster& cluster, const std::string& ca) {
+  const Json& spec = kubeio::at(cluster.object.json(), "spec");
+  return {.server = cluster.endpoint,
+          .ca = ca,
+          .insecure = kubeio::flag_at(spec, "insecureSkipTLSVerification"),
+          .tls_server_name = cluster.object.annotation(k_tls_server_name_annotation),
+          .proxy_url = kubeio::text_at(spec, "proxyURL"),
+          .proxy_headers = kubeio::map_at(spec, "proxyHeader")};
+}
+
+Connection route_of(const Connection& own) {
+  return {.server = own.server,
+          .ca = own.ca,
+          .insecure = own.insecure,
+          .tls_server_name = own.tls_server_name,
+          .proxy_url = own.proxy_url};
+}
+
+Connection trusting(Connection route, const std::string& ca) {
+  if (!route.insecure && !ca.empty()) {
+    route.ca = ca;
+  }
+  return route;
+}
+
+/// Present if a server with a trusted certificate answers, if only to turn a stranger away.
+Observed<bool> try_route(View& view, const RotationSubject& subject, const Connection& route,
+                         const std::string& label) {
+  const Site site{subject.name, label};
+  view.connect(site, route);
+  const auto seen =
+      view.get_within(site, {kinds::k_namespace, "", "kube-system"}, subject.patience / 6);
+  if (seen.is_unknown() && (seen.is_pending() || seen.unknown().error.status == 0)) {
+    return seen.unknown();
+  }
+  return true;
+}
+
+/// Where the address that the control plane has, or is to have, does not answer from here.
+std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& subject,
+                                           const Connection& before, const Connection& wanted,
+                                           const Error& error) {
+  const bool is_asked = !subject.endpoint.empty() || !subject.ca.empty() || subject.proxy_url;
+  const bool is_ready = subject.cluster.is_ready();
+  const bool is_untrusted = error.reason == kubeio::k_untrusted;
+  if (!subject.member || (is_asked && (is_ready || is_untrusted))) {
+    plan.failures.push_back(
+        {.kind = ErrorKind::refused,
+         .cluster = subject.name,
+         .cause = fmt::format("the route by {} does not work from here, so nothing was changed: {}",
+                              wanted.server, error.cause),
+         .next = "check the flags; for an address that only the control plane can reach, give "
+                 "them to: " +
+                 hints::with_member("join", subject.name)});
+    return std::nullopt;
+  }
+  const Connection own = route_of(*subject.member);
+  // The kubeconfig's address may be one that only this machine can reach, so it is never stored.
+  if (subject.cluster.mode == SyncMode::push) {
+    plan.notes.push_back(
+        {Note::Kind::warning, subject.name, "",
+         fmt::format("the control plane's address for it, {}, cannot be tried from "
+                     "here: {}",
+                     wanted.server, error.cause),
+         "if the member has moved, run again with --cluster-api-endpoint"});
+  }
+  if (is_ready && before.ca.empty()) {  // Any CA would take the place of the system's roots.
+    return RotationRoute{before, before, own};
+  }
+  return RotationRoute{
+      before, subject.ca.empty() ? trusting(wanted, merge_bundles(before.ca, wanted.ca)) : wanted,
+      own};
+}
+
+}  // namespace
+
+Connection as_requested(Connection connection, const RotationRequest& request) {
+  if (!request.endpoint.empty() && request.endpoint != connection.server) {
+    connection.server = request.endpoint;
+    connection.tls_server_name.clear();
+  }
+  if (!request.ca.empty()) {
+    connection.ca = request.ca;
+    connection.insecure = false;
+  }
+  connection.proxy_url = request.proxy_url.value_or(connection.proxy_url);
+  return connection;
+}
+
+std::string merge_bundles(std::string first, const std::string& second) {
+  for (const auto& certificate :
+       kubeio::parse_certificates(second).value_or(std::vector<kubeio::Certificate>())) {
+    if (first.find(kubeio::trim(certificate.pem)) == std::string::npos) {
+      first += (first.empty() || first.ends_with('\n') ? "" : "\n") + certificate.pem;
+    }
+  }
+  return first;
+}
+
+std::optional<RotationRoute> choose_rotation_route(View& view, Plan& plan,
+                                                   const RotationSubject& subject,
+                                                   const std::string& stored_ca,
+                                                   const std::string& reported_ca) {
+  Connection before = route_in(subject.cluster, stored_ca);
+  before.ca = before.insecure ? "" : before.ca;
+  // An agent may have reported no address, or no Secret to keep a CA in.
+  if (subject.member && subject.cluster.mode == SyncMode::pull &&
+      (before.server.empty() || !subject.cluster.secret)) {
+    return RotationRoute{before, before, route_of(*subject.member)};
+  }
+  const std::string fresh_ca = merge_bundles(reported_ca, subject.member ? subject.member->ca : "");
+  const Connection fresh = as_requested(trusting(before, fresh_ca), subject);
+  const Connection kept = as_requested(before, subject);
+  const auto with_fresh = try_route(view, subject, fresh, "new route");
+  if (with_fresh.is_present()) {
+    return RotationRoute{before, fresh, fresh};
+  }
+  const auto with_kept = kept == fresh ? with_fresh : try_route(view, subject, kept, "old route");
+  if (with_fresh.is_pending() || with_kept.is_pending()) {
+    plan.await(with_fresh.is_pending() ? with_fresh.unknown() : with_kept.unknown());
+    return std::nullopt;
+  }
+  if (with_kept.is_present()) {
+    return RotationRoute{before, kept, kept};
+  }
+  return untried_route(plan, subject, before, fresh, with_fresh.unknown().error);
+}
+
+Plan store_rotation_route(View& view, const std::string& name, const Connection& route) {
+  Plan plan;
+  const auto cluster = named_cluster(view, plan, name);
+  if (!cluster) {
+    return plan;
+  }
+  Json json = cluster->object.json();
+  const Connection stored = route_in(*cluster, "");
+  set_field(json["spec"], "apiEndpoint", route.server);
+  if (stored.proxy_url != route.proxy_url) {
+    set_field(json["spec"], "proxyURL", route.proxy_url);
+  }
+  if (stored.insecure != route.insecure) {
+    set_field(json["spec"], "insecureSkipTLSVerification", route.insecure);
+  }
+  set_annotation(json, k_tls_server_name_annotation, route.tls_server_name);
+  return save(kinds::k_cluster, cluster->object, json, "the way to the member has changed");
+}
+
+}  // namespace core

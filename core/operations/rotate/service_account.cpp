@@ -1,0 +1,296 @@
+#include "core/operations/rotate/service_account.hpp"
+
+#include "core/api/kinds.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "core/helper/member_client.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/rbac.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// On a stand-in: the account that it replaces, so that a rerun can tell that one from its
+/// successor, and can make the successor after it has gone.
+constexpr const char* k_replaces_annotation = "musterctl.karmada.io/replaces";
+
+ObjectRef secret_of(const ObjectRef& account) {
+  return {kinds::k_secret, account.ns, account.name};
+}
+
+std::string token_in(const Observed<Object>& secret) {
+  return secret.is_present() ? std::string(kubeio::trim(secret->secret_data("token"))) : "";
+}
+
+/// All of an account that its successor is to have.
+Json account_record(const Object& account) {
+  Json record = {{"metadata",
+                  {{"uid", account.uid()},
+                   {"labels", kubeio::map_at(account.meta().labels, "")},
+                   {"annotations", kubeio::map_at(account.meta().annotations, "")}}}};
+  // Karmada's own are known by their field manager, which the successor will not have.
+  if (maker_of(account) == Maker::upstream) {
+    set_label(record, k_deployed_by_label, k_deployed_by);
+  }
+  for (const char* field : {"imagePullSecrets", "automountServiceAccountToken"}) {
+    if (kubeio::has(account.json(), field)) {
+      record[field] = kubeio::at(account.json(), field);
+    }
+  }
+  return record;
+}
+
+/// The decisions about one account, once all that they rest on has been read.
+class AccountRenewal {
+ public:
+  AccountRenewal(View& view, const TokenRotation& rotation, const RenewedAccount& renewed)
+      : m_view(view),
+        m_rotation(rotation),
+        m_renewed(renewed),
+        m_site(rotation.site),
+        m_stored(view.get(k_hub, renewed.stored, Keep::current)),
+        m_account(read(renewed.account)),
+        m_stand_in(read(renewed.stand_in.account)),
+        m_stand_in_token(read(renewed.stand_in.token)),
+        m_stand_in_binding(read(renewed.stand_in.binding)) {}
+
+  [[nodiscard]] std::optional<Unknown> gap() const {
+    for (const auto* seen :
+         {&m_stored, &m_account, &m_stand_in, &m_stand_in_token, &m_stand_in_binding}) {
+      if (seen->is_unknown()) {
+        return seen->unknown();
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Plan hand_over() const {
+    const RotationRoute& route = m_rotation.route;
+    const std::string both = merge_bundles(route.before.ca, route.after.ca);
+    if (!m_renewed.shared.empty() || m_account.is_absent() ||
+        (m_stand_in.is_present() && !is_old())) {
+      return m_stored.is_present() ? store("", both, "it is to trust the member's new CA") : Plan();
+    }
+    Plan plan = provide_stand_in();
+    const std::string token = plan.is_settled() ? proved_token(plan, *m_stand_in) : "";
+    return token.empty() ? plan : store(token, both, "the stand-in's token works");
+  }
+
+  [[nodiscard]] Plan replace() const {
+    if (m_renewed.shared.empty() && is_old()) {
+      // Our agent stores the account's token whenever it starts.
+      if (!is_stand_in_stored() && m_rotation.cluster.mode == SyncMode::pull) {
+        return hand_over();
+      }
+      if (!is_stand_in_stored()) {
+        return Plan::failing({.cluster = k_hub.cluster,
+                              .object = describe(m_renewed.stored),
+                              .cause = "someone else has changed it meanwhile",
+                              .next = "run the same command again"});
+      }
+      return Plan::of(steps::remove(m_site, kinds::k_service_account, *m_account,
+                                    "that revokes every token of it, and a stand-in is in use"));
+    }
+    if (m_account.is_absent()) {
+      return Plan::of(create_successor());
+    }
+    Plan plan;
+    const std::string token = proved_token(plan, *m_account);
+    return token.empty() ? plan : store(token, m_rotation.route.after.ca, "the new token works");
+  }
+
+  /// The account goes last, since it tells a rerun how far this run has come.
+  [[nodiscard]] Plan dismiss() const {
+    Plan plan;
+    const auto remove = [&](const ResourceType& type, const Observed<Object>& seen) {
+      if (seen.is_present() && !seen->is_terminating()) {
+        plan.steps.push_back(steps::remove(m_site, type, *seen, "the stand-in is not in use"));
+      }
+    };
+    if (!is_stand_in_stored()) {
+      remove(kinds::k_secret, m_stand_in_token);
+      remove(kinds::k_cluster_role_binding, m_stand_in_binding);
+      if (plan.steps.empty()) {
+        remove(kinds::k_service_account, m_stand_in);
+      }
+    }
+    return plan;
+  }
+
+ private:
+  [[nodiscard]] Observed<Object> read(const ObjectRef& ref) const {
+    return m_view.get(m_site, ref, Keep::current);
+  }
+
+  [[nodiscard]] Json record() const {
+    return m_stand_in.is_present() ? annotation_json(*m_stand_in, k_replaces_annotation)
+                                   : Json::object();
+  }
+
+  /// Whether the account is still the one that the stand-in was made to replace.
+  [[nodiscard]] bool is_old() const {
+    return m_account.is_present() && kubeio::text_at(record(), "metadata.uid") == m_account->uid();
+  }
+
+  [[nodiscard]] bool is_stand_in_stored() const {
+    return !token_in(m_stored).empty() && token_in(m_stored) == token_in(m_stand_in_token);
+  }
+
+  /// The main account's binding owns both objects, so that any tool's detach takes them with it.
+  [[nodiscard]] Plan provide_stand_in() const {
+    const StandInRefs& refs = m_renewed.stand_in;
+    const auto owner = read(m_rotation.accounts.front().binding);
+    const auto binding = read(m_renewed.binding);
+    if (owner.is_unknown() || binding.is_unknown()) {
+      return Plan::awaiting(owner.is_unknown() ? owner.unknown() : binding.unknown());
+    }
+    Plan plan;
+    const auto create = [&](const ResourceType& type, Json body, const char* reason) {
+      if (owner.is_present()) {
+        body["metadata"]["ownerReferences"] = owned_by(kinds::k_cluster_role_binding, *owner);
+      }
+      plan.steps.push_back(
+          create_marked({m_site, type, Object(std::move(body)), reason}, m_rotation.attachment));
+    };
+    if (m_stand_in.is_absent()) {
+      Json body = system_object(refs.account.ns, refs.account.name).json();
+      set_annotation_json(body, k_replaces_annotation, account_record(*m_account));
+      create(refs.account.type, std::move(body), "it stands in while the account is made again");
+    } else if (m_stand_in_binding.is_absent() && binding.is_present()) {
+      Json body = account_binding(refs.binding.name, refs.account.ns, refs.account.name).json();
+      body["roleRef"] = kubeio::at(binding->json(), "roleRef");
+      create(refs.binding.type, std::move(body), "gives the stand-in the account's role");
+    }
+    return plan;
+  }
+
+  [[nodiscard]] Step create_successor() const {
+    const ObjectRef& ref = m_renewed.account;
+    const char* reason = "the account, with none of its old tokens";
+    Json body = record();
+    if (!kubeio::at(body, "metadata").is_object()) {
+      return create_marked({m_site, ref.type, system_object(ref.ns, ref.name), reason},
+                           m_rotation.attachment);
+    }
+    body["metadata"].erase("uid");
+    body["metadata"].update({{"namespace", ref.ns}, {"name", ref.name}});
+    return steps::create(m_site, ref.type, body, reason);
+  }
+
+  /// It has the marks and the owner of its account.
+  [[nodiscard]] Step create_token_secret(const Object& account) const {
+    const Need need = token_secret(m_site, secret_of(account.ref(kinds::k_service_account)));
+    Json body = need.body.json();
+    // Else Kubernetes may take it for one of the predecessor's, and delete it.
+    set_annotation(body, k_account_uid_annotation, account.uid());
+    set_annotation(body, k_attachments_annotation, account.annotation(k_attachments_annotation));
+    set_label(body, k_deployed_by_label, maker_of(account) == Maker::other ? "" : k_deployed_by);
+    set_field(body["metadata"], "ownerReferences",
+              kubeio::at(account.json(), "metadata.ownerReferences"));
+    return steps::create(m_site, need.type, body, need.reason);
+  }
+
+  /// Nothing if the member accepts the token.
+  [[nodiscard]] std::optional<Unknown> doubt(const Object& secret, const std::string& token) const {
+    const Site site = connect_with_token(m_view, m_rotation, secret.uid(), token);
+    if (m_renewed.is_impersonator) {  // It may do nothing in its own name but ask.
+      const auto answer = m_view.allowed(site, {"impersonate", {kinds::k_service_account}});
+      return answer.is_unknown() ? std::optional(answer.unknown()) : std::nullopt;
+    }
+    const auto verified = verified_site(m_view, m_rotation.cluster, site);
+    return verified.is_unknown() ? std::optional(verified.unknown()) : std::nullopt;
+  }
+
+  /// The account's token once the member has accepted it. Until then it is empty, and the plan
+  /// says what is to be done.
+  [[nodiscard]] std::string proved_token(Plan& plan, const Object& account) const {
+    const ObjectRef ref = secret_of(account.ref(kinds::k_service_account));
+    const auto secret = read(ref);
+    std::string token = token_in(secret);
+    if (secret.is_unknown()) {
+      plan.await(secret.unknown());
+    } else if (secret.is_absent()) {
+      plan.steps.push_back(create_token_secret(account));
+    } else if (const auto uid = secret->annotation(k_account_uid_annotation);
+               !uid.empty() && uid != account.uid()) {
+      plan.steps.push_back(steps::remove(m_site, ref.type, *secret, "its account has gone"));
+    } else if (token.empty()) {
+      plan.waits.push_back(unfilled_token(m_rotation.name, ref));
+    } else if (auto refusal = m_rotation.skips_proof ? std::nullopt : doubt(*secret, token);
+               !refusal) {
+      return token;
+    } else if (refusal->error.status == 401 &&
+               kubeio::contains(m_rotation.old_secrets, secret->uid())) {
+      plan.steps.push_back(steps::remove(m_site, ref.type, *secret, "its token is refused"));
+    } else {
+      refusal->error.object = describe(ref);
+      refusal->error.cause = "its token is not proved: " + refusal->error.cause;
+      plan.await(*refusal);
+    }
+    return "";
+  }
+
+  /// What is empty stays as it is.
+  [[nodiscard]] Plan store(const std::string& token, const std::string& ca,
+                           const char* reason) const {
+    const ObjectRef& ref = m_renewed.stored;
+    Json json = m_stored.is_present() ? m_stored->json() : system_object(ref.ns, ref.name).json();
+    if (!token.empty()) {
+      json["data"]["token"] = kubeio::encode_base64(token);
+    }
+    if (!ca.empty() && !m_renewed.is_impersonator) {
+      json["data"]["caBundle"] = kubeio::encode_base64(ca);
+    }
+    if (m_stored.is_present()) {
+      return save(ref.type, *m_stored, json, reason);
+    }
+    if (!m_renewed.is_impersonator) {
+      json["data"].emplace("caBundle", "");  // The system's roots. Karmada demands the key.
+    }
+    json["metadata"]["ownerReferences"] = credential_owners(m_rotation.cluster.object);
+    return Plan::of(
+        create_marked({k_hub, ref.type, Object(std::move(json)), reason}, m_rotation.attachment));
+  }
+
+  View& m_view;
+  const TokenRotation& m_rotation;
+  const RenewedAccount& m_renewed;
+  const Site& m_site;
+  Observed<Object> m_stored;
+  Observed<Object> m_account;
+  Observed<Object> m_stand_in;
+  Observed<Object> m_stand_in_token;
+  Observed<Object> m_stand_in_binding;
+};
+
+Plan renew_account(View& view, const TokenRotation& rotation, const RenewedAccount& account,
+                   Plan (AccountRenewal::*decide)() const) {
+  const AccountRenewal renewal(view, rotation, account);
+  const auto gap = renewal.gap();
+  return gap ? Plan::awaiting(*gap) : (renewal.*decide)();
+}
+
+}  // namespace
+
+Site connect_with_token(View& view, const TokenRotation& rotation, const std::string& label,
+                        const std::string& token) {
+  Site site{rotation.name, "token " + label};
+  Connection connection = rotation.route.proving;
+  connection.token = kubeio::Sensitive(token);
+  view.connect(site, connection);
+  return site;
+}
+
+Plan hand_to_stand_in(View& view, const TokenRotation& rotation, const RenewedAccount& account) {
+  return renew_account(view, rotation, account, &AccountRenewal::hand_over);
+}
+
+Plan replace_account(View& view, const TokenRotation& rotation, const RenewedAccount& account) {
+  return renew_account(view, rotation, account, &AccountRenewal::replace);
+}
+
+Plan dismiss_stand_in(View& view, const TokenRotation& rotation, const RenewedAccount& account) {
+  return renew_account(view, rotation, account, &AccountRenewal::dismiss);
+}
+
+}  // namespace core

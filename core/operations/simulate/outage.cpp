@@ -1,0 +1,255 @@
+#include "core/operations/simulate/outage.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/controllers/binding/binding_controller.hpp"
+#include "core/controllers/cluster/cluster_controller.hpp"
+#include "core/controllers/placement/schedule_controller.hpp"
+#include "core/engine/driver/driver.hpp"
+#include "core/engine/memory/virtual_loop.hpp"
+#include "core/operations/simulate/fake_members.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// Far more writes than a failover and its return take for one object.
+constexpr std::size_t k_writes_per_object = 2000;
+
+/// An outage begins, and ends, halfway between two probes.
+Duration time_to_notice(SyncMode mode, const Settings& settings) {
+  return mode == SyncMode::pull ? settings.monitor_grace_period
+                                : settings.status_update_frequency / 2 + settings.failure_threshold;
+}
+
+Duration time_to_recover(SyncMode mode, const Settings& settings) {
+  return settings.status_update_frequency / 2 +
+         (mode == SyncMode::pull ? 0s : settings.success_threshold);
+}
+
+/// Long enough after the return for an eviction that began just before it to end.
+Duration aftermath(const Outage& outage, const Settings& settings) {
+  return time_to_recover(SyncMode::push, settings) + settings.graceful_eviction_timeout +
+         outage.startup + 10min;
+}
+
+class OutageRun final : Progress {
+ public:
+  OutageRun(const OutageSnapshot& snapshot, const Outage& outage, const Settings& settings)
+      : m_snapshot(snapshot),
+        m_outage(outage),
+        m_settings(settings),
+        m_loop(snapshot.taken),
+        m_hub(m_loop),
+        m_client(m_hub.connect()),
+        m_timeline(snapshot, m_loop),
+        m_driver(
+            m_loop, [this](const Connection&) { return m_hub.connect(); }, *this) {
+    m_hub.discovery = snapshot.discovery;
+    for (const auto& [type, objects] : snapshot.objects) {
+      for (const Object& object : objects) {
+        m_hub.put(type, object);
+      }
+    }
+    m_members.emplace(snapshot, outage.startup, m_loop, m_hub, m_timeline);
+  }
+
+  Result<std::vector<OutageEvent>> run() {
+    follow(kinds::k_cluster, [this](const Object& one) { m_timeline.see_cluster(one); });
+    for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
+      follow(type, [this](const Object& one) { m_timeline.see_binding(one); });
+    }
+    follow(kinds::k_work,
+           [this](const Object& one) { m_members->see_work(one.ref(kinds::k_work)); });
+    for (const Cluster& cluster : m_snapshot.fleet) {
+      if (kubeio::contains(m_outage.members, cluster.name)) {
+        script_outage(cluster);
+      } else {
+        m_members->set_working(cluster.name, cluster.is_ready());
+      }
+    }
+    start_controllers();
+    bool is_over = false;
+    at(m_outage.length + aftermath(m_outage, m_settings), [&] { is_over = true; });
+    const std::size_t limit =
+        k_writes_per_object * (m_snapshot.subjects.size() + m_snapshot.fleet.size());
+    static_cast<void>(m_loop.run_until([&] { return is_over || m_writes > limit; }));
+    if (!is_over) {
+      return fail({.object = m_last_written,
+                   .cause = "the simulated controllers keep changing it, and never come to rest",
+                   .next = "try a shorter --for"});
+    }
+    return m_timeline.events();
+  }
+
+ private:
+  void step_done(const std::string& /*task*/, const Step& step) override {
+    ++m_writes;
+    m_last_written = describe(step.write.ref);
+  }
+
+  void at(Duration delay, std::function<void()> action) {
+    m_pending.push_back(m_loop.after(delay, std::move(action)));
+  }
+
+  void follow(const ResourceType& type, const std::function<void(const Object&)>& see) {
+    m_pending.push_back(
+        m_client->follow({type}, {.on_list = [](const Objects&) {},
+                                  .on_change = [see](const Object& object, bool) { see(object); },
+                                  .on_error = [](const Error&) {}}));
+  }
+
+  void set_ready(const std::string& name, const char* status) {
+    const auto cluster = m_hub.get({kinds::k_cluster, "", name});
+    if (cluster) {
+      Json json = cluster->json();
+      set_condition(json["status"], {.type = "Ready", .status = status, .since = m_loop.now()});
+      m_hub.put(kinds::k_cluster, Object(std::move(json)));
+    }
+  }
+
+  void script_outage(const Cluster& cluster) {
+    const std::string& name = cluster.name;
+    const Duration notice = time_to_notice(cluster.mode, m_settings);
+    const bool shows = !cluster.is_ready() || notice < m_outage.length;
+    m_timeline.add({.action = OutageAction::away, .cluster = name});
+    m_members->set_working(name, false);
+    if (cluster.is_ready() && shows) {
+      at(notice, [this, name, is_pull = cluster.mode == SyncMode::pull] {
+        m_timeline.add({.action = OutageAction::unready, .cluster = name});
+        set_ready(name, is_pull ? "Unknown" : "False");
+      });
+    }
+    at(m_outage.length,
+       [this, name] { m_timeline.add({.action = OutageAction::back, .cluster = name}); });
+    at(m_outage.length + (shows ? time_to_recover(cluster.mode, m_settings) : 0s),
+       [this, name, shows] {
+         if (shows) {
+           m_timeline.add({.action = OutageAction::ready, .cluster = name});
+           set_ready(name, "True");
+         }
+         m_members->set_working(name, true);
+       });
+  }
+
+  /// Templates and policies stay as they are, so the controllers that follow them are left out.
+  void start_controllers() {
+    const Settings& settings = m_settings;
+    m_driver.connect(k_hub, {.server = "memory"});
+    m_driver.start({"taints", k_hub, {kinds::k_cluster}, [&](View& view, const ObjectRef& ref) {
+                      const auto seen = view.get(k_hub, ref, Keep::kind);
+                      return seen.is_present() && !seen->is_terminating()
+                                 ? decide_cluster_upkeep(view, read_cluster(*seen), settings)
+                                 : Plan();
+                    }});
+    const auto place = [&](View& view, const ObjectRef& ref) {
+      Plan plan = decide_binding(view, ref, settings);
+      plan.controllers.clear();
+      return plan;
+    };
+    const auto build = [&](View& view, const ObjectRef& ref) {
+      return decide_binding_works(view, ref, settings.guards);
+    };
+    for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
+      m_driver.start({"works of " + type.plural, k_hub, {type}, build});
+      m_driver.start({"placement of " + type.plural, k_hub, {type}, place});
+    }
+  }
+
+  const OutageSnapshot& m_snapshot;
+  const Outage& m_outage;
+  const Settings& m_settings;
+  VirtualLoop m_loop;
+  MemoryServer m_hub;
+  std::unique_ptr<kubeio::Api> m_client;
+  OutageTimeline m_timeline;
+  std::optional<OutageMembers> m_members;
+  Driver m_driver;
+  std::vector<kubeio::Pending> m_pending;
+  std::size_t m_writes = 0;
+  std::string m_last_written;
+};
+
+std::vector<std::string> failover_assumptions(const OutageSnapshot& snapshot,
+                                              const Settings& settings) {
+  if (!settings.failover || !settings.taint_manager || !settings.no_execute_taint_eviction) {
+    return {
+        "No taint evicts, which is Karmada's default. If your controller-manager has "
+        "--feature-gates=Failover=true and --enable-no-execute-taint-eviction, give them here."};
+  }
+  std::vector<std::string> lines{fmt::format(
+      "NoExecute taints evict, {} unless a policy says otherwise, and an eviction times out "
+      "after {}.",
+      settings.no_execute_purge_mode == PurgeMode::directly ? "Directly" : "Gracefully",
+      kubeio::format_duration(settings.graceful_eviction_timeout))};
+  const bool has_policy =
+      std::any_of(snapshot.objects.begin(), snapshot.objects.end(), [](const auto& entry) {
+        return entry.first == kinds::k_taint_policy && !entry.second.empty();
+      });
+  lines.emplace_back(has_policy ? "Nobody adds or removes a taint by hand."
+                                : "Nobody adds a taint by hand. There is no ClusterTaintPolicy, so "
+                                  "Karmada itself adds no NoExecute taint.");
+  lines.emplace_back(
+      "What is due is evicted at once. Karmada paces it (--resource-eviction-rate): by default "
+      "at most 90 bindings a minute.");
+  return lines;
+}
+
+}  // namespace
+
+Settings stock_settings(Settings settings) {
+  settings.failover_eviction_timeout.reset();
+  // Karmada too evicts nothing with its gate off, keeps a terminating Work until its cluster is
+  // back, and leaves others' objects alone.
+  settings.guards = {.health_moves_nothing = !settings.failover,
+                     .unknown_is_not_absent = false,
+                     .needs_destination = false,
+                     .make_before_break = false,
+                     .judges_return_afresh = false,
+                     .pauses_when_most_are_dead = false,
+                     .records_deletions = false,
+                     .keeps_data = false,
+                     .keeps_applications_whole = false,
+                     .leaves_finished_jobs = false};
+  return settings;
+}
+
+Result<std::vector<OutageEvent>> forecast_outage(const OutageSnapshot& snapshot,
+                                                 const Outage& outage, const Settings& settings) {
+  return OutageRun(snapshot, outage, settings).run();
+}
+
+std::vector<std::string> outage_assumptions(const OutageSnapshot& snapshot, const Outage& outage,
+                                            const Settings& settings) {
+  using kubeio::format_duration;
+  auto lines = failover_assumptions(snapshot, settings);
+  if (settings.failover_eviction_timeout) {
+    lines.emplace_back(
+        "--failover-eviction-timeout counts for the core alone: Karmada no longer has that flag.");
+  }
+  for (const Cluster& cluster : snapshot.fleet) {
+    if (kubeio::contains(outage.members, cluster.name)) {
+      lines.push_back(fmt::format(
+          "{} ({}) {}, and is Ready {} after it is back.", cluster.name, mode_name(cluster.mode),
+          cluster.is_ready() ? fmt::format("is seen to be away after {}",
+                                           format_duration(time_to_notice(cluster.mode, settings)))
+                             : "is away already",
+          format_duration(time_to_recover(cluster.mode, settings))));
+    } else if (!cluster.is_ready()) {
+      lines.push_back(cluster.name + " is not Ready now, and stays so.");
+    }
+  }
+  lines.push_back(fmt::format(
+      "A new copy that needs time is healthy after {} (--startup), or never if no copy is now.",
+      format_duration(outage.startup)));
+  lines.push_back(
+      fmt::format("Templates, policies and the members' room stay as they are. The forecast ends "
+                  "{} after the return.",
+                  format_duration(aftermath(outage, settings))));
+  return lines;
+}
+
+}  // namespace core

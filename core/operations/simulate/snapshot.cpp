@@ -1,0 +1,190 @@
+#include "core/operations/simulate/snapshot.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/api/kinds.hpp"
+#include "core/api/work.hpp"
+#include "core/api/work_name.hpp"
+#include "core/controllers/detector/template_controller.hpp"
+#include "core/engine/cache/query.hpp"
+#include "core/helper/indexes.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/helper/unsupported_fields.hpp"
+#include "core/interpreter/rule.hpp"
+#include "core/removal/data.hpp"
+#include "core/removal/volume_report.hpp"
+#include "core/works/desired_work.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+OutageSubject::Startup startup_of(const Binding& binding, const Rule& rule,
+                                  const Object& resource) {
+  Json fresh = resource.json();
+  fresh.erase("status");
+  if (!rule.is_healthy || rule.is_healthy(Object(std::move(fresh))).value_or(false)) {
+    return OutageSubject::Startup::instant;
+  }
+  const auto is_healthy = [](const ClusterReport& one) { return one.health == Health::healthy; };
+  const auto& reports = binding.reports;
+  return reports.empty() || std::any_of(reports.begin(), reports.end(), is_healthy)
+             ? OutageSubject::Startup::gradual
+             : OutageSubject::Startup::never;
+}
+
+class SnapshotTaker {
+ public:
+  SnapshotTaker(View& view, const std::vector<std::string>& members, OutageSnapshot& snapshot)
+      : m_view(view), m_members(members), m_snapshot(snapshot) {}
+
+  Plan take() {
+    // In whole seconds, as the times in objects are, or a timeout would seem to end early.
+    m_snapshot = {.taken = std::chrono::floor<std::chrono::seconds>(m_view.server_time(k_hub))};
+    for (const Object& cluster : copy_all(kinds::k_cluster)) {
+      m_snapshot.fleet.push_back(read_cluster(cluster));
+    }
+    for (const ResourceType& type :
+         {kinds::k_namespace, kinds::k_work, kinds::k_policy, kinds::k_cluster_policy,
+          kinds::k_override, kinds::k_cluster_override, kinds::k_taint_policy,
+          kinds::k_customization, kinds::k_interpreter_webhook}) {
+      copy_all(type);
+    }
+    Objects bindings = copy_all(kinds::k_binding);
+    const Objects global = copy_all(kinds::k_cluster_binding);
+    bindings.insert(bindings.end(), global.begin(), global.end());
+    if (const auto discovery = m_view.discovery(k_hub); discovery.is_present()) {
+      m_snapshot.discovery = **discovery;
+    } else {
+      m_plan.require(discovery.unknown());
+    }
+    if (m_plan.is_settled()) {
+      for (const Object& binding : bindings) {
+        add_subject(read_binding(binding));
+      }
+      detach_from_members();
+    }
+    return m_plan;
+  }
+
+ private:
+  Objects copy_all(const ResourceType& type) {
+    // Sampled, or a busy control plane would have all of this decided again without end.
+    const auto objects = m_view.list(k_hub, {type}, Keep::sampled);
+    if (objects.is_present()) {
+      m_snapshot.objects.emplace_back(type, *objects);
+      return *objects;
+    }
+    // Older versions of Karmada have no taint policies. Propagation policies only hold opt-ins.
+    const Error& error = objects.unknown().error;
+    const bool is_optional = type == kinds::k_taint_policy
+                                 ? error.reason == kubeio::k_no_such_api
+                                 : (type == kinds::k_policy || type == kinds::k_cluster_policy) &&
+                                       kubeio::is_denied(error);
+    if (!is_optional) {
+      m_plan.require(objects.unknown());
+    }
+    return {};
+  }
+
+  template <class T>
+  bool is_there(const Observed<T>& seen) {
+    if (seen.is_unknown()) {
+      m_plan.require(seen.unknown());
+    }
+    return seen.is_present();
+  }
+
+  /// The Work with what it owns on record, as our agent would report that.
+  Object with_volumes(const Object& work) {
+    const Cluster* member = find_cluster(m_snapshot.fleet, cluster_of_work(work.ns()));
+    if (member == nullptr || !member->is_ready() || !kubeio::contains(m_members, member->name)) {
+      return work;
+    }
+    const Objects manifests = read_work(work).manifests;
+    if (manifests.empty() || removal::is_built_in(manifests.front().text("apiVersion"))) {
+      return work;
+    }
+    const auto volumes =
+        removal::volumes_of(m_view, removal::way_into(m_view, *member, removal::Reach::optional),
+                            work, manifests.front());
+    const auto condition =
+        volumes.is_present()
+            ? removal::volumes_condition(manifests.front(), *volumes, {}, m_snapshot.taken)
+            : std::nullopt;
+    Json json = work.json();
+    if (condition) {
+      set_condition(json["status"], *condition);
+    }
+    return Object(std::move(json));
+  }
+
+  /// A forecast has no members to look at, so the removal rule has to find all in the Works.
+  void detach_from_members() {
+    for (auto& [type, objects] : m_snapshot.objects) {
+      for (Object& object : objects) {
+        if (type == kinds::k_work) {
+          object = with_volumes(object);
+        } else if (type == kinds::k_cluster) {
+          Json json = object.json();
+          json["spec"].erase("secretRef");
+          object = Object(std::move(json));
+        }
+      }
+    }
+  }
+
+  /// The definition of a custom kind tells whether it has a status.
+  void copy_definition(const ResourceType& type) {
+    if (type.group().find('.') == std::string::npos || !m_types.insert(resource_key(type)).second) {
+      return;
+    }
+    const auto definition = m_view.get(k_hub, definition_ref(type), Keep::once);
+    if (is_there(definition)) {
+      m_snapshot.objects.emplace_back(kinds::k_crd, Objects{*definition});
+    }
+  }
+
+  void add_subject(const Binding& binding) {
+    const TemplateRef& ref = binding.resource;
+    OutageSubject& subject = m_snapshot.subjects[describe_template(ref)];
+    subject.is_affected = std::any_of(m_members.begin(), m_members.end(), [&](const auto& name) {
+      return kubeio::contains(k_bindings_by_cluster.keys(binding.object), name) ||
+             m_view.get(k_hub, work_ref(name, binding), Keep::kind).is_present();
+    });
+    const auto type = m_view.type_of(k_hub, ref.api_version, ref.kind);
+    const auto resource = template_of(m_view, binding);
+    if (!is_there(type) || !is_there(resource)) {
+      return;
+    }
+    m_snapshot.objects.emplace_back(*type, Objects{*resource});
+    copy_definition(*type);
+    const auto rule = rule_for(m_view, ref.api_version, ref.kind);
+    const std::string scheduler = binding.other_scheduler();
+    if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
+      subject.obstacle = "musterctl does not implement " + kubeio::first_few(fields);
+    } else if (!scheduler.empty()) {
+      subject.obstacle = "it is placed by the scheduler " + scheduler;
+    } else if (rule.is_unknown() && rule.unknown().error.reason == k_unsupported) {
+      subject.obstacle = rule.unknown().error.cause;
+    } else if (is_there(rule)) {
+      subject.startup = startup_of(binding, *rule, *resource);
+    }
+  }
+
+  View& m_view;
+  const std::vector<std::string>& m_members;
+  OutageSnapshot& m_snapshot;
+  std::set<std::string> m_types;
+  Plan m_plan;
+};
+
+}  // namespace
+
+Plan take_outage_snapshot(View& view, const std::vector<std::string>& members,
+                          OutageSnapshot& snapshot) {
+  return SnapshotTaker(view, members, snapshot).take();
+}
+
+}  // namespace core

@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/api/binding.hpp"
+#include "core/api/kinds.hpp"
+#include "core/api/work_name.hpp"
+#include "core/operations/why/explain.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+constexpr std::size_t k_records_kept = 20;
+
+/// Karmada reports every success, and only these move anything.
+bool is_routine(const std::string& reason) {
+  return reason.ends_with("Succeed") && reason != "EvictWorkloadFromClusterSucceed" &&
+         reason != "ScheduleBindingSucceed" && reason != "DescheduleBindingSucceed" &&
+         reason != "PreemptPolicySucceed";
+}
+
+Objects events_about(View& view, const std::string& kind, const std::string& ns,
+                     const std::string& name, Trail& trail) {
+  // A field selector cannot hold every name, so those that it cannot are compared here.
+  const bool is_plain = !name.empty() && name.find_first_of(",=!\\") == std::string::npos;
+  Objects events = trail_list(view,
+                              {.type = kinds::k_event,
+                               .ns = ns.empty() ? "default" : ns,
+                               .field_selector = "involvedObject.kind=" + kind +
+                                                 (is_plain ? ",involvedObject.name=" + name : "")},
+                              Keep::once, trail);
+  std::erase_if(events, [&](const Object& event) {
+    return !name.empty() && event.text("involvedObject.name") != name;
+  });
+  return events;
+}
+
+/// Once the binding has gone, the core records a deletion on the Cluster.
+bool is_about(const Object& event, const Trail& trail, const ObjectRef& binding) {
+  const std::string& message = event.text("message");
+  const std::string& cluster = event.text("involvedObject.name");
+  const auto names = [&](const ObjectRef& work) {
+    return message.find(describe(work) + " ") != std::string::npos ||
+           message.find(describe(work) + ":") != std::string::npos;
+  };
+  return names(work_ref(cluster, trail.template_ref(), binding.name)) ||
+         names(fallback_work_ref(cluster, trail.template_ref())) ||
+         message.starts_with(fmt::format("Withdrew {}:", describe(trail.ref)));
+}
+
+}  // namespace
+
+bool trail_history(View& view, const ObjectRef& binding, Trail& trail) {
+  const ObjectRef& ref = trail.ref;
+  Objects events = events_about(view, binding.type.kind, ref.ns, binding.name, trail);
+  for (const Object& event : events_about(view, ref.type.kind, ref.ns, ref.name, trail)) {
+    if (ResourceType{event.text("involvedObject.apiVersion")}.group() == ref.type.group()) {
+      events.push_back(event);
+    }
+  }
+  for (const Object& event : events_about(view, kinds::k_cluster.kind, "", "", trail)) {
+    if (is_about(event, trail, binding)) {
+      events.push_back(event);
+    }
+  }
+  // Times are to the second, and of two in one second the later has the higher version.
+  const auto order = [](const Object& event) {
+    const std::string& version = event.meta().resource_version;
+    return std::tuple(
+        kubeio::parse_time(event.text("lastTimestamp")).value_or(event.meta().created),
+        version.size(), version);
+  };
+  std::sort(events.begin(), events.end(),
+            [&](const Object& a, const Object& b) { return order(a) > order(b); });
+  std::set<std::string> said;  // Karmada says the same of the template and of its binding.
+  for (const Object& event : events) {
+    TrailRecord record{std::get<Time>(order(event)), event.text("reason"), event.text("message")};
+    if (trail.history.size() < k_records_kept && !is_routine(record.reason) &&
+        said.insert(record.reason + record.message).second) {
+      trail.history.insert(trail.history.begin(), std::move(record));
+    }
+  }
+  return !events.empty();
+}
+
+}  // namespace core

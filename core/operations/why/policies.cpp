@@ -1,0 +1,110 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/policy.hpp"
+#include "core/controllers/binding/namespace_and_auth_works.hpp"
+#include "core/controllers/detector/admission.hpp"
+#include "core/controllers/detector/claims.hpp"
+#include "core/operations/why/explain.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+std::int64_t priority_of(const Object& policy) {
+  return kubeio::integer_at(policy.json(), "spec.priority");
+}
+
+const char* selection_text(Match match) {
+  if (match == Match::name) {
+    return "by name";
+  }
+  return match == Match::labels ? "by its labels" : "by its kind";
+}
+
+/// Puts into words a choice that `policy_for` has made.
+std::string why_it_lost(const Object& policy, const Object& winner, const Object& resource) {
+  if (policy.is_terminating()) {
+    return "it is being deleted";
+  }
+  if (const auto problems = policy_problems(policy); !problems.empty()) {
+    return "it is invalid: " + kubeio::join(problems, "; ");
+  }
+  if (policy.ns().empty() && !winner.ns().empty()) {
+    return "a PropagationPolicy comes before any ClusterPropagationPolicy";
+  }
+  if (policy.ns() == winner.ns()) {
+    const Match own = match_of(policy, resource);
+    const Match other = match_of(winner, resource);
+    const auto rank = std::pair(priority_of(policy), own);
+    const auto best = std::pair(priority_of(winner), other);
+    if (rank.first < best.first) {
+      return fmt::format("its priority, {}, is lower", rank.first);
+    }
+    if (rank < best) {
+      return fmt::format("it selects it only {}", selection_text(own));
+    }
+    if (rank == best && winner.name() < policy.name()) {
+      return "it is as good a match, and its name comes later";
+    }
+  }
+  return "it would win now, but the other claimed the object first";
+}
+
+std::string why_unselected(const ObjectRef& ref, const Object& resource) {
+  if (ref.type == kinds::k_namespace && is_auto_propagated(resource)) {
+    return "every cluster gets a namespace, with or without a policy";
+  }
+  if (!is_propagated_type(ref.type)) {
+    return "objects of this kind are never propagated";
+  }
+  return is_propagated_namespace(ref.ns) ? "no policy selects it"
+                                         : "nothing in its namespace is propagated";
+}
+
+}  // namespace
+
+void trail_policies(View& view, const Object& resource_template, Trail& trail) {
+  const ObjectRef& ref = trail.ref;
+  const bool is_eligible = is_propagated_type(ref.type) && is_propagated_namespace(ref.ns);
+  const auto winner = is_eligible ? policy_for(view, resource_template) : Absent();
+  if (winner.is_unknown()) {
+    trail.remark = "its policy is unknown";
+    trail.gaps.push_back(winner.unknown().error);
+    trail.gaps.back().object = "policies";
+    return;
+  }
+  if (winner.is_absent()) {
+    trail.remark = why_unselected(ref, resource_template);
+    return;
+  }
+  Objects rivals = trail_list(view, {kinds::k_cluster_policy}, Keep::kind, trail);
+  if (!ref.ns.empty()) {
+    const Objects local = trail_list(view, {kinds::k_policy, ref.ns}, Keep::kind, trail);
+    rivals.insert(rivals.begin(), local.begin(), local.end());
+  }
+  std::erase_if(rivals, [&](const Object& policy) {
+    return policy.uid() == winner->uid() || match_of(policy, resource_template) == Match::none;
+  });
+  const ObjectRef chosen = winner->ref(policy_type(*winner));
+  const Match match = match_of(*winner, resource_template);
+  std::string reason = match == Match::none
+                           ? "it holds the claim"
+                           : fmt::format("it selects it {}, with priority {}",
+                                         selection_text(match), priority_of(*winner));
+  reason += rivals.empty() ? ", and no other policy does" : "";
+  if (const auto problems = policy_problems(*winner); !problems.empty()) {
+    reason += "; it is invalid, and changes nothing: " + kubeio::join(problems, "; ");
+  } else if (claimant(resource_template) != chosen) {
+    reason += "; it has not claimed the object yet";
+  }
+  trail.policies.push_back({describe(chosen), true, reason});
+  for (const Object& policy : rivals) {
+    trail.policies.push_back({describe(policy.ref(policy_type(policy))), false,
+                              why_it_lost(policy, *winner, resource_template)});
+  }
+}
+
+}  // namespace core

@@ -1,0 +1,219 @@
+#include "core/overrides/json_patch.hpp"
+
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include "kubeio/json/library.hpp"
+#include "kubeio/json/scalar_table.hpp"
+#include "kubeio/yaml/go_yaml.hpp"
+#include "kubeio/yaml/verbatim.hpp"
+#include "kubeio/yaml/yaml_scalar.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::text_at;
+/// JSON inside a string keeps the order of its keys, and so does its patched text.
+using OrderedJson = nlohmann::ordered_json;
+
+using Pointer = nlohmann::json::json_pointer;
+
+std::vector<std::string> keys_of(Pointer pointer) {
+  std::vector<std::string> keys;
+  for (; !pointer.empty(); pointer.pop_back()) {
+    keys.push_back(pointer.back());
+  }
+  return {keys.rbegin(), keys.rend()};
+}
+
+/// The key of a verbatim YAML map that a path names: `on` as it is written, or as Go's `true`.
+std::string verbatim_key(const nlohmann::json& map, const std::string& name) {
+  if (map.contains(name) || map.contains(kubeio::k_plain_mark + name)) {
+    return map.contains(name) ? name : kubeio::k_plain_mark + name;
+  }
+  for (const auto& entry : map.items()) {
+    if (entry.key().starts_with(kubeio::k_plain_mark)) {
+      const auto value = kubeio::read_plain_scalar(std::string_view(entry.key()).substr(1));
+      if (value && kubeio::to_text(*value) == name) {
+        return entry.key();
+      }
+    }
+  }
+  return name;
+}
+
+/// Where a path leads in verbatim YAML. Throws the library's exceptions.
+std::string verbatim_path(const nlohmann::json& document, const std::string& path) {
+  Pointer found;
+  for (const std::string& key : keys_of(Pointer(path))) {
+    if (const auto& outer = document.at(found);
+        outer.is_object() && !outer.empty() &&
+        outer.begin().key().starts_with(kubeio::k_tag_mark)) {
+      found /= outer.begin().key();
+    }
+    const auto& parent = document.at(found);
+    found /= parent.is_object() ? verbatim_key(parent, key) : key;
+  }
+  return found.to_string();
+}
+
+/// Throws the library's exceptions.
+template <class Document>
+bool apply_operation(Document& document, const std::string& verb, const std::string& path,
+                     Document value) {
+  const typename Document::json_pointer pointer(path);
+  Document& parent = document.at(pointer.parent_pointer());
+  const std::string& key = pointer.back();
+  const bool adds = verb == "add";
+  if (!adds && verb != "replace" && verb != "remove") {
+    return false;
+  }
+  if (parent.is_object() && (adds || parent.contains(key))) {
+    parent[key] = std::move(value);
+    return verb != "remove" || parent.erase(key) > 0;
+  }
+  // A negative position counts from the end, and so does "-".
+  char* end = nullptr;
+  auto index = key == "-" && adds ? -1 : std::strtoll(key.c_str(), &end, 10);
+  const auto places = static_cast<long long>(parent.size()) + (adds ? 1 : 0);
+  index += index < 0 ? places : 0;
+  if (!parent.is_array() || key.empty() || (end != nullptr && *end != '\0') || index < 0 ||
+      index >= places) {
+    return false;
+  }
+  if (!adds) {
+    parent.erase(parent.begin() + index);
+  }
+  if (verb != "remove") {
+    parent.insert(parent.begin() + index, std::move(value));
+  }
+  return true;
+}
+
+template <class Document>
+Result<> apply_operations(Document& document, const Json& operations, const char* path_key,
+                          std::string (*locate)(const Document&, const std::string&) = nullptr) {
+  for (const Json* operation : kubeio::items_at(operations, "")) {
+    const std::string verb = text_at(*operation, "operator");
+    const std::string path = text_at(*operation, path_key);
+    try {
+      if (apply_operation(document, verb, locate != nullptr ? locate(document, path) : path,
+                          Document(kubeio::to_library(at(*operation, "value"))))) {
+        continue;
+      }
+    } catch (const nlohmann::json::exception&) {
+      return fail({.cause = fmt::format("it cannot {} {}: there is no such path", verb, path)});
+    }
+    return fail({.cause = fmt::format("it cannot {} {}", verb, path)});
+  }
+  return {};
+}
+
+Json* follow(Json& document, const Pointer& pointer) {
+  Json* value = &document;
+  for (const std::string& key : keys_of(pointer)) {
+    const std::size_t index = std::strtoull(key.c_str(), nullptr, 10);
+    if (value->contains(key)) {
+      value = &(*value)[key];
+    } else if (value->is_array() && index < value->size() && std::to_string(index) == key) {
+      value = &(*value)[index];
+    } else {
+      return nullptr;
+    }
+  }
+  return value;
+}
+
+tl::unexpected<Error> unreadable(const std::string& path, const Error& error) {
+  return fail({.cause = fmt::format("{} cannot be read: {}", path, error.cause)});
+}
+
+/// The operations apply to the first document.
+Result<> patch_yaml_text(std::string& text, const std::string& path, const Json& operations) {
+  const auto documents = kubeio::parse_yaml_verbatim(text);
+  if (!documents) {
+    return unreadable(path, documents.error());
+  }
+  nlohmann::json first =
+      documents->empty() ? nlohmann::json() : kubeio::to_library(documents->front());
+  return apply_operations(first, operations, "subPath", verbatim_path).map([&] {
+    text = kubeio::to_go_yaml(kubeio::from_library(first));
+    for (std::size_t i = 1; i < documents->size(); ++i) {
+      text += "---\n" + kubeio::to_go_yaml((*documents)[i]);
+    }
+  });
+}
+
+Result<> patch_json_text(std::string& text, const std::string& path, const Json& operations) {
+  kubeio::ScalarTable scalars;
+  const auto indexed = scalars.extract(text);
+  if (!indexed) {
+    return unreadable(path, indexed.error());
+  }
+  Json indexed_operations = Json::array();
+  for (const Json* operation : kubeio::items_at(operations, "")) {
+    const auto value =
+        scalars.extract(kubeio::to_text(at(*operation, "value"))).and_then(kubeio::parse_json);
+    if (!value) {
+      return fail(value.error());
+    }
+    indexed_operations.push_back({{"operator", at(*operation, "operator")},
+                                  {"subPath", at(*operation, "subPath")},
+                                  {"value", *value}});
+  }
+  auto document = OrderedJson::parse(*indexed, nullptr, false);
+  return apply_operations(document, indexed_operations, "subPath").map([&] {
+    text = with_go_escapes(
+        scalars.restore(document.dump(-1, ' ', false, OrderedJson::error_handler_t::replace)));
+  });
+}
+
+}  // namespace
+
+Result<> apply_patch(Json& document, const Json& operations, const char* path_key) {
+  if (operations.empty()) {
+    return {};
+  }
+  nlohmann::json tree = kubeio::to_library(document);
+  return apply_operations(tree, operations, path_key).map([&] {
+    document = kubeio::from_library(tree);
+  });
+}
+
+Result<> override_field(Json& object, const Json& overrider) {
+  const std::string path = text_at(overrider, "fieldPath");
+  std::string* text = string_at(object, path);
+  if (text == nullptr) {
+    return fail({.cause = "there is no string at " + path});
+  }
+  if (const Json& operations = at(overrider, "yaml"); !operations.empty()) {
+    return patch_yaml_text(*text, path, operations);
+  }
+  const Json& operations = at(overrider, "json");
+  return operations.empty() ? Result<>() : patch_json_text(*text, path, operations);
+}
+
+std::string* string_at(Json& document, const std::string& pointer) {
+  try {
+    Json* value = follow(document, Pointer(pointer));
+    return value != nullptr && value->is_string() ? &value->edit_text() : nullptr;
+  } catch (const nlohmann::json::exception&) {
+    return nullptr;
+  }
+}
+
+std::string with_go_escapes(const std::string& json_text) {
+  std::string text;
+  for (const char c : json_text) {
+    if (c == '<' || c == '>' || c == '&') {
+      text += fmt::format("\\u{:04x}", static_cast<int>(c));
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+}  // namespace core

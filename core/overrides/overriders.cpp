@@ -1,0 +1,186 @@
+#include "core/overrides/overriders.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+
+#include "core/helper/json_edit.hpp"
+#include "core/overrides/json_patch.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::items_at;
+using kubeio::text_at;
+
+constexpr auto k_not_found = std::string::npos;
+
+struct Image {
+  std::string registry;
+  std::string repository;
+  std::string tag;
+  std::string digest;
+};
+
+Image parse_image(const std::string& text) {
+  const auto digest = text.find('@');
+  std::string name = text.substr(0, digest);
+  Image image{.digest = digest == k_not_found ? "" : text.substr(digest + 1)};
+  if (const auto last = name.find_last_of(":/"); last != k_not_found && name[last] == ':') {
+    image.tag = name.substr(last + 1);
+    name.erase(last);
+  }
+  const auto slash = name.find('/');
+  const std::string first = name.substr(0, slash);
+  if (slash != k_not_found && (first.find_first_of(".:") != k_not_found || first == "localhost")) {
+    image.registry = first;
+    name.erase(0, slash + 1);
+  }
+  image.repository = name;
+  return image;
+}
+
+std::string format_image(const Image& image) {
+  return (image.registry.empty() ? "" : image.registry + "/") + image.repository +
+         (image.tag.empty() ? "" : ":" + image.tag) +
+         (image.digest.empty() ? "" : "@" + image.digest);
+}
+
+bool is_tag(const std::string& text) {
+  return !text.empty() && text.size() <= 128 && text[0] != '.' && text[0] != '-' &&
+         std::all_of(text.begin(), text.end(), [](unsigned char c) {
+           return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
+         });
+}
+
+bool is_digest(const std::string& text) {
+  const auto colon = text.find(':');
+  return colon != k_not_found && is_tag(text.substr(0, colon)) && text.size() - colon > 32 &&
+         text.find_first_not_of("0123456789abcdefABCDEF", colon + 1) == k_not_found;
+}
+
+/// The component `Tag` is the tag and the digest together: a runtime ignores a new tag beside the
+/// old digest. As in Karmada, a value that is neither changes nothing.
+void override_tag(Image& image, const std::string& verb, const std::string& given) {
+  const std::string& current = image.tag.empty() ? image.digest : image.tag;
+  const std::string value = verb == "add" ? current + given : given;
+  const auto sign = value.find('@');
+  const std::string tag = value.substr(0, sign);
+  const std::string digest = sign == k_not_found ? value : value.substr(sign + 1);
+  const bool is_valid =
+      sign == k_not_found ? is_tag(tag) || is_digest(digest) : is_tag(tag) && is_digest(digest);
+  if (verb == "remove") {
+    image.tag = image.digest = "";
+  } else if (is_valid && (verb != "add" || !given.empty())) {
+    image.tag = is_tag(tag) ? tag : "";
+    image.digest = is_digest(digest) ? digest : "";
+  }
+}
+
+Result<> rewrite_image(std::string* text, const Json& overrider) {
+  if (text == nullptr || text->empty()) {
+    return fail({.cause = "there is no image where it looks for one"});
+  }
+  Image image = parse_image(*text);
+  const std::string component = text_at(overrider, "component");
+  const std::string verb = text_at(overrider, "operator");
+  if (component != "Registry" && component != "Repository" && component != "Tag") {
+    return fail({.cause = fmt::format("an image has no component \"{}\"", component)});
+  }
+  const std::string& value = text_at(overrider, "value");
+  if (component == "Tag") {
+    override_tag(image, verb, value);
+  } else {
+    std::string& part = component == "Registry" ? image.registry : image.repository;
+    part = (verb == "add" ? part : "") + (verb == "remove" ? "" : value);
+  }
+  *text = format_image(image);
+  return {};
+}
+
+/// Karmada goes by the kind's name alone, and looks at neither init containers nor CronJobs.
+std::vector<Json*> containers_of(Json& object) {
+  const std::string kind = text_at(object, "kind");
+  const char* path = kind == "Pod" ? "spec" : "spec.template.spec";
+  std::vector<Json*> containers;
+  if (kubeio::contains({"Pod", "Deployment", "ReplicaSet", "DaemonSet", "StatefulSet", "Job"},
+                       kind) &&
+      at(at(object, path), "containers").is_array()) {
+    for (Json& container : object_at(object, path)["containers"]) {
+      containers.push_back(&object_at(container, ""));
+    }
+  }
+  return containers;
+}
+
+Result<> override_images(Json& object, const Json& overrider) {
+  if (kubeio::has(overrider, "predicate")) {
+    return rewrite_image(string_at(object, text_at(overrider, "predicate.path")), overrider);
+  }
+  for (Json* container : containers_of(object)) {
+    if (auto done = rewrite_image(string_at(*container, "/image"), overrider); !done) {
+      return done;
+    }
+  }
+  return {};
+}
+
+void override_words(Json& object, const char* field, const Json& overrider) {
+  const auto given = kubeio::texts_at(overrider, "value");
+  for (Json* container : containers_of(object)) {
+    if (text_at(*container, "name") != text_at(overrider, "containerName")) {
+      continue;
+    }
+    auto words = kubeio::texts_at(*container, field);
+    if (text_at(overrider, "operator") == "add") {
+      words.insert(words.end(), given.begin(), given.end());
+    } else if (text_at(overrider, "operator") == "remove") {
+      std::erase_if(words, [&](const std::string& word) { return kubeio::contains(given, word); });
+    }
+    (*container)[field] = words;
+  }
+}
+
+void override_entries(Json& object, const char* path, const Json& overrider) {
+  const std::string verb = text_at(overrider, "operator");
+  for (const auto& [key, value] : kubeio::map_at(overrider, "value")) {
+    if (verb == "remove") {
+      erase_at(object, path, {key.c_str()});
+    } else if (verb == "add" || at(object, path).contains(key)) {
+      object_at(object, path)[key] = value;
+    }
+  }
+}
+
+}  // namespace
+
+Result<> apply_overriders(Json& object, const Json& overriders) {
+  for (const Json* overrider : items_at(overriders, "imageOverrider")) {
+    if (auto done = override_images(object, *overrider); !done) {
+      return done;
+    }
+  }
+  for (const Json* overrider : items_at(overriders, "commandOverrider")) {
+    override_words(object, "command", *overrider);
+  }
+  for (const Json* overrider : items_at(overriders, "argsOverrider")) {
+    override_words(object, "args", *overrider);
+  }
+  for (const Json* overrider : items_at(overriders, "labelsOverrider")) {
+    override_entries(object, "metadata.labels", *overrider);
+  }
+  for (const Json* overrider : items_at(overriders, "annotationsOverrider")) {
+    override_entries(object, "metadata.annotations", *overrider);
+  }
+  for (const Json* overrider : items_at(overriders, "fieldOverrider")) {
+    if (auto done = override_field(object, *overrider); !done) {
+      return done;
+    }
+  }
+  return apply_patch(object, at(overriders, "plaintext"), "path");
+}
+
+}  // namespace core

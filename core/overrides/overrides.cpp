@@ -1,0 +1,130 @@
+#include "core/overrides/overrides.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/policy.hpp"
+#include "core/api/well_known_labels.hpp"
+#include "core/overrides/json_patch.hpp"
+#include "core/overrides/overriders.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+
+/// The fields of every overrider, in an order that agrees with each of Karmada's structs.
+constexpr auto k_field_order = std::to_array<const char*>(
+    {"plaintext", "imageOverrider", "commandOverrider", "argsOverrider", "labelsOverrider",
+     "annotationsOverrider", "fieldOverrider", "fieldPath", "json", "yaml", "predicate",
+     "component", "containerName", "path", "subPath", "operator", "value"});
+
+/// Overriders as Karmada writes them into an annotation.
+std::string in_go_order(const Json& json) {
+  std::vector<std::string> parts;
+  if (json.is_array()) {
+    for (const Json& item : json) {
+      parts.push_back(in_go_order(item));
+    }
+    return "[" + kubeio::join(parts, ",") + "]";
+  }
+  if (!json.is_object()) {
+    return kubeio::to_text(json);
+  }
+  const bool is_patch =
+      json.contains("operator") && (json.contains("path") || json.contains("subPath"));
+  for (const std::string key : k_field_order) {
+    const Json& field = at(json, key);
+    if (key == "value" && (is_patch || !(field.empty() || field == ""))) {
+      parts.push_back("\"value\":" + kubeio::to_text(field));
+    } else if (key != "value" && !field.empty()) {
+      parts.push_back(fmt::format("\"{}\":{}", key, in_go_order(field)));
+    }
+  }
+  return "{" + kubeio::join(parts, ",") + "}";
+}
+
+/// From the least specific to the most, and then by name, so that the last has the last word.
+Objects selecting(const Objects& policies, const Json& object) {
+  const Object subject(Json{{"apiVersion", at(object, "apiVersion")},
+                            {"kind", at(object, "kind")},
+                            {"metadata", at(object, "metadata")}});
+  Objects selected;
+  for (const Match level : {Match::kind, Match::labels, Match::name}) {
+    for (const Object& policy : policies) {
+      const bool selects_all = at(policy.json(), "spec.resourceSelectors").empty();
+      if ((selects_all ? Match::kind : match_of(policy, subject)) == level) {
+        selected.push_back(policy);
+      }
+    }
+  }
+  return selected;
+}
+
+/// Gives the annotation's value, which is empty if no rule applies.
+Result<std::string> apply_policies(Json& object, const ResourceType& type, const Objects& policies,
+                                   const Cluster& cluster) {
+  std::map<std::string, std::vector<std::string>> applied;
+  for (const Object& policy : policies.empty() ? policies : selecting(policies, object)) {
+    auto rules = kubeio::items_at(policy.json(), "spec.overrideRules");
+    if (rules.empty()) {  // The older form is a single rule, written in the spec itself.
+      rules.push_back(&at(policy.json(), "spec"));
+    }
+    for (const Json* rule : rules) {
+      if (!read_affinity(at(*rule, "targetCluster")).matches(cluster)) {
+        continue;
+      }
+      const Json& overriders = at(*rule, "overriders");
+      if (const auto done = apply_overriders(object, overriders); !done) {
+        const std::string name = describe(policy.ref(type));
+        return fail({.cause = fmt::format("{} does not apply: {}", name, done.error().cause),
+                     .next = "correct " + name});
+      }
+      applied[policy.name()].push_back(
+          fmt::format(R"({{"policyName":"{}","overriders":{}}})", policy.name(),
+                      overriders.is_null() ? "{}" : in_go_order(overriders)));
+    }
+  }
+  std::vector<std::string> entries;
+  for (const auto& [name, rules] : applied) {
+    entries.insert(entries.end(), rules.begin(), rules.end());
+  }
+  return entries.empty() ? "" : with_go_escapes("[" + kubeio::join(entries, ",") + "]");
+}
+
+}  // namespace
+
+Observed<OverridePolicies> read_overrides(View& view, const std::string& ns) {
+  const auto cluster_wide = view.list(k_hub, {kinds::k_cluster_override}, Keep::kind);
+  const auto namespaced =
+      ns.empty() ? Objects() : view.list(k_hub, {kinds::k_override, ns}, Keep::kind);
+  if (cluster_wide.is_unknown() || namespaced.is_unknown()) {
+    return cluster_wide.is_unknown() ? cluster_wide.unknown() : namespaced.unknown();
+  }
+  return OverridePolicies{*cluster_wide, *namespaced};
+}
+
+Result<StringMap> apply_overrides(Json& object, const OverridePolicies& policies,
+                                  const Cluster& cluster) {
+  StringMap annotations;
+  for (const bool is_cluster_wide : {true, false}) {
+    const auto applied =
+        is_cluster_wide
+            ? apply_policies(object, kinds::k_cluster_override, policies.cluster_wide, cluster)
+            : apply_policies(object, kinds::k_override, policies.namespaced, cluster);
+    if (!applied) {
+      return fail(applied.error());
+    }
+    if (!applied->empty()) {
+      annotations[is_cluster_wide ? k_cluster_overrides_annotation : k_overrides_annotation] =
+          *applied;
+    }
+  }
+  return annotations;
+}
+
+}  // namespace core

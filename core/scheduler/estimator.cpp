@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "core/scheduler/candidate.hpp"
+#include "kubeio/meta/quantity.hpp"
+
+namespace core {
+namespace {
+
+using kubeio::at;
+using kubeio::integer_at;
+using kubeio::items_at;
+using kubeio::text_at;
+
+using Milli = kubeio::Quantity::Milli;
+using Amounts = std::map<std::string, Milli>;
+
+constexpr Milli k_pods_per_node = 110;
+
+Milli amount(const std::string& text) {
+  return kubeio::parse_quantity(text).value_or(kubeio::Quantity()).milli;
+}
+
+Amounts amounts_at(const Json& json, std::string_view path) {
+  Amounts amounts;
+  for (const auto& [name, text] : kubeio::map_at(json, path)) {
+    amounts[name] = amount(text);
+  }
+  return amounts;
+}
+
+/// CPU is counted in thousandths, and everything else in whole units, rounded up.
+Milli units(const std::string& resource, Milli milli) {
+  return resource == "cpu" ? milli : (milli + 999) / 1000;
+}
+
+Milli fitting(Amounts free, const Amounts& request, Milli most) {
+  for (const auto& [resource, needed] : request) {
+    if (needed > 0) {
+      most = std::min(most, units(resource, free[resource]) / units(resource, needed));
+    }
+  }
+  return std::max<Milli>(most, 0);
+}
+
+/// Each node is taken to have the least that its grade promises.
+Milli fitting_in_grades(const Json& cluster, const Amounts& request) {
+  Milli total = 0;
+  for (const Json* model : items_at(cluster, "spec.resourceModels")) {
+    Amounts node;
+    for (const Json* range : items_at(*model, "ranges")) {
+      node[text_at(*range, "name")] = amount(text_at(*range, "min"));
+    }
+    for (const Json* nodes : items_at(cluster, "status.resourceSummary.allocatableModelings")) {
+      if (integer_at(*nodes, "grade") == integer_at(*model, "grade")) {
+        total += fitting(node, request, k_pods_per_node) * integer_at(*nodes, "count");
+      }
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+std::int64_t room_in(const Cluster& cluster, const std::optional<Object>& requirements) {
+  const Json& json = cluster.object.json();
+  const Json& summary = at(json, "status.resourceSummary");
+  Amounts free = amounts_at(summary, "allocatable");
+  for (const char* part : {"allocated", "allocating"}) {
+    for (const auto& [resource, taken] : amounts_at(summary, part)) {
+      free[resource] -= taken;
+    }
+  }
+  Milli room = units("pods", free["pods"]);
+  if (requirements) {
+    const Amounts request = amounts_at(requirements->json(), "resourceRequest");
+    const bool graded = !items_at(summary, "allocatableModelings").empty() &&
+                        !items_at(json, "spec.resourceModels").empty();
+    room = graded ? std::min(room, fitting_in_grades(json, request)) : fitting(free, request, room);
+  }
+  return static_cast<std::int64_t>(
+      std::clamp<Milli>(room, 0, std::numeric_limits<std::int32_t>::max()));
+}
+
+}  // namespace core

@@ -1,0 +1,75 @@
+#include "core/works/work_report.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/api/condition.hpp"
+#include "core/api/well_known_labels.hpp"
+#include "core/helper/served_type.hpp"
+#include "core/interpreter/removed_scripts.hpp"
+
+namespace core {
+
+using kubeio::at;
+using kubeio::integer_at;
+using kubeio::items_at;
+
+std::int64_t applied_generation(const Object& work) {
+  return condition_in(work.json()["status"], k_applied_condition)["observedGeneration"].integer();
+}
+
+bool may_be_applied(const Work& work) {
+  const auto applied = find_condition(work.object, k_applied_condition);
+  return !applied || applied->status != "False" ||
+         kubeio::has(work.object.json(), "status.manifestStatuses");
+}
+
+const Json& manifest_status(const Object& work) {
+  static const Json k_none;
+  const Json& statuses = at(work.json(), "status.manifestStatuses");
+  return statuses.is_array() && !statuses.empty() ? statuses.front() : k_none;
+}
+
+bool is_report_current(const Object& work) {
+  if (const auto generation = applied_generation(work); generation != 0) {
+    return generation == work.meta().generation;
+  }
+  const auto manifests = read_work(work).manifests;
+  const Json& status = at(manifest_status(work), "status");
+  if (manifests.empty() || !kubeio::has(status, "resourceTemplateGeneration")) {
+    return !manifest_status(work).is_null();
+  }
+  const Object& manifest = manifests.front();
+  return integer_at(status, "resourceTemplateGeneration") >=
+             std::strtoll(manifest.annotation(k_template_generation_annotation).c_str(), nullptr,
+                          10) &&
+         (manifest.label(k_retain_replicas_label) == "true" ||
+          !manifest.text("apiVersion").starts_with("apps/") ||
+          integer_at(status, "availableReplicas") >= integer_at(manifest.json(), "spec.replicas"));
+}
+
+Observed<bool> hides_health(View& view, const Sources& sources, const std::vector<Placed>& placed) {
+  if (sources.rule.has_lost(scripts::k_interpret_health)) {
+    return true;
+  }
+  const std::string group = sources.type.group();
+  if (sources.rule.is_healthy || group.find('.') == std::string::npos) {
+    return false;
+  }
+  const auto definition = view.get(k_hub, definition_ref(sources.type), Keep::current);
+  if (definition.is_unknown()) {
+    return definition.unknown();
+  }
+  if (definition.is_absent() && group.ends_with(".k8s.io")) {  // Built in.
+    return false;
+  }
+  const auto versions = definition.is_present() ? items_at(definition->json(), "spec.versions")
+                                                : std::vector<const Json*>();
+  return std::any_of(versions.begin(), versions.end(),
+                     [](const Json* one) { return kubeio::has(*one, "subresources.status"); }) ||
+         std::any_of(placed.begin(), placed.end(), [](const Placed& one) {
+           return !at(manifest_status(one.work), "status").empty();
+         });
+}
+
+}  // namespace core

@@ -1,0 +1,177 @@
+#include "kubeio/base/time.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <ctime>
+
+#include <fmt/core.h>
+
+namespace kubeio {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view k_digits = "0123456789";
+
+/// Takes the leading characters that are in `set`, or those that are not.
+std::string_view take_run(std::string_view& text, std::string_view set, bool in_set = true) {
+  const auto end = in_set ? text.find_first_not_of(set) : text.find_first_of(set);
+  const auto taken = text.substr(0, end);
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+long double decimal(std::string_view whole, std::string_view fraction) {
+  long double value = 0;
+  for (const char digit : whole) {
+    value = value * 10 + (digit - '0');
+  }
+  long double scale = 1;
+  for (const char digit : fraction) {
+    scale /= 10;
+    value += scale * (digit - '0');
+  }
+  return value;
+}
+
+std::string_view take_fraction(std::string_view& text) {
+  if (!text.starts_with('.')) {
+    return {};
+  }
+  text.remove_prefix(1);
+  return take_run(text, k_digits);
+}
+
+std::optional<Duration> unit_named(std::string_view name) {
+  constexpr std::array<std::pair<std::string_view, Duration>, 8> k_units = {{{"ns", 1ns},
+                                                                             {"us", 1us},
+                                                                             {"µs", 1us},
+                                                                             {"μs", 1us},
+                                                                             {"ms", 1ms},
+                                                                             {"s", 1s},
+                                                                             {"m", 1min},
+                                                                             {"h", 1h}}};
+  for (const auto& [unit_name, unit] : k_units) {
+    if (unit_name == name) {
+      return unit;
+    }
+  }
+  return std::nullopt;
+}
+
+/// `count` in units of 10^digits, with no trailing zeros.
+std::string scaled(std::uint64_t count, int digits) {
+  std::string text = fmt::format("{:0{}}", count, digits + 1);
+  text.insert(text.size() - digits, ".");
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) {
+    text.pop_back();
+  }
+  return text;
+}
+
+/// Each `0` of the shape stands for any digit.
+bool has_shape(std::string_view text, std::string_view shape) {
+  return std::equal(text.begin(), text.end(), shape.begin(), shape.end(), [](char c, char wanted) {
+    return wanted == '0' ? c >= '0' && c <= '9' : c == wanted;
+  });
+}
+
+std::string format_seconds(Time time) {
+  const std::time_t seconds =
+      std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", &parts)};
+}
+
+}  // namespace
+
+Result<Duration> parse_duration(std::string_view text) {
+  const Error invalid{
+      .kind = ErrorKind::usage,
+      .cause = fmt::format(R"("{}" is not a duration such as 90s, 5m or 1h30m)", text)};
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) {
+    text.remove_prefix(1);
+  }
+  if (text == "0") {
+    return Duration::zero();
+  }
+  long double total = 0;
+  do {
+    const auto whole = take_run(text, k_digits);
+    const auto fraction = take_fraction(text);
+    const auto unit = unit_named(take_run(text, "0123456789.", false));
+    if ((whole.empty() && fraction.empty()) || !unit) {
+      return fail(invalid);
+    }
+    total += decimal(whole, fraction) * static_cast<long double>(unit->count());
+  } while (!text.empty());
+  // A century, so that adding a duration to the present cannot overflow.
+  if (total > static_cast<long double>(Duration(std::chrono::years(100)).count())) {
+    return fail({.kind = ErrorKind::usage, .cause = "a duration may be 100 years at the most"});
+  }
+  return Duration(std::llround(negative ? -total : total));
+}
+
+std::string format_duration(Duration duration) {
+  if (duration < 0s) {
+    return "-" + format_duration(-std::max(duration, -Duration::max()));
+  }
+  if (duration == 0s) {
+    return "0s";
+  }
+  if (duration < 1us) {
+    return scaled(duration.count(), 0) + "ns";
+  }
+  if (duration < 1s) {
+    return duration < 1ms ? scaled(duration.count(), 3) + "µs" : scaled(duration.count(), 6) + "ms";
+  }
+  return (duration >= 1h ? fmt::format("{}h", duration / 1h) : "") +
+         (duration >= 1min ? fmt::format("{}m", duration % 1h / 1min) : "") +
+         scaled((duration % 1min).count(), 9) + "s";
+}
+
+std::optional<Time> parse_time(std::string_view text) {
+  constexpr std::string_view k_shape = "0000-00-00T00:00:00";
+  const std::string local(text.substr(0, k_shape.size()));
+  text.remove_prefix(local.size());
+  const bool has_point = text.starts_with('.');
+  const auto fraction = take_fraction(text);
+  // strptime alone would forgive spaces and missing digits.
+  if (!has_shape(local, k_shape) || (has_point && fraction.empty()) ||
+      !(text == "Z" || has_shape(text, "+00:00") || has_shape(text, "-00:00"))) {
+    return std::nullopt;
+  }
+  std::tm parts{};
+  std::tm zone{};
+  if (strptime(local.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr ||
+      strptime(std::string(text).c_str(), "%z", &zone) == nullptr) {
+    return std::nullopt;
+  }
+  const int day = parts.tm_mday;
+  const std::time_t local_seconds = timegm(&parts);
+  if (parts.tm_mday != day) {  // Its month is shorter, and timegm has moved it into the next.
+    return std::nullopt;
+  }
+  // Nanoseconds reach from 1678 to 2262. Times beyond, such as "never" written as 9999, keep
+  // their order.
+  constexpr std::time_t k_limit = 5'000'000'000;
+  const auto seconds = std::clamp<std::time_t>(local_seconds - zone.tm_gmtoff, -k_limit, k_limit);
+  return Time(std::chrono::seconds(seconds)) + Duration(std::llround(decimal("", fraction) * 1e9L));
+}
+
+std::string format_time(Time time) {
+  return format_seconds(time) + "Z";
+}
+
+std::string format_micro_time(Time time) {
+  const auto fraction = time - std::chrono::floor<std::chrono::seconds>(time);
+  return fmt::format("{}.{:06}Z", format_seconds(time), fraction / 1us);
+}
+
+}  // namespace kubeio

@@ -1,0 +1,269 @@
+#include "kubeio/http/client.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "kubeio/http/connection_pool.hpp"
+#include "kubeio/http/status.hpp"
+
+namespace kubeio::remote {
+namespace {
+
+constexpr int k_max_retries = 10;
+constexpr int k_max_retries_after_cut = 3;
+constexpr Duration k_pause_after_cut = std::chrono::milliseconds(100);
+constexpr std::size_t k_most_warnings_kept = 1000;
+
+/// A gateway's refusal may quote the request's headers.
+std::string without_secret(std::string text, const Credential& credential) {
+  constexpr std::size_t k_shortest = 6;  // Anything shorter is in ordinary words too.
+  const std::string& header = credential.authorization.reveal();
+  const std::string secret = header.substr(header.find(' ') + 1);
+  if (secret.size() >= k_shortest) {
+    for (auto i = text.find(secret); i != std::string::npos; i = text.find(secret, i + 1)) {
+      text.replace(i, secret.size(), secret.size(), '*');
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+/// One request, through all its attempts. It keeps its place among those in flight while it waits
+/// to retry, so a server that asks for a pause gets one.
+class Client::Call {
+ public:
+  Call(Client& client, Request request, Reply<std::string> reply)
+      : m_client(client),
+        m_id(++client.m_last_id),
+        m_request(std::move(request)),
+        m_reply(std::move(reply)) {
+    if (m_request.is_stream()) {
+      m_request.on_data = [this, on_data = m_request.on_data](const std::string& data) {
+        if (!std::exchange(m_streaming, true)) {
+          log("200");
+        }
+        on_data(data);
+      };
+      start(client.m_streams);
+      client.watch_over_streams();
+    } else {
+      client.m_waiting.emplace(m_id, this);
+      client.start_waiting_soon();
+    }
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { leave(); }
+
+  /// Counts itself in `running` until it ends.
+  void start(std::size_t& running) {
+    m_client.m_waiting.erase(m_id);
+    m_running = &running;
+    ++running;
+    m_started = m_client.m_loop.now();
+    authenticate();
+  }
+
+  void fail_soon(const Error& error) {
+    leave();
+    m_step = m_client.m_loop.after({}, [this, error] { finish(fail(error)); });
+  }
+
+ private:
+  void authenticate() {
+    m_step = m_client.m_credentials.obtain([this](Result<Credential> credential) {
+      if (!credential) {
+        m_client.fail_waiting(credential.error());
+        finish(fail(credential.error()));
+        return;
+      }
+      m_credential = std::move(*credential);
+      m_sent = m_client.m_loop.now();
+      m_step =
+          m_client.pool_for(m_credential).send(m_request, m_credential, [this](Outcome outcome) {
+            if (outcome) {
+              on_response(std::move(*outcome));
+            } else {
+              on_failure(outcome.error());
+            }
+          });
+    });
+  }
+
+  void on_response(Response response) {
+    if (!m_streaming) {
+      log(std::to_string(response.status));
+    }
+    m_client.take_note(m_request, response, m_sent);
+    const int status = response.status;
+    if (status >= 200 && status < 300) {
+      if (m_request.etag) {
+        *m_request.etag = response.body.empty() ? "" : response.etag;
+      }
+      finish(std::move(response.body));
+    } else if (status == 304 && m_request.etag && !m_request.etag->empty()) {
+      finish(std::string());
+    } else if (status == 401 && !std::exchange(m_refused, true) &&
+               m_client.m_credentials.refuse(m_credential)) {
+      authenticate();
+    } else if ((status == 429 || status >= 500) && response.retry_after &&
+               may_retry(*response.retry_after)) {
+      retry(*response.retry_after);
+    } else {
+      finish(fail(error_of_reply(status, without_secret(std::move(response.body), m_credential),
+                                 m_client.m_server)));
+    }
+  }
+
+  void on_failure(const Failure& failure) {
+    log("failed: " + failure.error.cause);
+    const Duration pause = m_retries * k_pause_after_cut;
+    if (failure.kind == Failure::Kind::cut && m_request.method == "GET" &&
+        m_retries < k_max_retries_after_cut && may_retry(pause)) {
+      retry(pause);
+      return;
+    }
+    if (failure.kind == Failure::Kind::no_connection) {
+      m_client.fail_waiting(failure.error);
+    }
+    finish(fail(failure.error));
+  }
+
+  [[nodiscard]] bool may_retry(Duration pause) const {
+    return m_retries < k_max_retries &&
+           m_client.m_loop.now() + pause < m_started + m_client.m_limits.request;
+  }
+
+  void retry(Duration pause) {
+    ++m_retries;
+    m_step = m_client.m_loop.after(pause, [this] { authenticate(); });
+  }
+
+  void log(const std::string& outcome) const {
+    if (m_client.m_options.log) {
+      m_client.m_options.log(
+          fmt::format("{} {}{} {} in {}ms", m_request.method, m_client.m_server, m_request.path,
+                      outcome, (m_client.m_loop.now() - m_sent) / std::chrono::milliseconds(1)));
+    }
+  }
+
+  void leave() {
+    m_client.m_waiting.erase(m_id);
+    if (m_running != nullptr) {
+      --*std::exchange(m_running, nullptr);
+      m_client.start_waiting_soon();
+    }
+  }
+
+  void finish(Result<std::string> result) {
+    leave();
+    m_step.reset();
+    std::exchange(m_reply, {})(std::move(result));
+  }
+
+  Client& m_client;
+  std::uint64_t m_id;
+  Request m_request;
+  Reply<std::string> m_reply;
+  std::size_t* m_running = nullptr;
+  Credential m_credential;
+  Time m_started;
+  Time m_sent;
+  int m_retries = 0;
+  bool m_refused = false;
+  bool m_streaming = false;
+  Pending m_step;
+};
+
+Client::Client(EventLoop& loop, const Connection& connection, RemoteOptions options, Limits limits)
+    : m_loop(loop),
+      m_options(std::move(options)),
+      m_limits(limits),
+      m_route(make_route(connection, m_options)),
+      m_server(m_route ? m_route->server.text() : ""),
+      m_keeps_field_sets(connection.keeps_field_sets),
+      m_credentials(loop, connection, m_options, limits.plugin) {}
+
+Pending Client::send(Result<Request> request, Reply<std::string> reply) {
+  if (!m_route || !request) {
+    return m_loop.after({}, [error = m_route ? request.error() : m_route.error(),
+                             reply = std::move(reply)] { reply(fail(error)); });
+  }
+  return std::make_shared<Call>(*this, std::move(*request), std::move(reply));
+}
+
+/// Not at once: a caller that drops many calls would start each just before dropping it.
+void Client::start_waiting_soon() {
+  if (m_starter || m_waiting.empty()) {
+    return;
+  }
+  m_starter = m_loop.after({}, [this] {
+    m_starter.reset();
+    while (!m_waiting.empty() && m_in_flight < m_limits.in_flight) {
+      m_waiting.begin()->second->start(m_in_flight);
+    }
+  });
+}
+
+/// They would all meet the same fate, a few at a time and each after the full time limit.
+void Client::fail_waiting(const Error& error) {
+  while (!m_waiting.empty()) {
+    m_waiting.begin()->second->fail_soon(error);
+  }
+}
+
+Pool& Client::pool_for(const Credential& credential) {
+  if (!m_pool || m_pool->is_silent() || m_pool_certificate != credential.certificate) {
+    m_pool = std::make_shared<Pool>(m_loop, *m_route, m_limits, [this] { probe(); });
+    m_pool_certificate = credential.certificate;
+  }
+  return *m_pool;
+}
+
+void Client::take_note(const Request& request, const Response& response, Time sent) {
+  if (response.date) {
+    // The server's clock was within that second at some moment between the sending and now. The
+    // offset moves only as far as this proves it wrong.
+    m_clock_offset = std::clamp<Duration>(m_clock_offset, *response.date - m_loop.now(),
+                                          *response.date + std::chrono::seconds(1) - sent);
+  }
+  if (request.method == "GET" || !m_options.warn) {
+    return;
+  }
+  if (m_warned.size() > k_most_warnings_kept) {
+    m_warned.clear();
+  }
+  for (const std::string& header : response.warnings) {
+    for (const std::string& text : parse_warnings(header)) {
+      if (m_warned.insert(text).second) {
+        m_options.warn(text);
+      }
+    }
+  }
+}
+
+/// A quiet stream and a dead connection look alike, and libcurl sends no pings. A small request
+/// does instead: if it gets no answer, the pool gives up and its streams end.
+void Client::watch_over_streams() {
+  if (m_heartbeat || m_streams == 0) {
+    return;
+  }
+  m_heartbeat = m_loop.after(m_limits.quiet, [this] {
+    m_heartbeat.reset();
+    if (m_streams > 0 && m_pool && m_loop.now() - m_pool->last_heard() >= m_limits.quiet) {
+      probe();
+    }
+    watch_over_streams();
+  });
+}
+
+void Client::probe() {
+  if (!m_probe) {
+    m_probe = send(Request{.path = "/version"}, [this](const auto&) { m_probe.reset(); });
+  }
+}
+
+}  // namespace kubeio::remote

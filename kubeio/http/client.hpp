@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "kubeio/http/credentials.hpp"
+#include "kubeio/http/http.hpp"
+#include "kubeio/http/managed_fields.hpp"
+#include "kubeio/http/options.hpp"
+#include "kubeio/http/transport_config.hpp"
+#include "kubeio/meta/api.hpp"
+#include "kubeio/os/event_loop.hpp"
+
+namespace kubeio::remote {
+
+class Pool;
+
+/// Requests to one server: queued, authenticated, retried where that is safe, and logged.
+class Client {
+ public:
+  Client(EventLoop& loop, const Connection& connection, RemoteOptions options, Limits limits = {});
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  /// Gives the body of a 2xx; anything else is an error. A request that could not be built is
+  /// answered with its own error, and like any other not before this returns.
+  [[nodiscard]] Pending send(Result<Request> request, Reply<std::string> reply);
+
+  [[nodiscard]] Loop& loop() const { return m_loop; }
+  [[nodiscard]] const Limits& limits() const { return m_limits; }
+  /// The server's address, for messages.
+  [[nodiscard]] const std::string& server() const { return m_server; }
+  [[nodiscard]] Time server_time() const { return m_loop.now() + m_clock_offset; }
+  /// For a Lease and a Cluster, `managedFields` is the server's record of when each program wrote.
+  [[nodiscard]] bool keeps_field_sets(const ResourceType& type) const {
+    return m_keeps_field_sets || type.kind == "Lease" ||
+           type.api_version.starts_with("cluster.karmada.io/");
+  }
+  [[nodiscard]] std::string needed_of(std::string_view reply, const ResourceType& type,
+                                      Nesting nesting) const {
+    return keeps_field_sets(type) ? std::string(reply) : without_field_sets(reply, nesting);
+  }
+
+ private:
+  class Call;
+
+  void start_waiting_soon();
+  void fail_waiting(const Error& error);
+  [[nodiscard]] Pool& pool_for(const Credential& credential);
+  void take_note(const Request& request, const Response& response, Time sent);
+  void watch_over_streams();
+  void probe();
+
+  EventLoop& m_loop;
+  RemoteOptions m_options;
+  Limits m_limits;
+  Result<Route> m_route;
+  std::string m_server;
+  bool m_keeps_field_sets;
+  Credentials m_credentials;
+  std::shared_ptr<Pool> m_pool;
+  std::string m_pool_certificate;
+  Duration m_clock_offset{};
+  std::set<std::string> m_warned;
+
+  std::uint64_t m_last_id = 0;
+  std::map<std::uint64_t, Call*> m_waiting;
+  std::size_t m_in_flight = 0;
+  std::size_t m_streams = 0;
+  Pending m_starter;
+  Pending m_heartbeat;
+  Pending m_probe;  ///< Last, because a call needs the rest in order to end.
+};
+
+}  // namespace kubeio::remote

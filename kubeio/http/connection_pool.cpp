@@ -1,0 +1,366 @@
+#include "kubeio/http/connection_pool.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "kubeio/base/text.hpp"
+#include "kubeio/http/easy_handle.hpp"
+#include "kubeio/http/status.hpp"
+
+namespace kubeio::remote {
+namespace {
+
+constexpr Duration k_lull = std::chrono::milliseconds(200);
+/// For each read of a connection, libcurl visits every transfer on it. So after this many requests
+/// without a break, when the server is what everything waits for, replies are read in batches.
+constexpr int k_long_run = 100;
+constexpr Duration k_break = std::chrono::milliseconds(30);
+constexpr Duration k_gathering = std::chrono::milliseconds(12);
+/// Servers allow fewer, and say so. libcurl alone would open a connection for each hundred.
+constexpr long k_max_streams = 1000;
+
+/// Each server takes three descriptors, so the usual soft limit of 1024 is too low for a fleet.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+CURLcode prepare_process() {
+  raise_descriptor_limit();
+  return curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+void read_header(std::string_view line, Response& response) {
+  const auto colon = line.find(':');
+  if (colon == std::string_view::npos) {
+    return;
+  }
+  const std::string name = lower_case(line.substr(0, colon));
+  const std::string value(trim(line.substr(colon + 1)));
+  if (name == "warning") {
+    response.warnings.push_back(value);
+  } else if (name == "etag") {
+    response.etag = value;
+  } else if (name == "date") {
+    const std::chrono::seconds date(curl_getdate(value.c_str(), nullptr));
+    if (date.count() > 0 && date < std::chrono::years(200)) {
+      response.date = Time(date);
+    }
+  } else if (name == "retry-after") {
+    std::uint16_t seconds = 0;
+    const char* const end = value.data() + value.size();
+    if (const auto parsed = std::from_chars(value.data(), end, seconds);
+        parsed.ec == std::errc() && parsed.ptr == end) {
+      response.retry_after = std::chrono::seconds(seconds);
+    }
+  }
+}
+
+}  // namespace
+
+class Pool::Transfer {
+ public:
+  Transfer(std::shared_ptr<Pool> pool, const Request& request, const Credential& credential,
+           std::function<void(Outcome)> reply)
+      : m_pool(std::move(pool)),
+        m_easy(m_pool->m_route, request, credential, m_pool->m_limits.connect),
+        m_on_data(request.on_data),
+        m_reply(std::move(reply)) {
+    m_easy.set(CURLOPT_PREREQFUNCTION, on_connected);
+    m_easy.set(CURLOPT_PREREQDATA, this);
+    m_easy.set(CURLOPT_HEADERFUNCTION, on_header);
+    m_easy.set(CURLOPT_HEADERDATA, this);
+    m_easy.set(CURLOPT_WRITEFUNCTION, on_body);
+    m_easy.set(CURLOPT_WRITEDATA, this);
+    m_pool->m_transfers.emplace(m_easy.get(), this);
+    if (!m_on_data) {
+      m_pool->note_asked();
+    }
+    curl_multi_add_handle(m_pool->m_multi, m_easy.get());
+    limit_to(m_pool->m_limits.request);
+  }
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+  ~Transfer() { leave_pool(); }
+
+  [[nodiscard]] bool was_sent() const { return m_sent; }
+
+  [[nodiscard]] Outcome outcome_of(CURLcode code) {
+    if (code == CURLE_OK) {
+      return m_streaming ? m_response : std::move(m_response);
+    }
+    if (is_too_large()) {
+      const std::size_t limit = m_pool->m_limits.reply_bytes;
+      return tl::unexpected(Failure{
+          Failure::Kind::abandoned,
+          {.cause = fmt::format(
+               "the reply of {} is larger than {}", m_pool->m_route.describe(),
+               limit >> 20U > 0 ? fmt::format("{} MiB", limit >> 20U) : counted(limit, "byte")),
+           .next = k_check_address,
+           .reason = k_reply_too_large}});
+    }
+    // libcurl itself connects again when it finds that a pooled connection has died.
+    const bool connected = m_sent && code != CURLE_COULDNT_CONNECT &&
+                           code != CURLE_OPERATION_TIMEDOUT && code != CURLE_SSL_CONNECT_ERROR &&
+                           code != CURLE_PEER_FAILED_VERIFICATION;
+    return tl::unexpected(Failure{connected ? Failure::Kind::cut : Failure::Kind::no_connection,
+                                  m_easy.explain(code, m_sent)});
+  }
+
+  void finish(Outcome outcome) {
+    leave_pool();
+    m_deadline.reset();
+    m_lull.reset();
+    m_outcome = m_streaming ? Response{.status = m_response.status} : std::move(outcome);
+    deliver_soon();
+  }
+
+ private:
+  static int on_connected(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/,
+                          int /*local_port*/) {
+    static_cast<Transfer*>(self)->m_sent = true;
+    return CURL_PREREQFUNC_OK;
+  }
+
+  static std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    transfer.m_pool->note_heard();
+    if (const std::string_view line = trim({data, size}); line.empty()) {
+      transfer.end_headers();
+    } else {
+      read_header(line, transfer.m_response);
+    }
+    transfer.m_header_bytes += size;  // Only newer releases of libcurl limit them.
+    return transfer.is_too_large() ? 0 : size;
+  }
+
+  static std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    transfer.m_pool->note_heard();
+    transfer.m_response.body.append(data, size);
+    if (transfer.m_streaming) {
+      transfer.m_has_data = true;
+      transfer.deliver_soon();
+    } else {
+      transfer.expect_end();
+    }
+    return transfer.is_too_large() ? 0 : size;
+  }
+
+  [[nodiscard]] bool is_too_large() const {
+    return std::max(m_header_bytes, m_response.body.size()) > m_pool->m_limits.reply_bytes;
+  }
+
+  void end_headers() {
+    long status = 0;
+    curl_easy_getinfo(m_easy.get(), CURLINFO_RESPONSE_CODE, &status);
+    m_response.status = static_cast<int>(status);
+    if (m_on_data && status == 200) {
+      m_streaming = m_has_data = true;
+      limit_to(m_pool->m_limits.stream);
+      deliver_soon();
+    } else {
+      expect_end();
+    }
+  }
+
+  /// libcurl 7.88 can hand over a whole HTTP/2 reply and miss that it has ended. If the reply came
+  /// before the request's body had gone out, a read by this very handle shows it, and unpausing
+  /// forces one. If the last frame overflowed the buffer, only new bytes on the connection do.
+  void expect_end() {
+    long version = 0;
+    curl_easy_getinfo(m_easy.get(), CURLINFO_HTTP_VERSION, &version);
+    if (version != CURL_HTTP_VERSION_2_0) {
+      return;
+    }
+    m_lull = m_pool->m_loop.after(k_lull, [this] {
+      curl_easy_pause(m_easy.get(), CURLPAUSE_SEND);
+      curl_easy_pause(m_easy.get(), CURLPAUSE_CONT);
+      m_pool->drive(CURL_SOCKET_TIMEOUT, 0);
+      if (!m_outcome) {
+        m_pool->m_probe();
+      }
+    });
+  }
+
+  void limit_to(Duration limit) {
+    m_deadline =
+        m_pool->m_loop.after(limit, [this] { finish(tl::unexpected(m_pool->timed_out())); });
+  }
+
+  void leave_pool() {
+    if (m_pool->m_transfers.erase(m_easy.get()) != 0) {
+      m_pool->m_awaited -= m_on_data ? 0 : 1;
+      curl_multi_remove_handle(m_pool->m_multi, m_easy.get());
+      m_pool->read_again_soon();
+    }
+  }
+
+  void deliver_soon() {
+    if (!m_delivery) {
+      m_delivery = m_pool->m_loop.after({}, [this] { deliver(); });
+    }
+  }
+
+  /// Makes one callback, as the last thing that it does.
+  void deliver() {
+    m_delivery.reset();
+    if (std::exchange(m_has_data, false)) {
+      if (m_outcome) {
+        deliver_soon();
+      }
+      const auto on_data = m_on_data;
+      on_data(std::exchange(m_response.body, {}));
+    } else if (m_outcome) {
+      std::exchange(m_reply, {})(std::move(*m_outcome));
+    }
+  }
+
+  std::shared_ptr<Pool> m_pool;
+  EasyHandle m_easy;
+  std::function<void(const std::string&)> m_on_data;
+  std::function<void(Outcome)> m_reply;
+  Response m_response;
+  std::optional<Outcome> m_outcome;
+  std::size_t m_header_bytes = 0;
+  bool m_sent = false;
+  bool m_streaming = false;
+  bool m_has_data = false;
+  Pending m_deadline;
+  Pending m_lull;
+  Pending m_delivery;
+};
+
+Pool::Pool(EventLoop& loop, Route route, Limits limits, std::function<void()> probe)
+    : m_loop(loop),
+      m_route(std::move(route)),
+      m_limits(limits),
+      m_probe(std::move(probe)),
+      m_last_heard(loop.now()) {
+  // Here, so that a command that sends nothing does not pay for starting OpenSSL.
+  [[maybe_unused]] static const CURLcode k_prepared = prepare_process();
+  m_multi = curl_multi_init();
+  curl_multi_setopt(m_multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+  curl_multi_setopt(m_multi, CURLMOPT_SOCKETDATA, this);
+  curl_multi_setopt(m_multi, CURLMOPT_TIMERFUNCTION, on_timer);
+  curl_multi_setopt(m_multi, CURLMOPT_TIMERDATA, this);
+  curl_multi_setopt(m_multi, CURLMOPT_MAX_CONCURRENT_STREAMS, k_max_streams);
+  curl_multi_setopt(m_multi, CURLMOPT_MAXCONNECTS, static_cast<long>(limits.in_flight));
+}
+
+Pool::~Pool() {
+  curl_multi_cleanup(m_multi);
+}
+
+Pending Pool::send(const Request& request, const Credential& credential,
+                   std::function<void(Outcome)> reply) {
+  if (!m_watchdog) {
+    m_watchdog = m_loop.after(m_limits.request, [this] { give_up(); });
+  }
+  return std::make_shared<Transfer>(shared_from_this(), request, credential, std::move(reply));
+}
+
+int Pool::on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* self, void* /*context*/) {
+  auto* pool = static_cast<Pool*>(self);
+  if (what == CURL_POLL_REMOVE) {
+    pool->m_sockets.erase(socket);
+    return 0;
+  }
+  const auto events = static_cast<short>(((what & CURL_POLL_IN) != 0 ? POLLIN : 0) |
+                                         ((what & CURL_POLL_OUT) != 0 ? POLLOUT : 0));
+  pool->m_sockets[socket] = pool->m_loop.when_ready(socket, events, [pool, socket](short ready) {
+    // A read is what tells libcurl about a hang-up or an error.
+    pool->drive(socket, ((ready & ~POLLOUT) != 0 ? CURL_CSELECT_IN : 0) |
+                            ((ready & POLLOUT) != 0 ? CURL_CSELECT_OUT : 0));
+  });
+  return 0;
+}
+
+int Pool::on_timer(CURLM* /*multi*/, long milliseconds, void* self) {
+  auto* pool = static_cast<Pool*>(self);
+  pool->m_timer = milliseconds < 0
+                      ? nullptr
+                      : pool->m_loop.after(std::chrono::milliseconds(milliseconds),
+                                           [pool] { pool->drive(CURL_SOCKET_TIMEOUT, 0); });
+  return 0;
+}
+
+void Pool::drive(curl_socket_t socket, int events) {
+  int count = 0;
+  curl_multi_socket_action(m_multi, socket, events, &count);
+  while (const CURLMsg* message = curl_multi_info_read(m_multi, &count)) {
+    Transfer& transfer = *m_transfers.at(message->easy_handle);
+    Outcome outcome = transfer.outcome_of(message->data.result);
+    if (!outcome && outcome.error().kind == Failure::Kind::no_connection) {
+      m_watchdog.reset();  // A refusal is an answer too.
+      // Those that waited for this connection would each try again, one after the other.
+      for (const auto& [easy, other] : std::map(m_transfers)) {
+        if (other != &transfer && !other->was_sent()) {
+          other->finish(outcome);
+        }
+      }
+    }
+    transfer.finish(std::move(outcome));
+  }
+}
+
+void Pool::note_asked() {
+  const bool is_break = m_awaited++ == 0 && m_loop.now() - m_last_heard > k_break;
+  m_run = is_break ? 1 : std::min(m_run + 1, k_long_run);
+}
+
+void Pool::note_heard() {
+  m_last_heard = m_loop.now();
+  m_watchdog.reset();
+  read_again_soon();
+  if (m_awaited > 1 && m_run == k_long_run) {
+    m_loop.let_gather(k_gathering);
+  }
+}
+
+/// libcurl 7.88 can leave one HTTP/2 stream's frames in its buffer, behind those of another that
+/// has paused or ended. The socket is empty by then, so a watch would stall until more came.
+/// Hence, after any progress, it is told to read once more, until that brings nothing.
+void Pool::read_again_soon() {
+  if (m_reread) {
+    return;
+  }
+  m_reread = m_loop.after({}, [this] {
+    m_reread.reset();
+    std::vector<curl_socket_t> sockets;
+    for (const auto& [socket, watching] : m_sockets) {
+      sockets.push_back(socket);
+    }
+    for (const curl_socket_t socket : sockets) {
+      drive(socket, CURL_CSELECT_IN);
+    }
+  });
+}
+
+void Pool::give_up() {
+  m_silent = true;
+  while (!m_transfers.empty()) {
+    m_transfers.begin()->second->finish(tl::unexpected(timed_out()));
+  }
+}
+
+Failure Pool::timed_out() const {
+  return {Failure::Kind::abandoned,
+          {.cause = fmt::format("{} did not answer within {}", m_route.describe(),
+                                format_duration(m_limits.request)),
+           .next = k_check_server,
+           .reason = k_unreachable}};
+}
+
+}  // namespace kubeio::remote

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <curl/curl.h>
+
+#include "kubeio/base/error.hpp"
+#include "kubeio/http/http.hpp"
+#include "kubeio/http/transport_config.hpp"
+
+namespace kubeio::remote {
+
+/// A libcurl handle set up for one request. The route must outlive it.
+class EasyHandle {
+ public:
+  EasyHandle(const Route& route, const Request& request, const Credential& credential,
+             Duration connect_limit);
+  EasyHandle(const EasyHandle&) = delete;
+  EasyHandle& operator=(const EasyHandle&) = delete;
+
+  [[nodiscard]] CURL* get() const { return m_handle.get(); }
+  template <class T>
+  void set(CURLoption option, T value) {
+    curl_easy_setopt(get(), option, value);
+  }
+
+  /// Why the transfer failed, in the user's terms.
+  [[nodiscard]] Error explain(CURLcode code, bool was_sent) const;
+
+ private:
+  using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+  struct TrustOptions;
+
+  void set_list(CURLoption option, const std::vector<std::string>& items);
+  void set_blob(CURLoption option, std::string bytes);
+  void set_tls(const Credential& credential);
+  void set_proxy();
+  void set_trust(const TrustOptions& options);
+  [[nodiscard]] Error explain_distrust() const;
+
+  const Route& m_route;
+  std::array<char, CURL_ERROR_SIZE> m_message{};
+  std::vector<List> m_lists;
+  CURLcode m_refused_blob = CURLE_OK;
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> m_handle;
+};
+
+/// The next step for a server that does not answer.
+inline constexpr const char* k_check_server =
+    "check that the server is running, and that its address is right and can be reached from here";
+
+}  // namespace kubeio::remote

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kubeio/base/error.hpp"
+#include "kubeio/json/json.hpp"
+
+// What a server says has gone wrong.
+namespace kubeio::remote {
+
+/// The server has not yet seen the resourceVersion that was asked for.
+inline constexpr const char* k_version_too_large = "ResourceVersionTooLarge";
+
+inline constexpr const char* k_check_address =
+    "check that this is the address of a Kubernetes API server, with the right scheme";
+
+/// The error for a reply other than 2xx. The body may be a Status, plain text or a web page.
+[[nodiscard]] Error error_of_reply(int code, std::string_view body, const std::string& server);
+/// The error for a Status, such as one inside a watch.
+[[nodiscard]] Error error_of_status(int code, const Json& status, const std::string& server);
+/// The error for a 2xx whose body is not what the API promises.
+[[nodiscard]] Error unexpected_reply(std::string_view expected, const std::string& server);
+
+/// The texts in a `Warning` header: `299 - "one", 299 - "two"`.
+[[nodiscard]] std::vector<std::string> parse_warnings(std::string_view header);
+
+}  // namespace kubeio::remote

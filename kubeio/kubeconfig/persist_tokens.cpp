@@ -1,0 +1,86 @@
+#include "kubeio/kubeconfig/persist_tokens.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "kubeio/base/text.hpp"
+#include "kubeio/os/files.hpp"
+#include "kubeio/yaml/yaml.hpp"
+
+namespace kubeio::kubeconfig {
+namespace {
+
+/// A null if it cannot be read. A pipe has been emptied already, and might block.
+Json reread(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) {
+    return {};
+  }
+  return parse_yaml(read_file(path).value_or("")).value_or(Json());
+}
+
+Json* provider_config(Json& document, const OidcProvider& provider) {
+  if (!at(document, "users").is_array()) {
+    return nullptr;
+  }
+  for (Json& entry : document["users"]) {
+    if (text_at(entry, "name") == provider.user &&
+        text_at(entry, "user.auth-provider.config.idp-issuer-url") == provider.issuer &&
+        text_at(entry, "user.auth-provider.config.client-id") == provider.client_id) {
+      return &entry["user"]["auth-provider"]["config"];
+    }
+  }
+  return nullptr;
+}
+
+Result<> rewrite_tokens(const OidcProvider& provider) {
+  std::error_code ignored;
+  const std::string path = std::filesystem::canonical(provider.file, ignored);  // A link stays one.
+  Json document = reread(path);
+  Json* config = provider_config(document, provider);
+  struct stat before {};
+  if (config == nullptr || ::stat(path.c_str(), &before) != 0) {
+    return fail({.cause = "it cannot be read again, or no longer has this user"});
+  }
+  if (::access(path.c_str(), W_OK) != 0) {
+    return fail({.cause = "it is read-only"});
+  }
+  (*config)["id-token"] = provider.tokens.id.reveal();
+  (*config)["refresh-token"] = provider.tokens.refresh.reveal();
+  auto written = write_private_file(path, to_yaml(document));
+  // Under sudo, the new file would be root's.
+  [[maybe_unused]] const int unchanged = ::chown(path.c_str(), before.st_uid, before.st_gid);
+  return written;
+}
+
+}  // namespace
+
+std::optional<OidcProvider::Tokens> read_tokens(const OidcProvider& provider) {
+  Json document = reread(provider.file);
+  const Json* config = provider_config(document, provider);
+  if (config == nullptr) {
+    return std::nullopt;
+  }
+  return OidcProvider::Tokens{Sensitive(text_at(*config, "id-token")),
+                              Sensitive(text_at(*config, "refresh-token"))};
+}
+
+Result<> store_tokens(const OidcProvider& provider) {
+  const std::string lock = provider.file + ".lock";
+  const int descriptor = ::open(lock.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0);
+  if (descriptor < 0) {
+    const std::string problem = lower_case(std::strerror(errno));
+    return fail({.cause = "cannot make its lock " + lock + ": " + problem});
+  }
+  ::close(descriptor);
+  auto written = rewrite_tokens(provider);
+  ::unlink(lock.c_str());
+  return written;
+}
+
+}  // namespace kubeio::kubeconfig

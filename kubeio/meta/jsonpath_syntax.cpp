@@ -1,0 +1,241 @@
+#include "kubeio/meta/jsonpath_syntax.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "kubeio/base/text.hpp"
+
+namespace kubeio {
+namespace {
+
+using Kind = JsonPathStep::Kind;
+using Step = JsonPathStep;
+using Steps = JsonPathSteps;
+
+constexpr auto k_none = std::string_view::npos;
+constexpr std::size_t k_deepest_range = 32;
+
+tl::unexpected<Error> bad(std::string cause) {
+  return fail({.kind = ErrorKind::usage, .cause = std::move(cause)});
+}
+
+std::string_view take(std::string_view& text, std::size_t count) {
+  const auto taken = text.substr(0, count);
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+/// The first of the characters that is not escaped.
+std::size_t find_unescaped(std::string_view text, std::string_view any, std::size_t from = 0) {
+  for (std::size_t at = from; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
+    if (any.find(text[at]) != k_none) {
+      return at;
+    }
+  }
+  return k_none;
+}
+
+/// The first of the characters that is neither escaped nor in quotes.
+std::size_t find_unquoted(std::string_view text, const std::string& any) {
+  std::size_t at = find_unescaped(text, any + "\"'");
+  while (at != k_none && any.find(text[at]) == k_none) {
+    const auto close = find_unescaped(text, text.substr(at, 1), at + 1);
+    at = close == k_none ? k_none : find_unescaped(text, any + "\"'", close + 1);
+  }
+  return at;
+}
+
+Step literal(Json value) {
+  return {.kind = Kind::literal, .literal = Object(std::move(value))};
+}
+
+Step take_field(std::string_view& text) {
+  std::string name(take(text, find_unescaped(text, " \t\r\n.,[]$@{}")));
+  if (name == "*") {
+    return {.kind = Kind::wildcard};
+  }
+  std::erase(name, '\\');
+  return {.kind = Kind::field, .text = name};
+}
+
+/// Go's escapes are respelled as JSON's.
+Result<Step> take_string(std::string_view& text) {
+  const auto close = find_unescaped(text, text.substr(0, 1), 1);
+  if (close == k_none) {
+    return bad("a quote is not closed");
+  }
+  const auto quoted = take(text, close + 1);
+  const StringMap respelled{{"\\'", "'"},     {"\\a", "\\u0007"}, {"\\v", "\\u000b"},
+                            {"\\x", "\\u00"}, {"\"", "\\\""},     {"\t", "\\t"}};
+  std::string json;
+  for (auto rest = quoted.substr(1, close - 1); !rest.empty();) {
+    const std::string piece(take(rest, rest.front() == '\\' ? 2 : 1));
+    json += respelled.contains(piece) ? respelled.at(piece) : piece;
+  }
+  auto value = parse_json("\"" + json + "\"");
+  if (!value) {
+    return bad(fmt::format("{} is not a valid string", quoted));
+  }
+  return literal(std::move(*value));
+}
+
+Result<Step> take_constant(std::string_view& text) {
+  const auto word = take(text, text.find(' '));
+  auto value = parse_json(word.substr(word.starts_with('+') ? 1 : 0));
+  if (!value || !(value->is_number() || value->is_boolean())) {
+    return bad(fmt::format("\"{}\" is not understood; a field starts with a dot", word));
+  }
+  return literal(std::move(*value));
+}
+
+Result<Steps> parse_steps(std::string_view text);
+
+Result<Step> take_filter(std::string_view& text) {
+  take(text, 3);
+  const auto close = find_unquoted(text, ")");
+  if (close == k_none || !text.substr(close).starts_with(")]")) {
+    return bad("a filter does not end with )]");
+  }
+  auto test = take(text, close + 2).substr(0, close);
+  std::vector<std::string_view> sides{take(test, find_unquoted(test, "!<>="))};
+  Step filter{.kind = Kind::filter,
+              .text = std::string(take(test, test.find_first_not_of("!<>=")))};
+  if (!contains({"", "==", "!=", "<", "<=", ">", ">="}, filter.text)) {
+    return bad(fmt::format("a filter has the unknown operator {}", filter.text));
+  }
+  if (!filter.text.empty()) {
+    sides.push_back(test);
+  }
+  for (const auto side : sides) {
+    auto steps = trim(side).empty() ? bad("a filter lacks an operand") : parse_steps(side);
+    if (!steps) {
+      return fail(steps.error());
+    }
+    filter.operands.push_back(std::move(*steps));
+  }
+  return filter;
+}
+
+/// `'key'`, `*`, `2` or `1:5:2`.
+Result<Steps> parse_subscript(std::string_view text) {
+  if (text.size() >= 2 && text.starts_with('\'') && text.ends_with('\'')) {
+    return parse_steps("." + std::string(text.substr(1, text.size() - 2)));
+  }
+  const auto parts = split(text == "*" ? ":" : text, ':');
+  std::vector<std::optional<std::int64_t>> numbers;
+  bool valid = !parts.empty() && parts.size() <= 3;
+  for (const auto& part : parts) {
+    std::int32_t number = 0;
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), number);
+    valid = valid && (part.empty() || (error == std::errc() && *end == '\0'));
+    numbers.push_back(part.empty() ? std::nullopt : std::optional<std::int64_t>(number));
+  }
+  numbers.resize(3);
+  if (!valid || numbers[2].value_or(1) <= 0) {
+    return bad(
+        fmt::format("[{}] is not an index, a forward slice or a key in single quotes", text));
+  }
+  return Steps{{.kind = parts.size() == 1 ? Kind::index : Kind::slice,
+                .start = numbers[0],
+                .end = numbers[1],
+                .stride = numbers[2].value_or(1)}};
+}
+
+Result<Step> take_subscripts(std::string_view& text) {
+  const auto close = text.find(']');
+  if (close == k_none || close == 1) {
+    return bad("a [ has no index and ] after it");
+  }
+  Step step{.kind = Kind::alternatives};
+  for (const auto& part : split(take(text, close + 1).substr(1, close - 1), ',')) {
+    auto steps = parse_subscript(trim(part));
+    if (!steps) {
+      return fail(steps.error());
+    }
+    step.operands.push_back(std::move(*steps));
+  }
+  return step;
+}
+
+Result<Step> take_step(std::string_view& text) {
+  if (text.starts_with("[?(")) {
+    return take_filter(text);
+  }
+  switch (text.front()) {
+    case '.':
+      take(text, 1);
+      return take_field(text);
+    case '[':
+      return take_subscripts(text);
+    case '"':
+    case '\'':
+      return take_string(text);
+    default:
+      return take_constant(text);
+  }
+}
+
+Result<Steps> parse_steps(std::string_view text) {
+  Steps steps;
+  // To kubectl `$` is the current value, as `@` is, even inside a range.
+  while (take(text, text.find_first_not_of(" \t$@")), !text.empty()) {
+    if (text.starts_with("..")) {
+      steps.push_back({.kind = Kind::descent});
+      const bool named = text.size() > 2 &&
+                         (std::isalnum(static_cast<unsigned char>(text[2])) != 0 || text[2] == '_');
+      take(text, named ? 1 : 2);
+      continue;
+    }
+    auto step = take_step(text);
+    if (!step) {
+      return fail(step.error());
+    }
+    steps.push_back(std::move(*step));
+  }
+  return steps;
+}
+
+/// Up to the `{end}` of the range at this depth. As for kubectl, the text's end will do as well.
+Result<std::vector<JsonPathAction>> take_actions(std::string_view& text, std::size_t depth) {
+  std::vector<JsonPathAction> actions;
+  while (!text.empty()) {
+    if (!text.starts_with('{')) {
+      actions.push_back({.path = {literal(std::string(take(text, text.find('{'))))}});
+      continue;
+    }
+    const auto close = find_unquoted(text, "}");
+    if (close == k_none) {
+      return bad("a { or a quote is not closed");
+    }
+    auto inside = trim(take(text, close + 1).substr(1, close - 1));
+    if (inside == "end") {
+      return depth > 0 ? Result<std::vector<JsonPathAction>>(actions) : bad("{end} has no {range}");
+    }
+    const bool is_range = inside.substr(0, inside.find_first_of(" \t.[$@")) == "range";
+    auto path = parse_steps(inside.substr(is_range ? std::string_view("range").size() : 0));
+    if (!path) {
+      return fail(path.error());
+    }
+    actions.push_back({.path = std::move(*path), .is_range = is_range});
+    if (is_range) {
+      auto body = depth < k_deepest_range ? take_actions(text, depth + 1)
+                                          : bad("too many ranges are nested");
+      if (!body) {
+        return body;
+      }
+      actions.back().body = std::move(*body);
+    }
+  }
+  return actions;
+}
+
+}  // namespace
+
+Result<std::vector<JsonPathAction>> parse_jsonpath_actions(std::string_view text) {
+  return take_actions(text, 0);
+}
+
+}  // namespace kubeio

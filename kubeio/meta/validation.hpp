@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "kubeio/base/error.hpp"
+
+// Kubernetes' rules for names. Each check gives a usage error that starts with `what` ("the
+// namespace"), quotes the text and states the rule.
+namespace kubeio {
+
+/// Whether a custom resource, such as a binding or a Work, may have this name.
+[[nodiscard]] bool is_subdomain(std::string_view text);
+
+[[nodiscard]] Result<> check_dns_label(std::string_view what, std::string_view text,
+                                       std::size_t max_length = 63);
+[[nodiscard]] Result<> check_label_key(std::string_view what, std::string_view text);
+[[nodiscard]] Result<> check_label_value(std::string_view what, std::string_view text);
+/// An http or https URL with a host, and no user, query or fragment.
+[[nodiscard]] Result<> check_server_url(std::string_view what, std::string_view text);
+/// An http, https or socks5 URL with a host.
+[[nodiscard]] Result<> check_proxy_url(std::string_view what, std::string_view text);
+
+}  // namespace kubeio

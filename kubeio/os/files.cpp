@@ -1,0 +1,134 @@
+#include "kubeio/os/files.hpp"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace kubeio {
+namespace {
+
+/// Far above any configuration, so that a mistaken device or disk image cannot fill the memory.
+constexpr std::size_t k_max_file_bytes = std::size_t{64} << 20;
+
+std::string describe_errno(int code) {
+  std::string text = std::strerror(code);
+  if (text.front() >= 'A' && text.front() <= 'Z') {
+    text.front() += 'a' - 'A';
+  }
+  return text;
+}
+
+Error unreadable(const std::string& path, int code) {
+  if (code == EMFILE) {
+    return {.object = path,
+            .cause = "cannot read it: " + describe_errno(code),
+            .next = k_raise_file_limit};
+  }
+  if (code == EFBIG) {
+    return {.kind = ErrorKind::usage,
+            .object = path,
+            .cause =
+                "it is too large: the limit is " + std::to_string(k_max_file_bytes >> 20U) + " MiB",
+            .next = "check that this is the file that you meant"};
+  }
+  return {.kind = ErrorKind::usage,
+          .object = path,
+          .cause = "cannot read it: " + describe_errno(code),
+          .next = code == EACCES ? "check the file's owner and permissions" : "check the path",
+          .reason = code == ENOENT ? k_no_such_file : ""};
+}
+
+Error unwritable(const std::string& path, int code) {
+  return {.object = path,
+          .cause = "cannot write it: " + describe_errno(code),
+          .next = "check that its directory exists, is writable and has room"};
+}
+
+/// Gives an errno, or 0.
+int read_all(int descriptor, std::string& content) {
+  std::array<char, 16384> buffer{};
+  while (content.size() <= k_max_file_bytes) {
+    const auto count = ::read(descriptor, buffer.data(), buffer.size());
+    if (count == 0) {
+      return 0;
+    }
+    if (count > 0) {
+      content.append(buffer.data(), count);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return EFBIG;
+}
+
+/// Gives an errno, or 0.
+int write_all(int descriptor, std::string_view content) {
+  while (!content.empty()) {
+    const auto count = ::write(descriptor, content.data(), content.size());
+    if (count >= 0) {
+      content.remove_prefix(count);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+Result<std::string> read_file(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) {
+    return fail(unreadable(path, errno));
+  }
+  std::string content;
+  const int code = read_all(descriptor, content);
+  ::close(descriptor);
+  if (code != 0) {
+    return fail(unreadable(path, code));
+  }
+  return content;
+}
+
+Result<> write_private_file(const std::string& path, std::string_view content) {
+  std::string temporary = path + ".XXXXXX";
+  const int descriptor = ::mkostemp(temporary.data(), O_CLOEXEC);  // Its mode is 0600.
+  if (descriptor < 0) {
+    return fail(unwritable(path, errno));
+  }
+  int code = write_all(descriptor, content);
+  if (::close(descriptor) != 0 && code == 0) {
+    code = errno;
+  }
+  if (code == 0 && std::rename(temporary.c_str(), path.c_str()) != 0) {
+    code = errno;
+  }
+  if (code != 0) {
+    ::unlink(temporary.c_str());
+    return fail(unwritable(path, code));
+  }
+  return {};
+}
+
+StringMap read_environment() {
+  StringMap environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (const auto equals = text.find('='); equals != std::string_view::npos) {
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return environment;
+}
+
+std::string variable(const StringMap& environment, const std::string& name) {
+  const auto found = environment.find(name);
+  return found == environment.end() ? std::string() : found->second;
+}
+
+}  // namespace kubeio

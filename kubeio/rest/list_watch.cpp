@@ -1,0 +1,215 @@
+#include "kubeio/rest/list_watch.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "kubeio/http/status.hpp"
+#include "kubeio/meta/selector.hpp"
+#include "kubeio/rest/reads.hpp"
+#include "kubeio/rest/requests.hpp"
+
+namespace kubeio::remote {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration k_first_backoff = 100ms;
+constexpr Duration k_last_backoff = 2s;
+constexpr Duration k_poll_interval = 500ms;
+/// How long to poll before asking whether a watch is allowed by now.
+constexpr Duration k_poll_spell = 30s;
+/// A watch that ends sooner, with nothing delivered, is not resumed at once.
+constexpr Duration k_healthy_watch = 1s;
+constexpr std::size_t k_max_line = std::size_t{32} << 20U;
+
+bool same_versions(const std::vector<Object>& left, const std::vector<Object>& right) {
+  return std::equal(left.begin(), left.end(), right.begin(), right.end(),
+                    [](const Object& one, const Object& other) {
+                      return one.uid() == other.uid() &&
+                             one.meta().resource_version == other.meta().resource_version;
+                    });
+}
+
+/// The labels to check ourselves, if a `get` can stand in for the query.
+std::optional<Selector> selector_for_get(const Query& query) {
+  if (query.name.empty() || !query.field_selector.empty() ||
+      (query.type.namespaced && query.ns.empty())) {
+    return std::nullopt;
+  }
+  const auto selector = parse_selector(query.label_selector);
+  return selector ? std::optional(*selector) : std::nullopt;
+}
+
+/// Always has one step under way: a read, a watch or a pause. The next step is started before the
+/// follower is told anything, because the follower may destroy this.
+class Following {
+ public:
+  Following(Client& client, Query query, Follower follower)
+      : m_client(client),
+        m_query(std::move(query)),
+        m_get_selector(selector_for_get(m_query)),
+        m_follower(std::make_shared<const Follower>(std::move(follower))) {
+    read();
+  }
+  Following(const Following&) = delete;
+  Following& operator=(const Following&) = delete;
+
+ private:
+  [[nodiscard]] Time now() const { return m_client.loop().now(); }
+
+  void read() {
+    if (now() >= m_poll_until) {
+      m_by_get = false;
+    }
+    if (!m_by_get || !m_get_selector) {
+      m_step =
+          list_objects(m_client, m_query, [this](Result<Page> all) { on_read(std::move(all)); });
+      return;
+    }
+    m_step = get_object(m_client, {m_query.type, m_query.ns, m_query.name},
+                        [this, selector = *m_get_selector](const auto& found) {
+                          Page page;
+                          if (found && *found && selector.matches((*found)->meta().labels)) {
+                            page.items.push_back(**found);
+                          }
+                          on_read(found ? Result<Page>(page) : fail(found.error()));
+                        });
+  }
+
+  void on_read(Result<Page> page) {
+    if (!page) {
+      on_read_error(page.error());
+      return;
+    }
+    m_tried_other_verb = false;
+    const bool is_news = !m_polled || !same_versions(*m_polled, page->items);
+    if (m_by_get || now() < m_poll_until) {
+      m_polled = page->items;
+      m_backoff = {};
+      read_after(k_poll_interval);
+    } else {
+      m_polled.reset();
+      m_version = page->version;
+      watch();
+    }
+    if (const auto follower = m_follower; is_news && follower->on_list) {
+      follower->on_list(std::move(page->items));
+    }
+  }
+
+  void on_read_error(const Error& error) {
+    if (error.status == 403 && m_get_selector && !std::exchange(m_tried_other_verb, true)) {
+      m_by_get = !m_by_get;
+      m_poll_until = now() + k_poll_spell;
+      read();
+    } else {
+      report(error, error.status == 403 ? k_poll_interval : std::max(back_off(), k_first_backoff));
+    }
+  }
+
+  void watch() {
+    m_watch_started = now();
+    m_lines = {};
+    // The server ends it well before our own limit does, which is for a server that cannot.
+    auto request = watch_request(m_query, m_version, m_client.limits().stream * 9 / 10);
+    if (request) {
+      request->on_data = [this](const std::string& data) { on_data(data); };
+    }
+    m_step = m_client.send(std::move(request), [this](const Result<std::string>& end) {
+      on_watch_end(end ? std::nullopt : std::optional(end.error()));
+    });
+  }
+
+  void on_data(const std::string& data) {
+    const std::weak_ptr<void> watch = m_step;
+    const auto follower = m_follower;
+    for (const std::string& line : m_lines.feed(data)) {
+      auto event = decode_event(line, m_query.type, m_client.server(),
+                                m_client.keeps_field_sets(m_query.type));
+      if (!event) {
+        on_watch_end(event.error());
+        return;
+      }
+      if (const std::string& version = event->object.meta().resource_version;
+          !version.empty() && version != m_version) {
+        m_version = version;
+        m_backoff = {};
+      }
+      if (event->type != WatchEvent::Type::bookmark && follower->on_change) {
+        follower->on_change(std::move(event->object), event->type == WatchEvent::Type::deleted);
+      }
+      if (watch.expired()) {
+        return;  // The follower has dropped us.
+      }
+    }
+    if (m_lines.unfinished_size() > k_max_line) {
+      on_watch_end(Error{.cause = fmt::format("{} sent a watch event larger than {} MiB",
+                                              m_client.server(), k_max_line >> 20U),
+                         .next = k_check_address});
+    }
+  }
+
+  void on_watch_end(const std::optional<Error>& error) {
+    if (!error) {
+      if (now() - m_watch_started >= k_healthy_watch) {
+        m_backoff = {};
+      }
+      m_step = m_client.loop().after(back_off(), [this] { watch(); });
+    } else if (error->status == 410 || error->reason == k_version_too_large) {
+      read_after(back_off());
+    } else if (error->status == 403 || error->status == 405) {
+      m_poll_until = now() + k_poll_spell;
+      m_by_get = m_get_selector.has_value();
+      read();
+    } else {
+      report(about(m_query, *error), std::max(back_off(), k_first_backoff));
+    }
+  }
+
+  void report(Error error, Duration pause) {
+    m_polled.reset();
+    m_poll_until = {};
+    m_tried_other_verb = false;
+    read_after(pause);
+    if (const auto follower = m_follower; follower->on_error) {
+      follower->on_error(std::move(error));
+    }
+  }
+
+  void read_after(Duration pause) {
+    m_step = m_client.loop().after(pause, [this] { read(); });
+  }
+
+  /// Nothing the first time, then longer and longer.
+  Duration back_off() {
+    return std::exchange(m_backoff, std::clamp(2 * m_backoff, k_first_backoff, k_last_backoff));
+  }
+
+  Client& m_client;
+  Query m_query;
+  std::optional<Selector> m_get_selector;
+  std::shared_ptr<const Follower> m_follower;
+  Duration m_backoff{};
+
+  std::string m_version;
+  LineSplitter m_lines;
+  Time m_watch_started;
+
+  Time m_poll_until;
+  bool m_by_get = false;
+  bool m_tried_other_verb = false;
+  std::optional<std::vector<Object>> m_polled;  ///< What the last poll gave, to tell only news.
+
+  Pending m_step;
+};
+
+}  // namespace
+
+Pending follow_objects(Client& client, const Query& query, Follower follower) {
+  return std::make_shared<Following>(client, query, std::move(follower));
+}
+
+}  // namespace kubeio::remote

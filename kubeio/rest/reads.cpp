@@ -1,0 +1,108 @@
+#include "kubeio/rest/reads.hpp"
+
+#include <utility>
+
+#include "kubeio/http/status.hpp"
+#include "kubeio/rest/requests.hpp"
+
+namespace kubeio::remote {
+namespace {
+
+constexpr int k_max_restarts = 3;
+constexpr int k_max_pages = 10'000;
+/// So few of the largest objects that a server stores always fit into one reply.
+constexpr int k_small_page_size = 20;
+
+class Listing {
+ public:
+  Listing(Client& client, Query query, Reply<Page> reply)
+      : m_client(client), m_query(std::move(query)), m_reply(std::move(reply)) {
+    ask();
+  }
+  Listing(const Listing&) = delete;
+  Listing& operator=(const Listing&) = delete;
+
+ private:
+  void ask() {
+    m_request = m_client.send(
+        list_request(m_query, m_all.next, m_page_size), [this](const Result<std::string>& body) {
+          if (body) {
+            add(decode_page(m_client.needed_of(*body, m_query.type, Nesting::list), m_query.type,
+                            m_client.server()));
+          } else if (body.error().status == 410 && m_restarts++ < k_max_restarts) {
+            m_all = {};  // The snapshot has expired, and its pages do not fit those of the next.
+            ask();
+          } else if (body.error().reason == k_reply_too_large && m_page_size == k_page_size) {
+            m_page_size = k_small_page_size;
+            ask();
+          } else {
+            add(fail(body.error()));
+          }
+        });
+  }
+
+  void add(Result<Page> page) {
+    if (++m_pages > k_max_pages || (page && !page->next.empty() && page->next == m_all.next)) {
+      page = fail(unexpected_reply("a list that ends", m_client.server()));
+    }
+    if (!page) {
+      std::exchange(m_reply, {})(fail(about(m_query, page.error())));
+      return;
+    }
+    m_all.items.insert(m_all.items.end(), page->items.begin(), page->items.end());
+    m_all.version = page->version;
+    m_all.next = page->next;
+    if (m_all.next.empty()) {
+      std::exchange(m_reply, {})(std::move(m_all));
+    } else {
+      ask();
+    }
+  }
+
+  Client& m_client;
+  Query m_query;
+  Reply<Page> m_reply;
+  Page m_all;
+  int m_page_size = k_page_size;
+  int m_pages = 0;
+  int m_restarts = 0;
+  Pending m_request;
+};
+
+}  // namespace
+
+Pending get_object(Client& client, const ObjectRef& ref, Reply<std::optional<Object>> reply) {
+  return client.send(
+      get_request(ref), [&client, ref, reply = std::move(reply)](const Result<std::string>& body) {
+        const auto object = body ? decode_object(client.needed_of(*body, ref.type, Nesting::object),
+                                                 ref.type, client.server())
+                                 : Result<Object>(fail(body.error()));
+        if (object) {
+          reply(*object);
+        } else if (object.error().status == 404 && object.error().reason == "NotFound") {
+          reply(std::nullopt);
+        } else {
+          reply(fail(about(ref, object.error())));
+        }
+      });
+}
+
+Pending list_objects(Client& client, const Query& query, Reply<Page> reply) {
+  return std::make_shared<Listing>(client, query, std::move(reply));
+}
+
+Error about(const ObjectRef& ref, Error error) {
+  if (error.object.empty()) {
+    error.object = ref.name.empty() ? ref.type.kind : describe(ref);
+  }
+  return error;
+}
+
+Error about(const Query& query, Error error) {
+  if (error.object.empty() && query.name.empty()) {
+    error.object = query.type.plural + (query.ns.empty() ? "" : " in " + query.ns);
+  }
+  return about(ObjectRef{query.type, query.ns, query.name}, std::move(error));
+}
+
+}  // namespace kubeio::remote

@@ -1,0 +1,83 @@
+#include "kubeio/rest/remote_api.hpp"
+
+#include <utility>
+
+#include "kubeio/http/client.hpp"
+#include "kubeio/rest/discovery.hpp"
+#include "kubeio/rest/list_watch.hpp"
+#include "kubeio/rest/reads.hpp"
+#include "kubeio/rest/replies.hpp"
+#include "kubeio/rest/requests.hpp"
+
+namespace kubeio {
+namespace {
+
+class RemoteApi final : public Api {
+ public:
+  RemoteApi(EventLoop& loop, const Connection& connection, const RemoteOptions& options)
+      : m_client(loop, connection, options) {}
+
+  Pending get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
+    return remote::get_object(m_client, ref, std::move(reply));
+  }
+
+  Pending list(const Query& query, Reply<std::vector<Object>> reply) override {
+    return remote::list_objects(m_client, query,
+                                [reply = std::move(reply)](Result<remote::Page> all) {
+                                  if (all) {
+                                    reply(std::move(all->items));
+                                  } else {
+                                    reply(fail(all.error()));
+                                  }
+                                });
+  }
+
+  Pending follow(const Query& query, Follower follower) override {
+    return remote::follow_objects(m_client, query, std::move(follower));
+  }
+
+  Pending write(const Write& write, Reply<std::optional<Object>> reply) override {
+    return m_client.send(
+        remote::write_request(write), [this, verb = write.verb, ref = write.ref,
+                                       reply = std::move(reply)](const Result<std::string>& body) {
+          auto written = body ? remote::decode_written(*body, verb, ref.type, m_client.server(),
+                                                       m_client.keeps_field_sets(ref.type))
+                              : fail(body.error());
+          if (!written) {
+            written.error() = remote::about(ref, written.error());
+          }
+          reply(std::move(written));
+        });
+  }
+
+  Pending fetch(const std::string& path, Reply<std::string> reply) override {
+    return m_client.send(remote::fetch_request(path), std::move(reply));
+  }
+
+  Pending discover(Reply<Discovery> reply) override {
+    return remote::discover_resources(m_client, m_roots, std::move(reply));
+  }
+
+  Pending review(const Access& access, Reply<bool> reply) override {
+    return m_client.send(remote::review_request(access), [this, reply = std::move(reply)](
+                                                             const Result<std::string>& body) {
+      reply(body ? remote::decode_review(*body, m_client.server()) : fail(body.error()));
+    });
+  }
+
+  [[nodiscard]] Time server_time() const override { return m_client.server_time(); }
+
+ private:
+  remote::Client m_client;
+  remote::KnownRoots m_roots;
+};
+
+}  // namespace
+
+Connector remote_connector(EventLoop& loop, RemoteOptions options) {
+  return [&loop, options = std::move(options)](const Connection& connection) {
+    return std::make_unique<RemoteApi>(loop, connection, options);
+  };
+}
+
+}  // namespace kubeio

@@ -1,0 +1,124 @@
+#include "kubeio/rest/replies.hpp"
+
+#include <utility>
+
+#include "kubeio/base/text.hpp"
+#include "kubeio/http/status.hpp"
+#include "kubeio/rest/parse_cache.hpp"
+#include "kubeio/rest/unparsable.hpp"
+
+namespace kubeio::remote {
+namespace {
+
+/// Items of built-in lists have no kind, and those of a metadata-only query have another.
+Object with_type(Json json, const ResourceType& type) {
+  if (const std::string kind = text_at(json, "kind");
+      kind.empty() || kind == "PartialObjectMetadata") {
+    json["apiVersion"] = type.api_version;
+    json["kind"] = type.kind;
+    json.pool();
+  }
+  return Object(std::move(json));
+}
+
+bool is_object(const Json& json) {
+  return at(json, "metadata").is_object() && text_at(json, "kind") != "Status";
+}
+
+/// Whether anything keeps an object that is being deleted from going.
+bool is_held(const Object& object, const ResourceType& type) {
+  return !object.meta().finalizers.empty() ||
+         integer_at(object.json(), "metadata.deletionGracePeriodSeconds") > 0 ||
+         (type.api_version == "v1" && type.plural == "namespaces" &&
+          !items_at(object.json(), "spec.finalizers").empty());
+}
+
+}  // namespace
+
+Result<Object> decode_object(std::string_view body, const ResourceType& type,
+                             const std::string& server) {
+  auto json = parse_reply(body);
+  if (!json || !is_object(*json)) {
+    return fail(unexpected_reply("a Kubernetes object", server));
+  }
+  return with_type(std::move(*json), type);
+}
+
+Result<Page> decode_page(std::string_view body, const ResourceType& type,
+                         const std::string& server) {
+  auto json = parse_reply(body);
+  if (!json || !json->contains("items") || !((*json)["items"].is_array() || !has(*json, "items"))) {
+    return fail(unexpected_reply("a list", server));
+  }
+  Page page{.version = text_at(*json, "metadata.resourceVersion"),
+            .next = text_at(*json, "metadata.continue")};
+  for (Json& item : (*json)["items"]) {
+    if (!is_object(item)) {
+      return fail(unexpected_reply("a list of Kubernetes objects", server));
+    }
+    page.items.push_back(with_type(std::move(item), type));
+  }
+  return page;
+}
+
+Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
+                                const std::string& server, bool keeps_field_sets) {
+  auto json = parse_event(line, keeps_field_sets);
+  const std::string name = json ? text_at(*json, "type") : "";
+  if (name == "ERROR") {
+    const auto code = static_cast<int>(integer_at(*json, "object.code", 500));
+    return fail(error_of_status(code, at(*json, "object"), server));
+  }
+  if (!contains({"ADDED", "MODIFIED", "DELETED", "BOOKMARK"}, name) ||
+      !is_object(at(*json, "object"))) {
+    return fail(unexpected_reply("a watch event", server));
+  }
+  WatchEvent event{.object = with_type(std::move((*json)["object"]), type)};
+  if (name == "DELETED") {
+    event.type = WatchEvent::Type::deleted;
+  } else if (name == "BOOKMARK") {
+    event.type = WatchEvent::Type::bookmark;
+  }
+  return event;
+}
+
+Result<std::optional<Object>> decode_written(std::string_view body, Verb verb,
+                                             const ResourceType& type, const std::string& server,
+                                             bool keeps_field_sets) {
+  auto json = parse_written(body, keeps_field_sets);
+  if (json && text_at(*json, "kind") == "Status" && text_at(*json, "status") == "Success") {
+    return std::nullopt;
+  }
+  if (!json || !is_object(*json)) {
+    return fail(unexpected_reply("a Kubernetes object", server));
+  }
+  Object object = with_type(std::move(*json), type);
+  if ((verb == Verb::remove || object.is_terminating()) && !is_held(object, type)) {
+    return std::nullopt;
+  }
+  return object;
+}
+
+Result<bool> decode_review(std::string_view body, const std::string& server) {
+  const auto json = parse_json(body);
+  if (!json || !has(*json, "status")) {
+    return fail(unexpected_reply("an access review", server));
+  }
+  return flag_at(*json, "status.allowed");
+}
+
+std::vector<std::string> LineSplitter::feed(std::string_view piece) {
+  std::vector<std::string> lines;
+  for (auto end = piece.find('\n'); end != std::string_view::npos; end = piece.find('\n')) {
+    std::string line = std::exchange(m_unfinished, {});
+    line += piece.substr(0, end);
+    piece.remove_prefix(end + 1);
+    if (!trim(line).empty()) {
+      lines.push_back(std::move(line));
+    }
+  }
+  m_unfinished += piece;
+  return lines;
+}
+
+}  // namespace kubeio::remote

@@ -1,0 +1,70 @@
+#include "kubeio/rest/unparsable.hpp"
+
+#include <algorithm>
+
+#include "kubeio/json/limits.hpp"
+#include "kubeio/pki/pki.hpp"
+
+namespace kubeio::remote {
+namespace {
+
+/// Random, so that no object can hold it by chance or design.
+const std::string& unread_mark() {
+  static const std::string k_mark = "<unreadable value " + random_text(12) + ">";
+  return k_mark;
+}
+
+/// A string, a number, or else one character.
+std::string_view first_token(std::string_view text) {
+  if (text.front() != '"') {
+    return text.substr(0, std::max<std::size_t>(text.find_first_not_of("0123456789+-.eE"), 1));
+  }
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != '"') {
+    end += text[end] == '\\' ? 2 : 1;
+  }
+  return text.substr(0, end + 1);
+}
+
+bool is_unreadable(std::string_view token) {
+  const bool is_number = token.front() == '-' || (token.front() >= '0' && token.front() <= '9');
+  const bool is_string = token.front() == '"' && token.size() > 1 && token.back() == '"';
+  return (is_number || is_string) && !parse_json(token);
+}
+
+std::string with_marks(std::string_view text) {
+  const std::string mark = '"' + unread_mark() + '"';
+  std::string marked;
+  std::ptrdiff_t depth = 0;
+  // A mark is longer than most of what it replaces, and a reply made of little else is no reply.
+  const std::size_t most = 2 * text.size() + (std::size_t{64} << 20U);
+  while (!text.empty() && marked.size() < most) {
+    const std::string_view token = first_token(text);
+    text.remove_prefix(token.size());
+    const bool opens = token == "{" || token == "[";
+    depth += opens ? 1 : 0;
+    if (depth <= k_max_json_depth) {
+      marked += is_unreadable(token) ? mark : token;
+    } else if (opens && depth == k_max_json_depth + 1) {
+      marked += mark;
+    }
+    depth -= token == "}" || token == "]" ? 1 : 0;
+  }
+  return marked;
+}
+
+}  // namespace
+
+Result<Json> parse_reply(std::string_view text) {
+  auto json = parse_json(text);
+  if (json) {
+    return json;
+  }
+  return parse_json(with_marks(text));
+}
+
+bool holds_unread_value(std::string_view text) {
+  return text.find(unread_mark()) != std::string_view::npos;
+}
+
+}  // namespace kubeio::remote

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "kubeio/json/json.hpp"
+
+namespace kubeio {
+
+/// Kubernetes' subset of YAML: flow style, with every string value in double quotes.
+[[nodiscard]] std::string to_kyaml(const Json& json);
+
+}  // namespace kubeio

@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include <yaml-cpp/binary.h>
+#include <yaml-cpp/emitter.h>
+
+#include "kubeio/yaml/yaml.hpp"
+#include "kubeio/yaml/yaml_scalar.hpp"
+
+namespace kubeio {
+namespace {
+
+/// Other YAML 1.1 readers take `2024-01-31` for a date, and `12:30` for a number in base 60.
+bool looks_like_time(std::string_view text) {
+  const auto digits = text.find_first_not_of("0123456789");
+  return digits != 0 && digits != std::string_view::npos &&
+         (text[digits] == ':' || text[digits] == '-') &&
+         text.find_first_not_of("0123456789-+:._ TtZ") == std::string_view::npos;
+}
+
+/// The emitter quotes most of what would break the syntax, but knows nothing of types.
+bool needs_quotes(const std::string& text) {
+  const auto plain = read_plain_scalar(text);
+  return !plain || !plain->is_string() || looks_like_time(text) || text == "<<" || text == "=" ||
+         text.starts_with("---") || text.starts_with("...") || text.starts_with('?') ||
+         std::any_of(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c > '~'; });
+}
+
+/// The emitter leaves these bare, and Go refuses them or takes them for line breaks.
+bool needs_escapes(const std::string& text) {
+  const auto characters = {"\x7f", "\u2028", "\u2029"};
+  return std::any_of(characters.begin(), characters.end(), [&](const char* character) {
+    return text.find(character) != std::string::npos;
+  });
+}
+
+/// U+FDD0 to U+FDEF, and the last two of each plane. The emitter would write U+FFFD for them.
+bool has_noncharacter(std::string_view text) {
+  for (std::size_t i = 2; i < text.size(); ++i) {
+    const auto byte = [&](std::size_t back) { return static_cast<unsigned char>(text[i - back]); };
+    if (((byte(2) & 0x8FU) == 0x8FU && byte(1) == 0xBF && (byte(0) == 0xBE || byte(0) == 0xBF)) ||
+        (byte(2) == 0xEF && byte(1) == 0xB7 && byte(0) >= 0x90 && byte(0) <= 0xAF)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void emit_string(YAML::Emitter& out, const std::string& text) {
+  if (has_noncharacter(text)) {
+    out << YAML::Binary(reinterpret_cast<const unsigned char*>(text.data()), text.size());
+    return;
+  }
+  if (needs_escapes(text)) {
+    out << YAML::EscapeNonAscii;
+  }
+  if (needs_quotes(text)) {
+    out << YAML::DoubleQuoted;
+  }
+  out << text;
+}
+
+void emit(YAML::Emitter& out, const Json& json) {
+  if (json.is_structured() && json.empty()) {
+    out << YAML::Flow;
+  }
+  if (json.is_object()) {
+    out << YAML::BeginMap;
+    for (auto entry = json.begin(); entry != json.end(); ++entry) {
+      // A plain key may take 1024 characters, and the emitter counts them before it escapes them.
+      if (constexpr std::size_t k_always_fits = 250; entry.key().size() > k_always_fits) {
+        out << YAML::LongKey;
+      }
+      emit_string(out, entry.key());
+      emit(out, *entry);
+    }
+    out << YAML::EndMap;
+  } else if (json.is_array()) {
+    out << YAML::BeginSeq;
+    for (const Json& item : json) {
+      emit(out, item);
+    }
+    out << YAML::EndSeq;
+  } else if (json.is_string()) {
+    emit_string(out, json.text());
+  } else if (json.is_null()) {
+    out << YAML::LowerNull << YAML::Null;
+  } else {
+    out << to_text(json);
+  }
+}
+
+}  // namespace
+
+std::string to_yaml(const Json& json) {
+  YAML::Emitter out;
+  emit(out, json);
+  return std::string(out.c_str(), out.size()) + "\n";
+}
+
+}  // namespace kubeio

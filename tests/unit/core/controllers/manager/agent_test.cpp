@@ -1,0 +1,167 @@
+#include "core/controllers/manager/agent.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "core/api/cluster.hpp"
+#include "core/api/kinds.hpp"
+#include "core/controllers/cluster/csr_approver.hpp"
+#include "core/controllers/manager/cert_rotation_controller.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
+#include "tests/unit/core/world.hpp"
+
+namespace {
+
+using namespace core;
+using kubeio::encode_base64;
+using testing::object;
+
+const kubeio::Subject k_agent{"system:karmada:agent:m1", {k_agents_group}};
+const Site k_member{"m1", "agent"};
+
+struct Pulling : testing::World {
+  Pulling() {
+    driver.connect(k_member, {.server = "https://m1"});
+    hub().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
+    hub().put(kinds::k_namespace, object("metadata: {name: karmada-cluster}"));
+  }
+
+  Object start(const std::string& spec) {
+    start_agent(driver, loop, {"m1", "m1-id", k_member}, {}, {.identity = "a"});
+    return hub().put(kinds::k_cluster,
+                     object("{metadata: {name: m1, finalizers: [karmada.io/cluster-controller]}, "
+                            "spec: " +
+                            spec + "}"));
+  }
+
+  std::optional<Object> heartbeat() {
+    return hub().get({kinds::k_lease, k_cluster_namespace, "m1"});
+  }
+};
+
+TEST_CASE_FIXTURE(Pulling, "an agent reports with updates alone, until its Cluster is deleted") {
+  const Object cluster = start("{id: m1-id, syncMode: Pull}");
+  const ObjectRef ref = cluster.ref(kinds::k_cluster);
+  loop.run_for(65s);
+  CHECK(read_cluster(hub().get(ref).value()).is_ready());
+  CHECK(heartbeat().value().meta().owners.at(0).uid == cluster.uid());
+  const std::string renewed = heartbeat()->text("spec.renewTime");
+  CHECK(renewed == kubeio::format_micro_time(loop.now() - 5s));
+  CHECK(hub().get({kinds::k_lease, k_system_namespace, "karmada-agent-m1"}));
+  for (const Step& step : steps) {
+    CHECK(step.write.verb != Verb::patch);
+  }
+  REQUIRE(hub().write({.verb = Verb::remove, .ref = ref, .if_uid = cluster.uid()}));
+  loop.run_for(1min);
+  CHECK(heartbeat()->text("spec.renewTime") > renewed);  // It may still have Works to finish.
+  REQUIRE(hub().write({Verb::patch, ref, "", object("metadata: {finalizers: null}")}));
+  loop.run_for(1min);
+  CHECK(!hub().get(ref));
+  CHECK(!heartbeat());
+}
+
+TEST_CASE_FIXTURE(Pulling, "an agent reports nothing for a Cluster that is not its own") {
+  std::string spec;
+  SUBCASE("another ID") {
+    spec = "{id: other, syncMode: Pull}";
+  }
+  SUBCASE("a push member") {
+    spec = "{id: m1-id, syncMode: Push}";
+  }
+  const ObjectRef ref = start(spec).ref(kinds::k_cluster);
+  loop.run_for(1min);
+  CHECK(!find_condition(hub().get(ref).value(), "Ready"));
+  CHECK(!heartbeat());
+}
+
+TEST_CASE("only an agent's certificate is approved, and only for someone who may ask") {
+  struct Case {
+    const char* what;
+    bool approved;
+    kubeio::Subject subject = k_agent;
+    std::string user = "system:bootstrap:abcdef";
+    std::string may = "clusteragent";
+    std::string usages = "client auth, digital signature, key encipherment";
+    std::string signer = k_client_signer;
+  };
+  for (const Case& c : std::vector<Case>{
+           {"a token", true},
+           {.what = "no encipherment",
+           .approved = true,
+           .usages = "client auth, digital signature"},
+           {"an agent for itself", true, k_agent, k_agent.common_name, "selfclusteragent"},
+           {"an agent for another", false, k_agent, "system:karmada:agent:m2", "selfclusteragent"},
+           {.what = "no permission", .approved = false, .may = "nothing"},
+           {"another name", false, {"admin", {k_agents_group}}},
+           {"a second group", false, {k_agent.common_name, {k_agents_group, "system:masters"}}},
+           {.what = "a server's usage",
+           .approved = false,
+           .usages = "client auth, digital signature, server auth"},
+           {.what = "another signer", .approved = false, .signer = "example.com/other"}}) {
+    CAPTURE(c.what);
+    testing::World world;
+    world.hub().allows = [&](const kubeio::Access& access) {
+      return access.who.user == c.user && access.who.groups == std::vector<std::string>{"g"} &&
+             access.subresource == c.may;
+    };
+    const Object csr = world.hub().put(
+        kinds::k_csr,
+        object(fmt::format("{{metadata: {{name: r}}, spec: {{request: '{}', username: '{}', "
+                           "groups: [g], usages: [{}], signerName: {}}}}}",
+                           encode_base64(kubeio::make_request(c.subject).value().pem), c.user,
+                           c.usages, c.signer)));
+    world.driver.start({"approval", k_hub, {kinds::k_csr}, decide_approval});
+    world.loop.run_for(1s);
+    CHECK(find_condition(*world.hub().get(csr.ref(kinds::k_csr)), "Approved").has_value() ==
+          c.approved);
+  }
+}
+
+TEST_CASE_FIXTURE(Pulling,
+                  "a certificate near its end is asked for again, unless a newer is stored") {
+  // Certificates are dated by the real clock, so their lives are set around the virtual one.
+  const Duration until_now = loop.now() - std::chrono::system_clock::now();
+  const auto authority = kubeio::make_authority({"ca"}, 24h).value();
+  const auto lasting = [&](Duration more, const std::string& server_url) {
+    const auto pair = kubeio::issue_certificate(authority, k_agent, {}, until_now + more).value();
+    return Connection{.server = server_url, .client_certificate = pair.pem, .client_key = pair.key};
+  };
+  const auto store = [&](const Connection& connection) {
+    const auto config = kubeio::write_kubeconfig({"c", "k", "", connection}, "m1");
+    server("m1").put(
+        kinds::k_secret,
+        object(fmt::format("{{metadata: {{namespace: agent, name: karmada-kubeconfig}}, "
+                           "data: {{karmada-kubeconfig: '{}'}}}}",
+                           encode_base64(config.reveal()))));
+  };
+  const Connection old = lasting(1h, "https://hub");
+  const Duration long_life = 24h * 365 * 50;
+  bool leading = true;
+  std::size_t requests = 1;
+  SUBCASE("the Secret has the same") {
+    store(old);
+  }
+  SUBCASE("the Secret is for another control plane") {
+    store(lasting(long_life, "https://elsewhere"));
+  }
+  SUBCASE("another copy has renewed it") {
+    store(lasting(long_life, "https://hub"));
+    requests = 0;
+  }
+  SUBCASE("another copy leads") {
+    leading = false;
+    requests = 0;
+  }
+  Renewal renewal(old, {"m1", k_member, "agent", 0.5});
+  driver.start("renewal", [&](View& view) { return renewal.decide(view, leading); });
+  loop.run_for(20min);
+  const auto made = hub().list({kinds::k_csr});
+  REQUIRE(made.size() == requests);
+  for (const Object& csr : made) {
+    CHECK(kubeio::parse_request(*kubeio::decode_base64(csr.text("spec.request")))->subject ==
+          k_agent);
+  }
+}
+
+}  // namespace

@@ -1,0 +1,172 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/controllers/manager/manager.hpp"
+#include "core/controllers/manager/run_once.hpp"
+#include "core/controllers/manager/unsupported_features.hpp"
+#include "core/election/leader_election.hpp"
+#include "core/engine/plan/steps.hpp"
+#include "tests/unit/core/world.hpp"
+
+namespace {
+
+using namespace core;
+using testing::object;
+
+/// Copies of a core whose one controller signs every ConfigMap with its own name.
+struct Copies : testing::World {
+  Copies() : other(loop, connector(), *this) {
+    other.connect(k_hub, {.server = "https://hub"});
+    hub().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
+  }
+
+  std::shared_ptr<Election> start(Driver& on, const std::string& identity) {
+    const auto sign = [identity](View& view, const ObjectRef& ref) {
+      const auto seen = view.get(k_hub, ref, Keep::kind);
+      return seen.is_present() && seen->annotation("by").empty()
+                 ? Plan::of(steps::annotate(k_hub, ref.type, *seen, "by", identity, "to be seen"))
+                 : Plan();
+    };
+    return start_elected(on, loop, {k_manager_lease, k_scheduler_lease}, {.identity = identity},
+                         {{"sign", k_hub, {kinds::k_config_map}, sign}});
+  }
+
+  std::string writer() {
+    const Object put = hub().put(kinds::k_config_map,
+                                 object(fmt::format("metadata: {{namespace: default, name: c{}}}",
+                                                    hub().list({kinds::k_config_map}).size())));
+    loop.run_for(500ms);
+    return hub().get(put.ref(kinds::k_config_map))->annotation("by");
+  }
+
+  std::string holders() {
+    std::string all;
+    for (const char* name : {k_manager_lease, k_scheduler_lease}) {
+      const auto lease = hub().get({kinds::k_lease, k_system_namespace, name});
+      all += "[" + (lease ? lease->text("spec.holderIdentity") : "") + "]";
+    }
+    return all;
+  }
+
+  void stock_renews(const char* name, Duration skew = 0s) {
+    hub().put(kinds::k_lease,
+              object(fmt::format(R"(
+metadata: {{namespace: karmada-system, name: {}}}
+spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
+                                 name, kubeio::format_micro_time(loop.now() + skew))));
+  }
+
+  Outcome pass() {
+    return converge(loop, connector(), {.server = "https://hub"}, *this, {}, {.identity = "pass"},
+                    {.limit = 5s});
+  }
+
+  Driver other;
+};
+
+TEST_CASE_FIXTURE(Copies, "of two copies one leads, and the other at once when it resigns") {
+  const auto a = start(driver, "a");
+  const auto b = start(other, "b");
+  loop.run_for(5min);
+  CHECK(holders() == "[a][a]");
+  CHECK(writer() == "a");
+  CHECK(b->rival().value().cause == "it is held by a");
+  CHECK(driver.run(Job{"stop", {a->resign()}}).errors.empty());
+  CHECK(writer() == "b");
+  CHECK(holders() == "[b][b]");
+}
+
+TEST_CASE_FIXTURE(Copies, "one live Lease of someone else's keeps us from both") {
+  Duration skew = 0s;
+  SUBCASE("with a true clock") {}
+  SUBCASE("with a clock that is behind") {
+    skew = -1h;
+  }
+  SUBCASE("with a clock that is ahead") {
+    skew = 1h;
+  }
+  stock_renews(k_scheduler_lease, skew);
+  start(driver, "a");
+  for (int renewal = 0; renewal < 30; ++renewal) {
+    loop.run_for(2s);
+    stock_renews(k_scheduler_lease, skew);
+  }
+  CHECK(writer() == "");
+  CHECK(holders() == "[][stock]");
+  loop.run_for(15s);
+  CHECK(holders() == "[a][a]");
+  CHECK(writer() == "a");
+}
+
+TEST_CASE_FIXTURE(Copies, "a copy that loses one Lease stops, releases the other and stands by") {
+  start(driver, "a");
+  CHECK(writer() == "a");
+  stock_renews(k_scheduler_lease);
+  loop.run_for(1ms);
+  CHECK(writer() == "");
+  CHECK(holders() == "[][stock]");
+  loop.run_for(15s);
+  CHECK(writer() == "a");
+}
+
+TEST_CASE_FIXTURE(Copies, "a copy that cannot renew stops leading before its Leases run out") {
+  const auto a = start(driver, "a");
+  loop.run_for(1s);
+  hub().set_outage(Error{.cause = "connection refused", .reason = kubeio::k_unreachable});
+  loop.run_for(8s);
+  CHECK(a->leads_at(loop.now()));
+  loop.run_for(1s);
+  CHECK(!a->leads_at(loop.now()));
+  hub().set_outage(std::nullopt);
+  CHECK(writer() == "a");
+}
+
+TEST_CASE_FIXTURE(Copies, "one pass converges, or says why not, and keeps no Lease") {
+  hub().put(kinds::k_cluster, object("{metadata: {name: m1}, spec: {syncMode: Pull}}"));
+  SUBCASE("nothing is in the way") {
+    const Outcome first = pass();
+    CHECK(first.errors.empty());
+    CHECK(!first.steps.empty());
+    CHECK(pass().steps.empty());
+    CHECK(holders() == "[][]");
+  }
+  SUBCASE("someone holds a Lease") {
+    stock_renews(k_manager_lease);
+    const Outcome outcome = pass();
+    CHECK(outcome.errors.at(0).kind == ErrorKind::refused);
+    CHECK(outcome.steps.empty());
+    CHECK(holders() == "[stock][]");
+  }
+  SUBCASE("something never goes") {
+    hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-m1, finalizers: [x/y], "
+                                         "deletionTimestamp: '2029-01-01T00:00:00Z'}"));
+    const Outcome outcome = pass();
+    CHECK(outcome.errors.at(0).kind == ErrorKind::unfinished);
+    CHECK(outcome.errors.at(0).object == "Namespace karmada-es-m1");
+    CHECK(holders() == "[][]");
+  }
+}
+
+TEST_CASE_FIXTURE(testing::World, "all that is unsupported is named at once") {
+  const auto check = [&](bool allowed) {
+    Driver fresh(loop, connector(), *this);
+    fresh.connect(k_hub, {.server = "https://hub"});
+    return fresh.run(Job{"check", {find_unsupported(allowed)}});
+  };
+  CHECK(check(false).errors.empty());
+  hub().put({"autoscaling.karmada.io/v1alpha1", "FederatedHPA", "federatedhpas", true},
+            object("metadata: {namespace: default, name: web}"));
+  hub().put(kinds::k_policy, object(R"(
+metadata: {namespace: default, name: batch}
+spec: {resourceSelectors: [{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}]})"));
+  const auto errors = check(false).errors;
+  REQUIRE(errors.size() == 2);
+  CHECK(errors[0].kind == ErrorKind::refused);
+  CHECK(errors[0].object == "PropagationPolicy default/batch");
+  CHECK(errors[1].object == "FederatedHPA default/web");
+  CHECK(check(true).errors.empty());
+  CHECK(check(true).notes.size() == 2);
+}
+
+}  // namespace

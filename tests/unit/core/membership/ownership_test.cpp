@@ -1,0 +1,93 @@
+#include "core/membership/ownership.hpp"
+
+#include <doctest/doctest.h>
+
+#include "core/api/kinds.hpp"
+#include "core/membership/agent_objects.hpp"
+#include "core/removal/contents.hpp"
+#include "tests/unit/core/world.hpp"
+
+using namespace core;
+using testing::object;
+
+TEST_CASE("an object's fate follows from who made it and whom it serves") {
+  const std::string ours = "labels: {karmada.io/deployed-by: karmadactl}";
+  const std::string upstreams = "managedFields: [{manager: kubectl-karmada}]";
+  struct Row {
+    std::string maker;
+    std::string list;
+    bool unrecorded;
+    Fate fate;
+  };
+  for (const Row& row :
+       std::vector<Row>{{ours, "hub/m", false, Fate::remove},
+                        {ours, "", false, Fate::remove},
+                        {ours, "hub/m,other/m", false, Fate::release},
+                        {ours, "other/m", false, Fate::leave},
+                        {ours, "hub/m2", true, Fate::leave},
+                        {upstreams, "", true, Fate::remove},
+                        {upstreams, "unrecorded,hub/m", false, Fate::release},
+                        {upstreams, "unrecorded", false, Fate::leave},
+                        {upstreams, "unrecorded", true, Fate::remove},
+                        {upstreams, "unrecorded,other/m", true, Fate::release},
+                        {"managedFields: [{manager: helm}]", "", true, Fate::leave}}) {
+    CAPTURE(row.maker);
+    CAPTURE(row.list);
+    const Object seen = object("metadata: {" + row.maker + ", annotations: {" +
+                               k_attachments_annotation + ": '" + row.list + "'}}");
+    CHECK(fate_of(seen, {"hub", "m", row.unrecorded}) == row.fate);
+  }
+}
+
+TEST_CASE("an agent is known by what it runs, however its flags are spelt") {
+  const auto agent = read_agent(object(R"(
+spec:
+  template:
+    spec:
+      serviceAccountName: sa
+      volumes: [{name: other, secret: {secretName: wrong}}, {name: config, secret: {secretName: right}}]
+      containers:
+        - {name: sidecar, args: [--cluster-name=not-an-agent]}
+        - args: [--cluster-name, edge, --karmada-kubeconfig=/etc/k/config]
+          volumeMounts: [{name: other, mountPath: /etc/kube}, {name: config, mountPath: /etc/k}]
+)"));
+  REQUIRE(agent.has_value());
+  CHECK(agent->cluster == "edge");
+  CHECK(agent->kubeconfig_secret == "right");
+  CHECK(agent->kubeconfig_key == "config");
+  CHECK_FALSE(
+      read_agent(object("spec: {template: {spec: {containers: [{args: [--cluster-name=x]}]}}}"))
+          .has_value());
+}
+
+TEST_CASE("what would be lost with a namespace is what nobody else accounts for") {
+  testing::World world;
+  const Object shop = world.hub().put(kinds::k_namespace, object("metadata: {name: shop}"));
+  const auto put = [&](const ResourceType& type, const std::string& meta) {
+    world.hub().put(type, object("metadata: {namespace: shop, " + meta + "}"));
+  };
+  put(kinds::k_service_account, "name: default");
+  put(kinds::k_config_map, "name: kube-root-ca.crt");
+  put(kinds::k_deployment, "name: going");
+  put(kinds::k_secret, "name: derived, ownerReferences: [{apiVersion: apps/v1, kind: Deployment}]");
+  put(kinds::k_secret, "name: operators, ownerReferences: [{apiVersion: v1, kind: Namespace}]");
+  put(kinds::k_secret, "name: local");
+  const auto look = [&] {
+    std::optional<Observed<std::vector<std::string>>> lost;
+    const auto decide = [&](View& view) {
+      lost =
+          lost_with(view, k_hub, shop, [](const Object& item) { return item.name() == "going"; });
+      return Plan();
+    };
+    static_cast<void>(world.driver.run(Job{"look", {{.decide = decide}}}));
+    return *lost;
+  };
+
+  SUBCASE("with whole discovery") {
+    CHECK(*look() == std::vector<std::string>{"Secret shop/local", "Secret shop/operators"});
+  }
+  SUBCASE("with partial discovery it is unknown") {
+    world.hub().discovery.failed = {"metrics.k8s.io/v1beta1"};
+    CHECK(look().has_failed());
+  }
+}

@@ -1,0 +1,410 @@
+#include "core/operations/doctor/doctor.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work_name.hpp"
+#include "core/helper/hints.hpp"
+#include "core/membership/agent_objects.hpp"
+#include "core/membership/credentials.hpp"
+#include "core/operations/doctor/expiry.hpp"
+#include "core/operations/why/explain.hpp"
+#include "kubeio/base/text.hpp"
+#include "kubeio/pki/pki.hpp"
+#include "tests/unit/core/controllers/placement/fixture.hpp"
+
+namespace {
+
+using namespace core;
+using testing::object;
+
+/// A fleet on which no controller runs, so that it stays in whatever state Karmada's could leave.
+struct Clinic : testing::World {
+  Clinic() {
+    hub().discovery.resources.push_back({kinds::k_policy, {"list"}, true});
+    lease(k_system_namespace, k_manager_lease, 1h);
+    lease(k_system_namespace, k_scheduler_lease, 1h);
+    attach("a");
+    attach("b");
+  }
+
+  void attach(const std::string& name) {
+    const auto spec = fmt::format(
+        "spec: {{id: {0}-id, apiEndpoint: 'https://{0}', secretRef: {{namespace: karmada-cluster, "
+        "name: {0}}}}}",
+        name);
+    hub().put(kinds::k_cluster, testing::cluster_object(name, spec));
+    hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
+    hub().put(kinds::k_secret, object("{metadata: {namespace: karmada-cluster, name: " + name +
+                                      ", labels: {karmada.io/deployed-by: karmadactl}}, "
+                                      "data: {token: dG9rZW4=}}"));
+  }
+
+  void lease(const std::string& ns, const std::string& name, Duration left) {
+    hub().put(kinds::k_lease,
+              object(fmt::format("{{metadata: {{namespace: {}, name: {}}}, spec: {{holderIdentity: "
+                                 "x, leaseDurationSeconds: 0, renewTime: '{}'}}}}",
+                                 ns, name, kubeio::format_time(loop.now() + left))));
+  }
+
+  void edit(const ObjectRef& ref, const std::string& yaml) {
+    Json json = hub().get(ref)->json();
+    json.merge_patch(object(yaml).json());
+    hub().put(ref.type, Object(json));
+  }
+
+  void edit_cluster(const std::string& name, const std::string& yaml) {
+    edit({kinds::k_cluster, "", name}, yaml);
+  }
+
+  void take_down(const std::string& name) {
+    edit_cluster(name, "{spec: {syncMode: Pull}, status: {conditions: [{type: Ready}]}}");
+  }
+
+  /// The ConfigMap `web`, which its policy allows on `allowed`, with its binding and a Work on `a`.
+  void place(const std::string& allowed = "[a]", const std::string& more = "{}") {
+    const std::string placement = "placement: {clusterAffinity: {clusterNames: " + allowed + "}}";
+    hub().put(kinds::k_config_map, object("metadata: {namespace: default, name: web, uid: t}"));
+    hub().put(kinds::k_binding, object(R"(
+metadata:
+  namespace: default
+  name: web-configmap
+  labels: {resourcebinding.karmada.io/permanent-id: id, propagationpolicy.karmada.io/permanent-id: p}
+  annotations: {propagationpolicy.karmada.io/namespace: default, propagationpolicy.karmada.io/name: p}
+status: {conditions: [{type: Scheduled, status: "True"}]}
+spec:
+  resource: {apiVersion: v1, kind: ConfigMap, namespace: default, name: web, uid: t}
+  clusters: [{name: a}]
+  )" + placement));
+    edit(binding, more);
+    add_work("a");
+  }
+
+  void add_work(const std::string& cluster) {
+    hub().put(kinds::k_work, object(fmt::format("metadata:\n  namespace: karmada-es-{}\n  name: {}",
+                                                cluster, work.name) +
+                                    R"(
+  finalizers: [karmada.io/execution-controller]
+  labels: {resourcebinding.karmada.io/permanent-id: id}
+  annotations:
+    resourcebinding.karmada.io/namespace: default
+    resourcebinding.karmada.io/name: web-configmap
+spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: web}}]}})"));
+  }
+
+  void remove(const ObjectRef& ref) { REQUIRE(hub().write({.verb = Verb::remove, .ref = ref})); }
+
+  /// The warnings and worse, as "ID@CLUSTER", each followed by `+` if it has a fix.
+  std::string look() {
+    Examination examination(loop, connector(), *this, options);
+    const auto diagnosis = examination.diagnose();
+    if (!diagnosis) {
+      return "error: " + diagnosis.error().cause;
+    }
+    findings = diagnosis->findings;
+    std::vector<std::string> words;
+    for (const Finding& finding : findings) {
+      if (finding.is_trouble()) {
+        words.push_back(finding.symptom.id + ("@" + finding.cluster) + (finding.fix ? "+" : ""));
+      }
+    }
+    return kubeio::join(words, " ");
+  }
+
+  /// Applies the fixes of the last look.
+  void fix() {
+    CHECK(Examination(loop, connector(), *this, options).mend(findings).errors.empty());
+  }
+
+  std::string targets() { return testing::text_of(read_binding(*hub().get(binding)).clusters); }
+
+  Trail why(const std::string& kind) {
+    std::optional<Trail> trail;
+    const auto decide = [&](View& view) {
+      return follow_trail(view, {kind, "default", "web", 10min}, trail);
+    };
+    REQUIRE(driver.run(Job{"why", {{.decide = decide}}}).errors.empty());
+    return *trail;
+  }
+
+  const ObjectRef binding = binding_ref("ConfigMap", "default", "web");
+  const ObjectRef work = work_ref("a", "ConfigMap", "default", "web");
+  DoctorOptions options{.hub = {.server = "https://hub"}};
+  Findings findings;
+};
+
+std::string evicted_to(const std::string& clusters, const char* reason = "TaintUntolerated") {
+  return fmt::format(
+      "spec: {{clusters: {}, gracefulEvictionTasks: [{{fromCluster: a, reason: {}, "
+      "creationTimestamp: '2030-01-01T00:00:00Z'}}]}}",
+      clusters, reason);
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor finds nothing in a healthy fleet, and knows no other name") {
+  place();
+  CHECK(look() == "");
+  options.name = "c";
+  CHECK(look().starts_with("error: no cluster of this name"));
+  CHECK(steps.empty());
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor saves a wanted Work that is marked for deletion") {
+  place("[a]", "spec: {clusters: null}");
+  take_down("a");
+  remove(work);
+  CHECK(look() == "wanted-deletion-pending@a+ agent-dead@a cluster-not-ready@a");
+  const Hint rescue = hints::musterctl({"rescue", "a"});
+  const Hint restart = hints::kubectl("a", "rollout restart",
+                                      {kinds::k_deployment, k_system_namespace, "karmada-agent"});
+  CHECK(findings.at(1).mend == rescue + " && " + restart);
+  fix();
+  CHECK(targets() == "a");
+  CHECK(!hub().get(work)->is_terminating());
+  CHECK(look() == "agent-dead@a cluster-not-ready@a");
+  CHECK(findings.at(0).mend == restart);
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor lets the Work of a deleted template go, and says what holds it") {
+  place();
+  take_down("a");
+  remove(binding);
+  remove(work);
+  CHECK(look() == "agent-dead@a cluster-not-ready@a removal-stuck@a");
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor tells evictions apart") {
+  SUBCASE("a taint would undo the rescue") {
+    place("[a]", evicted_to("null"));
+    edit_cluster("a", "spec: {taints: [{key: down, effect: NoExecute}]}");
+    CHECK(look() == "eviction-no-destination@a");
+    CHECK(findings.front().mend == hints::musterctl({"taint", "clusters", "a", "down:NoExecute-"}) +
+                                       " && " + hints::musterctl({"rescue", "a"}));
+  }
+  SUBCASE("the member has recovered") {
+    place("[a]", evicted_to("null"));
+    CHECK(look() == "eviction-on-recovered-member@a+");
+    fix();
+    CHECK(targets() == "a");
+    CHECK(look() == "");
+  }
+  SUBCASE("a fix deletes no replacement") {
+    place("[a, b]", evicted_to("[{name: b}]"));
+    edit(binding,
+         "spec: {placement: {spreadConstraints: [{spreadByField: cluster, maxGroups: 1}]}}");
+    add_work("b");
+    CHECK(look() == "eviction-on-recovered-member@a");
+  }
+  SUBCASE("a sound member is being left on purpose") {
+    place("[a, b]", evicted_to("[{name: b}]", "ApplicationFailure"));
+    add_work("b");
+    CHECK(look() == "");
+  }
+  SUBCASE("the core holds it") {
+    place("[a]",
+          "status: {conditions: [{type: EvictionHeld, status: 'True', reason: NoDestination}]}");
+    edit_cluster("a", "spec: {taints: [{key: down, effect: NoExecute}]}");
+    CHECK(look() == "eviction-no-destination@a");
+  }
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor reports an unscheduled workload only once a cluster fits") {
+  place("[b]",
+        "{spec: {clusters: null}, status: {conditions: [{type: Scheduled, status: 'False'}]}}");
+  edit(work, "metadata: {finalizers: null}");
+  remove(work);
+  edit_cluster("b", "spec: {taints: [{key: wait, effect: NoSchedule}]}");
+  CHECK(look() == "");
+  edit_cluster("b", "spec: {taints: null}");
+  CHECK(look() == "unscheduled-but-fits@control plane+");
+  fix();
+  CHECK(!hub().get(binding)->text("spec.rescheduleTriggeredAt").empty());
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor finds what is amiss with Clusters and controllers") {
+  SUBCASE("a partial API list") {
+    edit_cluster("a", R"(status: {conditions: [{type: Ready, status: "True"},
+                                               {type: CompleteAPIEnablements, status: "False"}]})");
+    CHECK(look() == "partial-api-list@a");
+  }
+  SUBCASE("two names for one member") {
+    edit_cluster("b", "spec: {id: a-id, apiEndpoint: 'https://a'}");
+    CHECK(look() == "duplicate-cluster-id@a duplicate-cluster-id@b");
+    options.name = "b";
+    CHECK(look() == "duplicate-cluster-id@b");
+  }
+  SUBCASE("a dead scheduler") {
+    lease(k_system_namespace, k_scheduler_lease, -1s);
+    CHECK(look() == "controller-dead@control plane");
+    lease("elsewhere", k_scheduler_lease, 1h);
+    CHECK(look() == "");
+  }
+  SUBCASE("an agent whose election has lapsed since its last heartbeat") {
+    edit_cluster("a", "spec: {syncMode: Pull}");
+    lease(k_cluster_namespace, "a", -20s);
+    edit({kinds::k_lease, k_cluster_namespace, "a"}, "spec: {leaseDurationSeconds: 3600}");
+    lease(k_system_namespace, "karmada-agent-a", -1min);
+    CHECK(look() == "");
+    lease(k_system_namespace, "karmada-agent-a", -5s);
+    CHECK(look() == "agent-dead@a");
+  }
+  SUBCASE("no execution namespace") {
+    remove({kinds::k_namespace, "", "karmada-es-a"});
+    CHECK(look() == "execution-namespace-missing@a+");
+    fix();
+    CHECK(steps.size() == 1);
+  }
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor reports an orphan Work only if it lasts, and never deletes it") {
+  place();
+  add_work("b");
+  CHECK(look() == "orphan-work@b");
+  const auto scheduler =
+      loop.after(1s, [&] { edit(binding, "spec: {clusters: [{name: a}, {name: b}]}"); });
+  CHECK(look() == "");
+  remove(binding);
+  CHECK(look() == "orphan-work@a orphan-work@b");
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor gives a removal time, unless someone else's finalizer holds it") {
+  edit_cluster("a", "metadata: {finalizers: [karmada.io/cluster-controller]}");
+  remove({kinds::k_cluster, "", "a"});
+  CHECK(look() == "");
+  loop.run_for(30s);
+  CHECK(look() == "removal-stuck@a");
+  edit_cluster("b", "metadata: {finalizers: [example.com/keep]}");
+  remove({kinds::k_cluster, "", "b"});
+  CHECK(look() == "removal-stuck@a removal-stuck@b");
+  CHECK(findings.at(1).evidence.find("example.com/keep") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Clinic,
+                  "doctor clears what a Cluster has left, but not a registration under way") {
+  remove({kinds::k_cluster, "", "b"});
+  const Step role = create_marked(agent_role("c"), {"hub-id", "c"});
+  REQUIRE(hub().write(role.write));
+  CHECK(look() == "leftover-credentials@b+ leftover-credentials@c leftover-namespace@b+");
+  loop.run_for(11min);
+  CHECK(look() == "leftover-credentials@b+ leftover-credentials@c+ leftover-namespace@b+");
+  SUBCASE("all of it goes") {
+    fix();
+    CHECK(look() == "");
+  }
+  SUBCASE("a name that is taken meanwhile keeps what it has") {
+    attach("b");
+    fix();
+    CHECK(steps.size() == 1);
+    CHECK(look() == "");
+  }
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor tells a member's former attachments from other control planes'") {
+  const auto add_account = [&](const Attachment& attachment) {
+    for (const Need& need : account_needs({.name = attachment.cluster})) {
+      static_cast<void>(server("a").write(create_marked(need, attachment).write));
+    }
+  };
+  const auto add_copy = [&](const std::string& sender) {
+    server("a").put(kinds::k_config_map,
+                    object(fmt::format("metadata: {{namespace: default, name: {0}, labels: "
+                                       "{{karmada.io/managed: 'true'}}, annotations: "
+                                       "{{work.karmada.io/namespace: karmada-es-{0}}}}}",
+                                       sender)));
+  };
+  add_account({"hub-id", "old"});
+  add_account({"other-id", "theirs"});
+  add_copy("old");
+  add_copy("theirs");
+  CHECK(look() == "leftover-credentials@a+ orphan-object@a");
+  fix();
+  CHECK(look() == "orphan-object@a");
+  CHECK(findings.front().object == "ConfigMap default/old");
+  CHECK(server("a").get(CredentialRefs("theirs", k_cluster_namespace).token));
+  CHECK(server("a").get(CredentialRefs("old", k_cluster_namespace).impersonator_token));
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor says why a member cannot be read, and still reads the others") {
+  edit_cluster("b", "spec: {id: rebuilt}");
+  server("a").set_outage(Error{.cause = "no", .reason = kubeio::k_unreachable});
+  CHECK(look() == "wrong-cluster@b unknown@a");
+  server("a").set_outage(Error{.cause = "no", .status = 401});
+  CHECK(look() == "credentials-refused@a wrong-cluster@b");
+  server("a").set_outage(Error{.cause = "no", .reason = kubeio::k_untrusted});
+  CHECK(look() == "server-untrusted@a wrong-cluster@b");
+  remove({kinds::k_secret, k_cluster_namespace, "a"});
+  CHECK(look() == "credentials-missing@a wrong-cluster@b unknown@a");
+}
+
+TEST_CASE_FIXTURE(Clinic, "doctor visits more members than it does at once") {
+  for (int i = 0; i < 200; ++i) {
+    attach(fmt::format("m{:03}", i));
+  }
+  edit_cluster("m199", "spec: {id: rebuilt}");
+  CHECK(look() == "wrong-cluster@m199");
+}
+
+TEST_CASE("a credential is expiring in its last week, or the last fifth of its life and month") {
+  const auto judge = [](int lived, int left) {
+    const Time now{std::chrono::days(1000)};
+    Findings found;
+    check_expiry(Validity{now - std::chrono::days(lived), now + std::chrono::days(left)}, now, {},
+                 found);
+    return std::string(found.empty() ? "" : found.front().symptom.id);
+  };
+  CHECK(judge(334, 31) == "");
+  CHECK(judge(336, 29) == "credentials-expiring");
+  CHECK(judge(20, 10) == "");
+  CHECK(judge(0, 6) == "credentials-expiring");
+  CHECK(judge(365, -1) == "credentials-expired");
+  // {"iat":1,"exp":20}, and {"sub":"x"}.
+  CHECK(token_validity("e30.eyJpYXQiOjEsImV4cCI6MjB9.c2ln")->until == Time(20s));
+  CHECK(!token_validity("e30.eyJzdWIiOiJ4In0.c2ln"));
+  CHECK(!token_validity("a.!.c"));
+}
+
+TEST_CASE_FIXTURE(Clinic, "why shows an eviction's clock, and each cluster's filter") {
+  attach("c");
+  edit_cluster("c", "spec: {taints: [{key: wait, effect: NoSchedule}]}");
+  place("[a, b, c]", evicted_to("[{name: b}]"));
+  const Trail trail = why("cm");
+  REQUIRE(trail.stops.size() == 3);
+  CHECK(trail.stops[0].cluster == "b");
+  CHECK(trail.stops[0].work_state == "none");
+  CHECK(trail.stops[1].outcome == TrailStop::Outcome::leaving);
+  CHECK(trail.stops[1].eviction->deadline == kubeio::parse_time("2030-01-01T00:10:00Z"));
+  CHECK(trail.stops[2].reason == "it has the taint wait:NoSchedule");
+}
+
+TEST_CASE_FIXTURE(Clinic, "why says how a policy has lost") {
+  const auto add_policy = [&](const ResourceType& type, const char* name, int priority) {
+    hub().put(type,
+              object(fmt::format("{{metadata: {{namespace: '{}', name: {}}}, spec: {{priority: {}, "
+                                 "resourceSelectors: [{{apiVersion: v1, kind: ConfigMap}}]}}}}",
+                                 type.namespaced ? "default" : "", name, priority)));
+  };
+  hub().put(kinds::k_config_map, object(R"(
+metadata:
+  namespace: default
+  name: web
+  labels: {propagationpolicy.karmada.io/permanent-id: p}
+  annotations: {propagationpolicy.karmada.io/namespace: default, propagationpolicy.karmada.io/name: p})"));
+  add_policy(kinds::k_policy, "p", 1);
+  add_policy(kinds::k_policy, "high", 2);
+  add_policy(kinds::k_policy, "low", 0);
+  add_policy(kinds::k_policy, "same", 1);
+  add_policy(kinds::k_cluster_policy, "wide", 9);
+  std::vector<std::string> reasons;
+  for (const TrailPolicy& policy : why("ConfigMap").policies) {
+    reasons.push_back(policy.reason);
+  }
+  CHECK(kubeio::join(reasons, "\n") ==
+        "it selects it by its kind, with priority 1\n"
+        "it would win now, but the other claimed the object first\n"
+        "its priority, 0, is lower\n"
+        "it is as good a match, and its name comes later\n"
+        "a PropagationPolicy comes before any ClusterPropagationPolicy");
+}
+
+}  // namespace

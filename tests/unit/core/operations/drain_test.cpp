@@ -1,0 +1,201 @@
+#include "core/operations/drain/drain.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "core/api/kinds.hpp"
+#include "core/api/work_name.hpp"
+#include "core/controllers/cluster/taint.hpp"
+#include "tests/unit/core/controllers/placement/fixture.hpp"
+
+namespace {
+
+using namespace core;
+
+/// Drains `a` under the core's placement controllers. The test reports on Works itself.
+struct Draining : testing::Placing {
+  explicit Draining(const std::vector<std::string>& clusters = {"a", "b"}) : Placing(clusters) {}
+
+  Outcome drain(DrainRequest request = {}) {
+    request.name = "a";
+    request.wait = 1h;
+    ledger.clear();
+    Outcome outcome = driver.run(drain_job(request, ledger));
+    settle();
+    return outcome;
+  }
+
+  /// The Work of the Deployment `web`, whose copy is Healthy with `available` of its replicas.
+  void run_web(const std::string& cluster, int replicas, int available) {
+    const ObjectRef ref = work_ref(cluster, "Deployment", "default", "web");
+    hub().put(kinds::k_work, testing::object(fmt::format(R"(
+metadata: {{namespace: {}, name: {}}}
+spec:
+  workload:
+    manifests:
+    - {{apiVersion: apps/v1, kind: Deployment, spec: {{replicas: {}, template: {{spec: {{}}}}}}}}
+status:
+  conditions: [{{type: Applied, status: "True"}}]
+  manifestStatuses: [{{health: Healthy, status: {{availableReplicas: {}}}}}])",
+                                                         ref.ns, ref.name, replicas, available)));
+  }
+
+  /// Why it stays or waits, or "moved".
+  [[nodiscard]] std::string said(const std::string& object = "Deployment default/web") const {
+    for (const auto& [key, move] : ledger) {
+      if (move.object == object) {
+        return move.state == DrainMove::State::moved ? "moved" : move.reason;
+      }
+    }
+    return "nothing";
+  }
+
+  DrainLedger ledger;
+};
+
+constexpr const char* k_drained_in_order = R"(placement: {clusterAffinities: [
+    {affinityName: first, clusterNames: [a]}, {affinityName: second, clusterNames: [b]}]})";
+
+TEST_CASE("a drain waits for a divided workload's new share, however long that takes") {
+  Draining world;
+  world.add_policy(kinds::k_deployment, R"({placement: {replicaScheduling: {
+      replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}}})");
+  world.add_deployment(4);
+  for (const auto& [replicas, available] : {std::pair(2, 2), std::pair(4, 2)}) {
+    world.report("web-deployment", {{"b", "Healthy"}});
+    world.run_web("b", replicas, available);
+    REQUIRE(world.drain().errors.size() == 1);
+    CHECK(world.targets() == "b:4");
+    CHECK(world.tasks() == "a!");
+  }
+  world.run_web("b", 4, 4);
+  CHECK(world.drain().errors.empty());
+  CHECK(world.tasks().empty());
+  CHECK(world.said() == "moved");
+}
+
+TEST_CASE("a duplicated workload is not evicted until one of its other copies is healthy") {
+  Draining world({"a", "b", "c"});
+  world.add_policy(kinds::k_deployment, "{placement: {}}");
+  world.add_deployment(1);
+  world.run_web("b", 1, 0);
+  CHECK(world.drain().errors.size() == 1);
+  CHECK(world.targets() == "a:1 b:1 c:1");
+  world.run_web("c", 1, 1);
+  CHECK(world.drain().errors.empty());
+  CHECK(world.targets() == "b:1 c:1");
+  CHECK(world.tasks().empty());
+}
+
+TEST_CASE("a healthy copy that was there before does not stand for the one that replaces") {
+  Draining world({"a", "b", "c"});
+  world.add_policy(kinds::k_deployment, R"({placement: {spreadConstraints: [
+      {spreadByField: cluster, minGroups: 2, maxGroups: 2}]}})");
+  world.add_deployment(1);
+  REQUIRE(world.targets() == "a:1 b:1");
+  world.run_web("b", 1, 1);
+  CHECK(world.drain().errors.size() == 1);
+  CHECK(world.said() == "its copy on c has no Work yet");
+  CHECK(world.tasks() == "a!");
+}
+
+TEST_CASE("what a drain may not move is left as it is, with what it uses") {
+  Draining world;
+  std::string why;
+  bool is_other_ready = true;
+  SUBCASE("it fits nowhere else") {
+    world.add_policy(kinds::k_deployment, "{placement: {clusterAffinity: {clusterNames: [a]}}}");
+    why = "nowhere to go";
+  }
+  SUBCASE("the other cluster is not Ready") {
+    world.add_policy(kinds::k_deployment, fmt::format("{{{}}}", k_drained_in_order));
+    is_other_ready = false;
+    why = "nowhere to go";
+  }
+  SUBCASE("it would come back") {
+    world.add_policy(kinds::k_deployment,
+                     "{placement: {clusterTolerations: [{operator: Exists}]}}");
+    why = "tolerates the cordon";
+  }
+  SUBCASE("it may never run twice") {
+    world.add_policy(kinds::k_deployment,
+                     "{placement: {}, failover: {cluster: {purgeMode: Directly}}}");
+    why = "purgeMode Directly";
+  }
+  world.add_deployment(1, "{volumes: [{name: c, configMap: {name: used}}]}");
+  world.create(kinds::k_config_map, "metadata: {name: used}");
+  world.create(kinds::k_policy, R"({metadata: {name: maps}, spec: {placement: {},
+      resourceSelectors: [{apiVersion: v1, kind: ConfigMap}]}})");
+  world.set_ready("b", is_other_ready);
+  world.put_work("web-deployment", "a", "Healthy");
+  world.put_work("used-configmap", "a", "Healthy");
+  const std::string before = world.targets() + world.targets("used-configmap");
+  CHECK(world.drain().errors.empty());
+  CHECK(world.said().find(why) != std::string::npos);
+  CHECK(world.said("ConfigMap default/used") == "it is needed by Deployment default/web");
+  CHECK(world.targets() + world.targets("used-configmap") == before);
+  CHECK(world.tasks() + world.tasks("used-configmap") == "");
+}
+
+TEST_CASE("with downtime allowed, purgeMode Directly is honoured") {
+  Draining world;
+  world.add_policy(
+      kinds::k_deployment,
+      fmt::format("{{{}, failover: {{cluster: {{purgeMode: Directly}}}}}}", k_drained_in_order));
+  world.add_deployment(1);
+  world.run_web("a", 1, 1);
+  static_cast<void>(world.drain({.allows_downtime = true}));
+  CHECK(world.targets() == "b:1");
+  REQUIRE(world.tasks() == "a");
+  CHECK(world.binding().evictions.front().purge_mode == PurgeMode::directly);
+}
+
+TEST_CASE("a drain leaves the old copy of a member that is away on record") {
+  Draining world;
+  world.add_policy(kinds::k_deployment, fmt::format("{{{}}}", k_drained_in_order));
+  world.add_deployment(1);
+  world.set_ready("a", false);
+  world.run_web("b", 1, 1);
+  CHECK(world.drain().errors.empty());
+  CHECK(world.said() == "its old copy cannot be removed while a is not Ready");
+  CHECK(world.targets() == "b:1");
+  CHECK(world.tasks() == "a!");
+}
+
+TEST_CASE("a drain that may not write bindings does not even cordon") {
+  Draining world;
+  world.hub().allows = [](const kubeio::Access& access) {
+    return access.ref.type == kinds::k_cluster;
+  };
+  const Outcome outcome = world.drain();
+  REQUIRE(outcome.errors.size() == 1);
+  CHECK(outcome.errors.front().cause.find("patch resourcebindings") != std::string::npos);
+  CHECK(outcome.steps.empty());
+}
+
+TEST_CASE("taints are read as karmadactl reads them") {
+  const auto changes = parse_taint_changes({"a.io/k=v:NoSchedule", "a.io/k:NoExecute-", "old-"});
+  REQUIRE(changes);
+  CHECK(changes->added.at(0).key == "a.io/k");
+  CHECK(changes->added.at(0).value == "v");
+  CHECK(changes->removed.at(0).effect == "NoExecute");
+  CHECK(changes->removed.at(1).effect.empty());
+  for (const std::vector<std::string>& words :
+       std::vector<std::vector<std::string>>{{"k=v"},
+                                             {"k=v-"},
+                                             {"-"},
+                                             {"k:"},
+                                             {":NoSchedule"},
+                                             {"k=a=b:NoSchedule"},
+                                             {"k:NoSchedule:NoSchedule"},
+                                             {"k:PreferNoSchedule"},
+                                             {"k=a:NoSchedule", "k=b:NoSchedule"},
+                                             {"k:NoSchedule", "k-"}}) {
+    CAPTURE(words.front());
+    const auto refused = parse_taint_changes(words);
+    REQUIRE(!refused);
+    CHECK(refused.error().kind == ErrorKind::usage);
+  }
+}
+
+}  // namespace

@@ -1,0 +1,179 @@
+#include "core/scheduler/scheduler.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "core/controllers/placement/failover.hpp"
+#include "core/scheduler/candidate.hpp"
+#include "tests/unit/core/controllers/placement/fixture.hpp"
+
+using namespace core;
+using testing::object;
+
+namespace {
+
+std::string room(int pods, const std::string& spec = "{}") {
+  return fmt::format("{{spec: {}, status: {{resourceSummary: {{allocatable: {{pods: '{}'}}}}}}}}",
+                     spec, pods);
+}
+
+std::string weights(int a, int b) {
+  return fmt::format(R"(replicaScheduling: {{weightPreference: {{staticWeightList: [
+    {{targetCluster: {{clusterNames: [a]}}, weight: {}}},
+    {{targetCluster: {{clusterNames: [b]}}, weight: {}}}]}}}})",
+                     a, b);
+}
+
+std::string spread_over(int least, int most) {
+  return fmt::format(
+      "\nspreadConstraints: [{{spreadByField: cluster, minGroups: {}, maxGroups: {}}}]", least,
+      most);
+}
+
+const std::string k_even = "replicaScheduling: {replicaSchedulingType: Divided}";
+const std::string k_dynamic =
+    "replicaScheduling: {weightPreference: {dynamicWeight: AvailableReplicas}}";
+const std::string k_packed = "replicaScheduling: {replicaDivisionPreference: Aggregated}";
+const std::string k_ordered = R"(
+clusterAffinities: [{affinityName: first, clusterNames: [a]}, {affinityName: second, clusterNames: [b]}])";
+const std::string k_regions = R"(spreadConstraints: [
+  {spreadByField: region, minGroups: 1, maxGroups: 1}, {spreadByField: cluster, minGroups: 1, maxGroups: 2}])";
+const std::string k_unready = "status: {conditions: [{type: Ready, status: 'False'}]}";
+const std::string k_tainted = "spec: {taints: [{key: k, value: v, effect: NoSchedule}]}";
+const std::string k_no_apis = "status: {apiEnablements: []}";
+const std::string k_deleting = "metadata: {deletionTimestamp: '2030-01-01T00:00:00Z'}";
+
+struct Case {
+  const char* name;
+  std::string placement;
+  std::vector<std::string> clusters;  ///< Changes to the clusters a, b, c and so on.
+  std::int64_t replicas = 0;
+  std::vector<Target> current;
+  const char* expected = "";
+  Verdict verdict = Verdict::success;
+  bool fresh = false;
+  const char* uid = "";
+};
+
+Fleet fleet_of(const std::vector<std::string>& changes) {
+  Fleet fleet;
+  for (const std::string& change : changes) {
+    const std::string name(1, static_cast<char>('a' + fleet.size()));
+    fleet.push_back(read_cluster(testing::cluster_object(name, change)));
+  }
+  return fleet;
+}
+
+void check(const std::vector<Case>& cases) {
+  for (const Case& one : cases) {
+    INFO(std::string(one.name));
+    const Demand demand{
+        .resource = {.api_version = "apps/v1", .kind = "Deployment", .uid = one.uid},
+        .placement = read_placement(object(one.placement).json()),
+        .replicas = one.replicas,
+        .current = one.current,
+        .placement_changed = one.current.empty(),
+        .fresh = one.fresh};
+    const Schedule result = schedule(demand, fleet_of(one.clusters), {});
+    CHECK(testing::text_of(result.targets) == one.expected);
+    CHECK(result.verdict == one.verdict);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("the scheduler filters clusters") {
+  // clang-format off
+  check({
+    {"everywhere", "{}", {"{}", "{}"}, 2, {}, "a:2 b:2"},
+    {"by name, less exclusions", "clusterAffinity: {clusterNames: [a, b], exclude: [a]}", {"{}", "{}", "{}"}, 0, {}, "b"},
+    {"by label", "clusterAffinity: {labelSelector: {matchLabels: {t: x}}}", {"{}", "metadata: {labels: {t: x}}"}, 0, {}, "b"},
+    {"by any zone", "clusterAffinity: {fieldSelector: {matchExpressions: [{key: zone, operator: In, values: [z]}]}}", {"spec: {zones: [w, z]}", "{}"}, 0, {}, "a"},
+    {"not in a region", "clusterAffinity: {fieldSelector: {matchExpressions: [{key: region, operator: NotIn, values: [r]}]}}", {"spec: {region: r}", "{}"}, 0, {}, "b"},
+    {"a taint keeps it out", "{}", {k_tainted, "{}"}, 0, {}, "b"},
+    {"unless it is tolerated", "clusterTolerations: [{key: k, operator: Exists}]", {k_tainted}, 0, {}, "a"},
+    {"a taint takes nothing", "{}", {k_tainted, "{}"}, 0, {{"a"}}, "a b"},
+    {"a missing API keeps it out", "{}", {k_no_apis}, 0, {}, "", Verdict::no_cluster_fit},
+    {"a missing API takes nothing", "{}", {k_no_apis}, 0, {{"a"}}, "a"},
+    {"a terminating cluster is dropped", k_even, {k_deleting, "{}"}, 4, {{"a", 2}, {"b", 2}}, "b:4"},
+    {"even with no room elsewhere", k_dynamic, {k_deleting, room(0)}, 4, {{"a", 2}, {"b", 2}}, "b:2", Verdict::unschedulable},
+    {"the first affinity that fits", k_ordered, {k_tainted, "{}"}, 1, {}, "b:1"},
+  });
+  // clang-format on
+}
+
+TEST_CASE("the scheduler divides replicas") {
+  // clang-format off
+  check({
+    {"by weight", weights(1, 2), {"{}", "{}", "{}"}, 9, {}, "a:3 b:6"},
+    {"a tie goes to the one with fewer", weights(1, 3), {"{}", "{}"}, 2, {}, "a:1 b:1"},
+    {"then by name, for an even hash", k_even, {"{}", "{}"}, 3, {}, "a:2 b:1", Verdict::success, false, "a"},
+    {"or in reverse, for an odd one", k_even, {"{}", "{}"}, 3, {}, "a:1 b:2", Verdict::success, false, "b"},
+    {"two thousand million, at once", weights(1, 3), {"{}", "{}"}, 2'000'000'000, {}, "a:500000000 b:1500000000"},
+    {"by room", k_dynamic, {room(10), room(30)}, 8, {}, "a:2 b:6"},
+    {"growth splits the increase", k_dynamic, {room(10), room(30)}, 12, {{"a", 8}}, "a:9 b:3"},
+    {"shrinking keeps proportions", k_dynamic, {room(10), room(90)}, 4, {{"a", 6}, {"b", 2}}, "a:3 b:1"},
+    {"a satisfied one stays", k_dynamic, {room(0), room(90)}, 4, {{"a", 4}}, "a:4"},
+    {"until it is rebalanced", k_dynamic, {room(6), room(30)}, 4, {{"a", 4}}, "a:1 b:3", Verdict::success, true},
+    {"too little room", k_dynamic, {room(1), room(1)}, 7, {{"a", 4}}, "a:4", Verdict::unschedulable},
+    {"packed into the largest", k_packed, {room(5), room(9), room(3)}, 8, {}, "b:8"},
+    {"or those in use", k_packed, {room(5), room(9)}, 4, {{"a", 1}}, "a:4"},
+  });
+  // clang-format on
+}
+
+TEST_CASE("the scheduler spreads over clusters and regions") {
+  const std::string east = "{region: east}";
+  const std::string west = "{region: west}";
+  // clang-format off
+  check({
+    {"the roomiest", spread_over(1, 2), {room(1), room(9), room(5)}, 1, {}, "b:1 c:1"},
+    {"current targets first", spread_over(1, 1), {room(1), room(9)}, 1, {{"a", 1}}, "a:1"},
+    {"too few", spread_over(2, 2), {"{}"}, 1, {}, "", Verdict::scheduler_error},
+    {"a roomier one is swapped in", k_dynamic + spread_over(1, 1), {room(1), room(9)}, 5, {{"a", 1}}, "b:5"},
+    {"static weights ignore it", k_even + spread_over(1, 1), {"{}", "{}"}, 2, {}, "a:1 b:1"},
+    {"the best region", k_regions, {room(9, east), room(9, west), room(9, west), "{}"}, 1, {}, "b:1 c:1"},
+    {"a better region draws nothing", k_regions, {room(9, east), room(9, west), room(9, west)}, 1, {{"a", 1}}, "a:1"},
+  });
+  // clang-format on
+}
+
+TEST_CASE("an unready cluster gains nothing and loses nothing") {
+  // clang-format off
+  check({
+    {"no new copy", "clusterTolerations: [{operator: Exists}]", {k_unready, "{}"}, 2, {}, "b:2"},
+    {"static growth", k_even, {k_unready, "{}"}, 8, {{"a", 2}, {"b", 2}}, "a:2 b:6"},
+    {"dynamic growth", k_dynamic, {k_unready, "{}"}, 8, {{"a", 2}, {"b", 2}}, "a:2 b:6"},
+    {"growth waits for it", k_even, {k_unready}, 3, {{"a", 2}}, "a:2", Verdict::unschedulable},
+    {"rather than take the next affinity", k_even + k_ordered, {k_unready, "{}"}, 3, {{"a", 2}}, "a:2", Verdict::unschedulable},
+    {"or swap it out", k_dynamic + spread_over(1, 1), {k_unready, "{}"}, 3, {{"a", 2}}, "a:2", Verdict::unschedulable},
+  });
+  // clang-format on
+}
+
+TEST_CASE("room is the scarcest resource, or what the grades of nodes hold") {
+  const Object request = object("resourceRequest: {cpu: 500m, memory: 1Gi}");
+  const auto room_with = [&](const std::string& changes) {
+    return room_in(fleet_of({changes}).front(), request);
+  };
+  CHECK(room_with(R"(status: {resourceSummary: {allocatable: {cpu: '4', memory: 64Gi},
+    allocated: {cpu: 1200m}, allocating: {cpu: 500m}}})") == 4);
+  CHECK(room_with("status: {resourceSummary: {allocatable: {cpu: '4'}}}") == 0);
+  CHECK(room_with("status: {resourceSummary: null}") == 0);
+  CHECK(room_with(R"(
+spec: {resourceModels: [{grade: 1, ranges: [{name: cpu, min: '2'}, {name: memory, min: 3Gi}]}]}
+status: {resourceSummary: {allocatableModelings: [{grade: 1, count: 5}]}})") == 15);
+}
+
+TEST_CASE("eviction pauses when all clusters, or most and at least three, are unready") {
+  const auto is_paused = [](std::size_t unready, std::size_t total) {
+    std::vector<std::string> changes(unready, k_unready);
+    changes.resize(total, "{}");
+    return eviction_pause(fleet_of(changes), {}, Time() + 1h).is_on;
+  };
+  CHECK(is_paused(2, 2));
+  CHECK(is_paused(3, 5));
+  CHECK(is_paused(11, 20));
+  CHECK_FALSE(is_paused(2, 3));
+  CHECK_FALSE(is_paused(3, 6));
+}

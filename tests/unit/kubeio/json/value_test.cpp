@@ -1,0 +1,115 @@
+// A JSON value shares its parts, and must behave as if it did not.
+
+#include <random>
+#include <stdexcept>
+
+#include "kubeio/json/json.hpp"
+#include "kubeio/json/library.hpp"
+#include "tests/unit/kubeio/checks.hpp"
+
+namespace kubeio::test {
+namespace {
+
+Json read_json(const std::string& text) {
+  return value_of(parse_json(text));
+}
+
+TEST_CASE("a change to a copy shows in no other value") {
+  const std::string text = R"({"a":{"list":[1,{"deep":"x"}]},"b":"y"})";
+  const Json original = read_json(text);
+  Json copy = original;
+  copy["a"]["list"][1]["deep"].edit_text() += "!";
+  copy["a"]["list"].push_back(2);
+  copy.erase("b");
+  CHECK(to_text(copy) == R"({"a":{"list":[1,{"deep":"x!"},2]}})");
+  CHECK(to_text(original) == text);
+  CHECK(to_text(read_json(text)) == text);
+}
+
+TEST_CASE("a reference taken before a copy does not write into the copy") {
+  Json json = read_json(R"({"a":{"n":1}})");
+  Json& inner = json["a"];
+  const Json copy = json;
+  inner["n"] = 2;
+  CHECK(integer_at(json, "a.n") == 2);
+  CHECK(integer_at(copy, "a.n") == 1);
+}
+
+TEST_CASE("a member stays in place while others come and go") {
+  Json json = read_json(R"({"m":1,"z":2})");
+  Json& first = json["m"];
+  Json& added = json["n"];
+  for (int n = 0; n < 100; ++n) {
+    json["k" + std::to_string(n)] = n;
+  }
+  json.erase("z");
+  first = "one";
+  added = "two";
+  CHECK(json.size() == 102);
+  CHECK(text_at(json, "m") + text_at(json, "n") == "onetwo");
+  CHECK(integer_at(json, "k57") == 57);
+}
+
+TEST_CASE("equal parts of what is parsed are stored once") {
+  const Json one = read_json(R"({"name":"a","labels":{"tier":"web"}})");
+  const Json other = read_json(R"({"labels":{"tier":"web"},"name":"b"})");
+  CHECK(&at(one, "labels.tier") == &at(other, "labels.tier"));
+}
+
+TEST_CASE("keys are sorted, and of two alike the later counts") {
+  CHECK(to_text(read_json(R"({"b":1,"":0,"a":2,"b":3})")) == R"({"":0,"a":2,"b":3})");
+}
+
+TEST_CASE("numbers compare by value, and keep their form") {
+  CHECK(read_json("[1]") == read_json("[1.0]"));
+  CHECK(read_json("[1]") != read_json("[true]"));
+  CHECK(to_text(read_json("[[1],[1.0],9007199254740993]")) == "[[1],[1.0],9007199254740993]");
+}
+
+TEST_CASE("a use that does not fit the type throws") {
+  Json text = "x";
+  CHECK_THROWS_AS(text["key"] = 1, std::domain_error);
+  CHECK_THROWS_AS(text.push_back(1), std::domain_error);
+  CHECK_THROWS_AS(static_cast<void>(Json::array().front()), std::domain_error);
+}
+
+TEST_CASE("any run of edits and copies ends as it does with the library's trees") {
+  std::mt19937 random(1);
+  const auto key = [&] { return std::string(1, static_cast<char>('a' + random() % 4)); };
+  std::vector<Json> values(4, Json::object());
+  std::vector<nlohmann::json> trees(4, nlohmann::json::object());
+  for (int step = 0; step < 3000; ++step) {
+    const std::size_t one = random() % values.size();
+    const std::size_t other = random() % values.size();
+    const Json given = values[other];
+    const nlohmann::json given_tree = trees[other];
+    Json* value = &values[one];
+    nlohmann::json* tree = &trees[one];
+    for (std::string name = key(); value->contains(name) && (*tree)[name].is_object();
+         name = key()) {
+      value = &(*value)[name];
+      tree = &(*tree)[name];
+    }
+    const std::string name = key();
+    if (const auto choice = random() % 5; choice == 0) {
+      (*value)[name] = step % 3;
+      (*tree)[name] = step % 3;
+    } else if (choice == 1 && given_tree.dump().size() < 200) {
+      value->set(name, given);
+      (*tree)[name] = given_tree;
+    } else if (choice == 2) {
+      values[one].pool();
+    } else if (choice == 3) {
+      values[one].seal();
+    } else {
+      value->erase(name);
+      tree->erase(name);
+    }
+    REQUIRE(to_text(values[one]) == trees[one].dump());
+    REQUIRE(to_text(values[other]) == trees[other].dump());
+    REQUIRE((values[one] == values[other]) == (trees[one] == trees[other]));
+  }
+}
+
+}  // namespace
+}  // namespace kubeio::test
