@@ -92,3 +92,18 @@ def test_f20_an_object_whose_labels_are_stripped_follows_its_template(
     hub.delete("ConfigMap", "settings")
     eventually(lambda: not works(hub, member1))
     assert bool(copy_of(member1, SETTINGS)) == preserve
+
+
+def test_f4_what_a_controller_fills_in_survives_an_update(fleet, hub, member1):
+    fleet.join(member1)
+    place(hub, on("member1"), plain("ConfigMap", "settings", data={"colour": "blue", "old": "1"}))
+    eventually(lambda: copy_of(member1, SETTINGS))
+    path = "/api/v1/namespaces/default/configmaps/settings?fieldManager=ca-injector"
+    injected = {"data": {"ca.crt": "injected"}}
+    member1.request("PATCH", path, injected, content_type="application/merge-patch+json")
+    member1.patch("ConfigMap", "settings", {"data": {"by-hand": "1"}})
+
+    hub.patch("ConfigMap", "settings", {"data": {"colour": "red", "old": None}})
+    wanted = {"colour": "red", "ca.crt": "injected"}
+    eventually(lambda: copy_of(member1, SETTINGS)["data"] == wanted)
+    consistently(lambda: copy_of(member1, SETTINGS)["data"] == wanted, 1)

@@ -183,9 +183,9 @@ class Api:
     def patch(
         self, kind: str, name: str, changes: object, ns: str = "default", subresource: str = ""
     ) -> Object:
-        """A merge patch, or a JSON patch if `changes` is a list."""
+        """As `kubectl patch` sends it: a merge patch, or a JSON patch if `changes` is a list."""
         form = "json" if isinstance(changes, list) else "merge"
-        path = self.resource(kind).path(ns, name, subresource)
+        path = self.resource(kind).path(ns, name, subresource) + "?fieldManager=kubectl-patch"
         return self.request("PATCH", path, changes, content_type=f"application/{form}-patch+json")
 
     def delete(self, kind: str, name: str, ns: str = "default") -> None:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/api/names.hpp"
 #include "kubeio/rest/requests.hpp"
 
 namespace core {
@@ -102,6 +103,53 @@ void keep_unowned(Json& desired, const Json& live, const Json& owned) {
   }
 }
 
+/// Whether a manager owns a field that the manifest sets too, with the value that it has now.
+bool shares_field(const Json& owned, const Json& desired, const Json& live) {
+  if (desired.is_null()) {
+    return false;
+  }
+  if (owned.empty() || owned.contains(".")) {
+    return desired.is_object() || desired == live;
+  }
+  for (const auto& [name, inner] : owned.items()) {
+    const std::string_view text = name;
+    if (text.starts_with("f:") && desired.is_object() &&
+        shares_field(inner, desired[text.substr(2)], live[text.substr(2)])) {
+      return true;
+    }
+  }
+  for (const OwnedItem& item : desired.is_array() ? owned_items(owned) : std::vector<OwnedItem>()) {
+    const auto has_key = [&](const Json& one) { return has_fields(one, item.key); };
+    const auto wanted = std::find_if(desired.begin(), desired.end(), has_key);
+    const auto present = std::find_if(live.begin(), live.end(), has_key);
+    if (wanted != desired.end() && present != live.end() &&
+        shares_field(item.owned, *wanted, *present)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether an entry of `managedFields` is that of someone who writes whole manifests, and not that
+/// of a controller which fills in what they leave out.
+bool is_author(const Json& entry, const Json& desired, const Json& live) {
+  // A manager is named after its program, and Karmada's have no prefix when built from source.
+  const std::string& manager = entry["manager"].text();
+  const Json& owned = entry["fieldsV1"];
+  if (manager.starts_with("musterctl") || manager.starts_with("karmada") ||
+      manager.starts_with("kubectl") || manager == "controller-manager" || manager == "agent" ||
+      owned["f:metadata"]["f:labels"].contains(std::string("f:") + k_managed_label)) {
+    return true;
+  }
+  for (const auto& [key, value] : desired.items()) {
+    const Json* inner = owned.find("f:" + std::string(key));
+    if (inner != nullptr && !is_bookkeeping(key) && shares_field(*inner, value, live[key])) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool has_all_fields_of(const Json& whole, const Json& part) {
@@ -113,10 +161,10 @@ bool has_all_fields_of(const Json& whole, const Json& part) {
   return true;
 }
 
-Json with_unowned_fields(Json desired, const Json& live) {
+Json with_filled_in_fields(Json desired, const Json& live) {
   Json owned = Json::object();
   for (const Json* entry : kubeio::items_at(live, "metadata.managedFields")) {
-    if ((*entry)["fieldsV1"].is_object()) {
+    if ((*entry)["fieldsV1"].is_object() && is_author(*entry, desired, live)) {
       owned.merge_patch((*entry)["fieldsV1"]);
     }
   }
@@ -145,7 +193,7 @@ Observed<Json> with_admitted_fields(View& view, const Site& member, const Object
     return read.unknown();
   }
   if (read->body) {
-    return with_unowned_fields(desired, kubeio::parse_json(*read->body).value_or(Json()));
+    return with_filled_in_fields(desired, kubeio::parse_json(*read->body).value_or(Json()));
   }
   // The object has gone, or its name needs escaping, which such a request does not allow.
   if (read->body.error().status == 404 || read->body.error().kind == ErrorKind::usage) {

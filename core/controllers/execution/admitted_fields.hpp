@@ -2,18 +2,18 @@
 
 #include "core/engine/cache/view.hpp"
 
-// A member's admission may fill in a field only when the object is created, as with a default
-// StorageClass or IngressClass, and an update that lacks the field would remove it. Admission runs
-// after `managedFields` is worked out, so no manager owns such a field. A field that an earlier
-// manifest has set, or that someone has added on the member, does have a manager.
+// A member fills in fields that the manifest leaves out, and an update that lacks them would remove
+// them. `managedFields` tells them from fields that an earlier manifest has set: what admission
+// fills in has no manager, and what a controller fills in has that controller as its manager.
 namespace core {
 
 /// Whether `whole` has every field and list item of `part`, metadata and status aside.
 [[nodiscard]] bool has_all_fields_of(const Json& whole, const Json& part);
 
-/// `desired` with the fields of `live` that it lacks and that no manager owns. `live` must have its
-/// whole `managedFields`.
-[[nodiscard]] Json with_unowned_fields(Json desired, const Json& live);
+/// `desired` plus the fields of `live` that the member has filled in. That excludes the fields of
+/// Karmada, of kubectl, and of whoever wrote the object before Karmada took it over. `live` must
+/// have its whole `managedFields`.
+[[nodiscard]] Json with_filled_in_fields(Json desired, const Json& live);
 
 /// The same for a cached object, whose `managedFields` are read from the member if `desired` lacks
 /// anything. Never absent.

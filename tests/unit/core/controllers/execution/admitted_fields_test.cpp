@@ -29,7 +29,7 @@ spec:
   containers: [{name: sidecar}, {name: app, image: one, limit: 2}, {name: old}])");
   const Json desired =
       object("spec: {selector: {a: x}, containers: [{name: app, image: two}]}").json();
-  const Json kept = with_unowned_fields(desired, live.json());
+  const Json kept = with_filled_in_fields(desired, live.json());
   CHECK(kubeio::to_text(kept) == kubeio::to_text(object(R"(
 spec:
   class: standard
@@ -40,9 +40,41 @@ spec:
   CHECK_FALSE(has_all_fields_of(desired, kept));
 
   const Json chosen = object("spec: {class: fast}").json();
-  CHECK(with_unowned_fields(chosen, live.json()) == chosen);
+  CHECK(with_filled_in_fields(chosen, live.json()) == chosen);
 
   Json cleared = live.json();
   cleared.erase("metadata");
-  CHECK(with_unowned_fields(desired, cleared) == desired);
+  CHECK(with_filled_in_fields(desired, cleared) == desired);
+}
+
+TEST_CASE("an update keeps what a controller has filled in, and not what an earlier author set") {
+  const Object live = object(R"(
+metadata:
+  managedFields:
+  - manager: helm
+    fieldsV1: {f:spec: {.: {}, f:fromChart: {}}}
+  - manager: karmada-agent
+    fieldsV1:
+      f:spec: {f:removed: {}}
+      f:webhooks:
+        'k:{"name":"one"}': {.: {}, f:name: {}, f:clientConfig: {.: {}, f:url: {}}}
+  - manager: cainjector
+    fieldsV1:
+      f:webhooks:
+        'k:{"name":"one"}': {f:clientConfig: {f:caBundle: {}}}
+  - manager: operator
+    fieldsV1: {f:data: {.: {}, f:key: {}}, f:spec: {f:contested: {}, f:shard: {}}}
+data: {key: made}
+spec: {fromChart: 1, removed: 1, contested: theirs, shard: 3}
+webhooks: [{name: one, clientConfig: {url: old, caBundle: ca}}])");
+  const Json desired = object(R"(
+spec: {contested: ours}
+webhooks: [{name: one, clientConfig: {url: new}}])")
+                           .json();
+  const Object wanted = object(R"(
+data: {key: made}
+spec: {contested: ours, shard: 3}
+webhooks: [{name: one, clientConfig: {url: new, caBundle: ca}}])");
+  CHECK(kubeio::to_text(with_filled_in_fields(desired, live.json())) ==
+        kubeio::to_text(wanted.json()));
 }
