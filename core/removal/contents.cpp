@@ -5,6 +5,8 @@
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
+#include "core/api/work.hpp"
 #include "core/helper/served_type.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -154,6 +156,52 @@ bool follows_its_owner(const Object& object, const kubeio::Discovery& apis) {
   return !owners.empty() && std::all_of(owners.begin(), owners.end(), is_local);
 }
 
+Observed<bool> is_deleted_by_work(View& view, const Site& site, const Item& item,
+                                  const std::string& works_ns, Keep works) {
+  const std::string& name = item.object.annotation(k_work_name_annotation);
+  if (name.empty() || item.object.annotation(k_work_namespace_annotation) != works_ns) {
+    return false;
+  }
+  const auto work = view.get(k_hub, {kinds::k_work, works_ns, name}, works);
+  if (!work.is_absent()) {
+    return work.is_unknown() ? Observed<bool>(work.unknown()) : !read_work(*work).preserve;
+  }
+  // The list may be older than the end of the Work.
+  const auto live = view.get(site, item.object.ref(item.type), Keep::current);
+  return live.is_unknown() ? Observed<bool>(live.unknown())
+                           : live.is_absent() || live->is_terminating();
+}
+
+Observed<std::vector<std::string>> find_lost(
+    View& view, const Site& site, const Object& container,
+    const std::function<Observed<bool>(const Item&)>& is_going) {
+  if (!is_container(container)) {
+    return std::vector<std::string>();
+  }
+  const bool is_namespace = container.text("kind") == kinds::k_namespace.kind;
+  const auto items = is_namespace ? contents_of(view, site, container.name())
+                                  : instances_of(view, site, container);
+  if (items.is_unknown()) {
+    return items.unknown();
+  }
+  const kubeio::Discovery& apis = **view.discovery(site);
+  std::vector<std::string> lost;
+  std::optional<Unknown> unread;
+  for (const Item& item : *items) {
+    const bool is_derived =
+        is_namespace && (is_automatic(item, *items) || follows_its_owner(item.object, apis));
+    const auto goes = is_derived || item.object.is_terminating() ? true : is_going(item);
+    if (goes.is_unknown()) {
+      unread = goes.unknown();
+    } else if (!*goes) {
+      // Only the first few are ever shown, and a claim matters most.
+      lost.insert(item.type.kind == "PersistentVolumeClaim" ? lost.begin() : lost.end(),
+                  describe(item.object.ref(item.type)));
+    }
+  }
+  return unread ? Observed<std::vector<std::string>>(*unread) : lost;
+}
+
 }  // namespace
 
 bool is_container(const Object& object) {
@@ -179,27 +227,16 @@ Observed<std::vector<Item>> contents_of(View& view, const Site& site, const std:
 
 Observed<std::vector<std::string>> lost_with(View& view, const Site& site, const Object& container,
                                              const IsGoing& is_going) {
-  if (!is_container(container)) {
-    return std::vector<std::string>();
-  }
-  const bool is_namespace = container.text("kind") == kinds::k_namespace.kind;
-  const auto items = is_namespace ? contents_of(view, site, container.name())
-                                  : instances_of(view, site, container);
-  if (items.is_unknown()) {
-    return items.unknown();
-  }
-  const kubeio::Discovery& apis = **view.discovery(site);
-  std::vector<std::string> lost;
-  for (const Item& item : *items) {
-    const bool is_derived =
-        is_namespace && (is_automatic(item, *items) || follows_its_owner(item.object, apis));
-    if (!is_derived && !item.object.is_terminating() && !is_going(item.object)) {
-      // Only the first few are ever shown, and a claim matters most.
-      lost.insert(item.type.kind == "PersistentVolumeClaim" ? lost.begin() : lost.end(),
-                  describe(item.object.ref(item.type)));
-    }
-  }
-  return lost;
+  return find_lost(view, site, container,
+                   [&](const Item& item) -> Observed<bool> { return is_going(item.object); });
+}
+
+Observed<std::vector<std::string>> lost_beyond_works(View& view, const Site& site,
+                                                     const Object& container,
+                                                     const std::string& cluster, Keep works) {
+  return find_lost(view, site, container, [&](const Item& item) {
+    return is_deleted_by_work(view, site, item, execution_namespace(cluster), works);
+  });
 }
 
 }  // namespace core

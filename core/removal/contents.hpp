@@ -40,4 +40,12 @@ using IsGoing = std::function<bool(const Object&)>;
                                                            const Object& container,
                                                            const IsGoing& is_going);
 
+/// The same, where only the Works of `cluster` delete anything. An object is lost if its Work
+/// preserves it, or if it has no Work here, as one from another control plane. `works` says how the
+/// Works are read.
+[[nodiscard]] Observed<std::vector<std::string>> lost_beyond_works(View& view, const Site& site,
+                                                                   const Object& container,
+                                                                   const std::string& cluster,
+                                                                   Keep works);
+
 }  // namespace core

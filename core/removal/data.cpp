@@ -70,16 +70,16 @@ Observed<Verdict> judge_own_objects(View& view, const Cluster& member, const Bin
       *site,
       manifest->ref(binding.resource.kind == kinds::k_crd.kind ? kinds::k_crd : kinds::k_namespace),
       Keep::current);
-  const auto is_propagated = [](const Object& one) { return !one.label(k_managed_label).empty(); };
-  const auto lost = copy.is_absent() ? std::vector<std::string>()
-                                     : lost_with(view, *site, *manifest, is_propagated);
+  const auto lost = copy.is_absent()
+                        ? std::vector<std::string>()
+                        : lost_beyond_works(view, *site, *manifest, member.name, Keep::kind);
   if (lost.is_unknown()) {
     return unchecked(lost.unknown());
   }
   return lost->empty()
              ? Allowed::because("it holds only what was propagated")
              : Verdict::stay(Reason::contents, "it also holds " + kubeio::first_few(*lost) +
-                                                   ", which Karmada did not put there");
+                                                   ", which Karmada does not delete");
 }
 
 Observed<Verdict> judge_owned(View& view, const Cluster& member, const Binding& binding,

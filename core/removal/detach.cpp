@@ -309,13 +309,14 @@ Observed<bool> is_only_copy(View& view, const Object& binding, const std::string
   return gap ? Observed<bool>(*gap) : true;
 }
 
-Observed<Verdict> judge_undetached(View& view, const Site& member, const Object& manifest) {
+Observed<Verdict> judge_undetached(View& view, const Site& member, const std::string& cluster,
+                                   const Object& manifest) {
   auto verdict = judge_volumes(volumes_on_member(view, member, manifest));
   if (verdict.is_unknown() || !verdict->allows()) {
     return verdict;
   }
-  const auto is_propagated = [](const Object& one) { return !one.label(k_managed_label).empty(); };
-  const auto lost = lost_with(view, member, manifest, is_propagated);
+  // An agent may not watch the Works of other clusters.
+  const auto lost = lost_beyond_works(view, member, manifest, cluster, Keep::current);
   if (lost.is_unknown()) {
     return unchecked(lost.unknown());
   }

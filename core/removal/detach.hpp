@@ -50,6 +50,7 @@ struct JudgedWork {
 /// The data question for a copy whose Cluster someone has deleted by other means than a detach of
 /// ours. Unknown only while a read is unanswered, and never absent.
 [[nodiscard]] Observed<Verdict> judge_undetached(View& view, const Site& member,
+                                                 const std::string& cluster,
                                                  const Object& manifest);
 
 /// For a Work as the control plane has it now: the copy's own verdict, or else leave to delete a

@@ -5,8 +5,8 @@ import pytest
 from e2e.test_drain_applications import ORDERED
 from harness import consistently, eventually
 from harness.application import lost
-from harness.lifecycle import files
-from harness.propagation import copy_of, evictions, held, on, targets, works
+from harness.lifecycle import files, plain
+from harness.propagation import copy_of, evictions, held, on, place, targets, works
 from harness.workloads import await_settled, never_start_on
 
 pytestmark = pytest.mark.core_args(
@@ -113,3 +113,29 @@ def test_deleting_the_cluster_by_hand_deletes_no_volume(fleet, hub, member1, sho
     hub.delete("Cluster", "member1")
     eventually(lambda: not hub.get("Cluster", "member1"), "the Cluster to go")
     assert lost(before, shop.record(member1)) == ["ConfigMap shop/web"]
+
+
+@pytest.mark.parametrize("mode", ["join", "register"])
+def test_deleting_the_cluster_by_hand_deletes_only_what_its_works_delete(fleet, hub, member1, mode):
+    getattr(fleet, mode)(member1)
+    preserved, gone = plain("ConfigMap", "preserved", "kept"), plain("ConfigMap", "gone", "empty")
+    hub.apply(*(plain("Namespace", name) for name in ("kept", "shared", "empty")))
+    place(hub, on("member1"), preserved, preserveResourcesOnDeletion=True)
+    place(hub, on("member1"), gone)
+    await_settled(member1, preserved, gone, plain("Namespace", "shared"))
+    foreign = plain("ConfigMap", "foreign", "shared")
+    foreign["metadata"] |= {
+        "labels": {"karmada.io/managed": "true"},
+        "annotations": {
+            "work.karmada.io/name": "of-another-control-plane",
+            "work.karmada.io/namespace": "karmada-es-member1",
+        },
+    }
+    member1.create(foreign)
+
+    hub.delete("Cluster", "member1")
+    eventually(lambda: not hub.get("Cluster", "member1"), "the Cluster to go")
+    for name in ("kept", "shared"):
+        assert "deletionTimestamp" not in member1.get("Namespace", name)["metadata"]
+    assert copy_of(member1, preserved) and copy_of(member1, foreign)
+    eventually(lambda: not member1.get("Namespace", "empty"))

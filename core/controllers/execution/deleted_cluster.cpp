@@ -29,7 +29,7 @@ Plan finish_work_of_deleted_cluster(View& view, const Site& member, Work work,
         !is_managed_by(*found->live, work)) {
       continue;
     }
-    const auto verdict = removal::judge_undetached(view, member, manifest);
+    const auto verdict = removal::judge_undetached(view, member, cluster.name, manifest);
     if (verdict.is_unknown()) {
       return Plan::awaiting(verdict.unknown());
     }
