@@ -16,6 +16,7 @@ from harness.propagation import (
     works,
 )
 from harness.relay import Relay
+from harness.workloads import await_settled, quiet_snapshot
 
 # A loaded machine must not make a member unknown.
 PATIENT = "--member-timeout=60s"
@@ -65,8 +66,10 @@ def test_a_healthy_fleet_and_the_way_of_its_objects(fleet, hub, member1, member2
         plain("PropagationPolicy", "all", apiVersion=POLICIES, spec=rival | {"placement": {}})
     )
     await_health(musterctl, hub)
+    for member in (member1, member2):
+        await_settled(member, web, door)
 
-    before = fleet.snapshot()
+    before = quiet_snapshot(fleet)
     inside = ("--cluster-kubeconfig", member2.kubeconfig)
     notes = {finding["id"] for finding in doctor(musterctl, hub).ok().json()["findings"]}
     assert notes == {"bootstrap-token", "member-not-inspected", "unschedulable"}

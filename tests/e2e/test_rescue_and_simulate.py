@@ -5,6 +5,7 @@ import pytest
 from harness import consistently, eventually, snapshot
 from harness.lifecycle import account_token, deployment, is_ready, plain, write_kubeconfig
 from harness.propagation import POLICIES, Copies, binding, copy_of, on, place, service, works
+from harness.workloads import await_namespace, quiet_snapshot
 
 FLAGS = (
     "--cluster-status-update-frequency=1s",
@@ -78,8 +79,8 @@ def test_a_forecast_flags_harm_and_writes_nothing(fleet, hub, member1, musterctl
     hub.apply(plain("ClusterTaintPolicy", "outage", apiVersion=POLICIES, spec=spec))
     stranger = write_kubeconfig(tmp_path / "stranger", hub, {"token": account_token(hub, "nobody")})
     simulate = ("simulate", "outage", "member1", "--kubeconfig", hub.kubeconfig)
-    eventually(lambda: member1.get("ServiceAccount", "default", "karmada-cluster"))
-    before = fleet.snapshot(content=True)
+    await_namespace(member1, "karmada-cluster")
+    before = quiet_snapshot(fleet, content=True)
 
     forecast = musterctl(*simulate, *FAILOVER, "-o", "json").ok().json()
     story = [(e["seconds"], e["action"]) for e in forecast["stock"]["events"] if e["object"]]

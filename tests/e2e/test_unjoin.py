@@ -19,6 +19,7 @@ from harness.lifecycle import (
     write_kubeconfig,
 )
 from harness.relay import Relay
+from harness.workloads import await_namespace, await_settled
 
 
 def names_member(hub):
@@ -69,7 +70,8 @@ def test_a4_another_control_planes_access_survives(
 def test_a5_a_namespace_that_was_there_before_is_untouched(fleet, hub, member1, musterctl):
     member1.create(plain("Namespace", "ops"))
     member1.create(deployment("theirs", "ops"))
-    eventually(lambda: member1.get("ServiceAccount", "default", "ops"))
+    await_settled(member1, deployment("theirs", "ops"))
+    await_namespace(member1, "ops")
     before, content = state(fleet), snapshot(member1, content=True)
     fleet.join(member1, "--cluster-namespace=ops")
     consistently(lambda: not [w for w in hub.list("Work") if "ops" in w["metadata"]["name"]], 1)

@@ -3,9 +3,11 @@ whose nodes both leave a Pod alone if its image contains "fake".
 """
 
 import copy
+import time
 
 from harness.api import Api, Object, condition
 from harness.fleet import Fleet
+from harness.lifecycle import plain
 from harness.propagation import copy_of, namespace_of, override
 from harness.waiting import eventually
 
@@ -90,3 +92,21 @@ def await_settled(member: Api, *templates: Object) -> None:
     for template in templates:
         what = f"{template['kind']} {template['metadata']['name']} to settle on {member}"
         eventually(lambda t=template: is_settled(member, t), what, 120)  # type: ignore[misc]
+
+
+def await_namespace(member: Api, ns: str) -> None:
+    """Waits for what Kubernetes puts into every namespace."""
+    await_settled(
+        member, plain("ServiceAccount", "default", ns), plain("ConfigMap", "kube-root-ca.crt", ns)
+    )
+
+
+def quiet_snapshot(fleet: Fleet, content: bool = False) -> dict[str, str]:
+    """`fleet.snapshot`, once the controllers have changed nothing for a second."""
+
+    def unchanged() -> dict[str, str] | None:
+        first = fleet.snapshot(content)
+        time.sleep(1)
+        return first if fleet.snapshot(content) == first else None
+
+    return eventually(unchanged, "the fleet to come to rest")
