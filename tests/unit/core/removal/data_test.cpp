@@ -207,7 +207,7 @@ TEST_CASE("--delete-volumes does not let a CRD take the member's own objects wit
                         testing::object("metadata: {namespace: default, name: mine}"));
   CHECK(world.drain({.deletes_volumes = true}).errors.empty());
   CHECK(world.said("CustomResourceDefinition databases.example.com") ==
-        "it also holds Database default/mine, which Karmada did not put there");
+        "it also holds Database default/mine, which Karmada does not delete");
   CHECK(world.deleted_on("a").empty());
   opt_in(world, world.ref("CustomResourceDefinition/databases.example.com"));
   CHECK(world.drain({.deletes_volumes = true}).errors.empty());
