@@ -5,14 +5,17 @@ import contextlib
 import json
 import re
 import signal
+import urllib.error
 import urllib.request
 
 import pytest
 
 from harness import condition, consistently, eventually
+from harness.lifecycle import account_token, plain, write_kubeconfig
 from harness.runner import NO_PORTS, ROOT
 
 LEASES = ("karmada-controller-manager", "karmada-scheduler")
+RBAC = "rbac.authorization.k8s.io/v1"
 BRISK = (
     "--leader-elect-lease-duration=6s",
     "--leader-elect-renew-deadline=4s",
@@ -83,6 +86,33 @@ def test_a_second_copy_stands_by_and_takes_over(fleet, hub, musterctl):
     eventually(lambda: holders(hub) == {leader})
     first.stop().ok()
     assert holders(hub) == {""}
+
+
+def test_f3_a_core_whose_writes_keep_failing_is_not_ready(fleet, hub, musterctl, tmp_path):
+    def grant(*verbs):
+        rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": verbs}]
+        hub.apply(plain("ClusterRole", "core", apiVersion=RBAC, rules=rules))
+
+    def is_unready():
+        try:
+            page(core, "/readyz")
+        except urllib.error.HTTPError as error:
+            return error.code == 503 and "keep failing" in error.read().decode()
+
+    fleet.stop("core")
+    grant("*")
+    token = account_token(hub, "core")
+    bind = ("create", "clusterrolebinding", "core", "--clusterrole=core")
+    hub.kubectl(*bind, "--serviceaccount=default:core").ok()
+    kubeconfig = write_kubeconfig(tmp_path / "core", hub, {"token": token})
+    core = musterctl.start("reconcile", "--watch", "--kubeconfig", kubeconfig, *BRISK)
+    core.wait_for("Z leading")
+    eventually(lambda: page(core, "/readyz") == "ok\n")
+    grant("get", "list", "watch")
+    eventually(is_unready)
+    grant("*")
+    eventually(lambda: page(core, "/readyz") == "ok\n")
+    core.stop().ok()
 
 
 def test_one_pass_does_what_its_dry_run_says(fleet, hub, member1, musterctl):

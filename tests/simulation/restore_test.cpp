@@ -63,4 +63,29 @@ TEST_CASE("F3: after a restore the core and the agent recover unaided, and delet
   }
 }
 
+TEST_CASE("F3: what was created, moved or evicted after the backup stays on its member") {
+  in_both_modes([](bool pull) {
+    App moved = ordered({.secret = true});
+    moved.name = "moved";
+    Script script =
+        scenario({ordered({.service = true}), moved},
+                 {{.at = 65s, .action = Action::retarget, .app = "moved", .clusters = {"m2"}},
+                  {70s, Action::taint, "m1", 30s},
+                  {.at = 75s, .action = Action::create, .app = "late"}},
+                 pull);
+    script.apps.push_back({.name = "late", .clusters = {"m2"}});
+    Simulation run(script);
+    run.run_for(1min);
+    const auto restore = run.world.hub().back_up();
+    run.run_for(1min);
+    const Names uids = uids_on(run.world, "m2");
+    REQUIRE(uids.size() == 5);
+    REQUIRE(uids_on(run.world, "m1").empty());
+    restore();
+    run.run_for(3min);
+    CHECK(uids_on(run.world, "m1").size() == 4);
+    CHECK(uids_on(run.world, "m2") == uids);
+  });
+}
+
 }  // namespace

@@ -407,4 +407,18 @@ metadata:
         "a PropagationPolicy comes before any ClusterPropagationPolicy");
 }
 
+TEST_CASE_FIXTURE(Clinic, "F13: the hint for a dead agent has the names of its Helm release") {
+  take_down("a");
+  lease(k_cluster_namespace, "a", -1min);
+  lease("edge", "karmada-agent-a", -1min);
+  edit({kinds::k_lease, "edge", "karmada-agent-a"},
+       "spec: {holderIdentity: my-release-5d8f7c9b6-x2k4q_0a1b}");
+  REQUIRE(look().find("agent-dead@a") != std::string::npos);
+  const auto dead = std::find_if(findings.begin(), findings.end(), [](const Finding& finding) {
+    return finding.symptom.id == std::string("agent-dead");
+  });
+  CHECK(dead->mend ==
+        Hint(hints::kubectl("a", "rollout restart", {kinds::k_deployment, "edge", "my-release"})));
+}
+
 }  // namespace
