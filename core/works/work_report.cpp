@@ -18,10 +18,17 @@ std::int64_t applied_generation(const Object& work) {
   return condition_in(work.json()["status"], k_applied_condition)["observedGeneration"].integer();
 }
 
-bool may_be_applied(const Work& work) {
+bool reports_conflict(const Work& work) {
+  // The condition has one reason for every failure, so only its message tells. The second phrase is
+  // that of Karmada's controllers.
   const auto applied = find_condition(work.object, k_applied_condition);
-  return !applied || applied->status != "False" ||
-         kubeio::has(work.object.json(), "status.manifestStatuses");
+  return applied && applied->status == "False" &&
+         (applied->message.find(k_conflict_message) != std::string::npos ||
+          applied->message.find("Karmada will not manage this resource") != std::string::npos);
+}
+
+bool may_be_applied(const Work& work) {
+  return !reports_conflict(work) || kubeio::has(work.object.json(), "status.manifestStatuses");
 }
 
 const Json& manifest_status(const Object& work) {

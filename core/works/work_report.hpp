@@ -11,11 +11,17 @@
 namespace core {
 
 inline constexpr const char* k_applied_condition = "Applied";
+inline constexpr const char* k_conflict_message =
+    "the object already exists on the member and is not managed by this Work; set the policy's "
+    "conflictResolution to Overwrite to adopt it";
 
 /// The generation of the Work that its status is about, or 0 where Karmada wrote that status.
 [[nodiscard]] std::int64_t applied_generation(const Object& work);
 
-/// By the control plane's record, for when the member cannot tell.
+/// Whether the Work is not applied because the member has someone else's object of that name.
+[[nodiscard]] bool reports_conflict(const Work& work);
+/// Whether the member may have the Work's objects, for when the member cannot be asked. After any
+/// failure but a conflict it may: what failed can be the update of an adopted object.
 [[nodiscard]] bool may_be_applied(const Work& work);
 
 /// The status entry of the Work's first manifest, or null.

@@ -238,3 +238,20 @@ def test_e16_a_rerun_finishes_what_could_not_be_checked(
             assert bool(hub.get("Cluster", "member1")) != with_member
     musterctl(*command).ok()
     assert_back_to(fleet, before, 60)
+
+
+def test_an_adopted_claim_is_data_without_a_way_into_the_member(
+    fleet, hub, member1, musterctl, shop
+):
+    """Karmada cannot update a claim whose class the member has filled in, so the Work of an adopted
+    one is never applied.
+    """
+    fleet.register(member1)
+    shop.place(hub, on("member1"), shop.claim)
+    before = shop.await_on(member1, shop.claim)
+    unregister = ("unregister", "member1", "--karmada-config", hub.kubeconfig)
+    musterctl(*unregister, "--cluster-kubeconfig", member1.kubeconfig, "--keep-workloads").ok()
+    fleet.register(member1, "--adopt")
+    hub.delete("Secret", "member1", "karmada-cluster")
+    musterctl(*unregister).expect(3, "PersistentVolumeClaim shop/backups")
+    assert not lost(before, shop.record(member1))

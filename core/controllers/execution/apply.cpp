@@ -221,9 +221,7 @@ Application update(View& view, const Site& member, const Work& work, const Objec
     return {.is_applied = true};
   }
   if (!is_ours && manifest.annotation(k_conflict_annotation) != "overwrite") {
-    return {.problem =
-                "it already exists on the member and is not this Work's; set the policy's "
-                "conflictResolution to Overwrite to adopt it"};
+    return {.problem = k_conflict_message};
   }
   return work.suspended ? Application() : write(view, member, work, manifest, found, *desired);
 }

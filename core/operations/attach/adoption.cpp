@@ -72,6 +72,13 @@ Plan adopt_one(View& view, const Enrolment& enrolment, const Work& work, const O
     return {};
   }
   const auto applied = find_condition(work.object, "Applied");
+  // Karmada can never update a claim whose storage class the member has filled in.
+  if (applied && applied->status == "False" &&
+      applied->message.find("is invalid") != std::string::npos) {
+    return {.notes = {
+                {Note::Kind::warning, enrolment.name, describe(found->ref),
+                 "the object is adopted, but the member rejects its update: " + applied->message}}};
+  }
   return Plan::waiting(
       {.cluster = enrolment.name,
        .object = describe(found->ref),
