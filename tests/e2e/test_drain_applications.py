@@ -120,6 +120,30 @@ def test_e18_the_claims_that_remain_are_named(drain, hub, member1):
     assert volumes(before) and not lost(volumes(before), shop.record(member1))
 
 
+@pytest.mark.parametrize("secret_has_policy", [True, False])
+def test_a_drain_and_its_cancel_leave_doctor_nothing_on_a_shared_secret(
+    drain, hub, member1, member2, musterctl, shop, secret_has_policy
+):
+    def trouble():
+        findings = musterctl("doctor", *files(hub), "-o", "json").json()["findings"]
+        return [f for f in findings if f["severity"] != "info" and "Secret" in f["object"]]
+
+    stuck = shop.deployment | {"metadata": {"name": "stuck", "namespace": shop.ns}}
+    parts = (shop.deployment, stuck, *[shop.secret] * secret_has_policy)
+    shop.place(hub, ORDERED, *parts, propagateDeps=True)
+    hub.apply(shop.secret, shop.config)
+    never_start_on(hub, member2, stuck)
+    eventually(lambda: copy_of(member1, stuck) and copy_of(member1, shop.secret))
+    drain("--wait=8s").expect(4)
+    assert trouble() == []
+
+    drain("--cancel").ok()
+    eventually(lambda: evictions(hub, shop.secret) == [] and not copy_of(member2, stuck))
+    assert copy_of(member1, shop.secret)
+    assert bool(copy_of(member2, shop.secret)) == bool(copy_of(member2, shop.deployment))
+    assert trouble() == []
+
+
 def test_cancel_takes_no_flag_that_moves(hub, musterctl):
     musterctl("drain", "m", "--cancel", "--delete-volumes", *files(hub)).expect(2, "--cancel")
     musterctl("drain", "m", "--cancel", *files(hub)).expect(1, "no cluster of this name")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/api/kinds.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/removal/requested.hpp"
@@ -90,6 +91,29 @@ EvictionTask cancelled_task(const std::string& cluster, Time now) {
           .producer = "TaintManager",
           .suppress_deletion = true,
           .created = now};
+}
+
+Observed<bool> has_needless_task(View& view, const Binding& binding, const std::string& cluster) {
+  const EvictionTask* task = binding.eviction_from(cluster);
+  if (task == nullptr || task->reason != k_cancelled_reason) {
+    return false;
+  }
+  for (const Requirer& requirer : binding.required_by) {
+    const auto parent =
+        find_target(requirer.clusters, cluster) != nullptr
+            ? view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind)
+            : Absent();
+    if (parent.is_unknown()) {
+      return parent.unknown();
+    }
+    if (parent.is_present() && !parent->is_terminating()) {
+      const Binding workload = read_binding(*parent);
+      if (workload.evictions.empty() && find_target(workload.clusters, cluster) != nullptr) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 Plan keep_dependency(const Binding& dependency, const std::vector<std::string>& clusters,

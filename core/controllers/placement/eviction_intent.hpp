@@ -38,4 +38,10 @@ namespace core {
 [[nodiscard]] Plan keep_dependency(const Binding& dependency,
                                    const std::vector<std::string>& clusters, EvictionTask task);
 
+/// Whether the binding's task for the cluster is left from a cancelled eviction, although a
+/// workload that is settled there depends on the copy. The copy then stays as a dependency, and
+/// needs no task. Never absent.
+[[nodiscard]] Observed<bool> has_needless_task(View& view, const Binding& binding,
+                                               const std::string& cluster);
+
 }  // namespace core

@@ -38,6 +38,15 @@ class Case {
     if (follows_karmada(m_guards)) {
       return judge_as_karmada();
     }
+    const auto is_needless = has_needless_task(m_view, m_situation.binding, m_task.cluster);
+    if (is_needless.is_unknown()) {
+      return {.unanswered = is_needless.unknown()};
+    }
+    if (*is_needless) {
+      Ruling ruling{.next = m_situation.layout};
+      ruling.next->forget_eviction(m_task.cluster);
+      return ruling;
+    }
     if (m_task.reason == k_volume_reason || m_task.reason == k_cancelled_reason) {
       return finish(m_intent);
     }

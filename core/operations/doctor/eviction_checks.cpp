@@ -54,8 +54,10 @@ struct Threat {
     binding = read_binding(*object);
     if (const EvictionTask* pending = binding->eviction_from(member.name)) {
       task = *pending;
-      is_meant = task->reason != k_taint_reason && !binding->clusters.empty() && !one.is_held &&
-                 !is_abandoned_drain(*task, member);
+      const bool is_draining =
+          task->producer == drain_producer(member.name) && is_dependency_task(*task);
+      is_meant = task->reason != k_taint_reason && (!binding->clusters.empty() || is_draining) &&
+                 !one.is_held && !is_abandoned_drain(*task, member);
     } else if (is_cordoned(member) && find_target(binding->clusters, member.name) == nullptr) {
       removal::Move move{.needs_only_one = true};
       for (const Target& target : binding->destinations()) {

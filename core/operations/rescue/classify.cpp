@@ -250,6 +250,8 @@ class RescueSurvey {
       Json json = binding.object.json();
       write_layout(json, layout);
       result.plan = save(binding.type(), binding.object, json, "its parent is back on the member");
+    } else if (result.verdict == RescueVerdict::wanted) {
+      result.plan = drop_needless_task(m_view, binding, m_member.name);
     }
     return result;
   }

@@ -28,6 +28,9 @@ Plan save_layout(View& view, const Binding& binding, const Layout& layout, const
 
 Plan remove_replacement(View& view, const Binding& binding, const Cluster& cluster,
                         const std::string& member) {
+  if (Plan dropped = drop_needless_task(view, binding, cluster.name); !dropped.is_settled()) {
+    return dropped;
+  }
   const auto verdict =
       stored_assessor(view, cluster,
                       {.ignores_departing_works = true, .reach = removal::Reach::optional})
@@ -42,7 +45,8 @@ Plan remove_replacement(View& view, const Binding& binding, const Cluster& clust
          fmt::format("it is placed on {} again, but this copy stays: {}", member, verdict->why()),
          verdict->is_for_data() && verdict->reason() != removal::Reason::needed
              ? "to delete it with its data, annotate its template with " +
-                   std::string(removal::k_opt_in_annotation) + "=true"
+                   std::string(removal::k_opt_in_annotation) +
+                   "=true, and run the same command again"
              : ""});
   }
   return plan;
@@ -84,6 +88,17 @@ Plan release_copy(View& view, const Binding& binding, const std::string& cluster
   layout.end_eviction(cluster, verdict);
   return save_layout(view, binding, layout,
                      {"Evicted", fmt::format("the copy on {} goes: {}", cluster, verdict.why())});
+}
+
+Plan drop_needless_task(View& view, const Binding& binding, const std::string& cluster) {
+  const auto is_needless = has_needless_task(view, binding, cluster);
+  if (is_needless.is_unknown() || !*is_needless) {
+    return is_needless.is_unknown() ? Plan::awaiting(is_needless.unknown()) : Plan();
+  }
+  Layout layout = read_layout(binding);
+  layout.forget_eviction(cluster);
+  return save(binding.type(), binding.object, with_layout(binding, layout).object.json(),
+              "a workload on " + cluster + " depends on the copy there");
 }
 
 Plan keep_dependencies(View& view, const Binding& parent,

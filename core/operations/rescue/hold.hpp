@@ -36,4 +36,8 @@ namespace core {
 /// Removes the replacements of what has been put back on the member, and notes those that stay.
 [[nodiscard]] Plan remove_replacements(View& view, const Fleet& fleet, const std::string& member);
 
+/// Removes the binding's task for the cluster if `has_needless_task`.
+[[nodiscard]] Plan drop_needless_task(View& view, const Binding& binding,
+                                      const std::string& cluster);
+
 }  // namespace core
