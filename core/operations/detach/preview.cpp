@@ -32,6 +32,20 @@ Loss loss_of(View& view, Plan& plan, const Departure& departure, const Work& wor
   return read_binding(*binding).replicas > 0 ? Loss::only_running_copy : Loss::only_copy;
 }
 
+/// The claims, and the StatefulSets with claim templates, that `--keep-workloads` leaves.
+std::vector<std::string> kept_stateful(const Departure& departure) {
+  std::vector<std::string> names;
+  for (const auto& [name, judged] : departure.judged) {
+    for (const Object& copy : departure.keeps_workloads ? judged.copies : Objects()) {
+      if (copy.text("kind") == "PersistentVolumeClaim" ||
+          !kubeio::items_at(copy.json(), "spec.volumeClaimTemplates").empty()) {
+        names.push_back(describe_manifest(copy));
+      }
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 void preview_workloads(View& view, Plan& plan, Departure& departure) {
@@ -65,6 +79,12 @@ void preview_workloads(View& view, Plan& plan, Departure& departure) {
     plan.notes.push_back({Note::Kind::deleting, departure.name, object,
                           loss == Loss::copy ? "it was propagated"
                                              : "it was propagated, and this is its only copy"});
+  }
+  if (const auto stateful = kept_stateful(departure); !stateful.empty()) {
+    plan.notes.push_back({Note::Kind::warning, departure.name, "",
+                          "the data of " + kubeio::first_few(stateful) +
+                              " stays on the member. If their policies allow another cluster, "
+                              "Karmada starts them there with empty volumes"});
   }
   if (!departure.only_copies.empty()) {
     plan.notes.push_back(
