@@ -6,7 +6,7 @@ from harness import consistently, eventually
 from harness.application import Application, lost, volumes
 from harness.lifecycle import files
 from harness.propagation import copy_of, evictions, on, override, targets, works
-from harness.workloads import await_settled
+from harness.workloads import await_settled, never_start_on
 
 pytestmark = pytest.mark.core_args("--cluster-status-update-frequency=1s")
 
@@ -134,13 +134,14 @@ def test_a_drain_and_its_cancel_leave_doctor_nothing_on_a_shared_secret(
     hub.apply(shop.secret, shop.config)
     never_start_on(hub, member2, stuck)
     eventually(lambda: copy_of(member1, stuck) and copy_of(member1, shop.secret))
-    drain("--wait=8s").expect(4)
+    drain("--wait=0").expect(4)
+    await_settled(member2, shop.deployment)
+    eventually(lambda: drain("--wait=2s").expect(4) and not copy_of(member1, shop.deployment))
     assert trouble() == []
 
     drain("--cancel").ok()
     eventually(lambda: evictions(hub, shop.secret) == [] and not copy_of(member2, stuck))
-    assert copy_of(member1, shop.secret)
-    assert bool(copy_of(member2, shop.secret)) == bool(copy_of(member2, shop.deployment))
+    assert copy_of(member1, shop.secret) and copy_of(member2, shop.secret)
     assert trouble() == []
 
 
