@@ -102,6 +102,9 @@ Result<> write_private_file(const std::string& path, std::string_view content) {
     return fail(unwritable(path, errno));
   }
   int code = write_all(descriptor, content);
+  if (code == 0 && ::fsync(descriptor) != 0) {
+    code = errno;
+  }
   if (::close(descriptor) != 0 && code == 0) {
     code = errno;
   }
