@@ -23,7 +23,7 @@ Request read_with(const Words& words, const std::vector<Flag>& flags) {
   return request;
 }
 
-/// The words that may follow a group's name, or the program's if it is empty.
+/// Returns the subcommands of `group`, or the top-level commands and groups if `group` is empty.
 Words members_of(const std::string& group, const std::vector<Command>& commands) {
   Words members;
   for (const auto& command : commands) {
@@ -35,7 +35,7 @@ Words members_of(const std::string& group, const std::vector<Command>& commands)
   return members;
 }
 
-/// Of a token that stands where a command should, only the ID is repeated.
+/// The word may be a misplaced bootstrap token, ID.SECRET, so an error repeats only the ID.
 std::string before_dot(const std::string& word) {
   return word.substr(0, word.find('.', 1));
 }
@@ -59,8 +59,8 @@ bool Request::is_on(const std::string& flag) const {
 }
 
 Request read_request(const Words& words, const std::vector<Command>& commands) {
-  // Whether a word is a flag's value depends on the command, so each command reads the line its own
-  // way, and the one that understands most of it wins.
+  // Whether a word is a flag's value depends on the command. So the line is scanned with each
+  // command's flags, and the matching command that leaves the fewest unknown flags is chosen.
   Request best;
   std::vector<Flag> every_flag = flags_of({});
   for (const auto& command : commands) {
@@ -92,7 +92,8 @@ kubeio::Result<std::string> group_asked_for(const Request& request,
     return kubeio::fail(
         {.kind = kubeio::ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)});
   };
-  // What follows an unknown flag may be its value, and a secret, rather than a command.
+  // The word after an unknown flag may be its value, and a secret, so it must not be reported as an
+  // unknown command.
   if (!request.line.unknown.empty()) {
     const auto& flag = request.line.unknown.front();
     return usage("unknown flag " + flag,

@@ -21,18 +21,19 @@ constexpr const char* k_tab = "__complete";
 constexpr const char* k_tab_without_descriptions = "__completeNoDesc";
 constexpr std::chrono::milliseconds k_tab_limit{900};
 
-// Cobra's directives.
+// The values of cobra's ShellCompDirective.
 constexpr int k_files = 0;
 constexpr int k_no_space = 2;
 constexpr int k_no_files = 4;
 constexpr int k_folders = 16;
 
 struct Offer {
-  std::map<std::string, std::string> candidates;  ///< Each with its description.
+  std::map<std::string, std::string> candidates;  ///< Maps each candidate to its description.
   int directive = k_no_files;
 };
 
-/// A shell has not yet expanded a leading `~` or variable in the words that it passes.
+/// Expands a leading `~` or environment variable, which the shell leaves unexpanded in the words
+/// that it passes for completion.
 std::string with_home_expanded(const std::string& word, const kubeio::StringMap& environment) {
   const std::string head = word.substr(0, word.find('/'));
   for (const auto& [name, value] : environment) {
@@ -43,7 +44,7 @@ std::string with_home_expanded(const std::string& word, const kubeio::StringMap&
   return word;
 }
 
-/// Unlike `parse`, it passes over whatever is wrong with the line.
+/// Builds the arguments of an incomplete line. Unlike `parse`, this ignores errors in the line.
 commands::Arguments arguments_so_far(const Request& request, const kubeio::StringMap& environment) {
   commands::Arguments args{.positional = request.line.positional};
   for (const Flag& flag : flags_of(*request.command)) {
@@ -112,7 +113,7 @@ Offer offer_flags(const std::vector<Flag>& flags, const Line& line) {
   return offer;
 }
 
-/// The words that can follow `group`, which is empty or the first word of some commands.
+/// Offers the subcommands of `group`, or the top-level commands and groups if `group` is empty.
 Offer offer_commands(const std::vector<std::string>& group, const std::vector<Command>& commands) {
   Offer offer;
   for (const Command& command : commands) {
@@ -128,7 +129,8 @@ Offer offer_commands(const std::vector<std::string>& group, const std::vector<Co
   return offer;
 }
 
-/// Takes `--flag=` off `typed`, since the protocol completes only the value.
+/// Also removes a leading `--flag=` from `typed`, because cobra's protocol completes only the
+/// value.
 Offer offer_for(std::vector<std::string> words, std::string& typed,
                 const std::vector<Command>& commands, const kubeio::StringMap& environment) {
   const bool is_flag = typed.starts_with('-') && !kubeio::contains(words, "--");

@@ -5,13 +5,14 @@
 
 #include "cli/dispatch.hpp"
 
-// The hidden command behind Tab. It speaks cobra's protocol, as kubectl expects of a plugin: a
-// line for each candidate, with any description after a tab, and last `:` and a directive.
+// The hidden `__complete` command, which shells call for completion. It follows cobra's protocol,
+// as kubectl expects of a plugin. The output has one line for each candidate, with an optional
+// description after a tab, and a last line with `:` and a directive.
 namespace cli {
 
 [[nodiscard]] bool is_tab(const Invocation& invocation);
 
-/// The last word is the one being typed, and may be empty. Nothing goes to stderr.
+/// Prints the completions of the last word, which may be empty. Writes nothing to stderr.
 void answer_tab(const Invocation& invocation, const std::vector<commands::Command>& commands);
 
 }  // namespace cli

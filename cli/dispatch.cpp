@@ -52,7 +52,7 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
     }
     return Report::failure(args.error());
   }
-  // Agents are deployed with --v=2, and Karmada's logs its requests only from 6 on.
+  // Agents are deployed with --v=2, and karmada-agent logs requests only at level 6 and above.
   const int quiet_level = command.name == "agent" ? 5 : 0;
   auto connect = connector(loop, environment, console, args->integer("v") > quiet_level);
   if (request.is_on("dry-run")) {
@@ -65,13 +65,13 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
   try {
     commands::remember_control_plane_flags(context);
     return command.run(context);
-  } catch (const std::exception& bug) {  // Even then, a script gets its document and exit code.
+  } catch (const std::exception& bug) {  // A script still gets JSON and an exit code.
     return Report::failure({.cause = std::string("internal error: ") + bug.what(),
                             .next = "report this, with the output of the same command under -v"});
   }
 }
 
-/// Without an event loop there is no Terminal.
+/// Reports that the event loop could not be created. `Terminal` needs a loop, so it is not used.
 int report_failed_start(const std::system_error& failure, const Streams& streams,
                         const OutputMode& mode) {
   const Report report = Report::failure(
@@ -107,7 +107,7 @@ int dispatch(const Invocation& invocation, const std::vector<Command>& commands)
                                 (command == nullptr || has_json_report(*command)),
                         .dry_run = request.is_on("dry-run") && !request.help};
 
-  // It lives until the report is out, so that a signal cannot cut that short.
+  // The loop handles signals. It outlives the report, so that no signal cuts the report short.
   std::unique_ptr<kubeio::EventLoop> loop;
   try {
     loop = std::make_unique<kubeio::EventLoop>();

@@ -34,7 +34,7 @@ std::vector<Flag> global_flags() {
        .value_name = "[LEVEL]",
        .shorthand = 'v'},
       {.name = "help", .type = Type::boolean, .help = "Show this help", .shorthand = 'h'}};
-  // Scripts written for karmadactl pass its logger's flags. They have no effect here.
+  // Scripts written for karmadactl pass klog's flags. They have no effect here.
   const auto accept = [&](Type type, std::initializer_list<const char*> names) {
     for (const char* name : names) {
       flags.push_back({.name = name, .type = type, .hidden = true});
@@ -70,8 +70,7 @@ Result<Value> read_boolean(const Flag& flag, const std::string& text) {
   return bad(flag, text, "true or false");
 }
 
-/// Whether a C conversion that stopped at `end` has taken all of the text, and nothing but a
-/// number.
+/// Whether `strtoll` or `strtod`, which stopped at `end`, read the whole text as a number in range.
 bool was_converted(const std::string& text, const char* end) {
   return errno == 0 && !text.empty() && *end == '\0' && kubeio::trim(text) == text;
 }
@@ -79,7 +78,7 @@ bool was_converted(const std::string& text, const char* end) {
 Result<Value> read_integer(const Flag& flag, const std::string& text) {
   char* end = nullptr;
   errno = 0;
-  const std::int64_t value = std::strtoll(text.c_str(), &end, 0);  // Go also reads 0x10 and 010.
+  const std::int64_t value = std::strtoll(text.c_str(), &end, 0);  // As in Go: 0x10, 010.
   if (!was_converted(text, end)) {
     return bad(flag, text, "a whole number");
   }
@@ -104,7 +103,7 @@ Result<Value> read_duration(const Flag& flag, const std::string& text) {
   return *value;
 }
 
-/// One record of CSV, as pflag reads it: an item in double quotes may hold commas.
+/// Reads one line of CSV, as pflag does: an item in double quotes may contain commas.
 Result<Value> read_list(const Flag& flag, const std::string& text) {
   Texts items;
   bool open = false;

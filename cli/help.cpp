@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t k_width = 80;
 
-/// Breaks lines that are too long, for text that starts at the column `indent`.
+/// Wraps text that starts at column `indent` to `k_width`, and indents the continuation lines.
 std::string wrapped(const std::string& text, std::size_t indent) {
   const std::string line_break = "\n" + std::string(indent, ' ');
   std::vector<std::string> lines;
@@ -29,7 +29,7 @@ std::string wrapped(const std::string& text, std::size_t indent) {
   return kubeio::join(lines, line_break);
 }
 
-/// Names, each with its explanation beside it, or under it if the name is long.
+/// Lays out names with their explanations on the right. A long name gets a line of its own.
 std::string two_columns(const std::vector<std::pair<std::string, std::string>>& rows) {
   constexpr std::size_t k_longest_beside = 30;
   std::size_t width = 0;

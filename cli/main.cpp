@@ -9,7 +9,8 @@
 
 namespace {
 
-/// mimalloc's `new` aborts, and throws nothing. No memory is left for a report.
+/// mimalloc's `new` aborts instead of throwing. No memory is left to build a report, so this writes
+/// a fixed message.
 void exit_if_out_of_memory(int error, void* /*context*/) {
   constexpr std::string_view k_message =
       "error: out of memory\n  next: raise the memory limit (ulimit -v, ulimit -d)\n";
@@ -23,7 +24,8 @@ void handle_allocation_failures() {
   mi_register_error(exit_if_out_of_memory, nullptr);
 }
 
-/// The shared libraries' constructors allocate before `main` does, and this runs before them.
+/// Constructors in shared libraries allocate before `main` starts. A function in .preinit_array
+/// runs before those constructors.
 [[gnu::used,
   gnu::section(".preinit_array")]] void (*const k_before_libraries)() = handle_allocation_failures;
 

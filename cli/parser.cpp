@@ -30,7 +30,7 @@ Error unknown_flag(const std::string& typed, const std::vector<Flag>& flags) {
                       : "did you mean --" + kubeio::join(close, " or --") + "?"};
 }
 
-/// The arguments are not repeated, since a stray one is often a secret that has lost its flag.
+/// The error does not quote the arguments, because an extra one is often a secret without its flag.
 Error wrong_count(const Command& command, const Line& line) {
   const std::size_t count = line.positional.size();
   if (count < command.min_arguments) {
@@ -48,7 +48,8 @@ Error wrong_count(const Command& command, const Line& line) {
       .next = stray_boolean ? "a switch takes its value after an equals sign: --flag=false" : ""};
 }
 
-/// Every flag as two words, so that an empty value is kept. CLI11 takes them last word first.
+/// Passes each flag and its value as two words, which preserves an empty value. CLI11 expects the
+/// words in reverse order.
 kubeio::Result<std::vector<std::string>> words_for_cli11(const Line& line) {
   std::vector<std::string> words;
   for (const auto& [name, value] : line.settings) {
@@ -82,7 +83,7 @@ kubeio::Result<commands::Arguments> parse(const Command& command, const Line& li
   for (const auto& flag : flags) {
     app.add_option("--" + flag.name);
   }
-  // One slot an argument: CLI11 would unwrap `[a,b]` in a slot that takes several.
+  // Each argument gets its own option, because CLI11 would split `[a,b]` in a multi-value option.
   std::vector<const CLI::Option*> slots;
   const auto most = std::min(command.max_arguments, line.positional.size());
   while (slots.size() < std::max(command.min_arguments, most)) {

@@ -43,7 +43,7 @@ class Scanner {
     }
   }
 
-  /// `-w`, `-wA`, `-ojson`, `-o=json`, `-wo json`.
+  /// Reads short flags in any of pflag's forms: `-w`, `-wA`, `-ojson`, `-o=json`, `-wo json`.
   void shorthands(const std::string& word) {
     for (std::size_t at = 1; at < word.size(); ++at) {
       const auto flag = std::find_if(m_flags.begin(), m_flags.end(), [&](const Flag& known) {
@@ -66,7 +66,7 @@ class Scanner {
     }
   }
 
-  /// The value of a flag whose own word holds none.
+  /// Returns the value of a flag that has no attached value: an implied value, or the next word.
   std::optional<std::string> detached_value(const Flag& flag) {
     if (flag.type == Flag::Type::boolean) {
       return "true";

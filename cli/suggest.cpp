@@ -7,7 +7,8 @@
 namespace cli {
 namespace {
 
-/// The insertions, deletions, replacements and swaps of neighbours that turn one into the other.
+/// Returns the edit distance: how many insertions, deletions, replacements and swaps of adjacent
+/// characters turn `a` into `b`.
 std::size_t edits(std::string_view a, std::string_view b) {
   std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   for (std::size_t i = 0; i <= a.size(); ++i) {

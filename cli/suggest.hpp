@@ -4,9 +4,10 @@
 #include <string_view>
 #include <vector>
 
+// The "did you mean" suggestions for a misspelled command or flag.
 namespace cli {
 
-/// The few candidates that the word is most likely a slip for. None if none is close.
+/// Returns up to three candidates that are nearest to `word`, or none if no candidate is near.
 [[nodiscard]] std::vector<std::string> closest(std::string_view word,
                                                const std::vector<std::string>& candidates);
 

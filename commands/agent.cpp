@@ -75,7 +75,7 @@ std::vector<Error> check_agent_flags(const Arguments& args) {
       !checked) {
     errors.push_back(checked.error());
   }
-  // To run what was asked not to would be worse than to refuse.
+  // These controllers cannot be turned off. Refuse to start, rather than run one against the flag.
   const auto& chosen = args.list("controllers");
   for (const std::string name : {"clusterStatus", "execution", "workStatus"}) {
     if (kubeio::contains(chosen, "-" + name) ||
@@ -103,7 +103,7 @@ core::Enrolment read_enrolment(const Arguments& args) {
       .reports_impersonator = kubeio::contains(args.list("report-secrets"), "KubeImpersonator")};
 }
 
-/// All that the agent needs from its command line and its files.
+/// Everything that the agent reads from its command line and its kubeconfigs.
 struct Setup {
   core::Enrolment enrolment;
   core::Settings settings;

@@ -2,7 +2,7 @@
 
 namespace commands {
 
-// Each is defined in the file of its name, or of its group's.
+// Each function is defined in the file that is named after its command, or its command's group.
 Command join_command();
 Command unjoin_command();
 Command register_command();

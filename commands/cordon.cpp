@@ -18,7 +18,8 @@ Report run_cordon(Context& context, bool cordoned) {
   if (!hub) {
     return Report::failure(hub.error());
   }
-  // Judged by what was there, since a write whose reply was lost is not among the steps.
+  // Detect a change from the plan and not from the outcome, because a write whose response was lost
+  // is missing from the outcome's steps.
   bool changes = false;
   core::Stage stage = core::cordon_stage(name, cordoned);
   stage.decide = [&changes, decide = stage.decide](core::View& view) {

@@ -45,7 +45,8 @@ Result<> check_doctor_flags(const Arguments& args) {
                                                            core::k_max_cluster_name);
 }
 
-/// The context that is named after the member, where there is one and no other was asked for.
+/// Loads the member's context from `--cluster-kubeconfig`, if that is given. The context is
+/// `--cluster-context`, or else the context with the member's name, or else the current context.
 Result<std::optional<kubeio::KubeContext>> read_member_way(const Context& context,
                                                            const std::string& name) {
   const std::string& file = context.args.text("cluster-kubeconfig");
@@ -95,7 +96,8 @@ kubeio::Json findings_json(const Findings& findings, const kubeio::HintPrinter& 
   return list;
 }
 
-/// Findings of one kind come under one heading, and a mend that several in a row share comes once.
+/// Lists the findings of each check under one heading. If consecutive findings have the same
+/// remedy, it is printed once.
 void add_findings(const Findings& findings, const kubeio::HintPrinter& hints,
                   std::vector<std::string>& lines) {
   for (auto first = findings.begin(); first != findings.end();) {
@@ -142,7 +144,8 @@ std::string verdict_line(const core::Diagnosis& diagnosis) {
       fixable > 0 ? fmt::format("; --fix mends {}", fixable) : "");
 }
 
-/// Replaces the diagnosis with what is left after the fixes, and gives what they have mended.
+/// Applies the fixes and runs the checks again. Replaces `diagnosis` with the new result, and
+/// returns the findings that were fixed.
 Findings apply_fixes(core::Examination& examination, core::Diagnosis& diagnosis, bool dry_run,
                      core::Outcome& outcome) {
   outcome = examination.mend(diagnosis.findings);
@@ -177,7 +180,8 @@ Report run_doctor(Context& context) {
   if (!diagnosis) {
     return Report::failure(diagnosis.error());
   }
-  // No mend may take a kubeconfig for the member's once it has proved to be another cluster's.
+  // The user's kubeconfig may have turned out to belong to another cluster. Suggested commands may
+  // use it only for the member that it really reaches.
   context.console.hints().set_kubeconfig(options->name, {});
   if (member) {
     remember_member(context, diagnosis->given_member, *member);

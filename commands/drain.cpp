@@ -140,7 +140,8 @@ Report run_drain(Context& context) {
                          {"clusters", move.to},
                          {"reason", move.reason}});
   }
-  // What holds these has no binding, such as a Work that was written by hand.
+  // With no other error, these objects are needed by something that has no binding, such as a Work
+  // that was written by hand.
   const auto follows = [](const core::DrainMove& move) { return move.state == MoveState::follows; };
   if (errors.empty() && std::any_of(moves.begin(), moves.end(), follows)) {
     errors.push_back({.cluster = request->name,

@@ -29,7 +29,7 @@ bool means_clusters(const std::string& word) {
                           type.substr(dot));
 }
 
-/// From `clusters a b` or `cluster/a cluster/b`.
+/// Reads the Cluster names from `clusters a b` or from `cluster/a cluster/b`.
 Result<Names> names_given(const Context& context) {
   const Names& words = context.args.positional;
   const bool qualified = words.front().find('/') != std::string::npos;
@@ -91,7 +91,7 @@ PrintOptions print_options(const Arguments& args) {
           .missing = args.flag("allow-missing-template-keys") ? Missing::skip : Missing::fail};
 }
 
-/// One run of the command, once its arguments have been checked.
+/// Reads, prints and optionally watches the Clusters, after the arguments have been validated.
 class Getter {
  public:
   Getter(Context& context, kubeio::Api& api, ClusterPrinter& printer, Names names)
@@ -140,7 +140,7 @@ class Getter {
     return clusters.value_or(Clusters{});
   }
 
-  /// By name, since a user may be allowed to get a cluster and not to list them.
+  /// Gets each Cluster by name, because RBAC may allow `get` and forbid `list`.
   Clusters read_named() {
     Clusters clusters;
     for (const auto& name : m_names) {
@@ -188,7 +188,7 @@ class Getter {
     }
   }
 
-  /// Prints what has changed during a gap in the watch, as if there had been none.
+  /// After a relist, prints the changes that the watch missed as ordinary watch events.
   void catch_up(const Clusters& clusters) {
     m_lost = false;
     auto gone = m_known;
@@ -296,7 +296,7 @@ std::vector<Flag> flags() {
       switch_flag("watch", "After the list, print each change", 'w'),
       switch_flag("watch-only", "Print each change, without the list"),
       switch_flag("output-watch-events", "Mark each change ADDED, MODIFIED or DELETED"),
-      // karmadactl takes these for other kinds. They select nothing among clusters.
+      // karmadactl has these flags for other kinds. They do not filter Clusters.
       {.name = "namespace", .shorthand = 'n', .hidden = true},
       {.name = "all-namespaces", .type = Type::boolean, .shorthand = 'A', .hidden = true},
       {.name = "clusters", .type = Type::list, .shorthand = 'C', .hidden = true},

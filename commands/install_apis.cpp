@@ -21,7 +21,8 @@ Report run_install_apis(Context& context) {
   const std::string what =
       bootstrap_only ? "cluster-info and the bootstrap roles" : "Karmada's APIs";
   core::Job job{"install-apis", stages(hub->connection, deadline)};
-  if (!dry_run && !bootstrap_only) {  // A copy in memory never comes to serve them.
+  // A dry run does not wait, because its in-memory server never starts to serve the new APIs.
+  if (!dry_run && !bootstrap_only) {
     job.stages.push_back(core::await_apis(deadline));
   }
   core::Driver driver(context.loop, context.connect, context.console.progress());

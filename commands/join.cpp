@@ -82,7 +82,8 @@ Report run_join(Context& context) {
   if (!applicants) {
     return Report::failure(applicants.error());
   }
-  // A kubeconfig collects stale contexts, and those fail alone. What the user wrote must be right.
+  // Kubeconfigs often have stale contexts, so with --all-contexts an invalid one fails only its own
+  // member. An error in the flags or in a fleet file rejects the whole command.
   Report rejection;
   for (const Applicant& applicant : *applicants) {
     auto& errors = rejection.outcome.errors;

@@ -36,7 +36,8 @@ Result<core::Settings> read_reconcile_settings(const Arguments& args) {
   return check_positive(args, {"wait"}).and_then([&] { return read_manager_settings(args); });
 }
 
-/// Flags that ask for something that will not happen.
+/// Warns about eviction flags that have no effect, and refuses unsupported feature gates unless
+/// `--allow-unsupported` is given.
 core::Plan check_gates(const Arguments& args, const core::Settings& settings) {
   core::Plan plan;
   const bool evicts = settings.failover && settings.no_execute_taint_eviction;
@@ -59,7 +60,7 @@ core::Plan check_gates(const Arguments& args, const core::Settings& settings) {
   return plan;
 }
 
-/// On a driver of its own, so that nothing that it has read is kept.
+/// Checks for unsupported features. Uses a separate driver, so that its cache is freed afterwards.
 core::Outcome check(Context& context, core::Progress& progress, const kubeio::Connection& hub,
                     const core::Settings& settings) {
   core::Stage stage = core::find_unsupported(context.args.flag("allow-unsupported"));

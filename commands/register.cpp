@@ -26,7 +26,7 @@ Hint whole_command_hint() {
          core::hints::musterctl({"token", "create", "--print-register-command"});
 }
 
-/// A flag wins over the environment.
+/// Reads the bootstrap token. `--token` and `--token-file` take precedence over the environment.
 Result<std::string> read_token_text(const Context& context) {
   const auto& file = context.args.text("token-file");
   if (const auto& given = context.args.text("token"); !given.empty()) {
@@ -56,7 +56,8 @@ Result<std::string> read_token_text(const Context& context) {
 Result<core::Invitation> read_invitation(const Context& context) {
   const Arguments& args = context.args;
   const auto& endpoint = args.positional.front();
-  if (kubeio::parse_bootstrap_token(endpoint)) {  // It would be looked up as a host, and printed.
+  // A token given as the address would be sent to DNS and printed in errors.
+  if (kubeio::parse_bootstrap_token(endpoint)) {
     return fail_usage("a token stands where the control plane's address should",
                       whole_command_hint());
   }
@@ -180,7 +181,7 @@ Report run_register(Context& context) {
   core::Driver driver(context.loop, context.connect, context.console.progress());
   driver.connect(enrolment.member, member->connection);
   Report report = attach(context, driver, std::move(*job), enrolment);
-  if (!report.lines.empty()) {  // Scripts written for karmadactl look for these.
+  if (!report.lines.empty()) {  // Scripts written for karmadactl look for these lines.
     report.lines.insert(
         report.lines.begin(),
         {"[preflight] All pre-flight checks were passed",

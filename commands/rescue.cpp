@@ -45,7 +45,7 @@ const char* rescue_word(const core::RescueEntry& entry) {
   return "unknown";
 }
 
-/// What a result does not say by itself.
+/// Adds a warning for the results that need more explanation than the table gives.
 void add_rescue_warning(const core::RescueRequest& request, const core::RescueEntry& entry,
                         Context& context, Report& report) {
   core::Note note{.cluster = request.name, .object = entry.found.object};

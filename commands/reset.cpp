@@ -81,7 +81,8 @@ Report run_reset(Context& context) {
   return report;
 }
 
-/// What the member's attachments have in this field, once the line has the member's kubeconfig.
+/// Completes `field` of the attachments on the member. Offers nothing until the command line has
+/// `--cluster-kubeconfig`.
 Completer attachment_words(std::string core::FoundAttachment::*field) {
   return [field](Context& context, const std::string& /*typed*/) {
     Suggestions offered;
@@ -91,7 +92,8 @@ Completer attachment_words(std::string core::FoundAttachment::*field) {
       return offered;
     }
     const auto member = load_context(context, "member", "cluster-kubeconfig", "cluster-context");
-    // To give up on the renewal of an OIDC token could lose its refresh token.
+    // Skip OIDC users: if completion timed out during a token refresh, the refresh token could be
+    // lost.
     if (!member || member->connection.oidc) {
       return offered;
     }

@@ -13,7 +13,7 @@ namespace commands {
 namespace {
 
 constexpr const char* k_life_flag = "cert-expiration-seconds";
-/// The least that Kubernetes issues.
+/// The smallest `expirationSeconds` that Kubernetes accepts in a CSR.
 constexpr std::int64_t k_least_life = 600;
 
 Result<> read_new_route(const Arguments& args, core::RotationRequest& request) {
@@ -33,7 +33,7 @@ Result<> read_new_route(const Arguments& args, core::RotationRequest& request) {
     return checked;
   }
   return kubeio::read_file(file).and_then([&](const std::string& text) -> Result<> {
-    request.ca = core::merge_bundles("", text);  // Not a key that shares their file.
+    request.ca = core::merge_bundles("", text);  // Leaves out any private key in the file.
     if (request.ca.empty()) {
       return fail_usage(file + " holds no certificate",
                         "give --cluster-ca-file the member's CA certificate, as PEM");

@@ -16,7 +16,7 @@ Result<std::string> folder_path(const Context& context) {
   if (!context.args.text("dir").empty()) {
     return context.args.text("dir");
   }
-  // An empty --dir is more likely a script's unset variable than a wish for the default.
+  // An empty --dir probably comes from an unset shell variable, so it does not select the default.
   const auto home = context.environment.find("HOME");
   if (context.args.given("dir") || home == context.environment.end() || home->second.empty()) {
     return fail({.kind = ErrorKind::usage,
@@ -26,7 +26,7 @@ Result<std::string> folder_path(const Context& context) {
   return home->second + "/.local/state/musterctl/sandbox";
 }
 
-/// Adds what all of them share: `--dir`, and the way to the sandbox that it names.
+/// Adds `--dir` to a sandbox command, and makes the command run `action` on that folder.
 Command in_sandbox(Command command, const Action& action) {
   command.flags.insert(command.flags.begin(),
                        {.name = "dir",
@@ -59,6 +59,7 @@ Suggestions clusters_and_processes(Context& context, const std::string& /*typed*
   return found;
 }
 
+/// Declares a repeatable flag whose values are passed on to the process that `to` describes.
 Flag passed_flag(const std::string& name, const std::string& to) {
   return {.name = name,
           .type = Flag::Type::array,

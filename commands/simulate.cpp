@@ -19,7 +19,8 @@ using namespace std::chrono_literals;
 
 constexpr kubeio::Duration k_longest_outage = 24h * 30;
 
-/// All of the controller-manager's flags are taken, so that its command line can be pasted.
+/// Accepts all of `manager_flags`, so that karmada-controller-manager's command line can be pasted.
+/// The flags that do not affect a simulation are hidden.
 std::vector<Flag> simulate_flags() {
   std::vector<Flag> flags = {
       karmada_context_flag(),

@@ -58,7 +58,7 @@ Result<TaintOrder> read_taint_order(const Arguments& args) {
   });
 }
 
-/// karmadactl's word for what was done.
+/// Returns the word that karmadactl prints for these changes.
 const char* taint_result(const core::TaintChanges& changes) {
   if (changes.overwrites || (!changes.added.empty() && !changes.removed.empty())) {
     return "modified";

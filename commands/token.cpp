@@ -15,7 +15,7 @@ namespace {
 using kubeio::Json;
 using Type = Flag::Type;
 
-/// Runs the stages in turn, once the server has proved to be a control plane.
+/// Checks that the server is a Karmada control plane, and then runs the phases in order.
 core::Outcome run_stages(Context& context, const kubeio::Connection& control_plane,
                          std::vector<core::Stage> stages) {
   core::Driver driver(context.loop, context.connect, context.console.progress());
@@ -134,7 +134,7 @@ Report list(Context& context) {
   return report;
 }
 
-/// Each once, in the order given.
+/// Returns the token IDs in the arguments, in order and without duplicates.
 Result<std::vector<std::string>> ids_given(const Arguments& args) {
   std::vector<std::string> ids;
   for (std::size_t i = 0; i < args.positional.size(); ++i) {
@@ -161,7 +161,8 @@ Report remove(Context& context) {
   if (!hub) {
     return Report::failure(hub.error());
   }
-  // A job for each, so that a token that has expired does not leave the later ones valid.
+  // Each token gets its own job, so that one failure, such as a token that has expired and is gone,
+  // does not leave the later tokens valid.
   std::vector<core::Job> jobs;
   for (const auto& id : *ids) {
     jobs.push_back({id, {core::require_control_plane(), core::delete_token(id)}});

@@ -15,8 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The context named after the cluster, as for karmadactl. Where there is none the current one will
-/// do, since its ID is checked before anything is written.
+/// Without `--cluster-context`, loads the context with the member's name, as karmadactl does. If
+/// there is none, the current context is safe to use, because the cluster's ID is verified before
+/// any write.
 Result<kubeio::KubeContext> load_member(const Context& context, kubeio::KubeconfigShelf& shelf,
                                         const std::string& name) {
   if (context.args.text("cluster-context").empty()) {
@@ -31,7 +32,9 @@ Result<kubeio::KubeContext> load_member(const Context& context, kubeio::Kubeconf
   return load_context(context, name, "cluster-kubeconfig", "cluster-context");
 }
 
-/// The context that `join --all-contexts` would give each name, where only one would get it.
+/// Maps each cluster name to the context from which `join --all-contexts` derives that name. If
+/// several contexts give the same name, only a context with exactly that name counts; without one,
+/// the value is empty.
 Result<kubeio::StringMap> contexts_by_member(kubeio::KubeconfigShelf& shelf,
                                              const std::string& file) {
   return shelf.contexts(file).map([](const std::vector<std::string>& contexts) {
@@ -96,7 +99,8 @@ Result<std::vector<core::DetachRequest>> read_requests(const Context& context, c
                                                        const std::set<std::string>& names) {
   kubeio::KubeconfigShelf shelf(context.environment);
   const std::string& file = context.args.text("cluster-kubeconfig");
-  // Of several members, one that has no context is reached with the stored credentials.
+  // With several members, a member that has no context in the kubeconfig is reached with the
+  // credentials that the control plane stores.
   const bool is_one = names.size() == 1 && !context.args.given("selector");
   auto contexts = is_one || file.empty() ? kubeio::StringMap() : contexts_by_member(shelf, file);
   if (!contexts) {

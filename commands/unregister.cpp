@@ -7,7 +7,8 @@
 namespace commands {
 namespace {
 
-/// Connects the control plane as the agent does. The errors are empty if that has worked.
+/// Reads the agent's credentials from the member, and connects to the control plane with them. On
+/// success, `request.borrowed` is set and the outcome has no errors.
 core::Outcome borrow(core::Driver& driver, core::DetachRequest& request) {
   std::optional<core::AgentCredentials> credentials;
   const auto find = [&](core::View& view) {
@@ -109,7 +110,7 @@ Command unregister_command() {
             .help = "Where the agent was, if its Deployment has gone",
             .value_name = "NAME",
             .shorthand = 'n'},
-           // Agents are found by what they run, whatever their names.
+           // Accepted for karmadactl's sake and ignored: agents are found whatever their names.
            {.name = "agent-name", .fallback = core::k_agent_name, .hidden = true}}),
       .complete = member_names(core::SyncMode::pull),
       .run = run_unregister};

@@ -15,7 +15,7 @@ constexpr const char* k_compiler = "clang " __clang_version__;
 constexpr const char* k_compiler = "gcc " __VERSION__;
 #endif
 
-/// In Go's words, as Kubernetes' tools print it: "linux/amd64".
+/// Returns the platform in Go's notation, as Kubernetes' tools print it: "linux/amd64".
 std::string platform() {
   utsname system{};
   uname(&system);

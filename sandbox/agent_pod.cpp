@@ -45,7 +45,7 @@ void AgentPod::want(const std::optional<AgentSpec>& spec) {
 
 void AgentPod::mount(const std::string& secret) {
   m_unmounted.insert(secret);
-  // As in a real Pod, the files stay if the Secret goes.
+  // As in a real Pod, the files stay if the Secret is deleted.
   const kubeio::Follower follower{
       .on_list =
           [this, secret](const std::vector<Object>& found) {
@@ -67,7 +67,7 @@ void AgentPod::mount(const std::string& secret) {
 }
 
 void AgentPod::write_secret(const Object& secret) {
-  // The API server allows no slash in a Secret's name or keys.
+  // These paths are safe, because the API server allows no slash in a Secret's name or keys.
   const std::string folder = m_folder + "/secrets/" + secret.name() + "/";
   Result<> done = make_folder(folder);
   for (const auto& entry : kubeio::map_at(secret.json(), "data")) {
@@ -131,7 +131,8 @@ Result<> AgentPod::run(const std::string& token) {
                 .environment = m_host.runtime.environment,
                 .log = m_host.log,
                 .dependent = true};
-  // Later flags win. Every agent shares this machine's ports, so none may listen.
+  // Later flags override earlier ones. All agents share this machine's ports, so their health and
+  // metrics servers are turned off.
   for (const auto& words :
        {local_args(*m_spec, m_folder + "/secrets"),
         {"--kubeconfig=" + kubeconfig, "--metrics-bind-address=0", "--health-probe-bind-address=0"},

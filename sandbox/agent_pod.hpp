@@ -9,32 +9,36 @@
 #include "sandbox/pods.hpp"
 #include "sandbox/supervisor.hpp"
 
+// The fake kubelet runs no containers. For a karmada-agent Pod, it runs `musterctl agent` as a
+// local process instead.
 namespace sandbox {
 
-/// What the Pods of one member share.
+/// What all agent Pods of one member share.
 struct PodHost {
   const Runtime& runtime;
   kubeio::Api& api;
-  kubeio::Connection member;  ///< Its address and CA, with no credentials.
+  kubeio::Connection member;  ///< The member's address and CA, without credentials.
+  /// The path of the musterctl binary.
   std::string musterctl;
   std::vector<std::string> extra_args;
   std::string log;
 };
 
-/// Stands in for the container of one agent Pod, by keeping `musterctl agent` running.
+/// Keeps one `musterctl agent` process running in place of the container of one agent Pod.
 class AgentPod {
  public:
-  /// `folder` gets its mounted Secrets and its token. `on_change` is called from the loop when the
-  /// agent has started or ended, and must not destroy the Pod.
+  /// The Pod's mounted Secrets and its kubeconfig are written to `folder`. The event loop calls
+  /// `on_change` when the agent has started or exited. `on_change` must not destroy this object.
   AgentPod(const PodHost& host, std::string folder, std::function<void()> on_change);
   AgentPod(const AgentPod&) = delete;
   AgentPod& operator=(const AgentPod&) = delete;
   ~AgentPod();
 
-  /// Runs this from now on, once an agent that runs anything else has ended. Nothing stops it.
+  /// Sets the agent that should run. An agent with another spec is stopped first. With
+  /// `std::nullopt`, the agent is stopped and none is started.
   void want(const std::optional<AgentSpec>& spec);
 
-  /// Whether the agent that is wanted runs.
+  /// Whether an agent with the desired spec is running.
   [[nodiscard]] bool is_up() const { return m_process && !m_kill_at; }
   [[nodiscard]] bool is_finished() const { return !m_spec && !m_process; }
 
@@ -49,9 +53,10 @@ class AgentPod {
   std::string m_folder;
   std::function<void()> m_on_change;
   std::optional<AgentSpec> m_spec;
+  /// The Secrets whose files have not been written yet.
   std::set<std::string> m_unmounted;
   std::optional<Process> m_process;
-  std::optional<Time> m_kill_at;  ///< Set once the process has been asked to end.
+  std::optional<Time> m_kill_at;  ///< When to send SIGKILL. Set once SIGTERM has been sent.
   Time m_next_start;
   std::vector<kubeio::Pending> m_watches;
   kubeio::Pending m_token_request;

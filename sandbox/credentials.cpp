@@ -22,7 +22,7 @@ Result<> save(const std::string& stem, const Result<kubeio::KeyPair>& pair) {
 
 Result<> ensure_keys(const Folder& folder, const std::string& name) {
   const std::string stem = folder.pki(name);
-  // Written last, so it stands for the whole set.
+  // The CA certificate is written last, so if it exists, all other files do too.
   if (access((stem + "-ca.crt").c_str(), F_OK) == 0) {
     return {};
   }

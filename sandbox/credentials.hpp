@@ -3,13 +3,14 @@
 #include "kubeio/meta/connection.hpp"
 #include "sandbox/folder.hpp"
 
+// The certificates, keys and kubeconfigs of a sandbox.
 namespace sandbox {
 
-/// Writes the keys and certificates of etcd and of each cluster, and each cluster's kubeconfig,
-/// where they are missing. Every one has an authority of its own.
+/// Writes any missing keys and certificates of etcd and of each cluster, and any missing
+/// kubeconfig. etcd and every cluster have separate CAs.
 [[nodiscard]] Result<> ensure_credentials(const Folder& folder, const Record& record);
 
-/// The way into a cluster as its administrator, or into etcd, by the name "etcd".
+/// Returns an administrator's connection to the cluster `name`, or to etcd if `name` is "etcd".
 [[nodiscard]] Result<kubeio::Connection> admin_connection(const Folder& folder,
                                                           const std::string& name, int port);
 

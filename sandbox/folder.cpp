@@ -44,7 +44,8 @@ Record to_record(const Json& json) {
                 .programs = kubeio::map_at(json, "programs"),
                 .reconcile_args = kubeio::texts_at(json, "reconcileArgs"),
                 .agent_args = kubeio::texts_at(json, "agentArgs")};
-  // Names are not read from the file, because they become paths that `down` removes.
+  // Cluster names are computed and not read from the file, because they become paths that `down`
+  // removes.
   for (const Json* port : kubeio::items_at(json, "clusterPorts")) {
     record.clusters.push_back({cluster_name(record.clusters.size()), port_at(*port, "")});
   }
@@ -173,7 +174,7 @@ Result<> Folder::write(const Record& record) const {
   for (const auto& cluster : record.clusters) {
     json["clusterPorts"].push_back(cluster.port);
   }
-  // The record comes first and goes last: it is what marks the folder as ours.
+  // sandbox.json marks the folder as a sandbox, so it is written first and removed last.
   Result<> done = kubeio::write_private_file(record_file(), kubeio::to_text(json, 2) + "\n");
   for (const char* name : k_subfolders) {
     done = done ? make_folder(m_path + "/" + name) : done;
@@ -194,7 +195,7 @@ Result<> Folder::remove(const Record& record) const {
     return fail(file_error(record_file(), "remove it", {errno, std::generic_category()}));
   }
   if (record.made_folder) {
-    rmdir(m_path.c_str());  // It fails, as it should, if the user has put something there.
+    rmdir(m_path.c_str());  // Fails on purpose if the user has put other files there.
   }
   return {};
 }

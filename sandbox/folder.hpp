@@ -8,13 +8,14 @@
 #include "kubeio/os/loop.hpp"
 #include "sandbox/process.hpp"
 
+// A sandbox's folder on disk: its layout, its saved configuration, its lock and its PID files.
 namespace sandbox {
 
 inline constexpr const char* k_control_plane = "karmada";
 inline constexpr int k_max_members = 32;
 inline constexpr const char* k_scheduler_program = "kube-scheduler";
-/// The folder's format. It goes up with any change that would mislead an older program. Members in
-/// format 1 ran neither workload controllers nor a scheduler.
+/// The version of the folder's format. Increase it with any change that an older musterctl would
+/// misread. In format 1, members ran neither workload controllers nor a scheduler.
 inline constexpr int k_format = 2;
 
 struct Cluster {
@@ -22,27 +23,29 @@ struct Cluster {
   int port = 0;
 };
 
-/// All that is needed to start a sandbox again as it was.
+/// The contents of sandbox.json: everything that is needed to start the same sandbox again.
 struct Record {
   int format = k_format;
+  /// The sandbox created the folder, so `down` may remove the folder too.
   bool made_folder = false;
   int etcd_port = 0;
   int etcd_peer_port = 0;
-  std::vector<Cluster> clusters;  ///< The control plane, then the members.
+  std::vector<Cluster> clusters;  ///< The control plane first, then the members.
+  /// The paths of etcd and of the Kubernetes binaries, by name.
   StringMap programs;
   std::vector<std::string> reconcile_args;
   std::vector<std::string> agent_args;
 };
 
-/// False only for a folder that began in format 1, on a machine that lacks kube-scheduler. Its
-/// kubelets assign the Pods themselves.
+/// False only for a sandbox that was created in format 1, on a machine without kube-scheduler. The
+/// fake kubelets then bind Pods to their nodes themselves.
 [[nodiscard]] bool has_scheduler(const Record& record);
-/// "karmada", then "member1" and so on.
+/// Returns "karmada" for index 0, and "member1", "member2" and so on for the members.
 [[nodiscard]] std::string cluster_name(std::size_t index);
 [[nodiscard]] std::string loopback_url(int port);
-/// With its parents. A folder that it makes is private.
+/// Creates a folder and its parents. If the folder is new, only its owner can access it.
 [[nodiscard]] Result<> make_folder(const std::string& path);
-/// With all that is in it. One that is absent is no error.
+/// Removes a folder and its contents. A missing folder is not an error.
 [[nodiscard]] Result<> remove_folder(const std::string& path);
 
 /// A sandbox's files.
@@ -59,22 +62,26 @@ class Folder {
     return m_path + "/pods/" + member;
   }
 
-  /// `sandbox VERB` for this folder.
+  /// Returns the command `sandbox VERB --dir PATH` for this folder, for use in messages.
   [[nodiscard]] kubeio::Hint command(const std::string& verb) const;
 
   [[nodiscard]] bool exists() const;
-  /// Waits until no other command is changing the sandbox, and keeps others out while it is held.
+  /// Waits up to five minutes for an exclusive lock on the folder, which keeps other sandbox
+  /// commands from changing it. Destroying the result releases the lock.
   [[nodiscard]] Result<std::shared_ptr<void>> lock(kubeio::Loop& loop) const;
 
-  /// Nothing if the folder is absent or empty. One that holds something else is refused.
+  /// Reads sandbox.json. Returns `std::nullopt` if the folder is missing or empty, and refuses a
+  /// folder that is not a sandbox.
   [[nodiscard]] Result<std::optional<Record>> read() const;
-  /// Also makes the folders that the sandbox uses.
+  /// Writes sandbox.json, and creates the sandbox's subfolders.
   [[nodiscard]] Result<> write(const Record& record) const;
-  /// Removes what the sandbox made, and the folder too if the sandbox made it and it is empty.
+  /// Removes the sandbox's files. Also removes the folder, if the sandbox created it and it is
+  /// empty.
   [[nodiscard]] Result<> remove(const Record& record) const;
 
-  /// The process last started under this name, if it still runs.
+  /// Returns the process in the PID file of `name`, if that process is still running.
   [[nodiscard]] std::optional<Process> running(const std::string& name) const;
+  /// Writes the PID file of `name`.
   [[nodiscard]] Result<> remember(const std::string& name, const Process& process) const;
 
  private:
@@ -84,7 +91,7 @@ class Folder {
   std::string m_path;
 };
 
-/// Runs the loop for this long, or until `enough` holds. Fails only if a signal comes.
+/// Runs the event loop for `duration`, or until `enough` returns true. Fails only on a signal.
 [[nodiscard]] Result<> rest(kubeio::Loop& loop, Duration duration,
                             const std::function<bool()>& enough = {});
 

@@ -44,7 +44,7 @@ std::vector<std::string> program_folders(const StringMap& environment) {
 Result<StringMap> find_programs(const StringMap& known, const StringMap& environment) {
   auto folders = program_folders(environment);
   if (const auto server = known.find("kube-apiserver"); server != known.end()) {
-    // A folder of format 1 remembers no kube-scheduler, which is usually installed beside this.
+    // Format 1 saved no path for kube-scheduler, which is usually installed beside kube-apiserver.
     std::error_code ignored;
     folders.push_back(std::filesystem::path(server->second).parent_path());
     folders.push_back(std::filesystem::weakly_canonical(server->second, ignored).parent_path());
@@ -79,7 +79,7 @@ Result<StringMap> find_programs(const StringMap& known, const StringMap& environ
 
 bool is_port_free(int port) {
   const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  // As the servers do, so that connections that have just closed do not count.
+  // The servers set SO_REUSEADDR too, so a connection in TIME_WAIT does not block the port.
   const int reuse = 1;
   setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
   const sockaddr_in address{.sin_family = AF_INET,
@@ -93,7 +93,8 @@ bool is_port_free(int port) {
 Result<std::vector<int>> pick_ports(std::size_t count) {
   constexpr std::size_t k_first = 12000;
   constexpr std::size_t k_span = 18000;
-  // A random start keeps apart sandboxes that are starting together, or are stopped.
+  // A random first port makes it unlikely to pick the ports of another sandbox that is starting at
+  // the same time, or is stopped.
   const std::size_t start = std::hash<std::string>()(kubeio::random_uuid()) % k_span;
   std::vector<int> ports;
   for (std::size_t tried = 0; tried < k_span && ports.size() < count; ++tried) {

@@ -6,19 +6,20 @@
 
 #include "sandbox/vocabulary.hpp"
 
-// What a sandbox needs from the machine: Kubernetes' programs, and ports.
+// Finds what a sandbox needs on the local machine: the Kubernetes binaries and free ports.
 namespace sandbox {
 
-/// The paths of etcd, kube-apiserver, kube-controller-manager and kube-scheduler, by name. One of
-/// `known` is kept while it exists; others come from `KUBEBUILDER_ASSETS`, then `PATH`. The error
-/// names all that are missing. A sandbox that has run without kube-scheduler may go on without.
+/// Returns the paths of etcd, kube-apiserver, kube-controller-manager and kube-scheduler, by name.
+/// A path in `known` is used as long as it exists. Other binaries are looked up in
+/// `KUBEBUILDER_ASSETS`, then in `PATH`, then beside the known kube-apiserver. The error names
+/// every missing binary. kube-scheduler is optional for a sandbox that has already run without it.
 [[nodiscard]] Result<StringMap> find_programs(const StringMap& known, const StringMap& environment);
 
 /// Whether a server could listen on this port of 127.0.0.1 now.
 [[nodiscard]] bool is_port_free(int port);
 
-/// Distinct free ports, from below the range that the kernel gives to outgoing connections, which
-/// could otherwise take the port of a stopped server.
+/// Returns distinct free ports below the kernel's ephemeral range. In that range, an outgoing
+/// connection could take the port of a server while the server is stopped.
 [[nodiscard]] Result<std::vector<int>> pick_ports(std::size_t count);
 
 }  // namespace sandbox

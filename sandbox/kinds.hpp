@@ -2,7 +2,7 @@
 
 #include "kubeio/meta/object.hpp"
 
-// The kinds that the stand-in kubelet reads or writes.
+// The kinds that the fake kubelet reads or writes.
 namespace sandbox::kinds {
 
 using kubeio::ResourceType;

@@ -15,7 +15,7 @@ namespace {
 using kubeio::ResourceType;
 using Written = Result<std::optional<Object>>;
 
-/// The kinds whose `unready` annotation reaches their Pods.
+/// Whether `k_unready_annotation` on an object of this kind applies to the object's Pods.
 bool is_workload(const std::string& api_version, const std::string& kind) {
   return (api_version == "apps/v1" && kind != "ControllerRevision") ||
          (api_version == "batch/v1" && kind == "Job");
@@ -29,7 +29,8 @@ class Kubelet {
         m_node(std::move(node)),
         m_has_scheduler(has_scheduler),
         m_registrations(registrations(m_node, host.runtime.loop.now())) {
-    std::ignore = remove_folder(m_pods_folder);  // A kubelet that was killed has left its mounts.
+    // A killed kubelet may have left mounted Secrets behind.
+    std::ignore = remove_folder(m_pods_folder);
     register_from(0);
     for (const auto* type : {&kinds::k_node, &kinds::k_pod, &kinds::k_service, &kinds::k_claim,
                              &kinds::k_volume, &kinds::k_storage_class}) {
@@ -41,7 +42,7 @@ class Kubelet {
     }
   }
 
-  /// Lets every agent end gracefully, so that it can give up its Lease.
+  /// Stops every agent gracefully, so that it can release its Lease.
   void shut_down() {
     m_watches.clear();
     m_objects.clear();
@@ -58,7 +59,7 @@ class Kubelet {
   struct Watched {
     const ResourceType* type = nullptr;
     Object object;
-    kubeio::Pending write;  ///< The request that is under way, or the timer of its retry.
+    kubeio::Pending write;  ///< The request in flight, or the timer of its retry.
   };
 
   void register_from(std::size_t index) {
@@ -154,7 +155,7 @@ class Kubelet {
     });
   }
 
-  /// Once for a burst of changes.
+  /// Syncs all objects of a type after a short delay, so that a burst of changes causes one pass.
   void sync_all(const ResourceType& type, kubeio::Pending& timer) {
     if (timer) {
       return;
@@ -175,7 +176,8 @@ class Kubelet {
       m_objects.at(uid).write.reset();
       return;
     }
-    // A change that arrives meanwhile replaces the entry, and with it this request or retry.
+    // If the object changes meanwhile, `observe` replaces the entry, which cancels this request or
+    // its retry.
     m_objects.at(uid).write =
         m_host.api.write(*write, [this, uid, ref = write->ref](const Written& reply) {
           if (reply) {
@@ -231,8 +233,9 @@ class Kubelet {
     return report_state(pod, state, m_host.runtime.loop.now());
   }
 
-  /// The Pod's topmost owner, or null until the watches have delivered that. Only the topmost
-  /// counts, because a ReplicaSet keeps an annotation that its Deployment has lost.
+  /// Returns the Pod's topmost owner, or null until the watches have delivered that owner. Only the
+  /// topmost owner counts, because a ReplicaSet keeps an annotation that was removed from its
+  /// Deployment.
   [[nodiscard]] const Object* find_workload(const Object& pod) const {
     const Object* workload = &pod;
     for (int depth = 0; depth < 2 && !workload->meta().owners.empty(); ++depth) {
@@ -263,8 +266,8 @@ class Kubelet {
   std::string m_node;
   bool m_has_scheduler;
   std::vector<kubeio::Write> m_registrations;
-  std::map<std::string, Watched> m_objects;  ///< By UID.
-  std::map<std::string, AgentPod> m_agents;  ///< By their Pods' UIDs.
+  std::map<std::string, Watched> m_objects;  ///< Keyed by UID.
+  std::map<std::string, AgentPod> m_agents;  ///< Keyed by the Pod's UID.
   std::vector<kubeio::Pending> m_watches;
   kubeio::Pending m_registration;
   kubeio::Pending m_pod_sync;

@@ -4,10 +4,11 @@
 
 #include "sandbox/supervisor.hpp"
 
+// The fake kubelet of a sandbox's member, which the hidden command `sandbox kubelet` runs.
 namespace sandbox {
 
-/// Stands in for a member's kubelet, volume provisioner and load balancer until a signal comes. It
-/// runs the Pods of agents, and only reports the status of other Pods.
+/// Acts as the member's kubelet, volume provisioner and load balancer until a signal arrives. Agent
+/// Pods run as local processes. For all other Pods, only the status is reported.
 [[nodiscard]] Result<> run_kubelet(const Runtime& runtime, const Folder& folder,
                                    const std::string& member);
 

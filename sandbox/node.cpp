@@ -76,7 +76,7 @@ std::optional<Write> untaint(const Object& node) {
 }
 
 std::optional<Write> provision(const Object& claim, const Object& storage_class) {
-  // Kubernetes' volume controller asks for a volume with this annotation.
+  // The PersistentVolume controller sets this annotation to request dynamic provisioning.
   const std::string& provisioner = claim.annotation("volume.kubernetes.io/storage-provisioner");
   if (provisioner.empty() || !claim.text("spec.volumeName").empty() || claim.is_terminating()) {
     return std::nullopt;
@@ -112,7 +112,7 @@ std::optional<Write> assign_address(const Object& service) {
   }
   Json ingress;
   if (!is_marked_unready(service)) {
-    // From the range reserved for documentation.
+    // 203.0.113.0/24 is reserved for documentation.
     const std::size_t host = std::hash<std::string>()(service.uid()) % 254 + 1;
     ingress.push_back({{"ip", "203.0.113." + std::to_string(host)}, {"ipMode", "VIP"}});
   }

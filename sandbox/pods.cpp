@@ -118,7 +118,8 @@ std::optional<kubeio::Write> report_state(const Object& pod, PodState state, Tim
 }
 
 std::optional<kubeio::Write> finish_deletion(const Object& pod) {
-  // A server first shortens the grace period, and stops there if the request is then cancelled.
+  // The API server deletes in two steps, and sets the grace period to zero first. A request that is
+  // cancelled in between leaves the Pod, so a Pod without finalizers is deleted again.
   if (kubeio::integer_at(pod.json(), "metadata.deletionGracePeriodSeconds") == 0 &&
       !pod.meta().finalizers.empty()) {
     return std::nullopt;

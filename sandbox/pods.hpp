@@ -7,22 +7,26 @@
 #include "kubeio/meta/api.hpp"
 #include "sandbox/vocabulary.hpp"
 
-// What the stand-in kubelet makes of a Pod. Nothing here has an effect.
+// Decides the status that the fake kubelet reports for a Pod, and reads how to run an agent Pod.
+// These functions only build values, and send nothing.
 namespace sandbox {
 
 enum class PodState { pending, unready, ready, succeeded };
 
-/// The state of a Pod that is not an agent's. `workload` is its topmost owner, or the Pod itself.
+/// Returns the state that a Pod should have, regardless of any agent process. `workload` is the
+/// Pod's topmost owner, or the Pod itself. A Pod with "fake" in an image's name stays pending.
 [[nodiscard]] PodState state_of(const Object& pod, const Object& workload);
 
 /// Whether the Pod has succeeded or failed, after which its status never changes.
 [[nodiscard]] bool has_ended(const Object& pod);
 
-/// Brings the Pod's status to this state. Nothing if it is so already, nor for `pending`.
+/// Returns the status patch that puts the Pod into `state`. There is none if the Pod is already in
+/// that state or has ended, or if `state` is `PodState::pending`.
 [[nodiscard]] std::optional<kubeio::Write> report_state(const Object& pod, PodState state,
                                                         Time now);
 
-/// Ends the grace period of a terminating Pod. Nothing if only finalizers keep the Pod.
+/// Deletes a terminating Pod with a grace period of zero, as a kubelet does. There is no write if
+/// the Pod is only waiting for finalizers.
 [[nodiscard]] std::optional<kubeio::Write> finish_deletion(const Object& pod);
 
 /// Assigns the Pod to the node, as a scheduler does.
@@ -30,25 +34,25 @@ enum class PodState { pending, unready, ready, succeeded };
 
 struct SecretMount {
   std::string secret;
-  std::string path;  ///< In the container.
+  std::string path;  ///< The mount path in the container.
 
   bool operator==(const SecretMount&) const = default;
 };
 
-/// What it takes to run the agent of one Pod.
+/// What is needed to run the agent of one Pod as a local process.
 struct AgentSpec {
   std::string ns;
   std::string service_account;
-  std::vector<std::string> args;  ///< Without the program.
+  std::vector<std::string> args;  ///< The container's command and args, without the program.
   std::vector<SecretMount> mounts;
 
   bool operator==(const AgentSpec&) const = default;
 };
 
-/// Nothing unless a container's command is `karmada-agent`.
+/// Returns `std::nullopt` unless the command of one of the Pod's containers is `karmada-agent`.
 [[nodiscard]] std::optional<AgentSpec> agent_spec(const Object& pod);
 
-/// The arguments, with each path into a mount turned into one under `folder/SECRET`.
+/// Returns the agent's arguments, with each path in a mounted Secret rewritten to `folder/SECRET`.
 [[nodiscard]] std::vector<std::string> local_args(const AgentSpec& spec, const std::string& folder);
 
 }  // namespace sandbox

@@ -23,10 +23,11 @@ Error system_error(const std::string& object, const std::string& action) {
   return {.object = object, .cause = "cannot " + action + ": " + std::strerror(errno)};
 }
 
-/// Nothing once the process has ended.
+/// Returns the value for `Process::birth`, or `std::nullopt` if the process has exited.
 std::optional<std::string> birth_of(int pid) {
   const auto stat = kubeio::read_file("/proc/" + std::to_string(pid) + "/stat");
-  // The program's name comes first, in parentheses, and may hold anything.
+  // The fields are counted from the end of the program's name, which is in parentheses and may
+  // contain any character.
   const auto name_end = stat ? stat->rfind(") ") : std::string::npos;
   if (name_end == std::string::npos) {
     return std::nullopt;
@@ -55,14 +56,15 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
 }
 
 void close_all_but_standard_streams() {
-  if (close_range(STDERR_FILENO + 1, ~0U, 0) != 0) {  // Linux before 5.9.
+  if (close_range(STDERR_FILENO + 1, ~0U, 0) != 0) {  // Linux before 5.9 has no close_range.
     for (auto fd = static_cast<int>(sysconf(_SC_OPEN_MAX)); fd > STDERR_FILENO; --fd) {
       close(fd);
     }
   }
 }
 
-/// The child's half of `spawn`. Other threads may hold locks, so it makes only system calls.
+/// The child's side of `spawn`: waits for a byte on `gate`, and then executes the program. Another
+/// thread may have held a lock at the fork, so this function makes only system calls.
 [[noreturn]] void become(char* const* command, char* const* environment, int gate, int log,
                          bool dependent) {
   setsid();
@@ -90,7 +92,7 @@ void close_all_but_standard_streams() {
   _exit(127);
 }
 
-/// Closes when it goes out of scope.
+/// Closes a file descriptor when it goes out of scope.
 struct Descriptor {
   explicit Descriptor(int opened) : fd(opened) {}
   Descriptor(const Descriptor&) = delete;
@@ -121,7 +123,7 @@ void Process::ask_to_end() const {
 void Process::kill() const {
   if (is_running()) {
     ::kill(-pid, SIGKILL);
-    ::kill(pid, SIGKILL);  // It may be too young to lead its group.
+    ::kill(pid, SIGKILL);  // The child may not have called setsid yet, and then has no group.
   }
 }
 

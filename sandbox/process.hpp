@@ -7,31 +7,32 @@
 
 #include "sandbox/vocabulary.hpp"
 
-// Processes that outlive the command that starts them. Linux only: it reads /proc.
+// Starts and stops processes that outlive the command that started them. This works only on Linux,
+// because it reads /proc.
 namespace sandbox {
 
-/// One process, told apart from any later one that is given the same id.
+/// Identifies one process, even after the kernel has reused its PID.
 struct Process {
   int pid = 0;
-  std::string birth;  ///< Which boot, and when in it.
+  std::string birth;  ///< The boot ID, and the process's start time since that boot.
 
-  /// Also reaps it, if it has ended and is our child.
+  /// Also reaps the process, if it has exited and is a child of this process.
   [[nodiscard]] bool is_running() const;
-  /// SIGTERM, if it is still running.
+  /// Sends SIGTERM, if the process is still running.
   void ask_to_end() const;
-  /// SIGKILL for it and its process group, if it is still running.
+  /// Sends SIGKILL to the process and its process group, if the process is still running.
   void kill() const;
 };
 
 struct Launch {
   std::vector<std::string> command;  ///< The first word is an absolute path.
   StringMap environment;
-  std::string log;         ///< The file that its output is added to.
-  bool dependent = false;  ///< Whether it is killed when this process ends, however that happens.
+  std::string log;         ///< The file to which stdout and stderr are appended.
+  bool dependent = false;  ///< Kill the child when this process exits, for whatever reason.
 };
 
-/// Starts a process in a session of its own, with none of our descriptors. The program runs only
-/// once `remember` has succeeded, so that no crash leaves a process that nobody knows of.
+/// Starts a process in a new session, with no inherited file descriptors. The child executes the
+/// program only after `remember` has succeeded, so a crash never leaves an untracked process.
 [[nodiscard]] Result<Process> spawn(const Launch& launch,
                                     const std::function<Result<>(const Process&)>& remember = {});
 

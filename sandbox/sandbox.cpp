@@ -9,7 +9,8 @@ namespace {
 
 using Tier = Service::Tier;
 
-/// Enough to name, find and end the services, though not to start them.
+/// Returns the components without musterctl's path and environment. That is enough to list and stop
+/// them, but not to start them.
 std::vector<Service> listed_services(const Folder& folder, const Record& record) {
   return services_of(folder, record, "", {});
 }
@@ -28,7 +29,7 @@ Status status_of(const Folder& folder, const Record& record) {
   return status;
 }
 
-/// A folder that no other command changes while this exists.
+/// A folder's lock, and the configuration that was read under that lock.
 struct Locked {
   std::shared_ptr<void> lock;
   std::optional<Record> record;
@@ -63,7 +64,8 @@ Result<Record> new_record(int members, bool made_folder) {
   return record;
 }
 
-/// Puts the tuning into the record, and gives the names of the running processes that it affects.
+/// Stores the extra flags in `record`, and returns the running processes that must restart for
+/// them.
 std::vector<std::string> retune(const Folder& folder, Record& record, const Tuning& tuning) {
   std::vector<std::string> affected;
   if (tuning.reconcile_args && *tuning.reconcile_args != record.reconcile_args) {
@@ -80,8 +82,8 @@ std::vector<std::string> retune(const Folder& folder, Record& record, const Tuni
   return affected;
 }
 
-/// Brings the record to today's format, and gives the names of the running clusters and kubelets
-/// that were started for another format, or before kube-scheduler was found.
+/// Sets `record` to the current format. Returns the running clusters and fake kubelets that must
+/// restart, because they were started for an older format, or before kube-scheduler was found.
 std::vector<std::string> upgrade(const Folder& folder, const Record& before, Record& record) {
   record.format = k_format;
   std::vector<std::string> outdated;
@@ -98,7 +100,7 @@ std::vector<std::string> upgrade(const Folder& folder, const Record& before, Rec
   return outdated;
 }
 
-/// What `up` and `start` share. The caller holds the lock.
+/// Implements both `up` and `start`. The caller holds the folder's lock.
 Result<Status> bring_up(const Runtime& runtime, const Folder& folder, const Record& before,
                         std::vector<std::string> names, const UpOptions& options) {
   const auto programs = find_programs(before.programs, runtime.environment);
@@ -129,7 +131,8 @@ Result<Status> bring_up(const Runtime& runtime, const Folder& folder, const Reco
   }
   done = done ? supervisor.start(services, Tier::store) : done;
   done = done ? supervisor.start(services, Tier::server) : done;
-  // Before the garbage collector starts: it looks for new APIs only twice a minute.
+  // Install the APIs before the garbage collector starts, because it runs discovery only every 30
+  // s.
   if (done && options.install_apis) {
     done = admin_connection(folder, k_control_plane, record.clusters.front().port)
                .and_then(options.install_apis);
@@ -137,7 +140,7 @@ Result<Status> bring_up(const Runtime& runtime, const Folder& folder, const Reco
   done = done ? supervisor.start(services, Tier::client) : done;
   if (!done) {
     supervisor.undo();
-    // Flags that kept a process from starting must not do so again.
+    // Restore the previous flags, because the new ones may be why a process failed to start.
     record.reconcile_args = before.reconcile_args;
     record.agent_args = before.agent_args;
     std::ignore = folder.write(record);
@@ -158,7 +161,7 @@ Result<Status> up(const Runtime& runtime, const Folder& folder, const UpOptions&
   const int members = options.members.value_or(2);
   const bool is_new = !folder.exists();
   if (is_new) {
-    // Missing programs are the likeliest failure, and should not leave a folder behind.
+    // A missing binary is the likeliest failure, so check for it before the folder is created.
     const auto made = find_programs({}, runtime.environment).and_then([&](const StringMap&) {
       return make_folder(folder.path());
     });

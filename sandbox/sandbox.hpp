@@ -8,8 +8,9 @@
 #include "kubeio/meta/connection.hpp"
 #include "sandbox/supervisor.hpp"
 
-// A control plane and member clusters as processes on 127.0.0.1. Every operation may be repeated,
-// and waits for any other that is changing the same folder.
+// The operations of the `sandbox` commands. A sandbox is a control plane and member clusters that
+// run as local processes on 127.0.0.1. Every operation is safe to repeat. An operation that changes
+// a sandbox first waits for the folder's lock.
 namespace sandbox {
 
 struct ClusterStatus {
@@ -20,7 +21,7 @@ struct ClusterStatus {
 
 struct ProcessStatus {
   std::string name;
-  std::optional<int> pid;  ///< Nothing if it is stopped.
+  std::optional<int> pid;  ///< Unset if the process is stopped.
   std::string log;
 };
 
@@ -29,39 +30,42 @@ struct Status {
   std::vector<ProcessStatus> processes;
 };
 
-/// More flags for the core and for agents. What is not given stays as it was, and a process whose
-/// flags change is restarted.
+/// Extra flags for `reconcile --watch` and for the agents. An unset field keeps the saved flags. A
+/// running process is restarted if its flags change.
 struct Tuning {
   std::optional<std::vector<std::string>> reconcile_args;
   std::optional<std::vector<std::string>> agent_args;
 };
 
 struct UpOptions {
-  std::optional<int> members;  ///< Nothing: as many as there are, or two for a new sandbox.
+  /// If unset, an existing sandbox keeps its members, and a new sandbox gets two.
+  std::optional<int> members;
   Tuning tuning;
-  /// Runs once the control plane's API server is ready, before anything that uses it starts.
+  /// Called when the control plane's API server is ready, before any of its clients start.
   std::function<Result<>(const kubeio::Connection&)> install_apis;
 };
 
-/// Makes the sandbox if there is none, and starts what is not running. If that fails or is
-/// interrupted, it ends the processes that it started, and keeps the files for their logs.
+/// Creates the sandbox if there is none, and starts the processes that are not running. After a
+/// failure or a signal, kills the processes that it started, and keeps the files so that the logs
+/// can be read.
 [[nodiscard]] Result<Status> up(const Runtime& runtime, const Folder& folder,
                                 const UpOptions& options);
 
-/// Ends its processes and removes its files. False if there was no sandbox.
+/// Kills the sandbox's processes and removes its files. Returns false if there was no sandbox.
 [[nodiscard]] Result<bool> down(const Runtime& runtime, const Folder& folder);
 
 [[nodiscard]] Result<Status> status(const Folder& folder);
 
-/// `names` are of clusters or processes. None means everything.
+/// Stops the clusters or processes in `names`, or everything if `names` is empty.
 [[nodiscard]] Result<Status> stop(const Runtime& runtime, const Folder& folder,
                                   const std::vector<std::string>& names, Manner manner);
 
-/// Also starts what those need, and waits until all are ready. It fails as `up` does.
+/// Starts the clusters or processes in `names` with their dependencies, and waits until they are
+/// ready. A failure is handled as in `up`.
 [[nodiscard]] Result<Status> start(const Runtime& runtime, const Folder& folder,
                                    const std::vector<std::string>& names, const Tuning& tuning);
 
-/// The record of a sandbox that must exist.
+/// Reads sandbox.json, and fails if the folder holds no sandbox.
 [[nodiscard]] Result<Record> require_record(const Folder& folder);
 
 }  // namespace sandbox

@@ -23,11 +23,11 @@ Service etcd(const Folder& folder, const Record& record) {
                   "--listen-client-urls=" + clients, "--advertise-client-urls=" + clients,
                   "--listen-peer-urls=" + peers, "--initial-advertise-peer-urls=" + peers,
                   "--initial-cluster=default=" + peers, "--logger=zap", "--log-level=warn",
-                  // A lone member spends its first election timeout waiting for nobody.
+                  // A single etcd member waits out one election timeout before it leads.
                   "--heartbeat-interval=50", "--election-timeout=250"},
-      // A version that lacks this setting ignores the variable, but would refuse the flag.
+      // Set by variable, because an etcd without this setting would reject the flag.
       .environment = {{"ETCD_UNSAFE_NO_FSYNC", "true"}}};
-  // Other users of the machine can reach loopback too.
+  // Require client certificates, because other users of the machine can reach 127.0.0.1 too.
   for (const std::string prefix : {"--", "--peer-"}) {
     launch.command.insert(
         launch.command.end(),
@@ -62,10 +62,10 @@ Service api_server(const Folder& folder, const Record& record, const Cluster& cl
                   "--enable-priority-and-fairness=false", "--profiling=false",
                   // Without these, open watches hold up a graceful stop for a minute.
                   "--shutdown-send-retry-after", "--shutdown-watch-termination-grace-period=1s"},
-      // Much of a start's CPU goes to collecting a heap that is still growing.
+      // With the default GOGC, much of the CPU time at startup goes to garbage collection.
       .environment = {{"GOGC", "300"}}};
   if (cluster.name == k_control_plane) {
-    // Each leaves work for a controller that a control plane does not run.
+    // Each of these plugins depends on a controller that a Karmada control plane does not run.
     launch.command.emplace_back(
         "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,"
         "TaintNodesByCondition");
@@ -90,7 +90,7 @@ Service controllers(const Folder& folder, const Record& record, const Cluster& c
                             "--cluster-signing-cert-file=" + keys + "-ca.crt",
                             "--cluster-signing-key-file=" + keys + "-ca.key"},
                 .environment = {{"GOGC", "300"}}};
-  // The role has no rules until a controller has gathered them.
+  // The ClusterRole "view" has no rules until the aggregation controller has run.
   std::vector<Check> checks = {{"/apis/rbac.authorization.k8s.io/v1/clusterroles/view",
                                 [](const Json& role, Time) { return kubeio::has(role, "rules"); }}};
   if (cluster.name == k_control_plane) {
@@ -98,9 +98,9 @@ Service controllers(const Folder& folder, const Record& record, const Cluster& c
         "--controllers=namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation,"
         "bootstrapsigner,tokencleaner,csrsigning,csrcleaner");
   } else {
-    // The stand-in kubelet sends no heartbeat and attaches no volume.
+    // The fake kubelet sends no heartbeats and attaches no volumes.
     launch.command.emplace_back("--controllers=*,-nodelifecycle,-attachdetach");
-    // A claim whose binding met a conflict waits this long for the next try.
+    // After a conflict, the binding of a claim is retried only after this period.
     launch.command.emplace_back("--pvclaimbinder-sync-period=2s");
     checks.push_back({.path = "/api/v1/namespaces/default/serviceaccounts/default"});
     checks.push_back({.path = "/api/v1/namespaces/default/configmaps/kube-root-ca.crt"});

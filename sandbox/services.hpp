@@ -6,44 +6,49 @@
 
 #include "sandbox/folder.hpp"
 
-// The processes of a sandbox, as data: how each is started, and how to tell that it is ready.
+// Describes the components of a sandbox, one process each: how to start them, and how to probe
+// their readiness.
 namespace sandbox {
 
-/// A GET that succeeds once a service is ready.
+/// A readiness probe: a GET that succeeds once the component is ready.
 struct Check {
   std::string path;
-  /// Judges the reply's JSON, where success is not enough. A sign of life counts only
-  /// from `since` on: the process's start, or a moment ago for one that was running already.
+  /// An optional test of the response's JSON, for when a successful GET is not enough. A heartbeat,
+  /// such as a Lease renewal, counts only if it is not older than `since`. That is the process's
+  /// start time, or ten seconds ago for a process that was already running.
   std::function<bool(const Json& reply, Time since)> accepts;
 };
 
 struct Service {
-  /// Each tier needs the one before it.
+  /// The start order: etcd, the API servers, their clients. Each tier needs the tier before it.
   enum class Tier { store, server, client };
 
   std::string name;
   Tier tier = Tier::client;
-  Cluster server;  ///< The one that it is, or talks to: a cluster, or "etcd".
-  /// Whether it stops with its cluster in an outage. The core and the agents live through one.
+  Cluster server;  ///< The API server or etcd that this component is, or is a client of.
+  /// Whether stopping the cluster by its name stops this component. `reconcile --watch` and the
+  /// fake kubelets, with their agents, keep running through such an outage.
   bool part_of_cluster = false;
   Launch launch;
   std::vector<Check> checks;
 };
 
+/// The process name of `reconcile --watch`.
 inline constexpr const char* k_core = "core";
 [[nodiscard]] std::string kubelet_name(const std::string& member);
 [[nodiscard]] std::string node_name(const std::string& member);
 
-/// `musterctl` is the program that runs as the core and the kubelets, with `environment`.
+/// Returns all components of a sandbox. `musterctl` is the binary for `reconcile --watch` and the
+/// fake kubelets, and only those processes get `environment`.
 [[nodiscard]] std::vector<Service> services_of(const Folder& folder, const Record& record,
                                                const std::string& musterctl,
                                                const StringMap& environment);
 
-/// The services that names of clusters and processes stand for. No name stands for all.
+/// Returns the components that the cluster and process names select, or all if `names` is empty.
 [[nodiscard]] Result<std::vector<Service>> select_services(const std::vector<Service>& all,
                                                            const std::vector<std::string>& names);
 
-/// The chosen services, and those that they cannot run without.
+/// Returns the chosen components, plus etcd and the API servers that they depend on.
 [[nodiscard]] std::vector<Service> with_needs(const std::vector<Service>& all,
                                               const std::vector<Service>& chosen);
 

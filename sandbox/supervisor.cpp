@@ -12,7 +12,7 @@ namespace {
 
 using Tier = Service::Tier;
 
-/// Far more than an idle machine needs, for the sake of a crowded one.
+/// Far longer than an idle machine needs, so that a busy machine does not time out.
 constexpr Duration k_start_patience = 4min;
 constexpr Duration k_stop_patience = 15s;
 
@@ -21,7 +21,8 @@ std::vector<Service> of_tier(std::vector<Service> services, Tier tier) {
   return services;
 }
 
-/// A program that gives up says why at the end, or there on a line that starts with "error".
+/// Returns ": " and the log line that probably says why a process exited. That is the latest of the
+/// last four lines that starts with "error", or else the last line.
 std::string last_words(const std::string& log) {
   const std::string text = kubeio::read_file(log).value_or("");
   const auto lines = kubeio::split(kubeio::trim(text), '\n');
@@ -32,7 +33,7 @@ std::string last_words(const std::string& log) {
   return lines.empty() ? "" : ": " + (error == recent ? lines.back() : *error).substr(0, 300);
 }
 
-/// Tries one check again and again, for as long as it exists.
+/// Repeats one readiness probe until it passes or this object is destroyed.
 class Prober {
  public:
   Prober(kubeio::Loop& loop, kubeio::Api& api, const Check& check, Time since)
@@ -177,7 +178,7 @@ Result<> Supervisor::stop(const std::vector<Service>& services, Manner manner) {
 }
 
 void Supervisor::undo() {
-  // All at once, so that a second Ctrl-C cuts short only the wait.
+  // Kill all processes before waiting for any, so that a second Ctrl-C only shortens the wait.
   for (const auto& service : m_started) {
     if (const auto process = m_folder.running(service.name)) {
       process->kill();

@@ -8,31 +8,32 @@
 #include "kubeio/meta/api.hpp"
 #include "sandbox/services.hpp"
 
+// Starts a sandbox's processes in dependency order, waits for their readiness, and stops them.
 namespace sandbox {
 
-/// What the sandbox is lent by the command that runs it.
+/// What the sandbox gets from the command that runs it.
 struct Runtime {
   kubeio::Loop& loop;
   kubeio::Connector connect;
   StringMap environment;
-  std::function<void(const std::string&)> say;  ///< Gets a line of progress.
+  std::function<void(const std::string&)> say;  ///< Prints a line of progress.
 };
 
 enum class Manner {
-  graceful,  ///< SIGTERM, and SIGKILL if that has not worked after a while.
+  graceful,  ///< SIGTERM, and SIGKILL if the process has not exited after 15 seconds.
   abrupt,    ///< SIGKILL.
 };
 
-/// Starts and ends services. Its caller holds the folder's lock.
+/// The caller must hold the folder's lock.
 class Supervisor {
  public:
   Supervisor(const Runtime& runtime, const Folder& folder) : m_runtime(runtime), m_folder(folder) {}
 
-  /// Starts those of one tier that are not running, then waits until all of that tier are ready.
+  /// Starts the stopped components of one tier, and waits until the whole tier is ready.
   [[nodiscard]] Result<> start(const std::vector<Service>& services, Service::Tier tier);
-  /// Ends them, clients before their servers, and waits until they have gone.
+  /// Stops the components, clients before their servers, and waits until they have exited.
   [[nodiscard]] Result<> stop(const std::vector<Service>& services, Manner manner);
-  /// Ends those that this supervisor has started.
+  /// Kills the processes that this supervisor has started.
   void undo();
 
  private:

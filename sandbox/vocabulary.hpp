@@ -7,7 +7,7 @@
 #include "kubeio/json/json.hpp"
 #include "kubeio/meta/object.hpp"
 
-// The words of kubeio that every part of the sandbox uses.
+// The kubeio names that all of the sandbox's code uses without a qualifier.
 namespace sandbox {
 
 using kubeio::Duration;

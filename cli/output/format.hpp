@@ -5,10 +5,10 @@
 
 #include "core/engine/plan/plan.hpp"
 
-// Steps, notes and errors as text for people. All of it is safe to print.
+// Formats writes, notes and errors for the user. Control characters in them are escaped.
 namespace cli {
 
-/// Colours text, or leaves it as it is.
+/// Adds ANSI colours to text, if `colour` is set.
 struct Style {
   bool colour = false;
 
@@ -31,18 +31,19 @@ struct Style {
 
 /// "member1: Secret ns/x: the cause".
 [[nodiscard]] std::string summary_of(const kubeio::Error& error);
-/// A line break and the next step, or nothing if there is none.
+/// Returns a newline and the "next:" lines, or an empty string if `next` is empty.
 [[nodiscard]] std::string next_step(const std::string& next, std::string_view indent = "  ");
-/// With its next step.
+/// Returns "error: ", the error's summary and its "next:" lines.
 [[nodiscard]] std::string error_text(const kubeio::Error& error, const kubeio::HintPrinter& hints,
                                      const Style& style);
 
 [[nodiscard]] std::string kind_name(core::Note::Kind kind);
-/// Whether it says what is left behind, which belongs with the results.
+/// Whether the note names an object that was kept or that remains. Such notes go into the report on
+/// stdout, and not into the progress on stderr.
 [[nodiscard]] bool is_result(const core::Note& note);
 /// "member1: Secret ns/x: the reason".
 [[nodiscard]] std::string summary_of(const core::Note& note);
-/// With its kind in front, and without its next step.
+/// Returns the note's summary after a label such as "kept:", without the "next:" lines.
 [[nodiscard]] std::string note_text(const core::Note& note, const Style& style);
 
 }  // namespace cli

@@ -26,7 +26,7 @@ std::string seconds(kubeio::Duration elapsed) {
   return fmt::format("{:.1f}s", std::chrono::duration<double>(elapsed).count());
 }
 
-/// What is under a spinner: what the stage waits for, or else its latest step.
+/// Returns the lines below a phase's spinner: what the phase waits for, or else its latest write.
 std::vector<std::string> details(const std::vector<kubeio::Error>& waits,
                                  const std::vector<std::string>& steps) {
   std::vector<std::string> lines;
@@ -150,7 +150,8 @@ void ProgressDisplay::noted(const std::string& task, const core::Note& note) {
   const bool standing = m_running.empty() && !task.empty() && !m_jobs.contains(task);
   if (!is_result(note)) {
     show_note(note);
-  } else if (standing && !m_options.dry_run) {  // It has no end at which to report.
+  } else if (standing && !m_options.dry_run) {
+    // A controller never ends and so has no report. Its notes are logged instead.
     write_log(task, note_text(note, m_style));
   }
 }
@@ -195,7 +196,7 @@ void ProgressDisplay::write_detail(Running& stage, const std::string& text) {
   }
   if (!stage.announced) {
     write_line(heading(stage));
-    // Jobs take turns, and each line has to stand under its own stage's title.
+    // The output of parallel jobs interleaves, so a phase repeats its heading after another's.
     for (auto& other : m_running) {
       other.announced = &other == &stage;
     }
@@ -265,8 +266,8 @@ void ProgressDisplay::draw_frame() {
       rows.push_back("    " + m_style.dim(shortened(line, room(4))));
     }
   }
-  // A row that has scrolled away could not be erased, nor could the rest of one that wrapped, as
-  // wide characters still may make it do.
+  // Only rows that are on the screen and take one line can be erased. So the frame is cut to the
+  // window's height, and line wrapping is turned off, since wide characters can overflow a row.
   rows.resize(std::min(rows.size(), window.rows - 1));
   std::string frame = m_drawn_rows > 0 ? fmt::format("\r\x1b[{}A", m_drawn_rows) : "";
   for (const auto& row : rows) {

@@ -9,14 +9,15 @@
 #include "core/engine/plan/progress.hpp"
 #include "kubeio/os/loop.hpp"
 
+// The progress that a command shows on stderr while it runs.
 namespace cli {
 
-/// Shows the driver's work on stderr. Live, the running stages are redrawn in place under all that
-/// has been written; otherwise each event is a plain line.
+/// Shows the driver's progress in one of two modes. In live mode, the running phases are redrawn in
+/// place below all other output. In plain mode, each update is a new line.
 class ProgressDisplay final : public core::Progress {
  public:
   struct Options {
-    bool live = false;  ///< In colour, too.
+    bool live = false;  ///< Live mode also uses colour.
     bool dry_run = false;
   };
 
@@ -33,11 +34,11 @@ class ProgressDisplay final : public core::Progress {
   void waiting(const std::string& task, const std::vector<kubeio::Error>& waits) override;
   void noted(const std::string& task, const core::Note& note) override;
 
-  /// Writes text that is safe to print, and a line break, above the running stages.
+  /// Writes a line above the running phases. The caller must have escaped control characters.
   void write_line(const std::string& text);
-  /// Makes way for other output. Running stages are drawn again at the next frame.
+  /// Erases the running phases, so that other output can be written. The next frame redraws them.
   void clear();
-  /// Ends the stages that are still running, and shows the notes that have not come as progress.
+  /// Marks the phases that are still running as failed, and shows the notes not yet shown.
   void finish(const std::vector<core::Note>& notes);
 
  private:
@@ -45,19 +46,19 @@ class ProgressDisplay final : public core::Progress {
     std::string task;
     std::string title;
     kubeio::Time since;
-    bool announced = false;          ///< Plain only.
-    std::vector<std::string> steps;  ///< Live only: they are written when the stage ends.
+    bool announced = false;          ///< In plain mode: the last heading written is this phase's.
+    std::vector<std::string> steps;  ///< In live mode: the lines to write when the phase ends.
     std::vector<kubeio::Error> waits;
   };
 
-  /// How far a run of jobs has come.
+  /// Counts the jobs of one `Driver::run`.
   struct Tally {
     std::size_t queued = 0;
     std::size_t done = 0;
     std::size_t failed = 0;
   };
 
-  /// Whether the jobs are too many to show each one's steps: live, they then have a row each.
+  /// Whether live mode has too many jobs to show their writes. Each job then gets a single row.
   [[nodiscard]] bool is_table() const;
   [[nodiscard]] std::string tally_line() const;
   [[nodiscard]] Running* find(const std::string& task);

@@ -50,7 +50,7 @@ void keep_first(std::vector<T>& items, Key key) {
   items = std::move(kept);
 }
 
-/// Replaces the value at the end of the keys, or each value of a map there.
+/// Redacts the value at the path `keys`. If that value is a map, redacts each value in the map.
 void hide(Json& object, std::initializer_list<const char*> keys) {
   Json* secret = &object;
   for (const char* key : keys) {
@@ -59,12 +59,13 @@ void hide(Json& object, std::initializer_list<const char*> keys) {
     }
     secret = &(*secret)[key];
   }
-  for (auto& value : *secret) {  // A string iterates over itself.
+  for (auto& value : *secret) {  // Iterating over a JSON string visits the string itself.
     value = value.is_null() ? Json() : Json(k_redacted);
   }
 }
 
-/// It descends, since a Work carries whole Secrets. A patch does not say what kind it is for.
+/// Redacts credentials recursively, because a Work embeds whole Secrets. The caller passes `kind`,
+/// because the body of a patch has no kind.
 void redact(Json& value, const std::string& kind) {
   if (kind == "Secret") {
     hide(value, {"data"});
@@ -78,7 +79,7 @@ void redact(Json& value, const std::string& kind) {
       hide(value, {"spec", "proxyURL"});
     }
   }
-  const std::string proxy_flag = "--proxy-server-address=";  // In an agent's Deployment.
+  const std::string proxy_flag = "--proxy-server-address=";  // A flag in the agent's Deployment.
   if (const auto text = kubeio::text_at(value, "");
       text.starts_with(proxy_flag) && text.find('@') != std::string::npos) {
     value = proxy_flag + k_redacted;
@@ -107,7 +108,8 @@ Json step_json(const core::Step& step, bool with_body) {
   return json;
 }
 
-/// A next step that several notes in a row share is given once, after the last of them.
+/// Formats the notes about objects that were kept or that remain. If consecutive notes have the
+/// same "next:" line, it is printed only after the last of them.
 std::string results_text(const std::vector<core::Note>& notes, const kubeio::HintPrinter& hints,
                          const Style& style) {
   std::vector<core::Note> results;

@@ -6,12 +6,13 @@
 #include "cli/output/format.hpp"
 #include "commands/util/command.hpp"
 
-// What a command leaves on stdout. docs/scripting.md is the contract.
+// Formats a command's report for stdout, as text or as JSON, and derives the exit code.
+// docs/scripting.md specifies both.
 namespace cli {
 
 [[nodiscard]] int exit_code(const commands::Report& report);
 
-/// Of errors or notes that read the same, keeps the first.
+/// Removes each error or note that would be printed exactly like an earlier one.
 void drop_duplicates(core::Outcome& outcome, const kubeio::HintPrinter& hints);
 
 [[nodiscard]] std::string text_report(const commands::Report& report,

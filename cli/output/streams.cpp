@@ -42,7 +42,8 @@ WindowSize window() {
 
 void withdraw(std::chrono::milliseconds limit) {
   if (const int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC); terminal >= 0) {
-    if (getsid(0) != getpid()) {  // A session's leader would hang up its whole group.
+    // In a session leader, TIOCNOTTY would send SIGHUP to the foreground process group.
+    if (getsid(0) != getpid()) {
       ioctl(terminal, TIOCNOTTY);
     }
     close(terminal);
@@ -58,14 +59,14 @@ void withdraw(std::chrono::milliseconds limit) {
 }  // namespace
 
 Streams standard_streams() {
-  // The number of a closed stream would go to the next socket, and our output with it. A write
-  // to what takes its place fails, as it would have.
+  // If a standard stream is closed, the next socket would get its descriptor and receive our
+  // output. A read-only /dev/null takes the descriptor instead, so writes to it still fail.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) == -1) {
       open("/dev/null", O_RDONLY);
     }
   }
-  // Child processes would inherit SIG_IGN, but do not inherit a handler.
+  // An empty handler is used because child processes would inherit SIG_IGN.
   std::signal(SIGPIPE, [](int) {});
   return {.out = stream(STDOUT_FILENO),
           .err = stream(STDERR_FILENO),

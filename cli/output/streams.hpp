@@ -5,10 +5,11 @@
 #include <functional>
 #include <string_view>
 
+// The process's standard streams, behind functions that tests can replace.
 namespace cli {
 
 struct Stream {
-  /// Writes all of the text. Gives 0, or the `errno` of the failure.
+  /// Writes all of the text. Returns 0, or the `errno` of the failure.
   std::function<int(std::string_view)> write;
   bool is_terminal = false;
 };
@@ -21,14 +22,16 @@ struct WindowSize {
 struct Streams {
   Stream out;
   Stream err;
-  int keyboard = -1;  ///< The descriptor of stdin, if that is a terminal.
+  int keyboard = -1;  ///< The file descriptor of stdin if it is a terminal, and otherwise -1.
   std::function<WindowSize()> window = [] { return WindowSize{}; };
-  /// Gives up all but stdout, so that not even an exec plugin can prompt or complain, and ends the
-  /// process at the limit whatever it is blocked in.
+  /// For shell completion. Detaches the process from its terminal, stdin and stderr, so that not
+  /// even an exec credential plugin can prompt or print. After the given time the process exits
+  /// with 0, even if it is blocked.
   std::function<void(std::chrono::milliseconds)> withdraw = [](std::chrono::milliseconds) {};
 };
 
-/// This process's own. From now on a reader that goes away fails a write, and ends nothing.
+/// Returns the real streams. After this call, a write to a closed pipe fails with EPIPE, and
+/// SIGPIPE does not kill the process.
 [[nodiscard]] Streams standard_streams();
 
 }  // namespace cli

@@ -37,7 +37,7 @@ Terminal::Terminal(kubeio::EventLoop& loop, const Streams& streams,
 
 void Terminal::print(std::string_view text) {
   if (!m_mode.json) {
-    // A script that reads a value through a pipe needs its very bytes.
+    // A script that reads a value through a pipe needs the exact bytes.
     write_out(m_streams.out.is_terminal ? printable(text) : std::string(text));
   }
 }
@@ -69,14 +69,15 @@ bool Terminal::confirm(std::string_view question) {
 
 int Terminal::finish(commands::Report report) {
   auto& outcome = report.outcome;
-  if (m_interrupted) {  // To the command it looked like a "no".
+  if (m_interrupted) {  // The prompt was interrupted, which `confirm` returned as "no".
     outcome.errors = {{.kind = kubeio::ErrorKind::interrupted, .cause = "interrupted"}};
   }
   drop_duplicates(outcome, hints());
   m_progress.finish(outcome.notes);
   write_out(m_mode.json ? printable(json_report(report, hints(), m_mode.command, m_mode.dry_run))
                         : text_report(report, hints(), m_mode.dry_run, m_out_style));
-  // A reader that leaves early, as `head` does, has what it wanted. A full disk has lost output.
+  // EPIPE is no error: a reader such as `head` has all that it wanted. Any other failure, such as a
+  // full disk, has lost output.
   if (m_write_error != 0 && m_write_error != EPIPE) {
     outcome.errors.push_back(
         {.cause = std::string("cannot write to stdout: ") + std::strerror(m_write_error)});

@@ -4,6 +4,7 @@
 #include "cli/output/streams.hpp"
 #include "commands/util/command.hpp"
 
+// The implementation of `commands::Console` for the process's streams.
 namespace cli {
 
 /// What the command line asks of the output.
@@ -13,7 +14,7 @@ struct OutputMode {
   bool dry_run = false;
 };
 
-/// The console over real streams, and the end of every command: its report.
+/// The console of one command. `finish` prints the command's report.
 class Terminal final : public commands::Console {
  public:
   Terminal(kubeio::EventLoop& loop, const Streams& streams, const kubeio::StringMap& environment,
@@ -26,7 +27,7 @@ class Terminal final : public commands::Console {
   [[nodiscard]] bool can_ask() const override { return m_can_ask; }
   [[nodiscard]] bool confirm(std::string_view question) override;
 
-  /// Prints the result and the errors, and gives the exit code.
+  /// Prints the report and the errors, and returns the exit code.
   [[nodiscard]] int finish(commands::Report report);
 
  private:

@@ -32,13 +32,13 @@ std::vector<std::string> words_of(std::string line) {
   return words;
 }
 
-/// As for kubectl, quantities such as `512Mi` sort by their amount.
+/// As in kubectl, quantities such as `512Mi` sort by their amount.
 Json sort_key(const Json& value) {
   const auto quantity = kubeio::parse_quantity(kubeio::plain_text(value));
   return quantity ? Json(static_cast<double>(quantity->milli)) : value;
 }
 
-/// As Go prints a value, which is what kubectl's custom columns show: `[a b]`, `map[k:v]`.
+/// Formats a value as Go's fmt does, like kubectl's custom columns: `[a b]`, `map[k:v]`.
 std::string cell_text(const Json& value) {
   if (!value.is_structured()) {
     return value.is_null() ? "<nil>" : kubeio::plain_text(value);
@@ -132,7 +132,8 @@ Result<> ClusterPrinter::read_columns(const std::string& text, bool from_file) {
   if (!from_file) {
     for (const auto& column : kubeio::split(text, ',')) {
       const auto colon = column.find(':');
-      m_headings.push_back(colon == 0 ? " " : column.substr(0, colon));  // Blank, not <none>.
+      // An empty heading becomes a space, because `Table` would print it as <none>.
+      m_headings.push_back(colon == 0 ? " " : column.substr(0, colon));
       if (colon != std::string::npos) {
         paths.push_back(column.substr(colon + 1));
       }
@@ -161,7 +162,7 @@ Result<> ClusterPrinter::sort(Clusters& clusters) const {
   if (!m_sort_key) {
     return {};
   }
-  std::map<std::string, Json> keys;  // One that lacks the field has a null, which sorts first.
+  std::map<std::string, Json> keys;  // A Cluster without the field gets null, which sorts first.
   for (const auto& cluster : clusters) {
     const auto found = m_sort_key->find(cluster.json(), JsonPath::Missing::skip);
     if (!found) {
@@ -245,7 +246,7 @@ Result<std::string> ClusterPrinter::table(const Clusters& clusters, kubeio::Time
   std::vector<Row> rows;
   const auto add = [&](Row row, const std::string& first) {
     if (m_options.show_events) {
-      row.insert(row.begin(), fmt::format("{:8}", first));  // As wide as MODIFIED from the start.
+      row.insert(row.begin(), fmt::format("{:8}", first));  // Padded to the width of MODIFIED.
     }
     rows.push_back(std::move(row));
   };

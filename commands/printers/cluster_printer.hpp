@@ -7,10 +7,11 @@
 #include "commands/printers/cluster_table.hpp"
 #include "kubeio/meta/jsonpath.hpp"
 
+// The output formats of `get clusters`, which follow kubectl's printers.
 namespace commands {
 
 struct PrintOptions {
-  std::string output;  ///< As `-o` takes it.
+  std::string output;  ///< The value of `-o`.
   std::string template_text;
   std::string sort_by;
   ClusterColumns columns;
@@ -20,7 +21,7 @@ struct PrintOptions {
   kubeio::JsonPath::Missing missing = kubeio::JsonPath::Missing::skip;
 };
 
-/// Clusters as text, in one of kubectl's output formats.
+/// Formats Clusters in one of kubectl's output formats.
 class ClusterPrinter {
  public:
   using Clusters = std::vector<kubeio::Object>;
@@ -28,14 +29,14 @@ class ClusterPrinter {
   /// Reads the files and checks the templates that the options name.
   [[nodiscard]] static kubeio::Result<ClusterPrinter> make(PrintOptions options);
 
-  /// Whether it prints a row for each cluster, and so nothing at all for none.
+  /// Whether the format has a row for each Cluster. Such a format prints nothing for an empty list.
   [[nodiscard]] bool is_table() const {
     return m_format == "wide" || m_format == "custom-columns" || m_format.empty();
   }
-  /// Sorted, and as one `List` where the format prints objects.
+  /// Sorts and formats the Clusters. JSON, YAML and JSONPath get them wrapped in one `List`.
   [[nodiscard]] kubeio::Result<std::string> list(Clusters clusters, kubeio::Time now);
-  /// Sorted, and each by itself. `event` is a watch's ADDED, MODIFIED or DELETED. Only the first
-  /// call that prints rows prints a header.
+  /// Sorts the Clusters, and formats each one separately. `event` is the watch event's type: ADDED,
+  /// MODIFIED or DELETED. A table's header is printed only before its first row.
   [[nodiscard]] kubeio::Result<std::string> each(Clusters clusters, kubeio::Time now,
                                                  const std::string& event = "");
 
@@ -50,8 +51,8 @@ class ClusterPrinter {
   [[nodiscard]] kubeio::Result<std::string> document(const kubeio::Json& json);
 
   PrintOptions m_options;
-  std::string m_format;                   ///< Without `-file` and what follows `=`.
-  std::vector<kubeio::JsonPath> m_paths;  ///< The template, or one for each custom column.
+  std::string m_format;                   ///< The format's name, without `-file` and `=...`.
+  std::vector<kubeio::JsonPath> m_paths;  ///< The template, or one path for each custom column.
   Row m_headings;
   std::optional<kubeio::JsonPath> m_sort_key;
   Table m_table;

@@ -14,7 +14,7 @@ std::string status_of(const core::Cluster& cluster) {
   bool cordoned = false;
   bool tainted = false;
   for (const auto& taint : cluster.taints) {
-    // While it is not Ready, the taints that follow from that add nothing to the reason.
+    // On a Cluster that is not Ready, the not-ready and unreachable taints only repeat the reason.
     const bool of_health = !cluster.is_ready() && (taint.key == core::k_not_ready_taint ||
                                                    taint.key == core::k_unreachable_taint);
     cordoned = cordoned || taint.key == core::k_cordon_taint;

@@ -21,7 +21,7 @@ struct ActionWords {
   const char* heading;  ///< {0} is the cluster, and {1} the detail.
 };
 
-/// In the order of OutageAction.
+/// Indexed by `OutageAction`, so the order must match that enum.
 constexpr auto k_action_words = std::to_array<ActionWords>({
     {"away", "{0} is away"},
     {"unready", "{0} is not Ready"},
@@ -49,7 +49,7 @@ std::int64_t second_of(const OutageEvent& event) {
   return std::chrono::floor<std::chrono::seconds>(event.at).count();
 }
 
-/// One second's events, with the objects that share one under a heading.
+/// Formats the events of one second. Objects with the same event are listed under one heading.
 ForecastCells moment_cells(const Forecast& events, bool all) {
   std::vector<std::pair<std::string, Forecast>> groups;
   for (const OutageEvent& event : events) {
@@ -85,7 +85,7 @@ ForecastCells moment_cells(const Forecast& events, bool all) {
   return cells;
 }
 
-/// Counts of objects. One that is deleted twice, or on two members, counts once.
+/// Counts distinct objects. An object that is deleted twice, or on two members, counts once.
 struct ForecastTotals {
   std::size_t evicted = 0;
   std::size_t deleted = 0;
@@ -150,7 +150,7 @@ std::vector<std::string> forecast_lines(const Forecast& stock, const Forecast& o
   }
   add_rows("in all", total_cells(stock), total_cells(ours));
 
-  // Not a Table, whose cells are never blank.
+  // `Table` is not used here, because it prints an empty cell as <none>.
   std::array<std::size_t, 2> widths{};
   for (const auto& row : rows) {
     widths = {std::max(widths[0], row[0].size()), std::max(widths[1], row[1].size())};

@@ -35,7 +35,7 @@ std::optional<Character> first_character(std::string_view text) {
     }
     code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
   }
-  // A longer form than needed could smuggle a control character past the check.
+  // An overlong encoding could hide a control character from `is_control`.
   constexpr std::array<std::uint32_t, 3> k_least{0x80, 0x800, 0x10000};
   if (code < k_least.at(length - 2)) {
     return std::nullopt;

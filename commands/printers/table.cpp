@@ -23,7 +23,8 @@ constexpr Duration k_year = 365 * k_day;
 constexpr std::array<Unit, 5> k_units{
     {{1s, 's'}, {1min, 'm'}, {1h, 'h'}, {k_day, 'd'}, {k_year, 'y'}}};
 
-/// How a duration below a limit is written: in a unit, and perhaps the next smaller one too.
+/// Durations shorter than `below` are written in `k_units[unit]`. With `with_rest`, the remainder
+/// follows in the next smaller unit.
 struct Scale {
   Duration below;
   std::size_t unit;
@@ -31,7 +32,7 @@ struct Scale {
 };
 
 std::string scaled(Duration duration, std::initializer_list<Scale> scales) {
-  if (duration <= -2s) {  // Less may be the difference between two clocks.
+  if (duration <= -2s) {  // As in kubectl, up to 2 s of clock skew is tolerated.
     return "<invalid>";
   }
   duration = std::max(duration, Duration::zero());

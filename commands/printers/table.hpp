@@ -6,14 +6,16 @@
 
 #include "kubeio/base/time.hpp"
 
+// Tables and durations, formatted as kubectl formats them.
 namespace commands {
 
 using Row = std::vector<std::string>;
 
-/// Columns laid out as kubectl's are. No cell is empty, so that scripts can count fields.
+/// Aligns columns as kubectl does. An empty cell is printed as "<none>", so that scripts can count
+/// fields.
 class Table {
  public:
-  /// A column is never narrower than in an earlier call, so that a watch's rows stay in line.
+  /// A column is never narrower than in an earlier call, so that the rows of a watch stay aligned.
   [[nodiscard]] std::vector<std::string> lines(std::vector<Row> rows);
 
  private:
@@ -22,7 +24,8 @@ class Table {
 
 /// As in kubectl's AGE column: "90s", "5m3s", "3d2h".
 [[nodiscard]] std::string age_text(kubeio::Duration age);
-/// In one unit, rounded down: "23h". What is past is "<invalid>", as for kubectl.
+/// Formats a duration in one unit, rounded down: "23h". A negative duration is "<invalid>", as in
+/// kubectl.
 [[nodiscard]] std::string remaining_text(kubeio::Duration remaining);
 
 }  // namespace commands

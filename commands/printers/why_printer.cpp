@@ -14,7 +14,7 @@ namespace {
 using core::Trail;
 using core::TrailStop;
 
-/// In a larger fleet, clusters that have no copy share a line where they share a reason.
+/// With more clusters than this, the clusters without a Work are grouped by reason, one line each.
 constexpr std::size_t k_stops_drawn = 20;
 
 struct Branch {

@@ -5,22 +5,24 @@
 #include "commands/util/command.hpp"
 #include "core/membership/cluster_registration.hpp"
 
-// What `join` and `register` share.
+// The flags and the reporting that `join` and `register` share.
 namespace commands {
 
-/// `own`, and after them the flags that describe the member, `--wait` and `--dry-run`.
+/// Returns the command's `own` flags, followed by the flags that describe the member, `--adopt`,
+/// `--wait` and `--dry-run`.
 [[nodiscard]] std::vector<Flag> attach_flags(std::vector<Flag> own,
                                              const std::string& default_wait);
 
 [[nodiscard]] core::Enrolment read_enrolment(const Arguments& args, const std::string& name,
                                              core::SyncMode mode);
 
-/// `--wait`, or zero in a dry run, where nothing would ever come.
+/// Returns `--wait`, or zero in a dry run, where the member would never become Ready.
 [[nodiscard]] Result<kubeio::Duration> read_attach_wait(const Arguments& args);
 
+/// karmadactl's success message, which scripts search for.
 [[nodiscard]] std::string joined_line(const std::string& name);
 
-/// Runs the job against the member, and words the result as karmadactl does.
+/// Runs the job that attaches the member, and reports success in karmadactl's words.
 [[nodiscard]] Report attach(Context& context, core::Driver& driver, core::Job job,
                             const core::Enrolment& enrolment);
 

@@ -14,8 +14,9 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/http_server.hpp"
 
-// What a command declares, what it is given and what it gives back. Parsing, help, completion
-// and output all follow from these.
+// The interface between a command and the dispatcher in cli/: what a command declares, receives and
+// returns. Parsing, help, completion and output are all derived from the declaration. `Command`
+// plays the part of `cobra.Command` in karmadactl.
 namespace commands {
 
 using kubeio::Error;
@@ -26,12 +27,16 @@ using kubeio::Result;
 
 struct Context;
 
+/// The candidates for shell completion of one word.
 struct Suggestions {
   std::vector<std::string> words;
-  bool continues = false;  ///< They only begin a word, so no space is to follow.
+  /// Each candidate is only the start of a word, such as "deployment/", so the shell must not add a
+  /// space after it.
+  bool continues = false;
 };
 
-/// What Tab offers for the word being typed. The context holds the rest of the line.
+/// Returns the completions of the word that is being typed. `Context::args` holds the rest of the
+/// command line.
 using Completer = std::function<Suggestions(Context&, const std::string& typed)>;
 
 struct Flag {
@@ -41,28 +46,34 @@ struct Flag {
     integer,
     number,
     duration,
-    list,   ///< Splits on commas, and repeats.
-    array,  ///< Only repeats.
+    list,   ///< May be repeated, and each value is split at commas (pflag's StringSlice).
+    array,  ///< May be repeated, and no value is split (pflag's StringArray).
   };
 
   std::string name;
   Type type = Type::text;
-  std::string fallback;  ///< The default, as it would be typed.
+  std::string fallback;  ///< The default value, as the user would type it.
   std::string help;
-  std::string value_name;  ///< FILE, NAME. Empty: after its type.
+  /// The value's placeholder in help, such as FILE or NAME. If empty, it is derived from `choices`
+  /// or `type`.
+  std::string value_name;
   char shorthand = '\0';
-  std::vector<std::string> choices;  ///< If there are any, the only values allowed.
+  std::vector<std::string> choices;  ///< If not empty, only these values are allowed.
   bool hidden = false;
-  Completer complete;  ///< Without one: its choices, or the paths for a FILE or a DIR.
+  /// Completes the flag's value. If unset, `choices` are offered. A flag whose `value_name` is FILE
+  /// or DIR always completes paths.
+  Completer complete;
 };
 
-/// The parsed command line. Asking for a flag that was not declared is a bug.
+/// The parsed command line. An accessor throws `std::logic_error` for a flag that the command did
+/// not declare with that type.
 struct Arguments {
   using Value = std::variant<std::string, bool, std::int64_t, double, kubeio::Duration,
                              std::vector<std::string>>;
 
   std::vector<std::string> positional;
-  std::map<std::string, Value, std::less<>> values;  ///< Every declared flag, and the global ones.
+  /// Every flag of the command and every global flag, given or not.
+  std::map<std::string, Value, std::less<>> values;
   std::vector<std::string> given_flags;
 
   [[nodiscard]] const std::string& text(std::string_view name) const;
@@ -74,7 +85,8 @@ struct Arguments {
   [[nodiscard]] bool given(std::string_view name) const;
 };
 
-/// The user's terminal, or the pipes in its place. Control characters in text are made harmless.
+/// The user's terminal, or the pipes that replace it. Control characters are escaped, except in
+/// text that `print` writes to a pipe or a file.
 class Console {
  public:
   Console() = default;
@@ -82,45 +94,52 @@ class Console {
   Console& operator=(const Console&) = delete;
   virtual ~Console() = default;
 
-  /// Shows stages, steps, waits and notes on stderr: live on a terminal, else as plain lines. In a
-  /// dry run it leaves steps out, since the report prints them.
+  /// Shows phases, writes, waits and notes on stderr: redrawn in place on a terminal, and otherwise
+  /// as plain lines. A dry run leaves out the writes, because its report lists them.
   [[nodiscard]] virtual core::Progress& progress() = 0;
-  /// Writes to stdout at once, as it is. Dropped under `-o json`, if the command has a JSON report.
+  /// Writes to stdout immediately, and adds no newline. The text is dropped when `-o json` asks for
+  /// a JSON report.
   virtual void print(std::string_view text) = 0;
-  /// Whether stdout can take no more, so that a command that only prints may as well stop.
+  /// Whether a write to stdout has failed. A command that only prints can then stop.
   [[nodiscard]] virtual bool is_closed() const { return false; }
-  /// One line on stderr.
+  /// Writes one line to stderr.
   virtual void say(std::string_view line) = 0;
-  /// Whether there is someone to ask: a terminal, with `CI` unset.
+  /// Whether the user can be prompted: stdin and stderr are terminals, and `CI` is unset.
   [[nodiscard]] virtual bool can_ask() const = 0;
   [[nodiscard]] virtual bool confirm(std::string_view question) = 0;
-  /// Prints every hint. It is told of each kubeconfig as that is loaded.
+  /// Formats the commands that messages suggest. Each kubeconfig is registered here when it is
+  /// loaded, so that a suggested command reaches the same cluster.
   [[nodiscard]] kubeio::HintPrinter& hints() { return m_hints; }
 
  private:
   kubeio::HintPrinter m_hints;
 };
 
+/// Everything that a running command gets from the dispatcher.
 struct Context {
   const Arguments& args;
   Console& console;
   kubeio::Loop& loop;
-  /// Opens real servers. For a command run with `--dry-run` it opens copies in memory.
+  /// Connects to an API server. With `--dry-run`, writes go to an in-memory overlay of that server.
   kubeio::Connector connect;
   kubeio::StringMap environment;
-  std::string program;  ///< As it was invoked: `musterctl`, `build/musterctl`, `kubectl muster`.
-  /// Answers HTTP on an address, from the loop.
+  /// The program's name as it was invoked: `musterctl`, `build/musterctl` or `kubectl muster`.
+  std::string program;
+  /// Serves HTTP on `address` from the event loop, for health probes and metrics.
   std::function<Result<kubeio::PageServer>(const std::string& address, kubeio::Pages)> serve_pages;
 };
 
+/// The result of a command. The dispatcher prints it and derives the exit code from it.
 struct Report {
-  /// Its steps, notes and errors. The first error's kind decides the exit code, except that a
-  /// refusal wins. Steps are printed in a dry run, and notes that say what stays or remains always.
+  /// The command's writes, notes and errors. The kind of the first error decides the exit code,
+  /// unless any error is a refusal. The report lists the writes only in a dry run or as JSON. It
+  /// always lists the notes about objects that were kept or that remain.
   core::Outcome outcome;
-  std::vector<std::string> lines;  ///< For stdout, without `-o json`.
-  kubeio::Object fields;           ///< Added to the JSON document.
-  bool found_trouble = false;      ///< A diagnosis: with no error, the exit code is 5.
-  /// Takes back what is of no use unseen, if stdout cannot be written. Gives its own errors.
+  std::vector<std::string> lines;  ///< Printed on stdout, unless `-o json` is given.
+  kubeio::Object fields;           ///< Added to the document that `-o json` prints.
+  bool found_trouble = false;  ///< `doctor` found a problem. Without an error, the exit code is 5.
+  /// Called if the report cannot be written to stdout, to delete what is useless unless the user
+  /// sees it, such as a new bootstrap token. Returns the errors of that cleanup.
   std::function<std::vector<Error>()> undo_if_unprinted;
 
   [[nodiscard]] static Report failure(Error error) {
@@ -135,16 +154,17 @@ struct Command {
   std::size_t max_arguments = 0;
   std::string summary;
   std::string description;
-  /// Pairs of a comment and the command line after the program's name.
+  /// Each example is a comment and a command line without the program's name.
   std::vector<std::pair<std::string, std::string>> examples;
-  /// Besides the global ones, which include `--kubeconfig`. A command that declares no `output`
-  /// flag of its own gets `-o text|json`.
+  /// The command's own flags. The global flags, such as `--kubeconfig`, are added to them. A
+  /// command that declares no `output` flag gets `-o text|json`.
   std::vector<Flag> flags;
   bool hidden = false;
-  Completer complete;  ///< For its arguments.
+  Completer complete;  ///< Completes the positional arguments.
   std::function<Report(Context&)> run;
 };
 
+/// A `Command::max_arguments` that sets no limit.
 inline constexpr std::size_t k_any_number = SIZE_MAX;
 
 /// Every command, in the order that help lists them.

@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::chrono::milliseconds k_tab_patience{700};
 
-/// For `unregister` and `agent`, `--kubeconfig` is not the control plane's.
+/// `unregister` and `agent` take the control plane's kubeconfig from a flag other than
+/// `--kubeconfig`.
 std::string control_plane_flag(const Arguments& args) {
   for (const char* flag : {"karmada-config", "karmada-kubeconfig"}) {
     if (args.given(flag)) {
@@ -30,11 +31,13 @@ Result<kubeio::KubeContext> control_plane_on_line(const Context& context) {
                       "karmada-context");
 }
 
+/// Runs `decide` against the control plane for at most `k_tab_patience`, and ignores any error.
 void consult(Context& context, const Result<kubeio::KubeContext>& hub, core::Decide decide) {
   if (hub) {
     core::Driver driver(context.loop, context.connect, context.console.progress());
     kubeio::Connection connection = hub->connection;
-    // To give up on a renewal could spend the refresh token and lose its successor.
+    // Never refresh an OIDC token here. If completion timed out during the refresh, the old refresh
+    // token would be spent and the new one lost.
     if (connection.oidc) {
       connection.token = connection.oidc->tokens.id;
       connection.oidc.reset();

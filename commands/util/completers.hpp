@@ -7,19 +7,21 @@
 #include "commands/util/command.hpp"
 #include "core/api/cluster.hpp"
 
-// What Tab offers. None of it fails: what cannot be read in time is left out.
+// Shell completion for arguments and flag values. A completer never fails: it leaves out whatever
+// it cannot read in time.
 namespace commands {
 
-/// The members, or those of one mode, less any that the line already names.
+/// Offers the Clusters that the command line does not name yet. With `mode`, offers only the
+/// Clusters in that sync mode.
 [[nodiscard]] Completer member_names(std::optional<core::SyncMode> mode = std::nullopt);
-/// The kind, for a first argument, and then the members.
+/// Offers `kind` as the first argument, and Cluster names after it.
 [[nodiscard]] Completer kind_and_member_names(const std::string& kind);
-/// The contexts of the kubeconfig that this flag names.
+/// Offers the contexts of the kubeconfig that the flag `file_flag` names.
 [[nodiscard]] Completer contexts_of(const std::string& file_flag);
 [[nodiscard]] Suggestions control_plane_contexts(Context& context, const std::string& typed);
 [[nodiscard]] Suggestions control_plane_namespaces(Context& context, const std::string& typed);
 [[nodiscard]] Suggestions token_ids(Context& context, const std::string& typed);
-/// KIND/NAME, or the same as two arguments.
+/// Completes an object on the control plane, written as KIND/NAME or as KIND NAME.
 [[nodiscard]] Suggestions kinds_and_objects(Context& context, const std::string& typed);
 [[nodiscard]] Completer one_of(const std::vector<std::string>& words);
 

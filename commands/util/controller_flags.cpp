@@ -19,11 +19,13 @@ using namespace std::chrono_literals;
 using Type = Flag::Type;
 using Gates = std::map<std::string, bool>;
 
-/// Any longer, and adding it to a time could overflow.
+/// The upper bound of a duration flag, so that adding the duration to a time cannot overflow.
 constexpr kubeio::Duration k_longest = 24h * 365 * 10;
 
 constexpr const char* k_eviction_timeout = "failover-eviction-timeout";
 
+/// How musterctl treats one of Karmada's feature gates: the gate is honoured, its feature cannot be
+/// turned off, its feature is not implemented, or the gate makes no difference.
 enum class GateUse { read, always_on, lacking, irrelevant };
 
 const std::map<std::string, GateUse> k_gates = {
@@ -180,7 +182,7 @@ Result<core::Settings> read_settings(const Arguments& args) {
       return fail(checked.error());
     }
   }
-  // Failover is a beta gate, so AllBeta sets it unless it is named itself.
+  // Failover is a beta gate, so AllBeta applies to it unless Failover is set explicitly.
   const auto failover = gates->find(gates->contains("Failover") ? "Failover" : "AllBeta");
   return core::Settings{.status_update_frequency = args.duration("cluster-status-update-frequency"),
                         .failure_threshold = args.duration("cluster-failure-threshold"),

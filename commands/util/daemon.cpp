@@ -23,7 +23,8 @@ const char* verb_of(const core::Step& step) {
   return k_verbs.at(static_cast<std::size_t>(step.write.verb));
 }
 
-/// Clusters' names are DNS names, so no value needs escaping.
+/// Returns the Prometheus labels of a write. Cluster names are DNS labels, so they need no
+/// escaping.
 std::string labels_of(const core::Step& step) {
   return fmt::format(R"({{cluster="{}",verb="{}"}})", step.site.cluster, verb_of(step));
 }
@@ -39,6 +40,7 @@ std::string sentence(const Error& error, const kubeio::HintPrinter& hints) {
   return sentence(error.cluster, error.object, error.cause, hints.text(error.next));
 }
 
+/// Formats one metric family in Prometheus' text format.
 std::string family(const char* name, const char* type, const char* help, const Samples& samples) {
   std::string text = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
   for (const auto& [labels, value] : samples) {
@@ -157,7 +159,8 @@ void Service::stage_started(const std::string& /*task*/, const std::string& titl
 void Service::step_done(const std::string& /*task*/, const core::Step& step) {
   ++m_writes[labels_of(step)];
   const auto& write = step.write;
-  // Heartbeats would drown the rest, and an Event repeats the reason of the step beside it.
+  // Lease renewals would flood the log, and a Normal Event only repeats the reason of another
+  // write.
   const bool is_routine =
       write.ref.type == core::kinds::k_lease ||
       (write.ref.type == core::kinds::k_event && write.body.text("type") == "Normal");

@@ -12,23 +12,28 @@
 #include "core/engine/driver/write_health.hpp"
 #include "kubeio/os/http_server.hpp"
 
+// The long-running process of `reconcile --watch` and `agent`. Karmada's components get the same
+// functions from controller-runtime's manager.
 namespace commands {
 
-/// What `reconcile --watch` and `agent` have around their controllers: a log on stderr, health and
-/// metrics over HTTP, and a clean end on SIGTERM.
+/// Runs controllers with a log on stderr, health and metrics endpoints, and a graceful shutdown on
+/// SIGTERM or SIGINT.
 class Service final : public core::Progress {
  public:
   explicit Service(Context& context);
 
   [[nodiscard]] core::Driver& driver() { return m_driver; }
 
-  /// Opens the two addresses. A default one that is taken gives way to a free port.
+  /// Starts the health and metrics servers. If a default address is in use, a free port is used
+  /// instead. An address that the user gave must be free.
   [[nodiscard]] Result<> listen();
-  /// Runs until a signal comes, and then releases the Leases. The Clusters of the query are shown
-  /// in the metrics, and `/readyz` says whether they can be read.
+  /// Runs until a signal arrives, and then releases the leader election Leases. The metrics show
+  /// the readiness of the Clusters that match `clusters`, and `/readyz` fails while they cannot be
+  /// read.
   [[nodiscard]] Report run(const std::shared_ptr<core::Election>& election,
                            const kubeio::Query& clusters);
-  /// The report of a start that did not succeed. A signal is the way to stop, and so no failure.
+  /// Returns the report for a startup that did not finish. A signal is the normal way to stop the
+  /// process, so an interrupted startup counts as success.
   [[nodiscard]] static Report ended_by(core::Outcome start);
 
   void stage_started(const std::string& task, const std::string& title) override;
@@ -48,8 +53,9 @@ class Service final : public core::Progress {
   Context& m_context;
   core::WriteHealth m_write_health;
   bool m_leading = false;
+  /// Why `/readyz` fails, apart from failing writes.
   std::optional<std::string> m_unready = "starting";
-  /// Each by its Prometheus labels.
+  /// Metric samples, keyed by their Prometheus labels.
   std::map<std::string, std::uint64_t> m_writes;
   std::map<std::string, std::uint64_t> m_failed_writes;
   std::map<std::string, std::uint64_t> m_ready_clusters;

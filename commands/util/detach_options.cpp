@@ -21,7 +21,8 @@ using Type = Flag::Type;
 using namespace std::chrono_literals;
 using core::SyncMode;
 
-/// The line that detaches the cluster as a member of mode `as`. It never repeats --delete-volumes.
+/// Returns the command that detaches the cluster in sync mode `as`, for use in messages. It never
+/// repeats --delete-volumes.
 Hint command_line(const Arguments& args, const core::DetachRequest& request, SyncMode as) {
   core::hints::Words more;
   if (args.given("cluster-namespace")) {
@@ -33,13 +34,15 @@ Hint command_line(const Arguments& args, const core::DetachRequest& request, Syn
   return core::hints::detach(request.name, as, more);
 }
 
-/// One member on its way out.
+/// The progress of one member's detach.
 struct Leaver {
   core::DetachRequest request;
   core::Outcome outcome;
   std::optional<kubeio::Time> started;
-  /// How much of `--wait` the survey took. The wait for a turn, or for the user, does not count.
+  /// How much of `--wait` the preflight checks used. Time spent queued behind other members, or at
+  /// the prompt, does not count.
   kubeio::Duration spent{};
+  /// Unset until the preflight checks pass, and if there is nothing to detach.
   std::optional<core::Departure> found;
 
   [[nodiscard]] bool goes_on() const { return found && outcome.errors.empty(); }
@@ -57,7 +60,9 @@ core::Stage survey_stage(Leaver& leaver) {
           .limit = std::max<kubeio::Duration>(leaver.request.wait, 3s)};
 }
 
-/// After a wait, what the first survey has found may no longer be so.
+/// Repeats the preflight checks and then detaches, because the first results may be stale after a
+/// prompt or a wait in the queue. If the user confirmed, the job refuses to delete more objects
+/// than the prompt counted, or any volume that the first checks did not list.
 core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
   core::Stage again = survey_stage(leaver);
   again.reread = true;
@@ -83,7 +88,7 @@ core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
   return {leaver.request.name, {again}};
 }
 
-/// Runs a job for each leaver that it is made for. False if that was interrupted.
+/// Runs the job that `job_for` returns for each member, if any. Returns false if interrupted.
 bool run_each(core::Driver& driver, std::vector<Leaver>& leavers, std::size_t at_once,
               const std::function<std::optional<core::Job>(Leaver&)>& job_for) {
   std::vector<core::Job> jobs;
@@ -126,7 +131,8 @@ Report report_leavers(std::vector<Leaver>& leavers, bool is_cut_short) {
   return report;
 }
 
-/// A volume refuses the whole command, since the detach of one member moves work onto the others.
+/// If any member would lose a volume, refuses all members and returns true. The others must stay
+/// too, because detaching a member moves its workloads onto the remaining members.
 bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
   std::vector<std::string> names;
   for (const Leaver& leaver : leavers) {
@@ -149,7 +155,7 @@ bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
   return !names.empty();
 }
 
-/// Empty if no workload is to be deleted.
+/// Returns the confirmation prompt, or an empty string if no propagated object would be deleted.
 std::string question(const std::vector<Leaver>& leavers) {
   std::size_t doomed = 0;
   std::vector<std::string> names;
@@ -275,6 +281,8 @@ Report detach(Context& context, core::Driver& driver, const kubeio::Connection& 
                ? std::optional(core::keeping_job(*leaver.found, leaver.request.wait))
                : std::nullopt;
   };
+  // With --keep-workloads, every member must have its workloads preserved before any Cluster is
+  // deleted. Otherwise the scheduler would move that Cluster's replicas onto the other members.
   if (leavers.size() > 1 && !run_each(driver, leavers, SIZE_MAX, keep)) {
     return report_leavers(leavers, true);
   }

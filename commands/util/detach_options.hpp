@@ -6,21 +6,22 @@
 #include "commands/util/command.hpp"
 #include "core/operations/detach/state.hpp"
 
-// What `unjoin` and `unregister` share.
+// The flags and the sequence that `unjoin` and `unregister` share.
 namespace commands {
 
-/// What a detach deletes, for both commands' help.
+/// The part of both commands' help that says what a detach deletes.
 extern const char* const k_detach_help;
 
-/// `own`, and after them the flags that both have.
+/// Returns the command's `own` flags, followed by the flags that both commands have.
 [[nodiscard]] std::vector<Flag> detach_flags(std::vector<Flag> own);
 
 [[nodiscard]] Result<core::DetachRequest> read_detach_request(const Context& context,
                                                               const std::string& name,
                                                               core::SyncMode mode);
 
-/// Surveys every request, asks once if there is someone to ask, and detaches them side by side.
-/// Each fails alone, but a volume that would be lost refuses them all.
+/// Runs the preflight checks for every request, asks for one confirmation if the user can be
+/// prompted, and detaches up to `at_once` members in parallel. A failure of one member does not
+/// stop the others. The exception is a volume that would be lost: then no member is detached.
 [[nodiscard]] Report detach(Context& context, core::Driver& driver,
                             const kubeio::Connection& control_plane,
                             const std::vector<core::DetachRequest>& requests,

@@ -52,7 +52,8 @@ class FleetReader {
   std::vector<Error> errors;
 
  private:
-  /// What an alias has brought in has no line of its own, and gets that of the key above it.
+  /// Returns "FILE:LINE" for a path. A value that comes from a YAML alias has no line, and gets the
+  /// line of its nearest parent.
   [[nodiscard]] std::string place_of(std::string path) const {
     while (!path.empty() && !m_lines.contains(path)) {
       const auto dot = path.rfind('.');

@@ -6,24 +6,26 @@
 
 #include "commands/util/command.hpp"
 
-// The file that `join -f` reads. docs/fleet.schema.json describes it.
+// Parses the fleet file, the list of members that `join -f` reads. docs/fleet.schema.json describes
+// the format.
 namespace commands {
 
 struct FleetEntry {
-  std::string place;  ///< "fleet.yaml:12", for errors.
+  std::string place;  ///< The entry's position, such as "fleet.yaml:12", for errors.
   std::string name;
-  std::string kubeconfig;  ///< A relative path has been taken from the file's folder.
+  std::string kubeconfig;  ///< A relative path is already resolved against the file's folder.
   std::string context;
   std::string endpoint;
   std::string provider;
   std::string region;
   std::vector<std::string> zones;
   kubeio::StringMap labels;
-  /// The place of each field, or the entry's if it is left out: `region`, `zones.0`, `labels.KEY`.
+  /// The position of each field, by keys such as `region`, `zones.0` and `labels.KEY`. A field that
+  /// the entry omits has the entry's position.
   kubeio::StringMap field_places;
 };
 
-/// Gives every error that the text has, each with its line.
+/// On failure, returns all errors in the text, each with its line number.
 [[nodiscard]] tl::expected<std::vector<FleetEntry>, std::vector<Error>> parse_fleet_file(
     std::string_view text, const std::string& file);
 

@@ -28,7 +28,8 @@ Result<> read_labels(const Arguments& args, core::Enrolment& enrolment) {
   return {};
 }
 
-/// The control plane takes our way to the member, except where a flag gives it another.
+/// Sets how the control plane connects to the member. It uses the server, proxy and TLS settings of
+/// `ours`, the connection from the member's kubeconfig, unless a flag or `endpoint` overrides them.
 Result<> read_route(const Arguments& args, const std::string& endpoint,
                     const kubeio::Connection& ours, core::Enrolment& enrolment) {
   const auto& ca_file = args.text("cluster-ca-file");
@@ -56,13 +57,13 @@ Result<> read_route(const Arguments& args, const std::string& endpoint,
                  .cause = certificates.error().cause,
                  .next = "give --cluster-ca-file the member's CA certificate, as PEM"});
   }
-  for (const auto& certificate : *certificates) {  // Not a key that shares their file.
+  for (const auto& certificate : *certificates) {  // Leaves out any private key in the file.
     enrolment.ca += certificate.pem;
   }
   return {};
 }
 
-/// Gives the error its line, if the entry comes from a fleet file.
+/// Adds the field's file and line to the error, if the entry comes from a fleet file.
 Error at_field(const FleetEntry& entry, const std::string& field, Error error) {
   if (!entry.place.empty()) {
     const auto own = entry.field_places.find(field);
@@ -72,7 +73,7 @@ Error at_field(const FleetEntry& entry, const std::string& field, Error error) {
   return error;
 }
 
-/// What the flags say of every member, and over that what the entry says of this one.
+/// Combines the flags, which apply to every member, with the entry's fields, which take precedence.
 Applicant applicant_for(const Context& context, const FleetEntry& entry,
                         const Result<kubeio::KubeContext>& member) {
   const Arguments& args = context.args;
@@ -104,7 +105,9 @@ Applicant applicant_for(const Context& context, const FleetEntry& entry,
   return applicant;
 }
 
-/// Without a context of its own, a member in a shared kubeconfig has the one of its name.
+/// Loads the kubeconfig context of a fleet file's entry. If the entry names no context, the context
+/// with the member's name is used. If that is missing from the entry's own kubeconfig, the current
+/// context is used. The shared kubeconfig has no such default.
 Result<kubeio::KubeContext> load_entry(kubeio::KubeconfigShelf& shelf, const Arguments& args,
                                        const FleetEntry& entry) {
   const bool has_own = !entry.kubeconfig.empty();
@@ -182,12 +185,12 @@ Result<std::vector<Applicant>> applicants_in_kubeconfig(const Context& context) 
 }
 
 std::string cluster_name_for(const std::string& context_name) {
-  // Of an Amazon ARN, only the end tells clusters apart at a glance, and the whole is too long.
+  // An EKS context is named by its ARN, which is too long. The cluster's name is the last part.
   const std::size_t start = context_name.starts_with("arn:") ? context_name.rfind('/') + 1 : 0;
   std::string name;
   for (const char letter : kubeio::lower_case(context_name.substr(start))) {
     if (static_cast<unsigned char>(letter) > 127) {
-      return "";  // To drop a letter would give another name.
+      return "";  // Dropping a non-ASCII letter would turn the name into a different one.
     }
     const bool is_valid = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
     if (is_valid || (!name.empty() && (letter == '-' || name.back() != '-'))) {

@@ -6,21 +6,26 @@
 #include "commands/util/command.hpp"
 #include "core/membership/cluster_registration.hpp"
 
-// The members that a `join` is to attach: one by name, a fleet file's, or a kubeconfig's.
+// Works out which clusters `join` attaches: the one that is named, those in a fleet file, or one
+// for each context of a kubeconfig.
 namespace commands {
 
+/// A cluster that `join` was asked to attach.
 struct Applicant {
   core::Enrolment enrolment;
   kubeio::Connection connection;
-  std::vector<Error> errors;  ///< Why it cannot be attached, if it cannot.
+  std::vector<Error> errors;  ///< Empty unless the cluster's options or kubeconfig are invalid.
 };
 
+/// For `join NAME`.
 [[nodiscard]] Applicant named_applicant(const Context& context);
-/// A file that cannot be read gives one applicant, with the errors.
+/// For `join -f`. If the file cannot be read or parsed, returns a single element with the errors.
 [[nodiscard]] std::vector<Applicant> applicants_in_file(const Context& context);
+/// For `join --all-contexts`.
 [[nodiscard]] Result<std::vector<Applicant>> applicants_in_kubeconfig(const Context& context);
 
-/// The context's name, made a valid cluster name. Empty if nothing of it is left.
+/// Converts a context's name to a valid cluster name. Returns an empty string if the name has
+/// non-ASCII characters, or if the result would be empty or too long.
 [[nodiscard]] std::string cluster_name_for(const std::string& context_name);
 
 }  // namespace commands

@@ -43,10 +43,11 @@ void remember_control_plane_flags(const Context& context) {
 
 void remember_member(const Context& context, const std::string& member,
                      const kubeio::KubeContext& loaded) {
-  if (member.empty()) {  // Its name is not known yet.
+  if (member.empty()) {  // The member's name is not known yet.
     return;
   }
-  // The current context may be another cluster's by the time that a line is pasted.
+  // Name the context explicitly, because the current context may change before the user runs the
+  // suggested command.
   context.console.hints().set_kubeconfig(
       member, {.file = loaded.file,
                .context = loaded.is_only_context && !loaded.file.empty() ? "" : loaded.name,

@@ -47,13 +47,15 @@ Report report_members(const std::vector<MemberResult>& results) {
   const bool was_interrupted =
       std::any_of(results.begin(), results.end(),
                   [](const MemberResult& result) { return is_interrupted(result.outcome); });
+  // Exit codes 2 and 3 promise that nothing was changed, which other members may have made untrue.
   for (Error& error : errors) {
     if (error.kind == ErrorKind::usage ||
         (error.kind == ErrorKind::refused && (was_interrupted || !report.outcome.steps.empty()))) {
       error.kind = ErrorKind::failed;
     }
   }
-  // The first decides the exit code, and running it again is not enough if any has failed.
+  // The first error decides the exit code. Timeouts go last, because their exit code says that a
+  // rerun is enough, which is untrue if another member has failed.
   const auto rank = [](const Error& error) {
     return error.kind == ErrorKind::interrupted ? 0 : error.kind == ErrorKind::unfinished ? 2 : 1;
   };

@@ -5,7 +5,7 @@
 
 #include "commands/util/command.hpp"
 
-// What commands share that work on several members at once.
+// The `--parallel` flag and the combined report of commands that act on several members at once.
 namespace commands {
 
 [[nodiscard]] Flag parallel_flag();
@@ -13,14 +13,16 @@ namespace commands {
 
 struct MemberResult {
   std::string name;
-  std::string success;  ///< Its `result` in JSON, unless it has an error.
+  std::string success;  ///< The member's `result` in the JSON report, if it has no error.
   core::Outcome outcome;
 };
 
 [[nodiscard]] bool is_interrupted(const core::Outcome& outcome);
+/// Appends the writes, notes and errors of `part` to `total`.
 void absorb(core::Outcome& total, const core::Outcome& part);
 
-/// One report, whose exit code holds for them all: it says "refused" only if nothing was changed.
+/// Combines the members' results into one report with one exit code. The exit code means "refused"
+/// only if nothing was changed for any member.
 [[nodiscard]] Report report_members(const std::vector<MemberResult>& results);
 
 }  // namespace commands
