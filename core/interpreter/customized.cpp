@@ -1,4 +1,4 @@
-// The parts of a rule that users give in ResourceInterpreterCustomizations.
+// The interpreter operations that users supply as Lua scripts in ResourceInterpreterCustomizations.
 
 #include <fmt/core.h>
 
@@ -16,7 +16,8 @@ namespace {
 using kubeio::at;
 using kubeio::text_at;
 
-/// The core compares each with each, and records them all in one annotation.
+/// The limit exists because the controllers compare dependencies pairwise, and record them all in
+/// one annotation.
 constexpr std::size_t k_max_dependencies = 1000;
 
 struct Script {
@@ -43,7 +44,7 @@ struct Script {
     return results ? results : refuse(results.error().cause);
   }
 
-  /// The first result, which must be a table with named fields.
+  /// Runs the script and returns its first result, which must be a table with named fields.
   [[nodiscard]] Result<Json> run_for_object(std::vector<const Json*> arguments,
                                             bool restores_empties = false) const {
     const auto results = run(std::move(arguments), restores_empties);

@@ -16,7 +16,8 @@
 namespace core {
 namespace {
 
-/// The kinds for which Karmada compiles in a rule, and we do not. No API object shows them.
+/// The kinds for which Karmada has a built-in interpreter and musterctl has none. They are listed
+/// here because they are compiled into Karmada, and no API object shows them.
 constexpr auto k_kinds_without_rule = std::to_array<std::string_view>({
     "apps.kruise.io/v1alpha1 AdvancedCronJob",
     "apps.kruise.io/v1alpha1 BroadcastJob",
@@ -79,6 +80,7 @@ Unknown failure(const Object& resource_template, Error error) {
   return {std::move(error)};
 }
 
+/// The interpreter for a template, in which the removed scripts that its binding has recorded fail.
 Observed<Rule> rule_of(View& view, const Object& object) {
   auto rule = rule_for(view, object.text("apiVersion"), object.text("kind"));
   if (rule.is_unknown()) {
@@ -93,13 +95,14 @@ Observed<Rule> rule_of(View& view, const Object& object) {
   return is_bound ? with_removed_scripts(*rule, *binding) : rule;
 }
 
-/// All of a rule that decisions can share: its scripts run through each one's own view.
+/// The part of an interpreter that all reconciles can share. The scripts are added separately,
+/// because they run through each reconcile's own view.
 struct SharedRule {
   Rule built_in;
   Objects customizations;
 };
 
-/// The target is an API version and a kind, with a space between them.
+/// `target` is an API version and a kind, separated by a space.
 Observed<SharedRule> compose_rule(View& view, const std::string& target) {
   const std::string api_version = target.substr(0, target.find(' '));
   const std::string kind = target.substr(api_version.size() + 1);

@@ -7,9 +7,13 @@
 
 #include "core/engine/cache/view.hpp"
 
-// What depends on an object's kind, as placement needs it: built-in rules, and users' scripts.
-// Each answer is unknown while the customizations are unread, where a script fails or has been
-// removed, and, with the reason `k_unsupported`, for a kind whose rule Karmada has and we lack.
+// The resource interpreter, as placement needs it: a template's replicas and dependencies, from the
+// built-in interpreters or from users' Lua scripts. Karmada's counterpart is
+// pkg/resourceinterpreter.
+//
+// A result is unknown until the ResourceInterpreterCustomizations have been read, and when a script
+// fails or has been removed. It is unknown with the reason `k_unsupported` for a kind that Karmada
+// can interpret and musterctl cannot.
 namespace core {
 
 inline constexpr const char* k_unsupported = "Unsupported";
@@ -23,22 +27,25 @@ struct Dependency {
   std::string api_version;
   std::string kind;
   std::string ns;
-  std::string name;                ///< Empty where `selector` finds them instead.
+  std::string name;                ///< Empty if the objects are found by `selector` instead.
   std::optional<Object> selector;  ///< A label selector.
-  std::string source;              ///< The customization that named it. Empty for a built-in rule.
+  /// The customization whose script returned it. Empty for a built-in interpreter.
+  std::string source;
 };
 
-/// Orders dependencies by what they name, whatever their source.
+/// Orders dependencies by the objects that they refer to, ignoring `source`.
 [[nodiscard]] bool comes_before(const Dependency& a, const Dependency& b);
 
-/// Absent for a kind that has no replicas. Unsupported while its `ReviseReplica` is removed, since
-/// no Work could follow a new placement.
+/// The result is absent for a kind that has no replicas. It is unknown with the reason
+/// `k_unsupported` while the kind's ReviseReplica script is removed, because the Works could not be
+/// updated for a new placement.
 [[nodiscard]] Observed<Replicas> replicas_of(View& view, const Object& resource_template);
 [[nodiscard]] Observed<std::vector<Dependency>> dependencies_of(View& view,
                                                                 const Object& resource_template);
 
-/// Whether Karmada would interpret the kind by means that we lack: a built-in rule for which no
-/// customization stands in, or a webhook. Never absent.
+/// Whether Karmada would interpret the kind in a way that musterctl does not support: with a
+/// webhook, or with a built-in third-party interpreter that no customization replaces. The result
+/// is never absent.
 [[nodiscard]] Observed<bool> lacks_rule(View& view, const std::string& api_version,
                                         const std::string& kind);
 

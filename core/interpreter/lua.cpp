@@ -13,7 +13,8 @@
 #include "core/interpreter/lua_value.hpp"
 
 // Lua reports errors by longjmp, which runs no destructors. A function that Lua calls therefore
-// owns nothing: what needs a destructor lives in the Run, or in a helper that cannot raise.
+// owns no C++ object. Anything with a destructor lives in `Run`, or in a helper that raises no Lua
+// error.
 namespace core {
 namespace {
 
@@ -26,7 +27,7 @@ struct Run {
   std::vector<const Json*> shapes =
       call.restores_empties ? call.arguments : std::vector<const Json*>();
   std::size_t memory = 0;
-  Result<Json> value;  ///< The latest to cross between Lua and C++.
+  Result<Json> value;  ///< The value most recently passed between Lua and C++.
 };
 
 Run& run_of(lua_State* lua) {
@@ -37,7 +38,7 @@ Run& run_of(lua_State* lua) {
 
 void* allocate(void* context, void* block, std::size_t old_size, std::size_t size) {
   Run& run = *static_cast<Run*>(context);
-  old_size = block == nullptr ? 0 : old_size;  // For a new block, Lua passes its type there.
+  old_size = block == nullptr ? 0 : old_size;  // For a new block, `old_size` is a type tag.
   if (size == 0) {
     run.memory -= old_size;
     std::free(block);
@@ -53,7 +54,7 @@ void* allocate(void* context, void* block, std::size_t old_size, std::size_t siz
   return moved;
 }
 
-/// The whole stack as an array. Raises no Lua error.
+/// Converts the whole stack to a JSON array. Raises no Lua error.
 Result<Json> read_stack(lua_State* lua, const std::vector<const Json*>& shapes) {
   Json values = Json::array();
   for (int index = 1; index <= lua_gettop(lua); ++index) {
@@ -69,7 +70,8 @@ Result<Json> read_stack(lua_State* lua, const std::vector<const Json*>& shapes) 
 int call_kube(lua_State* lua) {
   constexpr int k_max_arguments = 2;
   const KubeFunction& function = kube_functions()[lua_tointeger(lua, lua_upvalueindex(1))];
-  // Each table is copied out of the state, where its memory is not counted.
+  // Arguments are copied out of the Lua state, and the copies do not count towards the memory
+  // limit. So only the first two arguments may be tables or long strings.
   for (int index = k_max_arguments + 1; index <= lua_gettop(lua); ++index) {
     luaL_argcheck(lua, !lua_istable(lua, index) && lua_rawlen(lua, index) < k_max_message, index,
                   "quantity expected");
@@ -90,7 +92,8 @@ void load(lua_State* lua, std::string_view source, const char* name) {
   }
 }
 
-/// Gives an error of the library the line of the script that called it.
+/// The error handler. It rewrites an error raised in `lua_library` to name the line of the user's
+/// script that made the call.
 int locate_error(lua_State* lua) {
   const char* message = lua_type(lua, 1) == LUA_TSTRING ? lua_tostring(lua, 1) : "";
   const char* rest = std::strstr(message, ": ");
@@ -109,7 +112,8 @@ int locate_error(lua_State* lua) {
   return 1;
 }
 
-/// Pushes the helpers that a rewritten script takes.
+/// Sets up the sandboxed libraries, and pushes the helpers that a rewritten script takes as
+/// arguments.
 void open_libraries(lua_State* lua) {
   for (const luaL_Reg& library : {luaL_Reg{"_G", luaopen_base},
                                   {"coroutine", luaopen_coroutine},

@@ -5,20 +5,23 @@
 
 #include "core/api/aliases.hpp"
 
+// Runs one function of a user's Lua script in a sandbox. Karmada's counterpart is the `luavm`
+// package.
 namespace core {
 
 struct LuaCall {
   std::string source;
-  std::string function;  ///< Without one, the script is only compiled.
+  std::string function;  ///< If this is empty, the script is only compiled.
   std::vector<const Json*> arguments;
-  /// Lua cannot tell an empty list from an empty map, so an empty table inside a result is left
-  /// out. With this, it is what an argument has at the same place, if that is empty too.
+  /// Lua cannot tell an empty list from an empty map, so an empty table inside a result is normally
+  /// dropped. If this is set and an argument has an empty list or map at the same path, the table
+  /// becomes that list or map instead.
   bool restores_empties = false;
 };
 
-/// Runs a user's script in a new Lua state that reaches nothing outside itself, with bounded
-/// memory, and calls one of its functions. Gives an array of its first two results. It may never
-/// return, so the core calls it only through `script_runner`.
+/// Runs a user's script in a new Lua state that has limited memory and no access to anything
+/// outside itself, and calls one of its functions. Returns an array of the function's first two
+/// results. There is no time limit here, so the core calls this only through `script_runner`.
 [[nodiscard]] Result<Json> run_lua(const LuaCall& call);
 
 }  // namespace core

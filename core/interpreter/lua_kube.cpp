@@ -31,7 +31,8 @@ Result<Json> resource_add(const Json& arguments) {
   return sum(arguments).map([](Quantity total) { return Json(kubeio::format_quantity(total)); });
 }
 
-/// Go multiplies a quantity's digits by a power of ten, so that `700m` is 0.7000000000000001.
+/// Converts a quantity to a double with Go's rounding. Go multiplies the digits by a power of ten,
+/// so that `700m` is 0.7000000000000001.
 double approximate_as_go(std::string text, Quantity amount) {
   const auto suffix = std::string_view("mun").find(text.empty() ? ' ' : text.back());
   std::size_t decimals = 0;
@@ -70,7 +71,7 @@ Result<Json> pod_dependencies_of(const Json& arguments) {
   }
   const Json& given = arguments[1];
   const std::string ns = given.is_number() ? kubeio::to_text(given) : given.text();
-  // Each once, with the kinds in Karmada's order.
+  // The map removes duplicates, and sorts the kinds in Karmada's order.
   constexpr std::array k_kinds{"ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim"};
   std::map<std::pair<std::ptrdiff_t, std::string>, Json> found;
   for (const Dependency& one :
@@ -81,7 +82,7 @@ Result<Json> pod_dependencies_of(const Json& arguments) {
         {"namespace", one.ns},
         {"name", one.name}};
   }
-  Json list;  // As in Karmada, nil if there are none.
+  Json list;  // As in Karmada, the result is nil if there are no dependencies.
   for (const auto& [place, dependency] : found) {
     list.push_back(dependency);
   }

@@ -4,6 +4,7 @@
 
 #include "core/api/aliases.hpp"
 
+// The `kube` module that Karmada offers to interpreter scripts, implemented on JSON values.
 namespace core {
 
 struct KubeFunction {
@@ -11,7 +12,7 @@ struct KubeFunction {
   Result<Json> (*call)(const Json& arguments);
 };
 
-/// What `require("kube")` gives to a script.
+/// The functions of the module that a script gets from `require("kube")`.
 [[nodiscard]] std::span<const KubeFunction> kube_functions();
 
 }  // namespace core

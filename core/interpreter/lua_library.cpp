@@ -35,7 +35,7 @@ end
 )lua";
 
 constexpr const char* k_lua_text = R"lua(
--- Go's %g: the fewest digits that give the number back.
+-- Formats like Go's %g: with the fewest digits that parse back to the same number.
 local function shortest(number)
   if number ~= number then return "NaN" end
   if number == infinity or number == -infinity then return number > 0 and "+Inf" or "-Inf" end
@@ -62,7 +62,7 @@ local function operand(value)
   error("attempt to concatenate a " .. type(value) .. " value")
 end
 
--- In `a .. join .. b`, the two steps follow each other at once.
+-- Lua runs both steps of `a .. join .. b` back to back, so one variable can hold the right operand.
 local right
 local half_joined = setmetatable({}, {__concat = function(left) return operand(left) .. right end})
 local join = setmetatable({}, {__concat = function(_, value)
@@ -70,7 +70,7 @@ local join = setmetatable({}, {__concat = function(_, value)
   return half_joined
 end})
 
--- Only text with a dot is a fraction, so "1e3" is no number.
+-- gopher-lua parses text as a float only if it has a dot, so "1e3" is not a number.
 function tonumber(value, base)
   if type(value) ~= "string" then return type(value) == "number" and value or nil end
   if find(value, ".", 1, true) then return raw_tonumber(value) end
@@ -159,7 +159,7 @@ function tracked.__newindex(t, key, value)
   if value ~= nil then note(record, key) end
 end
 
--- The highest index that has a value, whatever gaps are below it.
+-- As in gopher-lua, a table's length is its highest index with a value, even if there are gaps.
 local function length(t)
   local record = record_of(t)
   while record.last > 0 and t[record.last] == nil do record.last = record.last - 1 end
@@ -184,7 +184,7 @@ end
 next = ordered_next
 function pairs(t) return ordered_next, check(t, "table"), nil end
 
--- A constructor's keys are replaced by falling negative numbers, which tell their order.
+-- A constructor's keys are replaced by decreasing negative numbers, which record their order.
 local keys, serial = {}, 0
 local function key_of(key)
   serial = serial - 1
@@ -253,7 +253,7 @@ function table.concat(list, separator, from, to)
   return raw_concat(texts, operand(separator or ""))
 end
 
--- Go sorts up to twelve items by insertion. Longer lists are merged, which is stable too.
+-- Go uses insertion sort for up to twelve items. Longer lists get a merge sort, also stable.
 local function sort_range(list, from, to, less)
   if to - from < 12 then
     for i = from + 1, to do

@@ -8,7 +8,7 @@ namespace core {
 namespace {
 
 struct LuaToken {
-  std::string_view gap;   ///< The white space and comments before it.
+  std::string_view gap;   ///< The white space and comments before the token.
   std::string_view text;  ///< Empty at the end of the script.
 };
 
@@ -31,7 +31,7 @@ bool is_lua_name(std::string_view text) {
                            "repeat",   "return", "then", "true", "until",  "while"});
 }
 
-/// Of `[[...]]` or `[=[...]=]` at the start of the text, or 0.
+/// The length of the `[[...]]` or `[=[...]=]` at the start of the text, or 0 if there is none.
 std::size_t long_bracket_length(std::string_view text) {
   const auto second = text.find_first_not_of('=', 1);
   if (!text.starts_with('[') || second == std::string_view::npos || text[second] != '[') {
@@ -102,7 +102,7 @@ std::string without_unknown_escapes(std::string_view literal) {
 
 class LuaRewriter {
  public:
-  /// What stands for a token, given its neighbours.
+  /// The text that replaces a token, given the tokens before and after it.
   std::string rewrite(std::string_view before, std::string_view token, std::string_view after) {
     const bool starts_field =
         (is_in(Scope::table) || is_in(Scope::table_argument)) && is_any_of(before, {"{", ",", ";"});
@@ -146,7 +146,8 @@ class LuaRewriter {
     const Scope scope = m_scopes.back();
     m_scopes.pop_back();
     if (token == "}") {
-      // A parenthesis after a table begins a statement, and must not become a call.
+      // A "(" after a table constructor begins a new statement. The semicolon stops Lua from
+      // reading it as a call of the parenthesised table.
       return scope == Scope::table && after == "(" ? "});" : "})";
     }
     if (scope == Scope::parameters && before == "...") {

@@ -3,11 +3,13 @@
 #include <string>
 #include <string_view>
 
+// Rewrites a script's source where Lua 5.2 would behave differently from gopher-lua, the Lua
+// implementation that Karmada uses.
 namespace core {
 
-/// Turns a script for Karmada's gopher-lua into Lua 5.2 that does the same, line for line. The
-/// chunk takes the four helpers that `lua_library` returns. Text that is no Lua passes through,
-/// for the compiler to refuse.
+/// Turns a gopher-lua script into equivalent Lua 5.2 with the same line numbers. The resulting
+/// chunk takes as arguments the four helpers that `lua_library` returns. Text that is not valid Lua
+/// is passed through, for the compiler to reject.
 ///
 /// | written          | becomes                          | since in gopher-lua                |
 /// |------------------|----------------------------------|------------------------------------|

@@ -10,7 +10,8 @@ namespace core {
 namespace {
 
 constexpr int k_max_depth = 100;
-/// Well above what an API server stores. Shared tables could otherwise unfold without end.
+/// Well above the size of object that an API server stores. Without this limit, a value that refers
+/// to the same table many times could expand to any size.
 constexpr std::size_t k_max_size = 8U << 20U;
 constexpr std::size_t k_size_of_a_value = 16;
 
@@ -44,7 +45,8 @@ class ValueReader {
   }
 
  private:
-  /// A path leaves out list positions, so that it holds for items that a script has moved.
+  /// Records the path of each empty list and map. A path has no list indexes, so that it still
+  /// matches an item that a script has moved.
   void note_empties(const Json& json, const std::string& path) {
     if (!json.is_structured()) {
       return;
@@ -91,7 +93,7 @@ class ValueReader {
       }
       has_names = has_names || is_named;
       if (!is_named) {
-        // A key that is no number counts as position 0, which no list has.
+        // A key that is neither a string nor a number becomes position 0, which is rejected below.
         items[lua_tonumber(m_lua, value - 1)] = std::move(*item);
       } else if (!item->is_null()) {
         fields[key] = std::move(*item);

@@ -6,20 +6,22 @@
 
 struct lua_State;
 
-// Lua reports errors by longjmp, which runs no destructors. So each function here either may raise
-// one and owns nothing, or owns things and cannot raise one.
+// Converts between JSON values and Lua values.
+//
+// Lua reports errors by longjmp, which runs no destructors. So a function here that may raise a Lua
+// error owns no C++ object, and a function that owns C++ objects never raises a Lua error.
 namespace core {
 
-/// The registry's name for the metatable that `push_json` gives to each table.
+/// The name, in the Lua registry, of the metatable that `push_json` gives to each table.
 inline constexpr const char* k_table_metatable = "table";
 
 /// May raise a Lua error.
 void push_json(lua_State* lua, const Json& value);
 
-/// Makes the room on the stack that `read_json` needs. May raise a Lua error.
+/// Reserves the stack space that `read_json` needs. May raise a Lua error.
 void reserve_for_reading(lua_State* lua);
-/// The value at an absolute index. An empty table becomes what `shapes` have at its place. Raises
-/// no Lua error.
+/// Converts the value at an absolute stack index. A nested empty table becomes the empty list or
+/// map that one of `shapes` has at the same path, and is dropped otherwise. Raises no Lua error.
 [[nodiscard]] Result<Json> read_json(lua_State* lua, int index,
                                      const std::vector<const Json*>& shapes);
 

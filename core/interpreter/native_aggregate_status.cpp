@@ -1,4 +1,5 @@
-// How members' reports add up to the status of a template of one of Kubernetes' own kinds.
+// AggregateStatus for Kubernetes' own kinds: combines the statuses that the members report into the
+// template's status. Karmada's counterpart is its native interpreter's aggregatestatus.go.
 
 #include <algorithm>
 #include <array>
@@ -20,8 +21,9 @@ using kubeio::items_at;
 using kubeio::text_at;
 using Keys = std::initializer_list<const char*>;
 
-/// Whether the member's controller has seen the member's latest spec. Karmada's agent reports no
-/// `observedGeneration` of a StatefulSet, but calls none healthy whose generation is not observed.
+/// Whether the member's controller has observed the member object's latest spec. karmada-agent
+/// reports no `observedGeneration` for a StatefulSet, but it reports one as healthy only after its
+/// generation has been observed.
 bool has_observed_generation(const Json& report) {
   return integer_at(report, "status.observedGeneration") >=
              integer_at(report, "status.generation") ||
@@ -33,7 +35,7 @@ struct Gathering {
   const Object& resource;
   const Json& reports;
   Time now;
-  Json status;  ///< The template's, to be changed only in the fields that members decide.
+  Json status;  ///< Starts as the template's status. Only the fields that members decide change.
 
   void sum(Keys keys) {
     for (const char* key : keys) {
@@ -45,7 +47,7 @@ struct Gathering {
     }
   }
 
-  /// The distinct values of a field, in order. Times in RFC 3339 sort as text.
+  /// The distinct values of a status field, sorted. RFC 3339 times sort correctly as text.
   [[nodiscard]] std::set<std::string> texts(const char* key) const {
     std::set<std::string> found;
     for (const Json& report : reports) {
@@ -64,7 +66,8 @@ struct Gathering {
     return all;
   }
 
-  /// The first of the phases that any member is in. One that has not reported is Pending.
+  /// Sets the phase to the first of `by_precedence` that any member reports. A member that has
+  /// reported no phase counts as Pending.
   void set_phase(Keys by_precedence) {
     auto phases = texts("phase");
     if (phases.contains("")) {
@@ -89,7 +92,8 @@ struct Gathering {
   }
 };
 
-/// In Karmada's order: by number and protocol, and those without an error first.
+/// Adds a port, and sorts the ports as Karmada does: by number and protocol, and those without an
+/// error first.
 Json with_port(const Json& ports, const Json& added) {
   std::map<std::tuple<std::int64_t, std::string, std::string>, Json> distinct;
   const auto add = [&](const Json& port) {
@@ -105,7 +109,8 @@ Json with_port(const Json& ports, const Json& added) {
 }
 
 void gather_addresses(Gathering& all) {
-  // Named addresses come first, and so do those with an `ipMode`.
+  // The key sorts addresses with a hostname first, and among equal addresses those with an
+  // `ipMode`.
   std::map<std::tuple<bool, std::string, std::string, bool, std::string>, Json> points;
   for (const Json& point : all.joined("loadBalancer.ingress")) {
     const std::string& hostname = text_at(point, "hostname");
@@ -166,7 +171,8 @@ void gather_job(Gathering& all) {
                                         {"lastProbeTime", now},
                                         {"lastTransitionTime", now}});
   };
-  // An API server accepts the end of a Job only with its forerunner, and with nothing active.
+  // The API server accepts Failed only together with FailureTarget, Complete only together with
+  // SuccessCriteriaMet, and either only when no Pod is active.
   all.status.erase("conditions");
   if (!failed.empty()) {
     const std::string message =
@@ -272,7 +278,7 @@ void add_gathering_rule(Rule& rule, const std::string& api_version, const std::s
       const Json& before = at(resource.json(), "status");
       Gathering all{resource, reports, now, before.is_object() ? before : Json::object()};
       gather(all);
-      // The server stores these kinds as Go structs, in which a zero and nothing are the same.
+      // The API server stores these kinds as Go structs, where a zero value equals a missing field.
       const bool is_same =
           without_zeros({{"status", all.status}}) == without_zeros({{"status", before}});
       return Result<Json>(is_same ? before : all.status);

@@ -1,4 +1,5 @@
-// The health of Kubernetes' own kinds, and what a Work reports of their status.
+// InterpretHealth and ReflectStatus for Kubernetes' own kinds. Karmada's counterparts are its
+// native interpreter's healthy.go and reflectstatus.go.
 
 #include <algorithm>
 #include <array>
@@ -59,7 +60,8 @@ bool is_pod_healthy(const Object& live) {
          (live.text("status.phase") == "Running" && ready && ready->status == "True");
 }
 
-/// Go leaves some counters out when they are zero, and always writes the others.
+/// Copies counters from the status as Go would write them: those in `optional` are omitted when
+/// they are zero, and those in `always` are not.
 Json counters(const Object& live, Keys optional, Keys always) {
   Json report = without_zeros(pick(at(live.json(), "status"), optional));
   for (const char* key : always) {

@@ -1,4 +1,4 @@
-// The replicas and dependencies of Kubernetes' own kinds.
+// GetReplicas, ReviseReplica and GetDependencies for Kubernetes' own kinds.
 
 #include <algorithm>
 
@@ -24,7 +24,8 @@ std::int64_t count_replicas(const Object& workload) {
 
 std::vector<Dependency> workload_dependencies(const Object& workload, const char* path) {
   auto found = pod_dependencies(at(workload.json(), path), workload.ns());
-  // A StatefulSet makes these claims itself, one for each pod.
+  // The StatefulSet controller creates these claims, one for each Pod, so they are not
+  // dependencies.
   for (const Json* claim : items_at(workload.json(), "spec.volumeClaimTemplates")) {
     std::erase_if(found, [&](const Dependency& one) {
       return one.kind == "PersistentVolumeClaim" && one.name == text_at(*claim, "metadata.name");

@@ -1,4 +1,5 @@
-// What a member decides for itself in Kubernetes' own kinds, and an update must keep.
+// Retain for Kubernetes' own kinds: the fields that a member sets itself, and that an update must
+// keep. Karmada's counterpart is its native interpreter's retain.go.
 
 #include <algorithm>
 #include <array>
@@ -67,7 +68,8 @@ void retain_pod(Json& desired, const Json& live) {
   copy_into_items(desired, live, "initContainers", "volumeMounts", true);
 }
 
-/// The member may also give a claim its default class later, and a class is immutable.
+/// Keeps the bound volume, and also the StorageClass if the manifest names none. The member may
+/// assign its default class after the claim was created, and the field is immutable once set.
 void retain_claim(Json& desired, const Json& live) {
   copy_at(desired, live, "spec", "volumeName");
   if (!kubeio::has(desired, "spec.storageClassName")) {
@@ -92,7 +94,8 @@ void retain_secret(Json& desired, const Json& live) {
   }
 }
 
-/// The member's own controller fills in an aggregated role, and would undo any other rules.
+/// The member's controller fills in the rules of an aggregated ClusterRole, and would overwrite any
+/// others.
 void retain_cluster_role(Json& desired, const Json& live) {
   if (kubeio::has(desired, "aggregationRule")) {
     desired["rules"] = at(live, "rules");

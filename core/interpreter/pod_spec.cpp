@@ -23,13 +23,13 @@ Result<Quantity> read_quantity(const Json& value) {
 void read_amounts(Amounts& amounts, const Json& resources) {
   for (const auto& [name, value] : resources.items()) {
     if (const auto quantity = read_quantity(value); quantity && resources.is_object()) {
-      // Only CPU is counted in fractions.
+      // Every resource except CPU is rounded up to whole units.
       amounts[name] = name == "cpu" ? quantity->milli : (quantity->milli + 999) / 1000 * 1000;
     }
   }
 }
 
-/// A limit stands in for a missing request.
+/// A missing request defaults to the limit.
 Amounts requests_of(const Json& container) {
   Amounts amounts;
   read_amounts(amounts, at(container, "resources.limits"));
@@ -58,7 +58,8 @@ Json resource_request(const Json& pod_spec) {
   for (const auto& [name, amount] : total) {
     const bool is_bytes =
         name == "memory" || name == "ephemeral-storage" || name.starts_with("hugepages-");
-    // Karmada's bindings say 1G, which is what 1000000000 becomes once it has been read back.
+    // Bytes that are not a multiple of 1024 are written in decimal form. That matches Karmada's
+    // bindings, where 1000000000 becomes 1G once it has been read back.
     const bool is_binary = is_bytes && (amount / 1000) % 1024 == 0;
     if (amount > 0) {
       request[name] = kubeio::format_quantity(

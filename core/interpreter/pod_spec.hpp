@@ -5,19 +5,22 @@
 
 #include "core/interpreter/interpreter.hpp"
 
+// Reads replica requirements and dependencies from a Pod spec, for the built-in interpreters and
+// for the `kube` module of Lua scripts.
 namespace core {
 
-/// Where a built-in kind keeps its pod spec, or null for one that has none.
+/// The path of the Pod spec in a built-in kind, or null for a kind that has none.
 [[nodiscard]] const char* pod_spec_path(const std::string& api_version, const std::string& kind);
 
-/// A binding's `replicaRequirements` for one such pod, or a null if it asks for nothing.
+/// A binding's `replicaRequirements` for one Pod with this spec, or JSON null if it has none.
 [[nodiscard]] Json pod_requirements(const Json& pod_spec);
 
-/// The ConfigMaps, Secrets, ServiceAccount and claims that it names, some perhaps more than once.
+/// The ConfigMaps, Secrets, ServiceAccount and claims that the Pod spec names. The list may have
+/// duplicates.
 [[nodiscard]] std::vector<Dependency> pod_dependencies(const Json& pod_spec, const std::string& ns);
 
-/// Requirements from a script or a custom resource, as Karmada stores them: known fields only, and
-/// quantities in their canonical form.
+/// Normalises replica requirements from a script or a custom resource to the form that Karmada
+/// stores: only known fields, and canonical quantities.
 [[nodiscard]] Result<Object> canonical_requirements(const Json& requirements);
 
 }  // namespace core

@@ -42,7 +42,9 @@ void mark_removed(Rule& rule, const std::string& function) {
   rule.removed_scripts.push_back(function);
 }
 
-/// Karmada's controllers keep no record, but replicas and dependencies can only come from a rule.
+/// Karmada's controllers do not record scripts on a binding. But a binding's replicas and
+/// dependencies can only have come from an interpreter, so if the kind now has no such operation,
+/// its script must have been removed.
 void infer_removed(Rule& rule, const Object& binding) {
   if (!rule.replicas && kubeio::integer_at(binding.json(), "spec.replicas") > 0) {
     mark_removed(rule, scripts::k_get_replicas);

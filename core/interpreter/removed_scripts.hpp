@@ -5,31 +5,36 @@
 #include "core/api/binding.hpp"
 #include "core/interpreter/rule.hpp"
 
-// A script that is removed from a ResourceInterpreterCustomization, or deleted with one, leaves its
-// answer unknown. Bindings and Works therefore record which scripts have applied to them, and a
-// recorded script that no customization supplies counts as a script that fails.
+// Detects interpreter scripts that have been removed from a ResourceInterpreterCustomization, or
+// deleted with it. Such a script's result must count as unknown, and not as "no replicas" or "no
+// dependencies". Bindings and Works therefore record which scripts have applied to them, and a
+// recorded script that no customization supplies is treated as a script that fails.
 namespace core {
 
-/// On a binding or a Work: the names of the Lua functions, with commas between them.
+/// On a binding or a Work: a comma-separated list of the Lua functions that have applied to it.
 inline constexpr const char* k_scripts_annotation = "musterctl.karmada.io/interpreter-scripts";
-/// On a customization: `"true"` declares that the scripts removed for its kind are not coming back.
+/// On a customization: `"true"` declares that the scripts removed for its kind were removed on
+/// purpose.
 inline constexpr const char* k_forget_scripts_annotation =
     "musterctl.karmada.io/forget-removed-scripts";
 
-/// The reason of the Event, and of a removed script's error.
+/// The reason of the Event, and of the error, for a removed script.
 inline constexpr const char* k_script_removed = "ScriptRemoved";
 
-/// The rule of the binding's kind, in which each removed script fails. Never absent.
+/// The interpreter for the binding's kind, in which each removed script returns an error. The
+/// result is never absent.
 [[nodiscard]] Observed<Rule> rule_for(View& view, const Binding& binding);
-/// The same for a rule that is at hand, by the record on a binding or a Work.
+/// Makes each script fail that `holder`, a binding or a Work, has recorded and that no
+/// customization supplies any more.
 [[nodiscard]] Rule with_removed_scripts(Rule rule, const Object& holder);
 
-/// What `k_scripts_annotation` should be on a binding, given what the holder has recorded so far.
+/// The value of `k_scripts_annotation` for a binding: the kind's current scripts, and those that
+/// `holder` has already recorded.
 [[nodiscard]] std::string scripts_for_binding(const Rule& rule, const Object& holder);
-/// The same for a Work, which records only the scripts that run against the member's object.
+/// The value for a Work, which records only the scripts that run against the member object.
 [[nodiscard]] std::string scripts_for_work(const Rule& rule, const Object& holder);
 
-/// Says which scripts are missing, and the two ways to go on.
+/// A message that names the missing scripts and the two ways to resolve that.
 [[nodiscard]] std::string describe_removed_scripts(const std::vector<std::string>& functions);
 
 }  // namespace core

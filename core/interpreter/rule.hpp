@@ -9,6 +9,8 @@
 #include "core/interpreter/script_runner.hpp"
 #include "kubeio/base/text.hpp"
 
+// The interpreter for one kind, with the operations of Karmada's ResourceInterpreter. It is put
+// together from the built-in interpreters and users' Lua scripts.
 namespace core {
 
 /// The Lua functions that a customization can supply.
@@ -22,15 +24,17 @@ inline constexpr const char* k_reflect_status = "ReflectStatus";
 inline constexpr const char* k_aggregate_status = "AggregateStatus";
 }  // namespace scripts
 
-/// All that depends on one kind. What is left empty does not apply to it.
+/// The operations for one kind. An empty function means that the operation does not apply to the
+/// kind.
 struct Rule {
   std::function<Result<Replicas>(const Object& resource_template)> replicas;
   std::function<Result<>(Json& manifest, std::int64_t replicas)> revise_replicas;
   std::function<Result<std::vector<Dependency>>(const Object& resource_template)> dependencies;
-  /// Puts into an update what the member has decided for itself.
+  /// Copies into `desired` the fields that the member has set itself, so that an update keeps them.
   std::function<Result<>(Json& desired, const Object& live)> retain;
   std::function<Result<bool>(const Object& live)> is_healthy;
-  /// What a Work reports of the object's status, or a null. Without it, the whole status.
+  /// The part of the object's status that its Work reports, or JSON null for none. If this function
+  /// is empty, the Work reports the whole status.
   std::function<Result<Json>(const Object& live)> reflect_status;
   /// The template's new status, given a binding's `aggregatedStatus`.
   std::function<Result<Json>(const Object& resource_template, const Json& reports, Time now)>
@@ -38,29 +42,32 @@ struct Rule {
 
   std::vector<std::string> scripts;             ///< The functions that customizations supply.
   std::vector<std::string> dependency_sources;  ///< The customizations that have `GetDependencies`.
-  std::string aggregation_version;  ///< Tells one `AggregateStatus` script from another.
-  /// The functions that applied to one binding or Work and have gone. See removed_scripts.hpp.
+  std::string aggregation_version;  ///< A hash of the AggregateStatus script, if there is one.
+  /// The functions that a binding or Work has recorded and that no customization supplies any more.
+  /// See removed_scripts.hpp.
   std::vector<std::string> removed_scripts;
-  bool forgets_removed_scripts = false;
+  bool forgets_removed_scripts = false;  ///< A customization has `k_forget_scripts_annotation`.
 
   [[nodiscard]] bool has_lost(const char* function) const {
     return kubeio::contains(removed_scripts, function);
   }
 };
 
-/// The built-in rule, with users' scripts in place of its parts. Unknown as interpreter.hpp
-/// describes, and never absent. Its scripts run through the view, which it must not outlive.
+/// The built-in interpreter for the kind, with users' scripts replacing its operations. The result
+/// is unknown in the cases that interpreter.hpp lists, and is never absent. The scripts run through
+/// `view`, so the result must not outlive the view.
 [[nodiscard]] Observed<Rule> rule_for(View& view, const std::string& api_version,
                                       const std::string& kind);
 
-// The sources of rules. Each fills in the parts that it has for the kind.
+// The sources of an interpreter. Each sets the operations that it has for the kind.
 
 void add_workload_rule(Rule& rule, const std::string& api_version, const std::string& kind);
 void add_retention_rule(Rule& rule, const std::string& api_version, const std::string& kind);
 void add_status_rule(Rule& rule, const std::string& api_version, const std::string& kind);
 void add_gathering_rule(Rule& rule, const std::string& api_version, const std::string& kind);
 void add_flink_rule(Rule& rule, const std::string& api_version, const std::string& kind);
-/// The first customization that has a script wins, except that dependencies add up.
+/// If several customizations have a script for one operation, the first of them wins. The exception
+/// is GetDependencies, where the results of all scripts are combined.
 void add_scripts(Rule& rule, const Objects& customizations, const ScriptRunner& runner);
 
 }  // namespace core

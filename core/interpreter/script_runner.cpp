@@ -5,10 +5,11 @@
 namespace core {
 namespace {
 
-/// What an API server takes in one request. More would only cost the core the time to read it.
+/// The size limit of a request to an API server. A larger result could not be stored, and parsing
+/// it would only waste the main process's time.
 constexpr std::size_t k_max_result_bytes = 3U << 20U;
 
-/// Runs in the worker. Gives the array of results, or the error as a string.
+/// Runs in the worker process. Returns the array of results, or the error as a string.
 Json run_requested_script(const Json& request) {
   LuaCall call{.source = kubeio::text_at(request, "source"),
                .function = kubeio::text_at(request, "function"),

@@ -6,13 +6,15 @@
 #include "core/engine/cache/view.hpp"
 #include "core/interpreter/lua.hpp"
 
+// Runs users' Lua scripts in worker processes, so that a slow script cannot block the event loop.
 namespace core {
 
-/// `name` says whose script it is.
+/// `name` identifies the script in messages.
 using ScriptRunner = std::function<Result<Json>(const LuaCall& call, const std::string& name)>;
 
-/// Does what `run_lua` does, but in a worker process and with a limit on time. It throws as
-/// `View::call_in_worker` does, and must not outlive the view.
+/// A runner that calls `run_lua` in a worker process, with a time limit. Like
+/// `View::call_in_worker`, it throws `CallPending` until the result is there. It must not outlive
+/// the view.
 [[nodiscard]] ScriptRunner script_runner(View& view);
 
 }  // namespace core

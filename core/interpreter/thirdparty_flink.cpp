@@ -1,4 +1,5 @@
-// The Flink Kubernetes Operator's FlinkDeployment.
+// The built-in interpreter for the Flink Kubernetes Operator's FlinkDeployment. Karmada ships its
+// own as a third-party Lua customization.
 
 #include <algorithm>
 #include <cstdlib>
@@ -19,7 +20,8 @@ std::string as_text(const Json& value) {
   return value.is_string() ? text_at(value, "") : kubeio::to_text(value);
 }
 
-/// Unless they are given, as many task managers as the job's parallelism needs slots.
+/// `taskManager.replicas` if it is set, or else enough task managers to give the job's parallelism
+/// its slots.
 std::int64_t count_task_managers(const Json& spec) {
   const Json& settings = at(spec, "flinkConfiguration");
   const Json* setting = settings.find("taskmanager.numberOfTaskSlots");
@@ -30,7 +32,8 @@ std::int64_t count_task_managers(const Json& spec) {
                     slots > 0 && parallelism > 0 ? ((parallelism - 1) / slots) + 1 : 1);
 }
 
-/// A binding has one size of replica, so each counts as the larger of the two kinds of pod.
+/// A binding has one set of replica requirements, so every replica gets the larger of the job
+/// manager's and the task manager's request.
 Result<Replicas> replicas(const Object& flink) {
   const Json& spec = at(flink.json(), "spec");
   Json needs = {{"namespace", flink.ns()}};
@@ -40,7 +43,8 @@ Result<Replicas> replicas(const Object& flink) {
     };
     const Json& job = at(at(spec, "jobManager.resource"), resource);
     const Json& task = at(at(spec, "taskManager.resource"), resource);
-    // Flink also takes sizes that are no quantity, such as 2g. They reserve nothing.
+    // Flink also accepts sizes that are not Kubernetes quantities, such as 2g. Those request
+    // nothing.
     if (const Json& larger = size(job) > size(task) ? job : task; size(larger).milli > 0) {
       needs["resourceRequest"][resource] = larger;
     }
@@ -71,7 +75,8 @@ std::vector<Dependency> dependencies(const Object& flink) {
   return found;
 }
 
-/// Whether it does what its spec asks. A failed job is no replacement for a running one.
+/// Whether the job is in the state that its spec asks for. A failed job is unhealthy, so that it
+/// never counts as the replacement for a running job.
 bool is_healthy(const Object& live) {
   const auto generation = live.meta().generation;
   if (integer_at(live.json(), "status.observedGeneration", generation) < generation) {
@@ -93,7 +98,8 @@ Json reflect_status(const Object& live) {
                "observedGeneration", "reconciliationStatus", "taskManager"});
 }
 
-/// A job runs in one place. While it moves, a healthy copy speaks for it.
+/// A Flink job runs on one cluster, so one member's status is used as it is. While the job moves
+/// between clusters, the status of a healthy copy is preferred.
 Json chosen_status(const Object& flink, const Json& reports, Time /*now*/) {
   const Json* chosen = nullptr;
   for (const Json& report : reports) {

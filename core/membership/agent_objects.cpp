@@ -15,7 +15,7 @@ using kubeio::items_at;
 using kubeio::text_at;
 
 constexpr const char* k_mount_path = "/etc/kubeconfig";
-/// Karmada's image names no user, and the kubelet refuses root under `runAsNonRoot`.
+/// Karmada's image sets no user, and the kubelet refuses to run it as root under `runAsNonRoot`.
 constexpr int k_agent_uid = 65532;
 
 std::string role_name(const std::string& cluster) {
@@ -31,7 +31,7 @@ std::vector<std::string> agent_command(const Enrolment& enrolment, const AgentSp
       "--cluster-zones=" + kubeio::join(enrolment.zones, ","),
       agent.rotates_certificate ? "--controllers=*,certRotation" : "--controllers=*",
       "--proxy-server-address=" + enrolment.proxy_url,
-      // The Lease is on the control plane, which need not have the agent's namespace.
+      // The Lease is on the control plane, where the agent's namespace may not exist.
       std::string("--leader-elect-resource-namespace=") + k_system_namespace,
       "--cluster-namespace=" + enrolment.ns, "--cluster-status-update-frequency=10s",
       "--metrics-bind-address=:8080", "--health-probe-bind-address=0.0.0.0:10357", "--v=2"};
@@ -175,7 +175,7 @@ std::optional<Agent> read_agent(const Object& deployment) {
     const auto args = kubeio::texts_at(*container, "args");
     words.insert(words.end(), args.begin(), args.end());
     const auto kubeconfig = flag("--karmada-kubeconfig");
-    // Other programs have a --cluster-name too.
+    // Other programs have a --cluster-name flag too, so that flag alone does not identify an agent.
     const bool is_agent = !kubeconfig.empty() || maker_of(deployment) == Maker::us ||
                           (!words.empty() && words.front().ends_with(k_agent_name)) ||
                           text_at(*container, "image").find(k_agent_name) != std::string::npos;

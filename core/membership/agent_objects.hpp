@@ -8,16 +8,17 @@
 #include "core/membership/cluster_registration.hpp"
 #include "kubeio/base/sensitive.hpp"
 
-// What a pull member's agent is made of, on both sides.
+// The objects that a pull member's agent needs, on the member and on the control plane. Karmada's
+// counterpart is the set of objects that `karmadactl register` creates.
 namespace core {
 
 inline constexpr const char* k_agent_name = "karmada-agent";
 inline constexpr const char* k_agent_account = "karmada-agent-sa";
-/// The name of the Secret, and of its one key.
+/// The name of the agent's kubeconfig Secret, and of that Secret's only key.
 inline constexpr const char* k_agent_kubeconfig = "karmada-kubeconfig";
 inline constexpr const char* k_default_agent_image = "docker.io/karmada/karmada-agent:v1.18.2";
 
-/// The context of the kubeconfig that `register` gives an agent.
+/// The name of the context in the kubeconfig that `register` gives to an agent.
 inline std::string agent_context(const std::string& cluster) {
   return cluster + "@karmada-apiserver";
 }
@@ -29,40 +30,41 @@ struct AgentSpec {
   bool rotates_certificate = false;
 };
 
-/// Its namespace, account, role and binding on the member.
+/// The agent's Namespace, ServiceAccount, ClusterRole and ClusterRoleBinding on the member.
 [[nodiscard]] std::vector<Need> agent_needs(const Site& member, const AgentSpec& agent);
 [[nodiscard]] Need agent_secret(const Site& member, const AgentSpec& agent,
                                 const kubeio::Sensitive& kubeconfig);
 [[nodiscard]] Need agent_deployment(const Enrolment& enrolment, const AgentSpec& agent);
 
-/// Fills in what Pod Security's `restricted` level demands of the Deployment's Pod and of the
-/// container at this index. What is set stays.
+/// Fills in the fields that Pod Security's `restricted` level requires, in the Deployment's Pod and
+/// in the container at this index. Fields that are already set are not changed.
 void restrict_agent_pod(Json& deployment, std::size_t container);
 
-/// The ClusterRole that says what the agent may do on the control plane. It owns `agent_grants`,
-/// and the agent may delete it: so an `unregister` that has only the agent's credentials can revoke
-/// them.
+/// The agent's ClusterRole on the control plane. It is the owner of the objects of `agent_grants`,
+/// and the agent may delete it. So an `unregister` that has only the agent's credentials can revoke
+/// all of the agent's permissions.
 [[nodiscard]] Need agent_role(const std::string& cluster);
-/// Its other roles and all its bindings on the control plane.
+/// The agent's Roles, RoleBindings and ClusterRoleBinding on the control plane.
 [[nodiscard]] std::vector<Need> agent_grants(const std::string& cluster, const std::string& ns);
-/// The same need, for an object that Kubernetes deletes after the agent's ClusterRole.
+/// Makes the agent's ClusterRole the owner of the object, so that the garbage collector deletes the
+/// object after the ClusterRole.
 [[nodiscard]] Need owned_by_role(Need need, const Object& role);
 
-/// An agent's Deployment, whoever deployed it.
+/// An agent's Deployment and the settings read from it. Any tool may have deployed the agent.
 struct Agent {
   Object deployment;
   std::string cluster;
   std::string cluster_namespace;
   std::string lease_namespace;
   std::string account;
-  std::string kubeconfig_secret;  ///< Empty if its kubeconfig does not come from a Secret.
+  std::string kubeconfig_secret;  ///< Empty if the agent's kubeconfig does not come from a Secret.
   std::string kubeconfig_key;
   std::string context;
   bool elects_leader = true;
-  std::size_t container = 0;  ///< Its index among the Pod's containers.
+  std::size_t container = 0;  ///< The index of the agent's container in the Pod.
 };
 
-/// Nothing unless one of its containers runs an agent.
+/// Returns nothing if none of the Deployment's containers runs an agent.
 [[nodiscard]] std::optional<Agent> read_agent(const Object& deployment);
 
 }  // namespace core

@@ -88,7 +88,8 @@ Error explain_cluster_info_refusal(Error error) {
 Plan check_bootstrap(View& view, const Connection& control_plane,
                      const std::vector<std::string>& pins, const std::vector<std::string>& groups) {
   Plan plan = check_cluster_info(view, control_plane, pins);
-  // Whoever names other groups binds their roles, and may do so later.
+  // Only the default group is checked. A user who names other groups binds their roles, and may do
+  // so later.
   if (kubeio::contains(groups, k_default_token_group)) {
     plan.merge(
         check_bootstrap_role(view,
@@ -105,7 +106,7 @@ Plan check_bootstrap(View& view, const Connection& control_plane,
        .ref = {kinds::k_cluster_role},
        .who = {.user = k_generator_user, .groups = {"system:authenticated", k_agents_group}}},
       k_generator_user));
-  if (plan.failures.size() > 1) {  // One command mends them all.
+  if (plan.failures.size() > 1) {  // One command fixes them all.
     plan.failures.resize(1);
   }
   return plan;

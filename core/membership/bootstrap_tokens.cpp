@@ -28,7 +28,8 @@ ObjectRef secret_of(const std::string& id) {
   return {kinds::k_secret, k_token_namespace, "bootstrap-token-" + id};
 }
 
-/// The API server ignores a token that has any other group.
+/// Whether the group is valid for a bootstrap token. The API server ignores a token that has an
+/// invalid group.
 bool is_bootstrap_group(std::string_view group) {
   constexpr std::string_view k_prefix = "system:bootstrappers:";
   constexpr std::size_t k_longest_suffix = 256;
@@ -63,7 +64,8 @@ Plan required(const Unknown& unknown) {
 }
 
 Plan check_control_plane(View& view) {
-  // Anyone may ask for a group, and it is answered even while the group's own server is down.
+  // Any user may read an API group's discovery document, and it is served even while the group's
+  // aggregated API server is down.
   const auto probe = view.probe(k_hub, "/apis/" + kinds::k_cluster.group());
   if (probe.is_unknown()) {
     return required(probe.unknown());

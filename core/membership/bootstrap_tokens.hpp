@@ -7,14 +7,15 @@
 #include "core/engine/plan/plan.hpp"
 #include "kubeio/kubeconfig/bootstrap_token.hpp"
 
-// Bootstrap tokens on the control plane, with which pull members register.
+// Creates, lists and deletes the bootstrap tokens on the control plane with which pull members
+// register. Karmada's counterpart is `karmadactl token`.
 namespace core {
 
 inline constexpr const char* k_default_token_group =
     "system:bootstrappers:karmada:default-cluster-token";
 
 struct TokenOptions {
-  Duration ttl{};  ///< Zero: it never expires.
+  Duration ttl{};  ///< Zero means that the token never expires.
   std::vector<std::string> usages;
   std::vector<std::string> groups;
   std::string description;
@@ -35,28 +36,32 @@ struct TokenList {
 
 /// What `register` needs besides a token.
 struct RegisterTarget {
-  std::string endpoint;  ///< HOST:PORT.
-  std::vector<std::string> pins;
+  std::string endpoint;           ///< HOST:PORT.
+  std::vector<std::string> pins;  ///< The values for `--discovery-token-ca-cert-hash`.
 };
 
-/// Every usage error.
+/// Returns a usage error for each invalid option.
 [[nodiscard]] std::vector<Error> check_token_options(const TokenOptions& options);
-/// The ID from an ID or a whole token. The error does not repeat the text.
+/// The token ID in `text`, which is either an ID or a whole token. The error does not quote `text`,
+/// which may be secret.
 [[nodiscard]] Result<std::string> token_id(const std::string& text);
 [[nodiscard]] Result<RegisterTarget> register_target(const Connection& control_plane);
-/// Nothing, if the Secret does not hold a valid token.
+/// Returns nothing if the Secret does not hold a valid token.
 [[nodiscard]] std::optional<StoredToken> read_token(const Object& secret);
 
-/// Refuses any other server: a member has bootstrap tokens too, which admit nodes.
+/// Fails unless the server is a Karmada control plane. A member has bootstrap tokens too, and those
+/// let nodes join it.
 [[nodiscard]] Stage require_control_plane();
-/// Checks that `register` can work with such a token. With the `pins` of a register command that
-/// is to be printed it fails if not, and without any it warns.
+/// Checks that `register` can work with a token that has these options. `pins` is given when a
+/// register command is to be printed, and a problem is then a failure. Without `pins` a problem is
+/// a warning.
 [[nodiscard]] Stage check_register(const Connection& control_plane, const TokenOptions& options,
                                    const std::vector<std::string>& pins);
 [[nodiscard]] Stage create_token(const kubeio::BootstrapToken& token, const TokenOptions& options);
 /// Fails if there is no such token.
 [[nodiscard]] Stage delete_token(const std::string& id);
-/// Fills in `list`, which must outlive the stage. A Secret with an invalid token gets a warning.
+/// Fills in `list`, which must outlive the phase. A Secret with an invalid token is left out, with
+/// a warning.
 [[nodiscard]] Stage list_tokens(TokenList& list);
 
 }  // namespace core

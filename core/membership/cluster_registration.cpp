@@ -15,7 +15,7 @@ namespace {
 
 constexpr Duration k_agent_patience = 30s;
 
-/// On a Cluster: the fields that a fleet file has set, joined by commas.
+/// On a Cluster: a comma-separated list of the fields that a fleet file has set.
 constexpr const char* k_declared_annotation = "musterctl.karmada.io/declared";
 constexpr std::string_view k_label_field = "labels.";
 constexpr const char* k_route_field = "route";
@@ -36,7 +36,7 @@ std::vector<std::string> declared_fields(const Enrolment& enrolment) {
   return fields;
 }
 
-/// Adds to a merge patch the removal of each of these fields that it does not set.
+/// Makes the merge patch remove each of these fields, unless the patch already sets the field.
 void withdraw_fields(Json& patch, const std::vector<std::string>& fields) {
   for (const std::string& field : fields) {
     if (field.starts_with(k_label_field)) {
@@ -47,12 +47,12 @@ void withdraw_fields(Json& patch, const std::vector<std::string>& fields) {
   }
 }
 
-/// A value for a merge patch, in which null removes.
+/// The text as a value in a merge patch. Empty text becomes null, which removes the field.
 Json or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);
 }
 
-/// What the enrolment says of its Cluster, as a merge patch.
+/// The Cluster's desired fields, as a merge patch. `with_route` includes the connection settings.
 Json description(const Enrolment& enrolment, bool with_route) {
   const CredentialRefs refs(enrolment.name, enrolment.ns);
   Json wanted;
@@ -92,8 +92,8 @@ Json description(const Enrolment& enrolment, bool with_route) {
   return wanted;
 }
 
-/// A Cluster made while its predecessor's execution namespace is terminating would get no
-/// workloads.
+/// Waits until the execution namespace of an earlier Cluster of this name is gone. A Cluster that
+/// is created while that namespace is terminating would get no workloads.
 Plan await_old_namespace(View& view, const std::string& cluster) {
   const ObjectRef ref{kinds::k_namespace, "", execution_namespace(cluster)};
   const auto is_clear = [](const Observed<Object>& seen) {
@@ -198,7 +198,8 @@ Plan provide_cluster(View& view, const Enrolment& enrolment, const Identity& ide
 
 std::vector<Stage> enrolment_stages(const Enrolment& enrolment, const Identity& identity,
                                     Duration patience, const decltype(Stage::undo)& undo) {
-  // An agent may change neither namespaces nor its Cluster, and works on where it cannot.
+  // An agent may not be permitted to patch namespaces or its Cluster, and carries on if a patch is
+  // refused.
   const auto as_allowed = [is_agent = enrolment.mode == SyncMode::pull](Plan plan) {
     for (Step& step : plan.steps) {
       step.optional = is_agent && step.write.verb == Verb::patch;
@@ -208,7 +209,8 @@ std::vector<Stage> enrolment_stages(const Enrolment& enrolment, const Identity& 
   const auto accounts = [=](View& view) {
     Plan plan = provide(view, account_needs(enrolment), identity.attachment);
     plan.merge(as_allowed(provide(view, {credentials_home(enrolment)}, identity.attachment)));
-    // Only to start its watches now, so that the tokens are seen as soon as they are there.
+    // This call only starts the watches early, so that the tokens are seen as soon as they are
+    // issued.
     static_cast<void>(store_credentials(view, enrolment, identity));
     return plan.merge(await_old_namespace(view, enrolment.name));
   };
@@ -218,7 +220,8 @@ std::vector<Stage> enrolment_stages(const Enrolment& enrolment, const Identity& 
     if (enrolment.mode == SyncMode::push && !keeps_route(enrolment, identity)) {
       plan = check_member_token(view, tried, patience);
     }
-    // Nothing uses the Secrets before there is a Cluster, so they need not wait for the check.
+    // Nothing uses the Secrets before the Cluster exists, so they can be stored before the token
+    // has been tested.
     if (plan.is_settled() || !identity.cluster) {
       plan.merge(store_credentials(view, tried, identity));
     }

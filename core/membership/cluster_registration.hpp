@@ -7,37 +7,47 @@
 #include "core/api/names.hpp"
 #include "core/membership/ownership.hpp"
 
+// Registers a member with the control plane: creates its ServiceAccounts, stores their tokens, and
+// creates the Cluster. Karmada's counterparts are ObtainCredentialsFromMemberCluster and
+// RegisterClusterInControllerPlane.
 namespace core {
 
-/// What becomes of the member's objects that have the kind and name of a Work's.
+/// What to do with the member's existing objects that have the kind and name of an object that
+/// would be propagated there. `--adopt` gives `Adoption::in_place`, or `Adoption::preview` with
+/// `--dry-run`.
 enum class Adoption { none, preview, in_place };
 
-/// A member as the control plane is to know it. `join` enrols a push member, and its agent a pull
-/// one.
+/// The settings with which a member is registered, like Karmada's ClusterRegisterOption. `join`
+/// registers a push member, and the agent registers a pull member.
 struct Enrolment {
   std::string name;
   SyncMode mode = SyncMode::push;
-  Site member;                           ///< Connected already, with an administrator's powers.
-  std::string ns = k_cluster_namespace;  ///< For credentials, on both sides.
+  Site member;  ///< Already connected, with an administrator's permissions.
+  /// The namespace for credentials, on the member and on the control plane.
+  std::string ns = k_cluster_namespace;
 
   // How the control plane reaches the member.
   std::string endpoint;
   std::string proxy_url;
   std::string tls_server_name;
   bool insecure = false;
-  std::string ca;        ///< If it is given, in place of the one that the member reports.
-  std::string extra_ca;  ///< Trusted beside the one that the member reports.
-  bool trusts_system_roots = false;  ///< In place of any CA, for a publicly trusted certificate.
-  bool shares_route = false;         ///< This command uses the same endpoint and proxy.
-  /// Whether the above replace what a Ready Cluster has. They do not when they only come from the
-  /// kubeconfig at hand, whose way to the member the control plane may not share.
+  std::string ca;        ///< If set, it is trusted instead of the CA in the member's token Secret.
+  std::string extra_ca;  ///< Trusted in addition to the CA in the member's token Secret.
+  /// Store no CA, because the endpoint has a publicly trusted certificate.
+  bool trusts_system_roots = false;
+  /// This command reaches the member through the same endpoint and proxy.
+  bool shares_route = false;
+  /// Whether the connection settings above replace those of an existing Ready Cluster. They do not
+  /// if they come only from the member's kubeconfig, because the control plane may not be able to
+  /// reach the member in the same way.
   bool replaces_route = true;
 
   std::string provider;
   std::string region;
   std::vector<std::string> zones;
   StringMap labels;
-  /// It comes from a fleet file, so what that file once said of the member and no longer does goes.
+  /// These settings come from a fleet file. A field that the file set earlier, and no longer sets,
+  /// is removed from the Cluster.
   bool is_declared = false;
 
   bool reports_credentials = true;
@@ -45,15 +55,15 @@ struct Enrolment {
   Adoption adoption = Adoption::none;
 };
 
-/// Usage errors for whatever the control plane would refuse, or could not use.
+/// Returns a usage error for each setting that the control plane would reject, or could not use.
 [[nodiscard]] std::vector<Error> validate(const Enrolment& enrolment);
 
 struct FieldError {
-  std::string field;  ///< As a fleet file has it: `region`, `zones.0`, `labels.KEY`.
+  std::string field;  ///< Its path in a fleet file: `region`, `zones.0`, `labels.KEY`.
   Error error;
 };
 
-/// The same errors, each with its field.
+/// The errors of `validate`, each with the field that it is about.
 [[nodiscard]] std::vector<FieldError> validate_fields(const Enrolment& enrolment);
 
 /// The member's and the control plane's IDs, and the Cluster if it exists already.
@@ -63,18 +73,19 @@ struct Identity {
   std::optional<Cluster> cluster;
 };
 
-/// Creates the Cluster, or brings it into line with the enrolment.
+/// Creates the Cluster, or patches an existing one to match the settings.
 [[nodiscard]] Plan provide_cluster(View& view, const Enrolment& enrolment,
                                    const Identity& identity);
 
-/// The accounts on the member, their tokens on the control plane, and then the Cluster, which a
-/// push member gets only once its token has been tried. Until the Cluster exists, a failure is
-/// followed by `undo`.
+/// The phases that create the ServiceAccounts on the member, store their tokens on the control
+/// plane, and then create the Cluster. A push member's Cluster is created only after its token has
+/// been tested. `undo` runs after any failure before the Cluster exists.
 [[nodiscard]] std::vector<Stage> enrolment_stages(const Enrolment& enrolment,
                                                   const Identity& identity, Duration patience,
                                                   const decltype(Stage::undo)& undo);
 
-/// What an agent does at each start, within the permissions that `register` gives it.
+/// The phases with which an agent registers its cluster each time it starts. They need only the
+/// permissions that `register` gives to the agent.
 [[nodiscard]] std::vector<Stage> agent_enrolment(const Enrolment& enrolment);
 
 }  // namespace core

@@ -20,7 +20,8 @@ Plan store_token(View& view, const Enrolment& enrolment, const Identity& identit
   const auto stored = view.get(k_hub, to, Keep::once);
   const ObjectRef record{kinds::k_cluster, "", enrolment.name};
   auto cluster = view.get(k_hub, record, Keep::once);
-  // An owner that was not there a moment ago may be the Cluster of a rival for the name.
+  // The Secret has an owner although the Cluster was absent when it was read. Another command may
+  // have created a Cluster of this name since then, so the Cluster is read again.
   if (cluster.is_absent() && stored.is_present() && !stored->meta().owners.empty()) {
     cluster = view.get(k_hub, record, Keep::current);
   }
@@ -41,7 +42,7 @@ Plan store_token(View& view, const Enrolment& enrolment, const Identity& identit
   Json data = {{"token", token->text("data.token")}};
   if (with_ca && !(stored.is_present() && keeps_route(enrolment, identity))) {
     if (enrolment.trusts_system_roots) {
-      data["caBundle"] = "";  // Karmada's controllers demand the key.
+      data["caBundle"] = "";  // Karmada's controllers require the key, even if empty.
     } else if (const auto ca = member_ca_bundle(enrolment, *token); !ca.empty()) {
       data["caBundle"] = kubeio::encode_base64(ca);
     }
@@ -79,7 +80,7 @@ CredentialRefs::CredentialRefs(const std::string& cluster, const std::string& ns
       stored_impersonator{kinds::k_secret, ns, cluster + "-impersonator"} {}
 
 StandInRefs::StandInRefs(const std::string& cluster, const std::string& ns, bool for_impersonator)
-    // No cluster's name has a dot, so these are no other attachment's.
+    // A cluster's name cannot contain a dot, so these names cannot collide with another cluster's.
     : account{kinds::k_service_account, ns,
               "karmada-" + cluster + (for_impersonator ? ".impersonator-stand-in" : ".stand-in")},
       token{kinds::k_secret, ns, account.name},
@@ -149,7 +150,8 @@ std::vector<Need> account_needs(const Enrolment& enrolment) {
 }
 
 Need credentials_home(const Enrolment& enrolment) {
-  // Karmada would copy a namespace of another name to every member, and later delete it there.
+  // Without this label Karmada would propagate a namespace with a custom name to every member, and
+  // later delete it there.
   Json body = system_object("", enrolment.ns).json();
   body["metadata"]["labels"]["namespace.karmada.io/skip-auto-propagation"] = "true";
   return {k_hub, kinds::k_namespace, Object(std::move(body)), "a home for members' credentials"};

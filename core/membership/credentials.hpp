@@ -5,10 +5,11 @@
 
 #include "core/membership/cluster_registration.hpp"
 
-// The accounts that the control plane has on a member, and its copies of their tokens.
+// The ServiceAccounts through which the control plane accesses a member, and the Secrets on the
+// control plane that store their tokens. Karmada's counterpart is pkg/util/credential.go.
 namespace core {
 
-/// Where the credentials of one cluster are.
+/// The objects that make up the credentials for one cluster.
 struct CredentialRefs {
   CredentialRefs(const std::string& cluster, const std::string& ns);
 
@@ -24,7 +25,8 @@ struct CredentialRefs {
   ObjectRef stored_impersonator;
 };
 
-/// What the control plane uses on the member while `rotate` makes one of its accounts again.
+/// The temporary ServiceAccount on the member, with its token Secret and its ClusterRoleBinding,
+/// that the control plane uses while `rotate` recreates one of the permanent ServiceAccounts.
 struct StandInRefs {
   StandInRefs(const std::string& cluster, const std::string& ns, bool for_impersonator);
 
@@ -35,29 +37,32 @@ struct StandInRefs {
 
 inline constexpr const char* k_account_role_prefix = "karmada-controller-manager:";
 
-/// The Secret into which the member puts a token for the account of the same name.
+/// The Secret that the member's token controller fills with a token for the ServiceAccount of the
+/// same name.
 [[nodiscard]] Need token_secret(const Site& member, const ObjectRef& ref);
-/// What to say while that has not happened.
+/// The error to report while that Secret has no token.
 [[nodiscard]] Error unfilled_token(const std::string& cluster, const ObjectRef& secret);
-/// The CAs for the control plane to trust, from the enrolment and the member's token Secret.
+/// The CA bundle with which the control plane verifies the member, from the settings and the
+/// member's token Secret.
 [[nodiscard]] std::string member_ca_bundle(const Enrolment& enrolment, const Object& token);
-/// Whether the Cluster is Ready, and the enrolment leaves its address and CA as they are.
+/// Whether the Cluster exists, is Ready, and keeps its current endpoint and CA.
 [[nodiscard]] bool keeps_route(const Enrolment& enrolment, const Identity& identity);
-/// The `ownerReferences` of a Secret that stores a token of this Cluster's.
+/// The `ownerReferences` for a Secret that stores one of this Cluster's tokens.
 [[nodiscard]] Json credential_owners(const Object& cluster);
 
-/// The namespace, accounts, role, binding and token Secrets on the member.
+/// The Namespace, ServiceAccounts, ClusterRole, ClusterRoleBinding and token Secrets on the member.
 [[nodiscard]] std::vector<Need> account_needs(const Enrolment& enrolment);
 
-/// The namespace for the tokens on the control plane.
+/// The Namespace on the control plane in which the tokens are stored.
 [[nodiscard]] Need credentials_home(const Enrolment& enrolment);
 
-/// Waits for the member to fill in the tokens, and stores them on the control plane, in place of
-/// any stale ones. Once there is a Cluster, it owns them.
+/// Waits for the member to issue the tokens, and stores them on the control plane, replacing any
+/// stale ones. Once the Cluster exists, it is made the owner of those Secrets.
 [[nodiscard]] Plan store_credentials(View& view, const Enrolment& enrolment,
                                      const Identity& identity);
 
-/// Whether a Secret on the control plane is one that stores a member's token, whoever made it.
+/// Whether a Secret on the control plane stores a member's token, whichever tool created the
+/// Secret.
 [[nodiscard]] bool is_stored_credential(const Object& secret);
 
 }  // namespace core

@@ -14,7 +14,8 @@
 namespace core {
 namespace {
 
-/// The namespace controller's 5 s, the second that a timestamp drops, and time to sweep.
+/// The namespace controller waits 5 s before it starts. The rest covers the rounding of the
+/// deletionTimestamp to a second, and the time to delete the contents.
 constexpr Duration k_namespace_patience = 9s;
 
 struct Seen {
@@ -35,8 +36,8 @@ std::string why_kept(const Seen& seen) {
              : "it was there before, and may serve another control plane";
 }
 
-/// A binding that stays must not name an account that goes: whoever made one of that name later
-/// would inherit the role.
+/// Removes from a role binding that stays every ServiceAccount that is being deleted. Otherwise
+/// anyone who later created a ServiceAccount of that name would get the role.
 void drop_subjects(Json& patch, const Object& binding, const std::vector<Seen>& all) {
   Json left = Json::array();
   const auto subjects = kubeio::items_at(binding.json(), "subjects");

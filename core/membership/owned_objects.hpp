@@ -5,47 +5,53 @@
 
 #include "core/membership/ownership.hpp"
 
-// Giving up what an attachment holds on one side, for a detach or for a failed attach.
+// Deletes or releases the objects that an attachment owns on one server, the member or the control
+// plane. A detach and the rollback of a failed attach both use this.
 namespace core {
 
-/// How long a look at a member that fails is tried again, before what it concerns is kept.
+/// How long a failing read from a member is retried, before the object that it was to check is
+/// kept.
 inline constexpr Duration k_look_patience = 2s;
 
 struct Holding {
   ObjectRef ref;
-  /// If it is not empty, why the object stays although no list says that it serves another.
+  /// If this is not empty, the object is kept for this reason, even if its `attachments` annotation
+  /// lists no other attachment.
   std::string in_use;
 };
 
+/// The objects of one attachment on one server.
 struct Holdings {
   Site site;
   Attachment attachment;
   std::vector<Holding> items;
 
-  /// Adds the object, unless it is there already. Says whether it did.
+  /// Adds the object unless it is already listed. Returns whether it was added.
   bool add(const ObjectRef& ref, const std::string& in_use = "");
-  /// The same, with only the items that pass the test.
+  /// These objects, without the items that fail the test.
   [[nodiscard]] Holdings only(const std::function<bool(const ObjectRef&)>& test) const;
 };
 
+/// Like the overload in ownership.hpp, except that an object with `in_use` is never deleted.
 [[nodiscard]] Fate fate_of(const Object& object, const Holding& holding,
                            const Attachment& attachment);
 
-/// Deletes each object that serves nothing else, takes the attachment off the others, and notes
-/// what is kept and why. A namespace goes last, and only if nothing else is in it. What `deferred`
-/// names is counted as going, and left for the caller to delete.
+/// Deletes each object that no other attachment uses. From the rest it removes this attachment's
+/// entry in the annotation, and notes why they are kept. A namespace is deleted last, and only if
+/// nothing else is in it. The objects in `deferred` count as deleted, but the caller has to delete
+/// them.
 [[nodiscard]] Plan give_up(View& view, const Holdings& holdings,
                            const std::vector<ObjectRef>& deferred = {});
 
-/// An error for each namespace that `give_up` has to leave, since its contents cannot be listed.
+/// An error for each namespace that `give_up` has to keep because its contents cannot be listed.
 [[nodiscard]] std::vector<Error> unchecked_namespaces(View& view, const Holdings& holdings);
 
-/// Waits for those of the namespaces that are being deleted, but for no longer than Kubernetes' own
-/// delay and a sweep take. Pods can take minutes to end, and nothing depends on that.
+/// Waits for those of the namespaces that are terminating, but only as long as the namespace
+/// controller normally needs. Pods can take minutes to terminate, and nothing depends on that.
 [[nodiscard]] Plan await_namespaces(View& view, const Site& site,
                                     const std::vector<std::string>& names);
 
-/// The namespaces among the holdings.
+/// The names of the Namespaces among the objects.
 [[nodiscard]] std::vector<std::string> namespaces_of(const Holdings& holdings);
 
 }  // namespace core

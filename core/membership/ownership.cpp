@@ -28,13 +28,13 @@ Json listing(const std::vector<std::string>& attachments) {
   return patch;
 }
 
-/// The patch that makes an existing object serve the attachment too, or null.
+/// The patch that lets the attachment share an existing object, or null if none is needed.
 Json sharing_patch(const Need& need, const Object& seen, const Attachment& attachment) {
   Json patch;
   const Maker maker = maker_of(seen);
   auto attachments = attachments_of(seen);
-  // What upstream made on the control plane is named for one cluster, or is part of the
-  // installation.
+  // An object that Karmada's own tools created on the control plane is never annotated: it is
+  // either named for one cluster, or part of the Karmada installation.
   const bool is_shareable = maker == Maker::us || (maker == Maker::upstream && need.site != k_hub &&
                                                    !attachment.unrecorded);
   if (is_shareable && !serves(seen, attachment)) {
@@ -55,8 +55,9 @@ Json sharing_patch(const Need& need, const Object& seen, const Attachment& attac
   return patch;
 }
 
-/// Without the UID, a token controller whose cache is behind issues the token for an earlier
-/// account of that name, and later deletes the Secret.
+/// Adds the ServiceAccount's UID to a token Secret. Without the UID, a token controller with a
+/// stale cache issues the token for an earlier ServiceAccount of that name, and later deletes the
+/// Secret.
 Need tied_to_account(View& view, Need need) {
   const std::string name = need.body.annotation(k_account_name_annotation);
   if (name.empty()) {
@@ -96,11 +97,12 @@ Plan provide_one(View& view, const Need& need, const Attachment& attachment) {
                                "it now serves " + attachment.cluster + " too"));
 }
 
+/// The order of creation. Objects with a higher number wait until those with a lower number exist.
 int wave_of(const ResourceType& type) {
   if (type == kinds::k_namespace || type == kinds::k_cluster_role) {
     return 0;
   }
-  // Kubernetes deletes a token Secret whose account does not exist yet.
+  // Kubernetes deletes a token Secret whose ServiceAccount does not exist yet.
   return type == kinds::k_secret ? 2 : 1;
 }
 
@@ -110,8 +112,8 @@ Maker maker_of(const Object& object) {
   if (object.label(k_deployed_by_label) == k_deployed_by) {
     return Maker::us;
   }
-  // The field manager is the program's file name. The agent's is plain `agent` when built from
-  // source.
+  // The field manager is the program's file name. karmada-agent's is just "agent" when it is built
+  // from source.
   for (const char* program : {"karmadactl", "kubectl-karmada", "karmada-agent", "agent"}) {
     if (kubeio::contains(object.managers(), program)) {
       return Maker::upstream;

@@ -6,7 +6,9 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
-// Who made an object, which attachments it serves, and so whether a detach may delete it.
+// Tracks which tool created an object and which attachments use it, and so whether a detach may
+// delete it. The attachments are listed in an annotation on the object. karmadactl keeps no such
+// list.
 namespace core {
 
 inline constexpr const char* k_deployed_by_label = "karmada.io/deployed-by";
@@ -14,32 +16,37 @@ inline constexpr const char* k_deployed_by = "karmadactl";
 inline constexpr const char* k_attachments_annotation = "musterctl.karmada.io/attachments";
 inline constexpr const char* k_account_name_annotation = "kubernetes.io/service-account.name";
 inline constexpr const char* k_account_uid_annotation = "kubernetes.io/service-account.uid";
-/// Stands in the list for whoever used an object of upstream's before we came to share it.
+/// An entry in the `attachments` annotation. When musterctl reuses an object that Karmada's own
+/// tools created, this entry represents the object's earlier user. The object then stays until that
+/// user is detached too.
 inline constexpr const char* k_unrecorded = "unrecorded";
 
-/// One member under one name on one control plane.
+/// A member's registration with one control plane, under one cluster name. A member can have
+/// several.
 struct Attachment {
-  std::string control_plane;  ///< Its ID.
+  std::string control_plane;  ///< The control plane's ID.
   std::string cluster;
-  /// Karmada's own tools may have made it, and they record nothing. Its objects are then known only
-  /// by their names and field managers.
+  /// Karmada's own tools may have created this attachment, and they write no annotation. Its
+  /// objects can then be recognised only by their names and field managers.
   bool unrecorded = false;
 
-  /// Its entry in the annotation.
+  /// This attachment's entry in the annotation.
   [[nodiscard]] std::string key() const { return control_plane + "/" + cluster; }
 };
 
+/// The tool that created an object: musterctl, karmadactl or karmada-agent, or anything else.
 enum class Maker { us, upstream, other };
 
 [[nodiscard]] Maker maker_of(const Object& object);
-/// The attachments on the object's list, without the entry `unrecorded`.
+/// The attachments in the object's annotation, without the entry `k_unrecorded`.
 [[nodiscard]] std::vector<Attachment> recorded_attachments(const Object& object);
 [[nodiscard]] bool lists_unrecorded(const Object& object);
+/// Whether the object's annotation lists the attachment.
 [[nodiscard]] bool serves(const Object& object, const Attachment& attachment);
-/// Whether it lists attachments, and this one is not among them.
+/// Whether the object's annotation lists some attachments, and this one is not among them.
 [[nodiscard]] bool serves_only_others(const Object& object, const Attachment& attachment);
 
-/// An object that an attachment needs.
+/// An object that must exist for an attachment, and the reason to show when it is created.
 struct Need {
   Site site;
   ResourceType type;
@@ -49,32 +56,38 @@ struct Need {
   [[nodiscard]] ObjectRef ref() const { return body.ref(type); }
 };
 
-/// The creation of the object, labelled and listing the attachment.
+/// The step that creates the object, with musterctl's label and with the attachment in its
+/// annotation.
 [[nodiscard]] Step create_marked(const Need& need, const Attachment& attachment);
 
-/// Creates each object that is absent, and otherwise adds the attachment to its list and any
-/// missing subject to a binding. Someone else's object is used as it is, and never marked.
-/// Namespaces and ClusterRoles come first and Secrets last, since each needs the one before.
+/// Creates each object that is absent. For an existing object, adds the attachment to its
+/// annotation, and any missing subject to a role binding. An object that another tool created is
+/// used as it is, and is never annotated. Namespaces and ClusterRoles are created first and Secrets
+/// last, because each group depends on the one before.
 [[nodiscard]] Plan provide(View& view, const std::vector<Need>& needs,
                            const Attachment& attachment);
 
+/// What a detach does with an object.
 enum class Fate {
   remove,
-  release,  ///< It serves others too, so the attachment only comes off its list.
-  leave,
+  release,  ///< Other attachments use the object too, so only this one's entry is removed.
+  leave,    ///< The object does not belong to this attachment, and is not changed.
 };
 
 [[nodiscard]] Fate fate_of(const Object& object, const Attachment& attachment);
 
-/// The merge patch that puts the attachment on the object's list, in place of `unrecorded` if the
-/// attachment is such a one. Null if that is so already, or the object serves only others.
+/// The merge patch that adds the attachment to the object's annotation. If `Attachment::unrecorded`
+/// is set, the new entry replaces the entry `k_unrecorded`. The patch is null if nothing would
+/// change, or if the object belongs only to other attachments.
 [[nodiscard]] Json marking_patch(const Object& object, const Attachment& attachment);
 
-/// Applies that patch to each object, before the deletion of whatever else proves whose they are.
+/// Applies `marking_patch` to each object. Call this before deleting the other evidence of which
+/// attachment the objects belong to, so that a rerun can still find them.
 [[nodiscard]] Plan mark_objects(View& view, const Site& site, const Attachment& attachment,
                                 const std::vector<ObjectRef>& refs);
 
-/// The merge patch that takes the attachment off the object's list, or null if it is not on it.
+/// The merge patch that removes the attachment from the object's annotation, or null if it is not
+/// listed there.
 [[nodiscard]] Json release_patch(const Object& object, const Attachment& attachment);
 
 }  // namespace core

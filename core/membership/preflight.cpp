@@ -27,7 +27,8 @@ Error refusal(const Enrolment& enrolment, std::string cause, Hint next) {
           .next = std::move(next)};
 }
 
-/// The kubeconfig that the user gave is repeated only where it leads to the rival.
+/// The command that detaches a conflicting Cluster. It repeats the member kubeconfig that the user
+/// gave only if that Cluster is the same member.
 Hint rival_detach(const Enrolment& enrolment, const Cluster& rival, const std::string& member_id,
                   const hints::Words& more = {}) {
   if (rival.id == member_id) {
@@ -45,7 +46,7 @@ bool has_subject(const Object& binding, const Json& wanted) {
   });
 }
 
-/// Whether an object that is there already can serve in place of the one that we would make.
+/// Whether an existing object can be used in place of the one that musterctl would create.
 bool would_do(const Need& need, const Object& seen) {
   const auto subjects = kubeio::items_at(need.body.json(), "subjects");
   if (!subjects.empty()) {
@@ -62,6 +63,8 @@ Error in_the_way(const Site& site, const ObjectRef& ref) {
           .next = "remove it, or choose another cluster name or namespace"};
 }
 
+/// Reports a Cluster that already has the member's name or ID, or waits for it if it is
+/// terminating.
 void check_rival(View& view, Plan& plan, const Enrolment& enrolment, const Cluster& rival,
                  const std::string& member_id) {
   const ObjectRef ref = rival.object.ref(kinds::k_cluster);
@@ -96,8 +99,9 @@ void check_rival(View& view, Plan& plan, const Enrolment& enrolment, const Clust
   }
 }
 
-/// A Secret of that name may be somebody's, or even another cluster's: `a-impersonator` is both a
-/// valid cluster name and the second Secret of the cluster `a`.
+/// Checks that the Secrets for the member's tokens are free to use. A Secret of that name may be
+/// unrelated, or even belong to another cluster: `a-impersonator` is both a valid cluster name and
+/// the name of the impersonator Secret of the cluster `a`.
 void check_stored_secrets(View& view, Plan& plan, const Enrolment& enrolment,
                           const Objects& clusters) {
   const CredentialRefs refs(enrolment.name, enrolment.ns);
@@ -122,7 +126,8 @@ void check_stored_secrets(View& view, Plan& plan, const Enrolment& enrolment,
 
 void check_permissions(View& view, Plan& plan, const Site& site,
                        const std::vector<kubeio::Access>& wanted) {
-  // One question settles it for an administrator. Where it cannot be asked, the writes will tell.
+  // For an administrator one access review is enough. If access reviews fail, the check is skipped,
+  // and a missing permission shows up when the write is refused.
   if (const auto all = view.allowed(site, k_everything); !all.is_present() || *all) {
     return;
   }
@@ -155,7 +160,8 @@ std::optional<std::string> check_site(View& view, Plan& plan, const Site& site,
     } else if (!would_do(need, *seen)) {
       plan.failures.push_back(in_the_way(site, need.ref()));
     }
-    // Granting a role takes either all that it grants, or these.
+    // To create and bind a role, a user needs either all the permissions in the role, or the verbs
+    // "escalate" and "bind".
     if (!seen.is_present() && need.type == kinds::k_cluster_role && !is_admin(view, site)) {
       further.push_back({"escalate", {need.type}});
       further.push_back({"bind", need.ref()});

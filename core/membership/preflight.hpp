@@ -5,28 +5,30 @@
 
 #include "core/membership/cluster_registration.hpp"
 
-// The checks before an attach or a detach. They only read, and add all that they find to the plan's
-// failures, so that the user learns of everything at once.
+// The checks before an attach or a detach. They only read, and they add every problem that they
+// find to the plan's failures, so that the user learns of all problems at once.
 namespace core {
 
-/// One finding that lists every permission missing on the site.
+/// Adds one failure that lists every permission of `wanted` that is missing on the server.
 void check_permissions(View& view, Plan& plan, const Site& site,
                        const std::vector<kubeio::Access>& wanted);
 
-/// That the site answers, lets us make these objects, and has none of someone else's that would not
-/// do. Gives its ID.
+/// Checks that the server answers, that the credentials may create these objects and have the
+/// `further` permissions, and that no unusable object already has one of their names. Returns the
+/// server's cluster ID.
 std::optional<std::string> check_site(View& view, Plan& plan, const Site& site,
                                       const std::vector<Need>& needs,
                                       std::vector<kubeio::Access> further = {});
 
-/// That the member is not the control plane, and that neither its name nor its ID is another's. It
-/// waits for a Cluster in the way that is being deleted. Without either ID it finds what it
-/// can.
+/// Checks that the member is not the control plane itself, and that no other Cluster has the
+/// member's name or ID. If such a Cluster is terminating, the plan waits for it. If an ID is
+/// missing, the checks that need it are skipped and nothing is returned.
 std::optional<Identity> check_identity(View& view, Plan& plan, const Enrolment& enrolment,
                                        const std::optional<std::string>& member_id,
                                        const std::optional<std::string>& hub_id);
 
-/// A failed read of Karmada's objects, explained if it is because the server has no such API.
+/// If a read of Karmada's objects failed because the server has no such API, rewrites the error to
+/// say that the server is not a Karmada control plane.
 [[nodiscard]] Unknown explain_hub_failure(Unknown unknown);
 
 }  // namespace core

@@ -24,7 +24,7 @@ Error bad_token(const Invitation& invitation) {
                   hints::musterctl({"token", "create", "--print-register-command"})};
 }
 
-/// `cluster-info`, as anyone may read it.
+/// Reads the `cluster-info` ConfigMap anonymously.
 std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& site,
                                          std::optional<Duration> every) {
   const auto probe = view.probe(site, k_cluster_info_path, every);
@@ -49,6 +49,7 @@ std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& sit
   return Object(std::move(*json));
 }
 
+/// The CAs in `cluster-info`, once they have been verified by the token's signature and the pins.
 std::optional<std::string> prove_authorities(View& view, Plan& plan, const Invitation& invitation,
                                              const Site& site, Time patient_until) {
   const auto info = fetch_cluster_info(view, plan, site, std::nullopt);
@@ -65,8 +66,8 @@ std::optional<std::string> prove_authorities(View& view, Plan& plan, const Invit
   } else if (view.now() >= patient_until) {
     plan.failures.push_back(bad_token(invitation));
   } else {
-    static_cast<void>(
-        view.probe(site, k_cluster_info_path, 100ms));  // Anonymous users cannot watch.
+    // Anonymous users cannot watch, so `cluster-info` is polled.
+    static_cast<void>(view.probe(site, k_cluster_info_path, 100ms));
     plan.revisit_at(patient_until).waits.push_back(bad_token(invitation));
     plan.waits.back().cause += ", or too new to have been signed";
   }
@@ -83,7 +84,7 @@ std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invita
   if (!authorities) {
     return std::nullopt;
   }
-  // From here on TLS proves the server before a byte of the token is sent.
+  // From here on, TLS verifies the server before the token is sent.
   const Connection verified{.server = invitation.server, .ca = *authorities};
   Connection by_token = verified;
   by_token.token = invitation.token.whole();

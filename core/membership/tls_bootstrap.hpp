@@ -8,25 +8,30 @@
 #include "kubeio/kubeconfig/bootstrap_token.hpp"
 #include "kubeio/pki/pki.hpp"
 
-// From a bootstrap token to certificates: all that `register` has of the control plane.
+// TLS bootstrap for `register`, as in kubeadm and `karmadactl register`: verifies the control plane
+// with a bootstrap token, and then uses the token to request client certificates.
 namespace core {
 
 inline const Site k_hub_by_token{k_hub.cluster, "token"};
 inline constexpr const char* k_generator_user = "system:karmada:agent:rbac-generator";
 inline constexpr const char* k_generator_request_prefix = "agent-rbac-generator-";
 
+/// How to find and verify the control plane: the arguments of a register command.
 struct Invitation {
   std::string server;  ///< Used for every request, whatever `cluster-info` advertises.
   kubeio::BootstrapToken token;
-  std::vector<std::string> pins;  ///< Empty: the token's signature alone is trusted.
+  /// Hashes of the trusted CAs. If there are none, the token's signature alone is trusted.
+  std::vector<std::string> pins;
 };
 
-/// Proves the control plane by its signed `cluster-info`, and only then shows it the token. Gives
-/// the verified connection without credentials, and connects `k_hub_by_token`. An unsigned token is
-/// waited for until `patient_until`, since a new one is signed a moment after it is made.
+/// Verifies the control plane by its signed `cluster-info`, and only then sends it the token.
+/// Returns the verified connection without credentials, and connects `k_hub_by_token`. If
+/// `cluster-info` has no signature for the token, this waits until `patient_until`, because the
+/// signature is added a moment after a token is created.
 std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invitation& invitation,
                                             Time patient_until);
 
+/// A private key and its certificate request, with the settings for the CertificateSigningRequest.
 struct CertificateOrder {
   std::string name;
   kubeio::KeyPair request;
@@ -34,22 +39,26 @@ struct CertificateOrder {
   std::string reason;
 };
 
-/// A new key and a request for it, under `prefix` and five random characters.
+/// Generates a key and a certificate request. The name is `prefix` followed by five random
+/// characters.
 [[nodiscard]] Result<CertificateOrder> order_certificate(const std::string& prefix,
                                                          const std::string& user, Duration life,
                                                          std::string reason);
 
+/// The CertificateSigningRequest object, to be created with the bootstrap token.
 [[nodiscard]] Need request_for(const CertificateOrder& order);
 
-/// Sends the request with the token, and gives the certificate once it is approved and signed.
+/// Creates the CertificateSigningRequest, and returns the certificate once it is approved and
+/// signed.
 std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Need& request,
                                               const Attachment& attachment);
 
-/// Whether both trust some one CA, which is the sign that they lead to one control plane.
+/// Whether the two connections trust at least one common CA, which indicates that they lead to the
+/// same control plane.
 [[nodiscard]] bool share_an_authority(const Connection& one, const Connection& other);
 
-/// Whether `register`, ours or upstream's, or the agent's rotation made this request for the
-/// cluster.
+/// Whether this CertificateSigningRequest was created for the cluster by musterctl's or
+/// karmadactl's `register`, or by the agent's certificate rotation.
 [[nodiscard]] bool is_request_for(const Object& request, const std::string& cluster);
 
 }  // namespace core

@@ -8,14 +8,16 @@
 namespace core {
 namespace {
 
-/// An API server's caches may lag behind a new account.
+/// A rejected token is retried for this long, because an API server's caches may not have a new
+/// ServiceAccount yet.
 constexpr Duration k_new_account_grace = 2s;
 
 bool is_untrusted_server(const Observed<Object>& seen) {
   return seen.has_failed() && seen.unknown().error.reason == kubeio::k_untrusted;
 }
 
-/// A 403 that names the account has authenticated its token: the new role is not in effect yet.
+/// Whether the server has rejected the token itself. A 403 that names the ServiceAccount means that
+/// the token was accepted and the new role is not in effect yet.
 bool is_token_refusal(const Error& error, const ObjectRef& account) {
   const auto user = fmt::format("system:serviceaccount:{}:{}", account.ns, account.name);
   return error.status != 0 && !kubeio::is_transient(error) &&
@@ -36,7 +38,8 @@ Plan token_refused(View& view, const Enrolment& enrolment, Error error) {
 }  // namespace
 
 Plan check_member_token(View& view, Enrolment& enrolment, Duration patience) {
-  // A different server may answer here at an address that is meant for the control plane.
+  // If the endpoint is meant only for the control plane, another server may answer at that address
+  // from this machine. The token is therefore sent there only if TLS verifies the server.
   const bool can_be_verified = !enrolment.insecure || enrolment.shares_route;
   if (!enrolment.endpoint.starts_with("https://") || !can_be_verified) {
     return {};

@@ -2,11 +2,13 @@
 
 #include "core/membership/cluster_registration.hpp"
 
+// Tests a push member's new token before its Cluster is created.
 namespace core {
 
-/// Tries a push member's token as the control plane will use it, and sets `trusts_system_roots` if
-/// only those verify the endpoint. The plan is settled once the member has accepted the token, or
-/// once an endpoint that is meant for the control plane has proved to be of no use from here.
+/// Uses a push member's token in the way that the control plane will, and sets
+/// `trusts_system_roots` if only the system's root CAs verify the endpoint. The plan is settled
+/// once the member has accepted the token. It is also settled if the endpoint is meant only for the
+/// control plane and cannot be tested from this machine.
 [[nodiscard]] Plan check_member_token(View& view, Enrolment& enrolment, Duration patience);
 
 }  // namespace core

@@ -15,7 +15,7 @@ namespace {
 
 using kubeio::at;
 using kubeio::text_at;
-/// JSON inside a string keeps the order of its keys, and so does its patched text.
+/// Used for JSON inside a string, so that patching keeps the order of its keys.
 using OrderedJson = nlohmann::ordered_json;
 
 using Pointer = nlohmann::json::json_pointer;
@@ -28,7 +28,8 @@ std::vector<std::string> keys_of(Pointer pointer) {
   return {keys.rbegin(), keys.rend()};
 }
 
-/// The key of a verbatim YAML map that a path names: `on` as it is written, or as Go's `true`.
+/// Finds the key that a path segment names in a map from `parse_yaml_verbatim`. An unquoted key
+/// such as `on` matches both as it is written and as Go reads it, `true`.
 std::string verbatim_key(const nlohmann::json& map, const std::string& name) {
   if (map.contains(name) || map.contains(kubeio::k_plain_mark + name)) {
     return map.contains(name) ? name : kubeio::k_plain_mark + name;
@@ -44,7 +45,8 @@ std::string verbatim_key(const nlohmann::json& map, const std::string& name) {
   return name;
 }
 
-/// Where a path leads in verbatim YAML. Throws the library's exceptions.
+/// Translates a JSON pointer into one for a document from `parse_yaml_verbatim`, which marks tags
+/// and unquoted keys. Throws nlohmann-json's exceptions.
 std::string verbatim_path(const nlohmann::json& document, const std::string& path) {
   Pointer found;
   for (const std::string& key : keys_of(Pointer(path))) {
@@ -59,7 +61,8 @@ std::string verbatim_path(const nlohmann::json& document, const std::string& pat
   return found.to_string();
 }
 
-/// Throws the library's exceptions.
+/// Returns false if the operation cannot be applied. Throws nlohmann-json's exceptions if the path
+/// is invalid or its parent does not exist.
 template <class Document>
 bool apply_operation(Document& document, const std::string& verb, const std::string& path,
                      Document value) {
@@ -74,7 +77,7 @@ bool apply_operation(Document& document, const std::string& verb, const std::str
     parent[key] = std::move(value);
     return verb != "remove" || parent.erase(key) > 0;
   }
-  // A negative position counts from the end, and so does "-".
+  // A negative index counts from the end of the array. In an "add", "-" appends.
   char* end = nullptr;
   auto index = key == "-" && adds ? -1 : std::strtoll(key.c_str(), &end, 10);
   const auto places = static_cast<long long>(parent.size()) + (adds ? 1 : 0);
@@ -130,7 +133,7 @@ tl::unexpected<Error> unreadable(const std::string& path, const Error& error) {
   return fail({.cause = fmt::format("{} cannot be read: {}", path, error.cause)});
 }
 
-/// The operations apply to the first document.
+/// If the text has several YAML documents, only the first is patched.
 Result<> patch_yaml_text(std::string& text, const std::string& path, const Json& operations) {
   const auto documents = kubeio::parse_yaml_verbatim(text);
   if (!documents) {

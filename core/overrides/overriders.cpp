@@ -62,8 +62,9 @@ bool is_digest(const std::string& text) {
          text.find_first_not_of("0123456789abcdefABCDEF", colon + 1) == k_not_found;
 }
 
-/// The component `Tag` is the tag and the digest together: a runtime ignores a new tag beside the
-/// old digest. As in Karmada, a value that is neither changes nothing.
+/// The component `Tag` covers both the tag and the digest, because a container runtime ignores a
+/// new tag while the old digest remains. As in Karmada, a value that is neither a valid tag nor a
+/// valid digest changes nothing.
 void override_tag(Image& image, const std::string& verb, const std::string& given) {
   const std::string& current = image.tag.empty() ? image.digest : image.tag;
   const std::string value = verb == "add" ? current + given : given;
@@ -101,7 +102,8 @@ Result<> rewrite_image(std::string* text, const Json& overrider) {
   return {};
 }
 
-/// Karmada goes by the kind's name alone, and looks at neither init containers nor CronJobs.
+/// The containers that overriders apply to. As in Karmada, the kind is matched without its API
+/// group, and neither init containers nor CronJobs are covered.
 std::vector<Json*> containers_of(Json& object) {
   const std::string kind = text_at(object, "kind");
   const char* path = kind == "Pod" ? "spec" : "spec.template.spec";

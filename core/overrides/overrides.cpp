@@ -17,13 +17,13 @@ namespace {
 
 using kubeio::at;
 
-/// The fields of every overrider, in an order that agrees with each of Karmada's structs.
+/// The fields of all overriders, in an order that agrees with each of Karmada's Go structs.
 constexpr auto k_field_order = std::to_array<const char*>(
     {"plaintext", "imageOverrider", "commandOverrider", "argsOverrider", "labelsOverrider",
      "annotationsOverrider", "fieldOverrider", "fieldPath", "json", "yaml", "predicate",
      "component", "containerName", "path", "subPath", "operator", "value"});
 
-/// Overriders as Karmada writes them into an annotation.
+/// Serialises overriders exactly as Karmada writes them into the applied-overrides annotations.
 std::string in_go_order(const Json& json) {
   std::vector<std::string> parts;
   if (json.is_array()) {
@@ -48,7 +48,8 @@ std::string in_go_order(const Json& json) {
   return "{" + kubeio::join(parts, ",") + "}";
 }
 
-/// From the least specific to the most, and then by name, so that the last has the last word.
+/// The policies that select the object, from the least specific match to the most specific, and
+/// then by name. They are applied in this order, so a later policy wins.
 Objects selecting(const Objects& policies, const Json& object) {
   const Object subject(Json{{"apiVersion", at(object, "apiVersion")},
                             {"kind", at(object, "kind")},
@@ -65,7 +66,7 @@ Objects selecting(const Objects& policies, const Json& object) {
   return selected;
 }
 
-/// Gives the annotation's value, which is empty if no rule applies.
+/// Returns the value of the applied-overrides annotation, which is empty if no rule applies.
 Result<std::string> apply_policies(Json& object, const ResourceType& type, const Objects& policies,
                                    const Cluster& cluster) {
   std::map<std::string, std::vector<std::string>> applied;

@@ -3,6 +3,8 @@
 #include "core/api/cluster.hpp"
 #include "core/engine/cache/view.hpp"
 
+// Selects and applies the OverridePolicies and ClusterOverridePolicies for an object and a cluster.
+// Karmada's counterpart is pkg/util/overridemanager.
 namespace core {
 
 struct OverridePolicies {
@@ -10,11 +12,11 @@ struct OverridePolicies {
   Objects namespaced;
 };
 
-/// All that could apply to an object in the namespace. Never absent.
+/// Every policy that could apply to an object in the namespace. The result is never absent.
 [[nodiscard]] Observed<OverridePolicies> read_overrides(View& view, const std::string& ns);
 
-/// Changes the object as the policies say for this cluster. Gives the annotations in which its Work
-/// records what was applied.
+/// Applies the policies' overrides for this cluster to the object. Returns the annotations in which
+/// the object's Work records the applied overrides.
 [[nodiscard]] Result<StringMap> apply_overrides(Json& object, const OverridePolicies& policies,
                                                 const Cluster& cluster);
 

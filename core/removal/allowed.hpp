@@ -5,7 +5,8 @@
 
 #include "core/removal/verdict.hpp"
 
-// For core/removal alone, which tools/includes.sh checks.
+// The only way to build a `Verdict` that allows a removal. Only core/removal may include this
+// header, and tools/includes.sh checks that.
 namespace core::removal {
 
 struct Allowed {

@@ -19,14 +19,16 @@
 namespace core::removal {
 namespace {
 
-/// The objects of one policy are evicted one by one, within this time of each other.
+/// The objects of one policy are evicted one by one. Evictions that begin within this time of each
+/// other count as one eviction of the application.
 constexpr Duration k_same_eviction = 1min;
 
 std::string work_name_of(const Binding& binding) {
   return work_ref("", binding).name;
 }
 
-/// A cancelled eviction places an object again where its Work is already.
+/// When the object was last placed on the Work's cluster. The Work's age alone does not tell,
+/// because a cancelled eviction places an object again where its Work already exists.
 Time placed_at(View& view, const Object& work) {
   const auto ref = binding_named_by(work);
   const auto binding = ref ? view.get(k_hub, *ref, Keep::kind) : Absent();
@@ -42,7 +44,7 @@ bool is_required_on(const Binding& binding, const std::string& cluster) {
       [&](const Requirer& requirer) { return find_target(requirer.clusters, cluster) != nullptr; });
 }
 
-/// Which of several objections to report: the higher, the less time alone can change.
+/// Ranks reasons to stay, so that the one least likely to end by itself is reported.
 int gravity(const Verdict& verdict) {
   if (verdict.root() == Reason::placed) {
     return 4;
@@ -57,7 +59,7 @@ bool is_lasting(const Observed<Verdict>& verdict) {
   return verdict.is_unknown() || (!verdict->allows() && !verdict->is_temporary());
 }
 
-/// The holders in the Works' manifests, and the workloads that the binding is a dependency of.
+/// The copy's holders according to the manifests, plus the workloads in the binding's `requiredBy`.
 std::vector<Holder> holders_of(const References& references, std::size_t index,
                                const Binding& binding) {
   std::vector<Holder> holders = references.copies[index].holders;
@@ -69,8 +71,10 @@ std::vector<Holder> holders_of(const References& references, std::size_t index,
   return holders;
 }
 
-/// Whether the object of a replacement's Work, under the same policy as `sibling`, is off the
-/// member. Only `rescue` can still save one that its binding has let go.
+/// Whether the object of `work`, a Work on a replacement cluster, has the same policy as `sibling`
+/// and has moved off the member. Under `Front::routes` it is enough that its binding no longer
+/// wants a Work there. Under `Front::users_too` the old Work must be gone too, because `rescue` can
+/// still restore a Work that exists.
 Observed<bool> has_moved_from(View& view, const Object& work, const std::string& member,
                               const Binding& sibling, Front front) {
   const auto ref = binding_named_by(work);
@@ -88,8 +92,9 @@ Observed<bool> has_moved_from(View& view, const Object& work, const std::string&
          claimant(*binding) == claimant(sibling.object);
 }
 
-/// Under `Directly` a workload has no Work yet where it goes, so the manifests tie nothing to it
-/// there. Whether a Service of its policy has been let go from the member to that cluster.
+/// Whether a Service or an Ingress of the workload's policy has moved from the member to `cluster`.
+/// With the purge mode `Directly` the workload has no Work on that cluster yet, so the references
+/// among the Works there cannot show this.
 Observed<bool> has_service_left(View& view, const Binding& workload, const std::string& member,
                                 const std::string& cluster, Time began) {
   const EvictionTask* task = workload.eviction_from(member);
@@ -121,7 +126,8 @@ Observed<bool> has_service_left(View& view, const Binding& workload, const std::
 
 }  // namespace
 
-/// Visits all that holds one copy, directly or through others.
+/// The wholeness check: a breadth-first search over every copy that needs one copy, directly or
+/// through others. The result is the most lasting reason to stay that the search finds.
 class Assessor::Search {
  public:
   Search(Assessor& assessor, const References& references, std::size_t subject,
@@ -190,8 +196,8 @@ class Assessor::Search {
     }
   }
 
-  /// A Service that is placed on every cluster never leaves any. It lets its backend go once it
-  /// serves where the backend has gone.
+  /// A Service that is placed on every cluster never leaves any of them. Its backend may still be
+  /// removed, once the Service is healthy on a cluster that the backend has moved to.
   [[nodiscard]] Observed<Verdict> judge_staying_front(const Binding& front,
                                                       const Intent& backend) const {
     const auto& takers = backend.move.replacements;
@@ -209,7 +215,9 @@ class Assessor::Search {
                                       options().replacement);
   }
 
-  /// A dependency follows its parent, so the parent cannot wait for it.
+  /// Whether this holder has to be removed before the copy under assessment. A holder that is
+  /// propagated as a dependency does not: it leaves only after its parent, so the parent cannot
+  /// wait for it.
   [[nodiscard]] bool goes_first(const PropagatedCopy& copy, const Binding& binding) const {
     const bool is_gone =
         (copy.work.is_terminating() && !copy.work.has_finalizer(k_work_finalizer)) ||
@@ -217,13 +225,15 @@ class Assessor::Search {
     return copy.tier < m_subject.tier && !is_gone && !is_required_on(binding, member());
   }
 
-  /// By the stored binding, which a drain's intent is ahead of.
+  /// Whether the stored binding still wants a Work on the member. In a drain, `binding` may already
+  /// show a move that has not been written.
   [[nodiscard]] bool is_kept_by(const Binding& binding) const {
     const auto stored =
         m_assessor.m_view.get(k_hub, binding.object.ref(binding.type()), Keep::kind);
     return stored.is_present() && read_binding(*stored).wants_work_in(member());
   }
 
+  /// Records the holder's verdict, if it keeps the holder, as a reason for the copy to stay too.
   void object(const Holder& holder, const Observed<Verdict>& verdict) {
     if (verdict.is_unknown()) {
       m_unanswered = verdict.unknown();
@@ -255,7 +265,9 @@ class Assessor::Search {
   const References& m_references;
   const PropagatedCopy& m_subject;
   std::set<std::size_t> m_seen;
-  std::set<std::size_t> m_seen_fronts;  ///< Those that stay, which each backend judges anew.
+  /// Services and routes that stay. They are not in `m_seen`, because each has to be checked again
+  /// for each of its backends.
+  std::set<std::size_t> m_seen_fronts;
   std::deque<Visit> m_open;
   Verdict m_worst = Allowed::because("nothing there needs it now");
   std::optional<Unknown> m_unanswered;
@@ -298,7 +310,7 @@ Observed<Verdict> Assessor::judge(const Intent& intent) {
 }
 
 Observed<Verdict> Assessor::foresee(const Intent& intent) {
-  // A claim that a workload uses stays for that workload's sake first.
+  // For a claim or another data kind, a workload that still needs it is the reason to report first.
   const auto& alone = judge_alone(intent);
   if (is_lasting(alone) && !is_data_kind(intent.binding.resource)) {
     return alone;
@@ -347,7 +359,8 @@ Observed<Verdict> Assessor::judge_data(const Binding& binding) {
     return judge_contents(m_view, m_member, binding, m_options.reach);
   }
   auto verdict = removal::judge_data(m_view, m_member, binding, m_options.reach);
-  // Nothing is removed from such a member now, and it is looked at when it is back.
+  // Nothing is removed from a member that is not Ready, and the data check is repeated when the
+  // member is Ready again.
   if (verdict.is_present() && verdict->reason() == Reason::member_unready) {
     verdict = Allowed::because("no volume of it is known");
   }
@@ -445,7 +458,8 @@ const Observed<Intent>& Assessor::intent_for(const Object& work) {
   return m_intents.emplace(work.name(), read()).first->second;
 }
 
-/// Outside a drain only one namespace is read, but for the kinds that others commonly refer to.
+/// Outside a drain only the binding's namespace is read, except for the kinds that are commonly
+/// referred to from other namespaces.
 std::shared_ptr<const Observed<References>> Assessor::references_for(const Binding& binding) {
   const std::string& kind = binding.resource.kind;
   const bool is_shared = kind == "Gateway" || kind.ends_with("Route") ||

@@ -12,53 +12,57 @@
 #include "core/removal/references.hpp"
 #include "core/removal/replacement.hpp"
 
-// The rule for a failover and a drain, which asks all three questions: replacement, wholeness and
-// data.
+// Decides whether a failover or a drain may remove a copy from a member. It runs all three checks
+// of docs/removal.md: a healthy replacement exists, no other part of the application still needs
+// the copy ("wholeness"), and no data would be lost. Karmada's graceful eviction controller looks
+// only at health and a timeout.
 namespace core::removal {
 
-/// What the caller means to do with a binding's copy on the member.
+/// What the caller intends to do with one binding's copy on the member.
 struct Intent {
   enum class Kind {
     stays,
     moves,
-    unwanted,  ///< Its template is deleted, or its policy no longer selects the member.
+    unwanted,  ///< The template is deleted, or the policy no longer selects the member.
   };
 
   Kind kind = Kind::stays;
-  Binding binding;  ///< As it is, or as it will be once the move has begun.
+  Binding binding;  ///< As it is stored, or as it will be once the move has begun.
   Move move;
 };
 
-/// Never absent.
+/// Gives the caller's intent for any binding that has a copy on the member. The result is never
+/// absent.
 using IntentOf = std::function<Observed<Intent>(const Binding&)>;
 
 struct Options {
-  /// Everything is to leave the member, so what Pods rely on without naming it goes last, and a
-  /// workload is not parted from its volumes.
+  /// Everything is to leave the member. Objects that Pods may rely on without naming them are then
+  /// removed last, and a workload that mounts a claim stays unless it has the opt-in annotation.
   bool is_drain = false;
-  bool deletes_volumes = false;
-  /// A copy counts as gone once its binding has let it go, since no controller may be acting.
+  bool deletes_volumes = false;  ///< The user passed `--delete-volumes`.
+  /// A copy counts as gone as soon as its binding no longer wants a Work on the member. This is for
+  /// callers that cannot rely on a controller to delete the Work, such as `rescue` and a dry run.
   bool ignores_departing_works = false;
   Reach reach = Reach::required;
   ReplacementOptions replacement;
   Guards guards;
 };
 
-/// Judges the copies on one member, for the length of one decision. Each answer is unknown only
-/// while a read is unanswered, and is never absent.
+/// Assesses the copies on one member. An assessor caches what it reads, so it must not outlive one
+/// reconcile. Each result is unknown only while a read is pending, and is never absent.
 class Assessor {
  public:
   Assessor(View& view, Cluster member, Options options, IntentOf intent_of);
 
-  /// May the copy be removed now?
+  /// Whether the copy may be removed now.
   [[nodiscard]] Observed<Verdict> judge(const Intent& intent);
-  /// Would the copy have to stay even after every replacement had become healthy? If not, the
-  /// verdict is temporary or allows the removal.
+  /// Whether the copy would have to stay even after every replacement had become healthy. If it
+  /// would not, the verdict is temporary or allows the removal.
   [[nodiscard]] Observed<Verdict> foresee(const Intent& intent);
-  /// The first question of `judge` alone, which needs no look at the member.
+  /// Only the replacement check of `judge`, which reads nothing from the member.
   [[nodiscard]] Observed<Verdict> judge_replacement(const Intent& intent);
 
-  /// The bindings whose copies on the member use this one's directly.
+  /// The bindings that are moving off the member and whose copies directly use this binding's copy.
   [[nodiscard]] Observed<std::vector<Binding>> users_of(const Binding& binding);
 
  private:
@@ -66,11 +70,13 @@ class Assessor {
 
   [[nodiscard]] Observed<Verdict> judge_data(const Binding& binding);
   [[nodiscard]] Observed<Verdict> judge_wholeness(const Intent& intent);
-  /// An application is read from its Works, so it is not known whole while one of them is missing.
+  /// References are read from Works. So the copy has to wait while another binding of its policy
+  /// stays on the member and has no Work there yet.
   [[nodiscard]] Observed<Verdict> judge_missing_works(const Intent& intent);
-  /// Whether the member still needs a CRD or an operator to finish what has been deleted there.
+  /// Keeps a CRD or an operator while the member needs it to finish deleting custom resources.
   [[nodiscard]] Observed<Verdict> judge_cleanup(const Binding& binding);
-  /// Replacement and data, with a lasting objection ahead of a temporary one.
+  /// The data and replacement checks, without regard to other copies. A lasting reason to stay is
+  /// reported in preference to a temporary one.
   [[nodiscard]] const Observed<Verdict>& judge_alone(const Intent& intent);
   [[nodiscard]] const Observed<Intent>& intent_for(const Object& work);
   [[nodiscard]] std::shared_ptr<const Observed<References>> references_for(const Binding& binding);
@@ -83,19 +89,21 @@ class Assessor {
   std::map<std::string, Observed<Verdict>> m_alone;   ///< By the binding's UID.
 };
 
-/// What counts as being in front of a copy, directly or through others.
+/// Which objects `has_front_left` follows from a copy, directly or through other objects.
 enum class Front {
-  routes,     ///< What routes to it or selects it.
-  users_too,  ///< Also the workloads that use it or are behind it.
+  routes,     ///< Objects that route to the copy or select it, such as an Ingress or a Service.
+  users_too,  ///< Those, and also the workloads that use the copy or are its backends.
 };
 
-/// Whether what is in front of the copy has already moved from the member to a replacement, in an
-/// eviction that began at about that time. Taking the copy back would then split its application.
+/// Whether an object that depends on the copy (see `Front`) has already moved from the member to a
+/// replacement cluster, in an eviction that started no more than a minute before `began`.
+/// Cancelling the copy's own eviction would then split the application across clusters.
 [[nodiscard]] Observed<bool> has_front_left(View& view, const Intent& intent,
                                             const std::string& member, Time began,
                                             Front front = Front::routes);
 
-/// Karmada's own rule, for forecasts. It allows nothing while `make_before_break` is on.
+/// The verdict for a removal that Karmada would make with none of these checks, for simulating
+/// Karmada. It never allows the removal while the guard `make_before_break` is on.
 [[nodiscard]] Verdict judge_as_karmada(const Guards& guards, std::string why);
 
 }  // namespace core::removal

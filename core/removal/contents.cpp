@@ -14,13 +14,14 @@ namespace core {
 namespace {
 
 bool holds_objects(const kubeio::ApiResource& resource) {
-  // That group serves the core group's Events a second time.
+  // events.k8s.io serves the core group's Events a second time.
   return resource.preferred && resource.type.group() != "events.k8s.io" &&
          kubeio::contains(resource.verbs, "list") && kubeio::contains(resource.verbs, "delete");
 }
 
-/// Discovery may be older than the deletion of a CRD. An aggregated API answers 404 too while it is
-/// broken, so both have to be asked for.
+/// Whether a type whose list answered 404 no longer exists. Discovery may be older than the
+/// deletion of a CRD. But a broken aggregated API answers 404 too, so both the CRD and the
+/// APIService are checked.
 Observed<bool> has_been_removed(View& view, const Site& site, const ResourceType& type) {
   static const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices"};
   const std::string group = type.group();
@@ -33,7 +34,7 @@ Observed<bool> has_been_removed(View& view, const Site& site, const ResourceType
   return crd.is_absent() && (service.is_absent() || service->text("spec.service.name").empty());
 }
 
-/// Lists each wanted type with the namespace, selector and form of `query`.
+/// Lists each wanted type, with the namespace, the selector and `metadata_only` of `query`.
 Search search_types(View& view, const Site& site, Query query,
                     const std::function<bool(const ResourceType&)>& is_wanted) {
   const auto apis = view.discovery(site);
@@ -82,7 +83,9 @@ Unknown not_discovered(View& view, const Site& site, const std::string& crd) {
   return {{.cluster = site.cluster, .cause = "discovery does not list " + crd}};
 }
 
-/// Discovery can omit a group, and a CRD that serves no version still stores its objects.
+/// The CRD's custom resources. The result is unknown if discovery does not list their type, because
+/// discovery can omit a group, and a CRD that serves no version still stores its objects. A CRD
+/// whose condition Established is False is exempt.
 Observed<std::vector<Item>> instances_of(View& view, const Site& site, const Object& crd) {
   bool is_listed = false;
   auto items = gather(view, site, "", [&](const ResourceType& type) {
@@ -97,8 +100,8 @@ Observed<std::vector<Item>> instances_of(View& view, const Site& site, const Obj
   return not_discovered(view, site, crd.name());
 }
 
-/// Discovery can omit a group without reporting a failure. Absent if it lists every CRD that serves
-/// namespaced objects.
+/// The name of a namespaced CRD that is served but missing from discovery, which can omit a group
+/// without reporting a failure. The result is absent if there is no such CRD.
 Observed<std::string> undiscovered_definition(View& view, const Site& site) {
   const auto apis = view.discovery(site);
   const auto names = view.list(site, {.type = kinds::k_crd, .metadata_only = true}, Keep::once);
@@ -129,6 +132,7 @@ Observed<std::string> undiscovered_definition(View& view, const Site& site) {
   return Absent();
 }
 
+/// Whether Kubernetes has created the object by itself.
 bool is_automatic(const Item& item, const std::vector<Item>& all) {
   const auto& kind = item.type.kind;
   const auto& name = item.object.name();
@@ -144,7 +148,8 @@ bool is_automatic(const Item& item, const std::vector<Item>& all) {
            std::any_of(all.begin(), all.end(), is_its_service)));
 }
 
-/// An owner in the same namespace is judged in its own right, or is gone already.
+/// Whether all of the object's owners are in its namespace. Such an object is not counted, because
+/// each owner is either counted itself or already gone.
 bool follows_its_owner(const Object& object, const kubeio::Discovery& apis) {
   const auto is_local = [&](const kubeio::Owner& owner) {
     return std::any_of(apis.resources.begin(), apis.resources.end(), [&](const auto& resource) {
@@ -166,7 +171,7 @@ Observed<bool> is_deleted_by_work(View& view, const Site& site, const Item& item
   if (!work.is_absent()) {
     return work.is_unknown() ? Observed<bool>(work.unknown()) : !read_work(*work).preserve;
   }
-  // The list may be older than the end of the Work.
+  // The object may have been listed before its Work was deleted, so the object is read again.
   const auto live = view.get(site, item.object.ref(item.type), Keep::current);
   return live.is_unknown() ? Observed<bool>(live.unknown())
                            : live.is_absent() || live->is_terminating();
@@ -194,7 +199,7 @@ Observed<std::vector<std::string>> find_lost(
     if (goes.is_unknown()) {
       unread = goes.unknown();
     } else if (!*goes) {
-      // Only the first few are ever shown, and a claim matters most.
+      // Messages show only the first few objects, and a claim matters most.
       lost.insert(item.type.kind == "PersistentVolumeClaim" ? lost.begin() : lost.end(),
                   describe(item.object.ref(item.type)));
     }

@@ -7,17 +7,20 @@
 
 #include "core/engine/cache/view.hpp"
 
-// What would be lost with a namespace or a CRD, since Kubernetes deletes all that they hold.
+// Finds the objects that would be lost if a Namespace or a CRD were deleted. Kubernetes deletes
+// everything in a Namespace, and every custom resource of a CRD.
 namespace core {
 
+/// An object with the type under which it was listed.
 struct Item {
   ResourceType type;
   Object object;
 };
 
+/// The result of listing many types, some of which may have failed.
 struct Search {
   std::vector<Item> found;
-  std::optional<Unknown> gap;  ///< Why there may be more.
+  std::optional<Unknown> gap;  ///< Set if `found` may be incomplete, and says why.
 };
 
 /// Whether the object is a Namespace or a CRD.
@@ -26,23 +29,25 @@ struct Search {
 /// The objects of any type, in any namespace, that have these labels.
 [[nodiscard]] Search search_by_label(View& view, const Site& site, const std::string& selector);
 
-/// The metadata of everything in the namespace, or with an empty name in all of them. Unknown
-/// unless every API has answered.
+/// The metadata of every object in the namespace, or in all namespaces if `ns` is empty. The result
+/// is unknown unless every API could be listed.
 [[nodiscard]] Observed<std::vector<Item>> contents_of(View& view, const Site& site,
                                                       const std::string& ns);
 
-/// Says whether an object is to be deleted in any case.
+/// Says whether the caller is going to delete an object anyway.
 using IsGoing = std::function<bool(const Object&)>;
 
-/// What else would go with the object: nothing, unless it is a Namespace or a CRD. What Kubernetes
-/// makes by itself, or for other objects of the namespace, does not count.
+/// Describes the objects that would be deleted along with `container`. The list is empty unless
+/// `container` is a Namespace or a CRD. It leaves out the objects for which `is_going` is true,
+/// those that Kubernetes creates by itself in a namespace, and those whose owners are in the same
+/// namespace.
 [[nodiscard]] Observed<std::vector<std::string>> lost_with(View& view, const Site& site,
                                                            const Object& container,
                                                            const IsGoing& is_going);
 
-/// The same, where only the Works of `cluster` delete anything. An object is lost if its Work
-/// preserves it, or if it has no Work here, as one from another control plane. `works` says how the
-/// Works are read.
+/// Like `lost_with`, where the objects that are deleted anyway are those of the Works of `cluster`.
+/// An object counts as lost if its Work preserves it, or if it has no Work on this control plane
+/// (another control plane may have propagated it). `works` says how the Works are read.
 [[nodiscard]] Observed<std::vector<std::string>> lost_beyond_works(View& view, const Site& site,
                                                                    const Object& container,
                                                                    const std::string& cluster,

@@ -41,7 +41,7 @@ std::string describe_volumes(const Volumes& volumes) {
   return kubeio::first_few(names);
 }
 
-/// The manifest of the binding's Work on the member. Absent if there is none.
+/// The manifest of the binding's Work for the member. The result is absent if there is none.
 Observed<Object> manifest_on(View& view, const Cluster& member, const Binding& binding) {
   const auto work = work_of_binding(view, binding, member.name);
   if (work.is_unknown()) {
@@ -51,6 +51,7 @@ Observed<Object> manifest_on(View& view, const Cluster& member, const Binding& b
   return manifests.empty() ? Observed<Object>(Absent()) : manifests.front();
 }
 
+/// Keeps a Namespace or a CRD that holds objects which no Work of this member would delete.
 Observed<Verdict> judge_own_objects(View& view, const Cluster& member, const Binding& binding,
                                     Reach reach) {
   const auto manifest = manifest_on(view, member, binding);
@@ -82,6 +83,7 @@ Observed<Verdict> judge_own_objects(View& view, const Cluster& member, const Bin
                                                    ", which Karmada does not delete");
 }
 
+/// Keeps a copy that owns a volume, or may own one.
 Observed<Verdict> judge_owned(View& view, const Cluster& member, const Binding& binding,
                               Reach reach) {
   const auto work = work_of_binding(view, binding, member.name);
@@ -125,7 +127,7 @@ Observed<Site> way_into(View& view, const Cluster& member, Reach reach) {
   if (!site.has_failed() || (member.mode == SyncMode::push && reach == Reach::required)) {
     return site;
   }
-  // A member that answers with an error of its own can be reached, and is asked again.
+  // A push member that answers with a transient HTTP error can be reached, so the read is retried.
   const Error& error = site.unknown().error;
   return kubeio::is_transient(error) && error.status != 0 && member.mode == SyncMode::push
              ? site
@@ -141,7 +143,8 @@ Observed<Volumes> volumes_of(View& view, const Observed<Site>& member, const Obj
 }
 
 Observed<Volumes> recorded_volumes(const Object& work, const Object& manifest) {
-  // Our agent says so when it cannot list the claims, which is not the same as having none.
+  // musterctl's agent reports Unknown when it cannot list the claims. That does not mean there are
+  // none.
   if (const auto said = find_condition(work, k_owns_volumes_condition);
       said && said->status == "Unknown") {
     return Unknown{{.cause = said->message}};

@@ -7,64 +7,73 @@
 #include "core/removal/verdict.hpp"
 #include "core/removal/volumes.hpp"
 
-// The data question: would removing a copy delete a volume, or other people's objects?
+// The data check: whether removing a copy would delete a volume, or objects that belong to someone
+// else. Karmada has no such check.
 namespace core::removal {
 
-/// On a template or on its policy: `"true"` lets a failover or a drain delete the old copy,
-/// although data goes with it.
+/// The opt-in. With the value `"true"` on a template or on its policy, a failover or a drain may
+/// delete the old copy even though data is deleted with it.
 inline constexpr const char* k_opt_in_annotation =
     "musterctl.karmada.io/delete-volumes-on-failover";
 
-/// What it means that a push member cannot be reached with its stored credentials.
+/// How to treat a push member that cannot be reached with the credentials that the control plane
+/// stores.
 enum class Reach {
-  required,  ///< A failed look. The controllers reach every push member that is Ready.
-  optional,  ///< No way in. A command may run where the members cannot be reached.
+  required,  ///< As a failed read. The controllers can reach every push member that is Ready.
+  optional,  ///< As having no access. A command may run where members cannot be reached.
 };
 
-/// The member, through the credentials that the control plane stores. Absent where there is no way
-/// in: the Cluster names no credentials, or a pull member cannot be reached with them.
+/// A connection to the member with the credentials that the control plane stores. The result is
+/// absent if the member cannot be accessed: the Cluster names no credentials, or the connection
+/// fails to a pull member, or to a push member under `Reach::optional`.
 [[nodiscard]] Observed<Site> way_into(View& view, const Cluster& member,
                                       Reach reach = Reach::required);
 
-/// What would be deleted with one of the Work's manifests: as the member shows if there is a way
-/// in, or else as our agent reports, or else as the kind implies. Absent if none of them tells.
+/// The volumes that would be deleted with one of the Work's manifests. They are listed on the
+/// member if `member` is present, and come from `recorded_volumes` if it is absent.
 [[nodiscard]] Observed<Volumes> volumes_of(View& view, const Observed<Site>& member,
                                            const Object& work, const Object& manifest);
-/// The same with no way in.
+/// Those volumes, without access to the member: as musterctl's agent reports them in the Work, or
+/// else as the manifest's kind implies. The result is absent if neither tells.
 [[nodiscard]] Observed<Volumes> recorded_volumes(const Object& work, const Object& manifest);
-/// That answer as a verdict, with no opt-in. Unknown only while a read is unanswered.
+/// Turns a result of `volumes_of` into a verdict, without regard to the opt-in. The result is
+/// unknown only while a read is pending.
 [[nodiscard]] Observed<Verdict> judge_volumes(const Observed<Volumes>& volumes);
 
-/// Whether the template or its policy has the opt-in. Never absent.
+/// Whether the template or its policy has the opt-in annotation. The result is never absent.
 [[nodiscard]] Observed<bool> has_opt_in(View& view, const Binding& binding);
-/// Whether every copy of the kind is data: a claim, a volume, a Namespace or a CRD.
+/// Whether every object of the kind counts as data: a PersistentVolumeClaim, a PersistentVolume, a
+/// Namespace or a CRD.
 [[nodiscard]] bool is_data_kind(const TemplateRef& resource);
 
-/// The data question of a failover or a drain, for the binding's copy on a member. A member that
-/// is not Ready is not looked at. Unknown only while a read is unanswered, and never absent.
+/// The data check of a failover or a drain, for the binding's copy on a member. Nothing is read
+/// from a member that is not Ready. The result is unknown only while a read is pending, and is
+/// never absent.
 [[nodiscard]] Observed<Verdict> judge_data(View& view, const Cluster& member,
                                            const Binding& binding, Reach reach = Reach::required);
-/// The data question under `--delete-volumes`, which lets volumes go, but not the member's own
-/// objects in a Namespace or of a CRD's kind.
+/// The data check under `--delete-volumes`. That flag allows deleting volumes, but not deleting the
+/// member's own objects along with a Namespace or a CRD.
 [[nodiscard]] Observed<Verdict> judge_contents(View& view, const Cluster& member,
                                                const Binding& binding, Reach reach);
-/// A CRD stays until the claims of its deleted objects have gone. The member's garbage collector
-/// cannot delete what an object has owned unless it knows the object's kind.
+/// Keeps a CRD until the claims that its deleted custom resources owned are gone. The member's
+/// garbage collector can delete an object's dependents only while the object's kind is served.
 [[nodiscard]] Observed<Verdict> judge_collected(View& view, const Site& member,
                                                 const Object& manifest);
-/// Whether the workload's replacement would start on new, empty volumes, with no opt-in.
+/// Keeps a workload whose replacement would start on new, empty volumes, unless it has the opt-in.
 [[nodiscard]] Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member,
                                                       const Binding& binding, Reach reach);
-/// `retained_claims`, through whatever way into the member there is, or else as our agent reports
-/// them in the Work. Never absent.
+/// The result of `retained_claims`, read from the member where it can be accessed. Otherwise the
+/// claims follow from a StatefulSet's spec or, for a custom resource, from the report of
+/// musterctl's agent in the Work. The result is never absent.
 [[nodiscard]] Observed<Volumes> claims_left_by(View& view, const Cluster& member,
                                                const Object& work, const Object& manifest,
                                                Reach reach);
-/// Names those claims, to be added to the reason why a copy goes. Empty if none is known.
+/// A clause that names the claims of `claims_left_by`, to append to the reason for a removal. It is
+/// empty if no such claim is known.
 [[nodiscard]] std::string note_on_claims_left(View& view, const Cluster& member,
                                               const Binding& binding);
 
-/// A read that has failed, as a verdict. One that is unanswered stays unknown.
+/// Turns a failed read into a verdict that keeps the copy. A pending read stays unknown.
 [[nodiscard]] Observed<Verdict> unchecked(const Unknown& unknown);
 
 }  // namespace core::removal

@@ -36,15 +36,17 @@ Work work_for_leftover(const Object& leftover) {
   return read_work(Object(std::move(work)));
 }
 
-/// Whether an earlier run of the detach has set this Work to preserve what it could not check.
+/// Whether an earlier run of the detach set this Work to preserve its objects because it could not
+/// check them.
 bool was_left_unchecked(const Work& work) {
   return std::any_of(work.manifests.begin(), work.manifests.end(), [&](const Object& manifest) {
     return !manifest.label(unchecked_label(work)).empty();
   });
 }
 
-/// Every Work starts as one that may go, and each question takes some out. The most lasting reason
-/// is asked first, so that a copy is recorded as unchecked only if nothing else keeps it.
+/// Every Work starts out as removable, and each check keeps some of them. The checks with the most
+/// lasting reasons run first, so that a copy is recorded as unchecked only if nothing else keeps
+/// it.
 class DetachJudge {
  public:
   DetachJudge(View& view, const DetachOptions& options) : m_view(view), m_options(options) {}
@@ -93,7 +95,8 @@ class DetachJudge {
         m_unread.insert_or_assign(work.object.name(), found.unknown());
         copies.push_back(manifest);
       } else if (found.is_present() && found->live && !found->live->is_terminating()) {
-        // An earlier run may have taken Karmada's marks off what it keeps.
+        // An earlier run may already have removed Karmada's labels and annotations from an object
+        // that it keeps.
         const bool was_released = work.preserve && work.object.is_terminating() &&
                                   may_be_applied(work) && !was_left_unchecked(work);
         if (is_managed_by(*found->live, work) || was_released) {
@@ -112,7 +115,9 @@ class DetachJudge {
     }
   }
 
-  /// Two control planes that know the member by one name also give their Works the same names.
+  /// Whether the member object comes from another template than the Work's. Two control planes that
+  /// know the member by the same name also give their Works the same names, so only the template's
+  /// UID tells their objects apart.
   static bool is_from_another_template(const JudgedWork& one) {
     if (one.copies.empty() || one.work.manifests.empty()) {
       return false;
@@ -141,7 +146,7 @@ class DetachJudge {
     }
   }
 
-  /// Finds the volumes, and keeps what cannot be shown to have none.
+  /// Finds the Work's volumes, and keeps a Work whose volumes cannot be determined.
   void ask_data(JudgedWork& one) {
     if (one.work.preserve && !is_impersonators(one.work)) {
       one.verdict = Verdict::stay(Reason::unchecked, "an earlier run could not check it");
@@ -155,7 +160,8 @@ class DetachJudge {
       return;
     }
     const Observed<Site> member = m_options.member ? *m_options.member : Observed<Site>(Absent());
-    // The member's copy and the manifest differ while an edit is on its way.
+    // The member object and the manifest differ until an edit has been applied, so both are
+    // checked.
     Objects versions = one.copies;
     if (m_options.member && !versions.empty()) {
       versions.insert(versions.end(), one.work.manifests.begin(), one.work.manifests.end());
@@ -190,7 +196,8 @@ class DetachJudge {
     return !one.copies.empty() && !is_impersonators(one.work);
   }
 
-  /// Wholeness. What any Pod may rely on without naming it, such as a DaemonSet, is not kept.
+  /// The wholeness check: keeps every copy that a remaining copy needs. Objects that any Pod may
+  /// rely on without naming them, such as a DaemonSet, are not kept.
   void keep_what_is_needed() {
     std::vector<JudgedWork*> present;
     Objects works;
@@ -232,7 +239,7 @@ class DetachJudge {
     }
   }
 
-  /// A Namespace or a CRD goes only if all that it holds goes anyway.
+  /// A Namespace or a CRD is deleted only if everything that it holds is being deleted anyway.
   void ask_contents() {
     if (!m_options.member) {
       return;
@@ -247,7 +254,8 @@ class DetachJudge {
         }
       }
     }
-    // Beyond a few namespaces, one list of each type costs less than one for each of them.
+    // With more than a few namespaces, listing each type once for the whole cluster is cheaper than
+    // listing it in each namespace. The lists below are then served from the cache.
     if (constexpr std::size_t k_few = 8; containers.size() > k_few) {
       static_cast<void>(contents_of(m_view, *m_options.member, ""));
     }
@@ -267,7 +275,7 @@ class DetachJudge {
   View& m_view;
   const DetachOptions& m_options;
   std::vector<JudgedWork> m_all;
-  std::map<std::string, Unknown> m_unread;  ///< Why a copy could not be read, by its Work.
+  std::map<std::string, Unknown> m_unread;  ///< Why a copy could not be read, by Work name.
   std::optional<Unknown> m_pending;
 };
 
@@ -315,7 +323,8 @@ Observed<Verdict> judge_undetached(View& view, const Site& member, const std::st
   if (verdict.is_unknown() || !verdict->allows()) {
     return verdict;
   }
-  // An agent may not watch the Works of other clusters.
+  // The Works are watched one by one, because an agent is not permitted to watch those of all
+  // clusters.
   const auto lost = lost_beyond_works(view, member, manifest, cluster, Keep::current);
   if (lost.is_unknown()) {
     return unchecked(lost.unknown());

@@ -9,52 +9,59 @@
 #include "core/removal/verdict.hpp"
 #include "core/removal/volumes.hpp"
 
-// The rule for a detach: data stays unless the user opts in, and so does whatever a copy that stays
-// needs. No replacement is asked for.
+// Decides which copies a detach (`unjoin` or `unregister`) may delete. Data stays unless the user
+// opts in, and so does everything that a remaining copy needs. No replacement is required.
 namespace core::removal {
 
 struct DetachOptions {
-  std::optional<Site> member;  ///< Without a way in, the Works alone are judged.
-  Keep keep = Keep::once;      ///< How to read the copies there.
+  std::optional<Site> member;  ///< If the member cannot be accessed, only the Works are read.
+  Keep keep = Keep::once;      ///< How to read the copies on the member.
   bool keeps_workloads = false;
   bool deletes_volumes = false;
-  bool shares_member = false;  ///< Another control plane relies on the impersonator's role.
+  /// Another control plane uses the member too, and needs the impersonator's ClusterRole.
+  bool shares_member = false;
 };
 
+/// A Work, with the verdict on its copies and the facts behind that verdict.
 struct JudgedWork {
-  /// For an object that an earlier detach left unchecked, a Work that exists only here.
+  /// If `is_leftover` is set, this Work exists only in memory and wraps the leftover object.
   Work work;
+  /// The copy has no Work: an earlier detach kept it because it could not be checked.
   bool is_leftover = false;
-  bool is_anothers = false;  ///< Another control plane manages the copy, so its marks stay too.
-  /// The Work's objects on the member. Where they could not be read, the manifests.
+  /// Another control plane manages the copy, so Karmada's labels and annotations stay on it too.
+  bool is_anothers = false;
+  /// The Work's objects on the member. Where an object could not be read, its manifest is used.
   Objects copies;
   Verdict verdict = Verdict::stay(Reason::unchecked, "it has not been judged");
-  Volumes volumes;  ///< What is deleted with the copies, or would be.
-  /// The member stopped answering before the volumes were known.
+  Volumes volumes;  ///< The volumes that deleting the copies would delete.
+  /// Set if the member stopped answering before the volumes were known.
   std::optional<Unknown> outage;
-  Volumes retained;  ///< The claims of a StatefulSet that outlive it.
+  Volumes retained;  ///< The claims that remain on the member after their StatefulSet is deleted.
 };
 
-/// A verdict for each Work and then for each leftover. A Work that would take volumes with it, and
-/// that nothing else keeps, stays for `Reason::volumes`. Unknown only while a read is unanswered.
+/// A verdict for each Work, followed by one for each leftover object. A Work stays for
+/// `Reason::volumes` only if deleting it would delete volumes and there is no other reason to keep
+/// it. The result is unknown only while a read is pending.
 [[nodiscard]] Observed<std::vector<JudgedWork>> judge_detach(View& view,
                                                              const std::vector<Work>& works,
                                                              const Objects& leftovers,
                                                              const DetachOptions& options);
 
-/// Whether the binding's object runs on no cluster but the ones that are `leaving`. Never absent.
+/// Whether the binding's object runs on no cluster other than `member` and those that are
+/// `leaving`. The result is never absent.
 [[nodiscard]] Observed<bool> is_only_copy(View& view, const Object& binding,
                                           const std::string& member,
                                           const std::set<std::string>& leaving);
 
-/// The data question for a copy whose Cluster someone has deleted by other means than a detach of
-/// ours. Unknown only while a read is unanswered, and never absent.
+/// The data check for a copy whose Cluster was deleted by some other means than musterctl's detach.
+/// The result is unknown only while a read is pending, and is never absent.
 [[nodiscard]] Observed<Verdict> judge_undetached(View& view, const Site& member,
                                                  const std::string& cluster,
                                                  const Object& manifest);
 
-/// For a Work as the control plane has it now: the copy's own verdict, or else leave to delete a
-/// Work that preserves its objects. That deletion has to be conditional on the Work's version.
+/// Whether a detach may delete the Work, given the verdict on its copy. A Work that preserves its
+/// objects may be deleted even if the copy has to stay. The caller must make that deletion
+/// conditional on the Work's resourceVersion.
 [[nodiscard]] Verdict judge_detached_work(const Verdict& of_copy, const Work& work);
 
 }  // namespace core::removal

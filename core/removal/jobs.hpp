@@ -6,18 +6,21 @@
 #include "core/api/binding.hpp"
 #include "core/engine/plan/plan.hpp"
 
-// A Job that has completed or failed is never started again, and needs nothing that stays for it.
+// Recognises Jobs that have completed or failed. Such a Job must never be started again on another
+// cluster, and no other object is kept on a member for its sake.
 namespace core::removal {
 
-/// Of a template or of a member's object. False for any other kind, as are those below.
+/// Takes a template or a member object. This and the next two functions return false for any kind
+/// other than Job.
 [[nodiscard]] bool is_finished_job(const Object& object);
 /// Whether the Work reports that its Job has finished.
 [[nodiscard]] bool has_finished_job(const Object& work);
-/// Whether the binding reports that its Job, or that cluster's part of it, has finished.
+/// Whether the binding's aggregated status shows that the Job has finished on that cluster.
 [[nodiscard]] bool has_finished_on(const Binding& binding, const std::string& cluster);
 
-/// Before the cluster is taken from the binding: suspends the binding's scheduling if its Job has
-/// finished there, since Karmada's scheduler would give the Job to another cluster.
+/// The step that suspends the binding's scheduling if its Job has finished on the cluster. Send it
+/// before the cluster is removed from the binding, or Karmada's scheduler will start the Job again
+/// on another cluster.
 [[nodiscard]] std::optional<Step> stop_rescheduling(const Binding& binding,
                                                     const std::string& cluster);
 

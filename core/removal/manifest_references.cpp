@@ -29,7 +29,7 @@ void read_ingress(ManifestReferences& found, const Object& ingress) {
   found.uses.push_back({"IngressClass", "", text_at(spec, "ingressClassName")});
 }
 
-/// A route of the Gateway API.
+/// Reads a Gateway API route, such as an HTTPRoute.
 void read_route(ManifestReferences& found, const Object& route) {
   const auto named = [&](const Json& ref, const char* usual_kind) {
     const std::string& kind = text_at(ref, "kind");
@@ -57,7 +57,8 @@ void read_role_binding(ManifestReferences& found, const Object& binding) {
   }
 }
 
-/// The references that Karmada's interpreter does not count as dependencies.
+/// Reads the references of a built-in kind that Karmada's interpreter does not count as
+/// dependencies.
 void read_built_in(ManifestReferences& found, const Object& manifest) {
   const std::string& kind = manifest.text("kind");
   const Json& spec = at(manifest.json(), "spec");

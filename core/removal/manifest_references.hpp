@@ -8,7 +8,8 @@
 #include "core/removal/references.hpp"
 #include "kubeio/meta/selector.hpp"
 
-// What one manifest says about other objects.
+// Reads which other objects one manifest refers to. This covers more than the resource
+// interpreter's dependencies: also routes, Pod selectors and RBAC.
 namespace core::removal {
 
 struct NamedObject {
@@ -23,14 +24,15 @@ struct ManifestReferences {
   Tier tier = Tier::configuration;
   std::vector<NamedObject> uses;
   std::vector<std::pair<std::string, kubeio::Selector>> uses_selected;  ///< By kind and labels.
-  std::vector<NamedObject> used_by;  ///< The ServiceAccounts of a RoleBinding.
-  std::vector<NamedObject> fronts;
+  std::vector<NamedObject> used_by;  ///< The subjects of a RoleBinding or a ClusterRoleBinding.
+  std::vector<NamedObject> fronts;   ///< The objects that it routes to or scales.
   std::optional<kubeio::Selector> pod_selector;
   Json pod_labels;
-  bool is_incomplete = false;  ///< No rule tells what the object uses.
+  bool is_incomplete = false;  ///< The interpreter cannot tell what the object depends on.
 };
 
-/// Unknown only while the interpreter's customizations are unread, and never absent.
+/// The result is unknown only if the interpreter's configuration could not be read yet, and is
+/// never absent.
 [[nodiscard]] Observed<ManifestReferences> read_manifest_references(View& view,
                                                                     const Object& manifest);
 

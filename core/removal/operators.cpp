@@ -31,7 +31,8 @@ std::set<std::string> written_groups(const Object& role) {
   return groups;
 }
 
-/// The workloads that have the role, through a binding and their ServiceAccount.
+/// The workloads that are granted the role. The three steps lead from the role to its RoleBindings,
+/// to their ServiceAccounts, and to the workloads that use those.
 std::vector<std::size_t> workloads_with(const std::vector<PropagatedCopy>& copies,
                                         std::size_t role) {
   std::vector<std::size_t> users{role};
@@ -71,7 +72,7 @@ void link_operators(References& references) {
         continue;
       }
       copy.holders.push_back({i, Relation::uses});
-      // A cluster-wide custom resource would otherwise go after its operator.
+      // A cluster-scoped custom resource would otherwise be removed after its operator.
       copies[i].tier = std::min(copies[i].tier, Tier::workload);
     }
   }

@@ -6,15 +6,17 @@
 #include "core/removal/references.hpp"
 #include "core/removal/verdict.hpp"
 
-// An operator goes after its custom resources, since only the operator removes their finalizers.
+// Recognises operators among the propagated workloads. An operator must be removed after its custom
+// resources, because only the operator removes their finalizers.
 namespace core::removal {
 
-/// A workload is the operator of each API group, other than Kubernetes' own, that a propagated role
-/// lets it write. The custom resources of those groups become its holders.
+/// Records each custom resource as a holder of its operator. A workload counts as the operator of
+/// an API group, other than Kubernetes' own, if a propagated role lets it update or patch that
+/// group.
 void link_operators(References& references);
 
-/// Whether no propagated object of these API groups is still terminating on the member. Unknown
-/// only while a read is unanswered.
+/// Keeps an operator while a propagated object of these API groups is still terminating on the
+/// member. The result is unknown only while a read is pending.
 [[nodiscard]] Observed<Verdict> judge_finalized(View& view, const Site& member,
                                                 const std::set<std::string>& groups);
 

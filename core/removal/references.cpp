@@ -49,7 +49,7 @@ bool configures_namespace(const Object& manifest) {
   return k_kinds.contains(manifest.text("kind"));
 }
 
-/// Turns what each manifest names and selects into holders.
+/// Fills in each copy's `holders` from what the manifests name and select.
 class Linker {
  public:
   Linker(References& references, std::vector<ManifestReferences> found)
@@ -134,7 +134,8 @@ class Linker {
       const Json& pod_labels = m_found[other].pod_labels;
       if (found.pod_selector && m_copies[other].is_workload() &&
           found.pod_selector->matches(pod_labels)) {
-        // A NetworkPolicy guards whichever Pods there are, and loses nothing when they go.
+        // A NetworkPolicy does not need the Pods that it selects, so only the workload needs the
+        // NetworkPolicy.
         if (m_copies[i].tier == Tier::front) {
           tie(i, other);
         } else {
@@ -149,8 +150,8 @@ class Linker {
     }
   }
 
-  /// What a workload may need without naming it. One whose references are known does not hold
-  /// what belongs to another workload.
+  /// Links a workload to the objects that it may need without naming them. A workload whose
+  /// dependencies are known is not assumed to use an object that something else refers to.
   void link_unnamed(std::size_t i, const std::vector<bool>& is_explained) {
     const PropagatedCopy& copy = m_copies[i];
     if (!copy.is_workload()) {
@@ -181,7 +182,7 @@ class Linker {
 
   std::vector<PropagatedCopy>& m_copies;
   std::vector<ManifestReferences> m_found;
-  std::vector<std::size_t> m_active;  ///< All but finished Jobs.
+  std::vector<std::size_t> m_active;  ///< Every copy except finished Jobs.
   std::map<NamedObject, std::vector<std::size_t>> m_by_name;
   std::map<std::string, std::vector<std::size_t>> m_by_namespace;
   std::map<std::pair<std::string, std::string>, std::size_t> m_definitions;  ///< By group and kind.
@@ -216,7 +217,7 @@ Observed<References> read_references(View& view, const Objects& works) {
     if (own.is_unknown()) {
       return own.unknown();
     }
-    // While a Work is made again, a temporary one has its manifest.
+    // While a Work is being recreated, a temporary Work has its manifest.
     const std::string& original = work.annotation(k_stand_in_annotation);
     references.by_name[original.empty() ? work.name() : original] = references.copies.size();
     if (const auto binding = binding_named_by(work); binding && !has_finished_job(work)) {

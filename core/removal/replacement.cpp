@@ -35,7 +35,7 @@ Observed<BoundWork> bound_work(View& view, const Binding& binding, const std::st
   return manifests.empty() ? Observed<BoundWork>(Absent()) : BoundWork{*work, manifests.front()};
 }
 
-/// Nothing for a kind that has no replicas.
+/// The manifest's replicas, or nothing for a kind that has none.
 std::optional<std::int64_t> replicas_in(const Rule& rule, const Binding& binding,
                                         const Object& manifest) {
   if (rule.replicas) {
@@ -47,18 +47,22 @@ std::optional<std::int64_t> replicas_in(const Rule& rule, const Binding& binding
              : std::nullopt;
 }
 
-/// By the fields that most kinds use, whether or not a rule tells their replicas.
+/// Whether the manifest is suspended or scaled to zero. This reads the fields that most kinds use,
+/// whether or not the interpreter knows the kind's replicas.
 bool is_stopped(const Object& manifest) {
   const Json& spec = kubeio::at(manifest.json(), "spec");
   return kubeio::flag_at(spec, "suspend") ||
          (kubeio::at(spec, "replicas").is_number() && kubeio::integer_at(spec, "replicas") == 0);
 }
 
-/// Karmada's report on most kinds does not say which version of the manifest it is about.
+/// Whether the Work's status shows as many replicas as its manifest asks for. For most kinds,
+/// Karmada's status does not say which version of the manifest it describes, so "Healthy" may date
+/// from before a scale-up.
 bool shows_its_replicas(const BoundWork& copy) {
   const std::int64_t count = kubeio::integer_at(copy.manifest.json(), "spec.replicas");
   const Json& status = kubeio::at(copy.report(), "status");
-  // The member's autoscaler decides how many there are, and that may be none.
+  // The member's autoscaler decides the number of replicas, which may be zero, so the manifest's
+  // count is not required.
   if (copy.manifest.label(k_retain_replicas_label) == "true") {
     return count == 0 || kubeio::integer_at(status, "availableReplicas") > 0 ||
            kubeio::integer_at(status, "readyReplicas") > 0;
@@ -86,7 +90,7 @@ bool is_applied(const Object& work) {
   return applied && applied->status == "True" && !work.is_terminating();
 }
 
-/// The replacements of one copy.
+/// Checks the replacements of one copy.
 class Replacements {
  public:
   Replacements(View& view, const Sources& sources, const Observed<BoundWork>& old,
@@ -104,7 +108,8 @@ class Replacements {
       if (verdict.is_unknown() || (verdict->allows() && move.needs_only_one)) {
         return verdict;
       }
-      // One that is starting may still do where one is enough, and cannot mend the others.
+      // Where one replacement is enough, a temporary reason is reported first, because that
+      // replacement may still become healthy. Where all are needed, a lasting reason is.
       if (!verdict->allows() && (!objection || verdict->is_temporary() == move.needs_only_one)) {
         objection = *verdict;
       }
@@ -118,7 +123,8 @@ class Replacements {
     return replicas_in(m_sources.rule, m_sources.binding, manifest);
   }
 
-  /// The share, less what an override had taken from the old copy too.
+  /// The replicas that the replacement must run: those assigned to its cluster, less the number by
+  /// which an override had already reduced the old copy.
   [[nodiscard]] std::int64_t replicas_needed(const Target& target, const Move& move) const {
     const std::int64_t had =
         (m_old ? count(m_old->manifest) : std::nullopt).value_or(move.replicas);
@@ -129,15 +135,16 @@ class Replacements {
     return move.needs_only_one ? 1 : std::max<std::int64_t>(target.replicas - shortfall, 1);
   }
 
-  /// An address is demanded only where the old copy has one, and the health of a
-  /// PodDisruptionBudget is that of its workload.
+  /// Whether the replacement has to be healthy, and not only applied. An Ingress or a Service needs
+  /// a load balancer address only if the old copy has one. A PodDisruptionBudget's health only
+  /// repeats that of its workload.
   [[nodiscard]] bool needs_health() const {
     const std::string& kind = m_sources.type.kind;
     if (!is_built_in(m_sources.type.api_version)) {
       return true;
     }
     if (kind == "Ingress" || kind == "Service") {
-      // A Work that `rescue` has made again has yet to report.
+      // A Work that `rescue` has recreated has no status yet, so the old copy may have an address.
       return m_old && (!kubeio::has(m_old->work.json(), "status.conditions") ||
                        !kubeio::items_at(m_old->report(), "status.loadBalancer.ingress").empty());
     }
@@ -147,7 +154,7 @@ class Replacements {
   [[nodiscard]] bool is_up_to_date(const BoundWork& copy, const Object& wanted) const {
     const std::string& generation = copy.manifest.annotation(k_template_generation_annotation);
     const std::int64_t current = m_sources.resource.meta().generation;
-    // A Service, a ConfigMap or a Role has no generation, so only its content tells.
+    // A Service, a ConfigMap or a Role has no generation, so its content is compared.
     if (current == 0 && !m_has_karmada_rule) {
       return content_of(copy.manifest) == content_of(wanted);
     }
@@ -155,8 +162,8 @@ class Replacements {
            (generation.empty() || generation == std::to_string(current));
   }
 
-  /// The manifest that the binding and the overrides call for. Where only Karmada knows how the
-  /// kind is scaled, `spec.replicas` is assumed.
+  /// The manifest that the binding and the overrides call for on the cluster. If only Karmada has
+  /// an interpreter for the kind, its replicas are assumed to be in `spec.replicas`.
   [[nodiscard]] Result<Object> wanted_on(const Cluster& cluster, const Target& target) const {
     if (!m_has_karmada_rule) {
       return draft_work(m_sources, cluster).map([](const WorkDraft& draft) {
@@ -177,8 +184,9 @@ class Replacements {
                          fmt::format("its copy on {} {}", cluster, state));
   }
 
-  /// Without a health script every copy is reported healthy. Such a report may outlast the script's
-  /// arrival, so the script is then asked about the reported status.
+  /// Whether the Work's "Healthy" dates from before the kind had an InterpretHealth script, and the
+  /// script disagrees. Without a script every copy is reported healthy, and that status may remain
+  /// for a while after a script is added. So the script is run here on the reported status.
   [[nodiscard]] bool predates_script(const BoundWork& copy) const {
     const auto has_script = [](const Object& holder) {
       return kubeio::contains(kubeio::split(holder.annotation(k_scripts_annotation), ','),
@@ -248,7 +256,8 @@ class Replacements {
     if (!verdict.allows() || m_has_karmada_rule || m_options.assumes_health) {
       return verdict;
     }
-    // A new copy that has yet to get a status is no healthier for that.
+    // A new copy may have no status yet, so the old copy is also checked for a status that the
+    // interpreter cannot read.
     if (m_old) {
       placed.push_back({name, m_old->work});
     }
@@ -265,7 +274,9 @@ class Replacements {
   const Sources& m_sources;
   std::optional<BoundWork> m_old;
   const ReplacementOptions& m_options;
-  bool m_has_karmada_rule;  ///< We lack the rule, but Karmada's reports on the kind mean something.
+  /// musterctl has no interpreter for the kind but Karmada has one, so the health that Karmada
+  /// reports can be trusted.
+  bool m_has_karmada_rule;
 };
 
 bool is_unsupported(const Observed<Rule>& rule) {

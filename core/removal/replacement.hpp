@@ -8,35 +8,39 @@
 #include "core/engine/cache/view.hpp"
 #include "core/removal/verdict.hpp"
 
-// The replacement question: does another cluster do what the copy does?
+// The replacement check: whether a healthy copy on another cluster has taken over from the copy
+// that is to be removed.
 namespace core::removal {
 
 /// How a copy leaves its member.
 struct Move {
-  /// The clusters that take over. The binding places the object on each.
+  /// The clusters that take over. The binding places the object on each of them.
   std::vector<std::string> replacements;
-  /// The object was on all of those already, so one healthy copy is enough.
+  /// The object already ran on all of those clusters, so one healthy copy among them is enough.
   bool needs_only_one = false;
-  std::int64_t replicas = 0;  ///< The share that the member had.
-  /// No replacement is waited for: the purge mode is `Directly`, or the copy is a dependency, or
-  /// the copy was itself a replacement and the eviction has been cancelled.
+  std::int64_t replicas = 0;  ///< The replicas that the binding had assigned to the member.
+  /// The copy need not wait for a replacement: the purge mode is `Directly`, or the copy is a
+  /// dependency, or the copy was itself a replacement in an eviction that has been cancelled.
   bool waives_replacement = false;
 };
 
 struct ReplacementOptions {
-  bool assumes_health = false;  ///< Of an applied copy whose health no rule can tell.
-  /// No controller acts, so a Work that is yet to be made or changed counts as healthy.
+  /// An applied copy counts as healthy if its kind has no health interpretation.
+  bool assumes_health = false;
+  /// No controller acts in a dry run, so a Work that has yet to be created or updated counts as
+  /// healthy.
   bool dry_run = false;
 };
 
-/// Judges by the replacements' Works, since a binding goes on reporting a cluster as healthy for a
-/// while after its share has grown. Unknown only while a read is unanswered, and never absent.
+/// Checks the replacements by their Works, because a binding's status still reports a cluster as
+/// healthy for a while after that cluster was assigned more replicas. The result is unknown only
+/// while a read is pending, and is never absent.
 [[nodiscard]] Observed<Verdict> judge_replacement(View& view, const Binding& binding,
                                                   const std::string& member, const Move& move,
                                                   const ReplacementOptions& options = {});
 
-/// Whether the binding's object is applied on that cluster, which is Ready, and has replicas there
-/// if it has any on the member. Its health does not count. Never absent.
+/// Whether `cluster` is Ready and has the binding's object applied, with replicas if the copy on
+/// `member` has any. The health of the object is not checked. The result is never absent.
 [[nodiscard]] Observed<bool> also_runs_on(View& view, const Binding& binding,
                                           const std::string& member, const std::string& cluster);
 

@@ -10,12 +10,13 @@
 namespace core::removal {
 namespace {
 
-/// A condition's message is bounded.
+/// A condition's message has a size limit, so no more volumes than this are listed.
 constexpr std::size_t k_most_reported = 50;
 constexpr Duration k_report_delay = 10s;
 constexpr Duration k_late_heartbeat = 2s;
 
-/// A claim is NAMESPACE/NAME, and anything else KIND/NAME. No namespace has a capital letter.
+/// Writes a claim as NAMESPACE/NAME, and anything else as KIND/NAME. The two cannot be confused,
+/// because a namespace's name has no capital letter.
 std::string write_report(const Volumes& volumes) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < std::min(volumes.size(), k_most_reported); ++i) {
@@ -81,7 +82,7 @@ std::optional<Unknown> doubt_of_report(View& view, const Cluster& member, const 
     return kubeio::parse_time(lease->text(path)).value_or(Time());
   };
   const Time renewed = time_at("spec.renewTime");
-  // The agent renews its heartbeat four times in the Lease's duration.
+  // The agent renews the Lease four times in each lease duration.
   const Duration interval = seconds_at(lease->json(), "spec.leaseDurationSeconds") / 4;
   if (renewed >= std::max(report->since, time_at("spec.acquireTime")) + k_report_delay &&
       view.server_time(k_hub) <= renewed + interval + k_late_heartbeat) {

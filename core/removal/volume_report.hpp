@@ -7,20 +7,25 @@
 #include "core/engine/cache/view.hpp"
 #include "core/removal/volumes.hpp"
 
-// What our agent reports of a copy's volumes, for a control plane with no way into the member.
+// The Work condition in which musterctl's agent reports a copy's volumes, for a control plane that
+// cannot access the member.
 namespace core::removal {
 
-/// On a Work: whether the Work's objects own a volume. If they do, its message lists the volumes.
-/// If not, its message lists the claims that their StatefulSets retain.
+/// The type of a Work condition that says whether the Work's objects own a volume. If it is True,
+/// its message lists those volumes. If it is False, its message lists the claims that the objects'
+/// StatefulSets retain.
 inline constexpr const char* k_owns_volumes_condition = "OwnsVolumes";
 
-/// Nothing where the manifest's kind says as much, so that most Works need no such condition.
+/// Builds that condition. Returns nothing if the manifest's kind already implies the same answer,
+/// so that most Works need no such condition.
 [[nodiscard]] std::optional<Condition> volumes_condition(const Object& manifest,
                                                          const Volumes& volumes,
                                                          const Volumes& retained, Time now);
+/// The volumes in the Work's condition. Returns nothing if the condition is missing or Unknown.
 [[nodiscard]] std::optional<Volumes> reported_volumes(const Object& work);
-/// An operator may have made a claim that the agent has not reported. So a report of no claim
-/// counts only while the agent's heartbeat is current, and has gone on for 10 s since the report.
+/// Says why a report of "no claims" cannot be trusted yet, or returns nothing if it can. An
+/// operator may have created a claim that the agent has not reported. So the report counts only
+/// while the agent is renewing its Lease on time, and has done so for 10 s since the report.
 [[nodiscard]] std::optional<Unknown> doubt_of_report(View& view, const Cluster& member,
                                                      const Object& work);
 [[nodiscard]] Volumes reported_retained_claims(const Object& work);

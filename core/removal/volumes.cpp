@@ -14,18 +14,19 @@
 namespace core::removal {
 namespace {
 
-/// Without a look at the member, no more claims than this are named for one claim template.
+/// Without access to the member, at most this many claims are derived from one volumeClaimTemplate.
 constexpr std::int64_t k_most_ordinals = 1000;
 
 const ResourceType k_stateful_set_type{"apps/v1", "StatefulSet", "statefulsets", true};
 
-/// The same for every version of an object.
+/// A key for an owner that is the same in every API version of the owner.
 std::string owner_key(const std::string& api_version, const std::string& kind,
                       const std::string& ns, const std::string& name) {
   return fmt::format("{} {} {}/{}", ResourceType{api_version}.group(), kind, ns, name);
 }
 
-/// For the claims of those objects of a CRD that are propagated, or are deleted already.
+/// The key under which claims are filed if they are owned by a custom resource of the CRD that was
+/// propagated or is already deleted.
 std::string leaving_objects_key(const std::string& crd) {
   return "leaving objects of " + crd;
 }
@@ -42,7 +43,8 @@ bool deletes_its_claims(const Object& set) {
   return set.text("spec.persistentVolumeClaimRetentionPolicy.whenDeleted") == "Delete";
 }
 
-/// Kubernetes deletes such a claim whenever the Pod is replaced.
+/// Whether the claim is a Pod's generic ephemeral volume, which Kubernetes deletes whenever the Pod
+/// is replaced.
 bool is_ephemeral(const Object& claim) {
   const auto& owners = claim.meta().owners;
   return owners.size() == 1 && owners.front().kind == kinds::k_pod.kind &&
@@ -98,8 +100,9 @@ class OwnerWalk {
  public:
   OwnerWalk(View& view, Site member) : m_view(view), m_member(std::move(member)) {}
 
-  /// With an empty namespace: all claims, also by the owners of their Namespaces, and the volumes,
-  /// Namespaces and CRDs that have an owner.
+  /// The claims in the namespace, filed under the `owner_key` of each direct or indirect owner. If
+  /// `ns` is empty, this covers all claims, treats a claim's Namespace as one of its owners, and
+  /// adds the volumes, Namespaces and CRDs that have an owner.
   Observed<std::map<std::string, Volumes>> claims_by_owner(const std::string& ns) {
     const auto claims = list_metadata(m_view, m_member, k_claim_type, ns);
     if (claims.is_unknown()) {
@@ -134,7 +137,7 @@ class OwnerWalk {
     return m_gap ? Observed<std::map<std::string, Volumes>>(*m_gap) : owned;
   }
 
-  /// The StatefulSets that the object owns, through any chain.
+  /// The StatefulSets that the object owns, directly or indirectly.
   Observed<Objects> stateful_sets_of(const Object& owner) {
     const auto all = m_view.list(m_member, {k_stateful_set_type, owner.ns()}, Keep::kind);
     if (all.is_unknown()) {
@@ -176,7 +179,8 @@ class OwnerWalk {
     return keys;
   }
 
-  /// In any version. Nothing if the member no longer defines the kind, or that is unknown.
+  /// The owner's type, in any served version. Returns nothing if the member no longer serves the
+  /// kind, or if the lookup has not succeeded.
   std::optional<ResourceType> served_type(const kubeio::Owner& owner) {
     auto type = m_view.type_of(m_member, owner.api_version, owner.kind);
     if (type.is_absent()) {
@@ -185,7 +189,8 @@ class OwnerWalk {
     if (type.is_unknown()) {
       m_gap = type.unknown();
     }
-    // Discovery can omit a group without a word, and the chain of owners goes on all the same.
+    // Discovery can omit a group without reporting a failure. The type of a built-in kind is then
+    // guessed, so that the rest of the owner chain is still followed.
     if (type.is_absent() && is_built_in_group(ResourceType{owner.api_version}.group())) {
       return guess_type(owner.api_version, owner.kind, true);
     }
@@ -217,7 +222,8 @@ class OwnerWalk {
   std::optional<Unknown> m_gap;
 };
 
-/// An operator's StatefulSets retain their claims by default, and those have no owner.
+/// The claims that the StatefulSets of a custom resource retain. A StatefulSet retains its claims
+/// by default, and such claims have no `ownerReferences`, so they are found by name.
 Observed<Volumes> claims_retained_for(View& view, const Site& member, const Object& owner) {
   const auto sets = OwnerWalk(view, member).stateful_sets_of(owner);
   if (sets.is_unknown()) {
@@ -234,7 +240,8 @@ Observed<Volumes> claims_retained_for(View& view, const Site& member, const Obje
   return claims;
 }
 
-/// The argument has three lines: the site's cluster and identity, and the namespace.
+/// `where` has three lines: the `cluster` and the `identity` of the member's `Site`, and the
+/// namespace.
 Observed<std::map<std::string, Volumes>> read_claims_by_owner(View& view,
                                                               const std::string& where) {
   const auto lines = kubeio::split(where, '\n');
@@ -271,7 +278,7 @@ Observed<Volumes> volumes_on_member(View& view, const Site& member, const Object
     return owned.unknown();
   }
   Volumes volumes = *owned;
-  // The StatefulSet controller may not have marked the claims as the set's own yet.
+  // The StatefulSet controller may not have set the claims' `ownerReferences` yet.
   if (is_stateful_set(object) && deletes_its_claims(object)) {
     const auto named = claims_by_name(view, member, object);
     if (named.is_unknown()) {

@@ -6,35 +6,38 @@
 
 #include "core/engine/cache/view.hpp"
 
-// Which claims and volumes belong to an object on a member. Every `object` here is a manifest or
-// the member's own copy: only its kind, its name and a StatefulSet's spec are read.
+// Finds the claims and volumes that belong to an object on a member. Every `object` parameter may
+// be a manifest or the member object: only its kind, its name and a StatefulSet's spec are read.
 namespace core::removal {
 
 inline const ResourceType k_claim_type{"v1", "PersistentVolumeClaim", "persistentvolumeclaims",
                                        true};
 inline const ResourceType k_volume_type{"v1", "PersistentVolume", "persistentvolumes", false};
 
-/// Claims and volumes, and also the Namespaces and CRDs that an object owns.
+/// The data that an object owns: claims and volumes, and also Namespaces and CRDs.
 using Volumes = std::vector<ObjectRef>;
 
-/// Whether the group is one that kube-apiserver itself serves.
+/// Whether kube-apiserver itself serves the API group of this version.
 [[nodiscard]] bool is_built_in(const std::string& api_version);
 
-/// What Kubernetes would delete with the object: the object itself if it is a claim or a volume,
-/// the claims in a Namespace, and the claims, volumes, Namespaces and CRDs that the object owns
-/// through any chain of `ownerReferences`. A Pod's ephemeral volumes are left out. It watches, and
-/// is never absent.
+/// The data that Kubernetes would delete with the object: the object itself if it is a claim or a
+/// volume, the claims in it if it is a Namespace, and the claims, volumes, Namespaces and CRDs that
+/// it owns through any chain of `ownerReferences`. A Pod's ephemeral volumes are left out. This
+/// opens watches on the member. The result is never absent.
 [[nodiscard]] Observed<Volumes> volumes_on_member(View& view, const Site& member,
                                                   const Object& object);
-/// The same from the manifest alone. Nothing for a kind that may own claims which it does not name.
+/// Like `volumes_on_member`, from the manifest alone. Returns nothing for a kind that may own
+/// claims which its manifest does not name.
 [[nodiscard]] std::optional<Volumes> volumes_by_kind(const Object& manifest);
 
-/// The claims that the CRD's propagated or deleted objects own. None for any other kind.
+/// The claims owned by those custom resources of the CRD that were propagated or are already
+/// deleted. The list is empty if `crd` is any other kind.
 [[nodiscard]] Observed<Volumes> claims_to_collect(View& view, const Site& member,
                                                   const Object& crd);
 
-/// The claims that a StatefulSet has made and that outlive it, also for the StatefulSets of a
-/// custom resource. Without a way into the member they follow from the replicas. Never absent.
+/// The claims that a StatefulSet has created and that remain after it is deleted. For a custom
+/// resource, those of the StatefulSets that it owns. Without `member`, a StatefulSet's claim names
+/// are derived from its replicas, and a custom resource has none. The result is never absent.
 [[nodiscard]] Observed<Volumes> retained_claims(View& view, const std::optional<Site>& member,
                                                 const Object& object);
 

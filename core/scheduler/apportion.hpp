@@ -6,10 +6,12 @@
 
 #include "core/api/binding.hpp"
 
+// The scheduler's proportional division, for callers that divide something other than replicas,
+// such as a Job's completions.
 namespace core {
 
-/// Divides `count` in the proportion of the targets' replicas, with the scheduler's rounding. Each
-/// target is in the result, even with nothing.
+/// Divides `count` in proportion to the targets' replicas, with the scheduler's rounding. Every
+/// target is in the result, even if its share is zero.
 [[nodiscard]] std::vector<Target> apportion_like(std::vector<Target> targets, std::int64_t count,
                                                  const std::string& uid);
 

@@ -1,3 +1,6 @@
+// Divides a workload's replicas among the chosen clusters: by static weight, by available replicas,
+// or aggregated. Karmada's counterpart is AssignReplicas in pkg/scheduler/core.
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -15,14 +18,16 @@ struct Share {
   std::string cluster;
   std::int64_t weight = 0;
   std::int64_t limit = std::numeric_limits<std::int64_t>::max();
-  std::int64_t kept = 0;  ///< Replicas that it has already, and that are not divided again.
-  std::int64_t seats = 0;
+  /// Replicas that the cluster already has, and that are not divided again.
+  std::int64_t kept = 0;
+  std::int64_t seats = 0;  ///< Replicas that `apportion` has given to the cluster.
 };
 
 using Shares = std::vector<Share>;
 
-/// Webster's method: each replica goes to the largest weight / (2 * seats + 1). A tie goes to the
-/// one with fewer, then by name, in a direction that the UID picks so that no name is favoured.
+/// Webster's method, as in Karmada: each replica goes to the cluster with the largest weight / (2 *
+/// seats + 1). A tie goes to the cluster with fewer seats, and then by name. The UID decides
+/// whether names ascend or descend, so that no cluster wins the ties of every workload.
 void apportion(Shares& shares, std::int64_t count, const std::string& uid) {
   const bool descending = !uid.empty() && fnv1a(uid) % 2 == 1;
   const auto claim = [](const Share& share) {
@@ -44,7 +49,8 @@ void apportion(Shares& shares, std::int64_t count, const std::string& uid) {
   if (total <= 0) {
     return;
   }
-  // Each is sure of nearly its proportion, so only the last few are handed out one by one.
+  // Each cluster is certain to get nearly its proportional share. That part is assigned at once,
+  // and only the last few replicas are assigned one by one.
   const auto sure = static_cast<double>(count - std::ssize(shares));
   for (Share& share : shares) {
     share.seats =
@@ -75,7 +81,8 @@ Result<Shares> by_static_weight(const Demand& demand, const Candidates& chosen) 
   }
   std::erase_if(open, is_unweighted);
 
-  // One that would pass its limit is held at it, and the others divide the rest anew.
+  // A cluster that would exceed its limit is fixed at the limit, and the remaining replicas are
+  // divided again among the others.
   Shares held;
   for (std::int64_t count = demand.replicas; !open.empty();) {
     apportion(open, count, demand.resource.uid);
@@ -93,8 +100,8 @@ Result<Shares> by_static_weight(const Demand& demand, const Candidates& chosen) 
   return fail({.cause = "no ready cluster can take the added replicas"});
 }
 
-/// Leaves weight only on the shortest run of clusters that has room: those in use, then the
-/// largest.
+/// For the Aggregated strategy: takes clusters until they have room for `count` replicas, and sets
+/// the weight of the rest to zero. Clusters in use come first, then those with the most room.
 void aggregate(Shares& shares, std::int64_t count) {
   std::stable_sort(shares.begin(), shares.end(), [](const Share& a, const Share& b) {
     return std::pair(a.kept > 0, a.weight) > std::pair(b.kept > 0, b.weight);
@@ -131,7 +138,7 @@ Result<Shares> by_room(const Demand& demand, const Candidates& chosen) {
   }
   if (demand.placement.division == Division::aggregated) {
     if (!grows && !demand.fresh) {
-      // In shrinking, equals are kept in the order in which the binding lists them.
+      // In a scale-down, ties are broken by name, which is the order of the binding's clusters.
       std::sort(shares.begin(), shares.end(),
                 [](const Share& a, const Share& b) { return a.cluster < b.cluster; });
     }

@@ -5,30 +5,33 @@
 
 #include "core/scheduler/scheduler.hpp"
 
-// The scheduler's stages after filtering: measure, choose, divide.
+// The scheduler's steps after filtering: estimating available replicas, selecting clusters and
+// assigning replicas. Karmada's counterparts are its general estimator, SelectClusters and
+// AssignReplicas.
 namespace core {
 
 /// A cluster that has passed the filters.
 struct Candidate {
   const Cluster* cluster = nullptr;
-  bool is_target = false;
-  std::int64_t assigned = 0;
-  std::int64_t room = 0;  ///< How many more replicas fit.
-  bool closed = false;    ///< It keeps what it has, and takes no more.
+  bool is_target = false;     ///< The binding already places the object on this cluster.
+  std::int64_t assigned = 0;  ///< The replicas that the binding has there now.
+  std::int64_t room = 0;      ///< How many more replicas fit.
+  bool closed = false;  ///< The cluster is not Ready, so it keeps its replicas and gets no more.
 
   [[nodiscard]] std::int64_t available() const { return assigned + room; }
 };
 
 using Candidates = std::vector<Candidate>;
 
-/// How many more replicas fit, by the cluster's resource summary and models.
+/// Estimates how many more replicas fit, from the cluster's resource summary and resource models.
 [[nodiscard]] std::int64_t room_in(const Cluster& cluster,
                                    const std::optional<Object>& requirements);
 
-/// Those that the spread constraints choose.
+/// The candidates that the placement's spread constraints select.
 [[nodiscard]] Result<Candidates> spread(const Demand& demand, Candidates candidates);
 
-/// The replicas for each, by name, leaving out any that gets none.
+/// Assigns the replicas to the chosen clusters. The result is sorted by name and, for a workload,
+/// leaves out any cluster that gets no replicas.
 [[nodiscard]] Result<std::vector<Target>> divide(const Demand& demand, const Candidates& chosen);
 
 }  // namespace core

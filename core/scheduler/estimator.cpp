@@ -1,3 +1,6 @@
+// Estimates how many more replicas fit on a cluster, from the Cluster's status. Karmada's
+// counterpart is its general estimator.
+
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -35,6 +38,7 @@ Milli units(const std::string& resource, Milli milli) {
   return resource == "cpu" ? milli : (milli + 999) / 1000;
 }
 
+/// How many replicas with this request fit into `free`, up to `most`.
 Milli fitting(Amounts free, const Amounts& request, Milli most) {
   for (const auto& [resource, needed] : request) {
     if (needed > 0) {
@@ -44,7 +48,8 @@ Milli fitting(Amounts free, const Amounts& request, Milli most) {
   return std::max<Milli>(most, 0);
 }
 
-/// Each node is taken to have the least that its grade promises.
+/// How many replicas fit according to the resource models. Each node is assumed to have the minimum
+/// resources of its grade.
 Milli fitting_in_grades(const Json& cluster, const Amounts& request) {
   Milli total = 0;
   for (const Json* model : items_at(cluster, "spec.resourceModels")) {

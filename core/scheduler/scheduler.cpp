@@ -15,7 +15,8 @@ namespace {
 using kubeio::items_at;
 using kubeio::text_at;
 
-/// Whether health counts, or every cluster is imagined to be ready and wholly discovered.
+/// With `Assume::health`, every cluster is treated as if it were Ready and its API discovery were
+/// complete.
 enum class Assume { nothing, health };
 
 bool serves(const Cluster& cluster, const TemplateRef& resource) {
@@ -40,7 +41,8 @@ bool lacks_field(const Cluster& cluster, const std::string& field) {
          (field == "zone" && cluster.zones.empty());
 }
 
-/// The filters that keep a workload from arriving, and never make it leave.
+/// The filters that apply only to a cluster that is not a target yet. They keep a workload off a
+/// cluster, but never move one away.
 std::optional<std::string> refusal_of_entry(const Demand& demand, const Cluster& cluster,
                                             const Guards& guards, Assume assume) {
   const bool pardoned = assume == Assume::health;
@@ -63,7 +65,7 @@ std::optional<std::string> refusal_of_entry(const Demand& demand, const Cluster&
   return std::nullopt;
 }
 
-/// One question to the scheduler.
+/// One run of the scheduler, with its inputs.
 struct Round {
   const Demand& demand;
   const Fleet& fleet;
@@ -107,7 +109,7 @@ struct Round {
     return candidate;
   }
 
-  /// The current targets, less those that are gone or going.
+  /// The current targets, without the clusters that are deleted, terminating or in `barred`.
   [[nodiscard]] std::vector<Target> standing() const {
     std::vector<Target> targets = demand.current;
     std::erase_if(targets, [&](const Target& target) {
@@ -126,8 +128,9 @@ struct Round {
             .message = std::move(message)};
   }
 
-  /// Copies that are where they may be are not traded for others: regions' scores follow their
-  /// load, and this runs on every change of it.
+  /// Keeps a workload that is not divided on its current clusters if they are all still eligible,
+  /// instead of swapping some for better ones. Region scores follow the clusters' load, and the
+  /// scheduler runs on every change of load, so the workload would otherwise keep moving.
   [[nodiscard]] Candidates without_moves(const Candidates& eligible, Candidates chosen) const {
     const auto is_target = [](const Candidate& candidate) { return candidate.is_target; };
     Candidates current = eligible;
@@ -142,7 +145,7 @@ struct Round {
   [[nodiscard]] std::string refusals(const Affinity& affinity) const {
     std::vector<std::string> all;
     for (const Cluster& cluster : fleet) {
-      // The clusters that the policy names are the ones to explain first.
+      // The clusters that match the affinity are listed first, because their reasons matter most.
       all.insert(affinity.matches(cluster) ? all.begin() : all.end(),
                  cluster.name + " " + refusal(affinity, cluster).value_or(""));
     }
@@ -170,8 +173,10 @@ struct Round {
     return {.targets = *targets, .affinity = affinity.name};
   }
 
-  /// A command that evicts cannot write the status with the spec. Until the status follows, the
-  /// affinity in use is the one that covers the clusters which the command has chosen.
+  /// The index of the affinity that a command such as `drain` has moved the binding to. A command
+  /// cannot write the binding's status together with its spec. Until the status catches up, the
+  /// affinity in use is therefore the one that matches all the clusters that the command has
+  /// chosen.
   [[nodiscard]] std::optional<std::size_t> followed_affinity() const {
     const auto& all = demand.placement.affinities;
     if (all.size() < 2 || !guards.needs_destination || demand.barred.empty() ||
@@ -192,8 +197,8 @@ struct Round {
     return found;
   }
 
-  /// Tries the affinities from the one in use. Earlier ones are a last resort, for a workload that
-  /// would otherwise run nowhere.
+  /// Tries the affinities in order, starting with the one in use. Earlier affinities are tried
+  /// last, and only in an eviction or for a workload that has no cluster.
   [[nodiscard]] Schedule run() const {
     const auto& affinities = demand.placement.affinities;
     std::size_t first = 0;
@@ -230,7 +235,8 @@ std::vector<std::string> dropped(const std::vector<Target>& before, const Schedu
 Schedule schedule(const Demand& demand, const Fleet& fleet, const Guards& guards) {
   const Round round{demand, fleet, guards};
   const std::vector<Target> standing = round.standing();
-  // With no target there is nothing to keep, and no replicas must not pass for a success.
+  // A divided workload whose replicas are all assigned stays as it is. That needs at least one
+  // target, or a workload with zero replicas and no cluster would count as scheduled.
   if (demand.is_divided() && !demand.placement_changed && !demand.fresh && !standing.empty() &&
       standing.size() == demand.current.size() && total_replicas(standing) == demand.replicas) {
     return {.targets = standing, .affinity = demand.affinity};
@@ -240,7 +246,8 @@ Schedule schedule(const Demand& demand, const Fleet& fleet, const Guards& guards
   if (losers.empty() || demand.evicting || !guards.health_moves_nothing) {
     return result;
   }
-  // A cluster may lose the workload only if it would in a healthy fleet too.
+  // Outside an eviction, a cluster may lose the workload only if it would also lose it with every
+  // cluster healthy.
   const Schedule imagined = Round{demand, fleet, guards, Assume::health}.run();
   for (const std::string& name : losers) {
     if (find_target(imagined.targets, name) != nullptr) {

@@ -9,48 +9,54 @@
 #include "core/api/cluster.hpp"
 #include "core/api/policy.hpp"
 
-// Where a workload goes, as a pure function. Without an unready cluster in the fleet, and for a
-// workload that is not yet placed, the answers are those of Karmada's scheduler.
+// Chooses the clusters and their replicas for a binding, as a pure function. The result is that of
+// karmada-scheduler if every cluster is Ready and the workload has not been placed yet.
 namespace core {
 
+/// Every Cluster on the control plane.
 using Fleet = std::vector<Cluster>;
 
-/// What is to be placed, and where it is now.
+/// The input of the scheduler: what is to be placed, and where it is now.
 struct Demand {
   TemplateRef resource;
   Placement placement;
   std::int64_t replicas = 0;
   std::optional<Object> requirements;  ///< What one replica needs.
-  std::vector<Target> current;
-  std::string affinity;             ///< The name of the ordered affinity in use.
-  std::vector<std::string> barred;  ///< Clusters that it is being evicted from.
+  std::vector<Target> current;         ///< The clusters that the binding has now.
+  std::string affinity;                ///< The name of the `clusterAffinities` term in use.
+  /// Clusters that must not be chosen, such as those with an eviction task.
+  std::vector<std::string> barred;
   bool placement_changed = false;
-  bool fresh = false;     ///< A rebalance: decide as if for the first time.
-  bool evicting = false;  ///< It may leave clusters because of their health.
+  bool fresh = false;  ///< A rebalance was requested, so the current placement is not preserved.
+  /// This is an eviction, so the workload may leave a cluster because of cluster health.
+  bool evicting = false;
 
-  /// Whether it has replicas to count. Anything else goes whole to every chosen cluster.
+  /// Whether the object has replicas to schedule. Any other object is propagated whole to every
+  /// chosen cluster.
   [[nodiscard]] bool is_workload() const { return replicas > 0 || requirements.has_value(); }
   [[nodiscard]] bool is_divided() const {
     return is_workload() && placement.division != Division::duplicated;
   }
 };
 
-/// The reasons of a binding's `Scheduled` condition.
+/// The reasons that a binding's `Scheduled` condition can have.
 enum class Verdict { success, no_cluster_fit, unschedulable, scheduler_error };
 
 struct Schedule {
   Verdict verdict = Verdict::success;
-  /// By name. Where it has failed: nothing if no cluster fits, and otherwise what it had.
+  /// Sorted by name. After a failure this is empty if no cluster fits, and is otherwise the current
+  /// targets without those that are deleted or must not be chosen.
   std::vector<Target> targets;
   std::string affinity;
-  std::string message;  ///< Why it failed.
+  std::string message;  ///< Why scheduling failed.
 
   [[nodiscard]] bool succeeded() const { return verdict == Verdict::success; }
 };
 
 [[nodiscard]] Schedule schedule(const Demand& demand, const Fleet& fleet, const Guards& guards);
 
-/// The first filter that turns the cluster down, worded to follow its name: "is being deleted".
+/// Runs the filters on a cluster. Returns nothing if the cluster passes, or else the first failure,
+/// worded to follow the cluster's name: "is being deleted".
 [[nodiscard]] std::optional<std::string> refusal(const Demand& demand, const Affinity& affinity,
                                                  const Cluster& cluster, const Guards& guards);
 

@@ -1,3 +1,6 @@
+// Selects clusters by a placement's spread constraints. Karmada's counterpart is
+// pkg/scheduler/core/spreadconstraint.
+
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -11,10 +14,11 @@ namespace {
 
 constexpr std::int64_t k_target_score = 100;
 constexpr std::int64_t k_room_score = 1000;
-/// The sets of regions are exponential in number. Past this many, the best so far is taken.
+/// The number of region sets grows exponentially. After trying this many, the search takes the best
+/// so far.
 constexpr int k_search_limit = 200'000;
 
-/// Current targets first, then the roomiest, then by name.
+/// Sorts the current targets first, then by available replicas in descending order, then by name.
 void rank(Candidates& candidates) {
   std::sort(candidates.begin(), candidates.end(), [](const Candidate& a, const Candidate& b) {
     return std::tuple(a.is_target, a.available(), b.cluster->name) >
@@ -34,7 +38,8 @@ Result<Candidates> by_cluster(const Demand& demand, const Spread& limits, Candid
     std::for_each(ranked.begin(), end, [&](const Candidate& one) { available += one.available(); });
     return demand.placement.division == Division::duplicated || available >= demand.replicas;
   };
-  // From the last chosen to the first, each gives way to the roomiest of the rest.
+  // Until the replicas fit, each chosen cluster, from last to first, is swapped for the unchosen
+  // cluster with the most available replicas, if that has more.
   for (auto chosen = end; chosen != ranked.begin() && !is_enough();) {
     --chosen;
     const auto roomiest = std::max_element(end, ranked.end(), [](const auto& a, const auto& b) {
@@ -57,10 +62,12 @@ Result<Candidates> by_cluster(const Demand& demand, const Spread& limits, Candid
 
 struct Region {
   std::string name;
-  Candidates clusters;  ///< Ranked.
+  Candidates clusters;  ///< In the order of `rank`.
   std::int64_t score = 0;
 };
 
+/// A region's score for a duplicated workload, by how many of its clusters can run all the
+/// replicas.
 std::int64_t score_for_copies(const Demand& demand, const Candidates& clusters) {
   std::int64_t roomy = 0;
   std::int64_t score = 0;
@@ -73,7 +80,8 @@ std::int64_t score_for_copies(const Demand& demand, const Candidates& clusters) 
   return roomy == 0 ? 0 : (roomy * k_room_score) + (score / roomy);
 }
 
-/// By how much of an even share of the replicas its best clusters can take.
+/// A region's score for a divided workload, by how much of an even share of the replicas its best
+/// clusters can run.
 std::int64_t score_for_shares(const Demand& demand, const Candidates& clusters,
                               const Spread& region_limits, const Spread& cluster_limits) {
   const std::int64_t regions = std::max<std::int64_t>(region_limits.min_groups, 1);
@@ -91,14 +99,15 @@ std::int64_t score_for_shares(const Demand& demand, const Candidates& clusters,
   return (std::min(available, share) * k_room_score) + (score / std::max<std::int64_t>(used, 1));
 }
 
-/// A set of regions, best first.
+/// A set of regions. Once the set is complete, it is sorted by descending score.
 struct Choice {
   std::vector<const Region*> regions;
   std::int64_t score = 0;
   std::int64_t clusters = 0;
 };
 
-/// Finds every set of regions that has just become large enough.
+/// A depth-first search for the sets of regions that meet the constraints. A set is not extended
+/// once it meets them.
 struct Search {
   const std::vector<Region>& regions;
   Spread limits;
@@ -126,7 +135,8 @@ struct Search {
   }
 };
 
-/// The highest score, or a sufficient set that the one with the highest score begins with.
+/// The set with the highest score. If a prefix of that set also meets the constraints, the prefix
+/// is chosen instead, as in Karmada.
 const Choice& best_of(std::vector<Choice>& choices) {
   std::stable_sort(choices.begin(), choices.end(), [](const Choice& a, const Choice& b) {
     return std::tie(a.score, a.clusters) > std::tie(b.score, b.clusters);
