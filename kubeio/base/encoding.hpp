@@ -2,15 +2,17 @@
 
 #include <string>
 
+// Converts the bytes of a text file to UTF-8 with Unix line endings.
 namespace kubeio {
 
 struct DecodedText {
-  std::string
-      utf8;  ///< Without a byte order mark, and with a line feed for every kind of line end.
-  bool is_whole = true;  ///< If not, `utf8` ends where the bytes stop being text.
+  /// The text has no byte order mark, and every kind of line ending is a line feed.
+  std::string utf8;
+  /// False if the input has a NUL or an invalid byte sequence. `utf8` then ends just before it.
+  bool is_whole = true;
 };
 
-/// A text file as any editor or shell saves it: UTF-8, or UTF-16 with a byte order mark.
+/// Decodes UTF-8, or UTF-16 that starts with a byte order mark. Editors and shells write both.
 [[nodiscard]] DecodedText decode_text(std::string bytes);
 
 }  // namespace kubeio

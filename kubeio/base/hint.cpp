@@ -29,8 +29,8 @@ Hint::Hint(PrintedCommand command) {
 }
 
 Hint& Hint::operator+=(const Hint& more) {
-  for (Part& part : std::vector(more.m_parts)) {  // A copy, since `more` may be this hint.
-    // Prose is joined, so that hints that read the same are equal.
+  for (Part& part : std::vector(more.m_parts)) {  // Copied because `more` may be `*this`.
+    // Adjacent prose is merged, so that hints with the same text compare equal.
     if (m_parts.empty() || m_parts.back().command) {
       m_parts.emplace_back();
     }

@@ -5,34 +5,36 @@
 #include <string>
 #include <vector>
 
-// What to do next, as a value. A command in it names its cluster, and becomes text only when it is
-// printed, with the kubeconfig and context that the user gave for that cluster.
+// Hints tell the user what to do next. A command in a hint records which cluster it acts on, and is
+// turned into text only when it is printed, with the kubeconfig and context that the user gave for
+// that cluster.
 namespace kubeio {
 
 /// A command line that the user may paste into a shell.
 class PrintedCommand {
  public:
   enum class Program { own, kubectl };
-  /// Not quoted.
+  /// The command's arguments, without shell quoting.
   using Words = std::vector<std::string>;
 
-  /// A cluster that the command acts on, and the flags by which the command is told of it.
+  /// A cluster that the command acts on, and the flags that select its kubeconfig and context.
   struct Target {
     std::string cluster;
     std::string file_flag;
     std::string context_flag;
-    /// Stands for a kubeconfig that the user has not given. It names no file, so the line fails.
+    /// Printed if the user gave no kubeconfig for the cluster. The placeholder is not the name of a
+    /// file, so the command fails if it is pasted unchanged.
     std::string placeholder;
-    /// Without the file's flag, the command reads `KUBECONFIG` or `~/.kube/config`.
+    /// Whether the command reads `KUBECONFIG` or `~/.kube/config` when `file_flag` is left out.
     bool has_default_file = false;
 
     bool operator==(const Target&) const = default;
   };
 
   PrintedCommand(Program program, Target target, Words arguments);
-  /// One of our commands that acts on two clusters.
+  /// A musterctl command that acts on two clusters.
   PrintedCommand(Target first, Target second, Words arguments);
-  /// One of our commands that takes no kubeconfig, such as `sandbox down` or a `--help`.
+  /// A musterctl command that takes no kubeconfig, such as `sandbox down` or any `--help`.
   [[nodiscard]] static PrintedCommand local(Words arguments);
 
   bool operator==(const PrintedCommand&) const = default;
@@ -46,7 +48,8 @@ class PrintedCommand {
   Words m_arguments;
 };
 
-/// Prose and commands in sequence. A command should end its line, so that it is easy to copy.
+/// A sequence of prose and commands. A command should come last on its line, so that it is easy to
+/// copy.
 class Hint {
  public:
   Hint() = default;
@@ -70,7 +73,7 @@ class Hint {
 
   struct Part {
     std::string prose;
-    std::optional<PrintedCommand> command;  ///< It follows the prose.
+    std::optional<PrintedCommand> command;  ///< Printed after `prose`.
 
     bool operator==(const Part&) const = default;
   };
@@ -78,19 +81,21 @@ class Hint {
   std::vector<Part> m_parts;
 };
 
-/// How the user reaches one cluster.
+/// The kubeconfig and context that the user gave for one cluster.
 struct GivenKubeconfig {
-  std::string file;     ///< Empty if no single file holds it.
-  std::string context;  ///< Empty: the current one.
-  /// It was found through `KUBECONFIG` or `~/.kube/config`, so a command that looks there too needs
-  /// no flag for it.
+  std::string file;     ///< Empty if the kubeconfig is not a single file.
+  std::string context;  ///< Empty means the current context.
+  /// Whether the file was found through `KUBECONFIG` or `~/.kube/config`. If so, a printed command
+  /// that searches the same places needs no kubeconfig flag.
   bool is_default_file = false;
 };
 
-/// Turns hints into text. For a cluster that it has not been told of, it prints the placeholder.
+/// Turns hints into text. Prints the target's placeholder for any cluster that was not passed to
+/// `set_kubeconfig`.
 class HintPrinter {
  public:
-  /// As it was invoked, and quoted: `build/musterctl`, `kubectl muster`.
+  /// Sets the program's name as the user invoked it, already quoted for the shell:
+  /// `build/musterctl` or `kubectl muster`.
   void set_program(std::string program) { m_program = std::move(program); }
   void set_kubeconfig(const std::string& cluster, GivenKubeconfig given);
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+// A string type that keeps secrets out of logs and messages.
 namespace kubeio {
 
 /// A token, password or private key. It has no formatter, so it cannot be printed by accident.

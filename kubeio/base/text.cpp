@@ -73,8 +73,9 @@ std::string shell_word(std::string_view word) {
   if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) {
     return std::string(word);
   }
-  // The terminal would show these as something else, and a line break would look like another
-  // command. With no quote inside, a shell that lacks $'...' still reads one word.
+  // Control characters are escaped, because a terminal would not show them as they are, and a line
+  // break would look like the start of another command. Quotes are escaped in octal too, so a shell
+  // that does not support $'...' still reads a single argument.
   const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
   if (std::any_of(word.begin(), word.end(), is_control)) {
     std::string escaped;

@@ -15,7 +15,8 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view k_digits = "0123456789";
 
-/// Takes the leading characters that are in `set`, or those that are not.
+/// Removes and returns the leading characters that are in `set`, or, if `in_set` is false, the
+/// leading characters that are not.
 std::string_view take_run(std::string_view& text, std::string_view set, bool in_set = true) {
   const auto end = in_set ? text.find_first_not_of(set) : text.find_first_of(set);
   const auto taken = text.substr(0, end);
@@ -61,7 +62,7 @@ std::optional<Duration> unit_named(std::string_view name) {
   return std::nullopt;
 }
 
-/// `count` in units of 10^digits, with no trailing zeros.
+/// Formats `count` / 10^digits as a decimal number with no trailing zeros.
 std::string scaled(std::uint64_t count, int digits) {
   std::string text = fmt::format("{:0{}}", count, digits + 1);
   text.insert(text.size() - digits, ".");
@@ -72,7 +73,7 @@ std::string scaled(std::uint64_t count, int digits) {
   return text;
 }
 
-/// Each `0` of the shape stands for any digit.
+/// Whether `text` matches `shape`, in which each `0` stands for any digit.
 bool has_shape(std::string_view text, std::string_view shape) {
   return std::equal(text.begin(), text.end(), shape.begin(), shape.end(), [](char c, char wanted) {
     return wanted == '0' ? c >= '0' && c <= '9' : c == wanted;
@@ -111,7 +112,7 @@ Result<Duration> parse_duration(std::string_view text) {
     }
     total += decimal(whole, fraction) * static_cast<long double>(unit->count());
   } while (!text.empty());
-  // A century, so that adding a duration to the present cannot overflow.
+  // The limit is a century, so that adding a duration to the current time cannot overflow.
   if (total > static_cast<long double>(Duration(std::chrono::years(100)).count())) {
     return fail({.kind = ErrorKind::usage, .cause = "a duration may be 100 years at the most"});
   }
@@ -142,7 +143,7 @@ std::optional<Time> parse_time(std::string_view text) {
   text.remove_prefix(local.size());
   const bool has_point = text.starts_with('.');
   const auto fraction = take_fraction(text);
-  // strptime alone would forgive spaces and missing digits.
+  // strptime alone would accept spaces and missing digits.
   if (!has_shape(local, k_shape) || (has_point && fraction.empty()) ||
       !(text == "Z" || has_shape(text, "+00:00") || has_shape(text, "-00:00"))) {
     return std::nullopt;
@@ -155,11 +156,12 @@ std::optional<Time> parse_time(std::string_view text) {
   }
   const int day = parts.tm_mday;
   const std::time_t local_seconds = timegm(&parts);
-  if (parts.tm_mday != day) {  // Its month is shorter, and timegm has moved it into the next.
+  // The month has no such day, and timegm has rolled over into the next month.
+  if (parts.tm_mday != day) {
     return std::nullopt;
   }
-  // Nanoseconds reach from 1678 to 2262. Times beyond, such as "never" written as 9999, keep
-  // their order.
+  // A 64-bit count of nanoseconds covers only the years 1678 to 2262. Distant times, such as the
+  // year 9999 for "never", are clamped so that they still compare correctly with nearer times.
   constexpr std::time_t k_limit = 5'000'000'000;
   const auto seconds = std::clamp<std::time_t>(local_seconds - zone.tm_gmtoff, -k_limit, k_limit);
   return Time(std::chrono::seconds(seconds)) + Duration(std::llround(decimal("", fraction) * 1e9L));

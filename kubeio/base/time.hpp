@@ -7,21 +7,23 @@
 
 #include "kubeio/base/error.hpp"
 
+// Durations and timestamps, parsed and formatted as Go and Kubernetes do.
 namespace kubeio {
 
 using Duration = std::chrono::nanoseconds;
 using Time = std::chrono::time_point<std::chrono::system_clock, Duration>;
 
-/// Go's syntax: `90s`, `1h30m`, `1.5s`, `-1s`, `0`. A bare number and `d` are usage errors.
+/// Parses Go's syntax: `90s`, `1h30m`, `1.5s`, `-1s`, `0`. Any other number without a unit is a
+/// usage error, and so is the unit `d`.
 [[nodiscard]] Result<Duration> parse_duration(std::string_view text);
-/// As Go prints it: `1m0s`, `500ms`.
+/// Formats a duration as Go does: `1m0s`, `500ms`.
 [[nodiscard]] std::string format_duration(Duration duration);
 
-/// RFC 3339, with any offset and fraction.
+/// Parses RFC 3339, with any UTC offset and any fraction of a second.
 [[nodiscard]] std::optional<Time> parse_time(std::string_view text);
-/// RFC 3339 in UTC, to the second.
+/// Formats RFC 3339 in UTC, in whole seconds.
 [[nodiscard]] std::string format_time(Time time);
-/// With the six fraction digits that a Lease requires.
+/// Formats a `metav1.MicroTime`, with the six decimal places that a Lease requires.
 [[nodiscard]] std::string format_micro_time(Time time);
 
 }  // namespace kubeio

@@ -16,9 +16,9 @@ constexpr int k_max_retries_after_cut = 3;
 constexpr Duration k_pause_after_cut = std::chrono::milliseconds(100);
 constexpr std::size_t k_most_warnings_kept = 1000;
 
-/// A gateway's refusal may quote the request's headers.
+/// Masks the credential in an error response, because a gateway may quote the request's headers.
 std::string without_secret(std::string text, const Credential& credential) {
-  constexpr std::size_t k_shortest = 6;  // Anything shorter is in ordinary words too.
+  constexpr std::size_t k_shortest = 6;  // A shorter secret could also match ordinary words.
   const std::string& header = credential.authorization.reveal();
   const std::string secret = header.substr(header.find(' ') + 1);
   if (secret.size() >= k_shortest) {
@@ -31,8 +31,8 @@ std::string without_secret(std::string text, const Credential& credential) {
 
 }  // namespace
 
-/// One request, through all its attempts. It keeps its place among those in flight while it waits
-/// to retry, so a server that asks for a pause gets one.
+/// One request, including its retries. The request still counts as in flight while it waits to
+/// retry, so the load drops when a server sends `Retry-After`.
 class Client::Call {
  public:
   Call(Client& client, Request request, Reply<std::string> reply)
@@ -58,7 +58,7 @@ class Client::Call {
   Call& operator=(const Call&) = delete;
   ~Call() { leave(); }
 
-  /// Counts itself in `running` until it ends.
+  /// Starts the request, and counts it in `running` until it ends.
   void start(std::size_t& running) {
     m_client.m_waiting.erase(m_id);
     m_running = &running;
@@ -195,7 +195,8 @@ Pending Client::send(Result<Request> request, Reply<std::string> reply) {
   return std::make_shared<Call>(*this, std::move(*request), std::move(reply));
 }
 
-/// Not at once: a caller that drops many calls would start each just before dropping it.
+/// Starts queued requests from a timer. If they started immediately, a caller that cancels many
+/// requests would start each one just before cancelling it.
 void Client::start_waiting_soon() {
   if (m_starter || m_waiting.empty()) {
     return;
@@ -208,7 +209,8 @@ void Client::start_waiting_soon() {
   });
 }
 
-/// They would all meet the same fate, a few at a time and each after the full time limit.
+/// Fails every queued request. They would all fail in the same way, but only a few at a time, and
+/// each after the full timeout.
 void Client::fail_waiting(const Error& error) {
   while (!m_waiting.empty()) {
     m_waiting.begin()->second->fail_soon(error);
@@ -225,8 +227,9 @@ Pool& Client::pool_for(const Credential& credential) {
 
 void Client::take_note(const Request& request, const Response& response, Time sent) {
   if (response.date) {
-    // The server's clock was within that second at some moment between the sending and now. The
-    // offset moves only as far as this proves it wrong.
+    // The Date header has whole seconds, and was written at some moment between `sent` and now.
+    // That bounds the clock offset, which is adjusted only as far as needed to lie within the
+    // bounds.
     m_clock_offset = std::clamp<Duration>(m_clock_offset, *response.date - m_loop.now(),
                                           *response.date + std::chrono::seconds(1) - sent);
   }
@@ -245,8 +248,9 @@ void Client::take_note(const Request& request, const Response& response, Time se
   }
 }
 
-/// A quiet stream and a dead connection look alike, and libcurl sends no pings. A small request
-/// does instead: if it gets no answer, the pool gives up and its streams end.
+/// Detects dead connections. An idle stream looks the same as a dead connection, and libcurl sends
+/// no HTTP/2 pings, so a small request is sent instead. If that request gets no answer, the pool
+/// gives up and ends its streams.
 void Client::watch_over_streams() {
   if (m_heartbeat || m_streams == 0) {
     return;

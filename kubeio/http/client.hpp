@@ -14,19 +14,20 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/event_loop.hpp"
 
+// The HTTP client for one API server, like client-go's `RESTClient`.
 namespace kubeio::remote {
 
 class Pool;
 
-/// Requests to one server: queued, authenticated, retried where that is safe, and logged.
+/// Queues, authenticates and logs the requests to one server, and retries them where that is safe.
 class Client {
  public:
   Client(EventLoop& loop, const Connection& connection, RemoteOptions options, Limits limits = {});
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  /// Gives the body of a 2xx; anything else is an error. A request that could not be built is
-  /// answered with its own error, and like any other not before this returns.
+  /// Replies with the body of a 2xx response. Any other status is an error. If `request` holds an
+  /// error, the reply is that error. `reply` is never called before this function returns.
   [[nodiscard]] Pending send(Result<Request> request, Reply<std::string> reply);
 
   [[nodiscard]] Loop& loop() const { return m_loop; }
@@ -34,11 +35,14 @@ class Client {
   /// The server's address, for messages.
   [[nodiscard]] const std::string& server() const { return m_server; }
   [[nodiscard]] Time server_time() const { return m_loop.now() + m_clock_offset; }
-  /// For a Lease and a Cluster, `managedFields` is the server's record of when each program wrote.
+  /// Whether objects of this type keep their whole `managedFields`. Leases and Clusters always do,
+  /// because that field shows when each program last wrote them, by the server's clock.
   [[nodiscard]] bool keeps_field_sets(const ResourceType& type) const {
     return m_keeps_field_sets || type.kind == "Lease" ||
            type.api_version.starts_with("cluster.karmada.io/");
   }
+  /// Returns the reply's text with `managedFields` reduced to the managers' names, unless this type
+  /// keeps the whole field.
   [[nodiscard]] std::string needed_of(std::string_view reply, const ResourceType& type,
                                       Nesting nesting) const {
     return keeps_field_sets(type) ? std::string(reply) : without_field_sets(reply, nesting);
@@ -72,7 +76,8 @@ class Client {
   std::size_t m_streams = 0;
   Pending m_starter;
   Pending m_heartbeat;
-  Pending m_probe;  ///< Last, because a call needs the rest in order to end.
+  /// Declared last so that it is destroyed first: the destructor of a `Call` uses the other fields.
+  Pending m_probe;
 };
 
 }  // namespace kubeio::remote

@@ -18,16 +18,20 @@
 namespace kubeio::remote {
 namespace {
 
+/// How long an HTTP/2 reply may stall before `expect_end` checks whether it has already ended.
 constexpr Duration k_lull = std::chrono::milliseconds(200);
-/// For each read of a connection, libcurl visits every transfer on it. So after this many requests
-/// without a break, when the server is what everything waits for, replies are read in batches.
+/// libcurl visits every transfer on a connection each time it reads from it. A burst of
+/// `k_long_run` requests with no idle gap of `k_break` means that the server is the bottleneck.
+/// Replies are then read in batches, `k_gathering` apart, to save CPU time.
 constexpr int k_long_run = 100;
 constexpr Duration k_break = std::chrono::milliseconds(30);
 constexpr Duration k_gathering = std::chrono::milliseconds(12);
-/// Servers allow fewer, and say so. libcurl alone would open a connection for each hundred.
+/// Servers announce their own, lower limit. By default, libcurl would open another connection for
+/// every hundred streams.
 constexpr long k_max_streams = 1000;
 
-/// Each server takes three descriptors, so the usual soft limit of 1024 is too low for a fleet.
+/// Each server needs three file descriptors, so the usual soft limit of 1024 is too low for a
+/// fleet.
 void raise_descriptor_limit() {
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
@@ -110,7 +114,8 @@ class Pool::Transfer {
            .next = k_check_address,
            .reason = k_reply_too_large}});
     }
-    // libcurl itself connects again when it finds that a pooled connection has died.
+    // libcurl reconnects by itself when a pooled connection has died, so a connection error can
+    // occur even after `m_sent` was set.
     const bool connected = m_sent && code != CURLE_COULDNT_CONNECT &&
                            code != CURLE_OPERATION_TIMEDOUT && code != CURLE_SSL_CONNECT_ERROR &&
                            code != CURLE_PEER_FAILED_VERIFICATION;
@@ -141,7 +146,7 @@ class Pool::Transfer {
     } else {
       read_header(line, transfer.m_response);
     }
-    transfer.m_header_bytes += size;  // Only newer releases of libcurl limit them.
+    transfer.m_header_bytes += size;  // Older libcurl does not limit the size of headers.
     return transfer.is_too_large() ? 0 : size;
   }
 
@@ -175,9 +180,14 @@ class Pool::Transfer {
     }
   }
 
-  /// libcurl 7.88 can hand over a whole HTTP/2 reply and miss that it has ended. If the reply came
-  /// before the request's body had gone out, a read by this very handle shows it, and unpausing
-  /// forces one. If the last frame overflowed the buffer, only new bytes on the connection do.
+  /// Works around libcurl 7.88, which can deliver a whole HTTP/2 reply and not notice that it has
+  /// ended. There are two cases:
+  ///
+  /// If the reply arrived before the request's body was fully sent, libcurl notices on the next
+  /// read by this handle. Pausing and unpausing the handle forces that read.
+  ///
+  /// If the last frame overflowed libcurl's buffer, libcurl notices only when new bytes arrive on
+  /// the connection. The probe request causes that.
   void expect_end() {
     long version = 0;
     curl_easy_getinfo(m_easy.get(), CURLINFO_HTTP_VERSION, &version);
@@ -213,7 +223,7 @@ class Pool::Transfer {
     }
   }
 
-  /// Makes one callback, as the last thing that it does.
+  /// Runs at most one callback, as its last action, because the callback may destroy this transfer.
   void deliver() {
     m_delivery.reset();
     if (std::exchange(m_has_data, false)) {
@@ -248,7 +258,8 @@ Pool::Pool(EventLoop& loop, Route route, Limits limits, std::function<void()> pr
       m_limits(limits),
       m_probe(std::move(probe)),
       m_last_heard(loop.now()) {
-  // Here, so that a command that sends nothing does not pay for starting OpenSSL.
+  // libcurl is initialized here, so that a command that sends no request does not pay for starting
+  // OpenSSL.
   [[maybe_unused]] static const CURLcode k_prepared = prepare_process();
   m_multi = curl_multi_init();
   curl_multi_setopt(m_multi, CURLMOPT_SOCKETFUNCTION, on_socket);
@@ -280,7 +291,7 @@ int Pool::on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* self, 
   const auto events = static_cast<short>(((what & CURL_POLL_IN) != 0 ? POLLIN : 0) |
                                          ((what & CURL_POLL_OUT) != 0 ? POLLOUT : 0));
   pool->m_sockets[socket] = pool->m_loop.when_ready(socket, events, [pool, socket](short ready) {
-    // A read is what tells libcurl about a hang-up or an error.
+    // libcurl learns of a hang-up or an error only by reading, so report those as readable.
     pool->drive(socket, ((ready & ~POLLOUT) != 0 ? CURL_CSELECT_IN : 0) |
                             ((ready & POLLOUT) != 0 ? CURL_CSELECT_OUT : 0));
   });
@@ -303,8 +314,10 @@ void Pool::drive(curl_socket_t socket, int events) {
     Transfer& transfer = *m_transfers.at(message->easy_handle);
     Outcome outcome = transfer.outcome_of(message->data.result);
     if (!outcome && outcome.error().kind == Failure::Kind::no_connection) {
-      m_watchdog.reset();  // A refusal is an answer too.
-      // Those that waited for this connection would each try again, one after the other.
+      // The server is unreachable rather than silent, so the pool can still be used.
+      m_watchdog.reset();
+      // Also fail the transfers that were waiting for this connection. Otherwise each would try to
+      // connect in turn.
       for (const auto& [easy, other] : std::map(m_transfers)) {
         if (other != &transfer && !other->was_sent()) {
           other->finish(outcome);
@@ -329,9 +342,10 @@ void Pool::note_heard() {
   }
 }
 
-/// libcurl 7.88 can leave one HTTP/2 stream's frames in its buffer, behind those of another that
-/// has paused or ended. The socket is empty by then, so a watch would stall until more came.
-/// Hence, after any progress, it is told to read once more, until that brings nothing.
+/// Works around libcurl 7.88, which can leave one HTTP/2 stream's frames in its buffer, behind
+/// those of another stream that has paused or ended. The socket is empty by then, so a watch would
+/// stall until more data arrived. After any progress, libcurl is therefore told to read again,
+/// until a read yields nothing.
 void Pool::read_again_soon() {
   if (m_reread) {
     return;

@@ -10,14 +10,17 @@
 #include "kubeio/http/transport_config.hpp"
 #include "kubeio/os/event_loop.hpp"
 
+// Sends single HTTP requests through libcurl, reusing connections. Retries and authentication are
+// left to `Client`.
 namespace kubeio::remote {
 
-/// Why there is no response.
+/// Why a request got no response.
 struct Failure {
   enum class Kind {
-    no_connection,  ///< Nothing was sent, and nothing else can be either.
-    cut,            ///< The server may have acted on the request.
-    abandoned,      ///< The same, but it was we who gave up: trying again would not help.
+    no_connection,  ///< The request was not sent, and other requests would fail too.
+    cut,            ///< The connection was lost. The server may have acted on the request.
+    /// The client gave up, and a retry would not help. The server may have acted on the request.
+    abandoned,
   };
 
   Kind kind = Kind::cut;
@@ -26,24 +29,26 @@ struct Failure {
 
 using Outcome = tl::expected<Response, Failure>;
 
-/// The connections to one server: a libcurl multi handle, driven by the loop. Each transfer keeps
-/// its pool alive, so a pool that is replaced finishes what it has.
+/// The connections to one server: a libcurl multi handle that the event loop drives. Each transfer
+/// keeps its pool alive, so a pool that has been replaced still finishes its transfers.
 ///
-/// Callbacks run from timers of their own, never from inside libcurl or the pool, so they may
+/// Callbacks run from their own timers, never from inside libcurl or the pool, so a callback may
 /// destroy anything.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
-  /// `probe` is to send any small request, for the sake of the bytes that come back.
+  /// `probe` must send a small request. The pool calls it when libcurl needs new bytes on the
+  /// connection to notice that a reply has ended.
   Pool(EventLoop& loop, Route route, Limits limits, std::function<void()> probe);
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool();
 
-  /// One attempt.
+  /// Sends the request once, with no retries.
   [[nodiscard]] Pending send(const Request& request, const Credential& credential,
                              std::function<void(Outcome)> reply);
 
-  /// Whether it has stopped answering. libcurl would go on using such a connection for ever.
+  /// Whether the server has stopped answering on this pool's connections. The caller must then
+  /// replace the pool, because libcurl would keep using them forever.
   [[nodiscard]] bool is_silent() const { return m_silent; }
   [[nodiscard]] Time last_heard() const { return m_last_heard; }
 
@@ -68,11 +73,14 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::map<curl_socket_t, Pending> m_sockets;
   Pending m_timer;
   Pending m_reread;
-  Pending m_watchdog;  ///< Runs from a request until any byte comes, even if it is cancelled.
+  /// The timer that calls `give_up`. It starts with a request, and stops when any byte arrives.
+  /// Cancelling the request does not stop it.
+  Pending m_watchdog;
   Time m_last_heard;
   bool m_silent = false;
-  int m_awaited = 0;  ///< Requests under way, other than streams.
-  int m_run = 0;      ///< How many have been sent since the last break.
+  int m_awaited = 0;  ///< The number of requests in flight, not counting streams.
+  /// The number of requests sent since the pool was last idle, up to `k_long_run`.
+  int m_run = 0;
 };
 
 }  // namespace kubeio::remote

@@ -61,7 +61,7 @@ Pending Credentials::obtain(Reply<Credential> reply) {
 
 bool Credentials::refuse(const Credential& credential) {
   if (m_oidc) {
-    return false;  // As for kubectl, only its expiry renews an ID token.
+    return false;  // As in kubectl, an ID token is refreshed only when it expires.
   }
   if (!m_connection.exec) {
     const auto latest = read();
@@ -75,7 +75,7 @@ bool Credentials::refuse(const Credential& credential) {
 
 Result<Credential> Credentials::read() {
   if (!m_connection.token_file.empty()) {
-    // While the file is missing or empty, as it may be during a rotation, the last token serves.
+    // If the file is missing or empty, as it may be during a rotation, the last token is used.
     const auto text = read_file(m_connection.token_file);
     if (text && !trim(*text).empty()) {
       m_connection.token = Sensitive(*text);

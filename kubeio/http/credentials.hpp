@@ -9,17 +9,20 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/event_loop.hpp"
 
+// Supplies the credentials for each request: static ones, a token file, an exec plugin or OIDC.
 namespace kubeio::remote {
 
-/// A connection's credential, kept fresh: a token file is read again each minute, and a plugin
-/// or an OIDC issuer is asked again at expiry, once for all who wait.
+/// Caches and refreshes the credential of one connection. A token file is read again every minute.
+/// An exec plugin or an OIDC issuer is asked again when the credential expires, and all waiting
+/// requests share that one refresh.
 class Credentials {
  public:
   Credentials(EventLoop& loop, Connection connection, RemoteOptions options, Duration plugin_limit);
 
-  /// Calls back once, and never before returning.
+  /// Calls `reply` once with the current credential, and never before this function returns.
   [[nodiscard]] Pending obtain(Reply<Credential> reply);
-  /// Takes note of a 401. True if asking again may give another credential.
+  /// Reports that the server answered 401 to `credential`. Returns true if `obtain` may now return
+  /// a different credential.
   [[nodiscard]] bool refuse(const Credential& credential);
 
  private:

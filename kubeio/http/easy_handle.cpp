@@ -15,18 +15,19 @@ namespace kubeio::remote {
 namespace {
 
 constexpr const char* k_unset = nullptr;
-/// A stream whose buffer is full holds up all the others on its connection.
+/// The buffer is large because a stream with a full buffer blocks all others on its connection.
 constexpr long k_buffer_size = 120L * 1024;
 
-/// Keeps connections out of the processes that we start.
+/// Keeps child processes from inheriting connections.
 int close_on_exec(void* /*context*/, curl_socket_t socket, curlsocktype /*purpose*/) {
   ::fcntl(socket, F_SETFD, FD_CLOEXEC);
   return CURL_SOCKOPT_OK;
 }
 
-/// libcurl does not say why it could not open a socket or the system's roots, or look up a name.
+/// Whether the process has run out of file descriptors. libcurl does not report that as the cause
+/// when it fails to open a socket, load the system's root CAs or look up a name.
 bool is_out_of_descriptors() {
-  std::array<int, 4> needed{};  // For a lookup, which takes the most.
+  std::array<int, 4> needed{};  // A name lookup needs the most descriptors.
   bool is_out = false;
   for (int& descriptor : needed) {
     descriptor = ::open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -40,7 +41,8 @@ bool is_out_of_descriptors() {
   return is_out;
 }
 
-/// The names in the server's certificate. libcurl records it only after the chain has verified.
+/// Returns the subject alternative names of the server's certificate. Returns nullopt if the chain
+/// did not verify, because libcurl records the certificate only after that.
 std::optional<std::vector<std::string>> certified_names(CURL* handle) {
   curl_certinfo* chain = nullptr;
   if (curl_easy_getinfo(handle, CURLINFO_CERTINFO, &chain) != CURLE_OK || chain == nullptr ||
@@ -61,7 +63,8 @@ std::optional<std::vector<std::string>> certified_names(CURL* handle) {
 
 }  // namespace
 
-/// libcurl has one set of these for the server, and another for an https proxy.
+/// The options for verifying a peer. libcurl has one set for the server, and another for an https
+/// proxy.
 struct EasyHandle::TrustOptions {
   CURLoption verify_peer;
   CURLoption verify_host;
@@ -108,7 +111,9 @@ EasyHandle::EasyHandle(const Route& route, const Request& request, const Credent
     set_tls(credential);
   }
   if (m_refused_blob != CURLE_OK) {
-    set(CURLOPT_URL, k_unset);  // Better no request than one with other trust or another identity.
+    // Make the request fail, rather than send it with the wrong CA or without the client
+    // certificate.
+    set(CURLOPT_URL, k_unset);
   }
 }
 
@@ -152,7 +157,7 @@ void EasyHandle::set_trust(const TrustOptions& options) {
     set(options.verify_host, 0L);
   } else if (!m_route.ca.empty()) {
     set_blob(options.blob, m_route.ca);
-    // The system's roots would stay trusted beside the blob.
+    // Otherwise libcurl would trust the system's root CAs as well as this CA.
     set(options.file, k_unset);
     set(options.directory, k_unset);
   } else {
@@ -166,15 +171,15 @@ void EasyHandle::set_trust(const TrustOptions& options) {
 }
 
 void EasyHandle::set_proxy() {
-  // Both are always set, so that libcurl never reads the variables by its own rules.
+  // Both options are always set, so that libcurl never reads the proxy variables by its own rules.
   set(CURLOPT_PROXY, m_route.proxy.c_str());
   set(CURLOPT_NOPROXY, "");
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   set_list(CURLOPT_PROXYHEADER, m_route.proxy_headers);
   if (m_route.proxy.starts_with("http://")) {
-    set(CURLOPT_PROXYPORT, 80L);  // Unless the URL names one. libcurl's default is 1080.
+    set(CURLOPT_PROXYPORT, 80L);  // Applies only if the URL has no port. libcurl's default is 1080.
   } else if (m_route.proxy.starts_with("https://")) {
-    // As in Go, it is verified in the way that the server is.
+    // As in Go, an https proxy is verified with the same settings as the server.
     set_trust({CURLOPT_PROXY_SSL_VERIFYPEER, CURLOPT_PROXY_SSL_VERIFYHOST,
                CURLOPT_PROXY_CAINFO_BLOB, CURLOPT_PROXY_CAINFO, CURLOPT_PROXY_CAPATH});
   }

@@ -11,9 +11,10 @@
 #include "kubeio/http/http.hpp"
 #include "kubeio/http/transport_config.hpp"
 
+// Configures libcurl for one request (headers, TLS and proxy), and translates libcurl's errors.
 namespace kubeio::remote {
 
-/// A libcurl handle set up for one request. The route must outlive it.
+/// A libcurl easy handle for one request. `route` must outlive the handle.
 class EasyHandle {
  public:
   EasyHandle(const Route& route, const Request& request, const Credential& credential,
@@ -27,7 +28,7 @@ class EasyHandle {
     curl_easy_setopt(get(), option, value);
   }
 
-  /// Why the transfer failed, in the user's terms.
+  /// Turns libcurl's error code into a message and a hint for the user.
   [[nodiscard]] Error explain(CURLcode code, bool was_sent) const;
 
  private:
@@ -48,7 +49,7 @@ class EasyHandle {
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> m_handle;
 };
 
-/// The next step for a server that does not answer.
+/// The hint for a server that does not answer.
 inline constexpr const char* k_check_server =
     "check that the server is running, and that its address is right and can be reached from here";
 

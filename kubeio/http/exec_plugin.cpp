@@ -60,7 +60,7 @@ Error blame(const ExecPlugin& plugin, const Error& error) {
 
 Result<IssuedCredential> decode_exec_credential(std::string_view output,
                                                 const std::string& api_version) {
-  // kubectl takes YAML too, and does without the kind.
+  // kubectl also accepts YAML, and does not require `kind`.
   auto json = parse_json(output);
   if (!json) {
     json = parse_yaml(output);

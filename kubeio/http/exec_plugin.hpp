@@ -6,13 +6,15 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/event_loop.hpp"
 
+// Runs a kubeconfig's exec credential plugin, like client-go's `plugin/pkg/client/auth/exec`.
 namespace kubeio::remote {
 
-/// Reads a plugin's output. An error's cause goes on from the plugin's name, and quotes nothing.
+/// Parses the ExecCredential that a plugin printed. An error's cause is worded to follow the
+/// plugin's name, and never quotes the output.
 [[nodiscard]] Result<IssuedCredential> decode_exec_credential(std::string_view output,
                                                               const std::string& api_version);
 
-/// Runs `plugin` for the connection's cluster. It is killed after `limit`.
+/// Runs `plugin` for the connection's cluster, and kills it if it takes longer than `limit`.
 [[nodiscard]] Pending run_exec_plugin(EventLoop& loop, const ExecPlugin& plugin,
                                       const Connection& connection, const StringMap& environment,
                                       Duration limit, Reply<IssuedCredential> reply);

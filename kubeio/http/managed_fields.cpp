@@ -5,12 +5,12 @@
 namespace kubeio::remote {
 namespace {
 
-/// Walks the strings and brackets of JSON text.
+/// Scans JSON text for strings and brackets, and tracks the nesting depth.
 class Landmarks {
  public:
   explicit Landmarks(std::string_view text) : m_text(text) {}
 
-  /// A string with its quotes, or a bracket. Empty at the end.
+  /// Returns the next bracket, or the next string with its quotes. Empty at the end of the text.
   std::string_view next() {
     for (; m_at < m_text.size(); ++m_at) {
       const char c = m_text[m_at];
@@ -46,7 +46,8 @@ class Landmarks {
   std::ptrdiff_t m_depth = 0;
 };
 
-/// Reads on to the end of the list that comes next. If it has none, neither has the result.
+/// Consumes the `managedFields` list that comes next, and returns `:[...]` with only the managers'
+/// names. If the list is not closed, the result is not closed either, so parsing fails later.
 std::string managers_only(Landmarks& marks) {
   const auto outside = marks.depth();
   std::string list;

@@ -3,14 +3,16 @@
 #include <string>
 #include <string_view>
 
-// `metadata.managedFields` is up to half of an object, and of it we need only who the managers
-// are. The rest is cut from a reply's text, so that it is never parsed, copied or kept.
+// Strips the field sets from `metadata.managedFields`. That field can be half of an object's size,
+// and usually only the managers' names are needed. The rest is cut from the reply's text, so it is
+// never parsed, copied or cached.
 namespace kubeio::remote {
 
-/// How deep a reply's objects stand in it.
+/// The JSON nesting depth of the API objects in a reply: a single object, a watch event or a list.
 enum class Nesting { object = 1, event = 2, list = 3 };
 
-/// Text that is not compact JSON, as API servers send it, may come back as it was.
+/// Returns `reply` with each `managedFields` entry reduced to its `manager`. API servers send
+/// compact JSON. Text in any other layout may be returned unchanged.
 [[nodiscard]] std::string without_field_sets(std::string_view reply, Nesting nesting);
 
 }  // namespace kubeio::remote

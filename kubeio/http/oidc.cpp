@@ -19,12 +19,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// As for kubectl, so that a token does not expire on its way.
+/// As in kubectl, a token is refreshed this early, so that it does not expire in transit.
 constexpr Duration k_expiry_margin = 10s;
 constexpr Duration k_turn_patience = 20s;
 constexpr const char* k_sign_in = "sign in again, to put new tokens into the kubeconfig";
 
-/// The causes of RFC 6749. Nothing else of an issuer's reply is repeated: it may quote a token.
+/// Returns the HTTP status and any RFC 6749 error code. The rest of the issuer's reply is left out,
+/// because it may quote a token.
 std::string refusal_in(const Error& error) {
   for (const char* code : {"invalid_grant", "invalid_client", "unauthorized_client",
                            "unsupported_grant_type", "invalid_scope", "invalid_request"}) {
@@ -59,8 +60,12 @@ class Refresh {
     return jwt_expiry(m_provider.tokens.id).value_or(Time()) - k_expiry_margin;
   }
 
-  /// Two contexts often share one user, and only one of them may spend its refresh token. The lock
-  /// is on the folder because the file gets replaced, and unlike kubectl's it ends with us.
+  /// Tries to take the lock for refreshing, and returns whether to go ahead. Two contexts often
+  /// share one user, and only one of them may use the refresh token. The refresh goes ahead without
+  /// the lock if locking is impossible, or after `k_turn_patience`.
+  ///
+  /// The lock is a flock on the kubeconfig's directory, because the file itself gets replaced.
+  /// Unlike kubectl's lock file, it is released when the process exits.
   [[nodiscard]] bool take_turn() {
     if (m_turn < 0) {
       std::error_code ignored;
@@ -106,7 +111,8 @@ class Refresh {
         });
   }
 
-  /// Issuers take the client's name and secret in one of two places, and do not say reliably which.
+  /// Exchanges the refresh token for new tokens. Issuers expect the client ID and secret either in
+  /// the Authorization header or in the body, and do not reliably say which, so both are tried.
   void redeem(bool in_header) {
     const std::string id = percent_encode(m_provider.client_id);
     const std::string secret = percent_encode(m_provider.client_secret.reveal());
@@ -163,13 +169,13 @@ class Refresh {
 
   void ask(const std::string& url, Connection connection, Request request,
            const Reply<std::string>& reply) {
-    // The path is kept to the letter: its query and its last slash matter to some issuers.
+    // The path is sent unchanged, because its query and trailing slash matter to some issuers.
     constexpr std::string_view k_scheme = "https://";
     const auto path = std::min(url.find('/', k_scheme.size()), url.size());
     connection.server = url.substr(0, path);
     connection.ca = m_provider.ca;
     request.path = url.substr(path);
-    // From a timer, since the client that is replaced may be the caller.
+    // This runs from a timer, because the caller may be a callback of the client that is replaced.
     m_step = m_loop.after({}, [this, connection, request, reply, k_scheme] {
       if (!lower_case(connection.server).starts_with(k_scheme)) {
         give_up({.cause = "the issuer and its token_endpoint must be https URLs",
@@ -186,7 +192,8 @@ class Refresh {
         {.authorization = Sensitive("Bearer " + m_provider.tokens.id.reveal())}, usable_until()});
   }
 
-  /// Without a status, which callers would take for the API server's.
+  /// Reports the failure. The HTTP status is cleared, because callers would mistake it for the API
+  /// server's.
   void give_up(Error error) {
     error.cause = fmt::format(R"(cannot refresh the OIDC token of user "{}": {})", m_provider.user,
                               error.cause);
@@ -204,7 +211,8 @@ class Refresh {
   int m_turn = -1;
   std::string m_endpoint;
   std::optional<Client> m_client;
-  Pending m_step;  ///< Last, because a call must end before its client.
+  /// Declared last so that it is destroyed first: a request must not outlive `m_client`.
+  Pending m_step;
 };
 
 }  // namespace

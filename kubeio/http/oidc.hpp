@@ -5,16 +5,19 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/event_loop.hpp"
 
+// Refreshes the ID token of a kubeconfig's `oidc` auth-provider, like client-go's plugin of the
+// same name.
 namespace kubeio::remote {
 
-/// A provider as it stands now, and the tokens that its kubeconfig had when it was last read.
+/// The provider with its current tokens, and the tokens that were last read from or written to its
+/// kubeconfig.
 struct OidcSession {
   OidcProvider provider;
   OidcProvider::Tokens stored;
 };
 
-/// Gives the session's ID token while it lasts, and otherwise one from the kubeconfig or, failing
-/// that, from the issuer. The session must outlive the call.
+/// Replies with the session's ID token if it has not expired. Otherwise looks for a newer token in
+/// the kubeconfig, and then asks the issuer. `session` must outlive the returned handle.
 [[nodiscard]] Pending obtain_id_token(EventLoop& loop, OidcSession& session,
                                       const RemoteOptions& options, Reply<IssuedCredential> reply);
 

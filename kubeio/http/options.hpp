@@ -5,16 +5,17 @@
 
 #include "kubeio/meta/object.hpp"
 
+// The options that apply to the clients of all API servers.
 namespace kubeio {
 
 struct RemoteOptions {
-  /// Servers record what stands before the slash as the field manager.
+  /// API servers use the part before the slash as the field manager's name.
   std::string user_agent;
-  /// For the proxy variables and for exec plugins.
+  /// The environment for the proxy and CA variables, and for exec plugins.
   StringMap environment;
-  /// Gets a line for each request, with no secret in it. Empty: nothing is logged.
+  /// Receives one line for each request, without secrets. If unset, nothing is logged.
   std::function<void(const std::string&)> log;
-  /// Gets each distinct `Warning` header of a write's reply, once.
+  /// Receives each distinct warning that the server returns for a write, once.
   std::function<void(const std::string&)> warn;
 };
 

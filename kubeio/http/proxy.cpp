@@ -12,7 +12,7 @@
 namespace kubeio::remote {
 namespace {
 
-/// IPv6, with an IPv4 address mapped into it.
+/// An IPv6 address. An IPv4 address is stored in its IPv4-mapped form.
 using Address = std::array<unsigned char, 16>;
 
 std::optional<Address> parse_address(std::string text) {
@@ -105,7 +105,7 @@ std::string choose_proxy(const Url& server, const std::string& proxy_url,
   const std::string scheme = lower_case(proxy.substr(0, proxy.find("://")));
   proxy.replace(0, scheme.size(), scheme);
   if (proxy.starts_with("socks5://")) {
-    proxy.insert(6, "h");  // Go lets the proxy resolve the name.
+    proxy.insert(6, "h");  // As in Go, the proxy resolves the host name (socks5h).
   }
   return proxy;
 }

@@ -5,10 +5,12 @@
 #include "kubeio/http/url.hpp"
 #include "kubeio/json/json.hpp"
 
+// Chooses the proxy for a server, like Go's `http.ProxyFromEnvironment`.
 namespace kubeio::remote {
 
-/// The proxy for a server, as libcurl spells it, or empty for none. `proxy_url` wins. Otherwise
-/// the variables decide by Go's rules, so that we go the way kubectl goes: libcurl's own differ.
+/// Returns the proxy's URL in libcurl's syntax, or an empty string for a direct connection.
+/// `proxy_url` takes precedence. Otherwise the environment decides by Go's rules, which differ from
+/// libcurl's, so that musterctl uses the same proxy as kubectl.
 [[nodiscard]] std::string choose_proxy(const Url& server, const std::string& proxy_url,
                                        const StringMap& environment);
 

@@ -9,7 +9,7 @@
 namespace kubeio::remote {
 namespace {
 
-/// A server's words on one line of bounded length, with nothing that a terminal would obey.
+/// Makes text from a server safe to print: one line of bounded length, with no control characters.
 std::string printable(std::string_view text, std::size_t limit) {
   text = trim(text);
   std::string line(text.substr(0, limit));
@@ -18,7 +18,7 @@ std::string printable(std::string_view text, std::size_t limit) {
   return text.size() > limit ? line + " [...]" : line;
 }
 
-/// For a reply that gives no reason itself.
+/// Returns the usual Status reason for an HTTP status, for a reply that gives no reason itself.
 std::string usual_reason(int code) {
   switch (code) {
     case 401:
@@ -87,8 +87,8 @@ Error make_error(int code, std::string reason, const std::string& message,
 
 Error error_of_status(int code, const Json& status, const std::string& server) {
   std::string reason = text_at(status, "reason");
-  // A webhook chooses its own code, and these would be taken for the API server's word on the
-  // credentials or the object.
+  // An admission webhook chooses its own status code. Callers would mistake these codes for the API
+  // server's own answer about the credentials or the object, so they are reported as 400.
   if (is_admission_denial(text_at(status, "message")) &&
       (code == 401 || code == 404 || code == 409 || code == 410)) {
     code = 400;
@@ -132,7 +132,8 @@ std::vector<std::string> parse_warnings(std::string_view header) {
     if (i == std::string_view::npos) {
       break;
     }
-    // What else may stand before a quoted text is another code, or a warning's date.
+    // Only code 299 is a warning to show. Other quoted texts belong to another code, or are a
+    // warning's date.
     const bool wanted = header.substr(start, i - start).find("299 ") != std::string_view::npos;
     std::string text;
     for (++i; i < header.size() && header[i] != '"'; ++i) {

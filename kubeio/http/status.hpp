@@ -7,10 +7,10 @@
 #include "kubeio/base/error.hpp"
 #include "kubeio/json/json.hpp"
 
-// What a server says has gone wrong.
+// Turns an API server's failure responses into `Error` values, and parses its `Warning` headers.
 namespace kubeio::remote {
 
-/// The server has not yet seen the resourceVersion that was asked for.
+/// The `Error::reason` when the server has not yet reached the requested resourceVersion.
 inline constexpr const char* k_version_too_large = "ResourceVersionTooLarge";
 
 inline constexpr const char* k_check_address =
@@ -23,7 +23,7 @@ inline constexpr const char* k_check_address =
 /// The error for a 2xx whose body is not what the API promises.
 [[nodiscard]] Error unexpected_reply(std::string_view expected, const std::string& server);
 
-/// The texts in a `Warning` header: `299 - "one", 299 - "two"`.
+/// Returns the texts in a `Warning` header such as `299 - "one", 299 - "two"`.
 [[nodiscard]] std::vector<std::string> parse_warnings(std::string_view header);
 
 }  // namespace kubeio::remote

@@ -29,7 +29,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-/// Gives 0, or the system's error number.
+/// Returns 0 on success, and otherwise the errno.
 int spawn(Program program, int output, pid_t& pid) {
   std::vector<std::string> variables;
   for (const auto& [name, value] : program.environment) {
@@ -41,7 +41,7 @@ int spawn(Program program, int output, pid_t& pid) {
   if (!program.use_stdin) {
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   }
-  // An ignored SIGPIPE and a blocked signal would both be inherited.
+  // Reset the signal mask and SIGPIPE, because a child inherits blocked and ignored signals.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t signals;
@@ -104,7 +104,8 @@ class Process {
     }
   }
 
-  /// The output ends as the process does, so there is next to nothing to wait for.
+  /// Polls for the exit status. The process normally exits as its output ends, so the wait is
+  /// short.
   void reap(Duration pause) {
     int status = 0;
     if (::waitpid(m_pid, &status, WNOHANG) == 0) {

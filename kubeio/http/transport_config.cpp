@@ -58,7 +58,7 @@ Result<Route> make_route(const Connection& connection, const RemoteOptions& opti
               .compress = !connection.disable_compression,
               .proxy = choose_proxy(*server, connection.proxy_url, options.environment),
               .headers = impersonation_headers(connection.impersonate)};
-  // libcurl's own refusal would quote the address, with its password.
+  // The proxy is checked here because libcurl's own error would quote the URL with its password.
   if (const auto proxy = parse_url(route.proxy);
       !route.proxy.empty() &&
       !(proxy && contains({"http", "https", "socks5h", "socks4", "socks4a"}, proxy->scheme))) {

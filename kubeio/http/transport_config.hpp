@@ -10,14 +10,18 @@
 #include "kubeio/meta/connection.hpp"
 #include "kubeio/os/event_loop.hpp"
 
+// The TLS, proxy and header settings for one server, like client-go's `transport.Config`.
 namespace kubeio::remote {
 
-/// All that is the same for every request to a server, checked and ready for libcurl.
+/// The settings that are the same for every request to a server, validated and ready for libcurl.
 struct Route {
   Url server;
-  Url verified;  ///< The server, under the name that its certificate must have.
+  /// The server's URL with `tls-server-name`, if set, as its host. The certificate is verified
+  /// against this host.
+  Url verified;
   std::string ca;
-  std::string system_ca_file;  ///< SSL_CERT_FILE and SSL_CERT_DIR, which Go honours too.
+  /// This field and the next come from SSL_CERT_FILE and SSL_CERT_DIR, which Go honours too.
+  std::string system_ca_file;
   std::string system_ca_directory;
   bool insecure = false;
   bool compress = true;
@@ -25,13 +29,14 @@ struct Route {
   std::vector<std::string> proxy_headers;
   std::vector<std::string> headers;
 
-  /// For messages: the server and any proxy, without user or password.
+  /// Names the server and any proxy for messages, without user or password.
   [[nodiscard]] std::string describe() const;
 };
 
 [[nodiscard]] Result<Route> make_route(const Connection& connection, const RemoteOptions& options);
 
-/// Whether the text cannot end a header and start another.
+/// Whether the text is safe in an HTTP header. It must have no control character, such as a line
+/// break that would start another header.
 [[nodiscard]] bool fits_in_header(std::string_view text);
 
 }  // namespace kubeio::remote

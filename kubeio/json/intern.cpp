@@ -1,6 +1,7 @@
-// The pool has one node for each content that is in use. A node's parts are pooled before it is,
-// so two are equal when their parts have the same addresses. A node leaves with its last owner.
-// Keys are always pooled.
+// Interning of JSON nodes. The intern table holds one node for each distinct content that is in
+// use. A node's children are interned before the node itself, so two nodes are equal when their
+// children have the same addresses. A node is removed from the table when its last owner releases
+// it. Object keys are always interned.
 
 #include <algorithm>
 #include <functional>
@@ -10,7 +11,8 @@
 namespace kubeio::json {
 namespace {
 
-/// Chained through the nodes themselves: a set's own entries would add half to their memory.
+/// A hash table whose chains are linked through the nodes themselves. The separate entries of a
+/// standard set would add half as much memory again.
 class Pool {
  public:
   template <class Test>
@@ -51,7 +53,8 @@ class Pool {
   std::size_t m_size = 0;
 };
 
-/// Never destroyed, since constants hold pooled nodes until the very end.
+/// The table is never destroyed, because static constants hold interned nodes until the process
+/// exits.
 Pool& the_pool() {
   static Pool& pool = *new Pool;
   return pool;
@@ -70,7 +73,7 @@ std::uint32_t mixed(std::uint32_t hash, const Node* part) {
   return mixed(hash, std::uint64_t{reinterpret_cast<std::uintptr_t>(part)});
 }
 
-/// Gives the hash of its content.
+/// Interns the node's children, and returns the hash of the node's content.
 std::uint32_t pool_parts(Node& node) {
   if (node.kind == Node::Kind::text) {
     return hash_of(static_cast<Text&>(node).text);
@@ -116,7 +119,8 @@ Node* pooled(Node* node) {
   if (node->is_pooled) {
     return node;
   }
-  // Another owner may hold a reference to a part that is about to be replaced.
+  // Work on an unshared node: another owner may hold a reference to a child that is about to be
+  // replaced.
   node = open(node);
   node->is_open = false;
   const std::uint32_t hash = pool_parts(*node);

@@ -9,15 +9,16 @@
 #include "kubeio/base/error.hpp"
 #include "kubeio/json/value.hpp"
 
-// Readers that never throw, whatever a server sent. A path is keys joined by dots, and an empty one
-// is the value itself. What is missing or has another type reads as empty.
+// Parses and prints JSON, and reads fields by path. The readers never throw, whatever a server
+// sent: a field that is missing or has the wrong type reads as empty. A path is a list of keys
+// joined by dots, and the empty path means the value itself.
 namespace kubeio {
 
 using StringMap = std::map<std::string, std::string>;
 
-/// The value, or a null.
+/// Returns the value at `path`, or a JSON null if there is none.
 [[nodiscard]] const Json& at(const Json& json, std::string_view path);
-/// Whether there is a value other than null.
+/// Whether `path` holds a value other than null.
 [[nodiscard]] bool has(const Json& json, std::string_view path);
 [[nodiscard]] const std::string& text_at(const Json& json, std::string_view path);
 [[nodiscard]] std::int64_t integer_at(const Json& json, std::string_view path,
@@ -26,13 +27,13 @@ using StringMap = std::map<std::string, std::string>;
 [[nodiscard]] std::vector<const Json*> items_at(const Json& json, std::string_view path);
 [[nodiscard]] std::vector<std::string> texts_at(const Json& json, std::string_view path);
 [[nodiscard]] StringMap map_at(const Json& json, std::string_view path);
-/// Whether `map_at` reads the two alike, as it does a null and an empty map.
+/// Whether `map_at` returns the same map for both values. For example, a null equals an empty map.
 [[nodiscard]] bool is_same_map(const Json& a, const Json& b);
 
-/// The value is pooled. Refuses nesting deep enough to overflow the stack of code that walks the
-/// value.
+/// Parses JSON text and interns the result (see `Json::pool`). Fails on nesting deeper than
+/// `k_max_json_depth`, which could overflow the stack of code that walks the value.
 [[nodiscard]] Result<Json> parse_json(std::string_view text);
-/// On one line, unless `indent` is given. Bad UTF-8 is replaced.
+/// Prints JSON on one line, unless `indent` is given. Invalid UTF-8 is replaced by U+FFFD.
 [[nodiscard]] std::string to_text(const Json& json, int indent = -1);
 
 }  // namespace kubeio

@@ -4,7 +4,8 @@
 
 #include "kubeio/json/value.hpp"
 
-// To and from nlohmann-json's own trees, for what that library does: printing, and JSON pointers.
+// Converts between `Json` and nlohmann-json's own type, for the features that only that library
+// has: printing, and JSON pointers.
 namespace kubeio {
 
 [[nodiscard]] nlohmann::json to_library(const Json& json);

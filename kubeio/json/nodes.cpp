@@ -146,7 +146,8 @@ Json Inside::holding(Json::Type type, Node* node) {
 Json Inside::object_of(std::span<Member> members) {
   const auto is_before = [](const Member& a, const Member& b) { return a.key->text < b.key->text; };
   if (std::adjacent_find(members.begin(), members.end(), std::not_fn(is_before)) != members.end()) {
-    // An insertion sort, which unlike `stable_sort` takes no memory, for the many small objects.
+    // Most objects are small, and get an insertion sort, which unlike `stable_sort` allocates no
+    // memory.
     if (constexpr std::size_t k_few = 32; members.size() > k_few) {
       std::stable_sort(members.begin(), members.end(), is_before);
     }

@@ -10,39 +10,44 @@
 
 #include "kubeio/json/value.hpp"
 
-// What a Json points to. Only this folder sees it.
+// The reference-counted nodes that store the strings, arrays and objects of a `Json`. Only this
+// folder includes this header. "Member" here means a key and value of a JSON object.
 namespace kubeio::json {
 
 struct Node {
   enum class Kind : std::uint8_t { text, list, map };
 
   explicit Node(Kind what) : kind(what) {}
-  /// A copy is a new node: it has one owner, and is neither pooled nor open.
+  /// A copy is a new node: it has one owner, and is neither interned nor open.
   Node(const Node& other) : kind(other.kind) {}
   Node& operator=(const Node&) = delete;
 
   std::uint32_t owners : 28 = 1;
   Kind kind : 2;
-  /// A reference into it may still be written through, so it cannot be shared.
+  /// A node is open while a caller may hold a mutable reference into it. An open node cannot be
+  /// shared.
   bool is_open : 1 = false;
-  /// It is the one node of its content that the pool hands out, and never changes.
+  /// Whether the node is interned: it is the only node in the intern table with this content, and
+  /// it does not change while it is there.
   bool is_pooled : 1 = false;
   std::uint32_t hash = 0;
   Node* next_in_pool = nullptr;
 };
 
-/// A node of the same content, which shares its parts.
+/// Returns a shallow copy, which shares the children of `node`.
 [[nodiscard]] Node* copy_of(const Node& node);
-/// The node with one more owner, or a copy of it if it is open.
+/// Adds an owner to `node` and returns it. Returns a copy instead if the node is open.
 [[nodiscard]] Node* share(Node* node);
+/// Removes an owner from `node`, and frees the node if that was the last owner.
 void drop(Node* node) noexcept;
-/// In place of the node, one that nobody else has, and that is open.
+/// Prepares a node for editing. Consumes the caller's reference to `node`, and returns an open node
+/// with the same content and no other owner.
 [[nodiscard]] Node* open(Node* node);
-/// In place of the node, the pool's node of the same content.
+/// Consumes the caller's reference to `node`, and returns the interned node with the same content.
 [[nodiscard]] Node* pooled(Node* node);
 void leave_pool(const Node& node) noexcept;
 
-/// One owner's hold on a node.
+/// A smart pointer that owns one reference to a node.
 template <class T>
 class Hold {
  public:
@@ -81,12 +86,14 @@ struct Member {
   Json value;
 };
 
-/// An object's members, in the order of their keys. Those that it is made with lie right behind it,
-/// since reading a large cache is mostly waiting for memory. None ever moves: one that is added
-/// later lies by itself, and a list of addresses then gives the order.
+/// The members of a JSON object, sorted by key.
+///
+/// The initial members are stored inline, directly after the `Map`, because reading a large cache
+/// is dominated by memory latency. Members never move in memory. A member that is added later is
+/// allocated separately, and the pointers in `m_order` then give the order.
 class Map : public Node {
  public:
-  /// `member(i)` gives each of them.
+  /// Creates a map of `count` members. `member(i)` must return the member at index `i`.
   template <class Source>
   [[nodiscard]] static Map* make(std::size_t count, Source member) {
     Map* map = ::new (::operator new(sizeof(Map) + count * sizeof(Member))) Map();
@@ -102,9 +109,9 @@ class Map : public Node {
   [[nodiscard]] Member& operator[](std::size_t index) const {
     return m_order ? *(*m_order)[index] : built()[index];
   }
-  /// The index of the member, or `size()`.
+  /// Returns the index of the member with this key, or `size()` if there is none.
   [[nodiscard]] std::size_t find(std::string_view key) const;
-  /// Adds a null under a key that it does not have.
+  /// Adds a member with a null value. The map must not have the key yet.
   Member& insert(std::string_view key);
   void erase(std::size_t index);
 
@@ -122,19 +129,20 @@ class Map : public Node {
   std::unique_ptr<std::vector<Member*>> m_order;
 };
 
-/// The way into a Json.
+/// Gives this folder access to the private fields of `Json`.
 struct Inside {
   [[nodiscard]] static Node* node(const Json& json) {
     return json.has_node() ? json.m_data.node : nullptr;
   }
-  /// The number or the address that it holds.
+  /// Returns the raw bits of the value: its number, or the address of its node.
   [[nodiscard]] static std::uint64_t bits(const Json& json);
   [[nodiscard]] static Json holding(Json::Type type, Node* node);
-  /// From members in any order. Of two with one key, the later counts. They are moved from.
+  /// Builds an object by moving from `members`, which may be in any order. If a key occurs twice,
+  /// the later member wins.
   [[nodiscard]] static Json object_of(std::span<Member> members);
 };
 
-/// Whether they have as many members, and each pair passes the test.
+/// Whether both maps have the same size, and `test` holds for the two members at each index.
 template <class Test>
 [[nodiscard]] bool agree(const Map& a, const Map& b, Test test) {
   std::size_t i = 0;
@@ -144,7 +152,7 @@ template <class Test>
   return i == a.size() && i == b.size();
 }
 
-/// As `pooled`, and makes no node if the pool has one.
+/// Returns the interned node for `text`. Allocates only if the intern table has no such node yet.
 [[nodiscard]] Text* pooled_text(std::string_view text);
 
 }  // namespace kubeio::json

@@ -8,7 +8,7 @@
 namespace kubeio {
 namespace {
 
-/// The end of the string or number that begins at `start`.
+/// Returns the offset just past the string or number that begins at `start`.
 std::size_t end_of_scalar(std::string_view text, std::size_t start) {
   if (text[start] != '"') {
     return std::min(text.find_first_not_of("+-.0123456789eE", start), text.size());
@@ -20,7 +20,7 @@ std::size_t end_of_scalar(std::string_view text, std::size_t start) {
   return std::min(end + 1, text.size());
 }
 
-/// The text with each number, and each string that is no key, replaced.
+/// Returns `text` with `replace` applied to every number, and to every string that is not a key.
 template <class Replace>
 std::string with_scalars_replaced(std::string_view text, Replace replace) {
   std::string result;
@@ -38,7 +38,8 @@ std::string with_scalars_replaced(std::string_view text, Replace replace) {
   return result;
 }
 
-/// By the grammar alone. The library also refuses a huge number, and half of a surrogate pair.
+/// Whether the scalar follows JSON's grammar. nlohmann-json also rejects huge numbers and unpaired
+/// surrogates, so those are made harmless before the library checks the scalar.
 bool is_valid_scalar(std::string scalar) {
   if (scalar.starts_with('"')) {
     for (auto i = scalar.find("\\u"); i != std::string::npos; i = scalar.find("\\u", i + 1)) {
@@ -47,7 +48,7 @@ bool is_valid_scalar(std::string scalar) {
       }
     }
   } else {
-    // Two digits of each run show a leading zero, and cannot overflow.
+    // Keep two digits of each run of digits: enough to detect a leading zero, too few to overflow.
     std::size_t run = 0;
     std::string shortened;
     for (const char c : scalar) {
@@ -71,7 +72,7 @@ Result<std::string> ScalarTable::extract(std::string_view json_text) {
   if (is_valid && parse_json(indexed)) {
     return indexed;
   }
-  const auto original = parse_json(json_text);  // For the position of the error.
+  const auto original = parse_json(json_text);  // Parsed again to find the position of the error.
   return fail(original ? Error{.cause = "not valid JSON"} : original.error());
 }
 

@@ -1,4 +1,4 @@
-// JSON text is read and written by nlohmann-json.
+// Parses and prints JSON text, using nlohmann-json.
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace {
 
 using Library = nlohmann::json;
 
-/// Builds a pooled value from the events of the library's parser.
+/// Builds an interned value from the callbacks of nlohmann-json's SAX parser.
 class Assembler {
  public:
   bool null() { return add(nullptr); }
@@ -48,7 +48,7 @@ class Assembler {
     return replace(first, json::Inside::object_of(m_members));
   }
 
-  /// The library's own message quotes the input, which may hold a secret.
+  /// The library's own message is not used, because it quotes the input, which may hold a secret.
   bool parse_error(std::size_t byte, const std::string& /*token*/,
                    const Library::exception& error) {
     m_problem = dynamic_cast<const Library::parse_error*>(&error) != nullptr
@@ -75,7 +75,7 @@ class Assembler {
     return m_problem.empty();
   }
 
-  /// Gives the first value of the array or object that has ended.
+  /// Leaves the array or object that has just ended, and returns the position of its first value.
   std::vector<Json>::iterator ascend() {
     const auto first = m_values.begin() + m_starts.back();
     m_starts.pop_back();
@@ -108,7 +108,8 @@ void append_string(std::string& out, const std::string& text) {
   }
 }
 
-/// Makes no tree for the library, and leaves to it only what has to be escaped or rounded.
+/// Prints JSON without converting it to nlohmann-json's type. The library is used only for strings
+/// that need escaping and for scalars other than integers.
 void append_compact(std::string& out, const Json& json) {
   if (json.is_string()) {
     append_string(out, json.text());

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+// `Json`, the copy-on-write JSON value in which all API objects are held.
 namespace kubeio {
 
 namespace json {
@@ -28,15 +29,17 @@ concept Sequence = !Mapping<T> && !std::convertible_to<T, std::string> && requir
 };
 }  // namespace json
 
-/// A JSON value that shares its parts with its copies, until one of them is changed.
+/// A JSON value that shares its contents with its copies until one of them is changed.
 ///
-/// A fleet's objects are mostly alike, and a decision is mostly "copy, edit a little, compare".
-/// A tree that owns its parts, as a JSON library's does, pays for the whole object each time.
-/// Here a copy is a pointer, an edit copies the path to it, and parts that are shared compare at
-/// once. Text is still read and written by nlohmann-json, whose vocabulary this follows.
+/// The objects of a fleet are mostly alike, and a reconcile mostly copies an object, edits a few
+/// fields and compares the result. With an ordinary JSON tree, each of those steps costs time in
+/// proportion to the whole object. Here a copy is one pointer, an edit copies only the path to the
+/// edited field, and shared subtrees are compared by address. nlohmann-json still parses and prints
+/// the text, and the method names follow that library.
 ///
-/// An object's members are in the order of their keys, and stay in place when others come and go.
-/// A use that does not fit the type throws `std::domain_error`. Values are for one thread only.
+/// An object's members are sorted by key. A reference to a member stays valid when other members
+/// are added or erased. An operation that does not fit the value's type throws `std::domain_error`.
+/// All values must be used from the same thread.
 class Json {
  public:
   enum class Type : std::uint8_t { null, boolean, integer, real, string, array, object };
@@ -49,7 +52,7 @@ class Json {
 
   Json() = default;
   Json(std::nullptr_t) {}
-  /// As in Go, a number beyond 64 signed bits is a real one.
+  /// As in Go, an integer that does not fit in 64 signed bits becomes a floating-point number.
   template <std::integral T>
   Json(T number)
       : m_type(std::same_as<T, bool> ? Type::boolean : Type::integer),
@@ -63,7 +66,7 @@ class Json {
   Json(std::string text);
   Json(std::string_view text) : Json(std::string(text)) {}
   Json(const char* text) : Json(std::string(text)) {}
-  /// An object if each item is a pair that begins with a string, and otherwise an array.
+  /// Builds an object if every item is a pair that begins with a string, and an array otherwise.
   Json(std::initializer_list<Json> items);
   template <json::Sequence T>
   Json(const T& items) : Json(array_of({items.begin(), items.end()})) {}
@@ -106,14 +109,14 @@ class Json {
   [[nodiscard]] bool is_object() const { return m_type == Type::object; }
   [[nodiscard]] bool is_structured() const { return is_array() || is_object(); }
 
-  // Of a value of another type, these give false, 0 and an empty string.
+  // For a value of another type, these accessors return false, 0 or an empty string.
   [[nodiscard]] bool flag() const { return is_boolean() && m_data.integer != 0; }
   [[nodiscard]] std::int64_t integer() const { return is_number_integer() ? m_data.integer : 0; }
   [[nodiscard]] double number() const;
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] std::string& edit_text();
 
-  // A null holds nothing, and any other plain value holds itself.
+  // As a container, a null is empty, and any other scalar has itself as its only item.
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] bool empty() const { return size() == 0; }
   [[nodiscard]] iterator begin();
@@ -124,7 +127,7 @@ class Json {
   [[nodiscard]] const Json& front() const { return child(0); }
   [[nodiscard]] Json& back() { return child(size() - 1); }
   [[nodiscard]] const Json& back() const { return child(size() - 1); }
-  /// The index after the last adds an item.
+  /// An index equal to `size()` appends an item.
   template <std::integral Index>
   [[nodiscard]] Json& operator[](Index index) {
     if (static_cast<std::size_t>(index) == size()) {
@@ -137,26 +140,26 @@ class Json {
     return child(static_cast<std::size_t>(index));
   }
 
-  /// Pairs of a key and a value. Only an object has any.
+  /// Iterates over an object's keys and values. The range is empty for any other type.
   [[nodiscard]] Members items() const;
-  /// The member, or a null pointer.
+  /// Returns the member's value, or nullptr if there is no such member.
   [[nodiscard]] const Json* find(std::string_view key) const;
   [[nodiscard]] bool contains(std::string_view key) const { return find(key) != nullptr; }
-  /// The member, or a null.
+  /// Returns the member's value, or a JSON null if there is no such member.
   [[nodiscard]] const Json& operator[](std::string_view key) const;
 
-  // Those that add something first make a null into an object, or an array.
+  // The methods that add a member or an item first turn a null into an empty object or array.
   Json& operator[](std::string_view key);
-  /// Copies nothing if the member is so already.
+  /// Sets a member. If the member already has this value, nothing is copied.
   void set(std::string_view key, Json value);
-  /// Leaves a member that is there as it is.
+  /// Adds a member, unless the key already exists.
   void emplace(std::string_view key, Json value);
-  /// Sets each member of the other object.
+  /// Sets every member that `other` has.
   void update(const Json& other);
-  /// As RFC 7386 says.
+  /// Applies a JSON merge patch (RFC 7386).
   void merge_patch(const Json& patch);
   void push_back(Json item);
-  /// Whether it was there.
+  /// Erases a member, and returns whether it existed.
   bool erase(std::string_view key);
   /// Erases the items or members whose value passes the test.
   template <class Test>
@@ -168,15 +171,16 @@ class Json {
     }
   }
 
-  /// Says that no reference to a part of it will be written through again. Until then, a copy has
-  /// to copy each part that has been open to change.
+  /// Promises that no existing reference into this value will be used for writing again. Until this
+  /// is called, copying the value also copies every subtree that was accessed for writing.
   void seal();
-  /// Seals it, and has it share each part with every other pooled value that has an equal one.
+  /// Seals the value and interns it: each subtree is then shared with the equal subtrees of all
+  /// other interned values.
   void pool();
 
-  /// An integer equals the real number of the same value.
+  /// An integer equals the floating-point number of the same value.
   bool operator==(const Json& other) const;
-  /// By type, and then by content.
+  /// Orders values by type, and then by content.
   bool operator<(const Json& other) const;
 
  private:
@@ -212,7 +216,7 @@ class Json::Iterator {
 
   Value& operator*() const { return m_holder->child(m_index); }
   Value* operator->() const { return &**this; }
-  /// In an object only.
+  /// Valid only when iterating over an object.
   [[nodiscard]] const std::string& key() const { return m_holder->key(m_index); }
   Iterator& operator++() { return *this = {*m_holder, m_index + 1}; }
   Iterator operator++(int) { return {*m_holder, m_index++}; }

@@ -42,7 +42,7 @@ std::string hmac_sha256(const Sensitive& key, std::string_view message) {
   return {digest.begin(), digest.end()};
 }
 
-/// The ConfigMap's kubeconfig, if it is signed with the token.
+/// Returns the kubeconfig in `cluster-info`, if it is signed with the token.
 Result<std::string> signed_kubeconfig(const Object& cluster_info, const BootstrapToken& token) {
   auto data = map_at(cluster_info.json(), "data");
   const auto& text = data["kubeconfig"];
@@ -119,7 +119,7 @@ Result<std::string> parse_pin(std::string_view text) {
   auto pin = lower_case(text);
   if (!pin.starts_with(k_prefix) ||
       !is_made_of(pin.substr(k_prefix.size()), k_hex_digits, "0123456789abcdef")) {
-    // A token in the wrong place on the command line must not be echoed.
+    // The user may have passed the token to the wrong flag, and a token must not be printed.
     const auto shown = parse_bootstrap_token(text) ? "***" : text;
     return fail({.kind = ErrorKind::usage,
                  .cause = fmt::format(
@@ -131,7 +131,7 @@ Result<std::string> parse_pin(std::string_view text) {
 
 std::string sign_cluster_info(std::string_view kubeconfig, const BootstrapToken& token) {
   const auto header = encode_base64url(fmt::format(R"({{"alg":"HS256","kid":"{}"}})", token.id));
-  // The key is the secret alone, without the ID.
+  // The HMAC key is the token's secret alone, without the ID.
   const auto signature = hmac_sha256(token.secret, header + "." + encode_base64url(kubeconfig));
   return header + ".." + encode_base64url(signature);
 }

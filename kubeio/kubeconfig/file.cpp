@@ -16,7 +16,8 @@ std::string dotted(std::string_view path, std::string_view key) {
   return fmt::format("{}{}{}", path, path.empty() || key.empty() ? "" : ".", key);
 }
 
-/// Each field keeps a copy of the names around it, so a long one would cost quadratic memory.
+/// Shortens a long name. Each `Field` holds a copy of its parents' names, so long names would cost
+/// quadratic memory.
 std::string abridged(const std::string& name) {
   constexpr std::size_t k_longest = 300;
   return name.size() > k_longest ? name.substr(0, k_longest) + "..." : name;
@@ -37,8 +38,8 @@ std::string_view name_of(Type type) {
   }
 }
 
-/// A place in the document. A value that is missing or null reads as empty. So does one of the
-/// wrong type, and the first such mistake is kept, so that the caller has only that to check.
+/// A field of the kubeconfig document. A value that is missing, null or of the wrong type reads as
+/// empty. The first error is stored in `mistake`, so the caller checks only once, at the end.
 class Field {
  public:
   Field(const Json& json, Origin origin, std::optional<Error>& mistake)
@@ -53,7 +54,7 @@ class Field {
     return child(is(Type::object) ? (*m_json)[key] : k_null, key);
   }
 
-  /// The same place as the root of an entry, to which errors then refer.
+  /// Returns this field as the root of an entry. Errors inside the entry start with `label`.
   [[nodiscard]] Field labelled(std::string label) const {
     Field field = *this;
     field.m_origin.label = std::move(label);
@@ -115,7 +116,7 @@ class Field {
 
   const Json* m_json;
   Origin m_origin;
-  std::string m_name;  ///< The path from the entry.
+  std::string m_name;  ///< The field's path, relative to its entry.
   std::optional<Error>* m_mistake;
 };
 
@@ -130,7 +131,7 @@ PemSource decode_pem(const Field& entry, const std::string& name) {
   return {.field = name, .file = entry[name].text(), .data = Sensitive(bytes.value_or(""))};
 }
 
-/// Each by its name, as JSON text.
+/// Returns the entry's extensions by name, each as JSON text.
 StringMap decode_extensions(const Field& entry) {
   StringMap extensions;
   for (const Field& item : entry["extensions"].items()) {
@@ -271,7 +272,8 @@ Result<Config> decode(std::string_view text, const std::string& file) {
   const Field root(*document, origin, mistake);
   check_header(root["kind"], "kind", "Config");
   check_header(root["apiVersion"], "apiVersion", "v1");
-  // Of no use here, but a file with a mistake in them is one that kubectl refuses.
+  // These fields are not used. They are checked because kubectl rejects a file in which they are
+  // malformed.
   decode_extensions(root);
   decode_extensions(root["preferences"]);
   static_cast<void>(root["preferences"]["colors"].flag());

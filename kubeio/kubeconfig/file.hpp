@@ -12,18 +12,19 @@
 #include "kubeio/meta/connection.hpp"
 #include "kubeio/yaml/yaml.hpp"
 
-// A kubeconfig as it is written: its fields have their types, but nothing else is checked and no
-// file that it names has been read.
+// The contents of a kubeconfig file, like client-go's `clientcmd/api.Config`. Decoding checks the
+// types of the fields. It does not validate their values, or read the files that they name.
 namespace kubeio::kubeconfig {
 
-/// Where an entry is written, for its errors and its relative paths.
+/// Where an entry is defined. This is used in error messages and to resolve relative paths.
 struct Origin {
   std::string file;
   std::shared_ptr<const YamlLines> lines;
-  std::string path;   ///< In the document: `users.2.user`.
-  std::string label;  ///< `user "admin"`.
+  std::string path;   ///< The entry's path in the document: `users.2.user`.
+  std::string label;  ///< The entry's name in messages: `user "admin"`.
 
-  /// A usage error at the line of this field of the entry, or else of the nearest thing around it.
+  /// Returns a usage error with the line number of `field` in this entry. If the field is absent,
+  /// the line is that of its nearest parent.
   [[nodiscard]] Error error(std::string_view field, std::string_view cause, Hint next) const;
 };
 
@@ -44,7 +45,8 @@ struct Cluster {
   std::string tls_server_name;
   std::string proxy_url;
   bool disable_compression = false;
-  std::string exec_config;  ///< JSON text, if it has an extension for exec plugins.
+  /// The cluster's extension for exec plugins as JSON text, if it has one.
+  std::string exec_config;
 };
 
 struct Exec {
@@ -55,12 +57,12 @@ struct Exec {
 struct AuthProvider {
   std::string name;
   OidcProvider oidc;
-  PemSource ca;  ///< The issuer's.
+  PemSource ca;  ///< The CA of the OIDC issuer.
 };
 
 struct User {
   Origin origin;
-  std::string name;  ///< Set only once a context has chosen it.
+  std::string name;  ///< Empty until a context selects this user.
   PemSource certificate;
   PemSource key;
   Sensitive token;
@@ -79,16 +81,16 @@ struct Context {
   std::string ns;
 };
 
-/// One file, or several merged.
+/// One kubeconfig file, or several files merged.
 struct Config {
-  Origin origin;  ///< Of the file that sets `current_context`.
+  Origin origin;  ///< The file that sets `current_context`.
   std::string current_context;
   std::map<std::string, Cluster> clusters;
   std::map<std::string, User> users;
   std::map<std::string, Context> contexts;
 };
 
-/// `file` is the text's name in errors. An empty text is an empty configuration.
+/// Decodes a kubeconfig. `file` names the text in errors. An empty text is an empty configuration.
 [[nodiscard]] Result<Config> decode(std::string_view text, const std::string& file);
 
 }  // namespace kubeio::kubeconfig

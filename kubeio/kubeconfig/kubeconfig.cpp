@@ -8,7 +8,7 @@
 #include "kubeio/kubeconfig/resolve.hpp"
 #include "kubeio/os/files.hpp"
 
-// Finds and merges the files, and chooses a cluster and a user from them.
+// Finds and merges the kubeconfig files, and selects a cluster and a user from them.
 namespace kubeio {
 namespace {
 
@@ -16,7 +16,7 @@ using kubeconfig::Cluster;
 using kubeconfig::Config;
 using kubeconfig::User;
 
-/// What a context refers to.
+/// A context with the cluster and user that it refers to.
 struct Choice {
   KubeContext context;
   Cluster cluster;
@@ -52,7 +52,8 @@ std::vector<std::string> paths_to_try(const KubeconfigSource& source,
   return paths;
 }
 
-/// The first file to set a value or to name an entry supplies all of it.
+/// As in kubectl, the first file that sets a value or defines a name wins. Entries with the same
+/// name are not merged field by field.
 void merge(Config& merged, Config later) {
   if (merged.current_context.empty()) {
     merged.current_context = later.current_context;
@@ -103,7 +104,8 @@ Error no_kubeconfig(const Files& files) {
           .next = "pass --kubeconfig FILE, or set KUBECONFIG"};
 }
 
-/// `asked` is empty if it is the current context that is missing, or if none is set.
+/// Returns the error for a missing context. `asked` is the context that the caller named, and is
+/// empty if the caller wanted the current context.
 Error no_context(const Config& config, const std::string& asked, const std::string& files) {
   const bool has_contexts = !config.contexts.empty();
   Error error{.kind = ErrorKind::usage,
@@ -125,7 +127,7 @@ Error no_context(const Config& config, const std::string& asked, const std::stri
   return error;
 }
 
-/// `default_server` stands in for a server that the configuration leaves out.
+/// `default_server` is used if the kubeconfig does not give a server.
 Result<Choice> choose(const Config& config, const std::string& asked, const std::string& files,
                       const std::string& default_server) {
   const auto& name = asked.empty() ? config.current_context : asked;
@@ -156,7 +158,8 @@ Result<Choice> choose(const Config& config, const std::string& asked, const std:
   return choice;
 }
 
-/// Nothing outside a Pod, or in one that has no account mounted.
+/// Returns the in-cluster configuration. Returns nullopt outside a Pod, and in a Pod that has no
+/// ServiceAccount token mounted.
 std::optional<Choice> pod_account(const std::string& directory, const StringMap& environment) {
   const auto host = variable(environment, "KUBERNETES_SERVICE_HOST");
   const auto port = variable(environment, "KUBERNETES_SERVICE_PORT");
@@ -226,7 +229,8 @@ Result<KubeContext> resolve_stored(std::string_view text, const std::string& con
   if (!choice) {
     return fail(choice.error());
   }
-  // Its author may not have this machine call an issuer either.
+  // The kubeconfig's author must not be able to make this machine call an OIDC issuer either, so
+  // the ID token is used as a static token.
   if (User& user = choice->user; user.provider && user.provider->name == "oidc") {
     if (user.token.empty() && user.username.empty()) {
       user.token = user.provider->oidc.tokens.id;
@@ -289,7 +293,8 @@ Result<KubeContext> load_kubeconfig(const KubeconfigSource& source, const String
 Result<KubeContext> parse_stored_kubeconfig(std::string_view text, const std::string& context) {
   auto stored = resolve_stored(text, context);
   if (!stored) {
-    stored.error().kind = ErrorKind::failed;  // The text is not the user's input.
+    // Not a usage error: the user did not supply the text.
+    stored.error().kind = ErrorKind::failed;
   }
   return stored;
 }

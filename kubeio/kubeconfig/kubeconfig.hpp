@@ -7,6 +7,7 @@
 #include "kubeio/json/json.hpp"
 #include "kubeio/meta/connection.hpp"
 
+// Loads and writes kubeconfigs, like client-go's `clientcmd` package.
 namespace kubeio {
 
 /// One context of a kubeconfig, with every file that it names read in.
@@ -15,35 +16,37 @@ struct KubeContext {
   std::string cluster_name;
   std::string ns;
   Connection connection;
-  /// The file that was asked for, or the only one that was found. Empty if there were several.
+  /// The file that the caller named, or the only file that was found. Empty if several were merged.
   std::string file;
-  /// The kubeconfig has no other context, and this one is current.
+  /// Whether this is the kubeconfig's only context, and also its current context.
   bool is_only_context = false;
 };
 
 struct KubeconfigSource {
-  std::string file;     ///< Empty: `KUBECONFIG`, then `~/.kube/config`, then the Pod's account.
-  std::string context;  ///< Empty: the current one.
-  /// Where a Pod finds its account's token and CA.
+  /// If empty, `KUBECONFIG` is used, then `~/.kube/config`, then the Pod's ServiceAccount.
+  std::string file;
+  std::string context;  ///< Empty means the current context.
+  /// The directory where a Pod's ServiceAccount token and CA are mounted.
   std::string account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
 };
 
-/// Loads as kubectl does, with `environment` in place of the process's. Errors are of the usage
-/// kind, and name the file. An unknown context has the reason `k_no_such_context`.
+/// Loads a context as kubectl does, reading variables from `environment`. Errors are usage errors
+/// that name the file. An unknown context has the reason `k_no_such_context`.
 ///
-/// Where kubectl would guess at a server, this fails: nothing falls back to `localhost:8080`, and a
-/// file or context that was asked for never falls back to the Pod's account.
+/// Unlike kubectl, this never guesses a server. It does not fall back to `localhost:8080`, and if
+/// the caller named a file or a context, it does not fall back to the Pod's ServiceAccount.
 [[nodiscard]] Result<KubeContext> load_kubeconfig(const KubeconfigSource& source,
                                                   const StringMap& environment);
 
 inline constexpr const char* k_no_such_context = "NoSuchContext";
 
-/// The current context of a kubeconfig that came from a server, or its only cluster if it has no
-/// contexts. Its author is not trusted with this machine: a path or an exec plugin is an error.
+/// Parses a kubeconfig that was read from a server, such as from a Secret. By default it selects
+/// the current context, or the only cluster if there are no contexts. The kubeconfig's author must
+/// not get access to this machine, so a file path or an exec plugin is an error.
 [[nodiscard]] Result<KubeContext> parse_stored_kubeconfig(std::string_view text,
                                                           const std::string& context = "");
 
-/// A kubeconfig with one context, and the server, CA, certificate, key and token inline.
+/// Returns a kubeconfig with one context. The CA, client certificate, key and token are inline.
 [[nodiscard]] Sensitive write_kubeconfig(const KubeContext& context, const std::string& user_name);
 
 }  // namespace kubeio

@@ -7,16 +7,17 @@
 
 #include "kubeio/kubeconfig/kubeconfig.hpp"
 
+// Loads many contexts from the same kubeconfig files, for commands that act on many clusters.
 namespace kubeio {
 
-/// Reads each kubeconfig once, however many contexts are taken from it.
+/// Reads each kubeconfig only once, however many contexts are loaded from it.
 class KubeconfigShelf {
  public:
   explicit KubeconfigShelf(StringMap environment) : m_environment(std::move(environment)) {}
 
-  /// As `load_kubeconfig`.
+  /// Behaves like `load_kubeconfig`.
   [[nodiscard]] Result<KubeContext> load(const KubeconfigSource& source);
-  /// The names of its contexts, in order. To have none is an error.
+  /// Returns the sorted names of the file's contexts. Fails if there are none.
   [[nodiscard]] Result<std::vector<std::string>> contexts(const std::string& file);
 
  private:

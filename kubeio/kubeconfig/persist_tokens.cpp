@@ -15,7 +15,8 @@
 namespace kubeio::kubeconfig {
 namespace {
 
-/// A null if it cannot be read. A pipe has been emptied already, and might block.
+/// Parses the kubeconfig again, or returns a JSON null if that fails. Only a regular file is read:
+/// a pipe has already been drained, and reading it might block.
 Json reread(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) {
@@ -40,7 +41,8 @@ Json* provider_config(Json& document, const OidcProvider& provider) {
 
 Result<> rewrite_tokens(const OidcProvider& provider) {
   std::error_code ignored;
-  const std::string path = std::filesystem::canonical(provider.file, ignored);  // A link stays one.
+  // Symbolic links are resolved, so that the target is replaced and the link is kept.
+  const std::string path = std::filesystem::canonical(provider.file, ignored);
   Json document = reread(path);
   Json* config = provider_config(document, provider);
   struct stat before {};
@@ -53,7 +55,7 @@ Result<> rewrite_tokens(const OidcProvider& provider) {
   (*config)["id-token"] = provider.tokens.id.reveal();
   (*config)["refresh-token"] = provider.tokens.refresh.reveal();
   auto written = write_private_file(path, to_yaml(document));
-  // Under sudo, the new file would be root's.
+  // Keep the file's owner. Under sudo, the new file would otherwise belong to root.
   [[maybe_unused]] const int unchanged = ::chown(path.c_str(), before.st_uid, before.st_gid);
   return written;
 }

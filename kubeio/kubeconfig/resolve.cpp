@@ -19,12 +19,13 @@ namespace {
 constexpr std::string_view k_exec_v1 = "client.authentication.k8s.io/v1";
 constexpr std::string_view k_exec_v1beta1 = "client.authentication.k8s.io/v1beta1";
 
-/// A relative path starts at the directory of the kubeconfig as it was named, links unresolved.
+/// Resolves a relative path against the kubeconfig's directory, without following symbolic links.
 std::string absolute_path(const Origin& origin, const std::string& path) {
   if (path.starts_with('/')) {
     return path;
   }
-  std::error_code ignored;  // With no working directory, reading the path fails and says so.
+  // If there is no working directory, reading the path fails later with its own error.
+  std::error_code ignored;
   const auto kubeconfig = std::filesystem::absolute(origin.file, ignored);
   return (kubeconfig.parent_path() / path).lexically_normal();
 }
@@ -46,7 +47,7 @@ Result<std::string> read_named_file(const Origin& origin, const std::string& fie
       origin.error(field, fmt::format("{} {}: {}", field, tried, content.error().cause), next));
 }
 
-/// An error in what a source holds, at the field that is in use.
+/// Returns an error about the content of `source`, at `FIELD` or `FIELD-data`, whichever is set.
 Error pem_error(const Origin& origin, const PemSource& source, std::string_view cause,
                 std::string next) {
   const bool is_inline = source.file.empty();
@@ -67,7 +68,7 @@ Result<std::string> read_pem(const Origin& origin, const PemSource& source) {
   return read_named_file(origin, source.field, source.file);
 }
 
-/// Those of a bundle that are not damaged, which is all that Go takes of it.
+/// Returns the undamaged certificates of a bundle. Go also skips the damaged ones in a CA bundle.
 std::string sound_certificates(std::string_view text) {
   constexpr std::string_view k_begin = "-----BEGIN CERTIFICATE-----";
   std::string pem;
@@ -81,7 +82,8 @@ std::string sound_certificates(std::string_view text) {
   return pem;
 }
 
-/// Only the certificates: a file may hold a private key too, and this text is not kept secret.
+/// Returns only the certificates, because the file may also hold a private key, and the result is
+/// not treated as a secret.
 Result<std::string> read_certificates(const Origin& origin, const PemSource& source) {
   auto text = read_pem(origin, source);
   if (!text || !source.is_set()) {
@@ -116,7 +118,8 @@ std::string percent_decoded(const std::string& text) {
   return decoded ? std::string(decoded.get(), size) : text;
 }
 
-/// Takes `USER:PASSWORD@` out of a URL, so that nothing prints or stores it, and gives it.
+/// Removes `USER:PASSWORD@` from the URL, so that it is never printed or stored, and returns
+/// `USER:PASSWORD`.
 std::string take_login(std::string& url) {
   const auto scheme_end = url.find("://");
   const auto start = scheme_end == std::string::npos ? 0 : scheme_end + 3;
@@ -129,7 +132,8 @@ std::string take_login(std::string& url) {
   return login;
 }
 
-/// As in kubectl, it wins over every other way to fill the Authorization header.
+/// Uses the user and password from the server's URL. As in kubectl, they take precedence over every
+/// other source of the Authorization header.
 void use_login(Connection& connection, const std::string& login) {
   const auto colon = std::min(login.find(':'), login.size());
   connection.username = percent_decoded(login.substr(0, colon));
@@ -147,7 +151,8 @@ Result<> add_cluster(Connection& connection, const Cluster& cluster) {
   }
   const bool has_scheme = cluster.server.find("://") != std::string::npos;
   connection.server = has_scheme ? cluster.server : "http://" + cluster.server;
-  // kubectl drops a query and a fragment. Before an `@`, they are part of a password.
+  // kubectl drops a query and a fragment. If the URL has an `@`, a `?` or `#` may instead be part
+  // of a password, so the URL is left for validation to reject.
   if (connection.server.find('@') == std::string::npos) {
     connection.server = connection.server.substr(0, connection.server.find_first_of("?#"));
   }
@@ -254,7 +259,7 @@ Result<OidcProvider> resolve_oidc(const User& user, const AuthProvider& provider
   if (!source.data.empty()) {
     source.file.clear();
   }
-  // kubectl looks for this one file from the working directory.
+  // Unlike other paths, kubectl resolves this path against the working directory.
   std::error_code ignored;
   if (!source.file.empty() && std::filesystem::exists(source.file, ignored)) {
     source.file = std::filesystem::absolute(source.file, ignored);
@@ -382,7 +387,8 @@ Result<Connection> resolve(const Cluster& cluster, const User& user) {
   if (const auto added = add_cluster(connection, without_login); !added) {
     return fail(added.error());
   }
-  // In order of precedence: each sees what those before it have set.
+  // These run in order of precedence: each function sees the credentials that earlier ones have
+  // set.
   for (const auto add :
        {add_certificate, add_token, add_password, add_provider, add_exec, add_impersonation}) {
     if (const auto added = add(connection, user); !added) {
@@ -396,7 +402,7 @@ Result<Connection> resolve(const Cluster& cluster, const User& user) {
     connection.exec->cluster_config = cluster.exec_config;
   }
   if (!lower_case(connection.server).starts_with("https://")) {
-    // No credential travels in the clear.
+    // Credentials are never sent over plain HTTP.
     return Connection{.server = connection.server,
                       .proxy_url = connection.proxy_url,
                       .disable_compression = connection.disable_compression,

@@ -6,7 +6,7 @@
 namespace kubeio {
 namespace {
 
-/// A map of the fields that are not empty.
+/// Returns a JSON object of the values that are not empty.
 Json fields(const StringMap& values) {
   Json map = Json::object();
   for (const auto& [key, value] : values) {

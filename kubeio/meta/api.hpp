@@ -11,9 +11,11 @@
 #include "kubeio/meta/object.hpp"
 #include "kubeio/os/loop.hpp"
 
+// `Api`, the asynchronous interface to a Kubernetes API server, and the types of its requests. It
+// plays the role of client-go's dynamic and discovery clients.
 namespace kubeio {
 
-/// A set of objects of one type. What is left empty does not narrow it.
+/// Selects objects of one type. A field that is left empty does not filter.
 struct Query {
   ResourceType type;
   std::string ns;
@@ -28,36 +30,39 @@ enum class Verb { create, update, patch, remove };
 struct Write {
   Verb verb = Verb::create;
   ObjectRef ref;
-  std::string subresource;  ///< `status`, `approval`, `finalize`, `token`.
-  /// The object, or a JSON merge patch. Its `metadata.resourceVersion` makes the write conditional.
-  /// A removal's may give `gracePeriodSeconds`.
+  std::string subresource;  ///< For example `status`, `approval`, `finalize` or `token`.
+  /// The object, or a JSON merge patch. If it has a `metadata.resourceVersion`, the write is
+  /// conditional on that version. For a delete, the body may hold `gracePeriodSeconds`.
   Object body;
-  /// A removal's preconditions. The UID is required. Dependents go in the background.
+  /// The preconditions of a delete. The UID is required. Deletes use background propagation.
   std::string if_uid;
   std::string if_resource_version;
-  /// For an update: the server answers with what it would store, and stores nothing.
+  /// Sends `dryRun=All`: the server returns what it would store, and stores nothing. A delete
+  /// ignores this field, and really deletes.
   bool rehearsal = false;
 };
 
-/// A question for a SubjectAccessReview.
+/// The attributes of a SubjectAccessReview.
 struct Access {
   std::string verb;
   ObjectRef ref;  ///< An empty namespace or name means all.
   std::string subresource;
-  Impersonation who;  ///< Whom it is about. With no user: ourselves.
+  Impersonation who;  ///< The user to check. An empty user name means the caller.
 };
 
 struct ApiResource {
   ResourceType type;
   std::vector<std::string> verbs;
-  bool preferred = false;  ///< Whether this is the first version of its group that serves it.
+  /// Whether this is the most preferred version of its group that serves the resource.
+  bool preferred = false;
 
   bool operator==(const ApiResource&) const = default;
 };
 
 struct Discovery {
-  std::vector<ApiResource> resources;  ///< Every version of each, without subresources.
-  std::vector<std::string> failed;     ///< Group versions whose resources are unknown, not absent.
+  std::vector<ApiResource> resources;  ///< Every version of every resource, without subresources.
+  /// The group versions whose discovery failed. Their resources are unknown, not absent.
+  std::vector<std::string> failed;
 
   bool operator==(const Discovery&) const = default;
 };
@@ -65,16 +70,19 @@ struct Discovery {
 template <class T>
 using Reply = std::function<void(Result<T>)>;
 
+/// The callbacks of `Api::follow`.
 struct Follower {
-  /// All that matches: first, and again after every gap or failure.
+  /// Receives all matching objects: at the start, and again whenever they have to be listed anew
+  /// after an expired watch or an error. While polling, it is called whenever the result differs.
   std::function<void(std::vector<Object>)> on_list;
   std::function<void(Object, bool deleted)> on_change;
-  /// What was delivered is no longer known to be current. Attempts go on, with backoff.
+  /// Reports that the objects delivered so far may be stale. Retries continue with backoff.
   std::function<void(Error)> on_error;
 };
 
-/// One API server: a real one, or one in memory. No callback runs before its call has returned.
-/// Objects always carry `apiVersion` and `kind`, those of lists too.
+/// A client of one API server, which is either real or in memory. A callback never runs before the
+/// call that it was passed to has returned. Objects always have `apiVersion` and `kind`, including
+/// the items of a list.
 class Api {
  public:
   Api() = default;
@@ -82,28 +90,30 @@ class Api {
   Api& operator=(const Api&) = delete;
   virtual ~Api() = default;
 
-  /// Gives nothing only where the server says that this object does not exist.
+  /// Replies with nullopt only if the server says that this object does not exist.
   [[nodiscard]] virtual Pending get(const ObjectRef& ref, Reply<std::optional<Object>> reply) = 0;
-  /// Every page, or an error.
+  /// Replies with the objects of all pages, or with an error.
   [[nodiscard]] virtual Pending list(const Query& query, Reply<std::vector<Object>> reply) = 0;
-  /// Lists, then watches until it is dropped. It polls where a watch is forbidden: by `get` for a
-  /// query that has a name, so that permission to get the object is enough.
+  /// Lists, then watches until the handle is destroyed, like client-go's Reflector. If watching is
+  /// forbidden, it polls instead. A query for one name is polled with `get`, so permission to get
+  /// that object is enough.
   [[nodiscard]] virtual Pending follow(const Query& query, Follower follower) = 0;
-  /// Gives the object as it now is, or nothing if the write has removed it.
+  /// Replies with the object after the write, or with nullopt if the write deleted the object.
   [[nodiscard]] virtual Pending write(const Write& write, Reply<std::optional<Object>> reply) = 0;
-  /// The body of a GET such as `/readyz`. Any status but 2xx is an error.
+  /// Replies with the body of a GET on a path such as `/readyz`. Any status but 2xx is an error.
   [[nodiscard]] virtual Pending fetch(const std::string& path, Reply<std::string> reply) = 0;
   [[nodiscard]] virtual Pending discover(Reply<Discovery> reply) = 0;
   [[nodiscard]] virtual Pending review(const Access& access, Reply<bool> reply) = 0;
 
-  /// The time by the server's clock, from the Date of its replies; ours until one has come.
+  /// Returns the time on the server's clock, estimated from the `Date` header of its replies. Until
+  /// the first reply, this is the local time.
   [[nodiscard]] virtual Time server_time() const = 0;
 };
 
-/// Opens a server. Nothing is sent until the first call.
+/// Creates the client for a server. Nothing is sent until the first call.
 using Connector = std::function<std::unique_ptr<Api>(const Connection&)>;
 
-/// Runs the loop for one call, for commands that do one thing at a time:
+/// Runs the loop until one call has finished. This is for commands that do one thing at a time:
 /// `await<bool>(loop, [&](auto reply) { return api.review(access, reply); })`.
 template <class T>
 [[nodiscard]] Result<T> await(Loop& loop, const std::function<Pending(Reply<T>)>& call) {

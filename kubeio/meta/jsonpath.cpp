@@ -22,7 +22,8 @@ void add_children(const Json& value, Values& found) {
   }
 }
 
-/// The value and all below it, less those that are empty, numbers or booleans, as kubectl has it.
+/// Adds the value and everything nested in it. As in kubectl, empty values, numbers and booleans
+/// are left out.
 void add_descendants(const Json& value, Values& found) {
   if (value.is_string() ? !plain_text(value).empty() : value.is_structured() && !value.empty()) {
     found.push_back(&value);

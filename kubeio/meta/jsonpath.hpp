@@ -8,6 +8,7 @@
 #include "kubeio/base/error.hpp"
 #include "kubeio/json/json.hpp"
 
+// Evaluates kubectl's JSONPath templates, for the `jsonpath` and `custom-columns` output formats.
 namespace kubeio {
 
 struct JsonPathAction;
@@ -18,21 +19,22 @@ class JsonPath {
   enum class Missing { skip, fail };
   using Values = std::vector<const Json*>;
 
-  /// Errors are of the usage kind.
+  /// Parses a template. Errors are usage errors.
   [[nodiscard]] static Result<JsonPath> parse(std::string_view text);
-  /// One path, as in a custom column: the braces and the first dot may be left out.
+  /// Parses a single path, as in a custom column. The braces and the first dot may be left out.
   [[nodiscard]] static Result<JsonPath> parse_path(std::string_view text);
 
-  /// What each action and each piece of text gives, in order. It points into `root` and into this.
+  /// Returns the values of each `{...}` action and each piece of literal text, in order. The
+  /// pointers point into `root` and into this `JsonPath`, so both must outlive the result.
   [[nodiscard]] Result<std::vector<Values>> find(const Json& root, Missing missing) const;
-  /// All that `find` gives, with spaces between the values of one action.
+  /// Prints the result of `find`, with spaces between the values of one action.
   [[nodiscard]] Result<std::string> render(const Json& root, Missing missing) const;
 
  private:
   std::shared_ptr<const std::vector<JsonPathAction>> m_actions;
 };
 
-/// A string without quotes, and anything else as JSON.
+/// Prints a string without quotes, and any other value as JSON.
 [[nodiscard]] std::string plain_text(const Json& value);
 
 }  // namespace kubeio

@@ -28,7 +28,7 @@ std::string_view take(std::string_view& text, std::size_t count) {
   return taken;
 }
 
-/// The first of the characters that is not escaped.
+/// Finds the first character of `text` that is in `any` and is not escaped.
 std::size_t find_unescaped(std::string_view text, std::string_view any, std::size_t from = 0) {
   for (std::size_t at = from; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
     if (any.find(text[at]) != k_none) {
@@ -38,7 +38,7 @@ std::size_t find_unescaped(std::string_view text, std::string_view any, std::siz
   return k_none;
 }
 
-/// The first of the characters that is neither escaped nor in quotes.
+/// Finds the first character of `text` that is in `any` and is neither escaped nor in quotes.
 std::size_t find_unquoted(std::string_view text, const std::string& any) {
   std::size_t at = find_unescaped(text, any + "\"'");
   while (at != k_none && any.find(text[at]) == k_none) {
@@ -61,7 +61,7 @@ Step take_field(std::string_view& text) {
   return {.kind = Kind::field, .text = name};
 }
 
-/// Go's escapes are respelled as JSON's.
+/// Parses a quoted string by translating Go's escapes to JSON's.
 Result<Step> take_string(std::string_view& text) {
   const auto close = find_unescaped(text, text.substr(0, 1), 1);
   if (close == k_none) {
@@ -119,7 +119,7 @@ Result<Step> take_filter(std::string_view& text) {
   return filter;
 }
 
-/// `'key'`, `*`, `2` or `1:5:2`.
+/// Parses one subscript: `'key'`, `*`, `2` or `1:5:2`.
 Result<Steps> parse_subscript(std::string_view text) {
   if (text.size() >= 2 && text.starts_with('\'') && text.ends_with('\'')) {
     return parse_steps("." + std::string(text.substr(1, text.size() - 2)));
@@ -180,7 +180,7 @@ Result<Step> take_step(std::string_view& text) {
 
 Result<Steps> parse_steps(std::string_view text) {
   Steps steps;
-  // To kubectl `$` is the current value, as `@` is, even inside a range.
+  // In kubectl, `$` means the current value just as `@` does, even inside a range.
   while (take(text, text.find_first_not_of(" \t$@")), !text.empty()) {
     if (text.starts_with("..")) {
       steps.push_back({.kind = Kind::descent});
@@ -198,7 +198,8 @@ Result<Steps> parse_steps(std::string_view text) {
   return steps;
 }
 
-/// Up to the `{end}` of the range at this depth. As for kubectl, the text's end will do as well.
+/// Parses actions up to the `{end}` that closes the current range. As in kubectl, the end of the
+/// text also closes a range.
 Result<std::vector<JsonPathAction>> take_actions(std::string_view& text, std::size_t depth) {
   std::vector<JsonPathAction> actions;
   while (!text.empty()) {

@@ -9,20 +9,22 @@
 #include "kubeio/base/error.hpp"
 #include "kubeio/meta/object.hpp"
 
-// The parsed form of a JsonPath.
+// The syntax tree of a `JsonPath` template, and its parser.
 namespace kubeio {
 
-/// Turns a list of values into the next.
+/// One step of a path. It maps the values selected so far to a new list of values.
 struct JsonPathStep {
   enum class Kind { literal, field, wildcard, descent, index, slice, alternatives, filter };
 
   Kind kind = Kind::field;
-  std::string text;  ///< A field's name, or a filter's operator: none, if it tests for presence.
+  /// A field's name, or a filter's operator. Empty for a filter that only tests for presence.
+  std::string text;
   Object literal;
-  std::optional<std::int64_t> start;  ///< Also the index.
+  std::optional<std::int64_t> start;  ///< The start of a slice, or the index for `Kind::index`.
   std::optional<std::int64_t> end;
   std::int64_t stride = 1;
-  std::vector<std::vector<JsonPathStep>> operands;  ///< The alternatives, or a filter's sides.
+  /// The alternatives of `[a,b]`, or the operands of a filter.
+  std::vector<std::vector<JsonPathStep>> operands;
 };
 
 using JsonPathSteps = std::vector<JsonPathStep>;

@@ -56,7 +56,8 @@ Object::Object() {
 Object::Object(Json json) : m_data(std::make_shared<const Data>(std::move(json))) {}
 
 bool Object::has_finalizer(std::string_view finalizer) const {
-  // From the JSON, whose list is shared with other objects and so is mostly at hand.
+  // Reads the JSON rather than `meta()`: many objects share the JSON list, so it is usually in the
+  // CPU cache.
   const Json& all = json()["metadata"]["finalizers"];
   return all.is_array() && std::any_of(all.begin(), all.end(),
                                        [&](const Json& one) { return one.text() == finalizer; });

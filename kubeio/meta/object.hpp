@@ -10,6 +10,8 @@
 #include "kubeio/base/time.hpp"
 #include "kubeio/json/json.hpp"
 
+// `Object`, an untyped Kubernetes object like apimachinery's `Unstructured`, and the types that
+// identify objects and resources.
 namespace kubeio {
 
 struct ResourceType {
@@ -31,7 +33,7 @@ struct ObjectRef {
   bool operator==(const ObjectRef&) const = default;
 };
 
-/// "Secret default/web", "Cluster edge-1".
+/// Names an object for messages: "Secret default/web", "Cluster edge-1".
 [[nodiscard]] std::string describe(const ObjectRef& ref);
 
 struct Owner {
@@ -41,7 +43,7 @@ struct Owner {
   std::string uid;
 };
 
-/// It lasts as long as its object.
+/// An object's `metadata`. The references are valid only as long as the `Object` exists.
 struct Metadata {
   const std::string& ns;
   const std::string& name;
@@ -70,15 +72,15 @@ class Object {
   [[nodiscard]] const std::string& uid() const { return meta().uid; }
   [[nodiscard]] bool is_terminating() const { return meta().deleted.has_value(); }
   [[nodiscard]] bool has_finalizer(std::string_view finalizer) const;
-  /// Empty if it is not set.
+  /// Returns an empty string if the label is not set.
   [[nodiscard]] const std::string& label(std::string_view key) const;
   [[nodiscard]] const std::string& annotation(std::string_view key) const;
   [[nodiscard]] const std::string& text(std::string_view path) const {
     return text_at(json(), path);
   }
-  /// The programs that have written it.
+  /// Returns the names of the field managers in `metadata.managedFields`.
   [[nodiscard]] std::vector<std::string> managers() const;
-  /// A Secret's value, decoded. Empty if it is not set.
+  /// Returns a value of a Secret's `data`, decoded from base64. Empty if the key is not set.
   [[nodiscard]] std::string secret_data(const std::string& key) const;
 
   [[nodiscard]] ObjectRef ref(const ResourceType& type) const { return {type, ns(), name()}; }

@@ -16,16 +16,16 @@ using Format = Quantity::Format;
 using Milli = Quantity::Milli;
 
 constexpr Milli k_max_milli = Milli{std::numeric_limits<std::int64_t>::max()} * 1000;
-/// Powers of 1000, the first being 10^-9.
+/// The suffixes for powers of 1000, starting at 10^-9.
 constexpr std::array<std::string_view, 10> k_decimal_suffixes = {"n", "u", "m", "",  "k",
                                                                  "M", "G", "T", "P", "E"};
 constexpr int k_least_exponent = -9;
 constexpr int k_greatest_exponent = 18;
-/// Powers of 1024.
+/// The suffixes for powers of 1024.
 constexpr std::array<std::string_view, 7> k_binary_suffixes = {"",   "Ki", "Mi", "Gi",
                                                                "Ti", "Pi", "Ei"};
 
-/// What a suffix multiplies by.
+/// The factor that a suffix stands for.
 struct Scale {
   Format format = Format::decimal;
   int power_of_10 = 0;
@@ -38,7 +38,7 @@ std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
-/// Takes a sign if there is one, and says whether it was a minus.
+/// Removes a leading sign, if any, and returns whether it was a minus.
 bool take_minus(std::string_view& text) {
   const bool minus = text.starts_with('-');
   text.remove_prefix(minus || text.starts_with('+') ? 1 : 0);
@@ -70,7 +70,8 @@ std::optional<Scale> scale_of(std::string_view suffix) {
   return Scale{.format = Format::exponent, .power_of_10 = negative ? -exponent : exponent};
 }
 
-/// On the digits themselves, because a fraction may have more of them than any integer holds.
+/// Works on the decimal digits, because a fraction may have more digits than any integer type
+/// holds.
 void multiply_by_1024(std::string& digits) {
   int carry = 0;
   for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
@@ -81,7 +82,7 @@ void multiply_by_1024(std::string& digits) {
   digits.insert(0, std::to_string(carry));
 }
 
-/// `digits` times 10^exponent, rounded up and capped.
+/// Returns `digits` times 10^exponent, rounded up and capped at `k_max_milli`.
 Milli scaled(std::string_view digits, std::int64_t exponent) {
   const auto whole_size = std::max<std::int64_t>(std::ssize(digits) + exponent, 0);
   const auto whole = digits.substr(0, whole_size);

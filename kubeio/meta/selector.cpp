@@ -67,7 +67,7 @@ Result<> add(Selector& selector, const Result<Requirement>& requirement) {
   return {};
 }
 
-/// Reads the command line's form from left to right, skipping spaces.
+/// Reads a selector in command-line syntax from left to right, skipping spaces.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : m_rest(trim(text)) {}
@@ -81,7 +81,7 @@ class Scanner {
     return found;
   }
 
-  /// Empty if a symbol or the end comes next.
+  /// Returns an empty string if an operator, punctuation or the end of the text comes next.
   std::string take_word() {
     std::string word(m_rest.substr(0, m_rest.find_first_of(" \t\r\n\v\f=!<>(),")));
     skip(word.size());
@@ -160,7 +160,7 @@ Result<Selector> scan_selector(Scanner scanner) {
   return selector;
 }
 
-/// Whether it is null, or a map or list of this type that holds only strings.
+/// Whether `json` is null, or is a map or list of the given type that holds only strings.
 bool holds_strings(const Json& json, Json::Type type) {
   return json.is_null() ||
          (json.type() == type &&
@@ -209,9 +209,10 @@ Result<Selector> parse_selector(std::string_view text) {
 
 Result<Selector> read_selector(const Json& selector) {
   if (selector.is_null()) {
-    return Selector{.requirements = {{.op = Operator::in}}};  // No label is in an empty set.
+    // `In` with no values matches nothing.
+    return Selector{.requirements = {{.op = Operator::in}}};
   }
-  // Read leniently, a selector of the wrong shape would have no requirements and match everything.
+  // Without this check, a malformed selector would have no requirements and match everything.
   const Json& expressions = at(selector, "matchExpressions");
   if (!selector.is_object() || !holds_strings(at(selector, "matchLabels"), Json::Type::object) ||
       !(expressions.is_null() || expressions.is_array())) {

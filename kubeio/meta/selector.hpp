@@ -7,6 +7,7 @@
 #include "kubeio/base/error.hpp"
 #include "kubeio/json/json.hpp"
 
+// Parses and matches label selectors, like apimachinery's `labels` package.
 namespace kubeio {
 
 /// A label selector. One with no requirements matches everything.
@@ -23,10 +24,10 @@ struct Selector {
   [[nodiscard]] bool matches(const Json& labels) const;
 };
 
-/// The command line's form: `tier=web,zone in (a,b),!canary`.
+/// Parses the command-line syntax: `tier=web,zone in (a,b),!canary`.
 [[nodiscard]] Result<Selector> parse_selector(std::string_view text);
-/// The objects' form: `matchLabels` and `matchExpressions`. As in Kubernetes, `{}` matches
-/// everything and a null matches nothing.
+/// Reads a `metav1.LabelSelector`, with `matchLabels` and `matchExpressions`. As in Kubernetes,
+/// `{}` matches everything and a null matches nothing.
 [[nodiscard]] Result<Selector> read_selector(const Json& selector);
 
 }  // namespace kubeio

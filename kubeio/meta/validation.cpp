@@ -24,7 +24,7 @@ bool is_letter_or_digit(char c) {
   return is_lower_or_digit(c) || (c >= 'A' && c <= 'Z');
 }
 
-/// Made of `basic` characters, with those of `inner` allowed anywhere but at the ends.
+/// Whether every character passes `basic` or is in `inner`, and the first and last pass `basic`.
 bool is_word(std::string_view text, bool (*basic)(char), std::string_view inner) {
   return !text.empty() && basic(text.front()) && basic(text.back()) &&
          std::all_of(text.begin(), text.end(),
@@ -40,8 +40,8 @@ tl::unexpected<Error> invalid(std::string_view what, std::string_view text, std:
                .cause = fmt::format(R"({} "{}" is not valid: {})", what, text, rule)});
 }
 
-/// The URL without the parts that may hold a secret. It goes by the text, because a URL that
-/// appears in an error may well not parse.
+/// Masks the parts of a URL that may hold a secret. Works on the raw text, because a URL that
+/// appears in an error often cannot be parsed.
 std::string redacted(std::string_view url) {
   constexpr auto npos = std::string_view::npos;
   const auto user_end = url.rfind('@');
@@ -57,10 +57,11 @@ std::string redacted(std::string_view url) {
 
 using UrlHandle = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;
 
-/// Null unless the text is a URL with a host and one of the schemes.
+/// Returns null unless the text is a URL with a host and one of `schemes`.
 UrlHandle parse_url(std::string_view text, const std::vector<std::string>& schemes) {
   UrlHandle url(curl_url(), curl_url_cleanup);
-  // libcurl forgives one slash or three after the scheme. Go, which reads what we store, does not.
+  // libcurl accepts one or three slashes after the scheme. Go does not, and Karmada's components
+  // read the URLs that musterctl stores.
   const auto scheme_end = text.find("://");
   if (scheme_end == std::string_view::npos || text.substr(scheme_end + 3).starts_with('/') ||
       text.find('\0') != std::string_view::npos ||
@@ -131,7 +132,8 @@ Result<> check_server_url(std::string_view what, std::string_view text) {
   if (!url) {
     return invalid(what, redacted(text), "it must be a URL such as https://HOST:PORT");
   }
-  // libcurl reports no query or fragment where one is empty.
+  // The text is searched for `?` and `#`, because libcurl does not report an empty query or
+  // fragment.
   if (has_part(url, CURLUPART_USER) || text.find_first_of("?#") != std::string_view::npos) {
     return invalid(what, redacted(text), "it may have no user, query or fragment");
   }

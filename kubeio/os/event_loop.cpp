@@ -21,7 +21,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Where the signal handler writes. A handler can reach nothing but a global.
+/// The pipe that the signal handler writes to. It is global because a handler has no other state.
 volatile std::sig_atomic_t signal_pipe = -1;
 
 void note_signal(int /*signal*/) {
@@ -30,7 +30,8 @@ void note_signal(int /*signal*/) {
   errno = saved;
 }
 
-/// Turns SIGINT and SIGTERM into bytes on a pipe, and ignores SIGPIPE, while it exists.
+/// While an instance exists, SIGINT and SIGTERM each write a byte to a pipe, and SIGPIPE is
+/// ignored.
 class Signals {
  public:
   Signals() {
@@ -39,7 +40,7 @@ class Signals {
     }
     signal_pipe = m_pipe[1];
     for (std::size_t i = 0; i < k_signals.size(); ++i) {
-      // Without SA_RESTART, so that Ctrl-C also ends a read at a prompt.
+      // SA_RESTART is not set, so that Ctrl-C also interrupts a read at a prompt.
       struct sigaction action {};
       action.sa_handler = k_signals[i] == SIGPIPE ? SIG_IGN : note_signal;
       ::sigaction(k_signals[i], &action, &m_previous_actions[i]);
@@ -57,7 +58,7 @@ class Signals {
   }
 
   [[nodiscard]] int fd() const { return m_pipe[0]; }
-  /// Whether a signal has come that was not taken yet.
+  /// Consumes one pending signal, and returns whether there was one.
   [[nodiscard]] bool take() const {
     char byte = 0;
     return ::read(fd(), &byte, 1) == 1;
@@ -71,8 +72,8 @@ class Signals {
   std::array<struct sigaction, k_signals.size()> m_previous_actions{};
 };
 
-/// Takes the entry out of the map when it is dropped. The entry is destroyed only once the map is
-/// whole again, because its callback may own further entries.
+/// Returns a handle that erases the map entry when the handle is destroyed. The entry is extracted
+/// before it is destroyed, because its callback may own handles that erase other entries.
 template <class Map>
 Pending entry_of(Map& map, typename Map::key_type key) {
   return Pending(&map, [key](Map* owner) { const auto entry = owner->extract(key); });
@@ -90,7 +91,8 @@ struct EventLoop::State {
     return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, 3'600'000));
   }
 
-  /// Leaves those set meanwhile to the next round, so that timers cannot starve descriptors.
+  /// Runs the timers that are due, and returns true as soon as `done` does. Timers that these
+  /// callbacks set wait for the next round, so that timers cannot starve file descriptors.
   bool run_timers(const std::function<bool()>& done) {
     const auto round = std::pair(Clock::now(), last_id);
     while (!timers.empty() && timers.begin()->first <= round) {
@@ -121,7 +123,8 @@ Time EventLoop::now() const {
 }
 
 Pending EventLoop::after(Duration delay, std::function<void()> callback) {
-  constexpr Duration k_century = std::chrono::years(100);  // More could overflow the clock.
+  // A longer delay could overflow the clock.
+  constexpr Duration k_century = std::chrono::years(100);
   const auto key =
       std::pair(Clock::now() + std::clamp(delay, Duration::zero(), k_century), ++m_state->last_id);
   m_state->timers.emplace(key, std::move(callback));

@@ -5,10 +5,11 @@
 
 #include "kubeio/os/loop.hpp"
 
+// The event loop that runs on the real clock and real file descriptors.
 namespace kubeio {
 
-/// The real loop: timers, signals, child processes' pipes and every server's connections.
-/// While one exists, SIGINT and SIGTERM end `run_until` instead of the process.
+/// Runs timers, and waits for signals, child processes' pipes and all server connections. While an
+/// `EventLoop` exists, SIGINT and SIGTERM make `run_until` return instead of ending the process.
 class EventLoop final : public Loop {
  public:
   EventLoop();
@@ -18,9 +19,11 @@ class EventLoop final : public Loop {
   [[nodiscard]] Pending after(Duration delay, std::function<void()> callback) override;
   [[nodiscard]] bool run_until(const std::function<bool()>& done) override;
 
-  /// Calls back with what `poll` reports, each time the descriptor is ready for one of `events`.
+  /// Calls `callback` with the `poll` flags that are set, each time `fd` is ready for one of
+  /// `events`.
   [[nodiscard]] Pending when_ready(int fd, short events, std::function<void(short)> callback);
-  /// When it next has nothing to do, it lets this long pass before it looks at its descriptors.
+  /// Makes the loop sleep for `duration` the next time that no timer is due, before it polls. Input
+  /// accumulates meanwhile, and is then read in one batch.
   void let_gather(Duration duration);
 
  private:

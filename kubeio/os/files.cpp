@@ -12,7 +12,8 @@
 namespace kubeio {
 namespace {
 
-/// Far above any configuration, so that a mistaken device or disk image cannot fill the memory.
+/// Far larger than any configuration file. The limit keeps a device or a disk image that was named
+/// by mistake from exhausting memory.
 constexpr std::size_t k_max_file_bytes = std::size_t{64} << 20;
 
 std::string describe_errno(int code) {
@@ -49,7 +50,7 @@ Error unwritable(const std::string& path, int code) {
           .next = "check that its directory exists, is writable and has room"};
 }
 
-/// Gives an errno, or 0.
+/// Returns 0 on success, and otherwise the errno.
 int read_all(int descriptor, std::string& content) {
   std::array<char, 16384> buffer{};
   while (content.size() <= k_max_file_bytes) {
@@ -66,7 +67,7 @@ int read_all(int descriptor, std::string& content) {
   return EFBIG;
 }
 
-/// Gives an errno, or 0.
+/// Returns 0 on success, and otherwise the errno.
 int write_all(int descriptor, std::string_view content) {
   while (!content.empty()) {
     const auto count = ::write(descriptor, content.data(), content.size());
@@ -97,7 +98,7 @@ Result<std::string> read_file(const std::string& path) {
 
 Result<> write_private_file(const std::string& path, std::string_view content) {
   std::string temporary = path + ".XXXXXX";
-  const int descriptor = ::mkostemp(temporary.data(), O_CLOEXEC);  // Its mode is 0600.
+  const int descriptor = ::mkostemp(temporary.data(), O_CLOEXEC);  // Created with mode 0600.
   if (descriptor < 0) {
     return fail(unwritable(path, errno));
   }

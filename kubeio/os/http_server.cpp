@@ -22,7 +22,7 @@ namespace {
 constexpr unsigned k_max_connections = 64;
 constexpr unsigned k_idle_seconds = 10;
 
-/// A listening socket, or -1 with `errno` set.
+/// Returns a listening socket, or -1 with `errno` set.
 int listen_at(const addrinfo& place) {
   const int fd = socket(place.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   const int on = 1;
@@ -82,7 +82,7 @@ class Daemon {
     }
   }
 
-  /// Takes over the socket.
+  /// Takes ownership of the listening socket.
   bool start(int fd) {
     m_daemon =
         MHD_start_daemon(MHD_USE_EPOLL, 0, nullptr, nullptr, answer, this, MHD_OPTION_LISTEN_SOCKET,
@@ -149,7 +149,7 @@ Result<PageServer> serve_pages(EventLoop& loop, const std::string& address, Page
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   auto fd = listen_at(host.empty() ? "::" : bracketed ? host.substr(1, colon - 2) : host, port);
   if (!fd && host.empty() && fd.error().reason != k_address_in_use) {
-    fd = listen_at("0.0.0.0", port);  // There is no IPv6 here.
+    fd = listen_at("0.0.0.0", port);  // The host may not support IPv6.
   }
   if (!fd) {
     fd.error().cause = fmt::format("cannot listen on {}: {}", address, fd.error().cause);

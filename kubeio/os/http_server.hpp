@@ -8,6 +8,7 @@
 #include "kubeio/base/error.hpp"
 #include "kubeio/os/event_loop.hpp"
 
+// A small HTTP server for health checks and metrics, which runs on the event loop.
 namespace kubeio {
 
 struct Page {
@@ -15,19 +16,19 @@ struct Page {
   std::string body;
 };
 
-/// By path.
+/// The handler for each URL path.
 using Pages = std::map<std::string, std::function<Page()>>;
 
-/// The reason of the error for an address that something else listens on.
+/// The `Error::reason` when the address is already in use.
 inline constexpr const char* k_address_in_use = "AddressInUse";
 
 struct PageServer {
-  std::string address;  ///< With the port that was chosen, if 0 was asked for.
+  std::string address;  ///< Includes the port that the kernel chose, if port 0 was requested.
   Pending serving;
 };
 
-/// Answers plain HTTP GETs with text, from the loop. The address is `HOST:PORT` or `[IPV6]:PORT`;
-/// an empty host means every interface.
+/// Serves text over plain HTTP, for GET and HEAD requests. `address` is `HOST:PORT` or
+/// `[IPV6]:PORT`. An empty host means every interface.
 [[nodiscard]] Result<PageServer> serve_pages(EventLoop& loop, const std::string& address,
                                              Pages pages);
 

@@ -5,14 +5,17 @@
 
 #include "kubeio/base/time.hpp"
 
+// The interface to the clock and timers, so that the same code runs on real and on virtual time.
 namespace kubeio {
 
-/// Something under way: a timer, a request or a watch. Dropping the last copy cancels it, and no
-/// callback of it runs afterwards. It may be dropped from inside its own callback, and must be
-/// dropped before the loop and the Api that it came from.
+/// A handle to a running timer, request or watch. Destroying the last copy of the handle cancels
+/// the operation, and none of its callbacks runs afterwards. The handle may be destroyed from
+/// inside the operation's own callback. It must be destroyed before the `Loop` and the `Api` that
+/// created it.
 using Pending = std::shared_ptr<void>;
 
-/// The one thread's clock and timers: real in EventLoop, virtual in tests.
+/// The clock and timers of the program's only thread. They are real in `EventLoop`, and virtual in
+/// tests and simulations.
 class Loop {
  public:
   Loop() = default;
@@ -20,14 +23,15 @@ class Loop {
   Loop& operator=(const Loop&) = delete;
   virtual ~Loop() = default;
 
-  /// The time of day as of the loop's start, advanced by a clock that never jumps.
+  /// Returns the wall-clock time at which the loop started, plus the monotonic time since then.
   [[nodiscard]] virtual Time now() const = 0;
 
-  /// Calls back once, and never before returning. Equal times fire in the order they were set.
+  /// Calls `callback` once after `delay`, and never before this function returns. Timers with the
+  /// same deadline fire in the order in which they were set.
   [[nodiscard]] virtual Pending after(Duration delay, std::function<void()> callback) = 0;
 
-  /// Runs callbacks until `done` holds. False if SIGINT or SIGTERM came first; a later call runs
-  /// on, so that a caller can tidy up.
+  /// Runs callbacks until `done` returns true. Returns false if SIGINT or SIGTERM arrives first.
+  /// The loop can be run again after that, so that the caller can clean up.
   [[nodiscard]] virtual bool run_until(const std::function<bool()>& done) = 0;
 };
 

@@ -28,7 +28,7 @@ Pending Poller::watch(int fd, short events, std::function<void(short)> callback)
   m_watchers[key] = {events, std::make_shared<std::function<void(short)>>(std::move(callback))};
   update(fd);
   return {this, [key](Poller* self) {
-            // Destroyed last, because its callback may own further watchers.
+            // The entry is destroyed last, because its callback may own other watchers.
             const auto entry = self->m_watchers.extract(key);
             self->update(key.first);
           }};
@@ -80,7 +80,8 @@ bool Poller::tell(const Ready& ready) {
   if (found == m_watchers.end()) {
     return false;
   }
-  const auto callback = found->second.callback;  // It may drop its own entry.
+  // Copied because the callback may cancel its own watcher.
+  const auto callback = found->second.callback;
   (*callback)(ready.events);
   return true;
 }

@@ -10,10 +10,11 @@
 
 #include "kubeio/os/loop.hpp"
 
+// The epoll wrapper behind `EventLoop`.
 namespace kubeio {
 
-/// Waits for descriptors, at a cost that does not grow with the number of quiet ones. Events are
-/// those of `poll`.
+/// Waits for file descriptors, at a cost that does not grow with the number of idle ones. `events`
+/// holds the flags of `poll`, such as POLLIN.
 class Poller {
  public:
   struct Ready {
@@ -28,9 +29,10 @@ class Poller {
   ~Poller();
 
   [[nodiscard]] Pending watch(int fd, short events, std::function<void(short)> callback);
-  /// Without a limit if that is negative. A signal ends the wait too.
+  /// Waits until a descriptor is ready, a signal arrives or the timeout passes. A negative timeout
+  /// means no limit.
   [[nodiscard]] std::vector<Ready> wait(int milliseconds);
-  /// Calls the watcher back. False if it has been dropped since the wait.
+  /// Runs the watcher's callback. Returns false if the watcher was cancelled after `wait` returned.
   bool tell(const Ready& ready);
 
  private:
@@ -39,14 +41,14 @@ class Poller {
     std::shared_ptr<std::function<void(short)>> callback;
   };
 
-  /// Tells the kernel what the descriptor's watchers now want.
+  /// Updates epoll with the flags that the descriptor's watchers now wait for.
   void update(int fd);
   void collect(int fd, std::uint32_t events, std::vector<Ready>& ready) const;
 
   int m_epoll;
   std::uint64_t m_last_watcher = 0;
   std::map<std::pair<int, std::uint64_t>, Watcher> m_watchers;
-  /// Those that the kernel does not watch, such as plain files. They are always ready.
+  /// The descriptors that epoll cannot watch, such as regular files. They count as always ready.
   std::set<int> m_unwatched;
 };
 

@@ -15,12 +15,14 @@
 
 #include "kubeio/base/text.hpp"
 
-// A request is a header and JSON text. A reply is one line of JSON text.
+// The protocol with the worker: a request is a `RequestHeader` followed by JSON text, and a reply
+// is one line of JSON text.
 namespace kubeio {
 namespace {
 
 struct RequestHeader {
-  WorkerProcess::Function function;  ///< A fork has its code at the same addresses.
+  /// The pointer is valid in the worker, because a fork has its code at the same addresses.
+  WorkerProcess::Function function;
   std::int64_t limit_microseconds;
   std::size_t size;
 };
@@ -53,14 +55,14 @@ void send_or_exit(std::string_view text) {
 }
 
 void detach_from_parent(int socket) {
-  // Ctrl-C reaches the whole process group, and is for the parent to act on.
+  // Ctrl-C is sent to the whole process group, but only the parent should act on it.
   for (int signal = 1; signal < NSIG; ++signal) {
     std::signal(signal, signal == SIGINT || signal == SIGTERM ? SIG_IGN : SIG_DFL);
   }
   sigset_t none;
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  const rlimit no_core_dump{};  // One would hold the parent's credentials.
+  const rlimit no_core_dump{};  // A core dump would contain the parent's credentials.
   ::setrlimit(RLIMIT_CORE, &no_core_dump);
   ::dup2(socket, k_worker_socket);
   ::closefrom(k_worker_socket + 1);

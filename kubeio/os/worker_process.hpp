@@ -8,14 +8,17 @@
 #include "kubeio/base/time.hpp"
 #include "kubeio/json/json.hpp"
 
+// Runs untrusted functions, such as users' Lua scripts, in a child process with a CPU time limit.
 namespace kubeio {
 
-// The reasons of a call's errors. One without a reason is not the function's doing.
+// The values of `Error::reason` for a failed call. An error with no reason was not caused by the
+// called function.
 inline constexpr const char* k_out_of_time = "OutOfTime";
 inline constexpr const char* k_crashed = "Crashed";
 
-/// A fork of this process that runs functions which may crash or never return, one at a time. It
-/// holds none of our files or connections, and exits when we do. After an error it is of no use.
+/// A fork of this process that runs one function at a time. The function may crash or never return.
+/// The worker keeps none of the parent's files or connections open, and exits when the parent does.
+/// After any error, the worker cannot be used again.
 class WorkerProcess {
  public:
   using Function = Json (*)(const Json& input);
@@ -26,21 +29,22 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
-  /// The worker ends once the call has used `limit` of processor time.
+  /// Starts a call. The worker is terminated if the call uses more than `limit` of CPU time.
   void begin(Function function, const Json& input, Duration limit);
-  /// Sends and receives what it can without blocking. Gives the result once it is whole.
+  /// Sends and receives as much as possible without blocking. Returns the result once it is
+  /// complete.
   [[nodiscard]] std::optional<Result<Json>> advance();
-  /// Blocks until the result is whole.
+  /// Blocks until the result is complete.
   [[nodiscard]] Result<Json> wait();
 
-  /// What to poll before the next `advance`.
+  /// Poll this descriptor for `events()` before calling `advance` again.
   [[nodiscard]] int descriptor() const { return m_socket; }
   [[nodiscard]] short events() const;
 
  private:
   [[nodiscard]] Error reap();
 
-  int m_pid;  ///< 0 once it has been reaped.
+  int m_pid;  ///< 0 once the process has been reaped.
   int m_socket;
   std::string m_request;
   std::size_t m_sent = 0;

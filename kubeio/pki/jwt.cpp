@@ -29,7 +29,7 @@ std::optional<Time> jwt_expiry(const Sensitive& token) {
   const Json& written = at(*claims, "exp");
   const Json expiry =
       written.is_string() ? parse_json(text_at(written, "")).value_or(Json()) : written;
-  constexpr double k_latest = 5e9;  // Nanoseconds do not reach much further.
+  constexpr double k_latest = 5e9;  // A `Time` cannot represent much later dates.
   const double seconds = expiry.is_number() ? std::clamp(expiry.number(), 0.0, k_latest) : 0;
   return Time(std::chrono::seconds(static_cast<std::int64_t>(seconds)));
 }

@@ -6,13 +6,14 @@
 #include "kubeio/base/time.hpp"
 #include "kubeio/json/json.hpp"
 
+// Reads JSON Web Tokens without verifying their signatures, which is the server's job.
 namespace kubeio {
 
-/// The claims of a JSON Web Token, unverified. Nothing if it is not such a token.
+/// Returns the token's claims, or nullopt if the token is not a JWT.
 [[nodiscard]] std::optional<Json> jwt_claims(const Sensitive& token);
 
-/// When a JSON Web Token says that it expires: long ago, if it does not say. Nothing if it is not
-/// such a token. The signature is for the server to check.
+/// Returns the time of the `exp` claim, or nullopt if the token is not a JWT. A JWT without that
+/// claim counts as having expired in 1970.
 [[nodiscard]] std::optional<Time> jwt_expiry(const Sensitive& token);
 
 }  // namespace kubeio

@@ -10,7 +10,8 @@
 
 #include "kubeio/base/error.hpp"
 
-// What the files behind pki.hpp share: ownership of OpenSSL's objects, and their PEM form.
+// Helpers for the implementation of pki.hpp: smart pointers for OpenSSL's objects, and reading and
+// writing PEM.
 namespace kubeio::openssl {
 
 struct Free {
@@ -28,7 +29,8 @@ struct Free {
 template <class T>
 using Owned = std::unique_ptr<T, Free>;
 
-/// Empties OpenSSL's error queue too, or libcurl would take our errors for a connection's.
+/// Returns an error, and clears OpenSSL's error queue. Otherwise libcurl would mistake the queued
+/// errors for those of a connection.
 inline tl::unexpected<Error> failure(std::string cause) {
   ERR_clear_error();
   return fail({.cause = std::move(cause)});
@@ -40,18 +42,18 @@ inline Owned<BIO> stream_of(std::string_view text) {
       BIO_new_mem_buf(text.empty() ? "" : text.data(), static_cast<int>(text.size())));
 }
 
-/// With no callback, OpenSSL asks for a passphrase on the terminal.
+/// A passphrase callback that always fails. Without a callback, OpenSSL prompts on the terminal.
 inline int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) {
   return -1;
 }
 
-/// The next object of its type, or null.
+/// Reads the next PEM block of type `T`. Returns null if there is none.
 template <class T>
 Owned<T> read_pem(T* (*read)(BIO*, T**, pem_password_cb*, void*), const Owned<BIO>& stream) {
   return Owned<T>(read(stream.get(), nullptr, no_passphrase, nullptr));
 }
 
-/// Empty if it fails.
+/// Returns the PEM text that `write` produces, or an empty string on failure.
 template <class Write, class... Arguments>
 std::string write_pem(Write write, Arguments... arguments) {
   const Owned<BIO> stream(BIO_new(BIO_s_mem()));

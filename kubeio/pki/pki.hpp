@@ -9,7 +9,8 @@
 #include "kubeio/base/sensitive.hpp"
 #include "kubeio/base/time.hpp"
 
-// Keys, certificates and certificate requests, all as PEM text.
+// Creates and parses private keys, certificates and certificate signing requests (CSRs), all as PEM
+// text. Also generates random names.
 namespace kubeio {
 
 struct Subject {
@@ -24,7 +25,9 @@ struct Certificate {
   Subject subject;
   Time not_before;
   Time not_after;
-  std::string pin;  ///< `sha256:HEX` of its public key, as kubeadm and karmadactl print it.
+  /// The hash of the public key, as `sha256:HEX`. This is the value that kubeadm and karmadactl
+  /// take in `--discovery-token-ca-cert-hash`.
+  std::string pin;
 };
 
 struct CertificateRequest {
@@ -32,31 +35,32 @@ struct CertificateRequest {
   bool has_alternative_names = false;
 };
 
-/// A certificate or a request, with its private key.
+/// A certificate or a CSR, with its private key.
 struct KeyPair {
   std::string pem;
   Sensitive key;
 };
 
-/// A request for a new P-256 key.
+/// Generates a P-256 key and a CSR for it.
 [[nodiscard]] Result<KeyPair> make_request(const Subject& subject);
-/// Fails unless the request is signed by its own key.
+/// Parses a CSR. Fails unless the CSR is signed by its own key.
 [[nodiscard]] Result<CertificateRequest> parse_request(std::string_view pem);
-/// At least one.
+/// Parses a PEM bundle. Fails if it has no certificate, or if any certificate is damaged.
 [[nodiscard]] Result<std::vector<Certificate>> parse_certificates(std::string_view pem);
-/// Fails unless there is a private key that can be read with no passphrase.
+/// Fails unless `key` holds a private key that can be read without a passphrase.
 [[nodiscard]] Result<> check_private_key(const Sensitive& key);
 /// Whether the first certificate is for this key.
 [[nodiscard]] bool matches_key(std::string_view certificate, const Sensitive& key);
 
-/// A self-signed authority with a new P-256 key.
+/// Generates a P-256 key and a self-signed CA certificate for it.
 [[nodiscard]] Result<KeyPair> make_authority(const Subject& subject, Duration life);
-/// A certificate for a client or server, with a new P-256 key. `hosts` are names or IP addresses.
+/// Generates a P-256 key, and a certificate for it that is valid for both client and server
+/// authentication. `hosts` are DNS names or IP addresses.
 [[nodiscard]] Result<KeyPair> issue_certificate(const KeyPair& authority, const Subject& subject,
                                                 const std::vector<std::string>& hosts,
                                                 Duration life);
 
-/// Uniformly random, from `a-z0-9`.
+/// Returns uniformly random characters from `a-z0-9`.
 [[nodiscard]] std::string random_text(std::size_t length);
 [[nodiscard]] std::string random_uuid();
 

@@ -16,7 +16,7 @@ using openssl::failure;
 using openssl::Owned;
 using openssl::write_pem;
 
-/// A certificate starts this far in the past, for the sake of a peer whose clock is behind.
+/// A certificate's validity starts this far in the past, in case a peer's clock is behind.
 constexpr long k_backdating_seconds = 300;
 
 template <class Integer>
@@ -38,7 +38,7 @@ Owned<EVP_PKEY> make_key() {
   return Owned<EVP_PKEY>(EVP_EC_gen("P-256"));
 }
 
-/// The key is written as `EC PRIVATE KEY`, the one form that every Kubernetes flag accepts.
+/// The key is written as `EC PRIVATE KEY`, the only format that every Kubernetes flag accepts.
 Result<KeyPair> pair_of(std::string pem, const Owned<EVP_PKEY>& key) {
   Sensitive key_pem(write_pem(PEM_write_bio_PrivateKey_traditional, key.get(), nullptr, nullptr, 0,
                               nullptr, nullptr));
@@ -49,7 +49,8 @@ Result<KeyPair> pair_of(std::string pem, const Owned<EVP_PKEY>& key) {
 }
 
 bool set_subject(X509_NAME* name, const Subject& subject) {
-  // Given a string type, OpenSSL skips its limit of 64 characters. Kubernetes' names are longer.
+  // With an explicit string type, OpenSSL does not enforce its limit of 64 characters. Kubernetes'
+  // user names can be longer.
   const auto add = [name](int field, const std::string& text) {
     return X509_NAME_add_entry_by_NID(name, field, V_ASN1_UTF8STRING,
                                       reinterpret_cast<const unsigned char*>(text.data()),
@@ -84,7 +85,7 @@ bool add_hosts(X509* certificate, const std::vector<std::string>& hosts) {
                                             X509V3_ADD_DEFAULT) == 1;
 }
 
-/// Fills in what an authority and a leaf have in common.
+/// Sets the fields that CA certificates and leaf certificates have in common.
 bool describe(X509* certificate, const Subject& subject, EVP_PKEY* key, Duration life) {
   const auto life_seconds = std::chrono::floor<std::chrono::seconds>(life).count();
   return X509_set_version(certificate, X509_VERSION_3) == 1 &&
@@ -152,7 +153,7 @@ Result<KeyPair> issue_certificate(const KeyPair& authority, const Subject& subje
 
 std::string random_text(std::size_t length) {
   constexpr std::string_view k_alphabet = "abcdefghijklmnopqrstuvwxyz0123456789";
-  // Higher bytes would favour the first letters.
+  // Bytes at or above this limit are discarded, because they would make the first letters likelier.
   constexpr std::size_t k_fair_limit = 256 - 256 % k_alphabet.size();
   std::string text;
   while (text.size() < length) {

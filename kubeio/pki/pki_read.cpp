@@ -31,7 +31,7 @@ Result<Subject> read_subject(const X509_NAME* name) {
     std::string text(utf8, utf8 + size);
     OPENSSL_free(utf8);
     if (field == NID_commonName) {
-      subject.common_name = std::move(text);  // Of several, Kubernetes takes the last.
+      subject.common_name = std::move(text);  // Kubernetes uses the last common name.
     } else {
       subject.organizations.push_back(std::move(text));
     }
@@ -39,7 +39,8 @@ Result<Subject> read_subject(const X509_NAME* name) {
   return subject;
 }
 
-/// By way of text, because `parse_time` copes with the year 9999 of a certificate with no end.
+/// Converts through text, because `parse_time` copes with the year 9999, which marks a certificate
+/// that never expires.
 std::optional<Time> read_time(const ASN1_TIME* time) {
   std::tm parts{};
   std::array<char, 32> text{};
@@ -49,7 +50,7 @@ std::optional<Time> read_time(const ASN1_TIME* time) {
   return parse_time({text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)});
 }
 
-/// Of the whole SubjectPublicKeyInfo. `X509_pubkey_digest` covers only the key's bits.
+/// Hashes the whole SubjectPublicKeyInfo. `X509_pubkey_digest` would hash only the key's bits.
 std::optional<std::string> pin_of(const X509* certificate) {
   unsigned char* der = nullptr;
   const int size = i2d_X509_PUBKEY(X509_get_X509_PUBKEY(certificate), &der);
@@ -66,7 +67,8 @@ std::optional<std::string> pin_of(const X509* certificate) {
   return pin;
 }
 
-/// Fails on two lists of extensions: OpenSSL reads only the first, and a signer may read both.
+/// Fails if the CSR has two lists of extensions: OpenSSL reads only the first, but a signer may
+/// read both.
 Result<bool> asks_for_alternative_names(X509_REQ* request) {
   const int position = X509_REQ_get_attr_by_NID(request, NID_ext_req, -1);
   if (position < 0) {

@@ -20,7 +20,7 @@ GroupVersion read_aggregated_version(const std::string& group, const Json& versi
   }
   std::vector<ApiResource> resources;
   for (const Json* resource : items_at(version, "resources")) {
-    // One without a kind is there only as the parent of a subresource.
+    // A resource without a kind is listed only as the parent of a subresource.
     if (const std::string kind = text_at(*resource, "responseKind.kind"); !kind.empty()) {
       resources.push_back({.type = {api_version, kind, text_at(*resource, "resource"),
                                     text_at(*resource, "scope") == "Namespaced"},

@@ -8,30 +8,34 @@
 
 #include "kubeio/http/client.hpp"
 
+// Implements `Api::discover` for real servers, with both aggregated and legacy discovery.
 namespace kubeio::remote {
 
 struct GroupVersion {
   std::string api_version;
-  std::optional<std::vector<ApiResource>> resources;  ///< Nothing: unknown.
-  bool is_stale = false;  ///< The server itself could not find out, so asking is of no use.
+  std::optional<std::vector<ApiResource>> resources;  ///< nullopt if the resources are unknown.
+  /// Whether aggregated discovery marks the version as stale. The server could not get its
+  /// resources, so asking for them separately would not help.
+  bool is_stale = false;
 };
 
-/// Reads `/api` or `/apis`, in the aggregated or the legacy form. The legacy form names versions
-/// only. Within a group, the preferred version comes first.
+/// Decodes the reply of `/api` or `/apis`, in the aggregated or the legacy format. The legacy
+/// format lists only the versions, without resources. Within a group, the preferred version comes
+/// first.
 [[nodiscard]] std::optional<std::vector<GroupVersion>> decode_groups(const Json& document);
-/// Reads the legacy document of one group version.
+/// Decodes the legacy APIResourceList of one group version.
 [[nodiscard]] std::optional<std::vector<ApiResource>> decode_resources(
     std::string_view body, const std::string& api_version);
 [[nodiscard]] Discovery summarize(const std::vector<GroupVersion>& versions);
 
-/// What a server last said at `/api` or `/apis`, which it need not send again while it holds.
+/// The cached reply of `/api` or `/apis`. The server does not send it again while the ETag matches.
 struct KnownRoot {
   std::string etag;
   Json document;
 };
 using KnownRoots = std::array<KnownRoot, 2>;
 
-/// `Api::discover`. What is known must outlive it.
+/// Runs discovery. `known` must outlive the returned handle.
 [[nodiscard]] Pending discover_resources(Client& client, KnownRoots& known, Reply<Discovery> reply);
 
 }  // namespace kubeio::remote

@@ -19,9 +19,9 @@ using namespace std::chrono_literals;
 constexpr Duration k_first_backoff = 100ms;
 constexpr Duration k_last_backoff = 2s;
 constexpr Duration k_poll_interval = 500ms;
-/// How long to poll before asking whether a watch is allowed by now.
+/// How long to poll before checking again whether watching is allowed.
 constexpr Duration k_poll_spell = 30s;
-/// A watch that ends sooner, with nothing delivered, is not resumed at once.
+/// A watch that ends sooner than this without delivering anything is restarted with backoff.
 constexpr Duration k_healthy_watch = 1s;
 constexpr std::size_t k_max_line = std::size_t{32} << 20U;
 
@@ -33,7 +33,8 @@ bool same_versions(const std::vector<Object>& left, const std::vector<Object>& r
                     });
 }
 
-/// The labels to check ourselves, if a `get` can stand in for the query.
+/// If a `get` of one object can replace the query, returns the label selector that the client must
+/// then apply itself. Otherwise returns nullopt.
 std::optional<Selector> selector_for_get(const Query& query) {
   if (query.name.empty() || !query.field_selector.empty() ||
       (query.type.namespaced && query.ns.empty())) {
@@ -43,8 +44,9 @@ std::optional<Selector> selector_for_get(const Query& query) {
   return selector ? std::optional(*selector) : std::nullopt;
 }
 
-/// Always has one step under way: a read, a watch or a pause. The next step is started before the
-/// follower is told anything, because the follower may destroy this.
+/// Runs one list and watch. Exactly one step is always in progress: a read, a watch or a delay.
+/// After a read or an error, the next step is started before the handler is called, because the
+/// handler may destroy this object.
 class Following {
  public:
   Following(Client& client, Query query, Follower follower)
@@ -113,7 +115,8 @@ class Following {
   void watch() {
     m_watch_started = now();
     m_lines = {};
-    // The server ends it well before our own limit does, which is for a server that cannot.
+    // Ask the server to end the watch well before the client's own timeout, which is only for a
+    // server that has stopped responding.
     auto request = watch_request(m_query, m_version, m_client.limits().stream * 9 / 10);
     if (request) {
       request->on_data = [this](const std::string& data) { on_data(data); };
@@ -142,7 +145,7 @@ class Following {
         follower->on_change(std::move(event->object), event->type == WatchEvent::Type::deleted);
       }
       if (watch.expired()) {
-        return;  // The follower has dropped us.
+        return;  // The handler has cancelled the watch.
       }
     }
     if (m_lines.unfinished_size() > k_max_line) {
@@ -183,7 +186,7 @@ class Following {
     m_step = m_client.loop().after(pause, [this] { read(); });
   }
 
-  /// Nothing the first time, then longer and longer.
+  /// Returns the next delay: zero the first time, then doubling up to `k_last_backoff`.
   Duration back_off() {
     return std::exchange(m_backoff, std::clamp(2 * m_backoff, k_first_backoff, k_last_backoff));
   }
@@ -201,7 +204,8 @@ class Following {
   Time m_poll_until;
   bool m_by_get = false;
   bool m_tried_other_verb = false;
-  std::optional<std::vector<Object>> m_polled;  ///< What the last poll gave, to tell only news.
+  /// The result of the last poll, so that the handler is called only when something changed.
+  std::optional<std::vector<Object>> m_polled;
 
   Pending m_step;
 };

@@ -27,7 +27,8 @@ Result<Json> parse_needed(std::string_view text, Nesting nesting, bool keeps_fie
 }  // namespace
 
 Result<Json> parse_written(std::string_view object, bool keeps_field_sets) {
-  static std::array<Heard, 256> recent;  // Of all servers, so that it does not grow with a fleet.
+  // All servers share one cache, so that its size does not grow with the fleet.
+  static std::array<Heard, 256> recent;
   const std::string_view text = trim(object);
   if (text.empty() || text.size() > k_largest_echo) {
     return parse_needed(text, Nesting::object, keeps_field_sets);

@@ -4,8 +4,9 @@
 
 #include "kubeio/json/json.hpp"
 
-// An object that we write comes back twice, byte for byte: as the reply, and in a watch. Whichever
-// is second is not parsed again.
+// Avoids parsing the same object twice. An object that musterctl writes comes back twice with the
+// same bytes: in the reply to the write, and in a watch event. A small cache keeps the result of
+// whichever arrives first.
 namespace kubeio::remote {
 
 [[nodiscard]] Result<Json> parse_written(std::string_view object, bool keeps_field_sets);

@@ -10,7 +10,8 @@ namespace {
 
 constexpr int k_max_restarts = 3;
 constexpr int k_max_pages = 10'000;
-/// So few of the largest objects that a server stores always fit into one reply.
+/// The page size after a reply was too large. This many objects always fit in one reply, even at
+/// the largest size that a server stores.
 constexpr int k_small_page_size = 20;
 
 class Listing {
@@ -30,7 +31,9 @@ class Listing {
             add(decode_page(m_client.needed_of(*body, m_query.type, Nesting::list), m_query.type,
                             m_client.server()));
           } else if (body.error().status == 410 && m_restarts++ < k_max_restarts) {
-            m_all = {};  // The snapshot has expired, and its pages do not fit those of the next.
+            // The `continue` token has expired. Start again, because pages from different snapshots
+            // cannot be combined.
+            m_all = {};
             ask();
           } else if (body.error().reason == k_reply_too_large && m_page_size == k_page_size) {
             m_page_size = k_small_page_size;

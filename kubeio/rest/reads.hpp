@@ -5,15 +5,16 @@
 #include "kubeio/http/client.hpp"
 #include "kubeio/rest/replies.hpp"
 
+// Implements `Api::get` and `Api::list` for real servers.
 namespace kubeio::remote {
 
-/// `Api::get`.
+/// Replies with the object, or with nullopt if the server says that it does not exist.
 [[nodiscard]] Pending get_object(Client& client, const ObjectRef& ref,
                                  Reply<std::optional<Object>> reply);
-/// All the pages of one snapshot, as one.
+/// Reads all pages of one consistent list, and replies with them merged into a single page.
 [[nodiscard]] Pending list_objects(Client& client, const Query& query, Reply<Page> reply);
 
-/// The error, with what it concerns: "Secret default/web", or "secrets in default".
+/// Sets `error.object`, if it is empty, to "Secret default/web" or "secrets in default".
 [[nodiscard]] Error about(const ObjectRef& ref, Error error);
 [[nodiscard]] Error about(const Query& query, Error error);
 

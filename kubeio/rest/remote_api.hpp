@@ -7,9 +7,10 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/event_loop.hpp"
 
+// The implementation of `Api` that talks to real API servers over HTTP.
 namespace kubeio {
 
-/// Opens real servers, over HTTP. The loop must outlive them.
+/// Returns a `Connector` for real servers. `loop` must outlive every client that it creates.
 [[nodiscard]] Connector remote_connector(EventLoop& loop, RemoteOptions options);
 
 }  // namespace kubeio

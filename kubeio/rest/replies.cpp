@@ -10,7 +10,8 @@
 namespace kubeio::remote {
 namespace {
 
-/// Items of built-in lists have no kind, and those of a metadata-only query have another.
+/// Fills in `apiVersion` and `kind`. The items of a built-in list have no kind, and those of a
+/// metadata-only query have the kind PartialObjectMetadata.
 Object with_type(Json json, const ResourceType& type) {
   if (const std::string kind = text_at(json, "kind");
       kind.empty() || kind == "PartialObjectMetadata") {
@@ -25,7 +26,7 @@ bool is_object(const Json& json) {
   return at(json, "metadata").is_object() && text_at(json, "kind") != "Status";
 }
 
-/// Whether anything keeps an object that is being deleted from going.
+/// Whether a finalizer or a grace period keeps a deleted object in existence.
 bool is_held(const Object& object, const ResourceType& type) {
   return !object.meta().finalizers.empty() ||
          integer_at(object.json(), "metadata.deletionGracePeriodSeconds") > 0 ||

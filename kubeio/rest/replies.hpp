@@ -8,13 +8,14 @@
 
 #include "kubeio/meta/api.hpp"
 
-// The bodies of 2xx replies as objects. `server` is for the error, where a body is something else.
+// Decodes the bodies of an API server's 2xx replies. The `server` argument names the server in the
+// error if a body is not what was expected.
 namespace kubeio::remote {
 
 struct Page {
   std::vector<Object> items;
   std::string version;
-  std::string next;  ///< The token for the next page, if there is one.
+  std::string next;  ///< The `continue` token, if there is another page.
 };
 
 struct WatchEvent {
@@ -28,21 +29,22 @@ struct WatchEvent {
                                            const std::string& server);
 [[nodiscard]] Result<Page> decode_page(std::string_view body, const ResourceType& type,
                                        const std::string& server);
-/// An `ERROR` event gives its Status as the error.
+/// Decodes one line of a watch. For an `ERROR` event, its Status is returned as the error.
 [[nodiscard]] Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
                                               const std::string& server,
                                               bool keeps_field_sets = false);
-/// Nothing if the write has removed the object, which servers often answer with its last state.
+/// Decodes the reply to a write. Returns nullopt if the write deleted the object, even though
+/// servers often reply with the object's last state.
 [[nodiscard]] Result<std::optional<Object>> decode_written(std::string_view body, Verb verb,
                                                            const ResourceType& type,
                                                            const std::string& server,
                                                            bool keeps_field_sets = false);
 [[nodiscard]] Result<bool> decode_review(std::string_view body, const std::string& server);
 
-/// Cuts a stream into lines, wherever its pieces end.
+/// Splits a stream into lines. A line may span several chunks.
 class LineSplitter {
  public:
-  /// The lines that the piece completes, without empty ones.
+  /// Returns the lines that this chunk completes, except blank ones.
   [[nodiscard]] std::vector<std::string> feed(std::string_view piece);
   [[nodiscard]] std::size_t unfinished_size() const { return m_unfinished.size(); }
 

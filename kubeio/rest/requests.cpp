@@ -12,7 +12,7 @@
 namespace kubeio::remote {
 namespace {
 
-/// Gathers a path and its query, or the first reason why there can be none.
+/// Builds a URL path and its query string. If any part is invalid, `into` returns the first error.
 class Path {
  public:
   explicit Path(const std::string& api_version) {
@@ -108,7 +108,8 @@ std::string delete_options(const Write& write) {
   return to_text(options);
 }
 
-/// A server that is sent no `managedFields` keeps its own, of which we have read only a part.
+/// Returns the body without `managedFields`. The client usually holds only part of that field, and
+/// the server keeps its own value when none is sent.
 std::string body_of(const Write& write) {
   if (!has(write.body.json(), "metadata.managedFields")) {
     return to_text(write.body.json());
@@ -175,7 +176,7 @@ Result<Request> write_request(const Write& write) {
 }
 
 Result<Request> fetch_request(const std::string& path) {
-  // A server would decode `%2e%2e` and `%2f` before it looks at the path.
+  // `%` is rejected because a server would decode `%2e%2e` and `%2f` before it routes the request.
   const auto is_unsafe = [](char c) { return c <= ' ' || c > '~' || c == '#' || c == '%'; };
   const auto segments = split(path.substr(0, path.find('?')), '/');
   if (!path.starts_with('/') || contains(segments, ".") || contains(segments, "..") ||

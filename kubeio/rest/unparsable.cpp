@@ -8,13 +8,13 @@
 namespace kubeio::remote {
 namespace {
 
-/// Random, so that no object can hold it by chance or design.
+/// The placeholder is random, so that no object can contain it by accident or on purpose.
 const std::string& unread_mark() {
   static const std::string k_mark = "<unreadable value " + random_text(12) + ">";
   return k_mark;
 }
 
-/// A string, a number, or else one character.
+/// Returns the string or number at the start of `text`, or else its first character.
 std::string_view first_token(std::string_view text) {
   if (text.front() != '"') {
     return text.substr(0, std::max<std::size_t>(text.find_first_not_of("0123456789+-.eE"), 1));
@@ -36,7 +36,8 @@ std::string with_marks(std::string_view text) {
   const std::string mark = '"' + unread_mark() + '"';
   std::string marked;
   std::ptrdiff_t depth = 0;
-  // A mark is longer than most of what it replaces, and a reply made of little else is no reply.
+  // The placeholder is longer than most values that it replaces, so the output is limited. A reply
+  // that reaches the limit is cut short, and then fails to parse.
   const std::size_t most = 2 * text.size() + (std::size_t{64} << 20U);
   while (!text.empty() && marked.size() < most) {
     const std::string_view token = first_token(text);

@@ -27,7 +27,8 @@ std::string_view without_mark(std::string_view text) {
   return text.substr(text.starts_with(k_plain_mark) ? 1 : 0);
 }
 
-/// Letters come after all else, and runs of digits compare as numbers.
+/// The Go library's order of keys: letters sort after all other characters, and runs of digits
+/// compare as numbers.
 bool sorts_before(const std::string& first_key, const std::string& second_key) {
   const std::string_view a = without_mark(first_key);
   const std::string_view b = without_mark(second_key);
@@ -35,7 +36,7 @@ bool sorts_before(const std::string& first_key, const std::string& second_key) {
   if (left == a.end() || right == b.end()) {
     return a.size() < b.size();
   }
-  // Zeros that follow another digit are no leading zeros.
+  // If the common prefix ends inside a number, the zeros that follow are not leading zeros.
   const std::string_view shared = a.substr(0, static_cast<std::size_t>(left - a.begin()));
   const bool is_in_number =
       shared.find_first_of("123456789", shared.find_last_not_of(k_digits) + 1) != k_none;
@@ -61,7 +62,8 @@ std::string format_as_go(double number) {
   return fmt::format("{:.{}e}", number, digits - 1);
 }
 
-/// Whether YAML 1.1 and 1.2 both read a fraction here, and a double holds all of its digits.
+/// Whether YAML 1.1 and 1.2 both read the text as a floating-point number, and a double can hold
+/// all of its digits.
 bool is_exact_fraction(std::string_view text) {
   constexpr std::ptrdiff_t k_exact_digits = 15;
   const std::string_view mantissa = text.substr(0, text.find_first_of("eE"));
@@ -77,7 +79,8 @@ bool is_exact_fraction(std::string_view text) {
          (mantissa == text || text.find_first_of("+-", mantissa.size()) != k_none);
 }
 
-/// Go's spelling of an unquoted scalar if every reader takes both alike, and else its own.
+/// Returns Go's spelling of an unquoted scalar if every parser reads both spellings as the same
+/// value. Otherwise returns the original spelling.
 std::string respelt(std::string_view text) {
   const Json value = read_plain_scalar(text).value_or(Json());
   const std::string_view digits = text.substr(text.find_first_of("+-") == 0 ? 1 : 0);
@@ -119,7 +122,7 @@ std::u32string characters_of(std::string_view utf8) {
   return characters;
 }
 
-/// Besides what YAML forbids, these are the characters that YAML 1.1 takes for line breaks.
+/// Whether the character must be escaped: YAML forbids it, or YAML 1.1 reads it as a line break.
 bool is_unprintable(char32_t c) {
   return (c < ' ' && c != '\n') || (c >= 0x7f && c < 0xa0) || c == 0x2028 || c == 0x2029 ||
          c == 0xfeff || c >= 0xfffe;
@@ -156,7 +159,7 @@ bool is_block(const Json& json) {
 
 class Writer {
  public:
-  /// Writes a value from the cursor on. What it puts on further lines is indented by `indent`.
+  /// Writes a value at the current position. Any further lines are indented by `indent`.
   void value(const Json& json, std::size_t indent) {
     if (json.is_string() && json.text().starts_with(k_plain_mark)) {
       put(respelt(without_mark(json.text())));
@@ -194,7 +197,7 @@ class Writer {
     }
   }
 
-  /// Starts a new line, unless the cursor is not yet past the column.
+  /// Pads with spaces up to `column`, first starting a new line if the output is already past it.
   void move_to(std::size_t column) {
     put(m_column > column ? "\n" : "");
     put(std::string(column - m_column, ' '));
@@ -243,7 +246,8 @@ class Writer {
     }
   }
 
-  /// Breaks the line at a space once it is too long, unless `indent` is 0.
+  /// Writes `text` between quotes, and wraps long lines at a space. An `indent` of 0 turns wrapping
+  /// off.
   void folded(std::string_view quote, std::string_view text, std::size_t indent) {
     put(quote);
     for (std::size_t i = 0; i < text.size(); ++i) {

@@ -4,13 +4,16 @@
 
 #include "kubeio/json/json.hpp"
 
+// Writes YAML in the same layout as the Go library that Karmada uses, for YAML that an override
+// policy edits inside a field (`fieldOverrider`).
 namespace kubeio {
 
-/// YAML laid out byte for byte as Karmada's Go library lays it out, which yaml-cpp cannot be made
-/// to do. Text in a member's ConfigMap must not change when one takes over from the other.
+/// Returns the same bytes as Karmada's Go library, which yaml-cpp cannot be configured to do. The
+/// text in a member's ConfigMap must not change when musterctl takes over from Karmada, or the
+/// other way round.
 ///
-/// It also takes what `parse_yaml_verbatim` gives. A scalar then keeps its spelling wherever Go's
-/// would mean something else to some reader.
+/// Also accepts the result of `parse_yaml_verbatim`. A scalar then keeps its original spelling
+/// wherever some YAML parser would read Go's spelling differently.
 [[nodiscard]] std::string to_go_yaml(const Json& json);
 
 }  // namespace kubeio

@@ -4,9 +4,10 @@
 
 #include "kubeio/json/json.hpp"
 
+// Writes KYAML, the format of `kubectl get -o kyaml`.
 namespace kubeio {
 
-/// Kubernetes' subset of YAML: flow style, with every string value in double quotes.
+/// KYAML is Kubernetes' subset of YAML: flow style, with every string value in double quotes.
 [[nodiscard]] std::string to_kyaml(const Json& json);
 
 }  // namespace kubeio

@@ -19,7 +19,7 @@ bool is_short_number(std::string_view text) {
   return !text.empty() && text.size() <= 2 && is_made_of(text, k_decimal_digits);
 }
 
-/// `2024-01-31`, with or without a time.
+/// Whether the text is a date such as `2024-01-31`, with or without a time.
 bool is_timestamp(std::string_view text) {
   const std::string_view date = text.substr(0, text.find_first_of("Tt "));
   const std::string_view time = text.substr(date.size());
@@ -30,7 +30,8 @@ bool is_timestamp(std::string_view text) {
                            is_made_of(time, "0123456789-+:. TtZ")));
 }
 
-/// `12:30` or `1:20:30.5`. The text has no sign, and begins with a digit.
+/// Whether the text is a base-60 number such as `12:30` or `1:20:30.5`. The text must have no sign,
+/// and must begin with a digit.
 bool is_base_60(std::string_view text) {
   const auto dot = std::min(text.find('.'), text.size());
   const auto parts = split(text.substr(0, dot), ':');
@@ -41,7 +42,8 @@ bool is_base_60(std::string_view text) {
          });
 }
 
-/// A number of any size. The text has no sign, and begins with a digit or a dot.
+/// Whether the text is a number, however large. The text must have no sign, and must begin with a
+/// digit or a dot.
 bool is_any_number(std::string text) {
   std::erase(text, '_');
   if (text.starts_with("0x") || text.starts_with("0o") || text.starts_with("0b")) {

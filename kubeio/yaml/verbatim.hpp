@@ -7,21 +7,23 @@
 #include "kubeio/base/error.hpp"
 #include "kubeio/json/json.hpp"
 
-// YAML that is to be written again. Readers disagree on what `no`, `0644` or `12:30` mean, and JSON
-// can hold neither tags nor every number, so these are kept as text behind a byte that no UTF-8
-// text has. Such a value is for editing and writing only.
+// Parses YAML that will be edited and written back, without changing what its scalars mean.
+//
+// YAML parsers disagree on what `no`, `0644` or `12:30` mean, and JSON can hold neither tags nor
+// every number. Such scalars and tags are therefore kept as text, prefixed with a marker byte that
+// cannot occur in UTF-8. Use the result only for editing and for `to_go_yaml`.
 namespace kubeio {
 
-/// Begins a string or a key that was unquoted, and that some reader takes for another type.
+/// Prefixes a string or key that was unquoted, and that some parser would not read as a string.
 inline constexpr char k_plain_mark = '\xFF';
-/// Begins the only key of an object that stands for a tagged value: `{MARK "!Ref": "name"}`.
+/// A tagged value is held as an object with one key, which is this byte followed by the tag:
+/// `{MARK "!Ref": "name"}`.
 inline constexpr char k_tag_mark = '\xFE';
 
-/// Every document that is not empty, with aliases and merges expanded.
+/// Returns every document that is not empty, with aliases and merge keys expanded.
 [[nodiscard]] Result<std::vector<Json>> parse_yaml_verbatim(std::string_view text);
 
-/// Whether a reader of YAML 1.1 or 1.2 takes the text for something other than a string, if it has
-/// no quotes.
+/// Whether a YAML 1.1 or 1.2 parser would read the unquoted text as something other than a string.
 [[nodiscard]] bool is_typed_without_quotes(std::string_view text);
 
 [[nodiscard]] inline bool is_tagged(const Json& json) {

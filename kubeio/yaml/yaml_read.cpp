@@ -16,14 +16,16 @@
 #include "kubeio/yaml/yaml.hpp"
 #include "kubeio/yaml/yaml_scalar.hpp"
 
-// Values are built from the parser's events. The library's own tree has no types, merges or limit
-// on aliases, admits cycles, and keeps the first of two equal keys where Go keeps the last.
+// Values are built from the callbacks of yaml-cpp's parser. The library's own tree is not used: it
+// has no scalar types, no merge keys and no limit on aliases, it allows cycles, and it keeps the
+// first of two equal keys where Go keeps the last.
 namespace kubeio {
 namespace {
 
-/// Below the parser's own limit, which it reports as "bad file".
+/// This is below yaml-cpp's own depth limit, which the library reports only as "bad file".
 constexpr std::size_t k_max_yaml_depth = 400;
-/// Roughly the memory of one value, and the most that anchors and aliases may copy in all.
+/// The approximate memory of one value. `k_max_copied_bytes` limits the total that anchors and
+/// aliases may copy.
 constexpr std::size_t k_value_bytes = 64;
 constexpr std::size_t k_max_copied_bytes = std::size_t{16} << 20;
 constexpr std::size_t k_max_yaml_marks = 4'000'000;
@@ -42,8 +44,9 @@ std::ptrdiff_t line_at(std::string_view text, std::size_t offset) {
   return std::count(before.begin(), before.end(), '\n') + 1;
 }
 
-/// The parser keeps every token of a `[...]` or `{...}` before it reports the first, so what would
-/// fill the memory has to be found without it. Hence marks count even inside quotes.
+/// Rejects input that would exhaust memory. yaml-cpp buffers every token of a `[...]` or `{...}`
+/// before it reports the first, so this check has to run without the parser. As a result, it also
+/// counts punctuation inside quoted strings.
 Result<> check_extent(std::string_view text) {
   constexpr std::string_view k_marks = "[]{},:?\"'&*!\n";
   constexpr std::size_t k_surely_too_deep = 100'000;
@@ -68,7 +71,8 @@ Result<> check_extent(std::string_view text) {
   return {};
 }
 
-/// Go refuses these. The parser lets them pass, and at some it drops the rest of the document.
+/// Rejects control characters and unknown `%` directives, as Go does. yaml-cpp accepts them, and
+/// for some of them silently drops the rest of the document.
 Result<> check_characters(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto c = static_cast<unsigned char>(text[i]);
@@ -83,8 +87,9 @@ Result<> check_characters(std::string_view text) {
   return {};
 }
 
-/// The parser takes the end of the input for a closing quote when a line break comes before it.
-/// It does refuse an end-of-document marker there.
+/// Appends an end-of-document marker, so that an unclosed quote is an error. yaml-cpp accepts a
+/// line break followed by the end of the input as a closing quote, but rejects the marker inside
+/// quotes.
 std::string with_end_marker(std::string text) {
   if (const auto last = text.find_last_not_of(" \t");
       last != std::string::npos && text[last] == '\n') {
@@ -93,8 +98,9 @@ std::string with_end_marker(std::string text) {
   return text;
 }
 
-/// The parser turns `\_` and `\N` into single bytes. The input was UTF-8, so nothing else can be a
-/// continuation byte with no lead.
+/// yaml-cpp decodes the escapes `\_` and `\N` to single bytes, which are not valid UTF-8. This adds
+/// the missing lead byte. The input was valid UTF-8, so any continuation byte without a lead byte
+/// comes from such an escape.
 std::string with_escapes_mended(std::string_view text) {
   std::string mended;
   int awaited = 0;
@@ -110,9 +116,9 @@ std::string with_escapes_mended(std::string_view text) {
   return mended;
 }
 
-/// Of the line breaks that end a quoted scalar the parser keeps one, two after an escape, and none
-/// if the scalar has nothing else. Gives the others. `source` begins with the scalar, or with its
-/// anchor or tag.
+/// Returns the line breaks that yaml-cpp drops from the end of a quoted scalar. The library keeps
+/// only one of them, two if they follow an escape, and none if the scalar has no other content.
+/// `source` begins with the scalar, or with its anchor or tag.
 std::string lost_line_breaks(std::string_view source) {
   while (source.starts_with('&') || source.starts_with('!')) {
     source.remove_prefix(
@@ -123,7 +129,7 @@ std::string lost_line_breaks(std::string_view source) {
   }
   const std::string_view escape = source.front() == '"' ? "\\" : "''";
   std::size_t breaks = 0;
-  std::size_t handled = 1;  // The first break only folds the line.
+  std::size_t handled = 1;  // The first line break only folds the line.
   for (std::size_t i = 1; i < source.size(); ++i) {
     if (source.substr(i).starts_with(escape)) {
       breaks = 0;
@@ -140,13 +146,13 @@ std::string lost_line_breaks(std::string_view source) {
   return lost;
 }
 
-/// `int` for `!!int`. Empty for a tag that YAML does not define.
+/// Returns the name of a standard tag, such as `int` for `!!int`. Empty for any other tag.
 std::string_view standard_type(std::string_view tag) {
   constexpr std::string_view k_standard = "tag:yaml.org,2002:";
   return tag.starts_with(k_standard) ? tag.substr(k_standard.size()) : "";
 }
 
-/// The tag as it is written. Empty if it says no more than quotes or brackets do.
+/// Returns the tag as it is written in YAML. Empty if quotes or brackets already imply the tag.
 std::string written_tag(const std::string& tag) {
   const std::string type(standard_type(tag));
   if (tag.size() <= 1 || type == "str" || type == "map" || type == "seq") {
@@ -187,7 +193,8 @@ Json read_scalar(const YAML::Mark& mark, std::string_view tag, const std::string
 
 enum class Typing { as_go, verbatim };
 
-/// Throws `YAML::ParserException`, which is the only way to stop the parser.
+/// Builds a `Json` from the parser's callbacks. Reports errors by throwing `YAML::ParserException`,
+/// which is the only way to stop the parser.
 class Builder : public YAML::EventHandler {
  public:
   Builder(std::string_view source, YamlLines* lines, Typing typing)
@@ -196,7 +203,7 @@ class Builder : public YAML::EventHandler {
   Json take_document() { return std::move(m_document); }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    // At a stray comma the parser reports empty documents for ever.
+    // At a stray comma, yaml-cpp reports empty documents forever.
     if (mark.pos == m_document_start) {
       throw YAML::ParserException(mark, "a value cannot start with this character");
     }
@@ -207,7 +214,7 @@ class Builder : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    // The parser takes a map's last line for a key even with no colon, as in `token:abc`.
+    // yaml-cpp accepts the last line of a map as a key even without ": ", as in `token:abc`.
     if (!m_open.empty() && m_open.back().is_block && m_open.back().key &&
         m_open.back().key_position == mark.pos) {
       throw YAML::ParserException(mark, "a key needs a colon and a space after it");
@@ -267,7 +274,7 @@ class Builder : public YAML::EventHandler {
   /// A map or list that has not ended yet.
   struct Open {
     Value value;
-    std::optional<std::string> key;  ///< A map's key that awaits its value.
+    std::optional<std::string> key;  ///< The map key whose value comes next.
     int key_position = 0;
     bool merges = false;
     bool is_block = false;
@@ -341,7 +348,8 @@ class Builder : public YAML::EventHandler {
     return key.json.is_string() ? key.json.text() : to_text(key.json);
   }
 
-  /// A merge overwrites the keys before it. Of several maps, the first wins.
+  /// Merges as Go does: `<<` overwrites the keys that come before it. If it lists several maps, the
+  /// first wins.
   static void merge(Json& map, const Value& source) {
     const Json maps = source.json.is_array() ? source.json : Json::array({source.json});
     for (std::size_t i = maps.size(); i-- > 0;) {
@@ -352,7 +360,7 @@ class Builder : public YAML::EventHandler {
     }
   }
 
-  /// As YAML defines a merge: the map's own keys win, wherever they stand.
+  /// Merges as the YAML specification says: the map's own keys win, before or after the `<<`.
   static void merge_missing(Json& map, const Value& source) {
     Json merged = Json::object();
     merge(merged, source);
@@ -365,7 +373,8 @@ class Builder : public YAML::EventHandler {
   }
 
   void note_line(const YAML::Mark& mark) {
-    constexpr std::size_t k_max_path_bytes = 256;  // Else long keys would cost quadratic memory.
+    // Without this limit, long keys would cost quadratic memory.
+    constexpr std::size_t k_max_path_bytes = 256;
     if (m_lines == nullptr) {
       return;
     }
@@ -384,14 +393,15 @@ class Builder : public YAML::EventHandler {
   YamlLines* m_lines;
   Typing m_typing;
   std::vector<Open> m_open;
-  std::map<YAML::anchor_t, Value> m_anchors;  ///< Only values that have ended, so none is a cycle.
+  /// Holds only complete values, so an alias cannot create a cycle.
+  std::map<YAML::anchor_t, Value> m_anchors;
   std::size_t m_copied_bytes = 0;
   int m_document_start = -1;
   Json m_document;
 };
 
-/// What copying and pasting leaves in a file, where the parser's own words would not show it. The
-/// parser may notice one line late.
+/// Looks for common copy-and-paste mistakes, which yaml-cpp's own message would not explain. Checks
+/// the line before `line` too, because the parser may notice a mistake one line late.
 std::optional<Error> likely_slip(std::string_view text, std::ptrdiff_t line) {
   std::size_t start = 0;
   for (std::ptrdiff_t number = 1; number <= line && start < text.size(); ++number) {
@@ -447,7 +457,8 @@ Result<std::vector<Json>> read_documents(std::string_view text, Extent extent, Y
   } catch (const YAML::Exception& error) {
     const bool is_unclosed =
         error.msg == YAML::ErrorMsg::DOC_IN_SCALAR || error.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
-    // The mark may be on the end marker, and after a colon the library quotes the input.
+    // The error's position may be on the end marker that was appended. The library's message is cut
+    // at its first colon, because the rest quotes the input.
     const auto line = std::min<std::ptrdiff_t>(error.mark.line + 1, line_at(utf8, utf8.size() - 1));
     return fail(
         likely_slip(utf8, line)

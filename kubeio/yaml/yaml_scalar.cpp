@@ -64,7 +64,7 @@ std::optional<Json> read_number(std::string text) {
     return std::nullopt;
   }
   const double number = negative ? -*magnitude : *magnitude;
-  // Go passes YAML on as JSON text, where `1e3` and `2.0` become integers.
+  // Go's tools convert YAML to JSON text, in which `1e3` and `2.0` become integers.
   if (std::trunc(number) == number && *magnitude < static_cast<double>(k_int64_limit)) {
     return Json(static_cast<std::int64_t>(number));
   }

@@ -9,7 +9,7 @@
 namespace kubeio {
 namespace {
 
-/// Other YAML 1.1 readers take `2024-01-31` for a date, and `12:30` for a number in base 60.
+/// Other YAML 1.1 parsers read `2024-01-31` as a date, and `12:30` as a number in base 60.
 bool looks_like_time(std::string_view text) {
   const auto digits = text.find_first_not_of("0123456789");
   return digits != 0 && digits != std::string_view::npos &&
@@ -17,7 +17,8 @@ bool looks_like_time(std::string_view text) {
          text.find_first_not_of("0123456789-+:._ TtZ") == std::string_view::npos;
 }
 
-/// The emitter quotes most of what would break the syntax, but knows nothing of types.
+/// yaml-cpp's emitter quotes most strings that would break the syntax, but not those that would be
+/// read as another type.
 bool needs_quotes(const std::string& text) {
   const auto plain = read_plain_scalar(text);
   return !plain || !plain->is_string() || looks_like_time(text) || text == "<<" || text == "=" ||
@@ -25,7 +26,7 @@ bool needs_quotes(const std::string& text) {
          std::any_of(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c > '~'; });
 }
 
-/// The emitter leaves these bare, and Go refuses them or takes them for line breaks.
+/// The emitter does not escape these characters, and Go rejects them or reads them as line breaks.
 bool needs_escapes(const std::string& text) {
   const auto characters = {"\x7f", "\u2028", "\u2029"};
   return std::any_of(characters.begin(), characters.end(), [&](const char* character) {
@@ -33,7 +34,8 @@ bool needs_escapes(const std::string& text) {
   });
 }
 
-/// U+FDD0 to U+FDEF, and the last two of each plane. The emitter would write U+FFFD for them.
+/// Unicode's noncharacters are U+FDD0 to U+FDEF, and the last two code points of each plane. The
+/// emitter would replace them with U+FFFD.
 bool has_noncharacter(std::string_view text) {
   for (std::size_t i = 2; i < text.size(); ++i) {
     const auto byte = [&](std::size_t back) { return static_cast<unsigned char>(text[i - back]); };
@@ -66,7 +68,8 @@ void emit(YAML::Emitter& out, const Json& json) {
   if (json.is_object()) {
     out << YAML::BeginMap;
     for (auto entry = json.begin(); entry != json.end(); ++entry) {
-      // A plain key may take 1024 characters, and the emitter counts them before it escapes them.
+      // YAML limits a key without `?` to 1024 characters, but the emitter checks the length before
+      // escaping, which can make the key longer.
       if (constexpr std::size_t k_always_fits = 250; entry.key().size() > k_always_fits) {
         out << YAML::LongKey;
       }
