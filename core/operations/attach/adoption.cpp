@@ -19,14 +19,17 @@ namespace {
 
 constexpr const char* k_adopt_again = "run the same command again";
 
-/// A member's object that has the kind and name of a template, and no Work yet.
+/// An object on the member that has the kind and name of a resource template, but no Work yet.
 struct Namesake {
   std::string description;
   Object live;
-  std::optional<Binding> binding;  ///< None for a namespace, which every cluster gets.
+  /// Empty for a Namespace, which is propagated to every cluster without a binding.
+  std::optional<Binding> binding;
 };
 
-/// Whether another control plane has marked the object, and still has its account on the member.
+/// Whether another control plane still manages the object: Karmada's label and annotation on the
+/// object name a cluster whose ServiceAccount is still on the member, and that ServiceAccount does
+/// not list this attachment.
 Observed<bool> is_anothers_now(View& view, const Enrolment& enrolment, const Object& live) {
   const std::string marker = cluster_of_work(live.annotation(k_work_namespace_annotation));
   if (live.label(k_managed_label) != "true" || marker.empty()) {
@@ -53,6 +56,8 @@ Error still_anothers(const Enrolment& enrolment, const std::string& object, Erro
       .next = "detach the member there with --keep-workloads, and " + std::string(k_adopt_again)};
 }
 
+/// Claims the member object that the manifest names, if it exists, and then waits until the Work
+/// has been applied to it. A suspended Work is not waited for.
 Plan adopt_one(View& view, const Enrolment& enrolment, const Work& work, const Object& manifest) {
   const auto found = find_on_member(view, enrolment.member, manifest, Keep::kind);
   if (!found.is_present() || !found->live || found->live->is_terminating()) {
@@ -80,7 +85,8 @@ Plan adopt_one(View& view, const Enrolment& enrolment, const Work& work, const O
        .next = k_adopt_again});
 }
 
-/// Adopts for each Work, and gives what the Works hold.
+/// Adopts the objects of the member's existing Works, and returns the descriptions of their
+/// manifests.
 std::set<std::string> adopt_for_works(View& view, Plan& plan, const Enrolment& enrolment) {
   const auto works =
       view.list(k_hub, {kinds::k_work, execution_namespace(enrolment.name)}, Keep::current);
@@ -98,6 +104,8 @@ std::set<std::string> adopt_for_works(View& view, Plan& plan, const Enrolment& e
   return held;
 }
 
+/// Looks on the member for the template of every binding and for every Namespace that is propagated
+/// automatically. It skips the objects in `held`, which have a Work already.
 std::vector<Namesake> find_namesakes(View& view, Plan& plan, const Enrolment& enrolment,
                                      const std::set<std::string>& held) {
   std::vector<Namesake> namesakes;
@@ -133,7 +141,7 @@ std::vector<Namesake> find_namesakes(View& view, Plan& plan, const Enrolment& en
   return namesakes;
 }
 
-/// Whether the binding has the cluster, or its scheduler is about to give it that.
+/// Whether the cluster is a target of the binding, or the scheduler is about to make it one.
 bool is_bound_for(View& view, Plan& plan, const Binding& binding, const Fleet& fleet,
                   const std::string& cluster) {
   if (find_target(binding.destinations(), cluster) != nullptr) {
@@ -146,12 +154,15 @@ bool is_bound_for(View& view, Plan& plan, const Binding& binding, const Fleet& f
     return false;
   }
   const Demand& demand = situation->demand;
-  // Replicas that are all placed do not move because a cluster has joined.
+  // The scheduler does not move divided replicas that are all assigned just because a cluster has
+  // joined.
   const bool is_open = !demand.is_divided() || total_replicas(demand.current) < demand.replicas;
   return situation->is_scheduled_here && is_open &&
          find_target(schedule(demand, fleet, settings.guards).targets, cluster) != nullptr;
 }
 
+/// Whether the binding will get a Work for the cluster, through its own placement or as a
+/// dependency of another binding (`spec.requiredBy`).
 bool is_expected(View& view, Plan& plan, const Binding& binding, const Fleet& fleet,
                  const std::string& cluster) {
   const auto follows = [&](const Requirer& requirer) {
@@ -162,7 +173,8 @@ bool is_expected(View& view, Plan& plan, const Binding& binding, const Fleet& fl
          std::any_of(binding.required_by.begin(), binding.required_by.end(), follows);
 }
 
-/// The fleet once the newcomer has lost the taints of its first moments.
+/// The clusters, without the not-ready and unreachable taints that the new member has for a moment
+/// after it joins.
 Fleet with_newcomer_settled(Fleet fleet, const std::string& name) {
   for (Cluster& cluster : fleet) {
     std::erase_if(cluster.taints, [&](const Taint& taint) {

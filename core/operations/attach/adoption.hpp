@@ -6,18 +6,21 @@
 #include "core/helper/member_object.hpp"
 #include "core/membership/cluster_registration.hpp"
 
-// Taking a member's own objects under management in place, where a Work has their kind and name.
+// `--adopt` for `join` and `register`. An object that is already on the member, and has the kind
+// and name of a Work's manifest, becomes managed by that Work without being recreated.
 namespace core {
 
-/// Marks the object as this Work's, which has its executor update it in place of refusing to.
+/// Puts Karmada's managed label and the Work's name and namespace on the member object. The
+/// execution controller then updates the object, instead of reporting a conflict.
 [[nodiscard]] Step claim_for(const Site& member, const MemberObject& found, const Work& work);
 
-/// For the preflight: refuses if another control plane still manages what would be adopted.
+/// A preflight check: refuses the attach if another control plane still manages an object that
+/// would be adopted. It checks nothing if the Cluster exists already.
 void check_adoption(View& view, Plan& plan, const Enrolment& enrolment, const Identity& identity);
 
-/// For a member that is Ready: waits for the Works that are on their way to it, claims the objects
-/// that they find there, and waits until those have been updated. A preview, in which no Work
-/// arrives, names the objects instead.
+/// The phase that follows once the member is Ready. It waits for the member's Works to be created,
+/// claims the existing objects that they name, and waits until each Work has been applied. A dry
+/// run creates no Works, so it lists the objects that would be adopted instead.
 [[nodiscard]] Stage adoption_stage(const Enrolment& enrolment, Duration limit);
 
 }  // namespace core

@@ -22,14 +22,15 @@ std::optional<Connection> stored_in(const Observed<Object>& secret) {
   return context ? std::optional(context->connection) : std::nullopt;
 }
 
-/// Why the Deployment's Pods cannot be created, or nothing.
+/// The reason and message of the Deployment's `ReplicaFailure` condition, or empty if there is
+/// none.
 std::string replica_failure(const Object& deployment) {
   const auto condition = find_condition(deployment, "ReplicaFailure");
   return condition && condition->status == "True" ? condition->reason + ": " + condition->message
                                                   : "";
 }
 
-/// Why the Deployment keeps this registration from going ahead, if it does.
+/// The error to give if this Deployment conflicts with the agent that is to be deployed.
 std::optional<Error> objection(const Registration& registration, const Object& deployment,
                                const std::optional<Attachment>& attachment, bool is_for_other_hub) {
   const auto& name = registration.enrolment.name;
@@ -84,7 +85,7 @@ void check_agents(View& view, Plan& plan, const Registration& registration,
   const auto deployments = view.list(member, {kinds::k_deployment}, Keep::once);
   const auto secret = view.get(member, secret_ref, Keep::once);
   if (deployments.is_unknown()) {
-    return;  // The check of the site says why.
+    return;  // `check_site` reports this failure.
   }
   const auto stored = stored_in(secret);
   for (const Object& deployment : *deployments) {
@@ -198,7 +199,8 @@ Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
   if (deployment.is_unknown()) {
     return plan.await(deployment.unknown());
   }
-  // Ready alone may be the word of an agent that has stopped, or that a new one is to replace.
+  // The Ready condition alone is not enough: it may have been set by an agent that has stopped
+  // since, or that a new Pod is about to replace.
   if (deployment.is_absent() ||
       kubeio::integer_at(deployment->json(), "status.observedGeneration") <
           deployment->meta().generation ||
@@ -207,7 +209,8 @@ Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
       kubeio::integer_at(deployment->json(), "status.availableReplicas") == 0) {
     if (const auto failure = deployment.is_present() ? replica_failure(*deployment) : "";
         !failure.empty()) {
-      // With no Pod there is no log, and the other waits only follow from this one.
+      // Report only this cause. The other waits follow from it, and there is no Pod whose log they
+      // could point to.
       plan.waits = {{.cluster = name,
                      .object = describe(ref),
                      .cause = "the agent's Pod cannot be created: ReplicaFailure, " + failure,

@@ -20,12 +20,14 @@ std::vector<std::string> zones_in(const Json& container) {
   return agent_list_flag(container, k_zones_flag).value_or(std::vector<std::string>());
 }
 
-/// For a flag that leaves the Cluster's field alone while it is empty.
+/// The value for the agent's provider, region or zones flag. An empty flag stays empty, since the
+/// agent then leaves the Cluster's field alone. If both are set, the Cluster's value wins.
 template <class T>
 T agreed_topology(const T& of_agent, const T& of_cluster) {
   return of_agent.empty() || of_cluster.empty() ? of_agent : of_cluster;
 }
 
+/// Turns the agent's certRotation controller on or off in its `--controllers` flag.
 void set_rotation(Json& container, bool rotates) {
   const auto before =
       agent_list_flag(container, "--controllers").value_or(std::vector<std::string>{"*"});

@@ -7,10 +7,11 @@
 
 #include "core/membership/agent_objects.hpp"
 
-// What `register` changes in an agent that is deployed already: what the user gave, and no default.
+// How `register` updates an agent that is already deployed. Only the settings that the user gave a
+// flag for change: a flag's default never overwrites the agent's current setting.
 namespace core {
 
-/// Each value is there only if its flag was given.
+/// The settings that the user gave. An optional is set only if its flag was given.
 struct AgentChanges {
   std::optional<std::string> image;
   std::optional<std::int64_t> replicas;
@@ -21,16 +22,18 @@ struct AgentChanges {
   std::optional<std::string> provider;
   std::optional<std::string> region;
   std::optional<std::vector<std::string>> zones;
-  bool starts_stopped_agent = true;  ///< No replicas become one.
+  bool starts_stopped_agent = true;  ///< Scale a Deployment with zero replicas to one.
 };
 
-/// The enrolment as the agent has it, with the changes. Karmada's agent does not start while one
-/// of its flags contradicts its Cluster; the Cluster's value then wins, since placement uses that.
+/// Returns `enrolment` with the deployed agent's settings, and `changes` applied on top. Where one
+/// of the agent's flags contradicts its Cluster, karmada-agent fails to start. The Cluster's value
+/// wins in that case, since scheduling uses it.
 [[nodiscard]] Enrolment updated_enrolment(Enrolment enrolment, const Agent& agent,
                                           const std::optional<Cluster>& cluster,
                                           const AgentChanges& changes);
 
-/// The agent's Deployment with the changes, and with the flags for an `updated_enrolment`.
+/// The agent's Deployment with `changes` applied, and with its flags set from `enrolment`, which
+/// comes from `updated_enrolment`.
 [[nodiscard]] Json updated_deployment(const Agent& agent, const Enrolment& enrolment,
                                       const AgentChanges& changes);
 

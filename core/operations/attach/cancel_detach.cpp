@@ -16,7 +16,8 @@ namespace {
 
 constexpr const char* k_called_off = "the detach is called off";
 
-/// Without this, the Work would find an object that is not its own.
+/// Claims the preserved member objects that have lost Karmada's managed label in the detach.
+/// Otherwise the restored Work would report a conflict with its own object.
 Plan take_back(View& view, const Site& member, const Work& work) {
   const auto applied = find_condition(work.object, "Applied");
   const bool was_ours = (applied && applied->status == "True") ||
@@ -33,7 +34,7 @@ Plan take_back(View& view, const Site& member, const Work& work) {
   return plan;
 }
 
-/// The Work as it was before the detach held it.
+/// The Work without the changes that the detach made to it.
 Json as_before(const Work& work, bool preserve) {
   Json body = work.object.json();
   body["spec"]["preserveResourcesOnDeletion"] = preserve;
@@ -48,14 +49,18 @@ Json as_before(const Work& work, bool preserve) {
   return body;
 }
 
-/// Karmada does not notice that a Work has gone, so each is made again as a rescue does it: from a
-/// temporary Work, which records the object meanwhile.
+/// A terminating Work cannot be restored, and Karmada does not notice when a Work is deleted. So
+/// the Work is recreated in the way that `rescue` does it: from a temporary Work, which tracks the
+/// member object in the meantime.
 Step create_temporary_work(const Work& work, bool preserve) {
   Json body = as_before(work, preserve);
   body["metadata"]["finalizers"] = Json::array({k_work_finalizer});
   return next_rescue_step({.work = Object(std::move(body))}).value();
 }
 
+/// The next write for a Work that has the detach finalizer. A Work that is not terminating is
+/// restored in place. A terminating Work loses that finalizer. If the Work is still wanted, its
+/// temporary Work is created first.
 Plan release_held(View& view, const Enrolment& enrolment, const Work& work,
                   bool has_temporary_work) {
   const auto seen = binding_of_work(view, work.object, Keep::once);
@@ -79,12 +84,14 @@ Plan release_held(View& view, const Enrolment& enrolment, const Work& work,
   }
   std::vector<std::string> finalizers = {k_hold_finalizer};
   if (is_wanted) {
-    finalizers.emplace_back(k_work_finalizer);  // Or its executor would withdraw the objects.
+    // Otherwise the execution controller would delete or release the member objects.
+    finalizers.emplace_back(k_work_finalizer);
   }
   return Plan::of(
       steps::remove_finalizers(k_hub, kinds::k_work, work.object, finalizers, k_called_off));
 }
 
+/// The next write that recreates a Work from its temporary Work.
 Plan remake(const Copies& copies) {
   if (auto step = next_rescue_step(copies)) {
     return Plan::of(std::move(*step));
@@ -103,7 +110,7 @@ Plan call_off(View& view, const Enrolment& enrolment) {
   const auto works =
       view.list(k_hub, {kinds::k_work, execution_namespace(enrolment.name)}, Keep::current);
   Plan plan;
-  // Someone who may only attach clusters has begun no detach.
+  // A user who may not list Works cannot have started a detach, so a denied list is not an error.
   if (works.has_failed() && !kubeio::is_denied(works.unknown().error)) {
     return plan.await(works.unknown());
   }

@@ -2,11 +2,13 @@
 
 #include "core/membership/cluster_registration.hpp"
 
+// Cancels an unfinished `unjoin` or `unregister` when the member is attached again.
 namespace core {
 
-/// For an attach that finds its Cluster there already. A detach that runs out of time leaves its
-/// Works held, so that its rerun does not find the workloads made again. This replaces them, takes
-/// back the objects that they had let go of, and drops the wish to keep the workloads.
+/// The phase for an attach whose Cluster exists already. A detach that times out leaves its
+/// finalizer on the Works, so that Karmada does not recreate the workloads before the detach is run
+/// again. This phase restores those Works, claims the member objects that they had stopped
+/// managing, and removes the keep-workloads annotation from the Cluster.
 [[nodiscard]] Stage call_off_detach(const Enrolment& enrolment);
 
 }  // namespace core

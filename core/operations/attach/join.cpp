@@ -21,7 +21,9 @@ namespace {
 constexpr Duration k_join_patience = 30s;
 constexpr Duration k_first_write = 500ms;
 
-/// A controller-manager without leader election shows itself only by its first write to a Cluster.
+/// Whether it is safe to conclude that no controller-manager is running. One that runs without
+/// leader election has no Lease, and can be detected only by its first write to the Cluster. So if
+/// there is no Lease at all, this waits `k_first_write` for the Cluster's finalizer to appear.
 bool has_had_time_to_answer(View& view, Plan& plan, const Cluster& cluster) {
   const auto leases = find_leases(view, k_manager_lease, k_system_namespace, Keep::current);
   if (cluster.object.has_finalizer(k_cluster_finalizer) || !leases.is_present() ||
@@ -35,8 +37,11 @@ bool has_had_time_to_answer(View& view, Plan& plan, const Cluster& cluster) {
   return view.now() >= due;
 }
 
+/// Runs the cluster and cluster status controllers for this Cluster, in place of the
+/// controller-manager.
 Plan stand_in(View& view, const Cluster& cluster) {
-  // The user is waiting, and has just mended whatever was wrong.
+  // Probe every second and accept the first success: the user is waiting, and may just have fixed
+  // whatever was wrong.
   const Settings settings{.status_update_frequency = 1s, .success_threshold = 0s};
   Plan plan = decide_cluster_upkeep(view, cluster, settings);
   if (plan.is_settled()) {

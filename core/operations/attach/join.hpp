@@ -3,17 +3,20 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/membership/cluster_registration.hpp"
 
+// Attaching a push member: the counterpart of `karmadactl join`.
 namespace core {
 
-/// How long each step before the Cluster may take.
+/// The timeout of each phase up to the creation of the Cluster, for this `--wait`.
 [[nodiscard]] Duration join_patience(Duration wait);
 
-/// Attaches a push member. With a `wait` of zero it ends once the Cluster exists, and otherwise
-/// when that is Ready. The control plane and the member must be connected.
+/// The job that attaches a push member. It ends when the Cluster is Ready or, if `wait` is zero, as
+/// soon as the Cluster exists. The driver must already be connected to the control plane and the
+/// member.
 [[nodiscard]] Job join_job(const Enrolment& enrolment, Time now, Duration wait);
 
-/// Waits for the Cluster to be Ready. While the controller-manager's Lease has no live holder, it
-/// does that one's share for this cluster. `hint` says where to look if it never is.
+/// Waits for the Cluster to be Ready. While no controller-manager is running, it also runs the
+/// cluster and cluster status controllers itself, for a push member and for this Cluster only.
+/// `hint` is the advice to print on a timeout.
 [[nodiscard]] Plan await_ready(View& view, const std::string& name, const Hint& hint);
 
 }  // namespace core

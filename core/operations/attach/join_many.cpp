@@ -14,6 +14,7 @@ const Index k_clusters_by_member_id{"clusters by member ID", [](const Object& cl
                                       return std::vector{member_id_of(cluster)};
                                     }};
 
+/// Goes on to the join, unless the member is the control plane or is already known by another name.
 Plan call_roll(View& view, const Enrolment& enrolment, Duration wait, Roll& roll) {
   const auto id = cluster_id(view, enrolment.member);
   const auto hub_id = cluster_id(view, k_hub);

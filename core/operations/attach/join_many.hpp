@@ -7,18 +7,21 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/membership/cluster_registration.hpp"
 
+// Joining several push members with one command.
 namespace core {
 
-/// What the joins of one command know of each other. Two of them may lead to one cluster, and each
-/// would find it unattached.
+/// State that the joins of one command share. Two kubeconfig contexts may lead to the same cluster,
+/// and without this state both joins would see that cluster as not attached yet.
 struct Roll {
-  /// Whether the control plane, and a cluster that has another name, are passed over or refused.
+  /// Whether to skip, instead of refuse, a member that turns out to be the control plane or a
+  /// cluster that already has another name.
   bool skips_repeats = false;
-  std::map<std::string, std::string> names;  ///< By ID.
+  std::map<std::string, std::string> names;  ///< The name of each cluster, by its ID.
   std::set<std::string> skipped;
 };
 
-/// As `join_job`, whose time starts when the job does. The roll must outlive it.
+/// Checks the member's ID against `roll`, and then runs `join_job`. `wait` counts from that moment,
+/// and not from when the job is queued. `roll` must outlive the job.
 [[nodiscard]] Job fleet_join_job(const Enrolment& enrolment, Duration wait, Roll& roll);
 
 }  // namespace core

@@ -14,28 +14,38 @@
 #include "core/operations/attach/rollback.hpp"
 #include "kubeio/base/text.hpp"
 
+// The phases of `register`. Each one appends the next, so they appear in this file from last to
+// first.
+// 1. `check_member`: checks the member, and verifies the control plane with the bootstrap token.
+// 2. `obtain_generator`: gets the short-lived certificate of Karmada's RBAC generator user.
+// 3. `drop_requests`, `check_hub`: delete its CSR, and check the cluster's name and ID.
+// 4. `grant`: creates the agent's RBAC objects, and gets and stores the agent's certificate.
+// 5. `deploy`: deploys the agent. Waiting for Ready and adoption follow.
 namespace core {
 namespace {
 
-/// The least that Kubernetes issues. That certificate may do anything, and cannot be revoked.
+/// The lifetime of the RBAC generator's certificate. It is the shortest that Kubernetes issues,
+/// because that certificate has full access and cannot be revoked.
 constexpr Duration k_generator_life = 10min;
+/// How long to wait for the control plane to sign `cluster-info` with a new token.
 constexpr Duration k_signature_grace = 10s;
 constexpr Duration k_register_patience = 30s;
-/// An agent creates its Cluster as it starts, so one that is older than this and has none never
-/// will.
+/// An agent creates its Cluster when it starts. If its Deployment is older than this and there is
+/// no Cluster, the agent will not create one unless it is restarted.
 constexpr Duration k_agent_start = 10s;
 
-/// What each stage hands on to the next.
+/// The state that each phase passes to the next.
 struct Session : Registration {
   CertificateOrder generator;
   CertificateOrder certificate;
   Time started;
-  Connection hub;  ///< Verified, and without credentials.
+  Connection hub;  ///< The verified connection to the control plane, without credentials.
   Connection as_generator;
   Identity identity;
   bool had_agent = false;
+  /// The value for `k_restart_annotation`, or empty if the agent needs no restart.
   std::string restart;
-  std::string stored_certificate;  ///< The agent's.
+  std::string stored_certificate;  ///< The certificate in the agent's kubeconfig Secret.
 
   [[nodiscard]] Connection as(const std::string& pem, const CertificateOrder& order) const {
     Connection connection = hub;
@@ -58,7 +68,7 @@ Stage stage(std::string title, Plan (*decide)(View&, Session), const Session& se
           .undo = std::move(undo)};
 }
 
-/// Where an agent is deployed already, its settings take the place of the defaults.
+/// If an agent is already deployed, its settings replace the flags' defaults.
 void inherit_from_agent(Session& session, const Observed<Object>& deployment) {
   const auto agent = deployment.is_present() ? read_agent(*deployment) : std::nullopt;
   if (agent && agent->cluster == session.enrolment.name && !deployment->is_terminating()) {
@@ -67,7 +77,8 @@ void inherit_from_agent(Session& session, const Observed<Object>& deployment) {
   }
 }
 
-/// The agent would make the accounts itself, but without our marks, and after two seconds of
+/// The objects to create on the member. They include the control plane's ServiceAccounts: the agent
+/// would create those itself, but without the attachments annotation, and only after two seconds of
 /// polling.
 std::vector<Need> member_needs(const Session& session) {
   auto needs = agent_needs(session.enrolment.member, session.agent);
@@ -95,7 +106,7 @@ std::vector<Need> hub_needs(const Session& session) {
   return needs;
 }
 
-/// Deletes those of our certificate requests for this name that pass the test.
+/// Deletes the CSRs for this cluster name that have the deployed-by label and match `is_spent`.
 Plan drop_requests_if(View& view, const std::string& name,
                       const std::function<bool(const Object&)>& is_spent) {
   const auto requests =
@@ -114,14 +125,16 @@ Plan drop_requests_if(View& view, const std::string& name,
   return plan;
 }
 
-/// Deletes the generator's request, and those that failed runs for this name have left.
+/// Deletes the RBAC generator's CSRs for this cluster name: this run's, and any that failed runs
+/// left.
 Plan drop_requests(View& view, Session session) {
   return drop_requests_if(view, session.enrolment.name, [](const Object& request) {
     return request.name().starts_with(k_generator_request_prefix);
   });
 }
 
-/// A run that ended before it stored the agent's certificate has left a request whose key is lost.
+/// Deletes the agent's CSRs other than the one for the stored certificate. A run that ended before
+/// it stored the certificate leaves a CSR whose private key is lost.
 Plan drop_abandoned_requests(View& view, const Session& session) {
   return drop_requests_if(view, session.enrolment.name, [&](const Object& request) {
     return !request.name().starts_with(k_generator_request_prefix) &&
@@ -129,8 +142,9 @@ Plan drop_abandoned_requests(View& view, const Session& session) {
   });
 }
 
-/// What an earlier agent has left would hold a new one up: it would wait out the old Lease, and
-/// store no token where it finds a Secret.
+/// Deletes the leader election Lease and the token Secrets that an earlier agent left on the
+/// control plane. A new agent would wait for the old Lease to expire, and would not store its
+/// tokens in Secrets that exist already.
 Plan clear_the_way(View& view, const Session& session) {
   const auto& name = session.enrolment.name;
   const CredentialRefs refs(name, session.enrolment.ns);
@@ -155,7 +169,8 @@ Plan clear_the_way(View& view, const Session& session) {
 
 Plan deploy(View& view, Session session) {
   Plan plan = clear_the_way(view, session).merge(drop_abandoned_requests(view, session));
-  // The agent may not change its Cluster, and fails to start if that differs from its flags.
+  // Update the Cluster first. The agent has no permission to change it, and fails to start if it
+  // differs from the agent's flags.
   if (session.identity.cluster) {
     plan.merge(provide_cluster(view, session.enrolment, session.identity));
   }
@@ -165,18 +180,20 @@ Plan deploy(View& view, Session session) {
   return deploy_agent(view, session, session.identity.attachment, session.restart);
 }
 
+/// Waits with the agent's credentials, since the RBAC generator's certificate may expire before
+/// `--wait` ends.
 Stage ready_stage(const Session& session, const Connection& as_agent) {
   return {.title = "Waiting for " + session.enrolment.name + " to be Ready",
           .decide =
               [=](View& view) {
-                view.connect(k_hub,
-                             as_agent);  // The generator's certificate may not last that long.
+                view.connect(k_hub, as_agent);
                 return await_agent(view, session);
               },
           .limit = session.wait};
 }
 
-/// The agent may read no binding, and so cannot tell which Works are still to come.
+/// Adoption uses the RBAC generator's credentials. The agent may not read bindings, which are
+/// needed to tell which Works are still to be created.
 Stage adoption_as_generator(const Session& session) {
   Stage adoption =
       adoption_stage(session.enrolment, session.wait > 0s ? session.wait : k_register_patience);
@@ -187,6 +204,8 @@ Stage adoption_as_generator(const Session& session) {
   return adoption;
 }
 
+/// Creates the agent's namespaces and RBAC objects on both sides. It requests and stores a
+/// certificate for the agent, unless the stored one is still usable.
 Plan grant(View& view, Session session) {
   const auto& name = session.enrolment.name;
   const Site& member = session.enrolment.member;
@@ -244,7 +263,8 @@ Plan check_hub(View& view, Session session) {
   const auto grants = agent_grants(session.enrolment.name, session.enrolment.ns);
   needs.insert(needs.end(), grants.begin(), grants.end());
   auto hub_id = check_site(view, plan, k_hub, needs);
-  // An agent that is there already can say which control plane this is, even to a dry run.
+  // An existing agent's credentials can read the control plane's real ID, even in a dry run, which
+  // obtains no certificate of its own.
   if (const auto as_agent = usable_credentials(view.get(member, session.secret(), Keep::once),
                                                session.enrolment.name, session.hub, view.now())) {
     const Site site{k_hub.cluster, "agent"};
@@ -264,7 +284,7 @@ Plan check_hub(View& view, Session session) {
   check_agents(view, plan, session, session.hub, identity->attachment);
   check_adoption(view, plan, session.enrolment, *identity);
   session.identity = *identity;
-  inherit_from_agent(session, deployment);  // Now with its Cluster.
+  inherit_from_agent(session, deployment);  // Again, now that the Cluster is known.
   session.had_agent = deployment.is_present();
   if (session.had_agent) {
     session.identity.attachment.unrecorded = !serves(*deployment, identity->attachment);
@@ -281,7 +301,8 @@ Plan check_hub(View& view, Session session) {
 
 Plan obtain_generator(View& view, Session session) {
   Plan plan;
-  // The control plane's ID cannot be read yet, and the request is on that control plane anyway.
+  // The control plane's ID cannot be read yet, so the attachments annotation has "this" in its
+  // place. That is unambiguous, since the CSR is stored on that control plane.
   const auto pem = obtain_certificate(view, plan, request_for(session.generator),
                                       {"this", session.enrolment.name});
   if (pem) {

@@ -8,19 +8,24 @@
 #include "core/membership/tls_bootstrap.hpp"
 #include "core/operations/attach/agent_update.hpp"
 
+// Attaching a pull member with a bootstrap token: the counterpart of `karmadactl register`.
 namespace core {
 
+/// The options of `register`.
 struct Registration {
   Enrolment enrolment;
-  AgentSpec agent;       ///< For a new agent.
-  AgentChanges changes;  ///< For one that is deployed already.
+  AgentSpec agent;       ///< The settings of a new agent.
+  AgentChanges changes;  ///< What to change in an agent that is already deployed.
   Invitation invitation;
   Duration certificate_life{};
-  Duration discovery_timeout{};  ///< For the token's signature, and for each certificate.
-  Duration wait{};               ///< For Ready. Zero ends the job once the agent is deployed.
+  /// How long to wait for `cluster-info` to be signed with the token, and for each certificate.
+  Duration discovery_timeout{};
+  /// How long to wait for the Cluster to be Ready. Zero ends the job once the agent is deployed.
+  Duration wait{};
 };
 
-/// Attaches a pull member, which must be connected. It connects the control plane itself.
+/// The job that attaches a pull member. The driver must already be connected to the member. The job
+/// connects to the control plane itself, once it has obtained credentials.
 [[nodiscard]] Result<Job> register_job(const Registration& registration, Time now);
 
 }  // namespace core

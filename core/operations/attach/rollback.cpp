@@ -8,6 +8,7 @@ namespace {
 
 constexpr Duration k_rollback_patience = 10s;
 
+/// The objects in this cluster on which the attempted writes set the attachments annotation.
 Holdings touched(const std::vector<Step>& attempted, const Site& site,
                  const Attachment& attachment) {
   Holdings holdings{site, attachment};
@@ -15,7 +16,7 @@ Holdings touched(const std::vector<Step>& attempted, const Site& site,
     const auto& write = step.write;
     const bool is_marking = !write.body.annotation(k_attachments_annotation).empty();
     if (step.site.cluster == site.cluster && is_marking && write.ref.type != kinds::k_cluster) {
-      // An object that was only added to may have been the leftover of an earlier run.
+      // An object that this run only annotated may be left from an earlier run, so it is kept.
       holdings.add(write.ref, write.verb == Verb::create ? "" : "it was there before");
     }
   }
@@ -65,7 +66,8 @@ decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
             (identity.cluster && identity.cluster->object.uid() == cluster->uid())))) {
         return Plan();
       }
-      // If another member has taken the name meanwhile, the control plane's objects are now its.
+      // A Cluster that exists here belongs to another member, which has taken the name in the
+      // meantime. The objects on the control plane are then that member's, and stay.
       return Plan{.then = undo_stages(on_member,
                                       cluster.is_present() ? Holdings{k_hub, attachment} : on_hub)};
     };

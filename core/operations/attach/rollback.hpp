@@ -4,10 +4,13 @@
 
 #include "core/membership/cluster_registration.hpp"
 
+// Cleaning up after a `join` or `register` that fails early.
 namespace core {
 
-/// The undo of an attach's early stages: gives up what this run has made or marked, and nothing
-/// else. It does nothing once the Cluster, or the agent, exists, since workloads may have arrived.
+/// The `Stage::undo` of an attach's early phases. It deletes the objects that this run created,
+/// removes the attachment from those that this run only annotated, and touches nothing else. It
+/// does nothing once the Cluster or the agent's Deployment exists, since workloads may have been
+/// propagated by then.
 [[nodiscard]] decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
                                               const std::optional<ObjectRef>& agent = std::nullopt);
 

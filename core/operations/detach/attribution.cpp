@@ -11,7 +11,8 @@
 namespace core {
 namespace {
 
-/// What an agent's marks and kubeconfig say of its control plane.
+/// What an agent's attachments annotation and kubeconfig show about which control plane it works
+/// for.
 struct AgentEvidence {
   enum class Kind { proven_here, recorded_elsewhere, other_authority, inconclusive };
 
@@ -19,7 +20,8 @@ struct AgentEvidence {
   std::string server;
 };
 
-/// The user's own connection, and the one that `register` gives to agents.
+/// The known connections to this control plane: the user's, and the one in `cluster-info`, which
+/// `register` gives to agents.
 std::vector<Connection> ways_to_control_plane(View& view, const Departure& departure) {
   std::vector<Connection> ways = {departure.control_plane};
   const auto info =
@@ -66,11 +68,12 @@ AgentEvidence read_evidence(View& view, Plan& plan, const Departure& departure,
   if (can_compare && !shares_authority) {
     return {Kind::other_authority};
   }
-  // Control planes may share a CA.
+  // A matching CA is not proof, since control planes may share a CA. The address must match.
   return {has_same_address ? Kind::proven_here : Kind::inconclusive, agents.server};
 }
 
-/// The UID of the ServiceAccount that a Secret's token was issued for. Empty if it does not say.
+/// The UID of the ServiceAccount that the Secret's token was issued for, or empty if the token has
+/// no such claim.
 std::string account_uid_in(const Object& secret) {
   const auto claims = kubeio::jwt_claims(kubeio::Sensitive(secret.secret_data("token")));
   const char* key = "kubernetes.io/serviceaccount/service-account.uid";
@@ -92,7 +95,7 @@ std::vector<Attribution> attribute_agents(View& view, Plan& plan, const Departur
       addresses.insert(evidence.server);
     }
   }
-  // A pull member's Cluster proves that one of the member's agents is this control plane's.
+  // If a pull member has a Cluster, one of the member's agents must belong to this control plane.
   const bool has_cluster = departure.cluster && departure.cluster->mode == SyncMode::pull;
   const bool is_only_choice = !has_proven_agent && addresses.size() == 1;
   std::vector<Attribution> attributions;
@@ -116,7 +119,8 @@ bool uses_named_accounts(View& view, Plan& plan, const Departure& departure) {
     return false;
   }
   if (departure.borrowed && cluster) {
-    return true;  // The agent has reported them, and its right to read them back is not certain.
+    // The agent reported this token itself, and may have no permission to read the Secret back.
+    return true;
   }
   const auto stored = view.get(k_hub, cluster ? *cluster->secret : refs.stored, Keep::once);
   const auto token = view.get(*departure.reach, refs.token, Keep::once);
@@ -128,13 +132,14 @@ bool uses_named_accounts(View& view, Plan& plan, const Departure& departure) {
       stored->secret_data("token") == token->secret_data("token")) {
     return true;
   }
-  // The account has been made again since, by whoever attached the member next.
+  // If the UIDs differ, whoever attached the member later has recreated the ServiceAccount.
   const std::string ours = stored.is_present() ? account_uid_in(*stored) : "";
   const std::string live = token.is_present() ? account_uid_in(*token) : "";
   if (!ours.empty() && !live.empty() && ours != live) {
     return false;
   }
-  // The token may have been renewed since. A Cluster that was written by hand may use any account.
+  // The tokens may differ only because the member's has been renewed since. Assume so, unless the
+  // Cluster was written by hand: such a Cluster may use any ServiceAccount.
   return cluster && cluster->id == departure.member_id &&
          (!stored.is_present() || maker_of(*stored) != Maker::other);
 }

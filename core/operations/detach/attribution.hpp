@@ -4,22 +4,25 @@
 
 #include "core/operations/detach/state.hpp"
 
-// Whether an agent or an account on the member belongs to this control plane. Karmada's own tools
-// record nothing, and a name alone proves nothing: another control plane may use the same one.
+// Decides whether an agent or a ServiceAccount on the member belongs to this control plane.
+// karmadactl and karmada-agent do not record which control plane an object is for, and the name
+// proves nothing, since another control plane may use the same cluster name.
 namespace core {
 
 enum class Attribution {
   ours,
-  anothers,  ///< It records another attachment.
+  anothers,  ///< Its attachments annotation lists only other attachments.
   unproven,
 };
 
-/// One for each of these agents, which all have the cluster's name.
+/// Returns an attribution for each of `agents`, in order. All of them must be agents for this
+/// cluster name.
 [[nodiscard]] std::vector<Attribution> attribute_agents(View& view, Plan& plan,
                                                         const Departure& departure,
                                                         const std::vector<Agent>& agents);
 
-/// Whether the accounts that are named after the cluster are the ones that this control plane uses.
+/// Whether this control plane uses the member's ServiceAccount that is named after the cluster
+/// (`karmada-NAME`).
 [[nodiscard]] bool uses_named_accounts(View& view, Plan& plan, const Departure& departure);
 
 }  // namespace core

@@ -20,13 +20,14 @@ constexpr const char* k_nudge_annotation = "musterctl.karmada.io/nudged";
 constexpr Duration k_nudge_interval = 250ms;
 constexpr const char* k_forced = "--force waits no longer";
 
-/// The Cluster and its namespace as they are now. A Cluster that is another's counts as gone, and
-/// the namespace is then that one's.
+/// The Cluster and its execution namespace, where they still exist.
 struct Remnants {
   std::optional<Object> cluster;
   std::optional<Object> home;
 };
 
+/// Reads both objects. If the name has been attached again since the preflight, both belong to the
+/// new attachment, and the result is an error with the reason "Replaced".
 Observed<Remnants> remnants_of(View& view, const Departure& departure) {
   const auto cluster = view.get(k_hub, departure.cluster_ref(), Keep::current);
   const auto home =
@@ -34,7 +35,8 @@ Observed<Remnants> remnants_of(View& view, const Departure& departure) {
   if (cluster.is_unknown() || home.is_unknown()) {
     return (cluster.is_unknown() ? cluster : home).unknown();
   }
-  // An agent that was just starting may have made its Cluster since the survey.
+  // If the preflight found an agent but no Cluster, that agent may have been starting, and have
+  // created its Cluster since. Such a Cluster is still this attachment's.
   const bool is_anothers =
       cluster.is_present() &&
       (departure.cluster
@@ -56,7 +58,8 @@ Plan on_unknown(const Unknown& unknown) {
                                             : Plan::awaiting(unknown);
 }
 
-/// Whether we do the controller-manager's share.
+/// Whether this command does the controller-manager's work for the Cluster, because none is running
+/// or `--force` has stopped waiting. The agent's credentials do not allow that.
 bool stands_in(View& view, Plan& plan, const Departure& departure, Time overdue) {
   if (departure.borrowed) {
     return false;
@@ -67,11 +70,13 @@ bool stands_in(View& view, Plan& plan, const Departure& departure, Time overdue)
   return view.now() >= overdue || is_manager_out(view, plan, departure.name);
 }
 
+/// Deletes the Cluster, and then gets its execution namespace to terminate.
 Plan close(View& view, const Departure& departure, const Remnants& left, Time overdue) {
   if (left.cluster && !left.cluster->is_terminating()) {
     Step step =
         steps::remove(k_hub, kinds::k_cluster, *left.cluster, departure.name + " is leaving");
-    // Another run may record the wish to keep the workloads at any moment.
+    // Another run may add the keep-workloads annotation at any moment, so the Cluster is deleted
+    // only if it is unchanged.
     step.write.if_resource_version = left.cluster->meta().resource_version;
     return Plan::of(std::move(step));
   }
@@ -90,7 +95,8 @@ Plan close(View& view, const Departure& departure, const Remnants& left, Time ov
                                    .next = "check its log, then run the same command again"}));
 }
 
-/// Skips Kubernetes' own sweep, and so does it first.
+/// Removes the namespace without waiting for Kubernetes' namespace controller. That controller
+/// would delete the contents, so this function deletes them first, finalizers included.
 Plan force_namespace(View& view, const Object& home) {
   const auto items = contents_of(view, k_hub, home.name());
   if (items.is_pending()) {
@@ -163,8 +169,10 @@ Plan await_namespace(View& view, const Departure& departure, const Object& home)
        .next = "run the same command again to go on waiting; --force does not wait for it"});
 }
 
-/// The Cluster cannot go while a binding has it as a target. Taking it out reschedules nothing: a
-/// scheduler that returns finds too few replicas placed, and does that.
+/// Removes the cluster from `spec.clusters` of every binding if `by_ourselves` is set, and
+/// otherwise waits for the scheduler to do so. The Cluster's finalizer stays while any binding
+/// targets the cluster. Nothing is rescheduled here: when the scheduler runs again, it finds too
+/// few replicas assigned and reschedules them.
 Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
   Plan plan;
   std::vector<std::string> waiting;
@@ -182,7 +190,7 @@ Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
           others.push_back(*target);
         }
       }
-      // No scheduler looks at a binding whose scheduling is suspended.
+      // The scheduler ignores a binding whose scheduling is suspended, so never wait for it.
       const bool is_suspended = kubeio::flag_at(binding.json(), "spec.suspension.scheduling");
       if (others.size() != targets.size() && (by_ourselves || is_suspended)) {
         plan.steps.push_back(steps::patch(k_hub, type, binding, {{"spec", {{"clusters", others}}}},
@@ -202,7 +210,8 @@ Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
   return plan;
 }
 
-/// Karmada looks at a terminating Cluster every ten seconds, or when it changes.
+/// Updates an annotation on the terminating Cluster, so that Karmada's cluster controller
+/// reconciles it now. Without a change, that controller retries only every ten seconds.
 Plan nudge(View& view, const Departure& departure, const Object& cluster) {
   Plan plan = Plan::waiting(held_by_finalizer(kinds::k_cluster, cluster));
   const auto last = kubeio::parse_time(cluster.annotation(k_nudge_annotation));
@@ -212,7 +221,8 @@ Plan nudge(View& view, const Departure& departure, const Object& cluster) {
   if (last && view.now() >= *last && view.now() < *last + k_nudge_interval) {
     return plan.revisit_at(*last + k_nudge_interval);
   }
-  // One nudge is enough unless something is wrong, so only then are all bindings worth reading.
+  // One update is normally enough. Listing all bindings is costly, so they are checked only if an
+  // earlier update did not help.
   if (last && !departure.borrowed) {
     if (Plan bindings = leave_bindings(view, departure, false); !bindings.is_settled()) {
       return bindings;
@@ -235,7 +245,8 @@ Plan delete_cluster(View& view, Departure& departure, Time overdue) {
   if (left.is_unknown()) {
     return on_unknown(left.unknown());
   }
-  // The Cluster takes every Work with it, so each needs its verdict up to the last moment.
+  // Deleting the Cluster deletes all its Works, so any Work that has appeared or changed must get
+  // its verdict first.
   Plan works = withdraw_held(view, departure, overdue);
   if (works.is_settled() && left->cluster && !left->cluster->is_terminating()) {
     works = hold_records(view, departure);

@@ -2,14 +2,17 @@
 
 #include "core/operations/detach/state.hpp"
 
-// The decisions of a detach about the Cluster and its execution namespace.
+// The phases of a detach that delete the Cluster and its execution namespace. `overdue` is the time
+// from which `--force` stops waiting. Without `--force` it is never reached.
 namespace core {
 
-/// Deletes the Cluster, and waits until its execution namespace takes no new Work.
+/// Deletes the Cluster, and waits until its execution namespace is terminating, so that no new Work
+/// can be created there.
 [[nodiscard]] Plan delete_cluster(View& view, Departure& departure, Time overdue);
 
-/// Waits until both are gone, and names what holds them. It does the share of a controller-manager
-/// or scheduler that has no live holder. From `overdue` on, it removes every finalizer in the way.
+/// Waits until the Cluster and its execution namespace are gone, and reports what blocks them. If
+/// no controller-manager or no scheduler is running, it does that component's work for this
+/// cluster. From `overdue` on, it removes every finalizer that blocks the deletion.
 [[nodiscard]] Plan await_erasure(View& view, const Departure& departure, Time overdue);
 
 }  // namespace core

@@ -12,8 +12,9 @@
 namespace core {
 namespace {
 
-/// What the stored token works by, the binding first. After an interrupted `rotate` it is the
-/// stand-in's, which that binding owns.
+/// The member's objects that the stored token depends on, with the ClusterRoleBinding first. After
+/// an interrupted `rotate` the stored token belongs to the temporary ServiceAccount, so its objects
+/// are listed too. The first ClusterRoleBinding already owns those.
 std::vector<ObjectRef> lifeline(const Departure& departure) {
   const CredentialRefs refs(departure.name, departure.cluster_namespace);
   const StandInRefs stand_in(departure.name, departure.cluster_namespace, false);
@@ -48,6 +49,8 @@ std::vector<ObjectRef> agent_leases(const Departure& departure) {
   return leases;
 }
 
+/// Lists the agent's objects that remain on the control plane when the agent's credentials may not
+/// delete them, as after `karmadactl register`.
 Plan note_unrevoked(const Departure& departure) {
   std::vector<ObjectRef> left = agent_leases(departure);
   left.push_back(agent_role(departure.name).ref());
@@ -113,7 +116,8 @@ Plan clean_member(View& view, const Departure& departure) {
     note_credentials(plan, departure);
     return plan;
   }
-  // With the stored token, only watches that are open by now will see the end.
+  // Open this watch now. Once the stored token is revoked, only watches that are already open can
+  // see the namespaces disappear.
   static_cast<void>(view.list(*departure.reach, {kinds::k_namespace}, Keep::current));
   if (departure.member) {
     return give_up(view, departure.on_member.only([&](const ObjectRef& ref) {
@@ -172,7 +176,7 @@ Plan remove_own_account(View& view, const Departure& departure) {
 
 Plan clean_hub(View& view, const Departure& departure) {
   Plan plan = give_up(view, departure.on_hub);
-  // The control plane's namespaces hold every member's things, which is no news.
+  // The control plane's namespaces are shared by all members, so do not report that they are kept.
   std::erase_if(plan.notes, [](const Note& note) {
     return note.kind == Note::Kind::kept && note.object.starts_with(kinds::k_namespace.kind);
   });
@@ -186,10 +190,11 @@ Plan remove_agent_records(View& view, const Departure& departure) {
   Plan plan;
   auto leases = agent_leases(departure);
   leases.push_back({kinds::k_lease, k_cluster_namespace, departure.name});
-  if (departure.agents.empty()) {  // No Deployment says in which namespace the agent elects.
+  if (departure.agents.empty()) {
+    // Without the agent's Deployment its leader election namespace is unknown, so search them all.
     const auto found =
         find_leases(view, agent_lease_name(departure.name), k_system_namespace, Keep::once);
-    // An agent's credentials may not list Leases, and reach only the usual one.
+    // The agent's credentials may not list Leases, and can read only its Lease in karmada-system.
     if (found.is_unknown() && !kubeio::is_denied(found.unknown().error)) {
       plan.await(found.unknown());
     }

@@ -2,33 +2,41 @@
 
 #include "core/operations/detach/state.hpp"
 
-// The decisions of a detach about agents and credentials.
+// The phases of a detach that remove the agent and the credentials, on the member and on the
+// control plane.
 namespace core {
 
-/// Puts our mark on what Karmada's own tools made, while the Cluster still proves whose it is.
+/// Adds the attachments annotation to the objects that karmadactl or karmada-agent created. This
+/// has to happen while the Cluster still proves whose they are, so that a rerun can find them.
 [[nodiscard]] Plan mark_credentials(View& view, const Departure& departure);
 
+/// Deletes the agents' Deployments. One that someone else deployed stays, unless
+/// `--delete-unlabeled-agent` is given.
 [[nodiscard]] Plan remove_agents(View& view, const Departure& departure);
 
-/// Everything on the member, except what the detach itself still needs.
+/// Removes the attachment's objects from the member, except the credentials that this detach is
+/// still using. If the member is unreachable, it only lists what may remain there.
 [[nodiscard]] Plan clean_member(View& view, const Departure& departure);
 
-/// For a detach that has only the stored token: hands that token's account, Secret and role to its
-/// binding and deletes the binding, so that the member's garbage collector does what we no longer
-/// may.
+/// For a detach that reaches the member with the token stored on the control plane. A token cannot
+/// finish deleting its own permissions. So this makes the ClusterRoleBinding the owner of the
+/// token's ServiceAccount, Secret and ClusterRole, and deletes the ClusterRoleBinding. The member's
+/// garbage collector deletes the rest.
 [[nodiscard]] Plan remove_own_account(View& view, const Departure& departure);
 
-/// The stored tokens, and an agent's roles, on the control plane.
+/// Removes the member's token Secrets and the agent's RBAC objects from the control plane.
 [[nodiscard]] Plan clean_hub(View& view, const Departure& departure);
 
-/// An agent's Leases and certificate requests, once it may no longer make new ones.
+/// Deletes the agent's Leases and CSRs. It runs after the agent has lost the permission to create
+/// new ones.
 [[nodiscard]] Plan remove_agent_records(View& view, const Departure& departure);
 
-/// For a detach that has only the agent's credentials, as its last write to the control plane:
-/// deletes the ClusterRole that owns the rest.
+/// For a detach that uses the agent's credentials, this is the last write to the control plane. It
+/// deletes the agent's ClusterRole, which owns the agent's other objects there.
 [[nodiscard]] Plan revoke_borrowed(View& view, const Departure& departure);
 
-/// The Secret that those credentials came from, and its namespace, which a rerun would have needed.
+/// Deletes the member's Secret with the agent's credentials, and its namespace. This comes last,
+/// since a rerun would need that Secret.
 [[nodiscard]] Plan remove_borrowed_secret(View& view, const Departure& departure);
 
 }  // namespace core

@@ -22,16 +22,20 @@
 namespace core {
 namespace {
 
-/// How long a live executor has to let go of an object that stays, before we do that for it.
+/// How long a running execution controller gets to release a preserved object, before this command
+/// releases the object itself.
 constexpr Duration k_executors_turn = 3s;
 
+/// Whether the member's mode or state requires every Work to be deleted before the Cluster. See
+/// `withdraw_held` for the reasons.
 bool holds_all(const Departure& departure) {
   return departure.cluster && !departure.is_lost &&
          (!departure.reach || departure.mode == SyncMode::pull || !departure.cluster->is_ready());
 }
 
-/// Whether the Work stays until its objects have been seen to be gone. If the member stops being
-/// Ready, the controller-manager drops the Works of a terminating Cluster and removes nothing.
+/// Whether the Work is held until this command has seen that its member objects are gone. If the
+/// member stops being Ready while its Cluster is terminating, the controller-manager drops the
+/// Works without deleting their objects, and nothing else would say which objects those were.
 bool is_kept_as_record(const Departure& departure, const Work& work) {
   return departure.reach && departure.mode == SyncMode::push && !work.preserve &&
          !departure.spares(work) && !is_impersonators(work);
@@ -41,7 +45,8 @@ const removal::JudgedWork& judged_as(const Departure& departure, const Object& w
   return departure.judged.at(work.name());
 }
 
-/// By replacement, since an agent's credentials may update Works but not patch them.
+/// Sets the finalizers with an update, since the agent's credentials may update Works but not patch
+/// them.
 Step with_finalizers(const Object& work, const std::vector<std::string>& finalizers,
                      std::string reason) {
   Json body = work.json();
@@ -55,6 +60,8 @@ Step without(const Object& work, const char* finalizer, std::string reason) {
   return with_finalizers(work, finalizers, std::move(reason));
 }
 
+/// Sets `preserveResourcesOnDeletion` and the finalizers on a Work whose member objects are to
+/// stay.
 Step preserving(const Departure& departure, const Work& work,
                 const std::vector<std::string>& finalizers) {
   Json body = work.object.json();
@@ -65,11 +72,12 @@ Step preserving(const Departure& departure, const Work& work,
   }
   for (std::size_t i = 0; i < work.manifests.size(); ++i) {
     Json& meta = body["spec"]["workload"]["manifests"][i]["metadata"];
-    // Karmada would overwrite even an object that it no longer manages with the suspended change.
+    // When a suspended Work is deleted, Karmada would apply its pending change even to an object
+    // that Karmada no longer manages. The conflict resolution "abort" prevents that.
     if (work.suspended) {
       meta["annotations"][k_conflict_annotation] = "abort";
     }
-    // The executor puts this on the object as it lets go.
+    // The execution controller copies this label to the member object when it releases the object.
     if (stays_on_record(departure, judged_as(departure, work.object))) {
       meta["labels"][unchecked_label(departure.name)] = departure.attachment.control_plane;
     }
@@ -78,8 +86,8 @@ Step preserving(const Departure& departure, const Work& work,
                        "so that its object stays on the member");
 }
 
-/// Does the executor's share: deletes the Work's objects if their verdict allows that, and
-/// otherwise takes Karmada's marks off them.
+/// Does the execution controller's work for a deleted Work: deletes the member objects if their
+/// verdict allows that, and otherwise removes Karmada's labels and annotations from them.
 Plan carry_out(View& view, const Departure& departure, const Work& work) {
   const Site& member = *departure.reach;
   if (departure.is_anothers(work)) {
@@ -113,7 +121,7 @@ bool is_agent_dead(View& view, Plan& plan, const Departure& departure) {
     return true;
   }
   const std::string ns = agents.empty() ? k_system_namespace : agents.front().lease_namespace;
-  // An agent that runs without an election has only its heartbeat.
+  // An agent without leader election has no election Lease, so check the cluster's heartbeat Lease.
   if (view.get(k_hub, {kinds::k_lease, ns, agent_lease_name(departure.name)}, Keep::current)
           .is_absent()) {
     return is_vacant(view, plan, k_cluster_namespace, departure.name);
@@ -121,7 +129,8 @@ bool is_agent_dead(View& view, Plan& plan, const Departure& departure) {
   return is_vacant(view, plan, ns, agent_lease_name(departure.name));
 }
 
-/// Whether those who should carry out a Work's deletion cannot.
+/// Whether no execution controller can process the deletion of this member's Works: the Cluster is
+/// gone or not Ready, or the agent (pull) or the controller-manager (push) is not running.
 bool is_executor_out(View& view, Plan& plan, const Departure& departure) {
   const auto cluster = view.get(k_hub, departure.cluster_ref(), Keep::current);
   if (cluster.is_absent() || (cluster.is_present() && !read_cluster(*cluster).is_ready())) {
@@ -138,8 +147,10 @@ std::string describe_work(const Work& work) {
                            work.object.name());
 }
 
-/// Karmada's executor never finishes a preserving Work whose object is missing or not managed. It
-/// goes first all the same, since no write of its own can follow that.
+/// Removes the execution controller's finalizer from a terminating Work that preserves its objects.
+/// Karmada's execution controller never removes that finalizer if the object is missing or not
+/// managed. The controller still gets `k_executors_turn` to release a managed object first, so that
+/// none of its writes can land after this command's.
 Plan release_preserved(View& view, const Departure& departure, const Work& work) {
   const Step release = without(work.object, k_work_finalizer, "it guards nothing on the member");
   if (!departure.reach) {
@@ -153,8 +164,9 @@ Plan release_preserved(View& view, const Departure& departure, const Work& work)
   return view.now() >= due ? own : Plan{.revisit = due};
 }
 
-/// The next write that deletes a Work and, if it is to be spared, leaves its objects. A controller
-/// may put the spec back at any moment, so the deletion is conditional on what was seen.
+/// The next write towards deleting a Work. If its objects are to stay, the Work is first set to
+/// preserve them. A controller may revert that at any moment, so the deletion is then conditional
+/// on the resourceVersion that was read.
 Plan next_deletion_step(View& view, const Departure& departure, const Object& object,
                         const std::vector<std::string>& finalizers) {
   const Work work = read_work(object);
@@ -176,7 +188,8 @@ Plan next_deletion_step(View& view, const Departure& departure, const Object& ob
   if (object.is_terminating()) {
     return {};
   }
-  // Karmada applies the manifest as it lets go of an object that it still manages.
+  // Karmada applies the manifest when it releases an object that it still manages, which would
+  // apply the suspended change. So release the object before the Work is deleted.
   if (spares && work.suspended && departure.reach) {
     if (Plan own = carry_out(view, departure, work); !own.is_settled()) {
       return own;
@@ -190,7 +203,9 @@ Plan next_deletion_step(View& view, const Departure& departure, const Object& ob
   return Plan::of(std::move(step));
 }
 
-/// Sees terminating Works through to where their finalizer is off.
+/// Gets the execution controller's finalizer off these terminating Works. It waits for that
+/// controller if one is running, and otherwise does the controller's work if the member is
+/// reachable. With `--force` it finally removes the finalizer whatever is left on the member.
 Plan see_through(View& view, const Departure& departure, const Objects& works, Time overdue) {
   Plan plan;
   if (works.empty()) {
@@ -205,7 +220,7 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
     if (!departure.reach && !departure.is_lost && gives_up && !departure.spares(work)) {
       note_stranded(plan, departure, judged_as(departure, object));
     }
-    if (gives_up) {  // The sweep follows, where the member can be reached.
+    if (gives_up) {  // If the member is reachable, `sweep_member` deletes the objects later.
       plan.steps.push_back(
           without(object, k_work_finalizer, "--force does not wait for the member"));
     } else if (departure.reach && is_out) {
@@ -235,7 +250,8 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
   }
   if (departure.force) {
     plan.revisit_at(std::max(overdue, view.now() + 100ms));
-    // What the member refuses is given up on in time, and must not end the detach.
+    // With `--force`, a write that the member refuses must not end the detach. The Work is given up
+    // at `overdue` instead.
     for (Step& step : plan.steps) {
       step.optional = step.site != k_hub;
     }
@@ -246,20 +262,22 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
   return plan;
 }
 
-/// The member's Works, once each has a verdict. Otherwise the plan says what that waits for.
+/// The member's Works, once every one has a verdict. Until then it returns nothing, and adds what
+/// it is waiting for to the plan.
 std::optional<Objects> judged_works(View& view, Plan& plan, Departure& departure) {
   const auto works = view.list(k_hub, departure.works_query(), Keep::current);
   if (works.is_present()) {
     return judge_late_works(view, plan, departure, *works) ? std::optional(*works) : std::nullopt;
   }
-  // The agent's right to see Works goes with their namespace.
+  // The agent loses its permission to list Works when the execution namespace is deleted.
   if (!departure.borrowed || !works.has_failed() || !kubeio::is_denied(works.unknown().error)) {
     plan.await(works.unknown());
   }
   return std::nullopt;
 }
 
-/// The binding as it is about to be, since its status follows a finished Job's Work with a delay.
+/// The binding with the status of a finished Job taken from the Work, since the binding's
+/// aggregated status lags behind the Work's.
 Binding with_status_of(const Object& binding, const Work& work, const std::string& cluster) {
   Json body = binding.json();
   if (removal::has_finished_job(work.object)) {
@@ -270,9 +288,10 @@ Binding with_status_of(const Object& binding, const Work& work, const std::strin
   return read_binding(Object(std::move(body)));
 }
 
-/// A Work that its policy preserves needs no help from us to leave its object. Where we reach the
-/// member it is held all the same, since it may otherwise go with the Cluster while the object
-/// still has Karmada's marks.
+/// Whether the Work must be held and deleted before the Cluster because its objects stay. A Work
+/// whose policy sets `preserveResourcesOnDeletion` leaves its objects anyway. It is still held if
+/// the member is reachable, since it could otherwise be deleted with the Cluster while its objects
+/// still have Karmada's labels and annotations.
 bool must_be_held(const Departure& departure, const Work& work) {
   return departure.spares(work) && (departure.keeps_workloads || !work.preserve ||
                                     departure.reach || work.object.has_finalizer(k_hold_finalizer));
@@ -373,10 +392,12 @@ Plan clear_works(View& view, Departure& departure, Time overdue) {
     if (work.has_finalizer(k_hold_finalizer) && !is_kept_as_record(departure, read_work(work))) {
       plan.steps.push_back(without(work, k_hold_finalizer, "nothing can make it again now"));
     } else if (!work.is_terminating()) {
-      // Kubernetes would do this too, but only after five seconds, and need five more to notice.
+      // The namespace controller would delete the Work too, but it waits five seconds first, and
+      // takes five more to notice that the Work is gone.
       plan.merge(next_deletion_step(view, departure, work, work.meta().finalizers));
     } else if (work.has_finalizer(k_work_finalizer)) {
-      // A Work that was made at the last moment has been deleted with the Cluster.
+      // A Work that was created at the last moment was deleted with the Cluster, and may still have
+      // to be set to preserve its objects.
       Plan saving = next_deletion_step(view, departure, work, work.meta().finalizers);
       if (saving.is_settled()) {
         leaving.push_back(work);
@@ -390,12 +411,13 @@ Plan clear_works(View& view, Departure& departure, Time overdue) {
 Plan sweep_member(View& view, const Departure& departure) {
   Plan plan;
   for (const Work& work : departure.works) {
-    // The other control plane has to find the impersonator's role as it left it.
+    // If another control plane shares the member, leave the impersonator's RBAC objects unchanged.
     if ((!departure.shares_member || !is_impersonators(work)) && !departure.is_anothers(work)) {
       Plan part = work.preserve || departure.spares(work)
                       ? unmark(view, *departure.reach, work, departure.keep_copies())
                       : carry_out(view, departure, work);
-      for (Error& wait : part.waits) {  // If time runs out, this is the last record of it.
+      for (Error& wait : part.waits) {
+        // The Work may be gone, so after a timeout only this message names the object.
         wait.object = describe_work(work);
       }
       plan.merge(std::move(part));

@@ -2,33 +2,48 @@
 
 #include "core/operations/detach/state.hpp"
 
-// The decisions of a detach about the member's Works. From `overdue` on, which only `--force` sets,
-// they wait for nobody.
+// The phases of a detach that delete the member's Works and their member objects.
+//
+// A Work is "held" while it has the detach finalizer, `k_hold_finalizer`. A held Work that is
+// deleted stays terminating, so Karmada cannot recreate it, and a rerun can still read its
+// manifests. A member object is "released" when it stays on the member and Karmada's labels and
+// annotations are removed from it.
+//
+// `overdue` is the time from which `--force` stops waiting for controllers and finalizers. Without
+// `--force` it is never reached.
 namespace core {
 
-/// Keeps each Job that has finished on the member from being scheduled again. It comes first, since
-/// a binding forgets that outcome with the Work.
+/// Suspends scheduling for the binding of each Job that has finished on the member, so that no
+/// other cluster runs the Job again. This must come before the Works are deleted, since a binding
+/// loses the Job's status along with the Work.
 [[nodiscard]] Plan stop_finished_jobs(View& view, const Departure& departure);
 
-/// Deletes the Works that have to go while the Cluster still stands: those of a pull member, whose
-/// agent loses its rights with the execution namespace; those of a member that is not Ready, which
-/// Karmada would drop without removing anything; those of a member that we cannot look at; all of
-/// them if their order matters; and those whose objects stay. A finalizer of our own keeps them
-/// from being made again. It waits until their objects have been dealt with, and adds the verdict
-/// of any Work that is new to `departure`.
+/// Holds and deletes the Works that must be deleted before the Cluster is, and waits until their
+/// member objects have been deleted or released. Unless the member is lost, that is every Work if:
+/// - the member is a pull member, whose agent loses its permissions with the execution namespace;
+/// - the member is not Ready, since Karmada would drop its Works without deleting their objects;
+/// - this command cannot reach the member, but the control plane can; or
+/// - the order of the deletions matters (see `DeletionOrder`).
+///
+/// Otherwise it is only the Works whose objects stay on the member. The verdict of any Work that is
+/// new since the preflight is added to `departure`.
 [[nodiscard]] Plan withdraw_held(View& view, Departure& departure, Time overdue);
 
-/// Gives our finalizer to the Works that go with the Cluster, so that a rerun knows their objects.
+/// Holds the Works that will be deleted along with the Cluster, so that a rerun can still tell
+/// which member objects they had.
 [[nodiscard]] Plan hold_records(View& view, Departure& departure);
-/// Takes that finalizer off each Work whose objects are off the member.
+/// Removes the detach finalizer from each Work whose member objects have been deleted or released.
+/// With `--force` it does not check the member.
 [[nodiscard]] Plan release_records(View& view, const Departure& departure);
 
-/// Once the Cluster is being deleted: deletes every Work, and waits until the member has been dealt
-/// with.
+/// Runs once the Cluster is terminating. It deletes every remaining Work, and waits until their
+/// member objects have been deleted or released.
 [[nodiscard]] Plan clear_works(View& view, Departure& departure, Time overdue);
 
-/// Looks on the member itself for the objects of the Works as they were, and removes what is still
-/// there.
+/// Checks the member itself for the objects of the Works in `departure`, which may be gone by now.
+/// It deletes the objects that should have been deleted, and removes Karmada's labels and
+/// annotations from those that stay. It also deletes the impersonator's ClusterRole and
+/// ClusterRoleBinding, unless another control plane uses them.
 [[nodiscard]] Plan sweep_member(View& view, const Departure& departure);
 
 }  // namespace core

@@ -15,11 +15,14 @@
 namespace core {
 namespace {
 
-/// What a forced stage is given even after the deadline, since `--force` has to finish.
+/// The time that each phase gets with `--force`, even after the deadline, since a forced detach has
+/// to finish.
 constexpr Duration k_forced_time = 5s;
-/// What any other is given, so that it can at least say what it waits for.
+/// The least time that a phase gets without `--force`, so that it can report what it is waiting
+/// for.
 constexpr Duration k_last_look = 250ms;
 
+/// Builds the phases of one detach, which share a deadline and a `Departure`.
 class Timetable {
  public:
   Timetable(const Departure& departure, Time deadline)
@@ -49,7 +52,8 @@ class Timetable {
                  }));
   }
 
-  /// The same stage, whose failures stop nothing until `deferred_failures` gives them.
+  /// Wraps a phase so that its failures do not stop the job. The phase from `deferred_failures`
+  /// reports them at the end.
   [[nodiscard]] Stage deferring(Stage stage) const {
     stage.decide = [decide = stage.decide, title = stage.title, all = m_deferred](View& view) {
       Plan plan = decide(view);
@@ -70,26 +74,30 @@ class Timetable {
   }
 
  private:
-  using Failures = std::map<std::string, std::vector<Error>>;  ///< By the stage's title.
+  using Failures = std::map<std::string, std::vector<Error>>;  ///< By the title of the phase.
 
   std::shared_ptr<Failures> m_deferred = std::make_shared<Failures>();
-  /// The stages share it, so that all know the verdict of a Work that was made after the survey.
+  /// Shared, so that later phases know the verdict of a Work that was created after the preflight.
   std::shared_ptr<Departure> m_departure;
   Time m_deadline;
+  /// When `--force` stops waiting: shortly before the deadline. Without `--force`, never.
   Time m_overdue;
 };
 
-/// What such a stage cannot do is listed as remaining, and the detach goes on.
+/// Makes a phase optional: what it has not done within `limit` is reported as remaining, and the
+/// detach goes on.
 Stage best_effort(Stage stage, Duration limit) {
   stage.lenient = true;
   stage.limit = limit;
   return stage;
 }
 
+/// Fails if something was kept only because a read on the member failed, unless `--force` is given.
 Plan check_finished(View& view, const Departure& departure) {
   Plan plan{.failures =
                 departure.force ? std::vector<Error>() : unfinished_checks(view, departure)};
-  if (!departure.member) {  // The stored token goes with the Cluster.
+  if (!departure.member) {
+    // The stored token is deleted with the Cluster, so a rerun needs the member's kubeconfig.
     for (Error& failure : plan.failures) {
       failure.next = "once that is mended: " + departure.finish_command;
     }
@@ -133,7 +141,7 @@ void add_member_stages(std::vector<Stage>& stages, const Timetable& timetable,
   }
 }
 
-/// What is done while the Cluster still stands.
+/// The phases that delete or release the workloads before the Cluster is deleted.
 std::vector<Stage> holding_stages(const Departure& departure, const Timetable& timetable) {
   const auto& name = departure.name;
   std::vector<Stage> stages;
@@ -195,7 +203,7 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
   stages.back().deadline = deadline;
   stages.back().least = k_last_look;
   if (departure.borrowed) {
-    // A rerun needs the agent's credentials, so this failure cannot wait.
+    // A rerun needs the agent's credentials, so fail here, before they are revoked.
     stages.push_back(timetable.stage("Checking that nothing is left unchecked", check_finished));
     stages.push_back(timetable.stage("Revoking the agent's credentials", revoke_borrowed));
     stages.push_back(timetable.stage("Removing them from " + name, remove_borrowed_secret));

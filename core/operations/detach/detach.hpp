@@ -3,17 +3,22 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/operations/detach/state.hpp"
 
+// Detaching a member: the counterpart of `karmadactl unjoin` and `karmadactl unregister`. This file
+// orders the phases that follow the preflight, and the other files of this folder implement them.
 namespace core {
 
-/// Carries out what a survey has found, within this time from its start.
+/// The job that carries out the detach that `survey` has prepared. Its deadline is `time` after it
+/// starts.
 ///
-/// The order is what makes a rerun safe. Workloads go first, while there are credentials to remove
-/// them with. The credentials go next, during the five seconds that the execution namespace takes,
-/// and so before the Cluster that says where they are.
+/// The order of the phases makes a rerun safe. Workloads are deleted first, while the credentials
+/// to delete them with still work. The credentials are deleted next, during the five seconds that
+/// the execution namespace takes to terminate. So they are gone before the Cluster, which records
+/// where they are.
 [[nodiscard]] Job detach_job(const Departure& departure, Duration time);
 
-/// Only its first part, up to the Cluster's deletion. Of several members that keep their workloads,
-/// none may go before all have done this, or its replicas would be moved onto the others.
+/// Only the phases of `detach_job` that release the workloads, before the Cluster is deleted. When
+/// one command detaches several members with `--keep-workloads`, all must finish this job before
+/// any Cluster is deleted. Otherwise that member's replicas would be rescheduled onto the others.
 [[nodiscard]] Job keeping_job(const Departure& departure, Duration time);
 
 }  // namespace core

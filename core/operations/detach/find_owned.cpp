@@ -21,10 +21,12 @@ Objects list_or_require(View& view, Plan& plan, const Site& site, const Query& q
   return *objects;
 }
 
-/// Adds whatever lists the attachment, in any namespace.
+/// Adds the objects of these types, in any namespace, whose attachments annotation lists the
+/// attachment. Returns whether there are any.
 bool add_marked(View& view, Plan& plan, Holdings& holdings,
                 const std::vector<ResourceType>& types) {
-  // On a member, what Karmada's own tools made may list the attachment and have no label.
+  // On a member, an object that karmadactl or karmada-agent created may have the annotation without
+  // the deployed-by label, so the list cannot be filtered by label.
   const char* selector = holdings.site == k_hub ? k_deployed_by_label : "";
   bool found = false;
   for (const ResourceType& type : types) {
@@ -40,7 +42,8 @@ bool add_marked(View& view, Plan& plan, Holdings& holdings,
   return found;
 }
 
-/// Adds objects that are named for the cluster.
+/// Adds objects whose names are derived from the cluster's. Returns whether a newly added one
+/// exists and belongs to this attachment.
 bool add_named(View& view, Plan& plan, Holdings& holdings, const std::vector<ObjectRef>& refs) {
   bool found = false;
   for (const ObjectRef& ref : refs) {
@@ -55,7 +58,8 @@ bool add_named(View& view, Plan& plan, Holdings& holdings, const std::vector<Obj
   return found;
 }
 
-/// Everything of an agent's but the Deployment itself.
+/// Adds an agent's ServiceAccount, Secret, RBAC objects and namespace, but not its Deployment. An
+/// object that one of the `staying` agents also uses is marked as in use.
 void add_agent_parts(Holdings& holdings, const std::string& ns, const std::string& account,
                      const std::string& secret, const std::vector<Agent>& staying) {
   const auto user = [&](const std::function<bool(const Agent&)>& uses) {
@@ -95,8 +99,8 @@ std::optional<kubeio::KubeContext> kubeconfig_in(View& view, const Site& member,
   return parsed ? std::optional(*parsed) : std::nullopt;
 }
 
-/// Upstream's register marks nothing, so once its Deployment has gone only the Secret says whose
-/// the rest is.
+/// Finds the objects of an agent whose Deployment is gone. `karmadactl register` annotates nothing,
+/// so only the kubeconfig in the agent's Secret can show which control plane they belong to.
 bool trace_bare_parts(View& view, Plan& plan, Departure& departure,
                       const std::vector<Agent>& staying) {
   const ObjectRef secret = departure.borrowed.value_or(
@@ -126,7 +130,8 @@ bool trace_bare_parts(View& view, Plan& plan, Departure& departure,
   return found;
 }
 
-/// Another control plane may use the accounts of this name, and no list says so.
+/// Keeps the ServiceAccounts and RBAC objects for this cluster name in `ns`, because another
+/// control plane may use them although no attachments annotation says so.
 void protect_accounts(View& view, Departure& departure, const std::string& ns,
                       const std::string& why) {
   const CredentialRefs refs(departure.name, ns);
@@ -139,7 +144,7 @@ void protect_accounts(View& view, Departure& departure, const std::string& ns,
   }
 }
 
-/// Fills in `agents`, and gives every agent on the member that stays.
+/// Fills in `agents`, and returns every agent on the member that this detach does not delete.
 std::vector<Agent> sort_agents(View& view, Plan& plan, Departure& departure) {
   std::vector<Agent> namesakes;
   std::vector<Agent> staying;
@@ -169,8 +174,9 @@ std::vector<Agent> sort_agents(View& view, Plan& plan, Departure& departure) {
   return staying;
 }
 
-/// The account, token, role and binding that are named after the cluster. Without our marks they
-/// are taken only if this control plane can be shown to use them.
+/// Adds the ServiceAccount, token Secret, ClusterRole and ClusterRoleBinding that are named after
+/// the cluster. Those that do not list this attachment are deleted only if this control plane can
+/// be shown to use them.
 bool trace_accounts(View& view, Plan& plan, Departure& departure, bool has_agent) {
   const CredentialRefs refs(departure.name, departure.cluster_namespace);
   const std::vector<ObjectRef> named = {refs.binding, refs.role, refs.account, refs.token};
@@ -183,7 +189,8 @@ bool trace_accounts(View& view, Plan& plan, Departure& departure, bool has_agent
   };
   std::vector<ObjectRef> unmarked;
   std::copy_if(named.begin(), named.end(), std::back_inserter(unmarked), is_unmarked);
-  // An agent makes these accounts. While there is a Cluster, that says whether it has.
+  // An agent creates these objects, so they belong to the agent that was found. If there is a
+  // Cluster, its stored token decides instead.
   const bool is_agents = has_agent && !departure.cluster;
   if (!unmarked.empty() && !is_agents && !uses_named_accounts(view, plan, departure)) {
     departure.unproven.insert(departure.unproven.end(), unmarked.begin(), unmarked.end());
@@ -219,7 +226,8 @@ bool trace_agents(View& view, Plan& plan, Departure& departure) {
     }
   }
   const bool found = !departure.agents.empty() || trace_bare_parts(view, plan, departure, staying);
-  // Marked parts that a staying agent uses are protected before the marks are searched for.
+  // Mark the objects that a remaining agent uses as in use now. Otherwise `add_marked` would add
+  // them for deletion.
   for (const Agent& agent : staying) {
     Holdings parts;
     add_agent_parts(parts, agent.deployment.ns(), agent.account, agent.kubeconfig_secret, staying);
@@ -233,8 +241,9 @@ bool trace_agents(View& view, Plan& plan, Departure& departure) {
   return found;
 }
 
-/// Upstream's tools share the impersonator between attachments, and leave no record of it but the
-/// accounts beside it.
+/// Adds the impersonator's ServiceAccount and token Secret and their namespace, and sets
+/// `shares_member`. karmadactl and karmada-agent share the impersonator between attachments without
+/// recording that. The only sign is another cluster's ServiceAccount in the same namespace.
 void trace_shared(View& view, Plan& plan, Departure& departure, bool is_attached) {
   const CredentialRefs refs(departure.name, departure.cluster_namespace);
   const Site& member = *departure.reach;
@@ -288,7 +297,7 @@ bool trace_hub(View& view, Plan& plan, Departure& departure) {
   const auto& name = departure.name;
   Holdings& holdings = departure.on_hub = {k_hub, departure.attachment};
   if (departure.borrowed) {
-    return false;  // The agent can neither see nor delete any of it.
+    return false;  // The agent's credentials can neither read nor delete these objects.
   }
   const CredentialRefs refs(name, departure.cluster_namespace);
   bool found = add_named(view, plan, holdings, {refs.stored, refs.stored_impersonator});
@@ -299,7 +308,8 @@ bool trace_hub(View& view, Plan& plan, Departure& departure) {
     }
     found = add_named(view, plan, holdings, grants) || found;
   }
-  // These searches are for what is out of the ordinary, and a detach works without them.
+  // These searches only find objects in unusual places. A detach works without them, so their
+  // failures go to a plan that is discarded.
   Plan searches;
   found = add_marked(view, searches, holdings, {kinds::k_secret, kinds::k_namespace}) || found;
   if (departure.mode == SyncMode::pull) {
@@ -309,7 +319,7 @@ bool trace_hub(View& view, Plan& plan, Departure& departure) {
   const auto mark = view.get(
       k_hub, departure.mode == SyncMode::pull ? agent_role(name).ref() : refs.stored, Keep::once);
   departure.is_recorded = mark.is_present() && serves(*mark, departure.attachment);
-  // The Cluster's removal deletes its execution namespace, whatever is in it.
+  // The execution namespace is deleted with the Cluster, whatever it contains.
   holdings = holdings.only([&](const ObjectRef& ref) {
     return ref != ObjectRef{kinds::k_namespace, "", execution_namespace(name)};
   });
@@ -326,7 +336,8 @@ std::optional<AgentCredentials> borrow_credentials(View& view, Plan& plan,
       candidates.push_back(*agent);
     }
   }
-  if (candidates.empty()) {  // An interrupted run has removed the agent, and left its Secret.
+  if (candidates.empty()) {
+    // An interrupted run may have deleted the agent's Deployment and left its Secret.
     for (const Object& secret :
          list_or_require(view, plan, member,
                          {.type = kinds::k_secret,

@@ -15,7 +15,8 @@ Error cannot_keep(const Departure& departure, const std::string& cause, Hint nex
           .next = std::move(next)};
 }
 
-/// Whether a detach that deletes the workloads is past the point where they could all be saved.
+/// Whether a detach without `--keep-workloads` has gone so far that some workloads may already be
+/// deleted.
 bool is_deleting_already(const Departure& departure) {
   if (departure.cluster && departure.cluster->object.is_terminating()) {
     return true;

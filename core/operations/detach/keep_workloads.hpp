@@ -2,20 +2,25 @@
 
 #include "core/operations/detach/state.hpp"
 
-// The decisions of a detach that leaves every workload running, beyond holding their Works.
+// The parts of a detach that are specific to `--keep-workloads`, which leaves every propagated
+// object on the member. The Works themselves are handled in delete_works.hpp.
 namespace core {
 
-/// Takes up an intent that the Cluster records, and refuses one that can no longer be ensured.
+/// A preflight check. It turns `keeps_workloads` on if an earlier run has put the keep-workloads
+/// annotation on the Cluster, and refuses `--keep-workloads` if the workloads can no longer be kept
+/// unchanged.
 void check_keeping(Plan& plan, Departure& departure);
 
+/// Puts the keep-workloads annotation on the Cluster, so that a rerun keeps the workloads even
+/// without the flag.
 [[nodiscard]] Plan record_keeping(View& view, const Departure& departure);
 
-/// Fails once another run has recorded the wish to keep the workloads, and this one does not have
-/// it.
+/// Fails a detach that deletes the workloads as soon as another run has put the keep-workloads
+/// annotation on the Cluster.
 [[nodiscard]] Plan yield_to_keeping(View& view, const Departure& departure);
 
-/// Takes off the marks that Karmada's own executor leaves on what it preserves, while the held
-/// Works still say where those are.
+/// Removes the labels and annotations that Karmada's execution controller leaves on preserved
+/// objects. It must run while the held Works, which name those objects, still exist.
 [[nodiscard]] Plan unmark_kept(View& view, const Departure& departure);
 
 }  // namespace core

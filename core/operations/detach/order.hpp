@@ -2,20 +2,25 @@
 
 #include "core/operations/detach/state.hpp"
 
+// The order in which a detach deletes a member's Works.
 namespace core {
 
-/// Which of a detach's deletions wait for others, for the length of one decision. Custom resources
-/// with finalizers go first, while their operators still run. A CRD goes after the claims that its
-/// objects own. From `overdue` on, nothing waits.
+/// Decides which Works must wait before they are deleted. An instance is valid for one reconcile.
+///
+/// Custom resources with finalizers are deleted first, while their operators are still running. A
+/// CRD is deleted only after the PersistentVolumeClaims that its custom resources own. From
+/// `overdue` on, which only `--force` reaches, nothing waits.
 class DeletionOrder {
  public:
   DeletionOrder(View& view, const Departure& departure, const Objects& works, Time overdue);
 
-  /// Whether the Works have to be deleted one by one, and not with the Cluster.
+  /// Whether the Works have to be deleted in order before the Cluster, instead of all at once with
+  /// it.
   [[nodiscard]] bool matters() const { return m_matters; }
-  /// The custom resources that everything else waits for.
+  /// A plan that waits for the custom resources with finalizers, which block all built-in kinds.
   [[nodiscard]] Plan waits() const;
-  /// Whether the Work's deletion has to wait. The plan gets what a CRD waits for.
+  /// Whether the Work's deletion has to wait. For a CRD, the wait for its claims is added to the
+  /// plan.
   [[nodiscard]] bool holds_back(const Work& work, Plan& plan) const;
 
  private:

@@ -19,7 +19,8 @@
 namespace core {
 namespace {
 
-/// How long a silent member is waited for. It leaves most of a short `--wait` for the rest.
+/// How long to wait for a member that does not answer. It leaves most of a short `--wait` for the
+/// rest of the detach.
 Duration patience(const DetachRequest& request) {
   return std::clamp<Duration>(request.wait / 4, 1s, 10s);
 }
@@ -35,7 +36,9 @@ Error wrong_mode(const DetachRequest& request) {
       .next = request.other_command};
 }
 
-/// Finds a way to the member. False while it is too early to say.
+/// Reads the member's ID with the user's kubeconfig or else the stored credentials, and sets either
+/// `reach` or `out_of_reach`. Returns false while a read is unanswered, or after adding a failure
+/// to the plan.
 bool reach_member(View& view, Plan& plan, Departure& departure) {
   if (!departure.member && !departure.cluster) {
     departure.out_of_reach = "no kubeconfig was given for it";
@@ -92,8 +95,9 @@ bool reach_member(View& view, Plan& plan, Departure& departure) {
   return true;
 }
 
-/// Whether the workloads can be removed without us. A member that we cannot reach may only be
-/// behind a network that the control plane is in, and Karmada's cluster proxy can tell.
+/// Whether the control plane or the agent can delete the workloads on a member that this command
+/// cannot reach. A push member may be reachable only from the control plane's network, which a
+/// request through Karmada's cluster proxy shows.
 Observed<bool> others_can_reach(View& view, Plan& plan, const Departure& departure, Time started) {
   if (!departure.cluster || !departure.cluster->is_ready()) {
     return false;
@@ -114,7 +118,10 @@ Observed<bool> others_can_reach(View& view, Plan& plan, const Departure& departu
   return probe->body.has_value() || probe->body.error().status == 403;
 }
 
-/// Without the member, a detach goes ahead only if it is forced, or nothing depends on the member.
+/// Sets `is_lost` for a member that this command cannot reach, and refuses the detach of a lost
+/// member without `--force`. The exception is a rerun that needs nothing from the member: the
+/// Cluster is terminating or gone, no workloads are left, and no kubeconfig was given for the
+/// member.
 void judge_reach(View& view, Plan& plan, Departure& departure, Time started) {
   const auto reachable = others_can_reach(view, plan, departure, started);
   if (reachable.is_unknown()) {
@@ -143,6 +150,7 @@ void judge_reach(View& view, Plan& plan, Departure& departure, Time started) {
   }
 }
 
+/// Checks that the credentials for each side have the permissions that the detach needs.
 void check_powers(View& view, Plan& plan, const Departure& departure) {
   if (departure.cluster) {
     check_permissions(view, plan, k_hub,
@@ -170,16 +178,18 @@ void check_powers(View& view, Plan& plan, const Departure& departure) {
   }
 }
 
-/// Reads the Cluster and its Works. False if the survey cannot go on.
+/// Reads the control plane's ID, the Cluster and its Works. Returns false if the preflight cannot
+/// go on.
 bool read_hub(View& view, Plan& plan, Departure& departure) {
   const auto id = cluster_id(view, k_hub);
   const auto cluster = view.get(k_hub, departure.cluster_ref(), Keep::once);
   const auto works = view.list(k_hub, departure.works_query(), Keep::once);
-  if (departure.member) {  // So that this answer is on its way too.
+  if (departure.member) {
+    // Start this read now, in parallel. `reach_member` uses the answer.
     static_cast<void>(view.get_within(*departure.member, {kinds::k_namespace, "", "kube-system"},
                                       patience(departure)));
   }
-  // The agent's right to see Works goes with their namespace.
+  // The agent loses its permission to list Works when the execution namespace is deleted.
   const bool has_lost_works =
       departure.borrowed && works.has_failed() && works.unknown().error.status == 403;
   if (id.is_unknown() || cluster.is_unknown() || (works.is_unknown() && !has_lost_works)) {
@@ -214,8 +224,8 @@ bool read_hub(View& view, Plan& plan, Departure& departure) {
   return true;
 }
 
-/// Whether upstream's tools made the attachment: it has a Cluster, and nothing that is only its
-/// lists it.
+/// Whether karmadactl or karmada-agent created the attachment: the Cluster exists, but neither the
+/// Cluster nor any ServiceAccount on the member lists the attachment in its annotation.
 bool is_unrecorded(View& view, const Departure& departure) {
   if (!departure.cluster || serves(departure.cluster->object, departure.attachment)) {
     return false;
@@ -230,7 +240,9 @@ bool is_unrecorded(View& view, const Departure& departure) {
                       [&](const Object& account) { return serves(account, departure.attachment); });
 }
 
-/// With the agent's credentials, the binding of a finished Job cannot be changed.
+/// The agent's credentials cannot suspend the binding of a finished Job, so another cluster could
+/// run the Job again. If there is another cluster, this refuses the detach, or warns with
+/// `--force`.
 void check_finished_jobs(View& view, Plan& plan, const Departure& departure) {
   std::vector<std::string> jobs;
   for (const Work& work : departure.borrowed ? departure.works : std::vector<Work>()) {
@@ -254,8 +266,9 @@ void check_finished_jobs(View& view, Plan& plan, const Departure& departure) {
   }
 }
 
-/// A look that fails is tried again. If it goes on failing, the stored token's detach does not
-/// begin: that token goes with the Cluster, and the same command could not finish the job.
+/// Retries the reads on the member that have failed, for a short time. If they keep failing, a
+/// detach that has only the stored token is refused unless it is forced: that token is deleted with
+/// the Cluster, so running the same command again could not finish the job.
 void check_looks(View& view, Plan& plan, const Departure& departure) {
   auto errors = unfinished_checks(view, departure);
   if (errors.empty()) {
@@ -311,6 +324,8 @@ Error no_trace(const Departure& departure) {
                   hints::reset(departure.name)};
 }
 
+/// Runs every check, and fills in `departure`. `has_trace` is set if anything of the attachment
+/// exists on either side.
 Plan examine(View& view, Departure& departure, Time started, bool& has_trace) {
   Plan plan;
   if (!read_hub(view, plan, departure) || !reach_member(view, plan, departure)) {
@@ -351,7 +366,7 @@ Plan survey(View& view, const DetachRequest& request, Time started,
   bool has_trace = false;
   Plan plan = examine(view, departure, started, has_trace);
   found.reset();
-  // A preview from half the answers would be wrong.
+  // Print no preview until every read is answered, since a partial one would mislead.
   if (!plan.is_settled() || view.has_unanswered()) {
     plan.notes.clear();
   } else if (has_trace) {

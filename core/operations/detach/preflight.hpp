@@ -4,10 +4,13 @@
 
 #include "core/operations/detach/state.hpp"
 
+// The preflight of `unjoin` and `unregister`: it finds what the detach would remove, and whether
+// the detach is allowed.
 namespace core {
 
-/// The preflight of a detach, which only reads. Once its plan is settled, `found` says what there
-/// is to do, or is empty if there is nothing; the plan's notes say what will be deleted.
+/// Runs the preflight, which writes nothing. Once its plan is settled, `found` holds the input for
+/// `detach_job`, or is empty if there is nothing to detach. The plan's notes list what will be
+/// deleted.
 [[nodiscard]] Plan survey(View& view, const DetachRequest& request, Time started,
                           std::optional<Departure>& found);
 

@@ -10,7 +10,7 @@
 namespace core {
 namespace {
 
-/// The worst first.
+/// What is lost when a member object is deleted, from the worst loss to the least.
 enum class Loss { only_running_copy, only_copy, copy };
 
 Loss loss_of(View& view, Plan& plan, const Departure& departure, const Work& work) {

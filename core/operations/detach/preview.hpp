@@ -2,13 +2,16 @@
 
 #include "core/operations/detach/state.hpp"
 
+// The list of propagated objects that a detach will delete, which the user sees before confirming.
 namespace core {
 
-/// Says, in the plan's notes, which of the member's objects the detach will delete, the worst loss
-/// first: volumes, then workloads that run nowhere else, then other only copies, then the rest.
+/// Adds a note to the plan for each member object that the detach will delete, and fills in
+/// `doomed`, `doomed_volumes` and `only_copies`. The worst losses come first: volumes, then
+/// workloads with replicas that run nowhere else, then other objects that exist nowhere else, then
+/// the rest.
 void preview_workloads(View& view, Plan& plan, Departure& departure);
 
-/// The binding that the Work comes from, if it has one.
+/// The ResourceBinding or ClusterResourceBinding of the Work. Absent if the Work has none.
 [[nodiscard]] Observed<Object> binding_of_work(View& view, const Object& work, Keep keep);
 
 /// The propagated namespaces that the detach deletes.

@@ -57,8 +57,9 @@ void report_not_kept(Plan& plan, const Departure& departure, const Object& copy,
   }
 }
 
-/// A copy that could not be read is known only by its manifest, and someone else's object may have
-/// that name.
+/// Whether `live` is the member object that the verdict was about. If the preflight could not read
+/// that object, `copy` is only its manifest and has no UID, and an unrelated object may have the
+/// same name.
 bool is_same_copy(const Departure& departure, const JudgedWork& judged, const Object& copy,
                   const Object& live) {
   if (!copy.uid().empty()) {
@@ -68,6 +69,7 @@ bool is_same_copy(const Departure& departure, const JudgedWork& judged, const Ob
          (!stays_on_record(departure, judged) && may_be_applied(judged.work));
 }
 
+/// Sets or clears the unchecked label on a member object that stays.
 void keep_record(Plan& plan, const Departure& departure, const JudgedWork& judged,
                  const ResourceType& type, const Object& live) {
   const std::string label = unchecked_label(departure.name);

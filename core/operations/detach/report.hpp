@@ -4,27 +4,32 @@
 
 #include "core/operations/detach/state.hpp"
 
-// What a detach says has stayed on the member. It says so only after it has looked.
+// Reports the objects that a detach leaves on the member. An object is reported as kept only after
+// it has been read back from the member or, if the member is unreachable, judged from its Work.
 namespace core {
 
-/// On a Work that was told to preserve its objects only after its deletion had begun.
+/// An annotation on a Work that was set to preserve its objects only after it had started
+/// terminating. Those objects may have been deleted already.
 inline constexpr const char* k_preserved_late_annotation = "musterctl.karmada.io/preserved-late";
 
-/// Once the Works have gone: names what is still on the member, and labels what stays on record.
-/// Its failures are the objects that `--keep-workloads` was to keep, and that have gone.
+/// Runs after the Works are deleted. It adds a note for each object that stays on the member, and
+/// sets or clears the unchecked label on it (see unchecked.hpp). It fails for each object that
+/// `--keep-workloads` should have kept, but that is gone.
 [[nodiscard]] Plan report_kept_on_member(View& view, const Departure& departure);
 
-/// The same without a way into the member, from the held Works.
+/// The same report for a member that this command cannot reach, made from the held Works.
 [[nodiscard]] Plan report_kept_from_works(View& view, const Departure& departure);
 
-/// A note for each object that this Work may leave on a member that is out of reach. Only an object
-/// that the rule lets go gets a command that deletes it.
+/// Adds a note for each object that the Work may leave on an unreachable member. The note has a
+/// `kubectl delete` command only if the object's verdict allows its deletion.
 void note_stranded(Plan& plan, const Departure& departure, const removal::JudgedWork& judged);
 
-/// A note for each of the attachment's own objects, on a member that is out of reach.
+/// Adds a note for each of the credentials and agent objects that may remain on an unreachable
+/// member.
 void note_credentials(Plan& plan, const Departure& departure);
 
-/// Adds the `reset` line to the notes of a detach that may have left credentials on the member.
+/// Adds the `reset` command as the next step to each note about credentials or an agent that remain
+/// on the member.
 void offer_reset(std::vector<Note>& notes, const Departure& departure);
 
 }  // namespace core

@@ -16,77 +16,94 @@
 #include "core/membership/owned_objects.hpp"
 #include "core/removal/detach.hpp"
 
+// The options of a detach, and the state that its preflight passes to its phases.
 namespace core {
 
-/// What the user has asked for.
+/// The options of `unjoin` or `unregister`, for one member.
 struct DetachRequest {
   std::string name;
   SyncMode mode = SyncMode::push;
-  /// All that the same command detaches.
+  /// The names of all members that the same command detaches.
   std::shared_ptr<const std::set<std::string>> companions =
       std::make_shared<std::set<std::string>>();
-  Connection control_plane;  ///< Only its address and CA are read, to tell whose an agent is.
-  /// Connected already. Without it, the credentials that the control plane stores are tried.
+  /// Only the address and CA are used, to tell whether an agent belongs to this control plane.
+  Connection control_plane;
+  /// The member, already connected with the user's kubeconfig. If it is empty, the detach tries the
+  /// credentials that the control plane stores.
   std::optional<Site> member;
-  std::string cluster_namespace = k_cluster_namespace;  ///< Used only if nothing records another.
-  std::string agent_namespace = k_system_namespace;     ///< Likewise.
+  /// These two namespaces are defaults, used only if neither the Cluster nor an agent names
+  /// another.
+  std::string cluster_namespace = k_cluster_namespace;
+  std::string agent_namespace = k_system_namespace;
   Duration wait = 1min;
   bool force = false;
   bool keeps_workloads = false;
   bool deletes_volumes = false;
   bool ignore_not_found = false;
   bool deletes_unlabeled_agent = false;
-  /// The control plane is reached with the agent's credentials, which come from this Secret.
+  /// Set if the control plane is reached with the agent's credentials, because the user gave no
+  /// kubeconfig for it. It names the member's Secret that holds them.
   std::optional<ObjectRef> borrowed;
 
-  /// Command lines for messages: this detach with full access to both sides, and the other mode's.
+  /// For messages: the command line of this detach with kubeconfigs for both sides.
   Hint finish_command;
+  /// For messages: the command line that detaches a member of the other sync mode.
   Hint other_command;
 };
 
-/// What a detach has found, before it changes anything.
+/// The request, and what the preflight found before the detach changed anything.
 struct Departure : DetachRequest {
   Attachment attachment;
   std::optional<Cluster> cluster;
   std::string member_id;
 
-  /// The member, where it answers and has proved to be this cluster.
+  /// The member, if it answers this command and its ID matches the Cluster's.
   std::optional<Site> reach;
-  std::string out_of_reach;  ///< Why not, otherwise.
-  /// Neither we nor the control plane can reach it, so there is nothing to wait for.
+  std::string out_of_reach;  ///< Why `reach` is empty, if it is.
+  /// Neither this command nor the control plane can reach the member, so waiting for it is
+  /// pointless.
   bool is_lost = false;
 
-  std::vector<Work> works;    ///< As they were when they were judged.
-  Objects leftovers;          ///< What an earlier run has left unchecked on the member.
-  std::string leftovers_gap;  ///< Why there may be more of those, if there may.
-  std::map<std::string, removal::JudgedWork> judged;  ///< Both, by the name of the Work.
+  /// The member's Works, as they were when they got their verdicts.
+  std::vector<Work> works;
+  /// The member objects that an earlier run kept because it could not check them.
+  Objects leftovers;
+  std::string leftovers_gap;  ///< Why the search for `leftovers` was incomplete, or empty.
+  /// The verdicts of `works` and `leftovers`, by the name of the Work.
+  std::map<std::string, removal::JudgedWork> judged;
 
   std::size_t doomed = 0;  ///< How many propagated objects will be deleted.
   std::vector<std::string> doomed_volumes;
-  /// The objects that run nowhere else, the ones with replicas first.
+  /// The objects to be deleted that run on no other cluster, those with replicas first.
   std::vector<std::string> only_copies;
 
-  bool is_recorded = false;  ///< The attachment's objects have our marks.
-  /// The agents and accounts of this name that cannot be tied to this control plane.
+  /// The attachment's objects on the control plane list it in their attachments annotation.
+  bool is_recorded = false;
+  /// The agents and credentials for this cluster name that cannot be shown to belong to this
+  /// control plane. They are kept.
   std::vector<ObjectRef> unproven;
-  std::vector<Agent> agents;   ///< Every agent for this attachment, whether it stays or not.
-  bool shares_member = false;  ///< Another control plane has an account there too.
+  /// Every agent of this attachment, including those that the detach does not delete.
+  std::vector<Agent> agents;
+  /// Another control plane has, or may have, credentials on the member too.
+  bool shares_member = false;
   Holdings on_member;
   Holdings on_hub;
 
-  /// Whether the Work's objects are to stay. Until a Work has been judged, they are.
+  /// Whether the Work's member objects are to stay. They do as long as the Work has no verdict.
   [[nodiscard]] bool spares(const Work& work) const {
     const auto known = judged.find(work.object.name());
-    // The user has been told that the objects of a lost member stay. A control plane that calls the
-    // member Ready may still reach it, and would delete them unchecked.
+    // The user was told that the objects of a lost member stay. But if the Cluster is still Ready,
+    // the control plane may reach the member after all, and would delete them unchecked.
     return known == judged.end() || !known->second.verdict.allows() ||
            (is_lost && cluster && cluster->is_ready());
   }
+  /// Whether another control plane now manages the Work's member objects.
   [[nodiscard]] bool is_anothers(const Work& work) const {
     const auto known = judged.find(work.object.name());
     return known != judged.end() && known->second.is_anothers;
   }
-  /// How to read the Works' objects on the member: one by one, unless there are many.
+  /// How to read the Works' member objects: one GET each, or one watch for each kind if there are
+  /// many.
   [[nodiscard]] Keep keep_copies() const { return works.size() > 100 ? Keep::kind : Keep::once; }
   [[nodiscard]] ObjectRef cluster_ref() const { return {kinds::k_cluster, "", name}; }
   [[nodiscard]] Query works_query() const { return {kinds::k_work, execution_namespace(name)}; }

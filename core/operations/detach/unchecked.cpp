@@ -18,7 +18,8 @@ void find_leftovers(View& view, Plan& plan, Departure& departure) {
       search_by_label(view, *departure.reach,
                       unchecked_label(departure.name) + "=" + departure.attachment.control_plane);
   for (const Item& item : search.found) {
-    // Controllers copy labels to what they make, and a Work may have taken the object back.
+    // Skip objects that only inherited the label from their owner or Service, and objects that a
+    // Work manages again.
     const Object& object = item.object;
     if (!object.is_terminating() && object.label(k_managed_label).empty() &&
         object.meta().owners.empty() && item.type.kind != "Endpoints") {

@@ -4,20 +4,23 @@
 
 #include "core/operations/detach/state.hpp"
 
-// What a detach keeps only because it could not check it. Each such object gets a label on the
-// member, by which a later run finds the object after its Work has gone.
+// Member objects that a detach keeps only because it could not check that deleting them is safe.
+// Each gets the label `unchecked.musterctl.karmada.io/NAME`, by which a later run finds the object
+// after its Work is gone.
 namespace core {
 
-/// Fills in `leftovers`, where an earlier run may have left any.
+/// Searches the member for that label, and fills in `leftovers`. It searches only if an earlier run
+/// of the detach has started.
 void find_leftovers(View& view, Plan& plan, Departure& departure);
 
-/// Deletes the leftovers that may go now.
+/// Deletes each object in `leftovers` whose verdict now allows that.
 [[nodiscard]] Plan delete_leftovers(View& view, const Departure& departure);
 
-/// Whether the copies are to have that label.
+/// Whether the Work's member objects get the unchecked label: they stay because they could not be
+/// checked, because they hold volumes, or because the member is lost.
 [[nodiscard]] bool stays_on_record(const Departure& departure, const removal::JudgedWork& judged);
 
-/// An error for each look that has failed at a member that answers.
+/// An error for each check that could not be completed although the member is reachable.
 [[nodiscard]] std::vector<Error> unfinished_checks(View& view, const Departure& departure);
 
 }  // namespace core

@@ -126,7 +126,8 @@ std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure) {
 }
 
 void refuse_volume_losses(View& view, Plan& plan, const Departure& departure) {
-  // Going on would keep the volumes, but detach a member that should have been refused.
+  // If the member stopped answering before its volumes were known, wait for it. Going on would keep
+  // the volumes, but might detach a member whose detach should have been refused.
   for (const auto& [name, judged] : departure.judged) {
     if (judged.outage && !departure.force && !departure.deletes_volumes) {
       plan.await(*judged.outage);

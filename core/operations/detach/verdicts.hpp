@@ -2,31 +2,33 @@
 
 #include "core/operations/detach/state.hpp"
 
-// Asking core/removal about a member's Works, and refusing to destroy its volumes.
+// Gets a verdict from core/removal on whether each Work's member objects may be deleted, and
+// refuses a detach that would delete volumes.
 namespace core {
 
-/// Fills in `judged`. False while a read is unanswered.
+/// Fills in `judged`. Returns false while a read is unanswered.
 bool judge_works(View& view, Plan& plan, Departure& departure);
 
-/// Judges again if any of these Works has been made or changed since, and keeps every copy that
-/// stayed before. False while a read is unanswered.
+/// Updates `judged` if any of `works` has been created or changed since its verdict. A verdict that
+/// keeps an object is never reversed. Returns false while a read is unanswered.
 bool judge_late_works(View& view, Plan& plan, Departure& departure, const Objects& works);
 
 /// A volume that the detach deletes, or would delete with `--delete-volumes`.
 struct VolumeLoss {
-  std::string object;  ///< "PersistentVolumeClaim shop/data-db-0".
+  std::string object;  ///< For example, "PersistentVolumeClaim shop/data-db-0".
+  /// Which object the volume is deleted with, and the volume's size and PersistentVolume.
   std::string reason;
-  bool is_container = false;  ///< A Namespace or a CRD.  ///< Its size and PersistentVolume, and
-                              ///< what it would be deleted with.
+  bool is_container = false;  ///< The object is a Namespace or a CRD, and no volume itself.
 };
 
-/// The largest first.
+/// The volumes that the detach would delete, the largest first.
 [[nodiscard]] std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure);
 
-/// The reason of each error that refuses a detach for a volume.
+/// The `Error::reason` of a refusal to delete a volume.
 inline constexpr const char* k_destroys_volume = "DestroysVolume";
 
-/// Adds such an error for each volume, unless the user has said what becomes of them.
+/// Adds such a refusal for each volume that would be deleted, unless `--delete-volumes` is given.
+/// With `--keep-workloads` there is none.
 void refuse_volume_losses(View& view, Plan& plan, const Departure& departure);
 
 }  // namespace core

@@ -11,7 +11,8 @@
 namespace core {
 namespace {
 
-/// The control plane that the object records for this cluster name, if any.
+/// The control plane that the object's attachments annotation lists for this cluster name, or
+/// empty.
 std::string recorded_control_plane(const Object& object, const std::string& cluster) {
   for (const Attachment& attachment : recorded_attachments(object)) {
     if (attachment.cluster == cluster) {
@@ -51,12 +52,14 @@ Observed<InstalledAgent> identify_agent(View& view, const Site& member, const Ag
   if (installed.control_plane.empty()) {
     installed.control_plane = address;
   }
-  // A reset that was interrupted may have put the address on the agent, and not on its accounts.
+  // An interrupted reset may have written the address into the annotation of the agent, but not yet
+  // of its ServiceAccounts. So an address there does not count as recorded.
   installed.is_recorded = installed.control_plane != address;
   return installed;
 }
 
-/// The agent that `register` made this Secret for. The kubeconfig's context has the cluster's name.
+/// Reconstructs an agent from the kubeconfig Secret that `register` created for it. The name of the
+/// kubeconfig's context contains the cluster's name.
 std::optional<Agent> former_agent(const Object& secret) {
   const auto stored = kubeio::parse_stored_kubeconfig(secret.secret_data(k_agent_kubeconfig));
   const std::string suffix = agent_context("");
@@ -100,13 +103,14 @@ void add_attachment(std::vector<FoundAttachment>& all, FoundAttachment found) {
   }
 }
 
-/// Whether the accounts of this name serve a control plane that has no agent and left no record.
+/// Whether the ServiceAccount and RBAC objects for this cluster name serve a control plane that has
+/// no agent and is not named in their annotation, as after `karmadactl join`.
 bool has_unrecorded_join(const Inventory& inventory, const std::string& cluster) {
   const auto is_unrecorded_agent = [&](const InstalledAgent& agent) {
     return agent.cluster == cluster && !agent.is_recorded;
   };
   if (std::any_of(inventory.agents.begin(), inventory.agents.end(), is_unrecorded_agent)) {
-    return false;  // An agent makes the same accounts.
+    return false;  // An agent creates the same objects, so they are no sign of a join.
   }
   bool has_account = false;
   bool has_record = false;
@@ -122,7 +126,8 @@ bool has_unrecorded_join(const Inventory& inventory, const std::string& cluster)
   return has_account && !has_record;
 }
 
-/// The cluster that Karmada would have made this role, binding or account for, if any.
+/// The cluster name within the name of this ClusterRole, ClusterRoleBinding or ServiceAccount, or
+/// empty if the name does not follow Karmada's pattern.
 std::string cluster_named_by(const Item& item) {
   const CredentialRefs unnamed("", "");
   const std::string& name = item.object.name();
@@ -159,7 +164,8 @@ bool is_named_after(const Item& item, const std::string& cluster) {
   if (ref == refs.role || ref == refs.binding) {
     return true;
   }
-  // `karmada-NAME` is a common name, so an account of someone else's needs its binding as proof.
+  // `karmada-NAME` is a common name, so the name alone does not count for an object that someone
+  // else created. `parts_of` finds such a ServiceAccount through its ClusterRoleBinding.
   return (ref == refs.account || ref == refs.token) && maker_of(item.object) != Maker::other;
 }
 

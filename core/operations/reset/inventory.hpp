@@ -6,38 +6,43 @@
 #include "core/membership/agent_objects.hpp"
 #include "core/removal/contents.hpp"
 
-// The attachments that a member has, told from the member alone.
+// Finds the attachments that a member has, by reading only the member.
 namespace core {
 
-/// An agent, or what is left of one whose Deployment has gone: then `deployment` has no UID.
+/// An agent on the member. If only its kubeconfig Secret is left, `deployment` is a placeholder
+/// without a UID.
 struct InstalledAgent : Agent {
-  std::string control_plane;  ///< As in `FoundAttachment`.
+  std::string control_plane;  ///< Identifies the control plane, as in `FoundAttachment`.
   std::string server;         ///< The control plane's URL in its kubeconfig, if that is known.
-  bool is_recorded = false;   ///< Its Deployment or its Secret has the control plane's ID.
+  /// The attachments annotation of its Deployment or its Secret has the control plane's ID.
+  bool is_recorded = false;
 };
 
 struct FoundAttachment {
   std::string cluster;
-  /// The ID that the objects record. Karmada's own tools record none, so their attachment is known
-  /// by the HOST:PORT that its agent connects to, and without an agent as `unrecorded`.
+  /// The control plane's ID, from the attachments annotation. karmadactl and karmada-agent write no
+  /// such annotation. For an attachment that they made, this is the HOST:PORT that the agent
+  /// connects to, or the word "unrecorded" if there is no agent.
   std::string control_plane;
   bool is_recorded = false;
 };
 
+/// What `reset` reads from the member.
 struct Inventory {
   std::string member_id;
   /// Every ClusterRoleBinding, and the metadata of every ClusterRole, ServiceAccount, Secret and
-  /// Namespace. What is terminating is left out.
+  /// Namespace. Terminating objects are left out.
   std::vector<Item> objects;
   Objects deployments;
   std::vector<InstalledAgent> agents;
   std::vector<FoundAttachment> attachments;
 };
 
-/// Unknown unless every list has been answered. Never absent.
+/// The result is unknown until every read has succeeded, and is never absent.
 [[nodiscard]] Observed<Inventory> read_inventory(View& view, const Site& member);
 
-/// Whether this is the account, token, role or binding that is named after the cluster.
+/// Whether the item is the ServiceAccount, token Secret, ClusterRole or ClusterRoleBinding that
+/// Karmada names after the cluster.
 [[nodiscard]] bool is_named_after(const Item& item, const std::string& cluster);
 
 }  // namespace core

@@ -10,10 +10,13 @@
 namespace core {
 namespace {
 
-/// Something that stays, and uses an object of the attachment.
+/// An attachment or object that stays on the member, and uses an object of the attachment that is
+/// being reset.
 struct OtherUser {
   std::string description;
-  bool is_recorded = false;  ///< If so, it is on the list of every object that has a list.
+  /// If set, this user is listed in the attachments annotation of each of its objects that has one,
+  /// so the annotation already protects those objects.
+  bool is_recorded = false;
 };
 
 using OtherUsers = std::vector<OtherUser>;
@@ -140,6 +143,8 @@ class PartFinder {
     return users;
   }
 
+  /// Adds the object once. It is marked as in use if it has a user that its attachments annotation
+  /// does not account for.
   void keep_or_remove(const Item& item, const OtherUsers& users) {
     if (!m_seen.insert(describe(item.object.ref(item.type))).second) {
       return;
@@ -159,7 +164,8 @@ class PartFinder {
     }
   }
 
-  /// A binding of the agent's account, and the role if that was made for this binding.
+  /// Adds a ClusterRoleBinding of the agent's ServiceAccount. It adds the ClusterRole too if that
+  /// has the same name and is not one of Kubernetes' default roles.
   void add_agent_grant(const Object& binding, const ObjectRef& account) {
     OtherUsers users = deployments_using(account);
     const bool has_list = !recorded_attachments(binding).empty();

@@ -5,17 +5,20 @@
 
 #include "core/operations/reset/inventory.hpp"
 
+// Selects the objects of one attachment from a member's inventory, and finds which of them
+// something else still uses.
 namespace core {
 
 /// One object of an attachment, on the member.
 struct AttachmentPart {
   Item item;
-  /// Why the object stays although its list of attachments does not say so, or empty.
+  /// Why the object must stay although its attachments annotation lists no other user, or empty.
   std::string in_use;
 };
 
-/// The attachment's agents, accounts, tokens, roles and their namespaces, whichever tool made them.
-/// Nothing that Karmada propagated is among them, except the impersonator's role and binding.
+/// The attachment's agents, ServiceAccounts, Secrets, RBAC objects and namespaces, whichever tool
+/// created them. Propagated objects are left out, except the impersonator's ClusterRole and
+/// ClusterRoleBinding.
 [[nodiscard]] std::vector<AttachmentPart> parts_of(const Inventory& inventory,
                                                    const FoundAttachment& attachment);
 

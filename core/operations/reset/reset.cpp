@@ -26,6 +26,7 @@ std::string describe_attachment(const Inventory& inventory, const FoundAttachmen
              : "this ID is the UID of that control plane's kube-system namespace";
 }
 
+/// Refuses a cluster name that several control planes use, with the command that resets each.
 Plan refuse_to_guess(const ResetRequest& request, const Inventory& inventory,
                      const std::vector<FoundAttachment>& namesakes) {
   Plan plan;
@@ -42,7 +43,8 @@ Plan refuse_to_guess(const ResetRequest& request, const Inventory& inventory,
   return plan;
 }
 
-/// A mistyped name or ID looks like a reset that has been done, so the others are named.
+/// Lists the member's other attachments when none matches. Otherwise a mistyped name or ID would
+/// look like a reset that has already been done.
 Plan note_other_attachments(const ResetRequest& request, const Inventory& inventory) {
   Plan plan;
   for (const FoundAttachment& other : inventory.attachments) {
@@ -54,7 +56,8 @@ Plan note_other_attachments(const ResetRequest& request, const Inventory& invent
   return plan;
 }
 
-/// Lists what will go. A namespace goes only if nothing else is in it.
+/// Adds a note for each object that will be deleted. A namespace is deleted only if nothing else is
+/// in it.
 void announce_deletions(View& view, Plan& plan, ResetState& state, const std::vector<Item>& going) {
   std::set<std::string> uids;
   for (const Item& item : going) {
@@ -77,7 +80,8 @@ void announce_deletions(View& view, Plan& plan, ResetState& state, const std::ve
 
 ResetState prepare_reset(View& view, Plan& plan, const Site& member, const Inventory& inventory,
                          const FoundAttachment& chosen) {
-  // With no other user left, the entry `unrecorded` stands for nobody.
+  // Only objects with no other user are annotated, so an "unrecorded" entry on them stands for
+  // nobody, and this attachment may replace it.
   const Attachment marking{chosen.control_plane, chosen.cluster, true};
   ResetState state{{member, {chosen.control_plane, chosen.cluster}}};
   std::vector<Item> going;
@@ -125,7 +129,8 @@ Plan survey_reset(View& view, const ResetRequest& request, std::optional<ResetSt
     return one.cluster != request.name ||
            (!request.control_plane.empty() && one.control_plane != request.control_plane);
   });
-  // A control plane's own copies of the tokens have the same marks.
+  // The token Secrets on a control plane have the same annotation. If it names this cluster's own
+  // ID, the kubeconfig leads to the control plane.
   const auto on_control_plane = std::erase_if(namesakes, [&](const FoundAttachment& one) {
     return one.control_plane == inventory->member_id;
   });
@@ -155,7 +160,8 @@ Plan survey_reset(View& view, const ResetRequest& request, std::optional<ResetSt
 Job reset_job(const ResetState& state, Duration wait) {
   const Holdings& all = state.holdings;
   const auto is_agent = [](const ObjectRef& ref) { return ref.type == kinds::k_deployment; };
-  // A control plane that is still running makes these again for as long as its token works.
+  // A running control plane propagates the impersonator's ClusterRole and ClusterRoleBinding again
+  // for as long as its token works, so they are deleted after the credentials.
   const auto is_propagated = [](const ObjectRef& ref) {
     return ref.name == k_impersonator && ref.ns.empty();
   };

@@ -7,30 +7,35 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/membership/owned_objects.hpp"
 
-// Removing one attachment from a member, with no control plane.
+// `reset` removes one attachment from a member without contacting the control plane, as `kubeadm
+// reset` does on a node. karmadactl has no counterpart.
 namespace core {
 
 struct ResetRequest {
   std::string name;
-  Site member;                ///< Connected already.
-  std::string control_plane;  ///< Which attachment of the name. Empty: the only one.
+  Site member;  ///< The driver must already be connected to it.
+  /// Selects among several attachments with this name. It may be empty if there is only one.
+  std::string control_plane;
   Duration wait = 1min;
 };
 
-/// What a reset has found, before it changes anything.
+/// What the preflight of a reset found, before anything is changed.
 struct ResetState {
   Holdings holdings;
-  /// The objects to put the attachment's mark on first, so that a rerun finds what is left of them.
+  /// The objects that get the attachments annotation before anything is deleted, so that a rerun
+  /// can find those that are left.
   std::vector<ObjectRef> to_mark;
   std::size_t deletions = 0;
 };
 
-/// Only reads. Once its plan is settled, `found` says what there is to do, or is empty if the
-/// member has no such attachment. The plan's notes list what will be deleted.
+/// The preflight, which writes nothing. Once its plan is settled, `found` holds the input for
+/// `reset_job`, or is empty if the member has no such attachment. The plan's notes list what will
+/// be deleted.
 [[nodiscard]] Plan survey_reset(View& view, const ResetRequest& request,
                                 std::optional<ResetState>& found);
 
-/// The agent goes first, since it would make its accounts again.
+/// The job that removes the attachment. It deletes the agent first, since a running agent would
+/// recreate its ServiceAccounts.
 [[nodiscard]] Job reset_job(const ResetState& state, Duration wait);
 
 }  // namespace core

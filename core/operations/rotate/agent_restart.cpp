@@ -25,7 +25,7 @@ bool is_new_pod(const AgentRestart& restart, const Object& pod) {
   return pod.annotation(k_restart_annotation) == restart.mark;
 }
 
-/// A Pod that is being deleted may run for all of its grace period.
+/// A terminating Pod counts too, since it may run until its grace period ends.
 bool may_run_old_agent(const AgentRestart& restart, const Object& pod) {
   return !is_new_pod(restart, pod) &&
          pod.name().starts_with(restart.agent.deployment.name() + "-") &&
@@ -49,6 +49,8 @@ bool is_renewed_by_new_agent(View& view, const AgentRestart& restart, const Obje
                   [&](const Object& pod) { return may_run_old_agent(restart, pod); })) {
     return false;
   }
+  // The holder does not name a Pod. But no old Pod is left, so a late enough renewal must come from
+  // a new one.
   const Time alone_since = view.since("no old agent runs");
   return view.since("renewed at " + lease.text("spec.renewTime")) > alone_since + k_late_renewal;
 }

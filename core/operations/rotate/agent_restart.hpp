@@ -4,21 +4,23 @@
 
 #include "core/membership/agent_objects.hpp"
 
-// The proof that the agent which now works for a member is the one that `rotate` has started.
+// Verifies that the agent which `rotate` restarted, and no older Pod, has taken over the member.
 namespace core {
 
 struct AgentRestart {
   Site member;
   Agent agent;
-  std::string mark;        ///< The restart annotation of the new Pods.
+  std::string mark;        ///< The value of `k_restart_annotation` on the new Pods.
   std::string old_holder;  ///< Who held the agent's Lease just before the restart.
 };
 
-/// The Lease of the agent's election, or its heartbeat if it runs with none.
+/// The agent's leader election Lease, or the cluster's heartbeat Lease if the agent runs without
+/// leader election.
 [[nodiscard]] ObjectRef agent_lease(const Agent& agent);
 
-/// Waits until the member is Ready and an agent of this restart renews the Lease. A new holder
-/// alone proves nothing, as an old Pod's container may have started again meanwhile.
+/// Waits until the member is Ready and a Pod from this restart renews the Lease. A new holder
+/// identity alone proves nothing, since the container of an old Pod may have restarted in the
+/// meantime.
 [[nodiscard]] Plan await_restarted_agent(View& view, const AgentRestart& restart);
 
 }  // namespace core

@@ -17,13 +17,13 @@
 namespace core {
 namespace {
 
-/// On the certificate request of a rotation: the cluster's name.
+/// A label on the CSR that a rotation creates. Its value is the cluster's name.
 constexpr const char* k_rotation_label = "musterctl.karmada.io/rotation";
 constexpr Duration k_rotated_life = 24h * 365;
 
 struct CertificateRotation : RotationSubject {
   Agent agent;
-  Connection old;  ///< The agent's way to the control plane.
+  Connection old;  ///< The agent's connection to the control plane, before the rotation.
   CertificateOrder order;
   Need request;
 
@@ -44,7 +44,8 @@ Error cannot_reissue(const std::string& name, const std::string& object, std::st
           .next = "renew it with the tool that deployed the agent, or run register again"};
 }
 
-/// Finds the agent for this control plane, and its way there.
+/// Finds the member's agent for this control plane, and the connection in its kubeconfig. Returns
+/// false unless there is exactly one.
 bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation) {
   const auto deployments = view.list(rotation.site, {kinds::k_deployment}, Keep::once);
   if (deployments.is_unknown()) {
@@ -88,7 +89,8 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
   return found == 1 && plan.is_settled();
 }
 
-/// Whoever may approve need not wait for a controller, which may be the very thing that is down.
+/// Creates the CSR, and returns the certificate once it is issued. If the user may approve CSRs,
+/// this approves it directly, since the controller that would do so may be down.
 std::optional<std::string> reissued(View& view, Plan& plan, const CertificateRotation& rotation) {
   const ObjectRef ref = rotation.request.ref();
   const auto seen = view.get(k_hub, ref, Keep::current);
@@ -104,7 +106,8 @@ std::optional<std::string> reissued(View& view, Plan& plan, const CertificateRot
   return obtain_certificate(view, plan, rotation.request, rotation.attachment);
 }
 
-/// The control plane must know it as the agent, with the agent's permissions.
+/// Verifies that the control plane accepts the new certificate and lets it read the member's
+/// Cluster, as the agent must.
 Plan prove_certificate(View& view, const CertificateRotation& rotation, const std::string& pem) {
   const Site site{k_hub.cluster, "new certificate"};
   const Connection& hub = rotation.hub;
@@ -165,7 +168,8 @@ Plan drop_rotation_requests(View& view, const std::string& name) {
   return plan;
 }
 
-/// The Secret may have been written again, by the old agent's own renewal for one.
+/// Fails if the Secret holds the old certificate again, or no readable kubeconfig. Something else
+/// may have written to it, such as the old agent's own certificate rotation.
 Plan check_still_stored(View& view, const CertificateRotation& rotation) {
   const auto secret = view.get(rotation.site, rotation.secret(), Keep::current);
   if (secret.is_unknown()) {
@@ -206,7 +210,9 @@ Plan restart_for_reissue(View& view, const CertificateRotation& rotation, const 
   return plan;
 }
 
-/// Whoever holds the Lease once the certificate is stored may still have started with the old one.
+/// Stores the certificate, and appends the phases that restart the agent. The Lease's holder is
+/// read up to the moment when the certificate is stored, since any holder until then may have
+/// started with the old certificate.
 Plan store_and_restart(View& view, const SharedReissue& rotation, const Connection& renewed,
                        RotationResult& result) {
   Plan plan = store_reissued(view, *rotation, renewed);
@@ -246,7 +252,7 @@ Plan reissue(View& view, const SharedReissue& rotation, RotationResult& result) 
   Connection renewed = rotation->old;
   renewed.client_certificate = *pem;
   renewed.client_key = rotation->order.request.key;
-  // The control plane's CA has been replaced, and the agent would not trust it.
+  // If the control plane's CA has been replaced, the agent must trust the new one too.
   if (!renewed.ca.empty() && renewed.server == rotation->hub.server) {
     renewed.ca = merge_bundles(renewed.ca, rotation->hub.ca);
   }
@@ -294,7 +300,9 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
   Json body = request_for(*order).body.json();
   body["metadata"]["labels"][k_rotation_label] = subject.name;
   rotation.request = {k_hub, kinds::k_csr, Object(std::move(body)), order->reason};
-  if (role.is_present()) {  // So that any tool's unregister takes what an interrupted run has left.
+  if (role.is_present()) {
+    // The agent's ClusterRole owns the CSR, so that an `unregister` by musterctl or karmadactl also
+    // deletes a CSR that an interrupted rotation left.
     rotation.request = owned_by_role(rotation.request, *role);
   }
   const auto shared = std::make_shared<const CertificateRotation>(std::move(rotation));

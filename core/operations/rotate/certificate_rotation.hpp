@@ -2,10 +2,13 @@
 
 #include "core/operations/rotate/rotation.hpp"
 
+// Rotating the client certificate with which a pull member's agent connects to the control plane.
+// It does on demand what karmada-agent's certificate rotation controller does near the expiry.
 namespace core {
 
-/// Checks a pull member's agent, and gives the stages that get it a new certificate and start it
-/// again. Karmada's agent reads its kubeconfig only once.
+/// Checks the agent, and returns in `Plan::then` the phases that obtain, verify and store a new
+/// certificate and restart the agent. The restart is needed because karmada-agent reads its
+/// kubeconfig only when it starts.
 [[nodiscard]] Plan plan_certificate_rotation(View& view, const RotationSubject& subject,
                                              RotationResult& result);
 

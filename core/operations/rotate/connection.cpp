@@ -38,7 +38,8 @@ Connection trusting(Connection route, const std::string& ca) {
   return route;
 }
 
-/// Present if a server with a trusted certificate answers, if only to turn a stranger away.
+/// Present if a server with a trusted certificate answers. The request has no credentials, so an
+/// answer of 401 or 403 counts too.
 Observed<bool> try_route(View& view, const RotationSubject& subject, const Connection& route,
                          const std::string& label) {
   const Site site{subject.name, label};
@@ -51,7 +52,10 @@ Observed<bool> try_route(View& view, const RotationSubject& subject, const Conne
   return true;
 }
 
-/// Where the address that the control plane has, or is to have, does not answer from here.
+/// Handles a route that does not answer from this machine. The rotation is refused if the user gave
+/// no kubeconfig for the member. A route that flags have changed is also refused if the member is
+/// Ready, or if the server's certificate is not trusted. In any other case the tokens are verified
+/// over the kubeconfig's route.
 std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& subject,
                                            const Connection& before, const Connection& wanted,
                                            const Error& error) {
@@ -79,7 +83,8 @@ std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& su
                      wanted.server, error.cause),
          "if the member has moved, run again with --cluster-api-endpoint"});
   }
-  if (is_ready && before.ca.empty()) {  // Any CA would take the place of the system's roots.
+  if (is_ready && before.ca.empty()) {
+    // An empty CA bundle means the system's roots, and storing any CA would replace them.
     return RotationRoute{before, before, own};
   }
   return RotationRoute{

@@ -42,7 +42,8 @@ std::optional<Error> objection_to_rotation(const RotationRequest& request, const
   return error;
 }
 
-/// By the stored credentials, over the route that the flags give if they give one.
+/// The connection to the member with the stored credentials, and with the address, CA and proxy
+/// from the flags where they are given.
 Observed<Connection> stored_way_in(View& view, const RotationRequest& request,
                                    const Cluster& cluster) {
   const auto secret = cluster.secret ? view.get(k_hub, *cluster.secret, Keep::current) : Absent();

@@ -8,45 +8,54 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/membership/ownership.hpp"
 
+// `rotate` replaces a member's credentials while the member stays attached: the ServiceAccount
+// tokens that the control plane stores and, for a pull member, the agent's certificate. karmadactl
+// has no counterpart.
 namespace core {
 
 struct RotationRequest {
   std::string name;
   Connection hub;
-  /// An administrator's. Without it, the credentials that the control plane stores are used.
+  /// An administrator's connection to the member. If it is empty, the credentials that the control
+  /// plane stores are used.
   std::optional<Connection> member;
 
-  // For a push member: what the control plane is to use, in place of what it has.
+  // For a push member: the address, CA and proxy for the control plane to use from now on. Each is
+  // empty unless its flag was given.
   std::string endpoint;
   std::string ca;
   std::optional<std::string> proxy_url;
 
+  /// `--revoke-shared`: also recreate a ServiceAccount that something else may use.
   bool revokes_shared = false;
   std::optional<Duration> certificate_life;  ///< For a pull member.
 
-  Duration wait = 2min;  ///< For the new credentials to be in use. Zero does not wait.
-  /// For a copy in memory, whose tokens and certificates no server would accept.
+  /// How long to wait for the new credentials to be in use. Zero does not wait.
+  Duration wait = 2min;
+  /// Do not verify the new credentials. A dry run sets this, since no real server would accept the
+  /// tokens and certificates that its in-memory API server issues.
   bool skips_proof = false;
 };
 
 /// What a rotation has stored.
 struct RotationResult {
   std::optional<SyncMode> mode;
-  /// Of `token`, `impersonatorToken`, `ca`, `endpoint` and `certificate`.
+  /// What was replaced: any of "token", "impersonatorToken", "ca", "endpoint" and "certificate".
   std::vector<std::string> renewed;
-  std::optional<Time> expires;  ///< The agent's new certificate.
+  std::optional<Time> expires;  ///< When the agent's new certificate expires.
 };
 
-/// What the checks that both modes share have found.
+/// The request, and what the preflight checks for both sync modes have found.
 struct RotationSubject : RotationRequest {
   Cluster cluster;
   Attachment attachment;
-  Site site;            ///< The member, which has proved to be this cluster.
-  Duration patience{};  ///< For each stage but the last.
+  Site site;            ///< The member, whose ID has been verified.
+  Duration patience{};  ///< The timeout of each phase, except those that `wait` limits.
 };
 
-/// Makes new credentials, proves them, stores them, and only then revokes the old. It keeps the
-/// result up to date, which must outlive it. The control plane must be connected.
+/// The job that creates new credentials, verifies them, stores them, and only then revokes the old
+/// tokens. It updates `result` as it goes, so `result` must outlive the job. The driver must
+/// already be connected to the control plane.
 [[nodiscard]] Job rotation_job(const RotationRequest& request, RotationResult& result);
 
 }  // namespace core

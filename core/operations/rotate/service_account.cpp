@@ -10,8 +10,9 @@
 namespace core {
 namespace {
 
-/// On a stand-in: the account that it replaces, so that a rerun can tell that one from its
-/// successor, and can make the successor after it has gone.
+/// An annotation on a temporary ServiceAccount, with the `account_record` of the original. A rerun
+/// uses it to tell the original from the recreated ServiceAccount, and to recreate the original
+/// once that is deleted.
 constexpr const char* k_replaces_annotation = "musterctl.karmada.io/replaces";
 
 ObjectRef secret_of(const ObjectRef& account) {
@@ -22,13 +23,14 @@ std::string token_in(const Observed<Object>& secret) {
   return secret.is_present() ? std::string(kubeio::trim(secret->secret_data("token"))) : "";
 }
 
-/// All of an account that its successor is to have.
+/// The ServiceAccount's UID, and the fields that the recreated ServiceAccount has to keep.
 Json account_record(const Object& account) {
   Json record = {{"metadata",
                   {{"uid", account.uid()},
                    {"labels", kubeio::map_at(account.meta().labels, "")},
                    {"annotations", kubeio::map_at(account.meta().annotations, "")}}}};
-  // Karmada's own are known by their field manager, which the successor will not have.
+  // A ServiceAccount from karmadactl or karmada-agent is recognised by its field manager. The
+  // recreated one will not have that field manager, so it gets the deployed-by label instead.
   if (maker_of(account) == Maker::upstream) {
     set_label(record, k_deployed_by_label, k_deployed_by);
   }
@@ -40,7 +42,8 @@ Json account_record(const Object& account) {
   return record;
 }
 
-/// The decisions about one account, once all that they rest on has been read.
+/// Plans the writes for one ServiceAccount in one reconcile. The constructor reads the objects, and
+/// the other methods may be called only if `gap` returns nothing.
 class AccountRenewal {
  public:
   AccountRenewal(View& view, const TokenRotation& rotation, const RenewedAccount& renewed)
@@ -54,6 +57,7 @@ class AccountRenewal {
         m_stand_in_token(read(renewed.stand_in.token)),
         m_stand_in_binding(read(renewed.stand_in.binding)) {}
 
+  /// The first read that is unanswered or has failed, if any.
   [[nodiscard]] std::optional<Unknown> gap() const {
     for (const auto* seen :
          {&m_stored, &m_account, &m_stand_in, &m_stand_in_token, &m_stand_in_binding}) {
@@ -78,7 +82,8 @@ class AccountRenewal {
 
   [[nodiscard]] Plan replace() const {
     if (m_renewed.shared.empty() && is_old()) {
-      // Our agent stores the account's token whenever it starts.
+      // musterctl's agent stores the original ServiceAccount's token whenever it starts, so switch
+      // to the temporary ServiceAccount again.
       if (!is_stand_in_stored() && m_rotation.cluster.mode == SyncMode::pull) {
         return hand_over();
       }
@@ -99,7 +104,8 @@ class AccountRenewal {
     return token.empty() ? plan : store(token, m_rotation.route.after.ca, "the new token works");
   }
 
-  /// The account goes last, since it tells a rerun how far this run has come.
+  /// The temporary ServiceAccount is deleted after its Secret and ClusterRoleBinding, since its
+  /// annotation tells a rerun how far this run got.
   [[nodiscard]] Plan dismiss() const {
     Plan plan;
     const auto remove = [&](const ResourceType& type, const Observed<Object>& seen) {
@@ -127,7 +133,7 @@ class AccountRenewal {
                                    : Json::object();
   }
 
-  /// Whether the account is still the one that the stand-in was made to replace.
+  /// Whether the ServiceAccount is still the original one, which has not been recreated yet.
   [[nodiscard]] bool is_old() const {
     return m_account.is_present() && kubeio::text_at(record(), "metadata.uid") == m_account->uid();
   }
@@ -136,7 +142,8 @@ class AccountRenewal {
     return !token_in(m_stored).empty() && token_in(m_stored) == token_in(m_stand_in_token);
   }
 
-  /// The main account's binding owns both objects, so that any tool's detach takes them with it.
+  /// Creates the temporary ServiceAccount and its ClusterRoleBinding. The main ServiceAccount's
+  /// ClusterRoleBinding owns both, so that a detach by musterctl or karmadactl deletes them too.
   [[nodiscard]] Plan provide_stand_in() const {
     const StandInRefs& refs = m_renewed.stand_in;
     const auto owner = read(m_rotation.accounts.front().binding);
@@ -177,11 +184,13 @@ class AccountRenewal {
     return steps::create(m_site, ref.type, body, reason);
   }
 
-  /// It has the marks and the owner of its account.
+  /// The token Secret gets the attachments annotation, the deployed-by label and the owners of its
+  /// ServiceAccount.
   [[nodiscard]] Step create_token_secret(const Object& account) const {
     const Need need = token_secret(m_site, secret_of(account.ref(kinds::k_service_account)));
     Json body = need.body.json();
-    // Else Kubernetes may take it for one of the predecessor's, and delete it.
+    // Without the UID, Kubernetes may take this for a Secret of the deleted ServiceAccount, and
+    // delete it.
     set_annotation(body, k_account_uid_annotation, account.uid());
     set_annotation(body, k_attachments_annotation, account.annotation(k_attachments_annotation));
     set_label(body, k_deployed_by_label, maker_of(account) == Maker::other ? "" : k_deployed_by);
@@ -190,10 +199,12 @@ class AccountRenewal {
     return steps::create(m_site, need.type, body, need.reason);
   }
 
-  /// Nothing if the member accepts the token.
+  /// Tries the token on the member. Returns nothing if the member accepts it, and otherwise the
+  /// failed or unanswered read.
   [[nodiscard]] std::optional<Unknown> doubt(const Object& secret, const std::string& token) const {
     const Site site = connect_with_token(m_view, m_rotation, secret.uid(), token);
-    if (m_renewed.is_impersonator) {  // It may do nothing in its own name but ask.
+    if (m_renewed.is_impersonator) {
+      // The impersonator has no permissions of its own to test with, but may send an access review.
       const auto answer = m_view.allowed(site, {"impersonate", {kinds::k_service_account}});
       return answer.is_unknown() ? std::optional(answer.unknown()) : std::nullopt;
     }
@@ -201,8 +212,8 @@ class AccountRenewal {
     return verified.is_unknown() ? std::optional(verified.unknown()) : std::nullopt;
   }
 
-  /// The account's token once the member has accepted it. Until then it is empty, and the plan
-  /// says what is to be done.
+  /// The ServiceAccount's token, once the member has accepted it. Until then it returns an empty
+  /// string, and adds the next write or wait to the plan.
   [[nodiscard]] std::string proved_token(Plan& plan, const Object& account) const {
     const ObjectRef ref = secret_of(account.ref(kinds::k_service_account));
     const auto secret = read(ref);
@@ -230,7 +241,8 @@ class AccountRenewal {
     return "";
   }
 
-  /// What is empty stays as it is.
+  /// Writes the token and the CA bundle to the Secret on the control plane. An empty argument
+  /// leaves that key unchanged.
   [[nodiscard]] Plan store(const std::string& token, const std::string& ca,
                            const char* reason) const {
     const ObjectRef& ref = m_renewed.stored;
@@ -245,7 +257,8 @@ class AccountRenewal {
       return save(ref.type, *m_stored, json, reason);
     }
     if (!m_renewed.is_impersonator) {
-      json["data"].emplace("caBundle", "");  // The system's roots. Karmada demands the key.
+      // Karmada requires this key. An empty value means the system's roots.
+      json["data"].emplace("caBundle", "");
     }
     json["metadata"]["ownerReferences"] = credential_owners(m_rotation.cluster.object);
     return Plan::of(

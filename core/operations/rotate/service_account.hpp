@@ -6,41 +6,49 @@
 #include "core/membership/credentials.hpp"
 #include "core/operations/rotate/connection.hpp"
 
-// The decisions of a rotation about one of the control plane's two accounts on a member. Each goes
-// on from whatever an interrupted run has left.
+// Recreates one of the two ServiceAccounts that the control plane has on a member: the main one
+// (`karmada-NAME`) or the impersonator. token_rotation.hpp explains why. Each function resumes from
+// whatever state an interrupted run has left.
 namespace core {
 
+/// One ServiceAccount whose token is rotated.
 struct RenewedAccount {
   bool is_impersonator = false;
-  ObjectRef account;  ///< Its token's Secret has the same name.
+  ObjectRef account;  ///< The ServiceAccount. Its token Secret has the same name.
   ObjectRef binding;
+  /// The Secret on the control plane that stores the token.
   ObjectRef stored;
   StandInRefs stand_in;
-  /// Why it is not made again, if it is not. It then gets a new token only if its own is dead.
+  /// If not empty, the ServiceAccount is shared and is not recreated, and this says why. It then
+  /// gets a new token only if the member rejects its current one.
   std::string shared;
-  std::string old_token;  ///< What was stored at the start.
+  std::string old_token;  ///< The token that was stored when the rotation started.
 };
 
 struct TokenRotation : RotationSubject {
   RotationRoute route;
   std::vector<RenewedAccount> accounts;  ///< The impersonator is last.
-  std::vector<Need> repairs;             ///< What the main one needs, and has lost.
-  /// The UIDs of the token Secrets that were there at the start. One of these whose token is
-  /// refused was signed by a key that has gone; a newer one is only not yet known everywhere.
+  /// The main ServiceAccount's ClusterRole and ClusterRoleBinding, where they are missing.
+  std::vector<Need> repairs;
+  /// The UIDs of the token Secrets that existed at the start. If the member rejects the token of
+  /// such a Secret, its signing key has been replaced, and the Secret is recreated. A rejected
+  /// token of a newer Secret is retried, since not every API server may know of it yet.
   std::vector<std::string> old_secrets;
 };
 
-/// A site that is reached with the token, over the route that tokens are tried by.
+/// Connects to the member with the token, over `RotationRoute::proving`. `label` tells this
+/// connection apart from those with other tokens.
 [[nodiscard]] Site connect_with_token(View& view, const TokenRotation& rotation,
                                       const std::string& label, const std::string& token);
 
-/// Makes the stand-in, proves its token and stores it, with a CA that is good for both routes.
+/// Creates the temporary ServiceAccount, verifies its token, and stores that token on the control
+/// plane with a CA bundle that is valid for both the old and the new route.
 [[nodiscard]] Plan hand_to_stand_in(View& view, const TokenRotation& rotation,
                                     const RenewedAccount& account);
-/// Makes the account again, proves its token and stores it.
+/// Deletes and recreates the ServiceAccount, verifies its new token, and stores that token.
 [[nodiscard]] Plan replace_account(View& view, const TokenRotation& rotation,
                                    const RenewedAccount& account);
-/// Removes the stand-in, unless its token is the stored one.
+/// Deletes the temporary ServiceAccount, unless the control plane still stores its token.
 [[nodiscard]] Plan dismiss_stand_in(View& view, const TokenRotation& rotation,
                                     const RenewedAccount& account);
 

@@ -19,7 +19,7 @@ namespace {
 using SharedRotation = std::shared_ptr<const TokenRotation>;
 using AccountDecision = Plan (*)(View&, const TokenRotation&, const RenewedAccount&);
 
-/// A value of a Secret. It is empty too while the plan waits for the Secret.
+/// The value of a key in a Secret. It is also empty while the Secret has not been read.
 std::string secret_value(View& view, Plan& plan, const Site& site, const ObjectRef& ref,
                          const char* key) {
   const auto secret = view.get(site, ref, Keep::current);
@@ -33,8 +33,9 @@ std::string stored_token(View& view, Plan& plan, const RenewedAccount& account) 
   return std::string(kubeio::trim(secret_value(view, plan, k_hub, account.stored, "token")));
 }
 
-/// Karmada's own tools share the impersonator, and leave no record of it but the accounts beside
-/// it.
+/// Why the ServiceAccount must not be recreated, or empty if it may be. karmadactl and
+/// karmada-agent share the impersonator between attachments without recording that. The only sign
+/// is another cluster's ServiceAccount in the same namespace.
 std::string why_shared(const TokenRotation& rotation, const RenewedAccount& renewed,
                        const Object& account, const Objects& bindings) {
   if (fate_of(account, rotation.attachment) != Fate::remove) {
@@ -54,6 +55,7 @@ std::string why_shared(const TokenRotation& rotation, const RenewedAccount& rene
   return "";
 }
 
+/// Fills in `accounts`, `old_secrets` and `repairs`.
 void survey_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   const Cluster& cluster = rotation.cluster;
   const std::string ns =
@@ -102,7 +104,7 @@ void survey_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   }
 }
 
-/// Whether the member accepts the stored token, and lets it do the controllers' work.
+/// Whether the stored token still works: the member accepts it, and lets it read the member's ID.
 Observed<bool> is_old_token_good(View& view, const TokenRotation& rotation) {
   const std::string& token = rotation.accounts.front().old_token;
   if (token.empty()) {
@@ -120,7 +122,12 @@ bool has_moved(const RotationRoute& route) {
          route.after.proxy_url != route.before.proxy_url;
 }
 
-/// Credentials that work are not traded for an administrator's, nor called new if they cannot be.
+/// Refuses the rotation in three cases:
+/// - The address changes, but there is no token to verify it with: the stored token is rejected
+///   there, and the ServiceAccount is shared, so it is not recreated.
+/// - The stored token works, but does not come from the ServiceAccount that `join` creates.
+///   Rotating would replace it with a token that has an administrator's permissions.
+/// - The stored token works and its ServiceAccount is shared, so the token would stay the same.
 void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
   const RenewedAccount& main = rotation.accounts.front();
   const auto is_good = is_old_token_good(view, rotation);
@@ -171,7 +178,8 @@ void check_rotation_powers(View& view, Plan& plan, const TokenRotation& rotation
   check_permissions(view, plan, k_hub, on_hub);
 }
 
-/// With no kubeconfig, the way into the member is whatever token is stored just now.
+/// Without a kubeconfig for the member, this command connects with the stored token, which changes
+/// during the rotation. This reconnects with the current one, and returns false if there is none.
 bool follow_stored_token(View& view, Plan& plan, const TokenRotation& rotation) {
   if (rotation.member || rotation.skips_proof) {
     return true;
@@ -205,6 +213,7 @@ Stage accounts_stage(std::string title, const SharedRotation& rotation, AccountD
           .limit = rotation->patience};
 }
 
+/// Fills in `result` with what has changed, and adds the notes for the user.
 Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& result) {
   Plan plan;
   result.renewed.clear();
@@ -237,7 +246,8 @@ Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& r
   return plan;
 }
 
-/// An API server remembers a good token for ten seconds.
+/// Waits until the member rejects the old tokens. An API server caches a successful authentication
+/// for ten seconds.
 Plan await_revocation(View& view, const TokenRotation& rotation) {
   Plan plan;
   for (const RenewedAccount& account : rotation.accounts) {
@@ -274,7 +284,8 @@ std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, Rotatio
   };
   const Stage dismiss = accounts_stage("Removing the stand-ins", rotation, dismiss_stand_in);
   Stage hand_over = accounts_stage("Handing over to stand-in accounts", rotation, hand_to_stand_in);
-  // A write to the control plane that got no answer may yet store a stand-in's token.
+  // On a failure, delete the temporary ServiceAccounts only if nothing was sent to the control
+  // plane. A write that got no answer may still store a temporary token.
   hand_over.undo = [dismiss](const std::vector<Step>& attempted) {
     const bool may_be_stored = std::any_of(attempted.begin(), attempted.end(),
                                            [](const Step& step) { return step.site == k_hub; });
@@ -311,7 +322,8 @@ std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, Rotatio
   return stages;
 }
 
-/// An agent's certificate may be about to expire, so it does not wait for tokens that have to stay.
+/// The phases for a pull member whose tokens cannot be rotated. Its certificate may be about to
+/// expire, so the certificate is still rotated, and the refusal is reported afterwards.
 std::vector<Stage> without_tokens(std::vector<Stage> stages, Error refusal, Duration patience) {
   refusal.kind = ErrorKind::failed;
   refusal.cause = "only the agent's certificate is renewed: " + refusal.cause;

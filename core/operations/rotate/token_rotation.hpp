@@ -2,17 +2,20 @@
 
 #include "core/operations/rotate/rotation.hpp"
 
-// Rotating the tokens that the control plane has for a member.
+// Rotating the ServiceAccount tokens that the control plane stores for a member.
 //
-// A lasting token has no date and no serial number: under an RSA key, a Secret that is made again
-// gets the very token that it had. So the account itself is made again, which also ends every other
-// token that was issued for it. Meanwhile the control plane uses a stand-in with the same role.
-// The member ends with just the objects that `join` makes.
+// A long-lived ServiceAccount token contains no timestamp and no serial number. With an RSA signing
+// key, a recreated token Secret therefore gets exactly the same token as before. So the
+// ServiceAccount itself is recreated, which also revokes every other token that was issued for it.
+// In the meantime the control plane uses a temporary ServiceAccount with the same ClusterRole. In
+// the end the member has only the objects that `join` creates.
 namespace core {
 
-/// Checks what is there, and gives the stages that follow.
+/// Checks the ServiceAccounts, the permissions and the route, and returns the phases of the
+/// rotation in `Plan::then`.
 ///
-/// A pull member's `agent_stages` run once the new tokens are stored, before the last wait.
+/// For a pull member, `agent_stages` are the phases that rotate its certificate. They run after the
+/// new tokens are stored, and before the final wait.
 [[nodiscard]] Plan plan_token_rotation(View& view, const RotationSubject& subject,
                                        RotationResult& result,
                                        const std::vector<Stage>& agent_stages = {});
