@@ -17,10 +17,11 @@ namespace {
 
 using Members = std::set<std::string>;
 
-/// A template's Works have one name on every member, so one of them stands for all.
+/// The fleet's Works, grouped by template. A template's Works have the same name in every execution
+/// namespace, so `samples` holds only one Work of each name.
 struct FleetWorks {
   Objects samples;
-  std::map<std::string, Members> members;  ///< By the Works' name.
+  std::map<std::string, Members> members;  ///< The members that have a Work of each name.
 };
 
 FleetWorks group_works(const Objects& works) {
@@ -39,9 +40,9 @@ FleetWorks group_works(const Objects& works) {
   return grouped;
 }
 
-/// The members on which the holder lacks the other object, where that cannot be intended. A Service
-/// may well be on more members than its divided workload, and a member may have a Secret of its
-/// own.
+/// Returns the members that have `holder` but lack `other`, which `holder` needs, unless that may
+/// be intended. For example, a Service may be on more members than its divided workload, and a
+/// member may have a Secret of its own.
 Members members_lacking(const FleetWorks& works, const removal::PropagatedCopy& holder,
                         const removal::PropagatedCopy& other, removal::Relation relation) {
   const Members& here = works.members.at(holder.work.name());
@@ -56,7 +57,7 @@ Members members_lacking(const FleetWorks& works, const removal::PropagatedCopy& 
     case removal::Relation::backs:
       return shares_policy || is_apart ? lacking : Members();
     case removal::Relation::uses:
-      // Every member gets each Namespace without a policy.
+      // A Namespace is never missing, since Karmada propagates it to every member without a policy.
       return shares_policy && other.tier != removal::Tier::container ? lacking : Members();
     default:
       return {};
@@ -77,7 +78,7 @@ void check_applications(View& view, const Census& census, const DoctorOptions& o
                                        references.unknown().error, hints::musterctl({"doctor"})));
     return;
   }
-  // What each holder lacks, by its place among the copies and the member.
+  // The missing objects, by the index of the object that needs them and the member that lacks them.
   std::map<std::pair<std::size_t, std::string>, std::vector<const removal::PropagatedCopy*>> splits;
   for (const removal::PropagatedCopy& copy : references->copies) {
     for (const removal::Holder& holder : copy.holders) {

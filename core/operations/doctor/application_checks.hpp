@@ -2,10 +2,12 @@
 
 #include "core/operations/doctor/snapshot.hpp"
 
+// The `doctor` check for applications whose objects are split between members.
 namespace core {
 
-/// Applications whose objects are on different members. The findings count only if the view then
-/// has nothing unanswered.
+/// Reports each object whose member lacks another object of the same application, such as a
+/// Deployment without its Service. The findings are valid only if `View::has_unanswered` is false
+/// afterwards.
 void check_applications(View& view, const Census& census, const DoctorOptions& options,
                         Findings& findings);
 

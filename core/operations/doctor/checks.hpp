@@ -2,42 +2,50 @@
 
 #include "core/operations/doctor/snapshot.hpp"
 
-// What `doctor` can tell from the control plane alone. Each adds its findings, in time that grows
-// with the census and no faster.
+// The `doctor` checks that need only the control plane. Each check appends to `findings`, and takes
+// time in proportion to the size of the snapshot.
 namespace core {
 
-/// Readiness, API lists, IDs, execution namespaces, and the Leases of agents and controllers.
+/// Checks each Cluster's Ready condition, API enablements, ID and execution namespace, and the
+/// Leases of the agents and of the control plane's controllers.
 void check_clusters(const Census& census, const DoctorOptions& options, Findings& findings);
-/// Workloads that are not placed.
+/// Reports bindings that are not scheduled, and says whether a cluster would fit them now.
 void check_scheduling(const Census& census, const DoctorOptions& options, Findings& findings);
-/// Works that have no Cluster, or that cannot be applied.
+/// Reports Works that have no Cluster, that cannot be applied, or whose writes something on the
+/// member keeps undoing.
 void check_works(const Census& census, const DoctorOptions& options, Findings& findings);
-/// What is being deleted, and what holds it. It leaves out the objects of earlier findings.
+/// Reports terminating Works, bindings, Clusters and execution namespaces, and what delays their
+/// deletion. A Work is skipped if `findings` already has a critical finding for its member object,
+/// unless the Work has a finalizer that is not Karmada's.
 void check_removals(const Census& census, const DoctorOptions& options, Findings& findings);
-/// The stored tokens and CAs as they read, and bootstrap tokens.
+/// Checks that the members' tokens and CAs on the control plane exist and are not about to expire,
+/// without trying them on the member. Also reports bootstrap tokens that are still valid.
 void check_stored_credentials(const Census& census, const DoctorOptions& options,
                               Findings& findings);
-/// What attachments that no longer exist have left.
+/// Reports Secrets, RBAC objects, Leases and execution namespaces that former members have left on
+/// the control plane.
 void check_leftovers(const Census& census, const DoctorOptions& options, Findings& findings);
 
-/// Evictions, and the deletions that they have set up. The findings count only if the view then
-/// has nothing unanswered.
+/// Reports evictions, and pending deletions of member objects that are still wanted. Also runs
+/// `check_applications`. The findings are valid only if `View::has_unanswered` is false afterwards.
 void check_evictions(View& view, const Census& census, const DoctorOptions& options,
                      Findings& findings);
 
-/// By cluster.
+/// Returns the orphan Works by the name of their cluster.
 [[nodiscard]] std::map<std::string, std::vector<OrphanWork>> find_orphan_works(
     const Census& census);
-/// Their findings, as far as the control plane alone tells what may be deleted. A visit to the
-/// member replaces them. They count only if the view then has nothing unanswered.
+/// Reports the orphan Works, with remedies that are chosen without reading the member. If the
+/// member is inspected later, the findings of that inspection replace these. The findings are valid
+/// only if `View::has_unanswered` is false afterwards.
 void check_orphan_works(View& view, const Census& census, Findings& findings);
 
-/// If a pull member's Leases have run out. The mend restarts this Deployment.
+/// Returns a finding if the cluster is a pull member whose agent's Leases have expired or are
+/// missing. The remedy restarts `deployment`.
 [[nodiscard]] std::optional<Finding> dead_agent_finding(const Census& census,
                                                         const Cluster& cluster,
                                                         const ObjectRef& deployment);
 
-/// What keeps an object that is being deleted: "the finalizer example.com/keep".
+/// Names an object's finalizers for a message: "the finalizer example.com/keep".
 [[nodiscard]] std::string holders_of(const Object& object);
 
 }  // namespace core

@@ -27,6 +27,8 @@ std::string lapse_of(const Object& lease, Time now) {
          (expiry ? fmt::format(" ran out {} ago", time_span(now - *expiry)) : " has no holder");
 }
 
+/// Whether a karmada-controller-manager has written to a Cluster without holding a Lease, and so
+/// may be running without leader election.
 bool may_run_without_lease(const Census& census) {
   Objects leases;
   std::copy_if(census.leases->begin(), census.leases->end(), std::back_inserter(leases),
@@ -37,7 +39,8 @@ bool may_run_without_lease(const Census& census) {
   });
 }
 
-/// Helm keeps the agent's Lease in the namespace of its release.
+/// Finds the agent's leader election Lease. It is usually in karmada-system, but the Helm chart
+/// puts it in the namespace of the release.
 const Object* agent_lease(const Census& census, const Cluster& cluster) {
   const std::string name = agent_lease_name(cluster.name);
   const Object* usual = census.lease(k_system_namespace, name);
@@ -45,7 +48,8 @@ const Object* agent_lease(const Census& census, const Cluster& cluster) {
                                                             : latest_lease(*census.leases, name);
 }
 
-/// As far as its Lease tells: the holder is `DEPLOYMENT-HASH-SUFFIX_ID`.
+/// Infers the agent's Deployment from the holder of its Lease, whose form is
+/// DEPLOYMENT-HASH-SUFFIX_ID. Falls back to the default name.
 ObjectRef agent_deployment(const Census& census, const Cluster& cluster) {
   const Object* lease =
       census.leases && cluster.mode == SyncMode::pull ? agent_lease(census, cluster) : nullptr;
@@ -59,7 +63,8 @@ ObjectRef agent_deployment(const Census& census, const Cluster& cluster) {
   return {kinds::k_deployment, lease->ns(), is_pod ? kubeio::join(words, "-") : k_agent_name};
 }
 
-/// An installation may keep its Leases in any namespace.
+/// Reports the control plane's controllers that hold no Lease. An installation may keep these
+/// Leases in any namespace.
 void check_controllers(const Census& census, Findings& findings) {
   const std::array<std::pair<const char*, const char*>, 3> duties{
       {{k_manager_lease, "nothing is propagated or removed, and no status is current"},
@@ -68,7 +73,7 @@ void check_controllers(const Census& census, Findings& findings) {
   for (const auto& [name, loss] : duties) {
     const Object* last = latest_lease(*census.leases, name);
     const bool is_kube = std::string_view(name) == k_kube_manager_lease;
-    // A single kube-controller-manager is often run with no election.
+    // A missing Lease is normal for kube-controller-manager, which often runs without election.
     if (last == nullptr ? is_kube : is_held_at(*last, census.now)) {
       continue;
     }
@@ -89,7 +94,7 @@ void check_controllers(const Census& census, Findings& findings) {
   }
 }
 
-/// Why the agent is taken for dead, or nothing.
+/// Returns the evidence that the agent is dead, or an empty string if the agent seems to be alive.
 std::string agent_silence(const Census& census, const Cluster& cluster) {
   const Object* heartbeat = census.lease(k_cluster_namespace, cluster.name);
   const Object* leader = agent_lease(census, cluster);
@@ -99,7 +104,9 @@ std::string agent_silence(const Census& census, const Cluster& cluster) {
   if (!is_held_at(*heartbeat, census.now)) {
     return "its agent is silent: " + lapse_of(*heartbeat, census.now);
   }
-  // The election's Lease runs out sooner. An old one is outlived by the heartbeat.
+  // The leader election Lease expires sooner than the cluster's heartbeat Lease, so it shows a dead
+  // agent earlier. If the heartbeat was renewed after that expiry, the election Lease is only
+  // stale.
   const auto beat = lease_renewal(*heartbeat);
   const bool has_lapsed =
       leader != nullptr && !is_held_at(*leader, census.now) &&
@@ -137,7 +144,8 @@ void check_health(const Census& census, const Cluster& cluster, Findings& findin
   }
 }
 
-/// Karmada makes the namespace only when the Cluster changes.
+/// Annotates the Cluster to trigger a reconcile, since Karmada creates a missing execution
+/// namespace only when the Cluster changes.
 Plan nudge_cluster(View& view, const ObjectRef& ref, const std::string& stamp) {
   const auto cluster = view.get(k_hub, ref, Keep::current);
   if (!cluster.is_present() || cluster->annotation(k_nudge_annotation) == stamp) {

@@ -16,12 +16,14 @@ namespace core {
 namespace {
 
 constexpr const char* k_doctor_task = "doctor";
-/// Each takes a few file descriptors, of which a shell often allows 1,024.
+/// Inspecting a member takes a few file descriptors, and a shell often allows only 1,024.
 constexpr std::size_t k_visits_at_once = 96;
-/// A whole visit may take this many times as long as the member's first answer.
+/// Inspecting one member may take this many times `--member-timeout` in all.
 constexpr int k_visit_allowance = 12;
+/// The pause before the checks run again to confirm findings that may be transient.
 constexpr Duration k_second_look = 2s;
-/// Time for the controllers to answer a mend, or to undo it, before the next look.
+/// The pause after the fixes, in which the controllers can react to a fix, or undo it, before the
+/// checks run again.
 constexpr Duration k_mend_echo = 1s;
 constexpr Duration k_mend_limit = 1min;
 
@@ -31,19 +33,21 @@ bool needs_confirming(const Finding& finding) {
   return finding.symptom.may_pass && finding.is_trouble();
 }
 
-/// Without the ID, since one fault may turn into another between two looks.
+/// What a finding is about. The finding's ID is left out, since one problem may turn into another
+/// between two runs of the checks.
 std::string subject_of(const Finding& finding) {
   return finding.cluster + " " + finding.object;
 }
 
-/// False if it is interrupted.
+/// Returns false if the pause is interrupted.
 bool pause_for(kubeio::Loop& loop, Duration time) {
   bool has_passed = false;
   const auto timer = loop.after(time, [&] { has_passed = true; });
   return loop.run_until([&] { return has_passed; });
 }
 
-/// A visit on a driver of its own, so that its connections and all that it has read go with it.
+/// Inspects one member in the background. Each member has its own `Driver`, so that its connections
+/// and cached objects are freed as soon as its inspection has ended.
 class Caller {
  public:
   Caller(kubeio::Loop& loop, const kubeio::Connector& connector, const Census& census,
@@ -70,14 +74,16 @@ class Caller {
   }
 
   Visit visit;
-  std::optional<Findings> findings;
+  std::optional<Findings> findings;  ///< Set when the inspection has ended.
 
  private:
   Progress m_silence;
   Driver m_driver;
 };
 
-/// A visit knows better than the control plane where an agent is, and what an orphan Work owns.
+/// Appends the findings from the members. For a dead agent or an orphan Work they replace the
+/// finding from the control plane, since only the member shows which Deployment runs the agent, and
+/// which volumes the Work's object owns.
 void add_member_findings(const std::map<std::string, Findings>& visited, Findings& findings) {
   Findings inside;
   std::unordered_set<std::string> replaced;
@@ -230,7 +236,7 @@ Result<Diagnosis> Examination::diagnose() {
     diagnosis = look(visited);
   }
   if (diagnosis) {
-    // Two checks may fail on one read.
+    // Drop unconfirmed findings, and the duplicates that arise when two checks share a failed read.
     std::unordered_set<std::string> said;
     std::erase_if(diagnosis->findings, [&](const Finding& finding) {
       return (needs_confirming(finding) && !doubted.contains(subject_of(finding))) ||
@@ -244,7 +250,7 @@ Result<Diagnosis> Examination::diagnose() {
 Outcome Examination::mend(const Findings& findings) {
   Outcome total;
   std::unordered_set<std::string> done;
-  // One at a time, so that a rescue is over before anything is scheduled.
+  // Fixes run one at a time, so that a rescue has finished before any scheduling is triggered.
   for (const Finding& finding : findings) {
     if (!finding.fix || !done.insert(finding.fix->title).second) {
       continue;

@@ -3,33 +3,42 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/operations/doctor/snapshot.hpp"
 
+// The entry point of `doctor`: runs every check on the control plane and the members, and applies
+// the automatic fixes. karmadactl has no counterpart.
 namespace core {
 
+/// The findings of one run of the checks, and how many objects were checked.
 struct Diagnosis {
-  Findings findings;  ///< In an order that is safe to follow.
-  /// The member that the user's own kubeconfig stands for. Empty if it leads to another cluster.
+  Findings findings;  ///< Sorted so that the remedies are safe to apply from first to last.
+  /// The member that `--cluster-kubeconfig` is for. Empty if the kubeconfig has turned out to point
+  /// to a different cluster.
   std::string given_member;
   std::size_t clusters = 0;
   std::size_t works = 0;
   std::size_t bindings = 0;
 };
 
-/// Runs `doctor`'s checks and mends.
+/// Runs the checks and the fixes of `doctor`.
 class Examination {
  public:
   Examination(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress,
               DoctorOptions options);
 
-  /// Only reads. It fails without the Clusters, and for a name of which there is no trace, unless
-  /// an earlier diagnosis has found one.
+  /// Runs the checks, and writes nothing. If a finding may be transient, the checks run again after
+  /// a pause, and that finding is reported only if both runs saw a problem with its object.
+  ///
+  /// Fails if the Clusters cannot be listed. Also fails if `DoctorOptions::name` matches neither a
+  /// Cluster nor any leftover, unless an earlier call found one, which a fix may have deleted
+  /// since.
   [[nodiscard]] Result<Diagnosis> diagnose();
-  /// Carries out the findings' fixes. One that fails stops no other.
+  /// Applies the findings' automatic fixes in order. A fix that fails does not stop the others.
   [[nodiscard]] Outcome mend(const Findings& findings);
 
  private:
+  /// The findings of each member that has been inspected, by the member's name.
   using Visited = std::map<std::string, Findings>;
 
-  /// Members that are in `visited` are not visited again.
+  /// Runs every check once. Members that are already in `visited` are not inspected again.
   [[nodiscard]] Result<Diagnosis> look(Visited& visited);
   [[nodiscard]] Result<> visit_members(const Census& census, Visited& visited);
 

@@ -27,7 +27,8 @@ bool has_no_execute_taint(const Cluster& cluster) {
 
 constexpr Symptom k_eviction_blocked{"eviction-blocked", Severity::warning, true};
 
-/// Whether the core starts no new copy under `Directly`, because the member may still run the old.
+/// Whether musterctl's controllers are holding back the replacement under `purgeMode: Directly`,
+/// because the unready member may still be running the old copy.
 bool is_blocked_by(const Binding& binding, const Cluster& member) {
   const auto held = find_condition(binding.object, k_held_condition);
   const EvictionTask* task = binding.eviction_from(member.name);
@@ -44,7 +45,8 @@ Finding blocked_finding(const Binding& binding, const Cluster& member) {
                                 std::string(k_out_of_service_taint) + ":NoExecute"})};
 }
 
-/// A case of `rescue`, with what `doctor` has to know besides.
+/// A `RescueCase` with its binding and eviction task, from which `doctor` tells an intended
+/// eviction from a harmful one.
 struct Threat {
   Threat(View& view, const RescueCase& found, const Cluster& member) : one(found) {
     const auto object = one.binding ? view.get(k_hub, *one.binding, Keep::kind) : Absent();
@@ -69,8 +71,9 @@ struct Threat {
 
   [[nodiscard]] bool is_marked() const { return one.work && one.work->is_terminating(); }
 
-  /// Whether it is a fault: a drain or an application's failover leaves a sound member on purpose,
-  /// and a Work that has lost its own finalizer has nothing left to delete.
+  /// Whether a member object that is still wanted is in danger. A drain or an application failover
+  /// leaves a healthy member on purpose, so neither counts. Nor does a terminating Work that has
+  /// lost the execution controller's finalizer, since that Work will delete nothing more.
   [[nodiscard]] bool is_harmful() const {
     const bool is_spent = is_marked() && !one.work->has_finalizer(k_work_finalizer);
     return (one.verdict == RescueVerdict::wanted || one.verdict == RescueVerdict::blocked ||
@@ -85,9 +88,10 @@ struct Threat {
   const RescueCase& one;
   std::optional<Binding> binding;
   std::optional<EvictionTask> task;
-  bool is_meant = false;
+  bool is_meant = false;  ///< The object is leaving the member on purpose.
 };
 
+/// The automatic fix: rescues only the objects for which no replacement has to be deleted.
 Plan rescue_harmlessly(View& view, const std::string& name) {
   const auto fleet = read_fleet(view);
   if (fleet.is_unknown()) {
@@ -108,7 +112,8 @@ Plan rescue_harmlessly(View& view, const std::string& name) {
       leaves_some = leaves_some || one.verdict == RescueVerdict::wanted;
     }
   }
-  if (leaves_some) {  // A dependency would wait for a parent that is not coming back.
+  // A dependency would otherwise wait forever for a parent that this fix does not put back.
+  if (leaves_some) {
     plan.waits.clear();
   }
   return plan;
@@ -175,7 +180,8 @@ void check_member(View& view, const Fleet& fleet, const Cluster& member, Finding
   }
 }
 
-/// The core starts no eviction that has nowhere to go, and says so on the binding.
+/// Reports a binding that has the condition `EvictionHeld`. musterctl's controllers set it when
+/// they will not start or finish an eviction, for example because no other cluster fits.
 void check_hold(View& view, const Census& census, const Binding& binding,
                 const DoctorOptions& options, Findings& findings) {
   const auto held = find_condition(binding.object, k_held_condition);
@@ -213,7 +219,8 @@ void check_hold(View& view, const Census& census, const Binding& binding,
   }
 }
 
-/// The members that something is leaving, each with the clusters that bear on that.
+/// Returns the members that have an eviction task, a terminating Work or a temporary Work, each
+/// with the clusters that can affect the scheduling of those bindings.
 std::map<std::string, FleetPart> members_being_left(const Census& census) {
   std::map<std::string, FleetPart> members;
   std::unordered_map<std::string, const Binding*> bindings;
@@ -223,7 +230,8 @@ std::map<std::string, FleetPart> members_being_left(const Census& census) {
     if (binding != nullptr) {
       part.add(*binding);
     }
-    if (binding != nullptr && binding->propagate_deps) {  // Its dependencies are judged with it.
+    // The binding's dependencies are assessed with it, and they may be on any cluster.
+    if (binding != nullptr && binding->propagate_deps) {
       part.add_all();
     }
   };

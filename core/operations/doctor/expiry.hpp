@@ -6,6 +6,8 @@
 
 #include "core/operations/doctor/finding.hpp"
 
+// Reads the validity periods of tokens and certificates, and reports those that have expired or
+// will expire soon.
 namespace core {
 
 struct Validity {
@@ -13,15 +15,18 @@ struct Validity {
   Time until;
 };
 
-/// What a JSON Web Token says of itself. Nothing for one that never expires, or is opaque.
+/// Reads the `iat` and `exp` claims of a JSON Web Token, without verifying the token. Returns
+/// nothing for a token that never expires or is not a JSON Web Token.
 [[nodiscard]] std::optional<Validity> token_validity(std::string_view token);
-/// That of a chain's first certificate.
+/// Returns the validity of the first certificate in a PEM chain.
 [[nodiscard]] std::optional<Validity> leaf_validity(std::string_view pem);
-/// That of the authority which lasts longest, since a bundle keeps old ones through a rotation.
+/// Returns the validity of the CA that expires last, since a bundle keeps the old CAs during a
+/// rotation.
 [[nodiscard]] std::optional<Validity> bundle_validity(std::string_view pem);
 
-/// Adds `about` as a finding if the credential, which its evidence names, has expired or soon will:
-/// within a week, or within 30 days and the last fifth of its life.
+/// Appends `about` to `findings` if the credential has expired, expires within a week, or expires
+/// within 30 days and is in the last fifth of its life. `about.evidence` must name the credential,
+/// as in "its token". This function completes that sentence, and sets the finding's type.
 void check_expiry(const std::optional<Validity>& validity, Time now, Finding about,
                   Findings& findings);
 

@@ -10,17 +10,19 @@
 #include "core/engine/plan/plan.hpp"
 #include "core/helper/hints.hpp"
 
+// What `doctor` reports: the types of finding, and a finding with its evidence and its remedy.
 namespace core {
 
 enum class Severity { info, warning, critical };
 
 [[nodiscard]] const char* severity_name(Severity severity);
 
-/// A kind of finding. Scripts rely on the IDs, which docs/doctor.md lists.
+/// A type of finding. Scripts rely on the IDs, which docs/doctor.md lists.
 struct Symptom {
   const char* id = "";
   Severity severity = Severity::info;
-  /// A change that is under way looks the same, so it is reported only if a second look sees it.
+  /// A normal change in progress can look like this problem, so `doctor` reports the problem only
+  /// if a second run of the checks sees it too.
   bool may_pass = false;
 };
 
@@ -69,36 +71,38 @@ inline constexpr Symptom k_not_inspected{"member-not-inspected", info};
 
 }  // namespace symptoms
 
-/// A mend that deletes no workload. It judges afresh what it changes. Several findings may have
-/// the same one, which its title tells.
+/// A remedy that `doctor --fix` applies by itself, and that deletes no workload. `decide` reads the
+/// objects again before changing them. Findings may share a fix: fixes with the same title run
+/// once.
 struct Fix {
   std::string title;
   Decide decide;
 };
 
+/// One problem with one object, or one piece of information about it.
 struct Finding {
   Symptom symptom;
   std::string cluster;  ///< A member's name, or "control plane".
   std::string object;
   std::string evidence;
-  Hint mend;
+  Hint mend;  ///< What the user should run or do, which is printed after "mend:".
   std::optional<Fix> fix;
 
   [[nodiscard]] bool is(const Symptom& other) const {
     return std::string_view(symptom.id) == other.id;
   }
   [[nodiscard]] bool is_trouble() const { return symptom.severity != Severity::info; }
-  /// The same in every look at the same fault.
+  /// Identifies the problem: every run of the checks gives the same problem the same key.
   [[nodiscard]] std::string key() const { return symptom.id + (" " + cluster + " " + object); }
 };
 
 using Findings = std::vector<Finding>;
 
-/// That `what` could not be checked, which is never taken for health.
+/// Returns a warning that `what` could not be checked. A failed read never counts as healthy.
 [[nodiscard]] Finding unknown_finding(const std::string& cluster, const std::string& what,
                                       const Error& error, Hint mend);
 
-/// "4m10s", to the second.
+/// Formats a duration as "4m10s", rounded down to the second. A negative duration counts as zero.
 [[nodiscard]] std::string time_span(Duration span);
 
 }  // namespace core

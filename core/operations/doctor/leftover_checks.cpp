@@ -16,10 +16,11 @@
 namespace core {
 namespace {
 
-/// `register` makes an agent's roles before there is a Cluster, and its image may be slow to come.
+/// How long a new agent may take to create its Cluster. `register` creates the agent's roles first,
+/// and pulling the agent's image may be slow.
 constexpr Duration k_registration_time = 10min;
 
-/// What is left under one name.
+/// The objects that are left on the control plane for one cluster name.
 struct Remains {
   std::vector<std::pair<ResourceType, Object>> credentials;
   std::vector<ObjectRef> leases;
@@ -27,7 +28,7 @@ struct Remains {
   bool has_live_agent = false;
 };
 
-/// The NAME of `PREFIX` NAME `SUFFIX`, or nothing.
+/// Returns the part of `text` between `prefix` and `suffix`, or an empty string if there is none.
 std::string name_between(std::string_view text, std::string_view prefix, std::string_view suffix) {
   const std::size_t affixes = prefix.size() + suffix.size();
   return text.size() > affixes && text.starts_with(prefix) && text.ends_with(suffix)
@@ -35,6 +36,7 @@ std::string name_between(std::string_view text, std::string_view prefix, std::st
              : "";
 }
 
+/// Returns the cluster whose agent an RBAC object is named after, or an empty string.
 std::string grantee_of(const Object& grant) {
   for (const char* suffix : {":agent", ":agent-secret", ":agent-work"}) {
     if (std::string name = name_between(grant.name(), "system:karmada:", suffix); !name.empty()) {
@@ -94,7 +96,8 @@ std::map<std::string, Remains> find_remains(const Census& census) {
   return all;
 }
 
-/// Nothing goes if the name has been attached since it was found unused.
+/// Deletes the leftover credentials, unless a cluster of that name has been attached since the
+/// check. `cluster_uid` is the UID of the Cluster that the check saw, or empty if it saw none.
 Plan clear_remains(View& view, const Holdings& holdings, const std::string& cluster_uid) {
   const auto cluster =
       view.get(k_hub, {kinds::k_cluster, "", holdings.attachment.cluster}, Keep::current);
@@ -104,7 +107,7 @@ Plan clear_remains(View& view, const Holdings& holdings, const std::string& clus
   return cluster.is_present() && cluster->uid() != cluster_uid ? Plan() : give_up(view, holdings);
 }
 
-/// Whether an agent of this name may yet create its Cluster.
+/// Whether an agent may still be about to create a Cluster of this name.
 bool may_be_arriving(const Census& census, const Remains& remains) {
   const auto is_new = [&](const auto& entry) {
     return census.now - entry.second.meta().created < k_registration_time;
@@ -114,6 +117,7 @@ bool may_be_arriving(const Census& census, const Remains& remains) {
           std::any_of(remains.credentials.begin(), remains.credentials.end(), is_new));
 }
 
+/// Deletes an execution namespace if it still has no Cluster and contains no Work.
 Plan clear_home(View& view, const std::string& name) {
   const std::string home = execution_namespace(name);
   const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::current);

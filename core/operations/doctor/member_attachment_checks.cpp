@@ -12,15 +12,17 @@
 namespace core {
 namespace {
 
-/// What one attachment has on the member.
+/// The objects that one attachment has on the member: credentials, and perhaps an agent.
 struct Footprint {
   std::vector<std::pair<ResourceType, Object>> objects;
   bool has_agent = false;
 };
 
-/// By the control plane's ID, which is empty where nothing records it, and the name.
+/// The key is the control plane's ID and the cluster name. The ID is empty for objects that do not
+/// name their control plane, such as those that karmadactl creates.
 using Footprints = std::map<std::pair<std::string, std::string>, Footprint>;
 
+/// Adds the object to each attachment that its annotation lists. Returns whether there was any.
 bool add_recorded(Footprints& all, const ResourceType& type, const Object& object) {
   bool is_recorded = false;
   for (const std::string& entry : kubeio::split(object.annotation(k_attachments_annotation), ',')) {
@@ -37,7 +39,7 @@ std::optional<Footprints> find_accounts(Inspection& inspection) {
   bool is_whole = true;
   for (const ResourceType& type : {kinds::k_cluster_role_binding, kinds::k_cluster_role,
                                    kinds::k_service_account, kinds::k_secret, kinds::k_namespace}) {
-    // Karmada's own tools mark nothing, so the bindings of their accounts are found by name.
+    // karmadactl does not annotate its objects, so its ClusterRoleBindings are found by name.
     const bool by_name = type == kinds::k_cluster_role_binding;
     const auto objects = inspection.list(
         {.type = type, .label_selector = by_name ? "" : k_deployed_by_label, .metadata_only = true},
@@ -57,12 +59,14 @@ bool may_be_member(const Cluster& cluster, const std::string& member_id) {
   return cluster.id.empty() || cluster.id == member_id || cluster.has_declared_id(member_id);
 }
 
-/// Whether the name is this member's on this control plane.
+/// Whether this member is attached to this control plane under `name`.
 bool is_current_name(const Inspection& inspection, const std::string& name) {
   const Cluster* cluster = inspection.census.cluster(name);
   return cluster != nullptr && may_be_member(*cluster, inspection.member_id);
 }
 
+/// Deletes a former attachment's credentials from the member, unless `connection` now leads to
+/// another cluster or the member has been attached under that name again.
 Plan clear_account(View& view, const Holdings& holdings, const Connection& connection,
                    const std::string& member_id) {
   view.connect(holdings.site, connection);
@@ -76,7 +80,8 @@ Plan clear_account(View& view, const Holdings& holdings, const Connection& conne
   return *id != member_id || is_attached ? Plan() : give_up(view, holdings);
 }
 
-/// Karmada's own tools take up objects of these names without recording it.
+/// Returns why the object may still be in use, or an empty string. karmadactl reuses objects of
+/// these names without adding itself to their list of attachments.
 std::string why_shared(const Object& object, bool has_others, bool has_agents) {
   if (has_others && object.name() == k_impersonator) {
     return "another attachment uses it";
@@ -87,8 +92,9 @@ std::string why_shared(const Object& object, bool has_others, bool has_agents) {
              : "";
 }
 
-/// A detach refuses a name that another member now has, and credentials that nothing ties to this
-/// control plane.
+/// Returns the command that deletes what a former attachment has left. That is `reset` in the two
+/// cases that `unjoin` and `unregister` refuse: nothing ties the credentials to this control plane,
+/// or another member now has the name.
 Hint former_mend(const Inspection& inspection, const Attachment& attachment,
                  const Footprint& footprint) {
   const std::string& member = inspection.visit.name;
@@ -120,7 +126,7 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
       names.push_back(describe(holding.ref));
     }
   }
-  // A namespace goes last, so it may be all that an interrupted removal has left.
+  // A namespace is deleted last, so it may be all that an interrupted detach has left.
   for (const auto& [type, object] : footprint.objects) {
     if (names.empty() && is_recorded && type == kinds::k_namespace && !object.is_terminating() &&
         fate_of(object, attachment) == Fate::remove) {
@@ -150,7 +156,8 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
   inspection.findings.push_back(std::move(finding));
 }
 
-/// Karmada's `register` marks nothing, so only its name says what the Secret is.
+/// Reports an agent's kubeconfig Secret that no agent mounts. `karmadactl register` does not
+/// annotate that Secret, so it is recognised only by its name.
 void check_bare_kubeconfig(Inspection& inspection, const Object& secret,
                            const std::vector<Agent>& agents) {
   const auto mounts = [&](const Agent& agent) {
@@ -181,7 +188,8 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
   if (!all || !kubeconfigs || hub.empty()) {
     return std::nullopt;
   }
-  // A member's Deployments are many, and are read only where there is a sign of an agent.
+  // A member may have many Deployments, so they are listed only if there is a sign of an agent, or
+  // the user gave the member's kubeconfig.
   const bool is_plain = kubeconfigs->empty() && all->size() <= 1 && !inspection.visit.given;
   const auto agents = is_plain ? std::vector<Agent>() : inspection.agents();
   if (!agents) {
@@ -206,11 +214,13 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
   for (const auto& [key, footprint] : *all) {
     const auto& [control_plane, name] = key;
     const bool is_foreign = control_plane.empty() ? elsewhere.contains(name) : control_plane != hub;
-    // What this control plane sent under a former name is nobody else's to judge.
+    // Leave out this control plane's former names for the member, so that objects that were
+    // propagated under them are reported as orphans.
     if (control_plane != hub || is_current_name(inspection, name)) {
       attached.insert(name);
     }
-    // Karmada's own tools had attached the member under this name before this control plane did.
+    // The entry `unrecorded` means that karmadactl had attached the member under this name before
+    // this control plane did.
     inspection.shares_name =
         inspection.shares_name ||
         (name == inspection.visit.name &&

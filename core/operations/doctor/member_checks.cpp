@@ -24,13 +24,14 @@ std::optional<Connection> stored_way(const Census& census, const Cluster& cluste
   return connection ? std::optional(*connection) : std::nullopt;
 }
 
+/// Tries a connection by reading the kube-system namespace, whose UID is the cluster's ID.
 Observed<Object> knock(Inspection& inspection, const Site& site, const Connection& connection) {
   inspection.view.connect(site, connection);
   return inspection.view.get_within(site, {kinds::k_namespace, "", "kube-system"},
                                     inspection.options.member_patience);
 }
 
-/// A fault in credentials, which `rotate` mends.
+/// Returns a finding about credentials, whose remedy is `rotate`.
 Finding credential_finding(const Inspection& inspection, const Symptom& symptom, std::string object,
                            std::string evidence) {
   const std::string& name = inspection.visit.name;
@@ -38,7 +39,8 @@ Finding credential_finding(const Inspection& inspection, const Symptom& symptom,
           hints::with_member("rotate", name)};
 }
 
-/// Takes this way into the member, if it leads there.
+/// Makes `connection` the one that the inspection uses, if it works and leads to the right cluster.
+/// Adds a finding if it does not.
 void try_way(Inspection& inspection, const char* identity, const Connection& connection) {
   const Visit& visit = inspection.visit;
   const Site site{visit.name, identity};
@@ -87,7 +89,8 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
   inspection.member_id = system->uid();
 }
 
-/// That account may read nothing, so only a 401 says anything about its token.
+/// Tries the impersonator's token. That ServiceAccount is not allowed to read anything, so a 403 is
+/// normal, and only a 401 shows that the token is bad.
 void try_impersonator(Inspection& inspection) {
   const Visit& visit = inspection.visit;
   const auto answer = knock(inspection, {visit.name, "impersonator"}, *visit.impersonator);
@@ -98,8 +101,9 @@ void try_impersonator(Inspection& inspection) {
   }
 }
 
-/// They are tried at the address that the user has for the control plane, since the agent's may
-/// be one that only the member can reach.
+/// Checks that the agent's credentials have not expired, and that the control plane accepts them.
+/// They are tried at the user's address for the control plane, since only the member may be able to
+/// reach the address that the agent uses.
 void try_agent_credentials(Inspection& inspection, const Agent& agent) {
   const auto credentials = inspection.credentials_of(agent);
   const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
@@ -133,7 +137,8 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
 
   const Connection& hub = inspection.options.hub;
   const Site site{k_hub.cluster, "agent " + describe(ref)};
-  // A certificate gives nothing away, but a token goes only to a server that the agent trusts.
+  // Presenting a client certificate reveals no secret, but a token does. The token is therefore
+  // sent only to a server whose CA the agent trusts.
   const bool is_trusted = share_an_authority(hub, *credentials);
   if (!is_trusted && credentials->client_certificate.empty()) {
     return;
@@ -152,7 +157,8 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
     inspection.findings.push_back(about(
         symptoms::k_refused_credentials,
         "the control plane refuses the agent's credentials: " + answer.unknown().error.cause));
-    if (answer.unknown().error.status == 403) {  // A new certificate would grant no more.
+    // The agent lacks permissions, which a new certificate from `rotate` would not restore.
+    if (answer.unknown().error.status == 403) {
       inspection.findings.back().mend =
           "register it again: " + hints::musterctl({"token", "create", "--print-register-command"});
     }
@@ -247,7 +253,8 @@ std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& optio
               .cluster = census.cluster(name),
               .given = name == census.given_member ? options.member : std::nullopt};
   const Cluster* cluster = visit.cluster;
-  // A detach takes the credentials before the Cluster.
+  // A detach deletes the credentials before the Cluster is gone, so a terminating Cluster may have
+  // none.
   const bool is_pushed =
       cluster != nullptr && cluster->mode == SyncMode::push && !cluster->object.is_terminating();
   if (is_pushed) {

@@ -8,26 +8,29 @@
 #include "core/operations/doctor/orphans.hpp"
 #include "core/operations/doctor/snapshot.hpp"
 
-// What `doctor` learns from one member itself.
+// The `doctor` checks that connect to a member: whether its credentials work, whether its agent
+// runs, and what has been left behind on it.
 namespace core {
 
-/// What a finding calls the user's own way into a member.
+/// The name that findings use for the member's kubeconfig that the user gave.
 inline constexpr const char* k_given_way = "--cluster-kubeconfig";
 
+/// A member to inspect, and the credentials with which it can be reached.
 struct Visit {
   std::string name;
-  const Cluster* cluster = nullptr;  ///< None for a former member.
-  std::optional<Connection> stored;  ///< A push member's.
-  std::optional<Connection> impersonator;
-  std::optional<Connection> given;  ///< The user's own.
+  const Cluster* cluster = nullptr;        ///< Null for a former member.
+  std::optional<Connection> stored;        ///< From a push member's `spec.secretRef`.
+  std::optional<Connection> impersonator;  ///< From its `spec.impersonatorSecretRef`.
+  std::optional<Connection> given;         ///< From `--cluster-kubeconfig`.
 };
 
-/// Nothing if there is no way into the member, and then a finding says so.
+/// Collects the credentials for a member. Returns nothing if there are none, and then adds a
+/// finding that says so if the member has a Cluster.
 [[nodiscard]] std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& options,
                                               const std::string& name, Findings& findings);
 
-/// One decision of a visit. It connects to the member itself, and asks the control plane only
-/// about the agent's credentials and about orphans.
+/// The state of one call of `inspect_member`. The checks read the member, and send requests to the
+/// control plane only to try the agent's credentials and to assess orphans.
 struct Inspection {
   View& view;
   const Census& census;
@@ -35,31 +38,38 @@ struct Inspection {
   const Visit& visit;
   Findings findings;
 
-  // Set once the member has answered, and has proved to be the right one.
+  // These three are set once the member has answered, and its ID has not contradicted the
+  // Cluster's.
   Site site;
   Connection connection;
   std::string member_id;
-  /// Another control plane has it under the same name, so nothing tells whose an object is.
+  /// Another control plane has the member under the same name, so there is no telling which of the
+  /// two propagated an object.
   bool shares_name = false;
 
-  /// Nothing while it is unanswered, or if it has failed, which is then a finding.
+  /// Lists objects on the member. Returns nothing while the request is pending or if it has failed.
+  /// A failure adds a finding that `what` could not be checked.
   std::optional<Objects> list(const Query& query, const std::string& what);
   /// The agents that run on the member, for any control plane.
   std::optional<std::vector<Agent>> agents();
-  /// An agent's way to its control plane, if that can be read.
+  /// Reads the kubeconfig with which the agent reaches its control plane, if that is possible.
   std::optional<Connection> credentials_of(const Agent& agent);
   /// Whether the agent works for this control plane, under whatever name.
   bool is_ours(const Agent& agent);
 };
 
-/// All that has been found so far. It is whole once the view has nothing unanswered.
+/// Runs the checks on one member, and returns the findings so far. They are complete once
+/// `View::has_unanswered` is false afterwards.
 [[nodiscard]] Findings inspect_member(View& view, const Census& census,
                                       const DoctorOptions& options, const Visit& visit);
 
-/// Accounts and agents of other attachments. Gives the names of those that there are signs of.
+/// Reports credentials and agents that the member has for another control plane, or under a former
+/// name. Returns the cluster names under which the member appears to be attached to any control
+/// plane, or nothing if a read is pending or has failed.
 std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& inspection);
-/// Objects that are marked as Karmada's. Those of the `attached` are theirs to judge. Gives the
-/// orphans among them.
+/// Checks the member objects that have the label `karmada.io/managed`: reports those whose deletion
+/// is stuck, and returns those that have no Work. An object that was propagated under one of the
+/// other names in `attached` belongs to that attachment, and is skipped.
 [[nodiscard]] std::vector<OrphanObject> inspect_objects(
     Inspection& inspection, const std::unordered_set<std::string>& attached);
 

@@ -17,8 +17,9 @@ bool may_come_from_a_work(const kubeio::ApiResource& resource) {
          kubeio::contains(resource.verbs, "list") && kubeio::contains(resource.verbs, "delete");
 }
 
-/// Controllers copy labels from one object to those that they make for it, and older releases of
-/// Karmada labelled their own accounts so.
+/// Whether the object has the label `karmada.io/managed` although it never came from a Work.
+/// Controllers copy labels to the objects that they create, such as a Service's Endpoints, and
+/// older releases of Karmada put the label on their own ServiceAccounts.
 bool only_bears_the_label(const ResourceType& type, const Object& object) {
   return !object.meta().owners.empty() ||
          (object.annotation(k_work_name_annotation).empty() &&
@@ -26,7 +27,8 @@ bool only_bears_the_label(const ResourceType& type, const Object& object) {
            maker_of(object) != Maker::other));
 }
 
-/// Why the object is an orphan, or nothing.
+/// Returns the evidence that the object is an orphan, or an empty string. A terminating object is
+/// never an orphan, but gets a finding if its deletion is stuck.
 std::string inspect_object(Inspection& inspection, const ResourceType& type, const Object& object,
                            const std::unordered_set<std::string>& attached) {
   const std::string& name = inspection.visit.name;
@@ -55,7 +57,8 @@ std::string inspect_object(Inspection& inspection, const ResourceType& type, con
   return "";
 }
 
-/// Adds the orphans of one type, read again as a whole. `evidence` has them by their UIDs.
+/// Appends the orphans of one type, which are listed again because the first list had only
+/// metadata. `evidence` maps each orphan's UID to its evidence.
 void add_orphans(Inspection& inspection, const ResourceType& type, const StringMap& evidence,
                  std::vector<OrphanObject>& orphans) {
   const auto objects =

@@ -18,10 +18,11 @@ namespace {
 using removal::Reason;
 using removal::Verdict;
 
-/// The orphans that stay, by the names of their Works.
+/// The orphans that must stay on the member, and why, by the names of their Works.
 using StayingOrphans = std::map<std::string, Verdict>;
 
-/// The removal rule reads objects from Works. No real Work has a space in its name.
+/// Wraps an orphan member object in a Work, since core/removal reads objects from Works. The name
+/// contains a space, so it cannot collide with a real Work's.
 Object as_work(const std::string& cluster, const OrphanObject& orphan) {
   Json manifest = orphan.object.json();
   manifest["apiVersion"] = orphan.type.api_version;
@@ -33,7 +34,7 @@ Object as_work(const std::string& cluster, const OrphanObject& orphan) {
   return Object(std::move(work));
 }
 
-/// Why the data question keeps the Work's objects, if it does.
+/// Returns why the Work's objects must stay, if deleting them could lose data.
 std::optional<Verdict> data_objection(View& view, const Observed<Site>& member,
                                       const Object& work) {
   for (const Object& manifest : read_work(work).manifests) {
@@ -50,12 +51,14 @@ std::optional<Verdict> data_objection(View& view, const Observed<Site>& member,
   return std::nullopt;
 }
 
-/// Keeps each orphan that a staying object uses, selects or routes to, or is selected by.
+/// Adds to `staying` each orphan that a remaining object uses, selects or routes to, or that
+/// selects a remaining object. Repeats until no more are added.
 void keep_what_is_needed(const removal::References& references,
                          const std::set<std::string>& orphans, StayingOrphans& staying) {
   const auto holds = [&](const removal::Holder& holder) {
     const std::string& name = references.copies.at(holder.index).work.name();
-    // The other two relations are guesses, by which a live workload would keep any orphan.
+    // `may_use` and `relies_on` are guesses, by which any live workload would keep every orphan.
+    // They count only if the holder is itself an orphan that stays.
     const bool is_certain = holder.relation != removal::Relation::may_use &&
                             holder.relation != removal::Relation::relies_on;
     return staying.contains(name) || (is_certain && !orphans.contains(name));
@@ -82,7 +85,8 @@ StayingOrphans staying_orphans(View& view, const Observed<Site>& member, const O
   StayingOrphans staying;
   std::set<std::string> names;
   for (const Object& work : orphans) {
-    if (read_work(work).preserve) {  // Its object stays in any case.
+    // With `preserveResourcesOnDeletion`, deleting the Work leaves the member object anyway.
+    if (read_work(work).preserve) {
       continue;
     }
     names.insert(work.name());
@@ -103,7 +107,9 @@ StayingOrphans staying_orphans(View& view, const Observed<Site>& member, const O
   return staying;
 }
 
-/// The mend of an orphan that stays, where `release` leaves the object to the member.
+/// Returns the remedy for an orphan that must stay. That is `release`, the command that leaves the
+/// object on the member unmanaged. If the orphan could not be checked, the remedy is instead to run
+/// `doctor` with the member's kubeconfig.
 Hint keeping_mend(const std::string& cluster, const Verdict& verdict, const Hint& release) {
   return verdict.reason() == Reason::unchecked ? hints::with_member("doctor", cluster) : release;
 }

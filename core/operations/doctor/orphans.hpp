@@ -5,21 +5,22 @@
 
 #include "core/operations/doctor/snapshot.hpp"
 
-// The findings for orphan Works and objects. A mend deletes an orphan from its member only if
-// core/removal lets that orphan go. Otherwise the mend leaves the object there, as the member's
-// own.
+// Builds the findings for orphan Works and orphan member objects. A remedy deletes an object from
+// the member only if core/removal finds that no data is lost and no remaining object needs it.
+// Otherwise the remedy leaves the object on the member, no longer managed by Karmada.
 namespace core {
 
-/// An object on a member that is marked as Karmada's, and that no Work carries.
+/// A member object that has the label `karmada.io/managed`, but is in no Work.
 struct OrphanObject {
   ResourceType type;
-  Object object;  ///< Whole, and not only its metadata.
+  Object object;  ///< The full object, not only its metadata.
   std::string evidence;
 };
 
-/// For the cluster's orphan Works, and for these objects. `member` is absent where there is no way
-/// in, and unknown where there should be one. The findings count only if the view then has nothing
-/// unanswered. The control plane must be connected.
+/// Returns a finding for each of the cluster's orphan Works, and for each of `objects`. `member` is
+/// absent if the member is not expected to be reachable, as with a pull member, and unknown if it
+/// should be reachable but has not been reached. `view` must be connected to the control plane. The
+/// findings are valid only if `View::has_unanswered` is false afterwards.
 [[nodiscard]] Findings judge_orphans(View& view, const Census& census, const std::string& cluster,
                                      const Observed<Site>& member,
                                      const std::vector<OrphanObject>& objects);

@@ -24,7 +24,7 @@ Finding unlisted(const ResourceType& type, const Unknown& unknown) {
       hints::kubectl(k_hub.cluster, {"auth", "can-i", "list", resource_key(type), "-A"}));
 }
 
-/// By API version and kind.
+/// Returns the types that any policy's `resourceSelectors` name, by API version and kind.
 std::map<std::string, ResourceType> selected_types(View& view, Findings& findings) {
   std::map<std::string, ResourceType> types;
   for (const ResourceType& of_policies : {kinds::k_policy, kinds::k_cluster_policy}) {
@@ -64,7 +64,7 @@ void check_unbound_templates(View& view, const Census& census, Time settled, Fin
                              {"kind", type.kind},
                              {"metadata", kubeio::at(listed.json(), "metadata")}});
       const auto policy = policy_for(view, resource);
-      // A Lazy policy binds a template only when the template next changes.
+      // Under a Lazy policy, a template gets its binding only when the template next changes.
       if (policy.is_present() && policy->meta().created <= settled &&
           policy->text("spec.activationPreference") != "Lazy") {
         seen.insert(listed.uid());
@@ -77,7 +77,9 @@ void check_unbound_templates(View& view, const Census& census, Time settled, Fin
   }
 }
 
-/// An eviction holds new Works back, and a divided Job starts only the parts that have work left.
+/// Whether the binding should have all its Works by now. A binding that was scheduled after
+/// `settled` is too new to tell. An eviction can delay new Works, and a divided Job gets Works only
+/// for the parts that still have completions to run.
 bool is_owed_works(const Binding& binding, Time settled) {
   const Object& object = binding.object;
   const Time scheduled =

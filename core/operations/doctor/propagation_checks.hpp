@@ -2,10 +2,11 @@
 
 #include "core/operations/doctor/snapshot.hpp"
 
+// The `doctor` checks for propagation that has stalled between a resource template and its Works.
 namespace core {
 
-/// Selected templates that have no binding, and scheduled bindings that lack a Work. The findings
-/// count only if the view then has nothing unanswered.
+/// Reports templates that a policy selects but that have no binding, and scheduled bindings that
+/// lack a Work. The findings are valid only if `View::has_unanswered` is false afterwards.
 void check_propagation(View& view, const Census& census, const DoctorOptions& options,
                        Findings& findings);
 

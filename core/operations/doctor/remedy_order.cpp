@@ -12,7 +12,8 @@ bool is_any_of(const Finding& finding, std::initializer_list<Symptom> some) {
                      [&](const Symptom& symptom) { return finding.is(symptom); });
 }
 
-/// As a warning, the same finding is about a copy that is held, and so in no danger.
+/// Only critical findings count. As a warning, the same type of finding is about a member object
+/// whose deletion is suppressed or has not been set off, so the object is in no danger.
 bool needs_rescue(const Finding& finding) {
   return finding.symptom.severity == Severity::critical &&
          is_any_of(finding, {symptoms::k_deletion_pending, symptoms::k_no_destination,

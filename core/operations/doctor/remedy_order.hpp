@@ -2,11 +2,12 @@
 
 #include "core/operations/doctor/finding.hpp"
 
+// Sorts the findings of `doctor` so that their remedies are safe to apply from first to last.
 namespace core {
 
-/// Puts the findings in an order whose mends are safe to follow from the top: what needs a rescue,
-/// then the worst first, then by ID, cluster and object. A mend that would let a member carry out
-/// its pending deletions is made to say that the rescue comes first.
+/// Findings that need `rescue` come first. The order is then by severity, worst first, and then by
+/// ID, cluster and object. A remedy that would let a member carry out its pending deletions is
+/// changed to say that `rescue` must run before it.
 void order_findings(Findings& findings);
 
 }  // namespace core

@@ -17,12 +17,13 @@ bool is_foreign_finalizer(const std::string& finalizer) {
          finalizer != "orphan";
 }
 
-/// What stands in the way of one member's removal.
+/// The Works and bindings that delay the deletion of one Cluster.
 struct Obstacles {
   std::vector<std::string> works;
   std::vector<std::string> bindings;
 };
 
+/// Implements `check_removals`.
 class Removals {
  public:
   Removals(const Census& census, const DoctorOptions& options, Findings& findings)
@@ -56,7 +57,8 @@ class Removals {
   }
 
  private:
-  /// It is stuck once it has taken too long, or at once if `is_blocked`.
+  /// Reports a terminating object. Its deletion counts as stuck once it has lasted for
+  /// `--stuck-after`, or at once if `is_blocked`.
   void add(const std::string& cluster, const ResourceType& type, const Object& object,
            const std::string& why, Hint mend, bool is_blocked) {
     const Duration age = m_census.now - object.meta().deleted.value_or(m_census.now);
@@ -168,6 +170,7 @@ class Removals {
   const Census& m_census;
   const DoctorOptions& m_options;
   Findings& m_findings;
+  /// The cluster and object of each critical finding that an earlier check has made.
   std::unordered_set<std::string> m_explained;
   std::unordered_map<std::string, Obstacles> m_obstacles;
 };

@@ -19,8 +19,9 @@ bool awaits_scheduler(const Binding& binding) {
          binding.other_scheduler().empty();
 }
 
-/// Bindings that agree in this get the same answer, but for the breaking of ties. A round of the
-/// scheduler visits every cluster, so one is made for each shape and not for each binding.
+/// Returns a key for the scheduler's inputs. Bindings with the same key get the same result, apart
+/// from tie-breaking. Each run of the scheduler examines every cluster, so it runs once for each
+/// key instead of once for each binding.
 std::string shape_of(const Binding& binding, const Demand& demand) {
   std::string shape =
       fmt::format("{} {} {} {} {}", demand.resource.api_version, demand.resource.kind,
@@ -31,7 +32,8 @@ std::string shape_of(const Binding& binding, const Demand& demand) {
   return shape;
 }
 
-/// Asked only of a binding that is placed nowhere, so that no copy can lose its cluster by it.
+/// Sets `spec.rescheduleTriggeredAt`, but only on a binding that has no target cluster, so that the
+/// rescheduling cannot delete a running copy.
 Plan trigger_scheduling(View& view, const ObjectRef& ref, const std::string& stamp) {
   const auto binding = view.get(k_hub, ref, Keep::current);
   if (!binding.is_present() || !read_binding(*binding).clusters.empty() ||
@@ -101,7 +103,8 @@ void check_scheduling(const Census& census, const DoctorOptions& options, Findin
       findings.push_back({symptoms::k_unschedulable, k_hub.cluster, describe_template(resource),
                           result.message, hints::why(resource)});
     }
-    // Karmada leaves the condition False on a binding that was placed by other means.
+    // Karmada leaves `Scheduled` False on a binding that was placed by other means, so the binding
+    // is reported only if scheduling would change its targets.
     if (result.succeeded() && !result.targets.empty() && result.targets != demand.current &&
         (options.name.empty() || find_target(result.targets, options.name) != nullptr)) {
       findings.push_back(unscheduled_finding(census, binding, result));

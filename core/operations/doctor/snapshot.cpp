@@ -20,7 +20,8 @@ namespace {
 
 using kubeio::text_at;
 
-/// With more namespaces for credentials than this, one list of every Secret is cheaper.
+/// If the members' credentials are spread over more namespaces than this, one list of all Secrets
+/// is cheaper than a list for each namespace.
 constexpr std::size_t k_most_secret_lists = 20;
 
 std::string manifest_key(const std::string& cluster, const std::string& kind, const std::string& ns,
@@ -28,7 +29,7 @@ std::string manifest_key(const std::string& cluster, const std::string& kind, co
   return cluster + ' ' + kind + ' ' + object_key(ns, name);
 }
 
-/// Reads lists from the control plane, and notes those that fail.
+/// Lists objects on the control plane, and adds a finding to `gaps` for each list that fails.
 struct Enumerator {
   View& view;
   Findings gaps;
@@ -87,6 +88,8 @@ void count_secrets(Enumerator& lists, const DoctorOptions& options, const Object
   }
 }
 
+/// Returns the name of the member that `--cluster-kubeconfig` is for. If the user gave no name, the
+/// member is found by its cluster ID.
 Observed<std::string> identify_member(View& view, const DoctorOptions& options,
                                       const Objects& clusters) {
   if (!options.member || !options.name.empty()) {
@@ -194,7 +197,8 @@ Plan take_census(View& view, const DoctorOptions& options, std::optional<Census>
   if (clusters.is_unknown()) {
     return Plan().require(explain_hub_failure(clusters.unknown()));
   }
-  // Karmada's own kinds are watched, so that a second look and the core's decisions share them.
+  // Karmada's kinds are read through informers, which the second run of the checks and the
+  // controller logic that the checks call can then share.
   Enumerator lists{view};
   Census counted;
   const std::string home = options.name.empty() ? "" : execution_namespace(options.name);

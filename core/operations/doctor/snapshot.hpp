@@ -13,16 +13,18 @@
 #include "core/operations/doctor/finding.hpp"
 #include "core/scheduler/scheduler.hpp"
 
+// The options of `doctor`, and the snapshot of the control plane that its checks read.
 namespace core {
 
 struct DoctorOptions {
-  std::string name;  ///< Of the one member to look at. Empty: all.
+  std::string name;  ///< The only member to check. Empty to check every member.
   Connection hub;
-  /// The user's own way into the named member, or else into the one whose ID it shows.
+  /// From `--cluster-kubeconfig`. It is for the member `name`, or if `name` is empty, for the
+  /// Cluster whose ID is the UID of the server's kube-system namespace.
   std::optional<Connection> member;
   bool visits_members = true;
   Duration stuck_after = 30s;
-  Duration member_patience = 5s;  ///< For a member's first answer.
+  Duration member_patience = 5s;  ///< How long to wait for a member's first response.
   Duration hub_patience = 2min;
 
   [[nodiscard]] bool covers(const std::string& cluster) const {
@@ -30,28 +32,31 @@ struct DoctorOptions {
   }
 };
 
-/// A Work that nothing wants, in a cluster that is attached.
+/// A Work whose Cluster exists, but whose binding is gone or no longer targets that cluster.
 struct OrphanWork {
   Object work;
   std::string why;
 };
 
-/// What the control plane holds, from one list of each kind, and indexed so that no check scans.
-/// A list that could not be read is nothing, and has a finding in `gaps`.
+/// The objects on the control plane, from one list of each kind, indexed so that a check never has
+/// to scan for an object. A list that could not be read is `nullopt` or empty here, and has a
+/// finding in `gaps`.
 struct Census {
   Time now;  ///< By the control plane's clock.
   std::string hub_id;
-  std::string given_member;  ///< The one that the user has a way into, if any.
-  Fleet fleet;               ///< By name, and whole even where one member is looked at.
+  std::string given_member;  ///< The member that `DoctorOptions::member` is for, if any.
+  Fleet fleet;               ///< Every Cluster, sorted by name, even if only one member is checked.
   std::optional<Objects> works;
   std::optional<std::vector<Binding>> bindings;
   std::optional<std::map<std::string, Object>> namespaces;
   std::optional<Objects> leases;
   Objects bootstrap_tokens;
-  /// By `object_key`: those in the namespaces for credentials, and any that is marked as Karmada's.
+  /// The Secrets in the namespaces that hold members' credentials, and those elsewhere that have
+  /// Karmada's system label, by `object_key`.
   std::map<std::string, Object> secrets;
-  std::unordered_set<std::string> secret_namespaces;  ///< Whose Secrets are all known.
-  /// Roles and their bindings.
+  /// The namespaces whose Secrets are all in `secrets`.
+  std::unordered_set<std::string> secret_namespaces;
+  /// The metadata of every Role, ClusterRole, RoleBinding and ClusterRoleBinding.
   std::vector<std::pair<ResourceType, Object>> grants;
   std::map<std::string, std::vector<OrphanWork>> orphan_works;  ///< By cluster.
   Findings gaps;
@@ -64,17 +69,19 @@ struct Census {
   [[nodiscard]] bool has_work_for(const std::string& cluster, const std::string& kind,
                                   const Object& object) const;
 
+  /// The index behind `has_work_for`: cluster, kind, namespace and name of each Work's manifests.
   std::unordered_set<std::string> manifests;
 };
 
-/// The clusters that can matter to some bindings. A round of the scheduler visits every cluster
-/// that it is given, so it is given only these where the policies name them.
+/// Collects the clusters that can affect the scheduling of some bindings. The scheduler examines
+/// every cluster that it is given, so when the policies name their clusters, passing only those
+/// saves time in a large fleet.
 class FleetPart {
  public:
   void add(const Binding& binding);
   void add(const std::string& cluster) { m_names.insert(cluster); }
   void add_all() { m_is_whole = true; }
-  /// Nothing if it is the whole fleet.
+  /// Returns the collected clusters, or nothing if every cluster can matter.
   [[nodiscard]] std::optional<Fleet> among(const Census& census) const;
 
  private:
@@ -82,11 +89,12 @@ class FleetPart {
   bool m_is_whole = false;
 };
 
-/// Fills in the census once every list has been answered. Without the Clusters it fails.
+/// Sets `census` once every list request has been answered. The plan fails if the Clusters cannot
+/// be listed, or if the member of `--cluster-kubeconfig` cannot be identified.
 [[nodiscard]] Plan take_census(View& view, const DoctorOptions& options,
                                std::optional<Census>& census);
 
-/// "Deployment shop/web", for the object that a Work carries.
+/// Describes the object in a Work's first manifest: "Deployment shop/web".
 [[nodiscard]] std::string cargo_of(const Object& work);
 
 }  // namespace core

@@ -17,7 +17,7 @@ constexpr Symptom k_orphan_binding{"orphan-binding", Severity::warning, true};
 constexpr Symptom k_unserved_version{"version-not-served", Severity::warning, true};
 constexpr Symptom k_removed_script{"script-removed", Severity::warning, true};
 
-/// For a binding whose API version discovery does not list.
+/// Reports a binding whose template has an API version that discovery does not list.
 void check_unserved_version(View& view, const Binding& binding, Findings& findings) {
   const TemplateRef& resource = binding.resource;
   const ObjectRef ref = binding.object.ref(binding.type());
@@ -33,7 +33,7 @@ void check_unserved_version(View& view, const Binding& binding, Findings& findin
     return;
   }
   const auto found = find_template(view, resource);
-  // Without an owner, the binding has been kept on purpose.
+  // The template is gone and the binding has no owner, so the binding was kept on purpose.
   if (is_left.is_present() && found.is_absent()) {
     return;
   }

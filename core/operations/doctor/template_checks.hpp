@@ -2,10 +2,12 @@
 
 #include "core/operations/doctor/snapshot.hpp"
 
+// The `doctor` checks for bindings whose resource template can no longer be read or interpreted.
 namespace core {
 
-/// Bindings whose template is deleted or cannot be read in their API version, or whose scripts have
-/// been removed. The findings count only if the view then has nothing unanswered.
+/// Reports bindings whose template's API version is no longer served, whether or not the template
+/// still exists, and bindings whose interpreter scripts have been removed. The findings are valid
+/// only if `View::has_unanswered` is false afterwards.
 void check_templates(View& view, const Census& census, const DoctorOptions& options,
                      Findings& findings);
 

@@ -17,7 +17,8 @@ constexpr Symptom k_field_contested{"field-contested", Severity::warning};
 
 using BindingsById = std::unordered_map<std::string, const Binding*>;
 
-/// Why nothing wants the Work, or nothing. One that no binding made is its maker's business.
+/// Returns why the Work is an orphan, or an empty string. A Work that did not come from a binding
+/// is never an orphan: whoever created it is responsible for it.
 std::string why_orphaned(const BindingsById& bindings, const Object& work,
                          const std::string& cluster) {
   const std::string& local = work.label(k_binding_id_label);
@@ -29,7 +30,7 @@ std::string why_orphaned(const BindingsById& bindings, const Object& work,
   if (binding == bindings.end()) {
     return "the binding that made it has gone";
   }
-  // The Works of a binding that is being deleted are part of that removal.
+  // The Works of a terminating binding are not orphans, since they are deleted with the binding.
   return !binding->second->object.is_terminating() &&
                  removal::judge_bound_work(*binding->second, cluster).allows()
              ? "its binding no longer names the cluster"

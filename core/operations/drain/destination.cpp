@@ -84,7 +84,8 @@ Result<DrainRoute> find_drain_route(const Situation& situation, const std::strin
       route.leaving.push_back(target.name);
     }
   }
-  // Once the eviction is over, only the cordon keeps it away.
+  // Once the eviction has ended, only the cordon keeps the workload off the cluster. Schedule again
+  // to check that the workload would not come back.
   demand.current = result.targets;
   demand.affinity = result.affinity;
   demand.placement_changed = false;
@@ -100,7 +101,8 @@ Json start_drain_eviction(const Situation& situation, const std::string& cluster
                           const DrainRoute& route, PurgeMode mode) {
   Layout layout = situation.layout;
   layout.targets = route.targets;
-  // Karmada's scheduler drops a target that has a task, such as one that has kept a volume there.
+  // Karmada's scheduler drops a target cluster that has an eviction task, so remove any old task
+  // for a new target, such as a task that has kept a volume there.
   for (const Target& target : route.targets) {
     layout.forget_eviction(target.name);
   }
@@ -111,7 +113,8 @@ Json start_drain_eviction(const Situation& situation, const std::string& cluster
       continue;
     }
     layout.forget_eviction(target.name);
-    // Without `before` the core leaves the task to whoever made it, as Karmada does.
+    // `Eviction::before` stays unset. musterctl's controllers then leave the task to its producer,
+    // as Karmada's do.
     layout.evictions.push_back(
         {{.cluster = target.name,
           .replicas = target.replicas,
@@ -125,7 +128,8 @@ Json start_drain_eviction(const Situation& situation, const std::string& cluster
   const Object& object = situation.binding.object;
   Json json = object.json();
   write_layout(json, layout);
-  // An affinity that is still on its way to the status would take the workload off the route.
+  // If the scheduler has yet to write an affinity name to the status, replace that pending name.
+  // The old name would move the workload away from its new targets.
   if (has_pending_status(situation.binding)) {
     set_pending_affinity(json, route.affinity);
   }
@@ -134,7 +138,8 @@ Json start_drain_eviction(const Situation& situation, const std::string& cluster
       task[k_clusters_before_field] = before;
     }
   }
-  // A scheduler tries ordered affinities from the one in use, and from the first only if asked to.
+  // A scheduler tries `clusterAffinities` starting at the entry in use. To reach an earlier entry,
+  // it has to be told to reschedule from the first.
   const Placement& placement = situation.demand.placement;
   if (affinity_rank(placement, route.affinity) < affinity_rank(placement, layout.affinity)) {
     const auto scheduled = kubeio::parse_time(object.text("status.lastScheduledTime"));

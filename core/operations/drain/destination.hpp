@@ -6,39 +6,45 @@
 
 #include "core/controllers/placement/failover.hpp"
 
-// Where a drain sends a workload, and how it tells the controllers. All pure.
+// Chooses the clusters to which a drain moves a workload, and builds the eviction tasks that start
+// the move. None of these functions reads from a server or writes to one.
 namespace core {
 
-/// The `producer` of the tasks that a drain of this cluster writes.
+/// Returns the `producer` of the eviction tasks that a drain of this cluster writes.
 [[nodiscard]] std::string drain_producer(const std::string& cluster);
-/// Whether the task is from the cluster, or its drain has moved the workload off another too.
+/// Whether the task evicts from `cluster`, or a drain of `cluster` wrote the task because the
+/// workload had to leave another cluster too.
 [[nodiscard]] bool concerns_drain(const EvictionTask& task, const std::string& cluster);
-/// Whether the task is a drain's, and the member has been uncordoned since.
+/// Whether a drain of the member wrote the task, and the member has been uncordoned since.
 [[nodiscard]] bool is_abandoned_drain(const EvictionTask& task, const Cluster& member);
 
+/// Where the scheduler places a binding once the drained cluster is excluded.
 struct DrainRoute {
   std::vector<Target> targets;
-  std::string affinity;
-  /// Those that take over. None where it already runs on every other cluster that it may.
+  std::string affinity;  ///< The name of the entry of `clusterAffinities` that gave the targets.
+  /// The clusters that take over from the drained cluster. Empty if the workload already runs on
+  /// every other cluster that its policy allows.
   std::vector<std::string> takers;
-  std::vector<std::string> leaving;  ///< The drained cluster, and any that it can only leave too.
+  /// The drained cluster, and any other cluster that the new placement drops with it.
+  std::vector<std::string> leaving;
 };
 
-/// What the scheduler makes of the binding without the cluster, or why it has to stay there.
+/// Schedules the binding without `cluster`. An error says why the workload has to stay there.
 [[nodiscard]] Result<DrainRoute> find_drain_route(const Situation& situation,
                                                   const std::string& cluster);
 
-/// The binding with its new targets, and a task for each cluster that it leaves.
+/// Returns the binding with its new targets, and with an eviction task for each cluster that it
+/// leaves.
 [[nodiscard]] Json start_drain_eviction(const Situation& situation, const std::string& cluster,
                                         const DrainRoute& route, PurgeMode mode);
 
-/// The ordered affinity that an object has moved to, if its status names another. No scheduler
-/// looks again at a divided workload whose replicas add up, and its next scaling would move it
-/// back.
+/// Returns the entry of `clusterAffinities` that the binding has moved to, if the binding's status
+/// still names an earlier entry. The caller has to correct the status: no scheduler reschedules a
+/// divided workload whose replicas add up, and the next scaling would move the workload back.
 [[nodiscard]] std::optional<std::string> outdated_affinity(const Situation& situation);
 
-/// Whether such a drain has also taken the workload off another cluster, whose copy this task
-/// keeps.
+/// Whether an abandoned drain of the member wrote the task for another cluster, and the task still
+/// suppresses the deletion of the copy there.
 [[nodiscard]] bool is_displaced_by_drain(const EvictionTask& task, const Cluster& member);
 
 }  // namespace core

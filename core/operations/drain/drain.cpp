@@ -20,16 +20,16 @@
 namespace core {
 namespace {
 
-/// For each stage that waits for nothing but the control plane's answers.
+/// The timeout of each phase that waits only for responses from the control plane.
 constexpr Duration k_drain_patience = 2min;
 
 using MoveState = DrainMove::State;
 
-/// All that a drain looks at.
+/// The Clusters, bindings and Works that a drain reads.
 struct DrainScene {
   Fleet fleet;
   Objects bindings;
-  Objects works;  ///< The member's.
+  Objects works;  ///< Only those of the drained member.
 };
 
 Observed<DrainScene> read_drain_scene(View& view, const std::string& name) {
@@ -50,10 +50,12 @@ Observed<DrainScene> read_drain_scene(View& view, const std::string& name) {
   return scene;
 }
 
-/// At most one write for each binding.
+/// Merges the bindings' plans, with at most one write for each binding. A binding's eviction starts
+/// only after all its dependencies have been pinned.
 Plan drain_writes(View& view, const DrainRequest& request, const DrainItems& items,
                   const std::map<std::string, DrainTurn>& turns) {
-  // The verdicts count on the moves that are about to start, so no copy goes until those have.
+  // The removal verdicts assume that the planned evictions have started. Until they have, no old
+  // copy may be deleted.
   const bool are_starting = std::any_of(turns.begin(), turns.end(), [&](const auto& entry) {
     const DrainItem& item = items.at(entry.first);
     return !entry.second.leaving.empty() && item.is_workload && !item.is_purged_directly() &&
@@ -85,7 +87,8 @@ Plan drain_writes(View& view, const DrainRequest& request, const DrainItems& ite
   return all;
 }
 
-/// Adds the Works that a binding has made, and that no item accounts for.
+/// Adds an entry for each Work on the member that came from a binding, and has no entry yet.
+/// Usually the eviction has ended, and the Work is still being deleted.
 void add_departing_works(DrainLedger& moves, const DrainScene& scene, const std::string& name) {
   std::map<std::string, Object> bindings;
   for (const Object& binding : scene.bindings) {
@@ -120,7 +123,9 @@ void add_departing_works(DrainLedger& moves, const DrainScene& scene, const std:
   }
 }
 
-/// Under `Directly` the old copy and its task are gone before the new copy has started.
+/// Adds an entry for each `purgeMode: Directly` workload whose replacement is not yet healthy. Its
+/// old copy and its eviction task are gone before the replacement starts, so only the previous
+/// `ledger` shows that the drain has to wait for it.
 void add_restarting(View& view, DrainLedger& moves, const DrainLedger& ledger,
                     const DrainScene& scene, const std::string& name) {
   for (const Object& object : scene.bindings) {
@@ -144,7 +149,8 @@ void add_restarting(View& view, DrainLedger& moves, const DrainLedger& ledger,
   }
 }
 
-/// What was in the ledger and is no longer on the member has moved, unless it has been deleted.
+/// Replaces `ledger` with `moves`. An object that was in `ledger` and is no longer on the member
+/// counts as moved, or is dropped if its binding has been deleted.
 void update_drain_ledger(DrainLedger& ledger, DrainLedger moves, const DrainScene& scene,
                          const std::string& name) {
   for (const Object& object : scene.bindings) {
@@ -166,7 +172,8 @@ Plan await_unless_denied(const Unknown& unknown) {
   return kubeio::is_denied(unknown.error) ? Plan().require(unknown) : Plan::awaiting(unknown);
 }
 
-/// The writes that are possible now. What is waited for is in the ledger.
+/// Updates `ledger`, and returns the writes that are possible now. What each object waits for is in
+/// `ledger`, not in the plan.
 Plan advance_drain(View& view, const DrainRequest& request, DrainLedger& ledger) {
   const auto scene = read_drain_scene(view, request.name);
   if (scene.is_unknown()) {
@@ -195,7 +202,7 @@ Plan advance_drain(View& view, const DrainRequest& request, DrainLedger& ledger)
     add_restarting(view, moves, ledger, *scene, request.name);
   }
   update_drain_ledger(ledger, std::move(moves), *scene, request.name);
-  // An item that is only unread counts as moving, which may not be the truth.
+  // A binding with a pending read counts as moving, which may be wrong, so write nothing yet.
   return view.has_unanswered() ? Plan() : drain_writes(view, request, *items, turns);
 }
 

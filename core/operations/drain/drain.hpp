@@ -6,46 +6,52 @@
 
 #include "core/engine/driver/driver.hpp"
 
-// A drain is Karmada's graceful eviction, with tasks that suppress the deletion. No controller,
-// Karmada's or ours, ever ends such a task, so an old copy goes only when a drain lets it go.
+// `drain` cordons a member and moves its workloads to other clusters. It uses Karmada's graceful
+// eviction, with `suppressDeletion: true` in each task. Neither Karmada's controllers nor
+// musterctl's ever end such a task, so an old copy is deleted only when a drain ends its task.
 namespace core {
 
 struct DrainRequest {
   std::string name;
   Duration wait = 10min;
   bool deletes_volumes = false;
-  bool allows_downtime = false;  ///< Moves what may never run twice, the old copy first.
-  bool assumes_health = false;   ///< Of an applied copy whose health no rule can tell.
-  /// For a copy in memory, where no controller acts: a copy that is yet to be made counts as
-  /// healthy, and nothing is waited for.
+  /// Also moves workloads with `purgeMode: Directly`, whose old copy is deleted before the new one
+  /// starts.
+  bool allows_downtime = false;
+  /// An applied copy counts as healthy if no interpreter can assess its health.
+  bool assumes_health = false;
+  /// Set when the drain runs against an in-memory copy of the control plane, where no controller
+  /// acts. A replacement that has yet to be created then counts as healthy, and nothing is waited
+  /// for.
   bool dry_run = false;
 };
 
-/// What has become of one template's copy.
+/// The progress of one member object off the drained member.
 struct DrainMove {
   enum class State {
     moved,
     moving,
     stays,
-    follows,   ///< It stays only because something that needs it does.
-    finished,  ///< A finished Job or its dependency. It stays, and the drain succeeds.
+    follows,   ///< It stays only because an object that needs it stays.
+    finished,  ///< A finished Job or its dependency. It stays, and the drain still succeeds.
   };
 
   State state = State::moving;
   std::string object;           ///< "Deployment shop/web".
-  std::vector<std::string> to;  ///< Where else it is placed.
+  std::vector<std::string> to;  ///< The other clusters that its binding targets.
   std::string reason;           ///< Why it stays, or what it waits for.
   Hint next;
 };
 
-/// By binding, or by Work where there is no binding.
+/// The progress of each object, by the UID of its binding, or of its Work if it has no binding.
 using DrainLedger = std::map<std::string, DrainMove>;
 
-/// Checks the member and the permissions, and writes nothing.
+/// The preflight phase, which checks the Cluster and the user's permissions, and writes nothing.
 [[nodiscard]] Stage check_drain_stage(const DrainRequest& request);
 
-/// Cordons the member, and moves what can be moved. The job succeeds once nothing is moving; what
-/// stays is in the ledger, which it keeps up to date and which must outlive it.
+/// Cordons the member, and moves every object that can be moved. The job succeeds once nothing is
+/// still moving, even if some objects stay. The job keeps `ledger` up to date with the state of
+/// each object, so `ledger` must outlive the job.
 [[nodiscard]] Job drain_job(const DrainRequest& request, DrainLedger& ledger);
 
 }  // namespace core

@@ -17,7 +17,7 @@
 namespace core {
 namespace {
 
-/// One binding, as things stand.
+/// Implements `take_drain_turn` for one binding.
 class Mover {
  public:
   Mover(View& view, const DrainRequest& request, const Cluster& member, const DrainItems& items,
@@ -70,6 +70,7 @@ class Mover {
     return verdict.is_present() && verdict->allows();
   }
 
+  /// Whether the verdict allows the deletion now, or will allow it without help from the user.
   [[nodiscard]] static bool is_passing(const Observed<removal::Verdict>& verdict) {
     return verdict.is_present() && (verdict->allows() || verdict->is_temporary());
   }
@@ -77,7 +78,8 @@ class Mover {
   [[nodiscard]] removal::Assessor& assessor() const { return m_assessors.of(m_member); }
   [[nodiscard]] Hint why() const { return hints::why(m_binding.resource); }
 
-  /// `--delete-volumes` covers neither the member's own objects nor another member's volumes.
+  /// Tells the user how to allow the deletion of data. `--delete-volumes` covers neither objects
+  /// that the member created itself nor volumes on another member, so those need the annotation.
   [[nodiscard]] Hint opt_in() const {
     return m_request.deletes_volumes ? "to delete that too, annotate its template with " +
                                            std::string(removal::k_opt_in_annotation) + "=true"
@@ -94,7 +96,7 @@ class Mover {
                      hints::musterctl({"drain", m_member.name, "--cancel"}));
   }
 
-  /// What a verdict that keeps the copy means for the drain.
+  /// Translates a verdict that keeps the old copy into the object's state and advice for the user.
   [[nodiscard]] DrainTurn kept_by(const Observed<removal::Verdict>& verdict) const {
     if (verdict.is_unknown()) {
       return waits(verdict.unknown().error.cause, verdict.unknown().error.next);
@@ -127,7 +129,8 @@ class Mover {
     return plan;
   }
 
-  /// A finished Job stays, so the controllers keep its dependencies there too.
+  /// Whether only finished Jobs need this dependency on the member. A finished Job stays, so the
+  /// controllers keep its dependencies there too.
   [[nodiscard]] bool is_required_only_by_finished_jobs() const {
     const auto is_finished_or_gone = [&](const Requirer& requirer) {
       const auto parent =
@@ -141,7 +144,9 @@ class Mover {
                        is_finished_or_gone);
   }
 
-  /// The copy would then outlast its task, and be removed later with no verdict.
+  /// Whether `spec.requiredBy` still lists `cluster` for a parent that has left that cluster. If
+  /// the task ended now, the stale entry would keep the copy, and the copy would be deleted later
+  /// without any removal check.
   [[nodiscard]] bool has_outdated_requirer(const std::string& cluster) const {
     const auto has_left = [&](const Requirer& requirer) {
       if (find_target(requirer.clusters, cluster) == nullptr) {
@@ -155,6 +160,7 @@ class Mover {
            std::any_of(m_binding.required_by.begin(), m_binding.required_by.end(), has_left);
   }
 
+  /// Handles a dependency that has no eviction task, and that moves when its parents do.
   [[nodiscard]] DrainTurn follow_parents() const {
     if (const auto verdict = assessor().foresee(m_item.intent); !is_passing(verdict)) {
       return kept_by(verdict);
@@ -166,7 +172,7 @@ class Mover {
     return m_request.dry_run ? moved() : waits("it has yet to follow what depends on it");
   }
 
-  /// Whether something that does move needs the object on the cluster that it moves to.
+  /// Whether an object that does move uses this one, and so needs it on the new cluster.
   [[nodiscard]] bool is_needed_elsewhere() const {
     const auto users = assessor().users_of(m_binding);
     const auto moves = [&](const Binding& user) {
@@ -178,14 +184,16 @@ class Mover {
   }
 
   [[nodiscard]] DrainTurn start(const DrainRoute& route) const {
-    // An evicted copy gets no more updates, so none is evicted that would only have to stay.
+    // An evicted copy gets no more updates, so do not evict a copy that would have to stay anyway.
+    // The exception is an object, other than a workload, that a moving object needs.
     const auto outlook = assessor().foresee(m_item.intent);
     if (!is_passing(outlook) &&
         (m_item.is_workload || route.takers.empty() || !is_needed_elsewhere())) {
       return kept_by(outlook);
     }
-    // A task that is purged Directly deletes the old copy at once. The workload does not wait for
-    // its Service to go first: a drain that stopped in between could not be taken back.
+    // A `Directly` task deletes the old copy at once, so the removal is checked before the task is
+    // written. The workload does not wait for its Service to be deleted first, because a drain that
+    // stopped between the two could not be cancelled.
     const bool is_directly = m_item.is_purged_directly();
     if (is_directly || route.takers.empty()) {
       const auto verdict = is_directly ? assessor().judge(m_item.intent)
@@ -207,13 +215,15 @@ class Mover {
     return turn;
   }
 
-  /// A failover that holds the old copy, and so the new one too.
+  /// Handles a `Directly` failover whose task suppresses the deletion of the old copy, which also
+  /// keeps the replacement from starting.
   [[nodiscard]] DrainTurn release_directly(const EvictionTask& task) const {
     const auto verdict = assessor().judge(m_item.intent);
     if (!allows(verdict)) {
       return kept_by(verdict);
     }
-    // The core goes on by itself, unless only this drain's opt-in lets the copy go.
+    // musterctl's controllers resume the failover by themselves, unless the deletion is allowed
+    // only because of this drain's `--delete-volumes`.
     if (!m_request.allows_downtime) {
       return m_request.deletes_volumes
                  ? stays("it has failed over with purgeMode Directly, so the old copy goes first",
@@ -231,7 +241,8 @@ class Mover {
     return turn;
   }
 
-  /// What keeps a task from being the drain's to end. One that would time out is made so.
+  /// Returns nothing if the drain may end the task, and otherwise what to do instead. A task that
+  /// would time out is first given `suppressDeletion: true`, which makes it the drain's to end.
   [[nodiscard]] std::optional<DrainTurn> take_over(const EvictionTask& task) const {
     const bool is_directly = task.purge_mode == PurgeMode::directly;
     if (is_directly && task.suppress_deletion == true) {
@@ -315,7 +326,7 @@ class Mover {
       if (has_outdated_requirer(task.cluster)) {
         return waits("it has yet to follow what depends on it");
       }
-      // With the old affinity in the status, the object would move back after an uncordon.
+      // With the old affinity name in the status, the object would move back after an uncordon.
       if (auto other = update_affinity()) {
         return *other;
       }

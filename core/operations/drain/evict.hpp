@@ -6,19 +6,23 @@
 
 #include "core/operations/drain/workloads.hpp"
 
-// A drain's decision about one binding.
+// Reconciles one binding during a drain: starts its eviction, waits for the replacement, and then
+// ends the eviction task so that the old copy is deleted.
 namespace core {
 
+/// The result of reconciling one binding.
 struct DrainTurn {
   DrainMove move;
-  Plan plan;  ///< Writes to its binding only.
-  /// The clusters that it is about to leave. Karmada takes dependencies away at once, so the plan
-  /// has to wait until each of them is pinned there.
+  Plan plan;  ///< Writes only to that binding.
+  /// The clusters from which `plan` starts to evict. Karmada deletes a binding's dependencies as
+  /// soon as the binding leaves a cluster, so `plan` must wait until `pin_dependency` has protected
+  /// each dependency there.
   std::vector<std::string> leaving;
 };
 
-/// The removal rule's view of a drain: of the member as it will be once every move has begun, and
-/// of any other cluster that a workload has to leave with it.
+/// Keeps a `removal::Assessor` for each cluster that the drain evicts from. The drained member is
+/// assessed as it will be once every planned eviction has started. Any other cluster that a
+/// workload has to leave too is assessed by the bindings as they are stored.
 class DrainAssessors {
  public:
   DrainAssessors(View& view, const DrainRequest& request, const DrainItems& items)
@@ -33,12 +37,13 @@ class DrainAssessors {
   std::map<std::string, removal::Assessor> m_assessors;
 };
 
-/// Starts the item's eviction, holds it, or lets the old copy go.
+/// Takes the next step for one binding: starts its eviction, waits, or ends the eviction.
 [[nodiscard]] DrainTurn take_drain_turn(View& view, const DrainRequest& request,
                                         const Cluster& member, const DrainItems& items,
                                         const DrainItem& item, DrainAssessors& assessors);
 
-/// Gives a dependency a task for each of the clusters where nothing else would keep it.
+/// Keeps a dependency on `clusters` while its parent is drained from them. Adds an eviction task
+/// that suppresses the deletion for each cluster where nothing else would keep the dependency.
 [[nodiscard]] Plan pin_dependency(View& view, const DrainRequest& request,
                                   const Binding& dependency,
                                   const std::vector<std::string>& clusters);

@@ -105,7 +105,7 @@ Observed<DrainItems> read_drain_items(View& view, const DrainRequest& request, c
             [&](const EvictionTask& task) { return concerns_drain(task, request.name); })) {
       continue;
     }
-    // It goes on after a gap, so that everything is asked for at once.
+    // The loop continues after a pending or forbidden read, so that all requests are sent at once.
     const auto item = read_item(view, request, fleet, binding);
     if (item.is_present()) {
       items.emplace(object.uid(), *item);

@@ -9,27 +9,29 @@
 #include "core/operations/drain/drain.hpp"
 #include "core/removal/assessor.hpp"
 
-// The bindings that a drain concerns, and what it means to do with each.
+// Reads the bindings that a drain affects, and plans where each of them moves.
 namespace core {
 
+/// One binding that the drain affects.
 struct DrainItem {
   Situation situation;
   removal::Intent intent;
   bool is_workload = false;
-  std::optional<DrainRoute> route;  ///< Where it is to go, if its eviction is yet to start.
-  /// What becomes of it instead, if the drain cannot start its eviction.
+  std::optional<DrainRoute> route;  ///< The new placement, if the eviction has yet to start.
+  /// The state to report if the drain cannot start the eviction.
   std::optional<DrainMove> obstacle;
 
   [[nodiscard]] const Binding& binding() const { return situation.binding; }
-  /// Whether its policy forbids two copies at once.
+  /// Whether this is a workload with `purgeMode: Directly`, which must never run in two copies.
   [[nodiscard]] bool is_purged_directly() const;
 };
 
-/// By their bindings' UIDs.
+/// The key is the binding's UID.
 using DrainItems = std::map<std::string, DrainItem>;
 
-/// Those of the bindings that name the member or have a task of its drain. The items refer to the
-/// fleet. Never absent.
+/// Returns an item for each binding that places its object on the member, or has an eviction task
+/// for which `concerns_drain` is true. The items refer to `fleet`, which must outlive them. The
+/// result is never absent.
 [[nodiscard]] Observed<DrainItems> read_drain_items(View& view, const DrainRequest& request,
                                                     const Fleet& fleet, const Objects& bindings);
 

@@ -9,7 +9,7 @@ Job cancel_drain_job(const DrainRequest& request, RescueLedger& ledger) {
       rescue_job({request.name, {.only_drain = true}, request.wait}, ledger).stages.front();
   taking_back.title = "Taking back the unfinished moves from " + request.name;
   taking_back.least = 5s;
-  // The uncordon comes first, since it stops a drain that is still running.
+  // The uncordon comes first, since it stops a drain that is still running in another process.
   return {request.name,
           {check_drain_stage(request), cordon_stage(request.name, false), std::move(taking_back)}};
 }

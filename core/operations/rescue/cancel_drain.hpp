@@ -3,10 +3,11 @@
 #include "core/operations/drain/drain.hpp"
 #include "core/operations/rescue/rescue.hpp"
 
+// `drain --cancel`, which is a rescue of only those objects that a drain has evicted.
 namespace core {
 
-/// Uncordons the member, and puts back on it every application whose drain is unfinished. What has
-/// moved stays where it is. The ledger must outlive the job.
+/// Uncordons the member, and puts back on it every application that has not finished moving. An
+/// application that has finished moving stays where it is. `ledger` must outlive the job.
 [[nodiscard]] Job cancel_drain_job(const DrainRequest& request, RescueLedger& ledger);
 
 }  // namespace core

@@ -28,7 +28,7 @@
 namespace core {
 namespace {
 
-/// What the control plane has for one object on the member.
+/// The Work, the temporary Work and the binding of one member object, as far as they exist.
 struct RescueSubject {
   Copies copies;
   std::optional<Binding> binding;
@@ -45,6 +45,7 @@ struct RescueSubject {
   }
 };
 
+/// Implements `rescue_cases`.
 class RescueSurvey {
  public:
   RescueSurvey(View& view, const Fleet& fleet, const Cluster& member, const RescueOptions& options)
@@ -70,7 +71,8 @@ class RescueSurvey {
       if (ruling.is_unknown()) {
         ruling = Readmission{RescueVerdict::unknown, ruling.unknown().error.cause};
       }
-      // What has already gone matters only if it should come back, or has a drain's task to end.
+      // An object that is already deleted is a case only if it should be recreated, or if a drain's
+      // eviction task for it has to be ended.
       const bool has_drain_task =
           m_options.only_drain && subject.binding && subject.binding->wants_work_in(m_member.name);
       if (subject.record() || ruling->verdict <= RescueVerdict::blocked || has_drain_task) {
@@ -140,7 +142,8 @@ class RescueSurvey {
     return gather_dependencies();
   }
 
-  /// Karmada withdraws a dependency as soon as its parent is evicted, so its Work may have gone.
+  /// Adds the dependencies of the bindings found so far. Karmada deletes a dependency's Work as
+  /// soon as its parent is evicted, so a dependency cannot always be found through its Work.
   std::optional<Unknown> gather_dependencies() {
     for (const auto& [name, parent] : std::map(m_subjects)) {
       if (!parent.binding || !parent.binding->propagate_deps) {
@@ -160,7 +163,8 @@ class RescueSurvey {
     return std::nullopt;
   }
 
-  /// Only a namespace is wanted without a binding.
+  /// Decides for a Work that has no binding. Only a Namespace can be wanted then, since Karmada
+  /// propagates Namespaces without bindings.
   Observed<Readmission> judge_unbound(const RescueSubject& subject) {
     const Object manifest = subject.manifest();
     if (binding_named_by(*subject.record())) {
@@ -178,7 +182,8 @@ class RescueSurvey {
     return Readmission{RescueVerdict::unwanted, "its Work has been deleted, and has no binding"};
   }
 
-  /// A template of the same name that was made later does not undo the deletion of the first.
+  /// Whether the Work was made from this very template. A newer template of the same name does not
+  /// undo the deletion of the old one.
   static bool is_made_from(const RescueSubject& subject, const Object& resource) {
     const std::string uid = subject.manifest().annotation(k_template_uid_annotation);
     return uid.empty() || uid == resource.uid();
@@ -201,7 +206,8 @@ class RescueSurvey {
                              m_assessor);
   }
 
-  /// Once the parent is back on the member, the dependency's record of it follows.
+  /// Decides for a dependency by its parent at `index` in `spec.requiredBy`. Once the parent is
+  /// back on the member, the plan updates the clusters in that entry to match.
   Observed<Readmission> judge_by_parent(const RescueSubject& subject, std::size_t index) {
     const Binding& binding = *subject.binding;
     const Requirer& requirer = binding.required_by[index];
@@ -226,7 +232,7 @@ class RescueSurvey {
     }
     if (ruling->is_held || result.verdict == RescueVerdict::held ||
         result.verdict == RescueVerdict::replacing || result.verdict == RescueVerdict::replaced) {
-      // Karmada keeps no dependency for an old copy, so that takes a task of its own.
+      // Karmada does not keep the dependencies of an evicted copy, so each needs its own hold.
       return subject.record()
                  ? hold_or_release_dependency(m_view, m_member, binding, result, m_assessor)
                  : Readmission();
@@ -267,12 +273,12 @@ class RescueSurvey {
       if (ruling.is_unknown()) {
         return ruling;
       }
-      // To be put back with one parent is better than to be held for another.
+      // Being put back with one parent takes precedence over being held for another.
       if (std::pair(ruling->verdict, ruling->is_held) < std::pair(best->verdict, best->is_held)) {
         best = ruling;
       }
     }
-    // The parents have gone from the member, and the dependency's own task has outlived them.
+    // The parents have left the member, but the dependency still has its own eviction task.
     const EvictionTask* task = subject.binding->eviction_from(m_member.name);
     if (best->verdict == RescueVerdict::unwanted && subject.record() && task != nullptr &&
         is_dependency_task(*task)) {
@@ -281,7 +287,8 @@ class RescueSurvey {
     return best;
   }
 
-  /// Only once the binding wants the Work: Karmada would delete one that came back any sooner.
+  /// Plans the next write that replaces a terminating Work with a live one. Call it only once the
+  /// binding wants a Work on the member, or Karmada would delete the new Work again.
   [[nodiscard]] Plan remake_work(const RescueSubject& subject) const {
     if (auto step = next_rescue_step(subject.copies)) {
       return Plan::of(std::move(*step));
@@ -340,8 +347,8 @@ class RescueSurvey {
   const Cluster& m_member;
   const RescueOptions& m_options;
   removal::Assessor m_assessor;
-  std::map<std::string, Copies> m_copies;           ///< Every Work on the member, by its name.
-  std::map<std::string, RescueSubject> m_subjects;  ///< By the name of their Work.
+  std::map<std::string, Copies> m_copies;           ///< All of the member's Works, by name.
+  std::map<std::string, RescueSubject> m_subjects;  ///< The objects in danger, by Work name.
 };
 
 }  // namespace

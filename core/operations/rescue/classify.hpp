@@ -8,53 +8,61 @@
 #include "core/engine/plan/plan.hpp"
 #include "core/scheduler/scheduler.hpp"
 
-// Which objects on one member are about to be deleted, which of them are still wanted, and the
-// writes that save those. It reads the control plane alone.
+// Finds the objects on one member that are about to be deleted, tells which of them are still
+// wanted, and plans the writes that save those. `rescue` and `doctor` both use it. The member does
+// not have to be reachable.
 namespace core {
 
-/// Where an object has several claims to stay, the first of these counts.
+/// Whether a member object should stay. The order matters: if an object gets several verdicts, as a
+/// dependency of several parents can, the earliest in this list wins.
 enum class RescueVerdict {
-  wanted,     ///< `plan` saves it.
-  blocked,    ///< It is wanted, but a NoExecute taint would evict it again at once.
-  unknown,    ///< Whether it is wanted cannot be told.
-  held,       ///< Its eviction suppresses the deletion, so it is in no danger.
-  replacing,  ///< A replacement has started, and is not healthy. `plan` keeps the old copy.
+  wanted,     ///< The object should stay, and `RescueCase::plan` saves it.
+  blocked,    ///< The object should stay, but a NoExecute taint would evict it again at once.
+  unknown,    ///< It cannot be determined whether the object should stay.
+  held,       ///< The eviction task suppresses the deletion, so the object is in no danger.
+  replacing,  ///< A replacement has started, but is not healthy. The plan keeps the old copy.
   replaced,   ///< A healthy replacement runs elsewhere.
-  unwanted,   ///< Its template is gone, or its policy does not select the member.
+  unwanted,   ///< The template is deleted, or its policy does not select the member.
 };
 
-/// One object on the member, whose Work is terminating or whose binding is evicting from there.
+/// One member object whose Work is terminating, or whose binding is evicting it from the member.
 struct RescueCase {
   std::string object;  ///< "Deployment shop/web".
   std::optional<ObjectRef> binding;
-  std::optional<Object> work;  ///< Nothing if it has gone, and the member's object with it.
+  std::optional<Object> work;  ///< Empty if the Work is gone, and the member object with it.
   RescueVerdict verdict = RescueVerdict::unknown;
   std::string danger;  ///< "its Work is marked for deletion", "an eviction is pending".
-  std::string reason;  ///< For the verdict.
-  /// Its eviction suppresses the deletion. It may be wanted all the same, since it is frozen.
+  std::string reason;  ///< Why the object has this verdict.
+  /// The eviction task suppresses the deletion. The verdict may still be `wanted`, because an
+  /// evicted copy gets no more updates until it is put back.
   bool is_suppressed = false;
-  /// It stays under an eviction task, and the binding goes on placing the object elsewhere.
+  /// `rescue` keeps the copy with an eviction task instead of putting the member back in the
+  /// binding's targets. The binding goes on placing the object on other clusters.
   bool is_held = false;
-  bool gives_up_replacement = false;  ///< `plan` takes the object from another cluster.
-  /// The writes that are possible now. It takes several rounds, so decide again
-  /// until the case has gone. Its notes say what may undo the rescue later.
+  /// `plan` takes another cluster out of the binding's targets.
+  bool gives_up_replacement = false;
+  /// The writes that are possible now. A rescue takes several rounds of writes, so call
+  /// `rescue_cases` again until the case is gone. The plan's notes say what may undo the rescue
+  /// later.
   Plan plan;
 };
 
 struct RescueOptions {
-  /// Whether a replacement that is not healthy is given up while the member is still away. Once
-  /// the member is Ready it always is.
+  /// Gives up a replacement that is not healthy even while the member is not Ready. Once the member
+  /// is Ready, such a replacement is given up without this option.
   bool take_back = false;
-  bool only_drain = false;  ///< Looks only at what a drain of the member has evicted.
+  bool only_drain = false;  ///< Considers only the objects that a drain of the member has evicted.
 };
 
-/// In the order of their Works' names. Never absent. A read that fails for one object alone makes
-/// that case unknown. A member that is being detached has none.
+/// Returns the member's cases, sorted by the names of their Works. The result is never absent. If a
+/// read fails that concerns only one object, that case gets the verdict `unknown`. A member that is
+/// being detached has no cases.
 [[nodiscard]] Observed<std::vector<RescueCase>> rescue_cases(View& view, const Fleet& fleet,
                                                              const Cluster& member,
                                                              const RescueOptions& options = {});
 
-/// The commands that lift the member's NoExecute taints for good.
+/// Returns the commands that remove the member's NoExecute taints, after excluding the member from
+/// each ClusterTaintPolicy that would add them again.
 [[nodiscard]] Hint untainting_commands(View& view, const Cluster& member, const char* separator);
 
 }  // namespace core

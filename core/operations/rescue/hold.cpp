@@ -56,7 +56,7 @@ Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
       task.purge_mode != PurgeMode::directly) {
     return {};
   }
-  // Karmada ignores the suppression of a task that is purged Directly.
+  // Karmada ignores `suppressDeletion` in a task whose purge mode is `Directly`.
   task.purge_mode = PurgeMode::gracefully;
   task.suppress_deletion = true;
   task.producer = k_rescue_producer;
@@ -147,7 +147,8 @@ Plan remove_replacements(View& view, const Fleet& fleet, const std::string& memb
       Plan own;
       for (const EvictionTask& task : binding.evictions) {
         const Cluster* cluster = find_cluster(fleet, task.cluster);
-        // The core gives such a task the second reason once it has found data there.
+        // musterctl's controllers change the task's reason from `EvictionCancelled` to `VolumeKept`
+        // once they find that the replacement has data.
         const bool is_left_over =
             task.reason == k_cancelled_reason || task.reason == k_volume_reason;
         if (is_left_over && task.cluster != member && cluster != nullptr && own.steps.empty() &&
@@ -158,7 +159,7 @@ Plan remove_replacements(View& view, const Fleet& fleet, const std::string& memb
       plan.merge(std::move(own));
     }
   }
-  // A copy that stays now may go after one of these steps.
+  // A replacement that has to stay now may be deletable after these writes, so report none yet.
   if (!plan.is_settled()) {
     plan.notes.clear();
   }

@@ -7,12 +7,13 @@
 #include "core/removal/assessor.hpp"
 #include "core/scheduler/scheduler.hpp"
 
-// Eviction tasks with which `rescue` keeps a copy that it cannot, or should not, put back. Karmada
-// never ends a task that suppresses the deletion, so a later `rescue` does.
+// Holds: the eviction tasks with which `rescue` keeps a copy on a member that it cannot, or should
+// not, put back in the binding's targets. A hold has `suppressDeletion: true`. Karmada never ends
+// such a task, so a later `rescue` or musterctl's controllers do.
 namespace core {
 
-/// Gives the binding a task that keeps its copy on the member, unless it has one. `before` is left
-/// out for a dependency.
+/// Writes `task` to the binding as a hold, unless the binding already has a task that keeps the
+/// copy. `before` is the binding's targets before the eviction, and is `nullopt` for a dependency.
 [[nodiscard]] Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
                              const std::optional<std::vector<Target>>& before,
                              const std::string& why);
@@ -20,20 +21,23 @@ namespace core {
 /// Whether `hold_copy` wrote the task.
 [[nodiscard]] bool is_rescue_hold(const EvictionTask& task);
 
-/// Ends the binding's task for the cluster, if the verdict allows that.
+/// Ends the binding's eviction task for the cluster, so that the copy there is deleted. Does
+/// nothing unless the verdict allows the deletion.
 [[nodiscard]] Plan release_copy(View& view, const Binding& binding, const std::string& cluster,
                                 const removal::Verdict& verdict);
 
-/// Before a parent leaves these clusters: keeps its dependencies there, which Karmada would take
-/// away at once.
+/// Adds eviction tasks that keep the parent's dependencies on `clusters`. Call it before the parent
+/// leaves those clusters, since Karmada would delete the dependencies at once.
 [[nodiscard]] Plan keep_dependencies(View& view, const Binding& parent,
                                      const std::vector<std::string>& clusters);
 
-/// An abandoned drain of the member may have left tasks on other clusters, which no controller
-/// ends. They become holds, which the core ends, or a `rescue` of that cluster.
+/// An abandoned drain of the member may have left eviction tasks for other clusters, which no
+/// controller would ever end. This function turns them into holds, which musterctl's controllers or
+/// a `rescue` of that other cluster can end.
 [[nodiscard]] Plan hand_over_displaced(View& view, const Cluster& member);
 
-/// Removes the replacements of what has been put back on the member, and notes those that stay.
+/// Deletes the replacements of the objects that have been put back on the member, and adds a note
+/// for each replacement that has to stay.
 [[nodiscard]] Plan remove_replacements(View& view, const Fleet& fleet, const std::string& member);
 
 }  // namespace core

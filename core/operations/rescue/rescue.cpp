@@ -12,7 +12,8 @@
 namespace core {
 namespace {
 
-/// Time for a controller that was deciding on the old state to undo a rescue, which is then redone.
+/// How long to keep watching after a rescue. A controller that was reconciling the old state may
+/// undo the rescue in this time, and the rescue is then repeated.
 constexpr Duration k_rescue_echo = 800ms;
 
 bool has_rescued(const RescueLedger& ledger) {
@@ -20,7 +21,9 @@ bool has_rescued(const RescueLedger& ledger) {
                      [](const auto& entry) { return entry.second.was_wanted; });
 }
 
-/// A member that is not Ready deletes nothing, and neither does a Work that was never marked.
+/// Returns the result for an object that is no longer in danger. The member object has certainly
+/// survived if its Work never had to be recreated, or if the member is not Ready, since a member
+/// deletes nothing then.
 RescueResult result_of_rescue(View& view, const RescueCase& found, const Cluster& member) {
   if (!found.work) {
     return RescueResult::recreated;
@@ -35,7 +38,8 @@ void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster
   std::set<std::string> open;
   for (const RescueCase& one : cases) {
     RescueEntry& entry = ledger.entries.try_emplace(one.object, RescueEntry{one}).first->second;
-    // To hold a copy saves it, but does not take its move back.
+    // A copy that this run has held counts as saved. For `drain --cancel` it does not, because a
+    // hold does not undo the move.
     if (one.verdict == RescueVerdict::held && one.is_held && !options.only_drain &&
         entry.result != RescueResult::left) {
       continue;
@@ -56,7 +60,8 @@ void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster
   }
 }
 
-/// What stays in danger. It is a refusal only if nothing has been changed.
+/// Returns errors for the objects that are still in danger. A blocking taint counts as a refusal if
+/// this run has changed nothing, and otherwise as a failure.
 std::vector<Error> rescue_failures(View& view, const RescueRequest& request, const Cluster& member,
                                    const RescueLedger& ledger) {
   std::vector<Error> errors;
@@ -84,7 +89,8 @@ std::vector<Error> rescue_failures(View& view, const RescueRequest& request, con
   return errors;
 }
 
-/// A refusal changes nothing, so holds wait for the run that follows the lifting of the taint.
+/// Drops the writes of new holds if a NoExecute taint blocks any case. A refused command must
+/// change nothing, so the holds wait for the next run, after the user has removed the taint.
 std::vector<RescueCase> defer_holds_if_blocked(std::vector<RescueCase> cases) {
   const auto is_blocked = [](const RescueCase& one) {
     return one.verdict == RescueVerdict::blocked;
@@ -102,7 +108,8 @@ std::vector<RescueCase> defer_holds_if_blocked(std::vector<RescueCase> cases) {
   return cases;
 }
 
-/// One write for each object, since a dependency is written for its own case and for its parents'.
+/// Merges the plans, and keeps only the first write to each object. A dependency's binding may be
+/// written both by its own case and by its parents' cases.
 Plan merge_rescue_plans(const std::vector<RescueCase>& cases) {
   Plan plan;
   for (const RescueCase& one : cases) {

@@ -6,6 +6,8 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/operations/rescue/classify.hpp"
 
+// `rescue` cancels the evictions and pending deletions of objects that are still wanted on a
+// member, usually after an outage. Karmada has no counterpart: it never cancels an eviction.
 namespace core {
 
 struct RescueRequest {
@@ -15,25 +17,28 @@ struct RescueRequest {
 };
 
 enum class RescueResult {
-  left,        ///< Its verdict says why.
-  unfinished,  ///< It is wanted, and not yet safe.
-  saved,
-  uncertain,  ///< Its Work is back, but the member was Ready and may have deleted the object.
-  recreated,  ///< It had been deleted, and is put back.
+  left,        ///< The object was not rescued, and its `RescueVerdict` says why.
+  unfinished,  ///< The object is wanted, and is not yet safe.
+  saved,       ///< The member object has survived, and is no longer in danger.
+  uncertain,   ///< The Work is recreated, but the member was Ready and may have deleted the object.
+  recreated,   ///< The object had already been deleted, and is propagated again.
 };
 
 struct RescueEntry {
-  RescueCase found;  ///< As it was first seen with its last verdict.
+  /// The case as it was when it first had its latest verdict.
+  RescueCase found;
   RescueResult result = RescueResult::left;
-  bool was_wanted = false;  ///< At any time, so that something may have been written for it.
+  /// The object was wanted or had a pending write at some point, so this run may have written
+  /// something for it.
+  bool was_wanted = false;
 };
 
 struct RescueLedger {
   std::map<std::string, RescueEntry> entries;  ///< By object.
 };
 
-/// Saves all that is wanted on the member, and then fails for what it could not. It writes what it
-/// finds into the ledger, which must outlive it.
+/// Saves every wanted object on the member, and then fails if any object is blocked or could not be
+/// assessed. The job writes each object's result to `ledger`, which must outlive the job.
 [[nodiscard]] Job rescue_job(const RescueRequest& request, RescueLedger& ledger);
 
 }  // namespace core

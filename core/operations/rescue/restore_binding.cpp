@@ -24,11 +24,13 @@
 namespace core {
 namespace {
 
-/// The controllers' flags cannot be read, so a taint is taken to evict.
+/// The controller-manager's flags cannot be read, so assume that NoExecute taints do evict.
 const Settings k_evicting_settings{.failover = true, .no_execute_taint_eviction = true};
 
-/// The core holds both of Karmada's Leases under one name. Without an election there are none to
-/// tell by, but its evictions are marked. Never absent.
+/// Whether musterctl's controllers run this control plane, rather than Karmada's. musterctl holds
+/// the controller-manager's and the scheduler's Lease under the same identity. Without leader
+/// election there are no Leases, and the sign is that only musterctl stores `Eviction::before` for
+/// an eviction. The result is never absent.
 Observed<bool> is_core_in_charge(View& view, const Eviction* pending) {
   std::vector<std::string> holders;
   for (const char* name : {k_manager_lease, k_scheduler_lease}) {
@@ -46,13 +48,14 @@ Observed<bool> is_core_in_charge(View& view, const Eviction* pending) {
              : pending != nullptr && pending->before && !is_rescue_hold(pending->task);
 }
 
-/// The copy may go, at once or when its turn comes.
+/// Whether the old copy may be deleted: now, once the member is Ready, or once the objects that use
+/// the copy have been deleted.
 bool is_replaced(const removal::Verdict& verdict) {
   return verdict.allows() || verdict.reason() == removal::Reason::member_unready ||
          verdict.reason() == removal::Reason::awaiting_front;
 }
 
-/// Why musterctl cannot tell where the binding may be placed, or nothing.
+/// Returns why musterctl cannot schedule the binding, or an empty string if it can.
 std::string why_unschedulable(const Binding& binding) {
   if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
     return "musterctl does not implement " + kubeio::first_few(fields);
@@ -61,7 +64,7 @@ std::string why_unschedulable(const Binding& binding) {
   return scheduler.empty() ? "" : "it is placed by the scheduler " + scheduler;
 }
 
-/// One binding, and the member that it may be put back on.
+/// Decides whether to put the member back in one binding's targets, and plans the write.
 class ReadmissionHearing {
  public:
   ReadmissionHearing(View& view, const Situation& situation, const Cluster& member,
@@ -83,6 +86,7 @@ class ReadmissionHearing {
     }
   }
 
+  /// What `rescue` means to do with the copy on the member, as input for `removal::Assessor`.
   [[nodiscard]] removal::Intent intent() const {
     using Kind = removal::Intent::Kind;
     const Binding& binding = m_situation.binding;
@@ -132,13 +136,14 @@ class ReadmissionHearing {
            (m_task.purge_mode == PurgeMode::never || m_task.reason != k_taint_reason);
   }
 
-  /// Whether nothing but `rescue` will ever end the task.
+  /// Whether the task is for `rescue` to end: a hold, or a task of an abandoned drain.
   [[nodiscard]] bool is_ours() const {
     return m_task.purge_mode != PurgeMode::never &&
            (is_rescue_hold(m_task) || is_abandoned_drain(m_task, m_member));
   }
 
-  /// No controller ends a drain's task, so one that cannot end yet needs another run.
+  /// Whether an abandoned drain's task has to stay because the member is not Ready. No controller
+  /// ends such a task, so the user has to run the command again later.
   [[nodiscard]] bool outlasts_drain(const removal::Verdict& verdict) const {
     return is_abandoned_drain(m_task, m_member) &&
            verdict.reason() == removal::Reason::member_unready;
@@ -159,12 +164,14 @@ class ReadmissionHearing {
                              release_copy(m_view, m_situation.binding, m_member.name, *verdict)};
   }
 
-  /// Karmada marks the Work of a `Directly` eviction, whatever the task suppresses.
+  /// Whether the task protects the copy. A Work can be terminating despite `suppressDeletion`,
+  /// since Karmada ignores that field in a `Directly` eviction.
   [[nodiscard]] bool is_suppressed() const {
     return m_task.suppress_deletion.value_or(false) && !m_is_marked;
   }
 
-  /// Why no affinity takes the member, its health and its taints aside.
+  /// Returns why none of the policy's affinities accepts the member, or nothing if one does. The
+  /// member's readiness and taints are ignored.
   [[nodiscard]] std::optional<std::string> objection() const {
     Demand demand = m_situation.demand;
     demand.barred.clear();
@@ -179,8 +186,10 @@ class ReadmissionHearing {
     return why;
   }
 
-  /// The targets before the eviction. Karmada keeps no record of them, so the Works are the
-  /// evidence. With `spare`, a cluster that had a divided workload before keeps some of it.
+  /// Returns the binding's targets before the eviction. Karmada does not store them, so unless
+  /// musterctl has, they are inferred from the Works' creation times. For a divided workload,
+  /// `spare` keeps some replicas on each other cluster that had the workload before. Without
+  /// `spare`, the member is the only target.
   [[nodiscard]] std::vector<Target> earlier_targets(bool spare) const {
     if (m_pending != nullptr && m_pending->before) {
       return *m_pending->before;
@@ -217,9 +226,12 @@ class ReadmissionHearing {
                : demand.replicas;
   }
 
-  /// Under `Directly` no other Work is made or changed while the old one exists.
+  /// Whether the replacement cannot have started. Under `purgeMode: Directly`, no other Work is
+  /// created or changed while the old Work exists.
   [[nodiscard]] bool is_stalled() const { return m_task.blocks_replacement() && m_has_work; }
 
+  /// Returns the binding's targets with the eviction rolled back, or nothing if the policy would
+  /// give the member no replicas.
   [[nodiscard]] std::optional<Layout> taken_back() const {
     for (const bool spare : {true, false}) {
       Eviction eviction{m_task, earlier_targets(spare)};
@@ -281,13 +293,16 @@ class ReadmissionHearing {
     if (verdict.is_unknown() || has_left.is_unknown()) {
       return verdict.is_unknown() ? verdict.unknown() : has_left.unknown();
     }
-    // While the member is away the replacement may be all that can serve.
+    // While the member is not Ready, a replacement that has started may be the only copy that can
+    // serve, so giving it up takes `--take-back`.
     const bool may_return = m_has_work && !*has_left &&
                             (m_member.is_ready() || options.take_back || !has_started(own.move));
-    // A drain may have begun before the member's Work was made.
+    // A cancelled drain is rolled back even if the member has no Work, since the drain may have
+    // begun before that Work was created.
     const bool is_cancelled = (may_return || (!m_has_work && !*has_left && is_suppressed())) &&
                               is_abandoned_drain(m_task, m_member) && m_member.is_ready();
-    // Where the member would get no share again, the move can only be finished.
+    // If the move is complete and the member would get no replicas back, the move is finished
+    // instead.
     if (is_cancelled && (!is_replaced(*verdict) || taken_back())) {
       return take_back("the drain is cancelled");
     }
@@ -307,7 +322,8 @@ class ReadmissionHearing {
     if (verdict->is_for_data() && !is_stalled()) {
       return hold(RescueVerdict::wanted, verdict->why());
     }
-    // What runs nothing returns with its application, since its replacement stays while it is used.
+    // A built-in object without replicas, such as a ConfigMap, returns with its application. That
+    // is safe because its replacement is kept for as long as something uses the replacement.
     const bool follows = verdict->root() == removal::Reason::placed && own.binding.replicas == 0 &&
                          removal::is_built_in(own.binding.resource.api_version);
     if (may_return || follows) {
@@ -362,19 +378,22 @@ class ReadmissionHearing {
     const Binding& binding = m_situation.binding;
     const std::string message = fmt::format("it stays on {}: {}", m_member.name, why);
     Json json = binding.object.json();
-    // An affinity that is still on its way to the status would move the workload off again.
+    // If the scheduler has yet to write an affinity name to the status, replace that pending name.
+    // The old name would move the workload off the member again.
     if (has_pending_status(binding)) {
       set_pending_affinity(json, layout.affinity);
     } else if (layout.affinity != m_situation.layout.affinity) {
-      // Karmada's scheduler starts from the affinity in the status, and only a change of the spec
-      // wakes it. The core wakes for either, so there the two go together.
+      // Karmada's scheduler starts from the affinity name in the status, and only a change of the
+      // spec triggers it, so the status is written first. musterctl's scheduler is triggered by
+      // either change, so for it both go into one write.
       if (!under_core) {
         set_field(json["status"], "schedulerObservingAffinityName", layout.affinity);
         return save(binding.type(), binding.object, json, message, "status");
       }
       set_pending_affinity(json, layout.affinity);
     }
-    // A scheduler that has yet to answer the drain's trigger would move the workload off again.
+    // Remove a reschedule request that the drain made and the scheduler has yet to handle, since it
+    // would move the workload off the member again.
     if (m_situation.demand.fresh && is_abandoned_drain(m_task, m_member)) {
       json["spec"].erase("rescheduleTriggeredAt");
     }
@@ -389,10 +408,12 @@ class ReadmissionHearing {
   const Situation& m_situation;
   const Cluster& m_member;
   bool m_has_work;
-  bool m_is_marked;
-  std::map<std::string, Copy> m_copies;  ///< The live Works of the binding's targets.
+  bool m_is_marked;                      ///< The member's Work is terminating.
+  std::map<std::string, Copy> m_copies;  ///< The targets' Works that are not terminating.
   const Eviction* m_pending;
-  EvictionTask m_task;  ///< The pending one, or what the Work tells of one that has ended.
+  /// The pending eviction task. If the eviction has already ended, a task that is reconstructed
+  /// from the Work.
+  EvictionTask m_task;
 };
 
 Observed<removal::Intent> rescue_intent(View& view, const Fleet& fleet, const Cluster& member,

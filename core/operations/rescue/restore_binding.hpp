@@ -6,9 +6,11 @@
 #include "core/operations/rescue/classify.hpp"
 #include "core/removal/assessor.hpp"
 
+// Decides whether a member that a binding has left, or is leaving, should be put back in the
+// binding's targets, and plans that write.
 namespace core {
 
-/// What a binding's own placement says about a member that it has left, or is leaving.
+/// The decision for one binding and one member. The fields mean the same as in `RescueCase`.
 struct Readmission {
   RescueVerdict verdict = RescueVerdict::unwanted;
   std::string reason;
@@ -17,18 +19,22 @@ struct Readmission {
   bool gives_up_replacement = false;
 };
 
-/// The removal rule's view of the member, on which what `rescue` would put back counts as staying.
+/// Returns a `removal::Assessor` for the member that treats each object that `rescue` would put
+/// back as staying.
 [[nodiscard]] removal::Assessor rescue_assessor(View& view, const Fleet& fleet,
                                                 const Cluster& member);
 
-/// `work` is the binding's Work on the member, if there is one. Never absent.
+/// Decides by the binding's own placement, without regard to any parent that depends on it. `work`
+/// is the binding's Work for the member, if there is one. The result is never absent.
 [[nodiscard]] Observed<Readmission> judge_readmission(View& view, const Fleet& fleet,
                                                       const Cluster& member, const Binding& binding,
                                                       const std::optional<Object>& work,
                                                       const RescueOptions& options,
                                                       removal::Assessor& assessor);
 
-/// For a dependency of a parent that is not put back, and has that ruling. Never absent.
+/// Decides for a dependency whose parent is not put back on the member. `parent` is the decision
+/// for that parent. The dependency is held unless both it and the parent may be deleted. The result
+/// is never absent.
 [[nodiscard]] Observed<Readmission> hold_or_release_dependency(View& view, const Cluster& member,
                                                                const Binding& binding,
                                                                Readmission parent,

@@ -15,7 +15,7 @@
 namespace core {
 namespace {
 
-/// What is lost with the object, which making it again does not bring back.
+/// Describes what recreating the deleted object does not restore. Empty if nothing is lost.
 std::string harm_of_deleting(const Object& work, const Object& manifest) {
   const std::string kind =
       ResourceType{manifest.text("apiVersion")}.group() + "/" + manifest.text("kind");
@@ -53,7 +53,8 @@ OutageMembers::OutageMembers(const OutageSnapshot& snapshot, Duration startup, k
   for (const Object& work : hub.list({kinds::k_work})) {
     const auto applied = find_condition(work, k_applied_condition);
     const bool is_for_member = !cluster_of_work(work.ns()).empty();
-    // One that has not reported, as after a rescue, may well have been carried out.
+    // A Work without an Applied condition, as after a rescue, may still have been applied. Assume
+    // that it was, unless its dispatching is suspended.
     const bool exists = applied || !read_work(work).suspended;
     m_residents[object_key(work.ns(), work.name())] = {
         .exists = exists,

@@ -9,28 +9,32 @@
 #include "core/engine/memory/memory_server.hpp"
 #include "core/operations/simulate/timeline.hpp"
 
+// The fake member clusters of `simulate outage`. They take the place of Karmada's execution and
+// Work status controllers, and of the members behind them.
 namespace core {
 
-/// Stands in for the members of a simulated control plane: carries out the Works of those that are
-/// up and Ready, and reports their health. No member is read, so the Works say what is on them.
+/// Applies and deletes the Works of each member that is up and Ready, and reports their health.
+/// There are no member API servers, so what is on each member is inferred from its Works.
 class OutageMembers {
  public:
-  /// `startup` is how long a copy that needs time takes to be healthy.
+  /// `startup` is how long a new copy takes to become healthy, unless its kind is healthy at once.
   OutageMembers(const OutageSnapshot& snapshot, Duration startup, kubeio::Loop& loop,
                 MemoryServer& hub, OutageTimeline& timeline);
 
+  /// Starts or stops processing the cluster's Works.
   void set_working(const std::string& cluster, bool working);
+  /// Call this whenever a Work has been created, changed or deleted.
   void see_work(const ObjectRef& ref);
 
  private:
-  /// An object on a member.
+  /// The simulated state of one member object.
   struct Resident {
     bool exists = false;
     bool was_deleted = false;
-    bool is_marked = false;
-    std::int64_t generation = 0;  ///< Of the Work, when it was last carried out.
+    bool is_marked = false;       ///< The timeline already shows that its Work is terminating.
+    std::int64_t generation = 0;  ///< The Work's generation when it was last applied.
     std::int64_t replicas = 0;
-    kubeio::Pending starting;
+    kubeio::Pending starting;  ///< The timer that makes the object healthy.
   };
 
   void tell(OutageAction action, const Object& work);
@@ -44,7 +48,7 @@ class OutageMembers {
   MemoryServer& m_hub;
   OutageTimeline& m_timeline;
   std::set<std::string> m_working;
-  std::map<std::string, Resident> m_residents;  ///< By their Work's namespace and name.
+  std::map<std::string, Resident> m_residents;  ///< By the Work's namespace and name.
 };
 
 }  // namespace core

@@ -16,10 +16,12 @@
 namespace core {
 namespace {
 
-/// Far more writes than a failover and its return take for one object.
+/// The limit beyond which the controllers count as looping. A failover and the return from it take
+/// far fewer writes for one object.
 constexpr std::size_t k_writes_per_object = 2000;
 
-/// An outage begins, and ends, halfway between two probes.
+/// How long a member takes to turn unready. Here and in `time_to_recover`, the outage is assumed to
+/// begin and end halfway between two health probes.
 Duration time_to_notice(SyncMode mode, const Settings& settings) {
   return mode == SyncMode::pull ? settings.monitor_grace_period
                                 : settings.status_update_frequency / 2 + settings.failure_threshold;
@@ -30,12 +32,14 @@ Duration time_to_recover(SyncMode mode, const Settings& settings) {
          (mode == SyncMode::pull ? 0s : settings.success_threshold);
 }
 
-/// Long enough after the return for an eviction that began just before it to end.
+/// How long the simulation continues after the members return. That is long enough for an eviction
+/// that began just before the return to end.
 Duration aftermath(const Outage& outage, const Settings& settings) {
   return time_to_recover(SyncMode::push, settings) + settings.graceful_eviction_timeout +
          outage.startup + 10min;
 }
 
+/// One run of the simulation, with its own API server, clock, controllers and fake members.
 class OutageRun final : Progress {
  public:
   OutageRun(const OutageSnapshot& snapshot, const Outage& outage, const Settings& settings)
@@ -135,7 +139,8 @@ class OutageRun final : Progress {
        });
   }
 
-  /// Templates and policies stay as they are, so the controllers that follow them are left out.
+  /// Starts the controllers for taints, placement and Works. Templates and policies do not change
+  /// during the simulation, so their controllers are not needed.
   void start_controllers() {
     const Settings& settings = m_settings;
     m_driver.connect(k_hub, {.server = "memory"});
@@ -202,8 +207,9 @@ std::vector<std::string> failover_assumptions(const OutageSnapshot& snapshot,
 
 Settings stock_settings(Settings settings) {
   settings.failover_eviction_timeout.reset();
-  // Karmada too evicts nothing with its gate off, keeps a terminating Work until its cluster is
-  // back, and leaves others' objects alone.
+  // The guards that stay on are those that Karmada has too: it evicts nothing while its Failover
+  // gate is off, keeps a terminating Work until the cluster is back, and leaves alone the objects
+  // that it does not manage.
   settings.guards = {.health_moves_nothing = !settings.failover,
                      .unknown_is_not_absent = false,
                      .needs_destination = false,

@@ -6,25 +6,27 @@
 #include "core/api/settings.hpp"
 #include "core/operations/simulate/timeline.hpp"
 
-// What an outage would do: the core's own controllers, run on a copy of the control plane under a
-// virtual clock.
+// `simulate outage` forecasts what an outage of some members would do. It runs musterctl's
+// controllers on an in-memory copy of the control plane, with a virtual clock.
 namespace core {
 
 struct Outage {
-  std::vector<std::string> members;  ///< They go away now, together.
+  std::vector<std::string> members;  ///< These all become unreachable at the start.
   Duration length{};
   Duration startup{};  ///< How long a new copy of a workload takes to be healthy.
 };
 
-/// The settings under which the core does what Karmada would with the same flags.
+/// Returns the settings that make musterctl's controllers behave as Karmada's would with the same
+/// flags.
 [[nodiscard]] Settings stock_settings(Settings settings);
 
-/// The events in order. It fails only if the controllers never come to rest.
+/// Simulates the outage, and returns what happens in time order. Fails only if the controllers
+/// never stop writing.
 [[nodiscard]] Result<std::vector<OutageEvent>> forecast_outage(const OutageSnapshot& snapshot,
                                                                const Outage& outage,
                                                                const Settings& settings);
 
-/// What the forecasts take for granted, a sentence each.
+/// Returns the assumptions behind the forecasts, as sentences for the user.
 [[nodiscard]] std::vector<std::string> outage_assumptions(const OutageSnapshot& snapshot,
                                                           const Outage& outage,
                                                           const Settings& settings);

@@ -40,7 +40,8 @@ class SnapshotTaker {
       : m_view(view), m_members(members), m_snapshot(snapshot) {}
 
   Plan take() {
-    // In whole seconds, as the times in objects are, or a timeout would seem to end early.
+    // The time is rounded down to whole seconds, like the timestamps in objects. Otherwise a
+    // timeout would seem to end early.
     m_snapshot = {.taken = std::chrono::floor<std::chrono::seconds>(m_view.server_time(k_hub))};
     for (const Object& cluster : copy_all(kinds::k_cluster)) {
       m_snapshot.fleet.push_back(read_cluster(cluster));
@@ -70,13 +71,16 @@ class SnapshotTaker {
 
  private:
   Objects copy_all(const ResourceType& type) {
-    // Sampled, or a busy control plane would have all of this decided again without end.
+    // With `Keep::sampled`, a change does not restart the snapshot, which would otherwise never
+    // finish on a busy control plane.
     const auto objects = m_view.list(k_hub, {type}, Keep::sampled);
     if (objects.is_present()) {
       m_snapshot.objects.emplace_back(type, *objects);
       return *objects;
     }
-    // Older versions of Karmada have no taint policies. Propagation policies only hold opt-ins.
+    // Two lists are optional. Older versions of Karmada have no ClusterTaintPolicy API. Propagation
+    // policies are read only for the annotation that allows deleting volumes, so the user need not
+    // be allowed to list them.
     const Error& error = objects.unknown().error;
     const bool is_optional = type == kinds::k_taint_policy
                                  ? error.reason == kubeio::k_no_such_api
@@ -96,7 +100,8 @@ class SnapshotTaker {
     return seen.is_present();
   }
 
-  /// The Work with what it owns on record, as our agent would report that.
+  /// Returns the Work with the condition `OwnsVolumes`, as musterctl's agent would report it. Only
+  /// a custom resource on a Ready member that has the outage is looked up.
   Object with_volumes(const Object& work) {
     const Cluster* member = find_cluster(m_snapshot.fleet, cluster_of_work(work.ns()));
     if (member == nullptr || !member->is_ready() || !kubeio::contains(m_members, member->name)) {
@@ -120,7 +125,9 @@ class SnapshotTaker {
     return Object(std::move(json));
   }
 
-  /// A forecast has no members to look at, so the removal rule has to find all in the Works.
+  /// The simulation has no member API servers, so core/removal has to learn everything from the
+  /// Works. This copies volume ownership into the Works, and removes each Cluster's
+  /// `spec.secretRef`.
   void detach_from_members() {
     for (auto& [type, objects] : m_snapshot.objects) {
       for (Object& object : objects) {
@@ -135,7 +142,7 @@ class SnapshotTaker {
     }
   }
 
-  /// The definition of a custom kind tells whether it has a status.
+  /// Copies a custom kind's CRD, which tells whether the kind has a status.
   void copy_definition(const ResourceType& type) {
     if (type.group().find('.') == std::string::npos || !m_types.insert(resource_key(type)).second) {
       return;

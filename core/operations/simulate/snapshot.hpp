@@ -9,22 +9,24 @@
 #include "core/engine/plan/plan.hpp"
 #include "core/scheduler/scheduler.hpp"
 
+// Copies the objects that `simulate outage` needs from the real control plane.
 namespace core {
 
-/// What an outage's forecast has to know of one propagated object.
+/// What the forecast needs to know about one propagated object.
 struct OutageSubject {
   enum class Startup {
     instant,  ///< A copy is healthy once it is applied.
-    gradual,
-    never,  ///< No copy is healthy now, so no new one is expected to be.
+    gradual,  ///< A copy is healthy after `Outage::startup`.
+    never,    ///< No copy is healthy now, so no new one is expected to be.
   };
 
   Startup startup = Startup::instant;
-  bool is_affected = false;  ///< It is on one of the members that go away, or is meant to be.
-  std::string obstacle;      ///< Why the core cannot tell what becomes of it, if it cannot.
+  /// The object is on a member that has the outage, or its binding names such a member.
+  bool is_affected = false;
+  std::string obstacle;  ///< Why musterctl cannot simulate the object. Empty if it can.
 };
 
-/// All on the control plane that placing and failover read, at one moment.
+/// Every object on the control plane that scheduling and failover read, as of one moment.
 struct OutageSnapshot {
   Time taken;  ///< By the control plane's clock.
   Fleet fleet;
@@ -33,7 +35,8 @@ struct OutageSnapshot {
   std::map<std::string, OutageSubject> subjects;  ///< By description: "Deployment shop/web".
 };
 
-/// Only reads. Once its plan is settled the snapshot is whole; a read that fails is a failure.
+/// Fills in `snapshot`, and writes nothing to any server. The snapshot is complete once the
+/// returned plan is settled. If a required read fails, so does the plan.
 [[nodiscard]] Plan take_outage_snapshot(View& view, const std::vector<std::string>& members,
                                         OutageSnapshot& snapshot);
 

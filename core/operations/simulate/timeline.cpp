@@ -51,7 +51,7 @@ void OutageTimeline::add(OutageEvent event) {
     return;
   }
   event.at = m_clock.now() - m_snapshot.taken;
-  // A hold that gives way to something else within the moment was never worth telling.
+  // Drop a `held` entry that is superseded at the same instant, since the hold never took effect.
   const bool overtakes = event.action == OutageAction::held ||
                          event.action == OutageAction::cancelled ||
                          event.action == OutageAction::deleted;

@@ -8,40 +8,42 @@
 #include "core/operations/simulate/snapshot.hpp"
 #include "kubeio/os/loop.hpp"
 
+// The timeline that `simulate outage` prints. Its entries are not Kubernetes Events.
 namespace core {
 
 enum class OutageAction {
-  // Of a cluster.
+  // What happens to a cluster.
   away,
   unready,
   tainted,
   back,
   ready,
   untainted,
-  // Of a binding.
+  // What happens to a binding.
   evicted,
   placed,
   held,
   cancelled,
-  // Of a copy.
-  marked,
+  // What happens to a member object.
+  marked,  ///< Its Work is terminating while the member is unreachable.
   created,
   healthy,
   deleted,
   recreated,
-  abandoned,  ///< Its Work has gone, and it is preserved.
+  abandoned,  ///< Its Work is deleted, but `preserveResourcesOnDeletion` leaves the object.
 };
 
 struct OutageEvent {
   Duration at{};  ///< From the start of the outage.
   OutageAction action = OutageAction::away;
-  std::string cluster;  ///< Empty for a hold.
-  std::string object;   ///< Empty if it is about the cluster.
-  std::string detail;   ///< A taint, the reason for a hold, or a count of replicas.
-  std::string harm;     ///< For a deletion: what making the object again does not bring back.
+  std::string cluster;  ///< Empty for `OutageAction::held`.
+  std::string object;   ///< Empty if the entry is about the cluster itself.
+  std::string detail;   ///< A taint, why an eviction is held, or a number of replicas.
+  std::string harm;     ///< For a deletion: what recreating the object does not restore.
 };
 
-/// Turns the changes to a simulated control plane into events. Only what the outage touches counts.
+/// Turns changes on the simulated control plane into timeline entries. Objects that the outage does
+/// not affect are left out.
 class OutageTimeline {
  public:
   OutageTimeline(const OutageSnapshot& snapshot, const kubeio::Loop& clock);
@@ -59,9 +61,10 @@ class OutageTimeline {
 
   const OutageSnapshot& m_snapshot;
   const kubeio::Loop& m_clock;
-  std::map<std::string, Object> m_last;  ///< Clusters and bindings, by UID.
+  std::map<std::string, Object> m_last;  ///< Clusters and bindings as last seen, by UID.
   std::list<OutageEvent> m_events;
-  std::map<std::string, std::list<OutageEvent>::iterator> m_holds;  ///< Each object's last.
+  /// Each object's latest `OutageAction::held` entry.
+  std::map<std::string, std::list<OutageEvent>::iterator> m_holds;
 };
 
 }  // namespace core

@@ -33,7 +33,8 @@ const char* strategy_of(const Demand& demand) {
                                                            : "divided by free capacity";
 }
 
-/// The scheduler's own filters, asked about the group of clusters in use and then the others.
+/// Runs the scheduler's filters on the cluster, with the affinity in use if that matches the
+/// cluster, and otherwise with the first affinity that does.
 void apply_filters(const Demand& demand, const Cluster& cluster, TrailStop& stop) {
   const auto& affinities = demand.placement.affinities;
   const auto in_use = std::find_if(affinities.begin(), affinities.end(), [&](const Affinity& one) {
@@ -90,7 +91,8 @@ TrailEviction read_eviction(const Binding& binding, const EvictionTask& task, Du
   return eviction;
 }
 
-/// What the removal rule says now. Whoever ends the task may not be running, or may not ask it.
+/// Appends whether core/removal would allow the old copy's deletion now. This is only advice: the
+/// task's owner may not be running, or may be Karmada, which does not make these checks.
 void add_verdict(View& view, const Binding& binding, const Cluster& cluster,
                  TrailEviction& eviction) {
   const removal::Intent intent = stored_intent(binding, cluster.name);
@@ -136,7 +138,8 @@ void add_binding(const Binding& binding, const Demand& demand, const Cluster* cl
   }
 }
 
-/// Values are left out, since an override may carry a Secret's.
+/// Lists the overrides that were applied to the Work. Their values are left out, since an override
+/// may contain a Secret's data.
 std::vector<std::string> overrides_on(const Object& work, const std::string& ns) {
   std::vector<std::string> lines;
   for (const bool is_local : {false, true}) {
@@ -179,7 +182,7 @@ void add_work(const Object& work, const Cluster* cluster, const Trail& trail, Tr
   stop.overrides = overrides_on(work, trail.ref.ns);
   const auto statuses = kubeio::items_at(work.json(), "status.manifestStatuses");
   const std::string health = statuses.empty() ? "" : kubeio::text_at(*statuses.front(), "health");
-  // What a member last reported says nothing once it is away.
+  // The last reported health is stale once the member is not Ready.
   stop.health = health.empty() || cluster == nullptr || !cluster->is_ready() ? "Unknown" : health;
   if (cluster != nullptr && !cluster->is_ready()) {
     stop.work_state += "; the member is not Ready";

@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::size_t k_records_kept = 20;
 
-/// Karmada reports every success, and only these move anything.
+/// Whether an Event is not worth showing. Karmada emits an Event for every success, and only the
+/// four reasons below mean that an object has moved.
 bool is_routine(const std::string& reason) {
   return reason.ends_with("Succeed") && reason != "EvictWorkloadFromClusterSucceed" &&
          reason != "ScheduleBindingSucceed" && reason != "DescheduleBindingSucceed" &&
@@ -23,7 +24,7 @@ bool is_routine(const std::string& reason) {
 
 Objects events_about(View& view, const std::string& kind, const std::string& ns,
                      const std::string& name, Trail& trail) {
-  // A field selector cannot hold every name, so those that it cannot are compared here.
+  // A field selector cannot express a name with these characters, so names are compared below too.
   const bool is_plain = !name.empty() && name.find_first_of(",=!\\") == std::string::npos;
   Objects events = trail_list(view,
                               {.type = kinds::k_event,
@@ -37,7 +38,8 @@ Objects events_about(View& view, const std::string& kind, const std::string& ns,
   return events;
 }
 
-/// Once the binding has gone, the core records a deletion on the Cluster.
+/// Whether an Event on a Cluster is about this object. Once the binding is gone, musterctl's
+/// controllers put the Event for a deletion on the Cluster, and name the object in the message.
 bool is_about(const Object& event, const Trail& trail, const ObjectRef& binding) {
   const std::string& message = event.text("message");
   const std::string& cluster = event.text("involvedObject.name");
@@ -65,7 +67,7 @@ bool trail_history(View& view, const ObjectRef& binding, Trail& trail) {
       events.push_back(event);
     }
   }
-  // Times are to the second, and of two in one second the later has the higher version.
+  // Timestamps have a resolution of one second, so ties are broken by resourceVersion.
   const auto order = [](const Object& event) {
     const std::string& version = event.meta().resource_version;
     return std::tuple(
@@ -74,7 +76,8 @@ bool trail_history(View& view, const ObjectRef& binding, Trail& trail) {
   };
   std::sort(events.begin(), events.end(),
             [&](const Object& a, const Object& b) { return order(a) > order(b); });
-  std::set<std::string> said;  // Karmada says the same of the template and of its binding.
+  // Karmada emits the same Event for the template and for its binding, so duplicates are dropped.
+  std::set<std::string> said;
   for (const Object& event : events) {
     TrailRecord record{std::get<Time>(order(event)), event.text("reason"), event.text("message")};
     if (trail.history.size() < k_records_kept && !is_routine(record.reason) &&

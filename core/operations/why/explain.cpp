@@ -14,7 +14,7 @@
 namespace core {
 namespace {
 
-/// Discovery as we keep it has no short names.
+/// Expands the short name of a built-in kind. `kubeio::Discovery` does not keep short names.
 std::string without_short_name(const std::string& word) {
   static const StringMap k_kinds{{"cj", "cronjob"},
                                  {"cm", "configmap"},

@@ -10,60 +10,66 @@
 #include "core/engine/plan/plan.hpp"
 #include "core/helper/template_binding.hpp"
 
-// One object's way from its template to the members, for `why`. It reads the control plane alone.
+// Collects what `why` prints about one resource template: its policies, its binding, the result for
+// each cluster, and its Events. The member clusters do not have to be reachable.
 namespace core {
 
 /// A policy that selects the object.
 struct TrailPolicy {
   std::string name;  ///< "PropagationPolicy shop/web".
-  bool won = false;
+  bool won = false;  ///< This is the policy that applies.
   std::string reason;
 };
 
+/// An eviction task of the binding.
 struct TrailEviction {
   std::string reason;
   std::string purge_mode;
   std::optional<Time> started;
-  std::optional<Time> deadline;  ///< Nothing if its deletion is suppressed.
-  std::string outlook;
+  std::optional<Time> deadline;  ///< Empty if the task suppresses the deletion.
+  std::string outlook;           ///< When the old copy will be deleted, or why it is kept.
 };
 
+/// Whether the object is propagated to one cluster, why, and the state of its Work there.
 struct TrailStop {
   enum class Outcome { chosen, leaving, eligible, refused };
 
   std::string cluster;
   Outcome outcome = Outcome::refused;
-  std::string reason;  ///< What the scheduler's filters make of the cluster.
+  std::string reason;  ///< Why the cluster passes or fails the scheduler's filters.
   std::optional<std::int64_t> replicas;
-  std::vector<std::string> overrides;  ///< The policies and their overriders, but not the values.
-  std::string work;                    ///< Empty if there is none.
+  /// The override policies and their overriders, without the values.
+  std::vector<std::string> overrides;
+  std::string work;  ///< Empty if the cluster has no Work for the object.
   std::string work_state;
   std::string health;
   std::optional<TrailEviction> eviction;
-  std::optional<Time> tolerated_until;  ///< Where it has a NoExecute taint, and is still there.
+  /// When the toleration ends, if the cluster is still a target and has a NoExecute taint.
+  std::optional<Time> tolerated_until;
 };
 
-/// An Event.
+/// An Event about the template, its binding or one of its Works.
 struct TrailRecord {
   Time at;
   std::string reason;
   std::string message;
 };
 
+/// Everything that `why` reports about one object.
 struct Trail {
   ObjectRef ref;
   Time now;
   std::string state;   ///< `present`, `deleting` or `removed`.
-  std::string remark;  ///< Why no policy applies, or why it has gone.
+  std::string remark;  ///< Why no policy applies, or why the object is gone.
   std::vector<TrailPolicy> policies;
-  std::string binding;  ///< Empty if there is none.
+  std::string binding;  ///< Empty if the object has no binding.
   std::int64_t replicas = 0;
   std::string strategy;
   std::optional<Condition> scheduled;
   std::vector<std::string> required_by;
   std::vector<TrailStop> stops;
   std::vector<TrailRecord> history;  ///< The oldest first.
-  std::vector<Error> gaps;           ///< What could not be read.
+  std::vector<Error> gaps;           ///< The reads that failed.
 
   [[nodiscard]] TemplateRef template_ref() const {
     return {ref.type.api_version, ref.type.kind, ref.ns, ref.name};
@@ -77,22 +83,24 @@ struct TrailRequest {
   Duration eviction_timeout{};
 };
 
-/// The control plane's type for a kind as kubectl takes it: the first that discovery lists.
+/// Resolves a kind, written as kubectl accepts it, to a type on the control plane. If several types
+/// match, the first in discovery wins.
 [[nodiscard]] Observed<ResourceType> type_named(View& view, const std::string& typed);
 
-/// Fills in the trail once every read is answered. It fails for an object of which there is no
-/// trace.
+/// Sets `trail` once every read has been answered. The plan fails if the object does not exist, and
+/// no binding, Work or Event refers to it.
 [[nodiscard]] Plan follow_trail(View& view, const TrailRequest& request,
                                 std::optional<Trail>& trail);
 
-// The parts of that. Each adds what it could not read to the trail's gaps.
+// The functions below each fill in one part for `follow_trail`. They add failed reads to
+// `Trail::gaps`.
 
 void trail_policies(View& view, const Object& resource_template, Trail& trail);
 void trail_stops(View& view, const FoundBinding& bound, Duration eviction_timeout, Trail& trail);
-/// Says whether any Event speaks of the object, even one that is not worth showing.
+/// Returns whether any Event refers to the object, even a routine Event that is not shown.
 bool trail_history(View& view, const ObjectRef& binding, Trail& trail);
 
-/// The objects, or none if they are unknown.
+/// Lists objects on the control plane. The result is empty if the request is pending or has failed.
 [[nodiscard]] Objects trail_list(View& view, const Query& query, Keep keep, Trail& trail);
 
 }  // namespace core

@@ -24,7 +24,7 @@ const char* selection_text(Match match) {
   return match == Match::labels ? "by its labels" : "by its kind";
 }
 
-/// Puts into words a choice that `policy_for` has made.
+/// Explains why `policy_for` has chosen `winner` over `policy`.
 std::string why_it_lost(const Object& policy, const Object& winner, const Object& resource) {
   if (policy.is_terminating()) {
     return "it is being deleted";
