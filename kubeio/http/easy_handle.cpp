@@ -190,7 +190,7 @@ Error EasyHandle::explain_distrust() const {
   if (!names || std::string_view(m_message.data()).find("name") == std::string_view::npos) {
     return {.cause = fmt::format("the certificate of {} is not trusted ({})", m_route.describe(),
                                  m_message.data()),
-            .next = "check that `certificate-authority` in the kubeconfig is this server's",
+            .next = "check that `certificate-authority` in the kubeconfig is this server's CA",
             .reason = k_untrusted};
   }
   return {.cause = fmt::format("the certificate of {} is not valid for {}: it names {}",
@@ -203,7 +203,7 @@ Error EasyHandle::explain_distrust() const {
 Error EasyHandle::explain(CURLcode code, bool was_sent) const {
   const std::string server = m_route.describe();
   if (m_refused_blob != CURLE_OK) {
-    return {.cause = "libcurl does not take the certificates or the key for " + server,
+    return {.cause = "libcurl rejected the certificates or the key for " + server,
             .next = m_refused_blob == CURLE_BAD_FUNCTION_ARGUMENT
                         ? "keep each below 8 MB"
                         : "use a libcurl that is built with OpenSSL"};

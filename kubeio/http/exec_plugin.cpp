@@ -69,7 +69,8 @@ Result<IssuedCredential> decode_exec_credential(std::string_view output,
     return fail({.cause = "did not print an ExecCredential in JSON"});
   }
   if (text_at(*json, "apiVersion") != api_version) {
-    return fail({.cause = "did not answer in " + api_version + ", which the kubeconfig names"});
+    return fail({.cause = "did not return the apiVersion " + api_version +
+                          ", which the kubeconfig asks for"});
   }
   const std::string token(trim(text_at(*json, "status.token")));
   const IssuedCredential result{
@@ -78,7 +79,7 @@ Result<IssuedCredential> decode_exec_credential(std::string_view output,
                      .key = Sensitive(text_at(*json, "status.clientKeyData"))},
       .expires = parse_time(text_at(*json, "status.expirationTimestamp"))};
   if (result.credential.certificate.empty() != result.credential.key.empty()) {
-    return fail({.cause = "gave only one of a certificate and its key"});
+    return fail({.cause = "gave a certificate without its key, or a key without its certificate"});
   }
   if (token.empty() && result.credential.certificate.empty()) {
     return fail({.cause = "gave neither a token nor a certificate"});

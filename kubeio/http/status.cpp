@@ -54,7 +54,7 @@ std::string next_step(const Error& error) {
     return "give the API server's own address: redirects are not followed";
   }
   if (is_transient(error)) {
-    return "try again, and check the server's health if it goes on";
+    return "try again, and check the server's health if the error persists";
   }
   return error.reason.empty() ? k_check_address : "";
 }

@@ -79,7 +79,8 @@ Result<std::vector<Certificate>> authorities_in(std::string_view text) {
   const auto malformed = [](std::string_view problem) {
     return fail({.object = k_cluster_info,
                  .cause = fmt::format("its kubeconfig is unusable: {}", problem),
-                 .next = "store one there that has one cluster, with certificate-authority-data"});
+                 .next = "replace it with a kubeconfig that has exactly one cluster, with "
+                         "certificate-authority-data"});
   };
   const auto config = kubeconfig::decode(text, k_cluster_info);
   if (!config) {

@@ -80,7 +80,7 @@ Result<Files> read_files(const KubeconfigSource& source, const StringMap& enviro
         continue;
       }
       if (is_missing && path.find(':') != std::string::npos) {
-        text.error().next = "name one kubeconfig: only KUBECONFIG takes a list";
+        text.error().next = "name a single kubeconfig file: only KUBECONFIG takes a list";
       } else if (is_missing) {
         text.error().next = "check the path of the kubeconfig";
       }
@@ -174,7 +174,7 @@ std::optional<Choice> pod_account(const std::string& directory, const StringMap&
   if (ns.empty()) {
     ns = std::string(trim(read_file(directory + "/namespace").value_or("")));
   }
-  const kubeconfig::Origin origin{.file = directory + "/", .label = "the Pod's account"};
+  const kubeconfig::Origin origin{.file = directory + "/", .label = "the Pod's ServiceAccount"};
   const bool is_ipv6 = host.find(':') != std::string::npos;
   return Choice{
       .context = {.ns = ns},

@@ -47,10 +47,10 @@ Result<> rewrite_tokens(const OidcProvider& provider) {
   Json* config = provider_config(document, provider);
   struct stat before {};
   if (config == nullptr || ::stat(path.c_str(), &before) != 0) {
-    return fail({.cause = "it cannot be read again, or no longer has this user"});
+    return fail({.cause = "the file cannot be read again, or no longer has this user"});
   }
   if (::access(path.c_str(), W_OK) != 0) {
-    return fail({.cause = "it is read-only"});
+    return fail({.cause = "the file is read-only"});
   }
   (*config)["id-token"] = provider.tokens.id.reveal();
   (*config)["refresh-token"] = provider.tokens.refresh.reveal();
@@ -77,7 +77,7 @@ Result<> store_tokens(const OidcProvider& provider) {
   const int descriptor = ::open(lock.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0);
   if (descriptor < 0) {
     const std::string problem = lower_case(std::strerror(errno));
-    return fail({.cause = "cannot make its lock " + lock + ": " + problem});
+    return fail({.cause = "cannot create the lock file " + lock + ": " + problem});
   }
   ::close(descriptor);
   auto written = rewrite_tokens(provider);

@@ -41,7 +41,7 @@ Result<std::string> read_named_file(const Origin& origin, const std::string& fie
   if (path.starts_with('~') || path.starts_with('$')) {
     next = "write the path in full: a kubeconfig expands neither ~ nor variables";
   } else if (tried != path && content.error().reason == k_no_such_file) {
-    next = "check the path, which starts at the kubeconfig's own directory";
+    next = "check the path, which is relative to the kubeconfig's own directory";
   }
   return fail(
       origin.error(field, fmt::format("{} {}: {}", field, tried, content.error().cause), next));
@@ -362,7 +362,8 @@ Result<> add_exec(Connection& connection, const User& user) {
 Result<> add_impersonation(Connection& connection, const User& user) {
   const Impersonation& as = user.impersonate;
   if (as.user.empty() && as != Impersonation()) {
-    return fail(user.origin.error("", "as-uid, as-groups and as-user-extra need a user to act as",
+    return fail(user.origin.error("",
+                                  "as-uid, as-groups and as-user-extra need a user to impersonate",
                                   "add `as: USER`, or remove them"));
   }
   std::string values = as.user + as.uid + join(as.groups, "");
@@ -371,7 +372,7 @@ Result<> add_impersonation(Connection& connection, const User& user) {
   }
   if (has_control_character(values)) {
     return fail(user.origin.error(
-        "as", "the identity to act as has a line break or another control character",
+        "as", "the identity to impersonate has a line break or another control character",
         "check as, as-uid, as-groups and as-user-extra"));
   }
   connection.impersonate = as;
@@ -413,11 +414,12 @@ Result<Connection> resolve(const Cluster& cluster, const User& user) {
 
 Result<> check_self_contained(const Cluster& cluster, const User& user) {
   const auto refuse = [](const Origin& origin, const std::string& field) {
-    return fail(origin.error(field,
-                             fmt::format("{} would use a file or program of this machine, which a "
-                                         "kubeconfig from a server may not",
-                                         field),
-                             "store one that has its certificates, key or token inline"));
+    return fail(origin.error(
+        field,
+        fmt::format("{} would use a file or program of this machine, which is not allowed in a "
+                    "kubeconfig that was read from a server",
+                    field),
+        "store a kubeconfig that has its certificates, key or token inline"));
   };
   if (!cluster.ca.file.empty()) {
     return refuse(cluster.origin, cluster.ca.field);

@@ -204,8 +204,9 @@ Result<JsonPath> JsonPath::parse_path(std::string_view text) {
   auto path = text.starts_with('{') && text.ends_with('}') ? text.substr(1, text.size() - 2) : text;
   path.remove_prefix(path.starts_with('.') ? 1 : 0);
   if (path.empty() || path.find_first_of("{}") != std::string_view::npos) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = fmt::format("\"{}\" is not one path, such as .metadata.name", text)});
+    return fail(
+        {.kind = ErrorKind::usage,
+         .cause = fmt::format("\"{}\" is not a single path, such as .metadata.name", text)});
   }
   return parse(fmt::format("{{.{}}}", path));
 }

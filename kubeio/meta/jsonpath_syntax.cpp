@@ -147,7 +147,7 @@ Result<Steps> parse_subscript(std::string_view text) {
 Result<Step> take_subscripts(std::string_view& text) {
   const auto close = text.find(']');
   if (close == k_none || close == 1) {
-    return bad("a [ has no index and ] after it");
+    return bad("a [ must be followed by an index and a ]");
   }
   Step step{.kind = Kind::alternatives};
   for (const auto& part : split(take(text, close + 1).substr(1, close - 1), ',')) {

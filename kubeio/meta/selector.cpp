@@ -202,7 +202,7 @@ Result<Selector> parse_selector(std::string_view text) {
   if (!selector) {
     selector.error().cause =
         fmt::format(R"(in the selector "{}": {})", text, selector.error().cause);
-    selector.error().next = "write it as in 'tier=web,zone in (a,b),!canary'";
+    selector.error().next = "write the selector like this: 'tier=web,zone in (a,b),!canary'";
   }
   return selector;
 }

@@ -135,7 +135,8 @@ Result<KeyPair> issue_certificate(const KeyPair& authority, const Subject& subje
   const auto issuer_key =
       openssl::read_pem(PEM_read_bio_PrivateKey, openssl::stream_of(authority.key.reveal()));
   if (!issuer || !issuer_key || X509_check_private_key(issuer.get(), issuer_key.get()) != 1) {
-    return failure("the authority is not a certificate with its private key");
+    return failure(
+        "the certificate authority's certificate or private key is invalid, or they do not match");
   }
   const auto key = make_key();
   const Owned<X509> owned(X509_new());

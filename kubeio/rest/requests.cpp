@@ -161,10 +161,10 @@ Result<Request> write_request(const Write& write) {
   std::string body = body_of(write);
   if (holds_unread_value(body)) {
     return fail(
-        {.cause = fmt::format("it is not written, since part of it could not be read: a value "
+        {.cause = fmt::format("it was not written, because part of it could not be parsed: a value "
                               "nested deeper than {}, or a malformed number or string",
                               k_max_json_depth),
-         .next = "change the object that it comes from"});
+         .next = "correct that value in the object that it was read from"});
   }
   if (write.verb == Verb::patch) {
     return path.into({.method = "PATCH",
