@@ -24,7 +24,7 @@ bool is_held_at(const Object& lease, Time now) {
 std::string lapse_of(const Object& lease, Time now) {
   const auto expiry = lease_expiry(lease);
   return describe(lease.ref(kinds::k_lease)) +
-         (expiry ? fmt::format(" ran out {} ago", time_span(now - *expiry)) : " has no holder");
+         (expiry ? fmt::format(" expired {} ago", time_span(now - *expiry)) : " has no holder");
 }
 
 /// Whether a karmada-controller-manager has written to a Cluster without holding a Lease, and so
@@ -67,7 +67,7 @@ ObjectRef agent_deployment(const Census& census, const Cluster& cluster) {
 /// Leases in any namespace.
 void check_controllers(const Census& census, Findings& findings) {
   const std::array<std::pair<const char*, const char*>, 3> duties{
-      {{k_manager_lease, "nothing is propagated or removed, and no status is current"},
+      {{k_manager_lease, "nothing is propagated or deleted, and no status is updated"},
        {k_scheduler_lease, "nothing is scheduled"},
        {k_kube_manager_lease, "no deletion of a namespace or a template finishes"}}};
   for (const auto& [name, loss] : duties) {
@@ -79,8 +79,8 @@ void check_controllers(const Census& census, Findings& findings) {
     }
     if (!is_kube && may_run_without_lease(census)) {
       findings.push_back({k_no_election, k_hub.cluster, name,
-                          "it holds no Lease, and a controller-manager has written to a Cluster "
-                          "without one, so whether it still runs cannot be told",
+                          "it holds no Lease, and a controller-manager has updated a Cluster "
+                          "without leader election, so doctor cannot tell whether it is running",
                           "run it with --leader-elect"});
       continue;
     }
@@ -102,7 +102,7 @@ std::string agent_silence(const Census& census, const Cluster& cluster) {
     return leader != nullptr && is_held_at(*leader, census.now) ? "" : "its agent has no Lease";
   }
   if (!is_held_at(*heartbeat, census.now)) {
-    return "its agent is silent: " + lapse_of(*heartbeat, census.now);
+    return "its agent has stopped renewing its Lease: " + lapse_of(*heartbeat, census.now);
   }
   // The leader election Lease expires sooner than the cluster's heartbeat Lease, so it shows a dead
   // agent earlier. If the heartbeat was renewed after that expiry, the election Lease is only
@@ -111,7 +111,8 @@ std::string agent_silence(const Census& census, const Cluster& cluster) {
   const bool has_lapsed =
       leader != nullptr && !is_held_at(*leader, census.now) &&
       beat <= lease_expiry(*leader).value_or(lease_renewal(*leader).value_or(Time()));
-  return has_lapsed ? "its agent is silent: " + lapse_of(*leader, census.now) : "";
+  return has_lapsed ? "its agent has stopped renewing its Lease: " + lapse_of(*leader, census.now)
+                    : "";
 }
 
 void check_health(const Census& census, const Cluster& cluster, Findings& findings) {
@@ -125,7 +126,7 @@ void check_health(const Census& census, const Cluster& cluster, Findings& findin
         {symptoms::k_not_ready, cluster.name, describe(ref),
          ready ? fmt::format("Ready has been {} for {} ({}): {}", ready->status,
                              time_span(census.now - ready->since), ready->reason, ready->message)
-               : "nothing has reported on its health",
+               : "it has no Ready condition yet",
          cluster.name == census.given_member
              ? hints::kubectl(cluster.name, {"get", "--raw", "/readyz?verbose"})
              : hints::with_member("doctor", cluster.name)});
@@ -138,8 +139,8 @@ void check_health(const Census& census, const Cluster& cluster, Findings& findin
         {symptoms::k_partial_apis, cluster.name, describe(ref),
          (is_partial ? fmt::format("CompleteAPIEnablements is {} ({}): {}", complete->status,
                                    complete->reason, complete->message)
-                     : "it is Ready and lists no API") +
-             "; a kind that is not listed is not scheduled there",
+                     : "it is Ready, but its status.apiEnablements is empty") +
+             "; objects of a kind that is not listed are not scheduled to this cluster",
          hints::kubectl(cluster.name, {"get", "apiservices"})});
   }
 }
@@ -152,7 +153,7 @@ Plan nudge_cluster(View& view, const ObjectRef& ref, const std::string& stamp) {
     return cluster.is_unknown() ? Plan().require(cluster.unknown()) : Plan();
   }
   return Plan::of(steps::annotate(k_hub, ref.type, *cluster, k_nudge_annotation, stamp,
-                                  "so that its execution namespace is made"));
+                                  "so that the controller creates its execution namespace"));
 }
 
 void check_home(const Census& census, const Cluster& cluster, Findings& findings) {
@@ -164,7 +165,7 @@ void check_home(const Census& census, const Cluster& cluster, Findings& findings
       {symptoms::k_no_home, cluster.name, "Namespace " + home,
        "it does not exist, so the member gets no workload",
        hints::musterctl({"doctor", cluster.name, "--fix"}),
-       Fix{"Having " + home + " made",
+       Fix{"Asking the controller to create " + home,
            [ref = cluster.object.ref(kinds::k_cluster), stamp = kubeio::format_time(census.now)](
                View& view) { return nudge_cluster(view, ref, stamp); }}});
 }
@@ -182,10 +183,10 @@ void check_ids(const Census& census, const DoctorOptions& options, Findings& fin
       if (sharers.size() > 1 && options.covers(name)) {
         findings.push_back(
             {symptoms::k_duplicate_id, name, "Cluster " + name,
-             fmt::format("{} have the ID {}: they are one member, and a removal under one name "
-                         "deletes what the other has placed",
+             fmt::format("{} have the ID {}: they are one member, so deleting an object under one "
+                         "name also deletes it for the other",
                          all, id),
-             "for the name that should go: " +
+             "detach only the name that you do not want to keep: " +
                  hints::detach(name, census.cluster(name)->mode, {"--keep-workloads"})});
       }
     }

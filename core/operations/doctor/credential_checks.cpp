@@ -56,7 +56,7 @@ void check_stored_credentials(const Census& census, const DoctorOptions& options
     if (stored && stored->expires.value_or(Time::max()) > census.now) {
       findings.push_back(
           {symptoms::k_bootstrap_token, k_hub.cluster, describe(secret.ref(kinds::k_secret)),
-           "whoever has it can register a member" +
+           "anyone who has this bootstrap token can register a member" +
                (stored->expires ? " for another " + time_span(*stored->expires - census.now)
                                 : ", and it never expires"),
            hints::musterctl({"token", "delete", stored->token.id})});

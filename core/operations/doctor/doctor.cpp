@@ -166,7 +166,7 @@ Result<Diagnosis> Examination::look(Visited& visited) {
                             "Reading the control plane",
                             [&](View& view) { return take_census(view, m_options, census); }, true),
                         stage(
-                            "Judging evictions",
+                            "Checking evictions and propagation",
                             [&](View& view) {
                               findings = census->gaps;
                               check_evictions(view, *census, m_options, findings);
@@ -184,7 +184,7 @@ Result<Diagnosis> Examination::look(Visited& visited) {
     check(*census, m_options, findings);
   }
   if (m_options.visits_members) {
-    m_progress.stage_started(k_doctor_task, "Looking at the members");
+    m_progress.stage_started(k_doctor_task, "Checking the members");
     const auto done = visit_members(*census, visited);
     m_progress.stage_ended(k_doctor_task, done.has_value());
     if (!done) {
@@ -192,7 +192,8 @@ Result<Diagnosis> Examination::look(Visited& visited) {
     }
   } else {
     findings.push_back({symptoms::k_not_inspected, k_hub.cluster, "the members",
-                        "their objects, and whether they accept their credentials, are unknown",
+                        "with --control-plane-only, the members' objects are not checked, and "
+                        "their credentials are not tried",
                         hints::musterctl({"doctor"})});
   }
   add_member_findings(visited, findings);

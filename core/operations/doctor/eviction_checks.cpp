@@ -121,22 +121,22 @@ Plan rescue_harmlessly(View& view, const std::string& name) {
 
 Finding harm_finding(View& view, const Threat& threat, const Cluster& member) {
   const RescueCase& one = threat.one;
-  Finding finding{
-      symptoms::k_deletion_pending, member.name, one.object,
-      fmt::format(
-          "{}{}, and it is still wanted: {}", one.danger,
-          threat.is_marked() && !member.is_ready() ? ", so it goes when the member returns" : "",
-          one.reason),
-      hints::musterctl({"rescue", member.name})};
+  Finding finding{symptoms::k_deletion_pending, member.name, one.object,
+                  fmt::format("{}{}, and it is still wanted: {}", one.danger,
+                              threat.is_marked() && !member.is_ready()
+                                  ? ", so it will be deleted when the member returns"
+                                  : "",
+                              one.reason),
+                  hints::musterctl({"rescue", member.name})};
   if (threat.task && !threat.is_marked()) {
     const bool has_recovered = member.is_ready() && !has_no_execute_taint(member);
     finding.symptom = has_recovered ? symptoms::k_recovered_member : symptoms::k_no_destination;
     finding.evidence =
         fmt::format("{}; {}: {}",
                     has_recovered ? "the member has recovered, and the eviction is still pending"
-                                  : "it is being evicted, and nothing has replaced it",
-                    one.is_suppressed ? "it gets no updates meanwhile"
-                    : one.work        ? "it is deleted when the eviction times out"
+                                  : "it is being evicted, but is still wanted",
+                    one.is_suppressed ? "the old copy is kept, but gets no updates"
+                    : one.work        ? "it will be deleted when the eviction times out"
                                       : one.danger,
                     one.reason);
   }

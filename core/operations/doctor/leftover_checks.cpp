@@ -140,8 +140,8 @@ Finding home_finding(const Census& census, const std::string& name, const Remain
   const std::string home = execution_namespace(name);
   Finding finding{symptoms::k_leftover_namespace, name, "Namespace " + home,
                   is_empty ? "no Cluster has this name"
-                           : "no Cluster has this name, and a member that took it would get the "
-                             "Works in it",
+                           : "no Cluster has this name, and a new member with this name would "
+                             "receive the Works in the namespace",
                   hints::detach(name, remains.has_grants ? SyncMode::pull : SyncMode::push)};
   if (is_empty && !may_be_arriving(census, remains)) {
     finding.mend = hints::musterctl({"doctor", name, "--fix"});

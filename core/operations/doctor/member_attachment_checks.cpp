@@ -138,13 +138,12 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
   }
   Finding finding{
       symptoms::k_leftover_credentials, member, "credentials of " + attachment.cluster,
-      fmt::format(
-          "it is not attached here as {}, and still has {}{}", attachment.cluster,
-          kubeio::join(names, ", "),
-          is_recorded || footprint.has_agent
-              ? ""
-              : "; unless another control plane uses that account, it is an "
-                "administrator's that nobody needs, and the mend without --dry-run removes it"),
+      fmt::format("the member is not attached to this control plane as {}, but still has {}{}",
+                  attachment.cluster, kubeio::join(names, ", "),
+                  is_recorded || footprint.has_agent
+                      ? ""
+                      : "; that account has administrator rights, so if no other control plane "
+                        "uses it, run the suggested command without --dry-run to delete it"),
       former_mend(inspection, attachment, footprint)};
   if (is_recorded && !footprint.has_agent) {
     finding.fix =
@@ -170,7 +169,7 @@ void check_bare_kubeconfig(Inspection& inspection, const Object& secret,
     const ObjectRef ref = secret.ref(kinds::k_secret);
     inspection.findings.push_back(
         {symptoms::k_leftover_credentials, inspection.visit.name, describe(ref),
-         "it holds an agent's way to a control plane, and no agent uses it",
+         "it holds an agent's kubeconfig for a control plane, and no agent uses it",
          hints::kubectl(inspection.visit.name, "delete", ref)});
   }
 }
@@ -231,9 +230,9 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
       inspection.shares_name = inspection.shares_name || name == inspection.visit.name;
       inspection.findings.push_back(
           {symptoms::k_shared_member, inspection.visit.name, "credentials of " + name,
-           fmt::format("it is attached as {} to another control plane{}", name,
+           fmt::format("the member is attached as {} to another control plane{}", name,
                        control_plane.empty() ? "" : ", whose ID is " + control_plane),
-           "if that should end, detach it from that control plane"});
+           "if that is not intended, detach the member from that control plane"});
     } else if (!is_current_name(inspection, name)) {
       report_former(inspection, {control_plane, name}, footprint,
                     all->size() > 1 || inspection.visit.cluster != nullptr, !agents->empty());

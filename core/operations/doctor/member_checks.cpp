@@ -56,12 +56,13 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
     return;
   }
   if (!system.is_present()) {
-    const Error error =
-        system.is_absent() ? Error{.cause = "it has no kube-system"} : system.unknown().error;
+    const Error error = system.is_absent() ? Error{.cause = "it has no kube-system namespace"}
+                                           : system.unknown().error;
     if (is_stored && kubeio::is_denied(error)) {
       add(symptoms::k_refused_credentials, "the member refuses its token: " + error.cause);
     } else if (is_stored && error.reason == kubeio::k_untrusted) {
-      add(symptoms::k_untrusted_server, "its CA does not vouch for the member: " + error.cause);
+      add(symptoms::k_untrusted_server,
+          "the member's certificate cannot be verified with the CA in this Secret: " + error.cause);
     } else {
       inspection.findings.push_back(
           unknown_finding(visit.name, is_stored ? "the member" : "the member, by " + way, error,
@@ -80,7 +81,7 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
   }
   if (!is_declared && !expected.empty() && system->uid() != expected) {
     add(symptoms::k_other_server,
-        fmt::format("it leads to another cluster: that one's ID is {}, and spec.id is {}",
+        fmt::format("it connects to another cluster, whose ID is {}; the Cluster's spec.id is {}",
                     system->uid(), expected));
     return;
   }
@@ -115,7 +116,7 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
     if (agent.kubeconfig_secret.empty() || secret.is_present()) {
       inspection.findings.push_back(
           {symptoms::k_not_inspected, agent.cluster, "its agent's credentials",
-           "they are not a self-contained kubeconfig in a Secret",
+           "they cannot be checked, since they are not a self-contained kubeconfig in a Secret",
            hints::kubectl(agent.cluster, "describe", agent.deployment.ref(kinds::k_deployment))});
     } else if (secret.is_absent()) {
       inspection.findings.push_back(
@@ -160,7 +161,8 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
     // The agent lacks permissions, which a new certificate from `rotate` would not restore.
     if (answer.unknown().error.status == 403) {
       inspection.findings.back().mend =
-          "register it again: " + hints::musterctl({"token", "create", "--print-register-command"});
+          "register the member again: " +
+          hints::musterctl({"token", "create", "--print-register-command"});
     }
   } else if (answer.has_failed()) {
     inspection.findings.push_back(unknown_finding(agent.cluster, "its agent's credentials",
@@ -183,9 +185,8 @@ void inspect_own_agents(Inspection& inspection) {
   if (own.empty()) {
     inspection.findings.push_back(
         {symptoms::k_not_inspected, name, "its agent",
-         "no Deployment on the member runs one, so its credentials "
-         "are not known",
-         "if it runs nowhere else: " +
+         "no Deployment on the member runs an agent, so the agent's credentials cannot be checked",
+         "if the agent does not run elsewhere, register the member again: " +
              hints::musterctl({"token", "create", "--print-register-command"})});
   }
   for (const Agent& agent : own) {
@@ -269,13 +270,14 @@ std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& optio
   }
   const Hint mend = hints::with_member("doctor", name);
   if (is_pushed) {
-    findings.push_back(
-        unknown_finding(name, "the member",
-                        {.cause = "the control plane's credentials for it are not at hand"}, mend));
+    findings.push_back(unknown_finding(
+        name, "the member",
+        {.cause = "the credentials that the control plane stores for it are missing or unreadable"},
+        mend));
   } else if (cluster != nullptr) {
     findings.push_back({symptoms::k_not_inspected, name, "the member",
-                        "without its kubeconfig, its objects and its agent's certificate are "
-                        "unknown",
+                        "without the member's kubeconfig, its objects and its agent's certificate "
+                        "cannot be checked",
                         mend});
   }
   return std::nullopt;

@@ -44,15 +44,15 @@ std::string inspect_object(Inspection& inspection, const ResourceType& type, con
           {symptoms::k_removal_stuck, name, describe(ref),
            fmt::format("its deletion on the member began {} ago: it is held by {}", time_span(age),
                        object.meta().finalizers.empty() && type == kinds::k_namespace
-                           ? "what is in it"
+                           ? "the objects in it"
                            : holders_of(object)),
            hints::kubectl(name, "describe", ref)});
     }
   } else if (!inspection.shares_name && !inspection.census.has_work_for(name, type.kind, object)) {
     return fmt::format(
-        "it is marked as Karmada's{}, and no Work carries it, so nothing will "
-        "update or remove it",
-        sender.empty() || sender == name ? "" : " under the name " + sender);
+        "it is labelled as managed by Karmada{}, but no Work contains it, so nothing will update "
+        "or delete it",
+        sender.empty() || sender == name ? "" : " under the cluster name " + sender);
   }
   return "";
 }
@@ -94,7 +94,7 @@ std::vector<OrphanObject> inspect_objects(Inspection& inspection,
   if (!(*apis)->failed.empty()) {
     inspection.findings.push_back({symptoms::k_partial_apis, name, "the member's APIs",
                                    "discovery fails for " + kubeio::first_few((*apis)->failed) +
-                                       ", whose objects are unknown",
+                                       ", whose objects cannot be checked",
                                    hints::kubectl(name, {"get", "apiservices"})});
   }
   std::vector<std::string> unread;

@@ -45,7 +45,9 @@ std::optional<Verdict> data_objection(View& view, const Observed<Site>& member,
             ? Verdict::stay(Reason::contents, "deleting it would delete a volume or other objects")
             : removal::judge_volumes(removal::volumes_of(view, member, work, manifest));
     if (!verdict.is_present() || !verdict->allows()) {
-      return verdict.is_present() ? *verdict : Verdict::stay(Reason::unchecked, "it is not read");
+      return verdict.is_present()
+                 ? *verdict
+                 : Verdict::stay(Reason::unchecked, "its volumes could not be checked");
     }
   }
   return std::nullopt;
@@ -101,8 +103,9 @@ StayingOrphans staying_orphans(View& view, const Observed<Site>& member, const O
     return staying;
   }
   for (const std::string& name : names) {
-    staying.emplace(name, Verdict::stay(Reason::unchecked, "what needs it cannot be checked: " +
-                                                               references.unknown().error.cause));
+    staying.emplace(name, Verdict::stay(Reason::unchecked,
+                                        "doctor cannot check whether other objects need it: " +
+                                            references.unknown().error.cause));
   }
   return staying;
 }

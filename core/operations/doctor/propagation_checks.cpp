@@ -107,7 +107,7 @@ void check_missing_works(const Census& census, const DoctorOptions& options, Tim
       std::string evidence = work_refusal(binding, target.name);
       if (evidence.empty() && !works.contains(object_key(work.ns, work.name)) &&
           is_owed_works(binding, settled)) {
-        evidence = "its binding names the cluster, and it has no Work there";
+        evidence = "its binding names the cluster, but it has no Work there";
       }
       if (!evidence.empty()) {
         findings.push_back({k_work_not_synced, target.name, describe_template(binding.resource),

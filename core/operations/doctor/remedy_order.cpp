@@ -48,8 +48,8 @@ void put_rescue_first(Findings& findings) {
     if (starts_agent(finding) && (is_endangered || is_unchecked)) {
       finding.evidence += is_endangered
                               ? "; rescue first, or the agent deletes objects that are still wanted"
-                              : "; rescue first, as deletions that could not be checked may be "
-                                "waiting for the agent";
+                              : "; rescue first, since doctor could not check whether the agent "
+                                "would delete objects that are still wanted";
       finding.mend = hints::musterctl({"rescue", finding.cluster}) + " && " + finding.mend;
     } else if ((is_endangered && may_bring_member_back(finding)) ||
                (!endangered.empty() && finding.is(symptoms::k_dead_controller))) {

@@ -89,7 +89,7 @@ class Removals {
       return;
     }
     const std::string held =
-        fmt::format("it carries {}, and is held by {}", cargo_of(work), holders_of(work));
+        fmt::format("it contains {}, and is held by {}", cargo_of(work), holders_of(work));
     const auto report = [&](const char* more, Hint mend, bool is_blocked) {
       add(name, kinds::k_work, work, held + more, std::move(mend), is_blocked);
     };
@@ -99,17 +99,18 @@ class Removals {
                  hints::kubectl(k_hub.cluster, "edit", ref),
              true);
     } else if (cluster == nullptr) {
-      report("; its Cluster has gone", hints::detach(name, SyncMode::push, {"--force"}), true);
+      report("; its Cluster no longer exists", hints::detach(name, SyncMode::push, {"--force"}),
+             true);
     } else if (work.has_finalizer(k_hold_finalizer)) {
       report("; a detach has not finished", hints::detach(name, cluster->mode), false);
     } else if (!cluster->is_ready()) {
-      report("; the member is not Ready, and the object goes when it is",
+      report("; the member is not Ready, and the object will be deleted once the member is",
              "bring the member back, or: " +
                  hints::detach_without_member(name, cluster->mode, {"--force"}),
              true);
     } else {
-      report("; the member has not carried it out", hints::kubectl(k_hub.cluster, "describe", ref),
-             false);
+      report("; the object has not been deleted from the member yet",
+             hints::kubectl(k_hub.cluster, "describe", ref), false);
     }
   }
 
@@ -137,7 +138,7 @@ class Removals {
                          kubeio::first_few(works));
     } else if (m_census.namespaces &&
                m_census.namespaces->contains(execution_namespace(cluster.name))) {
-      why += "; its execution namespace has not gone";
+      why += "; its execution namespace still exists";
     }
     if (!bindings.empty()) {
       why += "; it is still named by " + kubeio::first_few(bindings);
@@ -162,7 +163,8 @@ class Removals {
       reasons.push_back("it is held by " + holders_of(ns));
     }
     add(name, kinds::k_namespace, ns,
-        reasons.empty() ? "Kubernetes has not finished with it" : kubeio::join(reasons, "; "),
+        reasons.empty() ? "the namespace controller has not finished deleting it"
+                        : kubeio::join(reasons, "; "),
         hints::kubectl(k_hub.cluster, "describe", ns.ref(kinds::k_namespace)),
         has_foreign_finalizer(ns));
   }

@@ -58,11 +58,11 @@ Finding unscheduled_finding(const Census& census, const Binding& binding, const 
                               scheduled ? fmt::format("it has been unscheduled for {} ({})",
                                                       time_span(census.now - scheduled->since),
                                                       scheduled->reason)
-                                        : "no scheduler has looked at it",
+                                        : "no scheduler has processed it",
                               kubeio::first_few(names)),
                   hints::musterctl({"doctor", "--fix"})};
   if (binding.clusters.empty()) {
-    finding.fix = Fix{"Having " + describe(ref) + " scheduled",
+    finding.fix = Fix{"Asking for " + describe(ref) + " to be scheduled",
                       [ref, stamp](View& view) { return trigger_scheduling(view, ref, stamp); }};
   } else {
     const Json patch = {{"spec", {{"rescheduleTriggeredAt", stamp}}}};

@@ -109,7 +109,7 @@ Observed<std::string> identify_member(View& view, const DoctorOptions& options,
   }
   return Unknown{
       {.cluster = site.cluster,
-       .cause = "it leads to a cluster that is not attached",
+       .cause = "it points to a cluster that is not attached to this control plane",
        .next = "check --cluster-context; for a former member, give the NAME that it had"}};
 }
 

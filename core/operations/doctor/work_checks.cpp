@@ -28,7 +28,7 @@ std::string why_orphaned(const BindingsById& bindings, const Object& work,
   }
   const auto binding = bindings.find(id);
   if (binding == bindings.end()) {
-    return "the binding that made it has gone";
+    return "its binding no longer exists";
   }
   // The Works of a terminating binding are not orphans, since they are deleted with the binding.
   return !binding->second->object.is_terminating() &&
@@ -81,7 +81,7 @@ void check_works(const Census& census, const DoctorOptions& /*options*/, Finding
     if (census.cluster(cluster) == nullptr) {
       findings.push_back(
           {symptoms::k_orphan_work, cluster, describe(ref),
-           fmt::format("there is no Cluster {}; it carries {}", cluster, cargo_of(work)),
+           fmt::format("there is no Cluster {}; the Work contains {}", cluster, cargo_of(work)),
            hints::detach(cluster, SyncMode::push)});
     } else if (const auto contest = find_condition(work, k_contested_condition);
                contest && contest->generation == work.meta().generation) {

@@ -23,7 +23,8 @@ Result<> check_reschedulable(const Situation& situation) {
                  .next = by_hand});
   }
   if (kubeio::flag_at(object.json(), "spec.suspension.scheduling")) {
-    return fail({.cause = "its scheduling is suspended", .next = "resume it, and run again"});
+    return fail({.cause = "its scheduling is suspended",
+                 .next = "resume its scheduling, and run the drain again"});
   }
   if (!situation.is_scheduled_here) {
     return fail({.cause = "its policy has been deleted, so nothing says where it may go",
@@ -77,7 +78,7 @@ Result<DrainRoute> find_drain_route(const Situation& situation, const std::strin
   }
   if (!are_ready(situation.fleet, route.takers)) {
     return fail(
-        {.cause = "it has nowhere to go: it would be given to a cluster that is not Ready"});
+        {.cause = "it has nowhere to go: the scheduler would choose a cluster that is not Ready"});
   }
   for (const Target& target : demand.current) {
     if (find_target(result.targets, target.name) == nullptr) {

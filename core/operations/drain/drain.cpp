@@ -110,14 +110,14 @@ void add_departing_works(DrainLedger& moves, const DrainScene& scene, const std:
         read_binding(binding->second).is_dispatch_suspended(name)) {
       move.state = MoveState::stays;
       move.reason = "dispatching to " + name + " is suspended";
-      move.next = "resume the dispatching in its policy, and run again";
+      move.next = "resume dispatching in its policy, and run the drain again";
     } else if (!is_bound && !object.is_terminating()) {
       move.state = MoveState::stays;
       move.reason = "its Work has no binding, so nothing says where it may go";
     } else if (!are_ready(scene.fleet, {name})) {
       move.state = MoveState::stays;
       move.reason = fmt::format("its old copy cannot be removed while {} is not Ready", name);
-      move.next = "run again when it is back, or detach it with --force";
+      move.next = "run the drain again when the member is Ready, or detach the member with --force";
     }
     moves.try_emplace(is_bound ? binding->second.uid() : object.uid(), std::move(move));
   }
@@ -143,8 +143,9 @@ void add_restarting(View& view, DrainLedger& moves, const DrainLedger& ledger,
         removal::judge_replacement(view, binding, name, move, {.assumes_health = true});
     if (health.is_unknown() || !health->allows()) {
       const std::string& state = health.is_unknown() ? health.unknown().error.cause : health->why();
-      moves.try_emplace(object.uid(), DrainMove{.object = known->second.object,
-                                                .reason = "its old copy has gone, and " + state});
+      moves.try_emplace(object.uid(),
+                        DrainMove{.object = known->second.object,
+                                  .reason = "its old copy has been deleted, and " + state});
     }
   }
 }
@@ -183,8 +184,9 @@ Plan advance_drain(View& view, const DrainRequest& request, DrainLedger& ledger)
   if (cluster == nullptr || cluster->object.is_terminating() || !is_cordoned(*cluster)) {
     return Plan::failing(
         {.cluster = request.name,
-         .cause = "someone has uncordoned or detached it meanwhile",
-         .next = "look at it, and run again: " + hints::musterctl({"get", "clusters"})});
+         .cause = "the member was uncordoned or detached while the drain was running",
+         .next = "check the member's state before you drain it again: " +
+                 hints::musterctl({"get", "clusters"})});
   }
   const auto items = read_drain_items(view, request, scene->fleet, scene->bindings);
   if (items.is_unknown()) {

@@ -47,7 +47,7 @@ class Mover {
     if (const auto fields = unsupported_fields(m_binding.object);
         !fields.empty() && !tasks.empty()) {
       return stays("musterctl does not implement " + kubeio::first_few(fields),
-                   "take that field out of its policy, and run again");
+                   "remove that field from its policy, and run the drain again");
     }
     return tasks.empty() ? follow_parents() : finish(tasks);
   }
@@ -92,7 +92,7 @@ class Mover {
       return waits("the scheduler has yet to place all of it elsewhere", why());
     }
     return stays("it is being evicted, but has nowhere to go: " + scheduled->message,
-                 "change its policy, or put it back: " +
+                 "change its policy, or cancel the drain: " +
                      hints::musterctl({"drain", m_member.name, "--cancel"}));
   }
 
@@ -111,13 +111,13 @@ class Mover {
       case Reason::no_replacement:
         return without_replacement();
       case Reason::health_unknown:
-        return stays(reason, "look at that copy, then run again with --assume-healthy");
+        return stays(reason, "check the new copy yourself, then run again with --assume-healthy");
       case Reason::too_few_replicas:
-        return stays(reason, "change the override, which this shows: " + why());
+        return stays(reason, "change the override; to find it, run: " + why());
       case Reason::member_unready:
         return stays(
             fmt::format("its old copy cannot be removed while {} is not Ready", m_member.name),
-            "run again when it is back, or detach it with --force");
+            "run the drain again when the member is Ready, or detach the member with --force");
       default:
         return stays(reason, verdict->is_for_data() ? opt_in() : why());
     }
@@ -169,7 +169,8 @@ class Mover {
       return {.move = {.state = State::finished,
                        .reason = "it is a dependency of a Job that has finished"}};
     }
-    return m_request.dry_run ? moved() : waits("it has yet to follow what depends on it");
+    return m_request.dry_run ? moved()
+                             : waits("it is waiting to move with the workloads that depend on it");
   }
 
   /// Whether an object that does move uses this one, and so needs it on the new cluster.
@@ -226,17 +227,19 @@ class Mover {
     // only because of this drain's `--delete-volumes`.
     if (!m_request.allows_downtime) {
       return m_request.deletes_volumes
-                 ? stays("it has failed over with purgeMode Directly, so the old copy goes first",
-                         "to stop it here and then start it elsewhere, add --allow-downtime")
-                 : waits("its old copy is going first", why());
+                 ? stays(
+                       "it has failed over with purgeMode Directly, so the old copy must be "
+                       "deleted before the new one starts",
+                       "to stop it here and then start it elsewhere, add --allow-downtime")
+                 : waits("its old copy is being deleted without waiting for a replacement", why());
     }
     Layout layout = m_situation.layout;
     layout.lift_suppression(task.cluster, *verdict);
-    DrainTurn turn = waits("its old copy is going first");
+    DrainTurn turn = waits("its old copy is being deleted without waiting for a replacement");
     turn.plan = write(
         with_layout(m_binding, layout).object.json(),
-        {"Evicted",
-         fmt::format("the old copy on {} goes in a drain: purgeMode is Directly", task.cluster)});
+        {"Evicted", fmt::format("a drain is deleting the old copy on {}: purgeMode is Directly",
+                                task.cluster)});
     note_what_remains(m_member, turn.plan);
     return turn;
   }
@@ -249,11 +252,15 @@ class Mover {
       return release_directly(task);
     }
     if (is_directly || task.suppress_deletion == false) {
-      return m_request.dry_run ? moved() : waits("its old copy is going first", why());
+      return m_request.dry_run
+                 ? moved()
+                 : waits("its old copy is being deleted without waiting for a replacement", why());
     }
     if (task.purge_mode == PurgeMode::never && task.reason != k_volume_reason) {
-      return stays("it has failed over with purgeMode Never, which leaves the old copy to you",
-                   "to let it go, set suppressDeletion: false in its binding's eviction task");
+      return stays(
+          "it has failed over with purgeMode Never, so the old copy is not deleted until you "
+          "confirm",
+          "to delete the old copy, set suppressDeletion: false in its binding's eviction task");
     }
     if (task.suppress_deletion) {
       return std::nullopt;
@@ -262,7 +269,7 @@ class Mover {
     Eviction suppressed = *layout.eviction_from(task.cluster);
     suppressed.task.suppress_deletion = true;
     layout.amend_eviction(suppressed);
-    DrainTurn turn = waits("its eviction is being taken over");
+    DrainTurn turn = waits("the drain is taking over an eviction that had already started");
     turn.plan =
         save(m_binding.type(), m_binding.object, with_layout(m_binding, layout).object.json(),
              "its eviction must not time out");
@@ -286,8 +293,8 @@ class Mover {
     const std::string name = describe_template(m_binding.resource);
     if (m_binding.preserve) {
       plan.notes.push_back({Note::Kind::kept, cluster.name, name,
-                            "its policy has preserveResourcesOnDeletion, so the old copy "
-                            "stays there, and is no longer Karmada's"});
+                            "its policy has preserveResourcesOnDeletion, so the old copy stays "
+                            "there, no longer managed by Karmada"});
       return;
     }
     const auto work = work_of_binding(m_view, m_binding, cluster.name);
@@ -324,7 +331,7 @@ class Mover {
         return kept_by(verdict);
       }
       if (has_outdated_requirer(task.cluster)) {
-        return waits("it has yet to follow what depends on it");
+        return waits("it is waiting to move with the workloads that depend on it");
       }
       // With the old affinity name in the status, the object would move back after an uncordon.
       if (auto other = update_affinity()) {
@@ -332,7 +339,7 @@ class Mover {
       }
       layout.end_eviction(task.cluster, *verdict);
       messages.push_back(
-          fmt::format("the old copy on {} goes in a drain: {}", task.cluster, verdict->why()));
+          fmt::format("a drain is deleting the old copy on {}: {}", task.cluster, verdict->why()));
       note_what_remains(*cluster, turn.plan);
     }
     turn.plan.merge(write(with_layout(m_binding, layout).object.json(),

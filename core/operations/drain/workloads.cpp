@@ -29,16 +29,20 @@ std::optional<DrainMove> find_obstacle(const DrainRequest& request, const DrainI
   }
   if (item.binding().is_dispatch_suspended(request.name)) {
     return staying("dispatching to " + request.name + " is suspended",
-                   "resume the dispatching in its policy, and run again");
+                   "resume dispatching in its policy, and run the drain again");
   }
   if (item.is_purged_directly() && !request.allows_downtime) {
-    return staying("its policy has purgeMode Directly, so the old copy would have to go first",
-                   "to stop it here and then start it elsewhere, run again with --allow-downtime");
+    return staying(
+        "its policy has purgeMode Directly, so the old copy must be deleted before the new one "
+        "starts",
+        "to stop it here and then start it elsewhere, run again with --allow-downtime");
   }
   if (item.is_purged_directly() && !are_ready(situation.fleet, {request.name})) {
     return staying(
-        fmt::format("its old copy has to go first, and cannot while {} is not Ready", request.name),
-        "run again when it is back, or detach it with --force");
+        fmt::format(
+            "its old copy must be deleted first, which is not possible while {} is not Ready",
+            request.name),
+        "run the drain again when the member is Ready, or detach the member with --force");
   }
   if (!route) {
     const Error& error = route.error();

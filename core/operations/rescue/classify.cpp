@@ -176,7 +176,7 @@ class RescueSurvey {
         return ns.unknown();
       }
       if (ns.is_present() && is_auto_propagated(*ns) && is_made_from(subject, *ns)) {
-        return Readmission{RescueVerdict::wanted, "every cluster gets the namespace"};
+        return Readmission{RescueVerdict::wanted, "the Namespace is propagated to every cluster"};
       }
     }
     return Readmission{RescueVerdict::unwanted, "its Work has been deleted, and has no binding"};
@@ -239,9 +239,10 @@ class RescueSurvey {
     }
     result.gives_up_replacement = ruling->gives_up_replacement;
     if (result.verdict == RescueVerdict::wanted && target == nullptr) {
-      result.plan = Plan::waiting({.cluster = m_member.name,
-                                   .object = describe_template(binding.resource),
-                                   .cause = "it follows " + describe_template(parent.resource)});
+      result.plan = Plan::waiting(
+          {.cluster = m_member.name,
+           .object = describe_template(binding.resource),
+           .cause = "it is waiting for the rescue of " + describe_template(parent.resource)});
     } else if (result.verdict == RescueVerdict::wanted &&
                find_target(requirer.clusters, m_member.name) == nullptr) {
       Json json = binding.object.json();
@@ -300,9 +301,9 @@ class RescueSurvey {
     const Object& stuck = work && work->is_terminating() ? *work : *stand_in;
     return Plan::waiting({.cluster = m_member.name,
                           .object = describe(stuck.ref(kinds::k_work)),
-                          .cause = "it cannot be made again while it has the finalizer " +
+                          .cause = "it cannot be recreated while it has the finalizer " +
                                    kubeio::join(stuck.meta().finalizers, ", "),
-                          .next = "have its owner remove that, or: " +
+                          .next = "have the finalizer's owner remove it, or: " +
                                   hints::kubectl(k_hub.cluster, "edit", stuck.ref(kinds::k_work))});
   }
 

@@ -82,8 +82,9 @@ Plan release_copy(View& view, const Binding& binding, const std::string& cluster
   }
   Layout layout = read_layout(binding);
   layout.end_eviction(cluster, verdict);
-  return save_layout(view, binding, layout,
-                     {"Evicted", fmt::format("the copy on {} goes: {}", cluster, verdict.why())});
+  return save_layout(
+      view, binding, layout,
+      {"Evicted", fmt::format("deleting the copy on {}: {}", cluster, verdict.why())});
 }
 
 Plan keep_dependencies(View& view, const Binding& parent,
@@ -128,7 +129,7 @@ Plan hand_over_displaced(View& view, const Cluster& member) {
       if (std::any_of(binding.evictions.begin(), binding.evictions.end(),
                       [&](const auto& task) { return is_displaced_by_drain(task, member); })) {
         plan.merge(save(type, object, with_layout(binding, layout).object.json(),
-                        "the drain that began its other evictions is cancelled"));
+                        "the drain that also evicted it from other clusters has been cancelled"));
       }
     }
   }

@@ -73,7 +73,8 @@ std::vector<Error> rescue_failures(View& view, const RescueRequest& request, con
       errors.push_back({.cluster = member.name,
                         .object = object,
                         .cause = "cannot tell whether it is wanted: " + entry.found.reason,
-                        .next = "mend that, or put the member back in its binding by hand"});
+                        .next = "fix that and run the command again, or add the member to the "
+                                "binding's spec.clusters by hand"});
     }
   }
   if (!blocked.empty()) {
@@ -135,7 +136,7 @@ Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledge
   if (member->object.is_terminating()) {
     return Plan::failing({.kind = ErrorKind::refused,
                           .cluster = request.name,
-                          .cause = "it is being detached, so nothing is wanted there",
+                          .cause = "it is being detached, so there is nothing to rescue",
                           .next = hints::musterctl({"doctor", request.name})});
   }
   const auto found = rescue_cases(view, *fleet, *member, request.options);
@@ -157,7 +158,7 @@ Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledge
   if (const Time sure = view.since("all is saved") + k_rescue_echo;
       has_rescued(ledger) && view.now() < sure) {
     return Plan::waiting({.cluster = request.name,
-                          .cause = "checking that the controllers leave the rescue as it is"})
+                          .cause = "checking that the controllers do not undo the rescue"})
         .revisit_at(sure);
   }
   plan.failures = rescue_failures(view, request, *member, ledger);

@@ -112,7 +112,8 @@ class ReadmissionHearing {
                                             removal::Assessor& assessor) const {
     if (m_task.suppress_deletion == false) {
       return Readmission{RescueVerdict::unwanted,
-                         "someone has confirmed its deletion in its eviction task"};
+                         "someone has confirmed its deletion by setting suppressDeletion: false in "
+                         "its eviction task"};
     }
     if (is_held_by_others()) {
       return Readmission{RescueVerdict::held, "its eviction suppresses the deletion"};
@@ -266,7 +267,7 @@ class ReadmissionHearing {
     const auto proposal = taken_back();
     if (!proposal) {
       return hold(RescueVerdict::replacing,
-                  why + "; its policy gives it no share on " + m_member.name);
+                  why + "; its policy gives it no replicas on " + m_member.name);
     }
     const auto layout = keep_replacements(m_view, m_situation, *proposal);
     return layout.is_unknown() ? layout.unknown() : put_back(*layout, why);
@@ -275,10 +276,11 @@ class ReadmissionHearing {
   [[nodiscard]] Plan release(const removal::Verdict& verdict) const {
     if (verdict.reason() == removal::Reason::awaiting_front &&
         is_abandoned_drain(m_task, m_member)) {
-      return Plan::waiting({.cluster = m_member.name,
-                            .object = describe_template(m_situation.binding.resource),
-                            .cause = "its move can only be finished, and " + verdict.why(),
-                            .next = "run the same command again"});
+      return Plan::waiting(
+          {.cluster = m_member.name,
+           .object = describe_template(m_situation.binding.resource),
+           .cause = "its move cannot be undone, and is not finished yet: " + verdict.why(),
+           .next = "if time runs out, run the same command again"});
     }
     return release_copy(m_view, m_situation.binding, m_member.name, verdict);
   }
@@ -338,8 +340,9 @@ class ReadmissionHearing {
     if (due && *due <= m_situation.now) {
       return is_suppressed()
                  ? Readmission{RescueVerdict::held, "its eviction suppresses the deletion"}
-                 : Readmission{RescueVerdict::blocked,
-                               why + ", but a NoExecute taint would evict it again at once"};
+                 : Readmission{RescueVerdict::blocked, why +
+                                                           ", and it cannot be rescued until the "
+                                                           "member's NoExecute taint is removed"};
     }
     const auto under_core = is_core_in_charge(m_view, m_pending);
     if (under_core.is_unknown()) {
@@ -456,7 +459,9 @@ Observed<Readmission> judge_readmission(View& view, const Fleet& fleet, const Cl
                                         const Binding& binding, const std::optional<Object>& work,
                                         const RescueOptions& options, removal::Assessor& assessor) {
   if (!kubeio::has(binding.object.json(), "spec.placement")) {
-    return Readmission{RescueVerdict::unwanted, "nothing that depends on it stays there"};
+    return Readmission{
+        RescueVerdict::unwanted,
+        "it is only a dependency, and nothing that depends on it stays on the member"};
   }
   if (std::string why = why_unschedulable(binding); !why.empty()) {
     return Readmission{RescueVerdict::unknown, std::move(why)};

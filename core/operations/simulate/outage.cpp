@@ -82,9 +82,10 @@ class OutageRun final : Progress {
         k_writes_per_object * (m_snapshot.subjects.size() + m_snapshot.fleet.size());
     static_cast<void>(m_loop.run_until([&] { return is_over || m_writes > limit; }));
     if (!is_over) {
-      return fail({.object = m_last_written,
-                   .cause = "the simulated controllers keep changing it, and never come to rest",
-                   .next = "try a shorter --for"});
+      return fail(
+          {.object = m_last_written,
+           .cause = "the simulated controllers keep changing it, so the simulation cannot finish",
+           .next = "try a shorter --for"});
     }
     return m_timeline.events();
   }
@@ -182,8 +183,9 @@ std::vector<std::string> failover_assumptions(const OutageSnapshot& snapshot,
                                               const Settings& settings) {
   if (!settings.failover || !settings.taint_manager || !settings.no_execute_taint_eviction) {
     return {
-        "No taint evicts, which is Karmada's default. If your controller-manager has "
-        "--feature-gates=Failover=true and --enable-no-execute-taint-eviction, give them here."};
+        "No taint evicts a workload, which is Karmada's default. If your controller-manager has "
+        "--feature-gates=Failover=true and --enable-no-execute-taint-eviction, pass them to this "
+        "command too."};
   }
   std::vector<std::string> lines{fmt::format(
       "NoExecute taints evict, {} unless a policy says otherwise, and an eviction times out "
@@ -198,8 +200,8 @@ std::vector<std::string> failover_assumptions(const OutageSnapshot& snapshot,
                                 : "Nobody adds a taint by hand. There is no ClusterTaintPolicy, so "
                                   "Karmada itself adds no NoExecute taint.");
   lines.emplace_back(
-      "What is due is evicted at once. Karmada paces it (--resource-eviction-rate): by default "
-      "at most 90 bindings a minute.");
+      "Every eviction starts as soon as it is due. A real Karmada limits the rate "
+      "(--resource-eviction-rate), by default to 90 bindings a minute.");
   return lines;
 }
 
@@ -234,26 +236,28 @@ std::vector<std::string> outage_assumptions(const OutageSnapshot& snapshot, cons
   auto lines = failover_assumptions(snapshot, settings);
   if (settings.failover_eviction_timeout) {
     lines.emplace_back(
-        "--failover-eviction-timeout counts for the core alone: Karmada no longer has that flag.");
+        "--failover-eviction-timeout applies only to musterctl's core: Karmada no longer has that "
+        "flag.");
   }
   for (const Cluster& cluster : snapshot.fleet) {
     if (kubeio::contains(outage.members, cluster.name)) {
       lines.push_back(fmt::format(
           "{} ({}) {}, and is Ready {} after it is back.", cluster.name, mode_name(cluster.mode),
-          cluster.is_ready() ? fmt::format("is seen to be away after {}",
+          cluster.is_ready() ? fmt::format("stops being Ready after {}",
                                            format_duration(time_to_notice(cluster.mode, settings)))
-                             : "is away already",
+                             : "is already not Ready",
           format_duration(time_to_recover(cluster.mode, settings))));
     } else if (!cluster.is_ready()) {
       lines.push_back(cluster.name + " is not Ready now, and stays so.");
     }
   }
-  lines.push_back(fmt::format(
-      "A new copy that needs time is healthy after {} (--startup), or never if no copy is now.",
-      format_duration(outage.startup)));
   lines.push_back(
-      fmt::format("Templates, policies and the members' room stay as they are. The forecast ends "
-                  "{} after the return.",
+      fmt::format("A new copy that has to start up is healthy after {} (--startup), or never if "
+                  "none of the object's copies is healthy now.",
+                  format_duration(outage.startup)));
+  lines.push_back(
+      fmt::format("Templates, policies and the members' free capacity do not change. The forecast "
+                  "ends {} after the outage does.",
                   format_duration(aftermath(outage, settings))));
   return lines;
 }

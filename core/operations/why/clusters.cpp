@@ -54,8 +54,8 @@ void apply_filters(const Demand& demand, const Cluster& cluster, TrailStop& stop
   if (find_target(demand.current, cluster.name) != nullptr) {
     const Demand newcomer{demand.resource, demand.placement, demand.replicas, demand.requirements};
     if (const auto why = refusal(newcomer, affinity, cluster, {})) {
-      stop.reason =
-          fmt::format("it matches the affinity{}, and keeps what it has though it {}", group, *why);
+      stop.reason = fmt::format("it matches the affinity{}, and remains a target although it {}",
+                                group, *why);
       return;
     }
   }
@@ -82,9 +82,10 @@ TrailEviction read_eviction(const Binding& binding, const EvictionTask& task, Du
     return eviction;
   }
   eviction.deadline = task.created.value_or(now) + task.grace_period.value_or(timeout);
-  eviction.outlook = is_directly ? "the old copy goes at once"
-                                 : "the old copy goes when a replacement is healthy, and under "
-                                   "Karmada's own controllers at the timeout in any case";
+  eviction.outlook = is_directly
+                         ? "the old copy is deleted at once"
+                         : "the old copy is deleted when a replacement is healthy, and Karmada's "
+                           "own controllers delete it at the timeout even without one";
   if (binding.clusters.empty()) {
     eviction.outlook += "; it has no replacement";
   }
@@ -113,7 +114,8 @@ void add_binding(const Binding& binding, const Demand& demand, const Cluster* cl
   } else if (kubeio::has(binding.object.json(), "spec.placement")) {
     apply_filters(demand, *cluster, stop);
   } else {
-    stop.reason = "nothing that depends on the object is there";
+    stop.reason =
+        "the object is only a dependency, and nothing that depends on it is on this cluster";
   }
   if (const Target* target = find_target(binding.clusters, stop.cluster)) {
     stop.outcome = StopOutcome::chosen;

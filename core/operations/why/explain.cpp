@@ -43,8 +43,8 @@ std::string why_removed(const Trail& trail) {
       std::any_of(trail.history.begin(), trail.history.end(),
                   [](const TrailRecord& record) { return record.reason == "WorkDeleted"; });
   return is_recorded ? "its template has been deleted"
-                     : "its template has been deleted; Karmada's own controllers record no reason "
-                       "for removing the copies, and Events expire";
+                     : "its template has been deleted; no Event says why the copies were deleted, "
+                       "since Karmada's own controllers emit none, and Events expire";
 }
 
 }  // namespace
@@ -118,7 +118,7 @@ Plan follow_trail(View& view, const TrailRequest& request, std::optional<Trail>&
         {.cluster = k_hub.cluster,
          .object = describe(found.ref),
          .cause = found.gaps.empty()
-                      ? "it does not exist, and no binding, Work or Event speaks of it"
+                      ? "it does not exist, and no binding, Work or Event refers to it"
                       : "it does not exist, and whether it once did is unknown",
          .next = type->namespaced ? "check the name, and the namespace (-n)" : "check the name"});
     plan.failures.insert(plan.failures.end(), found.gaps.begin(), found.gaps.end());

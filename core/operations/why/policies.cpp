@@ -55,7 +55,7 @@ std::string why_it_lost(const Object& policy, const Object& winner, const Object
 
 std::string why_unselected(const ObjectRef& ref, const Object& resource) {
   if (ref.type == kinds::k_namespace && is_auto_propagated(resource)) {
-    return "every cluster gets a namespace, with or without a policy";
+    return "a Namespace is propagated to every cluster, with or without a policy";
   }
   if (!is_propagated_type(ref.type)) {
     return "objects of this kind are never propagated";
@@ -91,12 +91,12 @@ void trail_policies(View& view, const Object& resource_template, Trail& trail) {
   const ObjectRef chosen = winner->ref(policy_type(*winner));
   const Match match = match_of(*winner, resource_template);
   std::string reason = match == Match::none
-                           ? "it holds the claim"
+                           ? "it has claimed the object, although it no longer selects it"
                            : fmt::format("it selects it {}, with priority {}",
                                          selection_text(match), priority_of(*winner));
   reason += rivals.empty() ? ", and no other policy does" : "";
   if (const auto problems = policy_problems(*winner); !problems.empty()) {
-    reason += "; it is invalid, and changes nothing: " + kubeio::join(problems, "; ");
+    reason += "; it is invalid, so it has no effect: " + kubeio::join(problems, "; ");
   } else if (claimant(resource_template) != chosen) {
     reason += "; it has not claimed the object yet";
   }
