@@ -66,8 +66,9 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
     commands::remember_control_plane_flags(context);
     return command.run(context);
   } catch (const std::exception& bug) {  // A script still gets JSON and an exit code.
-    return Report::failure({.cause = std::string("internal error: ") + bug.what(),
-                            .next = "report this, with the output of the same command under -v"});
+    return Report::failure(
+        {.cause = std::string("internal error: ") + bug.what(),
+         .next = "report this bug, and include the output of the same command with -v"});
   }
 }
 

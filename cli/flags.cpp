@@ -25,12 +25,13 @@ std::vector<Flag> global_flags() {
        .value_name = "FILE"},
       {.name = "output",
        .fallback = "text",
-       .help = "The form of the result",
+       .help = "The output format",
        .shorthand = 'o',
        .choices = {"text", "json"}},
       {.name = "v",
        .type = Type::integer,
-       .help = "Log every request on stderr, without secrets: -v, or a level above 0",
+       .help = "Log every API request to stderr, without secrets; pass -v alone or with a level "
+               "above 0",
        .value_name = "[LEVEL]",
        .shorthand = 'v'},
       {.name = "help", .type = Type::boolean, .help = "Show this help", .shorthand = 'h'}};
@@ -120,7 +121,7 @@ Result<Value> read_list(const Flag& flag, const std::string& text) {
       continue;
     }
     if (open || !item.starts_with('"') || !item.ends_with('"')) {
-      return bad(flag, text, "a list with commas between items, and quotes only around an item");
+      return bad(flag, text, "a list separated by commas, with quotes only around whole items");
     }
     item = item.substr(1, item.size() - 2);
     for (auto at = item.find("\"\""); at != std::string::npos; at = item.find("\"\"", at + 1)) {

@@ -39,13 +39,14 @@ Error wrong_count(const Command& command, const Line& line) {
   }
   const bool stray_boolean =
       kubeio::contains(line.positional, "true") || kubeio::contains(line.positional, "false");
-  return {
-      .kind = ErrorKind::usage,
-      .cause =
-          fmt::format("{} takes {}, but was given {}", command.name,
-                      command.max_arguments == 0 ? "no arguments" : "only " + command.arguments,
-                      kubeio::counted(count, "argument")),
-      .next = stray_boolean ? "a switch takes its value after an equals sign: --flag=false" : ""};
+  return {.kind = ErrorKind::usage,
+          .cause =
+              fmt::format("{} takes {}, but was given {}", command.name,
+                          command.max_arguments == 0 ? "no arguments" : "only " + command.arguments,
+                          kubeio::counted(count, "argument")),
+          .next = stray_boolean
+                      ? "a boolean flag takes its value after an equals sign: --flag=false"
+                      : ""};
 }
 
 /// Passes each flag and its value as two words, which preserves an empty value. CLI11 expects the

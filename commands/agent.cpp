@@ -25,33 +25,39 @@ std::vector<Flag> agent_flags() {
   std::vector<Flag> flags = {
       {"cluster-name", Type::text, "", "The member's name on the control plane (required)", "NAME"},
       {"kubeconfig", Type::text, "",
-       "The member's kubeconfig (default: $KUBECONFIG, ~/.kube/config, then the Pod's account)",
+       "The member's kubeconfig (default: $KUBECONFIG, ~/.kube/config, then the Pod's "
+       "ServiceAccount)",
        "FILE"},
       {"karmada-kubeconfig", Type::text, "", "The control plane's kubeconfig (required)", "FILE"},
       karmada_context_flag(),
       {"cluster-namespace", Type::text, core::k_cluster_namespace,
-       "Where the member's credentials are kept, on both sides", "NAMESPACE"},
-      {"cluster-api-endpoint", Type::text, "", "Where the control plane finds the member", "URL"},
-      {"proxy-server-address", Type::text, "", "The proxy through which it reaches it", "URL"},
-      {"cluster-provider", Type::text, "", "The member's provider, for placement", "NAME"},
-      {"cluster-region", Type::text, "", "Its region", "NAME"},
-      {"cluster-zones", Type::list, "", "Its zones", "NAME"},
+       "The namespace for the member's credentials, on the member and on the control plane",
+       "NAMESPACE"},
+      {"cluster-api-endpoint", Type::text, "",
+       "The member's API server address, as the control plane reaches it", "URL"},
+      {"proxy-server-address", Type::text, "",
+       "The proxy through which the control plane reaches the member", "URL"},
+      {"cluster-provider", Type::text, "", "The member's provider, for scheduling", "NAME"},
+      {"cluster-region", Type::text, "", "The member's region, for scheduling", "NAME"},
+      {"cluster-zones", Type::list, "", "The member's zones, for scheduling", "NAME"},
       {.name = "report-secrets",
        .type = Type::list,
        .fallback = "KubeCredentials,KubeImpersonator",
-       .help = "Which of the member's tokens the control plane is given",
+       .help = "Which of the member's tokens to report to the control plane",
        .choices = {"KubeCredentials", "KubeImpersonator", "None"}},
-      {"controllers", Type::list, "*", "-certRotation stops the certificate from being renewed",
-       "NAME"},
-      {"cluster-lease-duration", Type::duration, "40s", "The duration of the member's heartbeat"},
-      {k_renew_fraction, Type::number, "0.25", "After what share of that it is renewed"},
+      {"controllers", Type::list, "*",
+       "The controllers to run; only certRotation can be turned off, with *,-certRotation", "NAME"},
+      {"cluster-lease-duration", Type::duration, "40s",
+       "The duration of the Cluster's Lease, which is the agent's heartbeat"},
+      {k_renew_fraction, Type::number, "0.25",
+       "The fraction of --cluster-lease-duration after which the Lease is renewed"},
       {k_remaining_share, Type::number, "0.2",
-       "The certificate is renewed once only this share of its life is left"},
+       "Renew the agent's certificate when only this fraction of its lifetime is left"},
       {"cert-rotation-checking-interval", Type::duration, "5m",
-       "The least time between two requests for a certificate"},
+       "The minimum time between two certificate signing requests"},
       {k_secret_namespace, Type::text, "",
-       "The member's namespace that has the Secret karmada-kubeconfig (default: the Pod's own, or "
-       "karmada-system)",
+       "The namespace of the Secret karmada-kubeconfig on the member (default: the Pod's "
+       "namespace, or karmada-system)",
        "NAMESPACE"}};
   for (Flag& flag : core_flags()) {
     flags.push_back(std::move(flag));
@@ -166,7 +172,7 @@ Report serve(Context& context, const Setup& setup) {
   };
   auto stages = core::agent_enrolment(setup.enrolment);
   stages.insert(stages.begin(),
-                {.title = "Reaching " + member.name, .decide = identify, .limit = 30s});
+                {.title = "Connecting to " + member.name, .decide = identify, .limit = 30s});
   if (auto enrolled = driver.run(core::Job{member.name, stages}); !enrolled.errors.empty()) {
     return Service::ended_by(std::move(enrolled));
   }
@@ -203,12 +209,13 @@ Report run_agent(Context& context) {
 
 Command agent_command() {
   return {.name = "agent",
-          .summary = "Serve one pull member, in place of karmada-agent",
+          .summary = "Run the agent of a pull member, in place of karmada-agent",
           .description =
-              "Records the member on the control plane, and then keeps its heartbeat and status, "
-              "carries out its Works and renews its own certificate, until SIGTERM or SIGINT. It "
-              "takes karmada-agent's flags, and needs no more than the permissions that register "
-              "grants. A Cluster that is deleted while it runs stays deleted.",
+              "Registers the member's Cluster on the control plane, and runs until SIGTERM or "
+              "SIGINT. The agent renews the Cluster's Lease, reports its status, applies its Works "
+              "and renews the agent's own certificate.\n\n"
+              "It accepts karmada-agent's flags, and needs only the permissions that `register` "
+              "grants. If the Cluster is deleted, a running agent does not create it again.",
           .examples = {{"In a Pod on the member",
                         "agent --cluster-name edge-1 --karmada-kubeconfig "
                         "/etc/kubeconfig/karmada-kubeconfig"},

@@ -23,11 +23,12 @@ Command completion_command() {
           .arguments = "bash|zsh|fish",
           .min_arguments = 1,
           .max_arguments = 1,
-          .summary = "Print the script that gives a shell Tab completion",
+          .summary = "Print the completion script for a shell",
           .description =
-              "It completes commands, flags and their values, and names from the kubeconfig and "
-              "the control plane that the line refers to. A package has already installed it. "
-              "Otherwise make the folder of an example first.",
+              "The script completes commands, flags and flag values. It also completes names from "
+              "the kubeconfig and the control plane that the command line refers to.\n\n"
+              "If you installed musterctl from a package, the script is already installed. "
+              "Otherwise, create the folder that your shell's example uses, and run the example.",
           .examples = {{"For bash, in new shells",
                         "completion bash > ~/.local/share/bash-completion/completions/musterctl"},
                        {"For zsh, in a folder of $fpath", "completion zsh > ~/.zfunc/_musterctl"},

@@ -46,10 +46,11 @@ Command cordon_command() {
           .arguments = "NAME",
           .min_arguments = 1,
           .max_arguments = 1,
-          .summary = "Keep new workloads off a member",
+          .summary = "Mark a member as unschedulable",
           .description =
-              "Gives the Cluster the taint cluster.karmada.io/unschedulable:NoSchedule. What is "
-              "there already stays and is kept up to date; drain moves it.",
+              "Adds the taint cluster.karmada.io/unschedulable:NoSchedule to the Cluster, so that "
+              "no new workload is scheduled to it. Existing workloads stay and still receive "
+              "updates. To move them, use `drain`.",
           .examples = {{"Before maintenance", "cordon edge-1"}},
           .flags = {karmada_context_flag(), dry_run_flag()},
           .complete = member_names(),
@@ -61,10 +62,11 @@ Command uncordon_command() {
           .arguments = "NAME",
           .min_arguments = 1,
           .max_arguments = 1,
-          .summary = "Let a member take new workloads again",
+          .summary = "Mark a member as schedulable again",
           .description =
-              "Takes off the taint that cordon and drain put on. What goes to every cluster that "
-              "its policy selects comes back; replicas that were divided among others stay there.",
+              "Removes the taint that `cordon` and `drain` add. A workload that is duplicated to "
+              "every cluster that its policy selects returns to the member. Replicas that were "
+              "divided among other clusters stay there.",
           .examples = {{"After maintenance", "uncordon edge-1"}},
           .flags = {karmada_context_flag(), dry_run_flag()},
           .complete = member_names(),

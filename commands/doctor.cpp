@@ -25,14 +25,13 @@ constexpr std::ptrdiff_t k_findings_of_a_kind = 10;
 Result<> check_doctor_flags(const Arguments& args) {
   const bool has_file = !args.text("cluster-kubeconfig").empty();
   if (args.flag("dry-run") && !args.flag("fix")) {
-    return fail_usage("--dry-run goes with --fix",
-                      "leave it out: without --fix, doctor only reads");
+    return fail_usage("--dry-run needs --fix", "leave it out: without --fix, doctor only reads");
   }
   if (!args.text("cluster-context").empty() && !has_file) {
     return fail_usage("--cluster-context needs --cluster-kubeconfig");
   }
   if (has_file && args.flag("control-plane-only")) {
-    return fail_usage("--cluster-kubeconfig cannot go with --control-plane-only");
+    return fail_usage("--cluster-kubeconfig cannot be used with --control-plane-only");
   }
   for (const std::string flag : {"stuck-after", "member-timeout", "timeout"}) {
     if (args.duration(flag) <= kubeio::Duration::zero() ||
@@ -141,7 +140,7 @@ std::string verdict_line(const core::Diagnosis& diagnosis) {
           : fmt::format("{} critical and {}", critical, kubeio::counted(warnings, "warning")),
       kubeio::counted(diagnosis.clusters, "cluster"),
       kubeio::counted(diagnosis.bindings, "binding"), kubeio::counted(diagnosis.works, "Work"),
-      fixable > 0 ? fmt::format("; --fix mends {}", fixable) : "");
+      fixable > 0 ? fmt::format("; --fix can repair {}", fixable) : "");
 }
 
 /// Applies the fixes and runs the checks again. Replaces `diagnosis` with the new result, and
@@ -217,33 +216,35 @@ Command doctor_command() {
       .name = "doctor",
       .arguments = "[NAME]",
       .max_arguments = 1,
-      .summary = "Find what is wrong with the fleet, or about to be",
+      .summary = "Check the control plane and the members for problems",
       .description =
-          "Reads the control plane and the members, and gives each finding with an ID, a severity, "
-          "the evidence and the command that mends it. It exits 5 if any is a warning or worse. "
-          "What it could not read is a warning too.\n\n"
-          "It reaches a push member with the credentials that the control plane stores, and a pull "
-          "member only with --cluster-kubeconfig. It writes nothing without --fix.",
+          "Reads the control plane and the members, and reports current and imminent problems. "
+          "Each finding has an ID, a severity, the evidence, and a command that fixes it. Anything "
+          "that cannot be read is reported as a warning. The exit code is 5 if any finding is a "
+          "warning or worse.\n\n"
+          "A push member is reached with the credentials that the control plane stores. A pull "
+          "member is reached only with --cluster-kubeconfig. Nothing is changed without --fix.",
       .examples = {{"Check the fleet", "doctor"},
-                   {"Check a pull member from both sides",
+                   {"Check a pull member, on the control plane and on the member itself",
                     "doctor edge-1 --cluster-kubeconfig edge-1.yaml"},
-                   {"See what it would mend by itself", "doctor --fix --dry-run"}},
+                   {"See what --fix would change", "doctor --fix --dry-run"}},
       .flags = {karmada_context_flag(),
                 {.name = "cluster-kubeconfig",
-                 .help = "A member's kubeconfig, to look at it from the inside",
+                 .help = "A member's kubeconfig, to check that member directly",
                  .value_name = "FILE"},
                 {.name = "cluster-context",
-                 .help = "The member's context in it (default: the one named NAME, else the "
-                         "current one)",
+                 .help = "The context in --cluster-kubeconfig (default: the context named NAME, or "
+                         "else the current context)",
                  .value_name = "NAME",
                  .complete = contexts_of("cluster-kubeconfig")},
-                {"fix", Type::boolean, "", "Apply the mends that delete no workload"},
+                {"fix", Type::boolean, "", "Apply the fixes that delete no workload"},
                 dry_run_flag(),
-                {"control-plane-only", Type::boolean, "", "Connect to no member"},
-                {"stuck-after", Type::duration, "30s", "How long a removal may take"},
-                {"member-timeout", Type::duration, "5s", "How long a silent member is waited for"},
-                {"timeout", Type::duration, "2m",
-                 "How long the control plane may take to be read"}},
+                {"control-plane-only", Type::boolean, "", "Do not connect to any member"},
+                {"stuck-after", Type::duration, "30s",
+                 "How long a deletion may take before it is reported as stuck"},
+                {"member-timeout", Type::duration, "5s",
+                 "How long to wait for a member that does not respond"},
+                {"timeout", Type::duration, "2m", "How long reading the control plane may take"}},
       .complete = member_names(),
       .run = run_doctor};
 }

@@ -25,7 +25,8 @@ Result<core::DrainRequest> read_drain_request(const Arguments& args) {
                                    .assumes_health = args.flag("assume-healthy"),
                                    .dry_run = args.flag("dry-run")};
   if (request.wait < kubeio::Duration::zero()) {
-    return fail_usage("--wait must not be negative", "use --wait=0 only to start the moves");
+    return fail_usage("--wait must not be negative",
+                      "use --wait=0 to start the moves without waiting for them");
   }
   for (const char* flag : {"delete-volumes", "allow-downtime", "assume-healthy"}) {
     if (args.flag("cancel") && args.flag(flag)) {
@@ -52,13 +53,14 @@ void report_move(Report& report, const core::DrainRequest& request, const core::
   } else if (move.state == MoveState::stays) {
     report.outcome.errors.push_back({.cluster = request.name,
                                      .object = move.object,
-                                     .cause = "it stays: " + move.reason,
+                                     .cause = "it stays on the member: " + move.reason,
                                      .next = move.next});
   } else if (move.state == MoveState::follows || move.state == MoveState::finished) {
     report.outcome.notes.push_back(
         {core::Note::Kind::kept, request.name, move.object, move.reason});
   } else if (request.dry_run) {
-    report.lines.push_back(fmt::format("{} would be waited for: {}", move.object, move.reason));
+    report.lines.push_back(
+        fmt::format("the drain would wait for {}: {}", move.object, move.reason));
   }
 }
 
@@ -79,7 +81,7 @@ Report cancel_drain(core::Driver& driver, const core::DrainRequest& request) {
       report.outcome.errors.push_back(
           {.cluster = request.name,
            .object = object,
-           .cause = "its old copy is kept, but is not taken back: " + found.reason,
+           .cause = "its copy on the member is kept, but is not taken back: " + found.reason,
            .next = "once the member is Ready and has no NoExecute taint: " +
                    core::hints::musterctl({"drain", request.name, "--cancel"})});
     } else if (!is_left && entry.result != core::RescueResult::unfinished) {
@@ -117,12 +119,12 @@ Report run_drain(Context& context) {
   Report report{.outcome = driver.run(core::drain_job(*request, ledger))};
   auto& errors = report.outcome.errors;
   if (!errors.empty() && errors.front().kind == ErrorKind::unfinished && !ledger.empty()) {
-    errors.push_back(
-        {.kind = ErrorKind::unfinished,
-         .cluster = request->name,
-         .cause = "the drain is not finished, and the old copies that are left stay until it is",
-         .next = "run the same command again, or take the drain back: " +
-                 core::hints::musterctl({"drain", request->name, "--cancel"})});
+    errors.push_back({.kind = ErrorKind::unfinished,
+                      .cluster = request->name,
+                      .cause = "the drain is not finished; the remaining old copies stay on the "
+                               "member until it finishes",
+                      .next = "run the same command again, or cancel the drain: " +
+                              core::hints::musterctl({"drain", request->name, "--cancel"})});
   }
 
   std::vector<core::DrainMove> moves;
@@ -165,18 +167,22 @@ Command drain_command() {
       .arguments = "NAME",
       .min_arguments = 1,
       .max_arguments = 1,
-      .summary = "Move a member's workloads elsewhere, with no gap",
+      .summary = "Move a member's workloads to other members without downtime",
       .description =
-          "Cordons the member, and places each of its workloads where the scheduler would without "
-          "it. An application moves as a whole: its old copies go only once all the new ones are "
-          "healthy, from the Ingress back to the Secrets. No Failover gate is needed.\n\n"
-          "What has nowhere to go stays and is named, as does what has a volume, and the exit is "
-          "then 1. A finished Job stays, and is not run again. If the drain is interrupted or runs "
-          "out of time, every old copy stays until the drain is run again or cancelled.",
+          "Cordons the member, and moves each workload to the clusters that the scheduler would "
+          "choose without that member. An application moves as a whole: its old copies are deleted "
+          "only after all the new copies are healthy, the Ingress first and the Secrets last. The "
+          "Failover feature gate is not needed.\n\n"
+          "A workload stays if no other cluster can take it, or if it has a volume. The command "
+          "names each such workload and exits with 1. A finished Job also stays, so that it does "
+          "not run again.\n\n"
+          "If the drain is interrupted or times out, the remaining old copies stay until you run "
+          "the drain again or cancel it.",
       .examples = {{"See what would move, and what would stay", "drain edge-1 --dry-run"},
                    {"Empty a member before it is detached", "drain edge-1"},
-                   {"Once its data has been copied", "drain edge-1 --delete-volumes"},
-                   {"Take back a drain that has not finished", "drain edge-1 --cancel"}},
+                   {"Also move workloads with volumes, after you have copied their data",
+                    "drain edge-1 --delete-volumes"},
+                   {"Cancel a drain that has not finished", "drain edge-1 --cancel"}},
       .flags =
           {karmada_context_flag(),
            {.name = "wait",
@@ -185,18 +191,21 @@ Command drain_command() {
             .help = "How long to wait for the moves; 0 only starts them"},
            {.name = "delete-volumes",
             .type = Flag::Type::boolean,
-            .help = "Also move what has volumes, and delete the old claims, volumes, "
-                    "namespaces and CRDs with their data"},
+            .help =
+                "Also move workloads that have volumes, and delete the old PersistentVolumeClaims, "
+                "PersistentVolumes, Namespaces and CRDs with their data"},
            {.name = "allow-downtime",
             .type = Flag::Type::boolean,
-            .help = "Also move workloads with purgeMode Directly, stopping them first"},
+            .help = "Also move workloads with purgeMode Directly, which are stopped before their "
+                    "replacements start"},
            {.name = "assume-healthy",
             .type = Flag::Type::boolean,
-            .help = "Count a copy whose health no rule can tell as healthy once it is applied"},
+            .help = "Treat a new copy as healthy once it is applied, if no resource interpreter "
+                    "can assess its health"},
            {.name = "cancel",
             .type = Flag::Type::boolean,
             .help =
-                "Uncordon the member, and put back every application that has not finished moving"},
+                "Uncordon the member, and restore every application that has not finished moving"},
            dry_run_flag()},
       .complete = member_names(),
       .run = run_drain};

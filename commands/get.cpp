@@ -222,7 +222,7 @@ class Getter {
     if (!kubeio::is_transient(error)) {
       add_server_error(error);
     } else if (!m_lost) {
-      m_context.console.say("warning: the watch was cut, and will resume: " + error.cause);
+      m_context.console.say("warning: the watch was disconnected, and will resume: " + error.cause);
     }
     m_lost = true;
   }
@@ -283,11 +283,12 @@ std::vector<Flag> flags() {
        .help = "Add a column for each of these labels",
        .shorthand = 'L'},
       {.name = "sort-by", .help = "Sort by a field, such as .spec.region", .value_name = "PATH"},
-      {.name = "template", .help = "The template for -o jsonpath, if it has none after ="},
+      {.name = "template",
+       .help = "The template for -o jsonpath, as an alternative to jsonpath=TEMPLATE"},
       {.name = "allow-missing-template-keys",
        .type = Type::boolean,
        .fallback = "true",
-       .help = "Let a template name fields that are not there"},
+       .help = "Ignore fields in a template that an object does not have"},
       switch_flag("no-headers", "Leave out a table's header"),
       switch_flag("ignore-not-found", "Print nothing and succeed if there is no such cluster"),
       switch_flag("show-labels", "Add a column with all the labels"),
@@ -317,11 +318,11 @@ Command get_command() {
       .max_arguments = k_any_number,
       .summary = "Show the member clusters",
       .description =
-          "The columns are karmadactl's, and then STATUS: ok, or else deleting, "
-          "cordoned, tainted and the reason why the cluster is not Ready.",
+          "Prints the same columns as karmadactl, followed by STATUS. STATUS is ok, or a list of "
+          "any of these: deleting, cordoned, tainted, and the reason why the cluster is not Ready.",
       .examples =
           {{"List the members", "get clusters"},
-           {"Follow one, with its endpoint and zones", "get cluster edge-1 -o wide --watch"},
+           {"Watch one member, with its endpoint and zones", "get cluster edge-1 -o wide --watch"},
            {"Print the names of the pull members",
             R"(get clusters -o jsonpath='{.items[?(@.spec.syncMode=="Pull")].metadata.name}')"}},
       .flags = flags(),

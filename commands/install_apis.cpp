@@ -14,8 +14,9 @@ Report run_install_apis(Context& context) {
   const kubeio::Time deadline = context.loop.now() + std::chrono::minutes(2);
   const bool bootstrap_only = context.args.flag("bootstrap-only");
   if (bootstrap_only && hub->connection.ca.empty()) {
-    return Report::failure(usage_error("the kubeconfig has no CA to publish in cluster-info",
-                                       "use one with the control plane's certificate-authority"));
+    return Report::failure(
+        usage_error("the kubeconfig has no CA to publish in cluster-info",
+                    "use a kubeconfig that has the control plane's certificate-authority"));
   }
   const auto stages = bootstrap_only ? core::install_bootstrap : core::install_apis;
   const std::string what =
@@ -39,30 +40,29 @@ Report run_install_apis(Context& context) {
 }  // namespace
 
 Command install_apis_command() {
-  return {
-      .name = "install-apis",
-      .summary = "Make a bare kube-apiserver a control plane",
-      .description =
-          "Installs CRDs for Karmada's API groups, the namespaces karmada-system and "
-          "karmada-cluster, and the RBAC and cluster-info that `register` needs. `reconcile "
-          "--watch` then does the work of Karmada's controllers.\n\n"
-          "Running it again updates what it installed. It refuses a server that has Karmada's own "
-          "APIs, or that runs workloads.\n\n"
-          "karmada-operator installs Karmada without that RBAC and cluster-info, and "
-          "--bootstrap-only adds them. A bootstrap token is then as strong as an administrator.",
-      .examples = {{"See what would be written",
-                    "install-apis --kubeconfig hub.kubeconfig --dry-run"},
-                   {"Install, or update", "install-apis --kubeconfig hub.kubeconfig"},
-                   {"Let pull members register with a Karmada that karmada-operator installed",
-                    "install-apis --bootstrap-only --kubeconfig karmada.yaml"}},
-      .flags =
-          {karmada_context_flag(),
-           {.name = "bootstrap-only",
-            .type = Flag::Type::boolean,
-            .help =
-                "Install only cluster-info and the RBAC that register needs, beside any Karmada"},
-           dry_run_flag()},
-      .run = run_install_apis};
+  return {.name = "install-apis",
+          .summary = "Turn a bare kube-apiserver into a control plane",
+          .description =
+              "Installs the CRDs for Karmada's API groups, the namespaces karmada-system and "
+              "karmada-cluster, and the RBAC and cluster-info ConfigMap that `register` needs. "
+              "`reconcile --watch` then does the work of Karmada's controllers.\n\n"
+              "Running the command again updates what it installed. It refuses a server on which "
+              "Karmada itself is installed, or that runs workloads.\n\n"
+              "karmada-operator installs Karmada without that RBAC and cluster-info, and "
+              "--bootstrap-only adds them. After that, a bootstrap token gives as much access as "
+              "an administrator has.",
+          .examples = {{"See what would be written",
+                        "install-apis --kubeconfig hub.kubeconfig --dry-run"},
+                       {"Install, or update", "install-apis --kubeconfig hub.kubeconfig"},
+                       {"Let pull members register with a Karmada that karmada-operator installed",
+                        "install-apis --bootstrap-only --kubeconfig karmada.yaml"}},
+          .flags = {karmada_context_flag(),
+                    {.name = "bootstrap-only",
+                     .type = Flag::Type::boolean,
+                     .help = "Install only cluster-info and the RBAC that register needs; this "
+                             "also works where Karmada is installed"},
+                    dry_run_flag()},
+          .run = run_install_apis};
 }
 
 }  // namespace commands

@@ -33,7 +33,7 @@ Result<> check_choice_of_members(const Arguments& args) {
   for (const std::string flag : {"cluster-context", "cluster-api-endpoint"}) {
     if (!has_name && args.given(flag)) {
       return fail_usage("--" + flag + " can only go with one name",
-                        "give each member its own in a fleet file");
+                        "set it for each member in a fleet file");
     }
   }
   return {};
@@ -111,69 +111,74 @@ Report run_join(Context& context) {
 }  // namespace
 
 Command join_command() {
-  return {
-      .name = "join",
-      .arguments = "[NAME]",
-      .max_arguments = 1,
-      .summary = "Attach a cluster, or many, in push mode",
-      .description =
-          "Gives the control plane an administrator's account on the member, stores its token and "
-          "creates the Cluster. The control plane then connects to the member.\n\n"
-          "Everything is checked before the first write, and exit 0 means that the member is "
-          "Ready. "
-          "Running it again is safe, and finishes a run that was interrupted. Of many members, "
-          "each fails alone.",
-      .examples = {{"Attach a cluster",
-                    "join edge-1 --kubeconfig karmada.yaml --cluster-kubeconfig edge-1.yaml"},
-                   {"See what that would create",
-                    "join edge-1 --cluster-kubeconfig edge-1.yaml --dry-run"},
-                   {"Attach the members of a fleet file, or bring them into line with it",
-                    "join -f fleet.yaml"},
-                   {"Attach every cluster of a kubeconfig",
-                    "join --all-contexts --cluster-kubeconfig edges.yaml"},
-                   {"Where the control plane reaches it at another address than you do",
-                    "join edge-1 --cluster-kubeconfig edge-1.yaml --cluster-api-endpoint "
-                    "https://edge-1.example:6443"}},
-      .flags = attach_flags(
-          {karmada_context_flag(),
-           {.name = "cluster-kubeconfig",
-            .help = "The member's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)",
-            .value_name = "FILE"},
-           {.name = "cluster-context",
-            .help = "The member's context in it (default: the current one)",
-            .value_name = "NAME",
-            .complete = contexts_of("cluster-kubeconfig")},
-           {.name = "filename",
-            .help = "A fleet file that lists the members, or - for stdin",
-            .value_name = "FILE",
-            .shorthand = 'f'},
-           {.name = "all-contexts",
-            .type = Flag::Type::boolean,
-            .help = "Attach each context of the member's kubeconfig, under its name"},
-           parallel_flag(),
-           {.name = "label",
-            .type = Flag::Type::list,
-            .help = "Labels for the Cluster",
-            .value_name = "KEY=VALUE"},
-           {.name = "cluster-api-endpoint",
-            .help = "The member's address, for the control plane (default: the kubeconfig's)",
-            .value_name = "URL"},
-           {.name = "cluster-ca-file",
-            .help = "The CA that the control plane trusts for it (default: the member's own)",
-            .value_name = "FILE"},
-           {.name = "cluster-proxy-url",
-            .help = "The proxy that the control plane uses for it (default: the kubeconfig's)",
-            .value_name = "URL"},
-           {.name = "karmada-as",
-            .help = "A user to impersonate on the control plane",
-            .value_name = "USER"},
-           {.name = "karmada-as-group",
-            .type = Flag::Type::array,
-            .help = "A group of that user; may be repeated",
-            .value_name = "GROUP"},
-           {.name = "karmada-as-uid", .help = "The UID of that user", .value_name = "UID"}},
-          "1m"),
-      .run = run_join};
+  return {.name = "join",
+          .arguments = "[NAME]",
+          .max_arguments = 1,
+          .summary = "Attach one or more clusters in push mode",
+          .description =
+              "Creates a ServiceAccount with administrator rights on the member, stores its token "
+              "on the control plane, and creates the Cluster. The control plane then connects to "
+              "the member.\n\n"
+              "All checks run before the first write. Exit code 0 means that the member is Ready. "
+              "Running the command again is safe, and finishes an interrupted run. With several "
+              "members, the failure of one does not stop the others.",
+          .examples = {{"Attach a cluster",
+                        "join edge-1 --kubeconfig karmada.yaml --cluster-kubeconfig edge-1.yaml"},
+                       {"See what that would create",
+                        "join edge-1 --cluster-kubeconfig edge-1.yaml --dry-run"},
+                       {"Attach the members in a fleet file, or update them to match the file",
+                        "join -f fleet.yaml"},
+                       {"Attach every cluster of a kubeconfig",
+                        "join --all-contexts --cluster-kubeconfig edges.yaml"},
+                       {"If the control plane must use a different address than your kubeconfig",
+                        "join edge-1 --cluster-kubeconfig edge-1.yaml --cluster-api-endpoint "
+                        "https://edge-1.example:6443"}},
+          .flags = attach_flags(
+              {karmada_context_flag(),
+               {.name = "cluster-kubeconfig",
+                .help = "The member's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)",
+                .value_name = "FILE"},
+               {.name = "cluster-context",
+                .help = "The context in --cluster-kubeconfig (default: the current context)",
+                .value_name = "NAME",
+                .complete = contexts_of("cluster-kubeconfig")},
+               {.name = "filename",
+                .help = "A fleet file that lists the members, or - for stdin",
+                .value_name = "FILE",
+                .shorthand = 'f'},
+               {.name = "all-contexts",
+                .type = Flag::Type::boolean,
+                .help = "Attach every context in --cluster-kubeconfig, and name each member after "
+                        "its context"},
+               parallel_flag(),
+               {.name = "label",
+                .type = Flag::Type::list,
+                .help = "Labels for the Cluster",
+                .value_name = "KEY=VALUE"},
+               {.name = "cluster-api-endpoint",
+                .help = "The member's API server address, as the control plane reaches it "
+                        "(default: the address in the member's kubeconfig)",
+                .value_name = "URL"},
+               {.name = "cluster-ca-file",
+                .help = "The CA with which the control plane verifies the member (default: the "
+                        "member's own CA)",
+                .value_name = "FILE"},
+               {.name = "cluster-proxy-url",
+                .help = "The proxy through which the control plane reaches the member (default: "
+                        "the proxy in the member's kubeconfig)",
+                .value_name = "URL"},
+               {.name = "karmada-as",
+                .help = "A user to impersonate on the control plane",
+                .value_name = "USER"},
+               {.name = "karmada-as-group",
+                .type = Flag::Type::array,
+                .help = "A group to impersonate with --karmada-as; may be repeated",
+                .value_name = "GROUP"},
+               {.name = "karmada-as-uid",
+                .help = "The UID to impersonate with --karmada-as",
+                .value_name = "UID"}},
+              "1m"),
+          .run = run_join};
 }
 
 }  // namespace commands

@@ -19,10 +19,11 @@ std::vector<Flag> reconcile_flags() {
        .type = Type::boolean,
        .help = "Keep running, until SIGTERM or SIGINT",
        .shorthand = 'w'},
-      {"wait", Type::duration, "1m", "Without --watch, how long it may take to converge"},
+      {"wait", Type::duration, "1m", "How long to wait for convergence; not allowed with --watch"},
       dry_run_flag(),
       {"allow-unsupported", Type::boolean, "",
-       "Run although the control plane uses what the core lacks, and leave that alone"}};
+       "Run even if the control plane uses features that musterctl does not support, and ignore "
+       "those features"}};
   const auto more = manager_flags();
   flags.insert(flags.end(), more.begin(), more.end());
   return flags;
@@ -30,8 +31,9 @@ std::vector<Flag> reconcile_flags() {
 
 Result<core::Settings> read_reconcile_settings(const Arguments& args) {
   if (args.flag("watch") && (args.flag("dry-run") || args.given("wait"))) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = "--dry-run and --wait are for one pass, and cannot go with --watch"});
+    return fail(
+        {.kind = ErrorKind::usage,
+         .cause = "--dry-run and --wait apply to a single pass, and cannot be used with --watch"});
   }
   return check_positive(args, {"wait"}).and_then([&] { return read_manager_settings(args); });
 }
@@ -48,13 +50,13 @@ core::Plan check_gates(const Arguments& args, const core::Settings& settings) {
   }
   if (const auto gates = unsupported_gates(args); !gates.empty()) {
     const std::string cause =
-        "the core does not support --feature-gates=" + kubeio::join(gates, ",");
+        "musterctl does not support --feature-gates=" + kubeio::join(gates, ",");
     if (args.flag("allow-unsupported")) {
-      plan.notes.push_back({.reason = cause + ", and ignores that"});
+      plan.notes.push_back({.reason = cause + ", and ignores that setting"});
     } else {
       plan.failures.push_back({.kind = ErrorKind::refused,
                                .cause = cause,
-                               .next = "leave that out, or add --allow-unsupported"});
+                               .next = "remove that setting, or add --allow-unsupported"});
     }
   }
   return plan;
@@ -131,14 +133,16 @@ Command reconcile_command() {
   return {.name = "reconcile",
           .summary = "Do the work of Karmada's controller-manager and scheduler",
           .description =
-              "Keeps clusters' status, places what policies select, and carries it out on push "
-              "members. It writes only while it holds the Leases of both of Karmada's programs, so "
-              "it never works against them or against a copy of itself. With --watch it stands by "
-              "while someone else holds them; without, it converges once and exits.",
+              "Updates the status of Clusters, schedules the resource templates that policies "
+              "select, and applies the resulting Works to push members.\n\n"
+              "It writes only while it holds the Leases of both karmada-controller-manager and "
+              "karmada-scheduler, so it never conflicts with them or with another musterctl "
+              "replica. With --watch, it waits while another process holds the Leases. Without "
+              "--watch, it reconciles until nothing is left to do, and exits.",
           .examples = {{"Run as the control plane's controllers", "reconcile --watch"},
                        {"See what it would change, while Karmada's own controllers still run",
                         "reconcile --dry-run"},
-                       {"Fail over from a member that has been unready for five minutes",
+                       {"Fail over from a member that has not been Ready for five minutes",
                         "reconcile --watch --feature-gates=Failover=true "
                         "--enable-no-execute-taint-eviction --failover-eviction-timeout=5m"}},
           .flags = reconcile_flags(),

@@ -48,7 +48,7 @@ Result<std::string> read_token_text(const Context& context) {
     return fail({.kind = ErrorKind::usage,
                  .object = file,
                  .cause = token.error().cause,
-                 .next = "put the token alone into it, as `token create` prints it"});
+                 .next = "put only the token in the file, as `token create` prints it"});
   }
   return text;
 }
@@ -58,7 +58,7 @@ Result<core::Invitation> read_invitation(const Context& context) {
   const auto& endpoint = args.positional.front();
   // A token given as the address would be sent to DNS and printed in errors.
   if (kubeio::parse_bootstrap_token(endpoint)) {
-    return fail_usage("a token stands where the control plane's address should",
+    return fail_usage("a token stands where the control plane's address is expected",
                       whole_command_hint());
   }
   core::Invitation invitation{endpoint.find("://") == std::string::npos ? "https://" + endpoint
@@ -170,7 +170,8 @@ Report run_register(Context& context) {
   enrolment.proxy_url = args.text("proxy-server-address");
   if (auto errors = core::validate(enrolment); !errors.empty()) {
     if (name.empty() && errors.front().cause.starts_with("the cluster name")) {
-      errors.front().next = "it comes from the kubeconfig; choose another with --cluster-name";
+      errors.front().next =
+          "the name comes from the kubeconfig; choose another with --cluster-name";
     }
     return {.outcome = {.errors = std::move(errors)}};
   }
@@ -190,8 +191,8 @@ Report run_register(Context& context) {
   }
   if (args.flag("dry-run") && report.outcome.errors.empty()) {
     context.console.say(
-        "A dry run asks for no certificate, and so cannot look at the control plane: it assumes "
-        "that the name is free and that nothing is there yet.");
+        "A dry run requests no certificate, so it cannot read the control plane. It assumes that "
+        "the cluster name is free and that none of the member's objects exist there yet.");
   }
   return report;
 }
@@ -206,14 +207,14 @@ Command register_command() {
       .max_arguments = 1,
       .summary = "Attach a cluster in pull mode",
       .description =
-          "Deploys an agent on the member, which then connects to the control plane at HOST:PORT. "
-          "Here --kubeconfig is the member's: for the control plane a bootstrap token is "
-          "enough.\n\n"
-          "The control plane is trusted only if it has signed its CA with the token, and that CA "
-          "has "
-          "the hash given. Exit 0 means that the member is Ready. Running it again is safe, and "
-          "finishes a run that was interrupted. In an agent that is deployed already, it changes "
-          "only what a flag is given for.",
+          "Deploys an agent on the member. The agent then connects to the control plane at "
+          "HOST:PORT. For this command, --kubeconfig is the member's kubeconfig; the control plane "
+          "needs only a bootstrap token.\n\n"
+          "The control plane is trusted only if its cluster-info is signed with the token, and its "
+          "CA matches --discovery-token-ca-cert-hash. Exit code 0 means that the member is "
+          "Ready.\n\n"
+          "Running the command again is safe, and finishes an interrupted run. If the agent is "
+          "already deployed, only the settings whose flags you pass are changed.",
       .examples =
           {{"On the control plane, get the command", "token create --print-register-command"},
            {"Run it against the member",
@@ -238,13 +239,13 @@ Command register_command() {
             .value_name = "sha256:HEX"},
            {.name = k_skip_flag,
             .type = Type::boolean,
-            .help = "Do without that hash, and trust whoever knows the token"},
+            .help = "Do not verify the CA's hash, and trust any server that knows the token"},
            {.name = "discovery-timeout",
             .type = Type::duration,
             .fallback = "5m",
             .help = "How long to wait for each certificate"},
            {.name = "cluster-name",
-            .help = "The member's name (default: that of the context's cluster)",
+            .help = "The member's name (default: the context's cluster name)",
             .value_name = "NAME"},
            {.name = "namespace",
             .fallback = core::k_system_namespace,
@@ -258,19 +259,20 @@ Command register_command() {
            {.name = "karmada-agent-replicas",
             .type = Type::integer,
             .fallback = "1",
-            .help = "The agent's replicas"},
+            .help = "The number of agent replicas"},
            {.name = "cert-expiration-seconds",
             .type = Type::integer,
             .fallback = "31536000",
-            .help = "The life of the agent's certificate"},
+            .help = "The lifetime of the agent's certificate, in seconds"},
            {.name = "enable-cert-rotation",
             .type = Type::boolean,
             .help = "Have the agent renew its certificate"},
            {.name = "cluster-api-endpoint",
-            .help = "The member's address, for the control plane (default: the kubeconfig's)",
+            .help = "The member's API server address, as the control plane reaches it (default: "
+                    "the address in the member's kubeconfig)",
             .value_name = "URL"},
            {.name = "proxy-server-address",
-            .help = "The proxy by which the control plane can reach the member",
+            .help = "The proxy through which the control plane reaches the member",
             .value_name = "URL"}},
           "5m"),
       .run = run_register};

@@ -50,9 +50,11 @@ void add_rescue_warning(const core::RescueRequest& request, const core::RescueEn
                         Context& context, Report& report) {
   core::Note note{.cluster = request.name, .object = entry.found.object};
   if (entry.result == core::RescueResult::uncertain) {
-    note.reason = "the member is Ready, and may have deleted it first; if so it is made again";
+    note.reason =
+        "the member is Ready, so this object may have been deleted before the rescue; if so, it is "
+        "created again";
   } else if (entry.result == core::RescueResult::recreated) {
-    note.reason = "it had already been deleted, and is made again with a new UID";
+    note.reason = "this object had already been deleted, and is created again with a new UID";
   } else if (entry.found.verdict == core::RescueVerdict::replacing && entry.found.is_held) {
     note.reason = "this copy is kept beside its replacement, since " + entry.found.reason;
     note.next = "to keep only one of the two, run again once the member is Ready: " +
@@ -122,23 +124,27 @@ Command rescue_command() {
       .arguments = "NAME",
       .min_arguments = 1,
       .max_arguments = 1,
-      .summary = "Cancel the deletion of what is still wanted on a member that has been away",
+      .summary = "Cancel pending deletions on a member after an outage",
       .description =
-          "Run it while the member is still away, or is back with an eviction pending. An object "
-          "is wanted if its template exists, its policy selects the member, and no replacement "
-          "runs elsewhere. The member is put back in its binding and its Work is made live again, "
-          "so it keeps its UID, later edits arrive and a later deletion cleans up. Data, and a "
-          "copy whose replacement is not known to be healthy, are kept beside the replacement.\n\n"
-          "It writes to the control plane alone. Where a NoExecute taint would undo the rescue it "
-          "changes nothing, and prints how to lift the taint.",
-      .examples = {{"See what is in danger, and what would be written", "rescue edge-1 --dry-run"},
-                   {"Save it, before the member returns", "rescue edge-1"}},
+          "Saves the objects that are about to be deleted from a member but are still wanted "
+          "there. Run it while the member is still unreachable, or after its return while an "
+          "eviction is pending.\n\n"
+          "An object is still wanted if its resource template exists, its policy selects the "
+          "member, and no replacement runs elsewhere. The command puts the member back into the "
+          "object's binding and restores its Work. The object keeps its UID, and later updates and "
+          "deletions are propagated as usual. An object that holds data, or whose replacement is "
+          "not known to be healthy, is kept in addition to the replacement.\n\n"
+          "The command writes only to the control plane. If a NoExecute taint would evict an "
+          "object again, the command leaves that object alone and prints how to remove the taint.",
+      .examples = {{"See which objects are about to be deleted, and what would be written",
+                    "rescue edge-1 --dry-run"},
+                   {"Save those objects before the member returns", "rescue edge-1"}},
       .flags = {karmada_context_flag(),
                 {.name = "take-back",
                  .type = Flag::Type::boolean,
-                 .help = "Give up replacements that have started but are not healthy, although "
-                         "the member is still away"},
-                {"wait", Flag::Type::duration, "1m", "How long it may take"},
+                 .help = "Remove replacements that have started but are not healthy, even while "
+                         "the member is still unreachable"},
+                {"wait", Flag::Type::duration, "1m", "How long the rescue may take"},
                 dry_run_flag()},
       .complete = member_names(),
       .run = run_rescue};

@@ -24,7 +24,7 @@ Result<core::ResetRequest> read_reset_request(const Context& context, core::Driv
     return fail(valid.error());
   }
   if (args.text("cluster-kubeconfig").empty()) {
-    return fail_usage("--cluster-kubeconfig is required, since reset works on the member alone",
+    return fail_usage("--cluster-kubeconfig is required, because reset connects only to the member",
                       "give the member's kubeconfig; --kubeconfig and KUBECONFIG are not read");
   }
   if (args.given("control-plane") && args.text("control-plane").empty()) {
@@ -59,9 +59,10 @@ Report run_reset(Context& context) {
                                         .limit = std::max<kubeio::Duration>(request->wait, 3s)}}})};
   const bool asks = found && found->deletions > 0 && !args.flag("yes") && !args.flag("dry-run") &&
                     context.console.can_ask();
-  if (asks && !context.console.confirm(fmt::format(
-                  "Delete {} from the member, and end that control plane's access as {}?",
-                  kubeio::counted(found->deletions, "object"), name))) {
+  if (asks &&
+      !context.console.confirm(fmt::format("Delete {} from the member, and revoke the access of "
+                                           "the control plane that knows it as {}?",
+                                           kubeio::counted(found->deletions, "object"), name))) {
     report.outcome.errors.push_back(
         {.kind = ErrorKind::refused, .cause = "not confirmed; nothing was changed"});
   }
@@ -74,7 +75,8 @@ Report run_reset(Context& context) {
                    {"controlPlane", found ? found->holdings.attachment.control_plane : ""},
                    {"result", has_failed ? "failed" : (found ? "reset" : "absent")}});
   if (!has_failed && !found) {
-    report.lines.push_back("nothing to remove: the member has no such attachment as " + name);
+    report.lines.push_back(
+        "nothing to remove: the member has no matching attachment under the name " + name);
   } else if (!has_failed && !args.flag("dry-run")) {
     report.lines.push_back(name + " is reset; its workloads are untouched");
   }
@@ -124,37 +126,38 @@ Command reset_command() {
       .arguments = "NAME",
       .min_arguments = 1,
       .max_arguments = 1,
-      .summary = "Remove an agent and credentials from a member, without its control plane",
+      .summary = "Remove the agent and credentials from a member directly",
       .description =
-          "Deletes what the attachment as NAME has on the member, whichever tool made it: the "
-          "agent, the accounts, their tokens and roles, and their namespaces if nothing else is in "
-          "them. It lists them first. It never deletes a workload, or what another attachment "
-          "uses.\n\n"
-          "Use it when the control plane is lost, or after a detach with --force. It does not "
-          "contact the control plane: one that still has the member loses its access. Running it "
-          "again is safe, and finishes a run that was interrupted.",
+          "Deletes the objects that were created on the member to attach it as NAME, whichever "
+          "tool created them: the agent, the ServiceAccounts with their tokens and roles, and "
+          "their namespaces if nothing else is in them. The command lists these objects first. It "
+          "never deletes a workload, or an object that another attachment uses.\n\n"
+          "Use it when the control plane is lost, or after a detach with --force. The command does "
+          "not contact the control plane. A control plane that still has the Cluster loses its "
+          "access to the member. Running the command again is safe, and finishes an interrupted "
+          "run.",
       .examples = {{"See what it would delete",
                     "reset edge-1 --cluster-kubeconfig edge-1.yaml --dry-run"},
                    {"Clean a member whose control plane is lost",
                     "reset edge-1 --cluster-kubeconfig edge-1.yaml"},
-                   {"Choose among control planes that use the name",
+                   {"Choose one of several control planes that use this name",
                     "reset edge-1 --cluster-kubeconfig edge-1.yaml --control-plane 10.0.0.7:5443"}},
       .flags = {{.name = "cluster-kubeconfig",
                  .help = "The member's kubeconfig (required)",
                  .value_name = "FILE"},
                 {.name = "cluster-context",
-                 .help = "The member's context in it (default: the current one)",
+                 .help = "The context in --cluster-kubeconfig (default: the current context)",
                  .value_name = "NAME",
                  .complete = contexts_of("cluster-kubeconfig")},
                 {.name = "control-plane",
-                 .help = "Which attachment, where several control planes use NAME; the refusal "
-                         "lists the choices",
+                 .help = "The control plane whose objects to delete, if several use NAME; without "
+                         "this flag, the error lists the choices",
                  .value_name = "ID",
                  .complete = attachment_words(&core::FoundAttachment::control_plane)},
                 {.name = "wait",
                  .type = Flag::Type::duration,
                  .fallback = "1m",
-                 .help = "How long it may take"},
+                 .help = "How long the reset may take"},
                 {.name = "yes",
                  .type = Flag::Type::boolean,
                  .help = "Do not ask before deleting",

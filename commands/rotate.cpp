@@ -61,7 +61,7 @@ Result<core::RotationRequest> read_rotation(const Context& context) {
                                 .revokes_shared = args.flag("revoke-shared"),
                                 .skips_proof = args.flag("dry-run")};
   if (args.duration("wait") < kubeio::Duration::zero()) {
-    return fail_usage("--wait must not be negative", "use --wait=0 not to wait");
+    return fail_usage("--wait must not be negative", "use --wait=0 to skip the wait");
   }
   request.wait = args.flag("dry-run") ? kubeio::Duration::zero() : args.duration("wait");
   if (args.given(k_life_flag)) {
@@ -89,10 +89,10 @@ Report run_rotate(Context& context) {
   Report report{.outcome = driver.run(core::rotation_job(*request, result))};
   const bool is_done = report.outcome.errors.empty() && !context.args.flag("dry-run");
   if (is_done) {
-    report.lines.push_back(
-        fmt::format("{} cluster rotated: {}{}", request->name,
-                    result.renewed.empty() ? "nothing is new" : kubeio::join(result.renewed, ", "),
-                    result.expires ? ", good until " + kubeio::format_time(*result.expires) : ""));
+    report.lines.push_back(fmt::format(
+        "{} cluster rotated: {}{}", request->name,
+        result.renewed.empty() ? "nothing was renewed" : kubeio::join(result.renewed, ", "),
+        result.expires ? ", valid until " + kubeio::format_time(*result.expires) : ""));
   }
   report.fields = kubeio::Object(
       kubeio::Json{{"cluster", request->name},
@@ -113,46 +113,50 @@ Command rotate_command() {
       .max_arguments = 1,
       .summary = "Renew a member's credentials in place",
       .description =
-          "For a push member, renews both tokens and the CA, and the address if it has changed. "
-          "For a pull member, renews both tokens, gives the agent a new certificate and starts it "
-          "again.\n\n"
-          "New credentials are proved and stored before the old are revoked, and no workload is "
-          "touched. Stopped at any point it leaves the member no worse off, and running it again "
-          "finishes it. If the stored credentials are dead, it needs --cluster-kubeconfig.",
+          "For a push member, renews the access token, the impersonator token and the CA, and "
+          "updates the address if it has changed. For a pull member, renews both tokens, gives the "
+          "agent a new certificate and restarts the agent.\n\n"
+          "The new credentials are tested and stored before the old ones are revoked, and no "
+          "workload is touched. The command is safe to interrupt at any point, and running it "
+          "again finishes the rotation. If the stored credentials no longer work, pass "
+          "--cluster-kubeconfig.",
       .examples = {{"Renew credentials that still work", "rotate edge-1"},
                    {"After the member's CA or signing key was replaced",
                     "rotate edge-1 --cluster-kubeconfig edge-1.yaml"},
                    {"The member has a new address",
                     "rotate edge-1 --cluster-api-endpoint https://edge-1.example:6443"}},
-      .flags = {karmada_context_flag(),
-                {.name = "cluster-kubeconfig",
-                 .help = "The member's kubeconfig (default: use the stored credentials)",
-                 .value_name = "FILE"},
-                {.name = "cluster-context",
-                 .help = "The member's context in it (default: the current one)",
-                 .value_name = "NAME",
-                 .complete = contexts_of("cluster-kubeconfig")},
-                {.name = "cluster-api-endpoint",
-                 .help = "A push member's new address, for the control plane",
-                 .value_name = "URL"},
-                {.name = "cluster-ca-file",
-                 .help = "The CA that the control plane trusts for it (default: the member's own)",
-                 .value_name = "FILE"},
-                {.name = "cluster-proxy-url",
-                 .help = "The new proxy that the control plane uses for it; empty for none",
-                 .value_name = "URL"},
-                {.name = "revoke-shared",
-                 .type = Flag::Type::boolean,
-                 .help = "Also revoke the tokens of accounts that others use, or have made"},
-                {.name = k_life_flag,
-                 .type = Flag::Type::integer,
-                 .fallback = "31536000",
-                 .help = "How long an agent's new certificate lasts"},
-                {.name = "wait",
-                 .type = Flag::Type::duration,
-                 .fallback = "2m",
-                 .help = "How long to wait for the new credentials to be in use; 0 does not wait"},
-                dry_run_flag()},
+      .flags =
+          {karmada_context_flag(),
+           {.name = "cluster-kubeconfig",
+            .help = "The member's kubeconfig (default: use the stored credentials)",
+            .value_name = "FILE"},
+           {.name = "cluster-context",
+            .help = "The context in --cluster-kubeconfig (default: the current context)",
+            .value_name = "NAME",
+            .complete = contexts_of("cluster-kubeconfig")},
+           {.name = "cluster-api-endpoint",
+            .help = "A push member's new API server address, as the control plane reaches it",
+            .value_name = "URL"},
+           {.name = "cluster-ca-file",
+            .help = "The CA with which the control plane verifies the member (default: the "
+                    "member's own CA)",
+            .value_name = "FILE"},
+           {.name = "cluster-proxy-url",
+            .help =
+                "The new proxy through which the control plane reaches the member; empty for none",
+            .value_name = "URL"},
+           {.name = "revoke-shared",
+            .type = Flag::Type::boolean,
+            .help = "Also revoke the old tokens of ServiceAccounts that others use or created"},
+           {.name = k_life_flag,
+            .type = Flag::Type::integer,
+            .fallback = "31536000",
+            .help = "The lifetime of the agent's new certificate, in seconds"},
+           {.name = "wait",
+            .type = Flag::Type::duration,
+            .fallback = "2m",
+            .help = "How long to wait for the new credentials to be in use; 0 does not wait"},
+           dry_run_flag()},
       .complete = member_names(),
       .run = run_rotate};
 }

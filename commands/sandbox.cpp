@@ -63,14 +63,14 @@ Suggestions clusters_and_processes(Context& context, const std::string& /*typed*
 Flag passed_flag(const std::string& name, const std::string& to) {
   return {.name = name,
           .type = Flag::Type::array,
-          .help = fmt::format("One more argument for {}; repeat it for more. They are remembered "
-                              "until others are given, and --{}= clears them",
+          .help = fmt::format("An extra argument for {}; may be repeated. The sandbox keeps these "
+                              "arguments until you pass others, and --{}= clears them",
                               to, name),
           .value_name = "ARG"};
 }
 
 Flag reconcile_arg_flag() {
-  return passed_flag("reconcile-arg", "the core, `reconcile --watch`");
+  return passed_flag("reconcile-arg", "`reconcile --watch`");
 }
 
 Flag agent_arg_flag() {
@@ -175,21 +175,21 @@ Command sandbox_up_command() {
       {.name = "sandbox up",
        .summary = "Run a control plane and member clusters on this machine",
        .description =
-           "Starts etcd, a kube-apiserver and kube-controller-manager for each cluster, and a "
-           "kube-scheduler for each member, on 127.0.0.1. They come from KUBEBUILDER_ASSETS or "
-           "PATH. The control plane gets Karmada's "
-           "APIs and the embedded core. The members are not attached yet. They have Pods and "
-           "volumes, but run no containers: "
-           "a stand-in kubelet runs their agents and reports other Pods ready.\n\n"
-           "In a sandbox that exists, it starts whatever is stopped.",
+           "Starts etcd, a kube-apiserver and a kube-controller-manager for each cluster, and a "
+           "kube-scheduler for each member, all on 127.0.0.1. The binaries come from "
+           "KUBEBUILDER_ASSETS or PATH. The control plane gets Karmada's APIs, and a process named "
+           "core runs `reconcile --watch` against it.\n\n"
+           "The members are not attached yet. They have Pods and volumes, but run no containers. A "
+           "fake kubelet runs agent Pods as local processes, and reports other Pods as ready.\n\n"
+           "If the sandbox already exists, the command starts the processes that are stopped.",
        .examples = {{"A control plane and two members", "sandbox up"},
-                    {"Three members, and a core that notices outages sooner",
+                    {"Three members, with faster detection of outages",
                      "sandbox up --dir lab --members 3 "
                      "--reconcile-arg=--cluster-failure-threshold=5s"}},
        .flags = {{.name = "members",
                   .type = Flag::Type::integer,
                   .fallback = "2",
-                  .help = "How many member clusters to make",
+                  .help = "How many member clusters to create",
                   .value_name = "N"},
                  reconcile_arg_flag(),
                  agent_arg_flag()}},
@@ -198,22 +198,23 @@ Command sandbox_up_command() {
 
 Command sandbox_down_command() {
   return in_sandbox({.name = "sandbox down",
-                     .summary = "End a sandbox's processes and delete its data",
-                     .description = "Ends the processes that the sandbox started and removes the "
-                                    "files that it made. To keep the data, use `sandbox stop`.",
+                     .summary = "Stop a sandbox's processes and delete its data",
+                     .description = "Kills the processes that the sandbox started, and deletes the "
+                                    "files that it created. To keep the data, use `sandbox stop`.",
                      .examples = {{"Remove the default sandbox", "sandbox down"}}},
                     down);
 }
 
 Command sandbox_status_command() {
-  return in_sandbox({.name = "sandbox status",
-                     .summary = "List a sandbox's clusters and processes",
-                     .description = "Lists the clusters with their kubeconfigs, and the processes "
-                                    "by the names that `sandbox stop` and `sandbox start` take.",
-                     .examples = {{"With the path of each log", "sandbox status -o json"}}},
-                    [](Context&, const sandbox::Runtime&, const sandbox::Folder& folder) {
-                      return report_status(folder, sandbox::status(folder));
-                    });
+  return in_sandbox(
+      {.name = "sandbox status",
+       .summary = "List a sandbox's clusters and processes",
+       .description = "Lists the clusters with their kubeconfigs, and the processes with the names "
+                      "that `sandbox stop` and `sandbox start` accept.",
+       .examples = {{"With the path of each log", "sandbox status -o json"}}},
+      [](Context&, const sandbox::Runtime&, const sandbox::Folder& folder) {
+        return report_status(folder, sandbox::status(folder));
+      });
 }
 
 Command sandbox_stop_command() {
@@ -222,11 +223,12 @@ Command sandbox_stop_command() {
        .arguments = "[NAME...]",
        .max_arguments = k_any_number,
        .summary = "Stop clusters or processes of a sandbox, and keep their data",
-       .description =
-           "A cluster's name stops its API server, controllers and scheduler, which is an outage. "
-           "A name from `sandbox status` stops that process. No name stops everything.",
+       .description = "A cluster's name stops its API server, controller manager and scheduler, "
+                      "which simulates an outage. A process name from `sandbox status` stops that "
+                      "process. Without a name, everything is stopped.",
        .examples = {{"An outage of one member", "sandbox stop member1"},
-                    {"A crash of the core, which keeps its Leases", "sandbox stop core --kill"}},
+                    {"A crash of the controllers, which leaves their Leases unreleased",
+                     "sandbox stop core --kill"}},
        .flags = {{.name = "kill",
                   .type = Flag::Type::boolean,
                   .help = "Send SIGKILL at once, as in a crash"}},
@@ -245,11 +247,12 @@ Command sandbox_start_command() {
        .arguments = "[NAME...]",
        .max_arguments = k_any_number,
        .summary = "Start stopped clusters or processes of a sandbox",
-       .description = "Starts what is named and what that needs, on the same ports and with the "
-                      "same data, and waits until it is ready. No name starts everything. A "
-                      "running core or agent whose arguments change is restarted.",
+       .description = "Starts the named clusters or processes and their dependencies, with the "
+                      "same ports and data as before, and waits until they are ready. Without a "
+                      "name, everything is started. A running process is restarted if "
+                      "--reconcile-arg or --agent-arg changes its arguments.",
        .examples = {{"End an outage", "sandbox start member1"},
-                    {"Restart the core with its requests logged",
+                    {"Restart the controllers with their requests logged",
                      "sandbox start core --reconcile-arg=-v=6"}},
        .flags = {reconcile_arg_flag(), agent_arg_flag()},
        .complete = clusters_and_processes},
@@ -265,9 +268,9 @@ Command sandbox_kubelet_command() {
        .arguments = "MEMBER",
        .min_arguments = 1,
        .max_arguments = 1,
-       .summary = "Stand in for a member's kubelet",
-       .description = "`sandbox up` runs one for each member.",
-       .examples = {{"Run one in the foreground", "sandbox kubelet member1"}},
+       .summary = "Run a member's fake kubelet",
+       .description = "`sandbox up` runs a fake kubelet for each member.",
+       .examples = {{"Run a fake kubelet in the foreground", "sandbox kubelet member1"}},
        .hidden = true},
       [](Context& context, const sandbox::Runtime& runtime, const sandbox::Folder& folder) {
         const auto ended = sandbox::run_kubelet(runtime, folder, context.args.positional.front());

@@ -25,8 +25,9 @@ std::vector<Flag> simulate_flags() {
   std::vector<Flag> flags = {
       karmada_context_flag(),
       {"for", Flag::Type::duration, "15m", "How long the outage lasts"},
-      {"startup", Flag::Type::duration, "30s", "How long a new copy takes to be healthy"},
-      {"all", Flag::Type::boolean, "", "List every object, and not the first few of each event"},
+      {"startup", Flag::Type::duration, "30s", "How long a new copy takes to become healthy"},
+      {"all", Flag::Type::boolean, "",
+       "List every object, instead of the first few for each event"},
       {"wait", Flag::Type::duration, "1m", "How long reading the control plane may take"}};
   for (Flag& flag : manager_flags()) {
     flag.hidden = flag.hidden || flag.name.starts_with("leader-elect") ||
@@ -93,7 +94,7 @@ Report report_forecasts(const Arguments& args, const core::OutageSnapshot& snaps
   for (const auto& [object, subject] : snapshot.subjects) {
     if (subject.is_affected && !subject.obstacle.empty()) {
       if (unknown.empty()) {
-        report.lines.insert(report.lines.end(), {"", "Unknown, and in neither timeline:"});
+        report.lines.insert(report.lines.end(), {"", "Unknown, and left out of both timelines:"});
       }
       unknown.push_back(kubeio::StringMap{{"object", object}, {"reason", subject.obstacle}});
       report.lines.push_back(fmt::format("? {}: {}", object, subject.obstacle));
@@ -141,25 +142,27 @@ Report run_simulate_outage(Context& context) {
 }  // namespace
 
 Command simulate_outage_command() {
-  return {.name = "simulate outage",
-          .arguments = "NAME...",
-          .min_arguments = 1,
-          .max_arguments = k_any_number,
-          .summary = "Show what an outage of members would do, under Karmada and under the core",
-          .description =
-              "Copies the control plane into memory, takes the members away there, and prints a "
-              "timeline of taints, evictions, moves, deletions and re-creations for each set of "
-              "rules. What cannot be re-created without harm is flagged. It writes nothing, and "
-              "contacts no member.\n\n"
-              "The controller-manager's flags cannot be read from the control plane, so give the "
-              "ones that yours has. The output ends with what was assumed.",
-          .examples = {{"With Karmada's default flags", "simulate outage edge-1 --for 15m"},
-                       {"With failover on",
-                        "simulate outage edge-1 edge-2 --for 1h --feature-gates=Failover=true "
-                        "--enable-no-execute-taint-eviction"}},
-          .flags = simulate_flags(),
-          .complete = member_names(),
-          .run = run_simulate_outage};
+  return {
+      .name = "simulate outage",
+      .arguments = "NAME...",
+      .min_arguments = 1,
+      .max_arguments = k_any_number,
+      .summary = "Compare how Karmada and musterctl would handle an outage",
+      .description =
+          "Copies the control plane's objects into memory, and simulates an outage of the named "
+          "members. It prints two timelines of taints, evictions, moves, deletions and "
+          "re-creations: one for Karmada's controllers and one for musterctl's. Deleted objects "
+          "that cannot be re-created without harm are flagged. The command writes nothing, and "
+          "contacts no member.\n\n"
+          "The flags of karmada-controller-manager cannot be read from the control plane, so pass "
+          "the flags that yours runs with. The output ends with the simulation's assumptions.",
+      .examples = {{"With Karmada's default flags", "simulate outage edge-1 --for 15m"},
+                   {"With failover on",
+                    "simulate outage edge-1 edge-2 --for 1h --feature-gates=Failover=true "
+                    "--enable-no-execute-taint-eviction"}},
+      .flags = simulate_flags(),
+      .complete = member_names(),
+      .run = run_simulate_outage};
 }
 
 }  // namespace commands

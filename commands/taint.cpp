@@ -34,8 +34,9 @@ Result<TaintOrder> read_taint_order(const Arguments& args) {
   const auto taints = std::find_if(words.begin(), words.end(), is_taint_word);
   if (const auto stray = std::find_if_not(taints, words.end(), is_taint_word);
       stray != words.end()) {
-    return fail_usage(fmt::format("\"{}\" is no taint, and every name comes before them", *stray),
-                      k_taint_usage);
+    return fail_usage(
+        fmt::format("\"{}\" is not a taint; every name comes before the taints", *stray),
+        k_taint_usage);
   }
   if (taints == words.end() || taints == words.begin() + 1) {
     return fail_usage(taints == words.end() ? "no taint is given" : "no cluster is named",
@@ -111,10 +112,11 @@ Command taint_command() {
           .summary = "Add taints to members, or remove them",
           .description =
               "KEY[=VALUE]:EFFECT adds a taint, KEY:EFFECT- removes it, and KEY- removes every "
-              "taint of that key. NoSchedule keeps off new workloads that do not tolerate it.\n\n"
-              "NoExecute also evicts those that are there, if the control plane has failover "
-              "turned on. Karmada's own controllers then evict even what has nowhere to go; drain "
-              "does not.",
+              "taint with that key. NoSchedule keeps new workloads off the member, unless they "
+              "tolerate the taint.\n\n"
+              "NoExecute also evicts existing workloads, if failover is enabled on the control "
+              "plane. Karmada's own controllers then evict even a workload that no other cluster "
+              "can take, which `drain` never does.",
           .examples = {{"Reserve a member", "taint cluster edge-1 dedicated=gpu:NoSchedule"},
                        {"Remove that taint", "taint cluster edge-1 dedicated:NoSchedule-"},
                        {"Remove every taint of a key from two members",

@@ -96,7 +96,8 @@ Report create(Context& context) {
     driver.connect(core::k_hub, connection);
     auto errors = driver.run(core::Job{id, {core::delete_token(id)}}).errors;
     for (Error& error : errors) {
-      error.next = "delete the unseen token: " + core::hints::musterctl({"token", "delete", id});
+      error.next = "the token was created but could not be printed, so delete it: " +
+                   core::hints::musterctl({"token", "delete", id});
     }
     return errors;
   };
@@ -196,13 +197,13 @@ Report remove(Context& context) {
 
 Command token_create_command() {
   return {.name = "token create",
-          .summary = "Make a bootstrap token, with which a pull member registers",
+          .summary = "Create a bootstrap token for registering a pull member",
           .description =
-              "Until the token expires, whoever has it can register any cluster, and is "
-              "given wide access to the control plane to do so. Keep its life short.",
+              "Until the token expires, anyone who has it can register any cluster, and gets broad "
+              "access to the control plane in doing so. Keep --ttl short.",
           .examples = {{"Print the line to run for a new pull member",
                         "token create --print-register-command"},
-                       {"Make a token that lasts ten minutes",
+                       {"Create a token that lasts ten minutes",
                         "token create --ttl 10m --description edge-1"}},
           .flags = {karmada_context_flag(),
                     {.name = "ttl",
@@ -227,17 +228,19 @@ Command token_create_command() {
 }
 
 Command token_list_command() {
-  return {.name = "token list",
-          .summary = "List the bootstrap tokens",
-          .description = "It prints whole tokens. Where the output is logged, use --ids-only.",
-          .examples = {{"List the tokens without their secrets", "token list --ids-only"},
-                       {"The same, with each one's expiry and groups",
-                        "token list --ids-only -o json"}},
-          .flags = {karmada_context_flag(),
-                    {.name = "ids-only",
-                     .type = Type::boolean,
-                     .help = "Print one ID a line; with -o json, leave out the secrets"}},
-          .run = list};
+  return {
+      .name = "token list",
+      .summary = "List the bootstrap tokens",
+      .description =
+          "The output includes the tokens' secrets. If the output is logged, use --ids-only.",
+      .examples = {{"List the tokens without their secrets", "token list --ids-only"},
+                   {"Also show each token's expiry and groups", "token list --ids-only -o json"}},
+      .flags =
+          {karmada_context_flag(),
+           {.name = "ids-only",
+            .type = Type::boolean,
+            .help = "Print only the token IDs, one per line; with -o json, leave out the secrets"}},
+      .run = list};
 }
 
 Command token_delete_command() {
@@ -246,7 +249,8 @@ Command token_delete_command() {
           .min_arguments = 1,
           .max_arguments = k_any_number,
           .summary = "Delete bootstrap tokens",
-          .description = "Members that have registered with a token do not need it any more.",
+          .description =
+              "Deleting a token does not affect the members that have already registered with it.",
           .examples = {{"Delete a token by its ID", "token delete abcdef"}},
           .flags = {karmada_context_flag(), dry_run_flag()},
           .complete = token_ids,

@@ -56,7 +56,7 @@ Result<> check_choice_of_leavers(const Arguments& args) {
   const std::set<std::string> names(args.positional.begin(), args.positional.end());
   if (names.size() != 1 && !args.text("cluster-context").empty()) {
     return fail_usage("--cluster-context can only go with one name",
-                      "leave it out, and each member's context is the one of its name");
+                      "leave it out to use, for each member, the context with that member's name");
   }
   const auto selector = kubeio::parse_selector(args.text("selector"));
   if (selector && args.given("selector") && selector->requirements.empty()) {
@@ -156,17 +156,17 @@ Command unjoin_command() {
       .arguments = "[NAME...]",
       .max_arguments = k_any_number,
       .summary = "Detach push members",
-      .description =
-          std::string(k_detach_help) +
-          " Without --cluster-kubeconfig it reaches the member with the credentials that "
-          "the control plane stores. A pull member is refused: use unregister.",
+      .description = std::string(k_detach_help) +
+                     "\n\n"
+                     "Without --cluster-kubeconfig, the member is reached with the credentials "
+                     "that the control plane stores. For a pull member, use `unregister` instead.",
       .examples = {{"See what it would delete", "unjoin edge-1 --dry-run"},
                    {"Detach a member",
                     "unjoin edge-1 --kubeconfig karmada.yaml --cluster-kubeconfig edge-1.yaml"},
                    {"Detach every member that has a label", "unjoin -l tier=edge"},
                    {"Leave its workloads running", "unjoin edge-1 --keep-workloads"},
                    {"Delete its volumes too", "unjoin edge-1 --delete-volumes"},
-                   {"Detach one that no longer exists", "unjoin edge-1 --force"}},
+                   {"Detach a member that no longer exists", "unjoin edge-1 --force"}},
       .flags = detach_flags(
           {{.name = "selector",
             .help = "Detach the members with these labels",
@@ -175,8 +175,8 @@ Command unjoin_command() {
            parallel_flag(),
            {.name = "cluster-kubeconfig", .help = "The member's kubeconfig", .value_name = "FILE"},
            {.name = "cluster-context",
-            .help =
-                "The member's context in it (default: the one named NAME, else the current one)",
+            .help = "The context in --cluster-kubeconfig (default: the context named NAME, or else "
+                    "the current context)",
             .value_name = "NAME",
             .complete = contexts_of("cluster-kubeconfig")}}),
       .complete = member_names(core::SyncMode::push),

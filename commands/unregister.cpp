@@ -62,8 +62,8 @@ Report run_unregister(Context& context) {
   }
   if (args.given("kubeconfig")) {
     context.console.say(
-        "unregister ignores --kubeconfig, as karmadactl does; the control plane's is "
-        "--karmada-config.");
+        "unregister ignores --kubeconfig, as karmadactl does; pass the control plane's kubeconfig "
+        "with --karmada-config.");
   }
   auto outcome = borrow(driver, *request);
   return request->borrowed ? detach(context, driver, request->control_plane, {*request})
@@ -79,16 +79,18 @@ Command unregister_command() {
       .min_arguments = 1,
       .max_arguments = 1,
       .summary = "Detach a pull member, and remove its agent",
-      .description = std::string(k_detach_help) +
-                     " The agent is found by its label, in any namespace; one that someone else "
-                     "deployed stays, and is named. A push member is refused: use unjoin.",
+      .description =
+          std::string(k_detach_help) +
+          "\n\n"
+          "The agent is found by its label, in any namespace. An agent that someone else deployed "
+          "is reported and left running. For a push member, use `unjoin` instead.",
       .examples =
           {{"Detach a member",
             "unregister edge-2 --karmada-config karmada.yaml --cluster-kubeconfig edge-2.yaml"},
            {"With access to the member only", "unregister edge-2 --cluster-kubeconfig edge-2.yaml"},
            {"With access to the control plane only",
             "unregister edge-2 --karmada-config karmada.yaml"},
-           {"Detach one that no longer exists",
+           {"Detach a member that no longer exists",
             "unregister edge-2 --karmada-config karmada.yaml --force"}},
       .flags = detach_flags(
           {{.name = "cluster-kubeconfig",
@@ -96,7 +98,7 @@ Command unregister_command() {
                 "The member's kubeconfig (default: the credentials that the control plane stores)",
             .value_name = "FILE"},
            {.name = "cluster-context",
-            .help = "The member's context in it (default: the current one)",
+            .help = "The context in --cluster-kubeconfig (default: the current context)",
             .value_name = "NAME",
             .complete = contexts_of("cluster-kubeconfig")},
            {.name = "karmada-config",
@@ -107,7 +109,7 @@ Command unregister_command() {
             .help = "Also delete an agent for NAME that someone else deployed"},
            {.name = "namespace",
             .fallback = core::k_system_namespace,
-            .help = "Where the agent was, if its Deployment has gone",
+            .help = "The agent's namespace, used only if its Deployment no longer exists",
             .value_name = "NAME",
             .shorthand = 'n'},
            // Accepted for karmadactl's sake and ignored: agents are found whatever their names.

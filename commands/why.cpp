@@ -46,7 +46,7 @@ Report run_why(Context& context) {
   Report report{
       .outcome = driver.run(core::Job{
           "why",
-          {{.title = "Following " + request->kind + "/" + request->name,
+          {{.title = "Tracing " + request->kind + "/" + request->name,
             .decide = [&](core::View& view) { return core::follow_trail(view, *request, trail); },
             .limit = std::chrono::minutes(1),
             .timeout_kind = ErrorKind::failed}}})};
@@ -61,28 +61,30 @@ Report run_why(Context& context) {
 }  // namespace
 
 Command why_command() {
-  return {.name = "why",
-          .arguments = "KIND/NAME",
-          .min_arguments = 1,
-          .max_arguments = 2,
-          .summary = "Show why an object is where it is, or why it was removed",
-          .description =
-              "Draws one template's way as a tree: its policy and why that won, each cluster and "
-              "the filter that passed or refused it, replicas, overrides, Works, health, any "
-              "eviction with its clock, and the Events that explain moves and deletions. It reads "
-              "only the control plane.",
-          .examples = {{"Follow a Deployment", "why deployment/web -n shop"},
-                       {"Follow a custom resource", "why widgets.example.com/blue -n shop"}},
-          .flags = {karmada_context_flag(),
-                    {.name = "namespace",
-                     .help = "The object's namespace (default: the context's)",
-                     .value_name = "NAME",
-                     .shorthand = 'n',
-                     .complete = control_plane_namespaces},
-                    {"graceful-eviction-timeout", Flag::Type::duration, "10m",
-                     "That of the controller-manager, for an eviction's clock"}},
-          .complete = kinds_and_objects,
-          .run = run_why};
+  return {
+      .name = "why",
+      .arguments = "KIND/NAME",
+      .min_arguments = 1,
+      .max_arguments = 2,
+      .summary = "Show why an object is where it is, or why it was removed",
+      .description =
+          "Shows the propagation of one resource template as a tree: the policy that claimed it "
+          "and why, each cluster with the scheduler's filter result, and the replicas, overrides, "
+          "Works and health. The tree also has any eviction with its deadline, and the Events that "
+          "explain moves and deletions. The command reads only the control plane.",
+      .examples = {{"Explain a Deployment", "why deployment/web -n shop"},
+                   {"Explain a custom resource", "why widgets.example.com/blue -n shop"}},
+      .flags = {karmada_context_flag(),
+                {.name = "namespace",
+                 .help = "The object's namespace (default: the context's)",
+                 .value_name = "NAME",
+                 .shorthand = 'n',
+                 .complete = control_plane_namespaces},
+                {"graceful-eviction-timeout", Flag::Type::duration, "10m",
+                 "The value of this flag on your controller-manager, used to show an eviction's "
+                 "deadline"}},
+      .complete = kinds_and_objects,
+      .run = run_why};
 }
 
 }  // namespace commands

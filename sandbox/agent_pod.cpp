@@ -84,7 +84,7 @@ void AgentPod::write_secret(const Object& secret) {
 void AgentPod::tick() {
   kubeio::Loop& loop = m_host.runtime.loop;
   if (m_process && !m_process->is_running()) {
-    m_host.runtime.say("the agent has ended: see " + m_host.log);
+    m_host.runtime.say("the agent has exited: see " + m_host.log);
     m_next_start = m_kill_at ? Time() : loop.now() + k_restart_delay;
     m_process.reset();
     m_kill_at.reset();

@@ -127,8 +127,8 @@ Result<std::shared_ptr<void>> Folder::lock(kubeio::Loop& loop) const {
     if (loop.now() > deadline) {
       return fail({.kind = ErrorKind::unfinished,
                    .object = m_path,
-                   .cause = "another sandbox command is still at work in it",
-                   .next = "let that one end, then run this one again"});
+                   .cause = "another sandbox command is still running in this folder",
+                   .next = "wait for that command to finish, then run this command again"});
     }
     if (const auto rested = rest(loop, 50ms); !rested) {
       return fail(rested.error());
@@ -156,7 +156,7 @@ Result<std::optional<Record>> Folder::read() const {
     return fail({.kind = ErrorKind::refused,
                  .object = record_file(),
                  .cause = "it is not in format 1 to " + std::to_string(k_format) +
-                          ", the ones that this musterctl reads",
+                          ", which are the formats that this musterctl can read",
                  .next = "remove the sandbox with the version of musterctl that made it"});
   }
   return record;

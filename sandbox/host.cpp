@@ -71,8 +71,8 @@ Result<StringMap> find_programs(const StringMap& known, const StringMap& environ
   if (!missing.empty()) {
     return fail(
         {.cause = "cannot find " + kubeio::join(missing, ", ") + " in KUBEBUILDER_ASSETS or PATH",
-         .next = "run `./dev build` in musterctl's source folder and the export line that it "
-                 "prints, or install conda-forge's kubernetes-server and etcd"});
+         .next = "run `./dev build` in musterctl's source folder and then the export command that "
+                 "it prints, or install conda-forge's kubernetes-server and etcd"});
   }
   return found;
 }

@@ -159,7 +159,7 @@ Result<Process> spawn(const Launch& launch,
 
   const auto birth = birth_of(pid);
   if (!birth) {
-    return fail({.object = words.front(), .cause = "cannot follow its process in /proc"});
+    return fail({.object = words.front(), .cause = "cannot find the new process in /proc"});
   }
   const Process process{pid, *birth};
   if (const auto remembered = remember ? remember(process) : Result<>(); !remembered) {

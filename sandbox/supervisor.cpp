@@ -49,7 +49,7 @@ class Prober {
     m_pending = m_api.fetch(m_check.path, [this](const Result<std::string>& body) {
       m_passed = body && (!m_check.accepts ||
                           m_check.accepts(kubeio::parse_json(*body).value_or(Json()), m_since));
-      m_obstacle = body ? "it shows no sign of the process" : body.error().cause;
+      m_obstacle = body ? "the response does not show the process as ready" : body.error().cause;
       if (!m_passed) {
         m_pending = m_loop.after(100ms, [this] { ask(); });
       }
@@ -94,8 +94,9 @@ Result<> Supervisor::launch(const Service& service) {
     return fail(
         {.object = service.name,
          .cause = "another program has its port, " + std::to_string(service.server.port),
-         .next = "end that program; or, for new ports, remove the sandbox and make it again: " +
-                 m_folder.command("down")});
+         .next =
+             "stop that program; or, to get new ports, remove the sandbox and create it again: " +
+             m_folder.command("down")});
   }
   m_start_times[service.name] = m_runtime.loop.now();
   m_started.push_back(service);
@@ -138,7 +139,7 @@ Result<> Supervisor::require_running(const std::vector<Service>& services) const
   for (const auto& service : services) {
     if (!m_folder.running(service.name)) {
       return fail({.object = service.name,
-                   .cause = "it ended as it started" + last_words(service.launch.log),
+                   .cause = "the process exited during startup" + last_words(service.launch.log),
                    .next = "read " + service.launch.log});
     }
   }

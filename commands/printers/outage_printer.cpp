@@ -136,7 +136,7 @@ std::vector<std::string> forecast_lines(const Forecast& stock, const Forecast& o
   for (const OutageEvent& event : ours) {
     moments[second_of(event)].second.push_back(event);
   }
-  std::vector<std::array<std::string, 3>> rows{{"TIME", "STOCK KARMADA", "MUSTERCTL'S CORE"}};
+  std::vector<std::array<std::string, 3>> rows{{"TIME", "STOCK KARMADA", "MUSTERCTL"}};
   const auto add_rows = [&](const std::string& time, ForecastCells left, ForecastCells right) {
     left.resize(std::max(left.size(), right.size()));
     right.resize(left.size());
@@ -148,7 +148,7 @@ std::vector<std::string> forecast_lines(const Forecast& stock, const Forecast& o
     add_rows("+" + kubeio::format_duration(std::chrono::seconds(second)),
              moment_cells(events.first, all), moment_cells(events.second, all));
   }
-  add_rows("in all", total_cells(stock), total_cells(ours));
+  add_rows("total", total_cells(stock), total_cells(ours));
 
   // `Table` is not used here, because it prints an empty cell as <none>.
   std::array<std::size_t, 2> widths{};
@@ -162,7 +162,7 @@ std::vector<std::string> forecast_lines(const Forecast& stock, const Forecast& o
     lines.push_back(std::move(line));
   }
   add_harm_lines("stock Karmada", stock, lines);
-  add_harm_lines("musterctl's core", ours, lines);
+  add_harm_lines("musterctl", ours, lines);
   return lines;
 }
 

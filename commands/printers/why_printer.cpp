@@ -49,7 +49,7 @@ void add_stop(const TrailStop& stop, kubeio::Time now, Branch& parent) {
                     : ""));
   if (stop.work_state.empty()) {
     branch.text +=
-        (stop.outcome == TrailStop::Outcome::eligible ? ", and given no share: " : ": ") +
+        (stop.outcome == TrailStop::Outcome::eligible ? ", but assigned no replicas: " : ": ") +
         stop.reason;
     return;
   }
@@ -63,7 +63,7 @@ void add_stop(const TrailStop& stop, kubeio::Time now, Branch& parent) {
     branch.add(*stop.tolerated_until > now
                    ? "eviction: a NoExecute taint is tolerated for another " +
                          core::time_span(*stop.tolerated_until - now)
-                   : "eviction: a NoExecute taint is not tolerated, and none has started");
+                   : "eviction: a NoExecute taint is not tolerated, but no eviction has started");
   }
   if (const auto& eviction = stop.eviction) {
     Branch& clock =
@@ -147,7 +147,7 @@ std::vector<std::string> trail_lines(const Trail& trail) {
     parent.add(fmt::format("{}: {}: {}", policy.name, policy.won ? "won" : "lost", policy.reason));
   }
   if (trail.binding.empty() && !trail.policies.empty()) {
-    root.add("it has no binding");
+    root.add("the object has no binding");
   }
   add_stops(trail, trail.binding.empty() ? root : add_binding_branch(trail, root));
   if (!trail.history.empty()) {

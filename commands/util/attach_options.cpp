@@ -7,29 +7,32 @@ namespace commands {
 using namespace std::chrono_literals;
 
 std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default_wait) {
-  own.insert(own.end(),
-             {{.name = "cluster-namespace",
-               .fallback = core::k_cluster_namespace,
-               .help = "The namespace for the member's credentials, on both sides",
-               .value_name = "NAME"},
-              {.name = "cluster-provider",
-               .help = "The member's provider, for scheduling",
-               .value_name = "NAME"},
-              {.name = "cluster-region",
-               .help = "The member's region, for scheduling",
-               .value_name = "NAME"},
-              {.name = "cluster-zones",
-               .type = Flag::Type::list,
-               .help = "The member's zones, for scheduling",
-               .value_name = "NAMES"},
-              {.name = "adopt",
-               .type = Flag::Type::boolean,
-               .help = "Take over, in place, the member's objects that policies place there"},
-              {.name = "wait",
-               .type = Flag::Type::duration,
-               .fallback = default_wait,
-               .help = "How long to wait for the member to be Ready; 0 does not wait"},
-              dry_run_flag()});
+  own.insert(
+      own.end(),
+      {{.name = "cluster-namespace",
+        .fallback = core::k_cluster_namespace,
+        .help =
+            "The namespace for the member's credentials, on the member and on the control plane",
+        .value_name = "NAME"},
+       {.name = "cluster-provider",
+        .help = "The member's provider, for scheduling",
+        .value_name = "NAME"},
+       {.name = "cluster-region",
+        .help = "The member's region, for scheduling",
+        .value_name = "NAME"},
+       {.name = "cluster-zones",
+        .type = Flag::Type::list,
+        .help = "The member's zones, for scheduling",
+        .value_name = "NAMES"},
+       {.name = "adopt",
+        .type = Flag::Type::boolean,
+        .help = "Adopt the member's existing objects that policies propagate to it, without "
+                "recreating them"},
+       {.name = "wait",
+        .type = Flag::Type::duration,
+        .fallback = default_wait,
+        .help = "How long to wait for the member to be Ready; 0 does not wait"},
+       dry_run_flag()});
   return own;
 }
 
@@ -50,7 +53,7 @@ Result<kubeio::Duration> read_attach_wait(const Arguments& args) {
   if (args.duration("wait") < 0s) {
     return fail({.kind = ErrorKind::usage,
                  .cause = "--wait must not be negative",
-                 .next = "use --wait=0 not to wait"});
+                 .next = "use --wait=0 to skip the wait"});
   }
   if (args.duration("wait") == 0s && args.flag("adopt")) {
     return fail({.kind = ErrorKind::usage,

@@ -61,12 +61,13 @@ Result<Gates> read_gates(const Arguments& args) {
     const std::string value = kubeio::lower_case(kubeio::trim(parts.back()));
     const bool on = kubeio::contains({"true", "t", "1"}, value);
     if (parts.size() != 2 || (!on && !kubeio::contains({"false", "f", "0"}, value))) {
-      return fail(usage_error(fmt::format("--feature-gates has \"{}\"", entry),
+      return fail(usage_error(fmt::format("--feature-gates has the invalid entry \"{}\"", entry),
                               "write each gate as NAME=true or NAME=false"));
     }
     if (!k_gates.contains(name)) {
-      return fail(usage_error(fmt::format("--feature-gates names \"{}\", which is no gate", name),
-                              "for failover, write --feature-gates=Failover=true"));
+      return fail(usage_error(
+          fmt::format("--feature-gates names \"{}\", which is not a known feature gate", name),
+          "for failover, write --feature-gates=Failover=true"));
     }
     gates[name] = on;
   }
@@ -98,25 +99,28 @@ std::vector<Flag> core_flags() {
   std::vector<Flag> flags = {
       {"feature-gates", Type::list, "", "Karmada's feature gates, such as Failover=true",
        "NAME=BOOL"},
-      {"cluster-status-update-frequency", Type::duration, "10s", "How often a member is probed"},
+      {"cluster-status-update-frequency", Type::duration, "10s",
+       "How often each member's status is collected"},
       {"cluster-failure-threshold", Type::duration, "30s",
-       "How long a Ready member must fail before it is not Ready"},
+       "How long a Ready member must fail its health checks before it is marked not Ready"},
       {"cluster-success-threshold", Type::duration, "30s",
-       "How long a member that has failed must be healthy before it is Ready"},
+       "How long a failed member must pass its health checks before it is Ready again"},
       {"enable-cluster-resource-modeling", Type::boolean, "true",
-       "Watch members' nodes and pods, for the summaries that dynamic scheduling needs"},
-      {"leader-elect", Type::boolean, "true", "Write only while holding Karmada's Leases"},
+       "Watch members' Nodes and Pods to report the resource summaries that dynamic scheduling "
+       "needs"},
+      {"leader-elect", Type::boolean, "true",
+       "Write only while holding Karmada's leader election Leases"},
       {"leader-elect-resource-namespace", Type::text, core::k_system_namespace,
-       "The control plane's namespace that has the Leases", "NAMESPACE"},
+       "The namespace of the leader election Leases on the control plane", "NAMESPACE"},
       {"leader-elect-lease-duration", Type::duration, "15s",
-       "How long others wait for a Lease that is not renewed"},
+       "How long other replicas wait before they take over a Lease that is not renewed"},
       {"leader-elect-renew-deadline", Type::duration, "10s",
        "How long after its last renewal the leader may still write"},
-      {"leader-elect-retry-period", Type::duration, "2s", "How often the leader renews"},
+      {"leader-elect-retry-period", Type::duration, "2s", "How often the leader renews its Leases"},
       {"health-probe-bind-address", Type::text, "127.0.0.1:10357",
-       "Where /healthz and /readyz are served; 0 is off", "HOST:PORT"},
-      {"metrics-bind-address", Type::text, "127.0.0.1:8080", "Where /metrics is served; 0 is off",
-       "HOST:PORT"},
+       "The address for /healthz and /readyz; 0 disables them", "HOST:PORT"},
+      {"metrics-bind-address", Type::text, "127.0.0.1:8080",
+       "The address for /metrics; 0 disables it", "HOST:PORT"},
       {.name = "enable-pprof", .type = Type::boolean, .hidden = true},
       {.name = "log-json-split-stream", .type = Type::boolean, .hidden = true},
       {.name = "log-text-split-stream", .type = Type::boolean, .hidden = true}};
@@ -133,22 +137,27 @@ std::vector<Flag> core_flags() {
 
 std::vector<Flag> manager_flags() {
   std::vector<Flag> flags = {
-      {"enable-taint-manager", Type::boolean, "true", "Act on NoExecute taints at all"},
+      {"enable-taint-manager", Type::boolean, "true",
+       "Run the taint manager; without it, NoExecute taints evict nothing"},
       {"enable-no-execute-taint-eviction", Type::boolean, "",
-       "Evict workloads that do not tolerate a NoExecute taint; needs the gate Failover"},
+       "Evict workloads that do not tolerate a NoExecute taint; requires the Failover feature "
+       "gate"},
       {.name = "no-execute-taint-eviction-purge-mode",
        .fallback = "Gracefully",
-       .help = "Whether an evicted copy goes after its replacement is healthy, or before it starts",
+       .help = "When an evicted workload is deleted: after its replacement is healthy "
+               "(Gracefully), or before the replacement starts (Directly)",
        .choices = {"Gracefully", "Directly"}},
       {"graceful-eviction-timeout", Type::duration, "10m",
-       "After how long an unfinished eviction is reported as stuck; Karmada then ends it"},
+       "How long a graceful eviction may take before musterctl reports it as stuck; Karmada ends "
+       "the eviction at that point"},
       {k_eviction_timeout, Type::duration, "",
-       "Give a member the NoExecute taint after this long unready (default: never)"},
-      {"cluster-monitor-period", Type::duration, "5s", "How often agents' Leases are looked at"},
+       "Add the NoExecute taint to a member that has not been Ready for this long (default: "
+       "never)"},
+      {"cluster-monitor-period", Type::duration, "5s", "How often the agents' Leases are checked"},
       {"cluster-monitor-grace-period", Type::duration, "40s",
-       "How long an agent may be silent before Ready is Unknown"},
+       "How long an agent may fail to report before its Cluster's Ready condition becomes Unknown"},
       {"cluster-startup-grace-period", Type::duration, "1m",
-       "The same, for an agent that has never reported"}};
+       "Like --cluster-monitor-grace-period, for an agent that has never reported"}};
   for (const auto& more :
        {core_flags(),
         ignored_flags({"concurrent-cluster-propagation-policy-syncs",
@@ -230,10 +239,9 @@ Result<core::ElectionOptions> read_election(const Arguments& args) {
   }
   if (options.retry_period >= options.renew_deadline ||
       options.renew_deadline >= options.lease_duration) {
-    return fail(
-        usage_error("--leader-elect-retry-period must be shorter than "
-                    "--leader-elect-renew-deadline, and that shorter than "
-                    "--leader-elect-lease-duration"));
+    return fail(usage_error(
+        "--leader-elect-retry-period must be shorter than --leader-elect-renew-deadline, which "
+        "must be shorter than --leader-elect-lease-duration"));
   }
   if (args.flag("leader-elect")) {
     options.identity = host_name() + "_" + kubeio::random_uuid();

@@ -78,7 +78,7 @@ Result<> Service::listen_on(const std::string& flag, const kubeio::Pages& pages)
     server = m_context.serve_pages("127.0.0.1:0", pages);
   }
   if (!server) {
-    server.error().next = fmt::format("give another --{}, or 0 for none", flag);
+    server.error().next = fmt::format("set --{} to another address, or to 0 to disable it", flag);
     return fail(server.error());
   }
   std::vector<std::string> paths;
@@ -98,7 +98,7 @@ Report Service::run(const std::shared_ptr<core::Election>& election,
   while (m_context.loop.run_until(has_changed)) {
     m_leading = !m_leading;
     log(m_leading ? "leading"
-                  : "no longer leading: writing nothing until the Leases are ours again");
+                  : "no longer leading: writing nothing until the Leases are acquired again");
   }
   m_leading = false;
   m_unready = "stopping";
@@ -135,17 +135,18 @@ kubeio::Page Service::readiness() const {
 }
 
 kubeio::Page Service::metrics() const {
-  return {.body = family("musterctl_leader", "gauge", "Whether this copy may write.",
-                         {{"", m_leading ? 1 : 0}}) +
-                  family("musterctl_waits", "gauge",
-                         "Things that are waited for, and writes that are failing.",
-                         {{"", m_driver.waits().size()}}) +
-                  family("musterctl_writes_total", "counter", "Writes that were carried out.",
-                         m_writes) +
-                  family("musterctl_write_failures_total", "counter",
-                         "Writes that met an outage and were tried again.", m_failed_writes) +
-                  family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
-                         m_ready_clusters)};
+  return {
+      .body =
+          family("musterctl_leader", "gauge", "Whether this replica is the leader.",
+                 {{"", m_leading ? 1 : 0}}) +
+          family("musterctl_waits", "gauge",
+                 "Number of conditions that controllers are waiting for, including failing writes.",
+                 {{"", m_driver.waits().size()}}) +
+          family("musterctl_writes_total", "counter", "Number of successful writes.", m_writes) +
+          family("musterctl_write_failures_total", "counter",
+                 "Number of writes that failed and were retried.", m_failed_writes) +
+          family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
+                 m_ready_clusters)};
 }
 
 void Service::log(const std::string& line) {

@@ -55,7 +55,8 @@ core::Stage survey_stage(Leaver& leaver) {
     leaver.spent = view.now() - *leaver.started;
     return core::survey(view, leaver.request, *leaver.started, leaver.found);
   };
-  return {.title = "Finding what " + leaver.request.name + " has on each side",
+  return {.title =
+              "Finding what " + leaver.request.name + " has on the control plane and on the member",
           .decide = decide,
           .limit = std::max<kubeio::Duration>(leaver.request.wait, 3s)};
 }
@@ -74,10 +75,11 @@ core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
     if (was_confirmed && found &&
         (found->doomed > most ||
          !std::all_of(found->doomed_volumes.begin(), found->doomed_volumes.end(), was_named))) {
-      return core::Plan::failing({.kind = ErrorKind::refused,
-                                  .cluster = leaver.request.name,
-                                  .cause = "more would be deleted from it than when you were asked",
-                                  .next = "run the same command again"});
+      return core::Plan::failing(
+          {.kind = ErrorKind::refused,
+           .cluster = leaver.request.name,
+           .cause = "more would be deleted from the member than you confirmed",
+           .next = "run the same command again"});
     }
     if (leaver.found) {
       plan.then = core::detach_job(*leaver.found, leaver.request.wait - leaver.spent).stages;
@@ -148,8 +150,9 @@ bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
       leaver.outcome.errors.push_back(
           {.kind = ErrorKind::refused,
            .cluster = leaver.request.name,
-           .cause = "it is not detached, since the same command would delete volumes of " +
-                    kubeio::first_few(names)});
+           .cause =
+               "this member is not detached, because the same command would delete volumes of " +
+               kubeio::first_few(names)});
     }
   }
   return !names.empty();
@@ -181,13 +184,15 @@ std::string question(const std::vector<Leaver>& leavers) {
 }  // namespace
 
 const char* const k_detach_help =
-    "Everything that Karmada propagated to the member is DELETED from it, unless --keep-workloads "
-    "is given. It is listed first. If a volume would go with it, the detach refuses, unless "
-    "--delete-volumes is given. Kept are: what a policy preserves, a namespace or CRD that also "
-    "holds something else, what cannot be checked, and whatever those need. "
-    "Then the accounts, roles and tokens that were made for the attachment go, on both sides.\n\n"
-    "It ends within --wait, and names what is in the way. Running it again finishes the job, even "
-    "after the Cluster has gone.";
+    "Everything that Karmada propagated to the member is DELETED from it, unless you pass "
+    "--keep-workloads. The command lists those objects first. If a volume would be deleted too, it "
+    "refuses unless you pass --delete-volumes. Finally it deletes the ServiceAccounts, roles and "
+    "tokens that were created to attach the member, on the member and on the control plane.\n\n"
+    "These objects stay on the member: objects that a policy preserves, a Namespace or CRD that "
+    "also holds other objects, objects that cannot be checked, and everything that these depend "
+    "on.\n\n"
+    "The command ends within --wait, and reports whatever blocks it. Running it again finishes the "
+    "detach, even after the Cluster is deleted.";
 
 std::vector<Flag> detach_flags(std::vector<Flag> own) {
   own.insert(
@@ -195,28 +200,32 @@ std::vector<Flag> detach_flags(std::vector<Flag> own) {
       {karmada_context_flag(),
        {.name = "cluster-namespace",
         .fallback = core::k_cluster_namespace,
-        .help = "The namespace of the member's credentials, if no Cluster records it",
+        .help = "The namespace of the member's credentials, used only if no Cluster names one",
         .value_name = "NAME"},
-       {.name = "wait", .type = Type::duration, .fallback = "1m", .help = "How long it may take"},
+       {.name = "wait",
+        .type = Type::duration,
+        .fallback = "1m",
+        .help = "How long the detach may take"},
        {.name = "force",
         .type = Type::boolean,
-        .help = "Detach a member that is gone, remove the finalizers still in the way as --wait "
-                "runs out, and list what remains"},
+        .help = "Detach even an unreachable member, remove the finalizers that still block when "
+                "--wait runs out, and list what remains"},
        {.name = "keep-workloads",
         .type = Type::boolean,
-        .help =
-            "Leave everything that was propagated running on the member, without Karmada's marks"},
+        .help = "Leave all propagated objects running on the member, without Karmada's labels and "
+                "annotations"},
        {.name = "delete-volumes",
         .type = Type::boolean,
-        .help = "Also delete the claims and volumes that were propagated, or that a propagated "
-                "object owns; --yes and --force do not imply this"},
+        .help =
+            "Also delete the PersistentVolumeClaims and PersistentVolumes that were propagated, or "
+            "that a propagated object owns; --yes and --force do not imply this"},
        {.name = "yes",
         .type = Type::boolean,
         .help = "Do not ask before deleting workloads",
         .shorthand = 'y'},
        {.name = "ignore-not-found",
         .type = Type::boolean,
-        .help = "Succeed if there is no trace of the name"},
+        .help = "Succeed even if nothing is found for the cluster name"},
        dry_run_flag()});
   return own;
 }

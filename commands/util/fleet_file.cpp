@@ -33,7 +33,7 @@ class FleetReader {
     }
     const Json& members = kubeio::at(document, "members");
     if (!members.is_array()) {
-      complain("members", "it needs a list named members");
+      complain("members", "the file needs a list named members");
       return entries;
     }
     std::map<std::string, std::string> places;
@@ -71,7 +71,7 @@ class FleetReader {
 
   bool is_mapping(const Json& value, const std::string& path,
                   const std::vector<std::string>& keys) {
-    const std::string known = "the keys here are " + kubeio::join(keys, ", ");
+    const std::string known = "the valid keys here are " + kubeio::join(keys, ", ");
     if (!value.is_object()) {
       complain(path, "a mapping is expected", known);
       return false;
@@ -151,7 +151,7 @@ tl::expected<std::vector<FleetEntry>, std::vector<Error>> parse_fleet_file(
     Error error = !document ? document.error()
                   : !all    ? all.error()
                             : Error{.kind = ErrorKind::usage,
-                                    .cause = "it has more than one YAML document",
+                                    .cause = "the file has more than one YAML document",
                                     .next = "put every member into one list"};
     error.object = file;
     return tl::unexpected(std::vector{error});

@@ -172,7 +172,7 @@ Result<std::vector<Applicant>> applicants_in_kubeconfig(const Context& context) 
       context.console.hints().set_kubeconfig(
           unnamed, {.file = file, .context = own, .is_default_file = file.empty()});
       applicant.errors = {
-          usage_error(name.empty() ? "no cluster name can be made of this context's name"
+          usage_error(name.empty() ? "no valid cluster name can be derived from this context's name"
                                    : fmt::format("the contexts {} would all be named {}",
                                                  kubeio::first_few(rivals), name),
                       "name it yourself: " + core::hints::join_as(unnamed, "NAME"))};
