@@ -34,7 +34,8 @@ namespace core {
 namespace {
 
 constexpr const char* k_multi_cluster_service_label = "multiclusterservice.karmada.io/permanent-id";
-/// Far longer than one watch lags behind another.
+/// How long a Work must look orphaned before it is deleted. This is far longer than one informer
+/// lags behind another.
 constexpr Duration k_stray_grace = 30s;
 
 std::vector<std::string> binding_ids(const Object& work) {
@@ -55,7 +56,8 @@ Object first_manifest(const Object& work) {
   return manifests.empty() ? Object() : Object(*manifests.front());
 }
 
-/// A Work of the binding's name may be left from another template, which Karmada names alike.
+/// Whether the binding may overwrite an existing Work. Karmada's naming can give two templates the
+/// same binding name and Work name, so the Work may hold the other template's manifest.
 bool may_take_over(const Object& work, const Binding& binding) {
   const TemplateRef carried = template_ref(first_manifest(work));
   return work.label(binding.id_label()) == binding.id ||
@@ -63,12 +65,14 @@ bool may_take_over(const Object& work, const Binding& binding) {
          binding_ref(carried.kind, carried.ns, carried.name).name != binding.object.name();
 }
 
+/// Whether a propagation policy has claimed the object.
 bool has_claim(const Object& object) {
   return !object.label(k_policy_id_label).empty() ||
          !object.label(k_cluster_policy_id_label).empty();
 }
 
-/// The Event is about the binding while that lasts, and otherwise about the Work's cluster.
+/// Deletes the Work, with an Event that gives the reason. The Event is on the binding, or on the
+/// Work's Cluster if the binding is terminating or gone.
 Plan delete_work(View& view, const Object& work, const Binding* binding,
                  const removal::Verdict& verdict, const Guards& guards) {
   const auto cluster = watch_cluster(view, cluster_of_work(work.ns()));
@@ -89,14 +93,16 @@ Plan delete_work(View& view, const Object& work, const Binding* binding,
   return plan;
 }
 
-/// For a Work that stays in a cluster which the binding no longer names.
+/// Handles a Work that may not be deleted although the binding no longer names its cluster: reports
+/// the reason in an Event, and keeps the Work's `suspendDispatching` up to date.
 Plan keep_orphan(View& view, const Binding& binding, const Object& work,
                  const removal::Verdict& verdict) {
   const Event event{
       "CopyKept",
       "The copy stays, although the binding no longer names its cluster: " + verdict.why()};
   Plan plan{.records = {record(binding.type(), binding.object, event, view.now())}};
-  // One edit of a policy may both suspend a cluster and drop it.
+  // A single edit of a policy can both suspend dispatching to a cluster and remove that cluster
+  // from the placement.
   const bool is_suspended = verdict.reason() == removal::Reason::suspended;
   if (is_suspended != kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
     plan.steps.push_back(steps::patch(k_hub, kinds::k_work, work,
@@ -106,6 +112,9 @@ Plan keep_orphan(View& view, const Binding& binding, const Object& work,
   return plan;
 }
 
+/// Deletes a Work that the binding no longer wants, if `removal::judge_bound_work` allows that. The
+/// Work of a namespace that is propagated to every cluster is not deleted, and only loses its link
+/// to the binding.
 Plan drop_work(View& view, const Binding& binding, const Object& work, const Guards& guards) {
   if (work.is_terminating() || work.has_finalizer(k_hold_finalizer)) {
     return {};
@@ -123,7 +132,8 @@ Plan drop_work(View& view, const Binding& binding, const Object& work, const Gua
       Json patch;
       patch["metadata"]["labels"][k_cluster_binding_id_label] = nullptr;
       patch["metadata"]["annotations"][k_cluster_binding_name_annotation] = nullptr;
-      if (work.meta().owners.empty()) {  // Else nothing would delete it with the namespace.
+      // Without an owner, the Work would not be deleted with the namespace.
+      if (work.meta().owners.empty()) {
         patch["metadata"]["ownerReferences"] = owned_by(kinds::k_namespace, *ns);
       }
       return Plan::of(steps::patch(k_hub, kinds::k_work, work, patch,
@@ -146,6 +156,7 @@ Plan drop_work(View& view, const Binding& binding, const Object& work, const Gua
   return delete_work(view, work, &binding, verdict, guards);
 }
 
+/// Deletes the Works of a terminating binding, and then removes the binding's finalizer.
 Plan dismantle(View& view, const Binding& binding, const Objects& works, const Guards& guards) {
   Plan plan;
   for (const Object& work : works) {
@@ -159,7 +170,8 @@ Plan dismantle(View& view, const Binding& binding, const Objects& works, const G
   return plan;
 }
 
-/// Brings the Works of one binding in line with its template, cluster by cluster.
+/// Creates and updates the Works of one binding from its template, cluster by cluster, and then
+/// aggregates their status. This is `ensureWork` in Karmada.
 class Builder {
  public:
   Builder(View& view, const Sources& sources, const Objects& works)
@@ -174,7 +186,8 @@ class Builder {
           m_is_held || (task.blocks_replacement() &&
                         find_target(targets, task.cluster) == nullptr && may_run_in(task.cluster));
     }
-    // A template that has just been scaled up from nothing would go whole to every cluster.
+    // The template has just been scaled up from zero, and the binding still has zero replicas.
+    // Works written now would give every cluster all of the replicas.
     if (has_claim(m_binding.object) && m_binding.replicas == 0 && sources.rule.replicas &&
         !kubeio::has(m_binding.object.json(), "spec.replicaRequirements")) {
       const auto replicas = sources.rule.replicas(sources.resource);
@@ -217,11 +230,15 @@ class Builder {
   }
 
  private:
+  /// Whether the binding has a Work for the cluster, or may have one that has not been read yet.
   [[nodiscard]] bool may_run_in(const std::string& cluster) const {
     return m_copies.contains(cluster) ||
            !m_view.get(k_hub, work_ref(cluster, m_binding), Keep::kind).is_absent();
   }
 
+  /// Takes the next step in recreating a terminating Work that the binding wants again (see
+  /// recreate_work.hpp). Returns true if the cluster's Work must not be written otherwise in this
+  /// reconcile, which is also the case while a detach holds the Work.
   bool rescue(const Cluster& cluster) {
     const Copies& copies = m_copies[cluster.name];
     for (const auto& work : {copies.work, copies.stand_in}) {
@@ -229,7 +246,7 @@ class Builder {
         return true;
       }
     }
-    // On a Ready cluster the deletion is under way, or done.
+    // On a Ready cluster it is too late: the member object is being deleted, or is already gone.
     const bool is_late = cluster.is_ready() && copies.work && copies.work->is_terminating() &&
                          (!copies.stand_in || copies.stand_in->has_finalizer(k_work_finalizer));
     const auto step = is_late ? std::nullopt : next_rescue_step(copies);
@@ -248,12 +265,13 @@ class Builder {
     return step.has_value();
   }
 
-  /// Once its policy is deleted, what a binding has placed stays as it is.
+  /// Whether the binding's policy has been deleted. Its existing Works are then no longer updated.
   [[nodiscard]] bool is_abandoned(const Object& work) const {
     return !has_claim(m_binding.object) && m_binding.required_by.empty() &&
            has_claim(first_manifest(work));
   }
 
+  /// Reports that the cluster's Work cannot be written, in an Event and in the binding's status.
   void refuse(const std::string& cluster, const std::string& cause) {
     m_behind.insert(cluster);
     m_refusals[cluster] = k_work_refused + cause;
@@ -262,6 +280,7 @@ class Builder {
                                     m_view.now()));
   }
 
+  /// Creates or updates the Work for one cluster.
   void build(const Cluster& cluster) {
     auto& known = m_copies[cluster.name].work;
     if (known && is_abandoned(*known)) {
@@ -282,7 +301,7 @@ class Builder {
       m_behind.insert(cluster.name);
       return;
     }
-    // By name, since a Work that an earlier binding left has another ID.
+    // Look the Work up by name, because a Work that an earlier binding left has another binding ID.
     const auto work = m_view.get(k_hub, draft->ref(), Keep::kind);
     if (auto delay = delay_recreation(m_view, cluster, draft->ref(), work)) {
       m_behind.insert(cluster.name);
@@ -322,16 +341,18 @@ class Builder {
   const Binding& m_binding;
   std::string m_reason = describe(m_binding.object.ref(m_binding.type())) + " wants it";
   std::map<std::string, Copies> m_copies;
-  std::set<std::string> m_behind;  ///< Clusters whose Work is not what it should be.
-  std::set<std::string> m_live;    ///< Clusters whose Work is being carried out.
-  StringMap m_refusals;            ///< By cluster, why its Work cannot be written.
-  std::vector<Step> m_retries;     ///< The writes that were refused.
-  bool m_is_held = false;          ///< No copy may start or grow just now.
+  std::set<std::string> m_behind;  ///< Clusters whose Work is missing or out of date.
+  std::set<std::string> m_live;    ///< Ready clusters to which the Work is being dispatched.
+  StringMap m_refusals;            ///< For each cluster whose Work cannot be written, the reason.
+  std::vector<Step> m_retries;     ///< Writes that were rejected and are sent again.
+  /// No Work may be created or updated now, because that could start or scale up a copy too early.
+  bool m_is_held = false;
+  /// Some cluster could not be read, so the status is not aggregated.
   bool m_is_blind = false;
   Plan m_plan;
 };
 
-/// For the Works in clusters that the binding no longer names.
+/// Deletes the binding's Works for the clusters that it no longer names.
 Plan drop_orphans(View& view, const Binding& binding, const Objects& works, const Guards& guards) {
   Plan plan;
   for (const Object& work : works) {
@@ -350,7 +371,7 @@ Plan build_works(View& view, const Binding& binding, const Rule& rule, const Obj
   if (resource.is_unknown() || overrides.is_unknown()) {
     return Plan::awaiting(resource.is_unknown() ? resource.unknown() : overrides.unknown());
   }
-  // The binding of a template that has gone is about to follow it.
+  // The template has been deleted, so the garbage collector is about to delete the binding.
   if (resource.is_absent()) {
     return drop_orphans(view, binding, works, guards);
   }
@@ -370,7 +391,7 @@ Plan build_works(View& view, const Binding& binding, const Rule& rule, const Obj
   return plan.merge(drop_orphans(view, binding, works, guards));
 }
 
-/// Why the binding is beyond us, if it is.
+/// The reason why musterctl cannot handle the binding, or an empty string if it can.
 std::string find_unsupported(const Binding& binding, const Observed<Rule>& rule) {
   if (!binding.object.label(k_multi_cluster_service_label).empty()) {
     return "musterctl does not implement multi-cluster Services";
@@ -383,13 +404,15 @@ std::string find_unsupported(const Binding& binding, const Observed<Rule>& rule)
              : "";
 }
 
-/// `successor` is the binding that now has the name of the one that made the Work.
+/// Decides whether an orphan Work may be deleted. `successor` is the binding, if any, that now has
+/// the name of the binding that created the Work.
 removal::Verdict judge_stray_work(View& view, const Object& work,
                                   const Observed<Object>& successor) {
   if (!successor.is_present() || !may_take_over(work, read_binding(*successor))) {
     return removal::judge_unbound_work(find_template(view, template_ref(first_manifest(work))));
   }
-  // A successor takes over the Works that it wants, once it has been scheduled.
+  // A successor adopts the Works that it wants. Which Works those are is known only once it has
+  // been scheduled.
   const Binding binding = read_binding(*successor);
   return binding.destinations().empty()
              ? removal::judge_unbound_work(successor)

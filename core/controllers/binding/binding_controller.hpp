@@ -4,13 +4,16 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Creates, updates and deletes the Works of each ResourceBinding and ClusterResourceBinding. The
+// counterpart is Karmada's binding controller (pkg/controllers/binding).
 namespace core {
 
-/// Keeps a binding's Works where it wants them and nowhere else, and gathers their status.
+/// Ensures that the binding has a Work for each of its clusters, deletes its Works for other
+/// clusters, and aggregates the Works' status.
 [[nodiscard]] Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards);
 
-/// Deletes a Work whose binding has gone without doing so, as when its finalizer was removed by
-/// hand.
+/// Deletes an orphan Work, whose binding was deleted without deleting the Work. That happens when
+/// someone removes the binding's finalizer by hand.
 [[nodiscard]] Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards);
 
 }  // namespace core

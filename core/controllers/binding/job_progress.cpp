@@ -13,7 +13,8 @@
 namespace core {
 namespace {
 
-/// On a binding: the completions of each cluster where its Job has finished, as a JSON object.
+/// On a binding: a JSON object that maps each cluster where the Job has finished to the completions
+/// of that part.
 constexpr const char* k_finished_parts_annotation = "musterctl.karmada.io/finished-completions";
 
 using Completions = std::map<std::string, std::int64_t>;
@@ -22,11 +23,11 @@ std::int64_t completions_of(const Json& job) {
   return std::clamp<std::int64_t>(kubeio::integer_at(job, "spec.completions"), 0, INT32_MAX);
 }
 
-/// The parts of a Job, by cluster.
+/// The completions of each part of a Job, by cluster.
 struct JobParts {
-  Completions finished;  ///< Also those whose Work has been deleted since.
+  Completions finished;  ///< Includes the parts whose Work has since been deleted.
   Completions running;
-  std::set<std::string> with_work;
+  std::set<std::string> with_work;  ///< The clusters that have a Work that is not terminating.
 };
 
 JobParts read_job_parts(const Json& recorded, const Objects& works) {
@@ -55,8 +56,9 @@ bool divides_completions(const Binding& binding, const Object& job) {
          binding.object.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided";
 }
 
-/// Parts that exist keep their completions, and new ones share the rest. Where there is no new
-/// part, those on dropped clusters run to their end. Gives these clusters.
+/// Divides the Job's completions among its clusters. Existing parts keep their completions, and
+/// newly added clusters share the rest. If no cluster was added, the parts on clusters that the
+/// binding no longer names must run to their end. Returns those clusters.
 std::vector<std::string> divide_completions(JobProgress& progress, const JobParts& parts,
                                             const Binding& binding, const Object& job) {
   std::int64_t rest = completions_of(job.json());
@@ -98,7 +100,8 @@ std::vector<std::string> divide_completions(JobProgress& progress, const JobPart
       rest -= count;
     }
   }
-  // Only an Indexed Job's completions can be edited, on the template and on a member.
+  // Kubernetes allows `completions` to be edited only on an Indexed Job, whether that is the
+  // template or a member object.
   if (rest != 0 && finishing.empty() && !running.empty() &&
       job.text("spec.completionMode") == "Indexed") {
     share(running, unfinished);
@@ -108,12 +111,15 @@ std::vector<std::string> divide_completions(JobProgress& progress, const JobPart
   return finishing;
 }
 
+/// Makes up `aggregatedStatus` items for the completions that no Work reports on: finished parts
+/// whose Work has been deleted, and unassigned completions, which keep the Job from looking
+/// complete.
 Json reports_without_work(const JobParts& parts, const Binding& binding, std::int64_t unassigned) {
   const std::string started = kubeio::format_time(binding.object.meta().created);
   Json reports = Json::array();
   for (const auto& [cluster, count] : parts.finished) {
     if (!parts.with_work.contains(cluster)) {
-      // Had the part failed, the template would say so for good.
+      // The part succeeded. If it had failed, the template would already be marked Failed for good.
       Json status = {{"succeeded", count}, {"startTime", started}};
       status["conditions"].push_back({{"type", "Complete"}, {"status", "True"}});
       reports.push_back({{"clusterName", cluster}, {"status", std::move(status)}});
@@ -152,7 +158,8 @@ JobProgress read_job_progress(const Binding& binding, const Object& resource_tem
       progress.not_started.insert(target.name);
     }
   }
-  // The template's status is about to say so of a Job whose only part stays where it is.
+  // Store the finished parts on the binding. That is not needed for a Job whose only part stays on
+  // its cluster, because the template's status is about to show that the Job has finished.
   Json record = recorded;
   for (const auto& [cluster, count] : parts.finished) {
     if (!template_has_finished && (works.size() > 1 || binding.destination(cluster) == nullptr ||

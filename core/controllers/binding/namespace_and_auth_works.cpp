@@ -23,6 +23,7 @@ using kubeio::texts_at;
 constexpr const char* k_skip_label = "namespace.karmada.io/skip-auto-propagation";
 constexpr const char* k_every_cluster = "*";
 
+/// Creates or updates the Work, unless the cluster accepts no Works now.
 Plan keep_work(View& view, const Cluster& cluster, const WorkDraft& draft, const char* reason) {
   const auto open = takes_works(view, cluster);
   const auto work = view.get(k_hub, draft.ref(), Keep::kind);
@@ -32,7 +33,7 @@ Plan keep_work(View& view, const Cluster& cluster, const WorkDraft& draft, const
   if (auto delay = *open ? delay_recreation(view, cluster, draft.ref(), work) : std::nullopt) {
     return *delay;
   }
-  // Where a policy propagates the same object, its binding has the say.
+  // If a policy propagates the same object, the Work belongs to that binding and is left alone.
   if (!*open ||
       (work.is_present() && (work->is_terminating() || work->has_finalizer(k_hold_finalizer) ||
                              !work->label(k_cluster_binding_id_label).empty()))) {
@@ -42,6 +43,8 @@ Plan keep_work(View& view, const Cluster& cluster, const WorkDraft& draft, const
   return step ? Plan::of(*step) : Plan();
 }
 
+/// The names of the clusters whose proxy the ClusterRole grants access to. `k_every_cluster` stands
+/// for all of them.
 std::vector<std::string> clusters_proxied(const Object& role) {
   std::vector<std::string> clusters;
   for (const Json* rule : items_at(role.json(), "rules")) {
@@ -56,7 +59,7 @@ std::vector<std::string> clusters_proxied(const Object& role) {
         (covers("apiGroups", "search.karmada.io") && covers("resources", "proxying/proxy"))) {
       clusters.emplace_back(k_every_cluster);
     } else if (by_name) {
-      std::erase(names, k_every_cluster);  // RBAC has no wildcard for names.
+      std::erase(names, k_every_cluster);  // In `resourceNames`, "*" is not a wildcard.
       clusters.insert(clusters.end(), names.begin(), names.end());
     }
   }
@@ -68,9 +71,10 @@ const Index k_grants_by_role{"role bindings by role", [](const Object& grant) {
                                return std::vector{grant.text("roleRef.name")};
                              }};
 
-/// The names of those who may use the cluster's proxy, by their kind.
+/// The names of RBAC subjects, by their kind: User, Group or ServiceAccount.
 using Subjects = std::map<std::string, std::set<std::string>>;
 
+/// The subjects that a ClusterRoleBinding allows to use the cluster's proxy.
 Observed<Subjects> proxy_users(View& view, const std::string& cluster) {
   Subjects subjects;
   for (const std::string& key : {cluster, std::string(k_every_cluster)}) {

@@ -3,15 +3,18 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
-// The Works that no binding asks for. Each has an owner, and goes with it through the garbage
-// collector.
+// The Works that belong to no binding, as created by Karmada's namespace sync controller and
+// unified auth controller. Each Work has an owner reference to its Namespace or Cluster, so the
+// garbage collector deletes it with that owner.
 namespace core {
 
-/// Whether every cluster gets this namespace.
+/// Whether the namespace is propagated to every cluster without a policy.
 [[nodiscard]] bool is_auto_propagated(const Object& ns);
+/// Ensures that every cluster has a Work for the namespace, if `is_auto_propagated` says so.
 [[nodiscard]] Plan decide_namespace_works(View& view, const ObjectRef& ns);
 
-/// Lets a member's impersonator account act as whoever may use the cluster's proxy.
+/// Ensures the Works for a ClusterRole and a ClusterRoleBinding that let the member's impersonator
+/// ServiceAccount impersonate every subject that may use `clusters/proxy` for this cluster.
 [[nodiscard]] Plan decide_impersonator_works(View& view, const ObjectRef& cluster);
 
 }  // namespace core

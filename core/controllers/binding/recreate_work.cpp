@@ -10,6 +10,7 @@
 namespace core {
 namespace {
 
+/// On a temporary Work, which is always suspended: whether the original Work was suspended.
 constexpr const char* k_was_suspended_annotation = "musterctl.karmada.io/was-suspended";
 
 Json copy_of(const Object& work, const std::string& name) {

@@ -27,10 +27,14 @@ using kubeio::integer_at;
 using kubeio::items_at;
 using kubeio::text_at;
 
+/// How long a status update waits for Works that have yet to report.
 constexpr Duration k_patience = 2s;
-/// Until its first report a binding claims nothing, so that one can wait out a backlog.
+/// The same for a binding's first status, counted from the binding's creation. A binding with no
+/// status misleads no one, so its first status can wait until a backlog of Works has cleared.
 constexpr Duration k_first_patience = 2min;
 
+/// The `aggregatedStatus` item for one Work. Unless `is_credible` is true, a health of Healthy is
+/// reported as Unknown.
 Json report_on(const Placed& placed, bool is_credible) {
   static const Json k_unapplied = {{"health", "Unknown"}};
   static const Json k_applied = {{"applied", true}, {"health", "Unknown"}};
@@ -90,6 +94,8 @@ Condition fully_applied(const Sources& sources, const Json& reports, Time now) {
           "Failed to apply all works, see status.aggregatedStatus for details", now};
 }
 
+/// The time until which the status update may be delayed. `is_untouched` says that some Work has
+/// not been processed yet.
 Time end_of_patience(View& view, const Binding& binding, bool is_untouched) {
   const Time limit = view.since("reports are due") + k_patience;
   const Object& object = binding.object;
@@ -119,7 +125,8 @@ Plan write_binding(View& view, const Sources& sources, const Json& reports) {
                                 "its status follows its Works", "status"));
 }
 
-/// Reading the CRD also brings another decision when the subresource is added.
+/// Whether the kind's CRD has no status subresource in this version. Reading the CRD also triggers
+/// another reconcile when the subresource is added.
 bool lacks_status_subresource(View& view, const ResourceType& type) {
   if (is_built_in_group(type.group())) {
     return false;
@@ -147,7 +154,9 @@ Plan write_template(View& view, const Sources& sources, const Json& reports) {
   const bool is_as_written =
       last && last->result && *last->result && at((*last->result)->json(), "status") == before;
   std::string reason = "its status follows its copies";
-  // A script is given its own last result. One that changes it each time must not write for ever.
+  // An `AggregateStatus` script gets its own last result as part of the template. A script that
+  // changes that result on every call would cause endless writes, so it is not run again for the
+  // same input. The hash in the step's reason identifies the input.
   if (const std::string& script = sources.rule.aggregation_version; !script.empty()) {
     const std::string input = script + kubeio::to_text({all, resource.meta().generation});
     reason += " (reports " + name_hash(input) + ")";
@@ -163,7 +172,8 @@ Plan write_template(View& view, const Sources& sources, const Json& reports) {
   if (*status == before || (status->empty() && before.empty())) {
     return {};
   }
-  // The server may prune or default what it is given.
+  // The API server may prune or default the status. Do not send the same status again just because
+  // the stored one differs.
   if (is_as_written && at(last->step.write.body.json(), "status") == *status) {
     return {};
   }
@@ -197,7 +207,8 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
     return {};
   }
   const bool is_evicting = !binding.evictions.empty();
-  // Karmada's agent calls a copy healthy as soon as its kind has no `InterpretHealth`.
+  // Find out whether a reported health of Healthy can be trusted. karmada-agent reports a copy as
+  // healthy whenever its kind has no `InterpretHealth`.
   const auto is_opaque = is_evicting && guards.make_before_break
                              ? hides_health(view, sources, placed)
                              : sources.rule.has_lost(scripts::k_interpret_health);
@@ -206,7 +217,7 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
   }
   Json reports = Json::array();
   bool is_due = is_changing;
-  bool is_untouched = is_changing;  // Some Work has yet to have its first turn.
+  bool is_untouched = is_changing;  // Some Work has not been processed yet.
   for (const Placed& one : placed) {
     const bool is_reported = is_report_current(one.work);
     is_due = is_due || (one.is_live && !is_reported);
@@ -217,7 +228,7 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
   }
   add_refusals(reports, refusals);
   reports.seal();
-  // An eviction acts on what is said here, so then nothing is held back.
+  // Evictions depend on this status, so it is not delayed while one is in progress.
   if (is_due && !is_evicting) {
     if (const Time limit = end_of_patience(view, binding, is_untouched); view.now() < limit) {
       return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
@@ -225,9 +236,11 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
           .revisit_at(limit);
     }
   }
-  // Whoever waits on the template then finds the binding up to date.
+  // Write the binding first, so that a client that waits for the template's status then finds the
+  // binding up to date.
   Plan for_binding = write_binding(view, sources, reports);
   if (!for_binding.steps.empty()) {
+    // The result of the last write to the template is forgotten unless every reconcile reads it.
     static_cast<void>(view.answer(k_hub, sources.resource.ref(sources.type)));
     return for_binding;
   }

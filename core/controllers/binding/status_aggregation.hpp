@@ -6,17 +6,23 @@
 #include "core/works/work_for_binding.hpp"
 #include "core/works/work_report.hpp"
 
+// Aggregates the status of a binding's Works into the binding and its resource template. The
+// counterpart is Karmada's binding status controller (pkg/controllers/status).
 namespace core {
 
-/// How `appliedMessage` starts for a cluster whose Work cannot be written.
+/// The prefix of `appliedMessage` for a cluster whose Work cannot be created or updated.
 inline constexpr const char* k_work_refused = "its Work cannot be written: ";
 
-/// That message, or an empty string.
+/// The cluster's `appliedMessage` in the binding's status if it starts with `k_work_refused`, and
+/// otherwise an empty string.
 [[nodiscard]] std::string work_refusal(const Binding& binding, const std::string& cluster);
 
-/// Writes the binding's `aggregatedStatus` and `FullyApplied`, and then the template's status.
-/// While Works are changing or reports are due it holds back a little, to say it all in one write.
-/// `refusals` has an `appliedMessage` for each cluster whose Work cannot be written.
+/// Writes the binding's `aggregatedStatus` and `FullyApplied` condition, and then the template's
+/// status. `refusals` has an `appliedMessage` for each cluster whose Work cannot be written.
+///
+/// While Works are being written (`is_changing`) or have yet to report, the update is delayed for
+/// up to 2 s, so that one write covers them all. The binding's first status can be delayed for up
+/// to 2 minutes. Nothing is delayed during an eviction.
 [[nodiscard]] Plan gather_status(View& view, const Sources& sources,
                                  const std::vector<Placed>& placed, const StringMap& refusals,
                                  bool is_changing, const Guards& guards);

@@ -12,7 +12,7 @@ namespace core {
 namespace {
 
 using kubeio::text_at;
-/// Group version, then resource, then kind.
+/// Maps a group version to its resources, and each resource's name to its kind.
 using Apis = std::map<std::string, StringMap>;
 
 Apis read_apis(const Json& status) {
@@ -38,9 +38,10 @@ Json write_apis(const Apis& apis) {
   return list;
 }
 
-/// Whether discovery is whole, and the status lists what it gave: nearly always so.
+/// Whether discovery is complete and the status lists exactly the discovered APIs. This is the fast
+/// path, and is nearly always true.
 bool lists_just(const Json& status, const kubeio::Discovery& discovery) {
-  // The resources of a group version stand together.
+  // The resources of one group version are adjacent in `discovery.resources`.
   const auto& served = discovery.resources;
   std::size_t found = 0;
   for (auto first = served.begin(); first != served.end();) {
@@ -70,8 +71,8 @@ bool lists_just(const Json& status, const kubeio::Discovery& discovery) {
   return found > 0 && found == status["apiEnablements"].size() && discovery.failed.empty();
 }
 
-/// What answers 404 only if the API is gone. An APIService is a stored object, which is there
-/// whether or not the server has its handlers and its discovery in place.
+/// A path that returns 404 only if the API has really been removed. An APIService is a stored
+/// object, so it exists even before the API server has set up its handlers and discovery.
 std::string evidence_path(const std::string& version, const std::string& resource,
                           bool version_is_served) {
   const auto slash = version.find('/');
@@ -83,6 +84,7 @@ std::string evidence_path(const std::string& version, const std::string& resourc
                      version.substr(0, slash));
 }
 
+/// Whether a GET of `path` has returned 404 for the whole failure threshold.
 bool is_gone(View& view, Plan& plan, const Site& member, const std::string& path,
              const Settings& settings) {
   const auto probe = view.probe(member, path, settings.status_update_frequency);

@@ -34,11 +34,13 @@ Plan ensure_space(View& view, const Cluster& cluster) {
                                    "being deleted",
                           .next = hints::kubectl(k_hub.cluster, {"get", "works", "-n", ref.name})});
   }
-  // The finalizer comes first, or a Cluster deleted just now would leave its namespace behind.
+  // The finalizer is added first. Otherwise a Cluster that is deleted right now would leave its
+  // execution namespace behind.
   if (space.is_present() || !cluster.object.has_finalizer(k_cluster_finalizer)) {
     return {};
   }
-  // The watch of Clusters may not yet show a detach that has just deleted the namespace.
+  // A detach may just have deleted the namespace, while the informer still shows the Cluster as it
+  // was before. A server-side dry run of an empty patch checks that the cached Cluster is current.
   if (const auto last = view.answer(k_hub, cluster.object.ref(kinds::k_cluster));
       !last || !last->result) {
     return Plan::of(steps::rehearsal(steps::patch(
@@ -50,6 +52,7 @@ Plan ensure_space(View& view, const Cluster& cluster) {
                     "it holds the cluster's Works"));
 }
 
+/// Describes a terminating Work that blocks the Cluster's deletion, and what to do about it.
 Error work_in_the_way(const Cluster& cluster, const Object& work) {
   const std::string finalizers = kubeio::join(work.meta().finalizers, ", ");
   Error wait{.cluster = cluster.name, .object = describe(work.ref(kinds::k_work))};
@@ -65,10 +68,12 @@ Error work_in_the_way(const Cluster& cluster, const Object& work) {
   return wait;
 }
 
-/// Kubernetes would delete the Works with their namespace, but only after 5 s, and then needs a
-/// second pass 5 s later to see that they have gone.
+/// Deletes the Works directly, which is faster. Kubernetes' namespace controller would delete them
+/// only after 5 s, and would need a second pass 5 s later to see that they are gone.
 Plan remove_works(View& view, const Cluster& cluster, const Objects& works) {
-  // A detach that keeps the workloads needs the Works, to take Karmada's marks off their objects.
+  // A pull member that is not Ready has no agent to remove the Works' finalizers, so they are
+  // removed here. The exception is a detach with --keep-workloads, which still needs the Works to
+  // remove Karmada's labels and annotations from the member objects.
   const bool no_agent = cluster.mode == SyncMode::pull && !cluster.is_ready() &&
                         cluster.object.annotation(k_keep_annotation) != "true";
   Plan plan;
@@ -149,7 +154,8 @@ Plan decide_cluster_removal(View& view, const Cluster& cluster) {
   }
 
   Plan plan = remove_works(view, cluster, *works);
-  // An agent's Role is in the namespace, and it needs that to finish its Works.
+  // The agent's Role is in the execution namespace. Keep the namespace while the agent needs that
+  // Role to remove the finalizers of its Works.
   const bool agent_is_busy = cluster.mode == SyncMode::pull && cluster.is_ready() &&
                              std::any_of(works->begin(), works->end(), [](const Object& work) {
                                return work.has_finalizer(k_work_finalizer);

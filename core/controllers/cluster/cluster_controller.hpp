@@ -5,15 +5,18 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Manages each Cluster's execution namespace, finalizer and taints. The counterpart is Karmada's
+// cluster controller (pkg/controllers/cluster).
 namespace core {
 
-/// For a Cluster that is not being deleted: its execution namespace, its finalizer, and the taints
-/// that follow from its Ready condition.
+/// Ensures that a Cluster that is not terminating has its finalizer, its execution namespace, and
+/// the taints that its conditions call for.
 [[nodiscard]] Plan decide_cluster_upkeep(View& view, const Cluster& cluster,
                                          const Settings& settings);
 
-/// For a Cluster that is being deleted: deletes its execution namespace, and lets go of the Cluster
-/// once that has gone and no binding names it. Its waits name what is in the way.
+/// Deletes the Works and the execution namespace of a terminating Cluster. Removes the Cluster's
+/// finalizer once the namespace is gone and no binding names the cluster. The plan's waits name
+/// whatever blocks the deletion.
 [[nodiscard]] Plan decide_cluster_removal(View& view, const Cluster& cluster);
 
 }  // namespace core

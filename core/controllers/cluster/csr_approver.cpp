@@ -19,7 +19,8 @@ bool is_undecided(const Object& csr) {
          !find_condition(csr, "Approved") && !find_condition(csr, "Denied");
 }
 
-/// The name that it asks for, if it asks for an agent's client certificate and no more.
+/// The common name that the CSR asks for, if the CSR is for an agent's client certificate and
+/// nothing more.
 std::optional<std::string> requested_agent(const Object& csr) {
   const auto listed = kubeio::texts_at(csr.json(), "spec.usages");
   std::set<std::string> usages(listed.begin(), listed.end());
@@ -78,7 +79,8 @@ Plan decide_approval(View& view, const ObjectRef& request) {
     permissions.insert(permissions.begin(), "selfclusteragent");
   }
   for (const std::string& permission : permissions) {
-    // Naming the request makes it a new question, which no remembered answer can settle.
+    // The access review includes the CSR's name, so a cached result for an earlier CSR is not
+    // reused.
     const auto allowed = view.allowed(
         k_hub, {.verb = "create", .ref = request, .subresource = permission, .who = requester});
     if (allowed.is_unknown()) {

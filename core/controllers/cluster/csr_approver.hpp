@@ -4,14 +4,17 @@
 #include "core/engine/plan/plan.hpp"
 #include "kubeio/pki/pki.hpp"
 
+// Approves the CertificateSigningRequests of pull members' agents. The counterpart is Karmada's
+// agent CSR approving controller (pkg/controllers/certificate/approver).
 namespace core {
 
-/// Whether a certificate with this subject is an agent's, and nothing more.
+/// Whether the subject has an agent's user name, and the agents' group as its only group.
 [[nodiscard]] bool is_agent_subject(const kubeio::Subject& subject);
 
-/// Approves a request for an agent's client certificate, if whoever made it may create
-/// `certificatesigningrequests/clusteragent`, or `/selfclusteragent` for a certificate in its own
-/// name. Any other request is left for someone else to judge.
+/// Approves a CSR for an agent's client certificate if the requester may create
+/// `certificatesigningrequests/clusteragent`. A requester that asks for a certificate in its own
+/// name may have `certificatesigningrequests/selfclusteragent` instead. Any other CSR is left
+/// pending, and is never denied.
 [[nodiscard]] Plan decide_approval(View& view, const ObjectRef& request);
 
 }  // namespace core

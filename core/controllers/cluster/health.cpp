@@ -12,7 +12,8 @@ namespace {
 constexpr const char* k_not_reachable = "ClusterNotReachable";
 constexpr const char* k_no_credentials = "StatusCollectionFailed";
 
-/// The words hold nothing that varies from one probe to the next, which would be a write each time.
+/// The health of a member on which `request` has failed. The message has no detail that varies
+/// between probes, because each new message would cause a status write.
 MemberHealth failing(const Error& error, const std::string& request) {
   if (kubeio::is_denied(error)) {
     return {k_credentials_refused,
@@ -55,7 +56,8 @@ Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
                         error.object.empty() ? error.cause : error.object + ": " + error.cause};
   }
 
-  // An open watch outlives its credentials, so they are tried anew with every probe.
+  // An open watch keeps working after its credentials are revoked, so each round of probes also
+  // makes a new authenticated request.
   const Duration every = settings.status_update_frequency;
   const auto readiness = probe_readiness(view, *member, every);
   const auto access = view.probe(*member, "/api/v1/namespaces/kube-system", every);
@@ -100,7 +102,8 @@ Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
 
 Duration health_threshold(const Cluster& cluster, const MemberHealth& health,
                           const Settings& settings) {
-  // Unknown says that the agent was silent, not that the member failed.
+  // `Ready=Unknown` means that the agent stopped reporting, not that the member failed, so no
+  // threshold applies.
   if (!cluster.ready || cluster.ready->status == "Unknown" ||
       cluster.is_ready() == health.healthy) {
     return 0s;
@@ -108,7 +111,8 @@ Duration health_threshold(const Cluster& cluster, const MemberHealth& health,
   if (!health.healthy) {
     return health.reason == k_wrong_cluster ? 0s : settings.failure_threshold;
   }
-  // Credentials do not flap: once they work again, someone has mended them.
+  // Credentials, certificates and cluster IDs do not flap. If they work again, someone has fixed
+  // them, so the success threshold does not apply.
   const bool mended = kubeio::contains(
       {k_credentials_refused, k_server_untrusted, k_no_credentials, k_wrong_cluster},
       cluster.ready->reason);

@@ -6,28 +6,37 @@
 #include "core/api/settings.hpp"
 #include "core/engine/cache/view.hpp"
 
+// Probes a member's health, for its Cluster's Ready condition. This is a part of Karmada's cluster
+// status controller.
 namespace core {
 
-/// Reasons of `Ready=False` that Karmada lacks: it calls both `ClusterNotReachable`.
+/// Reasons for `Ready=False` that only musterctl uses. Karmada reports both cases as
+/// `ClusterNotReachable`.
 inline constexpr const char* k_credentials_refused = "CredentialsRefused";
 inline constexpr const char* k_server_untrusted = "ServerUntrusted";
 
-/// What the member shows at this moment, before any threshold.
+/// The member's health at this moment, before the failure and success thresholds are applied.
 struct MemberHealth {
   std::string reason;
   std::string message;
   bool healthy = false;
-  bool answers = false;  ///< The right server answers us, if only to say that it is not ready.
+  /// The expected API server responds, even if only to say that it is not ready.
+  bool answers = false;
 };
 
-/// Healthy takes three things: `/readyz` passes; a request that needs credentials does too, since
-/// anyone may read `/readyz`; and a live watch shows the cluster's own ID. Unknown until there are
-/// answers, and where the fault is in reaching the control plane.
+/// Probes the member, which is healthy if all of this holds:
+/// - `/readyz` succeeds;
+/// - a request that needs credentials is not denied, which is checked because anyone may read
+///   `/readyz`;
+/// - a live watch of the `kube-system` namespace shows this cluster's ID.
+///
+/// The result is unknown until the probes have returned, and while a read from the control plane
+/// fails.
 [[nodiscard]] Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
                                                     const Observed<Site>& member,
                                                     const Settings& settings);
 
-/// How long the member must stay as it is now before its Ready condition follows.
+/// How long `health` must last before the Cluster's Ready condition changes to match it.
 [[nodiscard]] Duration health_threshold(const Cluster& cluster, const MemberHealth& health,
                                         const Settings& settings);
 

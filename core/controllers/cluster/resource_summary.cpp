@@ -36,7 +36,8 @@ void add(Amounts& sum, const Amounts& more) {
   }
 }
 
-/// Init containers run before the others, so only the largest counts, and only if it is larger.
+/// A pod's resource requests. Init containers run one at a time before the other containers, so
+/// only the largest init container counts, and only if it requests more than the others together.
 Amounts requests_of(const Object& pod) {
   Amounts requests{{"pods", k_one}};
   for (const Json* container : items_at(pod.json(), "spec.containers")) {
@@ -55,7 +56,8 @@ void write_requests(Json& summary, const char* field, const Amounts& requests) {
   for (auto [name, amount] : requests) {
     const bool bytes =
         name == "memory" || name == "ephemeral-storage" || name.starts_with("hugepages-");
-    // Karmada's API server would turn 1000000000 into 1G, and what we write must read back equal.
+    // Use the canonical format. Karmada's API server would store 1000000000 as 1G, and a status
+    // that reads back differently would be written again and again.
     const bool is_binary = bytes && (amount.milli / 1000) % 1024 == 0;
     amount.format = is_binary ? Quantity::Format::binary : Quantity::Format::decimal;
     if (amount.milli > 0) {
@@ -64,7 +66,8 @@ void write_requests(Json& summary, const char* field, const Amounts& requests) {
   }
 }
 
-/// Each node counts in the highest grade whose every minimum it still has free.
+/// Builds `allocatableModelings`. Each node counts in the highest grade for which the node's free
+/// resources reach every minimum.
 Json count_by_grade(const std::vector<const Json*>& models, const Objects& nodes,
                     std::map<std::string, Amounts> used_by_node) {
   std::vector<int> counts(models.size());
@@ -101,7 +104,8 @@ Json summarise_nodes(const Objects& nodes) {
     const auto condition = find_condition(node, "Ready");
     return condition && condition->status == "True";
   });
-  // Karmada's API server leaves out what is zero or empty, and what we write must read back equal.
+  // Omit zero counts, as Karmada's API server does. A status that reads back differently would be
+  // written again and again.
   Json summary = Json::object();
   if (!nodes.empty()) {
     summary["totalNum"] = nodes.size();

@@ -13,7 +13,7 @@
 namespace core {
 namespace {
 
-/// What the status says of a member besides its health.
+/// What is read from a member for the Cluster's status, besides the member's health.
 struct Inventory {
   Observed<Probe> version = Absent();
   Observed<const kubeio::Discovery*> discovery = Absent();
@@ -51,7 +51,8 @@ void update_summaries(View& view, const Cluster& cluster, const Inventory& inven
   if (!inventory.nodes.is_present() || !inventory.pods.is_present()) {
     return;
   }
-  // Our own write makes us decide again, by when a busy member's pods have changed again.
+  // Limit how often the summaries change. Each status write triggers another reconcile, and by then
+  // the pods of a busy member have changed again, so the writes would never stop.
   const Json& last = kubeio::at(status, "resourceSummary");
   const Duration age = view.now() - view.since(cluster.name + " sums to " + kubeio::to_text(last));
   if (last.is_null() || age >= settings.status_update_frequency / 2) {
@@ -64,14 +65,15 @@ Plan write_status(const Cluster& cluster, Json status, std::string reason) {
   if (status == kubeio::at(cluster.object.json(), "status")) {
     return {};
   }
-  // An agent may update the status, and may not patch it.
+  // An agent's RBAC rules allow it to update the status, but not to patch it.
   Json body = cluster.object.json();
   body["status"] = std::move(status);
   return Plan::of(
       steps::update(k_hub, kinds::k_cluster, cluster.object, body, std::move(reason), "status"));
 }
 
-/// From then on another cluster at the same endpoint is noticed.
+/// If the Cluster's `spec.id` is not the UID of the member's `kube-system` namespace, stores that
+/// UID in an annotation. A different cluster at the same API endpoint can then be detected.
 Plan record_member_uid(View& view, const Cluster& cluster, const Site& member) {
   const auto id = cluster_id(view, member);
   if (!id.is_present() || !cluster.has_declared_id(*id)) {
@@ -91,7 +93,8 @@ Json status_of(const Cluster& cluster) {
 Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Site>& member,
                            const Settings& settings) {
   const auto health = observe_health(view, cluster, member, settings);
-  // Asked for beside the first probes, so that a new member is Ready one round trip later.
+  // Read the APIs, nodes and pods in parallel with the first health probes, so that a new member
+  // becomes Ready after one round trip.
   const bool worth_asking = member.is_present() && (!health.is_present() || health->answers);
   const Inventory inventory = worth_asking ? take_inventory(view, *member, settings) : Inventory();
   if (!health.is_present()) {
@@ -104,7 +107,8 @@ Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Si
                           .cause = "its Cluster has no finalizer yet",
                           .next = "check that the control plane's controllers are running"});
   }
-  // Whoever sees Ready places workloads by the APIs and the summaries, so they come together.
+  // The scheduler places workloads by a Ready cluster's APIs and summaries, so they must be in the
+  // same write as `Ready=True`.
   if (health->healthy && !cluster.is_ready() && inventory.is_pending()) {
     return Plan::waiting({.cluster = cluster.name,
                           .cause = "it has not yet listed its APIs, its nodes and its pods"});
@@ -151,15 +155,16 @@ Plan decide_agent_silence(View& view, const Cluster& cluster, const Settings& se
   if (cluster.ready && cluster.ready->status == "Unknown") {
     return {};
   }
-  // Timed by our own clock from when we saw the last sign of life: the agent's clock plays no
-  // part, and time in which we could not see counts for nothing.
+  // Measure with this process's clock, from when it saw the last renewal. The agent's clock plays
+  // no part, and time during which the Lease could not be read does not count.
   const Time heard = view.since(fmt::format("{} renewed at {}, Ready {}", cluster.object.uid(),
                                             lease.is_present() ? lease->text("spec.renewTime") : "",
                                             cluster.ready ? cluster.ready->status : ""));
   const Duration grace =
       cluster.ready ? settings.monitor_grace_period : settings.startup_grace_period;
   if (view.now() < heard + grace) {
-    // Looking in between is how we notice that we have ourselves been cut off.
+    // Reconciling at every monitor period is how this process notices that it has itself lost its
+    // connection to the control plane.
     return {.revisit = std::min(heard + grace, view.now() + settings.monitor_period)};
   }
   const std::string message =

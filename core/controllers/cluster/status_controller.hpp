@@ -5,15 +5,19 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Writes each Cluster's status. The counterparts are Karmada's cluster status controller, and the
+// part of its cluster controller that monitors the agents' Leases.
 namespace core {
 
-/// Keeps the Cluster's status true to the member: Ready, its version, its APIs and its summaries.
-/// `member` is unknown where there are no usable credentials, which is a status too.
+/// Updates the Cluster's status from the member: the Ready condition, the Kubernetes version, the
+/// APIs, and the node and resource summaries. `member` is unknown if there are no usable
+/// credentials, which is reported as `Ready=False`.
 [[nodiscard]] Plan decide_cluster_status(View& view, const Cluster& cluster,
                                          const Observed<Site>& member, const Settings& settings);
 
-/// For a pull member: sets Ready to Unknown once its agent has shown no sign of life for the grace
-/// period. A core that has just started, or has been cut off, allows the whole period afresh.
+/// Sets a pull member's Ready condition to Unknown once its agent has not renewed its Lease for the
+/// grace period. The period starts again when this process starts, or reconnects to the control
+/// plane.
 [[nodiscard]] Plan decide_agent_silence(View& view, const Cluster& cluster,
                                         const Settings& settings);
 

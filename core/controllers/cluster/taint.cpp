@@ -50,7 +50,8 @@ Result<Taint> parse_taint_word(const std::string& word) {
       taint.value = taint.key.substr(sign + 1);
       taint.key.resize(sign);
     }
-    // A Cluster cannot have PreferNoSchedule, though one on a bare control plane may have got it.
+    // Karmada rejects PreferNoSchedule on a Cluster. A control plane without Karmada's validation
+    // may have stored such a taint, so removing one is allowed.
     if (taint.effect != "NoSchedule" && taint.effect != "NoExecute" &&
         (taint.effect != "PreferNoSchedule" || !removes)) {
       return bad_taint(word, "has an effect other than NoSchedule and NoExecute");
@@ -63,7 +64,8 @@ Result<Taint> parse_taint_word(const std::string& word) {
       .map([&] { return taint; });
 }
 
-/// The Cluster's taints after the changes. One that is there just so keeps its place and its time.
+/// The taints after the changes. An added taint that already exists with the same value keeps its
+/// position and its `timeAdded`.
 std::vector<Taint> with_changes(std::vector<Taint> taints, const TaintChanges& changes, Time now) {
   for (const Taint& pattern : changes.removed) {
     std::erase_if(taints, [&](const Taint& taint) { return is_taint_like(taint, pattern); });
@@ -72,7 +74,7 @@ std::vector<Taint> with_changes(std::vector<Taint> taints, const TaintChanges& c
     std::erase_if(taints, [&](const Taint& taint) {
       return is_taint_like(taint, added) && taint.value != added.value;
     });
-    if (added.effect == "NoExecute") {  // Tolerations count from then.
+    if (added.effect == "NoExecute") {  // `tolerationSeconds` counts from `timeAdded`.
       added.added = now;
     }
     if (!has_taint_like(taints, added)) {
@@ -172,7 +174,8 @@ Stage cordon_stage(const std::string& name, bool cordoned) {
 }
 
 Job taint_job(const std::string& name, const TaintChanges& changes) {
-  // A stage of its own, so that a write whose reply is lost does not then fail the check.
+  // The check is a separate phase. Otherwise, after a write whose response was lost, the check
+  // would run again and fail on the job's own change.
   const auto check = [=](View& view) {
     Plan plan;
     const auto cluster = named_cluster(view, plan, name);

@@ -8,28 +8,33 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/driver/driver.hpp"
 
-// The taints that users put on Clusters, and take off them.
+// Adds and removes a Cluster's taints at a user's request, for `taint`, `cordon`, `uncordon` and
+// `drain`. The counterparts are karmadactl's `taint` and `cordon` commands.
 namespace core {
 
 struct TaintChanges {
   std::vector<Taint> added;
-  std::vector<Taint> removed;  ///< One with no effect stands for every taint of its key.
-  bool overwrites = false;
+  /// An entry with an empty effect removes every taint that has its key.
+  std::vector<Taint> removed;
+  bool overwrites = false;  ///< The flag --overwrite.
 };
 
-/// Reads `KEY[=VALUE]:EFFECT`, `KEY:EFFECT-` and `KEY-`. Its errors are usage errors.
+/// Parses arguments of the forms `KEY[=VALUE]:EFFECT`, `KEY:EFFECT-` and `KEY-`. Every failure is a
+/// usage error.
 [[nodiscard]] Result<TaintChanges> parse_taint_changes(const std::vector<std::string>& words);
 
-/// The Cluster that a user has named. Nothing while it is unread, and with a failure in the plan if
-/// it is absent or cannot be read.
+/// Reads the Cluster that a user has named. Returns `nullopt` while the read is pending. Also
+/// returns `nullopt`, and adds a failure to `plan`, if the Cluster does not exist or cannot be
+/// read.
 [[nodiscard]] std::optional<Cluster> named_cluster(View& view, Plan& plan, const std::string& name);
 
 [[nodiscard]] bool is_cordoned(const Cluster& cluster);
-/// Puts the cordon on or takes it off, unless that is so already.
+/// A phase that adds or removes the cordon taint. It writes nothing if the Cluster is already in
+/// that state.
 [[nodiscard]] Stage cordon_stage(const std::string& name, bool cordoned);
 
-/// Makes all the changes or none. It fails for a removal that finds nothing, and without
-/// `overwrites` for a key and effect that are there already.
+/// A job that makes all of the changes or none. It fails if a taint to remove does not exist.
+/// Without `overwrites`, it also fails if a taint to add has the key and effect of an existing one.
 [[nodiscard]] Job taint_job(const std::string& name, const TaintChanges& changes);
 
 }  // namespace core

@@ -29,7 +29,7 @@ void add_taint(Taints& taints, const Taint& taint) {
   }
 }
 
-/// Gives the time at which it was added.
+/// Removes the taint with the key and effect of `like`, and returns its `timeAdded`.
 std::optional<Time> remove_taint(Taints& taints, const Taint& like) {
   const Taint* found = find_taint(taints, like);
   if (found == nullptr) {
@@ -40,8 +40,9 @@ std::optional<Time> remove_taint(Taints& taints, const Taint& like) {
   return added;
 }
 
-/// Leaves at most the one of the two health taints that fits the Ready condition, and adds it if
-/// it is due. One that replaces the other keeps its time, so that no toleration starts again.
+/// Keeps at most one of the not-ready and unreachable taints with this effect: the one that matches
+/// the Ready condition. That taint is added if `due` is true, or if it replaces the other. A
+/// replacement inherits `timeAdded`, so that `tolerationSeconds` does not start again.
 void follow_health(Taints& taints, const Cluster& cluster, const char* effect, bool due, Time now) {
   const bool silent = cluster.ready && cluster.ready->status == "Unknown";
   Taint fitting{.key = silent ? k_unreachable_taint : k_not_ready_taint, .effect = effect};
@@ -55,7 +56,8 @@ void follow_health(Taints& taints, const Cluster& cluster, const char* effect, b
   }
 }
 
-/// All must hold. An empty list never matches, and neither does an absent condition.
+/// Whether the cluster matches every one of a policy's match conditions. An empty list never
+/// matches, and neither does a condition that the cluster lacks.
 bool conditions_match(const Cluster& cluster, const std::vector<const Json*>& rules) {
   return !rules.empty() && std::all_of(rules.begin(), rules.end(), [&](const Json* rule) {
     const auto condition = find_condition(cluster.object, text_at(*rule, "conditionType"));
@@ -121,7 +123,7 @@ std::optional<Taints> changed_taints(View& view, Plan& plan, const Cluster& clus
     }
   }
 
-  // A taint that one rule took off and another put back stays as it was.
+  // A taint that one rule removed and another added back keeps its old value and `timeAdded`.
   Taints result = cluster.taints;
   std::erase_if(result, [&](const Taint& taint) { return find_taint(wanted, taint) == nullptr; });
   const std::size_t kept = result.size();

@@ -8,20 +8,26 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Derives a Cluster's taints from its conditions. The counterparts are the condition taints of
+// Karmada's cluster controller, and its ClusterTaintPolicy controller.
 namespace core {
 
-/// The Cluster's taints as its conditions call for them, or nothing if they already are so. Three
-/// rules apply in turn, as one result so that none undoes another: NoSchedule while it is not
-/// Ready; NoExecute after `failover_eviction_timeout`; and ClusterTaintPolicies, oldest first. The
-/// last two need failover. What it waits for, and when to look again, go into the plan.
+/// The taints that the Cluster should have, or `nullopt` if they need no change now. Three rules
+/// apply in this order, and give one result so that no rule undoes the write of another:
+/// - a NoSchedule taint while the Cluster is not Ready;
+/// - a NoExecute taint once it has not been Ready for `failover_eviction_timeout`;
+/// - the ClusterTaintPolicies, oldest first.
+///
+/// The last two rules need the Failover feature gate. Waits and the requeue time are added to
+/// `plan`.
 [[nodiscard]] std::optional<std::vector<Taint>> changed_taints(View& view, Plan& plan,
                                                                const Cluster& cluster,
                                                                const Settings& settings);
 
-/// Whether the ClusterTaintPolicy would put the taint back on the cluster as it now is.
+/// Whether the ClusterTaintPolicy would add the taint, given the cluster's current conditions.
 [[nodiscard]] bool imposes_taint(const Object& policy, const Cluster& cluster, const Taint& taint);
 
-/// The value of `spec.taints`: null if there are none.
+/// The JSON for `spec.taints`, which is null if there are no taints.
 [[nodiscard]] Json write_taints(const std::vector<Taint>& taints);
 
 }  // namespace core

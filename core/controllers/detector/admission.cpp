@@ -19,6 +19,7 @@ using kubeio::text_at;
 constexpr int k_application_toleration_seconds = 300;
 constexpr int k_application_grace_seconds = 600;
 
+/// Collects the messages of the validation rules that a policy breaks.
 struct Rules {
   std::vector<std::string> broken;
 
@@ -92,7 +93,7 @@ void check_application_failover(const Json& spec, Rules& rules) {
       "gracePeriodSeconds must be positive, and is only for purgeMode Gracefully");
 }
 
-/// Sets the key unless it is given, and returns its value.
+/// Sets `object[key]` to `fallback` if the field is missing or an empty string. Returns the field.
 Json& fill(Json& object, const char* key, Json fallback) {
   Json& value = object[key];
   if (value.is_null() || value == "") {
@@ -148,7 +149,8 @@ std::vector<std::string> policy_problems(const Object& policy) {
 
 Object admitted(const Object& policy) {
   Json json = policy.json();
-  // With the UID for an ID, a policy whose label is lost in an edit gets the same one back.
+  // The UID serves as the permanent ID, so a policy that loses the label in an edit gets the same
+  // ID back.
   fill(json["metadata"]["labels"], policy_id_label(policy), policy.uid());
   if (!policy.has_finalizer(policy_finalizer(policy))) {
     json["metadata"]["finalizers"].push_back(policy_finalizer(policy));

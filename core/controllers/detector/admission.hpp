@@ -5,13 +5,15 @@
 
 #include "core/api/aliases.hpp"
 
-// What Karmada's CRDs and webhook do to a propagation policy, for a control plane without them.
+// Validates and defaults a PropagationPolicy or ClusterPropagationPolicy, as Karmada's CRD schemas
+// and karmada-webhook do. A control plane that musterctl runs may have neither.
 namespace core {
 
-/// Why the policy would be refused. Empty if it is valid.
+/// The reasons for which Karmada would reject the policy. Empty if the policy is valid.
 [[nodiscard]] std::vector<std::string> policy_problems(const Object& policy);
 
-/// A valid policy with its permanent ID, its finalizer and its defaults.
+/// Returns the policy with its permanent ID label, its finalizer and its defaults filled in, as
+/// Karmada's mutating webhook would store it. The policy must be valid.
 [[nodiscard]] Object admitted(const Object& policy);
 
 }  // namespace core

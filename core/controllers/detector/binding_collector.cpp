@@ -14,7 +14,8 @@ namespace core {
 namespace {
 
 constexpr const char* k_aggregated_annotation = "musterctl.karmada.io/aggregated-api";
-/// Longer than the watches of CRDs and templates lag behind that of bindings.
+/// How long to wait before deleting a binding. The informers of CRDs and templates can lag behind
+/// the informer of bindings, and this is longer than that lag.
 constexpr Duration k_collection_grace = 15s;
 
 const ResourceType k_api_service_type{"apiregistration.k8s.io/v1", "APIService", "apiservices",
@@ -27,7 +28,8 @@ bool is_owned_by_template(const Binding& binding) {
   });
 }
 
-/// A template that is deleted in the foreground waits for its binding to go first.
+/// A template under foreground deletion counts as deleted, because it stays until its binding is
+/// deleted.
 bool is_deleted(const Observed<Object>& resource_template) {
   return resource_template.is_absent() ||
          (resource_template.is_present() && resource_template->is_terminating() &&
@@ -72,7 +74,8 @@ Plan collect_binding(View& view, const Binding& binding) {
         .revisit_at(due);
   }
   Step removal = steps::remove(k_hub, binding.type(), binding.object, reason);
-  // The garbage collector orphans a binding by taking the owner reference off it.
+  // To orphan a binding, the garbage collector removes its owner reference. The resourceVersion
+  // precondition keeps a binding that was orphaned after it was read.
   removal.write.if_resource_version = binding.object.meta().resource_version;
   return {.steps = {std::move(removal)},
           .records = {record(binding.type(), binding.object,

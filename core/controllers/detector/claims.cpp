@@ -33,7 +33,8 @@ std::vector<std::string> selection_keys(const Object& policy) {
 
 const Index k_policies_by_selection{"policies by selected kind and name", selection_keys};
 
-/// One object can be served in several versions. Seen in one, it may be selected in another.
+/// An object can be served in several API versions. A policy may select the template in a version
+/// other than the one in which the template was read.
 bool selects_in_any_version(const Object& policy, const Object& resource_template) {
   const auto selectors = items_at(policy.json(), "spec.resourceSelectors");
   return std::any_of(selectors.begin(), selectors.end(), [&](const Json* selector) {
@@ -47,7 +48,8 @@ bool keeps_claim(const Object& policy, const Object& resource_template) {
           selects_in_any_version(policy, resource_template) || !policy_problems(policy).empty());
 }
 
-/// By priority, then the closer match, then the name that comes first.
+/// The best valid policy of `type` that selects the template. The highest priority wins, then the
+/// most specific selector, then the first name in alphabetical order.
 Observed<Object> best_policy(View& view, const ResourceType& type,
                              const Object& resource_template) {
   const std::string ns = type.namespaced ? resource_template.ns() : "";

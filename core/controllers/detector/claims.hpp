@@ -6,25 +6,31 @@
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
 
-// Which policy a template belongs to.
+// Decides which propagation policy claims a resource template, as Karmada's detector does
+// (pkg/detector). A claim is the labels and annotations that name the policy on the template and on
+// its binding.
 namespace core {
 
-/// Replaces any claim on the object with the policy's, or with none.
+/// Sets the object's claim to name `policy`, or removes the claim if `policy` is null.
 void set_claim(Json& object, const Object* policy);
 
-/// Objects by `describe` of their claimant.
+/// Indexes objects by the policy that has claimed them. The key is `describe` of the policy's
+/// reference.
 extern const Index k_by_claimant;
 
-/// Whether the policy selects the template as that API version would serve it.
+/// Whether the policy would select the template if the template were read in `api_version`.
 [[nodiscard]] bool selects_in_version(const Object& policy, const Object& resource_template,
                                       const std::string& api_version);
 
-/// Whether objects of the type, and in the namespace, can be propagated at all.
+/// Whether objects of this type can be propagated. Karmada's own APIs, Events and Leases cannot.
 [[nodiscard]] bool is_propagated_type(const ResourceType& type);
+/// Whether objects in this namespace can be propagated. Those in `kube-*` and in Karmada's own
+/// namespaces cannot.
 [[nodiscard]] bool is_propagated_namespace(const std::string& ns);
 
-/// The policy that has claimed the template and still selects it, or else the one that should
-/// claim it. One that is invalid keeps its claims and makes no new ones.
+/// The policy that has claimed the template and still selects it, or else the best policy to claim
+/// the template. Absent if there is neither. An invalid policy keeps the templates that it has
+/// claimed, but claims no new ones.
 [[nodiscard]] Observed<Object> policy_for(View& view, const Object& resource_template);
 
 }  // namespace core

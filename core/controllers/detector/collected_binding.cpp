@@ -28,7 +28,8 @@ std::vector<std::string> saved_binding_keys(const Object& work) {
 
 const Index k_works_by_saved_binding{"works by saved binding", saved_binding_keys};
 
-/// Saves the binding on each Work, and then removes the finalizers of Karmada's controllers.
+/// Saves the binding on each of its Works. Once every Work has it, removes Karmada's finalizers
+/// from the binding.
 Plan hand_over(const Binding& binding, const Objects& works) {
   Json saved = pick(binding.object.json(), {"spec"});
   saved["metadata"] = pick(kubeio::at(binding.object.json(), "metadata"),
@@ -51,7 +52,8 @@ Plan hand_over(const Binding& binding, const Objects& works) {
   return plan;
 }
 
-/// Discovery may be out of date, so the versions come from the CRD itself.
+/// Reads the CRD of the template's kind. Discovery may be out of date, so only the CRD tells which
+/// versions are served.
 Observed<Object> read_definition(View& view, const TemplateRef& resource) {
   auto type = view.type_of(k_hub, resource.api_version, resource.kind);
   if (type.is_absent()) {
@@ -73,6 +75,8 @@ std::vector<std::string> served_versions(const Object& definition) {
   return versions;
 }
 
+/// Annotates a binding that was deleted by mistake, and keeps it terminating until a new binding
+/// can be created for the template in one of the `served` versions.
 Plan hold_collected(View& view, const Binding& binding, const Objects& works,
                     const Object& resource, const std::vector<std::string>& served) {
   const std::string why = "its template exists, and " + binding.resource.api_version +

@@ -15,10 +15,11 @@
 namespace core {
 namespace {
 
-/// How soon a CRD that is made again with another plural or scope is taken up.
+/// How often discovery is repeated for custom resources, to notice a CRD that was recreated with
+/// another plural or scope.
 constexpr Duration k_custom_discovery = 10s;
 
-/// Asks for a controller for each selected type that the control plane serves.
+/// Starts a template controller for each type that the policy selects and the control plane serves.
 Plan follow_kinds(View& view, const Object& policy) {
   Plan plan;
   for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
@@ -36,6 +37,8 @@ Plan follow_kinds(View& view, const Object& policy) {
   return plan;
 }
 
+/// Removes the finalizer of a terminating policy once the template controllers have removed all of
+/// its claims.
 Plan release(View& view, const Object& policy) {
   Plan plan = follow_kinds(view, policy);
   const ResourceType& type = policy_type(policy);
@@ -45,7 +48,7 @@ Plan release(View& view, const Object& policy) {
         view.lookup(k_hub, controller.query, k_by_claimant, describe(policy.ref(type)));
     if (claimed.is_unknown()) {
       plan.await(claimed.unknown());
-      if (is_unserved(claimed.unknown())) {  // Its CRD may have been deleted.
+      if (is_unserved(claimed.unknown())) {  // The kind's CRD may have been deleted.
         rediscover(view, k_hub);
       }
     }

@@ -25,15 +25,17 @@ namespace {
 
 using kubeio::at;
 
-/// On the binding of a Lazy policy: the template as it was when last looked at.
+/// On a binding whose policy has `activationPreference: Lazy`: the `fingerprint` of the template at
+/// the last reconcile.
 constexpr const char* k_fingerprint_annotation = "musterctl.karmada.io/template-fingerprint";
-/// On a template that a MultiClusterService propagates.
+/// Karmada sets this label on a template that a MultiClusterService propagates.
 constexpr const char* k_claimed_by_label = "resourcetemplate.karmada.io/claimed-by";
 
 const ResourceType k_priority_class{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses",
                                     false};
 
-/// Changes when a user changes the template, and not when Karmada does.
+/// A hash of the template that changes when a user edits the template, but not when Karmada writes
+/// its status or Karmada's own labels and annotations.
 std::string fingerprint(const Object& resource_template) {
   Json content = resource_template.json();
   content.erase("status");
@@ -46,11 +48,12 @@ std::string fingerprint(const Object& resource_template) {
       }
     }
   }
-  // A Secret's is too short to confirm a guess at its data.
+  // The hash of a Secret is shortened, so that it cannot confirm a guess at the Secret's data.
   const bool is_secret = resource_template.text("kind") == kinds::k_secret.kind;
   return fmt::format("{:x}", is_secret ? fnv1a(text) >> 20U : fnv1a(text));
 }
 
+/// Points the binding's owner reference and `spec.resource` at the template.
 void bind_to(Json& binding, const Object& resource_template) {
   Json identity = {{"apiVersion", resource_template.text("apiVersion")},
                    {"kind", resource_template.text("kind")},
@@ -65,7 +68,7 @@ void bind_to(Json& binding, const Object& resource_template) {
   set_field(binding["spec"], "resource", identity);
 }
 
-/// Whether the binding is left from an earlier template of the same name.
+/// Whether the binding belongs to an earlier template with the same name.
 bool has_other_owner(const Object& binding, const Object& resource_template) {
   const auto& owners = binding.meta().owners;
   return !owners.empty() && std::none_of(owners.begin(), owners.end(), [&](const auto& owner) {
@@ -87,7 +90,7 @@ Plan warning(View& view, const Subject& subject, const char* reason, std::string
                              view.now())}};
 }
 
-/// Whether a Lazy policy is still waiting for the template to change.
+/// Whether a Lazy policy must not take effect yet, because the template has not changed.
 bool is_dormant(const Subject& subject, std::int64_t replicas) {
   if (subject.binding == nullptr) {
     return subject.resource.meta().created < subject.policy.meta().created;
@@ -107,7 +110,8 @@ void copy_policy(Json& spec, const Object& policy) {
   if (kubeio::has(wanted, "preserveResourcesOnDeletion")) {
     spec["preserveResourcesOnDeletion"] = at(wanted, "preserveResourcesOnDeletion");
   }
-  // Scheduling is suspended on the binding itself, by whatever queues it.
+  // `suspension.scheduling` does not come from the policy. Another component, such as a queueing
+  // system, sets it on the binding, so its value is kept.
   Json suspension = at(wanted, "suspension");
   if (kubeio::has(spec, "suspension.scheduling")) {
     suspension["scheduling"] = at(spec, "suspension.scheduling");
@@ -115,7 +119,8 @@ void copy_policy(Json& spec, const Object& policy) {
   set_field(spec, "suspension", suspension);
 }
 
-/// Nothing, once the binding's `schedulePriority` is set.
+/// Sets `schedulePriority` in the binding's spec from the policy's PriorityClass, and returns
+/// `nullopt`. If the PriorityClass is missing or unread, returns the plan to follow instead.
 std::optional<Plan> copy_priority(View& view, const Subject& subject, Json& spec) {
   const std::string name = subject.policy.text("spec.schedulePriority.priorityClassName");
   if (name.empty()) {
@@ -133,13 +138,15 @@ std::optional<Plan> copy_priority(View& view, const Subject& subject, Json& spec
   return std::nullopt;
 }
 
+/// Creates the binding, or updates it if it differs from `wanted`.
 Plan store(const Subject& subject, Json wanted) {
   const std::string reason =
       describe(subject.policy.ref(policy_type(subject.policy))) + " selects its template";
   if (subject.binding == nullptr) {
     return Plan::of(steps::create(k_hub, subject.bound.type, wanted, reason));
   }
-  // Works follow the template itself, so its resourceVersion is not worth a write of its own.
+  // Works are built from the template itself, so a new `spec.resource.resourceVersion` alone is no
+  // reason to update the binding.
   wanted["spec"]["resource"]["resourceVersion"] =
       subject.binding->text("spec.resource.resourceVersion");
   if (save(subject.bound.type, *subject.binding, wanted, reason).steps.empty()) {
@@ -149,7 +156,9 @@ Plan store(const Subject& subject, Json wanted) {
   return save(subject.bound.type, *subject.binding, wanted, reason);
 }
 
-/// As the binding has them, while a script for replicas is removed. Never absent.
+/// The replicas and replica requirements for the binding, from the template. While the kind's
+/// `GetReplicas` or `ReviseReplica` script is removed, the binding keeps its current values. The
+/// result is never absent.
 Observed<Replicas> replicas_to_bind(View& view, const Subject& subject, const Rule& rule) {
   if (subject.binding == nullptr ||
       (!rule.has_lost(scripts::k_get_replicas) && !rule.has_lost(scripts::k_revise_replica))) {
@@ -204,10 +213,10 @@ Plan bind(View& view, const Subject& subject) {
   return plan;
 }
 
-/// What keeps the policy from being applied, if anything does.
+/// If the policy cannot be applied to the template now, returns the plan to follow instead.
 std::optional<Plan> find_obstacle(View& view, const Subject& subject) {
   const Object& policy = subject.policy;
-  // The policy's own task says what is wrong with it.
+  // The policy controller reports an invalid policy, so no Event is needed here.
   if (match_of(policy, subject.resource) == Match::none || !policy_problems(policy).empty()) {
     return Plan();
   }
@@ -236,8 +245,10 @@ std::optional<Plan> find_obstacle(View& view, const Subject& subject) {
   return std::nullopt;
 }
 
-/// A policy may select one template in several versions. The binding keeps its version while that
-/// is selected and served, and otherwise takes the first that is. Never absent.
+/// Whether the controller of this API version is the one to write the binding. A policy may select
+/// one template in several versions, and each version has its own controller. The binding keeps its
+/// version while that version is selected and served, and otherwise takes the first version that
+/// is. The result is never absent.
 Observed<bool> is_version_to_bind(View& view, const Subject& subject) {
   std::vector<std::string> versions;
   if (subject.binding != nullptr) {
@@ -259,7 +270,8 @@ Observed<bool> is_version_to_bind(View& view, const Subject& subject) {
   return true;
 }
 
-/// Whether the kind's CRD has been made again with another plural or scope.
+/// Whether the kind's CRD has been recreated with another plural or scope, which makes `type` out
+/// of date.
 bool is_redefined(View& view, const ResourceType& type) {
   if (is_built_in_group(type.group())) {
     return false;
@@ -269,6 +281,8 @@ bool is_redefined(View& view, const ResourceType& type) {
          (served->plural != type.plural || served->namespaced != type.namespaced);
 }
 
+/// Writes the claim of `policy` on a template or a binding, or removes the claim if `policy` is
+/// null.
 Plan claim(const ResourceType& type, const Object& object, const Object* policy) {
   Json claimed = {{"metadata", at(object.json(), "metadata")}};
   const Object before(claimed);
@@ -299,14 +313,16 @@ Plan decide_template(View& view, const ObjectRef& ref) {
   const auto& [bound, binding] = *found;
   const bool is_taken = binding && has_other_owner(*binding, *resource);
   if (policy.is_absent()) {
-    // The binding's claim goes first: the template's is what holds the policy's finalizer.
+    // Remove the binding's claim first. A terminating policy keeps its finalizer only while the
+    // template carries its claim.
     Plan plan = binding && !is_taken ? claim(bound.type, *binding, nullptr) : Plan();
     return plan.steps.empty() ? claim(ref.type, *resource, nullptr) : plan;
   }
   const Subject subject{ref.type, *resource, *policy, bound,
                         binding && !is_taken ? &*binding : nullptr};
   if (auto obstacle = find_obstacle(view, subject)) {
-    // A claim that passes to another policy must not stay behind with one that is being deleted.
+    // The new policy cannot be applied yet. Remove the old policy's claim anyway, because the old
+    // policy may be waiting for that to finish its deletion.
     const auto holder = claimant(*resource);
     const bool is_stale = holder && *holder != policy->ref(policy_type(*policy));
     return is_stale ? obstacle->merge(claim(ref.type, *resource, nullptr)) : *obstacle;
@@ -347,7 +363,8 @@ Observed<Object> new_binding(View& view, const Object& resource_template, const 
   } else {
     set_field(json["metadata"], "namespace", ref.ns);
     const Binding binding{.object = Object(json)};
-    // A template has one binding, so its UID serves as the ID, and a repeated creation is the same.
+    // A template has only one binding, so the template's UID serves as the binding's permanent ID.
+    // A retried creation then has the same ID.
     set_label(json, binding.id_label(), resource_template.uid());
     set_finalizer(json, binding.finalizer(), true);
   }

@@ -5,18 +5,23 @@
 #include "core/engine/plan/plan.hpp"
 #include "core/helper/binding_template.hpp"
 
+// The controller for resource templates, which creates and updates their ResourceBindings and
+// ClusterResourceBindings. It is the template half of Karmada's detector (pkg/detector).
 namespace core {
 
-/// Claims the templates of one type for their policies, and keeps their bindings up to date. A
-/// binding goes with its template through the garbage collector, so that no failed read removes it.
+/// The controller that claims the templates of one type for their policies, and keeps their
+/// bindings up to date. It never deletes a binding: the garbage collector does that when the
+/// template is deleted, so a failed read cannot cause a deletion.
 [[nodiscard]] Controller template_controller(const ResourceType& type);
 
-/// What to do when the rule for a kind has no answer: wait, and say why if it is not just unread.
+/// The plan to follow when a kind's resource interpreter gives no result. The plan waits, unless
+/// the kind is unsupported. It has a warning Event on `about`, unless a read is merely pending.
 [[nodiscard]] Plan unanswered(View& view, const ResourceType& type, const Object& about,
                               const Unknown& unknown);
 
-/// A new binding for the template: the one that its Works have saved, or else one with no
-/// placement. Never absent.
+/// Builds a binding for a template that has none. This is the binding that was saved on the
+/// template's Works if there is one (see collected_binding.hpp), and otherwise a binding with no
+/// placement. The result is never absent.
 [[nodiscard]] Observed<Object> new_binding(View& view, const Object& resource_template,
                                            const ObjectRef& ref);
 

@@ -31,7 +31,8 @@ bool has_fields(const Json& whole, const Json& part) {
   return part.is_null() || (part.is_object() && whole.is_object());
 }
 
-/// The fields that identify an item of a keyed list, and what is owned within the item.
+/// One `k:{...}` entry of `fieldsV1`: the key fields that identify a list item, and the fields that
+/// are owned within that item.
 struct OwnedItem {
   Json key;
   Json owned;
@@ -48,7 +49,8 @@ std::vector<OwnedItem> owned_items(const Json& owned) {
   return items;
 }
 
-/// A key may be left to its default, as a port's protocol is.
+/// Whether `item` and `live_item` agree on the fields named in `key`. `item` may leave a key field
+/// to its default, as is usual for a port's protocol.
 bool has_key_of(const Json& item, const Json& live_item, const Json& key) {
   for (const auto& [name, value] : key.items()) {
     if (item.contains(name) && item[name] != live_item[name]) {
@@ -58,6 +60,8 @@ bool has_key_of(const Json& item, const Json& live_item, const Json& key) {
   return true;
 }
 
+/// Copies into `desired` the fields and list items of `live` that `desired` lacks and that `owned`,
+/// a `fieldsV1` set, does not list.
 void keep_unowned(Json& desired, const Json& live, const Json& owned);
 
 void keep_unowned_items(Json& desired, const Json& live, const Json& owned) {
@@ -103,7 +107,7 @@ void keep_unowned(Json& desired, const Json& live, const Json& owned) {
   }
 }
 
-/// Whether a manager owns a field that the manifest sets too, with the value that it has now.
+/// Whether `owned` lists a field that the manifest also sets, to the value that the field has now.
 bool shares_field(const Json& owned, const Json& desired, const Json& live) {
   if (desired.is_null()) {
     return false;
@@ -130,10 +134,11 @@ bool shares_field(const Json& owned, const Json& desired, const Json& live) {
   return false;
 }
 
-/// Whether an entry of `managedFields` is that of someone who writes whole manifests, and not that
-/// of a controller which fills in what they leave out.
+/// Whether a `managedFields` entry belongs to a client that writes whole manifests, and not to a
+/// controller that fills in what the manifests leave out.
 bool is_author(const Json& entry, const Json& desired, const Json& live) {
-  // A manager is named after its program, and Karmada's have no prefix when built from source.
+  // A field manager is named after its binary. Built from source, Karmada's binaries are named
+  // `controller-manager` and `agent`, without the prefix `karmada-`.
   const std::string& manager = entry["manager"].text();
   const Json& owned = entry["fieldsV1"];
   if (manager.starts_with("musterctl") || manager.starts_with("karmada") ||
@@ -168,7 +173,7 @@ Json with_filled_in_fields(Json desired, const Json& live) {
       owned.merge_patch((*entry)["fieldsV1"]);
     }
   }
-  // Where the record has been cleared, nothing tells the fields apart.
+  // If `managedFields` has been cleared, the member's fields cannot be told from the manifest's.
   if (owned.empty()) {
     return desired;
   }
@@ -186,7 +191,8 @@ Observed<Json> with_admitted_fields(View& view, const Site& member, const Object
   if (!request || has_all_fields_of(desired, live.json())) {
     return desired;
   }
-  // An answer is kept by its path, so each version of the object is read once.
+  // Responses are cached by path, so the resourceVersion in the path causes one read for each
+  // version of the object.
   const std::string path = request->path + "?resourceVersion=" + live.meta().resource_version;
   const auto read = view.probe(member, path);
   if (read.is_unknown()) {
@@ -195,11 +201,12 @@ Observed<Json> with_admitted_fields(View& view, const Site& member, const Object
   if (read->body) {
     return with_filled_in_fields(desired, kubeio::parse_json(*read->body).value_or(Json()));
   }
-  // The object has gone, or its name needs escaping, which such a request does not allow.
+  // The object has been deleted, or its name needs URL escaping, which `View::probe` does not
+  // allow.
   if (read->body.error().status == 404 || read->body.error().kind == ErrorKind::usage) {
     return desired;
   }
-  static_cast<void>(view.probe(member, path, 2s));
+  static_cast<void>(view.probe(member, path, 2s));  // Retry the failed read.
   return Unknown{read->body.error()};
 }
 

@@ -22,10 +22,11 @@ namespace {
 
 using kubeio::at;
 
-/// An API server prunes by a CRD's old schema for a moment after the CRD has changed.
+/// For a moment after a CRD changes, the API server still prunes objects by the old schema.
 constexpr Duration k_schema_lag = 2s;
 
-/// Whether two versions of an object agree in all that a manifest decides.
+/// Whether two versions of an object agree in everything that a manifest controls: labels,
+/// annotations, and every top-level field other than metadata and status.
 bool has_same_substance(const Json& a, const Json& b) {
   for (const Json* side : {&a, &b}) {
     for (const auto& [key, value] : side->items()) {
@@ -38,8 +39,8 @@ bool has_same_substance(const Json& a, const Json& b) {
          kubeio::is_same_map(at(a, "metadata.annotations"), at(b, "metadata.annotations"));
 }
 
-/// Keeps the labels or annotations that the member has added, and not those that an earlier
-/// manifest had.
+/// Copies into `desired` the labels or annotations at `path` that were added on the member. The
+/// annotation named `list` has the keys that came from an earlier manifest, which are not copied.
 void keep_entries(Json& desired, const Object& live, const char* path, const char* list) {
   if (at(desired, path) == at(live.json(), path)) {
     return;
@@ -52,6 +53,8 @@ void keep_entries(Json& desired, const Object& live, const char* path, const cha
   }
 }
 
+/// The body for an update of `live`: the manifest, plus the member's metadata and status and the
+/// fields that the kind's `Retain` keeps.
 Result<Json> desired_over(const Object& manifest, const Object& live, const Rule& rule) {
   Json desired = manifest.json();
   for (const char* key : {"resourceVersion", "finalizers", "ownerReferences"}) {
@@ -70,9 +73,12 @@ Result<Json> desired_over(const Object& manifest, const Object& live, const Rule
   return desired;
 }
 
-/// The object differs from the manifest, but perhaps only by what the member's defaults and
-/// webhooks add. Only its server knows, so the update is rehearsed first, unless the server's last
-/// answer tells, or the manifest is new. Gives nothing if the update would change nothing.
+/// Chooses between `update`, a server-side dry run of it, and no write. Returns `nullopt` if the
+/// update would change nothing.
+///
+/// The member object differs from the manifest, but perhaps only by what the member's defaults and
+/// webhooks add. Only the member's API server knows, so a dry run comes first, unless the response
+/// to the last write (`last`) already tells, or the manifest has changed.
 std::optional<Step> next_update(Step update, const Work& work, const Object& live,
                                 const std::optional<Answer>& last) {
   const Object desired = update.write.body;
@@ -99,7 +105,7 @@ std::optional<Step> next_update(Step update, const Work& work, const Object& liv
              : steps::rehearsal(std::move(update));
 }
 
-/// Whether the server's last answer still shows that an update would leave the object as it is.
+/// Whether the response to the last write still shows that an update would not change the object.
 bool is_known_to_change_nothing(const Json& desired, const Object& live,
                                 const std::optional<Answer>& last) {
   return last && last->result && *last->result &&
@@ -107,7 +113,9 @@ bool is_known_to_change_nothing(const Json& desired, const Object& live,
          (!last->step.write.rehearsal || has_all_fields_of(last->step.write.body.json(), desired));
 }
 
-/// The member prunes the fields that its CRD lacks, so its last answer holds only for that CRD.
+/// A suffix for the step's reason that names the generation of the member's CRD. The member prunes
+/// the fields that its CRD lacks, so the response to an earlier write is valid only for the same
+/// CRD. A changed reason makes `write_for` disregard that response.
 std::string describe_schema(View& view, Plan& plan, const Site& member, const ResourceType& type) {
   const auto definition = view.get(member, definition_ref(type), Keep::current);
   if (!definition.is_present()) {
@@ -122,7 +130,7 @@ std::string describe_schema(View& view, Plan& plan, const Site& member, const Re
   return schema;
 }
 
-/// Sends the step, unless the member has undone the last ones.
+/// Plans the write, or delays it if the member has reverted the last few writes.
 Application paced(View& view, const Work& work, Step step, const std::optional<Object>& live) {
   if (step.write.rehearsal) {
     return {.plan = Plan::of(std::move(step))};
@@ -145,6 +153,8 @@ Application paced(View& view, const Work& work, Step step, const std::optional<O
   return application;
 }
 
+/// Updates the member object to `desired`, or creates it from the manifest if `desired` is not set.
+/// The response to the last write counts only if that write had the same `reason`.
 Application write_for(View& view, const Site& member, const Work& work, const Object& manifest,
                       const MemberObject& found, std::optional<Json> desired,
                       const std::string& reason) {
@@ -195,6 +205,7 @@ Application write(View& view, const Site& member, const Work& work, const Object
   return application;
 }
 
+/// Whether the Work's status says that its current generation has been applied.
 bool is_applied_as_it_is(const Work& work) {
   const auto applied = find_condition(work.object, k_applied_condition);
   return applied && applied->status == "True" &&
@@ -207,7 +218,8 @@ Application update(View& view, const Site& member, const Work& work, const Objec
   if (live.is_terminating()) {
     return {.problem = "it is being deleted on the member, and is made again once it has gone"};
   }
-  // Without its `Retain`, a difference may be the member's to keep, and is not undone.
+  // While the kind's `Retain` script is removed, a differing field may be one that the script would
+  // have retained, so the difference is not reverted.
   const bool is_retention_lost = rule.has_lost(scripts::k_retain);
   if (((!rule.retain || is_retention_lost) && has_same_substance(manifest.json(), live.json())) ||
       (is_retention_lost && is_ours && is_applied_as_it_is(work))) {

@@ -8,20 +8,23 @@
 #include "core/engine/plan/plan.hpp"
 #include "core/interpreter/rule.hpp"
 
+// Creates or updates the member object for one manifest of a Work. The counterpart is Karmada's
+// object watcher (pkg/util/objectwatcher).
 namespace core {
 
-/// How one manifest stands on the member. With neither `is_applied` nor a problem, it is too early
-/// to say.
+/// The result of applying one manifest to the member. If `is_applied` is false and `problem` is
+/// empty, the result is not known yet.
 struct Application {
   Plan plan;
   bool is_applied = false;
   std::string problem;
-  std::optional<Object> live;  ///< The object, if it is the Work's.
-  std::string contest;         ///< What the member keeps undoing, if it has just done so again.
+  std::optional<Object> live;  ///< The member object, if it belongs to the Work.
+  /// Describes the write that the member keeps reverting, if the member has just reverted it again.
+  std::string contest;
 };
 
-/// Creates the object, or updates it if that would change it. For a suspended Work it only looks.
-/// A Job that has finished is not created again.
+/// Creates the member object, or updates it if the update would change it. For a suspended Work it
+/// only compares the two. A Job that has finished is not created again.
 [[nodiscard]] Application apply_manifest(View& view, const Site& member, const Work& work,
                                          const Object& manifest, const Rule& rule,
                                          const Guards& guards);

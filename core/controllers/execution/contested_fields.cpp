@@ -7,8 +7,9 @@
 namespace core {
 namespace {
 
-/// The creation or update, and three repairs.
+/// The number of writes that are sent without delay: the creation or update, and three repairs.
 constexpr int k_prompt_writes = 4;
+/// A write that stays in place for this long resets the backoff.
 constexpr Duration k_lasting_write = 1min;
 constexpr Duration k_longest_pause = 5min;
 

@@ -5,24 +5,29 @@
 #include "core/api/work.hpp"
 #include "core/engine/cache/view.hpp"
 
-// Something on a member may undo each write of a Work. The first writes follow at once. Later ones
-// wait twice as long each time, from 1 s to 5 min, until a write lasts for a minute.
+// Backs off when something on a member reverts every write of a Work. The first few writes are sent
+// at once; after those the delay doubles each time, from 1 s up to 5 min, until a write stays in
+// place for a minute.
 namespace core {
 
 inline constexpr const char* k_contested_condition = "Contested";
 
+/// Whether a write may be sent now.
 struct Pace {
-  Streak streak;            ///< For the step.
-  std::optional<Time> due;  ///< Set if the step has to wait.
-  bool is_contested = false;
+  Streak streak;              ///< The value for the write's `Step::streak`.
+  std::optional<Time> due;    ///< If set, the write must wait until then.
+  bool is_contested = false;  ///< The member has reverted several writes in a row.
 };
 
-/// For a write to the member that is needed now. Every decision that needs the write must ask.
+/// Decides whether a write to the member may be sent now. Call this in every reconcile that needs
+/// the write, or the time at which the last write was reverted is forgotten.
 [[nodiscard]] Pace pace_write(View& view, const Work& work);
-/// While no write is needed: until when an earlier contest counts as going on.
+/// The time until which the Work keeps its `Contested` condition although no write is needed.
+/// Returns `nullopt` if the condition can be removed now.
 [[nodiscard]] std::optional<Time> contested_until(View& view, const Work& work);
 
-/// "spec.replicas, metadata.labels.app": where `live` does not have the values of `desired`.
+/// Lists the fields in which `live` does not have the values of `desired`, such as "spec.replicas,
+/// metadata.labels.app".
 [[nodiscard]] std::string describe_differences(const Json& desired, const Json& live);
 
 }  // namespace core

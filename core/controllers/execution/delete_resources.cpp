@@ -15,6 +15,7 @@
 namespace core {
 namespace {
 
+/// A merge patch that removes all of Karmada's labels and annotations from a member object.
 Json unmarking_patch() {
   Json patch;
   for (const char* key :
@@ -58,6 +59,7 @@ bool has_marks(const Object& object) {
          has_any(object.meta().annotations, k_marks["annotations"]);
 }
 
+/// Waits until none of the Work's member objects exists any more.
 Plan await_gone(View& view, const Site& member, const Work& work, Keep keep) {
   Plan plan;
   for (const Object& manifest : work.manifests) {
@@ -128,7 +130,7 @@ Plan finish_work(View& view, const Site& member, const Work& work, Keep keep) {
     plan = await_gone(view, member, work, keep);
   }
   if (plan.is_settled()) {
-    // An agent may update its Works, and may not patch them.
+    // An agent's RBAC rules allow it to update its Works, but not to patch them.
     auto finalizers = work.object.meta().finalizers;
     std::erase(finalizers, k_work_finalizer);
     Json released = work.object.json();

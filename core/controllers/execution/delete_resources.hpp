@@ -4,23 +4,26 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Deletes a Work's objects from its member, or leaves them there unmanaged under
+// `preserveResourcesOnDeletion`. This is the deletion half of Karmada's execution controller.
 namespace core {
 
-/// On a Work that is evicted `Directly`: its objects must be gone, not just terminating, before the
-/// Work may go and let the new copy start.
+/// Marks a Work that is evicted with `purgeMode: Directly`. The Work keeps its finalizer until its
+/// member objects are gone, and not merely terminating, because the replacement starts as soon as
+/// the Work is gone.
 inline constexpr const char* k_await_gone_annotation = "musterctl.karmada.io/await-gone";
 
-/// Takes a Work's objects off the member: deletes those that are the Work's, or only strips
-/// Karmada's marks from them if it preserves them. The plan is settled once nothing is left to do;
-/// an object that is already terminating counts as done. The Work itself is not touched.
+/// Deletes the member objects that belong to the Work. If the Work preserves its resources, only
+/// removes Karmada's labels and annotations from them. The plan is settled once nothing is left to
+/// do, and an object that is already terminating counts as done. The Work itself is not written.
 [[nodiscard]] Plan withdraw(View& view, const Site& member, const Work& work, Keep keep);
 
-/// Strips every mark of Karmada's from the objects of a Work that preserves them, also those that
-/// are left on an object which is no longer managed.
+/// Removes Karmada's labels and annotations from the member objects of a Work that preserves its
+/// resources. Unlike `withdraw`, this also cleans an object that has already lost the label
+/// `karmada.io/managed`.
 [[nodiscard]] Plan unmark(View& view, const Site& member, const Work& work, Keep keep);
 
-/// For a Work that is being deleted: withdraws its objects, and then removes the finalizer that
-/// guards them.
+/// Calls `withdraw` for a terminating Work, and then removes the Work's finalizer.
 [[nodiscard]] Plan finish_work(View& view, const Site& member, const Work& work, Keep keep);
 
 }  // namespace core

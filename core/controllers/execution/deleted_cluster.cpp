@@ -14,7 +14,8 @@ namespace core {
 
 Plan finish_work_of_deleted_cluster(View& view, const Site& member, Work work,
                                     const Cluster& cluster) {
-  // A Work may arrive so late that a detach with --keep-workloads has not seen it.
+  // A Work can be created so late that a detach with --keep-workloads has not seen it. The
+  // annotation on the Cluster preserves that Work's objects too.
   work.preserve = work.preserve || (cluster.object.annotation(k_keep_annotation) == "true" &&
                                     !is_impersonators(work));
   const bool needs_verdict =

@@ -21,9 +21,12 @@
 namespace core {
 namespace {
 
-/// Far longer than the watch of Clusters lags behind that of Works.
+/// How long a Cluster must be absent before its terminating Works lose their finalizer. This is far
+/// longer than the informer of Clusters lags behind the informer of Works.
 constexpr Duration k_absence_grace = 5s;
 
+/// Removes the Work's finalizer without deleting its member objects. The warning Event is on
+/// `witness`, an object of `type`.
 Plan let_go(View& view, const Work& work, const ResourceType& type, const Object& witness,
             const std::string& why) {
   const std::string reason = why + "; its objects may remain on the member";
@@ -66,6 +69,7 @@ Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
   return plan;
 }
 
+/// Deletes the member objects of a terminating Work, and reports a rejected deletion in an Event.
 Plan finish(View& view, const Site& member, const Work& work, const Cluster& cluster,
             const Guards& guards) {
   if (cluster.object.is_terminating() && guards.keeps_data) {
@@ -82,7 +86,7 @@ Plan finish(View& view, const Site& member, const Work& work, const Cluster& clu
       plan.records.push_back(record(kinds::k_work, work.object, event, view.now()));
     }
   }
-  // The garbage collector deletes a namespace's Works, and records no reason.
+  // The garbage collector deletes a namespace's Works without an Event, so the Event is added here.
   const auto& owners = work.object.meta().owners;
   if (guards.records_deletions && !plan.steps.empty() && !owners.empty() &&
       owners.front().kind == kinds::k_namespace.kind && !cluster.object.is_terminating()) {
@@ -93,9 +97,10 @@ Plan finish(View& view, const Site& member, const Work& work, const Cluster& clu
   return plan;
 }
 
-/// Nothing if the Work's record of its scripts is up to date.
+/// Updates the Work's annotation that lists the interpreter scripts of its kind. Returns `nullopt`
+/// if the annotation is up to date.
 std::optional<Step> record_scripts(const Work& work, const std::vector<Rule>& rules) {
-  // One record cannot speak for several kinds, and only Works written by hand have several.
+  // The annotation describes one kind. Only Works that are written by hand have several manifests.
   if (rules.size() != 1) {
     return std::nullopt;
   }
@@ -131,8 +136,8 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
   Plan plan;
   try {
     plan = report_work(view, work, rules, applications);
-  } catch (
-      const CallPending& pending) {  // A slow status script holds back no change of the object.
+  } catch (const CallPending& pending) {
+    // A slow status script must not delay the writes to the member.
     plan = Plan::waiting(pending.wait);
   }
   for (Application& application : applications) {
@@ -141,7 +146,8 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
   return plan;
 }
 
-/// The Cluster must be present.
+/// The connection to a push member, from its stored credentials and checked against the cluster's
+/// ID. The Cluster must exist.
 Observed<Site> reach_push_member(View& view, const std::string& name) {
   const auto cluster = *watch_cluster(view, name);
   return verified_site(view, *cluster, stored_site(view, *cluster));
@@ -179,7 +185,8 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
     if (!own_member) {
       return plan;
     }
-    // The control plane judges old copies as soon as the Cluster is Ready again.
+    // The agent reports owned volumes even now, because the control plane decides whether to delete
+    // evicted copies as soon as the Cluster is Ready again.
     const auto member = verified_site(view, cluster, *own_member);
     return member.is_present() ? report_owned_volumes(view, *member, work, std::move(plan)) : plan;
   }
@@ -191,7 +198,8 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
   if (seen->is_terminating()) {
     return finish(view, *member, work, cluster, guards);
   }
-  // A late watch may still show a Work whose object a detach has just deleted.
+  // Apply nothing to a cluster that is being deleted. A lagging informer may still show a Work as
+  // live after a detach has deleted its member object.
   if (cluster.object.is_terminating()) {
     return {};
   }

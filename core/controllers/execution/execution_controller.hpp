@@ -6,10 +6,15 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Applies each Work to its member cluster and writes the Work's status. The counterparts are
+// Karmada's execution controller and work status controller.
 namespace core {
 
-/// Carries out a Work on its member while that is Ready, and reports on it. With `own_member` this
-/// is the agent of that pull member; without, the control plane, which serves push members.
+/// Applies the Work to its member, or deletes the member objects of a terminating Work, while the
+/// cluster is Ready. Also writes the Work's status.
+///
+/// An agent passes its own pull member as `own_member`. The control plane passes `nullopt`, and
+/// handles the push members.
 [[nodiscard]] Plan decide_execution(View& view, const ObjectRef& ref,
                                     const std::optional<Site>& own_member, const Guards& guards);
 

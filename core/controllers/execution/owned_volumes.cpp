@@ -24,7 +24,8 @@ Observed<removal::Volumes> volumes_of_manifests(View& view, const Site& member, 
   return all;
 }
 
-/// Absent where the Work needs no condition, and unknown where it keeps whatever it has.
+/// The `OwnsVolumes` condition that the Work should have. Absent if the Work needs none, and
+/// unknown if the current condition should stay as it is.
 Observed<Condition> wanted_volumes_condition(View& view, const Site& member, const Work& work) {
   const Object& first = work.manifests.front();
   const auto retained = removal::is_built_in(first.text("apiVersion"))
@@ -36,7 +37,8 @@ Observed<Condition> wanted_volumes_condition(View& view, const Site& member, con
         removal::volumes_condition(first, *volumes, *retained, view.server_time(k_hub));
     return condition ? Observed<Condition>(*condition) : Absent();
   }
-  // The Cluster's own condition tells of a member that is down. A failure is reported only once.
+  // An unreachable member is already reported by the Cluster's Ready condition. Any other failure
+  // is reported only once.
   const Error& error = volumes.unknown().error;
   const auto said = find_condition(work.object, removal::k_owns_volumes_condition);
   if (volumes.is_pending() || error.reason == kubeio::k_unreachable ||
@@ -72,7 +74,7 @@ Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan
     return step.site == k_hub && step.write.ref.type == kinds::k_work;
   });
   if (condition.is_unknown()) {
-    // A new status must not repeat that there is no claim, unless that has been checked again.
+    // A new status must not repeat `OwnsVolumes=False` unless that has been checked again.
     const auto said = find_condition(work.object, removal::k_owns_volumes_condition);
     if (own_write == plan.steps.end() || !said || said->status != "False") {
       return plan;

@@ -9,6 +9,7 @@
 namespace core {
 namespace {
 
+/// Adds the object's UID to the Work's annotation, or removes the UID if `is_unlabelled` is false.
 Step set_recorded(const Work& work, const Object& live, bool is_unlabelled) {
   std::vector<std::string> uids;
   if (work.manifests.size() > 1) {
@@ -44,7 +45,8 @@ std::optional<Step> record_unlabelled(View& view, const Site& member, const Work
       (!last->step.write.rehearsal || !live.annotation(k_work_name_annotation).empty())) {
     return set_recorded(work, live, true);
   }
-  // The reply to the creation may have been lost.
+  // The response to the creation may have been lost. A server-side dry run that adds the label
+  // shows whether admission removes it.
   if (!last && !work.suspended && !live.is_terminating() &&
       live.annotation(k_work_name_annotation) == work.object.name() &&
       live.annotation(k_work_namespace_annotation) == work.object.ns()) {

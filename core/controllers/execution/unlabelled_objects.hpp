@@ -6,13 +6,16 @@
 #include "core/engine/plan/plan.hpp"
 #include "core/helper/member_object.hpp"
 
-// A member's admission may remove `karmada.io/managed`, by which an object is known to be a Work's.
-// An operator removes the same label to release an object, so only the member's reply to a write of
-// ours counts as evidence. The Work then records the object's UID.
+// Tracks member objects from which the member's admission removes `karmada.io/managed`, the label
+// that shows that an object belongs to a Work. The UID of such an object is stored in an annotation
+// on the Work.
+//
+// A user removes the same label to take an object out of Karmada's control. A missing label is
+// therefore blamed on admission only if it is missing from the response to musterctl's own write.
 namespace core {
 
-/// The next step that brings the Work's record of the object up to date, if any. `found.live` must
-/// be set.
+/// The next step, if any, that brings the Work's annotation up to date for this member object.
+/// `found.live` must be set.
 [[nodiscard]] std::optional<Step> record_unlabelled(View& view, const Site& member,
                                                     const Work& work, const MemberObject& found);
 

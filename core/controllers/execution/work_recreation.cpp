@@ -10,8 +10,10 @@ namespace {
 /// Longer than karmadactl takes to see that no Work is left, and to delete the Cluster.
 constexpr Duration k_recreation_delay = 3s;
 constexpr Duration k_longest_delay = 1min;
+/// How late a reconcile may see a deletion and still count it as having just happened.
 constexpr Duration k_deletion_lag = 3s;
 
+/// The latest `deletionTimestamp` among the Works in the namespace, if any Work is terminating.
 Observed<std::optional<Time>> last_work_deletion(View& view, const std::string& ns) {
   const auto works = view.list(k_hub, {kinds::k_work, ns}, Keep::kind);
   if (works.is_unknown()) {
@@ -34,7 +36,8 @@ std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const O
   }
   const std::string name = describe(ref);
   if (work.is_present()) {
-    // One that was terminating before it was wanted again has been deleted by its own binding.
+    // Remember the deletion only if it came while the Work was wanted. A Work that was already
+    // terminating when it became wanted again was deleted by its own binding.
     const Duration wanted = view.now() - view.since(name + " is terminating");
     if (view.server_time(k_hub) - *work->meta().deleted <= wanted + k_deletion_lag) {
       static_cast<void>(view.since(name + " is deleted"));
@@ -43,7 +46,7 @@ std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const O
   }
   const Time deleted = view.since(name + " is deleted");
   const Time gone = view.since(name + " is absent");
-  if (gone - deleted < 1ms) {  // No decision has seen it terminating.
+  if (gone - deleted < 1ms) {  // No reconcile has noted a deletion of this Work.
     return std::nullopt;
   }
   const auto last = *view.derived<last_work_deletion>(ref.ns);

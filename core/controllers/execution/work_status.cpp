@@ -22,7 +22,8 @@ using kubeio::at;
 using kubeio::text_at;
 
 constexpr const char* k_dispatching_condition = "Dispatching";
-/// A refusal that is worded anew each time must not cause a write each time.
+/// How long a new failure message must stay the same before it replaces the old one. A member that
+/// words its rejection differently each time must not cause a status write each time.
 constexpr Duration k_steady_wording = 5s;
 
 void set_dispatching(Json& status, const Work& work, Time now) {
@@ -42,7 +43,8 @@ void set_applied(Json& status, const Work& work, const std::string& failure, Tim
                                         generation});
 }
 
-/// The message of a failed `Applied` condition, or nothing if all is applied.
+/// The message for `Applied=False`, or an empty string if every manifest is applied. Adds a wait to
+/// `plan` for each manifest that is not.
 std::string describe_failure(View& view, Plan& plan, const Work& work,
                              const std::vector<Application>& applications) {
   std::vector<std::string> problems;
@@ -97,7 +99,8 @@ void set_contested(View& view, Plan& plan, Json& status, const Work& work,
   }
 }
 
-/// Starts from what was said before, which it mostly still is.
+/// Builds the `identifier` of a `manifestStatuses` entry by editing the previous one, which is
+/// usually still right.
 Json identify(const Object& live, std::size_t ordinal, Json identifier) {
   const std::string_view api_version = live.text("apiVersion");
   const auto slash = api_version.find('/');
@@ -114,6 +117,7 @@ Json identify(const Object& live, std::size_t ordinal, Json identifier) {
   return identifier;
 }
 
+/// Builds the `manifestStatuses` entry for a member object.
 Json describe_object(View& view, Plan& plan, const Work& work, std::size_t ordinal,
                      const Rule& rule, const Object& live) {
   const Json& before = at(work.object.json(), "status.manifestStatuses");
@@ -180,7 +184,9 @@ Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
   }
   if (!entries.is_null()) {
     status.set("manifestStatuses", std::move(entries));
-  } else if (!removal::has_finished_job(work.object)) {  // Nothing else remembers a deleted Job.
+  } else if (!removal::has_finished_job(work.object)) {
+    // A finished Job keeps its entry: once the member object is deleted, only the entry shows that
+    // the Job has run.
     status.erase("manifestStatuses");
   }
   return plan.merge(write_status(work, std::move(status)));

@@ -5,14 +5,18 @@
 
 #include "core/controllers/execution/apply.hpp"
 
+// Writes a Work's status: its conditions, and the status and health of each member object. The
+// counterpart is Karmada's work status controller (pkg/controllers/status).
 namespace core {
 
-/// Writes the whole status at once, given a rule and an application for each manifest. Nothing is
-/// written while a write to the member is under way.
+/// Writes the Work's whole status in one update. `rules` and `applications` have one entry for each
+/// manifest. Nothing is written until every manifest has either failed or needs no more writes to
+/// the member.
 [[nodiscard]] Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
                                const std::vector<Application>& applications);
 
-/// For a Work whose member is out of reach: says only whether it is suspended, if that is news.
+/// Updates only the `Dispatching` condition, for a Work whose cluster is not Ready. A Work that has
+/// never been suspended does not get the condition here.
 [[nodiscard]] Plan report_suspension(View& view, const Work& work);
 
 }  // namespace core

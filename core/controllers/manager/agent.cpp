@@ -9,9 +9,11 @@
 namespace core {
 namespace {
 
+/// Renews the cluster's Lease, which tells the control plane that the agent is running.
 Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settings) {
   const ObjectRef ref{kinds::k_lease, k_cluster_namespace, cluster.name};
-  // An agent may not watch Leases, and need not poll this one: a stale write has it read again.
+  // An agent's RBAC rules do not allow it to watch Leases. Polling is not needed either, because
+  // the Lease is read again after a write conflict.
   const auto lease = view.get(k_hub, ref, Keep::once);
   if (lease.is_unknown()) {
     return Plan::awaiting(lease.unknown());
@@ -20,7 +22,8 @@ Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settin
   const auto interval = std::chrono::duration_cast<Duration>(settings.cluster_lease_duration *
                                                              settings.cluster_lease_renew_fraction);
   if (lease.is_present()) {
-    // The first holds when a predecessor's clock was ahead of the server's.
+    // Count from `renewTime`, or from when this process first saw that value if that is earlier. It
+    // is earlier when the previous agent's clock was ahead of the API server's.
     const std::string renewed = lease->text("spec.renewTime");
     const Time due =
         interval + std::min(view.since("renewed at " + renewed),
@@ -35,7 +38,7 @@ Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settin
                                                       {"kind", kinds::k_cluster.kind},
                                                       {"name", cluster.name},
                                                       {"uid", cluster.object.uid()}}});
-  // `acquireTime` is the start of the heartbeats that have come without a gap.
+  // `acquireTime` is the time since which the Lease has been renewed without a gap.
   const Object last(body);
   const bool has_gap =
       last.text("spec.acquireTime").empty() ||
@@ -51,6 +54,7 @@ Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settin
                                      : steps::create(k_hub, kinds::k_lease, body, reason));
 }
 
+/// A controller that calls `decide` for the agent's own Cluster only.
 Controller for_own_cluster(std::string name, const AgentMember& member,
                            std::function<Plan(View&, const Cluster&)> decide) {
   return {.name = std::move(name),
@@ -61,8 +65,9 @@ Controller for_own_cluster(std::string name, const AgentMember& member,
             if (seen.is_unknown()) {
               return Plan::awaiting(seen.unknown());
             }
-            // A terminating Cluster still hears from its agent: were it to turn unready, its Works
-            // would be let go with their objects still there.
+            // The agent keeps reporting for a terminating Cluster. If the Cluster stopped being
+            // Ready, its Works would lose their finalizers while their objects are still on the
+            // member.
             if (seen.is_absent()) {
               return Plan();
             }

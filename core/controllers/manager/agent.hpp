@@ -7,18 +7,25 @@
 #include "core/election/leader_election.hpp"
 #include "core/engine/driver/driver.hpp"
 
+// Starts the controllers of `musterctl agent`, which runs for one pull member. The counterpart is
+// karmada-agent.
 namespace core {
 
 /// The pull member that an agent serves.
 struct AgentMember {
   std::string name;
-  std::string id;  ///< Its `kube-system` UID. A Cluster with another ID is not the agent's.
+  /// The UID of the member's `kube-system` namespace. The agent writes no status or Lease for a
+  /// Cluster whose ID shows that it is another cluster.
+  std::string id;
   Site site;
 };
 
-/// Starts an agent for a member that is enrolled, on a driver connected to it and to the control
-/// plane: its heartbeat, its status and its Works, under the Lease `karmada-agent-NAME`. For a
-/// Cluster that is being deleted it only finishes the Works, and it never makes a Cluster again.
+/// Starts the agent of a registered member, with leader election on the Lease `karmada-agent-NAME`.
+/// The agent renews the cluster's Lease, writes the Cluster's status, and applies the member's
+/// Works. `driver` must be connected to both the member and the control plane.
+///
+/// Once the Cluster is terminating, the agent applies no more Works and only finishes their
+/// deletion. It never recreates a Cluster.
 std::shared_ptr<Election> start_agent(Driver& driver, kubeio::Loop& loop, const AgentMember& member,
                                       const Settings& settings, const ElectionOptions& options);
 

@@ -17,9 +17,10 @@
 namespace core {
 namespace {
 
-/// The name of the Secret, and of its key.
+/// The name of the Secret, and also of the key in its data.
 constexpr const char* k_kubeconfig = "karmada-kubeconfig";
-/// Kubernetes' signer dates a certificate back by this much, and issues none shorter than twice it.
+/// Kubernetes' signer backdates a certificate by this much. The shortest lifetime that a CSR may
+/// ask for is twice as long.
 constexpr Duration k_backdating = 5min;
 
 std::optional<kubeio::Certificate> leaf_of(const std::string& pem) {
@@ -72,7 +73,8 @@ Plan Renewal::decide(View& view, bool leading) {
     return {.revisit = view.now()};
   }
 
-  // Once it is stored, another that takes its place there was put there on purpose.
+  // Store a renewed certificate only once. If another one replaces it in the Secret afterwards,
+  // someone has done that on purpose.
   m_renewed = m_renewed && (!stored || stored->client_certificate != m_hub.client_certificate);
   Plan plan;
   if (m_renewed && stored && expiry_of(stored->client_certificate) < current->not_after) {

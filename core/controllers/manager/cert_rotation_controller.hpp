@@ -8,53 +8,62 @@
 #include "core/engine/plan/plan.hpp"
 #include "kubeio/pki/pki.hpp"
 
+// Renews an agent's client certificate for the control plane. The counterpart is karmada-agent's
+// certificate rotation controller (pkg/controllers/certificate).
 namespace core {
 
 struct RenewalOptions {
   std::string cluster;
   Site member;
-  std::string secret_namespace;  ///< Of the member's Secret `karmada-kubeconfig`.
-  /// It is renewed once no more than this share of its life is left.
+  /// The namespace of the Secret `karmada-kubeconfig` on the member.
+  std::string secret_namespace;
+  /// The certificate is renewed once no more than this fraction of its lifetime is left.
   double remaining_share = 0.2;
-  Duration interval = 5min;  ///< The least time between two requests.
+  Duration interval = 5min;  ///< The minimum time between two CSRs.
 };
 
-/// Stores the Secret's kubeconfig again, with the pair and the CA of `now` where it had `old`'s.
+/// Updates the kubeconfig under `key` in the Secret, replacing the client certificate, private key
+/// and CA of `old` with those of `now`.
 [[nodiscard]] Step store_certificate(const Site& member, const Object& secret,
                                      const std::string& key, const Connection& old,
                                      const Connection& now);
 
-/// Keeps an agent's certificate for the control plane valid, with no restart.
+/// Keeps an agent's certificate for the control plane valid, without a restart.
 ///
-/// The leading copy asks for a new one, and stores it in the Secret that the agent's kubeconfig
-/// comes from. Every copy takes up a newer one that it finds there. A Secret for another control
-/// plane or another user is left alone, and the new certificate is then kept only in memory.
+/// The leader requests a new certificate, and stores it in the Secret that holds the agent's
+/// kubeconfig. Every replica switches to a newer certificate that it finds in that Secret. If the
+/// Secret is for another control plane or another user, it is left alone and the new certificate is
+/// kept only in memory.
 class Renewal {
  public:
   /// `hub` is the connection that the agent started with.
   Renewal(Connection hub, RenewalOptions options);
 
-  /// The standing decision. Nothing is done for credentials other than an agent's certificate.
+  /// One reconcile. Only the replica for which `leading` is true requests a certificate. Does
+  /// nothing if the credentials are not an agent's client certificate.
   [[nodiscard]] Plan decide(View& view, bool leading);
 
  private:
-  /// A request under way. Its key is nowhere else until the certificate has come.
+  /// A CSR in progress. Its private key exists only here until the certificate has been issued.
   struct Request {
     std::string name;
     kubeio::KeyPair pair;
   };
 
+  /// The connection in the Secret's kubeconfig, if that is for the same server and the same
+  /// subject.
   [[nodiscard]] std::optional<Connection> stored_in(const Observed<Object>& secret,
                                                     const kubeio::Subject& subject) const;
   [[nodiscard]] Plan request(View& view, const kubeio::Certificate& current);
-  /// Uses the pair from now on, if it lasts longer than the one in use.
+  /// Switches to this certificate and key if they match and expire later than the current ones.
+  /// Returns whether it has switched.
   bool take_up(View& view, const std::string& certificate, const kubeio::Sensitive& key);
 
   Connection m_hub;
   RenewalOptions m_options;
   std::optional<Request> m_request;
   Time m_next_request;
-  bool m_renewed = false;
+  bool m_renewed = false;  ///< The certificate in use has yet to be stored in the Secret.
 };
 
 }  // namespace core

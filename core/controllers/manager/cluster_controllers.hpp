@@ -5,10 +5,11 @@
 #include "core/api/settings.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Lists the controllers of core/controllers/cluster that run on the control plane.
 namespace core {
 
-/// On the control plane: each Cluster's namespace, finalizer, taints, status and removal, and the
-/// approval of agents' certificate requests.
+/// The controllers for each Cluster's execution namespace, finalizer, taints, status and deletion,
+/// and the controller that approves agents' CSRs.
 [[nodiscard]] std::vector<Controller> lifecycle_controllers(const Settings& settings);
 
 }  // namespace core

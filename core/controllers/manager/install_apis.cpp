@@ -15,7 +15,8 @@
 namespace core {
 namespace {
 
-/// Marks an object as ours. Its value is a hash of what we wrote, which shows up an older version.
+/// Marks an object as created by `install-apis`. The value is a hash of the manifest, so an object
+/// from an older version of musterctl shows up as out of date.
 constexpr const char* k_manifest_annotation = "musterctl.karmada.io/manifest";
 
 const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices", false};
@@ -42,7 +43,7 @@ Wanted marked(Json body) {
   return {types.at(static_cast<std::size_t>(type - types.begin())), Object(std::move(body))};
 }
 
-/// The manifests' objects, and `cluster-info`.
+/// The objects of the built-in manifests in `names`, plus `cluster-info` if `hub` has a CA.
 std::vector<Wanted> wanted_objects(const Connection& hub, const std::vector<const char*>& names) {
   std::vector<Wanted> wanted;
   for (const char* manifest : names) {
@@ -67,7 +68,8 @@ bool is_ours(const Object& object) {
   return !object.annotation(k_manifest_annotation).empty();
 }
 
-/// Whether `seen` has all that `wanted` says, whatever defaults a server has added.
+/// Whether `seen` has every value of `wanted`. Extra fields, such as the server's defaults, are
+/// ignored.
 bool covers(const Json& seen, const Json& wanted) {
   if (wanted.is_array()) {
     return seen.is_array() &&
@@ -91,7 +93,8 @@ Error refusal(std::string object, std::string cause, Hint next) {
           .next = std::move(next)};
 }
 
-/// Keeps the first failed read only: when a server is down, all of them say the same.
+/// Collects failed reads in a plan. Only the first is kept, because they all fail with the same
+/// error when the server is down.
 class Findings {
  public:
   template <class T>
@@ -122,7 +125,9 @@ std::vector<std::string> signs_of_karmada(View& view, Findings& findings,
   return signs;
 }
 
-/// No API says which controllers run, so this goes by what they leave, and by what they are for.
+/// Finds objects that show that Kubernetes' workload controllers run here. No API lists the running
+/// controllers, so this looks for their ServiceAccounts, for Nodes, and for owned ReplicaSets and
+/// Pods.
 std::vector<std::string> signs_of_workloads(View& view, Findings& findings) {
   std::vector<std::string> signs;
   for (const char* name : {"deployment-controller", "replicaset-controller", "job-controller",
@@ -135,7 +140,7 @@ std::vector<std::string> signs_of_workloads(View& view, Findings& findings) {
   for (const auto& type : {kinds::k_node, k_replica_set, kinds::k_pod}) {
     const auto seen = view.list(k_hub, {.type = type, .metadata_only = true}, Keep::once);
     for (const Object& object : findings.has(seen) ? *seen : Objects()) {
-      // One without an owner is a template like any other.
+      // A ReplicaSet or Pod without an owner may just be a resource template.
       if (type == kinds::k_node || !object.meta().owners.empty()) {
         signs.push_back(describe(object.ref(type)));
         break;
@@ -151,7 +156,7 @@ Plan check(View& view, const std::vector<Wanted>& wanted) {
   const auto workloads = signs_of_workloads(view, findings);
   Plan plan = findings.plan;
   if (!plan.failures.empty() && plan.failures.front().status == 0) {
-    plan.failures.front().object.clear();  // No server answered, so no one object is at fault.
+    plan.failures.front().object.clear();  // The server did not respond, so name no object.
   }
   if (!karmada.empty()) {
     plan.failures.push_back(

@@ -4,20 +4,21 @@
 
 #include "core/engine/plan/plan.hpp"
 
-// Turns a kube-apiserver that has no workload controllers into a bare control plane.
+// The phases of `install-apis`, which turns a kube-apiserver that has no workload controllers into
+// a control plane for musterctl's controllers.
 namespace core {
 
-/// Checks the server, then writes the CRDs, the namespaces, the bootstrap RBAC and `cluster-info`,
-/// which publishes the address and CA of `hub`. It updates what an earlier run wrote, and never
-/// touches an object of someone else's. It refuses, with nothing changed, where Karmada's own APIs
-/// or Kubernetes' workload controllers are.
+/// Checks the server, and then writes the CRDs, the namespaces, the bootstrap RBAC and the
+/// `cluster-info` ConfigMap, which publishes the address and CA of `hub`. Objects that an earlier
+/// run wrote are updated, and anyone else's are left alone. The check fails, before anything is
+/// written, on a server that has Karmada's own APIs or runs Kubernetes' workload controllers.
 [[nodiscard]] std::vector<Stage> install_apis(const Connection& hub, Time deadline);
 
-/// Writes only the bootstrap RBAC and `cluster-info`, to a server that is a control plane already.
-/// `hub` must have a CA.
+/// Writes only the bootstrap RBAC and `cluster-info`, to a server that is already a Karmada control
+/// plane. `hub` must have a CA.
 [[nodiscard]] std::vector<Stage> install_bootstrap(const Connection& hub, Time deadline);
 
-/// Waits until the server offers every API that `install_apis` has defined.
+/// Waits until discovery lists every CRD that `install_apis` has created.
 [[nodiscard]] Stage await_apis(Time deadline);
 
 }  // namespace core

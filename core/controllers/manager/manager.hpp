@@ -8,17 +8,22 @@
 #include "core/election/leader_election.hpp"
 #include "core/engine/driver/driver.hpp"
 
-// Starts the core on a driver that is connected to the control plane. It works whenever the loop
-// runs. To stop it cleanly, run the election's `resign()` as a job.
+// Starts the controllers, with leader election, on a driver that is connected to the control plane.
+// The counterparts are karmada-controller-manager and karmada-scheduler.
+//
+// The controllers run whenever the event loop does. To stop them cleanly, run the election's
+// `resign()` as a job.
 namespace core {
 
-/// Starts the controllers when the Leases are first ours, and lets them write only while they are.
+/// Starts the controllers when this process first holds all of `leases`, and lets them write only
+/// while it still does.
 std::shared_ptr<Election> start_elected(Driver& driver, kubeio::Loop& loop,
                                         std::vector<std::string> leases,
                                         const ElectionOptions& options,
                                         std::vector<Controller> controllers);
 
-/// Everything that Karmada's controller-manager and scheduler do, under both of their Leases.
+/// Starts the controllers that replace karmada-controller-manager and karmada-scheduler, under the
+/// Leases of both.
 std::shared_ptr<Election> start_core(Driver& driver, kubeio::Loop& loop, const Settings& settings,
                                      const ElectionOptions& options);
 

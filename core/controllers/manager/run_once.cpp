@@ -8,10 +8,12 @@
 namespace core {
 namespace {
 
-/// Time for the echoes of our writes to arrive, such as what the garbage collector makes of them.
+/// How long the controllers must stay idle. This leaves time for the effects of their writes to
+/// arrive, such as deletions by the garbage collector.
 constexpr Duration k_quiet = 300ms;
 
-/// Keeps what the standing tasks do, which no job's outcome has.
+/// Collects the controllers' writes and notes in an `Outcome`, which the driver builds only for
+/// jobs. Writes to Leases are left out.
 class Recorder final : public Progress {
  public:
   explicit Recorder(Progress& next) : m_next(next) {}
@@ -39,7 +41,8 @@ class Recorder final : public Progress {
   Progress& m_next;
 };
 
-/// Many objects wait for one dead member in the same words.
+/// Removes duplicate waits, since many objects can wait for one unreachable member with the same
+/// message. Marks the rest as unfinished work.
 std::vector<Error> distinct(std::vector<Error> waits) {
   std::set<std::string> seen;
   std::erase_if(waits, [&](const Error& wait) {

@@ -4,17 +4,19 @@
 #include "core/election/leader_election.hpp"
 #include "core/engine/driver/driver.hpp"
 
+// Runs the controllers until they have nothing left to do, for `reconcile` without --watch.
 namespace core {
 
 struct PassOptions {
-  Duration limit;
-  /// Ends as soon as there is nothing to do, and gives what is still waited for as notes. For a
-  /// copy in memory, in which nothing else will ever happen.
+  Duration limit;  ///< The timeout.
+  /// Stop as soon as there is nothing to write, and report the remaining waits as notes. This is
+  /// for a dry run against an in-memory API server, where no wait would ever end.
   bool lenient = false;
 };
 
-/// Runs the whole core until it has nothing to do and nothing to wait for, and then releases the
-/// Leases. It refuses if someone else holds one. Out of time, its errors are what it waits for.
+/// Runs all of the control plane's controllers until they have nothing to write and nothing to wait
+/// for, and then releases the Leases. Fails if another process holds one of the Leases. On a
+/// timeout, the errors are the waits that remain.
 [[nodiscard]] Outcome converge(kubeio::Loop& loop, const kubeio::Connector& connector,
                                const Connection& hub, Progress& progress, const Settings& settings,
                                const ElectionOptions& election, const PassOptions& pass);

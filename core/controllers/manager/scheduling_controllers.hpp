@@ -5,9 +5,10 @@
 #include "core/api/settings.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Lists the controllers of core/controllers/detector and core/controllers/placement.
 namespace core {
 
-/// From policies and templates to bindings, and from bindings to the clusters that they run on.
+/// The controllers that create bindings from policies and templates, and schedule those bindings.
 [[nodiscard]] std::vector<Controller> placement_controllers(const Settings& settings);
 
 }  // namespace core

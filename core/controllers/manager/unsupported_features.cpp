@@ -17,7 +17,7 @@ namespace {
 
 constexpr Duration k_limit = 1min;
 
-/// The objects that use each thing, by what it is.
+/// For each unsupported feature, the objects that use it.
 using Usages = std::map<std::string, std::vector<std::string>>;
 
 const std::vector<std::pair<ResourceType, const char*>> k_features = {
@@ -39,7 +39,8 @@ const std::vector<std::pair<ResourceType, const char*>> k_features = {
     {kinds::k_interpreter_webhook, "interpreter webhooks"},
 };
 
-/// Empty where the API is not installed, and where the plan has been told why it is unknown.
+/// Lists the objects of the type. The list is empty if the API is not installed. It is also empty
+/// while the read is pending or has failed, which is then added to `plan`.
 Objects all_of(View& view, Plan& plan, const ResourceType& type) {
   const auto objects = view.list(k_hub, {type}, Keep::once);
   if (objects.is_present()) {
@@ -97,7 +98,8 @@ void find_in_scripts(View& view, Plan& plan, Usages& findings) {
 
 Plan decide(View& view, bool allowed) {
   Plan plan;
-  // One plain error for a server that is down or is no control plane, rather than one a type.
+  // List the Clusters first, so that a server that is down or is not a control plane gives one
+  // clear error, and not one for each type.
   const auto clusters = view.list(k_hub, {kinds::k_cluster}, Keep::once);
   if (clusters.is_unknown()) {
     Unknown unknown = clusters.unknown();

@@ -2,11 +2,13 @@
 
 #include "core/engine/plan/plan.hpp"
 
+// The check that `reconcile` runs at startup, for Karmada features that the control plane uses and
+// musterctl does not implement.
 namespace core {
 
-/// Looks through the control plane for all that Karmada would act on and the core would not, and
-/// compiles every script. Each finding is a refusal, or only a note if it is `allowed`. A read that
-/// fails is a failure.
+/// A phase that finds the objects that Karmada would act on and musterctl would not, and compiles
+/// every interpreter script. Each finding fails the phase, or is only a note if `allowed` is true.
+/// A failed read always fails the phase.
 [[nodiscard]] Stage find_unsupported(bool allowed);
 
 }  // namespace core

@@ -12,10 +12,12 @@ std::vector<Controller> execution_controllers(const Settings& settings) {
   const auto binding_works = [guards = settings.guards](View& view, const ObjectRef& ref) {
     return decide_binding_works(view, ref, guards);
   };
-  // One task for both, since there are more Works than anything else.
+  // One controller both deletes orphan Works and applies Works. Works are the most numerous
+  // objects, so a second task for each Work would be expensive.
   const auto execution = [guards = settings.guards](View& view, const ObjectRef& ref) {
     Plan plan = decide_stray_work(view, ref, guards);
-    // A stray is still carried out once its deletion has been answered, which must be a refusal.
+    // Skip an orphan Work that is about to be deleted. If an earlier attempt to delete it has had a
+    // response, that was a rejection, so the Work is still applied.
     if (plan.steps.empty() || view.answer(k_hub, ref)) {
       plan.merge(decide_execution(view, ref, std::nullopt, guards));
     }

@@ -6,13 +6,14 @@
 #include "core/api/settings.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Lists the controllers of core/controllers/binding and core/controllers/execution.
 namespace core {
 
-/// On the control plane: Works from bindings and namespaces, their execution on push members, and
-/// status gathered back.
+/// The control plane's controllers that create Works, apply them to push members, and aggregate
+/// their status.
 [[nodiscard]] std::vector<Controller> execution_controllers(const Settings& settings);
 
-/// In an agent: the execution of one pull member's Works, and their status.
+/// An agent's controller, which applies one pull member's Works and writes their status.
 [[nodiscard]] std::vector<Controller> agent_execution_controllers(const std::string& cluster,
                                                                   const Site& member,
                                                                   const Settings& settings);

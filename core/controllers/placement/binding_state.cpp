@@ -25,7 +25,8 @@ std::vector<std::string> binding_ids(const Object& work) {
   return work.ns().starts_with(k_execution_prefix) ? ids : std::vector<std::string>();
 }
 
-/// A Work that a detach is holding is on its way out on purpose.
+/// Leaves out a Work that has the hold finalizer: a detach is deleting that Work on purpose, so it
+/// must not be restored.
 std::vector<std::string> binding_ids_if_terminating(const Object& work) {
   return work.is_terminating() && !work.has_finalizer(k_hold_finalizer)
              ? binding_ids(work)
@@ -45,7 +46,8 @@ bool differs_beyond_load(const Object& before, const Object& after) {
 
 const Facet k_all_but_load{"all but load", differs_beyond_load};
 
-/// Of ordered affinities, only the one in use counts.
+/// The placement with `clusterAffinities` reduced to the affinity in use, since a change to the
+/// other affinities is no reason to schedule again.
 Json in_force(Json placement, const std::string& affinity) {
   for (const Json* group : items_at(placement, "clusterAffinities")) {
     if (text_at(*group, "affinityName") == affinity) {
@@ -56,6 +58,8 @@ Json in_force(Json placement, const std::string& affinity) {
   return placement;
 }
 
+/// Whether the binding was last scheduled with this placement, according to its applied-placement
+/// annotation.
 bool has_applied(const Object& binding, const Json& placement, const std::string& affinity) {
   const std::string& applied = binding.annotation(k_applied_placement_annotation);
   return !applied.empty() && (applied == kubeio::to_text(placement) ||
@@ -77,7 +81,8 @@ Observed<std::shared_ptr<const Fleet>> whole_fleet(View& view) {
   return std::static_pointer_cast<const Fleet>(*fleet);
 }
 
-/// Null unless all of these clusters are well. Their names stand between spaces.
+/// Reads the Clusters in `names`, a list separated by spaces. Returns null unless every one of them
+/// exists, is Ready and has no taint.
 std::shared_ptr<const Fleet> read_well_clusters(View& view, const std::string& names) {
   auto fleet = std::make_shared<Fleet>();
   for (const std::string& name : kubeio::split(names, ' ')) {
@@ -93,7 +98,8 @@ std::shared_ptr<const Fleet> read_well_clusters(View& view, const std::string& n
   return fleet;
 }
 
-/// Null where other clusters may matter: whether an eviction is paused depends on them all.
+/// Reads only the Clusters that the binding names. Returns null if other clusters may matter, as
+/// they do for an eviction: whether evictions are paused depends on every cluster.
 std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) {
   const Json& spec = at(binding.object.json(), "spec");
   if (!binding.evictions.empty() || kubeio::has(spec, "failover.application")) {
@@ -117,14 +123,16 @@ std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) 
       std::any_of(names.begin(), names.end(), is_odd)) {
     return nullptr;
   }
-  // What is shared has the load of when it was read, and only replicas are placed by load.
+  // A memoised result has the resource summaries from when it was first read. That is good enough
+  // only for a binding with no replicas, whose scheduling ignores the summaries.
   const std::string list = kubeio::join(names, " ");
   return binding.replicas > 0 ? read_well_clusters(view, list)
                               : *view.derived<read_well_clusters>(list);
 }
 
-/// A drain asks for a fresh schedule so that the scheduler comes to the affinity of its route. A
-/// cluster of an earlier affinity that has recovered meanwhile must not take the route's place.
+/// Excludes the clusters of the affinities that come before the one that a drain has chosen. A
+/// drain triggers a reschedule so that the scheduler arrives at that affinity. A cluster of an
+/// earlier affinity that has recovered in the meantime must not replace the drain's destination.
 void keep_drain_route(const Binding& binding, const Fleet& fleet, Demand& demand) {
   const auto is_drained = [](const EvictionTask& task) { return task.reason == k_drained_reason; };
   if (!demand.fresh || demand.placement_changed || demand.current.empty() ||
@@ -230,7 +238,8 @@ Observed<Situation> read_situation(View& view, const Binding& binding, const Fle
   for (const Object& work : *works) {
     situation.copies.push_back(read_copy(work));
   }
-  // What an earlier binding of this template has left there is an old copy too.
+  // Under `Directly`, a Work that an earlier binding of this template left on the evicted cluster
+  // counts as an old copy too.
   for (const EvictionTask& task : binding.evictions) {
     const auto work = view.get(k_hub, work_ref(task.cluster, binding), Keep::kind);
     if (task.purge_mode == PurgeMode::directly && work.is_present() &&

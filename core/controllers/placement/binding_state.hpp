@@ -3,25 +3,35 @@
 #include "core/controllers/placement/failover.hpp"
 #include "core/engine/cache/view.hpp"
 
+// Reads the inputs of scheduling and failover for one binding: the Clusters, the binding's Works,
+// and the scheduler's request.
 namespace core {
 
-/// A binding's condition while something stays on a cluster that it should leave.
+/// The type of the condition that a binding has while a copy stays on a cluster that it should
+/// leave.
 inline constexpr const char* k_held_condition = "EvictionHeld";
 
-/// The clusters' load changes all the time, and moves nothing that is placed. The decision is made
-/// again for such a change only after `follow_load`.
+/// Reads every Cluster. A change to a Cluster's resource summary does not trigger another
+/// reconcile, because summaries change all the time and never move a workload that is already
+/// scheduled.
 [[nodiscard]] Observed<Fleet> read_fleet(View& view);
+/// Makes every change to a Cluster trigger another reconcile, including a change to its resource
+/// summary. This is for a binding that waits for free capacity.
 void follow_load(View& view);
-/// As much of the fleet as this binding's placement can depend on. That is all of it, unless the
-/// binding names its clusters and nothing is amiss with them or with it.
+/// Reads the Clusters on which this binding's placement can depend. If the placement lists its
+/// clusters by name, they are all Ready and untainted, and the binding has no eviction, application
+/// failover or terminating Work, then only those clusters are read. Otherwise every Cluster is.
 [[nodiscard]] Observed<std::shared_ptr<const Fleet>> read_fleet_for(View& view,
                                                                     const Binding& binding);
 
-/// From a Work in an execution namespace.
+/// Summarises a Work, which must be in an execution namespace.
 [[nodiscard]] Copy read_copy(const Object& work);
+/// Builds the scheduler's request for the binding, with the targets of `layout` as the current
+/// ones.
 [[nodiscard]] Demand read_demand(const Binding& binding, const Layout& layout);
 
-/// The situation refers to the fleet and the settings, which must outlive it. Never absent.
+/// Reads everything that scheduling and failover need to know about the binding. The result refers
+/// to `fleet` and `settings`, which must outlive it. The result is never absent.
 [[nodiscard]] Observed<Situation> read_situation(View& view, const Binding& binding,
                                                  const Fleet& fleet, const Settings& settings);
 

@@ -10,7 +10,8 @@ namespace {
 using kubeio::items_at;
 using kubeio::text_at;
 
-// Karmada keeps these in memory, or not at all. Its schema has no field for them.
+// State that is stored in annotations because the binding's schema has no field for it. Karmada
+// keeps such state in memory, or not at all.
 constexpr const char* k_before_annotation = "musterctl.karmada.io/before-eviction";
 constexpr const char* k_unhealthy_annotation = "musterctl.karmada.io/unhealthy-since";
 constexpr const char* k_failed_annotation = "musterctl.karmada.io/failed-at";
@@ -40,7 +41,8 @@ const char* purge_mode_name(PurgeMode mode) {
   return mode == PurgeMode::directly ? "Directly" : "Never";
 }
 
-/// Fields that the core does not read are kept from the stored task.
+/// The JSON for an eviction task. Fields that musterctl does not read are kept from the stored
+/// task.
 Json task_json(const Json& binding, const EvictionTask& task) {
   Json json = {{"fromCluster", task.cluster}};
   for (const Json* stored : items_at(binding, "spec.gracefulEvictionTasks")) {

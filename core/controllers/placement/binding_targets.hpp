@@ -8,58 +8,69 @@
 #include "core/api/binding.hpp"
 #include "core/removal/verdict.hpp"
 
+// A binding's target clusters and graceful eviction tasks, as one value that scheduling, failover,
+// `drain` and `rescue` read, edit and write back. Also the reasons that an eviction task can have.
 namespace core {
 
 inline constexpr const char* k_taint_reason = "TaintUntolerated";
 inline constexpr const char* k_application_reason = "ApplicationFailure";
-/// The cluster is sound, but the eviction of another moved the whole workload.
+/// Nothing is wrong with this cluster, but an eviction from another cluster moved the whole
+/// workload.
 inline constexpr const char* k_displaced_reason = "Displaced";
-/// The eviction is over, but deleting the old copy would delete a volume.
+/// The eviction is complete, but the old copy stays because deleting it would delete a volume.
 inline constexpr const char* k_volume_reason = "VolumeKept";
-/// On a dependency: the binding that needs it is being evicted.
+/// On a dependency: a parent binding, which needs the dependency, is being evicted from the
+/// cluster.
 inline constexpr const char* k_parent_reason = "ParentEvicted";
 
 inline constexpr const char* k_drained_reason = "Drained";
-/// On a dependency: what needs it is being drained.
+/// On a dependency: a workload that needs the dependency is being drained from the cluster.
 inline constexpr const char* k_pin_reason = "DrainDependency";
-/// The copy was a replacement in an eviction that has been cancelled, and may not go yet.
+/// The copy was a replacement in an eviction that has been cancelled, and may not be deleted yet.
 inline constexpr const char* k_cancelled_reason = "EvictionCancelled";
-/// In an eviction task: the names of the targets that the binding had.
+/// The field of an eviction task that has the names of the binding's targets before the eviction.
 inline constexpr const char* k_clusters_before_field = "clustersBeforeFailover";
 
-/// Whether the task only keeps a dependency with its parent's old copy.
+/// Whether the task exists only to keep a dependency on the cluster of its parent's old copy.
 [[nodiscard]] inline bool is_dependency_task(const EvictionTask& task) {
   return task.reason == k_parent_reason || task.reason == k_pin_reason;
 }
 
 struct Eviction {
   EvictionTask task;
-  /// The targets that the binding had. Nothing for a task that the core did not start or adopt.
+  /// The binding's targets before the eviction. Not set for a task that musterctl's controllers
+  /// have neither started nor adopted.
   std::optional<std::vector<Target>> before;
 };
 
 /// The part of a binding that scheduling and failover decide.
 struct Layout {
-  std::vector<Target> targets;  ///< By name.
-  std::string affinity;
+  std::vector<Target> targets;  ///< Sorted by name.
+  std::string affinity;         ///< The name of the `clusterAffinities` entry in use.
   std::vector<Eviction> evictions;
-  std::map<std::string, Time> unhealthy_since;  ///< By cluster, for application failover.
-  /// The clusters that application failover has left with no healthy replacement, and when.
+  /// For application failover: since when the copy on each cluster has been unhealthy.
+  std::map<std::string, Time> unhealthy_since;
+  /// The clusters from which application failover has evicted the workload without waiting for a
+  /// healthy replacement, and when it did so. The workload is not failed over back to them.
   std::map<std::string, Time> failed_at;
 
   [[nodiscard]] const Eviction* eviction_from(const std::string& cluster) const;
-  /// Replaces the eviction from the same cluster.
+  /// Replaces the eviction that is from the same cluster as `amended`.
   void amend_eviction(const Eviction& amended);
-  /// Lets the old copy of a `Directly` eviction be deleted. The verdict must allow that.
+  /// Clears `suppressDeletion` on a `Directly` eviction, which lets the old copy be deleted. Throws
+  /// unless the verdict allows the removal.
   void lift_suppression(const std::string& cluster, const removal::Verdict& verdict);
-  /// Ends the task, which lets the old copy's Work be deleted. The verdict must allow that.
+  /// Removes the task, which lets the old copy's Work be deleted. Throws unless the verdict allows
+  /// the removal.
   void end_eviction(const std::string& cluster, const removal::Verdict& verdict);
-  /// Drops a task whose cluster is a target again, gets another task, or has no Work.
+  /// Removes the task without checking a verdict, as when the cluster is a target again, gets
+  /// another task, or has no Work.
   void forget_eviction(const std::string& cluster);
 };
 
 [[nodiscard]] Layout read_layout(const Binding& binding);
-/// Writes all of it but the affinity, which belongs to the status.
+/// Writes everything to the binding except `affinity`, which is a status field (see
+/// `set_pending_affinity`).
 void write_layout(Json& binding, const Layout& layout);
 
 }  // namespace core

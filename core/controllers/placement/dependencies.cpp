@@ -31,7 +31,7 @@ namespace {
 using kubeio::at;
 using kubeio::text_at;
 
-/// On a parent: the entries of its list, by the customization whose script named them.
+/// On a parent: for each ResourceInterpreterCustomization, the dependencies that its script named.
 constexpr const char* k_dependency_sources_annotation = "musterctl.karmada.io/dependency-sources";
 
 const Query k_bindings{.type = kinds::k_binding};
@@ -41,7 +41,8 @@ Json listed_dependencies(const Object& parent) {
   return json && json->is_array() ? *json : Json::array();
 }
 
-/// An empty name stands for every label selector over the kind. The API version does not count.
+/// The index key for a dependency, which ignores the API version. An empty `name` is the key for
+/// every label selector over the kind.
 std::string dependency_key(const Object& binding, const Json& resource, const std::string& name) {
   return fmt::format("{} {} {} {} {}", binding.ns(),
                      ResourceType{text_at(resource, "apiVersion")}.group(),
@@ -69,6 +70,7 @@ std::vector<std::string> requirer_keys(const Object& binding) {
 const Index k_by_dependency{"bindings by dependency", dependency_keys};
 const Index k_by_requirer{"bindings by requirer", requirer_keys};
 
+/// Whether an entry of a parent's dependency list selects the object by its labels.
 bool selects(const Json& entry, const Object& object) {
   const auto selector = kubeio::read_selector(at(entry, "labelSelector"));
   return text_at(entry, "name").empty() && kubeio::has(entry, "labelSelector") &&
@@ -76,7 +78,9 @@ bool selects(const Json& entry, const Object& object) {
          selector->matches(object.meta().labels);
 }
 
-/// Those that it already names come first, in their order, so that nothing is rewritten needlessly.
+/// The parents that list the binding as a dependency. The parents that are already in
+/// `spec.requiredBy` come first and keep their order, so that the field is not rewritten
+/// needlessly.
 Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
   const auto listing = [&](const std::string& name) {
     const Json& resource = at(binding.object.json(), "spec.resource");
@@ -123,7 +127,8 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
   return parents;
 }
 
-/// Whether the binding has a Work there that is not being deleted. Never absent.
+/// Whether the binding has a Work for the cluster that is not terminating. The result is never
+/// absent.
 Observed<bool> has_work_in(View& view, const Binding& binding, const std::string& cluster) {
   const auto work = view.get(k_hub, work_ref(cluster, binding), Keep::kind);
   if (work.is_unknown()) {
@@ -132,8 +137,8 @@ Observed<bool> has_work_in(View& view, const Binding& binding, const std::string
   return work.is_present() && !work->is_terminating();
 }
 
-/// The clusters that the parent no longer names, where its Work stays: dispatching is suspended, or
-/// a part of a Job has yet to finish.
+/// The clusters that the parent no longer names but where its Work stays, because dispatching is
+/// suspended or a part of a Job has yet to finish.
 Observed<std::vector<Target>> outlasting_copies(View& view, const Binding& binding,
                                                 const Binding& parent) {
   std::vector<Target> stays;
@@ -156,6 +161,8 @@ Observed<std::vector<Target>> outlasting_copies(View& view, const Binding& bindi
   return stays;
 }
 
+/// Writes the parents into a dependency's `spec.requiredBy` and labels. A dependency that has no
+/// placement of its own also takes its conflict resolution and preservation from the parents.
 void write_requirers(Json& json, const Binding& binding, const std::vector<Binding>& parents) {
   for (const auto& [key, value] : kubeio::map_at(binding.object.json(), "metadata.labels")) {
     if (key.starts_with(k_depended_by_prefix)) {
@@ -189,6 +196,8 @@ void write_requirers(Json& json, const Binding& binding, const std::vector<Bindi
   }
 }
 
+/// Adds an eviction task that keeps the dependency on the cluster, unless the cluster is a target
+/// or already has a task.
 void add_stay(Layout& layout, const std::string& cluster, Time now) {
   if (layout.eviction_from(cluster) == nullptr && find_target(layout.targets, cluster) == nullptr) {
     layout.evictions.push_back({{.cluster = cluster,
@@ -199,8 +208,8 @@ void add_stay(Layout& layout, const std::string& cluster, Time now) {
   }
 }
 
-/// Whether the dependency's copy may follow its evicted parent off the cluster. Absent where the
-/// cluster is leaving or gone, and unknown only while a read is unanswered.
+/// Decides whether the dependency's copy may be deleted from the cluster along with its evicted
+/// parent. Absent if the Cluster is terminating or gone. Unknown only while a read is pending.
 Observed<removal::Verdict> judge_dependency(View& view, const Binding& binding,
                                             const std::string& name) {
   const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::kind);
@@ -218,7 +227,8 @@ bool must_stay(const Observed<removal::Verdict>& verdict) {
   return verdict.is_unknown() || (verdict.is_present() && !verdict->allows());
 }
 
-/// A drain ends its own tasks for as long as the cluster is cordoned.
+/// Whether the cluster has been uncordoned or deleted. Until then, `drain` itself removes the tasks
+/// that it has created.
 bool is_drain_over(View& view, const std::string& name) {
   const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::kind);
   if (!cluster.is_present()) {
@@ -229,8 +239,9 @@ bool is_drain_over(View& view, const std::string& name) {
                       [](const Taint& taint) { return taint.key == k_cordon_taint; });
 }
 
-/// Gives it a task for each of its parents'. That keeps its old copy under Karmada's controllers
-/// too, and keeps a volume after the parent has gone from the cluster.
+/// Gives the dependency an eviction task for each cluster from which a parent is being evicted, and
+/// removes the tasks that are no longer needed. Such a task keeps the dependency's old copy even
+/// under Karmada's own controllers, and keeps a volume after the parent has left the cluster.
 Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Binding>& parents,
                       Layout& layout) {
   std::set<std::string> leaving;
@@ -260,7 +271,8 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
       continue;
     }
     if (running.contains(task.cluster)) {
-      // The eviction is cancelled. What its replacements wrote in the meantime stays.
+      // The parent's eviction was cancelled. Its replacements may have written data in the
+      // meantime, so the dependency stays on each of their clusters where it may not be deleted.
       layout.forget_eviction(task.cluster);
       for (const Target& target : binding.destinations()) {
         if (!running.contains(target.name) &&
@@ -288,7 +300,8 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
   return plan;
 }
 
-/// What the template controller notes on a binding, for one that no policy has made.
+/// Sets the annotations that the template controller would set. That controller does not write a
+/// binding that no policy has claimed.
 void note_interpretation(View& view, const Binding& binding, Json& json) {
   const TemplateRef& resource = binding.resource;
   if (const auto rule = rule_for(view, resource.api_version, resource.kind); rule.is_present()) {
@@ -297,7 +310,8 @@ void note_interpretation(View& view, const Binding& binding, Json& json) {
   mark_aggregated_api(view, {resource.api_version, resource.kind}, json);
 }
 
-/// Makes the binding, with its parents already in it, unless there is one.
+/// Creates the binding for a dependency's template, with `spec.requiredBy` already filled in,
+/// unless the template has a binding.
 Plan attach(View& view, const Object& resource) {
   const auto existing = find_binding(view, template_ref(resource), Keep::kind);
   if (existing.is_unknown() || existing->object || resource.is_terminating()) {
@@ -319,7 +333,8 @@ Plan attach(View& view, const Object& resource) {
       steps::create(k_hub, existing->ref.type, json, "a workload depends on its template"));
 }
 
-/// The templates that an entry of the list stands for. One that is missing may yet appear.
+/// The existing templates that match an entry of a parent's dependency list. A missing template is
+/// no error, since it may be created later.
 Observed<Objects> resolve(View& view, const Json& entry) {
   const auto type = view.type_of(k_hub, text_at(entry, "apiVersion"), text_at(entry, "kind"));
   if (!type.is_present()) {
@@ -367,8 +382,8 @@ Plan attach_all(View& view, const Binding& parent) {
   return plan;
 }
 
-/// Whether some copy does not follow the template: it is being evicted, its policy has been
-/// deleted, or its dispatching is suspended. What such a copy needed stays listed.
+/// Whether some copy no longer follows the template, because the copy is being evicted, the policy
+/// has been deleted, or dispatching is suspended. The dependencies of such a copy must stay listed.
 bool has_frozen_copy(View& view, const Binding& parent) {
   const bool is_abandoned = parent.required_by.empty() &&
                             parent.object.label(k_policy_id_label).empty() &&
@@ -393,7 +408,7 @@ void add_entry(Json& list, const Json& entry) {
   }
 }
 
-/// What a parent needs, and which customization says so.
+/// A parent's dependencies, and which ResourceInterpreterCustomization named each of them.
 struct DependencyList {
   Json entries = Json::array();
   Json sources = Json::object();
@@ -420,7 +435,8 @@ Result<DependencyList> interpret_dependencies(const Rule& rule, const Object& re
   return list;
 }
 
-/// What a removed script named stays listed, until that script is back or another names it.
+/// Keeps the dependencies that a removed script named in the list, until that script is restored or
+/// another script names them.
 void keep_entries_of_removed_scripts(DependencyList& list, const Rule& rule,
                                      const Binding& parent) {
   const Json named = list.entries;
@@ -441,6 +457,8 @@ void keep_entries_of_removed_scripts(DependencyList& list, const Rule& rule,
   }
 }
 
+/// Removes the parent's dependencies finalizer once no live binding names the parent in
+/// `spec.requiredBy`.
 Plan release_dependencies(View& view, const Binding& parent) {
   if (!parent.object.has_finalizer(k_dependencies_finalizer)) {
     return {};
@@ -467,7 +485,8 @@ Plan require_dependencies(View& view, const Binding& parent) {
   if (!parent.propagate_deps || parent.object.is_terminating() || parent.object.ns().empty()) {
     return release_dependencies(view, parent);
   }
-  // As in Karmada, nothing follows a workload until it has first been placed, or edited.
+  // As in Karmada, dependencies are not propagated until the workload has been scheduled, or its
+  // binding has been edited.
   if (parent.object.meta().generation <= 1 && parent.clusters.empty() && parent.evictions.empty() &&
       parent.object.annotation(k_dependencies_annotation).empty()) {
     return {};
@@ -501,7 +520,7 @@ Plan require_dependencies(View& view, const Binding& parent) {
     set_finalizer(json, k_dependencies_finalizer, true);
   }
   Plan plan = save(parent.type(), parent.object, json, "its dependencies have changed");
-  // The binding controller says so where no `GetDependencies` is left at all.
+  // If no `GetDependencies` script is left at all, the binding controller emits this Event instead.
   if (list->has_removed_source && !rule->dependency_sources.empty()) {
     const Event event{k_script_removed,
                       describe_removed_scripts({"one of its GetDependencies scripts"}), true};

@@ -7,19 +7,28 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
-// `propagateDeps`. A parent lists what it needs in an annotation, and each binding finds the
-// parents that list it, so that a binding with many parents still has one writer.
+// Implements `propagateDeps`, as Karmada's dependencies distributor does. A "parent" is the binding
+// of a workload (Karmada's independent binding). A "dependency" is the binding of an object that
+// the workload needs, such as a ConfigMap (Karmada's attached binding).
+//
+// A parent lists what it needs in an annotation. Each dependency finds the parents that list it and
+// updates itself, so a dependency with many parents still has only one writer.
 namespace core {
 
-/// The bindings that name this one in their `requiredBy`. Never absent.
+/// The parent's dependencies: the bindings that name it in `spec.requiredBy`. The result is never
+/// absent.
 [[nodiscard]] Observed<Objects> dependents_of(View& view, const Object& parent);
 
-/// As a parent: keeps that list, and makes the bindings that are missing.
+/// Reconciles a binding as a parent: keeps the annotation that lists its dependencies up to date,
+/// and creates the bindings that those lack.
 [[nodiscard]] Plan require_dependencies(View& view, const Binding& parent);
-/// As a dependency: goes wherever its parents are, and stays wherever their old copies do.
+/// Reconciles a binding as a dependency: propagates it to every cluster of its parents, and keeps
+/// it on every cluster where a parent still has an old copy.
 [[nodiscard]] Plan follow_parents(View& view, const Binding& binding, const Guards& guards);
 
-/// The clusters that the parent is leaving where a volume of its own would go with it.
+/// The clusters from which the parent is being evicted and where one of its dependencies, such as a
+/// PersistentVolumeClaim, must stay but has no eviction task yet to keep it there. Ending the
+/// parent's eviction would delete that dependency.
 [[nodiscard]] Observed<std::vector<std::string>> exposed_volumes(View& view, const Binding& parent);
 
 }  // namespace core

@@ -5,36 +5,40 @@
 #include "core/controllers/placement/failover.hpp"
 #include "core/removal/assessor.hpp"
 
-// A binding's eviction tasks as questions for the removal rule.
+// Translates a binding's eviction tasks into a `removal::Intent`, from which core/removal decides
+// whether a copy may be deleted. Also builds the tasks that keep a copy which may not be.
 namespace core {
 
-/// The targets that the binding had. Where the core has not recorded them, only their names are
-/// known, and of a divided workload every target counts as new, since any may have been given more.
+/// The binding's targets before the eviction. If musterctl has not stored them, only the names in
+/// the task's `clustersBeforeFailover` are known. For a divided workload every current target then
+/// counts as new, since any of them may have been given more replicas.
 [[nodiscard]] std::vector<Target> targets_before(const Binding& binding, const Eviction& eviction);
 
-/// Which of the binding's targets have taken over, given the targets before the eviction.
+/// Works out which of the binding's targets replace the evicted cluster, given the targets before
+/// the eviction.
 [[nodiscard]] removal::Move move_since(const Binding& binding, const std::vector<Target>& before,
                                        const EvictionTask& task);
 
-/// What the binding, as it is stored, says about its copy on the member.
+/// What the stored binding calls for on the member: that its copy stays, moves, or is unwanted.
 [[nodiscard]] removal::Intent stored_intent(const Binding& binding, const std::string& member);
 
-/// Judges the member's copies by their stored bindings.
+/// An assessor for the member's copies that takes the intent for each copy from `stored_intent`.
 [[nodiscard]] removal::Assessor stored_assessor(View& view, const Cluster& member,
                                                 const removal::Options& options);
 
-/// The binding as it will be with that layout.
+/// The binding as it will be once `layout` has been written to it.
 [[nodiscard]] Binding with_layout(const Binding& binding, const Layout& layout);
 
-/// A task that keeps a replacement's copy after the eviction has been cancelled.
+/// An eviction task that keeps a replacement's copy after the eviction has been cancelled.
 [[nodiscard]] EvictionTask cancelled_task(const std::string& cluster, Time now);
 
-/// Adds such a task to `restored` for each replacement that it drops and that may not go yet.
-/// Unknown only while a read is unanswered, and never absent.
+/// Returns `restored` with a `cancelled_task` for each replacement that it drops and whose copy may
+/// not be deleted yet. The result is unknown only while a read is pending, and is never absent.
 [[nodiscard]] Observed<Layout> keep_replacements(View& view, const Situation& situation,
                                                  Layout restored);
 
-/// Gives a dependency this task for each of the clusters where nothing else keeps its copy.
+/// Adds `task` to a dependency's binding for each of `clusters` that is not already a target and
+/// has no task.
 [[nodiscard]] Plan keep_dependency(const Binding& dependency,
                                    const std::vector<std::string>& clusters, EvictionTask task);
 

@@ -7,7 +7,8 @@
 namespace core {
 namespace {
 
-/// The first affinity that covers all the targets, or failing that, the cluster.
+/// The first affinity that matches all of the targets or, if there is none, the first that matches
+/// `cluster`.
 const Affinity* affinity_for(const Situation& situation, const std::vector<Target>& targets,
                              const std::string& cluster) {
   const auto& affinities = situation.demand.placement.affinities;
@@ -24,7 +25,7 @@ const Affinity* affinity_for(const Situation& situation, const std::vector<Targe
   return nullptr;
 }
 
-/// The proposal as the scheduler would leave it, provided that the cluster stays in it.
+/// Runs the scheduler on the proposal, and returns the result if `cluster` is still a target in it.
 std::optional<Layout> settled(const Situation& situation, Layout proposal,
                               const std::string& cluster) {
   std::sort(proposal.targets.begin(), proposal.targets.end());
@@ -48,7 +49,8 @@ std::optional<Layout> settled(const Situation& situation, Layout proposal,
   return find_target(proposal.targets, cluster) != nullptr ? std::optional(proposal) : std::nullopt;
 }
 
-/// Takes back what the replacements were given, from the unhealthy first.
+/// Takes back the replicas that the replacements were given, or drops the replacements of a
+/// workload that is not divided. Clusters whose copy is not healthy lose theirs first.
 void take_back(const Situation& situation, const std::vector<Target>& before,
                std::vector<Target>& targets) {
   std::stable_partition(targets.begin(), targets.end(), [&](const Target& target) {
@@ -100,7 +102,7 @@ std::optional<Layout> restored(const Situation& situation, const Eviction& evict
                   drops_finished_job)) {
     return std::nullopt;
   }
-  // A displaced cluster that gets no share back keeps its task, and so its copy.
+  // A displaced cluster that gets no replicas back keeps its eviction task, and so keeps its copy.
   for (const Eviction& other : layout ? situation.layout.evictions : std::vector<Eviction>()) {
     const std::string& cluster = other.task.cluster;
     if (layout && find_target(layout->targets, cluster) == nullptr &&

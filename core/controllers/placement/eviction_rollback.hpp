@@ -4,14 +4,18 @@
 
 #include "core/controllers/placement/failover.hpp"
 
+// Puts a cluster back into a binding's targets, to cancel an eviction or to keep a copy whose Work
+// is already terminating. Karmada has no counterpart, since it never cancels an eviction.
 namespace core {
 
-/// The layout as it was before an eviction, as far as what has changed since allows. Nothing if
-/// the policy no longer wants the workload on that cluster. Give it to `keep_replacements` next.
+/// The targets as they were before the eviction, as far as later changes allow. Returns `nullopt`
+/// if the policy no longer wants the workload on the evicted cluster, or if a cluster where a Job
+/// has finished would be dropped. Pass the result to `keep_replacements`.
 [[nodiscard]] std::optional<Layout> restored(const Situation& situation, const Eviction& eviction);
 
-/// The layout with the cluster back in it, which had that many replicas (0 if that is not known).
-/// Nothing if the policy does not want it there, or another cluster would have to make way.
+/// The current targets with `cluster` added back. `replicas` is how many the cluster had, or 0 if
+/// that is not known. Returns `nullopt` if the policy does not want the workload there, or if
+/// another cluster would have to be dropped.
 [[nodiscard]] std::optional<Layout> readmitted(const Situation& situation,
                                                const std::string& cluster, std::int64_t replicas);
 

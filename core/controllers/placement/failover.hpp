@@ -9,77 +9,93 @@
 #include "core/engine/plan/events.hpp"
 #include "core/scheduler/scheduler.hpp"
 
-// When a workload leaves a cluster that has failed it, and when its old copy goes.
+// Failover: when a workload is evicted from a cluster, and when its old copy is deleted. The
+// counterparts are Karmada's taint manager, application failover controller and graceful eviction
+// controller.
+//
+// The "old copy" is the member object on the evicted cluster. A "replacement" is a cluster that
+// takes over the workload or its replicas. The functions are defined in taint_eviction.cpp,
+// graceful_eviction.cpp and eviction_rollback.cpp.
 namespace core {
 
-/// A Work of the binding.
+/// What failover needs to know about one of the binding's Works.
 struct Copy {
   std::string cluster;
   Time created;
   bool terminating = false;
-  std::int64_t replicas = 0;  ///< Its manifest's `spec.replicas`, if it has that.
+  std::int64_t replicas = 0;  ///< The manifest's `spec.replicas`, or 0 if it has none.
 };
 
-/// All that is known about one binding.
+/// Everything that scheduling and failover need to know about one binding.
 struct Situation {
   const Settings& settings;
   const Fleet& fleet;
   Binding binding;
   Layout layout;
   Demand demand;
-  Time now;                       ///< By the control plane's clock.
-  bool is_scheduled_here = true;  ///< It has a claim, and its scheduling is not suspended.
-  /// A claim, a volume, a Namespace or a CRD, whose old copy no failover may delete.
+  Time now;  ///< By the control plane's clock.
+  /// musterctl schedules the binding: a policy has claimed it, and scheduling is not suspended.
+  bool is_scheduled_here = true;
+  /// The template is a PersistentVolumeClaim, PersistentVolume, Namespace or CRD that has not opted
+  /// in to deletion, so failover must not delete its old copy.
   bool is_data = false;
   JobState job;
-  /// Every Work while there is an eviction or one is terminating, and otherwise none.
+  /// All of the binding's Works while it has an eviction or a terminating Work. Otherwise empty.
   std::vector<Copy> copies;
-  /// Clusters where a volume that it depends on has yet to be told to stay.
+  /// Clusters on which a dependency, such as a volume, must stay but has no eviction task yet.
   std::vector<std::string> exposed_volumes;
 };
 
-/// Why something stays on a cluster that it should leave.
+/// Why a copy stays on a cluster that it should leave. This is reported in the binding's
+/// `EvictionHeld` condition and in an Event.
 struct Hold {
   std::string reason;
   std::string message;
 };
 
+/// The outcome of one step of failover for a binding.
 struct Ruling {
-  std::optional<Layout> next;  ///< Nothing if the binding stays as it is.
+  std::optional<Layout> next;  ///< Not set if the binding stays as it is.
   std::vector<Event> events;   ///< The reasons for the change.
   std::vector<Hold> holds;
   std::optional<Time> revisit;
-  std::optional<Unknown> unanswered;  ///< A read that the ruling waits for.
+  std::optional<Unknown> unanswered;  ///< A read that the decision is waiting for.
 
   void revisit_at(Time time) { revisit = std::min(revisit.value_or(time), time); }
 };
 
-/// Whether every guard of failover is off. The rules are then Karmada's, also where no one guard
-/// makes the difference: when a task ends, and that volumes and dependencies get no care.
+/// Whether the three main failover guards are all off, as when Karmada's behaviour is simulated.
+/// Karmada's rules then also apply where no single guard decides: a task ends when Karmada would
+/// end it, and volumes and dependencies are not protected.
 [[nodiscard]] inline bool follows_karmada(const Guards& guards) {
   return !guards.needs_destination && !guards.make_before_break && !guards.judges_return_afresh;
 }
 
-/// Evicts from the clusters whose taints, or whose copy's health, have outlasted their toleration.
+/// Starts evictions from the clusters where a NoExecute taint, or an unhealthy copy, has lasted
+/// longer than the policy tolerates.
 [[nodiscard]] Ruling start_evictions(const Situation& situation);
-/// Adopts, completes, cancels or holds each eviction that is under way.
+/// Adopts, completes, cancels or holds each eviction that is in progress.
 [[nodiscard]] Ruling judge_evictions(View& view, const Situation& situation);
-/// Puts an unready cluster back where its Work is terminating and nothing has replaced it.
+/// Makes a cluster that is not Ready a target again if its Work is terminating and no other cluster
+/// has replaced it. The binding controller then recreates the Work.
 [[nodiscard]] Ruling rescue_copies(const Situation& situation);
 
-/// When the cluster's NoExecute taints stop being tolerated, if they ever do.
+/// The time at which the placement stops tolerating the cluster's NoExecute taints. Returns
+/// `nullopt` if it never does, or if eviction by taint is turned off.
 [[nodiscard]] std::optional<Time> eviction_time(const Cluster& cluster, const Placement& placement,
                                                 const Settings& settings);
 
-/// Evictions pause while so many clusters are unready that the fault may be the control plane's.
+/// Whether evictions are paused. They pause while so many clusters are not Ready that the fault may
+/// lie with the control plane.
 struct Pause {
   bool is_on = false;
-  std::optional<Time> revisit;  ///< When it may end with no change to any cluster.
+  std::optional<Time> revisit;  ///< When the pause may end even if no Cluster changes.
 };
 
 [[nodiscard]] Pause eviction_pause(const Fleet& fleet, const Guards& guards, Time now);
 
-/// The clusters that have taken over, or none if they do not make up for what was evicted.
+/// The clusters in `after` that have taken over the workload or its replicas. Empty if they do not
+/// make up for all that was evicted.
 [[nodiscard]] std::vector<std::string> replacements(const Demand& demand,
                                                     const std::vector<Target>& before,
                                                     const std::vector<Target>& after);

@@ -9,17 +9,24 @@
 #include "core/removal/requested.hpp"
 #include "kubeio/base/text.hpp"
 
+// Completes, cancels or holds a binding's graceful eviction tasks. The counterpart is Karmada's
+// graceful eviction controller.
+//
+// A "front" object is one that routes to a workload or selects it: a Service, an Ingress, a
+// PodDisruptionBudget or a HorizontalPodAutoscaler. The workload is its "backend".
 namespace core {
 namespace {
 
+/// How long a copy may wait for the objects that use it to be deleted before the wait is reported.
 constexpr Duration k_usual_removal = 10s;
-/// Longer than a watch can be behind without knowing it.
+/// Longer than an informer can lag behind the API server without noticing.
 constexpr Duration k_watch_lag = 15s;
-/// Each binding decides alone. A workload's return and the departure of what is in front of it
-/// both wait this long, so that each sees a write that the other has under way.
+/// Each binding is reconciled on its own. Cancelling a workload's eviction and completing the
+/// eviction of its front object both wait this long, so that each sees a write that the other has
+/// in flight.
 constexpr Duration k_write_in_flight = 500ms;
 
-/// One eviction that is under way, from a cluster that still exists.
+/// Decides what happens next to one eviction in progress, from a cluster that still exists.
 class Case {
  public:
   Case(View& view, const Situation& situation, const Eviction& eviction, const Cluster& cluster)
@@ -58,7 +65,8 @@ class Case {
       if (auto ruling = cancel("no replacement fits")) {
         return *ruling;
       }
-      // The policy wants it elsewhere, or nowhere.
+      // The eviction cannot be cancelled, because the policy no longer wants the workload on this
+      // cluster. If the policy wants it on no cluster, there is no replacement to wait for.
       if (m_situation.layout.targets.empty()) {
         return finish({removal::Intent::Kind::unwanted, m_situation.binding});
       }
@@ -71,8 +79,9 @@ class Case {
   [[nodiscard]] bool is_away() const {
     return m_guards.judges_return_afresh && !m_cluster.is_ready();
   }
-  /// A cluster is Ready a moment before the taints of its outage are lifted. What left it in that
-  /// moment would be parted from the rest of its application, whose eviction is then cancelled.
+  /// Whether the cluster still has a not-ready or unreachable taint. A cluster becomes Ready a
+  /// moment before those taints are removed. An object that was deleted in that moment would be
+  /// separated from the rest of its application, whose evictions are then cancelled.
   [[nodiscard]] bool has_stale_taints() const {
     const auto& taints = m_cluster.taints;
     return m_guards.judges_return_afresh &&
@@ -92,7 +101,7 @@ class Case {
     return found == copies.end() ? nullptr : &*found;
   }
 
-  /// Whether the cluster is back, and the reason for leaving it has gone.
+  /// Whether the cluster is Ready and the cause of the eviction is gone.
   [[nodiscard]] bool has_recovered() const {
     if (!m_guards.judges_return_afresh || !m_cluster.is_ready()) {
       return false;
@@ -125,6 +134,8 @@ class Case {
     return ruling;
   }
 
+  /// How much longer to wait for the informer to show the Works of the replacements that `restored`
+  /// drops.
   [[nodiscard]] Duration time_to_see_works(const Layout& restored) const {
     const auto is_unseen = [&](const Target& target) {
       return find_target(restored.targets, target.name) == nullptr &&
@@ -144,7 +155,8 @@ class Case {
     if (!proposal) {
       return std::nullopt;
     }
-    // A Work that is being made just now would be deleted with no verdict.
+    // A replacement's Work may be being created right now. If the eviction were cancelled before
+    // that Work is seen, the Work would be deleted without being checked by core/removal.
     if (const Duration left = time_to_see_works(*proposal); left > 0s) {
       return Ruling{.revisit = m_situation.now + left};
     }
@@ -157,7 +169,9 @@ class Case {
         .events = {{"EvictionCancelled", fmt::format("it stays on {}: {}", m_task.cluster, why)}}};
   }
 
-  /// Nothing if the cluster has not recovered, or the rest of the application has left it.
+  /// Cancels the eviction if the cluster has recovered. Returns `nullopt` if it has not, if the
+  /// workload's front objects have already left the cluster, or if the old targets cannot be
+  /// restored.
   [[nodiscard]] std::optional<Ruling> cancel_if_recovered(const std::string& why) const {
     if (!has_recovered()) {
       return std::nullopt;
@@ -194,7 +208,7 @@ class Case {
       case Reason::needed:
         return hold("StillNeeded", verdict.why());
       case Reason::awaiting_front: {
-        // That usually takes a moment, which is worth no condition and no Event.
+        // This wait is usually short, so at first it causes no condition and no Event.
         const Duration left = m_view.since("it goes last") + k_usual_removal - m_view.now();
         return left > 0s ? Ruling{.revisit = m_situation.now + left}
                          : hold("StillNeeded", verdict.why());
@@ -216,8 +230,9 @@ class Case {
            kind == "HorizontalPodAutoscaler";
   }
 
-  /// What is in front of a workload must not leave in the moment in which the workload returns.
-  /// Under `Directly` that returns to a cluster that has recovered, whatever its replacement does.
+  /// How much longer a front object waits before its old copy is deleted. It must not leave the
+  /// cluster just as its backend's eviction is cancelled. The wait is longer under `Directly`,
+  /// where the backend returns to a recovered cluster whatever the state of its replacement.
   [[nodiscard]] Duration time_for_backend_to_return() const {
     if (!is_front() || m_task.reason == k_cancelled_reason ||
         eviction_time(m_cluster, m_situation.demand.placement, m_situation.settings)) {
@@ -230,7 +245,7 @@ class Case {
            (is_directly ? k_watch_lag : k_write_in_flight) - m_view.now();
   }
 
-  /// Lets the old copy go, as soon as the removal rule allows.
+  /// Ends the eviction, which deletes the old copy, as soon as core/removal allows that.
   [[nodiscard]] Ruling finish(const removal::Intent& intent) const {
     if (is_away()) {
       return m_task.reason == k_volume_reason
@@ -251,7 +266,9 @@ class Case {
       return is_exposed() ? hold(k_volume_reason, "its volume there is not yet protected")
                           : end(*verdict);
     }
-    // A Service that is on every cluster has no eviction of its own to be cancelled.
+    // Cancel the eviction if this copy has to stay for another object: one that is still placed on
+    // the cluster, or one whose replacement is still not healthy at the deadline. That object may
+    // have no eviction of its own to cancel, as with a Service that is placed on every cluster.
     const bool awaits_other = verdict->reason() == removal::Reason::needed &&
                               verdict->root() == removal::Reason::awaiting_replacement;
     if (verdict->root() == removal::Reason::placed ||
@@ -284,8 +301,8 @@ class Case {
            m_task.grace_period.value_or(m_situation.settings.graceful_eviction_timeout);
   }
 
-  /// In any purge mode a task lasts until it times out, or the binding is scheduled and all its
-  /// targets are reported healthy, be they replacements or not.
+  /// Karmada's rule. In every purge mode a task lasts until it times out, or until the binding is
+  /// scheduled and all of its targets are reported healthy, whether or not they are replacements.
   [[nodiscard]] Ruling judge_as_karmada() const {
     if (is_suppressed()) {
       return {};
@@ -309,7 +326,8 @@ class Case {
     return {.revisit = deadline()};
   }
 
-  /// Takes on a task of Karmada's. The targets whose Works are older than it were there before.
+  /// Adopts a task that Karmada created, which lacks the targets from before the eviction. For a
+  /// workload that is not divided, those are the targets whose Works are older than the task.
   [[nodiscard]] Ruling adopt() const {
     Eviction adopted{m_task, std::vector<Target>{{m_task.cluster, m_task.replicas}}};
     const Time created = m_task.created.value_or(m_situation.now);
@@ -317,7 +335,8 @@ class Case {
     const bool is_replaced = total_replicas(targets) >= m_situation.demand.replicas;
     for (const Target& target : targets) {
       const Copy* copy = find_copy(target.name);
-      // How many replicas such a target had is lost once it has been given more.
+      // For a divided workload, a target's earlier replica count is lost once the target has been
+      // given more. The current counts are the earlier ones only while replicas are still missing.
       if (m_situation.demand.is_divided() ? !is_replaced
                                           : copy != nullptr && copy->created < created - 1s) {
         adopted.before->push_back(target);
@@ -334,6 +353,7 @@ class Case {
     return amend(adopted);
   }
 
+  /// `purgeMode: Gracefully`: the old copy is deleted only after the replacement is healthy.
   [[nodiscard]] Ruling make_then_break() const {
     const auto replacement = assessor().judge_replacement(m_intent);
     if (replacement.is_unknown()) {
@@ -369,7 +389,8 @@ class Case {
     return ruling;
   }
 
-  /// No new copy starts while the old Work exists, and that stays while its task suppresses it.
+  /// `purgeMode: Directly`: no new copy starts while the old Work exists. The old Work stays for as
+  /// long as the task has `suppressDeletion: true`.
   [[nodiscard]] Ruling break_then_make() const {
     if (auto ruling = cancel_if_recovered("no replacement has started")) {
       return *ruling;
@@ -404,8 +425,9 @@ class Case {
     return ruling;
   }
 
-  /// What runs nothing, such as a ConfigMap that stays for one workload, must still reach the
-  /// cluster that another workload has gone to.
+  /// Whether a `Directly` eviction should become graceful, because the old copy is still needed and
+  /// runs no pods. For example, a ConfigMap that stays for one workload must still reach the
+  /// cluster to which another workload has moved.
   [[nodiscard]] bool may_exist_twice(const removal::Verdict& verdict) const {
     const TemplateRef& resource = m_situation.binding.resource;
     return verdict.reason() == removal::Reason::needed &&

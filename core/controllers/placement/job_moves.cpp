@@ -31,7 +31,8 @@ Observed<JobState> read_job_state(View& view, const Binding& binding) {
     }
   }
   job.has_completions = resource.is_present() && kubeio::has(resource->json(), "spec.completions");
-  // The parts that a divided Job has now need not add up to all of its completions.
+  // A divided Job is finished only when its template says so, because the parts on its current
+  // clusters may not add up to all of its completions.
   const bool has_parts =
       job.has_completions &&
       binding.object.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided";
@@ -57,7 +58,7 @@ std::optional<std::string> objection_to_move(const JobState& job, const Demand& 
   // A Job that is to run on every cluster of a set also runs on one that joins the set.
   const bool runs_everywhere =
       !demand.is_divided() && demand.placement.spreads.empty() && !demand.current.empty();
-  // A new part of such a Job is given only the completions that no other part has.
+  // When a divided Job gains a cluster, that cluster gets only the completions that no other has.
   const bool splits_completions = demand.is_divided() && job.has_completions;
   if (gains_cluster && ((drops_finished && !splits_completions) ||
                         (job.is_finished && (drops_finished || !runs_everywhere)))) {
@@ -67,8 +68,8 @@ std::optional<std::string> objection_to_move(const JobState& job, const Demand& 
   if (after.empty() && drops_finished && !splits_completions) {
     return "the Job has finished, and is not started again";
   }
-  // Kubernetes lets no Job's completions grow, so only a new copy can take them over.
-  // Where a person takes the cluster away, the binding controller lets the part finish.
+  // A running Job's completions cannot grow, so only a new cluster can take over an evicted part.
+  // If a user removes the cluster instead, the binding controller lets the part finish there.
   if (demand.evicting && splits_completions && drops_running && !gains_cluster) {
     return "the other parts of the Job cannot take over its completions";
   }

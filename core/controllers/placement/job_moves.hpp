@@ -7,21 +7,21 @@
 #include "core/engine/cache/view.hpp"
 #include "core/scheduler/scheduler.hpp"
 
-// Where a Job may be moved: a finished one is never started again, and a divided one loses none of
-// its completions.
+// Limits where scheduling and failover may move a Job: a finished Job is never started again, and a
+// divided Job loses none of its completions.
 namespace core {
 
-/// Empty for a binding of any other kind.
+/// The state of a binding's Job. Every field is false or empty for a binding of any other kind.
 struct JobState {
   bool is_finished = false;
-  std::vector<std::string> finished_on;  ///< The targets whose own copy or part has finished.
-  bool has_completions = false;
+  std::vector<std::string> finished_on;  ///< The targets on which the Job has finished.
+  bool has_completions = false;          ///< The template sets `spec.completions`.
 };
 
-/// Never absent.
+/// Reads the Job's state from its template, its binding and its Works. The result is never absent.
 [[nodiscard]] Observed<JobState> read_job_state(View& view, const Binding& binding);
 
-/// Why the Job may not go from its current targets to these, if it may not.
+/// The reason why the Job may not move from its current targets to `after`, or `nullopt` if it may.
 [[nodiscard]] std::optional<std::string> objection_to_move(const JobState& job,
                                                            const Demand& demand,
                                                            const std::vector<Target>& after);

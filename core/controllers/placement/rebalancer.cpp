@@ -23,7 +23,8 @@ std::string key_of(const Json& workload) {
                      text_at(workload, "namespace"), text_at(workload, "name"));
 }
 
-/// The entries of its status: one for each workload that it lists, or that it has rebalanced.
+/// The entries for `status.observedWorkloads`: one for each workload that the spec lists, and one
+/// for each that has already been rebalanced.
 std::map<std::string, Json> entries_of(const Object& rebalancer) {
   std::map<std::string, Json> entries;
   for (const Json* workload : items_at(rebalancer.json(), "spec.workloads")) {
@@ -39,7 +40,8 @@ std::map<std::string, Json> entries_of(const Object& rebalancer) {
   return entries;
 }
 
-/// Fills in the entry's result, which stands once the plan is settled.
+/// Triggers a reschedule of the entry's workload, and fills in the entry's result. That result is
+/// valid only once the returned plan is settled.
 Plan trigger(View& view, const Object& rebalancer, Json& entry) {
   const auto found =
       find_binding(view,
@@ -60,7 +62,8 @@ Plan trigger(View& view, const Object& rebalancer, Json& entry) {
   if (parse_time(binding->text("spec.rescheduleTriggeredAt")) >= created) {
     return {};
   }
-  // Times are in whole seconds, and a trigger counts only if it is after the last scheduling.
+  // Timestamps are in whole seconds, and the scheduler acts on a trigger only if it is later than
+  // `lastScheduledTime`.
   const Time last = parse_time(binding->text("status.lastScheduledTime")).value_or(Time());
   Json json = binding->json();
   set_field(json["spec"], "rescheduleTriggeredAt",
@@ -69,6 +72,7 @@ Plan trigger(View& view, const Object& rebalancer, Json& entry) {
               describe(rebalancer.ref(kinds::k_rebalancer)) + " lists it");
 }
 
+/// Deletes a finished WorkloadRebalancer once its `ttlSecondsAfterFinished` has passed.
 Plan expire(View& view, const Object& rebalancer) {
   const auto finished = parse_time(rebalancer.text("status.finishTime"));
   if (!finished || !kubeio::has(rebalancer.json(), "spec.ttlSecondsAfterFinished")) {

@@ -2,9 +2,12 @@
 
 #include "core/engine/plan/plan.hpp"
 
+// The controller for WorkloadRebalancers. The counterpart is Karmada's workload rebalancer
+// controller (pkg/controllers/workloadrebalancer).
 namespace core {
 
-/// Marks the bindings that a WorkloadRebalancer lists to be scheduled afresh.
+/// Sets `spec.rescheduleTriggeredAt` on the binding of each workload that a WorkloadRebalancer
+/// lists, so that the workload is scheduled again from scratch.
 [[nodiscard]] Controller rebalancer_controller();
 
 }  // namespace core

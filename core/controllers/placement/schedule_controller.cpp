@@ -20,8 +20,9 @@ namespace {
 using kubeio::at;
 using kubeio::text_at;
 
-/// Status that belongs with a change of the spec. The two cannot be one write, so it travels with
-/// the spec, and no crash leaves the scheduler to decide again from half of its own answer.
+/// Holds the status fields that belong with a change to the spec. Spec and status cannot be updated
+/// in one write, so these fields are written with the spec and moved to the status afterwards.
+/// After a crash in between, the scheduler does not see a new spec with an old status.
 constexpr const char* k_pending_annotation = "musterctl.karmada.io/pending-status";
 constexpr const char* k_affinity_field = "schedulerObservingAffinityName";
 
@@ -39,13 +40,15 @@ const char* reason_of(Verdict verdict) {
   return "SchedulerError";
 }
 
-/// Never before the trigger that it answers, whatever the clocks say.
+/// The value for `lastScheduledTime`. Even with clock skew it is never earlier than
+/// `rescheduleTriggeredAt`, which would trigger the reschedule again.
 std::string scheduled_time(const Situation& situation) {
   const auto triggered =
       kubeio::parse_time(situation.binding.object.text("spec.rescheduleTriggeredAt"));
   return kubeio::format_time(std::max(situation.now, triggered.value_or(situation.now)));
 }
 
+/// Copies the fields of `k_pending_annotation` to the status, and then removes the annotation.
 Plan deliver_pending_status(const Binding& binding) {
   const Object& object = binding.object;
   Json json = object.json();
@@ -78,8 +81,9 @@ std::string why_it_leaves(const Situation& situation, const Schedule& result,
                                 : "its placement gives it no share there";
 }
 
-/// Where it is not ours to schedule, a binding still lets go of a cluster that is being deleted.
-/// The same goes for a Job that the scheduler's answer would start again or cut short.
+/// Runs the scheduler. The binding keeps its targets instead if musterctl does not schedule it, or
+/// if the scheduler's result would restart a finished Job or cut one short. Even then, a cluster
+/// that is being deleted is dropped.
 Schedule schedule_of(const Situation& situation) {
   if (situation.is_scheduled_here) {
     Schedule result = schedule(situation.demand, situation.fleet, situation.settings.guards);
@@ -99,7 +103,8 @@ void add_record(View& view, const Binding& binding, const Event& event, Plan& pl
   plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
 }
 
-/// Writes a new layout, on top of whatever else has been edited in `json`.
+/// Writes `ruling.next` to the binding, together with any other edits in `json`, and adds the
+/// decision's Events.
 Plan carry_out(View& view, const Situation& situation, const Ruling& ruling, Json json) {
   const Binding& binding = situation.binding;
   const auto resource = template_of(view, binding);
@@ -127,7 +132,7 @@ Plan carry_out(View& view, const Situation& situation, const Ruling& ruling, Jso
   return plan;
 }
 
-/// Nothing if the binding already says what the scheduler does.
+/// Writes the scheduler's result to the binding. Returns `nullopt` if the binding already has it.
 std::optional<Plan> store_schedule(View& view, const Situation& situation, const Schedule& result) {
   const Object& object = situation.binding.object;
   const Json& placement = at(object.json(), "spec.placement");
@@ -214,7 +219,8 @@ Plan report(View& view, const Situation& situation, const Schedule& result,
   return plan;
 }
 
-/// One change at a time, so that each is judged on what is stored.
+/// Schedules the binding and runs failover. Each reconcile makes at most one change, so that every
+/// change is decided from the stored binding.
 Plan place(View& view, const Binding& binding, const Settings& settings) {
   if (!binding.other_scheduler().empty() ||
       (!kubeio::has(binding.object.json(), "spec.placement") && binding.clusters.empty())) {
@@ -259,11 +265,12 @@ Plan place(View& view, const Binding& binding, const Settings& settings) {
   if (!result.succeeded() || !holds.empty()) {
     follow_load(view);
   }
-  // What is held is not known yet, so the last report on that stands.
+  // While the plan waits for a read, the list of holds is incomplete, so the status stays as it is.
   return plan.waits.empty() ? plan.merge(report(view, *situation, result, holds)) : plan;
 }
 
-/// A claim outlives the selector that made it, so a claimed kind is followed for its own sake.
+/// Starts the template controller for the kind of a claimed binding. A claim can outlive the policy
+/// selector that made it, in which case the policy controller does not start that controller.
 Plan follow_template(View& view, const Binding& binding) {
   if (!claimant(binding.object)) {
     return {};
@@ -308,7 +315,7 @@ Plan decide_binding(View& view, const ObjectRef& ref, const Settings& settings) 
     set_finalizer(json, binding.finalizer(), true);
     return plan.merge(save(ref.type, *object, json, "it needs an ID"));
   }
-  // Each of these writes the binding, so only the first that has something to do may.
+  // Each of these calls may update the binding, so stop at the first that plans a write.
   if (plan.merge(follow_parents(view, binding, settings.guards)).steps.empty() &&
       plan.merge(place(view, binding, settings)).steps.empty()) {
     plan.merge(require_dependencies(view, binding));

@@ -5,16 +5,19 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// The controller that decides each binding's clusters. It does the work of karmada-scheduler, and
+// runs failover (failover.hpp) and the dependencies distributor (dependencies.hpp).
 namespace core {
 
-/// Schedules one binding, fails it over, and keeps its dependencies with it. These are one task so
-/// that an eviction and its destination are one write.
+/// Schedules the binding, fails it over, and propagates its dependencies. One reconcile does all
+/// three, so that an eviction task and the replacement clusters are stored in a single write.
 [[nodiscard]] Plan decide_binding(View& view, const ObjectRef& ref, const Settings& settings);
 
-/// Makes a change of the ordered affinity part of a write to the binding's spec. The core then
-/// moves it to the status.
+/// Stores a new `status.schedulerObservingAffinityName` in an annotation, so that it is written
+/// together with the binding's spec. The controller then moves the value to the status.
 void set_pending_affinity(Json& binding, const std::string& affinity);
-/// Whether the core has yet to move something to the status.
+/// Whether the binding has such an annotation, whose values the controller has yet to move to the
+/// status.
 [[nodiscard]] bool has_pending_status(const Binding& binding);
 
 }  // namespace core

@@ -5,6 +5,8 @@
 #include "core/controllers/placement/failover.hpp"
 #include "kubeio/base/text.hpp"
 
+// Starts evictions, for NoExecute taints and for application failover. The counterparts are
+// Karmada's taint manager and application failover controller.
 namespace core {
 namespace {
 
@@ -13,27 +15,34 @@ using kubeio::has;
 using kubeio::text_at;
 
 constexpr Duration k_default_toleration = 300s;
+/// Evictions pause when at least this percentage of the clusters, and at least `k_pause_count` of
+/// them, are not Ready. They also pause when no cluster is Ready.
 constexpr std::int64_t k_pause_percent = 55;
 constexpr std::int64_t k_pause_count = 3;
-/// The core sees its own report of a cluster's return at once, and an agent's report of a failure
-/// only when the watch brings it. So a return counts once it is older than any watch's lag.
+/// How long a recovered cluster still counts as not Ready for the pause. This process sees its own
+/// write of `Ready=True` at once, but sees an agent's `Ready=False` only when the informer delivers
+/// it. So a recovery counts only once it is older than any informer's lag.
 constexpr Duration k_return_time = 15s;
-/// A cluster that is Ready this soon after it was attached has not been away.
+/// A cluster that becomes Ready this soon after its Cluster was created is new, and has not
+/// recovered from an outage.
 constexpr Duration k_first_report_time = 10s;
-/// How long a workload that is healthy elsewhere is kept from a cluster where it has failed.
+/// How long application failover avoids a cluster where the workload has failed. The cluster is
+/// avoided for longer if the workload is still not healthy on all of its targets.
 constexpr Duration k_failure_memory = 10min;
 
 using Tasks = std::vector<EvictionTask>;
 
-/// For a Ready cluster: until when it still counts as unready, for the pause.
+/// The time until which a Ready cluster still counts as not Ready for the pause.
 Time end_of_return(const Cluster& cluster) {
   const Time since = cluster.ready.value_or(Condition()).since;
   return since > cluster.object.meta().created + k_first_report_time ? since + k_return_time
                                                                      : Time();
 }
 
-/// Whether the task may end before any copy is healthy, and so does not keep the object from coming
-/// back. That holds under `Directly`, and for an Ingress or a Service that has no address anywhere.
+/// Whether the evicted cluster must be stored in `failed_at`. A task normally keeps the workload
+/// from returning to the cluster, but these tasks can end before any copy is healthy: a task under
+/// `Directly`, and the task of an Ingress, a Service or a PodDisruptionBudget, such as a Service
+/// that has no address on any cluster.
 bool is_remembered_failure(const Situation& situation, const EvictionTask& task) {
   const std::string& kind = situation.binding.resource.kind;
   return task.reason == k_application_reason &&
@@ -41,7 +50,7 @@ bool is_remembered_failure(const Situation& situation, const EvictionTask& task)
           kind == "PodDisruptionBudget");
 }
 
-/// How long the taint is borne, or nothing if it always is.
+/// How long the placement tolerates the taint. Returns `nullopt` if the taint never evicts.
 std::optional<Duration> patience_with(const Taint& taint, const Placement& placement,
                                       const Settings& settings) {
   const bool is_ours = settings.failover_eviction_timeout &&
@@ -81,7 +90,8 @@ EvictionTask application_task(const Json& failover, const Target& target) {
   return task;
 }
 
-/// The evictions whose time has come. Keeps the layout's record of unhealthy copies as it goes.
+/// The evictions that are due now. Also updates `layout.unhealthy_since`, and sets the requeue time
+/// for the evictions that will be due later.
 Tasks due_tasks(const Situation& situation, Layout& layout, Ruling& ruling) {
   const Json& application = at(situation.binding.object.json(), "spec.failover.application");
   const auto has_come = [&](std::optional<Time> time) {
@@ -99,7 +109,7 @@ Tasks due_tasks(const Situation& situation, Layout& layout, Ruling& ruling) {
       continue;
     }
     std::optional<Time> gives_up;
-    // What an unready cluster last reported says nothing about the application now.
+    // The last health that was reported from a cluster that is not Ready may be out of date.
     if (has(application, "") && cluster->is_ready() &&
         situation.binding.health_in(target.name) == Health::unhealthy) {
       const auto& known = situation.layout.unhealthy_since;
@@ -116,6 +126,7 @@ Tasks due_tasks(const Situation& situation, Layout& layout, Ruling& ruling) {
   return due;
 }
 
+/// Removes the entries of `failed_at` that have expired, provided that every target is healthy.
 void forget_failures(const Situation& situation, Layout& layout, Ruling& ruling) {
   const auto is_healthy = [&](const Target& target) {
     return situation.binding.health_in(target.name) == Health::healthy;
@@ -153,7 +164,8 @@ void add_eviction(const Situation& situation, EvictionTask task, Ruling& ruling)
   ruling.next->evictions.push_back({std::move(task), situation.layout.targets});
 }
 
-/// Evicts from the clusters of `attempt` together, if the workload then has somewhere to go.
+/// Evicts from all clusters of `attempt` together, if the scheduler then finds replacements.
+/// Returns whether it has done so.
 bool try_evicting(const Situation& situation, const Tasks& attempt, const Tasks& due,
                   Ruling& ruling) {
   const Guards& guards = situation.settings.guards;
@@ -163,13 +175,15 @@ bool try_evicting(const Situation& situation, const Tasks& attempt, const Tasks&
   for (const EvictionTask& task : attempt) {
     demand.barred.push_back(task.cluster);
   }
-  // The rest of the application may have left a cluster whose copy only awaits its removal.
+  // Application failover avoids a cluster whose copy is only waiting to be deleted after a
+  // cancelled eviction, because the rest of the application may already have left that cluster.
   for (const EvictionTask& task : situation.binding.evictions) {
     if (task.reason == k_cancelled_reason && attempt.front().reason == k_application_reason) {
       demand.barred.push_back(task.cluster);
     }
   }
-  // Or a workload that fails everywhere would go to and fro for ever, and be deleted each time.
+  // Avoid the clusters where the workload has already failed. Otherwise a workload that fails
+  // everywhere would move back and forth for ever, and be deleted each time.
   const auto is_remembered = [&](const EvictionTask& task) {
     return is_remembered_failure(situation, task);
   };
@@ -233,7 +247,8 @@ Ruling start_evictions(const Situation& situation) {
   const auto evicts_alone = [&](const EvictionTask& task) {
     return try_evicting(situation, {task}, due, ruling);
   };
-  // One at a time gives each its own destination. A group of clusters may only be left together.
+  // Try one cluster at a time first, so that each gets its own replacement. Then try them all
+  // together, for a placement that can only leave a group of clusters as a whole.
   if (!is_paused && (std::any_of(due.begin(), due.end(), evicts_alone) ||
                      (due.size() > 1 && try_evicting(situation, due, due, ruling)))) {
     return ruling;
@@ -302,7 +317,8 @@ std::vector<std::string> replacements(const Demand& demand, const std::vector<Ta
   if (total_replicas(after) < std::min(demand.replicas, total_replicas(before))) {
     return {};
   }
-  // With no gainer, it has been scaled down to what the others already ran.
+  // If no cluster has gained replicas, the workload was scaled down to what the remaining clusters
+  // already ran, so they all count as replacements.
   return gainers.empty() ? all : gainers;
 }
 
