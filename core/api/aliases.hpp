@@ -8,7 +8,7 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/meta/object.hpp"
 
-// The words of kubeio that every part of the core uses.
+// Brings the kubeio types that all of `core` uses into the `core` namespace.
 namespace core {
 
 using kubeio::Connection;

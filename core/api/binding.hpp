@@ -8,6 +8,8 @@
 #include "core/api/aliases.hpp"
 #include "core/api/settings.hpp"
 
+// ResourceBinding and ClusterResourceBinding as a typed struct, with their labels and annotations.
+// Karmada's counterpart is pkg/apis/work/v1alpha2.
 namespace core {
 
 inline constexpr const char* k_binding_id_label = "resourcebinding.karmada.io/permanent-id";
@@ -23,7 +25,8 @@ inline constexpr const char* k_cluster_binding_name_annotation =
 inline constexpr const char* k_cluster_binding_finalizer =
     "karmada.io/cluster-resource-binding-controller";
 
-/// A policy's claim, on a template and on its binding.
+/// These labels and annotations name the policy that has claimed a resource template. They are set
+/// on the template and on its binding.
 inline constexpr const char* k_policy_id_label = "propagationpolicy.karmada.io/permanent-id";
 inline constexpr const char* k_policy_namespace_annotation =
     "propagationpolicy.karmada.io/namespace";
@@ -39,7 +42,7 @@ inline constexpr const char* k_dependencies_finalizer =
     "karmada.io/binding-dependencies-distributor";
 inline constexpr const char* k_depended_by_prefix = "resourcebinding.karmada.io/depended-by-";
 
-/// The template that a binding places.
+/// A binding's `spec.resource`: the resource template that the binding propagates.
 struct TemplateRef {
   std::string api_version;
   std::string kind;
@@ -49,13 +52,15 @@ struct TemplateRef {
   std::string resource_version;
 };
 
-/// For a template, or for the manifest that is made from one, which has no UID.
+/// Builds the reference to a resource template. A Work's manifest is accepted too, but has no UID.
 [[nodiscard]] TemplateRef template_ref(const Object& resource);
-/// Whether both name one object, in any version, or an object and an earlier one of its name.
+/// Whether the references have the same UID, or the same API group, kind, namespace and name. So
+/// the API version does not matter, and a template that was recreated matches its predecessor.
 [[nodiscard]] bool is_same_template(const TemplateRef& a, const TemplateRef& b);
-/// "Deployment shop/web".
+/// Formats the reference for a message, such as "Deployment shop/web".
 [[nodiscard]] std::string describe_template(const TemplateRef& resource);
 
+/// An entry of a binding's `spec.clusters`.
 struct Target {
   std::string name;
   std::int64_t replicas = 0;
@@ -63,16 +68,18 @@ struct Target {
   auto operator<=>(const Target&) const = default;
 };
 
-/// A binding that needs this one's template beside its own, and where.
+/// An entry of `spec.requiredBy`: another binding that depends on this binding's template, and the
+/// clusters to which that other binding is scheduled.
 struct Requirer {
   std::string ns;
   std::string name;
   std::vector<Target> clusters;
 };
 
-/// Of a `Directly` task whose cluster an operator has declared to be switched off.
+/// The reason of a `Directly` eviction task whose cluster an operator has declared to be shut down.
 inline constexpr const char* k_out_of_service_reason = "OutOfService";
 
+/// An entry of `spec.gracefulEvictionTasks`.
 struct EvictionTask {
   std::string cluster;
   std::int64_t replicas = 0;
@@ -84,11 +91,11 @@ struct EvictionTask {
   std::optional<bool> suppress_deletion;
   std::optional<Time> created;
 
-  /// Whether the old Work stays, frozen, for as long as the task does.
+  /// Whether the Work in the evicted cluster is kept, without updates, until the task is removed.
   [[nodiscard]] bool keeps_work() const {
     return purge_mode != PurgeMode::directly || suppress_deletion.value_or(false);
   }
-  /// Whether no new copy may start for as long as the old Work exists.
+  /// Whether the workload must not start in another cluster while the old Work exists.
   [[nodiscard]] bool blocks_replacement() const {
     return purge_mode == PurgeMode::directly && reason != k_out_of_service_reason;
   }
@@ -106,7 +113,7 @@ struct ClusterReport {
 /// A ResourceBinding, or a ClusterResourceBinding if it has no namespace.
 struct Binding {
   Object object;
-  std::string id;  ///< The permanent ID, which is its only link to its Works.
+  std::string id;  ///< The permanent ID. Its label is the only link from a binding to its Works.
   TemplateRef resource;
   std::int64_t replicas = 0;
   std::vector<Target> clusters;
@@ -121,36 +128,40 @@ struct Binding {
   [[nodiscard]] const char* id_label() const;
   [[nodiscard]] const char* finalizer() const;
 
-  /// Where its Works are kept up to date: `clusters`, then what only `required_by` adds.
+  /// The clusters whose Works are kept up to date: those of `clusters`, followed by those that only
+  /// `required_by` names.
   [[nodiscard]] std::vector<Target> destinations() const;
-  /// Its entry among those, or null.
+  /// The cluster's entry in `destinations()`, or null.
   [[nodiscard]] const Target* destination(const std::string& cluster) const;
-  /// Whether a Work belongs in the cluster: a destination's, or one that an eviction keeps.
+  /// Whether the cluster should have a Work: it is a destination, or an eviction task keeps the
+  /// Work.
   [[nodiscard]] bool wants_work_in(const std::string& cluster) const;
-  /// Its eviction task for the cluster, or null.
+  /// The task that evicts this binding from the cluster, or null.
   [[nodiscard]] const EvictionTask* eviction_from(const std::string& cluster) const;
   [[nodiscard]] bool is_dispatch_suspended(const std::string& cluster) const;
-  /// The scheduler that places it, or nothing for Karmada's default scheduler.
+  /// The binding's `spec.schedulerName`, or an empty string for Karmada's default scheduler.
   [[nodiscard]] std::string other_scheduler() const;
   [[nodiscard]] Health health_in(const std::string& cluster) const;
 };
 
 [[nodiscard]] Binding read_binding(const Object& object);
 
-/// Karmada's name for the binding of a template, which is namespaced if the template is.
+/// The name that Karmada gives to a template's binding. A namespaced template gets a
+/// ResourceBinding, and a cluster-scoped template a ClusterResourceBinding.
 [[nodiscard]] ObjectRef binding_ref(const std::string& kind, const std::string& ns,
                                     const std::string& name);
 
-/// The policy whose claim is on a template or a binding.
+/// The PropagationPolicy or ClusterPropagationPolicy that has claimed a template or a binding.
 [[nodiscard]] std::optional<ObjectRef> claimant(const Object& object);
-/// The binding that made the Work, if one did.
+/// The binding that created the Work, according to the Work's annotations.
 [[nodiscard]] std::optional<ObjectRef> binding_named_by(const Object& work);
 
 [[nodiscard]] const Target* find_target(const std::vector<Target>& targets,
                                         const std::string& cluster);
 
 [[nodiscard]] PurgeMode read_purge_mode(const std::string& name);
-/// A count of seconds, bounded so that adding it to a time cannot overflow.
+/// Reads a number of seconds. The result is clamped to between zero and a century, so that adding
+/// it to a time cannot overflow.
 [[nodiscard]] Duration seconds_at(const Json& json, std::string_view path);
 
 }  // namespace core

@@ -7,6 +7,8 @@
 #include "core/api/aliases.hpp"
 #include "core/api/condition.hpp"
 
+// Karmada's Cluster as a typed struct, with its well-known taints. Karmada's counterpart is
+// pkg/apis/cluster/v1alpha1.
 namespace core {
 
 enum class SyncMode { push, pull };
@@ -14,11 +16,12 @@ enum class SyncMode { push, pull };
 inline constexpr const char* k_not_ready_taint = "cluster.karmada.io/not-ready";
 inline constexpr const char* k_unreachable_taint = "cluster.karmada.io/unreachable";
 inline constexpr const char* k_cordon_taint = "cluster.karmada.io/unschedulable";
-/// With NoExecute: an operator vouches that the unready member runs nothing.
+/// With the effect NoExecute, this taint is an operator's assurance that nothing runs on a member
+/// that is not ready.
 inline constexpr const char* k_out_of_service_taint = "musterctl.karmada.io/out-of-service";
 
-/// On a Cluster whose `spec.id` is a name that someone chose: the UID of the member's
-/// `kube-system`.
+/// Holds the UID of the member's `kube-system` namespace on a Cluster whose `spec.id` is a custom
+/// name instead of that UID.
 inline constexpr const char* k_member_uid_annotation = "musterctl.karmada.io/kube-system-uid";
 
 struct Taint {
@@ -31,7 +34,7 @@ struct Taint {
 struct Cluster {
   Object object;
   std::string name;
-  std::string id;  ///< From `member_id_of`.
+  std::string id;  ///< See `member_id_of`.
   SyncMode mode = SyncMode::push;
   std::string endpoint;
   std::optional<ObjectRef> secret;
@@ -44,18 +47,21 @@ struct Cluster {
 
   [[nodiscard]] bool is_ready() const { return ready && ready->status == "True"; }
   [[nodiscard]] bool is_out_of_service() const;
-  /// Whether `id` is a chosen name, which says nothing about the member that has this UID.
+  /// Whether `id` is a custom name that cannot be compared with `uid`, the UID of a member's
+  /// `kube-system` namespace.
   [[nodiscard]] bool has_declared_id(const std::string& uid) const;
 };
 
-/// The UID of the member's `kube-system` namespace, as the annotation or else `spec.id` gives it.
+/// The member's ID: `k_member_uid_annotation` if that is set, and otherwise `spec.id`. It is
+/// normally the UID of the member's `kube-system` namespace.
 [[nodiscard]] const std::string& member_id_of(const Object& cluster);
 [[nodiscard]] Cluster read_cluster(const Object& object);
 
-/// "Push" or "Pull".
+/// Returns "Push" or "Pull".
 [[nodiscard]] const char* mode_name(SyncMode mode);
 
-/// How the control plane reaches the member, given the Secret that the Cluster refers to.
+/// Builds the connection that the control plane uses for a member, from the Cluster and a Secret
+/// that the Cluster refers to.
 [[nodiscard]] Result<Connection> stored_connection(const Cluster& cluster, const Object& secret);
 
 }  // namespace core

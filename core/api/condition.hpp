@@ -7,6 +7,8 @@
 
 #include "core/api/aliases.hpp"
 
+// Reads and writes `status.conditions`, like apimachinery's FindStatusCondition and
+// SetStatusCondition.
 namespace core {
 
 struct Condition {
@@ -14,17 +16,17 @@ struct Condition {
   std::string status;  ///< `True`, `False` or `Unknown`.
   std::string reason;
   std::string message;
-  Time since;
-  std::optional<std::int64_t>
-      generation;  ///< Of the object, if the condition says which it is about.
+  Time since;                              ///< `lastTransitionTime`.
+  std::optional<std::int64_t> generation;  ///< `observedGeneration`. Only `set_condition` uses it.
 };
 
 [[nodiscard]] std::optional<Condition> find_condition(const Object& object, std::string_view type);
 
-/// The condition's entry in a `status`, or a null.
+/// The entry of `status.conditions` that has this type, or a JSON null.
 [[nodiscard]] const Json& condition_in(const Json& status, std::string_view type);
 
-/// Puts the condition into `status.conditions`. Its time is kept unless its status changes.
+/// Adds or updates the condition in `status.conditions`. `lastTransitionTime` changes only when the
+/// condition's status changes.
 void set_condition(Json& status, const Condition& condition);
 
 }  // namespace core

@@ -2,6 +2,7 @@
 
 #include "core/api/aliases.hpp"
 
+// The Kubernetes and Karmada resource types that musterctl uses without asking discovery.
 namespace core::kinds {
 
 inline const ResourceType k_namespace{"v1", "Namespace", "namespaces", false};

@@ -2,13 +2,15 @@
 
 #include <string>
 
-// The names that Karmada gives to things. They are part of its wire contract.
+// Well-known namespaces, labels, finalizers, Leases and identities. Those that Karmada defines must
+// match Karmada's exactly (see its pkg/util/names and pkg/util/constants.go).
 namespace core {
 
 inline constexpr std::size_t k_max_cluster_name = 48;
 
 inline constexpr const char* k_system_namespace = "karmada-system";
-/// The default home of members' credentials, and always that of pull members' Leases.
+/// The default namespace for the Secrets that hold members' credentials. The Leases of pull members
+/// are always in this namespace.
 inline constexpr const char* k_cluster_namespace = "karmada-cluster";
 inline constexpr const char* k_execution_prefix = "karmada-es-";
 
@@ -17,11 +19,12 @@ inline constexpr const char* k_managed_label = "karmada.io/managed";
 
 inline constexpr const char* k_cluster_finalizer = "karmada.io/cluster-controller";
 inline constexpr const char* k_work_finalizer = "karmada.io/execution-controller";
-/// A detach puts this on Works so that none is made again before the Cluster is deleted.
-/// Controllers leave a Work that has it as it is, except to carry out its deletion.
+/// A detach adds this finalizer to Works so that no controller recreates them before the Cluster is
+/// deleted. Controllers do not change a Work that has it, except to process the Work's deletion.
 inline constexpr const char* k_hold_finalizer = "musterctl.karmada.io/detach";
 
-/// On a Cluster: the name in its serving certificate, for which Karmada has no field.
+/// A Cluster annotation with the TLS server name of the member's API server. Karmada's Cluster has
+/// no field for that name.
 inline constexpr const char* k_tls_server_name_annotation = "musterctl.karmada.io/tls-server-name";
 
 inline constexpr const char* k_manager_lease = "karmada-controller-manager";

@@ -9,16 +9,18 @@
 #include "core/api/cluster.hpp"
 #include "kubeio/meta/selector.hpp"
 
+// The placement and resource selectors of a PropagationPolicy or ClusterPropagationPolicy.
+// Karmada's counterpart is pkg/apis/policy/v1alpha1.
 namespace core {
 
-/// A set of clusters. One with nothing in it is every cluster.
+/// Selects clusters. An empty affinity selects every cluster.
 struct Affinity {
-  std::string name;  ///< Of an entry in `clusterAffinities`.
+  std::string name;  ///< `affinityName`, for an entry of `clusterAffinities`.
   std::vector<std::string> cluster_names;
   std::vector<std::string> excluded;
   kubeio::Selector labels;
-  kubeio::Selector fields;  ///< Over `provider`, `region` and `zone`.
-  bool unreadable = false;  ///< A selector is malformed, so that nothing matches.
+  kubeio::Selector fields;  ///< Selects by `provider`, `region` and `zone`.
+  bool unreadable = false;  ///< A selector is malformed, so the affinity matches no cluster.
 
   [[nodiscard]] bool matches(const Cluster& cluster) const;
 };
@@ -33,14 +35,17 @@ struct Toleration {
   [[nodiscard]] bool tolerates(const Taint& taint) const;
 };
 
+/// An entry of `spreadConstraints`.
 struct Spread {
   std::string field;
   std::int64_t min_groups = 0;
   std::int64_t max_groups = 0;
 };
 
+/// The strategy that `replicaScheduling` selects.
 enum class Division { duplicated, static_weight, dynamic_weight, aggregated };
 
+/// An entry of `staticWeightList`.
 struct Weight {
   Affinity clusters;
   std::int64_t weight = 0;
@@ -56,16 +61,17 @@ struct Placement {
   [[nodiscard]] const Spread* spread_by(const std::string& field) const;
 };
 
-/// How closely a resource selector picks out an object. The closer wins between policies.
+/// How specifically a resource selector matches an object, from least to most. This is Karmada's
+/// implicit priority: of two policies with equal priority, the more specific match wins.
 enum class Match { none, kind, labels, name };
 
 [[nodiscard]] Affinity read_affinity(const Json& json);
 [[nodiscard]] Placement read_placement(const Json& json);
 
-/// The closest match among the `resourceSelectors` of a propagation or override policy.
+/// The most specific match among the `resourceSelectors` of a propagation or override policy.
 [[nodiscard]] Match match_of(const Object& policy, const Object& resource_template);
 
-/// A PropagationPolicy, or a ClusterPropagationPolicy if it has no namespace.
+/// Returns PropagationPolicy, or ClusterPropagationPolicy if the policy has no namespace.
 [[nodiscard]] const ResourceType& policy_type(const Object& policy);
 [[nodiscard]] const char* policy_id_label(const Object& policy);
 [[nodiscard]] const char* policy_finalizer(const Object& policy);

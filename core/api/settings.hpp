@@ -4,28 +4,47 @@
 
 #include "core/api/aliases.hpp"
 
+// The controllers' configuration, which corresponds to the flags of karmada-controller-manager and
+// karmada-agent.
 namespace core {
 
 enum class PurgeMode { gracefully, directly, never };
 
-/// What keeps each guarantee where Karmada's own rules would not. Users cannot turn one off; the
-/// simulation does, to show that it notices.
+/// Switches for the safety rules behind the guarantees in docs/outages.md. Users cannot turn a
+/// guard off. Tests turn each one off to prove that the simulation detects its absence, and
+/// `simulate` turns off those that Karmada lacks to predict what Karmada would do.
 struct Guards {
-  bool health_moves_nothing = true;  ///< With failover off, no health signal takes a workload.
+  /// With failover off, a cluster's health never moves a workload away from that cluster.
+  bool health_moves_nothing = true;
+  /// An empty or partial discovery does not remove APIs from a Cluster's status.
   bool unknown_is_not_absent = true;
+  /// A workload is evicted only if another cluster can take it.
   bool needs_destination = true;
+  /// The old member object is deleted only after its replacement is healthy.
   bool make_before_break = true;
+  /// An eviction does not delete a Work while its cluster is not ready. When the cluster is ready
+  /// again, the eviction is assessed again and may be cancelled.
   bool judges_return_afresh = true;
+  /// A terminating Work keeps its finalizer while its cluster is not ready, so that the member
+  /// object is deleted when the cluster is ready again.
   bool removes_on_return = true;
+  /// Evictions pause while most clusters are not ready.
   bool pauses_when_most_are_dead = true;
+  /// A Work does not overwrite an object on the member that it does not manage, unless the conflict
+  /// resolution is Overwrite.
   bool touches_only_ours = true;
+  /// Every deletion is explained by an Event.
   bool records_deletions = true;
-  bool keeps_data = true;  ///< This and `make_before_break` are questions of core/removal,
-  bool keeps_applications_whole = true;  ///< and so is this.
+  /// A member object whose deletion would delete a volume is kept, unless the user has opted in.
+  /// core/removal enforces this guard, the next one and `make_before_break`.
+  bool keeps_data = true;
+  /// A member object is kept while another propagated object that stays on the member needs it.
+  bool keeps_applications_whole = true;
+  /// A finished Job is not started again in another cluster.
   bool leaves_finished_jobs = true;
 };
 
-/// How the controllers behave. The defaults are those of Karmada's flags of the same names.
+/// The defaults are those of Karmada's flags with the same names.
 struct Settings {
   Duration status_update_frequency = 10s;
   Duration failure_threshold = 30s;
@@ -37,12 +56,12 @@ struct Settings {
   double cluster_lease_renew_fraction = 0.25;
   bool resource_summaries = true;  ///< Whether members' nodes and pods are watched.
 
-  bool failover = false;  ///< The feature gate.
+  bool failover = false;  ///< The Failover feature gate.
   bool taint_manager = true;
   bool no_execute_taint_eviction = false;
   PurgeMode no_execute_purge_mode = PurgeMode::gracefully;
   Duration graceful_eviction_timeout = 10min;
-  /// After this long unready, a cluster is given the NoExecute taint.
+  /// A cluster that has not been ready for this long gets a NoExecute taint.
   std::optional<Duration> failover_eviction_timeout;
 
   Guards guards;

@@ -1,6 +1,7 @@
 #pragma once
 
-// What Karmada writes on Works and their manifests, beyond what core/api names.
+// Labels and annotations that Karmada sets on Works and their manifests. Those that link a Work to
+// its binding and its member object are in binding.hpp and work.hpp.
 namespace core {
 
 inline constexpr const char* k_work_id_label = "work.karmada.io/permanent-id";
@@ -8,8 +9,8 @@ inline constexpr const char* k_conflict_annotation = "work.karmada.io/conflict-r
 inline constexpr const char* k_template_uid_annotation = "resourcetemplate.karmada.io/uid";
 inline constexpr const char* k_template_generation_annotation =
     "resourcetemplate.karmada.io/generation";
-/// The keys that came from the manifest, so that one which has left it can be told from the
-/// member's own.
+/// These two annotations list the label and annotation keys that came from the manifest. They
+/// distinguish a key that was removed from the manifest from a key that was added on the member.
 inline constexpr const char* k_managed_labels_annotation =
     "resourcetemplate.karmada.io/managed-labels";
 inline constexpr const char* k_managed_annotations_annotation =

@@ -22,7 +22,7 @@ bool is_recorded_as_unlabelled(const Object& object, const Work& work) {
 }
 
 bool is_managed_by(const Object& object, const Work& work) {
-  // A Work that was written by hand need not name itself in its manifests.
+  // The manifests of a Work that a user created directly may lack these annotations.
   const auto agrees = [&](const char* key, const std::string& value) {
     const std::string& said = object.annotation(key);
     return said.empty() || said == value;

@@ -5,23 +5,30 @@
 
 #include "core/api/aliases.hpp"
 
+// Karmada's Work as a typed struct, with the annotations that link a Work to its member objects.
+// Karmada's counterpart is pkg/apis/work/v1alpha1.
 namespace core {
 
-/// On a member's object: the Work that it came from.
+/// These annotations on a member object name the Work that propagated it.
 inline constexpr const char* k_work_name_annotation = "work.karmada.io/name";
 inline constexpr const char* k_work_namespace_annotation = "work.karmada.io/namespace";
 
-/// On a suspended copy of a Work that keeps its object on record while it is made again: its name.
+/// Marks a temporary Work, and holds the name of the original Work. While the original is deleted
+/// and recreated, the suspended temporary Work keeps track of the member object.
 inline constexpr const char* k_stand_in_annotation = "musterctl.karmada.io/stands-in-for";
 
-/// On a manifest, and then on the object that its Work preserves: a detach has kept the object
-/// only because it could not be checked.
+/// The prefix of a label which says that a detach kept a member object only because it could not
+/// check whether deleting the object was safe. The label is set on the Work's manifest, and from
+/// there on the member object that the Work preserves.
 inline constexpr const char* k_unchecked_label_prefix = "unchecked.musterctl.karmada.io/";
 
-/// On a Work: the UIDs of its objects from which the member's admission removes Karmada's label.
+/// A Work annotation that lists the UIDs of member objects from which the member's admission
+/// control removes the `karmada.io/managed` label.
 inline constexpr const char* k_unlabelled_annotation = "musterctl.karmada.io/unlabelled-objects";
 
-/// On a Work, until the next binding writes it.
+/// A Work annotation that saves a binding which the garbage collector deleted by mistake (see
+/// core/controllers/detector/collected_binding.hpp). It is removed when the template's next binding
+/// updates the Work.
 inline constexpr const char* k_saved_binding_annotation = "musterctl.karmada.io/saved-binding";
 
 struct Work {
@@ -33,11 +40,13 @@ struct Work {
 
 [[nodiscard]] Work read_work(const Object& object);
 
+/// Whether the Work's `k_unlabelled_annotation` lists the member object.
 [[nodiscard]] bool is_recorded_as_unlabelled(const Object& object, const Work& work);
-/// Whether this object on a member is Karmada's, and came from this Work.
+/// Whether Karmada manages the member object, and this Work propagated it.
 [[nodiscard]] bool is_managed_by(const Object& object, const Work& work);
 
-/// "Deployment shop/web", for an object whose resource type is not at hand.
+/// Formats an object for a message, such as "Deployment shop/web", without needing its
+/// `ResourceType`.
 [[nodiscard]] std::string describe_manifest(const Object& manifest);
 
 }  // namespace core

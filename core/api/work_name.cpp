@@ -14,7 +14,7 @@
 namespace core {
 namespace {
 
-/// With the hashes of this name and of its Work, well within the 253 characters of a name.
+/// Leaves enough of a name's 253 characters for the hashes that binding and Work names end in.
 constexpr std::size_t k_longest_stem = 180;
 
 std::string fallback_name(const TemplateRef& resource) {

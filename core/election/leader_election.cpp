@@ -57,7 +57,7 @@ Plan Election::decide(View& view) {
     }
     oldest = std::min(oldest, renewal_of(*seat.lease));
   }
-  // Our reckoning of the server's clock can step back, which must not stretch a renewal.
+  // The estimate of the API server's clock can jump back. That must not extend the leadership.
   const Time seen = view.since("renewed at " + seats.front().lease->text("spec.renewTime"));
   const Time renewed = std::min(seen, view.now() - (now - oldest));
   m_leads_until = renewed + m_options.renew_deadline;

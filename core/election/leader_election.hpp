@@ -8,41 +8,49 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Leader election with Leases on the control plane. It is compatible with client-go's
+// leaderelection package, so musterctl and Karmada's components can compete for the same Leases.
 namespace core {
 
 /// The defaults are those of Karmada's `--leader-elect-*` flags.
 struct ElectionOptions {
-  std::string identity;  ///< Unique to this process. Empty: take no Lease, and lead regardless.
+  /// The holder identity, which must be unique to this process. If it is empty, leader election is
+  /// off: the process acquires no Lease and always leads.
+  std::string identity;
   std::string ns = k_system_namespace;
   Duration lease_duration = 15s;
   Duration renew_deadline = 10s;
   Duration retry_period = 2s;
-  /// Karmada's controllers may keep the Leases in any namespace, or run without them.
+  /// Whether to also look for Karmada's own controllers, which may have their Leases in any
+  /// namespace or run without leader election.
   bool looks_for_karmada = false;
 };
 
-/// Holds all of some Leases on the control plane, or none, by client-go's protocol.
+/// Acquires and renews a set of Leases. The process leads only while it holds all of them.
 ///
-/// They are taken one at a time and in order, so that of two copies that start together one gets
-/// them all. Someone else's is taken when it has been released; or has not changed for its
-/// duration; or has run out by the server's clock and has not changed for two retry periods. So a
-/// holder whose clock is wrong keeps its Lease for as long as it renews it.
+/// The Leases are acquired one at a time and in order, so that if two replicas start together, one
+/// gets them all. A Lease of another holder is taken over if it was released, if it has not changed
+/// for its lease duration, or if it has expired by the API server's clock and has not changed for
+/// two retry periods. A holder whose clock is wrong therefore keeps its Lease for as long as it
+/// renews the Lease.
 class Election {
  public:
   Election(std::vector<std::string> leases, ElectionOptions options);
 
-  /// The standing decision. It leaves its conclusions here, for the two questions below.
+  /// The election's reconcile function. It updates the results of `leads_at` and `rival`.
   [[nodiscard]] Plan decide(View& view);
-  /// Whether every Lease is ours and was renewed within the deadline.
+  /// Whether this process holds every Lease and has renewed each within the renew deadline.
   [[nodiscard]] bool leads_at(Time now) const { return now < m_leads_until; }
-  /// Who is in the way: the holder of a Lease that has not run out.
+  /// Describes who keeps this process from leading: the holder of an unexpired Lease, or a
+  /// karmada-controller-manager that runs without leader election.
   [[nodiscard]] const std::optional<Error>& rival() const { return m_rival; }
 
-  /// Stops leading, for good. The stage releases the Leases, so that nobody waits for them.
+  /// Stops leading permanently. The returned phase releases the Leases, so that no other replica
+  /// has to wait for them to expire.
   [[nodiscard]] Stage resign();
 
  private:
-  /// A Lease to hold, which may have to be created.
+  /// A Lease that this process must hold. It may not exist yet.
   struct Seat {
     ObjectRef ref;
     Observed<Object> lease;
@@ -59,7 +67,9 @@ class Election {
   ElectionOptions m_options;
   Time m_leads_until;
   std::optional<Error> m_rival;
-  std::optional<Time> m_accounted;  ///< The last write of a controller-manager that has stopped.
+  /// The time of the latest Cluster write by a karmada-controller-manager that is known not to be
+  /// running without a Lease. It is saved in `k_accounted_annotation`.
+  std::optional<Time> m_accounted;
   bool m_resigned = false;
 };
 

@@ -12,7 +12,7 @@ namespace {
 constexpr const char* k_check_name = "musterctl-controller-check";
 constexpr Duration k_answer_limit = 10s;
 constexpr std::int64_t k_check_seconds = 15;
-/// A live controller-manager has deleted an answered check long before.
+/// A running controller-manager deletes a finished WorkloadRebalancer well before it is this old.
 constexpr Duration k_stale_check = 25s;
 
 const Facet k_manager_writes{"controller-manager's writes",
@@ -33,7 +33,7 @@ Observed<std::optional<Time>> find_last_write(View& view, const std::string& /*n
 }
 
 Step create_check() {
-  // The list may not be empty, so it names a workload that no binding has.
+  // `spec.workloads` must not be empty, so it names a workload that has no binding.
   const Json nothing = {
       {"apiVersion", "musterctl.karmada.io/v1"}, {"kind", "None"}, {"name", "none"}};
   return steps::create(

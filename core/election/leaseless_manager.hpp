@@ -4,21 +4,25 @@
 
 #include "core/engine/cache/view.hpp"
 
-// A karmada-controller-manager that runs without leader election has no Lease. Its writes to
-// Clusters show that it has run, and an empty WorkloadRebalancer shows whether it still does.
+// Detects a karmada-controller-manager that runs without leader election and so has no Lease. The
+// `managedFields` of Clusters show that it has run. Whether it processes a WorkloadRebalancer that
+// matches no workload shows whether it is still running.
 namespace core {
 
-/// The last write of a karmada-controller-manager to any Cluster. Never absent.
+/// The time of karmada-controller-manager's latest write to any Cluster. The result is never
+/// absent.
 [[nodiscard]] Observed<std::optional<Time>> last_write_to_clusters(View& view);
 
 struct ManagerCheck {
   Plan plan;
-  std::optional<Error> rival;  ///< It has answered.
+  /// Set if a controller-manager has processed the WorkloadRebalancer.
+  std::optional<Error> rival;
+  /// No controller-manager processed the WorkloadRebalancer in time, so none is running.
   bool is_unanswered = false;
 };
 
-/// Creates the WorkloadRebalancer, again whenever its time to live is over, and gives a
-/// controller-manager 10 s to answer it.
+/// Creates the WorkloadRebalancer and gives a controller-manager 10 s to process it. The check is
+/// repeated each time the WorkloadRebalancer's TTL expires.
 [[nodiscard]] ManagerCheck check_for_manager(View& view);
 
 }  // namespace core

@@ -9,7 +9,8 @@
 namespace core {
 namespace {
 
-/// How long a controller-manager without a Lease has to write again before a command does its work.
+/// How long a command waits for a controller-manager without a Lease to write again. After that,
+/// the command does the controller-manager's work itself.
 constexpr Duration k_leaseless_patience = 30s;
 
 bool has_live_holder(View& view, Plan& plan, const Object& lease) {
@@ -99,7 +100,7 @@ const Object* latest_lease(const Objects& leases, const std::string& name) {
 std::optional<Time> last_manager_write(const Object& object) {
   std::optional<Time> last;
   for (const Json* entry : kubeio::items_at(object.json(), "metadata.managedFields")) {
-    // The field manager is the program's file name, which has no prefix when built from source.
+    // The field manager is the binary's name, which lacks "karmada-" in a build from source.
     if (const std::string& manager = kubeio::text_at(*entry, "manager");
         manager == "karmada-controller-manager" || manager == "controller-manager") {
       last = std::max(last, kubeio::parse_time(kubeio::text_at(*entry, "time")));

@@ -6,38 +6,44 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Reads Leases to find out whether a controller-manager, a scheduler or an agent is running.
 namespace core {
 
-/// When the Lease was last renewed. `renewTime` is by the holder's clock, which may be behind, so
-/// the server's own record of the last change counts too.
+/// When the Lease was last renewed. `renewTime` comes from the holder's clock, which may be behind,
+/// so the API server's timestamp in `managedFields` is used if it is later.
 [[nodiscard]] std::optional<Time> lease_renewal(const Object& lease);
-/// When the Lease runs out unless it is renewed, by its server's clock. Nothing if nobody holds it.
+/// When the Lease expires unless it is renewed, by the API server's clock. Returns nothing if the
+/// Lease has no holder.
 [[nodiscard]] std::optional<Time> lease_expiry(const Object& lease);
 
-/// Whether a Lease on the control plane is known to have no live holder. While it has one, the plan
-/// is made to look again when the Lease would run out.
+/// Whether a Lease on the control plane is known to be missing, released or expired. While the
+/// Lease is held, `plan` is requeued for the time at which the Lease would expire.
 [[nodiscard]] bool is_vacant(View& view, Plan& plan, const std::string& ns,
                              const std::string& name);
 
-/// The Leases of this name in every namespace. For a user who may not list them, it is the one in
-/// `usual_ns`, and unknown if there is none. Never absent.
+/// Lists the Leases with this name in all namespaces. If the user may not list Leases, only the
+/// Lease in `usual_ns` is read, and the result is unknown if that Lease does not exist. The result
+/// is never absent.
 [[nodiscard]] Observed<Objects> find_leases(View& view, const std::string& name,
                                             const std::string& usual_ns, Keep keep);
 
-/// Of the Leases that have this name, the one that runs out last, or null.
+/// The Lease with this name that expires last, or null.
 [[nodiscard]] const Object* latest_lease(const Objects& leases, const std::string& name);
 
-/// When karmada-controller-manager last wrote to the object, by the server's clock.
+/// When karmada-controller-manager last wrote to the object, according to `managedFields`.
 [[nodiscard]] std::optional<Time> last_manager_write(const Object& object);
-/// Whether the write was made while karmada-controller-manager held one of these Leases, or the
-/// core has since found that it no longer runs. If not, it may be running without leader election.
+/// Whether a write by karmada-controller-manager at this time is explained: the controller-manager
+/// held one of these Leases then, or musterctl has since found that it is no longer running.
+/// Otherwise it may be running without leader election.
 [[nodiscard]] bool is_accounted_for(Time write, const Objects& leases);
-/// On the core's Leases: the time of the last write that it has accounted for.
+/// An annotation on the Leases that musterctl's controllers hold. Its value is the time of the
+/// latest write by karmada-controller-manager that musterctl has found to be explained.
 inline constexpr const char* k_accounted_annotation = "musterctl.karmada.io/last-manager-write";
 
-/// Whether no controller-manager is known to run, so that a command does its share for the Cluster.
-/// The plan is made to look again when that could change.
+/// Whether it is known that no controller-manager is running, in which case a command does the
+/// controller-manager's work for the Cluster. `plan` is requeued for when the result could change.
 [[nodiscard]] bool is_manager_out(View& view, Plan& plan, const std::string& cluster);
+/// Like `is_manager_out`, for the scheduler.
 [[nodiscard]] bool is_scheduler_out(View& view, Plan& plan, const std::string& cluster);
 
 }  // namespace core

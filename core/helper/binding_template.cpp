@@ -7,14 +7,15 @@
 namespace core {
 namespace {
 
-/// For a kind that neither discovery nor a CRD names.
+/// Reads a template whose kind is not in discovery and has no CRD.
 Observed<Object> find_unlisted_template(View& view, const TemplateRef& resource) {
   const ResourceType type = guess_type(resource.api_version, resource.kind, !resource.ns.empty());
   auto object = view.get(k_hub, {type, resource.ns, resource.name}, Keep::kind);
   if (!object.is_unknown() || !is_unserved(object.unknown())) {
     return object;
   }
-  // A CRD's objects are deleted with it. Those of a built-in API that is turned off stay in etcd.
+  // Custom resources are deleted with their CRD, but objects of a disabled built-in API stay in
+  // etcd.
   return is_built_in_group(type.group()) ? Observed<Object>(unserved_template(resource)) : Absent();
 }
 

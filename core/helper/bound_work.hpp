@@ -7,15 +7,16 @@
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
 
+// Finds the Works of bindings.
 namespace core {
 
-/// The Work for the binding's template in the cluster. While that Work is being made again, it is
-/// the temporary Work that has its manifest.
+/// The binding's Work in the cluster. While that Work is being recreated, the result is the
+/// temporary Work that holds its manifest.
 [[nodiscard]] Observed<Object> work_of_binding(View& view, const Binding& binding,
                                                const std::string& cluster);
 
-/// The bindings in a namespace that place their template on the cluster and have no Work there yet.
-/// Never absent.
+/// The bindings in a namespace that are scheduled to the cluster but have no Work there yet. The
+/// result is never absent.
 [[nodiscard]] std::shared_ptr<const Observed<std::vector<Binding>>> bindings_without_work(
     View& view, const std::string& cluster, const std::string& ns);
 

@@ -5,25 +5,28 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 
-// What a detach reads from a Work, and writes on the objects that it leaves.
+// The annotations and labels that a detach (`unjoin` or `unregister`) shares with the controllers
+// and with core/removal.
 namespace core {
 
-/// On a Cluster: its detach keeps the workloads, whoever finishes it.
+/// A Cluster annotation which says that the detach must keep the workloads on the member. It binds
+/// whichever command or controller finishes the detach.
 inline constexpr const char* k_keep_annotation = "musterctl.karmada.io/keep-workloads";
 
-/// Whether it carries the impersonator's role or binding, which are credentials and no workload.
+/// Whether the Work propagates the karmada-impersonator ClusterRole or ClusterRoleBinding. Those
+/// objects count as credentials, not as workloads.
 [[nodiscard]] inline bool is_impersonators(const Work& work) {
   return !work.manifests.empty() && work.manifests.front().name() == k_impersonator &&
          work.manifests.front().ns().empty();
 }
 
-/// On a member's object that the detach of this cluster has kept only because it could not be
-/// checked. Its value is the control plane's ID.
+/// The key of the label on a member object that the detach of this cluster kept only because the
+/// object could not be checked. The label's value is the control plane's ID.
 [[nodiscard]] inline std::string unchecked_label(const std::string& cluster) {
   return k_unchecked_label_prefix + cluster;
 }
 
-/// The same, for the cluster whose execution namespace has the Work.
+/// The same label key, for the cluster whose execution namespace contains the Work.
 [[nodiscard]] inline std::string unchecked_label(const Work& work) {
   const std::string& ns = work.object.ns();
   const std::string prefix = k_execution_prefix;

@@ -6,40 +6,42 @@
 #include "core/api/binding.hpp"
 #include "core/api/cluster.hpp"
 
-// The commands that `next:` and `mend:` print. Join them to prose with `+`. A `cluster` is a
-// member's name or `k_hub.cluster`, as in a Site.
+// Builds the commands that musterctl suggests after `next:` and `mend:`. Use `+` to join a `Hint`
+// to text. A `cluster` parameter is a member's name or the control plane's, as in `Site::cluster`.
 namespace core::hints {
 
-/// Not quoted.
+/// A command's arguments, without shell quoting.
 using Words = kubeio::PrintedCommand::Words;
 
 [[nodiscard]] Hint kubectl(const std::string& cluster, Words arguments);
-/// `kubectl VERB KIND NAME -n NAMESPACE MORE...`. The verb may be two words: "rollout restart".
+/// Builds `kubectl VERB KIND NAME -n NAMESPACE MORE...`. The verb may be two words, such as
+/// "rollout restart".
 [[nodiscard]] Hint kubectl(const std::string& cluster, const std::string& verb,
                            const ObjectRef& ref, const Words& more = {});
 
-/// One of our commands that acts on the control plane alone: `{"drain", name}`.
+/// Builds a musterctl command that needs only the control plane, such as `{"drain", name}`.
 [[nodiscard]] Hint musterctl(Words arguments);
-/// `COMMAND MEMBER MORE...` with the kubeconfigs of the member and of the control plane, for
-/// `join`, `unjoin`, `doctor` and `rotate`.
+/// Builds `musterctl COMMAND MEMBER MORE...` with the kubeconfigs of the member and the control
+/// plane. Use it for `join`, `unjoin`, `doctor` and `rotate`.
 [[nodiscard]] Hint with_member(const std::string& command, const std::string& member,
                                const Words& more = {});
-/// The same, where a kubeconfig that the user gave for the member will not do. It always has the
-/// placeholder.
+/// Like `with_member`, for when the member's kubeconfig that the user passed does not work. The
+/// command always has a placeholder for that kubeconfig.
 [[nodiscard]] Hint with_other_kubeconfig(const std::string& command, const std::string& member,
                                          const Words& more = {});
-/// `join NAME` for a member that has no name yet, and whose kubeconfig is known as `member`'s.
+/// Builds `musterctl join NAME` for a member that has no name yet. `member` is the name under which
+/// the user's kubeconfig flags for that member were remembered.
 [[nodiscard]] Hint join_as(const std::string& member, const std::string& name);
-/// `unjoin` or `unregister`, with both kubeconfigs.
+/// Builds `unjoin` for a push member or `unregister` for a pull member, with both kubeconfigs.
 [[nodiscard]] Hint detach(const std::string& member, SyncMode mode, const Words& more = {});
-/// The same with the control plane's kubeconfig alone, for a member that cannot be reached.
+/// Like `detach`, with only the control plane's kubeconfig, for a member that is unreachable.
 [[nodiscard]] Hint detach_without_member(const std::string& member, SyncMode mode,
                                          const Words& more = {});
-/// `detach` for the member's attachment under another name. With an empty `member` it has the
-/// placeholder.
+/// Like `detach`, for a member that is also attached as the Cluster `name`. If `member` is empty,
+/// the command has a placeholder for the member's kubeconfig.
 [[nodiscard]] Hint detach_as(const std::string& member, const std::string& name, SyncMode mode,
                              const Words& more = {});
-/// It acts on the member alone.
+/// Builds `musterctl reset`, which needs only the member's kubeconfig.
 [[nodiscard]] Hint reset(const std::string& member, const Words& more = {});
 [[nodiscard]] Hint reset_as(const std::string& member, const std::string& name,
                             const Words& more = {});

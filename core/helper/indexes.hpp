@@ -2,10 +2,11 @@
 
 #include "core/engine/cache/view.hpp"
 
-// The indexes that several controllers and commands share.
+// The cache indexes that several controllers and commands share.
 namespace core {
 
-/// Bindings by every cluster that they name: as a target, a requirer's target, or in an eviction.
+/// Indexes a binding by each cluster in its `spec.clusters`, `spec.requiredBy` and
+/// `spec.gracefulEvictionTasks`.
 extern const Index k_bindings_by_cluster;
 
 }  // namespace core

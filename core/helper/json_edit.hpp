@@ -6,23 +6,26 @@
 
 #include "core/api/aliases.hpp"
 
-// Edits that never throw, whatever shape an override or a script has given to an object. Paths are
-// those of kubeio/json/json.hpp.
+// JSON edits that never throw, whatever shape an override or a Lua script has given the object. A
+// path is dot-separated, as in kubeio/json/json.hpp.
 namespace core {
 
-/// The object at the path. Whatever else is there, or on the way, is replaced by an empty one.
+/// Returns the JSON object at the path. A value at or along the path that is missing or is not an
+/// object is replaced by an empty object.
 Json& object_at(Json& json, std::string_view path);
-/// Sets a member of an object or a null. An empty text erases it.
+/// Sets a string field of `object`, which must be a JSON object or null. An empty string removes
+/// the field.
 void set_text(Json& object, std::string_view key, std::string_view text);
 void erase_at(Json& json, std::string_view path, std::initializer_list<const char*> keys);
-/// Does nothing if `from` has no such value.
+/// Copies the field `key` of the object at `path`. Does nothing if `from` lacks that field.
 void copy_at(Json& to, const Json& from, std::string_view path, const char* key);
 
+/// Returns an object with only the listed fields of `from`.
 [[nodiscard]] Json pick(const Json& from, std::initializer_list<const char*> keys);
-/// Without the fields that are null, at any depth.
+/// Removes the fields that are null, at any depth.
 [[nodiscard]] Json without_nulls(Json json);
 [[nodiscard]] bool is_same_but_for_nulls(const Json& a, const Json& b);
-/// Without the fields that Go reads as unset: null, false, 0 and what is empty.
+/// Removes, at any depth, the fields that Go treats as unset: null, false, 0 and empty values.
 [[nodiscard]] Json without_zeros(Json json);
 
 }  // namespace core

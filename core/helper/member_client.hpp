@@ -3,29 +3,33 @@
 #include "core/api/cluster.hpp"
 #include "core/engine/cache/view.hpp"
 
+// Connects to a member with the credentials on the control plane, like Karmada's
+// pkg/util/membercluster_client.go, and verifies that the API server belongs to that member.
 namespace core {
 
-/// The cluster's identity: the UID of its `kube-system` namespace. Never absent.
+/// The cluster's ID, which is the UID of its `kube-system` namespace. The result is never absent.
 [[nodiscard]] Observed<std::string> cluster_id(View& view, const Site& site);
 
-/// The member, reached with the credentials that the control plane stores, and following any
-/// change to them. Never absent: without usable credentials it is unknown, and says why.
+/// Connects to the member with the Secret in the Cluster's `spec.secretRef`, and reconnects when
+/// the Secret changes. The result is never absent: without usable credentials it is unknown, and
+/// its error says why.
 [[nodiscard]] Observed<Site> stored_site(View& view, const Cluster& cluster);
 
-/// The UID that the member of this Cluster has, to compare with `seen`; empty if nothing says.
-/// Where `spec.id` is a chosen name, it is that of the server which the stored credentials lead to.
-/// Never absent.
+/// The `kube-system` UID that the Cluster's member should have, for comparison with the UID in
+/// `seen`. It is empty if the Cluster has no ID. If `spec.id` is a custom name, the UID is read
+/// from the API server that the stored credentials connect to. The result is never absent.
 [[nodiscard]] Observed<std::string> expected_id(View& view, const Cluster& cluster,
                                                 const std::string& seen);
-/// That nothing ties the Cluster to the member with this UID, and how an operator can.
+/// The error for a Cluster that cannot be matched to the member whose `kube-system` UID is `seen`.
+/// Its hint tells an operator how to confirm the match.
 [[nodiscard]] Error unproven_id(const Cluster& cluster, const std::string& seen);
 
-/// The site, once it has proved to be the member of that Cluster. Every write to a member
-/// goes through this.
+/// Returns `site` once its API server is verified to be the Cluster's member. Every write to a
+/// member must use a verified endpoint.
 [[nodiscard]] Observed<Site> verified_site(View& view, const Cluster& cluster,
                                            const Observed<Site>& site);
 
-/// The reason of the error for a server that is another cluster than the one expected.
+/// The `Error::reason` for an API server that belongs to a different cluster than expected.
 inline constexpr const char* k_wrong_cluster = "WrongCluster";
 
 }  // namespace core

@@ -15,7 +15,7 @@ Observed<MemberObject> read_as(View& view, const Site& member, const ResourceTyp
   return MemberObject{ref, live.is_present() ? std::optional(*live) : std::nullopt};
 }
 
-/// For a kind that neither the member's discovery nor the control plane's lists.
+/// Reads an object whose kind is in neither the member's nor the control plane's discovery.
 Observed<MemberObject> read_by_guess(View& view, const Site& member, const Object& manifest,
                                      Keep keep) {
   const std::string& api_version = manifest.text("apiVersion");

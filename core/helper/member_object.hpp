@@ -4,21 +4,25 @@
 
 #include "core/engine/cache/view.hpp"
 
+// Finds the member object that corresponds to a Work's manifest.
 namespace core {
 
-/// Where a manifest belongs on a member, and what is there.
+/// The type, namespace and name that a manifest has on a member, and the member object if it
+/// exists.
 struct MemberObject {
   ObjectRef ref;
   std::optional<Object> live;
 };
 
-/// Absent only if the member does not serve the manifest's kind in that version. A gap in its
-/// discovery is not proof of that, so the member is asked for the object as well.
+/// Reads the manifest's object from the member. The result is absent only if the member does not
+/// serve the kind in the manifest's API version. Discovery can be incomplete, so the object is
+/// requested even if discovery does not list the kind.
 [[nodiscard]] Observed<MemberObject> find_on_member(View& view, const Site& member,
                                                     const Object& manifest, Keep keep);
 
-/// As `find_on_member`, in whichever version the member serves. Absent only if the member stores no
-/// object of the kind, so this is the one to ask before a Work is let go.
+/// Like `find_on_member`, in any API version that the member serves. The result is absent only if
+/// the member cannot store any object of the kind. Use this function before removing a Work's
+/// finalizer.
 [[nodiscard]] Observed<MemberObject> find_in_any_version(View& view, const Site& member,
                                                          const Object& manifest, Keep keep);
 

@@ -23,7 +23,7 @@ void set_entry(Json& object, const char* map, const std::string& key, const std:
   }
 }
 
-/// The JSON merge patch from one object to another.
+/// Computes the JSON merge patch that turns `from` into `to`.
 Json difference(const Json& from, const Json& to) {
   Json patch = Json::object();
   for (const auto& [key, old] : from.items()) {

@@ -6,24 +6,27 @@
 #include "core/api/binding.hpp"
 #include "core/engine/plan/plan.hpp"
 
-// Edits to a copy of an object. Like Karmada, they leave out a field rather than store it empty.
+// Edits an object's JSON and turns the edits into a patch. Like Karmada's `omitempty` fields, an
+// empty value is left out instead of being stored.
 namespace core {
 
-/// Removes the key for a null, false, 0, an empty string or an empty list.
+/// Sets the field, or removes it if the value is null, false, 0, an empty string or an empty list.
 void set_field(Json& object, const std::string& key, Json value);
-/// An empty value removes it.
+/// Sets the label, or removes it if the value is empty. `set_annotation` works the same way.
 void set_label(Json& object, const std::string& key, const std::string& value);
 void set_annotation(Json& object, const std::string& key, const std::string& value);
 void set_finalizer(Json& object, const std::string& finalizer, bool present);
 
 [[nodiscard]] Json targets_json(const std::vector<Target>& targets);
 
-/// An annotation that holds a JSON object. One that is missing or damaged reads as empty.
+/// Parses an annotation that holds a JSON object. A missing or malformed annotation gives an empty
+/// object.
 [[nodiscard]] Json annotation_json(const Object& object, const std::string& key);
-/// An empty object removes it.
+/// Stores a JSON object in the annotation, or removes the annotation if that object is empty.
 void set_annotation_json(Json& object, const std::string& key, const Json& value);
 
-/// A plan that stores the edited copy on the control plane, or an empty one if nothing differs.
+/// Returns a plan that patches the object on the control plane from `seen` to `edited`. The plan is
+/// empty if the two are equal.
 [[nodiscard]] Plan save(const ResourceType& type, const Object& seen, const Json& edited,
                         std::string reason, std::string subresource = "");
 

@@ -12,8 +12,9 @@
 namespace core {
 namespace {
 
-/// A field that the core implements. Its type is `text`, `int`, `bool`, `map`, `any`, choices
-/// between bars, or the name of a shape, after `[]` if it is a list of those.
+/// A field that musterctl implements. `shape` names the struct that contains the field. `type` is
+/// `text`, `int`, `bool`, `map`, `any`, enum values separated by `|`, or the name of a struct. The
+/// prefix `[]` makes it a list.
 struct Field {
   std::string_view shape;
   std::string_view name;
@@ -127,7 +128,7 @@ bool is_among(std::string_view word, std::string_view choices) {
          (bar != std::string_view::npos && is_among(word, choices.substr(bar + 1)));
 }
 
-/// What the value should be, if it is not.
+/// Describes the expected type if the value does not have it, and otherwise returns nothing.
 std::optional<std::string> expected(const Json& value, std::string_view type) {
   const auto unless = [](bool holds, const char* what) {
     return holds ? std::nullopt : std::optional<std::string>(what);
@@ -155,7 +156,7 @@ std::optional<std::string> expected(const Json& value, std::string_view type) {
   return unless(type == "any" || value.is_object(), "an object");
 }
 
-/// The way to a value below `spec`, which is put into words only for one that is wrong.
+/// The path to a value below `spec`. It is formatted only for a value that is reported.
 struct FieldPath {
   const FieldPath* parent = nullptr;
   const std::string* key = nullptr;  ///< Null for an item of a list.

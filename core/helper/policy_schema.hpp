@@ -5,10 +5,12 @@
 
 #include "core/api/aliases.hpp"
 
+// Validates the spec of a propagation policy or a binding against the schema of Karmada's CRDs.
 namespace core {
 
-/// The values in a policy's spec that Karmada's own CRD would refuse. A bare control plane stores
-/// anything, and a list of clusters that reads as empty would mean all of them.
+/// Returns a message for each value in the spec that Karmada's CRD would reject. musterctl's own
+/// CRDs accept any spec, and a malformed list of clusters would be read as empty, which selects
+/// every cluster.
 [[nodiscard]] std::vector<std::string> malformed_fields(const Object& policy);
 
 }  // namespace core

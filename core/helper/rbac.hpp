@@ -5,30 +5,32 @@
 
 #include "core/api/aliases.hpp"
 
-// The bodies of the plain objects that an attachment is made of.
+// Builds the RBAC objects and other simple objects that attaching a member creates. Karmada's
+// counterpart is pkg/util/rbac.go.
 namespace core {
 
 struct Grant {
   std::string group;
   std::vector<std::string> resources;
   std::vector<std::string> verbs;
-  std::vector<std::string> names;  ///< Empty: all.
+  std::vector<std::string> names;  ///< `resourceNames`. An empty list allows every name.
 };
 
-/// An object with only its name, and the label that Karmada gives its own.
+/// An object that has only a namespace, a name and the `karmada.io/system` label.
 [[nodiscard]] Object system_object(const std::string& ns, const std::string& name);
 [[nodiscard]] Object role(const std::string& ns, const std::string& name,
                           const std::vector<Grant>& rules);
 /// A ClusterRole that allows everything.
 [[nodiscard]] Object admin_role(const std::string& name);
-/// Binds the ClusterRole of the same name to a ServiceAccount.
+/// A ClusterRoleBinding that binds the ClusterRole of the same name to a ServiceAccount.
 [[nodiscard]] Object account_binding(const std::string& name, const std::string& account_ns,
                                      const std::string& account);
-/// Binds the Role, or without a namespace the ClusterRole, of the same name to a user.
+/// A RoleBinding that binds the Role of the same name to a user. If `ns` is empty, the result is a
+/// ClusterRoleBinding for the ClusterRole of the same name.
 [[nodiscard]] Object user_binding(const std::string& ns, const std::string& name,
                                   const std::string& user);
 
-/// The `ownerReferences` by which Kubernetes deletes an object after `owner`.
+/// The `ownerReferences` that make the garbage collector delete an object when `owner` is deleted.
 [[nodiscard]] Json owned_by(const ResourceType& type, const Object& owner);
 
 }  // namespace core

@@ -4,29 +4,32 @@
 
 #include "core/engine/cache/view.hpp"
 
-// An object outlives the API version that it was made with, and discovery can have gaps.
+// Maps a kind to a resource type that an API server serves, as a RESTMapper does. An object can
+// outlive the API version that it was created in, and discovery can be incomplete.
 namespace core {
 
 /// Whether Kubernetes itself defines the API group.
 [[nodiscard]] bool is_built_in_group(const std::string& group);
 
-/// The type that the kind would usually have. Only an object that is found there confirms it.
+/// Guesses the resource type by the usual rules for plurals. The guess is confirmed only if a read
+/// with that type returns an object.
 [[nodiscard]] ResourceType guess_type(const std::string& api_version, const std::string& kind,
                                       bool namespaced);
 
-/// For a kind that was not found in `api_version`: a type that serves the same objects, from
-/// discovery or else from the kind's CRD. Absent only if the group's discovery is whole and no CRD
-/// defines the kind. A CRD that serves no version still stores its objects, so that is unknown.
+/// Finds another version of a kind that is not served in `api_version`, first in discovery and then
+/// in the kind's CRD. The result is absent only if discovery of the group is complete and no CRD
+/// defines the kind. It is unknown if the CRD serves no version, because the CRD's objects are
+/// still stored.
 [[nodiscard]] Observed<ResourceType> type_in_any_version(View& view, const Site& site,
                                                          const std::string& api_version,
                                                          const std::string& kind, Keep keep);
 
-/// The CRD that would define the type.
+/// The name that the type's CRD has, if the type is a custom resource.
 [[nodiscard]] ObjectRef definition_ref(const ResourceType& type);
 
 /// Whether a read failed because the server does not serve the type.
 [[nodiscard]] bool is_unserved(const Unknown& unknown);
-/// Repeats discovery every few seconds, for as long as the decision calls this.
+/// Repeats discovery every few seconds, for as long as each reconcile calls this function.
 void rediscover(View& view, const Site& site);
 
 }  // namespace core

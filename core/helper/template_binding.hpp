@@ -5,16 +5,20 @@
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
 
+// Finds the binding of a resource template.
 namespace core {
 
-/// The name that a template's binding has, or would be given.
+/// The name that a template's binding has or would get, and the binding if it exists.
 struct FoundBinding {
   ObjectRef ref;
-  std::optional<Object> object;  ///< It may be left from an earlier template of the same name.
+  /// The binding may be left over from an earlier template with the same name.
+  std::optional<Object> object;
 };
 
-/// Under Karmada's name if that is valid and no other template's, and else under the fallback name.
-/// A binding keeps the fallback name when Karmada's becomes free. Never absent.
+/// Looks for the binding under the name that Karmada would give it. If that name is not valid or
+/// belongs to another template's binding, the fallback name is used (see core/api/work_name.hpp). A
+/// binding keeps its fallback name even after Karmada's name becomes free. The result is never
+/// absent.
 [[nodiscard]] Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource,
                                                   Keep keep);
 

@@ -34,7 +34,8 @@ void prune_job(Json& job) {
   }
 }
 
-/// Takes out what the control plane's API server decided, and a member's must decide for itself.
+/// Removes the fields that the control plane's API server filled in and that the member's API
+/// server must fill in itself.
 void prune(Json& manifest) {
   erase_at(manifest, "", {"status"});
   erase_at(
@@ -79,8 +80,9 @@ Json with_entries(const Json& map, const Json& entries) {
   return all;
 }
 
-/// Shaped like the UUID that Karmada's webhook would give. It follows from the template and the
-/// Work's place, so that a Work that is made again changes no label on the member.
+/// Generates a Work's permanent ID in the format of the UUID that Karmada's webhook would assign.
+/// The ID is derived from the template's UID and the Work's namespace and name, so that recreating
+/// a Work does not change the label on the member object.
 std::string derive_id(const WorkDraft& draft, const ObjectRef& ref) {
   const auto part = [&](int number) {
     return fnv1a(fmt::format("{} {} {} {}", number, draft.resource.uid(), ref.ns, ref.name));
@@ -99,7 +101,8 @@ Json build_manifest(const WorkDraft& draft, const ObjectRef& ref, const Json& id
   annotations[k_work_name_annotation] = ref.name;
   annotations[k_work_namespace_annotation] = ref.ns;
   annotations[k_managed_labels_annotation] = key_list(labels);
-  Json& list = annotations[k_managed_annotations_annotation];  // First, since it names itself.
+  // The key is added before the list is built, because the list includes this key.
+  Json& list = annotations[k_managed_annotations_annotation];
   list = key_list(annotations);
   return manifest;
 }

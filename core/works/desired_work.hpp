@@ -8,41 +8,49 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Creates or updates a Work, like Karmada's CreateOrUpdateWork and the Work mutating webhook
+// together.
 namespace core {
 
-/// A Work as it should be, before the marks and the pruning that every Work gets.
+/// The desired state of a Work. `write_work` prunes the manifest and adds the labels and
+/// annotations that every Work gets.
 struct WorkDraft {
   std::string cluster;
   Object resource;  ///< The template, with its replicas and overrides for this cluster.
   Json labels;
   Json annotations;
   std::optional<Object> owner;
-  /// Karmada sets these on a binding's Works, even if false, and on no others.
+  /// Karmada sets these two fields on every Work of a binding, even to false, and on no other Work.
   std::optional<bool> suspended;
   std::optional<bool> preserve;
-  /// The first value of `k_scripts_annotation`. Whoever carries out the Work keeps it from then on.
+  /// The value of `k_scripts_annotation` for a new Work. The execution controller maintains the
+  /// annotation afterwards.
   std::string scripts;
   std::string binding_name;
 
   [[nodiscard]] ObjectRef ref() const;
 };
 
-/// The write that makes the Work so, or nothing if it is so. `existing` must not be terminating.
+/// Returns the step that creates or updates the Work, or nothing if the Work is up to date.
+/// `existing` is null if there is no Work yet, and must not be terminating.
 [[nodiscard]] std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
                                              const std::string& reason);
 
-/// The template without what the control plane's API server has decided.
+/// The template without the fields that the control plane's API server filled in, like Karmada's
+/// RemoveIrrelevantFields.
 [[nodiscard]] Json pruned(const Object& resource);
 
-/// The cluster that a Work is for, or nothing outside an execution namespace.
+/// The cluster that an execution namespace belongs to, or an empty string for any other namespace.
 [[nodiscard]] std::string cluster_of_work(const std::string& ns);
 
-/// Changes to a Cluster that bear on its Works. Its heartbeats and its load do not.
+/// Matches the changes to a Cluster that affect its Works: its UID, deletion, labels, annotations,
+/// spec and readiness. Heartbeats and resource usage do not match.
 extern const Facet k_cluster_setup;
-/// A Cluster, for a decision that is made again only when it changes in `k_cluster_setup`.
+/// Reads a Cluster. Only a change that matches `k_cluster_setup` triggers another reconcile.
 [[nodiscard]] Observed<std::shared_ptr<const Cluster>> watch_cluster(View& view,
                                                                      const std::string& name);
-/// Whether Works may be made for it: neither it nor its execution namespace is going or gone.
+/// Whether Works may be created for the cluster: its execution namespace exists, and neither that
+/// namespace nor the Cluster is terminating.
 [[nodiscard]] Observed<bool> takes_works(View& view, const Cluster& cluster);
 
 }  // namespace core

@@ -11,24 +11,28 @@
 #include "core/overrides/overrides.hpp"
 #include "core/works/desired_work.hpp"
 
+// Builds a binding's desired Work for one cluster, like ensureWork in Karmada's binding controller.
 namespace core {
 
-/// What a Job has finished so far, and what is left to run. Empty for any other kind.
+/// What a Job has completed and what is left to run. A "part" is the Job's member object in one
+/// cluster. The struct is empty for any other kind.
 struct JobProgress {
-  /// By destination, for a divided Job.
+  /// Each destination's share of `spec.completions`, if the Job is divided.
   std::map<std::string, std::int64_t> completions;
-  /// The destinations that get no new Work, since nothing is left for them to run.
+  /// The destinations that get no new Work, because they have nothing left to run.
   std::set<std::string> not_started;
-  /// The completions that no part runs: their Work is gone, and no new cluster has taken them.
+  /// The completions that no part is running: their Work is gone, and no other cluster has taken
+  /// them over.
   std::int64_t unassigned = 0;
-  /// Stand for the parts that have no Work, when the template's status is aggregated.
+  /// Status items for the parts that have no Work. They are added when the template's status is
+  /// aggregated.
   Json missing_reports = Json::array();
-  /// Notes on the binding which parts have finished, and which must be left to finish. It must be
-  /// written before any Work is deleted.
+  /// The step that annotates the binding with the parts that have finished and the parts that must
+  /// be allowed to finish. It must succeed before any Work is deleted.
   std::optional<Step> record;
 };
 
-/// All that a binding's Works are made from.
+/// Everything that a binding's Works are built from.
 struct Sources {
   const Binding& binding;
   const ResourceType& type;
@@ -38,8 +42,8 @@ struct Sources {
   JobProgress job;
 };
 
-/// The Work for one of the binding's destinations, built in Karmada's order: replicas, overrides,
-/// marks.
+/// Builds the Work for one of the binding's destinations. As in Karmada, the replicas are revised
+/// first, then overrides are applied, and then labels and annotations are added.
 [[nodiscard]] Result<WorkDraft> draft_work(const Sources& sources, const Cluster& cluster);
 
 }  // namespace core

@@ -60,7 +60,7 @@ Observed<bool> hides_health(View& view, const Sources& sources, const std::vecto
   if (definition.is_unknown()) {
     return definition.unknown();
   }
-  if (definition.is_absent() && group.ends_with(".k8s.io")) {  // Built in.
+  if (definition.is_absent() && group.ends_with(".k8s.io")) {  // A built-in API.
     return false;
   }
   const auto versions = definition.is_present() ? items_at(definition->json(), "spec.versions")

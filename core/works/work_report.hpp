@@ -7,33 +7,39 @@
 #include "core/api/work.hpp"
 #include "core/works/work_for_binding.hpp"
 
-// Reading the status of a Work.
+// Reads the status of a Work.
 namespace core {
 
 inline constexpr const char* k_applied_condition = "Applied";
 
-/// The generation of the Work that its status is about, or 0 where Karmada wrote that status.
+/// The `observedGeneration` of the Work's Applied condition. It is 0 if Karmada's controllers wrote
+/// the status, because they do not set that field.
 [[nodiscard]] std::int64_t applied_generation(const Object& work);
 
-/// By the control plane's record, for when the member cannot tell.
+/// Whether the Work's status leaves it possible that a member object was created. Use this function
+/// when the member itself cannot give the answer.
 [[nodiscard]] bool may_be_applied(const Work& work);
 
-/// The status entry of the Work's first manifest, or null.
+/// The `status.manifestStatuses` entry of the Work's first manifest, or a JSON null.
 [[nodiscard]] const Json& manifest_status(const Object& work);
 
-/// A binding's live Work.
+/// A binding's Work in one cluster. The Work is not terminating.
 struct Placed {
   std::string cluster;
   Object work;
-  bool is_current = false;  ///< It is what the binding and the template call for.
-  bool is_live = false;     ///< It is being carried out, so that a report on it will soon come.
+  bool is_current = false;  ///< The Work is up to date with the binding and the template.
+  /// The Work is being applied to the member, so its status is expected soon.
+  bool is_live = false;
 };
 
-/// Whether the Work's status is about its manifest as it now is. Karmada's own agent does not say,
-/// so the generation and the replicas in its report have to.
+/// Whether the Work's status describes the current manifest. karmada-agent sets no
+/// `observedGeneration`, so for its Works the answer comes from the template generation and the
+/// available replicas in the collected status.
 [[nodiscard]] bool is_report_current(const Object& work);
 
-/// A custom resource that has a status, and no rule to read it by, may be in any state.
+/// Whether the health of the template's member objects cannot be determined. That is so if the
+/// kind's InterpretHealth script was removed, or if a custom resource has a status but no
+/// interpreter for its health.
 [[nodiscard]] Observed<bool> hides_health(View& view, const Sources& sources,
                                           const std::vector<Placed>& placed);
 

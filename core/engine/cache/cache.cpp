@@ -23,7 +23,7 @@ void Cache::connect(const Site& site, const Connection& connection) {
     return;
   }
   known.connection = connection;
-  // The old one has to outlive the requests that the sources are about to drop.
+  // The old client must outlive the requests that the sources are about to cancel.
   const auto old = std::exchange(known.api, nullptr);
   restart_sources(site);
 }

@@ -16,9 +16,12 @@
 #include "core/engine/cache/worker_pool.hpp"
 #include "core/engine/plan/endpoint.hpp"
 
+// The informers and polled results of every API server, like controller-runtime's cache. Reconcile
+// functions use the cache only through a `View`.
 namespace core {
 
-/// All that has been read from every site. What no decision reads any more is let go.
+/// Holds everything that has been read from every endpoint. Data that no reconcile reads any more
+/// is dropped periodically.
 class Cache {
  public:
   Cache(kubeio::Loop& loop, kubeio::Connector connector);
@@ -27,11 +30,13 @@ class Cache {
   [[nodiscard]] WorkerPool& workers() { return m_workers; }
 
   void connect(const Site& site, const Connection& connection);
-  /// The site must have been connected. Whoever holds a request to it holds the result too.
+  /// The endpoint's client. `connect` must have been called for the endpoint. The cache may replace
+  /// the client, so a caller must keep the pointer for as long as it has a request in flight.
   [[nodiscard]] const std::shared_ptr<kubeio::Api>& api(const Site& site);
 
-  /// The feed for exactly this key, opened if need be.
+  /// Returns the informer for exactly this key, and starts it if necessary.
   [[nodiscard]] Feed& feed(const Site& site, const FeedKey& key);
+  /// Returns the informer for exactly this key, or null if none is running.
   [[nodiscard]] Feed* open_feed(const Site& site, const FeedKey& key);
   [[nodiscard]] Derived& derived(View::Recipe recipe, const std::string& argument);
 
@@ -46,28 +51,32 @@ class Cache {
     return static_cast<Reading<T>&>(*source);
   }
 
-  /// Enters what a reply has shown of an object into every feed that covers it.
+  /// Stores an object from a response in every informer that covers it, ahead of the watch.
   void enter(const Site& site, const ObjectRef& ref, const Object& object);
   void enter_gone(const Site& site, const ObjectRef& ref, const std::string& uid);
-  /// A namespace that we have just created is empty, whatever was once read in its predecessor.
+  /// Call this after creating a namespace. The new namespace is empty, so objects that were read
+  /// once, by name, from an earlier namespace with the same name are dropped.
   void enter_empty(const Site& site, const std::string& ns);
-  /// The UIDs under which feeds know this object.
+  /// The UIDs that the informers have cached for the object with this name.
   [[nodiscard]] std::vector<std::string> known_uids(const Site& site, const ObjectRef& ref);
-  /// Gives a function to call with the object as a request that leaves now shows it. That restarts
-  /// the site's feeds if the server has gone back to an earlier state.
+  /// Detects an API server that was restored from a backup. Call this before sending a request, and
+  /// pass the object in the response to the returned function. If that object contradicts what was
+  /// cached before the request, the endpoint's informers are restarted.
   [[nodiscard]] std::function<void(const Object&)> restore_check(const Site& site,
                                                                  const ObjectRef& ref);
 
-  /// As if everything had changed.
+  /// Wakes the subscribers of every informer, as if every object had changed.
   void wake_all();
-  /// Forgets the objects that were read only once.
+  /// Drops the objects that were read with `Keep::once`.
   void forget_unwatched();
 
  private:
   struct Server {
     Connection connection;
-    std::shared_ptr<kubeio::Api> api;  // Before the sources, whose requests must go first.
-    std::map<FeedKey, std::unique_ptr<Feed>> feeds;  // A key refers to its feed's query.
+    // Declared before the sources, so that their requests are destroyed before the client.
+    std::shared_ptr<kubeio::Api> api;
+    // Each key points into the query of its informer.
+    std::map<FeedKey, std::unique_ptr<Feed>> feeds;
     std::map<std::string, std::unique_ptr<Source>> readings;
     kubeio::Pending restart;
   };
@@ -82,8 +91,10 @@ class Cache {
   kubeio::Loop& m_loop;
   kubeio::Connector m_connector;
   std::map<Site, Server> m_servers;
-  std::array<std::pair<const Site, Server>*, 2> m_recent{};  ///< Mostly the hub and one member.
-  /// In the order of first use: that of their addresses would differ from run to run.
+  /// Speeds up `server` with the entries of the control plane and of the endpoint that was used
+  /// last.
+  std::array<std::pair<const Site, Server>*, 2> m_recent{};
+  /// Ordered by first use. An order by function address would differ from run to run.
   std::deque<std::pair<View::Recipe, std::unordered_map<std::string, Derived>>> m_derived;
   WorkerPool m_workers{m_loop};
   kubeio::Pending m_sweep;

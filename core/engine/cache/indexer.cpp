@@ -69,7 +69,8 @@ Shelves::Read<Objects> Shelves::lookup(const Index& index, const std::string& ke
   Filing& filing = entry->second;
   if (is_new) {
     filing.keys = index.keys;
-    for (const Object& object : list("").answer) {  // In order, so that each is filed last.
+    // The list is sorted, so each object is appended at the end of its bucket.
+    for (const Object& object : list("").answer) {
       file(filing, m_shelves[object.ns()].places[object.name()], index.keys(object), true);
     }
   }
@@ -170,7 +171,8 @@ void Shelves::each_topic(const std::function<void(const Topic&)>& action) const 
 }
 
 void Shelves::wake_all() {
-  // By name first: objects that are named alike mostly lie near each other, and share parts.
+  // Waking in name order is faster: objects with similar names are usually close in memory and
+  // share JSON values.
   for (auto& [ns, shelf] : m_shelves) {
     for (const Place* place : in_order(shelf)) {
       place->topic.wake();

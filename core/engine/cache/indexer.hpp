@@ -10,10 +10,12 @@
 #include "core/engine/cache/subscriber.hpp"
 #include "core/engine/cache/view.hpp"
 
+// The object store of an informer, like client-go's Indexer. It also tracks which subscribers each
+// change must wake.
 namespace core {
 
-/// The objects of one feed, and who has to hear of which change. Each read gives the narrowest
-/// topic that covers its answer.
+/// Stores objects by namespace and name, and by any `Index` that has been used. Each read returns
+/// its result together with the narrowest topic that is woken when that result changes.
 class Shelves {
  public:
   template <class T>
@@ -25,32 +27,36 @@ class Shelves {
   [[nodiscard]] const Object* peek(const std::string& ns, const std::string& name) const;
   [[nodiscard]] Read<const Object*> find(const ObjectRef& ref);
   [[nodiscard]] Read<const Object*> find(const ObjectRef& ref, const Facet& facet);
-  /// Of every namespace, if none is given.
+  /// Lists the objects in a namespace, or in all namespaces if `ns` is empty.
   [[nodiscard]] Read<Objects> list(const std::string& ns);
   [[nodiscard]] Read<Objects> lookup(const Index& index, const std::string& key);
-  /// Of any object's coming, going, or change in the facet.
+  /// The topic that is woken when any object is added, is deleted, or changes in a way that the
+  /// predicate matches.
   [[nodiscard]] Topic& topic_of(const Facet& facet);
 
-  /// Puts an object in its place, or takes out the one that is there, and wakes whom that concerns.
-  /// Gives the object, or nothing if it was so already.
+  /// Stores the object, or removes the stored object if `object` is null, and wakes the affected
+  /// subscribers. Returns the object that was stored or removed, or nothing if there was no change.
   std::optional<Object> store(const std::string& ns, const std::string& name, const Object* object);
 
   void wake_all();
-  /// Drops the places that have neither an object nor a reader. Gives whether there is any reader.
+  /// Drops the entries that have neither an object nor a subscriber. Returns whether any subscriber
+  /// is left.
   bool tidy();
 
  private:
+  /// One namespace and name. An entry without an object holds the subscribers that found it absent.
   struct Place {
     std::optional<Object> object;
     Topic topic;
   };
   struct Shelf {
     std::unordered_map<std::string, Place> places;
-    std::vector<const Place*> sorted;  ///< Those with an object, by name. Made when asked for.
+    /// The entries that have an object, sorted by name. The list is built on demand.
+    std::vector<const Place*> sorted;
     Topic topic;
   };
   struct Drawer {
-    std::vector<const Place*> places;  ///< By namespace, then name.
+    std::vector<const Place*> places;  ///< Sorted by namespace, then name.
     Topic topic;
   };
   struct Filing {

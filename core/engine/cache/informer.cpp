@@ -9,9 +9,11 @@
 namespace core {
 namespace {
 
+/// How far a list is assumed to lag behind this process's own deletions, at most.
 constexpr Duration k_oldest_list = 1min;
 
-/// Within one resource type, resourceVersions are numbers that only grow, short of a restore.
+/// Within one resource type, resourceVersions are numbers that only increase, unless etcd is
+/// restored from a backup.
 std::uint64_t version_of(const Object& object) {
   return std::strtoull(object.meta().resource_version.c_str(), nullptr, 10);
 }
@@ -205,7 +207,8 @@ void Feed::on_list(const Objects& objects) {
   Objects missing = m_shelves.list("").answer;
   std::erase_if(missing,
                 [&](const Object& object) { return !listed.insert(key_of(object)).second; });
-  // The list may be older than an object that we have made and deleted, whose events then follow.
+  // The list may predate an object that this process created and then deleted. The watch will still
+  // deliver that object's events, so the deletion is remembered for a while.
   std::erase_if(m_ahead, [&](const auto& entry) {
     return !listed.contains(entry.first) && m_loop.now() > entry.second.gone_at + k_oldest_list;
   });
@@ -221,8 +224,9 @@ void Feed::on_list(const Objects& objects) {
   }
 }
 
-/// A list does not show a write of ours. Either the list is older than the write, or the object has
-/// been deleted or restored since; only the server can say which.
+/// Gets an object for which a list does not reflect this process's write. Either the list is older
+/// than the write, or the object has since been deleted or restored from a backup. Only the API
+/// server can say which.
 void Feed::confirm(const Object& object) {
   const ObjectRef ref = object.ref(m_filter.query().type);
   const auto entry = m_ahead.find(key_of(object));

@@ -12,25 +12,29 @@
 #include "core/engine/cache/view.hpp"
 #include "kubeio/os/loop.hpp"
 
+// Lists and watches the objects of one query, like a client-go informer.
 namespace core {
 
-/// The objects of one query, read once or watched.
+/// Caches the objects of one query, which are either read once or watched.
 ///
-/// Our own writes are entered as their replies come, ahead of the watch, so that no decision is
-/// made on a state that we have already changed. Events from before such a write are then passed
-/// over.
+/// The response to each of this process's writes is stored at once, ahead of the watch, so that no
+/// reconcile acts on a state that the process has already changed. Watch events that are older than
+/// such a write are ignored.
 ///
-/// A server that is restored from a backup goes back to lower versions, and a watch that resumes
-/// from a higher one hears nothing. So a fresh answer that contradicts a feed restarts every feed
-/// of its site.
+/// An API server that is restored from a backup goes back to lower resourceVersions, and a watch
+/// that resumes from a higher version receives no events. So when a fresh response contradicts an
+/// informer, every informer of that endpoint is restarted.
 class Feed final : public Source {
  public:
-  /// What a feed knew of one object at some moment.
+  /// What an informer knew about one object at some moment.
   struct Knowledge {
-    std::uint64_t version = 0;    ///< 0 if it had no such object.
-    std::uint64_t delivered = 0;  ///< It had seen every change to the object up to this version.
+    /// The object's resourceVersion, or 0 if the object was not cached.
+    std::uint64_t version = 0;
+    /// The informer had seen every change to the object up to this resourceVersion.
+    std::uint64_t delivered = 0;
 
-    /// For the object as the server has shown it after that moment.
+    /// Whether `object`, which the API server returned after that moment, can only be explained by
+    /// a restore from a backup.
     [[nodiscard]] bool is_contradicted_by(const Object& object) const;
   };
 
@@ -41,33 +45,35 @@ class Feed final : public Source {
 
   [[nodiscard]] const QueryFilter& filter() const { return m_filter; }
   [[nodiscard]] bool is_watched() const { return m_watched; }
-  /// Whether its objects are known. If they are not, `error` says why, unless it is too early.
+  /// Whether the objects have been listed and no error has occurred since. If not, `error` holds
+  /// the reason, or is empty while the first list is pending.
   [[nodiscard]] bool is_known() const { return m_listed && !m_error; }
   [[nodiscard]] const std::optional<Error>& error() const { return m_error; }
   [[nodiscard]] Time started() const { return m_started; }
   [[nodiscard]] const Object* peek(const std::string& ns, const std::string& name) const;
   [[nodiscard]] Knowledge knowledge_of(const std::string& ns, const std::string& name) const;
 
-  // Each of these subscribes the reader to no more than it has asked for.
+  // Each of these reads subscribes `reader` only to changes in what the read returns.
   [[nodiscard]] const Object* find(Reader& reader, const ObjectRef& ref);
   [[nodiscard]] const Object* find(Reader& reader, const ObjectRef& ref, const Facet& facet);
   [[nodiscard]] Objects list(Reader& reader, const std::string& ns);
-  /// As `list`, but the reader is woken only when the objects become known, or unknown.
+  /// Like `list`, but `reader` is woken only when the informer has synced or failed.
   [[nodiscard]] Objects sample(Reader& reader, const std::string& ns);
   [[nodiscard]] Objects list(Reader& reader, const Facet& facet);
   [[nodiscard]] std::shared_ptr<const void> digest(Reader& reader, const Facet& facet, Digest make);
   [[nodiscard]] Objects lookup(Reader& reader, const Index& index, const std::string& key);
 
-  /// Calls back for each object that it has, and for each that changes while the result is held.
-  /// The feed stays open for so long.
+  /// Calls `listener` for each cached object, and then for each change until the returned handle is
+  /// dropped. The informer keeps running for as long as the handle exists.
   [[nodiscard]] kubeio::Pending listen(std::function<void(const Object&)> listener);
 
-  /// What a write or a direct read has shown: the object, or that the one with this UID is gone.
+  /// These two functions store what a write or a direct GET returned, ahead of the watch: the
+  /// object, or the fact that the object with this UID no longer exists.
   void enter(const Object& object);
   void enter_gone(const ObjectRef& ref, const std::string& uid);
 
  private:
-  /// What we know of an object beyond what the server's stream has delivered.
+  /// What a response has shown about an object and the watch has not delivered yet.
   struct Ahead {
     std::uint64_t version = 0;
     std::string gone_uid;
@@ -95,7 +101,8 @@ class Feed final : public Source {
   bool m_listed = false;
   std::optional<Error> m_error;
   int m_failures = 0;
-  std::uint64_t m_delivered = 0;  ///< The newest resourceVersion that the stream has brought.
+  /// The highest resourceVersion that a list or the watch has delivered.
+  std::uint64_t m_delivered = 0;
   Shelves m_shelves;
   Topic m_known;
   std::map<std::string, Ahead> m_ahead;

@@ -4,15 +4,18 @@
 
 #include "core/api/aliases.hpp"
 
+// The key under which the cache stores an informer.
 namespace core {
 
-/// Which feed is meant. It refers to a query's strings, so that asking for a feed copies none.
+/// Identifies an informer. The key points to a query's strings instead of owning them, so that a
+/// lookup copies nothing.
 struct FeedKey {
   FeedKey(const ResourceType& of, std::string_view in, std::string_view named, bool is_watched);
   FeedKey(const Query& query, bool is_watched);
 
   [[nodiscard]] Query query() const;
-  /// Feeds that can cover one object have the same type, namespace and name, and stand together.
+  /// Whether both keys have the same type, namespace and name. Such keys sort next to each other,
+  /// which lets the cache find every informer that may hold a given object.
   [[nodiscard]] bool has_scope_of(const FeedKey& other) const;
   bool operator<(const FeedKey& other) const;
 

@@ -5,10 +5,11 @@
 
 #include "core/engine/cache/subscriber.hpp"
 
+// The storage behind `View::derived`.
 namespace core {
 
-/// What `View::derived` has worked out. It reads on behalf of its own readers, and is dropped as
-/// soon as any of that changes.
+/// A memoised value. The memo subscribes to everything that was read to compute the value. When any
+/// of that changes, it drops the value and wakes its own subscribers.
 struct Derived final : Reader {
   void wake() override {
     if (!std::exchange(is_stale, true)) {
@@ -17,7 +18,7 @@ struct Derived final : Reader {
     }
   }
 
-  std::shared_ptr<const void> value;  ///< Also null if working it out has thrown.
+  std::shared_ptr<const void> value;  ///< Null if the value is stale, or if computing it threw.
   bool is_stale = true;
   Topic topic;
 };

@@ -8,9 +8,10 @@
 #include "core/engine/cache/source.hpp"
 #include "kubeio/os/loop.hpp"
 
+// Caches responses that cannot be watched: health probes, discovery and access reviews.
 namespace core {
 
-/// An answer that cannot be watched, and so is asked for again: a probe, discovery, a permission.
+/// The latest response to one request, which is repeated when a subscriber asks for that.
 template <class T>
 class Reading final : public Source {
  public:
@@ -30,8 +31,9 @@ class Reading final : public Source {
     m_changed.wake();
   }
 
-  /// Subscribes the reader. With `every`, the question is put again that long after its answer, and
-  /// the reader is woken whatever the new answer is, so that it can ask for the next.
+  /// Subscribes `reader` to changes of the response. If `every` is set, the request is repeated
+  /// that long after its last response, and `reader` is woken even by an unchanged response so that
+  /// it can schedule the next request.
   void read(Reader& reader, std::optional<Duration> every) {
     add_reader(reader, every ? m_answered : m_changed);
     if (every && answer) {
@@ -39,7 +41,7 @@ class Reading final : public Source {
     }
   }
 
-  /// Asks again soon, if the last answer was a failure.
+  /// Repeats the request with backoff if the last response was an error.
   void retry() {
     if (answer && !*answer) {
       ask_by(answered_at + backoff(m_failures + 3, 2s));
@@ -48,7 +50,7 @@ class Reading final : public Source {
 
   std::optional<Result<T>> answer;
   Time answered_at;
-  Time since;  ///< The first of the answers in a row that succeeded, or failed, as this one did.
+  Time since;  ///< When the current run of successes, or of failures, began.
 
  private:
   bool tidy() override { return m_answered.has_readers() || m_changed.has_readers(); }

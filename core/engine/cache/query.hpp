@@ -5,21 +5,22 @@
 #include "core/api/aliases.hpp"
 #include "kubeio/meta/selector.hpp"
 
+// Keys for resources and objects, and client-side evaluation of a query.
 namespace core {
 
-/// What every version of a resource has in common, such as `deployments.apps`.
+/// Identifies a resource regardless of its API version, such as `deployments.apps`.
 [[nodiscard]] std::string resource_key(const ResourceType& type);
 
-/// An object's place among those of its type. Keys sort by namespace, then name.
+/// Identifies an object within its resource type. Keys sort by namespace, then name.
 [[nodiscard]] std::string object_key(const std::string& ns, const std::string& name);
 
-/// Answers for an object what a server would: whether the query selects it.
+/// Decides whether a query selects an object, as an API server would.
 class QueryFilter {
  public:
   explicit QueryFilter(Query query);
 
   [[nodiscard]] const Query& query() const { return m_query; }
-  /// Whether an object of this name could be selected, depending on its content.
+  /// Whether the query's type, namespace and name match. The selectors are not evaluated.
   [[nodiscard]] bool covers(const ObjectRef& ref) const;
   [[nodiscard]] bool selects(const Object& object) const;
 

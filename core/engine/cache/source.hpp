@@ -5,9 +5,11 @@
 #include "core/engine/cache/subscriber.hpp"
 #include "kubeio/meta/api.hpp"
 
+// The base class of `Feed` and `Reading`, through which the cache restarts them and drops the
+// unused ones.
 namespace core {
 
-/// Something that is read from one server, and remembered.
+/// Data that is read from one API server and cached.
 class Source {
  public:
   Source() = default;
@@ -15,11 +17,12 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  /// Forgets all that it knew, and reads from this server.
+  /// Invalidates the cached data and starts reading from `api`.
   virtual void start(kubeio::Api& api) = 0;
   virtual void wake_all() = 0;
 
-  /// Whether nobody has been reading it since the call before this one.
+  /// Returns true if the source has had no subscriber since the previous call, and so can be
+  /// dropped.
   [[nodiscard]] bool sweep() { return !std::exchange(m_is_used, tidy()); }
 
  protected:
@@ -28,7 +31,7 @@ class Source {
     mark_used();
     reader.subscribe(topic);
   }
-  /// Drops the topics that have lost their readers. Gives whether any reader is left.
+  /// Drops the topics that have no subscribers. Returns whether any subscriber is left.
   virtual bool tidy() = 0;
 
  private:

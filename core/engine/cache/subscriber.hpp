@@ -9,13 +9,14 @@
 
 #include "core/engine/plan/plan.hpp"
 
-// How a change to something that was read finds the decisions that read it.
+// Tracks what each reconcile has read, so that a change wakes only the tasks that depend on it.
+// This replaces the event handlers and map functions that a controller-runtime controller declares.
 namespace core {
 
 class Reader;
 
-/// The readers of one thing. Their order follows from what has happened and from no address, so
-/// that a simulation replays exactly.
+/// The subscribers to one piece of cached data. Their order depends only on past operations and
+/// never on memory addresses, so that a simulation is reproducible.
 class Topic {
  public:
   Topic() = default;
@@ -30,17 +31,19 @@ class Topic {
   friend Reader;
   struct Seat {
     Reader* reader;
-    std::size_t link;  ///< Which of the reader's links leads here.
+    std::size_t link;  ///< The index of the subscriber's link to this topic.
   };
 
   std::vector<Seat> m_seats;
-  std::uint64_t m_last_decision = 0;  ///< That read it.
+  /// The ID of the last reconcile that subscribed to this topic.
+  std::uint64_t m_last_decision = 0;
 };
 
-/// Whoever decides. It is woken when something that its last decision read has changed.
+/// A task or a memo. It is woken when something that its last reconcile read has changed.
 ///
-/// A decision mostly reads what the one before it did, and in the same order. So the links to the
-/// topics are kept for as long as they agree, and deciding again changes none.
+/// A reconcile usually reads the same data in the same order as the previous one. The links to the
+/// topics are therefore kept up to the first difference, and an identical reconcile changes no
+/// link.
 class Reader {
  public:
   Reader() = default;
@@ -48,37 +51,40 @@ class Reader {
   Reader& operator=(const Reader&) = delete;
   virtual ~Reader() { unlink_from(0); }
 
-  /// Must not decide, or read, before it returns.
+  /// An implementation must not reconcile or read from the cache before it returns.
   virtual void wake() = 0;
 
   void begin_decision();
   void subscribe(Topic& topic);
-  /// Lets go of the topics and the answers that the decision has not asked for.
+  /// Drops the subscriptions, facts and write results that this reconcile did not use.
   void end_decision();
-  /// Keeps the earlier facts and answers, which a decision that was cut short has not come to.
+  /// Keeps the previous reconcile's facts and write results. Call this when a reconcile was aborted
+  /// before it could use them.
   void keep_memory();
-  /// As a decision that reads nothing.
+  /// Drops all subscriptions, facts and write results, as a reconcile that reads nothing would.
   void forget();
 
-  /// Gives the time since which every decision has stated the fact.
+  /// Notes that the fact is true now, and returns the time since which every reconcile has noted
+  /// it.
   [[nodiscard]] Time state(const std::string& fact, Time now);
   void remember(Answer answer);
-  /// The last answer to a write to the object.
+  /// The result of the last write to the object.
   [[nodiscard]] std::optional<Answer> recall(const Site& site, const ObjectRef& ref);
 
-  /// The reads of the last decision that have had no answer yet.
+  /// The reads of the last reconcile that are still pending.
   std::vector<Error> unanswered;
-  /// When one of them will be given up on.
+  /// The earliest time at which a pending `View::get_within` times out.
   std::optional<Time> impatient_at;
   Streak streak;
 
  private:
   friend Topic;
   struct Link {
-    Topic* topic;  ///< Null once it has gone.
+    Topic* topic;  ///< Null once the topic has been destroyed.
     std::size_t seat;
   };
-  /// What one decision leaves to the next. Most leave nothing.
+  /// The state that one reconcile passes to the next. It is allocated on demand, because most
+  /// reconciles have none.
   struct Memory {
     std::map<std::string, Time> facts;
     std::map<std::string, Time> earlier_facts;
@@ -90,7 +96,7 @@ class Reader {
   Memory& memory();
 
   std::vector<Link> m_links;
-  std::size_t m_confirmed = 0;  ///< How many of the links this decision has read.
+  std::size_t m_confirmed = 0;  ///< How many of the links this reconcile has used so far.
   std::uint64_t m_decision = 0;
   std::unique_ptr<Memory> m_memory;
 };

@@ -31,7 +31,8 @@ Unknown why_unknown(Reader& reader, const Site& site, const Feed& feed) {
                       : unanswered(reader, site, feed.filter().query().type.plural);
 }
 
-/// The feed that answers a query: a wider watch that is open anyway, or one of its own.
+/// Chooses the informer for a query. A running watch that covers the query is reused, and otherwise
+/// a new informer is started.
 Feed& feed_for(Cache& cache, const Site& site, FeedKey key, Keep keep) {
   key.watched = true;
   FeedKey wide = key;
@@ -192,7 +193,7 @@ Observed<ResourceType> View::type_of(const Site& site, const std::string& api_ve
     }
   }
   static_cast<void>(discovery(site, k_rediscovery));
-  // No server has no APIs at all, so an empty list says nothing about any of them.
+  // Every API server has some APIs, so an empty discovery does not prove that the kind is absent.
   if ((*apis)->resources.empty() || kubeio::contains((*apis)->failed, api_version)) {
     return failed(site, {.cause = fmt::format("discovery of {} fails", api_version)});
   }

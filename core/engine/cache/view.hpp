@@ -10,27 +10,33 @@
 #include "core/engine/plan/observed.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// The read interface of a reconcile function. It corresponds to controller-runtime's cached client,
+// but never blocks, and starts informers on demand.
 namespace core {
 
 class Cache;
 class Reader;
 struct WorkerCall;
 
-/// How a read is kept up to date. In every case it shows this process's own writes at once.
+/// How a read is kept up to date. In every mode, this process's own writes are visible at once.
 enum class Keep {
-  once,     ///< Read one time, and again only if that failed.
-  current,  ///< Watched. It shares a wider watch of the same type where one is open.
-  kind,     ///< Watched, through one watch of every object of its type. For many reads of a type.
-  sampled,  ///< For `list`: watched, but a change is no reason to decide again. For a busy type.
+  once,     ///< Read once. The read is repeated only if it failed.
+  current,  ///< Watched. A wider watch of the same type is reused if one is running.
+  kind,     ///< Watched through one watch of the whole type. Use it to read many objects of a type.
+  /// For `list` only: watched, but a change triggers no reconcile. Use it for types that change
+  /// often.
+  sampled,
 };
 
-/// A way to find objects by something other than their name. Define each once, as a constant.
+/// Finds objects by something other than their name, like a client-go IndexFunc. Define each index
+/// once, as a constant with a unique name.
 struct Index {
   const char* name;
   std::vector<std::string> (*keys)(const Object&);
 };
 
-/// The changes to an object that matter to some of its readers. Define each once, as a constant.
+/// Selects the updates of an object that should trigger a reconcile, like a controller-runtime
+/// predicate. Define each predicate once, as a constant with a unique name.
 struct Facet {
   const char* name;
   bool (*differs)(const Object& before, const Object& after);
@@ -38,19 +44,20 @@ struct Facet {
 
 using Objects = std::vector<Object>;
 
-/// Something that many decisions work out from all the objects of a query.
+/// A function that computes, from all objects of a query, a value that many reconciles share.
 using Digest = std::shared_ptr<const void> (*)(const Objects&);
 
-/// The answer to a repeated GET, such as a health probe.
+/// The response to a repeated GET, such as a health probe.
 struct Probe {
   Result<std::string> body;
   Time at;
-  Time since;  ///< The first of the unbroken run of answers that succeeded, or failed, as this one.
+  Time since;  ///< When the current run of successes, or of failures, began.
 };
 
-/// All that a decision may look at. It answers from memory and never blocks: what has not been read
-/// yet is unknown, and is asked for. It records what was looked at, so that the decision is made
-/// again when any of it changes. Lists are in the order of namespace, then name.
+/// The only input of a reconcile function. The view answers from the cache and never blocks: data
+/// that has not been read yet is returned as unknown, and is requested in the background. The view
+/// tracks every read, so that the task is reconciled again when any of that data changes. Lists are
+/// sorted by namespace, then name.
 class View {
  public:
   using Recipe = std::shared_ptr<const void> (*)(View&, const std::string&);
@@ -58,46 +65,53 @@ class View {
   View(Cache& cache, Reader& reader) : m_cache(cache), m_reader(reader) {}
 
   [[nodiscard]] Time now() const;
-  /// Now by a server's clock, against which the times in its objects are judged.
+  /// The current time by the API server's clock. Compare the timestamps in its objects with this.
   [[nodiscard]] Time server_time(const Site& site) const;
-  /// Since when this task has stated the fact in every one of its decisions: now, if the last one
-  /// did not. For thresholds and grace periods, which start afresh when the task has held still.
+  /// Measures how long a condition has been true, for thresholds and grace periods. `fact` is any
+  /// string that identifies the condition. Returns the time since which every reconcile of this
+  /// task has passed the same `fact`, or the current time if the previous reconcile did not. The
+  /// time starts again after the task has been paused, as when leadership was lost.
   [[nodiscard]] Time since(const std::string& fact);
 
   [[nodiscard]] Observed<Object> get(const Site& site, const ObjectRef& ref, Keep keep);
-  /// As `get` kept current, for a decision that is made again only when the object comes, goes or
-  /// changes in the facet.
+  /// Like `get` with `Keep::current`, but an update triggers a reconcile only if the predicate
+  /// matches it. Creation and deletion always do.
   [[nodiscard]] Observed<Object> get(const Site& site, const ObjectRef& ref, const Facet& facet);
-  /// As `get` read once, but no answer within `patience` is a failure.
+  /// Like `get` with `Keep::once`, but the read fails if there is no response within `patience`.
   [[nodiscard]] Observed<Object> get_within(const Site& site, const ObjectRef& ref,
                                             Duration patience);
-  /// Never absent.
+  /// The result is never absent.
   [[nodiscard]] Observed<Objects> list(const Site& site, const Query& query, Keep keep);
-  /// All that a watched query holds now, for a decision that is made again only when an object
-  /// comes, goes or changes in the facet. Never absent.
+  /// Lists and watches the query. An update triggers a reconcile only if the predicate matches it.
+  /// Creation and deletion always do. The result is never absent.
   [[nodiscard]] Observed<Objects> list(const Site& site, const Query& query, const Facet& facet);
-  /// The digest of that same list, which is made again only after an object has changed.
+  /// Returns `make` applied to the list above. The value is cached until an object changes.
   [[nodiscard]] Observed<std::shared_ptr<const void>> digest(const Site& site, const Query& query,
                                                              const Facet& facet, Digest make);
-  /// The objects of a watched query that the index files under `key`. Never absent.
+  /// Watches the query, and returns its objects that have `key` in the index. The result is never
+  /// absent.
   [[nodiscard]] Observed<Objects> lookup(const Site& site, const Query& query, const Index& index,
                                          const std::string& key);
 
-  /// Repeats the GET at this interval, or makes it once. Unknown only until the first answer.
+  /// Sends a GET to `path`, and repeats it if `every` is set. The result is unknown only until the
+  /// first response.
   [[nodiscard]] Observed<Probe> probe(const Site& site, const std::string& path,
                                       std::optional<Duration> every = std::nullopt);
-  /// The server's APIs, asked for again at this interval if one is given. Callers share one
-  /// reading, at the shortest interval that any has asked for.
+  /// The API server's discovery information, which is refreshed if `every` is set. All callers
+  /// share one result, refreshed at the shortest interval that any of them asks for.
   [[nodiscard]] Observed<const kubeio::Discovery*> discovery(
       const Site& site, std::optional<Duration> every = std::nullopt);
-  /// The type that serves a kind. Absent only if discovery of its group version was whole. While
-  /// it is not found, discovery is repeated every few seconds, so that a new API is taken up.
+  /// Maps a kind to its resource type. The result is absent only if discovery of the group version
+  /// succeeded. While the kind is not found, discovery is repeated every few seconds, so that a
+  /// newly installed API is noticed.
   [[nodiscard]] Observed<ResourceType> type_of(const Site& site, const std::string& api_version,
                                                const std::string& kind);
+  /// Asks the API server for an access review, like `kubectl auth can-i`.
   [[nodiscard]] Observed<bool> allowed(const Site& site, const kubeio::Access& access);
 
-  /// What `make(view, argument)` gives, worked out once for all decisions, and again after a change
-  /// to anything that it read. It may only read: time, `since` and `answer` are each task's own.
+  /// Memoises `make(view, argument)` for all tasks. The value is recomputed after anything that
+  /// `make` read has changed. `make` may only read objects: it must not use the time, `since` or
+  /// `answer`, which belong to a single task.
   template <auto make>
   [[nodiscard]] auto derived(const std::string& argument) {
     using Made = const decltype(make(*this, argument));
@@ -107,18 +121,20 @@ class View {
     return std::static_pointer_cast<Made>(derive(recipe, argument));
   }
 
-  /// The result of the call, which runs in a worker process for at most a second of processor time.
-  /// Throws `CallPending` until it is there.
+  /// Runs the call in a worker process, with a limit of one second of CPU time. Throws
+  /// `CallPending` until the result is available.
   [[nodiscard]] Result<Json> call_in_worker(WorkerCall call);
 
-  /// Whether any read of this decision so far is still waiting for its answer.
+  /// Whether any read that this reconcile has made so far is still pending.
   [[nodiscard]] bool has_unanswered() const;
-  /// What came of this task's last step on the object, for as long as every decision asks for it.
+  /// The result of this task's last write to the object. The result is forgotten as soon as one
+  /// reconcile does not ask for it.
   [[nodiscard]] std::optional<Answer> answer(const Site& site, const ObjectRef& ref);
-  /// That of the last step of this task that had one and succeeded.
+  /// The `Step::streak` of this task's last successful step that had one.
   [[nodiscard]] Streak streak() const;
 
-  /// Says how a site is reached. If that differs from before, its watches start afresh.
+  /// Sets the endpoint's address and credentials. If they have changed, its informers are
+  /// restarted.
   void connect(const Site& site, const Connection& connection);
 
  private:

@@ -9,12 +9,13 @@
 namespace core {
 namespace {
 
-// Processor time, so that a busy machine fails no call.
+// These two limits are CPU time, so that a call does not fail just because the machine is busy.
 constexpr Duration k_quick_limit = 25ms;
 constexpr Duration k_slow_limit = 1s;
-/// For a worker that gets no processor time at all, as when it has been stopped.
+/// The wall-clock limit for a worker that gets no CPU time at all, such as a stopped process.
 constexpr Duration k_worker_patience = 10min;
-/// A fork keeps the old copy of each page that its parent changes, so none lives long.
+/// A forked worker retains the old contents of every memory page that its parent changes, so
+/// workers are replaced often.
 constexpr Duration k_worker_lifetime = 10s;
 
 }  // namespace
@@ -67,7 +68,8 @@ void WorkerPool::enqueue(Worker& worker, Entries::iterator entry) {
   run_next(worker);
 }
 
-/// False if no call waits. One whose input has changed meanwhile has no reader, and is dropped.
+/// Selects the worker's next call, and returns false if none is queued. A queued call that has lost
+/// its subscribers, because their input has changed, is dropped.
 bool WorkerPool::take_next(Worker& worker) {
   while (!worker.queues.empty()) {
     const auto next = std::min_element(

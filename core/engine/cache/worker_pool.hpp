@@ -15,20 +15,24 @@ namespace kubeio {
 class EventLoop;
 }
 
+// Runs untrusted code, such as users' Lua scripts, in worker processes, so that it can neither
+// block nor crash the controllers.
 namespace core {
 
-/// Runs calls in two worker processes, and keeps each result for as long as a decision reads it.
+/// Runs calls in two worker processes, and caches each result for as long as a reconcile reads it.
 ///
-/// Every call starts in the first worker. One that outlasts that worker's short limit starts again
-/// in the second, so that slow calls wait for each other and quick ones do not wait for them.
-/// Under a virtual clock no time passes during a call, so there the caller waits for its result.
+/// Every call starts in the quick worker. A call that exceeds that worker's short CPU limit is
+/// restarted in the slow worker, so that slow calls do not delay quick ones. With a virtual clock
+/// no time passes during a call, so `result` blocks until the call has finished.
 class WorkerPool {
  public:
   explicit WorkerPool(kubeio::Loop& loop);
 
-  /// Null until the result is there, which wakes the reader.
+  /// Returns null while the call is queued or running. `reader` is woken when the result is
+  /// available.
   [[nodiscard]] const Result<Json>* result(Reader& reader, WorkerCall call);
-  /// Drops the results that nobody reads, and repeats the calls that failed by no fault of theirs.
+  /// Drops the results that have no subscriber, and retries the calls that failed because of the
+  /// worker process and not because of the function.
   void sweep();
 
  private:
@@ -40,18 +44,19 @@ class WorkerPool {
   using Entries = std::map<Json, Entry>;
   struct Queue {
     std::deque<Entries::iterator> waiting;
-    Duration used{};  ///< The queue that has used the least goes next.
+    Duration used{};  ///< The worker time used so far. The queue that has used the least runs next.
   };
   struct Worker {
     Duration limit;
     std::map<std::string, Queue> queues;
-    Duration least_used{};  ///< Where a new queue starts.
+    Duration least_used{};  ///< The initial `Queue::used` of a new queue.
     bool is_busy = false;
-    Entries::iterator position;  ///< Of the call that it runs, while it is busy.
+    Entries::iterator position;  ///< The running call. It is valid only while `is_busy` is set.
     Time call_started;
     Time retires_at;
     std::unique_ptr<kubeio::WorkerProcess> process;
-    kubeio::Pending polling;  // After the process, whose descriptor it must not outlive.
+    // Declared after `process`, so that polling stops before the process's descriptor is closed.
+    kubeio::Pending polling;
     kubeio::Pending timer;
   };
 

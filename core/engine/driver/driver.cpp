@@ -11,7 +11,7 @@
 namespace core {
 namespace {
 
-/// A decision that has no end: whatever fails is tried again.
+/// A long-running task. It never ends, and retries whatever fails.
 class StandingTask : public Task {
  protected:
   StandingTask(Runtime& runtime, Outbox::Lane lane) : Task(runtime, lane) { Task::wake(); }
@@ -21,7 +21,7 @@ class StandingTask : public Task {
   bool on_refusal(const std::vector<Error>& /*errors*/) override { return true; }
 };
 
-/// One that belongs to no object.
+/// A long-running task that is not tied to an object.
 class NamedTask final : public StandingTask {
  public:
   NamedTask(Runtime& runtime, std::string name, Decide decide)
@@ -37,7 +37,7 @@ class NamedTask final : public StandingTask {
   Decide m_decide;
 };
 
-/// Keeps a task for each object of a controller's query.
+/// A running controller. It keeps one task for each object that the controller's query selects.
 class ControllerRun {
  public:
   ControllerRun(Runtime& runtime, Controller controller)
@@ -102,7 +102,7 @@ class ControllerRun {
   Runtime& m_runtime;
   Controller m_controller;
   Feed& m_feed;
-  ObjectRef m_ref;  ///< Of the object that is being decided on.
+  ObjectRef m_ref;  ///< The object that is being reconciled.
   std::map<Key, ObjectTask> m_tasks;
   kubeio::Pending m_listening;
 };

@@ -11,25 +11,28 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/loop.hpp"
 
+// Runs the jobs of commands and the controllers on one thread. It corresponds to
+// controller-runtime's Manager.
 namespace core {
 
-/// Stages that run one after another. Several jobs run side by side.
+/// A sequence of phases that a command runs. Several jobs can run concurrently.
 struct Job {
   std::string name;
   std::vector<Stage> stages;
 };
 
 struct Outcome {
-  std::vector<Step> steps;  ///< Those that were carried out, in order.
+  std::vector<Step> steps;  ///< The steps that succeeded, in order.
   std::vector<Note> notes;
-  std::vector<Error> errors;  ///< Empty if it succeeded.
+  std::vector<Error> errors;  ///< Empty if the job succeeded.
 };
 
-/// The loop behind every command and controller: observe, decide, execute, and again.
+/// The reconcile loop behind every command and controller: read, plan, write and repeat.
 ///
-/// A write that fails on a stale read (409, 404) has its object read again, and the decision is
-/// made anew. A transient failure is tried again with backoff. Any other failure ends a job, and
-/// is tried again with backoff by a standing task. A standing task's `failures` count as waits.
+/// A task runs either a job, which ends, or a long-running reconcile function. If a write fails
+/// because the cached object was stale (409 or 404), the object is read again and the task is
+/// reconciled again. A transient error is retried with backoff. Any other error ends a job, but a
+/// long-running task retries it with backoff. A long-running task treats `Plan::failures` as waits.
 class Driver {
  public:
   Driver(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress);
@@ -37,27 +40,27 @@ class Driver {
 
   void connect(const Site& site, const Connection& connection);
 
-  /// Runs the loop until every job has ended, or a signal comes. One outcome for each job.
-  /// They start in order, no more than `at_once` at a time.
+  /// Runs the event loop until every job has ended or a signal arrives, and returns one outcome for
+  /// each job. The jobs start in order, and at most `at_once` run at a time.
   [[nodiscard]] std::vector<Outcome> run(std::vector<Job> jobs, std::size_t at_once = SIZE_MAX);
   [[nodiscard]] Outcome run(Job job);
 
-  /// Starts standing tasks, which work whenever the loop runs.
+  /// Starts a controller. Its tasks make progress whenever the event loop runs.
   void start(Controller controller);
-  /// One standing task that belongs to no object.
+  /// Starts a long-running task that is not tied to an object, such as leader election.
   void start(const std::string& name, Decide decide);
 
-  /// Has every controller's task decide once more, from what has been read already.
+  /// Reconciles every object of every controller again from the cache, like an informer resync.
   void decide_again();
 
-  /// Is asked before each write of a controller's task; while it says no, those tasks hold still.
-  /// Jobs, and standing tasks that belong to no object, are not subject to it.
+  /// Sets the check that is made before each write of a controller. While it returns false, the
+  /// controllers are paused. Jobs and tasks that are not tied to an object are not checked.
   void set_gate(std::function<bool()> may_write);
 
-  /// Whether every controller has its objects, and no standing task has a decision or a write due
-  /// or an unanswered read.
+  /// Whether every controller's informer has synced or failed, and no task has a reconcile queued,
+  /// a write in flight or a read pending.
   [[nodiscard]] bool is_idle() const;
-  /// What the standing tasks wait for, and the writes that are failing.
+  /// What the long-running tasks are waiting for, including the writes that are failing.
   [[nodiscard]] std::vector<Error> waits() const;
 
  private:

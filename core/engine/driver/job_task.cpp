@@ -37,7 +37,9 @@ void JobTask::start_next() {
     m_runtime.cache.forget_unwatched();
   }
   m_runtime.progress.stage_started(m_name, m_stage->title);
-  wake();  // Ahead of the deadline, so that even a stage with no time left says what it lacks.
+  // Queue a reconcile before the timeout, so that even a phase with no time left reports what it is
+  // waiting for.
+  wake();
   auto left = m_stage->limit;
   if (m_stage->deadline) {
     left = std::min(left.value_or(Duration::max()), *m_stage->deadline - m_runtime.loop.now());
@@ -75,7 +77,7 @@ void JobTask::on_timeout() {
     end_stage({});
     return;
   }
-  // The plan's failures come first, and keep their own kinds.
+  // The plan's failures are at the front of the list, and keep their own `ErrorKind`.
   std::for_each(errors.begin() + static_cast<std::ptrdiff_t>(failure_count()), errors.end(),
                 [&](Error& error) { error.kind = m_stage->timeout_kind; });
   end_stage(errors);

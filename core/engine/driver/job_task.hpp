@@ -5,15 +5,17 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/engine/driver/task.hpp"
 
+// The task that runs a command's `Job`.
 namespace core {
 
-/// Runs a job's stages in turn, each within its time, and a failed stage's undo.
+/// Runs a job's phases in order, each with its own timeout. If a phase fails, the phases that its
+/// `Stage::undo` returns run instead of the remaining ones.
 class JobTask final : public Task {
  public:
   JobTask(Runtime& runtime, Job job);
 
   [[nodiscard]] bool has_ended() const { return !m_stage; }
-  /// The outcome so far. If the job has not ended it is stopped, as interrupted.
+  /// Returns the job's outcome. A job that has not ended is stopped and reported as interrupted.
   [[nodiscard]] Outcome finish();
 
  private:

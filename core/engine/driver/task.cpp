@@ -13,7 +13,8 @@ namespace {
 constexpr Duration k_gate_poll = 250ms;
 constexpr Duration k_report_delay = 1s;
 constexpr Duration k_slow_decision = 5ms;
-/// After this many tries, about a second, a failure that might have passed counts as an answer.
+/// After this many retries, which take about a second, `View::answer` also reports an error that
+/// could be temporary.
 constexpr int k_lasting_repeats = 6;
 
 std::string signature(const Step& step) {
@@ -106,7 +107,7 @@ Plan Task::make_plan() {
     keep_memory();
     unanswered.push_back(pending.wait);
     plan = Plan::waiting(pending.wait);
-  } catch (const std::exception& bug) {  // One strange object must not stop every other task.
+  } catch (const std::exception& bug) {  // One unexpected object must not stop the other tasks.
     plan = Plan::failing({.object = name(), .cause = std::string("internal error: ") + bug.what()});
   }
   end_decision();
@@ -178,7 +179,8 @@ void Task::act_on(Plan& plan) {
   report_waits();
 }
 
-/// The same writes again mean that they failed or changed nothing, so they wait a while first.
+/// Applies backoff. A plan that repeats the previous writes shows that they failed or had no
+/// effect. Returns true, and schedules a retry, if it is too early to send them again.
 bool Task::is_held_back(const std::vector<Step>& steps) {
   Activity& now = activity();
   std::string all;
@@ -273,7 +275,8 @@ void Task::report_waits() {
   Activity& now = activity();
   const bool is_held_up = !now.failures.empty() || !now.waits.empty() ||
                           !now.write_errors.empty() || is_writing() || !unanswered.empty();
-  // A controller's thousands of tasks wait for one list together. If that fails, they say so.
+  // A controller's tasks, possibly thousands, all wait for the same list. They report that wait
+  // only if the list fails.
   if (!is_held_up || (m_lane == Outbox::Lane::gated && !unanswered.empty())) {
     now.report = nullptr;
     now.reported.clear();
@@ -283,7 +286,7 @@ void Task::report_waits() {
     return;
   }
   now.report = m_runtime.loop.after(k_report_delay, [this, &now] {
-    // A write that happens to be under way just now is no news.
+    // A write that merely happens to be in flight is not worth reporting.
     const auto all = is_writing() ? now.waits : obstacles();
     std::string text;
     for (const Error& error : all) {

@@ -11,9 +11,11 @@
 #include "core/engine/plan/plan.hpp"
 #include "core/engine/plan/progress.hpp"
 
+// The reconcile loop of one job or one object. It does the work of client-go's rate-limited
+// workqueue for a single key.
 namespace core {
 
-/// What a driver's tasks share.
+/// The state that all tasks of a driver share.
 struct Runtime {
   Runtime(kubeio::Loop& the_loop, kubeio::Connector connector, Progress& the_progress)
       : loop(the_loop), progress(the_progress), cache(loop, std::move(connector)), outbox(cache) {}
@@ -22,13 +24,14 @@ struct Runtime {
   Progress& progress;
   Cache cache;
   Outbox outbox;
-  /// How many tasks have a decision due, a write under way or a read unanswered.
+  /// The number of tasks that have a reconcile queued, a write in flight or a read pending.
   int busy = 0;
   std::function<void(Controller)> start_controller;
 };
 
-/// One decision, made again and again: it decides, sends the steps, and decides on the outcome.
-/// Any number of changes between two decisions cost one decision, which makes this the work queue.
+/// Calls a reconcile function, sends the plan's steps, and reconciles again when they have
+/// finished. Any number of changes between two reconciles cause only one more reconcile, as in a
+/// workqueue.
 class Task : public Reader {
  public:
   Task(Runtime& runtime, Outbox::Lane lane);
@@ -36,39 +39,43 @@ class Task : public Reader {
 
   void wake() override;
 
-  /// What it waits for, and the writes that are failing.
+  /// What keeps the task from finishing: its failures, its waits, and its failing or pending
+  /// writes.
   [[nodiscard]] std::vector<Error> obstacles() const;
 
  protected:
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual Plan decide(View& view) = 0;
-  /// Every read is answered, and the plan has failures or is settled.
+  /// Called when no read is pending and the plan either has failures or is settled.
   virtual void on_end(Plan plan) = 0;
-  /// Writes were refused for good. Returns whether to go on trying.
+  /// Called when writes were rejected with a permanent error. Returns whether to keep retrying.
   [[nodiscard]] virtual bool on_refusal(const std::vector<Error>& errors) = 0;
   virtual void on_attempt(const Step& /*step*/) {}
   virtual void on_done(const Step& /*step*/) {}
   virtual void on_note(const Note& /*note*/) {}
 
   void note(const Note& note);
-  /// Abandons what is under way, and does nothing more until it is woken.
+  /// Cancels the task's writes, timers and subscriptions. The task is idle until `wake` is called.
   void halt();
 
-  /// How many of the obstacles, from the first, are the last plan's failures.
+  /// How many entries at the front of `obstacles()` are the last plan's failures.
   [[nodiscard]] std::size_t failure_count() const;
 
   Runtime& m_runtime;
 
  private:
-  /// All that a task has only while it writes or waits, or once it has said something. Most of a
-  /// fleet's tasks are at rest, and have none of it.
+  /// The state that a task needs only while it writes or waits, or after it has emitted a note or
+  /// an Event. It is allocated on demand, because most tasks are idle.
   struct Activity {
-    std::vector<Error> failures;  ///< The last plan's.
+    std::vector<Error> failures;  ///< The failures of the last plan.
     std::vector<Error> waits;
-    std::set<std::string> said;  ///< Notes, and the names of Events.
+    /// The notes and the names of the Events that were already emitted.
+    std::set<std::string> said;
+    /// The optional steps that failed and are not retried.
     std::set<std::string> given_up;
 
-    std::size_t last_steps = 0;  ///< A hash of the last batch, to notice one that changes nothing.
+    /// A hash of the last batch of steps, to detect that a batch is repeated.
+    std::size_t last_steps = 0;
     int repeats = 0;
     Time answered;
     std::vector<Error> write_errors;
@@ -76,7 +83,8 @@ class Task : public Reader {
     std::string reported;
 
     std::vector<Step> sent;
-    std::vector<kubeio::Pending> writes;  ///< For each that was sent; null once it is answered.
+    /// One handle for each step in `sent`. A handle is null once its write has finished.
+    std::vector<kubeio::Pending> writes;
     std::size_t unsettled_writes = 0;
     kubeio::Pending retry;
     kubeio::Pending report;
@@ -95,7 +103,9 @@ class Task : public Reader {
 
   Outbox::Lane m_lane;
   bool m_busy = false;
-  Time m_rested;  ///< A slow decision leaves the loop as much time as it took.
+  /// The earliest time for the next reconcile. After a slow reconcile the task pauses for as long
+  /// as that reconcile took, so that other tasks can run.
+  Time m_rested;
   kubeio::Pending m_turn;
   kubeio::Pending m_revisit;
   std::unique_ptr<Activity> m_activity;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr const char* k_all_writes = "the control plane";
 constexpr Duration k_tolerated_failure = 10s;
-/// Longer than a task waits before it repeats a write.
+/// Failures older than this are forgotten. It is longer than a task's maximum backoff.
 constexpr Duration k_last_repeat = 20s;
 
 }  // namespace

@@ -5,14 +5,15 @@
 
 #include "core/engine/plan/plan.hpp"
 
+// Tracks failing writes for the readiness endpoint.
 namespace core {
 
-/// Whether a process can write to the control plane. One refused object does not count while other
-/// writes succeed, unless the object is a Lease.
+/// Tracks whether this process can write to the control plane. Failures for one object are ignored
+/// while other writes succeed, unless that object is a Lease.
 class WriteHealth {
  public:
   void record(const Step& step, bool succeeded, Time now);
-  /// What has been failing for 10 s and still is, or an empty string.
+  /// Describes the writes that have been failing for at least 10 s, or returns an empty string.
   [[nodiscard]] std::string trouble(Time now) const;
 
  private:

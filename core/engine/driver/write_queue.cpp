@@ -7,11 +7,13 @@ namespace {
 
 constexpr int k_most_in_flight = 24;
 constexpr int k_creation_reads = 3;
-/// While a server has other writes to take, it gets few reports, unless they have waited this long.
+/// While an API server has other writes to process, only this many status updates are in flight. A
+/// status update that has waited for `k_report_patience` is exempt from the limit.
 constexpr int k_most_reports_beside = 2;
 constexpr Duration k_report_patience = 20s;
 
-/// The status of a Work or a binding. Objects reach their members without it.
+/// Whether the write updates the status of a Work or a binding. Such writes have a low priority,
+/// because propagation does not depend on them.
 bool is_report(const kubeio::Write& write) {
   return write.subresource == "status" && write.ref.type.group() == kinds::k_work.group();
 }
@@ -43,7 +45,7 @@ struct Outbox::Parcel {
 
   void finish(Result<std::optional<Object>> result) {
     leave_wire();
-    std::exchange(done, nullptr)(std::move(result));  // It may drop this parcel.
+    std::exchange(done, nullptr)(std::move(result));  // The callback may destroy this object.
   }
 
   Outbox& outbox;
@@ -134,8 +136,9 @@ void Outbox::dispatch(Parcel& parcel) {
       });
 }
 
-/// After a conflict our copy is old, and after a lost reply the write may have landed all the same.
-/// Either way the next decision needs the object as it is.
+/// Reads the object again after a failed write, because the next reconcile needs its current state.
+/// After a conflict the cached object is stale, and after a lost response the write may have
+/// succeeded.
 void Outbox::read_back(Parcel& parcel, Error error) {
   const Step& step = parcel.step;
   error.cluster = step.site.cluster;
@@ -148,7 +151,8 @@ void Outbox::read_back(Parcel& parcel, Error error) {
   }
   parcel.request = parcel.api->get(step.write.ref, [this, &parcel, &step, uids, error](
                                                        const Result<std::optional<Object>>& found) {
-    // An object that nothing knows of would outlast its Work.
+    // Retry the read: if the creation did succeed and the cache never learned of it, the member
+    // object would be left behind when its Work is deleted.
     if (!found && step.write.verb == Verb::create && ++parcel.failed_reads < k_creation_reads) {
       read_back(parcel, error);
       return;

@@ -8,20 +8,24 @@
 #include "core/engine/cache/cache.hpp"
 #include "core/engine/plan/plan.hpp"
 
+// Queues the writes of all tasks, and limits how many are in flight to each API server.
 namespace core {
 
-/// The reason of the error for a write that was not sent because the gate had closed.
+/// The `Error::reason` for a write that was not sent because this process is not the leader.
 inline constexpr const char* k_gate_closed = "GateClosed";
 
-/// Whether a write failed because the object is no longer as it was read.
+/// Whether a write failed because the object was changed, created or deleted after it was read.
 [[nodiscard]] bool is_stale(const Error& error);
 
-/// Sends writes, and enters their outcome in the cache before it reports them.
+/// Sends writes, and stores each result in the cache before reporting it to the task.
 ///
-/// Only a few are on the wire to one site at a time. The rest wait here and not in the HTTP client,
-/// so that the gate is asked just before each leaves, and a Lease's renewal can go ahead of them.
+/// Only a limited number of writes are in flight to one endpoint. The others wait here and not in
+/// the HTTP client, so that leadership is checked just before each write is sent, and so that a
+/// Lease renewal can skip the queue.
 class Outbox {
  public:
+  /// `gated` writes are queued, and are sent only while this process is the leader. `ordinary`
+  /// writes are queued and always sent. `urgent` writes skip the queue.
   enum class Lane { gated, ordinary, urgent };
   using Done = std::function<void(Result<std::optional<Object>>)>;
 
@@ -30,6 +34,7 @@ class Outbox {
   [[nodiscard]] kubeio::Pending send(const Step& step, Lane lane, Done done);
   [[nodiscard]] bool is_open() const { return !gate || gate(); }
 
+  /// Returns whether this process is the leader. If it is not set, every write is allowed.
   std::function<bool()> gate;
 
  private:
@@ -40,13 +45,13 @@ class Outbox {
   };
   using Line = std::deque<Entry>;
   struct Queue {
-    /// The one whose turn it is, if any.
+    /// The list from which to send the next write, or null if no write may be sent now.
     [[nodiscard]] Line* next(Time now);
 
     Line waiting;
     Line reports;
     int sending = 0;
-    int reporting = 0;  ///< How many of those being sent are reports.
+    int reporting = 0;  ///< How many of the writes in flight are status updates.
     kubeio::Pending pump;
   };
 

@@ -24,20 +24,21 @@ void fill_in(const ResourceType& type, Json& body) {
   } else if (type == kinds::k_crd) {
     body["status"]["conditions"] = Json::array({{{"type", "Established"}, {"status", "True"}}});
   } else if (kubeio::text_at(body, "type") == "kubernetes.io/service-account-token") {
-    // Each is different, as real ones are.
+    // Each token is unique, as real tokens are.
     body["data"]["token"] =
         kubeio::encode_base64(k_placeholder + (" " + kubeio::text_at(body, "metadata.name")));
   }
 }
 
-/// One server's copy, which every connection to that server shares.
+/// The overlay of one API server. All connections to that server share it.
 struct Copy {
   explicit Copy(kubeio::Loop& loop) : server(loop) {
     server.honours_finalizers = false;
     server.on_create = fill_in;
   }
 
-  /// Takes a real object in, unless the copy has it or has had it.
+  /// Copies a real object into the overlay, unless the overlay already has it or has deleted it. An
+  /// object of which only the metadata was copied is replaced by the full object.
   void take(const ResourceType& type, const Object& object, bool metadata_only) {
     const auto key = resource_key(type) + " " + object_key(object.ns(), object.name());
     const bool is_new = taken.insert(key).second;
@@ -81,7 +82,7 @@ class CopyClient final : public kubeio::Api {
     });
   }
 
-  /// Follows the real server up to its first list, and the copy from there on.
+  /// Takes the first list from the real API server, and then watches only the overlay.
   Pending follow(const Query& query, kubeio::Follower follower) override {
     auto current = std::make_shared<Pending>();
     const auto take_over = [this, query, follower,
@@ -101,7 +102,8 @@ class CopyClient final : public kubeio::Api {
     if (!write.rehearsal) {
       return m_memory->write(write, reply);
     }
-    // Only the real server knows its defaults, but it does not know what the copy has changed.
+    // A server-side dry run goes to the real API server, which alone knows the default values. That
+    // server does not know the overlay's changes, so the overlay answers if the request fails.
     return m_real->write(write, [this, write, reply](const Result<std::optional<Object>>& real) {
       reply(real ? real : m_copy->server.write(write));
     });
@@ -148,7 +150,8 @@ kubeio::Connector dry_run_connector(kubeio::Loop& loop, kubeio::Connector real) 
       copy = std::make_shared<Copy>(loop);
       copy->server.on_create = [unseen](const ResourceType& type, Json& body) {
         fill_in(type, body);
-        if (type == kinds::k_csr) {  // Whoever holds the certificate can see its request.
+        // A client that uses the placeholder certificate must be able to read its CSR.
+        if (type == kinds::k_csr) {
           unseen->server.put(type, Object(body));
         }
       };

@@ -3,12 +3,14 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/loop.hpp"
 
+// Implements `--dry-run` by putting an in-memory overlay in front of each API server.
 namespace core {
 
-/// Opens copies of servers. A copy reads each object from the real server once, and keeps every
-/// write in memory, with placeholders for the tokens and certificates that a server would fill in.
-/// Nothing runs behind a copy, so deletions do not wait for finalizers. Credentials that are
-/// placeholders open an empty control plane.
+/// Returns a connector whose clients read from the real API server and keep every write in memory.
+/// Each real object is copied into the overlay the first time it is read. Tokens and certificates
+/// that a real cluster would issue are filled in with placeholders, and a connection that uses such
+/// a placeholder sees an empty control plane. No controllers run on the overlay, so deletions do
+/// not wait for finalizers.
 [[nodiscard]] kubeio::Connector dry_run_connector(kubeio::Loop& loop, kubeio::Connector real);
 
 }  // namespace core

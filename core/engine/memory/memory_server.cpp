@@ -6,7 +6,7 @@
 
 namespace core {
 
-/// Delivers in order, and only from the loop.
+/// Delivers watch events in order, and always asynchronously from the event loop.
 class MemoryServer::Watch : public std::enable_shared_from_this<Watch> {
  public:
   Watch(MemoryServer& server, const Query& query, kubeio::Follower follower)
@@ -40,7 +40,7 @@ class MemoryServer::Watch : public std::enable_shared_from_this<Watch> {
  private:
   void post(std::function<void()> delivery) {
     m_timers.push_back(m_server.m_loop.after(0s, [this, delivery = std::move(delivery)] {
-      const auto self = shared_from_this();  // The follower may drop us.
+      const auto self = shared_from_this();  // The handler may cancel this watch.
       delivery();
       m_timers.pop_front();
     }));

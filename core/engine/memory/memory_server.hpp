@@ -10,22 +10,24 @@
 #include "kubeio/meta/api.hpp"
 #include "kubeio/os/loop.hpp"
 
+// An API server in memory for dry runs, `simulate` and tests, like client-go's fake clientset.
 namespace core {
 
-/// A store in memory, served as an API server would serve it, with watches.
+/// Serves a `MemoryStore` through the `kubeio::Api` interface, including watches.
 class MemoryServer : public MemoryStore {
  public:
   explicit MemoryServer(kubeio::Loop& loop);
 
-  /// A client, which must not outlive the server.
+  /// Returns a client, which must not outlive the server.
   [[nodiscard]] std::unique_ptr<kubeio::Api> connect();
 
   kubeio::Discovery discovery;
-  std::map<std::string, std::string> paths;  ///< What `fetch` answers. Others are 404.
-  /// What a review of permissions answers. Unset, it answers yes.
+  /// The response bodies of `fetch`, by path. Any other path gives 404.
+  std::map<std::string, std::string> paths;
+  /// Decides access reviews. If it is not set, everything is allowed.
   std::function<bool(const kubeio::Access&)> allows;
 
-  /// While it is set, every request and watch of every client fails with this.
+  /// While an outage is set, every request and watch of every client fails with that error.
   void set_outage(std::optional<Error> outage);
 
  private:

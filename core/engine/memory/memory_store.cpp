@@ -200,7 +200,7 @@ std::optional<Object> MemoryStore::remove(const ObjectRef& ref) {
         body["metadata"]["generation"] = object->meta().generation + 1;
       }
       store(ref.type, std::move(body));
-    } else {  // Watchers see it go, and never see it terminating.
+    } else {  // Watchers see only the deletion, and never a terminating object.
       m_shelves.at(resource_key(ref.type)).objects.at(object_key(ref.ns, ref.name)) =
           Object(std::move(body));
     }

@@ -11,11 +11,13 @@
 #include "core/api/aliases.hpp"
 #include "kubeio/os/loop.hpp"
 
+// The storage of the in-memory API server.
 namespace core {
 
-/// Objects under an API server's rules: UIDs, resourceVersions and generations, preconditions,
-/// merge patches, the status subresource and finalizers. Deleting an object also deletes its
-/// dependents, and deleting a namespace its contents, as Kubernetes' controllers would.
+/// Stores objects with an API server's semantics: UIDs, resourceVersions, generations,
+/// preconditions, merge patches, the status subresource and finalizers. It also does the work of
+/// the garbage collector and the namespace controller: deleting an object deletes its dependents,
+/// and deleting a namespace deletes its contents.
 class MemoryStore {
  public:
   explicit MemoryStore(const kubeio::Loop& clock) : m_clock(clock) {}
@@ -23,26 +25,29 @@ class MemoryStore {
   MemoryStore& operator=(const MemoryStore&) = delete;
   virtual ~MemoryStore() = default;
 
-  /// Stores the object whatever was there, under a new resourceVersion. Without a UID it keeps that
-  /// of the object it replaces, or gets a new one.
+  /// Creates or overwrites the object without preconditions, under a new resourceVersion. An object
+  /// without a UID gets the UID of the object that it replaces, or a new one.
   Object put(const ResourceType& type, const Object& object);
   [[nodiscard]] Result<std::optional<Object>> write(const kubeio::Write& write);
   [[nodiscard]] std::optional<Object> get(const ObjectRef& ref) const;
   [[nodiscard]] std::vector<Object> list(const Query& query) const;
 
-  /// Gives a function that brings back all that is stored now, resourceVersions included, as a
-  /// restore of etcd does. A watch that is open then hears nothing until its version is passed.
+  /// Returns a function that restores the current contents, including resourceVersions, as
+  /// restoring etcd does. A watch that is open during the restore receives no events until the
+  /// store reaches the watch's resourceVersion again.
   [[nodiscard]] std::function<void()> back_up();
 
-  /// Without this a deleted object goes at once, and a namespace leaves its contents to the caller.
+  /// If this is false, a deleted object disappears at once, and deleting a namespace does not
+  /// delete its contents.
   bool honours_finalizers = true;
-  /// Changes an object about to be created, as admission and quick controllers would.
+  /// Mutates an object before it is created, to imitate admission and controllers that react at
+  /// once.
   std::function<void(const ResourceType&, Json&)> on_create;
 
  protected:
-  /// One of the two is null for a creation or a deletion.
+  /// `before` is null for a creation, and `after` is null for a deletion.
   virtual void on_change(const ResourceType& type, const Object* before, const Object* after) = 0;
-  /// Called before the versions go back from this one.
+  /// Called just before a restore, with the current resourceVersion.
   virtual void on_restore(std::uint64_t /*version*/) {}
   [[nodiscard]] std::uint64_t version() const { return m_version; }
 
@@ -55,7 +60,8 @@ class MemoryStore {
   [[nodiscard]] Result<std::optional<Object>> create(const kubeio::Write& write);
   [[nodiscard]] std::optional<Object> change(const kubeio::Write& write, const Object& old);
   std::optional<Object> remove(const ObjectRef& ref);
-  /// Erases a terminating object once nothing holds it. Gives the object if it stays.
+  /// Erases a terminating object once no finalizer or namespace content blocks its deletion.
+  /// Returns the object if it still exists.
   std::optional<Object> settle(const ObjectRef& ref);
   void collect(const std::string& owner_uid);
   [[nodiscard]] std::vector<ObjectRef> find_all(
@@ -64,9 +70,10 @@ class MemoryStore {
 
   const kubeio::Loop& m_clock;
   std::uint64_t m_version = 0;
-  std::uint64_t m_lost_versions = 0;  ///< So that no UID is given twice.
+  /// The number of resourceVersions that restores have undone. It keeps generated UIDs unique.
+  std::uint64_t m_lost_versions = 0;
   std::map<std::string, Shelf> m_shelves;
-  std::set<std::string> m_owners;  ///< Every UID that has been named as an owner.
+  std::set<std::string> m_owners;  ///< Every UID that has appeared in an owner reference.
   std::set<std::string> m_erased;
 };
 

@@ -9,9 +9,10 @@
 #include "core/api/aliases.hpp"
 #include "kubeio/os/loop.hpp"
 
+// An event loop with a fake clock, for `simulate` and tests.
 namespace core {
 
-/// A loop whose clock jumps to the next timer, so that hours pass in no time.
+/// The clock jumps straight to the next timer, so that hours can be simulated without waiting.
 class VirtualLoop final : public kubeio::Loop {
  public:
   VirtualLoop() = default;
@@ -19,7 +20,7 @@ class VirtualLoop final : public kubeio::Loop {
 
   [[nodiscard]] Time now() const override { return m_now; }
   [[nodiscard]] kubeio::Pending after(Duration delay, std::function<void()> callback) override;
-  /// False if no timer is left and `done` still does not hold.
+  /// Returns false if no timer is left and `done` is still false.
   [[nodiscard]] bool run_until(const std::function<bool()>& done) override;
   void run_for(Duration duration);
 

@@ -2,12 +2,14 @@
 
 #include <string>
 
+// Identifies an API server that the engine reads from and writes to.
 namespace core {
 
-/// One cluster's API server, reached with one set of credentials.
+/// A cluster's API server together with one set of credentials. It is only a key: `View::connect`
+/// or `Driver::connect` gives it an address and the credentials.
 struct Site {
-  std::string cluster;   ///< As users know it: a member's name, or "control plane".
-  std::string identity;  ///< Tells apart several ways into one cluster.
+  std::string cluster;   ///< The name shown to users: a member's name, or "control plane".
+  std::string identity;  ///< Distinguishes connections to one cluster with different credentials.
 
   auto operator<=>(const Site&) const = default;
 };

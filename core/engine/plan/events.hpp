@@ -4,16 +4,19 @@
 
 #include "core/engine/plan/plan.hpp"
 
+// Builds Kubernetes Events, as client-go's EventRecorder does.
 namespace core {
 
 struct Event {
-  std::string reason;   ///< One CamelCase word, for programs.
-  std::string message;  ///< No time or counter belongs here: the same words are one Event.
+  std::string reason;  ///< A machine-readable reason in CamelCase.
+  /// Must not contain a time or a counter, because Events are deduplicated by their text.
+  std::string message;
   bool warning = false;
 };
 
-/// The Event about an object of the control plane, for `Plan::records`. Its name follows from the
-/// object's UID and the words, so saying it again, after a restart too, adds nothing.
+/// Returns the step that creates an Event about an object on the control plane. Add it to
+/// `Plan::records`. The Event's name is derived from the object's UID, the reason and the message,
+/// so emitting the same Event again creates no duplicate, even after a restart.
 [[nodiscard]] Step record(const ResourceType& type, const Object& about, const Event& event,
                           Time now);
 

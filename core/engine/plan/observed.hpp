@@ -5,18 +5,19 @@
 
 #include "core/api/aliases.hpp"
 
+// The result of a read from the cache. It keeps "does not exist" apart from "could not be read".
 namespace core {
 
 struct Absent {};
 
-/// A read that failed, or that has had no answer yet. No decision may treat it as absent.
+/// A read that failed, or that is still pending. A reconcile must never treat it as absent.
 struct Unknown {
   Error error;
   bool pending = false;
 };
 
-/// The outcome of a read: present, absent or unknown. It does not convert to bool, so that a
-/// caller has to say which of the three it means.
+/// A value that is present, absent or unknown. It does not convert to bool, so that a caller must
+/// say which of the three states it is testing for.
 template <class T>
 class Observed {
  public:

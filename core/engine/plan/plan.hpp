@@ -9,41 +9,48 @@
 #include "core/engine/plan/endpoint.hpp"
 #include "core/engine/plan/observed.hpp"
 
+// The types that commands and controllers are written with. A reconcile function reads from a
+// `View` and returns a `Plan` of writes, waits and errors, and the `Driver` executes that plan. A
+// `Plan` corresponds to controller-runtime's reconcile.Result, but also carries the writes.
 namespace core {
 
 class View;
 struct Plan;
 
-/// How many writes in a row a task has made for one purpose.
+/// Counts a task's consecutive writes for one purpose. The execution controller uses it to slow
+/// down when something on the member keeps reverting its updates.
 struct Streak {
+  /// Identifies the purpose, such as the generation of the Work that is being applied.
   std::int64_t subject = 0;
   int count = 0;
-  Time written;  ///< When the last one was answered.
+  Time written;  ///< When the latest of these writes succeeded.
 };
 
-/// One write that is possible now. core/engine/plan/steps.hpp makes them.
+/// One write that can be sent now. Build it with the functions in core/engine/plan/steps.hpp.
 struct Step {
   Site site;
   kubeio::Write write;
   std::string reason;
-  /// If the server refuses it, it is noted as something that remains, and the task goes on.
+  /// If the API server rejects an optional step, the task reports a `Note::Kind::remains` note and
+  /// continues.
   bool optional = false;
-  /// With a count, this is `View::streak` once the write has succeeded.
+  /// If its count is not zero, `View::streak` returns this value after the write has succeeded.
   Streak streak;
 };
 
-/// What came of a step: the object as the server has it, if there is one, or a lasting refusal.
+/// The result of a step: the object that the API server returned, nothing if the step deleted the
+/// object, or a rejection that is permanent or has persisted through several retries.
 struct Answer {
   Step step;
   Result<std::optional<Object>> result;
 };
 
-/// Something that the user should know, and that stops nothing.
+/// A message for the user that does not stop the task.
 struct Note {
   enum class Kind {
-    deleting,  ///< It is about to be deleted.
-    kept,      ///< It stays on purpose.
-    remains,   ///< It should have gone, and has not or may not have.
+    deleting,  ///< The object is about to be deleted.
+    kept,      ///< The object is kept on purpose.
+    remains,   ///< The object should have been deleted, but still exists or may exist.
     warning,
   };
 
@@ -52,67 +59,78 @@ struct Note {
   std::string object;
   std::string reason;
   Hint next;
-  bool is_data_loss = false;  ///< A deletion that is shown however many there are.
+  /// The deletion is always shown, even when a long list of deletions is shortened.
+  bool is_data_loss = false;
 
   bool operator==(const Note&) const = default;
 };
 
-/// A pure function of what the view shows. It is called again whenever any of that changes.
+/// A reconcile function. It must depend only on what it reads from the view, and it is called again
+/// whenever any of that changes.
 using Decide = std::function<Plan(View&)>;
 
-/// One part of a command. It ends when its plan has no step, no wait and no unanswered read.
+/// One phase of a command. The phase ends when its plan has no steps, no waits and no pending
+/// reads.
 struct Stage {
-  std::string title;  ///< "Waiting for edge-1 to be Ready".
+  std::string title;  ///< Shown as progress, such as "Waiting for edge-1 to be Ready".
   Decide decide;
-  /// It is out of time at the deadline, or once it has run for the limit, whichever is first.
+  /// The phase times out at `deadline` or after it has run for `limit`, whichever comes first.
   std::optional<Time> deadline;
   std::optional<Duration> limit;
-  Duration least{};  ///< It has this long, however little the deadline leaves.
-  /// Out of time, its waits become errors; if it is lenient, notes of what remains instead.
+  Duration least{};  ///< The phase gets at least this long, even if the deadline is sooner.
+  /// Normally a timeout turns the phase's waits into errors, and a rejected write fails the phase.
+  /// If this is set, both become `Note::Kind::remains` notes and the job continues.
   bool lenient = false;
   ErrorKind timeout_kind = ErrorKind::unfinished;
-  /// Forgets what earlier stages have read once, so that it is read again.
+  /// Drops what earlier phases read with `Keep::once`, so that this phase reads it again.
   bool reread = false;
-  /// Gives the stages to run if this one fails, from every step that the job has attempted.
+  /// Returns the phases that roll the job back if this phase fails. The argument is every step that
+  /// the job has attempted.
   std::function<std::vector<Stage>(const std::vector<Step>& attempted)> undo;
 };
 
-/// Keeps a task for each object of a query. After the object has gone, its task runs on until it
-/// has nothing left to do.
+/// Reconciles each object that a query selects, with one task for each object. After an object is
+/// deleted, its task keeps running until it has nothing left to do.
 struct Controller {
-  std::string name;  ///< Unique. Starting one whose name is running does nothing.
+  /// Must be unique. Starting a controller has no effect if one with this name is running.
+  std::string name;
   Site site;
   Query query;
   std::function<Plan(View&, const ObjectRef&)> decide;
 };
 
-/// What a decision comes to.
+/// The result of one reconcile.
 struct Plan {
-  /// Sent all at once, so none may depend on another. The next decision follows the last reply.
+  /// The steps are sent concurrently, so no step may depend on another. The next reconcile runs
+  /// after the last response.
   std::vector<Step> steps;
-  /// Events, from core/engine/plan/events.hpp. Each is sent once, ahead of the steps, so that no
-  /// crash leaves a deletion without its reason. One that is refused stops nothing.
+  /// Events, built with core/engine/plan/events.hpp. Each Event is sent once and before the steps,
+  /// so that a crash cannot leave a deletion unexplained. A rejected Event does not block the
+  /// steps.
   std::vector<Step> records;
-  /// What it waits for, each worded as the error to give if time runs out.
+  /// What the task is waiting for. Word each wait as the error to report if the phase times out.
   std::vector<Error> waits;
-  /// Any of these withholds the steps. A stage fails with them all, once every read is answered.
+  /// If there is any failure, no step is sent. A phase fails with all of the failures once none of
+  /// its reads is pending.
   std::vector<Error> failures;
-  std::vector<Note> notes;  ///< Each is reported once.
-  /// When to decide again, even if nothing has changed.
+  std::vector<Note> notes;  ///< Each note is reported only once.
+  /// When to reconcile again even if nothing has changed.
   std::optional<Time> revisit;
-  /// The stages to run next, if this plan turns out to be its stage's last.
+  /// The phases to run next. They are used only if this plan ends its phase successfully.
   std::vector<Stage> then;
-  /// Controllers that this one needs running, such as one for a kind that a policy selects.
+  /// Controllers to start, such as the controller for a kind that a policy selects.
   std::vector<Controller> controllers;
 
-  /// Waits for a read. One that has failed is tried again, and is reported if time runs out.
+  /// Adds a wait for an unknown read. A failed read is retried, and its error is reported if the
+  /// phase times out.
   Plan& await(const Unknown& unknown);
-  /// Fails with a read that has failed, and waits for one that has not been answered.
+  /// Adds a failure if the read has failed, or a wait if the read is still pending.
   Plan& require(const Unknown& unknown);
+  /// Requests another reconcile no later than `time`.
   Plan& revisit_at(Time time);
   Plan& merge(Plan other);
 
-  /// No step, no wait and no failure.
+  /// Whether the plan has no steps, no waits and no failures.
   [[nodiscard]] bool is_settled() const;
 
   [[nodiscard]] static Plan of(Step step);

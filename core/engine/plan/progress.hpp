@@ -5,9 +5,11 @@
 
 #include "core/engine/plan/plan.hpp"
 
+// The interface through which the driver reports progress to the terminal, the log and the metrics.
 namespace core {
 
-/// Hears what the driver does, as it does it. `task` is a job's name, or a controller's object.
+/// Receives the driver's activity as it happens. `task` is the name of a job, or the object that a
+/// controller is reconciling.
 class Progress {
  public:
   Progress() = default;
@@ -20,12 +22,12 @@ class Progress {
   virtual void stage_started(const std::string& /*task*/, const std::string& /*title*/) {}
   virtual void stage_ended(const std::string& /*task*/, bool /*succeeded*/) {}
   virtual void step_done(const std::string& /*task*/, const Step& /*step*/) {}
-  /// A write has failed, for a reason other than a stale read, and will be tried again.
+  /// A write has failed and will be retried. It is not called for a conflict or a missing object.
   virtual void step_failed(const std::string& /*task*/, const Step& /*step*/,
                            const Error& /*error*/) {}
-  /// Every answer to a step, whatever is done about a failure.
+  /// Called for the result of every step that was sent, whether or not a failure is retried.
   virtual void write_answered(const Step& /*step*/, bool /*succeeded*/) {}
-  /// What a task has been waiting for, once that has lasted a second; again whenever it changes.
+  /// Called when a task has been waiting for a second, and again whenever its waits change.
   virtual void waiting(const std::string& /*task*/, const std::vector<Error>& /*waits*/) {}
   virtual void noted(const std::string& /*task*/, const Note& /*note*/) {}
 };

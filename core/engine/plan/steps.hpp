@@ -5,8 +5,9 @@
 
 #include "core/engine/plan/plan.hpp"
 
-// The ways to write. Each takes the object as it was seen, and is conditional on it: a change on
-// its resourceVersion, a removal on its UID.
+// Builds the steps of a plan. A step that changes an existing object takes the object as it was
+// read, `seen`, and has a precondition: the resourceVersion for an update or a patch, and the UID
+// for a deletion.
 namespace core::steps {
 
 /// `apiVersion` and `kind` are filled in from the type.
@@ -15,11 +16,12 @@ namespace core::steps {
 /// Replaces the object, or one of its subresources, with `body`.
 [[nodiscard]] Step update(const Site& site, const ResourceType& type, const Object& seen,
                           const Json& body, std::string reason, std::string subresource = "");
-/// A JSON merge patch.
+/// Applies `changes` as a JSON merge patch.
 [[nodiscard]] Step patch(const Site& site, const ResourceType& type, const Object& seen,
                          const Json& changes, std::string reason, std::string subresource = "");
-/// Not for a Work or a propagated object, whose steps come from core/removal/verdict.hpp. It throws
-/// for a Work, and for a claim, a volume or a CRD on a member.
+/// Deletes the object. To delete a Work or a member object, use core/removal/verdict.hpp instead.
+/// This function throws for a Work, and for a PersistentVolumeClaim, a PersistentVolume or a CRD on
+/// a member.
 [[nodiscard]] Step remove(const Site& site, const ResourceType& type, const Object& seen,
                           std::string reason);
 
@@ -29,9 +31,10 @@ namespace core::steps {
                                      const std::vector<std::string>& finalizers,
                                      std::string reason);
 
-/// The same update, as a question: `View::answer` then shows what the server would have stored.
+/// Turns an update into a server-side dry run. `View::answer` then returns the object that the API
+/// server would have stored.
 [[nodiscard]] Step rehearsal(Step step);
-/// The same step, as one whose refusal does not stop the task.
+/// Marks the step as optional, so that its rejection does not stop the task.
 [[nodiscard]] Step optional(Step step);
 
 }  // namespace core::steps
