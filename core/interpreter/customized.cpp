@@ -65,7 +65,8 @@ void use_replicas(Rule& rule, const Script& script) {
     const Json& needs = (*results)[1];
     if (!count.is_number() || count.number() < 0 || count.number() > INT32_MAX ||
         !(needs.is_null() || needs.is_object())) {
-      return script.refuse("it must return a count, and a table or nil");
+      return script.refuse(
+          "it must return a count of replicas, and a table of requirements or nil");
     }
     const auto requirements = canonical_requirements(needs);
     if (!requirements) {
@@ -140,7 +141,8 @@ Result<std::vector<Dependency>> run_dependencies(const std::vector<Script>& scri
         one.selector = Object(selector);
       }
       if (one.api_version.empty() || one.kind.empty() || (one.name.empty() && !one.selector)) {
-        return script.refuse("each needs apiVersion, kind, and a name or a valid labelSelector");
+        return script.refuse(
+            "each dependency needs apiVersion, kind, and a name or a valid labelSelector");
       }
       one.source = script.customization.name();
       found.push_back(std::move(one));

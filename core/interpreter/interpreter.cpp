@@ -121,8 +121,9 @@ Observed<SharedRule> compose_rule(View& view, const std::string& target) {
   }
   if (customizations->empty() &&
       std::count(k_kinds_without_rule.begin(), k_kinds_without_rule.end(), target) > 0) {
-    return unsupported(fmt::format("musterctl has no rule for {} ({})", kind, api_version),
-                       "create a ResourceInterpreterCustomization for it");
+    return unsupported(
+        fmt::format("musterctl has no built-in interpreter for {} ({})", kind, api_version),
+        "create a ResourceInterpreterCustomization for this kind");
   }
   Rule rule;
   for (const auto add : {add_workload_rule, add_retention_rule, add_status_rule, add_gathering_rule,

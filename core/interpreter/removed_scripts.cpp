@@ -93,8 +93,8 @@ std::string scripts_for_work(const Rule& rule, const Object& holder) {
 
 std::string describe_removed_scripts(const std::vector<std::string>& functions) {
   return fmt::format(
-      "no ResourceInterpreterCustomization supplies {} any more, so the results stay as they are; "
-      "restore the script, or annotate a customization for this kind with {}=true",
+      "no ResourceInterpreterCustomization supplies {} any more, so the script's last results are "
+      "kept; restore the script, or annotate a customization for this kind with {}=true",
       kubeio::join(functions, ", "), k_forget_scripts_annotation);
 }
 

@@ -62,8 +62,9 @@ void find_kubeconfig(Agent& agent, const Json& pod, const Json& container,
 
 std::vector<Need> agent_needs(const Site& member, const AgentSpec& agent) {
   return {
-      {member, kinds::k_namespace, system_object("", agent.ns), "a home for the agent"},
-      {member, kinds::k_cluster_role, admin_role(k_agent_name), "what the agent may do"},
+      {member, kinds::k_namespace, system_object("", agent.ns), "the agent's namespace"},
+      {member, kinds::k_cluster_role, admin_role(k_agent_name),
+       "the agent's permissions on the member"},
       {member, kinds::k_service_account, system_object(agent.ns, k_agent_account),
        "the agent's account"},
       {member, kinds::k_cluster_role_binding,
@@ -74,7 +75,8 @@ Need agent_secret(const Site& member, const AgentSpec& agent, const kubeio::Sens
   Json body = system_object(agent.ns, k_agent_kubeconfig).json();
   body["type"] = "Opaque";
   body["data"][k_agent_kubeconfig] = kubeio::encode_base64(kubeconfig.reveal());
-  return {member, kinds::k_secret, Object(std::move(body)), "the agent's way to the control plane"};
+  return {member, kinds::k_secret, Object(std::move(body)),
+          "the agent's kubeconfig for the control plane"};
 }
 
 Need agent_deployment(const Enrolment& enrolment, const AgentSpec& agent) {
@@ -130,7 +132,7 @@ Need agent_role(const std::string& cluster) {
                 {"", {"services"}, {"list", "watch"}},
                 {"", {"events"}, {"patch", "create", "update"}},
                 {kinds::k_cluster_role.group(), {"clusterroles"}, {"get", "delete"}, {name}}}),
-          "what the agent may do on the control plane"};
+          "the agent's permissions on the control plane"};
 }
 
 std::vector<Need> agent_grants(const std::string& cluster, const std::string& ns) {
@@ -152,7 +154,7 @@ std::vector<Need> agent_grants(const std::string& cluster, const std::string& ns
        role(home, name + "-work",
             {{works, {"works"}, {"get", "create", "list", "watch", "update", "delete"}},
              {works, {"works/status"}, {"patch", "update"}}}),
-       "lets the agent carry out its Works"},
+       "lets the agent read and update its Works"},
       {k_hub, kinds::k_role_binding, user_binding(home, name + "-work", user), gives}};
 }
 

@@ -61,7 +61,7 @@ Plan check_bootstrap_role(View& view, const kubeio::Access& access, const char* 
       {.cluster = k_hub.cluster,
        .cause = fmt::format("{} may not {} {}, which register needs", who, access.verb,
                             access.ref.type.plural),
-       .next = "unless its binding was deleted after a token leaked, install it: " +
+       .next = "install the missing RBAC, unless it was deleted on purpose after a token leaked: " +
                install_bootstrap_hint()});
 }
 
@@ -78,8 +78,8 @@ Error explain_cluster_info_refusal(Error error) {
         fmt::format("register needs it, and it is missing{} ({})",
                     error.status == 404 ? "" : " or may not be read anonymously", error.status);
     error.next =
-        "check that the address is a Karmada API server's; karmada-operator leaves this out, so "
-        "install it with: " +
+        "check that the address is a Karmada API server's; karmada-operator does not create this "
+        "ConfigMap, so install it with: " +
         install_bootstrap_hint();
   }
   return error;

@@ -122,8 +122,10 @@ std::vector<Error> check_token_options(const TokenOptions& options) {
   }
   for (const auto& group : options.groups) {
     if (!is_bootstrap_group(group)) {
-      errors.push_back(usage(fmt::format("--groups has \"{}\", which no token can be in", group),
-                             "use system:bootstrappers:NAME, with a name of a-z, 0-9, : and -"));
+      errors.push_back(
+          usage(fmt::format("--groups has \"{}\", which is not a valid group for a bootstrap token",
+                            group),
+                "use system:bootstrappers:NAME, with a name of a-z, 0-9, : and -"));
     }
   }
   return errors;

@@ -109,7 +109,8 @@ Plan await_old_namespace(View& view, const std::string& cluster) {
   return Plan::waiting(
       {.cluster = k_hub.cluster,
        .object = describe(ref),
-       .cause = "the last member of this name is still being removed from it",
+       .cause = "this execution namespace of an earlier member with the same name is still being "
+                "removed",
        .next = "finish that first: " + hints::detach_without_member(cluster, SyncMode::push)});
 }
 
@@ -165,7 +166,7 @@ Plan provide_cluster(View& view, const Enrolment& enrolment, const Identity& ide
     Json body = {{"metadata", {{"name", enrolment.name}}}, {"spec", {{"id", identity.member_id}}}};
     body.merge_patch(description(enrolment, true));
     return Plan::of(
-        create_marked({k_hub, kinds::k_cluster, Object(std::move(body)), "the member's record"},
+        create_marked({k_hub, kinds::k_cluster, Object(std::move(body)), "registers the member"},
                       identity.attachment));
   }
   const Cluster cluster = read_cluster(*seen);
@@ -174,7 +175,7 @@ Plan provide_cluster(View& view, const Enrolment& enrolment, const Identity& ide
       seen->is_terminating()) {
     return Plan::failing({.cluster = enrolment.name,
                           .cause = "someone else has attached or detached this name meanwhile",
-                          .next = "look at it, and run the command again: " +
+                          .next = "check the Cluster with this, and then run the command again: " +
                                   hints::musterctl({"get", "clusters"})});
   }
   const auto declared =
@@ -229,9 +230,13 @@ std::vector<Stage> enrolment_stages(const Enrolment& enrolment, const Identity& 
       return as_allowed(provide_cluster(later, tried, identity));
     };
     const auto tie = [=](View& later) { return store_credentials(later, tried, identity); };
-    plan.then = {
-        {.title = "Recording the Cluster", .decide = record, .limit = patience, .undo = undo},
-        {.title = "Tying the tokens to the Cluster", .decide = tie, .limit = patience}};
+    plan.then = {{.title = "Creating or updating the Cluster",
+                  .decide = record,
+                  .limit = patience,
+                  .undo = undo},
+                 {.title = "Making the Cluster the owner of its token Secrets",
+                  .decide = tie,
+                  .limit = patience}};
     return plan;
   };
   return {{.title = "Creating Karmada's accounts on " + enrolment.name,

@@ -53,7 +53,7 @@ Plan store_token(View& view, const Enrolment& enrolment, const Identity& identit
     Json body = system_object(to.ns, to.name).json();
     body.merge_patch(wanted);
     return Plan::of(create_marked(
-        {k_hub, to.type, Object(std::move(body)), "the control plane's copy of the token"},
+        {k_hub, to.type, Object(std::move(body)), "stores the member's token on the control plane"},
         identity.attachment));
   }
   Json patched = stored->json();
@@ -64,7 +64,7 @@ Plan store_token(View& view, const Enrolment& enrolment, const Identity& identit
   const bool is_current = kubeio::at(patched, "data") == kubeio::at(stored->json(), "data");
   return Plan::of(
       steps::patch(k_hub, to.type, *stored, wanted,
-                   is_current ? "so that it goes with the Cluster" : "it is out of date"));
+                   is_current ? "so that it is deleted with the Cluster" : "it is out of date"));
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ Need token_secret(const Site& member, const ObjectRef& ref) {
                         {"name", ref.name},
                         {"annotations", {{k_account_name_annotation, ref.name}}}}},
                       {"type", "kubernetes.io/service-account-token"}}),
-          "a lasting token for that account"};
+          "a long-lived token for that ServiceAccount"};
 }
 
 std::string member_ca_bundle(const Enrolment& enrolment, const Object& token) {
@@ -131,10 +131,10 @@ std::vector<Need> account_needs(const Enrolment& enrolment) {
   const CredentialRefs refs(enrolment.name, enrolment.ns);
   const Site& member = enrolment.member;
   std::vector<Need> needs = {{member, kinds::k_namespace, system_object("", enrolment.ns),
-                              "a home for Karmada's accounts"}};
+                              "the namespace for Karmada's ServiceAccounts"}};
   if (enrolment.reports_credentials) {
-    needs.push_back(
-        {member, refs.role.type, admin_role(refs.role.name), "what the control plane may do"});
+    needs.push_back({member, refs.role.type, admin_role(refs.role.name),
+                     "the control plane's permissions on the member"});
     needs.push_back(account(member, refs.account, "the control plane's account"));
     needs.push_back({member, refs.binding.type,
                      account_binding(refs.binding.name, enrolment.ns, refs.account.name),
@@ -154,7 +154,8 @@ Need credentials_home(const Enrolment& enrolment) {
   // later delete it there.
   Json body = system_object("", enrolment.ns).json();
   body["metadata"]["labels"]["namespace.karmada.io/skip-auto-propagation"] = "true";
-  return {k_hub, kinds::k_namespace, Object(std::move(body)), "a home for members' credentials"};
+  return {k_hub, kinds::k_namespace, Object(std::move(body)),
+          "the namespace for members' credentials"};
 }
 
 Plan store_credentials(View& view, const Enrolment& enrolment, const Identity& identity) {

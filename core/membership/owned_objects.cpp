@@ -88,7 +88,7 @@ Plan give_up_namespace(View& view, const Holdings& holdings, const Seen& seen,
       return Plan::awaiting(lost.unknown()).revisit_at(due);
     }
     return {.notes = {{Note::Kind::remains, holdings.site.cluster, describe(seen.holding.ref),
-                       "what is in it cannot be checked: " + lost.unknown().error.cause}}};
+                       "its contents cannot be checked: " + lost.unknown().error.cause}}};
   }
   if (!lost->empty()) {
     return keep(holdings, seen, "it also holds " + kubeio::first_few(*lost), all);
@@ -168,7 +168,7 @@ std::vector<Error> unchecked_namespaces(View& view, const Holdings& holdings) {
                         .cluster = holdings.site.cluster,
                         .object = describe(holding.ref),
                         .cause = "it cannot be checked: " + items.unknown().error.cause,
-                        .next = "run the same command again once that is mended"});
+                        .next = "run the same command again once that is fixed"});
     }
   }
   return errors;
@@ -189,7 +189,7 @@ Plan await_namespaces(View& view, const Site& site, const std::vector<std::strin
           {.cluster = site.cluster, .object = describe(ref), .cause = "Kubernetes is deleting it"});
     } else {
       plan.notes.push_back({Note::Kind::remains, site.cluster, describe(ref),
-                            "Kubernetes is still deleting it, and goes on by itself",
+                            "Kubernetes is still deleting it, and will finish by itself",
                             "if it stays: " + hints::kubectl(site.cluster, "describe", ref)});
     }
   }

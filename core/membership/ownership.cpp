@@ -86,7 +86,7 @@ Plan provide_one(View& view, const Need& need, const Attachment& attachment) {
   if (seen->is_terminating()) {
     return Plan::waiting({.cluster = need.site.cluster,
                           .object = describe(need.ref()),
-                          .cause = "an earlier one is still being deleted",
+                          .cause = "an earlier object of this name is still being deleted",
                           .next = "run the same command again once it has gone"});
   }
   const Json patch = sharing_patch(need, *seen, attachment);
@@ -192,8 +192,8 @@ Plan mark_objects(View& view, const Site& site, const Attachment& attachment,
       plan.await(seen.unknown());
     } else if (seen.is_present() && !seen->is_terminating()) {
       if (const Json patch = marking_patch(*seen, attachment); !patch.is_null()) {
-        plan.steps.push_back(
-            steps::patch(site, ref.type, *seen, patch, "so that a rerun knows whose it is"));
+        plan.steps.push_back(steps::patch(site, ref.type, *seen, patch,
+                                          "so that a rerun knows which attachment it belongs to"));
       }
     }
   }

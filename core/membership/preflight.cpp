@@ -59,7 +59,7 @@ Error in_the_way(const Site& site, const ObjectRef& ref) {
   return {.kind = ErrorKind::refused,
           .cluster = site.cluster,
           .object = describe(ref),
-          .cause = "it is someone else's, and has a name that this attachment needs",
+          .cause = "it is someone else's, and this cluster needs an object of the same name",
           .next = "remove it, or choose another cluster name or namespace"};
 }
 

@@ -20,7 +20,7 @@ constexpr std::size_t k_suffix_length = 5;
 Error bad_token(const Invitation& invitation) {
   return {.cluster = k_hub.cluster,
           .cause = fmt::format("the token {} is unknown, expired or deleted", invitation.token.id),
-          .next = "get another on the control plane: " +
+          .next = "create a new token on the control plane: " +
                   hints::musterctl({"token", "create", "--print-register-command"})};
 }
 
@@ -41,7 +41,8 @@ std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& sit
     } else if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
       error.object = "ConfigMap kube-public/cluster-info";
       error.next =
-          "check that the address is a Karmada API server's, and that anyone may read this";
+          "check that the address is a Karmada API server's, and that this ConfigMap may be read "
+          "anonymously";
     }
     plan.failures.push_back(error);
     return std::nullopt;
@@ -100,8 +101,9 @@ std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invita
         {.cluster = k_hub.cluster,
          .cause = fmt::format("the token {} lacks permission to create {}", invitation.token.id,
                               kinds::k_csr.plural),
-         .next = "make one with the default groups, which also checks the control plane's roles: " +
-                 hints::musterctl({"token", "create", "--print-register-command"})});
+         .next =
+             "create a token with the default groups; this also checks the control plane's RBAC: " +
+             hints::musterctl({"token", "create", "--print-register-command"})});
   } else {
     return verified;
   }

@@ -87,7 +87,7 @@ Plan check_member_token(View& view, Enrolment& enrolment, Duration patience) {
     return {};
   }
   if (is_untrusted_server(seen)) {
-    error.next = "give --cluster-ca-file the CA that has signed the endpoint's certificate";
+    error.next = "pass the CA that signed the endpoint's certificate with --cluster-ca-file";
     return Plan::failing(std::move(error));
   }
   return Plan::waiting(std::move(error));

@@ -83,7 +83,7 @@ void override_tag(Image& image, const std::string& verb, const std::string& give
 
 Result<> rewrite_image(std::string* text, const Json& overrider) {
   if (text == nullptr || text->empty()) {
-    return fail({.cause = "there is no image where it looks for one"});
+    return fail({.cause = "its imageOverrider finds no image to change"});
   }
   Image image = parse_image(*text);
   const std::string component = text_at(overrider, "component");

@@ -82,7 +82,7 @@ Result<std::string> apply_policies(Json& object, const ResourceType& type, const
       const Json& overriders = at(*rule, "overriders");
       if (const auto done = apply_overriders(object, overriders); !done) {
         const std::string name = describe(policy.ref(type));
-        return fail({.cause = fmt::format("{} does not apply: {}", name, done.error().cause),
+        return fail({.cause = fmt::format("{} cannot be applied: {}", name, done.error().cause),
                      .next = "correct " + name});
       }
       applied[policy.name()].push_back(

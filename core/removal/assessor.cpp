@@ -192,7 +192,7 @@ class Assessor::Search {
     }
     if (goes_first(copy, intent->binding)) {
       keep_worst(Verdict::stay(Reason::awaiting_front,
-                               "it goes after " + describe_manifest(copy.manifest)));
+                               "it is removed only after " + describe_manifest(copy.manifest)));
     }
   }
 
@@ -247,7 +247,8 @@ class Assessor::Search {
         std::any_of(m_subject.holders.begin(), m_subject.holders.end(), [&](const Holder& one) {
           return one.index == holder.index && one.relation != Relation::relies_on;
         });
-    std::string why = is_direct ? "it is needed by " + name : "it belongs with " + name;
+    std::string why =
+        is_direct ? "it is needed by " + name : "it is part of the same application as " + name;
     if (holder.relation == Relation::relies_on) {
       why = "Pods may rely on it, so it leaves after " + name;
     }
@@ -269,7 +270,7 @@ class Assessor::Search {
   /// for each of its backends.
   std::set<std::size_t> m_seen_fronts;
   std::deque<Visit> m_open;
-  Verdict m_worst = Allowed::because("nothing there needs it now");
+  Verdict m_worst = Allowed::because("nothing on the member needs it any more");
   std::optional<Unknown> m_unanswered;
 };
 
@@ -324,7 +325,7 @@ Observed<Verdict> Assessor::judge_replacement(const Intent& intent) {
     return Verdict::stay(Reason::placed, "its binding keeps it on " + m_member.name);
   }
   if (intent.kind == Intent::Kind::unwanted) {
-    return Allowed::because("it is no longer wanted there");
+    return Allowed::because("it is no longer wanted on the member");
   }
   return removal::judge_replacement(m_view, intent.binding, m_member.name, intent.move,
                                     m_options.replacement);
@@ -404,8 +405,8 @@ Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
     if (placed->kind == Intent::Kind::stays) {
       return Verdict::stay(
           Reason::awaiting_front,
-          fmt::format("{} {}/{} of the same policy is placed there, and has no "
-                      "Work yet that would show what it needs",
+          fmt::format("{} {}/{} of the same policy is placed on the member but has no "
+                      "Work yet, so its dependencies are not known",
                       other.resource.kind, other.resource.ns, other.resource.name));
     }
   }

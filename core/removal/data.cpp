@@ -64,8 +64,8 @@ Observed<Verdict> judge_own_objects(View& view, const Cluster& member, const Bin
   }
   if (site.is_absent()) {
     return Verdict::stay(Reason::contents,
-                         "it may hold the member's own objects, and there is no way into the "
-                         "member to check");
+                         "it may hold the member's own objects, and the member cannot be "
+                         "accessed to check");
   }
   const auto copy = view.get(
       *site,
@@ -162,7 +162,7 @@ Observed<Verdict> judge_volumes(const Observed<Volumes>& volumes) {
   }
   if (volumes.is_absent()) {
     return Verdict::stay(Reason::volumes,
-                         "it may own a volume, and there is no way into the member to check");
+                         "it may own a volume, and the member cannot be accessed to check");
   }
   if (volumes->empty()) {
     return Allowed::because("it owns no volume");
@@ -215,9 +215,10 @@ Observed<Verdict> judge_collected(View& view, const Site& member, const Object& 
   }
   return claims->empty()
              ? Allowed::because("no claim is left to collect")
-             : Verdict::stay(Reason::awaiting_front,
-                             "it goes after the member's garbage collector has deleted " +
-                                 describe_volumes(*claims));
+             : Verdict::stay(
+                   Reason::awaiting_front,
+                   "it is removed only after the member's garbage collector has deleted " +
+                       describe_volumes(*claims));
 }
 
 Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object& work,

@@ -169,8 +169,8 @@ class DetachJudge {
     for (const Object& copy : versions) {
       if (is_container(copy)) {
         if (!m_options.member) {
-          one.verdict = Verdict::stay(Reason::unchecked,
-                                      "what else it holds cannot be checked without the member");
+          one.verdict = Verdict::stay(
+              Reason::unchecked, "its contents cannot be checked without access to the member");
         }
         continue;
       }

@@ -232,7 +232,7 @@ class Replacements {
     }
     const auto wanted = wanted_on(**cluster, *target);
     if (!wanted) {
-      return awaiting(name, "cannot be made: " + wanted.error().cause);
+      return awaiting(name, "cannot be created: " + wanted.error().cause);
     }
     const std::int64_t needed = replicas_needed(*target, move);
     if (const auto replicas = count(*wanted); replicas && *replicas < needed) {
@@ -246,9 +246,9 @@ class Replacements {
       return Verdict::stay(Reason::too_few_replicas, "an override stops its copy on " + name);
     }
     std::vector<Placed> placed;
-    Verdict verdict = m_options.dry_run  ? Allowed::because("its copy would be made")
+    Verdict verdict = m_options.dry_run  ? Allowed::because("its copy would be created")
                       : copy.is_absent() ? awaiting(name, "has no Work yet")
-                                         : awaiting(name, "has yet to be given the current spec");
+                                         : awaiting(name, "does not have the current spec yet");
     if (copy.is_present() && is_up_to_date(*copy, *wanted)) {
       placed.push_back({name, copy->work});
       verdict = judge_report(name, *copy);
@@ -265,9 +265,12 @@ class Replacements {
     if (is_opaque.is_unknown()) {
       return unchecked(is_opaque.unknown());
     }
-    return *is_opaque ? Verdict::stay(Reason::health_unknown,
-                                      "no rule tells whether its copy on " + name + " is healthy")
-                      : verdict;
+    return *is_opaque
+               ? Verdict::stay(
+                     Reason::health_unknown,
+                     "its kind has no InterpretHealth script, so the health of its copy on " +
+                         name + " is unknown")
+               : verdict;
   }
 
   View& m_view;
@@ -288,7 +291,7 @@ bool is_unsupported(const Observed<Rule>& rule) {
 Observed<Verdict> judge_replacement(View& view, const Binding& binding, const std::string& member,
                                     const Move& move, const ReplacementOptions& options) {
   if (move.waives_replacement) {
-    return Allowed::because("nothing there needs it now");
+    return Allowed::because("nothing on the member needs it any more");
   }
   if (move.replacements.empty()) {
     return Verdict::stay(Reason::no_replacement, "no other cluster has taken over");

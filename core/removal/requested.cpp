@@ -29,12 +29,12 @@ Verdict judge_unbound_work(const Observed<Object>& claimant) {
   if (claimant.is_unknown()) {
     return Verdict::stay(Reason::unchecked, claimant.unknown().error.cause);
   }
-  return claimant.is_absent() ? Allowed::because("the binding that made it has gone")
+  return claimant.is_absent() ? Allowed::because("its binding no longer exists")
                               : Verdict::stay(Reason::placed, "its template exists");
 }
 
 Verdict judge_objects_of(const Object& work) {
-  return work.is_terminating() ? Allowed::because("its Work is withdrawn")
+  return work.is_terminating() ? Allowed::because("its Work is being deleted")
                                : Verdict::stay(Reason::placed, "its Work is not deleted");
 }
 
@@ -52,7 +52,7 @@ Verdict judge_works_of(const Cluster& cluster) {
 
 Verdict judge_confirmed(const EvictionTask& task) {
   return task.suppress_deletion == false
-             ? Allowed::because("its task no longer suppresses the deletion")
+             ? Allowed::because("its eviction task has suppressDeletion: false")
              : Verdict::stay(Reason::placed, "its eviction task keeps the copy");
 }
 

@@ -8,7 +8,7 @@ namespace core::removal {
 
 Verdict Verdict::stay(Reason reason, std::string why, std::vector<ObjectRef> volumes) {
   if (reason == Reason::none) {
-    throw std::logic_error("a copy stays for no reason: " + why);
+    throw std::logic_error("a verdict keeps a copy but has no reason: " + why);
   }
   Verdict verdict;
   verdict.m_reason = verdict.m_root = reason;

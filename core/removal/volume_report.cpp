@@ -88,7 +88,7 @@ std::optional<Unknown> doubt_of_report(View& view, const Cluster& member, const 
       view.server_time(k_hub) <= renewed + interval + k_late_heartbeat) {
     return std::nullopt;
   }
-  return Unknown{{.cause = "the agent has yet to confirm that it owns no claim"}};
+  return Unknown{{.cause = "the member's agent has not confirmed yet that the copy owns no claim"}};
 }
 
 Volumes reported_retained_claims(const Object& work) {

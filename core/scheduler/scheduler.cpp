@@ -149,7 +149,7 @@ struct Round {
       all.insert(affinity.matches(cluster) ? all.begin() : all.end(),
                  cluster.name + " " + refusal(affinity, cluster).value_or(""));
     }
-    return all.empty() ? "none is attached" : kubeio::first_few(all);
+    return all.empty() ? "no cluster is attached" : kubeio::first_few(all);
   }
 
   [[nodiscard]] Schedule within(const Affinity& affinity) const {
@@ -253,7 +253,9 @@ Schedule schedule(const Demand& demand, const Fleet& fleet, const Guards& guards
     if (find_target(imagined.targets, name) != nullptr) {
       return round.failure(
           Verdict::unschedulable,
-          fmt::format("it would leave {} only because a cluster is not healthy", name));
+          fmt::format(
+              "the workload is kept on {}: it would move only because a cluster is not healthy",
+              name));
     }
   }
   return result;

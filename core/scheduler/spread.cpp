@@ -53,8 +53,9 @@ Result<Candidates> by_cluster(const Demand& demand, const Spread& limits, Candid
     return fail({.cause = "the spread constraint has no maxGroups, so it chooses no cluster"});
   }
   if (!is_enough()) {
-    return fail({.cause = fmt::format("no {} of the clusters have room for {} replicas",
-                                      end - ranked.begin(), demand.replicas)});
+    return fail({.cause = fmt::format(
+                     "maxGroups allows {} of the clusters, and those have no room for {} replicas",
+                     end - ranked.begin(), demand.replicas)});
   }
   ranked.erase(end, ranked.end());
   return ranked;
@@ -200,7 +201,7 @@ Result<Candidates> spread(const Demand& demand, Candidates candidates) {
   }
   const Spread* clusters = placement.spread_by("cluster");
   if (clusters == nullptr) {
-    return fail({.cause = "the spread constraints have none by cluster"});
+    return fail({.cause = "the spread constraints need one with spreadByField: cluster"});
   }
   if (const Spread* regions = placement.spread_by("region")) {
     return by_region(demand, *regions, *clusters, candidates);
