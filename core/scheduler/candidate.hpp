@@ -18,6 +18,7 @@ struct Candidate {
   std::int64_t room = 0;      ///< How many more replicas fit.
   bool closed = false;  ///< The cluster is not Ready, so it keeps its replicas and gets no more.
 
+  /// How many replicas the cluster can run in all.
   [[nodiscard]] std::int64_t available() const { return assigned + room; }
 };
 

@@ -18,7 +18,7 @@ constexpr std::int64_t k_room_score = 1000;
 /// so far.
 constexpr int k_search_limit = 200'000;
 
-/// Sorts the current targets first, then by available replicas in descending order, then by name.
+/// Sorts the current targets first, then by descending `available`, then by name.
 void rank(Candidates& candidates) {
   std::sort(candidates.begin(), candidates.end(), [](const Candidate& a, const Candidate& b) {
     return std::tuple(a.is_target, a.available(), b.cluster->name) >
@@ -39,7 +39,7 @@ Result<Candidates> by_cluster(const Demand& demand, const Spread& limits, Candid
     return demand.placement.division == Division::duplicated || available >= demand.replicas;
   };
   // Until the replicas fit, each chosen cluster, from last to first, is swapped for the unchosen
-  // cluster with the most available replicas, if that has more.
+  // cluster that can run the most replicas, if that cluster can run more.
   for (auto chosen = end; chosen != ranked.begin() && !is_enough();) {
     --chosen;
     const auto roomiest = std::max_element(end, ranked.end(), [](const auto& a, const auto& b) {
