@@ -48,12 +48,12 @@ Observed<bool> is_anothers_now(View& view, const Enrolment& enrolment, const Obj
 }
 
 Error still_anothers(const Enrolment& enrolment, const std::string& object, ErrorKind kind) {
-  return {
-      .kind = kind,
-      .cluster = enrolment.name,
-      .object = object,
-      .cause = "another control plane still manages it",
-      .next = "detach the member there with --keep-workloads, and " + std::string(k_adopt_again)};
+  return {.kind = kind,
+          .cluster = enrolment.name,
+          .object = object,
+          .cause = "another control plane still manages it",
+          .next = "detach the member from that control plane with --keep-workloads, and " +
+                  std::string(k_adopt_again)};
 }
 
 /// Claims the member object that the manifest names, if it exists, and then waits until the Work
@@ -80,7 +80,7 @@ Plan adopt_one(View& view, const Enrolment& enrolment, const Work& work, const O
   return Plan::waiting(
       {.cluster = enrolment.name,
        .object = describe(found->ref),
-       .cause = "it is claimed, but its Work has not been applied to it" +
+       .cause = "it is marked for adoption, but its Work has not been applied to it yet" +
                 (applied && applied->status != "True" ? ": " + applied->message : ""),
        .next = k_adopt_again});
 }
@@ -198,13 +198,14 @@ Plan adopt(View& view, const Enrolment& enrolment) {
     if (!binding || is_expected(view, plan, *binding, fleet, enrolment.name)) {
       plan.waits.push_back({.cluster = enrolment.name,
                             .object = description,
-                            .cause = "it cannot be adopted until its Work has been made",
-                            .next = "check that the control plane's controllers run, and " +
+                            .cause = "it cannot be adopted until its Work has been created",
+                            .next = "check that the control plane's controllers are running, and " +
                                     std::string(k_adopt_again)});
     } else {
-      plan.notes.push_back({Note::Kind::kept, enrolment.name, description,
-                            "it is not adopted, since its policy does not place it here",
-                            "once that does, " + std::string(k_adopt_again)});
+      plan.notes.push_back(
+          {Note::Kind::kept, enrolment.name, description,
+           "it is not adopted, since its policy does not place it on this cluster",
+           "once the policy places it on this cluster, " + std::string(k_adopt_again)});
     }
   }
   if (!plan.is_settled() || view.has_unanswered()) {
@@ -220,8 +221,9 @@ Plan preview_adoption(View& view, const Enrolment& enrolment) {
   plan.waits.clear();
   for (const Namesake& namesake : view.has_unanswered() ? std::vector<Namesake>() : namesakes) {
     plan.notes.push_back({Note::Kind::kept, enrolment.name, namesake.description,
-                          namesake.binding ? "it would be adopted, if its policy places it here"
-                                           : "it would be adopted"});
+                          namesake.binding
+                              ? "it would be adopted, if its policy places it on this cluster"
+                              : "it would be adopted"});
   }
   return plan;
 }
@@ -254,7 +256,7 @@ void check_adoption(View& view, Plan& plan, const Enrolment& enrolment, const Id
 
 Stage adoption_stage(const Enrolment& enrolment, Duration limit) {
   const auto decide = enrolment.adoption == Adoption::preview ? preview_adoption : adopt;
-  return {.title = "Adopting what runs on " + enrolment.name,
+  return {.title = "Adopting the existing objects on " + enrolment.name,
           .decide = [=](View& view) { return decide(view, enrolment); },
           .limit = limit,
           .reread = true};

@@ -46,19 +46,23 @@ std::optional<Error> objection(const Registration& registration, const Object& d
               .object = describe(deployment.ref(kinds::k_deployment))};
   if (in_its_place && (!same_name || elsewhere)) {
     error.cause =
-        !agent      ? "it has the name that the agent needs"
-        : same_name ? "it is the agent for another control plane"
-                    : fmt::format("this cluster already has an agent there, as {}", agent->cluster);
+        !agent ? "it is not a Karmada agent, but has the name that the agent's Deployment needs"
+        : same_name
+            ? "it is the agent for another control plane"
+            : fmt::format("this cluster already has an agent in that namespace, registered as {}",
+                          agent->cluster);
     error.next =
-        "unregister that first; an agent for a second control plane needs its own --namespace";
+        "unregister that agent first, or choose another --namespace: an agent for a second control "
+        "plane needs its own";
     if (agent) {
       error.next += "; if its control plane is lost: " + hints::reset_as(name, agent->cluster);
     }
   } else if (in_its_place && maker_of(deployment) == Maker::other) {
-    error.cause = "it is an agent for this name that someone else deployed";
+    error.cause = "it is an agent for this cluster name, and another tool deployed it";
     error.next = "manage it with the tool that deployed it, or remove it first";
   } else if (!in_its_place && same_name && (is_ours || !is_listed)) {
-    error.cause = "it is already an agent for this name, in another place";
+    error.cause =
+        "it is already an agent for this cluster name, under another namespace or Deployment name";
     error.next = fmt::format("use --namespace {}, or first run: ", deployment.ns()) +
                  hints::detach(name, SyncMode::pull, {"--keep-workloads"});
   } else {
@@ -99,7 +103,7 @@ void check_agents(View& view, Plan& plan, const Registration& registration,
         {.kind = ErrorKind::refused,
          .cluster = member.cluster,
          .object = describe(secret_ref),
-         .cause = "it is someone else's, and has the name that the agent's needs",
+         .cause = "someone else created it, and the agent's kubeconfig Secret needs its name",
          .next = "choose another --namespace"});
   }
 }
@@ -146,10 +150,11 @@ Plan deploy_agent(View& view, const Registration& registration, const Attachment
   }
   const auto agent = read_agent(*seen);
   if (!agent) {
-    return Plan::failing({.cluster = need.site.cluster,
-                          .object = describe(need.ref()),
-                          .cause = "someone has changed it meanwhile, and it runs no agent",
-                          .next = "run the same command again"});
+    return Plan::failing(
+        {.cluster = need.site.cluster,
+         .object = describe(need.ref()),
+         .cause = "it was changed while this command ran, and no longer runs an agent",
+         .next = "run the same command again"});
   }
   Json body = updated_deployment(*agent, registration.enrolment, registration.changes);
   if (replica_failure(*seen).find("violates PodSecurity") != std::string::npos) {
@@ -163,7 +168,7 @@ Plan deploy_agent(View& view, const Registration& registration, const Attachment
   }
   return Plan::of(steps::update(
       need.site, need.type, *seen, body,
-      restart.empty() ? "it differs from what was asked for" : "the agent has to start again"));
+      restart.empty() ? "it differs from the requested settings" : "the agent has to restart"));
 }
 
 Plan restart_agent(View& view, const Site& member, const ObjectRef& deployment,
@@ -179,7 +184,7 @@ Plan restart_agent(View& view, const Site& member, const ObjectRef& deployment,
   Json changes;
   changes["spec"]["template"]["metadata"]["annotations"][k_restart_annotation] = restart;
   return Plan::of(
-      steps::patch(member, deployment.type, *seen, changes, "the agent has to start again"));
+      steps::patch(member, deployment.type, *seen, changes, "the agent has to restart"));
 }
 
 Hint agent_log_hint(const std::string& member, const ObjectRef& deployment) {
@@ -214,7 +219,7 @@ Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
       plan.waits = {{.cluster = name,
                      .object = describe(ref),
                      .cause = "the agent's Pod cannot be created: ReplicaFailure, " + failure,
-                     .next = "have the namespace's quota and admission policies allow the Pod, "
+                     .next = "change the namespace's quota or admission policies to allow the Pod, "
                              "and run the same command again"}};
       return plan;
     }

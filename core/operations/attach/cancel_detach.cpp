@@ -14,7 +14,7 @@
 namespace core {
 namespace {
 
-constexpr const char* k_called_off = "the detach is called off";
+constexpr const char* k_called_off = "the unfinished detach is cancelled";
 
 /// Claims the preserved member objects that have lost Karmada's managed label in the detach.
 /// Otherwise the restored Work would report a conflict with its own object.
@@ -101,8 +101,8 @@ Plan remake(const Copies& copies) {
   }
   return Plan::waiting({.cluster = k_hub.cluster,
                         .object = describe(copies.work->ref(kinds::k_work)),
-                        .cause = "it cannot be made again while a finalizer holds it",
-                        .next = "run the same command again once it has gone"});
+                        .cause = "it cannot be recreated, since a finalizer blocks its deletion",
+                        .next = "run the same command again once the Work is deleted"});
 }
 
 Plan call_off(View& view, const Enrolment& enrolment) {
@@ -143,7 +143,7 @@ Plan call_off(View& view, const Enrolment& enrolment) {
 }  // namespace
 
 Stage call_off_detach(const Enrolment& enrolment) {
-  return {.title = "Calling off an unfinished detach",
+  return {.title = "Cancelling any unfinished detach",
           .decide = [=](View& view) { return call_off(view, enrolment); },
           .limit = 1min};
 }

@@ -49,7 +49,7 @@ Plan stand_in(View& view, const Cluster& cluster) {
   }
   plan.notes.push_back({Note::Kind::warning, k_hub.cluster, "",
                         "no controller-manager is running, so this command sets up the Cluster "
-                        "itself; no workload arrives until one runs"});
+                        "itself; no workload is propagated until a controller-manager runs"});
   return plan;
 }
 
@@ -73,10 +73,10 @@ Plan preflight(View& view, const Enrolment& enrolment, Duration patience) {
   }
   if (!enrolment.tls_server_name.empty()) {
     plan.notes.push_back({Note::Kind::warning, enrolment.name, "",
-                          "Karmada's own controllers ignore tls-server-name, and only musterctl's "
-                          "core honours it",
-                          "for them, give --cluster-api-endpoint an address that is in the "
-                          "member's certificate"});
+                          "the kubeconfig sets tls-server-name, which only musterctl's controllers "
+                          "use; Karmada's own controllers ignore it",
+                          "if Karmada's controllers run, set --cluster-api-endpoint to an address "
+                          "that is in the member's certificate"});
   }
   return plan;
 }
@@ -124,8 +124,7 @@ Job join_job(const Enrolment& enrolment, Time now, Duration wait) {
   if (wait > 0s) {
     const auto hint = fmt::format(
         "check that the control plane can reach {}; if it needs another address, run join again "
-        "with "
-        "--cluster-api-endpoint",
+        "with --cluster-api-endpoint",
         enrolment.endpoint);
     job.stages.push_back({.title = "Waiting for " + enrolment.name + " to be Ready",
                           .decide = [name = enrolment.name,

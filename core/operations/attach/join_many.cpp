@@ -50,7 +50,7 @@ Plan call_roll(View& view, const Enrolment& enrolment, Duration wait, Roll& roll
 
 Job fleet_join_job(const Enrolment& enrolment, Duration wait, Roll& roll) {
   return {enrolment.name,
-          {{.title = "Reaching " + enrolment.name,
+          {{.title = "Connecting to " + enrolment.name,
             .decide = [=, &roll](View& view) { return call_roll(view, enrolment, wait, roll); },
             .limit = join_patience(wait)}}};
 }

@@ -96,11 +96,11 @@ std::vector<Need> hub_needs(const Session& session) {
       agent_role(name),
       credentials_home(session.enrolment),
       {k_hub, kinds::k_namespace, system_object("", execution_namespace(name)),
-       "a home for the member's Works"}};
+       "the execution namespace, for the member's Works"}};
   for (const char* ns : {k_system_namespace, k_cluster_namespace}) {
     if (ns != session.enrolment.ns) {
-      needs.push_back(
-          {k_hub, kinds::k_namespace, system_object("", ns), "a home for the agent's Lease"});
+      needs.push_back({k_hub, kinds::k_namespace, system_object("", ns),
+                       "the namespace for the agent's Lease"});
     }
   }
   return needs;
@@ -119,7 +119,7 @@ Plan drop_requests_if(View& view, const std::string& name,
   for (const Object& request : *requests) {
     if (is_spent(request) && is_request_for(request, name)) {
       plan.steps.push_back(steps::optional(
-          steps::remove(k_hub, kinds::k_csr, request, "it has served its purpose")));
+          steps::remove(k_hub, kinds::k_csr, request, "the request is no longer needed")));
     }
   }
   return plan;
@@ -308,11 +308,11 @@ Plan obtain_generator(View& view, Session session) {
   if (pem) {
     session.as_generator = session.as(*pem, session.generator);
     view.connect(k_hub, session.as_generator);
-    Stage drop =
-        stage("Deleting that certificate's request", drop_requests, session, k_register_patience);
+    Stage drop = stage("Deleting the request for the short-lived certificate", drop_requests,
+                       session, k_register_patience);
     drop.lenient = true;
-    plan.then = {drop, stage("Checking the name and ID on the control plane", check_hub, session,
-                             k_register_patience)};
+    plan.then = {drop, stage("Checking the cluster's name and ID on the control plane", check_hub,
+                             session, k_register_patience)};
   }
   return plan;
 }
@@ -343,7 +343,7 @@ Result<Job> register_job(const Registration& registration, Time now) {
   const auto& name = registration.enrolment.name;
   const auto generator =
       order_certificate(k_generator_request_prefix + name, k_generator_user, k_generator_life,
-                        "ten minutes' power to give the agent its permissions");
+                        "a ten-minute certificate with which to create the agent's RBAC objects");
   const auto certificate =
       order_certificate(name + "-", k_agent_user_prefix + name, registration.certificate_life,
                         "the agent's certificate");

@@ -17,7 +17,7 @@ Holdings touched(const std::vector<Step>& attempted, const Site& site,
     const bool is_marking = !write.body.annotation(k_attachments_annotation).empty();
     if (step.site.cluster == site.cluster && is_marking && write.ref.type != kinds::k_cluster) {
       // An object that this run only annotated may be left from an earlier run, so it is kept.
-      holdings.add(write.ref, write.verb == Verb::create ? "" : "it was there before");
+      holdings.add(write.ref, write.verb == Verb::create ? "" : "it existed before this run");
     }
   }
   return holdings;
@@ -31,11 +31,11 @@ std::vector<Stage> undo_stages(const Holdings& on_member, const Holdings& on_hub
     return await_namespaces(view, on_member.site, namespaces_of(on_member))
         .merge(await_namespaces(view, k_hub, namespaces_of(on_hub)));
   };
-  return {{.title = "Removing what this run made",
+  return {{.title = "Removing the objects that this run created",
            .decide = remove,
            .limit = k_rollback_patience,
            .lenient = true},
-          {.title = "Waiting for its namespaces to go",
+          {.title = "Waiting for this run's namespaces to be deleted",
            .decide = await,
            .limit = k_rollback_patience,
            .lenient = true}};
@@ -56,8 +56,8 @@ decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
         Error cause = (cluster.is_unknown() ? cluster : deployment).unknown().error;
         return Plan::waiting(
             {.cluster = cause.cluster,
-             .object = "what this run made",
-             .cause = "it cannot be removed: " + cause.cause,
+             .object = "the objects that this run created",
+             .cause = "they cannot be removed: " + cause.cause,
              .next = "run the same command again, or detach " + attachment.cluster});
       }
       if (deployment.is_present() ||
@@ -71,7 +71,7 @@ decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
       return Plan{.then = undo_stages(on_member,
                                       cluster.is_present() ? Holdings{k_hub, attachment} : on_hub)};
     };
-    return {{.title = "Checking that nothing depends on what this run made",
+    return {{.title = "Checking that the objects that this run created are unused",
              .decide = check,
              .limit = k_rollback_patience / 2,
              .lenient = true,

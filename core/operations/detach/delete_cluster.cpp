@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* k_nudge_annotation = "musterctl.karmada.io/nudged";
 constexpr Duration k_nudge_interval = 250ms;
-constexpr const char* k_forced = "--force waits no longer";
+constexpr const char* k_forced = "--force has stopped waiting for it";
 
 /// The Cluster and its execution namespace, where they still exist.
 struct Remnants {
@@ -45,8 +45,9 @@ Observed<Remnants> remnants_of(View& view, const Departure& departure) {
   if (is_anothers) {
     return Unknown{
         {.cluster = departure.name,
-         .cause = "it has been attached again meanwhile, and that attachment is left as it is",
-         .next = "to detach that one too, run the same command again",
+         .cause =
+             "it was attached again while this command ran; the new attachment is left unchanged",
+         .next = "to remove the new attachment too, run the same command again",
          .reason = "Replaced"}};
   }
   return Remnants{cluster.is_present() ? std::optional(*cluster) : std::nullopt,
@@ -73,8 +74,8 @@ bool stands_in(View& view, Plan& plan, const Departure& departure, Time overdue)
 /// Deletes the Cluster, and then gets its execution namespace to terminate.
 Plan close(View& view, const Departure& departure, const Remnants& left, Time overdue) {
   if (left.cluster && !left.cluster->is_terminating()) {
-    Step step =
-        steps::remove(k_hub, kinds::k_cluster, *left.cluster, departure.name + " is leaving");
+    Step step = steps::remove(k_hub, kinds::k_cluster, *left.cluster,
+                              departure.name + " is being detached");
     // Another run may add the keep-workloads annotation at any moment, so the Cluster is deleted
     // only if it is unchanged.
     step.write.if_resource_version = left.cluster->meta().resource_version;
@@ -89,10 +90,11 @@ Plan close(View& view, const Departure& departure, const Remnants& left, Time ov
         steps::remove(k_hub, kinds::k_namespace, *left.home, "its Cluster is deleted");
     return plan.merge(Plan::of(departure.borrowed ? steps::optional(step) : step));
   }
-  return plan.merge(Plan::waiting({.cluster = k_hub.cluster,
-                                   .object = describe(left.home->ref(kinds::k_namespace)),
-                                   .cause = "the controller-manager has not begun to delete it",
-                                   .next = "check its log, then run the same command again"}));
+  return plan.merge(Plan::waiting(
+      {.cluster = k_hub.cluster,
+       .object = describe(left.home->ref(kinds::k_namespace)),
+       .cause = "the controller-manager has not begun to delete it",
+       .next = "check the controller-manager's log, then run the same command again"}));
 }
 
 /// Removes the namespace without waiting for Kubernetes' namespace controller. That controller
@@ -138,8 +140,8 @@ Error held_by_finalizer(const ResourceType& type, const Object& object) {
           .object = describe(object.ref(type)),
           .cause = "it is held by the finalizer " + kubeio::join(object.meta().finalizers, ", "),
           .next =
-              "have that finalizer's controller release it and run the same command again, or add "
-              "--force to remove it"};
+              "check the controller that owns the finalizer and run the same command again, or add "
+              "--force to remove the finalizer"};
 }
 
 Plan await_namespace(View& view, const Departure& departure, const Object& home) {
@@ -194,18 +196,19 @@ Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
       const bool is_suspended = kubeio::flag_at(binding.json(), "spec.suspension.scheduling");
       if (others.size() != targets.size() && (by_ourselves || is_suspended)) {
         plan.steps.push_back(steps::patch(k_hub, type, binding, {{"spec", {{"clusters", others}}}},
-                                          departure.name + " is leaving"));
+                                          departure.name + " is being detached"));
       } else if (others.size() != targets.size()) {
         waiting.push_back(describe(binding.ref(type)));
       }
     }
   }
   if (!waiting.empty()) {
-    plan.waits.push_back({.cluster = k_hub.cluster,
-                          .cause = fmt::format("the scheduler has not taken {} out of {}",
-                                               departure.name, kubeio::first_few(waiting)),
-                          .next = "see why in their Scheduled condition and run the same command "
-                                  "again, or add --force"});
+    plan.waits.push_back(
+        {.cluster = k_hub.cluster,
+         .cause = fmt::format("the scheduler has not removed {} from the target clusters of {}",
+                              departure.name, kubeio::first_few(waiting)),
+         .next = "check the Scheduled condition of each binding and run the same command again, or "
+                 "add --force"});
   }
   return plan;
 }
@@ -229,7 +232,7 @@ Plan nudge(View& view, const Departure& departure, const Object& cluster) {
     }
   }
   const auto now = kubeio::format_micro_time(view.now());
-  const char* reason = "so that Karmada looks at it now";
+  const char* reason = "so that Karmada's cluster controller reconciles it now";
   Json body = cluster.json();
   body["metadata"]["annotations"][k_nudge_annotation] = now;
   return plan.merge(Plan::of(steps::optional(
@@ -283,9 +286,10 @@ Plan await_erasure(View& view, const Departure& departure, Time overdue) {
                                              cluster.meta().finalizers, k_forced));
   }
   if (is_ours_to_do && cluster.has_finalizer(k_cluster_finalizer)) {
-    return Plan::of(steps::remove_finalizers(
-        k_hub, kinds::k_cluster, cluster, {k_cluster_finalizer},
-        "no controller-manager is running, and all that it guards has gone"));
+    return Plan::of(steps::remove_finalizers(k_hub, kinds::k_cluster, cluster,
+                                             {k_cluster_finalizer},
+                                             "no controller-manager is running to remove its "
+                                             "finalizer, and its execution namespace is gone"));
   }
   return plan.merge(nudge(view, departure, cluster));
 }

@@ -154,22 +154,22 @@ Plan remove_own_account(View& view, const Departure& departure) {
           member, ref.type, object,
           {{"metadata",
             {{"ownerReferences", owned_by(kinds::k_cluster_role_binding, left.front().second)}}}},
-          "so that it goes with the binding"));
+          "so that it is deleted with the ClusterRoleBinding"));
     } else if (!has_binding && object.meta().owners.empty()) {
       plan.steps.push_back(steps::optional(
-          steps::remove(member, ref.type, object, "it was made for " + departure.name)));
+          steps::remove(member, ref.type, object, "it was created for " + departure.name)));
     } else if (!has_binding) {
-      plan.waits.push_back(
-          {.cluster = departure.name,
-           .object = describe(ref),
-           .cause = "it is left to the member's garbage collector, and grants nothing meanwhile",
-           .next = departure.finish_command});
+      plan.waits.push_back({.cluster = departure.name,
+                            .object = describe(ref),
+                            .cause = "the member's garbage collector has not deleted it yet; it no "
+                                     "longer grants any access",
+                            .next = departure.finish_command});
     }
   }
   if (has_binding && plan.steps.empty()) {
-    plan.steps.push_back(
-        steps::remove(member, kinds::k_cluster_role_binding, left.front().second,
-                      "it takes the control plane's account, token and role with it"));
+    plan.steps.push_back(steps::remove(member, kinds::k_cluster_role_binding, left.front().second,
+                                       "this also deletes the control plane's ServiceAccount, "
+                                       "token and ClusterRole, which it owns"));
   }
   return plan;
 }
@@ -205,7 +205,7 @@ Plan remove_agent_records(View& view, const Departure& departure) {
     }
   }
   for (const ObjectRef& lease : leases) {
-    plan.merge(remove_if_present(view, k_hub, lease, "its agent has gone"));
+    plan.merge(remove_if_present(view, k_hub, lease, "the member is no longer attached"));
   }
   const auto requests = view.list(k_hub, {kinds::k_csr}, Keep::once);
   if (requests.is_unknown()) {
@@ -214,7 +214,7 @@ Plan remove_agent_records(View& view, const Departure& departure) {
   for (const Object& request : *requests) {
     if (is_request_for(request, departure.name)) {
       plan.steps.push_back(
-          steps::remove(k_hub, kinds::k_csr, request, "it was made for " + departure.name));
+          steps::remove(k_hub, kinds::k_csr, request, "it was created for " + departure.name));
     }
   }
   return plan;
@@ -237,19 +237,19 @@ Plan revoke_borrowed(View& view, const Departure& departure) {
       Json body = lease->json();
       body["metadata"]["ownerReferences"] = owned_by(kinds::k_cluster_role, *role);
       plan.steps.push_back(steps::update(k_hub, kinds::k_lease, *lease, body,
-                                         "so that it goes with the agent's role"));
+                                         "so that it is deleted with the agent's ClusterRole"));
     }
   }
   if (plan.is_settled()) {
-    plan.steps.push_back(
-        steps::remove(k_hub, kinds::k_cluster_role, *role,
-                      "it takes the agent's other roles, its bindings and its Lease with it"));
+    plan.steps.push_back(steps::remove(
+        k_hub, kinds::k_cluster_role, *role,
+        "this also deletes the agent's other RBAC objects and its Lease, which it owns"));
   }
   if (departure.cluster_namespace != k_cluster_namespace) {
-    plan.notes.push_back({Note::Kind::remains, k_hub.cluster,
-                          "Namespace " + departure.cluster_namespace,
-                          "the agent's credentials may not delete it",
-                          "if it was made for this member: " + departure.finish_command});
+    plan.notes.push_back(
+        {Note::Kind::remains, k_hub.cluster, "Namespace " + departure.cluster_namespace,
+         "the agent's credentials may not delete it",
+         "to delete it, if it was created for this member: " + departure.finish_command});
   }
   return plan;
 }

@@ -152,7 +152,8 @@ std::string describe_work(const Work& work) {
 /// managed. The controller still gets `k_executors_turn` to release a managed object first, so that
 /// none of its writes can land after this command's.
 Plan release_preserved(View& view, const Departure& departure, const Work& work) {
-  const Step release = without(work.object, k_work_finalizer, "it guards nothing on the member");
+  const Step release = without(work.object, k_work_finalizer,
+                               "its finalizer has nothing left to clean up on the member");
   if (!departure.reach) {
     return may_be_applied(work) ? Plan() : Plan::of(release);
   }
@@ -174,16 +175,17 @@ Plan next_deletion_step(View& view, const Departure& departure, const Object& ob
   if (spares && !work.preserve) {
     const auto last = view.answer(k_hub, object.ref(kinds::k_work));
     if (last && last->result && *last->result && !read_work(**last->result).preserve) {
-      return Plan::failing({.cluster = k_hub.cluster,
-                            .object = describe(object.ref(kinds::k_work)),
-                            .cause = "it drops preserveResourcesOnDeletion, so its object would be "
-                                     "deleted with it",
-                            .next = "upgrade Karmada to 1.12 or later"});
+      return Plan::failing(
+          {.cluster = k_hub.cluster,
+           .object = describe(object.ref(kinds::k_work)),
+           .cause = "the control plane drops the field preserveResourcesOnDeletion, so deleting "
+                    "this Work would delete its object on the member",
+           .next = "upgrade Karmada to 1.12 or later"});
     }
     return Plan::of(preserving(departure, work, finalizers));
   }
   if (finalizers != object.meta().finalizers) {
-    return Plan::of(with_finalizers(object, finalizers, "so that it is not made again"));
+    return Plan::of(with_finalizers(object, finalizers, "so that Karmada cannot recreate it"));
   }
   if (object.is_terminating()) {
     return {};
@@ -226,7 +228,8 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
     } else if (departure.reach && is_out) {
       Plan own = carry_out(view, departure, work);
       if (own.is_settled()) {
-        own.steps.push_back(without(object, k_work_finalizer, "we have removed what it guards"));
+        own.steps.push_back(without(object, k_work_finalizer,
+                                    "this command has done its finalizer's cleanup on the member"));
       }
       plan.merge(std::move(own));
     } else {
@@ -240,13 +243,12 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
   if (!waiting.empty()) {
     plan.waits.push_back(
         {.cluster = departure.name,
-         .cause =
-             fmt::format("{} has not removed {} from it; the finalizer {} holds their Works",
-                         departure.mode == SyncMode::pull ? "its agent" : "the controller-manager",
-                         kubeio::first_few(waiting), k_work_finalizer),
+         .cause = fmt::format(
+             "{} has not removed {} from the member; their Works still have the finalizer {}",
+             departure.mode == SyncMode::pull ? "its agent" : "the controller-manager",
+             kubeio::first_few(waiting), k_work_finalizer),
          .next = "check that the member is up and accepts the deletions, then run the same command "
-                 "again; "
-                 "or add --force to detach without that"});
+                 "again; or add --force to detach without waiting for them"});
   }
   if (departure.force) {
     plan.revisit_at(std::max(overdue, view.now() + 100ms));
@@ -355,8 +357,8 @@ Plan hold_records(View& view, Departure& departure) {
         is_kept_as_record(departure, read_work(work))) {
       auto finalizers = work.meta().finalizers;
       finalizers.emplace_back(k_hold_finalizer);
-      plan.steps.push_back(
-          with_finalizers(work, finalizers, "so that it stays until its objects have gone"));
+      plan.steps.push_back(with_finalizers(
+          work, finalizers, "so that it stays until its objects on the member are deleted"));
     }
   }
   return plan;
@@ -374,7 +376,8 @@ Plan release_records(View& view, const Departure& departure) {
     }
     Plan own = departure.force ? Plan() : carry_out(view, departure, read_work(work));
     if (own.is_settled()) {
-      own.steps.push_back(without(work, k_hold_finalizer, "its objects have been dealt with"));
+      own.steps.push_back(without(work, k_hold_finalizer,
+                                  "the detach has finished with its objects on the member"));
     }
     plan.merge(std::move(own));
   }
@@ -390,7 +393,9 @@ Plan clear_works(View& view, Departure& departure, Time overdue) {
   Objects leaving;
   for (const Object& work : *works) {
     if (work.has_finalizer(k_hold_finalizer) && !is_kept_as_record(departure, read_work(work))) {
-      plan.steps.push_back(without(work, k_hold_finalizer, "nothing can make it again now"));
+      plan.steps.push_back(
+          without(work, k_hold_finalizer,
+                  "the Cluster is being deleted, so Karmada can no longer recreate the Work"));
     } else if (!work.is_terminating()) {
       // The namespace controller would delete the Work too, but it waits five seconds first, and
       // takes five more to notice that the Work is gone.
@@ -431,7 +436,7 @@ Plan sweep_member(View& view, const Departure& departure) {
     if (departure.shares_member && seen->label(k_managed_label).empty()) {
       plan.steps.push_back(steps::patch(*departure.reach, type, *seen,
                                         {{"metadata", {{"labels", {{k_managed_label, "true"}}}}}},
-                                        "another control plane goes on managing it"));
+                                        "another control plane still manages it"));
     } else if (!departure.shares_member && plan.is_settled()) {
       plan.steps.push_back(
           steps::remove(*departure.reach, type, *seen, "no control plane is left to use it"));

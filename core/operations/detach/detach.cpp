@@ -99,7 +99,7 @@ Plan check_finished(View& view, const Departure& departure) {
   if (!departure.member) {
     // The stored token is deleted with the Cluster, so a rerun needs the member's kubeconfig.
     for (Error& failure : plan.failures) {
-      failure.next = "once that is mended: " + departure.finish_command;
+      failure.next = "fix the cause, then run: " + departure.finish_command;
     }
   }
   return plan;
@@ -113,16 +113,19 @@ void add_member_stages(std::vector<Stage>& stages, const Timetable& timetable,
                                                           : stage);
   };
   if (departure.reach) {
-    add(timetable.stage((departure.keeps_workloads ? "Checking that no mark is left on "
-                                                   : "Checking that no workload is left on ") +
-                            name,
-                        sweep_member));
+    add(timetable.stage(
+        (departure.keeps_workloads ? "Checking that Karmada's labels and annotations are gone from "
+                                   : "Checking that no workload is left on ") +
+            name,
+        sweep_member));
     stages.back().reread = true;
     if (departure.mode == SyncMode::push) {
-      stages.push_back(timetable.stage("Releasing the Works of " + name, release_records));
+      stages.push_back(timetable.stage("Removing the detach finalizer from the Works of " + name,
+                                       release_records));
     }
     if (!departure.leftovers.empty()) {
-      add(timetable.stage("Removing what an earlier run could not check", delete_leftovers));
+      add(timetable.stage("Removing the objects that an earlier run could not check",
+                          delete_leftovers));
     }
     add(timetable.deferring(
         timetable.stage("Checking what stays on " + name, report_kept_on_member)));
@@ -137,7 +140,8 @@ void add_member_stages(std::vector<Stage>& stages, const Timetable& timetable,
   }
   if (departure.reach && !departure.member) {
     stages.push_back(best_effort(
-        timetable.stage("Removing the account that this was done with", remove_own_account), 3s));
+        timetable.stage("Removing the ServiceAccount that this command used", remove_own_account),
+        3s));
   }
 }
 
@@ -153,10 +157,12 @@ std::vector<Stage> holding_stages(const Departure& departure, const Timetable& t
       timetable.stage("Keeping finished Jobs from starting again", stop_finished_jobs);
   stages.push_back(departure.force ? best_effort(jobs, departure.wait / 4) : jobs);
   stages.push_back(timetable.stage(
-      (keeps ? "Letting go of the workloads on " : "Withdrawing workloads from ") + name,
+      (keeps ? "Ending Karmada's management of the workloads on " : "Removing workloads from ") +
+          name,
       withdraw_held));
   if (keeps && departure.reach) {
-    const Stage unmarking = timetable.stage("Taking Karmada's marks off them", unmark_kept);
+    const Stage unmarking = timetable.stage(
+        "Removing Karmada's labels and annotations from the workloads", unmark_kept);
     stages.push_back(departure.force ? best_effort(unmarking, departure.wait / 4) : unmarking);
     stages.back().reread = true;
   }
@@ -168,7 +174,8 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
   const Timetable timetable(departure, deadline);
   std::vector<Stage> stages = holding_stages(departure, timetable);
   if (departure.reach) {
-    const Stage marking = timetable.stage("Marking the credentials on " + name, mark_credentials);
+    const Stage marking =
+        timetable.stage("Annotating the credentials on " + name, mark_credentials);
     stages.push_back(departure.force ? best_effort(marking, departure.wait / 4) : marking);
   } else if (!departure.works.empty()) {
     stages.push_back(timetable.deferring(
@@ -178,8 +185,9 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
   stages.push_back(timetable.stage("Removing the Works of " + name, clear_works));
   add_member_stages(stages, timetable, departure);
   const bool cleans_after_agent = departure.mode == SyncMode::pull && !departure.borrowed;
-  stages.push_back(timetable.stage("Removing its credentials from the control plane", clean_hub));
-  stages.push_back(timetable.stage("Waiting for the Cluster to go", await_erasure));
+  stages.push_back(
+      timetable.stage("Removing the member's credentials from the control plane", clean_hub));
+  stages.push_back(timetable.stage("Waiting for the Cluster to be deleted", await_erasure));
   if (cleans_after_agent) {
     stages.push_back(timetable.stage("Removing the agent's Leases and certificate requests",
                                      remove_agent_records));
@@ -189,7 +197,7 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
       departure.reach ? namespaces_of(departure.on_member) : std::vector<std::string>();
   stages.push_back(best_effort(
       timetable.stage(
-          "Waiting for namespaces to go",
+          "Waiting for namespaces to be deleted",
           Decide([member = departure.reach, on_member, propagated = doomed_namespaces(departure),
                   on_hub = namespaces_of(departure.on_hub)](View& view) {
             Plan plan = await_namespaces(view, k_hub, on_hub);
@@ -206,7 +214,8 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
     // A rerun needs the agent's credentials, so fail here, before they are revoked.
     stages.push_back(timetable.stage("Checking that nothing is left unchecked", check_finished));
     stages.push_back(timetable.stage("Revoking the agent's credentials", revoke_borrowed));
-    stages.push_back(timetable.stage("Removing them from " + name, remove_borrowed_secret));
+    stages.push_back(
+        timetable.stage("Removing the agent's credentials from " + name, remove_borrowed_secret));
   }
   stages.push_back(timetable.deferred_failures());
   return stages;

@@ -162,7 +162,7 @@ std::vector<Agent> sort_agents(View& view, Plan& plan, Departure& departure) {
       departure.agents.push_back(agent);
     } else {
       protect_accounts(view, departure, agent.cluster_namespace,
-                       describe(ref) + " may have it for another control plane");
+                       describe(ref) + " may use it for another control plane");
     }
     if (attributions[i] == Attribution::unproven) {
       departure.unproven.push_back(ref);
@@ -197,7 +197,7 @@ bool trace_accounts(View& view, Plan& plan, Departure& departure, bool has_agent
     departure.attachment.unrecorded = departure.on_member.attachment.unrecorded = false;
     departure.shares_member = true;
     for (const ObjectRef& ref : unmarked) {
-      departure.on_member.add(ref, "nothing ties it to this control plane");
+      departure.on_member.add(ref, "nothing shows that it belongs to this control plane");
     }
     for (const ObjectRef& ref : {refs.impersonator, refs.impersonator_token}) {
       departure.on_member.add(ref, "another control plane may use it");
@@ -218,8 +218,8 @@ bool trace_agents(View& view, Plan& plan, Departure& departure) {
       add_agent_parts(departure.on_member, ref.ns, agent.account, agent.kubeconfig_secret, staying);
     } else {
       plan.notes.push_back({Note::Kind::kept, departure.name, describe(ref),
-                            "someone else deployed this agent, so it stays with what it needs, and "
-                            "may register the cluster again",
+                            "another tool deployed this agent, so the agent and the objects that "
+                            "it needs are kept; it may register the cluster again",
                             "stop it with the tool that deployed it, or run again with "
                             "--delete-unlabeled-agent, or: " +
                                 hints::kubectl(departure.name, "delete", ref)});
@@ -259,8 +259,8 @@ void trace_shared(View& view, Plan& plan, Departure& departure, bool is_attached
         departure.shares_member || !is_own || maker_of(binding) != Maker::other;
     for (const Json* subject : kubeio::items_at(binding.json(), "subjects")) {
       if (!is_own && kubeio::text_at(*subject, "namespace") == departure.cluster_namespace) {
-        neighbour =
-            "the attachment with the account " + kubeio::text_at(*subject, "name") + " uses it too";
+        neighbour = "the attachment with the ServiceAccount " + kubeio::text_at(*subject, "name") +
+                    " uses it too";
       }
     }
   }
@@ -365,21 +365,21 @@ std::optional<AgentCredentials> borrow_credentials(View& view, Plan& plan,
   const auto binding =
       view.get(member, CredentialRefs(cluster, request.cluster_namespace).binding, Keep::once);
   if (candidates.empty() && binding.is_present()) {
-    plan.failures.push_back(
-        {.kind = ErrorKind::refused,
-         .cluster = cluster,
-         .cause =
-             "it has Karmada's account but no agent, as a push member does; nothing was changed",
-         .next = request.other_command});
+    plan.failures.push_back({.kind = ErrorKind::refused,
+                             .cluster = cluster,
+                             .cause = "it looks like a push member, since it has Karmada's "
+                                      "ServiceAccount but no agent; nothing was changed",
+                             .next = request.other_command});
   } else if (!candidates.empty() || !request.ignore_not_found) {
     plan.failures.push_back(
         {.cluster = cluster,
-         .cause = found.empty() ? "the member has no agent of this name whose credentials could "
-                                  "reach the control plane"
-                                : "the member has agents of this name for several control planes",
-         .next =
-             "name the control plane with --karmada-config FILE; or, to clean the member alone: " +
-             hints::reset(cluster)});
+         .cause = found.empty()
+                      ? "the member has no agent for this cluster name with credentials for the "
+                        "control plane"
+                      : "the member has agents with this cluster name for several control planes",
+         .next = "give the control plane's kubeconfig with --karmada-config FILE; or, to clean up "
+                 "only the member: " +
+                 hints::reset(cluster)});
   }
   return std::nullopt;
 }

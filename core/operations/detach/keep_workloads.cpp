@@ -35,24 +35,29 @@ void check_keeping(Plan& plan, Departure& departure) {
     if (!departure.keeps_workloads) {
       plan.notes.push_back({Note::Kind::warning, departure.name, "",
                             "its workloads stay, since this detach began with --keep-workloads",
-                            "attaching it again calls that detach off"});
+                            "to cancel that detach, attach the member again"});
     }
     departure.keeps_workloads = true;
   } else if (departure.keeps_workloads && is_deleting_already(departure)) {
-    plan.failures.push_back(
-        cannot_keep(departure, "it is already being detached without --keep-workloads",
-                    "see what is left on the member, then finish without that flag"));
+    plan.failures.push_back(cannot_keep(departure,
+                                        "it is already being detached without --keep-workloads",
+                                        "check which workloads are left on the member, then finish "
+                                        "the detach without --keep-workloads"));
   } else if (departure.keeps_workloads && departure.borrowed && departure.cluster) {
-    plan.failures.push_back(
-        cannot_keep(departure, "the agent's credentials may not record that wish on the Cluster",
-                    departure.finish_command));
+    plan.failures.push_back(cannot_keep(
+        departure,
+        "the agent's credentials may not add the keep-workloads annotation to the Cluster",
+        departure.finish_command));
   }
   const auto is_suspended = [](const Work& work) { return work.suspended; };
   if (departure.keeps_workloads && !departure.reach && !departure.force &&
       std::any_of(departure.works.begin(), departure.works.end(), is_suspended)) {
-    plan.failures.push_back(cannot_keep(
-        departure, "Karmada would apply the changes that are suspended for it as it let go",
-        "give --cluster-kubeconfig, so that this command can let go of them itself"));
+    plan.failures.push_back(
+        cannot_keep(departure,
+                    "dispatching is suspended for some of its Works, and Karmada would apply their "
+                    "pending changes when they are deleted",
+                    "give --cluster-kubeconfig, so that this command can remove Karmada's labels "
+                    "from the workloads first"));
   }
 }
 
@@ -66,8 +71,9 @@ Plan record_keeping(View& view, const Departure& departure) {
   }
   if (cluster.is_absent() || cluster->is_terminating() ||
       cluster->uid() != departure.cluster->object.uid()) {
-    return Plan::failing(cannot_keep(departure, "someone else has deleted its Cluster meanwhile",
-                                     "see what is left on the member"));
+    return Plan::failing(cannot_keep(departure,
+                                     "someone else deleted its Cluster while this command ran",
+                                     "check which workloads are left on the member"));
   }
   return Plan::of(steps::annotate(k_hub, kinds::k_cluster, *cluster, k_keep_annotation, "true",
                                   "so that any rerun keeps the workloads too"));

@@ -43,10 +43,11 @@ void DeletionOrder::await_finalizers(const Work& work) {
     m_finalizing.waits.push_back(
         {.cluster = m_departure.name,
          .object = describe(found->ref),
-         .cause = "the rest is deleted once its operator has removed the finalizer " +
+         .cause = "the other workloads are not deleted until this object's operator has removed "
+                  "the finalizer " +
                   kubeio::join(found->live->meta().finalizers, ", "),
          .next = "check that its operator is running, then run the same command again; or add "
-                 "--force to go on without that"});
+                 "--force to go on without waiting for the operator"});
   }
 }
 

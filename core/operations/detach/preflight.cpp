@@ -83,8 +83,7 @@ bool reach_member(View& view, Plan& plan, Departure& departure) {
              is_hub
                  ? "the member's kubeconfig leads to the control plane itself; nothing was changed"
                  : fmt::format("the member's kubeconfig leads to another cluster: its ID is {}, "
-                               "and that of {} is {}; "
-                               "nothing was changed",
+                               "and that of {} is {}; nothing was changed",
                                system->uid(), departure.name, departure.member_id),
          .next = "check --cluster-kubeconfig and --cluster-context"});
     return false;
@@ -172,8 +171,8 @@ void check_powers(View& view, Plan& plan, const Departure& departure) {
   if (departure.borrowed && departure.cluster && is_manager_out(view, plan, departure.name)) {
     plan.failures.push_back(
         {.cluster = k_hub.cluster,
-         .cause =
-             "no controller-manager is running, and the agent's credentials may not do its share",
+         .cause = "no controller-manager is running, and the agent's credentials do not allow this "
+                  "command to clean up in its place",
          .next = departure.finish_command});
   }
 }
@@ -198,8 +197,8 @@ bool read_hub(View& view, Plan& plan, Departure& departure) {
                                                             : works.unknown()));
     if (departure.borrowed && !plan.failures.empty()) {
       plan.failures.back().next =
-          "these were the agent's credentials; give the control plane's own with --karmada-config "
-          "FILE, or, if that control plane is lost: " +
+          "this command used the agent's credentials; give the control plane's kubeconfig with "
+          "--karmada-config FILE, or, if that control plane is lost: " +
           hints::reset(departure.name);
     }
     return false;
@@ -280,8 +279,8 @@ void check_looks(View& view, Plan& plan, const Departure& departure) {
     plan.await({errors.front()}).revisit_at(due);
   } else if (!departure.member && !departure.force) {
     errors.back().next =
-        "nothing was changed; run the same command again once that is mended, or detach it now and "
-        "finish later with: " +
+        "nothing was changed; fix the cause and run the same command again, or, to detach the "
+        "member now and finish later, use its kubeconfig: " +
         departure.finish_command;
     plan.failures.insert(plan.failures.end(), errors.begin(), errors.end());
   }
@@ -290,7 +289,7 @@ void check_looks(View& view, Plan& plan, const Departure& departure) {
 void note_unproven(Plan& plan, const Departure& departure) {
   for (const ObjectRef& ref : departure.unproven) {
     plan.notes.push_back({Note::Kind::kept, departure.name, describe(ref),
-                          "nothing ties it to this control plane",
+                          "nothing shows that it belongs to this control plane",
                           "if no control plane needs it: " + hints::reset(departure.name)});
   }
 }
@@ -300,28 +299,31 @@ Error refusal_of_unproven(const Departure& departure) {
   for (const ObjectRef& ref : departure.unproven) {
     names.push_back(describe(ref));
   }
-  return {.kind = ErrorKind::refused,
-          .cluster = departure.name,
-          .cause = fmt::format("it is not attached to this control plane, and another one may be "
-                               "using {}; nothing was changed",
-                               kubeio::first_few(names)),
-          .next = "detach it from its own control plane; or, if that has none: " +
-                  hints::reset(departure.name)};
+  return {
+      .kind = ErrorKind::refused,
+      .cluster = departure.name,
+      .cause = fmt::format("it is not attached to this control plane, and another one may be using "
+                           "{}; nothing was changed",
+                           kubeio::first_few(names)),
+      .next = "detach it from the control plane that it is attached to; or, if there is none: " +
+              hints::reset(departure.name)};
 }
 
 Error no_trace(const Departure& departure) {
-  const std::string gap = departure.leftovers_gap.empty()
-                              ? ""
-                              : ", as far as it can be listed: " + departure.leftovers_gap;
-  return {.cluster = departure.name,
-          .cause = fmt::format("no cluster of this name is attached, and there is no trace of one "
-                               "on the control plane{}{}",
-                               departure.reach ? " or the member" : "", gap),
-          .next = (departure.reach ? "check the name; to remove what a lost control plane has left "
-                                     "on the member: "
-                                   : "check the name; to finish an earlier detach, give "
-                                     "--cluster-kubeconfig, or clean the member alone: ") +
-                  hints::reset(departure.name)};
+  const std::string gap =
+      departure.leftovers_gap.empty()
+          ? ""
+          : ", though some objects could not be listed: " + departure.leftovers_gap;
+  return {
+      .cluster = departure.name,
+      .cause = fmt::format("no cluster of this name is attached, and there is no trace of one on "
+                           "the control plane{}{}",
+                           departure.reach ? " or the member" : "", gap),
+      .next = (departure.reach
+                   ? "check the name; to remove what a lost control plane has left on the member: "
+                   : "check the name; to finish an earlier detach, give --cluster-kubeconfig, or "
+                     "clean up only the member: ") +
+              hints::reset(departure.name)};
 }
 
 /// Runs every check, and fills in `departure`. `has_trace` is set if anything of the attachment

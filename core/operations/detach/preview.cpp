@@ -23,8 +23,8 @@ Loss loss_of(View& view, Plan& plan, const Departure& departure, const Work& wor
                                             : binding.unknown();
   if (is_only.has_failed()) {
     plan.notes.push_back({Note::Kind::warning, departure.name, "",
-                          "which workloads run nowhere else is unknown, since their bindings or "
-                          "other Works cannot be read"});
+                          "some workloads may run on no other cluster: that cannot be checked, "
+                          "since their bindings or other Works cannot be read"});
   }
   if (!is_only.is_present() || !*is_only) {
     return Loss::copy;
@@ -43,7 +43,7 @@ void preview_workloads(View& view, Plan& plan, Departure& departure) {
     plan.notes.push_back({.kind = Note::Kind::deleting,
                           .cluster = departure.name,
                           .object = loss.object,
-                          .reason = "its data is lost: " + loss.reason,
+                          .reason = "its data will be lost: " + loss.reason,
                           .is_data_loss = true});
   }
   const std::set<std::string> volumes(departure.doomed_volumes.begin(),

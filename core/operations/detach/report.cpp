@@ -31,7 +31,7 @@ void note_kept(Plan& plan, const Departure& departure, const JudgedWork& judged,
   if (stays_on_record(departure, judged)) {
     next = is_for_volumes
                ? "to delete it too, run the detach again with --delete-volumes"
-               : "to have it checked, and deleted if it may go: " + departure.finish_command;
+               : "to check it again, and delete it if that is safe: " + departure.finish_command;
   }
   plan.notes.push_back({Note::Kind::kept, departure.name, describe_manifest(copy),
                         judged.verdict.why(), std::move(next)});
@@ -41,7 +41,7 @@ void note_retained(Plan& plan, const Departure& departure, const JudgedWork& jud
   for (const ObjectRef& claim : judged.retained) {
     plan.notes.push_back({Note::Kind::kept, departure.name, describe(claim),
                           describe_manifest(judged.work.manifests.front()) +
-                              " retains its claims, so the volume outlives it"});
+                              " retains its claims when it is deleted"});
   }
 }
 
@@ -51,7 +51,7 @@ void report_not_kept(Plan& plan, const Departure& departure, const Object& copy,
     plan.failures.push_back({.cluster = departure.name,
                              .object = describe_manifest(copy),
                              .cause = cause,
-                             .next = "see what is left on the member"});
+                             .next = "check which workloads are left on the member"});
   } else {
     plan.notes.push_back({Note::Kind::warning, departure.name, describe_manifest(copy), cause});
   }
@@ -78,9 +78,10 @@ void keep_record(Plan& plan, const Departure& departure, const JudgedWork& judge
   if (is_wanted != (live.label(label) == id)) {
     Json patch;
     patch["metadata"]["labels"][label] = is_wanted ? Json(id) : Json();
-    plan.steps.push_back(steps::optional(steps::patch(
-        *departure.reach, type, live, patch,
-        is_wanted ? "so that a later run finds it" : "it has been checked, and stays")));
+    plan.steps.push_back(steps::optional(
+        steps::patch(*departure.reach, type, live, patch,
+                     is_wanted ? "so that a later run can find it by this label and check it"
+                               : "it has been checked, and stays")));
   }
 }
 
@@ -106,7 +107,8 @@ Plan report_kept_on_member(View& view, const Departure& departure) {
         note_kept(plan, departure, judged, copy);
         keep_record(plan, departure, judged, found->ref.type, *found->live);
       } else if (!copy.uid().empty()) {
-        report_not_kept(plan, departure, copy, "it was to stay, and someone else has deleted it");
+        report_not_kept(plan, departure, copy,
+                        "it should have been kept, but someone else has deleted it");
       }
     }
   }
@@ -136,7 +138,8 @@ Plan report_kept_from_works(View& view, const Departure& departure) {
           note_kept(plan, departure, judged, copy);
         } else {
           report_not_kept(plan, departure, copy,
-                          "it was to stay, and may be gone: someone else deleted its Work first");
+                          "it should have been kept, but may be gone, since someone else deleted "
+                          "its Work first");
         }
       }
     }
@@ -149,7 +152,7 @@ void note_stranded(Plan& plan, const Departure& departure, const JudgedWork& jud
     Note note{Note::Kind::remains, departure.name, describe_manifest(copy),
               "it was propagated, and may still be on the member"};
     if (!judged.verdict.allows()) {
-      note.reason += "; look before you delete it, since " + judged.verdict.why();
+      note.reason += "; check it before you delete it, since " + judged.verdict.why();
     } else if (!is_impersonators(judged.work)) {
       note.next = hints::kubectl(departure.name, "delete",
                                  copy.ref({copy.text("apiVersion"), copy.text("kind")}));
@@ -178,8 +181,9 @@ void note_credentials(Plan& plan, const Departure& departure) {
                                {kinds::k_cluster_role_binding, "", k_agent_name},
                                {kinds::k_cluster_role, "", k_agent_name}});
   }
-  plan.notes.push_back({Note::Kind::warning, departure.name, "",
-                        "it cannot be cleaned up from here: " + departure.out_of_reach});
+  plan.notes.push_back(
+      {Note::Kind::warning, departure.name, "",
+       "this command cannot reach the member to clean it up: " + departure.out_of_reach});
   for (const ObjectRef& ref : left) {
     plan.notes.push_back({Note::Kind::remains, departure.name, describe(ref),
                           "it may still be on the member", reset_hint(departure)});

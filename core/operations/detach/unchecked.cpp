@@ -69,7 +69,7 @@ std::vector<Error> unfinished_checks(View& view, const Departure& departure) {
                       .cluster = departure.name,
                       .object = std::move(object),
                       .cause = std::move(cause),
-                      .next = "run the same command again once that is mended"});
+                      .next = "fix the cause, then run the same command again"});
   };
   for (const auto& [name, judged] : departure.judged) {
     if (judged.verdict.reason() == removal::Reason::unchecked && !judged.copies.empty()) {
@@ -77,7 +77,8 @@ std::vector<Error> unfinished_checks(View& view, const Departure& departure) {
     }
   }
   if (!departure.leftovers_gap.empty() && errors.empty()) {
-    add("", "what an earlier run has left cannot be listed: " + departure.leftovers_gap);
+    add("", "the objects that an earlier run left unchecked cannot be listed: " +
+                departure.leftovers_gap);
   }
   return errors;
 }

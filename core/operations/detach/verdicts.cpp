@@ -141,19 +141,18 @@ void refuse_volume_losses(View& view, Plan& plan, const Departure& departure) {
         {.kind = ErrorKind::refused,
          .cluster = departure.name,
          .object = loss.object,
-         .cause = (loss.is_container ? "the detach would delete this, and all that it holds: "
+         .cause = (loss.is_container ? "the detach would delete this object and everything in it: "
                                      : "the detach would delete this volume: ") +
                   loss.reason,
          .reason = k_destroys_volume});
   }
   if (!losses.empty()) {
     const bool is_too_late = departure.cluster && departure.cluster->object.is_terminating();
-    plan.failures.back().next = is_too_late
-                                    ? "nothing was changed, but its Cluster is being deleted "
-                                      "already; copy the data, and add --delete-volumes"
-                                    : "nothing was changed; add --keep-workloads to leave "
-                                      "everything running, or copy the data "
-                                      "and add --delete-volumes";
+    plan.failures.back().next =
+        is_too_late ? "nothing was changed, but its Cluster is being deleted already; copy the "
+                      "data, and add --delete-volumes"
+                    : "nothing was changed; add --keep-workloads to leave everything running, or "
+                      "copy the data and add --delete-volumes";
   }
 }
 

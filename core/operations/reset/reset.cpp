@@ -22,7 +22,7 @@ std::string describe_attachment(const Inventory& inventory, const FoundAttachmen
     }
   }
   return attachment.control_plane == k_unrecorded
-             ? "Karmada's own tools joined the member, and record no control plane"
+             ? "karmadactl joined the member, and does not record to which control plane"
              : "this ID is the UID of that control plane's kube-system namespace";
 }
 
@@ -35,9 +35,10 @@ Plan refuse_to_guess(const ResetRequest& request, const Inventory& inventory,
         {.kind = ErrorKind::refused,
          .cluster = request.name,
          .object = "control plane " + one.control_plane,
-         .cause = fmt::format("it is one of {} that use this name, so nothing was changed; {}",
+         .cause = fmt::format("it is one of {} control planes that use this cluster name, so "
+                              "nothing was changed; {}",
                               namesakes.size(), describe_attachment(inventory, one)),
-         .next = "to remove this one: " +
+         .next = "to remove this attachment: " +
                  hints::reset(request.name, {"--control-plane", one.control_plane})});
   }
   return plan;
@@ -49,8 +50,10 @@ Plan note_other_attachments(const ResetRequest& request, const Inventory& invent
   Plan plan;
   for (const FoundAttachment& other : inventory.attachments) {
     if (other.control_plane != inventory.member_id) {
-      plan.notes.push_back({Note::Kind::kept, request.name, "the attachment as " + other.cluster,
-                            "it was not asked for; its control plane is " + other.control_plane});
+      plan.notes.push_back(
+          {Note::Kind::kept, request.name, "the attachment as " + other.cluster,
+           "it does not match the given name or control plane; its control plane is " +
+               other.control_plane});
     }
   }
   return plan;
@@ -72,7 +75,7 @@ void announce_deletions(View& view, Plan& plan, ResetState& state, const std::ve
                             describe(item.object.ref(item.type)),
                             item.type == kinds::k_deployment
                                 ? "the agent"
-                                : "it was made for " + state.holdings.attachment.cluster});
+                                : "it was created for " + state.holdings.attachment.cluster});
       ++state.deletions;
     }
   }
@@ -107,10 +110,10 @@ ResetState prepare_reset(View& view, Plan& plan, const Site& member, const Inven
   announce_deletions(view, plan, state, going);
   for (const InstalledAgent& agent : inventory.agents) {
     if (agent.cluster == chosen.cluster && !agent.deployment.label(k_managed_label).empty()) {
-      plan.notes.push_back({Note::Kind::kept, member.cluster,
-                            describe(agent.deployment.ref(kinds::k_deployment)),
-                            "a control plane propagated this agent, so it is a workload",
-                            "delete its template on that control plane"});
+      plan.notes.push_back(
+          {Note::Kind::kept, member.cluster, describe(agent.deployment.ref(kinds::k_deployment)),
+           "a control plane propagated this agent, and reset deletes no propagated workload",
+           "delete its resource template on that control plane"});
     }
   }
   return state;
@@ -170,7 +173,7 @@ Job reset_job(const ResetState& state, Duration wait) {
   };
   const std::string& name = all.attachment.cluster;
   std::vector<Stage> stages = {
-      {.title = "Marking what belongs to " + name,
+      {.title = "Annotating the objects that belong to " + name,
        .decide =
            [state](View& view) {
              Attachment marking = state.holdings.attachment;
@@ -185,7 +188,7 @@ Job reset_job(const ResetState& state, Duration wait) {
       {.title = "Removing the impersonator's role", .decide = removing(all.only(is_propagated))},
       {.title = "Checking that nothing is left",
        .decide = [all](View& view) { return Plan{.failures = unchecked_namespaces(view, all)}; }},
-      {.title = "Waiting for namespaces to go",
+      {.title = "Waiting for namespaces to be deleted",
        .decide = [all](View& view) { return await_namespaces(view, all.site, namespaces_of(all)); },
        .limit = 10s,
        .lenient = true}};

@@ -37,11 +37,12 @@ struct CertificateRotation : RotationSubject {
 using SharedReissue = std::shared_ptr<const CertificateRotation>;
 
 Error cannot_reissue(const std::string& name, const std::string& object, std::string cause) {
-  return {.kind = ErrorKind::refused,
-          .cluster = name,
-          .object = object,
-          .cause = std::move(cause),
-          .next = "renew it with the tool that deployed the agent, or run register again"};
+  return {
+      .kind = ErrorKind::refused,
+      .cluster = name,
+      .object = object,
+      .cause = std::move(cause),
+      .next = "renew the certificate with the tool that deployed the agent, or run register again"};
 }
 
 /// Finds the member's agent for this control plane, and the connection in its kubeconfig. Returns
@@ -80,8 +81,8 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
     }
   }
   if (found > 1) {
-    problem.cause = "it runs several agents of this name for this control plane";
-    problem.next = "remove all but one";
+    problem.cause = "it runs several agents with this cluster name for this control plane";
+    problem.next = "remove all but one of those agents";
   }
   if (found != 1 && plan.is_settled()) {
     plan.failures.push_back(problem);
@@ -101,7 +102,8 @@ std::optional<std::string> reissued(View& view, Plan& plan, const CertificateRot
     set_condition(body["status"], {"Approved", "True", "Rotation", "approved by musterctl rotate",
                                    view.server_time(k_hub)});
     plan.steps.push_back(steps::optional(
-        steps::update(k_hub, ref.type, *seen, body, "it is this command's own", "approval")));
+        steps::update(k_hub, ref.type, *seen, body,
+                      "approves the request that this command created", "approval")));
   }
   return obtain_certificate(view, plan, rotation.request, rotation.attachment);
 }
@@ -134,7 +136,7 @@ Plan prove_certificate(View& view, const CertificateRotation& rotation, const st
 Error changed_meanwhile(const CertificateRotation& rotation) {
   return {.cluster = rotation.name,
           .object = describe(rotation.secret()),
-          .cause = "someone else has changed it meanwhile",
+          .cause = "someone else changed it during the rotation",
           .next = "run the same command again"};
 }
 
@@ -163,7 +165,8 @@ Plan drop_rotation_requests(View& view, const std::string& name) {
   }
   Plan plan;
   for (const Object& request : *requests) {
-    plan.steps.push_back(steps::remove(k_hub, kinds::k_csr, request, "it has served its purpose"));
+    plan.steps.push_back(
+        steps::remove(k_hub, kinds::k_csr, request, "the request is no longer needed"));
   }
   return plan;
 }
@@ -201,11 +204,11 @@ Plan restart_for_reissue(View& view, const CertificateRotation& rotation, const 
   Plan plan = restart_agent(view, rotation.site, rotation.deployment(), rotation.order.name);
   const auto old = kubeio::parse_certificates(rotation.old.client_certificate);
   if (old && old->front().not_after > view.server_time(k_hub)) {
-    plan.notes.push_back({Note::Kind::warning, rotation.name, "",
-                          "Kubernetes cannot revoke a certificate, so the old one lasts until " +
-                              kubeio::format_time(old->front().not_after),
-                          "if its key has leaked, unregister the member, and register it under "
-                          "another name"});
+    plan.notes.push_back(
+        {Note::Kind::warning, rotation.name, "",
+         "Kubernetes cannot revoke a certificate, so the old one stays valid until " +
+             kubeio::format_time(old->front().not_after),
+         "if its key has leaked, unregister the member, and register it under another name"});
   }
   return plan;
 }
@@ -223,13 +226,13 @@ Plan store_and_restart(View& view, const SharedReissue& rotation, const Connecti
   const AgentRestart restart{rotation->site, rotation->agent, rotation->order.name,
                              lease.is_present() ? lease->text("spec.holderIdentity") : ""};
   plan.then = {
-      {.title = "Starting the agent again",
+      {.title = "Restarting the agent",
        .decide = [rotation, pem = renewed.client_certificate, &result](
                      View& next) { return restart_for_reissue(next, *rotation, pem, result); },
        .limit = rotation->patience},
       dropping_requests(rotation)};
   if (rotation->wait > 0s) {
-    plan.then.push_back({.title = "Waiting for the agent to use it",
+    plan.then.push_back({.title = "Waiting for the agent to use the new certificate",
                          .decide =
                              [=](View& next) {
                                return await_restarted_agent(next, restart)
@@ -257,7 +260,7 @@ Plan reissue(View& view, const SharedReissue& rotation, RotationResult& result) 
     renewed.ca = merge_bundles(renewed.ca, rotation->hub.ca);
   }
   plan.then = {
-      {.title = "Storing it on " + rotation->name,
+      {.title = "Storing the new certificate on " + rotation->name,
        .decide = [rotation, renewed, &result](
                      View& next) { return store_and_restart(next, rotation, renewed, result); },
        .limit = rotation->patience}};
@@ -306,7 +309,7 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
     rotation.request = owned_by_role(rotation.request, *role);
   }
   const auto shared = std::make_shared<const CertificateRotation>(std::move(rotation));
-  plan.then = {{.title = "Obtaining and proving a new certificate",
+  plan.then = {{.title = "Obtaining and verifying a new certificate",
                 .decide = [shared, &result](View& next) { return reissue(next, shared, result); },
                 .limit = subject.patience,
                 .undo = [shared](const auto&) { return std::vector{dropping_requests(shared)}; }}};

@@ -66,22 +66,22 @@ std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& su
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
          .cluster = subject.name,
-         .cause = fmt::format("the route by {} does not work from here, so nothing was changed: {}",
-                              wanted.server, error.cause),
-         .next = "check the flags; for an address that only the control plane can reach, give "
-                 "them to: " +
+         .cause = fmt::format(
+             "the connection to {} does not work from this machine, so nothing was changed: {}",
+             wanted.server, error.cause),
+         .next = "check the address, CA and proxy flags; if only the control plane can reach the "
+                 "address, give those flags to: " +
                  hints::with_member("join", subject.name)});
     return std::nullopt;
   }
   const Connection own = route_of(*subject.member);
   // The kubeconfig's address may be one that only this machine can reach, so it is never stored.
   if (subject.cluster.mode == SyncMode::push) {
-    plan.notes.push_back(
-        {Note::Kind::warning, subject.name, "",
-         fmt::format("the control plane's address for it, {}, cannot be tried from "
-                     "here: {}",
-                     wanted.server, error.cause),
-         "if the member has moved, run again with --cluster-api-endpoint"});
+    plan.notes.push_back({Note::Kind::warning, subject.name, "",
+                          fmt::format("the address that the control plane uses for it, {}, cannot "
+                                      "be verified from this machine: {}",
+                                      wanted.server, error.cause),
+                          "if the member has moved, run again with --cluster-api-endpoint"});
   }
   if (is_ready && before.ca.empty()) {
     // An empty CA bundle means the system's roots, and storing any CA would replace them.
@@ -162,7 +162,8 @@ Plan store_rotation_route(View& view, const std::string& name, const Connection&
     set_field(json["spec"], "insecureSkipTLSVerification", route.insecure);
   }
   set_annotation(json, k_tls_server_name_annotation, route.tls_server_name);
-  return save(kinds::k_cluster, cluster->object, json, "the way to the member has changed");
+  return save(kinds::k_cluster, cluster->object, json,
+              "the member's address, proxy or TLS settings have changed");
 }
 
 }  // namespace core

@@ -20,18 +20,22 @@ std::optional<Error> objection_to_rotation(const RotationRequest& request, const
   const bool is_push = cluster.mode == SyncMode::push;
   if (cluster.object.is_terminating()) {
     error.cause = "it is being detached";
-    error.next =
-        "finish that: " + (is_push ? hints::detach_without_member(cluster.name, cluster.mode)
-                                   : hints::detach(cluster.name, cluster.mode));
+    error.next = "to finish the detach: " +
+                 (is_push ? hints::detach_without_member(cluster.name, cluster.mode)
+                          : hints::detach(cluster.name, cluster.mode));
   } else if (cluster.id.empty() && request.member) {
-    error.cause = "its Cluster has no spec.id, so nothing shows that the kubeconfig leads to it";
+    error.cause =
+        "its Cluster has no spec.id, so this command cannot verify that the kubeconfig is for this "
+        "member";
     error.next = "set spec.id to the UID of the member's kube-system namespace";
   } else if (is_push && request.certificate_life) {
     error.kind = ErrorKind::usage;
-    error.cause = "it is a push member, and --cert-expiration-seconds is for an agent";
+    error.cause =
+        "it is a push member, and --cert-expiration-seconds applies only to a pull member's agent";
   } else if (!is_push && (!request.endpoint.empty() || !request.ca.empty() || request.proxy_url)) {
     error.kind = ErrorKind::usage;
-    error.cause = "it is a pull member, and only a push member's route is rotated";
+    error.cause =
+        "it is a pull member, and rotate can change the address, CA or proxy only of a push member";
     error.next = "to change its address, run register again";
   } else if (is_push && !cluster.secret) {
     error.cause = "its Cluster has no spec.secretRef, so there is nothing to renew";
@@ -48,7 +52,8 @@ Observed<Connection> stored_way_in(View& view, const RotationRequest& request,
                                    const Cluster& cluster) {
   const auto secret = cluster.secret ? view.get(k_hub, *cluster.secret, Keep::current) : Absent();
   if (!secret.is_present()) {
-    return secret.is_unknown() ? secret.unknown() : Unknown{{.cause = "there are none"}};
+    return secret.is_unknown() ? secret.unknown()
+                               : Unknown{{.cause = "the control plane stores none"}};
   }
   const auto stored = stored_connection(cluster, *secret);
   return stored ? Observed<Connection>(as_requested(*stored, request)) : Unknown{stored.error()};
@@ -69,9 +74,10 @@ Observed<Site> reach_for_rotation(View& view, const RotationRequest& request,
   }
   Unknown unknown = system.unknown();
   if (!request.member && !unknown.pending && unknown.error.cluster != k_hub.cluster) {
-    unknown.error = {.cluster = cluster.name,
-                     .cause = "the stored credentials do not lead to it: " + unknown.error.cause,
-                     .next = hints::with_member("rotate", cluster.name)};
+    unknown.error = {
+        .cluster = cluster.name,
+        .cause = "it cannot be reached with the stored credentials: " + unknown.error.cause,
+        .next = hints::with_member("rotate", cluster.name)};
   }
   return unknown;
 }

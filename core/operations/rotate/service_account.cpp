@@ -73,11 +73,13 @@ class AccountRenewal {
     const std::string both = merge_bundles(route.before.ca, route.after.ca);
     if (!m_renewed.shared.empty() || m_account.is_absent() ||
         (m_stand_in.is_present() && !is_old())) {
-      return m_stored.is_present() ? store("", both, "it is to trust the member's new CA") : Plan();
+      return m_stored.is_present()
+                 ? store("", both, "so that the control plane trusts the member's new CA")
+                 : Plan();
     }
     Plan plan = provide_stand_in();
     const std::string token = plan.is_settled() ? proved_token(plan, *m_stand_in) : "";
-    return token.empty() ? plan : store(token, both, "the stand-in's token works");
+    return token.empty() ? plan : store(token, both, "the temporary ServiceAccount's token works");
   }
 
   [[nodiscard]] Plan replace() const {
@@ -90,11 +92,12 @@ class AccountRenewal {
       if (!is_stand_in_stored()) {
         return Plan::failing({.cluster = k_hub.cluster,
                               .object = describe(m_renewed.stored),
-                              .cause = "someone else has changed it meanwhile",
+                              .cause = "someone else changed it during the rotation",
                               .next = "run the same command again"});
       }
-      return Plan::of(steps::remove(m_site, kinds::k_service_account, *m_account,
-                                    "that revokes every token of it, and a stand-in is in use"));
+      return Plan::of(steps::remove(
+          m_site, kinds::k_service_account, *m_account,
+          "this revokes all its tokens; the control plane now uses a temporary ServiceAccount"));
     }
     if (m_account.is_absent()) {
       return Plan::of(create_successor());
@@ -110,7 +113,8 @@ class AccountRenewal {
     Plan plan;
     const auto remove = [&](const ResourceType& type, const Observed<Object>& seen) {
       if (seen.is_present() && !seen->is_terminating()) {
-        plan.steps.push_back(steps::remove(m_site, type, *seen, "the stand-in is not in use"));
+        plan.steps.push_back(
+            steps::remove(m_site, type, *seen, "the temporary ServiceAccount is not in use"));
       }
     };
     if (!is_stand_in_stored()) {
@@ -162,18 +166,20 @@ class AccountRenewal {
     if (m_stand_in.is_absent()) {
       Json body = system_object(refs.account.ns, refs.account.name).json();
       set_annotation_json(body, k_replaces_annotation, account_record(*m_account));
-      create(refs.account.type, std::move(body), "it stands in while the account is made again");
+      create(refs.account.type, std::move(body),
+             "the control plane uses it while the original ServiceAccount is recreated");
     } else if (m_stand_in_binding.is_absent() && binding.is_present()) {
       Json body = account_binding(refs.binding.name, refs.account.ns, refs.account.name).json();
       body["roleRef"] = kubeio::at(binding->json(), "roleRef");
-      create(refs.binding.type, std::move(body), "gives the stand-in the account's role");
+      create(refs.binding.type, std::move(body),
+             "gives the temporary ServiceAccount the original's ClusterRole");
     }
     return plan;
   }
 
   [[nodiscard]] Step create_successor() const {
     const ObjectRef& ref = m_renewed.account;
-    const char* reason = "the account, with none of its old tokens";
+    const char* reason = "recreates the ServiceAccount, without its old tokens";
     Json body = record();
     if (!kubeio::at(body, "metadata").is_object()) {
       return create_marked({m_site, ref.type, system_object(ref.ns, ref.name), reason},
@@ -224,7 +230,8 @@ class AccountRenewal {
       plan.steps.push_back(create_token_secret(account));
     } else if (const auto uid = secret->annotation(k_account_uid_annotation);
                !uid.empty() && uid != account.uid()) {
-      plan.steps.push_back(steps::remove(m_site, ref.type, *secret, "its account has gone"));
+      plan.steps.push_back(steps::remove(m_site, ref.type, *secret,
+                                         "it belongs to a ServiceAccount that has been deleted"));
     } else if (token.empty()) {
       plan.waits.push_back(unfilled_token(m_rotation.name, ref));
     } else if (auto refusal = m_rotation.skips_proof ? std::nullopt : doubt(*secret, token);
@@ -232,10 +239,11 @@ class AccountRenewal {
       return token;
     } else if (refusal->error.status == 401 &&
                kubeio::contains(m_rotation.old_secrets, secret->uid())) {
-      plan.steps.push_back(steps::remove(m_site, ref.type, *secret, "its token is refused"));
+      plan.steps.push_back(
+          steps::remove(m_site, ref.type, *secret, "the member refuses its token"));
     } else {
       refusal->error.object = describe(ref);
-      refusal->error.cause = "its token is not proved: " + refusal->error.cause;
+      refusal->error.cause = "its token could not be verified: " + refusal->error.cause;
       plan.await(*refusal);
     }
     return "";

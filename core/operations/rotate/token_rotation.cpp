@@ -39,15 +39,15 @@ std::string stored_token(View& view, Plan& plan, const RenewedAccount& account) 
 std::string why_shared(const TokenRotation& rotation, const RenewedAccount& renewed,
                        const Object& account, const Objects& bindings) {
   if (fate_of(account, rotation.attachment) != Fate::remove) {
-    return maker_of(account) == Maker::other ? "someone else made it"
-                                             : "it serves another attachment too";
+    return maker_of(account) == Maker::other ? "someone else created the ServiceAccount"
+                                             : "the ServiceAccount serves another attachment too";
   }
   for (const Object& binding : renewed.is_impersonator ? bindings : Objects()) {
     for (const Json* subject : kubeio::items_at(binding.json(), "subjects")) {
       if (binding.name().starts_with(k_account_role_prefix) &&
           binding.name() != rotation.accounts.front().binding.name &&
           kubeio::text_at(*subject, "namespace") == account.ns()) {
-        return fmt::format("the attachment with the account {} uses it too",
+        return fmt::format("the attachment with the ServiceAccount {} uses it too",
                            kubeio::text_at(*subject, "name"));
       }
     }
@@ -136,8 +136,8 @@ void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
   } else if (!*is_good && !main.shared.empty() && has_moved(rotation.route)) {
     plan.failures.push_back({.kind = ErrorKind::refused,
                              .cluster = rotation.name,
-                             .cause = "the stored token is refused at the new address, and nothing "
-                                      "else can prove that address, since " +
+                             .cause = "the stored token is refused at the new address, and its "
+                                      "ServiceAccount is not recreated to get a new one, since " +
                                       main.shared,
                              .next = "check the address, or add --revoke-shared"});
   } else if (*is_good && !rotation.repairs.empty()) {
@@ -145,8 +145,10 @@ void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
         {.kind = ErrorKind::refused,
          .cluster = rotation.name,
          .object = describe(rotation.repairs.back().ref()),
-         .cause = "it does not exist, so the stored token is not of the account that join makes",
-         .next = "renew it as it was made, and put it into " + describe(main.stored)});
+         .cause = "it does not exist, so the stored token does not belong to the ServiceAccount "
+                  "that join creates",
+         .next = "create a new token in the same way as the stored one, and put it into " +
+                 describe(main.stored)});
   } else if (*is_good && !main.shared.empty() &&
              main.old_token == secret_value(view, plan, rotation.site,
                                             {kinds::k_secret, main.account.ns, main.account.name},
@@ -156,8 +158,8 @@ void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
          .cluster = rotation.name,
          .object = describe(main.account),
          .cause = "its token is not revoked, since " + main.shared,
-         .next = "add --revoke-shared; any other control plane that uses it then needs rotate "
-                 "with --cluster-kubeconfig"});
+         .next = "add --revoke-shared; then run rotate with --cluster-kubeconfig on any other "
+                 "control plane that uses this ServiceAccount"});
   }
 }
 
@@ -224,7 +226,7 @@ Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& r
     if (!account.shared.empty() && plan.is_settled()) {
       plan.notes.push_back({Note::Kind::kept, rotation.name, describe(account.account),
                             "its tokens are not revoked, since " + account.shared,
-                            "to revoke it all the same, add --revoke-shared"});
+                            "to revoke them anyway, add --revoke-shared"});
     }
   }
   const RotationRoute& route = rotation.route;
@@ -234,14 +236,16 @@ Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& r
   if (has_moved(route)) {
     result.renewed.emplace_back("endpoint");
     plan.notes.push_back({Note::Kind::warning, rotation.name, "",
-                          "the new address works from here, and a Ready may date from the old one",
-                          "in a minute, look again: " + hints::musterctl({"get", "clusters"})});
+                          "the new address works from this machine, but the Cluster's Ready "
+                          "condition may still reflect the old address",
+                          "check again in a minute: " + hints::musterctl({"get", "clusters"})});
   }
   if (route.after != route.before && rotation.cluster.mode == SyncMode::push) {
-    plan.notes.push_back({Note::Kind::warning, rotation.name, "",
-                          "Karmada's own controller-manager keeps the old CA and address for its "
-                          "watches, though musterctl's core does not",
-                          "if those no longer work, restart karmada-controller-manager"});
+    plan.notes.push_back(
+        {Note::Kind::warning, rotation.name, "",
+         "karmada-controller-manager keeps using the old CA and address for its watches; "
+         "musterctl's controllers switch to the new ones",
+         "if the old CA or address no longer works, restart karmada-controller-manager"});
   }
   return plan;
 }
@@ -269,7 +273,8 @@ Plan await_revocation(View& view, const TokenRotation& rotation) {
           {.cluster = rotation.name,
            .object = describe(account.stored),
            .cause = "it has a new token, but the member does not yet refuse the old one",
-           .next = "if that lasts, the old token is another account's: revoke it there"});
+           .next = "if this persists, the old token belongs to another ServiceAccount: revoke it "
+                   "on the member"});
     }
   }
   return plan;
@@ -282,8 +287,10 @@ std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, Rotatio
     return Stage{
         .title = std::move(title), .decide = std::move(decide), .limit = rotation->patience};
   };
-  const Stage dismiss = accounts_stage("Removing the stand-ins", rotation, dismiss_stand_in);
-  Stage hand_over = accounts_stage("Handing over to stand-in accounts", rotation, hand_to_stand_in);
+  const Stage dismiss =
+      accounts_stage("Removing the temporary ServiceAccounts", rotation, dismiss_stand_in);
+  Stage hand_over = accounts_stage("Switching the control plane to temporary ServiceAccounts",
+                                   rotation, hand_to_stand_in);
   // On a failure, delete the temporary ServiceAccounts only if nothing was sent to the control
   // plane. A write that got no answer may still store a temporary token.
   hand_over.undo = [dismiss](const std::vector<Step>& attempted) {
@@ -292,18 +299,19 @@ std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, Rotatio
     return may_be_stored ? std::vector<Stage>() : std::vector{dismiss};
   };
   std::vector<Stage> stages = {
-      stage("Restoring the account's role",
+      stage("Restoring the ServiceAccount's ClusterRole, if it is missing",
             [rotation](View& view) {
               return provide(view, rotation->repairs, rotation->attachment);
             }),
-      accounts_stage("Removing idle stand-ins of an earlier run", rotation, dismiss_stand_in),
+      accounts_stage("Removing an earlier run's unused temporary ServiceAccounts", rotation,
+                     dismiss_stand_in),
       hand_over,
-      stage("Recording the way to " + name,
+      stage("Storing the connection settings for " + name,
             [rotation](View& view) {
               return store_rotation_route(view, rotation->name, rotation->route.after);
             }),
-      accounts_stage("Making the accounts again", rotation, replace_account),
-      stage("Reading what is stored",
+      accounts_stage("Recreating the ServiceAccounts", rotation, replace_account),
+      stage("Checking which credentials have changed",
             [rotation, &result](View& view) { return record_renewal(view, *rotation, result); }),
       dismiss};
   stages.insert(stages.end(), agent_stages.begin(), agent_stages.end());
