@@ -18,7 +18,7 @@ struct VolumeLoss {
   std::string object;  ///< For example, "PersistentVolumeClaim shop/data-db-0".
   /// Which object the volume is deleted with, and the volume's size and PersistentVolume.
   std::string reason;
-  bool is_container = false;  ///< The object is a Namespace or a CRD, and no volume itself.
+  bool is_container = false;  ///< The object is a Namespace or a CRD, not a volume.
 };
 
 /// The volumes that the detach would delete, the largest first.

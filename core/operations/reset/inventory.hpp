@@ -22,7 +22,8 @@ struct FoundAttachment {
   std::string cluster;
   /// The control plane's ID, from the attachments annotation. karmadactl and karmada-agent write no
   /// such annotation. For an attachment that they made, this is the HOST:PORT that the agent
-  /// connects to, or the word "unrecorded" if there is no agent.
+  /// connects to (or its Deployment's NAME.NAMESPACE, if its kubeconfig cannot be read), or the
+  /// word "unrecorded" if there is no agent.
   std::string control_plane;
   bool is_recorded = false;
 };
