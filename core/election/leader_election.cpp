@@ -36,7 +36,7 @@ Plan Election::decide(View& view) {
   const auto seats = read(view);
   if (Plan others = await_others(view, seats); !others.is_settled()) {
     m_leads_until = Time();
-    return others.merge(release(seats, "someone else holds another of the Leases"));
+    return others.merge(release(seats, "another process holds one of the other required Leases"));
   }
   for (const Seat& seat : seats) {
     if (seat.lease.is_unknown()) {
@@ -75,7 +75,7 @@ Stage Election::resign() {
   m_resigned = true;
   m_leads_until = Time();
   return {.title = "Releasing the Leases",
-          .decide = [this](View& view) { return release(read(view), "this copy is stopping"); },
+          .decide = [this](View& view) { return release(read(view), "this process is stopping"); },
           .limit = k_release_limit,
           .lenient = true};
 }
@@ -193,7 +193,7 @@ Step Election::claim(const Seat& seat, Time now) const {
   spec["renewTime"] = kubeio::format_micro_time(now);
   spec["leaseDurationSeconds"] =
       std::chrono::ceil<std::chrono::seconds>(m_options.lease_duration).count();
-  const char* reason = is_ours(lease) ? "this copy still leads" : "nobody else holds it";
+  const char* reason = is_ours(lease) ? "this process is still the leader" : "nobody else holds it";
   return lease.is_present() ? steps::update(k_hub, kinds::k_lease, *lease, body, reason)
                             : steps::create(k_hub, kinds::k_lease, body, reason);
 }

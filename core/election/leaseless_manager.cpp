@@ -41,14 +41,14 @@ Step create_check() {
       {{"metadata", {{"name", k_check_name}}},
        {"spec",
         {{"workloads", Json::array({nothing})}, {"ttlSecondsAfterFinished", k_check_seconds}}}},
-      "a controller-manager that runs without a Lease would answer it");
+      "to check whether a controller-manager is running without a Lease");
 }
 
 ManagerCheck cannot_ask(const Error& error) {
   const Error doubt{.cluster = k_hub.cluster,
                     .cause =
-                        "karmada-controller-manager has written without a Lease, and whether "
-                        "it still runs cannot be checked: " +
+                        "karmada-controller-manager has updated a Cluster without holding a Lease, "
+                        "and whether it still runs cannot be checked: " +
                         error.cause,
                     .next = "if it has stopped, run with --leader-elect=false"};
   return {Plan::waiting(doubt)};
@@ -79,13 +79,14 @@ ManagerCheck check_for_manager(View& view) {
       return {.is_unanswered = true};
     }
     return {Plan::waiting({.cluster = k_hub.cluster,
-                           .cause = "karmada-controller-manager has written without a Lease, and "
-                                    "may still be running"})
+                           .cause = "karmada-controller-manager has updated a Cluster without "
+                                    "holding a Lease, and may still be running"})
                 .revisit_at(due)};
   }
   const Duration left = check->meta().created + k_stale_check - view.server_time(k_hub);
   if (left <= 0s) {
-    return {Plan::of(steps::remove(k_hub, ref.type, *check, "its answer is out of date"))};
+    return {Plan::of(steps::remove(k_hub, ref.type, *check,
+                                   "the check for a running controller-manager must be repeated"))};
   }
   const Error rival{.cluster = k_hub.cluster,
                     .cause = "karmada-controller-manager runs without leader election"};

@@ -51,11 +51,12 @@ Observed<Object> template_of(View& view, const Binding& binding) {
   auto object = find_template(view, resource);
   if (object.is_present() &&
       !view.type_of(k_hub, resource.api_version, resource.kind).is_present()) {
-    return Unknown{{.cluster = k_hub.cluster,
-                    .object = describe(binding.object.ref(binding.type())),
-                    .cause = fmt::format("it names {} in {}, which discovery does not list",
-                                         resource.kind, resource.api_version),
-                    .next = "make its policy select a version that is served"}};
+    return Unknown{
+        {.cluster = k_hub.cluster,
+         .object = describe(binding.object.ref(binding.type())),
+         .cause = fmt::format("its template has the kind {} in {}, which discovery does not list",
+                              resource.kind, resource.api_version),
+         .next = "make its policy select a version that is served"}};
   }
   return object;
 }

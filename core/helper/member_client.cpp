@@ -50,10 +50,10 @@ Observed<Site> stored_site(View& view, const Cluster& cluster) {
 Error unproven_id(const Cluster& cluster, const std::string& seen) {
   return {.kind = ErrorKind::refused,
           .cluster = cluster.name,
-          .cause = fmt::format("its spec.id, {}, is not a UID, and nothing shows that the cluster "
-                               "whose kube-system has the UID {} is this member",
+          .cause = fmt::format("its spec.id, {}, is not a UID, so the cluster whose kube-system "
+                               "namespace has the UID {} cannot be verified to be this member",
                                cluster.id, seen),
-          .next = "if it is, record that: " +
+          .next = "if it is this member, annotate the Cluster: " +
                   hints::kubectl(k_hub.cluster, "annotate", cluster.object.ref(kinds::k_cluster),
                                  {fmt::format("{}={}", k_member_uid_annotation, seen)})};
 }

@@ -99,7 +99,7 @@ Observed<ResourceType> type_in_any_version(View& view, const Site& site,
        std::any_of((*apis)->failed.begin(), (*apis)->failed.end(), is_of_group))) {
     rediscover(view, site);
     return Unknown{{.cluster = site.cluster,
-                    .cause = fmt::format("discovery of the API group of {} fails", kind)}};
+                    .cause = fmt::format("API discovery failed for the group of {}", kind)}};
   }
   return defined;
 }

@@ -195,7 +195,7 @@ Observed<ResourceType> View::type_of(const Site& site, const std::string& api_ve
   static_cast<void>(discovery(site, k_rediscovery));
   // Every API server has some APIs, so an empty discovery does not prove that the kind is absent.
   if ((*apis)->resources.empty() || kubeio::contains((*apis)->failed, api_version)) {
-    return failed(site, {.cause = fmt::format("discovery of {} fails", api_version)});
+    return failed(site, {.cause = fmt::format("API discovery failed for {}", api_version)});
   }
   return Absent();
 }
@@ -209,7 +209,7 @@ Observed<bool> View::allowed(const Site& site, const kubeio::Access& access) {
   reading.read(m_reader, std::nullopt);
   reading.retry();
   if (!reading.answer) {
-    return unanswered(m_reader, site, "a review of permissions");
+    return unanswered(m_reader, site, "an access review");
   }
   if (!*reading.answer) {
     return failed(site, reading.answer->error());

@@ -155,9 +155,10 @@ std::vector<Outcome> Driver::run(std::vector<Job> jobs, std::size_t at_once) {
     });
   }
   for (; started < jobs.size(); ++started) {
-    outcomes[started].errors.push_back({.kind = ErrorKind::interrupted,
-                                        .cause = "interrupted before every member had its turn",
-                                        .next = "run the same command again to finish"});
+    outcomes[started].errors.push_back(
+        {.kind = ErrorKind::interrupted,
+         .cause = "interrupted before work on every member had started",
+         .next = "run the same command again to finish"});
   }
   return outcomes;
 }

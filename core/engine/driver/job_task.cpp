@@ -69,7 +69,7 @@ bool JobTask::on_refusal(const std::vector<Error>& errors) {
 void JobTask::on_timeout() {
   auto errors = obstacles();
   if (errors.empty()) {
-    errors.push_back({.cause = "out of time at: " + m_stage->title,
+    errors.push_back({.cause = "timed out at: " + m_stage->title,
                       .next = "run the same command again to finish"});
   }
   if (m_stage->lenient) {

@@ -201,9 +201,11 @@ bool Task::is_held_back(const std::vector<Step>& steps) {
     return false;
   }
   if (now.write_errors.empty()) {
-    now.write_errors.push_back({.cluster = steps.front().site.cluster,
-                                .object = describe(steps.front().write.ref),
-                                .cause = "a write to it does not last: " + steps.front().reason});
+    now.write_errors.push_back(
+        {.cluster = steps.front().site.cluster,
+         .object = describe(steps.front().write.ref),
+         .cause = "a write to it had no effect or was reverted; the reason for the write: " +
+                  steps.front().reason});
   }
   now.retry = m_runtime.loop.after(left, [this] { wake(); });
   return true;
