@@ -104,7 +104,7 @@ class Removals {
     } else if (work.has_finalizer(k_hold_finalizer)) {
       report("; a detach has not finished", hints::detach(name, cluster->mode), false);
     } else if (!cluster->is_ready()) {
-      report("; the member is not Ready, and the object will be deleted once the member is",
+      report("; the member is not Ready, so the object will be deleted when the member returns",
              "bring the member back, or: " +
                  hints::detach_without_member(name, cluster->mode, {"--force"}),
              true);
