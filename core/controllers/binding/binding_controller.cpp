@@ -143,15 +143,16 @@ Plan drop_work(View& view, const Binding& binding, const Object& work, const Gua
   if (binding.preserve && !kubeio::flag_at(work.json(), "spec.preserveResourcesOnDeletion")) {
     return Plan::of(steps::patch(k_hub, kinds::k_work, work,
                                  {{"spec", {{"preserveResourcesOnDeletion", true}}}},
-                                 "its binding preserves what it has placed"));
+                                 "its binding has preserveResourcesOnDeletion"));
   }
   const auto is_direct = [&](const EvictionTask& task) {
     return task.purge_mode == PurgeMode::directly && task.cluster == cluster_of_work(work.ns());
   };
   if (work.annotation(k_await_gone_annotation).empty() &&
       std::any_of(binding.evictions.begin(), binding.evictions.end(), is_direct)) {
-    return Plan::of(steps::annotate(k_hub, kinds::k_work, work, k_await_gone_annotation, "true",
-                                    "no new copy may start until this one has gone"));
+    return Plan::of(steps::annotate(
+        k_hub, kinds::k_work, work, k_await_gone_annotation, "true",
+        "purgeMode is Directly, so no new copy may start until this Work's copy is gone"));
   }
   return delete_work(view, work, &binding, verdict, guards);
 }
@@ -256,8 +257,8 @@ class Builder {
     }
     if (step && copies.work && copies.work->is_terminating()) {
       const std::string message = fmt::format(
-          "Kept the object on {}: the binding wants it again, and its Work ({}) had "
-          "not yet been carried out",
+          "Kept the object on {}: the binding wants it again, and the deletion of its Work ({}) "
+          "had not yet reached the member",
           cluster.name, copies.work->uid());
       m_plan.records.push_back(
           record(m_binding.type(), m_binding.object, {"WorkRescued", message}, m_view.now()));
@@ -313,8 +314,9 @@ class Builder {
       return;
     }
     if (work.is_present() && !may_take_over(*work, m_binding)) {
-      refuse(cluster.name, fmt::format("{} carries {}", describe(draft->ref()),
-                                       describe_manifest(first_manifest(*work))));
+      refuse(cluster.name,
+             fmt::format("{} already holds another template, {}", describe(draft->ref()),
+                         describe_manifest(first_manifest(*work))));
       return;
     }
     known = work.is_present() ? std::optional(*work) : std::nullopt;
@@ -339,7 +341,8 @@ class Builder {
   View& m_view;
   const Sources& m_sources;
   const Binding& m_binding;
-  std::string m_reason = describe(m_binding.object.ref(m_binding.type())) + " wants it";
+  std::string m_reason =
+      describe(m_binding.object.ref(m_binding.type())) + " propagates its template to this cluster";
   std::map<std::string, Copies> m_copies;
   std::set<std::string> m_behind;  ///< Clusters whose Work is missing or out of date.
   std::set<std::string> m_live;    ///< Ready clusters to which the Work is being dispatched.
@@ -382,10 +385,12 @@ Plan build_works(View& view, const Binding& binding, const Rule& rule, const Obj
   }
   Plan plan = Builder(view, sources, works).plan(guards);
   if (sources.job.unassigned > 0 && !works.empty()) {
-    const Event event{"CompletionsUnassigned",
-                      fmt::format("No cluster runs {} of its completions; add one to its placement",
-                                  sources.job.unassigned),
-                      true};
+    const Event event{
+        "CompletionsUnassigned",
+        fmt::format(
+            "No cluster runs {} of the Job's completions; add a cluster to the policy's placement",
+            sources.job.unassigned),
+        true};
     plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
   }
   return plan.merge(drop_orphans(view, binding, works, guards));
@@ -444,7 +449,7 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
   }
   const auto rule = rule_for(view, binding);
   if (const std::string why = find_unsupported(binding, rule); !why.empty()) {
-    const Event event{k_unsupported, "its Works are left as they are: " + why, true};
+    const Event event{k_unsupported, "the binding's Works are left as they are: " + why, true};
     return {.records = {record(ref.type, *seen, event, view.now())}};
   }
   if (rule.is_unknown()) {

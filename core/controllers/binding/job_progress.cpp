@@ -170,7 +170,9 @@ JobProgress read_job_progress(const Binding& binding, const Object& resource_tem
   Json json = binding.object.json();
   set_annotation_json(json, k_finished_parts_annotation, record);
   set_annotation(json, removal::k_finishing_parts_annotation, kubeio::join(finishing, ","));
-  if (Plan plan = save(binding.type(), binding.object, json, "the parts of its Job have changed");
+  if (Plan plan =
+          save(binding.type(), binding.object, json,
+               "the clusters where its Job has finished, or is left to finish, have changed");
       !plan.steps.empty()) {
     progress.record = std::move(plan.steps.front());
   }

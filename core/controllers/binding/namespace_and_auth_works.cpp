@@ -175,7 +175,8 @@ Plan decide_impersonator_works(View& view, const ObjectRef& cluster) {
     plan.merge(
         keep_work(view, member,
                   {.cluster = member.name, .resource = Object(*manifest), .owner = member.object},
-                  "the impersonator acts for those who may use the cluster's proxy"));
+                  "the impersonator ServiceAccount must be able to impersonate the users of the "
+                  "cluster's proxy"));
   }
   return plan;
 }

@@ -28,7 +28,8 @@ Step create_stand_in(const Object& work) {
   annotations[k_stand_in_annotation] = work.name();
   annotations[k_was_suspended_annotation] = read_work(work).suspended ? "true" : "false";
   object_at(copy, "spec")["suspendDispatching"] = true;
-  return steps::create(k_hub, kinds::k_work, copy, "it stands in for a Work that is made again");
+  return steps::create(k_hub, kinds::k_work, copy,
+                       "a temporary Work tracks the member object while its Work is recreated");
 }
 
 Step restore(const Object& stand_in) {
@@ -36,7 +37,7 @@ Step restore(const Object& stand_in) {
   erase_at(work, "metadata.annotations", {k_stand_in_annotation, k_was_suspended_annotation});
   object_at(work, "spec")["suspendDispatching"] =
       stand_in.annotation(k_was_suspended_annotation) == "true";
-  return steps::create(k_hub, kinds::k_work, work, "its binding wants it again");
+  return steps::create(k_hub, kinds::k_work, work, "its binding wants the deleted Work again");
 }
 
 Step release(const Object& work, const char* reason) {
@@ -47,7 +48,7 @@ Step release(const Object& work, const char* reason) {
 
 std::optional<Step> next_rescue_step(const Copies& copies) {
   const auto& [work, stand_in] = copies;
-  const char* spent = "the Work that it stood in for is back";
+  const char* spent = "the Work has been recreated, so the temporary Work is no longer needed";
   if (stand_in && !stand_in->has_finalizer(k_work_finalizer)) {
     return stand_in->is_terminating() ? std::nullopt
                                       : std::optional(removal::delete_work(
@@ -57,8 +58,9 @@ std::optional<Step> next_rescue_step(const Copies& copies) {
     if (!work->has_finalizer(k_work_finalizer)) {
       return std::nullopt;
     }
-    return stand_in ? release(*work, "its binding wants it again, so its object stays")
-                    : create_stand_in(*work);
+    return stand_in
+               ? release(*work, "the Work is about to be recreated, so its member object stays")
+               : create_stand_in(*work);
   }
   if (!stand_in) {
     return std::nullopt;

@@ -122,7 +122,7 @@ Plan write_binding(View& view, const Sources& sources, const Json& reports) {
   Json body = binding.object.json();
   body["status"] = std::move(status);
   return Plan::of(steps::update(k_hub, binding.type(), binding.object, body,
-                                "its status follows its Works", "status"));
+                                "the status of its Works has changed", "status"));
 }
 
 /// Whether the kind's CRD has no status subresource in this version. Reading the CRD also triggers
@@ -153,7 +153,7 @@ Plan write_template(View& view, const Sources& sources, const Json& reports) {
   const auto last = view.answer(k_hub, resource.ref(sources.type));
   const bool is_as_written =
       last && last->result && *last->result && at((*last->result)->json(), "status") == before;
-  std::string reason = "its status follows its copies";
+  std::string reason = "the status of its copies has changed";
   // An `AggregateStatus` script gets its own last result as part of the template. A script that
   // changes that result on every call would cause endless writes, so it is not run again for the
   // same input. The hash in the step's reason identifies the input.

@@ -103,7 +103,7 @@ bool is_gone(View& view, Plan& plan, const Site& member, const std::string& path
 void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth& health,
                  const Observed<const kubeio::Discovery*>& discovery, const Settings& settings,
                  Json& status) {
-  Condition complete{"CompleteAPIEnablements", "True", "Complete", "discovery is whole",
+  Condition complete{"CompleteAPIEnablements", "True", "Complete", "discovery is complete",
                      view.server_time(k_hub)};
   if (discovery.is_present() && lists_just(status, **discovery)) {
     set_condition(status, complete);
@@ -142,14 +142,13 @@ void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth&
   if (served.empty()) {
     complete.status = "False";
     complete.reason = "Empty";
-    complete.message = "discovery gave nothing; the last good entries are kept";
+    complete.message = "discovery returned no APIs; the last known APIs stay listed";
   } else if (!doubtful.empty()) {
     complete.status = "False";
     complete.reason = "Partial";
-    complete.message = fmt::format(
-        "discovery lacks all or part of {}; the last good entries are "
-        "kept",
-        kubeio::first_few({doubtful.begin(), doubtful.end()}));
+    complete.message =
+        fmt::format("discovery lacks all or part of {}; the last known APIs stay listed",
+                    kubeio::first_few({doubtful.begin(), doubtful.end()}));
   }
   set_condition(status, complete);
 }

@@ -28,11 +28,11 @@ Plan ensure_space(View& view, const Cluster& cluster) {
     return Plan::awaiting(space.unknown());
   }
   if (space.is_present() && space->is_terminating()) {
-    return Plan::waiting({.cluster = cluster.name,
-                          .object = describe(ref),
-                          .cause = "it is left from an earlier member of this name, and is still "
-                                   "being deleted",
-                          .next = hints::kubectl(k_hub.cluster, {"get", "works", "-n", ref.name})});
+    return Plan::waiting(
+        {.cluster = cluster.name,
+         .object = describe(ref),
+         .cause = "it belonged to an earlier cluster of this name, and is still being deleted",
+         .next = hints::kubectl(k_hub.cluster, {"get", "works", "-n", ref.name})});
   }
   // The finalizer is added first. Otherwise a Cluster that is deleted right now would leave its
   // execution namespace behind.
@@ -57,12 +57,13 @@ Error work_in_the_way(const Cluster& cluster, const Object& work) {
   const std::string finalizers = kubeio::join(work.meta().finalizers, ", ");
   Error wait{.cluster = cluster.name, .object = describe(work.ref(kinds::k_work))};
   if (work.has_finalizer(k_work_finalizer)) {
-    wait.cause = fmt::format("its objects are not yet off the member (finalizer {})", finalizers);
+    wait.cause = fmt::format("its objects have not yet been deleted from the member (finalizer {})",
+                             finalizers);
     wait.next = cluster.mode == SyncMode::pull ? "check that the member's agent is running"
                                                : "check that the member accepts the deletion";
   } else {
     wait.cause = "it is held by the finalizer " + finalizers;
-    wait.next = "have that finalizer's owner release it, or remove it with: " +
+    wait.next = "check the controller that owns the finalizer, or remove the finalizer with: " +
                 hints::kubectl(k_hub.cluster, "edit", work.ref(kinds::k_work));
   }
   return wait;
@@ -87,11 +88,12 @@ Plan remove_works(View& view, const Cluster& cluster, const Objects& works) {
       plan.steps.push_back(removal::delete_work(removal::judge_works_of(cluster), work));
     } else if (no_agent && work.has_finalizer(k_work_finalizer)) {
       const std::string reason =
-          "the cluster is leaving and is not Ready, so no agent removes "
-          "its objects; they may remain on the member";
+          "the cluster is being removed and is not Ready, so no agent deletes the Work's objects; "
+          "they may remain on the member";
       plan.records.push_back(record(
           kinds::k_cluster, cluster.object,
-          {"ObjectsMayRemain", fmt::format("Released {}: {}", name, reason), true}, view.now()));
+          {"ObjectsMayRemain", fmt::format("Removed the finalizer of {}: {}", name, reason), true},
+          view.now()));
       plan.steps.push_back(
           steps::remove_finalizers(k_hub, kinds::k_work, work, {k_work_finalizer}, reason));
     } else {
@@ -131,11 +133,11 @@ Plan decide_cluster_upkeep(View& view, const Cluster& cluster, const Settings& s
     auto finalizers = cluster.object.meta().finalizers;
     finalizers.emplace_back(k_cluster_finalizer);
     changes["metadata"]["finalizers"] = finalizers;
-    reasons.emplace_back("its Works must go before it does");
+    reasons.emplace_back("it needs a finalizer so that its Works are deleted first");
   }
   if (const auto taints = changed_taints(view, plan, cluster, settings)) {
     changes["spec"]["taints"] = write_taints(*taints);
-    reasons.emplace_back("its taints follow its conditions");
+    reasons.emplace_back("its taints must match its conditions");
   }
   if (!changes.empty()) {
     plan.steps.push_back(steps::patch(k_hub, kinds::k_cluster, cluster.object, changes,
@@ -171,9 +173,9 @@ Plan decide_cluster_removal(View& view, const Cluster& cluster) {
   }
   plan.merge(std::move(bindings));
   if (plan.is_settled() && cluster.object.has_finalizer(k_cluster_finalizer)) {
-    plan.steps.push_back(steps::remove_finalizers(k_hub, kinds::k_cluster, cluster.object,
-                                                  {k_cluster_finalizer},
-                                                  "its Works and their namespace have gone"));
+    plan.steps.push_back(
+        steps::remove_finalizers(k_hub, kinds::k_cluster, cluster.object, {k_cluster_finalizer},
+                                 "its Works and its execution namespace have been deleted"));
   }
   return plan;
 }

@@ -95,7 +95,7 @@ Plan decide_approval(View& view, const ObjectRef& request) {
                      .reason = fmt::format("not approved: {} may not create "
                                            "certificatesigningrequests/{}",
                                            requester.user, permissions.front()),
-                     .next = "if it is wanted: " +
+                     .next = "to approve it anyway: " +
                              hints::kubectl(
                                  k_hub.cluster,
                                  {"certificate", "approve",

@@ -110,8 +110,8 @@ Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Si
   // The scheduler places workloads by a Ready cluster's APIs and summaries, so they must be in the
   // same write as `Ready=True`.
   if (health->healthy && !cluster.is_ready() && inventory.is_pending()) {
-    return Plan::waiting({.cluster = cluster.name,
-                          .cause = "it has not yet listed its APIs, its nodes and its pods"});
+    return Plan::waiting(
+        {.cluster = cluster.name, .cause = "its APIs, nodes and pods have not been read yet"});
   }
 
   if (health->healthy && cluster.mode == SyncMode::push) {
@@ -127,7 +127,7 @@ Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Si
     plan.revisit_at(due);
     plan.await({{.cluster = cluster.name,
                  .cause = fmt::format(
-                     "{}; Ready follows once that has lasted {}", health->message,
+                     "{}; the Ready condition changes once that has lasted {}", health->message,
                      kubeio::format_duration(health_threshold(cluster, *health, settings)))}});
   } else {
     set_condition(status, {"Ready", health->healthy ? "True" : "False", health->reason,

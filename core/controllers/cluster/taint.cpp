@@ -57,7 +57,7 @@ Result<Taint> parse_taint_word(const std::string& word) {
       return bad_taint(word, "has an effect other than NoSchedule and NoExecute");
     }
   } else if (!removes) {
-    return bad_taint(word, "has no effect");
+    return bad_taint(word, "lacks an effect, such as NoSchedule");
   }
   return kubeio::check_label_key("the taint's key", taint.key)
       .and_then([&] { return kubeio::check_label_value("the taint's value", taint.value); })
@@ -137,7 +137,7 @@ Result<TaintChanges> parse_taint_changes(const std::vector<std::string>& words) 
       return fail(taint.error());
     }
     if (!word.ends_with('-') && has_taint_like(changes.added, *taint)) {
-      return bad_taint(word, "has the key and effect of an earlier one");
+      return bad_taint(word, "has the same key and effect as an earlier argument");
     }
     (word.ends_with('-') ? changes.removed : changes.added).push_back(*taint);
   }
@@ -168,9 +168,9 @@ bool is_cordoned(const Cluster& cluster) {
 
 Stage cordon_stage(const std::string& name, bool cordoned) {
   return cordoned ? taint_stage(name, "Cordoning " + name, {.added = {cordon_taint()}},
-                                "it is to take no new workloads")
+                                "cordoning it, so that no new workloads are scheduled to it")
                   : taint_stage(name, "Uncordoning " + name, {.removed = {cordon_taint()}},
-                                "it may take new workloads again");
+                                "uncordoning it, so that workloads can be scheduled to it again");
 }
 
 Job taint_job(const std::string& name, const TaintChanges& changes) {
@@ -184,7 +184,8 @@ Job taint_job(const std::string& name, const TaintChanges& changes) {
   return {
       name,
       {{.title = "Checking the taints of " + name, .decide = check, .limit = k_tainting_patience},
-       taint_stage(name, "Changing the taints of " + name, changes, "its taints are to change")}};
+       taint_stage(name, "Changing the taints of " + name, changes,
+                   "changing its taints as requested")}};
 }
 
 }  // namespace core

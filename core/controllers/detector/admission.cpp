@@ -53,7 +53,7 @@ void check_placement(const Json& json, Rules& rules) {
     for (const Affinity& affinity : placement.affinities) {
       rules.require(kubeio::check_label_key("it", affinity.name).has_value() &&
                         names.insert(affinity.name).second,
-                    "each of clusterAffinities must have a valid affinityName of its own");
+                    "each entry of clusterAffinities must have a valid affinityName of its own");
     }
   }
   for (const Weight& weight : placement.weights) {
@@ -83,9 +83,10 @@ void check_application_failover(const Json& spec, Rules& rules) {
     return;
   }
   rules.require(flag_at(spec, "propagateDeps"), "application failover needs propagateDeps");
-  rules.require(has(failover, "decisionConditions") &&
-                    integer_at(failover, "decisionConditions.tolerationSeconds") >= 0,
-                "application failover needs decisionConditions, with no negative toleration");
+  rules.require(
+      has(failover, "decisionConditions") &&
+          integer_at(failover, "decisionConditions.tolerationSeconds") >= 0,
+      "application failover needs decisionConditions, and tolerationSeconds cannot be negative");
   const std::string mode = text_at(failover, "purgeMode");
   rules.require(
       !has(failover, "gracePeriodSeconds") || (integer_at(failover, "gracePeriodSeconds") > 0 &&

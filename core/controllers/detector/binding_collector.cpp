@@ -65,9 +65,10 @@ Plan collect_binding(View& view, const Binding& binding) {
   if (!is_left.is_present() || !*is_left) {
     return {};
   }
-  const std::string reason =
-      fmt::format("its template is deleted, and the garbage collector cannot map {} ({})",
-                  binding.resource.kind, binding.resource.api_version);
+  const std::string reason = fmt::format(
+      "its template is deleted, but the garbage collector cannot delete the binding because {} "
+      "({}) is not served",
+      binding.resource.kind, binding.resource.api_version);
   if (const Time due = view.since(reason) + k_collection_grace; view.now() < due) {
     return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
                           .cause = "it is about to be deleted: " + reason})

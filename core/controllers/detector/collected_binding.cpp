@@ -36,7 +36,7 @@ Plan hand_over(const Binding& binding, const Objects& works) {
                            {"namespace", "name", "labels", "annotations", "finalizers"});
   set_annotation(saved, k_collected_annotation, "");
   const std::string text = kubeio::to_text(saved);
-  const char* reason = "the next binding of its template takes the Works over";
+  const char* reason = "the template's next binding will adopt the Works";
   Plan plan;
   for (const Object& work : works) {
     if (work.annotation(k_saved_binding_annotation) != text) {
@@ -79,13 +79,15 @@ std::vector<std::string> served_versions(const Object& definition) {
 /// can be created for the template in one of the `served` versions.
 Plan hold_collected(View& view, const Binding& binding, const Objects& works,
                     const Object& resource, const std::vector<std::string>& served) {
-  const std::string why = "its template exists, and " + binding.resource.api_version +
+  const std::string why = "the binding's template still exists, and " +
+                          binding.resource.api_version +
                           " was not served when the binding was deleted";
   if (binding.object.annotation(k_collected_annotation).empty()) {
     return {.steps = {steps::annotate(k_hub, binding.type(), binding.object, k_collected_annotation,
                                       "true", why)},
             .records = {record(binding.type(), binding.object,
-                               {"CopyKept", "The copies stay: " + why, true}, view.now())}};
+                               {"CopyKept", "Kept the copies on the members: " + why, true},
+                               view.now())}};
   }
   const auto policy = policy_for(view, resource);
   if (policy.is_unknown()) {

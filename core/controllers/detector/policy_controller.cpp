@@ -56,7 +56,7 @@ Plan release(View& view, const Object& policy) {
   }
   if (!has_claims && plan.waits.empty() && policy.has_finalizer(policy_finalizer(policy))) {
     plan.steps.push_back(steps::remove_finalizers(k_hub, type, policy, {policy_finalizer(policy)},
-                                                  "its claims are gone"));
+                                                  "no template is claimed by the policy any more"));
   }
   return plan;
 }
@@ -75,17 +75,18 @@ Plan decide_policy(View& view, const ObjectRef& ref) {
     return Plan{.records = {record(ref.type, *policy, {reason, message, true}, view.now())}};
   };
   if (const auto problems = policy_problems(*policy); !problems.empty()) {
-    return warning("InvalidPolicy", "frozen until it is mended: " + kubeio::join(problems, "; "));
+    return warning("InvalidPolicy", "the policy is not applied until these errors are fixed: " +
+                                        kubeio::join(problems, "; "));
   }
   Plan plan = follow_kinds(view, *policy);
   if (const auto fields = unsupported_fields(*policy); !fields.empty()) {
-    return plan.merge(warning(k_unsupported,
-                              "what it selects is left as it is: musterctl does not "
-                              "implement " +
-                                  kubeio::first_few(fields)));
+    return plan.merge(warning(
+        k_unsupported,
+        "every template that the policy selects is left as it is: musterctl does not implement " +
+            kubeio::first_few(fields)));
   }
   return plan.merge(save(ref.type, *policy, admitted(*policy).json(),
-                         "it needs an ID, a finalizer and defaults"));
+                         "the policy needs its permanent ID, finalizer and defaults"));
 }
 
 }  // namespace core

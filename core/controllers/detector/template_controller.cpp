@@ -207,8 +207,9 @@ Plan bind(View& view, const Subject& subject) {
   Plan plan = store(subject, std::move(wanted));
   if (const auto last = plan.steps.empty() ? std::nullopt : view.answer(k_hub, subject.bound);
       last && !last->result) {
-    plan.merge(warning(view, subject, "ApplyPolicyFailed",
-                       "the control plane refuses its binding: " + last->result.error().cause));
+    plan.merge(warning(
+        view, subject, "ApplyPolicyFailed",
+        "the control plane rejected the template's binding: " + last->result.error().cause));
   }
   return plan;
 }
@@ -226,7 +227,8 @@ std::optional<Plan> find_obstacle(View& view, const Subject& subject) {
   }
   if (!fields.empty()) {
     return warning(view, subject, k_unsupported,
-                   "left as it is: musterctl does not implement " + kubeio::first_few(fields));
+                   "the template's binding is left as it is: musterctl does not implement " +
+                       kubeio::first_few(fields));
   }
   if (admitted(policy).json() != policy.json()) {
     return Plan();
@@ -239,7 +241,10 @@ std::optional<Plan> find_obstacle(View& view, const Subject& subject) {
       return Plan::awaiting(override_policy.unknown());
     }
     if (override_policy.is_absent()) {
-      return warning(view, subject, "ApplyPolicyFailed", "its policy waits for " + describe(ref));
+      return warning(
+          view, subject, "ApplyPolicyFailed",
+          "the policy is not applied until this entry of its dependentOverrides exists: " +
+              describe(ref));
     }
   }
   return std::nullopt;

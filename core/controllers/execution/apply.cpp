@@ -192,7 +192,7 @@ Application write_for(View& view, const Site& member, const Work& work, const Ob
 
 Application write(View& view, const Site& member, const Work& work, const Object& manifest,
                   const MemberObject& found, std::optional<Json> desired) {
-  std::string reason = fmt::format("Work {} (generation {}) says so", work.object.name(),
+  std::string reason = fmt::format("applying Work {} (generation {})", work.object.name(),
                                    work.object.meta().generation);
   Plan later;
   if (desired && !is_built_in_group(found.ref.type.group()) &&
@@ -216,7 +216,7 @@ Application update(View& view, const Site& member, const Work& work, const Objec
                    const Rule& rule, const MemberObject& found, bool is_ours) {
   const Object& live = *found.live;
   if (live.is_terminating()) {
-    return {.problem = "it is being deleted on the member, and is made again once it has gone"};
+    return {.problem = "it is being deleted on the member, and will be recreated once it is gone"};
   }
   // While the kind's `Retain` script is removed, a differing field may be one that the script would
   // have retained, so the difference is not reverted.
@@ -234,7 +234,7 @@ Application update(View& view, const Site& member, const Work& work, const Objec
   }
   if (!is_ours && manifest.annotation(k_conflict_annotation) != "overwrite") {
     return {.problem =
-                "it already exists on the member and is not this Work's; set the policy's "
+                "it already exists on the member and is not managed by this Work; set the policy's "
                 "conflictResolution to Overwrite to adopt it"};
   }
   return work.suspended ? Application() : write(view, member, work, manifest, found, *desired);

@@ -42,7 +42,7 @@ Step unmarking(const Site& member, const MemberObject& found, const Object& mani
     }
   }
   return steps::patch(member, found.ref.type, *found.live, patch,
-                      "it stays, and is no longer Karmada's");
+                      "it is preserved on the member, and Karmada no longer manages it");
 }
 
 bool has_marks(const Object& object) {
@@ -65,9 +65,11 @@ Plan await_gone(View& view, const Site& member, const Work& work, Keep keep) {
   for (const Object& manifest : work.manifests) {
     const auto found = find_in_any_version(view, member, manifest, keep);
     if (found.is_present() && found->live && is_managed_by(*found->live, work)) {
-      plan.await({{.cluster = member.cluster,
-                   .object = describe(found->ref),
-                   .cause = "it is still terminating, and its replacement waits for that"}});
+      plan.await(
+          {{.cluster = member.cluster,
+            .object = describe(found->ref),
+            .cause =
+                "it is still terminating, and its replacement cannot start until it is gone"}});
     }
   }
   return plan;
@@ -136,7 +138,7 @@ Plan finish_work(View& view, const Site& member, const Work& work, Keep keep) {
     Json released = work.object.json();
     released["metadata"]["finalizers"] = finalizers;
     plan.steps.push_back(steps::update(k_hub, kinds::k_work, work.object, released,
-                                       "its objects are off the member"));
+                                       "the Work no longer manages any object on the member"));
   }
   return plan;
 }

@@ -30,9 +30,10 @@ constexpr Duration k_absence_grace = 5s;
 Plan let_go(View& view, const Work& work, const ResourceType& type, const Object& witness,
             const std::string& why) {
   const std::string reason = why + "; its objects may remain on the member";
-  const Event event{
-      "ObjectsMayRemain",
-      fmt::format("Released {}: {}", describe(work.object.ref(kinds::k_work)), reason), true};
+  const Event event{"ObjectsMayRemain",
+                    fmt::format("Removed the finalizer of {}: {}",
+                                describe(work.object.ref(kinds::k_work)), reason),
+                    true};
   return {.steps = {steps::remove_finalizers(k_hub, kinds::k_work, work.object, {k_work_finalizer},
                                              reason)},
           .records = {record(type, witness, event, view.now())}};
@@ -45,7 +46,7 @@ Plan decide_without_cluster(View& view, const Work& work) {
   if (const Time due = view.since("its Cluster has gone") + k_absence_grace; view.now() < due) {
     return {.revisit = due};
   }
-  return let_go(view, work, kinds::k_work, work.object, "its Cluster has gone");
+  return let_go(view, work, kinds::k_work, work.object, "its Cluster no longer exists");
 }
 
 Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
@@ -54,7 +55,7 @@ Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
   const bool is_leaving = cluster.mode == SyncMode::push && cluster.object.is_terminating();
   if (object.is_terminating() && (is_leaving || !guards.removes_on_return)) {
     return let_go(view, work, kinds::k_cluster, cluster.object,
-                  "the cluster is leaving and is not Ready");
+                  "the cluster is being removed and is not Ready");
   }
   Plan plan = object.is_terminating() ? Plan() : report_suspension(view, work);
   const auto generation = applied_generation(object);
@@ -63,7 +64,7 @@ Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
                            (generation != 0 && generation != object.meta().generation)))) {
     plan.await({{.cluster = cluster.name,
                  .object = describe(object.ref(kinds::k_work)),
-                 .cause = "it is carried out once the cluster is Ready",
+                 .cause = "the Work cannot be synced to the member until the cluster is Ready",
                  .next = hints::musterctl({"get", "clusters"})}});
   }
   return plan;
@@ -79,10 +80,11 @@ Plan finish(View& view, const Site& member, const Work& work, const Cluster& clu
   for (const Step& step : plan.steps) {
     if (const auto last = view.answer(step.site, step.write.ref);
         step.site != k_hub && last && !last->result) {
-      const Event event{"WithdrawFailed",
-                        fmt::format("{} stays on {} for now: {}", describe(step.write.ref),
-                                    cluster.name, last->result.error().cause),
-                        true};
+      const Event event{
+          "WithdrawFailed",
+          fmt::format("{} stays on {} because deleting it failed, and will be tried again: {}",
+                      describe(step.write.ref), cluster.name, last->result.error().cause),
+          true};
       plan.records.push_back(record(kinds::k_work, work.object, event, view.now()));
     }
   }
@@ -110,7 +112,8 @@ std::optional<Step> record_scripts(const Work& work, const std::vector<Rule>& ru
   }
   Json body = work.object.json();
   set_annotation(body, k_scripts_annotation, wanted);
-  return steps::update(k_hub, kinds::k_work, work.object, body, "its kind's scripts have changed");
+  return steps::update(k_hub, kinds::k_work, work.object, body,
+                       "the interpreter scripts for its manifest's kind have changed");
 }
 
 Plan apply(View& view, const Site& member, const Work& work, const Guards& guards) {
@@ -118,7 +121,8 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
   for (const Object& manifest : work.manifests) {
     const auto rule = rule_for(view, manifest.text("apiVersion"), manifest.text("kind"));
     if (rule.is_unknown() && rule.unknown().error.reason == k_unsupported) {
-      const Event event{k_unsupported, "left as it is: " + rule.unknown().error.cause, true};
+      const Event event{k_unsupported,
+                        "the member object is left as it is: " + rule.unknown().error.cause, true};
       return {.records = {record(kinds::k_work, work.object, event, view.now())}};
     }
     if (rule.is_unknown()) {

@@ -45,8 +45,10 @@ Observed<Condition> wanted_volumes_condition(View& view, const Site& member, con
       (said && said->status == "Unknown")) {
     return volumes.unknown();
   }
-  return Condition{removal::k_owns_volumes_condition, "Unknown", "ListFailed",
-                   "the agent cannot list the claims or their owners: " + error.cause, view.now()};
+  return Condition{
+      removal::k_owns_volumes_condition, "Unknown", "ListFailed",
+      "the agent cannot list the PersistentVolumeClaims or their owners: " + error.cause,
+      view.now()};
 }
 
 Object with_volumes_condition(const Object& work, const Observed<Condition>& condition) {
@@ -80,7 +82,8 @@ Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan
       return plan;
     }
     condition = Condition{removal::k_owns_volumes_condition, "Unknown", "NotListed",
-                          "the agent has yet to list the claims and their owners", view.now()};
+                          "the agent has yet to list the PersistentVolumeClaims and their owners",
+                          view.now()};
   }
   if (own_write != plan.steps.end()) {
     if (own_write->write.subresource == "status") {
@@ -91,8 +94,9 @@ Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan
   // A Work that has yet to be applied gets the condition with its first status.
   const Object reported = with_volumes_condition(work.object, condition);
   if (reported.json() != work.object.json() && find_condition(work.object, k_applied_condition)) {
-    plan.steps.push_back(steps::update(k_hub, kinds::k_work, work.object, reported.json(),
-                                       "the claims that its objects own have changed", "status"));
+    plan.steps.push_back(steps::update(
+        k_hub, kinds::k_work, work.object, reported.json(),
+        "the PersistentVolumeClaims that its member objects own have changed", "status"));
   }
   return plan;
 }

@@ -21,9 +21,10 @@ Step set_recorded(const Work& work, const Object& live, bool is_unlabelled) {
   }
   Json body = work.object.json();
   set_annotation(body, k_unlabelled_annotation, kubeio::join(uids, ","));
-  return steps::update(k_hub, kinds::k_work, work.object, body,
-                       is_unlabelled ? "the member removes Karmada's label from its object"
-                                     : "its object has Karmada's label again");
+  return steps::update(
+      k_hub, kinds::k_work, work.object, body,
+      is_unlabelled ? "the member removes the label karmada.io/managed from the Work's object"
+                    : "its member object has the label karmada.io/managed again");
 }
 
 }  // namespace
@@ -52,8 +53,9 @@ std::optional<Step> record_unlabelled(View& view, const Site& member, const Work
       live.annotation(k_work_namespace_annotation) == work.object.ns()) {
     Json labelled = live.json();
     set_label(labelled, k_managed_label, "true");
-    return steps::rehearsal(steps::update(member, found.ref.type, live, labelled,
-                                          "it names its Work, and lacks Karmada's label"));
+    return steps::rehearsal(
+        steps::update(member, found.ref.type, live, labelled,
+                      "checking whether the member removes the label karmada.io/managed"));
   }
   return std::nullopt;
 }

@@ -59,8 +59,8 @@ std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const O
   }
   return Plan::waiting({.cluster = cluster.name,
                         .object = name,
-                        .cause = "someone has deleted it; unless the cluster is being "
-                                 "unregistered, it is made again shortly"})
+                        .cause = "someone has deleted the Work; it will be recreated shortly, "
+                                 "unless the cluster is being unregistered"})
       .revisit_at(due);
 }
 

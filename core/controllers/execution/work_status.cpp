@@ -154,7 +154,7 @@ Plan write_status(const Work& work, Json status) {
   Json body = work.object.json();
   body["status"] = std::move(status);
   return Plan::of(steps::update(k_hub, kinds::k_work, work.object, body,
-                                "its status follows the member", "status"));
+                                "its status on the member has changed", "status"));
 }
 
 }  // namespace

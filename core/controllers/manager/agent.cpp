@@ -74,10 +74,11 @@ Controller for_own_cluster(std::string name, const AgentMember& member,
             const Cluster cluster = read_cluster(*seen);
             if (cluster.mode != SyncMode::pull ||
                 (!cluster.id.empty() && cluster.id != id && !cluster.has_declared_id(id))) {
-              return Plan::waiting({.cluster = cluster.name,
-                                    .cause = "its Cluster is now a push member's, or another "
-                                             "cluster's, so this agent reports nothing",
-                                    .next = "stop this agent"});
+              return Plan::waiting(
+                  {.cluster = cluster.name,
+                   .cause = "the Cluster of this name is now a push member, or has the ID of "
+                            "another cluster, so this agent no longer reports its status",
+                   .next = "stop this agent"});
             }
             return decide(view, cluster);
           }};

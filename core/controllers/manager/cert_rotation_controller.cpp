@@ -87,8 +87,8 @@ Plan Renewal::decide(View& view, bool leading) {
   } else if (m_renewed && !stored) {
     plan.notes.push_back({.cluster = m_options.cluster,
                           .object = describe(ref),
-                          .reason = "it does not hold this agent's kubeconfig, so the renewed "
-                                    "certificate will not outlive this process",
+                          .reason = "the Secret does not hold this agent's kubeconfig, so the "
+                                    "renewed certificate will be lost when this process exits",
                           .next = "check --karmada-kubeconfig-namespace"});
   }
   const auto reserve = std::chrono::duration_cast<Duration>(
@@ -170,7 +170,7 @@ Plan Renewal::request(View& view, const kubeio::Certificate& current) {
   return {
       .notes = {{.cluster = k_hub.cluster,
                  .object = describe(ref),
-                 .reason = "it brought no certificate that lasts beyond " +
+                 .reason = "the request did not yield a certificate that is valid beyond " +
                            kubeio::format_time(current.not_after) + "; the agent will ask again",
                  .next = hints::kubectl(k_hub.cluster, {"describe", "csr", ref.name})}},
       .revisit = m_next_request};

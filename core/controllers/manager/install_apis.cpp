@@ -159,11 +159,10 @@ Plan check(View& view, const std::vector<Wanted>& wanted) {
     plan.failures.front().object.clear();  // The server did not respond, so name no object.
   }
   if (!karmada.empty()) {
-    plan.failures.push_back(
-        refusal(karmada.front(), "Karmada's own APIs are installed here",
-                "musterctl's other commands work with them as they are; to add only what register "
-                "needs: " +
-                    hints::musterctl({"install-apis", "--bootstrap-only"})));
+    plan.failures.push_back(refusal(karmada.front(), "Karmada's own APIs are installed here",
+                                    "musterctl's other commands work with these APIs as they are; "
+                                    "to install only what register needs: " +
+                                        hints::musterctl({"install-apis", "--bootstrap-only"})));
   }
   if (!workloads.empty()) {
     plan.failures.push_back(refusal(

@@ -73,7 +73,7 @@ std::vector<Error> run_until_quiet(kubeio::Loop& loop, Driver& driver, const Ele
     if (auto rival = election.rival(); rival && !has_led) {
       rival->kind = ErrorKind::refused;
       rival->cause += ", which is doing this work already";
-      rival->next = "stop it first, or stand by with reconcile --watch";
+      rival->next = "stop that process first, or run reconcile --watch to wait as a standby";
       return {*rival};
     }
     const bool is_quiet = election.leads_at(loop.now()) && driver.is_idle() &&

@@ -124,15 +124,17 @@ Plan decide(View& view, bool allowed) {
   for (const auto& [what, users] : findings) {
     const std::string cause = "the core does not support " + what;
     if (allowed) {
-      plan.notes.push_back({.cluster = k_hub.cluster,
-                            .object = kubeio::first_few(users),
-                            .reason = cause + ", and leaves what depends on that as it is"});
+      plan.notes.push_back(
+          {.cluster = k_hub.cluster,
+           .object = kubeio::first_few(users),
+           .reason = cause + ", and leaves the objects that depend on it unchanged"});
     } else {
-      plan.failures.push_back({.kind = ErrorKind::refused,
-                               .cluster = k_hub.cluster,
-                               .object = kubeio::first_few(users),
-                               .cause = cause,
-                               .next = "add --allow-unsupported to run and leave these alone"});
+      plan.failures.push_back(
+          {.kind = ErrorKind::refused,
+           .cluster = k_hub.cluster,
+           .object = kubeio::first_few(users),
+           .cause = cause,
+           .next = "add --allow-unsupported to run anyway and leave these objects unchanged"});
     }
   }
   return plan;

@@ -362,8 +362,9 @@ Plan attach_all(View& view, const Binding& parent) {
   std::set<std::string> seen;
   for (const Json& entry : listed_dependencies(parent.object)) {
     if (text_at(entry, "namespace") != parent.object.ns()) {
-      const std::string message = fmt::format("its {} {} is outside its namespace, and is not sent",
-                                              text_at(entry, "kind"), text_at(entry, "name"));
+      const std::string message = fmt::format(
+          "the dependency {} {} is outside the workload's namespace, and is not propagated",
+          text_at(entry, "kind"), text_at(entry, "name"));
       plan.records.push_back(
           record(parent.type(), parent.object, {k_unsupported, message, true}, view.now()));
       continue;
@@ -471,8 +472,9 @@ Plan release_dependencies(View& view, const Binding& parent) {
                    [](const Object& dependent) { return dependent.is_terminating(); })) {
     return {};
   }
-  return Plan::of(steps::remove_finalizers(k_hub, parent.type(), parent.object,
-                                           {k_dependencies_finalizer}, "nothing follows it now"));
+  return Plan::of(
+      steps::remove_finalizers(k_hub, parent.type(), parent.object, {k_dependencies_finalizer},
+                               "no dependency's binding names it in requiredBy any more"));
 }
 
 }  // namespace
@@ -560,7 +562,8 @@ Plan follow_parents(View& view, const Binding& binding, const Guards& guards) {
   note_interpretation(view, binding, json);
   write_requirers(json, binding, followed);
   write_layout(json, layout);
-  return plan.merge(save(binding.type(), binding.object, json, "it follows what depends on it"));
+  return plan.merge(
+      save(binding.type(), binding.object, json, "the bindings that depend on it have changed"));
 }
 
 Observed<std::vector<std::string>> exposed_volumes(View& view, const Binding& parent) {

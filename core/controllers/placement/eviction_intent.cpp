@@ -106,7 +106,7 @@ Plan keep_dependency(const Binding& dependency, const std::vector<std::string>& 
     return {};
   }
   return save(dependency.type(), dependency.object, with_layout(dependency, layout).object.json(),
-              "it has to stay for as long as what needs it does");
+              "the dependency must stay on the cluster as long as the workload that needs it");
 }
 
 Observed<Layout> keep_replacements(View& view, const Situation& situation, Layout restored) {

@@ -49,7 +49,8 @@ class Case {
       return finish(m_intent);
     }
     if (m_task.purge_mode == PurgeMode::never || (is_suppressed() && !m_eviction.before)) {
-      return hold("DeletionSuppressed", "its task suppresses the deletion");
+      return hold("DeletionSuppressed",
+                  "its eviction task has suppressDeletion or purgeMode Never");
     }
     if (!m_eviction.before) {
       return adopt();
@@ -62,7 +63,7 @@ class Case {
     }
     const removal::Move& move = m_intent.move;
     if ((move.replacements.empty() || move.needs_only_one) && m_guards.needs_destination) {
-      if (auto ruling = cancel("no replacement fits")) {
+      if (auto ruling = cancel("no other cluster can replace it")) {
         return *ruling;
       }
       // The eviction cannot be cancelled, because the policy no longer wants the workload on this
@@ -124,7 +125,7 @@ class Case {
   }
 
   [[nodiscard]] Event removal_event(const std::string& why) const {
-    return {"Evicted", fmt::format("the old copy on {} goes: {}", m_task.cluster, why)};
+    return {"Evicted", fmt::format("the old copy on {} is deleted: {}", m_task.cluster, why)};
   }
 
   [[nodiscard]] Ruling end(const removal::Verdict& verdict) const {
@@ -164,9 +165,10 @@ class Case {
     if (layout.is_unknown()) {
       return Ruling{.unanswered = layout.unknown()};
     }
-    return Ruling{
-        .next = *layout,
-        .events = {{"EvictionCancelled", fmt::format("it stays on {}: {}", m_task.cluster, why)}}};
+    return Ruling{.next = *layout,
+                  .events = {{"EvictionCancelled",
+                              fmt::format("the eviction is cancelled, and the copy stays on {}: {}",
+                                          m_task.cluster, why)}}};
   }
 
   /// Cancels the eviction if the cluster has recovered. Returns `nullopt` if it has not, if the
@@ -183,7 +185,8 @@ class Case {
     if (has_left.is_unknown()) {
       return Ruling{.unanswered = has_left.unknown()};
     }
-    auto ruling = *has_left ? std::nullopt : cancel("it has recovered, and " + why);
+    auto ruling =
+        *has_left ? std::nullopt : cancel("the cause of the eviction is gone, and " + why);
     if (ruling && ruling->next) {
       if (const Duration left = m_view.since("it returns") + k_write_in_flight - m_view.now();
           left > 0s) {
@@ -202,7 +205,9 @@ class Case {
     switch (verdict.reason()) {
       case Reason::volumes:
       case Reason::contents:
-        return hold(k_volume_reason, verdict.why() + ", and there is no opt-in");
+        return hold(k_volume_reason, verdict.why() +
+                                         ", and there is no opt-in (the annotation "
+                                         "musterctl.karmada.io/delete-volumes-on-failover=true)");
       case Reason::unchecked:
         return hold("Unchecked", verdict.why());
       case Reason::needed:
@@ -250,7 +255,8 @@ class Case {
     if (is_away()) {
       return m_task.reason == k_volume_reason
                  ? hold(k_volume_reason, "failover deletes no volume without an opt-in")
-                 : hold("ClusterUnready", "it is judged when that cluster is back");
+                 : hold("ClusterUnready",
+                        "whether to delete it is decided when that cluster is Ready again");
     }
     if (is_paused()) {
       return hold("TooManyUnready", "too many clusters are unready");
@@ -263,7 +269,8 @@ class Case {
       if (const Duration left = time_for_backend_to_return(); left > 0s) {
         return {.revisit = m_situation.now + left};
       }
-      return is_exposed() ? hold(k_volume_reason, "its volume there is not yet protected")
+      return is_exposed() ? hold(k_volume_reason,
+                                 "a volume that it uses there is not yet protected from deletion")
                           : end(*verdict);
     }
     // Cancel the eviction if this copy has to stay for another object: one that is still placed on
@@ -404,14 +411,17 @@ class Case {
     if (is_away() || has_stale_taints()) {
       return m_task.blocks_replacement()
                  ? hold("ClusterUnready",
-                        "it goes when that cluster is back, and then the new one starts")
-                 : hold(k_out_of_service_reason, "it goes when that cluster is back");
+                        "it is deleted when that cluster is Ready again, and the new copy starts "
+                        "only after that")
+                 : hold(k_out_of_service_reason, "it is deleted when that cluster is Ready again");
     }
     if (is_exposed()) {
-      return hold(k_volume_reason, "its volume there is not yet protected");
+      return hold(k_volume_reason,
+                  "a volume that it uses there is not yet protected from deletion");
     }
     if (is_paused() || !are_ready(m_situation.fleet, m_intent.move.replacements)) {
-      return hold("AwaitingReplacement", "the clusters that it goes to are not all ready");
+      return hold("AwaitingReplacement",
+                  "a replacement cluster is not Ready, or too many clusters are unready");
     }
     const auto verdict = assessor().judge(m_intent);
     if (verdict.is_unknown()) {

@@ -71,7 +71,7 @@ std::optional<std::string> objection_to_move(const JobState& job, const Demand& 
   // A running Job's completions cannot grow, so only a new cluster can take over an evicted part.
   // If a user removes the cluster instead, the binding controller lets the part finish there.
   if (demand.evicting && splits_completions && drops_running && !gains_cluster) {
-    return "the other parts of the Job cannot take over its completions";
+    return "the Job's other clusters cannot take over the completions that run on this one";
   }
   return std::nullopt;
 }

@@ -83,7 +83,8 @@ Plan expire(View& view, const Object& rebalancer) {
   if (left > 0s) {
     return {.revisit = view.now() + left};
   }
-  Step step = steps::remove(k_hub, kinds::k_rebalancer, rebalancer, "its time to live is over");
+  Step step = steps::remove(k_hub, kinds::k_rebalancer, rebalancer,
+                            "its ttlSecondsAfterFinished has passed");
   step.write.if_resource_version = rebalancer.meta().resource_version;
   return Plan::of(std::move(step));
 }
@@ -111,7 +112,8 @@ Plan decide_rebalancer(View& view, const ObjectRef& ref) {
     return expire(view, *rebalancer);
   }
   json["status"]["finishTime"] = kubeio::format_time(view.server_time(k_hub));
-  return save(ref.type, *rebalancer, json, "its workloads are marked", "status");
+  return save(ref.type, *rebalancer, json, "a reschedule has been triggered for its workloads",
+              "status");
 }
 
 }  // namespace

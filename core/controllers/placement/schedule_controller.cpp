@@ -78,7 +78,7 @@ std::string why_it_leaves(const Situation& situation, const Schedule& result,
     }
   }
   return situation.demand.fresh ? "it is being rebalanced"
-                                : "its placement gives it no share there";
+                                : "its placement no longer assigns anything to that cluster";
 }
 
 /// Runs the scheduler. The binding keeps its targets instead if musterctl does not schedule it, or
@@ -157,7 +157,7 @@ std::optional<Plan> store_schedule(View& view, const Situation& situation, const
   for (const Target& target : situation.layout.targets) {
     if (find_target(result.targets, target.name) == nullptr) {
       ruling.events.push_back(
-          {"Rescheduled", fmt::format("it leaves {}: {}", target.name,
+          {"Rescheduled", fmt::format("the workload leaves {}: {}", target.name,
                                       why_it_leaves(situation, result, target.name))});
     }
   }
@@ -306,14 +306,17 @@ Plan decide_binding(View& view, const ObjectRef& ref, const Settings& settings) 
   if (const auto fields = unsupported_fields(*object); !fields.empty()) {
     const std::string names = kubeio::first_few(fields);
     add_record(view, binding,
-               {k_unsupported, "left as it is: musterctl does not implement " + names, true}, plan);
+               {k_unsupported,
+                "the binding is left as it is: musterctl does not implement " + names, true},
+               plan);
     return plan;
   }
   if (binding.id.empty()) {
     Json json = object->json();
     set_label(json, binding.id_label(), object->uid());
     set_finalizer(json, binding.finalizer(), true);
-    return plan.merge(save(ref.type, *object, json, "it needs an ID"));
+    return plan.merge(
+        save(ref.type, *object, json, "the binding needs its permanent ID and finalizer"));
   }
   // Each of these calls may update the binding, so stop at the first that plans a write.
   if (plan.merge(follow_parents(view, binding, settings.guards)).steps.empty() &&

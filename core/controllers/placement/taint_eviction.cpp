@@ -254,10 +254,11 @@ Ruling start_evictions(const Situation& situation) {
     return ruling;
   }
   for (const EvictionTask& task : due) {
-    ruling.holds.push_back(
-        {is_paused ? "TooManyUnready" : "NoDestination",
-         fmt::format("it stays on {}, though {}: {}", task.cluster, task.message,
-                     is_paused ? "too many clusters are unready" : "no replacement fits")});
+    ruling.holds.push_back({is_paused ? "TooManyUnready" : "NoDestination",
+                            fmt::format("the copy stays on {} although an eviction is due ({}): {}",
+                                        task.cluster, task.message,
+                                        is_paused ? "too many clusters are unready"
+                                                  : "no other cluster can replace it")});
   }
   return ruling;
 }
