@@ -19,9 +19,8 @@ namespace core {
 [[nodiscard]] Plan unanswered(View& view, const ResourceType& type, const Object& about,
                               const Unknown& unknown);
 
-/// Builds a binding for a template that has none. This is the binding that was saved on the
-/// template's Works if there is one (see collected_binding.hpp), and otherwise a binding with no
-/// placement. The result is never absent.
+/// Builds a binding for a template that has none. This is the template's `saved_binding` if there
+/// is one, and otherwise a binding with no placement. The result is never absent.
 [[nodiscard]] Observed<Object> new_binding(View& view, const Object& resource_template,
                                            const ObjectRef& ref);
 

@@ -12,7 +12,7 @@
 // Completes, cancels or holds a binding's graceful eviction tasks. The counterpart is Karmada's
 // graceful eviction controller.
 //
-// A "front" object is one that routes to a workload or selects it: a Service, an Ingress, a
+// A "frontend" is an object that routes to a workload or selects it: a Service, an Ingress, a
 // PodDisruptionBudget or a HorizontalPodAutoscaler. The workload is its "backend".
 namespace core {
 namespace {
@@ -22,8 +22,8 @@ constexpr Duration k_usual_removal = 10s;
 /// Longer than an informer can lag behind the API server without noticing.
 constexpr Duration k_watch_lag = 15s;
 /// Each binding is reconciled on its own. Cancelling a workload's eviction and completing the
-/// eviction of its front object both wait this long, so that each sees a write that the other has
-/// in flight.
+/// eviction of its frontend both wait this long, so that each sees a write that the other has in
+/// flight.
 constexpr Duration k_write_in_flight = 500ms;
 
 /// Decides what happens next to one eviction in progress, from a cluster that still exists.
@@ -171,8 +171,8 @@ class Case {
                                           m_task.cluster, why)}}};
   }
 
-  /// Cancels the eviction if the cluster has recovered. Returns `nullopt` if it has not, if the
-  /// workload's front objects have already left the cluster, or if the old targets cannot be
+  /// Cancels the eviction if the cluster has recovered. Returns `nullopt` if it has not, if a
+  /// frontend of the workload has already left the cluster, or if the old targets cannot be
   /// restored.
   [[nodiscard]] std::optional<Ruling> cancel_if_recovered(const std::string& why) const {
     if (!has_recovered()) {
@@ -235,8 +235,8 @@ class Case {
            kind == "HorizontalPodAutoscaler";
   }
 
-  /// How much longer a front object waits before its old copy is deleted. It must not leave the
-  /// cluster just as its backend's eviction is cancelled. The wait is longer under `Directly`,
+  /// How much longer a frontend waits before its old copy is deleted. The frontend must not leave
+  /// the cluster just as its backend's eviction is cancelled. The wait is longer under `Directly`,
   /// where the backend returns to a recovered cluster whatever the state of its replacement.
   [[nodiscard]] Duration time_for_backend_to_return() const {
     if (!is_front() || m_task.reason == k_cancelled_reason ||
