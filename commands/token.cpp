@@ -15,7 +15,7 @@ namespace {
 using kubeio::Json;
 using Type = Flag::Type;
 
-/// Runs the stages in turn, once the server has proved to be a control plane.
+/// Checks that the server is a Karmada control plane, and then runs the phases in order.
 core::Outcome run_stages(Context& context, const kubeio::Connection& control_plane,
                          std::vector<core::Stage> stages) {
   core::Driver driver(context.loop, context.connect, context.console.progress());
@@ -96,7 +96,8 @@ Report create(Context& context) {
     driver.connect(core::k_hub, connection);
     auto errors = driver.run(core::Job{id, {core::delete_token(id)}}).errors;
     for (Error& error : errors) {
-      error.next = "delete the unseen token: " + core::hints::musterctl({"token", "delete", id});
+      error.next = "the token was created but could not be printed, so delete it: " +
+                   core::hints::musterctl({"token", "delete", id});
     }
     return errors;
   };
@@ -134,7 +135,7 @@ Report list(Context& context) {
   return report;
 }
 
-/// Each once, in the order given.
+/// Returns the token IDs in the arguments, in order and without duplicates.
 Result<std::vector<std::string>> ids_given(const Arguments& args) {
   std::vector<std::string> ids;
   for (std::size_t i = 0; i < args.positional.size(); ++i) {
@@ -161,7 +162,8 @@ Report remove(Context& context) {
   if (!hub) {
     return Report::failure(hub.error());
   }
-  // A job for each, so that a token that has expired does not leave the later ones valid.
+  // Each token gets its own job, so that one failure, such as a token that has expired and is gone,
+  // does not leave the later tokens valid.
   std::vector<core::Job> jobs;
   for (const auto& id : *ids) {
     jobs.push_back({id, {core::require_control_plane(), core::delete_token(id)}});
@@ -195,13 +197,13 @@ Report remove(Context& context) {
 
 Command token_create_command() {
   return {.name = "token create",
-          .summary = "Make a bootstrap token, with which a pull member registers",
+          .summary = "Create a bootstrap token for registering a pull member",
           .description =
-              "Until the token expires, whoever has it can register any cluster, and is "
-              "given wide access to the control plane to do so. Keep its life short.",
+              "Until the token expires, anyone who has it can register any cluster, and gets broad "
+              "access to the control plane in doing so. Keep --ttl short.",
           .examples = {{"Print the line to run for a new pull member",
                         "token create --print-register-command"},
-                       {"Make a token that lasts ten minutes",
+                       {"Create a token that lasts ten minutes",
                         "token create --ttl 10m --description edge-1"}},
           .flags = {karmada_context_flag(),
                     {.name = "ttl",
@@ -226,17 +228,19 @@ Command token_create_command() {
 }
 
 Command token_list_command() {
-  return {.name = "token list",
-          .summary = "List the bootstrap tokens",
-          .description = "It prints whole tokens. Where the output is logged, use --ids-only.",
-          .examples = {{"List the tokens without their secrets", "token list --ids-only"},
-                       {"The same, with each one's expiry and groups",
-                        "token list --ids-only -o json"}},
-          .flags = {karmada_context_flag(),
-                    {.name = "ids-only",
-                     .type = Type::boolean,
-                     .help = "Print one ID a line; with -o json, leave out the secrets"}},
-          .run = list};
+  return {
+      .name = "token list",
+      .summary = "List the bootstrap tokens",
+      .description =
+          "The output includes the tokens' secrets. If the output is logged, use --ids-only.",
+      .examples = {{"List the tokens without their secrets", "token list --ids-only"},
+                   {"Also show each token's expiry and groups", "token list --ids-only -o json"}},
+      .flags =
+          {karmada_context_flag(),
+           {.name = "ids-only",
+            .type = Type::boolean,
+            .help = "Print only the token IDs, one per line; with -o json, leave out the secrets"}},
+      .run = list};
 }
 
 Command token_delete_command() {
@@ -245,7 +249,8 @@ Command token_delete_command() {
           .min_arguments = 1,
           .max_arguments = k_any_number,
           .summary = "Delete bootstrap tokens",
-          .description = "Members that have registered with a token do not need it any more.",
+          .description =
+              "Deleting a token does not affect the members that have already registered with it.",
           .examples = {{"Delete a token by its ID", "token delete abcdef"}},
           .flags = {karmada_context_flag(), dry_run_flag()},
           .complete = token_ids,

@@ -15,8 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The context named after the cluster, as for karmadactl. Where there is none the current one will
-/// do, since its ID is checked before anything is written.
+/// Without `--cluster-context`, loads the context with the member's name, as karmadactl does. If
+/// there is none, the current context is safe to use, because the cluster's ID is verified before
+/// any write.
 Result<kubeio::KubeContext> load_member(const Context& context, kubeio::KubeconfigShelf& shelf,
                                         const std::string& name) {
   if (context.args.text("cluster-context").empty()) {
@@ -31,7 +32,9 @@ Result<kubeio::KubeContext> load_member(const Context& context, kubeio::Kubeconf
   return load_context(context, name, "cluster-kubeconfig", "cluster-context");
 }
 
-/// The context that `join --all-contexts` would give each name, where only one would get it.
+/// Maps each cluster name to the context from which `join --all-contexts` derives that name. If
+/// several contexts give the same name, only a context with exactly that name counts; without one,
+/// the value is empty.
 Result<kubeio::StringMap> contexts_by_member(kubeio::KubeconfigShelf& shelf,
                                              const std::string& file) {
   return shelf.contexts(file).map([](const std::vector<std::string>& contexts) {
@@ -53,7 +56,7 @@ Result<> check_choice_of_leavers(const Arguments& args) {
   const std::set<std::string> names(args.positional.begin(), args.positional.end());
   if (names.size() != 1 && !args.text("cluster-context").empty()) {
     return fail_usage("--cluster-context can only go with one name",
-                      "leave it out, and each member's context is the one of its name");
+                      "leave it out to use, for each member, the context with that member's name");
   }
   const auto selector = kubeio::parse_selector(args.text("selector"));
   if (selector && args.given("selector") && selector->requirements.empty()) {
@@ -96,7 +99,8 @@ Result<std::vector<core::DetachRequest>> read_requests(const Context& context, c
                                                        const std::set<std::string>& names) {
   kubeio::KubeconfigShelf shelf(context.environment);
   const std::string& file = context.args.text("cluster-kubeconfig");
-  // Of several members, one that has no context is reached with the stored credentials.
+  // With several members, a member that has no context in the kubeconfig is reached with the
+  // credentials that the control plane stores.
   const bool is_one = names.size() == 1 && !context.args.given("selector");
   auto contexts = is_one || file.empty() ? kubeio::StringMap() : contexts_by_member(shelf, file);
   if (!contexts) {
@@ -152,17 +156,17 @@ Command unjoin_command() {
       .arguments = "[NAME...]",
       .max_arguments = k_any_number,
       .summary = "Detach push members",
-      .description =
-          std::string(k_detach_help) +
-          " Without --cluster-kubeconfig it reaches the member with the credentials that "
-          "the control plane stores. A pull member is refused: use unregister.",
+      .description = std::string(k_detach_help) +
+                     "\n\n"
+                     "Without --cluster-kubeconfig, the member is reached with the credentials "
+                     "that the control plane stores. For a pull member, use `unregister` instead.",
       .examples = {{"See what it would delete", "unjoin edge-1 --dry-run"},
                    {"Detach a member",
                     "unjoin edge-1 --kubeconfig karmada.yaml --cluster-kubeconfig edge-1.yaml"},
                    {"Detach every member that has a label", "unjoin -l tier=edge"},
                    {"Leave its workloads running", "unjoin edge-1 --keep-workloads"},
                    {"Delete its volumes too", "unjoin edge-1 --delete-volumes"},
-                   {"Detach one that no longer exists", "unjoin edge-1 --force"}},
+                   {"Detach a member that no longer exists", "unjoin edge-1 --force"}},
       .flags = detach_flags(
           {{.name = "selector",
             .help = "Detach the members with these labels",
@@ -171,8 +175,8 @@ Command unjoin_command() {
            parallel_flag(),
            {.name = "cluster-kubeconfig", .help = "The member's kubeconfig", .value_name = "FILE"},
            {.name = "cluster-context",
-            .help =
-                "The member's context in it (default: the one named NAME, else the current one)",
+            .help = "The context in --cluster-kubeconfig (default: the context named NAME, or else "
+                    "the current context)",
             .value_name = "NAME",
             .complete = contexts_of("cluster-kubeconfig")}}),
       .complete = member_names(core::SyncMode::push),

@@ -12,7 +12,7 @@ namespace {
 
 using Tier = Service::Tier;
 
-/// Far more than an idle machine needs, for the sake of a crowded one.
+/// Far longer than an idle machine needs, so that a busy machine does not time out.
 constexpr Duration k_start_patience = 4min;
 constexpr Duration k_stop_patience = 15s;
 
@@ -21,7 +21,8 @@ std::vector<Service> of_tier(std::vector<Service> services, Tier tier) {
   return services;
 }
 
-/// A program that gives up says why at the end, or there on a line that starts with "error".
+/// Returns ": " and the log line that probably says why a process exited. That is the latest of the
+/// last four lines that starts with "error", or else the last line.
 std::string last_words(const std::string& log) {
   const std::string text = kubeio::read_file(log).value_or("");
   const auto lines = kubeio::split(kubeio::trim(text), '\n');
@@ -32,7 +33,7 @@ std::string last_words(const std::string& log) {
   return lines.empty() ? "" : ": " + (error == recent ? lines.back() : *error).substr(0, 300);
 }
 
-/// Tries one check again and again, for as long as it exists.
+/// Repeats one readiness probe until it passes or this object is destroyed.
 class Prober {
  public:
   Prober(kubeio::Loop& loop, kubeio::Api& api, const Check& check, Time since)
@@ -48,7 +49,7 @@ class Prober {
     m_pending = m_api.fetch(m_check.path, [this](const Result<std::string>& body) {
       m_passed = body && (!m_check.accepts ||
                           m_check.accepts(kubeio::parse_json(*body).value_or(Json()), m_since));
-      m_obstacle = body ? "it shows no sign of the process" : body.error().cause;
+      m_obstacle = body ? "the response does not show the process as ready" : body.error().cause;
       if (!m_passed) {
         m_pending = m_loop.after(100ms, [this] { ask(); });
       }
@@ -93,8 +94,9 @@ Result<> Supervisor::launch(const Service& service) {
     return fail(
         {.object = service.name,
          .cause = "another program has its port, " + std::to_string(service.server.port),
-         .next = "end that program; or, for new ports, remove the sandbox and make it again: " +
-                 m_folder.command("down")});
+         .next =
+             "stop that program; or, to get new ports, remove the sandbox and create it again: " +
+             m_folder.command("down")});
   }
   m_start_times[service.name] = m_runtime.loop.now();
   m_started.push_back(service);
@@ -137,7 +139,7 @@ Result<> Supervisor::require_running(const std::vector<Service>& services) const
   for (const auto& service : services) {
     if (!m_folder.running(service.name)) {
       return fail({.object = service.name,
-                   .cause = "it ended as it started" + last_words(service.launch.log),
+                   .cause = "the process exited during startup" + last_words(service.launch.log),
                    .next = "read " + service.launch.log});
     }
   }
@@ -177,7 +179,7 @@ Result<> Supervisor::stop(const std::vector<Service>& services, Manner manner) {
 }
 
 void Supervisor::undo() {
-  // All at once, so that a second Ctrl-C cuts short only the wait.
+  // Kill all processes before waiting for any, so that a second Ctrl-C only shortens the wait.
   for (const auto& service : m_started) {
     if (const auto process = m_folder.running(service.name)) {
       process->kill();

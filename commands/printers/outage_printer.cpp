@@ -21,7 +21,7 @@ struct ActionWords {
   const char* heading;  ///< {0} is the cluster, and {1} the detail.
 };
 
-/// In the order of OutageAction.
+/// Indexed by `OutageAction`, so the order must match that enum.
 constexpr auto k_action_words = std::to_array<ActionWords>({
     {"away", "{0} is away"},
     {"unready", "{0} is not Ready"},
@@ -49,7 +49,7 @@ std::int64_t second_of(const OutageEvent& event) {
   return std::chrono::floor<std::chrono::seconds>(event.at).count();
 }
 
-/// One second's events, with the objects that share one under a heading.
+/// Formats the events of one second. Objects with the same event are listed under one heading.
 ForecastCells moment_cells(const Forecast& events, bool all) {
   std::vector<std::pair<std::string, Forecast>> groups;
   for (const OutageEvent& event : events) {
@@ -85,7 +85,7 @@ ForecastCells moment_cells(const Forecast& events, bool all) {
   return cells;
 }
 
-/// Counts of objects. One that is deleted twice, or on two members, counts once.
+/// Counts distinct objects. An object that is deleted twice, or on two members, counts once.
 struct ForecastTotals {
   std::size_t evicted = 0;
   std::size_t deleted = 0;
@@ -136,7 +136,7 @@ std::vector<std::string> forecast_lines(const Forecast& stock, const Forecast& o
   for (const OutageEvent& event : ours) {
     moments[second_of(event)].second.push_back(event);
   }
-  std::vector<std::array<std::string, 3>> rows{{"TIME", "STOCK KARMADA", "MUSTERCTL'S CORE"}};
+  std::vector<std::array<std::string, 3>> rows{{"TIME", "STOCK KARMADA", "MUSTERCTL"}};
   const auto add_rows = [&](const std::string& time, ForecastCells left, ForecastCells right) {
     left.resize(std::max(left.size(), right.size()));
     right.resize(left.size());
@@ -148,9 +148,9 @@ std::vector<std::string> forecast_lines(const Forecast& stock, const Forecast& o
     add_rows("+" + kubeio::format_duration(std::chrono::seconds(second)),
              moment_cells(events.first, all), moment_cells(events.second, all));
   }
-  add_rows("in all", total_cells(stock), total_cells(ours));
+  add_rows("total", total_cells(stock), total_cells(ours));
 
-  // Not a Table, whose cells are never blank.
+  // `Table` is not used here, because it prints an empty cell as <none>.
   std::array<std::size_t, 2> widths{};
   for (const auto& row : rows) {
     widths = {std::max(widths[0], row[0].size()), std::max(widths[1], row[1].size())};
@@ -162,7 +162,7 @@ std::vector<std::string> forecast_lines(const Forecast& stock, const Forecast& o
     lines.push_back(std::move(line));
   }
   add_harm_lines("stock Karmada", stock, lines);
-  add_harm_lines("musterctl's core", ours, lines);
+  add_harm_lines("musterctl", ours, lines);
   return lines;
 }
 

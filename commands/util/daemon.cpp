@@ -23,7 +23,8 @@ const char* verb_of(const core::Step& step) {
   return k_verbs.at(static_cast<std::size_t>(step.write.verb));
 }
 
-/// Clusters' names are DNS names, so no value needs escaping.
+/// Returns the Prometheus labels of a write. Cluster names are DNS labels, so they need no
+/// escaping.
 std::string labels_of(const core::Step& step) {
   return fmt::format(R"({{cluster="{}",verb="{}"}})", step.site.cluster, verb_of(step));
 }
@@ -39,6 +40,7 @@ std::string sentence(const Error& error, const kubeio::HintPrinter& hints) {
   return sentence(error.cluster, error.object, error.cause, hints.text(error.next));
 }
 
+/// Formats one metric family in Prometheus' text format.
 std::string family(const char* name, const char* type, const char* help, const Samples& samples) {
   std::string text = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
   for (const auto& [labels, value] : samples) {
@@ -76,7 +78,7 @@ Result<> Service::listen_on(const std::string& flag, const kubeio::Pages& pages)
     server = m_context.serve_pages("127.0.0.1:0", pages);
   }
   if (!server) {
-    server.error().next = fmt::format("give another --{}, or 0 for none", flag);
+    server.error().next = fmt::format("set --{} to another address, or to 0 to disable it", flag);
     return fail(server.error());
   }
   std::vector<std::string> paths;
@@ -96,7 +98,7 @@ Report Service::run(const std::shared_ptr<core::Election>& election,
   while (m_context.loop.run_until(has_changed)) {
     m_leading = !m_leading;
     log(m_leading ? "leading"
-                  : "no longer leading: writing nothing until the Leases are ours again");
+                  : "no longer leading: writing nothing until the Leases are acquired again");
   }
   m_leading = false;
   m_unready = "stopping";
@@ -133,17 +135,18 @@ kubeio::Page Service::readiness() const {
 }
 
 kubeio::Page Service::metrics() const {
-  return {.body = family("musterctl_leader", "gauge", "Whether this copy may write.",
-                         {{"", m_leading ? 1 : 0}}) +
-                  family("musterctl_waits", "gauge",
-                         "Things that are waited for, and writes that are failing.",
-                         {{"", m_driver.waits().size()}}) +
-                  family("musterctl_writes_total", "counter", "Writes that were carried out.",
-                         m_writes) +
-                  family("musterctl_write_failures_total", "counter",
-                         "Writes that met an outage and were tried again.", m_failed_writes) +
-                  family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
-                         m_ready_clusters)};
+  return {
+      .body =
+          family("musterctl_leader", "gauge", "Whether this replica is the leader.",
+                 {{"", m_leading ? 1 : 0}}) +
+          family("musterctl_waits", "gauge",
+                 "Number of conditions that controllers are waiting for, including failing writes.",
+                 {{"", m_driver.waits().size()}}) +
+          family("musterctl_writes_total", "counter", "Number of successful writes.", m_writes) +
+          family("musterctl_write_failures_total", "counter",
+                 "Number of writes that failed and were retried.", m_failed_writes) +
+          family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
+                 m_ready_clusters)};
 }
 
 void Service::log(const std::string& line) {
@@ -157,7 +160,8 @@ void Service::stage_started(const std::string& /*task*/, const std::string& titl
 void Service::step_done(const std::string& /*task*/, const core::Step& step) {
   ++m_writes[labels_of(step)];
   const auto& write = step.write;
-  // Heartbeats would drown the rest, and an Event repeats the reason of the step beside it.
+  // Lease renewals would flood the log, and a Normal Event only repeats the reason of another
+  // write.
   const bool is_routine =
       write.ref.type == core::kinds::k_lease ||
       (write.ref.type == core::kinds::k_event && write.body.text("type") == "Normal");

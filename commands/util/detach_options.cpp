@@ -21,7 +21,8 @@ using Type = Flag::Type;
 using namespace std::chrono_literals;
 using core::SyncMode;
 
-/// The line that detaches the cluster as a member of mode `as`. It never repeats --delete-volumes.
+/// Returns the command that detaches the cluster in sync mode `as`, for use in messages. It never
+/// repeats --delete-volumes.
 Hint command_line(const Arguments& args, const core::DetachRequest& request, SyncMode as) {
   core::hints::Words more;
   if (args.given("cluster-namespace")) {
@@ -33,13 +34,15 @@ Hint command_line(const Arguments& args, const core::DetachRequest& request, Syn
   return core::hints::detach(request.name, as, more);
 }
 
-/// One member on its way out.
+/// The progress of one member's detach.
 struct Leaver {
   core::DetachRequest request;
   core::Outcome outcome;
   std::optional<kubeio::Time> started;
-  /// How much of `--wait` the survey took. The wait for a turn, or for the user, does not count.
+  /// How much of `--wait` the preflight checks used. Time spent queued behind other members, or at
+  /// the prompt, does not count.
   kubeio::Duration spent{};
+  /// Unset until the preflight checks pass, and if there is nothing to detach.
   std::optional<core::Departure> found;
 
   [[nodiscard]] bool goes_on() const { return found && outcome.errors.empty(); }
@@ -52,12 +55,15 @@ core::Stage survey_stage(Leaver& leaver) {
     leaver.spent = view.now() - *leaver.started;
     return core::survey(view, leaver.request, *leaver.started, leaver.found);
   };
-  return {.title = "Finding what " + leaver.request.name + " has on each side",
+  return {.title =
+              "Finding what " + leaver.request.name + " has on the control plane and on the member",
           .decide = decide,
           .limit = std::max<kubeio::Duration>(leaver.request.wait, 3s)};
 }
 
-/// After a wait, what the first survey has found may no longer be so.
+/// Repeats the preflight checks and then detaches, because the first results may be stale after a
+/// prompt or a wait in the queue. If the user confirmed, the job refuses to delete more objects
+/// than the prompt counted, or any volume that the first checks did not list.
 core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
   core::Stage again = survey_stage(leaver);
   again.reread = true;
@@ -69,10 +75,11 @@ core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
     if (was_confirmed && found &&
         (found->doomed > most ||
          !std::all_of(found->doomed_volumes.begin(), found->doomed_volumes.end(), was_named))) {
-      return core::Plan::failing({.kind = ErrorKind::refused,
-                                  .cluster = leaver.request.name,
-                                  .cause = "more would be deleted from it than when you were asked",
-                                  .next = "run the same command again"});
+      return core::Plan::failing(
+          {.kind = ErrorKind::refused,
+           .cluster = leaver.request.name,
+           .cause = "more would be deleted from the member than you confirmed",
+           .next = "run the same command again"});
     }
     if (leaver.found) {
       plan.then = core::detach_job(*leaver.found, leaver.request.wait - leaver.spent).stages;
@@ -83,7 +90,7 @@ core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
   return {leaver.request.name, {again}};
 }
 
-/// Runs a job for each leaver that it is made for. False if that was interrupted.
+/// Runs the job that `job_for` returns for each member, if any. Returns false if interrupted.
 bool run_each(core::Driver& driver, std::vector<Leaver>& leavers, std::size_t at_once,
               const std::function<std::optional<core::Job>(Leaver&)>& job_for) {
   std::vector<core::Job> jobs;
@@ -126,7 +133,8 @@ Report report_leavers(std::vector<Leaver>& leavers, bool is_cut_short) {
   return report;
 }
 
-/// A volume refuses the whole command, since the detach of one member moves work onto the others.
+/// If any member would lose a volume, refuses all members and returns true. The others must stay
+/// too, because detaching a member moves its workloads onto the remaining members.
 bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
   std::vector<std::string> names;
   for (const Leaver& leaver : leavers) {
@@ -142,14 +150,15 @@ bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
       leaver.outcome.errors.push_back(
           {.kind = ErrorKind::refused,
            .cluster = leaver.request.name,
-           .cause = "it is not detached, since the same command would delete volumes of " +
-                    kubeio::first_few(names)});
+           .cause =
+               "this member is not detached, because the same command would delete volumes of " +
+               kubeio::first_few(names)});
     }
   }
   return !names.empty();
 }
 
-/// Empty if no workload is to be deleted.
+/// Returns the confirmation prompt, or an empty string if no propagated object would be deleted.
 std::string question(const std::vector<Leaver>& leavers) {
   std::size_t doomed = 0;
   std::vector<std::string> names;
@@ -175,13 +184,15 @@ std::string question(const std::vector<Leaver>& leavers) {
 }  // namespace
 
 const char* const k_detach_help =
-    "Everything that Karmada propagated to the member is DELETED from it, unless --keep-workloads "
-    "is given. It is listed first. If a volume would go with it, the detach refuses, unless "
-    "--delete-volumes is given. Kept are: what a policy preserves, a namespace or CRD that also "
-    "holds something else, what cannot be checked, and whatever those need. "
-    "Then the accounts, roles and tokens that were made for the attachment go, on both sides.\n\n"
-    "It ends within --wait, and names what is in the way. Running it again finishes the job, even "
-    "after the Cluster has gone.";
+    "Everything that Karmada propagated to the member is DELETED from it, unless you pass "
+    "--keep-workloads. The command lists those objects first. If a volume would be deleted too, it "
+    "refuses unless you pass --delete-volumes. Finally it deletes the ServiceAccounts, roles and "
+    "tokens that were created to attach the member, on the member and on the control plane.\n\n"
+    "These objects stay on the member: objects that a policy preserves, a Namespace or CRD that "
+    "also holds other objects, objects that cannot be checked, and everything that these depend "
+    "on.\n\n"
+    "The command ends within --wait, and reports whatever blocks it. Running it again finishes the "
+    "detach, even after the Cluster is deleted.";
 
 std::vector<Flag> detach_flags(std::vector<Flag> own) {
   own.insert(
@@ -189,28 +200,32 @@ std::vector<Flag> detach_flags(std::vector<Flag> own) {
       {karmada_context_flag(),
        {.name = "cluster-namespace",
         .fallback = core::k_cluster_namespace,
-        .help = "The namespace of the member's credentials, if no Cluster records it",
+        .help = "The namespace of the member's credentials, used only if no Cluster names one",
         .value_name = "NAME"},
-       {.name = "wait", .type = Type::duration, .fallback = "1m", .help = "How long it may take"},
+       {.name = "wait",
+        .type = Type::duration,
+        .fallback = "1m",
+        .help = "How long the detach may take"},
        {.name = "force",
         .type = Type::boolean,
-        .help = "Detach a member that is gone, remove the finalizers still in the way as --wait "
-                "runs out, and list what remains"},
+        .help = "Detach even an unreachable member, remove the finalizers that still block when "
+                "--wait runs out, and list what remains"},
        {.name = "keep-workloads",
         .type = Type::boolean,
-        .help =
-            "Leave everything that was propagated running on the member, without Karmada's marks"},
+        .help = "Leave all propagated objects running on the member, without Karmada's labels and "
+                "annotations"},
        {.name = "delete-volumes",
         .type = Type::boolean,
-        .help = "Also delete the claims and volumes that were propagated, or that a propagated "
-                "object owns; --yes and --force do not imply this"},
+        .help =
+            "Also delete the PersistentVolumeClaims and PersistentVolumes that were propagated, or "
+            "that a propagated object owns; --yes and --force do not imply this"},
        {.name = "yes",
         .type = Type::boolean,
         .help = "Do not ask before deleting workloads",
         .shorthand = 'y'},
        {.name = "ignore-not-found",
         .type = Type::boolean,
-        .help = "Succeed if there is no trace of the name"},
+        .help = "Succeed even if nothing is found for the cluster name"},
        dry_run_flag()});
   return own;
 }
@@ -275,6 +290,8 @@ Report detach(Context& context, core::Driver& driver, const kubeio::Connection& 
                ? std::optional(core::keeping_job(*leaver.found, leaver.request.wait))
                : std::nullopt;
   };
+  // With --keep-workloads, every member must have its workloads preserved before any Cluster is
+  // deleted. Otherwise the scheduler would move that Cluster's replicas onto the other members.
   if (leavers.size() > 1 && !run_each(driver, leavers, SIZE_MAX, keep)) {
     return report_leavers(leavers, true);
   }

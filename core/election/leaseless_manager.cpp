@@ -12,7 +12,7 @@ namespace {
 constexpr const char* k_check_name = "musterctl-controller-check";
 constexpr Duration k_answer_limit = 10s;
 constexpr std::int64_t k_check_seconds = 15;
-/// A live controller-manager has deleted an answered check long before.
+/// A running controller-manager deletes a finished WorkloadRebalancer well before it is this old.
 constexpr Duration k_stale_check = 25s;
 
 const Facet k_manager_writes{"controller-manager's writes",
@@ -33,7 +33,7 @@ Observed<std::optional<Time>> find_last_write(View& view, const std::string& /*n
 }
 
 Step create_check() {
-  // The list may not be empty, so it names a workload that no binding has.
+  // `spec.workloads` must not be empty, so it names a workload that has no binding.
   const Json nothing = {
       {"apiVersion", "musterctl.karmada.io/v1"}, {"kind", "None"}, {"name", "none"}};
   return steps::create(
@@ -41,14 +41,14 @@ Step create_check() {
       {{"metadata", {{"name", k_check_name}}},
        {"spec",
         {{"workloads", Json::array({nothing})}, {"ttlSecondsAfterFinished", k_check_seconds}}}},
-      "a controller-manager that runs without a Lease would answer it");
+      "to check whether a controller-manager is running without a Lease");
 }
 
 ManagerCheck cannot_ask(const Error& error) {
   const Error doubt{.cluster = k_hub.cluster,
                     .cause =
-                        "karmada-controller-manager has written without a Lease, and whether "
-                        "it still runs cannot be checked: " +
+                        "karmada-controller-manager has updated a Cluster without holding a Lease, "
+                        "and whether it still runs cannot be checked: " +
                         error.cause,
                     .next = "if it has stopped, run with --leader-elect=false"};
   return {Plan::waiting(doubt)};
@@ -79,13 +79,14 @@ ManagerCheck check_for_manager(View& view) {
       return {.is_unanswered = true};
     }
     return {Plan::waiting({.cluster = k_hub.cluster,
-                           .cause = "karmada-controller-manager has written without a Lease, and "
-                                    "may still be running"})
+                           .cause = "karmada-controller-manager has updated a Cluster without "
+                                    "holding a Lease, and may still be running"})
                 .revisit_at(due)};
   }
   const Duration left = check->meta().created + k_stale_check - view.server_time(k_hub);
   if (left <= 0s) {
-    return {Plan::of(steps::remove(k_hub, ref.type, *check, "its answer is out of date"))};
+    return {Plan::of(steps::remove(k_hub, ref.type, *check,
+                                   "the check for a running controller-manager must be repeated"))};
   }
   const Error rival{.cluster = k_hub.cluster,
                     .cause = "karmada-controller-manager runs without leader election"};

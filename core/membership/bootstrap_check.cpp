@@ -61,7 +61,7 @@ Plan check_bootstrap_role(View& view, const kubeio::Access& access, const char* 
       {.cluster = k_hub.cluster,
        .cause = fmt::format("{} may not {} {}, which register needs", who, access.verb,
                             access.ref.type.plural),
-       .next = "unless its binding was deleted after a token leaked, install it: " +
+       .next = "install the missing RBAC, unless it was deleted on purpose after a token leaked: " +
                install_bootstrap_hint()});
 }
 
@@ -78,8 +78,8 @@ Error explain_cluster_info_refusal(Error error) {
         fmt::format("register needs it, and it is missing{} ({})",
                     error.status == 404 ? "" : " or may not be read anonymously", error.status);
     error.next =
-        "check that the address is a Karmada API server's; karmada-operator leaves this out, so "
-        "install it with: " +
+        "check that the address is a Karmada API server's; karmada-operator does not create this "
+        "ConfigMap, so install it with: " +
         install_bootstrap_hint();
   }
   return error;
@@ -88,7 +88,8 @@ Error explain_cluster_info_refusal(Error error) {
 Plan check_bootstrap(View& view, const Connection& control_plane,
                      const std::vector<std::string>& pins, const std::vector<std::string>& groups) {
   Plan plan = check_cluster_info(view, control_plane, pins);
-  // Whoever names other groups binds their roles, and may do so later.
+  // Only the default group is checked. A user who names other groups binds their roles, and may do
+  // so later.
   if (kubeio::contains(groups, k_default_token_group)) {
     plan.merge(
         check_bootstrap_role(view,
@@ -105,7 +106,7 @@ Plan check_bootstrap(View& view, const Connection& control_plane,
        .ref = {kinds::k_cluster_role},
        .who = {.user = k_generator_user, .groups = {"system:authenticated", k_agents_group}}},
       k_generator_user));
-  if (plan.failures.size() > 1) {  // One command mends them all.
+  if (plan.failures.size() > 1) {  // One command fixes them all.
     plan.failures.resize(1);
   }
   return plan;

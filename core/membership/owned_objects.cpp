@@ -14,7 +14,8 @@
 namespace core {
 namespace {
 
-/// The namespace controller's 5 s, the second that a timestamp drops, and time to sweep.
+/// The namespace controller waits 5 s before it starts. The rest covers the rounding of the
+/// deletionTimestamp to a second, and the time to delete the contents.
 constexpr Duration k_namespace_patience = 9s;
 
 struct Seen {
@@ -35,8 +36,8 @@ std::string why_kept(const Seen& seen) {
              : "it was there before, and may serve another control plane";
 }
 
-/// A binding that stays must not name an account that goes: whoever made one of that name later
-/// would inherit the role.
+/// Removes from a role binding that stays every ServiceAccount that is being deleted. Otherwise
+/// anyone who later created a ServiceAccount of that name would get the role.
 void drop_subjects(Json& patch, const Object& binding, const std::vector<Seen>& all) {
   Json left = Json::array();
   const auto subjects = kubeio::items_at(binding.json(), "subjects");
@@ -87,7 +88,7 @@ Plan give_up_namespace(View& view, const Holdings& holdings, const Seen& seen,
       return Plan::awaiting(lost.unknown()).revisit_at(due);
     }
     return {.notes = {{Note::Kind::remains, holdings.site.cluster, describe(seen.holding.ref),
-                       "what is in it cannot be checked: " + lost.unknown().error.cause}}};
+                       "its contents cannot be checked: " + lost.unknown().error.cause}}};
   }
   if (!lost->empty()) {
     return keep(holdings, seen, "it also holds " + kubeio::first_few(*lost), all);
@@ -167,7 +168,7 @@ std::vector<Error> unchecked_namespaces(View& view, const Holdings& holdings) {
                         .cluster = holdings.site.cluster,
                         .object = describe(holding.ref),
                         .cause = "it cannot be checked: " + items.unknown().error.cause,
-                        .next = "run the same command again once that is mended"});
+                        .next = "run the same command again once that is fixed"});
     }
   }
   return errors;
@@ -188,7 +189,7 @@ Plan await_namespaces(View& view, const Site& site, const std::vector<std::strin
           {.cluster = site.cluster, .object = describe(ref), .cause = "Kubernetes is deleting it"});
     } else {
       plan.notes.push_back({Note::Kind::remains, site.cluster, describe(ref),
-                            "Kubernetes is still deleting it, and goes on by itself",
+                            "Kubernetes is still deleting it, and will finish by itself",
                             "if it stays: " + hints::kubectl(site.cluster, "describe", ref)});
     }
   }

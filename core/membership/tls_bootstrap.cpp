@@ -20,11 +20,11 @@ constexpr std::size_t k_suffix_length = 5;
 Error bad_token(const Invitation& invitation) {
   return {.cluster = k_hub.cluster,
           .cause = fmt::format("the token {} is unknown, expired or deleted", invitation.token.id),
-          .next = "get another on the control plane: " +
+          .next = "create a new token on the control plane: " +
                   hints::musterctl({"token", "create", "--print-register-command"})};
 }
 
-/// `cluster-info`, as anyone may read it.
+/// Reads the `cluster-info` ConfigMap anonymously.
 std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& site,
                                          std::optional<Duration> every) {
   const auto probe = view.probe(site, k_cluster_info_path, every);
@@ -41,7 +41,8 @@ std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& sit
     } else if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
       error.object = "ConfigMap kube-public/cluster-info";
       error.next =
-          "check that the address is a Karmada API server's, and that anyone may read this";
+          "check that the address is a Karmada API server's, and that this ConfigMap may be read "
+          "anonymously";
     }
     plan.failures.push_back(error);
     return std::nullopt;
@@ -49,6 +50,7 @@ std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& sit
   return Object(std::move(*json));
 }
 
+/// The CAs in `cluster-info`, once they have been verified by the token's signature and the pins.
 std::optional<std::string> prove_authorities(View& view, Plan& plan, const Invitation& invitation,
                                              const Site& site, Time patient_until) {
   const auto info = fetch_cluster_info(view, plan, site, std::nullopt);
@@ -65,8 +67,8 @@ std::optional<std::string> prove_authorities(View& view, Plan& plan, const Invit
   } else if (view.now() >= patient_until) {
     plan.failures.push_back(bad_token(invitation));
   } else {
-    static_cast<void>(
-        view.probe(site, k_cluster_info_path, 100ms));  // Anonymous users cannot watch.
+    // Anonymous users cannot watch, so `cluster-info` is polled.
+    static_cast<void>(view.probe(site, k_cluster_info_path, 100ms));
     plan.revisit_at(patient_until).waits.push_back(bad_token(invitation));
     plan.waits.back().cause += ", or too new to have been signed";
   }
@@ -83,7 +85,7 @@ std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invita
   if (!authorities) {
     return std::nullopt;
   }
-  // From here on TLS proves the server before a byte of the token is sent.
+  // From here on, TLS verifies the server before the token is sent.
   const Connection verified{.server = invitation.server, .ca = *authorities};
   Connection by_token = verified;
   by_token.token = invitation.token.whole();
@@ -99,8 +101,9 @@ std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invita
         {.cluster = k_hub.cluster,
          .cause = fmt::format("the token {} lacks permission to create {}", invitation.token.id,
                               kinds::k_csr.plural),
-         .next = "make one with the default groups, which also checks the control plane's roles: " +
-                 hints::musterctl({"token", "create", "--print-register-command"})});
+         .next =
+             "create a token with the default groups; this also checks the control plane's RBAC: " +
+             hints::musterctl({"token", "create", "--print-register-command"})});
   } else {
     return verified;
   }

@@ -50,20 +50,22 @@ Result<Taint> parse_taint_word(const std::string& word) {
       taint.value = taint.key.substr(sign + 1);
       taint.key.resize(sign);
     }
-    // A Cluster cannot have PreferNoSchedule, though one on a bare control plane may have got it.
+    // Karmada rejects PreferNoSchedule on a Cluster. A control plane without Karmada's validation
+    // may have stored such a taint, so removing one is allowed.
     if (taint.effect != "NoSchedule" && taint.effect != "NoExecute" &&
         (taint.effect != "PreferNoSchedule" || !removes)) {
       return bad_taint(word, "has an effect other than NoSchedule and NoExecute");
     }
   } else if (!removes) {
-    return bad_taint(word, "has no effect");
+    return bad_taint(word, "lacks an effect, such as NoSchedule");
   }
   return kubeio::check_label_key("the taint's key", taint.key)
       .and_then([&] { return kubeio::check_label_value("the taint's value", taint.value); })
       .map([&] { return taint; });
 }
 
-/// The Cluster's taints after the changes. One that is there just so keeps its place and its time.
+/// The taints after the changes. An added taint that already exists with the same value keeps its
+/// position and its `timeAdded`.
 std::vector<Taint> with_changes(std::vector<Taint> taints, const TaintChanges& changes, Time now) {
   for (const Taint& pattern : changes.removed) {
     std::erase_if(taints, [&](const Taint& taint) { return is_taint_like(taint, pattern); });
@@ -72,7 +74,7 @@ std::vector<Taint> with_changes(std::vector<Taint> taints, const TaintChanges& c
     std::erase_if(taints, [&](const Taint& taint) {
       return is_taint_like(taint, added) && taint.value != added.value;
     });
-    if (added.effect == "NoExecute") {  // Tolerations count from then.
+    if (added.effect == "NoExecute") {  // `tolerationSeconds` counts from `timeAdded`.
       added.added = now;
     }
     if (!has_taint_like(taints, added)) {
@@ -135,7 +137,7 @@ Result<TaintChanges> parse_taint_changes(const std::vector<std::string>& words) 
       return fail(taint.error());
     }
     if (!word.ends_with('-') && has_taint_like(changes.added, *taint)) {
-      return bad_taint(word, "has the key and effect of an earlier one");
+      return bad_taint(word, "has the same key and effect as an earlier argument");
     }
     (word.ends_with('-') ? changes.removed : changes.added).push_back(*taint);
   }
@@ -166,13 +168,14 @@ bool is_cordoned(const Cluster& cluster) {
 
 Stage cordon_stage(const std::string& name, bool cordoned) {
   return cordoned ? taint_stage(name, "Cordoning " + name, {.added = {cordon_taint()}},
-                                "it is to take no new workloads")
+                                "cordoning it, so that no new workloads are scheduled to it")
                   : taint_stage(name, "Uncordoning " + name, {.removed = {cordon_taint()}},
-                                "it may take new workloads again");
+                                "uncordoning it, so that workloads can be scheduled to it again");
 }
 
 Job taint_job(const std::string& name, const TaintChanges& changes) {
-  // A stage of its own, so that a write whose reply is lost does not then fail the check.
+  // The check is a separate phase. Otherwise, after a write whose response was lost, the check
+  // would run again and fail on the job's own change.
   const auto check = [=](View& view) {
     Plan plan;
     const auto cluster = named_cluster(view, plan, name);
@@ -181,7 +184,8 @@ Job taint_job(const std::string& name, const TaintChanges& changes) {
   return {
       name,
       {{.title = "Checking the taints of " + name, .decide = check, .limit = k_tainting_patience},
-       taint_stage(name, "Changing the taints of " + name, changes, "its taints are to change")}};
+       taint_stage(name, "Changing the taints of " + name, changes,
+                   "changing its taints as requested")}};
 }
 
 }  // namespace core

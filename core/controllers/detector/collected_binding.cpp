@@ -28,14 +28,15 @@ std::vector<std::string> saved_binding_keys(const Object& work) {
 
 const Index k_works_by_saved_binding{"works by saved binding", saved_binding_keys};
 
-/// Saves the binding on each Work, and then removes the finalizers of Karmada's controllers.
+/// Saves the binding on each of its Works. Once every Work has it, removes Karmada's finalizers
+/// from the binding.
 Plan hand_over(const Binding& binding, const Objects& works) {
   Json saved = pick(binding.object.json(), {"spec"});
   saved["metadata"] = pick(kubeio::at(binding.object.json(), "metadata"),
                            {"namespace", "name", "labels", "annotations", "finalizers"});
   set_annotation(saved, k_collected_annotation, "");
   const std::string text = kubeio::to_text(saved);
-  const char* reason = "the next binding of its template takes the Works over";
+  const char* reason = "the template's next binding will adopt the Works";
   Plan plan;
   for (const Object& work : works) {
     if (work.annotation(k_saved_binding_annotation) != text) {
@@ -51,7 +52,8 @@ Plan hand_over(const Binding& binding, const Objects& works) {
   return plan;
 }
 
-/// Discovery may be out of date, so the versions come from the CRD itself.
+/// Reads the CRD of the template's kind. Discovery may be out of date, so only the CRD tells which
+/// versions are served.
 Observed<Object> read_definition(View& view, const TemplateRef& resource) {
   auto type = view.type_of(k_hub, resource.api_version, resource.kind);
   if (type.is_absent()) {
@@ -73,15 +75,19 @@ std::vector<std::string> served_versions(const Object& definition) {
   return versions;
 }
 
+/// Annotates a binding that was deleted by mistake, and keeps it terminating until a new binding
+/// can be created for the template in one of the `served` versions.
 Plan hold_collected(View& view, const Binding& binding, const Objects& works,
                     const Object& resource, const std::vector<std::string>& served) {
-  const std::string why = "its template exists, and " + binding.resource.api_version +
+  const std::string why = "the binding's template still exists, and " +
+                          binding.resource.api_version +
                           " was not served when the binding was deleted";
   if (binding.object.annotation(k_collected_annotation).empty()) {
     return {.steps = {steps::annotate(k_hub, binding.type(), binding.object, k_collected_annotation,
                                       "true", why)},
             .records = {record(binding.type(), binding.object,
-                               {"CopyKept", "The copies stay: " + why, true}, view.now())}};
+                               {"CopyKept", "Kept the copies on the members: " + why, true},
+                               view.now())}};
   }
   const auto policy = policy_for(view, resource);
   if (policy.is_unknown()) {

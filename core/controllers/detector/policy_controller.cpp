@@ -15,10 +15,11 @@
 namespace core {
 namespace {
 
-/// How soon a CRD that is made again with another plural or scope is taken up.
+/// How often discovery is repeated for custom resources, to notice a CRD that was recreated with
+/// another plural or scope.
 constexpr Duration k_custom_discovery = 10s;
 
-/// Asks for a controller for each selected type that the control plane serves.
+/// Starts a template controller for each type that the policy selects and the control plane serves.
 Plan follow_kinds(View& view, const Object& policy) {
   Plan plan;
   for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
@@ -36,6 +37,8 @@ Plan follow_kinds(View& view, const Object& policy) {
   return plan;
 }
 
+/// Removes the finalizer of a terminating policy once the template controllers have removed all of
+/// its claims.
 Plan release(View& view, const Object& policy) {
   Plan plan = follow_kinds(view, policy);
   const ResourceType& type = policy_type(policy);
@@ -45,7 +48,7 @@ Plan release(View& view, const Object& policy) {
         view.lookup(k_hub, controller.query, k_by_claimant, describe(policy.ref(type)));
     if (claimed.is_unknown()) {
       plan.await(claimed.unknown());
-      if (is_unserved(claimed.unknown())) {  // Its CRD may have been deleted.
+      if (is_unserved(claimed.unknown())) {  // The kind's CRD may have been deleted.
         rediscover(view, k_hub);
       }
     }
@@ -53,7 +56,7 @@ Plan release(View& view, const Object& policy) {
   }
   if (!has_claims && plan.waits.empty() && policy.has_finalizer(policy_finalizer(policy))) {
     plan.steps.push_back(steps::remove_finalizers(k_hub, type, policy, {policy_finalizer(policy)},
-                                                  "its claims are gone"));
+                                                  "no template is claimed by the policy any more"));
   }
   return plan;
 }
@@ -72,17 +75,18 @@ Plan decide_policy(View& view, const ObjectRef& ref) {
     return Plan{.records = {record(ref.type, *policy, {reason, message, true}, view.now())}};
   };
   if (const auto problems = policy_problems(*policy); !problems.empty()) {
-    return warning("InvalidPolicy", "frozen until it is mended: " + kubeio::join(problems, "; "));
+    return warning("InvalidPolicy", "the policy is not applied until these errors are fixed: " +
+                                        kubeio::join(problems, "; "));
   }
   Plan plan = follow_kinds(view, *policy);
   if (const auto fields = unsupported_fields(*policy); !fields.empty()) {
-    return plan.merge(warning(k_unsupported,
-                              "what it selects is left as it is: musterctl does not "
-                              "implement " +
-                                  kubeio::first_few(fields)));
+    return plan.merge(warning(
+        k_unsupported,
+        "every template that the policy selects is left as it is: musterctl does not implement " +
+            kubeio::first_few(fields)));
   }
   return plan.merge(save(ref.type, *policy, admitted(*policy).json(),
-                         "it needs an ID, a finalizer and defaults"));
+                         "the policy needs its permanent ID, finalizer and defaults"));
 }
 
 }  // namespace core

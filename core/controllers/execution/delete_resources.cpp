@@ -15,6 +15,7 @@
 namespace core {
 namespace {
 
+/// A merge patch that removes all of Karmada's labels and annotations from a member object.
 Json unmarking_patch() {
   Json patch;
   for (const char* key :
@@ -41,7 +42,7 @@ Step unmarking(const Site& member, const MemberObject& found, const Object& mani
     }
   }
   return steps::patch(member, found.ref.type, *found.live, patch,
-                      "it stays, and is no longer Karmada's");
+                      "it is preserved on the member, and Karmada no longer manages it");
 }
 
 bool has_marks(const Object& object) {
@@ -58,14 +59,17 @@ bool has_marks(const Object& object) {
          has_any(object.meta().annotations, k_marks["annotations"]);
 }
 
+/// Waits until none of the Work's member objects exists any more.
 Plan await_gone(View& view, const Site& member, const Work& work, Keep keep) {
   Plan plan;
   for (const Object& manifest : work.manifests) {
     const auto found = find_in_any_version(view, member, manifest, keep);
     if (found.is_present() && found->live && is_managed_by(*found->live, work)) {
-      plan.await({{.cluster = member.cluster,
-                   .object = describe(found->ref),
-                   .cause = "it is still terminating, and its replacement waits for that"}});
+      plan.await(
+          {{.cluster = member.cluster,
+            .object = describe(found->ref),
+            .cause =
+                "it is still terminating, and its replacement cannot start until it is gone"}});
     }
   }
   return plan;
@@ -128,13 +132,13 @@ Plan finish_work(View& view, const Site& member, const Work& work, Keep keep) {
     plan = await_gone(view, member, work, keep);
   }
   if (plan.is_settled()) {
-    // An agent may update its Works, and may not patch them.
+    // An agent's RBAC rules allow it to update its Works, but not to patch them.
     auto finalizers = work.object.meta().finalizers;
     std::erase(finalizers, k_work_finalizer);
     Json released = work.object.json();
     released["metadata"]["finalizers"] = finalizers;
     plan.steps.push_back(steps::update(k_hub, kinds::k_work, work.object, released,
-                                       "its objects are off the member"));
+                                       "the Work no longer manages any object on the member"));
   }
   return plan;
 }

@@ -21,15 +21,19 @@
 namespace core {
 namespace {
 
-/// Far longer than the watch of Clusters lags behind that of Works.
+/// How long a Cluster must be absent before its terminating Works lose their finalizer. This is far
+/// longer than the informer of Clusters lags behind the informer of Works.
 constexpr Duration k_absence_grace = 5s;
 
+/// Removes the Work's finalizer without deleting its member objects. The warning Event is on
+/// `witness`, an object of `type`.
 Plan let_go(View& view, const Work& work, const ResourceType& type, const Object& witness,
             const std::string& why) {
   const std::string reason = why + "; its objects may remain on the member";
-  const Event event{
-      "ObjectsMayRemain",
-      fmt::format("Released {}: {}", describe(work.object.ref(kinds::k_work)), reason), true};
+  const Event event{"ObjectsMayRemain",
+                    fmt::format("Removed the finalizer of {}: {}",
+                                describe(work.object.ref(kinds::k_work)), reason),
+                    true};
   return {.steps = {steps::remove_finalizers(k_hub, kinds::k_work, work.object, {k_work_finalizer},
                                              reason)},
           .records = {record(type, witness, event, view.now())}};
@@ -42,7 +46,7 @@ Plan decide_without_cluster(View& view, const Work& work) {
   if (const Time due = view.since("its Cluster has gone") + k_absence_grace; view.now() < due) {
     return {.revisit = due};
   }
-  return let_go(view, work, kinds::k_work, work.object, "its Cluster has gone");
+  return let_go(view, work, kinds::k_work, work.object, "its Cluster no longer exists");
 }
 
 Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
@@ -51,7 +55,7 @@ Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
   const bool is_leaving = cluster.mode == SyncMode::push && cluster.object.is_terminating();
   if (object.is_terminating() && (is_leaving || !guards.removes_on_return)) {
     return let_go(view, work, kinds::k_cluster, cluster.object,
-                  "the cluster is leaving and is not Ready");
+                  "the cluster is being removed and is not Ready");
   }
   Plan plan = object.is_terminating() ? Plan() : report_suspension(view, work);
   const auto generation = applied_generation(object);
@@ -60,12 +64,13 @@ Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
                            (generation != 0 && generation != object.meta().generation)))) {
     plan.await({{.cluster = cluster.name,
                  .object = describe(object.ref(kinds::k_work)),
-                 .cause = "it is carried out once the cluster is Ready",
+                 .cause = "the Work cannot be synced to the member until the cluster is Ready",
                  .next = hints::musterctl({"get", "clusters"})}});
   }
   return plan;
 }
 
+/// Deletes the member objects of a terminating Work, and reports a rejected deletion in an Event.
 Plan finish(View& view, const Site& member, const Work& work, const Cluster& cluster,
             const Guards& guards) {
   if (cluster.object.is_terminating() && guards.keeps_data) {
@@ -75,14 +80,15 @@ Plan finish(View& view, const Site& member, const Work& work, const Cluster& clu
   for (const Step& step : plan.steps) {
     if (const auto last = view.answer(step.site, step.write.ref);
         step.site != k_hub && last && !last->result) {
-      const Event event{"WithdrawFailed",
-                        fmt::format("{} stays on {} for now: {}", describe(step.write.ref),
-                                    cluster.name, last->result.error().cause),
-                        true};
+      const Event event{
+          "WithdrawFailed",
+          fmt::format("{} stays on {} because deleting it failed, and will be tried again: {}",
+                      describe(step.write.ref), cluster.name, last->result.error().cause),
+          true};
       plan.records.push_back(record(kinds::k_work, work.object, event, view.now()));
     }
   }
-  // The garbage collector deletes a namespace's Works, and records no reason.
+  // The garbage collector deletes a namespace's Works without an Event, so the Event is added here.
   const auto& owners = work.object.meta().owners;
   if (guards.records_deletions && !plan.steps.empty() && !owners.empty() &&
       owners.front().kind == kinds::k_namespace.kind && !cluster.object.is_terminating()) {
@@ -93,9 +99,10 @@ Plan finish(View& view, const Site& member, const Work& work, const Cluster& clu
   return plan;
 }
 
-/// Nothing if the Work's record of its scripts is up to date.
+/// Updates the Work's annotation that lists the interpreter scripts of its kind. Returns `nullopt`
+/// if the annotation is up to date.
 std::optional<Step> record_scripts(const Work& work, const std::vector<Rule>& rules) {
-  // One record cannot speak for several kinds, and only Works written by hand have several.
+  // The annotation describes one kind. Only Works that are written by hand have several manifests.
   if (rules.size() != 1) {
     return std::nullopt;
   }
@@ -105,7 +112,8 @@ std::optional<Step> record_scripts(const Work& work, const std::vector<Rule>& ru
   }
   Json body = work.object.json();
   set_annotation(body, k_scripts_annotation, wanted);
-  return steps::update(k_hub, kinds::k_work, work.object, body, "its kind's scripts have changed");
+  return steps::update(k_hub, kinds::k_work, work.object, body,
+                       "the interpreter scripts for its manifest's kind have changed");
 }
 
 Plan apply(View& view, const Site& member, const Work& work, const Guards& guards) {
@@ -113,7 +121,8 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
   for (const Object& manifest : work.manifests) {
     const auto rule = rule_for(view, manifest.text("apiVersion"), manifest.text("kind"));
     if (rule.is_unknown() && rule.unknown().error.reason == k_unsupported) {
-      const Event event{k_unsupported, "left as it is: " + rule.unknown().error.cause, true};
+      const Event event{k_unsupported,
+                        "the member object is left as it is: " + rule.unknown().error.cause, true};
       return {.records = {record(kinds::k_work, work.object, event, view.now())}};
     }
     if (rule.is_unknown()) {
@@ -131,8 +140,8 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
   Plan plan;
   try {
     plan = report_work(view, work, rules, applications);
-  } catch (
-      const CallPending& pending) {  // A slow status script holds back no change of the object.
+  } catch (const CallPending& pending) {
+    // A slow status script must not delay the writes to the member.
     plan = Plan::waiting(pending.wait);
   }
   for (Application& application : applications) {
@@ -141,7 +150,8 @@ Plan apply(View& view, const Site& member, const Work& work, const Guards& guard
   return plan;
 }
 
-/// The Cluster must be present.
+/// The connection to a push member, from its stored credentials and checked against the cluster's
+/// ID. The Cluster must exist.
 Observed<Site> reach_push_member(View& view, const std::string& name) {
   const auto cluster = *watch_cluster(view, name);
   return verified_site(view, *cluster, stored_site(view, *cluster));
@@ -179,7 +189,8 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
     if (!own_member) {
       return plan;
     }
-    // The control plane judges old copies as soon as the Cluster is Ready again.
+    // The agent reports owned volumes even now, because the control plane decides whether to delete
+    // evicted copies as soon as the Cluster is Ready again.
     const auto member = verified_site(view, cluster, *own_member);
     return member.is_present() ? report_owned_volumes(view, *member, work, std::move(plan)) : plan;
   }
@@ -191,7 +202,8 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
   if (seen->is_terminating()) {
     return finish(view, *member, work, cluster, guards);
   }
-  // A late watch may still show a Work whose object a detach has just deleted.
+  // Apply nothing to a cluster that is being deleted. A lagging informer may still show a Work as
+  // live after a detach has deleted its member object.
   if (cluster.object.is_terminating()) {
     return {};
   }

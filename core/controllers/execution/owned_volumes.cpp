@@ -24,7 +24,8 @@ Observed<removal::Volumes> volumes_of_manifests(View& view, const Site& member, 
   return all;
 }
 
-/// Absent where the Work needs no condition, and unknown where it keeps whatever it has.
+/// The `OwnsVolumes` condition that the Work should have. Absent if the Work needs none, and
+/// unknown if the current condition should stay as it is.
 Observed<Condition> wanted_volumes_condition(View& view, const Site& member, const Work& work) {
   const Object& first = work.manifests.front();
   const auto retained = removal::is_built_in(first.text("apiVersion"))
@@ -36,15 +37,18 @@ Observed<Condition> wanted_volumes_condition(View& view, const Site& member, con
         removal::volumes_condition(first, *volumes, *retained, view.server_time(k_hub));
     return condition ? Observed<Condition>(*condition) : Absent();
   }
-  // The Cluster's own condition tells of a member that is down. A failure is reported only once.
+  // An unreachable member is already reported by the Cluster's Ready condition. Any other failure
+  // is reported only once.
   const Error& error = volumes.unknown().error;
   const auto said = find_condition(work.object, removal::k_owns_volumes_condition);
   if (volumes.is_pending() || error.reason == kubeio::k_unreachable ||
       (said && said->status == "Unknown")) {
     return volumes.unknown();
   }
-  return Condition{removal::k_owns_volumes_condition, "Unknown", "ListFailed",
-                   "the agent cannot list the claims or their owners: " + error.cause, view.now()};
+  return Condition{
+      removal::k_owns_volumes_condition, "Unknown", "ListFailed",
+      "the agent cannot list the PersistentVolumeClaims or their owners: " + error.cause,
+      view.now()};
 }
 
 Object with_volumes_condition(const Object& work, const Observed<Condition>& condition) {
@@ -72,13 +76,14 @@ Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan
     return step.site == k_hub && step.write.ref.type == kinds::k_work;
   });
   if (condition.is_unknown()) {
-    // A new status must not repeat that there is no claim, unless that has been checked again.
+    // A new status must not repeat `OwnsVolumes=False` unless that has been checked again.
     const auto said = find_condition(work.object, removal::k_owns_volumes_condition);
     if (own_write == plan.steps.end() || !said || said->status != "False") {
       return plan;
     }
     condition = Condition{removal::k_owns_volumes_condition, "Unknown", "NotListed",
-                          "the agent has yet to list the claims and their owners", view.now()};
+                          "the agent has yet to list the PersistentVolumeClaims and their owners",
+                          view.now()};
   }
   if (own_write != plan.steps.end()) {
     if (own_write->write.subresource == "status") {
@@ -89,8 +94,9 @@ Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan
   // A Work that has yet to be applied gets the condition with its first status.
   const Object reported = with_volumes_condition(work.object, condition);
   if (reported.json() != work.object.json() && find_condition(work.object, k_applied_condition)) {
-    plan.steps.push_back(steps::update(k_hub, kinds::k_work, work.object, reported.json(),
-                                       "the claims that its objects own have changed", "status"));
+    plan.steps.push_back(steps::update(
+        k_hub, kinds::k_work, work.object, reported.json(),
+        "the PersistentVolumeClaims that its member objects own have changed", "status"));
   }
   return plan;
 }

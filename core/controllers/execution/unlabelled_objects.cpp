@@ -9,6 +9,7 @@
 namespace core {
 namespace {
 
+/// Adds the object's UID to the Work's annotation, or removes the UID if `is_unlabelled` is false.
 Step set_recorded(const Work& work, const Object& live, bool is_unlabelled) {
   std::vector<std::string> uids;
   if (work.manifests.size() > 1) {
@@ -20,9 +21,10 @@ Step set_recorded(const Work& work, const Object& live, bool is_unlabelled) {
   }
   Json body = work.object.json();
   set_annotation(body, k_unlabelled_annotation, kubeio::join(uids, ","));
-  return steps::update(k_hub, kinds::k_work, work.object, body,
-                       is_unlabelled ? "the member removes Karmada's label from its object"
-                                     : "its object has Karmada's label again");
+  return steps::update(
+      k_hub, kinds::k_work, work.object, body,
+      is_unlabelled ? "the member removes the label karmada.io/managed from the Work's object"
+                    : "its member object has the label karmada.io/managed again");
 }
 
 }  // namespace
@@ -44,14 +46,16 @@ std::optional<Step> record_unlabelled(View& view, const Site& member, const Work
       (!last->step.write.rehearsal || !live.annotation(k_work_name_annotation).empty())) {
     return set_recorded(work, live, true);
   }
-  // The reply to the creation may have been lost.
+  // The response to the creation may have been lost. A server-side dry run that adds the label
+  // shows whether admission removes it.
   if (!last && !work.suspended && !live.is_terminating() &&
       live.annotation(k_work_name_annotation) == work.object.name() &&
       live.annotation(k_work_namespace_annotation) == work.object.ns()) {
     Json labelled = live.json();
     set_label(labelled, k_managed_label, "true");
-    return steps::rehearsal(steps::update(member, found.ref.type, live, labelled,
-                                          "it names its Work, and lacks Karmada's label"));
+    return steps::rehearsal(
+        steps::update(member, found.ref.type, live, labelled,
+                      "checking whether the member removes the label karmada.io/managed"));
   }
   return std::nullopt;
 }

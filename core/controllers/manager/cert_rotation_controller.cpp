@@ -17,9 +17,10 @@
 namespace core {
 namespace {
 
-/// The name of the Secret, and of its key.
+/// The name of the Secret, and also of the key in its data.
 constexpr const char* k_kubeconfig = "karmada-kubeconfig";
-/// Kubernetes' signer dates a certificate back by this much, and issues none shorter than twice it.
+/// Kubernetes' signer backdates a certificate by this much. The shortest lifetime that a CSR may
+/// ask for is twice as long.
 constexpr Duration k_backdating = 5min;
 
 std::optional<kubeio::Certificate> leaf_of(const std::string& pem) {
@@ -72,7 +73,8 @@ Plan Renewal::decide(View& view, bool leading) {
     return {.revisit = view.now()};
   }
 
-  // Once it is stored, another that takes its place there was put there on purpose.
+  // Store a renewed certificate only once. If another one replaces it in the Secret afterwards,
+  // someone has done that on purpose.
   m_renewed = m_renewed && (!stored || stored->client_certificate != m_hub.client_certificate);
   Plan plan;
   if (m_renewed && stored && expiry_of(stored->client_certificate) < current->not_after) {
@@ -85,8 +87,8 @@ Plan Renewal::decide(View& view, bool leading) {
   } else if (m_renewed && !stored) {
     plan.notes.push_back({.cluster = m_options.cluster,
                           .object = describe(ref),
-                          .reason = "it does not hold this agent's kubeconfig, so the renewed "
-                                    "certificate will not outlive this process",
+                          .reason = "the Secret does not hold this agent's kubeconfig, so the "
+                                    "renewed certificate will be lost when this process exits",
                           .next = "check --karmada-kubeconfig-namespace"});
   }
   const auto reserve = std::chrono::duration_cast<Duration>(
@@ -168,7 +170,7 @@ Plan Renewal::request(View& view, const kubeio::Certificate& current) {
   return {
       .notes = {{.cluster = k_hub.cluster,
                  .object = describe(ref),
-                 .reason = "it brought no certificate that lasts beyond " +
+                 .reason = "the request did not yield a certificate that is valid beyond " +
                            kubeio::format_time(current.not_after) + "; the agent will ask again",
                  .next = hints::kubectl(k_hub.cluster, {"describe", "csr", ref.name})}},
       .revisit = m_next_request};

@@ -31,7 +31,8 @@ Unknown why_unknown(Reader& reader, const Site& site, const Feed& feed) {
                       : unanswered(reader, site, feed.filter().query().type.plural);
 }
 
-/// The feed that answers a query: a wider watch that is open anyway, or one of its own.
+/// Chooses the informer for a query. A running watch that covers the query is reused, and otherwise
+/// a new informer is started.
 Feed& feed_for(Cache& cache, const Site& site, FeedKey key, Keep keep) {
   key.watched = true;
   FeedKey wide = key;
@@ -192,9 +193,9 @@ Observed<ResourceType> View::type_of(const Site& site, const std::string& api_ve
     }
   }
   static_cast<void>(discovery(site, k_rediscovery));
-  // No server has no APIs at all, so an empty list says nothing about any of them.
+  // Every API server has some APIs, so an empty discovery does not prove that the kind is absent.
   if ((*apis)->resources.empty() || kubeio::contains((*apis)->failed, api_version)) {
-    return failed(site, {.cause = fmt::format("discovery of {} fails", api_version)});
+    return failed(site, {.cause = fmt::format("API discovery failed for {}", api_version)});
   }
   return Absent();
 }
@@ -208,7 +209,7 @@ Observed<bool> View::allowed(const Site& site, const kubeio::Access& access) {
   reading.read(m_reader, std::nullopt);
   reading.retry();
   if (!reading.answer) {
-    return unanswered(m_reader, site, "a review of permissions");
+    return unanswered(m_reader, site, "an access review");
   }
   if (!*reading.answer) {
     return failed(site, reading.answer->error());

@@ -21,7 +21,9 @@ namespace {
 constexpr Duration k_join_patience = 30s;
 constexpr Duration k_first_write = 500ms;
 
-/// A controller-manager without leader election shows itself only by its first write to a Cluster.
+/// Whether it is safe to conclude that no controller-manager is running. One that runs without
+/// leader election has no Lease, and can be detected only by its first write to the Cluster. So if
+/// there is no Lease at all, this waits `k_first_write` for the Cluster's finalizer to appear.
 bool has_had_time_to_answer(View& view, Plan& plan, const Cluster& cluster) {
   const auto leases = find_leases(view, k_manager_lease, k_system_namespace, Keep::current);
   if (cluster.object.has_finalizer(k_cluster_finalizer) || !leases.is_present() ||
@@ -35,8 +37,11 @@ bool has_had_time_to_answer(View& view, Plan& plan, const Cluster& cluster) {
   return view.now() >= due;
 }
 
+/// Runs the cluster and cluster status controllers for this Cluster, in place of the
+/// controller-manager.
 Plan stand_in(View& view, const Cluster& cluster) {
-  // The user is waiting, and has just mended whatever was wrong.
+  // Probe every second and accept the first success: the user is waiting, and may just have fixed
+  // whatever was wrong.
   const Settings settings{.status_update_frequency = 1s, .success_threshold = 0s};
   Plan plan = decide_cluster_upkeep(view, cluster, settings);
   if (plan.is_settled()) {
@@ -44,7 +49,7 @@ Plan stand_in(View& view, const Cluster& cluster) {
   }
   plan.notes.push_back({Note::Kind::warning, k_hub.cluster, "",
                         "no controller-manager is running, so this command sets up the Cluster "
-                        "itself; no workload arrives until one runs"});
+                        "itself; no workload is propagated until a controller-manager runs"});
   return plan;
 }
 
@@ -68,10 +73,10 @@ Plan preflight(View& view, const Enrolment& enrolment, Duration patience) {
   }
   if (!enrolment.tls_server_name.empty()) {
     plan.notes.push_back({Note::Kind::warning, enrolment.name, "",
-                          "Karmada's own controllers ignore tls-server-name, and only musterctl's "
-                          "core honours it",
-                          "for them, give --cluster-api-endpoint an address that is in the "
-                          "member's certificate"});
+                          "the kubeconfig sets tls-server-name, which only musterctl's controllers "
+                          "use; Karmada's own controllers ignore it",
+                          "if Karmada's controllers run, set --cluster-api-endpoint to an address "
+                          "that is in the member's certificate"});
   }
   return plan;
 }
@@ -119,8 +124,7 @@ Job join_job(const Enrolment& enrolment, Time now, Duration wait) {
   if (wait > 0s) {
     const auto hint = fmt::format(
         "check that the control plane can reach {}; if it needs another address, run join again "
-        "with "
-        "--cluster-api-endpoint",
+        "with --cluster-api-endpoint",
         enrolment.endpoint);
     job.stages.push_back({.title = "Waiting for " + enrolment.name + " to be Ready",
                           .decide = [name = enrolment.name,

@@ -12,8 +12,9 @@
 namespace core {
 namespace {
 
-/// What the stored token works by, the binding first. After an interrupted `rotate` it is the
-/// stand-in's, which that binding owns.
+/// The member's objects that the stored token depends on, with the ClusterRoleBinding first. After
+/// an interrupted `rotate` the stored token belongs to the temporary ServiceAccount, so its objects
+/// are listed too. The first ClusterRoleBinding already owns those.
 std::vector<ObjectRef> lifeline(const Departure& departure) {
   const CredentialRefs refs(departure.name, departure.cluster_namespace);
   const StandInRefs stand_in(departure.name, departure.cluster_namespace, false);
@@ -48,6 +49,8 @@ std::vector<ObjectRef> agent_leases(const Departure& departure) {
   return leases;
 }
 
+/// Lists the agent's objects that remain on the control plane when the agent's credentials may not
+/// delete them, as after `karmadactl register`.
 Plan note_unrevoked(const Departure& departure) {
   std::vector<ObjectRef> left = agent_leases(departure);
   left.push_back(agent_role(departure.name).ref());
@@ -113,7 +116,8 @@ Plan clean_member(View& view, const Departure& departure) {
     note_credentials(plan, departure);
     return plan;
   }
-  // With the stored token, only watches that are open by now will see the end.
+  // Open this watch now. Once the stored token is revoked, only watches that are already open can
+  // see the namespaces disappear.
   static_cast<void>(view.list(*departure.reach, {kinds::k_namespace}, Keep::current));
   if (departure.member) {
     return give_up(view, departure.on_member.only([&](const ObjectRef& ref) {
@@ -150,29 +154,29 @@ Plan remove_own_account(View& view, const Departure& departure) {
           member, ref.type, object,
           {{"metadata",
             {{"ownerReferences", owned_by(kinds::k_cluster_role_binding, left.front().second)}}}},
-          "so that it goes with the binding"));
+          "so that it is deleted with the ClusterRoleBinding"));
     } else if (!has_binding && object.meta().owners.empty()) {
       plan.steps.push_back(steps::optional(
-          steps::remove(member, ref.type, object, "it was made for " + departure.name)));
+          steps::remove(member, ref.type, object, "it was created for " + departure.name)));
     } else if (!has_binding) {
-      plan.waits.push_back(
-          {.cluster = departure.name,
-           .object = describe(ref),
-           .cause = "it is left to the member's garbage collector, and grants nothing meanwhile",
-           .next = departure.finish_command});
+      plan.waits.push_back({.cluster = departure.name,
+                            .object = describe(ref),
+                            .cause = "the member's garbage collector has not deleted it yet; it no "
+                                     "longer grants any access",
+                            .next = departure.finish_command});
     }
   }
   if (has_binding && plan.steps.empty()) {
-    plan.steps.push_back(
-        steps::remove(member, kinds::k_cluster_role_binding, left.front().second,
-                      "it takes the control plane's account, token and role with it"));
+    plan.steps.push_back(steps::remove(member, kinds::k_cluster_role_binding, left.front().second,
+                                       "this also deletes the control plane's ServiceAccount, "
+                                       "token and ClusterRole, which it owns"));
   }
   return plan;
 }
 
 Plan clean_hub(View& view, const Departure& departure) {
   Plan plan = give_up(view, departure.on_hub);
-  // The control plane's namespaces hold every member's things, which is no news.
+  // The control plane's namespaces are shared by all members, so do not report that they are kept.
   std::erase_if(plan.notes, [](const Note& note) {
     return note.kind == Note::Kind::kept && note.object.starts_with(kinds::k_namespace.kind);
   });
@@ -186,10 +190,11 @@ Plan remove_agent_records(View& view, const Departure& departure) {
   Plan plan;
   auto leases = agent_leases(departure);
   leases.push_back({kinds::k_lease, k_cluster_namespace, departure.name});
-  if (departure.agents.empty()) {  // No Deployment says in which namespace the agent elects.
+  if (departure.agents.empty()) {
+    // Without the agent's Deployment its leader election namespace is unknown, so search them all.
     const auto found =
         find_leases(view, agent_lease_name(departure.name), k_system_namespace, Keep::once);
-    // An agent's credentials may not list Leases, and reach only the usual one.
+    // The agent's credentials may not list Leases, and can read only its Lease in karmada-system.
     if (found.is_unknown() && !kubeio::is_denied(found.unknown().error)) {
       plan.await(found.unknown());
     }
@@ -200,7 +205,7 @@ Plan remove_agent_records(View& view, const Departure& departure) {
     }
   }
   for (const ObjectRef& lease : leases) {
-    plan.merge(remove_if_present(view, k_hub, lease, "its agent has gone"));
+    plan.merge(remove_if_present(view, k_hub, lease, "the member is no longer attached"));
   }
   const auto requests = view.list(k_hub, {kinds::k_csr}, Keep::once);
   if (requests.is_unknown()) {
@@ -209,7 +214,7 @@ Plan remove_agent_records(View& view, const Departure& departure) {
   for (const Object& request : *requests) {
     if (is_request_for(request, departure.name)) {
       plan.steps.push_back(
-          steps::remove(k_hub, kinds::k_csr, request, "it was made for " + departure.name));
+          steps::remove(k_hub, kinds::k_csr, request, "it was created for " + departure.name));
     }
   }
   return plan;
@@ -232,19 +237,19 @@ Plan revoke_borrowed(View& view, const Departure& departure) {
       Json body = lease->json();
       body["metadata"]["ownerReferences"] = owned_by(kinds::k_cluster_role, *role);
       plan.steps.push_back(steps::update(k_hub, kinds::k_lease, *lease, body,
-                                         "so that it goes with the agent's role"));
+                                         "so that it is deleted with the agent's ClusterRole"));
     }
   }
   if (plan.is_settled()) {
-    plan.steps.push_back(
-        steps::remove(k_hub, kinds::k_cluster_role, *role,
-                      "it takes the agent's other roles, its bindings and its Lease with it"));
+    plan.steps.push_back(steps::remove(
+        k_hub, kinds::k_cluster_role, *role,
+        "this also deletes the agent's other RBAC objects and its Lease, which it owns"));
   }
   if (departure.cluster_namespace != k_cluster_namespace) {
-    plan.notes.push_back({Note::Kind::remains, k_hub.cluster,
-                          "Namespace " + departure.cluster_namespace,
-                          "the agent's credentials may not delete it",
-                          "if it was made for this member: " + departure.finish_command});
+    plan.notes.push_back(
+        {Note::Kind::remains, k_hub.cluster, "Namespace " + departure.cluster_namespace,
+         "the agent's credentials may not delete it",
+         "to delete it, if it was created for this member: " + departure.finish_command});
   }
   return plan;
 }

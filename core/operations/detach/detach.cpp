@@ -15,11 +15,14 @@
 namespace core {
 namespace {
 
-/// What a forced stage is given even after the deadline, since `--force` has to finish.
+/// The time that each phase gets with `--force`, even after the deadline, since a forced detach has
+/// to finish.
 constexpr Duration k_forced_time = 5s;
-/// What any other is given, so that it can at least say what it waits for.
+/// The least time that a phase gets without `--force`, so that it can report what it is waiting
+/// for.
 constexpr Duration k_last_look = 250ms;
 
+/// Builds the phases of one detach, which share a deadline and a `Departure`.
 class Timetable {
  public:
   Timetable(const Departure& departure, Time deadline)
@@ -49,7 +52,8 @@ class Timetable {
                  }));
   }
 
-  /// The same stage, whose failures stop nothing until `deferred_failures` gives them.
+  /// Wraps a phase so that its failures do not stop the job. The phase from `deferred_failures`
+  /// reports them at the end.
   [[nodiscard]] Stage deferring(Stage stage) const {
     stage.decide = [decide = stage.decide, title = stage.title, all = m_deferred](View& view) {
       Plan plan = decide(view);
@@ -70,28 +74,32 @@ class Timetable {
   }
 
  private:
-  using Failures = std::map<std::string, std::vector<Error>>;  ///< By the stage's title.
+  using Failures = std::map<std::string, std::vector<Error>>;  ///< By the title of the phase.
 
   std::shared_ptr<Failures> m_deferred = std::make_shared<Failures>();
-  /// The stages share it, so that all know the verdict of a Work that was made after the survey.
+  /// Shared, so that later phases know the verdict of a Work that was created after the preflight.
   std::shared_ptr<Departure> m_departure;
   Time m_deadline;
+  /// When `--force` stops waiting: shortly before the deadline. Without `--force`, never.
   Time m_overdue;
 };
 
-/// What such a stage cannot do is listed as remaining, and the detach goes on.
+/// Makes a phase optional: what it has not done within `limit` is reported as remaining, and the
+/// detach goes on.
 Stage best_effort(Stage stage, Duration limit) {
   stage.lenient = true;
   stage.limit = limit;
   return stage;
 }
 
+/// Fails if something was kept only because a read on the member failed, unless `--force` is given.
 Plan check_finished(View& view, const Departure& departure) {
   Plan plan{.failures =
                 departure.force ? std::vector<Error>() : unfinished_checks(view, departure)};
-  if (!departure.member) {  // The stored token goes with the Cluster.
+  if (!departure.member) {
+    // The stored token is deleted with the Cluster, so a rerun needs the member's kubeconfig.
     for (Error& failure : plan.failures) {
-      failure.next = "once that is mended: " + departure.finish_command;
+      failure.next = "fix the cause, then run: " + departure.finish_command;
     }
   }
   return plan;
@@ -105,16 +113,19 @@ void add_member_stages(std::vector<Stage>& stages, const Timetable& timetable,
                                                           : stage);
   };
   if (departure.reach) {
-    add(timetable.stage((departure.keeps_workloads ? "Checking that no mark is left on "
-                                                   : "Checking that no workload is left on ") +
-                            name,
-                        sweep_member));
+    add(timetable.stage(
+        (departure.keeps_workloads ? "Checking that Karmada's labels and annotations are gone from "
+                                   : "Checking that no workload is left on ") +
+            name,
+        sweep_member));
     stages.back().reread = true;
     if (departure.mode == SyncMode::push) {
-      stages.push_back(timetable.stage("Releasing the Works of " + name, release_records));
+      stages.push_back(timetable.stage("Removing the detach finalizer from the Works of " + name,
+                                       release_records));
     }
     if (!departure.leftovers.empty()) {
-      add(timetable.stage("Removing what an earlier run could not check", delete_leftovers));
+      add(timetable.stage("Removing the objects that an earlier run could not check",
+                          delete_leftovers));
     }
     add(timetable.deferring(
         timetable.stage("Checking what stays on " + name, report_kept_on_member)));
@@ -129,11 +140,12 @@ void add_member_stages(std::vector<Stage>& stages, const Timetable& timetable,
   }
   if (departure.reach && !departure.member) {
     stages.push_back(best_effort(
-        timetable.stage("Removing the account that this was done with", remove_own_account), 3s));
+        timetable.stage("Removing the ServiceAccount that this command used", remove_own_account),
+        3s));
   }
 }
 
-/// What is done while the Cluster still stands.
+/// The phases that delete or release the workloads before the Cluster is deleted.
 std::vector<Stage> holding_stages(const Departure& departure, const Timetable& timetable) {
   const auto& name = departure.name;
   std::vector<Stage> stages;
@@ -145,10 +157,12 @@ std::vector<Stage> holding_stages(const Departure& departure, const Timetable& t
       timetable.stage("Keeping finished Jobs from starting again", stop_finished_jobs);
   stages.push_back(departure.force ? best_effort(jobs, departure.wait / 4) : jobs);
   stages.push_back(timetable.stage(
-      (keeps ? "Letting go of the workloads on " : "Withdrawing workloads from ") + name,
+      (keeps ? "Ending Karmada's management of the workloads on " : "Removing workloads from ") +
+          name,
       withdraw_held));
   if (keeps && departure.reach) {
-    const Stage unmarking = timetable.stage("Taking Karmada's marks off them", unmark_kept);
+    const Stage unmarking = timetable.stage(
+        "Removing Karmada's labels and annotations from the workloads", unmark_kept);
     stages.push_back(departure.force ? best_effort(unmarking, departure.wait / 4) : unmarking);
     stages.back().reread = true;
   }
@@ -160,7 +174,8 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
   const Timetable timetable(departure, deadline);
   std::vector<Stage> stages = holding_stages(departure, timetable);
   if (departure.reach) {
-    const Stage marking = timetable.stage("Marking the credentials on " + name, mark_credentials);
+    const Stage marking =
+        timetable.stage("Annotating the credentials on " + name, mark_credentials);
     stages.push_back(departure.force ? best_effort(marking, departure.wait / 4) : marking);
   } else if (!departure.works.empty()) {
     stages.push_back(timetable.deferring(
@@ -170,8 +185,9 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
   stages.push_back(timetable.stage("Removing the Works of " + name, clear_works));
   add_member_stages(stages, timetable, departure);
   const bool cleans_after_agent = departure.mode == SyncMode::pull && !departure.borrowed;
-  stages.push_back(timetable.stage("Removing its credentials from the control plane", clean_hub));
-  stages.push_back(timetable.stage("Waiting for the Cluster to go", await_erasure));
+  stages.push_back(
+      timetable.stage("Removing the member's credentials from the control plane", clean_hub));
+  stages.push_back(timetable.stage("Waiting for the Cluster to be deleted", await_erasure));
   if (cleans_after_agent) {
     stages.push_back(timetable.stage("Removing the agent's Leases and certificate requests",
                                      remove_agent_records));
@@ -181,7 +197,7 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
       departure.reach ? namespaces_of(departure.on_member) : std::vector<std::string>();
   stages.push_back(best_effort(
       timetable.stage(
-          "Waiting for namespaces to go",
+          "Waiting for namespaces to be deleted",
           Decide([member = departure.reach, on_member, propagated = doomed_namespaces(departure),
                   on_hub = namespaces_of(departure.on_hub)](View& view) {
             Plan plan = await_namespaces(view, k_hub, on_hub);
@@ -195,10 +211,11 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
   stages.back().deadline = deadline;
   stages.back().least = k_last_look;
   if (departure.borrowed) {
-    // A rerun needs the agent's credentials, so this failure cannot wait.
+    // A rerun needs the agent's credentials, so fail here, before they are revoked.
     stages.push_back(timetable.stage("Checking that nothing is left unchecked", check_finished));
     stages.push_back(timetable.stage("Revoking the agent's credentials", revoke_borrowed));
-    stages.push_back(timetable.stage("Removing them from " + name, remove_borrowed_secret));
+    stages.push_back(
+        timetable.stage("Removing the agent's credentials from " + name, remove_borrowed_secret));
   }
   stages.push_back(timetable.deferred_failures());
   return stages;

@@ -18,7 +18,8 @@ void find_leftovers(View& view, Plan& plan, Departure& departure) {
       search_by_label(view, *departure.reach,
                       unchecked_label(departure.name) + "=" + departure.attachment.control_plane);
   for (const Item& item : search.found) {
-    // Controllers copy labels to what they make, and a Work may have taken the object back.
+    // Skip objects that only inherited the label from their owner or Service, and objects that a
+    // Work manages again.
     const Object& object = item.object;
     if (!object.is_terminating() && object.label(k_managed_label).empty() &&
         object.meta().owners.empty() && item.type.kind != "Endpoints") {
@@ -68,7 +69,7 @@ std::vector<Error> unfinished_checks(View& view, const Departure& departure) {
                       .cluster = departure.name,
                       .object = std::move(object),
                       .cause = std::move(cause),
-                      .next = "run the same command again once that is mended"});
+                      .next = "fix the cause, then run the same command again"});
   };
   for (const auto& [name, judged] : departure.judged) {
     if (judged.verdict.reason() == removal::Reason::unchecked && !judged.copies.empty()) {
@@ -76,7 +77,8 @@ std::vector<Error> unfinished_checks(View& view, const Departure& departure) {
     }
   }
   if (!departure.leftovers_gap.empty() && errors.empty()) {
-    add("", "what an earlier run has left cannot be listed: " + departure.leftovers_gap);
+    add("", "the objects that an earlier run left unchecked cannot be listed: " +
+                departure.leftovers_gap);
   }
   return errors;
 }

@@ -24,9 +24,11 @@ bool is_held_at(const Object& lease, Time now) {
 std::string lapse_of(const Object& lease, Time now) {
   const auto expiry = lease_expiry(lease);
   return describe(lease.ref(kinds::k_lease)) +
-         (expiry ? fmt::format(" ran out {} ago", time_span(now - *expiry)) : " has no holder");
+         (expiry ? fmt::format(" expired {} ago", time_span(now - *expiry)) : " has no holder");
 }
 
+/// Whether a karmada-controller-manager has written to a Cluster without holding a Lease, and so
+/// may be running without leader election.
 bool may_run_without_lease(const Census& census) {
   Objects leases;
   std::copy_if(census.leases->begin(), census.leases->end(), std::back_inserter(leases),
@@ -37,7 +39,8 @@ bool may_run_without_lease(const Census& census) {
   });
 }
 
-/// Helm keeps the agent's Lease in the namespace of its release.
+/// Finds the agent's leader election Lease. It is usually in karmada-system, but the Helm chart
+/// puts it in the namespace of the release.
 const Object* agent_lease(const Census& census, const Cluster& cluster) {
   const std::string name = agent_lease_name(cluster.name);
   const Object* usual = census.lease(k_system_namespace, name);
@@ -45,7 +48,8 @@ const Object* agent_lease(const Census& census, const Cluster& cluster) {
                                                             : latest_lease(*census.leases, name);
 }
 
-/// As far as its Lease tells: the holder is `DEPLOYMENT-HASH-SUFFIX_ID`.
+/// Infers the agent's Deployment from the holder of its Lease, whose form is
+/// DEPLOYMENT-HASH-SUFFIX_ID. Falls back to the default name.
 ObjectRef agent_deployment(const Census& census, const Cluster& cluster) {
   const Object* lease =
       census.leases && cluster.mode == SyncMode::pull ? agent_lease(census, cluster) : nullptr;
@@ -59,23 +63,24 @@ ObjectRef agent_deployment(const Census& census, const Cluster& cluster) {
   return {kinds::k_deployment, lease->ns(), is_pod ? kubeio::join(words, "-") : k_agent_name};
 }
 
-/// An installation may keep its Leases in any namespace.
+/// Reports the control plane's controllers that hold no Lease. An installation may keep these
+/// Leases in any namespace.
 void check_controllers(const Census& census, Findings& findings) {
   const std::array<std::pair<const char*, const char*>, 3> duties{
-      {{k_manager_lease, "nothing is propagated or removed, and no status is current"},
+      {{k_manager_lease, "nothing is propagated or deleted, and no status is updated"},
        {k_scheduler_lease, "nothing is scheduled"},
        {k_kube_manager_lease, "no deletion of a namespace or a template finishes"}}};
   for (const auto& [name, loss] : duties) {
     const Object* last = latest_lease(*census.leases, name);
     const bool is_kube = std::string_view(name) == k_kube_manager_lease;
-    // A single kube-controller-manager is often run with no election.
+    // A missing Lease is normal for kube-controller-manager, which often runs without election.
     if (last == nullptr ? is_kube : is_held_at(*last, census.now)) {
       continue;
     }
     if (!is_kube && may_run_without_lease(census)) {
       findings.push_back({k_no_election, k_hub.cluster, name,
-                          "it holds no Lease, and a controller-manager has written to a Cluster "
-                          "without one, so whether it still runs cannot be told",
+                          "it holds no Lease, and a controller-manager has updated a Cluster "
+                          "without leader election, so doctor cannot tell whether it is running",
                           "run it with --leader-elect"});
       continue;
     }
@@ -89,7 +94,7 @@ void check_controllers(const Census& census, Findings& findings) {
   }
 }
 
-/// Why the agent is taken for dead, or nothing.
+/// Returns the evidence that the agent is dead, or an empty string if the agent seems to be alive.
 std::string agent_silence(const Census& census, const Cluster& cluster) {
   const Object* heartbeat = census.lease(k_cluster_namespace, cluster.name);
   const Object* leader = agent_lease(census, cluster);
@@ -97,14 +102,17 @@ std::string agent_silence(const Census& census, const Cluster& cluster) {
     return leader != nullptr && is_held_at(*leader, census.now) ? "" : "its agent has no Lease";
   }
   if (!is_held_at(*heartbeat, census.now)) {
-    return "its agent is silent: " + lapse_of(*heartbeat, census.now);
+    return "its agent has stopped renewing its Lease: " + lapse_of(*heartbeat, census.now);
   }
-  // The election's Lease runs out sooner. An old one is outlived by the heartbeat.
+  // The leader election Lease expires sooner than the cluster's heartbeat Lease, so it shows a dead
+  // agent earlier. If the heartbeat was renewed after that expiry, the election Lease is only
+  // stale.
   const auto beat = lease_renewal(*heartbeat);
   const bool has_lapsed =
       leader != nullptr && !is_held_at(*leader, census.now) &&
       beat <= lease_expiry(*leader).value_or(lease_renewal(*leader).value_or(Time()));
-  return has_lapsed ? "its agent is silent: " + lapse_of(*leader, census.now) : "";
+  return has_lapsed ? "its agent has stopped renewing its Lease: " + lapse_of(*leader, census.now)
+                    : "";
 }
 
 void check_health(const Census& census, const Cluster& cluster, Findings& findings) {
@@ -118,7 +126,7 @@ void check_health(const Census& census, const Cluster& cluster, Findings& findin
         {symptoms::k_not_ready, cluster.name, describe(ref),
          ready ? fmt::format("Ready has been {} for {} ({}): {}", ready->status,
                              time_span(census.now - ready->since), ready->reason, ready->message)
-               : "nothing has reported on its health",
+               : "it has no Ready condition yet",
          cluster.name == census.given_member
              ? hints::kubectl(cluster.name, {"get", "--raw", "/readyz?verbose"})
              : hints::with_member("doctor", cluster.name)});
@@ -131,20 +139,21 @@ void check_health(const Census& census, const Cluster& cluster, Findings& findin
         {symptoms::k_partial_apis, cluster.name, describe(ref),
          (is_partial ? fmt::format("CompleteAPIEnablements is {} ({}): {}", complete->status,
                                    complete->reason, complete->message)
-                     : "it is Ready and lists no API") +
-             "; a kind that is not listed is not scheduled there",
+                     : "it is Ready, but its status.apiEnablements is empty") +
+             "; objects of a kind that is not listed are not scheduled to this cluster",
          hints::kubectl(cluster.name, {"get", "apiservices"})});
   }
 }
 
-/// Karmada makes the namespace only when the Cluster changes.
+/// Annotates the Cluster to trigger a reconcile, since Karmada creates a missing execution
+/// namespace only when the Cluster changes.
 Plan nudge_cluster(View& view, const ObjectRef& ref, const std::string& stamp) {
   const auto cluster = view.get(k_hub, ref, Keep::current);
   if (!cluster.is_present() || cluster->annotation(k_nudge_annotation) == stamp) {
     return cluster.is_unknown() ? Plan().require(cluster.unknown()) : Plan();
   }
   return Plan::of(steps::annotate(k_hub, ref.type, *cluster, k_nudge_annotation, stamp,
-                                  "so that its execution namespace is made"));
+                                  "so that the controller creates its execution namespace"));
 }
 
 void check_home(const Census& census, const Cluster& cluster, Findings& findings) {
@@ -156,7 +165,7 @@ void check_home(const Census& census, const Cluster& cluster, Findings& findings
       {symptoms::k_no_home, cluster.name, "Namespace " + home,
        "it does not exist, so the member gets no workload",
        hints::musterctl({"doctor", cluster.name, "--fix"}),
-       Fix{"Having " + home + " made",
+       Fix{"Asking the controller to create " + home,
            [ref = cluster.object.ref(kinds::k_cluster), stamp = kubeio::format_time(census.now)](
                View& view) { return nudge_cluster(view, ref, stamp); }}});
 }
@@ -174,10 +183,10 @@ void check_ids(const Census& census, const DoctorOptions& options, Findings& fin
       if (sharers.size() > 1 && options.covers(name)) {
         findings.push_back(
             {symptoms::k_duplicate_id, name, "Cluster " + name,
-             fmt::format("{} have the ID {}: they are one member, and a removal under one name "
-                         "deletes what the other has placed",
+             fmt::format("{} have the ID {}: they are one member, so deleting an object under one "
+                         "name also deletes it for the other",
                          all, id),
-             "for the name that should go: " +
+             "detach only the name that you do not want to keep: " +
                  hints::detach(name, census.cluster(name)->mode, {"--keep-workloads"})});
       }
     }

@@ -24,13 +24,14 @@ std::optional<Connection> stored_way(const Census& census, const Cluster& cluste
   return connection ? std::optional(*connection) : std::nullopt;
 }
 
+/// Tries a connection by reading the kube-system namespace, whose UID is the cluster's ID.
 Observed<Object> knock(Inspection& inspection, const Site& site, const Connection& connection) {
   inspection.view.connect(site, connection);
   return inspection.view.get_within(site, {kinds::k_namespace, "", "kube-system"},
                                     inspection.options.member_patience);
 }
 
-/// A fault in credentials, which `rotate` mends.
+/// Returns a finding about credentials, whose remedy is `rotate`.
 Finding credential_finding(const Inspection& inspection, const Symptom& symptom, std::string object,
                            std::string evidence) {
   const std::string& name = inspection.visit.name;
@@ -38,7 +39,8 @@ Finding credential_finding(const Inspection& inspection, const Symptom& symptom,
           hints::with_member("rotate", name)};
 }
 
-/// Takes this way into the member, if it leads there.
+/// Makes `connection` the one that the inspection uses, if it works and leads to the right cluster.
+/// Adds a finding if it does not.
 void try_way(Inspection& inspection, const char* identity, const Connection& connection) {
   const Visit& visit = inspection.visit;
   const Site site{visit.name, identity};
@@ -54,12 +56,13 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
     return;
   }
   if (!system.is_present()) {
-    const Error error =
-        system.is_absent() ? Error{.cause = "it has no kube-system"} : system.unknown().error;
+    const Error error = system.is_absent() ? Error{.cause = "it has no kube-system namespace"}
+                                           : system.unknown().error;
     if (is_stored && kubeio::is_denied(error)) {
       add(symptoms::k_refused_credentials, "the member refuses its token: " + error.cause);
     } else if (is_stored && error.reason == kubeio::k_untrusted) {
-      add(symptoms::k_untrusted_server, "its CA does not vouch for the member: " + error.cause);
+      add(symptoms::k_untrusted_server,
+          "the member's certificate cannot be verified with the CA in this Secret: " + error.cause);
     } else {
       inspection.findings.push_back(
           unknown_finding(visit.name, is_stored ? "the member" : "the member, by " + way, error,
@@ -78,7 +81,7 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
   }
   if (!is_declared && !expected.empty() && system->uid() != expected) {
     add(symptoms::k_other_server,
-        fmt::format("it leads to another cluster: that one's ID is {}, and spec.id is {}",
+        fmt::format("it connects to another cluster, whose ID is {}; the Cluster's spec.id is {}",
                     system->uid(), expected));
     return;
   }
@@ -87,7 +90,8 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
   inspection.member_id = system->uid();
 }
 
-/// That account may read nothing, so only a 401 says anything about its token.
+/// Tries the impersonator's token. That ServiceAccount is not allowed to read anything, so a 403 is
+/// normal, and only a 401 shows that the token is bad.
 void try_impersonator(Inspection& inspection) {
   const Visit& visit = inspection.visit;
   const auto answer = knock(inspection, {visit.name, "impersonator"}, *visit.impersonator);
@@ -98,8 +102,9 @@ void try_impersonator(Inspection& inspection) {
   }
 }
 
-/// They are tried at the address that the user has for the control plane, since the agent's may
-/// be one that only the member can reach.
+/// Checks that the agent's credentials have not expired, and that the control plane accepts them.
+/// They are tried at the user's address for the control plane, since only the member may be able to
+/// reach the address that the agent uses.
 void try_agent_credentials(Inspection& inspection, const Agent& agent) {
   const auto credentials = inspection.credentials_of(agent);
   const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
@@ -111,7 +116,7 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
     if (agent.kubeconfig_secret.empty() || secret.is_present()) {
       inspection.findings.push_back(
           {symptoms::k_not_inspected, agent.cluster, "its agent's credentials",
-           "they are not a self-contained kubeconfig in a Secret",
+           "they cannot be checked, since they are not a self-contained kubeconfig in a Secret",
            hints::kubectl(agent.cluster, "describe", agent.deployment.ref(kinds::k_deployment))});
     } else if (secret.is_absent()) {
       inspection.findings.push_back(
@@ -133,7 +138,8 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
 
   const Connection& hub = inspection.options.hub;
   const Site site{k_hub.cluster, "agent " + describe(ref)};
-  // A certificate gives nothing away, but a token goes only to a server that the agent trusts.
+  // Presenting a client certificate reveals no secret, but a token does. The token is therefore
+  // sent only to a server whose CA the agent trusts.
   const bool is_trusted = share_an_authority(hub, *credentials);
   if (!is_trusted && credentials->client_certificate.empty()) {
     return;
@@ -152,9 +158,11 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
     inspection.findings.push_back(about(
         symptoms::k_refused_credentials,
         "the control plane refuses the agent's credentials: " + answer.unknown().error.cause));
-    if (answer.unknown().error.status == 403) {  // A new certificate would grant no more.
+    // The agent lacks permissions, which a new certificate from `rotate` would not restore.
+    if (answer.unknown().error.status == 403) {
       inspection.findings.back().mend =
-          "register it again: " + hints::musterctl({"token", "create", "--print-register-command"});
+          "register the member again: " +
+          hints::musterctl({"token", "create", "--print-register-command"});
     }
   } else if (answer.has_failed()) {
     inspection.findings.push_back(unknown_finding(agent.cluster, "its agent's credentials",
@@ -177,9 +185,8 @@ void inspect_own_agents(Inspection& inspection) {
   if (own.empty()) {
     inspection.findings.push_back(
         {symptoms::k_not_inspected, name, "its agent",
-         "no Deployment on the member runs one, so its credentials "
-         "are not known",
-         "if it runs nowhere else: " +
+         "no Deployment on the member runs an agent, so the agent's credentials cannot be checked",
+         "if the agent does not run elsewhere, register the member again: " +
              hints::musterctl({"token", "create", "--print-register-command"})});
   }
   for (const Agent& agent : own) {
@@ -247,7 +254,8 @@ std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& optio
               .cluster = census.cluster(name),
               .given = name == census.given_member ? options.member : std::nullopt};
   const Cluster* cluster = visit.cluster;
-  // A detach takes the credentials before the Cluster.
+  // A detach deletes the credentials before the Cluster is gone, so a terminating Cluster may have
+  // none.
   const bool is_pushed =
       cluster != nullptr && cluster->mode == SyncMode::push && !cluster->object.is_terminating();
   if (is_pushed) {
@@ -262,13 +270,14 @@ std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& optio
   }
   const Hint mend = hints::with_member("doctor", name);
   if (is_pushed) {
-    findings.push_back(
-        unknown_finding(name, "the member",
-                        {.cause = "the control plane's credentials for it are not at hand"}, mend));
+    findings.push_back(unknown_finding(
+        name, "the member",
+        {.cause = "the credentials that the control plane stores for it are missing or unreadable"},
+        mend));
   } else if (cluster != nullptr) {
     findings.push_back({symptoms::k_not_inspected, name, "the member",
-                        "without its kubeconfig, its objects and its agent's certificate are "
-                        "unknown",
+                        "without the member's kubeconfig, its objects and its agent's certificate "
+                        "cannot be checked",
                         mend});
   }
   return std::nullopt;

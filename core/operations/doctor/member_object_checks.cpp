@@ -17,8 +17,9 @@ bool may_come_from_a_work(const kubeio::ApiResource& resource) {
          kubeio::contains(resource.verbs, "list") && kubeio::contains(resource.verbs, "delete");
 }
 
-/// Controllers copy labels from one object to those that they make for it, and older releases of
-/// Karmada labelled their own accounts so.
+/// Whether the object has the label `karmada.io/managed` although it never came from a Work.
+/// Controllers copy labels to the objects that they create, such as a Service's Endpoints, and
+/// older releases of Karmada put the label on their own ServiceAccounts.
 bool only_bears_the_label(const ResourceType& type, const Object& object) {
   return !object.meta().owners.empty() ||
          (object.annotation(k_work_name_annotation).empty() &&
@@ -26,7 +27,8 @@ bool only_bears_the_label(const ResourceType& type, const Object& object) {
            maker_of(object) != Maker::other));
 }
 
-/// Why the object is an orphan, or nothing.
+/// Returns the evidence that the object is an orphan, or an empty string. A terminating object is
+/// never an orphan, but gets a finding if its deletion is stuck.
 std::string inspect_object(Inspection& inspection, const ResourceType& type, const Object& object,
                            const std::unordered_set<std::string>& attached) {
   const std::string& name = inspection.visit.name;
@@ -42,20 +44,21 @@ std::string inspect_object(Inspection& inspection, const ResourceType& type, con
           {symptoms::k_removal_stuck, name, describe(ref),
            fmt::format("its deletion on the member began {} ago: it is held by {}", time_span(age),
                        object.meta().finalizers.empty() && type == kinds::k_namespace
-                           ? "what is in it"
+                           ? "the objects in it"
                            : holders_of(object)),
            hints::kubectl(name, "describe", ref)});
     }
   } else if (!inspection.shares_name && !inspection.census.has_work_for(name, type.kind, object)) {
     return fmt::format(
-        "it is marked as Karmada's{}, and no Work carries it, so nothing will "
-        "update or remove it",
-        sender.empty() || sender == name ? "" : " under the name " + sender);
+        "it is labelled as managed by Karmada{}, but no Work contains it, so nothing will update "
+        "or delete it",
+        sender.empty() || sender == name ? "" : " under the cluster name " + sender);
   }
   return "";
 }
 
-/// Adds the orphans of one type, read again as a whole. `evidence` has them by their UIDs.
+/// Appends the orphans of one type, which are listed again because the first list had only
+/// metadata. `evidence` maps each orphan's UID to its evidence.
 void add_orphans(Inspection& inspection, const ResourceType& type, const StringMap& evidence,
                  std::vector<OrphanObject>& orphans) {
   const auto objects =
@@ -91,7 +94,7 @@ std::vector<OrphanObject> inspect_objects(Inspection& inspection,
   if (!(*apis)->failed.empty()) {
     inspection.findings.push_back({symptoms::k_partial_apis, name, "the member's APIs",
                                    "discovery fails for " + kubeio::first_few((*apis)->failed) +
-                                       ", whose objects are unknown",
+                                       ", whose objects cannot be checked",
                                    hints::kubectl(name, {"get", "apiservices"})});
   }
   std::vector<std::string> unread;

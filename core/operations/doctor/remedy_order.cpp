@@ -12,7 +12,8 @@ bool is_any_of(const Finding& finding, std::initializer_list<Symptom> some) {
                      [&](const Symptom& symptom) { return finding.is(symptom); });
 }
 
-/// As a warning, the same finding is about a copy that is held, and so in no danger.
+/// Only critical findings count. As a warning, the same type of finding is about a member object
+/// whose deletion is suppressed or has not been set off, so the object is in no danger.
 bool needs_rescue(const Finding& finding) {
   return finding.symptom.severity == Severity::critical &&
          is_any_of(finding, {symptoms::k_deletion_pending, symptoms::k_no_destination,
@@ -47,8 +48,8 @@ void put_rescue_first(Findings& findings) {
     if (starts_agent(finding) && (is_endangered || is_unchecked)) {
       finding.evidence += is_endangered
                               ? "; rescue first, or the agent deletes objects that are still wanted"
-                              : "; rescue first, as deletions that could not be checked may be "
-                                "waiting for the agent";
+                              : "; rescue first, since doctor could not check whether the agent "
+                                "would delete objects that are still wanted";
       finding.mend = hints::musterctl({"rescue", finding.cluster}) + " && " + finding.mend;
     } else if ((is_endangered && may_bring_member_back(finding)) ||
                (!endangered.empty() && finding.is(symptoms::k_dead_controller))) {

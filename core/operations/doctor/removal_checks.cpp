@@ -17,12 +17,13 @@ bool is_foreign_finalizer(const std::string& finalizer) {
          finalizer != "orphan";
 }
 
-/// What stands in the way of one member's removal.
+/// The Works and bindings that delay the deletion of one Cluster.
 struct Obstacles {
   std::vector<std::string> works;
   std::vector<std::string> bindings;
 };
 
+/// Implements `check_removals`.
 class Removals {
  public:
   Removals(const Census& census, const DoctorOptions& options, Findings& findings)
@@ -56,7 +57,8 @@ class Removals {
   }
 
  private:
-  /// It is stuck once it has taken too long, or at once if `is_blocked`.
+  /// Reports a terminating object. Its deletion counts as stuck once it has lasted for
+  /// `--stuck-after`, or at once if `is_blocked`.
   void add(const std::string& cluster, const ResourceType& type, const Object& object,
            const std::string& why, Hint mend, bool is_blocked) {
     const Duration age = m_census.now - object.meta().deleted.value_or(m_census.now);
@@ -87,7 +89,7 @@ class Removals {
       return;
     }
     const std::string held =
-        fmt::format("it carries {}, and is held by {}", cargo_of(work), holders_of(work));
+        fmt::format("it contains {}, and is held by {}", cargo_of(work), holders_of(work));
     const auto report = [&](const char* more, Hint mend, bool is_blocked) {
       add(name, kinds::k_work, work, held + more, std::move(mend), is_blocked);
     };
@@ -97,17 +99,18 @@ class Removals {
                  hints::kubectl(k_hub.cluster, "edit", ref),
              true);
     } else if (cluster == nullptr) {
-      report("; its Cluster has gone", hints::detach(name, SyncMode::push, {"--force"}), true);
+      report("; its Cluster no longer exists", hints::detach(name, SyncMode::push, {"--force"}),
+             true);
     } else if (work.has_finalizer(k_hold_finalizer)) {
       report("; a detach has not finished", hints::detach(name, cluster->mode), false);
     } else if (!cluster->is_ready()) {
-      report("; the member is not Ready, and the object goes when it is",
+      report("; the member is not Ready, so the object will be deleted when the member returns",
              "bring the member back, or: " +
                  hints::detach_without_member(name, cluster->mode, {"--force"}),
              true);
     } else {
-      report("; the member has not carried it out", hints::kubectl(k_hub.cluster, "describe", ref),
-             false);
+      report("; the object has not been deleted from the member yet",
+             hints::kubectl(k_hub.cluster, "describe", ref), false);
     }
   }
 
@@ -135,7 +138,7 @@ class Removals {
                          kubeio::first_few(works));
     } else if (m_census.namespaces &&
                m_census.namespaces->contains(execution_namespace(cluster.name))) {
-      why += "; its execution namespace has not gone";
+      why += "; its execution namespace still exists";
     }
     if (!bindings.empty()) {
       why += "; it is still named by " + kubeio::first_few(bindings);
@@ -160,7 +163,8 @@ class Removals {
       reasons.push_back("it is held by " + holders_of(ns));
     }
     add(name, kinds::k_namespace, ns,
-        reasons.empty() ? "Kubernetes has not finished with it" : kubeio::join(reasons, "; "),
+        reasons.empty() ? "the namespace controller has not finished deleting it"
+                        : kubeio::join(reasons, "; "),
         hints::kubectl(k_hub.cluster, "describe", ns.ref(kinds::k_namespace)),
         has_foreign_finalizer(ns));
   }
@@ -168,6 +172,7 @@ class Removals {
   const Census& m_census;
   const DoctorOptions& m_options;
   Findings& m_findings;
+  /// The cluster and object of each critical finding that an earlier check has made.
   std::unordered_set<std::string> m_explained;
   std::unordered_map<std::string, Obstacles> m_obstacles;
 };

@@ -17,7 +17,8 @@ constexpr Symptom k_field_contested{"field-contested", Severity::warning};
 
 using BindingsById = std::unordered_map<std::string, const Binding*>;
 
-/// Why nothing wants the Work, or nothing. One that no binding made is its maker's business.
+/// Returns why the Work is an orphan, or an empty string. A Work that did not come from a binding
+/// is never an orphan: whoever created it is responsible for it.
 std::string why_orphaned(const BindingsById& bindings, const Object& work,
                          const std::string& cluster) {
   const std::string& local = work.label(k_binding_id_label);
@@ -27,9 +28,9 @@ std::string why_orphaned(const BindingsById& bindings, const Object& work,
   }
   const auto binding = bindings.find(id);
   if (binding == bindings.end()) {
-    return "the binding that made it has gone";
+    return "its binding no longer exists";
   }
-  // The Works of a binding that is being deleted are part of that removal.
+  // The Works of a terminating binding are not orphans, since they are deleted with the binding.
   return !binding->second->object.is_terminating() &&
                  removal::judge_bound_work(*binding->second, cluster).allows()
              ? "its binding no longer names the cluster"
@@ -80,7 +81,7 @@ void check_works(const Census& census, const DoctorOptions& /*options*/, Finding
     if (census.cluster(cluster) == nullptr) {
       findings.push_back(
           {symptoms::k_orphan_work, cluster, describe(ref),
-           fmt::format("there is no Cluster {}; it carries {}", cluster, cargo_of(work)),
+           fmt::format("there is no Cluster {}; the Work contains {}", cluster, cargo_of(work)),
            hints::detach(cluster, SyncMode::push)});
     } else if (const auto contest = find_condition(work, k_contested_condition);
                contest && contest->generation == work.meta().generation) {

@@ -60,7 +60,7 @@ Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
       task.purge_mode != PurgeMode::directly) {
     return {};
   }
-  // Karmada ignores the suppression of a task that is purged Directly.
+  // Karmada ignores `suppressDeletion` in a task whose purge mode is `Directly`.
   task.purge_mode = PurgeMode::gracefully;
   task.suppress_deletion = true;
   task.producer = k_rescue_producer;
@@ -86,8 +86,9 @@ Plan release_copy(View& view, const Binding& binding, const std::string& cluster
   }
   Layout layout = read_layout(binding);
   layout.end_eviction(cluster, verdict);
-  return save_layout(view, binding, layout,
-                     {"Evicted", fmt::format("the copy on {} goes: {}", cluster, verdict.why())});
+  return save_layout(
+      view, binding, layout,
+      {"Evicted", fmt::format("deleting the copy on {}: {}", cluster, verdict.why())});
 }
 
 Plan drop_needless_task(View& view, const Binding& binding, const std::string& cluster) {
@@ -143,7 +144,7 @@ Plan hand_over_displaced(View& view, const Cluster& member) {
       if (std::any_of(binding.evictions.begin(), binding.evictions.end(),
                       [&](const auto& task) { return is_displaced_by_drain(task, member); })) {
         plan.merge(save(type, object, with_layout(binding, layout).object.json(),
-                        "the drain that began its other evictions is cancelled"));
+                        "the drain that also evicted it from other clusters has been cancelled"));
       }
     }
   }
@@ -162,7 +163,8 @@ Plan remove_replacements(View& view, const Fleet& fleet, const std::string& memb
       Plan own;
       for (const EvictionTask& task : binding.evictions) {
         const Cluster* cluster = find_cluster(fleet, task.cluster);
-        // The core gives such a task the second reason once it has found data there.
+        // musterctl's controllers change the task's reason from `EvictionCancelled` to `VolumeKept`
+        // once they find that the replacement has data.
         const bool is_left_over =
             task.reason == k_cancelled_reason || task.reason == k_volume_reason;
         if (is_left_over && task.cluster != member && cluster != nullptr && own.steps.empty() &&
@@ -173,7 +175,7 @@ Plan remove_replacements(View& view, const Fleet& fleet, const std::string& memb
       plan.merge(std::move(own));
     }
   }
-  // A copy that stays now may go after one of these steps.
+  // A replacement that has to stay now may be deletable after these writes, so report none yet.
   if (!plan.is_settled()) {
     plan.notes.clear();
   }

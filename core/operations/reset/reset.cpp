@@ -22,10 +22,11 @@ std::string describe_attachment(const Inventory& inventory, const FoundAttachmen
     }
   }
   return attachment.control_plane == k_unrecorded
-             ? "Karmada's own tools joined the member, and record no control plane"
+             ? "karmadactl joined the member, and does not record to which control plane"
              : "this ID is the UID of that control plane's kube-system namespace";
 }
 
+/// Refuses a cluster name that several control planes use, with the command that resets each.
 Plan refuse_to_guess(const ResetRequest& request, const Inventory& inventory,
                      const std::vector<FoundAttachment>& namesakes) {
   Plan plan;
@@ -34,27 +35,32 @@ Plan refuse_to_guess(const ResetRequest& request, const Inventory& inventory,
         {.kind = ErrorKind::refused,
          .cluster = request.name,
          .object = "control plane " + one.control_plane,
-         .cause = fmt::format("it is one of {} that use this name, so nothing was changed; {}",
+         .cause = fmt::format("it is one of {} control planes that use this cluster name, so "
+                              "nothing was changed; {}",
                               namesakes.size(), describe_attachment(inventory, one)),
-         .next = "to remove this one: " +
+         .next = "to remove this attachment: " +
                  hints::reset(request.name, {"--control-plane", one.control_plane})});
   }
   return plan;
 }
 
-/// A mistyped name or ID looks like a reset that has been done, so the others are named.
+/// Lists the member's other attachments when none matches. Otherwise a mistyped name or ID would
+/// look like a reset that has already been done.
 Plan note_other_attachments(const ResetRequest& request, const Inventory& inventory) {
   Plan plan;
   for (const FoundAttachment& other : inventory.attachments) {
     if (other.control_plane != inventory.member_id) {
-      plan.notes.push_back({Note::Kind::kept, request.name, "the attachment as " + other.cluster,
-                            "it was not asked for; its control plane is " + other.control_plane});
+      plan.notes.push_back(
+          {Note::Kind::kept, request.name, "the attachment as " + other.cluster,
+           "it does not match the given name or control plane; its control plane is " +
+               other.control_plane});
     }
   }
   return plan;
 }
 
-/// Lists what will go. A namespace goes only if nothing else is in it.
+/// Adds a note for each object that will be deleted. A namespace is deleted only if nothing else is
+/// in it.
 void announce_deletions(View& view, Plan& plan, ResetState& state, const std::vector<Item>& going) {
   std::set<std::string> uids;
   for (const Item& item : going) {
@@ -69,7 +75,7 @@ void announce_deletions(View& view, Plan& plan, ResetState& state, const std::ve
                             describe(item.object.ref(item.type)),
                             item.type == kinds::k_deployment
                                 ? "the agent"
-                                : "it was made for " + state.holdings.attachment.cluster});
+                                : "it was created for " + state.holdings.attachment.cluster});
       ++state.deletions;
     }
   }
@@ -77,7 +83,8 @@ void announce_deletions(View& view, Plan& plan, ResetState& state, const std::ve
 
 ResetState prepare_reset(View& view, Plan& plan, const Site& member, const Inventory& inventory,
                          const FoundAttachment& chosen) {
-  // With no other user left, the entry `unrecorded` stands for nobody.
+  // Only objects with no other user are annotated, so an "unrecorded" entry on them stands for
+  // nobody, and this attachment may replace it.
   const Attachment marking{chosen.control_plane, chosen.cluster, true};
   ResetState state{{member, {chosen.control_plane, chosen.cluster}}};
   std::vector<Item> going;
@@ -103,10 +110,10 @@ ResetState prepare_reset(View& view, Plan& plan, const Site& member, const Inven
   announce_deletions(view, plan, state, going);
   for (const InstalledAgent& agent : inventory.agents) {
     if (agent.cluster == chosen.cluster && !agent.deployment.label(k_managed_label).empty()) {
-      plan.notes.push_back({Note::Kind::kept, member.cluster,
-                            describe(agent.deployment.ref(kinds::k_deployment)),
-                            "a control plane propagated this agent, so it is a workload",
-                            "delete its template on that control plane"});
+      plan.notes.push_back(
+          {Note::Kind::kept, member.cluster, describe(agent.deployment.ref(kinds::k_deployment)),
+           "a control plane propagated this agent, and reset deletes no propagated workload",
+           "delete its resource template on that control plane"});
     }
   }
   return state;
@@ -125,7 +132,8 @@ Plan survey_reset(View& view, const ResetRequest& request, std::optional<ResetSt
     return one.cluster != request.name ||
            (!request.control_plane.empty() && one.control_plane != request.control_plane);
   });
-  // A control plane's own copies of the tokens have the same marks.
+  // The token Secrets on a control plane have the same annotation. If it names this cluster's own
+  // ID, the kubeconfig leads to the control plane.
   const auto on_control_plane = std::erase_if(namesakes, [&](const FoundAttachment& one) {
     return one.control_plane == inventory->member_id;
   });
@@ -155,7 +163,8 @@ Plan survey_reset(View& view, const ResetRequest& request, std::optional<ResetSt
 Job reset_job(const ResetState& state, Duration wait) {
   const Holdings& all = state.holdings;
   const auto is_agent = [](const ObjectRef& ref) { return ref.type == kinds::k_deployment; };
-  // A control plane that is still running makes these again for as long as its token works.
+  // A running control plane propagates the impersonator's ClusterRole and ClusterRoleBinding again
+  // for as long as its token works, so they are deleted after the credentials.
   const auto is_propagated = [](const ObjectRef& ref) {
     return ref.name == k_impersonator && ref.ns.empty();
   };
@@ -164,7 +173,7 @@ Job reset_job(const ResetState& state, Duration wait) {
   };
   const std::string& name = all.attachment.cluster;
   std::vector<Stage> stages = {
-      {.title = "Marking what belongs to " + name,
+      {.title = "Annotating the objects that belong to " + name,
        .decide =
            [state](View& view) {
              Attachment marking = state.holdings.attachment;
@@ -179,7 +188,7 @@ Job reset_job(const ResetState& state, Duration wait) {
       {.title = "Removing the impersonator's role", .decide = removing(all.only(is_propagated))},
       {.title = "Checking that nothing is left",
        .decide = [all](View& view) { return Plan{.failures = unchecked_namespaces(view, all)}; }},
-      {.title = "Waiting for namespaces to go",
+      {.title = "Waiting for namespaces to be deleted",
        .decide = [all](View& view) { return await_namespaces(view, all.site, namespaces_of(all)); },
        .limit = 10s,
        .lenient = true}};

@@ -17,13 +17,13 @@
 namespace core {
 namespace {
 
-/// On the certificate request of a rotation: the cluster's name.
+/// A label on the CSR that a rotation creates. Its value is the cluster's name.
 constexpr const char* k_rotation_label = "musterctl.karmada.io/rotation";
 constexpr Duration k_rotated_life = 24h * 365;
 
 struct CertificateRotation : RotationSubject {
   Agent agent;
-  Connection old;  ///< The agent's way to the control plane.
+  Connection old;  ///< The agent's connection to the control plane, before the rotation.
   CertificateOrder order;
   Need request;
 
@@ -37,14 +37,16 @@ struct CertificateRotation : RotationSubject {
 using SharedReissue = std::shared_ptr<const CertificateRotation>;
 
 Error cannot_reissue(const std::string& name, const std::string& object, std::string cause) {
-  return {.kind = ErrorKind::refused,
-          .cluster = name,
-          .object = object,
-          .cause = std::move(cause),
-          .next = "renew it with the tool that deployed the agent, or run register again"};
+  return {
+      .kind = ErrorKind::refused,
+      .cluster = name,
+      .object = object,
+      .cause = std::move(cause),
+      .next = "renew the certificate with the tool that deployed the agent, or run register again"};
 }
 
-/// Finds the agent for this control plane, and its way there.
+/// Finds the member's agent for this control plane, and the connection in its kubeconfig. Returns
+/// false unless there is exactly one.
 bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation) {
   const auto deployments = view.list(rotation.site, {kinds::k_deployment}, Keep::once);
   if (deployments.is_unknown()) {
@@ -79,8 +81,8 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
     }
   }
   if (found > 1) {
-    problem.cause = "it runs several agents of this name for this control plane";
-    problem.next = "remove all but one";
+    problem.cause = "it runs several agents with this cluster name for this control plane";
+    problem.next = "remove all but one of those agents";
   }
   if (found != 1 && plan.is_settled()) {
     plan.failures.push_back(problem);
@@ -88,7 +90,8 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
   return found == 1 && plan.is_settled();
 }
 
-/// Whoever may approve need not wait for a controller, which may be the very thing that is down.
+/// Creates the CSR, and returns the certificate once it is issued. If the user may approve CSRs,
+/// this approves it directly, since the controller that would do so may be down.
 std::optional<std::string> reissued(View& view, Plan& plan, const CertificateRotation& rotation) {
   const ObjectRef ref = rotation.request.ref();
   const auto seen = view.get(k_hub, ref, Keep::current);
@@ -99,12 +102,14 @@ std::optional<std::string> reissued(View& view, Plan& plan, const CertificateRot
     set_condition(body["status"], {"Approved", "True", "Rotation", "approved by musterctl rotate",
                                    view.server_time(k_hub)});
     plan.steps.push_back(steps::optional(
-        steps::update(k_hub, ref.type, *seen, body, "it is this command's own", "approval")));
+        steps::update(k_hub, ref.type, *seen, body,
+                      "approves the request that this command created", "approval")));
   }
   return obtain_certificate(view, plan, rotation.request, rotation.attachment);
 }
 
-/// The control plane must know it as the agent, with the agent's permissions.
+/// Verifies that the control plane accepts the new certificate and lets it read the member's
+/// Cluster, as the agent must.
 Plan prove_certificate(View& view, const CertificateRotation& rotation, const std::string& pem) {
   const Site site{k_hub.cluster, "new certificate"};
   const Connection& hub = rotation.hub;
@@ -131,7 +136,7 @@ Plan prove_certificate(View& view, const CertificateRotation& rotation, const st
 Error changed_meanwhile(const CertificateRotation& rotation) {
   return {.cluster = rotation.name,
           .object = describe(rotation.secret()),
-          .cause = "someone else has changed it meanwhile",
+          .cause = "someone else changed it during the rotation",
           .next = "run the same command again"};
 }
 
@@ -160,12 +165,14 @@ Plan drop_rotation_requests(View& view, const std::string& name) {
   }
   Plan plan;
   for (const Object& request : *requests) {
-    plan.steps.push_back(steps::remove(k_hub, kinds::k_csr, request, "it has served its purpose"));
+    plan.steps.push_back(
+        steps::remove(k_hub, kinds::k_csr, request, "the request is no longer needed"));
   }
   return plan;
 }
 
-/// The Secret may have been written again, by the old agent's own renewal for one.
+/// Fails if the Secret holds the old certificate again, or no readable kubeconfig. Something else
+/// may have written to it, such as the old agent's own certificate rotation.
 Plan check_still_stored(View& view, const CertificateRotation& rotation) {
   const auto secret = view.get(rotation.site, rotation.secret(), Keep::current);
   if (secret.is_unknown()) {
@@ -197,16 +204,18 @@ Plan restart_for_reissue(View& view, const CertificateRotation& rotation, const 
   Plan plan = restart_agent(view, rotation.site, rotation.deployment(), rotation.order.name);
   const auto old = kubeio::parse_certificates(rotation.old.client_certificate);
   if (old && old->front().not_after > view.server_time(k_hub)) {
-    plan.notes.push_back({Note::Kind::warning, rotation.name, "",
-                          "Kubernetes cannot revoke a certificate, so the old one lasts until " +
-                              kubeio::format_time(old->front().not_after),
-                          "if its key has leaked, unregister the member, and register it under "
-                          "another name"});
+    plan.notes.push_back(
+        {Note::Kind::warning, rotation.name, "",
+         "Kubernetes cannot revoke a certificate, so the old one stays valid until " +
+             kubeio::format_time(old->front().not_after),
+         "if its key has leaked, unregister the member, and register it under another name"});
   }
   return plan;
 }
 
-/// Whoever holds the Lease once the certificate is stored may still have started with the old one.
+/// Stores the certificate, and appends the phases that restart the agent. The Lease's holder is
+/// read up to the moment when the certificate is stored, since any holder until then may have
+/// started with the old certificate.
 Plan store_and_restart(View& view, const SharedReissue& rotation, const Connection& renewed,
                        RotationResult& result) {
   Plan plan = store_reissued(view, *rotation, renewed);
@@ -217,13 +226,13 @@ Plan store_and_restart(View& view, const SharedReissue& rotation, const Connecti
   const AgentRestart restart{rotation->site, rotation->agent, rotation->order.name,
                              lease.is_present() ? lease->text("spec.holderIdentity") : ""};
   plan.then = {
-      {.title = "Starting the agent again",
+      {.title = "Restarting the agent",
        .decide = [rotation, pem = renewed.client_certificate, &result](
                      View& next) { return restart_for_reissue(next, *rotation, pem, result); },
        .limit = rotation->patience},
       dropping_requests(rotation)};
   if (rotation->wait > 0s) {
-    plan.then.push_back({.title = "Waiting for the agent to use it",
+    plan.then.push_back({.title = "Waiting for the agent to use the new certificate",
                          .decide =
                              [=](View& next) {
                                return await_restarted_agent(next, restart)
@@ -246,12 +255,12 @@ Plan reissue(View& view, const SharedReissue& rotation, RotationResult& result) 
   Connection renewed = rotation->old;
   renewed.client_certificate = *pem;
   renewed.client_key = rotation->order.request.key;
-  // The control plane's CA has been replaced, and the agent would not trust it.
+  // If the control plane's CA has been replaced, the agent must trust the new one too.
   if (!renewed.ca.empty() && renewed.server == rotation->hub.server) {
     renewed.ca = merge_bundles(renewed.ca, rotation->hub.ca);
   }
   plan.then = {
-      {.title = "Storing it on " + rotation->name,
+      {.title = "Storing the new certificate on " + rotation->name,
        .decide = [rotation, renewed, &result](
                      View& next) { return store_and_restart(next, rotation, renewed, result); },
        .limit = rotation->patience}};
@@ -294,11 +303,13 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
   Json body = request_for(*order).body.json();
   body["metadata"]["labels"][k_rotation_label] = subject.name;
   rotation.request = {k_hub, kinds::k_csr, Object(std::move(body)), order->reason};
-  if (role.is_present()) {  // So that any tool's unregister takes what an interrupted run has left.
+  if (role.is_present()) {
+    // The agent's ClusterRole owns the CSR, so that an `unregister` by musterctl or karmadactl also
+    // deletes a CSR that an interrupted rotation left.
     rotation.request = owned_by_role(rotation.request, *role);
   }
   const auto shared = std::make_shared<const CertificateRotation>(std::move(rotation));
-  plan.then = {{.title = "Obtaining and proving a new certificate",
+  plan.then = {{.title = "Obtaining and verifying a new certificate",
                 .decide = [shared, &result](View& next) { return reissue(next, shared, result); },
                 .limit = subject.patience,
                 .undo = [shared](const auto&) { return std::vector{dropping_requests(shared)}; }}};

@@ -10,8 +10,9 @@
 namespace core {
 namespace {
 
-/// On a stand-in: the account that it replaces, so that a rerun can tell that one from its
-/// successor, and can make the successor after it has gone.
+/// An annotation on a temporary ServiceAccount, with the `account_record` of the original. A rerun
+/// uses it to tell the original from the recreated ServiceAccount, and to recreate the original
+/// once that is deleted.
 constexpr const char* k_replaces_annotation = "musterctl.karmada.io/replaces";
 
 ObjectRef secret_of(const ObjectRef& account) {
@@ -22,13 +23,14 @@ std::string token_in(const Observed<Object>& secret) {
   return secret.is_present() ? std::string(kubeio::trim(secret->secret_data("token"))) : "";
 }
 
-/// All of an account that its successor is to have.
+/// The ServiceAccount's UID, and the fields that the recreated ServiceAccount has to keep.
 Json account_record(const Object& account) {
   Json record = {{"metadata",
                   {{"uid", account.uid()},
                    {"labels", kubeio::map_at(account.meta().labels, "")},
                    {"annotations", kubeio::map_at(account.meta().annotations, "")}}}};
-  // Karmada's own are known by their field manager, which the successor will not have.
+  // A ServiceAccount from karmadactl or karmada-agent is recognised by its field manager. The
+  // recreated one will not have that field manager, so it gets the deployed-by label instead.
   if (maker_of(account) == Maker::upstream) {
     set_label(record, k_deployed_by_label, k_deployed_by);
   }
@@ -40,7 +42,8 @@ Json account_record(const Object& account) {
   return record;
 }
 
-/// The decisions about one account, once all that they rest on has been read.
+/// Plans the writes for one ServiceAccount in one reconcile. The constructor reads the objects, and
+/// the other methods may be called only if `gap` returns nothing.
 class AccountRenewal {
  public:
   AccountRenewal(View& view, const TokenRotation& rotation, const RenewedAccount& renewed)
@@ -54,6 +57,7 @@ class AccountRenewal {
         m_stand_in_token(read(renewed.stand_in.token)),
         m_stand_in_binding(read(renewed.stand_in.binding)) {}
 
+  /// The first read that is unanswered or has failed, if any.
   [[nodiscard]] std::optional<Unknown> gap() const {
     for (const auto* seen :
          {&m_stored, &m_account, &m_stand_in, &m_stand_in_token, &m_stand_in_binding}) {
@@ -69,27 +73,31 @@ class AccountRenewal {
     const std::string both = merge_bundles(route.before.ca, route.after.ca);
     if (!m_renewed.shared.empty() || m_account.is_absent() ||
         (m_stand_in.is_present() && !is_old())) {
-      return m_stored.is_present() ? store("", both, "it is to trust the member's new CA") : Plan();
+      return m_stored.is_present()
+                 ? store("", both, "so that the control plane trusts the member's new CA")
+                 : Plan();
     }
     Plan plan = provide_stand_in();
     const std::string token = plan.is_settled() ? proved_token(plan, *m_stand_in) : "";
-    return token.empty() ? plan : store(token, both, "the stand-in's token works");
+    return token.empty() ? plan : store(token, both, "the temporary ServiceAccount's token works");
   }
 
   [[nodiscard]] Plan replace() const {
     if (m_renewed.shared.empty() && is_old()) {
-      // Our agent stores the account's token whenever it starts.
+      // musterctl's agent stores the original ServiceAccount's token whenever it starts, so switch
+      // to the temporary ServiceAccount again.
       if (!is_stand_in_stored() && m_rotation.cluster.mode == SyncMode::pull) {
         return hand_over();
       }
       if (!is_stand_in_stored()) {
         return Plan::failing({.cluster = k_hub.cluster,
                               .object = describe(m_renewed.stored),
-                              .cause = "someone else has changed it meanwhile",
+                              .cause = "someone else changed it during the rotation",
                               .next = "run the same command again"});
       }
-      return Plan::of(steps::remove(m_site, kinds::k_service_account, *m_account,
-                                    "that revokes every token of it, and a stand-in is in use"));
+      return Plan::of(steps::remove(
+          m_site, kinds::k_service_account, *m_account,
+          "this revokes all its tokens; the control plane now uses a temporary ServiceAccount"));
     }
     if (m_account.is_absent()) {
       return Plan::of(create_successor());
@@ -99,12 +107,14 @@ class AccountRenewal {
     return token.empty() ? plan : store(token, m_rotation.route.after.ca, "the new token works");
   }
 
-  /// The account goes last, since it tells a rerun how far this run has come.
+  /// The temporary ServiceAccount is deleted after its Secret and ClusterRoleBinding, since its
+  /// annotation tells a rerun how far this run got.
   [[nodiscard]] Plan dismiss() const {
     Plan plan;
     const auto remove = [&](const ResourceType& type, const Observed<Object>& seen) {
       if (seen.is_present() && !seen->is_terminating()) {
-        plan.steps.push_back(steps::remove(m_site, type, *seen, "the stand-in is not in use"));
+        plan.steps.push_back(
+            steps::remove(m_site, type, *seen, "the temporary ServiceAccount is not in use"));
       }
     };
     if (!is_stand_in_stored()) {
@@ -127,7 +137,7 @@ class AccountRenewal {
                                    : Json::object();
   }
 
-  /// Whether the account is still the one that the stand-in was made to replace.
+  /// Whether the ServiceAccount is still the original one, which has not been recreated yet.
   [[nodiscard]] bool is_old() const {
     return m_account.is_present() && kubeio::text_at(record(), "metadata.uid") == m_account->uid();
   }
@@ -136,7 +146,8 @@ class AccountRenewal {
     return !token_in(m_stored).empty() && token_in(m_stored) == token_in(m_stand_in_token);
   }
 
-  /// The main account's binding owns both objects, so that any tool's detach takes them with it.
+  /// Creates the temporary ServiceAccount and its ClusterRoleBinding. The main ServiceAccount's
+  /// ClusterRoleBinding owns both, so that a detach by musterctl or karmadactl deletes them too.
   [[nodiscard]] Plan provide_stand_in() const {
     const StandInRefs& refs = m_renewed.stand_in;
     const auto owner = read(m_rotation.accounts.front().binding);
@@ -155,18 +166,20 @@ class AccountRenewal {
     if (m_stand_in.is_absent()) {
       Json body = system_object(refs.account.ns, refs.account.name).json();
       set_annotation_json(body, k_replaces_annotation, account_record(*m_account));
-      create(refs.account.type, std::move(body), "it stands in while the account is made again");
+      create(refs.account.type, std::move(body),
+             "the control plane uses it while the original ServiceAccount is recreated");
     } else if (m_stand_in_binding.is_absent() && binding.is_present()) {
       Json body = account_binding(refs.binding.name, refs.account.ns, refs.account.name).json();
       body["roleRef"] = kubeio::at(binding->json(), "roleRef");
-      create(refs.binding.type, std::move(body), "gives the stand-in the account's role");
+      create(refs.binding.type, std::move(body),
+             "gives the temporary ServiceAccount the original's ClusterRole");
     }
     return plan;
   }
 
   [[nodiscard]] Step create_successor() const {
     const ObjectRef& ref = m_renewed.account;
-    const char* reason = "the account, with none of its old tokens";
+    const char* reason = "recreates the ServiceAccount, without its old tokens";
     Json body = record();
     if (!kubeio::at(body, "metadata").is_object()) {
       return create_marked({m_site, ref.type, system_object(ref.ns, ref.name), reason},
@@ -177,11 +190,13 @@ class AccountRenewal {
     return steps::create(m_site, ref.type, body, reason);
   }
 
-  /// It has the marks and the owner of its account.
+  /// The token Secret gets the attachments annotation, the deployed-by label and the owners of its
+  /// ServiceAccount.
   [[nodiscard]] Step create_token_secret(const Object& account) const {
     const Need need = token_secret(m_site, secret_of(account.ref(kinds::k_service_account)));
     Json body = need.body.json();
-    // Else Kubernetes may take it for one of the predecessor's, and delete it.
+    // Without the UID, Kubernetes may take this for a Secret of the deleted ServiceAccount, and
+    // delete it.
     set_annotation(body, k_account_uid_annotation, account.uid());
     set_annotation(body, k_attachments_annotation, account.annotation(k_attachments_annotation));
     set_label(body, k_deployed_by_label, maker_of(account) == Maker::other ? "" : k_deployed_by);
@@ -190,10 +205,12 @@ class AccountRenewal {
     return steps::create(m_site, need.type, body, need.reason);
   }
 
-  /// Nothing if the member accepts the token.
+  /// Tries the token on the member. Returns nothing if the member accepts it, and otherwise the
+  /// failed or unanswered read.
   [[nodiscard]] std::optional<Unknown> doubt(const Object& secret, const std::string& token) const {
     const Site site = connect_with_token(m_view, m_rotation, secret.uid(), token);
-    if (m_renewed.is_impersonator) {  // It may do nothing in its own name but ask.
+    if (m_renewed.is_impersonator) {
+      // The impersonator has no permissions of its own to test with, but may send an access review.
       const auto answer = m_view.allowed(site, {"impersonate", {kinds::k_service_account}});
       return answer.is_unknown() ? std::optional(answer.unknown()) : std::nullopt;
     }
@@ -201,8 +218,8 @@ class AccountRenewal {
     return verified.is_unknown() ? std::optional(verified.unknown()) : std::nullopt;
   }
 
-  /// The account's token once the member has accepted it. Until then it is empty, and the plan
-  /// says what is to be done.
+  /// The ServiceAccount's token, once the member has accepted it. Until then it returns an empty
+  /// string, and adds the next write or wait to the plan.
   [[nodiscard]] std::string proved_token(Plan& plan, const Object& account) const {
     const ObjectRef ref = secret_of(account.ref(kinds::k_service_account));
     const auto secret = read(ref);
@@ -213,7 +230,8 @@ class AccountRenewal {
       plan.steps.push_back(create_token_secret(account));
     } else if (const auto uid = secret->annotation(k_account_uid_annotation);
                !uid.empty() && uid != account.uid()) {
-      plan.steps.push_back(steps::remove(m_site, ref.type, *secret, "its account has gone"));
+      plan.steps.push_back(steps::remove(m_site, ref.type, *secret,
+                                         "it belongs to a ServiceAccount that has been deleted"));
     } else if (token.empty()) {
       plan.waits.push_back(unfilled_token(m_rotation.name, ref));
     } else if (auto refusal = m_rotation.skips_proof ? std::nullopt : doubt(*secret, token);
@@ -221,16 +239,18 @@ class AccountRenewal {
       return token;
     } else if (refusal->error.status == 401 &&
                kubeio::contains(m_rotation.old_secrets, secret->uid())) {
-      plan.steps.push_back(steps::remove(m_site, ref.type, *secret, "its token is refused"));
+      plan.steps.push_back(
+          steps::remove(m_site, ref.type, *secret, "the member refuses its token"));
     } else {
       refusal->error.object = describe(ref);
-      refusal->error.cause = "its token is not proved: " + refusal->error.cause;
+      refusal->error.cause = "its token could not be verified: " + refusal->error.cause;
       plan.await(*refusal);
     }
     return "";
   }
 
-  /// What is empty stays as it is.
+  /// Writes the token and the CA bundle to the Secret on the control plane. An empty argument
+  /// leaves that key unchanged.
   [[nodiscard]] Plan store(const std::string& token, const std::string& ca,
                            const char* reason) const {
     const ObjectRef& ref = m_renewed.stored;
@@ -245,7 +265,8 @@ class AccountRenewal {
       return save(ref.type, *m_stored, json, reason);
     }
     if (!m_renewed.is_impersonator) {
-      json["data"].emplace("caBundle", "");  // The system's roots. Karmada demands the key.
+      // Karmada requires this key. An empty value means the system's roots.
+      json["data"].emplace("caBundle", "");
     }
     json["metadata"]["ownerReferences"] = credential_owners(m_rotation.cluster.object);
     return Plan::of(

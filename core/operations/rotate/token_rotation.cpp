@@ -19,7 +19,7 @@ namespace {
 using SharedRotation = std::shared_ptr<const TokenRotation>;
 using AccountDecision = Plan (*)(View&, const TokenRotation&, const RenewedAccount&);
 
-/// A value of a Secret. It is empty too while the plan waits for the Secret.
+/// The value of a key in a Secret. It is also empty while the Secret has not been read.
 std::string secret_value(View& view, Plan& plan, const Site& site, const ObjectRef& ref,
                          const char* key) {
   const auto secret = view.get(site, ref, Keep::current);
@@ -33,20 +33,21 @@ std::string stored_token(View& view, Plan& plan, const RenewedAccount& account) 
   return std::string(kubeio::trim(secret_value(view, plan, k_hub, account.stored, "token")));
 }
 
-/// Karmada's own tools share the impersonator, and leave no record of it but the accounts beside
-/// it.
+/// Why the ServiceAccount must not be recreated, or empty if it may be. karmadactl and
+/// karmada-agent share the impersonator between attachments without recording that. The only sign
+/// is another cluster's ServiceAccount in the same namespace.
 std::string why_shared(const TokenRotation& rotation, const RenewedAccount& renewed,
                        const Object& account, const Objects& bindings) {
   if (fate_of(account, rotation.attachment) != Fate::remove) {
-    return maker_of(account) == Maker::other ? "someone else made it"
-                                             : "it serves another attachment too";
+    return maker_of(account) == Maker::other ? "someone else created the ServiceAccount"
+                                             : "the ServiceAccount serves another attachment too";
   }
   for (const Object& binding : renewed.is_impersonator ? bindings : Objects()) {
     for (const Json* subject : kubeio::items_at(binding.json(), "subjects")) {
       if (binding.name().starts_with(k_account_role_prefix) &&
           binding.name() != rotation.accounts.front().binding.name &&
           kubeio::text_at(*subject, "namespace") == account.ns()) {
-        return fmt::format("the attachment with the account {} uses it too",
+        return fmt::format("the attachment with the ServiceAccount {} uses it too",
                            kubeio::text_at(*subject, "name"));
       }
     }
@@ -54,6 +55,7 @@ std::string why_shared(const TokenRotation& rotation, const RenewedAccount& rene
   return "";
 }
 
+/// Fills in `accounts`, `old_secrets` and `repairs`.
 void survey_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   const Cluster& cluster = rotation.cluster;
   const std::string ns =
@@ -102,7 +104,7 @@ void survey_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   }
 }
 
-/// Whether the member accepts the stored token, and lets it do the controllers' work.
+/// Whether the stored token still works: the member accepts it, and lets it read the member's ID.
 Observed<bool> is_old_token_good(View& view, const TokenRotation& rotation) {
   const std::string& token = rotation.accounts.front().old_token;
   if (token.empty()) {
@@ -120,7 +122,12 @@ bool has_moved(const RotationRoute& route) {
          route.after.proxy_url != route.before.proxy_url;
 }
 
-/// Credentials that work are not traded for an administrator's, nor called new if they cannot be.
+/// Refuses the rotation in three cases:
+/// - The address changes, but there is no token to verify it with: the stored token is rejected
+///   there, and the ServiceAccount is shared, so it is not recreated.
+/// - The stored token works, but does not come from the ServiceAccount that `join` creates.
+///   Rotating would replace it with a token that has an administrator's permissions.
+/// - The stored token works and its ServiceAccount is shared, so the token would stay the same.
 void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
   const RenewedAccount& main = rotation.accounts.front();
   const auto is_good = is_old_token_good(view, rotation);
@@ -129,8 +136,8 @@ void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
   } else if (!*is_good && !main.shared.empty() && has_moved(rotation.route)) {
     plan.failures.push_back({.kind = ErrorKind::refused,
                              .cluster = rotation.name,
-                             .cause = "the stored token is refused at the new address, and nothing "
-                                      "else can prove that address, since " +
+                             .cause = "the stored token is refused at the new address, and its "
+                                      "ServiceAccount is not recreated to get a new one, since " +
                                       main.shared,
                              .next = "check the address, or add --revoke-shared"});
   } else if (*is_good && !rotation.repairs.empty()) {
@@ -138,8 +145,10 @@ void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
         {.kind = ErrorKind::refused,
          .cluster = rotation.name,
          .object = describe(rotation.repairs.back().ref()),
-         .cause = "it does not exist, so the stored token is not of the account that join makes",
-         .next = "renew it as it was made, and put it into " + describe(main.stored)});
+         .cause = "it does not exist, so the stored token does not belong to the ServiceAccount "
+                  "that join creates",
+         .next = "create a new token in the same way as the stored one, and put it into " +
+                 describe(main.stored)});
   } else if (*is_good && !main.shared.empty() &&
              main.old_token == secret_value(view, plan, rotation.site,
                                             {kinds::k_secret, main.account.ns, main.account.name},
@@ -149,8 +158,8 @@ void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
          .cluster = rotation.name,
          .object = describe(main.account),
          .cause = "its token is not revoked, since " + main.shared,
-         .next = "add --revoke-shared; any other control plane that uses it then needs rotate "
-                 "with --cluster-kubeconfig"});
+         .next = "add --revoke-shared; then run rotate with --cluster-kubeconfig on any other "
+                 "control plane that uses this ServiceAccount"});
   }
 }
 
@@ -171,7 +180,8 @@ void check_rotation_powers(View& view, Plan& plan, const TokenRotation& rotation
   check_permissions(view, plan, k_hub, on_hub);
 }
 
-/// With no kubeconfig, the way into the member is whatever token is stored just now.
+/// Without a kubeconfig for the member, this command connects with the stored token, which changes
+/// during the rotation. This reconnects with the current one, and returns false if there is none.
 bool follow_stored_token(View& view, Plan& plan, const TokenRotation& rotation) {
   if (rotation.member || rotation.skips_proof) {
     return true;
@@ -205,6 +215,7 @@ Stage accounts_stage(std::string title, const SharedRotation& rotation, AccountD
           .limit = rotation->patience};
 }
 
+/// Fills in `result` with what has changed, and adds the notes for the user.
 Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& result) {
   Plan plan;
   result.renewed.clear();
@@ -215,7 +226,7 @@ Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& r
     if (!account.shared.empty() && plan.is_settled()) {
       plan.notes.push_back({Note::Kind::kept, rotation.name, describe(account.account),
                             "its tokens are not revoked, since " + account.shared,
-                            "to revoke it all the same, add --revoke-shared"});
+                            "to revoke them anyway, add --revoke-shared"});
     }
   }
   const RotationRoute& route = rotation.route;
@@ -225,19 +236,22 @@ Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& r
   if (has_moved(route)) {
     result.renewed.emplace_back("endpoint");
     plan.notes.push_back({Note::Kind::warning, rotation.name, "",
-                          "the new address works from here, and a Ready may date from the old one",
-                          "in a minute, look again: " + hints::musterctl({"get", "clusters"})});
+                          "the new address works from this machine, but the Cluster's Ready "
+                          "condition may still reflect the old address",
+                          "check again in a minute: " + hints::musterctl({"get", "clusters"})});
   }
   if (route.after != route.before && rotation.cluster.mode == SyncMode::push) {
-    plan.notes.push_back({Note::Kind::warning, rotation.name, "",
-                          "Karmada's own controller-manager keeps the old CA and address for its "
-                          "watches, though musterctl's core does not",
-                          "if those no longer work, restart karmada-controller-manager"});
+    plan.notes.push_back(
+        {Note::Kind::warning, rotation.name, "",
+         "karmada-controller-manager keeps using the old CA and address for its watches; "
+         "musterctl's controllers switch to the new ones",
+         "if the old CA or address no longer works, restart karmada-controller-manager"});
   }
   return plan;
 }
 
-/// An API server remembers a good token for ten seconds.
+/// Waits until the member rejects the old tokens. An API server caches a successful authentication
+/// for ten seconds.
 Plan await_revocation(View& view, const TokenRotation& rotation) {
   Plan plan;
   for (const RenewedAccount& account : rotation.accounts) {
@@ -259,7 +273,8 @@ Plan await_revocation(View& view, const TokenRotation& rotation) {
           {.cluster = rotation.name,
            .object = describe(account.stored),
            .cause = "it has a new token, but the member does not yet refuse the old one",
-           .next = "if that lasts, the old token is another account's: revoke it there"});
+           .next = "if this persists, the old token belongs to another ServiceAccount: revoke it "
+                   "on the member"});
     }
   }
   return plan;
@@ -272,27 +287,31 @@ std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, Rotatio
     return Stage{
         .title = std::move(title), .decide = std::move(decide), .limit = rotation->patience};
   };
-  const Stage dismiss = accounts_stage("Removing the stand-ins", rotation, dismiss_stand_in);
-  Stage hand_over = accounts_stage("Handing over to stand-in accounts", rotation, hand_to_stand_in);
-  // A write to the control plane that got no answer may yet store a stand-in's token.
+  const Stage dismiss =
+      accounts_stage("Removing the temporary ServiceAccounts", rotation, dismiss_stand_in);
+  Stage hand_over = accounts_stage("Switching the control plane to temporary ServiceAccounts",
+                                   rotation, hand_to_stand_in);
+  // On a failure, delete the temporary ServiceAccounts only if nothing was sent to the control
+  // plane. A write that got no answer may still store a temporary token.
   hand_over.undo = [dismiss](const std::vector<Step>& attempted) {
     const bool may_be_stored = std::any_of(attempted.begin(), attempted.end(),
                                            [](const Step& step) { return step.site == k_hub; });
     return may_be_stored ? std::vector<Stage>() : std::vector{dismiss};
   };
   std::vector<Stage> stages = {
-      stage("Restoring the account's role",
+      stage("Restoring the ServiceAccount's ClusterRole, if it is missing",
             [rotation](View& view) {
               return provide(view, rotation->repairs, rotation->attachment);
             }),
-      accounts_stage("Removing idle stand-ins of an earlier run", rotation, dismiss_stand_in),
+      accounts_stage("Removing an earlier run's unused temporary ServiceAccounts", rotation,
+                     dismiss_stand_in),
       hand_over,
-      stage("Recording the way to " + name,
+      stage("Storing the connection settings for " + name,
             [rotation](View& view) {
               return store_rotation_route(view, rotation->name, rotation->route.after);
             }),
-      accounts_stage("Making the accounts again", rotation, replace_account),
-      stage("Reading what is stored",
+      accounts_stage("Recreating the ServiceAccounts", rotation, replace_account),
+      stage("Checking which credentials have changed",
             [rotation, &result](View& view) { return record_renewal(view, *rotation, result); }),
       dismiss};
   stages.insert(stages.end(), agent_stages.begin(), agent_stages.end());
@@ -311,7 +330,8 @@ std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, Rotatio
   return stages;
 }
 
-/// An agent's certificate may be about to expire, so it does not wait for tokens that have to stay.
+/// The phases for a pull member whose tokens cannot be rotated. Its certificate may be about to
+/// expire, so the certificate is still rotated, and the refusal is reported afterwards.
 std::vector<Stage> without_tokens(std::vector<Stage> stages, Error refusal, Duration patience) {
   refusal.kind = ErrorKind::failed;
   refusal.cause = "only the agent's certificate is renewed: " + refusal.cause;

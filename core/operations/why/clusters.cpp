@@ -33,7 +33,8 @@ const char* strategy_of(const Demand& demand) {
                                                            : "divided by free capacity";
 }
 
-/// The scheduler's own filters, asked about the group of clusters in use and then the others.
+/// Runs the scheduler's filters on the cluster, with the affinity in use if that matches the
+/// cluster, and otherwise with the first affinity that does.
 void apply_filters(const Demand& demand, const Cluster& cluster, TrailStop& stop) {
   const auto& affinities = demand.placement.affinities;
   const auto in_use = std::find_if(affinities.begin(), affinities.end(), [&](const Affinity& one) {
@@ -53,8 +54,8 @@ void apply_filters(const Demand& demand, const Cluster& cluster, TrailStop& stop
   if (find_target(demand.current, cluster.name) != nullptr) {
     const Demand newcomer{demand.resource, demand.placement, demand.replicas, demand.requirements};
     if (const auto why = refusal(newcomer, affinity, cluster, {})) {
-      stop.reason =
-          fmt::format("it matches the affinity{}, and keeps what it has though it {}", group, *why);
+      stop.reason = fmt::format("it matches the affinity{}, and remains a target although it {}",
+                                group, *why);
       return;
     }
   }
@@ -81,16 +82,18 @@ TrailEviction read_eviction(const Binding& binding, const EvictionTask& task, Du
     return eviction;
   }
   eviction.deadline = task.created.value_or(now) + task.grace_period.value_or(timeout);
-  eviction.outlook = is_directly ? "the old copy goes at once"
-                                 : "the old copy goes when a replacement is healthy, and under "
-                                   "Karmada's own controllers at the timeout in any case";
+  eviction.outlook = is_directly
+                         ? "the old copy is deleted at once"
+                         : "the old copy is deleted when a replacement is healthy, and Karmada's "
+                           "own controllers delete it at the timeout even without one";
   if (binding.clusters.empty()) {
     eviction.outlook += "; it has no replacement";
   }
   return eviction;
 }
 
-/// What the removal rule says now. Whoever ends the task may not be running, or may not ask it.
+/// Appends whether core/removal would allow the old copy's deletion now. This is only advice: the
+/// task's owner may not be running, or may be Karmada, which does not make these checks.
 void add_verdict(View& view, const Binding& binding, const Cluster& cluster,
                  TrailEviction& eviction) {
   const removal::Intent intent = stored_intent(binding, cluster.name);
@@ -111,7 +114,8 @@ void add_binding(const Binding& binding, const Demand& demand, const Cluster* cl
   } else if (kubeio::has(binding.object.json(), "spec.placement")) {
     apply_filters(demand, *cluster, stop);
   } else {
-    stop.reason = "nothing that depends on the object is there";
+    stop.reason =
+        "the object is only a dependency, and nothing that depends on it is on this cluster";
   }
   if (const Target* target = find_target(binding.clusters, stop.cluster)) {
     stop.outcome = StopOutcome::chosen;
@@ -136,7 +140,8 @@ void add_binding(const Binding& binding, const Demand& demand, const Cluster* cl
   }
 }
 
-/// Values are left out, since an override may carry a Secret's.
+/// Lists the overrides that were applied to the Work. Their values are left out, since an override
+/// may contain a Secret's data.
 std::vector<std::string> overrides_on(const Object& work, const std::string& ns) {
   std::vector<std::string> lines;
   for (const bool is_local : {false, true}) {
@@ -179,7 +184,7 @@ void add_work(const Object& work, const Cluster* cluster, const Trail& trail, Tr
   stop.overrides = overrides_on(work, trail.ref.ns);
   const auto statuses = kubeio::items_at(work.json(), "status.manifestStatuses");
   const std::string health = statuses.empty() ? "" : kubeio::text_at(*statuses.front(), "health");
-  // What a member last reported says nothing once it is away.
+  // The last reported health is stale once the member is not Ready.
   stop.health = health.empty() || cluster == nullptr || !cluster->is_ready() ? "Unknown" : health;
   if (cluster != nullptr && !cluster->is_ready()) {
     stop.work_state += "; the member is not Ready";
