@@ -24,15 +24,15 @@ Request read_with(const Words& words, const std::vector<Flag>& flags) {
 }
 
 /// Returns the subcommands of `group`, or the top-level commands and groups if `group` is empty.
-Words members_of(const std::string& group, const std::vector<Command>& commands) {
-  Words members;
+Words subcommands_of(const std::string& group, const std::vector<Command>& commands) {
+  Words subcommands;
   for (const auto& command : commands) {
     const Words name = kubeio::split(command.name, ' ');
     if (!command.hidden && (group.empty() || (name.size() > 1 && name.front() == group))) {
-      members.push_back(group.empty() ? name.front() : name.back());
+      subcommands.push_back(group.empty() ? name.front() : name.back());
     }
   }
-  return members;
+  return subcommands;
 }
 
 /// The word may be a misplaced bootstrap token, ID.SECRET, so an error repeats only the ID.
@@ -43,7 +43,7 @@ std::string before_dot(const std::string& word) {
 kubeio::Error unknown_command(const std::string& group, const std::string& word,
                               const std::vector<Command>& commands) {
   const std::string prefix = group.empty() ? "" : group + " ";
-  const Words close = closest(word, members_of(group, commands));
+  const Words close = closest(word, subcommands_of(group, commands));
   return {.kind = kubeio::ErrorKind::usage,
           .cause = fmt::format("unknown command \"{}{}\"", prefix, word),
           .next = close.empty() ? help_hint(group)
@@ -105,16 +105,18 @@ kubeio::Result<std::string> group_asked_for(const Request& request,
     }
     return usage("no command was given", help_hint(""));
   }
-  const Words members = words.front().empty() ? Words{} : members_of(words.front(), commands);
-  if (members.empty()) {
+  const Words subcommands =
+      words.front().empty() ? Words{} : subcommands_of(words.front(), commands);
+  if (subcommands.empty()) {
     return kubeio::fail(unknown_command("", before_dot(words.front()), commands));
   }
   if (words.size() > 1) {
     return kubeio::fail(unknown_command(words.front(), before_dot(words[1]), commands));
   }
   if (!request.help) {
-    return usage(fmt::format("{} needs a command: {}", words.front(), kubeio::join(members, ", ")),
-                 help_hint(words.front()));
+    return usage(
+        fmt::format("{} needs a command: {}", words.front(), kubeio::join(subcommands, ", ")),
+        help_hint(words.front()));
   }
   return words.front();
 }

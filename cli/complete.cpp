@@ -17,9 +17,9 @@ namespace {
 
 using commands::Suggestions;
 
-constexpr const char* k_tab = "__complete";
-constexpr const char* k_tab_without_descriptions = "__completeNoDesc";
-constexpr std::chrono::milliseconds k_tab_limit{900};
+constexpr const char* k_complete_command = "__complete";
+constexpr const char* k_complete_no_desc_command = "__completeNoDesc";
+constexpr std::chrono::milliseconds k_completion_time_limit{900};
 
 // The values of cobra's ShellCompDirective.
 constexpr int k_files = 0;
@@ -72,7 +72,7 @@ Offer offer_from(const commands::Completer& complete, const Request& request,
       loop, {.user_agent = "musterctl/" + commands::program_version(), .environment = environment});
   commands::Context context{args, console, loop, connect, environment};
   const Suggestions suggestions = complete(context, typed);
-  Offer offer{.directive = k_no_files | (suggestions.continues ? k_no_space : 0)};
+  Offer offer{.directive = k_no_files | (suggestions.no_space ? k_no_space : 0)};
   for (const auto& word : suggestions.words) {
     offer.candidates[word];
   }
@@ -163,13 +163,14 @@ Offer offer_for(std::vector<std::string> words, std::string& typed,
 
 }  // namespace
 
-bool is_tab(const Invocation& invocation) {
+bool is_completion_request(const Invocation& invocation) {
   const auto& words = invocation.words;
-  return words.size() > 1 && (words[1] == k_tab || words[1] == k_tab_without_descriptions);
+  return words.size() > 1 &&
+         (words[1] == k_complete_command || words[1] == k_complete_no_desc_command);
 }
 
-void answer_tab(const Invocation& invocation, const std::vector<Command>& commands) {
-  invocation.streams.withdraw(k_tab_limit);
+void print_completions(const Invocation& invocation, const std::vector<Command>& commands) {
+  invocation.streams.isolate_process(k_completion_time_limit);
   std::vector<std::string> words(invocation.words.begin() + 2, invocation.words.end());
   std::string typed;
   if (!words.empty()) {
@@ -181,7 +182,7 @@ void answer_tab(const Invocation& invocation, const std::vector<Command>& comman
   for (const auto& [word, description] : offer.candidates) {
     if (word.starts_with(typed) && commands::printable_line(word) == word &&
         word.find('\t') == std::string::npos) {
-      const bool describes = !description.empty() && invocation.words[1] == k_tab;
+      const bool describes = !description.empty() && invocation.words[1] == k_complete_command;
       text += word + (describes ? "\t" + description : "") + "\n";
     }
   }

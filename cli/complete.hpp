@@ -10,9 +10,10 @@
 // description after a tab, and a last line with `:` and a directive.
 namespace cli {
 
-[[nodiscard]] bool is_tab(const Invocation& invocation);
+[[nodiscard]] bool is_completion_request(const Invocation& invocation);
 
 /// Prints the completions of the last word, which may be empty. Writes nothing to stderr.
-void answer_tab(const Invocation& invocation, const std::vector<commands::Command>& commands);
+void print_completions(const Invocation& invocation,
+                       const std::vector<commands::Command>& commands);
 
 }  // namespace cli

@@ -63,7 +63,7 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
     return kubeio::serve_pages(loop, address, std::move(pages));
   };
   try {
-    commands::remember_control_plane_flags(context);
+    commands::set_control_plane_for_hints(context);
     return command.run(context);
   } catch (const std::exception& bug) {  // A script still gets JSON and an exit code.
     return Report::failure(
@@ -89,9 +89,9 @@ int report_failed_start(const std::system_error& failure, const Streams& streams
 }  // namespace
 
 int dispatch(const Invocation& invocation, const std::vector<Command>& commands) {
-  if (is_tab(invocation)) {
+  if (is_completion_request(invocation)) {
     try {
-      answer_tab(invocation, commands);
+      print_completions(invocation, commands);
     } catch (const std::system_error& failure) {
       return report_failed_start(failure, invocation.streams, {});
     }

@@ -24,7 +24,7 @@ std::vector<Flag> global_flags() {
        .help = "The control plane's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)",
        .value_name = "FILE"},
       {.name = "output",
-       .fallback = "text",
+       .default_value = "text",
        .help = "The output format",
        .shorthand = 'o',
        .choices = {"text", "json"}},
@@ -55,8 +55,8 @@ bool declares(const Command& command, const std::string& name) {
                      [&](const Flag& flag) { return flag.name == name; });
 }
 
-tl::unexpected<kubeio::Error> bad(const Flag& flag, const std::string& text,
-                                  std::string_view wanted) {
+tl::unexpected<kubeio::Error> invalid_value(const Flag& flag, const std::string& text,
+                                            std::string_view wanted) {
   return fail({.kind = kubeio::ErrorKind::usage,
                .cause = fmt::format("--{} takes {}, not \"{}\"", flag.name, wanted, text)});
 }
@@ -68,7 +68,7 @@ Result<Value> read_boolean(const Flag& flag, const std::string& text) {
   if (kubeio::contains({"0", "f", "F", "false", "False", "FALSE"}, text)) {
     return false;
   }
-  return bad(flag, text, "true or false");
+  return invalid_value(flag, text, "true or false");
 }
 
 /// Whether `strtoll` or `strtod`, which stopped at `end`, read the whole text as a number in range.
@@ -81,7 +81,7 @@ Result<Value> read_integer(const Flag& flag, const std::string& text) {
   errno = 0;
   const std::int64_t value = std::strtoll(text.c_str(), &end, 0);  // As in Go: 0x10, 010.
   if (!was_converted(text, end)) {
-    return bad(flag, text, "a whole number");
+    return invalid_value(flag, text, "a whole number");
   }
   return value;
 }
@@ -91,7 +91,7 @@ Result<Value> read_number(const Flag& flag, const std::string& text) {
   errno = 0;
   const double value = std::strtod(text.c_str(), &end);
   if (!was_converted(text, end) || !std::isfinite(value)) {
-    return bad(flag, text, "a number");
+    return invalid_value(flag, text, "a number");
   }
   return value;
 }
@@ -99,7 +99,7 @@ Result<Value> read_number(const Flag& flag, const std::string& text) {
 Result<Value> read_duration(const Flag& flag, const std::string& text) {
   const auto value = kubeio::parse_duration(text);
   if (!value) {
-    return bad(flag, text, "a duration such as 90s, 5m or 1h30m");
+    return invalid_value(flag, text, "a duration such as 90s, 5m or 1h30m");
   }
   return *value;
 }
@@ -121,7 +121,8 @@ Result<Value> read_list(const Flag& flag, const std::string& text) {
       continue;
     }
     if (open || !item.starts_with('"') || !item.ends_with('"')) {
-      return bad(flag, text, "a list separated by commas, with quotes only around whole items");
+      return invalid_value(flag, text,
+                           "a list separated by commas, with quotes only around whole items");
     }
     item = item.substr(1, item.size() - 2);
     for (auto at = item.find("\"\""); at != std::string::npos; at = item.find("\"\"", at + 1)) {
@@ -152,8 +153,8 @@ Result<Value> read_one(const Flag& flag, const std::string& text) {
 }
 
 Result<Value> read_default(const Flag& flag) {
-  if (!flag.fallback.empty() || flag.type == Type::text) {
-    return read_one(flag, flag.fallback);
+  if (!flag.default_value.empty() || flag.type == Type::text) {
+    return read_one(flag, flag.default_value);
   }
   if (flag.type == Type::list || flag.type == Type::array) {
     return Texts{};
@@ -192,7 +193,7 @@ Result<Value> read_value(const Flag& flag, const Texts& given) {
     const auto* items = std::get_if<Texts>(&last);
     for (const auto& item : items != nullptr ? *items : Texts{text}) {
       if (!flag.choices.empty() && !kubeio::contains(flag.choices, item)) {
-        return bad(flag, item, kubeio::join(flag.choices, " or "));
+        return invalid_value(flag, item, kubeio::join(flag.choices, " or "));
       }
       all.push_back(item);
     }

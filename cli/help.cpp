@@ -72,7 +72,7 @@ std::string flag_section(const std::string& title, const std::vector<Flag>& flag
       continue;
     }
     rows.emplace_back((flag.shorthand != '\0' ? "" : "    ") + flag_usage(flag),
-                      flag_meaning(flag));
+                      flag_description(flag));
   }
   return rows.empty() ? "" : "\n" + title + ":\n" + two_columns(rows);
 }
@@ -93,8 +93,8 @@ std::string flag_usage(const Flag& flag) {
                      flag.name, flag.type == Flag::Type::boolean ? "" : " " + value_name(flag));
 }
 
-std::string flag_meaning(const Flag& flag) {
-  return flag.help + (flag.fallback.empty() ? "" : " (default: " + flag.fallback + ")");
+std::string flag_description(const Flag& flag) {
+  return flag.help + (flag.default_value.empty() ? "" : " (default: " + flag.default_value + ")");
 }
 
 std::string command_help(const std::string& program, const Command& command) {

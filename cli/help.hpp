@@ -11,7 +11,7 @@ namespace cli {
 /// Returns the flag as help lists it, such as "-n, --namespace NAME".
 [[nodiscard]] std::string flag_usage(const Flag& flag);
 /// Returns the flag's help text, followed by its default value.
-[[nodiscard]] std::string flag_meaning(const Flag& flag);
+[[nodiscard]] std::string flag_description(const Flag& flag);
 
 [[nodiscard]] std::string command_help(const std::string& program, const Command& command);
 

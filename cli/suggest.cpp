@@ -9,7 +9,7 @@ namespace {
 
 /// Returns the edit distance: how many insertions, deletions, replacements and swaps of adjacent
 /// characters turn `a` into `b`.
-std::size_t edits(std::string_view a, std::string_view b) {
+std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   for (std::size_t i = 0; i <= a.size(); ++i) {
     for (std::size_t j = 0; j <= b.size(); ++j) {
@@ -37,7 +37,7 @@ std::vector<std::string> closest(std::string_view word,
   std::size_t best = tolerance;
   std::vector<std::string> found;
   for (const auto& candidate : candidates) {
-    std::size_t distance = edits(typed, candidate);
+    std::size_t distance = edit_distance(typed, candidate);
     if (typed.size() >= 3 && candidate.find(typed) != std::string::npos) {
       distance = std::min(distance, tolerance);
     }

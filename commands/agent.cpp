@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 using Type = Flag::Type;
 
 constexpr const char* k_renew_fraction = "cluster-lease-renew-interval-fraction";
-constexpr const char* k_remaining_share = "cert-rotation-remaining-time-threshold";
+constexpr const char* k_remaining_fraction = "cert-rotation-remaining-time-threshold";
 constexpr const char* k_secret_namespace = "karmada-kubeconfig-namespace";
 
 std::vector<Flag> agent_flags() {
@@ -42,7 +42,7 @@ std::vector<Flag> agent_flags() {
       {"cluster-zones", Type::list, "", "The member's zones, for scheduling", "NAME"},
       {.name = "report-secrets",
        .type = Type::list,
-       .fallback = "KubeCredentials,KubeImpersonator",
+       .default_value = "KubeCredentials,KubeImpersonator",
        .help = "Which of the member's tokens to report to the control plane",
        .choices = {"KubeCredentials", "KubeImpersonator", "None"}},
       {"controllers", Type::list, "*",
@@ -51,7 +51,7 @@ std::vector<Flag> agent_flags() {
        "The duration of the Cluster's Lease, which is the agent's heartbeat"},
       {k_renew_fraction, Type::number, "0.25",
        "The fraction of --cluster-lease-duration after which the Lease is renewed"},
-      {k_remaining_share, Type::number, "0.2",
+      {k_remaining_fraction, Type::number, "0.2",
        "Renew the agent's certificate when only this fraction of its lifetime is left"},
       {"cert-rotation-checking-interval", Type::duration, "5m",
        "The minimum time between two certificate signing requests"},
@@ -59,7 +59,7 @@ std::vector<Flag> agent_flags() {
        "The namespace of the Secret karmada-kubeconfig on the member (default: the Pod's "
        "namespace, or karmada-system)",
        "NAMESPACE"}};
-  for (Flag& flag : core_flags()) {
+  for (Flag& flag : controller_flags()) {
     flags.push_back(std::move(flag));
   }
   return flags;
@@ -70,9 +70,9 @@ std::vector<Error> check_agent_flags(const Arguments& args) {
   if (args.text("karmada-kubeconfig").empty()) {
     errors.push_back(usage_error("--karmada-kubeconfig is required"));
   }
-  for (const char* flag : {k_renew_fraction, k_remaining_share}) {
-    const bool is_share = args.number(flag) > 0 && args.number(flag) <= 1;
-    if (!is_share) {
+  for (const char* flag : {k_renew_fraction, k_remaining_fraction}) {
+    const bool is_fraction = args.number(flag) > 0 && args.number(flag) <= 1;
+    if (!is_fraction) {
       errors.push_back(usage_error(fmt::format("--{} must be above 0, and at most 1", flag)));
     }
   }
@@ -93,14 +93,14 @@ std::vector<Error> check_agent_flags(const Arguments& args) {
   return errors;
 }
 
-core::Enrolment read_enrolment(const Arguments& args) {
+core::ClusterRegisterOptions read_register_options(const Arguments& args) {
   const std::string& name = args.text("cluster-name");
   return {
       .name = name,
       .mode = core::SyncMode::pull,
       .member = {name, "agent"},
       .ns = args.text("cluster-namespace"),
-      .endpoint = args.text("cluster-api-endpoint"),
+      .api_endpoint = args.text("cluster-api-endpoint"),
       .proxy_url = args.text("proxy-server-address"),
       .provider = args.text("cluster-provider"),
       .region = args.text("cluster-region"),
@@ -110,15 +110,16 @@ core::Enrolment read_enrolment(const Arguments& args) {
 }
 
 /// Everything that the agent reads from its command line and its kubeconfigs.
-struct Setup {
-  core::Enrolment enrolment;
+struct AgentSetup {
+  core::ClusterRegisterOptions cluster_options;
   core::Settings settings;
   core::ElectionOptions election;
-  kubeio::KubeContext hub;
+  kubeio::KubeContext control_plane;
   kubeio::KubeContext member;
 };
 
-Result<Setup> read_setup(const Context& context, core::Enrolment enrolment) {
+Result<AgentSetup> read_setup(const Context& context,
+                              core::ClusterRegisterOptions cluster_options) {
   const Arguments& args = context.args;
   auto settings = read_settings(args);
   const auto election = read_election(args);
@@ -127,81 +128,82 @@ Result<Setup> read_setup(const Context& context, core::Enrolment enrolment) {
   }
   settings->cluster_lease_duration = args.duration("cluster-lease-duration");
   settings->cluster_lease_renew_fraction = args.number(k_renew_fraction);
-  const auto hub =
-      load_context(context, core::k_hub.cluster, "karmada-kubeconfig", "karmada-context");
-  if (!hub) {
-    return fail(hub.error());
+  const auto control_plane =
+      load_context(context, core::k_control_plane.cluster, "karmada-kubeconfig", "karmada-context");
+  if (!control_plane) {
+    return fail(control_plane.error());
   }
   auto member = kubeio::load_kubeconfig({args.text("kubeconfig")}, context.environment);
   if (!member) {
-    member.error().cluster = enrolment.name;
+    member.error().cluster = cluster_options.name;
     return fail(member.error());
   }
-  remember_member(context, enrolment.name, *member);
-  enrolment.insecure = member->connection.insecure;
-  return Setup{std::move(enrolment), *settings, *election, *hub, *member};
+  set_member_for_hints(context, cluster_options.name, *member);
+  cluster_options.insecure = member->connection.insecure;
+  return AgentSetup{std::move(cluster_options), *settings, *election, *control_plane, *member};
 }
 
-core::RenewalOptions read_renewal(const Context& context, const Setup& setup) {
+core::CertRotationOptions read_renewal(const Context& context, const AgentSetup& setup) {
   const Arguments& args = context.args;
   const bool in_pod = context.environment.contains("KUBERNETES_SERVICE_HOST");
   const std::string own =
       in_pod && !setup.member.ns.empty() ? setup.member.ns : core::k_system_namespace;
-  return {.cluster = setup.enrolment.name,
-          .member = setup.enrolment.member,
+  return {.cluster = setup.cluster_options.name,
+          .member = setup.cluster_options.member,
           .secret_namespace =
               args.text(k_secret_namespace).empty() ? own : args.text(k_secret_namespace),
-          .remaining_share = args.number(k_remaining_share),
+          .remaining_fraction = args.number(k_remaining_fraction),
           .interval = args.duration("cert-rotation-checking-interval")};
 }
 
-Report serve(Context& context, const Setup& setup) {
-  Service service(context);
-  if (const auto listening = service.listen(); !listening) {
+Report serve(Context& context, const AgentSetup& setup) {
+  Daemon daemon(context);
+  if (const auto listening = daemon.listen(); !listening) {
     return Report::failure(listening.error());
   }
-  core::Driver& driver = service.driver();
-  core::AgentMember member{.name = setup.enrolment.name, .site = setup.enrolment.member};
-  driver.connect(core::k_hub, setup.hub.connection);
-  driver.connect(member.site, setup.member.connection);
+  core::Driver& driver = daemon.driver();
+  core::AgentMember member{.name = setup.cluster_options.name,
+                           .endpoint = setup.cluster_options.member};
+  driver.connect(core::k_control_plane, setup.control_plane.connection);
+  driver.connect(member.endpoint, setup.member.connection);
 
   const auto identify = [&member](core::View& view) {
-    const auto id = core::cluster_id(view, member.site);
+    const auto id = core::cluster_id(view, member.endpoint);
     member.id = id.is_present() ? *id : "";
     return id.is_present() ? core::Plan() : core::Plan::awaiting(id.unknown());
   };
-  auto stages = core::agent_enrolment(setup.enrolment);
-  stages.insert(stages.begin(),
-                {.title = "Connecting to " + member.name, .decide = identify, .limit = 30s});
-  if (auto enrolled = driver.run(core::Job{member.name, stages}); !enrolled.errors.empty()) {
-    return Service::ended_by(std::move(enrolled));
+  auto phases = core::agent_registration_phases(setup.cluster_options);
+  phases.insert(phases.begin(),
+                {.title = "Connecting to " + member.name, .reconcile = identify, .limit = 30s});
+  if (auto enrolled = driver.run(core::Job{member.name, phases}); !enrolled.errors.empty()) {
+    return Daemon::ended_by(std::move(enrolled));
   }
 
   const auto election =
       core::start_agent(driver, context.loop, member, setup.settings, setup.election);
   if (!kubeio::contains(context.args.list("controllers"), "-certRotation")) {
-    auto renewal =
-        std::make_shared<core::Renewal>(setup.hub.connection, read_renewal(context, setup));
-    driver.start("renewal", [renewal, election](core::View& view) {
-      return renewal->decide(view, election->leads_at(view.now()));
+    auto cert_rotation = std::make_shared<core::CertRotationController>(
+        setup.control_plane.connection, read_renewal(context, setup));
+    driver.start("renewal", [cert_rotation, election](core::View& view) {
+      return cert_rotation->reconcile(view, election->is_leader_at(view.now()));
     });
   }
-  return service.run(election, {.type = core::kinds::k_cluster, .name = member.name});
+  return daemon.run(election, {.type = core::kinds::k_cluster, .name = member.name});
 }
 
 Report run_agent(Context& context) {
   if (context.args.text("cluster-name").empty()) {
     return Report::failure(usage_error("--cluster-name is required"));
   }
-  core::Enrolment enrolment = read_enrolment(context.args);
+  core::ClusterRegisterOptions cluster_options = read_register_options(context.args);
   auto errors = check_agent_flags(context.args);
-  for (Error& error : core::validate(enrolment)) {
+  for (Error& error : core::validate(cluster_options)) {
     errors.push_back(std::move(error));
   }
   if (!errors.empty()) {
     return {.outcome = {.errors = std::move(errors)}};
   }
-  const auto setup = read_setup(context, std::move(enrolment));
+  const auto setup = read_setup(context, std::move(cluster_options));
   return setup ? serve(context, *setup) : Report::failure(setup.error());
 }
 

@@ -11,25 +11,25 @@ namespace {
 
 Report run_cordon(Context& context, bool cordoned) {
   const std::string& name = context.args.positional.front();
-  const auto hub =
+  const auto control_plane =
       kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name).and_then([&] {
         return load_control_plane(context);
       });
-  if (!hub) {
-    return Report::failure(hub.error());
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
   // Detect a change from the plan and not from the outcome, because a write whose response was lost
   // is missing from the outcome's steps.
   bool changes = false;
-  core::Stage stage = core::cordon_stage(name, cordoned);
-  stage.decide = [&changes, decide = stage.decide](core::View& view) {
-    core::Plan plan = decide(view);
+  core::Phase phase = core::cordon_phase(name, cordoned);
+  phase.reconcile = [&changes, reconcile = phase.reconcile](core::View& view) {
+    core::Plan plan = reconcile(view);
     changes = changes || !plan.steps.empty();
     return plan;
   };
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub->connection);
-  Report report{.outcome = driver.run(core::Job{name, {stage}})};
+  driver.connect(core::k_control_plane, control_plane->connection);
+  Report report{.outcome = driver.run(core::Job{name, {phase}})};
   const bool is_done = report.outcome.errors.empty();
   if (is_done && !(changes && context.args.flag("dry-run"))) {
     report.lines.push_back(fmt::format("{} cluster {}{}", name, changes ? "" : "already ",

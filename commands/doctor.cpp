@@ -20,7 +20,7 @@ using core::Finding;
 using core::Findings;
 using core::Severity;
 
-constexpr std::ptrdiff_t k_findings_of_a_kind = 10;
+constexpr std::ptrdiff_t k_max_findings_per_check = 10;
 
 Result<> check_doctor_flags(const Arguments& args) {
   const bool has_file = !args.text("cluster-kubeconfig").empty();
@@ -46,8 +46,8 @@ Result<> check_doctor_flags(const Arguments& args) {
 
 /// Loads the member's context from `--cluster-kubeconfig`, if that is given. The context is
 /// `--cluster-context`, or else the context with the member's name, or else the current context.
-Result<std::optional<kubeio::KubeContext>> read_member_way(const Context& context,
-                                                           const std::string& name) {
+Result<std::optional<kubeio::KubeContext>> load_member_context(const Context& context,
+                                                               const std::string& name) {
   const std::string& file = context.args.text("cluster-kubeconfig");
   if (file.empty()) {
     return std::nullopt;
@@ -64,19 +64,19 @@ Result<core::DoctorOptions> read_doctor_options(const Context& context,
                                                 std::optional<kubeio::KubeContext>& member) {
   const Arguments& args = context.args;
   core::DoctorOptions options{.name = args.positional.empty() ? "" : args.positional[0],
-                              .visits_members = !args.flag("control-plane-only"),
+                              .inspects_members = !args.flag("control-plane-only"),
                               .stuck_after = args.duration("stuck-after"),
-                              .member_patience = args.duration("member-timeout"),
-                              .hub_patience = args.duration("timeout")};
+                              .member_timeout = args.duration("member-timeout"),
+                              .control_plane_timeout = args.duration("timeout")};
   return check_doctor_flags(args)
-      .and_then([&] { return read_member_way(context, options.name); })
+      .and_then([&] { return load_member_context(context, options.name); })
       .and_then([&](const std::optional<kubeio::KubeContext>& given) {
         member = given;
         options.member = given ? std::optional(given->connection) : std::nullopt;
         return load_control_plane(context);
       })
-      .map([&](const kubeio::KubeContext& hub) {
-        options.hub = hub.connection;
+      .map([&](const kubeio::KubeContext& control_plane) {
+        options.control_plane = control_plane.connection;
         return options;
       });
 }
@@ -84,12 +84,12 @@ Result<core::DoctorOptions> read_doctor_options(const Context& context,
 kubeio::Json findings_json(const Findings& findings, const kubeio::HintPrinter& hints) {
   kubeio::Json list = kubeio::Json::array();
   for (const Finding& finding : findings) {
-    list.push_back({{"id", finding.symptom.id},
-                    {"severity", core::severity_name(finding.symptom.severity)},
+    list.push_back({{"id", finding.check.id},
+                    {"severity", core::severity_name(finding.check.severity)},
                     {"cluster", finding.cluster},
                     {"object", finding.object},
                     {"evidence", finding.evidence},
-                    {"mend", hints.text(finding.mend)},
+                    {"mend", hints.text(finding.remedy)},
                     {"fixable", finding.fix.has_value()}});
   }
   return list;
@@ -100,18 +100,17 @@ kubeio::Json findings_json(const Findings& findings, const kubeio::HintPrinter& 
 void add_findings(const Findings& findings, const kubeio::HintPrinter& hints,
                   std::vector<std::string>& lines) {
   for (auto first = findings.begin(); first != findings.end();) {
-    const core::Symptom& symptom = first->symptom;
+    const core::Check& check = first->check;
     const auto end = std::find_if(first, findings.end(), [&](const Finding& other) {
-      return other.symptom.severity != symptom.severity ||
-             std::string_view(other.symptom.id) != symptom.id;
+      return other.check.severity != check.severity || std::string_view(other.check.id) != check.id;
     });
-    const auto shown = first + std::min(end - first, k_findings_of_a_kind);
-    lines.push_back(fmt::format("{}: {}", core::severity_name(symptom.severity), symptom.id));
+    const auto shown = first + std::min(end - first, k_max_findings_per_check);
+    lines.push_back(fmt::format("{}: {}", core::severity_name(check.severity), check.id));
     for (auto one = first; one != shown; ++one) {
       lines.push_back(
           printable_line(fmt::format("  {}: {}: {}", one->cluster, one->object, one->evidence)));
-      if (one + 1 == shown || (one + 1)->mend != one->mend) {
-        lines.push_back(printable_line("    mend: " + hints.text(one->mend)));
+      if (one + 1 == shown || (one + 1)->remedy != one->remedy) {
+        lines.push_back(printable_line("    mend: " + hints.text(one->remedy)));
       }
     }
     if (shown != end) {
@@ -122,12 +121,12 @@ void add_findings(const Findings& findings, const kubeio::HintPrinter& hints,
   }
 }
 
-std::string verdict_line(const core::Diagnosis& diagnosis) {
+std::string summary_line(const core::Diagnosis& diagnosis) {
   const Findings& findings = diagnosis.findings;
   const auto count = [&](Severity severity) {
     return static_cast<std::size_t>(
         std::count_if(findings.begin(), findings.end(),
-                      [&](const Finding& one) { return one.symptom.severity == severity; }));
+                      [&](const Finding& one) { return one.check.severity == severity; }));
   };
   const auto fixable = std::count_if(findings.begin(), findings.end(),
                                      [](const Finding& one) { return one.fix.has_value(); });
@@ -145,15 +144,15 @@ std::string verdict_line(const core::Diagnosis& diagnosis) {
 
 /// Applies the fixes and runs the checks again. Replaces `diagnosis` with the new result, and
 /// returns the findings that were fixed.
-Findings apply_fixes(core::Examination& examination, core::Diagnosis& diagnosis, bool dry_run,
+Findings apply_fixes(core::Doctor& doctor, core::Diagnosis& diagnosis, bool dry_run,
                      core::Outcome& outcome) {
-  outcome = examination.mend(diagnosis.findings);
+  outcome = doctor.apply_fixes(diagnosis.findings);
   const bool is_interrupted =
       !outcome.errors.empty() && outcome.errors.front().kind == ErrorKind::interrupted;
   if (dry_run || outcome.steps.empty() || is_interrupted) {
     return {};
   }
-  auto after = examination.diagnose();
+  auto after = doctor.diagnose();
   if (!after) {
     outcome.errors.push_back(after.error());
     return {};
@@ -173,9 +172,8 @@ Report run_doctor(Context& context) {
   if (!options) {
     return Report::failure(options.error());
   }
-  core::Examination examination(context.loop, context.connect, context.console.progress(),
-                                *options);
-  auto diagnosis = examination.diagnose();
+  core::Doctor doctor(context.loop, context.connect, context.console.progress(), *options);
+  auto diagnosis = doctor.diagnose();
   if (!diagnosis) {
     return Report::failure(diagnosis.error());
   }
@@ -183,22 +181,22 @@ Report run_doctor(Context& context) {
   // use it only for the member that it really reaches.
   context.console.hints().set_kubeconfig(options->name, {});
   if (member) {
-    remember_member(context, diagnosis->given_member, *member);
+    set_member_for_hints(context, diagnosis->given_member, *member);
   }
   Report report;
   const Findings fixed =
       context.args.flag("fix")
-          ? apply_fixes(examination, *diagnosis, context.args.flag("dry-run"), report.outcome)
+          ? apply_fixes(doctor, *diagnosis, context.args.flag("dry-run"), report.outcome)
           : Findings();
   for (const Finding& one : fixed) {
     report.lines.push_back(
-        printable_line(fmt::format("fixed: {}: {}: {}", one.symptom.id, one.cluster, one.object)));
+        printable_line(fmt::format("fixed: {}: {}: {}", one.check.id, one.cluster, one.object)));
   }
   const Findings& findings = diagnosis->findings;
   add_findings(findings, context.console.hints(), report.lines);
-  report.lines.push_back(verdict_line(*diagnosis));
+  report.lines.push_back(summary_line(*diagnosis));
   report.found_trouble = std::any_of(findings.begin(), findings.end(),
-                                     [](const Finding& one) { return one.is_trouble(); });
+                                     [](const Finding& one) { return one.is_problem(); });
   report.fields =
       kubeio::Object(kubeio::Json{{"findings", findings_json(findings, context.console.hints())},
                                   {"fixed", findings_json(fixed, context.console.hints())},

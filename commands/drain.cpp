@@ -65,10 +65,10 @@ void report_move(Report& report, const core::DrainRequest& request, const core::
 }
 
 Report cancel_drain(core::Driver& driver, const core::DrainRequest& request) {
-  core::RescueLedger ledger;
-  Report report{.outcome = driver.run(core::cancel_drain_job(request, ledger))};
+  core::RescueSummary summary;
+  Report report{.outcome = driver.run(core::cancel_drain_job(request, summary))};
   auto workloads = kubeio::Json::array();
-  for (const auto& [object, entry] : ledger.entries) {
+  for (const auto& [object, entry] : summary.entries) {
     const core::RescueCase& found = entry.found;
     const bool is_left = entry.result == core::RescueResult::left;
     const char* state = "moving";
@@ -106,19 +106,19 @@ Report run_drain(Context& context) {
   if (!request) {
     return Report::failure(request.error());
   }
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
-  core::DrainLedger ledger;
+  core::DrainSummary summary;
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub->connection);
+  driver.connect(core::k_control_plane, control_plane->connection);
   if (context.args.flag("cancel")) {
     return cancel_drain(driver, *request);
   }
-  Report report{.outcome = driver.run(core::drain_job(*request, ledger))};
+  Report report{.outcome = driver.run(core::drain_job(*request, summary))};
   auto& errors = report.outcome.errors;
-  if (!errors.empty() && errors.front().kind == ErrorKind::unfinished && !ledger.empty()) {
+  if (!errors.empty() && errors.front().kind == ErrorKind::unfinished && !summary.empty()) {
     errors.push_back({.kind = ErrorKind::unfinished,
                       .cluster = request->name,
                       .cause = "the drain is not finished; the remaining old copies stay on the "
@@ -128,8 +128,8 @@ Report run_drain(Context& context) {
   }
 
   std::vector<core::DrainMove> moves;
-  moves.reserve(ledger.size());
-  for (const auto& [key, move] : ledger) {
+  moves.reserve(summary.size());
+  for (const auto& [key, move] : summary) {
     moves.push_back(move);
   }
   std::sort(moves.begin(), moves.end(),
@@ -187,7 +187,7 @@ Command drain_command() {
           {karmada_context_flag(),
            {.name = "wait",
             .type = Flag::Type::duration,
-            .fallback = "10m",
+            .default_value = "10m",
             .help = "How long to wait for the moves; 0 only starts them"},
            {.name = "delete-volumes",
             .type = Flag::Type::boolean,

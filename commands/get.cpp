@@ -127,7 +127,7 @@ class Getter {
       error = {.cause = "this is not a Karmada control plane: it does not serve cluster.karmada.io",
                .next = "check --kubeconfig and --karmada-context"};
     }
-    error.cluster = error.kind == ErrorKind::interrupted ? "" : core::k_hub.cluster;
+    error.cluster = error.kind == ErrorKind::interrupted ? "" : core::k_control_plane.cluster;
     m_errors.push_back(std::move(error));
   }
 
@@ -177,11 +177,11 @@ class Getter {
     if (!m_context.args.flag("watch-only")) {
       print(m_printer.each(first, m_api.server_time(), "ADDED"));
     }
-    const auto following = m_api.follow(
+    const auto watch_handle = m_api.list_and_watch(
         query(),
-        {.on_list = [this](const Clusters& clusters) { catch_up(clusters); },
+        {.on_list = [this](const Clusters& clusters) { on_relist(clusters); },
          .on_change = [this](const Object& cluster, bool deleted) { changed(cluster, deleted); },
-         .on_error = [this](const Error& error) { lost(error); }});
+         .on_error = [this](const Error& error) { on_watch_error(error); }});
     if (!m_context.loop.run_until(
             [&] { return !m_errors.empty() || m_context.console.is_closed(); })) {
       m_errors.push_back({.kind = ErrorKind::interrupted, .cause = "interrupted"});
@@ -189,8 +189,8 @@ class Getter {
   }
 
   /// After a relist, prints the changes that the watch missed as ordinary watch events.
-  void catch_up(const Clusters& clusters) {
-    m_lost = false;
+  void on_relist(const Clusters& clusters) {
+    m_disconnected = false;
     auto gone = m_known;
     for (const auto& cluster : clusters) {
       gone.erase(cluster.name());
@@ -218,13 +218,13 @@ class Getter {
     print(m_printer.each({cluster}, m_api.server_time(), deleted ? "DELETED" : change));
   }
 
-  void lost(const Error& error) {
+  void on_watch_error(const Error& error) {
     if (!kubeio::is_transient(error)) {
       add_server_error(error);
-    } else if (!m_lost) {
+    } else if (!m_disconnected) {
       m_context.console.say("warning: the watch was disconnected, and will resume: " + error.cause);
     }
-    m_lost = true;
+    m_disconnected = true;
   }
 
   Context& m_context;
@@ -232,7 +232,7 @@ class Getter {
   ClusterPrinter& m_printer;
   Names m_names;
   std::map<std::string, Object> m_known;
-  bool m_lost = false;
+  bool m_disconnected = false;
   std::vector<Error> m_errors;
 };
 
@@ -248,11 +248,11 @@ Report run_get(Context& context) {
   if (!printer) {
     return Report::failure(printer.error());
   }
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
-  kubeio::Connection connection = hub->connection;
+  kubeio::Connection connection = control_plane->connection;
   connection.keeps_field_sets = context.args.flag("show-managed-fields");
   const auto api = context.connect(connection);
   return {.outcome = {.errors = Getter(context, *api, *printer, *names).run()}};
@@ -287,7 +287,7 @@ std::vector<Flag> flags() {
        .help = "The template for -o jsonpath, as an alternative to jsonpath=TEMPLATE"},
       {.name = "allow-missing-template-keys",
        .type = Type::boolean,
-       .fallback = "true",
+       .default_value = "true",
        .help = "Ignore fields in a template that an object does not have"},
       switch_flag("no-headers", "Leave out a table's header"),
       switch_flag("ignore-not-found", "Print nothing and succeed if there is no such cluster"),
@@ -302,7 +302,7 @@ std::vector<Flag> flags() {
       {.name = "all-namespaces", .type = Type::boolean, .shorthand = 'A', .hidden = true},
       {.name = "clusters", .type = Type::list, .shorthand = 'C', .hidden = true},
       {.name = "operation-scope",
-       .fallback = "karmada",
+       .default_value = "karmada",
        .shorthand = 's',
        .choices = {"karmada", "members", "all"},
        .hidden = true}};

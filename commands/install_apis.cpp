@@ -6,28 +6,28 @@ namespace commands {
 namespace {
 
 Report run_install_apis(Context& context) {
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
   const bool dry_run = context.args.flag("dry-run");
   const kubeio::Time deadline = context.loop.now() + std::chrono::minutes(2);
   const bool bootstrap_only = context.args.flag("bootstrap-only");
-  if (bootstrap_only && hub->connection.ca.empty()) {
+  if (bootstrap_only && control_plane->connection.ca.empty()) {
     return Report::failure(
         usage_error("the kubeconfig has no CA to publish in cluster-info",
                     "use a kubeconfig that has the control plane's certificate-authority"));
   }
-  const auto stages = bootstrap_only ? core::install_bootstrap : core::install_apis;
+  const auto phases = bootstrap_only ? core::install_bootstrap : core::install_apis;
   const std::string what =
       bootstrap_only ? "cluster-info and the bootstrap roles" : "Karmada's APIs";
-  core::Job job{"install-apis", stages(hub->connection, deadline)};
+  core::Job job{"install-apis", phases(control_plane->connection, deadline)};
   // A dry run does not wait, because its in-memory server never starts to serve the new APIs.
   if (!dry_run && !bootstrap_only) {
-    job.stages.push_back(core::await_apis(deadline));
+    job.phases.push_back(core::await_apis(deadline));
   }
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub->connection);
+  driver.connect(core::k_control_plane, control_plane->connection);
   Report report{.outcome = driver.run(std::move(job))};
   if (report.outcome.errors.empty() && report.outcome.steps.empty()) {
     report.lines.push_back(what + " are up to date");

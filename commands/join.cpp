@@ -10,11 +10,11 @@
 namespace commands {
 namespace {
 
-Result<> read_impersonation(const Arguments& args, kubeio::Connection& hub) {
+Result<> read_impersonation(const Arguments& args, kubeio::Connection& control_plane) {
   const kubeio::Impersonation as{args.text("karmada-as"), args.text("karmada-as-uid"),
                                  args.list("karmada-as-group")};
   if (!as.user.empty()) {
-    hub.impersonate = as;
+    control_plane.impersonate = as;
   } else if (as != kubeio::Impersonation()) {
     return fail({.kind = ErrorKind::usage,
                  .cause = "--karmada-as-group and --karmada-as-uid need --karmada-as"});
@@ -22,7 +22,7 @@ Result<> read_impersonation(const Arguments& args, kubeio::Connection& hub) {
   return {};
 }
 
-Result<> check_choice_of_members(const Arguments& args) {
+Result<> check_join_selection(const Arguments& args) {
   const bool has_name = !args.positional.empty();
   const int ways = static_cast<int>(has_name) + static_cast<int>(args.given("filename")) +
                    static_cast<int>(args.flag("all-contexts"));
@@ -39,24 +39,24 @@ Result<> check_choice_of_members(const Arguments& args) {
   return {};
 }
 
-Report join_many(Context& context, core::Driver& driver, const std::vector<Applicant>& applicants,
-                 kubeio::Duration wait, std::size_t at_once) {
-  core::Roll roll{.skips_repeats = context.args.flag("all-contexts")};
+Report join_many(Context& context, core::Driver& driver, const std::vector<JoinTarget>& targets,
+                 kubeio::Duration wait, std::size_t parallelism) {
+  core::SeenClusterIds seen_ids{.skips_duplicates = context.args.flag("all-contexts")};
   std::vector<core::Job> jobs;
-  for (const Applicant& applicant : applicants) {
-    if (applicant.errors.empty()) {
-      driver.connect(applicant.enrolment.member, applicant.connection);
-      jobs.push_back(core::fleet_join_job(applicant.enrolment, wait, roll));
+  for (const JoinTarget& target : targets) {
+    if (target.errors.empty()) {
+      driver.connect(target.cluster_options.member, target.connection);
+      jobs.push_back(core::fleet_join_job(target.cluster_options, wait, seen_ids));
     }
   }
-  auto outcomes = driver.run(std::move(jobs), at_once);
+  auto outcomes = driver.run(std::move(jobs), parallelism);
   auto next = outcomes.begin();
   std::vector<MemberResult> results;
-  for (const Applicant& applicant : applicants) {
-    const std::string& name = applicant.enrolment.name;
-    results.push_back({name, roll.skipped.contains(name) ? "skipped" : "joined",
-                       applicant.errors.empty() ? std::move(*next++)
-                                                : core::Outcome{.errors = applicant.errors}});
+  for (const JoinTarget& target : targets) {
+    const std::string& name = target.cluster_options.name;
+    results.push_back(
+        {name, seen_ids.skipped.contains(name) ? "skipped" : "joined",
+         target.errors.empty() ? std::move(*next++) : core::Outcome{.errors = target.errors}});
   }
   Report report = report_members(results);
   for (const MemberResult& result : results) {
@@ -70,42 +70,45 @@ Report join_many(Context& context, core::Driver& driver, const std::vector<Appli
 
 Report run_join(Context& context) {
   const Arguments& args = context.args;
-  const auto wait = check_choice_of_members(args).and_then([&] { return read_attach_wait(args); });
-  const auto at_once = read_parallel(args);
-  if (!wait || !at_once) {
-    return Report::failure(wait ? at_once.error() : wait.error());
+  const auto wait = check_join_selection(args).and_then([&] { return read_attach_wait(args); });
+  const auto parallelism = read_parallel(args);
+  if (!wait || !parallelism) {
+    return Report::failure(wait ? parallelism.error() : wait.error());
   }
   const bool takes_all = args.flag("all-contexts");
-  const auto applicants = takes_all                 ? applicants_in_kubeconfig(context)
-                          : args.positional.empty() ? applicants_in_file(context)
-                                                    : std::vector{named_applicant(context)};
-  if (!applicants) {
-    return Report::failure(applicants.error());
+  const auto targets = takes_all                 ? join_targets_in_kubeconfig(context)
+                       : args.positional.empty() ? join_targets_in_file(context)
+                                                 : std::vector{named_join_target(context)};
+  if (!targets) {
+    return Report::failure(targets.error());
   }
   // Kubeconfigs often have stale contexts, so with --all-contexts an invalid one fails only its own
   // member. An error in the flags or in a fleet file rejects the whole command.
   Report rejection;
-  for (const Applicant& applicant : *applicants) {
+  for (const JoinTarget& target : *targets) {
     auto& errors = rejection.outcome.errors;
     if (!takes_all) {
-      errors.insert(errors.end(), applicant.errors.begin(), applicant.errors.end());
+      errors.insert(errors.end(), target.errors.begin(), target.errors.end());
     }
   }
   if (!rejection.outcome.errors.empty()) {
     return rejection;
   }
-  auto hub = load_control_plane(context);
-  if (const auto as = hub ? read_impersonation(args, hub->connection) : fail(hub.error()); !as) {
+  auto control_plane = load_control_plane(context);
+  if (const auto as = control_plane ? read_impersonation(args, control_plane->connection)
+                                    : fail(control_plane.error());
+      !as) {
     return Report::failure(as.error());
   }
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub->connection);
+  driver.connect(core::k_control_plane, control_plane->connection);
   if (args.positional.empty()) {
-    return join_many(context, driver, *applicants, *wait, *at_once);
+    return join_many(context, driver, *targets, *wait, *parallelism);
   }
-  const auto& [enrolment, connection, errors] = applicants->front();
-  driver.connect(enrolment.member, connection);
-  return attach(context, driver, core::join_job(enrolment, context.loop.now(), *wait), enrolment);
+  const auto& [cluster_options, connection, errors] = targets->front();
+  driver.connect(cluster_options.member, connection);
+  return attach(context, driver, core::join_job(cluster_options, context.loop.now(), *wait),
+                cluster_options);
 }
 
 }  // namespace

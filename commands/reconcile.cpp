@@ -63,43 +63,44 @@ core::Plan check_gates(const Arguments& args, const core::Settings& settings) {
 }
 
 /// Checks for unsupported features. Uses a separate driver, so that its cache is freed afterwards.
-core::Outcome check(Context& context, core::Progress& progress, const kubeio::Connection& hub,
-                    const core::Settings& settings) {
-  core::Stage stage = core::find_unsupported(context.args.flag("allow-unsupported"));
-  stage.decide = [decide = stage.decide, flags = check_gates(context.args, settings)](
-                     core::View& view) { return decide(view).merge(flags); };
+core::Outcome check(Context& context, core::Progress& progress,
+                    const kubeio::Connection& control_plane, const core::Settings& settings) {
+  core::Phase phase = core::find_unsupported(context.args.flag("allow-unsupported"));
+  phase.reconcile = [reconcile = phase.reconcile, flags = check_gates(context.args, settings)](
+                        core::View& view) { return reconcile(view).merge(flags); };
   core::Driver driver(context.loop, context.connect, progress);
-  driver.connect(core::k_hub, hub);
-  return driver.run(core::Job{"reconcile", {stage}});
+  driver.connect(core::k_control_plane, control_plane);
+  return driver.run(core::Job{"reconcile", {phase}});
 }
 
-Report watch(Context& context, const kubeio::Connection& hub, const core::Settings& settings,
-             const core::ElectionOptions& election) {
-  Service service(context);
-  if (const auto listening = service.listen(); !listening) {
+Report watch(Context& context, const kubeio::Connection& control_plane,
+             const core::Settings& settings, const core::ElectionOptions& election) {
+  Daemon daemon(context);
+  if (const auto listening = daemon.listen(); !listening) {
     return Report::failure(listening.error());
   }
-  if (auto checked = check(context, service, hub, settings); !checked.errors.empty()) {
-    return Service::ended_by(std::move(checked));
+  if (auto checked = check(context, daemon, control_plane, settings); !checked.errors.empty()) {
+    return Daemon::ended_by(std::move(checked));
   }
-  service.driver().connect(core::k_hub, hub);
-  return service.run(core::start_core(service.driver(), context.loop, settings, election),
-                     {core::kinds::k_cluster});
+  daemon.driver().connect(core::k_control_plane, control_plane);
+  return daemon.run(
+      core::start_controller_manager(daemon.driver(), context.loop, settings, election),
+      {core::kinds::k_cluster});
 }
 
-Report one_pass(Context& context, const kubeio::Connection& hub, const core::Settings& settings,
-                core::ElectionOptions election) {
+Report one_pass(Context& context, const kubeio::Connection& control_plane,
+                const core::Settings& settings, core::ElectionOptions election) {
   const bool dry_run = context.args.flag("dry-run");
-  const auto checked = check(context, context.console.progress(), hub, settings);
+  const auto checked = check(context, context.console.progress(), control_plane, settings);
   if (!checked.errors.empty()) {
     return {.outcome = checked};
   }
   if (dry_run) {
     election.identity.clear();
   }
-  Report report{.outcome =
-                    core::converge(context.loop, context.connect, hub, context.console.progress(),
-                                   settings, election, {context.args.duration("wait"), dry_run})};
+  Report report{.outcome = core::run_controllers_once(
+                    context.loop, context.connect, control_plane, context.console.progress(),
+                    settings, election, {context.args.duration("wait"), dry_run})};
   auto& outcome = report.outcome;
   outcome.notes.insert(outcome.notes.begin(), checked.notes.begin(), checked.notes.end());
   if (outcome.errors.empty() && outcome.steps.empty()) {
@@ -119,12 +120,13 @@ Report run_reconcile(Context& context) {
   if (!election) {
     return Report::failure(election.error());
   }
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
-  return context.args.flag("watch") ? watch(context, hub->connection, *settings, *election)
-                                    : one_pass(context, hub->connection, *settings, *election);
+  return context.args.flag("watch")
+             ? watch(context, control_plane->connection, *settings, *election)
+             : one_pass(context, control_plane->connection, *settings, *election);
 }
 
 }  // namespace

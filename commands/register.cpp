@@ -53,21 +53,22 @@ Result<std::string> read_token_text(const Context& context) {
   return text;
 }
 
-Result<core::Invitation> read_invitation(const Context& context) {
+Result<core::BootstrapDiscovery> read_bootstrap_discovery(const Context& context) {
   const Arguments& args = context.args;
-  const auto& endpoint = args.positional.front();
+  const auto& api_endpoint = args.positional.front();
   // A token given as the address would be sent to DNS and printed in errors.
-  if (kubeio::parse_bootstrap_token(endpoint)) {
+  if (kubeio::parse_bootstrap_token(api_endpoint)) {
     return fail_usage("a token stands where the control plane's address is expected",
                       whole_command_hint());
   }
-  core::Invitation invitation{endpoint.find("://") == std::string::npos ? "https://" + endpoint
-                                                                        : endpoint};
-  if (const auto valid = kubeio::check_server_url("the control plane's address", invitation.server);
+  core::BootstrapDiscovery bootstrap_discovery{
+      api_endpoint.find("://") == std::string::npos ? "https://" + api_endpoint : api_endpoint};
+  if (const auto valid =
+          kubeio::check_server_url("the control plane's address", bootstrap_discovery.server);
       !valid) {
     return fail_usage(valid.error().cause, whole_command_hint());
   }
-  if (!invitation.server.starts_with("https://")) {
+  if (!bootstrap_discovery.server.starts_with("https://")) {
     return fail_usage("the control plane's address must be HOST:PORT or an https URL",
                       whole_command_hint());
   }
@@ -84,20 +85,20 @@ Result<core::Invitation> read_invitation(const Context& context) {
   if (!token) {
     return fail_usage(token.error().cause, whole_command_hint());
   }
-  invitation.token = *token;
+  bootstrap_discovery.token = *token;
   for (const auto& hash : args.list(k_hash_flag)) {
-    const auto pin = kubeio::parse_pin(hash);
+    const auto pin = kubeio::parse_ca_hash(hash);
     if (!pin) {
       return fail_usage(pin.error().cause, whole_command_hint());
     }
-    invitation.pins.push_back(*pin);
+    bootstrap_discovery.pins.push_back(*pin);
   }
-  if (invitation.pins.empty() && !args.flag(k_skip_flag)) {
+  if (bootstrap_discovery.pins.empty() && !args.flag(k_skip_flag)) {
     return fail_usage(
         std::string("--") + k_hash_flag + " is required, unless --" + k_skip_flag + " is given",
         whole_command_hint());
   }
-  return invitation;
+  return bootstrap_discovery;
 }
 
 core::AgentChanges read_agent_changes(const Arguments& args) {
@@ -108,7 +109,7 @@ core::AgentChanges read_agent_changes(const Arguments& args) {
           .replicas = if_given("karmada-agent-replicas", &Arguments::integer),
           .rotates_certificate = if_given("enable-cert-rotation", &Arguments::flag),
           .cluster_namespace = if_given("cluster-namespace", &Arguments::text),
-          .endpoint = if_given("cluster-api-endpoint", &Arguments::text),
+          .api_endpoint = if_given("cluster-api-endpoint", &Arguments::text),
           .proxy_url = if_given("proxy-server-address", &Arguments::text),
           .provider = if_given("cluster-provider", &Arguments::text),
           .region = if_given("cluster-region", &Arguments::text),
@@ -116,17 +117,17 @@ core::AgentChanges read_agent_changes(const Arguments& args) {
           .starts_stopped_agent = args.duration("wait") > 0s || !args.given("karmada-agent-image")};
 }
 
-Result<core::Registration> read_registration(const Context& context) {
+Result<core::RegisterRequest> read_registration(const Context& context) {
   const Arguments& args = context.args;
-  const auto invitation = read_invitation(context);
+  const auto bootstrap_discovery = read_bootstrap_discovery(context);
   const auto wait = read_attach_wait(args);
-  if (!invitation || !wait) {
-    return fail(invitation ? wait.error() : invitation.error());
+  if (!bootstrap_discovery || !wait) {
+    return fail(bootstrap_discovery ? wait.error() : bootstrap_discovery.error());
   }
   const core::AgentSpec agent{args.text("namespace"), args.text("karmada-agent-image"),
                               args.integer("karmada-agent-replicas"),
                               args.flag("enable-cert-rotation")};
-  const auto life = args.integer("cert-expiration-seconds");
+  const auto lifetime = args.integer("cert-expiration-seconds");
   if (const auto valid = kubeio::check_dns_label("the agent's namespace", agent.ns); !valid) {
     return fail(valid.error());
   }
@@ -137,18 +138,18 @@ Result<core::Registration> read_registration(const Context& context) {
     return fail_usage("--karmada-agent-replicas must be at least 1 for the member to become Ready",
                       "to deploy a stopped agent, add --wait=0");
   }
-  if (life < 600 || life > INT32_MAX) {
+  if (lifetime < 600 || lifetime > INT32_MAX) {
     return fail_usage("--cert-expiration-seconds must be from 600 to 2147483647");
   }
   if (args.duration("discovery-timeout") <= 0s) {
     return fail_usage("--discovery-timeout must be positive");
   }
-  return core::Registration{.agent = agent,
-                            .changes = read_agent_changes(args),
-                            .invitation = *invitation,
-                            .certificate_life = std::chrono::seconds(life),
-                            .discovery_timeout = args.duration("discovery-timeout"),
-                            .wait = *wait};
+  return core::RegisterRequest{.agent = agent,
+                               .changes = read_agent_changes(args),
+                               .bootstrap_discovery = *bootstrap_discovery,
+                               .certificate_life = std::chrono::seconds(lifetime),
+                               .discovery_timeout = args.duration("discovery-timeout"),
+                               .wait = *wait};
 }
 
 Report run_register(Context& context) {
@@ -162,13 +163,14 @@ Report run_register(Context& context) {
   if (!member) {
     return Report::failure(member.error());
   }
-  core::Enrolment& enrolment = registration->enrolment;
-  enrolment =
-      read_enrolment(args, name.empty() ? member->cluster_name : name, core::SyncMode::pull);
-  remember_member(context, enrolment.name, *member);
-  enrolment.endpoint = registration->changes.endpoint.value_or(member->connection.server);
-  enrolment.proxy_url = args.text("proxy-server-address");
-  if (auto errors = core::validate(enrolment); !errors.empty()) {
+  core::ClusterRegisterOptions& cluster_options = registration->cluster_options;
+  cluster_options =
+      read_register_options(args, name.empty() ? member->cluster_name : name, core::SyncMode::pull);
+  set_member_for_hints(context, cluster_options.name, *member);
+  cluster_options.api_endpoint =
+      registration->changes.api_endpoint.value_or(member->connection.server);
+  cluster_options.proxy_url = args.text("proxy-server-address");
+  if (auto errors = core::validate(cluster_options); !errors.empty()) {
     if (name.empty() && errors.front().cause.starts_with("the cluster name")) {
       errors.front().next =
           "the name comes from the kubeconfig; choose another with --cluster-name";
@@ -180,8 +182,8 @@ Report run_register(Context& context) {
     return Report::failure(job.error());
   }
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(enrolment.member, member->connection);
-  Report report = attach(context, driver, std::move(*job), enrolment);
+  driver.connect(cluster_options.member, member->connection);
+  Report report = attach(context, driver, std::move(*job), cluster_options);
   if (!report.lines.empty()) {  // Scripts written for karmadactl look for these lines.
     report.lines.insert(
         report.lines.begin(),
@@ -242,27 +244,27 @@ Command register_command() {
             .help = "Do not verify the CA's hash, and trust any server that knows the token"},
            {.name = "discovery-timeout",
             .type = Type::duration,
-            .fallback = "5m",
+            .default_value = "5m",
             .help = "How long to wait for each certificate"},
            {.name = "cluster-name",
             .help = "The member's name (default: the context's cluster name)",
             .value_name = "NAME"},
            {.name = "namespace",
-            .fallback = core::k_system_namespace,
+            .default_value = core::k_system_namespace,
             .help = "The agent's namespace on the member",
             .value_name = "NAME",
             .shorthand = 'n'},
            {.name = "karmada-agent-image",
-            .fallback = core::k_default_agent_image,
+            .default_value = core::k_default_agent_image,
             .help = "The agent's image",
             .value_name = "IMAGE"},
            {.name = "karmada-agent-replicas",
             .type = Type::integer,
-            .fallback = "1",
+            .default_value = "1",
             .help = "The number of agent replicas"},
            {.name = "cert-expiration-seconds",
             .type = Type::integer,
-            .fallback = "31536000",
+            .default_value = "31536000",
             .help = "The lifetime of the agent's certificate, in seconds"},
            {.name = "enable-cert-rotation",
             .type = Type::boolean,

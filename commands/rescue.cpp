@@ -14,7 +14,7 @@
 namespace commands {
 namespace {
 
-const char* rescue_word(const core::RescueEntry& entry) {
+const char* rescue_result_name(const core::RescueEntry& entry) {
   switch (entry.result) {
     case core::RescueResult::unfinished:
       return "unfinished";
@@ -66,25 +66,25 @@ void add_rescue_warning(const core::RescueRequest& request, const core::RescueEn
   report.outcome.notes.push_back(std::move(note));
 }
 
-void describe_rescue(const core::RescueRequest& request, const core::RescueLedger& ledger,
+void describe_rescue(const core::RescueRequest& request, const core::RescueSummary& summary,
                      Context& context, Report& report) {
   auto objects = kubeio::Json::array();
   std::vector<Row> rows{{"OBJECT", "RESULT", "REASON"}};
   std::size_t saved = 0;
-  for (const auto& [object, entry] : ledger.entries) {
+  for (const auto& [object, entry] : summary.entries) {
     const core::RescueCase& found = entry.found;
-    rows.push_back({object, rescue_word(entry), found.reason});
+    rows.push_back({object, rescue_result_name(entry), found.reason});
     objects.push_back(kubeio::StringMap{{"object", object},
                                         {"binding", found.binding ? describe(*found.binding) : ""},
                                         {"danger", found.danger},
-                                        {"result", rescue_word(entry)},
+                                        {"result", rescue_result_name(entry)},
                                         {"reason", found.reason}});
     saved += entry.result == core::RescueResult::saved ? 1 : 0;
     add_rescue_warning(request, entry, context, report);
   }
   report.fields = kubeio::Object(
       kubeio::Json{{"cluster", request.name}, {"rescued", saved}, {"objects", objects}});
-  if (!ledger.entries.empty()) {
+  if (!summary.entries.empty()) {
     report.lines = Table().lines(std::move(rows));
   }
   if (saved > 0) {
@@ -101,18 +101,18 @@ Report run_rescue(Context& context) {
   const core::RescueRequest request{.name = args.positional.front(),
                                     .options = {.take_back = args.flag("take-back")},
                                     .wait = args.duration("wait")};
-  const auto hub =
+  const auto control_plane =
       kubeio::check_dns_label("the cluster name", request.name, core::k_max_cluster_name)
           .and_then([&] { return check_positive(args, {"wait"}); })
           .and_then([&] { return load_control_plane(context); });
-  if (!hub) {
-    return Report::failure(hub.error());
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
-  core::RescueLedger ledger;
+  core::RescueSummary summary;
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub->connection);
-  Report report{.outcome = driver.run(core::rescue_job(request, ledger))};
-  describe_rescue(request, ledger, context, report);
+  driver.connect(core::k_control_plane, control_plane->connection);
+  Report report{.outcome = driver.run(core::rescue_job(request, summary))};
+  describe_rescue(request, summary, context, report);
   return report;
 }
 

@@ -37,9 +37,9 @@ Result<core::ResetRequest> read_reset_request(const Context& context, core::Driv
   if (!member) {
     return fail(member.error());
   }
-  const core::Site site{name};
-  driver.connect(site, member->connection);
-  return core::ResetRequest{name, site, args.text("control-plane"), args.duration("wait")};
+  const core::Endpoint endpoint{name};
+  driver.connect(endpoint, member->connection);
+  return core::ResetRequest{name, endpoint, args.text("control-plane"), args.duration("wait")};
 }
 
 Report run_reset(Context& context) {
@@ -51,11 +51,13 @@ Report run_reset(Context& context) {
   }
   const std::string& name = request->name;
   std::optional<core::ResetState> found;
-  const auto survey = [&](core::View& view) { return core::survey_reset(view, *request, found); };
+  const auto survey = [&](core::View& view) {
+    return core::reset_preflight(view, *request, found);
+  };
   Report report{
       .outcome = driver.run(core::Job{name,
                                       {{.title = "Finding what " + name + " has on the member",
-                                        .decide = survey,
+                                        .reconcile = survey,
                                         .limit = std::max<kubeio::Duration>(request->wait, 3s)}}})};
   const bool asks = found && found->deletions > 0 && !args.flag("yes") && !args.flag("dry-run") &&
                     context.console.can_ask();
@@ -67,12 +69,12 @@ Report run_reset(Context& context) {
         {.kind = ErrorKind::refused, .cause = "not confirmed; nothing was changed"});
   }
   if (found && report.outcome.errors.empty()) {
-    absorb(report.outcome, driver.run(core::reset_job(*found, request->wait)));
+    append_outcome(report.outcome, driver.run(core::reset_job(*found, request->wait)));
   }
   const bool has_failed = !report.outcome.errors.empty();
   report.fields = kubeio::Object(
       kubeio::Json{{"cluster", name},
-                   {"controlPlane", found ? found->holdings.attachment.control_plane : ""},
+                   {"controlPlane", found ? found->owned.attachment.control_plane : ""},
                    {"result", has_failed ? "failed" : (found ? "reset" : "absent")}});
   if (!has_failed && !found) {
     report.lines.push_back(
@@ -85,7 +87,7 @@ Report run_reset(Context& context) {
 
 /// Completes `field` of the attachments on the member. Offers nothing until the command line has
 /// `--cluster-kubeconfig`.
-Completer attachment_words(std::string core::FoundAttachment::*field) {
+Completer attachment_completer(std::string core::FoundAttachment::*field) {
   return [field](Context& context, const std::string& /*typed*/) {
     Suggestions offered;
     const bool has_name = !context.args.positional.empty();
@@ -100,10 +102,10 @@ Completer attachment_words(std::string core::FoundAttachment::*field) {
       return offered;
     }
     core::Driver driver(context.loop, context.connect, context.console.progress());
-    const core::Site site{"member"};
-    driver.connect(site, member->connection);
+    const core::Endpoint endpoint{"member"};
+    driver.connect(endpoint, member->connection);
     const auto look = [&](core::View& view) {
-      if (const auto inventory = core::read_inventory(view, site); inventory.is_present()) {
+      if (const auto inventory = core::read_inventory(view, endpoint); inventory.is_present()) {
         for (const core::FoundAttachment& one : inventory->attachments) {
           if ((!has_name || one.cluster == context.args.positional.front()) &&
               !kubeio::contains(offered.words, one.*field)) {
@@ -113,7 +115,7 @@ Completer attachment_words(std::string core::FoundAttachment::*field) {
       }
       return core::Plan();
     };
-    static_cast<void>(driver.run(core::Job{"tab", {{.decide = look, .limit = 700ms}}}));
+    static_cast<void>(driver.run(core::Job{"tab", {{.reconcile = look, .limit = 700ms}}}));
     return offered;
   };
 }
@@ -153,17 +155,17 @@ Command reset_command() {
                  .help = "The control plane whose objects to delete, if several use NAME; without "
                          "this flag, the error lists the choices",
                  .value_name = "ID",
-                 .complete = attachment_words(&core::FoundAttachment::control_plane)},
+                 .complete = attachment_completer(&core::FoundAttachment::control_plane)},
                 {.name = "wait",
                  .type = Flag::Type::duration,
-                 .fallback = "1m",
+                 .default_value = "1m",
                  .help = "How long the reset may take"},
                 {.name = "yes",
                  .type = Flag::Type::boolean,
                  .help = "Do not ask before deleting",
                  .shorthand = 'y'},
                 dry_run_flag()},
-      .complete = attachment_words(&core::FoundAttachment::cluster),
+      .complete = attachment_completer(&core::FoundAttachment::cluster),
       .run = run_reset};
 }
 

@@ -12,15 +12,15 @@
 namespace commands {
 namespace {
 
-constexpr const char* k_life_flag = "cert-expiration-seconds";
+constexpr const char* k_expiration_flag = "cert-expiration-seconds";
 /// The smallest `expirationSeconds` that Kubernetes accepts in a CSR.
-constexpr std::int64_t k_least_life = 600;
+constexpr std::int64_t k_min_expiration_seconds = 600;
 
-Result<> read_new_route(const Arguments& args, core::RotationRequest& request) {
+Result<> read_new_connection_settings(const Arguments& args, core::RotationRequest& request) {
   Result<> checked;
   if (args.given("cluster-api-endpoint")) {
-    request.endpoint = args.text("cluster-api-endpoint");
-    checked = kubeio::check_server_url("--cluster-api-endpoint", request.endpoint);
+    request.api_endpoint = args.text("cluster-api-endpoint");
+    checked = kubeio::check_server_url("--cluster-api-endpoint", request.api_endpoint);
   }
   if (args.given("cluster-proxy-url")) {
     request.proxy_url = args.text("cluster-proxy-url");
@@ -42,12 +42,12 @@ Result<> read_new_route(const Arguments& args, core::RotationRequest& request) {
   });
 }
 
-Result<> read_rotation_sites(const Context& context, core::RotationRequest& request) {
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return fail(hub.error());
+Result<> read_rotation_connections(const Context& context, core::RotationRequest& request) {
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return fail(control_plane.error());
   }
-  request.hub = hub->connection;
+  request.control_plane = control_plane->connection;
   if (!context.args.given("cluster-kubeconfig") && !context.args.given("cluster-context")) {
     return {};
   }
@@ -59,22 +59,22 @@ Result<core::RotationRequest> read_rotation(const Context& context) {
   const Arguments& args = context.args;
   core::RotationRequest request{.name = args.positional.front(),
                                 .revokes_shared = args.flag("revoke-shared"),
-                                .skips_proof = args.flag("dry-run")};
+                                .dry_run = args.flag("dry-run")};
   if (args.duration("wait") < kubeio::Duration::zero()) {
     return fail_usage("--wait must not be negative", "use --wait=0 to skip the wait");
   }
   request.wait = args.flag("dry-run") ? kubeio::Duration::zero() : args.duration("wait");
-  if (args.given(k_life_flag)) {
-    const std::int64_t life = args.integer(k_life_flag);
-    if (life < k_least_life || life > INT32_MAX) {
-      return fail_usage(
-          fmt::format("--{} must be from {} to {}", k_life_flag, k_least_life, INT32_MAX));
+  if (args.given(k_expiration_flag)) {
+    const std::int64_t lifetime = args.integer(k_expiration_flag);
+    if (lifetime < k_min_expiration_seconds || lifetime > INT32_MAX) {
+      return fail_usage(fmt::format("--{} must be from {} to {}", k_expiration_flag,
+                                    k_min_expiration_seconds, INT32_MAX));
     }
-    request.certificate_life = std::chrono::seconds(life);
+    request.certificate_life = std::chrono::seconds(lifetime);
   }
   return kubeio::check_dns_label("the cluster name", request.name, core::k_max_cluster_name)
-      .and_then([&] { return read_new_route(args, request); })
-      .and_then([&] { return read_rotation_sites(context, request); })
+      .and_then([&] { return read_new_connection_settings(args, request); })
+      .and_then([&] { return read_rotation_connections(context, request); })
       .map([&] { return request; });
 }
 
@@ -85,7 +85,7 @@ Report run_rotate(Context& context) {
   }
   core::RotationResult result;
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, request->hub);
+  driver.connect(core::k_control_plane, request->control_plane);
   Report report{.outcome = driver.run(core::rotation_job(*request, result))};
   const bool is_done = report.outcome.errors.empty() && !context.args.flag("dry-run");
   if (is_done) {
@@ -148,13 +148,13 @@ Command rotate_command() {
            {.name = "revoke-shared",
             .type = Flag::Type::boolean,
             .help = "Also revoke the old tokens of ServiceAccounts that others use or created"},
-           {.name = k_life_flag,
+           {.name = k_expiration_flag,
             .type = Flag::Type::integer,
-            .fallback = "31536000",
+            .default_value = "31536000",
             .help = "The lifetime of the agent's new certificate, in seconds"},
            {.name = "wait",
             .type = Flag::Type::duration,
-            .fallback = "2m",
+            .default_value = "2m",
             .help = "How long to wait for the new credentials to be in use; 0 does not wait"},
            dry_run_flag()},
       .complete = member_names(),

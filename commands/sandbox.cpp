@@ -60,7 +60,7 @@ Suggestions clusters_and_processes(Context& context, const std::string& /*typed*
 }
 
 /// Declares a repeatable flag whose values are passed on to the process that `to` describes.
-Flag passed_flag(const std::string& name, const std::string& to) {
+Flag passthrough_flag(const std::string& name, const std::string& to) {
   return {.name = name,
           .type = Flag::Type::array,
           .help = fmt::format("An extra argument for {}; may be repeated. The sandbox keeps these "
@@ -70,14 +70,14 @@ Flag passed_flag(const std::string& name, const std::string& to) {
 }
 
 Flag reconcile_arg_flag() {
-  return passed_flag("reconcile-arg", "`reconcile --watch`");
+  return passthrough_flag("reconcile-arg", "`reconcile --watch`");
 }
 
 Flag agent_arg_flag() {
-  return passed_flag("agent-arg", "every `agent`");
+  return passthrough_flag("agent-arg", "every `agent`");
 }
 
-sandbox::Tuning tuning(const Arguments& args) {
+sandbox::ExtraArgs extra_args(const Arguments& args) {
   const auto passed = [&](const char* name) {
     std::vector<std::string> words = args.list(name);
     std::erase(words, "");
@@ -111,13 +111,13 @@ Report report_status(const sandbox::Folder& folder, const Result<sandbox::Status
   return report;
 }
 
-Result<> install_quietly(Context& context, const kubeio::Connection& hub) {
+Result<> install_quietly(Context& context, const kubeio::Connection& control_plane) {
   const kubeio::Time deadline = context.loop.now() + std::chrono::minutes(4);
-  core::Job job{"install-apis", core::install_apis(hub, deadline)};
-  job.stages.push_back(core::await_apis(deadline));
-  core::Progress unheard;
-  core::Driver driver(context.loop, context.connect, unheard);
-  driver.connect(core::k_hub, hub);
+  core::Job job{"install-apis", core::install_apis(control_plane, deadline)};
+  job.phases.push_back(core::await_apis(deadline));
+  core::Progress silent;
+  core::Driver driver(context.loop, context.connect, silent);
+  driver.connect(core::k_control_plane, control_plane);
   const core::Outcome outcome = driver.run(std::move(job));
   if (!outcome.errors.empty()) {
     return fail(outcome.errors.front());
@@ -139,8 +139,10 @@ Report up(Context& context, const sandbox::Runtime& runtime, const sandbox::Fold
       runtime, folder,
       {.members =
            context.args.given("members") ? std::optional(static_cast<int>(members)) : std::nullopt,
-       .tuning = tuning(context.args),
-       .install_apis = [&](const auto& hub) { return install_quietly(context, hub); }});
+       .extra_args = extra_args(context.args),
+       .install_apis = [&](const auto& control_plane) {
+         return install_quietly(context, control_plane);
+       }});
   Report report = report_status(folder, status);
   if (!status) {
     return report;
@@ -188,7 +190,7 @@ Command sandbox_up_command() {
                      "--reconcile-arg=--cluster-failure-threshold=5s"}},
        .flags = {{.name = "members",
                   .type = Flag::Type::integer,
-                  .fallback = "2",
+                  .default_value = "2",
                   .help = "How many member clusters to create",
                   .value_name = "N"},
                  reconcile_arg_flag(),
@@ -234,10 +236,10 @@ Command sandbox_stop_command() {
                   .help = "Send SIGKILL at once, as in a crash"}},
        .complete = clusters_and_processes},
       [](Context& context, const sandbox::Runtime& runtime, const sandbox::Folder& folder) {
-        const auto manner =
-            context.args.flag("kill") ? sandbox::Manner::abrupt : sandbox::Manner::graceful;
+        const auto stop_mode =
+            context.args.flag("kill") ? sandbox::StopMode::abrupt : sandbox::StopMode::graceful;
         return report_status(folder,
-                             sandbox::stop(runtime, folder, context.args.positional, manner));
+                             sandbox::stop(runtime, folder, context.args.positional, stop_mode));
       });
 }
 
@@ -257,8 +259,8 @@ Command sandbox_start_command() {
        .flags = {reconcile_arg_flag(), agent_arg_flag()},
        .complete = clusters_and_processes},
       [](Context& context, const sandbox::Runtime& runtime, const sandbox::Folder& folder) {
-        return report_status(
-            folder, sandbox::start(runtime, folder, context.args.positional, tuning(context.args)));
+        return report_status(folder, sandbox::start(runtime, folder, context.args.positional,
+                                                    extra_args(context.args)));
       });
 }
 

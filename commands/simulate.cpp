@@ -58,16 +58,16 @@ Result<core::Outage> read_outage(const Arguments& args) {
   return checked.map([&] { return outage; });
 }
 
-core::Outcome read_live_state(Context& context, const kubeio::Connection& hub,
+core::Outcome read_live_state(Context& context, const kubeio::Connection& control_plane,
                               const core::Outage& outage, core::OutageSnapshot& snapshot) {
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub);
+  driver.connect(core::k_control_plane, control_plane);
   const auto read = [&](core::View& view) {
     return core::take_outage_snapshot(view, outage.members, snapshot);
   };
   core::Outcome outcome = driver.run(core::Job{"simulate",
                                                {{.title = "Reading the control plane",
-                                                 .decide = read,
+                                                 .reconcile = read,
                                                  .limit = context.args.duration("wait")}}});
   if (!outcome.errors.empty()) {
     return outcome;
@@ -91,7 +91,7 @@ Report report_forecasts(const Arguments& args, const core::OutageSnapshot& snaps
   }
   Report report{.lines = forecast_lines(*stock, *ours, args.flag("all"))};
   auto unknown = kubeio::Json::array();
-  for (const auto& [object, subject] : snapshot.subjects) {
+  for (const auto& [object, subject] : snapshot.templates) {
     if (subject.is_affected && !subject.obstacle.empty()) {
       if (unknown.empty()) {
         report.lines.insert(report.lines.end(), {"", "Unknown, and left out of both timelines:"});
@@ -127,12 +127,12 @@ Report run_simulate_outage(Context& context) {
   if (!settings) {
     return Report::failure(settings.error());
   }
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
   core::OutageSnapshot snapshot;
-  if (auto read = read_live_state(context, hub->connection, *outage, snapshot);
+  if (auto read = read_live_state(context, control_plane->connection, *outage, snapshot);
       !read.errors.empty()) {
     return {.outcome = std::move(read)};
   }

@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* k_taint_usage = "write: taint cluster NAME... KEY[=VALUE]:EFFECT...";
 
-struct TaintOrder {
+struct TaintRequest {
   std::vector<std::string> clusters;
   core::TaintChanges changes;
 };
@@ -24,7 +24,7 @@ bool is_taint_word(const std::string& word) {
   return word.find_first_of("=:") != std::string::npos || word.ends_with('-');
 }
 
-Result<TaintOrder> read_taint_order(const Arguments& args) {
+Result<TaintRequest> read_taint_request(const Arguments& args) {
   const auto& words = args.positional;
   const std::string type = kubeio::lower_case(words.front());
   if (type != "cluster" && type != "clusters") {
@@ -42,20 +42,20 @@ Result<TaintOrder> read_taint_order(const Arguments& args) {
     return fail_usage(taints == words.end() ? "no taint is given" : "no cluster is named",
                       k_taint_usage);
   }
-  TaintOrder order;
+  TaintRequest request;
   for (auto name = words.begin() + 1; name != taints; ++name) {
     const auto valid = kubeio::check_dns_label("the cluster name", *name, core::k_max_cluster_name);
     if (!valid) {
       return fail(valid.error());
     }
-    if (!kubeio::contains(order.clusters, *name)) {
-      order.clusters.push_back(*name);
+    if (!kubeio::contains(request.clusters, *name)) {
+      request.clusters.push_back(*name);
     }
   }
   return core::parse_taint_changes({taints, words.end()}).map([&](core::TaintChanges changes) {
-    order.changes = std::move(changes);
-    order.changes.overwrites = args.flag("overwrite");
-    return order;
+    request.changes = std::move(changes);
+    request.changes.overwrites = args.flag("overwrite");
+    return request;
   });
 }
 
@@ -68,21 +68,21 @@ const char* taint_result(const core::TaintChanges& changes) {
 }
 
 Report run_taint(Context& context) {
-  const auto order = read_taint_order(context.args);
-  if (!order) {
-    return Report::failure(order.error());
+  const auto request = read_taint_request(context.args);
+  if (!request) {
+    return Report::failure(request.error());
   }
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
   std::vector<core::Job> jobs;
-  jobs.reserve(order->clusters.size());
-  for (const std::string& name : order->clusters) {
-    jobs.push_back(core::taint_job(name, order->changes));
+  jobs.reserve(request->clusters.size());
+  for (const std::string& name : request->clusters) {
+    jobs.push_back(core::taint_job(name, request->changes));
   }
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub->connection);
+  driver.connect(core::k_control_plane, control_plane->connection);
   const auto outcomes = driver.run(std::move(jobs));
 
   Report report;
@@ -92,10 +92,10 @@ Report run_taint(Context& context) {
     const core::Outcome& outcome = outcomes[i];
     all.steps.insert(all.steps.end(), outcome.steps.begin(), outcome.steps.end());
     all.errors.insert(all.errors.end(), outcome.errors.begin(), outcome.errors.end());
-    const char* result = outcome.errors.empty() ? taint_result(order->changes) : "failed";
-    clusters.push_back({{"cluster", order->clusters[i]}, {"result", result}});
+    const char* result = outcome.errors.empty() ? taint_result(request->changes) : "failed";
+    clusters.push_back({{"cluster", request->clusters[i]}, {"result", result}});
     if (outcome.errors.empty() && !context.args.flag("dry-run")) {
-      report.lines.push_back(fmt::format("cluster/{} {}", order->clusters[i], result));
+      report.lines.push_back(fmt::format("cluster/{} {}", request->clusters[i], result));
     }
   }
   report.fields = kubeio::Object(kubeio::Json{{"clusters", clusters}});

@@ -16,12 +16,12 @@ using kubeio::Json;
 using Type = Flag::Type;
 
 /// Checks that the server is a Karmada control plane, and then runs the phases in order.
-core::Outcome run_stages(Context& context, const kubeio::Connection& control_plane,
-                         std::vector<core::Stage> stages) {
+core::Outcome run_phases(Context& context, const kubeio::Connection& control_plane,
+                         std::vector<core::Phase> phases) {
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, control_plane);
-  stages.insert(stages.begin(), core::require_control_plane());
-  return driver.run(core::Job{"token", std::move(stages)});
+  driver.connect(core::k_control_plane, control_plane);
+  phases.insert(phases.begin(), core::require_control_plane());
+  return driver.run(core::Job{"token", std::move(phases)});
 }
 
 Json token_json(const core::StoredToken& stored, bool with_secret) {
@@ -51,7 +51,7 @@ Result<std::string> register_command(const Context& context,
     return fail(target.error());
   }
   return fmt::format("{} register {} --token {} --discovery-token-ca-cert-hash {}", context.program,
-                     kubeio::shell_word(target->endpoint), token.whole().reveal(),
+                     kubeio::shell_word(target->api_endpoint), token.whole().reveal(),
                      kubeio::join(target->pins, ","));
 }
 
@@ -64,23 +64,24 @@ Report create(Context& context) {
   if (auto errors = core::check_token_options(options); !errors.empty()) {
     return {.outcome = {.errors = std::move(errors)}};
   }
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
   const auto token = kubeio::random_bootstrap_token();
   const bool as_command = args.flag("print-register-command");
-  const auto line =
-      as_command ? register_command(context, hub->connection, token) : token.whole().reveal();
+  const auto line = as_command ? register_command(context, control_plane->connection, token)
+                               : token.whole().reveal();
   if (!line) {
     return Report::failure(line.error());
   }
 
-  const auto target = core::register_target(hub->connection);
+  const auto target = core::register_target(control_plane->connection);
   const auto pins = as_command && target ? target->pins : std::vector<std::string>();
-  Report report{.outcome = run_stages(context, hub->connection,
-                                      {core::check_register(hub->connection, options, pins),
-                                       core::create_token(token, options)})};
+  Report report{.outcome =
+                    run_phases(context, control_plane->connection,
+                               {core::check_register(control_plane->connection, options, pins),
+                                core::create_token(token, options)})};
   if (!report.outcome.errors.empty() || args.flag("dry-run")) {
     return report;
   }
@@ -90,10 +91,10 @@ Report create(Context& context) {
   }
   report.lines = {*line};
   report.undo_if_unprinted = [&loop = context.loop, connect = context.connect,
-                              connection = hub->connection, id = token.id] {
+                              connection = control_plane->connection, id = token.id] {
     core::Progress silent;
     core::Driver driver(loop, connect, silent);
-    driver.connect(core::k_hub, connection);
+    driver.connect(core::k_control_plane, connection);
     auto errors = driver.run(core::Job{id, {core::delete_token(id)}}).errors;
     for (Error& error : errors) {
       error.next = "the token was created but could not be printed, so delete it: " +
@@ -106,12 +107,13 @@ Report create(Context& context) {
 }
 
 Report list(Context& context) {
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
   core::TokenList found;
-  Report report{.outcome = run_stages(context, hub->connection, {core::list_tokens(found)})};
+  Report report{.outcome =
+                    run_phases(context, control_plane->connection, {core::list_tokens(found)})};
   if (!report.outcome.errors.empty()) {
     return report;
   }
@@ -158,9 +160,9 @@ Report remove(Context& context) {
     ids.error().next = list_command;
     return Report::failure(ids.error());
   }
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
   // Each token gets its own job, so that one failure, such as a token that has expired and is gone,
   // does not leave the later tokens valid.
@@ -169,7 +171,7 @@ Report remove(Context& context) {
     jobs.push_back({id, {core::require_control_plane(), core::delete_token(id)}});
   }
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub->connection);
+  driver.connect(core::k_control_plane, control_plane->connection);
   const auto outcomes = driver.run(std::move(jobs));
 
   Report report;
@@ -208,16 +210,16 @@ Command token_create_command() {
           .flags = {karmada_context_flag(),
                     {.name = "ttl",
                      .type = Type::duration,
-                     .fallback = "24h0m0s",
+                     .default_value = "24h0m0s",
                      .help = "How long the token lasts; with 0 it never expires"},
                     {.name = "usages",
                      .type = Type::list,
-                     .fallback = "signing,authentication",
+                     .default_value = "signing,authentication",
                      .help = "What the token may be used for",
                      .complete = one_of({"signing", "authentication"})},
                     {.name = "groups",
                      .type = Type::list,
-                     .fallback = core::k_default_token_group,
+                     .default_value = core::k_default_token_group,
                      .help = "The groups that the token's user is in"},
                     {.name = "description", .help = "A note on what the token is for"},
                     {.name = "print-register-command",

@@ -18,10 +18,10 @@ using namespace std::chrono_literals;
 /// Without `--cluster-context`, loads the context with the member's name, as karmadactl does. If
 /// there is none, the current context is safe to use, because the cluster's ID is verified before
 /// any write.
-Result<kubeio::KubeContext> load_member(const Context& context, kubeio::KubeconfigShelf& shelf,
+Result<kubeio::KubeContext> load_member(const Context& context, kubeio::KubeconfigLoader& loader,
                                         const std::string& name) {
   if (context.args.text("cluster-context").empty()) {
-    auto named = shelf.load({context.args.text("cluster-kubeconfig"), name});
+    auto named = loader.load({context.args.text("cluster-kubeconfig"), name});
     if (named || named.error().reason != kubeio::k_no_such_context) {
       return named.map_error([&](Error error) {
         error.cluster = name;
@@ -35,9 +35,9 @@ Result<kubeio::KubeContext> load_member(const Context& context, kubeio::Kubeconf
 /// Maps each cluster name to the context from which `join --all-contexts` derives that name. If
 /// several contexts give the same name, only a context with exactly that name counts; without one,
 /// the value is empty.
-Result<kubeio::StringMap> contexts_by_member(kubeio::KubeconfigShelf& shelf,
+Result<kubeio::StringMap> contexts_by_member(kubeio::KubeconfigLoader& loader,
                                              const std::string& file) {
-  return shelf.contexts(file).map([](const std::vector<std::string>& contexts) {
+  return loader.contexts(file).map([](const std::vector<std::string>& contexts) {
     kubeio::StringMap found;
     for (const std::string& context : contexts) {
       const auto [entry, is_new] = found.emplace(cluster_name_for(context), context);
@@ -49,7 +49,7 @@ Result<kubeio::StringMap> contexts_by_member(kubeio::KubeconfigShelf& shelf,
   });
 }
 
-Result<> check_choice_of_leavers(const Arguments& args) {
+Result<> check_unjoin_selection(const Arguments& args) {
   if (args.positional.empty() != args.given("selector")) {
     return fail_usage("unjoin needs either NAME... or -l SELECTOR");
   }
@@ -68,11 +68,12 @@ Result<> check_choice_of_leavers(const Arguments& args) {
 Result<std::set<std::string>> selected_members(const Arguments& args, core::Driver& driver) {
   std::set<std::string> names;
   const auto look = [&](core::View& view) {
-    const auto clusters = view.list(
-        core::k_hub, {.type = core::kinds::k_cluster, .label_selector = args.text("selector")},
-        core::Keep::once);
+    const auto clusters =
+        view.list(core::k_control_plane,
+                  {.type = core::kinds::k_cluster, .label_selector = args.text("selector")},
+                  core::ReadMode::once);
     if (clusters.is_unknown()) {
-      return core::Plan().require(core::explain_hub_failure(clusters.unknown()));
+      return core::Plan().require(core::explain_control_plane_failure(clusters.unknown()));
     }
     for (const kubeio::Object& cluster : *clusters) {
       names.insert(cluster.name());
@@ -82,7 +83,7 @@ Result<std::set<std::string>> selected_members(const Arguments& args, core::Driv
   const auto outcome =
       driver.run(core::Job{"",
                            {{.title = "Finding the members",
-                             .decide = look,
+                             .reconcile = look,
                              .limit = std::max<kubeio::Duration>(args.duration("wait"), 3s)}}});
   if (!outcome.errors.empty()) {
     return fail(outcome.errors.front());
@@ -97,12 +98,12 @@ Result<std::set<std::string>> selected_members(const Arguments& args, core::Driv
 
 Result<std::vector<core::DetachRequest>> read_requests(const Context& context, core::Driver& driver,
                                                        const std::set<std::string>& names) {
-  kubeio::KubeconfigShelf shelf(context.environment);
+  kubeio::KubeconfigLoader loader(context.environment);
   const std::string& file = context.args.text("cluster-kubeconfig");
   // With several members, a member that has no context in the kubeconfig is reached with the
   // credentials that the control plane stores.
   const bool is_one = names.size() == 1 && !context.args.given("selector");
-  auto contexts = is_one || file.empty() ? kubeio::StringMap() : contexts_by_member(shelf, file);
+  auto contexts = is_one || file.empty() ? kubeio::StringMap() : contexts_by_member(loader, file);
   if (!contexts) {
     return fail(contexts.error());
   }
@@ -114,12 +115,12 @@ Result<std::vector<core::DetachRequest>> read_requests(const Context& context, c
     }
     if (is_one ? !file.empty() : !(*contexts)[name].empty()) {
       const auto member =
-          is_one ? load_member(context, shelf, name) : shelf.load({file, (*contexts)[name]});
+          is_one ? load_member(context, loader, name) : loader.load({file, (*contexts)[name]});
       if (!member) {
         return fail(member.error());
       }
-      remember_member(context, name, *member);
-      request->member = core::Site{name};
+      set_member_for_hints(context, name, *member);
+      request->member = core::Endpoint{name};
       driver.connect(*request->member, member->connection);
     }
     requests.push_back(*request);
@@ -130,21 +131,22 @@ Result<std::vector<core::DetachRequest>> read_requests(const Context& context, c
 Report run_unjoin(Context& context) {
   const Arguments& args = context.args;
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  const auto at_once = check_choice_of_leavers(args).and_then([&] { return read_parallel(args); });
+  const auto parallelism =
+      check_unjoin_selection(args).and_then([&] { return read_parallel(args); });
   auto requests =
-      at_once ? read_requests(context, driver, {args.positional.begin(), args.positional.end()})
-              : fail(at_once.error());
-  const auto hub = requests ? load_control_plane(context) : fail(requests.error());
-  if (!hub) {
-    return Report::failure(hub.error());
+      parallelism ? read_requests(context, driver, {args.positional.begin(), args.positional.end()})
+                  : fail(parallelism.error());
+  const auto control_plane = requests ? load_control_plane(context) : fail(requests.error());
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
-  driver.connect(core::k_hub, hub->connection);
+  driver.connect(core::k_control_plane, control_plane->connection);
   if (args.given("selector")) {
     requests = selected_members(args, driver).and_then([&](const std::set<std::string>& names) {
       return read_requests(context, driver, names);
     });
   }
-  return requests ? detach(context, driver, hub->connection, *requests, *at_once)
+  return requests ? detach(context, driver, control_plane->connection, *requests, *parallelism)
                   : Report::failure(requests.error());
 }
 

@@ -9,20 +9,20 @@ namespace {
 
 /// Reads the agent's credentials from the member, and connects to the control plane with them. On
 /// success, `request.borrowed` is set and the outcome has no errors.
-core::Outcome borrow(core::Driver& driver, core::DetachRequest& request) {
+core::Outcome connect_as_agent(core::Driver& driver, core::DetachRequest& request) {
   std::optional<core::AgentCredentials> credentials;
   const auto find = [&](core::View& view) {
     core::Plan plan;
-    credentials = core::borrow_credentials(view, plan, request);
+    credentials = core::find_agent_credentials(view, plan, request);
     return plan;
   };
   auto outcome = driver.run(core::Job{
       request.name,
-      {{.title = "Reading the agent's credentials", .decide = find, .limit = request.wait}}});
+      {{.title = "Reading the agent's credentials", .reconcile = find, .limit = request.wait}}});
   if (outcome.errors.empty() && credentials) {
-    request.borrowed = credentials->secret;
+    request.agent_credentials = credentials->secret;
     request.control_plane = credentials->connection;
-    driver.connect(core::k_hub, credentials->connection);
+    driver.connect(core::k_control_plane, credentials->connection);
   }
   return outcome;
 }
@@ -36,7 +36,7 @@ Report run_unregister(Context& context) {
   }
   request->agent_namespace = args.text("namespace");
   request->deletes_unlabeled_agent = args.flag("delete-unlabeled-agent");
-  const bool has_hub = !args.text("karmada-config").empty();
+  const bool has_control_plane = !args.text("karmada-config").empty();
   core::Driver driver(context.loop, context.connect, context.console.progress());
   if (!args.text("cluster-kubeconfig").empty()) {
     const auto member =
@@ -44,30 +44,30 @@ Report run_unregister(Context& context) {
     if (!member) {
       return Report::failure(member.error());
     }
-    request->member = core::Site{request->name};
+    request->member = core::Endpoint{request->name};
     driver.connect(*request->member, member->connection);
-  } else if (!has_hub) {
+  } else if (!has_control_plane) {
     return Report::failure(
         usage_error("--cluster-kubeconfig or --karmada-config is required",
                     "give both if you can: the member's kubeconfig and the control plane's"));
   }
-  if (has_hub) {
-    const auto hub =
-        load_context(context, core::k_hub.cluster, "karmada-config", "karmada-context");
-    if (!hub) {
-      return Report::failure(hub.error());
+  if (has_control_plane) {
+    const auto control_plane =
+        load_context(context, core::k_control_plane.cluster, "karmada-config", "karmada-context");
+    if (!control_plane) {
+      return Report::failure(control_plane.error());
     }
-    driver.connect(core::k_hub, hub->connection);
-    return detach(context, driver, hub->connection, {*request});
+    driver.connect(core::k_control_plane, control_plane->connection);
+    return detach(context, driver, control_plane->connection, {*request});
   }
   if (args.given("kubeconfig")) {
     context.console.say(
         "unregister ignores --kubeconfig, as karmadactl does; pass the control plane's kubeconfig "
         "with --karmada-config.");
   }
-  auto outcome = borrow(driver, *request);
-  return request->borrowed ? detach(context, driver, request->control_plane, {*request})
-                           : Report{.outcome = std::move(outcome)};
+  auto outcome = connect_as_agent(driver, *request);
+  return request->agent_credentials ? detach(context, driver, request->control_plane, {*request})
+                                    : Report{.outcome = std::move(outcome)};
 }
 
 }  // namespace
@@ -108,12 +108,12 @@ Command unregister_command() {
             .type = Flag::Type::boolean,
             .help = "Also delete an agent for NAME that someone else deployed"},
            {.name = "namespace",
-            .fallback = core::k_system_namespace,
+            .default_value = core::k_system_namespace,
             .help = "The agent's namespace, used only if its Deployment no longer exists",
             .value_name = "NAME",
             .shorthand = 'n'},
            // Accepted for karmadactl's sake and ignored: agents are found whatever their names.
-           {.name = "agent-name", .fallback = core::k_agent_name, .hidden = true}}),
+           {.name = "agent-name", .default_value = core::k_agent_name, .hidden = true}}),
       .complete = member_names(core::SyncMode::pull),
       .run = run_unregister};
 }

@@ -8,7 +8,7 @@
 namespace commands {
 namespace {
 
-Result<core::TrailRequest> read_trail_request(const Arguments& args) {
+Result<core::WhyRequest> read_explain_request(const Arguments& args) {
   const auto& words = args.positional;
   const std::string text = words.size() == 2 ? words[0] + "/" + words[1] : words[0];
   const auto slash = text.find('/');
@@ -22,38 +22,39 @@ Result<core::TrailRequest> read_trail_request(const Arguments& args) {
   if (timeout <= kubeio::Duration::zero() || timeout > std::chrono::years(1)) {
     return fail_usage("--graceful-eviction-timeout must be positive, and at most a year");
   }
-  const core::TrailRequest request{text.substr(0, slash), args.text("namespace"), name, timeout};
+  const core::WhyRequest request{text.substr(0, slash), args.text("namespace"), name, timeout};
   return request.ns.empty()
              ? request
              : kubeio::check_dns_label("the namespace", request.ns).map([&] { return request; });
 }
 
 Report run_why(Context& context) {
-  auto request = read_trail_request(context.args);
+  auto request = read_explain_request(context.args);
   if (!request) {
     return Report::failure(request.error());
   }
-  const auto hub = load_control_plane(context);
-  if (!hub) {
-    return Report::failure(hub.error());
+  const auto control_plane = load_control_plane(context);
+  if (!control_plane) {
+    return Report::failure(control_plane.error());
   }
   if (request->ns.empty()) {
-    request->ns = hub->ns.empty() ? "default" : hub->ns;
+    request->ns = control_plane->ns.empty() ? "default" : control_plane->ns;
   }
   core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_hub, hub->connection);
-  std::optional<core::Trail> trail;
+  driver.connect(core::k_control_plane, control_plane->connection);
+  std::optional<core::Explanation> explanation;
   Report report{
       .outcome = driver.run(core::Job{
           "why",
           {{.title = "Tracing " + request->kind + "/" + request->name,
-            .decide = [&](core::View& view) { return core::follow_trail(view, *request, trail); },
+            .reconcile =
+                [&](core::View& view) { return core::explain_object(view, *request, explanation); },
             .limit = std::chrono::minutes(1),
             .timeout_kind = ErrorKind::failed}}})};
-  if (trail && report.outcome.errors.empty()) {
-    report.outcome.errors = trail->gaps;
-    report.lines = trail_lines(*trail);
-    report.fields = trail_fields(*trail);
+  if (explanation && report.outcome.errors.empty()) {
+    report.outcome.errors = explanation->gaps;
+    report.lines = explanation_lines(*explanation);
+    report.fields = explanation_fields(*explanation);
   }
   return report;
 }

@@ -54,7 +54,7 @@ std::string man_page(const Command& command) {
   }
   text += ".SH OPTIONS\n";
   for (const Flag& flag : visible(cli::flags_of(command))) {
-    text += ".TP\n" + roff(cli::flag_usage(flag)) + roff(cli::flag_meaning(flag));
+    text += ".TP\n" + roff(cli::flag_usage(flag)) + roff(cli::flag_description(flag));
   }
   text += ".SH EXAMPLES\n";
   for (const auto& [comment, line] : command.examples) {
@@ -90,7 +90,7 @@ std::string flag_table(const std::vector<Flag>& flags) {
   std::string rows;
   for (const Flag& flag : visible(flags)) {
     rows += fmt::format("| `{}` | {} |\n", replaced(cli::flag_usage(flag), "|", "\\|"),
-                        replaced(cli::flag_meaning(flag), "|", "\\|"));
+                        replaced(cli::flag_description(flag), "|", "\\|"));
   }
   return rows.empty() ? "" : "\n| flag | meaning |\n|---|---|\n" + rows;
 }

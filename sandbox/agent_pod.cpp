@@ -7,10 +7,10 @@
 namespace sandbox {
 namespace {
 
-constexpr Duration k_grace = 5s;
+constexpr Duration k_grace_period = 5s;
 constexpr Duration k_restart_delay = 1s;
 /// The token is not renewed, so it has to outlast the sandbox.
-constexpr std::chrono::seconds k_token_life = 24h * 3650;
+constexpr std::chrono::seconds k_token_lifetime = 24h * 3650;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ AgentPod::~AgentPod() {
   std::ignore = remove_folder(m_folder);
 }
 
-void AgentPod::want(const std::optional<AgentSpec>& spec) {
+void AgentPod::set_desired_spec(const std::optional<AgentSpec>& spec) {
   if (spec == m_spec) {
     return;
   }
@@ -34,8 +34,8 @@ void AgentPod::want(const std::optional<AgentSpec>& spec) {
   m_token_request.reset();
   m_next_start = {};
   if (is_up()) {
-    m_process->ask_to_end();
-    m_kill_at = m_host.runtime.loop.now() + k_grace;
+    m_process->terminate();
+    m_kill_at = m_host.runtime.loop.now() + k_grace_period;
   }
   for (const auto& mounted : spec ? spec->mounts : std::vector<SecretMount>()) {
     mount(mounted.secret);
@@ -46,7 +46,7 @@ void AgentPod::want(const std::optional<AgentSpec>& spec) {
 void AgentPod::mount(const std::string& secret) {
   m_unmounted.insert(secret);
   // As in a real Pod, the files stay if the Secret is deleted.
-  const kubeio::Follower follower{
+  const kubeio::WatchHandler handler{
       .on_list =
           [this, secret](const std::vector<Object>& found) {
             if (found.empty()) {
@@ -62,8 +62,8 @@ void AgentPod::mount(const std::string& secret) {
             }
           },
       .on_error = [this](const Error& error) { m_host.runtime.say(error.cause); }};
-  m_watches.push_back(
-      m_host.api.follow({.type = kinds::k_secret, .ns = m_spec->ns, .name = secret}, follower));
+  m_watches.push_back(m_host.api.list_and_watch(
+      {.type = kinds::k_secret, .ns = m_spec->ns, .name = secret}, handler));
 }
 
 void AgentPod::write_secret(const Object& secret) {
@@ -107,7 +107,7 @@ void AgentPod::request_token() {
       .subresource = "token",
       .body = Object(Json{{"apiVersion", "authentication.k8s.io/v1"},
                           {"kind", "TokenRequest"},
-                          {"spec", {{"expirationSeconds", k_token_life.count()}}}})};
+                          {"spec", {{"expirationSeconds", k_token_lifetime.count()}}}})};
   m_token_request = m_host.api.write(request, [this](const Result<std::optional<Object>>& reply) {
     const Result<> started =
         reply ? run(reply->value_or(Object()).text("status.token")) : fail(reply.error());
@@ -130,7 +130,7 @@ Result<> AgentPod::run(const std::string& token) {
   Launch launch{.command = {m_host.musterctl, "agent"},
                 .environment = m_host.runtime.environment,
                 .log = m_host.log,
-                .dependent = true};
+                .dies_with_parent = true};
   // Later flags override earlier ones. All agents share this machine's ports, so their health and
   // metrics servers are turned off.
   for (const auto& words :

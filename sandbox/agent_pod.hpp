@@ -36,7 +36,7 @@ class AgentPod {
 
   /// Sets the agent that should run. An agent with another spec is stopped first. With
   /// `std::nullopt`, the agent is stopped and none is started.
-  void want(const std::optional<AgentSpec>& spec);
+  void set_desired_spec(const std::optional<AgentSpec>& spec);
 
   /// Whether an agent with the desired spec is running.
   [[nodiscard]] bool is_up() const { return m_process && !m_kill_at; }
@@ -58,9 +58,9 @@ class AgentPod {
   std::optional<Process> m_process;
   std::optional<Time> m_kill_at;  ///< When to send SIGKILL. Set once SIGTERM has been sent.
   Time m_next_start;
-  std::vector<kubeio::Pending> m_watches;
-  kubeio::Pending m_token_request;
-  kubeio::Pending m_timer;
+  std::vector<kubeio::CancelHandle> m_watches;
+  kubeio::CancelHandle m_token_request;
+  kubeio::CancelHandle m_timer;
 };
 
 }  // namespace sandbox

@@ -9,7 +9,7 @@
 namespace sandbox {
 namespace {
 
-constexpr Duration k_life = 24h * 3650;
+constexpr Duration k_certificate_lifetime = 24h * 3650;
 
 Result<> save(const std::string& stem, const Result<kubeio::KeyPair>& pair) {
   if (!pair) {
@@ -26,18 +26,18 @@ Result<> ensure_keys(const Folder& folder, const std::string& name) {
   if (access((stem + "-ca.crt").c_str(), F_OK) == 0) {
     return {};
   }
-  const auto authority = kubeio::make_authority({.common_name = name + "-ca"}, k_life);
+  const auto authority = kubeio::make_ca({.common_name = name + "-ca"}, k_certificate_lifetime);
   if (!authority) {
     return fail(authority.error());
   }
   std::vector<std::pair<const char*, Result<kubeio::KeyPair>>> pairs = {
       {"-server", kubeio::issue_certificate(*authority, {.common_name = name},
-                                            {"127.0.0.1", "localhost"}, k_life)},
-      {"-admin",
-       kubeio::issue_certificate(*authority, {"system:admin", {"system:masters"}}, {}, k_life)}};
+                                            {"127.0.0.1", "localhost"}, k_certificate_lifetime)},
+      {"-admin", kubeio::issue_certificate(*authority, {"system:admin", {"system:masters"}}, {},
+                                           k_certificate_lifetime)}};
   if (name != "etcd") {
     pairs.emplace_back("-tokens",
-                       kubeio::make_authority({.common_name = name + "-tokens"}, k_life));
+                       kubeio::make_ca({.common_name = name + "-tokens"}, k_certificate_lifetime));
   }
   pairs.emplace_back("-ca", authority);
   for (const auto& [suffix, pair] : pairs) {
@@ -64,9 +64,9 @@ Result<> ensure_kubeconfig(const Folder& folder, const Cluster& cluster) {
 
 }  // namespace
 
-Result<> ensure_credentials(const Folder& folder, const Record& record) {
+Result<> ensure_credentials(const Folder& folder, const SandboxConfig& config) {
   Result<> done = ensure_keys(folder, "etcd");
-  for (const auto& cluster : record.clusters) {
+  for (const auto& cluster : config.clusters) {
     done = done ? ensure_keys(folder, cluster.name) : done;
     done = done ? ensure_kubeconfig(folder, cluster) : done;
   }

@@ -25,7 +25,7 @@ Error file_error(const std::string& path, const std::string& action, const std::
   return {.object = path, .cause = "cannot " + action + ": " + kubeio::lower_case(code.message())};
 }
 
-Error foreign(const std::string& path) {
+Error not_a_sandbox(const std::string& path) {
   return {.kind = ErrorKind::refused,
           .object = path,
           .cause = "it is neither an empty folder nor a sandbox",
@@ -36,26 +36,26 @@ int port_at(const Json& json, std::string_view path) {
   return static_cast<int>(kubeio::integer_at(json, path));
 }
 
-Record to_record(const Json& json) {
-  Record record{.format = static_cast<int>(kubeio::integer_at(json, "format")),
-                .made_folder = kubeio::flag_at(json, "madeFolder"),
-                .etcd_port = port_at(json, "etcdPort"),
-                .etcd_peer_port = port_at(json, "etcdPeerPort"),
-                .programs = kubeio::map_at(json, "programs"),
-                .reconcile_args = kubeio::texts_at(json, "reconcileArgs"),
-                .agent_args = kubeio::texts_at(json, "agentArgs")};
+SandboxConfig to_config(const Json& json) {
+  SandboxConfig config{.format = static_cast<int>(kubeio::integer_at(json, "format")),
+                       .made_folder = kubeio::flag_at(json, "madeFolder"),
+                       .etcd_port = port_at(json, "etcdPort"),
+                       .etcd_peer_port = port_at(json, "etcdPeerPort"),
+                       .programs = kubeio::map_at(json, "programs"),
+                       .reconcile_args = kubeio::texts_at(json, "reconcileArgs"),
+                       .agent_args = kubeio::texts_at(json, "agentArgs")};
   // Cluster names are computed and not read from the file, because they become paths that `down`
   // removes.
   for (const Json* port : kubeio::items_at(json, "clusterPorts")) {
-    record.clusters.push_back({cluster_name(record.clusters.size()), port_at(*port, "")});
+    config.clusters.push_back({cluster_name(config.clusters.size()), port_at(*port, "")});
   }
-  return record;
+  return config;
 }
 
 }  // namespace
 
-bool has_scheduler(const Record& record) {
-  return record.programs.contains(k_scheduler_program);
+bool has_scheduler(const SandboxConfig& config) {
+  return config.programs.contains(k_scheduler_program);
 }
 
 std::string cluster_name(std::size_t index) {
@@ -80,10 +80,10 @@ Result<> remove_folder(const std::string& path) {
   return code ? fail(file_error(path, "remove it", code)) : Result<>();
 }
 
-Result<> rest(kubeio::Loop& loop, Duration duration, const std::function<bool()>& enough) {
+Result<> sleep_for(kubeio::Loop& loop, Duration duration, const std::function<bool()>& stop_early) {
   bool over = false;
   const auto timer = loop.after(duration, [&] { over = true; });
-  if (!loop.run_until([&] { return over || (enough && enough()); })) {
+  if (!loop.run_until([&] { return over || (stop_early && stop_early()); })) {
     return fail({.kind = ErrorKind::interrupted, .cause = "interrupted"});
   }
   return {};
@@ -118,7 +118,7 @@ bool Folder::exists() const {
 Result<std::shared_ptr<void>> Folder::lock(kubeio::Loop& loop) const {
   const int fd = open(m_path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (fd < 0) {
-    return fail(errno == ENOTDIR ? foreign(m_path)
+    return fail(errno == ENOTDIR ? not_a_sandbox(m_path)
                                  : file_error(m_path, "open it", {errno, std::generic_category()}));
   }
   const std::shared_ptr<void> held(nullptr, [fd](void*) { close(fd); });
@@ -130,14 +130,14 @@ Result<std::shared_ptr<void>> Folder::lock(kubeio::Loop& loop) const {
                    .cause = "another sandbox command is still running in this folder",
                    .next = "wait for that command to finish, then run this command again"});
     }
-    if (const auto rested = rest(loop, 50ms); !rested) {
-      return fail(rested.error());
+    if (const auto slept = sleep_for(loop, 50ms); !slept) {
+      return fail(slept.error());
     }
   }
   return held;
 }
 
-Result<std::optional<Record>> Folder::read() const {
+Result<std::optional<SandboxConfig>> Folder::read() const {
   std::error_code code;
   if (!exists() || (fs::is_directory(m_path, code) && fs::is_empty(m_path, code))) {
     return std::nullopt;
@@ -145,56 +145,56 @@ Result<std::optional<Record>> Folder::read() const {
   if (code) {
     return fail(file_error(m_path, "read it", code));
   }
-  const auto json = kubeio::read_file(record_file()).and_then([](const std::string& text) {
+  const auto json = kubeio::read_file(config_file()).and_then([](const std::string& text) {
     return kubeio::parse_json(text);
   });
   if (!json || kubeio::text_at(*json, "kind") != k_kind) {
-    return fail(foreign(m_path));
+    return fail(not_a_sandbox(m_path));
   }
-  Record record = to_record(*json);
-  if (record.format < 1 || record.format > k_format || record.clusters.empty()) {
+  SandboxConfig config = to_config(*json);
+  if (config.format < 1 || config.format > k_format || config.clusters.empty()) {
     return fail({.kind = ErrorKind::refused,
-                 .object = record_file(),
+                 .object = config_file(),
                  .cause = "it is not in format 1 to " + std::to_string(k_format) +
                           ", which are the formats that this musterctl can read",
                  .next = "remove the sandbox with the version of musterctl that made it"});
   }
-  return record;
+  return config;
 }
 
-Result<> Folder::write(const Record& record) const {
+Result<> Folder::write(const SandboxConfig& config) const {
   Json json = {{"kind", k_kind},
-               {"format", record.format},
-               {"madeFolder", record.made_folder},
-               {"etcdPort", record.etcd_port},
-               {"etcdPeerPort", record.etcd_peer_port},
-               {"programs", record.programs},
-               {"reconcileArgs", record.reconcile_args},
-               {"agentArgs", record.agent_args}};
-  for (const auto& cluster : record.clusters) {
+               {"format", config.format},
+               {"madeFolder", config.made_folder},
+               {"etcdPort", config.etcd_port},
+               {"etcdPeerPort", config.etcd_peer_port},
+               {"programs", config.programs},
+               {"reconcileArgs", config.reconcile_args},
+               {"agentArgs", config.agent_args}};
+  for (const auto& cluster : config.clusters) {
     json["clusterPorts"].push_back(cluster.port);
   }
   // sandbox.json marks the folder as a sandbox, so it is written first and removed last.
-  Result<> done = kubeio::write_private_file(record_file(), kubeio::to_text(json, 2) + "\n");
+  Result<> done = kubeio::write_private_file(config_file(), kubeio::to_text(json, 2) + "\n");
   for (const char* name : k_subfolders) {
     done = done ? make_folder(m_path + "/" + name) : done;
   }
   return done;
 }
 
-Result<> Folder::remove(const Record& record) const {
+Result<> Folder::remove(const SandboxConfig& config) const {
   for (const char* name : k_subfolders) {
     if (auto removed = remove_folder(m_path + "/" + name); !removed) {
       return removed;
     }
   }
-  for (const auto& cluster : record.clusters) {
+  for (const auto& cluster : config.clusters) {
     unlink(kubeconfig(cluster.name).c_str());
   }
-  if (unlink(record_file().c_str()) != 0) {
-    return fail(file_error(record_file(), "remove it", {errno, std::generic_category()}));
+  if (unlink(config_file().c_str()) != 0) {
+    return fail(file_error(config_file(), "remove it", {errno, std::generic_category()}));
   }
-  if (record.made_folder) {
+  if (config.made_folder) {
     rmdir(m_path.c_str());  // Fails on purpose if the user has put other files there.
   }
   return {};
@@ -206,14 +206,14 @@ std::optional<Process> Folder::running(const std::string& name) const {
   if (words.size() != 2) {
     return std::nullopt;
   }
-  Process process{.birth = words[1]};
+  Process process{.start_id = words[1]};
   std::from_chars(words[0].data(), words[0].data() + words[0].size(), process.pid);
   return process.is_running() ? std::optional(process) : std::nullopt;
 }
 
-Result<> Folder::remember(const std::string& name, const Process& process) const {
+Result<> Folder::save_pid(const std::string& name, const Process& process) const {
   return kubeio::write_private_file(pid_file(name),
-                                    std::to_string(process.pid) + " " + process.birth + "\n");
+                                    std::to_string(process.pid) + " " + process.start_id + "\n");
 }
 
 }  // namespace sandbox

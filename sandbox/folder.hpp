@@ -24,7 +24,7 @@ struct Cluster {
 };
 
 /// The contents of sandbox.json: everything that is needed to start the same sandbox again.
-struct Record {
+struct SandboxConfig {
   int format = k_format;
   /// The sandbox created the folder, so `down` may remove the folder too.
   bool made_folder = false;
@@ -39,7 +39,7 @@ struct Record {
 
 /// False only for a sandbox that was created in format 1, on a machine without kube-scheduler. The
 /// fake kubelets then bind Pods to their nodes themselves.
-[[nodiscard]] bool has_scheduler(const Record& record);
+[[nodiscard]] bool has_scheduler(const SandboxConfig& config);
 /// Returns "karmada" for index 0, and "member1", "member2" and so on for the members.
 [[nodiscard]] std::string cluster_name(std::size_t index);
 [[nodiscard]] std::string loopback_url(int port);
@@ -72,27 +72,27 @@ class Folder {
 
   /// Reads sandbox.json. Returns `std::nullopt` if the folder is missing or empty, and refuses a
   /// folder that is not a sandbox.
-  [[nodiscard]] Result<std::optional<Record>> read() const;
+  [[nodiscard]] Result<std::optional<SandboxConfig>> read() const;
   /// Writes sandbox.json, and creates the sandbox's subfolders.
-  [[nodiscard]] Result<> write(const Record& record) const;
+  [[nodiscard]] Result<> write(const SandboxConfig& config) const;
   /// Removes the sandbox's files. Also removes the folder, if the sandbox created it and it is
   /// empty.
-  [[nodiscard]] Result<> remove(const Record& record) const;
+  [[nodiscard]] Result<> remove(const SandboxConfig& config) const;
 
   /// Returns the process in the PID file of `name`, if that process is still running.
   [[nodiscard]] std::optional<Process> running(const std::string& name) const;
   /// Writes the PID file of `name`.
-  [[nodiscard]] Result<> remember(const std::string& name, const Process& process) const;
+  [[nodiscard]] Result<> save_pid(const std::string& name, const Process& process) const;
 
  private:
-  [[nodiscard]] std::string record_file() const { return m_path + "/sandbox.json"; }
+  [[nodiscard]] std::string config_file() const { return m_path + "/sandbox.json"; }
   [[nodiscard]] std::string pid_file(const std::string& name) const;
 
   std::string m_path;
 };
 
-/// Runs the event loop for `duration`, or until `enough` returns true. Fails only on a signal.
-[[nodiscard]] Result<> rest(kubeio::Loop& loop, Duration duration,
-                            const std::function<bool()>& enough = {});
+/// Runs the event loop for `duration`, or until `stop_early` returns true. Fails only on a signal.
+[[nodiscard]] Result<> sleep_for(kubeio::Loop& loop, Duration duration,
+                                 const std::function<bool()>& stop_early = {});
 
 }  // namespace sandbox

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/vocabulary.hpp"
+#include "sandbox/aliases.hpp"
 
 // Finds what a sandbox needs on the local machine: the Kubernetes binaries and free ports.
 namespace sandbox {

@@ -21,9 +21,9 @@ bool is_workload(const std::string& api_version, const std::string& kind) {
          (api_version == "batch/v1" && kind == "Job");
 }
 
-class Kubelet {
+class FakeKubelet {
  public:
-  Kubelet(const PodHost& host, std::string pods_folder, std::string node, bool has_scheduler)
+  FakeKubelet(const PodHost& host, std::string pods_folder, std::string node, bool has_scheduler)
       : m_host(host),
         m_pods_folder(std::move(pods_folder)),
         m_node(std::move(node)),
@@ -34,11 +34,11 @@ class Kubelet {
     register_from(0);
     for (const auto* type : {&kinds::k_node, &kinds::k_pod, &kinds::k_service, &kinds::k_claim,
                              &kinds::k_volume, &kinds::k_storage_class}) {
-      follow({.type = *type}, *type);
+      list_and_watch({.type = *type}, *type);
     }
     for (const auto* type : {&kinds::k_deployment, &kinds::k_replica_set, &kinds::k_stateful_set,
                              &kinds::k_daemon_set, &kinds::k_job}) {
-      follow({.type = *type, .metadata_only = true}, *type);
+      list_and_watch({.type = *type, .metadata_only = true}, *type);
     }
   }
 
@@ -47,7 +47,7 @@ class Kubelet {
     m_watches.clear();
     m_objects.clear();
     for (auto& entry : m_agents) {
-      entry.second.want(std::nullopt);
+      entry.second.set_desired_spec(std::nullopt);
     }
     std::ignore = m_host.runtime.loop.run_until([&] {
       return std::all_of(m_agents.begin(), m_agents.end(),
@@ -59,7 +59,7 @@ class Kubelet {
   struct Watched {
     const ResourceType* type = nullptr;
     Object object;
-    kubeio::Pending write;  ///< The request in flight, or the timer of its retry.
+    kubeio::CancelHandle write;  ///< The request in flight, or the timer of its retry.
   };
 
   void register_from(std::size_t index) {
@@ -71,23 +71,23 @@ class Kubelet {
         register_from(index + 1);
         return;
       }
-      complain(m_registrations[index].ref, reply.error());
+      log_write_error(m_registrations[index].ref, reply.error());
       m_registration = m_host.runtime.loop.after(1s, [this, index] { register_from(index); });
     });
   }
 
-  void complain(const kubeio::ObjectRef& ref, const Error& error) const {
+  void log_write_error(const kubeio::ObjectRef& ref, const Error& error) const {
     m_host.runtime.say("cannot write " + kubeio::describe(ref) + ": " + error.cause);
   }
 
-  void follow(const kubeio::Query& query, const ResourceType& type) {
-    const kubeio::Follower follower{
+  void list_and_watch(const kubeio::Query& query, const ResourceType& type) {
+    const kubeio::WatchHandler handler{
         .on_list = [this, &type](const std::vector<Object>& objects) { replace(type, objects); },
         .on_change = [this, &type](
                          const Object& object,
                          bool deleted) { deleted ? forget(object.uid()) : observe(type, object); },
         .on_error = [this](const Error& error) { m_host.runtime.say(error.cause); }};
-    m_watches.push_back(m_host.api.follow(query, follower));
+    m_watches.push_back(m_host.api.list_and_watch(query, handler));
   }
 
   void replace(const ResourceType& type, const std::vector<Object>& objects) {
@@ -125,7 +125,7 @@ class Kubelet {
   void forget(const std::string& uid) {
     m_objects.erase(uid);
     if (const auto agent = m_agents.find(uid); agent != m_agents.end()) {
-      agent->second.want(std::nullopt);
+      agent->second.set_desired_spec(std::nullopt);
       on_agent_change(uid);
     }
   }
@@ -140,7 +140,7 @@ class Kubelet {
                                             [this, uid] { on_agent_change(uid); });
     const bool is_wanted =
         !pod.is_terminating() && !has_ended(pod) && state_of(pod, pod) != PodState::pending;
-    agent.first->second.want(is_wanted ? spec : std::nullopt);
+    agent.first->second.set_desired_spec(is_wanted ? spec : std::nullopt);
   }
 
   void on_agent_change(const std::string& uid) {
@@ -156,7 +156,7 @@ class Kubelet {
   }
 
   /// Syncs all objects of a type after a short delay, so that a burst of changes causes one pass.
-  void sync_all(const ResourceType& type, kubeio::Pending& timer) {
+  void sync_all(const ResourceType& type, kubeio::CancelHandle& timer) {
     if (timer) {
       return;
     }
@@ -184,7 +184,7 @@ class Kubelet {
             return;
           }
           if (reply.error().status != 409 && reply.error().status != 404) {
-            complain(ref, reply.error());
+            log_write_error(ref, reply.error());
           }
           m_objects.at(uid).write = m_host.runtime.loop.after(1s, [this, uid] { sync(uid); });
         });
@@ -268,23 +268,23 @@ class Kubelet {
   std::vector<kubeio::Write> m_registrations;
   std::map<std::string, Watched> m_objects;  ///< Keyed by UID.
   std::map<std::string, AgentPod> m_agents;  ///< Keyed by the Pod's UID.
-  std::vector<kubeio::Pending> m_watches;
-  kubeio::Pending m_registration;
-  kubeio::Pending m_pod_sync;
-  kubeio::Pending m_claim_sync;
-  kubeio::Pending m_sweep;
+  std::vector<kubeio::CancelHandle> m_watches;
+  kubeio::CancelHandle m_registration;
+  kubeio::CancelHandle m_pod_sync;
+  kubeio::CancelHandle m_claim_sync;
+  kubeio::CancelHandle m_sweep;
 };
 
 }  // namespace
 
 Result<> run_kubelet(const Runtime& runtime, const Folder& folder, const std::string& member) {
-  const auto record = require_record(folder);
-  if (!record) {
-    return fail(record.error());
+  const auto config = require_config(folder);
+  if (!config) {
+    return fail(config.error());
   }
-  const auto cluster = std::find_if(record->clusters.begin() + 1, record->clusters.end(),
+  const auto cluster = std::find_if(config->clusters.begin() + 1, config->clusters.end(),
                                     [&](const Cluster& one) { return one.name == member; });
-  if (cluster == record->clusters.end()) {
+  if (cluster == config->clusters.end()) {
     return fail({.kind = ErrorKind::usage, .cause = "the sandbox has no member named " + member});
   }
   const auto connection = admin_connection(folder, member, cluster->port);
@@ -297,9 +297,9 @@ Result<> run_kubelet(const Runtime& runtime, const Folder& folder, const std::st
                      .api = *api,
                      .member = {.server = connection->server, .ca = connection->ca},
                      .musterctl = *musterctl,
-                     .extra_args = record->agent_args,
+                     .extra_args = config->agent_args,
                      .log = folder.log(member + "-agent")};
-  Kubelet kubelet(host, folder.pods(member), node_name(member), has_scheduler(*record));
+  FakeKubelet kubelet(host, folder.pods(member), node_name(member), has_scheduler(*config));
   std::ignore = runtime.loop.run_until([] { return false; });
   kubelet.shut_down();
   return {};

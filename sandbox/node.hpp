@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kubeio/meta/api.hpp"
-#include "sandbox/vocabulary.hpp"
+#include "sandbox/aliases.hpp"
 
 // Builds the fake kubelet's writes for Nodes, PersistentVolumes and LoadBalancer Services. These
 // functions send nothing. An optional result is empty if the object needs no change.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kubeio/meta/api.hpp"
-#include "sandbox/vocabulary.hpp"
+#include "sandbox/aliases.hpp"
 
 // Decides the status that the fake kubelet reports for a Pod, and reads how to run an agent Pod.
 // These functions only build values, and send nothing.

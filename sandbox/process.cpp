@@ -23,8 +23,8 @@ Error system_error(const std::string& object, const std::string& action) {
   return {.object = object, .cause = "cannot " + action + ": " + std::strerror(errno)};
 }
 
-/// Returns the value for `Process::birth`, or `std::nullopt` if the process has exited.
-std::optional<std::string> birth_of(int pid) {
+/// Returns the value for `Process::start_id`, or `std::nullopt` if the process has exited.
+std::optional<std::string> start_id_of(int pid) {
   const auto stat = kubeio::read_file("/proc/" + std::to_string(pid) + "/stat");
   // The fields are counted from the end of the program's name, which is in parentheses and may
   // contain any character.
@@ -63,12 +63,12 @@ void close_all_but_standard_streams() {
   }
 }
 
-/// The child's side of `spawn`: waits for a byte on `gate`, and then executes the program. Another
-/// thread may have held a lock at the fork, so this function makes only system calls.
-[[noreturn]] void become(char* const* command, char* const* environment, int gate, int log,
-                         bool dependent) {
+/// The child's side of `spawn`: waits for a byte on `start_fd`, and then executes the program.
+/// Another thread may have held a lock at the fork, so this function makes only system calls.
+[[noreturn]] void exec_child(char* const* command, char* const* environment, int start_fd, int log,
+                             bool dies_with_parent) {
   setsid();
-  if (dependent) {
+  if (dies_with_parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
   }
   for (int number = 1; number < NSIG; ++number) {
@@ -80,7 +80,7 @@ void close_all_but_standard_streams() {
   umask(S_IRWXG | S_IRWXO);
 
   char go = 0;
-  if (read(gate, &go, 1) == 1 && chdir("/") == 0) {
+  if (read(start_fd, &go, 1) == 1 && chdir("/") == 0) {
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
@@ -107,14 +107,14 @@ bool Process::is_running() const {
   if (pid <= 1) {
     return false;
   }
-  const auto current = birth_of(pid);
+  const auto current = start_id_of(pid);
   if (!current) {
     waitpid(pid, nullptr, WNOHANG);
   }
-  return current == birth;
+  return current == start_id;
 }
 
-void Process::ask_to_end() const {
+void Process::terminate() const {
   if (is_running()) {
     ::kill(pid, SIGTERM);
   }
@@ -128,7 +128,7 @@ void Process::kill() const {
 }
 
 Result<Process> spawn(const Launch& launch,
-                      const std::function<Result<>(const Process&)>& remember) {
+                      const std::function<Result<>(const Process&)>& save_pid) {
   std::vector<std::string> words = launch.command;
   std::vector<std::string> variables;
   for (const auto& [name, value] : launch.environment) {
@@ -154,16 +154,16 @@ Result<Process> spawn(const Launch& launch,
   }
   if (pid == 0) {
     close(ours.fd);
-    become(command.data(), environment.data(), theirs.fd, log.fd, launch.dependent);
+    exec_child(command.data(), environment.data(), theirs.fd, log.fd, launch.dies_with_parent);
   }
 
-  const auto birth = birth_of(pid);
-  if (!birth) {
+  const auto start_id = start_id_of(pid);
+  if (!start_id) {
     return fail({.object = words.front(), .cause = "cannot find the new process in /proc"});
   }
-  const Process process{pid, *birth};
-  if (const auto remembered = remember ? remember(process) : Result<>(); !remembered) {
-    return fail(remembered.error());
+  const Process process{pid, *start_id};
+  if (const auto saved = save_pid ? save_pid(process) : Result<>(); !saved) {
+    return fail(saved.error());
   }
   if (send(ours.fd, "!", 1, MSG_NOSIGNAL) != 1) {
     return fail(system_error(words.front(), "start it"));

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/vocabulary.hpp"
+#include "sandbox/aliases.hpp"
 
 // Starts and stops processes that outlive the command that started them. This works only on Linux,
 // because it reads /proc.
@@ -14,12 +14,12 @@ namespace sandbox {
 /// Identifies one process, even after the kernel has reused its PID.
 struct Process {
   int pid = 0;
-  std::string birth;  ///< The boot ID, and the process's start time since that boot.
+  std::string start_id;  ///< The boot ID, and the process's start time since that boot.
 
   /// Also reaps the process, if it has exited and is a child of this process.
   [[nodiscard]] bool is_running() const;
   /// Sends SIGTERM, if the process is still running.
-  void ask_to_end() const;
+  void terminate() const;
   /// Sends SIGKILL to the process and its process group, if the process is still running.
   void kill() const;
 };
@@ -27,14 +27,14 @@ struct Process {
 struct Launch {
   std::vector<std::string> command;  ///< The first word is an absolute path.
   StringMap environment;
-  std::string log;         ///< The file to which stdout and stderr are appended.
-  bool dependent = false;  ///< Kill the child when this process exits, for whatever reason.
+  std::string log;                ///< The file to which stdout and stderr are appended.
+  bool dies_with_parent = false;  ///< Kill the child when this process exits, for whatever reason.
 };
 
 /// Starts a process in a new session, with no inherited file descriptors. The child executes the
-/// program only after `remember` has succeeded, so a crash never leaves an untracked process.
+/// program only after `save_pid` has succeeded, so a crash never leaves an untracked process.
 [[nodiscard]] Result<Process> spawn(const Launch& launch,
-                                    const std::function<Result<>(const Process&)>& remember = {});
+                                    const std::function<Result<>(const Process&)>& save_pid = {});
 
 /// The absolute path of the running program.
 [[nodiscard]] Result<std::string> own_program();

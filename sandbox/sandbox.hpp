@@ -32,7 +32,7 @@ struct Status {
 
 /// Extra flags for `reconcile --watch` and for the agents. An unset field keeps the saved flags. A
 /// running process is restarted if its flags change.
-struct Tuning {
+struct ExtraArgs {
   std::optional<std::vector<std::string>> reconcile_args;
   std::optional<std::vector<std::string>> agent_args;
 };
@@ -40,7 +40,7 @@ struct Tuning {
 struct UpOptions {
   /// If unset, an existing sandbox keeps its members, and a new sandbox gets two.
   std::optional<int> members;
-  Tuning tuning;
+  ExtraArgs extra_args;
   /// Called when the control plane's API server is ready, before any of its clients start.
   std::function<Result<>(const kubeio::Connection&)> install_apis;
 };
@@ -58,14 +58,15 @@ struct UpOptions {
 
 /// Stops the clusters or processes in `names`, or everything if `names` is empty.
 [[nodiscard]] Result<Status> stop(const Runtime& runtime, const Folder& folder,
-                                  const std::vector<std::string>& names, Manner manner);
+                                  const std::vector<std::string>& names, StopMode stop_mode);
 
 /// Starts the clusters or processes in `names` with their dependencies, and waits until they are
 /// ready. A failure is handled as in `up`.
 [[nodiscard]] Result<Status> start(const Runtime& runtime, const Folder& folder,
-                                   const std::vector<std::string>& names, const Tuning& tuning);
+                                   const std::vector<std::string>& names,
+                                   const ExtraArgs& extra_args);
 
 /// Reads sandbox.json, and fails if the folder holds no sandbox.
-[[nodiscard]] Result<Record> require_record(const Folder& folder);
+[[nodiscard]] Result<SandboxConfig> require_config(const Folder& folder);
 
 }  // namespace sandbox

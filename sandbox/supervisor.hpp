@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kubeio/meta/api.hpp"
-#include "sandbox/services.hpp"
+#include "sandbox/components.hpp"
 
 // Starts a sandbox's processes in dependency order, waits for their readiness, and stops them.
 namespace sandbox {
@@ -19,7 +19,7 @@ struct Runtime {
   std::function<void(const std::string&)> say;  ///< Prints a line of progress.
 };
 
-enum class Manner {
+enum class StopMode {
   graceful,  ///< SIGTERM, and SIGKILL if the process has not exited after 15 seconds.
   abrupt,    ///< SIGKILL.
 };
@@ -30,21 +30,22 @@ class Supervisor {
   Supervisor(const Runtime& runtime, const Folder& folder) : m_runtime(runtime), m_folder(folder) {}
 
   /// Starts the stopped components of one tier, and waits until the whole tier is ready.
-  [[nodiscard]] Result<> start(const std::vector<Service>& services, Service::Tier tier);
+  [[nodiscard]] Result<> start(const std::vector<Component>& components, Component::Tier tier);
   /// Stops the components, clients before their servers, and waits until they have exited.
-  [[nodiscard]] Result<> stop(const std::vector<Service>& services, Manner manner);
+  [[nodiscard]] Result<> stop(const std::vector<Component>& components, StopMode stop_mode);
   /// Kills the processes that this supervisor has started.
-  void undo();
+  void kill_started();
 
  private:
-  [[nodiscard]] Result<> launch(const Service& service);
-  [[nodiscard]] Result<> await_ready(const Service& service, const std::vector<Service>& peers);
-  [[nodiscard]] Result<> require_running(const std::vector<Service>& services) const;
-  [[nodiscard]] Result<bool> await_gone(const std::vector<Process>& processes, Duration patience);
+  [[nodiscard]] Result<> launch(const Component& component);
+  [[nodiscard]] Result<> await_ready(const Component& component,
+                                     const std::vector<Component>& peers);
+  [[nodiscard]] Result<> require_running(const std::vector<Component>& components) const;
+  [[nodiscard]] Result<bool> await_gone(const std::vector<Process>& processes, Duration timeout);
 
   const Runtime& m_runtime;
   const Folder& m_folder;
-  std::vector<Service> m_started;
+  std::vector<Component> m_started;
   std::map<std::string, Time> m_start_times;
 };
 

@@ -11,17 +11,17 @@ namespace {
 using commands::printable_line;
 using Kind = core::Note::Kind;
 
-std::string chain(std::vector<std::string> parts) {
+std::string join_with_colons(std::vector<std::string> parts) {
   std::erase(parts, "");
   return printable_line(kubeio::join(parts, ": "));
 }
 
 std::string target_of(const core::Step& step) {
   const auto& write = step.write;
-  return printable_line(fmt::format("{}{} on {}{}", kubeio::describe(write.ref),
-                                    write.subresource.empty() ? "" : " (" + write.subresource + ")",
-                                    step.site.cluster == core::k_hub.cluster ? "the " : "",
-                                    step.site.cluster));
+  return printable_line(fmt::format(
+      "{}{} on {}{}", kubeio::describe(write.ref),
+      write.subresource.empty() ? "" : " (" + write.subresource + ")",
+      step.endpoint.cluster == core::k_control_plane.cluster ? "the " : "", step.endpoint.cluster));
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ std::string step_as_done(const core::Step& step) {
 }
 
 std::string summary_of(const kubeio::Error& error) {
-  return chain({error.cluster, error.object, error.cause});
+  return join_with_colons({error.cluster, error.object, error.cause});
 }
 
 std::string next_step(const std::string& next, std::string_view indent) {
@@ -90,7 +90,7 @@ bool is_result(const core::Note& note) {
 }
 
 std::string summary_of(const core::Note& note) {
-  return chain({note.cluster, note.object, note.reason});
+  return join_with_colons({note.cluster, note.object, note.reason});
 }
 
 std::string note_text(const core::Note& note, const Style& style) {

@@ -16,7 +16,7 @@ using commands::printable_line;
 using commands::shortened;
 
 constexpr auto k_frame_interval = 100ms;
-constexpr auto k_noticeable = 300ms;
+constexpr auto k_min_shown_duration = 300ms;
 constexpr std::size_t k_deletions_shown = 20;
 constexpr std::size_t k_waits_shown = 5;
 constexpr std::size_t k_jobs_in_detail = 2;
@@ -50,28 +50,28 @@ ProgressDisplay::ProgressDisplay(kubeio::Loop& loop, const Streams& streams,
     : m_loop(loop), m_streams(streams), m_hints(hints), m_options(options), m_style{options.live} {}
 
 void ProgressDisplay::jobs_queued(std::size_t count) {
-  m_tally = {.queued = count};
+  m_job_counts = {.queued = count};
 }
 
 void ProgressDisplay::job_ended(const std::string& /*task*/, bool succeeded) {
-  ++(succeeded ? m_tally.done : m_tally.failed);
-  if (is_table() && m_tally.done + m_tally.failed == m_tally.queued) {
-    write_line(tally_line());
+  ++(succeeded ? m_job_counts.done : m_job_counts.failed);
+  if (is_table() && m_job_counts.done + m_job_counts.failed == m_job_counts.queued) {
+    write_line(job_counts_line());
   }
 }
 
 bool ProgressDisplay::is_table() const {
-  return m_options.live && m_tally.queued > k_jobs_in_detail;
+  return m_options.live && m_job_counts.queued > k_jobs_in_detail;
 }
 
-std::string ProgressDisplay::tally_line() const {
-  const auto [queued, done, failed] = m_tally;
+std::string ProgressDisplay::job_counts_line() const {
+  const auto [queued, done, failed] = m_job_counts;
   return fmt::format("{} of {} done{}", done, queued,
                      failed > 0 ? ", " + m_style.red(fmt::format("{} failed", failed)) : "");
 }
 
-void ProgressDisplay::stage_started(const std::string& task, const std::string& title) {
-  stage_ended(task, true);
+void ProgressDisplay::phase_started(const std::string& task, const std::string& title) {
+  phase_ended(task, true);
   m_jobs.insert(task);
   m_running.push_back({.task = task, .title = title, .since = m_loop.now()});
   if (m_options.live && !m_timer) {
@@ -79,22 +79,22 @@ void ProgressDisplay::stage_started(const std::string& task, const std::string& 
   }
 }
 
-void ProgressDisplay::stage_ended(const std::string& task, bool succeeded) {
+void ProgressDisplay::phase_ended(const std::string& task, bool succeeded) {
   const Running* found = find(task);
   if (found == nullptr) {
     return;
   }
-  const Running stage = *found;
-  std::erase_if(m_running, [&](const Running& other) { return other.task == stage.task; });
+  const Running phase = *found;
+  std::erase_if(m_running, [&](const Running& other) { return other.task == phase.task; });
   if (is_table() && succeeded) {
     return;
   }
   clear();
-  const auto elapsed = m_loop.now() - stage.since;
-  if (m_options.live && (!succeeded || !stage.steps.empty() || elapsed >= k_noticeable)) {
+  const auto elapsed = m_loop.now() - phase.since;
+  if (m_options.live && (!succeeded || !phase.steps.empty() || elapsed >= k_min_shown_duration)) {
     write_line(fmt::format("{} {} {}", succeeded ? m_style.green("✓") : m_style.red("✗"),
-                           heading(stage), m_style.dim(seconds(elapsed))));
-    for (const auto& step : stage.steps) {
+                           heading(phase), m_style.dim(seconds(elapsed))));
+    for (const auto& step : phase.steps) {
       write_line("    " + m_style.dim(step));
     }
   }
@@ -105,8 +105,8 @@ void ProgressDisplay::step_done(const std::string& task, const core::Step& step)
   if (m_options.dry_run) {
     return;
   }
-  if (Running* stage = find(task)) {
-    write_detail(*stage, step_as_done(step));
+  if (Running* phase = find(task)) {
+    write_detail(*phase, step_as_done(step));
   } else {
     write_log(task, step_as_done(step) + ": " + printable_line(step.reason));
   }
@@ -116,16 +116,16 @@ void ProgressDisplay::step_failed(const std::string& task, const core::Step& ste
                                   const kubeio::Error& error) {
   const std::string text = fmt::format("could not {}, and will try again: {}", step_to_do(step),
                                        printable_line(error.cause));
-  if (Running* stage = find(task)) {
-    write_detail(*stage, text);
+  if (Running* phase = find(task)) {
+    write_detail(*phase, text);
   } else {
     write_log(task, text);
   }
 }
 
 void ProgressDisplay::waiting(const std::string& task, const std::vector<kubeio::Error>& waits) {
-  Running* stage = find(task);
-  if (stage == nullptr) {
+  Running* phase = find(task);
+  if (phase == nullptr) {
     for (const auto& wait : waits) {
       write_log(
           task,
@@ -135,22 +135,22 @@ void ProgressDisplay::waiting(const std::string& task, const std::vector<kubeio:
     return;
   }
   std::set<std::string> known;
-  for (const auto& wait : std::exchange(stage->waits, waits)) {
+  for (const auto& wait : std::exchange(phase->waits, waits)) {
     known.insert(summary_of(wait));
   }
   for (const auto& wait : waits) {
     if (!m_options.live && known.insert(summary_of(wait)).second) {
-      write_detail(*stage,
+      write_detail(*phase,
                    "waiting: " + summary_of(wait) + next_step(m_hints.text(wait.next), "    "));
     }
   }
 }
 
 void ProgressDisplay::noted(const std::string& task, const core::Note& note) {
-  const bool standing = m_running.empty() && !task.empty() && !m_jobs.contains(task);
+  const bool is_controller = m_running.empty() && !task.empty() && !m_jobs.contains(task);
   if (!is_result(note)) {
     show_note(note);
-  } else if (standing && !m_options.dry_run) {
+  } else if (is_controller && !m_options.dry_run) {
     // A controller never ends and so has no report. Its notes are logged instead.
     write_log(task, note_text(note, m_style));
   }
@@ -168,7 +168,7 @@ void ProgressDisplay::clear() {
 
 void ProgressDisplay::finish(const std::vector<core::Note>& notes) {
   while (!m_running.empty()) {
-    stage_ended(std::string(m_running.front().task), false);
+    phase_ended(std::string(m_running.front().task), false);
   }
   for (const auto& note : notes) {
     if (!is_result(note)) {
@@ -180,25 +180,25 @@ void ProgressDisplay::finish(const std::vector<core::Note>& notes) {
 
 ProgressDisplay::Running* ProgressDisplay::find(const std::string& task) {
   const auto found = std::find_if(m_running.begin(), m_running.end(),
-                                  [&](const Running& stage) { return stage.task == task; });
+                                  [&](const Running& phase) { return phase.task == task; });
   return found == m_running.end() ? nullptr : &*found;
 }
 
-std::string ProgressDisplay::heading(const Running& stage) const {
-  const bool ambiguous = m_jobs.size() > 1 && stage.title.find(stage.task) == std::string::npos;
-  return printable_line(ambiguous ? stage.task + ": " + stage.title : stage.title);
+std::string ProgressDisplay::heading(const Running& phase) const {
+  const bool ambiguous = m_jobs.size() > 1 && phase.title.find(phase.task) == std::string::npos;
+  return printable_line(ambiguous ? phase.task + ": " + phase.title : phase.title);
 }
 
-void ProgressDisplay::write_detail(Running& stage, const std::string& text) {
+void ProgressDisplay::write_detail(Running& phase, const std::string& text) {
   if (m_options.live) {
-    stage.steps.push_back(text);
+    phase.steps.push_back(text);
     return;
   }
-  if (!stage.announced) {
-    write_line(heading(stage));
+  if (!phase.announced) {
+    write_line(heading(phase));
     // The output of parallel jobs interleaves, so a phase repeats its heading after another's.
     for (auto& other : m_running) {
-      other.announced = &other == &stage;
+      other.announced = &other == &phase;
     }
   }
   write_line("  " + text);
@@ -247,22 +247,22 @@ void ProgressDisplay::draw_frame() {
   std::vector<std::string> rows;
   std::size_t width = 0;
   if (is_table() && !m_running.empty()) {
-    rows.push_back(tally_line());
-    for (const auto& stage : m_running) {
-      width = std::max(width, stage.task.size());
+    rows.push_back(job_counts_line());
+    for (const auto& phase : m_running) {
+      width = std::max(width, phase.task.size());
     }
   }
-  for (const auto& stage : m_running) {
-    const std::string elapsed = seconds(m_loop.now() - stage.since);
+  for (const auto& phase : m_running) {
+    const std::string elapsed = seconds(m_loop.now() - phase.since);
     const std::string text =
-        is_table() ? fmt::format("{:{}}  {}", printable_line(stage.task), width,
-                                 stage.waits.empty() ? printable_line(stage.title)
-                                                     : printable_line(stage.waits.front().cause))
-                   : heading(stage);
+        is_table() ? fmt::format("{:{}}  {}", printable_line(phase.task), width,
+                                 phase.waits.empty() ? printable_line(phase.title)
+                                                     : printable_line(phase.waits.front().cause))
+                   : heading(phase);
     rows.push_back(fmt::format("{} {} {}", m_style.cyan(k_spinner.at(m_frame % k_spinner.size())),
                                shortened(text, room(elapsed.size() + 3)), m_style.dim(elapsed)));
     for (const auto& line :
-         is_table() ? std::vector<std::string>() : details(stage.waits, stage.steps)) {
+         is_table() ? std::vector<std::string>() : details(phase.waits, phase.steps)) {
       rows.push_back("    " + m_style.dim(shortened(line, room(4))));
     }
   }

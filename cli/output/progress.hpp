@@ -26,8 +26,8 @@ class ProgressDisplay final : public core::Progress {
 
   void jobs_queued(std::size_t count) override;
   void job_ended(const std::string& task, bool succeeded) override;
-  void stage_started(const std::string& task, const std::string& title) override;
-  void stage_ended(const std::string& task, bool succeeded) override;
+  void phase_started(const std::string& task, const std::string& title) override;
+  void phase_ended(const std::string& task, bool succeeded) override;
   void step_done(const std::string& task, const core::Step& step) override;
   void step_failed(const std::string& task, const core::Step& step,
                    const kubeio::Error& error) override;
@@ -52,7 +52,7 @@ class ProgressDisplay final : public core::Progress {
   };
 
   /// Counts the jobs of one `Driver::run`.
-  struct Tally {
+  struct JobCounts {
     std::size_t queued = 0;
     std::size_t done = 0;
     std::size_t failed = 0;
@@ -60,10 +60,10 @@ class ProgressDisplay final : public core::Progress {
 
   /// Whether live mode has too many jobs to show their writes. Each job then gets a single row.
   [[nodiscard]] bool is_table() const;
-  [[nodiscard]] std::string tally_line() const;
+  [[nodiscard]] std::string job_counts_line() const;
   [[nodiscard]] Running* find(const std::string& task);
-  [[nodiscard]] std::string heading(const Running& stage) const;
-  void write_detail(Running& stage, const std::string& text);
+  [[nodiscard]] std::string heading(const Running& phase) const;
+  void write_detail(Running& phase, const std::string& text);
   void write_log(const std::string& task, const std::string& text);
   void show_note(const core::Note& note);
   void count_hidden_deletions();
@@ -77,14 +77,14 @@ class ProgressDisplay final : public core::Progress {
   Options m_options;
   Style m_style;
   std::vector<Running> m_running;
-  Tally m_tally;
+  JobCounts m_job_counts;
   std::set<std::string> m_jobs;
   std::set<std::string> m_shown_notes;
   std::size_t m_deletions = 0;
   std::size_t m_hidden_deletions = 0;
   std::size_t m_drawn_rows = 0;
   std::size_t m_frame = 0;
-  kubeio::Pending m_timer;
+  kubeio::CancelHandle m_timer;
 };
 
 }  // namespace cli

@@ -17,12 +17,12 @@ constexpr int k_schema_version = 1;
 constexpr int k_exit_trouble = 5;
 constexpr const char* k_redacted = "<redacted>";
 
-struct Meaning {
+struct ErrorKindInfo {
   const char* name;
   int exit_code;
 };
 
-Meaning meaning_of(ErrorKind kind) {
+ErrorKindInfo error_kind_info(ErrorKind kind) {
   switch (kind) {
     case ErrorKind::usage:
       return {"usage", 2};
@@ -51,7 +51,7 @@ void keep_first(std::vector<T>& items, Key key) {
 }
 
 /// Redacts the value at the path `keys`. If that value is a map, redacts each value in the map.
-void hide(Json& object, std::initializer_list<const char*> keys) {
+void redact_field(Json& object, std::initializer_list<const char*> keys) {
   Json* secret = &object;
   for (const char* key : keys) {
     if (!secret->contains(key)) {
@@ -68,15 +68,16 @@ void hide(Json& object, std::initializer_list<const char*> keys) {
 /// because the body of a patch has no kind.
 void redact(Json& value, const std::string& kind) {
   if (kind == "Secret") {
-    hide(value, {"data"});
-    hide(value, {"stringData"});
-    hide(value, {"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"});
+    redact_field(value, {"data"});
+    redact_field(value, {"stringData"});
+    redact_field(value,
+                 {"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"});
   } else if (kind == "CertificateSigningRequest") {
-    hide(value, {"spec", "request"});
+    redact_field(value, {"spec", "request"});
   } else if (kind == "Cluster") {
-    hide(value, {"spec", "proxyHeader"});
+    redact_field(value, {"spec", "proxyHeader"});
     if (kubeio::text_at(value, "spec.proxyURL").find('@') != std::string::npos) {
-      hide(value, {"spec", "proxyURL"});
+      redact_field(value, {"spec", "proxyURL"});
     }
   }
   const std::string proxy_flag = "--proxy-server-address=";  // A flag in the agent's Deployment.
@@ -94,7 +95,7 @@ void redact(Json& value, const std::string& kind) {
 Json step_json(const core::Step& step, bool with_body) {
   const auto& write = step.write;
   Json json;
-  json["cluster"] = step.site.cluster;
+  json["cluster"] = step.endpoint.cluster;
   json["verb"] = verb_name(write.verb);
   json["apiVersion"] = write.ref.type.api_version;
   json["kind"] = write.ref.type.kind;
@@ -147,12 +148,12 @@ int exit_code(const commands::Report& report) {
   const bool refused = std::any_of(errors.begin(), errors.end(), [](const auto& error) {
     return error.kind == ErrorKind::refused;
   });
-  return meaning_of(refused ? ErrorKind::refused : errors.front().kind).exit_code;
+  return error_kind_info(refused ? ErrorKind::refused : errors.front().kind).exit_code;
 }
 
 void drop_duplicates(core::Outcome& outcome, const kubeio::HintPrinter& hints) {
   keep_first(outcome.errors, [&](const auto& error) {
-    return meaning_of(error.kind).name + error_text(error, hints, {});
+    return error_kind_info(error.kind).name + error_text(error, hints, {});
   });
   keep_first(outcome.notes,
              [&](const auto& note) { return note_text(note, {}) + hints.text(note.next); });
@@ -192,7 +193,7 @@ std::string json_report(const commands::Report& report, const kubeio::HintPrinte
                                               {"next", hints.text(note.next)}});
   }
   for (const auto& error : outcome.errors) {
-    json["errors"].push_back(kubeio::StringMap{{"kind", meaning_of(error.kind).name},
+    json["errors"].push_back(kubeio::StringMap{{"kind", error_kind_info(error.kind).name},
                                                {"cluster", error.cluster},
                                                {"object", error.object},
                                                {"cause", error.cause},

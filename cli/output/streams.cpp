@@ -40,7 +40,7 @@ WindowSize window() {
   return {.columns = size.ws_col, .rows = size.ws_row};
 }
 
-void withdraw(std::chrono::milliseconds limit) {
+void isolate_process(std::chrono::milliseconds limit) {
   if (const int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC); terminal >= 0) {
     // In a session leader, TIOCNOTTY would send SIGHUP to the foreground process group.
     if (getsid(0) != getpid()) {
@@ -72,7 +72,7 @@ Streams standard_streams() {
           .err = stream(STDERR_FILENO),
           .keyboard = isatty(STDIN_FILENO) == 1 ? STDIN_FILENO : -1,
           .window = window,
-          .withdraw = withdraw};
+          .isolate_process = isolate_process};
 }
 
 }  // namespace cli

@@ -27,7 +27,7 @@ struct Streams {
   /// For shell completion. Detaches the process from its terminal, stdin and stderr, so that not
   /// even an exec credential plugin can prompt or print. After the given time the process exits
   /// with 0, even if it is blocked.
-  std::function<void(std::chrono::milliseconds)> withdraw = [](std::chrono::milliseconds) {};
+  std::function<void(std::chrono::milliseconds)> isolate_process = [](std::chrono::milliseconds) {};
 };
 
 /// Returns the real streams. After this call, a write to a closed pipe fails with EPIPE, and

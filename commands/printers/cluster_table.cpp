@@ -80,7 +80,7 @@ Row ClusterColumns::row(const kubeio::Object& cluster, kubeio::Time now) const {
             created == kubeio::Time{} ? "<unknown>" : age_text(now - created)};
   if (wide) {
     cells.insert(cells.end(), {kubeio::join(read.zones, ","), read.region, read.provider,
-                               read.endpoint, without_password(cluster.text("spec.proxyURL"))});
+                               read.api_endpoint, without_password(cluster.text("spec.proxyURL"))});
   }
   cells.emplace_back("-");
   for (const auto& key : labels) {

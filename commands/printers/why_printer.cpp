@@ -11,11 +11,11 @@
 namespace commands {
 namespace {
 
-using core::Trail;
-using core::TrailStop;
+using core::ClusterResult;
+using core::Explanation;
 
 /// With more clusters than this, the clusters without a Work are grouped by reason, one line each.
-constexpr std::size_t k_stops_drawn = 20;
+constexpr std::size_t k_max_clusters_drawn = 20;
 
 struct Branch {
   std::string text;
@@ -33,7 +33,7 @@ void draw_branches(const Branch& parent, const std::string& indent,
   }
 }
 
-const char* outcome_name(TrailStop::Outcome outcome) {
+const char* outcome_name(ClusterResult::Outcome outcome) {
   constexpr std::array k_names{"chosen", "leaving", "eligible", "refused"};
   return k_names.at(static_cast<std::size_t>(outcome));
 }
@@ -42,30 +42,32 @@ std::string clock_text(kubeio::Time time, kubeio::Time now) {
   return time > now ? "in " + core::time_span(time - now) : core::time_span(now - time) + " ago";
 }
 
-void add_stop(const TrailStop& stop, kubeio::Time now, Branch& parent) {
+void add_cluster_result(const ClusterResult& result, kubeio::Time now, Branch& parent) {
   Branch& branch = parent.add(fmt::format(
-      "cluster {}: {}{}", stop.cluster, outcome_name(stop.outcome),
-      stop.replicas ? ", " + kubeio::counted(static_cast<std::size_t>(*stop.replicas), "replica")
-                    : ""));
-  if (stop.work_state.empty()) {
+      "cluster {}: {}{}", result.cluster, outcome_name(result.outcome),
+      result.replicas
+          ? ", " + kubeio::counted(static_cast<std::size_t>(*result.replicas), "replica")
+          : ""));
+  if (result.work_state.empty()) {
     branch.text +=
-        (stop.outcome == TrailStop::Outcome::eligible ? ", but assigned no replicas: " : ": ") +
-        stop.reason;
+        (result.outcome == ClusterResult::Outcome::eligible ? ", but assigned no replicas: "
+                                                            : ": ") +
+        result.reason;
     return;
   }
-  branch.add("filters: " + stop.reason);
-  for (const std::string& applied : stop.overrides) {
+  branch.add("filters: " + result.reason);
+  for (const std::string& applied : result.overrides) {
     branch.add("override: " + applied);
   }
-  branch.add((stop.work.empty() ? "Work" : stop.work) + ": " + stop.work_state);
-  branch.add("health: " + stop.health);
-  if (stop.tolerated_until) {
-    branch.add(*stop.tolerated_until > now
+  branch.add((result.work.empty() ? "Work" : result.work) + ": " + result.work_state);
+  branch.add("health: " + result.health);
+  if (result.tolerated_until) {
+    branch.add(*result.tolerated_until > now
                    ? "eviction: a NoExecute taint is tolerated for another " +
-                         core::time_span(*stop.tolerated_until - now)
+                         core::time_span(*result.tolerated_until - now)
                    : "eviction: a NoExecute taint is not tolerated, but no eviction has started");
   }
-  if (const auto& eviction = stop.eviction) {
+  if (const auto& eviction = result.eviction) {
     Branch& clock =
         branch.add(fmt::format("eviction: {} ({})", eviction->reason, eviction->purge_mode));
     if (eviction->started) {
@@ -79,13 +81,14 @@ void add_stop(const TrailStop& stop, kubeio::Time now, Branch& parent) {
   }
 }
 
-void add_stops(const Trail& trail, Branch& parent) {
+void add_cluster_results(const Explanation& explanation, Branch& parent) {
   std::map<std::string, std::vector<std::string>> alike;
-  for (const TrailStop& stop : trail.stops) {
-    if (trail.stops.size() > k_stops_drawn && stop.work_state.empty()) {
-      alike[fmt::format("{}: {}", outcome_name(stop.outcome), stop.reason)].push_back(stop.cluster);
+  for (const ClusterResult& result : explanation.cluster_results) {
+    if (explanation.cluster_results.size() > k_max_clusters_drawn && result.work_state.empty()) {
+      alike[fmt::format("{}: {}", outcome_name(result.outcome), result.reason)].push_back(
+          result.cluster);
     } else {
-      add_stop(stop, trail.now, parent);
+      add_cluster_result(result, explanation.now, parent);
     }
   }
   for (const auto& [verdict, names] : alike) {
@@ -93,19 +96,19 @@ void add_stops(const Trail& trail, Branch& parent) {
   }
 }
 
-Branch& add_binding_branch(const Trail& trail, Branch& root) {
-  Branch& branch = root.add(trail.binding);
-  if (trail.replicas > 0) {
-    branch.text += fmt::format(": {}, {}",
-                               kubeio::counted(static_cast<std::size_t>(trail.replicas), "replica"),
-                               trail.strategy);
+Branch& add_binding_branch(const Explanation& explanation, Branch& root) {
+  Branch& branch = root.add(explanation.binding);
+  if (explanation.replicas > 0) {
+    branch.text += fmt::format(
+        ": {}, {}", kubeio::counted(static_cast<std::size_t>(explanation.replicas), "replica"),
+        explanation.strategy);
   }
-  if (trail.scheduled && trail.scheduled->status != "True") {
-    branch.add(
-        fmt::format("not scheduled ({}): {}", trail.scheduled->reason, trail.scheduled->message));
+  if (explanation.scheduled && explanation.scheduled->status != "True") {
+    branch.add(fmt::format("not scheduled ({}): {}", explanation.scheduled->reason,
+                           explanation.scheduled->message));
   }
-  if (!trail.required_by.empty()) {
-    branch.add("a dependency of " + kubeio::first_few(trail.required_by));
+  if (!explanation.required_by.empty()) {
+    branch.add("a dependency of " + kubeio::first_few(explanation.required_by));
   }
   return branch;
 }
@@ -114,18 +117,19 @@ kubeio::Json time_or_null(const std::optional<kubeio::Time>& time) {
   return time ? kubeio::Json(kubeio::format_time(*time)) : kubeio::Json();
 }
 
-kubeio::Json stop_json(const TrailStop& stop) {
-  kubeio::Json json = {{"name", stop.cluster},
-                       {"outcome", outcome_name(stop.outcome)},
-                       {"reason", stop.reason},
-                       {"replicas", stop.replicas ? kubeio::Json(*stop.replicas) : kubeio::Json()},
-                       {"overrides", stop.overrides},
-                       {"work", stop.work},
-                       {"workState", stop.work_state},
-                       {"health", stop.health},
-                       {"toleratedUntil", time_or_null(stop.tolerated_until)},
-                       {"eviction", nullptr}};
-  if (const auto& eviction = stop.eviction) {
+kubeio::Json cluster_result_json(const ClusterResult& result) {
+  kubeio::Json json = {
+      {"name", result.cluster},
+      {"outcome", outcome_name(result.outcome)},
+      {"reason", result.reason},
+      {"replicas", result.replicas ? kubeio::Json(*result.replicas) : kubeio::Json()},
+      {"overrides", result.overrides},
+      {"work", result.work},
+      {"workState", result.work_state},
+      {"health", result.health},
+      {"toleratedUntil", time_or_null(result.tolerated_until)},
+      {"eviction", nullptr}};
+  if (const auto& eviction = result.eviction) {
     json["eviction"] = {{"reason", eviction->reason},
                         {"purgeMode", eviction->purge_mode},
                         {"started", time_or_null(eviction->started)},
@@ -137,63 +141,66 @@ kubeio::Json stop_json(const TrailStop& stop) {
 
 }  // namespace
 
-std::vector<std::string> trail_lines(const Trail& trail) {
+std::vector<std::string> explanation_lines(const Explanation& explanation) {
   Branch root;
-  if (!trail.remark.empty()) {
-    root.add(trail.remark);
+  if (!explanation.remark.empty()) {
+    root.add(explanation.remark);
   }
-  for (const core::TrailPolicy& policy : trail.policies) {
+  for (const core::PolicyResult& policy : explanation.policies) {
     Branch& parent = policy.won ? root : root.branches.back();
     parent.add(fmt::format("{}: {}: {}", policy.name, policy.won ? "won" : "lost", policy.reason));
   }
-  if (trail.binding.empty() && !trail.policies.empty()) {
+  if (explanation.binding.empty() && !explanation.policies.empty()) {
     root.add("the object has no binding");
   }
-  add_stops(trail, trail.binding.empty() ? root : add_binding_branch(trail, root));
-  if (!trail.history.empty()) {
+  add_cluster_results(explanation,
+                      explanation.binding.empty() ? root : add_binding_branch(explanation, root));
+  if (!explanation.history.empty()) {
     Branch& history = root.add("history");
-    for (const core::TrailRecord& record : trail.history) {
-      history.add(fmt::format("{}: {}: {}", clock_text(record.at, trail.now), record.reason,
-                              record.message));
+    for (const core::EventSummary& event : explanation.history) {
+      history.add(fmt::format("{}: {}: {}", clock_text(event.at, explanation.now), event.reason,
+                              event.message));
     }
   }
-  for (const kubeio::Error& gap : trail.gaps) {
+  for (const kubeio::Error& gap : explanation.gaps) {
     root.add(fmt::format("unknown: {}: {}", gap.object, gap.cause));
   }
   std::vector<std::string> lines{
-      printable_line(describe(trail.ref) + (trail.state == "present" ? "" : ": " + trail.state))};
+      printable_line(describe(explanation.ref) +
+                     (explanation.state == "present" ? "" : ": " + explanation.state))};
   draw_branches(root, "", lines);
   return lines;
 }
 
-kubeio::Object trail_fields(const Trail& trail) {
+kubeio::Object explanation_fields(const Explanation& explanation) {
   using kubeio::Json;
   Json json = {{"object",
-                {{"apiVersion", trail.ref.type.api_version},
-                 {"kind", trail.ref.type.kind},
-                 {"namespace", trail.ref.ns},
-                 {"name", trail.ref.name}}},
-               {"state", trail.state},
-               {"remark", trail.remark},
+                {{"apiVersion", explanation.ref.type.api_version},
+                 {"kind", explanation.ref.type.kind},
+                 {"namespace", explanation.ref.ns},
+                 {"name", explanation.ref.name}}},
+               {"state", explanation.state},
+               {"remark", explanation.remark},
                {"binding", nullptr}};
   json["policies"] = json["clusters"] = json["history"] = Json::array();
-  for (const core::TrailPolicy& policy : trail.policies) {
+  for (const core::PolicyResult& policy : explanation.policies) {
     json["policies"].push_back(
         {{"name", policy.name}, {"won", policy.won}, {"reason", policy.reason}});
   }
-  if (!trail.binding.empty()) {
-    const core::Condition scheduled = trail.scheduled.value_or(core::Condition());
-    json["binding"] = {{"name", trail.binding},        {"replicas", trail.replicas},
-                       {"strategy", trail.strategy},   {"scheduled", scheduled.status == "True"},
-                       {"message", scheduled.message}, {"requiredBy", trail.required_by}};
+  if (!explanation.binding.empty()) {
+    const core::Condition scheduled = explanation.scheduled.value_or(core::Condition());
+    json["binding"] = {
+        {"name", explanation.binding},      {"replicas", explanation.replicas},
+        {"strategy", explanation.strategy}, {"scheduled", scheduled.status == "True"},
+        {"message", scheduled.message},     {"requiredBy", explanation.required_by}};
   }
-  for (const TrailStop& stop : trail.stops) {
-    json["clusters"].push_back(stop_json(stop));
+  for (const ClusterResult& result : explanation.cluster_results) {
+    json["clusters"].push_back(cluster_result_json(result));
   }
-  for (const core::TrailRecord& record : trail.history) {
-    json["history"].push_back({{"time", kubeio::format_time(record.at)},
-                               {"reason", record.reason},
-                               {"message", record.message}});
+  for (const core::EventSummary& event : explanation.history) {
+    json["history"].push_back({{"time", kubeio::format_time(event.at)},
+                               {"reason", event.reason},
+                               {"message", event.message}});
   }
   return kubeio::Object(std::move(json));
 }

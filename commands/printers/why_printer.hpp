@@ -9,8 +9,8 @@
 namespace commands {
 
 /// Draws the explanation as a tree.
-[[nodiscard]] std::vector<std::string> trail_lines(const core::Trail& trail);
+[[nodiscard]] std::vector<std::string> explanation_lines(const core::Explanation& explanation);
 /// Returns the explanation as fields of the JSON report.
-[[nodiscard]] kubeio::Object trail_fields(const core::Trail& trail);
+[[nodiscard]] kubeio::Object explanation_fields(const core::Explanation& explanation);
 
 }  // namespace commands

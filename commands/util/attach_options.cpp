@@ -10,7 +10,7 @@ std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default
   own.insert(
       own.end(),
       {{.name = "cluster-namespace",
-        .fallback = core::k_cluster_namespace,
+        .default_value = core::k_cluster_namespace,
         .help =
             "The namespace for the member's credentials, on the member and on the control plane",
         .value_name = "NAME"},
@@ -30,14 +30,14 @@ std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default
                 "recreating them"},
        {.name = "wait",
         .type = Flag::Type::duration,
-        .fallback = default_wait,
+        .default_value = default_wait,
         .help = "How long to wait for the member to be Ready; 0 does not wait"},
        dry_run_flag()});
   return own;
 }
 
-core::Enrolment read_enrolment(const Arguments& args, const std::string& name,
-                               core::SyncMode mode) {
+core::ClusterRegisterOptions read_register_options(const Arguments& args, const std::string& name,
+                                                   core::SyncMode mode) {
   const auto adoption = args.flag("dry-run") ? core::Adoption::preview : core::Adoption::in_place;
   return {.name = name,
           .mode = mode,
@@ -68,15 +68,15 @@ std::string joined_line(const std::string& name) {
 }
 
 Report attach(Context& context, core::Driver& driver, core::Job job,
-              const core::Enrolment& enrolment) {
+              const core::ClusterRegisterOptions& cluster_options) {
   Report report{.outcome = driver.run(std::move(job))};
   const bool is_attached = report.outcome.errors.empty() && !context.args.flag("dry-run");
   if (is_attached) {
-    report.lines.push_back(joined_line(enrolment.name));
+    report.lines.push_back(joined_line(cluster_options.name));
   }
   report.fields =
-      kubeio::Object(kubeio::Json{{"cluster", enrolment.name},
-                                  {"mode", core::mode_name(enrolment.mode)},
+      kubeio::Object(kubeio::Json{{"cluster", cluster_options.name},
+                                  {"mode", core::mode_name(cluster_options.mode)},
                                   {"ready", is_attached && context.args.duration("wait") > 0s}});
   return report;
 }

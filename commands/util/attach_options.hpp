@@ -13,8 +13,9 @@ namespace commands {
 [[nodiscard]] std::vector<Flag> attach_flags(std::vector<Flag> own,
                                              const std::string& default_wait);
 
-[[nodiscard]] core::Enrolment read_enrolment(const Arguments& args, const std::string& name,
-                                             core::SyncMode mode);
+[[nodiscard]] core::ClusterRegisterOptions read_register_options(const Arguments& args,
+                                                                 const std::string& name,
+                                                                 core::SyncMode mode);
 
 /// Returns `--wait`, or zero in a dry run, where the member would never become Ready.
 [[nodiscard]] Result<kubeio::Duration> read_attach_wait(const Arguments& args);
@@ -24,6 +25,6 @@ namespace commands {
 
 /// Runs the job that attaches the member, and reports success in karmadactl's words.
 [[nodiscard]] Report attach(Context& context, core::Driver& driver, core::Job job,
-                            const core::Enrolment& enrolment);
+                            const core::ClusterRegisterOptions& cluster_options);
 
 }  // namespace commands

@@ -32,7 +32,7 @@ struct Suggestions {
   std::vector<std::string> words;
   /// Each candidate is only the start of a word, such as "deployment/", so the shell must not add a
   /// space after it.
-  bool continues = false;
+  bool no_space = false;
 };
 
 /// Returns the completions of the word that is being typed. `Context::args` holds the rest of the
@@ -52,7 +52,7 @@ struct Flag {
 
   std::string name;
   Type type = Type::text;
-  std::string fallback;  ///< The default value, as the user would type it.
+  std::string default_value;  ///< The default value, as the user would type it.
   std::string help;
   /// The value's placeholder in help, such as FILE or NAME. If empty, it is derived from `choices`
   /// or `type`.

@@ -13,7 +13,7 @@
 namespace commands {
 namespace {
 
-constexpr std::chrono::milliseconds k_tab_patience{700};
+constexpr std::chrono::milliseconds k_completion_timeout{700};
 
 /// `unregister` and `agent` take the control plane's kubeconfig from a flag other than
 /// `--kubeconfig`.
@@ -27,29 +27,31 @@ std::string control_plane_flag(const Arguments& args) {
 }
 
 Result<kubeio::KubeContext> control_plane_on_line(const Context& context) {
-  return load_context(context, core::k_hub.cluster, control_plane_flag(context.args),
+  return load_context(context, core::k_control_plane.cluster, control_plane_flag(context.args),
                       "karmada-context");
 }
 
-/// Runs `decide` against the control plane for at most `k_tab_patience`, and ignores any error.
-void consult(Context& context, const Result<kubeio::KubeContext>& hub, core::Decide decide) {
-  if (hub) {
+/// Runs `reconcile` against the control plane for at most `k_completion_timeout`, and ignores any
+/// error.
+void query_control_plane(Context& context, const Result<kubeio::KubeContext>& control_plane,
+                         core::ReconcileFunc reconcile) {
+  if (control_plane) {
     core::Driver driver(context.loop, context.connect, context.console.progress());
-    kubeio::Connection connection = hub->connection;
+    kubeio::Connection connection = control_plane->connection;
     // Never refresh an OIDC token here. If completion timed out during the refresh, the old refresh
     // token would be spent and the new one lost.
     if (connection.oidc) {
       connection.token = connection.oidc->tokens.id;
       connection.oidc.reset();
     }
-    driver.connect(core::k_hub, connection);
-    static_cast<void>(
-        driver.run(core::Job{"tab", {{.decide = std::move(decide), .limit = k_tab_patience}}}));
+    driver.connect(core::k_control_plane, connection);
+    static_cast<void>(driver.run(
+        core::Job{"tab", {{.reconcile = std::move(reconcile), .limit = k_completion_timeout}}}));
   }
 }
 
 core::Plan list_into(core::Objects& objects, core::View& view, const kubeio::Query& query) {
-  const auto seen = view.list(core::k_hub, query, core::Keep::once);
+  const auto seen = view.list(core::k_control_plane, query, core::ReadMode::once);
   if (seen.is_unknown()) {
     return core::Plan().require(seen.unknown());
   }
@@ -57,17 +59,17 @@ core::Plan list_into(core::Objects& objects, core::View& view, const kubeio::Que
   return {};
 }
 
-core::Objects list_for_tab(Context& context, const kubeio::Query& query) {
+core::Objects list_for_completion(Context& context, const kubeio::Query& query) {
   core::Objects objects;
-  consult(context, control_plane_on_line(context),
-          [&](core::View& view) { return list_into(objects, view, query); });
+  query_control_plane(context, control_plane_on_line(context),
+                      [&](core::View& view) { return list_into(objects, view, query); });
   return objects;
 }
 
 Suggestions served_kinds(Context& context) {
-  Suggestions found{.continues = true};
-  consult(context, control_plane_on_line(context), [&](core::View& view) {
-    const auto apis = view.discovery(core::k_hub);
+  Suggestions found{.no_space = true};
+  query_control_plane(context, control_plane_on_line(context), [&](core::View& view) {
+    const auto apis = view.discovery(core::k_control_plane);
     if (apis.is_unknown()) {
       return core::Plan().require(apis.unknown());
     }
@@ -84,15 +86,17 @@ Suggestions served_kinds(Context& context) {
 }
 
 Suggestions objects_of_kind(Context& context, const std::string& kind, const std::string& prefix) {
-  const auto hub = control_plane_on_line(context);
+  const auto control_plane = control_plane_on_line(context);
   core::Objects objects;
-  consult(context, hub, [&](core::View& view) {
-    const auto type = core::type_named(view, kind);
+  query_control_plane(context, control_plane, [&](core::View& view) {
+    const auto type = core::resolve_kind(view, kind);
     if (type.is_unknown()) {
       return core::Plan().require(type.unknown());
     }
     const std::string given = context.args.text("namespace");
-    const std::string ns = !given.empty() ? given : hub->ns.empty() ? "default" : hub->ns;
+    const std::string ns = !given.empty()              ? given
+                           : control_plane->ns.empty() ? "default"
+                                                       : control_plane->ns;
     return list_into(objects, view,
                      {.type = *type, .ns = type->namespaced ? ns : "", .metadata_only = true});
   });
@@ -108,7 +112,7 @@ Suggestions objects_of_kind(Context& context, const std::string& kind, const std
 Completer member_names(std::optional<core::SyncMode> mode) {
   return [mode](Context& context, const std::string& /*typed*/) {
     Suggestions found;
-    for (const auto& object : list_for_tab(context, {core::kinds::k_cluster})) {
+    for (const auto& object : list_for_completion(context, {core::kinds::k_cluster})) {
       if ((!mode || core::read_cluster(object).mode == *mode) &&
           !kubeio::contains(context.args.positional, object.name())) {
         found.words.push_back(object.name());
@@ -126,7 +130,7 @@ Completer kind_and_member_names(const std::string& kind) {
 
 Completer contexts_of(const std::string& file_flag) {
   return [file_flag](Context& context, const std::string& /*typed*/) {
-    return Suggestions{kubeio::KubeconfigShelf(context.environment)
+    return Suggestions{kubeio::KubeconfigLoader(context.environment)
                            .contexts(context.args.text(file_flag))
                            .value_or(std::vector<std::string>())};
   };
@@ -139,7 +143,7 @@ Suggestions control_plane_contexts(Context& context, const std::string& typed) {
 Suggestions control_plane_namespaces(Context& context, const std::string& /*typed*/) {
   Suggestions found;
   for (const auto& object :
-       list_for_tab(context, {.type = core::kinds::k_namespace, .metadata_only = true})) {
+       list_for_completion(context, {.type = core::kinds::k_namespace, .metadata_only = true})) {
     found.words.push_back(object.name());
   }
   return found;
@@ -147,7 +151,7 @@ Suggestions control_plane_namespaces(Context& context, const std::string& /*type
 
 Suggestions token_ids(Context& context, const std::string& /*typed*/) {
   core::TokenList list;
-  consult(context, control_plane_on_line(context), core::list_tokens(list).decide);
+  query_control_plane(context, control_plane_on_line(context), core::list_tokens(list).reconcile);
   Suggestions found;
   for (const auto& stored : list.tokens) {
     if (!kubeio::contains(context.args.positional, stored.token.id)) {

@@ -20,34 +20,34 @@ using Type = Flag::Type;
 using Gates = std::map<std::string, bool>;
 
 /// The upper bound of a duration flag, so that adding the duration to a time cannot overflow.
-constexpr kubeio::Duration k_longest = 24h * 365 * 10;
+constexpr kubeio::Duration k_max_duration = 24h * 365 * 10;
 
 constexpr const char* k_eviction_timeout = "failover-eviction-timeout";
 
 /// How musterctl treats one of Karmada's feature gates: the gate is honoured, its feature cannot be
 /// turned off, its feature is not implemented, or the gate makes no difference.
-enum class GateUse { read, always_on, lacking, irrelevant };
+enum class GateSupport { read, always_on, unsupported, irrelevant };
 
-const std::map<std::string, GateUse> k_gates = {
-    {"Failover", GateUse::read},
-    {"GracefulEviction", GateUse::always_on},
-    {"PropagateDeps", GateUse::always_on},
-    {"CustomizedClusterResourceModeling", GateUse::always_on},
-    {"FederatedQuotaEnforcement", GateUse::lacking},
-    {"MultiClusterService", GateUse::lacking},
-    {"MultiplePodTemplatesScheduling", GateUse::lacking},
-    {"PropagationPolicyPreemption", GateUse::lacking},
-    {"ResourceQuotaEstimate", GateUse::lacking},
-    {"SchedulingOvercommitProtection", GateUse::lacking},
-    {"StatefulFailoverInjection", GateUse::lacking},
-    {"WorkloadAffinity", GateUse::lacking},
-    {"AllAlpha", GateUse::lacking},
-    {"AllBeta", GateUse::read},
-    {"ContextualLogging", GateUse::irrelevant},
-    {"ControllerPriorityQueue", GateUse::irrelevant},
-    {"LoggingAlphaOptions", GateUse::irrelevant},
-    {"LoggingBetaOptions", GateUse::irrelevant},
-    {"PriorityBasedScheduling", GateUse::irrelevant},
+const std::map<std::string, GateSupport> k_gates = {
+    {"Failover", GateSupport::read},
+    {"GracefulEviction", GateSupport::always_on},
+    {"PropagateDeps", GateSupport::always_on},
+    {"CustomizedClusterResourceModeling", GateSupport::always_on},
+    {"FederatedQuotaEnforcement", GateSupport::unsupported},
+    {"MultiClusterService", GateSupport::unsupported},
+    {"MultiplePodTemplatesScheduling", GateSupport::unsupported},
+    {"PropagationPolicyPreemption", GateSupport::unsupported},
+    {"ResourceQuotaEstimate", GateSupport::unsupported},
+    {"SchedulingOvercommitProtection", GateSupport::unsupported},
+    {"StatefulFailoverInjection", GateSupport::unsupported},
+    {"WorkloadAffinity", GateSupport::unsupported},
+    {"AllAlpha", GateSupport::unsupported},
+    {"AllBeta", GateSupport::read},
+    {"ContextualLogging", GateSupport::irrelevant},
+    {"ControllerPriorityQueue", GateSupport::irrelevant},
+    {"LoggingAlphaOptions", GateSupport::irrelevant},
+    {"LoggingBetaOptions", GateSupport::irrelevant},
+    {"PriorityBasedScheduling", GateSupport::irrelevant},
 };
 
 Result<Gates> read_gates(const Arguments& args) {
@@ -78,7 +78,7 @@ Result<> check_at_least(const Arguments& args, const std::vector<std::string>& f
                         kubeio::Duration least, const char* rule) {
   for (const std::string& flag : flags) {
     const auto value = args.duration(flag);
-    if (value < least || value > k_longest) {
+    if (value < least || value > k_max_duration) {
       return fail(
           usage_error(fmt::format("--{} is {}, and {}", flag, kubeio::format_duration(value),
                                   value < least ? rule : "must not exceed ten years")));
@@ -95,7 +95,7 @@ std::string host_name() {
 
 }  // namespace
 
-std::vector<Flag> core_flags() {
+std::vector<Flag> controller_flags() {
   std::vector<Flag> flags = {
       {"feature-gates", Type::list, "", "Karmada's feature gates, such as Failover=true",
        "NAME=BOOL"},
@@ -143,7 +143,7 @@ std::vector<Flag> manager_flags() {
        "Evict workloads that do not tolerate a NoExecute taint; requires the Failover feature "
        "gate"},
       {.name = "no-execute-taint-eviction-purge-mode",
-       .fallback = "Gracefully",
+       .default_value = "Gracefully",
        .help = "When an evicted workload is deleted: after its replacement is healthy "
                "(Gracefully), or before the replacement starts (Directly)",
        .choices = {"Gracefully", "Directly"}},
@@ -159,7 +159,7 @@ std::vector<Flag> manager_flags() {
       {"cluster-startup-grace-period", Type::duration, "1m",
        "Like --cluster-monitor-grace-period, for an agent that has never reported"}};
   for (const auto& more :
-       {core_flags(),
+       {controller_flags(),
         ignored_flags({"concurrent-cluster-propagation-policy-syncs",
                        "concurrent-clusterresourcebinding-syncs",
                        "concurrent-dependent-resource-syncs", "concurrent-namespace-syncs",
@@ -252,7 +252,7 @@ Result<core::ElectionOptions> read_election(const Arguments& args) {
 std::vector<std::string> unsupported_gates(const Arguments& args) {
   std::vector<std::string> found;
   for (const auto& [name, on] : read_gates(args).value_or(Gates())) {
-    if (k_gates.at(name) == (on ? GateUse::lacking : GateUse::always_on)) {
+    if (k_gates.at(name) == (on ? GateSupport::unsupported : GateSupport::always_on)) {
       found.push_back(fmt::format("{}={}", name, on));
     }
   }

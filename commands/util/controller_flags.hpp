@@ -13,9 +13,9 @@ namespace commands {
 
 /// The flags of both `reconcile` and `agent`: cluster status, feature gates, leader election, and
 /// the health and metrics addresses.
-[[nodiscard]] std::vector<Flag> core_flags();
+[[nodiscard]] std::vector<Flag> controller_flags();
 
-/// `core_flags`, plus the flags that only karmada-controller-manager has: failover, and the
+/// `controller_flags`, plus the flags that only karmada-controller-manager has: failover, and the
 /// monitoring of agents' Leases.
 [[nodiscard]] std::vector<Flag> manager_flags();
 
@@ -23,7 +23,7 @@ namespace commands {
 /// these flags, and accepting them keeps an existing command line working.
 [[nodiscard]] std::vector<Flag> ignored_flags(const std::vector<std::string>& names);
 
-/// Reads the flags of `core_flags`. All other settings keep their defaults.
+/// Reads the flags of `controller_flags`. All other settings keep their defaults.
 [[nodiscard]] Result<core::Settings> read_settings(const Arguments& args);
 /// Reads the flags of `manager_flags`.
 [[nodiscard]] Result<core::Settings> read_manager_settings(const Arguments& args);

@@ -26,22 +26,23 @@ const char* verb_of(const core::Step& step) {
 /// Returns the Prometheus labels of a write. Cluster names are DNS labels, so they need no
 /// escaping.
 std::string labels_of(const core::Step& step) {
-  return fmt::format(R"({{cluster="{}",verb="{}"}})", step.site.cluster, verb_of(step));
+  return fmt::format(R"({{cluster="{}",verb="{}"}})", step.endpoint.cluster, verb_of(step));
 }
 
-std::string sentence(const std::string& cluster, const std::string& object, const std::string& text,
-                     const std::string& next) {
+std::string log_message(const std::string& cluster, const std::string& object,
+                        const std::string& text, const std::string& next) {
   std::vector<std::string> parts{cluster, object, text};
   std::erase(parts, "");
   return kubeio::join(parts, ": ") + (next.empty() ? "" : " (" + next + ")");
 }
 
-std::string sentence(const Error& error, const kubeio::HintPrinter& hints) {
-  return sentence(error.cluster, error.object, error.cause, hints.text(error.next));
+std::string log_message(const Error& error, const kubeio::HintPrinter& hints) {
+  return log_message(error.cluster, error.object, error.cause, hints.text(error.next));
 }
 
 /// Formats one metric family in Prometheus' text format.
-std::string family(const char* name, const char* type, const char* help, const Samples& samples) {
+std::string metric_family(const char* name, const char* type, const char* help,
+                          const Samples& samples) {
   std::string text = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
   for (const auto& [labels, value] : samples) {
     text += fmt::format("{}{} {}\n", name, labels, value);
@@ -51,23 +52,23 @@ std::string family(const char* name, const char* type, const char* help, const S
 
 }  // namespace
 
-Service::Service(Context& context)
+Daemon::Daemon(Context& context)
     : m_context(context), m_driver(context.loop, context.connect, *this) {}
 
-Result<> Service::listen() {
+Result<> Daemon::listen() {
   kubeio::Pages health{{"/healthz", [] { return kubeio::Page{.body = "ok\n"}; }},
                        {"/readyz", [this] { return readiness(); }}};
-  kubeio::Pages measures{{"/metrics", [this] { return metrics(); }}};
+  kubeio::Pages metrics_pages{{"/metrics", [this] { return metrics(); }}};
   if (m_context.args.text(k_health_flag) == m_context.args.text(k_metrics_flag)) {
-    health.merge(measures);
+    health.merge(metrics_pages);
     return listen_on(k_health_flag, health);
   }
   return listen_on(k_health_flag, health).and_then([&] {
-    return listen_on(k_metrics_flag, measures);
+    return listen_on(k_metrics_flag, metrics_pages);
   });
 }
 
-Result<> Service::listen_on(const std::string& flag, const kubeio::Pages& pages) {
+Result<> Daemon::listen_on(const std::string& flag, const kubeio::Pages& pages) {
   const std::string& address = m_context.args.text(flag);
   if (address == "0" || address.empty()) {
     return {};
@@ -90,38 +91,40 @@ Result<> Service::listen_on(const std::string& flag, const kubeio::Pages& pages)
   return {};
 }
 
-Report Service::run(const std::shared_ptr<core::Election>& election,
-                    const kubeio::Query& clusters) {
+Report Daemon::run(const std::shared_ptr<core::LeaderElector>& election,
+                   const kubeio::Query& clusters) {
   m_driver.start("readiness",
                  [this, clusters](core::View& view) { return observe(view, clusters); });
-  const auto has_changed = [&] { return election->leads_at(m_context.loop.now()) != m_leading; };
+  const auto has_changed = [&] {
+    return election->is_leader_at(m_context.loop.now()) != m_leading;
+  };
   while (m_context.loop.run_until(has_changed)) {
     m_leading = !m_leading;
     log(m_leading ? "leading"
                   : "no longer leading: writing nothing until the Leases are acquired again");
   }
   m_leading = false;
-  m_unready = "stopping";
-  static_cast<void>(m_driver.run(core::Job{"shutdown", {election->resign()}}));
+  m_not_ready_reason = "stopping";
+  static_cast<void>(m_driver.run(core::Job{"shutdown", {election->step_down()}}));
   log("stopped");
   return {};
 }
 
-Report Service::ended_by(core::Outcome start) {
+Report Daemon::ended_by(core::Outcome start) {
   const bool signalled =
       std::any_of(start.errors.begin(), start.errors.end(),
                   [](const Error& error) { return error.kind == ErrorKind::interrupted; });
   return signalled ? Report() : Report{.outcome = std::move(start)};
 }
 
-core::Plan Service::observe(core::View& view, const kubeio::Query& clusters) {
-  const auto seen = view.list(core::k_hub, clusters, core::Keep::current);
+core::Plan Daemon::observe(core::View& view, const kubeio::Query& clusters) {
+  const auto seen = view.list(core::k_control_plane, clusters, core::ReadMode::watch);
   m_ready_clusters.clear();
   if (!seen.is_present()) {
-    m_unready = "the control plane cannot be read";
+    m_not_ready_reason = "the control plane cannot be read";
     return core::Plan::awaiting(seen.unknown());
   }
-  m_unready.reset();
+  m_not_ready_reason.reset();
   for (const auto& object : *seen) {
     m_ready_clusters[fmt::format(R"({{member_cluster="{}"}})", object.name())] =
         core::read_cluster(object).is_ready() ? 1 : 0;
@@ -129,35 +132,38 @@ core::Plan Service::observe(core::View& view, const kubeio::Query& clusters) {
   return {};
 }
 
-kubeio::Page Service::readiness() const {
-  const std::string trouble = m_unready.value_or(m_write_health.trouble(m_context.loop.now()));
-  return trouble.empty() ? kubeio::Page{.body = "ok\n"} : kubeio::Page{503, trouble + "\n"};
+kubeio::Page Daemon::readiness() const {
+  const std::string problem =
+      m_not_ready_reason.value_or(m_write_health.problem(m_context.loop.now()));
+  return problem.empty() ? kubeio::Page{.body = "ok\n"} : kubeio::Page{503, problem + "\n"};
 }
 
-kubeio::Page Service::metrics() const {
+kubeio::Page Daemon::metrics() const {
   return {
       .body =
-          family("musterctl_leader", "gauge", "Whether this replica is the leader.",
-                 {{"", m_leading ? 1 : 0}}) +
-          family("musterctl_waits", "gauge",
-                 "Number of conditions that controllers are waiting for, including failing writes.",
-                 {{"", m_driver.waits().size()}}) +
-          family("musterctl_writes_total", "counter", "Number of successful writes.", m_writes) +
-          family("musterctl_write_failures_total", "counter",
-                 "Number of writes that failed and were retried.", m_failed_writes) +
-          family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
-                 m_ready_clusters)};
+          metric_family("musterctl_leader", "gauge", "Whether this replica is the leader.",
+                        {{"", m_leading ? 1 : 0}}) +
+          metric_family(
+              "musterctl_waits", "gauge",
+              "Number of conditions that controllers are waiting for, including failing writes.",
+              {{"", m_driver.waits().size()}}) +
+          metric_family("musterctl_writes_total", "counter", "Number of successful writes.",
+                        m_writes) +
+          metric_family("musterctl_write_failures_total", "counter",
+                        "Number of writes that failed and were retried.", m_failed_writes) +
+          metric_family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
+                        m_ready_clusters)};
 }
 
-void Service::log(const std::string& line) {
+void Daemon::log(const std::string& line) {
   m_context.console.say(kubeio::format_time(m_context.loop.now()) + " " + line);
 }
 
-void Service::stage_started(const std::string& /*task*/, const std::string& title) {
+void Daemon::phase_started(const std::string& /*task*/, const std::string& title) {
   log(title);
 }
 
-void Service::step_done(const std::string& /*task*/, const core::Step& step) {
+void Daemon::step_done(const std::string& /*task*/, const core::Step& step) {
   ++m_writes[labels_of(step)];
   const auto& write = step.write;
   // Lease renewals would flood the log, and a Normal Event only repeats the reason of another
@@ -166,32 +172,33 @@ void Service::step_done(const std::string& /*task*/, const core::Step& step) {
       write.ref.type == core::kinds::k_lease ||
       (write.ref.type == core::kinds::k_event && write.body.text("type") == "Normal");
   if (!is_routine) {
-    log(fmt::format("{}: {} {}{}: {}", step.site.cluster, verb_of(step), describe(write.ref),
+    log(fmt::format("{}: {} {}{}: {}", step.endpoint.cluster, verb_of(step), describe(write.ref),
                     write.subresource.empty() ? "" : " " + write.subresource, step.reason));
   }
 }
 
-void Service::step_failed(const std::string& /*task*/, const core::Step& step, const Error& error) {
+void Daemon::step_failed(const std::string& /*task*/, const core::Step& step, const Error& error) {
   ++m_failed_writes[labels_of(step)];
   log(fmt::format("will try again to {}: {}", verb_of(step),
-                  sentence(error, m_context.console.hints())));
+                  log_message(error, m_context.console.hints())));
 }
 
-void Service::write_answered(const core::Step& step, bool succeeded) {
+void Daemon::write_finished(const core::Step& step, bool succeeded) {
   m_write_health.record(step, succeeded, m_context.loop.now());
 }
 
-void Service::waiting(const std::string& task, const std::vector<Error>& waits) {
+void Daemon::waiting(const std::string& task, const std::vector<Error>& waits) {
   for (std::size_t i = 0; i < std::min(waits.size(), k_waits_logged); ++i) {
-    log(fmt::format("{} waits: {}", task, sentence(waits[i], m_context.console.hints())));
+    log(fmt::format("{} waits: {}", task, log_message(waits[i], m_context.console.hints())));
   }
   if (waits.size() > k_waits_logged) {
     log(fmt::format("{} waits for {} more", task, waits.size() - k_waits_logged));
   }
 }
 
-void Service::noted(const std::string& /*task*/, const core::Note& note) {
-  log(sentence(note.cluster, note.object, note.reason, m_context.console.hints().text(note.next)));
+void Daemon::noted(const std::string& /*task*/, const core::Note& note) {
+  log(log_message(note.cluster, note.object, note.reason,
+                  m_context.console.hints().text(note.next)));
 }
 
 }  // namespace commands

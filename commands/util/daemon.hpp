@@ -18,9 +18,9 @@ namespace commands {
 
 /// Runs controllers with a log on stderr, health and metrics endpoints, and a graceful shutdown on
 /// SIGTERM or SIGINT.
-class Service final : public core::Progress {
+class Daemon final : public core::Progress {
  public:
-  explicit Service(Context& context);
+  explicit Daemon(Context& context);
 
   [[nodiscard]] core::Driver& driver() { return m_driver; }
 
@@ -30,16 +30,16 @@ class Service final : public core::Progress {
   /// Runs until a signal arrives, and then releases the leader election Leases. The metrics show
   /// the readiness of the Clusters that match `clusters`, and `/readyz` fails while they cannot be
   /// read.
-  [[nodiscard]] Report run(const std::shared_ptr<core::Election>& election,
+  [[nodiscard]] Report run(const std::shared_ptr<core::LeaderElector>& election,
                            const kubeio::Query& clusters);
   /// Returns the report for a startup that did not finish. A signal is the normal way to stop the
   /// process, so an interrupted startup counts as success.
   [[nodiscard]] static Report ended_by(core::Outcome start);
 
-  void stage_started(const std::string& task, const std::string& title) override;
+  void phase_started(const std::string& task, const std::string& title) override;
   void step_done(const std::string& task, const core::Step& step) override;
   void step_failed(const std::string& task, const core::Step& step, const Error& error) override;
-  void write_answered(const core::Step& step, bool succeeded) override;
+  void write_finished(const core::Step& step, bool succeeded) override;
   void waiting(const std::string& task, const std::vector<Error>& waits) override;
   void noted(const std::string& task, const core::Note& note) override;
 
@@ -54,7 +54,7 @@ class Service final : public core::Progress {
   core::WriteHealth m_write_health;
   bool m_leading = false;
   /// Why `/readyz` fails, apart from failing writes.
-  std::optional<std::string> m_unready = "starting";
+  std::optional<std::string> m_not_ready_reason = "starting";
   /// Metric samples, keyed by their Prometheus labels.
   std::map<std::string, std::uint64_t> m_writes;
   std::map<std::string, std::uint64_t> m_failed_writes;

@@ -35,7 +35,7 @@ Hint command_line(const Arguments& args, const core::DetachRequest& request, Syn
 }
 
 /// The progress of one member's detach.
-struct Leaver {
+struct DetachTarget {
   core::DetachRequest request;
   core::Outcome outcome;
   std::optional<kubeio::Time> started;
@@ -43,88 +43,89 @@ struct Leaver {
   /// the prompt, does not count.
   kubeio::Duration spent{};
   /// Unset until the preflight checks pass, and if there is nothing to detach.
-  std::optional<core::Departure> found;
+  std::optional<core::DetachState> found;
 
-  [[nodiscard]] bool goes_on() const { return found && outcome.errors.empty(); }
+  [[nodiscard]] bool can_proceed() const { return found && outcome.errors.empty(); }
 };
 
-core::Stage survey_stage(Leaver& leaver) {
-  leaver.started.reset();
-  const auto decide = [&leaver](core::View& view) {
-    leaver.started = leaver.started.value_or(view.now());
-    leaver.spent = view.now() - *leaver.started;
-    return core::survey(view, leaver.request, *leaver.started, leaver.found);
+core::Phase preflight_phase(DetachTarget& target) {
+  target.started.reset();
+  const auto reconcile = [&target](core::View& view) {
+    target.started = target.started.value_or(view.now());
+    target.spent = view.now() - *target.started;
+    return core::detach_preflight(view, target.request, *target.started, target.found);
   };
   return {.title =
-              "Finding what " + leaver.request.name + " has on the control plane and on the member",
-          .decide = decide,
-          .limit = std::max<kubeio::Duration>(leaver.request.wait, 3s)};
+              "Finding what " + target.request.name + " has on the control plane and on the member",
+          .reconcile = reconcile,
+          .limit = std::max<kubeio::Duration>(target.request.wait, 3s)};
 }
 
 /// Repeats the preflight checks and then detaches, because the first results may be stale after a
 /// prompt or a wait in the queue. If the user confirmed, the job refuses to delete more objects
 /// than the prompt counted, or any volume that the first checks did not list.
-core::Job resurveying_job(Leaver& leaver, bool was_confirmed) {
-  core::Stage again = survey_stage(leaver);
+core::Job recheck_and_detach_job(DetachTarget& target, bool was_confirmed) {
+  core::Phase again = preflight_phase(target);
   again.reread = true;
-  again.decide = [&leaver, survey = again.decide, was_confirmed, most = leaver.found->doomed,
-                  volumes = leaver.found->doomed_volumes](core::View& view) {
+  again.reconcile = [&target, survey = again.reconcile, was_confirmed,
+                     most = target.found->deletion_count,
+                     volumes = target.found->volumes_to_delete](core::View& view) {
     core::Plan plan = survey(view);
     const auto was_named = [&](const std::string& one) { return kubeio::contains(volumes, one); };
-    const auto& found = leaver.found;
+    const auto& found = target.found;
     if (was_confirmed && found &&
-        (found->doomed > most ||
-         !std::all_of(found->doomed_volumes.begin(), found->doomed_volumes.end(), was_named))) {
+        (found->deletion_count > most || !std::all_of(found->volumes_to_delete.begin(),
+                                                      found->volumes_to_delete.end(), was_named))) {
       return core::Plan::failing(
           {.kind = ErrorKind::refused,
-           .cluster = leaver.request.name,
+           .cluster = target.request.name,
            .cause = "more would be deleted from the member than you confirmed",
            .next = "run the same command again"});
     }
-    if (leaver.found) {
-      plan.then = core::detach_job(*leaver.found, leaver.request.wait - leaver.spent).stages;
+    if (target.found) {
+      plan.next_phases = core::detach_job(*target.found, target.request.wait - target.spent).phases;
     }
     return plan;
   };
-  leaver.outcome.notes.clear();
-  return {leaver.request.name, {again}};
+  target.outcome.notes.clear();
+  return {target.request.name, {again}};
 }
 
 /// Runs the job that `job_for` returns for each member, if any. Returns false if interrupted.
-bool run_each(core::Driver& driver, std::vector<Leaver>& leavers, std::size_t at_once,
-              const std::function<std::optional<core::Job>(Leaver&)>& job_for) {
+bool run_each(core::Driver& driver, std::vector<DetachTarget>& targets, std::size_t parallelism,
+              const std::function<std::optional<core::Job>(DetachTarget&)>& job_for) {
   std::vector<core::Job> jobs;
-  std::vector<Leaver*> chosen;
-  for (Leaver& leaver : leavers) {
-    if (auto job = job_for(leaver)) {
+  std::vector<DetachTarget*> chosen;
+  for (DetachTarget& target : targets) {
+    if (auto job = job_for(target)) {
       jobs.push_back(std::move(*job));
-      chosen.push_back(&leaver);
+      chosen.push_back(&target);
     }
   }
-  const auto outcomes = driver.run(std::move(jobs), at_once);
+  const auto outcomes = driver.run(std::move(jobs), parallelism);
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    absorb(chosen[i]->outcome, outcomes[i]);
+    append_outcome(chosen[i]->outcome, outcomes[i]);
   }
   return std::none_of(outcomes.begin(), outcomes.end(), is_interrupted);
 }
 
-Report report_leavers(std::vector<Leaver>& leavers, bool is_cut_short) {
+Report report_detach_targets(std::vector<DetachTarget>& targets, bool is_cut_short) {
   std::vector<MemberResult> results;
   std::vector<std::string> names;
-  for (Leaver& leaver : leavers) {
-    if (is_cut_short && leaver.goes_on()) {
-      leaver.outcome.errors.push_back({.kind = ErrorKind::interrupted,
+  for (DetachTarget& target : targets) {
+    if (is_cut_short && target.can_proceed()) {
+      target.outcome.errors.push_back({.kind = ErrorKind::interrupted,
                                        .cause = "interrupted before any member was detached",
                                        .next = "run the same command again to finish"});
     }
-    if (!leaver.found) {
-      leaver.outcome.notes.clear();
+    if (!target.found) {
+      target.outcome.notes.clear();
     } else {
-      core::offer_reset(leaver.outcome.notes, *leaver.found);
+      core::offer_reset(target.outcome.notes, *target.found);
     }
-    names.push_back(leaver.request.name);
+    names.push_back(target.request.name);
     results.push_back(
-        {names.back(), leaver.found ? "detached" : "absent", std::move(leaver.outcome)});
+        {names.back(), target.found ? "detached" : "absent", std::move(target.outcome)});
   }
   Report report = report_members(results);
   kubeio::Json fields = report.fields.json();
@@ -135,21 +136,21 @@ Report report_leavers(std::vector<Leaver>& leavers, bool is_cut_short) {
 
 /// If any member would lose a volume, refuses all members and returns true. The others must stay
 /// too, because detaching a member moves its workloads onto the remaining members.
-bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
+bool refuse_all_for_volumes(std::vector<DetachTarget>& targets) {
   std::vector<std::string> names;
-  for (const Leaver& leaver : leavers) {
-    const auto& errors = leaver.outcome.errors;
+  for (const DetachTarget& target : targets) {
+    const auto& errors = target.outcome.errors;
     if (std::any_of(errors.begin(), errors.end(),
                     [](const Error& error) { return error.reason == core::k_destroys_volume; })) {
-      names.push_back(leaver.request.name);
+      names.push_back(target.request.name);
     }
   }
-  for (Leaver& leaver : leavers) {
-    if (!names.empty() && leaver.goes_on()) {
-      leaver.found.reset();
-      leaver.outcome.errors.push_back(
+  for (DetachTarget& target : targets) {
+    if (!names.empty() && target.can_proceed()) {
+      target.found.reset();
+      target.outcome.errors.push_back(
           {.kind = ErrorKind::refused,
-           .cluster = leaver.request.name,
+           .cluster = target.request.name,
            .cause =
                "this member is not detached, because the same command would delete volumes of " +
                kubeio::first_few(names)});
@@ -159,15 +160,15 @@ bool refuse_all_for_volumes(std::vector<Leaver>& leavers) {
 }
 
 /// Returns the confirmation prompt, or an empty string if no propagated object would be deleted.
-std::string question(const std::vector<Leaver>& leavers) {
+std::string confirmation_prompt(const std::vector<DetachTarget>& targets) {
   std::size_t doomed = 0;
   std::vector<std::string> names;
   std::vector<std::string> only_copies;
   std::size_t volumes = 0;
-  for (const Leaver& leaver : leavers) {
-    if (const auto& found = leaver.found; leaver.goes_on() && found->doomed > 0) {
-      doomed += found->doomed;
-      volumes += found->doomed_volumes.size();
+  for (const DetachTarget& target : targets) {
+    if (const auto& found = target.found; target.can_proceed() && found->deletion_count > 0) {
+      doomed += found->deletion_count;
+      volumes += found->volumes_to_delete.size();
       names.push_back(found->name);
       only_copies.insert(only_copies.end(), found->only_copies.begin(), found->only_copies.end());
     }
@@ -199,12 +200,12 @@ std::vector<Flag> detach_flags(std::vector<Flag> own) {
       own.end(),
       {karmada_context_flag(),
        {.name = "cluster-namespace",
-        .fallback = core::k_cluster_namespace,
+        .default_value = core::k_cluster_namespace,
         .help = "The namespace of the member's credentials, used only if no Cluster names one",
         .value_name = "NAME"},
        {.name = "wait",
         .type = Type::duration,
-        .fallback = "1m",
+        .default_value = "1m",
         .help = "How long the detach may take"},
        {.name = "force",
         .type = Type::boolean,
@@ -260,50 +261,50 @@ Result<core::DetachRequest> read_detach_request(const Context& context, const st
 }
 
 Report detach(Context& context, core::Driver& driver, const kubeio::Connection& control_plane,
-              const std::vector<core::DetachRequest>& requests, std::size_t at_once) {
+              const std::vector<core::DetachRequest>& requests, std::size_t parallelism) {
   const auto names = std::make_shared<std::set<std::string>>();
-  std::vector<Leaver> leavers;
+  std::vector<DetachTarget> targets;
   for (const auto& request : requests) {
     names->insert(request.name);
-    leavers.push_back({request});
-    leavers.back().request.companions = names;
-    leavers.back().request.control_plane = {.server = control_plane.server, .ca = control_plane.ca};
+    targets.push_back({request});
+    targets.back().request.all_detaching = names;
+    targets.back().request.control_plane = {.server = control_plane.server, .ca = control_plane.ca};
   }
-  const auto survey = [](Leaver& leaver) {
-    return core::Job{leaver.request.name, {survey_stage(leaver)}};
+  const auto survey = [](DetachTarget& target) {
+    return core::Job{target.request.name, {preflight_phase(target)}};
   };
-  if (!run_each(driver, leavers, at_once, survey)) {
-    return report_leavers(leavers, true);
+  if (!run_each(driver, targets, parallelism, survey)) {
+    return report_detach_targets(targets, true);
   }
-  if (refuse_all_for_volumes(leavers)) {
-    return report_leavers(leavers, false);
+  if (refuse_all_for_volumes(targets)) {
+    return report_detach_targets(targets, false);
   }
-  const std::string asked = question(leavers);
+  const std::string asked = confirmation_prompt(targets);
   const bool asks = !asked.empty() && !context.args.flag("yes") && !context.args.flag("dry-run") &&
                     context.console.can_ask();
   if (asks && !context.console.confirm(asked)) {
     return Report::failure(
         {.kind = ErrorKind::refused, .cause = "not confirmed; nothing was changed"});
   }
-  const auto keep = [](Leaver& leaver) {
-    return leaver.goes_on() && leaver.found->keeps_workloads
-               ? std::optional(core::keeping_job(*leaver.found, leaver.request.wait))
+  const auto keep = [](DetachTarget& target) {
+    return target.can_proceed() && target.found->keeps_workloads
+               ? std::optional(core::keep_workloads_job(*target.found, target.request.wait))
                : std::nullopt;
   };
   // With --keep-workloads, every member must have its workloads preserved before any Cluster is
   // deleted. Otherwise the scheduler would move that Cluster's replicas onto the other members.
-  if (leavers.size() > 1 && !run_each(driver, leavers, SIZE_MAX, keep)) {
-    return report_leavers(leavers, true);
+  if (targets.size() > 1 && !run_each(driver, targets, SIZE_MAX, keep)) {
+    return report_detach_targets(targets, true);
   }
-  const bool is_stale = asks || (leavers.size() > at_once && !context.args.flag("dry-run"));
-  run_each(driver, leavers, at_once, [&](Leaver& leaver) -> std::optional<core::Job> {
-    if (!leaver.goes_on()) {
+  const bool is_stale = asks || (targets.size() > parallelism && !context.args.flag("dry-run"));
+  run_each(driver, targets, parallelism, [&](DetachTarget& target) -> std::optional<core::Job> {
+    if (!target.can_proceed()) {
       return std::nullopt;
     }
-    return is_stale ? resurveying_job(leaver, asks)
-                    : core::detach_job(*leaver.found, leaver.request.wait - leaver.spent);
+    return is_stale ? recheck_and_detach_job(target, asks)
+                    : core::detach_job(*target.found, target.request.wait - target.spent);
   });
-  return report_leavers(leavers, false);
+  return report_detach_targets(targets, false);
 }
 
 }  // namespace commands

@@ -20,11 +20,11 @@ extern const char* const k_detach_help;
                                                               core::SyncMode mode);
 
 /// Runs the preflight checks for every request, asks for one confirmation if the user can be
-/// prompted, and detaches up to `at_once` members in parallel. A failure of one member does not
+/// prompted, and detaches up to `parallelism` members in parallel. A failure of one member does not
 /// stop the others. The exception is a volume that would be lost: then no member is detached.
 [[nodiscard]] Report detach(Context& context, core::Driver& driver,
                             const kubeio::Connection& control_plane,
                             const std::vector<core::DetachRequest>& requests,
-                            std::size_t at_once = 1);
+                            std::size_t parallelism = 1);
 
 }  // namespace commands

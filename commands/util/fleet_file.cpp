@@ -28,22 +28,22 @@ class FleetReader {
     if (const Json version = document.contains("schemaVersion") ? document["schemaVersion"]
                                                                 : Json(k_fleet_schema_version);
         version != k_fleet_schema_version) {
-      complain("schemaVersion", "this release reads only schemaVersion 1",
-               version.is_number() ? "upgrade musterctl" : "write it as a number, without quotes");
+      add_error("schemaVersion", "this release reads only schemaVersion 1",
+                version.is_number() ? "upgrade musterctl" : "write it as a number, without quotes");
     }
     const Json& members = kubeio::at(document, "members");
     if (!members.is_array()) {
-      complain("members", "the file needs a list named members");
+      add_error("members", "the file needs a list named members");
       return entries;
     }
-    std::map<std::string, std::string> places;
+    std::map<std::string, std::string> positions;
     for (std::size_t i = 0; i < members.size(); ++i) {
       const std::string path = fmt::format("members.{}", i);
       const FleetEntry& entry = entries.emplace_back(read_member(members[i], path));
-      const auto [first, is_new] = places.emplace(entry.name, place_of(path + ".name"));
+      const auto [first, is_new] = positions.emplace(entry.name, position_of(path + ".name"));
       if (!is_new && !entry.name.empty()) {
-        complain(path + ".name",
-                 fmt::format("the name {} is also at {}", entry.name, first->second));
+        add_error(path + ".name",
+                  fmt::format("the name {} is also at {}", entry.name, first->second));
       }
     }
     return entries;
@@ -54,7 +54,7 @@ class FleetReader {
  private:
   /// Returns "FILE:LINE" for a path. A value that comes from a YAML alias has no line, and gets the
   /// line of its nearest parent.
-  [[nodiscard]] std::string place_of(std::string path) const {
+  [[nodiscard]] std::string position_of(std::string path) const {
     while (!path.empty() && !m_lines.contains(path)) {
       const auto dot = path.rfind('.');
       path.resize(dot == std::string::npos ? 0 : dot);
@@ -62,9 +62,9 @@ class FleetReader {
     return path.empty() ? m_file : fmt::format("{}:{}", m_file, m_lines.at(path));
   }
 
-  void complain(const std::string& path, std::string cause, std::string next = "") {
+  void add_error(const std::string& path, std::string cause, std::string next = "") {
     errors.push_back({.kind = ErrorKind::usage,
-                      .object = place_of(path),
+                      .object = position_of(path),
                       .cause = std::move(cause),
                       .next = std::move(next)});
   }
@@ -73,13 +73,13 @@ class FleetReader {
                   const std::vector<std::string>& keys) {
     const std::string known = "the valid keys here are " + kubeio::join(keys, ", ");
     if (!value.is_object()) {
-      complain(path, "a mapping is expected", known);
+      add_error(path, "a mapping is expected", known);
       return false;
     }
     for (const auto& [key, ignored] : value.items()) {
       if (!kubeio::contains(keys, key)) {
-        complain(path.empty() ? key : fmt::format("{}.{}", path, key),
-                 fmt::format(R"(unknown key "{}")", key), known);
+        add_error(path.empty() ? key : fmt::format("{}.{}", path, key),
+                  fmt::format(R"(unknown key "{}")", key), known);
       }
     }
     return true;
@@ -87,13 +87,13 @@ class FleetReader {
 
   std::string text(const Json& value, const std::string& path) {
     if (!value.is_string() && !value.is_null()) {
-      complain(path, "text is expected", value.is_structured() ? "" : "put it in quotes");
+      add_error(path, "text is expected", value.is_structured() ? "" : "put it in quotes");
     }
     return kubeio::text_at(value, "");
   }
 
   FleetEntry read_member(const Json& member, const std::string& path) {
-    FleetEntry entry{.place = place_of(path)};
+    FleetEntry entry{.position = position_of(path)};
     if (!is_mapping(member, path,
                     {"name", "kubeconfig", "context", "endpoint", "provider", "region", "zones",
                      "labels"})) {
@@ -101,19 +101,19 @@ class FleetReader {
     }
     const auto read_field = [&](const Json& value, const std::string& field) {
       const std::string whole = path + "." + field;
-      entry.field_places[field] = place_of(whole);
+      entry.field_positions[field] = position_of(whole);
       return text(value, whole);
     };
     for (const auto& [key, field] : {std::pair{"name", &entry.name},
                                      {"kubeconfig", &entry.kubeconfig},
                                      {"context", &entry.context},
-                                     {"endpoint", &entry.endpoint},
+                                     {"endpoint", &entry.api_endpoint},
                                      {"provider", &entry.provider},
                                      {"region", &entry.region}}) {
       *field = read_field(kubeio::at(member, key), key);
     }
     if (!kubeio::has(member, "name")) {
-      complain(path, "this member has no name");
+      add_error(path, "this member has no name");
     }
     if (!entry.kubeconfig.empty() && m_file != "-") {
       entry.kubeconfig = std::filesystem::path(m_file).parent_path() / entry.kubeconfig;
@@ -121,14 +121,14 @@ class FleetReader {
     const Json& zones = kubeio::at(member, "zones");
     const Json& labels = kubeio::at(member, "labels");
     if (!zones.is_array() && !zones.is_null()) {
-      complain(path + ".zones", "a list is expected", "write zones: [a, b]");
+      add_error(path + ".zones", "a list is expected", "write zones: [a, b]");
     } else {
       for (const Json& zone : zones) {
         entry.zones.push_back(read_field(zone, fmt::format("zones.{}", entry.zones.size())));
       }
     }
     if (!labels.is_object() && !labels.is_null()) {
-      complain(path + ".labels", "a mapping is expected", "write labels: {tier: edge}");
+      add_error(path + ".labels", "a mapping is expected", "write labels: {tier: edge}");
     }
     for (const auto& [key, value] : labels.items()) {
       entry.labels[key] = read_field(value, "labels." + key);

@@ -11,18 +11,18 @@
 namespace commands {
 
 struct FleetEntry {
-  std::string place;  ///< The entry's position, such as "fleet.yaml:12", for errors.
+  std::string position;  ///< The entry's position, such as "fleet.yaml:12", for errors.
   std::string name;
   std::string kubeconfig;  ///< A relative path is already resolved against the file's folder.
   std::string context;
-  std::string endpoint;
+  std::string api_endpoint;
   std::string provider;
   std::string region;
   std::vector<std::string> zones;
   kubeio::StringMap labels;
   /// The position of each field, by keys such as `region`, `zones.0` and `labels.KEY`. A field that
   /// the entry omits has the entry's position.
-  kubeio::StringMap field_places;
+  kubeio::StringMap field_positions;
 };
 
 /// On failure, returns all errors in the text, each with its line number.

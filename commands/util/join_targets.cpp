@@ -16,33 +16,35 @@
 namespace commands {
 namespace {
 
-Result<> read_labels(const Arguments& args, core::Enrolment& enrolment) {
+Result<> read_labels(const Arguments& args, core::ClusterRegisterOptions& cluster_options) {
   for (const auto& label : args.list("label")) {
     const auto sign = label.find('=');
     if (sign == std::string::npos) {
       return fail(
           {.kind = ErrorKind::usage, .cause = "--label \"" + label + "\" is not KEY=VALUE"});
     }
-    enrolment.labels[label.substr(0, sign)] = label.substr(sign + 1);
+    cluster_options.labels[label.substr(0, sign)] = label.substr(sign + 1);
   }
   return {};
 }
 
 /// Sets how the control plane connects to the member. It uses the server, proxy and TLS settings of
-/// `ours`, the connection from the member's kubeconfig, unless a flag or `endpoint` overrides them.
-Result<> read_route(const Arguments& args, const std::string& endpoint,
-                    const kubeio::Connection& ours, core::Enrolment& enrolment) {
+/// `ours`, the connection from the member's kubeconfig, unless a flag or `api_endpoint` overrides
+/// them.
+Result<> read_connection_settings(const Arguments& args, const std::string& api_endpoint,
+                                  const kubeio::Connection& ours,
+                                  core::ClusterRegisterOptions& cluster_options) {
   const auto& ca_file = args.text("cluster-ca-file");
-  enrolment.endpoint = endpoint.empty() ? ours.server : endpoint;
-  enrolment.tls_server_name = endpoint.empty() ? ours.tls_server_name : "";
-  enrolment.proxy_url =
+  cluster_options.api_endpoint = api_endpoint.empty() ? ours.server : api_endpoint;
+  cluster_options.tls_server_name = api_endpoint.empty() ? ours.tls_server_name : "";
+  cluster_options.proxy_url =
       args.given("cluster-proxy-url") ? args.text("cluster-proxy-url") : ours.proxy_url;
-  enrolment.insecure = ours.insecure && ca_file.empty();
-  enrolment.extra_ca = ours.ca;
-  enrolment.shares_route =
-      enrolment.endpoint == ours.server && enrolment.proxy_url == ours.proxy_url;
-  enrolment.replaces_route =
-      !endpoint.empty() || !ca_file.empty() || args.given("cluster-proxy-url");
+  cluster_options.insecure = ours.insecure && ca_file.empty();
+  cluster_options.extra_ca = ours.ca;
+  cluster_options.uses_same_connection =
+      cluster_options.api_endpoint == ours.server && cluster_options.proxy_url == ours.proxy_url;
+  cluster_options.replaces_connection =
+      !api_endpoint.empty() || !ca_file.empty() || args.given("cluster-proxy-url");
   if (ca_file.empty()) {
     return {};
   }
@@ -58,78 +60,77 @@ Result<> read_route(const Arguments& args, const std::string& endpoint,
                  .next = "give --cluster-ca-file the member's CA certificate, as PEM"});
   }
   for (const auto& certificate : *certificates) {  // Leaves out any private key in the file.
-    enrolment.ca += certificate.pem;
+    cluster_options.ca += certificate.pem;
   }
   return {};
 }
 
 /// Adds the field's file and line to the error, if the entry comes from a fleet file.
 Error at_field(const FleetEntry& entry, const std::string& field, Error error) {
-  if (!entry.place.empty()) {
-    const auto own = entry.field_places.find(field);
+  if (!entry.position.empty()) {
+    const auto own = entry.field_positions.find(field);
     error.cause = error.object.empty() ? error.cause : error.object + ": " + error.cause;
-    error.object = own == entry.field_places.end() ? entry.place : own->second;
+    error.object = own == entry.field_positions.end() ? entry.position : own->second;
   }
   return error;
 }
 
 /// Combines the flags, which apply to every member, with the entry's fields, which take precedence.
-Applicant applicant_for(const Context& context, const FleetEntry& entry,
-                        const Result<kubeio::KubeContext>& member) {
+JoinTarget join_target_for(const Context& context, const FleetEntry& entry,
+                           const Result<kubeio::KubeContext>& member) {
   const Arguments& args = context.args;
-  Applicant applicant{read_enrolment(args, entry.name, core::SyncMode::push)};
-  core::Enrolment& enrolment = applicant.enrolment;
-  auto read = read_labels(args, enrolment);
+  JoinTarget target{read_register_options(args, entry.name, core::SyncMode::push)};
+  core::ClusterRegisterOptions& cluster_options = target.cluster_options;
+  auto read = read_labels(args, cluster_options);
   for (const auto& [key, value] : entry.labels) {
-    enrolment.labels[key] = value;
+    cluster_options.labels[key] = value;
   }
-  enrolment.provider = entry.provider.empty() ? enrolment.provider : entry.provider;
-  enrolment.region = entry.region.empty() ? enrolment.region : entry.region;
-  enrolment.zones = entry.zones.empty() ? enrolment.zones : entry.zones;
+  cluster_options.provider = entry.provider.empty() ? cluster_options.provider : entry.provider;
+  cluster_options.region = entry.region.empty() ? cluster_options.region : entry.region;
+  cluster_options.zones = entry.zones.empty() ? cluster_options.zones : entry.zones;
   if (read && member) {
-    remember_member(context, entry.name, *member);
-    applicant.connection = member->connection;
-    read = read_route(args, entry.endpoint, member->connection, enrolment);
+    set_member_for_hints(context, entry.name, *member);
+    target.connection = member->connection;
+    read = read_connection_settings(args, entry.api_endpoint, member->connection, cluster_options);
   }
-  for (core::FieldError& found : core::validate_fields(enrolment)) {
-    applicant.errors.push_back(at_field(entry, found.field, std::move(found.error)));
+  for (core::FieldError& found : core::validate_fields(cluster_options)) {
+    target.errors.push_back(at_field(entry, found.field, std::move(found.error)));
   }
-  if (applicant.errors.empty() && !member) {
+  if (target.errors.empty() && !member) {
     const bool is_context =
         member.error().reason == kubeio::k_no_such_context && !entry.context.empty();
-    applicant.errors.push_back(
-        at_field(entry, is_context ? "context" : "kubeconfig", member.error()));
-  } else if (applicant.errors.empty() && !read) {
-    applicant.errors.push_back(at_field(entry, "", read.error()));
+    target.errors.push_back(at_field(entry, is_context ? "context" : "kubeconfig", member.error()));
+  } else if (target.errors.empty() && !read) {
+    target.errors.push_back(at_field(entry, "", read.error()));
   }
-  return applicant;
+  return target;
 }
 
 /// Loads the kubeconfig context of a fleet file's entry. If the entry names no context, the context
 /// with the member's name is used. If that is missing from the entry's own kubeconfig, the current
 /// context is used. The shared kubeconfig has no such default.
-Result<kubeio::KubeContext> load_entry(kubeio::KubeconfigShelf& shelf, const Arguments& args,
+Result<kubeio::KubeContext> load_entry(kubeio::KubeconfigLoader& loader, const Arguments& args,
                                        const FleetEntry& entry) {
   const bool has_own = !entry.kubeconfig.empty();
   const std::string file = has_own ? entry.kubeconfig : args.text("cluster-kubeconfig");
-  auto loaded = shelf.load({file, entry.context.empty() ? entry.name : entry.context});
+  auto loaded = loader.load({file, entry.context.empty() ? entry.name : entry.context});
   if (!loaded && has_own && entry.context.empty() &&
       loaded.error().reason == kubeio::k_no_such_context) {
-    return shelf.load({file});
+    return loader.load({file});
   }
   return loaded;
 }
 
 }  // namespace
 
-Applicant named_applicant(const Context& context) {
+JoinTarget named_join_target(const Context& context) {
   const std::string& name = context.args.positional.front();
-  return applicant_for(context,
-                       {.name = name, .endpoint = context.args.text("cluster-api-endpoint")},
-                       load_context(context, name, "cluster-kubeconfig", "cluster-context"));
+  return join_target_for(context,
+                         {.name = name, .api_endpoint = context.args.text("cluster-api-endpoint")},
+                         load_context(context, name, "cluster-kubeconfig", "cluster-context"));
 }
 
-std::vector<Applicant> applicants_in_file(const Context& context) {
+std::vector<JoinTarget> join_targets_in_file(const Context& context) {
   const std::string& file = context.args.text("filename");
   const auto text = kubeio::read_file(file == "-" ? "/dev/stdin" : file);
   if (!text) {
@@ -139,49 +140,49 @@ std::vector<Applicant> applicants_in_file(const Context& context) {
   if (!entries) {
     return {{.errors = entries.error()}};
   }
-  kubeio::KubeconfigShelf shelf(context.environment);
-  std::vector<Applicant> applicants;
+  kubeio::KubeconfigLoader loader(context.environment);
+  std::vector<JoinTarget> targets;
   for (const FleetEntry& entry : *entries) {
-    Applicant& applicant = applicants.emplace_back(
-        applicant_for(context, entry, load_entry(shelf, context.args, entry)));
-    applicant.enrolment.is_declared = true;
+    JoinTarget& target = targets.emplace_back(
+        join_target_for(context, entry, load_entry(loader, context.args, entry)));
+    target.cluster_options.is_declared = true;
   }
-  return applicants;
+  return targets;
 }
 
-Result<std::vector<Applicant>> applicants_in_kubeconfig(const Context& context) {
+Result<std::vector<JoinTarget>> join_targets_in_kubeconfig(const Context& context) {
   const std::string& file = context.args.text("cluster-kubeconfig");
-  kubeio::KubeconfigShelf shelf(context.environment);
-  const auto contexts = shelf.contexts(file);
+  kubeio::KubeconfigLoader loader(context.environment);
+  const auto contexts = loader.contexts(file);
   if (!contexts) {
     return fail(contexts.error());
   }
-  std::map<std::string, std::vector<std::string>> claimants;
+  std::map<std::string, std::vector<std::string>> contexts_by_name;
   for (const std::string& name : *contexts) {
-    claimants[cluster_name_for(name)].push_back(name);
+    contexts_by_name[cluster_name_for(name)].push_back(name);
   }
-  std::vector<Applicant> applicants;
+  std::vector<JoinTarget> targets;
   for (const std::string& own : *contexts) {
     const std::string name = cluster_name_for(own);
-    const auto& rivals = claimants[name];
-    Applicant& applicant =
-        applicants.emplace_back(applicant_for(context, {.name = name}, shelf.load({file, own})));
-    if (name.empty() || (name != own && rivals.size() > 1)) {
-      applicant.enrolment.name = own;
+    const auto& same_name = contexts_by_name[name];
+    JoinTarget& target =
+        targets.emplace_back(join_target_for(context, {.name = name}, loader.load({file, own})));
+    if (name.empty() || (name != own && same_name.size() > 1)) {
+      target.cluster_options.name = own;
       const std::string unnamed = "context " + own;
       context.console.hints().set_kubeconfig(
           unnamed, {.file = file, .context = own, .is_default_file = file.empty()});
-      applicant.errors = {
+      target.errors = {
           usage_error(name.empty() ? "no valid cluster name can be derived from this context's name"
                                    : fmt::format("the contexts {} would all be named {}",
-                                                 kubeio::first_few(rivals), name),
+                                                 kubeio::first_few(same_name), name),
                       "name it yourself: " + core::hints::join_as(unnamed, "NAME"))};
     }
-    for (Error& error : applicant.errors) {
-      error.cluster = applicant.enrolment.name;
+    for (Error& error : target.errors) {
+      error.cluster = target.cluster_options.name;
     }
   }
-  return applicants;
+  return targets;
 }
 
 std::string cluster_name_for(const std::string& context_name) {

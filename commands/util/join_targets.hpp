@@ -11,18 +11,18 @@
 namespace commands {
 
 /// A cluster that `join` was asked to attach.
-struct Applicant {
-  core::Enrolment enrolment;
+struct JoinTarget {
+  core::ClusterRegisterOptions cluster_options;
   kubeio::Connection connection;
   std::vector<Error> errors;  ///< Empty unless the cluster's options or kubeconfig are invalid.
 };
 
 /// For `join NAME`.
-[[nodiscard]] Applicant named_applicant(const Context& context);
+[[nodiscard]] JoinTarget named_join_target(const Context& context);
 /// For `join -f`. If the file cannot be read or parsed, returns a single element with the errors.
-[[nodiscard]] std::vector<Applicant> applicants_in_file(const Context& context);
+[[nodiscard]] std::vector<JoinTarget> join_targets_in_file(const Context& context);
 /// For `join --all-contexts`.
-[[nodiscard]] Result<std::vector<Applicant>> applicants_in_kubeconfig(const Context& context);
+[[nodiscard]] Result<std::vector<JoinTarget>> join_targets_in_kubeconfig(const Context& context);
 
 /// Converts a context's name to a valid cluster name. Returns an empty string if the name has
 /// non-ASCII characters, or if the result would be empty or too long.

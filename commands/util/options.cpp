@@ -26,7 +26,7 @@ Flag dry_run_flag() {
           .help = "Print every write that a real run would make, and make none"};
 }
 
-void remember_control_plane_flags(const Context& context) {
+void set_control_plane_for_hints(const Context& context) {
   const Arguments& args = context.args;
   if (!args.values.contains("karmada-context")) {
     return;
@@ -37,12 +37,12 @@ void remember_control_plane_flags(const Context& context) {
   }
   const std::string& file = args.text(flag);
   context.console.hints().set_kubeconfig(
-      core::k_hub.cluster,
+      core::k_control_plane.cluster,
       {file, args.text("karmada-context"), file.empty() && flag == "kubeconfig"});
 }
 
-void remember_member(const Context& context, const std::string& member,
-                     const kubeio::KubeContext& loaded) {
+void set_member_for_hints(const Context& context, const std::string& member,
+                          const kubeio::KubeContext& loaded) {
   if (member.empty()) {  // The member's name is not known yet.
     return;
   }
@@ -66,18 +66,18 @@ Result<kubeio::KubeContext> load_context(const Context& context, const std::stri
     const bool of_context = error.reason == kubeio::k_no_such_context;
     error.next += (error.next.empty() ? "check --" : "; the flag is --") +
                   (of_context ? context_flag : file_flag);
-  } else if (cluster == core::k_hub.cluster) {
+  } else if (cluster == core::k_control_plane.cluster) {
     context.console.hints().set_kubeconfig(cluster,
                                            {loaded->file, source.context, source.file.empty()});
   } else {
     loaded->is_only_context = loaded->is_only_context && source.context.empty();
-    remember_member(context, cluster, *loaded);
+    set_member_for_hints(context, cluster, *loaded);
   }
   return loaded;
 }
 
 Result<kubeio::KubeContext> load_control_plane(const Context& context) {
-  return load_context(context, core::k_hub.cluster, "kubeconfig", "karmada-context");
+  return load_context(context, core::k_control_plane.cluster, "kubeconfig", "karmada-context");
 }
 
 }  // namespace commands

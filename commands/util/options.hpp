@@ -16,11 +16,11 @@ namespace commands {
 
 /// Makes the commands that messages suggest repeat the user's kubeconfig and context flags for the
 /// control plane, even if that kubeconfig is never loaded.
-void remember_control_plane_flags(const Context& context);
+void set_control_plane_for_hints(const Context& context);
 /// Makes the commands that messages suggest reach `member` through the kubeconfig context that was
 /// loaded for that member.
-void remember_member(const Context& context, const std::string& member,
-                     const kubeio::KubeContext& loaded);
+void set_member_for_hints(const Context& context, const std::string& member,
+                          const kubeio::KubeContext& loaded);
 
 /// Loads the kubeconfig context that `file_flag` and `context_flag` name, and registers it for
 /// suggested commands. An error names the cluster and the flag to check.

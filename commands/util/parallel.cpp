@@ -9,7 +9,7 @@ namespace commands {
 Flag parallel_flag() {
   return {.name = "parallel",
           .type = Flag::Type::integer,
-          .fallback = "32",
+          .default_value = "32",
           .help = "How many members to work on at once",
           .value_name = "COUNT"};
 }
@@ -26,7 +26,7 @@ bool is_interrupted(const core::Outcome& outcome) {
   return !errors.empty() && errors.front().kind == ErrorKind::interrupted;
 }
 
-void absorb(core::Outcome& total, const core::Outcome& part) {
+void append_outcome(core::Outcome& total, const core::Outcome& part) {
   total.steps.insert(total.steps.end(), part.steps.begin(), part.steps.end());
   total.notes.insert(total.notes.end(), part.notes.begin(), part.notes.end());
   total.errors.insert(total.errors.end(), part.errors.begin(), part.errors.end());
@@ -36,7 +36,7 @@ Report report_members(const std::vector<MemberResult>& results) {
   Report report;
   kubeio::Json members = kubeio::Json::array();
   for (const auto& [name, success, outcome] : results) {
-    absorb(report.outcome, outcome);
+    append_outcome(report.outcome, outcome);
     members.push_back({{"name", name}, {"result", outcome.errors.empty() ? success : "failed"}});
   }
   report.fields = kubeio::Object(kubeio::Json{{"members", std::move(members)}});

@@ -19,7 +19,7 @@ struct MemberResult {
 
 [[nodiscard]] bool is_interrupted(const core::Outcome& outcome);
 /// Appends the writes, notes and errors of `part` to `total`.
-void absorb(core::Outcome& total, const core::Outcome& part);
+void append_outcome(core::Outcome& total, const core::Outcome& part);
 
 /// Combines the members' results into one report with one exit code. The exit code means "refused"
 /// only if nothing was changed for any member.

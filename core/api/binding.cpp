@@ -15,8 +15,8 @@ using kubeio::integer_at;
 using kubeio::items_at;
 using kubeio::text_at;
 
-std::vector<Target> read_targets(const Json& holder) {
-  std::vector<Target> targets;
+std::vector<TargetCluster> read_targets(const Json& holder) {
+  std::vector<TargetCluster> targets;
   for (const Json* target : items_at(holder, "clusters")) {
     targets.push_back({text_at(*target, "name"), integer_at(*target, "replicas")});
   }
@@ -40,16 +40,16 @@ EvictionTask read_task(const Json& json) {
   return task;
 }
 
-ClusterReport read_report(const Json& json) {
-  ClusterReport report{.cluster = text_at(json, "clusterName"),
-                       .applied = flag_at(json, "applied")};
+AggregatedStatusItem read_status_item(const Json& json) {
+  AggregatedStatusItem item{.cluster = text_at(json, "clusterName"),
+                            .applied = flag_at(json, "applied")};
   const std::string health = text_at(json, "health");
   if (health == "Healthy") {
-    report.health = Health::healthy;
+    item.health = Health::healthy;
   } else if (health == "Unhealthy") {
-    report.health = Health::unhealthy;
+    item.health = Health::unhealthy;
   }
-  return report;
+  return item;
 }
 
 }  // namespace
@@ -66,10 +66,10 @@ const char* Binding::finalizer() const {
   return object.ns().empty() ? k_cluster_binding_finalizer : k_binding_finalizer;
 }
 
-std::vector<Target> Binding::destinations() const {
-  std::vector<Target> all = clusters;
-  for (const Requirer& requirer : required_by) {
-    for (const Target& target : requirer.clusters) {
+std::vector<TargetCluster> Binding::destinations() const {
+  std::vector<TargetCluster> all = clusters;
+  for (const BindingSnapshot& requirer : required_by) {
+    for (const TargetCluster& target : requirer.clusters) {
       if (find_target(all, target.name) == nullptr) {
         all.push_back(target);
       }
@@ -78,9 +78,9 @@ std::vector<Target> Binding::destinations() const {
   return all;
 }
 
-const Target* Binding::destination(const std::string& cluster) const {
-  const Target* target = find_target(clusters, cluster);
-  for (const Requirer& requirer : required_by) {
+const TargetCluster* Binding::destination(const std::string& cluster) const {
+  const TargetCluster* target = find_target(clusters, cluster);
+  for (const BindingSnapshot& requirer : required_by) {
     target = target != nullptr ? target : find_target(requirer.clusters, cluster);
   }
   return target;
@@ -108,9 +108,9 @@ bool Binding::is_dispatch_suspended(const std::string& cluster) const {
 }
 
 Health Binding::health_in(const std::string& cluster) const {
-  for (const ClusterReport& report : reports) {
-    if (report.cluster == cluster) {
-      return report.health;
+  for (const AggregatedStatusItem& item : aggregated_status) {
+    if (item.cluster == cluster) {
+      return item.health;
     }
   }
   return Health::unknown;
@@ -139,8 +139,8 @@ Binding read_binding(const Object& object) {
   for (const Json* task : items_at(spec, "gracefulEvictionTasks")) {
     binding.evictions.push_back(read_task(*task));
   }
-  for (const Json* report : items_at(object.json(), "status.aggregatedStatus")) {
-    binding.reports.push_back(read_report(*report));
+  for (const Json* item : items_at(object.json(), "status.aggregatedStatus")) {
+    binding.aggregated_status.push_back(read_status_item(*item));
   }
   return binding;
 }
@@ -166,7 +166,7 @@ ObjectRef binding_ref(const std::string& kind, const std::string& ns, const std:
   return {ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, ns, joined};
 }
 
-std::optional<ObjectRef> claimant(const Object& object) {
+std::optional<ObjectRef> claiming_policy(const Object& object) {
   const std::string& ns = object.annotation(k_policy_namespace_annotation);
   std::string name = object.annotation(k_policy_name_annotation);
   if (!object.label(k_policy_id_label).empty() && !ns.empty() && !name.empty()) {
@@ -194,9 +194,11 @@ std::optional<ObjectRef> binding_named_by(const Object& work) {
   return ObjectRef{ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, ns, name};
 }
 
-const Target* find_target(const std::vector<Target>& targets, const std::string& cluster) {
-  const auto found = std::find_if(targets.begin(), targets.end(),
-                                  [&](const Target& target) { return target.name == cluster; });
+const TargetCluster* find_target(const std::vector<TargetCluster>& targets,
+                                 const std::string& cluster) {
+  const auto found = std::find_if(targets.begin(), targets.end(), [&](const TargetCluster& target) {
+    return target.name == cluster;
+  });
   return found == targets.end() ? nullptr : &*found;
 }
 

@@ -61,19 +61,19 @@ struct TemplateRef {
 [[nodiscard]] std::string describe_template(const TemplateRef& resource);
 
 /// An entry of a binding's `spec.clusters`.
-struct Target {
+struct TargetCluster {
   std::string name;
   std::int64_t replicas = 0;
 
-  auto operator<=>(const Target&) const = default;
+  auto operator<=>(const TargetCluster&) const = default;
 };
 
 /// An entry of `spec.requiredBy`: another binding that depends on this binding's template, and the
 /// clusters to which that other binding is scheduled.
-struct Requirer {
+struct BindingSnapshot {
   std::string ns;
   std::string name;
-  std::vector<Target> clusters;
+  std::vector<TargetCluster> clusters;
 };
 
 /// The reason of a `Directly` eviction task whose cluster an operator has declared to be shut down.
@@ -104,7 +104,7 @@ struct EvictionTask {
 enum class Health { unknown, healthy, unhealthy };
 
 /// An entry of `status.aggregatedStatus`.
-struct ClusterReport {
+struct AggregatedStatusItem {
   std::string cluster;
   bool applied = false;
   Health health = Health::unknown;
@@ -116,10 +116,10 @@ struct Binding {
   std::string id;  ///< The permanent ID. Its label is the only link from a binding to its Works.
   TemplateRef resource;
   std::int64_t replicas = 0;
-  std::vector<Target> clusters;
-  std::vector<Requirer> required_by;
+  std::vector<TargetCluster> clusters;
+  std::vector<BindingSnapshot> required_by;
   std::vector<EvictionTask> evictions;
-  std::vector<ClusterReport> reports;
+  std::vector<AggregatedStatusItem> aggregated_status;
   bool propagate_deps = false;
   bool overwrite = false;  ///< `conflictResolution: Overwrite`.
   bool preserve = false;   ///< `preserveResourcesOnDeletion`.
@@ -130,9 +130,9 @@ struct Binding {
 
   /// The clusters whose Works are kept up to date: those of `clusters`, followed by those that only
   /// `required_by` names.
-  [[nodiscard]] std::vector<Target> destinations() const;
+  [[nodiscard]] std::vector<TargetCluster> destinations() const;
   /// The cluster's entry in `destinations()`, or null.
-  [[nodiscard]] const Target* destination(const std::string& cluster) const;
+  [[nodiscard]] const TargetCluster* destination(const std::string& cluster) const;
   /// Whether the cluster should have a Work: it is a destination, or an eviction task keeps the
   /// Work.
   [[nodiscard]] bool wants_work_in(const std::string& cluster) const;
@@ -152,12 +152,12 @@ struct Binding {
                                     const std::string& name);
 
 /// The PropagationPolicy or ClusterPropagationPolicy that has claimed a template or a binding.
-[[nodiscard]] std::optional<ObjectRef> claimant(const Object& object);
+[[nodiscard]] std::optional<ObjectRef> claiming_policy(const Object& object);
 /// The binding that created the Work, according to the Work's annotations.
 [[nodiscard]] std::optional<ObjectRef> binding_named_by(const Object& work);
 
-[[nodiscard]] const Target* find_target(const std::vector<Target>& targets,
-                                        const std::string& cluster);
+[[nodiscard]] const TargetCluster* find_target(const std::vector<TargetCluster>& targets,
+                                               const std::string& cluster);
 
 [[nodiscard]] PurgeMode read_purge_mode(const std::string& name);
 /// Reads a number of seconds. The result is clamped to between zero and a century, so that adding

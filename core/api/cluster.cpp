@@ -31,7 +31,7 @@ bool Cluster::is_out_of_service() const {
   });
 }
 
-bool Cluster::has_declared_id(const std::string& uid) const {
+bool Cluster::has_custom_id(const std::string& uid) const {
   return !id.empty() && !is_uuid(id) && is_uuid(uid) &&
          object.annotation(k_member_uid_annotation).empty();
 }
@@ -47,7 +47,7 @@ Cluster read_cluster(const Object& object) {
                   .name = object.name(),
                   .id = member_id_of(object),
                   .mode = text_at(spec, "syncMode") == "Pull" ? SyncMode::pull : SyncMode::push,
-                  .endpoint = text_at(spec, "apiEndpoint"),
+                  .api_endpoint = text_at(spec, "apiEndpoint"),
                   .secret = secret_ref(kubeio::at(spec, "secretRef")),
                   .impersonator_secret = secret_ref(kubeio::at(spec, "impersonatorSecretRef")),
                   .provider = text_at(spec, "provider"),
@@ -70,7 +70,7 @@ Result<Connection> stored_connection(const Cluster& cluster, const Object& secre
   const Json& spec = kubeio::at(cluster.object.json(), "spec");
   const bool insecure = kubeio::flag_at(spec, "insecureSkipTLSVerification");
   const std::string token(kubeio::trim(secret.secret_data("token")));
-  if (cluster.endpoint.empty()) {
+  if (cluster.api_endpoint.empty()) {
     return fail({.cluster = cluster.name, .cause = "its Cluster has no spec.apiEndpoint"});
   }
   if (token.empty()) {
@@ -78,7 +78,7 @@ Result<Connection> stored_connection(const Cluster& cluster, const Object& secre
                  .object = describe(secret.ref(kinds::k_secret)),
                  .cause = "it holds no token"});
   }
-  return Connection{.server = cluster.endpoint,
+  return Connection{.server = cluster.api_endpoint,
                     .ca = insecure ? "" : secret.secret_data("caBundle"),
                     .insecure = insecure,
                     .tls_server_name = cluster.object.annotation(k_tls_server_name_annotation),

@@ -36,7 +36,7 @@ struct Cluster {
   std::string name;
   std::string id;  ///< See `member_id_of`.
   SyncMode mode = SyncMode::push;
-  std::string endpoint;
+  std::string api_endpoint;
   std::optional<ObjectRef> secret;
   std::optional<ObjectRef> impersonator_secret;
   std::string provider;
@@ -49,7 +49,7 @@ struct Cluster {
   [[nodiscard]] bool is_out_of_service() const;
   /// Whether `id` is a custom name that cannot be compared with `uid`, the UID of a member's
   /// `kube-system` namespace.
-  [[nodiscard]] bool has_declared_id(const std::string& uid) const;
+  [[nodiscard]] bool has_custom_id(const std::string& uid) const;
 };
 
 /// The member's ID: `k_member_uid_annotation` if that is set, and otherwise `spec.id`. It is

@@ -31,9 +31,9 @@ std::optional<Condition> find_condition(const Object& object, std::string_view t
 
 void set_condition(Json& status, const Condition& condition) {
   const Json old = condition_in(status, condition.type);
-  const bool lasts = text_at(old, "status") == condition.status;
+  const bool has_same_status = text_at(old, "status") == condition.status;
   const Json generation = condition.generation ? Json(*condition.generation) : Json();
-  if (lasts && text_at(old, "reason") == condition.reason &&
+  if (has_same_status && text_at(old, "reason") == condition.reason &&
       text_at(old, "message") == condition.message && old["observedGeneration"] == generation) {
     return;
   }
@@ -41,8 +41,8 @@ void set_condition(Json& status, const Condition& condition) {
                  {"status", condition.status},
                  {"reason", condition.reason},
                  {"message", condition.message},
-                 {"lastTransitionTime", lasts ? text_at(old, "lastTransitionTime")
-                                              : kubeio::format_time(condition.since)}};
+                 {"lastTransitionTime", has_same_status ? text_at(old, "lastTransitionTime")
+                                                        : kubeio::format_time(condition.since)}};
   if (condition.generation) {
     wanted["observedGeneration"] = generation;
   }
@@ -53,11 +53,11 @@ void set_condition(Json& status, const Condition& condition) {
   if (!conditions.is_array()) {
     conditions = Json::array();
   }
-  const auto place = std::find(conditions.begin(), conditions.end(), old);
-  if (old.is_null() || place == conditions.end()) {
+  const auto position = std::find(conditions.begin(), conditions.end(), old);
+  if (old.is_null() || position == conditions.end()) {
     conditions.push_back(std::move(wanted));
   } else {
-    *place = std::move(wanted);
+    *position = std::move(wanted);
   }
 }
 

@@ -21,7 +21,7 @@ inline constexpr const char* k_cluster_finalizer = "karmada.io/cluster-controlle
 inline constexpr const char* k_work_finalizer = "karmada.io/execution-controller";
 /// A detach adds this finalizer to Works so that no controller recreates them before the Cluster is
 /// deleted. Controllers do not change a Work that has it, except to process the Work's deletion.
-inline constexpr const char* k_hold_finalizer = "musterctl.karmada.io/detach";
+inline constexpr const char* k_detach_finalizer = "musterctl.karmada.io/detach";
 
 /// A Cluster annotation with the TLS server name of the member's API server. Karmada's Cluster has
 /// no field for that name.

@@ -52,26 +52,27 @@ Division read_division(const Json& placement) {
                                                                        : Division::dynamic_weight;
 }
 
-Match match_of_selector(const Json& selector, const Object& object) {
+SelectorMatch match_of_selector(const Json& selector, const Object& object) {
   const std::string ns = text_at(selector, "namespace");
   if (text_at(selector, "kind") != object.text("kind") ||
       text_at(selector, "apiVersion") != object.text("apiVersion") ||
       (!ns.empty() && ns != object.ns())) {
-    return Match::none;
+    return SelectorMatch::none;
   }
   if (const std::string name = text_at(selector, "name"); !name.empty()) {
-    return name == object.name() ? Match::name : Match::none;
+    return name == object.name() ? SelectorMatch::name : SelectorMatch::none;
   }
   if (!has(selector, "labelSelector")) {
-    return Match::kind;
+    return SelectorMatch::kind;
   }
   const auto labels = kubeio::read_selector(at(selector, "labelSelector"));
-  return labels && labels->matches(object.meta().labels) ? Match::labels : Match::none;
+  return labels && labels->matches(object.meta().labels) ? SelectorMatch::labels
+                                                         : SelectorMatch::none;
 }
 
 }  // namespace
 
-bool Affinity::matches(const Cluster& cluster) const {
+bool ClusterAffinity::matches(const Cluster& cluster) const {
   return !unreadable && !contains(excluded, cluster.name) &&
          (cluster_names.empty() || contains(cluster_names, cluster.name)) &&
          labels.matches(cluster.object.meta().labels) &&
@@ -84,16 +85,17 @@ bool Toleration::tolerates(const Taint& taint) const {
          (any_value || value == taint.value);
 }
 
-const Spread* Placement::spread_by(const std::string& field) const {
-  const auto found = std::find_if(spreads.begin(), spreads.end(),
-                                  [&](const Spread& spread) { return spread.field == field; });
+const SpreadConstraint* Placement::spread_by(const std::string& field) const {
+  const auto found =
+      std::find_if(spreads.begin(), spreads.end(),
+                   [&](const SpreadConstraint& spread) { return spread.field == field; });
   return found == spreads.end() ? nullptr : &*found;
 }
 
-Affinity read_affinity(const Json& json) {
-  Affinity affinity{.name = text_at(json, "affinityName"),
-                    .cluster_names = kubeio::texts_at(json, "clusterNames"),
-                    .excluded = kubeio::texts_at(json, "exclude")};
+ClusterAffinity read_affinity(const Json& json) {
+  ClusterAffinity affinity{.name = text_at(json, "affinityName"),
+                           .cluster_names = kubeio::texts_at(json, "clusterNames"),
+                           .excluded = kubeio::texts_at(json, "exclude")};
   const auto read = [&](const char* key) {
     if (!has(json, key)) {
       return Selector();
@@ -130,8 +132,8 @@ Placement read_placement(const Json& json) {
   return placement;
 }
 
-Match match_of(const Object& policy, const Object& resource_template) {
-  Match best = Match::none;
+SelectorMatch match_of(const Object& policy, const Object& resource_template) {
+  SelectorMatch best = SelectorMatch::none;
   if (policy.ns().empty() || policy.ns() == resource_template.ns()) {
     for (const Json* selector : items_at(policy.json(), "spec.resourceSelectors")) {
       best = std::max(best, match_of_selector(*selector, resource_template));

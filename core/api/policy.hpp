@@ -14,7 +14,7 @@
 namespace core {
 
 /// Selects clusters. An empty affinity selects every cluster.
-struct Affinity {
+struct ClusterAffinity {
   std::string name;  ///< `affinityName`, for an entry of `clusterAffinities`.
   std::vector<std::string> cluster_names;
   std::vector<std::string> excluded;
@@ -36,7 +36,7 @@ struct Toleration {
 };
 
 /// An entry of `spreadConstraints`.
-struct Spread {
+struct SpreadConstraint {
   std::string field;
   std::int64_t min_groups = 0;
   std::int64_t max_groups = 0;
@@ -46,30 +46,30 @@ struct Spread {
 enum class Division { duplicated, static_weight, dynamic_weight, aggregated };
 
 /// An entry of `staticWeightList`.
-struct Weight {
-  Affinity clusters;
+struct StaticClusterWeight {
+  ClusterAffinity clusters;
   std::int64_t weight = 0;
 };
 
 struct Placement {
-  std::vector<Affinity> affinities;  ///< In the order in which they are tried. Never empty.
+  std::vector<ClusterAffinity> affinities;  ///< In the order in which they are tried. Never empty.
   std::vector<Toleration> tolerations;
-  std::vector<Spread> spreads;
+  std::vector<SpreadConstraint> spreads;
   Division division = Division::duplicated;
-  std::vector<Weight> weights;
+  std::vector<StaticClusterWeight> weights;
 
-  [[nodiscard]] const Spread* spread_by(const std::string& field) const;
+  [[nodiscard]] const SpreadConstraint* spread_by(const std::string& field) const;
 };
 
 /// How specifically a resource selector matches an object, from least to most. This is Karmada's
 /// implicit priority: of two policies with equal priority, the more specific match wins.
-enum class Match { none, kind, labels, name };
+enum class SelectorMatch { none, kind, labels, name };
 
-[[nodiscard]] Affinity read_affinity(const Json& json);
+[[nodiscard]] ClusterAffinity read_affinity(const Json& json);
 [[nodiscard]] Placement read_placement(const Json& json);
 
 /// The most specific match among the `resourceSelectors` of a propagation or override policy.
-[[nodiscard]] Match match_of(const Object& policy, const Object& resource_template);
+[[nodiscard]] SelectorMatch match_of(const Object& policy, const Object& resource_template);
 
 /// Returns PropagationPolicy, or ClusterPropagationPolicy if the policy has no namespace.
 [[nodiscard]] const ResourceType& policy_type(const Object& policy);

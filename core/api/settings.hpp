@@ -15,7 +15,7 @@ enum class PurgeMode { gracefully, directly, never };
 /// `simulate` turns off those that Karmada lacks to predict what Karmada would do.
 struct Guards {
   /// With failover off, a cluster's health never moves a workload away from that cluster.
-  bool health_moves_nothing = true;
+  bool respects_failover_gate = true;
   /// An empty or partial discovery does not remove APIs from a Cluster's status.
   bool unknown_is_not_absent = true;
   /// A workload is evicted only if another cluster can take it.
@@ -24,17 +24,17 @@ struct Guards {
   bool make_before_break = true;
   /// An eviction does not delete a Work while its cluster is not ready. When the cluster is ready
   /// again, the eviction is assessed again and may be cancelled.
-  bool judges_return_afresh = true;
+  bool reassesses_on_recovery = true;
   /// A terminating Work keeps its finalizer while its cluster is not ready, so that the member
   /// object is deleted when the cluster is ready again.
-  bool removes_on_return = true;
+  bool deletes_on_recovery = true;
   /// Evictions pause while most clusters are not ready.
-  bool pauses_when_most_are_dead = true;
+  bool pauses_when_most_are_unready = true;
   /// A Work does not overwrite an object on the member that it does not manage, unless the conflict
   /// resolution is Overwrite.
-  bool touches_only_ours = true;
+  bool changes_only_managed_objects = true;
   /// Every deletion is explained by an Event.
-  bool records_deletions = true;
+  bool emits_deletion_events = true;
   /// A member object whose deletion would delete a volume is kept, unless the user has opted in.
   /// core/removal enforces this guard, the next one and `make_before_break`.
   bool keeps_data = true;

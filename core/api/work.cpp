@@ -24,10 +24,10 @@ bool is_recorded_as_unlabelled(const Object& object, const Work& work) {
 bool is_managed_by(const Object& object, const Work& work) {
   // The manifests of a Work that a user created directly may lack these annotations.
   const auto agrees = [&](const char* key, const std::string& value) {
-    const std::string& said = object.annotation(key);
-    return said.empty() || said == value;
+    const std::string& annotated = object.annotation(key);
+    return annotated.empty() || annotated == value;
   };
-  const std::string& original = work.object.annotation(k_stand_in_annotation);
+  const std::string& original = work.object.annotation(k_temporary_work_annotation);
   return (object.label(k_managed_label) == "true" || is_recorded_as_unlabelled(object, work)) &&
          agrees(k_work_name_annotation, original.empty() ? work.object.name() : original) &&
          agrees(k_work_namespace_annotation, work.object.ns());

@@ -15,7 +15,7 @@ inline constexpr const char* k_work_namespace_annotation = "work.karmada.io/name
 
 /// Marks a temporary Work, and holds the name of the original Work. While the original is deleted
 /// and recreated, the suspended temporary Work keeps track of the member object.
-inline constexpr const char* k_stand_in_annotation = "musterctl.karmada.io/stands-in-for";
+inline constexpr const char* k_temporary_work_annotation = "musterctl.karmada.io/stands-in-for";
 
 /// The prefix of a label which says that a detach kept a member object only because it could not
 /// check whether deleting the object was safe. The label is set on the Work's manifest, and from
@@ -27,8 +27,8 @@ inline constexpr const char* k_unchecked_label_prefix = "unchecked.musterctl.kar
 inline constexpr const char* k_unlabelled_annotation = "musterctl.karmada.io/unlabelled-objects";
 
 /// A Work annotation that saves a binding which the garbage collector deleted by mistake (see
-/// core/controllers/detector/collected_binding.hpp). It is removed when the template's next binding
-/// updates the Work.
+/// core/controllers/detector/wrongly_deleted_binding.hpp). It is removed when the template's next
+/// binding updates the Work.
 inline constexpr const char* k_saved_binding_annotation = "musterctl.karmada.io/saved-binding";
 
 struct Work {

@@ -15,7 +15,7 @@ namespace core {
 namespace {
 
 /// Leaves enough of a name's 253 characters for the hashes that binding and Work names end in.
-constexpr std::size_t k_longest_stem = 180;
+constexpr std::size_t k_max_stem_length = 180;
 
 std::string fallback_name(const TemplateRef& resource) {
   std::string stem = kubeio::lower_case(resource.name + "-" + resource.kind);
@@ -26,7 +26,7 @@ std::string fallback_name(const TemplateRef& resource) {
   const std::string identity =
       fmt::format("{}/{}/{}/{}", ResourceType{resource.api_version}.group(), resource.kind,
                   resource.ns, resource.name);
-  return fmt::format("{:.{}}-{:08x}{:08x}", stem, k_longest_stem, fnv1a(identity),
+  return fmt::format("{:.{}}-{:08x}{:08x}", stem, k_max_stem_length, fnv1a(identity),
                      fnv1a("/" + identity));
 }
 

@@ -21,7 +21,7 @@ Time renewal_of(const Object& lease) {
 
 }  // namespace
 
-Election::Election(std::vector<std::string> leases, ElectionOptions options)
+LeaderElector::LeaderElector(std::vector<std::string> leases, ElectionOptions options)
     : m_leases(std::move(leases)), m_options(std::move(options)) {
   if (m_options.identity.empty()) {
     m_leases.clear();
@@ -29,159 +29,162 @@ Election::Election(std::vector<std::string> leases, ElectionOptions options)
   }
 }
 
-Plan Election::decide(View& view) {
-  if (m_resigned || m_leases.empty()) {
+Plan LeaderElector::reconcile(View& view) {
+  if (m_has_stepped_down || m_leases.empty()) {
     return {};
   }
-  const auto seats = read(view);
-  if (Plan others = await_others(view, seats); !others.is_settled()) {
+  const auto locks = read(view);
+  if (Plan others = await_others(view, locks); !others.is_settled()) {
     m_leads_until = Time();
-    return others.merge(release(seats, "another process holds one of the other required Leases"));
+    return others.merge(release(locks, "another process holds one of the other required Leases"));
   }
-  for (const Seat& seat : seats) {
-    if (seat.lease.is_unknown()) {
-      return Plan::awaiting(seat.lease.unknown());
+  for (const LeaseLock& lock : locks) {
+    if (lock.lease.is_unknown()) {
+      return Plan::awaiting(lock.lease.unknown());
     }
   }
-  if (Plan others = await_leaseless_manager(view, seats); !others.is_settled()) {
+  if (Plan others = await_leaseless_manager(view, locks); !others.is_settled()) {
     m_leads_until = Time();
-    return others.merge(release(seats, "a controller-manager may be running without a Lease"));
+    return others.merge(release(locks, "a controller-manager may be running without a Lease"));
   }
 
-  const Time now = view.server_time(k_hub);
+  const Time now = view.server_time(k_control_plane);
   Time oldest = now;
-  for (const Seat& seat : seats) {
-    if (!is_ours(seat.lease)) {
+  for (const LeaseLock& lock : locks) {
+    if (!is_ours(lock.lease)) {
       m_leads_until = Time();
-      return Plan::of(claim(seat, now));
+      return Plan::of(acquire_or_renew(lock, now));
     }
-    oldest = std::min(oldest, renewal_of(*seat.lease));
+    oldest = std::min(oldest, renewal_of(*lock.lease));
   }
   // The estimate of the API server's clock can jump back. That must not extend the leadership.
-  const Time seen = view.since("renewed at " + seats.front().lease->text("spec.renewTime"));
+  const Time seen = view.since("renewed at " + locks.front().lease->text("spec.renewTime"));
   const Time renewed = std::min(seen, view.now() - (now - oldest));
   m_leads_until = renewed + m_options.renew_deadline;
   if (view.now() < renewed + m_options.retry_period) {
-    return {.revisit = renewed + m_options.retry_period};
+    return {.requeue_at = renewed + m_options.retry_period};
   }
   Plan plan;
-  for (const Seat& seat : seats) {
-    plan.steps.push_back(claim(seat, now));
+  for (const LeaseLock& lock : locks) {
+    plan.steps.push_back(acquire_or_renew(lock, now));
   }
   return plan;
 }
 
-Stage Election::resign() {
-  m_resigned = true;
+Phase LeaderElector::step_down() {
+  m_has_stepped_down = true;
   m_leads_until = Time();
-  return {.title = "Releasing the Leases",
-          .decide = [this](View& view) { return release(read(view), "this process is stopping"); },
-          .limit = k_release_limit,
-          .lenient = true};
+  return {
+      .title = "Releasing the Leases",
+      .reconcile = [this](View& view) { return release(read(view), "this process is stopping"); },
+      .limit = k_release_limit,
+      .best_effort = true};
 }
 
-std::vector<Election::Seat> Election::read(View& view) const {
-  std::vector<Seat> seats;
+std::vector<LeaderElector::LeaseLock> LeaderElector::read(View& view) const {
+  std::vector<LeaseLock> locks;
   for (const std::string& name : m_leases) {
     const ObjectRef own{kinds::k_lease, m_options.ns, name};
-    if (!m_options.looks_for_karmada) {
-      seats.push_back({own, view.get(k_hub, own, Keep::current)});
+    if (!m_options.detects_karmada) {
+      locks.push_back({own, view.get(k_control_plane, own, ReadMode::watch)});
       continue;
     }
-    const auto found = find_leases(view, name, m_options.ns, Keep::current);
+    const auto found = find_leases(view, name, m_options.ns, ReadMode::watch);
     if (found.is_unknown()) {
-      seats.push_back({own, found.unknown()});
+      locks.push_back({own, found.unknown()});
       continue;
     }
     bool lacks_own = found->empty() || m_options.ns != k_system_namespace;
     for (const Object& lease : *found) {
-      seats.push_back({lease.ref(kinds::k_lease), lease});
+      locks.push_back({lease.ref(kinds::k_lease), lease});
       lacks_own = lacks_own && lease.ns() != m_options.ns;
     }
     if (lacks_own) {
-      seats.push_back({own, Absent()});
+      locks.push_back({own, Absent()});
     }
   }
-  return seats;
+  return locks;
 }
 
-Plan Election::await_leaseless_manager(View& view, const std::vector<Seat>& seats) {
-  if (!m_options.looks_for_karmada) {
+Plan LeaderElector::await_leaseless_manager(View& view, const std::vector<LeaseLock>& locks) {
+  if (!m_options.detects_karmada) {
     return {};
   }
   const auto write = last_write_to_clusters(view);
-  if (write.is_pending() && !leads_at(view.now())) {
+  if (write.is_pending() && !is_leader_at(view.now())) {
     return Plan::awaiting(write.unknown());
   }
-  if (write.is_unknown() || *write <= m_accounted) {
+  if (write.is_unknown() || *write <= m_explained_write) {
     return {};
   }
   Objects leases;
-  for (const Seat& seat : seats) {
-    if (seat.lease.is_present()) {
-      leases.push_back(*seat.lease);
+  for (const LeaseLock& lock : locks) {
+    if (lock.lease.is_present()) {
+      leases.push_back(*lock.lease);
     }
   }
-  if (!is_accounted_for(**write, leases)) {
+  if (!is_write_explained(**write, leases)) {
     ManagerCheck check = check_for_manager(view);
-    m_rival = check.rival;
-    if (!check.is_unanswered) {
+    m_other_leader = check.other_leader;
+    if (!check.has_timed_out) {
       return std::move(check.plan);
     }
   }
-  m_accounted = *write;
+  m_explained_write = *write;
   return {};
 }
 
-bool Election::is_ours(const Observed<Object>& lease) const {
+bool LeaderElector::is_ours(const Observed<Object>& lease) const {
   return lease.is_present() && lease->text("spec.holderIdentity") == m_options.identity;
 }
 
-Plan Election::await_others(View& view, const std::vector<Seat>& seats) {
+Plan LeaderElector::await_others(View& view, const std::vector<LeaseLock>& locks) {
   Plan plan;
-  m_rival.reset();
-  for (const auto& [ref, lease] : seats) {
+  m_other_leader.reset();
+  for (const auto& [ref, lease] : locks) {
     const std::string holder = lease.is_present() ? lease->text("spec.holderIdentity") : "";
     if (holder.empty() || is_ours(lease)) {
       continue;
     }
     const Time unchanged =
         view.since(fmt::format("{} {} {}", describe(ref), holder, lease->text("spec.renewTime")));
-    const Duration left = lease_expiry(*lease).value_or(Time()) - view.server_time(k_hub);
+    const Duration left = lease_expiry(*lease).value_or(Time()) - view.server_time(k_control_plane);
     const Time free = std::min(unchanged + seconds_at(lease->json(), "spec.leaseDurationSeconds"),
                                std::max(view.now() + left, unchanged + 2 * m_options.retry_period));
     if (view.now() >= free) {
       continue;
     }
-    const Error held{
-        .cluster = k_hub.cluster, .object = describe(ref), .cause = "it is held by " + holder};
-    plan.await({held}).revisit_at(free);
-    if (left > 0s && !m_rival) {
-      m_rival = held;
+    const Error held{.cluster = k_control_plane.cluster,
+                     .object = describe(ref),
+                     .cause = "it is held by " + holder};
+    plan.await({held}).requeue_by(free);
+    if (left > 0s && !m_other_leader) {
+      m_other_leader = held;
     }
   }
   return plan;
 }
 
-Plan Election::release(const std::vector<Seat>& seats, const std::string& reason) const {
+Plan LeaderElector::release(const std::vector<LeaseLock>& locks, const std::string& reason) const {
   Plan plan;
-  for (const auto& [ref, lease] : seats) {
+  for (const auto& [ref, lease] : locks) {
     if (is_ours(lease)) {
       Json body = lease->json();
       body["spec"]["holderIdentity"] = "";
       body["spec"]["leaseDurationSeconds"] = 1;
-      plan.steps.push_back(steps::update(k_hub, kinds::k_lease, *lease, body, reason));
+      plan.steps.push_back(steps::update(k_control_plane, kinds::k_lease, *lease, body, reason));
     }
   }
   return plan;
 }
 
-Step Election::claim(const Seat& seat, Time now) const {
-  const auto& [ref, lease] = seat;
+Step LeaderElector::acquire_or_renew(const LeaseLock& lock, Time now) const {
+  const auto& [ref, lease] = lock;
   Json body = lease.is_present() ? lease->json()
                                  : Json{{"metadata", {{"namespace", ref.ns}, {"name", ref.name}}}};
-  if (m_accounted) {
-    body["metadata"]["annotations"][k_accounted_annotation] = kubeio::format_time(*m_accounted);
+  if (m_explained_write) {
+    body["metadata"]["annotations"][k_last_manager_write_annotation] =
+        kubeio::format_time(*m_explained_write);
   }
   Json& spec = body["spec"];
   if (!is_ours(lease)) {
@@ -194,8 +197,8 @@ Step Election::claim(const Seat& seat, Time now) const {
   spec["leaseDurationSeconds"] =
       std::chrono::ceil<std::chrono::seconds>(m_options.lease_duration).count();
   const char* reason = is_ours(lease) ? "this process is still the leader" : "nobody else holds it";
-  return lease.is_present() ? steps::update(k_hub, kinds::k_lease, *lease, body, reason)
-                            : steps::create(k_hub, kinds::k_lease, body, reason);
+  return lease.is_present() ? steps::update(k_control_plane, kinds::k_lease, *lease, body, reason)
+                            : steps::create(k_control_plane, kinds::k_lease, body, reason);
 }
 
 }  // namespace core

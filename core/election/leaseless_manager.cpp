@@ -10,18 +10,18 @@ namespace core {
 namespace {
 
 constexpr const char* k_check_name = "musterctl-controller-check";
-constexpr Duration k_answer_limit = 10s;
+constexpr Duration k_check_timeout = 10s;
 constexpr std::int64_t k_check_seconds = 15;
 /// A running controller-manager deletes a finished WorkloadRebalancer well before it is this old.
 constexpr Duration k_stale_check = 25s;
 
-const Facet k_manager_writes{"controller-manager's writes",
-                             [](const Object& before, const Object& after) {
-                               return last_manager_write(before) != last_manager_write(after);
-                             }};
+const Predicate k_manager_writes{"controller-manager's writes",
+                                 [](const Object& before, const Object& after) {
+                                   return last_manager_write(before) != last_manager_write(after);
+                                 }};
 
 Observed<std::optional<Time>> find_last_write(View& view, const std::string& /*nothing*/) {
-  const auto clusters = view.list(k_hub, {kinds::k_cluster}, k_manager_writes);
+  const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, k_manager_writes);
   if (clusters.is_unknown()) {
     return clusters.unknown();
   }
@@ -37,21 +37,21 @@ Step create_check() {
   const Json nothing = {
       {"apiVersion", "musterctl.karmada.io/v1"}, {"kind", "None"}, {"name", "none"}};
   return steps::create(
-      k_hub, kinds::k_rebalancer,
+      k_control_plane, kinds::k_rebalancer,
       {{"metadata", {{"name", k_check_name}}},
        {"spec",
         {{"workloads", Json::array({nothing})}, {"ttlSecondsAfterFinished", k_check_seconds}}}},
       "to check whether a controller-manager is running without a Lease");
 }
 
-ManagerCheck cannot_ask(const Error& error) {
-  const Error doubt{.cluster = k_hub.cluster,
-                    .cause =
-                        "karmada-controller-manager has updated a Cluster without holding a Lease, "
-                        "and whether it still runs cannot be checked: " +
-                        error.cause,
-                    .next = "if it has stopped, run with --leader-elect=false"};
-  return {Plan::waiting(doubt)};
+ManagerCheck cannot_check(const Error& error) {
+  const Error wait{.cluster = k_control_plane.cluster,
+                   .cause =
+                       "karmada-controller-manager has updated a Cluster without holding a Lease, "
+                       "and whether it still runs cannot be checked: " +
+                       error.cause,
+                   .next = "if it has stopped, run with --leader-elect=false"};
+  return {Plan::waiting(wait)};
 }
 
 }  // namespace
@@ -62,35 +62,36 @@ Observed<std::optional<Time>> last_write_to_clusters(View& view) {
 
 ManagerCheck check_for_manager(View& view) {
   const ObjectRef ref{kinds::k_rebalancer, "", k_check_name};
-  const auto check = view.get(k_hub, ref, Keep::current);
+  const auto check = view.get(k_control_plane, ref, ReadMode::watch);
   if (check.is_unknown()) {
     return check.is_pending() ? ManagerCheck{Plan::awaiting(check.unknown())}
-                              : cannot_ask(check.unknown().error);
+                              : cannot_check(check.unknown().error);
   }
   if (check.is_absent()) {
-    const auto last = view.answer(k_hub, ref);
-    ManagerCheck asking = last && !last->result ? cannot_ask(last->result.error()) : ManagerCheck();
-    asking.plan.steps.push_back(create_check());
-    return asking;
+    const auto last = view.last_write_result(k_control_plane, ref);
+    ManagerCheck creating =
+        last && !last->result ? cannot_check(last->result.error()) : ManagerCheck();
+    creating.plan.steps.push_back(create_check());
+    return creating;
   }
   if (!kubeio::has(check->json(), "status.finishTime")) {
-    const Time due = view.since("unanswered " + check->uid()) + k_answer_limit;
+    const Time due = view.since("unanswered " + check->uid()) + k_check_timeout;
     if (view.now() >= due) {
-      return {.is_unanswered = true};
+      return {.has_timed_out = true};
     }
-    return {Plan::waiting({.cluster = k_hub.cluster,
+    return {Plan::waiting({.cluster = k_control_plane.cluster,
                            .cause = "karmada-controller-manager has updated a Cluster without "
                                     "holding a Lease, and may still be running"})
-                .revisit_at(due)};
+                .requeue_by(due)};
   }
-  const Duration left = check->meta().created + k_stale_check - view.server_time(k_hub);
+  const Duration left = check->meta().created + k_stale_check - view.server_time(k_control_plane);
   if (left <= 0s) {
-    return {Plan::of(steps::remove(k_hub, ref.type, *check,
+    return {Plan::of(steps::remove(k_control_plane, ref.type, *check,
                                    "the check for a running controller-manager must be repeated"))};
   }
-  const Error rival{.cluster = k_hub.cluster,
-                    .cause = "karmada-controller-manager runs without leader election"};
-  return {Plan::waiting(rival).revisit_at(view.now() + left), rival};
+  const Error other_leader{.cluster = k_control_plane.cluster,
+                           .cause = "karmada-controller-manager runs without leader election"};
+  return {Plan::waiting(other_leader).requeue_by(view.now() + left), other_leader};
 }
 
 }  // namespace core

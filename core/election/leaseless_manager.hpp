@@ -16,9 +16,9 @@ namespace core {
 struct ManagerCheck {
   Plan plan;
   /// Set if a controller-manager has processed the WorkloadRebalancer.
-  std::optional<Error> rival;
+  std::optional<Error> other_leader;
   /// No controller-manager processed the WorkloadRebalancer in time, so none is running.
-  bool is_unanswered = false;
+  bool has_timed_out = false;
 };
 
 /// Creates the WorkloadRebalancer and gives a controller-manager 10 s to process it. The check is

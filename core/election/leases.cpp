@@ -11,37 +11,37 @@ namespace {
 
 /// How long a command waits for a controller-manager without a Lease to write again. After that,
 /// the command does the controller-manager's work itself.
-constexpr Duration k_leaseless_patience = 30s;
+constexpr Duration k_leaseless_timeout = 30s;
 
 bool has_live_holder(View& view, Plan& plan, const Object& lease) {
   const auto expiry = lease_expiry(lease);
-  const Duration left = expiry ? *expiry - view.server_time(k_hub) : Duration::zero();
+  const Duration left = expiry ? *expiry - view.server_time(k_control_plane) : Duration::zero();
   if (left > Duration::zero()) {
-    plan.revisit_at(view.now() + left);
+    plan.requeue_by(view.now() + left);
   }
   return left > Duration::zero();
 }
 
-bool are_vacant(View& view, Plan& plan, const Observed<Objects>& leases) {
+bool have_no_leader(View& view, Plan& plan, const Observed<Objects>& leases) {
   return leases.is_present() && std::none_of(leases->begin(), leases->end(), [&](const auto& one) {
            return has_live_holder(view, plan, one);
          });
 }
 
 bool may_run_without_lease(View& view, Plan& plan, const std::string& name) {
-  const auto leases = find_leases(view, k_manager_lease, k_system_namespace, Keep::current);
-  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::current);
+  const auto leases = find_leases(view, k_manager_lease, k_system_namespace, ReadMode::watch);
+  const auto cluster = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::watch);
   if (leases.is_unknown() || !cluster.is_present()) {
     return !cluster.is_absent();
   }
   const auto write = last_manager_write(*cluster);
-  if (!write || is_accounted_for(*write, *leases)) {
+  if (!write || is_write_explained(*write, *leases)) {
     return false;
   }
   const Time due = view.since("a controller-manager wrote at " + kubeio::format_time(*write)) +
-                   k_leaseless_patience;
+                   k_leaseless_timeout;
   if (view.now() < due) {
-    plan.revisit_at(due);
+    plan.requeue_by(due);
   }
   return view.now() < due;
 }
@@ -66,19 +66,20 @@ std::optional<Time> lease_expiry(const Object& lease) {
   return *renewed + seconds_at(lease.json(), "spec.leaseDurationSeconds");
 }
 
-bool is_vacant(View& view, Plan& plan, const std::string& ns, const std::string& name) {
-  const auto lease = view.get(k_hub, {kinds::k_lease, ns, name}, Keep::current);
+bool has_no_leader(View& view, Plan& plan, const std::string& ns, const std::string& name) {
+  const auto lease = view.get(k_control_plane, {kinds::k_lease, ns, name}, ReadMode::watch);
   return lease.is_present() ? !has_live_holder(view, plan, *lease) : lease.is_absent();
 }
 
 Observed<Objects> find_leases(View& view, const std::string& name, const std::string& usual_ns,
-                              Keep keep) {
+                              ReadMode read_mode) {
   auto all =
-      view.list(k_hub, {.type = kinds::k_lease, .field_selector = "metadata.name=" + name}, keep);
+      view.list(k_control_plane,
+                {.type = kinds::k_lease, .field_selector = "metadata.name=" + name}, read_mode);
   if (!all.has_failed() || all.unknown().error.status != 403) {
     return all;
   }
-  const auto usual = view.get(k_hub, {kinds::k_lease, usual_ns, name}, keep);
+  const auto usual = view.get(k_control_plane, {kinds::k_lease, usual_ns, name}, read_mode);
   if (usual.is_absent()) {
     Unknown unknown = all.unknown();
     unknown.error.cause = "the Lease " + name + " may be in any namespace: " + unknown.error.cause;
@@ -109,26 +110,27 @@ std::optional<Time> last_manager_write(const Object& object) {
   return last;
 }
 
-bool is_accounted_for(Time write, const Objects& leases) {
+bool is_write_explained(Time write, const Objects& leases) {
   constexpr Duration k_usual_lease = 15s;
   return std::any_of(leases.begin(), leases.end(), [&](const Object& lease) {
     const auto renewed = last_manager_write(lease);
     const Duration held =
         std::max(k_usual_lease, seconds_at(lease.json(), "spec.leaseDurationSeconds"));
     return (renewed && write <= *renewed + held) ||
-           write <= kubeio::parse_time(lease.annotation(k_accounted_annotation));
+           write <= kubeio::parse_time(lease.annotation(k_last_manager_write_annotation));
   });
 }
 
-bool is_manager_out(View& view, Plan& plan, const std::string& cluster) {
-  return are_vacant(view, plan,
-                    find_leases(view, k_manager_lease, k_system_namespace, Keep::current)) &&
+bool is_manager_down(View& view, Plan& plan, const std::string& cluster) {
+  return have_no_leader(view, plan,
+                        find_leases(view, k_manager_lease, k_system_namespace, ReadMode::watch)) &&
          !may_run_without_lease(view, plan, cluster);
 }
 
-bool is_scheduler_out(View& view, Plan& plan, const std::string& cluster) {
-  return are_vacant(view, plan,
-                    find_leases(view, k_scheduler_lease, k_system_namespace, Keep::current)) &&
+bool is_scheduler_down(View& view, Plan& plan, const std::string& cluster) {
+  return have_no_leader(
+             view, plan,
+             find_leases(view, k_scheduler_lease, k_system_namespace, ReadMode::watch)) &&
          !may_run_without_lease(view, plan, cluster);
 }
 

@@ -18,14 +18,14 @@ namespace core {
 
 /// Whether a Lease on the control plane is known to be missing, released or expired. While the
 /// Lease is held, `plan` is requeued for the time at which the Lease would expire.
-[[nodiscard]] bool is_vacant(View& view, Plan& plan, const std::string& ns,
-                             const std::string& name);
+[[nodiscard]] bool has_no_leader(View& view, Plan& plan, const std::string& ns,
+                                 const std::string& name);
 
 /// Lists the Leases with this name in all namespaces. If the user may not list Leases, only the
 /// Lease in `usual_ns` is read, and the result is unknown if that Lease does not exist. The result
 /// is never absent.
 [[nodiscard]] Observed<Objects> find_leases(View& view, const std::string& name,
-                                            const std::string& usual_ns, Keep keep);
+                                            const std::string& usual_ns, ReadMode read_mode);
 
 /// The Lease with this name that expires last, or null.
 [[nodiscard]] const Object* latest_lease(const Objects& leases, const std::string& name);
@@ -35,15 +35,16 @@ namespace core {
 /// Whether a write by karmada-controller-manager at this time is explained: the controller-manager
 /// held one of these Leases then, or musterctl has since found that it is no longer running.
 /// Otherwise it may be running without leader election.
-[[nodiscard]] bool is_accounted_for(Time write, const Objects& leases);
+[[nodiscard]] bool is_write_explained(Time write, const Objects& leases);
 /// An annotation on the Leases that musterctl's controllers hold. Its value is the time of the
 /// latest write by karmada-controller-manager that musterctl has found to be explained.
-inline constexpr const char* k_accounted_annotation = "musterctl.karmada.io/last-manager-write";
+inline constexpr const char* k_last_manager_write_annotation =
+    "musterctl.karmada.io/last-manager-write";
 
 /// Whether it is known that no controller-manager is running, in which case a command does the
 /// controller-manager's work for the Cluster. `plan` is requeued for when the result could change.
-[[nodiscard]] bool is_manager_out(View& view, Plan& plan, const std::string& cluster);
-/// Like `is_manager_out`, for the scheduler.
-[[nodiscard]] bool is_scheduler_out(View& view, Plan& plan, const std::string& cluster);
+[[nodiscard]] bool is_manager_down(View& view, Plan& plan, const std::string& cluster);
+/// Like `is_manager_down`, for the scheduler.
+[[nodiscard]] bool is_scheduler_down(View& view, Plan& plan, const std::string& cluster);
 
 }  // namespace core

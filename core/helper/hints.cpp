@@ -16,13 +16,14 @@ constexpr const char* k_control_plane_placeholder = "KARMADA_KUBECONFIG";
 constexpr const char* k_member_placeholder = "MEMBER_KUBECONFIG";
 
 Target control_plane_target() {
-  return {k_hub.cluster, "kubeconfig", "karmada-context", k_control_plane_placeholder, true};
+  return {k_control_plane.cluster, "kubeconfig", "karmada-context", k_control_plane_placeholder,
+          true};
 }
 
 Target detach_target(SyncMode mode) {
   return mode == SyncMode::push ? control_plane_target()
-                                : Target{k_hub.cluster, "karmada-config", "karmada-context",
-                                         k_control_plane_placeholder};
+                                : Target{k_control_plane.cluster, "karmada-config",
+                                         "karmada-context", k_control_plane_placeholder};
 }
 
 Target member_target(const std::string& member) {
@@ -46,7 +47,7 @@ Words namespace_flag(const std::string& ns) {
 
 Hint kubectl(const std::string& cluster, Words arguments) {
   const char* placeholder =
-      cluster == k_hub.cluster ? k_control_plane_placeholder : k_member_placeholder;
+      cluster == k_control_plane.cluster ? k_control_plane_placeholder : k_member_placeholder;
   return PrintedCommand(Program::kubectl, {cluster, "kubeconfig", "context", placeholder, true},
                         std::move(arguments));
 }

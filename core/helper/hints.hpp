@@ -7,7 +7,8 @@
 #include "core/api/cluster.hpp"
 
 // Builds the commands that musterctl suggests after `next:` and `mend:`. Use `+` to join a `Hint`
-// to text. A `cluster` parameter is a member's name or the control plane's, as in `Site::cluster`.
+// to text. A `cluster` parameter is a member's name or the control plane's, as in
+// `Endpoint::cluster`.
 namespace core::hints {
 
 /// A command's arguments, without shell quoting.

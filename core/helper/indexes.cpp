@@ -10,7 +10,7 @@ namespace {
 std::vector<std::string> clusters_named(const Object& object) {
   const Binding binding = read_binding(object);
   std::set<std::string> names;
-  for (const Target& target : binding.destinations()) {
+  for (const TargetCluster& target : binding.destinations()) {
     names.insert(target.name);
   }
   for (const EvictionTask& task : binding.evictions) {

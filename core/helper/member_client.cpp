@@ -8,28 +8,28 @@
 namespace core {
 namespace {
 
-constexpr Duration k_identity_patience = 5s;
+constexpr Duration k_identity_timeout = 5s;
 
 }  // namespace
 
-Observed<std::string> cluster_id(View& view, const Site& site) {
-  const auto system = view.get(site, {kinds::k_namespace, "", "kube-system"}, Keep::once);
+Observed<std::string> cluster_id(View& view, const Endpoint& endpoint) {
+  const auto system = view.get(endpoint, {kinds::k_namespace, "", "kube-system"}, ReadMode::once);
   if (system.is_unknown()) {
     return system.unknown();
   }
   if (system.is_absent()) {
-    return Unknown{{.cluster = site.cluster,
+    return Unknown{{.cluster = endpoint.cluster,
                     .cause = "it has no kube-system namespace, whose UID identifies a cluster"}};
   }
   return system->uid();
 }
 
-Observed<Site> stored_site(View& view, const Cluster& cluster) {
+Observed<Endpoint> stored_endpoint(View& view, const Cluster& cluster) {
   if (!cluster.secret) {
     return Unknown{
         {.cluster = cluster.name, .cause = "the control plane stores no credentials for it"}};
   }
-  const auto secret = view.get(k_hub, *cluster.secret, Keep::current);
+  const auto secret = view.get(k_control_plane, *cluster.secret, ReadMode::watch);
   if (secret.is_unknown()) {
     return secret.unknown();
   }
@@ -42,47 +42,49 @@ Observed<Site> stored_site(View& view, const Cluster& cluster) {
   if (!connection) {
     return Unknown{connection.error()};
   }
-  const Site site{cluster.name, "stored"};
-  view.connect(site, *connection);
-  return site;
+  const Endpoint endpoint{cluster.name, "stored"};
+  view.connect(endpoint, *connection);
+  return endpoint;
 }
 
-Error unproven_id(const Cluster& cluster, const std::string& seen) {
+Error unverified_id_error(const Cluster& cluster, const std::string& seen) {
   return {.kind = ErrorKind::refused,
           .cluster = cluster.name,
           .cause = fmt::format("its spec.id, {}, is not a UID, so the cluster whose kube-system "
                                "namespace has the UID {} cannot be verified to be this member",
                                cluster.id, seen),
           .next = "if it is this member, annotate the Cluster: " +
-                  hints::kubectl(k_hub.cluster, "annotate", cluster.object.ref(kinds::k_cluster),
+                  hints::kubectl(k_control_plane.cluster, "annotate",
+                                 cluster.object.ref(kinds::k_cluster),
                                  {fmt::format("{}={}", k_member_uid_annotation, seen)})};
 }
 
 Observed<std::string> expected_id(View& view, const Cluster& cluster, const std::string& seen) {
-  if (!cluster.has_declared_id(seen)) {
+  if (!cluster.has_custom_id(seen)) {
     return cluster.id;
   }
-  const auto site = stored_site(view, cluster);
+  const auto endpoint = stored_endpoint(view, cluster);
   const auto system =
-      site.is_present()
-          ? view.get_within(*site, {kinds::k_namespace, "", "kube-system"}, k_identity_patience)
-          : site.unknown();
+      endpoint.is_present()
+          ? view.get_within(*endpoint, {kinds::k_namespace, "", "kube-system"}, k_identity_timeout)
+          : endpoint.unknown();
   if (system.is_pending()) {
     return system.unknown();
   }
   return system.is_present() ? Observed<std::string>(system->uid())
-                             : Unknown{unproven_id(cluster, seen)};
+                             : Unknown{unverified_id_error(cluster, seen)};
 }
 
-Observed<Site> verified_site(View& view, const Cluster& cluster, const Observed<Site>& site) {
-  if (!site.is_present()) {
-    return site;
+Observed<Endpoint> verified_endpoint(View& view, const Cluster& cluster,
+                                     const Observed<Endpoint>& endpoint) {
+  if (!endpoint.is_present()) {
+    return endpoint;
   }
-  const auto id = cluster_id(view, *site);
+  const auto id = cluster_id(view, *endpoint);
   if (id.is_unknown()) {
     return id.unknown();
   }
-  const auto expected = site->identity == "stored" && cluster.has_declared_id(*id)
+  const auto expected = endpoint->identity == "stored" && cluster.has_custom_id(*id)
                             ? id
                             : expected_id(view, cluster, *id);
   if (expected.is_unknown()) {
@@ -96,7 +98,7 @@ Observed<Site> verified_site(View& view, const Cluster& cluster, const Observed<
                                          *id, cluster.name, *expected),
                     .reason = k_wrong_cluster}};
   }
-  return site;
+  return endpoint;
 }
 
 }  // namespace core

@@ -8,12 +8,12 @@
 namespace core {
 
 /// The cluster's ID, which is the UID of its `kube-system` namespace. The result is never absent.
-[[nodiscard]] Observed<std::string> cluster_id(View& view, const Site& site);
+[[nodiscard]] Observed<std::string> cluster_id(View& view, const Endpoint& endpoint);
 
 /// Connects to the member with the Secret in the Cluster's `spec.secretRef`, and reconnects when
 /// the Secret changes. The result is never absent: without usable credentials it is unknown, and
 /// its error says why.
-[[nodiscard]] Observed<Site> stored_site(View& view, const Cluster& cluster);
+[[nodiscard]] Observed<Endpoint> stored_endpoint(View& view, const Cluster& cluster);
 
 /// The `kube-system` UID that the Cluster's member should have, for comparison with the UID in
 /// `seen`. It is empty if the Cluster has no ID. If `spec.id` is a custom name, the UID is read
@@ -22,12 +22,12 @@ namespace core {
                                                 const std::string& seen);
 /// The error for a Cluster that cannot be matched to the member whose `kube-system` UID is `seen`.
 /// Its hint tells an operator how to confirm the match.
-[[nodiscard]] Error unproven_id(const Cluster& cluster, const std::string& seen);
+[[nodiscard]] Error unverified_id_error(const Cluster& cluster, const std::string& seen);
 
-/// Returns `site` once its API server is verified to be the Cluster's member. Every write to a
+/// Returns `endpoint` once its API server is verified to be the Cluster's member. Every write to a
 /// member must use a verified endpoint.
-[[nodiscard]] Observed<Site> verified_site(View& view, const Cluster& cluster,
-                                           const Observed<Site>& site);
+[[nodiscard]] Observed<Endpoint> verified_endpoint(View& view, const Cluster& cluster,
+                                                   const Observed<Endpoint>& endpoint);
 
 /// The `Error::reason` for an API server that belongs to a different cluster than expected.
 inline constexpr const char* k_wrong_cluster = "WrongCluster";

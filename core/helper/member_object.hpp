@@ -17,13 +17,14 @@ struct MemberObject {
 /// Reads the manifest's object from the member. The result is absent only if the member does not
 /// serve the kind in the manifest's API version. Discovery can be incomplete, so the object is
 /// requested even if discovery does not list the kind.
-[[nodiscard]] Observed<MemberObject> find_on_member(View& view, const Site& member,
-                                                    const Object& manifest, Keep keep);
+[[nodiscard]] Observed<MemberObject> find_on_member(View& view, const Endpoint& member,
+                                                    const Object& manifest, ReadMode read_mode);
 
 /// Like `find_on_member`, in any API version that the member serves. The result is absent only if
 /// the member cannot store any object of the kind. Use this function before removing a Work's
 /// finalizer.
-[[nodiscard]] Observed<MemberObject> find_in_any_version(View& view, const Site& member,
-                                                         const Object& manifest, Keep keep);
+[[nodiscard]] Observed<MemberObject> find_in_any_version(View& view, const Endpoint& member,
+                                                         const Object& manifest,
+                                                         ReadMode read_mode);
 
 }  // namespace core

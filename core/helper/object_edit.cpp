@@ -81,9 +81,9 @@ void set_finalizer(Json& object, const std::string& finalizer, bool present) {
   }
 }
 
-Json targets_json(const std::vector<Target>& targets) {
+Json targets_json(const std::vector<TargetCluster>& targets) {
   Json list = Json::array();
-  for (const Target& target : targets) {
+  for (const TargetCluster& target : targets) {
     list.push_back({{"name", target.name}});
     set_field(list.back(), "replicas", target.replicas);
   }
@@ -103,14 +103,14 @@ void set_annotation_json(Json& object, const std::string& key, const Json& value
   set_annotation(object, key, value.empty() ? "" : kubeio::to_text(value));
 }
 
-Plan save(const ResourceType& type, const Object& seen, const Json& edited, std::string reason,
-          std::string subresource) {
+Plan patch_if_changed(const ResourceType& type, const Object& seen, const Json& edited,
+                      std::string reason, std::string subresource) {
   const Json patch = seen.json() == edited ? Json() : difference(seen.json(), edited);
   if (patch.empty()) {
     return {};
   }
   return Plan::of(
-      steps::patch(k_hub, type, seen, patch, std::move(reason), std::move(subresource)));
+      steps::patch(k_control_plane, type, seen, patch, std::move(reason), std::move(subresource)));
 }
 
 }  // namespace core

@@ -17,7 +17,7 @@ void set_label(Json& object, const std::string& key, const std::string& value);
 void set_annotation(Json& object, const std::string& key, const std::string& value);
 void set_finalizer(Json& object, const std::string& finalizer, bool present);
 
-[[nodiscard]] Json targets_json(const std::vector<Target>& targets);
+[[nodiscard]] Json targets_json(const std::vector<TargetCluster>& targets);
 
 /// Parses an annotation that holds a JSON object. A missing or malformed annotation gives an empty
 /// object.
@@ -27,7 +27,8 @@ void set_annotation_json(Json& object, const std::string& key, const Json& value
 
 /// Returns a plan that patches the object on the control plane from `seen` to `edited`. The plan is
 /// empty if the two are equal.
-[[nodiscard]] Plan save(const ResourceType& type, const Object& seen, const Json& edited,
-                        std::string reason, std::string subresource = "");
+[[nodiscard]] Plan patch_if_changed(const ResourceType& type, const Object& seen,
+                                    const Json& edited, std::string reason,
+                                    std::string subresource = "");
 
 }  // namespace core

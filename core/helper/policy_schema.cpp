@@ -12,11 +12,11 @@
 namespace core {
 namespace {
 
-/// A field that musterctl implements. `shape` names the struct that contains the field. `type` is
-/// `text`, `int`, `bool`, `map`, `any`, enum values separated by `|`, or the name of a struct. The
-/// prefix `[]` makes it a list.
+/// A field that musterctl implements. `parent_type` names the struct that contains the field.
+/// `type` is `text`, `int`, `bool`, `map`, `any`, enum values separated by `|`, or the name of a
+/// struct. The prefix `[]` makes it a list.
 struct Field {
-  std::string_view shape;
+  std::string_view parent_type;
   std::string_view name;
   std::string_view type;
 };
@@ -101,7 +101,7 @@ constexpr auto k_fields = std::to_array<Field>({
     {"Names", "clusterNames", "[]text"},
 });
 
-const Field* find_field(std::string_view shape, std::string_view name) {
+const Field* find_field(std::string_view parent_type, std::string_view name) {
   static const auto k_by_name = [] {
     std::unordered_map<std::string_view, std::vector<const Field*>> fields;
     for (const Field& field : k_fields) {
@@ -113,9 +113,9 @@ const Field* find_field(std::string_view shape, std::string_view name) {
   if (named == k_by_name.end()) {
     return nullptr;
   }
-  const bool is_spec = shape == "Policy" || shape == "Binding";
+  const bool is_spec = parent_type == "Policy" || parent_type == "Binding";
   for (const Field* field : named->second) {
-    if (field->shape == shape || (is_spec && field->shape == "Spec")) {
+    if (field->parent_type == parent_type || (is_spec && field->parent_type == "Spec")) {
       return field;
     }
   }
@@ -190,10 +190,10 @@ struct Walk {
     }
   }
 
-  void visit_member(const Json& value, std::string_view shape, const FieldPath& path) {
-    if (shape == "map") {
+  void visit_member(const Json& value, std::string_view parent_type, const FieldPath& path) {
+    if (parent_type == "map") {
       visit(value, "text", path);
-    } else if (const Field* field = find_field(shape, *path.key)) {
+    } else if (const Field* field = find_field(parent_type, *path.key)) {
       visit(value, field->type, path);
     } else {
       unknown.push_back(path.text());

@@ -32,9 +32,9 @@ Object system_object(const std::string& ns, const std::string& name) {
   return Object(std::move(body));
 }
 
-Object role(const std::string& ns, const std::string& name, const std::vector<Grant>& rules) {
+Object role(const std::string& ns, const std::string& name, const std::vector<PolicyRule>& rules) {
   Json body = named(ns, name);
-  for (const Grant& rule : rules) {
+  for (const PolicyRule& rule : rules) {
     Json entry = {{"apiGroups", Json::array({rule.group})},
                   {"resources", rule.resources},
                   {"verbs", rule.verbs}};

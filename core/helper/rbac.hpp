@@ -9,7 +9,7 @@
 // counterpart is pkg/util/rbac.go.
 namespace core {
 
-struct Grant {
+struct PolicyRule {
   std::string group;
   std::vector<std::string> resources;
   std::vector<std::string> verbs;
@@ -19,7 +19,7 @@ struct Grant {
 /// An object that has only a namespace, a name and the `karmada.io/system` label.
 [[nodiscard]] Object system_object(const std::string& ns, const std::string& name);
 [[nodiscard]] Object role(const std::string& ns, const std::string& name,
-                          const std::vector<Grant>& rules);
+                          const std::vector<PolicyRule>& rules);
 /// A ClusterRole that allows everything.
 [[nodiscard]] Object admin_role(const std::string& name);
 /// A ClusterRoleBinding that binds the ClusterRole of the same name to a ServiceAccount.

@@ -34,9 +34,9 @@ constexpr auto k_built_in_dotted_groups = std::to_array<std::string_view>({
     "storagemigration.k8s.io",
 });
 
-Observed<ResourceType> type_from_crd(View& view, const Site& site, const std::string& group,
-                                     const std::string& kind, Keep keep) {
-  const auto definitions = view.list(site, {kinds::k_crd}, keep);
+Observed<ResourceType> type_from_crd(View& view, const Endpoint& endpoint, const std::string& group,
+                                     const std::string& kind, ReadMode read_mode) {
+  const auto definitions = view.list(endpoint, {kinds::k_crd}, read_mode);
   if (definitions.is_unknown()) {
     return definitions.unknown();
   }
@@ -51,7 +51,7 @@ Observed<ResourceType> type_from_crd(View& view, const Site& site, const std::st
                             definition.text("spec.scope") == "Namespaced"};
       }
     }
-    return Unknown{{.cluster = site.cluster,
+    return Unknown{{.cluster = endpoint.cluster,
                     .object = describe(definition.ref(kinds::k_crd)),
                     .cause = fmt::format("no version of {} is served, so its objects cannot be "
                                          "read",
@@ -77,10 +77,10 @@ ResourceType guess_type(const std::string& api_version, const std::string& kind,
   return {api_version, kind, plural, namespaced};
 }
 
-Observed<ResourceType> type_in_any_version(View& view, const Site& site,
+Observed<ResourceType> type_in_any_version(View& view, const Endpoint& endpoint,
                                            const std::string& api_version, const std::string& kind,
-                                           Keep keep) {
-  const auto apis = view.discovery(site);
+                                           ReadMode read_mode) {
+  const auto apis = view.discovery(endpoint);
   if (apis.is_unknown()) {
     return apis.unknown();
   }
@@ -90,21 +90,22 @@ Observed<ResourceType> type_in_any_version(View& view, const Site& site,
       return resource.type;
     }
   }
-  auto defined = is_built_in_group(group) ? Absent() : type_from_crd(view, site, group, kind, keep);
+  auto defined =
+      is_built_in_group(group) ? Absent() : type_from_crd(view, endpoint, group, kind, read_mode);
   const auto is_of_group = [&](const std::string& version) {
     return ResourceType{version}.group() == group;
   };
   if (defined.is_absent() &&
       ((*apis)->resources.empty() ||
        std::any_of((*apis)->failed.begin(), (*apis)->failed.end(), is_of_group))) {
-    rediscover(view, site);
-    return Unknown{{.cluster = site.cluster,
+    rediscover(view, endpoint);
+    return Unknown{{.cluster = endpoint.cluster,
                     .cause = fmt::format("API discovery failed for the group of {}", kind)}};
   }
   return defined;
 }
 
-ObjectRef definition_ref(const ResourceType& type) {
+ObjectRef crd_ref(const ResourceType& type) {
   return {kinds::k_crd, "", type.plural + "." + type.group()};
 }
 
@@ -112,8 +113,8 @@ bool is_unserved(const Unknown& unknown) {
   return unknown.error.reason == kubeio::k_no_such_api;
 }
 
-void rediscover(View& view, const Site& site) {
-  static_cast<void>(view.discovery(site, 3s));
+void rediscover(View& view, const Endpoint& endpoint) {
+  static_cast<void>(view.discovery(endpoint, 3s));
 }
 
 }  // namespace core

@@ -20,16 +20,17 @@ namespace core {
 /// in the kind's CRD. The result is absent only if discovery of the group is complete and no CRD
 /// defines the kind. It is unknown if the CRD serves no version, because the CRD's objects are
 /// still stored.
-[[nodiscard]] Observed<ResourceType> type_in_any_version(View& view, const Site& site,
+[[nodiscard]] Observed<ResourceType> type_in_any_version(View& view, const Endpoint& endpoint,
                                                          const std::string& api_version,
-                                                         const std::string& kind, Keep keep);
+                                                         const std::string& kind,
+                                                         ReadMode read_mode);
 
 /// The name that the type's CRD has, if the type is a custom resource.
-[[nodiscard]] ObjectRef definition_ref(const ResourceType& type);
+[[nodiscard]] ObjectRef crd_ref(const ResourceType& type);
 
 /// Whether a read failed because the server does not serve the type.
 [[nodiscard]] bool is_unserved(const Unknown& unknown);
 /// Repeats discovery every few seconds, for as long as each reconcile calls this function.
-void rediscover(View& view, const Site& site);
+void rediscover(View& view, const Endpoint& endpoint);
 
 }  // namespace core

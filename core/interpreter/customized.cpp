@@ -4,10 +4,10 @@
 
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "core/interpreter/lua.hpp"
 #include "core/interpreter/pod_spec.hpp"
 #include "core/interpreter/removed_scripts.hpp"
-#include "core/interpreter/rule.hpp"
 #include "kubeio/meta/selector.hpp"
 
 namespace core {
@@ -30,7 +30,7 @@ struct Script {
     return text_at(at(customization.json(), "spec.customizations")[field], "luaScript");
   }
 
-  [[nodiscard]] tl::unexpected<Error> refuse(const std::string& cause) const {
+  [[nodiscard]] tl::unexpected<Error> script_error(const std::string& cause) const {
     const std::string name = describe(customization.ref(kinds::k_customization));
     return fail({.cause = fmt::format("{} of {} failed: {}", function, name, cause),
                  .next = fmt::format("correct {}.luaScript in {}", field, name)});
@@ -41,7 +41,7 @@ struct Script {
     auto results = runner(
         {source(), function, std::move(arguments), restores_empties},
         fmt::format("{} of {}", function, describe(customization.ref(kinds::k_customization))));
-    return results ? results : refuse(results.error().cause);
+    return results ? results : script_error(results.error().cause);
   }
 
   /// Runs the script and returns its first result, which must be a table with named fields.
@@ -49,36 +49,36 @@ struct Script {
                                             bool restores_empties = false) const {
     const auto results = run(std::move(arguments), restores_empties);
     if (results && !results->front().is_object()) {
-      return refuse("it must return a table");
+      return script_error("it must return a table");
     }
     return results.map([](const Json& all) { return all.front(); });
   }
 };
 
-void use_replicas(Rule& rule, const Script& script) {
-  rule.replicas = [script](const Object& object) -> Result<Replicas> {
+void use_replicas(Interpreter& interpreter, const Script& script) {
+  interpreter.replicas = [script](const Object& object) -> Result<Replicas> {
     const auto results = script.run({&object.json()});
     if (!results) {
       return fail(results.error());
     }
     const Json& count = (*results)[0];
-    const Json& needs = (*results)[1];
+    const Json& raw_requirements = (*results)[1];
     if (!count.is_number() || count.number() < 0 || count.number() > INT32_MAX ||
-        !(needs.is_null() || needs.is_object())) {
-      return script.refuse(
+        !(raw_requirements.is_null() || raw_requirements.is_object())) {
+      return script.script_error(
           "it must return a count of replicas, and a table of requirements or nil");
     }
-    const auto requirements = canonical_requirements(needs);
+    const auto requirements = canonical_requirements(raw_requirements);
     if (!requirements) {
-      return script.refuse(requirements.error().cause);
+      return script.script_error(requirements.error().cause);
     }
     return Replicas{static_cast<std::int64_t>(count.number()),
-                    needs.is_null() ? std::nullopt : std::optional(*requirements)};
+                    raw_requirements.is_null() ? std::nullopt : std::optional(*requirements)};
   };
 }
 
-void use_revision(Rule& rule, const Script& script) {
-  rule.revise_replicas = [script](Json& manifest, std::int64_t replicas) {
+void use_revision(Interpreter& interpreter, const Script& script) {
+  interpreter.revise_replicas = [script](Json& manifest, std::int64_t replicas) {
     const Json count = replicas;
     return script.run_for_object({&manifest, &count}, true).map([&](const Json& revised) {
       manifest = revised;
@@ -86,35 +86,35 @@ void use_revision(Rule& rule, const Script& script) {
   };
 }
 
-void use_retention(Rule& rule, const Script& script) {
-  rule.retain = [script](Json& desired, const Object& live) {
+void use_retention(Interpreter& interpreter, const Script& script) {
+  interpreter.retain = [script](Json& desired, const Object& live) {
     return script.run_for_object({&desired, &live.json()}, true).map([&](const Json& kept) {
       desired = kept;
     });
   };
 }
 
-void use_health(Rule& rule, const Script& script) {
-  rule.is_healthy = [script](const Object& live) -> Result<bool> {
+void use_health(Interpreter& interpreter, const Script& script) {
+  interpreter.is_healthy = [script](const Object& live) -> Result<bool> {
     const auto results = script.run({&live.json()});
     if (results && !results->front().is_boolean()) {
-      return script.refuse("it must return true or false");
+      return script.script_error("it must return true or false");
     }
     return results.map([](const Json& all) { return all.front().flag(); });
   };
 }
 
-void use_reflection(Rule& rule, const Script& script) {
-  rule.reflect_status = [script](const Object& live) {
+void use_reflection(Interpreter& interpreter, const Script& script) {
+  interpreter.reflect_status = [script](const Object& live) {
     return script.run_for_object({&live.json()});
   };
 }
 
-void use_gathering(Rule& rule, const Script& script) {
-  rule.aggregation_version = name_hash(script.source());
-  rule.gather_status = [script](const Object& object, const Json& reports, Time /*now*/) {
-    return script.run_for_object({&object.json(), &reports}).map([](const Json& gathered) {
-      return Json(at(gathered, "status"));
+void use_aggregation(Interpreter& interpreter, const Script& script) {
+  interpreter.aggregation_script_hash = name_hash(script.source());
+  interpreter.aggregate_status = [script](const Object& object, const Json& reports, Time /*now*/) {
+    return script.run_for_object({&object.json(), &reports}).map([](const Json& aggregated) {
+      return Json(at(aggregated, "status"));
     });
   };
 }
@@ -128,10 +128,11 @@ Result<std::vector<Dependency>> run_dependencies(const std::vector<Script>& scri
       return fail(results.error());
     }
     if (!results->front().is_array() && results->front() != Json::object()) {
-      return script.refuse("it must return a list");
+      return script.script_error("it must return a list");
     }
     if (results->front().size() > k_max_dependencies) {
-      return script.refuse(fmt::format("it names more than {} dependencies", k_max_dependencies));
+      return script.script_error(
+          fmt::format("it names more than {} dependencies", k_max_dependencies));
     }
     for (const Json& item : results->front()) {
       Dependency one{text_at(item, "apiVersion"), text_at(item, "kind"), text_at(item, "namespace"),
@@ -141,7 +142,7 @@ Result<std::vector<Dependency>> run_dependencies(const std::vector<Script>& scri
         one.selector = Object(selector);
       }
       if (one.api_version.empty() || one.kind.empty() || (one.name.empty() && !one.selector)) {
-        return script.refuse(
+        return script.script_error(
             "each dependency needs apiVersion, kind, and a name or a valid labelSelector");
       }
       one.source = script.customization.name();
@@ -153,30 +154,31 @@ Result<std::vector<Dependency>> run_dependencies(const std::vector<Script>& scri
 
 }  // namespace
 
-void add_scripts(Rule& rule, const Objects& customizations, const ScriptRunner& runner) {
+void add_scripts(Interpreter& interpreter, const Objects& customizations,
+                 const ScriptRunner& runner) {
   std::vector<Script> for_dependencies;
   for (auto one = customizations.rbegin(); one != customizations.rend(); ++one) {
     const auto take = [&](const char* field, const char* function, auto use) {
       if (const Script script{*one, field, function, runner}; !script.source().empty()) {
-        use(rule, script);
-        rule.scripts.emplace_back(function);
+        use(interpreter, script);
+        interpreter.scripts.emplace_back(function);
       }
     };
-    rule.forgets_removed_scripts |= one->annotation(k_forget_scripts_annotation) == "true";
+    interpreter.forgets_removed_scripts |= one->annotation(k_forget_scripts_annotation) == "true";
     take("replicaResource", scripts::k_get_replicas, use_replicas);
     take("replicaRevision", scripts::k_revise_replica, use_revision);
     take("retention", scripts::k_retain, use_retention);
     take("healthInterpretation", scripts::k_interpret_health, use_health);
     take("statusReflection", scripts::k_reflect_status, use_reflection);
-    take("statusAggregation", scripts::k_aggregate_status, use_gathering);
+    take("statusAggregation", scripts::k_aggregate_status, use_aggregation);
     take("dependencyInterpretation", scripts::k_get_dependencies,
-         [&](Rule& /*rule*/, const Script& script) {
+         [&](Interpreter& /*rule*/, const Script& script) {
            for_dependencies.push_back(script);
-           rule.dependency_sources.push_back(one->name());
+           interpreter.dependency_sources.push_back(one->name());
          });
   }
   if (!for_dependencies.empty()) {
-    rule.dependencies = [for_dependencies](const Object& object) {
+    interpreter.dependencies = [for_dependencies](const Object& object) {
       return run_dependencies(for_dependencies, object);
     };
   }

@@ -8,9 +8,9 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/helper/template_binding.hpp"
+#include "core/helper/find_binding.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "core/interpreter/removed_scripts.hpp"
-#include "core/interpreter/rule.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -18,7 +18,7 @@ namespace {
 
 /// The kinds for which Karmada has a built-in interpreter and musterctl has none. They are listed
 /// here because they are compiled into Karmada, and no API object shows them.
-constexpr auto k_kinds_without_rule = std::to_array<std::string_view>({
+constexpr auto k_unsupported_kinds = std::to_array<std::string_view>({
     "apps.kruise.io/v1alpha1 AdvancedCronJob",
     "apps.kruise.io/v1alpha1 BroadcastJob",
     "apps.kruise.io/v1alpha1 CloneSet",
@@ -58,9 +58,9 @@ bool calls_webhook(const Object& configuration, const std::string& api_version,
   const std::string group = ResourceType{api_version}.group();
   const std::string version = api_version.substr(api_version.find('/') + 1);
   for (const Json* webhook : kubeio::items_at(configuration.json(), "webhooks")) {
-    for (const Json* rule : kubeio::items_at(*webhook, "rules")) {
+    for (const Json* webhook_rule : kubeio::items_at(*webhook, "rules")) {
       const auto covers = [&](const char* field, const std::string& value) {
-        const auto listed = kubeio::texts_at(*rule, field);
+        const auto listed = kubeio::texts_at(*webhook_rule, field);
         return kubeio::contains(listed, "*") || kubeio::contains(listed, value);
       };
       if (covers("apiGroups", group) && covers("apiVersions", version) && covers("kinds", kind)) {
@@ -81,33 +81,35 @@ Unknown failure(const Object& resource_template, Error error) {
 }
 
 /// The interpreter for a template, in which the removed scripts that its binding has recorded fail.
-Observed<Rule> rule_of(View& view, const Object& object) {
-  auto rule = rule_for(view, object.text("apiVersion"), object.text("kind"));
-  if (rule.is_unknown()) {
-    return rule;
+Observed<Interpreter> interpreter_of(View& view, const Object& object) {
+  auto interpreter = interpreter_for(view, object.text("apiVersion"), object.text("kind"));
+  if (interpreter.is_unknown()) {
+    return interpreter;
   }
-  const auto found = find_binding(view, template_ref(object), Keep::kind);
+  const auto found = find_binding(view, template_ref(object), ReadMode::watch_all);
   if (found.is_unknown()) {
     return found.unknown();
   }
   const auto& binding = found->object;
   const bool is_bound = binding && binding->text("spec.resource.uid") == object.uid();
-  return is_bound ? with_removed_scripts(*rule, *binding) : rule;
+  return is_bound ? with_removed_scripts(*interpreter, *binding) : interpreter;
 }
 
 /// The part of an interpreter that all reconciles can share. The scripts are added separately,
 /// because they run through each reconcile's own view.
-struct SharedRule {
-  Rule built_in;
+struct SharedInterpreter {
+  Interpreter built_in;
   Objects customizations;
 };
 
 /// `target` is an API version and a kind, separated by a space.
-Observed<SharedRule> compose_rule(View& view, const std::string& target) {
+Observed<SharedInterpreter> compose_interpreter(View& view, const std::string& target) {
   const std::string api_version = target.substr(0, target.find(' '));
   const std::string kind = target.substr(api_version.size() + 1);
-  const auto customizations = view.lookup(k_hub, {kinds::k_customization}, k_by_target, target);
-  const auto webhooks = view.list(k_hub, {kinds::k_interpreter_webhook}, Keep::kind);
+  const auto customizations =
+      view.lookup(k_control_plane, {kinds::k_customization}, k_by_target, target);
+  const auto webhooks =
+      view.list(k_control_plane, {kinds::k_interpreter_webhook}, ReadMode::watch_all);
   if (customizations.is_unknown() || webhooks.is_unknown()) {
     return customizations.is_unknown() ? customizations.unknown() : webhooks.unknown();
   }
@@ -120,52 +122,54 @@ Observed<SharedRule> compose_rule(View& view, const std::string& target) {
     }
   }
   if (customizations->empty() &&
-      std::count(k_kinds_without_rule.begin(), k_kinds_without_rule.end(), target) > 0) {
+      std::count(k_unsupported_kinds.begin(), k_unsupported_kinds.end(), target) > 0) {
     return unsupported(
         fmt::format("musterctl has no built-in interpreter for {} ({})", kind, api_version),
         "create a ResourceInterpreterCustomization for this kind");
   }
-  Rule rule;
-  for (const auto add : {add_workload_rule, add_retention_rule, add_status_rule, add_gathering_rule,
-                         add_flink_rule}) {
-    add(rule, api_version, kind);
+  Interpreter interpreter;
+  for (const auto add : {add_native_replicas, add_native_retain, add_native_health,
+                         add_native_aggregate_status, add_flink_interpreter}) {
+    add(interpreter, api_version, kind);
   }
-  return SharedRule{std::move(rule), *customizations};
+  return SharedInterpreter{std::move(interpreter), *customizations};
 }
 
 }  // namespace
 
-Observed<Rule> rule_for(View& view, const std::string& api_version, const std::string& kind) {
-  const auto shared = view.derived<compose_rule>(api_version + ' ' + kind);
+Observed<Interpreter> interpreter_for(View& view, const std::string& api_version,
+                                      const std::string& kind) {
+  const auto shared = view.derived<compose_interpreter>(api_version + ' ' + kind);
   if (shared->is_unknown()) {
     return shared->unknown();
   }
-  Rule rule = (*shared)->built_in;
-  add_scripts(rule, (*shared)->customizations, script_runner(view));
-  return rule;
+  Interpreter interpreter = (*shared)->built_in;
+  add_scripts(interpreter, (*shared)->customizations, script_runner(view));
+  return interpreter;
 }
 
-Observed<bool> lacks_rule(View& view, const std::string& api_version, const std::string& kind) {
-  const auto rule = rule_for(view, api_version, kind);
-  if (rule.is_unknown() && rule.unknown().error.reason != k_unsupported) {
-    return rule.unknown();
+Observed<bool> lacks_interpreter(View& view, const std::string& api_version,
+                                 const std::string& kind) {
+  const auto interpreter = interpreter_for(view, api_version, kind);
+  if (interpreter.is_unknown() && interpreter.unknown().error.reason != k_unsupported) {
+    return interpreter.unknown();
   }
-  return rule.is_unknown();
+  return interpreter.is_unknown();
 }
 
 Observed<Replicas> replicas_of(View& view, const Object& resource_template) {
-  const auto rule = rule_of(view, resource_template);
-  if (rule.is_unknown()) {
-    return rule.unknown();
+  const auto interpreter = interpreter_of(view, resource_template);
+  if (interpreter.is_unknown()) {
+    return interpreter.unknown();
   }
-  if (rule->has_lost(scripts::k_revise_replica)) {
+  if (interpreter->has_removed_script(scripts::k_revise_replica)) {
     return Unknown{
-        {.cause = describe_removed_scripts(rule->removed_scripts), .reason = k_unsupported}};
+        {.cause = describe_removed_scripts(interpreter->removed_scripts), .reason = k_unsupported}};
   }
-  if (!rule->replicas) {
+  if (!interpreter->replicas) {
     return Absent();
   }
-  const auto replicas = rule->replicas(resource_template);
+  const auto replicas = interpreter->replicas(resource_template);
   return replicas ? Observed<Replicas>(*replicas) : failure(resource_template, replicas.error());
 }
 
@@ -178,14 +182,14 @@ bool comes_before(const Dependency& a, const Dependency& b) {
 }
 
 Observed<std::vector<Dependency>> dependencies_of(View& view, const Object& resource_template) {
-  const auto rule = rule_of(view, resource_template);
-  if (rule.is_unknown()) {
-    return rule.unknown();
+  const auto interpreter = interpreter_of(view, resource_template);
+  if (interpreter.is_unknown()) {
+    return interpreter.unknown();
   }
-  if (!rule->dependencies) {
+  if (!interpreter->dependencies) {
     return std::vector<Dependency>();
   }
-  auto found = rule->dependencies(resource_template);
+  auto found = interpreter->dependencies(resource_template);
   if (!found) {
     return failure(resource_template, found.error());
   }

@@ -46,7 +46,7 @@ struct Dependency {
 /// Whether Karmada would interpret the kind in a way that musterctl does not support: with a
 /// webhook, or with a built-in third-party interpreter that no customization replaces. The result
 /// is never absent.
-[[nodiscard]] Observed<bool> lacks_rule(View& view, const std::string& api_version,
-                                        const std::string& kind);
+[[nodiscard]] Observed<bool> lacks_interpreter(View& view, const std::string& api_version,
+                                               const std::string& kind);
 
 }  // namespace core

@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "core/helper/json_edit.hpp"
-#include "core/interpreter/rule.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -31,7 +31,7 @@ bool has_observed_generation(const Json& report) {
           text_at(report, "health") == "Healthy");
 }
 
-struct Gathering {
+struct StatusAggregation {
   const Object& resource;
   const Json& reports;
   Time now;
@@ -108,7 +108,7 @@ Json with_port(const Json& ports, const Json& added) {
   return sorted;
 }
 
-void gather_addresses(Gathering& all) {
+void aggregate_load_balancer(StatusAggregation& all) {
   // The key sorts addresses with a hostname first, and among equal addresses those with an
   // `ipMode`.
   std::map<std::tuple<bool, std::string, std::string, bool, std::string>, Json> points;
@@ -130,29 +130,30 @@ void gather_addresses(Gathering& all) {
   }
 }
 
-void gather_service(Gathering& all) {
+void aggregate_service(StatusAggregation& all) {
   if (all.resource.text("spec.type") == "LoadBalancer") {
-    gather_addresses(all);
+    aggregate_load_balancer(all);
   }
 }
 
-bool holds(const Json& status, const char* type) {
+bool has_true_condition(const Json& status, const char* type) {
   const auto conditions = items_at(status, "conditions");
   return std::any_of(conditions.begin(), conditions.end(), [&](const Json* condition) {
     return text_at(*condition, "type") == type && text_at(*condition, "status") == "True";
   });
 }
 
-void gather_job(Gathering& all) {
-  if (holds(all.status, "Complete") || holds(all.status, "Failed") || all.reports.empty()) {
+void aggregate_job(StatusAggregation& all) {
+  if (has_true_condition(all.status, "Complete") || has_true_condition(all.status, "Failed") ||
+      all.reports.empty()) {
     return;
   }
   all.sum({"active", "succeeded", "failed"});
   std::vector<std::string> failed;
   bool is_complete = true;
   for (const Json& report : all.reports) {
-    is_complete = is_complete && holds(at(report, "status"), "Complete");
-    if (holds(at(report, "status"), "Failed")) {
+    is_complete = is_complete && has_true_condition(at(report, "status"), "Complete");
+    if (has_true_condition(at(report, "status"), "Failed")) {
       failed.push_back(text_at(report, "clusterName"));
     }
   }
@@ -190,7 +191,7 @@ void gather_job(Gathering& all) {
   }
 }
 
-void gather_cron_job(Gathering& all) {
+void aggregate_cron_job(StatusAggregation& all) {
   all.status["active"] = all.joined("active");
   for (const char* key : {"lastScheduleTime", "lastSuccessfulTime"}) {
     auto times = all.texts(key);
@@ -199,7 +200,7 @@ void gather_cron_job(Gathering& all) {
   }
 }
 
-void gather_pod(Gathering& all) {
+void aggregate_pod(StatusAggregation& all) {
   all.set_phase({"Failed", "Pending", "Running", "Succeeded"});
   for (const char* list : {"containerStatuses", "initContainerStatuses"}) {
     all.status[list] = Json::array();
@@ -209,7 +210,7 @@ void gather_pod(Gathering& all) {
   }
 }
 
-void gather_budget(Gathering& all) {
+void aggregate_disruption_budget(StatusAggregation& all) {
   all.sum({"currentHealthy", "desiredHealthy", "expectedPods", "disruptionsAllowed"});
   Json& disrupted = all.status["disruptedPods"] = Json::object();
   for (const Json& report : all.reports) {
@@ -219,65 +220,66 @@ void gather_budget(Gathering& all) {
   }
 }
 
-struct GatheringRule {
+struct StatusAggregator {
   std::string_view api_version;
   std::string_view kind;
-  void (*gather)(Gathering&);
+  void (*aggregate)(StatusAggregation&);
 };
 
-constexpr auto k_gatherings = std::to_array<GatheringRule>({
+constexpr auto k_status_aggregators = std::to_array<StatusAggregator>({
     {"apps/v1", "Deployment",
-     [](Gathering& all) {
+     [](StatusAggregation& all) {
        all.sum_workload({"replicas", "readyReplicas", "updatedReplicas", "availableReplicas",
                          "unavailableReplicas"});
      }},
     {"apps/v1", "ReplicaSet",
-     [](Gathering& all) {
+     [](StatusAggregation& all) {
        all.sum_workload({"replicas", "readyReplicas", "availableReplicas"});
      }},
     {"apps/v1", "StatefulSet",
-     [](Gathering& all) {
+     [](StatusAggregation& all) {
        all.sum_workload({"replicas", "readyReplicas", "currentReplicas", "updatedReplicas",
                          "availableReplicas"});
      }},
     {"apps/v1", "DaemonSet",
-     [](Gathering& all) {
+     [](StatusAggregation& all) {
        all.sum_workload({"currentNumberScheduled", "desiredNumberScheduled", "numberAvailable",
                          "numberMisscheduled", "numberReady", "updatedNumberScheduled",
                          "numberUnavailable"});
      }},
-    {"batch/v1", "Job", gather_job},
-    {"batch/v1", "CronJob", gather_cron_job},
-    {"v1", "Pod", gather_pod},
-    {"v1", "Service", gather_service},
+    {"batch/v1", "Job", aggregate_job},
+    {"batch/v1", "CronJob", aggregate_cron_job},
+    {"v1", "Pod", aggregate_pod},
+    {"v1", "Service", aggregate_service},
     {"v1", "PersistentVolume",
-     [](Gathering& all) {
+     [](StatusAggregation& all) {
        all.set_phase({"Failed", "Pending", "Available", "Bound", "Released"});
      }},
     {"v1", "PersistentVolumeClaim",
-     [](Gathering& all) {
+     [](StatusAggregation& all) {
        all.set_phase({"Lost", "Pending", "Bound"});
      }},
-    {"networking.k8s.io/v1", "Ingress", gather_addresses},
-    {"policy/v1", "PodDisruptionBudget", gather_budget},
+    {"networking.k8s.io/v1", "Ingress", aggregate_load_balancer},
+    {"policy/v1", "PodDisruptionBudget", aggregate_disruption_budget},
     {"autoscaling/v2", "HorizontalPodAutoscaler",
-     [](Gathering& all) {
+     [](StatusAggregation& all) {
        all.sum({"currentReplicas", "desiredReplicas"});
      }},
 });
 
 }  // namespace
 
-void add_gathering_rule(Rule& rule, const std::string& api_version, const std::string& kind) {
-  for (const GatheringRule& entry : k_gatherings) {
+void add_native_aggregate_status(Interpreter& interpreter, const std::string& api_version,
+                                 const std::string& kind) {
+  for (const StatusAggregator& entry : k_status_aggregators) {
     if (entry.api_version != api_version || entry.kind != kind) {
       continue;
     }
-    rule.gather_status = [gather = entry.gather](const Object& resource, const Json& reports,
-                                                 Time now) {
+    interpreter.aggregate_status = [aggregate = entry.aggregate](const Object& resource,
+                                                                 const Json& reports, Time now) {
       const Json& before = at(resource.json(), "status");
-      Gathering all{resource, reports, now, before.is_object() ? before : Json::object()};
-      gather(all);
+      StatusAggregation all{resource, reports, now, before.is_object() ? before : Json::object()};
+      aggregate(all);
       // The API server stores these kinds as Go structs, where a zero value equals a missing field.
       const bool is_same =
           without_zeros({{"status", all.status}}) == without_zeros({{"status", before}});

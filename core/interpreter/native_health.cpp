@@ -9,7 +9,7 @@
 #include "core/api/condition.hpp"
 #include "core/api/well_known_labels.hpp"
 #include "core/helper/json_edit.hpp"
-#include "core/interpreter/rule.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 
 namespace core {
 namespace {
@@ -113,7 +113,7 @@ Json report_service(const Object& live) {
   return is_load_balancer(live) ? pick(at(live.json(), "status"), {"loadBalancer"}) : Json();
 }
 
-Json report_budget(const Object& live) {
+Json report_disruption_budget(const Object& live) {
   return counters(live, {"disruptedPods"},
                   {"disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"});
 }
@@ -124,14 +124,14 @@ Json report_autoscaler(const Object& live) {
   return report;
 }
 
-struct StatusRule {
+struct StatusInterpreter {
   std::string_view api_version;
   std::string_view kind;
   bool (*is_healthy)(const Object&);
   Json (*report)(const Object&);
 };
 
-constexpr auto k_status_rules = std::to_array<StatusRule>({
+constexpr auto k_status_interpreters = std::to_array<StatusInterpreter>({
     {"apps/v1", "Deployment", is_rolled_out, report_deployment},
     {"apps/v1", "StatefulSet", is_rolled_out, report_stateful_set},
     {"apps/v1", "ReplicaSet", is_replica_set_healthy, report_replica_set},
@@ -148,17 +148,18 @@ constexpr auto k_status_rules = std::to_array<StatusRule>({
      [](const Object& live) {
        return counter(live, "currentHealthy") >= counter(live, "desiredHealthy");
      },
-     report_budget},
+     report_disruption_budget},
     {"autoscaling/v2", "HorizontalPodAutoscaler", nullptr, report_autoscaler},
 });
 
 }  // namespace
 
-void add_status_rule(Rule& rule, const std::string& api_version, const std::string& kind) {
-  for (const StatusRule& entry : k_status_rules) {
+void add_native_health(Interpreter& interpreter, const std::string& api_version,
+                       const std::string& kind) {
+  for (const StatusInterpreter& entry : k_status_interpreters) {
     if (entry.api_version == api_version && entry.kind == kind) {
-      rule.is_healthy = entry.is_healthy;
-      rule.reflect_status = entry.report;
+      interpreter.is_healthy = entry.is_healthy;
+      interpreter.reflect_status = entry.report;
     }
   }
 }

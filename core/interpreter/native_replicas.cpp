@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/interpreter/kind_interpreter.hpp"
 #include "core/interpreter/pod_spec.hpp"
-#include "core/interpreter/rule.hpp"
 
 namespace core {
 namespace {
@@ -46,25 +46,30 @@ std::vector<Dependency> ingress_dependencies(const Object& ingress) {
 
 }  // namespace
 
-void add_workload_rule(Rule& rule, const std::string& api_version, const std::string& kind) {
+void add_native_replicas(Interpreter& interpreter, const std::string& api_version,
+                         const std::string& kind) {
   if (api_version == "networking.k8s.io/v1" && kind == "Ingress") {
-    rule.dependencies = ingress_dependencies;
+    interpreter.dependencies = ingress_dependencies;
   }
   const char* path = pod_spec_path(api_version, kind);
   if (path == nullptr) {
     return;
   }
-  rule.dependencies = [path](const Object& object) { return workload_dependencies(object, path); };
+  interpreter.dependencies = [path](const Object& object) {
+    return workload_dependencies(object, path);
+  };
   if (kind == "DaemonSet" || kind == "CronJob") {
     return;
   }
-  rule.replicas = [path](const Object& workload) {
-    Json needs = pod_requirements(at(workload.json(), path));
+  interpreter.replicas = [path](const Object& workload) {
+    Json raw_requirements = pod_requirements(at(workload.json(), path));
     return Replicas{count_replicas(workload),
-                    needs.is_null() ? std::nullopt : std::optional(Object(std::move(needs)))};
+                    raw_requirements.is_null()
+                        ? std::nullopt
+                        : std::optional(Object(std::move(raw_requirements)))};
   };
-  rule.revise_replicas = [field = kind == "Job" ? "parallelism" : "replicas"](
-                             Json& manifest, std::int64_t replicas) {
+  interpreter.revise_replicas = [field = kind == "Job" ? "parallelism" : "replicas"](
+                                    Json& manifest, std::int64_t replicas) {
     if (kubeio::has(at(manifest, "spec"), field)) {
       manifest["spec"][field] = replicas;
     }

@@ -7,7 +7,7 @@
 
 #include "core/api/well_known_labels.hpp"
 #include "core/helper/json_edit.hpp"
-#include "core/interpreter/rule.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 
 namespace core {
 namespace {
@@ -123,10 +123,11 @@ constexpr auto k_retentions = std::to_array<Retention>({
 
 }  // namespace
 
-void add_retention_rule(Rule& rule, const std::string& api_version, const std::string& kind) {
+void add_native_retain(Interpreter& interpreter, const std::string& api_version,
+                       const std::string& kind) {
   for (const Retention& entry : k_retentions) {
     if (entry.api_version == api_version && entry.kind == kind) {
-      rule.retain = [retain = entry.retain](Json& desired, const Object& live) {
+      interpreter.retain = [retain = entry.retain](Json& desired, const Object& live) {
         retain(desired, live.json());
         return Result<>();
       };

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/api/binding.hpp"
-#include "core/interpreter/rule.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 
 // Detects interpreter scripts that have been removed from a ResourceInterpreterCustomization, or
 // deleted with it. Such a script's result must count as unknown, and not as "no replicas" or "no
@@ -23,16 +23,16 @@ inline constexpr const char* k_script_removed = "ScriptRemoved";
 
 /// The interpreter for the binding's kind, in which each removed script returns an error. The
 /// result is never absent.
-[[nodiscard]] Observed<Rule> rule_for(View& view, const Binding& binding);
+[[nodiscard]] Observed<Interpreter> interpreter_for(View& view, const Binding& binding);
 /// Makes each script fail that `holder`, a binding or a Work, has recorded and that no
 /// customization supplies any more.
-[[nodiscard]] Rule with_removed_scripts(Rule rule, const Object& holder);
+[[nodiscard]] Interpreter with_removed_scripts(Interpreter interpreter, const Object& holder);
 
 /// The value of `k_scripts_annotation` for a binding: the kind's current scripts, and those that
 /// `holder` has already recorded.
-[[nodiscard]] std::string scripts_for_binding(const Rule& rule, const Object& holder);
+[[nodiscard]] std::string scripts_for_binding(const Interpreter& interpreter, const Object& holder);
 /// The value for a Work, which records only the scripts that run against the member object.
-[[nodiscard]] std::string scripts_for_work(const Rule& rule, const Object& holder);
+[[nodiscard]] std::string scripts_for_work(const Interpreter& interpreter, const Object& holder);
 
 /// A message that names the missing scripts and the two ways to resolve that.
 [[nodiscard]] std::string describe_removed_scripts(const std::vector<std::string>& functions);

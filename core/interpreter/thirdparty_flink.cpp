@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "core/helper/json_edit.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "core/interpreter/pod_spec.hpp"
-#include "core/interpreter/rule.hpp"
 #include "kubeio/meta/quantity.hpp"
 
 namespace core {
@@ -36,7 +36,7 @@ std::int64_t count_task_managers(const Json& spec) {
 /// manager's and the task manager's request.
 Result<Replicas> replicas(const Object& flink) {
   const Json& spec = at(flink.json(), "spec");
-  Json needs = {{"namespace", flink.ns()}};
+  Json raw_requirements = {{"namespace", flink.ns()}};
   for (const char* resource : {"cpu", "memory"}) {
     const auto size = [](const Json& amount) {
       return kubeio::parse_quantity(as_text(amount)).value_or(kubeio::Quantity());
@@ -46,15 +46,15 @@ Result<Replicas> replicas(const Object& flink) {
     // Flink also accepts sizes that are not Kubernetes quantities, such as 2g. Those request
     // nothing.
     if (const Json& larger = size(job) > size(task) ? job : task; size(larger).milli > 0) {
-      needs["resourceRequest"][resource] = larger;
+      raw_requirements["resourceRequest"][resource] = larger;
     }
   }
   const Json& pod = at(spec, "podTemplate.spec");
-  copy_at(needs, pod, "", "priorityClassName");
+  copy_at(raw_requirements, pod, "", "priorityClassName");
   if (Json claim = pick(pod, {"nodeSelector", "tolerations"}); !claim.empty()) {
-    needs["nodeClaim"] = std::move(claim);
+    raw_requirements["nodeClaim"] = std::move(claim);
   }
-  return canonical_requirements(needs).map([&](const Object& requirements) {
+  return canonical_requirements(raw_requirements).map([&](const Object& requirements) {
     const auto bounded = [](std::int64_t count) {
       return std::clamp<std::int64_t>(count, 0, INT32_MAX / 2);
     };
@@ -114,13 +114,14 @@ Json chosen_status(const Object& flink, const Json& reports, Time /*now*/) {
 
 }  // namespace
 
-void add_flink_rule(Rule& rule, const std::string& api_version, const std::string& kind) {
+void add_flink_interpreter(Interpreter& interpreter, const std::string& api_version,
+                           const std::string& kind) {
   if (api_version == "flink.apache.org/v1beta1" && kind == "FlinkDeployment") {
-    rule = {.replicas = replicas,
-            .dependencies = dependencies,
-            .is_healthy = is_healthy,
-            .reflect_status = reflect_status,
-            .gather_status = chosen_status};
+    interpreter = {.replicas = replicas,
+                   .dependencies = dependencies,
+                   .is_healthy = is_healthy,
+                   .reflect_status = reflect_status,
+                   .aggregate_status = chosen_status};
   }
 }
 

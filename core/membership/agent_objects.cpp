@@ -22,18 +22,19 @@ std::string role_name(const std::string& cluster) {
   return "system:karmada:" + cluster + ":agent";
 }
 
-std::vector<std::string> agent_command(const Enrolment& enrolment, const AgentSpec& agent) {
+std::vector<std::string> agent_command(const ClusterRegisterOptions& options,
+                                       const AgentSpec& agent) {
   std::vector<std::string> command = {
       "/bin/karmada-agent",
       std::string("--karmada-kubeconfig=") + k_mount_path + "/" + k_agent_kubeconfig,
-      "--cluster-name=" + enrolment.name, "--cluster-api-endpoint=" + enrolment.endpoint,
-      "--cluster-provider=" + enrolment.provider, "--cluster-region=" + enrolment.region,
-      "--cluster-zones=" + kubeio::join(enrolment.zones, ","),
+      "--cluster-name=" + options.name, "--cluster-api-endpoint=" + options.api_endpoint,
+      "--cluster-provider=" + options.provider, "--cluster-region=" + options.region,
+      "--cluster-zones=" + kubeio::join(options.zones, ","),
       agent.rotates_certificate ? "--controllers=*,certRotation" : "--controllers=*",
-      "--proxy-server-address=" + enrolment.proxy_url,
+      "--proxy-server-address=" + options.proxy_url,
       // The Lease is on the control plane, where the agent's namespace may not exist.
       std::string("--leader-elect-resource-namespace=") + k_system_namespace,
-      "--cluster-namespace=" + enrolment.ns, "--cluster-status-update-frequency=10s",
+      "--cluster-namespace=" + options.ns, "--cluster-status-update-frequency=10s",
       "--metrics-bind-address=:8080", "--health-probe-bind-address=0.0.0.0:10357", "--v=2"};
   if (agent.ns != k_system_namespace) {
     command.push_back("--karmada-kubeconfig-namespace=" + agent.ns);
@@ -60,7 +61,7 @@ void find_kubeconfig(Agent& agent, const Json& pod, const Json& container,
 
 }  // namespace
 
-std::vector<Need> agent_needs(const Site& member, const AgentSpec& agent) {
+std::vector<DesiredObject> desired_agent_objects(const Endpoint& member, const AgentSpec& agent) {
   return {
       {member, kinds::k_namespace, system_object("", agent.ns), "the agent's namespace"},
       {member, kinds::k_cluster_role, admin_role(k_agent_name),
@@ -71,7 +72,8 @@ std::vector<Need> agent_needs(const Site& member, const AgentSpec& agent) {
        account_binding(k_agent_name, agent.ns, k_agent_account), "gives that role to the agent"}};
 }
 
-Need agent_secret(const Site& member, const AgentSpec& agent, const kubeio::Sensitive& kubeconfig) {
+DesiredObject agent_secret(const Endpoint& member, const AgentSpec& agent,
+                           const kubeio::Sensitive& kubeconfig) {
   Json body = system_object(agent.ns, k_agent_kubeconfig).json();
   body["type"] = "Opaque";
   body["data"][k_agent_kubeconfig] = kubeio::encode_base64(kubeconfig.reveal());
@@ -79,12 +81,12 @@ Need agent_secret(const Site& member, const AgentSpec& agent, const kubeio::Sens
           "the agent's kubeconfig for the control plane"};
 }
 
-Need agent_deployment(const Enrolment& enrolment, const AgentSpec& agent) {
+DesiredObject agent_deployment(const ClusterRegisterOptions& options, const AgentSpec& agent) {
   const Json labels = {{"app", k_agent_name}};
   const Json container = {
       {"name", k_agent_name},
       {"image", agent.image},
-      {"command", agent_command(enrolment, agent)},
+      {"command", agent_command(options, agent)},
       {"ports", Json::array({{{"name", "metrics"}, {"containerPort", 8080}, {"protocol", "TCP"}}})},
       {"volumeMounts", Json::array({{{"name", "kubeconfig"}, {"mountPath", k_mount_path}}})}};
   const Json pod = {
@@ -100,7 +102,7 @@ Need agent_deployment(const Enrolment& enrolment, const AgentSpec& agent) {
                  {"selector", {{"matchLabels", labels}}},
                  {"template", {{"metadata", {{"labels", labels}}}, {"spec", pod}}}}}};
   restrict_agent_pod(body, 0);
-  return {enrolment.member, kinds::k_deployment, Object(std::move(body)),
+  return {options.member, kinds::k_deployment, Object(std::move(body)),
           "the agent, which creates the Cluster and fetches its workloads"};
 }
 
@@ -115,10 +117,10 @@ void restrict_agent_pod(Json& deployment, std::size_t container) {
   of_container["capabilities"].emplace("drop", Json::array({"ALL"}));
 }
 
-Need agent_role(const std::string& cluster) {
+DesiredObject agent_role(const std::string& cluster) {
   const std::string clusters = kinds::k_cluster.group();
   const auto name = role_name(cluster);
-  return {k_hub, kinds::k_cluster_role,
+  return {k_control_plane, kinds::k_cluster_role,
           role("", name,
                {{clusters, {"clusters"}, {"create", "list", "watch"}},
                 {clusters, {"clusters"}, {"get", "delete"}, {cluster}},
@@ -135,34 +137,35 @@ Need agent_role(const std::string& cluster) {
           "the agent's permissions on the control plane"};
 }
 
-std::vector<Need> agent_grants(const std::string& cluster, const std::string& ns) {
+std::vector<DesiredObject> agent_grants(const std::string& cluster, const std::string& ns) {
   const CredentialRefs refs(cluster, ns);
   const auto name = role_name(cluster);
   const auto user = k_agent_user_prefix + cluster;
-  const auto home = execution_namespace(cluster);
+  const auto works_ns = execution_namespace(cluster);
   const auto works = kinds::k_work.group();
   const char* gives = "gives that role to the agent";
   return {
-      {k_hub, kinds::k_cluster_role_binding, user_binding("", name, user), gives},
-      {k_hub, kinds::k_role,
+      {k_control_plane, kinds::k_cluster_role_binding, user_binding("", name, user), gives},
+      {k_control_plane, kinds::k_role,
        role(ns, name + "-secret",
             {{"", {"secrets"}, {"get", "patch"}, {refs.stored.name, refs.stored_impersonator.name}},
              {"", {"secrets"}, {"create"}}}),
        "lets the agent store the member's tokens"},
-      {k_hub, kinds::k_role_binding, user_binding(ns, name + "-secret", user), gives},
-      {k_hub, kinds::k_role,
-       role(home, name + "-work",
+      {k_control_plane, kinds::k_role_binding, user_binding(ns, name + "-secret", user), gives},
+      {k_control_plane, kinds::k_role,
+       role(works_ns, name + "-work",
             {{works, {"works"}, {"get", "create", "list", "watch", "update", "delete"}},
              {works, {"works/status"}, {"patch", "update"}}}),
        "lets the agent read and update its Works"},
-      {k_hub, kinds::k_role_binding, user_binding(home, name + "-work", user), gives}};
+      {k_control_plane, kinds::k_role_binding, user_binding(works_ns, name + "-work", user),
+       gives}};
 }
 
-Need owned_by_role(Need need, const Object& role) {
-  Json body = need.body.json();
+DesiredObject owned_by_role(DesiredObject desired, const Object& role) {
+  Json body = desired.body.json();
   body["metadata"]["ownerReferences"] = owned_by(kinds::k_cluster_role, role);
-  need.body = Object(std::move(body));
-  return need;
+  desired.body = Object(std::move(body));
+  return desired;
 }
 
 std::optional<Agent> read_agent(const Object& deployment) {
@@ -178,7 +181,7 @@ std::optional<Agent> read_agent(const Object& deployment) {
     words.insert(words.end(), args.begin(), args.end());
     const auto kubeconfig = flag("--karmada-kubeconfig");
     // Other programs have a --cluster-name flag too, so that flag alone does not identify an agent.
-    const bool is_agent = !kubeconfig.empty() || maker_of(deployment) == Maker::us ||
+    const bool is_agent = !kubeconfig.empty() || creator_of(deployment) == Creator::musterctl ||
                           (!words.empty() && words.front().ends_with(k_agent_name)) ||
                           text_at(*container, "image").find(k_agent_name) != std::string::npos;
     if (const auto cluster = flag("--cluster-name"); is_agent && !cluster.empty()) {

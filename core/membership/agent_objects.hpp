@@ -31,10 +31,12 @@ struct AgentSpec {
 };
 
 /// The agent's Namespace, ServiceAccount, ClusterRole and ClusterRoleBinding on the member.
-[[nodiscard]] std::vector<Need> agent_needs(const Site& member, const AgentSpec& agent);
-[[nodiscard]] Need agent_secret(const Site& member, const AgentSpec& agent,
-                                const kubeio::Sensitive& kubeconfig);
-[[nodiscard]] Need agent_deployment(const Enrolment& enrolment, const AgentSpec& agent);
+[[nodiscard]] std::vector<DesiredObject> desired_agent_objects(const Endpoint& member,
+                                                               const AgentSpec& agent);
+[[nodiscard]] DesiredObject agent_secret(const Endpoint& member, const AgentSpec& agent,
+                                         const kubeio::Sensitive& kubeconfig);
+[[nodiscard]] DesiredObject agent_deployment(const ClusterRegisterOptions& options,
+                                             const AgentSpec& agent);
 
 /// Fills in the fields that Pod Security's `restricted` level requires, in the Deployment's Pod and
 /// in the container at this index. Fields that are already set are not changed.
@@ -43,12 +45,13 @@ void restrict_agent_pod(Json& deployment, std::size_t container);
 /// The agent's ClusterRole on the control plane. It is the owner of the objects of `agent_grants`,
 /// and the agent may delete it. So an `unregister` that has only the agent's credentials can revoke
 /// all of the agent's permissions.
-[[nodiscard]] Need agent_role(const std::string& cluster);
+[[nodiscard]] DesiredObject agent_role(const std::string& cluster);
 /// The agent's Roles, RoleBindings and ClusterRoleBinding on the control plane.
-[[nodiscard]] std::vector<Need> agent_grants(const std::string& cluster, const std::string& ns);
+[[nodiscard]] std::vector<DesiredObject> agent_grants(const std::string& cluster,
+                                                      const std::string& ns);
 /// Makes the agent's ClusterRole the owner of the object, so that the garbage collector deletes the
 /// object after the ClusterRole.
-[[nodiscard]] Need owned_by_role(Need need, const Object& role);
+[[nodiscard]] DesiredObject owned_by_role(DesiredObject desired, const Object& role);
 
 /// An agent's Deployment and the settings read from it. Any tool may have deployed the agent.
 struct Agent {

@@ -20,7 +20,7 @@ Hint install_bootstrap_hint() {
 
 Plan check_cluster_info(View& view, const Connection& control_plane,
                         const std::vector<std::string>& pins) {
-  const Site anonymous{k_hub.cluster, "anonymous"};
+  const Endpoint anonymous{k_control_plane.cluster, "anonymous"};
   view.connect(anonymous, {.server = control_plane.server,
                            .ca = control_plane.ca,
                            .insecure = control_plane.insecure,
@@ -37,11 +37,11 @@ Plan check_cluster_info(View& view, const Connection& control_plane,
                : Plan();
   }
   const Object info(kubeio::parse_json(*probe->body).value_or(Json::object()));
-  const auto authorities = kubeio::published_authorities(info, pins);
+  const auto authorities = kubeio::unverified_ca_bundle(info, pins);
   if (authorities) {
     return {};
   }
-  return Plan::failing({.cluster = k_hub.cluster,
+  return Plan::failing({.cluster = k_control_plane.cluster,
                         .object = k_cluster_info_name,
                         .cause = authorities.error().cause,
                         .next = "use a kubeconfig with the API server's own address and CA; if "
@@ -50,7 +50,7 @@ Plan check_cluster_info(View& view, const Connection& control_plane,
 }
 
 Plan check_bootstrap_role(View& view, const kubeio::Access& access, const char* who) {
-  const auto allowed = view.allowed(k_hub, access);
+  const auto allowed = view.allowed(k_control_plane, access);
   if (allowed.is_pending()) {
     return Plan::awaiting(allowed.unknown());
   }
@@ -58,7 +58,7 @@ Plan check_bootstrap_role(View& view, const kubeio::Access& access, const char* 
     return {};
   }
   return Plan::failing(
-      {.cluster = k_hub.cluster,
+      {.cluster = k_control_plane.cluster,
        .cause = fmt::format("{} may not {} {}, which register needs", who, access.verb,
                             access.ref.type.plural),
        .next = "install the missing RBAC, unless it was deleted on purpose after a token leaked: " +
@@ -68,7 +68,7 @@ Plan check_bootstrap_role(View& view, const kubeio::Access& access, const char* 
 }  // namespace
 
 Error explain_cluster_info_refusal(Error error) {
-  error.cluster = k_hub.cluster;
+  error.cluster = k_control_plane.cluster;
   error.object = k_cluster_info_name;
   if (error.status == 401) {
     error.cause = "register reads it anonymously, and the server refuses anonymous requests (401)";

@@ -18,7 +18,7 @@ constexpr const char* k_token_namespace = "kube-system";
 constexpr const char* k_token_type = "bootstrap.kubernetes.io/token";
 constexpr std::string_view k_usage_prefix = "usage-bootstrap-";
 constexpr std::string_view k_id_alphabet = "abcdefghijklmnopqrstuvwxyz0123456789";
-constexpr Duration k_token_patience = 30s;
+constexpr Duration k_token_timeout = 30s;
 
 Error usage(std::string cause, std::string next) {
   return {.kind = ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)};
@@ -66,7 +66,7 @@ Plan required(const Unknown& unknown) {
 Plan check_control_plane(View& view) {
   // Any user may read an API group's discovery document, and it is served even while the group's
   // aggregated API server is down.
-  const auto probe = view.probe(k_hub, "/apis/" + kinds::k_cluster.group());
+  const auto probe = view.probe(k_control_plane, "/apis/" + kinds::k_cluster.group());
   if (probe.is_unknown()) {
     return required(probe.unknown());
   }
@@ -79,13 +79,13 @@ Plan check_control_plane(View& view) {
              .cause = "this is not a Karmada control plane: it does not serve cluster.karmada.io",
              .next = "check --kubeconfig and --karmada-context"};
   }
-  error.cluster = k_hub.cluster;
+  error.cluster = k_control_plane.cluster;
   return Plan::failing(error);
 }
 
-Stage remove_secret(const Object& seen, const std::string& id) {
-  const auto decide = [seen](View& view) {
-    const auto secret = view.get(k_hub, seen.ref(kinds::k_secret), Keep::once);
+Phase remove_secret(const Object& seen, const std::string& id) {
+  const auto reconcile = [seen](View& view) {
+    const auto secret = view.get(k_control_plane, seen.ref(kinds::k_secret), ReadMode::once);
     if (secret.is_unknown()) {
       return required(secret.unknown());
     }
@@ -95,13 +95,14 @@ Stage remove_secret(const Object& seen, const std::string& id) {
     if (secret->is_terminating()) {
       // The API server no longer accepts a token whose Secret is being deleted.
       return Plan{.notes = {{.kind = Note::Kind::remains,
-                             .cluster = k_hub.cluster,
+                             .cluster = k_control_plane.cluster,
                              .object = describe(seen.ref(kinds::k_secret)),
                              .reason = "a finalizer holds it, but its token no longer works"}}};
     }
-    return Plan::of(steps::remove(k_hub, kinds::k_secret, *secret, "its token is to be deleted"));
+    return Plan::of(
+        steps::remove(k_control_plane, kinds::k_secret, *secret, "its token is to be deleted"));
   };
-  return {.title = "Deleting token " + id, .decide = decide, .limit = k_token_patience};
+  return {.title = "Deleting token " + id, .reconcile = reconcile, .limit = k_token_timeout};
 }
 
 }  // namespace
@@ -146,21 +147,22 @@ Result<RegisterTarget> register_target(const Connection& control_plane) {
   constexpr std::string_view k_scheme = "https://";
   const auto unusable = [](const std::string& why) {
     return fail({.kind = ErrorKind::usage,
-                 .cluster = k_hub.cluster,
+                 .cluster = k_control_plane.cluster,
                  .cause = "no register command can be printed, since " + why,
                  .next = "use a kubeconfig with an https server and its certificate-authority"});
   };
-  std::string endpoint = control_plane.server;
-  if (endpoint.starts_with(k_scheme)) {
-    endpoint.erase(0, k_scheme.size());
-  } else if (endpoint.find("://") != std::string::npos) {
+  std::string api_endpoint = control_plane.server;
+  if (api_endpoint.starts_with(k_scheme)) {
+    api_endpoint.erase(0, k_scheme.size());
+  } else if (api_endpoint.find("://") != std::string::npos) {
     return unusable("its server does not use https");
   }
   const auto authorities = kubeio::parse_certificates(control_plane.ca);
   if (!authorities) {
     return unusable("its kubeconfig has no certificate authority to pin");
   }
-  RegisterTarget target{.endpoint = endpoint.substr(0, endpoint.find_last_not_of('/') + 1)};
+  RegisterTarget target{.api_endpoint =
+                            api_endpoint.substr(0, api_endpoint.find_last_not_of('/') + 1)};
   for (const auto& authority : *authorities) {
     target.pins.push_back(authority.pin);
   }
@@ -187,17 +189,17 @@ std::optional<StoredToken> read_token(const Object& secret) {
   return stored;
 }
 
-Stage require_control_plane() {
+Phase require_control_plane() {
   return {.title = "Checking the control plane",
-          .decide = check_control_plane,
-          .limit = k_token_patience};
+          .reconcile = check_control_plane,
+          .limit = k_token_timeout};
 }
 
-Stage check_register(const Connection& control_plane, const TokenOptions& options,
+Phase check_register(const Connection& control_plane, const TokenOptions& options,
                      const std::vector<std::string>& pins) {
-  const auto decide = [=](View& view) {
+  const auto reconcile = [=](View& view) {
     Plan plan = check_bootstrap(view, control_plane, pins, options.groups);
-    if (pins.empty() && plan.waits.empty() && !view.has_unanswered()) {
+    if (pins.empty() && plan.waits.empty() && !view.has_pending_reads()) {
       for (const Error& error : std::exchange(plan.failures, {})) {
         plan.notes.push_back(
             {Note::Kind::warning, error.cluster, error.object, error.cause, error.next});
@@ -205,73 +207,74 @@ Stage check_register(const Connection& control_plane, const TokenOptions& option
     }
     return plan;
   };
-  return {
-      .title = "Checking that members can register", .decide = decide, .limit = k_token_patience};
+  return {.title = "Checking that members can register",
+          .reconcile = reconcile,
+          .limit = k_token_timeout};
 }
 
-Stage create_token(const kubeio::BootstrapToken& token, const TokenOptions& options) {
-  const auto decide = [token, options](View& view) {
-    const auto secret = view.get(k_hub, secret_of(token.id), Keep::once);
+Phase create_token(const kubeio::BootstrapToken& token, const TokenOptions& options) {
+  const auto reconcile = [token, options](View& view) {
+    const auto secret = view.get(k_control_plane, secret_of(token.id), ReadMode::once);
     if (secret.is_unknown()) {
       return required(secret.unknown());
     }
     if (secret.is_absent()) {
-      return Plan::of(steps::create(k_hub, kinds::k_secret,
-                                    secret_body(token, options, view.server_time(k_hub)),
+      return Plan::of(steps::create(k_control_plane, kinds::k_secret,
+                                    secret_body(token, options, view.server_time(k_control_plane)),
                                     "it holds the new token"));
     }
     if (secret->secret_data("token-secret") == token.secret.reveal()) {
       return Plan{};
     }
-    return Plan::failing({.cluster = k_hub.cluster,
+    return Plan::failing({.cluster = k_control_plane.cluster,
                           .object = describe(secret_of(token.id)),
                           .cause = "another token has the same random ID",
                           .next = "run the command again"});
   };
-  return {.title = "Creating a token", .decide = decide, .limit = k_token_patience};
+  return {.title = "Creating a token", .reconcile = reconcile, .limit = k_token_timeout};
 }
 
-Stage delete_token(const std::string& id) {
-  const auto decide = [id](View& view) {
-    const auto secret = view.get(k_hub, secret_of(id), Keep::once);
+Phase delete_token(const std::string& id) {
+  const auto reconcile = [id](View& view) {
+    const auto secret = view.get(k_control_plane, secret_of(id), ReadMode::once);
     if (secret.is_unknown()) {
       return required(secret.unknown());
     }
     if (secret.is_present() && secret->text("type") == k_token_type) {
-      return Plan{.then = {remove_secret(*secret, id)}};
+      return Plan{.next_phases = {remove_secret(*secret, id)}};
     }
-    return Plan::failing({.cluster = k_hub.cluster,
+    return Plan::failing({.cluster = k_control_plane.cluster,
                           .object = fmt::format("bootstrap token \"{}\"", id),
                           .cause = "not found; it may have expired",
                           .status = 404});
   };
-  return {.title = "Finding token " + id, .decide = decide, .limit = k_token_patience};
+  return {.title = "Finding token " + id, .reconcile = reconcile, .limit = k_token_timeout};
 }
 
-Stage list_tokens(TokenList& list) {
-  const auto decide = [&list](View& view) {
-    const auto secrets = view.list(k_hub,
+Phase list_tokens(TokenList& list) {
+  const auto reconcile = [&list](View& view) {
+    const auto secrets = view.list(k_control_plane,
                                    {.type = kinds::k_secret,
                                     .ns = k_token_namespace,
                                     .field_selector = std::string("type=") + k_token_type},
-                                   Keep::once);
+                                   ReadMode::once);
     if (secrets.is_unknown()) {
       return required(secrets.unknown());
     }
     Plan plan;
-    list = {.now = view.server_time(k_hub)};
+    list = {.now = view.server_time(k_control_plane)};
     for (const auto& secret : *secrets) {
       if (auto token = read_token(secret)) {
         list.tokens.push_back(std::move(*token));
       } else {
-        plan.notes.push_back({.cluster = k_hub.cluster,
+        plan.notes.push_back({.cluster = k_control_plane.cluster,
                               .object = describe(secret.ref(kinds::k_secret)),
                               .reason = "it holds no valid token, and is left out"});
       }
     }
     return plan;
   };
-  return {.title = "Reading the tokens", .decide = decide, .limit = k_token_patience};
+  return {.title = "Reading the tokens", .reconcile = reconcile, .limit = k_token_timeout};
 }
 
 }  // namespace core

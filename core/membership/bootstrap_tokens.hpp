@@ -36,7 +36,7 @@ struct TokenList {
 
 /// What `register` needs besides a token.
 struct RegisterTarget {
-  std::string endpoint;           ///< HOST:PORT.
+  std::string api_endpoint;       ///< HOST:PORT.
   std::vector<std::string> pins;  ///< The values for `--discovery-token-ca-cert-hash`.
 };
 
@@ -51,17 +51,17 @@ struct RegisterTarget {
 
 /// Fails unless the server is a Karmada control plane. A member has bootstrap tokens too, and those
 /// let nodes join it.
-[[nodiscard]] Stage require_control_plane();
+[[nodiscard]] Phase require_control_plane();
 /// Checks that `register` can work with a token that has these options. `pins` is given when a
 /// register command is to be printed, and a problem is then a failure. Without `pins` a problem is
 /// a warning.
-[[nodiscard]] Stage check_register(const Connection& control_plane, const TokenOptions& options,
+[[nodiscard]] Phase check_register(const Connection& control_plane, const TokenOptions& options,
                                    const std::vector<std::string>& pins);
-[[nodiscard]] Stage create_token(const kubeio::BootstrapToken& token, const TokenOptions& options);
+[[nodiscard]] Phase create_token(const kubeio::BootstrapToken& token, const TokenOptions& options);
 /// Fails if there is no such token.
-[[nodiscard]] Stage delete_token(const std::string& id);
+[[nodiscard]] Phase delete_token(const std::string& id);
 /// Fills in `list`, which must outlive the phase. A Secret with an invalid token is left out, with
 /// a warning.
-[[nodiscard]] Stage list_tokens(TokenList& list);
+[[nodiscard]] Phase list_tokens(TokenList& list);
 
 }  // namespace core

@@ -19,15 +19,15 @@ enum class Adoption { none, preview, in_place };
 
 /// The settings with which a member is registered, like Karmada's ClusterRegisterOption. `join`
 /// registers a push member, and the agent registers a pull member.
-struct Enrolment {
+struct ClusterRegisterOptions {
   std::string name;
   SyncMode mode = SyncMode::push;
-  Site member;  ///< Already connected, with an administrator's permissions.
+  Endpoint member;  ///< Already connected, with an administrator's permissions.
   /// The namespace for credentials, on the member and on the control plane.
   std::string ns = k_cluster_namespace;
 
   // How the control plane reaches the member.
-  std::string endpoint;
+  std::string api_endpoint;
   std::string proxy_url;
   std::string tls_server_name;
   bool insecure = false;
@@ -36,11 +36,11 @@ struct Enrolment {
   /// Store no CA, because the endpoint has a publicly trusted certificate.
   bool trusts_system_roots = false;
   /// This command reaches the member through the same endpoint and proxy.
-  bool shares_route = false;
+  bool uses_same_connection = false;
   /// Whether the connection settings above replace those of an existing Ready Cluster. They do not
   /// if they come only from the member's kubeconfig, because the control plane may not be able to
   /// reach the member in the same way.
-  bool replaces_route = true;
+  bool replaces_connection = true;
 
   std::string provider;
   std::string region;
@@ -56,7 +56,7 @@ struct Enrolment {
 };
 
 /// Returns a usage error for each setting that the control plane would reject, or could not use.
-[[nodiscard]] std::vector<Error> validate(const Enrolment& enrolment);
+[[nodiscard]] std::vector<Error> validate(const ClusterRegisterOptions& options);
 
 struct FieldError {
   std::string field;  ///< Its path in a fleet file: `region`, `zones.0`, `labels.KEY`.
@@ -64,28 +64,29 @@ struct FieldError {
 };
 
 /// The errors of `validate`, each with the field that it is about.
-[[nodiscard]] std::vector<FieldError> validate_fields(const Enrolment& enrolment);
+[[nodiscard]] std::vector<FieldError> validate_fields(const ClusterRegisterOptions& options);
 
 /// The member's and the control plane's IDs, and the Cluster if it exists already.
-struct Identity {
+struct MemberIdentity {
   Attachment attachment;
   std::string member_id;
   std::optional<Cluster> cluster;
 };
 
 /// Creates the Cluster, or patches an existing one to match the settings.
-[[nodiscard]] Plan provide_cluster(View& view, const Enrolment& enrolment,
-                                   const Identity& identity);
+[[nodiscard]] Plan ensure_cluster(View& view, const ClusterRegisterOptions& options,
+                                  const MemberIdentity& identity);
 
 /// The phases that create the ServiceAccounts on the member, store their tokens on the control
 /// plane, and then create the Cluster. A push member's Cluster is created only after its token has
 /// been tested. `undo` runs after any failure before the Cluster exists.
-[[nodiscard]] std::vector<Stage> enrolment_stages(const Enrolment& enrolment,
-                                                  const Identity& identity, Duration patience,
-                                                  const decltype(Stage::undo)& undo);
+[[nodiscard]] std::vector<Phase> cluster_registration_phases(const ClusterRegisterOptions& options,
+                                                             const MemberIdentity& identity,
+                                                             Duration timeout,
+                                                             const decltype(Phase::undo)& undo);
 
 /// The phases with which an agent registers its cluster each time it starts. They need only the
 /// permissions that `register` gives to the agent.
-[[nodiscard]] std::vector<Stage> agent_enrolment(const Enrolment& enrolment);
+[[nodiscard]] std::vector<Phase> agent_registration_phases(const ClusterRegisterOptions& options);
 
 }  // namespace core

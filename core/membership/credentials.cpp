@@ -10,20 +10,20 @@
 namespace core {
 namespace {
 
-Need account(const Site& member, const ObjectRef& ref, const std::string& reason) {
+DesiredObject account(const Endpoint& member, const ObjectRef& ref, const std::string& reason) {
   return {member, ref.type, system_object(ref.ns, ref.name), reason};
 }
 
-Plan store_token(View& view, const Enrolment& enrolment, const Identity& identity,
+Plan store_token(View& view, const ClusterRegisterOptions& options, const MemberIdentity& identity,
                  const ObjectRef& from, const ObjectRef& to, bool with_ca) {
-  const auto token = view.get(enrolment.member, from, Keep::current);
-  const auto stored = view.get(k_hub, to, Keep::once);
-  const ObjectRef record{kinds::k_cluster, "", enrolment.name};
-  auto cluster = view.get(k_hub, record, Keep::once);
+  const auto token = view.get(options.member, from, ReadMode::watch);
+  const auto stored = view.get(k_control_plane, to, ReadMode::once);
+  const ObjectRef cluster_ref{kinds::k_cluster, "", options.name};
+  auto cluster = view.get(k_control_plane, cluster_ref, ReadMode::once);
   // The Secret has an owner although the Cluster was absent when it was read. Another command may
   // have created a Cluster of this name since then, so the Cluster is read again.
   if (cluster.is_absent() && stored.is_present() && !stored->meta().owners.empty()) {
-    cluster = view.get(k_hub, record, Keep::current);
+    cluster = view.get(k_control_plane, cluster_ref, ReadMode::watch);
   }
   for (const auto* read : {&token, &stored, &std::as_const(cluster)}) {
     if (read->is_unknown()) {
@@ -32,18 +32,18 @@ Plan store_token(View& view, const Enrolment& enrolment, const Identity& identit
   }
   if (!identity.cluster && cluster.is_present() && cluster->text("spec.id") != identity.member_id) {
     return Plan::failing(
-        {.cluster = enrolment.name,
+        {.cluster = options.name,
          .cause = "someone else has attached another cluster under this name meanwhile",
          .next = "choose another name"});
   }
   if (token.is_absent() || token->secret_data("token").empty()) {
-    return Plan::waiting(unfilled_token(enrolment.name, from));
+    return Plan::waiting(token_not_issued(options.name, from));
   }
   Json data = {{"token", token->text("data.token")}};
-  if (with_ca && !(stored.is_present() && keeps_route(enrolment, identity))) {
-    if (enrolment.trusts_system_roots) {
+  if (with_ca && !(stored.is_present() && keeps_connection(options, identity))) {
+    if (options.trusts_system_roots) {
       data["caBundle"] = "";  // Karmada's controllers require the key, even if empty.
-    } else if (const auto ca = member_ca_bundle(enrolment, *token); !ca.empty()) {
+    } else if (const auto ca = member_ca_bundle(options, *token); !ca.empty()) {
       data["caBundle"] = kubeio::encode_base64(ca);
     }
   }
@@ -52,9 +52,9 @@ Plan store_token(View& view, const Enrolment& enrolment, const Identity& identit
   if (stored.is_absent()) {
     Json body = system_object(to.ns, to.name).json();
     body.merge_patch(wanted);
-    return Plan::of(create_marked(
-        {k_hub, to.type, Object(std::move(body)), "stores the member's token on the control plane"},
-        identity.attachment));
+    return Plan::of(create_marked({k_control_plane, to.type, Object(std::move(body)),
+                                   "stores the member's token on the control plane"},
+                                  identity.attachment));
   }
   Json patched = stored->json();
   patched.merge_patch(wanted);
@@ -63,7 +63,7 @@ Plan store_token(View& view, const Enrolment& enrolment, const Identity& identit
   }
   const bool is_current = kubeio::at(patched, "data") == kubeio::at(stored->json(), "data");
   return Plan::of(
-      steps::patch(k_hub, to.type, *stored, wanted,
+      steps::patch(k_control_plane, to.type, *stored, wanted,
                    is_current ? "so that it is deleted with the Cluster" : "it is out of date"));
 }
 
@@ -79,14 +79,15 @@ CredentialRefs::CredentialRefs(const std::string& cluster, const std::string& ns
       stored{kinds::k_secret, ns, cluster},
       stored_impersonator{kinds::k_secret, ns, cluster + "-impersonator"} {}
 
-StandInRefs::StandInRefs(const std::string& cluster, const std::string& ns, bool for_impersonator)
+TemporaryAccountRefs::TemporaryAccountRefs(const std::string& cluster, const std::string& ns,
+                                           bool for_impersonator)
     // A cluster's name cannot contain a dot, so these names cannot collide with another cluster's.
     : account{kinds::k_service_account, ns,
               "karmada-" + cluster + (for_impersonator ? ".impersonator-stand-in" : ".stand-in")},
       token{kinds::k_secret, ns, account.name},
       binding{kinds::k_cluster_role_binding, "", "musterctl:" + ns + ":" + account.name} {}
 
-Need token_secret(const Site& member, const ObjectRef& ref) {
+DesiredObject token_secret(const Endpoint& member, const ObjectRef& ref) {
   return {member, ref.type,
           Object(Json{{"metadata",
                        {{"namespace", ref.ns},
@@ -96,22 +97,22 @@ Need token_secret(const Site& member, const ObjectRef& ref) {
           "a long-lived token for that ServiceAccount"};
 }
 
-std::string member_ca_bundle(const Enrolment& enrolment, const Object& token) {
-  if (!enrolment.ca.empty()) {
-    return enrolment.ca;
+std::string member_ca_bundle(const ClusterRegisterOptions& options, const Object& token) {
+  if (!options.ca.empty()) {
+    return options.ca;
   }
   std::string bundle = token.secret_data("ca.crt");
-  if (bundle.find(kubeio::trim(enrolment.extra_ca)) == std::string::npos) {
-    bundle += (bundle.empty() || bundle.ends_with('\n') ? "" : "\n") + enrolment.extra_ca;
+  if (bundle.find(kubeio::trim(options.extra_ca)) == std::string::npos) {
+    bundle += (bundle.empty() || bundle.ends_with('\n') ? "" : "\n") + options.extra_ca;
   }
   return bundle;
 }
 
-bool keeps_route(const Enrolment& enrolment, const Identity& identity) {
-  return !enrolment.replaces_route && identity.cluster && identity.cluster->is_ready();
+bool keeps_connection(const ClusterRegisterOptions& options, const MemberIdentity& identity) {
+  return !options.replaces_connection && identity.cluster && identity.cluster->is_ready();
 }
 
-Error unfilled_token(const std::string& cluster, const ObjectRef& secret) {
+Error token_not_issued(const std::string& cluster, const ObjectRef& secret) {
   return {.cluster = cluster,
           .object = describe(secret),
           .cause = "no token has been put into it",
@@ -127,45 +128,47 @@ Json credential_owners(const Object& cluster) {
   return references;
 }
 
-std::vector<Need> account_needs(const Enrolment& enrolment) {
-  const CredentialRefs refs(enrolment.name, enrolment.ns);
-  const Site& member = enrolment.member;
-  std::vector<Need> needs = {{member, kinds::k_namespace, system_object("", enrolment.ns),
-                              "the namespace for Karmada's ServiceAccounts"}};
-  if (enrolment.reports_credentials) {
-    needs.push_back({member, refs.role.type, admin_role(refs.role.name),
-                     "the control plane's permissions on the member"});
-    needs.push_back(account(member, refs.account, "the control plane's account"));
-    needs.push_back({member, refs.binding.type,
-                     account_binding(refs.binding.name, enrolment.ns, refs.account.name),
-                     "gives that role to the control plane's account"});
-    needs.push_back(token_secret(member, refs.token));
+std::vector<DesiredObject> desired_account_objects(const ClusterRegisterOptions& options) {
+  const CredentialRefs refs(options.name, options.ns);
+  const Endpoint& member = options.member;
+  std::vector<DesiredObject> desired_objects = {{member, kinds::k_namespace,
+                                                 system_object("", options.ns),
+                                                 "the namespace for Karmada's ServiceAccounts"}};
+  if (options.reports_credentials) {
+    desired_objects.push_back({member, refs.role.type, admin_role(refs.role.name),
+                               "the control plane's permissions on the member"});
+    desired_objects.push_back(account(member, refs.account, "the control plane's account"));
+    desired_objects.push_back({member, refs.binding.type,
+                               account_binding(refs.binding.name, options.ns, refs.account.name),
+                               "gives that role to the control plane's account"});
+    desired_objects.push_back(token_secret(member, refs.token));
   }
-  if (enrolment.reports_impersonator) {
-    needs.push_back(
+  if (options.reports_impersonator) {
+    desired_objects.push_back(
         account(member, refs.impersonator, "the account for users of the cluster proxy"));
-    needs.push_back(token_secret(member, refs.impersonator_token));
+    desired_objects.push_back(token_secret(member, refs.impersonator_token));
   }
-  return needs;
+  return desired_objects;
 }
 
-Need credentials_home(const Enrolment& enrolment) {
+DesiredObject credentials_namespace(const ClusterRegisterOptions& options) {
   // Without this label Karmada would propagate a namespace with a custom name to every member, and
   // later delete it there.
-  Json body = system_object("", enrolment.ns).json();
+  Json body = system_object("", options.ns).json();
   body["metadata"]["labels"]["namespace.karmada.io/skip-auto-propagation"] = "true";
-  return {k_hub, kinds::k_namespace, Object(std::move(body)),
+  return {k_control_plane, kinds::k_namespace, Object(std::move(body)),
           "the namespace for members' credentials"};
 }
 
-Plan store_credentials(View& view, const Enrolment& enrolment, const Identity& identity) {
-  const CredentialRefs refs(enrolment.name, enrolment.ns);
+Plan store_credentials(View& view, const ClusterRegisterOptions& options,
+                       const MemberIdentity& identity) {
+  const CredentialRefs refs(options.name, options.ns);
   Plan plan;
-  if (enrolment.reports_credentials) {
-    plan.merge(store_token(view, enrolment, identity, refs.token, refs.stored, true));
+  if (options.reports_credentials) {
+    plan.merge(store_token(view, options, identity, refs.token, refs.stored, true));
   }
-  if (enrolment.reports_impersonator) {
-    plan.merge(store_token(view, enrolment, identity, refs.impersonator_token,
+  if (options.reports_impersonator) {
+    plan.merge(store_token(view, options, identity, refs.impersonator_token,
                            refs.stored_impersonator, false));
   }
   return plan;
@@ -173,7 +176,7 @@ Plan store_credentials(View& view, const Enrolment& enrolment, const Identity& i
 
 bool is_stored_credential(const Object& secret) {
   const auto& owners = secret.meta().owners;
-  return maker_of(secret) != Maker::other || secret.label(k_system_label) == "true" ||
+  return creator_of(secret) != Creator::other || secret.label(k_system_label) == "true" ||
          std::any_of(owners.begin(), owners.end(), [](const auto& owner) {
            return owner.kind == kinds::k_cluster.kind &&
                   owner.api_version == kinds::k_cluster.api_version;

@@ -27,8 +27,8 @@ struct CredentialRefs {
 
 /// The temporary ServiceAccount on the member, with its token Secret and its ClusterRoleBinding,
 /// that the control plane uses while `rotate` recreates one of the permanent ServiceAccounts.
-struct StandInRefs {
-  StandInRefs(const std::string& cluster, const std::string& ns, bool for_impersonator);
+struct TemporaryAccountRefs {
+  TemporaryAccountRefs(const std::string& cluster, const std::string& ns, bool for_impersonator);
 
   ObjectRef account;
   ObjectRef token;
@@ -39,27 +39,30 @@ inline constexpr const char* k_account_role_prefix = "karmada-controller-manager
 
 /// The Secret that the member's token controller fills with a token for the ServiceAccount of the
 /// same name.
-[[nodiscard]] Need token_secret(const Site& member, const ObjectRef& ref);
+[[nodiscard]] DesiredObject token_secret(const Endpoint& member, const ObjectRef& ref);
 /// The error to report while that Secret has no token.
-[[nodiscard]] Error unfilled_token(const std::string& cluster, const ObjectRef& secret);
+[[nodiscard]] Error token_not_issued(const std::string& cluster, const ObjectRef& secret);
 /// The CA bundle with which the control plane verifies the member, from the settings and the
 /// member's token Secret.
-[[nodiscard]] std::string member_ca_bundle(const Enrolment& enrolment, const Object& token);
+[[nodiscard]] std::string member_ca_bundle(const ClusterRegisterOptions& options,
+                                           const Object& token);
 /// Whether the Cluster exists, is Ready, and keeps its current endpoint and CA.
-[[nodiscard]] bool keeps_route(const Enrolment& enrolment, const Identity& identity);
+[[nodiscard]] bool keeps_connection(const ClusterRegisterOptions& options,
+                                    const MemberIdentity& identity);
 /// The `ownerReferences` for a Secret that stores one of this Cluster's tokens.
 [[nodiscard]] Json credential_owners(const Object& cluster);
 
 /// The Namespace, ServiceAccounts, ClusterRole, ClusterRoleBinding and token Secrets on the member.
-[[nodiscard]] std::vector<Need> account_needs(const Enrolment& enrolment);
+[[nodiscard]] std::vector<DesiredObject> desired_account_objects(
+    const ClusterRegisterOptions& options);
 
 /// The Namespace on the control plane in which the tokens are stored.
-[[nodiscard]] Need credentials_home(const Enrolment& enrolment);
+[[nodiscard]] DesiredObject credentials_namespace(const ClusterRegisterOptions& options);
 
 /// Waits for the member to issue the tokens, and stores them on the control plane, replacing any
 /// stale ones. Once the Cluster exists, it is made the owner of those Secrets.
-[[nodiscard]] Plan store_credentials(View& view, const Enrolment& enrolment,
-                                     const Identity& identity);
+[[nodiscard]] Plan store_credentials(View& view, const ClusterRegisterOptions& options,
+                                     const MemberIdentity& identity);
 
 /// Whether a Secret on the control plane stores a member's token, whichever tool created the
 /// Secret.

@@ -11,9 +11,9 @@ namespace core {
 
 /// How long a failing read from a member is retried, before the object that it was to check is
 /// kept.
-inline constexpr Duration k_look_patience = 2s;
+inline constexpr Duration k_read_retry_period = 2s;
 
-struct Holding {
+struct OwnedObject {
   ObjectRef ref;
   /// If this is not empty, the object is kept for this reason, even if its `attachments` annotation
   /// lists no other attachment.
@@ -21,37 +21,38 @@ struct Holding {
 };
 
 /// The objects of one attachment on one server.
-struct Holdings {
-  Site site;
+struct OwnedObjects {
+  Endpoint endpoint;
   Attachment attachment;
-  std::vector<Holding> items;
+  std::vector<OwnedObject> items;
 
   /// Adds the object unless it is already listed. Returns whether it was added.
   bool add(const ObjectRef& ref, const std::string& in_use = "");
   /// These objects, without the items that fail the test.
-  [[nodiscard]] Holdings only(const std::function<bool(const ObjectRef&)>& test) const;
+  [[nodiscard]] OwnedObjects only(const std::function<bool(const ObjectRef&)>& test) const;
 };
 
 /// Like the overload in ownership.hpp, except that an object with `in_use` is never deleted.
-[[nodiscard]] Fate fate_of(const Object& object, const Holding& holding,
-                           const Attachment& attachment);
+[[nodiscard]] Disposition disposition_of(const Object& object, const OwnedObject& owned_object,
+                                         const Attachment& attachment);
 
 /// Deletes each object that no other attachment uses. From the rest it removes this attachment's
 /// entry in the annotation, and notes why they are kept. A namespace is deleted last, and only if
 /// nothing else is in it. The objects in `deferred` count as deleted, but the caller has to delete
 /// them.
-[[nodiscard]] Plan give_up(View& view, const Holdings& holdings,
-                           const std::vector<ObjectRef>& deferred = {});
+[[nodiscard]] Plan delete_or_release(View& view, const OwnedObjects& owned,
+                                     const std::vector<ObjectRef>& deferred = {});
 
-/// An error for each namespace that `give_up` has to keep because its contents cannot be listed.
-[[nodiscard]] std::vector<Error> unchecked_namespaces(View& view, const Holdings& holdings);
+/// An error for each namespace that `delete_or_release` has to keep because its contents cannot be
+/// listed.
+[[nodiscard]] std::vector<Error> unchecked_namespaces(View& view, const OwnedObjects& owned);
 
 /// Waits for those of the namespaces that are terminating, but only as long as the namespace
 /// controller normally needs. Pods can take minutes to terminate, and nothing depends on that.
-[[nodiscard]] Plan await_namespaces(View& view, const Site& site,
+[[nodiscard]] Plan await_namespaces(View& view, const Endpoint& endpoint,
                                     const std::vector<std::string>& names);
 
 /// The names of the Namespaces among the objects.
-[[nodiscard]] std::vector<std::string> namespaces_of(const Holdings& holdings);
+[[nodiscard]] std::vector<std::string> namespaces_of(const OwnedObjects& owned);
 
 }  // namespace core

@@ -21,7 +21,7 @@ std::vector<std::string> others_of(const Object& object, const Attachment& attac
   return others;
 }
 
-Json listing(const std::vector<std::string>& attachments) {
+Json attachments_patch(const std::vector<std::string>& attachments) {
   Json patch;
   patch["metadata"]["annotations"][k_attachments_annotation] =
       attachments.empty() ? Json() : Json(kubeio::join(attachments, ","));
@@ -29,24 +29,25 @@ Json listing(const std::vector<std::string>& attachments) {
 }
 
 /// The patch that lets the attachment share an existing object, or null if none is needed.
-Json sharing_patch(const Need& need, const Object& seen, const Attachment& attachment) {
+Json sharing_patch(const DesiredObject& desired, const Object& seen, const Attachment& attachment) {
   Json patch;
-  const Maker maker = maker_of(seen);
+  const Creator creator = creator_of(seen);
   auto attachments = attachments_of(seen);
   // An object that Karmada's own tools created on the control plane is never annotated: it is
   // either named for one cluster, or part of the Karmada installation.
-  const bool is_shareable = maker == Maker::us || (maker == Maker::upstream && need.site != k_hub &&
-                                                   !attachment.unrecorded);
+  const bool is_shareable = creator == Creator::musterctl ||
+                            (creator == Creator::karmada_tools &&
+                             desired.endpoint != k_control_plane && !attachment.unrecorded);
   if (is_shareable && !serves(seen, attachment)) {
-    if (maker == Maker::upstream && attachments.empty()) {
+    if (creator == Creator::karmada_tools && attachments.empty()) {
       attachments.emplace_back(k_unrecorded);
     }
     attachments.push_back(attachment.key());
-    patch = listing(attachments);
+    patch = attachments_patch(attachments);
   }
   Json subjects = kubeio::at(seen.json(), "subjects");
-  for (const Json* wanted : kubeio::items_at(need.body.json(), "subjects")) {
-    if (maker != Maker::other &&
+  for (const Json* wanted : kubeio::items_at(desired.body.json(), "subjects")) {
+    if (creator != Creator::other &&
         std::find(subjects.begin(), subjects.end(), *wanted) == subjects.end()) {
       subjects.push_back(*wanted);
       patch["subjects"] = subjects;
@@ -58,47 +59,47 @@ Json sharing_patch(const Need& need, const Object& seen, const Attachment& attac
 /// Adds the ServiceAccount's UID to a token Secret. Without the UID, a token controller with a
 /// stale cache issues the token for an earlier ServiceAccount of that name, and later deletes the
 /// Secret.
-Need tied_to_account(View& view, Need need) {
-  const std::string name = need.body.annotation(k_account_name_annotation);
+DesiredObject with_account_uid(View& view, DesiredObject desired) {
+  const std::string name = desired.body.annotation(k_account_name_annotation);
   if (name.empty()) {
-    return need;
+    return desired;
   }
-  const ObjectRef ref{kinds::k_service_account, need.body.ns(), name};
-  if (const auto account = view.get(need.site, ref, Keep::once); account.is_present()) {
-    Json body = need.body.json();
+  const ObjectRef ref{kinds::k_service_account, desired.body.ns(), name};
+  if (const auto account = view.get(desired.endpoint, ref, ReadMode::once); account.is_present()) {
+    Json body = desired.body.json();
     body["metadata"]["annotations"][k_account_uid_annotation] = account->uid();
-    need.body = Object(std::move(body));
+    desired.body = Object(std::move(body));
   }
-  return need;
+  return desired;
 }
 
-Plan provide_one(View& view, const Need& need, const Attachment& attachment) {
-  auto seen = view.get(need.site, need.ref(), Keep::once);
+Plan ensure_object(View& view, const DesiredObject& desired, const Attachment& attachment) {
+  auto seen = view.get(desired.endpoint, desired.ref(), ReadMode::once);
   if (seen.is_present() && seen->is_terminating()) {
-    seen = view.get(need.site, need.ref(), Keep::current);
+    seen = view.get(desired.endpoint, desired.ref(), ReadMode::watch);
   }
   if (seen.is_unknown()) {
     return Plan::awaiting(seen.unknown());
   }
   if (seen.is_absent()) {
-    return Plan::of(create_marked(tied_to_account(view, need), attachment));
+    return Plan::of(create_marked(with_account_uid(view, desired), attachment));
   }
   if (seen->is_terminating()) {
-    return Plan::waiting({.cluster = need.site.cluster,
-                          .object = describe(need.ref()),
+    return Plan::waiting({.cluster = desired.endpoint.cluster,
+                          .object = describe(desired.ref()),
                           .cause = "an earlier object of this name is still being deleted",
                           .next = "run the same command again once it has gone"});
   }
-  const Json patch = sharing_patch(need, *seen, attachment);
+  const Json patch = sharing_patch(desired, *seen, attachment);
   if (patch.is_null()) {
     return {};
   }
-  return Plan::of(steps::patch(need.site, need.type, *seen, patch,
+  return Plan::of(steps::patch(desired.endpoint, desired.type, *seen, patch,
                                "it now serves " + attachment.cluster + " too"));
 }
 
 /// The order of creation. Objects with a higher number wait until those with a lower number exist.
-int wave_of(const ResourceType& type) {
+int creation_order(const ResourceType& type) {
   if (type == kinds::k_namespace || type == kinds::k_cluster_role) {
     return 0;
   }
@@ -108,18 +109,18 @@ int wave_of(const ResourceType& type) {
 
 }  // namespace
 
-Maker maker_of(const Object& object) {
+Creator creator_of(const Object& object) {
   if (object.label(k_deployed_by_label) == k_deployed_by) {
-    return Maker::us;
+    return Creator::musterctl;
   }
   // The field manager is the program's file name. karmada-agent's is just "agent" when it is built
   // from source.
   for (const char* program : {"karmadactl", "kubectl-karmada", "karmada-agent", "agent"}) {
     if (kubeio::contains(object.managers(), program)) {
-      return Maker::upstream;
+      return Creator::karmada_tools;
     }
   }
-  return Maker::other;
+  return Creator::other;
 }
 
 std::vector<Attachment> recorded_attachments(const Object& object) {
@@ -145,17 +146,18 @@ bool serves_only_others(const Object& object, const Attachment& attachment) {
   return !all.empty() && others_of(object, attachment).size() == all.size();
 }
 
-Step create_marked(const Need& need, const Attachment& attachment) {
-  Json body = need.body.json();
+Step create_marked(const DesiredObject& desired, const Attachment& attachment) {
+  Json body = desired.body.json();
   body["metadata"]["labels"][k_deployed_by_label] = k_deployed_by;
-  body.merge_patch(listing({attachment.key()}));
-  return steps::create(need.site, need.type, body, need.reason);
+  body.merge_patch(attachments_patch({attachment.key()}));
+  return steps::create(desired.endpoint, desired.type, body, desired.reason);
 }
 
-Plan provide(View& view, const std::vector<Need>& needs, const Attachment& attachment) {
+Plan ensure_objects(View& view, const std::vector<DesiredObject>& desired_objects,
+                    const Attachment& attachment) {
   std::map<int, Plan> waves;
-  for (const Need& need : needs) {
-    waves[wave_of(need.type)].merge(provide_one(view, need, attachment));
+  for (const DesiredObject& desired : desired_objects) {
+    waves[creation_order(desired.type)].merge(ensure_object(view, desired, attachment));
   }
   for (auto& [wave, plan] : waves) {
     if (!plan.is_settled()) {
@@ -165,14 +167,14 @@ Plan provide(View& view, const std::vector<Need>& needs, const Attachment& attac
   return {};
 }
 
-Fate fate_of(const Object& object, const Attachment& attachment) {
-  if (maker_of(object) == Maker::other && !serves(object, attachment)) {
-    return Fate::leave;
+Disposition disposition_of(const Object& object, const Attachment& attachment) {
+  if (creator_of(object) == Creator::other && !serves(object, attachment)) {
+    return Disposition::leave;
   }
   if (serves_only_others(object, attachment)) {
-    return Fate::leave;
+    return Disposition::leave;
   }
-  return others_of(object, attachment).empty() ? Fate::remove : Fate::release;
+  return others_of(object, attachment).empty() ? Disposition::remove : Disposition::release;
 }
 
 Json marking_patch(const Object& object, const Attachment& attachment) {
@@ -180,19 +182,19 @@ Json marking_patch(const Object& object, const Attachment& attachment) {
   listed.push_back(attachment.key());
   const bool is_marked =
       serves(object, attachment) && listed.size() == attachments_of(object).size();
-  return is_marked || serves_only_others(object, attachment) ? Json() : listing(listed);
+  return is_marked || serves_only_others(object, attachment) ? Json() : attachments_patch(listed);
 }
 
-Plan mark_objects(View& view, const Site& site, const Attachment& attachment,
+Plan mark_objects(View& view, const Endpoint& endpoint, const Attachment& attachment,
                   const std::vector<ObjectRef>& refs) {
   Plan plan;
   for (const ObjectRef& ref : refs) {
-    const auto seen = view.get(site, ref, Keep::once);
+    const auto seen = view.get(endpoint, ref, ReadMode::once);
     if (seen.is_unknown()) {
       plan.await(seen.unknown());
     } else if (seen.is_present() && !seen->is_terminating()) {
       if (const Json patch = marking_patch(*seen, attachment); !patch.is_null()) {
-        plan.steps.push_back(steps::patch(site, ref.type, *seen, patch,
+        plan.steps.push_back(steps::patch(endpoint, ref.type, *seen, patch,
                                           "so that a rerun knows which attachment it belongs to"));
       }
     }
@@ -202,7 +204,7 @@ Plan mark_objects(View& view, const Site& site, const Attachment& attachment,
 
 Json release_patch(const Object& object, const Attachment& attachment) {
   const auto others = others_of(object, attachment);
-  return others == attachments_of(object) ? Json() : listing(others);
+  return others == attachments_of(object) ? Json() : attachments_patch(others);
 }
 
 }  // namespace core

@@ -35,9 +35,9 @@ struct Attachment {
 };
 
 /// The tool that created an object: musterctl, karmadactl or karmada-agent, or anything else.
-enum class Maker { us, upstream, other };
+enum class Creator { musterctl, karmada_tools, other };
 
-[[nodiscard]] Maker maker_of(const Object& object);
+[[nodiscard]] Creator creator_of(const Object& object);
 /// The attachments in the object's annotation, without the entry `k_unrecorded`.
 [[nodiscard]] std::vector<Attachment> recorded_attachments(const Object& object);
 [[nodiscard]] bool lists_unrecorded(const Object& object);
@@ -47,8 +47,8 @@ enum class Maker { us, upstream, other };
 [[nodiscard]] bool serves_only_others(const Object& object, const Attachment& attachment);
 
 /// An object that must exist for an attachment, and the reason to show when it is created.
-struct Need {
-  Site site;
+struct DesiredObject {
+  Endpoint endpoint;
   ResourceType type;
   Object body;
   std::string reason;
@@ -58,23 +58,23 @@ struct Need {
 
 /// The step that creates the object, with musterctl's label and with the attachment in its
 /// annotation.
-[[nodiscard]] Step create_marked(const Need& need, const Attachment& attachment);
+[[nodiscard]] Step create_marked(const DesiredObject& desired, const Attachment& attachment);
 
 /// Creates each object that is absent. For an existing object, adds the attachment to its
 /// annotation, and any missing subject to a role binding. An object that another tool created is
 /// used as it is, and is never annotated. Namespaces and ClusterRoles are created first and Secrets
 /// last, because each group depends on the one before.
-[[nodiscard]] Plan provide(View& view, const std::vector<Need>& needs,
-                           const Attachment& attachment);
+[[nodiscard]] Plan ensure_objects(View& view, const std::vector<DesiredObject>& desired_objects,
+                                  const Attachment& attachment);
 
 /// What a detach does with an object.
-enum class Fate {
+enum class Disposition {
   remove,
   release,  ///< Other attachments use the object too, so only this one's entry is removed.
   leave,    ///< The object does not belong to this attachment, and is not changed.
 };
 
-[[nodiscard]] Fate fate_of(const Object& object, const Attachment& attachment);
+[[nodiscard]] Disposition disposition_of(const Object& object, const Attachment& attachment);
 
 /// The merge patch that adds the attachment to the object's annotation. If `Attachment::unrecorded`
 /// is set, the new entry replaces the entry `k_unrecorded`. The patch is null if nothing would
@@ -83,7 +83,7 @@ enum class Fate {
 
 /// Applies `marking_patch` to each object. Call this before deleting the other evidence of which
 /// attachment the objects belong to, so that a rerun can still find them.
-[[nodiscard]] Plan mark_objects(View& view, const Site& site, const Attachment& attachment,
+[[nodiscard]] Plan mark_objects(View& view, const Endpoint& endpoint, const Attachment& attachment,
                                 const std::vector<ObjectRef>& refs);
 
 /// The merge patch that removes the attachment from the object's annotation, or null if it is not

@@ -10,25 +10,26 @@
 namespace core {
 
 /// Adds one failure that lists every permission of `wanted` that is missing on the server.
-void check_permissions(View& view, Plan& plan, const Site& site,
+void check_permissions(View& view, Plan& plan, const Endpoint& endpoint,
                        const std::vector<kubeio::Access>& wanted);
 
 /// Checks that the server answers, that the credentials may create these objects and have the
 /// `further` permissions, and that no unusable object already has one of their names. Returns the
 /// server's cluster ID.
-std::optional<std::string> check_site(View& view, Plan& plan, const Site& site,
-                                      const std::vector<Need>& needs,
-                                      std::vector<kubeio::Access> further = {});
+std::optional<std::string> check_endpoint(View& view, Plan& plan, const Endpoint& endpoint,
+                                          const std::vector<DesiredObject>& desired_objects,
+                                          std::vector<kubeio::Access> further = {});
 
 /// Checks that the member is not the control plane itself, and that no other Cluster has the
 /// member's name or ID. If such a Cluster is terminating, the plan waits for it. If an ID is
 /// missing, the checks that need it are skipped and nothing is returned.
-std::optional<Identity> check_identity(View& view, Plan& plan, const Enrolment& enrolment,
-                                       const std::optional<std::string>& member_id,
-                                       const std::optional<std::string>& hub_id);
+std::optional<MemberIdentity> check_identity(View& view, Plan& plan,
+                                             const ClusterRegisterOptions& options,
+                                             const std::optional<std::string>& member_id,
+                                             const std::optional<std::string>& control_plane_id);
 
 /// If a read of Karmada's objects failed because the server has no such API, rewrites the error to
 /// say that the server is not a Karmada control plane.
-[[nodiscard]] Unknown explain_hub_failure(Unknown unknown);
+[[nodiscard]] Unknown explain_control_plane_failure(Unknown unknown);
 
 }  // namespace core

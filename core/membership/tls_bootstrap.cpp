@@ -17,17 +17,17 @@ namespace {
 
 constexpr std::size_t k_suffix_length = 5;
 
-Error bad_token(const Invitation& invitation) {
-  return {.cluster = k_hub.cluster,
-          .cause = fmt::format("the token {} is unknown, expired or deleted", invitation.token.id),
+Error bad_token(const BootstrapDiscovery& discovery) {
+  return {.cluster = k_control_plane.cluster,
+          .cause = fmt::format("the token {} is unknown, expired or deleted", discovery.token.id),
           .next = "create a new token on the control plane: " +
                   hints::musterctl({"token", "create", "--print-register-command"})};
 }
 
 /// Reads the `cluster-info` ConfigMap anonymously.
-std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& site,
+std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Endpoint& endpoint,
                                          std::optional<Duration> every) {
-  const auto probe = view.probe(site, k_cluster_info_path, every);
+  const auto probe = view.probe(endpoint, k_cluster_info_path, every);
   if (probe.is_unknown()) {
     plan.await(probe.unknown());
     return std::nullopt;
@@ -35,7 +35,7 @@ std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& sit
   auto json = probe->body.and_then(kubeio::parse_json);
   if (!json) {
     Error error = json.error();
-    error.cluster = k_hub.cluster;
+    error.cluster = k_control_plane.cluster;
     if (kubeio::is_denied(error) || error.status == 404) {
       error = explain_cluster_info_refusal(error);
     } else if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
@@ -51,25 +51,26 @@ std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Site& sit
 }
 
 /// The CAs in `cluster-info`, once they have been verified by the token's signature and the pins.
-std::optional<std::string> prove_authorities(View& view, Plan& plan, const Invitation& invitation,
-                                             const Site& site, Time patient_until) {
-  const auto info = fetch_cluster_info(view, plan, site, std::nullopt);
+std::optional<std::string> verify_authorities(View& view, Plan& plan,
+                                              const BootstrapDiscovery& discovery,
+                                              const Endpoint& endpoint, Time signature_deadline) {
+  const auto info = fetch_cluster_info(view, plan, endpoint, std::nullopt);
   if (!info) {
     return std::nullopt;
   }
-  auto authorities = kubeio::trusted_authorities(*info, invitation.token, invitation.pins);
+  auto authorities = kubeio::verified_ca_bundle(*info, discovery.token, discovery.pins);
   if (authorities) {
     return *authorities;
   }
   if (authorities.error().reason != kubeio::k_unsigned) {
-    authorities.error().cluster = k_hub.cluster;
+    authorities.error().cluster = k_control_plane.cluster;
     plan.failures.push_back(authorities.error());
-  } else if (view.now() >= patient_until) {
-    plan.failures.push_back(bad_token(invitation));
+  } else if (view.now() >= signature_deadline) {
+    plan.failures.push_back(bad_token(discovery));
   } else {
     // Anonymous users cannot watch, so `cluster-info` is polled.
-    static_cast<void>(view.probe(site, k_cluster_info_path, 100ms));
-    plan.revisit_at(patient_until).waits.push_back(bad_token(invitation));
+    static_cast<void>(view.probe(endpoint, k_cluster_info_path, 100ms));
+    plan.requeue_by(signature_deadline).waits.push_back(bad_token(discovery));
     plan.waits.back().cause += ", or too new to have been signed";
   }
   return std::nullopt;
@@ -77,29 +78,31 @@ std::optional<std::string> prove_authorities(View& view, Plan& plan, const Invit
 
 }  // namespace
 
-std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invitation& invitation,
-                                            Time patient_until) {
-  const Site unverified{k_hub.cluster, "unverified"};
-  view.connect(unverified, {.server = invitation.server, .insecure = true});
-  const auto authorities = prove_authorities(view, plan, invitation, unverified, patient_until);
+std::optional<Connection> verify_control_plane(View& view, Plan& plan,
+                                               const BootstrapDiscovery& discovery,
+                                               Time signature_deadline) {
+  const Endpoint unverified{k_control_plane.cluster, "unverified"};
+  view.connect(unverified, {.server = discovery.server, .insecure = true});
+  const auto authorities =
+      verify_authorities(view, plan, discovery, unverified, signature_deadline);
   if (!authorities) {
     return std::nullopt;
   }
   // From here on, TLS verifies the server before the token is sent.
-  const Connection verified{.server = invitation.server, .ca = *authorities};
+  const Connection verified{.server = discovery.server, .ca = *authorities};
   Connection by_token = verified;
-  by_token.token = invitation.token.whole();
-  view.connect(k_hub_by_token, by_token);
+  by_token.token = discovery.token.whole();
+  view.connect(k_control_plane_by_token, by_token);
   const kubeio::Access request{"create", {kinds::k_csr}};
-  const auto allowed = view.allowed(k_hub_by_token, request);
+  const auto allowed = view.allowed(k_control_plane_by_token, request);
   if (allowed.has_failed() && allowed.unknown().error.status == 401) {
-    plan.failures.push_back(bad_token(invitation));
+    plan.failures.push_back(bad_token(discovery));
   } else if (allowed.is_unknown()) {
     plan.require(allowed.unknown());
   } else if (!*allowed) {
     plan.failures.push_back(
-        {.cluster = k_hub.cluster,
-         .cause = fmt::format("the token {} lacks permission to create {}", invitation.token.id,
+        {.cluster = k_control_plane.cluster,
+         .cause = fmt::format("the token {} lacks permission to create {}", discovery.token.id,
                               kinds::k_csr.plural),
          .next =
              "create a token with the default groups; this also checks the control plane's RBAC: " +
@@ -110,26 +113,26 @@ std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invita
   return std::nullopt;
 }
 
-Result<CertificateOrder> order_certificate(const std::string& prefix, const std::string& user,
-                                           Duration life, std::string reason) {
-  return kubeio::make_request({user, {k_agents_group}}).map([&](const kubeio::KeyPair& request) {
-    return CertificateOrder{prefix + kubeio::random_text(k_suffix_length), request, life, reason};
+Result<CsrRequest> make_csr_request(const std::string& prefix, const std::string& user,
+                                    Duration life, std::string reason) {
+  return kubeio::make_csr({user, {k_agents_group}}).map([&](const kubeio::KeyPair& request) {
+    return CsrRequest{prefix + kubeio::random_text(k_suffix_length), request, life, reason};
   });
 }
 
-Need request_for(const CertificateOrder& order) {
-  Json body = system_object("", order.name).json();
+DesiredObject desired_csr(const CsrRequest& csr) {
+  Json body = system_object("", csr.name).json();
   body["spec"] = {
-      {"request", kubeio::encode_base64(order.request.pem)},
+      {"request", kubeio::encode_base64(csr.request.pem)},
       {"signerName", k_client_signer},
-      {"expirationSeconds", order.life / 1s},
+      {"expirationSeconds", csr.life / 1s},
       {"usages", Json::array({"digital signature", "key encipherment", "client auth"})}};
-  return {k_hub_by_token, kinds::k_csr, Object(std::move(body)), order.reason};
+  return {k_control_plane_by_token, kinds::k_csr, Object(std::move(body)), csr.reason};
 }
 
-std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Need& request,
+std::optional<std::string> obtain_certificate(View& view, Plan& plan, const DesiredObject& request,
                                               const Attachment& attachment) {
-  const auto seen = view.get(request.site, request.ref(), Keep::current);
+  const auto seen = view.get(request.endpoint, request.ref(), ReadMode::watch);
   if (seen.is_unknown()) {
     plan.await(seen.unknown());
     return std::nullopt;
@@ -138,7 +141,7 @@ std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Need
     plan.steps.push_back(create_marked(request, attachment));
     return std::nullopt;
   }
-  const Error about{.cluster = k_hub.cluster, .object = describe(request.ref())};
+  const Error about{.cluster = k_control_plane.cluster, .object = describe(request.ref())};
   for (const char* outcome : {"Denied", "Failed"}) {
     if (const auto condition = find_condition(*seen, outcome)) {
       plan.failures.push_back(about);
@@ -160,12 +163,12 @@ std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Need
     wait.cause = "nothing has approved it";
     wait.next =
         "start Karmada's controller-manager (1.12 or later), or run on the control plane: " +
-        hints::kubectl(k_hub.cluster, {"certificate", "approve", seen->name()});
+        hints::kubectl(k_control_plane.cluster, {"certificate", "approve", seen->name()});
   }
   return std::nullopt;
 }
 
-bool share_an_authority(const Connection& one, const Connection& other) {
+bool trust_same_ca(const Connection& one, const Connection& other) {
   const auto ours = kubeio::parse_certificates(one.ca);
   const auto theirs = kubeio::parse_certificates(other.ca);
   return ours && theirs &&
@@ -174,7 +177,7 @@ bool share_an_authority(const Connection& one, const Connection& other) {
              ours->end();
 }
 
-bool is_request_for(const Object& request, const std::string& cluster) {
+bool is_csr_for_cluster(const Object& request, const std::string& cluster) {
   const auto is_named = [&](const std::string& prefix) {
     return request.name().starts_with(prefix) &&
            request.name().size() == prefix.size() + k_suffix_length;
@@ -184,7 +187,7 @@ bool is_request_for(const Object& request, const std::string& cluster) {
     return false;
   }
   const auto parsed =
-      kubeio::parse_request(kubeio::decode_base64(request.text("spec.request")).value_or(""));
+      kubeio::parse_csr(kubeio::decode_base64(request.text("spec.request")).value_or(""));
   return parsed && parsed->subject.common_name ==
                        (is_generators ? k_generator_user : k_agent_user_prefix + cluster);
 }

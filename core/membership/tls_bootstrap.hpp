@@ -12,12 +12,12 @@
 // with a bootstrap token, and then uses the token to request client certificates.
 namespace core {
 
-inline const Site k_hub_by_token{k_hub.cluster, "token"};
+inline const Endpoint k_control_plane_by_token{k_control_plane.cluster, "token"};
 inline constexpr const char* k_generator_user = "system:karmada:agent:rbac-generator";
 inline constexpr const char* k_generator_request_prefix = "agent-rbac-generator-";
 
 /// How to find and verify the control plane: the arguments of a register command.
-struct Invitation {
+struct BootstrapDiscovery {
   std::string server;  ///< Used for every request, whatever `cluster-info` advertises.
   kubeio::BootstrapToken token;
   /// Hashes of the trusted CAs. If there are none, the token's signature alone is trusted.
@@ -25,14 +25,15 @@ struct Invitation {
 };
 
 /// Verifies the control plane by its signed `cluster-info`, and only then sends it the token.
-/// Returns the verified connection without credentials, and connects `k_hub_by_token`. If
-/// `cluster-info` has no signature for the token, this waits until `patient_until`, because the
-/// signature is added a moment after a token is created.
-std::optional<Connection> accept_invitation(View& view, Plan& plan, const Invitation& invitation,
-                                            Time patient_until);
+/// Returns the verified connection without credentials, and connects `k_control_plane_by_token`. If
+/// `cluster-info` has no signature for the token, this waits until `signature_deadline`, because
+/// the signature is added a moment after a token is created.
+std::optional<Connection> verify_control_plane(View& view, Plan& plan,
+                                               const BootstrapDiscovery& discovery,
+                                               Time signature_deadline);
 
 /// A private key and its certificate request, with the settings for the CertificateSigningRequest.
-struct CertificateOrder {
+struct CsrRequest {
   std::string name;
   kubeio::KeyPair request;
   Duration life;
@@ -41,24 +42,24 @@ struct CertificateOrder {
 
 /// Generates a key and a certificate request. The name is `prefix` followed by five random
 /// characters.
-[[nodiscard]] Result<CertificateOrder> order_certificate(const std::string& prefix,
-                                                         const std::string& user, Duration life,
-                                                         std::string reason);
+[[nodiscard]] Result<CsrRequest> make_csr_request(const std::string& prefix,
+                                                  const std::string& user, Duration life,
+                                                  std::string reason);
 
 /// The CertificateSigningRequest object, to be created with the bootstrap token.
-[[nodiscard]] Need request_for(const CertificateOrder& order);
+[[nodiscard]] DesiredObject desired_csr(const CsrRequest& csr);
 
 /// Creates the CertificateSigningRequest, and returns the certificate once it is approved and
 /// signed.
-std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Need& request,
+std::optional<std::string> obtain_certificate(View& view, Plan& plan, const DesiredObject& request,
                                               const Attachment& attachment);
 
 /// Whether the two connections trust at least one common CA, which indicates that they lead to the
 /// same control plane.
-[[nodiscard]] bool share_an_authority(const Connection& one, const Connection& other);
+[[nodiscard]] bool trust_same_ca(const Connection& one, const Connection& other);
 
 /// Whether this CertificateSigningRequest was created for the cluster by musterctl's or
 /// karmadactl's `register`, or by the agent's certificate rotation.
-[[nodiscard]] bool is_request_for(const Object& request, const std::string& cluster);
+[[nodiscard]] bool is_csr_for_cluster(const Object& request, const std::string& cluster);
 
 }  // namespace core

@@ -24,50 +24,50 @@ bool is_token_refusal(const Error& error, const ObjectRef& account) {
          (error.status != 403 || error.cause.find(user) == std::string::npos);
 }
 
-Plan token_refused(View& view, const Enrolment& enrolment, Error error) {
+Plan token_refused(View& view, const ClusterRegisterOptions& options, Error error) {
   error.next =
       "a proxy in front of the member, such as Rancher's, may refuse ServiceAccount tokens: give "
       "the API server's own address with --cluster-api-endpoint. If there is no proxy, the token "
       "is stale: delete its Secret on " +
-      enrolment.name + ", and run the same command again";
+      options.name + ", and run the same command again";
   const Time due = view.since("the token is refused") + k_new_account_grace;
-  return view.now() < due ? Plan::waiting(std::move(error)).revisit_at(due)
+  return view.now() < due ? Plan::waiting(std::move(error)).requeue_by(due)
                           : Plan::failing(std::move(error));
 }
 
 }  // namespace
 
-Plan check_member_token(View& view, Enrolment& enrolment, Duration patience) {
+Plan check_member_token(View& view, ClusterRegisterOptions& options, Duration timeout) {
   // If the endpoint is meant only for the control plane, another server may answer at that address
   // from this machine. The token is therefore sent there only if TLS verifies the server.
-  const bool can_be_verified = !enrolment.insecure || enrolment.shares_route;
-  if (!enrolment.endpoint.starts_with("https://") || !can_be_verified) {
+  const bool can_be_verified = !options.insecure || options.uses_same_connection;
+  if (!options.api_endpoint.starts_with("https://") || !can_be_verified) {
     return {};
   }
-  const CredentialRefs refs(enrolment.name, enrolment.ns);
-  const auto secret = view.get(enrolment.member, refs.token, Keep::current);
+  const CredentialRefs refs(options.name, options.ns);
+  const auto secret = view.get(options.member, refs.token, ReadMode::watch);
   if (secret.is_unknown()) {
     return Plan::awaiting(secret.unknown());
   }
   if (secret.is_absent() || secret->secret_data("token").empty()) {
-    return Plan::waiting(unfilled_token(enrolment.name, refs.token));
+    return Plan::waiting(token_not_issued(options.name, refs.token));
   }
   const auto read_trusting = [&](const std::string& ca) {
-    const Site site{enrolment.name, ca.empty() ? "new token, system's roots" : "new token"};
-    view.connect(site, {.server = enrolment.endpoint,
-                        .ca = ca,
-                        .insecure = enrolment.insecure,
-                        .tls_server_name = enrolment.tls_server_name,
-                        .proxy_url = enrolment.proxy_url,
-                        .token = kubeio::Sensitive(secret->secret_data("token"))});
+    const Endpoint endpoint{options.name, ca.empty() ? "new token, system's roots" : "new token"};
+    view.connect(endpoint, {.server = options.api_endpoint,
+                            .ca = ca,
+                            .insecure = options.insecure,
+                            .tls_server_name = options.tls_server_name,
+                            .proxy_url = options.proxy_url,
+                            .token = kubeio::Sensitive(secret->secret_data("token"))});
     const ObjectRef system{kinds::k_namespace, "", "kube-system"};
-    return enrolment.shares_route ? view.get(site, system, Keep::once)
-                                  : view.get_within(site, system, patience / 6);
+    return options.uses_same_connection ? view.get(endpoint, system, ReadMode::once)
+                                        : view.get_within(endpoint, system, timeout / 6);
   };
-  auto seen = read_trusting(enrolment.insecure ? "" : member_ca_bundle(enrolment, *secret));
-  if (is_untrusted_server(seen) && enrolment.ca.empty()) {
+  auto seen = read_trusting(options.insecure ? "" : member_ca_bundle(options, *secret));
+  if (is_untrusted_server(seen) && options.ca.empty()) {
     seen = read_trusting("");
-    enrolment.trusts_system_roots = !seen.is_unknown() || seen.unknown().error.status != 0;
+    options.trusts_system_roots = !seen.is_unknown() || seen.unknown().error.status != 0;
   }
   if (!seen.is_unknown()) {
     return {};
@@ -79,11 +79,11 @@ Plan check_member_token(View& view, Enrolment& enrolment, Duration patience) {
   const bool is_refusal = is_token_refusal(error, refs.account);
   error.object = describe(refs.token);
   error.cause = fmt::format("the control plane could not use its token at {}: {}",
-                            enrolment.endpoint, error.cause);
+                            options.api_endpoint, error.cause);
   if (is_refusal) {
-    return token_refused(view, enrolment, std::move(error));
+    return token_refused(view, options, std::move(error));
   }
-  if (!enrolment.shares_route) {
+  if (!options.uses_same_connection) {
     return {};
   }
   if (is_untrusted_server(seen)) {

@@ -9,6 +9,7 @@ namespace core {
 /// `trusts_system_roots` if only the system's root CAs verify the endpoint. The plan is settled
 /// once the member has accepted the token. It is also settled if the endpoint is meant only for the
 /// control plane and cannot be tested from this machine.
-[[nodiscard]] Plan check_member_token(View& view, Enrolment& enrolment, Duration patience);
+[[nodiscard]] Plan check_member_token(View& view, ClusterRegisterOptions& options,
+                                      Duration timeout);
 
 }  // namespace core

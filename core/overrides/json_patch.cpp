@@ -114,7 +114,7 @@ Result<> apply_operations(Document& document, const Json& operations, const char
   return {};
 }
 
-Json* follow(Json& document, const Pointer& pointer) {
+Json* find_at_pointer(Json& document, const Pointer& pointer) {
   Json* value = &document;
   for (const std::string& key : keys_of(pointer)) {
     const std::size_t index = std::strtoull(key.c_str(), nullptr, 10);
@@ -200,7 +200,7 @@ Result<> override_field(Json& object, const Json& overrider) {
 
 std::string* string_at(Json& document, const std::string& pointer) {
   try {
-    Json* value = follow(document, Pointer(pointer));
+    Json* value = find_at_pointer(document, Pointer(pointer));
     return value != nullptr && value->is_string() ? &value->edit_text() : nullptr;
   } catch (const nlohmann::json::exception&) {
     return nullptr;

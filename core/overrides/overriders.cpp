@@ -130,7 +130,7 @@ Result<> override_images(Json& object, const Json& overrider) {
   return {};
 }
 
-void override_words(Json& object, const char* field, const Json& overrider) {
+void override_command_or_args(Json& object, const char* field, const Json& overrider) {
   const auto given = kubeio::texts_at(overrider, "value");
   for (Json* container : containers_of(object)) {
     if (text_at(*container, "name") != text_at(overrider, "containerName")) {
@@ -146,7 +146,7 @@ void override_words(Json& object, const char* field, const Json& overrider) {
   }
 }
 
-void override_entries(Json& object, const char* path, const Json& overrider) {
+void override_metadata_map(Json& object, const char* path, const Json& overrider) {
   const std::string verb = text_at(overrider, "operator");
   for (const auto& [key, value] : kubeio::map_at(overrider, "value")) {
     if (verb == "remove") {
@@ -166,16 +166,16 @@ Result<> apply_overriders(Json& object, const Json& overriders) {
     }
   }
   for (const Json* overrider : items_at(overriders, "commandOverrider")) {
-    override_words(object, "command", *overrider);
+    override_command_or_args(object, "command", *overrider);
   }
   for (const Json* overrider : items_at(overriders, "argsOverrider")) {
-    override_words(object, "args", *overrider);
+    override_command_or_args(object, "args", *overrider);
   }
   for (const Json* overrider : items_at(overriders, "labelsOverrider")) {
-    override_entries(object, "metadata.labels", *overrider);
+    override_metadata_map(object, "metadata.labels", *overrider);
   }
   for (const Json* overrider : items_at(overriders, "annotationsOverrider")) {
-    override_entries(object, "metadata.annotations", *overrider);
+    override_metadata_map(object, "metadata.annotations", *overrider);
   }
   for (const Json* overrider : items_at(overriders, "fieldOverrider")) {
     if (auto done = override_field(object, *overrider); !done) {

@@ -50,15 +50,16 @@ std::string in_go_order(const Json& json) {
 
 /// The policies that select the object, from the least specific match to the most specific, and
 /// then by name. They are applied in this order, so a later policy wins.
-Objects selecting(const Objects& policies, const Json& object) {
+Objects policies_selecting(const Objects& policies, const Json& object) {
   const Object subject(Json{{"apiVersion", at(object, "apiVersion")},
                             {"kind", at(object, "kind")},
                             {"metadata", at(object, "metadata")}});
   Objects selected;
-  for (const Match level : {Match::kind, Match::labels, Match::name}) {
+  for (const SelectorMatch level :
+       {SelectorMatch::kind, SelectorMatch::labels, SelectorMatch::name}) {
     for (const Object& policy : policies) {
       const bool selects_all = at(policy.json(), "spec.resourceSelectors").empty();
-      if ((selects_all ? Match::kind : match_of(policy, subject)) == level) {
+      if ((selects_all ? SelectorMatch::kind : match_of(policy, subject)) == level) {
         selected.push_back(policy);
       }
     }
@@ -70,7 +71,7 @@ Objects selecting(const Objects& policies, const Json& object) {
 Result<std::string> apply_policies(Json& object, const ResourceType& type, const Objects& policies,
                                    const Cluster& cluster) {
   std::map<std::string, std::vector<std::string>> applied;
-  for (const Object& policy : policies.empty() ? policies : selecting(policies, object)) {
+  for (const Object& policy : policies.empty() ? policies : policies_selecting(policies, object)) {
     auto rules = kubeio::items_at(policy.json(), "spec.overrideRules");
     if (rules.empty()) {  // The older form is a single rule, written in the spec itself.
       rules.push_back(&at(policy.json(), "spec"));
@@ -100,9 +101,11 @@ Result<std::string> apply_policies(Json& object, const ResourceType& type, const
 }  // namespace
 
 Observed<OverridePolicies> read_overrides(View& view, const std::string& ns) {
-  const auto cluster_wide = view.list(k_hub, {kinds::k_cluster_override}, Keep::kind);
+  const auto cluster_wide =
+      view.list(k_control_plane, {kinds::k_cluster_override}, ReadMode::watch_all);
   const auto namespaced =
-      ns.empty() ? Objects() : view.list(k_hub, {kinds::k_override, ns}, Keep::kind);
+      ns.empty() ? Objects()
+                 : view.list(k_control_plane, {kinds::k_override, ns}, ReadMode::watch_all);
   if (cluster_wide.is_unknown() || namespaced.is_unknown()) {
     return cluster_wide.is_unknown() ? cluster_wide.unknown() : namespaced.unknown();
   }

@@ -10,7 +10,7 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
-#include "core/helper/bound_work.hpp"
+#include "core/helper/find_work.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/operators.hpp"
@@ -31,7 +31,7 @@ std::string work_name_of(const Binding& binding) {
 /// because a cancelled eviction places an object again where its Work already exists.
 Time placed_at(View& view, const Object& work) {
   const auto ref = binding_named_by(work);
-  const auto binding = ref ? view.get(k_hub, *ref, Keep::kind) : Absent();
+  const auto binding = ref ? view.get(k_control_plane, *ref, ReadMode::watch_all) : Absent();
   const auto scheduled = binding.is_present()
                              ? kubeio::parse_time(binding->text("status.lastScheduledTime"))
                              : std::nullopt;
@@ -39,17 +39,18 @@ Time placed_at(View& view, const Object& work) {
 }
 
 bool is_required_on(const Binding& binding, const std::string& cluster) {
-  return std::any_of(
-      binding.required_by.begin(), binding.required_by.end(),
-      [&](const Requirer& requirer) { return find_target(requirer.clusters, cluster) != nullptr; });
+  return std::any_of(binding.required_by.begin(), binding.required_by.end(),
+                     [&](const BindingSnapshot& requirer) {
+                       return find_target(requirer.clusters, cluster) != nullptr;
+                     });
 }
 
 /// Ranks reasons to stay, so that the one least likely to end by itself is reported.
-int gravity(const Verdict& verdict) {
+int severity_of_reason(const Verdict& verdict) {
   if (verdict.root() == Reason::placed) {
     return 4;
   }
-  if (verdict.allows() || verdict.root() == Reason::awaiting_front) {
+  if (verdict.allows() || verdict.root() == Reason::awaiting_dependents) {
     return verdict.allows() ? 0 : 1;
   }
   return verdict.is_temporary() ? 2 : 3;
@@ -63,7 +64,7 @@ bool is_lasting(const Observed<Verdict>& verdict) {
 std::vector<Holder> holders_of(const References& references, std::size_t index,
                                const Binding& binding) {
   std::vector<Holder> holders = references.copies[index].holders;
-  for (const Requirer& requirer : binding.required_by) {
+  for (const BindingSnapshot& requirer : binding.required_by) {
     if (const auto parent = references.find_by_binding(requirer.ns, requirer.name)) {
       holders.push_back({*parent, Relation::uses});
     }
@@ -81,35 +82,37 @@ Observed<bool> has_moved_from(View& view, const Object& work, const std::string&
   if (!ref) {
     return false;
   }
-  const auto binding = view.get(k_hub, *ref, Keep::kind);
+  const auto binding = view.get(k_control_plane, *ref, ReadMode::watch_all);
   const auto old =
-      view.get(k_hub, {kinds::k_work, execution_namespace(member), work.name()}, Keep::kind);
+      view.get(k_control_plane, {kinds::k_work, execution_namespace(member), work.name()},
+               ReadMode::watch_all);
   if (binding.is_unknown() || old.is_unknown()) {
     return binding.is_unknown() ? binding.unknown() : old.unknown();
   }
   return binding.is_present() && !read_binding(*binding).wants_work_in(member) &&
          (old.is_absent() || front == Front::routes) &&
-         claimant(*binding) == claimant(sibling.object);
+         claiming_policy(*binding) == claiming_policy(sibling.object);
 }
 
 /// Whether a Service or an Ingress of the workload's policy has moved from the member to `cluster`.
 /// With the purge mode `Directly` the workload has no Work on that cluster yet, so the references
 /// among the Works there cannot show this.
-Observed<bool> has_service_left(View& view, const Binding& workload, const std::string& member,
-                                const std::string& cluster, Time began) {
+Observed<bool> has_service_moved(View& view, const Binding& workload, const std::string& member,
+                                 const std::string& cluster, Time began) {
   const EvictionTask* task = workload.eviction_from(member);
-  const auto bindings = task != nullptr && task->purge_mode == PurgeMode::directly &&
-                                workload.resource.kind != "Service" &&
-                                workload.resource.kind != "Ingress"
-                            ? view.lookup(k_hub, {kinds::k_binding}, k_bindings_by_cluster, cluster)
-                            : Objects();
+  const auto bindings =
+      task != nullptr && task->purge_mode == PurgeMode::directly &&
+              workload.resource.kind != "Service" && workload.resource.kind != "Ingress"
+          ? view.lookup(k_control_plane, {kinds::k_binding}, k_bindings_by_cluster, cluster)
+          : Objects();
   if (bindings.is_unknown()) {
     return bindings.unknown();
   }
   for (const Object& object : *bindings) {
     const Binding front = read_binding(object);
     if ((front.resource.kind != "Service" && front.resource.kind != "Ingress") ||
-        object.ns() != workload.object.ns() || claimant(object) != claimant(workload.object) ||
+        object.ns() != workload.object.ns() ||
+        claiming_policy(object) != claiming_policy(workload.object) ||
         front.wants_work_in(member) || front.destination(cluster) == nullptr) {
       continue;
     }
@@ -128,10 +131,10 @@ Observed<bool> has_service_left(View& view, const Binding& workload, const std::
 
 /// The wholeness check: a breadth-first search over every copy that needs one copy, directly or
 /// through others. The result is the most lasting reason to stay that the search finds.
-class Assessor::Search {
+class Assessor::HolderSearch {
  public:
-  Search(Assessor& assessor, const References& references, std::size_t subject,
-         const Intent& intent)
+  HolderSearch(Assessor& assessor, const References& references, std::size_t subject,
+               const Intent& intent)
       : m_assessor(assessor),
         m_references(references),
         m_subject(references.copies[subject]),
@@ -167,11 +170,11 @@ class Assessor::Search {
     const PropagatedCopy& copy = m_references.copies[holder.index];
     const auto& intent = m_assessor.intent_for(copy.work);
     if (intent.is_unknown()) {
-      object(holder, unchecked(intent.unknown()));
+      note_holder(holder, unchecked(intent.unknown()));
       return;
     }
     if (intent->kind == Intent::Kind::stays && holder.relation == Relation::fronts) {
-      object(holder, judge_staying_front(intent->binding, *held.intent));
+      note_holder(holder, judge_staying_front(intent->binding, *held.intent));
       if (m_seen_fronts.insert(holder.index).second) {
         m_open.push_back({holder.index, &*intent, true});
       }
@@ -179,19 +182,19 @@ class Assessor::Search {
     }
     m_seen.insert(holder.index);
     if (intent->kind == Intent::Kind::stays) {
-      object(holder, Verdict::stay(Reason::placed, ""));
+      note_holder(holder, Verdict::stay(Reason::placed, ""));
       return;
     }
     if (intent->kind == Intent::Kind::moves && intent->binding.is_dispatch_suspended(member())) {
-      object(holder, Verdict::stay(Reason::suspended, ""));
+      note_holder(holder, Verdict::stay(Reason::suspended, ""));
       return;
     }
     if (intent->kind == Intent::Kind::moves) {
-      object(holder, m_assessor.judge_alone(*intent));
+      note_holder(holder, m_assessor.judge_alone(*intent));
       m_open.push_back({holder.index, &*intent, false});
     }
     if (goes_first(copy, intent->binding)) {
-      keep_worst(Verdict::stay(Reason::awaiting_front,
+      keep_worst(Verdict::stay(Reason::awaiting_dependents,
                                "it is removed only after " + describe_manifest(copy.manifest)));
     }
   }
@@ -200,10 +203,11 @@ class Assessor::Search {
   /// removed, once the Service is healthy on a cluster that the backend has moved to.
   [[nodiscard]] Observed<Verdict> judge_staying_front(const Binding& front,
                                                       const Intent& backend) const {
-    const auto& takers = backend.move.replacements;
+    const auto& replacements = backend.move.replacements;
     Move move{.needs_only_one = true};
-    for (const Target& target : backend.binding.destinations()) {
-      if (target.name != member() && (takers.empty() || kubeio::contains(takers, target.name)) &&
+    for (const TargetCluster& target : backend.binding.destinations()) {
+      if (target.name != member() &&
+          (replacements.empty() || kubeio::contains(replacements, target.name)) &&
           front.destination(target.name) != nullptr) {
         move.replacements.push_back(target.name);
       }
@@ -228,13 +232,13 @@ class Assessor::Search {
   /// Whether the stored binding still wants a Work on the member. In a drain, `binding` may already
   /// show a move that has not been written.
   [[nodiscard]] bool is_kept_by(const Binding& binding) const {
-    const auto stored =
-        m_assessor.m_view.get(k_hub, binding.object.ref(binding.type()), Keep::kind);
+    const auto stored = m_assessor.m_view.get(k_control_plane, binding.object.ref(binding.type()),
+                                              ReadMode::watch_all);
     return stored.is_present() && read_binding(*stored).wants_work_in(member());
   }
 
   /// Records the holder's verdict, if it keeps the holder, as a reason for the copy to stay too.
-  void object(const Holder& holder, const Observed<Verdict>& verdict) {
+  void note_holder(const Holder& holder, const Observed<Verdict>& verdict) {
     if (verdict.is_unknown()) {
       m_unanswered = verdict.unknown();
       return;
@@ -257,7 +261,7 @@ class Assessor::Search {
   }
 
   void keep_worst(Verdict verdict) {
-    if (gravity(verdict) > gravity(m_worst)) {
+    if (severity_of_reason(verdict) > severity_of_reason(m_worst)) {
       m_worst = std::move(verdict);
     }
   }
@@ -293,7 +297,7 @@ Observed<Verdict> Assessor::judge(const Intent& intent) {
   if (auto data = judge_data(intent.binding); data.is_unknown() || !data->allows()) {
     return data;
   }
-  if (!m_member.is_ready() && m_options.guards.judges_return_afresh) {
+  if (!m_member.is_ready() && m_options.guards.reassesses_on_recovery) {
     return Verdict::stay(Reason::member_unready,
                          fmt::format("it cannot be removed while {} is not Ready", m_member.name));
   }
@@ -310,7 +314,7 @@ Observed<Verdict> Assessor::judge(const Intent& intent) {
   return cleanup.is_present() && cleanup->allows() ? replacement : cleanup;
 }
 
-Observed<Verdict> Assessor::foresee(const Intent& intent) {
+Observed<Verdict> Assessor::predict(const Intent& intent) {
   // For a claim or another data kind, a workload that still needs it is the reason to report first.
   const auto& alone = judge_alone(intent);
   if (is_lasting(alone) && !is_data_kind(intent.binding.resource)) {
@@ -357,16 +361,16 @@ Observed<Verdict> Assessor::judge_data(const Binding& binding) {
     return Allowed::because("its data may be deleted");
   }
   if (m_options.deletes_volumes) {
-    return judge_contents(m_view, m_member, binding, m_options.reach);
+    return judge_contents(m_view, m_member, binding, m_options.member_access);
   }
-  auto verdict = removal::judge_data(m_view, m_member, binding, m_options.reach);
+  auto verdict = removal::judge_data(m_view, m_member, binding, m_options.member_access);
   // Nothing is removed from a member that is not Ready, and the data check is repeated when the
   // member is Ready again.
   if (verdict.is_present() && verdict->reason() == Reason::member_unready) {
     verdict = Allowed::because("no volume of it is known");
   }
   return verdict.is_present() && verdict->allows() && m_options.is_drain
-             ? judge_mounted_volumes(m_view, m_member, binding, m_options.reach)
+             ? judge_mounted_volumes(m_view, m_member, binding, m_options.member_access)
              : verdict;
 }
 
@@ -379,13 +383,13 @@ Observed<Verdict> Assessor::judge_wholeness(const Intent& intent) {
     return unchecked(references->unknown());
   }
   const auto index = (*references)->find(work_name_of(intent.binding));
-  return index ? Search(*this, **references, *index, intent).run()
+  return index ? HolderSearch(*this, **references, *index, intent).run()
                : Allowed::because("it has no Work there");
 }
 
 Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
   const Object& subject = intent.binding.object;
-  const auto policy = claimant(subject);
+  const auto policy = claiming_policy(subject);
   if (!m_options.guards.keeps_applications_whole || intent.kind == Intent::Kind::unwanted ||
       !policy) {
     return Allowed::because("it may go alone");
@@ -395,7 +399,7 @@ Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
     return unchecked(waiting->unknown());
   }
   for (const Binding& other : **waiting) {
-    if (other.object.uid() == subject.uid() || claimant(other.object) != policy) {
+    if (other.object.uid() == subject.uid() || claiming_policy(other.object) != policy) {
       continue;
     }
     const auto placed = m_intent_of(other);
@@ -404,7 +408,7 @@ Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
     }
     if (placed->kind == Intent::Kind::stays) {
       return Verdict::stay(
-          Reason::awaiting_front,
+          Reason::awaiting_dependents,
           fmt::format("{} {}/{} of the same policy is placed on the member but has no "
                       "Work yet, so its dependencies are not known",
                       other.resource.kind, other.resource.ns, other.resource.name));
@@ -419,17 +423,17 @@ Observed<Verdict> Assessor::judge_cleanup(const Binding& binding) {
       references->is_present() ? (*references)->find(work_name_of(binding)) : std::nullopt;
   const PropagatedCopy* copy = index ? &(*references)->copies[*index] : nullptr;
   const bool is_crd = binding.resource.kind == kinds::k_crd.kind;
-  const auto site = copy != nullptr && (is_crd || !copy->operated_groups.empty())
-                        ? way_into(m_view, m_member, m_options.reach)
-                        : Absent();
-  if (references->is_unknown() || site.is_unknown()) {
-    return unchecked(site.is_unknown() ? site.unknown() : references->unknown());
+  const auto endpoint = copy != nullptr && (is_crd || !copy->operated_groups.empty())
+                            ? connect_to_member(m_view, m_member, m_options.member_access)
+                            : Absent();
+  if (references->is_unknown() || endpoint.is_unknown()) {
+    return unchecked(endpoint.is_unknown() ? endpoint.unknown() : references->unknown());
   }
-  if (copy == nullptr || site.is_absent()) {
+  if (copy == nullptr || endpoint.is_absent()) {
     return Allowed::because("the member has nothing to clean up first");
   }
-  return is_crd ? judge_collected(m_view, *site, copy->manifest)
-                : judge_finalized(m_view, *site, copy->operated_groups);
+  return is_crd ? judge_garbage_collection(m_view, *endpoint, copy->manifest)
+                : judge_finalized(m_view, *endpoint, copy->operated_groups);
 }
 
 const Observed<Verdict>& Assessor::judge_alone(const Intent& intent) {
@@ -447,7 +451,7 @@ const Observed<Intent>& Assessor::intent_for(const Object& work) {
   }
   const auto read = [&]() -> Observed<Intent> {
     const auto ref = binding_named_by(work);
-    const auto binding = ref ? m_view.get(k_hub, *ref, Keep::kind) : Absent();
+    const auto binding = ref ? m_view.get(k_control_plane, *ref, ReadMode::watch_all) : Absent();
     if (binding.is_unknown()) {
       return binding.unknown();
     }
@@ -469,8 +473,8 @@ std::shared_ptr<const Observed<References>> Assessor::references_for(const Bindi
                        m_options.is_drain || is_shared ? "" : binding.resource.ns);
 }
 
-Observed<bool> has_front_left(View& view, const Intent& intent, const std::string& member,
-                              Time began, Front front) {
+Observed<bool> has_frontend_moved(View& view, const Intent& intent, const std::string& member,
+                                  Time began, Front front) {
   const auto is_ahead = [&](Relation relation) {
     return relation == Relation::fronts ||
            (front == Front::users_too && relation != Relation::relies_on);
@@ -489,7 +493,7 @@ Observed<bool> has_front_left(View& view, const Intent& intent, const std::strin
     const auto& copies = (*references)->copies;
     const auto index = (*references)->find(work_name_of(intent.binding));
     if (!index) {
-      if (auto left = has_service_left(view, intent.binding, member, cluster, began);
+      if (auto left = has_service_moved(view, intent.binding, member, cluster, began);
           left.is_unknown() || *left) {
         return left;
       }

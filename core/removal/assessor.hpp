@@ -43,7 +43,7 @@ struct Options {
   /// A copy counts as gone as soon as its binding no longer wants a Work on the member. This is for
   /// callers that cannot rely on a controller to delete the Work, such as `rescue` and a dry run.
   bool ignores_departing_works = false;
-  Reach reach = Reach::required;
+  MemberAccess member_access = MemberAccess::required;
   ReplacementOptions replacement;
   Guards guards;
 };
@@ -58,7 +58,7 @@ class Assessor {
   [[nodiscard]] Observed<Verdict> judge(const Intent& intent);
   /// Whether the copy would have to stay even after every replacement had become healthy. If it
   /// would not, the verdict is temporary or allows the removal.
-  [[nodiscard]] Observed<Verdict> foresee(const Intent& intent);
+  [[nodiscard]] Observed<Verdict> predict(const Intent& intent);
   /// Only the replacement check of `judge`, which reads nothing from the member.
   [[nodiscard]] Observed<Verdict> judge_replacement(const Intent& intent);
 
@@ -66,7 +66,7 @@ class Assessor {
   [[nodiscard]] Observed<std::vector<Binding>> users_of(const Binding& binding);
 
  private:
-  class Search;
+  class HolderSearch;
 
   [[nodiscard]] Observed<Verdict> judge_data(const Binding& binding);
   [[nodiscard]] Observed<Verdict> judge_wholeness(const Intent& intent);
@@ -89,7 +89,7 @@ class Assessor {
   std::map<std::string, Observed<Verdict>> m_alone;   ///< By the binding's UID.
 };
 
-/// Which objects `has_front_left` follows from a copy, directly or through other objects.
+/// Which objects `has_frontend_moved` follows from a copy, directly or through other objects.
 enum class Front {
   routes,     ///< Objects that route to the copy or select it, such as an Ingress or a Service.
   users_too,  ///< Those, and also the workloads that use the copy or are its backends.
@@ -98,9 +98,9 @@ enum class Front {
 /// Whether an object that depends on the copy (see `Front`) has already moved from the member to a
 /// replacement cluster, in an eviction that started no more than a minute before `began`.
 /// Cancelling the copy's own eviction would then split the application across clusters.
-[[nodiscard]] Observed<bool> has_front_left(View& view, const Intent& intent,
-                                            const std::string& member, Time began,
-                                            Front front = Front::routes);
+[[nodiscard]] Observed<bool> has_frontend_moved(View& view, const Intent& intent,
+                                                const std::string& member, Time began,
+                                                Front front = Front::routes);
 
 /// The verdict for a removal that Karmada would make with none of these checks, for simulating
 /// Karmada. It never allows the removal while the guard `make_before_break` is on.

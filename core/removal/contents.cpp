@@ -22,12 +22,13 @@ bool holds_objects(const kubeio::ApiResource& resource) {
 /// Whether a type whose list answered 404 no longer exists. Discovery may be older than the
 /// deletion of a CRD. But a broken aggregated API answers 404 too, so both the CRD and the
 /// APIService are checked.
-Observed<bool> has_been_removed(View& view, const Site& site, const ResourceType& type) {
+Observed<bool> has_been_removed(View& view, const Endpoint& endpoint, const ResourceType& type) {
   static const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices"};
   const std::string group = type.group();
   const std::string version = type.api_version.substr(type.api_version.find('/') + 1);
-  const auto crd = view.get(site, definition_ref(type), Keep::current);
-  const auto service = view.get(site, {k_api_service, "", version + "." + group}, Keep::once);
+  const auto crd = view.get(endpoint, crd_ref(type), ReadMode::watch);
+  const auto service =
+      view.get(endpoint, {k_api_service, "", version + "." + group}, ReadMode::once);
   if (crd.is_unknown() || service.is_unknown()) {
     return crd.is_unknown() ? crd.unknown() : service.unknown();
   }
@@ -35,17 +36,17 @@ Observed<bool> has_been_removed(View& view, const Site& site, const ResourceType
 }
 
 /// Lists each wanted type, with the namespace, the selector and `metadata_only` of `query`.
-Search search_types(View& view, const Site& site, Query query,
-                    const std::function<bool(const ResourceType&)>& is_wanted) {
-  const auto apis = view.discovery(site);
+SearchResult search_types(View& view, const Endpoint& endpoint, Query query,
+                          const std::function<bool(const ResourceType&)>& is_wanted) {
+  const auto apis = view.discovery(endpoint);
   if (apis.is_unknown()) {
-    return {.gap = apis.unknown()};
+    return {.incomplete = apis.unknown()};
   }
-  Search search;
+  SearchResult search;
   if (!(*apis)->failed.empty() || (*apis)->resources.empty()) {
-    static_cast<void>(view.discovery(site, 1s));
-    search.gap =
-        Unknown{{.cluster = site.cluster,
+    static_cast<void>(view.discovery(endpoint, 1s));
+    search.incomplete =
+        Unknown{{.cluster = endpoint.cluster,
                  .cause = (*apis)->failed.empty()
                               ? "discovery lists no API"
                               : "discovery fails for " + kubeio::first_few((*apis)->failed)}};
@@ -55,7 +56,7 @@ Search search_types(View& view, const Site& site, Query query,
       continue;
     }
     query.type = resource.type;
-    const auto objects = view.list(site, query, Keep::once);
+    const auto objects = view.list(endpoint, query, ReadMode::once);
     if (objects.is_present()) {
       for (const Object& object : *objects) {
         search.found.push_back({resource.type, object});
@@ -64,31 +65,36 @@ Search search_types(View& view, const Site& site, Query query,
     }
     const bool may_be_removed = objects.unknown().error.status == 404 ||
                                 objects.unknown().error.reason == kubeio::k_no_such_api;
-    const auto is_removed = may_be_removed ? has_been_removed(view, site, resource.type) : false;
-    if ((!is_removed.is_present() || !*is_removed) && !(search.gap && search.gap->pending)) {
-      search.gap = is_removed.is_pending() ? is_removed.unknown() : objects.unknown();
+    const auto is_removed =
+        may_be_removed ? has_been_removed(view, endpoint, resource.type) : false;
+    if ((!is_removed.is_present() || !*is_removed) &&
+        !(search.incomplete && search.incomplete->pending)) {
+      search.incomplete = is_removed.is_pending() ? is_removed.unknown() : objects.unknown();
     }
   }
   return search;
 }
 
-Observed<std::vector<Item>> gather(View& view, const Site& site, const std::string& ns,
-                                   const std::function<bool(const ResourceType&)>& is_wanted) {
-  Search search = search_types(view, site, {.ns = ns, .metadata_only = true}, is_wanted);
-  return search.gap ? Observed<std::vector<Item>>(*search.gap) : std::move(search.found);
+Observed<std::vector<TypedObject>> list_contents(
+    View& view, const Endpoint& endpoint, const std::string& ns,
+    const std::function<bool(const ResourceType&)>& is_wanted) {
+  SearchResult search = search_types(view, endpoint, {.ns = ns, .metadata_only = true}, is_wanted);
+  return search.incomplete ? Observed<std::vector<TypedObject>>(*search.incomplete)
+                           : std::move(search.found);
 }
 
-Unknown not_discovered(View& view, const Site& site, const std::string& crd) {
-  static_cast<void>(view.discovery(site, 1s));
-  return {{.cluster = site.cluster, .cause = "discovery does not list " + crd}};
+Unknown not_discovered(View& view, const Endpoint& endpoint, const std::string& crd) {
+  static_cast<void>(view.discovery(endpoint, 1s));
+  return {{.cluster = endpoint.cluster, .cause = "discovery does not list " + crd}};
 }
 
 /// The CRD's custom resources. The result is unknown if discovery does not list their type, because
 /// discovery can omit a group, and a CRD that serves no version still stores its objects. A CRD
 /// whose condition Established is False is exempt.
-Observed<std::vector<Item>> instances_of(View& view, const Site& site, const Object& crd) {
+Observed<std::vector<TypedObject>> instances_of(View& view, const Endpoint& endpoint,
+                                                const Object& crd) {
   bool is_listed = false;
-  auto items = gather(view, site, "", [&](const ResourceType& type) {
+  auto items = list_contents(view, endpoint, "", [&](const ResourceType& type) {
     const bool is_its_type = type.plural + "." + type.group() == crd.name();
     is_listed = is_listed || is_its_type;
     return is_its_type;
@@ -97,14 +103,15 @@ Observed<std::vector<Item>> instances_of(View& view, const Site& site, const Obj
   if (items.is_unknown() || is_listed || (established && established->status == "False")) {
     return items;
   }
-  return not_discovered(view, site, crd.name());
+  return not_discovered(view, endpoint, crd.name());
 }
 
 /// The name of a namespaced CRD that is served but missing from discovery, which can omit a group
 /// without reporting a failure. The result is absent if there is no such CRD.
-Observed<std::string> undiscovered_definition(View& view, const Site& site) {
-  const auto apis = view.discovery(site);
-  const auto names = view.list(site, {.type = kinds::k_crd, .metadata_only = true}, Keep::once);
+Observed<std::string> undiscovered_definition(View& view, const Endpoint& endpoint) {
+  const auto apis = view.discovery(endpoint);
+  const auto names =
+      view.list(endpoint, {.type = kinds::k_crd, .metadata_only = true}, ReadMode::once);
   if (apis.is_unknown() || names.is_unknown()) {
     return apis.is_unknown() ? apis.unknown() : names.unknown();
   }
@@ -116,7 +123,7 @@ Observed<std::string> undiscovered_definition(View& view, const Site& site) {
   for (const Object& name : *names) {
     const auto crd = listed.contains(name.name())
                          ? Absent()
-                         : view.get(site, name.ref(kinds::k_crd), Keep::current);
+                         : view.get(endpoint, name.ref(kinds::k_crd), ReadMode::watch);
     if (crd.is_unknown()) {
       return crd.unknown();
     }
@@ -133,10 +140,10 @@ Observed<std::string> undiscovered_definition(View& view, const Site& site) {
 }
 
 /// Whether Kubernetes has created the object by itself.
-bool is_automatic(const Item& item, const std::vector<Item>& all) {
+bool is_automatic(const TypedObject& item, const std::vector<TypedObject>& all) {
   const auto& kind = item.type.kind;
   const auto& name = item.object.name();
-  const auto is_its_service = [&](const Item& other) {
+  const auto is_its_service = [&](const TypedObject& other) {
     return other.type.kind == "Service" && other.object.name() == name;
   };
   return kind == "Event" || (kind == "ServiceAccount" && name == "default") ||
@@ -161,41 +168,41 @@ bool follows_its_owner(const Object& object, const kubeio::Discovery& apis) {
   return !owners.empty() && std::all_of(owners.begin(), owners.end(), is_local);
 }
 
-Observed<bool> is_deleted_by_work(View& view, const Site& site, const Item& item,
-                                  const std::string& works_ns, Keep works) {
+Observed<bool> is_deleted_by_work(View& view, const Endpoint& endpoint, const TypedObject& item,
+                                  const std::string& works_ns, ReadMode works) {
   const std::string& name = item.object.annotation(k_work_name_annotation);
   if (name.empty() || item.object.annotation(k_work_namespace_annotation) != works_ns) {
     return false;
   }
-  const auto work = view.get(k_hub, {kinds::k_work, works_ns, name}, works);
+  const auto work = view.get(k_control_plane, {kinds::k_work, works_ns, name}, works);
   if (!work.is_absent()) {
     return work.is_unknown() ? Observed<bool>(work.unknown()) : !read_work(*work).preserve;
   }
   // The object may have been listed before its Work was deleted, so the object is read again.
-  const auto live = view.get(site, item.object.ref(item.type), Keep::current);
+  const auto live = view.get(endpoint, item.object.ref(item.type), ReadMode::watch);
   return live.is_unknown() ? Observed<bool>(live.unknown())
                            : live.is_absent() || live->is_terminating();
 }
 
 Observed<std::vector<std::string>> find_lost(
-    View& view, const Site& site, const Object& container,
-    const std::function<Observed<bool>(const Item&)>& is_going) {
+    View& view, const Endpoint& endpoint, const Object& container,
+    const std::function<Observed<bool>(const TypedObject&)>& will_be_deleted) {
   if (!is_container(container)) {
     return std::vector<std::string>();
   }
   const bool is_namespace = container.text("kind") == kinds::k_namespace.kind;
-  const auto items = is_namespace ? contents_of(view, site, container.name())
-                                  : instances_of(view, site, container);
+  const auto items = is_namespace ? contents_of(view, endpoint, container.name())
+                                  : instances_of(view, endpoint, container);
   if (items.is_unknown()) {
     return items.unknown();
   }
-  const kubeio::Discovery& apis = **view.discovery(site);
+  const kubeio::Discovery& apis = **view.discovery(endpoint);
   std::vector<std::string> lost;
   std::optional<Unknown> unread;
-  for (const Item& item : *items) {
+  for (const TypedObject& item : *items) {
     const bool is_derived =
         is_namespace && (is_automatic(item, *items) || follows_its_owner(item.object, apis));
-    const auto goes = is_derived || item.object.is_terminating() ? true : is_going(item);
+    const auto goes = is_derived || item.object.is_terminating() ? true : will_be_deleted(item);
     if (goes.is_unknown()) {
       unread = goes.unknown();
     } else if (!*goes) {
@@ -216,31 +223,35 @@ bool is_container(const Object& object) {
   return is_of(kinds::k_namespace) || is_of(kinds::k_crd);
 }
 
-Search search_by_label(View& view, const Site& site, const std::string& selector) {
-  return search_types(view, site, {.label_selector = selector},
+SearchResult search_by_label(View& view, const Endpoint& endpoint, const std::string& selector) {
+  return search_types(view, endpoint, {.label_selector = selector},
                       [](const ResourceType& type) { return type.kind != kinds::k_event.kind; });
 }
 
-Observed<std::vector<Item>> contents_of(View& view, const Site& site, const std::string& ns) {
-  auto items = gather(view, site, ns, [](const ResourceType& type) { return type.namespaced; });
-  const auto omitted = undiscovered_definition(view, site);
+Observed<std::vector<TypedObject>> contents_of(View& view, const Endpoint& endpoint,
+                                               const std::string& ns) {
+  auto items =
+      list_contents(view, endpoint, ns, [](const ResourceType& type) { return type.namespaced; });
+  const auto omitted = undiscovered_definition(view, endpoint);
   if (items.is_unknown() || omitted.is_absent()) {
     return items;
   }
-  return omitted.is_unknown() ? omitted.unknown() : not_discovered(view, site, *omitted);
+  return omitted.is_unknown() ? omitted.unknown() : not_discovered(view, endpoint, *omitted);
 }
 
-Observed<std::vector<std::string>> lost_with(View& view, const Site& site, const Object& container,
-                                             const IsGoing& is_going) {
-  return find_lost(view, site, container,
-                   [&](const Item& item) -> Observed<bool> { return is_going(item.object); });
+Observed<std::vector<std::string>> lost_with(View& view, const Endpoint& endpoint,
+                                             const Object& container,
+                                             const WillBeDeleted& will_be_deleted) {
+  return find_lost(view, endpoint, container, [&](const TypedObject& item) -> Observed<bool> {
+    return will_be_deleted(item.object);
+  });
 }
 
-Observed<std::vector<std::string>> lost_beyond_works(View& view, const Site& site,
+Observed<std::vector<std::string>> lost_beyond_works(View& view, const Endpoint& endpoint,
                                                      const Object& container,
-                                                     const std::string& cluster, Keep works) {
-  return find_lost(view, site, container, [&](const Item& item) {
-    return is_deleted_by_work(view, site, item, execution_namespace(cluster), works);
+                                                     const std::string& cluster, ReadMode works) {
+  return find_lost(view, endpoint, container, [&](const TypedObject& item) {
+    return is_deleted_by_work(view, endpoint, item, execution_namespace(cluster), works);
   });
 }
 

@@ -12,45 +12,47 @@
 namespace core {
 
 /// An object with the type under which it was listed.
-struct Item {
+struct TypedObject {
   ResourceType type;
   Object object;
 };
 
 /// The result of listing many types, some of which may have failed.
-struct Search {
-  std::vector<Item> found;
-  std::optional<Unknown> gap;  ///< Set if `found` may be incomplete, and says why.
+struct SearchResult {
+  std::vector<TypedObject> found;
+  std::optional<Unknown> incomplete;  ///< Set if `found` may be incomplete, and says why.
 };
 
 /// Whether the object is a Namespace or a CRD.
 [[nodiscard]] bool is_container(const Object& object);
 
 /// The objects of any type, in any namespace, that have these labels.
-[[nodiscard]] Search search_by_label(View& view, const Site& site, const std::string& selector);
+[[nodiscard]] SearchResult search_by_label(View& view, const Endpoint& endpoint,
+                                           const std::string& selector);
 
 /// The metadata of every object in the namespace, or in all namespaces if `ns` is empty. The result
 /// is unknown unless every API could be listed.
-[[nodiscard]] Observed<std::vector<Item>> contents_of(View& view, const Site& site,
-                                                      const std::string& ns);
+[[nodiscard]] Observed<std::vector<TypedObject>> contents_of(View& view, const Endpoint& endpoint,
+                                                             const std::string& ns);
 
 /// Says whether the caller is going to delete an object anyway.
-using IsGoing = std::function<bool(const Object&)>;
+using WillBeDeleted = std::function<bool(const Object&)>;
 
 /// Describes the objects that would be deleted along with `container`. The list is empty unless
-/// `container` is a Namespace or a CRD. It leaves out the objects for which `is_going` is true,
-/// those that Kubernetes creates by itself in a namespace, and those whose owners are in the same
-/// namespace.
-[[nodiscard]] Observed<std::vector<std::string>> lost_with(View& view, const Site& site,
+/// `container` is a Namespace or a CRD. It leaves out the objects for which `will_be_deleted` is
+/// true, those that Kubernetes creates by itself in a namespace, and those whose owners are in the
+/// same namespace.
+[[nodiscard]] Observed<std::vector<std::string>> lost_with(View& view, const Endpoint& endpoint,
                                                            const Object& container,
-                                                           const IsGoing& is_going);
+                                                           const WillBeDeleted& will_be_deleted);
 
 /// Like `lost_with`, where the objects that are deleted anyway are those of the Works of `cluster`.
 /// An object counts as lost if its Work preserves it, or if it has no Work on this control plane
 /// (another control plane may have propagated it). `works` says how the Works are read.
-[[nodiscard]] Observed<std::vector<std::string>> lost_beyond_works(View& view, const Site& site,
+[[nodiscard]] Observed<std::vector<std::string>> lost_beyond_works(View& view,
+                                                                   const Endpoint& endpoint,
                                                                    const Object& container,
                                                                    const std::string& cluster,
-                                                                   Keep works);
+                                                                   ReadMode works);
 
 }  // namespace core

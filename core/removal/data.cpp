@@ -5,8 +5,8 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
-#include "core/helper/binding_template.hpp"
-#include "core/helper/bound_work.hpp"
+#include "core/helper/find_template.hpp"
+#include "core/helper/find_work.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/contents.hpp"
@@ -52,28 +52,29 @@ Observed<Object> manifest_on(View& view, const Cluster& member, const Binding& b
 }
 
 /// Keeps a Namespace or a CRD that holds objects which no Work of this member would delete.
-Observed<Verdict> judge_own_objects(View& view, const Cluster& member, const Binding& binding,
-                                    Reach reach) {
+Observed<Verdict> judge_container_contents(View& view, const Cluster& member,
+                                           const Binding& binding, MemberAccess member_access) {
   const auto manifest = manifest_on(view, member, binding);
-  const auto site = manifest.is_present() ? way_into(view, member, reach) : Absent();
-  if (manifest.is_unknown() || site.is_unknown()) {
-    return unchecked(manifest.is_unknown() ? manifest.unknown() : site.unknown());
+  const auto endpoint =
+      manifest.is_present() ? connect_to_member(view, member, member_access) : Absent();
+  if (manifest.is_unknown() || endpoint.is_unknown()) {
+    return unchecked(manifest.is_unknown() ? manifest.unknown() : endpoint.unknown());
   }
   if (manifest.is_absent()) {
     return Allowed::because("it has no Work there");
   }
-  if (site.is_absent()) {
+  if (endpoint.is_absent()) {
     return Verdict::stay(Reason::contents,
                          "it may hold the member's own objects, and the member cannot be "
                          "accessed to check");
   }
   const auto copy = view.get(
-      *site,
+      *endpoint,
       manifest->ref(binding.resource.kind == kinds::k_crd.kind ? kinds::k_crd : kinds::k_namespace),
-      Keep::current);
-  const auto lost = copy.is_absent()
-                        ? std::vector<std::string>()
-                        : lost_beyond_works(view, *site, *manifest, member.name, Keep::kind);
+      ReadMode::watch);
+  const auto lost = copy.is_absent() ? std::vector<std::string>()
+                                     : lost_beyond_works(view, *endpoint, *manifest, member.name,
+                                                         ReadMode::watch_all);
   if (lost.is_unknown()) {
     return unchecked(lost.unknown());
   }
@@ -84,8 +85,8 @@ Observed<Verdict> judge_own_objects(View& view, const Cluster& member, const Bin
 }
 
 /// Keeps a copy that owns a volume, or may own one.
-Observed<Verdict> judge_owned(View& view, const Cluster& member, const Binding& binding,
-                              Reach reach) {
+Observed<Verdict> judge_owned_volumes(View& view, const Cluster& member, const Binding& binding,
+                                      MemberAccess member_access) {
   const auto work = work_of_binding(view, binding, member.name);
   if (work.is_unknown()) {
     return unchecked(work.unknown());
@@ -99,11 +100,12 @@ Observed<Verdict> judge_owned(View& view, const Cluster& member, const Binding& 
     return known->allows() ? Verdict::stay(Reason::member_unready, member.name + " is not Ready")
                            : *known;
   }
-  const auto site = way_into(view, member, reach);
-  if (const auto doubt = site.is_absent() ? doubt_of_report(view, member, *work) : std::nullopt) {
+  const auto endpoint = connect_to_member(view, member, member_access);
+  if (const auto doubt =
+          endpoint.is_absent() ? why_report_is_unconfirmed(view, member, *work) : std::nullopt) {
     return unchecked(*doubt);
   }
-  return judge_volumes(volumes_of(view, site, *work, manifests.front()));
+  return judge_volumes(volumes_of(view, endpoint, *work, manifests.front()));
 }
 
 Observed<Verdict> unless_opted_in(View& view, const Binding& binding, Observed<Verdict> verdict) {
@@ -119,22 +121,24 @@ Observed<Verdict> unless_opted_in(View& view, const Binding& binding, Observed<V
 
 }  // namespace
 
-Observed<Site> way_into(View& view, const Cluster& member, Reach reach) {
+Observed<Endpoint> connect_to_member(View& view, const Cluster& member,
+                                     MemberAccess member_access) {
   if (!member.secret) {
     return Absent();
   }
-  auto site = verified_site(view, member, stored_site(view, member));
-  if (!site.has_failed() || (member.mode == SyncMode::push && reach == Reach::required)) {
-    return site;
+  auto endpoint = verified_endpoint(view, member, stored_endpoint(view, member));
+  if (!endpoint.has_failed() ||
+      (member.mode == SyncMode::push && member_access == MemberAccess::required)) {
+    return endpoint;
   }
   // A push member that answers with a transient HTTP error can be reached, so the read is retried.
-  const Error& error = site.unknown().error;
+  const Error& error = endpoint.unknown().error;
   return kubeio::is_transient(error) && error.status != 0 && member.mode == SyncMode::push
-             ? site
+             ? endpoint
              : Absent();
 }
 
-Observed<Volumes> volumes_of(View& view, const Observed<Site>& member, const Object& work,
+Observed<Volumes> volumes_of(View& view, const Observed<Endpoint>& member, const Object& work,
                              const Object& manifest) {
   if (member.is_absent()) {
     return recorded_volumes(work, manifest);
@@ -172,11 +176,11 @@ Observed<Verdict> judge_volumes(const Observed<Volumes>& volumes) {
 }
 
 Observed<bool> has_opt_in(View& view, const Binding& binding) {
-  const auto policy = claimant(binding.object);
+  const auto policy = claiming_policy(binding.object);
   bool is_given = false;
   for (const Observed<Object>& holder :
-       {template_of(view, binding),
-        policy ? view.get(k_hub, *policy, Keep::kind) : Observed<Object>(Absent())}) {
+       {template_of(view, binding), policy ? view.get(k_control_plane, *policy, ReadMode::watch_all)
+                                           : Observed<Object>(Absent())}) {
     if (holder.is_unknown() && !is_given) {
       return holder.unknown();
     }
@@ -192,23 +196,25 @@ bool is_data_kind(const TemplateRef& resource) {
 }
 
 Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& binding,
-                             Reach reach) {
+                             MemberAccess member_access) {
   return unless_opted_in(view, binding,
                          is_data_kind(binding.resource)
                              ? judge_data_kind(binding.resource)
-                             : judge_owned(view, member, binding, reach));
+                             : judge_owned_volumes(view, member, binding, member_access));
 }
 
 Observed<Verdict> judge_contents(View& view, const Cluster& member, const Binding& binding,
-                                 Reach reach) {
+                                 MemberAccess member_access) {
   const bool holds_objects = is_of_type(binding.resource, kinds::k_namespace) ||
                              is_of_type(binding.resource, kinds::k_crd);
   return holds_objects && member.is_ready()
-             ? unless_opted_in(view, binding, judge_own_objects(view, member, binding, reach))
+             ? unless_opted_in(view, binding,
+                               judge_container_contents(view, member, binding, member_access))
              : Allowed::because("its data may be deleted");
 }
 
-Observed<Verdict> judge_collected(View& view, const Site& member, const Object& manifest) {
+Observed<Verdict> judge_garbage_collection(View& view, const Endpoint& member,
+                                           const Object& manifest) {
   const auto claims = claims_to_collect(view, member, manifest);
   if (claims.is_unknown()) {
     return unchecked(claims.unknown());
@@ -216,39 +222,39 @@ Observed<Verdict> judge_collected(View& view, const Site& member, const Object& 
   return claims->empty()
              ? Allowed::because("no claim is left to collect")
              : Verdict::stay(
-                   Reason::awaiting_front,
+                   Reason::awaiting_dependents,
                    "it is removed only after the member's garbage collector has deleted " +
                        describe_volumes(*claims));
 }
 
 Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object& work,
-                                 const Object& manifest, Reach reach) {
+                                 const Object& manifest, MemberAccess member_access) {
   const bool is_custom = !is_built_in(manifest.text("apiVersion"));
   const Volumes expected =
       is_custom ? reported_retained_claims(work) : *retained_claims(view, std::nullopt, manifest);
   if (!member.is_ready() || (expected.empty() && !is_custom)) {
     return expected;
   }
-  const auto site = way_into(view, member, reach);
-  if (site.is_unknown()) {
-    return site.unknown();
+  const auto endpoint = connect_to_member(view, member, member_access);
+  if (endpoint.is_unknown()) {
+    return endpoint.unknown();
   }
-  return site.is_present() ? retained_claims(view, *site, manifest) : expected;
+  return endpoint.is_present() ? retained_claims(view, *endpoint, manifest) : expected;
 }
 
 std::string note_on_claims_left(View& view, const Cluster& member, const Binding& binding) {
   const auto work = work_of_binding(view, binding, member.name);
   const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
-  const auto claims = manifests.empty()
-                          ? Volumes()
-                          : claims_left_by(view, member, *work, manifests.front(), Reach::optional);
+  const auto claims = manifests.empty() ? Volumes()
+                                        : claims_left_by(view, member, *work, manifests.front(),
+                                                         MemberAccess::optional);
   return !claims.is_present() || claims->empty()
              ? ""
              : "; its data is not moved, and remains in " + describe_volumes(*claims);
 }
 
 Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const Binding& binding,
-                                        Reach reach) {
+                                        MemberAccess member_access) {
   const auto resource = template_of(view, binding);
   const auto found = resource.is_present() ? read_manifest_references(view, *resource) : Absent();
   if (resource.is_unknown() || found.is_unknown()) {
@@ -261,10 +267,10 @@ Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const
   if (kubeio::at(resource->json(), "spec.volumeClaimTemplates").empty() &&
       std::none_of(found->uses.begin(), found->uses.end(), is_claim)) {
     const auto work = work_of_binding(view, binding, member.name);
-    const auto retained =
-        work.is_unknown()
-            ? work.unknown()
-            : claims_left_by(view, member, work.is_present() ? *work : Object(), *resource, reach);
+    const auto retained = work.is_unknown()
+                              ? work.unknown()
+                              : claims_left_by(view, member, work.is_present() ? *work : Object(),
+                                               *resource, member_access);
     if (retained.is_unknown()) {
       return unchecked(retained.unknown());
     }

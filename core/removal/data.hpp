@@ -18,20 +18,20 @@ inline constexpr const char* k_opt_in_annotation =
 
 /// How to treat a push member that cannot be reached with the credentials that the control plane
 /// stores.
-enum class Reach {
+enum class MemberAccess {
   required,  ///< As a failed read. The controllers can reach every push member that is Ready.
   optional,  ///< As having no access. A command may run where members cannot be reached.
 };
 
 /// A connection to the member with the credentials that the control plane stores. The result is
 /// absent if the member cannot be accessed: the Cluster names no credentials, or the connection
-/// fails to a pull member, or to a push member under `Reach::optional`.
-[[nodiscard]] Observed<Site> way_into(View& view, const Cluster& member,
-                                      Reach reach = Reach::required);
+/// fails to a pull member, or to a push member under `MemberAccess::optional`.
+[[nodiscard]] Observed<Endpoint> connect_to_member(
+    View& view, const Cluster& member, MemberAccess member_access = MemberAccess::required);
 
 /// The volumes that would be deleted with one of the Work's manifests. They are listed on the
 /// member if `member` is present, and come from `recorded_volumes` if it is absent.
-[[nodiscard]] Observed<Volumes> volumes_of(View& view, const Observed<Site>& member,
+[[nodiscard]] Observed<Volumes> volumes_of(View& view, const Observed<Endpoint>& member,
                                            const Object& work, const Object& manifest);
 /// Those volumes, without access to the member: as musterctl's agent reports them in the Work, or
 /// else as the manifest's kind implies. The result is absent if neither tells.
@@ -50,24 +50,26 @@ enum class Reach {
 /// from a member that is not Ready. The result is unknown only while a read is pending, and is
 /// never absent.
 [[nodiscard]] Observed<Verdict> judge_data(View& view, const Cluster& member,
-                                           const Binding& binding, Reach reach = Reach::required);
+                                           const Binding& binding,
+                                           MemberAccess member_access = MemberAccess::required);
 /// The data check under `--delete-volumes`. That flag allows deleting volumes, but not deleting the
 /// member's own objects along with a Namespace or a CRD.
 [[nodiscard]] Observed<Verdict> judge_contents(View& view, const Cluster& member,
-                                               const Binding& binding, Reach reach);
+                                               const Binding& binding, MemberAccess member_access);
 /// Keeps a CRD until the claims that its deleted custom resources owned are gone. The member's
 /// garbage collector can delete an object's dependents only while the object's kind is served.
-[[nodiscard]] Observed<Verdict> judge_collected(View& view, const Site& member,
-                                                const Object& manifest);
+[[nodiscard]] Observed<Verdict> judge_garbage_collection(View& view, const Endpoint& member,
+                                                         const Object& manifest);
 /// Keeps a workload whose replacement would start on new, empty volumes, unless it has the opt-in.
 [[nodiscard]] Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member,
-                                                      const Binding& binding, Reach reach);
+                                                      const Binding& binding,
+                                                      MemberAccess member_access);
 /// The result of `retained_claims`, read from the member where it can be accessed. Otherwise the
 /// claims follow from a StatefulSet's spec or, for a custom resource, from the report of
 /// musterctl's agent in the Work. The result is never absent.
 [[nodiscard]] Observed<Volumes> claims_left_by(View& view, const Cluster& member,
                                                const Object& work, const Object& manifest,
-                                               Reach reach);
+                                               MemberAccess member_access);
 /// A clause that names the claims of `claims_left_by`, to append to the reason for a removal. It is
 /// empty if no such claim is known.
 [[nodiscard]] std::string note_on_claims_left(View& view, const Cluster& member,

@@ -6,7 +6,7 @@
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/well_known_labels.hpp"
-#include "core/helper/detached_work.hpp"
+#include "core/helper/detach_labels.hpp"
 #include "core/helper/member_object.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/contents.hpp"
@@ -59,14 +59,14 @@ class DetachJudge {
   }
 
   Observed<std::vector<JudgedWork>> judge() && {
-    ask_each([this](JudgedWork& one) { ask_preserved(one); });
-    ask_each([this](JudgedWork& one) { ask_data(one); });
-    ask_each([this](JudgedWork& one) {
+    check_each([this](JudgedWork& one) { check_preserved(one); });
+    check_each([this](JudgedWork& one) { check_data(one); });
+    check_each([this](JudgedWork& one) {
       if (!one.volumes.empty() && !m_options.deletes_volumes) {
         one.verdict = *judge_volumes(one.volumes);
       }
     });
-    ask_contents();
+    check_contents();
     if (m_pending) {
       return *m_pending;
     }
@@ -74,10 +74,10 @@ class DetachJudge {
   }
 
  private:
-  void ask_each(const std::function<void(JudgedWork&)>& question) {
+  void check_each(const std::function<void(JudgedWork&)>& check) {
     for (JudgedWork& one : m_all) {
       if (one.verdict.allows()) {
-        question(one);
+        check(one);
       }
     }
     keep_what_is_needed();
@@ -89,7 +89,8 @@ class DetachJudge {
     }
     Objects copies;
     for (const Object& manifest : work.manifests) {
-      const auto found = find_in_any_version(m_view, *m_options.member, manifest, m_options.keep);
+      const auto found =
+          find_in_any_version(m_view, *m_options.member, manifest, m_options.read_mode);
       if (found.is_unknown()) {
         m_pending = found.is_pending() ? found.unknown() : m_pending;
         m_unread.insert_or_assign(work.object.name(), found.unknown());
@@ -127,12 +128,12 @@ class DetachJudge {
     return !sent.empty() && !found.empty() && sent != found;
   }
 
-  void ask_preserved(JudgedWork& one) const {
+  void check_preserved(JudgedWork& one) const {
     const Work& work = one.work;
-    if (m_options.shares_member && !is_impersonators(work) && is_from_another_template(one)) {
-      one.is_anothers = true;
+    if (m_options.shares_member && !is_impersonator_work(work) && is_from_another_template(one)) {
+      one.is_managed_elsewhere = true;
       one.verdict = Verdict::stay(Reason::preserved, "another control plane manages it");
-    } else if (is_impersonators(work)) {
+    } else if (is_impersonator_work(work)) {
       if (m_options.shares_member && !one.copies.empty()) {
         one.verdict = Verdict::stay(Reason::preserved, "another control plane relies on it");
       }
@@ -140,15 +141,15 @@ class DetachJudge {
       one.verdict = Verdict::stay(Reason::preserved, "--keep-workloads leaves it as it is");
     } else if (work.preserve && !was_left_unchecked(work)) {
       one.verdict =
-          Verdict::stay(Reason::preserved, work.object.has_finalizer(k_hold_finalizer)
+          Verdict::stay(Reason::preserved, work.object.has_finalizer(k_detach_finalizer)
                                                ? "an earlier run of this detach has kept it"
                                                : "its policy says preserveResourcesOnDeletion");
     }
   }
 
   /// Finds the Work's volumes, and keeps a Work whose volumes cannot be determined.
-  void ask_data(JudgedWork& one) {
-    if (one.work.preserve && !is_impersonators(one.work)) {
+  void check_data(JudgedWork& one) {
+    if (one.work.preserve && !is_impersonator_work(one.work)) {
       one.verdict = Verdict::stay(Reason::unchecked, "an earlier run could not check it");
       return;
     }
@@ -159,7 +160,8 @@ class DetachJudge {
       }
       return;
     }
-    const Observed<Site> member = m_options.member ? *m_options.member : Observed<Site>(Absent());
+    const Observed<Endpoint> member =
+        m_options.member ? *m_options.member : Observed<Endpoint>(Absent());
     // The member object and the manifest differ until an edit has been applied, so both are
     // checked.
     Objects versions = one.copies;
@@ -193,7 +195,7 @@ class DetachJudge {
   }
 
   static bool is_workload_copy(const JudgedWork& one) {
-    return !one.copies.empty() && !is_impersonators(one.work);
+    return !one.copies.empty() && !is_impersonator_work(one.work);
   }
 
   /// The wholeness check: keeps every copy that a remaining copy needs. Objects that any Pod may
@@ -240,15 +242,15 @@ class DetachJudge {
   }
 
   /// A Namespace or a CRD is deleted only if everything that it holds is being deleted anyway.
-  void ask_contents() {
+  void check_contents() {
     if (!m_options.member) {
       return;
     }
-    std::set<std::string> going;
+    std::set<std::string> to_delete;
     std::vector<std::pair<JudgedWork*, Object>> containers;
     for (JudgedWork& one : m_all) {
       for (const Object& copy : one.verdict.allows() ? one.copies : Objects()) {
-        going.insert(copy.uid());
+        to_delete.insert(copy.uid());
         if (is_container(copy)) {
           containers.emplace_back(&one, copy);
         }
@@ -261,7 +263,7 @@ class DetachJudge {
     }
     for (const auto& [one, container] : containers) {
       const auto lost = lost_with(m_view, *m_options.member, container, [&](const Object& object) {
-        return going.contains(object.uid());
+        return to_delete.contains(object.uid());
       });
       if (lost.is_unknown()) {
         keep_unchecked(*one, lost.unknown());
@@ -302,30 +304,30 @@ Observed<bool> is_only_copy(View& view, const Object& binding, const std::string
       binding.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided") {
     return true;
   }
-  std::optional<Unknown> gap;
-  for (const Target& target : placed.destinations()) {
+  std::optional<Unknown> unknown_read;
+  for (const TargetCluster& target : placed.destinations()) {
     if (target.name == member || leaving.contains(target.name)) {
       continue;
     }
     const auto runs = also_runs_on(view, placed, member, target.name);
     if (runs.is_unknown()) {
-      gap = runs.unknown();
+      unknown_read = runs.unknown();
     } else if (*runs) {
       return false;
     }
   }
-  return gap ? Observed<bool>(*gap) : true;
+  return unknown_read ? Observed<bool>(*unknown_read) : true;
 }
 
-Observed<Verdict> judge_undetached(View& view, const Site& member, const std::string& cluster,
-                                   const Object& manifest) {
+Observed<Verdict> judge_for_deleted_cluster(View& view, const Endpoint& member,
+                                            const std::string& cluster, const Object& manifest) {
   auto verdict = judge_volumes(volumes_on_member(view, member, manifest));
   if (verdict.is_unknown() || !verdict->allows()) {
     return verdict;
   }
   // The Works are watched one by one, because an agent is not permitted to watch those of all
   // clusters.
-  const auto lost = lost_beyond_works(view, member, manifest, cluster, Keep::current);
+  const auto lost = lost_beyond_works(view, member, manifest, cluster, ReadMode::watch);
   if (lost.is_unknown()) {
     return unchecked(lost.unknown());
   }

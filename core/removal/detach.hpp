@@ -14,8 +14,8 @@
 namespace core::removal {
 
 struct DetachOptions {
-  std::optional<Site> member;  ///< If the member cannot be accessed, only the Works are read.
-  Keep keep = Keep::once;      ///< How to read the copies on the member.
+  std::optional<Endpoint> member;  ///< If the member cannot be accessed, only the Works are read.
+  ReadMode read_mode = ReadMode::once;  ///< How to read the copies on the member.
   bool keeps_workloads = false;
   bool deletes_volumes = false;
   /// Another control plane uses the member too, and needs the impersonator's ClusterRole.
@@ -29,7 +29,7 @@ struct JudgedWork {
   /// The copy has no Work: an earlier detach kept it because it could not be checked.
   bool is_leftover = false;
   /// Another control plane manages the copy, so Karmada's labels and annotations stay on it too.
-  bool is_anothers = false;
+  bool is_managed_elsewhere = false;
   /// The Work's objects on the member. Where an object could not be read, its manifest is used.
   Objects copies;
   Verdict verdict = Verdict::stay(Reason::unchecked, "it has not been judged");
@@ -55,9 +55,9 @@ struct JudgedWork {
 
 /// The data check for a copy whose Cluster was deleted by some other means than musterctl's detach.
 /// The result is unknown only while a read is pending, and is never absent.
-[[nodiscard]] Observed<Verdict> judge_undetached(View& view, const Site& member,
-                                                 const std::string& cluster,
-                                                 const Object& manifest);
+[[nodiscard]] Observed<Verdict> judge_for_deleted_cluster(View& view, const Endpoint& member,
+                                                          const std::string& cluster,
+                                                          const Object& manifest);
 
 /// Whether a detach may delete the Work, given the verdict on its copy. A Work that preserves its
 /// objects may be deleted even if the copy has to stay. The caller must make that deletion

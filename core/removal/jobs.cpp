@@ -52,7 +52,7 @@ std::optional<Step> stop_rescheduling(const Binding& binding, const std::string&
   }
   Json patch;
   patch["spec"]["suspension"]["scheduling"] = true;
-  return steps::patch(k_hub, binding.type(), binding.object, patch,
+  return steps::patch(k_control_plane, binding.type(), binding.object, patch,
                       "its Job has finished, and must not start on another cluster");
 }
 

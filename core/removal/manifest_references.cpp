@@ -1,8 +1,8 @@
 #include "core/removal/manifest_references.hpp"
 
 #include "core/api/kinds.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "core/interpreter/pod_spec.hpp"
-#include "core/interpreter/rule.hpp"
 #include "core/removal/volumes.hpp"
 
 namespace core::removal {
@@ -21,8 +21,8 @@ void select_pods(ManifestReferences& found, const Json& selector) {
 void read_ingress(ManifestReferences& found, const Object& ingress) {
   const Json& spec = at(ingress.json(), "spec");
   found.fronts.push_back({"Service", ingress.ns(), text_at(spec, "defaultBackend.service.name")});
-  for (const Json* rule : items_at(spec, "rules")) {
-    for (const Json* path : items_at(*rule, "http.paths")) {
+  for (const Json* route_rule : items_at(spec, "rules")) {
+    for (const Json* path : items_at(*route_rule, "http.paths")) {
       found.fronts.push_back({"Service", ingress.ns(), text_at(*path, "backend.service.name")});
     }
   }
@@ -40,8 +40,8 @@ void read_route(ManifestReferences& found, const Object& route) {
   for (const Json* parent : items_at(route.json(), "spec.parentRefs")) {
     found.uses.push_back(named(*parent, "Gateway"));
   }
-  for (const Json* rule : items_at(route.json(), "spec.rules")) {
-    for (const Json* backend : items_at(*rule, "backendRefs")) {
+  for (const Json* route_rule : items_at(route.json(), "spec.rules")) {
+    for (const Json* backend : items_at(*route_rule, "backendRefs")) {
       found.fronts.push_back(named(*backend, "Service"));
     }
   }
@@ -111,9 +111,9 @@ void add_dependencies(ManifestReferences& found, const std::vector<Dependency>& 
 Observed<ManifestReferences> read_manifest_references(View& view, const Object& manifest) {
   const std::string& api_version = manifest.text("apiVersion");
   const std::string& kind = manifest.text("kind");
-  const auto rule = rule_for(view, api_version, kind);
-  if (rule.is_unknown() && rule.unknown().error.reason != k_unsupported) {
-    return rule.unknown();
+  const auto interpreter = interpreter_for(view, api_version, kind);
+  if (interpreter.is_unknown() && interpreter.unknown().error.reason != k_unsupported) {
+    return interpreter.unknown();
   }
   ManifestReferences found{.tier =
                                manifest.ns().empty() ? Tier::cluster_wide : Tier::configuration};
@@ -128,8 +128,8 @@ Observed<ManifestReferences> read_manifest_references(View& view, const Object& 
     found.pod_labels = at(manifest.json(), "spec.template.metadata.labels");
     found.is_incomplete = true;
   }
-  if (rule.is_present() && rule->dependencies) {
-    const auto dependencies = rule->dependencies(manifest);
+  if (interpreter.is_present() && interpreter->dependencies) {
+    const auto dependencies = interpreter->dependencies(manifest);
     found.is_incomplete = !dependencies;
     add_dependencies(found, dependencies.value_or(std::vector<Dependency>()));
   }

@@ -78,7 +78,7 @@ void link_operators(References& references) {
   }
 }
 
-Observed<Verdict> judge_finalized(View& view, const Site& member,
+Observed<Verdict> judge_finalized(View& view, const Endpoint& member,
                                   const std::set<std::string>& groups) {
   const auto apis = view.discovery(member);
   if (apis.is_unknown()) {
@@ -90,14 +90,14 @@ Observed<Verdict> judge_finalized(View& view, const Site& member,
       continue;
     }
     const auto objects =
-        view.list(member, {.type = resource.type, .metadata_only = true}, Keep::kind);
+        view.list(member, {.type = resource.type, .metadata_only = true}, ReadMode::watch_all);
     if (objects.is_unknown() && !is_unserved(objects.unknown())) {
       return unchecked(objects.unknown());
     }
     for (const Object& object : objects.is_present() ? *objects : Objects()) {
       if (object.is_terminating() && !object.label(k_managed_label).empty()) {
-        return Verdict::stay(Reason::awaiting_front, "it goes after it has finalized " +
-                                                         describe(object.ref(resource.type)));
+        return Verdict::stay(Reason::awaiting_dependents, "it goes after it has finalized " +
+                                                              describe(object.ref(resource.type)));
       }
     }
   }

@@ -82,16 +82,16 @@ class Linker {
   }
 
  private:
-  void hold(std::size_t holder, std::size_t held, Relation relation) {
+  void add_holder(std::size_t holder, std::size_t held, Relation relation) {
     if (holder != held && !has_finished_job(m_copies[holder].work)) {
       m_copies[held].holders.push_back({holder, relation});
     }
   }
 
-  void tie(std::size_t front, std::size_t back) {
+  void link_frontend(std::size_t front, std::size_t back) {
     if (!has_finished_job(m_copies[back].work)) {
-      hold(front, back, Relation::fronts);
-      hold(back, front, Relation::backs);
+      add_holder(front, back, Relation::fronts);
+      add_holder(back, front, Relation::backs);
     }
   }
 
@@ -101,26 +101,26 @@ class Linker {
     const Object& manifest = m_copies[i].manifest;
     for (const NamedObject& name : m_found[i].uses) {
       for (const std::size_t other : named(name)) {
-        hold(i, other, Relation::uses);
+        add_holder(i, other, Relation::uses);
       }
     }
     for (const NamedObject& name : m_found[i].used_by) {
       for (const std::size_t other : named(name)) {
-        hold(other, i, Relation::uses);
+        add_holder(other, i, Relation::uses);
       }
     }
     for (const NamedObject& name : m_found[i].fronts) {
       for (const std::size_t other : named(name)) {
-        tie(i, other);
+        link_frontend(i, other);
       }
     }
     for (const std::size_t other : named({kinds::k_namespace.kind, "", manifest.ns()})) {
-      hold(i, other, Relation::uses);
+      add_holder(i, other, Relation::uses);
     }
     const auto definition = m_definitions.find(
         {ResourceType{manifest.text("apiVersion")}.group(), manifest.text("kind")});
     if (definition != m_definitions.end()) {
-      hold(i, definition->second, Relation::uses);
+      add_holder(i, definition->second, Relation::uses);
     }
   }
 
@@ -137,14 +137,14 @@ class Linker {
         // A NetworkPolicy does not need the Pods that it selects, so only the workload needs the
         // NetworkPolicy.
         if (m_copies[i].tier == Tier::front) {
-          tie(i, other);
+          link_frontend(i, other);
         } else {
-          hold(other, i, Relation::uses);
+          add_holder(other, i, Relation::uses);
         }
       }
       for (const auto& [kind, selector] : found.uses_selected) {
         if (kind == manifest.text("kind") && selector.matches(manifest.meta().labels)) {
-          hold(i, other, Relation::uses);
+          add_holder(i, other, Relation::uses);
         }
       }
     }
@@ -167,15 +167,15 @@ class Linker {
           continue;
         }
         if (is_unclaimed && !policy.empty() && policy == policy_of(other.manifest)) {
-          hold(i, j, Relation::may_use);
+          add_holder(i, j, Relation::may_use);
         } else if (other.tier == Tier::cluster_wide || configures_namespace(other.manifest)) {
-          hold(i, j, Relation::relies_on);
+          add_holder(i, j, Relation::relies_on);
         }
       }
     }
     for (const std::size_t j : copy.tier == Tier::daemon ? m_active : std::vector<std::size_t>()) {
       if (m_copies[j].tier == Tier::workload) {
-        hold(j, i, Relation::relies_on);
+        add_holder(j, i, Relation::relies_on);
       }
     }
   }
@@ -189,7 +189,8 @@ class Linker {
 };
 
 Observed<References> read_references_on(View& view, const std::string& key) {
-  const auto works = view.lookup(k_hub, {kinds::k_work}, k_works_by_member_and_namespace, key);
+  const auto works =
+      view.lookup(k_control_plane, {kinds::k_work}, k_works_by_member_and_namespace, key);
   return works.is_unknown() ? works.unknown() : read_references(view, *works);
 }
 
@@ -218,7 +219,7 @@ Observed<References> read_references(View& view, const Objects& works) {
       return own.unknown();
     }
     // While a Work is being recreated, a temporary Work has its manifest.
-    const std::string& original = work.annotation(k_stand_in_annotation);
+    const std::string& original = work.annotation(k_temporary_work_annotation);
     references.by_name[original.empty() ? work.name() : original] = references.copies.size();
     if (const auto binding = binding_named_by(work); binding && !has_finished_job(work)) {
       references.by_name[binding->ns + "/" + binding->name] = references.copies.size();

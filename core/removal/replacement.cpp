@@ -6,8 +6,8 @@
 
 #include "core/api/well_known_labels.hpp"
 #include "core/api/work.hpp"
-#include "core/helper/binding_template.hpp"
-#include "core/helper/bound_work.hpp"
+#include "core/helper/find_template.hpp"
+#include "core/helper/find_work.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/data.hpp"
@@ -36,10 +36,10 @@ Observed<BoundWork> bound_work(View& view, const Binding& binding, const std::st
 }
 
 /// The manifest's replicas, or nothing for a kind that has none.
-std::optional<std::int64_t> replicas_in(const Rule& rule, const Binding& binding,
+std::optional<std::int64_t> replicas_in(const Interpreter& interpreter, const Binding& binding,
                                         const Object& manifest) {
-  if (rule.replicas) {
-    const auto replicas = rule.replicas(manifest);
+  if (interpreter.replicas) {
+    const auto replicas = interpreter.replicas(manifest);
     return replicas ? std::optional(replicas->count) : std::nullopt;
   }
   return binding.replicas > 0 && kubeio::has(manifest.json(), "spec.replicas")
@@ -93,16 +93,16 @@ bool is_applied(const Object& work) {
 /// Checks the replacements of one copy.
 class Replacements {
  public:
-  Replacements(View& view, const Sources& sources, const Observed<BoundWork>& old,
-               const ReplacementOptions& options, bool has_karmada_rule)
+  Replacements(View& view, const WorkInputs& inputs, const Observed<BoundWork>& old,
+               const ReplacementOptions& options, bool only_karmada_interprets)
       : m_view(view),
-        m_sources(sources),
+        m_inputs(inputs),
         m_old(old.is_present() ? std::optional(*old) : std::nullopt),
         m_options(options),
-        m_has_karmada_rule(has_karmada_rule) {}
+        m_only_karmada_interprets(only_karmada_interprets) {}
 
   [[nodiscard]] Observed<Verdict> judge(const Move& move) const {
-    std::optional<Verdict> objection;
+    std::optional<Verdict> reason_to_stay;
     for (const std::string& cluster : move.replacements) {
       auto verdict = judge_on(cluster, move);
       if (verdict.is_unknown() || (verdict->allows() && move.needs_only_one)) {
@@ -110,22 +110,23 @@ class Replacements {
       }
       // Where one replacement is enough, a temporary reason is reported first, because that
       // replacement may still become healthy. Where all are needed, a lasting reason is.
-      if (!verdict->allows() && (!objection || verdict->is_temporary() == move.needs_only_one)) {
-        objection = *verdict;
+      if (!verdict->allows() &&
+          (!reason_to_stay || verdict->is_temporary() == move.needs_only_one)) {
+        reason_to_stay = *verdict;
       }
     }
-    return objection.value_or(
+    return reason_to_stay.value_or(
         Allowed::because("its replacement is healthy on " + kubeio::join(move.replacements, ", ")));
   }
 
  private:
   [[nodiscard]] std::optional<std::int64_t> count(const Object& manifest) const {
-    return replicas_in(m_sources.rule, m_sources.binding, manifest);
+    return replicas_in(m_inputs.interpreter, m_inputs.binding, manifest);
   }
 
   /// The replicas that the replacement must run: those assigned to its cluster, less the number by
   /// which an override had already reduced the old copy.
-  [[nodiscard]] std::int64_t replicas_needed(const Target& target, const Move& move) const {
+  [[nodiscard]] std::int64_t replicas_needed(const TargetCluster& target, const Move& move) const {
     const std::int64_t had =
         (m_old ? count(m_old->manifest) : std::nullopt).value_or(move.replicas);
     if (had == 0 || target.replicas == 0) {
@@ -139,8 +140,8 @@ class Replacements {
   /// a load balancer address only if the old copy has one. A PodDisruptionBudget's health only
   /// repeats that of its workload.
   [[nodiscard]] bool needs_health() const {
-    const std::string& kind = m_sources.type.kind;
-    if (!is_built_in(m_sources.type.api_version)) {
+    const std::string& kind = m_inputs.type.kind;
+    if (!is_built_in(m_inputs.type.api_version)) {
       return true;
     }
     if (kind == "Ingress" || kind == "Service") {
@@ -153,9 +154,9 @@ class Replacements {
 
   [[nodiscard]] bool is_up_to_date(const BoundWork& copy, const Object& wanted) const {
     const std::string& generation = copy.manifest.annotation(k_template_generation_annotation);
-    const std::int64_t current = m_sources.resource.meta().generation;
+    const std::int64_t current = m_inputs.resource.meta().generation;
     // A Service, a ConfigMap or a Role has no generation, so its content is compared.
-    if (current == 0 && !m_has_karmada_rule) {
+    if (current == 0 && !m_only_karmada_interprets) {
       return content_of(copy.manifest) == content_of(wanted);
     }
     return count(copy.manifest) == count(wanted) &&
@@ -164,17 +165,18 @@ class Replacements {
 
   /// The manifest that the binding and the overrides call for on the cluster. If only Karmada has
   /// an interpreter for the kind, its replicas are assumed to be in `spec.replicas`.
-  [[nodiscard]] Result<Object> wanted_on(const Cluster& cluster, const Target& target) const {
-    if (!m_has_karmada_rule) {
-      return draft_work(m_sources, cluster).map([](const WorkDraft& draft) {
-        return draft.resource;
+  [[nodiscard]] Result<Object> wanted_on(const Cluster& cluster,
+                                         const TargetCluster& target) const {
+    if (!m_only_karmada_interprets) {
+      return build_desired_work(m_inputs, cluster).map([](const DesiredWork& desired) {
+        return desired.resource;
       });
     }
-    Json manifest = m_sources.resource.json();
+    Json manifest = m_inputs.resource.json();
     if (kubeio::has(manifest, "spec.replicas") && target.replicas > 0) {
       manifest["spec"]["replicas"] = target.replicas;
     }
-    return apply_overrides(manifest, m_sources.overrides, cluster).map([&](const auto&) {
+    return apply_overrides(manifest, m_inputs.overrides, cluster).map([&](const auto&) {
       return Object(manifest);
     });
   }
@@ -192,14 +194,14 @@ class Replacements {
       return kubeio::contains(kubeio::split(holder.annotation(k_scripts_annotation), ','),
                               scripts::k_interpret_health);
     };
-    if (!m_sources.rule.is_healthy || !has_script(m_sources.binding.object) ||
+    if (!m_inputs.interpreter.is_healthy || !has_script(m_inputs.binding.object) ||
         has_script(copy.work)) {
       return false;
     }
     Json object = copy.manifest.json();
     object["status"] = kubeio::at(copy.report(), "status");
     object["metadata"]["generation"] = kubeio::integer_at(object, "status.observedGeneration");
-    return !m_sources.rule.is_healthy(Object(std::move(object))).value_or(false);
+    return !m_inputs.interpreter.is_healthy(Object(std::move(object))).value_or(false);
   }
 
   [[nodiscard]] Verdict judge_report(const std::string& cluster, const BoundWork& copy) const {
@@ -212,8 +214,8 @@ class Replacements {
     const Json& failed = condition_in(kubeio::at(copy.report(), "status"), "Failed");
     const bool is_healthy =
         kubeio::text_at(copy.report(), "health") == "Healthy" && shows_its_replicas(copy) &&
-        (m_sources.type.kind != "Job" || kubeio::text_at(failed, "status") != "True");
-    return is_report_current(copy.work) &&
+        (m_inputs.type.kind != "Job" || kubeio::text_at(failed, "status") != "True");
+    return is_status_current(copy.work) &&
                    ((is_healthy && !predates_script(copy)) || !needs_health())
                ? Allowed::because("its copy on " + cluster + " is healthy")
                : awaiting(cluster, "is not healthy");
@@ -221,11 +223,11 @@ class Replacements {
 
   [[nodiscard]] Observed<Verdict> judge_on(const std::string& name, const Move& move) const {
     const auto cluster = watch_cluster(m_view, name);
-    const auto copy = bound_work(m_view, m_sources.binding, name);
+    const auto copy = bound_work(m_view, m_inputs.binding, name);
     if (cluster.is_unknown() || copy.is_unknown()) {
       return unchecked(cluster.is_unknown() ? cluster.unknown() : copy.unknown());
     }
-    const Target* target = m_sources.binding.destination(name);
+    const TargetCluster* target = m_inputs.binding.destination(name);
     if (cluster.is_absent() || target == nullptr || !(*cluster)->is_ready() ||
         (*cluster)->object.is_terminating()) {
       return awaiting(name, "is on a cluster that is not Ready");
@@ -241,11 +243,11 @@ class Replacements {
           fmt::format("an override holds its copy on {} at {}, and it needs {}", name,
                       kubeio::counted(static_cast<std::size_t>(*replicas), "replica"), needed));
     }
-    if (is_stopped(*wanted) && !is_stopped(m_sources.resource) && m_old &&
-        !is_stopped(m_old->manifest) && (needed > 0 || m_sources.binding.replicas == 0)) {
+    if (is_stopped(*wanted) && !is_stopped(m_inputs.resource) && m_old &&
+        !is_stopped(m_old->manifest) && (needed > 0 || m_inputs.binding.replicas == 0)) {
       return Verdict::stay(Reason::too_few_replicas, "an override stops its copy on " + name);
     }
-    std::vector<Placed> placed;
+    std::vector<ClusterWork> placed;
     Verdict verdict = m_options.dry_run  ? Allowed::because("its copy would be created")
                       : copy.is_absent() ? awaiting(name, "has no Work yet")
                                          : awaiting(name, "does not have the current spec yet");
@@ -253,7 +255,7 @@ class Replacements {
       placed.push_back({name, copy->work});
       verdict = judge_report(name, *copy);
     }
-    if (!verdict.allows() || m_has_karmada_rule || m_options.assumes_health) {
+    if (!verdict.allows() || m_only_karmada_interprets || m_options.assumes_health) {
       return verdict;
     }
     // A new copy may have no status yet, so the old copy is also checked for a status that the
@@ -261,7 +263,7 @@ class Replacements {
     if (m_old) {
       placed.push_back({name, m_old->work});
     }
-    const auto is_opaque = hides_health(m_view, m_sources, placed);
+    const auto is_opaque = has_unknown_health(m_view, m_inputs, placed);
     if (is_opaque.is_unknown()) {
       return unchecked(is_opaque.unknown());
     }
@@ -274,16 +276,16 @@ class Replacements {
   }
 
   View& m_view;
-  const Sources& m_sources;
+  const WorkInputs& m_inputs;
   std::optional<BoundWork> m_old;
   const ReplacementOptions& m_options;
   /// musterctl has no interpreter for the kind but Karmada has one, so the health that Karmada
   /// reports can be trusted.
-  bool m_has_karmada_rule;
+  bool m_only_karmada_interprets;
 };
 
-bool is_unsupported(const Observed<Rule>& rule) {
-  return rule.is_unknown() && rule.unknown().error.reason == k_unsupported;
+bool is_unsupported(const Observed<Interpreter>& interpreter) {
+  return interpreter.is_unknown() && interpreter.unknown().error.reason == k_unsupported;
 }
 
 }  // namespace
@@ -300,23 +302,23 @@ Observed<Verdict> judge_replacement(View& view, const Binding& binding, const st
   const auto old = bound_work(view, binding, member);
   const auto resource = template_of(view, binding);
   const auto overrides = read_overrides(view, ref.ns);
-  const auto rule = rule_for(view, binding);
+  const auto interpreter = interpreter_for(view, binding);
   if (old.is_unknown() || resource.is_unknown()) {
     return unchecked(old.is_unknown() ? old.unknown() : resource.unknown());
   }
-  if (overrides.is_unknown() || (rule.is_unknown() && !is_unsupported(rule))) {
-    return unchecked(overrides.is_unknown() ? overrides.unknown() : rule.unknown());
+  if (overrides.is_unknown() || (interpreter.is_unknown() && !is_unsupported(interpreter))) {
+    return unchecked(overrides.is_unknown() ? overrides.unknown() : interpreter.unknown());
   }
   if (resource.is_absent()) {
     return Verdict::stay(Reason::awaiting_replacement, "its template cannot be found");
   }
-  const auto type = view.type_of(k_hub, resource->text("apiVersion"), ref.kind);
+  const auto type = view.type_of(k_control_plane, resource->text("apiVersion"), ref.kind);
   if (!type.is_present()) {
     return Verdict::stay(Reason::unchecked, "the control plane does not serve its kind");
   }
-  const Rule known = rule.is_present() ? *rule : Rule();
-  const Sources sources{binding, *type, *resource, known, *overrides};
-  return Replacements(view, sources, old, options, is_unsupported(rule)).judge(move);
+  const Interpreter known = interpreter.is_present() ? *interpreter : Interpreter();
+  const WorkInputs inputs{binding, *type, *resource, known, *overrides};
+  return Replacements(view, inputs, old, options, is_unsupported(interpreter)).judge(move);
 }
 
 Observed<bool> also_runs_on(View& view, const Binding& binding, const std::string& member,
@@ -324,9 +326,10 @@ Observed<bool> also_runs_on(View& view, const Binding& binding, const std::strin
   const auto other = watch_cluster(view, cluster);
   const auto old = bound_work(view, binding, member);
   const auto copy = bound_work(view, binding, cluster);
-  const auto rule = rule_for(view, binding.resource.api_version, binding.resource.kind);
-  if (other.is_unknown() || rule.is_pending()) {
-    return other.is_unknown() ? other.unknown() : rule.unknown();
+  const auto interpreter =
+      interpreter_for(view, binding.resource.api_version, binding.resource.kind);
+  if (other.is_unknown() || interpreter.is_pending()) {
+    return other.is_unknown() ? other.unknown() : interpreter.unknown();
   }
   if (old.is_unknown() || copy.is_unknown()) {
     return old.is_unknown() ? old.unknown() : copy.unknown();
@@ -335,7 +338,7 @@ Observed<bool> also_runs_on(View& view, const Binding& binding, const std::strin
       copy.is_absent() || !is_applied(copy->work) || binding.destination(cluster) == nullptr) {
     return false;
   }
-  const Rule known = rule.is_present() ? *rule : Rule();
+  const Interpreter known = interpreter.is_present() ? *interpreter : Interpreter();
   const auto runs = [&](const Object& manifest) {
     return replicas_in(known, binding, manifest) != 0 && !is_stopped(manifest);
   };

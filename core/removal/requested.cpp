@@ -38,7 +38,7 @@ Verdict judge_objects_of(const Object& work) {
                                : Verdict::stay(Reason::placed, "its Work is not deleted");
 }
 
-Verdict judge_released_work(const Object& work) {
+Verdict judge_work_without_finalizer(const Object& work) {
   return work.has_finalizer(k_work_finalizer)
              ? Verdict::stay(Reason::placed, "its Work still has the execution finalizer")
              : Allowed::because("the Work no longer controls any object");
@@ -50,7 +50,7 @@ Verdict judge_works_of(const Cluster& cluster) {
              : Verdict::stay(Reason::placed, cluster.name + " is not being deleted");
 }
 
-Verdict judge_confirmed(const EvictionTask& task) {
+Verdict judge_confirmed_eviction(const EvictionTask& task) {
   return task.suppress_deletion == false
              ? Allowed::because("its eviction task has suppressDeletion: false")
              : Verdict::stay(Reason::placed, "its eviction task keeps the copy");

@@ -29,13 +29,13 @@ inline constexpr const char* k_finishing_parts_annotation = "musterctl.karmada.i
 
 /// Allows deleting a Work that has no execution finalizer, because that deletes nothing on the
 /// member.
-[[nodiscard]] Verdict judge_released_work(const Object& work);
+[[nodiscard]] Verdict judge_work_without_finalizer(const Object& work);
 
 /// Whether a Cluster's Works may be deleted, which needs the Cluster to be terminating.
 [[nodiscard]] Verdict judge_works_of(const Cluster& cluster);
 
 /// Allows removing the copy that an eviction task keeps, if a user has set
 /// `suppressDeletion: false` on the task.
-[[nodiscard]] Verdict judge_confirmed(const EvictionTask& task);
+[[nodiscard]] Verdict judge_confirmed_eviction(const EvictionTask& task);
 
 }  // namespace core::removal

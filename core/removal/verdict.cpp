@@ -28,7 +28,7 @@ bool Verdict::is_for_data() const {
 }
 
 bool Verdict::is_temporary() const {
-  return m_root == Reason::awaiting_replacement || m_root == Reason::awaiting_front;
+  return m_root == Reason::awaiting_replacement || m_root == Reason::awaiting_dependents;
 }
 
 void require(const Verdict& verdict) {
@@ -38,13 +38,13 @@ void require(const Verdict& verdict) {
 }
 
 Step delete_work(const Verdict& verdict, const Object& work) {
-  return delete_copy(verdict, k_hub, kinds::k_work, work);
+  return delete_copy(verdict, k_control_plane, kinds::k_work, work);
 }
 
-Step delete_copy(const Verdict& verdict, const Site& member, const ResourceType& type,
+Step delete_copy(const Verdict& verdict, const Endpoint& member, const ResourceType& type,
                  const Object& copy) {
   require(verdict);
-  return {.site = member,
+  return {.endpoint = member,
           .write = {.verb = Verb::remove, .ref = copy.ref(type), .if_uid = copy.uid()},
           .reason = verdict.why()};
 }

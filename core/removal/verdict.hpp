@@ -24,7 +24,7 @@ enum class Reason {
   health_unknown,        ///< The replacement's kind has no health interpretation.
   awaiting_replacement,  ///< The replacement is not applied, or not healthy.
   needed,                ///< Another copy of the same application stays.
-  awaiting_front,        ///< Objects that need the copy are being removed, and go first.
+  awaiting_dependents,   ///< Objects that need the copy are being removed, and go first.
   member_unready,        ///< The member is not Ready, and a deletion cannot be undone later.
 };
 
@@ -68,7 +68,7 @@ void require(const Verdict& verdict);
 /// Deletes a Work, and so the objects that the Work has put on its member.
 [[nodiscard]] Step delete_work(const Verdict& verdict, const Object& work);
 /// Deletes a propagated object on a member.
-[[nodiscard]] Step delete_copy(const Verdict& verdict, const Site& member, const ResourceType& type,
-                               const Object& copy);
+[[nodiscard]] Step delete_copy(const Verdict& verdict, const Endpoint& member,
+                               const ResourceType& type, const Object& copy);
 
 }  // namespace core::removal

@@ -68,13 +68,14 @@ std::optional<Volumes> reported_volumes(const Object& work) {
   return condition->status == "True" ? read_report(condition->message) : Volumes();
 }
 
-std::optional<Unknown> doubt_of_report(View& view, const Cluster& member, const Object& work) {
+std::optional<Unknown> why_report_is_unconfirmed(View& view, const Cluster& member,
+                                                 const Object& work) {
   const auto report = find_condition(work, k_owns_volumes_condition);
   if (!report || report->status != "False") {
     return std::nullopt;
   }
-  const auto lease =
-      view.get(k_hub, {kinds::k_lease, k_cluster_namespace, member.name}, Keep::current);
+  const auto lease = view.get(k_control_plane, {kinds::k_lease, k_cluster_namespace, member.name},
+                              ReadMode::watch);
   if (!lease.is_present()) {
     return lease.is_unknown() ? std::optional(lease.unknown()) : std::nullopt;
   }
@@ -85,7 +86,7 @@ std::optional<Unknown> doubt_of_report(View& view, const Cluster& member, const 
   // The agent renews the Lease four times in each lease duration.
   const Duration interval = seconds_at(lease->json(), "spec.leaseDurationSeconds") / 4;
   if (renewed >= std::max(report->since, time_at("spec.acquireTime")) + k_report_delay &&
-      view.server_time(k_hub) <= renewed + interval + k_late_heartbeat) {
+      view.server_time(k_control_plane) <= renewed + interval + k_late_heartbeat) {
     return std::nullopt;
   }
   return Unknown{{.cause = "the member's agent has not confirmed yet that the copy owns no claim"}};

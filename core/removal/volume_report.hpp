@@ -26,8 +26,8 @@ inline constexpr const char* k_owns_volumes_condition = "OwnsVolumes";
 /// Says why a report of "no claims" cannot be trusted yet, or returns nothing if it can. An
 /// operator may have created a claim that the agent has not reported. So the report counts only
 /// while the agent is renewing its Lease on time, and has done so for 10 s since the report.
-[[nodiscard]] std::optional<Unknown> doubt_of_report(View& view, const Cluster& member,
-                                                     const Object& work);
+[[nodiscard]] std::optional<Unknown> why_report_is_unconfirmed(View& view, const Cluster& member,
+                                                               const Object& work);
 [[nodiscard]] Volumes reported_retained_claims(const Object& work);
 
 }  // namespace core::removal

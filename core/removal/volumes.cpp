@@ -72,12 +72,12 @@ Volumes claims_by_replicas(const Object& set) {
   return claims;
 }
 
-Observed<Objects> list_metadata(View& view, const Site& member, const ResourceType& type,
+Observed<Objects> list_metadata(View& view, const Endpoint& member, const ResourceType& type,
                                 const std::string& ns) {
-  return view.list(member, {.type = type, .ns = ns, .metadata_only = true}, Keep::kind);
+  return view.list(member, {.type = type, .ns = ns, .metadata_only = true}, ReadMode::watch_all);
 }
 
-Observed<Volumes> claims_by_name(View& view, const Site& member, const Object& set) {
+Observed<Volumes> claims_by_name(View& view, const Endpoint& member, const Object& set) {
   const auto claims = list_metadata(view, member, k_claim_type, set.ns());
   if (claims.is_unknown()) {
     return claims.unknown();
@@ -98,7 +98,7 @@ Observed<Volumes> claims_by_name(View& view, const Site& member, const Object& s
 /// Follows `ownerReferences` upwards from each claim.
 class OwnerWalk {
  public:
-  OwnerWalk(View& view, Site member) : m_view(view), m_member(std::move(member)) {}
+  OwnerWalk(View& view, Endpoint member) : m_view(view), m_member(std::move(member)) {}
 
   /// The claims in the namespace, filed under the `owner_key` of each direct or indirect owner. If
   /// `ns` is empty, this covers all claims, treats a claim's Namespace as one of its owners, and
@@ -134,12 +134,12 @@ class OwnerWalk {
         }
       }
     }
-    return m_gap ? Observed<std::map<std::string, Volumes>>(*m_gap) : owned;
+    return m_unknown_read ? Observed<std::map<std::string, Volumes>>(*m_unknown_read) : owned;
   }
 
   /// The StatefulSets that the object owns, directly or indirectly.
   Observed<Objects> stateful_sets_of(const Object& owner) {
-    const auto all = m_view.list(m_member, {k_stateful_set_type, owner.ns()}, Keep::kind);
+    const auto all = m_view.list(m_member, {k_stateful_set_type, owner.ns()}, ReadMode::watch_all);
     if (all.is_unknown()) {
       return all.unknown();
     }
@@ -149,7 +149,7 @@ class OwnerWalk {
     std::erase_if(sets, [&](const Object& set) {
       return !ancestors(set.meta().owners, set.ns()).contains(key);
     });
-    return m_gap ? Observed<Objects>(*m_gap) : sets;
+    return m_unknown_read ? Observed<Objects>(*m_unknown_read) : sets;
   }
 
  private:
@@ -159,15 +159,15 @@ class OwnerWalk {
       const kubeio::Owner owner = std::move(open.back());
       open.pop_back();
       const auto type = served_type(owner);
-      const std::string home = type && !type->namespaced ? "" : ns;
-      if (!keys.insert(owner_key(owner.api_version, owner.kind, home, owner.name)).second ||
+      const std::string owner_ns = type && !type->namespaced ? "" : ns;
+      if (!keys.insert(owner_key(owner.api_version, owner.kind, owner_ns, owner.name)).second ||
           !type) {
         continue;
       }
       // Deleting a CRD deletes every object of its kind.
       const std::string crd = type->plural + "." + type->group();
       keys.insert(owner_key(kinds::k_crd.api_version, kinds::k_crd.kind, "", crd));
-      const Object* object = find(*type, home, owner.name);
+      const Object* object = find(*type, owner_ns, owner.name);
       if (object == nullptr || object->is_terminating() ||
           !object->label(k_managed_label).empty()) {
         keys.insert(leaving_objects_key(crd));
@@ -184,10 +184,10 @@ class OwnerWalk {
   std::optional<ResourceType> served_type(const kubeio::Owner& owner) {
     auto type = m_view.type_of(m_member, owner.api_version, owner.kind);
     if (type.is_absent()) {
-      type = type_in_any_version(m_view, m_member, owner.api_version, owner.kind, Keep::current);
+      type = type_in_any_version(m_view, m_member, owner.api_version, owner.kind, ReadMode::watch);
     }
     if (type.is_unknown()) {
-      m_gap = type.unknown();
+      m_unknown_read = type.unknown();
     }
     // Discovery can omit a group without reporting a failure. The type of a built-in kind is then
     // guessed, so that the rest of the owner chain is still followed.
@@ -204,7 +204,7 @@ class OwnerWalk {
       const auto objects = list_metadata(m_view, m_member, type, ns);
       if (objects.is_unknown()) {
         if (!is_unserved(objects.unknown()) || !is_built_in_group(type.group())) {
-          m_gap = objects.unknown();
+          m_unknown_read = objects.unknown();
         }
         return nullptr;
       }
@@ -217,14 +217,14 @@ class OwnerWalk {
   }
 
   View& m_view;
-  Site m_member;
+  Endpoint m_member;
   std::map<std::string, std::map<std::string, Object>> m_listed;
-  std::optional<Unknown> m_gap;
+  std::optional<Unknown> m_unknown_read;
 };
 
 /// The claims that the StatefulSets of a custom resource retain. A StatefulSet retains its claims
 /// by default, and such claims have no `ownerReferences`, so they are found by name.
-Observed<Volumes> claims_retained_for(View& view, const Site& member, const Object& owner) {
+Observed<Volumes> claims_retained_for(View& view, const Endpoint& member, const Object& owner) {
   const auto sets = OwnerWalk(view, member).stateful_sets_of(owner);
   if (sets.is_unknown()) {
     return sets.unknown();
@@ -240,7 +240,7 @@ Observed<Volumes> claims_retained_for(View& view, const Site& member, const Obje
   return claims;
 }
 
-/// `where` has three lines: the `cluster` and the `identity` of the member's `Site`, and the
+/// `where` has three lines: the `cluster` and the `identity` of the member's `Endpoint`, and the
 /// namespace.
 Observed<std::map<std::string, Volumes>> read_claims_by_owner(View& view,
                                                               const std::string& where) {
@@ -248,7 +248,7 @@ Observed<std::map<std::string, Volumes>> read_claims_by_owner(View& view,
   return OwnerWalk(view, {lines.at(0), lines.at(1)}).claims_by_owner(lines.at(2));
 }
 
-Observed<Volumes> claims_under(View& view, const Site& member, const std::string& ns,
+Observed<Volumes> claims_under(View& view, const Endpoint& member, const std::string& ns,
                                const std::string& key) {
   const auto owned = view.derived<read_claims_by_owner>(
       fmt::format("{}\n{}\n{}", member.cluster, member.identity, ns));
@@ -265,7 +265,7 @@ bool is_built_in(const std::string& api_version) {
   return is_built_in_group(ResourceType{api_version}.group());
 }
 
-Observed<Volumes> volumes_on_member(View& view, const Site& member, const Object& object) {
+Observed<Volumes> volumes_on_member(View& view, const Endpoint& member, const Object& object) {
   for (const ResourceType& type : {k_claim_type, k_volume_type}) {
     if (is_kind(object, type)) {
       return Volumes{object.ref(type)};
@@ -293,7 +293,7 @@ Observed<Volumes> volumes_on_member(View& view, const Site& member, const Object
   return volumes;
 }
 
-Observed<Volumes> claims_to_collect(View& view, const Site& member, const Object& crd) {
+Observed<Volumes> claims_to_collect(View& view, const Endpoint& member, const Object& crd) {
   return is_kind(crd, kinds::k_crd)
              ? claims_under(view, member, "", leaving_objects_key(crd.name()))
              : Volumes();
@@ -317,7 +317,7 @@ std::optional<Volumes> volumes_by_kind(const Object& manifest) {
                                                                   : std::nullopt;
 }
 
-Observed<Volumes> retained_claims(View& view, const std::optional<Site>& member,
+Observed<Volumes> retained_claims(View& view, const std::optional<Endpoint>& member,
                                   const Object& object) {
   if (member && !is_built_in(object.text("apiVersion"))) {
     return claims_retained_for(view, *member, object);

@@ -24,7 +24,7 @@ using Volumes = std::vector<ObjectRef>;
 /// volume, the claims in it if it is a Namespace, and the claims, volumes, Namespaces and CRDs that
 /// it owns through any chain of `ownerReferences`. A Pod's ephemeral volumes are left out. This
 /// opens watches on the member. The result is never absent.
-[[nodiscard]] Observed<Volumes> volumes_on_member(View& view, const Site& member,
+[[nodiscard]] Observed<Volumes> volumes_on_member(View& view, const Endpoint& member,
                                                   const Object& object);
 /// Like `volumes_on_member`, from the manifest alone. Returns nothing for a kind that may own
 /// claims which its manifest does not name.
@@ -32,13 +32,13 @@ using Volumes = std::vector<ObjectRef>;
 
 /// The claims owned by those custom resources of the CRD that were propagated or are already
 /// deleted. The list is empty if `crd` is any other kind.
-[[nodiscard]] Observed<Volumes> claims_to_collect(View& view, const Site& member,
+[[nodiscard]] Observed<Volumes> claims_to_collect(View& view, const Endpoint& member,
                                                   const Object& crd);
 
 /// The claims that a StatefulSet has created and that remain after it is deleted. For a custom
 /// resource, those of the StatefulSets that it owns. Without `member`, a StatefulSet's claim names
 /// are derived from its replicas, and a custom resource has none. The result is never absent.
-[[nodiscard]] Observed<Volumes> retained_claims(View& view, const std::optional<Site>& member,
+[[nodiscard]] Observed<Volumes> retained_claims(View& view, const std::optional<Endpoint>& member,
                                                 const Object& object);
 
 }  // namespace core::removal

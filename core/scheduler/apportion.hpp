@@ -12,7 +12,8 @@ namespace core {
 
 /// Divides `count` in proportion to the targets' replicas, with the scheduler's rounding. Every
 /// target is in the result, even if its share is zero.
-[[nodiscard]] std::vector<Target> apportion_like(std::vector<Target> targets, std::int64_t count,
-                                                 const std::string& uid);
+[[nodiscard]] std::vector<TargetCluster> divide_proportionally(std::vector<TargetCluster> targets,
+                                                               std::int64_t count,
+                                                               const std::string& uid);
 
 }  // namespace core

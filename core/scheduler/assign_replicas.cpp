@@ -30,12 +30,12 @@ using Shares = std::vector<Share>;
 /// whether names ascend or descend, so that no cluster wins the ties of every workload.
 void apportion(Shares& shares, std::int64_t count, const std::string& uid) {
   const bool descending = !uid.empty() && fnv1a(uid) % 2 == 1;
-  const auto claim = [](const Share& share) {
+  const auto priority = [](const Share& share) {
     return static_cast<double>(share.weight) / static_cast<double>((2 * share.seats) + 1);
   };
   const auto comes_first = [&](const Share& a, const Share& b) {
-    if (claim(a) != claim(b)) {
-      return claim(a) > claim(b);
+    if (priority(a) != priority(b)) {
+      return priority(a) > priority(b);
     }
     if (a.seats != b.seats) {
       return a.seats < b.seats;
@@ -62,16 +62,16 @@ void apportion(Shares& shares, std::int64_t count, const std::string& uid) {
   }
 }
 
-Result<Shares> by_static_weight(const Demand& demand, const Candidates& chosen) {
+Result<Shares> by_static_weight(const ScheduleRequest& request, const Candidates& chosen) {
   Shares open;
   for (const Candidate& candidate : chosen) {
     Share& share = open.emplace_back(Share{.cluster = candidate.cluster->name});
-    for (const Weight& weight : demand.placement.weights) {
+    for (const StaticClusterWeight& weight : request.placement.weights) {
       if (weight.clusters.matches(*candidate.cluster)) {
         share.weight = std::max(share.weight, weight.weight);
       }
     }
-    if (candidate.closed) {
+    if (candidate.takes_no_more) {
       share.limit = candidate.assigned;
     }
   }
@@ -84,8 +84,8 @@ Result<Shares> by_static_weight(const Demand& demand, const Candidates& chosen) 
   // A cluster that would exceed its limit is fixed at the limit, and the remaining replicas are
   // divided again among the others.
   Shares held;
-  for (std::int64_t count = demand.replicas; !open.empty();) {
-    apportion(open, count, demand.resource.uid);
+  for (std::int64_t count = request.replicas; !open.empty();) {
+    apportion(open, count, request.resource.uid);
     const auto over = std::find_if(open.begin(), open.end(),
                                    [](const Share& share) { return share.seats > share.limit; });
     if (over == open.end()) {
@@ -114,46 +114,46 @@ void aggregate(Shares& shares, std::int64_t count) {
   }
 }
 
-Result<Shares> by_room(const Demand& demand, const Candidates& chosen) {
+Result<Shares> by_available_replicas(const ScheduleRequest& request, const Candidates& chosen) {
   std::int64_t assigned = 0;
   for (const Candidate& candidate : chosen) {
     assigned += candidate.assigned;
   }
-  const bool grows = !demand.fresh && assigned <= demand.replicas;
-  const std::int64_t count = grows ? demand.replicas - assigned : demand.replicas;
+  const bool grows = !request.fresh && assigned <= request.replicas;
+  const std::int64_t count = grows ? request.replicas - assigned : request.replicas;
   Shares shares;
-  std::int64_t room = 0;
+  std::int64_t available_replicas = 0;
   for (const Candidate& candidate : chosen) {
     Share& share = shares.emplace_back(Share{.cluster = candidate.cluster->name});
     if (grows) {
-      share.weight = candidate.room;
+      share.weight = candidate.available_replicas;
       share.kept = candidate.assigned;
     } else {
-      share.weight = demand.fresh ? candidate.available() : candidate.assigned;
+      share.weight = request.fresh ? candidate.capacity() : candidate.assigned;
     }
-    room += share.weight;
+    available_replicas += share.weight;
   }
-  if (room < count) {
+  if (available_replicas < count) {
     return fail({.cause = fmt::format("the clusters have no room for {} replicas", count)});
   }
-  if (demand.placement.division == Division::aggregated) {
-    if (!grows && !demand.fresh) {
+  if (request.placement.division == Division::aggregated) {
+    if (!grows && !request.fresh) {
       // In a scale-down, ties are broken by name, which is the order of the binding's clusters.
       std::sort(shares.begin(), shares.end(),
                 [](const Share& a, const Share& b) { return a.cluster < b.cluster; });
     }
     aggregate(shares, count);
   }
-  apportion(shares, count, demand.resource.uid);
+  apportion(shares, count, request.resource.uid);
   return shares;
 }
 
 }  // namespace
 
-std::vector<Target> apportion_like(std::vector<Target> targets, std::int64_t count,
-                                   const std::string& uid) {
+std::vector<TargetCluster> divide_proportionally(std::vector<TargetCluster> targets,
+                                                 std::int64_t count, const std::string& uid) {
   Shares shares;
-  for (const Target& target : targets) {
+  for (const TargetCluster& target : targets) {
     shares.push_back({.cluster = target.name, .weight = target.replicas});
   }
   apportion(shares, count, uid);
@@ -163,12 +163,13 @@ std::vector<Target> apportion_like(std::vector<Target> targets, std::int64_t cou
   return targets;
 }
 
-Result<std::vector<Target>> divide(const Demand& demand, const Candidates& chosen) {
-  std::vector<Target> targets;
-  if (demand.is_divided()) {
-    const auto shares = demand.placement.division == Division::static_weight
-                            ? by_static_weight(demand, chosen)
-                            : by_room(demand, chosen);
+Result<std::vector<TargetCluster>> assign_replicas(const ScheduleRequest& request,
+                                                   const Candidates& chosen) {
+  std::vector<TargetCluster> targets;
+  if (request.is_divided()) {
+    const auto shares = request.placement.division == Division::static_weight
+                            ? by_static_weight(request, chosen)
+                            : by_available_replicas(request, chosen);
     if (!shares) {
       return fail(shares.error());
     }
@@ -177,11 +178,11 @@ Result<std::vector<Target>> divide(const Demand& demand, const Candidates& chose
     }
   } else {
     for (const Candidate& candidate : chosen) {
-      targets.push_back({candidate.cluster->name, demand.replicas});
+      targets.push_back({candidate.cluster->name, request.replicas});
     }
   }
-  if (demand.is_workload()) {
-    std::erase_if(targets, [](const Target& target) { return target.replicas <= 0; });
+  if (request.is_workload()) {
+    std::erase_if(targets, [](const TargetCluster& target) { return target.replicas <= 0; });
   }
   std::sort(targets.begin(), targets.end());
   return targets;

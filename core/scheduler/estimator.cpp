@@ -68,7 +68,8 @@ Milli fitting_in_grades(const Json& cluster, const Amounts& request) {
 
 }  // namespace
 
-std::int64_t room_in(const Cluster& cluster, const std::optional<Object>& requirements) {
+std::int64_t estimate_available_replicas(const Cluster& cluster,
+                                         const std::optional<Object>& requirements) {
   const Json& json = cluster.object.json();
   const Json& summary = at(json, "status.resourceSummary");
   Amounts free = amounts_at(summary, "allocatable");
@@ -77,15 +78,16 @@ std::int64_t room_in(const Cluster& cluster, const std::optional<Object>& requir
       free[resource] -= taken;
     }
   }
-  Milli room = units("pods", free["pods"]);
+  Milli available_replicas = units("pods", free["pods"]);
   if (requirements) {
     const Amounts request = amounts_at(requirements->json(), "resourceRequest");
     const bool graded = !items_at(summary, "allocatableModelings").empty() &&
                         !items_at(json, "spec.resourceModels").empty();
-    room = graded ? std::min(room, fitting_in_grades(json, request)) : fitting(free, request, room);
+    available_replicas = graded ? std::min(available_replicas, fitting_in_grades(json, request))
+                                : fitting(free, request, available_replicas);
   }
   return static_cast<std::int64_t>(
-      std::clamp<Milli>(room, 0, std::numeric_limits<std::int32_t>::max()));
+      std::clamp<Milli>(available_replicas, 0, std::numeric_limits<std::int32_t>::max()));
 }
 
 }  // namespace core

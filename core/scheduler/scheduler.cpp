@@ -43,132 +43,137 @@ bool lacks_field(const Cluster& cluster, const std::string& field) {
 
 /// The filters that apply only to a cluster that is not a target yet. They keep a workload off a
 /// cluster, but never move one away.
-std::optional<std::string> refusal_of_entry(const Demand& demand, const Cluster& cluster,
-                                            const Guards& guards, Assume assume) {
-  const bool pardoned = assume == Assume::health;
-  const auto& tolerations = demand.placement.tolerations;
+std::optional<std::string> filter_new_target(const ScheduleRequest& request, const Cluster& cluster,
+                                             const Guards& guards, Assume assume) {
+  const bool assumes_healthy = assume == Assume::health;
+  const auto& tolerations = request.placement.tolerations;
   for (const Taint& taint : cluster.taints) {
     const bool from_health =
         taint.key == k_not_ready_taint || taint.key == k_unreachable_taint || !cluster.is_ready();
-    if (taint.effect != "PreferNoSchedule" && !(pardoned && from_health) &&
+    if (taint.effect != "PreferNoSchedule" && !(assumes_healthy && from_health) &&
         std::none_of(tolerations.begin(), tolerations.end(),
                      [&](const Toleration& toleration) { return toleration.tolerates(taint); })) {
       return fmt::format("has the taint {}:{}", taint.key, taint.effect);
     }
   }
-  if (guards.needs_destination && demand.is_workload() && !cluster.is_ready() && !pardoned) {
+  if (guards.needs_destination && request.is_workload() && !cluster.is_ready() &&
+      !assumes_healthy) {
     return "is not ready";
   }
-  if (!serves(cluster, demand.resource) && !(pardoned && is_partly_discovered(cluster))) {
-    return fmt::format("does not serve {} {}", demand.resource.api_version, demand.resource.kind);
+  if (!serves(cluster, request.resource) && !(assumes_healthy && is_partly_discovered(cluster))) {
+    return fmt::format("does not serve {} {}", request.resource.api_version, request.resource.kind);
   }
   return std::nullopt;
 }
 
 /// One run of the scheduler, with its inputs.
-struct Round {
-  const Demand& demand;
+struct SchedulingRun {
+  const ScheduleRequest& request;
   const Fleet& fleet;
   const Guards& guards;
   Assume assume = Assume::nothing;
 
-  [[nodiscard]] std::optional<std::string> refusal(const Affinity& affinity,
-                                                   const Cluster& cluster) const {
+  [[nodiscard]] std::optional<std::string> filter_cluster(const ClusterAffinity& affinity,
+                                                          const Cluster& cluster) const {
     if (cluster.object.is_terminating()) {
       return "is being deleted";
     }
     if (!affinity.matches(cluster)) {
       return "does not match the affinity";
     }
-    for (const Spread& spread : demand.placement.spreads) {
+    for (const SpreadConstraint& spread : request.placement.spreads) {
       if (lacks_field(cluster, spread.field)) {
         return "has no " + spread.field;
       }
     }
-    if (kubeio::contains(demand.barred, cluster.name)) {
+    if (kubeio::contains(request.excluded_clusters, cluster.name)) {
       return "is being evicted from";
     }
-    if (find_target(demand.current, cluster.name) != nullptr) {
+    if (find_target(request.current, cluster.name) != nullptr) {
       return std::nullopt;
     }
-    return refusal_of_entry(demand, cluster, guards, assume);
+    return filter_new_target(request, cluster, guards, assume);
   }
 
-  [[nodiscard]] Candidate measure(const Cluster& cluster) const {
-    const Target* target = find_target(demand.current, cluster.name);
-    Candidate candidate{
-        .cluster = &cluster,
-        .is_target = target != nullptr,
-        .assigned = target != nullptr ? target->replicas : 0,
-        .closed = guards.needs_destination && assume == Assume::nothing && !cluster.is_ready()};
-    if (demand.replicas == 0) {
-      candidate.room = std::numeric_limits<std::int32_t>::max();
-    } else if (!candidate.closed) {
-      candidate.room = room_in(cluster, demand.requirements);
+  [[nodiscard]] Candidate make_candidate(const Cluster& cluster) const {
+    const TargetCluster* target = find_target(request.current, cluster.name);
+    Candidate candidate{.cluster = &cluster,
+                        .is_target = target != nullptr,
+                        .assigned = target != nullptr ? target->replicas : 0,
+                        .takes_no_more = guards.needs_destination && assume == Assume::nothing &&
+                                         !cluster.is_ready()};
+    if (request.replicas == 0) {
+      candidate.available_replicas = std::numeric_limits<std::int32_t>::max();
+    } else if (!candidate.takes_no_more) {
+      candidate.available_replicas = estimate_available_replicas(cluster, request.requirements);
     }
     return candidate;
   }
 
-  /// The current targets, without the clusters that are deleted, terminating or in `barred`.
-  [[nodiscard]] std::vector<Target> standing() const {
-    std::vector<Target> targets = demand.current;
-    std::erase_if(targets, [&](const Target& target) {
+  /// The current targets, without the clusters that are deleted, terminating or in
+  /// `excluded_clusters`.
+  [[nodiscard]] std::vector<TargetCluster> remaining_targets() const {
+    std::vector<TargetCluster> targets = request.current;
+    std::erase_if(targets, [&](const TargetCluster& target) {
       const Cluster* cluster = find_cluster(fleet, target.name);
       return cluster == nullptr || cluster->object.is_terminating() ||
-             kubeio::contains(demand.barred, target.name);
+             kubeio::contains(request.excluded_clusters, target.name);
     });
     std::sort(targets.begin(), targets.end());
     return targets;
   }
 
-  [[nodiscard]] Schedule failure(Verdict verdict, std::string message) const {
-    return {.verdict = verdict,
-            .targets = verdict == Verdict::no_cluster_fit ? std::vector<Target>() : standing(),
-            .affinity = demand.affinity,
+  [[nodiscard]] Schedule failure(ScheduleOutcome outcome, std::string message) const {
+    return {.outcome = outcome,
+            .targets = outcome == ScheduleOutcome::no_cluster_fit ? std::vector<TargetCluster>()
+                                                                  : remaining_targets(),
+            .affinity = request.affinity,
             .message = std::move(message)};
   }
 
   /// Keeps a workload that is not divided on its current clusters if they are all still eligible,
   /// instead of swapping some for better ones. Region scores follow the clusters' load, and the
   /// scheduler runs on every change of load, so the workload would otherwise keep moving.
-  [[nodiscard]] Candidates without_moves(const Candidates& eligible, Candidates chosen) const {
+  [[nodiscard]] Candidates keep_current_clusters(const Candidates& eligible,
+                                                 Candidates chosen) const {
     const auto is_target = [](const Candidate& candidate) { return candidate.is_target; };
     Candidates current = eligible;
     std::erase_if(current, std::not_fn(is_target));
     const bool moves = chosen.size() >= current.size() &&
                        std::count_if(chosen.begin(), chosen.end(), is_target) < std::ssize(current);
-    const bool is_settled = !demand.is_divided() && !demand.placement_changed && !demand.fresh &&
-                            current.size() == demand.current.size();
+    const bool is_settled = !request.is_divided() && !request.placement_changed && !request.fresh &&
+                            current.size() == request.current.size();
     return moves && is_settled ? current : std::move(chosen);
   }
 
-  [[nodiscard]] std::string refusals(const Affinity& affinity) const {
+  [[nodiscard]] std::string describe_filter_failures(const ClusterAffinity& affinity) const {
     std::vector<std::string> all;
     for (const Cluster& cluster : fleet) {
       // The clusters that match the affinity are listed first, because their reasons matter most.
       all.insert(affinity.matches(cluster) ? all.begin() : all.end(),
-                 cluster.name + " " + refusal(affinity, cluster).value_or(""));
+                 cluster.name + " " + filter_cluster(affinity, cluster).value_or(""));
     }
     return all.empty() ? "no cluster is attached" : kubeio::first_few(all);
   }
 
-  [[nodiscard]] Schedule within(const Affinity& affinity) const {
+  [[nodiscard]] Schedule schedule_within(const ClusterAffinity& affinity) const {
     Candidates eligible;
     for (const Cluster& cluster : fleet) {
-      if (affinity.matches(cluster) && !refusal(affinity, cluster)) {
-        eligible.push_back(measure(cluster));
+      if (affinity.matches(cluster) && !filter_cluster(affinity, cluster)) {
+        eligible.push_back(make_candidate(cluster));
       }
     }
     if (eligible.empty()) {
-      return failure(Verdict::no_cluster_fit, "no cluster fits: " + refusals(affinity));
+      return failure(ScheduleOutcome::no_cluster_fit,
+                     "no cluster fits: " + describe_filter_failures(affinity));
     }
-    const auto chosen = spread(demand, eligible);
+    const auto chosen = select_clusters(request, eligible);
     if (!chosen) {
-      return failure(Verdict::scheduler_error, chosen.error().cause);
+      return failure(ScheduleOutcome::scheduler_error, chosen.error().cause);
     }
-    const auto targets = divide(demand, without_moves(eligible, *chosen));
+    const auto targets = assign_replicas(request, keep_current_clusters(eligible, *chosen));
     if (!targets) {
-      return failure(Verdict::unschedulable, targets.error().cause);
+      return failure(ScheduleOutcome::unschedulable, targets.error().cause);
     }
     return {.targets = *targets, .affinity = affinity.name};
   }
@@ -177,20 +182,20 @@ struct Round {
   /// cannot write the binding's status together with its spec. Until the status catches up, the
   /// affinity in use is therefore the one that matches all the clusters that the command has
   /// chosen.
-  [[nodiscard]] std::optional<std::size_t> followed_affinity() const {
-    const auto& all = demand.placement.affinities;
-    if (all.size() < 2 || !guards.needs_destination || demand.barred.empty() ||
-        demand.current.empty() || demand.fresh || demand.placement_changed) {
+  [[nodiscard]] std::optional<std::size_t> affinity_of_current_targets() const {
+    const auto& all = request.placement.affinities;
+    if (all.size() < 2 || !guards.needs_destination || request.excluded_clusters.empty() ||
+        request.current.empty() || request.fresh || request.placement_changed) {
       return std::nullopt;
     }
     std::optional<std::size_t> found;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      const auto is_covered = [&](const Target& target) {
+      const auto is_covered = [&](const TargetCluster& target) {
         const Cluster* cluster = find_cluster(fleet, target.name);
         return cluster != nullptr && all[i].matches(*cluster);
       };
-      if (std::all_of(demand.current.begin(), demand.current.end(), is_covered) &&
-          (!found || all[i].name == demand.affinity)) {
+      if (std::all_of(request.current.begin(), request.current.end(), is_covered) &&
+          (!found || all[i].name == request.affinity)) {
         found = i;
       }
     }
@@ -200,19 +205,19 @@ struct Round {
   /// Tries the affinities in order, starting with the one in use. Earlier affinities are tried
   /// last, and only in an eviction or for a workload that has no cluster.
   [[nodiscard]] Schedule run() const {
-    const auto& affinities = demand.placement.affinities;
+    const auto& affinities = request.placement.affinities;
     std::size_t first = 0;
-    for (std::size_t i = 0; i < affinities.size() && !demand.fresh; ++i) {
-      first = affinities[i].name == demand.affinity ? i : first;
+    for (std::size_t i = 0; i < affinities.size() && !request.fresh; ++i) {
+      first = affinities[i].name == request.affinity ? i : first;
     }
-    first = followed_affinity().value_or(first);
-    const bool wraps = guards.needs_destination && (demand.evicting || demand.current.empty());
-    Schedule result = within(affinities[first]);
+    first = affinity_of_current_targets().value_or(first);
+    const bool wraps = guards.needs_destination && (request.evicting || request.current.empty());
+    Schedule result = schedule_within(affinities[first]);
     for (std::size_t i = first + 1; i < affinities.size() + (wraps ? first : 0); ++i) {
       if (result.succeeded()) {
         break;
       }
-      if (Schedule next = within(affinities[i % affinities.size()]); next.succeeded()) {
+      if (Schedule next = schedule_within(affinities[i % affinities.size()]); next.succeeded()) {
         result = std::move(next);
       }
     }
@@ -220,9 +225,9 @@ struct Round {
   }
 };
 
-std::vector<std::string> dropped(const std::vector<Target>& before, const Schedule& after) {
+std::vector<std::string> dropped(const std::vector<TargetCluster>& before, const Schedule& after) {
   std::vector<std::string> names;
-  for (const Target& target : before) {
+  for (const TargetCluster& target : before) {
     if (find_target(after.targets, target.name) == nullptr) {
       names.push_back(target.name);
     }
@@ -232,27 +237,28 @@ std::vector<std::string> dropped(const std::vector<Target>& before, const Schedu
 
 }  // namespace
 
-Schedule schedule(const Demand& demand, const Fleet& fleet, const Guards& guards) {
-  const Round round{demand, fleet, guards};
-  const std::vector<Target> standing = round.standing();
+Schedule schedule(const ScheduleRequest& request, const Fleet& fleet, const Guards& guards) {
+  const SchedulingRun scheduling{request, fleet, guards};
+  const std::vector<TargetCluster> remaining_targets = scheduling.remaining_targets();
   // A divided workload whose replicas are all assigned stays as it is. That needs at least one
   // target, or a workload with zero replicas and no cluster would count as scheduled.
-  if (demand.is_divided() && !demand.placement_changed && !demand.fresh && !standing.empty() &&
-      standing.size() == demand.current.size() && total_replicas(standing) == demand.replicas) {
-    return {.targets = standing, .affinity = demand.affinity};
+  if (request.is_divided() && !request.placement_changed && !request.fresh &&
+      !remaining_targets.empty() && remaining_targets.size() == request.current.size() &&
+      total_replicas(remaining_targets) == request.replicas) {
+    return {.targets = remaining_targets, .affinity = request.affinity};
   }
-  Schedule result = round.run();
-  const std::vector<std::string> losers = dropped(standing, result);
-  if (losers.empty() || demand.evicting || !guards.health_moves_nothing) {
+  Schedule result = scheduling.run();
+  const std::vector<std::string> dropped_clusters = dropped(remaining_targets, result);
+  if (dropped_clusters.empty() || request.evicting || !guards.respects_failover_gate) {
     return result;
   }
   // Outside an eviction, a cluster may lose the workload only if it would also lose it with every
   // cluster healthy.
-  const Schedule imagined = Round{demand, fleet, guards, Assume::health}.run();
-  for (const std::string& name : losers) {
-    if (find_target(imagined.targets, name) != nullptr) {
-      return round.failure(
-          Verdict::unschedulable,
+  const Schedule if_healthy = SchedulingRun{request, fleet, guards, Assume::health}.run();
+  for (const std::string& name : dropped_clusters) {
+    if (find_target(if_healthy.targets, name) != nullptr) {
+      return scheduling.failure(
+          ScheduleOutcome::unschedulable,
           fmt::format(
               "the workload is kept on {}: it would move only because a cluster is not healthy",
               name));
@@ -261,9 +267,10 @@ Schedule schedule(const Demand& demand, const Fleet& fleet, const Guards& guards
   return result;
 }
 
-std::optional<std::string> refusal(const Demand& demand, const Affinity& affinity,
-                                   const Cluster& cluster, const Guards& guards) {
-  return Round{demand, {}, guards}.refusal(affinity, cluster);
+std::optional<std::string> filter_cluster(const ScheduleRequest& request,
+                                          const ClusterAffinity& affinity, const Cluster& cluster,
+                                          const Guards& guards) {
+  return SchedulingRun{request, {}, guards}.filter_cluster(affinity, cluster);
 }
 
 const Cluster* find_cluster(const Fleet& fleet, const std::string& name) {
@@ -272,9 +279,9 @@ const Cluster* find_cluster(const Fleet& fleet, const std::string& name) {
   return found == fleet.end() ? nullptr : &*found;
 }
 
-std::int64_t total_replicas(const std::vector<Target>& targets) {
+std::int64_t total_replicas(const std::vector<TargetCluster>& targets) {
   std::int64_t total = 0;
-  for (const Target& target : targets) {
+  for (const TargetCluster& target : targets) {
     total += target.replicas;
   }
   return total;

@@ -17,15 +17,15 @@ namespace core {
 using Fleet = std::vector<Cluster>;
 
 /// The input of the scheduler: what is to be placed, and where it is now.
-struct Demand {
+struct ScheduleRequest {
   TemplateRef resource;
   Placement placement;
   std::int64_t replicas = 0;
   std::optional<Object> requirements;  ///< What one replica needs.
-  std::vector<Target> current;         ///< The clusters that the binding has now.
+  std::vector<TargetCluster> current;  ///< The clusters that the binding has now.
   std::string affinity;                ///< The name of the `clusterAffinities` term in use.
   /// Clusters that must not be chosen, such as those with an eviction task.
-  std::vector<std::string> barred;
+  std::vector<std::string> excluded_clusters;
   bool placement_changed = false;
   bool fresh = false;  ///< A rebalance was requested, so the current placement is not preserved.
   /// This is an eviction, so the workload may leave a cluster because of cluster health.
@@ -40,27 +40,30 @@ struct Demand {
 };
 
 /// The reasons that a binding's `Scheduled` condition can have.
-enum class Verdict { success, no_cluster_fit, unschedulable, scheduler_error };
+enum class ScheduleOutcome { success, no_cluster_fit, unschedulable, scheduler_error };
 
 struct Schedule {
-  Verdict verdict = Verdict::success;
+  ScheduleOutcome outcome = ScheduleOutcome::success;
   /// Sorted by name. After a failure this is empty if no cluster fits, and is otherwise the current
   /// targets without those that are deleted or must not be chosen.
-  std::vector<Target> targets;
+  std::vector<TargetCluster> targets;
   std::string affinity;
   std::string message;  ///< Why scheduling failed.
 
-  [[nodiscard]] bool succeeded() const { return verdict == Verdict::success; }
+  [[nodiscard]] bool succeeded() const { return outcome == ScheduleOutcome::success; }
 };
 
-[[nodiscard]] Schedule schedule(const Demand& demand, const Fleet& fleet, const Guards& guards);
+[[nodiscard]] Schedule schedule(const ScheduleRequest& request, const Fleet& fleet,
+                                const Guards& guards);
 
 /// Runs the filters on a cluster. Returns nothing if the cluster passes, or else the first failure,
 /// worded to follow the cluster's name: "is being deleted".
-[[nodiscard]] std::optional<std::string> refusal(const Demand& demand, const Affinity& affinity,
-                                                 const Cluster& cluster, const Guards& guards);
+[[nodiscard]] std::optional<std::string> filter_cluster(const ScheduleRequest& request,
+                                                        const ClusterAffinity& affinity,
+                                                        const Cluster& cluster,
+                                                        const Guards& guards);
 
 [[nodiscard]] const Cluster* find_cluster(const Fleet& fleet, const std::string& name);
-[[nodiscard]] std::int64_t total_replicas(const std::vector<Target>& targets);
+[[nodiscard]] std::int64_t total_replicas(const std::vector<TargetCluster>& targets);
 
 }  // namespace core

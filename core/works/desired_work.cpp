@@ -83,21 +83,21 @@ Json with_entries(const Json& map, const Json& entries) {
 /// Generates a Work's permanent ID in the format of the UUID that Karmada's webhook would assign.
 /// The ID is derived from the template's UID and the Work's namespace and name, so that recreating
 /// a Work does not change the label on the member object.
-std::string derive_id(const WorkDraft& draft, const ObjectRef& ref) {
+std::string derive_id(const DesiredWork& desired, const ObjectRef& ref) {
   const auto part = [&](int number) {
-    return fnv1a(fmt::format("{} {} {} {}", number, draft.resource.uid(), ref.ns, ref.name));
+    return fnv1a(fmt::format("{} {} {} {}", number, desired.resource.uid(), ref.ns, ref.name));
   };
   return fmt::format("{:08x}-{:04x}-8{:03x}-8{:03x}-{:04x}{:08x}", part(0), part(1) >> 16U,
                      part(1) & 0xfffU, part(2) & 0xfffU, part(2) >> 16U, part(3));
 }
 
-Json build_manifest(const WorkDraft& draft, const ObjectRef& ref, const Json& id) {
-  Json manifest = pruned(draft.resource);
+Json build_manifest(const DesiredWork& desired, const ObjectRef& ref, const Json& id) {
+  Json manifest = pruned(desired.resource);
   Json& labels = object_at(manifest, "metadata.labels");
   labels[k_managed_label] = "true";
   labels[k_work_id_label] = id;
   Json& annotations = object_at(manifest, k_annotations);
-  annotations[k_template_uid_annotation] = draft.resource.uid();
+  annotations[k_template_uid_annotation] = desired.resource.uid();
   annotations[k_work_name_annotation] = ref.name;
   annotations[k_work_namespace_annotation] = ref.ns;
   annotations[k_managed_labels_annotation] = key_list(labels);
@@ -107,7 +107,7 @@ Json build_manifest(const WorkDraft& draft, const ObjectRef& ref, const Json& id
   return manifest;
 }
 
-bool differs_in_setup(const Object& before, const Object& after) {
+bool differs_in_config(const Object& before, const Object& after) {
   return before.uid() != after.uid() || before.is_terminating() != after.is_terminating() ||
          !kubeio::is_same_map(before.meta().labels, after.meta().labels) ||
          !kubeio::is_same_map(before.meta().annotations, after.meta().annotations) ||
@@ -115,8 +115,9 @@ bool differs_in_setup(const Object& before, const Object& after) {
          read_cluster(before).is_ready() != read_cluster(after).is_ready();
 }
 
-Observed<std::shared_ptr<const Cluster>> read_setup(View& view, const std::string& name) {
-  const auto found = view.get(k_hub, {kinds::k_cluster, "", name}, k_cluster_setup);
+Observed<std::shared_ptr<const Cluster>> read_cluster_config(View& view, const std::string& name) {
+  const auto found =
+      view.get(k_control_plane, {kinds::k_cluster, "", name}, k_cluster_config_changed);
   if (found.is_unknown()) {
     return found.unknown();
   }
@@ -126,49 +127,49 @@ Observed<std::shared_ptr<const Cluster>> read_setup(View& view, const std::strin
   return std::make_shared<const Cluster>(read_cluster(*found));
 }
 
-Observed<bool> has_open_space(View& view, const std::string& cluster) {
-  const auto space =
-      view.get(k_hub, {kinds::k_namespace, "", execution_namespace(cluster)}, Keep::kind);
-  if (space.is_unknown()) {
-    return space.unknown();
+Observed<bool> has_active_execution_namespace(View& view, const std::string& cluster) {
+  const auto ns_object = view.get(
+      k_control_plane, {kinds::k_namespace, "", execution_namespace(cluster)}, ReadMode::watch_all);
+  if (ns_object.is_unknown()) {
+    return ns_object.unknown();
   }
-  return space.is_present() && !space->is_terminating();
+  return ns_object.is_present() && !ns_object->is_terminating();
 }
 
 }  // namespace
 
-const Facet k_cluster_setup{"setup", differs_in_setup};
+const Predicate k_cluster_config_changed{"setup", differs_in_config};
 
-ObjectRef WorkDraft::ref() const {
+ObjectRef DesiredWork::ref() const {
   return work_ref(cluster, template_ref(resource), binding_name);
 }
 
-std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
-                               const std::string& reason) {
-  const ObjectRef ref = existing != nullptr ? existing->ref({}) : draft.ref();
+std::optional<Step> create_or_update_work(const DesiredWork& desired, const Object* existing,
+                                          const std::string& reason) {
+  const ObjectRef ref = existing != nullptr ? existing->ref({}) : desired.ref();
   const Object before = existing != nullptr ? *existing : Object();
-  Json labels = with_entries(before.meta().labels, draft.labels);
+  Json labels = with_entries(before.meta().labels, desired.labels);
   if (!labels.contains(k_work_id_label)) {
-    labels[k_work_id_label] = derive_id(draft, ref);
+    labels[k_work_id_label] = derive_id(desired, ref);
   }
-  Json annotations = with_entries(before.meta().annotations, draft.annotations);
+  Json annotations = with_entries(before.meta().annotations, desired.annotations);
   for (const char* key :
        {k_overrides_annotation, k_cluster_overrides_annotation, k_saved_binding_annotation}) {
-    if (!draft.annotations.contains(key)) {
+    if (!desired.annotations.contains(key)) {
       annotations.erase(key);
     }
   }
-  if (existing == nullptr && !draft.scripts.empty()) {
-    annotations[k_scripts_annotation] = draft.scripts;
+  if (existing == nullptr && !desired.scripts.empty()) {
+    annotations[k_scripts_annotation] = desired.scripts;
   }
   Json spec;
   spec["workload"]["manifests"].push_back(
-      build_manifest(draft, ref, *labels.find(k_work_id_label)));
-  if (draft.suspended) {
-    spec["suspendDispatching"] = *draft.suspended;
+      build_manifest(desired, ref, *labels.find(k_work_id_label)));
+  if (desired.suspended) {
+    spec["suspendDispatching"] = *desired.suspended;
   }
-  if (draft.preserve) {
-    spec["preserveResourcesOnDeletion"] = *draft.preserve;
+  if (desired.preserve) {
+    spec["preserveResourcesOnDeletion"] = *desired.preserve;
   }
   const Json& old_spec = at(before.json(), "spec");
   if (kubeio::is_same_map(labels, before.meta().labels) &&
@@ -188,17 +189,17 @@ std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
     metadata["finalizers"].push_back(k_work_finalizer);
   }
   if (existing != nullptr) {
-    return steps::update(k_hub, kinds::k_work, before, work, reason);
+    return steps::update(k_control_plane, kinds::k_work, before, work, reason);
   }
-  if (draft.owner) {
-    Json owner = pick(draft.owner->json(), {"apiVersion", "kind"});
-    owner.update({{"name", draft.owner->name()},
-                  {"uid", draft.owner->uid()},
+  if (desired.owner) {
+    Json owner = pick(desired.owner->json(), {"apiVersion", "kind"});
+    owner.update({{"name", desired.owner->name()},
+                  {"uid", desired.owner->uid()},
                   {"controller", true},
                   {"blockOwnerDeletion", true}});
     metadata["ownerReferences"].push_back(std::move(owner));
   }
-  return steps::create(k_hub, kinds::k_work, work, reason);
+  return steps::create(k_control_plane, kinds::k_work, work, reason);
 }
 
 Json pruned(const Object& resource) {
@@ -213,11 +214,13 @@ std::string cluster_of_work(const std::string& ns) {
 }
 
 Observed<std::shared_ptr<const Cluster>> watch_cluster(View& view, const std::string& name) {
-  return name.empty() ? Absent() : *view.derived<read_setup>(name);
+  return name.empty() ? Absent() : *view.derived<read_cluster_config>(name);
 }
 
-Observed<bool> takes_works(View& view, const Cluster& cluster) {
-  return cluster.object.is_terminating() ? false : *view.derived<has_open_space>(cluster.name);
+Observed<bool> accepts_works(View& view, const Cluster& cluster) {
+  return cluster.object.is_terminating()
+             ? false
+             : *view.derived<has_active_execution_namespace>(cluster.name);
 }
 
 }  // namespace core

@@ -12,9 +12,9 @@
 // together.
 namespace core {
 
-/// The desired state of a Work. `write_work` prunes the manifest and adds the labels and
+/// The desired state of a Work. `create_or_update_work` prunes the manifest and adds the labels and
 /// annotations that every Work gets.
-struct WorkDraft {
+struct DesiredWork {
   std::string cluster;
   Object resource;  ///< The template, with its replicas and overrides for this cluster.
   Json labels;
@@ -33,8 +33,9 @@ struct WorkDraft {
 
 /// Returns the step that creates or updates the Work, or nothing if the Work is up to date.
 /// `existing` is null if there is no Work yet, and must not be terminating.
-[[nodiscard]] std::optional<Step> write_work(const WorkDraft& draft, const Object* existing,
-                                             const std::string& reason);
+[[nodiscard]] std::optional<Step> create_or_update_work(const DesiredWork& desired,
+                                                        const Object* existing,
+                                                        const std::string& reason);
 
 /// The template without the fields that the control plane's API server filled in, like Karmada's
 /// RemoveIrrelevantFields.
@@ -45,12 +46,13 @@ struct WorkDraft {
 
 /// Matches the changes to a Cluster that affect its Works: its UID, deletion, labels, annotations,
 /// spec and readiness. Heartbeats and resource usage do not match.
-extern const Facet k_cluster_setup;
-/// Reads a Cluster. Only a change that matches `k_cluster_setup` triggers another reconcile.
+extern const Predicate k_cluster_config_changed;
+/// Reads a Cluster. Only a change that matches `k_cluster_config_changed` triggers another
+/// reconcile.
 [[nodiscard]] Observed<std::shared_ptr<const Cluster>> watch_cluster(View& view,
                                                                      const std::string& name);
 /// Whether Works may be created for the cluster: its execution namespace exists, and neither that
 /// namespace nor the Cluster is terminating.
-[[nodiscard]] Observed<bool> takes_works(View& view, const Cluster& cluster);
+[[nodiscard]] Observed<bool> accepts_works(View& view, const Cluster& cluster);
 
 }  // namespace core

@@ -9,19 +9,19 @@ namespace {
 
 using kubeio::integer_at;
 
-Result<> set_replicas(Json& manifest, const Sources& sources, const std::string& cluster) {
-  const Binding& binding = sources.binding;
+Result<> set_replicas(Json& manifest, const WorkInputs& inputs, const std::string& cluster) {
+  const Binding& binding = inputs.binding;
   const bool is_workload =
       binding.replicas > 0 || kubeio::has(binding.object.json(), "spec.replicaRequirements");
-  if (is_workload && sources.rule.revise_replicas) {
+  if (is_workload && inputs.interpreter.revise_replicas) {
     const auto revised =
-        sources.rule.revise_replicas(manifest, binding.destination(cluster)->replicas);
+        inputs.interpreter.revise_replicas(manifest, binding.destination(cluster)->replicas);
     if (!revised) {
       return revised;
     }
   }
-  if (const auto share = sources.job.completions.find(cluster);
-      share != sources.job.completions.end()) {
+  if (const auto share = inputs.job.completions.find(cluster);
+      share != inputs.job.completions.end()) {
     manifest["spec"]["completions"] = share->second;
   }
   return {};
@@ -29,11 +29,11 @@ Result<> set_replicas(Json& manifest, const Sources& sources, const std::string&
 
 }  // namespace
 
-Result<WorkDraft> draft_work(const Sources& sources, const Cluster& cluster) {
-  const Binding& binding = sources.binding;
-  Json manifest = sources.resource.json();
-  const auto applied = set_replicas(manifest, sources, cluster.name).and_then([&] {
-    return apply_overrides(manifest, sources.overrides, cluster);
+Result<DesiredWork> build_desired_work(const WorkInputs& inputs, const Cluster& cluster) {
+  const Binding& binding = inputs.binding;
+  Json manifest = inputs.resource.json();
+  const auto applied = set_replicas(manifest, inputs, cluster.name).and_then([&] {
+    return apply_overrides(manifest, inputs.overrides, cluster);
   });
   if (!applied) {
     return fail(applied.error());
@@ -51,24 +51,24 @@ Result<WorkDraft> draft_work(const Sources& sources, const Cluster& cluster) {
   annotations[k_conflict_annotation] = own == "overwrite" || own == "abort" ? own : by_policy;
 
   object_at(manifest, "metadata.labels")[binding.id_label()] = binding.id;
-  Json& marks = object_at(manifest, "metadata.annotations");
-  marks.update(annotations);
+  Json& manifest_annotations = object_at(manifest, "metadata.annotations");
+  manifest_annotations.update(annotations);
   if (const auto generation = integer_at(manifest, "metadata.generation"); generation > 0) {
-    marks[k_template_generation_annotation] = std::to_string(generation);
+    manifest_annotations[k_template_generation_annotation] = std::to_string(generation);
   }
   for (const auto& [key, value] : *applied) {
     annotations[key] = value;
   }
   Json labels;
   labels[binding.id_label()] = binding.id;
-  return WorkDraft{.cluster = cluster.name,
-                   .resource = Object(std::move(manifest)),
-                   .labels = std::move(labels),
-                   .annotations = std::move(annotations),
-                   .suspended = binding.is_dispatch_suspended(cluster.name),
-                   .preserve = binding.preserve,
-                   .scripts = scripts_for_work(sources.rule, binding.object),
-                   .binding_name = binding.object.name()};
+  return DesiredWork{.cluster = cluster.name,
+                     .resource = Object(std::move(manifest)),
+                     .labels = std::move(labels),
+                     .annotations = std::move(annotations),
+                     .suspended = binding.is_dispatch_suspended(cluster.name),
+                     .preserve = binding.preserve,
+                     .scripts = scripts_for_work(inputs.interpreter, binding.object),
+                     .binding_name = binding.object.name()};
 }
 
 }  // namespace core

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/api/binding.hpp"
-#include "core/interpreter/rule.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "core/overrides/overrides.hpp"
 #include "core/works/desired_work.hpp"
 
@@ -26,24 +26,25 @@ struct JobProgress {
   std::int64_t unassigned = 0;
   /// Status items for the parts that have no Work. They are added when the template's status is
   /// aggregated.
-  Json missing_reports = Json::array();
+  Json missing_statuses = Json::array();
   /// The step that annotates the binding with the parts that have finished and the parts that must
   /// be allowed to finish. It must succeed before any Work is deleted.
-  std::optional<Step> record;
+  std::optional<Step> annotate_binding;
 };
 
 /// Everything that a binding's Works are built from.
-struct Sources {
+struct WorkInputs {
   const Binding& binding;
   const ResourceType& type;
   const Object& resource;  ///< The template.
-  const Rule& rule;
+  const Interpreter& interpreter;
   const OverridePolicies& overrides;
   JobProgress job;
 };
 
 /// Builds the Work for one of the binding's destinations. As in Karmada, the replicas are revised
 /// first, then overrides are applied, and then labels and annotations are added.
-[[nodiscard]] Result<WorkDraft> draft_work(const Sources& sources, const Cluster& cluster);
+[[nodiscard]] Result<DesiredWork> build_desired_work(const WorkInputs& inputs,
+                                                     const Cluster& cluster);
 
 }  // namespace core

@@ -37,7 +37,7 @@ const Json& manifest_status(const Object& work) {
   return statuses.is_array() && !statuses.empty() ? statuses.front() : k_none;
 }
 
-bool is_report_current(const Object& work) {
+bool is_status_current(const Object& work) {
   if (const auto generation = applied_generation(work); generation != 0) {
     return generation == work.meta().generation;
   }
@@ -55,15 +55,16 @@ bool is_report_current(const Object& work) {
           integer_at(status, "availableReplicas") >= integer_at(manifest.json(), "spec.replicas"));
 }
 
-Observed<bool> hides_health(View& view, const Sources& sources, const std::vector<Placed>& placed) {
-  if (sources.rule.has_lost(scripts::k_interpret_health)) {
+Observed<bool> has_unknown_health(View& view, const WorkInputs& inputs,
+                                  const std::vector<ClusterWork>& cluster_works) {
+  if (inputs.interpreter.has_removed_script(scripts::k_interpret_health)) {
     return true;
   }
-  const std::string group = sources.type.group();
-  if (sources.rule.is_healthy || group.find('.') == std::string::npos) {
+  const std::string group = inputs.type.group();
+  if (inputs.interpreter.is_healthy || group.find('.') == std::string::npos) {
     return false;
   }
-  const auto definition = view.get(k_hub, definition_ref(sources.type), Keep::current);
+  const auto definition = view.get(k_control_plane, crd_ref(inputs.type), ReadMode::watch);
   if (definition.is_unknown()) {
     return definition.unknown();
   }
@@ -74,7 +75,7 @@ Observed<bool> hides_health(View& view, const Sources& sources, const std::vecto
                                                 : std::vector<const Json*>();
   return std::any_of(versions.begin(), versions.end(),
                      [](const Json* one) { return kubeio::has(*one, "subresources.status"); }) ||
-         std::any_of(placed.begin(), placed.end(), [](const Placed& one) {
+         std::any_of(cluster_works.begin(), cluster_works.end(), [](const ClusterWork& one) {
            return !at(manifest_status(one.work), "status").empty();
          });
 }

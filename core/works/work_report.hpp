@@ -29,23 +29,23 @@ inline constexpr const char* k_conflict_message =
 [[nodiscard]] const Json& manifest_status(const Object& work);
 
 /// A binding's Work in one cluster. The Work is not terminating.
-struct Placed {
+struct ClusterWork {
   std::string cluster;
   Object work;
   bool is_current = false;  ///< The Work is up to date with the binding and the template.
   /// The Work is being applied to the member, so its status is expected soon.
-  bool is_live = false;
+  bool is_being_applied = false;
 };
 
 /// Whether the Work's status describes the current manifest. karmada-agent sets no
 /// `observedGeneration`, so for its Works the answer comes from the template generation and the
 /// available replicas in the collected status.
-[[nodiscard]] bool is_report_current(const Object& work);
+[[nodiscard]] bool is_status_current(const Object& work);
 
 /// Whether the health of the template's member objects cannot be determined. That is so if the
 /// kind's InterpretHealth script was removed, or if a custom resource has a status but no
 /// interpreter for its health.
-[[nodiscard]] Observed<bool> hides_health(View& view, const Sources& sources,
-                                          const std::vector<Placed>& placed);
+[[nodiscard]] Observed<bool> has_unknown_health(View& view, const WorkInputs& inputs,
+                                                const std::vector<ClusterWork>& cluster_works);
 
 }  // namespace core

@@ -30,7 +30,7 @@ DecodedText decode_text(std::string bytes) {
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   iconv_t converter = iconv_open("UTF-8", is_utf16 ? "UTF-16" : "UTF-8");
   if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-    return {.is_whole = false};
+    return {.is_valid_text = false};
   }
   std::string utf8(bytes.size() * (is_utf16 ? 2 : 1), '\0');
   char* from = bytes.data();
@@ -42,12 +42,13 @@ DecodedText decode_text(std::string bytes) {
 
   const std::size_t size = utf8.size() - room;
   utf8.resize(std::min(utf8.find('\0'), size));
-  const bool is_whole = unread == 0 && utf8.size() == size;
-  if (constexpr std::string_view k_mark = "\xEF\xBB\xBF"; utf8.starts_with(k_mark)) {
-    utf8.erase(0, k_mark.size());
+  const bool is_valid_text = unread == 0 && utf8.size() == size;
+  if (constexpr std::string_view k_byte_order_mark = "\xEF\xBB\xBF";
+      utf8.starts_with(k_byte_order_mark)) {
+    utf8.erase(0, k_byte_order_mark.size());
   }
   unify_line_ends(utf8);
-  return {std::move(utf8), is_whole};
+  return {std::move(utf8), is_valid_text};
 }
 
 }  // namespace kubeio

@@ -12,8 +12,8 @@ namespace kubeio::remote {
 namespace {
 
 constexpr int k_max_retries = 10;
-constexpr int k_max_retries_after_cut = 3;
-constexpr Duration k_pause_after_cut = std::chrono::milliseconds(100);
+constexpr int k_max_connection_retries = 3;
+constexpr Duration k_connection_retry_delay = std::chrono::milliseconds(100);
 constexpr std::size_t k_most_warnings_kept = 1000;
 
 /// Masks the credential in an error response, because a gateway may quote the request's headers.
@@ -48,7 +48,7 @@ class Client::Call {
         on_data(data);
       };
       start(client.m_streams);
-      client.watch_over_streams();
+      client.schedule_heartbeat();
     } else {
       client.m_waiting.emplace(m_id, this);
       client.start_waiting_soon();
@@ -97,7 +97,7 @@ class Client::Call {
     if (!m_streaming) {
       log(std::to_string(response.status));
     }
-    m_client.take_note(m_request, response, m_sent);
+    m_client.update_clock_and_warn(m_request, response, m_sent);
     const int status = response.status;
     if (status >= 200 && status < 300) {
       if (m_request.etag) {
@@ -106,8 +106,8 @@ class Client::Call {
       finish(std::move(response.body));
     } else if (status == 304 && m_request.etag && !m_request.etag->empty()) {
       finish(std::string());
-    } else if (status == 401 && !std::exchange(m_refused, true) &&
-               m_client.m_credentials.refuse(m_credential)) {
+    } else if (status == 401 && !std::exchange(m_got_unauthorized, true) &&
+               m_client.m_credentials.invalidate(m_credential)) {
       authenticate();
     } else if ((status == 429 || status >= 500) && response.retry_after &&
                may_retry(*response.retry_after)) {
@@ -120,9 +120,9 @@ class Client::Call {
 
   void on_failure(const Failure& failure) {
     log("failed: " + failure.error.cause);
-    const Duration pause = m_retries * k_pause_after_cut;
-    if (failure.kind == Failure::Kind::cut && m_request.method == "GET" &&
-        m_retries < k_max_retries_after_cut && may_retry(pause)) {
+    const Duration pause = m_retries * k_connection_retry_delay;
+    if (failure.kind == Failure::Kind::connection_lost && m_request.method == "GET" &&
+        m_retries < k_max_connection_retries && may_retry(pause)) {
       retry(pause);
       return;
     }
@@ -173,23 +173,23 @@ class Client::Call {
   Time m_started;
   Time m_sent;
   int m_retries = 0;
-  bool m_refused = false;
+  bool m_got_unauthorized = false;
   bool m_streaming = false;
-  Pending m_step;
+  CancelHandle m_step;
 };
 
 Client::Client(EventLoop& loop, const Connection& connection, RemoteOptions options, Limits limits)
     : m_loop(loop),
       m_options(std::move(options)),
       m_limits(limits),
-      m_route(make_route(connection, m_options)),
-      m_server(m_route ? m_route->server.text() : ""),
+      m_transport(make_transport_config(connection, m_options)),
+      m_server(m_transport ? m_transport->server.text() : ""),
       m_keeps_field_sets(connection.keeps_field_sets),
       m_credentials(loop, connection, m_options, limits.plugin) {}
 
-Pending Client::send(Result<Request> request, Reply<std::string> reply) {
-  if (!m_route || !request) {
-    return m_loop.after({}, [error = m_route ? request.error() : m_route.error(),
+CancelHandle Client::send(Result<Request> request, Reply<std::string> reply) {
+  if (!m_transport || !request) {
+    return m_loop.after({}, [error = m_transport ? request.error() : m_transport.error(),
                              reply = std::move(reply)] { reply(fail(error)); });
   }
   return std::make_shared<Call>(*this, std::move(*request), std::move(reply));
@@ -217,15 +217,15 @@ void Client::fail_waiting(const Error& error) {
   }
 }
 
-Pool& Client::pool_for(const Credential& credential) {
-  if (!m_pool || m_pool->is_silent() || m_pool_certificate != credential.certificate) {
-    m_pool = std::make_shared<Pool>(m_loop, *m_route, m_limits, [this] { probe(); });
+ConnectionPool& Client::pool_for(const Credential& credential) {
+  if (!m_pool || m_pool->is_unresponsive() || m_pool_certificate != credential.certificate) {
+    m_pool = std::make_shared<ConnectionPool>(m_loop, *m_transport, m_limits, [this] { probe(); });
     m_pool_certificate = credential.certificate;
   }
   return *m_pool;
 }
 
-void Client::take_note(const Request& request, const Response& response, Time sent) {
+void Client::update_clock_and_warn(const Request& request, const Response& response, Time sent) {
   if (response.date) {
     // The Date header has whole seconds, and was written at some moment between `sent` and now.
     // That bounds the clock offset, which is adjusted only as far as needed to lie within the
@@ -251,16 +251,16 @@ void Client::take_note(const Request& request, const Response& response, Time se
 /// Detects dead connections. An idle stream looks the same as a dead connection, and libcurl sends
 /// no HTTP/2 pings, so a small request is sent instead. If that request gets no answer, the pool
 /// gives up and ends its streams.
-void Client::watch_over_streams() {
+void Client::schedule_heartbeat() {
   if (m_heartbeat || m_streams == 0) {
     return;
   }
   m_heartbeat = m_loop.after(m_limits.quiet, [this] {
     m_heartbeat.reset();
-    if (m_streams > 0 && m_pool && m_loop.now() - m_pool->last_heard() >= m_limits.quiet) {
+    if (m_streams > 0 && m_pool && m_loop.now() - m_pool->last_received() >= m_limits.quiet) {
       probe();
     }
-    watch_over_streams();
+    schedule_heartbeat();
   });
 }
 

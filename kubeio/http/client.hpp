@@ -17,7 +17,7 @@
 // The HTTP client for one API server, like client-go's `RESTClient`.
 namespace kubeio::remote {
 
-class Pool;
+class ConnectionPool;
 
 /// Queues, authenticates and logs the requests to one server, and retries them where that is safe.
 class Client {
@@ -28,7 +28,7 @@ class Client {
 
   /// Replies with the body of a 2xx response. Any other status is an error. If `request` holds an
   /// error, the reply is that error. `reply` is never called before this function returns.
-  [[nodiscard]] Pending send(Result<Request> request, Reply<std::string> reply);
+  [[nodiscard]] CancelHandle send(Result<Request> request, Reply<std::string> reply);
 
   [[nodiscard]] Loop& loop() const { return m_loop; }
   [[nodiscard]] const Limits& limits() const { return m_limits; }
@@ -43,8 +43,8 @@ class Client {
   }
   /// Returns the reply's text with `managedFields` reduced to the managers' names, unless this type
   /// keeps the whole field.
-  [[nodiscard]] std::string needed_of(std::string_view reply, const ResourceType& type,
-                                      Nesting nesting) const {
+  [[nodiscard]] std::string trim_managed_fields(std::string_view reply, const ResourceType& type,
+                                                Nesting nesting) const {
     return keeps_field_sets(type) ? std::string(reply) : without_field_sets(reply, nesting);
   }
 
@@ -53,19 +53,19 @@ class Client {
 
   void start_waiting_soon();
   void fail_waiting(const Error& error);
-  [[nodiscard]] Pool& pool_for(const Credential& credential);
-  void take_note(const Request& request, const Response& response, Time sent);
-  void watch_over_streams();
+  [[nodiscard]] ConnectionPool& pool_for(const Credential& credential);
+  void update_clock_and_warn(const Request& request, const Response& response, Time sent);
+  void schedule_heartbeat();
   void probe();
 
   EventLoop& m_loop;
   RemoteOptions m_options;
   Limits m_limits;
-  Result<Route> m_route;
+  Result<TransportConfig> m_transport;
   std::string m_server;
   bool m_keeps_field_sets;
   Credentials m_credentials;
-  std::shared_ptr<Pool> m_pool;
+  std::shared_ptr<ConnectionPool> m_pool;
   std::string m_pool_certificate;
   Duration m_clock_offset{};
   std::set<std::string> m_warned;
@@ -74,10 +74,10 @@ class Client {
   std::map<std::uint64_t, Call*> m_waiting;
   std::size_t m_in_flight = 0;
   std::size_t m_streams = 0;
-  Pending m_starter;
-  Pending m_heartbeat;
+  CancelHandle m_starter;
+  CancelHandle m_heartbeat;
   /// Declared last so that it is destroyed first: the destructor of a `Call` uses the other fields.
-  Pending m_probe;
+  CancelHandle m_probe;
 };
 
 }  // namespace kubeio::remote

@@ -18,14 +18,15 @@
 namespace kubeio::remote {
 namespace {
 
-/// How long an HTTP/2 reply may stall before `expect_end` checks whether it has already ended.
-constexpr Duration k_lull = std::chrono::milliseconds(200);
+/// How long an HTTP/2 reply may stall before `start_stall_timer` checks whether it has already
+/// ended.
+constexpr Duration k_stall_timeout = std::chrono::milliseconds(200);
 /// libcurl visits every transfer on a connection each time it reads from it. A burst of
-/// `k_long_run` requests with no idle gap of `k_break` means that the server is the bottleneck.
-/// Replies are then read in batches, `k_gathering` apart, to save CPU time.
-constexpr int k_long_run = 100;
-constexpr Duration k_break = std::chrono::milliseconds(30);
-constexpr Duration k_gathering = std::chrono::milliseconds(12);
+/// `k_long_burst` requests with no idle gap of `k_idle_gap` means that the server is the
+/// bottleneck. Replies are then read in batches, `k_batch_delay` apart, to save CPU time.
+constexpr int k_long_burst = 100;
+constexpr Duration k_idle_gap = std::chrono::milliseconds(30);
+constexpr Duration k_batch_delay = std::chrono::milliseconds(12);
 /// Servers announce their own, lower limit. By default, libcurl would open another connection for
 /// every hundred streams.
 constexpr long k_max_streams = 1000;
@@ -73,12 +74,12 @@ void read_header(std::string_view line, Response& response) {
 
 }  // namespace
 
-class Pool::Transfer {
+class ConnectionPool::Transfer {
  public:
-  Transfer(std::shared_ptr<Pool> pool, const Request& request, const Credential& credential,
-           std::function<void(Outcome)> reply)
+  Transfer(std::shared_ptr<ConnectionPool> pool, const Request& request,
+           const Credential& credential, std::function<void(Outcome)> reply)
       : m_pool(std::move(pool)),
-        m_easy(m_pool->m_route, request, credential, m_pool->m_limits.connect),
+        m_easy(m_pool->m_transport, request, credential, m_pool->m_limits.connect),
         m_on_data(request.on_data),
         m_reply(std::move(reply)) {
     m_easy.set(CURLOPT_PREREQFUNCTION, on_connected);
@@ -89,7 +90,7 @@ class Pool::Transfer {
     m_easy.set(CURLOPT_WRITEDATA, this);
     m_pool->m_transfers.emplace(m_easy.get(), this);
     if (!m_on_data) {
-      m_pool->note_asked();
+      m_pool->on_request_started();
     }
     curl_multi_add_handle(m_pool->m_multi, m_easy.get());
     limit_to(m_pool->m_limits.request);
@@ -109,7 +110,7 @@ class Pool::Transfer {
       return tl::unexpected(Failure{
           Failure::Kind::abandoned,
           {.cause = fmt::format(
-               "the reply of {} is larger than {}", m_pool->m_route.describe(),
+               "the reply of {} is larger than {}", m_pool->m_transport.describe(),
                limit >> 20U > 0 ? fmt::format("{} MiB", limit >> 20U) : counted(limit, "byte")),
            .next = k_check_address,
            .reason = k_reply_too_large}});
@@ -119,14 +120,15 @@ class Pool::Transfer {
     const bool connected = m_sent && code != CURLE_COULDNT_CONNECT &&
                            code != CURLE_OPERATION_TIMEDOUT && code != CURLE_SSL_CONNECT_ERROR &&
                            code != CURLE_PEER_FAILED_VERIFICATION;
-    return tl::unexpected(Failure{connected ? Failure::Kind::cut : Failure::Kind::no_connection,
-                                  m_easy.explain(code, m_sent)});
+    return tl::unexpected(
+        Failure{connected ? Failure::Kind::connection_lost : Failure::Kind::no_connection,
+                m_easy.explain(code, m_sent)});
   }
 
   void finish(Outcome outcome) {
     leave_pool();
     m_deadline.reset();
-    m_lull.reset();
+    m_stall_timer.reset();
     m_outcome = m_streaming ? Response{.status = m_response.status} : std::move(outcome);
     deliver_soon();
   }
@@ -140,7 +142,7 @@ class Pool::Transfer {
 
   static std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* self) {
     auto& transfer = *static_cast<Transfer*>(self);
-    transfer.m_pool->note_heard();
+    transfer.m_pool->on_bytes_received();
     if (const std::string_view line = trim({data, size}); line.empty()) {
       transfer.end_headers();
     } else {
@@ -152,13 +154,13 @@ class Pool::Transfer {
 
   static std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* self) {
     auto& transfer = *static_cast<Transfer*>(self);
-    transfer.m_pool->note_heard();
+    transfer.m_pool->on_bytes_received();
     transfer.m_response.body.append(data, size);
     if (transfer.m_streaming) {
       transfer.m_has_data = true;
       transfer.deliver_soon();
     } else {
-      transfer.expect_end();
+      transfer.start_stall_timer();
     }
     return transfer.is_too_large() ? 0 : size;
   }
@@ -176,7 +178,7 @@ class Pool::Transfer {
       limit_to(m_pool->m_limits.stream);
       deliver_soon();
     } else {
-      expect_end();
+      start_stall_timer();
     }
   }
 
@@ -188,13 +190,13 @@ class Pool::Transfer {
   ///
   /// If the last frame overflowed libcurl's buffer, libcurl notices only when new bytes arrive on
   /// the connection. The probe request causes that.
-  void expect_end() {
+  void start_stall_timer() {
     long version = 0;
     curl_easy_getinfo(m_easy.get(), CURLINFO_HTTP_VERSION, &version);
     if (version != CURL_HTTP_VERSION_2_0) {
       return;
     }
-    m_lull = m_pool->m_loop.after(k_lull, [this] {
+    m_stall_timer = m_pool->m_loop.after(k_stall_timeout, [this] {
       curl_easy_pause(m_easy.get(), CURLPAUSE_SEND);
       curl_easy_pause(m_easy.get(), CURLPAUSE_CONT);
       m_pool->drive(CURL_SOCKET_TIMEOUT, 0);
@@ -211,7 +213,7 @@ class Pool::Transfer {
 
   void leave_pool() {
     if (m_pool->m_transfers.erase(m_easy.get()) != 0) {
-      m_pool->m_awaited -= m_on_data ? 0 : 1;
+      m_pool->m_in_flight -= m_on_data ? 0 : 1;
       curl_multi_remove_handle(m_pool->m_multi, m_easy.get());
       m_pool->read_again_soon();
     }
@@ -237,7 +239,7 @@ class Pool::Transfer {
     }
   }
 
-  std::shared_ptr<Pool> m_pool;
+  std::shared_ptr<ConnectionPool> m_pool;
   EasyHandle m_easy;
   std::function<void(const std::string&)> m_on_data;
   std::function<void(Outcome)> m_reply;
@@ -247,17 +249,18 @@ class Pool::Transfer {
   bool m_sent = false;
   bool m_streaming = false;
   bool m_has_data = false;
-  Pending m_deadline;
-  Pending m_lull;
-  Pending m_delivery;
+  CancelHandle m_deadline;
+  CancelHandle m_stall_timer;
+  CancelHandle m_delivery;
 };
 
-Pool::Pool(EventLoop& loop, Route route, Limits limits, std::function<void()> probe)
+ConnectionPool::ConnectionPool(EventLoop& loop, TransportConfig transport, Limits limits,
+                               std::function<void()> probe)
     : m_loop(loop),
-      m_route(std::move(route)),
+      m_transport(std::move(transport)),
       m_limits(limits),
       m_probe(std::move(probe)),
-      m_last_heard(loop.now()) {
+      m_last_received(loop.now()) {
   // libcurl is initialized here, so that a command that sends no request does not pay for starting
   // OpenSSL.
   [[maybe_unused]] static const CURLcode k_prepared = prepare_process();
@@ -270,20 +273,21 @@ Pool::Pool(EventLoop& loop, Route route, Limits limits, std::function<void()> pr
   curl_multi_setopt(m_multi, CURLMOPT_MAXCONNECTS, static_cast<long>(limits.in_flight));
 }
 
-Pool::~Pool() {
+ConnectionPool::~ConnectionPool() {
   curl_multi_cleanup(m_multi);
 }
 
-Pending Pool::send(const Request& request, const Credential& credential,
-                   std::function<void(Outcome)> reply) {
+CancelHandle ConnectionPool::send(const Request& request, const Credential& credential,
+                                  std::function<void(Outcome)> reply) {
   if (!m_watchdog) {
     m_watchdog = m_loop.after(m_limits.request, [this] { give_up(); });
   }
   return std::make_shared<Transfer>(shared_from_this(), request, credential, std::move(reply));
 }
 
-int Pool::on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* self, void* /*context*/) {
-  auto* pool = static_cast<Pool*>(self);
+int ConnectionPool::on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* self,
+                              void* /*context*/) {
+  auto* pool = static_cast<ConnectionPool*>(self);
   if (what == CURL_POLL_REMOVE) {
     pool->m_sockets.erase(socket);
     return 0;
@@ -298,8 +302,8 @@ int Pool::on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* self, 
   return 0;
 }
 
-int Pool::on_timer(CURLM* /*multi*/, long milliseconds, void* self) {
-  auto* pool = static_cast<Pool*>(self);
+int ConnectionPool::on_timer(CURLM* /*multi*/, long milliseconds, void* self) {
+  auto* pool = static_cast<ConnectionPool*>(self);
   pool->m_timer = milliseconds < 0
                       ? nullptr
                       : pool->m_loop.after(std::chrono::milliseconds(milliseconds),
@@ -307,7 +311,7 @@ int Pool::on_timer(CURLM* /*multi*/, long milliseconds, void* self) {
   return 0;
 }
 
-void Pool::drive(curl_socket_t socket, int events) {
+void ConnectionPool::drive(curl_socket_t socket, int events) {
   int count = 0;
   curl_multi_socket_action(m_multi, socket, events, &count);
   while (const CURLMsg* message = curl_multi_info_read(m_multi, &count)) {
@@ -328,17 +332,17 @@ void Pool::drive(curl_socket_t socket, int events) {
   }
 }
 
-void Pool::note_asked() {
-  const bool is_break = m_awaited++ == 0 && m_loop.now() - m_last_heard > k_break;
-  m_run = is_break ? 1 : std::min(m_run + 1, k_long_run);
+void ConnectionPool::on_request_started() {
+  const bool was_idle = m_in_flight++ == 0 && m_loop.now() - m_last_received > k_idle_gap;
+  m_burst_length = was_idle ? 1 : std::min(m_burst_length + 1, k_long_burst);
 }
 
-void Pool::note_heard() {
-  m_last_heard = m_loop.now();
+void ConnectionPool::on_bytes_received() {
+  m_last_received = m_loop.now();
   m_watchdog.reset();
   read_again_soon();
-  if (m_awaited > 1 && m_run == k_long_run) {
-    m_loop.let_gather(k_gathering);
+  if (m_in_flight > 1 && m_burst_length == k_long_burst) {
+    m_loop.delay_next_poll(k_batch_delay);
   }
 }
 
@@ -346,7 +350,7 @@ void Pool::note_heard() {
 /// those of another stream that has paused or ended. The socket is empty by then, so a watch would
 /// stall until more data arrived. After any progress, libcurl is therefore told to read again,
 /// until a read yields nothing.
-void Pool::read_again_soon() {
+void ConnectionPool::read_again_soon() {
   if (m_reread) {
     return;
   }
@@ -362,16 +366,16 @@ void Pool::read_again_soon() {
   });
 }
 
-void Pool::give_up() {
-  m_silent = true;
+void ConnectionPool::give_up() {
+  m_unresponsive = true;
   while (!m_transfers.empty()) {
     m_transfers.begin()->second->finish(tl::unexpected(timed_out()));
   }
 }
 
-Failure Pool::timed_out() const {
+Failure ConnectionPool::timed_out() const {
   return {Failure::Kind::abandoned,
-          {.cause = fmt::format("{} did not answer within {}", m_route.describe(),
+          {.cause = fmt::format("{} did not answer within {}", m_transport.describe(),
                                 format_duration(m_limits.request)),
            .next = k_check_server,
            .reason = k_unreachable}};

@@ -11,7 +11,7 @@ namespace kubeio::remote {
 
 struct Credentials::Waiter {
   Reply<Credential> reply;
-  Pending delivery;
+  CancelHandle delivery;
 };
 
 Credentials::Credentials(EventLoop& loop, Connection connection, RemoteOptions options,
@@ -29,7 +29,7 @@ Credentials::Credentials(EventLoop& loop, Connection connection, RemoteOptions o
   }
 }
 
-Pending Credentials::obtain(Reply<Credential> reply) {
+CancelHandle Credentials::obtain(Reply<Credential> reply) {
   const auto waiter = std::make_shared<Waiter>(Waiter{std::move(reply)});
   m_waiters.push_back(waiter);
   if (m_current && m_loop.now() < m_expires) {
@@ -59,7 +59,7 @@ Pending Credentials::obtain(Reply<Credential> reply) {
   return waiter;
 }
 
-bool Credentials::refuse(const Credential& credential) {
+bool Credentials::invalidate(const Credential& credential) {
   if (m_oidc) {
     return false;  // As in kubectl, an ID token is refreshed only when it expires.
   }

@@ -20,10 +20,10 @@ class Credentials {
   Credentials(EventLoop& loop, Connection connection, RemoteOptions options, Duration plugin_limit);
 
   /// Calls `reply` once with the current credential, and never before this function returns.
-  [[nodiscard]] Pending obtain(Reply<Credential> reply);
+  [[nodiscard]] CancelHandle obtain(Reply<Credential> reply);
   /// Reports that the server answered 401 to `credential`. Returns true if `obtain` may now return
   /// a different credential.
-  [[nodiscard]] bool refuse(const Credential& credential);
+  [[nodiscard]] bool invalidate(const Credential& credential);
 
  private:
   struct Waiter;
@@ -39,7 +39,7 @@ class Credentials {
   std::optional<Credential> m_current;
   Time m_expires;
   std::vector<std::weak_ptr<Waiter>> m_waiters;
-  Pending m_issuing;
+  CancelHandle m_issuing;
 };
 
 }  // namespace kubeio::remote

@@ -43,7 +43,7 @@ bool is_out_of_descriptors() {
 
 /// Returns the subject alternative names of the server's certificate. Returns nullopt if the chain
 /// did not verify, because libcurl records the certificate only after that.
-std::optional<std::vector<std::string>> certified_names(CURL* handle) {
+std::optional<std::vector<std::string>> subject_alternative_names(CURL* handle) {
   curl_certinfo* chain = nullptr;
   if (curl_easy_getinfo(handle, CURLINFO_CERTINFO, &chain) != CURLE_OK || chain == nullptr ||
       chain->num_of_certs == 0) {
@@ -73,10 +73,10 @@ struct EasyHandle::TrustOptions {
   CURLoption directory;
 };
 
-EasyHandle::EasyHandle(const Route& route, const Request& request, const Credential& credential,
-                       Duration connect_limit)
-    : m_route(route), m_handle(curl_easy_init(), curl_easy_cleanup) {
-  set(CURLOPT_URL, (route.verified.text() + request.path).c_str());
+EasyHandle::EasyHandle(const TransportConfig& transport, const Request& request,
+                       const Credential& credential, Duration connect_limit)
+    : m_transport(transport), m_handle(curl_easy_init(), curl_easy_cleanup) {
+  set(CURLOPT_URL, (transport.verified.text() + request.path).c_str());
   set(CURLOPT_PATH_AS_IS, 1L);
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
   set(CURLOPT_ERRORBUFFER, m_message.data());
@@ -88,11 +88,11 @@ EasyHandle::EasyHandle(const Route& route, const Request& request, const Credent
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
   set(CURLOPT_QUICK_EXIT, 1L);  // Cancelling would otherwise block until a name lookup ends.
 #endif
-  if (route.compress && !request.is_stream()) {
+  if (transport.compress && !request.is_stream()) {
     set(CURLOPT_ACCEPT_ENCODING, "gzip");
   }
 
-  std::vector<std::string> headers = route.headers;
+  std::vector<std::string> headers = transport.headers;
   headers.push_back("Accept: " + request.accept);
   if (!credential.authorization.empty()) {
     headers.push_back("Authorization: " + credential.authorization.reveal());
@@ -107,10 +107,10 @@ EasyHandle::EasyHandle(const Route& route, const Request& request, const Credent
   }
   set_list(CURLOPT_HTTPHEADER, headers);
   set_proxy();
-  if (route.server.scheme == "https") {
+  if (transport.server.scheme == "https") {
     set_tls(credential);
   }
-  if (m_refused_blob != CURLE_OK) {
+  if (m_blob_error != CURLE_OK) {
     // Make the request fail, rather than send it with the wrong CA or without the client
     // certificate.
     set(CURLOPT_URL, k_unset);
@@ -129,7 +129,7 @@ void EasyHandle::set_list(CURLoption option, const std::vector<std::string>& ite
 void EasyHandle::set_blob(CURLoption option, std::string bytes) {
   curl_blob blob{bytes.data(), bytes.size(), CURL_BLOB_COPY};
   if (const CURLcode code = curl_easy_setopt(get(), option, &blob); code != CURLE_OK) {
-    m_refused_blob = code;
+    m_blob_error = code;
   }
 }
 
@@ -138,9 +138,9 @@ void EasyHandle::set_tls(const Credential& credential) {
   set(CURLOPT_PIPEWAIT, 1L);
   set(CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
   set(CURLOPT_CERTINFO, 1L);
-  if (m_route.verified.host != m_route.server.host) {
+  if (m_transport.verified.host != m_transport.server.host) {
     set_list(CURLOPT_CONNECT_TO,
-             {"::" + m_route.server.host + ":" + m_route.server.port_or_default()});
+             {"::" + m_transport.server.host + ":" + m_transport.server.port_or_default()});
   }
   if (!credential.certificate.empty()) {
     set_blob(CURLOPT_SSLCERT_BLOB, credential.certificate);
@@ -152,59 +152,59 @@ void EasyHandle::set_tls(const Credential& credential) {
 }
 
 void EasyHandle::set_trust(const TrustOptions& options) {
-  if (m_route.insecure) {
+  if (m_transport.insecure) {
     set(options.verify_peer, 0L);
     set(options.verify_host, 0L);
-  } else if (!m_route.ca.empty()) {
-    set_blob(options.blob, m_route.ca);
+  } else if (!m_transport.ca.empty()) {
+    set_blob(options.blob, m_transport.ca);
     // Otherwise libcurl would trust the system's root CAs as well as this CA.
     set(options.file, k_unset);
     set(options.directory, k_unset);
   } else {
-    if (!m_route.system_ca_file.empty()) {
-      set(options.file, m_route.system_ca_file.c_str());
+    if (!m_transport.system_ca_file.empty()) {
+      set(options.file, m_transport.system_ca_file.c_str());
     }
-    if (!m_route.system_ca_directory.empty()) {
-      set(options.directory, m_route.system_ca_directory.c_str());
+    if (!m_transport.system_ca_directory.empty()) {
+      set(options.directory, m_transport.system_ca_directory.c_str());
     }
   }
 }
 
 void EasyHandle::set_proxy() {
   // Both options are always set, so that libcurl never reads the proxy variables by its own rules.
-  set(CURLOPT_PROXY, m_route.proxy.c_str());
+  set(CURLOPT_PROXY, m_transport.proxy.c_str());
   set(CURLOPT_NOPROXY, "");
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-  set_list(CURLOPT_PROXYHEADER, m_route.proxy_headers);
-  if (m_route.proxy.starts_with("http://")) {
+  set_list(CURLOPT_PROXYHEADER, m_transport.proxy_headers);
+  if (m_transport.proxy.starts_with("http://")) {
     set(CURLOPT_PROXYPORT, 80L);  // Applies only if the URL has no port. libcurl's default is 1080.
-  } else if (m_route.proxy.starts_with("https://")) {
+  } else if (m_transport.proxy.starts_with("https://")) {
     // As in Go, an https proxy is verified with the same settings as the server.
     set_trust({CURLOPT_PROXY_SSL_VERIFYPEER, CURLOPT_PROXY_SSL_VERIFYHOST,
                CURLOPT_PROXY_CAINFO_BLOB, CURLOPT_PROXY_CAINFO, CURLOPT_PROXY_CAPATH});
   }
 }
 
-Error EasyHandle::explain_distrust() const {
-  const auto names = certified_names(get());
+Error EasyHandle::explain_untrusted_certificate() const {
+  const auto names = subject_alternative_names(get());
   if (!names || std::string_view(m_message.data()).find("name") == std::string_view::npos) {
-    return {.cause = fmt::format("the certificate of {} is not trusted ({})", m_route.describe(),
-                                 m_message.data()),
+    return {.cause = fmt::format("the certificate of {} is not trusted ({})",
+                                 m_transport.describe(), m_message.data()),
             .next = "check that `certificate-authority` in the kubeconfig is this server's CA",
             .reason = k_untrusted};
   }
   return {.cause = fmt::format("the certificate of {} is not valid for {}: it names {}",
-                               m_route.describe(), m_route.verified.host,
+                               m_transport.describe(), m_transport.verified.host,
                                names->empty() ? "no host" : join(*names, ", ")),
           .next = "use one of those names as `server` or `tls-server-name` in the kubeconfig",
           .reason = k_untrusted};
 }
 
 Error EasyHandle::explain(CURLcode code, bool was_sent) const {
-  const std::string server = m_route.describe();
-  if (m_refused_blob != CURLE_OK) {
+  const std::string server = m_transport.describe();
+  if (m_blob_error != CURLE_OK) {
     return {.cause = "libcurl rejected the certificates or the key for " + server,
-            .next = m_refused_blob == CURLE_BAD_FUNCTION_ARGUMENT
+            .next = m_blob_error == CURLE_BAD_FUNCTION_ARGUMENT
                         ? "keep each below 8 MB"
                         : "use a libcurl that is built with OpenSSL"};
   }
@@ -225,7 +225,7 @@ Error EasyHandle::explain(CURLcode code, bool was_sent) const {
   }
   switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
-      return explain_distrust();
+      return explain_untrusted_certificate();
     case CURLE_SSL_CACERT_BADFILE:
       return {.cause = "cannot load the certificate authority for " + server,
               .next = "check that `certificate-authority` in the kubeconfig is a PEM certificate",

@@ -14,10 +14,10 @@
 // Configures libcurl for one request (headers, TLS and proxy), and translates libcurl's errors.
 namespace kubeio::remote {
 
-/// A libcurl easy handle for one request. `route` must outlive the handle.
+/// A libcurl easy handle for one request. `transport` must outlive the handle.
 class EasyHandle {
  public:
-  EasyHandle(const Route& route, const Request& request, const Credential& credential,
+  EasyHandle(const TransportConfig& transport, const Request& request, const Credential& credential,
              Duration connect_limit);
   EasyHandle(const EasyHandle&) = delete;
   EasyHandle& operator=(const EasyHandle&) = delete;
@@ -40,12 +40,12 @@ class EasyHandle {
   void set_tls(const Credential& credential);
   void set_proxy();
   void set_trust(const TrustOptions& options);
-  [[nodiscard]] Error explain_distrust() const;
+  [[nodiscard]] Error explain_untrusted_certificate() const;
 
-  const Route& m_route;
+  const TransportConfig& m_transport;
   std::array<char, CURL_ERROR_SIZE> m_message{};
   std::vector<List> m_lists;
-  CURLcode m_refused_blob = CURLE_OK;
+  CURLcode m_blob_error = CURLE_OK;
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> m_handle;
 };
 

@@ -47,7 +47,7 @@ Program program_of(const ExecPlugin& plugin, const Connection& connection,
   return program;
 }
 
-Error blame(const ExecPlugin& plugin, const Error& error) {
+Error plugin_error(const ExecPlugin& plugin, const Error& error) {
   std::string next = "run it yourself to see what it needs, or check `exec` in the kubeconfig";
   if (error.reason == k_not_installed) {
     next = plugin.install_hint.empty() ? "install it, or check `exec.command` in the kubeconfig"
@@ -93,16 +93,16 @@ Result<IssuedCredential> decode_exec_credential(std::string_view output,
   return result;
 }
 
-Pending run_exec_plugin(EventLoop& loop, const ExecPlugin& plugin, const Connection& connection,
-                        const StringMap& environment, Duration limit,
-                        Reply<IssuedCredential> reply) {
+CancelHandle run_exec_plugin(EventLoop& loop, const ExecPlugin& plugin,
+                             const Connection& connection, const StringMap& environment,
+                             Duration limit, Reply<IssuedCredential> reply) {
   const bool interactive =
       plugin.interactive != ExecPlugin::Interactive::never && ::isatty(STDIN_FILENO) == 1;
   const auto on_output = [plugin, reply = std::move(reply)](const Result<std::string>& output) {
     auto result = output ? decode_exec_credential(*output, plugin.api_version)
                          : Result<IssuedCredential>(fail(output.error()));
     if (!result) {
-      result.error() = blame(plugin, result.error());
+      result.error() = plugin_error(plugin, result.error());
     }
     reply(std::move(result));
   };

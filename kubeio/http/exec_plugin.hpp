@@ -15,8 +15,9 @@ namespace kubeio::remote {
                                                               const std::string& api_version);
 
 /// Runs `plugin` for the connection's cluster, and kills it if it takes longer than `limit`.
-[[nodiscard]] Pending run_exec_plugin(EventLoop& loop, const ExecPlugin& plugin,
-                                      const Connection& connection, const StringMap& environment,
-                                      Duration limit, Reply<IssuedCredential> reply);
+[[nodiscard]] CancelHandle run_exec_plugin(EventLoop& loop, const ExecPlugin& plugin,
+                                           const Connection& connection,
+                                           const StringMap& environment, Duration limit,
+                                           Reply<IssuedCredential> reply);
 
 }  // namespace kubeio::remote

@@ -6,9 +6,9 @@ namespace kubeio::remote {
 namespace {
 
 /// Scans JSON text for strings and brackets, and tracks the nesting depth.
-class Landmarks {
+class TokenScanner {
  public:
-  explicit Landmarks(std::string_view text) : m_text(text) {}
+  explicit TokenScanner(std::string_view text) : m_text(text) {}
 
   /// Returns the next bracket, or the next string with its quotes. Empty at the end of the text.
   std::string_view next() {
@@ -48,15 +48,15 @@ class Landmarks {
 
 /// Consumes the `managedFields` list that comes next, and returns `:[...]` with only the managers'
 /// names. If the list is not closed, the result is not closed either, so parsing fails later.
-std::string managers_only(Landmarks& marks) {
-  const auto outside = marks.depth();
+std::string managers_only(TokenScanner& scanner) {
+  const auto outside = scanner.depth();
   std::string list;
-  for (auto mark = marks.next(); !mark.empty(); mark = marks.next()) {
-    if (marks.depth() == outside) {
+  for (auto token = scanner.next(); !token.empty(); token = scanner.next()) {
+    if (scanner.depth() == outside) {
       return ":[" + list + "]";
     }
-    if (marks.depth() == outside + 2 && mark == R"("manager")" && marks.is_before(":\"")) {
-      list.append(list.empty() ? "" : ",").append(R"({"manager":)").append(marks.next()) += '}';
+    if (scanner.depth() == outside + 2 && token == R"("manager")" && scanner.is_before(":\"")) {
+      list.append(list.empty() ? "" : ",").append(R"({"manager":)").append(scanner.next()) += '}';
     }
   }
   return ":[";
@@ -70,15 +70,15 @@ std::string without_field_sets(std::string_view reply, Nesting nesting) {
   kept.reserve(reply.size());
   std::size_t copied = 0;
   bool in_metadata = false;
-  Landmarks marks(reply);
-  for (auto mark = marks.next(); !mark.empty(); mark = marks.next()) {
-    if (marks.depth() <= depth) {
-      in_metadata = marks.depth() == depth && mark == R"("metadata")";
-    } else if (in_metadata && marks.depth() == depth + 1 && mark == R"("managedFields")" &&
-               marks.is_before(":[")) {
-      kept += reply.substr(copied, marks.offset() - copied);
-      kept += managers_only(marks);
-      copied = marks.offset();
+  TokenScanner scanner(reply);
+  for (auto token = scanner.next(); !token.empty(); token = scanner.next()) {
+    if (scanner.depth() <= depth) {
+      in_metadata = scanner.depth() == depth && token == R"("metadata")";
+    } else if (in_metadata && scanner.depth() == depth + 1 && token == R"("managedFields")" &&
+               scanner.is_before(":[")) {
+      kept += reply.substr(copied, scanner.offset() - copied);
+      kept += managers_only(scanner);
+      copied = scanner.offset();
     }
   }
   return kept += reply.substr(copied);

@@ -21,12 +21,12 @@ using namespace std::chrono_literals;
 
 /// As in kubectl, a token is refreshed this early, so that it does not expire in transit.
 constexpr Duration k_expiry_margin = 10s;
-constexpr Duration k_turn_patience = 20s;
+constexpr Duration k_lock_timeout = 20s;
 constexpr const char* k_sign_in = "sign in again, to put new tokens into the kubeconfig";
 
 /// Returns the HTTP status and any RFC 6749 error code. The rest of the issuer's reply is left out,
 /// because it may quote a token.
-std::string refusal_in(const Error& error) {
+std::string describe_oauth_error(const Error& error) {
   for (const char* code : {"invalid_grant", "invalid_client", "unauthorized_client",
                            "unsupported_grant_type", "invalid_scope", "invalid_request"}) {
     if (error.cause.find(code) != std::string::npos) {
@@ -45,13 +45,13 @@ class Refresh {
         m_provider(session.provider),
         m_options(std::move(options)),
         m_reply(std::move(reply)),
-        m_patient_until(loop.now() + k_turn_patience),
+        m_lock_deadline(loop.now() + k_lock_timeout),
         m_step(loop.after({}, [this] { start(); })) {}
   Refresh(const Refresh&) = delete;
   Refresh& operator=(const Refresh&) = delete;
   ~Refresh() {
-    if (m_turn >= 0) {
-      ::close(m_turn);
+    if (m_lock_fd >= 0) {
+      ::close(m_lock_fd);
     }
   }
 
@@ -62,23 +62,23 @@ class Refresh {
 
   /// Tries to take the lock for refreshing, and returns whether to go ahead. Two contexts often
   /// share one user, and only one of them may use the refresh token. The refresh goes ahead without
-  /// the lock if locking is impossible, or after `k_turn_patience`.
+  /// the lock if locking is impossible, or after `k_lock_timeout`.
   ///
   /// The lock is a flock on the kubeconfig's directory, because the file itself gets replaced.
   /// Unlike kubectl's lock file, it is released when the process exits.
-  [[nodiscard]] bool take_turn() {
-    if (m_turn < 0) {
+  [[nodiscard]] bool try_lock_kubeconfig() {
+    if (m_lock_fd < 0) {
       std::error_code ignored;
       const auto folder = std::filesystem::canonical(m_provider.file, ignored).parent_path();
-      m_turn = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+      m_lock_fd = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     }
-    return m_turn < 0 || ::flock(m_turn, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
-           m_loop.now() >= m_patient_until;
+    return m_lock_fd < 0 || ::flock(m_lock_fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           m_loop.now() >= m_lock_deadline;
   }
 
   void start() {
     if (m_loop.now() >= usable_until()) {
-      if (!take_turn()) {
+      if (!try_lock_kubeconfig()) {
         m_step = m_loop.after(20ms, [this] { start(); });
         return;
       }
@@ -135,10 +135,11 @@ class Refresh {
       } else if (in_header) {
         redeem(false);
       } else {
-        const bool passes = is_transient(body.error());
-        give_up({.cause = fmt::format("the issuer refused ({})", refusal_in(body.error())),
-                 .next = passes ? "try again" : k_sign_in,
-                 .reason = passes ? k_unreachable : ""});
+        const bool is_retryable = is_transient(body.error());
+        give_up(
+            {.cause = fmt::format("the issuer refused ({})", describe_oauth_error(body.error())),
+             .next = is_retryable ? "try again" : k_sign_in,
+             .reason = is_retryable ? k_unreachable : ""});
       }
     });
   }
@@ -207,18 +208,18 @@ class Refresh {
   OidcProvider& m_provider;
   RemoteOptions m_options;
   Reply<IssuedCredential> m_reply;
-  Time m_patient_until;
-  int m_turn = -1;
+  Time m_lock_deadline;
+  int m_lock_fd = -1;
   std::string m_endpoint;
   std::optional<Client> m_client;
   /// Declared last so that it is destroyed first: a request must not outlive `m_client`.
-  Pending m_step;
+  CancelHandle m_step;
 };
 
 }  // namespace
 
-Pending obtain_id_token(EventLoop& loop, OidcSession& session, const RemoteOptions& options,
-                        Reply<IssuedCredential> reply) {
+CancelHandle obtain_id_token(EventLoop& loop, OidcSession& session, const RemoteOptions& options,
+                             Reply<IssuedCredential> reply) {
   return std::make_shared<Refresh>(loop, session, options, std::move(reply));
 }
 

@@ -18,7 +18,8 @@ struct OidcSession {
 
 /// Replies with the session's ID token if it has not expired. Otherwise looks for a newer token in
 /// the kubeconfig, and then asks the issuer. `session` must outlive the returned handle.
-[[nodiscard]] Pending obtain_id_token(EventLoop& loop, OidcSession& session,
-                                      const RemoteOptions& options, Reply<IssuedCredential> reply);
+[[nodiscard]] CancelHandle obtain_id_token(EventLoop& loop, OidcSession& session,
+                                           const RemoteOptions& options,
+                                           Reply<IssuedCredential> reply);
 
 }  // namespace kubeio::remote

@@ -134,14 +134,14 @@ class Process {
   pid_t m_pid = 0;
   int m_pipe = -1;
   std::string m_output;
-  Pending m_waiting;
-  Pending m_deadline;
+  CancelHandle m_waiting;
+  CancelHandle m_deadline;
 };
 
 }  // namespace
 
-Pending run_program(EventLoop& loop, const Program& program, Duration limit,
-                    Reply<std::string> reply) {
+CancelHandle run_program(EventLoop& loop, const Program& program, Duration limit,
+                         Reply<std::string> reply) {
   return std::make_shared<Process>(loop, program, limit, std::move(reply));
 }
 

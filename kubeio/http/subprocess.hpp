@@ -22,7 +22,7 @@ inline constexpr const char* k_not_installed = "NotInstalled";
 /// Replies with the program's stdout if the program exits with 0. The program inherits stderr. It
 /// is killed when the handle is destroyed, or after `limit`. An error's cause is worded to follow
 /// the program's name: "exited with 1".
-[[nodiscard]] Pending run_program(EventLoop& loop, const Program& program, Duration limit,
-                                  Reply<std::string> reply);
+[[nodiscard]] CancelHandle run_program(EventLoop& loop, const Program& program, Duration limit,
+                                       Reply<std::string> reply);
 
 }  // namespace kubeio::remote

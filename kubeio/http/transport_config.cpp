@@ -30,7 +30,7 @@ std::vector<std::string> impersonation_headers(const Impersonation& as) {
 
 }  // namespace
 
-std::string Route::describe() const {
+std::string TransportConfig::describe() const {
   const auto through = parse_url(proxy);
   return server.text() + (through ? " through the proxy " + through->authority() : "");
 }
@@ -40,7 +40,8 @@ bool fits_in_header(std::string_view text) {
                       [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; });
 }
 
-Result<Route> make_route(const Connection& connection, const RemoteOptions& options) {
+Result<TransportConfig> make_transport_config(const Connection& connection,
+                                              const RemoteOptions& options) {
   const auto invalid = [](std::string cause, std::string next) {
     return fail({.kind = ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)});
   };
@@ -49,41 +50,43 @@ Result<Route> make_route(const Connection& connection, const RemoteOptions& opti
     return invalid("the server's address is not an http or https URL",
                    "check `server` in the kubeconfig");
   }
-  Route route{.server = *server,
-              .verified = *server,
-              .ca = connection.ca,
-              .system_ca_file = variable(options.environment, "SSL_CERT_FILE"),
-              .system_ca_directory = variable(options.environment, "SSL_CERT_DIR"),
-              .insecure = connection.insecure,
-              .compress = !connection.disable_compression,
-              .proxy = choose_proxy(*server, connection.proxy_url, options.environment),
-              .headers = impersonation_headers(connection.impersonate)};
+  TransportConfig transport{
+      .server = *server,
+      .verified = *server,
+      .ca = connection.ca,
+      .system_ca_file = variable(options.environment, "SSL_CERT_FILE"),
+      .system_ca_directory = variable(options.environment, "SSL_CERT_DIR"),
+      .insecure = connection.insecure,
+      .compress = !connection.disable_compression,
+      .proxy = choose_proxy(*server, connection.proxy_url, options.environment),
+      .headers = impersonation_headers(connection.impersonate)};
   // The proxy is checked here because libcurl's own error would quote the URL with its password.
-  if (const auto proxy = parse_url(route.proxy);
-      !route.proxy.empty() &&
+  if (const auto proxy = parse_url(transport.proxy);
+      !transport.proxy.empty() &&
       !(proxy && contains({"http", "https", "socks5h", "socks4", "socks4a"}, proxy->scheme))) {
     return invalid("the proxy's address is not an http, https or socks5 URL",
                    "check `proxy-url` in the kubeconfig, HTTPS_PROXY and HTTP_PROXY");
   }
   if (const std::string& name = connection.tls_server_name;
       !name.empty() && server->scheme == "https") {
-    route.verified.host = name.find(':') == std::string::npos ? name : "[" + name + "]";
-    if (name.find_first_of("/?#@") != std::string::npos || !parse_url(route.verified.text())) {
+    transport.verified.host = name.find(':') == std::string::npos ? name : "[" + name + "]";
+    if (name.find_first_of("/?#@") != std::string::npos || !parse_url(transport.verified.text())) {
       return invalid("\"" + name + "\" is not a host name",
                      "check `tls-server-name` in the kubeconfig");
     }
-    route.headers.push_back("Host: " + server->authority());
+    transport.headers.push_back("Host: " + server->authority());
   }
-  route.headers.push_back("User-Agent: " + options.user_agent);
+  transport.headers.push_back("User-Agent: " + options.user_agent);
   for (const auto& [name, value] : connection.proxy_headers) {
-    route.proxy_headers.push_back(name + ": " + value);
+    transport.proxy_headers.push_back(name + ": " + value);
   }
-  if (!std::all_of(route.headers.begin(), route.headers.end(), fits_in_header) ||
-      !std::all_of(route.proxy_headers.begin(), route.proxy_headers.end(), fits_in_header)) {
+  if (!std::all_of(transport.headers.begin(), transport.headers.end(), fits_in_header) ||
+      !std::all_of(transport.proxy_headers.begin(), transport.proxy_headers.end(),
+                   fits_in_header)) {
     return invalid("an impersonated name or a proxy header holds a control character",
                    "check `as`, `as-uid`, `as-groups` and `as-user-extra` in the kubeconfig");
   }
-  return route;
+  return transport;
 }
 
 }  // namespace kubeio::remote

@@ -14,7 +14,7 @@
 namespace kubeio::remote {
 
 /// The settings that are the same for every request to a server, validated and ready for libcurl.
-struct Route {
+struct TransportConfig {
   Url server;
   /// The server's URL with `tls-server-name`, if set, as its host. The certificate is verified
   /// against this host.
@@ -33,7 +33,8 @@ struct Route {
   [[nodiscard]] std::string describe() const;
 };
 
-[[nodiscard]] Result<Route> make_route(const Connection& connection, const RemoteOptions& options);
+[[nodiscard]] Result<TransportConfig> make_transport_config(const Connection& connection,
+                                                            const RemoteOptions& options);
 
 /// Whether the text is safe in an HTTP header. It must have no control character, such as a line
 /// break that would start another header.

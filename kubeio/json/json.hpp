@@ -30,7 +30,7 @@ using StringMap = std::map<std::string, std::string>;
 /// Whether `map_at` returns the same map for both values. For example, a null equals an empty map.
 [[nodiscard]] bool is_same_map(const Json& a, const Json& b);
 
-/// Parses JSON text and interns the result (see `Json::pool`). Fails on nesting deeper than
+/// Parses JSON text and interns the result (see `Json::intern`). Fails on nesting deeper than
 /// `k_max_json_depth`, which could overflow the stack of code that walks the value.
 [[nodiscard]] Result<Json> parse_json(std::string_view text);
 /// Prints JSON on one line, unless `indent` is given. Invalid UTF-8 is replaced by U+FFFD.

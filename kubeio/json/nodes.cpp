@@ -8,21 +8,22 @@ namespace kubeio::json {
 
 void Map::destroy(Map* map) noexcept {
   for (std::size_t i = 0; map->m_order && i < map->size(); ++i) {
-    if (!map->is_built(&(*map)[i])) {
+    if (!map->is_inline(&(*map)[i])) {
       delete &(*map)[i];
     }
   }
-  std::destroy_n(map->built(), map->m_built);
+  std::destroy_n(map->inline_members(), map->m_inline_count);
   map->~Map();
   ::operator delete(map);
 }
 
-bool Map::is_built(const Member* member) const {
+bool Map::is_inline(const Member* member) const {
   const std::less<const Member*> is_before;
-  return !is_before(member, built()) && is_before(member, built() + m_built);
+  return !is_before(member, inline_members()) &&
+         is_before(member, inline_members() + m_inline_count);
 }
 
-std::size_t Map::place_of(std::string_view key) const {
+std::size_t Map::lower_bound_of(std::string_view key) const {
   std::size_t first = 0;
   for (std::size_t last = size(); first < last;) {
     const std::size_t middle = (first + last) / 2;
@@ -38,7 +39,7 @@ std::size_t Map::place_of(std::string_view key) const {
 std::size_t Map::find(std::string_view key) const {
   const std::size_t count = size();
   if (constexpr std::size_t k_few = 32; count > k_few) {
-    const std::size_t place = place_of(key);
+    const std::size_t place = lower_bound_of(key);
     return place < count && (*this)[place].key->text == key ? place : count;
   }
   for (std::size_t i = 0; i < count; ++i) {
@@ -54,25 +55,25 @@ std::vector<Member*>& Map::order() {
   if (!m_order) {
     constexpr std::size_t k_room = 6;
     m_order = std::make_unique<std::vector<Member*>>();
-    m_order->reserve(m_built + k_room);
-    for (std::size_t i = 0; i < m_built; ++i) {
-      m_order->push_back(built() + i);
+    m_order->reserve(m_inline_count + k_room);
+    for (std::size_t i = 0; i < m_inline_count; ++i) {
+      m_order->push_back(inline_members() + i);
     }
   }
   return *m_order;
 }
 
 Member& Map::insert(std::string_view key) {
-  const auto place = static_cast<std::ptrdiff_t>(place_of(key));
+  const auto place = static_cast<std::ptrdiff_t>(lower_bound_of(key));
   auto& members = order();
-  return **members.insert(members.begin() + place, new Member{Hold(pooled_text(key))});
+  return **members.insert(members.begin() + place, new Member{NodePtr(interned_text(key))});
 }
 
 void Map::erase(std::size_t index) {
   auto& members = order();
   Member* member = members[index];
   members.erase(members.begin() + static_cast<std::ptrdiff_t>(index));
-  if (is_built(member)) {
+  if (is_inline(member)) {
     member->value = nullptr;
   } else {
     delete member;
@@ -104,8 +105,8 @@ void drop(Node* node) noexcept {
   if (node->owners != 0) {
     return;
   }
-  if (node->is_pooled) {
-    leave_pool(*node);
+  if (node->is_interned) {
+    remove_from_intern_table(*node);
   }
   if (node->kind == Node::Kind::text) {
     delete static_cast<Text*>(node);
@@ -121,29 +122,29 @@ Node* open(Node* node) {
     Node* copy = copy_of(*node);
     --node->owners;
     node = copy;
-  } else if (node->is_pooled) {
-    leave_pool(*node);
-    node->is_pooled = false;
+  } else if (node->is_interned) {
+    remove_from_intern_table(*node);
+    node->is_interned = false;
   }
   node->is_open = true;
   return node;
 }
 
-std::uint64_t Inside::bits(const Json& json) {
+std::uint64_t JsonAccess::bits(const Json& json) {
   if (json.has_node()) {
     return reinterpret_cast<std::uintptr_t>(json.m_data.node);
   }
   return json.is_null() ? 0 : std::bit_cast<std::uint64_t>(json.m_data);
 }
 
-Json Inside::holding(Json::Type type, Node* node) {
+Json JsonAccess::from_node(Json::Type type, Node* node) {
   Json json;
   json.m_type = type;
   json.m_data.node = node;
   return json;
 }
 
-Json Inside::object_of(std::span<Member> members) {
+Json JsonAccess::object_of(std::span<Member> members) {
   const auto is_before = [](const Member& a, const Member& b) { return a.key->text < b.key->text; };
   if (std::adjacent_find(members.begin(), members.end(), std::not_fn(is_before)) != members.end()) {
     // Most objects are small, and get an insertion sort, which unlike `stable_sort` allocates no
@@ -159,8 +160,8 @@ Json Inside::object_of(std::span<Member> members) {
     };
     members = {std::unique(members.rbegin(), members.rend(), is_same).base(), members.end()};
   }
-  return holding(Json::Type::object,
-                 Map::make(members.size(), [&](std::size_t i) { return std::move(members[i]); }));
+  return from_node(Json::Type::object,
+                   Map::make(members.size(), [&](std::size_t i) { return std::move(members[i]); }));
 }
 
 }  // namespace kubeio::json

@@ -29,9 +29,9 @@ struct Node {
   bool is_open : 1 = false;
   /// Whether the node is interned: it is the only node in the intern table with this content, and
   /// it does not change while it is there.
-  bool is_pooled : 1 = false;
+  bool is_interned : 1 = false;
   std::uint32_t hash = 0;
-  Node* next_in_pool = nullptr;
+  Node* next_in_bucket = nullptr;
 };
 
 /// Returns a shallow copy, which shares the children of `node`.
@@ -44,21 +44,21 @@ void drop(Node* node) noexcept;
 /// with the same content and no other owner.
 [[nodiscard]] Node* open(Node* node);
 /// Consumes the caller's reference to `node`, and returns the interned node with the same content.
-[[nodiscard]] Node* pooled(Node* node);
-void leave_pool(const Node& node) noexcept;
+[[nodiscard]] Node* interned(Node* node);
+void remove_from_intern_table(const Node& node) noexcept;
 
 /// A smart pointer that owns one reference to a node.
 template <class T>
-class Hold {
+class NodePtr {
  public:
-  explicit Hold(T* node) : m_node(node) {}
-  Hold(const Hold& other) : m_node(static_cast<T*>(share(other.m_node))) {}
-  Hold(Hold&& other) noexcept : m_node(std::exchange(other.m_node, nullptr)) {}
-  Hold& operator=(Hold other) noexcept {
+  explicit NodePtr(T* node) : m_node(node) {}
+  NodePtr(const NodePtr& other) : m_node(static_cast<T*>(share(other.m_node))) {}
+  NodePtr(NodePtr&& other) noexcept : m_node(std::exchange(other.m_node, nullptr)) {}
+  NodePtr& operator=(NodePtr other) noexcept {
     std::swap(m_node, other.m_node);
     return *this;
   }
-  ~Hold() {
+  ~NodePtr() {
     if (m_node != nullptr) {
       drop(m_node);
     }
@@ -82,7 +82,7 @@ struct List : Node {
 };
 
 struct Member {
-  Hold<Text> key;
+  NodePtr<Text> key;
   Json value;
 };
 
@@ -97,17 +97,17 @@ class Map : public Node {
   template <class Source>
   [[nodiscard]] static Map* make(std::size_t count, Source member) {
     Map* map = ::new (::operator new(sizeof(Map) + count * sizeof(Member))) Map();
-    for (; map->m_built < count; ++map->m_built) {
-      ::new (map->built() + map->m_built) Member(member(map->m_built));
+    for (; map->m_inline_count < count; ++map->m_inline_count) {
+      ::new (map->inline_members() + map->m_inline_count) Member(member(map->m_inline_count));
     }
     return map;
   }
   static void destroy(Map* map) noexcept;
 
   [[nodiscard]] bool is_compact() const { return !m_order; }
-  [[nodiscard]] std::size_t size() const { return m_order ? m_order->size() : m_built; }
+  [[nodiscard]] std::size_t size() const { return m_order ? m_order->size() : m_inline_count; }
   [[nodiscard]] Member& operator[](std::size_t index) const {
-    return m_order ? *(*m_order)[index] : built()[index];
+    return m_order ? *(*m_order)[index] : inline_members()[index];
   }
   /// Returns the index of the member with this key, or `size()` if there is none.
   [[nodiscard]] std::size_t find(std::string_view key) const;
@@ -118,25 +118,25 @@ class Map : public Node {
  private:
   Map() : Node(Kind::map) {}
 
-  [[nodiscard]] Member* built() const {
+  [[nodiscard]] Member* inline_members() const {
     return reinterpret_cast<Member*>(const_cast<Map*>(this) + 1);
   }
-  [[nodiscard]] bool is_built(const Member* member) const;
-  [[nodiscard]] std::size_t place_of(std::string_view key) const;
+  [[nodiscard]] bool is_inline(const Member* member) const;
+  [[nodiscard]] std::size_t lower_bound_of(std::string_view key) const;
   std::vector<Member*>& order();
 
-  std::size_t m_built = 0;
+  std::size_t m_inline_count = 0;
   std::unique_ptr<std::vector<Member*>> m_order;
 };
 
 /// Gives this folder access to the private fields of `Json`.
-struct Inside {
+struct JsonAccess {
   [[nodiscard]] static Node* node(const Json& json) {
     return json.has_node() ? json.m_data.node : nullptr;
   }
   /// Returns the raw bits of the value: its number, or the address of its node.
   [[nodiscard]] static std::uint64_t bits(const Json& json);
-  [[nodiscard]] static Json holding(Json::Type type, Node* node);
+  [[nodiscard]] static Json from_node(Json::Type type, Node* node);
   /// Builds an object by moving from `members`, which may be in any order. If a key occurs twice,
   /// the later member wins.
   [[nodiscard]] static Json object_of(std::span<Member> members);
@@ -144,7 +144,7 @@ struct Inside {
 
 /// Whether both maps have the same size, and `test` holds for the two members at each index.
 template <class Test>
-[[nodiscard]] bool agree(const Map& a, const Map& b, Test test) {
+[[nodiscard]] bool members_match(const Map& a, const Map& b, Test test) {
   std::size_t i = 0;
   while (a.size() == b.size() && i < a.size() && test(a[i], b[i])) {
     ++i;
@@ -153,6 +153,6 @@ template <class Test>
 }
 
 /// Returns the interned node for `text`. Allocates only if the intern table has no such node yet.
-[[nodiscard]] Text* pooled_text(std::string_view text);
+[[nodiscard]] Text* interned_text(std::string_view text);
 
 }  // namespace kubeio::json

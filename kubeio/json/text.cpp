@@ -13,7 +13,7 @@ namespace {
 using Library = nlohmann::json;
 
 /// Builds an interned value from the callbacks of nlohmann-json's SAX parser.
-class Assembler {
+class SaxBuilder {
  public:
   bool null() { return add(nullptr); }
   bool boolean(bool flag) { return add(flag); }
@@ -21,11 +21,11 @@ class Assembler {
   bool number_unsigned(std::uint64_t number) { return add(number); }
   bool number_float(double number, const std::string& /*text*/) { return add(number); }
   bool string(const std::string& text) {
-    return add(json::Inside::holding(Json::Type::string, json::pooled_text(text)));
+    return add(json::JsonAccess::from_node(Json::Type::string, json::interned_text(text)));
   }
   static bool binary(const Library::binary_t& /*bytes*/) { return false; }
   bool key(const std::string& text) {
-    m_keys.emplace_back(json::pooled_text(text));
+    m_keys.emplace_back(json::interned_text(text));
     return true;
   }
   bool start_array(std::size_t /*size*/) { return descend(); }
@@ -45,7 +45,7 @@ class Assembler {
       m_members.push_back({std::move(keys[i]), std::move(first[i])});
     }
     m_keys.erase(keys, m_keys.end());
-    return replace(first, json::Inside::object_of(m_members));
+    return replace(first, json::JsonAccess::object_of(m_members));
   }
 
   /// The library's own message is not used, because it quotes the input, which may hold a secret.
@@ -84,12 +84,12 @@ class Assembler {
 
   bool replace(std::vector<Json>::iterator first, Json whole) {
     m_values.erase(first, m_values.end());
-    whole.pool();
+    whole.intern();
     return add(std::move(whole));
   }
 
   std::vector<Json> m_values;
-  std::vector<json::Hold<json::Text>> m_keys;
+  std::vector<json::NodePtr<json::Text>> m_keys;
   std::vector<json::Member> m_members;
   std::vector<std::ptrdiff_t> m_starts;
   std::string m_problem;
@@ -189,9 +189,9 @@ Json from_library(const Library& json) {
 }
 
 Result<Json> parse_json(std::string_view text) {
-  Assembler assembler;
-  Library::sax_parse(text, &assembler);
-  return assembler.result();
+  SaxBuilder builder;
+  Library::sax_parse(text, &builder);
+  return builder.result();
 }
 
 std::string to_text(const Json& json, int indent) {

@@ -8,19 +8,19 @@
 namespace kubeio {
 namespace {
 
-using json::Hold;
-using json::Inside;
+using json::JsonAccess;
 using json::List;
 using json::Map;
 using json::Member;
+using json::NodePtr;
 using json::Text;
 
 const Map& members_of(const Json& object) {
-  return *static_cast<const Map*>(Inside::node(object));
+  return *static_cast<const Map*>(JsonAccess::node(object));
 }
 
 const std::vector<Json>& items_of(const Json& array) {
-  return static_cast<const List*>(Inside::node(array))->items;
+  return static_cast<const List*>(JsonAccess::node(array))->items;
 }
 
 void require_type(const Json& json, Json::Type type, const char* use) {
@@ -45,9 +45,9 @@ Json from_list(std::initializer_list<Json> items) {
   std::vector<Member> members;
   members.reserve(items.size());
   for (const Json& pair : items) {
-    members.push_back({Hold(json::pooled_text(pair.front().text())), pair.back()});
+    members.push_back({NodePtr(json::interned_text(pair.front().text())), pair.back()});
   }
-  return Inside::object_of(members);
+  return JsonAccess::object_of(members);
 }
 
 }  // namespace
@@ -61,11 +61,11 @@ Json Json::array(std::initializer_list<Json> items) {
 }
 
 Json Json::array_of(std::vector<Json> items) {
-  return Inside::holding(Type::array, new List(std::move(items)));
+  return JsonAccess::from_node(Type::array, new List(std::move(items)));
 }
 
 Json Json::object() {
-  return Inside::object_of({});
+  return JsonAccess::object_of({});
 }
 
 void Json::retain() {
@@ -247,9 +247,9 @@ void Json::seal() {
   }
 }
 
-void Json::pool() {
+void Json::intern() {
   if (has_node()) {
-    m_data.node = json::pooled(m_data.node);
+    m_data.node = json::interned(m_data.node);
   }
 }
 
@@ -257,16 +257,17 @@ bool Json::operator==(const Json& other) const {
   if (m_type != other.m_type || m_type == Type::real) {
     return is_number() && other.is_number() && number() == other.number();
   }
-  if (Inside::bits(*this) == Inside::bits(other)) {
+  if (JsonAccess::bits(*this) == JsonAccess::bits(other)) {
     return true;
   }
   if (is_array()) {
     return items_of(*this) == items_of(other);
   }
   if (is_object()) {
-    return agree(members_of(*this), members_of(other), [](const Member& a, const Member& b) {
-      return a.key.get() == b.key.get() && a.value == b.value;
-    });
+    return members_match(members_of(*this), members_of(other),
+                         [](const Member& a, const Member& b) {
+                           return a.key.get() == b.key.get() && a.value == b.value;
+                         });
   }
   return is_string() && text() == other.text();
 }

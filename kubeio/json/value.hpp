@@ -16,7 +16,7 @@ namespace kubeio {
 
 namespace json {
 struct Node;
-struct Inside;
+struct JsonAccess;
 
 template <class T>
 concept Mapping = requires {
@@ -176,7 +176,7 @@ class Json {
   void seal();
   /// Seals the value and interns it: each subtree is then shared with the equal subtrees of all
   /// other interned values.
-  void pool();
+  void intern();
 
   /// An integer equals the floating-point number of the same value.
   bool operator==(const Json& other) const;
@@ -184,7 +184,7 @@ class Json {
   bool operator<(const Json& other) const;
 
  private:
-  friend json::Inside;
+  friend json::JsonAccess;
 
   [[nodiscard]] bool has_node() const { return m_type >= Type::string; }
   void retain();
@@ -229,15 +229,17 @@ class Json::Iterator {
 
 class Json::Members {
  public:
-  struct Place : const_iterator {
+  struct MemberIterator : const_iterator {
     std::pair<const std::string&, const Json&> operator*() const {
       return {key(), const_iterator::operator*()};
     }
   };
 
   explicit Members(const Json& object) : m_object(object) {}
-  [[nodiscard]] Place begin() const { return {m_object.is_object() ? m_object.begin() : end()}; }
-  [[nodiscard]] Place end() const { return {m_object.end()}; }
+  [[nodiscard]] MemberIterator begin() const {
+    return {m_object.is_object() ? m_object.begin() : end()};
+  }
+  [[nodiscard]] MemberIterator end() const { return {m_object.end()}; }
 
  private:
   const Json& m_object;

@@ -75,7 +75,7 @@ Result<std::string> signed_kubeconfig(const Object& cluster_info, const Bootstra
   return text;
 }
 
-Result<std::vector<Certificate>> authorities_in(std::string_view text) {
+Result<std::vector<Certificate>> ca_certificates_in(std::string_view text) {
   const auto malformed = [](std::string_view problem) {
     return fail({.object = k_cluster_info,
                  .cause = fmt::format("its kubeconfig is unusable: {}", problem),
@@ -114,7 +114,7 @@ BootstrapToken random_bootstrap_token() {
   return {.id = random_text(k_id_length), .secret = Sensitive(random_text(k_secret_length))};
 }
 
-Result<std::string> parse_pin(std::string_view text) {
+Result<std::string> parse_ca_hash(std::string_view text) {
   constexpr std::string_view k_prefix = "sha256:";
   constexpr std::size_t k_hex_digits = 64;
   auto pin = lower_case(text);
@@ -137,16 +137,16 @@ std::string sign_cluster_info(std::string_view kubeconfig, const BootstrapToken&
   return header + ".." + encode_base64url(signature);
 }
 
-Result<std::string> trusted_authorities(const Object& cluster_info, const BootstrapToken& token,
-                                        const std::vector<std::string>& pins) {
+Result<std::string> verified_ca_bundle(const Object& cluster_info, const BootstrapToken& token,
+                                       const std::vector<std::string>& pins) {
   return signed_kubeconfig(cluster_info, token).and_then([&](const std::string&) {
-    return published_authorities(cluster_info, pins);
+    return unverified_ca_bundle(cluster_info, pins);
   });
 }
 
-Result<std::string> published_authorities(const Object& cluster_info,
-                                          const std::vector<std::string>& pins) {
-  const auto authorities = authorities_in(cluster_info.text("data.kubeconfig"));
+Result<std::string> unverified_ca_bundle(const Object& cluster_info,
+                                         const std::vector<std::string>& pins) {
+  const auto authorities = ca_certificates_in(cluster_info.text("data.kubeconfig"));
   if (!authorities) {
     return fail(authorities.error());
   }

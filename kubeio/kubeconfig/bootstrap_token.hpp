@@ -25,7 +25,7 @@ struct BootstrapToken {
 [[nodiscard]] BootstrapToken random_bootstrap_token();
 
 /// Validates a CA hash of the form `sha256:HEX`, and returns it in lower case.
-[[nodiscard]] Result<std::string> parse_pin(std::string_view text);
+[[nodiscard]] Result<std::string> parse_ca_hash(std::string_view text);
 
 /// Returns the detached JWS that the bootstrapsigner controller stores for this token.
 [[nodiscard]] std::string sign_cluster_info(std::string_view kubeconfig,
@@ -38,13 +38,13 @@ inline constexpr const char* k_unsigned = "Unsigned";
 /// Verifies the signature of `cluster-info`, and returns its CA certificates as PEM. If `pins` is
 /// not empty, only the certificates with one of those hashes are returned. If none matches, the
 /// error shows both the expected hashes and the server's.
-[[nodiscard]] Result<std::string> trusted_authorities(const Object& cluster_info,
-                                                      const BootstrapToken& token,
-                                                      const std::vector<std::string>& pins);
+[[nodiscard]] Result<std::string> verified_ca_bundle(const Object& cluster_info,
+                                                     const BootstrapToken& token,
+                                                     const std::vector<std::string>& pins);
 
-/// Like `trusted_authorities`, but does not verify the signature. The result therefore proves
+/// Like `verified_ca_bundle`, but does not verify the signature. The result therefore proves
 /// nothing about the server.
-[[nodiscard]] Result<std::string> published_authorities(const Object& cluster_info,
-                                                        const std::vector<std::string>& pins);
+[[nodiscard]] Result<std::string> unverified_ca_bundle(const Object& cluster_info,
+                                                       const std::vector<std::string>& pins);
 
 }  // namespace kubeio

@@ -9,7 +9,7 @@ namespace {
 
 using Type = Json::Type;
 
-constexpr const char* k_mend = "correct that line";
+constexpr const char* k_correct_line = "correct that line";
 constexpr const char* k_not_a_kubeconfig = "check that this is the kubeconfig that you meant";
 
 std::string dotted(std::string_view path, std::string_view key) {
@@ -39,11 +39,11 @@ std::string_view name_of(Type type) {
 }
 
 /// A field of the kubeconfig document. A value that is missing, null or of the wrong type reads as
-/// empty. The first error is stored in `mistake`, so the caller checks only once, at the end.
+/// empty. The first error is stored in `first_error`, so the caller checks only once, at the end.
 class Field {
  public:
-  Field(const Json& json, Origin origin, std::optional<Error>& mistake)
-      : m_json(&json), m_origin(std::move(origin)), m_mistake(&mistake) {}
+  Field(const Json& json, Origin origin, std::optional<Error>& first_error)
+      : m_json(&json), m_origin(std::move(origin)), m_first_error(&first_error) {}
 
   [[nodiscard]] const Json& json() const { return *m_json; }
   [[nodiscard]] const Origin& origin() const { return m_origin; }
@@ -90,8 +90,8 @@ class Field {
   }
 
   void reject(std::string_view cause, Hint next) const {
-    if (!*m_mistake) {
-      *m_mistake = m_origin.error("", cause, std::move(next));
+    if (!*m_first_error) {
+      *m_first_error = m_origin.error("", cause, std::move(next));
     }
   }
 
@@ -109,7 +109,7 @@ class Field {
       const bool lacks_quotes = type == Type::string && !m_json->is_structured();
       reject(fmt::format("{} must be {}, but is {}", m_name.empty() ? "it" : m_name, name_of(type),
                          name_of(m_json->type())),
-             lacks_quotes ? "put the value in quotes" : k_mend);
+             lacks_quotes ? "put the value in quotes" : k_correct_line);
     }
     return m_json->type() == type;
   }
@@ -117,7 +117,7 @@ class Field {
   const Json* m_json;
   Origin m_origin;
   std::string m_name;  ///< The field's path, relative to its entry.
-  std::optional<Error>* m_mistake;
+  std::optional<Error>* m_first_error;
 };
 
 PemSource decode_pem(const Field& entry, const std::string& name) {
@@ -261,15 +261,15 @@ Result<Config> decode(std::string_view text, const std::string& file) {
   const auto document = parse_yaml(text, *lines);
   if (!document) {
     return fail(origin.error("", document.error().cause,
-                             fmt::format("{}, or {}", k_mend, k_not_a_kubeconfig)));
+                             fmt::format("{}, or {}", k_correct_line, k_not_a_kubeconfig)));
   }
   if (!document->is_null() && !document->is_object()) {
     return fail(origin.error(
         "", "it is not a kubeconfig, which is a YAML map of clusters, users and contexts",
         k_not_a_kubeconfig));
   }
-  std::optional<Error> mistake;
-  const Field root(*document, origin, mistake);
+  std::optional<Error> first_error;
+  const Field root(*document, origin, first_error);
   check_header(root["kind"], "kind", "Config");
   check_header(root["apiVersion"], "apiVersion", "v1");
   // These fields are not used. They are checked because kubectl rejects a file in which they are
@@ -282,8 +282,8 @@ Result<Config> decode(std::string_view text, const std::string& file) {
                 .clusters = decode_list(root, "cluster", decode_cluster),
                 .users = decode_list(root, "user", decode_user),
                 .contexts = decode_list(root, "context", decode_context)};
-  if (mistake) {
-    return fail(*mistake);
+  if (first_error) {
+    return fail(*first_error);
   }
   return config;
 }

@@ -160,7 +160,8 @@ Result<Choice> choose(const Config& config, const std::string& asked, const std:
 
 /// Returns the in-cluster configuration. Returns nullopt outside a Pod, and in a Pod that has no
 /// ServiceAccount token mounted.
-std::optional<Choice> pod_account(const std::string& directory, const StringMap& environment) {
+std::optional<Choice> in_cluster_config(const std::string& directory,
+                                        const StringMap& environment) {
   const auto host = variable(environment, "KUBERNETES_SERVICE_HOST");
   const auto port = variable(environment, "KUBERNETES_SERVICE_PORT");
   const auto is_mounted = [&](const char* name) {
@@ -189,7 +190,7 @@ Result<Choice> choose_from(const Files& files, const KubeconfigSource& source,
                            const StringMap& environment) {
   const auto master = variable(environment, "KUBERNETES_MASTER");
   if (source.file.empty() && source.context.empty() && files.merged.current_context.empty()) {
-    if (auto account = pod_account(source.account_directory, environment)) {
+    if (auto account = in_cluster_config(source.service_account_directory, environment)) {
       return std::move(*account);
     }
     if (!master.empty()) {
@@ -246,11 +247,11 @@ Result<KubeContext> resolve_stored(std::string_view text, const std::string& con
 
 }  // namespace
 
-struct KubeconfigShelf::Entry {
+struct KubeconfigLoader::Entry {
   Result<Files> files;
 };
 
-const KubeconfigShelf::Entry& KubeconfigShelf::entry_for(const std::string& file) {
+const KubeconfigLoader::Entry& KubeconfigLoader::entry_for(const std::string& file) {
   auto& entry = m_entries[file];
   if (!entry) {
     entry = std::make_shared<const Entry>(Entry{read_files({file}, m_environment)});
@@ -258,7 +259,7 @@ const KubeconfigShelf::Entry& KubeconfigShelf::entry_for(const std::string& file
   return *entry;
 }
 
-Result<KubeContext> KubeconfigShelf::load(const KubeconfigSource& source) {
+Result<KubeContext> KubeconfigLoader::load(const KubeconfigSource& source) {
   return entry_for(source.file).files.and_then([&](const Files& files) {
     auto loaded = choose_from(files, source, m_environment).and_then(resolve);
     if (loaded) {
@@ -270,7 +271,7 @@ Result<KubeContext> KubeconfigShelf::load(const KubeconfigSource& source) {
   });
 }
 
-Result<std::vector<std::string>> KubeconfigShelf::contexts(const std::string& file) {
+Result<std::vector<std::string>> KubeconfigLoader::contexts(const std::string& file) {
   const auto& files = entry_for(file).files;
   if (!files) {
     return fail(files.error());
@@ -287,7 +288,7 @@ Result<std::vector<std::string>> KubeconfigShelf::contexts(const std::string& fi
 }
 
 Result<KubeContext> load_kubeconfig(const KubeconfigSource& source, const StringMap& environment) {
-  return KubeconfigShelf(environment).load(source);
+  return KubeconfigLoader(environment).load(source);
 }
 
 Result<KubeContext> parse_stored_kubeconfig(std::string_view text, const std::string& context) {

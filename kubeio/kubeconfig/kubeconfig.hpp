@@ -27,7 +27,7 @@ struct KubeconfigSource {
   std::string file;
   std::string context;  ///< Empty means the current context.
   /// The directory where a Pod's ServiceAccount token and CA are mounted.
-  std::string account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
+  std::string service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
 };
 
 /// Loads a context as kubectl does, reading variables from `environment`. Errors are usage errors

@@ -11,9 +11,9 @@
 namespace kubeio {
 
 /// Reads each kubeconfig only once, however many contexts are loaded from it.
-class KubeconfigShelf {
+class KubeconfigLoader {
  public:
-  explicit KubeconfigShelf(StringMap environment) : m_environment(std::move(environment)) {}
+  explicit KubeconfigLoader(StringMap environment) : m_environment(std::move(environment)) {}
 
   /// Behaves like `load_kubeconfig`.
   [[nodiscard]] Result<KubeContext> load(const KubeconfigSource& source);

@@ -69,7 +69,7 @@ Result<std::string> read_pem(const Origin& origin, const PemSource& source) {
 }
 
 /// Returns the undamaged certificates of a bundle. Go also skips the damaged ones in a CA bundle.
-std::string sound_certificates(std::string_view text) {
+std::string valid_certificates(std::string_view text) {
   constexpr std::string_view k_begin = "-----BEGIN CERTIFICATE-----";
   std::string pem;
   for (auto start = text.find(k_begin); start != std::string_view::npos;) {
@@ -91,9 +91,9 @@ Result<std::string> read_certificates(const Origin& origin, const PemSource& sou
   }
   const auto certificates = parse_certificates(*text);
   if (!certificates) {
-    if (auto sound = sound_certificates(*text);
-        !sound.empty() && source.field.ends_with("authority")) {
-      return sound;
+    if (auto valid = valid_certificates(*text);
+        !valid.empty() && source.field.ends_with("authority")) {
+      return valid;
     }
     return fail(pem_error(origin, source, certificates.error().cause,
                           "replace it with the whole certificate, in PEM form"));

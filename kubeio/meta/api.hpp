@@ -39,7 +39,7 @@ struct Write {
   std::string if_resource_version;
   /// Sends `dryRun=All`: the server returns what it would store, and stores nothing. A delete
   /// ignores this field, and really deletes.
-  bool rehearsal = false;
+  bool server_dry_run = false;
 };
 
 /// The attributes of a SubjectAccessReview.
@@ -70,8 +70,8 @@ struct Discovery {
 template <class T>
 using Reply = std::function<void(Result<T>)>;
 
-/// The callbacks of `Api::follow`.
-struct Follower {
+/// The callbacks of `Api::list_and_watch`.
+struct WatchHandler {
   /// Receives all matching objects: at the start, and again whenever they have to be listed anew
   /// after an expired watch or an error. While polling, it is called whenever the result differs.
   std::function<void(std::vector<Object>)> on_list;
@@ -91,19 +91,21 @@ class Api {
   virtual ~Api() = default;
 
   /// Replies with nullopt only if the server says that this object does not exist.
-  [[nodiscard]] virtual Pending get(const ObjectRef& ref, Reply<std::optional<Object>> reply) = 0;
+  [[nodiscard]] virtual CancelHandle get(const ObjectRef& ref,
+                                         Reply<std::optional<Object>> reply) = 0;
   /// Replies with the objects of all pages, or with an error.
-  [[nodiscard]] virtual Pending list(const Query& query, Reply<std::vector<Object>> reply) = 0;
+  [[nodiscard]] virtual CancelHandle list(const Query& query, Reply<std::vector<Object>> reply) = 0;
   /// Lists, then watches until the handle is destroyed, like client-go's Reflector. If watching is
   /// forbidden, it polls instead. A query for one name is polled with `get`, so permission to get
   /// that object is enough.
-  [[nodiscard]] virtual Pending follow(const Query& query, Follower follower) = 0;
+  [[nodiscard]] virtual CancelHandle list_and_watch(const Query& query, WatchHandler handler) = 0;
   /// Replies with the object after the write, or with nullopt if the write deleted the object.
-  [[nodiscard]] virtual Pending write(const Write& write, Reply<std::optional<Object>> reply) = 0;
+  [[nodiscard]] virtual CancelHandle write(const Write& write,
+                                           Reply<std::optional<Object>> reply) = 0;
   /// Replies with the body of a GET on a path such as `/readyz`. Any status but 2xx is an error.
-  [[nodiscard]] virtual Pending fetch(const std::string& path, Reply<std::string> reply) = 0;
-  [[nodiscard]] virtual Pending discover(Reply<Discovery> reply) = 0;
-  [[nodiscard]] virtual Pending review(const Access& access, Reply<bool> reply) = 0;
+  [[nodiscard]] virtual CancelHandle fetch(const std::string& path, Reply<std::string> reply) = 0;
+  [[nodiscard]] virtual CancelHandle discover(Reply<Discovery> reply) = 0;
+  [[nodiscard]] virtual CancelHandle review(const Access& access, Reply<bool> reply) = 0;
 
   /// Returns the time on the server's clock, estimated from the `Date` header of its replies. Until
   /// the first reply, this is the local time.
@@ -116,9 +118,9 @@ using Connector = std::function<std::unique_ptr<Api>(const Connection&)>;
 /// Runs the loop until one call has finished. This is for commands that do one thing at a time:
 /// `await<bool>(loop, [&](auto reply) { return api.review(access, reply); })`.
 template <class T>
-[[nodiscard]] Result<T> await(Loop& loop, const std::function<Pending(Reply<T>)>& call) {
+[[nodiscard]] Result<T> await(Loop& loop, const std::function<CancelHandle(Reply<T>)>& call) {
   std::optional<Result<T>> result;
-  const Pending pending = call([&](Result<T> value) { result.emplace(std::move(value)); });
+  const CancelHandle pending = call([&](Result<T> value) { result.emplace(std::move(value)); });
   if (!loop.run_until([&] { return result.has_value(); })) {
     return fail({.kind = ErrorKind::interrupted, .cause = "interrupted"});
   }

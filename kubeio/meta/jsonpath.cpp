@@ -12,7 +12,7 @@ using Missing = JsonPath::Missing;
 using Step = JsonPathStep;
 using Values = JsonPath::Values;
 
-Result<Values> follow(const JsonPathSteps& path, Values values, Missing missing);
+Result<Values> evaluate_path(const JsonPathSteps& path, Values values, Missing missing);
 
 void add_children(const Json& value, Values& found) {
   if (value.is_structured()) {
@@ -68,12 +68,12 @@ Result<bool> compare(const Json& left, const std::string& relation, const Json& 
 
 Result<bool> passes(const Step& filter, const Json& item, Missing missing) {
   if (filter.text.empty()) {
-    const auto values = follow(filter.operands.front(), {&item}, Missing::skip);
+    const auto values = evaluate_path(filter.operands.front(), {&item}, Missing::skip);
     return values && !values->empty();
   }
   Values sides;
   for (const auto& operand : filter.operands) {
-    const auto values = follow(operand, {&item}, missing);
+    const auto values = evaluate_path(operand, {&item}, missing);
     if (!values) {
       return fail(values.error());
     }
@@ -137,7 +137,7 @@ Result<Values> apply_step(const Step& step, const Values& values, Missing missin
   Values found;
   if (step.kind == Kind::alternatives) {
     for (const auto& alternative : step.operands) {
-      auto more = follow(alternative, values, missing);
+      auto more = evaluate_path(alternative, values, missing);
       if (!more) {
         return more;
       }
@@ -156,7 +156,7 @@ Result<Values> apply_step(const Step& step, const Values& values, Missing missin
   return found;
 }
 
-Result<Values> follow(const JsonPathSteps& path, Values values, Missing missing) {
+Result<Values> evaluate_path(const JsonPathSteps& path, Values values, Missing missing) {
   for (const auto& step : path) {
     auto next = apply_step(step, values, missing);
     if (!next) {
@@ -170,7 +170,7 @@ Result<Values> follow(const JsonPathSteps& path, Values values, Missing missing)
 Result<> run(const std::vector<JsonPathAction>& actions, const Json& current, Missing missing,
              std::vector<Values>& results) {
   for (const auto& action : actions) {
-    const auto values = follow(action.path, {&current}, missing);
+    const auto values = evaluate_path(action.path, {&current}, missing);
     if (!values) {
       return fail(values.error());
     }

@@ -75,8 +75,8 @@ class Signals {
 /// Returns a handle that erases the map entry when the handle is destroyed. The entry is extracted
 /// before it is destroyed, because its callback may own handles that erase other entries.
 template <class Map>
-Pending entry_of(Map& map, typename Map::key_type key) {
-  return Pending(&map, [key](Map* owner) { const auto entry = owner->extract(key); });
+CancelHandle erase_on_cancel(Map& map, typename Map::key_type key) {
+  return CancelHandle(&map, [key](Map* owner) { const auto entry = owner->extract(key); });
 }
 
 }  // namespace
@@ -108,10 +108,10 @@ struct EventLoop::State {
   Time started = std::chrono::system_clock::now();
   Clock::time_point started_steady = Clock::now();
   std::uint64_t last_id = 0;
-  Duration gathering{};
+  Duration poll_delay{};
   std::map<std::pair<Clock::time_point, std::uint64_t>, std::function<void()>> timers;
   Poller poller;
-  Pending signalled = poller.watch(signals.fd(), POLLIN, [](short /*events*/) {});
+  CancelHandle signalled = poller.watch(signals.fd(), POLLIN, [](short /*events*/) {});
 };
 
 EventLoop::EventLoop() : m_state(std::make_unique<State>()) {}
@@ -122,21 +122,21 @@ Time EventLoop::now() const {
   return m_state->started + (Clock::now() - m_state->started_steady);
 }
 
-Pending EventLoop::after(Duration delay, std::function<void()> callback) {
+CancelHandle EventLoop::after(Duration delay, std::function<void()> callback) {
   // A longer delay could overflow the clock.
   constexpr Duration k_century = std::chrono::years(100);
   const auto key =
       std::pair(Clock::now() + std::clamp(delay, Duration::zero(), k_century), ++m_state->last_id);
   m_state->timers.emplace(key, std::move(callback));
-  return entry_of(m_state->timers, key);
+  return erase_on_cancel(m_state->timers, key);
 }
 
-Pending EventLoop::when_ready(int fd, short events, std::function<void(short)> callback) {
+CancelHandle EventLoop::when_ready(int fd, short events, std::function<void(short)> callback) {
   return m_state->poller.watch(fd, events, std::move(callback));
 }
 
-void EventLoop::let_gather(Duration duration) {
-  m_state->gathering = duration;
+void EventLoop::delay_next_poll(Duration duration) {
+  m_state->poll_delay = duration;
 }
 
 bool EventLoop::run_until(const std::function<bool()>& done) {
@@ -145,8 +145,8 @@ bool EventLoop::run_until(const std::function<bool()>& done) {
     return true;
   }
   do {
-    if (state.gathering > Duration::zero() && state.milliseconds_to_next_timer() != 0) {
-      std::this_thread::sleep_for(std::exchange(state.gathering, {}));
+    if (state.poll_delay > Duration::zero() && state.milliseconds_to_next_timer() != 0) {
+      std::this_thread::sleep_for(std::exchange(state.poll_delay, {}));
     }
     const auto ready = state.poller.wait(state.milliseconds_to_next_timer());
     const auto is_signal = [&](const Poller::Ready& one) { return one.fd == state.signals.fd(); };
@@ -154,7 +154,7 @@ bool EventLoop::run_until(const std::function<bool()>& done) {
       return false;
     }
     for (const Poller::Ready& one : ready) {
-      if (state.poller.tell(one) && done()) {
+      if (state.poller.dispatch(one) && done()) {
         return true;
       }
     }

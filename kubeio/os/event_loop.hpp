@@ -16,15 +16,15 @@ class EventLoop final : public Loop {
   ~EventLoop() override;
 
   [[nodiscard]] Time now() const override;
-  [[nodiscard]] Pending after(Duration delay, std::function<void()> callback) override;
+  [[nodiscard]] CancelHandle after(Duration delay, std::function<void()> callback) override;
   [[nodiscard]] bool run_until(const std::function<bool()>& done) override;
 
   /// Calls `callback` with the `poll` flags that are set, each time `fd` is ready for one of
   /// `events`.
-  [[nodiscard]] Pending when_ready(int fd, short events, std::function<void(short)> callback);
+  [[nodiscard]] CancelHandle when_ready(int fd, short events, std::function<void(short)> callback);
   /// Makes the loop sleep for `duration` the next time that no timer is due, before it polls. Input
   /// accumulates meanwhile, and is then read in one batch.
-  void let_gather(Duration duration);
+  void delay_next_poll(Duration duration);
 
  private:
   struct State;

@@ -23,18 +23,18 @@ constexpr unsigned k_max_connections = 64;
 constexpr unsigned k_idle_seconds = 10;
 
 /// Returns a listening socket, or -1 with `errno` set.
-int listen_at(const addrinfo& place) {
-  const int fd = socket(place.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+int listen_at(const addrinfo& address) {
+  const int fd = socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   const int on = 1;
   const int off = 0;
   if (fd < 0) {
     return -1;
   }
   setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  if (place.ai_family == AF_INET6) {
+  if (address.ai_family == AF_INET6) {
     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
   }
-  if (bind(fd, place.ai_addr, place.ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0) {
+  if (bind(fd, address.ai_addr, address.ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0) {
     const int cause = errno;
     close(fd);
     errno = cause;
@@ -49,8 +49,8 @@ Result<int> listen_at(const std::string& host, const std::string& port) {
   if (const int status = getaddrinfo(host.c_str(), port.c_str(), &hints, &found); status != 0) {
     return fail({.kind = ErrorKind::usage, .cause = lower_case(gai_strerror(status))});
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> places(found, freeaddrinfo);
-  const int fd = listen_at(*places);
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(found, freeaddrinfo);
+  const int fd = listen_at(*addresses);
   if (fd < 0) {
     const int cause = errno;
     return fail({.cause = lower_case(std::strerror(cause)),
@@ -69,13 +69,13 @@ std::string port_of(int fd) {
   return port.data();
 }
 
-class Daemon {
+class HttpServer {
  public:
-  Daemon(EventLoop& loop, Pages pages) : m_loop(loop), m_pages(std::move(pages)) {}
-  Daemon(const Daemon&) = delete;
-  Daemon& operator=(const Daemon&) = delete;
+  HttpServer(EventLoop& loop, Pages pages) : m_loop(loop), m_pages(std::move(pages)) {}
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
 
-  ~Daemon() {
+  ~HttpServer() {
     m_ready.reset();
     if (m_daemon != nullptr) {
       MHD_stop_daemon(m_daemon);
@@ -109,7 +109,7 @@ class Daemon {
   static MHD_Result answer(void* self, MHD_Connection* connection, const char* path,
                            const char* method, const char* /*version*/, const char* /*upload*/,
                            std::size_t* /*upload_size*/, void** /*state*/) {
-    const Pages& pages = static_cast<Daemon*>(self)->m_pages;
+    const Pages& pages = static_cast<HttpServer*>(self)->m_pages;
     Page page{MHD_HTTP_NOT_FOUND, "not found\n"};
     if (!contains({"GET", "HEAD"}, method)) {
       page = {MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served\n"};
@@ -130,8 +130,8 @@ class Daemon {
   EventLoop& m_loop;
   Pages m_pages;
   MHD_Daemon* m_daemon = nullptr;
-  Pending m_ready;
-  Pending m_timer;
+  CancelHandle m_ready;
+  CancelHandle m_timer;
 };
 
 }  // namespace
@@ -156,7 +156,7 @@ Result<PageServer> serve_pages(EventLoop& loop, const std::string& address, Page
     return fail(fd.error());
   }
   PageServer server{.address = host + ":" + port_of(*fd)};
-  auto daemon = std::make_shared<Daemon>(loop, std::move(pages));
+  auto daemon = std::make_shared<HttpServer>(loop, std::move(pages));
   if (!daemon->start(*fd)) {
     return fail({.cause = "cannot start an HTTP server on " + address});
   }

@@ -24,7 +24,7 @@ inline constexpr const char* k_address_in_use = "AddressInUse";
 
 struct PageServer {
   std::string address;  ///< Includes the port that the kernel chose, if port 0 was requested.
-  Pending serving;
+  CancelHandle serving;
 };
 
 /// Serves text over plain HTTP, for GET and HEAD requests. `address` is `HOST:PORT` or

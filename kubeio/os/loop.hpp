@@ -12,7 +12,7 @@ namespace kubeio {
 /// the operation, and none of its callbacks runs afterwards. The handle may be destroyed from
 /// inside the operation's own callback. It must be destroyed before the `Loop` and the `Api` that
 /// created it.
-using Pending = std::shared_ptr<void>;
+using CancelHandle = std::shared_ptr<void>;
 
 /// The clock and timers of the program's only thread. They are real in `EventLoop`, and virtual in
 /// tests and simulations.
@@ -28,7 +28,7 @@ class Loop {
 
   /// Calls `callback` once after `delay`, and never before this function returns. Timers with the
   /// same deadline fire in the order in which they were set.
-  [[nodiscard]] virtual Pending after(Duration delay, std::function<void()> callback) = 0;
+  [[nodiscard]] virtual CancelHandle after(Duration delay, std::function<void()> callback) = 0;
 
   /// Runs callbacks until `done` returns true. Returns false if SIGINT or SIGTERM arrives first.
   /// The loop can be run again after that, so that the caller can clean up.

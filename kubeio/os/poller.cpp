@@ -23,7 +23,7 @@ Poller::~Poller() {
   ::close(m_epoll);
 }
 
-Pending Poller::watch(int fd, short events, std::function<void(short)> callback) {
+CancelHandle Poller::watch(int fd, short events, std::function<void(short)> callback) {
   const auto key = std::pair(fd, ++m_last_watcher);
   m_watchers[key] = {events, std::make_shared<std::function<void(short)>>(std::move(callback))};
   update(fd);
@@ -42,12 +42,12 @@ void Poller::update(int fd) {
     is_watched = true;
     wanted.events |= static_cast<unsigned short>(one->second.events);
   }
-  m_unwatched.erase(fd);
+  m_always_ready.erase(fd);
   if (!is_watched) {
     ::epoll_ctl(m_epoll, EPOLL_CTL_DEL, fd, nullptr);
   } else if (::epoll_ctl(m_epoll, EPOLL_CTL_MOD, fd, &wanted) != 0 &&
              ::epoll_ctl(m_epoll, EPOLL_CTL_ADD, fd, &wanted) != 0 && fd >= 0) {
-    m_unwatched.insert(fd);
+    m_always_ready.insert(fd);
   }
 }
 
@@ -63,19 +63,19 @@ void Poller::collect(int fd, std::uint32_t events, std::vector<Ready>& ready) co
 
 std::vector<Poller::Ready> Poller::wait(int milliseconds) {
   std::array<epoll_event, 256> events;
-  const int count =
-      ::epoll_wait(m_epoll, events.data(), events.size(), m_unwatched.empty() ? milliseconds : 0);
+  const int count = ::epoll_wait(m_epoll, events.data(), events.size(),
+                                 m_always_ready.empty() ? milliseconds : 0);
   std::vector<Ready> ready;
   for (int i = 0; i < count; ++i) {
     collect(events[i].data.fd, events[i].events, ready);
   }
-  for (const int fd : m_unwatched) {
+  for (const int fd : m_always_ready) {
     collect(fd, EPOLLIN | EPOLLOUT, ready);
   }
   return ready;
 }
 
-bool Poller::tell(const Ready& ready) {
+bool Poller::dispatch(const Ready& ready) {
   const auto found = m_watchers.find({ready.fd, ready.watcher});
   if (found == m_watchers.end()) {
     return false;

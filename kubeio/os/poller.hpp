@@ -28,12 +28,12 @@ class Poller {
   Poller& operator=(const Poller&) = delete;
   ~Poller();
 
-  [[nodiscard]] Pending watch(int fd, short events, std::function<void(short)> callback);
+  [[nodiscard]] CancelHandle watch(int fd, short events, std::function<void(short)> callback);
   /// Waits until a descriptor is ready, a signal arrives or the timeout passes. A negative timeout
   /// means no limit.
   [[nodiscard]] std::vector<Ready> wait(int milliseconds);
   /// Runs the watcher's callback. Returns false if the watcher was cancelled after `wait` returned.
-  bool tell(const Ready& ready);
+  bool dispatch(const Ready& ready);
 
  private:
   struct Watcher {
@@ -49,7 +49,7 @@ class Poller {
   std::uint64_t m_last_watcher = 0;
   std::map<std::pair<int, std::uint64_t>, Watcher> m_watchers;
   /// The descriptors that epoll cannot watch, such as regular files. They count as always ready.
-  std::set<int> m_unwatched;
+  std::set<int> m_always_ready;
 };
 
 }  // namespace kubeio

@@ -122,7 +122,7 @@ Error WorkerProcess::reap() {
   m_pid = 0;
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   if (signal == SIGPROF) {
-    return {.cause = "it ran for too long", .reason = k_out_of_time};
+    return {.cause = "it ran for too long", .reason = k_cpu_limit_exceeded};
   }
   if (signal == SIGKILL) {
     return {.cause = "its worker process was killed"};

@@ -13,7 +13,7 @@ namespace kubeio {
 
 // The values of `Error::reason` for a failed call. An error with no reason was not caused by the
 // called function.
-inline constexpr const char* k_out_of_time = "OutOfTime";
+inline constexpr const char* k_cpu_limit_exceeded = "OutOfTime";
 inline constexpr const char* k_crashed = "Crashed";
 
 /// A fork of this process that runs one function at a time. The function may crash or never return.

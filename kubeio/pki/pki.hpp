@@ -42,9 +42,9 @@ struct KeyPair {
 };
 
 /// Generates a P-256 key and a CSR for it.
-[[nodiscard]] Result<KeyPair> make_request(const Subject& subject);
+[[nodiscard]] Result<KeyPair> make_csr(const Subject& subject);
 /// Parses a CSR. Fails unless the CSR is signed by its own key.
-[[nodiscard]] Result<CertificateRequest> parse_request(std::string_view pem);
+[[nodiscard]] Result<CertificateRequest> parse_csr(std::string_view pem);
 /// Parses a PEM bundle. Fails if it has no certificate, or if any certificate is damaged.
 [[nodiscard]] Result<std::vector<Certificate>> parse_certificates(std::string_view pem);
 /// Fails unless `key` holds a private key that can be read without a passphrase.
@@ -53,7 +53,7 @@ struct KeyPair {
 [[nodiscard]] bool matches_key(std::string_view certificate, const Sensitive& key);
 
 /// Generates a P-256 key and a self-signed CA certificate for it.
-[[nodiscard]] Result<KeyPair> make_authority(const Subject& subject, Duration life);
+[[nodiscard]] Result<KeyPair> make_ca(const Subject& subject, Duration life);
 /// Generates a P-256 key, and a certificate for it that is valid for both client and server
 /// authentication. `hosts` are DNS names or IP addresses.
 [[nodiscard]] Result<KeyPair> issue_certificate(const KeyPair& authority, const Subject& subject,

@@ -86,7 +86,7 @@ bool add_hosts(X509* certificate, const std::vector<std::string>& hosts) {
 }
 
 /// Sets the fields that CA certificates and leaf certificates have in common.
-bool describe(X509* certificate, const Subject& subject, EVP_PKEY* key, Duration life) {
+bool set_common_fields(X509* certificate, const Subject& subject, EVP_PKEY* key, Duration life) {
   const auto life_seconds = std::chrono::floor<std::chrono::seconds>(life).count();
   return X509_set_version(certificate, X509_VERSION_3) == 1 &&
          ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate),
@@ -105,7 +105,7 @@ bool sign(X509* certificate, const X509* issuer, EVP_PKEY* issuer_key) {
 
 }  // namespace
 
-Result<KeyPair> make_request(const Subject& subject) {
+Result<KeyPair> make_csr(const Subject& subject) {
   const auto key = make_key();
   const Owned<X509_REQ> request(X509_REQ_new());
   if (!key || !request || !set_subject(X509_REQ_get_subject_name(request.get()), subject) ||
@@ -116,11 +116,11 @@ Result<KeyPair> make_request(const Subject& subject) {
   return pair_of(write_pem(PEM_write_bio_X509_REQ, request.get()), key);
 }
 
-Result<KeyPair> make_authority(const Subject& subject, Duration life) {
+Result<KeyPair> make_ca(const Subject& subject, Duration life) {
   const auto key = make_key();
   const Owned<X509> owned(X509_new());
   X509* root = owned.get();
-  if (!key || !owned || !describe(root, subject, key.get(), life) ||
+  if (!key || !owned || !set_common_fields(root, subject, key.get(), life) ||
       !add_extension(root, root, NID_basic_constraints, "critical,CA:TRUE") ||
       !add_extension(root, root, NID_key_usage, "critical,digitalSignature,keyCertSign") ||
       !sign(root, root, key.get())) {
@@ -141,7 +141,7 @@ Result<KeyPair> issue_certificate(const KeyPair& authority, const Subject& subje
   const auto key = make_key();
   const Owned<X509> owned(X509_new());
   X509* leaf = owned.get();
-  if (!key || !owned || !describe(leaf, subject, key.get(), life) ||
+  if (!key || !owned || !set_common_fields(leaf, subject, key.get(), life) ||
       !add_extension(leaf, issuer.get(), NID_basic_constraints, "critical,CA:FALSE") ||
       !add_extension(leaf, issuer.get(), NID_key_usage, "critical,digitalSignature") ||
       !add_extension(leaf, issuer.get(), NID_ext_key_usage, "serverAuth,clientAuth") ||

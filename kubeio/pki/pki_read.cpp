@@ -83,7 +83,7 @@ Result<bool> asks_for_alternative_names(X509_REQ* request) {
 
 }  // namespace
 
-Result<CertificateRequest> parse_request(std::string_view pem) {
+Result<CertificateRequest> parse_csr(std::string_view pem) {
   const auto request = read_pem(PEM_read_bio_X509_REQ, stream_of(pem));
   if (!request) {
     return failure("it holds no PEM certificate request");

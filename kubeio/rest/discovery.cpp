@@ -40,39 +40,40 @@ void add_legacy_group(const Json& group, std::vector<GroupVersion>& versions) {
   }
 }
 
-class Discovering {
+class DiscoveryCall {
  public:
-  Discovering(Client& client, KnownRoots& known, Reply<Discovery> reply)
+  DiscoveryCall(Client& client, CachedDiscoveryRoots& cached, Reply<Discovery> reply)
       : m_client(client), m_reply(std::move(reply)) {
-    ask_root("/api", known[0], m_core);
-    ask_root("/apis", known[1], m_groups);
+    ask_root("/api", cached[0], m_core);
+    ask_root("/apis", cached[1], m_groups);
   }
-  Discovering(const Discovering&) = delete;
-  Discovering& operator=(const Discovering&) = delete;
+  DiscoveryCall(const DiscoveryCall&) = delete;
+  DiscoveryCall& operator=(const DiscoveryCall&) = delete;
 
  private:
-  void ask_root(const std::string& path, KnownRoot& known, std::vector<GroupVersion>& versions) {
+  void ask_root(const std::string& path, CachedDiscoveryRoot& cached,
+                std::vector<GroupVersion>& versions) {
     const Request request{
-        .path = path, .accept = k_accept, .etag = std::make_shared<std::string>(known.etag)};
-    ask(request,
-        [this, &known, &versions, etag = request.etag, before = known.document](const auto& body) {
-          if (body) {
-            const bool is_unchanged = body->empty() && !etag->empty();
-            known = {*etag, is_unchanged ? before : parse_json(*body).value_or(Json())};
-          }
-          auto decoded = body ? decode_groups(known.document) : std::nullopt;
-          if (!decoded) {
-            known = {};
-            m_error = body ? unexpected_reply("a list of APIs", m_client.server()) : body.error();
-            return;
-          }
-          versions = std::move(*decoded);
-          for (GroupVersion& version : versions) {
-            if (!version.resources && !version.is_stale) {
-              ask_version(version);
-            }
-          }
-        });
+        .path = path, .accept = k_accept, .etag = std::make_shared<std::string>(cached.etag)};
+    ask(request, [this, &cached, &versions, etag = request.etag,
+                  before = cached.document](const auto& body) {
+      if (body) {
+        const bool is_unchanged = body->empty() && !etag->empty();
+        cached = {*etag, is_unchanged ? before : parse_json(*body).value_or(Json())};
+      }
+      auto decoded = body ? decode_groups(cached.document) : std::nullopt;
+      if (!decoded) {
+        cached = {};
+        m_error = body ? unexpected_reply("a list of APIs", m_client.server()) : body.error();
+        return;
+      }
+      versions = std::move(*decoded);
+      for (GroupVersion& version : versions) {
+        if (!version.resources && !version.is_stale) {
+          ask_version(version);
+        }
+      }
+    });
   }
 
   void ask_version(GroupVersion& version) {
@@ -107,7 +108,7 @@ class Discovering {
   std::vector<GroupVersion> m_groups;
   std::optional<Error> m_error;
   std::size_t m_answered = 0;
-  std::vector<Pending> m_requests;
+  std::vector<CancelHandle> m_requests;
 };
 
 }  // namespace
@@ -168,8 +169,9 @@ Discovery summarize(const std::vector<GroupVersion>& versions) {
   return discovery;
 }
 
-Pending discover_resources(Client& client, KnownRoots& known, Reply<Discovery> reply) {
-  return std::make_shared<Discovering>(client, known, std::move(reply));
+CancelHandle discover_resources(Client& client, CachedDiscoveryRoots& cached,
+                                Reply<Discovery> reply) {
+  return std::make_shared<DiscoveryCall>(client, cached, std::move(reply));
 }
 
 }  // namespace kubeio::remote

@@ -29,13 +29,14 @@ struct GroupVersion {
 [[nodiscard]] Discovery summarize(const std::vector<GroupVersion>& versions);
 
 /// The cached reply of `/api` or `/apis`. The server does not send it again while the ETag matches.
-struct KnownRoot {
+struct CachedDiscoveryRoot {
   std::string etag;
   Json document;
 };
-using KnownRoots = std::array<KnownRoot, 2>;
+using CachedDiscoveryRoots = std::array<CachedDiscoveryRoot, 2>;
 
-/// Runs discovery. `known` must outlive the returned handle.
-[[nodiscard]] Pending discover_resources(Client& client, KnownRoots& known, Reply<Discovery> reply);
+/// Runs discovery. `cached` must outlive the returned handle.
+[[nodiscard]] CancelHandle discover_resources(Client& client, CachedDiscoveryRoots& cached,
+                                              Reply<Discovery> reply);
 
 }  // namespace kubeio::remote

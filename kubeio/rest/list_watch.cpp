@@ -17,10 +17,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration k_first_backoff = 100ms;
-constexpr Duration k_last_backoff = 2s;
+constexpr Duration k_max_backoff = 2s;
 constexpr Duration k_poll_interval = 500ms;
 /// How long to poll before checking again whether watching is allowed.
-constexpr Duration k_poll_spell = 30s;
+constexpr Duration k_watch_retry_interval = 30s;
 /// A watch that ends sooner than this without delivering anything is restarted with backoff.
 constexpr Duration k_healthy_watch = 1s;
 constexpr std::size_t k_max_line = std::size_t{32} << 20U;
@@ -47,17 +47,17 @@ std::optional<Selector> selector_for_get(const Query& query) {
 /// Runs one list and watch. Exactly one step is always in progress: a read, a watch or a delay.
 /// After a read or an error, the next step is started before the handler is called, because the
 /// handler may destroy this object.
-class Following {
+class Reflector {
  public:
-  Following(Client& client, Query query, Follower follower)
+  Reflector(Client& client, Query query, WatchHandler handler)
       : m_client(client),
         m_query(std::move(query)),
         m_get_selector(selector_for_get(m_query)),
-        m_follower(std::make_shared<const Follower>(std::move(follower))) {
+        m_handler(std::make_shared<const WatchHandler>(std::move(handler))) {
     read();
   }
-  Following(const Following&) = delete;
-  Following& operator=(const Following&) = delete;
+  Reflector(const Reflector&) = delete;
+  Reflector& operator=(const Reflector&) = delete;
 
  private:
   [[nodiscard]] Time now() const { return m_client.loop().now(); }
@@ -87,7 +87,7 @@ class Following {
       return;
     }
     m_tried_other_verb = false;
-    const bool is_news = !m_polled || !same_versions(*m_polled, page->items);
+    const bool has_changed = !m_polled || !same_versions(*m_polled, page->items);
     if (m_by_get || now() < m_poll_until) {
       m_polled = page->items;
       m_backoff = {};
@@ -97,15 +97,15 @@ class Following {
       m_version = page->version;
       watch();
     }
-    if (const auto follower = m_follower; is_news && follower->on_list) {
-      follower->on_list(std::move(page->items));
+    if (const auto handler = m_handler; has_changed && handler->on_list) {
+      handler->on_list(std::move(page->items));
     }
   }
 
   void on_read_error(const Error& error) {
     if (error.status == 403 && m_get_selector && !std::exchange(m_tried_other_verb, true)) {
       m_by_get = !m_by_get;
-      m_poll_until = now() + k_poll_spell;
+      m_poll_until = now() + k_watch_retry_interval;
       read();
     } else {
       report(error, error.status == 403 ? k_poll_interval : std::max(back_off(), k_first_backoff));
@@ -128,7 +128,7 @@ class Following {
 
   void on_data(const std::string& data) {
     const std::weak_ptr<void> watch = m_step;
-    const auto follower = m_follower;
+    const auto handler = m_handler;
     for (const std::string& line : m_lines.feed(data)) {
       auto event = decode_event(line, m_query.type, m_client.server(),
                                 m_client.keeps_field_sets(m_query.type));
@@ -141,8 +141,8 @@ class Following {
         m_version = version;
         m_backoff = {};
       }
-      if (event->type != WatchEvent::Type::bookmark && follower->on_change) {
-        follower->on_change(std::move(event->object), event->type == WatchEvent::Type::deleted);
+      if (event->type != WatchEvent::Type::bookmark && handler->on_change) {
+        handler->on_change(std::move(event->object), event->type == WatchEvent::Type::deleted);
       }
       if (watch.expired()) {
         return;  // The handler has cancelled the watch.
@@ -164,11 +164,11 @@ class Following {
     } else if (error->status == 410 || error->reason == k_version_too_large) {
       read_after(back_off());
     } else if (error->status == 403 || error->status == 405) {
-      m_poll_until = now() + k_poll_spell;
+      m_poll_until = now() + k_watch_retry_interval;
       m_by_get = m_get_selector.has_value();
       read();
     } else {
-      report(about(m_query, *error), std::max(back_off(), k_first_backoff));
+      report(with_object_name(m_query, *error), std::max(back_off(), k_first_backoff));
     }
   }
 
@@ -177,8 +177,8 @@ class Following {
     m_poll_until = {};
     m_tried_other_verb = false;
     read_after(pause);
-    if (const auto follower = m_follower; follower->on_error) {
-      follower->on_error(std::move(error));
+    if (const auto handler = m_handler; handler->on_error) {
+      handler->on_error(std::move(error));
     }
   }
 
@@ -186,15 +186,15 @@ class Following {
     m_step = m_client.loop().after(pause, [this] { read(); });
   }
 
-  /// Returns the next delay: zero the first time, then doubling up to `k_last_backoff`.
+  /// Returns the next delay: zero the first time, then doubling up to `k_max_backoff`.
   Duration back_off() {
-    return std::exchange(m_backoff, std::clamp(2 * m_backoff, k_first_backoff, k_last_backoff));
+    return std::exchange(m_backoff, std::clamp(2 * m_backoff, k_first_backoff, k_max_backoff));
   }
 
   Client& m_client;
   Query m_query;
   std::optional<Selector> m_get_selector;
-  std::shared_ptr<const Follower> m_follower;
+  std::shared_ptr<const WatchHandler> m_handler;
   Duration m_backoff{};
 
   std::string m_version;
@@ -207,13 +207,13 @@ class Following {
   /// The result of the last poll, so that the handler is called only when something changed.
   std::optional<std::vector<Object>> m_polled;
 
-  Pending m_step;
+  CancelHandle m_step;
 };
 
 }  // namespace
 
-Pending follow_objects(Client& client, const Query& query, Follower follower) {
-  return std::make_shared<Following>(client, query, std::move(follower));
+CancelHandle list_and_watch_objects(Client& client, const Query& query, WatchHandler handler) {
+  return std::make_shared<Reflector>(client, query, std::move(handler));
 }
 
 }  // namespace kubeio::remote

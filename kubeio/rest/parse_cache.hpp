@@ -9,7 +9,7 @@
 // whichever arrives first.
 namespace kubeio::remote {
 
-[[nodiscard]] Result<Json> parse_written(std::string_view object, bool keeps_field_sets);
+[[nodiscard]] Result<Json> parse_object_cached(std::string_view object, bool keeps_field_sets);
 [[nodiscard]] Result<Json> parse_event(std::string_view line, bool keeps_field_sets);
 
 }  // namespace kubeio::remote

@@ -14,22 +14,22 @@ constexpr int k_max_pages = 10'000;
 /// the largest size that a server stores.
 constexpr int k_small_page_size = 20;
 
-class Listing {
+class Pager {
  public:
-  Listing(Client& client, Query query, Reply<Page> reply)
+  Pager(Client& client, Query query, Reply<Page> reply)
       : m_client(client), m_query(std::move(query)), m_reply(std::move(reply)) {
     ask();
   }
-  Listing(const Listing&) = delete;
-  Listing& operator=(const Listing&) = delete;
+  Pager(const Pager&) = delete;
+  Pager& operator=(const Pager&) = delete;
 
  private:
   void ask() {
     m_request = m_client.send(
         list_request(m_query, m_all.next, m_page_size), [this](const Result<std::string>& body) {
           if (body) {
-            add(decode_page(m_client.needed_of(*body, m_query.type, Nesting::list), m_query.type,
-                            m_client.server()));
+            add(decode_page(m_client.trim_managed_fields(*body, m_query.type, Nesting::list),
+                            m_query.type, m_client.server()));
           } else if (body.error().status == 410 && m_restarts++ < k_max_restarts) {
             // The `continue` token has expired. Start again, because pages from different snapshots
             // cannot be combined.
@@ -49,7 +49,7 @@ class Listing {
       page = fail(unexpected_reply("a list that ends", m_client.server()));
     }
     if (!page) {
-      std::exchange(m_reply, {})(fail(about(m_query, page.error())));
+      std::exchange(m_reply, {})(fail(with_object_name(m_query, page.error())));
       return;
     }
     m_all.items.insert(m_all.items.end(), page->items.begin(), page->items.end());
@@ -69,43 +69,44 @@ class Listing {
   int m_page_size = k_page_size;
   int m_pages = 0;
   int m_restarts = 0;
-  Pending m_request;
+  CancelHandle m_request;
 };
 
 }  // namespace
 
-Pending get_object(Client& client, const ObjectRef& ref, Reply<std::optional<Object>> reply) {
+CancelHandle get_object(Client& client, const ObjectRef& ref, Reply<std::optional<Object>> reply) {
   return client.send(
       get_request(ref), [&client, ref, reply = std::move(reply)](const Result<std::string>& body) {
-        const auto object = body ? decode_object(client.needed_of(*body, ref.type, Nesting::object),
-                                                 ref.type, client.server())
-                                 : Result<Object>(fail(body.error()));
+        const auto object =
+            body ? decode_object(client.trim_managed_fields(*body, ref.type, Nesting::object),
+                                 ref.type, client.server())
+                 : Result<Object>(fail(body.error()));
         if (object) {
           reply(*object);
         } else if (object.error().status == 404 && object.error().reason == "NotFound") {
           reply(std::nullopt);
         } else {
-          reply(fail(about(ref, object.error())));
+          reply(fail(with_object_name(ref, object.error())));
         }
       });
 }
 
-Pending list_objects(Client& client, const Query& query, Reply<Page> reply) {
-  return std::make_shared<Listing>(client, query, std::move(reply));
+CancelHandle list_objects(Client& client, const Query& query, Reply<Page> reply) {
+  return std::make_shared<Pager>(client, query, std::move(reply));
 }
 
-Error about(const ObjectRef& ref, Error error) {
+Error with_object_name(const ObjectRef& ref, Error error) {
   if (error.object.empty()) {
     error.object = ref.name.empty() ? ref.type.kind : describe(ref);
   }
   return error;
 }
 
-Error about(const Query& query, Error error) {
+Error with_object_name(const Query& query, Error error) {
   if (error.object.empty() && query.name.empty()) {
     error.object = query.type.plural + (query.ns.empty() ? "" : " in " + query.ns);
   }
-  return about(ObjectRef{query.type, query.ns, query.name}, std::move(error));
+  return with_object_name(ObjectRef{query.type, query.ns, query.name}, std::move(error));
 }
 
 }  // namespace kubeio::remote

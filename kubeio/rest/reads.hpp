@@ -9,13 +9,13 @@
 namespace kubeio::remote {
 
 /// Replies with the object, or with nullopt if the server says that it does not exist.
-[[nodiscard]] Pending get_object(Client& client, const ObjectRef& ref,
-                                 Reply<std::optional<Object>> reply);
+[[nodiscard]] CancelHandle get_object(Client& client, const ObjectRef& ref,
+                                      Reply<std::optional<Object>> reply);
 /// Reads all pages of one consistent list, and replies with them merged into a single page.
-[[nodiscard]] Pending list_objects(Client& client, const Query& query, Reply<Page> reply);
+[[nodiscard]] CancelHandle list_objects(Client& client, const Query& query, Reply<Page> reply);
 
 /// Sets `error.object`, if it is empty, to "Secret default/web" or "secrets in default".
-[[nodiscard]] Error about(const ObjectRef& ref, Error error);
-[[nodiscard]] Error about(const Query& query, Error error);
+[[nodiscard]] Error with_object_name(const ObjectRef& ref, Error error);
+[[nodiscard]] Error with_object_name(const Query& query, Error error);
 
 }  // namespace kubeio::remote

@@ -17,11 +17,11 @@ class RemoteApi final : public Api {
   RemoteApi(EventLoop& loop, const Connection& connection, const RemoteOptions& options)
       : m_client(loop, connection, options) {}
 
-  Pending get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
+  CancelHandle get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
     return remote::get_object(m_client, ref, std::move(reply));
   }
 
-  Pending list(const Query& query, Reply<std::vector<Object>> reply) override {
+  CancelHandle list(const Query& query, Reply<std::vector<Object>> reply) override {
     return remote::list_objects(m_client, query,
                                 [reply = std::move(reply)](Result<remote::Page> all) {
                                   if (all) {
@@ -32,11 +32,11 @@ class RemoteApi final : public Api {
                                 });
   }
 
-  Pending follow(const Query& query, Follower follower) override {
-    return remote::follow_objects(m_client, query, std::move(follower));
+  CancelHandle list_and_watch(const Query& query, WatchHandler handler) override {
+    return remote::list_and_watch_objects(m_client, query, std::move(handler));
   }
 
-  Pending write(const Write& write, Reply<std::optional<Object>> reply) override {
+  CancelHandle write(const Write& write, Reply<std::optional<Object>> reply) override {
     return m_client.send(
         remote::write_request(write), [this, verb = write.verb, ref = write.ref,
                                        reply = std::move(reply)](const Result<std::string>& body) {
@@ -44,21 +44,21 @@ class RemoteApi final : public Api {
                                                        m_client.keeps_field_sets(ref.type))
                               : fail(body.error());
           if (!written) {
-            written.error() = remote::about(ref, written.error());
+            written.error() = remote::with_object_name(ref, written.error());
           }
           reply(std::move(written));
         });
   }
 
-  Pending fetch(const std::string& path, Reply<std::string> reply) override {
+  CancelHandle fetch(const std::string& path, Reply<std::string> reply) override {
     return m_client.send(remote::fetch_request(path), std::move(reply));
   }
 
-  Pending discover(Reply<Discovery> reply) override {
+  CancelHandle discover(Reply<Discovery> reply) override {
     return remote::discover_resources(m_client, m_roots, std::move(reply));
   }
 
-  Pending review(const Access& access, Reply<bool> reply) override {
+  CancelHandle review(const Access& access, Reply<bool> reply) override {
     return m_client.send(remote::review_request(access), [this, reply = std::move(reply)](
                                                              const Result<std::string>& body) {
       reply(body ? remote::decode_review(*body, m_client.server()) : fail(body.error()));
@@ -69,7 +69,7 @@ class RemoteApi final : public Api {
 
  private:
   remote::Client m_client;
-  remote::KnownRoots m_roots;
+  remote::CachedDiscoveryRoots m_roots;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ Object with_type(Json json, const ResourceType& type) {
       kind.empty() || kind == "PartialObjectMetadata") {
     json["apiVersion"] = type.api_version;
     json["kind"] = type.kind;
-    json.pool();
+    json.intern();
   }
   return Object(std::move(json));
 }
@@ -27,7 +27,7 @@ bool is_object(const Json& json) {
 }
 
 /// Whether a finalizer or a grace period keeps a deleted object in existence.
-bool is_held(const Object& object, const ResourceType& type) {
+bool is_deletion_blocked(const Object& object, const ResourceType& type) {
   return !object.meta().finalizers.empty() ||
          integer_at(object.json(), "metadata.deletionGracePeriodSeconds") > 0 ||
          (type.api_version == "v1" && type.plural == "namespaces" &&
@@ -86,7 +86,7 @@ Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
 Result<std::optional<Object>> decode_written(std::string_view body, Verb verb,
                                              const ResourceType& type, const std::string& server,
                                              bool keeps_field_sets) {
-  auto json = parse_written(body, keeps_field_sets);
+  auto json = parse_object_cached(body, keeps_field_sets);
   if (json && text_at(*json, "kind") == "Status" && text_at(*json, "status") == "Success") {
     return std::nullopt;
   }
@@ -94,7 +94,7 @@ Result<std::optional<Object>> decode_written(std::string_view body, Verb verb,
     return fail(unexpected_reply("a Kubernetes object", server));
   }
   Object object = with_type(std::move(*json), type);
-  if ((verb == Verb::remove || object.is_terminating()) && !is_held(object, type)) {
+  if ((verb == Verb::remove || object.is_terminating()) && !is_deletion_blocked(object, type)) {
     return std::nullopt;
   }
   return object;

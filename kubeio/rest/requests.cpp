@@ -157,9 +157,9 @@ Result<Request> write_request(const Write& write) {
     }
     return path.into({.method = "DELETE", .body = delete_options(write)});
   }
-  path.add_parameter("dryRun", write.rehearsal ? "All" : "");
+  path.add_parameter("dryRun", write.server_dry_run ? "All" : "");
   std::string body = body_of(write);
-  if (holds_unread_value(body)) {
+  if (has_unparsable_value(body)) {
     return fail(
         {.cause = fmt::format("it was not written, because part of it could not be parsed: a value "
                               "nested deeper than {}, or a malformed number or string",

@@ -9,9 +9,9 @@ namespace kubeio::remote {
 namespace {
 
 /// The placeholder is random, so that no object can contain it by accident or on purpose.
-const std::string& unread_mark() {
-  static const std::string k_mark = "<unreadable value " + random_text(12) + ">";
-  return k_mark;
+const std::string& unparsable_placeholder() {
+  static const std::string k_placeholder = "<unreadable value " + random_text(12) + ">";
+  return k_placeholder;
 }
 
 /// Returns the string or number at the start of `text`, or else its first character.
@@ -26,14 +26,14 @@ std::string_view first_token(std::string_view text) {
   return text.substr(0, end + 1);
 }
 
-bool is_unreadable(std::string_view token) {
+bool is_unparsable(std::string_view token) {
   const bool is_number = token.front() == '-' || (token.front() >= '0' && token.front() <= '9');
   const bool is_string = token.front() == '"' && token.size() > 1 && token.back() == '"';
   return (is_number || is_string) && !parse_json(token);
 }
 
-std::string with_marks(std::string_view text) {
-  const std::string mark = '"' + unread_mark() + '"';
+std::string with_placeholders(std::string_view text) {
+  const std::string placeholder = '"' + unparsable_placeholder() + '"';
   std::string marked;
   std::ptrdiff_t depth = 0;
   // The placeholder is longer than most values that it replaces, so the output is limited. A reply
@@ -45,9 +45,9 @@ std::string with_marks(std::string_view text) {
     const bool opens = token == "{" || token == "[";
     depth += opens ? 1 : 0;
     if (depth <= k_max_json_depth) {
-      marked += is_unreadable(token) ? mark : token;
+      marked += is_unparsable(token) ? placeholder : token;
     } else if (opens && depth == k_max_json_depth + 1) {
-      marked += mark;
+      marked += placeholder;
     }
     depth -= token == "}" || token == "]" ? 1 : 0;
   }
@@ -61,11 +61,11 @@ Result<Json> parse_reply(std::string_view text) {
   if (json) {
     return json;
   }
-  return parse_json(with_marks(text));
+  return parse_json(with_placeholders(text));
 }
 
-bool holds_unread_value(std::string_view text) {
-  return text.find(unread_mark()) != std::string_view::npos;
+bool has_unparsable_value(std::string_view text) {
+  return text.find(unparsable_placeholder()) != std::string_view::npos;
 }
 
 }  // namespace kubeio::remote

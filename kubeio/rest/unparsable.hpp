@@ -15,6 +15,6 @@ namespace kubeio::remote {
 /// Like `parse_json`, but replaces each value that `parse_json` would reject with the placeholder.
 [[nodiscard]] Result<Json> parse_reply(std::string_view text);
 /// Whether the text contains the placeholder.
-[[nodiscard]] bool holds_unread_value(std::string_view text);
+[[nodiscard]] bool has_unparsable_value(std::string_view text);
 
 }  // namespace kubeio::remote

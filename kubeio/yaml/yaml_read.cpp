@@ -28,7 +28,7 @@ constexpr std::size_t k_max_yaml_depth = 400;
 /// aliases may copy.
 constexpr std::size_t k_value_bytes = 64;
 constexpr std::size_t k_max_copied_bytes = std::size_t{16} << 20;
-constexpr std::size_t k_max_yaml_marks = 4'000'000;
+constexpr std::size_t k_max_yaml_punctuation = 4'000'000;
 
 std::string too_deep() {
   return fmt::format("it is nested deeper than {}", k_max_yaml_depth);
@@ -47,7 +47,7 @@ std::ptrdiff_t line_at(std::string_view text, std::size_t offset) {
 /// Rejects input that would exhaust memory. yaml-cpp buffers every token of a `[...]` or `{...}`
 /// before it reports the first, so this check has to run without the parser. As a result, it also
 /// counts punctuation inside quoted strings.
-Result<> check_extent(std::string_view text) {
+Result<> check_size_limits(std::string_view text) {
   constexpr std::string_view k_marks = "[]{},:?\"'&*!\n";
   constexpr std::size_t k_surely_too_deep = 100'000;
   std::size_t marks = 0;
@@ -62,10 +62,10 @@ Result<> check_extent(std::string_view text) {
     if (depth > k_surely_too_deep) {
       return fail(invalid(line_at(text, i), too_deep()));
     }
-    if (++marks > k_max_yaml_marks) {
+    if (++marks > k_max_yaml_punctuation) {
       return fail(invalid(line_at(text, i),
                           fmt::format("it has more than {} million lines and punctuation marks",
-                                      k_max_yaml_marks / 1'000'000)));
+                                      k_max_yaml_punctuation / 1'000'000)));
     }
   }
   return {};
@@ -101,19 +101,19 @@ std::string with_end_marker(std::string text) {
 /// yaml-cpp decodes the escapes `\_` and `\N` to single bytes, which are not valid UTF-8. This adds
 /// the missing lead byte. The input was valid UTF-8, so any continuation byte without a lead byte
 /// comes from such an escape.
-std::string with_escapes_mended(std::string_view text) {
-  std::string mended;
+std::string with_escapes_repaired(std::string_view text) {
+  std::string repaired;
   int awaited = 0;
   for (const char c : text) {
     const int ones = std::countl_one(static_cast<unsigned char>(c));
     if (ones == 1 && awaited == 0) {
-      mended += '\xC2';
+      repaired += '\xC2';
     } else {
       awaited = ones == 1 ? awaited - 1 : std::max(ones - 1, 0);
     }
-    mended += c;
+    repaired += c;
   }
-  return mended;
+  return repaired;
 }
 
 /// Returns the line breaks that yaml-cpp drops from the end of a quoted scalar. The library keeps
@@ -166,7 +166,7 @@ std::string written_tag(const std::string& tag) {
 
 Json read_verbatim_scalar(std::string_view tag, const std::string& text) {
   return tag == "?" && is_typed_without_quotes(text) ? k_plain_mark + text
-                                                     : with_escapes_mended(text);
+                                                     : with_escapes_repaired(text);
 }
 
 Json read_scalar(const YAML::Mark& mark, std::string_view tag, const std::string& text) {
@@ -179,7 +179,7 @@ Json read_scalar(const YAML::Mark& mark, std::string_view tag, const std::string
     return *bytes;
   }
   if (tag != "?" && type != "int" && type != "float" && type != "bool" && type != "null") {
-    return with_escapes_mended(text);
+    return with_escapes_repaired(text);
   }
   if (text.find("\u2028") != std::string::npos || text.find("\u2029") != std::string::npos) {
     throw YAML::ParserException(mark, "it has a Unicode line separator outside quotes");
@@ -402,7 +402,7 @@ class Builder : public YAML::EventHandler {
 
 /// Looks for common copy-and-paste mistakes, which yaml-cpp's own message would not explain. Checks
 /// the line before `line` too, because the parser may notice a mistake one line late.
-std::optional<Error> likely_slip(std::string_view text, std::ptrdiff_t line) {
+std::optional<Error> find_paste_error(std::string_view text, std::ptrdiff_t line) {
   std::size_t start = 0;
   for (std::ptrdiff_t number = 1; number <= line && start < text.size(); ++number) {
     const auto row = text.substr(start, text.find('\n', start) - start);
@@ -429,17 +429,17 @@ std::optional<Error> likely_slip(std::string_view text, std::ptrdiff_t line) {
   return std::nullopt;
 }
 
-enum class Extent { first_document, all_documents };
+enum class DocumentScope { first_document, all_documents };
 
 /// Empty documents are left out.
-Result<std::vector<Json>> read_documents(std::string_view text, Extent extent, YamlLines* lines,
-                                         Typing typing = Typing::as_go) {
+Result<std::vector<Json>> read_documents(std::string_view text, DocumentScope scope,
+                                         YamlLines* lines, Typing typing = Typing::as_go) {
   const DecodedText decoded = decode_text(std::string(text));
   const std::string& utf8 = decoded.utf8;
-  if (!decoded.is_whole) {
+  if (!decoded.is_valid_text) {
     return fail(invalid(line_at(utf8, utf8.size()), "it is not UTF-8 text"));
   }
-  if (const auto checked = check_characters(utf8).and_then([&] { return check_extent(utf8); });
+  if (const auto checked = check_characters(utf8).and_then([&] { return check_size_limits(utf8); });
       !checked) {
     return fail(checked.error());
   }
@@ -448,7 +448,7 @@ Result<std::vector<Json>> read_documents(std::string_view text, Extent extent, Y
     std::istringstream stream(with_end_marker(utf8));
     YAML::Parser parser(stream);
     Builder builder(utf8, lines, typing);
-    while ((extent == Extent::all_documents || documents.empty()) &&
+    while ((scope == DocumentScope::all_documents || documents.empty()) &&
            parser.HandleNextDocument(builder)) {
       if (Json document = builder.take_document(); !document.is_null()) {
         documents.push_back(std::move(document));
@@ -461,7 +461,7 @@ Result<std::vector<Json>> read_documents(std::string_view text, Extent extent, Y
     // at its first colon, because the rest quotes the input.
     const auto line = std::min<std::ptrdiff_t>(error.mark.line + 1, line_at(utf8, utf8.size() - 1));
     return fail(
-        likely_slip(utf8, line)
+        find_paste_error(utf8, line)
             .value_or(invalid(line, is_unclosed ? "a quote is still open"
                                                 : error.msg.substr(0, error.msg.find(':')))));
   }
@@ -469,7 +469,7 @@ Result<std::vector<Json>> read_documents(std::string_view text, Extent extent, Y
 }
 
 Result<Json> read_first(std::string_view text, YamlLines* lines) {
-  auto documents = read_documents(text, Extent::first_document, lines);
+  auto documents = read_documents(text, DocumentScope::first_document, lines);
   if (!documents) {
     return fail(documents.error());
   }
@@ -487,11 +487,11 @@ Result<Json> parse_yaml(std::string_view text, YamlLines& lines) {
 }
 
 Result<std::vector<Json>> parse_yaml_documents(std::string_view text) {
-  return read_documents(text, Extent::all_documents, nullptr);
+  return read_documents(text, DocumentScope::all_documents, nullptr);
 }
 
 Result<std::vector<Json>> parse_yaml_verbatim(std::string_view text) {
-  return read_documents(text, Extent::all_documents, nullptr, Typing::verbatim);
+  return read_documents(text, DocumentScope::all_documents, nullptr, Typing::verbatim);
 }
 
 }  // namespace kubeio

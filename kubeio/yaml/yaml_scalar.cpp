@@ -19,7 +19,7 @@ std::string_view without_sign(std::string_view text) {
 }
 
 template <class Number, class... Options>
-std::optional<Number> whole_of(std::string_view text, Options... options) {
+std::optional<Number> parse_number(std::string_view text, Options... options) {
   Number number{};
   const char* end = text.data() + text.size();
   const auto parsed = std::from_chars(text.data(), end, number, options...);
@@ -29,15 +29,15 @@ std::optional<Number> whole_of(std::string_view text, Options... options) {
 std::optional<std::uint64_t> read_magnitude(std::string_view text) {
   const auto prefix = text.substr(0, 2);
   if (is_one_of(prefix, {"0x", "0X"})) {
-    return whole_of<std::uint64_t>(text.substr(2), 16);
+    return parse_number<std::uint64_t>(text.substr(2), 16);
   }
   if (is_one_of(prefix, {"0o", "0O"})) {
-    return whole_of<std::uint64_t>(text.substr(2), 8);
+    return parse_number<std::uint64_t>(text.substr(2), 8);
   }
   if (is_one_of(prefix, {"0b", "0B"})) {
-    return whole_of<std::uint64_t>(text.substr(2), 2);
+    return parse_number<std::uint64_t>(text.substr(2), 2);
   }
-  return whole_of<std::uint64_t>(text, text.starts_with('0') ? 8 : 10);
+  return parse_number<std::uint64_t>(text, text.starts_with('0') ? 8 : 10);
 }
 
 std::optional<Json> read_number(std::string text) {
@@ -59,7 +59,7 @@ std::optional<Json> read_number(std::string text) {
       return Json(static_cast<std::int64_t>(-*magnitude));
     }
   }
-  const auto magnitude = whole_of<double>(digits);
+  const auto magnitude = parse_number<double>(digits);
   if (!magnitude) {
     return std::nullopt;
   }

@@ -57,10 +57,10 @@ class Bench final : public Progress {
           return server(to.server.substr(to.server.rfind('/') + 1)).connect();
         },
         *this);
-    m_driver->connect(k_hub, {.server = "hub"});
+    m_driver->connect(k_control_plane, {.server = "hub"});
     const Settings settings;
-    for (const auto& list : {lifecycle_controllers(settings), placement_controllers(settings),
-                             execution_controllers(settings)}) {
+    for (const auto& list : {cluster_controllers(settings), scheduling_controllers(settings),
+                             work_controllers(settings)}) {
       for (Controller controller : list) {
         m_driver->start(counted(std::move(controller)));
       }
@@ -91,7 +91,7 @@ class Bench final : public Progress {
     std::fflush(stdout);
   }
 
-  void decide_again() { m_driver->decide_again(); }
+  void resync() { m_driver->resync(); }
 
   [[nodiscard]] std::size_t works() { return server("hub").list({kinds::k_work}).size(); }
 
@@ -118,9 +118,10 @@ class Bench final : public Progress {
 
   /// Also those that its plans start.
   Controller counted(Controller controller) {
-    controller.decide = [this, decide = controller.decide](View& view, const ObjectRef& ref) {
+    controller.reconcile = [this, reconcile = controller.reconcile](View& view,
+                                                                    const ObjectRef& ref) {
       ++m_decisions;
-      Plan plan = decide(view, ref);
+      Plan plan = reconcile(view, ref);
       for (Controller& more : plan.controllers) {
         more = counted(std::move(more));
       }
@@ -147,8 +148,8 @@ int main(int argc, char** argv) {
   fmt::print("{} clusters, {} Works\n", clusters, bench.works());
   bench.stop();
   bench.measure("a restart", 1, restart, 1s);
-  const auto decide_again = [&] { bench.decide_again(); };
-  bench.measure("a full pass", k_turns, decide_again, 100ms);
+  const auto resync = [&] { bench.resync(); };
+  bench.measure("a full pass", k_turns, resync, 100ms);
   int edits = 0;
   const auto edit = [&] {
     bench.patch({kinds::k_config_map, "default", "app-0"},

@@ -77,7 +77,7 @@ ApiServer::ApiServer(kubeio::Loop& the_loop, std::string the_name)
     : loop(the_loop),
       name(std::move(the_name)),
       url("https://" + name + ".invalid:6443"),
-      authority(kubeio::make_authority({name}, std::chrono::years(50)).value()),
+      authority(kubeio::make_ca({name}, std::chrono::years(50)).value()),
       store(loop) {
   m_credentials[k_admin_token] = {{"admin", {"system:masters"}}};
   for (const ResourceType& type : built_in_types()) {
@@ -306,7 +306,7 @@ std::string ApiServer::sign(const std::string& request, Duration life) {
               X509_sign(leaf, key.get(), EVP_sha256()) > 0,
           "cannot sign a certificate request");
   std::string pem = write_pem(PEM_write_bio_X509, leaf);
-  const auto subject = kubeio::parse_request(request).value().subject;
+  const auto subject = kubeio::parse_csr(request).value().subject;
   m_credentials[pem] = {{subject.common_name, subject.organizations}, loop.now() + life};
   return pem;
 }

@@ -92,11 +92,11 @@ struct Route {
 /// polls instead, and so has to be admitted again and again.
 class Watch : public std::enable_shared_from_this<Watch> {
  public:
-  Watch(const Route& route, Query query, kubeio::Follower follower)
+  Watch(const Route& route, Query query, kubeio::WatchHandler handler)
       : m_route(route),
         m_store(route.server.store.connect()),
         m_query(std::move(query)),
-        m_follower(std::move(follower)) {
+        m_handler(std::move(handler)) {
     open_after(k_latency);
   }
 
@@ -119,7 +119,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
     }
     m_backoff = k_first_backoff;
     const auto on_list = [this, fault](const std::vector<Object>& objects) {
-      post(k_latency, [this, objects] { m_follower.on_list(objects); });
+      post(k_latency, [this, objects] { m_handler.on_list(objects); });
       if (fault == Fault::cut) {
         fail_with(unreachable(), 1s);
       }
@@ -128,10 +128,10 @@ class Watch : public std::enable_shared_from_this<Watch> {
       if (m_route.link.lost.contains(&m_route.server)) {
         fail_with(unreachable(), k_latency);
       } else if (!m_polls || is_admitted()) {
-        post(2 * k_latency, [this, object, deleted] { m_follower.on_change(object, deleted); });
+        post(2 * k_latency, [this, object, deleted] { m_handler.on_change(object, deleted); });
       }
     };
-    m_stream = m_store->follow(m_query, {.on_list = on_list, .on_change = on_change});
+    m_stream = m_store->list_and_watch(m_query, {.on_list = on_list, .on_change = on_change});
   }
 
   bool is_admitted() {
@@ -147,7 +147,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
 
   void fail_with(Error error, Duration delay) {
     error.object = describe(access_to("", m_query).ref);
-    post(delay, [this, error] { m_follower.on_error(error); });
+    post(delay, [this, error] { m_handler.on_error(error); });
     open_after(delay + (error.status == 403 ? k_poll_interval : m_backoff));
     m_backoff = std::min(2 * m_backoff, k_last_backoff);
   }
@@ -167,38 +167,38 @@ class Watch : public std::enable_shared_from_this<Watch> {
   const Route& m_route;
   std::unique_ptr<kubeio::Api> m_store;
   Query m_query;
-  kubeio::Follower m_follower;
+  kubeio::WatchHandler m_handler;
   bool m_polls = false;
   Duration m_backoff = k_first_backoff;
   Time m_last_due;
-  Pending m_stream;
-  Pending m_timer;
-  std::deque<Pending> m_deliveries;
+  CancelHandle m_stream;
+  CancelHandle m_timer;
+  std::deque<CancelHandle> m_deliveries;
 };
 
 class Client final : public kubeio::Api {
  public:
   explicit Client(Route route) : m_route(std::move(route)), m_server(m_route.server) {}
 
-  Pending get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
+  CancelHandle get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
     const Access access{"get", ref};
     return call(Request::Type::read, access, std::move(reply), [this, access](Fault) {
       return admit(access).map([&](const User&) { return m_server.store.get(access.ref); });
     });
   }
 
-  Pending list(const Query& query, Reply<std::vector<Object>> reply) override {
+  CancelHandle list(const Query& query, Reply<std::vector<Object>> reply) override {
     const Access access = access_to("list", query);
     return call(Request::Type::read, access, std::move(reply), [this, access, query](Fault) {
       return admit(access).map([&](const User&) { return m_server.store.list(query); });
     });
   }
 
-  Pending follow(const Query& query, kubeio::Follower follower) override {
-    return std::make_shared<Watch>(m_route, query, std::move(follower));
+  CancelHandle list_and_watch(const Query& query, kubeio::WatchHandler handler) override {
+    return std::make_shared<Watch>(m_route, query, std::move(handler));
   }
 
-  Pending write(const kubeio::Write& write, Reply<std::optional<Object>> reply) override {
+  CancelHandle write(const kubeio::Write& write, Reply<std::optional<Object>> reply) override {
     const Access access{verb_of(write), write.ref, write.subresource};
     const auto type = write.verb == Verb::create ? Request::Type::creation : Request::Type::change;
     return call(type, access, std::move(reply), [this, access, write](Fault fault) {
@@ -209,12 +209,12 @@ class Client final : public kubeio::Api {
     });
   }
 
-  Pending fetch(const std::string& path, Reply<std::string> reply) override {
+  CancelHandle fetch(const std::string& path, Reply<std::string> reply) override {
     return call(Request::Type::read, {"get " + path}, std::move(reply),
                 [this, path](Fault) { return m_server.fetch(m_route.connection, path); });
   }
 
-  Pending discover(Reply<kubeio::Discovery> reply) override {
+  CancelHandle discover(Reply<kubeio::Discovery> reply) override {
     return call(Request::Type::read, {"discovery"}, std::move(reply), [this](Fault) {
       return m_server.authenticate(m_route.connection).map([&](const User&) {
         return m_server.store.discovery;
@@ -222,7 +222,7 @@ class Client final : public kubeio::Api {
     });
   }
 
-  Pending review(const Access& access, Reply<bool> reply) override {
+  CancelHandle review(const Access& access, Reply<bool> reply) override {
     const Access asking{"review " + access.verb, access.ref, access.subresource};
     return call(Request::Type::read, asking, std::move(reply), [this, access](Fault) {
       return m_server.authenticate(m_route.connection).map([&](const User& self) {
@@ -241,8 +241,8 @@ class Client final : public kubeio::Api {
   }
 
   template <class T, class Serve>
-  Pending call(Request::Type type, const Access& access, Reply<T> reply, Serve serve) {
-    auto leg = std::make_shared<Pending>();
+  CancelHandle call(Request::Type type, const Access& access, Reply<T> reply, Serve serve) {
+    auto leg = std::make_shared<CancelHandle>();
     *leg = m_route.link.process.after(
         k_latency,
         [this, &timer = *leg, type, access, reply = std::move(reply), serve = std::move(serve)] {

@@ -91,7 +91,7 @@ void Controllers::watch(const ResourceType& type, Reconcile reconcile) {
       on_change(object, false);
     }
   };
-  m_pending.push_back(m_api->follow({type}, {.on_list = on_list, .on_change = on_change}));
+  m_pending.push_back(m_api->list_and_watch({type}, {.on_list = on_list, .on_change = on_change}));
 }
 
 void Controllers::on_namespace(const Object& ns) {

@@ -33,7 +33,7 @@ class Controllers {
 
   ApiServer& m_server;
   std::unique_ptr<kubeio::Api> m_api;
-  std::vector<Pending> m_pending;
+  std::vector<CancelHandle> m_pending;
 };
 
 /// The status of a Deployment or StatefulSet whose Pods all run, or none.

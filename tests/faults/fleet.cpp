@@ -29,7 +29,7 @@ Fleet::Fleet(std::vector<commands::Command> commands)
                }
                throw Violation("there is no server at " + url);
              }},
-      hub(add("karmada")),
+      control_plane(add("karmada")),
       member1(add("member1")),
       member2(add("member2")) {
   must("install-apis --kubeconfig @karmada");
@@ -46,7 +46,7 @@ ApiServer& Fleet::add(const std::string& name) {
   cluster.server.on_write = [this, name](const User& user, const kubeio::Write& write,
                                          const ApiServer::Written& result) {
     const bool is_routine = write.ref.type == kinds::k_lease || write.ref.type == kinds::k_event;
-    if (result && !is_routine && !write.rehearsal) {
+    if (result && !is_routine && !write.server_dry_run) {
       m_last_change = m_loop.now();
     }
     if (m_is_traced && (!is_routine || write.verb != Verb::update)) {

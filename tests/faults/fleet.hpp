@@ -57,7 +57,7 @@ class Fleet {
   Program* m_core = nullptr;
 
  public:
-  ApiServer& hub;
+  ApiServer& control_plane;
   ApiServer& member1;
   ApiServer& member2;
 };

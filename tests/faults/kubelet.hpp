@@ -25,7 +25,7 @@ class Kubelet {
   std::list<MemoryFile> m_files;
   std::list<Program> m_containers;  ///< The last is the current one.
   Json m_template;                  ///< That of the Pod which is meant to run. Null if none is.
-  Pending m_timer;
+  CancelHandle m_timer;
 };
 
 /// A kubeconfig with one context, named after the server.

@@ -88,7 +88,8 @@ Tally tally_with(Flaw flaw, const Selection& selection = {}) {
        .flags = {commands::karmada_context_flag()},
        .run = [flaw](commands::Context& context) { return Provider(context, flaw).run(); }});
   const auto prepare = [](Fleet& fleet) {
-    Fleet::create(fleet.hub, "{kind: ConfigMap, metadata: {namespace: default, name: bystander}}");
+    Fleet::create(fleet.control_plane,
+                  "{kind: ConfigMap, metadata: {namespace: default, name: bystander}}");
     return Trial{"provide --kubeconfig @karmada"};
   };
   return run_matrix(commands, {"provide", prepare}, selection);

@@ -42,7 +42,7 @@ void Process::enter(unsigned high, unsigned low) {
   process->m_has_ended = true;
 }
 
-Pending Process::after(Duration delay, std::function<void()> callback) {
+CancelHandle Process::after(Duration delay, std::function<void()> callback) {
   return m_shared.after(delay, [this, callback = std::move(callback)] {
     if (!m_is_killed) {
       callback();

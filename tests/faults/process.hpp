@@ -18,7 +18,7 @@ class Process final : public kubeio::Loop {
   ~Process() override;
 
   [[nodiscard]] Time now() const override { return m_shared.now(); }
-  [[nodiscard]] Pending after(Duration delay, std::function<void()> callback) override;
+  [[nodiscard]] CancelHandle after(Duration delay, std::function<void()> callback) override;
   [[nodiscard]] bool run_until(const std::function<bool()>& done) override;
 
   /// SIGINT or SIGTERM.
@@ -39,8 +39,8 @@ class Process final : public kubeio::Loop {
   ucontext_t m_own{};
   ucontext_t m_caller{};
   const std::function<bool()>* m_awaited = nullptr;
-  Pending m_start;
-  Pending m_wakeup;
+  CancelHandle m_start;
+  CancelHandle m_wakeup;
   bool m_is_signalled = false;
   bool m_is_killed = false;
   bool m_has_ended = false;

@@ -42,7 +42,7 @@ commands::Report Program::run(const Host& host) {
                                                  connection);
                                 },
                             .program = "musterctl"};
-  commands::remember_control_plane_flags(context);
+  commands::set_control_plane_for_hints(context);
   return request.command->run(context);
 }
 

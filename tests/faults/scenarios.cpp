@@ -5,8 +5,8 @@
 namespace faults {
 namespace {
 
-const std::string k_on_hub = " --kubeconfig @karmada";
-const std::string k_on_both = k_on_hub + " --cluster-kubeconfig @member1";
+const std::string k_on_control_plane = " --kubeconfig @karmada";
+const std::string k_on_both = k_on_control_plane + " --cluster-kubeconfig @member1";
 const std::string k_join = "join member1" + k_on_both;
 const std::string k_unjoin = "unjoin member1" + k_on_both;
 const std::string k_unregister =
@@ -47,7 +47,7 @@ constexpr const char* k_in_order =
 
 /// A policy for all that the scenarios put into `shop`.
 void place(Fleet& fleet, const char* placement) {
-  Fleet::create(fleet.hub, fmt::format(R"(
+  Fleet::create(fleet.control_plane, fmt::format(R"(
 kind: PropagationPolicy
 metadata: {{namespace: shop, name: web}}
 spec:
@@ -56,12 +56,12 @@ spec:
   - {{apiVersion: apps/v1, kind: Deployment}}
   - {{apiVersion: apps/v1, kind: StatefulSet}}
   - {{apiVersion: v1, kind: ConfigMap, name: web}})",
-                                       placement));
+                                                 placement));
 }
 
 void propagate(Fleet& fleet, const char* placement) {
   for (const char* yaml : {k_shop, k_config, k_front}) {
-    Fleet::create(fleet.hub, yaml);
+    Fleet::create(fleet.control_plane, yaml);
   }
   place(fleet, placement);
   fleet.settle();
@@ -70,7 +70,7 @@ void propagate(Fleet& fleet, const char* placement) {
 
 std::string register_line(Fleet& fleet) {
   const std::string line =
-      fleet.must("token create --print-register-command" + k_on_hub).report.lines.at(0);
+      fleet.must("token create --print-register-command" + k_on_control_plane).report.lines.at(0);
   return line.substr(line.find("register")) + " --kubeconfig @member1";
 }
 
@@ -84,7 +84,7 @@ void attach(Fleet& fleet, Mode mode) {
 }
 
 void add_database(Fleet& fleet) {
-  Fleet::create(fleet.hub, k_database);
+  Fleet::create(fleet.control_plane, k_database);
   fleet.settle();
   require(!fleet.member1.store.list({kinds::k_pv}).empty(), "the database has no volume");
 }
@@ -94,7 +94,7 @@ Trial join(Fleet& /*fleet*/) {
 }
 
 Trial join_adopting(Fleet& fleet) {
-  for (ApiServer* server : {&fleet.hub, &fleet.member1}) {
+  for (ApiServer* server : {&fleet.control_plane, &fleet.member1}) {
     Fleet::create(*server, k_shop);
     Fleet::create(*server, k_config);
   }
@@ -136,7 +136,8 @@ Scenario refusing(std::string name, Mode mode, const std::string& line) {
 Trial rotate_push(Fleet& fleet) {
   attach(fleet, Mode::push);
   const auto stored = [&fleet] {
-    const auto secret = fleet.hub.store.get({kinds::k_secret, "karmada-cluster", "member1"});
+    const auto secret =
+        fleet.control_plane.store.get({kinds::k_secret, "karmada-cluster", "member1"});
     return secret ? secret->secret_data("token") : "none";
   };
   const auto works = [&fleet](const std::string& token) {
@@ -194,9 +195,10 @@ Scenario resetting(std::string name, Mode mode, bool by_karmadactl = false) {
 /// The application runs on member1, and may move to member2.
 Trial drain(Fleet& fleet) {
   fleet.must(k_join);
-  fleet.must("join member2 --cluster-kubeconfig @member2" + k_on_hub);
+  fleet.must("join member2 --cluster-kubeconfig @member2" + k_on_control_plane);
   propagate(fleet, k_in_order);
-  return {.line = "drain member1 --wait=1m" + k_on_hub, .check = [&fleet](const Program&) {
+  return {.line = "drain member1 --wait=1m" + k_on_control_plane,
+          .check = [&fleet](const Program&) {
             require(fleet.member1.store.get(k_web) || fleet.member2.store.get(k_web),
                     "the application runs nowhere");
           }};
@@ -205,7 +207,7 @@ Trial drain(Fleet& fleet) {
 /// A drain has run out of time, since the application does not start on member2.
 Trial drain_cancelling(Fleet& fleet) {
   const std::string line = drain(fleet).line;
-  Fleet::create(fleet.hub, R"(
+  Fleet::create(fleet.control_plane, R"(
 kind: OverridePolicy
 metadata: {namespace: shop, name: web}
 spec:
@@ -224,40 +226,41 @@ spec:
 Trial rescue(Fleet& fleet) {
   attach(fleet, Mode::push);
   fleet.stop_core();
-  ApiServer& hub = fleet.hub;
+  ApiServer& control_plane = fleet.control_plane;
   const Json away = {{"type", "Ready"}, {"status", "False"}, {"reason", "ClusterNotReachable"}};
-  hub.set_status({kinds::k_cluster, "", "member1"}, {{"conditions", Json::array({away})}});
-  for (const Object& binding : hub.store.list({kinds::k_binding})) {
-    hub.patch(binding.ref(kinds::k_binding), {{"spec", {{"clusters", nullptr}}}});
+  control_plane.set_status({kinds::k_cluster, "", "member1"},
+                           {{"conditions", Json::array({away})}});
+  for (const Object& binding : control_plane.store.list({kinds::k_binding})) {
+    control_plane.patch(binding.ref(kinds::k_binding), {{"spec", {{"clusters", nullptr}}}});
   }
-  for (const Object& work : hub.store.list({kinds::k_work})) {
+  for (const Object& work : control_plane.store.list({kinds::k_work})) {
     if (work.name().starts_with("web-")) {
-      hub.remove(work.ref(kinds::k_work));
+      control_plane.remove(work.ref(kinds::k_work));
     }
   }
-  return {"rescue member1" + k_on_hub};
+  return {"rescue member1" + k_on_control_plane};
 }
 
 Trial doctor_fixing(Fleet& fleet) {
   fleet.must(k_join);
-  fleet.hub.remove({kinds::k_cluster, "", "member1"});
+  fleet.control_plane.remove({kinds::k_cluster, "", "member1"});
   fleet.run_for(30s);
   return {.line = "doctor member1 --fix" + k_on_both, .done_already = "no trace"};
 }
 
 Trial cordon(Fleet& fleet) {
   fleet.must(k_join);
-  return {"cordon member1" + k_on_hub};
+  return {"cordon member1" + k_on_control_plane};
 }
 
 Trial uncordon(Fleet& fleet) {
   fleet.must(cordon(fleet).line);
-  return {"uncordon member1" + k_on_hub};
+  return {"uncordon member1" + k_on_control_plane};
 }
 
 Trial taint(Fleet& fleet) {
   fleet.must(k_join);
-  return {"taint cluster member1 a=b:NoSchedule" + k_on_hub, "--overwrite"};
+  return {"taint cluster member1 a=b:NoSchedule" + k_on_control_plane, "--overwrite"};
 }
 
 ObjectRef token_secret(const Program& creation) {
@@ -266,10 +269,10 @@ ObjectRef token_secret(const Program& creation) {
 
 /// Each run makes another token.
 Trial token_create(Fleet& fleet) {
-  return {.line = "token create --print-register-command" + k_on_hub,
+  return {.line = "token create --print-register-command" + k_on_control_plane,
           .check =
               [&fleet](const Program& run) {
-                require(run.exit_code() != 0 || fleet.hub.store.get(token_secret(run)),
+                require(run.exit_code() != 0 || fleet.control_plane.store.get(token_secret(run)),
                         "the token that was printed is not stored");
               },
           .uncompared = {"karmada: Secret kube-system/bootstrap-token-",
@@ -277,24 +280,25 @@ Trial token_create(Fleet& fleet) {
 }
 
 Trial token_delete(Fleet& fleet) {
-  const std::string id = fleet.must("token create" + k_on_hub).report.fields.text("id");
-  return {.line = "token delete " + id + k_on_hub, .done_already = "it may have expired"};
+  const std::string id = fleet.must("token create" + k_on_control_plane).report.fields.text("id");
+  return {.line = "token delete " + id + k_on_control_plane, .done_already = "it may have expired"};
 }
 
 Trial install_apis(Fleet& fleet) {
-  fleet.hub.remove({kinds::k_crd, "", "workloadrebalancers.apps.karmada.io"});
-  fleet.hub.remove(
+  fleet.control_plane.remove({kinds::k_crd, "", "workloadrebalancers.apps.karmada.io"});
+  fleet.control_plane.remove(
       {kinds::k_cluster_role, "", "system:karmada:certificatesigningrequest:autoapprover"});
-  return {"install-apis" + k_on_hub};
+  return {"install-apis" + k_on_control_plane};
 }
 
 Trial reconcile(Fleet& fleet) {
   fleet.must(k_join);
   fleet.stop_core();
-  Fleet::create(fleet.hub, k_shop);
-  Fleet::create(fleet.hub, k_config);
+  Fleet::create(fleet.control_plane, k_shop);
+  Fleet::create(fleet.control_plane, k_config);
   place(fleet, k_on_member1);
-  return {.line = "reconcile" + k_on_hub, .rerun_after = 16s};  // Its Leases last for 15 s.
+  return {.line = "reconcile" + k_on_control_plane,
+          .rerun_after = 16s};  // Its Leases last for 15 s.
 }
 
 }  // namespace
@@ -312,7 +316,7 @@ std::vector<Scenario> all_scenarios() {
       detaching("unregister", Mode::pull, k_unregister, false),
       detaching("unregister_keeping", Mode::pull, k_unregister + keeping, true),
       detaching("unregister_deleting_volumes", Mode::pull, k_unregister + with_volumes, true),
-      borrowing("unjoin_by_stored_token", Mode::push, "unjoin member1" + k_on_hub,
+      borrowing("unjoin_by_stored_token", Mode::push, "unjoin member1" + k_on_control_plane,
                 "--cluster-kubeconfig @member1"),
       borrowing("unregister_as_the_agent", Mode::pull,
                 "unregister member1 --cluster-kubeconfig @member1", "--karmada-config @karmada"),

@@ -123,7 +123,7 @@ Json Surveyor::entry_for(const ResourceType& type, const Object& object) const {
   }
   Json entry = {
       {"uid", object.uid()}, {"says", without_accidents(body)}, {"data", object.json()["data"]}};
-  entry.pool();
+  entry.intern();
   return entry;
 }
 

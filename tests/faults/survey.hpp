@@ -17,7 +17,8 @@ using Survey = Json;
 
 class Surveyor {
  public:
-  explicit Surveyor(Fleet& fleet) : m_servers{&fleet.hub, &fleet.member1, &fleet.member2} {}
+  explicit Surveyor(Fleet& fleet)
+      : m_servers{&fleet.control_plane, &fleet.member1, &fleet.member2} {}
 
   [[nodiscard]] Survey survey();
 

@@ -8,6 +8,7 @@
 
 namespace faults {
 
+using kubeio::CancelHandle;
 using kubeio::Connection;
 using kubeio::Duration;
 using kubeio::Error;
@@ -15,7 +16,6 @@ using kubeio::fail;
 using kubeio::Json;
 using kubeio::Object;
 using kubeio::ObjectRef;
-using kubeio::Pending;
 using kubeio::Query;
 using kubeio::ResourceType;
 using kubeio::Result;

@@ -128,7 +128,7 @@ bool check_signature(std::string_view input) {
   const auto trusted = [&](std::string_view text, std::string_view signature,
                            const std::vector<std::string>& pins) {
     const Json data{{"kubeconfig", text}, {"jws-kubeconfig-abcdef", signature}};
-    return kubeio::trusted_authorities(kubeio::Object(Json{{"data", data}}), token, pins)
+    return kubeio::verified_ca_bundle(kubeio::Object(Json{{"data", data}}), token, pins)
         .has_value();
   };
   const std::string genuine = cluster_info();

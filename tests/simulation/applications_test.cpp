@@ -81,11 +81,11 @@ TEST_CASE("a dependency stays for a workload that uses it without propagateDeps"
   Json patch;
   patch["spec"]["template"]["spec"] =
       template_of(app, parts_of(app).back()).json()["spec"]["template"]["spec"];
-  run.world.write(k_hub, {core::Verb::patch, workload_ref(other), "", Object(patch)});
+  run.world.write(k_control_plane, {core::Verb::patch, workload_ref(other), "", Object(patch)});
   run.run_for(1min);
   CHECK_FALSE(run.world.server("m1").get(workload_ref(app)));
   CHECK(run.world.server("m1").get(secret.ref));
-  run.world.write(k_hub, {core::Verb::remove, workload_ref(other)});
+  run.world.write(k_control_plane, {core::Verb::remove, workload_ref(other)});
   check_ending(run);
 }
 

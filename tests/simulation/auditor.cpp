@@ -58,7 +58,7 @@ void Auditor::audit(const Change& change) {
   if (part == nullptr) {
     return;
   }
-  if (change.server != k_hub) {
+  if (change.server != k_control_plane) {
     audit_copy(*part, change);
     return;
   }
@@ -349,7 +349,7 @@ void Auditor::audit_work_deletion(const PartHistory& part, const Object& work) {
 
 void Auditor::audit_work_end(const PartHistory& part, const Object& work) {
   const std::string cluster = cluster_of(work);
-  const auto others = m_world.hub().list({kinds::k_work, work.ns()});
+  const auto others = m_world.control_plane().list({kinds::k_work, work.ns()});
   const auto is_its = [&](const Object& other) { return subject_of(other) == part.name(); };
   // A detach may remove a copy after its Work, so what it leaves is checked at the end.
   if (is_detaching(cluster) || std::any_of(others.begin(), others.end(), is_its)) {
@@ -438,7 +438,7 @@ bool Auditor::is_detaching(const std::string& cluster) const {
 }
 
 bool Auditor::has_event(const std::string& about_uid, const std::string& mentioning) {
-  const auto events = m_world.hub().list({kinds::k_event});
+  const auto events = m_world.control_plane().list({kinds::k_event});
   return std::any_of(events.begin(), events.end(), [&](const Object& event) {
     return (about_uid.empty() || event.text("involvedObject.uid") == about_uid) &&
            event.text("message").find(mentioning) != std::string::npos;

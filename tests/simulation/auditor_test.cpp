@@ -16,9 +16,9 @@ TEST_CASE("the auditor objects to the deletion of a Work that its binding let go
       scenario({app}, {{.at = 30s, .action = Action::retarget, .app = "app", .clusters = {"m2"}},
                        {.at = 35s, .action = Action::retarget, .app = "app", .clusters = {"m1"}}}));
   run.run_for(1min);
-  const auto works = run.world.hub().list({core::kinds::k_work, "karmada-es-m1"});
+  const auto works = run.world.control_plane().list({core::kinds::k_work, "karmada-es-m1"});
   REQUIRE(works.size() == 1);
-  run.world.write(k_hub, {core::Verb::remove, works.front().ref(core::kinds::k_work)});
+  run.world.write(k_control_plane, {core::Verb::remove, works.front().ref(core::kinds::k_work)});
   CHECK(run.finish().value_or(Violation()).what ==
         "the Work of app on m1 is deleted, though its binding wants it");
 }
@@ -39,7 +39,8 @@ TEST_CASE("the auditor objects to a replacement that was healthy once, and is no
   }
   run.run_for(40s + sick_for);
   const Object no_tasks(Json{{"spec", {{"gracefulEvictionTasks", nullptr}}}});
-  run.world.write(k_hub, {core::Verb::patch, binding_of(workload_ref(app)), "", no_tasks});
+  run.world.write(k_control_plane,
+                  {core::Verb::patch, binding_of(workload_ref(app)), "", no_tasks});
   CHECK(run.finish().value_or(Violation()).what == objection);
 }
 

@@ -8,19 +8,19 @@
 namespace simulation {
 
 core::Outcome drain(core::Driver& driver, const Incident& incident) {
-  core::DrainLedger ledger;
+  core::DrainSummary summary;
   return driver.run(core::drain_job({.name = incident.server,
                                      .wait = incident.lasts,
                                      .deletes_volumes = incident.deletes_volumes,
                                      .allows_downtime = incident.allows_downtime},
-                                    ledger));
+                                    summary));
 }
 
 core::Outcome cancel_drain(core::Driver& driver, const Incident& incident) {
-  core::RescueLedger ledger;
+  core::RescueSummary summary;
   core::Outcome outcome =
-      driver.run(core::cancel_drain_job({.name = incident.server, .wait = 1min}, ledger));
-  for (const auto& [object, entry] : ledger.entries) {
+      driver.run(core::cancel_drain_job({.name = incident.server, .wait = 1min}, summary));
+  for (const auto& [object, entry] : summary.entries) {
     if (entry.result == core::RescueResult::left &&
         entry.found.verdict != core::RescueVerdict::replaced &&
         entry.found.verdict != core::RescueVerdict::unwanted) {
@@ -34,21 +34,21 @@ core::Outcome detach(core::Driver& driver, const Incident& incident, const Membe
   core::DetachRequest request;
   request.name = member.name;
   request.mode = member.pull ? core::SyncMode::pull : core::SyncMode::push;
-  request.companions = std::make_shared<std::set<std::string>>(std::set{member.name});
-  request.member = core::Site{member.name};
+  request.all_detaching = std::make_shared<std::set<std::string>>(std::set{member.name});
+  request.member = core::Endpoint{member.name};
   request.keeps_workloads = incident.keeps_workloads;
   request.deletes_volumes = incident.deletes_volumes;
   request.ignore_not_found = true;
-  driver.connect(core::Site{member.name}, {.server = member.name});
+  driver.connect(core::Endpoint{member.name}, {.server = member.name});
 
   std::optional<core::Time> started;
-  std::optional<core::Departure> found;
+  std::optional<core::DetachState> found;
   const auto survey = [&](core::View& view) {
     started = started.value_or(view.now());
-    return core::survey(view, request, *started, found);
+    return core::detach_preflight(view, request, *started, found);
   };
   core::Outcome outcome = driver.run(
-      core::Job{member.name, {{.title = "Looking", .decide = survey, .limit = request.wait}}});
+      core::Job{member.name, {{.title = "Looking", .reconcile = survey, .limit = request.wait}}});
   return found && outcome.errors.empty() ? driver.run(core::detach_job(*found, request.wait))
                                          : outcome;
 }

@@ -16,7 +16,7 @@ using Role = Part::Role;
 using Finding = std::optional<Violation>;
 
 Finding check_clusters(World& world) {
-  for (const Object& cluster : world.hub().list({kinds::k_cluster})) {
+  for (const Object& cluster : world.control_plane().list({kinds::k_cluster})) {
     if (!is_ready(cluster) || !kubeio::items_at(cluster.json(), "spec.taints").empty()) {
       return Violation{Promise::convergence, cluster.name() + " is not Ready, or is tainted"};
     }
@@ -113,8 +113,9 @@ class RestingApp {
   /// its placement. To take the workload back would then split the application.
   [[nodiscard]] bool has_front_left(const std::string& cluster) const {
     return std::any_of(m_parts.begin(), m_parts.end(), [&](const Part& part) {
-      return part.is_front() && (history_of(part).on(cluster).moved_away ||
-                                 (m_world.hub().get(part.ref) && !placing_of(part).names(cluster)));
+      return part.is_front() &&
+             (history_of(part).on(cluster).moved_away ||
+              (m_world.control_plane().get(part.ref) && !placing_of(part).names(cluster)));
     });
   }
 
@@ -171,8 +172,8 @@ class RestingApp {
     if (part.is_dependency()) {
       return std::nullopt;
     }
-    if (!m_world.hub().get(part.ref)) {
-      if (m_world.hub().get(binding_of(part.ref))) {
+    if (!m_world.control_plane().get(part.ref)) {
+      if (m_world.control_plane().get(binding_of(part.ref))) {
         return Violation{Promise::nothing_dangles,
                          part.ref.name + " is deleted, and its binding remains"};
       }
@@ -196,7 +197,7 @@ class RestingApp {
         (!work.exists && has_finished(part))) {
       return std::nullopt;
     }
-    const Object resource = m_world.hub().get(part.ref).value();
+    const Object resource = m_world.control_plane().get(part.ref).value();
     Version wanted = version_of(resource.json());
     if (is_scaled(part) && m_app.is_divided()) {
       wanted.replicas = placing_of(part).targets.at(cluster);
@@ -231,12 +232,13 @@ class RestingApp {
       }
       const bool has_task = placing_of(part).tasks.contains(cluster);
       if ((follows && workload.names(cluster)) || (has_task && !part.is_dependency()) ||
-          (has_task && holds_data(part, cluster) && m_world.hub().get(workload_ref(m_app)))) {
+          (has_task && holds_data(part, cluster) &&
+           m_world.control_plane().get(workload_ref(m_app)))) {
         return std::nullopt;
       }
     }
     const auto copy = m_world.server(cluster).get(part.ref);
-    const auto works = m_world.hub().list({kinds::k_work, "karmada-es-" + cluster});
+    const auto works = m_world.control_plane().list({kinds::k_work, "karmada-es-" + cluster});
     const auto is_its = [&](const Object& work) { return subject_of(work) == part.ref.name; };
     if ((copy && is_managed(*copy)) || std::any_of(works.begin(), works.end(), is_its)) {
       return Violation{Promise::nothing_dangles,
@@ -263,7 +265,7 @@ Finding check_convergence(World& world, const History& history, const std::vecto
       return finding;
     }
   }
-  for (const Object& work : world.hub().list({kinds::k_work})) {
+  for (const Object& work : world.control_plane().list({kinds::k_work})) {
     if (work.is_terminating() || kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
       return Violation{Promise::nothing_dangles,
                        describe(work.ref(kinds::k_work)) + " stays terminating or suspended"};

@@ -34,7 +34,7 @@ std::vector<App> pinned_apps() {
 }
 
 std::string status_of(World& world, const std::string& condition) {
-  const Object cluster = world.hub().get({kinds::k_cluster, "", "m1"}).value();
+  const Object cluster = world.control_plane().get({kinds::k_cluster, "", "m1"}).value();
   return core::find_condition(cluster, condition).value().status;
 }
 
@@ -45,7 +45,7 @@ void check_nothing_moves(World& world) {
     CHECK(placing.targets.contains("m1"));
     CHECK(placing.tasks.empty());
   }
-  const auto works = world.hub().list({kinds::k_work, "karmada-es-m1"});
+  const auto works = world.control_plane().list({kinds::k_work, "karmada-es-m1"});
   CHECK(works.size() >= pinned_apps().size());
   CHECK(std::none_of(works.begin(), works.end(), std::mem_fn(&Object::is_terminating)));
 }

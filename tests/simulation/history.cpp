@@ -26,7 +26,7 @@ PartHistory* History::record(const Change& change) {
     record_cluster(change);
     return nullptr;
   }
-  if (change.server != k_hub) {
+  if (change.server != k_control_plane) {
     record_member(change);
   }
   const Object& object = change.after ? *change.after : change.before.value();
@@ -41,7 +41,7 @@ PartHistory* History::record(const Change& change) {
   PartHistory& history = found->second;
   if (type == kinds::k_work) {
     record_work(history, change);
-  } else if (change.server != k_hub) {
+  } else if (change.server != k_control_plane) {
     const bool is_ours = change.after && is_managed(object);
     const bool is_up = is_ours && is_healthy(object);
     Stay& stay = history.stays.at(change.server);
@@ -49,7 +49,8 @@ PartHistory* History::record(const Change& change) {
     stay.was_unhealthy = stay.was_unhealthy || (is_ours && !is_up);
   } else {
     // Deleting a template deletes its binding, with no write of its own.
-    history.placing.set(read_placing(m_world.hub().get(binding_of(history.part.ref))), now());
+    history.placing.set(read_placing(m_world.control_plane().get(binding_of(history.part.ref))),
+                        now());
     if (!is_binding) {
       history.revision.set(version_of(object.json()).revision, now());
     }
@@ -76,7 +77,7 @@ void History::record_cluster(const Change& change) {
   cluster.evicts.set(std::any_of(taints.begin(), taints.end(), evicts), now());
   cluster.is_ready.set(is_ready(object), now());
   cluster.is_leaving = !change.after || object.is_terminating();
-  const auto fleet = m_world.hub().list({kinds::k_cluster});
+  const auto fleet = m_world.control_plane().list({kinds::k_cluster});
   const auto size = std::ssize(fleet);
   const auto unready = size - std::count_if(fleet.begin(), fleet.end(), is_ready);
   most_are_ready.set(unready < size && (unready < 3 || unready * 100 < 55 * size), now());
@@ -98,7 +99,7 @@ void History::record_work(PartHistory& history, const Change& change) {
   }
   if (!change.after) {
     // During a rescue an object has two Works, and the other may be the marked one.
-    const auto others = m_world.hub().list({kinds::k_work, work.ns()});
+    const auto others = m_world.control_plane().list({kinds::k_work, work.ns()});
     const auto is_marked = [&](const Object& other) {
       return other.is_terminating() && subject_of(other) == history.name();
     };

@@ -25,7 +25,7 @@ void MemberControllers::add_own_objects() {
 }
 
 void MemberControllers::on_change(const Change& change) {
-  if (change.server == k_hub ||
+  if (change.server == k_control_plane ||
       (change.before && change.after &&
        change.before->meta().generation == change.after->meta().generation)) {
     return;

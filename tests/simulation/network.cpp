@@ -11,7 +11,7 @@ using core::fail;
 using core::Object;
 using core::Result;
 using core::Time;
-using kubeio::Pending;
+using kubeio::CancelHandle;
 using kubeio::Reply;
 
 /// An event may be lost for this long, and the list that makes up for it be this late again.
@@ -28,12 +28,12 @@ Error unreachable() {
 class Network::Watch : public std::enable_shared_from_this<Watch> {
  public:
   Watch(Network& network, Route route, kubeio::Api& server, core::Query query,
-        kubeio::Follower follower)
+        kubeio::WatchHandler handler)
       : m_network(network),
         m_route(std::move(route)),
         m_server(server),
         m_query(std::move(query)),
-        m_follower(std::move(follower)) {}
+        m_handler(std::move(handler)) {}
 
   void follow_route() {
     const bool is_cut = m_network.is_cut(m_route);
@@ -44,7 +44,7 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
     m_is_cut = is_cut;
     if (is_cut) {
       m_stream = nullptr;
-      post(m_network.m_random.between(0s, k_lag), [this] { m_follower.on_error(unreachable()); });
+      post(m_network.m_random.between(0s, k_lag), [this] { m_handler.on_error(unreachable()); });
     } else {
       reopen_within(is_first ? 10ms : 1s);
     }
@@ -53,10 +53,10 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
  private:
   void reopen_within(std::chrono::milliseconds limit) {
     m_stream = m_network.m_loop.after(m_network.m_random.between(1ms, limit), [this] {
-      m_stream = m_server.follow(
+      m_stream = m_server.list_and_watch(
           m_query, {.on_list =
                         [this](const std::vector<Object>& objects) {
-                          post(lag(), [this, objects] { m_follower.on_list(objects); });
+                          post(lag(), [this, objects] { m_handler.on_list(objects); });
                         },
                     .on_change = [this](const Object& object,
                                         bool deleted) { on_change(object, deleted); }});
@@ -67,7 +67,7 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
     if (m_network.m_random.percent(m_network.noise.lost_event)) {
       reopen_within(k_lag);
     } else {
-      post(lag(), [this, object, deleted] { m_follower.on_change(object, deleted); });
+      post(lag(), [this, object, deleted] { m_handler.on_change(object, deleted); });
     }
   }
 
@@ -93,11 +93,11 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
   Route m_route;
   kubeio::Api& m_server;
   core::Query m_query;
-  kubeio::Follower m_follower;
+  kubeio::WatchHandler m_handler;
   std::optional<bool> m_is_cut;
   Time m_last_due;
-  Pending m_stream;  ///< The server's watch, or the timer that opens it.
-  std::deque<Pending> m_timers;
+  CancelHandle m_stream;  ///< The server's watch, or the timer that opens it.
+  std::deque<CancelHandle> m_timers;
 };
 
 class Network::Client final : public kubeio::Api {
@@ -108,23 +108,22 @@ class Network::Client final : public kubeio::Api {
         m_server(network.m_ends.server(m_route.server)),
         m_watcher(m_server.connect()) {}
 
-  Pending get(const core::ObjectRef& ref, Reply<std::optional<Object>> reply) override {
+  CancelHandle get(const core::ObjectRef& ref, Reply<std::optional<Object>> reply) override {
     return call(std::move(reply), [this, ref] { return Written(m_server.get(ref)); });
   }
 
-  Pending list(const core::Query& query, Reply<std::vector<Object>> reply) override {
+  CancelHandle list(const core::Query& query, Reply<std::vector<Object>> reply) override {
     return call(std::move(reply), [this, query] { return m_server.list(query); });
   }
 
-  Pending follow(const core::Query& query, kubeio::Follower follower) override {
-    auto watch =
-        std::make_shared<Watch>(m_network, m_route, *m_watcher, query, std::move(follower));
+  CancelHandle list_and_watch(const core::Query& query, kubeio::WatchHandler handler) override {
+    auto watch = std::make_shared<Watch>(m_network, m_route, *m_watcher, query, std::move(handler));
     m_network.m_watches.push_back(watch);
     watch->follow_route();
     return watch;
   }
 
-  Pending write(const kubeio::Write& write, Reply<std::optional<Object>> reply) override {
+  CancelHandle write(const kubeio::Write& write, Reply<std::optional<Object>> reply) override {
     return call(std::move(reply), [this, write]() -> std::optional<Written> {
       if (m_network.has(Action::lost_writes, m_route, write.ref.type.kind)) {
         return Written(fail(unreachable()));
@@ -140,7 +139,7 @@ class Network::Client final : public kubeio::Api {
   }
 
   /// No member ever loses an API, so every other path is served.
-  Pending fetch(const std::string& path, Reply<std::string> reply) override {
+  CancelHandle fetch(const std::string& path, Reply<std::string> reply) override {
     return call(std::move(reply), [this, path]() -> Result<std::string> {
       if (path == "/readyz" && m_network.has(Action::unhealthy, m_route)) {
         return fail({.cause = "shutting down", .status = 500});
@@ -149,7 +148,7 @@ class Network::Client final : public kubeio::Api {
     });
   }
 
-  Pending discover(Reply<kubeio::Discovery> reply) override {
+  CancelHandle discover(Reply<kubeio::Discovery> reply) override {
     return call(std::move(reply), [this] {
       kubeio::Discovery found;
       const bool is_partial = m_network.has(Action::partial_discovery, m_route);
@@ -165,7 +164,7 @@ class Network::Client final : public kubeio::Api {
     });
   }
 
-  Pending review(const kubeio::Access& /*access*/, Reply<bool> reply) override {
+  CancelHandle review(const kubeio::Access& /*access*/, Reply<bool> reply) override {
     return call(std::move(reply), [] { return true; });
   }
 
@@ -175,8 +174,8 @@ class Network::Client final : public kubeio::Api {
   /// The request travels, is served unless it is lost, and its reply travels back or is lost. A
   /// loss shows at once or after a timeout.
   template <class T, class Serve>
-  Pending call(Reply<T> reply, Serve serve) {
-    auto leg = std::make_shared<Pending>();
+  CancelHandle call(Reply<T> reply, Serve serve) {
+    auto leg = std::make_shared<CancelHandle>();
     *leg = m_network.m_loop.after(
         latency(), [this, &timer = *leg, reply = std::move(reply), serve = std::move(serve)] {
           Random& random = m_network.m_random;

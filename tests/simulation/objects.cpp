@@ -244,7 +244,7 @@ void furnish(core::MemoryServer& server, const std::string& name, const std::vec
   }
 }
 
-void attach(core::MemoryServer& hub, const Member& member) {
+void attach(core::MemoryServer& control_plane, const Member& member) {
   Json cluster = named("", member.name);
   cluster["spec"] = {{"id", member.name + "-id"}, {"syncMode", member.pull ? "Pull" : "Push"}};
   if (!member.pull) {
@@ -252,9 +252,9 @@ void attach(core::MemoryServer& hub, const Member& member) {
     cluster["spec"]["apiEndpoint"] = member.name;
     cluster["spec"]["secretRef"] = secret["metadata"];
     secret["data"]["token"] = kubeio::encode_base64("token");
-    hub.put(kinds::k_secret, Object(secret));
+    control_plane.put(kinds::k_secret, Object(secret));
   }
-  hub.put(kinds::k_cluster, Object(cluster));
+  control_plane.put(kinds::k_cluster, Object(cluster));
 }
 
 Object bare_object(const ObjectRef& ref, const std::optional<Object>& owner) {

@@ -48,7 +48,7 @@ struct Part {
 void furnish(core::MemoryServer& server, const std::string& name,
              const std::vector<App>& apps = {});
 /// Records the member on the control plane, as `join` or an agent would.
-void attach(core::MemoryServer& hub, const Member& member);
+void attach(core::MemoryServer& control_plane, const Member& member);
 
 /// An object with only its name, and its owner if it has one.
 [[nodiscard]] Object bare_object(const ObjectRef& ref, const std::optional<Object>& owner = {});

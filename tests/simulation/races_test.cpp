@@ -9,8 +9,8 @@ namespace {
 
 using namespace simulation;
 
-Incident on_hub(Duration at, Action fault, Duration lasts, const char* kind) {
-  return {.at = at, .action = fault, .server = k_hub, .lasts = lasts, .kind = kind};
+Incident on_control_plane(Duration at, Action fault, Duration lasts, const char* kind) {
+  return {.at = at, .action = fault, .server = k_control_plane, .lasts = lasts, .kind = kind};
 }
 
 Incident by_user(Duration at, Action action, Names clusters = {}) {
@@ -32,7 +32,7 @@ TEST_CASE("the core's own report of a return does not lift the pause ahead of a 
                            {{30s, Action::partition, "m1", 2min},
                             {30s, Action::partition, "m4", 2min},
                             {30s, Action::partition, "m5", 42s},
-                            on_hub(65s, Action::slow_watch, 20s, "Cluster"),
+                            on_control_plane(65s, Action::slow_watch, 20s, "Cluster"),
                             {70s, Action::unhealthy, "m2", 1min}},
                            false, 5);
   script.members.at(1).pull = true;
@@ -53,7 +53,7 @@ TEST_CASE(
                 .replicas = 3,
                 .directly = true};
   Simulation run(scenario({app},
-                          {on_hub(29s, Action::lost_writes, 40s, "Work"),
+                          {on_control_plane(29s, Action::lost_writes, 40s, "Work"),
                            {30s, Action::taint, "m3", 1min},
                            {45s, Action::taint, "m2", 1min},
                            {50s, Action::delete_copy, "m3", 0s, "app"}},
@@ -71,8 +71,8 @@ TEST_CASE(
 
 TEST_CASE("a dependency whose Work is made and deleted as its workload's binding returns is sent") {
   Script script =
-      scenario({ordered({.secret = true})}, {on_hub(1s, Action::lost_writes, 19s, "Work"),
-                                             {15s, Action::core_cut_off, k_hub, 45s},
+      scenario({ordered({.secret = true})}, {on_control_plane(1s, Action::lost_writes, 19s, "Work"),
+                                             {15s, Action::core_cut_off, k_control_plane, 45s},
                                              by_user(20s, Action::delete_binding)});
   for (script.seed = 1; script.seed <= 4; ++script.seed) {
     CAPTURE(script.seed);
@@ -86,7 +86,7 @@ TEST_CASE("a Service stays where its workload is placed and has no Work yet") {
   const App app = ordered({.service = true, .slow_on = {"m2"}});
   Simulation run(scenario({app}, {{30s, Action::taint, "m1", 10s},
                                   by_user(32s, Action::delete_binding),
-                                  on_hub(33s, Action::lost_writes, 1min, "Work")}));
+                                  on_control_plane(33s, Action::lost_writes, 1min, "Work")}));
   check_ending(run);
 }
 
@@ -124,7 +124,7 @@ TEST_CASE("under Directly, the Work that an earlier binding has left is an old c
 TEST_CASE("a Work that has gone during an outage does not keep its successor out") {
   check_with_noise(scenario({ordered({})},
                             {by_user(20s, Action::retarget, {"m2"}),
-                             {20s + 50ms, Action::core_cut_off, k_hub, 10s},
+                             {20s + 50ms, Action::core_cut_off, k_control_plane, 10s},
                              by_user(25s, Action::retarget, {"m1"})},
                             true));
 }
@@ -138,7 +138,8 @@ TEST_CASE(
   run.run_for(80s);
   REQUIRE(uids_on(run.world, "m1").size() == 1);
   const Object uncordon(Json{{"spec", {{"taints", nullptr}}}});
-  run.world.write(k_hub, {core::Verb::patch, {core::kinds::k_cluster, "", "m1"}, "", uncordon});
+  run.world.write(k_control_plane,
+                  {core::Verb::patch, {core::kinds::k_cluster, "", "m1"}, "", uncordon});
   run.run_for(5s);
   CHECK(uids_on(run.world, "m1").empty());
   check_ending(run);
@@ -165,8 +166,8 @@ TEST_CASE("a drain that is cancelled while its member is away leaves no task beh
 
 TEST_CASE("a drain that began before the member had a Work is taken back too") {
   const App app = ordered({});
-  Simulation run(scenario(
-      {app}, {on_hub(1s, Action::lost_writes, 1min, "Work"), {20s, Action::drain, "m1", 10s}}));
+  Simulation run(scenario({app}, {on_control_plane(1s, Action::lost_writes, 1min, "Work"),
+                                  {20s, Action::drain, "m1", 10s}}));
   check_ending(run);
   CHECK(placing_of(run.world, app).tasks.empty());
   CHECK(uids_on(run.world, "m1").size() == 1);
@@ -174,7 +175,7 @@ TEST_CASE("a drain that began before the member had a Work is taken back too") {
 
 TEST_CASE("a detach whose member goes down as its Cluster is deleted is finished by a rerun") {
   Simulation run(scenario({{.name = "app", .clusters = {"m1"}}},
-                          {on_hub(25s, Action::lost_writes, 40s, "Cluster"),
+                          {on_control_plane(25s, Action::lost_writes, 40s, "Cluster"),
                            {30s, Action::detach, "m1"},
                            {35s, Action::partition, "m1", 90s}}));
   check_ending(run);
@@ -183,7 +184,7 @@ TEST_CASE("a detach whose member goes down as its Cluster is deleted is finished
 
 TEST_CASE("a preserved object loses its marks although its member goes down in the detach") {
   Simulation run(scenario({{.name = "app", .clusters = {"m1"}, .preserve = true}},
-                          {on_hub(25s, Action::lost_writes, 40s, "Cluster"),
+                          {on_control_plane(25s, Action::lost_writes, 40s, "Cluster"),
                            {30s, Action::detach, "m1"},
                            {35s, Action::partition, "m1", 90s}}));
   check_ending(run);
@@ -219,7 +220,7 @@ TEST_CASE("a drain keeps its route when a cluster of an earlier affinity recover
   Simulation run(scenario({app},
                           {{1s, Action::taint, "m2", 20s},
                            {1s, Action::taint, "m3", 45s},
-                           {30s, Action::core_cut_off, k_hub, 30s},
+                           {30s, Action::core_cut_off, k_control_plane, 30s},
                            {35s, Action::drain, "m1", 2min}},
                           false, 3));
   check_ending(run);
@@ -229,7 +230,7 @@ TEST_CASE("a drain keeps its route when a cluster of an earlier affinity recover
 TEST_CASE("a cancelled drain takes back its request to try the first affinity again") {
   const App app = ordered({});
   Simulation run(scenario({app}, {{1s, Action::taint, "m1", 20s},
-                                  {30s, Action::core_cut_off, k_hub, 60s},
+                                  {30s, Action::core_cut_off, k_control_plane, 60s},
                                   {35s, Action::drain, "m2", 10s}}));
   run.run_for(25s);
   const Names before = uids_on(run.world, "m2");
@@ -251,8 +252,8 @@ TEST_CASE("application failover moves a Service that gets an address nowhere onl
 
 TEST_CASE("a copy is removed while neither its member nor the control plane lists its kind") {
   check_with_noise(scenario({ordered({})}, {{20s, Action::short_discovery, "m1", 2min},
-                                            {20s, Action::short_discovery, k_hub, 2min},
-                                            {25s, Action::core_crash, k_hub, 1s, "", 1},
+                                            {20s, Action::short_discovery, k_control_plane, 2min},
+                                            {25s, Action::core_crash, k_control_plane, 1s, "", 1},
                                             by_user(50s, Action::delete_template)}));
 }
 

@@ -24,7 +24,7 @@ Script script_with_edits(std::uint64_t seed, bool has_gap) {
   script.members.back().pull = true;
   script.noise = {.late_event = 5, .lost_event = 1, .conflict = 2, .lost_reply = 2};
   if (has_gap) {
-    script.incidents.push_back({89s, Action::core_cut_off, k_hub, 8s});
+    script.incidents.push_back({89s, Action::core_cut_off, k_control_plane, 8s});
     script.incidents.push_back({89s, Action::partition, "m2", 8s});
   }
   return script;
@@ -33,20 +33,20 @@ Script script_with_edits(std::uint64_t seed, bool has_gap) {
 void check_recovery(std::uint64_t seed, bool has_gap) {
   INFO("seed ", seed, has_gap ? ", with a gap" : "");
   Simulation run(script_with_edits(seed, has_gap));
-  core::MemoryServer& hub = run.world.hub();
+  core::MemoryServer& control_plane = run.world.control_plane();
   run.run_for(1min);
   const Names uids[] = {uids_on(run.world, "m1"), uids_on(run.world, "m2")};
   REQUIRE(uids[1].size() == 5);
-  const auto restore = hub.back_up();
-  const Object filler = hub.get({core::kinds::k_namespace, "", "kube-system"}).value();
+  const auto restore = control_plane.back_up();
+  const Object filler = control_plane.get({core::kinds::k_namespace, "", "kube-system"}).value();
   for (int i = 0; i < 3000; ++i) {
-    hub.put(core::kinds::k_namespace, filler);
+    control_plane.put(core::kinds::k_namespace, filler);
   }
   run.run_for(30s + 100ms * static_cast<int>(seed));
   restore();
   run.run_for(3min);
 
-  const auto leases = hub.list({core::kinds::k_lease});
+  const auto leases = control_plane.list({core::kinds::k_lease});
   CHECK(leases.size() == 4);
   for (const Object& lease : leases) {
     INFO(lease.name());
@@ -76,7 +76,7 @@ TEST_CASE("F3: what was created, moved or evicted after the backup stays on its 
     script.apps.push_back({.name = "late", .clusters = {"m2"}});
     Simulation run(script);
     run.run_for(1min);
-    const auto restore = run.world.hub().back_up();
+    const auto restore = run.world.control_plane().back_up();
     run.run_for(1min);
     const Names uids = uids_on(run.world, "m2");
     REQUIRE(uids.size() == 5);

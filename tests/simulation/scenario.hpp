@@ -51,7 +51,7 @@ inline Names uids_on(World& world, const std::string& member) {
 }
 
 inline Placing placing_of(World& world, const App& app) {
-  return read_placing(world.hub().get(binding_of(workload_ref(app))));
+  return read_placing(world.control_plane().get(binding_of(workload_ref(app))));
 }
 
 inline void check_ending(Simulation& run) {

@@ -96,7 +96,7 @@ void add_fault(Script& script, Random& random) {
   const bool is_of_servers = fault.action == server_down ||
                              (fault.action >= partial_discovery && fault.action <= empty_discovery);
   if (fault.action >= core_cut_off || (is_of_servers && random.percent(20))) {
-    fault.server = k_hub;
+    fault.server = k_control_plane;
   }
   script.incidents.push_back(fault);
   if (fault.action != partition) {

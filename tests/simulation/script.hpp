@@ -141,7 +141,7 @@ struct Script {
   Noise noise;
 };
 
-inline constexpr const char* k_hub = "hub";
+inline constexpr const char* k_control_plane = "hub";
 
 /// Karmada's timings, shortened so that minutes hold several failovers.
 [[nodiscard]] core::Settings brisk_settings(bool failover);

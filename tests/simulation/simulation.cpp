@@ -169,7 +169,7 @@ void Simulation::set_fault(const Incident& incident, bool on) {
   const std::string& server = incident.server;
   switch (incident.action) {
     case Action::partition:
-      world.network.set(Action::partition, {agent_of(server), k_hub}, on);
+      world.network.set(Action::partition, {agent_of(server), k_control_plane}, on);
       for (const char* client : {k_core, k_second_core, k_command}) {
         world.network.set(Action::partition, {client, server}, on);
       }
@@ -178,7 +178,7 @@ void Simulation::set_fault(const Incident& incident, bool on) {
       world.network.set(Action::partition, {.server = server}, on);
       break;
     case Action::core_cut_off:
-      world.network.set(Action::partition, {k_core, k_hub}, on);
+      world.network.set(Action::partition, {k_core, k_control_plane}, on);
       break;
     case Action::agent_down:
       if (on) {
@@ -195,8 +195,8 @@ void Simulation::set_fault(const Incident& incident, bool on) {
       world.network.set(incident.action, {.server = server, .kind = incident.kind}, on);
       break;
     case Action::taint:
-      if (const auto cluster = world.hub().get({kinds::k_cluster, "", server})) {
-        world.write(k_hub,
+      if (const auto cluster = world.control_plane().get({kinds::k_cluster, "", server})) {
+        world.write(k_control_plane,
                     {Verb::patch, cluster->ref(kinds::k_cluster), "", taint_patch(*cluster, on)});
       }
       break;
@@ -207,7 +207,8 @@ void Simulation::set_fault(const Incident& incident, bool on) {
 
 void Simulation::put(const ResourceType& type, const Object& object) {
   const ObjectRef ref = object.ref(type);
-  world.write(k_hub, {world.hub().get(ref) ? Verb::patch : Verb::create, ref, "", object});
+  world.write(k_control_plane,
+              {world.control_plane().get(ref) ? Verb::patch : Verb::create, ref, "", object});
 }
 
 void Simulation::put_policies(const App& app) {
@@ -227,7 +228,7 @@ void Simulation::create(const App& app) {
   }
   put_policies(app);
   for (const Part& part : parts_of(app)) {
-    world.write(k_hub, {Verb::create, part.ref, "", template_of(app, part)});
+    world.write(k_control_plane, {Verb::create, part.ref, "", template_of(app, part)});
   }
 }
 
@@ -251,13 +252,14 @@ void Simulation::act(const Incident& incident) {
       create(app);
       break;
     case Action::edit:
-      world.write(k_hub,
+      world.write(k_control_plane,
                   {Verb::patch, ref, "", revision_patch(app, std::to_string(++m_revisions))});
       break;
     case Action::scale:
       if (app.has_replicas()) {
         app.replicas = incident.number;
-        world.write(k_hub, {Verb::patch, ref, "", template_of(app, parts_of(app).back())});
+        world.write(k_control_plane,
+                    {Verb::patch, ref, "", template_of(app, parts_of(app).back())});
       }
       break;
     case Action::retarget:
@@ -269,19 +271,20 @@ void Simulation::act(const Incident& incident) {
       put(kinds::k_override, override_policy_of(app));
       break;
     case Action::drop_customization:
-      world.write(k_hub, {Verb::remove, {kinds::k_customization, "", app.name}});
+      world.write(k_control_plane, {Verb::remove, {kinds::k_customization, "", app.name}});
       world.after(incident.lasts,
                   [this, &app] { put(kinds::k_customization, customization_of(app)); });
       break;
     case Action::outgrow:
-      world.write(k_hub, {Verb::patch, binding_of(ref), "", novelty_patch(true)});
+      world.write(k_control_plane, {Verb::patch, binding_of(ref), "", novelty_patch(true)});
       world.after(incident.lasts, [this, ref] {
-        world.write(k_hub, {Verb::patch, binding_of(ref), "", novelty_patch(false)});
+        world.write(k_control_plane, {Verb::patch, binding_of(ref), "", novelty_patch(false)});
       });
       break;
     default:
       world.write(
-          k_hub, {Verb::remove, incident.action == Action::delete_binding ? binding_of(ref) : ref});
+          k_control_plane,
+          {Verb::remove, incident.action == Action::delete_binding ? binding_of(ref) : ref});
   }
 }
 

@@ -19,7 +19,8 @@ class CommandLoop final : public kubeio::Loop {
       : m_loop(loop), m_is_killed(std::move(is_killed)) {}
 
   [[nodiscard]] Time now() const override { return m_loop.now(); }
-  [[nodiscard]] kubeio::Pending after(Duration delay, std::function<void()> callback) override {
+  [[nodiscard]] kubeio::CancelHandle after(Duration delay,
+                                           std::function<void()> callback) override {
     return m_loop.after(delay, std::move(callback));
   }
   [[nodiscard]] bool run_until(const std::function<bool()>& done) override {
@@ -44,10 +45,10 @@ World::World(Script the_script, std::FILE* trace)
   const auto add_server = [&](const std::string& name) {
     furnish(*(m_servers[name] = std::make_unique<core::MemoryServer>(loop)), name, script.apps);
   };
-  add_server(k_hub);
+  add_server(k_control_plane);
   for (const Member& member : script.members) {
     add_server(member.name);
-    attach(hub(), member);
+    attach(control_plane(), member);
     if (member.pull) {
       start(agent_of(member.name));
     }
@@ -61,20 +62,20 @@ World::World(Script the_script, std::FILE* trace)
 void World::start(const std::string& process) {
   Process& running = m_processes[process];
   running.driver = std::make_unique<core::Driver>(loop, network.connector(process), m_progress);
-  running.driver->connect(core::k_hub, {.server = k_hub});
+  running.driver->connect(core::k_control_plane, {.server = k_control_plane});
   // Renewals are most of what a quiet run costs.
   const core::ElectionOptions election{.identity = fmt::format("{}.{}", process, ++running.starts),
                                        .lease_duration = 20s,
                                        .renew_deadline = 16s,
                                        .retry_period = 8s};
   if (process.starts_with(k_core)) {
-    core::start_core(*running.driver, loop, script.settings, election);
+    core::start_controller_manager(*running.driver, loop, script.settings, election);
     return;
   }
   const std::string member = process.substr(agent_of("").size());
-  const core::Site site{member, "agent"};
-  running.driver->connect(site, {.server = member});
-  core::start_agent(*running.driver, loop, {member, member + "-id", site}, script.settings,
+  const core::Endpoint endpoint{member, "agent"};
+  running.driver->connect(endpoint, {.server = member});
+  core::start_agent(*running.driver, loop, {member, member + "-id", endpoint}, script.settings,
                     election);
 }
 
@@ -83,7 +84,7 @@ void World::run_command(const std::function<void(core::Driver&)>& command,
   m_is_command_killed = false;
   CommandLoop own(loop, [&] { return m_is_command_killed || is_over(); });
   core::Driver driver(own, network.connector(k_command), m_progress);
-  driver.connect(core::k_hub, {.server = k_hub});
+  driver.connect(core::k_control_plane, {.server = k_control_plane});
   command(driver);
 }
 

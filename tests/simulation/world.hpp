@@ -37,7 +37,7 @@ class World {
   World(Script the_script, std::FILE* trace);
 
   [[nodiscard]] core::MemoryServer& server(const std::string& name) { return *m_servers.at(name); }
-  [[nodiscard]] core::MemoryServer& hub() { return server(k_hub); }
+  [[nodiscard]] core::MemoryServer& control_plane() { return server(k_control_plane); }
 
   /// A write by anyone but the core. It may fail, as when its object is not there.
   void write(const std::string& server, const kubeio::Write& write);
@@ -89,7 +89,7 @@ class World {
   core::Progress m_progress;
   std::map<std::string, std::unique_ptr<core::MemoryServer>> m_servers;
   std::map<std::string, Process> m_processes;
-  std::vector<kubeio::Pending> m_timers;
+  std::vector<kubeio::CancelHandle> m_timers;
 };
 
 inline constexpr const char* k_core = "core";

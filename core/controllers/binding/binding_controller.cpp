@@ -15,13 +15,13 @@
 #include "core/controllers/binding/recreate_work.hpp"
 #include "core/controllers/binding/status_aggregation.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
-#include "core/controllers/detector/collected_binding.hpp"
+#include "core/controllers/detector/wrongly_deleted_binding.hpp"
 #include "core/controllers/execution/delete_resources.hpp"
-#include "core/controllers/execution/work_recreation.hpp"
+#include "core/controllers/execution/recreation_delay.hpp"
 #include "core/controllers/placement/failover.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
-#include "core/helper/binding_template.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/rbac.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/removed_scripts.hpp"
@@ -36,7 +36,7 @@ namespace {
 constexpr const char* k_multi_cluster_service_label = "multiclusterservice.karmada.io/permanent-id";
 /// How long a Work must look orphaned before it is deleted. This is far longer than one informer
 /// lags behind another.
-constexpr Duration k_stray_grace = 30s;
+constexpr Duration k_orphan_grace = 30s;
 
 std::vector<std::string> binding_ids(const Object& work) {
   std::vector<std::string> ids;
@@ -59,10 +59,11 @@ Object first_manifest(const Object& work) {
 /// Whether the binding may overwrite an existing Work. Karmada's naming can give two templates the
 /// same binding name and Work name, so the Work may hold the other template's manifest.
 bool may_take_over(const Object& work, const Binding& binding) {
-  const TemplateRef carried = template_ref(first_manifest(work));
+  const TemplateRef work_template = template_ref(first_manifest(work));
   return work.label(binding.id_label()) == binding.id ||
-         is_same_template(carried, binding.resource) ||
-         binding_ref(carried.kind, carried.ns, carried.name).name != binding.object.name();
+         is_same_template(work_template, binding.resource) ||
+         binding_ref(work_template.kind, work_template.ns, work_template.name).name !=
+             binding.object.name();
 }
 
 /// Whether a propagation policy has claimed the object.
@@ -85,10 +86,10 @@ Plan delete_work(View& view, const Object& work, const Binding* binding,
       fmt::format("Deleted {} ({}) for {}: {}", describe(work.ref(kinds::k_work)), work.uid(),
                   describe_manifest(first_manifest(work)), verdict.why())};
   const bool lasts = binding != nullptr && !binding->object.is_terminating();
-  if (guards.records_deletions && !lasts && cluster.is_present()) {
-    plan.records.push_back(record(kinds::k_cluster, (*cluster)->object, event, view.now()));
-  } else if (guards.records_deletions && binding != nullptr) {
-    plan.records.push_back(record(binding->type(), binding->object, event, view.now()));
+  if (guards.emits_deletion_events && !lasts && cluster.is_present()) {
+    plan.events.push_back(event_step(kinds::k_cluster, (*cluster)->object, event, view.now()));
+  } else if (guards.emits_deletion_events && binding != nullptr) {
+    plan.events.push_back(event_step(binding->type(), binding->object, event, view.now()));
   }
   return plan;
 }
@@ -100,12 +101,12 @@ Plan keep_orphan(View& view, const Binding& binding, const Object& work,
   const Event event{
       "CopyKept",
       "The copy stays, although the binding no longer names its cluster: " + verdict.why()};
-  Plan plan{.records = {record(binding.type(), binding.object, event, view.now())}};
+  Plan plan{.events = {event_step(binding.type(), binding.object, event, view.now())}};
   // A single edit of a policy can both suspend dispatching to a cluster and remove that cluster
   // from the placement.
   const bool is_suspended = verdict.reason() == removal::Reason::suspended;
   if (is_suspended != kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
-    plan.steps.push_back(steps::patch(k_hub, kinds::k_work, work,
+    plan.steps.push_back(steps::patch(k_control_plane, kinds::k_work, work,
                                       {{"spec", {{"suspendDispatching", is_suspended}}}},
                                       verdict.why()));
   }
@@ -115,8 +116,9 @@ Plan keep_orphan(View& view, const Binding& binding, const Object& work,
 /// Deletes a Work that the binding no longer wants, if `removal::judge_bound_work` allows that. The
 /// Work of a namespace that is propagated to every cluster is not deleted, and only loses its link
 /// to the binding.
-Plan drop_work(View& view, const Binding& binding, const Object& work, const Guards& guards) {
-  if (work.is_terminating() || work.has_finalizer(k_hold_finalizer)) {
+Plan delete_unwanted_work(View& view, const Binding& binding, const Object& work,
+                          const Guards& guards) {
+  if (work.is_terminating() || work.has_finalizer(k_detach_finalizer)) {
     return {};
   }
   const auto verdict = removal::judge_bound_work(binding, cluster_of_work(work.ns()));
@@ -124,7 +126,8 @@ Plan drop_work(View& view, const Binding& binding, const Object& work, const Gua
     return keep_orphan(view, binding, work, verdict);
   }
   if (binding.resource.api_version == "v1" && binding.resource.kind == "Namespace") {
-    const auto ns = view.get(k_hub, {kinds::k_namespace, "", binding.resource.name}, Keep::kind);
+    const auto ns = view.get(k_control_plane, {kinds::k_namespace, "", binding.resource.name},
+                             ReadMode::watch_all);
     if (ns.is_unknown()) {
       return Plan::awaiting(ns.unknown());
     }
@@ -136,12 +139,12 @@ Plan drop_work(View& view, const Binding& binding, const Object& work, const Gua
       if (work.meta().owners.empty()) {
         patch["metadata"]["ownerReferences"] = owned_by(kinds::k_namespace, *ns);
       }
-      return Plan::of(steps::patch(k_hub, kinds::k_work, work, patch,
+      return Plan::of(steps::patch(k_control_plane, kinds::k_work, work, patch,
                                    "every cluster gets the namespace, with or without a policy"));
     }
   }
   if (binding.preserve && !kubeio::flag_at(work.json(), "spec.preserveResourcesOnDeletion")) {
-    return Plan::of(steps::patch(k_hub, kinds::k_work, work,
+    return Plan::of(steps::patch(k_control_plane, kinds::k_work, work,
                                  {{"spec", {{"preserveResourcesOnDeletion", true}}}},
                                  "its binding has preserveResourcesOnDeletion"));
   }
@@ -151,20 +154,21 @@ Plan drop_work(View& view, const Binding& binding, const Object& work, const Gua
   if (work.annotation(k_await_gone_annotation).empty() &&
       std::any_of(binding.evictions.begin(), binding.evictions.end(), is_direct)) {
     return Plan::of(steps::annotate(
-        k_hub, kinds::k_work, work, k_await_gone_annotation, "true",
+        k_control_plane, kinds::k_work, work, k_await_gone_annotation, "true",
         "purgeMode is Directly, so no new copy may start until this Work's copy is gone"));
   }
   return delete_work(view, work, &binding, verdict, guards);
 }
 
 /// Deletes the Works of a terminating binding, and then removes the binding's finalizer.
-Plan dismantle(View& view, const Binding& binding, const Objects& works, const Guards& guards) {
+Plan finalize_binding(View& view, const Binding& binding, const Objects& works,
+                      const Guards& guards) {
   Plan plan;
   for (const Object& work : works) {
-    plan.merge(drop_work(view, binding, work, guards));
+    plan.merge(delete_unwanted_work(view, binding, work, guards));
   }
   if (plan.is_settled() && binding.object.has_finalizer(binding.finalizer())) {
-    plan.steps.push_back(steps::remove_finalizers(k_hub, binding.type(), binding.object,
+    plan.steps.push_back(steps::remove_finalizers(k_control_plane, binding.type(), binding.object,
                                                   {binding.finalizer()},
                                                   "its Works are marked for deletion"));
   }
@@ -173,13 +177,14 @@ Plan dismantle(View& view, const Binding& binding, const Objects& works, const G
 
 /// Creates and updates the Works of one binding from its template, cluster by cluster, and then
 /// aggregates their status. This is `ensureWork` in Karmada.
-class Builder {
+class WorkSyncer {
  public:
-  Builder(View& view, const Sources& sources, const Objects& works)
-      : m_view(view), m_sources(sources), m_binding(sources.binding) {
+  WorkSyncer(View& view, const WorkInputs& inputs, const Objects& works)
+      : m_view(view), m_inputs(inputs), m_binding(inputs.binding) {
     for (const Object& work : works) {
-      Copies& copies = m_copies[cluster_of_work(work.ns())];
-      (work.annotation(k_stand_in_annotation).empty() ? copies.work : copies.stand_in) = work;
+      WorkPair& work_pair = m_work_pairs[cluster_of_work(work.ns())];
+      (work.annotation(k_temporary_work_annotation).empty() ? work_pair.work
+                                                            : work_pair.temporary_work) = work;
     }
     const auto targets = m_binding.destinations();
     for (const EvictionTask& task : m_binding.evictions) {
@@ -189,9 +194,9 @@ class Builder {
     }
     // The template has just been scaled up from zero, and the binding still has zero replicas.
     // Works written now would give every cluster all of the replicas.
-    if (has_claim(m_binding.object) && m_binding.replicas == 0 && sources.rule.replicas &&
+    if (has_claim(m_binding.object) && m_binding.replicas == 0 && inputs.interpreter.replicas &&
         !kubeio::has(m_binding.object.json(), "spec.replicaRequirements")) {
-      const auto replicas = sources.rule.replicas(sources.resource);
+      const auto replicas = inputs.interpreter.replicas(inputs.resource);
       m_is_held = m_is_held || (replicas && replicas->count > 0);
     }
   }
@@ -203,172 +208,180 @@ class Builder {
         is_destination[task.cluster] = false;
       }
     }
-    for (const Target& target : m_binding.destinations()) {
+    for (const TargetCluster& target : m_binding.destinations()) {
       is_destination[target.name] = true;
     }
     for (const auto& [name, follows_template] : is_destination) {
       const auto cluster = watch_cluster(m_view, name);
-      const auto open = cluster.is_present() ? takes_works(m_view, **cluster) : false;
-      if (cluster.is_unknown() || open.is_unknown()) {
-        m_plan.await(cluster.is_unknown() ? cluster.unknown() : open.unknown());
-        m_is_blind = true;
-      } else if (*open && (follows_karmada(guards) || !rescue(**cluster)) && follows_template) {
-        build(**cluster);
+      const auto is_accepting = cluster.is_present() ? accepts_works(m_view, **cluster) : false;
+      if (cluster.is_unknown() || is_accepting.is_unknown()) {
+        m_plan.await(cluster.is_unknown() ? cluster.unknown() : is_accepting.unknown());
+        m_has_unread_cluster = true;
+      } else if (*is_accepting &&
+                 (follows_karmada(guards) || !recreate_terminating_work(**cluster)) &&
+                 follows_template) {
+        ensure_work(**cluster);
       }
     }
-    if (m_is_blind) {
+    if (m_has_unread_cluster) {
       return m_plan;
     }
-    std::vector<Placed> placed;
-    for (const auto& [name, copies] : m_copies) {
-      if (copies.work && !copies.work->is_terminating()) {
-        placed.push_back({name, *copies.work, !m_behind.contains(name), m_live.contains(name)});
+    std::vector<ClusterWork> cluster_works;
+    for (const auto& [name, work_pair] : m_work_pairs) {
+      if (work_pair.work && !work_pair.work->is_terminating()) {
+        cluster_works.push_back(
+            {name, *work_pair.work, !m_outdated.contains(name), m_dispatching.contains(name)});
       }
     }
     const bool is_changing = !m_plan.steps.empty();
     m_plan.merge({.steps = m_retries});
-    return m_plan.merge(gather_status(m_view, m_sources, placed, m_refusals, is_changing, guards));
+    return m_plan.merge(
+        aggregate_status(m_view, m_inputs, cluster_works, m_write_failures, is_changing, guards));
   }
 
  private:
   /// Whether the binding has a Work for the cluster, or may have one that has not been read yet.
   [[nodiscard]] bool may_run_in(const std::string& cluster) const {
-    return m_copies.contains(cluster) ||
-           !m_view.get(k_hub, work_ref(cluster, m_binding), Keep::kind).is_absent();
+    return m_work_pairs.contains(cluster) ||
+           !m_view.get(k_control_plane, work_ref(cluster, m_binding), ReadMode::watch_all)
+                .is_absent();
   }
 
   /// Takes the next step in recreating a terminating Work that the binding wants again (see
   /// recreate_work.hpp). Returns true if the cluster's Work must not be written otherwise in this
   /// reconcile, which is also the case while a detach holds the Work.
-  bool rescue(const Cluster& cluster) {
-    const Copies& copies = m_copies[cluster.name];
-    for (const auto& work : {copies.work, copies.stand_in}) {
-      if (work && work->has_finalizer(k_hold_finalizer)) {
+  bool recreate_terminating_work(const Cluster& cluster) {
+    const WorkPair& work_pair = m_work_pairs[cluster.name];
+    for (const auto& work : {work_pair.work, work_pair.temporary_work}) {
+      if (work && work->has_finalizer(k_detach_finalizer)) {
         return true;
       }
     }
     // On a Ready cluster it is too late: the member object is being deleted, or is already gone.
-    const bool is_late = cluster.is_ready() && copies.work && copies.work->is_terminating() &&
-                         (!copies.stand_in || copies.stand_in->has_finalizer(k_work_finalizer));
-    const auto step = is_late ? std::nullopt : next_rescue_step(copies);
+    const bool is_late =
+        cluster.is_ready() && work_pair.work && work_pair.work->is_terminating() &&
+        (!work_pair.temporary_work || work_pair.temporary_work->has_finalizer(k_work_finalizer));
+    const auto step = is_late ? std::nullopt : next_recreation_step(work_pair);
     if (step) {
-      m_behind.insert(cluster.name);
+      m_outdated.insert(cluster.name);
       m_plan.steps.push_back(*step);
     }
-    if (step && copies.work && copies.work->is_terminating()) {
+    if (step && work_pair.work && work_pair.work->is_terminating()) {
       const std::string message = fmt::format(
           "Kept the object on {}: the binding wants it again, and the deletion of its Work ({}) "
           "had not yet reached the member",
-          cluster.name, copies.work->uid());
-      m_plan.records.push_back(
-          record(m_binding.type(), m_binding.object, {"WorkRescued", message}, m_view.now()));
+          cluster.name, work_pair.work->uid());
+      m_plan.events.push_back(
+          event_step(m_binding.type(), m_binding.object, {"WorkRescued", message}, m_view.now()));
     }
     return step.has_value();
   }
 
   /// Whether the binding's policy has been deleted. Its existing Works are then no longer updated.
-  [[nodiscard]] bool is_abandoned(const Object& work) const {
+  [[nodiscard]] bool is_policy_deleted(const Object& work) const {
     return !has_claim(m_binding.object) && m_binding.required_by.empty() &&
            has_claim(first_manifest(work));
   }
 
   /// Reports that the cluster's Work cannot be written, in an Event and in the binding's status.
-  void refuse(const std::string& cluster, const std::string& cause) {
-    m_behind.insert(cluster);
-    m_refusals[cluster] = k_work_refused + cause;
-    m_plan.records.push_back(record(m_binding.type(), m_binding.object,
-                                    {"SyncWorkFailed", cluster + ": " + m_refusals[cluster], true},
-                                    m_view.now()));
+  void report_write_failure(const std::string& cluster, const std::string& cause) {
+    m_outdated.insert(cluster);
+    m_write_failures[cluster] = k_work_write_failure_prefix + cause;
+    m_plan.events.push_back(event_step(
+        m_binding.type(), m_binding.object,
+        {"SyncWorkFailed", cluster + ": " + m_write_failures[cluster], true}, m_view.now()));
   }
 
   /// Creates or updates the Work for one cluster.
-  void build(const Cluster& cluster) {
-    auto& known = m_copies[cluster.name].work;
-    if (known && is_abandoned(*known)) {
+  void ensure_work(const Cluster& cluster) {
+    auto& known = m_work_pairs[cluster.name].work;
+    if (known && is_policy_deleted(*known)) {
       return;
     }
-    if (m_sources.job.not_started.contains(cluster.name)) {
+    if (m_inputs.job.not_started.contains(cluster.name)) {
       return;
     }
-    const auto draft = draft_work(m_sources, cluster);
-    if (!draft) {
-      Error error = draft.error();
+    const auto desired = build_desired_work(m_inputs, cluster);
+    if (!desired) {
+      Error error = desired.error();
       error.cluster = cluster.name;
       error.object = describe(m_binding.object.ref(m_binding.type()));
-      m_plan.records.push_back(record(m_binding.type(), m_binding.object,
-                                      {"SyncWorkFailed", cluster.name + ": " + error.cause, true},
-                                      m_view.now()));
+      m_plan.events.push_back(
+          event_step(m_binding.type(), m_binding.object,
+                     {"SyncWorkFailed", cluster.name + ": " + error.cause, true}, m_view.now()));
       m_plan.await({error});
-      m_behind.insert(cluster.name);
+      m_outdated.insert(cluster.name);
       return;
     }
     // Look the Work up by name, because a Work that an earlier binding left has another binding ID.
-    const auto work = m_view.get(k_hub, draft->ref(), Keep::kind);
-    if (auto delay = delay_recreation(m_view, cluster, draft->ref(), work)) {
-      m_behind.insert(cluster.name);
+    const auto work = m_view.get(k_control_plane, desired->ref(), ReadMode::watch_all);
+    if (auto delay = delay_recreation(m_view, cluster, desired->ref(), work)) {
+      m_outdated.insert(cluster.name);
       m_plan.merge(std::move(*delay));
       return;
     }
-    if (work.is_unknown() ||
-        (work.is_present() && (work->is_terminating() || work->has_finalizer(k_hold_finalizer)))) {
+    if (work.is_unknown() || (work.is_present() && (work->is_terminating() ||
+                                                    work->has_finalizer(k_detach_finalizer)))) {
       return;
     }
     if (work.is_present() && !may_take_over(*work, m_binding)) {
-      refuse(cluster.name,
-             fmt::format("{} already holds another template, {}", describe(draft->ref()),
-                         describe_manifest(first_manifest(*work))));
+      report_write_failure(cluster.name, fmt::format("{} already holds another template, {}",
+                                                     describe(desired->ref()),
+                                                     describe_manifest(first_manifest(*work))));
       return;
     }
     known = work.is_present() ? std::optional(*work) : std::nullopt;
-    const auto step = write_work(*draft, known ? &*known : nullptr, m_reason);
+    const auto step = create_or_update_work(*desired, known ? &*known : nullptr, m_reason);
     if (step) {
-      m_behind.insert(cluster.name);
+      m_outdated.insert(cluster.name);
     }
     if (step && !m_is_held) {
-      const auto last = m_view.answer(k_hub, draft->ref());
+      const auto last = m_view.last_write_result(k_control_plane, desired->ref());
       if (last && !last->result) {
-        refuse(cluster.name, last->result.error().cause);
+        report_write_failure(cluster.name, last->result.error().cause);
         m_retries.push_back(*step);
         return;
       }
       m_plan.steps.push_back(*step);
     }
     if (cluster.is_ready() && !m_binding.is_dispatch_suspended(cluster.name)) {
-      m_live.insert(cluster.name);
+      m_dispatching.insert(cluster.name);
     }
   }
 
   View& m_view;
-  const Sources& m_sources;
+  const WorkInputs& m_inputs;
   const Binding& m_binding;
   std::string m_reason =
       describe(m_binding.object.ref(m_binding.type())) + " propagates its template to this cluster";
-  std::map<std::string, Copies> m_copies;
-  std::set<std::string> m_behind;  ///< Clusters whose Work is missing or out of date.
-  std::set<std::string> m_live;    ///< Ready clusters to which the Work is being dispatched.
-  StringMap m_refusals;            ///< For each cluster whose Work cannot be written, the reason.
-  std::vector<Step> m_retries;     ///< Writes that were rejected and are sent again.
+  std::map<std::string, WorkPair> m_work_pairs;
+  std::set<std::string> m_outdated;     ///< Clusters whose Work is missing or out of date.
+  std::set<std::string> m_dispatching;  ///< Ready clusters to which the Work is being dispatched.
+  StringMap m_write_failures;   ///< For each cluster whose Work cannot be written, the reason.
+  std::vector<Step> m_retries;  ///< Writes that were rejected and are sent again.
   /// No Work may be created or updated now, because that could start or scale up a copy too early.
   bool m_is_held = false;
   /// Some cluster could not be read, so the status is not aggregated.
-  bool m_is_blind = false;
+  bool m_has_unread_cluster = false;
   Plan m_plan;
 };
 
 /// Deletes the binding's Works for the clusters that it no longer names.
-Plan drop_orphans(View& view, const Binding& binding, const Objects& works, const Guards& guards) {
+Plan delete_orphan_works(View& view, const Binding& binding, const Objects& works,
+                         const Guards& guards) {
   Plan plan;
   for (const Object& work : works) {
     if (!binding.wants_work_in(cluster_of_work(work.ns()))) {
-      plan.merge(drop_work(view, binding, work, guards));
+      plan.merge(delete_unwanted_work(view, binding, work, guards));
     }
   }
   return plan;
 }
 
-Plan build_works(View& view, const Binding& binding, const Rule& rule, const Objects& works,
-                 const Guards& guards) {
-  const auto type = view.type_of(k_hub, binding.resource.api_version, binding.resource.kind);
+Plan ensure_works(View& view, const Binding& binding, const Interpreter& interpreter,
+                  const Objects& works, const Guards& guards) {
+  const auto type =
+      view.type_of(k_control_plane, binding.resource.api_version, binding.resource.kind);
   const auto resource = template_of(view, binding);
   const auto overrides = read_overrides(view, binding.resource.ns);
   if (resource.is_unknown() || overrides.is_unknown()) {
@@ -376,43 +389,43 @@ Plan build_works(View& view, const Binding& binding, const Rule& rule, const Obj
   }
   // The template has been deleted, so the garbage collector is about to delete the binding.
   if (resource.is_absent()) {
-    return drop_orphans(view, binding, works, guards);
+    return delete_orphan_works(view, binding, works, guards);
   }
-  const Sources sources{binding, *type,      *resource,
-                        rule,    *overrides, read_job_progress(binding, *resource, works)};
-  if (sources.job.record) {
-    return Plan::of(*sources.job.record);
+  const WorkInputs inputs{binding,     *type,      *resource,
+                          interpreter, *overrides, read_job_progress(binding, *resource, works)};
+  if (inputs.job.annotate_binding) {
+    return Plan::of(*inputs.job.annotate_binding);
   }
-  Plan plan = Builder(view, sources, works).plan(guards);
-  if (sources.job.unassigned > 0 && !works.empty()) {
+  Plan plan = WorkSyncer(view, inputs, works).plan(guards);
+  if (inputs.job.unassigned > 0 && !works.empty()) {
     const Event event{
         "CompletionsUnassigned",
         fmt::format(
             "No cluster runs {} of the Job's completions; add a cluster to the policy's placement",
-            sources.job.unassigned),
+            inputs.job.unassigned),
         true};
-    plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
+    plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
   }
-  return plan.merge(drop_orphans(view, binding, works, guards));
+  return plan.merge(delete_orphan_works(view, binding, works, guards));
 }
 
 /// The reason why musterctl cannot handle the binding, or an empty string if it can.
-std::string find_unsupported(const Binding& binding, const Observed<Rule>& rule) {
+std::string find_unsupported(const Binding& binding, const Observed<Interpreter>& interpreter) {
   if (!binding.object.label(k_multi_cluster_service_label).empty()) {
     return "musterctl does not implement multi-cluster Services";
   }
   if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
     return "musterctl does not implement " + kubeio::first_few(fields);
   }
-  return rule.is_unknown() && rule.unknown().error.reason == k_unsupported
-             ? rule.unknown().error.cause
+  return interpreter.is_unknown() && interpreter.unknown().error.reason == k_unsupported
+             ? interpreter.unknown().error.cause
              : "";
 }
 
 /// Decides whether an orphan Work may be deleted. `successor` is the binding, if any, that now has
 /// the name of the binding that created the Work.
-removal::Verdict judge_stray_work(View& view, const Object& work,
-                                  const Observed<Object>& successor) {
+removal::Verdict judge_orphan_work(View& view, const Object& work,
+                                   const Observed<Object>& successor) {
   if (!successor.is_present() || !may_take_over(work, read_binding(*successor))) {
     return removal::judge_unbound_work(find_template(view, template_ref(first_manifest(work))));
   }
@@ -426,20 +439,20 @@ removal::Verdict judge_stray_work(View& view, const Object& work,
 
 }  // namespace
 
-Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards) {
-  const auto seen = view.get(k_hub, ref, Keep::kind);
+Plan reconcile_binding_works(View& view, const ObjectRef& ref, const Guards& guards) {
+  const auto seen = view.get(k_control_plane, ref, ReadMode::watch_all);
   if (!seen.is_present()) {
     return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
   }
   const Binding binding = read_binding(*seen);
-  const auto works = view.lookup(k_hub, {kinds::k_work}, k_works_by_binding, binding.id);
+  const auto works = view.lookup(k_control_plane, {kinds::k_work}, k_works_by_binding, binding.id);
   if (works.is_unknown()) {
     return Plan::awaiting(works.unknown());
   }
   if (seen->is_terminating()) {
     const auto kept =
-        works->empty() ? std::nullopt : keep_works_of_collected(view, binding, *works);
-    return kept ? *kept : dismantle(view, binding, *works, guards);
+        works->empty() ? std::nullopt : keep_works_if_wrongly_deleted(view, binding, *works);
+    return kept ? *kept : finalize_binding(view, binding, *works, guards);
   }
   if (binding.id.empty()) {
     return {};
@@ -447,25 +460,26 @@ Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards
   if (Plan plan = collect_binding(view, binding); !plan.is_settled()) {
     return plan;
   }
-  const auto rule = rule_for(view, binding);
-  if (const std::string why = find_unsupported(binding, rule); !why.empty()) {
+  const auto interpreter = interpreter_for(view, binding);
+  if (const std::string why = find_unsupported(binding, interpreter); !why.empty()) {
     const Event event{k_unsupported, "the binding's Works are left as they are: " + why, true};
-    return {.records = {record(ref.type, *seen, event, view.now())}};
+    return {.events = {event_step(ref.type, *seen, event, view.now())}};
   }
-  if (rule.is_unknown()) {
-    return Plan::awaiting(rule.unknown());
+  if (interpreter.is_unknown()) {
+    return Plan::awaiting(interpreter.unknown());
   }
-  Plan plan = build_works(view, binding, *rule, *works, guards);
-  if (!rule->removed_scripts.empty()) {
-    const Event event{k_script_removed, describe_removed_scripts(rule->removed_scripts), true};
-    plan.records.push_back(record(ref.type, *seen, event, view.now()));
+  Plan plan = ensure_works(view, binding, *interpreter, *works, guards);
+  if (!interpreter->removed_scripts.empty()) {
+    const Event event{k_script_removed, describe_removed_scripts(interpreter->removed_scripts),
+                      true};
+    plan.events.push_back(event_step(ref.type, *seen, event, view.now()));
   }
   return plan;
 }
 
-Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards) {
-  const auto work = view.get(k_hub, ref, Keep::kind);
-  if (!work.is_present() || work->is_terminating() || work->has_finalizer(k_hold_finalizer)) {
+Plan reconcile_orphan_work(View& view, const ObjectRef& ref, const Guards& guards) {
+  const auto work = view.get(k_control_plane, ref, ReadMode::watch_all);
+  if (!work.is_present() || work->is_terminating() || work->has_finalizer(k_detach_finalizer)) {
     return {};
   }
   const auto ids = binding_ids(*work);
@@ -476,7 +490,7 @@ Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards) {
   if (!named) {
     return {};
   }
-  const auto seen = view.get(k_hub, *named, Keep::kind);
+  const auto seen = view.get(k_control_plane, *named, ReadMode::watch_all);
   if (seen.is_unknown()) {
     return {};
   }
@@ -484,12 +498,12 @@ Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards) {
                                                          : k_binding_id_label) == ids.front()) {
     return {};
   }
-  const auto verdict = judge_stray_work(view, *work, seen);
+  const auto verdict = judge_orphan_work(view, *work, seen);
   if (!verdict.allows()) {
     return {};
   }
-  if (const Time due = view.since("stray") + k_stray_grace; view.now() < due) {
-    return {.revisit = due};
+  if (const Time due = view.since("stray") + k_orphan_grace; view.now() < due) {
+    return {.requeue_at = due};
   }
   return delete_work(view, *work, nullptr, verdict, guards);
 }

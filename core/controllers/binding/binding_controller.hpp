@@ -10,10 +10,10 @@ namespace core {
 
 /// Ensures that the binding has a Work for each of its clusters, deletes its Works for other
 /// clusters, and aggregates the Works' status.
-[[nodiscard]] Plan decide_binding_works(View& view, const ObjectRef& ref, const Guards& guards);
+[[nodiscard]] Plan reconcile_binding_works(View& view, const ObjectRef& ref, const Guards& guards);
 
 /// Deletes an orphan Work, whose binding was deleted without deleting the Work. That happens when
 /// someone removes the binding's finalizer by hand.
-[[nodiscard]] Plan decide_stray_work(View& view, const ObjectRef& ref, const Guards& guards);
+[[nodiscard]] Plan reconcile_orphan_work(View& view, const ObjectRef& ref, const Guards& guards);
 
 }  // namespace core

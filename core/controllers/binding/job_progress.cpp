@@ -67,9 +67,9 @@ std::vector<std::string> divide_completions(JobProgress& progress, const JobPart
     rest -= count;
   }
   const std::int64_t unfinished = std::max<std::int64_t>(rest, 0);
-  std::vector<Target> running;
-  std::vector<Target> added;
-  for (const Target& target : binding.destinations()) {
+  std::vector<TargetCluster> running;
+  std::vector<TargetCluster> added;
+  for (const TargetCluster& target : binding.destinations()) {
     if (const auto part = parts.running.find(target.name); part != parts.running.end()) {
       progress.completions[target.name] = part->second;
       rest -= part->second;
@@ -78,8 +78,8 @@ std::vector<std::string> divide_completions(JobProgress& progress, const JobPart
       added.push_back(target);
     }
   }
-  const auto share = [&](const std::vector<Target>& targets, std::int64_t count) {
-    for (const Target& target : apportion_like(targets, count, job.uid())) {
+  const auto share = [&](const std::vector<TargetCluster>& targets, std::int64_t count) {
+    for (const TargetCluster& target : divide_proportionally(targets, count, job.uid())) {
       progress.completions[target.name] = target.replicas;
     }
   };
@@ -87,7 +87,7 @@ std::vector<std::string> divide_completions(JobProgress& progress, const JobPart
     share(added, rest);
     return {};
   }
-  for (const Target& target : added) {
+  for (const TargetCluster& target : added) {
     progress.not_started.insert(target.name);
   }
   std::vector<std::string> finishing;
@@ -147,12 +147,12 @@ JobProgress read_job_progress(const Binding& binding, const Object& resource_tem
   std::vector<std::string> finishing;
   if (is_divided) {
     finishing = divide_completions(progress, parts, binding, resource_template);
-    progress.missing_reports = reports_without_work(parts, binding, progress.unassigned);
+    progress.missing_statuses = reports_without_work(parts, binding, progress.unassigned);
   }
   const bool template_has_finished = removal::is_finished_job(resource_template);
   const bool has_finished =
       template_has_finished || (!is_divided && !parts.finished.empty() && parts.running.empty());
-  for (const Target& target : binding.destinations()) {
+  for (const TargetCluster& target : binding.destinations()) {
     if (!parts.with_work.contains(target.name) &&
         (has_finished || parts.finished.contains(target.name))) {
       progress.not_started.insert(target.name);
@@ -170,11 +170,11 @@ JobProgress read_job_progress(const Binding& binding, const Object& resource_tem
   Json json = binding.object.json();
   set_annotation_json(json, k_finished_parts_annotation, record);
   set_annotation(json, removal::k_finishing_parts_annotation, kubeio::join(finishing, ","));
-  if (Plan plan =
-          save(binding.type(), binding.object, json,
-               "the clusters where its Job has finished, or is left to finish, have changed");
+  if (Plan plan = patch_if_changed(
+          binding.type(), binding.object, json,
+          "the clusters where its Job has finished, or is left to finish, have changed");
       !plan.steps.empty()) {
-    progress.record = std::move(plan.steps.front());
+    progress.annotate_binding = std::move(plan.steps.front());
   }
   return progress;
 }

@@ -7,7 +7,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/controllers/detector/claims.hpp"
-#include "core/controllers/execution/work_recreation.hpp"
+#include "core/controllers/execution/recreation_delay.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/overrides/overrides.hpp"
 #include "core/works/desired_work.hpp"
@@ -24,22 +24,24 @@ constexpr const char* k_skip_label = "namespace.karmada.io/skip-auto-propagation
 constexpr const char* k_every_cluster = "*";
 
 /// Creates or updates the Work, unless the cluster accepts no Works now.
-Plan keep_work(View& view, const Cluster& cluster, const WorkDraft& draft, const char* reason) {
-  const auto open = takes_works(view, cluster);
-  const auto work = view.get(k_hub, draft.ref(), Keep::kind);
-  if (open.is_unknown() || work.is_unknown()) {
-    return Plan::awaiting(open.is_unknown() ? open.unknown() : work.unknown());
+Plan ensure_unbound_work(View& view, const Cluster& cluster, const DesiredWork& desired,
+                         const char* reason) {
+  const auto is_accepting = accepts_works(view, cluster);
+  const auto work = view.get(k_control_plane, desired.ref(), ReadMode::watch_all);
+  if (is_accepting.is_unknown() || work.is_unknown()) {
+    return Plan::awaiting(is_accepting.is_unknown() ? is_accepting.unknown() : work.unknown());
   }
-  if (auto delay = *open ? delay_recreation(view, cluster, draft.ref(), work) : std::nullopt) {
+  if (auto delay =
+          *is_accepting ? delay_recreation(view, cluster, desired.ref(), work) : std::nullopt) {
     return *delay;
   }
   // If a policy propagates the same object, the Work belongs to that binding and is left alone.
-  if (!*open ||
-      (work.is_present() && (work->is_terminating() || work->has_finalizer(k_hold_finalizer) ||
+  if (!*is_accepting ||
+      (work.is_present() && (work->is_terminating() || work->has_finalizer(k_detach_finalizer) ||
                              !work->label(k_cluster_binding_id_label).empty()))) {
     return {};
   }
-  const auto step = write_work(draft, work.is_present() ? &*work : nullptr, reason);
+  const auto step = create_or_update_work(desired, work.is_present() ? &*work : nullptr, reason);
   return step ? Plan::of(*step) : Plan();
 }
 
@@ -78,13 +80,14 @@ using Subjects = std::map<std::string, std::set<std::string>>;
 Observed<Subjects> proxy_users(View& view, const std::string& cluster) {
   Subjects subjects;
   for (const std::string& key : {cluster, std::string(k_every_cluster)}) {
-    const auto roles = view.lookup(k_hub, {kinds::k_cluster_role}, k_roles_by_cluster, key);
+    const auto roles =
+        view.lookup(k_control_plane, {kinds::k_cluster_role}, k_roles_by_cluster, key);
     if (roles.is_unknown()) {
       return roles.unknown();
     }
     for (const Object& role : *roles) {
-      const auto grants =
-          view.lookup(k_hub, {kinds::k_cluster_role_binding}, k_grants_by_role, role.name());
+      const auto grants = view.lookup(k_control_plane, {kinds::k_cluster_role_binding},
+                                      k_grants_by_role, role.name());
       if (grants.is_unknown()) {
         return grants.unknown();
       }
@@ -111,12 +114,12 @@ bool is_auto_propagated(const Object& ns) {
          kubeio::lower_case(ns.label(k_skip_label)) != "true";
 }
 
-Plan decide_namespace_works(View& view, const ObjectRef& ns) {
-  const auto seen = view.get(k_hub, ns, Keep::kind);
+Plan reconcile_namespace_works(View& view, const ObjectRef& ns) {
+  const auto seen = view.get(k_control_plane, ns, ReadMode::watch_all);
   if (!seen.is_present() || !is_auto_propagated(*seen)) {
     return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
   }
-  const auto clusters = view.list(k_hub, {kinds::k_cluster}, k_cluster_setup);
+  const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, k_cluster_config_changed);
   const auto policies = read_overrides(view, "");
   if (clusters.is_unknown() || policies.is_unknown()) {
     return Plan::awaiting(clusters.is_unknown() ? clusters.unknown() : policies.unknown());
@@ -127,22 +130,22 @@ Plan decide_namespace_works(View& view, const ObjectRef& ns) {
     Json manifest = seen->json();
     const auto applied = apply_overrides(manifest, *policies, cluster);
     if (!applied) {
-      plan.records.push_back(record(
+      plan.events.push_back(event_step(
           kinds::k_namespace, *seen,
           {"SyncWorkFailed", cluster.name + ": " + applied.error().cause, true}, view.now()));
       continue;
     }
-    plan.merge(keep_work(view, cluster,
-                         {.cluster = cluster.name,
-                          .resource = Object(std::move(manifest)),
-                          .annotations = *applied,
-                          .owner = *seen},
-                         "every cluster gets the namespace"));
+    plan.merge(ensure_unbound_work(view, cluster,
+                                   {.cluster = cluster.name,
+                                    .resource = Object(std::move(manifest)),
+                                    .annotations = *applied,
+                                    .owner = *seen},
+                                   "every cluster gets the namespace"));
   }
   return plan;
 }
 
-Plan decide_impersonator_works(View& view, const ObjectRef& cluster) {
+Plan reconcile_impersonator_works(View& view, const ObjectRef& cluster) {
   const auto seen = watch_cluster(view, cluster.name);
   if (!seen.is_present() || !(*seen)->impersonator_secret) {
     return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
@@ -172,11 +175,11 @@ Plan decide_impersonator_works(View& view, const ObjectRef& cluster) {
                       {"name", k_impersonator}};
   Plan plan;
   for (const Json* manifest : {&role, &grant}) {
-    plan.merge(
-        keep_work(view, member,
-                  {.cluster = member.name, .resource = Object(*manifest), .owner = member.object},
-                  "the impersonator ServiceAccount must be able to impersonate the users of the "
-                  "cluster's proxy"));
+    plan.merge(ensure_unbound_work(
+        view, member,
+        {.cluster = member.name, .resource = Object(*manifest), .owner = member.object},
+        "the impersonator ServiceAccount must be able to impersonate the users of the "
+        "cluster's proxy"));
   }
   return plan;
 }

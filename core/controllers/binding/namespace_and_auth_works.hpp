@@ -11,10 +11,10 @@ namespace core {
 /// Whether the namespace is propagated to every cluster without a policy.
 [[nodiscard]] bool is_auto_propagated(const Object& ns);
 /// Ensures that every cluster has a Work for the namespace, if `is_auto_propagated` says so.
-[[nodiscard]] Plan decide_namespace_works(View& view, const ObjectRef& ns);
+[[nodiscard]] Plan reconcile_namespace_works(View& view, const ObjectRef& ns);
 
 /// Ensures the Works for a ClusterRole and a ClusterRoleBinding that let the member's impersonator
 /// ServiceAccount impersonate every subject that may use `clusters/proxy` for this cluster.
-[[nodiscard]] Plan decide_impersonator_works(View& view, const ObjectRef& cluster);
+[[nodiscard]] Plan reconcile_impersonator_works(View& view, const ObjectRef& cluster);
 
 }  // namespace core

@@ -17,13 +17,13 @@
 namespace core {
 
 /// One binding's Work for one cluster, and the temporary Work that exists while it is recreated.
-struct Copies {
+struct WorkPair {
   std::optional<Object> work;
-  std::optional<Object> stand_in;
+  std::optional<Object> temporary_work;
 };
 
 /// The next step in recreating a Work that the binding wants. Returns `nullopt` if there is nothing
 /// to do now. A Work that is already gone is recreated from the temporary Work, with its old spec.
-[[nodiscard]] std::optional<Step> next_rescue_step(const Copies& copies);
+[[nodiscard]] std::optional<Step> next_recreation_step(const WorkPair& work_pair);
 
 }  // namespace core

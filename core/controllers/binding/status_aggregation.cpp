@@ -28,41 +28,41 @@ using kubeio::items_at;
 using kubeio::text_at;
 
 /// How long a status update waits for Works that have yet to report.
-constexpr Duration k_patience = 2s;
+constexpr Duration k_status_delay = 2s;
 /// The same for a binding's first status, counted from the binding's creation. A binding with no
 /// status misleads no one, so its first status can wait until a backlog of Works has cleared.
-constexpr Duration k_first_patience = 2min;
+constexpr Duration k_first_status_delay = 2min;
 
-/// The `aggregatedStatus` item for one Work. Unless `is_credible` is true, a health of Healthy is
+/// The `aggregatedStatus` item for one Work. Unless `trusts_health` is true, a health of Healthy is
 /// reported as Unknown.
-Json report_on(const Placed& placed, bool is_credible) {
+Json aggregated_status_item(const ClusterWork& cluster_works, bool trusts_health) {
   static const Json k_unapplied = {{"health", "Unknown"}};
   static const Json k_applied = {{"applied", true}, {"health", "Unknown"}};
-  const Json& applied = condition_in(placed.work.json()["status"], k_applied_condition);
+  const Json& applied = condition_in(cluster_works.work.json()["status"], k_applied_condition);
   const bool is_applied = text_at(applied, "status") == "True";
   Json report = is_applied ? k_applied : k_unapplied;
-  report["clusterName"] = placed.cluster;
+  report["clusterName"] = cluster_works.cluster;
   if (!is_applied) {
     set_text(report, "appliedMessage", text_at(applied, "message"));
     return report;
   }
-  const Json& status = manifest_status(placed.work);
+  const Json& status = manifest_status(cluster_works.work);
   copy_at(report, status, "", "status");
-  if (is_credible || text_at(status, "health") != "Healthy") {
+  if (trusts_health || text_at(status, "health") != "Healthy") {
     copy_at(report, status, "", "health");
   }
   return report;
 }
 
-void add_refusals(Json& reports, const StringMap& refusals) {
-  if (refusals.empty()) {
+void add_write_failures(Json& reports, const StringMap& write_failures) {
+  if (write_failures.empty()) {
     return;
   }
   std::map<std::string, Json> by_cluster;
   for (const Json& report : std::as_const(reports)) {
     by_cluster[text_at(report, "clusterName")] = report;
   }
-  for (const auto& [cluster, message] : refusals) {
+  for (const auto& [cluster, message] : write_failures) {
     by_cluster.try_emplace(cluster, Json{{"clusterName", cluster}, {"health", "Unknown"}})
         .first->second.set("appliedMessage", message);
   }
@@ -72,8 +72,8 @@ void add_refusals(Json& reports, const StringMap& refusals) {
   }
 }
 
-Condition fully_applied(const Sources& sources, const Json& reports, Time now) {
-  const Binding& binding = sources.binding;
+Condition fully_applied(const WorkInputs& inputs, const Json& reports, Time now) {
+  const Binding& binding = inputs.binding;
   std::set<std::string_view> applied;
   bool is_full = !reports.empty();
   for (const Json& report : reports) {
@@ -82,9 +82,9 @@ Condition fully_applied(const Sources& sources, const Json& reports, Time now) {
               !removal::judge_bound_work(binding, cluster).allows();
     applied.insert(cluster);
   }
-  for (const Target& target : binding.destinations()) {
+  for (const TargetCluster& target : binding.destinations()) {
     is_full =
-        is_full && (applied.contains(target.name) || sources.job.not_started.contains(target.name));
+        is_full && (applied.contains(target.name) || inputs.job.not_started.contains(target.name));
   }
   if (is_full) {
     return {"FullyApplied", "True", "FullyAppliedSuccess",
@@ -94,23 +94,23 @@ Condition fully_applied(const Sources& sources, const Json& reports, Time now) {
           "Failed to apply all works, see status.aggregatedStatus for details", now};
 }
 
-/// The time until which the status update may be delayed. `is_untouched` says that some Work has
-/// not been processed yet.
-Time end_of_patience(View& view, const Binding& binding, bool is_untouched) {
-  const Time limit = view.since("reports are due") + k_patience;
+/// The time until which the status update may be delayed. `has_unprocessed_work` says that some
+/// Work has not been processed yet.
+Time end_of_status_delay(View& view, const Binding& binding, bool has_unprocessed_work) {
+  const Time limit = view.since("reports are due") + k_status_delay;
   const Object& object = binding.object;
-  if (!is_untouched || find_condition(object, "FullyApplied") ||
+  if (!has_unprocessed_work || find_condition(object, "FullyApplied") ||
       kubeio::has(object.json(), "spec.failover.application")) {
     return limit;
   }
-  const Duration age = view.server_time(k_hub) - object.meta().created;
-  return std::max(limit, view.now() + (k_first_patience - age));
+  const Duration age = view.server_time(k_control_plane) - object.meta().created;
+  return std::max(limit, view.now() + (k_first_status_delay - age));
 }
 
-Plan write_binding(View& view, const Sources& sources, const Json& reports) {
-  const Binding& binding = sources.binding;
+Plan write_binding_status(View& view, const WorkInputs& inputs, const Json& reports) {
+  const Binding& binding = inputs.binding;
   Json status = at(binding.object.json(), "status");
-  set_condition(status, fully_applied(sources, reports, view.now()));
+  set_condition(status, fully_applied(inputs, reports, view.now()));
   if (reports.empty()) {
     status.erase("aggregatedStatus");
   } else {
@@ -121,7 +121,7 @@ Plan write_binding(View& view, const Sources& sources, const Json& reports) {
   }
   Json body = binding.object.json();
   body["status"] = std::move(status);
-  return Plan::of(steps::update(k_hub, binding.type(), binding.object, body,
+  return Plan::of(steps::update(k_control_plane, binding.type(), binding.object, body,
                                 "the status of its Works has changed", "status"));
 }
 
@@ -131,7 +131,7 @@ bool lacks_status_subresource(View& view, const ResourceType& type) {
   if (is_built_in_group(type.group())) {
     return false;
   }
-  const auto definition = view.get(k_hub, definition_ref(type), Keep::current);
+  const auto definition = view.get(k_control_plane, crd_ref(type), ReadMode::watch);
   const auto versions = definition.is_present() ? items_at(definition->json(), "spec.versions")
                                                 : std::vector<const Json*>();
   return std::any_of(versions.begin(), versions.end(), [&](const Json* one) {
@@ -140,34 +140,35 @@ bool lacks_status_subresource(View& view, const ResourceType& type) {
   });
 }
 
-Plan write_template(View& view, const Sources& sources, const Json& reports) {
-  const Object& resource = sources.resource;
-  if (!sources.rule.gather_status || resource.is_terminating()) {
+Plan write_template_status(View& view, const WorkInputs& inputs, const Json& reports) {
+  const Object& resource = inputs.resource;
+  if (!inputs.interpreter.aggregate_status || resource.is_terminating()) {
     return {};
   }
   Json all = reports;
-  for (const Json& report : sources.job.missing_reports) {
+  for (const Json& report : inputs.job.missing_statuses) {
     all.push_back(report);
   }
   const Json& before = at(resource.json(), "status");
-  const auto last = view.answer(k_hub, resource.ref(sources.type));
+  const auto last = view.last_write_result(k_control_plane, resource.ref(inputs.type));
   const bool is_as_written =
       last && last->result && *last->result && at((*last->result)->json(), "status") == before;
   std::string reason = "the status of its copies has changed";
   // An `AggregateStatus` script gets its own last result as part of the template. A script that
   // changes that result on every call would cause endless writes, so it is not run again for the
   // same input. The hash in the step's reason identifies the input.
-  if (const std::string& script = sources.rule.aggregation_version; !script.empty()) {
+  if (const std::string& script = inputs.interpreter.aggregation_script_hash; !script.empty()) {
     const std::string input = script + kubeio::to_text({all, resource.meta().generation});
     reason += " (reports " + name_hash(input) + ")";
     if (is_as_written && last->step.reason == reason) {
       return {};
     }
   }
-  const auto status = sources.rule.gather_status(resource, all, view.now());
+  const auto status = inputs.interpreter.aggregate_status(resource, all, view.now());
   if (!status) {
-    return {.records = {record(sources.type, resource,
-                               {"AggregateStatusFailed", status.error().cause, true}, view.now())}};
+    return {
+        .events = {event_step(inputs.type, resource,
+                              {"AggregateStatusFailed", status.error().cause, true}, view.now())}};
   }
   if (*status == before || (status->empty() && before.empty())) {
     return {};
@@ -177,31 +178,33 @@ Plan write_template(View& view, const Sources& sources, const Json& reports) {
   if (is_as_written && at(last->step.write.body.json(), "status") == *status) {
     return {};
   }
-  if (lacks_status_subresource(view, sources.type)) {
+  if (lacks_status_subresource(view, inputs.type)) {
     return {};
   }
   Json body = resource.json();
   body["status"] = *status;
-  return Plan::of(
-      steps::optional(steps::update(k_hub, sources.type, resource, body, reason, "status")));
+  return Plan::of(steps::optional(
+      steps::update(k_control_plane, inputs.type, resource, body, reason, "status")));
 }
 
 }  // namespace
 
-std::string work_refusal(const Binding& binding, const std::string& cluster) {
+std::string work_write_failure(const Binding& binding, const std::string& cluster) {
   for (const Json* report : items_at(binding.object.json(), "status.aggregatedStatus")) {
     if (const std::string& message = text_at(*report, "appliedMessage");
-        message.starts_with(k_work_refused) && text_at(*report, "clusterName") == cluster) {
+        message.starts_with(k_work_write_failure_prefix) &&
+        text_at(*report, "clusterName") == cluster) {
       return message;
     }
   }
   return "";
 }
 
-Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>& placed,
-                   const StringMap& refusals, bool is_changing, const Guards& guards) {
-  const Binding& binding = sources.binding;
-  if (placed.empty() && refusals.empty() && !is_changing &&
+Plan aggregate_status(View& view, const WorkInputs& inputs,
+                      const std::vector<ClusterWork>& cluster_works,
+                      const StringMap& write_failures, bool is_changing, const Guards& guards) {
+  const Binding& binding = inputs.binding;
+  if (cluster_works.empty() && write_failures.empty() && !is_changing &&
       !find_condition(binding.object, "FullyApplied") &&
       !kubeio::has(binding.object.json(), "status.lastScheduledTime")) {
     return {};
@@ -209,42 +212,46 @@ Plan gather_status(View& view, const Sources& sources, const std::vector<Placed>
   const bool is_evicting = !binding.evictions.empty();
   // Find out whether a reported health of Healthy can be trusted. karmada-agent reports a copy as
   // healthy whenever its kind has no `InterpretHealth`.
-  const auto is_opaque = is_evicting && guards.make_before_break
-                             ? hides_health(view, sources, placed)
-                             : sources.rule.has_lost(scripts::k_interpret_health);
-  if (is_opaque.is_unknown()) {
-    return Plan::awaiting(is_opaque.unknown());
+  const auto is_health_unreliable =
+      is_evicting && guards.make_before_break
+          ? has_unknown_health(view, inputs, cluster_works)
+          : inputs.interpreter.has_removed_script(scripts::k_interpret_health);
+  if (is_health_unreliable.is_unknown()) {
+    return Plan::awaiting(is_health_unreliable.unknown());
   }
   Json reports = Json::array();
   bool is_due = is_changing;
-  bool is_untouched = is_changing;  // Some Work has not been processed yet.
-  for (const Placed& one : placed) {
-    const bool is_reported = is_report_current(one.work);
-    is_due = is_due || (one.is_live && !is_reported);
-    is_untouched =
-        is_untouched || (one.is_live && !kubeio::has(one.work.json(), "status.conditions"));
-    reports.push_back(report_on(
-        one, !guards.make_before_break || (one.is_current && is_reported && !*is_opaque)));
+  bool has_unprocessed_work = is_changing;  // Some Work has not been processed yet.
+  for (const ClusterWork& one : cluster_works) {
+    const bool is_reported = is_status_current(one.work);
+    is_due = is_due || (one.is_being_applied && !is_reported);
+    has_unprocessed_work =
+        has_unprocessed_work ||
+        (one.is_being_applied && !kubeio::has(one.work.json(), "status.conditions"));
+    reports.push_back(aggregated_status_item(
+        one,
+        !guards.make_before_break || (one.is_current && is_reported && !*is_health_unreliable)));
   }
-  add_refusals(reports, refusals);
+  add_write_failures(reports, write_failures);
   reports.seal();
   // Evictions depend on this status, so it is not delayed while one is in progress.
   if (is_due && !is_evicting) {
-    if (const Time limit = end_of_patience(view, binding, is_untouched); view.now() < limit) {
+    if (const Time limit = end_of_status_delay(view, binding, has_unprocessed_work);
+        view.now() < limit) {
       return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
                             .cause = "its Works have yet to be applied"})
-          .revisit_at(limit);
+          .requeue_by(limit);
     }
   }
   // Write the binding first, so that a client that waits for the template's status then finds the
   // binding up to date.
-  Plan for_binding = write_binding(view, sources, reports);
+  Plan for_binding = write_binding_status(view, inputs, reports);
   if (!for_binding.steps.empty()) {
     // The result of the last write to the template is forgotten unless every reconcile reads it.
-    static_cast<void>(view.answer(k_hub, sources.resource.ref(sources.type)));
+    static_cast<void>(view.last_write_result(k_control_plane, inputs.resource.ref(inputs.type)));
     return for_binding;
   }
-  return write_template(view, sources, reports);
+  return write_template_status(view, inputs, reports);
 }
 
 }  // namespace core

@@ -11,20 +11,21 @@
 namespace core {
 
 /// The prefix of `appliedMessage` for a cluster whose Work cannot be created or updated.
-inline constexpr const char* k_work_refused = "its Work cannot be written: ";
+inline constexpr const char* k_work_write_failure_prefix = "its Work cannot be written: ";
 
-/// The cluster's `appliedMessage` in the binding's status if it starts with `k_work_refused`, and
-/// otherwise an empty string.
-[[nodiscard]] std::string work_refusal(const Binding& binding, const std::string& cluster);
+/// The cluster's `appliedMessage` in the binding's status if it starts with
+/// `k_work_write_failure_prefix`, and otherwise an empty string.
+[[nodiscard]] std::string work_write_failure(const Binding& binding, const std::string& cluster);
 
 /// Writes the binding's `aggregatedStatus` and `FullyApplied` condition, and then the template's
-/// status. `refusals` has an `appliedMessage` for each cluster whose Work cannot be written.
+/// status. `write_failures` has an `appliedMessage` for each cluster whose Work cannot be written.
 ///
 /// While Works are being written (`is_changing`) or have yet to report, the update is delayed for
 /// up to 2 s, so that one write covers them all. The binding's first status can be delayed for up
 /// to 2 minutes. Nothing is delayed during an eviction.
-[[nodiscard]] Plan gather_status(View& view, const Sources& sources,
-                                 const std::vector<Placed>& placed, const StringMap& refusals,
-                                 bool is_changing, const Guards& guards);
+[[nodiscard]] Plan aggregate_status(View& view, const WorkInputs& inputs,
+                                    const std::vector<ClusterWork>& cluster_works,
+                                    const StringMap& write_failures, bool is_changing,
+                                    const Guards& guards);
 
 }  // namespace core

@@ -40,7 +40,7 @@ Json write_apis(const Apis& apis) {
 
 /// Whether discovery is complete and the status lists exactly the discovered APIs. This is the fast
 /// path, and is nearly always true.
-bool lists_just(const Json& status, const kubeio::Discovery& discovery) {
+bool lists_exactly(const Json& status, const kubeio::Discovery& discovery) {
   // The resources of one group version are adjacent in `discovery.resources`.
   const auto& served = discovery.resources;
   std::size_t found = 0;
@@ -85,7 +85,7 @@ std::string evidence_path(const std::string& version, const std::string& resourc
 }
 
 /// Whether a GET of `path` has returned 404 for the whole failure threshold.
-bool is_gone(View& view, Plan& plan, const Site& member, const std::string& path,
+bool is_gone(View& view, Plan& plan, const Endpoint& member, const std::string& path,
              const Settings& settings) {
   const auto probe = view.probe(member, path, settings.status_update_frequency);
   if (!probe.is_present() || probe->body || probe->body.error().status != 404) {
@@ -93,19 +93,19 @@ bool is_gone(View& view, Plan& plan, const Site& member, const std::string& path
   }
   const Time confirmed = view.since(member.cluster + " lacks " + path) + settings.failure_threshold;
   if (view.now() < confirmed) {
-    plan.revisit_at(confirmed);
+    plan.requeue_by(confirmed);
   }
   return view.now() >= confirmed;
 }
 
 }  // namespace
 
-void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth& health,
+void update_apis(View& view, Plan& plan, const Endpoint& member, const MemberHealth& health,
                  const Observed<const kubeio::Discovery*>& discovery, const Settings& settings,
                  Json& status) {
   Condition complete{"CompleteAPIEnablements", "True", "Complete", "discovery is complete",
-                     view.server_time(k_hub)};
-  if (discovery.is_present() && lists_just(status, **discovery)) {
+                     view.server_time(k_control_plane)};
+  if (discovery.is_present() && lists_exactly(status, **discovery)) {
     set_condition(status, complete);
     return;
   }
@@ -120,7 +120,7 @@ void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth&
 
   const Apis listed = read_apis(status);
   Apis wanted = served;
-  std::set<std::string> doubtful(failed.begin(), failed.end());
+  std::set<std::string> unconfirmed(failed.begin(), failed.end());
   for (const auto& [version, resources] : settings.guards.unknown_is_not_absent ? listed : Apis()) {
     const auto found = served.find(version);
     const bool credible = health.healthy && !served.empty() && !kubeio::contains(failed, version);
@@ -131,7 +131,7 @@ void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth&
       const std::string path = evidence_path(version, name, found != served.end());
       if (!credible || !is_gone(view, plan, member, path, settings)) {
         wanted[version][name] = kind;
-        doubtful.insert(version);
+        unconfirmed.insert(version);
       }
     }
   }
@@ -143,12 +143,12 @@ void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth&
     complete.status = "False";
     complete.reason = "Empty";
     complete.message = "discovery returned no APIs; the last known APIs stay listed";
-  } else if (!doubtful.empty()) {
+  } else if (!unconfirmed.empty()) {
     complete.status = "False";
     complete.reason = "Partial";
     complete.message =
         fmt::format("discovery lacks all or part of {}; the last known APIs stay listed",
-                    kubeio::first_few({doubtful.begin(), doubtful.end()}));
+                    kubeio::first_few({unconfirmed.begin(), unconfirmed.end()}));
   }
   set_condition(status, complete);
 }

@@ -19,7 +19,7 @@ namespace core {
 /// - discovery reports no failure for the API's group version;
 /// - a direct GET returns 404. The GET is for the APIService if the whole group version is missing,
 ///   and otherwise for the resource.
-void update_apis(View& view, Plan& plan, const Site& member, const MemberHealth& health,
+void update_apis(View& view, Plan& plan, const Endpoint& member, const MemberHealth& health,
                  const Observed<const kubeio::Discovery*>& discovery, const Settings& settings,
                  Json& status);
 

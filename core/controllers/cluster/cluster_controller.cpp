@@ -8,7 +8,7 @@
 #include "core/controllers/cluster/taint_controller.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
-#include "core/helper/detached_work.hpp"
+#include "core/helper/detach_labels.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/removal/requested.hpp"
@@ -17,43 +17,45 @@
 namespace core {
 namespace {
 
-ObjectRef space_of(const Cluster& cluster) {
+ObjectRef execution_namespace_ref(const Cluster& cluster) {
   return {kinds::k_namespace, "", execution_namespace(cluster.name)};
 }
 
-Plan ensure_space(View& view, const Cluster& cluster) {
-  const ObjectRef ref = space_of(cluster);
-  const auto space = view.get(k_hub, ref, Keep::current);
-  if (space.is_unknown()) {
-    return Plan::awaiting(space.unknown());
+Plan ensure_execution_namespace(View& view, const Cluster& cluster) {
+  const ObjectRef ref = execution_namespace_ref(cluster);
+  const auto execution_ns = view.get(k_control_plane, ref, ReadMode::watch);
+  if (execution_ns.is_unknown()) {
+    return Plan::awaiting(execution_ns.unknown());
   }
-  if (space.is_present() && space->is_terminating()) {
+  if (execution_ns.is_present() && execution_ns->is_terminating()) {
     return Plan::waiting(
         {.cluster = cluster.name,
          .object = describe(ref),
          .cause = "it belonged to an earlier cluster of this name, and is still being deleted",
-         .next = hints::kubectl(k_hub.cluster, {"get", "works", "-n", ref.name})});
+         .next = hints::kubectl(k_control_plane.cluster, {"get", "works", "-n", ref.name})});
   }
   // The finalizer is added first. Otherwise a Cluster that is deleted right now would leave its
   // execution namespace behind.
-  if (space.is_present() || !cluster.object.has_finalizer(k_cluster_finalizer)) {
+  if (execution_ns.is_present() || !cluster.object.has_finalizer(k_cluster_finalizer)) {
     return {};
   }
   // A detach may just have deleted the namespace, while the informer still shows the Cluster as it
   // was before. A server-side dry run of an empty patch checks that the cached Cluster is current.
-  if (const auto last = view.answer(k_hub, cluster.object.ref(kinds::k_cluster));
+  if (const auto last =
+          view.last_write_result(k_control_plane, cluster.object.ref(kinds::k_cluster));
       !last || !last->result) {
-    return Plan::of(steps::rehearsal(steps::patch(
-        k_hub, kinds::k_cluster, cluster.object, Json::object(), "it has no execution namespace")));
+    return Plan::of(
+        steps::server_dry_run(steps::patch(k_control_plane, kinds::k_cluster, cluster.object,
+                                           Json::object(), "it has no execution namespace")));
   }
   return Plan::of(
-      steps::create(k_hub, kinds::k_namespace,
+      steps::create(k_control_plane, kinds::k_namespace,
                     {{"metadata", {{"name", ref.name}, {"labels", {{k_system_label, "true"}}}}}},
                     "it holds the cluster's Works"));
 }
 
 /// Describes a terminating Work that blocks the Cluster's deletion, and what to do about it.
-Error work_in_the_way(const Cluster& cluster, const Object& work) {
+Error blocking_work_error(const Cluster& cluster, const Object& work) {
   const std::string finalizers = kubeio::join(work.meta().finalizers, ", ");
   Error wait{.cluster = cluster.name, .object = describe(work.ref(kinds::k_work))};
   if (work.has_finalizer(k_work_finalizer)) {
@@ -64,7 +66,7 @@ Error work_in_the_way(const Cluster& cluster, const Object& work) {
   } else {
     wait.cause = "it is held by the finalizer " + finalizers;
     wait.next = "check the controller that owns the finalizer, or remove the finalizer with: " +
-                hints::kubectl(k_hub.cluster, "edit", work.ref(kinds::k_work));
+                hints::kubectl(k_control_plane.cluster, "edit", work.ref(kinds::k_work));
   }
   return wait;
 }
@@ -82,22 +84,22 @@ Plan remove_works(View& view, const Cluster& cluster, const Objects& works) {
     const std::string name = describe(work.ref(kinds::k_work));
     if (!work.is_terminating()) {
       const std::string reason = "its cluster is leaving";
-      plan.records.push_back(record(kinds::k_cluster, cluster.object,
-                                    {"WorkDeleted", fmt::format("Deleted {}: {}", name, reason)},
-                                    view.now()));
+      plan.events.push_back(event_step(kinds::k_cluster, cluster.object,
+                                       {"WorkDeleted", fmt::format("Deleted {}: {}", name, reason)},
+                                       view.now()));
       plan.steps.push_back(removal::delete_work(removal::judge_works_of(cluster), work));
     } else if (no_agent && work.has_finalizer(k_work_finalizer)) {
       const std::string reason =
           "the cluster is being removed and is not Ready, so no agent deletes the Work's objects; "
           "they may remain on the member";
-      plan.records.push_back(record(
+      plan.events.push_back(event_step(
           kinds::k_cluster, cluster.object,
           {"ObjectsMayRemain", fmt::format("Removed the finalizer of {}: {}", name, reason), true},
           view.now()));
-      plan.steps.push_back(
-          steps::remove_finalizers(k_hub, kinds::k_work, work, {k_work_finalizer}, reason));
+      plan.steps.push_back(steps::remove_finalizers(k_control_plane, kinds::k_work, work,
+                                                    {k_work_finalizer}, reason));
     } else {
-      plan.await({work_in_the_way(cluster, work)});
+      plan.await({blocking_work_error(cluster, work)});
     }
   }
   return plan;
@@ -106,7 +108,7 @@ Plan remove_works(View& view, const Cluster& cluster, const Objects& works) {
 Plan await_bindings(View& view, const Cluster& cluster) {
   Plan plan;
   for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
-    const auto bindings = view.lookup(k_hub, {type}, k_bindings_by_cluster, cluster.name);
+    const auto bindings = view.lookup(k_control_plane, {type}, k_bindings_by_cluster, cluster.name);
     if (bindings.is_unknown()) {
       plan.await(bindings.unknown());
       continue;
@@ -125,8 +127,8 @@ Plan await_bindings(View& view, const Cluster& cluster) {
 
 }  // namespace
 
-Plan decide_cluster_upkeep(View& view, const Cluster& cluster, const Settings& settings) {
-  Plan plan = ensure_space(view, cluster);
+Plan reconcile_cluster(View& view, const Cluster& cluster, const Settings& settings) {
+  Plan plan = ensure_execution_namespace(view, cluster);
   Json changes = Json::object();
   std::vector<std::string> reasons;
   if (!cluster.object.has_finalizer(k_cluster_finalizer)) {
@@ -140,19 +142,20 @@ Plan decide_cluster_upkeep(View& view, const Cluster& cluster, const Settings& s
     reasons.emplace_back("its taints must match its conditions");
   }
   if (!changes.empty()) {
-    plan.steps.push_back(steps::patch(k_hub, kinds::k_cluster, cluster.object, changes,
+    plan.steps.push_back(steps::patch(k_control_plane, kinds::k_cluster, cluster.object, changes,
                                       kubeio::join(reasons, ", and ")));
   }
   return plan;
 }
 
-Plan decide_cluster_removal(View& view, const Cluster& cluster) {
-  const ObjectRef ref = space_of(cluster);
-  const auto space = view.get(k_hub, ref, Keep::current);
-  const auto works = view.list(k_hub, {.type = kinds::k_work, .ns = ref.name}, Keep::current);
+Plan reconcile_cluster_deletion(View& view, const Cluster& cluster) {
+  const ObjectRef ref = execution_namespace_ref(cluster);
+  const auto execution_ns = view.get(k_control_plane, ref, ReadMode::watch);
+  const auto works =
+      view.list(k_control_plane, {.type = kinds::k_work, .ns = ref.name}, ReadMode::watch);
   Plan bindings = await_bindings(view, cluster);
-  if (space.is_unknown() || works.is_unknown()) {
-    return Plan::awaiting(space.is_unknown() ? space.unknown() : works.unknown());
+  if (execution_ns.is_unknown() || works.is_unknown()) {
+    return Plan::awaiting(execution_ns.is_unknown() ? execution_ns.unknown() : works.unknown());
   }
 
   Plan plan = remove_works(view, cluster, *works);
@@ -162,20 +165,20 @@ Plan decide_cluster_removal(View& view, const Cluster& cluster) {
                              std::any_of(works->begin(), works->end(), [](const Object& work) {
                                return work.has_finalizer(k_work_finalizer);
                              });
-  if (space.is_present() && !space->is_terminating() && !agent_is_busy) {
-    plan.steps.push_back(
-        steps::remove(k_hub, kinds::k_namespace, *space, "its cluster is leaving"));
-  } else if (space.is_present() && works->empty()) {
+  if (execution_ns.is_present() && !execution_ns->is_terminating() && !agent_is_busy) {
+    plan.steps.push_back(steps::remove(k_control_plane, kinds::k_namespace, *execution_ns,
+                                       "its cluster is leaving"));
+  } else if (execution_ns.is_present() && works->empty()) {
     plan.await({{.cluster = cluster.name,
                  .object = describe(ref),
                  .cause = "Kubernetes has not finished deleting it",
-                 .next = hints::kubectl(k_hub.cluster, "describe", ref)}});
+                 .next = hints::kubectl(k_control_plane.cluster, "describe", ref)}});
   }
   plan.merge(std::move(bindings));
   if (plan.is_settled() && cluster.object.has_finalizer(k_cluster_finalizer)) {
-    plan.steps.push_back(
-        steps::remove_finalizers(k_hub, kinds::k_cluster, cluster.object, {k_cluster_finalizer},
-                                 "its Works and its execution namespace have been deleted"));
+    plan.steps.push_back(steps::remove_finalizers(
+        k_control_plane, kinds::k_cluster, cluster.object, {k_cluster_finalizer},
+        "its Works and its execution namespace have been deleted"));
   }
   return plan;
 }

@@ -11,12 +11,11 @@ namespace core {
 
 /// Ensures that a Cluster that is not terminating has its finalizer, its execution namespace, and
 /// the taints that its conditions call for.
-[[nodiscard]] Plan decide_cluster_upkeep(View& view, const Cluster& cluster,
-                                         const Settings& settings);
+[[nodiscard]] Plan reconcile_cluster(View& view, const Cluster& cluster, const Settings& settings);
 
 /// Deletes the Works and the execution namespace of a terminating Cluster. Removes the Cluster's
 /// finalizer once the namespace is gone and no binding names the cluster. The plan's waits name
 /// whatever blocks the deletion.
-[[nodiscard]] Plan decide_cluster_removal(View& view, const Cluster& cluster);
+[[nodiscard]] Plan reconcile_cluster_deletion(View& view, const Cluster& cluster);
 
 }  // namespace core

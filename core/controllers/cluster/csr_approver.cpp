@@ -30,7 +30,7 @@ std::optional<std::string> requested_agent(const Object& csr) {
     return std::nullopt;
   }
   const auto request =
-      kubeio::parse_request(kubeio::decode_base64(csr.text("spec.request")).value_or(""));
+      kubeio::parse_csr(kubeio::decode_base64(csr.text("spec.request")).value_or(""));
   if (!request || request->has_alternative_names || !is_agent_subject(request->subject)) {
     return std::nullopt;
   }
@@ -54,7 +54,7 @@ Step approve(const Object& csr, const std::string& permission, Time now) {
                                          csr.text("spec.username"), permission);
   Json body = csr.json();
   set_condition(body["status"], {"Approved", "True", "AutoApproved", reason, now});
-  return steps::update(k_hub, kinds::k_csr, csr, body, reason, "approval");
+  return steps::update(k_control_plane, kinds::k_csr, csr, body, reason, "approval");
 }
 
 }  // namespace
@@ -64,8 +64,8 @@ bool is_agent_subject(const kubeio::Subject& subject) {
          subject.common_name.starts_with(k_agent_user_prefix);
 }
 
-Plan decide_approval(View& view, const ObjectRef& request) {
-  const auto csr = view.get(k_hub, request, Keep::kind);
+Plan reconcile_csr(View& view, const ObjectRef& request) {
+  const auto csr = view.get(k_control_plane, request, ReadMode::watch_all);
   if (csr.is_unknown()) {
     return Plan::awaiting(csr.unknown());
   }
@@ -82,22 +82,23 @@ Plan decide_approval(View& view, const ObjectRef& request) {
     // The access review includes the CSR's name, so a cached result for an earlier CSR is not
     // reused.
     const auto allowed = view.allowed(
-        k_hub, {.verb = "create", .ref = request, .subresource = permission, .who = requester});
+        k_control_plane,
+        {.verb = "create", .ref = request, .subresource = permission, .who = requester});
     if (allowed.is_unknown()) {
       return Plan::awaiting(allowed.unknown());
     }
     if (*allowed) {
-      return Plan::of(approve(*csr, permission, view.server_time(k_hub)));
+      return Plan::of(approve(*csr, permission, view.server_time(k_control_plane)));
     }
   }
-  return {.notes = {{.cluster = k_hub.cluster,
+  return {.notes = {{.cluster = k_control_plane.cluster,
                      .object = describe(request),
                      .reason = fmt::format("not approved: {} may not create "
                                            "certificatesigningrequests/{}",
                                            requester.user, permissions.front()),
                      .next = "to approve it anyway: " +
                              hints::kubectl(
-                                 k_hub.cluster,
+                                 k_control_plane.cluster,
                                  {"certificate", "approve",
                                   (request.name.starts_with('-') ? "csr/" : "") + request.name})}}};
 }

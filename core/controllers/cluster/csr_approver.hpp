@@ -15,6 +15,6 @@ namespace core {
 /// `certificatesigningrequests/clusteragent`. A requester that asks for a certificate in its own
 /// name may have `certificatesigningrequests/selfclusteragent` instead. Any other CSR is left
 /// pending, and is never denied.
-[[nodiscard]] Plan decide_approval(View& view, const ObjectRef& request);
+[[nodiscard]] Plan reconcile_csr(View& view, const ObjectRef& request);
 
 }  // namespace core

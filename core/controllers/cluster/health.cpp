@@ -29,13 +29,13 @@ MemberHealth failing(const Error& error, const std::string& request) {
   }
   return {.reason = k_not_reachable,
           .message = fmt::format("the member answers {} with {}", request, error.status),
-          .answers = true};
+          .responds = true};
 }
 
-Observed<Probe> probe_readiness(View& view, const Site& site, Duration every) {
-  auto probe = view.probe(site, "/readyz", every);
+Observed<Probe> probe_readiness(View& view, const Endpoint& endpoint, Duration every) {
+  auto probe = view.probe(endpoint, "/readyz", every);
   if (probe.is_present() && !probe->body && probe->body.error().status == 404) {
-    return view.probe(site, "/healthz", every);
+    return view.probe(endpoint, "/healthz", every);
   }
   return probe;
 }
@@ -43,7 +43,7 @@ Observed<Probe> probe_readiness(View& view, const Site& site, Duration every) {
 }  // namespace
 
 Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
-                                      const Observed<Site>& member, const Settings& settings) {
+                                      const Observed<Endpoint>& member, const Settings& settings) {
   if (!member.is_present()) {
     const Error& error = member.unknown().error;
     if (error.reason == k_wrong_cluster) {
@@ -61,9 +61,9 @@ Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
   const Duration every = settings.status_update_frequency;
   const auto readiness = probe_readiness(view, *member, every);
   const auto access = view.probe(*member, "/api/v1/namespaces/kube-system", every);
-  const auto system = view.get(*member, {kinds::k_namespace, "", "kube-system"}, Keep::current);
+  const auto system = view.get(*member, {kinds::k_namespace, "", "kube-system"}, ReadMode::watch);
   if (system.is_present() && !cluster.id.empty() && system->uid() != cluster.id &&
-      !cluster.has_declared_id(system->uid())) {
+      !cluster.has_custom_id(system->uid())) {
     return MemberHealth{
         k_wrong_cluster,
         fmt::format(
@@ -97,7 +97,7 @@ Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
   return MemberHealth{.reason = "ClusterReady",
                       .message = "the member is healthy and accepts the credentials",
                       .healthy = true,
-                      .answers = true};
+                      .responds = true};
 }
 
 Duration health_threshold(const Cluster& cluster, const MemberHealth& health,
@@ -113,10 +113,10 @@ Duration health_threshold(const Cluster& cluster, const MemberHealth& health,
   }
   // Credentials, certificates and cluster IDs do not flap. If they work again, someone has fixed
   // them, so the success threshold does not apply.
-  const bool mended = kubeio::contains(
+  const bool was_misconfigured = kubeio::contains(
       {k_credentials_refused, k_server_untrusted, k_no_credentials, k_wrong_cluster},
       cluster.ready->reason);
-  return mended ? 0s : settings.success_threshold;
+  return was_misconfigured ? 0s : settings.success_threshold;
 }
 
 }  // namespace core

@@ -21,7 +21,7 @@ struct MemberHealth {
   std::string message;
   bool healthy = false;
   /// The expected API server responds, even if only to say that it is not ready.
-  bool answers = false;
+  bool responds = false;
 };
 
 /// Probes the member, which is healthy if all of this holds:
@@ -33,7 +33,7 @@ struct MemberHealth {
 /// The result is unknown until the probes have returned, and while a read from the control plane
 /// fails.
 [[nodiscard]] Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
-                                                    const Observed<Site>& member,
+                                                    const Observed<Endpoint>& member,
                                                     const Settings& settings);
 
 /// How long `health` must last before the Cluster's Ready condition changes to match it.

@@ -14,7 +14,7 @@ namespace core {
 namespace {
 
 /// What is read from a member for the Cluster's status, besides the member's health.
-struct Inventory {
+struct MemberDetails {
   Observed<Probe> version = Absent();
   Observed<const kubeio::Discovery*> discovery = Absent();
   Observed<Objects> nodes = Absent();
@@ -26,14 +26,14 @@ struct Inventory {
   }
 };
 
-Inventory take_inventory(View& view, const Site& member, const Settings& settings) {
-  Inventory inventory{view.probe(member, "/version", settings.status_update_frequency),
-                      view.discovery(member, settings.status_update_frequency)};
+MemberDetails read_member_details(View& view, const Endpoint& member, const Settings& settings) {
+  MemberDetails details{view.probe(member, "/version", settings.status_update_frequency),
+                        view.discovery(member, settings.status_update_frequency)};
   if (settings.resource_summaries) {
-    inventory.nodes = view.list(member, {kinds::k_node}, Keep::sampled);
-    inventory.pods = view.list(member, {kinds::k_pod}, Keep::sampled);
+    details.nodes = view.list(member, {kinds::k_node}, ReadMode::sampled);
+    details.pods = view.list(member, {kinds::k_pod}, ReadMode::sampled);
   }
-  return inventory;
+  return details;
 }
 
 void update_version(const Observed<Probe>& probe, Json& status) {
@@ -46,9 +46,9 @@ void update_version(const Observed<Probe>& probe, Json& status) {
   }
 }
 
-void update_summaries(View& view, const Cluster& cluster, const Inventory& inventory,
+void update_summaries(View& view, const Cluster& cluster, const MemberDetails& details,
                       const Settings& settings, Json& status) {
-  if (!inventory.nodes.is_present() || !inventory.pods.is_present()) {
+  if (!details.nodes.is_present() || !details.pods.is_present()) {
     return;
   }
   // Limit how often the summaries change. Each status write triggers another reconcile, and by then
@@ -56,8 +56,8 @@ void update_summaries(View& view, const Cluster& cluster, const Inventory& inven
   const Json& last = kubeio::at(status, "resourceSummary");
   const Duration age = view.now() - view.since(cluster.name + " sums to " + kubeio::to_text(last));
   if (last.is_null() || age >= settings.status_update_frequency / 2) {
-    status["resourceSummary"] = summarise_resources(cluster, *inventory.nodes, *inventory.pods);
-    status["nodeSummary"] = summarise_nodes(*inventory.nodes);
+    status["resourceSummary"] = summarise_resources(cluster, *details.nodes, *details.pods);
+    status["nodeSummary"] = summarise_nodes(*details.nodes);
   }
 }
 
@@ -68,19 +68,20 @@ Plan write_status(const Cluster& cluster, Json status, std::string reason) {
   // An agent's RBAC rules allow it to update the status, but not to patch it.
   Json body = cluster.object.json();
   body["status"] = std::move(status);
-  return Plan::of(
-      steps::update(k_hub, kinds::k_cluster, cluster.object, body, std::move(reason), "status"));
+  return Plan::of(steps::update(k_control_plane, kinds::k_cluster, cluster.object, body,
+                                std::move(reason), "status"));
 }
 
 /// If the Cluster's `spec.id` is not the UID of the member's `kube-system` namespace, stores that
 /// UID in an annotation. A different cluster at the same API endpoint can then be detected.
-Plan record_member_uid(View& view, const Cluster& cluster, const Site& member) {
+Plan record_member_uid(View& view, const Cluster& cluster, const Endpoint& member) {
   const auto id = cluster_id(view, member);
-  if (!id.is_present() || !cluster.has_declared_id(*id)) {
+  if (!id.is_present() || !cluster.has_custom_id(*id)) {
     return {};
   }
-  return Plan::of(steps::annotate(k_hub, kinds::k_cluster, cluster.object, k_member_uid_annotation,
-                                  *id, "its spec.id does not identify the member"));
+  return Plan::of(steps::annotate(k_control_plane, kinds::k_cluster, cluster.object,
+                                  k_member_uid_annotation, *id,
+                                  "its spec.id does not identify the member"));
 }
 
 Json status_of(const Cluster& cluster) {
@@ -90,13 +91,14 @@ Json status_of(const Cluster& cluster) {
 
 }  // namespace
 
-Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Site>& member,
-                           const Settings& settings) {
+Plan reconcile_cluster_status(View& view, const Cluster& cluster, const Observed<Endpoint>& member,
+                              const Settings& settings) {
   const auto health = observe_health(view, cluster, member, settings);
   // Read the APIs, nodes and pods in parallel with the first health probes, so that a new member
   // becomes Ready after one round trip.
-  const bool worth_asking = member.is_present() && (!health.is_present() || health->answers);
-  const Inventory inventory = worth_asking ? take_inventory(view, *member, settings) : Inventory();
+  const bool worth_asking = member.is_present() && (!health.is_present() || health->responds);
+  const MemberDetails details =
+      worth_asking ? read_member_details(view, *member, settings) : MemberDetails();
   if (!health.is_present()) {
     return Plan::awaiting(health.unknown());
   }
@@ -109,7 +111,7 @@ Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Si
   }
   // The scheduler places workloads by a Ready cluster's APIs and summaries, so they must be in the
   // same write as `Ready=True`.
-  if (health->healthy && !cluster.is_ready() && inventory.is_pending()) {
+  if (health->healthy && !cluster.is_ready() && details.is_pending()) {
     return Plan::waiting(
         {.cluster = cluster.name, .cause = "its APIs, nodes and pods have not been read yet"});
   }
@@ -124,31 +126,31 @@ Plan decide_cluster_status(View& view, const Cluster& cluster, const Observed<Si
   Json status = status_of(cluster);
   std::string reason = "the member's APIs, version or resources have changed";
   if (view.now() < due) {
-    plan.revisit_at(due);
+    plan.requeue_by(due);
     plan.await({{.cluster = cluster.name,
                  .cause = fmt::format(
                      "{}; the Ready condition changes once that has lasted {}", health->message,
                      kubeio::format_duration(health_threshold(cluster, *health, settings)))}});
   } else {
     set_condition(status, {"Ready", health->healthy ? "True" : "False", health->reason,
-                           health->message, view.server_time(k_hub)});
+                           health->message, view.server_time(k_control_plane)});
     if (!cluster.ready || cluster.ready->message != health->message) {
       reason = health->message;
     }
   }
-  if (health->answers && !inventory.discovery.is_pending()) {
-    update_apis(view, plan, *member, *health, inventory.discovery, settings, status);
+  if (health->responds && !details.discovery.is_pending()) {
+    update_apis(view, plan, *member, *health, details.discovery, settings, status);
   }
   if (health->healthy) {
-    update_version(inventory.version, status);
-    update_summaries(view, cluster, inventory, settings, status);
+    update_version(details.version, status);
+    update_summaries(view, cluster, details, settings, status);
   }
   return plan.merge(write_status(cluster, std::move(status), std::move(reason)));
 }
 
-Plan decide_agent_silence(View& view, const Cluster& cluster, const Settings& settings) {
-  const auto lease =
-      view.get(k_hub, {kinds::k_lease, k_cluster_namespace, cluster.name}, Keep::current);
+Plan reconcile_agent_lease(View& view, const Cluster& cluster, const Settings& settings) {
+  const auto lease = view.get(k_control_plane, {kinds::k_lease, k_cluster_namespace, cluster.name},
+                              ReadMode::watch);
   if (lease.is_unknown()) {
     return Plan::awaiting(lease.unknown());
   }
@@ -157,22 +159,23 @@ Plan decide_agent_silence(View& view, const Cluster& cluster, const Settings& se
   }
   // Measure with this process's clock, from when it saw the last renewal. The agent's clock plays
   // no part, and time during which the Lease could not be read does not count.
-  const Time heard = view.since(fmt::format("{} renewed at {}, Ready {}", cluster.object.uid(),
-                                            lease.is_present() ? lease->text("spec.renewTime") : "",
-                                            cluster.ready ? cluster.ready->status : ""));
+  const Time last_heartbeat =
+      view.since(fmt::format("{} renewed at {}, Ready {}", cluster.object.uid(),
+                             lease.is_present() ? lease->text("spec.renewTime") : "",
+                             cluster.ready ? cluster.ready->status : ""));
   const Duration grace =
       cluster.ready ? settings.monitor_grace_period : settings.startup_grace_period;
-  if (view.now() < heard + grace) {
+  if (view.now() < last_heartbeat + grace) {
     // Reconciling at every monitor period is how this process notices that it has itself lost its
     // connection to the control plane.
-    return {.revisit = std::min(heard + grace, view.now() + settings.monitor_period)};
+    return {.requeue_at = std::min(last_heartbeat + grace, view.now() + settings.monitor_period)};
   }
   const std::string message =
       cluster.ready ? "the agent has stopped renewing its Lease" : "the agent has never reported";
   Json status = status_of(cluster);
   set_condition(status, {"Ready", "Unknown",
                          cluster.ready ? "ClusterStatusUnknown" : "ClusterStatusNeverUpdated",
-                         message, view.server_time(k_hub)});
+                         message, view.server_time(k_control_plane)});
   return write_status(cluster, std::move(status), message);
 }
 

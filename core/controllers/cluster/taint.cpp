@@ -15,7 +15,7 @@
 namespace core {
 namespace {
 
-constexpr Duration k_tainting_patience = 30s;
+constexpr Duration k_taint_timeout = 30s;
 
 Taint cordon_taint() {
   return {.key = k_cordon_taint, .effect = "NoSchedule"};
@@ -86,11 +86,12 @@ std::vector<Taint> with_changes(std::vector<Taint> taints, const TaintChanges& c
 
 Plan change_taints(View& view, const Cluster& cluster, const TaintChanges& changes,
                    const char* reason) {
-  const Json taints = write_taints(with_changes(cluster.taints, changes, view.server_time(k_hub)));
+  const Json taints =
+      write_taints(with_changes(cluster.taints, changes, view.server_time(k_control_plane)));
   if (taints == write_taints(cluster.taints)) {
     return {};
   }
-  return Plan::of(steps::patch(k_hub, kinds::k_cluster, cluster.object,
+  return Plan::of(steps::patch(k_control_plane, kinds::k_cluster, cluster.object,
                                {{"spec", {{"taints", taints}}}}, reason));
 }
 
@@ -115,16 +116,16 @@ Plan check_taint_changes(const Cluster& cluster, const TaintChanges& changes) {
   return plan;
 }
 
-Stage taint_stage(const std::string& name, const std::string& title, const TaintChanges& changes,
+Phase taint_phase(const std::string& name, const std::string& title, const TaintChanges& changes,
                   const char* reason) {
   return {.title = title,
-          .decide =
+          .reconcile =
               [=](View& view) {
                 Plan plan;
                 const auto cluster = named_cluster(view, plan, name);
                 return cluster ? change_taints(view, *cluster, changes, reason) : plan;
               },
-          .limit = k_tainting_patience};
+          .limit = k_taint_timeout};
 }
 
 }  // namespace
@@ -150,9 +151,9 @@ Result<TaintChanges> parse_taint_changes(const std::vector<std::string>& words) 
 }
 
 std::optional<Cluster> named_cluster(View& view, Plan& plan, const std::string& name) {
-  const auto seen = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::once);
+  const auto seen = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::once);
   if (seen.is_unknown()) {
-    plan.require(explain_hub_failure(seen.unknown()));
+    plan.require(explain_control_plane_failure(seen.unknown()));
   } else if (seen.is_absent()) {
     plan.failures.push_back(
         {.cluster = name,
@@ -166,10 +167,10 @@ bool is_cordoned(const Cluster& cluster) {
   return has_taint_like(cluster.taints, cordon_taint());
 }
 
-Stage cordon_stage(const std::string& name, bool cordoned) {
-  return cordoned ? taint_stage(name, "Cordoning " + name, {.added = {cordon_taint()}},
+Phase cordon_phase(const std::string& name, bool cordoned) {
+  return cordoned ? taint_phase(name, "Cordoning " + name, {.added = {cordon_taint()}},
                                 "cordoning it, so that no new workloads are scheduled to it")
-                  : taint_stage(name, "Uncordoning " + name, {.removed = {cordon_taint()}},
+                  : taint_phase(name, "Uncordoning " + name, {.removed = {cordon_taint()}},
                                 "uncordoning it, so that workloads can be scheduled to it again");
 }
 
@@ -183,8 +184,8 @@ Job taint_job(const std::string& name, const TaintChanges& changes) {
   };
   return {
       name,
-      {{.title = "Checking the taints of " + name, .decide = check, .limit = k_tainting_patience},
-       taint_stage(name, "Changing the taints of " + name, changes,
+      {{.title = "Checking the taints of " + name, .reconcile = check, .limit = k_taint_timeout},
+       taint_phase(name, "Changing the taints of " + name, changes,
                    "changing its taints as requested")}};
 }
 

@@ -31,7 +31,7 @@ struct TaintChanges {
 [[nodiscard]] bool is_cordoned(const Cluster& cluster);
 /// A phase that adds or removes the cordon taint. It writes nothing if the Cluster is already in
 /// that state.
-[[nodiscard]] Stage cordon_stage(const std::string& name, bool cordoned);
+[[nodiscard]] Phase cordon_phase(const std::string& name, bool cordoned);
 
 /// A job that makes all of the changes or none. It fails if a taint to remove does not exist.
 /// Without `overwrites`, it also fails if a taint to add has the key and effect of an existing one.

@@ -43,11 +43,12 @@ std::optional<Time> remove_taint(Taints& taints, const Taint& like) {
 /// Keeps at most one of the not-ready and unreachable taints with this effect: the one that matches
 /// the Ready condition. That taint is added if `due` is true, or if it replaces the other. A
 /// replacement inherits `timeAdded`, so that `tolerationSeconds` does not start again.
-void follow_health(Taints& taints, const Cluster& cluster, const char* effect, bool due, Time now) {
-  const bool silent = cluster.ready && cluster.ready->status == "Unknown";
-  Taint fitting{.key = silent ? k_unreachable_taint : k_not_ready_taint, .effect = effect};
+void apply_health_taints(Taints& taints, const Cluster& cluster, const char* effect, bool due,
+                         Time now) {
+  const bool is_unreachable = cluster.ready && cluster.ready->status == "Unknown";
+  Taint fitting{.key = is_unreachable ? k_unreachable_taint : k_not_ready_taint, .effect = effect};
   const auto replaced = remove_taint(
-      taints, {.key = silent ? k_not_ready_taint : k_unreachable_taint, .effect = effect});
+      taints, {.key = is_unreachable ? k_not_ready_taint : k_unreachable_taint, .effect = effect});
   if (cluster.is_ready()) {
     remove_taint(taints, fitting);
   } else if (due || replaced) {
@@ -70,7 +71,7 @@ bool conditions_match(const Cluster& cluster, const std::vector<const Json*>& ru
   });
 }
 
-void follow_policies(Taints& taints, const Cluster& cluster, Objects policies, Time now) {
+void apply_taint_policies(Taints& taints, const Cluster& cluster, Objects policies, Time now) {
   std::stable_sort(policies.begin(), policies.end(), [](const Object& a, const Object& b) {
     return a.meta().created < b.meta().created;
   });
@@ -97,24 +98,24 @@ void follow_policies(Taints& taints, const Cluster& cluster, Objects policies, T
 
 std::optional<Taints> changed_taints(View& view, Plan& plan, const Cluster& cluster,
                                      const Settings& settings) {
-  const Time now = view.server_time(k_hub);
+  const Time now = view.server_time(k_control_plane);
   Taints wanted = cluster.taints;
-  follow_health(wanted, cluster, k_no_schedule, true, now);
+  apply_health_taints(wanted, cluster, k_no_schedule, true, now);
 
-  const bool failover = settings.failover || !settings.guards.health_moves_nothing;
+  const bool failover = settings.failover || !settings.guards.respects_failover_gate;
   if (settings.failover_eviction_timeout) {
     const bool counting = failover && cluster.ready && !cluster.is_ready();
     const Duration left =
         counting ? cluster.ready->since + *settings.failover_eviction_timeout - now : 0s;
     if (left > 0s) {
-      plan.revisit_at(view.now() + left);
+      plan.requeue_by(view.now() + left);
     }
-    follow_health(wanted, cluster, k_no_execute, counting && left <= 0s, now);
+    apply_health_taints(wanted, cluster, k_no_execute, counting && left <= 0s, now);
   }
   if (failover) {
-    const auto policies = view.list(k_hub, {kinds::k_taint_policy}, Keep::current);
+    const auto policies = view.list(k_control_plane, {kinds::k_taint_policy}, ReadMode::watch);
     if (policies.is_present()) {
-      follow_policies(wanted, cluster, *policies, now);
+      apply_taint_policies(wanted, cluster, *policies, now);
     } else if (policies.unknown().error.reason != kubeio::k_no_such_api) {
       plan.await(policies.unknown());
       if (policies.is_pending()) {
@@ -136,9 +137,9 @@ std::optional<Taints> changed_taints(View& view, Plan& plan, const Cluster& clus
   return result;
 }
 
-bool imposes_taint(const Object& policy, const Cluster& cluster, const Taint& taint) {
+bool would_add_taint(const Object& policy, const Cluster& cluster, const Taint& taint) {
   Taints taints;
-  follow_policies(taints, cluster, {policy}, {});
+  apply_taint_policies(taints, cluster, {policy}, {});
   return find_taint(taints, taint) != nullptr;
 }
 

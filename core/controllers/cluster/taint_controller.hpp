@@ -25,7 +25,8 @@ namespace core {
                                                                const Settings& settings);
 
 /// Whether the ClusterTaintPolicy would add the taint, given the cluster's current conditions.
-[[nodiscard]] bool imposes_taint(const Object& policy, const Cluster& cluster, const Taint& taint);
+[[nodiscard]] bool would_add_taint(const Object& policy, const Cluster& cluster,
+                                   const Taint& taint);
 
 /// The JSON for `spec.taints`, which is null if there are no taints.
 [[nodiscard]] Json write_taints(const std::vector<Taint>& taints);

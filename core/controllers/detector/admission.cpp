@@ -20,82 +20,85 @@ constexpr int k_application_toleration_seconds = 300;
 constexpr int k_application_grace_seconds = 600;
 
 /// Collects the messages of the validation rules that a policy breaks.
-struct Rules {
-  std::vector<std::string> broken;
+struct Validator {
+  std::vector<std::string> errors;
 
   void require(bool holds, const char* rule) {
     if (!holds) {
-      broken.emplace_back(rule);
+      errors.emplace_back(rule);
     }
   }
 };
 
-void check_selectors(const Object& policy, Rules& rules) {
+void check_selectors(const Object& policy, Validator& validator) {
   const auto selectors = items_at(policy.json(), "spec.resourceSelectors");
-  rules.require(!selectors.empty(), "spec.resourceSelectors must have an entry");
+  validator.require(!selectors.empty(), "spec.resourceSelectors must have an entry");
   for (const Json* selector : selectors) {
     const std::string ns = text_at(*selector, "namespace");
-    rules.require(!text_at(*selector, "apiVersion").empty() && !text_at(*selector, "kind").empty(),
-                  "a resource selector must have an apiVersion and a kind");
-    rules.require(policy.ns().empty() || ns.empty() || ns == policy.ns(),
-                  "a resource selector must be for the policy's own namespace");
-    rules.require(policy.text("spec.preemption") != "Always" || !text_at(*selector, "name").empty(),
-                  "with preemption, a resource selector must have a name");
+    validator.require(
+        !text_at(*selector, "apiVersion").empty() && !text_at(*selector, "kind").empty(),
+        "a resource selector must have an apiVersion and a kind");
+    validator.require(policy.ns().empty() || ns.empty() || ns == policy.ns(),
+                      "a resource selector must be for the policy's own namespace");
+    validator.require(
+        policy.text("spec.preemption") != "Always" || !text_at(*selector, "name").empty(),
+        "with preemption, a resource selector must have a name");
   }
 }
 
-void check_placement(const Json& json, Rules& rules) {
+void check_placement(const Json& json, Validator& validator) {
   const Placement placement = read_placement(json);
   if (!items_at(json, "clusterAffinities").empty()) {
-    rules.require(!has(json, "clusterAffinity"),
-                  "clusterAffinity and clusterAffinities cannot both be given");
+    validator.require(!has(json, "clusterAffinity"),
+                      "clusterAffinity and clusterAffinities cannot both be given");
     std::set<std::string> names;
-    for (const Affinity& affinity : placement.affinities) {
-      rules.require(kubeio::check_label_key("it", affinity.name).has_value() &&
-                        names.insert(affinity.name).second,
-                    "each entry of clusterAffinities must have a valid affinityName of its own");
+    for (const ClusterAffinity& affinity : placement.affinities) {
+      validator.require(
+          kubeio::check_label_key("it", affinity.name).has_value() &&
+              names.insert(affinity.name).second,
+          "each entry of clusterAffinities must have a valid affinityName of its own");
     }
   }
-  for (const Weight& weight : placement.weights) {
-    rules.require(weight.weight > 0, "a static weight must be at least 1");
+  for (const StaticClusterWeight& weight : placement.weights) {
+    validator.require(weight.weight > 0, "a static weight must be at least 1");
   }
   std::set<std::string> fields;
   for (const Json* spread : items_at(json, "spreadConstraints")) {
     const std::string field = text_at(*spread, "spreadByField");
     const std::int64_t least = integer_at(*spread, "minGroups");
     const std::int64_t most = integer_at(*spread, "maxGroups");
-    rules.require(least >= 0 && (most == 0 || most >= least),
-                  "a spread constraint must have 0 <= minGroups <= maxGroups");
+    validator.require(least >= 0 && (most == 0 || most >= least),
+                      "a spread constraint must have 0 <= minGroups <= maxGroups");
     if (text_at(*spread, "spreadByLabel").empty()) {
-      rules.require(fields.insert(field.empty() ? "cluster" : field).second,
-                    "there can be only one spread constraint for a field");
+      validator.require(fields.insert(field.empty() ? "cluster" : field).second,
+                        "there can be only one spread constraint for a field");
     } else {
-      rules.require(field.empty(), "spreadByField and spreadByLabel cannot both be given");
+      validator.require(field.empty(), "spreadByField and spreadByLabel cannot both be given");
     }
   }
-  rules.require(fields.empty() || fields.contains("cluster"),
-                "spreading by a field needs a spread constraint by cluster too");
+  validator.require(fields.empty() || fields.contains("cluster"),
+                    "spreading by a field needs a spread constraint by cluster too");
 }
 
-void check_application_failover(const Json& spec, Rules& rules) {
+void check_application_failover(const Json& spec, Validator& validator) {
   const Json& failover = at(spec, "failover.application");
   if (failover.is_null()) {
     return;
   }
-  rules.require(flag_at(spec, "propagateDeps"), "application failover needs propagateDeps");
-  rules.require(
+  validator.require(flag_at(spec, "propagateDeps"), "application failover needs propagateDeps");
+  validator.require(
       has(failover, "decisionConditions") &&
           integer_at(failover, "decisionConditions.tolerationSeconds") >= 0,
       "application failover needs decisionConditions, and tolerationSeconds cannot be negative");
   const std::string mode = text_at(failover, "purgeMode");
-  rules.require(
+  validator.require(
       !has(failover, "gracePeriodSeconds") || (integer_at(failover, "gracePeriodSeconds") > 0 &&
                                                (mode.empty() || mode == "Gracefully")),
       "gracePeriodSeconds must be positive, and is only for purgeMode Gracefully");
 }
 
 /// Sets `object[key]` to `fallback` if the field is missing or an empty string. Returns the field.
-Json& fill(Json& object, const char* key, Json fallback) {
+Json& set_default(Json& object, const char* key, Json fallback) {
   Json& value = object[key];
   if (value.is_null() || value == "") {
     value = std::move(fallback);
@@ -103,72 +106,74 @@ Json& fill(Json& object, const char* key, Json fallback) {
   return value;
 }
 
-void fill_placement(Json& placement) {
+void set_placement_defaults(Json& placement) {
   if (has(placement, "spreadConstraints")) {
     for (Json& spread : placement["spreadConstraints"]) {
       if (text_at(spread, "spreadByLabel").empty()) {
-        fill(spread, "spreadByField", "cluster");
+        set_default(spread, "spreadByField", "cluster");
       }
       spread["minGroups"] = std::max<std::int64_t>(integer_at(spread, "minGroups"), 1);
     }
   }
   if (has(placement, "replicaScheduling") &&
-      fill(placement["replicaScheduling"], "replicaSchedulingType", "Divided") == "Divided") {
-    fill(placement["replicaScheduling"], "replicaDivisionPreference", "Weighted");
+      set_default(placement["replicaScheduling"], "replicaSchedulingType", "Divided") ==
+          "Divided") {
+    set_default(placement["replicaScheduling"], "replicaDivisionPreference", "Weighted");
   }
 }
 
-void fill_failover(Json& failover) {
+void set_failover_defaults(Json& failover) {
   if (has(failover, "cluster")) {
-    fill(failover["cluster"], "purgeMode", "Gracefully");
+    set_default(failover["cluster"], "purgeMode", "Gracefully");
   }
   if (has(failover, "application")) {
     Json& application = failover["application"];
-    fill(application["decisionConditions"], "tolerationSeconds", k_application_toleration_seconds);
-    if (fill(application, "purgeMode", "Gracefully") == "Gracefully") {
-      fill(application, "gracePeriodSeconds", k_application_grace_seconds);
+    set_default(application["decisionConditions"], "tolerationSeconds",
+                k_application_toleration_seconds);
+    if (set_default(application, "purgeMode", "Gracefully") == "Gracefully") {
+      set_default(application, "gracePeriodSeconds", k_application_grace_seconds);
     }
   }
 }
 
 }  // namespace
 
-std::vector<std::string> policy_problems(const Object& policy) {
-  Rules rules{malformed_fields(policy)};
-  if (!rules.broken.empty()) {
-    return rules.broken;
+std::vector<std::string> validate_policy(const Object& policy) {
+  Validator validator{malformed_fields(policy)};
+  if (!validator.errors.empty()) {
+    return validator.errors;
   }
   const Json& spec = at(policy.json(), "spec");
-  check_selectors(policy, rules);
-  check_placement(at(spec, "placement"), rules);
-  check_application_failover(spec, rules);
-  rules.require(!flag_at(spec, "suspension.dispatching") ||
-                    items_at(spec, "suspension.dispatchingOnClusters.clusterNames").empty(),
-                "suspension cannot have both dispatching and dispatchingOnClusters");
-  return rules.broken;
+  check_selectors(policy, validator);
+  check_placement(at(spec, "placement"), validator);
+  check_application_failover(spec, validator);
+  validator.require(!flag_at(spec, "suspension.dispatching") ||
+                        items_at(spec, "suspension.dispatchingOnClusters.clusterNames").empty(),
+                    "suspension cannot have both dispatching and dispatchingOnClusters");
+  return validator.errors;
 }
 
-Object admitted(const Object& policy) {
+Object with_policy_defaults(const Object& policy) {
   Json json = policy.json();
   // The UID serves as the permanent ID, so a policy that loses the label in an edit gets the same
   // ID back.
-  fill(json["metadata"]["labels"], policy_id_label(policy), policy.uid());
+  set_default(json["metadata"]["labels"], policy_id_label(policy), policy.uid());
   if (!policy.has_finalizer(policy_finalizer(policy))) {
     json["metadata"]["finalizers"].push_back(policy_finalizer(policy));
   }
   Json& spec = json["spec"];
   for (Json& selector : spec["resourceSelectors"]) {
     if (!policy.ns().empty()) {
-      fill(selector, "namespace", policy.ns());
+      set_default(selector, "namespace", policy.ns());
     }
   }
-  fill(spec, "priority", 0);
-  fill(spec, "preemption", "Never");
-  fill(spec, "schedulerName", "default-scheduler");
-  fill(spec, "conflictResolution", "Abort");
-  fill_placement(fill(spec, "placement", Json::object()));
+  set_default(spec, "priority", 0);
+  set_default(spec, "preemption", "Never");
+  set_default(spec, "schedulerName", "default-scheduler");
+  set_default(spec, "conflictResolution", "Abort");
+  set_placement_defaults(set_default(spec, "placement", Json::object()));
   if (has(spec, "failover")) {
-    fill_failover(spec["failover"]);
+    set_failover_defaults(spec["failover"]);
   }
   return Object(std::move(json));
 }

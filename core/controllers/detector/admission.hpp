@@ -10,10 +10,10 @@
 namespace core {
 
 /// The reasons for which Karmada would reject the policy. Empty if the policy is valid.
-[[nodiscard]] std::vector<std::string> policy_problems(const Object& policy);
+[[nodiscard]] std::vector<std::string> validate_policy(const Object& policy);
 
 /// Returns the policy with its permanent ID label, its finalizer and its defaults filled in, as
 /// Karmada's mutating webhook would store it. The policy must be valid.
-[[nodiscard]] Object admitted(const Object& policy);
+[[nodiscard]] Object with_policy_defaults(const Object& policy);
 
 }  // namespace core

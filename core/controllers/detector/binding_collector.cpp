@@ -6,7 +6,7 @@
 
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
-#include "core/helper/binding_template.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/helper/served_type.hpp"
 
@@ -40,7 +40,7 @@ bool is_deleted(const Observed<Object>& resource_template) {
 
 Observed<bool> is_uncollectable(View& view, const Binding& binding) {
   const TemplateRef& resource = binding.resource;
-  const auto type = view.type_of(k_hub, resource.api_version, resource.kind);
+  const auto type = view.type_of(k_control_plane, resource.api_version, resource.kind);
   if (!type.is_absent() || !is_owned_by_template(binding)) {
     return type.is_unknown() ? Observed<bool>(type.unknown()) : false;
   }
@@ -49,7 +49,8 @@ Observed<bool> is_uncollectable(View& view, const Binding& binding) {
     return found.unknown();
   }
   if (found.is_absent() && is_of_aggregated_api(binding) &&
-      !type_in_any_version(view, k_hub, resource.api_version, resource.kind, Keep::kind)
+      !type_in_any_version(view, k_control_plane, resource.api_version, resource.kind,
+                           ReadMode::watch_all)
            .is_present()) {
     return unserved_template(resource);
   }
@@ -60,7 +61,7 @@ Plan collect_binding(View& view, const Binding& binding) {
   if (!is_deleted(find_template(view, binding.resource))) {
     return {};
   }
-  rediscover(view, k_hub);
+  rediscover(view, k_control_plane);
   const auto is_left = is_uncollectable(view, binding);
   if (!is_left.is_present() || !*is_left) {
     return {};
@@ -72,15 +73,15 @@ Plan collect_binding(View& view, const Binding& binding) {
   if (const Time due = view.since(reason) + k_collection_grace; view.now() < due) {
     return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
                           .cause = "it is about to be deleted: " + reason})
-        .revisit_at(due);
+        .requeue_by(due);
   }
-  Step removal = steps::remove(k_hub, binding.type(), binding.object, reason);
+  Step removal = steps::remove(k_control_plane, binding.type(), binding.object, reason);
   // To orphan a binding, the garbage collector removes its owner reference. The resourceVersion
   // precondition keeps a binding that was orphaned after it was read.
   removal.write.if_resource_version = binding.object.meta().resource_version;
   return {.steps = {std::move(removal)},
-          .records = {record(binding.type(), binding.object,
-                             {"BindingDeleted", "Deleted the binding: " + reason}, view.now())}};
+          .events = {event_step(binding.type(), binding.object,
+                                {"BindingDeleted", "Deleted the binding: " + reason}, view.now())}};
 }
 
 bool is_of_aggregated_api(const Binding& binding) {
@@ -93,7 +94,8 @@ void mark_aggregated_api(View& view, const ResourceType& type, Json& binding) {
     return;
   }
   const std::string name = type.api_version.substr(group.size() + 1) + "." + group;
-  const auto service = view.get(k_hub, {k_api_service_type, "", name}, Keep::kind);
+  const auto service =
+      view.get(k_control_plane, {k_api_service_type, "", name}, ReadMode::watch_all);
   if (service.is_present()) {
     set_annotation(binding, k_aggregated_annotation,
                    kubeio::has(service->json(), "spec.service") ? "true" : "");

@@ -19,7 +19,7 @@ using kubeio::items_at;
 using kubeio::text_at;
 
 std::vector<std::string> claimant_keys(const Object& object) {
-  const auto policy = claimant(object);
+  const auto policy = claiming_policy(object);
   return policy ? std::vector{describe(*policy)} : std::vector<std::string>();
 }
 
@@ -44,8 +44,8 @@ bool selects_in_any_version(const Object& policy, const Object& resource_templat
 
 bool keeps_claim(const Object& policy, const Object& resource_template) {
   return !policy.is_terminating() &&
-         (match_of(policy, resource_template) != Match::none ||
-          selects_in_any_version(policy, resource_template) || !policy_problems(policy).empty());
+         (match_of(policy, resource_template) != SelectorMatch::none ||
+          selects_in_any_version(policy, resource_template) || !validate_policy(policy).empty());
 }
 
 /// The best valid policy of `type` that selects the template. The highest priority wins, then the
@@ -56,7 +56,7 @@ Observed<Object> best_policy(View& view, const ResourceType& type,
   const std::string of_kind = ns + "/" + resource_template.text("kind") + "/";
   std::map<std::string, Object> policies;
   for (const std::string& key : {of_kind, of_kind + resource_template.name()}) {
-    const auto found = view.lookup(k_hub, {.type = type}, k_policies_by_selection, key);
+    const auto found = view.lookup(k_control_plane, {.type = type}, k_policies_by_selection, key);
     if (found.is_unknown()) {
       return found.unknown();
     }
@@ -70,8 +70,8 @@ Observed<Object> best_policy(View& view, const ResourceType& type,
   };
   const Object* best = nullptr;
   for (const auto& [name, policy] : policies) {
-    if (!policy.is_terminating() && rank(policy).second != Match::none &&
-        (best == nullptr || rank(policy) > rank(*best)) && policy_problems(policy).empty()) {
+    if (!policy.is_terminating() && rank(policy).second != SelectorMatch::none &&
+        (best == nullptr || rank(policy) > rank(*best)) && validate_policy(policy).empty()) {
       best = &policy;
     }
   }
@@ -101,7 +101,7 @@ bool selects_in_version(const Object& policy, const Object& resource_template,
                   Object({{"apiVersion", api_version},
                           {"kind", resource_template.text("kind")},
                           {"metadata", kubeio::at(resource_template.json(), "metadata")}})) !=
-             Match::none;
+             SelectorMatch::none;
 }
 
 bool is_propagated_type(const ResourceType& type) {
@@ -118,8 +118,8 @@ bool is_propagated_namespace(const std::string& ns) {
 }
 
 Observed<Object> policy_for(View& view, const Object& resource_template) {
-  if (const auto ref = claimant(resource_template)) {
-    auto policy = view.get(k_hub, *ref, Keep::kind);
+  if (const auto ref = claiming_policy(resource_template)) {
+    auto policy = view.get(k_control_plane, *ref, ReadMode::watch_all);
     if (policy.is_unknown() || (policy.is_present() && keeps_claim(*policy, resource_template))) {
       return policy;
     }

@@ -20,17 +20,17 @@ namespace {
 constexpr Duration k_custom_discovery = 10s;
 
 /// Starts a template controller for each type that the policy selects and the control plane serves.
-Plan follow_kinds(View& view, const Object& policy) {
+Plan start_template_controllers(View& view, const Object& policy) {
   Plan plan;
   for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
-    const auto type = view.type_of(k_hub, kubeio::text_at(*selector, "apiVersion"),
+    const auto type = view.type_of(k_control_plane, kubeio::text_at(*selector, "apiVersion"),
                                    kubeio::text_at(*selector, "kind"));
     if (type.is_unknown()) {
       plan.await(type.unknown());
     } else if (type.is_present() && is_propagated_type(*type)) {
       plan.controllers.push_back(template_controller(*type));
       if (!is_built_in_group(type->group())) {
-        static_cast<void>(view.discovery(k_hub, k_custom_discovery));
+        static_cast<void>(view.discovery(k_control_plane, k_custom_discovery));
       }
     }
   }
@@ -39,23 +39,24 @@ Plan follow_kinds(View& view, const Object& policy) {
 
 /// Removes the finalizer of a terminating policy once the template controllers have removed all of
 /// its claims.
-Plan release(View& view, const Object& policy) {
-  Plan plan = follow_kinds(view, policy);
+Plan finalize_policy(View& view, const Object& policy) {
+  Plan plan = start_template_controllers(view, policy);
   const ResourceType& type = policy_type(policy);
   bool has_claims = false;
   for (const Controller& controller : plan.controllers) {
     const auto claimed =
-        view.lookup(k_hub, controller.query, k_by_claimant, describe(policy.ref(type)));
+        view.lookup(k_control_plane, controller.query, k_by_claimant, describe(policy.ref(type)));
     if (claimed.is_unknown()) {
       plan.await(claimed.unknown());
       if (is_unserved(claimed.unknown())) {  // The kind's CRD may have been deleted.
-        rediscover(view, k_hub);
+        rediscover(view, k_control_plane);
       }
     }
     has_claims |= claimed.is_present() && !claimed->empty();
   }
   if (!has_claims && plan.waits.empty() && policy.has_finalizer(policy_finalizer(policy))) {
-    plan.steps.push_back(steps::remove_finalizers(k_hub, type, policy, {policy_finalizer(policy)},
+    plan.steps.push_back(steps::remove_finalizers(k_control_plane, type, policy,
+                                                  {policy_finalizer(policy)},
                                                   "no template is claimed by the policy any more"));
   }
   return plan;
@@ -63,30 +64,30 @@ Plan release(View& view, const Object& policy) {
 
 }  // namespace
 
-Plan decide_policy(View& view, const ObjectRef& ref) {
-  const auto policy = view.get(k_hub, ref, Keep::kind);
+Plan reconcile_policy(View& view, const ObjectRef& ref) {
+  const auto policy = view.get(k_control_plane, ref, ReadMode::watch_all);
   if (!policy.is_present()) {
     return policy.is_unknown() ? Plan::awaiting(policy.unknown()) : Plan();
   }
   if (policy->is_terminating()) {
-    return release(view, *policy);
+    return finalize_policy(view, *policy);
   }
   const auto warning = [&](const char* reason, const std::string& message) {
-    return Plan{.records = {record(ref.type, *policy, {reason, message, true}, view.now())}};
+    return Plan{.events = {event_step(ref.type, *policy, {reason, message, true}, view.now())}};
   };
-  if (const auto problems = policy_problems(*policy); !problems.empty()) {
+  if (const auto problems = validate_policy(*policy); !problems.empty()) {
     return warning("InvalidPolicy", "the policy is not applied until these errors are fixed: " +
                                         kubeio::join(problems, "; "));
   }
-  Plan plan = follow_kinds(view, *policy);
+  Plan plan = start_template_controllers(view, *policy);
   if (const auto fields = unsupported_fields(*policy); !fields.empty()) {
     return plan.merge(warning(
         k_unsupported,
         "every template that the policy selects is left as it is: musterctl does not implement " +
             kubeio::first_few(fields)));
   }
-  return plan.merge(save(ref.type, *policy, admitted(*policy).json(),
-                         "the policy needs its permanent ID, finalizer and defaults"));
+  return plan.merge(patch_if_changed(ref.type, *policy, with_policy_defaults(*policy).json(),
+                                     "the policy needs its permanent ID, finalizer and defaults"));
 }
 
 }  // namespace core

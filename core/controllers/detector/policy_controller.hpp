@@ -10,6 +10,6 @@ namespace core {
 /// Validates and defaults the policy, and starts a template controller for each kind that the
 /// policy selects. Removes the finalizer of a terminating policy once no template carries its
 /// claim.
-[[nodiscard]] Plan decide_policy(View& view, const ObjectRef& ref);
+[[nodiscard]] Plan reconcile_policy(View& view, const ObjectRef& ref);
 
 }  // namespace core

@@ -9,12 +9,12 @@
 #include "core/controllers/detector/admission.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
 #include "core/controllers/detector/claims.hpp"
-#include "core/controllers/detector/collected_binding.hpp"
+#include "core/controllers/detector/wrongly_deleted_binding.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/helper/served_type.hpp"
-#include "core/helper/template_binding.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "core/interpreter/removed_scripts.hpp"
@@ -77,27 +77,27 @@ bool has_other_owner(const Object& binding, const Object& resource_template) {
 }
 
 /// A template, the policy that has claimed it, and its binding if it has one.
-struct Subject {
+struct BindingInputs {
   const ResourceType& type;
   const Object& resource;
   const Object& policy;
-  const ObjectRef& bound;
+  const ObjectRef& binding_key;
   const Object* binding = nullptr;
 };
 
-Plan warning(View& view, const Subject& subject, const char* reason, std::string message) {
-  return {.records = {record(subject.type, subject.resource, {reason, std::move(message), true},
-                             view.now())}};
+Plan warning(View& view, const BindingInputs& inputs, const char* reason, std::string message) {
+  return {.events = {event_step(inputs.type, inputs.resource, {reason, std::move(message), true},
+                                view.now())}};
 }
 
 /// Whether a Lazy policy must not take effect yet, because the template has not changed.
-bool is_dormant(const Subject& subject, std::int64_t replicas) {
-  if (subject.binding == nullptr) {
-    return subject.resource.meta().created < subject.policy.meta().created;
+bool awaits_lazy_activation(const BindingInputs& inputs, std::int64_t replicas) {
+  if (inputs.binding == nullptr) {
+    return inputs.resource.meta().created < inputs.policy.meta().created;
   }
-  const std::string last = subject.binding->annotation(k_fingerprint_annotation);
-  return last.empty() ? replicas == kubeio::integer_at(subject.binding->json(), "spec.replicas")
-                      : last == fingerprint(subject.resource);
+  const std::string last = inputs.binding->annotation(k_fingerprint_annotation);
+  return last.empty() ? replicas == kubeio::integer_at(inputs.binding->json(), "spec.replicas")
+                      : last == fingerprint(inputs.resource);
 }
 
 void copy_policy(Json& spec, const Object& policy) {
@@ -121,128 +121,134 @@ void copy_policy(Json& spec, const Object& policy) {
 
 /// Sets `schedulePriority` in the binding's spec from the policy's PriorityClass, and returns
 /// `nullopt`. If the PriorityClass is missing or unread, returns the plan to follow instead.
-std::optional<Plan> copy_priority(View& view, const Subject& subject, Json& spec) {
-  const std::string name = subject.policy.text("spec.schedulePriority.priorityClassName");
+std::optional<Plan> copy_priority(View& view, const BindingInputs& inputs, Json& spec) {
+  const std::string name = inputs.policy.text("spec.schedulePriority.priorityClassName");
   if (name.empty()) {
     spec.erase("schedulePriority");
     return std::nullopt;
   }
-  const auto priority = view.get(k_hub, {k_priority_class, "", name}, Keep::kind);
+  const auto priority =
+      view.get(k_control_plane, {k_priority_class, "", name}, ReadMode::watch_all);
   if (priority.is_unknown()) {
     return Plan::awaiting(priority.unknown());
   }
   if (priority.is_absent()) {
-    return warning(view, subject, "ApplyPolicyFailed", "there is no PriorityClass " + name);
+    return warning(view, inputs, "ApplyPolicyFailed", "there is no PriorityClass " + name);
   }
   spec["schedulePriority"] = {{"priority", kubeio::integer_at(priority->json(), "value")}};
   return std::nullopt;
 }
 
 /// Creates the binding, or updates it if it differs from `wanted`.
-Plan store(const Subject& subject, Json wanted) {
+Plan create_or_update_binding(const BindingInputs& inputs, Json wanted) {
   const std::string reason =
-      describe(subject.policy.ref(policy_type(subject.policy))) + " selects its template";
-  if (subject.binding == nullptr) {
-    return Plan::of(steps::create(k_hub, subject.bound.type, wanted, reason));
+      describe(inputs.policy.ref(policy_type(inputs.policy))) + " selects its template";
+  if (inputs.binding == nullptr) {
+    return Plan::of(steps::create(k_control_plane, inputs.binding_key.type, wanted, reason));
   }
   // Works are built from the template itself, so a new `spec.resource.resourceVersion` alone is no
   // reason to update the binding.
   wanted["spec"]["resource"]["resourceVersion"] =
-      subject.binding->text("spec.resource.resourceVersion");
-  if (save(subject.bound.type, *subject.binding, wanted, reason).steps.empty()) {
+      inputs.binding->text("spec.resource.resourceVersion");
+  if (patch_if_changed(inputs.binding_key.type, *inputs.binding, wanted, reason).steps.empty()) {
     return {};
   }
-  bind_to(wanted, subject.resource);
-  return save(subject.bound.type, *subject.binding, wanted, reason);
+  bind_to(wanted, inputs.resource);
+  return patch_if_changed(inputs.binding_key.type, *inputs.binding, wanted, reason);
 }
 
 /// The replicas and replica requirements for the binding, from the template. While the kind's
 /// `GetReplicas` or `ReviseReplica` script is removed, the binding keeps its current values. The
 /// result is never absent.
-Observed<Replicas> replicas_to_bind(View& view, const Subject& subject, const Rule& rule) {
-  if (subject.binding == nullptr ||
-      (!rule.has_lost(scripts::k_get_replicas) && !rule.has_lost(scripts::k_revise_replica))) {
-    auto replicas = replicas_of(view, subject.resource);
+Observed<Replicas> replicas_to_bind(View& view, const BindingInputs& inputs,
+                                    const Interpreter& interpreter) {
+  if (inputs.binding == nullptr || (!interpreter.has_removed_script(scripts::k_get_replicas) &&
+                                    !interpreter.has_removed_script(scripts::k_revise_replica))) {
+    auto replicas = replicas_of(view, inputs.resource);
     return replicas.is_absent() ? Replicas() : replicas;
   }
-  const Json& spec = at(subject.binding->json(), "spec");
+  const Json& spec = at(inputs.binding->json(), "spec");
   const Json& needs = at(spec, "replicaRequirements");
   return Replicas{kubeio::integer_at(spec, "replicas"),
                   needs.is_null() ? std::nullopt : std::optional(Object(needs))};
 }
 
-Plan bind(View& view, const Subject& subject) {
-  const Object before = subject.binding != nullptr ? *subject.binding : Object();
-  const auto start = subject.binding != nullptr
+Plan ensure_binding(View& view, const BindingInputs& inputs) {
+  const Object before = inputs.binding != nullptr ? *inputs.binding : Object();
+  const auto start = inputs.binding != nullptr
                          ? Observed<Object>(before)
-                         : new_binding(view, subject.resource, subject.bound);
+                         : new_binding(view, inputs.resource, inputs.binding_key);
   if (start.is_unknown()) {
     return Plan::awaiting(start.unknown());
   }
-  const auto rule = rule_for(view, subject.type.api_version, subject.type.kind);
-  const auto replicas = rule.is_unknown()
-                            ? rule.unknown()
-                            : replicas_to_bind(view, subject, with_removed_scripts(*rule, before));
+  const auto interpreter = interpreter_for(view, inputs.type.api_version, inputs.type.kind);
+  const auto replicas =
+      interpreter.is_unknown()
+          ? interpreter.unknown()
+          : replicas_to_bind(view, inputs, with_removed_scripts(*interpreter, before));
   if (replicas.is_unknown()) {
-    return unanswered(view, subject.type, subject.resource, replicas.unknown());
+    return await_interpreter(view, inputs.type, inputs.resource, replicas.unknown());
   }
   const Replicas& counted = *replicas;
   Json wanted = start->json();
-  bind_to(wanted, subject.resource);
-  set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*rule, before));
-  mark_aggregated_api(view, subject.type, wanted);
-  const bool is_lazy = subject.policy.text("spec.activationPreference") == "Lazy";
-  set_annotation(wanted, k_fingerprint_annotation, is_lazy ? fingerprint(subject.resource) : "");
-  if (!is_lazy || !is_dormant(subject, counted.count)) {
-    set_claim(wanted, &subject.policy);
+  bind_to(wanted, inputs.resource);
+  set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*interpreter, before));
+  mark_aggregated_api(view, inputs.type, wanted);
+  const bool is_lazy = inputs.policy.text("spec.activationPreference") == "Lazy";
+  set_annotation(wanted, k_fingerprint_annotation, is_lazy ? fingerprint(inputs.resource) : "");
+  if (!is_lazy || !awaits_lazy_activation(inputs, counted.count)) {
+    set_claim(wanted, &inputs.policy);
     Json& spec = wanted["spec"];
-    copy_policy(spec, subject.policy);
+    copy_policy(spec, inputs.policy);
     set_field(spec, "replicas", counted.count);
     set_field(spec, "replicaRequirements",
               counted.requirements ? counted.requirements->json() : Json());
-    if (auto obstacle = copy_priority(view, subject, spec)) {
+    if (auto obstacle = copy_priority(view, inputs, spec)) {
       return *obstacle;
     }
   }
-  Plan plan = store(subject, std::move(wanted));
-  if (const auto last = plan.steps.empty() ? std::nullopt : view.answer(k_hub, subject.bound);
+  Plan plan = create_or_update_binding(inputs, std::move(wanted));
+  if (const auto last = plan.steps.empty()
+                            ? std::nullopt
+                            : view.last_write_result(k_control_plane, inputs.binding_key);
       last && !last->result) {
     plan.merge(warning(
-        view, subject, "ApplyPolicyFailed",
+        view, inputs, "ApplyPolicyFailed",
         "the control plane rejected the template's binding: " + last->result.error().cause));
   }
   return plan;
 }
 
 /// If the policy cannot be applied to the template now, returns the plan to follow instead.
-std::optional<Plan> find_obstacle(View& view, const Subject& subject) {
-  const Object& policy = subject.policy;
+std::optional<Plan> find_obstacle(View& view, const BindingInputs& inputs) {
+  const Object& policy = inputs.policy;
   // The policy controller reports an invalid policy, so no Event is needed here.
-  if (match_of(policy, subject.resource) == Match::none || !policy_problems(policy).empty()) {
+  if (match_of(policy, inputs.resource) == SelectorMatch::none ||
+      !validate_policy(policy).empty()) {
     return Plan();
   }
   auto fields = unsupported_fields(policy);
-  if (fields.empty() && subject.binding != nullptr) {
-    fields = unsupported_fields(*subject.binding);
+  if (fields.empty() && inputs.binding != nullptr) {
+    fields = unsupported_fields(*inputs.binding);
   }
   if (!fields.empty()) {
-    return warning(view, subject, k_unsupported,
+    return warning(view, inputs, k_unsupported,
                    "the template's binding is left as it is: musterctl does not implement " +
                        kubeio::first_few(fields));
   }
-  if (admitted(policy).json() != policy.json()) {
+  if (with_policy_defaults(policy).json() != policy.json()) {
     return Plan();
   }
   for (const std::string& name : kubeio::texts_at(policy.json(), "spec.dependentOverrides")) {
     const ObjectRef ref{policy.ns().empty() ? kinds::k_cluster_override : kinds::k_override,
                         policy.ns(), name};
-    const auto override_policy = view.get(k_hub, ref, Keep::kind);
+    const auto override_policy = view.get(k_control_plane, ref, ReadMode::watch_all);
     if (override_policy.is_unknown()) {
       return Plan::awaiting(override_policy.unknown());
     }
     if (override_policy.is_absent()) {
       return warning(
-          view, subject, "ApplyPolicyFailed",
+          view, inputs, "ApplyPolicyFailed",
           "the policy is not applied until this entry of its dependentOverrides exists: " +
               describe(ref));
     }
@@ -254,20 +260,21 @@ std::optional<Plan> find_obstacle(View& view, const Subject& subject) {
 /// one template in several versions, and each version has its own controller. The binding keeps its
 /// version while that version is selected and served, and otherwise takes the first version that
 /// is. The result is never absent.
-Observed<bool> is_version_to_bind(View& view, const Subject& subject) {
+Observed<bool> is_version_to_bind(View& view, const BindingInputs& inputs) {
   std::vector<std::string> versions;
-  if (subject.binding != nullptr) {
-    versions.push_back(subject.binding->text("spec.resource.apiVersion"));
+  if (inputs.binding != nullptr) {
+    versions.push_back(inputs.binding->text("spec.resource.apiVersion"));
   }
-  for (const Json* selector : kubeio::items_at(subject.policy.json(), "spec.resourceSelectors")) {
+  for (const Json* selector : kubeio::items_at(inputs.policy.json(), "spec.resourceSelectors")) {
     versions.push_back(kubeio::text_at(*selector, "apiVersion"));
   }
   for (const std::string& version : versions) {
-    if (version == subject.type.api_version) {
+    if (version == inputs.type.api_version) {
       break;
     }
-    if (selects_in_version(subject.policy, subject.resource, version)) {
-      if (const auto type = view.type_of(k_hub, version, subject.type.kind); !type.is_absent()) {
+    if (selects_in_version(inputs.policy, inputs.resource, version)) {
+      if (const auto type = view.type_of(k_control_plane, version, inputs.type.kind);
+          !type.is_absent()) {
         return type.is_unknown() ? Observed<bool>(type.unknown()) : false;
       }
     }
@@ -281,7 +288,7 @@ bool is_redefined(View& view, const ResourceType& type) {
   if (is_built_in_group(type.group())) {
     return false;
   }
-  const auto served = view.type_of(k_hub, type.api_version, type.kind);
+  const auto served = view.type_of(k_control_plane, type.api_version, type.kind);
   return served.is_present() &&
          (served->plural != type.plural || served->namespaced != type.namespaced);
 }
@@ -292,16 +299,17 @@ Plan claim(const ResourceType& type, const Object& object, const Object* policy)
   Json claimed = {{"metadata", at(object.json(), "metadata")}};
   const Object before(claimed);
   set_claim(claimed, policy);
-  return save(type, before, claimed,
-              policy != nullptr ? describe(policy->ref(policy_type(*policy))) + " selects it"
-                                : "no policy selects it");
+  return patch_if_changed(type, before, claimed,
+                          policy != nullptr
+                              ? describe(policy->ref(policy_type(*policy))) + " selects it"
+                              : "no policy selects it");
 }
 
-Plan decide_template(View& view, const ObjectRef& ref) {
+Plan reconcile_template(View& view, const ObjectRef& ref) {
   if (is_redefined(view, ref.type)) {
     return {};
   }
-  const auto resource = view.get(k_hub, ref, Keep::kind);
+  const auto resource = view.get(k_control_plane, ref, ReadMode::watch_all);
   if (resource.is_unknown()) {
     return Plan::awaiting(resource.unknown());
   }
@@ -311,24 +319,24 @@ Plan decide_template(View& view, const ObjectRef& ref) {
   const bool is_skipped =
       !is_propagated_namespace(ref.ns) || !resource->label(k_claimed_by_label).empty();
   const auto policy = is_skipped ? Observed<Object>(Absent{}) : policy_for(view, *resource);
-  const auto found = find_binding(view, template_ref(*resource), Keep::kind);
+  const auto found = find_binding(view, template_ref(*resource), ReadMode::watch_all);
   if (policy.is_unknown() || found.is_unknown()) {
     return Plan::awaiting(policy.is_unknown() ? policy.unknown() : found.unknown());
   }
-  const auto& [bound, binding] = *found;
+  const auto& [binding_key, binding] = *found;
   const bool is_taken = binding && has_other_owner(*binding, *resource);
   if (policy.is_absent()) {
     // Remove the binding's claim first. A terminating policy keeps its finalizer only while the
     // template carries its claim.
-    Plan plan = binding && !is_taken ? claim(bound.type, *binding, nullptr) : Plan();
+    Plan plan = binding && !is_taken ? claim(binding_key.type, *binding, nullptr) : Plan();
     return plan.steps.empty() ? claim(ref.type, *resource, nullptr) : plan;
   }
-  const Subject subject{ref.type, *resource, *policy, bound,
-                        binding && !is_taken ? &*binding : nullptr};
-  if (auto obstacle = find_obstacle(view, subject)) {
+  const BindingInputs inputs{ref.type, *resource, *policy, binding_key,
+                             binding && !is_taken ? &*binding : nullptr};
+  if (auto obstacle = find_obstacle(view, inputs)) {
     // The new policy cannot be applied yet. Remove the old policy's claim anyway, because the old
     // policy may be waiting for that to finish its deletion.
-    const auto holder = claimant(*resource);
+    const auto holder = claiming_policy(*resource);
     const bool is_stale = holder && *holder != policy->ref(policy_type(*policy));
     return is_stale ? obstacle->merge(claim(ref.type, *resource, nullptr)) : *obstacle;
   }
@@ -338,11 +346,11 @@ Plan decide_template(View& view, const ObjectRef& ref) {
   if (resource->is_terminating() || (binding && (is_taken || binding->is_terminating()))) {
     return {};
   }
-  const auto is_bound_here = is_version_to_bind(view, subject);
+  const auto is_bound_here = is_version_to_bind(view, inputs);
   if (is_bound_here.is_unknown()) {
     return Plan::awaiting(is_bound_here.unknown());
   }
-  return *is_bound_here ? bind(view, subject) : Plan();
+  return *is_bound_here ? ensure_binding(view, inputs) : Plan();
 }
 
 }  // namespace
@@ -350,9 +358,9 @@ Plan decide_template(View& view, const ObjectRef& ref) {
 Controller template_controller(const ResourceType& type) {
   return {.name = fmt::format("templates {} {} ({}{})", type.api_version, type.kind, type.plural,
                               type.namespaced ? "" : ", cluster-scoped"),
-          .site = k_hub,
+          .endpoint = k_control_plane,
           .query = {.type = type},
-          .decide = decide_template};
+          .reconcile = reconcile_template};
 }
 
 Observed<Object> new_binding(View& view, const Object& resource_template, const ObjectRef& ref) {
@@ -377,13 +385,14 @@ Observed<Object> new_binding(View& view, const Object& resource_template, const 
   return Object(std::move(json));
 }
 
-Plan unanswered(View& view, const ResourceType& type, const Object& about, const Unknown& unknown) {
+Plan await_interpreter(View& view, const ResourceType& type, const Object& about,
+                       const Unknown& unknown) {
   const bool is_unsupported = unknown.error.reason == k_unsupported;
   Plan plan = is_unsupported ? Plan() : Plan::awaiting(unknown);
   if (!unknown.pending) {
     const Event event{is_unsupported ? k_unsupported : "InterpretFailed",
                       "left as it is: " + unknown.error.cause, true};
-    plan.records.push_back(record(type, about, event, view.now()));
+    plan.events.push_back(event_step(type, about, event, view.now()));
   }
   return plan;
 }

@@ -3,7 +3,7 @@
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
-#include "core/helper/binding_template.hpp"
+#include "core/helper/find_template.hpp"
 
 // The controller for resource templates, which creates and updates their ResourceBindings and
 // ClusterResourceBindings. It is the template half of Karmada's detector (pkg/detector).
@@ -16,8 +16,8 @@ namespace core {
 
 /// The plan to follow when a kind's resource interpreter gives no result. The plan waits, unless
 /// the kind is unsupported. It has a warning Event on `about`, unless a read is merely pending.
-[[nodiscard]] Plan unanswered(View& view, const ResourceType& type, const Object& about,
-                              const Unknown& unknown);
+[[nodiscard]] Plan await_interpreter(View& view, const ResourceType& type, const Object& about,
+                                     const Unknown& unknown);
 
 /// Builds a binding for a template that has none. This is the template's `saved_binding` if there
 /// is one, and otherwise a binding with no placement. The result is never absent.

@@ -9,7 +9,7 @@
 namespace core {
 namespace {
 
-bool is_bookkeeping(std::string_view key) {
+bool is_metadata_or_status(std::string_view key) {
   return key == "metadata" || key == "status";
 }
 
@@ -136,7 +136,7 @@ bool shares_field(const Json& owned, const Json& desired, const Json& live) {
 
 /// Whether a `managedFields` entry belongs to a client that writes whole manifests, and not to a
 /// controller that fills in what the manifests leave out.
-bool is_author(const Json& entry, const Json& desired, const Json& live) {
+bool is_manifest_writer(const Json& entry, const Json& desired, const Json& live) {
   // A field manager is named after its binary. Built from source, Karmada's binaries are named
   // `controller-manager` and `agent`, without the prefix `karmada-`.
   const std::string& manager = entry["manager"].text();
@@ -148,7 +148,7 @@ bool is_author(const Json& entry, const Json& desired, const Json& live) {
   }
   for (const auto& [key, value] : desired.items()) {
     const Json* inner = owned.find("f:" + std::string(key));
-    if (inner != nullptr && !is_bookkeeping(key) && shares_field(*inner, value, live[key])) {
+    if (inner != nullptr && !is_metadata_or_status(key) && shares_field(*inner, value, live[key])) {
       return true;
     }
   }
@@ -159,7 +159,7 @@ bool is_author(const Json& entry, const Json& desired, const Json& live) {
 
 bool has_all_fields_of(const Json& whole, const Json& part) {
   for (const auto& [key, value] : part.items()) {
-    if (!is_bookkeeping(key) && !has_fields(whole[key], value)) {
+    if (!is_metadata_or_status(key) && !has_fields(whole[key], value)) {
       return false;
     }
   }
@@ -169,7 +169,7 @@ bool has_all_fields_of(const Json& whole, const Json& part) {
 Json with_filled_in_fields(Json desired, const Json& live) {
   Json owned = Json::object();
   for (const Json* entry : kubeio::items_at(live, "metadata.managedFields")) {
-    if ((*entry)["fieldsV1"].is_object() && is_author(*entry, desired, live)) {
+    if ((*entry)["fieldsV1"].is_object() && is_manifest_writer(*entry, desired, live)) {
       owned.merge_patch((*entry)["fieldsV1"]);
     }
   }
@@ -178,14 +178,14 @@ Json with_filled_in_fields(Json desired, const Json& live) {
     return desired;
   }
   for (const auto& [key, value] : live.items()) {
-    if (!is_bookkeeping(key)) {
+    if (!is_metadata_or_status(key)) {
       keep_unowned_field(desired, key, value, owned);
     }
   }
   return desired;
 }
 
-Observed<Json> with_admitted_fields(View& view, const Site& member, const ObjectRef& ref,
+Observed<Json> with_admitted_fields(View& view, const Endpoint& member, const ObjectRef& ref,
                                     const Object& live, const Json& desired) {
   const auto request = kubeio::remote::get_request(ref);
   if (!request || has_all_fields_of(desired, live.json())) {

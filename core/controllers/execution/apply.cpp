@@ -27,7 +27,7 @@ constexpr Duration k_schema_lag = 2s;
 
 /// Whether two versions of an object agree in everything that a manifest controls: labels,
 /// annotations, and every top-level field other than metadata and status.
-bool has_same_substance(const Json& a, const Json& b) {
+bool has_same_content(const Json& a, const Json& b) {
   for (const Json* side : {&a, &b}) {
     for (const auto& [key, value] : side->items()) {
       if (key != "metadata" && key != "status" && a[key] != b[key]) {
@@ -55,14 +55,16 @@ void keep_entries(Json& desired, const Object& live, const char* path, const cha
 
 /// The body for an update of `live`: the manifest, plus the member's metadata and status and the
 /// fields that the kind's `Retain` keeps.
-Result<Json> desired_over(const Object& manifest, const Object& live, const Rule& rule) {
+Result<Json> merge_with_live(const Object& manifest, const Object& live,
+                             const Interpreter& interpreter) {
   Json desired = manifest.json();
   for (const char* key : {"resourceVersion", "finalizers", "ownerReferences"}) {
     copy_at(desired, live.json(), "metadata", key);
   }
   keep_entries(desired, live, "metadata.labels", k_managed_labels_annotation);
   keep_entries(desired, live, "metadata.annotations", k_managed_annotations_annotation);
-  if (const auto kept = rule.retain ? rule.retain(desired, live) : Result<>(); !kept) {
+  if (const auto kept = interpreter.retain ? interpreter.retain(desired, live) : Result<>();
+      !kept) {
     return fail(kept.error());
   }
   // Without a status subresource, an update that lacks the status would erase it.
@@ -80,19 +82,21 @@ Result<Json> desired_over(const Object& manifest, const Object& live, const Rule
 /// webhooks add. Only the member's API server knows, so a dry run comes first, unless the response
 /// to the last write (`last`) already tells, or the manifest has changed.
 std::optional<Step> next_update(Step update, const Work& work, const Object& live,
-                                const std::optional<Answer>& last) {
+                                const std::optional<WriteResult>& last) {
   const Object desired = update.write.body;
   if (last && !last->result) {
-    update.write.rehearsal = last->step.write.rehearsal;
+    update.write.server_dry_run = last->step.write.server_dry_run;
     return update;
   }
   if (last && *last->result) {
     const kubeio::Write& sent = last->step.write;
-    const bool is_asked = sent.rehearsal && has_same_substance(sent.body.json(), desired.json());
-    if ((is_asked || !sent.rehearsal) && has_same_substance((*last->result)->json(), live.json())) {
+    const bool was_dry_run =
+        sent.server_dry_run && has_same_content(sent.body.json(), desired.json());
+    if ((was_dry_run || !sent.server_dry_run) &&
+        has_same_content((*last->result)->json(), live.json())) {
       return std::nullopt;
     }
-    if (is_asked) {
+    if (was_dry_run) {
       return update;
     }
   }
@@ -100,65 +104,69 @@ std::optional<Step> next_update(Step update, const Work& work, const Object& liv
   const bool is_new = (!last && applied != 0 && applied != work.object.meta().generation) ||
                       desired.annotation(k_template_generation_annotation) !=
                           live.annotation(k_template_generation_annotation);
-  return is_new && !has_same_substance(desired.json(), live.json())
+  return is_new && !has_same_content(desired.json(), live.json())
              ? update
-             : steps::rehearsal(std::move(update));
+             : steps::server_dry_run(std::move(update));
 }
 
 /// Whether the response to the last write still shows that an update would not change the object.
 bool is_known_to_change_nothing(const Json& desired, const Object& live,
-                                const std::optional<Answer>& last) {
+                                const std::optional<WriteResult>& last) {
   return last && last->result && *last->result &&
-         has_same_substance((*last->result)->json(), live.json()) &&
-         (!last->step.write.rehearsal || has_all_fields_of(last->step.write.body.json(), desired));
+         has_same_content((*last->result)->json(), live.json()) &&
+         (!last->step.write.server_dry_run ||
+          has_all_fields_of(last->step.write.body.json(), desired));
 }
 
 /// A suffix for the step's reason that names the generation of the member's CRD. The member prunes
 /// the fields that its CRD lacks, so the response to an earlier write is valid only for the same
 /// CRD. A changed reason makes `write_for` disregard that response.
-std::string describe_schema(View& view, Plan& plan, const Site& member, const ResourceType& type) {
-  const auto definition = view.get(member, definition_ref(type), Keep::current);
+std::string describe_schema(View& view, Plan& plan, const Endpoint& member,
+                            const ResourceType& type) {
+  const auto definition = view.get(member, crd_ref(type), ReadMode::watch);
   if (!definition.is_present()) {
     return "";
   }
   const std::string schema =
       fmt::format(", under CRD generation {}", definition->meta().generation);
   if (const Time served = view.since(schema) + k_schema_lag; view.now() < served) {
-    plan.revisit_at(served);
+    plan.requeue_by(served);
     return schema + ", which may be new";
   }
   return schema;
 }
 
 /// Plans the write, or delays it if the member has reverted the last few writes.
-Application paced(View& view, const Work& work, Step step, const std::optional<Object>& live) {
-  if (step.write.rehearsal) {
+ApplyResult plan_with_backoff(View& view, const Work& work, Step step,
+                              const std::optional<Object>& live) {
+  if (step.write.server_dry_run) {
     return {.plan = Plan::of(std::move(step))};
   }
-  const Pace pace = pace_write(view, work);
-  Application application;
-  if (pace.is_contested) {
-    application.contest = live ? "something on the member keeps changing " +
-                                     describe_differences(step.write.body.json(), live->json())
-                               : "something on the member keeps deleting it";
+  const WriteBackoff backoff = backoff_for_write(view, work);
+  ApplyResult apply_result;
+  if (backoff.is_contested) {
+    apply_result.reverted_write =
+        live ? "something on the member keeps changing " +
+                   describe_differences(step.write.body.json(), live->json())
+             : "something on the member keeps deleting it";
   }
-  if (pace.due) {
-    application.plan.revisit_at(*pace.due);
-    application.is_applied = live.has_value();
-    application.problem = live ? "" : application.contest;
+  if (backoff.due) {
+    apply_result.plan.requeue_by(*backoff.due);
+    apply_result.is_applied = live.has_value();
+    apply_result.problem = live ? "" : apply_result.reverted_write;
   } else {
-    step.streak = pace.streak;
-    application.plan = Plan::of(std::move(step));
+    step.streak = backoff.streak;
+    apply_result.plan = Plan::of(std::move(step));
   }
-  return application;
+  return apply_result;
 }
 
 /// Updates the member object to `desired`, or creates it from the manifest if `desired` is not set.
 /// The response to the last write counts only if that write had the same `reason`.
-Application write_for(View& view, const Site& member, const Work& work, const Object& manifest,
+ApplyResult write_for(View& view, const Endpoint& member, const Work& work, const Object& manifest,
                       const MemberObject& found, std::optional<Json> desired,
                       const std::string& reason) {
-  auto last = view.answer(member, found.ref);
+  auto last = view.last_write_result(member, found.ref);
   if (last && last->step.reason != reason) {
     last.reset();
   }
@@ -182,15 +190,15 @@ Application write_for(View& view, const Site& member, const Work& work, const Ob
   if (!step) {
     return {.is_applied = true};
   }
-  Application application = paced(view, work, *step, found.live);
+  ApplyResult apply_result = plan_with_backoff(view, work, *step, found.live);
   if (last && !last->result) {
-    application.is_applied = false;
-    application.problem = last->result.error().cause;
+    apply_result.is_applied = false;
+    apply_result.problem = last->result.error().cause;
   }
-  return application;
+  return apply_result;
 }
 
-Application write(View& view, const Site& member, const Work& work, const Object& manifest,
+ApplyResult write(View& view, const Endpoint& member, const Work& work, const Object& manifest,
                   const MemberObject& found, std::optional<Json> desired) {
   std::string reason = fmt::format("applying Work {} (generation {})", work.object.name(),
                                    work.object.meta().generation);
@@ -199,10 +207,10 @@ Application write(View& view, const Site& member, const Work& work, const Object
       !has_all_fields_of(found.live->json(), *desired)) {
     reason += describe_schema(view, later, member, found.ref.type);
   }
-  Application application =
+  ApplyResult apply_result =
       write_for(view, member, work, manifest, found, std::move(desired), reason);
-  application.plan.merge(std::move(later));
-  return application;
+  apply_result.plan.merge(std::move(later));
+  return apply_result;
 }
 
 /// Whether the Work's status says that its current generation has been applied.
@@ -212,37 +220,39 @@ bool is_applied_as_it_is(const Work& work) {
          applied_generation(work.object) == work.object.meta().generation;
 }
 
-Application update(View& view, const Site& member, const Work& work, const Object& manifest,
-                   const Rule& rule, const MemberObject& found, bool is_ours) {
+ApplyResult update(View& view, const Endpoint& member, const Work& work, const Object& manifest,
+                   const Interpreter& interpreter, const MemberObject& found, bool is_ours) {
   const Object& live = *found.live;
   if (live.is_terminating()) {
     return {.problem = "it is being deleted on the member, and will be recreated once it is gone"};
   }
   // While the kind's `Retain` script is removed, a differing field may be one that the script would
   // have retained, so the difference is not reverted.
-  const bool is_retention_lost = rule.has_lost(scripts::k_retain);
-  if (((!rule.retain || is_retention_lost) && has_same_substance(manifest.json(), live.json())) ||
+  const bool is_retention_lost = interpreter.has_removed_script(scripts::k_retain);
+  if (((!interpreter.retain || is_retention_lost) &&
+       has_same_content(manifest.json(), live.json())) ||
       (is_retention_lost && is_ours && is_applied_as_it_is(work))) {
     return {.is_applied = true};
   }
-  const auto desired = desired_over(manifest, live, rule);
+  const auto desired = merge_with_live(manifest, live, interpreter);
   if (!desired) {
     return {.problem = desired.error().cause};
   }
-  if (has_same_substance(*desired, live.json())) {
+  if (has_same_content(*desired, live.json())) {
     return {.is_applied = true};
   }
   if (!is_ours && manifest.annotation(k_conflict_annotation) != "overwrite") {
     return {.problem = k_conflict_message};
   }
-  return work.suspended ? Application() : write(view, member, work, manifest, found, *desired);
+  return work.suspended ? ApplyResult() : write(view, member, work, manifest, found, *desired);
 }
 
 }  // namespace
 
-Application apply_manifest(View& view, const Site& member, const Work& work, const Object& manifest,
-                           const Rule& rule, const Guards& guards) {
-  const auto found = find_on_member(view, member, manifest, Keep::kind);
+ApplyResult apply_manifest(View& view, const Endpoint& member, const Work& work,
+                           const Object& manifest, const Interpreter& interpreter,
+                           const Guards& guards) {
+  const auto found = find_on_member(view, member, manifest, ReadMode::watch_all);
   if (found.is_unknown()) {
     const Error& error = found.unknown().error;
     return {.plan = Plan::awaiting(found.unknown()),
@@ -256,17 +266,17 @@ Application apply_manifest(View& view, const Site& member, const Work& work, con
     return {.is_applied = true};
   }
   if (!found->live) {
-    return work.suspended ? Application() : write(view, member, work, manifest, *found, {});
+    return work.suspended ? ApplyResult() : write(view, member, work, manifest, *found, {});
   }
   if (auto step = record_unlabelled(view, member, work, *found)) {
     return {.plan = Plan::of(std::move(*step))};
   }
-  const bool is_ours = is_managed_by(*found->live, work) || !guards.touches_only_ours;
-  Application application = update(view, member, work, manifest, rule, *found, is_ours);
-  if (is_ours || application.is_applied) {
-    application.live = found->live;
+  const bool is_ours = is_managed_by(*found->live, work) || !guards.changes_only_managed_objects;
+  ApplyResult apply_result = update(view, member, work, manifest, interpreter, *found, is_ours);
+  if (is_ours || apply_result.is_applied) {
+    apply_result.live = found->live;
   }
-  return application;
+  return apply_result;
 }
 
 }  // namespace core

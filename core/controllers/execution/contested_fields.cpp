@@ -8,10 +8,10 @@ namespace core {
 namespace {
 
 /// The number of writes that are sent without delay: the creation or update, and three repairs.
-constexpr int k_prompt_writes = 4;
+constexpr int k_immediate_writes = 4;
 /// A write that stays in place for this long resets the backoff.
 constexpr Duration k_lasting_write = 1min;
-constexpr Duration k_longest_pause = 5min;
+constexpr Duration k_max_write_delay = 5min;
 
 void find_differences(const Json& desired, const Json& live, const std::string& path,
                       std::vector<std::string>& paths) {
@@ -29,28 +29,29 @@ void find_differences(const Json& desired, const Json& live, const std::string& 
 
 }  // namespace
 
-Pace pace_write(View& view, const Work& work) {
+WriteBackoff backoff_for_write(View& view, const Work& work) {
   const std::int64_t generation = work.object.meta().generation;
-  const Streak last = view.streak();
+  const WriteStreak last = view.streak();
   if (last.count == 0 || last.subject != generation ||
       view.since("undone after write " + std::to_string(last.count)) >
           last.written + k_lasting_write) {
     return {.streak = {generation, 1}};
   }
-  Pace pace{.streak = {generation, last.count + 1}, .is_contested = last.count >= k_prompt_writes};
-  if (pace.is_contested) {
-    const Duration pause = 1s * (1 << std::min(last.count - k_prompt_writes, 10));
-    if (const Time due = last.written + std::min(pause, k_longest_pause); view.now() < due) {
-      pace.due = due;
+  WriteBackoff backoff{.streak = {generation, last.count + 1},
+                       .is_contested = last.count >= k_immediate_writes};
+  if (backoff.is_contested) {
+    const Duration pause = 1s * (1 << std::min(last.count - k_immediate_writes, 10));
+    if (const Time due = last.written + std::min(pause, k_max_write_delay); view.now() < due) {
+      backoff.due = due;
     }
   }
-  return pace;
+  return backoff;
 }
 
 std::optional<Time> contested_until(View& view, const Work& work) {
-  const Streak last = view.streak();
+  const WriteStreak last = view.streak();
   const Time end = last.written + k_lasting_write;
-  return last.count > k_prompt_writes && last.subject == work.object.meta().generation &&
+  return last.count > k_immediate_writes && last.subject == work.object.meta().generation &&
                  view.now() < end
              ? std::optional(end)
              : std::nullopt;

@@ -13,15 +13,15 @@ namespace core {
 inline constexpr const char* k_contested_condition = "Contested";
 
 /// Whether a write may be sent now.
-struct Pace {
-  Streak streak;              ///< The value for the write's `Step::streak`.
+struct WriteBackoff {
+  WriteStreak streak;         ///< The value for the write's `Step::streak`.
   std::optional<Time> due;    ///< If set, the write must wait until then.
   bool is_contested = false;  ///< The member has reverted several writes in a row.
 };
 
 /// Decides whether a write to the member may be sent now. Call this in every reconcile that needs
 /// the write, or the time at which the last write was reverted is forgotten.
-[[nodiscard]] Pace pace_write(View& view, const Work& work);
+[[nodiscard]] WriteBackoff backoff_for_write(View& view, const Work& work);
 /// The time until which the Work keeps its `Contested` condition although no write is needed.
 /// Returns `nullopt` if the condition can be removed now.
 [[nodiscard]] std::optional<Time> contested_until(View& view, const Work& work);

@@ -16,7 +16,7 @@ namespace core {
 namespace {
 
 /// A merge patch that removes all of Karmada's labels and annotations from a member object.
-Json unmarking_patch() {
+Json metadata_removal_patch() {
   Json patch;
   for (const char* key :
        {k_managed_label, k_work_id_label, k_binding_id_label, k_cluster_binding_id_label,
@@ -34,8 +34,9 @@ Json unmarking_patch() {
   return patch;
 }
 
-Step unmarking(const Site& member, const MemberObject& found, const Object& manifest) {
-  Json patch = unmarking_patch();
+Step metadata_removal_step(const Endpoint& member, const MemberObject& found,
+                           const Object& manifest) {
+  Json patch = metadata_removal_patch();
   for (const auto& [key, value] : kubeio::map_at(manifest.json(), "metadata.labels")) {
     if (key.starts_with(k_unchecked_label_prefix)) {
       patch["metadata"]["labels"][key] = value;
@@ -45,8 +46,8 @@ Step unmarking(const Site& member, const MemberObject& found, const Object& mani
                       "it is preserved on the member, and Karmada no longer manages it");
 }
 
-bool has_marks(const Object& object) {
-  static const Json k_marks = unmarking_patch()["metadata"];
+bool has_karmada_metadata(const Object& object) {
+  static const Json k_karmada_metadata = metadata_removal_patch()["metadata"];
   const auto has_any = [](const Json& entries, const Json& keys) {
     for (const auto& [key, value] : entries.items()) {
       if (keys.contains(key)) {
@@ -55,15 +56,15 @@ bool has_marks(const Object& object) {
     }
     return false;
   };
-  return has_any(object.meta().labels, k_marks["labels"]) ||
-         has_any(object.meta().annotations, k_marks["annotations"]);
+  return has_any(object.meta().labels, k_karmada_metadata["labels"]) ||
+         has_any(object.meta().annotations, k_karmada_metadata["annotations"]);
 }
 
 /// Waits until none of the Work's member objects exists any more.
-Plan await_gone(View& view, const Site& member, const Work& work, Keep keep) {
+Plan await_gone(View& view, const Endpoint& member, const Work& work, ReadMode read_mode) {
   Plan plan;
   for (const Object& manifest : work.manifests) {
-    const auto found = find_in_any_version(view, member, manifest, keep);
+    const auto found = find_in_any_version(view, member, manifest, read_mode);
     if (found.is_present() && found->live && is_managed_by(*found->live, work)) {
       plan.await(
           {{.cluster = member.cluster,
@@ -77,10 +78,10 @@ Plan await_gone(View& view, const Site& member, const Work& work, Keep keep) {
 
 }  // namespace
 
-Plan withdraw(View& view, const Site& member, const Work& work, Keep keep) {
+Plan delete_resources(View& view, const Endpoint& member, const Work& work, ReadMode read_mode) {
   Plan plan;
   for (const Object& manifest : work.manifests) {
-    const auto found = find_in_any_version(view, member, manifest, keep);
+    const auto found = find_in_any_version(view, member, manifest, read_mode);
     if (found.is_unknown()) {
       plan.await(found.unknown());
     }
@@ -90,8 +91,8 @@ Plan withdraw(View& view, const Site& member, const Work& work, Keep keep) {
     }
     const auto verdict = removal::judge_objects_of(work.object);
     if (work.preserve) {
-      if (has_marks(*found->live)) {
-        plan.steps.push_back(unmarking(member, *found, manifest));
+      if (has_karmada_metadata(*found->live)) {
+        plan.steps.push_back(metadata_removal_step(member, *found, manifest));
       }
     } else if (verdict.allows()) {
       plan.steps.push_back(removal::delete_copy(verdict, member, found->ref.type, *found->live));
@@ -104,10 +105,11 @@ Plan withdraw(View& view, const Site& member, const Work& work, Keep keep) {
   return plan;
 }
 
-Plan unmark(View& view, const Site& member, const Work& work, Keep keep) {
+Plan remove_karmada_metadata(View& view, const Endpoint& member, const Work& work,
+                             ReadMode read_mode) {
   Plan plan;
   for (const Object& manifest : work.manifests) {
-    const auto found = find_in_any_version(view, member, manifest, keep);
+    const auto found = find_in_any_version(view, member, manifest, read_mode);
     if (found.is_unknown()) {
       plan.await(found.unknown());
     }
@@ -115,21 +117,22 @@ Plan unmark(View& view, const Site& member, const Work& work, Keep keep) {
       continue;
     }
     const Object& live = *found->live;
-    if (has_marks(live) && (is_managed_by(live, work) ||
-                            (live.label(k_managed_label).empty() && may_be_applied(work)))) {
-      plan.steps.push_back(unmarking(member, *found, manifest));
+    if (has_karmada_metadata(live) &&
+        (is_managed_by(live, work) ||
+         (live.label(k_managed_label).empty() && may_be_applied(work)))) {
+      plan.steps.push_back(metadata_removal_step(member, *found, manifest));
     }
   }
   return plan;
 }
 
-Plan finish_work(View& view, const Site& member, const Work& work, Keep keep) {
+Plan finalize_work(View& view, const Endpoint& member, const Work& work, ReadMode read_mode) {
   if (!work.object.has_finalizer(k_work_finalizer)) {
     return {};
   }
-  Plan plan = withdraw(view, member, work, keep);
+  Plan plan = delete_resources(view, member, work, read_mode);
   if (plan.is_settled() && !work.object.annotation(k_await_gone_annotation).empty()) {
-    plan = await_gone(view, member, work, keep);
+    plan = await_gone(view, member, work, read_mode);
   }
   if (plan.is_settled()) {
     // An agent's RBAC rules allow it to update its Works, but not to patch them.
@@ -137,7 +140,7 @@ Plan finish_work(View& view, const Site& member, const Work& work, Keep keep) {
     std::erase(finalizers, k_work_finalizer);
     Json released = work.object.json();
     released["metadata"]["finalizers"] = finalizers;
-    plan.steps.push_back(steps::update(k_hub, kinds::k_work, work.object, released,
+    plan.steps.push_back(steps::update(k_control_plane, kinds::k_work, work.object, released,
                                        "the Work no longer manages any object on the member"));
   }
   return plan;

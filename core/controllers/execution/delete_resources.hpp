@@ -16,14 +16,17 @@ inline constexpr const char* k_await_gone_annotation = "musterctl.karmada.io/awa
 /// Deletes the member objects that belong to the Work. If the Work preserves its resources, only
 /// removes Karmada's labels and annotations from them. The plan is settled once nothing is left to
 /// do, and an object that is already terminating counts as done. The Work itself is not written.
-[[nodiscard]] Plan withdraw(View& view, const Site& member, const Work& work, Keep keep);
+[[nodiscard]] Plan delete_resources(View& view, const Endpoint& member, const Work& work,
+                                    ReadMode read_mode);
 
 /// Removes Karmada's labels and annotations from the member objects of a Work that preserves its
-/// resources. Unlike `withdraw`, this also cleans an object that has already lost the label
+/// resources. Unlike `delete_resources`, this also cleans an object that has already lost the label
 /// `karmada.io/managed`.
-[[nodiscard]] Plan unmark(View& view, const Site& member, const Work& work, Keep keep);
+[[nodiscard]] Plan remove_karmada_metadata(View& view, const Endpoint& member, const Work& work,
+                                           ReadMode read_mode);
 
-/// Calls `withdraw` for a terminating Work, and then removes the Work's finalizer.
-[[nodiscard]] Plan finish_work(View& view, const Site& member, const Work& work, Keep keep);
+/// Calls `delete_resources` for a terminating Work, and then removes the Work's finalizer.
+[[nodiscard]] Plan finalize_work(View& view, const Endpoint& member, const Work& work,
+                                 ReadMode read_mode);
 
 }  // namespace core

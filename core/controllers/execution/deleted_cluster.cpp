@@ -6,23 +6,23 @@
 #include "core/api/names.hpp"
 #include "core/controllers/execution/delete_resources.hpp"
 #include "core/engine/plan/events.hpp"
-#include "core/helper/detached_work.hpp"
+#include "core/helper/detach_labels.hpp"
 #include "core/helper/member_object.hpp"
 #include "core/removal/detach.hpp"
 
 namespace core {
 
-Plan finish_work_of_deleted_cluster(View& view, const Site& member, Work work,
-                                    const Cluster& cluster) {
+Plan finalize_work_of_deleted_cluster(View& view, const Endpoint& member, Work work,
+                                      const Cluster& cluster) {
   // A Work can be created so late that a detach with --keep-workloads has not seen it. The
   // annotation on the Cluster preserves that Work's objects too.
   work.preserve = work.preserve || (cluster.object.annotation(k_keep_annotation) == "true" &&
-                                    !is_impersonators(work));
-  const bool needs_verdict =
-      !work.preserve && !work.object.has_finalizer(k_hold_finalizer) && !is_impersonators(work);
+                                    !is_impersonator_work(work));
+  const bool needs_verdict = !work.preserve && !work.object.has_finalizer(k_detach_finalizer) &&
+                             !is_impersonator_work(work);
   Plan plan;
   for (const Object& manifest : needs_verdict ? work.manifests : Objects()) {
-    const auto found = find_in_any_version(view, member, manifest, Keep::kind);
+    const auto found = find_in_any_version(view, member, manifest, ReadMode::watch_all);
     if (found.is_unknown()) {
       return Plan::awaiting(found.unknown());
     }
@@ -30,7 +30,7 @@ Plan finish_work_of_deleted_cluster(View& view, const Site& member, Work work,
         !is_managed_by(*found->live, work)) {
       continue;
     }
-    const auto verdict = removal::judge_undetached(view, member, cluster.name, manifest);
+    const auto verdict = removal::judge_for_deleted_cluster(view, member, cluster.name, manifest);
     if (verdict.is_unknown()) {
       return Plan::awaiting(verdict.unknown());
     }
@@ -40,10 +40,10 @@ Plan finish_work_of_deleted_cluster(View& view, const Site& member, Work work,
                         fmt::format("{} stays on {}: {}", describe_manifest(manifest), cluster.name,
                                     verdict->why()),
                         true};
-      plan.records.push_back(record(kinds::k_cluster, cluster.object, event, view.now()));
+      plan.events.push_back(event_step(kinds::k_cluster, cluster.object, event, view.now()));
     }
   }
-  return plan.merge(finish_work(view, member, work, Keep::kind));
+  return plan.merge(finalize_work(view, member, work, ReadMode::watch_all));
 }
 
 }  // namespace core

@@ -9,10 +9,10 @@
 // `unregister`.
 namespace core {
 
-/// `finish_work` for a terminating Work whose Cluster is terminating too. An object that holds data
-/// stays on the member, and an Event names it. That check is skipped for a Work that musterctl's
-/// `unjoin` or `unregister` holds, since the command has already checked it.
-[[nodiscard]] Plan finish_work_of_deleted_cluster(View& view, const Site& member, Work work,
-                                                  const Cluster& cluster);
+/// `finalize_work` for a terminating Work whose Cluster is terminating too. An object that holds
+/// data stays on the member, and an Event names it. That check is skipped for a Work that
+/// musterctl's `unjoin` or `unregister` holds, since the command has already checked it.
+[[nodiscard]] Plan finalize_work_of_deleted_cluster(View& view, const Endpoint& member, Work work,
+                                                    const Cluster& cluster);
 
 }  // namespace core

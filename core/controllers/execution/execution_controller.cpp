@@ -26,38 +26,39 @@ namespace {
 constexpr Duration k_absence_grace = 5s;
 
 /// Removes the Work's finalizer without deleting its member objects. The warning Event is on
-/// `witness`, an object of `type`.
-Plan let_go(View& view, const Work& work, const ResourceType& type, const Object& witness,
-            const std::string& why) {
+/// `involved_object`, an object of `type`.
+Plan force_remove_finalizer(View& view, const Work& work, const ResourceType& type,
+                            const Object& involved_object, const std::string& why) {
   const std::string reason = why + "; its objects may remain on the member";
   const Event event{"ObjectsMayRemain",
                     fmt::format("Removed the finalizer of {}: {}",
                                 describe(work.object.ref(kinds::k_work)), reason),
                     true};
-  return {.steps = {steps::remove_finalizers(k_hub, kinds::k_work, work.object, {k_work_finalizer},
-                                             reason)},
-          .records = {record(type, witness, event, view.now())}};
+  return {.steps = {steps::remove_finalizers(k_control_plane, kinds::k_work, work.object,
+                                             {k_work_finalizer}, reason)},
+          .events = {event_step(type, involved_object, event, view.now())}};
 }
 
-Plan decide_without_cluster(View& view, const Work& work) {
+Plan reconcile_without_cluster(View& view, const Work& work) {
   if (!work.object.is_terminating()) {
     return {};
   }
   if (const Time due = view.since("its Cluster has gone") + k_absence_grace; view.now() < due) {
-    return {.revisit = due};
+    return {.requeue_at = due};
   }
-  return let_go(view, work, kinds::k_work, work.object, "its Cluster no longer exists");
+  return force_remove_finalizer(view, work, kinds::k_work, work.object,
+                                "its Cluster no longer exists");
 }
 
-Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
-                          const Guards& guards) {
+Plan reconcile_while_unready(View& view, const Work& work, const Cluster& cluster,
+                             const Guards& guards) {
   const Object& object = work.object;
   const bool is_leaving = cluster.mode == SyncMode::push && cluster.object.is_terminating();
-  if (object.is_terminating() && (is_leaving || !guards.removes_on_return)) {
-    return let_go(view, work, kinds::k_cluster, cluster.object,
-                  "the cluster is being removed and is not Ready");
+  if (object.is_terminating() && (is_leaving || !guards.deletes_on_recovery)) {
+    return force_remove_finalizer(view, work, kinds::k_cluster, cluster.object,
+                                  "the cluster is being removed and is not Ready");
   }
-  Plan plan = object.is_terminating() ? Plan() : report_suspension(view, work);
+  Plan plan = object.is_terminating() ? Plan() : update_dispatching_condition(view, work);
   const auto generation = applied_generation(object);
   if (object.is_terminating() ||
       (!work.suspended && (!find_condition(object, k_applied_condition) ||
@@ -71,104 +72,108 @@ Plan decide_while_unready(View& view, const Work& work, const Cluster& cluster,
 }
 
 /// Deletes the member objects of a terminating Work, and reports a rejected deletion in an Event.
-Plan finish(View& view, const Site& member, const Work& work, const Cluster& cluster,
-            const Guards& guards) {
+Plan reconcile_terminating_work(View& view, const Endpoint& member, const Work& work,
+                                const Cluster& cluster, const Guards& guards) {
   if (cluster.object.is_terminating() && guards.keeps_data) {
-    return finish_work_of_deleted_cluster(view, member, work, cluster);
+    return finalize_work_of_deleted_cluster(view, member, work, cluster);
   }
-  Plan plan = finish_work(view, member, work, Keep::kind);
+  Plan plan = finalize_work(view, member, work, ReadMode::watch_all);
   for (const Step& step : plan.steps) {
-    if (const auto last = view.answer(step.site, step.write.ref);
-        step.site != k_hub && last && !last->result) {
+    if (const auto last = view.last_write_result(step.endpoint, step.write.ref);
+        step.endpoint != k_control_plane && last && !last->result) {
       const Event event{
           "WithdrawFailed",
           fmt::format("{} stays on {} because deleting it failed, and will be tried again: {}",
                       describe(step.write.ref), cluster.name, last->result.error().cause),
           true};
-      plan.records.push_back(record(kinds::k_work, work.object, event, view.now()));
+      plan.events.push_back(event_step(kinds::k_work, work.object, event, view.now()));
     }
   }
   // The garbage collector deletes a namespace's Works without an Event, so the Event is added here.
   const auto& owners = work.object.meta().owners;
-  if (guards.records_deletions && !plan.steps.empty() && !owners.empty() &&
+  if (guards.emits_deletion_events && !plan.steps.empty() && !owners.empty() &&
       owners.front().kind == kinds::k_namespace.kind && !cluster.object.is_terminating()) {
     const Event event{"WorkDeleted", fmt::format("Withdrew Namespace {}: its Work ({}) is deleted",
                                                  owners.front().name, work.object.uid())};
-    plan.records.push_back(record(kinds::k_cluster, cluster.object, event, view.now()));
+    plan.events.push_back(event_step(kinds::k_cluster, cluster.object, event, view.now()));
   }
   return plan;
 }
 
 /// Updates the Work's annotation that lists the interpreter scripts of its kind. Returns `nullopt`
 /// if the annotation is up to date.
-std::optional<Step> record_scripts(const Work& work, const std::vector<Rule>& rules) {
+std::optional<Step> record_scripts(const Work& work, const std::vector<Interpreter>& interpreters) {
   // The annotation describes one kind. Only Works that are written by hand have several manifests.
-  if (rules.size() != 1) {
+  if (interpreters.size() != 1) {
     return std::nullopt;
   }
-  const std::string wanted = scripts_for_work(rules.front(), work.object);
+  const std::string wanted = scripts_for_work(interpreters.front(), work.object);
   if (wanted == work.object.annotation(k_scripts_annotation)) {
     return std::nullopt;
   }
   Json body = work.object.json();
   set_annotation(body, k_scripts_annotation, wanted);
-  return steps::update(k_hub, kinds::k_work, work.object, body,
+  return steps::update(k_control_plane, kinds::k_work, work.object, body,
                        "the interpreter scripts for its manifest's kind have changed");
 }
 
-Plan apply(View& view, const Site& member, const Work& work, const Guards& guards) {
-  std::vector<Rule> rules;
+Plan apply(View& view, const Endpoint& member, const Work& work, const Guards& guards) {
+  std::vector<Interpreter> interpreters;
   for (const Object& manifest : work.manifests) {
-    const auto rule = rule_for(view, manifest.text("apiVersion"), manifest.text("kind"));
-    if (rule.is_unknown() && rule.unknown().error.reason == k_unsupported) {
+    const auto interpreter =
+        interpreter_for(view, manifest.text("apiVersion"), manifest.text("kind"));
+    if (interpreter.is_unknown() && interpreter.unknown().error.reason == k_unsupported) {
       const Event event{k_unsupported,
-                        "the member object is left as it is: " + rule.unknown().error.cause, true};
-      return {.records = {record(kinds::k_work, work.object, event, view.now())}};
+                        "the member object is left as it is: " + interpreter.unknown().error.cause,
+                        true};
+      return {.events = {event_step(kinds::k_work, work.object, event, view.now())}};
     }
-    if (rule.is_unknown()) {
-      return Plan::awaiting(rule.unknown());
+    if (interpreter.is_unknown()) {
+      return Plan::awaiting(interpreter.unknown());
     }
-    rules.push_back(with_removed_scripts(*rule, work.object));
+    interpreters.push_back(with_removed_scripts(*interpreter, work.object));
   }
-  if (const auto step = record_scripts(work, rules)) {
+  if (const auto step = record_scripts(work, interpreters)) {
     return Plan::of(*step);
   }
-  std::vector<Application> applications;
-  for (std::size_t i = 0; i < rules.size(); ++i) {
-    applications.push_back(apply_manifest(view, member, work, work.manifests[i], rules[i], guards));
+  std::vector<ApplyResult> apply_results;
+  for (std::size_t i = 0; i < interpreters.size(); ++i) {
+    apply_results.push_back(
+        apply_manifest(view, member, work, work.manifests[i], interpreters[i], guards));
   }
   Plan plan;
   try {
-    plan = report_work(view, work, rules, applications);
+    plan = update_work_status(view, work, interpreters, apply_results);
   } catch (const CallPending& pending) {
     // A slow status script must not delay the writes to the member.
     plan = Plan::waiting(pending.wait);
   }
-  for (Application& application : applications) {
-    plan.merge(std::move(application.plan));
+  for (ApplyResult& apply_result : apply_results) {
+    plan.merge(std::move(apply_result.plan));
   }
   return plan;
 }
 
 /// The connection to a push member, from its stored credentials and checked against the cluster's
 /// ID. The Cluster must exist.
-Observed<Site> reach_push_member(View& view, const std::string& name) {
+Observed<Endpoint> connect_push_member(View& view, const std::string& name) {
   const auto cluster = *watch_cluster(view, name);
-  return verified_site(view, *cluster, stored_site(view, *cluster));
+  return verified_endpoint(view, *cluster, stored_endpoint(view, *cluster));
 }
 
 bool has_nothing_to_do(const Object& work) {
   if (work.is_terminating()) {
     return !work.has_finalizer(k_work_finalizer);
   }
-  return work.has_finalizer(k_hold_finalizer) || !work.annotation(k_stand_in_annotation).empty();
+  return work.has_finalizer(k_detach_finalizer) ||
+         !work.annotation(k_temporary_work_annotation).empty();
 }
 
 }  // namespace
 
-Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site>& own_member,
-                      const Guards& guards) {
-  const auto seen = view.get(k_hub, ref, Keep::current);
+Plan reconcile_work(View& view, const ObjectRef& ref, const std::optional<Endpoint>& own_member,
+                    const Guards& guards) {
+  const auto seen = view.get(k_control_plane, ref, ReadMode::watch);
   if (!seen.is_present() || cluster_of_work(ref.ns).empty() || has_nothing_to_do(*seen)) {
     return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
   }
@@ -177,7 +182,7 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
     return Plan::awaiting(found.unknown());
   }
   if (found.is_absent()) {
-    return own_member ? Plan() : decide_without_cluster(view, read_work(*seen));
+    return own_member ? Plan() : reconcile_without_cluster(view, read_work(*seen));
   }
   const Cluster& cluster = **found;
   if ((cluster.mode == SyncMode::pull) != own_member.has_value()) {
@@ -185,22 +190,22 @@ Plan decide_execution(View& view, const ObjectRef& ref, const std::optional<Site
   }
   const Work work = read_work(*seen);
   if (!cluster.is_ready()) {
-    Plan plan = decide_while_unready(view, work, cluster, guards);
+    Plan plan = reconcile_while_unready(view, work, cluster, guards);
     if (!own_member) {
       return plan;
     }
     // The agent reports owned volumes even now, because the control plane decides whether to delete
     // evicted copies as soon as the Cluster is Ready again.
-    const auto member = verified_site(view, cluster, *own_member);
+    const auto member = verified_endpoint(view, cluster, *own_member);
     return member.is_present() ? report_owned_volumes(view, *member, work, std::move(plan)) : plan;
   }
-  const auto member = own_member ? verified_site(view, cluster, *own_member)
-                                 : *view.derived<reach_push_member>(cluster.name);
+  const auto member = own_member ? verified_endpoint(view, cluster, *own_member)
+                                 : *view.derived<connect_push_member>(cluster.name);
   if (member.is_unknown()) {
     return Plan::awaiting(member.unknown());
   }
   if (seen->is_terminating()) {
-    return finish(view, *member, work, cluster, guards);
+    return reconcile_terminating_work(view, *member, work, cluster, guards);
   }
   // Apply nothing to a cluster that is being deleted. A lagging informer may still show a Work as
   // live after a detach has deleted its member object.

@@ -15,7 +15,7 @@ namespace core {
 ///
 /// An agent passes its own pull member as `own_member`. The control plane passes `nullopt`, and
 /// handles the push members.
-[[nodiscard]] Plan decide_execution(View& view, const ObjectRef& ref,
-                                    const std::optional<Site>& own_member, const Guards& guards);
+[[nodiscard]] Plan reconcile_work(View& view, const ObjectRef& ref,
+                                  const std::optional<Endpoint>& own_member, const Guards& guards);
 
 }  // namespace core

@@ -12,7 +12,8 @@
 namespace core {
 namespace {
 
-Observed<removal::Volumes> volumes_of_manifests(View& view, const Site& member, const Work& work) {
+Observed<removal::Volumes> volumes_of_manifests(View& view, const Endpoint& member,
+                                                const Work& work) {
   removal::Volumes all;
   for (const Object& manifest : work.manifests) {
     const auto volumes = removal::volumes_on_member(view, member, manifest);
@@ -26,7 +27,7 @@ Observed<removal::Volumes> volumes_of_manifests(View& view, const Site& member, 
 
 /// The `OwnsVolumes` condition that the Work should have. Absent if the Work needs none, and
 /// unknown if the current condition should stay as it is.
-Observed<Condition> wanted_volumes_condition(View& view, const Site& member, const Work& work) {
+Observed<Condition> wanted_volumes_condition(View& view, const Endpoint& member, const Work& work) {
   const Object& first = work.manifests.front();
   const auto retained = removal::is_built_in(first.text("apiVersion"))
                             ? removal::Volumes()
@@ -34,15 +35,15 @@ Observed<Condition> wanted_volumes_condition(View& view, const Site& member, con
   const auto volumes = retained.is_unknown() ? retained : volumes_of_manifests(view, member, work);
   if (volumes.is_present()) {
     const auto condition =
-        removal::volumes_condition(first, *volumes, *retained, view.server_time(k_hub));
+        removal::volumes_condition(first, *volumes, *retained, view.server_time(k_control_plane));
     return condition ? Observed<Condition>(*condition) : Absent();
   }
   // An unreachable member is already reported by the Cluster's Ready condition. Any other failure
   // is reported only once.
   const Error& error = volumes.unknown().error;
-  const auto said = find_condition(work.object, removal::k_owns_volumes_condition);
+  const auto previous = find_condition(work.object, removal::k_owns_volumes_condition);
   if (volumes.is_pending() || error.reason == kubeio::k_unreachable ||
-      (said && said->status == "Unknown")) {
+      (previous && previous->status == "Unknown")) {
     return volumes.unknown();
   }
   return Condition{
@@ -67,18 +68,18 @@ Object with_volumes_condition(const Object& work, const Observed<Condition>& con
 
 }  // namespace
 
-Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan plan) {
+Plan report_owned_volumes(View& view, const Endpoint& member, const Work& work, Plan plan) {
   if (work.manifests.empty()) {
     return plan;
   }
   auto condition = wanted_volumes_condition(view, member, work);
   const auto own_write = std::find_if(plan.steps.begin(), plan.steps.end(), [](const Step& step) {
-    return step.site == k_hub && step.write.ref.type == kinds::k_work;
+    return step.endpoint == k_control_plane && step.write.ref.type == kinds::k_work;
   });
   if (condition.is_unknown()) {
     // A new status must not repeat `OwnsVolumes=False` unless that has been checked again.
-    const auto said = find_condition(work.object, removal::k_owns_volumes_condition);
-    if (own_write == plan.steps.end() || !said || said->status != "False") {
+    const auto previous = find_condition(work.object, removal::k_owns_volumes_condition);
+    if (own_write == plan.steps.end() || !previous || previous->status != "False") {
       return plan;
     }
     condition = Condition{removal::k_owns_volumes_condition, "Unknown", "NotListed",
@@ -95,7 +96,7 @@ Plan report_owned_volumes(View& view, const Site& member, const Work& work, Plan
   const Object reported = with_volumes_condition(work.object, condition);
   if (reported.json() != work.object.json() && find_condition(work.object, k_applied_condition)) {
     plan.steps.push_back(steps::update(
-        k_hub, kinds::k_work, work.object, reported.json(),
+        k_control_plane, kinds::k_work, work.object, reported.json(),
         "the PersistentVolumeClaims that its member objects own have changed", "status"));
   }
   return plan;

@@ -12,7 +12,7 @@ namespace core {
 /// Returns `plan`, extended to keep the Work's `OwnsVolumes` condition up to date. `plan` is
 /// everything else that this reconcile does for the Work. If it already writes the Work's status,
 /// the condition is added to that write.
-[[nodiscard]] Plan report_owned_volumes(View& view, const Site& member, const Work& work,
+[[nodiscard]] Plan report_owned_volumes(View& view, const Endpoint& member, const Work& work,
                                         Plan plan);
 
 }  // namespace core

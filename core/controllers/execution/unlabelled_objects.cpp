@@ -22,14 +22,14 @@ Step set_recorded(const Work& work, const Object& live, bool is_unlabelled) {
   Json body = work.object.json();
   set_annotation(body, k_unlabelled_annotation, kubeio::join(uids, ","));
   return steps::update(
-      k_hub, kinds::k_work, work.object, body,
+      k_control_plane, kinds::k_work, work.object, body,
       is_unlabelled ? "the member removes the label karmada.io/managed from the Work's object"
                     : "its member object has the label karmada.io/managed again");
 }
 
 }  // namespace
 
-std::optional<Step> record_unlabelled(View& view, const Site& member, const Work& work,
+std::optional<Step> record_unlabelled(View& view, const Endpoint& member, const Work& work,
                                       const MemberObject& found) {
   const Object& live = *found.live;
   const bool is_recorded = is_recorded_as_unlabelled(live, work);
@@ -39,11 +39,11 @@ std::optional<Step> record_unlabelled(View& view, const Site& member, const Work
   if (is_recorded) {
     return std::nullopt;
   }
-  const auto last = view.answer(member, found.ref);
+  const auto last = view.last_write_result(member, found.ref);
   if (last && last->result && *last->result && (*last->result)->uid() == live.uid() &&
       last->step.write.body.label(k_managed_label) == "true" &&
       (*last->result)->label(k_managed_label).empty() &&
-      (!last->step.write.rehearsal || !live.annotation(k_work_name_annotation).empty())) {
+      (!last->step.write.server_dry_run || !live.annotation(k_work_name_annotation).empty())) {
     return set_recorded(work, live, true);
   }
   // The response to the creation may have been lost. A server-side dry run that adds the label
@@ -53,7 +53,7 @@ std::optional<Step> record_unlabelled(View& view, const Site& member, const Work
       live.annotation(k_work_namespace_annotation) == work.object.ns()) {
     Json labelled = live.json();
     set_label(labelled, k_managed_label, "true");
-    return steps::rehearsal(
+    return steps::server_dry_run(
         steps::update(member, found.ref.type, live, labelled,
                       "checking whether the member removes the label karmada.io/managed"));
   }

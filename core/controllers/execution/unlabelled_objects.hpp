@@ -16,7 +16,7 @@ namespace core {
 
 /// The next step, if any, that brings the Work's annotation up to date for this member object.
 /// `found.live` must be set.
-[[nodiscard]] std::optional<Step> record_unlabelled(View& view, const Site& member,
+[[nodiscard]] std::optional<Step> record_unlabelled(View& view, const Endpoint& member,
                                                     const Work& work, const MemberObject& found);
 
 }  // namespace core

@@ -24,7 +24,7 @@ using kubeio::text_at;
 constexpr const char* k_dispatching_condition = "Dispatching";
 /// How long a new failure message must stay the same before it replaces the old one. A member that
 /// words its rejection differently each time must not cause a status write each time.
-constexpr Duration k_steady_wording = 5s;
+constexpr Duration k_message_debounce = 5s;
 
 void set_dispatching(Json& status, const Work& work, Time now) {
   set_condition(status, work.suspended
@@ -46,15 +46,15 @@ void set_applied(Json& status, const Work& work, const std::string& failure, Tim
 /// The message for `Applied=False`, or an empty string if every manifest is applied. Adds a wait to
 /// `plan` for each manifest that is not.
 std::string describe_failure(View& view, Plan& plan, const Work& work,
-                             const std::vector<Application>& applications) {
+                             const std::vector<ApplyResult>& apply_results) {
   std::vector<std::string> problems;
-  for (std::size_t i = 0; i < applications.size(); ++i) {
-    if (!applications[i].is_applied) {
+  for (std::size_t i = 0; i < apply_results.size(); ++i) {
+    if (!apply_results[i].is_applied) {
       const std::string name = describe_manifest(work.manifests[i]);
-      problems.push_back(name + ": " + applications[i].problem);
+      problems.push_back(name + ": " + apply_results[i].problem);
       plan.await({{.cluster = cluster_of_work(work.object.ns()),
                    .object = name,
-                   .cause = applications[i].problem}});
+                   .cause = apply_results[i].problem}});
     }
   }
   if (problems.empty()) {
@@ -62,29 +62,29 @@ std::string describe_failure(View& view, Plan& plan, const Work& work,
   }
   constexpr std::size_t k_longest = 4000;
   std::string message = fmt::format("Failed to apply all manifests ({}/{}): {:.{}}",
-                                    applications.size() - problems.size(), applications.size(),
+                                    apply_results.size() - problems.size(), apply_results.size(),
                                     kubeio::join(problems, "; "), k_longest);
-  const auto said = find_condition(work.object, k_applied_condition);
-  if (said && said->status == "False" && said->message != message &&
+  const auto previous = find_condition(work.object, k_applied_condition);
+  if (previous && previous->status == "False" && previous->message != message &&
       applied_generation(work.object) == work.object.meta().generation) {
-    if (const Time steady = view.since(message) + k_steady_wording; view.now() < steady) {
-      plan.revisit_at(steady);
-      return said->message;
+    if (const Time steady = view.since(message) + k_message_debounce; view.now() < steady) {
+      plan.requeue_by(steady);
+      return previous->message;
     }
   }
   return message;
 }
 
 void set_contested(View& view, Plan& plan, Json& status, const Work& work,
-                   const std::vector<Application>& applications) {
-  for (std::size_t i = 0; i < applications.size(); ++i) {
-    if (!applications[i].contest.empty()) {
+                   const std::vector<ApplyResult>& apply_results) {
+  for (std::size_t i = 0; i < apply_results.size(); ++i) {
+    if (!apply_results[i].reverted_write.empty()) {
       const std::string message =
-          describe_manifest(work.manifests[i]) + ": " + applications[i].contest;
+          describe_manifest(work.manifests[i]) + ": " + apply_results[i].reverted_write;
       set_condition(status, {k_contested_condition, "True", "WritesUndone", message, view.now(),
                              work.object.meta().generation});
-      plan.records.push_back(
-          record(kinds::k_work, work.object, {"FieldContested", message, true}, view.now()));
+      plan.events.push_back(
+          event_step(kinds::k_work, work.object, {"FieldContested", message, true}, view.now()));
       return;
     }
   }
@@ -92,7 +92,7 @@ void set_contested(View& view, Plan& plan, Json& status, const Work& work,
     return;
   }
   if (const auto end = contested_until(view, work)) {
-    plan.revisit_at(*end);
+    plan.requeue_by(*end);
   } else {
     status["conditions"].erase_if(
         [](const Json& one) { return text_at(one, "type") == k_contested_condition; });
@@ -118,26 +118,26 @@ Json identify(const Object& live, std::size_t ordinal, Json identifier) {
 }
 
 /// Builds the `manifestStatuses` entry for a member object.
-Json describe_object(View& view, Plan& plan, const Work& work, std::size_t ordinal,
-                     const Rule& rule, const Object& live) {
+Json manifest_status_entry(View& view, Plan& plan, const Work& work, std::size_t ordinal,
+                           const Interpreter& interpreter, const Object& live) {
   const Json& before = at(work.object.json(), "status.manifestStatuses");
   Json entry = ordinal < before.size() && before[ordinal].is_object() ? before[ordinal] : Json();
   entry.set("identifier", identify(live, ordinal, at(entry, "identifier")));
   const auto warn = [&](const char* reason, const Error& error) {
-    plan.records.push_back(
-        record(kinds::k_work, work.object, {reason, error.cause, true}, view.now()));
+    plan.events.push_back(
+        event_step(kinds::k_work, work.object, {reason, error.cause, true}, view.now()));
   };
-  const auto status =
-      rule.reflect_status ? rule.reflect_status(live) : Result<Json>(at(live.json(), "status"));
+  const auto status = interpreter.reflect_status ? interpreter.reflect_status(live)
+                                                 : Result<Json>(at(live.json(), "status"));
   if (!status) {
     warn("ReflectStatusFailed", status.error());
   }
   if (status && status->is_object()) {
     entry.set("status", *status);
-  } else if (!rule.has_lost(scripts::k_reflect_status)) {
+  } else if (!interpreter.has_removed_script(scripts::k_reflect_status)) {
     entry.erase("status");
   }
-  const auto healthy = rule.is_healthy ? rule.is_healthy(live) : true;
+  const auto healthy = interpreter.is_healthy ? interpreter.is_healthy(live) : true;
   if (healthy) {
     set_text(entry, "health", *healthy ? "Healthy" : "Unhealthy");
   } else {
@@ -153,33 +153,33 @@ Plan write_status(const Work& work, Json status) {
   }
   Json body = work.object.json();
   body["status"] = std::move(status);
-  return Plan::of(steps::update(k_hub, kinds::k_work, work.object, body,
+  return Plan::of(steps::update(k_control_plane, kinds::k_work, work.object, body,
                                 "its status on the member has changed", "status"));
 }
 
 }  // namespace
 
-Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
-                 const std::vector<Application>& applications) {
-  const auto all = [&](bool (*test)(const Application&)) {
-    return std::all_of(applications.begin(), applications.end(), test);
+Plan update_work_status(View& view, const Work& work, const std::vector<Interpreter>& interpreters,
+                        const std::vector<ApplyResult>& apply_results) {
+  const auto all = [&](bool (*test)(const ApplyResult&)) {
+    return std::all_of(apply_results.begin(), apply_results.end(), test);
   };
-  if (!all([](const Application& one) { return one.plan.is_settled() || !one.problem.empty(); })) {
+  if (!all([](const ApplyResult& one) { return one.plan.is_settled() || !one.problem.empty(); })) {
     return {};
   }
   Plan plan;
   Json status = at(work.object.json(), "status");
   set_dispatching(status, work, view.now());
   if (!work.suspended) {
-    set_applied(status, work, describe_failure(view, plan, work, applications), view.now());
-  } else if (all([](const Application& one) { return one.is_applied; })) {
+    set_applied(status, work, describe_failure(view, plan, work, apply_results), view.now());
+  } else if (all([](const ApplyResult& one) { return one.is_applied; })) {
     set_applied(status, work, "", view.now());
   }
-  set_contested(view, plan, status, work, applications);
+  set_contested(view, plan, status, work, apply_results);
   Json entries;
-  for (std::size_t i = 0; i < applications.size(); ++i) {
-    if (const auto& live = applications[i].live) {
-      entries.push_back(describe_object(view, plan, work, i, rules[i], *live));
+  for (std::size_t i = 0; i < apply_results.size(); ++i) {
+    if (const auto& live = apply_results[i].live) {
+      entries.push_back(manifest_status_entry(view, plan, work, i, interpreters[i], *live));
     }
   }
   if (!entries.is_null()) {
@@ -192,7 +192,7 @@ Plan report_work(View& view, const Work& work, const std::vector<Rule>& rules,
   return plan.merge(write_status(work, std::move(status)));
 }
 
-Plan report_suspension(View& view, const Work& work) {
+Plan update_dispatching_condition(View& view, const Work& work) {
   if (!work.suspended && !find_condition(work.object, k_dispatching_condition)) {
     return {};
   }

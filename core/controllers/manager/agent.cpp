@@ -10,15 +10,15 @@ namespace core {
 namespace {
 
 /// Renews the cluster's Lease, which tells the control plane that the agent is running.
-Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settings) {
+Plan reconcile_heartbeat(View& view, const Cluster& cluster, const Settings& settings) {
   const ObjectRef ref{kinds::k_lease, k_cluster_namespace, cluster.name};
   // An agent's RBAC rules do not allow it to watch Leases. Polling is not needed either, because
   // the Lease is read again after a write conflict.
-  const auto lease = view.get(k_hub, ref, Keep::once);
+  const auto lease = view.get(k_control_plane, ref, ReadMode::once);
   if (lease.is_unknown()) {
     return Plan::awaiting(lease.unknown());
   }
-  const Time now = view.server_time(k_hub);
+  const Time now = view.server_time(k_control_plane);
   const auto interval = std::chrono::duration_cast<Duration>(settings.cluster_lease_duration *
                                                              settings.cluster_lease_renew_fraction);
   if (lease.is_present()) {
@@ -29,7 +29,7 @@ Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settin
         interval + std::min(view.since("renewed at " + renewed),
                             view.now() - (now - kubeio::parse_time(renewed).value_or(Time())));
     if (view.now() < due) {
-      return {.revisit = due};
+      return {.requeue_at = due};
     }
   }
   Json body = lease.is_present() ? lease->json()
@@ -50,18 +50,20 @@ Plan decide_heartbeat(View& view, const Cluster& cluster, const Settings& settin
        std::chrono::ceil<std::chrono::seconds>(settings.cluster_lease_duration).count()},
       {"renewTime", kubeio::format_micro_time(now)}};
   const char* reason = "the agent is alive";
-  return Plan::of(lease.is_present() ? steps::update(k_hub, kinds::k_lease, *lease, body, reason)
-                                     : steps::create(k_hub, kinds::k_lease, body, reason));
+  return Plan::of(lease.is_present()
+                      ? steps::update(k_control_plane, kinds::k_lease, *lease, body, reason)
+                      : steps::create(k_control_plane, kinds::k_lease, body, reason));
 }
 
-/// A controller that calls `decide` for the agent's own Cluster only.
+/// A controller that calls `reconcile` for the agent's own Cluster only.
 Controller for_own_cluster(std::string name, const AgentMember& member,
-                           std::function<Plan(View&, const Cluster&)> decide) {
+                           std::function<Plan(View&, const Cluster&)> reconcile) {
   return {.name = std::move(name),
-          .site = k_hub,
+          .endpoint = k_control_plane,
           .query = {.type = kinds::k_cluster, .name = member.name},
-          .decide = [id = member.id, decide = std::move(decide)](View& view, const ObjectRef& ref) {
-            const auto seen = view.get(k_hub, ref, Keep::current);
+          .reconcile = [id = member.id, reconcile = std::move(reconcile)](View& view,
+                                                                          const ObjectRef& ref) {
+            const auto seen = view.get(k_control_plane, ref, ReadMode::watch);
             if (seen.is_unknown()) {
               return Plan::awaiting(seen.unknown());
             }
@@ -73,32 +75,34 @@ Controller for_own_cluster(std::string name, const AgentMember& member,
             }
             const Cluster cluster = read_cluster(*seen);
             if (cluster.mode != SyncMode::pull ||
-                (!cluster.id.empty() && cluster.id != id && !cluster.has_declared_id(id))) {
+                (!cluster.id.empty() && cluster.id != id && !cluster.has_custom_id(id))) {
               return Plan::waiting(
                   {.cluster = cluster.name,
                    .cause = "the Cluster of this name is now a push member, or has the ID of "
                             "another cluster, so this agent no longer reports its status",
                    .next = "stop this agent"});
             }
-            return decide(view, cluster);
+            return reconcile(view, cluster);
           }};
 }
 
 }  // namespace
 
-std::shared_ptr<Election> start_agent(Driver& driver, kubeio::Loop& loop, const AgentMember& member,
-                                      const Settings& settings, const ElectionOptions& options) {
-  auto controllers = agent_execution_controllers(member.name, member.site, settings);
+std::shared_ptr<LeaderElector> start_agent(Driver& driver, kubeio::Loop& loop,
+                                           const AgentMember& member, const Settings& settings,
+                                           const ElectionOptions& options) {
+  auto controllers = agent_work_controllers(member.name, member.endpoint, settings);
   controllers.push_back(
       for_own_cluster("heartbeat", member, [settings](View& view, const Cluster& cluster) {
-        return decide_heartbeat(view, cluster, settings);
+        return reconcile_heartbeat(view, cluster, settings);
       }));
-  controllers.push_back(for_own_cluster(
-      "cluster status", member, [settings, site = member.site](View& view, const Cluster& cluster) {
-        return decide_cluster_status(view, cluster, site, settings);
-      }));
-  return start_elected(driver, loop, {agent_lease_name(member.name)}, options,
-                       std::move(controllers));
+  controllers.push_back(
+      for_own_cluster("cluster status", member,
+                      [settings, endpoint = member.endpoint](View& view, const Cluster& cluster) {
+                        return reconcile_cluster_status(view, cluster, endpoint, settings);
+                      }));
+  return start_with_leader_election(driver, loop, {agent_lease_name(member.name)}, options,
+                                    std::move(controllers));
 }
 
 }  // namespace core

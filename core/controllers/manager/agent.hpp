@@ -17,7 +17,7 @@ struct AgentMember {
   /// The UID of the member's `kube-system` namespace. The agent writes no status or Lease for a
   /// Cluster whose ID shows that it is another cluster.
   std::string id;
-  Site site;
+  Endpoint endpoint;
 };
 
 /// Starts the agent of a registered member, with leader election on the Lease `karmada-agent-NAME`.
@@ -26,7 +26,8 @@ struct AgentMember {
 ///
 /// Once the Cluster is terminating, the agent applies no more Works and only finishes their
 /// deletion. It never recreates a Cluster.
-std::shared_ptr<Election> start_agent(Driver& driver, kubeio::Loop& loop, const AgentMember& member,
-                                      const Settings& settings, const ElectionOptions& options);
+std::shared_ptr<LeaderElector> start_agent(Driver& driver, kubeio::Loop& loop,
+                                           const AgentMember& member, const Settings& settings,
+                                           const ElectionOptions& options);
 
 }  // namespace core

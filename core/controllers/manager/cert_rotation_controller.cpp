@@ -35,7 +35,7 @@ Time expiry_of(const std::string& pem) {
 
 }  // namespace
 
-Step store_certificate(const Site& member, const Object& secret, const std::string& key,
+Step store_certificate(const Endpoint& member, const Object& secret, const std::string& key,
                        const Connection& old, const Connection& now) {
   Json config = kubeio::parse_yaml(secret.secret_data(key)).value_or(Json::object());
   for (Json& entry : config["users"]) {
@@ -55,30 +55,32 @@ Step store_certificate(const Site& member, const Object& secret, const std::stri
   return steps::update(member, kinds::k_secret, secret, body, "the agent has a new certificate");
 }
 
-Renewal::Renewal(Connection hub, RenewalOptions options)
-    : m_hub(std::move(hub)), m_options(std::move(options)) {}
+CertRotationController::CertRotationController(Connection control_plane,
+                                               CertRotationOptions options)
+    : m_control_plane(std::move(control_plane)), m_options(std::move(options)) {}
 
-Plan Renewal::decide(View& view, bool leading) {
-  const auto current = leaf_of(m_hub.client_certificate);
+Plan CertRotationController::reconcile(View& view, bool leading) {
+  const auto current = leaf_of(m_control_plane.client_certificate);
   if (!current || !is_agent_subject(current->subject)) {
     return {};
   }
   const ObjectRef ref{kinds::k_secret, m_options.secret_namespace, k_kubeconfig};
-  const auto secret = view.get(m_options.member, ref, Keep::current);
+  const auto secret = view.get(m_options.member, ref, ReadMode::watch);
   if (secret.is_pending()) {
     return Plan::awaiting(secret.unknown());
   }
   const auto stored = stored_in(secret, current->subject);
-  if (stored && take_up(view, stored->client_certificate, stored->client_key)) {
-    return {.revisit = view.now()};
+  if (stored && switch_certificate(view, stored->client_certificate, stored->client_key)) {
+    return {.requeue_at = view.now()};
   }
 
   // Store a renewed certificate only once. If another one replaces it in the Secret afterwards,
   // someone has done that on purpose.
-  m_renewed = m_renewed && (!stored || stored->client_certificate != m_hub.client_certificate);
+  m_renewed =
+      m_renewed && (!stored || stored->client_certificate != m_control_plane.client_certificate);
   Plan plan;
   if (m_renewed && stored && expiry_of(stored->client_certificate) < current->not_after) {
-    Connection renewed = m_hub;
+    Connection renewed = m_control_plane;
     renewed.ca = stored->ca;
     plan.steps.push_back(
         store_certificate(m_options.member, *secret, k_kubeconfig, *stored, renewed));
@@ -92,51 +94,52 @@ Plan Renewal::decide(View& view, bool leading) {
                           .next = "check --karmada-kubeconfig-namespace"});
   }
   const auto reserve = std::chrono::duration_cast<Duration>(
-      (current->not_after - current->not_before) * m_options.remaining_share);
-  const Duration left =
-      std::max(current->not_after - reserve - view.server_time(k_hub), m_next_request - view.now());
+      (current->not_after - current->not_before) * m_options.remaining_fraction);
+  const Duration left = std::max(current->not_after - reserve - view.server_time(k_control_plane),
+                                 m_next_request - view.now());
   if (left > 0s) {
-    return plan.revisit_at(view.now() + std::min(left, m_options.interval));
+    return plan.requeue_by(view.now() + std::min(left, m_options.interval));
   }
-  return leading ? plan.merge(request(view, *current)) : plan.revisit_at(view.now() + 1s);
+  return leading ? plan.merge(request(view, *current)) : plan.requeue_by(view.now() + 1s);
 }
 
-std::optional<Connection> Renewal::stored_in(const Observed<Object>& secret,
-                                             const kubeio::Subject& subject) const {
+std::optional<Connection> CertRotationController::stored_in(const Observed<Object>& secret,
+                                                            const kubeio::Subject& subject) const {
   if (!secret.is_present()) {
     return std::nullopt;
   }
   const auto stored = kubeio::parse_stored_kubeconfig(secret->secret_data(k_kubeconfig));
-  if (!stored || stored->connection.server != m_hub.server) {
+  if (!stored || stored->connection.server != m_control_plane.server) {
     return std::nullopt;
   }
   const auto leaf = leaf_of(stored->connection.client_certificate);
   return leaf && leaf->subject == subject ? std::optional(stored->connection) : std::nullopt;
 }
 
-bool Renewal::take_up(View& view, const std::string& certificate, const kubeio::Sensitive& key) {
-  if (expiry_of(certificate) <= expiry_of(m_hub.client_certificate) ||
+bool CertRotationController::switch_certificate(View& view, const std::string& certificate,
+                                                const kubeio::Sensitive& key) {
+  if (expiry_of(certificate) <= expiry_of(m_control_plane.client_certificate) ||
       !kubeio::matches_key(certificate, key)) {
     return false;
   }
-  m_hub.client_certificate = certificate;
-  m_hub.client_key = key;
+  m_control_plane.client_certificate = certificate;
+  m_control_plane.client_key = key;
   m_request.reset();
   m_next_request = view.now() + m_options.interval;
-  view.connect(k_hub, m_hub);
+  view.connect(k_control_plane, m_control_plane);
   return true;
 }
 
-Plan Renewal::request(View& view, const kubeio::Certificate& current) {
+Plan CertRotationController::request(View& view, const kubeio::Certificate& current) {
   if (!m_request) {
-    auto pair = kubeio::make_request(current.subject);
+    auto pair = kubeio::make_csr(current.subject);
     if (!pair) {
-      return Plan::failing(pair.error()).revisit_at(view.now() + m_options.interval);
+      return Plan::failing(pair.error()).requeue_by(view.now() + m_options.interval);
     }
     m_request = {m_options.cluster + "-" + kubeio::random_text(5), std::move(*pair)};
   }
   const ObjectRef ref{kinds::k_csr, "", m_request->name};
-  const auto csr = view.get(k_hub, ref, Keep::current);
+  const auto csr = view.get(k_control_plane, ref, ReadMode::watch);
   if (csr.is_unknown()) {
     return Plan::awaiting(csr.unknown());
   }
@@ -149,31 +152,31 @@ Plan Renewal::request(View& view, const kubeio::Certificate& current) {
         {"expirationSeconds", std::chrono::duration_cast<std::chrono::seconds>(life).count()},
         {"usages", {"digital signature", "key encipherment", "client auth"}}};
     return Plan::of(steps::create(
-        k_hub, kinds::k_csr, {{"metadata", {{"name", ref.name}}}, {"spec", spec}},
+        k_control_plane, kinds::k_csr, {{"metadata", {{"name", ref.name}}}, {"spec", spec}},
         "the agent's certificate expires at " + kubeio::format_time(current.not_after)));
   }
   const std::string issued = kubeio::decode_base64(csr->text("status.certificate")).value_or("");
   if (issued.empty() && !find_condition(*csr, "Denied") && !find_condition(*csr, "Failed")) {
     return Plan::waiting(
-        {.cluster = k_hub.cluster,
+        {.cluster = k_control_plane.cluster,
          .object = describe(ref),
          .cause = "it is not yet approved and signed",
-         .next = hints::kubectl(k_hub.cluster, {"certificate", "approve", ref.name})});
+         .next = hints::kubectl(k_control_plane.cluster, {"certificate", "approve", ref.name})});
   }
   const kubeio::Sensitive key = m_request->pair.key;
-  if (take_up(view, issued, key)) {
+  if (switch_certificate(view, issued, key)) {
     m_renewed = true;
-    return {.revisit = view.now()};
+    return {.requeue_at = view.now()};
   }
   m_request.reset();
   m_next_request = view.now() + m_options.interval;
   return {
-      .notes = {{.cluster = k_hub.cluster,
+      .notes = {{.cluster = k_control_plane.cluster,
                  .object = describe(ref),
                  .reason = "the request did not yield a certificate that is valid beyond " +
                            kubeio::format_time(current.not_after) + "; the agent will ask again",
-                 .next = hints::kubectl(k_hub.cluster, {"describe", "csr", ref.name})}},
-      .revisit = m_next_request};
+                 .next = hints::kubectl(k_control_plane.cluster, {"describe", "csr", ref.name})}},
+      .requeue_at = m_next_request};
 }
 
 }  // namespace core

@@ -12,19 +12,19 @@
 // certificate rotation controller (pkg/controllers/certificate).
 namespace core {
 
-struct RenewalOptions {
+struct CertRotationOptions {
   std::string cluster;
-  Site member;
+  Endpoint member;
   /// The namespace of the Secret `karmada-kubeconfig` on the member.
   std::string secret_namespace;
   /// The certificate is renewed once no more than this fraction of its lifetime is left.
-  double remaining_share = 0.2;
+  double remaining_fraction = 0.2;
   Duration interval = 5min;  ///< The minimum time between two CSRs.
 };
 
 /// Updates the kubeconfig under `key` in the Secret, replacing the client certificate, private key
 /// and CA of `old` with those of `now`.
-[[nodiscard]] Step store_certificate(const Site& member, const Object& secret,
+[[nodiscard]] Step store_certificate(const Endpoint& member, const Object& secret,
                                      const std::string& key, const Connection& old,
                                      const Connection& now);
 
@@ -34,14 +34,14 @@ struct RenewalOptions {
 /// kubeconfig. Every replica switches to a newer certificate that it finds in that Secret. If the
 /// Secret is for another control plane or another user, it is left alone and the new certificate is
 /// kept only in memory.
-class Renewal {
+class CertRotationController {
  public:
-  /// `hub` is the connection that the agent started with.
-  Renewal(Connection hub, RenewalOptions options);
+  /// `control_plane` is the connection that the agent started with.
+  CertRotationController(Connection control_plane, CertRotationOptions options);
 
   /// One reconcile. Only the replica for which `leading` is true requests a certificate. Does
   /// nothing if the credentials are not an agent's client certificate.
-  [[nodiscard]] Plan decide(View& view, bool leading);
+  [[nodiscard]] Plan reconcile(View& view, bool leading);
 
  private:
   /// A CSR in progress. Its private key exists only here until the certificate has been issued.
@@ -57,10 +57,10 @@ class Renewal {
   [[nodiscard]] Plan request(View& view, const kubeio::Certificate& current);
   /// Switches to this certificate and key if they match and expire later than the current ones.
   /// Returns whether it has switched.
-  bool take_up(View& view, const std::string& certificate, const kubeio::Sensitive& key);
+  bool switch_certificate(View& view, const std::string& certificate, const kubeio::Sensitive& key);
 
-  Connection m_hub;
-  RenewalOptions m_options;
+  Connection m_control_plane;
+  CertRotationOptions m_options;
   std::optional<Request> m_request;
   Time m_next_request;
   bool m_renewed = false;  ///< The certificate in use has yet to be stored in the Secret.

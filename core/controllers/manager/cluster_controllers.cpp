@@ -9,36 +9,39 @@
 namespace core {
 namespace {
 
-Controller for_clusters(std::string name, std::function<Plan(View&, const Cluster&)> decide) {
+Controller for_clusters(std::string name, std::function<Plan(View&, const Cluster&)> reconcile) {
   return {.name = std::move(name),
-          .site = k_hub,
+          .endpoint = k_control_plane,
           .query = {kinds::k_cluster},
-          .decide = [decide = std::move(decide)](View& view, const ObjectRef& ref) {
-            const auto seen = view.get(k_hub, ref, Keep::kind);
+          .reconcile = [reconcile = std::move(reconcile)](View& view, const ObjectRef& ref) {
+            const auto seen = view.get(k_control_plane, ref, ReadMode::watch_all);
             if (seen.is_unknown()) {
               return Plan::awaiting(seen.unknown());
             }
-            return seen.is_present() ? decide(view, read_cluster(*seen)) : Plan();
+            return seen.is_present() ? reconcile(view, read_cluster(*seen)) : Plan();
           }};
 }
 
 }  // namespace
 
-std::vector<Controller> lifecycle_controllers(const Settings& settings) {
+std::vector<Controller> cluster_controllers(const Settings& settings) {
   return {for_clusters("cluster",
                        [settings](View& view, const Cluster& cluster) {
                          return cluster.object.is_terminating()
-                                    ? decide_cluster_removal(view, cluster)
-                                    : decide_cluster_upkeep(view, cluster, settings);
+                                    ? reconcile_cluster_deletion(view, cluster)
+                                    : reconcile_cluster(view, cluster, settings);
                        }),
           for_clusters("cluster status",
                        [settings](View& view, const Cluster& cluster) {
                          return cluster.mode == SyncMode::pull
-                                    ? decide_agent_silence(view, cluster, settings)
-                                    : decide_cluster_status(view, cluster,
-                                                            stored_site(view, cluster), settings);
+                                    ? reconcile_agent_lease(view, cluster, settings)
+                                    : reconcile_cluster_status(
+                                          view, cluster, stored_endpoint(view, cluster), settings);
                        }),
-          {.name = "approval", .site = k_hub, .query = {kinds::k_csr}, .decide = decide_approval}};
+          {.name = "approval",
+           .endpoint = k_control_plane,
+           .query = {kinds::k_csr},
+           .reconcile = reconcile_csr}};
 }
 
 }  // namespace core

@@ -10,6 +10,6 @@ namespace core {
 
 /// The controllers for each Cluster's execution namespace, finalizer, taints, status and deletion,
 /// and the controller that approves agents' CSRs.
-[[nodiscard]] std::vector<Controller> lifecycle_controllers(const Settings& settings);
+[[nodiscard]] std::vector<Controller> cluster_controllers(const Settings& settings);
 
 }  // namespace core

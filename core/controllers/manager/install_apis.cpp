@@ -22,7 +22,7 @@ constexpr const char* k_manifest_annotation = "musterctl.karmada.io/manifest";
 const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices", false};
 const ResourceType k_replica_set{"apps/v1", "ReplicaSet", "replicasets", true};
 
-struct Wanted {
+struct ManifestObject {
   ResourceType type;
   Object object;
 };
@@ -31,7 +31,7 @@ std::vector<Json> documents(std::string_view manifest) {
   return kubeio::parse_yaml_documents(manifests::text(manifest)).value();
 }
 
-Wanted marked(Json body) {
+ManifestObject with_manifest_hash(Json body) {
   const std::vector<ResourceType> types = {
       kinds::k_crd,          kinds::k_namespace,    kinds::k_config_map,          kinds::k_role,
       kinds::k_role_binding, kinds::k_cluster_role, kinds::k_cluster_role_binding};
@@ -43,23 +43,26 @@ Wanted marked(Json body) {
   return {types.at(static_cast<std::size_t>(type - types.begin())), Object(std::move(body))};
 }
 
-/// The objects of the built-in manifests in `names`, plus `cluster-info` if `hub` has a CA.
-std::vector<Wanted> wanted_objects(const Connection& hub, const std::vector<const char*>& names) {
-  std::vector<Wanted> wanted;
+/// The objects of the built-in manifests in `names`, plus `cluster-info` if `control_plane` has a
+/// CA.
+std::vector<ManifestObject> wanted_objects(const Connection& control_plane,
+                                           const std::vector<const char*>& names) {
+  std::vector<ManifestObject> wanted;
   for (const char* manifest : names) {
     for (Json& body : documents(manifest)) {
-      wanted.push_back(marked(std::move(body)));
+      wanted.push_back(with_manifest_hash(std::move(body)));
     }
   }
-  if (!hub.ca.empty()) {
+  if (!control_plane.ca.empty()) {
     Json kubeconfig = {{"apiVersion", "v1"}, {"kind", "Config"}};
     kubeconfig["clusters"][0] = {
         {"name", ""},
         {"cluster",
-         {{"server", hub.server}, {"certificate-authority-data", kubeio::encode_base64(hub.ca)}}}};
+         {{"server", control_plane.server},
+          {"certificate-authority-data", kubeio::encode_base64(control_plane.ca)}}}};
     Json info = documents("cluster-info").front();
     info["data"]["kubeconfig"] = kubeio::to_yaml(kubeconfig);
-    wanted.push_back(marked(std::move(info)));
+    wanted.push_back(with_manifest_hash(std::move(info)));
   }
   return wanted;
 }
@@ -87,7 +90,7 @@ bool covers(const Json& seen, const Json& wanted) {
 
 Error refusal(std::string object, std::string cause, Hint next) {
   return {.kind = ErrorKind::refused,
-          .cluster = k_hub.cluster,
+          .cluster = k_control_plane.cluster,
           .object = std::move(object),
           .cause = std::move(cause),
           .next = std::move(next)};
@@ -95,7 +98,7 @@ Error refusal(std::string object, std::string cause, Hint next) {
 
 /// Collects failed reads in a plan. Only the first is kept, because they all fail with the same
 /// error when the server is down.
-class Findings {
+class FailedReads {
  public:
   template <class T>
   bool has(const Observed<T>& read) {
@@ -108,17 +111,17 @@ class Findings {
   Plan plan;
 };
 
-std::vector<std::string> signs_of_karmada(View& view, Findings& findings,
-                                          const std::vector<Wanted>& wanted) {
+std::vector<std::string> signs_of_karmada(View& view, FailedReads& reads,
+                                          const std::vector<ManifestObject>& wanted) {
   std::vector<std::string> signs;
   const ObjectRef clusters{k_api_service, "", "v1alpha1.cluster.karmada.io"};
-  const auto service = view.get(k_hub, clusters, Keep::once);
-  if (findings.has(service) && kubeio::has(service->json(), "spec.service")) {
+  const auto service = view.get(k_control_plane, clusters, ReadMode::once);
+  if (reads.has(service) && kubeio::has(service->json(), "spec.service")) {
     signs.push_back(describe(clusters));
   }
   for (const auto& [type, object] : wanted) {
-    const auto seen = view.get(k_hub, object.ref(type), Keep::once);
-    if (findings.has(seen) && type == kinds::k_crd && !is_ours(*seen)) {
+    const auto seen = view.get(k_control_plane, object.ref(type), ReadMode::once);
+    if (reads.has(seen) && type == kinds::k_crd && !is_ours(*seen)) {
       signs.push_back(describe(object.ref(type)));
     }
   }
@@ -128,18 +131,19 @@ std::vector<std::string> signs_of_karmada(View& view, Findings& findings,
 /// Finds objects that show that Kubernetes' workload controllers run here. No API lists the running
 /// controllers, so this looks for their ServiceAccounts, for Nodes, and for owned ReplicaSets and
 /// Pods.
-std::vector<std::string> signs_of_workloads(View& view, Findings& findings) {
+std::vector<std::string> signs_of_workloads(View& view, FailedReads& reads) {
   std::vector<std::string> signs;
   for (const char* name : {"deployment-controller", "replicaset-controller", "job-controller",
                            "statefulset-controller", "daemon-set-controller"}) {
     const ObjectRef account{kinds::k_service_account, "kube-system", name};
-    if (findings.has(view.get(k_hub, account, Keep::once))) {
+    if (reads.has(view.get(k_control_plane, account, ReadMode::once))) {
       signs.push_back(describe(account));
     }
   }
   for (const auto& type : {kinds::k_node, k_replica_set, kinds::k_pod}) {
-    const auto seen = view.list(k_hub, {.type = type, .metadata_only = true}, Keep::once);
-    for (const Object& object : findings.has(seen) ? *seen : Objects()) {
+    const auto seen =
+        view.list(k_control_plane, {.type = type, .metadata_only = true}, ReadMode::once);
+    for (const Object& object : reads.has(seen) ? *seen : Objects()) {
       // A ReplicaSet or Pod without an owner may just be a resource template.
       if (type == kinds::k_node || !object.meta().owners.empty()) {
         signs.push_back(describe(object.ref(type)));
@@ -150,11 +154,11 @@ std::vector<std::string> signs_of_workloads(View& view, Findings& findings) {
   return signs;
 }
 
-Plan check(View& view, const std::vector<Wanted>& wanted) {
-  Findings findings;
-  const auto karmada = signs_of_karmada(view, findings, wanted);
-  const auto workloads = signs_of_workloads(view, findings);
-  Plan plan = findings.plan;
+Plan check(View& view, const std::vector<ManifestObject>& wanted) {
+  FailedReads reads;
+  const auto karmada = signs_of_karmada(view, reads, wanted);
+  const auto workloads = signs_of_workloads(view, reads);
+  Plan plan = reads.plan;
   if (!plan.failures.empty() && plan.failures.front().status == 0) {
     plan.failures.front().object.clear();  // The server did not respond, so name no object.
   }
@@ -174,19 +178,20 @@ Plan check(View& view, const std::vector<Wanted>& wanted) {
   return plan;
 }
 
-Plan ensure(View& view, const Wanted& wanted) {
+Plan ensure(View& view, const ManifestObject& wanted) {
   const auto& [type, object] = wanted;
   const ObjectRef ref = object.ref(type);
-  const auto seen = view.get(k_hub, ref, Keep::once);
+  const auto seen = view.get(k_control_plane, ref, ReadMode::once);
   if (seen.is_unknown()) {
     return Plan().require(seen.unknown());
   }
   if (seen.is_absent()) {
-    return Plan::of(steps::create(k_hub, type, object.json(), "a control plane needs it"));
+    return Plan::of(
+        steps::create(k_control_plane, type, object.json(), "a control plane needs it"));
   }
   if (seen->is_terminating()) {
     return Plan::failing({.kind = ErrorKind::unfinished,
-                          .cluster = k_hub.cluster,
+                          .cluster = k_control_plane.cluster,
                           .object = describe(ref),
                           .cause = "it is being deleted",
                           .next = "run this again when it has gone"});
@@ -196,15 +201,15 @@ Plan ensure(View& view, const Wanted& wanted) {
   }
   if (!is_ours(*seen)) {
     return {.notes = {{.kind = Note::Kind::kept,
-                       .cluster = k_hub.cluster,
+                       .cluster = k_control_plane.cluster,
                        .object = describe(ref),
                        .reason = "someone else made it"}}};
   }
-  return Plan::of(steps::patch(k_hub, type, *seen, object.json(), "it is out of date"));
+  return Plan::of(steps::patch(k_control_plane, type, *seen, object.json(), "it is out of date"));
 }
 
 Plan await_served(View& view, const std::vector<Json>& crds) {
-  const auto discovery = view.discovery(k_hub, 100ms);
+  const auto discovery = view.discovery(k_control_plane, 100ms);
   if (discovery.is_unknown()) {
     return Plan::awaiting(discovery.unknown());
   }
@@ -215,10 +220,11 @@ Plan await_served(View& view, const std::vector<Json>& crds) {
     if (std::none_of(served.begin(), served.end(), [&](const kubeio::ApiResource& resource) {
           return resource.type.plural + "." + resource.type.group() == name;
         })) {
-      plan.waits.push_back({.cluster = k_hub.cluster,
-                            .object = describe(ObjectRef{kinds::k_crd, "", name}),
-                            .cause = "the server does not serve it yet",
-                            .next = hints::kubectl(k_hub.cluster, {"describe", "crd", name})});
+      plan.waits.push_back(
+          {.cluster = k_control_plane.cluster,
+           .object = describe(ObjectRef{kinds::k_crd, "", name}),
+           .cause = "the server does not serve it yet",
+           .next = hints::kubectl(k_control_plane.cluster, {"describe", "crd", name})});
     }
   }
   return plan;
@@ -226,15 +232,15 @@ Plan await_served(View& view, const std::vector<Json>& crds) {
 
 }  // namespace
 
-std::vector<Stage> install_apis(const Connection& hub, Time deadline) {
-  const auto wanted = wanted_objects(hub, {"crds", "namespaces", "bootstrap-rbac"});
-  const auto write = [wanted, has_ca = !hub.ca.empty()](View& view) {
+std::vector<Phase> install_apis(const Connection& control_plane, Time deadline) {
+  const auto wanted = wanted_objects(control_plane, {"crds", "namespaces", "bootstrap-rbac"});
+  const auto write = [wanted, has_ca = !control_plane.ca.empty()](View& view) {
     Plan plan;
     for (const auto& one : wanted) {
       plan.merge(ensure(view, one));
     }
     if (!has_ca) {
-      plan.notes.push_back({.cluster = k_hub.cluster,
+      plan.notes.push_back({.cluster = k_control_plane.cluster,
                             .object = "ConfigMap kube-public/cluster-info",
                             .reason = "not written, since the kubeconfig has no CA to publish; "
                                       "`register` needs it",
@@ -243,13 +249,13 @@ std::vector<Stage> install_apis(const Connection& hub, Time deadline) {
     return plan;
   };
   return {{.title = "Checking the control plane",
-           .decide = [wanted](View& view) { return check(view, wanted); },
+           .reconcile = [wanted](View& view) { return check(view, wanted); },
            .deadline = deadline},
-          {.title = "Installing Karmada's APIs", .decide = write, .deadline = deadline}};
+          {.title = "Installing Karmada's APIs", .reconcile = write, .deadline = deadline}};
 }
 
-std::vector<Stage> install_bootstrap(const Connection& hub, Time deadline) {
-  const auto write = [wanted = wanted_objects(hub, {"bootstrap-rbac"})](View& view) {
+std::vector<Phase> install_bootstrap(const Connection& control_plane, Time deadline) {
+  const auto write = [wanted = wanted_objects(control_plane, {"bootstrap-rbac"})](View& view) {
     Plan plan;
     for (const auto& one : wanted) {
       plan.merge(ensure(view, one));
@@ -257,12 +263,12 @@ std::vector<Stage> install_bootstrap(const Connection& hub, Time deadline) {
     return plan;
   };
   return {require_control_plane(),
-          {.title = "Installing what register needs", .decide = write, .deadline = deadline}};
+          {.title = "Installing what register needs", .reconcile = write, .deadline = deadline}};
 }
 
-Stage await_apis(Time deadline) {
+Phase await_apis(Time deadline) {
   return {.title = "Waiting for the APIs to be served",
-          .decide = [crds = documents("crds")](View& view) { return await_served(view, crds); },
+          .reconcile = [crds = documents("crds")](View& view) { return await_served(view, crds); },
           .deadline = deadline};
 }
 

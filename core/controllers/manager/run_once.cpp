@@ -10,13 +10,13 @@ namespace {
 
 /// How long the controllers must stay idle. This leaves time for the effects of their writes to
 /// arrive, such as deletions by the garbage collector.
-constexpr Duration k_quiet = 300ms;
+constexpr Duration k_idle_period = 300ms;
 
 /// Collects the controllers' writes and notes in an `Outcome`, which the driver builds only for
 /// jobs. Writes to Leases are left out.
-class Recorder final : public Progress {
+class OutcomeCollector final : public Progress {
  public:
-  explicit Recorder(Progress& next) : m_next(next) {}
+  explicit OutcomeCollector(Progress& next) : m_next(next) {}
 
   void step_done(const std::string& task, const Step& step) override {
     if (step.write.ref.type != kinds::k_lease) {
@@ -54,30 +54,31 @@ std::vector<Error> distinct(std::vector<Error> waits) {
   return waits;
 }
 
-std::vector<Error> run_until_quiet(kubeio::Loop& loop, Driver& driver, const Election& election,
-                                   const Outcome& so_far, const PassOptions& pass) {
-  const Time deadline = loop.now() + pass.limit;
+std::vector<Error> run_until_quiet(kubeio::Loop& loop, Driver& driver,
+                                   const LeaderElector& election, const Outcome& so_far,
+                                   const RunOnceOptions& options) {
+  const Time deadline = loop.now() + options.limit;
   bool has_led = false;
   bool was_quiet = false;
   while (true) {
     const std::size_t steps = so_far.steps.size();
     bool over = false;
-    const auto timer = loop.after(k_quiet, [&] { over = true; });
+    const auto timer = loop.after(k_idle_period, [&] { over = true; });
     const auto is_barred = [&] {
-      has_led = has_led || election.leads_at(loop.now());
-      return !has_led && election.rival();
+      has_led = has_led || election.is_leader_at(loop.now());
+      return !has_led && election.other_leader();
     };
     if (!loop.run_until([&] { return is_barred() || over; })) {
       return {{.kind = ErrorKind::interrupted, .cause = "interrupted"}};
     }
-    if (auto rival = election.rival(); rival && !has_led) {
-      rival->kind = ErrorKind::refused;
-      rival->cause += ", which is doing this work already";
-      rival->next = "stop that process first, or run reconcile --watch to wait as a standby";
-      return {*rival};
+    if (auto other_leader = election.other_leader(); other_leader && !has_led) {
+      other_leader->kind = ErrorKind::refused;
+      other_leader->cause += ", which is doing this work already";
+      other_leader->next = "stop that process first, or run reconcile --watch to wait as a standby";
+      return {*other_leader};
     }
-    const bool is_quiet = election.leads_at(loop.now()) && driver.is_idle() &&
-                          (pass.lenient || driver.waits().empty());
+    const bool is_quiet = election.is_leader_at(loop.now()) && driver.is_idle() &&
+                          (options.dry_run || driver.waits().empty());
     if (is_quiet && was_quiet && steps == so_far.steps.size()) {
       return distinct(driver.waits());
     }
@@ -94,24 +95,25 @@ std::vector<Error> run_until_quiet(kubeio::Loop& loop, Driver& driver, const Ele
 
 }  // namespace
 
-Outcome converge(kubeio::Loop& loop, const kubeio::Connector& connector, const Connection& hub,
-                 Progress& progress, const Settings& settings, const ElectionOptions& election,
-                 const PassOptions& pass) {
-  Recorder recorder(progress);
-  Driver driver(loop, connector, recorder);
-  driver.connect(k_hub, hub);
-  const auto elected = start_core(driver, loop, settings, election);
-  for (Error& error : run_until_quiet(loop, driver, *elected, recorder.outcome, pass)) {
-    if (pass.lenient && error.kind == ErrorKind::unfinished) {
-      recorder.noted("", {.cluster = error.cluster,
-                          .object = error.object,
-                          .reason = "a real run would wait: " + error.cause});
+Outcome run_controllers_once(kubeio::Loop& loop, const kubeio::Connector& connector,
+                             const Connection& control_plane, Progress& progress,
+                             const Settings& settings, const ElectionOptions& election,
+                             const RunOnceOptions& options) {
+  OutcomeCollector collector(progress);
+  Driver driver(loop, connector, collector);
+  driver.connect(k_control_plane, control_plane);
+  const auto elected = start_controller_manager(driver, loop, settings, election);
+  for (Error& error : run_until_quiet(loop, driver, *elected, collector.outcome, options)) {
+    if (options.dry_run && error.kind == ErrorKind::unfinished) {
+      collector.noted("", {.cluster = error.cluster,
+                           .object = error.object,
+                           .reason = "a real run would wait: " + error.cause});
     } else {
-      recorder.outcome.errors.push_back(std::move(error));
+      collector.outcome.errors.push_back(std::move(error));
     }
   }
-  static_cast<void>(driver.run(Job{"shutdown", {elected->resign()}}));
-  return std::move(recorder.outcome);
+  static_cast<void>(driver.run(Job{"shutdown", {elected->step_down()}}));
+  return std::move(collector.outcome);
 }
 
 }  // namespace core

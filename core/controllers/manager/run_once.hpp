@@ -7,18 +7,20 @@
 // Runs the controllers until they have nothing left to do, for `reconcile` without --watch.
 namespace core {
 
-struct PassOptions {
+struct RunOnceOptions {
   Duration limit;  ///< The timeout.
   /// Stop as soon as there is nothing to write, and report the remaining waits as notes. This is
   /// for a dry run against an in-memory API server, where no wait would ever end.
-  bool lenient = false;
+  bool dry_run = false;
 };
 
 /// Runs all of the control plane's controllers until they have nothing to write and nothing to wait
 /// for, and then releases the Leases. Fails if another process holds one of the Leases. On a
 /// timeout, the errors are the waits that remain.
-[[nodiscard]] Outcome converge(kubeio::Loop& loop, const kubeio::Connector& connector,
-                               const Connection& hub, Progress& progress, const Settings& settings,
-                               const ElectionOptions& election, const PassOptions& pass);
+[[nodiscard]] Outcome run_controllers_once(kubeio::Loop& loop, const kubeio::Connector& connector,
+                                           const Connection& control_plane, Progress& progress,
+                                           const Settings& settings,
+                                           const ElectionOptions& election,
+                                           const RunOnceOptions& options);
 
 }  // namespace core

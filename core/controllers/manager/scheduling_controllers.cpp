@@ -7,15 +7,16 @@
 
 namespace core {
 
-std::vector<Controller> placement_controllers(const Settings& settings) {
+std::vector<Controller> scheduling_controllers(const Settings& settings) {
   const auto place = [settings](View& view, const ObjectRef& ref) {
-    return decide_binding(view, ref, settings);
+    return reconcile_binding(view, ref, settings);
   };
-  return {{"policies", k_hub, {.type = kinds::k_policy}, decide_policy},
-          {"cluster policies", k_hub, {.type = kinds::k_cluster_policy}, decide_policy},
-          {"placement", k_hub, {.type = kinds::k_binding}, place},
-          {"cluster placement", k_hub, {.type = kinds::k_cluster_binding}, place},
-          rebalancer_controller()};
+  return {
+      {"policies", k_control_plane, {.type = kinds::k_policy}, reconcile_policy},
+      {"cluster policies", k_control_plane, {.type = kinds::k_cluster_policy}, reconcile_policy},
+      {"placement", k_control_plane, {.type = kinds::k_binding}, place},
+      {"cluster placement", k_control_plane, {.type = kinds::k_cluster_binding}, place},
+      rebalancer_controller()};
 }
 
 }  // namespace core

@@ -9,6 +9,6 @@
 namespace core {
 
 /// The controllers that create bindings from policies and templates, and schedule those bindings.
-[[nodiscard]] std::vector<Controller> placement_controllers(const Settings& settings);
+[[nodiscard]] std::vector<Controller> scheduling_controllers(const Settings& settings);
 
 }  // namespace core

@@ -42,7 +42,7 @@ const std::vector<std::pair<ResourceType, const char*>> k_features = {
 /// Lists the objects of the type. The list is empty if the API is not installed. It is also empty
 /// while the read is pending or has failed, which is then added to `plan`.
 Objects all_of(View& view, Plan& plan, const ResourceType& type) {
-  const auto objects = view.list(k_hub, {type}, Keep::once);
+  const auto objects = view.list(k_control_plane, {type}, ReadMode::once);
   if (objects.is_present()) {
     return *objects;
   }
@@ -66,7 +66,7 @@ void find_in_placement(View& view, Plan& plan, Usages& findings) {
       for (const Json* resource : selected) {
         const std::string version = kubeio::text_at(*resource, "apiVersion");
         const std::string kind = kubeio::text_at(*resource, "kind");
-        const auto lacking = lacks_rule(view, version, kind);
+        const auto lacking = lacks_interpreter(view, version, kind);
         if (lacking.is_unknown()) {
           plan.require(lacking.unknown());
           return;
@@ -96,11 +96,11 @@ void find_in_scripts(View& view, Plan& plan, Usages& findings) {
   }
 }
 
-Plan decide(View& view, bool allowed) {
+Plan reconcile(View& view, bool allowed) {
   Plan plan;
   // List the Clusters first, so that a server that is down or is not a control plane gives one
   // clear error, and not one for each type.
-  const auto clusters = view.list(k_hub, {kinds::k_cluster}, Keep::once);
+  const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, ReadMode::once);
   if (clusters.is_unknown()) {
     Unknown unknown = clusters.unknown();
     if (unknown.error.reason == kubeio::k_no_such_api) {
@@ -125,13 +125,13 @@ Plan decide(View& view, bool allowed) {
     const std::string cause = "the core does not support " + what;
     if (allowed) {
       plan.notes.push_back(
-          {.cluster = k_hub.cluster,
+          {.cluster = k_control_plane.cluster,
            .object = kubeio::first_few(users),
            .reason = cause + ", and leaves the objects that depend on it unchanged"});
     } else {
       plan.failures.push_back(
           {.kind = ErrorKind::refused,
-           .cluster = k_hub.cluster,
+           .cluster = k_control_plane.cluster,
            .object = kubeio::first_few(users),
            .cause = cause,
            .next = "add --allow-unsupported to run anyway and leave these objects unchanged"});
@@ -142,9 +142,9 @@ Plan decide(View& view, bool allowed) {
 
 }  // namespace
 
-Stage find_unsupported(bool allowed) {
+Phase find_unsupported(bool allowed) {
   return {.title = "Checking what the control plane uses",
-          .decide = [allowed](View& view) { return decide(view, allowed); },
+          .reconcile = [allowed](View& view) { return reconcile(view, allowed); },
           .limit = k_limit};
 }
 

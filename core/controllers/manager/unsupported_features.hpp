@@ -9,6 +9,6 @@ namespace core {
 /// A phase that finds the objects that Karmada would act on and musterctl would not, and compiles
 /// every interpreter script. Each finding fails the phase, or is only a note if `allowed` is true.
 /// A failed read always fails the phase.
-[[nodiscard]] Stage find_unsupported(bool allowed);
+[[nodiscard]] Phase find_unsupported(bool allowed);
 
 }  // namespace core

@@ -8,35 +8,37 @@
 
 namespace core {
 
-std::vector<Controller> execution_controllers(const Settings& settings) {
+std::vector<Controller> work_controllers(const Settings& settings) {
   const auto binding_works = [guards = settings.guards](View& view, const ObjectRef& ref) {
-    return decide_binding_works(view, ref, guards);
+    return reconcile_binding_works(view, ref, guards);
   };
   // One controller both deletes orphan Works and applies Works. Works are the most numerous
   // objects, so a second task for each Work would be expensive.
   const auto execution = [guards = settings.guards](View& view, const ObjectRef& ref) {
-    Plan plan = decide_stray_work(view, ref, guards);
+    Plan plan = reconcile_orphan_work(view, ref, guards);
     // Skip an orphan Work that is about to be deleted. If an earlier attempt to delete it has had a
     // response, that was a rejection, so the Work is still applied.
-    if (plan.steps.empty() || view.answer(k_hub, ref)) {
-      plan.merge(decide_execution(view, ref, std::nullopt, guards));
+    if (plan.steps.empty() || view.last_write_result(k_control_plane, ref)) {
+      plan.merge(reconcile_work(view, ref, std::nullopt, guards));
     }
     return plan;
   };
-  return {{"binding works", k_hub, {kinds::k_binding}, binding_works},
-          {"cluster binding works", k_hub, {kinds::k_cluster_binding}, binding_works},
-          {"namespace works", k_hub, {kinds::k_namespace}, decide_namespace_works},
-          {"impersonator works", k_hub, {kinds::k_cluster}, decide_impersonator_works},
-          {"execution", k_hub, {kinds::k_work}, execution}};
+  return {{"binding works", k_control_plane, {kinds::k_binding}, binding_works},
+          {"cluster binding works", k_control_plane, {kinds::k_cluster_binding}, binding_works},
+          {"namespace works", k_control_plane, {kinds::k_namespace}, reconcile_namespace_works},
+          {"impersonator works", k_control_plane, {kinds::k_cluster}, reconcile_impersonator_works},
+          {"execution", k_control_plane, {kinds::k_work}, execution}};
 }
 
-std::vector<Controller> agent_execution_controllers(const std::string& cluster, const Site& member,
-                                                    const Settings& settings) {
+std::vector<Controller> agent_work_controllers(const std::string& cluster, const Endpoint& member,
+                                               const Settings& settings) {
   const auto execution = [member, guards = settings.guards](View& view, const ObjectRef& ref) {
-    return decide_execution(view, ref, member, guards);
+    return reconcile_work(view, ref, member, guards);
   };
-  return {
-      {"execution on " + cluster, k_hub, {kinds::k_work, execution_namespace(cluster)}, execution}};
+  return {{"execution on " + cluster,
+           k_control_plane,
+           {kinds::k_work, execution_namespace(cluster)},
+           execution}};
 }
 
 }  // namespace core

@@ -11,11 +11,11 @@ namespace core {
 
 /// The control plane's controllers that create Works, apply them to push members, and aggregate
 /// their status.
-[[nodiscard]] std::vector<Controller> execution_controllers(const Settings& settings);
+[[nodiscard]] std::vector<Controller> work_controllers(const Settings& settings);
 
 /// An agent's controller, which applies one pull member's Works and writes their status.
-[[nodiscard]] std::vector<Controller> agent_execution_controllers(const std::string& cluster,
-                                                                  const Site& member,
-                                                                  const Settings& settings);
+[[nodiscard]] std::vector<Controller> agent_work_controllers(const std::string& cluster,
+                                                             const Endpoint& member,
+                                                             const Settings& settings);
 
 }  // namespace core

@@ -28,15 +28,15 @@ std::vector<std::string> binding_ids(const Object& work) {
 /// Leaves out a Work that has the hold finalizer: a detach is deleting that Work on purpose, so it
 /// must not be restored.
 std::vector<std::string> binding_ids_if_terminating(const Object& work) {
-  return work.is_terminating() && !work.has_finalizer(k_hold_finalizer)
+  return work.is_terminating() && !work.has_finalizer(k_detach_finalizer)
              ? binding_ids(work)
              : std::vector<std::string>();
 }
 
-const Index k_copies{"copies by binding", binding_ids};
-const Index k_terminating_copies{"terminating copies by binding", binding_ids_if_terminating};
+const Index k_works_by_binding_id{"copies by binding", binding_ids};
+const Index k_terminating_works{"terminating copies by binding", binding_ids_if_terminating};
 
-bool differs_beyond_load(const Object& before, const Object& after) {
+bool differs_beyond_summaries(const Object& before, const Object& after) {
   const auto differs = [&](const char* path) {
     return at(before.json(), path) != at(after.json(), path);
   };
@@ -44,11 +44,11 @@ bool differs_beyond_load(const Object& before, const Object& after) {
          differs("spec") || differs("status.conditions") || differs("status.apiEnablements");
 }
 
-const Facet k_all_but_load{"all but load", differs_beyond_load};
+const Predicate k_all_but_summaries{"all but load", differs_beyond_summaries};
 
 /// The placement with `clusterAffinities` reduced to the affinity in use, since a change to the
 /// other affinities is no reason to schedule again.
-Json in_force(Json placement, const std::string& affinity) {
+Json with_active_affinity(Json placement, const std::string& affinity) {
   for (const Json* group : items_at(placement, "clusterAffinities")) {
     if (text_at(*group, "affinityName") == affinity) {
       placement["clusterAffinities"] = Json(*group);
@@ -62,9 +62,10 @@ Json in_force(Json placement, const std::string& affinity) {
 /// annotation.
 bool has_applied(const Object& binding, const Json& placement, const std::string& affinity) {
   const std::string& applied = binding.annotation(k_applied_placement_annotation);
-  return !applied.empty() && (applied == kubeio::to_text(placement) ||
-                              in_force(annotation_json(binding, k_applied_placement_annotation),
-                                       affinity) == in_force(placement, affinity));
+  return !applied.empty() &&
+         (applied == kubeio::to_text(placement) ||
+          with_active_affinity(annotation_json(binding, k_applied_placement_annotation),
+                               affinity) == with_active_affinity(placement, affinity));
 }
 
 std::shared_ptr<const void> digest_fleet(const Objects& clusters) {
@@ -74,7 +75,8 @@ std::shared_ptr<const void> digest_fleet(const Objects& clusters) {
 }
 
 Observed<std::shared_ptr<const Fleet>> whole_fleet(View& view) {
-  const auto fleet = view.digest(k_hub, {.type = kinds::k_cluster}, k_all_but_load, digest_fleet);
+  const auto fleet =
+      view.digest(k_control_plane, {.type = kinds::k_cluster}, k_all_but_summaries, digest_fleet);
   if (fleet.is_unknown()) {
     return fleet.unknown();
   }
@@ -83,10 +85,10 @@ Observed<std::shared_ptr<const Fleet>> whole_fleet(View& view) {
 
 /// Reads the Clusters in `names`, a list separated by spaces. Returns null unless every one of them
 /// exists, is Ready and has no taint.
-std::shared_ptr<const Fleet> read_well_clusters(View& view, const std::string& names) {
+std::shared_ptr<const Fleet> read_healthy_clusters(View& view, const std::string& names) {
   auto fleet = std::make_shared<Fleet>();
   for (const std::string& name : kubeio::split(names, ' ')) {
-    const auto seen = view.get(k_hub, {kinds::k_cluster, "", name}, k_all_but_load);
+    const auto seen = view.get(k_control_plane, {kinds::k_cluster, "", name}, k_all_but_summaries);
     if (!seen.is_present()) {
       return nullptr;
     }
@@ -106,58 +108,65 @@ std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) 
     return nullptr;
   }
   std::vector<std::string> names;
-  for (const Affinity& affinity : read_placement(at(spec, "placement")).affinities) {
+  for (const ClusterAffinity& affinity : read_placement(at(spec, "placement")).affinities) {
     if (affinity.cluster_names.empty()) {
       return nullptr;
     }
     names.insert(names.end(), affinity.cluster_names.begin(), affinity.cluster_names.end());
   }
-  for (const Target& target : binding.clusters) {
+  for (const TargetCluster& target : binding.clusters) {
     names.push_back(target.name);
   }
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
-  const auto is_odd = [](const std::string& name) { return name.find(' ') != std::string::npos; };
-  const auto leaving = view.lookup(k_hub, {kinds::k_work}, k_terminating_copies, binding.id);
+  const auto has_space = [](const std::string& name) {
+    return name.find(' ') != std::string::npos;
+  };
+  const auto leaving =
+      view.lookup(k_control_plane, {kinds::k_work}, k_terminating_works, binding.id);
   if (!leaving.is_present() || !leaving->empty() ||
-      std::any_of(names.begin(), names.end(), is_odd)) {
+      std::any_of(names.begin(), names.end(), has_space)) {
     return nullptr;
   }
   // A memoised result has the resource summaries from when it was first read. That is good enough
   // only for a binding with no replicas, whose scheduling ignores the summaries.
   const std::string list = kubeio::join(names, " ");
-  return binding.replicas > 0 ? read_well_clusters(view, list)
-                              : *view.derived<read_well_clusters>(list);
+  return binding.replicas > 0 ? read_healthy_clusters(view, list)
+                              : *view.derived<read_healthy_clusters>(list);
 }
 
 /// Excludes the clusters of the affinities that come before the one that a drain has chosen. A
 /// drain triggers a reschedule so that the scheduler arrives at that affinity. A cluster of an
 /// earlier affinity that has recovered in the meantime must not replace the drain's destination.
-void keep_drain_route(const Binding& binding, const Fleet& fleet, Demand& demand) {
+void keep_drain_route(const Binding& binding, const Fleet& fleet,
+                      ScheduleRequest& schedule_request) {
   const auto is_drained = [](const EvictionTask& task) { return task.reason == k_drained_reason; };
-  if (!demand.fresh || demand.placement_changed || demand.current.empty() ||
+  if (!schedule_request.fresh || schedule_request.placement_changed ||
+      schedule_request.current.empty() ||
       std::none_of(binding.evictions.begin(), binding.evictions.end(), is_drained)) {
     return;
   }
-  const auto& affinities = demand.placement.affinities;
-  const auto route = std::find_if(affinities.begin(), affinities.end(), [&](const Affinity& one) {
-    return std::all_of(demand.current.begin(), demand.current.end(), [&](const Target& target) {
-      const Cluster* cluster = find_cluster(fleet, target.name);
-      return cluster != nullptr && one.matches(*cluster);
-    });
-  });
+  const auto& affinities = schedule_request.placement.affinities;
+  const auto route =
+      std::find_if(affinities.begin(), affinities.end(), [&](const ClusterAffinity& one) {
+        return std::all_of(schedule_request.current.begin(), schedule_request.current.end(),
+                           [&](const TargetCluster& target) {
+                             const Cluster* cluster = find_cluster(fleet, target.name);
+                             return cluster != nullptr && one.matches(*cluster);
+                           });
+      });
   for (const Cluster& cluster : fleet) {
-    const auto matches = [&](const Affinity& one) { return one.matches(cluster); };
+    const auto matches = [&](const ClusterAffinity& one) { return one.matches(cluster); };
     if (route != affinities.end() && !matches(*route) &&
         std::any_of(affinities.begin(), route, matches)) {
-      demand.barred.push_back(cluster.name);
+      schedule_request.excluded_clusters.push_back(cluster.name);
     }
   }
 }
 
 }  // namespace
 
-Copy read_copy(const Object& work) {
+WorkSummary summarise_work(const Object& work) {
   const auto manifests = items_at(work.json(), "spec.workload.manifests");
   return {.cluster = work.ns().substr(std::string_view(k_execution_prefix).size()),
           .created = work.meta().created,
@@ -177,41 +186,46 @@ Observed<std::shared_ptr<const Fleet>> read_fleet_for(View& view, const Binding&
   return whole_fleet(view);
 }
 
-void follow_load(View& view) {
-  static_cast<void>(view.list(k_hub, {.type = kinds::k_cluster}, Keep::kind));
+void watch_resource_summaries(View& view) {
+  static_cast<void>(view.list(k_control_plane, {.type = kinds::k_cluster}, ReadMode::watch_all));
 }
 
-Demand read_demand(const Binding& binding, const Layout& layout) {
+ScheduleRequest read_schedule_request(const Binding& binding,
+                                      const BindingTargets& binding_targets) {
   const Object& object = binding.object;
   const Json& placement = at(object.json(), "spec.placement");
   const auto triggered = kubeio::parse_time(object.text("spec.rescheduleTriggeredAt"));
   const auto scheduled = kubeio::parse_time(object.text("status.lastScheduledTime"));
-  Demand demand{.resource = binding.resource,
-                .placement = read_placement(placement),
-                .replicas = std::clamp<std::int64_t>(binding.replicas, 0, INT32_MAX),
-                .current = layout.targets,
-                .affinity = layout.affinity,
-                .placement_changed = !has_applied(object, placement, layout.affinity),
-                .fresh = triggered && scheduled && *triggered > *scheduled};
+  ScheduleRequest schedule_request{
+      .resource = binding.resource,
+      .placement = read_placement(placement),
+      .replicas = std::clamp<std::int64_t>(binding.replicas, 0, INT32_MAX),
+      .current = binding_targets.targets,
+      .affinity = binding_targets.affinity,
+      .placement_changed = !has_applied(object, placement, binding_targets.affinity),
+      .fresh = triggered && scheduled && *triggered > *scheduled};
   if (kubeio::has(object.json(), "spec.replicaRequirements")) {
-    demand.requirements = Object(at(object.json(), "spec.replicaRequirements"));
+    schedule_request.requirements = Object(at(object.json(), "spec.replicaRequirements"));
   }
   for (const EvictionTask& task : binding.evictions) {
-    if (task.reason != k_parent_reason && task.reason != k_volume_reason &&
-        task.reason != k_cancelled_reason && find_target(layout.targets, task.cluster) == nullptr) {
-      demand.barred.push_back(task.cluster);
+    if (task.reason != k_parent_evicted_reason && task.reason != k_volume_kept_reason &&
+        task.reason != k_cancelled_reason &&
+        find_target(binding_targets.targets, task.cluster) == nullptr) {
+      schedule_request.excluded_clusters.push_back(task.cluster);
     }
   }
-  return demand;
+  return schedule_request;
 }
 
-Observed<Situation> read_situation(View& view, const Binding& binding, const Fleet& fleet,
-                                   const Settings& settings) {
+Observed<BindingState> read_binding_state(View& view, const Binding& binding, const Fleet& fleet,
+                                          const Settings& settings) {
   const Object& object = binding.object;
   const bool is_evicting = !binding.evictions.empty();
-  auto works = view.lookup(k_hub, {.type = kinds::k_work}, k_terminating_copies, binding.id);
+  auto works =
+      view.lookup(k_control_plane, {.type = kinds::k_work}, k_terminating_works, binding.id);
   if (works.is_present() && (is_evicting || !works->empty())) {
-    works = view.lookup(k_hub, {.type = kinds::k_work}, k_copies, binding.id);
+    works =
+        view.lookup(k_control_plane, {.type = kinds::k_work}, k_works_by_binding_id, binding.id);
   }
   if (works.is_unknown()) {
     return works.unknown();
@@ -223,38 +237,39 @@ Observed<Situation> read_situation(View& view, const Binding& binding, const Fle
   if (opt_in.is_unknown() || job.is_unknown()) {
     return opt_in.is_unknown() ? opt_in.unknown() : job.unknown();
   }
-  Situation situation{
-      .settings = settings,
-      .fleet = fleet,
-      .binding = binding,
-      .layout = read_layout(binding),
-      .now = view.server_time(k_hub),
-      .is_scheduled_here = claimant(object) && kubeio::has(object.json(), "spec.placement") &&
-                           !kubeio::flag_at(object.json(), "spec.suspension.scheduling"),
-      .is_data = is_data && !*opt_in,
-      .job = *job};
-  situation.demand = read_demand(binding, situation.layout);
-  keep_drain_route(binding, fleet, situation.demand);
+  BindingState state{.settings = settings,
+                     .fleet = fleet,
+                     .binding = binding,
+                     .binding_targets = read_binding_targets(binding),
+                     .now = view.server_time(k_control_plane),
+                     .is_scheduled_here =
+                         claiming_policy(object) && kubeio::has(object.json(), "spec.placement") &&
+                         !kubeio::flag_at(object.json(), "spec.suspension.scheduling"),
+                     .is_data = is_data && !*opt_in,
+                     .job = *job};
+  state.schedule_request = read_schedule_request(binding, state.binding_targets);
+  keep_drain_route(binding, fleet, state.schedule_request);
   for (const Object& work : *works) {
-    situation.copies.push_back(read_copy(work));
+    state.works.push_back(summarise_work(work));
   }
   // Under `Directly`, a Work that an earlier binding of this template left on the evicted cluster
   // counts as an old copy too.
   for (const EvictionTask& task : binding.evictions) {
-    const auto work = view.get(k_hub, work_ref(task.cluster, binding), Keep::kind);
+    const auto work =
+        view.get(k_control_plane, work_ref(task.cluster, binding), ReadMode::watch_all);
     if (task.purge_mode == PurgeMode::directly && work.is_present() &&
         work->label(binding.id_label()) != binding.id) {
-      situation.copies.push_back(read_copy(*work));
+      state.works.push_back(summarise_work(*work));
     }
   }
   if (is_evicting && binding.propagate_deps) {
-    const auto exposed = exposed_volumes(view, binding);
-    if (exposed.is_unknown()) {
-      return exposed.unknown();
+    const auto unprotected = unprotected_dependency_clusters(view, binding);
+    if (unprotected.is_unknown()) {
+      return unprotected.unknown();
     }
-    situation.exposed_volumes = *exposed;
+    state.unprotected_dependency_clusters = *unprotected;
   }
-  return situation;
+  return state;
 }
 
 }  // namespace core

@@ -9,7 +9,7 @@ namespace core {
 
 /// The type of the condition that a binding has while a copy stays on a cluster that it should
 /// leave.
-inline constexpr const char* k_held_condition = "EvictionHeld";
+inline constexpr const char* k_eviction_held_condition = "EvictionHeld";
 
 /// Reads every Cluster. A change to a Cluster's resource summary does not trigger another
 /// reconcile, because summaries change all the time and never move a workload that is already
@@ -17,7 +17,7 @@ inline constexpr const char* k_held_condition = "EvictionHeld";
 [[nodiscard]] Observed<Fleet> read_fleet(View& view);
 /// Makes every change to a Cluster trigger another reconcile, including a change to its resource
 /// summary. This is for a binding that waits for free capacity.
-void follow_load(View& view);
+void watch_resource_summaries(View& view);
 /// Reads the Clusters on which this binding's placement can depend. If the placement lists its
 /// clusters by name, they are all Ready and untainted, and the binding has no eviction, application
 /// failover or terminating Work, then only those clusters are read. Otherwise every Cluster is.
@@ -25,14 +25,16 @@ void follow_load(View& view);
                                                                     const Binding& binding);
 
 /// Summarises a Work, which must be in an execution namespace.
-[[nodiscard]] Copy read_copy(const Object& work);
-/// Builds the scheduler's request for the binding, with the targets of `layout` as the current
-/// ones.
-[[nodiscard]] Demand read_demand(const Binding& binding, const Layout& layout);
+[[nodiscard]] WorkSummary summarise_work(const Object& work);
+/// Builds the scheduler's request for the binding, with the targets of `binding_targets` as the
+/// current ones.
+[[nodiscard]] ScheduleRequest read_schedule_request(const Binding& binding,
+                                                    const BindingTargets& binding_targets);
 
 /// Reads everything that scheduling and failover need to know about the binding. The result refers
 /// to `fleet` and `settings`, which must outlive it. The result is never absent.
-[[nodiscard]] Observed<Situation> read_situation(View& view, const Binding& binding,
-                                                 const Fleet& fleet, const Settings& settings);
+[[nodiscard]] Observed<BindingState> read_binding_state(View& view, const Binding& binding,
+                                                        const Fleet& fleet,
+                                                        const Settings& settings);
 
 }  // namespace core

@@ -66,41 +66,42 @@ Json task_json(const Json& binding, const EvictionTask& task) {
 
 }  // namespace
 
-const Eviction* Layout::eviction_from(const std::string& cluster) const {
+const Eviction* BindingTargets::eviction_from(const std::string& cluster) const {
   const auto found = std::find_if(evictions.begin(), evictions.end(),
                                   [&](const Eviction& one) { return one.task.cluster == cluster; });
   return found == evictions.end() ? nullptr : &*found;
 }
 
-void Layout::amend_eviction(const Eviction& amended) {
+void BindingTargets::amend_eviction(const Eviction& amended) {
   std::replace_if(
       evictions.begin(), evictions.end(),
       [&](const Eviction& one) { return one.task.cluster == amended.task.cluster; }, amended);
 }
 
-void Layout::lift_suppression(const std::string& cluster, const removal::Verdict& verdict) {
+void BindingTargets::lift_suppression(const std::string& cluster, const removal::Verdict& verdict) {
   removal::require(verdict);
   Eviction lifted = *eviction_from(cluster);
   lifted.task.suppress_deletion.reset();
   amend_eviction(lifted);
 }
 
-void Layout::end_eviction(const std::string& cluster, const removal::Verdict& verdict) {
+void BindingTargets::end_eviction(const std::string& cluster, const removal::Verdict& verdict) {
   removal::require(verdict);
   forget_eviction(cluster);
 }
 
-void Layout::forget_eviction(const std::string& cluster) {
+void BindingTargets::forget_eviction(const std::string& cluster) {
   std::erase_if(evictions, [&](const Eviction& one) { return one.task.cluster == cluster; });
 }
 
-Layout read_layout(const Binding& binding) {
-  Layout layout{.targets = binding.clusters,
-                .affinity = binding.object.text("status.schedulerObservingAffinityName")};
-  std::sort(layout.targets.begin(), layout.targets.end());
+BindingTargets read_binding_targets(const Binding& binding) {
+  BindingTargets binding_targets{
+      .targets = binding.clusters,
+      .affinity = binding.object.text("status.schedulerObservingAffinityName")};
+  std::sort(binding_targets.targets.begin(), binding_targets.targets.end());
   const Json before = annotation_json(binding.object, k_before_annotation);
   for (const EvictionTask& task : binding.evictions) {
-    Eviction& eviction = layout.evictions.emplace_back(Eviction{task});
+    Eviction& eviction = binding_targets.evictions.emplace_back(Eviction{task});
     if (before.contains(task.cluster)) {
       eviction.before.emplace();
       for (const Json* target : items_at(before[task.cluster], "")) {
@@ -109,29 +110,29 @@ Layout read_layout(const Binding& binding) {
       }
     }
   }
-  layout.unhealthy_since = read_times(binding.object, k_unhealthy_annotation);
-  layout.failed_at = read_times(binding.object, k_failed_annotation);
-  return layout;
+  binding_targets.unhealthy_since = read_times(binding.object, k_unhealthy_annotation);
+  binding_targets.failed_at = read_times(binding.object, k_failed_annotation);
+  return binding_targets;
 }
 
-void write_layout(Json& binding, const Layout& layout) {
+void write_binding_targets(Json& binding, const BindingTargets& binding_targets) {
   Json tasks = Json::array();
   Json before = Json::object();
-  for (const Eviction& eviction : layout.evictions) {
+  for (const Eviction& eviction : binding_targets.evictions) {
     tasks.push_back(task_json(binding, eviction.task));
     if (eviction.before) {
       before[eviction.task.cluster] = targets_json(*eviction.before);
     }
   }
-  const Json targets = targets_json(layout.targets);
+  const Json targets = targets_json(binding_targets.targets);
   const Json& stored = kubeio::at(binding, "spec.clusters");
   if (!std::is_permutation(targets.begin(), targets.end(), stored.begin(), stored.end())) {
     set_field(binding["spec"], "clusters", targets);
   }
   set_field(binding["spec"], "gracefulEvictionTasks", tasks);
   set_annotation_json(binding, k_before_annotation, before);
-  write_times(binding, k_unhealthy_annotation, layout.unhealthy_since);
-  write_times(binding, k_failed_annotation, layout.failed_at);
+  write_times(binding, k_unhealthy_annotation, binding_targets.unhealthy_since);
+  write_times(binding, k_failed_annotation, binding_targets.failed_at);
 }
 
 }  // namespace core

@@ -18,14 +18,14 @@ inline constexpr const char* k_application_reason = "ApplicationFailure";
 /// workload.
 inline constexpr const char* k_displaced_reason = "Displaced";
 /// The eviction is complete, but the old copy stays because deleting it would delete a volume.
-inline constexpr const char* k_volume_reason = "VolumeKept";
+inline constexpr const char* k_volume_kept_reason = "VolumeKept";
 /// On a dependency: a parent binding, which needs the dependency, is being evicted from the
 /// cluster.
-inline constexpr const char* k_parent_reason = "ParentEvicted";
+inline constexpr const char* k_parent_evicted_reason = "ParentEvicted";
 
 inline constexpr const char* k_drained_reason = "Drained";
 /// On a dependency: a workload that needs the dependency is being drained from the cluster.
-inline constexpr const char* k_pin_reason = "DrainDependency";
+inline constexpr const char* k_drain_dependency_reason = "DrainDependency";
 /// The copy was a replacement in an eviction that has been cancelled, and may not be deleted yet.
 inline constexpr const char* k_cancelled_reason = "EvictionCancelled";
 /// The field of an eviction task that has the names of the binding's targets before the eviction.
@@ -33,20 +33,20 @@ inline constexpr const char* k_clusters_before_field = "clustersBeforeFailover";
 
 /// Whether the task exists only to keep a dependency on the cluster of its parent's old copy.
 [[nodiscard]] inline bool is_dependency_task(const EvictionTask& task) {
-  return task.reason == k_parent_reason || task.reason == k_pin_reason;
+  return task.reason == k_parent_evicted_reason || task.reason == k_drain_dependency_reason;
 }
 
 struct Eviction {
   EvictionTask task;
   /// The binding's targets before the eviction. Not set for a task that musterctl's controllers
   /// have neither started nor adopted.
-  std::optional<std::vector<Target>> before;
+  std::optional<std::vector<TargetCluster>> before;
 };
 
 /// The part of a binding that scheduling and failover decide.
-struct Layout {
-  std::vector<Target> targets;  ///< Sorted by name.
-  std::string affinity;         ///< The name of the `clusterAffinities` entry in use.
+struct BindingTargets {
+  std::vector<TargetCluster> targets;  ///< Sorted by name.
+  std::string affinity;                ///< The name of the `clusterAffinities` entry in use.
   std::vector<Eviction> evictions;
   /// For application failover: since when the copy on each cluster has been unhealthy.
   std::map<std::string, Time> unhealthy_since;
@@ -68,9 +68,9 @@ struct Layout {
   void forget_eviction(const std::string& cluster);
 };
 
-[[nodiscard]] Layout read_layout(const Binding& binding);
+[[nodiscard]] BindingTargets read_binding_targets(const Binding& binding);
 /// Writes everything to the binding except `affinity`, which is a status field (see
 /// `set_pending_affinity`).
-void write_layout(Json& binding, const Layout& layout);
+void write_binding_targets(Json& binding, const BindingTargets& binding_targets);
 
 }  // namespace core

@@ -9,17 +9,17 @@
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
-#include "core/controllers/detector/collected_binding.hpp"
 #include "core/controllers/detector/template_controller.hpp"
+#include "core/controllers/detector/wrongly_deleted_binding.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/controllers/placement/failover.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/object_edit.hpp"
-#include "core/helper/template_binding.hpp"
 #include "core/interpreter/interpreter.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "core/interpreter/removed_scripts.hpp"
-#include "core/interpreter/rule.hpp"
 #include "core/removal/data.hpp"
 #include "core/removal/requested.hpp"
 #include "kubeio/base/text.hpp"
@@ -84,7 +84,7 @@ bool selects(const Json& entry, const Object& object) {
 Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
   const auto listing = [&](const std::string& name) {
     const Json& resource = at(binding.object.json(), "spec.resource");
-    return view.lookup(k_hub, k_bindings, k_by_dependency,
+    return view.lookup(k_control_plane, k_bindings, k_by_dependency,
                        dependency_key(binding.object, resource, name));
   };
   const auto by_name = listing(binding.resource.name);
@@ -108,17 +108,18 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
     }
   }
   std::vector<Binding> parents;
-  for (const Requirer& requirer : binding.required_by) {
+  for (const BindingSnapshot& requirer : binding.required_by) {
     if (const auto known = found.extract(requirer.name)) {
       parents.push_back(read_binding(known.mapped()));
       continue;
     }
-    const auto collected = collected_binding(view, {kinds::k_binding, requirer.ns, requirer.name});
-    if (collected.is_unknown()) {
-      return collected.unknown();
+    const auto wrongly_deleted =
+        wrongly_deleted_binding(view, {kinds::k_binding, requirer.ns, requirer.name});
+    if (wrongly_deleted.is_unknown()) {
+      return wrongly_deleted.unknown();
     }
-    if (collected.is_present()) {
-      parents.push_back(read_binding(*collected));
+    if (wrongly_deleted.is_present()) {
+      parents.push_back(read_binding(*wrongly_deleted));
     }
   }
   for (const auto& [name, parent] : found) {
@@ -130,7 +131,7 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
 /// Whether the binding has a Work for the cluster that is not terminating. The result is never
 /// absent.
 Observed<bool> has_work_in(View& view, const Binding& binding, const std::string& cluster) {
-  const auto work = view.get(k_hub, work_ref(cluster, binding), Keep::kind);
+  const auto work = view.get(k_control_plane, work_ref(cluster, binding), ReadMode::watch_all);
   if (work.is_unknown()) {
     return work.unknown();
   }
@@ -139,11 +140,12 @@ Observed<bool> has_work_in(View& view, const Binding& binding, const std::string
 
 /// The clusters that the parent no longer names but where its Work stays, because dispatching is
 /// suspended or a part of a Job has yet to finish.
-Observed<std::vector<Target>> outlasting_copies(View& view, const Binding& binding,
-                                                const Binding& parent) {
-  std::vector<Target> stays;
-  for (const Requirer& requirer : binding.required_by) {
-    for (const Target& target : requirer.clusters) {
+Observed<std::vector<TargetCluster>> clusters_with_remaining_work(View& view,
+                                                                  const Binding& binding,
+                                                                  const Binding& parent) {
+  std::vector<TargetCluster> stays;
+  for (const BindingSnapshot& requirer : binding.required_by) {
+    for (const TargetCluster& target : requirer.clusters) {
       if (requirer.name != parent.object.name() || parent.wants_work_in(target.name) ||
           parent.eviction_from(target.name) != nullptr ||
           (!parent.is_dispatch_suspended(target.name) && parent.resource.kind != "Job")) {
@@ -175,7 +177,7 @@ void write_requirers(Json& json, const Binding& binding, const std::vector<Bindi
   for (const Binding& parent : parents) {
     const Object& object = parent.object;
     set_label(json, k_depended_by_prefix + name_hash(object.ns() + "/" + object.name()), parent.id);
-    std::vector<Target> clusters = parent.clusters;
+    std::vector<TargetCluster> clusters = parent.clusters;
     for (const EvictionTask& task : parent.evictions) {
       clusters.push_back({task.cluster, task.replicas});
     }
@@ -198,13 +200,15 @@ void write_requirers(Json& json, const Binding& binding, const std::vector<Bindi
 
 /// Adds an eviction task that keeps the dependency on the cluster, unless the cluster is a target
 /// or already has a task.
-void add_stay(Layout& layout, const std::string& cluster, Time now) {
-  if (layout.eviction_from(cluster) == nullptr && find_target(layout.targets, cluster) == nullptr) {
-    layout.evictions.push_back({{.cluster = cluster,
-                                 .reason = k_parent_reason,
-                                 .producer = "DependenciesDistributor",
-                                 .suppress_deletion = true,
-                                 .created = now}});
+void add_parent_evicted_task(BindingTargets& binding_targets, const std::string& cluster,
+                             Time now) {
+  if (binding_targets.eviction_from(cluster) == nullptr &&
+      find_target(binding_targets.targets, cluster) == nullptr) {
+    binding_targets.evictions.push_back({{.cluster = cluster,
+                                          .reason = k_parent_evicted_reason,
+                                          .producer = "DependenciesDistributor",
+                                          .suppress_deletion = true,
+                                          .created = now}});
   }
 }
 
@@ -212,7 +216,7 @@ void add_stay(Layout& layout, const std::string& cluster, Time now) {
 /// parent. Absent if the Cluster is terminating or gone. Unknown only while a read is pending.
 Observed<removal::Verdict> judge_dependency(View& view, const Binding& binding,
                                             const std::string& name) {
-  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::kind);
+  const auto cluster = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::watch_all);
   if (cluster.is_unknown()) {
     return removal::unchecked(cluster.unknown());
   }
@@ -230,7 +234,7 @@ bool must_stay(const Observed<removal::Verdict>& verdict) {
 /// Whether the cluster has been uncordoned or deleted. Until then, `drain` itself removes the tasks
 /// that it has created.
 bool is_drain_over(View& view, const std::string& name) {
-  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::kind);
+  const auto cluster = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::watch_all);
   if (!cluster.is_present()) {
     return cluster.is_absent();
   }
@@ -243,14 +247,14 @@ bool is_drain_over(View& view, const std::string& name) {
 /// removes the tasks that are no longer needed. Such a task keeps the dependency's old copy even
 /// under Karmada's own controllers, and keeps a volume after the parent has left the cluster.
 Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Binding>& parents,
-                      Layout& layout) {
+                      BindingTargets& binding_targets) {
   std::set<std::string> leaving;
   std::set<std::string> running;
   for (const Binding& parent : parents) {
     for (const EvictionTask& task : parent.evictions) {
       leaving.insert(task.cluster);
     }
-    for (const Target& target : parent.clusters) {
+    for (const TargetCluster& target : parent.clusters) {
       running.insert(target.name);
     }
   }
@@ -258,62 +262,64 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
   for (const EvictionTask& task : binding.evictions) {
     const bool is_left_by_command =
         !running.contains(task.cluster) &&
-        (task.reason == k_pin_reason ? is_drain_over(view, task.cluster)
-                                     : task.reason == k_cancelled_reason &&
-                                           !kubeio::has(binding.object.json(), "spec.placement"));
-    const bool is_target = find_target(layout.targets, task.cluster) != nullptr;
-    if ((task.reason != k_parent_reason && !is_left_by_command) ||
+        (task.reason == k_drain_dependency_reason
+             ? is_drain_over(view, task.cluster)
+             : task.reason == k_cancelled_reason &&
+                   !kubeio::has(binding.object.json(), "spec.placement"));
+    const bool is_target = find_target(binding_targets.targets, task.cluster) != nullptr;
+    if ((task.reason != k_parent_evicted_reason && !is_left_by_command) ||
         (leaving.contains(task.cluster) && !is_target)) {
       continue;
     }
-    if (parents.empty() || removal::judge_confirmed(task).allows() || is_target) {
-      layout.forget_eviction(task.cluster);
+    if (parents.empty() || removal::judge_confirmed_eviction(task).allows() || is_target) {
+      binding_targets.forget_eviction(task.cluster);
       continue;
     }
     if (running.contains(task.cluster)) {
       // The parent's eviction was cancelled. Its replacements may have written data in the
       // meantime, so the dependency stays on each of their clusters where it may not be deleted.
-      layout.forget_eviction(task.cluster);
-      for (const Target& target : binding.destinations()) {
+      binding_targets.forget_eviction(task.cluster);
+      for (const TargetCluster& target : binding.destinations()) {
         if (!running.contains(target.name) &&
             must_stay(judge_dependency(view, binding, target.name))) {
-          add_stay(layout, target.name, view.now());
+          add_parent_evicted_task(binding_targets, target.name, view.now());
         }
       }
       continue;
     }
     const auto verdict = judge_dependency(view, binding, task.cluster);
     if (!must_stay(verdict)) {
-      layout.forget_eviction(task.cluster);
+      binding_targets.forget_eviction(task.cluster);
     } else if (verdict.is_present() && verdict->reason() != removal::Reason::member_unready &&
                !verdict->is_temporary()) {
       const bool is_needed = verdict->reason() == removal::Reason::needed;
-      const Event event{is_needed ? "StillNeeded" : k_volume_reason,
+      const Event event{is_needed ? "StillNeeded" : k_volume_kept_reason,
                         fmt::format("the old copy stays on {}: {}", task.cluster, verdict->why()),
                         true};
-      plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
+      plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
     }
   }
   for (const std::string& cluster : leaving) {
-    add_stay(layout, cluster, view.now());
+    add_parent_evicted_task(binding_targets, cluster, view.now());
   }
   return plan;
 }
 
 /// Sets the annotations that the template controller would set. That controller does not write a
 /// binding that no policy has claimed.
-void note_interpretation(View& view, const Binding& binding, Json& json) {
+void annotate_dependency(View& view, const Binding& binding, Json& json) {
   const TemplateRef& resource = binding.resource;
-  if (const auto rule = rule_for(view, resource.api_version, resource.kind); rule.is_present()) {
-    set_annotation(json, k_scripts_annotation, scripts_for_binding(*rule, binding.object));
+  if (const auto interpreter = interpreter_for(view, resource.api_version, resource.kind);
+      interpreter.is_present()) {
+    set_annotation(json, k_scripts_annotation, scripts_for_binding(*interpreter, binding.object));
   }
   mark_aggregated_api(view, {resource.api_version, resource.kind}, json);
 }
 
 /// Creates the binding for a dependency's template, with `spec.requiredBy` already filled in,
 /// unless the template has a binding.
-Plan attach(View& view, const Object& resource) {
-  const auto existing = find_binding(view, template_ref(resource), Keep::kind);
+Plan ensure_dependency_binding(View& view, const Object& resource) {
+  const auto existing = find_binding(view, template_ref(resource), ReadMode::watch_all);
   if (existing.is_unknown() || existing->object || resource.is_terminating()) {
     return existing.is_unknown() ? Plan::awaiting(existing.unknown()) : Plan();
   }
@@ -327,28 +333,29 @@ Plan attach(View& view, const Object& resource) {
   if (parents.is_unknown()) {
     return Plan::awaiting(parents.unknown());
   }
-  note_interpretation(view, binding, json);
+  annotate_dependency(view, binding, json);
   write_requirers(json, binding, *parents);
-  return Plan::of(
-      steps::create(k_hub, existing->ref.type, json, "a workload depends on its template"));
+  return Plan::of(steps::create(k_control_plane, existing->ref.type, json,
+                                "a workload depends on its template"));
 }
 
 /// The existing templates that match an entry of a parent's dependency list. A missing template is
 /// no error, since it may be created later.
 Observed<Objects> resolve(View& view, const Json& entry) {
-  const auto type = view.type_of(k_hub, text_at(entry, "apiVersion"), text_at(entry, "kind"));
+  const auto type =
+      view.type_of(k_control_plane, text_at(entry, "apiVersion"), text_at(entry, "kind"));
   if (!type.is_present()) {
     return type.is_unknown() ? Observed<Objects>(type.unknown()) : Objects();
   }
   const std::string ns = text_at(entry, "namespace");
   if (const std::string name = text_at(entry, "name"); !name.empty()) {
-    const auto object = view.get(k_hub, {*type, ns, name}, Keep::kind);
+    const auto object = view.get(k_control_plane, {*type, ns, name}, ReadMode::watch_all);
     if (object.is_unknown()) {
       return object.unknown();
     }
     return object.is_present() ? Objects{*object} : Objects();
   }
-  const auto all = view.list(k_hub, {.type = *type, .ns = ns}, Keep::kind);
+  const auto all = view.list(k_control_plane, {.type = *type, .ns = ns}, ReadMode::watch_all);
   if (all.is_unknown()) {
     return all.unknown();
   }
@@ -357,7 +364,7 @@ Observed<Objects> resolve(View& view, const Json& entry) {
   return objects;
 }
 
-Plan attach_all(View& view, const Binding& parent) {
+Plan ensure_dependency_bindings(View& view, const Binding& parent) {
   Plan plan;
   std::set<std::string> seen;
   for (const Json& entry : listed_dependencies(parent.object)) {
@@ -365,8 +372,8 @@ Plan attach_all(View& view, const Binding& parent) {
       const std::string message = fmt::format(
           "the dependency {} {} is outside the workload's namespace, and is not propagated",
           text_at(entry, "kind"), text_at(entry, "name"));
-      plan.records.push_back(
-          record(parent.type(), parent.object, {k_unsupported, message, true}, view.now()));
+      plan.events.push_back(
+          event_step(parent.type(), parent.object, {k_unsupported, message, true}, view.now()));
       continue;
     }
     const auto objects = resolve(view, entry);
@@ -376,7 +383,7 @@ Plan attach_all(View& view, const Binding& parent) {
     }
     for (const Object& object : *objects) {
       if (seen.insert(object.uid()).second) {
-        plan.merge(attach(view, object));
+        plan.merge(ensure_dependency_binding(view, object));
       }
     }
   }
@@ -386,16 +393,17 @@ Plan attach_all(View& view, const Binding& parent) {
 /// Whether some copy no longer follows the template, because the copy is being evicted, the policy
 /// has been deleted, or dispatching is suspended. The dependencies of such a copy must stay listed.
 bool has_frozen_copy(View& view, const Binding& parent) {
-  const bool is_abandoned = parent.required_by.empty() &&
-                            parent.object.label(k_policy_id_label).empty() &&
-                            parent.object.label(k_cluster_policy_id_label).empty();
+  const bool is_policy_deleted = parent.required_by.empty() &&
+                                 parent.object.label(k_policy_id_label).empty() &&
+                                 parent.object.label(k_cluster_policy_id_label).empty();
   const Json& suspension = at(parent.object.json(), "spec.suspension");
   const auto suspended = kubeio::texts_at(suspension, "dispatchingOnClusters.clusterNames");
   const auto may_have_copy = [&](const std::string& cluster) {
     const auto has_work = has_work_in(view, parent, cluster);
     return find_target(parent.clusters, cluster) != nullptr || has_work.is_unknown() || *has_work;
   };
-  return !parent.evictions.empty() || is_abandoned || kubeio::flag_at(suspension, "dispatching") ||
+  return !parent.evictions.empty() || is_policy_deleted ||
+         kubeio::flag_at(suspension, "dispatching") ||
          std::any_of(suspended.begin(), suspended.end(), may_have_copy);
 }
 
@@ -416,8 +424,10 @@ struct DependencyList {
   bool has_removed_source = false;
 };
 
-Result<DependencyList> interpret_dependencies(const Rule& rule, const Object& resource) {
-  auto found = rule.dependencies ? rule.dependencies(resource) : std::vector<Dependency>();
+Result<DependencyList> interpret_dependencies(const Interpreter& interpreter,
+                                              const Object& resource) {
+  auto found =
+      interpreter.dependencies ? interpreter.dependencies(resource) : std::vector<Dependency>();
   if (!found) {
     return fail(found.error());
   }
@@ -438,20 +448,20 @@ Result<DependencyList> interpret_dependencies(const Rule& rule, const Object& re
 
 /// Keeps the dependencies that a removed script named in the list, until that script is restored or
 /// another script names them.
-void keep_entries_of_removed_scripts(DependencyList& list, const Rule& rule,
+void keep_entries_of_removed_scripts(DependencyList& list, const Interpreter& interpreter,
                                      const Binding& parent) {
   const Json named = list.entries;
   const Json recorded = annotation_json(parent.object, k_dependency_sources_annotation);
   for (const auto& [source, entries] : recorded.items()) {
     for (const Json* entry : kubeio::items_at(entries, "")) {
-      if (!kubeio::contains(rule.dependency_sources, source) && !has_entry(named, *entry)) {
+      if (!kubeio::contains(interpreter.dependency_sources, source) && !has_entry(named, *entry)) {
         add_entry(list.entries, *entry);
         add_entry(list.sources[source], *entry);
         list.has_removed_source = true;
       }
     }
   }
-  if (!rule.dependencies) {  // Karmada's controllers record no sources.
+  if (!interpreter.dependencies) {  // Karmada's controllers record no sources.
     for (const Json& entry : listed_dependencies(parent.object)) {
       add_entry(list.entries, entry);
     }
@@ -464,26 +474,26 @@ Plan release_dependencies(View& view, const Binding& parent) {
   if (!parent.object.has_finalizer(k_dependencies_finalizer)) {
     return {};
   }
-  const auto dependents = dependents_of(view, parent.object);
-  if (dependents.is_unknown()) {
-    return Plan::awaiting(dependents.unknown());
+  const auto dependencies = dependency_bindings_of(view, parent.object);
+  if (dependencies.is_unknown()) {
+    return Plan::awaiting(dependencies.unknown());
   }
-  if (!std::all_of(dependents->begin(), dependents->end(),
-                   [](const Object& dependent) { return dependent.is_terminating(); })) {
+  if (!std::all_of(dependencies->begin(), dependencies->end(),
+                   [](const Object& dependency) { return dependency.is_terminating(); })) {
     return {};
   }
-  return Plan::of(
-      steps::remove_finalizers(k_hub, parent.type(), parent.object, {k_dependencies_finalizer},
-                               "no dependency's binding names it in requiredBy any more"));
+  return Plan::of(steps::remove_finalizers(
+      k_control_plane, parent.type(), parent.object, {k_dependencies_finalizer},
+      "no dependency's binding names it in requiredBy any more"));
 }
 
 }  // namespace
 
-Observed<Objects> dependents_of(View& view, const Object& parent) {
-  return view.lookup(k_hub, k_bindings, k_by_requirer, parent.ns() + "/" + parent.name());
+Observed<Objects> dependency_bindings_of(View& view, const Object& parent) {
+  return view.lookup(k_control_plane, k_bindings, k_by_requirer, parent.ns() + "/" + parent.name());
 }
 
-Plan require_dependencies(View& view, const Binding& parent) {
+Plan reconcile_as_parent(View& view, const Binding& parent) {
   if (!parent.propagate_deps || parent.object.is_terminating() || parent.object.ns().empty()) {
     return release_dependencies(view, parent);
   }
@@ -497,16 +507,16 @@ Plan require_dependencies(View& view, const Binding& parent) {
   if (!resource.is_present()) {
     return resource.is_unknown() ? Plan::awaiting(resource.unknown()) : Plan();
   }
-  const auto rule = rule_for(view, parent.resource.api_version, parent.resource.kind);
-  if (rule.is_unknown()) {
-    return unanswered(view, parent.type(), parent.object, rule.unknown());
+  const auto interpreter = interpreter_for(view, parent.resource.api_version, parent.resource.kind);
+  if (interpreter.is_unknown()) {
+    return await_interpreter(view, parent.type(), parent.object, interpreter.unknown());
   }
-  auto list = interpret_dependencies(*rule, *resource);
+  auto list = interpret_dependencies(*interpreter, *resource);
   if (!list) {
-    return unanswered(view, parent.type(), parent.object, {list.error()});
+    return await_interpreter(view, parent.type(), parent.object, {list.error()});
   }
-  if (!rule->forgets_removed_scripts) {
-    keep_entries_of_removed_scripts(*list, *rule, parent);
+  if (!interpreter->forgets_removed_scripts) {
+    keep_entries_of_removed_scripts(*list, *interpreter, parent);
   }
   const Json listed = listed_dependencies(parent.object);
   Json wanted = has_frozen_copy(view, parent) ? listed : Json::array();
@@ -518,20 +528,20 @@ Plan require_dependencies(View& view, const Binding& parent) {
     set_annotation(json, k_dependencies_annotation, kubeio::to_text(wanted));
   }
   set_annotation_json(json, k_dependency_sources_annotation, list->sources);
-  if (rule->dependencies) {
+  if (interpreter->dependencies) {
     set_finalizer(json, k_dependencies_finalizer, true);
   }
-  Plan plan = save(parent.type(), parent.object, json, "its dependencies have changed");
+  Plan plan = patch_if_changed(parent.type(), parent.object, json, "its dependencies have changed");
   // If no `GetDependencies` script is left at all, the binding controller emits this Event instead.
-  if (list->has_removed_source && !rule->dependency_sources.empty()) {
+  if (list->has_removed_source && !interpreter->dependency_sources.empty()) {
     const Event event{k_script_removed,
                       describe_removed_scripts({"one of its GetDependencies scripts"}), true};
-    plan.records.push_back(record(parent.type(), parent.object, event, view.now()));
+    plan.events.push_back(event_step(parent.type(), parent.object, event, view.now()));
   }
-  return plan.steps.empty() ? plan.merge(attach_all(view, parent)) : plan;
+  return plan.steps.empty() ? plan.merge(ensure_dependency_bindings(view, parent)) : plan;
 }
 
-Plan follow_parents(View& view, const Binding& binding, const Guards& guards) {
+Plan reconcile_as_dependency(View& view, const Binding& binding, const Guards& guards) {
   if (binding.object.ns().empty()) {
     return {};
   }
@@ -549,36 +559,37 @@ Plan follow_parents(View& view, const Binding& binding, const Guards& guards) {
       parent.evictions.clear();
     }
   }
-  Layout layout = read_layout(binding);
-  Plan plan = mirror_evictions(view, binding, followed, layout);
+  BindingTargets binding_targets = read_binding_targets(binding);
+  Plan plan = mirror_evictions(view, binding, followed, binding_targets);
   for (Binding& parent : followed) {
-    const auto stays = outlasting_copies(view, binding, parent);
+    const auto stays = clusters_with_remaining_work(view, binding, parent);
     if (stays.is_unknown()) {
       return Plan::awaiting(stays.unknown());
     }
     parent.clusters.insert(parent.clusters.end(), stays->begin(), stays->end());
   }
   Json json = binding.object.json();
-  note_interpretation(view, binding, json);
+  annotate_dependency(view, binding, json);
   write_requirers(json, binding, followed);
-  write_layout(json, layout);
-  return plan.merge(
-      save(binding.type(), binding.object, json, "the bindings that depend on it have changed"));
+  write_binding_targets(json, binding_targets);
+  return plan.merge(patch_if_changed(binding.type(), binding.object, json,
+                                     "the bindings that depend on it have changed"));
 }
 
-Observed<std::vector<std::string>> exposed_volumes(View& view, const Binding& parent) {
-  const auto dependents = dependents_of(view, parent.object);
-  if (dependents.is_unknown()) {
-    return dependents.unknown();
+Observed<std::vector<std::string>> unprotected_dependency_clusters(View& view,
+                                                                   const Binding& parent) {
+  const auto dependencies = dependency_bindings_of(view, parent.object);
+  if (dependencies.is_unknown()) {
+    return dependencies.unknown();
   }
   std::vector<std::string> clusters;
-  for (const Object& object : *dependents) {
-    const Binding dependent = read_binding(object);
-    const Layout layout = read_layout(dependent);
+  for (const Object& object : *dependencies) {
+    const Binding dependency = read_binding(object);
+    const BindingTargets binding_targets = read_binding_targets(dependency);
     for (const EvictionTask& task : parent.evictions) {
-      if (!object.is_terminating() && layout.eviction_from(task.cluster) == nullptr &&
-          find_target(layout.targets, task.cluster) == nullptr &&
-          must_stay(judge_dependency(view, dependent, task.cluster))) {
+      if (!object.is_terminating() && binding_targets.eviction_from(task.cluster) == nullptr &&
+          find_target(binding_targets.targets, task.cluster) == nullptr &&
+          must_stay(judge_dependency(view, dependency, task.cluster))) {
         clusters.push_back(task.cluster);
       }
     }

@@ -17,18 +17,20 @@ namespace core {
 
 /// The parent's dependencies: the bindings that name it in `spec.requiredBy`. The result is never
 /// absent.
-[[nodiscard]] Observed<Objects> dependents_of(View& view, const Object& parent);
+[[nodiscard]] Observed<Objects> dependency_bindings_of(View& view, const Object& parent);
 
 /// Reconciles a binding as a parent: keeps the annotation that lists its dependencies up to date,
 /// and creates the bindings that those lack.
-[[nodiscard]] Plan require_dependencies(View& view, const Binding& parent);
+[[nodiscard]] Plan reconcile_as_parent(View& view, const Binding& parent);
 /// Reconciles a binding as a dependency: propagates it to every cluster of its parents, and keeps
 /// it on every cluster where a parent still has an old copy.
-[[nodiscard]] Plan follow_parents(View& view, const Binding& binding, const Guards& guards);
+[[nodiscard]] Plan reconcile_as_dependency(View& view, const Binding& binding,
+                                           const Guards& guards);
 
 /// The clusters from which the parent is being evicted and where one of its dependencies, such as a
 /// PersistentVolumeClaim, must stay but has no eviction task yet to keep it there. Ending the
 /// parent's eviction would delete that dependency.
-[[nodiscard]] Observed<std::vector<std::string>> exposed_volumes(View& view, const Binding& parent);
+[[nodiscard]] Observed<std::vector<std::string>> unprotected_dependency_clusters(
+    View& view, const Binding& parent);
 
 }  // namespace core

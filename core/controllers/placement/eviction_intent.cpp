@@ -9,14 +9,15 @@
 
 namespace core {
 
-std::vector<Target> targets_before(const Binding& binding, const Eviction& eviction) {
+std::vector<TargetCluster> targets_before(const Binding& binding, const Eviction& eviction) {
   if (eviction.before) {
     return *eviction.before;
   }
-  const Demand demand = read_demand(binding, {});
-  std::vector<Target> before{{eviction.task.cluster, demand.replicas}};
+  const ScheduleRequest schedule_request = read_schedule_request(binding, {});
+  std::vector<TargetCluster> before{{eviction.task.cluster, schedule_request.replicas}};
   for (const Json* task : kubeio::items_at(binding.object.json(), "spec.gracefulEvictionTasks")) {
-    if (kubeio::text_at(*task, "fromCluster") == eviction.task.cluster && !demand.is_divided()) {
+    if (kubeio::text_at(*task, "fromCluster") == eviction.task.cluster &&
+        !schedule_request.is_divided()) {
       for (const std::string& name : kubeio::texts_at(*task, k_clusters_before_field)) {
         if (name != eviction.task.cluster) {
           before.push_back({name});
@@ -27,14 +28,14 @@ std::vector<Target> targets_before(const Binding& binding, const Eviction& evict
   return before;
 }
 
-removal::Move move_since(const Binding& binding, const std::vector<Target>& before,
+removal::Move move_since(const Binding& binding, const std::vector<TargetCluster>& before,
                          const EvictionTask& task) {
-  const Demand demand = read_demand(binding, {});
-  removal::Move move{.replacements = replacements(demand, before, binding.clusters),
+  const ScheduleRequest schedule_request = read_schedule_request(binding, {});
+  removal::Move move{.replacements = replacements(schedule_request, before, binding.clusters),
                      .replicas = task.replicas};
-  if (move.replacements.empty() && !demand.is_divided()) {
+  if (move.replacements.empty() && !schedule_request.is_divided()) {
     move.needs_only_one = true;
-    for (const Target& target : binding.clusters) {
+    for (const TargetCluster& target : binding.clusters) {
       move.replacements.push_back(target.name);
     }
   }
@@ -43,8 +44,8 @@ removal::Move move_since(const Binding& binding, const std::vector<Target>& befo
 
 removal::Intent stored_intent(const Binding& binding, const std::string& member) {
   using Kind = removal::Intent::Kind;
-  const Layout layout = read_layout(binding);
-  const Eviction* eviction = layout.eviction_from(member);
+  const BindingTargets binding_targets = read_binding_targets(binding);
+  const Eviction* eviction = binding_targets.eviction_from(member);
   if (binding.object.is_terminating()) {
     return {Kind::unwanted, binding};
   }
@@ -60,10 +61,10 @@ removal::Intent stored_intent(const Binding& binding, const std::string& member)
     return {Kind::moves, binding, {.waives_replacement = true}};
   }
   const EvictionTask& task = eviction->task;
-  if (removal::judge_confirmed(task).allows()) {
+  if (removal::judge_confirmed_eviction(task).allows()) {
     return {Kind::unwanted, binding};
   }
-  if (task.purge_mode == PurgeMode::never && task.reason != k_volume_reason) {
+  if (task.purge_mode == PurgeMode::never && task.reason != k_volume_kept_reason) {
     return {Kind::stays, binding};
   }
   removal::Move move = move_since(binding, targets_before(binding, *eviction), task);
@@ -78,9 +79,9 @@ removal::Assessor stored_assessor(View& view, const Cluster& member,
           }};
 }
 
-Binding with_layout(const Binding& binding, const Layout& layout) {
+Binding with_binding_targets(const Binding& binding, const BindingTargets& binding_targets) {
   Json json = binding.object.json();
-  write_layout(json, layout);
+  write_binding_targets(json, binding_targets);
   return read_binding(Object(std::move(json)));
 }
 
@@ -98,10 +99,11 @@ Observed<bool> has_needless_task(View& view, const Binding& binding, const std::
   if (task == nullptr || task->reason != k_cancelled_reason) {
     return false;
   }
-  for (const Requirer& requirer : binding.required_by) {
+  for (const BindingSnapshot& requirer : binding.required_by) {
     const auto parent =
         find_target(requirer.clusters, cluster) != nullptr
-            ? view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind)
+            ? view.get(k_control_plane, {kinds::k_binding, requirer.ns, requirer.name},
+                       ReadMode::watch_all)
             : Absent();
     if (parent.is_unknown()) {
       return parent.unknown();
@@ -118,45 +120,49 @@ Observed<bool> has_needless_task(View& view, const Binding& binding, const std::
 
 Plan keep_dependency(const Binding& dependency, const std::vector<std::string>& clusters,
                      EvictionTask task) {
-  Layout layout = read_layout(dependency);
+  BindingTargets binding_targets = read_binding_targets(dependency);
   for (const std::string& cluster : clusters) {
-    if (find_target(layout.targets, cluster) == nullptr &&
-        layout.eviction_from(cluster) == nullptr && !dependency.object.is_terminating()) {
+    if (find_target(binding_targets.targets, cluster) == nullptr &&
+        binding_targets.eviction_from(cluster) == nullptr && !dependency.object.is_terminating()) {
       task.cluster = cluster;
-      layout.evictions.push_back({task});
+      binding_targets.evictions.push_back({task});
     }
   }
-  if (layout.evictions.size() == dependency.evictions.size()) {
+  if (binding_targets.evictions.size() == dependency.evictions.size()) {
     return {};
   }
-  return save(dependency.type(), dependency.object, with_layout(dependency, layout).object.json(),
-              "the dependency must stay on the cluster as long as the workload that needs it");
+  return patch_if_changed(
+      dependency.type(), dependency.object,
+      with_binding_targets(dependency, binding_targets).object.json(),
+      "the dependency must stay on the cluster as long as the workload that needs it");
 }
 
-Observed<Layout> keep_replacements(View& view, const Situation& situation, Layout restored) {
+Observed<BindingTargets> keep_replacements(View& view, const BindingState& state,
+                                           BindingTargets restored_targets) {
   const removal::Intent intent{removal::Intent::Kind::moves,
-                               with_layout(situation.binding, restored),
+                               with_binding_targets(state.binding, restored_targets),
                                {.waives_replacement = true}};
-  for (const Target& target : situation.layout.targets) {
-    const Cluster* cluster = find_cluster(situation.fleet, target.name);
+  for (const TargetCluster& target : state.binding_targets.targets) {
+    const Cluster* cluster = find_cluster(state.fleet, target.name);
     const bool has_work = std::any_of(
-        situation.copies.begin(), situation.copies.end(),
-        [&](const Copy& copy) { return copy.cluster == target.name && !copy.terminating; });
-    if (find_target(restored.targets, target.name) != nullptr || cluster == nullptr || !has_work) {
+        state.works.begin(), state.works.end(),
+        [&](const WorkSummary& work) { return work.cluster == target.name && !work.terminating; });
+    if (find_target(restored_targets.targets, target.name) != nullptr || cluster == nullptr ||
+        !has_work) {
       continue;
     }
     const auto verdict =
-        stored_assessor(view, *cluster, {.guards = situation.settings.guards}).judge(intent);
+        stored_assessor(view, *cluster, {.guards = state.settings.guards}).judge(intent);
     if (verdict.is_unknown()) {
       return verdict.unknown();
     }
     if (!verdict->allows()) {
-      restored.forget_eviction(target.name);
-      restored.evictions.push_back(
-          {cancelled_task(target.name, situation.now), situation.layout.targets});
+      restored_targets.forget_eviction(target.name);
+      restored_targets.evictions.push_back(
+          {cancelled_task(target.name, state.now), state.binding_targets.targets});
     }
   }
-  return restored;
+  return restored_targets;
 }
 
 }  // namespace core

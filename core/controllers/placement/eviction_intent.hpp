@@ -12,11 +12,13 @@ namespace core {
 /// The binding's targets before the eviction. If musterctl has not stored them, only the names in
 /// the task's `clustersBeforeFailover` are known. For a divided workload every current target then
 /// counts as new, since any of them may have been given more replicas.
-[[nodiscard]] std::vector<Target> targets_before(const Binding& binding, const Eviction& eviction);
+[[nodiscard]] std::vector<TargetCluster> targets_before(const Binding& binding,
+                                                        const Eviction& eviction);
 
 /// Works out which of the binding's targets replace the evicted cluster, given the targets before
 /// the eviction.
-[[nodiscard]] removal::Move move_since(const Binding& binding, const std::vector<Target>& before,
+[[nodiscard]] removal::Move move_since(const Binding& binding,
+                                       const std::vector<TargetCluster>& before,
                                        const EvictionTask& task);
 
 /// What the stored binding calls for on the member: that its copy stays, moves, or is unwanted.
@@ -26,16 +28,18 @@ namespace core {
 [[nodiscard]] removal::Assessor stored_assessor(View& view, const Cluster& member,
                                                 const removal::Options& options);
 
-/// The binding as it will be once `layout` has been written to it.
-[[nodiscard]] Binding with_layout(const Binding& binding, const Layout& layout);
+/// The binding as it will be once `binding_targets` has been written to it.
+[[nodiscard]] Binding with_binding_targets(const Binding& binding,
+                                           const BindingTargets& binding_targets);
 
 /// An eviction task that keeps a replacement's copy after the eviction has been cancelled.
 [[nodiscard]] EvictionTask cancelled_task(const std::string& cluster, Time now);
 
-/// Returns `restored` with a `cancelled_task` for each replacement that it drops and whose copy may
-/// not be deleted yet. The result is unknown only while a read is pending, and is never absent.
-[[nodiscard]] Observed<Layout> keep_replacements(View& view, const Situation& situation,
-                                                 Layout restored);
+/// Returns `restored_targets` with a `cancelled_task` for each replacement that it drops and whose
+/// copy may not be deleted yet. The result is unknown only while a read is pending, and is never
+/// absent.
+[[nodiscard]] Observed<BindingTargets> keep_replacements(View& view, const BindingState& state,
+                                                         BindingTargets restored_targets);
 
 /// Adds `task` to a dependency's binding for each of `clusters` that is not already a target and
 /// has no task.

@@ -9,13 +9,14 @@ namespace {
 
 /// The first affinity that matches all of the targets or, if there is none, the first that matches
 /// `cluster`.
-const Affinity* affinity_for(const Situation& situation, const std::vector<Target>& targets,
-                             const std::string& cluster) {
-  const auto& affinities = situation.demand.placement.affinities;
-  for (const auto& covered : {targets, std::vector<Target>{{cluster}}}) {
-    for (const Affinity& affinity : affinities) {
-      if (std::all_of(covered.begin(), covered.end(), [&](const Target& target) {
-            const Cluster* one = find_cluster(situation.fleet, target.name);
+const ClusterAffinity* affinity_for(const BindingState& state,
+                                    const std::vector<TargetCluster>& targets,
+                                    const std::string& cluster) {
+  const auto& affinities = state.schedule_request.placement.affinities;
+  for (const auto& covered : {targets, std::vector<TargetCluster>{{cluster}}}) {
+    for (const ClusterAffinity& affinity : affinities) {
+      if (std::all_of(covered.begin(), covered.end(), [&](const TargetCluster& target) {
+            const Cluster* one = find_cluster(state.fleet, target.name);
             return one == nullptr || affinity.matches(*one);
           })) {
         return &affinity;
@@ -26,23 +27,23 @@ const Affinity* affinity_for(const Situation& situation, const std::vector<Targe
 }
 
 /// Runs the scheduler on the proposal, and returns the result if `cluster` is still a target in it.
-std::optional<Layout> settled(const Situation& situation, Layout proposal,
-                              const std::string& cluster) {
+std::optional<BindingTargets> rescheduled(const BindingState& state, BindingTargets proposal,
+                                          const std::string& cluster) {
   std::sort(proposal.targets.begin(), proposal.targets.end());
-  const Affinity* affinity = affinity_for(situation, proposal.targets, cluster);
+  const ClusterAffinity* affinity = affinity_for(state, proposal.targets, cluster);
   if (affinity == nullptr) {
     return std::nullopt;
   }
   proposal.affinity = affinity->name;
-  if (situation.is_scheduled_here) {
-    Demand demand = situation.demand;
-    demand.current = proposal.targets;
-    demand.affinity = proposal.affinity;
-    demand.fresh = false;
-    demand.evicting = true;
-    std::erase_if(demand.barred,
+  if (state.is_scheduled_here) {
+    ScheduleRequest schedule_request = state.schedule_request;
+    schedule_request.current = proposal.targets;
+    schedule_request.affinity = proposal.affinity;
+    schedule_request.fresh = false;
+    schedule_request.evicting = true;
+    std::erase_if(schedule_request.excluded_clusters,
                   [&](const std::string& name) { return proposal.eviction_from(name) == nullptr; });
-    Schedule result = schedule(demand, situation.fleet, situation.settings.guards);
+    Schedule result = schedule(schedule_request, state.fleet, state.settings.guards);
     proposal.targets = std::move(result.targets);
     proposal.affinity = std::move(result.affinity);
   }
@@ -51,17 +52,17 @@ std::optional<Layout> settled(const Situation& situation, Layout proposal,
 
 /// Takes back the replicas that the replacements were given, or drops the replacements of a
 /// workload that is not divided. Clusters whose copy is not healthy lose theirs first.
-void take_back(const Situation& situation, const std::vector<Target>& before,
-               std::vector<Target>& targets) {
-  std::stable_partition(targets.begin(), targets.end(), [&](const Target& target) {
-    return situation.binding.health_in(target.name) != Health::healthy;
+void take_back(const BindingState& state, const std::vector<TargetCluster>& before,
+               std::vector<TargetCluster>& targets) {
+  std::stable_partition(targets.begin(), targets.end(), [&](const TargetCluster& target) {
+    return state.binding.health_in(target.name) != Health::healthy;
   });
-  const bool is_divided = situation.demand.is_divided();
-  std::int64_t excess = is_divided ? total_replicas(targets) - situation.demand.replicas
+  const bool is_divided = state.schedule_request.is_divided();
+  std::int64_t excess = is_divided ? total_replicas(targets) - state.schedule_request.replicas
                                    : std::ssize(targets) - std::ssize(before);
-  std::vector<Target> kept;
-  for (Target target : targets) {
-    const Target* old = find_target(before, target.name);
+  std::vector<TargetCluster> kept;
+  for (TargetCluster target : targets) {
+    const TargetCluster* old = find_target(before, target.name);
     if (is_divided) {
       const std::int64_t gained = target.replicas - (old != nullptr ? old->replicas : 0);
       const std::int64_t taken = std::max<std::int64_t>(std::min(gained, excess), 0);
@@ -81,75 +82,79 @@ void take_back(const Situation& situation, const std::vector<Target>& before,
 
 }  // namespace
 
-std::optional<Layout> restored(const Situation& situation, const Eviction& eviction) {
-  const std::vector<Target> before = eviction.before.value_or(std::vector<Target>());
-  Layout proposal = situation.layout;
-  for (const Eviction& other : situation.layout.evictions) {
+std::optional<BindingTargets> restored_targets(const BindingState& state,
+                                               const Eviction& eviction) {
+  const std::vector<TargetCluster> before = eviction.before.value_or(std::vector<TargetCluster>());
+  BindingTargets proposal = state.binding_targets;
+  for (const Eviction& other : state.binding_targets.evictions) {
     const EvictionTask& task = other.task;
     if (task.cluster == eviction.task.cluster ||
         (task.reason == k_displaced_reason && other.before == eviction.before &&
-         affinity_for(situation, {{task.cluster}}, task.cluster) != nullptr)) {
+         affinity_for(state, {{task.cluster}}, task.cluster) != nullptr)) {
       proposal.targets.push_back({task.cluster, task.replicas});
       proposal.forget_eviction(task.cluster);
     }
   }
-  take_back(situation, before, proposal.targets);
-  auto layout = settled(situation, std::move(proposal), eviction.task.cluster);
+  take_back(state, before, proposal.targets);
+  auto binding_targets = rescheduled(state, std::move(proposal), eviction.task.cluster);
   const auto drops_finished_job = [&](const std::string& cluster) {
-    return layout && find_target(layout->targets, cluster) == nullptr;
+    return binding_targets && find_target(binding_targets->targets, cluster) == nullptr;
   };
-  if (std::any_of(situation.job.finished_on.begin(), situation.job.finished_on.end(),
-                  drops_finished_job)) {
+  if (std::any_of(state.job.finished_on.begin(), state.job.finished_on.end(), drops_finished_job)) {
     return std::nullopt;
   }
   // A displaced cluster that gets no replicas back keeps its eviction task, and so keeps its copy.
-  for (const Eviction& other : layout ? situation.layout.evictions : std::vector<Eviction>()) {
+  for (const Eviction& other :
+       binding_targets ? state.binding_targets.evictions : std::vector<Eviction>()) {
     const std::string& cluster = other.task.cluster;
-    if (layout && find_target(layout->targets, cluster) == nullptr &&
-        layout->eviction_from(cluster) == nullptr) {
-      layout->evictions.push_back(other);
+    if (binding_targets && find_target(binding_targets->targets, cluster) == nullptr &&
+        binding_targets->eviction_from(cluster) == nullptr) {
+      binding_targets->evictions.push_back(other);
     }
   }
-  return layout;
+  return binding_targets;
 }
 
-std::optional<Layout> readmitted(const Situation& situation, const std::string& cluster,
-                                 std::int64_t replicas) {
-  const Layout& layout = situation.layout;
-  const Demand& demand = situation.demand;
-  const std::int64_t missing = demand.replicas - total_replicas(layout.targets);
-  if (demand.is_divided() && missing <= 0) {
+std::optional<BindingTargets> with_cluster_restored(const BindingState& state,
+                                                    const std::string& cluster,
+                                                    std::int64_t replicas) {
+  const BindingTargets& binding_targets = state.binding_targets;
+  const ScheduleRequest& schedule_request = state.schedule_request;
+  const std::int64_t missing = schedule_request.replicas - total_replicas(binding_targets.targets);
+  if (schedule_request.is_divided() && missing <= 0) {
     return std::nullopt;
   }
-  Layout proposal = layout;
+  BindingTargets proposal = binding_targets;
   proposal.forget_eviction(cluster);
   const std::int64_t share = replicas > 0 ? std::min(replicas, missing) : missing;
-  proposal.targets.push_back({cluster, demand.is_divided() ? share : demand.replicas});
-  auto next = settled(situation, std::move(proposal), cluster);
-  const auto stays = [&](const Target& one) {
+  proposal.targets.push_back(
+      {cluster, schedule_request.is_divided() ? share : schedule_request.replicas});
+  auto next = rescheduled(state, std::move(proposal), cluster);
+  const auto stays = [&](const TargetCluster& one) {
     return find_target(next->targets, one.name) != nullptr;
   };
-  return next && std::all_of(layout.targets.begin(), layout.targets.end(), stays) ? next
-                                                                                  : std::nullopt;
+  return next && std::all_of(binding_targets.targets.begin(), binding_targets.targets.end(), stays)
+             ? next
+             : std::nullopt;
 }
 
-Ruling rescue_copies(const Situation& situation) {
-  const Layout& layout = situation.layout;
-  if (!situation.settings.guards.judges_return_afresh) {
+FailoverDecision restore_terminating_works(const BindingState& state) {
+  const BindingTargets& binding_targets = state.binding_targets;
+  if (!state.settings.guards.reassesses_on_recovery) {
     return {};
   }
-  for (const Copy& copy : situation.copies) {
-    const Cluster* cluster = find_cluster(situation.fleet, copy.cluster);
-    if (!copy.terminating || cluster == nullptr || cluster->is_ready() ||
-        find_target(layout.targets, copy.cluster) != nullptr ||
-        layout.eviction_from(copy.cluster) != nullptr) {
+  for (const WorkSummary& work : state.works) {
+    const Cluster* cluster = find_cluster(state.fleet, work.cluster);
+    if (!work.terminating || cluster == nullptr || cluster->is_ready() ||
+        find_target(binding_targets.targets, work.cluster) != nullptr ||
+        binding_targets.eviction_from(work.cluster) != nullptr) {
       continue;
     }
-    if (const auto next = readmitted(situation, copy.cluster, copy.replicas)) {
+    if (const auto next = with_cluster_restored(state, work.cluster, work.replicas)) {
       return {.next = next,
               .events = {{"Rescued", fmt::format("the copy on {} was marked for deletion, but is "
                                                  "still wanted and has no replacement",
-                                                 copy.cluster)}}};
+                                                 work.cluster)}}};
     }
   }
   return {};

@@ -11,12 +11,14 @@ namespace core {
 /// The targets as they were before the eviction, as far as later changes allow. Returns `nullopt`
 /// if the policy no longer wants the workload on the evicted cluster, or if a cluster where a Job
 /// has finished would be dropped. Pass the result to `keep_replacements`.
-[[nodiscard]] std::optional<Layout> restored(const Situation& situation, const Eviction& eviction);
+[[nodiscard]] std::optional<BindingTargets> restored_targets(const BindingState& state,
+                                                             const Eviction& eviction);
 
 /// The current targets with `cluster` added back. `replicas` is how many the cluster had, or 0 if
 /// that is not known. Returns `nullopt` if the policy does not want the workload there, or if
 /// another cluster would have to be dropped.
-[[nodiscard]] std::optional<Layout> readmitted(const Situation& situation,
-                                               const std::string& cluster, std::int64_t replicas);
+[[nodiscard]] std::optional<BindingTargets> with_cluster_restored(const BindingState& state,
+                                                                  const std::string& cluster,
+                                                                  std::int64_t replicas);
 
 }  // namespace core

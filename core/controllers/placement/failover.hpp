@@ -19,7 +19,7 @@
 namespace core {
 
 /// What failover needs to know about one of the binding's Works.
-struct Copy {
+struct WorkSummary {
   std::string cluster;
   Time created;
   bool terminating = false;
@@ -27,12 +27,12 @@ struct Copy {
 };
 
 /// Everything that scheduling and failover need to know about one binding.
-struct Situation {
+struct BindingState {
   const Settings& settings;
   const Fleet& fleet;
   Binding binding;
-  Layout layout;
-  Demand demand;
+  BindingTargets binding_targets;
+  ScheduleRequest schedule_request;
   Time now;  ///< By the control plane's clock.
   /// musterctl schedules the binding: a policy has claimed it, and scheduling is not suspended.
   bool is_scheduled_here = true;
@@ -41,44 +41,44 @@ struct Situation {
   bool is_data = false;
   JobState job;
   /// All of the binding's Works while it has an eviction or a terminating Work. Otherwise empty.
-  std::vector<Copy> copies;
+  std::vector<WorkSummary> works;
   /// Clusters on which a dependency, such as a volume, must stay but has no eviction task yet.
-  std::vector<std::string> exposed_volumes;
+  std::vector<std::string> unprotected_dependency_clusters;
 };
 
 /// Why a copy stays on a cluster that it should leave. This is reported in the binding's
 /// `EvictionHeld` condition and in an Event.
-struct Hold {
+struct EvictionHold {
   std::string reason;
   std::string message;
 };
 
 /// The outcome of one step of failover for a binding.
-struct Ruling {
-  std::optional<Layout> next;  ///< Not set if the binding stays as it is.
-  std::vector<Event> events;   ///< The reasons for the change.
-  std::vector<Hold> holds;
-  std::optional<Time> revisit;
-  std::optional<Unknown> unanswered;  ///< A read that the decision is waiting for.
+struct FailoverDecision {
+  std::optional<BindingTargets> next;  ///< Not set if the binding stays as it is.
+  std::vector<Event> events;           ///< The reasons for the change.
+  std::vector<EvictionHold> holds;
+  std::optional<Time> requeue_at;
+  std::optional<Unknown> pending_read;  ///< A read that the decision is waiting for.
 
-  void revisit_at(Time time) { revisit = std::min(revisit.value_or(time), time); }
+  void requeue_by(Time time) { requeue_at = std::min(requeue_at.value_or(time), time); }
 };
 
 /// Whether the three main failover guards are all off, as when Karmada's behaviour is simulated.
 /// Karmada's rules then also apply where no single guard decides: a task ends when Karmada would
 /// end it, and volumes and dependencies are not protected.
 [[nodiscard]] inline bool follows_karmada(const Guards& guards) {
-  return !guards.needs_destination && !guards.make_before_break && !guards.judges_return_afresh;
+  return !guards.needs_destination && !guards.make_before_break && !guards.reassesses_on_recovery;
 }
 
 /// Starts evictions from the clusters where a NoExecute taint, or an unhealthy copy, has lasted
 /// longer than the policy tolerates.
-[[nodiscard]] Ruling start_evictions(const Situation& situation);
+[[nodiscard]] FailoverDecision start_evictions(const BindingState& state);
 /// Adopts, completes, cancels or holds each eviction that is in progress.
-[[nodiscard]] Ruling judge_evictions(View& view, const Situation& situation);
+[[nodiscard]] FailoverDecision assess_evictions(View& view, const BindingState& state);
 /// Makes a cluster that is not Ready a target again if its Work is terminating and no other cluster
 /// has replaced it. The binding controller then recreates the Work.
-[[nodiscard]] Ruling rescue_copies(const Situation& situation);
+[[nodiscard]] FailoverDecision restore_terminating_works(const BindingState& state);
 
 /// The time at which the placement stops tolerating the cluster's NoExecute taints. Returns
 /// `nullopt` if it never does, or if eviction by taint is turned off.
@@ -87,18 +87,18 @@ struct Ruling {
 
 /// Whether evictions are paused. They pause while so many clusters are not Ready that the fault may
 /// lie with the control plane.
-struct Pause {
+struct EvictionPause {
   bool is_on = false;
-  std::optional<Time> revisit;  ///< When the pause may end even if no Cluster changes.
+  std::optional<Time> requeue_at;  ///< When the pause may end even if no Cluster changes.
 };
 
-[[nodiscard]] Pause eviction_pause(const Fleet& fleet, const Guards& guards, Time now);
+[[nodiscard]] EvictionPause eviction_pause(const Fleet& fleet, const Guards& guards, Time now);
 
 /// The clusters in `after` that have taken over the workload or its replicas. Empty if they do not
 /// make up for all that was evicted.
-[[nodiscard]] std::vector<std::string> replacements(const Demand& demand,
-                                                    const std::vector<Target>& before,
-                                                    const std::vector<Target>& after);
+[[nodiscard]] std::vector<std::string> replacements(const ScheduleRequest& schedule_request,
+                                                    const std::vector<TargetCluster>& before,
+                                                    const std::vector<TargetCluster>& after);
 [[nodiscard]] bool are_ready(const Fleet& fleet, const std::vector<std::string>& clusters);
 
 }  // namespace core

@@ -18,43 +18,44 @@ namespace core {
 namespace {
 
 /// How long a copy may wait for the objects that use it to be deleted before the wait is reported.
-constexpr Duration k_usual_removal = 10s;
+constexpr Duration k_hold_report_delay = 10s;
 /// Longer than an informer can lag behind the API server without noticing.
-constexpr Duration k_watch_lag = 15s;
+constexpr Duration k_max_informer_lag = 15s;
 /// Each binding is reconciled on its own. Cancelling a workload's eviction and completing the
 /// eviction of its frontend both wait this long, so that each sees a write that the other has in
 /// flight.
 constexpr Duration k_write_in_flight = 500ms;
 
 /// Decides what happens next to one eviction in progress, from a cluster that still exists.
-class Case {
+class EvictionAssessor {
  public:
-  Case(View& view, const Situation& situation, const Eviction& eviction, const Cluster& cluster)
+  EvictionAssessor(View& view, const BindingState& state, const Eviction& eviction,
+                   const Cluster& cluster)
       : m_view(view),
-        m_situation(situation),
-        m_guards(situation.settings.guards),
+        m_state(state),
+        m_guards(state.settings.guards),
         m_eviction(eviction),
         m_task(eviction.task),
         m_cluster(cluster),
-        m_intent(stored_intent(situation.binding, cluster.name)) {}
+        m_intent(stored_intent(state.binding, cluster.name)) {}
 
-  [[nodiscard]] Ruling judge() const {
-    if (const auto confirmed = removal::judge_confirmed(m_task); confirmed.allows()) {
+  [[nodiscard]] FailoverDecision judge() const {
+    if (const auto confirmed = removal::judge_confirmed_eviction(m_task); confirmed.allows()) {
       return end(confirmed);
     }
     if (follows_karmada(m_guards)) {
       return judge_as_karmada();
     }
-    const auto is_needless = has_needless_task(m_view, m_situation.binding, m_task.cluster);
+    const auto is_needless = has_needless_task(m_view, m_state.binding, m_task.cluster);
     if (is_needless.is_unknown()) {
-      return {.unanswered = is_needless.unknown()};
+      return {.pending_read = is_needless.unknown()};
     }
     if (*is_needless) {
-      Ruling ruling{.next = m_situation.layout};
-      ruling.next->forget_eviction(m_task.cluster);
-      return ruling;
+      FailoverDecision decision{.next = m_state.binding_targets};
+      decision.next->forget_eviction(m_task.cluster);
+      return decision;
     }
-    if (m_task.reason == k_volume_reason || m_task.reason == k_cancelled_reason) {
+    if (m_task.reason == k_volume_kept_reason || m_task.reason == k_cancelled_reason) {
       return finish(m_intent);
     }
     if (m_task.purge_mode == PurgeMode::never || (is_suppressed() && !m_eviction.before)) {
@@ -65,181 +66,186 @@ class Case {
       return adopt();
     }
     const bool is_directly = m_task.purge_mode == PurgeMode::directly;
-    if (is_directly && !is_suppressed() && find_copy(m_task.cluster) == nullptr) {
-      Ruling ruling{.next = m_situation.layout, .events = {removal_event("its Work has gone")}};
-      ruling.next->forget_eviction(m_task.cluster);
-      return ruling;
+    if (is_directly && !is_suppressed() && find_work(m_task.cluster) == nullptr) {
+      FailoverDecision decision{.next = m_state.binding_targets,
+                                .events = {removal_event("its Work has gone")}};
+      decision.next->forget_eviction(m_task.cluster);
+      return decision;
     }
     const removal::Move& move = m_intent.move;
     if ((move.replacements.empty() || move.needs_only_one) && m_guards.needs_destination) {
-      if (auto ruling = cancel("no other cluster can replace it")) {
-        return *ruling;
+      if (auto decision = cancel("no other cluster can replace it")) {
+        return *decision;
       }
       // The eviction cannot be cancelled, because the policy no longer wants the workload on this
       // cluster. If the policy wants it on no cluster, there is no replacement to wait for.
-      if (m_situation.layout.targets.empty()) {
-        return finish({removal::Intent::Kind::unwanted, m_situation.binding});
+      if (m_state.binding_targets.targets.empty()) {
+        return finish({removal::Intent::Kind::unwanted, m_state.binding});
       }
     }
-    return is_directly ? break_then_make() : make_then_break();
+    return is_directly ? assess_direct_purge() : assess_graceful_purge();
   }
 
  private:
   [[nodiscard]] bool is_suppressed() const { return m_task.suppress_deletion.value_or(false); }
-  [[nodiscard]] bool is_away() const {
-    return m_guards.judges_return_afresh && !m_cluster.is_ready();
+  [[nodiscard]] bool is_cluster_unready() const {
+    return m_guards.reassesses_on_recovery && !m_cluster.is_ready();
   }
   /// Whether the cluster still has a not-ready or unreachable taint. A cluster becomes Ready a
   /// moment before those taints are removed. An object that was deleted in that moment would be
   /// separated from the rest of its application, whose evictions are then cancelled.
   [[nodiscard]] bool has_stale_taints() const {
     const auto& taints = m_cluster.taints;
-    return m_guards.judges_return_afresh &&
+    return m_guards.reassesses_on_recovery &&
            std::any_of(taints.begin(), taints.end(), [](const Taint& taint) {
              return taint.effect == "NoSchedule" &&
                     (taint.key == k_not_ready_taint || taint.key == k_unreachable_taint);
            });
   }
   [[nodiscard]] bool is_paused() const {
-    return eviction_pause(m_situation.fleet, m_guards, m_situation.now).is_on;
+    return eviction_pause(m_state.fleet, m_guards, m_state.now).is_on;
   }
 
-  [[nodiscard]] const Copy* find_copy(const std::string& cluster) const {
-    const auto& copies = m_situation.copies;
-    const auto found = std::find_if(copies.begin(), copies.end(),
-                                    [&](const Copy& copy) { return copy.cluster == cluster; });
-    return found == copies.end() ? nullptr : &*found;
+  [[nodiscard]] const WorkSummary* find_work(const std::string& cluster) const {
+    const auto& works = m_state.works;
+    const auto found = std::find_if(works.begin(), works.end(), [&](const WorkSummary& work) {
+      return work.cluster == cluster;
+    });
+    return found == works.end() ? nullptr : &*found;
   }
 
   /// Whether the cluster is Ready and the cause of the eviction is gone.
   [[nodiscard]] bool has_recovered() const {
-    if (!m_guards.judges_return_afresh || !m_cluster.is_ready()) {
+    if (!m_guards.reassesses_on_recovery || !m_cluster.is_ready()) {
       return false;
     }
     if (m_task.reason == k_application_reason) {
-      return m_situation.binding.health_in(m_task.cluster) == Health::healthy;
+      return m_state.binding.health_in(m_task.cluster) == Health::healthy;
     }
     return m_task.reason == k_taint_reason &&
-           !eviction_time(m_cluster, m_situation.demand.placement, m_situation.settings);
+           !eviction_time(m_cluster, m_state.schedule_request.placement, m_state.settings);
   }
 
-  [[nodiscard]] Ruling hold(const char* reason, const std::string& why) const {
+  [[nodiscard]] FailoverDecision hold(const char* reason, const std::string& why) const {
     return {.holds = {{reason, fmt::format("the old copy stays on {}: {}", m_task.cluster, why)}}};
   }
 
-  [[nodiscard]] Ruling amend(const Eviction& amended) const {
-    Layout layout = m_situation.layout;
-    layout.amend_eviction(amended);
-    return {.next = layout};
+  [[nodiscard]] FailoverDecision amend(const Eviction& amended) const {
+    BindingTargets binding_targets = m_state.binding_targets;
+    binding_targets.amend_eviction(amended);
+    return {.next = binding_targets};
   }
 
   [[nodiscard]] Event removal_event(const std::string& why) const {
     return {"Evicted", fmt::format("the old copy on {} is deleted: {}", m_task.cluster, why)};
   }
 
-  [[nodiscard]] Ruling end(const removal::Verdict& verdict) const {
-    const std::string claims = removal::note_on_claims_left(m_view, m_cluster, m_situation.binding);
-    Ruling ruling{.next = m_situation.layout, .events = {removal_event(verdict.why() + claims)}};
-    ruling.next->end_eviction(m_task.cluster, verdict);
-    return ruling;
+  [[nodiscard]] FailoverDecision end(const removal::Verdict& verdict) const {
+    const std::string claims = removal::note_on_claims_left(m_view, m_cluster, m_state.binding);
+    FailoverDecision decision{.next = m_state.binding_targets,
+                              .events = {removal_event(verdict.why() + claims)}};
+    decision.next->end_eviction(m_task.cluster, verdict);
+    return decision;
   }
 
-  /// How much longer to wait for the informer to show the Works of the replacements that `restored`
-  /// drops.
-  [[nodiscard]] Duration time_to_see_works(const Layout& restored) const {
-    const auto is_unseen = [&](const Target& target) {
-      return find_target(restored.targets, target.name) == nullptr &&
-             find_copy(target.name) == nullptr;
+  /// How much longer to wait for the informer to show the Works of the replacements that
+  /// `restored_targets` drops.
+  [[nodiscard]] Duration time_to_see_works(const BindingTargets& restored_targets) const {
+    const auto is_unseen = [&](const TargetCluster& target) {
+      return find_target(restored_targets.targets, target.name) == nullptr &&
+             find_work(target.name) == nullptr;
     };
-    const auto& targets = m_situation.layout.targets;
-    const Copy* old = find_copy(m_task.cluster);
+    const auto& targets = m_state.binding_targets.targets;
+    const WorkSummary* old = find_work(m_task.cluster);
     if ((m_task.blocks_replacement() && old != nullptr && !old->terminating) ||
         std::none_of(targets.begin(), targets.end(), is_unseen)) {
       return 0s;
     }
-    return m_view.since("a replacement has no Work") + k_watch_lag - m_view.now();
+    return m_view.since("a replacement has no Work") + k_max_informer_lag - m_view.now();
   }
 
-  [[nodiscard]] std::optional<Ruling> cancel(const std::string& why) const {
-    const auto proposal = restored(m_situation, m_eviction);
+  [[nodiscard]] std::optional<FailoverDecision> cancel(const std::string& why) const {
+    const auto proposal = restored_targets(m_state, m_eviction);
     if (!proposal) {
       return std::nullopt;
     }
     // A replacement's Work may be being created right now. If the eviction were cancelled before
     // that Work is seen, the Work would be deleted without being checked by core/removal.
     if (const Duration left = time_to_see_works(*proposal); left > 0s) {
-      return Ruling{.revisit = m_situation.now + left};
+      return FailoverDecision{.requeue_at = m_state.now + left};
     }
-    const auto layout = keep_replacements(m_view, m_situation, *proposal);
-    if (layout.is_unknown()) {
-      return Ruling{.unanswered = layout.unknown()};
+    const auto binding_targets = keep_replacements(m_view, m_state, *proposal);
+    if (binding_targets.is_unknown()) {
+      return FailoverDecision{.pending_read = binding_targets.unknown()};
     }
-    return Ruling{.next = *layout,
-                  .events = {{"EvictionCancelled",
-                              fmt::format("the eviction is cancelled, and the copy stays on {}: {}",
-                                          m_task.cluster, why)}}};
+    return FailoverDecision{
+        .next = *binding_targets,
+        .events = {{"EvictionCancelled",
+                    fmt::format("the eviction is cancelled, and the copy stays on {}: {}",
+                                m_task.cluster, why)}}};
   }
 
   /// Cancels the eviction if the cluster has recovered. Returns `nullopt` if it has not, if a
   /// frontend of the workload has already left the cluster, or if the old targets cannot be
   /// restored.
-  [[nodiscard]] std::optional<Ruling> cancel_if_recovered(const std::string& why) const {
+  [[nodiscard]] std::optional<FailoverDecision> cancel_if_recovered(const std::string& why) const {
     if (!has_recovered()) {
       return std::nullopt;
     }
     const auto has_left = m_guards.keeps_applications_whole
-                              ? removal::has_front_left(m_view, m_intent, m_task.cluster,
-                                                        m_task.created.value_or(m_situation.now))
+                              ? removal::has_frontend_moved(m_view, m_intent, m_task.cluster,
+                                                            m_task.created.value_or(m_state.now))
                               : false;
     if (has_left.is_unknown()) {
-      return Ruling{.unanswered = has_left.unknown()};
+      return FailoverDecision{.pending_read = has_left.unknown()};
     }
-    auto ruling =
+    auto decision =
         *has_left ? std::nullopt : cancel("the cause of the eviction is gone, and " + why);
-    if (ruling && ruling->next) {
+    if (decision && decision->next) {
       if (const Duration left = m_view.since("it returns") + k_write_in_flight - m_view.now();
           left > 0s) {
-        return Ruling{.revisit = m_situation.now + left};
+        return FailoverDecision{.requeue_at = m_state.now + left};
       }
     }
-    return ruling;
+    return decision;
   }
 
   [[nodiscard]] removal::Assessor assessor() const {
     return stored_assessor(m_view, m_cluster, {.guards = m_guards});
   }
 
-  [[nodiscard]] Ruling hold_for(const removal::Verdict& verdict) const {
+  [[nodiscard]] FailoverDecision hold_for(const removal::Verdict& verdict) const {
     using removal::Reason;
     switch (verdict.reason()) {
       case Reason::volumes:
       case Reason::contents:
-        return hold(k_volume_reason, verdict.why() +
-                                         ", and there is no opt-in (the annotation "
-                                         "musterctl.karmada.io/delete-volumes-on-failover=true)");
+        return hold(k_volume_kept_reason,
+                    verdict.why() +
+                        ", and there is no opt-in (the annotation "
+                        "musterctl.karmada.io/delete-volumes-on-failover=true)");
       case Reason::unchecked:
         return hold("Unchecked", verdict.why());
       case Reason::needed:
         return hold("StillNeeded", verdict.why());
-      case Reason::awaiting_front: {
+      case Reason::awaiting_dependents: {
         // This wait is usually short, so at first it causes no condition and no Event.
-        const Duration left = m_view.since("it goes last") + k_usual_removal - m_view.now();
-        return left > 0s ? Ruling{.revisit = m_situation.now + left}
+        const Duration left = m_view.since("it goes last") + k_hold_report_delay - m_view.now();
+        return left > 0s ? FailoverDecision{.requeue_at = m_state.now + left}
                          : hold("StillNeeded", verdict.why());
       }
       default:
         break;
     }
-    if (m_situation.now >= deadline()) {
+    if (m_state.now >= deadline()) {
       return hold("Stuck", "the eviction has timed out, and " + verdict.why());
     }
-    Ruling ruling = hold("AwaitingReplacement", verdict.why());
-    ruling.revisit = deadline();
-    return ruling;
+    FailoverDecision decision = hold("AwaitingReplacement", verdict.why());
+    decision.requeue_at = deadline();
+    return decision;
   }
 
-  [[nodiscard]] bool is_front() const {
-    const std::string& kind = m_situation.binding.resource.kind;
+  [[nodiscard]] bool is_frontend() const {
+    const std::string& kind = m_state.binding.resource.kind;
     return kind == "Service" || kind == "Ingress" || kind == "PodDisruptionBudget" ||
            kind == "HorizontalPodAutoscaler";
   }
@@ -248,22 +254,22 @@ class Case {
   /// the cluster just as its backend's eviction is cancelled. The wait is longer under `Directly`,
   /// where the backend returns to a recovered cluster whatever the state of its replacement.
   [[nodiscard]] Duration time_for_backend_to_return() const {
-    if (!is_front() || m_task.reason == k_cancelled_reason ||
-        eviction_time(m_cluster, m_situation.demand.placement, m_situation.settings)) {
+    if (!is_frontend() || m_task.reason == k_cancelled_reason ||
+        eviction_time(m_cluster, m_state.schedule_request.placement, m_state.settings)) {
       return 0s;
     }
     const bool is_directly =
-        read_purge_mode(m_situation.binding.object.text("spec.failover.cluster.purgeMode")) ==
+        read_purge_mode(m_state.binding.object.text("spec.failover.cluster.purgeMode")) ==
         PurgeMode::directly;
     return m_view.since("its backend may return") +
-           (is_directly ? k_watch_lag : k_write_in_flight) - m_view.now();
+           (is_directly ? k_max_informer_lag : k_write_in_flight) - m_view.now();
   }
 
   /// Ends the eviction, which deletes the old copy, as soon as core/removal allows that.
-  [[nodiscard]] Ruling finish(const removal::Intent& intent) const {
-    if (is_away()) {
-      return m_task.reason == k_volume_reason
-                 ? hold(k_volume_reason, "failover deletes no volume without an opt-in")
+  [[nodiscard]] FailoverDecision finish(const removal::Intent& intent) const {
+    if (is_cluster_unready()) {
+      return m_task.reason == k_volume_kept_reason
+                 ? hold(k_volume_kept_reason, "failover deletes no volume without an opt-in")
                  : hold("ClusterUnready",
                         "whether to delete it is decided when that cluster is Ready again");
     }
@@ -272,196 +278,197 @@ class Case {
     }
     const auto verdict = assessor().judge(intent);
     if (verdict.is_unknown()) {
-      return {.unanswered = verdict.unknown()};
+      return {.pending_read = verdict.unknown()};
     }
     if (verdict->allows()) {
       if (const Duration left = time_for_backend_to_return(); left > 0s) {
-        return {.revisit = m_situation.now + left};
+        return {.requeue_at = m_state.now + left};
       }
-      return is_exposed() ? hold(k_volume_reason,
-                                 "a volume that it uses there is not yet protected from deletion")
-                          : end(*verdict);
+      return has_unprotected_dependency()
+                 ? hold(k_volume_kept_reason,
+                        "a volume that it uses there is not yet protected from deletion")
+                 : end(*verdict);
     }
     // Cancel the eviction if this copy has to stay for another object: one that is still placed on
     // the cluster, or one whose replacement is still not healthy at the deadline. That object may
     // have no eviction of its own to cancel, as with a Service that is placed on every cluster.
     const bool awaits_other = verdict->reason() == removal::Reason::needed &&
                               verdict->root() == removal::Reason::awaiting_replacement;
-    if (verdict->root() == removal::Reason::placed ||
-        (awaits_other && m_situation.now >= deadline())) {
-      if (auto ruling = cancel_if_recovered(verdict->why())) {
-        return *ruling;
+    if (verdict->root() == removal::Reason::placed || (awaits_other && m_state.now >= deadline())) {
+      if (auto decision = cancel_if_recovered(verdict->why())) {
+        return *decision;
       }
     }
     if (verdict->is_for_data() && verdict->reason() != removal::Reason::needed &&
-        m_task.reason != k_volume_reason) {
+        m_task.reason != k_volume_kept_reason) {
       Eviction kept = m_eviction;
       kept.task.purge_mode = PurgeMode::never;
-      kept.task.reason = k_volume_reason;
+      kept.task.reason = k_volume_kept_reason;
       kept.task.suppress_deletion = true;
       return amend(kept);
     }
-    Ruling ruling = hold_for(*verdict);
-    if (awaits_other && m_situation.now < deadline() && has_recovered()) {
-      ruling.revisit_at(deadline());
+    FailoverDecision decision = hold_for(*verdict);
+    if (awaits_other && m_state.now < deadline() && has_recovered()) {
+      decision.requeue_by(deadline());
     }
-    return ruling;
+    return decision;
   }
 
-  [[nodiscard]] bool is_exposed() const {
-    return kubeio::contains(m_situation.exposed_volumes, m_task.cluster);
+  [[nodiscard]] bool has_unprotected_dependency() const {
+    return kubeio::contains(m_state.unprotected_dependency_clusters, m_task.cluster);
   }
 
   [[nodiscard]] Time deadline() const {
-    return m_task.created.value_or(m_situation.now) +
-           m_task.grace_period.value_or(m_situation.settings.graceful_eviction_timeout);
+    return m_task.created.value_or(m_state.now) +
+           m_task.grace_period.value_or(m_state.settings.graceful_eviction_timeout);
   }
 
   /// Karmada's rule. In every purge mode a task lasts until it times out, or until the binding is
   /// scheduled and all of its targets are reported healthy, whether or not they are replacements.
-  [[nodiscard]] Ruling judge_as_karmada() const {
+  [[nodiscard]] FailoverDecision judge_as_karmada() const {
     if (is_suppressed()) {
       return {};
     }
     if (!m_task.created) {
       Eviction stamped = m_eviction;
-      stamped.task.created = m_situation.now;
+      stamped.task.created = m_state.now;
       return amend(stamped);
     }
-    if (m_situation.now >= deadline()) {
+    if (m_state.now >= deadline()) {
       return end(removal::judge_as_karmada(m_guards, "the eviction has timed out"));
     }
-    const auto& targets = m_situation.layout.targets;
-    const auto is_healthy = [&](const Target& target) {
-      return m_situation.binding.health_in(target.name) == Health::healthy;
+    const auto& targets = m_state.binding_targets.targets;
+    const auto is_healthy = [&](const TargetCluster& target) {
+      return m_state.binding.health_in(target.name) == Health::healthy;
     };
-    if (m_situation.is_scheduled_here && std::all_of(targets.begin(), targets.end(), is_healthy) &&
-        schedule(m_situation.demand, m_situation.fleet, m_guards).succeeded()) {
+    if (m_state.is_scheduled_here && std::all_of(targets.begin(), targets.end(), is_healthy) &&
+        schedule(m_state.schedule_request, m_state.fleet, m_guards).succeeded()) {
       return end(removal::judge_as_karmada(m_guards, "every target is healthy"));
     }
-    return {.revisit = deadline()};
+    return {.requeue_at = deadline()};
   }
 
   /// Adopts a task that Karmada created, which lacks the targets from before the eviction. For a
   /// workload that is not divided, those are the targets whose Works are older than the task.
-  [[nodiscard]] Ruling adopt() const {
-    Eviction adopted{m_task, std::vector<Target>{{m_task.cluster, m_task.replicas}}};
-    const Time created = m_task.created.value_or(m_situation.now);
-    const auto& targets = m_situation.layout.targets;
-    const bool is_replaced = total_replicas(targets) >= m_situation.demand.replicas;
-    for (const Target& target : targets) {
-      const Copy* copy = find_copy(target.name);
+  [[nodiscard]] FailoverDecision adopt() const {
+    Eviction adopted{m_task, std::vector<TargetCluster>{{m_task.cluster, m_task.replicas}}};
+    const Time created = m_task.created.value_or(m_state.now);
+    const auto& targets = m_state.binding_targets.targets;
+    const bool is_replaced = total_replicas(targets) >= m_state.schedule_request.replicas;
+    for (const TargetCluster& target : targets) {
+      const WorkSummary* work = find_work(target.name);
       // For a divided workload, a target's earlier replica count is lost once the target has been
       // given more. The current counts are the earlier ones only while replicas are still missing.
-      if (m_situation.demand.is_divided() ? !is_replaced
-                                          : copy != nullptr && copy->created < created - 1s) {
+      if (m_state.schedule_request.is_divided() ? !is_replaced
+                                                : work != nullptr && work->created < created - 1s) {
         adopted.before->push_back(target);
       }
     }
     adopted.task.created = created;
-    if (m_situation.is_data) {
+    if (m_state.is_data) {
       adopted.task.purge_mode = PurgeMode::gracefully;
     }
     if (adopted.task.purge_mode != PurgeMode::directly &&
-        (m_guards.judges_return_afresh || m_guards.make_before_break)) {
+        (m_guards.reassesses_on_recovery || m_guards.make_before_break)) {
       adopted.task.suppress_deletion = true;
     }
     return amend(adopted);
   }
 
   /// `purgeMode: Gracefully`: the old copy is deleted only after the replacement is healthy.
-  [[nodiscard]] Ruling make_then_break() const {
+  [[nodiscard]] FailoverDecision assess_graceful_purge() const {
     const auto replacement = assessor().judge_replacement(m_intent);
     if (replacement.is_unknown()) {
-      return {.unanswered = replacement.unknown()};
+      return {.pending_read = replacement.unknown()};
     }
     if (replacement->allows()) {
       return finish(m_intent);
     }
     if (replacement->reason() != removal::Reason::unchecked) {
-      if (auto ruling = cancel_if_recovered(replacement->why())) {
-        return *ruling;
+      if (auto decision = cancel_if_recovered(replacement->why())) {
+        return *decision;
       }
     }
-    if (!m_guards.make_before_break && m_situation.now >= deadline()) {
-      return finish({removal::Intent::Kind::unwanted, m_situation.binding});
+    if (!m_guards.make_before_break && m_state.now >= deadline()) {
+      return finish({removal::Intent::Kind::unwanted, m_state.binding});
     }
     return hold_for(*replacement);
   }
 
-  [[nodiscard]] Ruling with_suppression() const {
+  [[nodiscard]] FailoverDecision with_suppression() const {
     Eviction amended = m_eviction;
     amended.task.suppress_deletion = true;
     return amend(amended);
   }
 
-  [[nodiscard]] Ruling start_replacement() const {
+  [[nodiscard]] FailoverDecision start_replacement() const {
     Eviction amended = m_eviction;
     amended.task.reason = k_out_of_service_reason;
-    Ruling ruling = amend(amended);
-    ruling.events.push_back(
+    FailoverDecision decision = amend(amended);
+    decision.events.push_back(
         {k_out_of_service_reason,
          fmt::format("the new copy starts: {} is declared out of service", m_task.cluster)});
-    return ruling;
+    return decision;
   }
 
   /// `purgeMode: Directly`: no new copy starts while the old Work exists. The old Work stays for as
   /// long as the task has `suppressDeletion: true`.
-  [[nodiscard]] Ruling break_then_make() const {
-    if (auto ruling = cancel_if_recovered("no replacement has started")) {
-      return *ruling;
+  [[nodiscard]] FailoverDecision assess_direct_purge() const {
+    if (auto decision = cancel_if_recovered("no replacement has started")) {
+      return *decision;
     }
     if (!is_suppressed()) {
-      return is_away() ? with_suppression() : Ruling();
+      return is_cluster_unready() ? with_suppression() : FailoverDecision();
     }
-    if (is_away() && m_task.blocks_replacement() && m_cluster.is_out_of_service()) {
+    if (is_cluster_unready() && m_task.blocks_replacement() && m_cluster.is_out_of_service()) {
       return start_replacement();
     }
-    if (is_away() || has_stale_taints()) {
+    if (is_cluster_unready() || has_stale_taints()) {
       return m_task.blocks_replacement()
                  ? hold("ClusterUnready",
                         "it is deleted when that cluster is Ready again, and the new copy starts "
                         "only after that")
                  : hold(k_out_of_service_reason, "it is deleted when that cluster is Ready again");
     }
-    if (is_exposed()) {
-      return hold(k_volume_reason,
+    if (has_unprotected_dependency()) {
+      return hold(k_volume_kept_reason,
                   "a volume that it uses there is not yet protected from deletion");
     }
-    if (is_paused() || !are_ready(m_situation.fleet, m_intent.move.replacements)) {
+    if (is_paused() || !are_ready(m_state.fleet, m_intent.move.replacements)) {
       return hold("AwaitingReplacement",
                   "a replacement cluster is not Ready, or too many clusters are unready");
     }
     const auto verdict = assessor().judge(m_intent);
     if (verdict.is_unknown()) {
-      return {.unanswered = verdict.unknown()};
+      return {.pending_read = verdict.unknown()};
     }
     if (!verdict->allows()) {
       return may_exist_twice(*verdict) ? made_graceful() : hold_for(*verdict);
     }
-    Ruling ruling{.next = m_situation.layout, .events = {removal_event("purgeMode is Directly")}};
-    ruling.next->lift_suppression(m_task.cluster, *verdict);
-    return ruling;
+    FailoverDecision decision{.next = m_state.binding_targets,
+                              .events = {removal_event("purgeMode is Directly")}};
+    decision.next->lift_suppression(m_task.cluster, *verdict);
+    return decision;
   }
 
   /// Whether a `Directly` eviction should become graceful, because the old copy is still needed and
   /// runs no pods. For example, a ConfigMap that stays for one workload must still reach the
   /// cluster to which another workload has moved.
   [[nodiscard]] bool may_exist_twice(const removal::Verdict& verdict) const {
-    const TemplateRef& resource = m_situation.binding.resource;
+    const TemplateRef& resource = m_state.binding.resource;
     return verdict.reason() == removal::Reason::needed &&
            removal::is_built_in(resource.api_version) &&
            pod_spec_path(resource.api_version, resource.kind) == nullptr;
   }
 
-  [[nodiscard]] Ruling made_graceful() const {
+  [[nodiscard]] FailoverDecision made_graceful() const {
     Eviction amended = m_eviction;
     amended.task.purge_mode = PurgeMode::gracefully;
     return amend(amended);
   }
 
   View& m_view;
-  const Situation& m_situation;
+  const BindingState& m_state;
   const Guards& m_guards;
   const Eviction& m_eviction;
   const EvictionTask& m_task;
@@ -471,35 +478,35 @@ class Case {
 
 }  // namespace
 
-Ruling judge_evictions(View& view, const Situation& situation) {
-  Ruling all;
-  for (const Eviction& eviction : situation.layout.evictions) {
-    if (eviction.task.reason == k_parent_reason) {
+FailoverDecision assess_evictions(View& view, const BindingState& state) {
+  FailoverDecision all;
+  for (const Eviction& eviction : state.binding_targets.evictions) {
+    if (eviction.task.reason == k_parent_evicted_reason) {
       continue;
     }
     const std::string& name = eviction.task.cluster;
-    const Cluster* cluster = find_cluster(situation.fleet, name);
+    const Cluster* cluster = find_cluster(state.fleet, name);
     if (cluster == nullptr || cluster->object.is_terminating() ||
-        find_target(situation.layout.targets, name) != nullptr) {
-      all.next = situation.layout;
+        find_target(state.binding_targets.targets, name) != nullptr) {
+      all.next = state.binding_targets;
       all.next->forget_eviction(name);
       return all;
     }
-    Ruling ruling = Case(view, situation, eviction, *cluster).judge();
-    if (ruling.next) {
-      return ruling;
+    FailoverDecision decision = EvictionAssessor(view, state, eviction, *cluster).judge();
+    if (decision.next) {
+      return decision;
     }
-    all.holds.insert(all.holds.end(), ruling.holds.begin(), ruling.holds.end());
-    all.unanswered = all.unanswered ? all.unanswered : ruling.unanswered;
-    if (ruling.revisit) {
-      all.revisit_at(*ruling.revisit);
+    all.holds.insert(all.holds.end(), decision.holds.begin(), decision.holds.end());
+    all.pending_read = all.pending_read ? all.pending_read : decision.pending_read;
+    if (decision.requeue_at) {
+      all.requeue_by(*decision.requeue_at);
     }
   }
-  if (const auto revisit =
+  if (const auto requeue_at =
           all.holds.empty()
               ? std::nullopt
-              : eviction_pause(situation.fleet, situation.settings.guards, situation.now).revisit) {
-    all.revisit_at(*revisit);
+              : eviction_pause(state.fleet, state.settings.guards, state.now).requeue_at) {
+    all.requeue_by(*requeue_at);
   }
   return all;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/api/work_name.hpp"
-#include "core/helper/binding_template.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/removal/jobs.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -19,8 +19,9 @@ Observed<JobState> read_job_state(View& view, const Binding& binding) {
   if (resource.is_unknown()) {
     return resource.unknown();
   }
-  for (const Target& target : binding.clusters) {
-    const auto work = view.get(k_hub, work_ref(target.name, binding), Keep::kind);
+  for (const TargetCluster& target : binding.clusters) {
+    const auto work =
+        view.get(k_control_plane, work_ref(target.name, binding), ReadMode::watch_all);
     if (work.is_unknown()) {
       return work.unknown();
     }
@@ -42,24 +43,27 @@ Observed<JobState> read_job_state(View& view, const Binding& binding) {
   return job;
 }
 
-std::optional<std::string> objection_to_move(const JobState& job, const Demand& demand,
-                                             const std::vector<Target>& after) {
-  const bool gains_cluster = std::any_of(after.begin(), after.end(), [&](const Target& target) {
-    return find_target(demand.current, target.name) == nullptr;
-  });
+std::optional<std::string> why_job_cannot_move(const JobState& job,
+                                               const ScheduleRequest& schedule_request,
+                                               const std::vector<TargetCluster>& after) {
+  const bool gains_cluster =
+      std::any_of(after.begin(), after.end(), [&](const TargetCluster& target) {
+        return find_target(schedule_request.current, target.name) == nullptr;
+      });
   bool drops_finished = false;
   bool drops_running = false;
-  for (const Target& target : demand.current) {
+  for (const TargetCluster& target : schedule_request.current) {
     if (find_target(after, target.name) == nullptr) {
       const bool is_over = job.is_finished || kubeio::contains(job.finished_on, target.name);
       (is_over ? drops_finished : drops_running) = true;
     }
   }
   // A Job that is to run on every cluster of a set also runs on one that joins the set.
-  const bool runs_everywhere =
-      !demand.is_divided() && demand.placement.spreads.empty() && !demand.current.empty();
+  const bool runs_everywhere = !schedule_request.is_divided() &&
+                               schedule_request.placement.spreads.empty() &&
+                               !schedule_request.current.empty();
   // When a divided Job gains a cluster, that cluster gets only the completions that no other has.
-  const bool splits_completions = demand.is_divided() && job.has_completions;
+  const bool splits_completions = schedule_request.is_divided() && job.has_completions;
   if (gains_cluster && ((drops_finished && !splits_completions) ||
                         (job.is_finished && (drops_finished || !runs_everywhere)))) {
     return "the Job has finished, and is not started again";
@@ -70,7 +74,7 @@ std::optional<std::string> objection_to_move(const JobState& job, const Demand& 
   }
   // A running Job's completions cannot grow, so only a new cluster can take over an evicted part.
   // If a user removes the cluster instead, the binding controller lets the part finish there.
-  if (demand.evicting && splits_completions && drops_running && !gains_cluster) {
+  if (schedule_request.evicting && splits_completions && drops_running && !gains_cluster) {
     return "the Job's other clusters cannot take over the completions that run on this one";
   }
   return std::nullopt;

@@ -22,8 +22,8 @@ struct JobState {
 [[nodiscard]] Observed<JobState> read_job_state(View& view, const Binding& binding);
 
 /// The reason why the Job may not move from its current targets to `after`, or `nullopt` if it may.
-[[nodiscard]] std::optional<std::string> objection_to_move(const JobState& job,
-                                                           const Demand& demand,
-                                                           const std::vector<Target>& after);
+[[nodiscard]] std::optional<std::string> why_job_cannot_move(
+    const JobState& job, const ScheduleRequest& schedule_request,
+    const std::vector<TargetCluster>& after);
 
 }  // namespace core

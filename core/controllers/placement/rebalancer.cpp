@@ -7,8 +7,8 @@
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/object_edit.hpp"
-#include "core/helper/template_binding.hpp"
 
 namespace core {
 namespace {
@@ -47,7 +47,7 @@ Plan trigger(View& view, const Object& rebalancer, Json& entry) {
       find_binding(view,
                    {text_at(entry, "workload.apiVersion"), text_at(entry, "workload.kind"),
                     text_at(entry, "workload.namespace"), text_at(entry, "workload.name")},
-                   Keep::kind);
+                   ReadMode::watch_all);
   if (found.is_unknown()) {
     return Plan::awaiting(found.unknown());
   }
@@ -68,8 +68,8 @@ Plan trigger(View& view, const Object& rebalancer, Json& entry) {
   Json json = binding->json();
   set_field(json["spec"], "rescheduleTriggeredAt",
             kubeio::format_time(std::max(created, last + 1s)));
-  return save(ref.type, *binding, json,
-              describe(rebalancer.ref(kinds::k_rebalancer)) + " lists it");
+  return patch_if_changed(ref.type, *binding, json,
+                          describe(rebalancer.ref(kinds::k_rebalancer)) + " lists it");
 }
 
 /// Deletes a finished WorkloadRebalancer once its `ttlSecondsAfterFinished` has passed.
@@ -79,18 +79,18 @@ Plan expire(View& view, const Object& rebalancer) {
     return {};
   }
   const Duration left = *finished + seconds_at(rebalancer.json(), "spec.ttlSecondsAfterFinished") -
-                        view.server_time(k_hub);
+                        view.server_time(k_control_plane);
   if (left > 0s) {
-    return {.revisit = view.now() + left};
+    return {.requeue_at = view.now() + left};
   }
-  Step step = steps::remove(k_hub, kinds::k_rebalancer, rebalancer,
+  Step step = steps::remove(k_control_plane, kinds::k_rebalancer, rebalancer,
                             "its ttlSecondsAfterFinished has passed");
   step.write.if_resource_version = rebalancer.meta().resource_version;
   return Plan::of(std::move(step));
 }
 
-Plan decide_rebalancer(View& view, const ObjectRef& ref) {
-  const auto rebalancer = view.get(k_hub, ref, Keep::kind);
+Plan reconcile_rebalancer(View& view, const ObjectRef& ref) {
+  const auto rebalancer = view.get(k_control_plane, ref, ReadMode::watch_all);
   if (!rebalancer.is_present() || rebalancer->is_terminating()) {
     return rebalancer.is_unknown() ? Plan::awaiting(rebalancer.unknown()) : Plan();
   }
@@ -111,15 +111,15 @@ Plan decide_rebalancer(View& view, const ObjectRef& ref) {
   if (json == rebalancer->json()) {
     return expire(view, *rebalancer);
   }
-  json["status"]["finishTime"] = kubeio::format_time(view.server_time(k_hub));
-  return save(ref.type, *rebalancer, json, "a reschedule has been triggered for its workloads",
-              "status");
+  json["status"]["finishTime"] = kubeio::format_time(view.server_time(k_control_plane));
+  return patch_if_changed(ref.type, *rebalancer, json,
+                          "a reschedule has been triggered for its workloads", "status");
 }
 
 }  // namespace
 
 Controller rebalancer_controller() {
-  return {"rebalancers", k_hub, {.type = kinds::k_rebalancer}, decide_rebalancer};
+  return {"rebalancers", k_control_plane, {.type = kinds::k_rebalancer}, reconcile_rebalancer};
 }
 
 }  // namespace core

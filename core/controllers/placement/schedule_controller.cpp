@@ -26,15 +26,15 @@ using kubeio::text_at;
 constexpr const char* k_pending_annotation = "musterctl.karmada.io/pending-status";
 constexpr const char* k_affinity_field = "schedulerObservingAffinityName";
 
-const char* reason_of(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::success:
+const char* reason_of(ScheduleOutcome outcome) {
+  switch (outcome) {
+    case ScheduleOutcome::success:
       return "Success";
-    case Verdict::no_cluster_fit:
+    case ScheduleOutcome::no_cluster_fit:
       return "NoClusterFit";
-    case Verdict::unschedulable:
+    case ScheduleOutcome::unschedulable:
       return "Unschedulable";
-    case Verdict::scheduler_error:
+    case ScheduleOutcome::scheduler_error:
       break;
   }
   return "SchedulerError";
@@ -42,14 +42,14 @@ const char* reason_of(Verdict verdict) {
 
 /// The value for `lastScheduledTime`. Even with clock skew it is never earlier than
 /// `rescheduleTriggeredAt`, which would trigger the reschedule again.
-std::string scheduled_time(const Situation& situation) {
+std::string scheduled_time(const BindingState& state) {
   const auto triggered =
-      kubeio::parse_time(situation.binding.object.text("spec.rescheduleTriggeredAt"));
-  return kubeio::format_time(std::max(situation.now, triggered.value_or(situation.now)));
+      kubeio::parse_time(state.binding.object.text("spec.rescheduleTriggeredAt"));
+  return kubeio::format_time(std::max(state.now, triggered.value_or(state.now)));
 }
 
 /// Copies the fields of `k_pending_annotation` to the status, and then removes the annotation.
-Plan deliver_pending_status(const Binding& binding) {
+Plan flush_pending_status(const Binding& binding) {
   const Object& object = binding.object;
   Json json = object.json();
   for (const auto& [key, value] :
@@ -59,54 +59,57 @@ Plan deliver_pending_status(const Binding& binding) {
     }
   }
   if (json != object.json()) {
-    return save(binding.type(), object, json, "it has been scheduled", "status");
+    return patch_if_changed(binding.type(), object, json, "it has been scheduled", "status");
   }
   set_annotation(json, k_pending_annotation, "");
-  return save(binding.type(), object, json, "its status is up to date");
+  return patch_if_changed(binding.type(), object, json, "its status is up to date");
 }
 
-std::string why_it_leaves(const Situation& situation, const Schedule& result,
-                          const std::string& name) {
-  const Cluster* cluster = find_cluster(situation.fleet, name);
+std::string why_cluster_is_dropped(const BindingState& state, const Schedule& result,
+                                   const std::string& name) {
+  const Cluster* cluster = find_cluster(state.fleet, name);
   if (cluster == nullptr) {
     return "that cluster is gone";
   }
-  for (const Affinity& affinity : situation.demand.placement.affinities) {
-    const auto why = refusal(situation.demand, affinity, *cluster, situation.settings.guards);
+  for (const ClusterAffinity& affinity : state.schedule_request.placement.affinities) {
+    const auto why =
+        filter_cluster(state.schedule_request, affinity, *cluster, state.settings.guards);
     if (why && affinity.name == result.affinity) {
       return "that cluster " + *why;
     }
   }
-  return situation.demand.fresh ? "it is being rebalanced"
-                                : "its placement no longer assigns anything to that cluster";
+  return state.schedule_request.fresh ? "it is being rebalanced"
+                                      : "its placement no longer assigns anything to that cluster";
 }
 
 /// Runs the scheduler. The binding keeps its targets instead if musterctl does not schedule it, or
 /// if the scheduler's result would restart a finished Job or cut one short. Even then, a cluster
 /// that is being deleted is dropped.
-Schedule schedule_of(const Situation& situation) {
-  if (situation.is_scheduled_here) {
-    Schedule result = schedule(situation.demand, situation.fleet, situation.settings.guards);
-    if (!objection_to_move(situation.job, situation.demand, result.targets)) {
+Schedule schedule_of(const BindingState& state) {
+  if (state.is_scheduled_here) {
+    Schedule result = schedule(state.schedule_request, state.fleet, state.settings.guards);
+    if (!why_job_cannot_move(state.job, state.schedule_request, result.targets)) {
       return result;
     }
   }
-  Schedule result{.targets = situation.layout.targets, .affinity = situation.layout.affinity};
-  std::erase_if(result.targets, [&](const Target& target) {
-    const Cluster* cluster = find_cluster(situation.fleet, target.name);
-    return cluster != nullptr ? cluster->object.is_terminating() : situation.is_scheduled_here;
+  Schedule result{.targets = state.binding_targets.targets,
+                  .affinity = state.binding_targets.affinity};
+  std::erase_if(result.targets, [&](const TargetCluster& target) {
+    const Cluster* cluster = find_cluster(state.fleet, target.name);
+    return cluster != nullptr ? cluster->object.is_terminating() : state.is_scheduled_here;
   });
   return result;
 }
 
-void add_record(View& view, const Binding& binding, const Event& event, Plan& plan) {
-  plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
+void add_binding_event(View& view, const Binding& binding, const Event& event, Plan& plan) {
+  plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
 }
 
 /// Writes `ruling.next` to the binding, together with any other edits in `json`, and adds the
 /// decision's Events.
-Plan carry_out(View& view, const Situation& situation, const Ruling& ruling, Json json) {
-  const Binding& binding = situation.binding;
+Plan apply_failover_decision(View& view, const BindingState& state,
+                             const FailoverDecision& decision, Json json) {
+  const Binding& binding = state.binding;
   const auto resource = template_of(view, binding);
   if (resource.is_unknown()) {
     return Plan::awaiting(resource.unknown());
@@ -114,75 +117,76 @@ Plan carry_out(View& view, const Situation& situation, const Ruling& ruling, Jso
   if (resource.is_present()) {
     const auto rule = replicas_of(view, *resource);
     if (rule.is_pending() || (rule.is_unknown() && rule.unknown().error.reason == k_unsupported)) {
-      return unanswered(view, binding.type(), binding.object, rule.unknown());
+      return await_interpreter(view, binding.type(), binding.object, rule.unknown());
     }
   }
-  write_layout(json, *ruling.next);
-  if (ruling.next->affinity != situation.layout.affinity) {
-    set_pending_affinity(json, ruling.next->affinity);
+  write_binding_targets(json, *decision.next);
+  if (decision.next->affinity != state.binding_targets.affinity) {
+    set_pending_affinity(json, decision.next->affinity);
   }
-  Plan plan = save(
+  Plan plan = patch_if_changed(
       binding.type(), binding.object, json,
-      ruling.events.empty() ? "its placement has been decided" : ruling.events.front().message);
-  for (const Event& event : ruling.events) {
-    if (situation.settings.guards.records_deletions) {
-      add_record(view, binding, event, plan);
+      decision.events.empty() ? "its placement has been decided" : decision.events.front().message);
+  for (const Event& event : decision.events) {
+    if (state.settings.guards.emits_deletion_events) {
+      add_binding_event(view, binding, event, plan);
     }
   }
   return plan;
 }
 
 /// Writes the scheduler's result to the binding. Returns `nullopt` if the binding already has it.
-std::optional<Plan> store_schedule(View& view, const Situation& situation, const Schedule& result) {
-  const Object& object = situation.binding.object;
+std::optional<Plan> store_schedule(View& view, const BindingState& state, const Schedule& result) {
+  const Object& object = state.binding.object;
   const Json& placement = at(object.json(), "spec.placement");
-  const bool is_applied = situation.is_scheduled_here &&
-                          (result.succeeded() || result.verdict == Verdict::no_cluster_fit);
-  const bool is_noted = !is_applied || (!situation.demand.placement_changed &&
-                                        result.affinity == situation.layout.affinity);
-  if (result.targets == situation.layout.targets && is_noted) {
+  const bool is_applied = state.is_scheduled_here &&
+                          (result.succeeded() || result.outcome == ScheduleOutcome::no_cluster_fit);
+  const bool is_noted = !is_applied || (!state.schedule_request.placement_changed &&
+                                        result.affinity == state.binding_targets.affinity);
+  if (result.targets == state.binding_targets.targets && is_noted) {
     return std::nullopt;
   }
   Json json = object.json();
   if (is_applied) {
     set_annotation(json, k_applied_placement_annotation, kubeio::to_text(placement));
   }
-  if (is_applied && situation.demand.fresh && result.succeeded()) {
-    set_annotation_json(json, k_pending_annotation,
-                        {{"lastScheduledTime", scheduled_time(situation)}});
+  if (is_applied && state.schedule_request.fresh && result.succeeded()) {
+    set_annotation_json(json, k_pending_annotation, {{"lastScheduledTime", scheduled_time(state)}});
   }
-  Ruling ruling{.next = situation.layout};
-  ruling.next->targets = result.targets;
-  ruling.next->affinity = result.affinity;
-  for (const Target& target : situation.layout.targets) {
+  FailoverDecision decision{.next = state.binding_targets};
+  decision.next->targets = result.targets;
+  decision.next->affinity = result.affinity;
+  for (const TargetCluster& target : state.binding_targets.targets) {
     if (find_target(result.targets, target.name) == nullptr) {
-      ruling.events.push_back(
+      decision.events.push_back(
           {"Rescheduled", fmt::format("the workload leaves {}: {}", target.name,
-                                      why_it_leaves(situation, result, target.name))});
+                                      why_cluster_is_dropped(state, result, target.name))});
     }
   }
-  return carry_out(view, situation, ruling, std::move(json));
+  return apply_failover_decision(view, state, decision, std::move(json));
 }
 
-void report_schedule(const Situation& situation, const Schedule& result, Json& status) {
+void report_schedule(const BindingState& state, const Schedule& result, Json& status) {
   const Json before = status;
   set_condition(status, {.type = "Scheduled",
                          .status = result.succeeded() ? "True" : "False",
-                         .reason = reason_of(result.verdict),
+                         .reason = reason_of(result.outcome),
                          .message = result.succeeded() ? "Binding has been scheduled successfully."
                                                        : result.message,
-                         .since = situation.now});
+                         .since = state.now});
   if (result.succeeded()) {
-    status.set("schedulerObservedGeneration", situation.binding.object.meta().generation);
-    if (status != before || situation.demand.fresh) {
-      status["lastScheduledTime"] = scheduled_time(situation);
+    status.set("schedulerObservedGeneration", state.binding.object.meta().generation);
+    if (status != before || state.schedule_request.fresh) {
+      status["lastScheduledTime"] = scheduled_time(state);
     }
   }
 }
 
-void report_holds(const Situation& situation, const std::vector<Hold>& holds, Json& status) {
-  const auto is_hold = [](const Json& one) { return text_at(one, "type") == k_held_condition; };
-  const Json& old = condition_in(situation.binding.object.json()["status"], k_held_condition);
+void report_holds(const BindingState& state, const std::vector<EvictionHold>& holds, Json& status) {
+  const auto is_hold = [](const Json& one) {
+    return text_at(one, "type") == k_eviction_held_condition;
+  };
+  const Json& old = condition_in(state.binding.object.json()["status"], k_eviction_held_condition);
   if (holds.empty()) {
     if (!old.is_null()) {
       status["conditions"].erase_if(is_hold);
@@ -191,91 +195,93 @@ void report_holds(const Situation& situation, const std::vector<Hold>& holds, Js
   }
   std::vector<std::string> messages;
   messages.reserve(holds.size());
-  for (const Hold& hold : holds) {
+  for (const EvictionHold& hold : holds) {
     messages.push_back(hold.message);
   }
-  const std::int64_t generation = situation.binding.object.meta().generation;
-  set_condition(status, {k_held_condition, "True", holds.front().reason,
-                         kubeio::join(messages, "; "), situation.now, generation});
+  const std::int64_t generation = state.binding.object.meta().generation;
+  set_condition(status, {k_eviction_held_condition, "True", holds.front().reason,
+                         kubeio::join(messages, "; "), state.now, generation});
 }
 
-Plan report(View& view, const Situation& situation, const Schedule& result,
-            const std::vector<Hold>& holds) {
-  const Binding& binding = situation.binding;
+Plan report(View& view, const BindingState& state, const Schedule& result,
+            const std::vector<EvictionHold>& holds) {
+  const Binding& binding = state.binding;
   Json status = at(binding.object.json(), "status");
-  if (situation.is_scheduled_here) {
-    report_schedule(situation, result, status);
+  if (state.is_scheduled_here) {
+    report_schedule(state, result, status);
   }
-  report_holds(situation, holds, status);
+  report_holds(state, holds, status);
   Json json = binding.object.json();
   json.set("status", std::move(status));
-  Plan plan = save(binding.type(), binding.object, json, "it has been scheduled", "status");
+  Plan plan =
+      patch_if_changed(binding.type(), binding.object, json, "it has been scheduled", "status");
   if (!result.succeeded()) {
-    add_record(view, binding, {"ScheduleBindingFailed", result.message, true}, plan);
+    add_binding_event(view, binding, {"ScheduleBindingFailed", result.message, true}, plan);
   }
-  for (const Hold& hold : holds) {
-    add_record(view, binding, {hold.reason, hold.message, true}, plan);
+  for (const EvictionHold& hold : holds) {
+    add_binding_event(view, binding, {hold.reason, hold.message, true}, plan);
   }
   return plan;
 }
 
 /// Schedules the binding and runs failover. Each reconcile makes at most one change, so that every
 /// change is decided from the stored binding.
-Plan place(View& view, const Binding& binding, const Settings& settings) {
+Plan schedule_and_fail_over(View& view, const Binding& binding, const Settings& settings) {
   if (!binding.other_scheduler().empty() ||
       (!kubeio::has(binding.object.json(), "spec.placement") && binding.clusters.empty())) {
     return {};
   }
   if (has_pending_status(binding)) {
-    return deliver_pending_status(binding);
+    return flush_pending_status(binding);
   }
   const auto fleet = read_fleet_for(view, binding);
   if (fleet.is_unknown()) {
     return Plan::awaiting(fleet.unknown());
   }
-  const auto situation = read_situation(view, binding, **fleet, settings);
-  if (situation.is_unknown()) {
-    return Plan::awaiting(situation.unknown());
+  const auto state = read_binding_state(view, binding, **fleet, settings);
+  if (state.is_unknown()) {
+    return Plan::awaiting(state.unknown());
   }
-  const Schedule result = schedule_of(*situation);
-  if (auto plan = store_schedule(view, *situation, result)) {
+  const Schedule result = schedule_of(*state);
+  if (auto plan = store_schedule(view, *state, result)) {
     return *plan;
   }
   Plan plan;
-  std::vector<Hold> holds;
-  using RuleOfFailover = std::function<Ruling(const Situation&)>;
-  const RuleOfFailover judge = [&](const Situation& one) { return judge_evictions(view, one); };
-  for (const RuleOfFailover& rule :
-       {judge, RuleOfFailover(rescue_copies), RuleOfFailover(start_evictions)}) {
-    const Ruling ruling = rule(*situation);
-    if (ruling.next) {
-      return carry_out(view, *situation, ruling, binding.object.json());
+  std::vector<EvictionHold> holds;
+  using FailoverRule = std::function<FailoverDecision(const BindingState&)>;
+  const FailoverRule judge = [&](const BindingState& one) { return assess_evictions(view, one); };
+  for (const FailoverRule& rule :
+       {judge, FailoverRule(restore_terminating_works), FailoverRule(start_evictions)}) {
+    const FailoverDecision decision = rule(*state);
+    if (decision.next) {
+      return apply_failover_decision(view, *state, decision, binding.object.json());
     }
-    holds.insert(holds.end(), ruling.holds.begin(), ruling.holds.end());
-    if (ruling.revisit) {
-      plan.revisit_at(view.now() + (*ruling.revisit - situation->now));
+    holds.insert(holds.end(), decision.holds.begin(), decision.holds.end());
+    if (decision.requeue_at) {
+      plan.requeue_by(view.now() + (*decision.requeue_at - state->now));
     }
-    if (ruling.unanswered) {
-      plan.await(*ruling.unanswered);
+    if (decision.pending_read) {
+      plan.await(*decision.pending_read);
     }
-    if (!situation->is_scheduled_here) {
+    if (!state->is_scheduled_here) {
       break;
     }
   }
   if (!result.succeeded() || !holds.empty()) {
-    follow_load(view);
+    watch_resource_summaries(view);
   }
   // While the plan waits for a read, the list of holds is incomplete, so the status stays as it is.
-  return plan.waits.empty() ? plan.merge(report(view, *situation, result, holds)) : plan;
+  return plan.waits.empty() ? plan.merge(report(view, *state, result, holds)) : plan;
 }
 
 /// Starts the template controller for the kind of a claimed binding. A claim can outlive the policy
 /// selector that made it, in which case the policy controller does not start that controller.
-Plan follow_template(View& view, const Binding& binding) {
-  if (!claimant(binding.object)) {
+Plan ensure_template_controller(View& view, const Binding& binding) {
+  if (!claiming_policy(binding.object)) {
     return {};
   }
-  const auto type = view.type_of(k_hub, binding.resource.api_version, binding.resource.kind);
+  const auto type =
+      view.type_of(k_control_plane, binding.resource.api_version, binding.resource.kind);
   return type.is_present() && is_propagated_type(*type)
              ? Plan{.controllers = {template_controller(*type)}}
              : Plan();
@@ -293,35 +299,35 @@ bool has_pending_status(const Binding& binding) {
   return !binding.object.annotation(k_pending_annotation).empty();
 }
 
-Plan decide_binding(View& view, const ObjectRef& ref, const Settings& settings) {
-  const auto object = view.get(k_hub, ref, Keep::kind);
+Plan reconcile_binding(View& view, const ObjectRef& ref, const Settings& settings) {
+  const auto object = view.get(k_control_plane, ref, ReadMode::watch_all);
   if (!object.is_present()) {
     return object.is_unknown() ? Plan::awaiting(object.unknown()) : Plan();
   }
   const Binding binding = read_binding(*object);
   if (object->is_terminating()) {
-    return require_dependencies(view, binding);
+    return reconcile_as_parent(view, binding);
   }
-  Plan plan = follow_template(view, binding);
+  Plan plan = ensure_template_controller(view, binding);
   if (const auto fields = unsupported_fields(*object); !fields.empty()) {
     const std::string names = kubeio::first_few(fields);
-    add_record(view, binding,
-               {k_unsupported,
-                "the binding is left as it is: musterctl does not implement " + names, true},
-               plan);
+    add_binding_event(view, binding,
+                      {k_unsupported,
+                       "the binding is left as it is: musterctl does not implement " + names, true},
+                      plan);
     return plan;
   }
   if (binding.id.empty()) {
     Json json = object->json();
     set_label(json, binding.id_label(), object->uid());
     set_finalizer(json, binding.finalizer(), true);
-    return plan.merge(
-        save(ref.type, *object, json, "the binding needs its permanent ID and finalizer"));
+    return plan.merge(patch_if_changed(ref.type, *object, json,
+                                       "the binding needs its permanent ID and finalizer"));
   }
   // Each of these calls may update the binding, so stop at the first that plans a write.
-  if (plan.merge(follow_parents(view, binding, settings.guards)).steps.empty() &&
-      plan.merge(place(view, binding, settings)).steps.empty()) {
-    plan.merge(require_dependencies(view, binding));
+  if (plan.merge(reconcile_as_dependency(view, binding, settings.guards)).steps.empty() &&
+      plan.merge(schedule_and_fail_over(view, binding, settings)).steps.empty()) {
+    plan.merge(reconcile_as_parent(view, binding));
   }
   return plan;
 }

@@ -11,7 +11,7 @@ namespace core {
 
 /// Schedules the binding, fails it over, and propagates its dependencies. One reconcile does all
 /// three, so that an eviction task and the replacement clusters are stored in a single write.
-[[nodiscard]] Plan decide_binding(View& view, const ObjectRef& ref, const Settings& settings);
+[[nodiscard]] Plan reconcile_binding(View& view, const ObjectRef& ref, const Settings& settings);
 
 /// Stores a new `status.schedulerObservingAffinityName` in an annotation, so that it is written
 /// together with the binding's spec. The controller then moves the value to the status.

@@ -16,7 +16,7 @@ namespace core {
 /// reject a request wrongly, for example while its RBAC cache lags, and a command may act
 /// irreversibly on a failed read. Transient errors are excluded because the HTTP client retries
 /// them.
-[[nodiscard]] inline bool deserves_second_asking(const Error& error) {
+[[nodiscard]] inline bool should_retry_once(const Error& error) {
   return error.status >= 400 && error.status != 404 && !kubeio::is_transient(error);
 }
 

@@ -17,150 +17,156 @@ Cache::Cache(kubeio::Loop& loop, kubeio::Connector connector)
   sweep();
 }
 
-void Cache::connect(const Site& site, const Connection& connection) {
-  Server& known = m_servers[site];
+void Cache::connect(const Endpoint& endpoint, const Connection& connection) {
+  Server& known = m_servers[endpoint];
   if (known.connection == connection) {
     return;
   }
   known.connection = connection;
   // The old client must outlive the requests that the sources are about to cancel.
   const auto old = std::exchange(known.api, nullptr);
-  restart_sources(site);
+  restart_sources(endpoint);
 }
 
-void Cache::on_restore(const Site& site) {
-  if (Server& known = server(site); !known.restart) {
-    known.restart = m_loop.after(0s, [this, site] { restart_sources(site); });
+void Cache::on_restore(const Endpoint& endpoint) {
+  if (Server& known = server(endpoint); !known.restart) {
+    known.restart = m_loop.after(0s, [this, endpoint] { restart_sources(endpoint); });
   }
 }
 
-void Cache::restart_sources(const Site& site) {
-  Server& known = server(site);
+void Cache::restart_sources(const Endpoint& endpoint) {
+  Server& known = server(endpoint);
   const auto restart = [&](auto& sources) {
     for (auto& [key, source] : sources) {
-      source->start(*api(site));
+      source->start(*api(endpoint));
       source->wake_all();
     }
   };
-  restart(known.feeds);
-  restart(known.readings);
+  restart(known.informers);
+  restart(known.polled_results);
   known.restart = nullptr;
 }
 
-Cache::Server& Cache::server(const Site& site) {
-  auto*& recent = m_recent[site == k_hub ? 0 : 1];
-  if (recent == nullptr || recent->first != site) {
-    const auto found = m_servers.find(site);
+Cache::Server& Cache::server(const Endpoint& endpoint) {
+  auto*& recent = m_recent[endpoint == k_control_plane ? 0 : 1];
+  if (recent == nullptr || recent->first != endpoint) {
+    const auto found = m_servers.find(endpoint);
     if (found == m_servers.end()) {
-      throw std::out_of_range("there is no connection to " + site.cluster);
+      throw std::out_of_range("there is no connection to " + endpoint.cluster);
     }
     recent = &*found;
   }
   return recent->second;
 }
 
-const std::shared_ptr<kubeio::Api>& Cache::api(const Site& site) {
-  Server& known = server(site);
+const std::shared_ptr<kubeio::Api>& Cache::api(const Endpoint& endpoint) {
+  Server& known = server(endpoint);
   if (!known.api) {
     known.api = m_connector(known.connection);
   }
   return known.api;
 }
 
-Feed& Cache::feed(const Site& site, const FeedKey& key) {
-  if (Feed* open = open_feed(site, key)) {
+Informer& Cache::informer(const Endpoint& endpoint, const InformerKey& key) {
+  if (Informer* open = find_informer(endpoint, key)) {
     return *open;
   }
-  auto made =
-      std::make_unique<Feed>(m_loop, key.query(), key.watched, [this, site] { on_restore(site); });
-  Feed& feed = *made;
-  server(site).feeds.emplace(FeedKey(feed.filter().query(), key.watched), std::move(made));
-  feed.start(*api(site));
-  return feed;
+  auto made = std::make_unique<Informer>(m_loop, key.query(), key.watched,
+                                         [this, endpoint] { on_restore(endpoint); });
+  Informer& informer = *made;
+  server(endpoint).informers.emplace(InformerKey(informer.filter().query(), key.watched),
+                                     std::move(made));
+  informer.start(*api(endpoint));
+  return informer;
 }
 
-Feed* Cache::open_feed(const Site& site, const FeedKey& key) {
-  const auto& feeds = server(site).feeds;
-  const auto found = feeds.find(key);
-  return found == feeds.end() ? nullptr : found->second.get();
+Informer* Cache::find_informer(const Endpoint& endpoint, const InformerKey& key) {
+  const auto& informers = server(endpoint).informers;
+  const auto found = informers.find(key);
+  return found == informers.end() ? nullptr : found->second.get();
 }
 
-Derived& Cache::derived(View::Recipe recipe, const std::string& argument) {
+Memo& Cache::derived(View::MemoFunc compute, const std::string& argument) {
   for (auto& [known, results] : m_derived) {
-    if (known == recipe) {
+    if (known == compute) {
       return results[argument];
     }
   }
   auto& [known, results] = m_derived.emplace_back();
-  known = recipe;
+  known = compute;
   return results[argument];
 }
 
-void Cache::each_covering(const Site& site, const ObjectRef& ref,
-                          const std::function<void(Feed&)>& action) {
-  const auto& feeds = server(site).feeds;
-  for (const FeedKey& scope : std::set<FeedKey>{{ref.type, "", "", false},
-                                                {ref.type, ref.ns, "", false},
-                                                {ref.type, ref.ns, ref.name, false}}) {
-    for (auto entry = feeds.lower_bound(scope);
-         entry != feeds.end() && entry->first.has_scope_of(scope); ++entry) {
+void Cache::for_each_informer_of(const Endpoint& endpoint, const ObjectRef& ref,
+                                 const std::function<void(Informer&)>& action) {
+  const auto& informers = server(endpoint).informers;
+  for (const InformerKey& scope : std::set<InformerKey>{{ref.type, "", "", false},
+                                                        {ref.type, ref.ns, "", false},
+                                                        {ref.type, ref.ns, ref.name, false}}) {
+    for (auto entry = informers.lower_bound(scope);
+         entry != informers.end() && entry->first.has_scope_of(scope); ++entry) {
       action(*entry->second);
     }
   }
 }
 
-void Cache::enter(const Site& site, const ObjectRef& ref, const Object& object) {
-  each_covering(site, ref, [&](Feed& feed) { feed.enter(object); });
+void Cache::observe(const Endpoint& endpoint, const ObjectRef& ref, const Object& object) {
+  for_each_informer_of(endpoint, ref, [&](Informer& informer) { informer.observe(object); });
 }
 
-void Cache::enter_gone(const Site& site, const ObjectRef& ref, const std::string& uid) {
-  each_covering(site, ref, [&](Feed& feed) { feed.enter_gone(ref, uid); });
+void Cache::observe_deletion(const Endpoint& endpoint, const ObjectRef& ref,
+                             const std::string& uid) {
+  for_each_informer_of(endpoint, ref,
+                       [&](Informer& informer) { informer.observe_deletion(ref, uid); });
 }
 
-void Cache::enter_empty(const Site& site, const std::string& ns) {
-  for (const auto& [key, feed] : server(site).feeds) {
-    const Query& query = feed->filter().query();
+void Cache::observe_new_namespace(const Endpoint& endpoint, const std::string& ns) {
+  for (const auto& [key, informer] : server(endpoint).informers) {
+    const Query& query = informer->filter().query();
     const Object* old =
-        query.ns == ns && !feed->is_watched() ? feed->peek(ns, query.name) : nullptr;
+        query.ns == ns && !informer->is_watched() ? informer->peek(ns, query.name) : nullptr;
     if (old != nullptr) {
-      feed->enter_gone(old->ref(query.type), std::string(old->uid()));
+      informer->observe_deletion(old->ref(query.type), std::string(old->uid()));
     }
   }
 }
 
-std::vector<std::string> Cache::known_uids(const Site& site, const ObjectRef& ref) {
+std::vector<std::string> Cache::known_uids(const Endpoint& endpoint, const ObjectRef& ref) {
   std::vector<std::string> uids;
-  each_covering(site, ref, [&](const Feed& feed) {
-    if (const Object* object = feed.peek(ref.ns, ref.name)) {
+  for_each_informer_of(endpoint, ref, [&](const Informer& informer) {
+    if (const Object* object = informer.peek(ref.ns, ref.name)) {
       uids.push_back(object->uid());
     }
   });
   return uids;
 }
 
-std::function<void(const Object&)> Cache::restore_check(const Site& site, const ObjectRef& ref) {
-  std::vector<Feed::Knowledge> known;
-  each_covering(site, ref,
-                [&](const Feed& feed) { known.push_back(feed.knowledge_of(ref.ns, ref.name)); });
-  return [this, site, known = std::move(known)](const Object& shown) {
-    if (std::any_of(known.begin(), known.end(),
-                    [&](const Feed::Knowledge& one) { return one.is_contradicted_by(shown); })) {
-      on_restore(site);
+std::function<void(const Object&)> Cache::restore_check(const Endpoint& endpoint,
+                                                        const ObjectRef& ref) {
+  std::vector<Informer::KnownVersions> known;
+  for_each_informer_of(endpoint, ref, [&](const Informer& informer) {
+    known.push_back(informer.known_versions(ref.ns, ref.name));
+  });
+  return [this, endpoint, known = std::move(known)](const Object& shown) {
+    if (std::any_of(known.begin(), known.end(), [&](const Informer::KnownVersions& one) {
+          return one.is_contradicted_by(shown);
+        })) {
+      on_restore(endpoint);
     }
   };
 }
 
 void Cache::wake_all() {
-  for (const auto& [site, known] : m_servers) {
-    for (const auto& [key, feed] : known.feeds) {
-      feed->wake_all();
+  for (const auto& [endpoint, known] : m_servers) {
+    for (const auto& [key, informer] : known.informers) {
+      informer->wake_all();
     }
   }
 }
 
 void Cache::forget_unwatched() {
-  for (auto& [site, known] : m_servers) {
-    std::erase_if(known.feeds, [](const auto& entry) {
+  for (auto& [endpoint, known] : m_servers) {
+    std::erase_if(known.informers, [](const auto& entry) {
       if (entry.second->is_watched()) {
         return false;
       }
@@ -171,15 +177,15 @@ void Cache::forget_unwatched() {
 }
 
 void Cache::sweep() {
-  for (auto& [recipe, results] : m_derived) {
-    std::erase_if(results, [](const auto& entry) { return !entry.second.topic.has_readers(); });
+  for (auto& [compute, results] : m_derived) {
+    std::erase_if(results, [](const auto& entry) { return !entry.second.topic.has_subscribers(); });
   }
   m_workers.sweep();
   const auto unused = [](const auto& entry) { return entry.second->sweep(); };
-  for (auto& [site, known] : m_servers) {
-    std::erase_if(known.feeds, unused);
-    std::erase_if(known.readings, unused);
-    if (known.feeds.empty() && known.readings.empty()) {
+  for (auto& [endpoint, known] : m_servers) {
+    std::erase_if(known.informers, unused);
+    std::erase_if(known.polled_results, unused);
+    if (known.informers.empty() && known.polled_results.empty()) {
       known.api.reset();
     }
   }

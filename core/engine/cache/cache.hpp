@@ -29,45 +29,45 @@ class Cache {
   [[nodiscard]] kubeio::Loop& loop() const { return m_loop; }
   [[nodiscard]] WorkerPool& workers() { return m_workers; }
 
-  void connect(const Site& site, const Connection& connection);
+  void connect(const Endpoint& endpoint, const Connection& connection);
   /// The endpoint's client. `connect` must have been called for the endpoint. The cache may replace
   /// the client, so a caller must keep the pointer for as long as it has a request in flight.
-  [[nodiscard]] const std::shared_ptr<kubeio::Api>& api(const Site& site);
+  [[nodiscard]] const std::shared_ptr<kubeio::Api>& api(const Endpoint& endpoint);
 
   /// Returns the informer for exactly this key, and starts it if necessary.
-  [[nodiscard]] Feed& feed(const Site& site, const FeedKey& key);
+  [[nodiscard]] Informer& informer(const Endpoint& endpoint, const InformerKey& key);
   /// Returns the informer for exactly this key, or null if none is running.
-  [[nodiscard]] Feed* open_feed(const Site& site, const FeedKey& key);
-  [[nodiscard]] Derived& derived(View::Recipe recipe, const std::string& argument);
+  [[nodiscard]] Informer* find_informer(const Endpoint& endpoint, const InformerKey& key);
+  [[nodiscard]] Memo& derived(View::MemoFunc compute, const std::string& argument);
 
   template <class T>
-  [[nodiscard]] Reading<T>& reading(const Site& site, const std::string& key,
-                                    const typename Reading<T>::Ask& ask) {
-    auto& source = server(site).readings[key];
+  [[nodiscard]] Polled<T>& polled(const Endpoint& endpoint, const std::string& key,
+                                  const typename Polled<T>::Fetch& fetch) {
+    auto& source = server(endpoint).polled_results[key];
     if (!source) {
-      source = std::make_unique<Reading<T>>(m_loop, ask);
-      source->start(*api(site));
+      source = std::make_unique<Polled<T>>(m_loop, fetch);
+      source->start(*api(endpoint));
     }
-    return static_cast<Reading<T>&>(*source);
+    return static_cast<Polled<T>&>(*source);
   }
 
   /// Stores an object from a response in every informer that covers it, ahead of the watch.
-  void enter(const Site& site, const ObjectRef& ref, const Object& object);
-  void enter_gone(const Site& site, const ObjectRef& ref, const std::string& uid);
+  void observe(const Endpoint& endpoint, const ObjectRef& ref, const Object& object);
+  void observe_deletion(const Endpoint& endpoint, const ObjectRef& ref, const std::string& uid);
   /// Call this after creating a namespace. The new namespace is empty, so objects that were read
   /// once, by name, from an earlier namespace with the same name are dropped.
-  void enter_empty(const Site& site, const std::string& ns);
+  void observe_new_namespace(const Endpoint& endpoint, const std::string& ns);
   /// The UIDs that the informers have cached for the object with this name.
-  [[nodiscard]] std::vector<std::string> known_uids(const Site& site, const ObjectRef& ref);
+  [[nodiscard]] std::vector<std::string> known_uids(const Endpoint& endpoint, const ObjectRef& ref);
   /// Detects an API server that was restored from a backup. Call this before sending a request, and
   /// pass the object in the response to the returned function. If that object contradicts what was
   /// cached before the request, the endpoint's informers are restarted.
-  [[nodiscard]] std::function<void(const Object&)> restore_check(const Site& site,
+  [[nodiscard]] std::function<void(const Object&)> restore_check(const Endpoint& endpoint,
                                                                  const ObjectRef& ref);
 
   /// Wakes the subscribers of every informer, as if every object had changed.
   void wake_all();
-  /// Drops the objects that were read with `Keep::once`.
+  /// Drops the objects that were read with `ReadMode::once`.
   void forget_unwatched();
 
  private:
@@ -76,28 +76,28 @@ class Cache {
     // Declared before the sources, so that their requests are destroyed before the client.
     std::shared_ptr<kubeio::Api> api;
     // Each key points into the query of its informer.
-    std::map<FeedKey, std::unique_ptr<Feed>> feeds;
-    std::map<std::string, std::unique_ptr<Source>> readings;
-    kubeio::Pending restart;
+    std::map<InformerKey, std::unique_ptr<Informer>> informers;
+    std::map<std::string, std::unique_ptr<Source>> polled_results;
+    kubeio::CancelHandle restart;
   };
 
-  [[nodiscard]] Server& server(const Site& site);
-  void each_covering(const Site& site, const ObjectRef& ref,
-                     const std::function<void(Feed&)>& action);
-  void restart_sources(const Site& site);
-  void on_restore(const Site& site);
+  [[nodiscard]] Server& server(const Endpoint& endpoint);
+  void for_each_informer_of(const Endpoint& endpoint, const ObjectRef& ref,
+                            const std::function<void(Informer&)>& action);
+  void restart_sources(const Endpoint& endpoint);
+  void on_restore(const Endpoint& endpoint);
   void sweep();
 
   kubeio::Loop& m_loop;
   kubeio::Connector m_connector;
-  std::map<Site, Server> m_servers;
+  std::map<Endpoint, Server> m_servers;
   /// Speeds up `server` with the entries of the control plane and of the endpoint that was used
   /// last.
-  std::array<std::pair<const Site, Server>*, 2> m_recent{};
+  std::array<std::pair<const Endpoint, Server>*, 2> m_recent{};
   /// Ordered by first use. An order by function address would differ from run to run.
-  std::deque<std::pair<View::Recipe, std::unordered_map<std::string, Derived>>> m_derived;
+  std::deque<std::pair<View::MemoFunc, std::unordered_map<std::string, Memo>>> m_derived;
   WorkerPool m_workers{m_loop};
-  kubeio::Pending m_sweep;
+  kubeio::CancelHandle m_sweep;
 };
 
 }  // namespace core

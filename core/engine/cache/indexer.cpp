@@ -5,200 +5,202 @@
 
 namespace core {
 
-const Object* Shelves::peek(const std::string& ns, const std::string& name) const {
-  const auto shelf = m_shelves.find(ns);
-  if (shelf == m_shelves.end()) {
+const Object* Indexer::peek(const std::string& ns, const std::string& name) const {
+  const auto ns_store = m_namespaces.find(ns);
+  if (ns_store == m_namespaces.end()) {
     return nullptr;
   }
-  const auto place = shelf->second.places.find(name);
-  return place != shelf->second.places.end() && place->second.object ? &*place->second.object
-                                                                     : nullptr;
+  const auto entry = ns_store->second.entries.find(name);
+  return entry != ns_store->second.entries.end() && entry->second.object ? &*entry->second.object
+                                                                         : nullptr;
 }
 
-Shelves::Read<const Object*> Shelves::find(const ObjectRef& ref) {
-  Place& place = m_shelves[ref.ns].places[ref.name];
-  return {place.object ? &*place.object : nullptr, place.topic};
+Indexer::Read<const Object*> Indexer::find(const ObjectRef& ref) {
+  Entry& entry = m_namespaces[ref.ns].entries[ref.name];
+  return {entry.object ? &*entry.object : nullptr, entry.topic};
 }
 
-Shelves::Read<const Object*> Shelves::find(const ObjectRef& ref, const Facet& facet) {
-  return {peek(ref.ns, ref.name), readers_of(facet).of_one[{ref.ns, ref.name}]};
+Indexer::Read<const Object*> Indexer::find(const ObjectRef& ref, const Predicate& predicate) {
+  return {peek(ref.ns, ref.name), predicate_topics(predicate).by_object[{ref.ns, ref.name}]};
 }
 
-bool Shelves::is_before(const Place* a, const Place* b) {
+bool Indexer::is_before(const Entry* a, const Entry* b) {
   return std::tie(a->object->ns(), a->object->name()) <
          std::tie(b->object->ns(), b->object->name());
 }
 
-const std::vector<const Shelves::Place*>& Shelves::in_order(Shelf& shelf) {
-  if (shelf.sorted.empty()) {
-    for (const auto& [name, place] : shelf.places) {
-      if (place.object) {
-        shelf.sorted.push_back(&place);
+const std::vector<const Indexer::Entry*>& Indexer::in_order(NamespaceStore& ns_store) {
+  if (ns_store.sorted.empty()) {
+    for (const auto& [name, entry] : ns_store.entries) {
+      if (entry.object) {
+        ns_store.sorted.push_back(&entry);
       }
     }
-    std::sort(shelf.sorted.begin(), shelf.sorted.end(), is_before);
+    std::sort(ns_store.sorted.begin(), ns_store.sorted.end(), is_before);
   }
-  return shelf.sorted;
+  return ns_store.sorted;
 }
 
-void Shelves::add_objects(Shelf& shelf, Objects& objects) {
-  for (const Place* place : in_order(shelf)) {
-    objects.push_back(*place->object);
+void Indexer::add_objects(NamespaceStore& ns_store, Objects& objects) {
+  for (const Entry* entry : in_order(ns_store)) {
+    objects.push_back(*entry->object);
   }
 }
 
-Shelves::Read<Objects> Shelves::list(const std::string& ns) {
+Indexer::Read<Objects> Indexer::list(const std::string& ns) {
   Objects objects;
   if (!ns.empty()) {
-    Shelf& shelf = m_shelves[ns];
-    add_objects(shelf, objects);
-    return {std::move(objects), shelf.topic};
+    NamespaceStore& ns_store = m_namespaces[ns];
+    add_objects(ns_store, objects);
+    return {std::move(objects), ns_store.topic};
   }
-  std::map<std::string_view, Shelf*> by_name;
-  for (auto& [name, shelf] : m_shelves) {
-    by_name.emplace(name, &shelf);
+  std::map<std::string_view, NamespaceStore*> by_name;
+  for (auto& [name, ns_store] : m_namespaces) {
+    by_name.emplace(name, &ns_store);
   }
-  for (const auto& [name, shelf] : by_name) {
-    add_objects(*shelf, objects);
+  for (const auto& [name, ns_store] : by_name) {
+    add_objects(*ns_store, objects);
   }
   return {std::move(objects), m_all};
 }
 
-Shelves::Read<Objects> Shelves::lookup(const Index& index, const std::string& key) {
-  const auto [entry, is_new] = m_filings.try_emplace(index.name);
-  Filing& filing = entry->second;
+Indexer::Read<Objects> Indexer::lookup(const Index& index, const std::string& key) {
+  const auto [item, is_new] = m_indexes.try_emplace(index.name);
+  IndexData& index_data = item->second;
   if (is_new) {
-    filing.keys = index.keys;
+    index_data.keys = index.keys;
     // The list is sorted, so each object is appended at the end of its bucket.
-    for (const Object& object : list("").answer) {
-      file(filing, m_shelves[object.ns()].places[object.name()], index.keys(object), true);
+    for (const Object& object : list("").value) {
+      update_index(index_data, m_namespaces[object.ns()].entries[object.name()], index.keys(object),
+                   true);
     }
   }
-  Drawer& drawer = filing.drawers[key];
-  Read<Objects> read{{}, drawer.topic};
-  read.answer.reserve(drawer.places.size());
-  for (const Place* place : drawer.places) {
-    read.answer.push_back(*place->object);
+  IndexBucket& bucket = index_data.buckets[key];
+  Read<Objects> read{{}, bucket.topic};
+  read.value.reserve(bucket.entries.size());
+  for (const Entry* entry : bucket.entries) {
+    read.value.push_back(*entry->object);
   }
   return read;
 }
 
-Shelves::FacetReaders& Shelves::readers_of(const Facet& facet) {
-  FacetReaders& readers = m_facets[facet.name];
-  readers.differs = facet.differs;
-  return readers;
+Indexer::PredicateTopics& Indexer::predicate_topics(const Predicate& predicate) {
+  PredicateTopics& topics = m_predicates[predicate.name];
+  topics.differs = predicate.differs;
+  return topics;
 }
 
-Topic& Shelves::topic_of(const Facet& facet) {
-  return readers_of(facet).of_any;
+Topic& Indexer::topic_of(const Predicate& predicate) {
+  return predicate_topics(predicate).any_object;
 }
 
-void Shelves::file(Filing& filing, const Place& place, const std::vector<std::string>& keys,
-                   bool add) {
+void Indexer::update_index(IndexData& index_data, const Entry& entry,
+                           const std::vector<std::string>& keys, bool add) {
   for (const std::string& key : keys) {
-    Drawer& drawer = filing.drawers[key];
-    auto& places = drawer.places;
-    const auto found = std::lower_bound(places.begin(), places.end(), &place, is_before);
-    const bool is_filed = found != places.end() && *found == &place;
-    if (add && !is_filed) {
-      places.insert(found, &place);
-    } else if (!add && is_filed) {
-      places.erase(found);
+    IndexBucket& bucket = index_data.buckets[key];
+    auto& entries = bucket.entries;
+    const auto found = std::lower_bound(entries.begin(), entries.end(), &entry, is_before);
+    const bool is_indexed = found != entries.end() && *found == &entry;
+    if (add && !is_indexed) {
+      entries.insert(found, &entry);
+    } else if (!add && is_indexed) {
+      entries.erase(found);
     }
-    drawer.topic.wake();
+    bucket.topic.wake();
   }
 }
 
-std::optional<Object> Shelves::store(const std::string& ns, const std::string& name,
+std::optional<Object> Indexer::store(const std::string& ns, const std::string& name,
                                      const Object* object) {
-  Shelf& shelf = m_shelves[ns];
-  Place& place = shelf.places[name];
-  const std::optional<Object> old = place.object;
+  NamespaceStore& ns_store = m_namespaces[ns];
+  Entry& entry = ns_store.entries[name];
+  const std::optional<Object> old = entry.object;
   if (object == nullptr ? !old
                         : old && old->uid() == object->uid() &&
                               old->meta().resource_version == object->meta().resource_version) {
     return std::nullopt;
   }
   const Object changed = object != nullptr ? *object : *old;
-  for (const auto& [facet, readers] : m_facets) {
-    if (!old || object == nullptr || readers.differs(*old, changed)) {
-      readers.of_any.wake();
-      if (const auto one = readers.of_one.find({ns, name}); one != readers.of_one.end()) {
+  for (const auto& [predicate, topics] : m_predicates) {
+    if (!old || object == nullptr || topics.differs(*old, changed)) {
+      topics.any_object.wake();
+      if (const auto one = topics.by_object.find({ns, name}); one != topics.by_object.end()) {
         one->second.wake();
       }
     }
   }
   if (!old || object == nullptr) {
-    shelf.sorted.clear();
+    ns_store.sorted.clear();
   }
-  place.object = changed;
-  for (auto& [index, filing] : m_filings) {
-    const auto before = old ? filing.keys(*old) : std::vector<std::string>();
-    const auto after = object != nullptr ? filing.keys(changed) : std::vector<std::string>();
+  entry.object = changed;
+  for (auto& [index, index_data] : m_indexes) {
+    const auto before = old ? index_data.keys(*old) : std::vector<std::string>();
+    const auto after = object != nullptr ? index_data.keys(changed) : std::vector<std::string>();
     if (before != after) {
-      file(filing, place, before, false);
+      update_index(index_data, entry, before, false);
     }
-    file(filing, place, after, true);
+    update_index(index_data, entry, after, true);
   }
   if (object == nullptr) {
-    place.object.reset();
+    entry.object.reset();
   }
-  place.topic.wake();
-  shelf.topic.wake();
+  entry.topic.wake();
+  ns_store.topic.wake();
   m_all.wake();
   return changed;
 }
 
-void Shelves::each_topic(const std::function<void(const Topic&)>& action) const {
+void Indexer::each_topic(const std::function<void(const Topic&)>& action) const {
   action(m_all);
-  for (const auto& [name, readers] : m_facets) {
-    action(readers.of_any);
-    for (const auto& [object, topic] : readers.of_one) {
+  for (const auto& [name, topics] : m_predicates) {
+    action(topics.any_object);
+    for (const auto& [object, topic] : topics.by_object) {
       action(topic);
     }
   }
-  for (const auto& [name, filing] : m_filings) {
-    for (const auto& [key, drawer] : filing.drawers) {
-      action(drawer.topic);
+  for (const auto& [name, index_data] : m_indexes) {
+    for (const auto& [key, bucket] : index_data.buckets) {
+      action(bucket.topic);
     }
   }
-  for (const auto& [ns, shelf] : m_shelves) {
-    action(shelf.topic);
-    for (const auto& [name, place] : shelf.places) {
-      action(place.topic);
+  for (const auto& [ns, ns_store] : m_namespaces) {
+    action(ns_store.topic);
+    for (const auto& [name, entry] : ns_store.entries) {
+      action(entry.topic);
     }
   }
 }
 
-void Shelves::wake_all() {
+void Indexer::wake_all() {
   // Waking in name order is faster: objects with similar names are usually close in memory and
   // share JSON values.
-  for (auto& [ns, shelf] : m_shelves) {
-    for (const Place* place : in_order(shelf)) {
-      place->topic.wake();
+  for (auto& [ns, ns_store] : m_namespaces) {
+    for (const Entry* entry : in_order(ns_store)) {
+      entry->topic.wake();
     }
   }
   each_topic([](const Topic& topic) { topic.wake(); });
 }
 
-bool Shelves::tidy() {
-  const auto is_bare = [](const auto& entry) {
-    return entry.second.places.empty() && !entry.second.topic.has_readers();
+bool Indexer::drop_unused() {
+  const auto is_unused = [](const auto& item) {
+    return item.second.entries.empty() && !item.second.topic.has_subscribers();
   };
-  for (auto& [ns, shelf] : m_shelves) {
-    std::erase_if(shelf.places, [](const auto& entry) {
-      return !entry.second.object && !entry.second.topic.has_readers();
+  for (auto& [ns, ns_store] : m_namespaces) {
+    std::erase_if(ns_store.entries, [](const auto& item) {
+      return !item.second.object && !item.second.topic.has_subscribers();
     });
   }
-  std::erase_if(m_shelves, is_bare);
-  for (auto& [name, filing] : m_filings) {
-    std::erase_if(filing.drawers, is_bare);
+  std::erase_if(m_namespaces, is_unused);
+  for (auto& [name, index_data] : m_indexes) {
+    std::erase_if(index_data.buckets, is_unused);
   }
-  for (auto& [name, readers] : m_facets) {
-    std::erase_if(readers.of_one, [](const auto& entry) { return !entry.second.has_readers(); });
+  for (auto& [name, topics] : m_predicates) {
+    std::erase_if(topics.by_object,
+                  [](const auto& item) { return !item.second.has_subscribers(); });
   }
   bool is_read = false;
-  each_topic([&](const Topic& topic) { is_read = is_read || topic.has_readers(); });
+  each_topic([&](const Topic& topic) { is_read = is_read || topic.has_subscribers(); });
   return is_read;
 }
 

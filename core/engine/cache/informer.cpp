@@ -10,7 +10,7 @@ namespace core {
 namespace {
 
 /// How far a list is assumed to lag behind this process's own deletions, at most.
-constexpr Duration k_oldest_list = 1min;
+constexpr Duration k_max_list_age = 1min;
 
 /// Within one resource type, resourceVersions are numbers that only increase, unless etcd is
 /// restored from a backup.
@@ -24,15 +24,16 @@ std::string key_of(const Object& object) {
 
 }  // namespace
 
-bool Feed::Knowledge::is_contradicted_by(const Object& object) const {
+bool Informer::KnownVersions::is_contradicted_by(const Object& object) const {
   const std::uint64_t shown = version_of(object);
   return shown != 0 && shown != version && (shown < version || shown <= delivered);
 }
 
-Feed::Feed(kubeio::Loop& loop, const Query& query, bool watched, std::function<void()> on_restore)
+Informer::Informer(kubeio::Loop& loop, const Query& query, bool watched,
+                   std::function<void()> on_restore)
     : m_loop(loop), m_filter(query), m_watched(watched), m_on_restore(std::move(on_restore)) {}
 
-void Feed::start(kubeio::Api& api) {
+void Informer::start(kubeio::Api& api) {
   m_api = &api;
   m_started = m_loop.now();
   m_listed = false;
@@ -44,25 +45,25 @@ void Feed::start(kubeio::Api& api) {
     read_once();
     return;
   }
-  m_request = api.follow(
+  m_request = api.list_and_watch(
       m_filter.query(),
       {.on_list = [this](const Objects& objects) { on_list(objects); },
        .on_change = [this](const Object& object, bool deleted) { on_change(object, deleted); },
        .on_error = [this](Error error) { on_error(std::move(error)); }});
 }
 
-void Feed::read_once() {
+void Informer::read_once() {
   const auto receive = [this](const Result<Objects>& objects) {
     if (objects) {
       on_list(*objects);
       return;
     }
-    const bool is_doubted = ++m_failures == 1 && deserves_second_asking(objects.error());
-    if (!is_doubted) {
+    const bool is_retried_at_once = ++m_failures == 1 && should_retry_once(objects.error());
+    if (!is_retried_at_once) {
       on_error(objects.error());
     }
-    m_request =
-        m_loop.after(is_doubted ? 0s : backoff(m_failures + 3, 2s), [this] { read_once(); });
+    m_request = m_loop.after(is_retried_at_once ? 0s : backoff(m_failures + 3, 2s),
+                             [this] { read_once(); });
   };
   const Query& query = m_filter.query();
   if (query.name.empty()) {
@@ -77,11 +78,12 @@ void Feed::read_once() {
                          });
 }
 
-const Object* Feed::peek(const std::string& ns, const std::string& name) const {
-  return m_shelves.peek(ns, name);
+const Object* Informer::peek(const std::string& ns, const std::string& name) const {
+  return m_indexer.peek(ns, name);
 }
 
-Feed::Knowledge Feed::knowledge_of(const std::string& ns, const std::string& name) const {
+Informer::KnownVersions Informer::known_versions(const std::string& ns,
+                                                 const std::string& name) const {
   if (!m_listed) {
     return {};
   }
@@ -92,72 +94,74 @@ Feed::Knowledge Feed::knowledge_of(const std::string& ns, const std::string& nam
   return {0, query.label_selector.empty() && query.field_selector.empty() ? m_delivered : 0};
 }
 
-void Feed::wake_all() {
-  m_shelves.wake_all();
+void Informer::wake_all() {
+  m_indexer.wake_all();
   m_known.wake();
 }
 
-bool Feed::tidy() {
+bool Informer::drop_unused() {
   std::erase_if(m_listeners, [](const auto& listener) { return listener.expired(); });
-  return m_shelves.tidy() || m_known.has_readers() || !m_listeners.empty();
+  return m_indexer.drop_unused() || m_known.has_subscribers() || !m_listeners.empty();
 }
 
 template <class T>
-T Feed::subscribed(Reader& reader, Shelves::Read<T> read) {
-  add_reader(reader, read.topic);
-  return std::move(read.answer);
+T Informer::subscribed(Subscriber& subscriber, Indexer::Read<T> read) {
+  add_subscriber(subscriber, read.topic);
+  return std::move(read.value);
 }
 
-const Object* Feed::find(Reader& reader, const ObjectRef& ref) {
-  return subscribed(reader, m_shelves.find(ref));
+const Object* Informer::find(Subscriber& subscriber, const ObjectRef& ref) {
+  return subscribed(subscriber, m_indexer.find(ref));
 }
 
-const Object* Feed::find(Reader& reader, const ObjectRef& ref, const Facet& facet) {
-  return subscribed(reader, m_shelves.find(ref, facet));
+const Object* Informer::find(Subscriber& subscriber, const ObjectRef& ref,
+                             const Predicate& predicate) {
+  return subscribed(subscriber, m_indexer.find(ref, predicate));
 }
 
-Objects Feed::list(Reader& reader, const std::string& ns) {
-  return subscribed(reader, m_shelves.list(ns));
+Objects Informer::list(Subscriber& subscriber, const std::string& ns) {
+  return subscribed(subscriber, m_indexer.list(ns));
 }
 
-Objects Feed::sample(Reader& reader, const std::string& ns) {
-  add_reader(reader, m_known);
-  return m_shelves.list(ns).answer;
+Objects Informer::sample(Subscriber& subscriber, const std::string& ns) {
+  add_subscriber(subscriber, m_known);
+  return m_indexer.list(ns).value;
 }
 
-Objects Feed::list(Reader& reader, const Facet& facet) {
-  add_reader(reader, m_shelves.topic_of(facet));
-  return m_shelves.list("").answer;
+Objects Informer::list(Subscriber& subscriber, const Predicate& predicate) {
+  add_subscriber(subscriber, m_indexer.topic_of(predicate));
+  return m_indexer.list("").value;
 }
 
-std::shared_ptr<const void> Feed::digest(Reader& reader, const Facet& facet, Digest make) {
-  add_reader(reader, m_shelves.topic_of(facet));
+std::shared_ptr<const void> Informer::digest(Subscriber& subscriber, const Predicate& predicate,
+                                             Digest make) {
+  add_subscriber(subscriber, m_indexer.topic_of(predicate));
   auto& digest = m_digests[make];
   if (!digest) {
-    digest = make(list(reader, facet));
+    digest = make(list(subscriber, predicate));
   }
   return digest;
 }
 
-Objects Feed::lookup(Reader& reader, const Index& index, const std::string& key) {
-  return subscribed(reader, m_shelves.lookup(index, key));
+Objects Informer::lookup(Subscriber& subscriber, const Index& index, const std::string& key) {
+  return subscribed(subscriber, m_indexer.lookup(index, key));
 }
 
-kubeio::Pending Feed::listen(std::function<void(const Object&)> listener) {
+kubeio::CancelHandle Informer::listen(std::function<void(const Object&)> listener) {
   auto held = std::make_shared<std::function<void(const Object&)>>(std::move(listener));
   m_listeners.push_back(held);
   mark_used();
-  for (const Object& object : m_shelves.list("").answer) {
+  for (const Object& object : m_indexer.list("").value) {
     (*held)(object);
   }
   return held;
 }
 
-void Feed::enter(const Object& object) {
+void Informer::observe(const Object& object) {
   const auto key = key_of(object);
   const auto version = version_of(object);
   const bool selected = m_filter.selects(object);
-  if (version <= m_delivered || is_behind(key, object) ||
+  if (version <= m_delivered || is_outdated(key, object) ||
       (!selected && m_listed && peek(object.ns(), object.name()) == nullptr)) {
     return;
   }
@@ -165,33 +169,33 @@ void Feed::enter(const Object& object) {
   store(object.ns(), object.name(), selected ? &object : nullptr);
 }
 
-void Feed::enter_gone(const ObjectRef& ref, const std::string& uid) {
+void Informer::observe_deletion(const ObjectRef& ref, const std::string& uid) {
   const Object* known = peek(ref.ns, ref.name);
   if (known != nullptr ? known->uid() == uid : !m_listed) {
-    Ahead& ahead = m_ahead[object_key(ref.ns, ref.name)];
+    AheadOfWatch& ahead = m_ahead[object_key(ref.ns, ref.name)];
     ahead.gone_uid = uid;
     ahead.gone_at = m_loop.now();
     store(ref.ns, ref.name, nullptr);
   }
 }
 
-bool Feed::is_behind(const std::string& key, const Object& object) const {
+bool Informer::is_outdated(const std::string& key, const Object& object) const {
   const auto ahead = m_ahead.find(key);
   return ahead != m_ahead.end() &&
          (version_of(object) < ahead->second.version || object.uid() == ahead->second.gone_uid);
 }
 
-void Feed::check_for_restore(const Objects& listed) {
+void Informer::check_for_restore(const Objects& listed) {
   for (const Object& object : m_listed ? listed : Objects()) {
     if (!m_ahead.contains(key_of(object)) &&
-        knowledge_of(object.ns(), object.name()).is_contradicted_by(object)) {
+        known_versions(object.ns(), object.name()).is_contradicted_by(object)) {
       m_on_restore();
       return;
     }
   }
 }
 
-void Feed::on_list(const Objects& objects) {
+void Informer::on_list(const Objects& objects) {
   check_for_restore(objects);
   const bool was_known = is_known();
   m_listed = true;
@@ -199,18 +203,18 @@ void Feed::on_list(const Objects& objects) {
   m_failures = 0;
   std::set<std::string> listed;
   for (const Object& object : objects) {
-    if (const auto key = listed.insert(listed.end(), key_of(object)); is_behind(*key, object)) {
+    if (const auto key = listed.insert(listed.end(), key_of(object)); is_outdated(*key, object)) {
       confirm(object);
     }
     on_change(object, false);
   }
-  Objects missing = m_shelves.list("").answer;
+  Objects missing = m_indexer.list("").value;
   std::erase_if(missing,
                 [&](const Object& object) { return !listed.insert(key_of(object)).second; });
   // The list may predate an object that this process created and then deleted. The watch will still
   // deliver that object's events, so the deletion is remembered for a while.
   std::erase_if(m_ahead, [&](const auto& entry) {
-    return !listed.contains(entry.first) && m_loop.now() > entry.second.gone_at + k_oldest_list;
+    return !listed.contains(entry.first) && m_loop.now() > entry.second.gone_at + k_max_list_age;
   });
   for (const Object& object : missing) {
     if (m_ahead.contains(key_of(object))) {
@@ -227,10 +231,10 @@ void Feed::on_list(const Objects& objects) {
 /// Gets an object for which a list does not reflect this process's write. Either the list is older
 /// than the write, or the object has since been deleted or restored from a backup. Only the API
 /// server can say which.
-void Feed::confirm(const Object& object) {
+void Informer::confirm(const Object& object) {
   const ObjectRef ref = object.ref(m_filter.query().type);
   const auto entry = m_ahead.find(key_of(object));
-  const Ahead ahead = entry == m_ahead.end() ? Ahead() : entry->second;
+  const AheadOfWatch ahead = entry == m_ahead.end() ? AheadOfWatch() : entry->second;
   m_confirmations[key_of(object)] =
       m_api->get(ref, [this, ref, object, ahead](const Result<std::optional<Object>>& found) {
         if (!found) {
@@ -240,18 +244,18 @@ void Feed::confirm(const Object& object) {
         if (*found && (version_of(**found) < ahead.version || (*found)->uid() == ahead.gone_uid)) {
           m_on_restore();
         } else if (*found) {
-          enter(**found);
+          observe(**found);
         } else {
-          enter_gone(ref, object.uid());
+          observe_deletion(ref, object.uid());
         }
         m_confirmations.erase(key_of(object));
       });
 }
 
-void Feed::on_change(const Object& object, bool deleted) {
+void Informer::on_change(const Object& object, bool deleted) {
   const auto key = key_of(object);
   m_delivered = std::max(m_delivered, version_of(object));
-  if (!is_behind(key, object)) {
+  if (!is_outdated(key, object)) {
     m_ahead.erase(key);
     store(object.ns(), object.name(), deleted ? nullptr : &object);
   } else if (deleted && peek(object.ns(), object.name()) == nullptr &&
@@ -260,16 +264,16 @@ void Feed::on_change(const Object& object, bool deleted) {
   }
 }
 
-void Feed::on_error(Error error) {
-  const bool is_news = !m_error || m_error->cause != error.cause;
+void Informer::on_error(Error error) {
+  const bool has_changed = !m_error || m_error->cause != error.cause;
   m_error = std::move(error);
-  if (is_news) {
+  if (has_changed) {
     wake_all();
   }
 }
 
-void Feed::store(const std::string& ns, const std::string& name, const Object* object) {
-  const auto changed = m_shelves.store(ns, name, object);
+void Informer::store(const std::string& ns, const std::string& name, const Object* object) {
+  const auto changed = m_indexer.store(ns, name, object);
   if (!changed) {
     return;
   }

@@ -24,10 +24,10 @@ namespace core {
 /// An API server that is restored from a backup goes back to lower resourceVersions, and a watch
 /// that resumes from a higher version receives no events. So when a fresh response contradicts an
 /// informer, every informer of that endpoint is restarted.
-class Feed final : public Source {
+class Informer final : public Source {
  public:
   /// What an informer knew about one object at some moment.
-  struct Knowledge {
+  struct KnownVersions {
     /// The object's resourceVersion, or 0 if the object was not cached.
     std::uint64_t version = 0;
     /// The informer had seen every change to the object up to this resourceVersion.
@@ -38,7 +38,7 @@ class Feed final : public Source {
     [[nodiscard]] bool is_contradicted_by(const Object& object) const;
   };
 
-  Feed(kubeio::Loop& loop, const Query& query, bool watched, std::function<void()> on_restore);
+  Informer(kubeio::Loop& loop, const Query& query, bool watched, std::function<void()> on_restore);
 
   void start(kubeio::Api& api) override;
   void wake_all() override;
@@ -51,45 +51,47 @@ class Feed final : public Source {
   [[nodiscard]] const std::optional<Error>& error() const { return m_error; }
   [[nodiscard]] Time started() const { return m_started; }
   [[nodiscard]] const Object* peek(const std::string& ns, const std::string& name) const;
-  [[nodiscard]] Knowledge knowledge_of(const std::string& ns, const std::string& name) const;
+  [[nodiscard]] KnownVersions known_versions(const std::string& ns, const std::string& name) const;
 
-  // Each of these reads subscribes `reader` only to changes in what the read returns.
-  [[nodiscard]] const Object* find(Reader& reader, const ObjectRef& ref);
-  [[nodiscard]] const Object* find(Reader& reader, const ObjectRef& ref, const Facet& facet);
-  [[nodiscard]] Objects list(Reader& reader, const std::string& ns);
-  /// Like `list`, but `reader` is woken only when the informer has synced or failed.
-  [[nodiscard]] Objects sample(Reader& reader, const std::string& ns);
-  [[nodiscard]] Objects list(Reader& reader, const Facet& facet);
-  [[nodiscard]] std::shared_ptr<const void> digest(Reader& reader, const Facet& facet, Digest make);
-  [[nodiscard]] Objects lookup(Reader& reader, const Index& index, const std::string& key);
+  // Each of these reads subscribes `subscriber` only to changes in what the read returns.
+  [[nodiscard]] const Object* find(Subscriber& subscriber, const ObjectRef& ref);
+  [[nodiscard]] const Object* find(Subscriber& subscriber, const ObjectRef& ref,
+                                   const Predicate& predicate);
+  [[nodiscard]] Objects list(Subscriber& subscriber, const std::string& ns);
+  /// Like `list`, but `subscriber` is woken only when the informer has synced or failed.
+  [[nodiscard]] Objects sample(Subscriber& subscriber, const std::string& ns);
+  [[nodiscard]] Objects list(Subscriber& subscriber, const Predicate& predicate);
+  [[nodiscard]] std::shared_ptr<const void> digest(Subscriber& subscriber,
+                                                   const Predicate& predicate, Digest make);
+  [[nodiscard]] Objects lookup(Subscriber& subscriber, const Index& index, const std::string& key);
 
   /// Calls `listener` for each cached object, and then for each change until the returned handle is
   /// dropped. The informer keeps running for as long as the handle exists.
-  [[nodiscard]] kubeio::Pending listen(std::function<void(const Object&)> listener);
+  [[nodiscard]] kubeio::CancelHandle listen(std::function<void(const Object&)> listener);
 
   /// These two functions store what a write or a direct GET returned, ahead of the watch: the
   /// object, or the fact that the object with this UID no longer exists.
-  void enter(const Object& object);
-  void enter_gone(const ObjectRef& ref, const std::string& uid);
+  void observe(const Object& object);
+  void observe_deletion(const ObjectRef& ref, const std::string& uid);
 
  private:
   /// What a response has shown about an object and the watch has not delivered yet.
-  struct Ahead {
+  struct AheadOfWatch {
     std::uint64_t version = 0;
     std::string gone_uid;
     Time gone_at;
   };
 
-  bool tidy() override;
+  bool drop_unused() override;
   template <class T>
-  [[nodiscard]] T subscribed(Reader& reader, Shelves::Read<T> read);
+  [[nodiscard]] T subscribed(Subscriber& subscriber, Indexer::Read<T> read);
   void read_once();
   void on_list(const Objects& objects);
   void on_change(const Object& object, bool deleted);
   void on_error(Error error);
   void confirm(const Object& object);
   void check_for_restore(const Objects& listed);
-  [[nodiscard]] bool is_behind(const std::string& key, const Object& object) const;
+  [[nodiscard]] bool is_outdated(const std::string& key, const Object& object) const;
   void store(const std::string& ns, const std::string& name, const Object* object);
 
   kubeio::Loop& m_loop;
@@ -103,13 +105,13 @@ class Feed final : public Source {
   int m_failures = 0;
   /// The highest resourceVersion that a list or the watch has delivered.
   std::uint64_t m_delivered = 0;
-  Shelves m_shelves;
+  Indexer m_indexer;
   Topic m_known;
-  std::map<std::string, Ahead> m_ahead;
+  std::map<std::string, AheadOfWatch> m_ahead;
   std::map<Digest, std::shared_ptr<const void>> m_digests;
   std::vector<std::weak_ptr<std::function<void(const Object&)>>> m_listeners;
-  kubeio::Pending m_request;
-  std::map<std::string, kubeio::Pending> m_confirmations;
+  kubeio::CancelHandle m_request;
+  std::map<std::string, kubeio::CancelHandle> m_confirmations;
 };
 
 }  // namespace core

@@ -10,7 +10,7 @@ namespace core {
 
 /// A memoised value. The memo subscribes to everything that was read to compute the value. When any
 /// of that changes, it drops the value and wakes its own subscribers.
-struct Derived final : Reader {
+struct Memo final : Subscriber {
   void wake() override {
     if (!std::exchange(is_stale, true)) {
       value.reset();

@@ -13,74 +13,76 @@ namespace core {
 
 /// The latest response to one request, which is repeated when a subscriber asks for that.
 template <class T>
-class Reading final : public Source {
+class Polled final : public Source {
  public:
-  using Ask = std::function<kubeio::Pending(kubeio::Api&, kubeio::Reply<T>)>;
+  using Fetch = std::function<kubeio::CancelHandle(kubeio::Api&, kubeio::Reply<T>)>;
 
-  Reading(kubeio::Loop& loop, Ask ask) : m_loop(loop), m_ask(std::move(ask)) {}
+  Polled(kubeio::Loop& loop, Fetch fetch) : m_loop(loop), m_fetch(std::move(fetch)) {}
 
   void start(kubeio::Api& api) override {
     m_api = &api;
-    answer.reset();
+    response.reset();
     m_failures = 0;
-    ask();
+    fetch();
   }
 
   void wake_all() override {
-    m_answered.wake();
+    m_received.wake();
     m_changed.wake();
   }
 
-  /// Subscribes `reader` to changes of the response. If `every` is set, the request is repeated
-  /// that long after its last response, and `reader` is woken even by an unchanged response so that
-  /// it can schedule the next request.
-  void read(Reader& reader, std::optional<Duration> every) {
-    add_reader(reader, every ? m_answered : m_changed);
-    if (every && answer) {
-      ask_by(answered_at + *every);
+  /// Subscribes `subscriber` to changes of the response. If `every` is set, the request is repeated
+  /// that long after its last response, and `subscriber` is woken even by an unchanged response so
+  /// that it can schedule the next request.
+  void read(Subscriber& subscriber, std::optional<Duration> every) {
+    add_subscriber(subscriber, every ? m_received : m_changed);
+    if (every && response) {
+      fetch_by(received_at + *every);
     }
   }
 
   /// Repeats the request with backoff if the last response was an error.
   void retry() {
-    if (answer && !*answer) {
-      ask_by(answered_at + backoff(m_failures + 3, 2s));
+    if (response && !*response) {
+      fetch_by(received_at + backoff(m_failures + 3, 2s));
     }
   }
 
-  std::optional<Result<T>> answer;
-  Time answered_at;
+  std::optional<Result<T>> response;
+  Time received_at;
   Time since;  ///< When the current run of successes, or of failures, began.
 
  private:
-  bool tidy() override { return m_answered.has_readers() || m_changed.has_readers(); }
+  bool drop_unused() override {
+    return m_received.has_subscribers() || m_changed.has_subscribers();
+  }
 
-  void ask_by(Time time) {
+  void fetch_by(Time time) {
     if (!m_request && (!m_timer || time < m_due)) {
       m_due = time;
-      m_timer = m_loop.after(time - m_loop.now(), [this] { ask(); });
+      m_timer = m_loop.after(time - m_loop.now(), [this] { fetch(); });
     }
   }
 
-  void ask() {
-    m_request = m_ask(*m_api, [this](Result<T> result) { receive(std::move(result)); });
+  void fetch() {
+    m_request = m_fetch(*m_api, [this](Result<T> result) { receive(std::move(result)); });
     m_timer.reset();
   }
 
   void receive(Result<T> result) {
-    if (!answer && !result && m_failures++ == 0 && deserves_second_asking(result.error())) {
-      m_timer = m_loop.after(0s, [this] { ask(); });
+    if (!response && !result && m_failures++ == 0 && should_retry_once(result.error())) {
+      m_timer = m_loop.after(0s, [this] { fetch(); });
       m_request.reset();
       return;
     }
-    const bool same = answer && *answer && result && **answer == *result;
-    answered_at = m_loop.now();
-    if (!answer || answer->has_value() != result.has_value()) {
-      since = answered_at;
+    const bool same = response && *response && result && **response == *result;
+    received_at = m_loop.now();
+    if (!response || response->has_value() != result.has_value()) {
+      since = received_at;
     }
     m_failures = result ? 0 : m_failures + 1;
-    answer = std::move(result);
-    m_answered.wake();
+    response = std::move(result);
+    m_received.wake();
     if (!same) {
       m_changed.wake();
     }
@@ -88,14 +90,14 @@ class Reading final : public Source {
   }
 
   kubeio::Loop& m_loop;
-  Ask m_ask;
+  Fetch m_fetch;
   kubeio::Api* m_api = nullptr;
   int m_failures = 0;
   Time m_due;
-  Topic m_answered;
+  Topic m_received;
   Topic m_changed;
-  kubeio::Pending m_request;
-  kubeio::Pending m_timer;
+  kubeio::CancelHandle m_request;
+  kubeio::CancelHandle m_timer;
 };
 
 }  // namespace core

@@ -5,7 +5,7 @@
 #include "core/engine/cache/subscriber.hpp"
 #include "kubeio/meta/api.hpp"
 
-// The base class of `Feed` and `Reading`, through which the cache restarts them and drops the
+// The base class of `Informer` and `Polled`, through which the cache restarts them and drops the
 // unused ones.
 namespace core {
 
@@ -23,16 +23,16 @@ class Source {
 
   /// Returns true if the source has had no subscriber since the previous call, and so can be
   /// dropped.
-  [[nodiscard]] bool sweep() { return !std::exchange(m_is_used, tidy()); }
+  [[nodiscard]] bool sweep() { return !std::exchange(m_is_used, drop_unused()); }
 
  protected:
   void mark_used() { m_is_used = true; }
-  void add_reader(Reader& reader, Topic& topic) {
+  void add_subscriber(Subscriber& subscriber, Topic& topic) {
     mark_used();
-    reader.subscribe(topic);
+    subscriber.subscribe(topic);
   }
   /// Drops the topics that have no subscribers. Returns whether any subscriber is left.
-  virtual bool tidy() = 0;
+  virtual bool drop_unused() = 0;
 
  private:
   bool m_is_used = false;

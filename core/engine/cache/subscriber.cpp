@@ -5,107 +5,109 @@
 namespace core {
 namespace {
 
-std::string answer_key(const Site& site, const ObjectRef& ref) {
-  return site.cluster + ' ' + ref.type.api_version + ' ' + describe(ref);
+std::string write_result_key(const Endpoint& endpoint, const ObjectRef& ref) {
+  return endpoint.cluster + ' ' + ref.type.api_version + ' ' + describe(ref);
 }
 
 }  // namespace
 
 Topic::~Topic() {
-  for (const Seat& seat : m_seats) {
-    seat.reader->m_links[seat.link].topic = nullptr;
+  for (const Subscription& subscription : m_subscriptions) {
+    subscription.subscriber->m_links[subscription.link].topic = nullptr;
   }
 }
 
 void Topic::wake() const {
-  for (const Seat& seat : m_seats) {
-    seat.reader->wake();
+  for (const Subscription& subscription : m_subscriptions) {
+    subscription.subscriber->wake();
   }
 }
 
-void Reader::begin_decision() {
-  static std::uint64_t decisions = 0;
-  m_decision = ++decisions;
+void Subscriber::begin_reconcile() {
+  static std::uint64_t reconciles = 0;
+  m_reconcile_id = ++reconciles;
   m_confirmed = 0;
-  unanswered = std::vector<Error>();
-  impatient_at.reset();
-  if (m_memory) {
-    m_memory->earlier_facts = std::exchange(m_memory->facts, {});
-    m_memory->earlier_answers = std::exchange(m_memory->answers, {});
+  pending_reads = std::vector<Error>();
+  read_deadline.reset();
+  if (m_carried_state) {
+    m_carried_state->earlier_facts = std::exchange(m_carried_state->facts, {});
+    m_carried_state->earlier_write_results = std::exchange(m_carried_state->write_results, {});
   }
 }
 
-void Reader::subscribe(Topic& topic) {
-  if (std::exchange(topic.m_last_decision, m_decision) == m_decision) {
+void Subscriber::subscribe(Topic& topic) {
+  if (std::exchange(topic.m_last_reconcile_id, m_reconcile_id) == m_reconcile_id) {
     return;
   }
   if (m_confirmed == m_links.size() || m_links[m_confirmed].topic != &topic) {
     unlink_from(m_confirmed);
-    m_links.push_back({&topic, topic.m_seats.size()});
-    topic.m_seats.push_back({this, m_confirmed});
+    m_links.push_back({&topic, topic.m_subscriptions.size()});
+    topic.m_subscriptions.push_back({this, m_confirmed});
   }
   ++m_confirmed;
 }
 
-void Reader::unlink_from(std::size_t first) {
+void Subscriber::unlink_from(std::size_t first) {
   for (; m_links.size() > first; m_links.pop_back()) {
     if (const Link link = m_links.back(); link.topic != nullptr) {
-      auto& seats = link.topic->m_seats;
-      const Topic::Seat moved = seats[link.seat] = seats.back();
-      moved.reader->m_links[moved.link].seat = link.seat;
-      seats.pop_back();
+      auto& subscriptions = link.topic->m_subscriptions;
+      const Topic::Subscription moved = subscriptions[link.subscription] = subscriptions.back();
+      moved.subscriber->m_links[moved.link].subscription = link.subscription;
+      subscriptions.pop_back();
     }
   }
 }
 
-void Reader::end_decision() {
+void Subscriber::end_reconcile() {
   unlink_from(m_confirmed);
-  if (m_memory && m_memory->facts.empty() && m_memory->answers.empty()) {
-    m_memory.reset();
-  } else if (m_memory) {
-    m_memory->earlier_facts.clear();
-    m_memory->earlier_answers.clear();
+  if (m_carried_state && m_carried_state->facts.empty() && m_carried_state->write_results.empty()) {
+    m_carried_state.reset();
+  } else if (m_carried_state) {
+    m_carried_state->earlier_facts.clear();
+    m_carried_state->earlier_write_results.clear();
   }
 }
 
-void Reader::keep_memory() {
-  if (m_memory) {
-    m_memory->facts.merge(m_memory->earlier_facts);
-    m_memory->answers.merge(m_memory->earlier_answers);
+void Subscriber::keep_carried_state() {
+  if (m_carried_state) {
+    m_carried_state->facts.merge(m_carried_state->earlier_facts);
+    m_carried_state->write_results.merge(m_carried_state->earlier_write_results);
   }
 }
 
-void Reader::forget() {
-  begin_decision();
-  end_decision();
+void Subscriber::forget() {
+  begin_reconcile();
+  end_reconcile();
 }
 
-Reader::Memory& Reader::memory() {
-  if (!m_memory) {
-    m_memory = std::make_unique<Memory>();
+Subscriber::CarriedState& Subscriber::carried_state() {
+  if (!m_carried_state) {
+    m_carried_state = std::make_unique<CarriedState>();
   }
-  return *m_memory;
+  return *m_carried_state;
 }
 
-void Reader::remember(Answer answer) {
-  const std::string key = answer_key(answer.step.site, answer.step.write.ref);
-  memory().answers.insert_or_assign(key, std::move(answer));
+void Subscriber::store_write_result(WriteResult write_result) {
+  const std::string key = write_result_key(write_result.step.endpoint, write_result.step.write.ref);
+  carried_state().write_results.insert_or_assign(key, std::move(write_result));
 }
 
-std::optional<Answer> Reader::recall(const Site& site, const ObjectRef& ref) {
-  if (!m_memory) {
+std::optional<WriteResult> Subscriber::find_write_result(const Endpoint& endpoint,
+                                                         const ObjectRef& ref) {
+  if (!m_carried_state) {
     return std::nullopt;
   }
-  const std::string key = answer_key(site, ref);
-  m_memory->answers.insert(m_memory->earlier_answers.extract(key));
-  const auto found = m_memory->answers.find(key);
-  return found == m_memory->answers.end() ? std::nullopt : std::optional(found->second);
+  const std::string key = write_result_key(endpoint, ref);
+  m_carried_state->write_results.insert(m_carried_state->earlier_write_results.extract(key));
+  const auto found = m_carried_state->write_results.find(key);
+  return found == m_carried_state->write_results.end() ? std::nullopt
+                                                       : std::optional(found->second);
 }
 
-Time Reader::state(const std::string& fact, Time now) {
-  const auto& earlier_facts = memory().earlier_facts;
+Time Subscriber::true_since(const std::string& fact, Time now) {
+  const auto& earlier_facts = carried_state().earlier_facts;
   const auto earlier = earlier_facts.find(fact);
-  return memory()
+  return carried_state()
       .facts.try_emplace(fact, earlier == earlier_facts.end() ? now : earlier->second)
       .first->second;
 }

@@ -12,50 +12,55 @@ namespace {
 
 constexpr Duration k_rediscovery = 3s;
 
-Unknown unanswered(Reader& reader, const Site& site, const std::string& what) {
-  reader.unanswered.push_back({.kind = ErrorKind::unfinished,
-                               .cluster = site.cluster,
-                               .cause = "no answer yet to a request for " + what,
-                               .next = "check that its API server is up and can be reached",
-                               .reason = kubeio::k_unreachable});
-  return {reader.unanswered.back(), true};
+Unknown pending_read(Subscriber& subscriber, const Endpoint& endpoint, const std::string& what) {
+  subscriber.pending_reads.push_back({.kind = ErrorKind::unfinished,
+                                      .cluster = endpoint.cluster,
+                                      .cause = "no answer yet to a request for " + what,
+                                      .next = "check that its API server is up and can be reached",
+                                      .reason = kubeio::k_unreachable});
+  return {subscriber.pending_reads.back(), true};
 }
 
-Unknown failed(const Site& site, Error error) {
-  error.cluster = site.cluster;
+Unknown failed(const Endpoint& endpoint, Error error) {
+  error.cluster = endpoint.cluster;
   return {std::move(error)};
 }
 
-Unknown why_unknown(Reader& reader, const Site& site, const Feed& feed) {
-  return feed.error() ? failed(site, *feed.error())
-                      : unanswered(reader, site, feed.filter().query().type.plural);
+Unknown why_unknown(Subscriber& subscriber, const Endpoint& endpoint, const Informer& informer) {
+  return informer.error()
+             ? failed(endpoint, *informer.error())
+             : pending_read(subscriber, endpoint, informer.filter().query().type.plural);
 }
 
 /// Chooses the informer for a query. A running watch that covers the query is reused, and otherwise
 /// a new informer is started.
-Feed& feed_for(Cache& cache, const Site& site, FeedKey key, Keep keep) {
+Informer& informer_for(Cache& cache, const Endpoint& endpoint, InformerKey key,
+                       ReadMode read_mode) {
   key.watched = true;
-  FeedKey wide = key;
+  InformerKey wide = key;
   wide.ns = wide.name = {};
-  if (keep == Keep::kind) {
-    return cache.feed(site, wide);
+  if (read_mode == ReadMode::watch_all) {
+    return cache.informer(endpoint, wide);
   }
-  FeedKey in_namespace = wide;
+  InformerKey in_namespace = wide;
   in_namespace.ns = key.ns;
-  for (const FeedKey* candidate : {&wide, &in_namespace, &key}) {
-    Feed* feed = cache.open_feed(site, *candidate);
+  for (const InformerKey* candidate : {&wide, &in_namespace, &key}) {
+    Informer* informer = cache.find_informer(endpoint, *candidate);
     // The wider watch may be forbidden where the narrow one is not.
-    if (feed != nullptr && !(feed->error() && kubeio::is_denied(*feed->error()))) {
-      return *feed;
+    if (informer != nullptr && !(informer->error() && kubeio::is_denied(*informer->error()))) {
+      return *informer;
     }
   }
-  key.watched = wide.watched = keep != Keep::once;
-  Feed* listed = keep == Keep::once && key.metadata_only ? cache.open_feed(site, wide) : nullptr;
-  return listed != nullptr ? *listed : cache.feed(site, key);
+  key.watched = wide.watched = read_mode != ReadMode::once;
+  Informer* listed = read_mode == ReadMode::once && key.metadata_only
+                         ? cache.find_informer(endpoint, wide)
+                         : nullptr;
+  return listed != nullptr ? *listed : cache.informer(endpoint, key);
 }
 
-Feed& feed_for(Cache& cache, const Site& site, const ObjectRef& ref, Keep keep) {
-  return feed_for(cache, site, FeedKey(ref.type, ref.ns, ref.name, true), keep);
+Informer& informer_for(Cache& cache, const Endpoint& endpoint, const ObjectRef& ref,
+                       ReadMode read_mode) {
+  return informer_for(cache, endpoint, InformerKey(ref.type, ref.ns, ref.name, true), read_mode);
 }
 
 }  // namespace
@@ -64,57 +69,59 @@ Time View::now() const {
   return m_cache.loop().now();
 }
 
-Time View::server_time(const Site& site) const {
-  return m_cache.api(site)->server_time();
+Time View::server_time(const Endpoint& endpoint) const {
+  return m_cache.api(endpoint)->server_time();
 }
 
 Time View::since(const std::string& fact) {
-  return m_reader.state(fact, now());
+  return m_subscriber.true_since(fact, now());
 }
 
-Observed<Object> View::get(const Site& site, const ObjectRef& ref, Keep keep) {
+Observed<Object> View::get(const Endpoint& endpoint, const ObjectRef& ref, ReadMode read_mode) {
   if (ref.name.empty() || (ref.type.namespaced && ref.ns.empty())) {
-    return failed(site, {.object = describe(ref), .cause = "its name or namespace is empty"});
+    return failed(endpoint, {.object = describe(ref), .cause = "its name or namespace is empty"});
   }
-  Feed& feed = feed_for(m_cache, site, ref, keep);
-  const Object* object = feed.find(m_reader, ref);
-  if (!feed.is_known()) {
-    return why_unknown(m_reader, site, feed);
-  }
-  return object != nullptr ? Observed<Object>(*object) : Absent();
-}
-
-Observed<Object> View::get(const Site& site, const ObjectRef& ref, const Facet& facet) {
-  Feed& feed = feed_for(m_cache, site, ref, Keep::current);
-  const Object* object = feed.find(m_reader, ref, facet);
-  if (!feed.is_known()) {
-    return why_unknown(m_reader, site, feed);
+  Informer& informer = informer_for(m_cache, endpoint, ref, read_mode);
+  const Object* object = informer.find(m_subscriber, ref);
+  if (!informer.is_known()) {
+    return why_unknown(m_subscriber, endpoint, informer);
   }
   return object != nullptr ? Observed<Object>(*object) : Absent();
 }
 
-Observed<Object> View::get_within(const Site& site, const ObjectRef& ref, Duration patience) {
-  auto seen = get(site, ref, Keep::once);
+Observed<Object> View::get(const Endpoint& endpoint, const ObjectRef& ref,
+                           const Predicate& predicate) {
+  Informer& informer = informer_for(m_cache, endpoint, ref, ReadMode::watch);
+  const Object* object = informer.find(m_subscriber, ref, predicate);
+  if (!informer.is_known()) {
+    return why_unknown(m_subscriber, endpoint, informer);
+  }
+  return object != nullptr ? Observed<Object>(*object) : Absent();
+}
+
+Observed<Object> View::get_within(const Endpoint& endpoint, const ObjectRef& ref,
+                                  Duration timeout) {
+  auto seen = get(endpoint, ref, ReadMode::once);
   if (!seen.is_pending()) {
     return seen;
   }
-  const Time limit = feed_for(m_cache, site, ref, Keep::once).started() + patience;
+  const Time limit = informer_for(m_cache, endpoint, ref, ReadMode::once).started() + timeout;
   if (now() < limit) {
-    m_reader.impatient_at = std::min(m_reader.impatient_at.value_or(limit), limit);
+    m_subscriber.read_deadline = std::min(m_subscriber.read_deadline.value_or(limit), limit);
     return seen;
   }
-  m_reader.unanswered.pop_back();
-  return failed(
-      site, {.cause = "its API server gave no answer within " + kubeio::format_duration(patience),
-             .reason = kubeio::k_unreachable});
+  m_subscriber.pending_reads.pop_back();
+  return failed(endpoint, {.cause = "its API server gave no answer within " +
+                                    kubeio::format_duration(timeout),
+                           .reason = kubeio::k_unreachable});
 }
 
-Observed<Objects> View::list(const Site& site, const Query& query, Keep keep) {
-  Feed& feed = feed_for(m_cache, site, FeedKey(query, true), keep);
-  Objects objects =
-      keep == Keep::sampled ? feed.sample(m_reader, query.ns) : feed.list(m_reader, query.ns);
-  if (!feed.is_known()) {
-    return why_unknown(m_reader, site, feed);
+Observed<Objects> View::list(const Endpoint& endpoint, const Query& query, ReadMode read_mode) {
+  Informer& informer = informer_for(m_cache, endpoint, InformerKey(query, true), read_mode);
+  Objects objects = read_mode == ReadMode::sampled ? informer.sample(m_subscriber, query.ns)
+                                                   : informer.list(m_subscriber, query.ns);
+  if (!informer.is_known()) {
+    return why_unknown(m_subscriber, endpoint, informer);
   }
   if (!query.name.empty()) {
     std::erase_if(objects, [&](const Object& object) { return object.name() != query.name; });
@@ -122,68 +129,69 @@ Observed<Objects> View::list(const Site& site, const Query& query, Keep keep) {
   return objects;
 }
 
-Observed<Objects> View::list(const Site& site, const Query& query, const Facet& facet) {
-  Feed& feed = m_cache.feed(site, {query, true});
-  Objects objects = feed.list(m_reader, facet);
-  if (!feed.is_known()) {
-    return why_unknown(m_reader, site, feed);
+Observed<Objects> View::list(const Endpoint& endpoint, const Query& query,
+                             const Predicate& predicate) {
+  Informer& informer = m_cache.informer(endpoint, {query, true});
+  Objects objects = informer.list(m_subscriber, predicate);
+  if (!informer.is_known()) {
+    return why_unknown(m_subscriber, endpoint, informer);
   }
   return objects;
 }
 
-Observed<std::shared_ptr<const void>> View::digest(const Site& site, const Query& query,
-                                                   const Facet& facet, Digest make) {
-  Feed& feed = m_cache.feed(site, {query, true});
-  auto digest = feed.digest(m_reader, facet, make);
-  if (!feed.is_known()) {
-    return why_unknown(m_reader, site, feed);
+Observed<std::shared_ptr<const void>> View::digest(const Endpoint& endpoint, const Query& query,
+                                                   const Predicate& predicate, Digest make) {
+  Informer& informer = m_cache.informer(endpoint, {query, true});
+  auto digest = informer.digest(m_subscriber, predicate, make);
+  if (!informer.is_known()) {
+    return why_unknown(m_subscriber, endpoint, informer);
   }
   return digest;
 }
 
-Observed<Objects> View::lookup(const Site& site, const Query& query, const Index& index,
+Observed<Objects> View::lookup(const Endpoint& endpoint, const Query& query, const Index& index,
                                const std::string& key) {
-  Feed& feed = m_cache.feed(site, {query, true});
-  Objects objects = feed.lookup(m_reader, index, key);
-  if (!feed.is_known()) {
-    return why_unknown(m_reader, site, feed);
+  Informer& informer = m_cache.informer(endpoint, {query, true});
+  Objects objects = informer.lookup(m_subscriber, index, key);
+  if (!informer.is_known()) {
+    return why_unknown(m_subscriber, endpoint, informer);
   }
   return objects;
 }
 
-Observed<Probe> View::probe(const Site& site, const std::string& path,
+Observed<Probe> View::probe(const Endpoint& endpoint, const std::string& path,
                             std::optional<Duration> every) {
-  auto& reading = m_cache.reading<std::string>(
-      site, path, [path](kubeio::Api& api, auto reply) { return api.fetch(path, reply); });
-  reading.read(m_reader, every);
-  if (!reading.answer) {
-    return unanswered(m_reader, site, path);
+  auto& polled = m_cache.polled<std::string>(
+      endpoint, path, [path](kubeio::Api& api, auto reply) { return api.fetch(path, reply); });
+  polled.read(m_subscriber, every);
+  if (!polled.response) {
+    return pending_read(m_subscriber, endpoint, path);
   }
-  Probe probe{*reading.answer, reading.answered_at, reading.since};
+  Probe probe{*polled.response, polled.received_at, polled.since};
   if (!probe.body) {
-    probe.body.error().cluster = site.cluster;
+    probe.body.error().cluster = endpoint.cluster;
   }
   return probe;
 }
 
-Observed<const kubeio::Discovery*> View::discovery(const Site& site,
+Observed<const kubeio::Discovery*> View::discovery(const Endpoint& endpoint,
                                                    std::optional<Duration> every) {
-  auto& reading = m_cache.reading<kubeio::Discovery>(
-      site, "discovery", [](kubeio::Api& api, auto reply) { return api.discover(reply); });
-  reading.read(m_reader, every);
-  reading.retry();
-  if (!reading.answer) {
-    return unanswered(m_reader, site, "its list of APIs");
+  auto& polled = m_cache.polled<kubeio::Discovery>(
+      endpoint, "discovery", [](kubeio::Api& api, auto reply) { return api.discover(reply); });
+  polled.read(m_subscriber, every);
+  polled.retry();
+  if (!polled.response) {
+    return pending_read(m_subscriber, endpoint, "its list of APIs");
   }
-  if (!*reading.answer) {
-    return failed(site, reading.answer->error());
+  if (!*polled.response) {
+    return failed(endpoint, polled.response->error());
   }
-  return &**reading.answer;
+  return &**polled.response;
 }
 
-Observed<ResourceType> View::type_of(const Site& site, const std::string& api_version,
+Observed<ResourceType> View::type_of(const Endpoint& endpoint, const std::string& api_version,
                                      const std::string& kind) {
-  const auto apis = discovery(site);
+  const auto apis = discovery(endpoint);
   if (apis.is_unknown()) {
     return apis.unknown();
   }
@@ -192,75 +200,75 @@ Observed<ResourceType> View::type_of(const Site& site, const std::string& api_ve
       return resource.type;
     }
   }
-  static_cast<void>(discovery(site, k_rediscovery));
+  static_cast<void>(discovery(endpoint, k_rediscovery));
   // Every API server has some APIs, so an empty discovery does not prove that the kind is absent.
   if ((*apis)->resources.empty() || kubeio::contains((*apis)->failed, api_version)) {
-    return failed(site, {.cause = fmt::format("API discovery failed for {}", api_version)});
+    return failed(endpoint, {.cause = fmt::format("API discovery failed for {}", api_version)});
   }
   return Absent();
 }
 
-Observed<bool> View::allowed(const Site& site, const kubeio::Access& access) {
+Observed<bool> View::allowed(const Endpoint& endpoint, const kubeio::Access& access) {
   const auto key =
       fmt::format("may {} {} {} {} {}", access.who.user, access.verb, resource_key(access.ref.type),
                   object_key(access.ref.ns, access.ref.name), access.subresource);
-  auto& reading = m_cache.reading<bool>(
-      site, key, [access](kubeio::Api& api, auto reply) { return api.review(access, reply); });
-  reading.read(m_reader, std::nullopt);
-  reading.retry();
-  if (!reading.answer) {
-    return unanswered(m_reader, site, "an access review");
+  auto& polled = m_cache.polled<bool>(
+      endpoint, key, [access](kubeio::Api& api, auto reply) { return api.review(access, reply); });
+  polled.read(m_subscriber, std::nullopt);
+  polled.retry();
+  if (!polled.response) {
+    return pending_read(m_subscriber, endpoint, "an access review");
   }
-  if (!*reading.answer) {
-    return failed(site, reading.answer->error());
+  if (!*polled.response) {
+    return failed(endpoint, polled.response->error());
   }
-  return **reading.answer;
+  return **polled.response;
 }
 
-std::shared_ptr<const void> View::derive(Recipe recipe, const std::string& argument) {
-  Derived& derived = m_cache.derived(recipe, argument);
-  m_reader.subscribe(derived.topic);
+std::shared_ptr<const void> View::derive(MemoFunc compute, const std::string& argument) {
+  Memo& derived = m_cache.derived(compute, argument);
+  m_subscriber.subscribe(derived.topic);
   if (!derived.value) {
-    derived.begin_decision();
+    derived.begin_reconcile();
     View own(m_cache, derived);
     try {
-      derived.value = recipe(own, argument);
+      derived.value = compute(own, argument);
     } catch (const std::exception&) {
       derived.is_stale = false;
       throw;
     }
     derived.is_stale = false;
-    derived.end_decision();
+    derived.end_reconcile();
   }
-  m_reader.unanswered.insert(m_reader.unanswered.end(), derived.unanswered.begin(),
-                             derived.unanswered.end());
+  m_subscriber.pending_reads.insert(m_subscriber.pending_reads.end(), derived.pending_reads.begin(),
+                                    derived.pending_reads.end());
   return derived.value;
 }
 
 Result<Json> View::call_in_worker(WorkerCall call) {
   const std::string name = call.name;
-  const Result<Json>* result = m_cache.workers().result(m_reader, std::move(call));
+  const Result<Json>* result = m_cache.workers().result(m_subscriber, std::move(call));
   if (result == nullptr) {
-    m_reader.unanswered.push_back(CallPending(name).wait);
+    m_subscriber.pending_reads.push_back(CallPending(name).wait);
     throw CallPending(name);
   }
   return *result;
 }
 
-bool View::has_unanswered() const {
-  return !m_reader.unanswered.empty();
+bool View::has_pending_reads() const {
+  return !m_subscriber.pending_reads.empty();
 }
 
-std::optional<Answer> View::answer(const Site& site, const ObjectRef& ref) {
-  return m_reader.recall(site, ref);
+std::optional<WriteResult> View::last_write_result(const Endpoint& endpoint, const ObjectRef& ref) {
+  return m_subscriber.find_write_result(endpoint, ref);
 }
 
-Streak View::streak() const {
-  return m_reader.streak;
+WriteStreak View::streak() const {
+  return m_subscriber.streak;
 }
 
-void View::connect(const Site& site, const Connection& connection) {
-  m_cache.connect(site, connection);
+void View::connect(const Endpoint& endpoint, const Connection& connection) {
+  m_cache.connect(endpoint, connection);
 }
 
 }  // namespace core

@@ -13,7 +13,7 @@ namespace {
 constexpr Duration k_quick_limit = 25ms;
 constexpr Duration k_slow_limit = 1s;
 /// The wall-clock limit for a worker that gets no CPU time at all, such as a stopped process.
-constexpr Duration k_worker_patience = 10min;
+constexpr Duration k_worker_timeout = 10min;
 /// A forked worker retains the old contents of every memory page that its parent changes, so
 /// workers are replaced often.
 constexpr Duration k_worker_lifetime = 10s;
@@ -26,12 +26,12 @@ WorkerPool::WorkerPool(kubeio::Loop& loop)
       m_quick{.limit = k_quick_limit},
       m_slow{.limit = k_slow_limit} {}
 
-const Result<Json>* WorkerPool::result(Reader& reader, WorkerCall call) {
-  call.input.pool();
+const Result<Json>* WorkerPool::result(Subscriber& subscriber, WorkerCall call) {
+  call.input.intern();
   const auto [position, is_new] = m_entries.try_emplace(
       Json::array({reinterpret_cast<std::uintptr_t>(call.function), call.input}));
   Entry& entry = position->second;
-  reader.subscribe(entry.topic);
+  subscriber.subscribe(entry.topic);
   if (is_new) {
     entry.call = std::move(call);
   }
@@ -58,7 +58,7 @@ void WorkerPool::sweep() {
       entry.topic.wake();
       return true;
     }
-    return !entry.topic.has_readers();
+    return !entry.topic.has_subscribers();
   });
 }
 
@@ -82,7 +82,7 @@ bool WorkerPool::take_next(Worker& worker) {
     }
     worker.position = queue.waiting.front();
     queue.waiting.pop_front();
-    if (worker.position->second.topic.has_readers()) {
+    if (worker.position->second.topic.has_subscribers()) {
       worker.least_used = queue.used;
       return true;
     }
@@ -117,7 +117,7 @@ void WorkerPool::run_next(Worker& worker) {
   worker.call_started = m_loop.now();
   const auto begun = begin(worker, worker.position->second.call);
   const Error error = begun ? Error{.cause = "its worker process does not answer"} : begun.error();
-  worker.timer = m_loop.after(begun ? k_worker_patience : 0s,
+  worker.timer = m_loop.after(begun ? k_worker_timeout : 0s,
                               [this, &worker, error] { finish(worker, fail(error)); });
   if (begun) {
     poll(worker);
@@ -146,7 +146,7 @@ void WorkerPool::finish(Worker& worker, Result<Json> outcome) {
   }
   Entry& entry = worker.position->second;
   worker.queues.at(entry.call.name).used += m_loop.now() - worker.call_started;
-  if (&worker == &m_quick && !outcome && outcome.error().reason == kubeio::k_out_of_time) {
+  if (&worker == &m_quick && !outcome && outcome.error().reason == kubeio::k_cpu_limit_exceeded) {
     enqueue(m_slow, worker.position);
   } else {
     entry.result = std::move(outcome);

@@ -28,9 +28,9 @@ class WorkerPool {
  public:
   explicit WorkerPool(kubeio::Loop& loop);
 
-  /// Returns null while the call is queued or running. `reader` is woken when the result is
+  /// Returns null while the call is queued or running. `subscriber` is woken when the result is
   /// available.
-  [[nodiscard]] const Result<Json>* result(Reader& reader, WorkerCall call);
+  [[nodiscard]] const Result<Json>* result(Subscriber& subscriber, WorkerCall call);
   /// Drops the results that have no subscriber, and retries the calls that failed because of the
   /// worker process and not because of the function.
   void sweep();
@@ -56,8 +56,8 @@ class WorkerPool {
     Time retires_at;
     std::unique_ptr<kubeio::WorkerProcess> process;
     // Declared after `process`, so that polling stops before the process's descriptor is closed.
-    kubeio::Pending polling;
-    kubeio::Pending timer;
+    kubeio::CancelHandle polling;
+    kubeio::CancelHandle timer;
   };
 
   void enqueue(Worker& worker, Entries::iterator entry);

@@ -12,9 +12,11 @@ namespace core {
 namespace {
 
 /// A long-running task. It never ends, and retries whatever fails.
-class StandingTask : public Task {
+class LongRunningTask : public Task {
  protected:
-  StandingTask(Runtime& runtime, Outbox::Lane lane) : Task(runtime, lane) { Task::wake(); }
+  LongRunningTask(Runtime& runtime, WriteQueue::Priority priority) : Task(runtime, priority) {
+    Task::wake();
+  }
 
  private:
   void on_end(Plan /*plan*/) override {}
@@ -22,19 +24,19 @@ class StandingTask : public Task {
 };
 
 /// A long-running task that is not tied to an object.
-class NamedTask final : public StandingTask {
+class NamedTask final : public LongRunningTask {
  public:
-  NamedTask(Runtime& runtime, std::string name, Decide decide)
-      : StandingTask(runtime, Outbox::Lane::urgent),
+  NamedTask(Runtime& runtime, std::string name, ReconcileFunc reconcile)
+      : LongRunningTask(runtime, WriteQueue::Priority::urgent),
         m_name(std::move(name)),
-        m_decide(std::move(decide)) {}
+        m_reconcile(std::move(reconcile)) {}
 
  private:
   [[nodiscard]] std::string name() const override { return m_name; }
-  Plan decide(View& view) override { return m_decide(view); }
+  Plan reconcile(View& view) override { return m_reconcile(view); }
 
   std::string m_name;
-  Decide m_decide;
+  ReconcileFunc m_reconcile;
 };
 
 /// A running controller. It keeps one task for each object that the controller's query selects.
@@ -43,32 +45,32 @@ class ControllerRun {
   ControllerRun(Runtime& runtime, Controller controller)
       : m_runtime(runtime),
         m_controller(std::move(controller)),
-        m_feed(runtime.cache.feed(m_controller.site, {m_controller.query, true})),
+        m_informer(runtime.cache.informer(m_controller.endpoint, {m_controller.query, true})),
         m_ref{m_controller.query.type} {
-    m_listening = m_feed.listen([this](const Object& object) { on_change(object); });
+    m_listening = m_informer.listen([this](const Object& object) { on_change(object); });
   }
 
-  [[nodiscard]] bool is_answered() const { return m_feed.is_known() || m_feed.error(); }
+  [[nodiscard]] bool is_answered() const { return m_informer.is_known() || m_informer.error(); }
 
   void collect_waits(std::vector<Error>& waits) const {
     // An API that is not installed has no objects to wait for.
-    if (m_feed.error() && m_feed.error()->reason != kubeio::k_no_such_api) {
-      waits.push_back(*m_feed.error());
-      waits.back().cluster = m_controller.site.cluster;
+    if (m_informer.error() && m_informer.error()->reason != kubeio::k_no_such_api) {
+      waits.push_back(*m_informer.error());
+      waits.back().cluster = m_controller.endpoint.cluster;
     }
     for (const auto& [key, task] : m_tasks) {
-      const auto obstacles = task.obstacles();
-      waits.insert(waits.end(), obstacles.begin(), obstacles.end());
+      const auto blockers = task.blockers();
+      waits.insert(waits.end(), blockers.begin(), blockers.end());
     }
   }
 
  private:
   using Key = std::pair<std::string, std::string>;  ///< A namespace and a name.
 
-  class ObjectTask final : public StandingTask {
+  class ObjectTask final : public LongRunningTask {
    public:
     explicit ObjectTask(ControllerRun& run)
-        : StandingTask(run.m_runtime, Outbox::Lane::gated), m_run(run) {}
+        : LongRunningTask(run.m_runtime, WriteQueue::Priority::leader_only), m_run(run) {}
 
     const Key* key = nullptr;
     bool is_deleted = false;
@@ -78,13 +80,13 @@ class ControllerRun {
       return describe(ObjectRef{m_run.m_ref.type, key->first, key->second});
     }
 
-    Plan decide(View& view) override {
+    Plan reconcile(View& view) override {
       std::tie(m_run.m_ref.ns, m_run.m_ref.name) = *key;
-      return m_run.m_controller.decide(view, m_run.m_ref);
+      return m_run.m_controller.reconcile(view, m_run.m_ref);
     }
 
     void on_end(Plan plan) override {
-      if (is_deleted && plan.is_settled() && !plan.revisit) {
+      if (is_deleted && plan.is_settled() && !plan.requeue_at) {
         m_run.m_tasks.erase(m_run.m_tasks.find(*key));
       }
     }
@@ -95,16 +97,16 @@ class ControllerRun {
   void on_change(const Object& object) {
     auto& [key, task] = *m_tasks.try_emplace({object.ns(), object.name()}, *this).first;
     task.key = &key;
-    task.is_deleted = m_feed.peek(object.ns(), object.name()) == nullptr;
+    task.is_deleted = m_informer.peek(object.ns(), object.name()) == nullptr;
     task.wake();
   }
 
   Runtime& m_runtime;
   Controller m_controller;
-  Feed& m_feed;
+  Informer& m_informer;
   ObjectRef m_ref;  ///< The object that is being reconciled.
   std::map<Key, ObjectTask> m_tasks;
-  kubeio::Pending m_listening;
+  kubeio::CancelHandle m_listening;
 };
 
 }  // namespace
@@ -127,8 +129,8 @@ Driver::Driver(kubeio::Loop& loop, kubeio::Connector connector, Progress& progre
 
 Driver::~Driver() = default;
 
-void Driver::connect(const Site& site, const Connection& connection) {
-  m_state->runtime.cache.connect(site, connection);
+void Driver::connect(const Endpoint& endpoint, const Connection& connection) {
+  m_state->runtime.cache.connect(endpoint, connection);
 }
 
 std::vector<Outcome> Driver::run(std::vector<Job> jobs, std::size_t at_once) {
@@ -176,16 +178,16 @@ void Driver::start(Controller controller) {
   }
 }
 
-void Driver::start(const std::string& name, Decide decide) {
-  m_state->tasks[name] = std::make_unique<NamedTask>(m_state->runtime, name, std::move(decide));
+void Driver::start(const std::string& name, ReconcileFunc reconcile) {
+  m_state->tasks[name] = std::make_unique<NamedTask>(m_state->runtime, name, std::move(reconcile));
 }
 
-void Driver::decide_again() {
+void Driver::resync() {
   m_state->runtime.cache.wake_all();
 }
 
-void Driver::set_gate(std::function<bool()> may_write) {
-  m_state->runtime.outbox.gate = std::move(may_write);
+void Driver::set_leader_check(std::function<bool()> is_leader) {
+  m_state->runtime.write_queue.is_leader = std::move(is_leader);
 }
 
 bool Driver::is_idle() const {
@@ -200,8 +202,8 @@ std::vector<Error> Driver::waits() const {
     run->collect_waits(waits);
   }
   for (const auto& [name, task] : m_state->tasks) {
-    const auto obstacles = task->obstacles();
-    waits.insert(waits.end(), obstacles.begin(), obstacles.end());
+    const auto blockers = task->blockers();
+    waits.insert(waits.end(), blockers.begin(), blockers.end());
   }
   return waits;
 }

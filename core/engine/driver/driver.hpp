@@ -18,7 +18,7 @@ namespace core {
 /// A sequence of phases that a command runs. Several jobs can run concurrently.
 struct Job {
   std::string name;
-  std::vector<Stage> stages;
+  std::vector<Phase> phases;
 };
 
 struct Outcome {
@@ -38,7 +38,7 @@ class Driver {
   Driver(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress);
   ~Driver();
 
-  void connect(const Site& site, const Connection& connection);
+  void connect(const Endpoint& endpoint, const Connection& connection);
 
   /// Runs the event loop until every job has ended or a signal arrives, and returns one outcome for
   /// each job. The jobs start in order, and at most `at_once` run at a time.
@@ -48,14 +48,14 @@ class Driver {
   /// Starts a controller. Its tasks make progress whenever the event loop runs.
   void start(Controller controller);
   /// Starts a long-running task that is not tied to an object, such as leader election.
-  void start(const std::string& name, Decide decide);
+  void start(const std::string& name, ReconcileFunc reconcile);
 
   /// Reconciles every object of every controller again from the cache, like an informer resync.
-  void decide_again();
+  void resync();
 
   /// Sets the check that is made before each write of a controller. While it returns false, the
   /// controllers are paused. Jobs and tasks that are not tied to an object are not checked.
-  void set_gate(std::function<bool()> may_write);
+  void set_leader_check(std::function<bool()> is_leader);
 
   /// Whether every controller's informer has synced or failed, and no task has a reconcile queued,
   /// a write in flight or a read pending.

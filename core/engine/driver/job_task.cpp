@@ -5,20 +5,20 @@
 namespace core {
 
 JobTask::JobTask(Runtime& runtime, Job job)
-    : Task(runtime, Outbox::Lane::ordinary),
+    : Task(runtime, WriteQueue::Priority::normal),
       m_name(job.name),
-      m_stages(job.stages.begin(), job.stages.end()) {
+      m_phases(job.phases.begin(), job.phases.end()) {
   start_next();
 }
 
 Outcome JobTask::finish() {
-  if (m_stage) {
+  if (m_phase) {
     m_outcome.errors.insert(m_outcome.errors.begin(),
                             {.kind = ErrorKind::interrupted,
-                             .cause = "interrupted at: " + m_stage->title,
+                             .cause = "interrupted at: " + m_phase->title,
                              .next = "run the same command again to finish"});
-    m_runtime.progress.stage_ended(m_name, false);
-    m_stages.clear();
+    m_runtime.progress.phase_ended(m_name, false);
+    m_phases.clear();
     start_next();
   }
   return std::move(m_outcome);
@@ -26,61 +26,62 @@ Outcome JobTask::finish() {
 
 void JobTask::start_next() {
   halt();
-  m_stage.reset();
+  m_phase.reset();
   m_deadline = nullptr;
-  if (m_stages.empty()) {
+  if (m_phases.empty()) {
     return;
   }
-  m_stage = std::move(m_stages.front());
-  m_stages.pop_front();
-  if (m_stage->reread) {
+  m_phase = std::move(m_phases.front());
+  m_phases.pop_front();
+  if (m_phase->reread) {
     m_runtime.cache.forget_unwatched();
   }
-  m_runtime.progress.stage_started(m_name, m_stage->title);
+  m_runtime.progress.phase_started(m_name, m_phase->title);
   // Queue a reconcile before the timeout, so that even a phase with no time left reports what it is
   // waiting for.
   wake();
-  auto left = m_stage->limit;
-  if (m_stage->deadline) {
-    left = std::min(left.value_or(Duration::max()), *m_stage->deadline - m_runtime.loop.now());
+  auto left = m_phase->limit;
+  if (m_phase->deadline) {
+    left = std::min(left.value_or(Duration::max()), *m_phase->deadline - m_runtime.loop.now());
   }
   if (left) {
-    m_deadline = m_runtime.loop.after(std::max(*left, m_stage->least), [this] { on_timeout(); });
+    m_deadline =
+        m_runtime.loop.after(std::max(*left, m_phase->min_duration), [this] { on_timeout(); });
   }
 }
 
 void JobTask::on_end(Plan plan) {
   if (plan.failures.empty()) {
-    m_stages.insert(m_stages.begin(), plan.then.begin(), plan.then.end());
+    m_phases.insert(m_phases.begin(), plan.next_phases.begin(), plan.next_phases.end());
   }
-  end_stage(plan.failures);
+  end_phase(plan.failures);
 }
 
 bool JobTask::on_refusal(const std::vector<Error>& errors) {
-  if (m_stage->lenient) {
+  if (m_phase->best_effort) {
     note_remains(errors);
-    end_stage({});
+    end_phase({});
   } else {
-    end_stage(errors);
+    end_phase(errors);
   }
   return false;
 }
 
 void JobTask::on_timeout() {
-  auto errors = obstacles();
+  auto errors = blockers();
   if (errors.empty()) {
-    errors.push_back({.cause = "timed out at: " + m_stage->title,
+    errors.push_back({.cause = "timed out at: " + m_phase->title,
                       .next = "run the same command again to finish"});
   }
-  if (m_stage->lenient) {
+  if (m_phase->best_effort) {
     note_remains(errors);
-    end_stage({});
+    end_phase({});
     return;
   }
   // The plan's failures are at the front of the list, and keep their own `ErrorKind`.
   std::for_each(errors.begin() + static_cast<std::ptrdiff_t>(failure_count()), errors.end(),
-                [&](Error& error) { error.kind = m_stage->timeout_kind; });
-  end_stage(errors);
+                [&](Error& error) { error.kind = m_phase->timeout_kind; });
+  end_phase(errors);
 }
 
 void JobTask::note_remains(const std::vector<Error>& errors) {
@@ -89,8 +90,8 @@ void JobTask::note_remains(const std::vector<Error>& errors) {
   }
 }
 
-void JobTask::end_stage(const std::vector<Error>& errors) {
-  m_runtime.progress.stage_ended(m_name, errors.empty());
+void JobTask::end_phase(const std::vector<Error>& errors) {
+  m_runtime.progress.phase_ended(m_name, errors.empty());
   for (const Error& error : errors) {
     const auto same = [&](const Error& other) {
       return other.cluster == error.cluster && other.object == error.object &&
@@ -101,8 +102,8 @@ void JobTask::end_stage(const std::vector<Error>& errors) {
     }
   }
   if (!errors.empty()) {
-    const auto undo = m_stage->undo ? m_stage->undo(m_attempted) : std::vector<Stage>();
-    m_stages.assign(undo.begin(), undo.end());
+    const auto undo = m_phase->undo ? m_phase->undo(m_attempted) : std::vector<Phase>();
+    m_phases.assign(undo.begin(), undo.end());
   }
   start_next();
 }

@@ -9,18 +9,18 @@
 namespace core {
 
 /// Runs a job's phases in order, each with its own timeout. If a phase fails, the phases that its
-/// `Stage::undo` returns run instead of the remaining ones.
+/// `Phase::undo` returns run instead of the remaining ones.
 class JobTask final : public Task {
  public:
   JobTask(Runtime& runtime, Job job);
 
-  [[nodiscard]] bool has_ended() const { return !m_stage; }
+  [[nodiscard]] bool has_ended() const { return !m_phase; }
   /// Returns the job's outcome. A job that has not ended is stopped and reported as interrupted.
   [[nodiscard]] Outcome finish();
 
  private:
   [[nodiscard]] std::string name() const override { return m_name; }
-  [[nodiscard]] Plan decide(View& view) override { return m_stage->decide(view); }
+  [[nodiscard]] Plan reconcile(View& view) override { return m_phase->reconcile(view); }
   void on_end(Plan plan) override;
   [[nodiscard]] bool on_refusal(const std::vector<Error>& errors) override;
   void on_attempt(const Step& step) override { m_attempted.push_back(step); }
@@ -29,15 +29,15 @@ class JobTask final : public Task {
 
   void start_next();
   void on_timeout();
-  void end_stage(const std::vector<Error>& errors);
+  void end_phase(const std::vector<Error>& errors);
   void note_remains(const std::vector<Error>& errors);
 
   std::string m_name;
-  std::deque<Stage> m_stages;
-  std::optional<Stage> m_stage;
+  std::deque<Phase> m_phases;
+  std::optional<Phase> m_phase;
   std::vector<Step> m_attempted;
   Outcome m_outcome;
-  kubeio::Pending m_deadline;
+  kubeio::CancelHandle m_deadline;
 };
 
 }  // namespace core

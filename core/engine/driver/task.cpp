@@ -10,28 +10,29 @@
 namespace core {
 namespace {
 
-constexpr Duration k_gate_poll = 250ms;
+constexpr Duration k_leader_poll = 250ms;
 constexpr Duration k_report_delay = 1s;
-constexpr Duration k_slow_decision = 5ms;
-/// After this many retries, which take about a second, `View::answer` also reports an error that
-/// could be temporary.
-constexpr int k_lasting_repeats = 6;
+constexpr Duration k_slow_reconcile = 5ms;
+/// After this many retries, which take about a second, `View::last_write_result` also reports an
+/// error that could be temporary.
+constexpr int k_retries_before_result = 6;
 
 std::string signature(const Step& step) {
   const auto& write = step.write;
-  return fmt::format("{} {} {} {} {} {} {}\n", step.site.cluster, static_cast<int>(write.verb),
+  return fmt::format("{} {} {} {} {} {} {}\n", step.endpoint.cluster, static_cast<int>(write.verb),
                      describe(write.ref), write.subresource, write.if_uid,
-                     write.body.meta().resource_version, write.rehearsal);
+                     write.body.meta().resource_version, write.server_dry_run);
 }
 
-bool may_pass(const Error& error) {
+bool is_retriable(const Error& error) {
   return is_stale(error) || kubeio::is_transient(error) ||
          error.reason == kubeio::k_namespace_terminating;
 }
 
 }  // namespace
 
-Task::Task(Runtime& runtime, Outbox::Lane lane) : m_runtime(runtime), m_lane(lane) {}
+Task::Task(Runtime& runtime, WriteQueue::Priority priority)
+    : m_runtime(runtime), m_priority(priority) {}
 
 Task::~Task() {
   m_runtime.busy -= m_busy ? 1 : 0;
@@ -45,23 +46,23 @@ Task::Activity& Task::activity() {
 }
 
 void Task::wake() {
-  if (!m_turn && !is_writing()) {
-    m_turn = m_runtime.loop.after(std::max<Duration>(m_rested - m_runtime.loop.now(), 0s),
-                                  [this] { turn(); });
+  if (!m_queued && !is_writing()) {
+    m_queued = m_runtime.loop.after(std::max<Duration>(m_not_before - m_runtime.loop.now(), 0s),
+                                    [this] { process(); });
     update_busy();
   }
 }
 
 void Task::halt() {
   forget();
-  m_turn = m_revisit = nullptr;
+  m_queued = m_requeue_timer = nullptr;
   Activity& last = activity();
-  last = {.said = std::move(last.said), .given_up = std::move(last.given_up)};
+  last = {.emitted = std::move(last.emitted), .given_up = std::move(last.given_up)};
   update_busy();
 }
 
 void Task::update_busy() {
-  const bool busy = m_turn || is_writing() || !unanswered.empty();
+  const bool busy = m_queued || is_writing() || !pending_reads.empty();
   m_runtime.busy += static_cast<int>(busy) - static_cast<int>(m_busy);
   m_busy = busy;
 }
@@ -70,9 +71,9 @@ std::size_t Task::failure_count() const {
   return m_activity ? m_activity->failures.size() : 0;
 }
 
-std::vector<Error> Task::obstacles() const {
+std::vector<Error> Task::blockers() const {
   if (!m_activity) {
-    return unanswered;
+    return pending_reads;
   }
   const Activity& now = *m_activity;
   std::vector<Error> all = now.failures;
@@ -80,16 +81,16 @@ std::vector<Error> Task::obstacles() const {
   all.insert(all.end(), now.write_errors.begin(), now.write_errors.end());
   for (std::size_t i = 0; i < now.writes.size(); ++i) {
     if (now.writes[i]) {
-      all.push_back({.cluster = now.sent[i].site.cluster,
+      all.push_back({.cluster = now.sent[i].endpoint.cluster,
                      .object = describe(now.sent[i].write.ref),
                      .cause = "no answer yet to a write"});
     }
   }
-  return all.empty() ? unanswered : all;
+  return all.empty() ? pending_reads : all;
 }
 
 void Task::note(const Note& note) {
-  if (activity().said.insert(note.cluster + '\n' + note.object + '\n' + note.reason).second) {
+  if (activity().emitted.insert(note.cluster + '\n' + note.object + '\n' + note.reason).second) {
     m_runtime.progress.noted(name(), note);
     on_note(note);
   }
@@ -98,28 +99,29 @@ void Task::note(const Note& note) {
 Plan Task::make_plan() {
   kubeio::Loop& loop = m_runtime.loop;
   const Time started = loop.now();
-  begin_decision();
+  begin_reconcile();
   View view(m_runtime.cache, *this);
   Plan plan;
   try {
-    plan = decide(view);
+    plan = reconcile(view);
   } catch (const CallPending& pending) {
-    keep_memory();
-    unanswered.push_back(pending.wait);
+    keep_carried_state();
+    pending_reads.push_back(pending.wait);
     plan = Plan::waiting(pending.wait);
   } catch (const std::exception& bug) {  // One unexpected object must not stop the other tasks.
     plan = Plan::failing({.object = name(), .cause = std::string("internal error: ") + bug.what()});
   }
-  end_decision();
-  if (const Duration took = loop.now() - started; took > k_slow_decision) {
-    m_rested = loop.now() + took;
+  end_reconcile();
+  if (const Duration took = loop.now() - started; took > k_slow_reconcile) {
+    m_not_before = loop.now() + took;
   }
-  if (impatient_at) {
-    plan.revisit_at(*impatient_at);
+  if (read_deadline) {
+    plan.requeue_by(*read_deadline);
   }
-  m_revisit = plan.revisit ? loop.after(std::max<Duration>(*plan.revisit - loop.now(), 1ms),
-                                        [this] { wake(); })
-                           : nullptr;
+  m_requeue_timer =
+      plan.requeue_at
+          ? loop.after(std::max<Duration>(*plan.requeue_at - loop.now(), 1ms), [this] { wake(); })
+          : nullptr;
   if (!plan.failures.empty()) {
     plan.steps.clear();
   }
@@ -127,33 +129,34 @@ Plan Task::make_plan() {
     std::erase_if(plan.steps, [&](const Step& step) {
       return step.optional && m_activity->given_up.contains(signature(step));
     });
-    std::erase_if(plan.records,
-                  [&](const Step& step) { return m_activity->said.contains(step.write.ref.name); });
+    std::erase_if(plan.events, [&](const Step& step) {
+      return m_activity->emitted.contains(step.write.ref.name);
+    });
   }
   return plan;
 }
 
-void Task::turn() {
+void Task::process() {
   if (m_activity) {
     m_activity->retry = nullptr;
   }
-  if (m_lane == Outbox::Lane::gated && !m_runtime.outbox.is_open()) {
+  if (m_priority == WriteQueue::Priority::leader_only && !m_runtime.write_queue.may_write()) {
     forget();
-    m_turn = m_runtime.loop.after(k_gate_poll, [this] { turn(); });
+    m_queued = m_runtime.loop.after(k_leader_poll, [this] { process(); });
     return;
   }
-  m_turn = nullptr;
+  m_queued = nullptr;
   Plan plan = make_plan();
-  for (const Note& said : plan.notes) {
-    note(said);
+  for (const Note& emitted : plan.notes) {
+    note(emitted);
   }
   for (Controller& controller : plan.controllers) {
     m_runtime.start_controller(std::move(controller));
   }
-  const bool is_answered = plan.records.empty() && unanswered.empty();
-  const bool is_at_rest = is_answered && plan.is_settled();
-  const bool has_ended = is_at_rest || (is_answered && !plan.failures.empty());
-  if (is_at_rest && (!m_activity || (m_activity->said.empty() && m_activity->given_up.empty()))) {
+  const bool is_answered = plan.events.empty() && pending_reads.empty();
+  const bool is_idle = is_answered && plan.is_settled();
+  const bool has_ended = is_idle || (is_answered && !plan.failures.empty());
+  if (is_idle && (!m_activity || (m_activity->emitted.empty() && m_activity->given_up.empty()))) {
     m_activity.reset();
   } else {
     act_on(plan);
@@ -168,20 +171,20 @@ void Task::act_on(Plan& plan) {
   Activity& now = activity();
   now.waits = plan.waits;
   now.failures = plan.failures;
-  const bool has_records = !plan.records.empty();
-  auto& writes = has_records ? plan.records : plan.steps;
+  const bool has_events = !plan.events.empty();
+  auto& writes = has_events ? plan.events : plan.steps;
   if (writes.empty()) {
     now.last_steps = 0;
     now.write_errors.clear();
-  } else if (!is_held_back(writes)) {
-    send(std::move(writes), has_records);
+  } else if (!is_backing_off(writes)) {
+    send(std::move(writes), has_events);
   }
   report_waits();
 }
 
 /// Applies backoff. A plan that repeats the previous writes shows that they failed or had no
 /// effect. Returns true, and schedules a retry, if it is too early to send them again.
-bool Task::is_held_back(const std::vector<Step>& steps) {
+bool Task::is_backing_off(const std::vector<Step>& steps) {
   Activity& now = activity();
   std::string all;
   for (const Step& step : steps) {
@@ -192,17 +195,18 @@ bool Task::is_held_back(const std::vector<Step>& steps) {
     now.repeats = 0;
     return false;
   }
-  const bool is_passing = !now.write_errors.empty() &&
-                          std::all_of(now.write_errors.begin(), now.write_errors.end(), may_pass);
+  const bool are_retriable =
+      !now.write_errors.empty() &&
+      std::all_of(now.write_errors.begin(), now.write_errors.end(), is_retriable);
   const Duration left =
-      now.answered + backoff(now.repeats, is_passing ? 1s : 15s) - m_runtime.loop.now();
+      now.answered + backoff(now.repeats, are_retriable ? 1s : 15s) - m_runtime.loop.now();
   if (left <= 0s) {
     ++now.repeats;
     return false;
   }
   if (now.write_errors.empty()) {
     now.write_errors.push_back(
-        {.cluster = steps.front().site.cluster,
+        {.cluster = steps.front().endpoint.cluster,
          .object = describe(steps.front().write.ref),
          .cause = "a write to it had no effect or was reverted; the reason for the write: " +
                   steps.front().reason});
@@ -211,57 +215,57 @@ bool Task::is_held_back(const std::vector<Step>& steps) {
   return true;
 }
 
-void Task::send(std::vector<Step> steps, bool are_records) {
-  m_turn = nullptr;
+void Task::send(std::vector<Step> steps, bool are_events) {
+  m_queued = nullptr;
   Activity& now = activity();
   now.write_errors.clear();
   now.sent = std::move(steps);
-  now.unsettled_writes = now.sent.size();
+  now.writes_in_flight = now.sent.size();
   for (std::size_t i = 0; i < now.sent.size(); ++i) {
     on_attempt(now.sent[i]);
-    now.writes.push_back(m_runtime.outbox.send(
-        now.sent[i], m_lane,
-        [this, i, are_records](const auto& result) { receive(i, are_records, result); }));
+    now.writes.push_back(m_runtime.write_queue.send(
+        now.sent[i], m_priority,
+        [this, i, are_events](const auto& result) { receive(i, are_events, result); }));
   }
 }
 
-void Task::receive(std::size_t index, bool is_record, const Result<std::optional<Object>>& result) {
+void Task::receive(std::size_t index, bool is_event, const Result<std::optional<Object>>& result) {
   Activity& now = activity();
   const Step step = std::move(now.sent[index]);
-  const kubeio::Pending answered = std::move(now.writes[index]);
+  const kubeio::CancelHandle answered = std::move(now.writes[index]);
   const bool is_refused = !result && result.error().status != 0 && result.error().status != 409 &&
-                          (!may_pass(result.error()) || now.repeats >= k_lasting_repeats);
-  if (!is_record && (result || is_refused)) {
-    remember({step, result});
+                          (!is_retriable(result.error()) || now.repeats >= k_retries_before_result);
+  if (!is_event && (result || is_refused)) {
+    store_write_result({step, result});
   }
-  if (result && !step.write.rehearsal) {
+  if (result && !step.write.server_dry_run) {
     if (step.streak.count > 0) {
       streak = {step.streak.subject, step.streak.count, m_runtime.loop.now()};
     }
     m_runtime.progress.step_done(name(), step);
     on_done(step);
   }
-  const bool is_unsent = !result && result.error().reason == k_gate_closed;
-  if (!is_record && !is_unsent) {
-    m_runtime.progress.write_answered(step, result.has_value());
+  const bool is_unsent = !result && result.error().reason == k_not_leader;
+  if (!is_event && !is_unsent) {
+    m_runtime.progress.write_finished(step, result.has_value());
   }
-  if (is_record && !is_unsent && (result || !kubeio::is_transient(result.error()))) {
-    now.said.insert(step.write.ref.name);
+  if (is_event && !is_unsent && (result || !kubeio::is_transient(result.error()))) {
+    now.emitted.insert(step.write.ref.name);
   } else if (!result && !is_unsent) {
     const Error& error = result.error();
-    if (step.optional && (!may_pass(error) || now.repeats >= 3)) {
+    if (step.optional && (!is_retriable(error) || now.repeats >= 3)) {
       now.given_up.insert(signature(step));
       note({Note::Kind::remains, error.cluster, error.object, error.cause});
     } else {
       now.write_errors.push_back(error);
-      if (!may_pass(error)) {
+      if (!is_retriable(error)) {
         now.refusals.push_back(error);
       } else if (!is_stale(error) && now.repeats == 0) {
         m_runtime.progress.step_failed(name(), step, error);
       }
     }
   }
-  if (--now.unsettled_writes > 0) {
+  if (--now.writes_in_flight > 0) {
     return;
   }
   now.sent = std::vector<Step>();
@@ -275,11 +279,11 @@ void Task::receive(std::size_t index, bool is_record, const Result<std::optional
 
 void Task::report_waits() {
   Activity& now = activity();
-  const bool is_held_up = !now.failures.empty() || !now.waits.empty() ||
-                          !now.write_errors.empty() || is_writing() || !unanswered.empty();
+  const bool is_blocked = !now.failures.empty() || !now.waits.empty() ||
+                          !now.write_errors.empty() || is_writing() || !pending_reads.empty();
   // A controller's tasks, possibly thousands, all wait for the same list. They report that wait
   // only if the list fails.
-  if (!is_held_up || (m_lane == Outbox::Lane::gated && !unanswered.empty())) {
+  if (!is_blocked || (m_priority == WriteQueue::Priority::leader_only && !pending_reads.empty())) {
     now.report = nullptr;
     now.reported.clear();
     return;
@@ -289,7 +293,7 @@ void Task::report_waits() {
   }
   now.report = m_runtime.loop.after(k_report_delay, [this, &now] {
     // A write that merely happens to be in flight is not worth reporting.
-    const auto all = is_writing() ? now.waits : obstacles();
+    const auto all = is_writing() ? now.waits : blockers();
     std::string text;
     for (const Error& error : all) {
       text += error.object + error.cause;

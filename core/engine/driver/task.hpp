@@ -18,12 +18,15 @@ namespace core {
 /// The state that all tasks of a driver share.
 struct Runtime {
   Runtime(kubeio::Loop& the_loop, kubeio::Connector connector, Progress& the_progress)
-      : loop(the_loop), progress(the_progress), cache(loop, std::move(connector)), outbox(cache) {}
+      : loop(the_loop),
+        progress(the_progress),
+        cache(loop, std::move(connector)),
+        write_queue(cache) {}
 
   kubeio::Loop& loop;
   Progress& progress;
   Cache cache;
-  Outbox outbox;
+  WriteQueue write_queue;
   /// The number of tasks that have a reconcile queued, a write in flight or a read pending.
   int busy = 0;
   std::function<void(Controller)> start_controller;
@@ -32,20 +35,20 @@ struct Runtime {
 /// Calls a reconcile function, sends the plan's steps, and reconciles again when they have
 /// finished. Any number of changes between two reconciles cause only one more reconcile, as in a
 /// workqueue.
-class Task : public Reader {
+class Task : public Subscriber {
  public:
-  Task(Runtime& runtime, Outbox::Lane lane);
+  Task(Runtime& runtime, WriteQueue::Priority priority);
   ~Task() override;
 
   void wake() override;
 
   /// What keeps the task from finishing: its failures, its waits, and its failing or pending
   /// writes.
-  [[nodiscard]] std::vector<Error> obstacles() const;
+  [[nodiscard]] std::vector<Error> blockers() const;
 
  protected:
   [[nodiscard]] virtual std::string name() const = 0;
-  [[nodiscard]] virtual Plan decide(View& view) = 0;
+  [[nodiscard]] virtual Plan reconcile(View& view) = 0;
   /// Called when no read is pending and the plan either has failures or is settled.
   virtual void on_end(Plan plan) = 0;
   /// Called when writes were rejected with a permanent error. Returns whether to keep retrying.
@@ -58,7 +61,7 @@ class Task : public Reader {
   /// Cancels the task's writes, timers and subscriptions. The task is idle until `wake` is called.
   void halt();
 
-  /// How many entries at the front of `obstacles()` are the last plan's failures.
+  /// How many entries at the front of `blockers()` are the last plan's failures.
   [[nodiscard]] std::size_t failure_count() const;
 
   Runtime& m_runtime;
@@ -70,7 +73,7 @@ class Task : public Reader {
     std::vector<Error> failures;  ///< The failures of the last plan.
     std::vector<Error> waits;
     /// The notes and the names of the Events that were already emitted.
-    std::set<std::string> said;
+    std::set<std::string> emitted;
     /// The optional steps that failed and are not retried.
     std::set<std::string> given_up;
 
@@ -84,30 +87,30 @@ class Task : public Reader {
 
     std::vector<Step> sent;
     /// One handle for each step in `sent`. A handle is null once its write has finished.
-    std::vector<kubeio::Pending> writes;
-    std::size_t unsettled_writes = 0;
-    kubeio::Pending retry;
-    kubeio::Pending report;
+    std::vector<kubeio::CancelHandle> writes;
+    std::size_t writes_in_flight = 0;
+    kubeio::CancelHandle retry;
+    kubeio::CancelHandle report;
   };
 
   [[nodiscard]] Activity& activity();
-  [[nodiscard]] bool is_writing() const { return m_activity && m_activity->unsettled_writes > 0; }
+  [[nodiscard]] bool is_writing() const { return m_activity && m_activity->writes_in_flight > 0; }
   void act_on(Plan& plan);
-  void turn();
+  void process();
   [[nodiscard]] Plan make_plan();
-  [[nodiscard]] bool is_held_back(const std::vector<Step>& steps);
-  void send(std::vector<Step> steps, bool are_records);
-  void receive(std::size_t index, bool is_record, const Result<std::optional<Object>>& result);
+  [[nodiscard]] bool is_backing_off(const std::vector<Step>& steps);
+  void send(std::vector<Step> steps, bool are_events);
+  void receive(std::size_t index, bool is_event, const Result<std::optional<Object>>& result);
   void report_waits();
   void update_busy();
 
-  Outbox::Lane m_lane;
+  WriteQueue::Priority m_priority;
   bool m_busy = false;
   /// The earliest time for the next reconcile. After a slow reconcile the task pauses for as long
   /// as that reconcile took, so that other tasks can run.
-  Time m_rested;
-  kubeio::Pending m_turn;
-  kubeio::Pending m_revisit;
+  Time m_not_before;
+  kubeio::CancelHandle m_queued;
+  kubeio::CancelHandle m_requeue_timer;
   std::unique_ptr<Activity> m_activity;
 };
 

@@ -14,7 +14,7 @@ class WriteHealth {
  public:
   void record(const Step& step, bool succeeded, Time now);
   /// Describes the writes that have been failing for at least 10 s, or returns an empty string.
-  [[nodiscard]] std::string trouble(Time now) const;
+  [[nodiscard]] std::string problem(Time now) const;
 
  private:
   struct Failures {

@@ -12,7 +12,7 @@
 namespace core {
 
 /// The `Error::reason` for a write that was not sent because this process is not the leader.
-inline constexpr const char* k_gate_closed = "GateClosed";
+inline constexpr const char* k_not_leader = "GateClosed";
 
 /// Whether a write failed because the object was changed, created or deleted after it was read.
 [[nodiscard]] bool is_stale(const Error& error);
@@ -22,45 +22,45 @@ inline constexpr const char* k_gate_closed = "GateClosed";
 /// Only a limited number of writes are in flight to one endpoint. The others wait here and not in
 /// the HTTP client, so that leadership is checked just before each write is sent, and so that a
 /// Lease renewal can skip the queue.
-class Outbox {
+class WriteQueue {
  public:
-  /// `gated` writes are queued, and are sent only while this process is the leader. `ordinary`
+  /// `leader_only` writes are queued, and are sent only while this process is the leader. `normal`
   /// writes are queued and always sent. `urgent` writes skip the queue.
-  enum class Lane { gated, ordinary, urgent };
+  enum class Priority { leader_only, normal, urgent };
   using Done = std::function<void(Result<std::optional<Object>>)>;
 
-  explicit Outbox(Cache& cache) : m_cache(cache) {}
+  explicit WriteQueue(Cache& cache) : m_cache(cache) {}
 
-  [[nodiscard]] kubeio::Pending send(const Step& step, Lane lane, Done done);
-  [[nodiscard]] bool is_open() const { return !gate || gate(); }
+  [[nodiscard]] kubeio::CancelHandle send(const Step& step, Priority priority, Done done);
+  [[nodiscard]] bool may_write() const { return !is_leader || is_leader(); }
 
   /// Returns whether this process is the leader. If it is not set, every write is allowed.
-  std::function<bool()> gate;
+  std::function<bool()> is_leader;
 
  private:
-  struct Parcel;
+  struct PendingWrite;
   struct Entry {
     Time since;
-    std::weak_ptr<Parcel> parcel;
+    std::weak_ptr<PendingWrite> pending;
   };
-  using Line = std::deque<Entry>;
-  struct Queue {
+  using Fifo = std::deque<Entry>;
+  struct EndpointQueue {
     /// The list from which to send the next write, or null if no write may be sent now.
-    [[nodiscard]] Line* next(Time now);
+    [[nodiscard]] Fifo* next(Time now);
 
-    Line waiting;
-    Line reports;
+    Fifo waiting;
+    Fifo status_updates;
     int sending = 0;
-    int reporting = 0;  ///< How many of the writes in flight are status updates.
-    kubeio::Pending pump;
+    int sending_status = 0;  ///< How many of the writes in flight are status updates.
+    kubeio::CancelHandle pump;
   };
 
-  void pump(Queue& queue);
-  void dispatch(Parcel& parcel);
-  void read_back(Parcel& parcel, Error error);
+  void pump(EndpointQueue& queue);
+  void dispatch(PendingWrite& pending);
+  void read_back(PendingWrite& pending, Error error);
 
   Cache& m_cache;
-  std::map<Site, Queue> m_queues;
+  std::map<Endpoint, EndpointQueue> m_queues;
 };
 
 }  // namespace core

@@ -12,12 +12,12 @@
 namespace core {
 namespace {
 
-using kubeio::Pending;
+using kubeio::CancelHandle;
 using kubeio::Reply;
 
 constexpr const char* k_placeholder = "placeholder";
 
-void fill_in(const ResourceType& type, Json& body) {
+void fill_in_placeholders(const ResourceType& type, Json& body) {
   const auto placeholder = kubeio::encode_base64(k_placeholder);
   if (type == kinds::k_csr) {
     body["status"]["certificate"] = placeholder;
@@ -31,17 +31,17 @@ void fill_in(const ResourceType& type, Json& body) {
 }
 
 /// The overlay of one API server. All connections to that server share it.
-struct Copy {
-  explicit Copy(kubeio::Loop& loop) : server(loop) {
+struct Overlay {
+  explicit Overlay(kubeio::Loop& loop) : server(loop) {
     server.honours_finalizers = false;
-    server.on_create = fill_in;
+    server.on_create = fill_in_placeholders;
   }
 
   /// Copies a real object into the overlay, unless the overlay already has it or has deleted it. An
   /// object of which only the metadata was copied is replaced by the full object.
-  void take(const ResourceType& type, const Object& object, bool metadata_only) {
+  void import_object(const ResourceType& type, const Object& object, bool metadata_only) {
     const auto key = resource_key(type) + " " + object_key(object.ns(), object.name());
-    const bool is_new = taken.insert(key).second;
+    const bool is_new = imported.insert(key).second;
     const bool present = server.get(object.ref(type)).has_value();
     if ((is_new && !present) || (!metadata_only && partial.erase(key) > 0 && present)) {
       server.put(type, object);
@@ -52,111 +52,114 @@ struct Copy {
   }
 
   MemoryServer server;
-  std::set<std::string> taken;
+  std::set<std::string> imported;
   std::set<std::string> partial;
 };
 
-class CopyClient final : public kubeio::Api {
+class OverlayClient final : public kubeio::Api {
  public:
-  CopyClient(std::shared_ptr<Copy> copy, std::unique_ptr<kubeio::Api> real)
-      : m_copy(std::move(copy)), m_memory(m_copy->server.connect()), m_real(std::move(real)) {}
+  OverlayClient(std::shared_ptr<Overlay> overlay, std::unique_ptr<kubeio::Api> real)
+      : m_overlay(std::move(overlay)),
+        m_memory(m_overlay->server.connect()),
+        m_real(std::move(real)) {}
 
-  Pending get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
+  CancelHandle get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
     return m_real->get(ref, [this, ref, reply](const Result<std::optional<Object>>& found) {
       if (found && *found) {
-        m_copy->take(ref.type, **found, false);
+        m_overlay->import_object(ref.type, **found, false);
       }
-      const auto copied = m_copy->server.get(ref);
+      const auto copied = m_overlay->server.get(ref);
       reply(found || copied ? copied : found);
     });
   }
 
-  Pending list(const Query& query, Reply<std::vector<Object>> reply) override {
+  CancelHandle list(const Query& query, Reply<std::vector<Object>> reply) override {
     return m_real->list(query, [this, query, reply](const Result<std::vector<Object>>& found) {
       reply(found.map([&](const std::vector<Object>& objects) {
         for (const Object& object : objects) {
-          m_copy->take(query.type, object, query.metadata_only);
+          m_overlay->import_object(query.type, object, query.metadata_only);
         }
-        return m_copy->server.list(query);
+        return m_overlay->server.list(query);
       }));
     });
   }
 
   /// Takes the first list from the real API server, and then watches only the overlay.
-  Pending follow(const Query& query, kubeio::Follower follower) override {
-    auto current = std::make_shared<Pending>();
-    const auto take_over = [this, query, follower,
+  CancelHandle list_and_watch(const Query& query, kubeio::WatchHandler handler) override {
+    auto current = std::make_shared<CancelHandle>();
+    const auto take_over = [this, query, handler,
                             held = current.get()](const std::vector<Object>& objects) {
       for (const Object& object : objects) {
-        m_copy->take(query.type, object, query.metadata_only);
+        m_overlay->import_object(query.type, object, query.metadata_only);
       }
-      *held = m_memory->follow(query, follower);
+      *held = m_memory->list_and_watch(query, handler);
     };
-    *current = m_real->follow(query, {.on_list = take_over,
-                                      .on_change = [](const Object&, bool) {},
-                                      .on_error = follower.on_error});
+    *current = m_real->list_and_watch(query, {.on_list = take_over,
+                                              .on_change = [](const Object&, bool) {},
+                                              .on_error = handler.on_error});
     return current;
   }
 
-  Pending write(const kubeio::Write& write, Reply<std::optional<Object>> reply) override {
-    if (!write.rehearsal) {
+  CancelHandle write(const kubeio::Write& write, Reply<std::optional<Object>> reply) override {
+    if (!write.server_dry_run) {
       return m_memory->write(write, reply);
     }
     // A server-side dry run goes to the real API server, which alone knows the default values. That
     // server does not know the overlay's changes, so the overlay answers if the request fails.
     return m_real->write(write, [this, write, reply](const Result<std::optional<Object>>& real) {
-      reply(real ? real : m_copy->server.write(write));
+      reply(real ? real : m_overlay->server.write(write));
     });
   }
 
-  Pending fetch(const std::string& path, Reply<std::string> reply) override {
+  CancelHandle fetch(const std::string& path, Reply<std::string> reply) override {
     return m_real->fetch(path, reply);
   }
 
-  Pending discover(Reply<kubeio::Discovery> reply) override { return m_real->discover(reply); }
+  CancelHandle discover(Reply<kubeio::Discovery> reply) override { return m_real->discover(reply); }
 
-  Pending review(const kubeio::Access& access, Reply<bool> reply) override {
+  CancelHandle review(const kubeio::Access& access, Reply<bool> reply) override {
     return m_real->review(access, reply);
   }
 
   [[nodiscard]] Time server_time() const override { return m_real->server_time(); }
 
  private:
-  std::shared_ptr<Copy> m_copy;
+  std::shared_ptr<Overlay> m_overlay;
   std::unique_ptr<kubeio::Api> m_memory;
   std::unique_ptr<kubeio::Api> m_real;
 };
 
-std::shared_ptr<Copy> empty_control_plane(kubeio::Loop& loop) {
-  auto copy = std::make_shared<Copy>(loop);
+std::shared_ptr<Overlay> empty_control_plane(kubeio::Loop& loop) {
+  auto overlay = std::make_shared<Overlay>(loop);
   for (const char* name : {"kube-system", k_system_namespace, k_cluster_namespace}) {
-    copy->server.put(kinds::k_namespace, Object(Json{{"metadata", {{"name", name}}}}));
+    overlay->server.put(kinds::k_namespace, Object(Json{{"metadata", {{"name", name}}}}));
   }
-  return copy;
+  return overlay;
 }
 
 }  // namespace
 
 kubeio::Connector dry_run_connector(kubeio::Loop& loop, kubeio::Connector real) {
-  auto copies = std::make_shared<std::map<std::string, std::shared_ptr<Copy>>>();
-  return [&loop, real = std::move(real), copies, unseen = empty_control_plane(loop)](
+  auto overlays = std::make_shared<std::map<std::string, std::shared_ptr<Overlay>>>();
+  return [&loop, real = std::move(real), overlays, placeholder_overlay = empty_control_plane(loop)](
              const Connection& connection) -> std::unique_ptr<kubeio::Api> {
     if (connection.client_certificate == k_placeholder ||
         connection.token.reveal().starts_with(k_placeholder)) {
-      return std::make_unique<CopyClient>(unseen, unseen->server.connect());
+      return std::make_unique<OverlayClient>(placeholder_overlay,
+                                             placeholder_overlay->server.connect());
     }
-    auto& copy = (*copies)[connection.server];
-    if (!copy) {
-      copy = std::make_shared<Copy>(loop);
-      copy->server.on_create = [unseen](const ResourceType& type, Json& body) {
-        fill_in(type, body);
+    auto& overlay = (*overlays)[connection.server];
+    if (!overlay) {
+      overlay = std::make_shared<Overlay>(loop);
+      overlay->server.on_create = [placeholder_overlay](const ResourceType& type, Json& body) {
+        fill_in_placeholders(type, body);
         // A client that uses the placeholder certificate must be able to read its CSR.
         if (type == kinds::k_csr) {
-          unseen->server.put(type, Object(body));
+          placeholder_overlay->server.put(type, Object(body));
         }
       };
     }
-    return std::make_unique<CopyClient>(copy, real(connection));
+    return std::make_unique<OverlayClient>(overlay, real(connection));
   };
 }
 

@@ -9,20 +9,20 @@ namespace core {
 /// Delivers watch events in order, and always asynchronously from the event loop.
 class MemoryServer::Watch : public std::enable_shared_from_this<Watch> {
  public:
-  Watch(MemoryServer& server, const Query& query, kubeio::Follower follower)
-      : m_server(server), m_filter(query), m_follower(std::move(follower)) {}
+  Watch(MemoryServer& server, const Query& query, kubeio::WatchHandler handler)
+      : m_server(server), m_filter(query), m_handler(std::move(handler)) {}
 
   void restart() {
-    deaf_until = 0;
+    resume_version = 0;
     if (m_server.m_outage) {
-      post([this, error = *m_server.m_outage] { m_follower.on_error(error); });
+      post([this, error = *m_server.m_outage] { m_handler.on_error(error); });
     } else {
-      post([this, objects = m_server.list(m_filter.query())] { m_follower.on_list(objects); });
+      post([this, objects = m_server.list(m_filter.query())] { m_handler.on_list(objects); });
     }
   }
 
   void offer(const ResourceType& type, const Object* before, const Object* after) {
-    if (m_server.m_outage || m_server.version() < deaf_until ||
+    if (m_server.m_outage || m_server.version() < resume_version ||
         type.plural != m_filter.query().type.plural ||
         resource_key(type) != resource_key(m_filter.query().type)) {
       return;
@@ -30,12 +30,12 @@ class MemoryServer::Watch : public std::enable_shared_from_this<Watch> {
     const bool selected = after != nullptr && m_filter.selects(*after);
     if (selected || (before != nullptr && m_filter.selects(*before))) {
       post([this, object = after != nullptr ? *after : *before, selected] {
-        m_follower.on_change(object, !selected);
+        m_handler.on_change(object, !selected);
       });
     }
   }
 
-  std::uint64_t deaf_until = 0;
+  std::uint64_t resume_version = 0;
 
  private:
   void post(std::function<void()> delivery) {
@@ -48,36 +48,37 @@ class MemoryServer::Watch : public std::enable_shared_from_this<Watch> {
 
   MemoryServer& m_server;
   QueryFilter m_filter;
-  kubeio::Follower m_follower;
-  std::deque<kubeio::Pending> m_timers;
+  kubeio::WatchHandler m_handler;
+  std::deque<kubeio::CancelHandle> m_timers;
 };
 
 class MemoryServer::Client final : public kubeio::Api {
  public:
   explicit Client(MemoryServer& server) : m_server(server) {}
 
-  kubeio::Pending get(const ObjectRef& ref, kubeio::Reply<std::optional<Object>> reply) override {
+  kubeio::CancelHandle get(const ObjectRef& ref,
+                           kubeio::Reply<std::optional<Object>> reply) override {
     return answer(reply, [this, ref] { return m_server.get(ref); });
   }
 
-  kubeio::Pending list(const Query& query, kubeio::Reply<std::vector<Object>> reply) override {
+  kubeio::CancelHandle list(const Query& query, kubeio::Reply<std::vector<Object>> reply) override {
     return answer(reply, [this, query] { return m_server.list(query); });
   }
 
-  kubeio::Pending follow(const Query& query, kubeio::Follower follower) override {
-    auto watch = std::make_shared<Watch>(m_server, query, std::move(follower));
+  kubeio::CancelHandle list_and_watch(const Query& query, kubeio::WatchHandler handler) override {
+    auto watch = std::make_shared<Watch>(m_server, query, std::move(handler));
     std::erase_if(m_server.m_watches, [](const auto& other) { return other.expired(); });
     m_server.m_watches.push_back(watch);
     watch->restart();
     return watch;
   }
 
-  kubeio::Pending write(const kubeio::Write& write,
-                        kubeio::Reply<std::optional<Object>> reply) override {
+  kubeio::CancelHandle write(const kubeio::Write& write,
+                             kubeio::Reply<std::optional<Object>> reply) override {
     return answer(reply, [this, write] { return m_server.write(write); });
   }
 
-  kubeio::Pending fetch(const std::string& path, kubeio::Reply<std::string> reply) override {
+  kubeio::CancelHandle fetch(const std::string& path, kubeio::Reply<std::string> reply) override {
     return answer(reply, [this, path]() -> Result<std::string> {
       const auto found = m_server.paths.find(path);
       if (found == m_server.paths.end()) {
@@ -87,11 +88,11 @@ class MemoryServer::Client final : public kubeio::Api {
     });
   }
 
-  kubeio::Pending discover(kubeio::Reply<kubeio::Discovery> reply) override {
+  kubeio::CancelHandle discover(kubeio::Reply<kubeio::Discovery> reply) override {
     return answer(reply, [this] { return m_server.discovery; });
   }
 
-  kubeio::Pending review(const kubeio::Access& access, kubeio::Reply<bool> reply) override {
+  kubeio::CancelHandle review(const kubeio::Access& access, kubeio::Reply<bool> reply) override {
     return answer(reply, [this, access] { return !m_server.allows || m_server.allows(access); });
   }
 
@@ -99,7 +100,7 @@ class MemoryServer::Client final : public kubeio::Api {
 
  private:
   template <class T, class Compute>
-  kubeio::Pending answer(const kubeio::Reply<T>& reply, Compute compute) {
+  kubeio::CancelHandle answer(const kubeio::Reply<T>& reply, Compute compute) {
     return m_server.m_loop.after(0s, [this, reply, compute] {
       reply(m_server.m_outage ? Result<T>(fail(*m_server.m_outage)) : Result<T>(compute()));
     });
@@ -126,7 +127,7 @@ void MemoryServer::set_outage(std::optional<Error> outage) {
 void MemoryServer::on_restore(std::uint64_t version) {
   for (const auto& held : m_watches) {
     if (const auto watch = held.lock()) {
-      watch->deaf_until = version;
+      watch->resume_version = version;
     }
   }
 }

@@ -26,7 +26,7 @@ void copy_field(Json& to, const Json& from, const char* key) {
 }
 
 /// The part of an object whose change makes a new generation.
-Json substance(Json body) {
+Json without_metadata_and_status(Json body) {
   body.erase("metadata");
   body.erase("status");
   return body;
@@ -48,14 +48,15 @@ Object MemoryStore::store(const ResourceType& type, Json body) {
       meta.erase(key);
     }
   }
-  body.pool();
+  body.intern();
   Object object(std::move(body));
   for (const auto& owner : object.meta().owners) {
     m_owners.insert(owner.uid);
   }
   const auto before = get(object.ref(type));
-  Shelf& shelf = m_shelves.try_emplace(resource_key(type), Shelf{type}).first->second;
-  shelf.objects.insert_or_assign(object_key(object.ns(), object.name()), object);
+  ResourceTable& table =
+      m_tables.try_emplace(resource_key(type), ResourceTable{type}).first->second;
+  table.objects.insert_or_assign(object_key(object.ns(), object.name()), object);
   on_change(type, before ? &*before : nullptr, &object);
   return object;
 }
@@ -80,28 +81,28 @@ Object MemoryStore::put(const ResourceType& type, const Object& object) {
 }
 
 std::function<void()> MemoryStore::back_up() {
-  return [this, version = m_version, shelves = m_shelves, erased = m_erased] {
+  return [this, version = m_version, tables = m_tables, erased = m_erased] {
     on_restore(m_version);
     m_lost_versions += std::exchange(m_version, version) - version;
-    m_shelves = shelves;
+    m_tables = tables;
     m_erased = erased;
   };
 }
 
 std::optional<Object> MemoryStore::get(const ObjectRef& ref) const {
-  const auto shelf = m_shelves.find(resource_key(ref.type));
-  if (shelf == m_shelves.end()) {
+  const auto table = m_tables.find(resource_key(ref.type));
+  if (table == m_tables.end()) {
     return std::nullopt;
   }
-  const auto found = shelf->second.objects.find(object_key(ref.ns, ref.name));
-  return found == shelf->second.objects.end() ? std::nullopt : std::optional(found->second);
+  const auto found = table->second.objects.find(object_key(ref.ns, ref.name));
+  return found == table->second.objects.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::vector<Object> MemoryStore::list(const Query& query) const {
   std::vector<Object> objects;
-  if (const auto shelf = m_shelves.find(resource_key(query.type)); shelf != m_shelves.end()) {
+  if (const auto table = m_tables.find(resource_key(query.type)); table != m_tables.end()) {
     const QueryFilter filter(query);
-    for (const auto& [key, object] : shelf->second.objects) {
+    for (const auto& [key, object] : table->second.objects) {
       if (filter.selects(object)) {
         objects.push_back(object);
       }
@@ -131,8 +132,8 @@ Result<std::optional<Object>> MemoryStore::write(const kubeio::Write& write) {
 }
 
 Result<std::optional<Object>> MemoryStore::create(const kubeio::Write& write) {
-  if (const auto home = get({kinds::k_namespace, "", write.ref.ns});
-      home && home->is_terminating()) {
+  if (const auto ns_object = get({kinds::k_namespace, "", write.ref.ns});
+      ns_object && ns_object->is_terminating()) {
     return refuse(403, kubeio::k_namespace_terminating, write.ref);
   }
   if (get(write.ref)) {
@@ -149,7 +150,7 @@ Result<std::optional<Object>> MemoryStore::create(const kubeio::Write& write) {
   const Object created = put(write.ref.type, Object(std::move(body)));
   for (const auto& owner : created.meta().owners) {
     if (m_erased.contains(owner.uid)) {
-      collect(owner.uid);
+      collect_garbage(owner.uid);
     }
   }
   return created;
@@ -176,14 +177,15 @@ std::optional<Object> MemoryStore::change(const kubeio::Write& write, const Obje
   if (body == old.json()) {
     return old;
   }
-  if (write.rehearsal) {
+  if (write.server_dry_run) {
     return Object(std::move(body));
   }
-  if (has_generation(body) && substance(body) != substance(old.json())) {
+  if (has_generation(body) &&
+      without_metadata_and_status(body) != without_metadata_and_status(old.json())) {
     body["metadata"]["generation"] = old.meta().generation + 1;
   }
   store(write.ref.type, std::move(body));
-  return settle(write.ref);
+  return erase_if_finalized(write.ref);
 }
 
 std::optional<Object> MemoryStore::remove(const ObjectRef& ref) {
@@ -201,7 +203,7 @@ std::optional<Object> MemoryStore::remove(const ObjectRef& ref) {
       }
       store(ref.type, std::move(body));
     } else {  // Watchers see only the deletion, and never a terminating object.
-      m_shelves.at(resource_key(ref.type)).objects.at(object_key(ref.ns, ref.name)) =
+      m_tables.at(resource_key(ref.type)).objects.at(object_key(ref.ns, ref.name)) =
           Object(std::move(body));
     }
   }
@@ -211,10 +213,10 @@ std::optional<Object> MemoryStore::remove(const ObjectRef& ref) {
       remove(inside);
     }
   }
-  return settle(ref);
+  return erase_if_finalized(ref);
 }
 
-std::optional<Object> MemoryStore::settle(const ObjectRef& ref) {
+std::optional<Object> MemoryStore::erase_if_finalized(const ObjectRef& ref) {
   auto object = get(ref);
   if (!object || !object->is_terminating() ||
       (honours_finalizers && !object->meta().finalizers.empty()) ||
@@ -222,20 +224,20 @@ std::optional<Object> MemoryStore::settle(const ObjectRef& ref) {
        !find_all([&](const Object& other) { return other.ns() == ref.name; }).empty())) {
     return object;
   }
-  m_shelves.at(resource_key(ref.type)).objects.erase(object_key(ref.ns, ref.name));
+  m_tables.at(resource_key(ref.type)).objects.erase(object_key(ref.ns, ref.name));
   m_erased.insert(object->uid());
   Json last = object->json();
   last["metadata"]["resourceVersion"] = std::to_string(++m_version);
   const Object gone(std::move(last));
   on_change(ref.type, &gone, nullptr);
-  collect(object->uid());
+  collect_garbage(object->uid());
   if (!ref.ns.empty()) {
-    settle({kinds::k_namespace, "", ref.ns});
+    erase_if_finalized({kinds::k_namespace, "", ref.ns});
   }
   return std::nullopt;
 }
 
-void MemoryStore::collect(const std::string& owner_uid) {
+void MemoryStore::collect_garbage(const std::string& owner_uid) {
   if (!m_owners.contains(owner_uid)) {
     return;
   }
@@ -252,10 +254,10 @@ void MemoryStore::collect(const std::string& owner_uid) {
 
 std::vector<ObjectRef> MemoryStore::find_all(const std::function<bool(const Object&)>& test) const {
   std::vector<ObjectRef> found;
-  for (const auto& [name, shelf] : m_shelves) {
-    for (const auto& [key, object] : shelf.objects) {
+  for (const auto& [name, table] : m_tables) {
+    for (const auto& [key, object] : table.objects) {
       if (test(object)) {
-        found.push_back(object.ref(shelf.type));
+        found.push_back(object.ref(table.type));
       }
     }
   }

@@ -52,7 +52,7 @@ class MemoryStore {
   [[nodiscard]] std::uint64_t version() const { return m_version; }
 
  private:
-  struct Shelf {
+  struct ResourceTable {
     ResourceType type;
     std::map<std::string, Object> objects;
   };
@@ -62,8 +62,8 @@ class MemoryStore {
   std::optional<Object> remove(const ObjectRef& ref);
   /// Erases a terminating object once no finalizer or namespace content blocks its deletion.
   /// Returns the object if it still exists.
-  std::optional<Object> settle(const ObjectRef& ref);
-  void collect(const std::string& owner_uid);
+  std::optional<Object> erase_if_finalized(const ObjectRef& ref);
+  void collect_garbage(const std::string& owner_uid);
   [[nodiscard]] std::vector<ObjectRef> find_all(
       const std::function<bool(const Object&)>& test) const;
   Object store(const ResourceType& type, Json body);
@@ -72,7 +72,7 @@ class MemoryStore {
   std::uint64_t m_version = 0;
   /// The number of resourceVersions that restores have undone. It keeps generated UIDs unique.
   std::uint64_t m_lost_versions = 0;
-  std::map<std::string, Shelf> m_shelves;
+  std::map<std::string, ResourceTable> m_tables;
   std::set<std::string> m_owners;  ///< Every UID that has appeared in an owner reference.
   std::set<std::string> m_erased;
 };

@@ -4,7 +4,7 @@
 
 namespace core {
 
-kubeio::Pending VirtualLoop::after(Duration delay, std::function<void()> callback) {
+kubeio::CancelHandle VirtualLoop::after(Duration delay, std::function<void()> callback) {
   auto timer = std::make_shared<std::function<void()>>(std::move(callback));
   m_timers.emplace(std::pair(m_now + std::max(delay, Duration::zero()), ++m_sequence), timer);
   return timer;

@@ -19,7 +19,7 @@ class VirtualLoop final : public kubeio::Loop {
   explicit VirtualLoop(Time start) : m_now(start) {}
 
   [[nodiscard]] Time now() const override { return m_now; }
-  [[nodiscard]] kubeio::Pending after(Duration delay, std::function<void()> callback) override;
+  [[nodiscard]] kubeio::CancelHandle after(Duration delay, std::function<void()> callback) override;
   /// Returns false if no timer is left and `done` is still false.
   [[nodiscard]] bool run_until(const std::function<bool()>& done) override;
   void run_for(Duration duration);

@@ -7,13 +7,13 @@ namespace core {
 
 /// A cluster's API server together with one set of credentials. It is only a key: `View::connect`
 /// or `Driver::connect` gives it an address and the credentials.
-struct Site {
+struct Endpoint {
   std::string cluster;   ///< The name shown to users: a member's name, or "control plane".
   std::string identity;  ///< Distinguishes connections to one cluster with different credentials.
 
-  auto operator<=>(const Site&) const = default;
+  auto operator<=>(const Endpoint&) const = default;
 };
 
-inline const Site k_hub{"control plane", ""};
+inline const Endpoint k_control_plane{"control plane", ""};
 
 }  // namespace core

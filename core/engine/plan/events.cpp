@@ -8,7 +8,7 @@
 
 namespace core {
 
-Step record(const ResourceType& type, const Object& about, const Event& event, Time now) {
+Step event_step(const ResourceType& type, const Object& about, const Event& event, Time now) {
   const Json body = {
       {"metadata",
        {{"namespace", about.ns().empty() ? "default" : about.ns()},
@@ -26,7 +26,7 @@ Step record(const ResourceType& type, const Object& about, const Event& event, T
       {"count", 1},
       {"firstTimestamp", kubeio::format_time(now)},
       {"lastTimestamp", kubeio::format_time(now)}};
-  return steps::create(k_hub, kinds::k_event, body, event.message);
+  return steps::create(k_control_plane, kinds::k_event, body, event.message);
 }
 
 }  // namespace core

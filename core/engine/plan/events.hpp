@@ -15,9 +15,9 @@ struct Event {
 };
 
 /// Returns the step that creates an Event about an object on the control plane. Add it to
-/// `Plan::records`. The Event's name is derived from the object's UID, the reason and the message,
+/// `Plan::events`. The Event's name is derived from the object's UID, the reason and the message,
 /// so emitting the same Event again creates no duplicate, even after a restart.
-[[nodiscard]] Step record(const ResourceType& type, const Object& about, const Event& event,
-                          Time now);
+[[nodiscard]] Step event_step(const ResourceType& type, const Object& about, const Event& event,
+                              Time now);
 
 }  // namespace core

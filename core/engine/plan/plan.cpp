@@ -27,20 +27,20 @@ Plan& Plan::require(const Unknown& unknown) {
   return *this;
 }
 
-Plan& Plan::revisit_at(Time time) {
-  revisit = std::min(revisit.value_or(time), time);
+Plan& Plan::requeue_by(Time time) {
+  requeue_at = std::min(requeue_at.value_or(time), time);
   return *this;
 }
 
 Plan& Plan::merge(Plan other) {
   append(steps, other.steps);
-  append(records, other.records);
+  append(events, other.events);
   append(waits, other.waits);
   append(failures, other.failures);
   append(notes, other.notes);
-  append(then, other.then);
+  append(next_phases, other.next_phases);
   append(controllers, other.controllers);
-  return other.revisit ? revisit_at(*other.revisit) : *this;
+  return other.requeue_at ? requeue_by(*other.requeue_at) : *this;
 }
 
 bool Plan::is_settled() const {

@@ -19,7 +19,7 @@ struct Plan;
 
 /// Counts a task's consecutive writes for one purpose. The execution controller uses it to slow
 /// down when something on the member keeps reverting its updates.
-struct Streak {
+struct WriteStreak {
   /// Identifies the purpose, such as the generation of the Work that is being applied.
   std::int64_t subject = 0;
   int count = 0;
@@ -28,19 +28,19 @@ struct Streak {
 
 /// One write that can be sent now. Build it with the functions in core/engine/plan/steps.hpp.
 struct Step {
-  Site site;
+  Endpoint endpoint;
   kubeio::Write write;
   std::string reason;
   /// If the API server rejects an optional step, the task reports a `Note::Kind::remains` note and
   /// continues.
   bool optional = false;
   /// If its count is not zero, `View::streak` returns this value after the write has succeeded.
-  Streak streak;
+  WriteStreak streak;
 };
 
 /// The result of a step: the object that the API server returned, nothing if the step deleted the
 /// object, or a rejection that is permanent or has persisted through several retries.
-struct Answer {
+struct WriteResult {
   Step step;
   Result<std::optional<Object>> result;
 };
@@ -67,26 +67,26 @@ struct Note {
 
 /// A reconcile function. It must depend only on what it reads from the view, and it is called again
 /// whenever any of that changes.
-using Decide = std::function<Plan(View&)>;
+using ReconcileFunc = std::function<Plan(View&)>;
 
 /// One phase of a command. The phase ends when its plan has no steps, no waits and no pending
 /// reads.
-struct Stage {
+struct Phase {
   std::string title;  ///< Shown as progress, such as "Waiting for edge-1 to be Ready".
-  Decide decide;
+  ReconcileFunc reconcile;
   /// The phase times out at `deadline` or after it has run for `limit`, whichever comes first.
   std::optional<Time> deadline;
   std::optional<Duration> limit;
-  Duration least{};  ///< The phase gets at least this long, even if the deadline is sooner.
+  Duration min_duration{};  ///< The phase gets at least this long, even if the deadline is sooner.
   /// Normally a timeout turns the phase's waits into errors, and a rejected write fails the phase.
   /// If this is set, both become `Note::Kind::remains` notes and the job continues.
-  bool lenient = false;
+  bool best_effort = false;
   ErrorKind timeout_kind = ErrorKind::unfinished;
-  /// Drops what earlier phases read with `Keep::once`, so that this phase reads it again.
+  /// Drops what earlier phases read with `ReadMode::once`, so that this phase reads it again.
   bool reread = false;
   /// Returns the phases that roll the job back if this phase fails. The argument is every step that
   /// the job has attempted.
-  std::function<std::vector<Stage>(const std::vector<Step>& attempted)> undo;
+  std::function<std::vector<Phase>(const std::vector<Step>& attempted)> undo;
 };
 
 /// Reconciles each object that a query selects, with one task for each object. After an object is
@@ -94,9 +94,9 @@ struct Stage {
 struct Controller {
   /// Must be unique. Starting a controller has no effect if one with this name is running.
   std::string name;
-  Site site;
+  Endpoint endpoint;
   Query query;
-  std::function<Plan(View&, const ObjectRef&)> decide;
+  std::function<Plan(View&, const ObjectRef&)> reconcile;
 };
 
 /// The result of one reconcile.
@@ -107,7 +107,7 @@ struct Plan {
   /// Events, built with core/engine/plan/events.hpp. Each Event is sent once and before the steps,
   /// so that a crash cannot leave a deletion unexplained. A rejected Event does not block the
   /// steps.
-  std::vector<Step> records;
+  std::vector<Step> events;
   /// What the task is waiting for. Word each wait as the error to report if the phase times out.
   std::vector<Error> waits;
   /// If there is any failure, no step is sent. A phase fails with all of the failures once none of
@@ -115,9 +115,9 @@ struct Plan {
   std::vector<Error> failures;
   std::vector<Note> notes;  ///< Each note is reported only once.
   /// When to reconcile again even if nothing has changed.
-  std::optional<Time> revisit;
+  std::optional<Time> requeue_at;
   /// The phases to run next. They are used only if this plan ends its phase successfully.
-  std::vector<Stage> then;
+  std::vector<Phase> next_phases;
   /// Controllers to start, such as the controller for a kind that a policy selects.
   std::vector<Controller> controllers;
 
@@ -127,7 +127,7 @@ struct Plan {
   /// Adds a failure if the read has failed, or a wait if the read is still pending.
   Plan& require(const Unknown& unknown);
   /// Requests another reconcile no later than `time`.
-  Plan& revisit_at(Time time);
+  Plan& requeue_by(Time time);
   Plan& merge(Plan other);
 
   /// Whether the plan has no steps, no waits and no failures.

@@ -19,14 +19,14 @@ class Progress {
 
   virtual void jobs_queued(std::size_t /*count*/) {}
   virtual void job_ended(const std::string& /*task*/, bool /*succeeded*/) {}
-  virtual void stage_started(const std::string& /*task*/, const std::string& /*title*/) {}
-  virtual void stage_ended(const std::string& /*task*/, bool /*succeeded*/) {}
+  virtual void phase_started(const std::string& /*task*/, const std::string& /*title*/) {}
+  virtual void phase_ended(const std::string& /*task*/, bool /*succeeded*/) {}
   virtual void step_done(const std::string& /*task*/, const Step& /*step*/) {}
   /// A write has failed and will be retried. It is not called for a conflict or a missing object.
   virtual void step_failed(const std::string& /*task*/, const Step& /*step*/,
                            const Error& /*error*/) {}
   /// Called for the result of every step that was sent, whether or not a failure is retried.
-  virtual void write_answered(const Step& /*step*/, bool /*succeeded*/) {}
+  virtual void write_finished(const Step& /*step*/, bool /*succeeded*/) {}
   /// Called when a task has been waiting for a second, and again whenever its waits change.
   virtual void waiting(const std::string& /*task*/, const std::vector<Error>& /*waits*/) {}
   virtual void noted(const std::string& /*task*/, const Note& /*note*/) {}

@@ -8,10 +8,10 @@
 namespace core::steps {
 namespace {
 
-Step change(Verb verb, const Site& site, const ResourceType& type, const Object& seen, Json body,
-            std::string reason, std::string subresource) {
+Step change(Verb verb, const Endpoint& endpoint, const ResourceType& type, const Object& seen,
+            Json body, std::string reason, std::string subresource) {
   body["metadata"]["resourceVersion"] = seen.meta().resource_version;
-  return {.site = site,
+  return {.endpoint = endpoint,
           .write = {.verb = verb,
                     .ref = seen.ref(type),
                     .subresource = std::move(subresource),
@@ -25,13 +25,14 @@ Json typed(const ResourceType& type, Json body) {
   return body;
 }
 
-Step set_finalizers(const Site& site, const ResourceType& type, const Object& seen,
+Step set_finalizers(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
                     const std::vector<std::string>& finalizers, std::string reason) {
-  return patch(site, type, seen, {{"metadata", {{"finalizers", finalizers}}}}, std::move(reason));
+  return patch(endpoint, type, seen, {{"metadata", {{"finalizers", finalizers}}}},
+               std::move(reason));
 }
 
-bool needs_verdict(const Site& site, const ResourceType& type) {
-  if (site.cluster == k_hub.cluster) {
+bool needs_verdict(const Endpoint& endpoint, const ResourceType& type) {
+  if (endpoint.cluster == k_control_plane.cluster) {
     return type == kinds::k_work;
   }
   return type == kinds::k_crd ||
@@ -40,50 +41,53 @@ bool needs_verdict(const Site& site, const ResourceType& type) {
 
 }  // namespace
 
-Step create(const Site& site, const ResourceType& type, const Json& body, std::string reason) {
+Step create(const Endpoint& endpoint, const ResourceType& type, const Json& body,
+            std::string reason) {
   const Object object(typed(type, body));
-  return {.site = site,
+  return {.endpoint = endpoint,
           .write = {.verb = Verb::create, .ref = object.ref(type), .body = object},
           .reason = std::move(reason)};
 }
 
-Step update(const Site& site, const ResourceType& type, const Object& seen, const Json& body,
-            std::string reason, std::string subresource) {
-  return change(Verb::update, site, type, seen, typed(type, body), std::move(reason),
+Step update(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
+            const Json& body, std::string reason, std::string subresource) {
+  return change(Verb::update, endpoint, type, seen, typed(type, body), std::move(reason),
                 std::move(subresource));
 }
 
-Step patch(const Site& site, const ResourceType& type, const Object& seen, const Json& changes,
-           std::string reason, std::string subresource) {
-  return change(Verb::patch, site, type, seen, changes, std::move(reason), std::move(subresource));
+Step patch(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
+           const Json& changes, std::string reason, std::string subresource) {
+  return change(Verb::patch, endpoint, type, seen, changes, std::move(reason),
+                std::move(subresource));
 }
 
-Step remove(const Site& site, const ResourceType& type, const Object& seen, std::string reason) {
-  if (needs_verdict(site, type)) {
+Step remove(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
+            std::string reason) {
+  if (needs_verdict(endpoint, type)) {
     throw std::logic_error(describe(seen.ref(type)) + " was to be deleted without a verdict");
   }
-  return {.site = site,
+  return {.endpoint = endpoint,
           .write = {.verb = Verb::remove, .ref = seen.ref(type), .if_uid = seen.uid()},
           .reason = std::move(reason)};
 }
 
-Step annotate(const Site& site, const ResourceType& type, const Object& seen,
+Step annotate(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
               const std::string& key, const std::string& value, std::string reason) {
   Json changes;
   changes["metadata"]["annotations"][key] = value;
-  return patch(site, type, seen, changes, std::move(reason));
+  return patch(endpoint, type, seen, changes, std::move(reason));
 }
 
-Step remove_finalizers(const Site& site, const ResourceType& type, const Object& seen,
+Step remove_finalizers(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
                        const std::vector<std::string>& finalizers, std::string reason) {
   auto left = seen.meta().finalizers;
   std::erase_if(left,
                 [&](const auto& finalizer) { return kubeio::contains(finalizers, finalizer); });
-  return set_finalizers(site, type, seen, left, std::move(reason));
+  return set_finalizers(endpoint, type, seen, left, std::move(reason));
 }
 
-Step rehearsal(Step step) {
-  step.write.rehearsal = true;
+Step server_dry_run(Step step) {
+  step.write.server_dry_run = true;
   return step;
 }
 

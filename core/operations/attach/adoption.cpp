@@ -9,7 +9,7 @@
 #include "core/controllers/binding/namespace_and_auth_works.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/engine/plan/steps.hpp"
-#include "core/helper/detached_work.hpp"
+#include "core/helper/detach_labels.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
 #include "core/works/desired_work.hpp"
@@ -20,7 +20,7 @@ namespace {
 constexpr const char* k_adopt_again = "run the same command again";
 
 /// An object on the member that has the kind and name of a resource template, but no Work yet.
-struct Namesake {
+struct AdoptionCandidate {
   std::string description;
   Object live;
   /// Empty for a Namespace, which is propagated to every cluster without a binding.
@@ -30,26 +30,31 @@ struct Namesake {
 /// Whether another control plane still manages the object: Karmada's label and annotation on the
 /// object name a cluster whose ServiceAccount is still on the member, and that ServiceAccount does
 /// not list this attachment.
-Observed<bool> is_anothers_now(View& view, const Enrolment& enrolment, const Object& live) {
-  const std::string marker = cluster_of_work(live.annotation(k_work_namespace_annotation));
-  if (live.label(k_managed_label) != "true" || marker.empty()) {
+Observed<bool> is_managed_by_other_control_plane(View& view,
+                                                 const ClusterRegisterOptions& cluster_options,
+                                                 const Object& live) {
+  const std::string managing_cluster =
+      cluster_of_work(live.annotation(k_work_namespace_annotation));
+  if (live.label(k_managed_label) != "true" || managing_cluster.empty()) {
     return false;
   }
-  const auto hub_id = cluster_id(view, k_hub);
-  const auto accounts = view.list(
-      enrolment.member, {.type = kinds::k_service_account, .metadata_only = true}, Keep::once);
-  if (hub_id.is_unknown() || accounts.is_unknown()) {
-    return hub_id.is_unknown() ? hub_id.unknown() : accounts.unknown();
+  const auto control_plane_id = cluster_id(view, k_control_plane);
+  const auto accounts =
+      view.list(cluster_options.member, {.type = kinds::k_service_account, .metadata_only = true},
+                ReadMode::once);
+  if (control_plane_id.is_unknown() || accounts.is_unknown()) {
+    return control_plane_id.is_unknown() ? control_plane_id.unknown() : accounts.unknown();
   }
-  const std::string name = CredentialRefs(marker, enrolment.ns).account.name;
+  const std::string name = CredentialRefs(managing_cluster, cluster_options.ns).account.name;
   return std::any_of(accounts->begin(), accounts->end(), [&](const Object& account) {
-    return account.name() == name && !serves(account, {*hub_id, enrolment.name});
+    return account.name() == name && !serves(account, {*control_plane_id, cluster_options.name});
   });
 }
 
-Error still_anothers(const Enrolment& enrolment, const std::string& object, ErrorKind kind) {
+Error managed_elsewhere_error(const ClusterRegisterOptions& cluster_options,
+                              const std::string& object, ErrorKind kind) {
   return {.kind = kind,
-          .cluster = enrolment.name,
+          .cluster = cluster_options.name,
           .object = object,
           .cause = "another control plane still manages it",
           .next = "detach the member from that control plane with --keep-workloads, and " +
@@ -58,20 +63,21 @@ Error still_anothers(const Enrolment& enrolment, const std::string& object, Erro
 
 /// Claims the member object that the manifest names, if it exists, and then waits until the Work
 /// has been applied to it. A suspended Work is not waited for.
-Plan adopt_one(View& view, const Enrolment& enrolment, const Work& work, const Object& manifest) {
-  const auto found = find_on_member(view, enrolment.member, manifest, Keep::kind);
+Plan adopt_one(View& view, const ClusterRegisterOptions& cluster_options, const Work& work,
+               const Object& manifest) {
+  const auto found = find_on_member(view, cluster_options.member, manifest, ReadMode::watch_all);
   if (!found.is_present() || !found->live || found->live->is_terminating()) {
     return found.is_unknown() ? Plan::awaiting(found.unknown()) : Plan();
   }
   const Object& live = *found->live;
   if (!is_managed_by(live, work)) {
-    const auto is_taken = is_anothers_now(view, enrolment, live);
+    const auto is_taken = is_managed_by_other_control_plane(view, cluster_options, live);
     if (is_taken.is_unknown()) {
       return Plan::awaiting(is_taken.unknown());
     }
-    return *is_taken
-               ? Plan::failing(still_anothers(enrolment, describe(found->ref), ErrorKind::failed))
-               : Plan::of(claim_for(enrolment.member, *found, work));
+    return *is_taken ? Plan::failing(managed_elsewhere_error(cluster_options, describe(found->ref),
+                                                             ErrorKind::failed))
+                     : Plan::of(claim_for_work(cluster_options.member, *found, work));
   }
   if (work.suspended || live.label(k_work_id_label) == manifest.label(k_work_id_label)) {
     return {};
@@ -81,11 +87,11 @@ Plan adopt_one(View& view, const Enrolment& enrolment, const Work& work, const O
   if (applied && applied->status == "False" &&
       applied->message.find("is invalid") != std::string::npos) {
     return {.notes = {
-                {Note::Kind::warning, enrolment.name, describe(found->ref),
+                {Note::Kind::warning, cluster_options.name, describe(found->ref),
                  "the object is adopted, but the member rejects its update: " + applied->message}}};
   }
   return Plan::waiting(
-      {.cluster = enrolment.name,
+      {.cluster = cluster_options.name,
        .object = describe(found->ref),
        .cause = "it is marked for adoption, but its Work has not been applied to it yet" +
                 (applied && applied->status != "True" ? ": " + applied->message : ""),
@@ -94,45 +100,48 @@ Plan adopt_one(View& view, const Enrolment& enrolment, const Work& work, const O
 
 /// Adopts the objects of the member's existing Works, and returns the descriptions of their
 /// manifests.
-std::set<std::string> adopt_for_works(View& view, Plan& plan, const Enrolment& enrolment) {
-  const auto works =
-      view.list(k_hub, {kinds::k_work, execution_namespace(enrolment.name)}, Keep::current);
+std::set<std::string> adopt_for_works(View& view, Plan& plan,
+                                      const ClusterRegisterOptions& cluster_options) {
+  const auto works = view.list(
+      k_control_plane, {kinds::k_work, execution_namespace(cluster_options.name)}, ReadMode::watch);
   if (works.is_unknown()) {
     plan.await(works.unknown());
   }
-  std::set<std::string> held;
+  std::set<std::string> with_work;
   for (const Object& object : works.is_present() ? *works : Objects()) {
     const Work work = read_work(object);
     for (const Object& manifest : object.is_terminating() ? Objects() : work.manifests) {
-      held.insert(describe_manifest(manifest));
-      plan.merge(is_impersonators(work) ? Plan() : adopt_one(view, enrolment, work, manifest));
+      with_work.insert(describe_manifest(manifest));
+      plan.merge(is_impersonator_work(work) ? Plan()
+                                            : adopt_one(view, cluster_options, work, manifest));
     }
   }
-  return held;
+  return with_work;
 }
 
 /// Looks on the member for the template of every binding and for every Namespace that is propagated
-/// automatically. It skips the objects in `held`, which have a Work already.
-std::vector<Namesake> find_namesakes(View& view, Plan& plan, const Enrolment& enrolment,
-                                     const std::set<std::string>& held) {
-  std::vector<Namesake> namesakes;
+/// automatically. It skips the objects in `with_work`, which have a Work already.
+std::vector<AdoptionCandidate> find_adoption_candidates(
+    View& view, Plan& plan, const ClusterRegisterOptions& cluster_options,
+    const std::set<std::string>& with_work) {
+  std::vector<AdoptionCandidate> candidates;
   const auto look_for = [&](const TemplateRef& ref, std::optional<Binding> binding) {
     const Object wanted(Json{{"apiVersion", ref.api_version},
                              {"kind", ref.kind},
                              {"metadata", {{"namespace", ref.ns}, {"name", ref.name}}}});
-    if (held.contains(describe_manifest(wanted))) {
+    if (with_work.contains(describe_manifest(wanted))) {
       return;
     }
-    const auto found = find_on_member(view, enrolment.member, wanted, Keep::kind);
+    const auto found = find_on_member(view, cluster_options.member, wanted, ReadMode::watch_all);
     if (found.is_unknown()) {
       plan.await(found.unknown());
     } else if (found.is_present() && found->live && !found->live->is_terminating()) {
-      namesakes.push_back({describe_manifest(wanted), *found->live, std::move(binding)});
+      candidates.push_back({describe_manifest(wanted), *found->live, std::move(binding)});
     }
   };
   for (const ResourceType& type :
        {kinds::k_namespace, kinds::k_binding, kinds::k_cluster_binding}) {
-    const auto objects = view.list(k_hub, {type}, Keep::kind);
+    const auto objects = view.list(k_control_plane, {type}, ReadMode::watch_all);
     if (objects.is_unknown()) {
       plan.await(objects.unknown());
     }
@@ -145,44 +154,48 @@ std::vector<Namesake> find_namesakes(View& view, Plan& plan, const Enrolment& en
       }
     }
   }
-  return namesakes;
+  return candidates;
 }
 
 /// Whether the cluster is a target of the binding, or the scheduler is about to make it one.
-bool is_bound_for(View& view, Plan& plan, const Binding& binding, const Fleet& fleet,
-                  const std::string& cluster) {
+bool is_or_will_be_target(View& view, Plan& plan, const Binding& binding, const Fleet& fleet,
+                          const std::string& cluster) {
   if (find_target(binding.destinations(), cluster) != nullptr) {
     return true;
   }
   const Settings settings;
-  const auto situation = read_situation(view, binding, fleet, settings);
-  if (situation.is_unknown()) {
-    plan.await(situation.unknown());
+  const auto state = read_binding_state(view, binding, fleet, settings);
+  if (state.is_unknown()) {
+    plan.await(state.unknown());
     return false;
   }
-  const Demand& demand = situation->demand;
+  const ScheduleRequest& schedule_request = state->schedule_request;
   // The scheduler does not move divided replicas that are all assigned just because a cluster has
   // joined.
-  const bool is_open = !demand.is_divided() || total_replicas(demand.current) < demand.replicas;
-  return situation->is_scheduled_here && is_open &&
-         find_target(schedule(demand, fleet, settings.guards).targets, cluster) != nullptr;
+  const bool is_open = !schedule_request.is_divided() ||
+                       total_replicas(schedule_request.current) < schedule_request.replicas;
+  return state->is_scheduled_here && is_open &&
+         find_target(schedule(schedule_request, fleet, settings.guards).targets, cluster) !=
+             nullptr;
 }
 
 /// Whether the binding will get a Work for the cluster, through its own placement or as a
 /// dependency of another binding (`spec.requiredBy`).
-bool is_expected(View& view, Plan& plan, const Binding& binding, const Fleet& fleet,
-                 const std::string& cluster) {
-  const auto follows = [&](const Requirer& requirer) {
-    const auto parent = view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
-    return parent.is_present() && is_bound_for(view, plan, read_binding(*parent), fleet, cluster);
+bool will_get_work(View& view, Plan& plan, const Binding& binding, const Fleet& fleet,
+                   const std::string& cluster) {
+  const auto follows = [&](const BindingSnapshot& requirer) {
+    const auto parent = view.get(k_control_plane, {kinds::k_binding, requirer.ns, requirer.name},
+                                 ReadMode::watch_all);
+    return parent.is_present() &&
+           is_or_will_be_target(view, plan, read_binding(*parent), fleet, cluster);
   };
-  return is_bound_for(view, plan, binding, fleet, cluster) ||
+  return is_or_will_be_target(view, plan, binding, fleet, cluster) ||
          std::any_of(binding.required_by.begin(), binding.required_by.end(), follows);
 }
 
 /// The clusters, without the not-ready and unreachable taints that the new member has for a moment
 /// after it joins.
-Fleet with_newcomer_settled(Fleet fleet, const std::string& name) {
+Fleet without_startup_taints(Fleet fleet, const std::string& name) {
   for (Cluster& cluster : fleet) {
     std::erase_if(cluster.taints, [&](const Taint& taint) {
       return cluster.name == name &&
@@ -192,43 +205,44 @@ Fleet with_newcomer_settled(Fleet fleet, const std::string& name) {
   return fleet;
 }
 
-Plan adopt(View& view, const Enrolment& enrolment) {
+Plan adopt(View& view, const ClusterRegisterOptions& cluster_options) {
   Plan plan;
-  const auto held = adopt_for_works(view, plan, enrolment);
-  const auto namesakes = find_namesakes(view, plan, enrolment, held);
+  const auto with_work = adopt_for_works(view, plan, cluster_options);
+  const auto candidates = find_adoption_candidates(view, plan, cluster_options, with_work);
   const auto clusters = read_fleet(view);
   if (clusters.is_unknown()) {
     return plan.await(clusters.unknown());
   }
-  const Fleet fleet = with_newcomer_settled(*clusters, enrolment.name);
-  for (const auto& [description, live, binding] : namesakes) {
-    if (!binding || is_expected(view, plan, *binding, fleet, enrolment.name)) {
-      plan.waits.push_back({.cluster = enrolment.name,
+  const Fleet fleet = without_startup_taints(*clusters, cluster_options.name);
+  for (const auto& [description, live, binding] : candidates) {
+    if (!binding || will_get_work(view, plan, *binding, fleet, cluster_options.name)) {
+      plan.waits.push_back({.cluster = cluster_options.name,
                             .object = description,
                             .cause = "it cannot be adopted until its Work has been created",
                             .next = "check that the control plane's controllers are running, and " +
                                     std::string(k_adopt_again)});
     } else {
       plan.notes.push_back(
-          {Note::Kind::kept, enrolment.name, description,
+          {Note::Kind::kept, cluster_options.name, description,
            "it is not adopted, since its policy does not place it on this cluster",
            "once the policy places it on this cluster, " + std::string(k_adopt_again)});
     }
   }
-  if (!plan.is_settled() || view.has_unanswered()) {
+  if (!plan.is_settled() || view.has_pending_reads()) {
     plan.notes.clear();
   }
   return plan;
 }
 
-Plan preview_adoption(View& view, const Enrolment& enrolment) {
+Plan preview_adoption(View& view, const ClusterRegisterOptions& cluster_options) {
   Plan plan;
-  const auto held = adopt_for_works(view, plan, enrolment);
-  const auto namesakes = find_namesakes(view, plan, enrolment, held);
+  const auto with_work = adopt_for_works(view, plan, cluster_options);
+  const auto candidates = find_adoption_candidates(view, plan, cluster_options, with_work);
   plan.waits.clear();
-  for (const Namesake& namesake : view.has_unanswered() ? std::vector<Namesake>() : namesakes) {
-    plan.notes.push_back({Note::Kind::kept, enrolment.name, namesake.description,
-                          namesake.binding
+  for (const AdoptionCandidate& candidate :
+       view.has_pending_reads() ? std::vector<AdoptionCandidate>() : candidates) {
+    plan.notes.push_back({Note::Kind::kept, cluster_options.name, candidate.description,
+                          candidate.binding
                               ? "it would be adopted, if its policy places it on this cluster"
                               : "it would be adopted"});
   }
@@ -237,7 +251,7 @@ Plan preview_adoption(View& view, const Enrolment& enrolment) {
 
 }  // namespace
 
-Step claim_for(const Site& member, const MemberObject& found, const Work& work) {
+Step claim_for_work(const Endpoint& member, const MemberObject& found, const Work& work) {
   Json marks;
   marks["metadata"]["labels"][k_managed_label] = "true";
   marks["metadata"]["labels"][unchecked_label(work)] = nullptr;
@@ -246,25 +260,28 @@ Step claim_for(const Site& member, const MemberObject& found, const Work& work) 
   return steps::patch(member, found.ref.type, *found.live, marks, "it is adopted in place");
 }
 
-void check_adoption(View& view, Plan& plan, const Enrolment& enrolment, const Identity& identity) {
-  if (enrolment.adoption == Adoption::none || identity.cluster) {
+void check_adoption(View& view, Plan& plan, const ClusterRegisterOptions& cluster_options,
+                    const MemberIdentity& identity) {
+  if (cluster_options.adoption == Adoption::none || identity.cluster) {
     return;
   }
-  for (const Namesake& namesake : find_namesakes(view, plan, enrolment, {})) {
-    const auto is_taken = is_anothers_now(view, enrolment, namesake.live);
+  for (const AdoptionCandidate& candidate :
+       find_adoption_candidates(view, plan, cluster_options, {})) {
+    const auto is_taken = is_managed_by_other_control_plane(view, cluster_options, candidate.live);
     if (is_taken.is_unknown()) {
       plan.require(is_taken.unknown());
     } else if (*is_taken) {
-      plan.failures.push_back(still_anothers(enrolment, namesake.description, ErrorKind::refused));
+      plan.failures.push_back(
+          managed_elsewhere_error(cluster_options, candidate.description, ErrorKind::refused));
       return;
     }
   }
 }
 
-Stage adoption_stage(const Enrolment& enrolment, Duration limit) {
-  const auto decide = enrolment.adoption == Adoption::preview ? preview_adoption : adopt;
-  return {.title = "Adopting the existing objects on " + enrolment.name,
-          .decide = [=](View& view) { return decide(view, enrolment); },
+Phase adoption_phase(const ClusterRegisterOptions& cluster_options, Duration limit) {
+  const auto reconcile = cluster_options.adoption == Adoption::preview ? preview_adoption : adopt;
+  return {.title = "Adopting the existing objects on " + cluster_options.name,
+          .reconcile = [=](View& view) { return reconcile(view, cluster_options); },
           .limit = limit,
           .reread = true};
 }

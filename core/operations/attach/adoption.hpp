@@ -12,15 +12,17 @@ namespace core {
 
 /// Puts Karmada's managed label and the Work's name and namespace on the member object. The
 /// execution controller then updates the object, instead of reporting a conflict.
-[[nodiscard]] Step claim_for(const Site& member, const MemberObject& found, const Work& work);
+[[nodiscard]] Step claim_for_work(const Endpoint& member, const MemberObject& found,
+                                  const Work& work);
 
 /// A preflight check: refuses the attach if another control plane still manages an object that
 /// would be adopted. It checks nothing if the Cluster exists already.
-void check_adoption(View& view, Plan& plan, const Enrolment& enrolment, const Identity& identity);
+void check_adoption(View& view, Plan& plan, const ClusterRegisterOptions& cluster_options,
+                    const MemberIdentity& identity);
 
 /// The phase that follows once the member is Ready. It waits for the member's Works to be created,
 /// claims the existing objects that they name, and waits until each Work has been applied. A dry
 /// run creates no Works, so it lists the objects that would be adopted instead.
-[[nodiscard]] Stage adoption_stage(const Enrolment& enrolment, Duration limit);
+[[nodiscard]] Phase adoption_phase(const ClusterRegisterOptions& cluster_options, Duration limit);
 
 }  // namespace core

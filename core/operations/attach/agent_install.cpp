@@ -14,7 +14,7 @@
 namespace core {
 namespace {
 
-std::optional<Connection> stored_in(const Observed<Object>& secret) {
+std::optional<Connection> connection_in_secret(const Observed<Object>& secret) {
   if (!secret.is_present()) {
     return std::nullopt;
   }
@@ -31,20 +31,21 @@ std::string replica_failure(const Object& deployment) {
 }
 
 /// The error to give if this Deployment conflicts with the agent that is to be deployed.
-std::optional<Error> objection(const Registration& registration, const Object& deployment,
-                               const std::optional<Attachment>& attachment, bool is_for_other_hub) {
-  const auto& name = registration.enrolment.name;
+std::optional<Error> conflict_with(const RegisterRequest& request, const Object& deployment,
+                                   const std::optional<Attachment>& attachment,
+                                   bool is_for_other_control_plane) {
+  const auto& name = request.cluster_options.name;
   const auto agent = read_agent(deployment);
-  const bool in_its_place =
-      deployment.ns() == registration.agent.ns && deployment.name() == k_agent_name;
+  const bool has_agent_name =
+      deployment.ns() == request.agent.ns && deployment.name() == k_agent_name;
   const bool same_name = agent && agent->cluster == name;
   const bool is_ours = attachment && serves(deployment, *attachment);
   const bool is_listed = !deployment.annotation(k_attachments_annotation).empty();
-  const bool elsewhere = is_listed ? attachment && !is_ours : is_for_other_hub;
+  const bool elsewhere = is_listed ? attachment && !is_ours : is_for_other_control_plane;
   Error error{.kind = ErrorKind::refused,
               .cluster = name,
               .object = describe(deployment.ref(kinds::k_deployment))};
-  if (in_its_place && (!same_name || elsewhere)) {
+  if (has_agent_name && (!same_name || elsewhere)) {
     error.cause =
         !agent ? "it is not a Karmada agent, but has the name that the agent's Deployment needs"
         : same_name
@@ -57,10 +58,10 @@ std::optional<Error> objection(const Registration& registration, const Object& d
     if (agent) {
       error.next += "; if its control plane is lost: " + hints::reset_as(name, agent->cluster);
     }
-  } else if (in_its_place && maker_of(deployment) == Maker::other) {
+  } else if (has_agent_name && creator_of(deployment) == Creator::other) {
     error.cause = "it is an agent for this cluster name, and another tool deployed it";
     error.next = "manage it with the tool that deployed it, or remove it first";
-  } else if (!in_its_place && same_name && (is_ours || !is_listed)) {
+  } else if (!has_agent_name && same_name && (is_ours || !is_listed)) {
     error.cause =
         "it is already an agent for this cluster name, under another namespace or Deployment name";
     error.next = fmt::format("use --namespace {}, or first run: ", deployment.ns()) +
@@ -81,24 +82,25 @@ std::string pod_selector(const Observed<Object>& deployment) {
 
 }  // namespace
 
-void check_agents(View& view, Plan& plan, const Registration& registration,
-                  const std::optional<Connection>& hub,
+void check_agents(View& view, Plan& plan, const RegisterRequest& request,
+                  const std::optional<Connection>& control_plane,
                   const std::optional<Attachment>& attachment) {
-  const Site& member = registration.enrolment.member;
-  const ObjectRef secret_ref{kinds::k_secret, registration.agent.ns, k_agent_kubeconfig};
-  const auto deployments = view.list(member, {kinds::k_deployment}, Keep::once);
-  const auto secret = view.get(member, secret_ref, Keep::once);
+  const Endpoint& member = request.cluster_options.member;
+  const ObjectRef secret_ref{kinds::k_secret, request.agent.ns, k_agent_kubeconfig};
+  const auto deployments = view.list(member, {kinds::k_deployment}, ReadMode::once);
+  const auto secret = view.get(member, secret_ref, ReadMode::once);
   if (deployments.is_unknown()) {
-    return;  // `check_site` reports this failure.
+    return;  // `check_endpoint` reports this failure.
   }
-  const auto stored = stored_in(secret);
+  const auto stored = connection_in_secret(secret);
   for (const Object& deployment : *deployments) {
-    if (const auto error = objection(registration, deployment, attachment,
-                                     hub && stored && !share_an_authority(*hub, *stored))) {
+    if (const auto error =
+            conflict_with(request, deployment, attachment,
+                          control_plane && stored && !trust_same_ca(*control_plane, *stored))) {
       plan.failures.push_back(*error);
     }
   }
-  if (secret.is_present() && maker_of(*secret) == Maker::other) {
+  if (secret.is_present() && creator_of(*secret) == Creator::other) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
          .cluster = member.cluster,
@@ -109,10 +111,10 @@ void check_agents(View& view, Plan& plan, const Registration& registration,
 }
 
 std::optional<Connection> usable_credentials(const Observed<Object>& secret,
-                                             const std::string& cluster, const Connection& hub,
-                                             Time now) {
-  auto stored = stored_in(secret);
-  if (!stored || stored->server != hub.server || !share_an_authority(hub, *stored)) {
+                                             const std::string& cluster,
+                                             const Connection& control_plane, Time now) {
+  auto stored = connection_in_secret(secret);
+  if (!stored || stored->server != control_plane.server || !trust_same_ca(control_plane, *stored)) {
     return std::nullopt;
   }
   const auto chain = kubeio::parse_certificates(stored->client_certificate);
@@ -122,41 +124,42 @@ std::optional<Connection> usable_credentials(const Observed<Object>& secret,
   return is_usable ? stored : std::nullopt;
 }
 
-Plan store_agent_credentials(View& view, const Registration& registration,
+Plan store_agent_credentials(View& view, const RegisterRequest& request,
                              const Attachment& attachment, const Connection& connection) {
-  const auto& name = registration.enrolment.name;
-  const Need need = agent_secret(registration.enrolment.member, registration.agent,
-                                 kubeio::write_kubeconfig({.name = agent_context(name),
-                                                           .cluster_name = "karmada-apiserver",
-                                                           .connection = connection},
-                                                          name));
-  Plan plan = provide(view, {need}, attachment);
-  const auto seen = view.get(need.site, need.ref(), Keep::once);
+  const auto& name = request.cluster_options.name;
+  const DesiredObject desired =
+      agent_secret(request.cluster_options.member, request.agent,
+                   kubeio::write_kubeconfig({.name = agent_context(name),
+                                             .cluster_name = "karmada-apiserver",
+                                             .connection = connection},
+                                            name));
+  Plan plan = ensure_objects(view, {desired}, attachment);
+  const auto seen = view.get(desired.endpoint, desired.ref(), ReadMode::once);
   if (plan.is_settled() &&
-      seen->secret_data(k_agent_kubeconfig) != need.body.secret_data(k_agent_kubeconfig)) {
-    plan.steps.push_back(steps::patch(need.site, need.type, *seen,
-                                      {{"data", kubeio::at(need.body.json(), "data")}},
+      seen->secret_data(k_agent_kubeconfig) != desired.body.secret_data(k_agent_kubeconfig)) {
+    plan.steps.push_back(steps::patch(desired.endpoint, desired.type, *seen,
+                                      {{"data", kubeio::at(desired.body.json(), "data")}},
                                       "the agent's certificate is new"));
   }
   return plan;
 }
 
-Plan deploy_agent(View& view, const Registration& registration, const Attachment& attachment,
+Plan deploy_agent(View& view, const RegisterRequest& request, const Attachment& attachment,
                   const std::string& restart) {
-  const Need need = agent_deployment(registration.enrolment, registration.agent);
-  const auto seen = view.get(need.site, need.ref(), Keep::once);
+  const DesiredObject desired = agent_deployment(request.cluster_options, request.agent);
+  const auto seen = view.get(desired.endpoint, desired.ref(), ReadMode::once);
   if (!seen.is_present() || seen->is_terminating()) {
-    return provide(view, {need}, attachment);
+    return ensure_objects(view, {desired}, attachment);
   }
   const auto agent = read_agent(*seen);
   if (!agent) {
     return Plan::failing(
-        {.cluster = need.site.cluster,
-         .object = describe(need.ref()),
+        {.cluster = desired.endpoint.cluster,
+         .object = describe(desired.ref()),
          .cause = "it was changed while this command ran, and no longer runs an agent",
          .next = "run the same command again"});
   }
-  Json body = updated_deployment(*agent, registration.enrolment, registration.changes);
+  Json body = updated_deployment(*agent, request.cluster_options, request.changes);
   if (replica_failure(*seen).find("violates PodSecurity") != std::string::npos) {
     restrict_agent_pod(body, agent->container);
   }
@@ -167,13 +170,13 @@ Plan deploy_agent(View& view, const Registration& registration, const Attachment
     return {};
   }
   return Plan::of(steps::update(
-      need.site, need.type, *seen, body,
+      desired.endpoint, desired.type, *seen, body,
       restart.empty() ? "it differs from the requested settings" : "the agent has to restart"));
 }
 
-Plan restart_agent(View& view, const Site& member, const ObjectRef& deployment,
+Plan restart_agent(View& view, const Endpoint& member, const ObjectRef& deployment,
                    const std::string& restart) {
-  const auto seen = view.get(member, deployment, Keep::current);
+  const auto seen = view.get(member, deployment, ReadMode::watch);
   if (!seen.is_present()) {
     return seen.is_unknown() ? Plan::awaiting(seen.unknown()) : Plan();
   }
@@ -192,14 +195,14 @@ Hint agent_log_hint(const std::string& member, const ObjectRef& deployment) {
          hints::kubectl(member, {"logs", "-n", deployment.ns, "deployment/" + deployment.name});
 }
 
-Plan await_agent(View& view, const Registration& registration) {
-  return await_agent(view, registration.enrolment.member,
-                     {kinds::k_deployment, registration.agent.ns, k_agent_name});
+Plan await_agent(View& view, const RegisterRequest& request) {
+  return await_agent(view, request.cluster_options.member,
+                     {kinds::k_deployment, request.agent.ns, k_agent_name});
 }
 
-Plan await_agent(View& view, const Site& member, const ObjectRef& ref) {
+Plan await_agent(View& view, const Endpoint& member, const ObjectRef& ref) {
   const std::string& name = member.cluster;
-  const auto deployment = view.get(member, ref, Keep::current);
+  const auto deployment = view.get(member, ref, ReadMode::watch);
   Plan plan = await_ready(view, name, agent_log_hint(name, ref));
   if (deployment.is_unknown()) {
     return plan.await(deployment.unknown());

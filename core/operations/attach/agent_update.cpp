@@ -28,7 +28,7 @@ T agreed_topology(const T& of_agent, const T& of_cluster) {
 }
 
 /// Turns the agent's certRotation controller on or off in its `--controllers` flag.
-void set_rotation(Json& container, bool rotates) {
+void set_cert_rotation(Json& container, bool rotates) {
   const auto before =
       agent_list_flag(container, "--controllers").value_or(std::vector<std::string>{"*"});
   auto controllers = before;
@@ -43,55 +43,59 @@ void set_rotation(Json& container, bool rotates) {
 
 }  // namespace
 
-Enrolment updated_enrolment(Enrolment enrolment, const Agent& agent,
-                            const std::optional<Cluster>& cluster, const AgentChanges& changes) {
+ClusterRegisterOptions updated_register_options(ClusterRegisterOptions cluster_options,
+                                                const Agent& agent,
+                                                const std::optional<Cluster>& cluster,
+                                                const AgentChanges& changes) {
   const Json& container = container_of(agent);
-  const Object record = cluster ? cluster->object : Object();
+  const Object cluster_object = cluster ? cluster->object : Object();
   const auto route = [&](const char* flag, const char* field) {
-    return record.text(field).empty() ? agent_flag(container, flag).value_or("")
-                                      : record.text(field);
+    return cluster_object.text(field).empty() ? agent_flag(container, flag).value_or("")
+                                              : cluster_object.text(field);
   };
   const auto topology = [&](const char* flag, const char* field) {
-    return agreed_topology(agent_flag(container, flag).value_or(""), record.text(field));
+    return agreed_topology(agent_flag(container, flag).value_or(""), cluster_object.text(field));
   };
-  enrolment.ns = changes.cluster_namespace.value_or(agent.cluster_namespace);
-  enrolment.endpoint = changes.endpoint.value_or(route(k_endpoint_flag, "spec.apiEndpoint"));
-  enrolment.proxy_url = changes.proxy_url.value_or(route(k_proxy_flag, "spec.proxyURL"));
-  enrolment.insecure = kubeio::flag_at(record.json(), "spec.insecureSkipTLSVerification");
-  enrolment.tls_server_name = record.annotation(k_tls_server_name_annotation);
-  enrolment.provider = changes.provider.value_or(topology(k_provider_flag, "spec.provider"));
-  enrolment.region = changes.region.value_or(topology(k_region_flag, "spec.region"));
-  enrolment.zones = changes.zones.value_or(
-      agreed_topology(zones_in(container), kubeio::texts_at(record.json(), "spec.zones")));
+  cluster_options.ns = changes.cluster_namespace.value_or(agent.cluster_namespace);
+  cluster_options.api_endpoint =
+      changes.api_endpoint.value_or(route(k_endpoint_flag, "spec.apiEndpoint"));
+  cluster_options.proxy_url = changes.proxy_url.value_or(route(k_proxy_flag, "spec.proxyURL"));
+  cluster_options.insecure =
+      kubeio::flag_at(cluster_object.json(), "spec.insecureSkipTLSVerification");
+  cluster_options.tls_server_name = cluster_object.annotation(k_tls_server_name_annotation);
+  cluster_options.provider = changes.provider.value_or(topology(k_provider_flag, "spec.provider"));
+  cluster_options.region = changes.region.value_or(topology(k_region_flag, "spec.region"));
+  cluster_options.zones = changes.zones.value_or(
+      agreed_topology(zones_in(container), kubeio::texts_at(cluster_object.json(), "spec.zones")));
   if (const auto reported = agent_list_flag(container, "--report-secrets")) {
-    enrolment.reports_credentials = kubeio::contains(*reported, "KubeCredentials");
-    enrolment.reports_impersonator = kubeio::contains(*reported, "KubeImpersonator");
+    cluster_options.reports_credentials = kubeio::contains(*reported, "KubeCredentials");
+    cluster_options.reports_impersonator = kubeio::contains(*reported, "KubeImpersonator");
   }
-  return enrolment;
+  return cluster_options;
 }
 
-Json updated_deployment(const Agent& agent, const Enrolment& enrolment,
+Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& cluster_options,
                         const AgentChanges& changes) {
   Json container = container_of(agent);
   if (changes.image) {
     container["image"] = *changes.image;
   }
   if (changes.rotates_certificate) {
-    set_rotation(container, *changes.rotates_certificate);
+    set_cert_rotation(container, *changes.rotates_certificate);
   }
-  for (const auto& [flag, value] : {std::pair{k_endpoint_flag, &enrolment.endpoint},
-                                    {k_proxy_flag, &enrolment.proxy_url},
-                                    {k_provider_flag, &enrolment.provider},
-                                    {k_region_flag, &enrolment.region}}) {
+  for (const auto& [flag, value] : {std::pair{k_endpoint_flag, &cluster_options.api_endpoint},
+                                    {k_proxy_flag, &cluster_options.proxy_url},
+                                    {k_provider_flag, &cluster_options.provider},
+                                    {k_region_flag, &cluster_options.region}}) {
     if (agent_flag(container, flag).value_or("") != *value) {
       set_agent_flag(container, flag, *value);
     }
   }
-  if (zones_in(container) != enrolment.zones) {
-    set_agent_flag(container, k_zones_flag, kubeio::join(enrolment.zones, ","));
+  if (zones_in(container) != cluster_options.zones) {
+    set_agent_flag(container, k_zones_flag, kubeio::join(cluster_options.zones, ","));
   }
-  if (agent.cluster_namespace != enrolment.ns) {
-    set_agent_flag(container, "--cluster-namespace", enrolment.ns);
+  if (agent.cluster_namespace != cluster_options.ns) {
+    set_agent_flag(container, "--cluster-namespace", cluster_options.ns);
   }
   Json body = agent.deployment.json();
   body["spec"]["template"]["spec"]["containers"][agent.container] = std::move(container);

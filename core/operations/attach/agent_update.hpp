@@ -17,7 +17,7 @@ struct AgentChanges {
   std::optional<std::int64_t> replicas;
   std::optional<bool> rotates_certificate;
   std::optional<std::string> cluster_namespace;
-  std::optional<std::string> endpoint;
+  std::optional<std::string> api_endpoint;
   std::optional<std::string> proxy_url;
   std::optional<std::string> provider;
   std::optional<std::string> region;
@@ -25,16 +25,17 @@ struct AgentChanges {
   bool starts_stopped_agent = true;  ///< Scale a Deployment with zero replicas to one.
 };
 
-/// Returns `enrolment` with the deployed agent's settings, and `changes` applied on top. Where one
-/// of the agent's flags contradicts its Cluster, karmada-agent fails to start. The Cluster's value
-/// wins in that case, since scheduling uses it.
-[[nodiscard]] Enrolment updated_enrolment(Enrolment enrolment, const Agent& agent,
-                                          const std::optional<Cluster>& cluster,
-                                          const AgentChanges& changes);
+/// Returns `cluster_options` with the deployed agent's settings, and `changes` applied on top.
+/// Where one of the agent's flags contradicts its Cluster, karmada-agent fails to start. The
+/// Cluster's value wins in that case, since scheduling uses it.
+[[nodiscard]] ClusterRegisterOptions updated_register_options(
+    ClusterRegisterOptions cluster_options, const Agent& agent,
+    const std::optional<Cluster>& cluster, const AgentChanges& changes);
 
-/// The agent's Deployment with `changes` applied, and with its flags set from `enrolment`, which
-/// comes from `updated_enrolment`.
-[[nodiscard]] Json updated_deployment(const Agent& agent, const Enrolment& enrolment,
+/// The agent's Deployment with `changes` applied, and with its flags set from `cluster_options`,
+/// which comes from `updated_register_options`.
+[[nodiscard]] Json updated_deployment(const Agent& agent,
+                                      const ClusterRegisterOptions& cluster_options,
                                       const AgentChanges& changes);
 
 }  // namespace core

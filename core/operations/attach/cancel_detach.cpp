@@ -14,32 +14,32 @@
 namespace core {
 namespace {
 
-constexpr const char* k_called_off = "the unfinished detach is cancelled";
+constexpr const char* k_detach_cancelled = "the unfinished detach is cancelled";
 
 /// Claims the preserved member objects that have lost Karmada's managed label in the detach.
 /// Otherwise the restored Work would report a conflict with its own object.
-Plan take_back(View& view, const Site& member, const Work& work) {
+Plan reclaim_member_objects(View& view, const Endpoint& member, const Work& work) {
   const auto applied = find_condition(work.object, "Applied");
   const bool was_ours = (applied && applied->status == "True") ||
                         kubeio::has(work.object.json(), "status.manifestStatuses");
   Plan plan;
   for (const Object& manifest : work.preserve&& was_ours ? work.manifests : Objects()) {
-    const auto found = find_on_member(view, member, manifest, Keep::once);
+    const auto found = find_on_member(view, member, manifest, ReadMode::once);
     if (found.is_unknown()) {
       plan.await(found.unknown());
     } else if (found.is_present() && found->live && found->live->label(k_managed_label).empty()) {
-      plan.steps.push_back(claim_for(member, *found, work));
+      plan.steps.push_back(claim_for_work(member, *found, work));
     }
   }
   return plan;
 }
 
 /// The Work without the changes that the detach made to it.
-Json as_before(const Work& work, bool preserve) {
+Json without_detach_changes(const Work& work, bool preserve) {
   Json body = work.object.json();
   body["spec"]["preserveResourcesOnDeletion"] = preserve;
   auto finalizers = work.object.meta().finalizers;
-  std::erase(finalizers, k_hold_finalizer);
+  std::erase(finalizers, k_detach_finalizer);
   body["metadata"]["finalizers"] = finalizers;
   erase_at(body, "metadata.annotations", {k_preserved_late_annotation});
   for (std::size_t i = 0; i < work.manifests.size(); ++i) {
@@ -53,98 +53,100 @@ Json as_before(const Work& work, bool preserve) {
 /// the Work is recreated in the way that `rescue` does it: from a temporary Work, which tracks the
 /// member object in the meantime.
 Step create_temporary_work(const Work& work, bool preserve) {
-  Json body = as_before(work, preserve);
+  Json body = without_detach_changes(work, preserve);
   body["metadata"]["finalizers"] = Json::array({k_work_finalizer});
-  return next_rescue_step({.work = Object(std::move(body))}).value();
+  return next_recreation_step({.work = Object(std::move(body))}).value();
 }
 
 /// The next write for a Work that has the detach finalizer. A Work that is not terminating is
 /// restored in place. A terminating Work loses that finalizer. If the Work is still wanted, its
 /// temporary Work is created first.
-Plan release_held(View& view, const Enrolment& enrolment, const Work& work,
-                  bool has_temporary_work) {
-  const auto seen = binding_of_work(view, work.object, Keep::once);
+Plan restore_held_work(View& view, const ClusterRegisterOptions& cluster_options, const Work& work,
+                       bool has_temporary_work) {
+  const auto seen = binding_of_work(view, work.object, ReadMode::once);
   if (seen.is_unknown()) {
     return Plan::awaiting(seen.unknown());
   }
   const auto binding = seen.is_present() ? std::optional(read_binding(*seen)) : std::nullopt;
   const bool preserve = binding && binding->preserve;
-  const bool is_wanted = binding ? !seen->is_terminating() && binding->wants_work_in(enrolment.name)
-                                 : !work.object.meta().owners.empty();
-  if (Plan plan = is_wanted ? take_back(view, enrolment.member, work) : Plan();
+  const bool is_wanted =
+      binding ? !seen->is_terminating() && binding->wants_work_in(cluster_options.name)
+              : !work.object.meta().owners.empty();
+  if (Plan plan = is_wanted ? reclaim_member_objects(view, cluster_options.member, work) : Plan();
       !plan.is_settled()) {
     return plan;
   }
   if (!work.object.is_terminating()) {
-    return Plan::of(
-        steps::update(k_hub, kinds::k_work, work.object, as_before(work, preserve), k_called_off));
+    return Plan::of(steps::update(k_control_plane, kinds::k_work, work.object,
+                                  without_detach_changes(work, preserve), k_detach_cancelled));
   }
   if (is_wanted && !has_temporary_work) {
     return Plan::of(create_temporary_work(work, preserve));
   }
-  std::vector<std::string> finalizers = {k_hold_finalizer};
+  std::vector<std::string> finalizers = {k_detach_finalizer};
   if (is_wanted) {
     // Otherwise the execution controller would delete or release the member objects.
     finalizers.emplace_back(k_work_finalizer);
   }
-  return Plan::of(
-      steps::remove_finalizers(k_hub, kinds::k_work, work.object, finalizers, k_called_off));
+  return Plan::of(steps::remove_finalizers(k_control_plane, kinds::k_work, work.object, finalizers,
+                                           k_detach_cancelled));
 }
 
 /// The next write that recreates a Work from its temporary Work.
-Plan remake(const Copies& copies) {
-  if (auto step = next_rescue_step(copies)) {
+Plan recreate_from_temporary_work(const WorkPair& work_pair) {
+  if (auto step = next_recreation_step(work_pair)) {
     return Plan::of(std::move(*step));
   }
-  if (!copies.work || !copies.work->is_terminating()) {
+  if (!work_pair.work || !work_pair.work->is_terminating()) {
     return {};
   }
-  return Plan::waiting({.cluster = k_hub.cluster,
-                        .object = describe(copies.work->ref(kinds::k_work)),
+  return Plan::waiting({.cluster = k_control_plane.cluster,
+                        .object = describe(work_pair.work->ref(kinds::k_work)),
                         .cause = "it cannot be recreated, since a finalizer blocks its deletion",
                         .next = "run the same command again once the Work is deleted"});
 }
 
-Plan call_off(View& view, const Enrolment& enrolment) {
-  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", enrolment.name}, Keep::once);
-  const auto works =
-      view.list(k_hub, {kinds::k_work, execution_namespace(enrolment.name)}, Keep::current);
+Plan cancel_detach(View& view, const ClusterRegisterOptions& cluster_options) {
+  const auto cluster =
+      view.get(k_control_plane, {kinds::k_cluster, "", cluster_options.name}, ReadMode::once);
+  const auto works = view.list(
+      k_control_plane, {kinds::k_work, execution_namespace(cluster_options.name)}, ReadMode::watch);
   Plan plan;
   // A user who may not list Works cannot have started a detach, so a denied list is not an error.
   if (works.has_failed() && !kubeio::is_denied(works.unknown().error)) {
     return plan.await(works.unknown());
   }
-  std::map<std::string, Copies> by_name;
+  std::map<std::string, WorkPair> by_name;
   for (const Object& work : works.is_present() ? *works : Objects()) {
-    const std::string& original = work.annotation(k_stand_in_annotation);
-    if (original.empty() || work.has_finalizer(k_hold_finalizer)) {
+    const std::string& original = work.annotation(k_temporary_work_annotation);
+    if (original.empty() || work.has_finalizer(k_detach_finalizer)) {
       by_name[work.name()].work = work;
     } else {
-      by_name[original].stand_in = work;
+      by_name[original].temporary_work = work;
     }
   }
-  for (const auto& [name, copies] : by_name) {
-    if (copies.work && copies.work->has_finalizer(k_hold_finalizer)) {
-      plan.merge(
-          release_held(view, enrolment, read_work(*copies.work), copies.stand_in.has_value()));
-    } else if (copies.stand_in) {
-      plan.merge(remake(copies));
+  for (const auto& [name, work_pair] : by_name) {
+    if (work_pair.work && work_pair.work->has_finalizer(k_detach_finalizer)) {
+      plan.merge(restore_held_work(view, cluster_options, read_work(*work_pair.work),
+                                   work_pair.temporary_work.has_value()));
+    } else if (work_pair.temporary_work) {
+      plan.merge(recreate_from_temporary_work(work_pair));
     }
   }
   if (plan.is_settled() && works.is_present() && cluster.is_present() &&
       !cluster->annotation(k_keep_annotation).empty()) {
     plan.steps.push_back(steps::patch(
-        k_hub, kinds::k_cluster, *cluster,
-        {{"metadata", {{"annotations", {{k_keep_annotation, nullptr}}}}}}, k_called_off));
+        k_control_plane, kinds::k_cluster, *cluster,
+        {{"metadata", {{"annotations", {{k_keep_annotation, nullptr}}}}}}, k_detach_cancelled));
   }
   return plan;
 }
 
 }  // namespace
 
-Stage call_off_detach(const Enrolment& enrolment) {
+Phase cancel_detach_phase(const ClusterRegisterOptions& cluster_options) {
   return {.title = "Cancelling any unfinished detach",
-          .decide = [=](View& view) { return call_off(view, enrolment); },
+          .reconcile = [=](View& view) { return cancel_detach(view, cluster_options); },
           .limit = 1min};
 }
 

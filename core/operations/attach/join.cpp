@@ -18,61 +18,65 @@
 namespace core {
 namespace {
 
-constexpr Duration k_join_patience = 30s;
-constexpr Duration k_first_write = 500ms;
+constexpr Duration k_join_phase_timeout = 30s;
+constexpr Duration k_first_write_timeout = 500ms;
 
 /// Whether it is safe to conclude that no controller-manager is running. One that runs without
 /// leader election has no Lease, and can be detected only by its first write to the Cluster. So if
-/// there is no Lease at all, this waits `k_first_write` for the Cluster's finalizer to appear.
+/// there is no Lease at all, this waits `k_first_write_timeout` for the Cluster's finalizer to
+/// appear.
 bool has_had_time_to_answer(View& view, Plan& plan, const Cluster& cluster) {
-  const auto leases = find_leases(view, k_manager_lease, k_system_namespace, Keep::current);
+  const auto leases = find_leases(view, k_manager_lease, k_system_namespace, ReadMode::watch);
   if (cluster.object.has_finalizer(k_cluster_finalizer) || !leases.is_present() ||
       !leases->empty()) {
     return true;
   }
-  const Time due = view.since("no controller has answered") + k_first_write;
+  const Time due = view.since("no controller has answered") + k_first_write_timeout;
   if (view.now() < due) {
-    plan.revisit_at(due);
+    plan.requeue_by(due);
   }
   return view.now() >= due;
 }
 
 /// Runs the cluster and cluster status controllers for this Cluster, in place of the
 /// controller-manager.
-Plan stand_in(View& view, const Cluster& cluster) {
+Plan run_cluster_controllers(View& view, const Cluster& cluster) {
   // Probe every second and accept the first success: the user is waiting, and may just have fixed
   // whatever was wrong.
   const Settings settings{.status_update_frequency = 1s, .success_threshold = 0s};
-  Plan plan = decide_cluster_upkeep(view, cluster, settings);
+  Plan plan = reconcile_cluster(view, cluster, settings);
   if (plan.is_settled()) {
-    plan.merge(decide_cluster_status(view, cluster, stored_site(view, cluster), settings));
+    plan.merge(reconcile_cluster_status(view, cluster, stored_endpoint(view, cluster), settings));
   }
-  plan.notes.push_back({Note::Kind::warning, k_hub.cluster, "",
+  plan.notes.push_back({Note::Kind::warning, k_control_plane.cluster, "",
                         "no controller-manager is running, so this command sets up the Cluster "
                         "itself; no workload is propagated until a controller-manager runs"});
   return plan;
 }
 
-Plan preflight(View& view, const Enrolment& enrolment, Duration patience) {
+Plan preflight(View& view, const ClusterRegisterOptions& cluster_options, Duration phase_timeout) {
   Plan plan;
-  const CredentialRefs refs(enrolment.name, enrolment.ns);
-  const auto member_id = check_site(view, plan, enrolment.member, account_needs(enrolment));
-  const auto hub_id = check_site(view, plan, k_hub, {credentials_home(enrolment)},
-                                 {{"list", {kinds::k_cluster}},
-                                  {"create", {kinds::k_cluster}},
-                                  {"get", refs.stored},
-                                  {"create", {kinds::k_secret, enrolment.ns}},
-                                  {"patch", refs.stored}});
-  if (const auto identity = check_identity(view, plan, enrolment, member_id, hub_id)) {
-    check_adoption(view, plan, enrolment, *identity);
-    plan.then =
-        enrolment_stages(enrolment, *identity, patience, roll_back(enrolment.member, *identity));
+  const CredentialRefs refs(cluster_options.name, cluster_options.ns);
+  const auto member_id =
+      check_endpoint(view, plan, cluster_options.member, desired_account_objects(cluster_options));
+  const auto control_plane_id =
+      check_endpoint(view, plan, k_control_plane, {credentials_namespace(cluster_options)},
+                     {{"list", {kinds::k_cluster}},
+                      {"create", {kinds::k_cluster}},
+                      {"get", refs.stored},
+                      {"create", {kinds::k_secret, cluster_options.ns}},
+                      {"patch", refs.stored}});
+  if (const auto identity =
+          check_identity(view, plan, cluster_options, member_id, control_plane_id)) {
+    check_adoption(view, plan, cluster_options, *identity);
+    plan.next_phases = cluster_registration_phases(cluster_options, *identity, phase_timeout,
+                                                   roll_back(cluster_options.member, *identity));
     if (identity->cluster) {
-      plan.then.push_back(call_off_detach(enrolment));
+      plan.next_phases.push_back(cancel_detach_phase(cluster_options));
     }
   }
-  if (!enrolment.tls_server_name.empty()) {
-    plan.notes.push_back({Note::Kind::warning, enrolment.name, "",
+  if (!cluster_options.tls_server_name.empty()) {
+    plan.notes.push_back({Note::Kind::warning, cluster_options.name, "",
                           "the kubeconfig sets tls-server-name, which only musterctl's controllers "
                           "use; Karmada's own controllers ignore it",
                           "if Karmada's controllers run, set --cluster-api-endpoint to an address "
@@ -84,7 +88,7 @@ Plan preflight(View& view, const Enrolment& enrolment, Duration patience) {
 }  // namespace
 
 Plan await_ready(View& view, const std::string& name, const Hint& hint) {
-  const auto seen = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::current);
+  const auto seen = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::watch);
   if (seen.is_unknown()) {
     return Plan::awaiting(seen.unknown());
   }
@@ -96,9 +100,9 @@ Plan await_ready(View& view, const std::string& name, const Hint& hint) {
   }
   const Cluster cluster = read_cluster(*seen);
   Plan plan;
-  if (cluster.mode == SyncMode::push && is_manager_out(view, plan, name) &&
+  if (cluster.mode == SyncMode::push && is_manager_down(view, plan, name) &&
       has_had_time_to_answer(view, plan, cluster)) {
-    plan.merge(stand_in(view, cluster));
+    plan.merge(run_cluster_controllers(view, cluster));
   }
   if (!cluster.is_ready()) {
     plan.merge(Plan::waiting(
@@ -111,29 +115,30 @@ Plan await_ready(View& view, const std::string& name, const Hint& hint) {
   return plan;
 }
 
-Duration join_patience(Duration wait) {
-  return wait > 0s ? std::clamp<Duration>(wait, 3s, k_join_patience) : k_join_patience;
+Duration join_phase_timeout(Duration wait) {
+  return wait > 0s ? std::clamp<Duration>(wait, 3s, k_join_phase_timeout) : k_join_phase_timeout;
 }
 
-Job join_job(const Enrolment& enrolment, Time now, Duration wait) {
-  const Duration patience = join_patience(wait);
-  Job job{enrolment.name,
-          {{.title = "Checking " + enrolment.name + " and the control plane",
-            .decide = [=](View& view) { return preflight(view, enrolment, patience); },
-            .limit = patience}}};
+Job join_job(const ClusterRegisterOptions& cluster_options, Time now, Duration wait) {
+  const Duration phase_timeout = join_phase_timeout(wait);
+  Job job{
+      cluster_options.name,
+      {{.title = "Checking " + cluster_options.name + " and the control plane",
+        .reconcile = [=](View& view) { return preflight(view, cluster_options, phase_timeout); },
+        .limit = phase_timeout}}};
   if (wait > 0s) {
     const auto hint = fmt::format(
         "check that the control plane can reach {}; if it needs another address, run join again "
         "with --cluster-api-endpoint",
-        enrolment.endpoint);
-    job.stages.push_back({.title = "Waiting for " + enrolment.name + " to be Ready",
-                          .decide = [name = enrolment.name,
-                                     hint](View& view) { return await_ready(view, name, hint); },
+        cluster_options.api_endpoint);
+    job.phases.push_back({.title = "Waiting for " + cluster_options.name + " to be Ready",
+                          .reconcile = [name = cluster_options.name,
+                                        hint](View& view) { return await_ready(view, name, hint); },
                           .deadline = now + wait,
-                          .least = std::min<Duration>(wait, 1s)});
+                          .min_duration = std::min<Duration>(wait, 1s)});
   }
-  if (enrolment.adoption != Adoption::none) {
-    job.stages.push_back(adoption_stage(enrolment, wait > 0s ? wait : patience));
+  if (cluster_options.adoption != Adoption::none) {
+    job.phases.push_back(adoption_phase(cluster_options, wait > 0s ? wait : phase_timeout));
   }
   return job;
 }

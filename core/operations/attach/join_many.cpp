@@ -15,44 +15,49 @@ const Index k_clusters_by_member_id{"clusters by member ID", [](const Object& cl
                                     }};
 
 /// Goes on to the join, unless the member is the control plane or is already known by another name.
-Plan call_roll(View& view, const Enrolment& enrolment, Duration wait, Roll& roll) {
-  const auto id = cluster_id(view, enrolment.member);
-  const auto hub_id = cluster_id(view, k_hub);
-  const auto attached =
-      view.lookup(k_hub, {kinds::k_cluster}, k_clusters_by_member_id, id.is_present() ? *id : "");
-  if (hub_id.is_unknown() || attached.is_unknown()) {
-    return Plan().require(
-        explain_hub_failure(hub_id.is_unknown() ? hub_id.unknown() : attached.unknown()));
+Plan join_unless_duplicate(View& view, const ClusterRegisterOptions& cluster_options, Duration wait,
+                           SeenClusterIds& seen_ids) {
+  const auto id = cluster_id(view, cluster_options.member);
+  const auto control_plane_id = cluster_id(view, k_control_plane);
+  const auto attached = view.lookup(k_control_plane, {kinds::k_cluster}, k_clusters_by_member_id,
+                                    id.is_present() ? *id : "");
+  if (control_plane_id.is_unknown() || attached.is_unknown()) {
+    return Plan().require(explain_control_plane_failure(
+        control_plane_id.is_unknown() ? control_plane_id.unknown() : attached.unknown()));
   }
   if (id.is_unknown()) {
     return Plan().require(id.unknown());
   }
   const bool has_name = !attached->empty() && !attached->front().is_terminating();
   const std::string& owner =
-      roll.names.try_emplace(*id, has_name ? attached->front().name() : enrolment.name)
+      seen_ids.names.try_emplace(*id, has_name ? attached->front().name() : cluster_options.name)
           .first->second;
-  if (*id != *hub_id && owner == enrolment.name) {
-    return {.then = join_job(enrolment, view.now(), wait).stages};
+  if (*id != *control_plane_id && owner == cluster_options.name) {
+    return {.next_phases = join_job(cluster_options, view.now(), wait).phases};
   }
-  const std::string repeat =
-      *id == *hub_id ? "it is the control plane" : "it is the same cluster as " + owner;
-  if (!roll.skips_repeats) {
+  const std::string duplicate =
+      *id == *control_plane_id ? "it is the control plane" : "it is the same cluster as " + owner;
+  if (!seen_ids.skips_duplicates) {
     return Plan::failing({.kind = ErrorKind::refused,
-                          .cluster = enrolment.name,
-                          .cause = repeat,
+                          .cluster = cluster_options.name,
+                          .cause = duplicate,
                           .next = "check its kubeconfig and context"});
   }
-  roll.skipped.insert(enrolment.name);
-  return {.notes = {{Note::Kind::warning, enrolment.name, "", "skipped: " + repeat}}};
+  seen_ids.skipped.insert(cluster_options.name);
+  return {.notes = {{Note::Kind::warning, cluster_options.name, "", "skipped: " + duplicate}}};
 }
 
 }  // namespace
 
-Job fleet_join_job(const Enrolment& enrolment, Duration wait, Roll& roll) {
-  return {enrolment.name,
-          {{.title = "Connecting to " + enrolment.name,
-            .decide = [=, &roll](View& view) { return call_roll(view, enrolment, wait, roll); },
-            .limit = join_patience(wait)}}};
+Job fleet_join_job(const ClusterRegisterOptions& cluster_options, Duration wait,
+                   SeenClusterIds& seen_ids) {
+  return {cluster_options.name,
+          {{.title = "Connecting to " + cluster_options.name,
+            .reconcile =
+                [=, &seen_ids](View& view) {
+                  return join_unless_duplicate(view, cluster_options, wait, seen_ids);
+                },
+            .limit = join_phase_timeout(wait)}}};
 }
 
 }  // namespace core

@@ -12,16 +12,17 @@ namespace core {
 
 /// State that the joins of one command share. Two kubeconfig contexts may lead to the same cluster,
 /// and without this state both joins would see that cluster as not attached yet.
-struct Roll {
+struct SeenClusterIds {
   /// Whether to skip, instead of refuse, a member that turns out to be the control plane or a
   /// cluster that already has another name.
-  bool skips_repeats = false;
+  bool skips_duplicates = false;
   std::map<std::string, std::string> names;  ///< The name of each cluster, by its ID.
   std::set<std::string> skipped;
 };
 
-/// Checks the member's ID against `roll`, and then runs `join_job`. `wait` counts from that moment,
-/// and not from when the job is queued. `roll` must outlive the job.
-[[nodiscard]] Job fleet_join_job(const Enrolment& enrolment, Duration wait, Roll& roll);
+/// Checks the member's ID against `seen_ids`, and then runs `join_job`. `wait` counts from that
+/// moment, and not from when the job is queued. `seen_ids` must outlive the job.
+[[nodiscard]] Job fleet_join_job(const ClusterRegisterOptions& cluster_options, Duration wait,
+                                 SeenClusterIds& seen_ids);
 
 }  // namespace core

@@ -12,11 +12,11 @@
 namespace core {
 
 /// The options of `register`.
-struct Registration {
-  Enrolment enrolment;
+struct RegisterRequest {
+  ClusterRegisterOptions cluster_options;
   AgentSpec agent;       ///< The settings of a new agent.
   AgentChanges changes;  ///< What to change in an agent that is already deployed.
-  Invitation invitation;
+  BootstrapDiscovery bootstrap_discovery;
   Duration certificate_life{};
   /// How long to wait for `cluster-info` to be signed with the token, and for each certificate.
   Duration discovery_timeout{};
@@ -26,6 +26,6 @@ struct Registration {
 
 /// The job that attaches a pull member. The driver must already be connected to the member. The job
 /// connects to the control plane itself, once it has obtained credentials.
-[[nodiscard]] Result<Job> register_job(const Registration& registration, Time now);
+[[nodiscard]] Result<Job> register_job(const RegisterRequest& request, Time now);
 
 }  // namespace core

@@ -6,52 +6,55 @@
 namespace core {
 namespace {
 
-constexpr Duration k_rollback_patience = 10s;
+constexpr Duration k_rollback_timeout = 10s;
 
 /// The objects in this cluster on which the attempted writes set the attachments annotation.
-Holdings touched(const std::vector<Step>& attempted, const Site& site,
-                 const Attachment& attachment) {
-  Holdings holdings{site, attachment};
+OwnedObjects annotated_objects(const std::vector<Step>& attempted, const Endpoint& endpoint,
+                               const Attachment& attachment) {
+  OwnedObjects owned{endpoint, attachment};
   for (const Step& step : attempted) {
     const auto& write = step.write;
     const bool is_marking = !write.body.annotation(k_attachments_annotation).empty();
-    if (step.site.cluster == site.cluster && is_marking && write.ref.type != kinds::k_cluster) {
+    if (step.endpoint.cluster == endpoint.cluster && is_marking &&
+        write.ref.type != kinds::k_cluster) {
       // An object that this run only annotated may be left from an earlier run, so it is kept.
-      holdings.add(write.ref, write.verb == Verb::create ? "" : "it existed before this run");
+      owned.add(write.ref, write.verb == Verb::create ? "" : "it existed before this run");
     }
   }
-  return holdings;
+  return owned;
 }
 
-std::vector<Stage> undo_stages(const Holdings& on_member, const Holdings& on_hub) {
+std::vector<Phase> rollback_phases(const OwnedObjects& on_member,
+                                   const OwnedObjects& on_control_plane) {
   const auto remove = [=](View& view) {
-    return give_up(view, on_member).merge(give_up(view, on_hub));
+    return delete_or_release(view, on_member).merge(delete_or_release(view, on_control_plane));
   };
   const auto await = [=](View& view) {
-    return await_namespaces(view, on_member.site, namespaces_of(on_member))
-        .merge(await_namespaces(view, k_hub, namespaces_of(on_hub)));
+    return await_namespaces(view, on_member.endpoint, namespaces_of(on_member))
+        .merge(await_namespaces(view, k_control_plane, namespaces_of(on_control_plane)));
   };
   return {{.title = "Removing the objects that this run created",
-           .decide = remove,
-           .limit = k_rollback_patience,
-           .lenient = true},
+           .reconcile = remove,
+           .limit = k_rollback_timeout,
+           .best_effort = true},
           {.title = "Waiting for this run's namespaces to be deleted",
-           .decide = await,
-           .limit = k_rollback_patience,
-           .lenient = true}};
+           .reconcile = await,
+           .limit = k_rollback_timeout,
+           .best_effort = true}};
 }
 
 }  // namespace
 
-decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
+decltype(Phase::undo) roll_back(const Endpoint& member, const MemberIdentity& identity,
                                 const std::optional<ObjectRef>& agent) {
-  return [=](const std::vector<Step>& attempted) -> std::vector<Stage> {
+  return [=](const std::vector<Step>& attempted) -> std::vector<Phase> {
     const Attachment& attachment = identity.attachment;
-    const Holdings on_member = touched(attempted, member, attachment);
-    const Holdings on_hub = touched(attempted, k_hub, attachment);
+    const OwnedObjects on_member = annotated_objects(attempted, member, attachment);
+    const OwnedObjects on_control_plane = annotated_objects(attempted, k_control_plane, attachment);
     const auto check = [=](View& view) {
-      const auto cluster = view.get(k_hub, {kinds::k_cluster, "", attachment.cluster}, Keep::once);
-      const auto deployment = agent ? view.get(member, *agent, Keep::once) : Absent();
+      const auto cluster =
+          view.get(k_control_plane, {kinds::k_cluster, "", attachment.cluster}, ReadMode::once);
+      const auto deployment = agent ? view.get(member, *agent, ReadMode::once) : Absent();
       if (cluster.is_unknown() || deployment.is_unknown()) {
         Error cause = (cluster.is_unknown() ? cluster : deployment).unknown().error;
         return Plan::waiting(
@@ -68,13 +71,14 @@ decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
       }
       // A Cluster that exists here belongs to another member, which has taken the name in the
       // meantime. The objects on the control plane are then that member's, and stay.
-      return Plan{.then = undo_stages(on_member,
-                                      cluster.is_present() ? Holdings{k_hub, attachment} : on_hub)};
+      return Plan{.next_phases = rollback_phases(
+                      on_member, cluster.is_present() ? OwnedObjects{k_control_plane, attachment}
+                                                      : on_control_plane)};
     };
     return {{.title = "Checking that the objects that this run created are unused",
-             .decide = check,
-             .limit = k_rollback_patience / 2,
-             .lenient = true,
+             .reconcile = check,
+             .limit = k_rollback_timeout / 2,
+             .best_effort = true,
              .reread = true}};
   };
 }

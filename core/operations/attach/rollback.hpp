@@ -7,11 +7,12 @@
 // Cleaning up after a `join` or `register` that fails early.
 namespace core {
 
-/// The `Stage::undo` of an attach's early phases. It deletes the objects that this run created,
+/// The `Phase::undo` of an attach's early phases. It deletes the objects that this run created,
 /// removes the attachment from those that this run only annotated, and touches nothing else. It
 /// does nothing once the Cluster or the agent's Deployment exists, since workloads may have been
 /// propagated by then.
-[[nodiscard]] decltype(Stage::undo) roll_back(const Site& member, const Identity& identity,
+[[nodiscard]] decltype(Phase::undo) roll_back(const Endpoint& member,
+                                              const MemberIdentity& identity,
                                               const std::optional<ObjectRef>& agent = std::nullopt);
 
 }  // namespace core

@@ -14,7 +14,7 @@ namespace {
 /// What an agent's attachments annotation and kubeconfig show about which control plane it works
 /// for.
 struct AgentEvidence {
-  enum class Kind { proven_here, recorded_elsewhere, other_authority, inconclusive };
+  enum class Kind { proven_here, recorded_elsewhere, other_ca, inconclusive };
 
   Kind kind = Kind::inconclusive;
   std::string server;
@@ -22,33 +22,33 @@ struct AgentEvidence {
 
 /// The known connections to this control plane: the user's, and the one in `cluster-info`, which
 /// `register` gives to agents.
-std::vector<Connection> ways_to_control_plane(View& view, const Departure& departure) {
-  std::vector<Connection> ways = {departure.control_plane};
-  const auto info =
-      view.get(k_hub, {kinds::k_config_map, "kube-public", "cluster-info"}, Keep::once);
+std::vector<Connection> control_plane_connections(View& view, const DetachState& state) {
+  std::vector<Connection> connections = {state.control_plane};
+  const auto info = view.get(k_control_plane, {kinds::k_config_map, "kube-public", "cluster-info"},
+                             ReadMode::once);
   if (info.is_present()) {
     if (const auto published = kubeio::parse_stored_kubeconfig(info->text("data.kubeconfig"))) {
-      ways.push_back(published->connection);
+      connections.push_back(published->connection);
     }
   }
-  return ways;
+  return connections;
 }
 
-AgentEvidence read_evidence(View& view, Plan& plan, const Departure& departure,
-                            const Agent& agent) {
+AgentEvidence read_evidence(View& view, Plan& plan, const DetachState& state, const Agent& agent) {
   using Kind = AgentEvidence::Kind;
   const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
-  const auto seen = ref.name.empty() ? Absent() : view.get(*departure.reach, ref, Keep::once);
+  const auto seen =
+      ref.name.empty() ? Absent() : view.get(*state.reachable_member, ref, ReadMode::once);
   if (seen.is_unknown()) {
     plan.require(seen.unknown());
   }
   const Object secret = seen.is_present() ? *seen : Object();
   for (const Object* marked : {&agent.deployment, &secret}) {
     if (!recorded_attachments(*marked).empty()) {
-      return {serves(*marked, departure.attachment) ? Kind::proven_here : Kind::recorded_elsewhere};
+      return {serves(*marked, state.attachment) ? Kind::proven_here : Kind::recorded_elsewhere};
     }
   }
-  if (departure.borrowed == ref) {
+  if (state.agent_credentials == ref) {
     return {Kind::proven_here};
   }
   const auto stored =
@@ -58,15 +58,15 @@ AgentEvidence read_evidence(View& view, Plan& plan, const Departure& departure,
   }
   const Connection& agents = stored->connection;
   bool can_compare = false;
-  bool shares_authority = false;
+  bool shares_ca = false;
   bool has_same_address = false;
-  for (const Connection& way : ways_to_control_plane(view, departure)) {
-    can_compare = can_compare || (!way.ca.empty() && !agents.ca.empty());
-    shares_authority = shares_authority || share_an_authority(way, agents);
-    has_same_address = has_same_address || way.server == agents.server;
+  for (const Connection& known : control_plane_connections(view, state)) {
+    can_compare = can_compare || (!known.ca.empty() && !agents.ca.empty());
+    shares_ca = shares_ca || trust_same_ca(known, agents);
+    has_same_address = has_same_address || known.server == agents.server;
   }
-  if (can_compare && !shares_authority) {
-    return {Kind::other_authority};
+  if (can_compare && !shares_ca) {
+    return {Kind::other_ca};
   }
   // A matching CA is not proof, since control planes may share a CA. The address must match.
   return {has_same_address ? Kind::proven_here : Kind::inconclusive, agents.server};
@@ -82,48 +82,50 @@ std::string account_uid_in(const Object& secret) {
 
 }  // namespace
 
-std::vector<Attribution> attribute_agents(View& view, Plan& plan, const Departure& departure,
+std::vector<Attribution> attribute_agents(View& view, Plan& plan, const DetachState& state,
                                           const std::vector<Agent>& agents) {
   using Kind = AgentEvidence::Kind;
   std::vector<AgentEvidence> all;
   std::set<std::string> addresses;
   bool has_proven_agent = false;
   for (const Agent& agent : agents) {
-    const AgentEvidence& evidence = all.emplace_back(read_evidence(view, plan, departure, agent));
+    const AgentEvidence& evidence = all.emplace_back(read_evidence(view, plan, state, agent));
     has_proven_agent = has_proven_agent || evidence.kind == Kind::proven_here;
     if (evidence.kind == Kind::inconclusive) {
       addresses.insert(evidence.server);
     }
   }
   // If a pull member has a Cluster, one of the member's agents must belong to this control plane.
-  const bool has_cluster = departure.cluster && departure.cluster->mode == SyncMode::pull;
+  const bool has_cluster = state.cluster && state.cluster->mode == SyncMode::pull;
   const bool is_only_choice = !has_proven_agent && addresses.size() == 1;
   std::vector<Attribution> attributions;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const bool has_only_label =
-        all[i].server.empty() && maker_of(agents[i].deployment) == Maker::us;
+        all[i].server.empty() && creator_of(agents[i].deployment) == Creator::musterctl;
     const bool is_ours =
         all[i].kind == Kind::proven_here ||
         (all[i].kind == Kind::inconclusive && has_cluster && (is_only_choice || has_only_label));
-    const bool is_anothers = all[i].kind == Kind::recorded_elsewhere;
-    attributions.push_back(is_ours ? Attribution::ours
-                                   : (is_anothers ? Attribution::anothers : Attribution::unproven));
+    const bool is_other_attachment = all[i].kind == Kind::recorded_elsewhere;
+    attributions.push_back(
+        is_ours ? Attribution::ours
+                : (is_other_attachment ? Attribution::other_attachment : Attribution::unproven));
   }
   return attributions;
 }
 
-bool uses_named_accounts(View& view, Plan& plan, const Departure& departure) {
-  const CredentialRefs refs(departure.name, departure.cluster_namespace);
-  const auto& cluster = departure.cluster;
+bool uses_named_accounts(View& view, Plan& plan, const DetachState& state) {
+  const CredentialRefs refs(state.name, state.cluster_namespace);
+  const auto& cluster = state.cluster;
   if (cluster && !cluster->secret) {
     return false;
   }
-  if (departure.borrowed && cluster) {
+  if (state.agent_credentials && cluster) {
     // The agent reported this token itself, and may have no permission to read the Secret back.
     return true;
   }
-  const auto stored = view.get(k_hub, cluster ? *cluster->secret : refs.stored, Keep::once);
-  const auto token = view.get(*departure.reach, refs.token, Keep::once);
+  const auto stored =
+      view.get(k_control_plane, cluster ? *cluster->secret : refs.stored, ReadMode::once);
+  const auto token = view.get(*state.reachable_member, refs.token, ReadMode::once);
   if (stored.is_unknown() || token.is_unknown()) {
     plan.require(stored.is_unknown() ? stored.unknown() : token.unknown());
     return false;
@@ -140,8 +142,8 @@ bool uses_named_accounts(View& view, Plan& plan, const Departure& departure) {
   }
   // The tokens may differ only because the member's has been renewed since. Assume so, unless the
   // Cluster was written by hand: such a Cluster may use any ServiceAccount.
-  return cluster && cluster->id == departure.member_id &&
-         (!stored.is_present() || maker_of(*stored) != Maker::other);
+  return cluster && cluster->id == state.member_id &&
+         (!stored.is_present() || creator_of(*stored) != Creator::other);
 }
 
 }  // namespace core

@@ -11,18 +11,18 @@ namespace core {
 
 enum class Attribution {
   ours,
-  anothers,  ///< Its attachments annotation lists only other attachments.
+  other_attachment,  ///< Its attachments annotation lists only other attachments.
   unproven,
 };
 
 /// Returns an attribution for each of `agents`, in order. All of them must be agents for this
 /// cluster name.
 [[nodiscard]] std::vector<Attribution> attribute_agents(View& view, Plan& plan,
-                                                        const Departure& departure,
+                                                        const DetachState& state,
                                                         const std::vector<Agent>& agents);
 
 /// Whether this control plane uses the member's ServiceAccount that is named after the cluster
 /// (`karmada-NAME`).
-[[nodiscard]] bool uses_named_accounts(View& view, Plan& plan, const Departure& departure);
+[[nodiscard]] bool uses_named_accounts(View& view, Plan& plan, const DetachState& state);
 
 }  // namespace core

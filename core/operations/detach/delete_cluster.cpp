@@ -21,37 +21,36 @@ constexpr Duration k_nudge_interval = 250ms;
 constexpr const char* k_forced = "--force has stopped waiting for it";
 
 /// The Cluster and its execution namespace, where they still exist.
-struct Remnants {
+struct RemainingObjects {
   std::optional<Object> cluster;
-  std::optional<Object> home;
+  std::optional<Object> execution_ns;
 };
 
 /// Reads both objects. If the name has been attached again since the preflight, both belong to the
 /// new attachment, and the result is an error with the reason "Replaced".
-Observed<Remnants> remnants_of(View& view, const Departure& departure) {
-  const auto cluster = view.get(k_hub, departure.cluster_ref(), Keep::current);
-  const auto home =
-      view.get(k_hub, {kinds::k_namespace, "", execution_namespace(departure.name)}, Keep::current);
-  if (cluster.is_unknown() || home.is_unknown()) {
-    return (cluster.is_unknown() ? cluster : home).unknown();
+Observed<RemainingObjects> read_remaining_objects(View& view, const DetachState& state) {
+  const auto cluster = view.get(k_control_plane, state.cluster_ref(), ReadMode::watch);
+  const auto execution_ns = view.get(
+      k_control_plane, {kinds::k_namespace, "", execution_namespace(state.name)}, ReadMode::watch);
+  if (cluster.is_unknown() || execution_ns.is_unknown()) {
+    return (cluster.is_unknown() ? cluster : execution_ns).unknown();
   }
   // If the preflight found an agent but no Cluster, that agent may have been starting, and have
   // created its Cluster since. Such a Cluster is still this attachment's.
-  const bool is_anothers =
+  const bool is_reattached =
       cluster.is_present() &&
-      (departure.cluster
-           ? cluster->uid() != departure.cluster->object.uid()
-           : departure.agents.empty() || cluster->text("spec.id") != departure.member_id);
-  if (is_anothers) {
+      (state.cluster ? cluster->uid() != state.cluster->object.uid()
+                     : state.agents.empty() || cluster->text("spec.id") != state.member_id);
+  if (is_reattached) {
     return Unknown{
-        {.cluster = departure.name,
+        {.cluster = state.name,
          .cause =
              "it was attached again while this command ran; the new attachment is left unchanged",
          .next = "to remove the new attachment too, run the same command again",
          .reason = "Replaced"}};
   }
-  return Remnants{cluster.is_present() ? std::optional(*cluster) : std::nullopt,
-                  home.is_present() ? std::optional(*home) : std::nullopt};
+  return RemainingObjects{cluster.is_present() ? std::optional(*cluster) : std::nullopt,
+                          execution_ns.is_present() ? std::optional(*execution_ns) : std::nullopt};
 }
 
 Plan on_unknown(const Unknown& unknown) {
@@ -61,82 +60,86 @@ Plan on_unknown(const Unknown& unknown) {
 
 /// Whether this command does the controller-manager's work for the Cluster, because none is running
 /// or `--force` has stopped waiting. The agent's credentials do not allow that.
-bool stands_in(View& view, Plan& plan, const Departure& departure, Time overdue) {
-  if (departure.borrowed) {
+bool acts_as_controller_manager(View& view, Plan& plan, const DetachState& state, Time force_at) {
+  if (state.agent_credentials) {
     return false;
   }
-  if (departure.force && view.now() < overdue) {
-    plan.revisit_at(overdue);
+  if (state.force && view.now() < force_at) {
+    plan.requeue_by(force_at);
   }
-  return view.now() >= overdue || is_manager_out(view, plan, departure.name);
+  return view.now() >= force_at || is_manager_down(view, plan, state.name);
 }
 
 /// Deletes the Cluster, and then gets its execution namespace to terminate.
-Plan close(View& view, const Departure& departure, const Remnants& left, Time overdue) {
+Plan start_deletion(View& view, const DetachState& state, const RemainingObjects& left,
+                    Time force_at) {
   if (left.cluster && !left.cluster->is_terminating()) {
-    Step step = steps::remove(k_hub, kinds::k_cluster, *left.cluster,
-                              departure.name + " is being detached");
+    Step step = steps::remove(k_control_plane, kinds::k_cluster, *left.cluster,
+                              state.name + " is being detached");
     // Another run may add the keep-workloads annotation at any moment, so the Cluster is deleted
     // only if it is unchanged.
     step.write.if_resource_version = left.cluster->meta().resource_version;
     return Plan::of(std::move(step));
   }
   Plan plan;
-  if (!left.home || left.home->is_terminating()) {
+  if (!left.execution_ns || left.execution_ns->is_terminating()) {
     return plan;
   }
-  if (stands_in(view, plan, departure, overdue) || !left.cluster || departure.is_lost) {
-    const Step step =
-        steps::remove(k_hub, kinds::k_namespace, *left.home, "its Cluster is deleted");
-    return plan.merge(Plan::of(departure.borrowed ? steps::optional(step) : step));
+  if (acts_as_controller_manager(view, plan, state, force_at) || !left.cluster || state.is_lost) {
+    const Step step = steps::remove(k_control_plane, kinds::k_namespace, *left.execution_ns,
+                                    "its Cluster is deleted");
+    return plan.merge(Plan::of(state.agent_credentials ? steps::optional(step) : step));
   }
   return plan.merge(Plan::waiting(
-      {.cluster = k_hub.cluster,
-       .object = describe(left.home->ref(kinds::k_namespace)),
+      {.cluster = k_control_plane.cluster,
+       .object = describe(left.execution_ns->ref(kinds::k_namespace)),
        .cause = "the controller-manager has not begun to delete it",
        .next = "check the controller-manager's log, then run the same command again"}));
 }
 
 /// Removes the namespace without waiting for Kubernetes' namespace controller. That controller
 /// would delete the contents, so this function deletes them first, finalizers included.
-Plan force_namespace(View& view, const Object& home) {
-  const auto items = contents_of(view, k_hub, home.name());
+Plan force_delete_namespace(View& view, const Object& execution_ns) {
+  const auto items = contents_of(view, k_control_plane, execution_ns.name());
   if (items.is_pending()) {
     return Plan::awaiting(items.unknown());
   }
-  const auto works = view.list(k_hub, {kinds::k_work, home.name()}, Keep::current);
+  const auto works =
+      view.list(k_control_plane, {kinds::k_work, execution_ns.name()}, ReadMode::watch);
   if (works.is_unknown()) {
     return Plan::awaiting(works.unknown());
   }
-  std::vector<Item> inside = items.is_present() ? *items : std::vector<Item>();
-  std::erase_if(inside, [](const Item& item) { return item.type == kinds::k_work; });
+  std::vector<TypedObject> inside = items.is_present() ? *items : std::vector<TypedObject>();
+  std::erase_if(inside, [](const TypedObject& item) { return item.type == kinds::k_work; });
   Plan plan;
   for (const Object& work : *works) {
-    plan.steps.push_back(work.meta().finalizers.empty()
-                             ? removal::delete_work(removal::judge_released_work(work), work)
-                             : steps::remove_finalizers(k_hub, kinds::k_work, work,
-                                                        work.meta().finalizers, k_forced));
+    plan.steps.push_back(
+        work.meta().finalizers.empty()
+            ? removal::delete_work(removal::judge_work_without_finalizer(work), work)
+            : steps::remove_finalizers(k_control_plane, kinds::k_work, work, work.meta().finalizers,
+                                       k_forced));
   }
   for (const auto& [type, object] : inside) {
-    plan.steps.push_back(
-        object.is_terminating()
-            ? steps::remove_finalizers(k_hub, type, object, object.meta().finalizers, k_forced)
-            : steps::remove(k_hub, type, object, k_forced));
+    plan.steps.push_back(object.is_terminating()
+                             ? steps::remove_finalizers(k_control_plane, type, object,
+                                                        object.meta().finalizers, k_forced)
+                             : steps::remove(k_control_plane, type, object, k_forced));
   }
   if (!plan.steps.empty()) {
     return plan;
   }
-  if (!home.meta().finalizers.empty()) {
-    return Plan::of(steps::remove_finalizers(k_hub, kinds::k_namespace, home,
-                                             home.meta().finalizers, k_forced));
+  if (!execution_ns.meta().finalizers.empty()) {
+    return Plan::of(steps::remove_finalizers(k_control_plane, kinds::k_namespace, execution_ns,
+                                             execution_ns.meta().finalizers, k_forced));
   }
-  Json body = home.json();
+  Json body = execution_ns.json();
   body["spec"]["finalizers"] = Json::array();
-  return Plan::of(steps::update(k_hub, kinds::k_namespace, home, body, k_forced, "finalize"));
+  return Plan::of(
+      steps::update(k_control_plane, kinds::k_namespace, execution_ns, body, k_forced, "finalize"));
 }
 
 Error held_by_finalizer(const ResourceType& type, const Object& object) {
-  return {.cluster = k_hub.cluster,
+  return {.cluster = k_control_plane.cluster,
           .object = describe(object.ref(type)),
           .cause = "it is held by the finalizer " + kubeio::join(object.meta().finalizers, ", "),
           .next =
@@ -144,9 +147,9 @@ Error held_by_finalizer(const ResourceType& type, const Object& object) {
               "--force to remove the finalizer"};
 }
 
-Plan await_namespace(View& view, const Departure& departure, const Object& home) {
+Plan await_namespace(View& view, const DetachState& state, const Object& execution_ns) {
   Plan plan;
-  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
+  const auto works = view.list(k_control_plane, state.works_query(), ReadMode::watch);
   for (const Object& work : works.is_present() ? *works : Objects()) {
     if (!work.meta().finalizers.empty() && plan.waits.size() < 10) {
       plan.waits.push_back(held_by_finalizer(kinds::k_work, work));
@@ -155,18 +158,18 @@ Plan await_namespace(View& view, const Departure& departure, const Object& home)
   if (!plan.waits.empty()) {
     return plan;
   }
-  if (!home.meta().finalizers.empty()) {
-    return Plan::waiting(held_by_finalizer(kinds::k_namespace, home));
+  if (!execution_ns.meta().finalizers.empty()) {
+    return Plan::waiting(held_by_finalizer(kinds::k_namespace, execution_ns));
   }
   std::string cause = "Kubernetes is deleting it, which takes five seconds";
-  for (const Json* condition : kubeio::items_at(home.json(), "status.conditions")) {
+  for (const Json* condition : kubeio::items_at(execution_ns.json(), "status.conditions")) {
     if (kubeio::text_at(*condition, "status") == "True") {
       cause = kubeio::text_at(*condition, "message");
     }
   }
   return Plan::waiting(
-      {.cluster = k_hub.cluster,
-       .object = describe(home.ref(kinds::k_namespace)),
+      {.cluster = k_control_plane.cluster,
+       .object = describe(execution_ns.ref(kinds::k_namespace)),
        .cause = cause,
        .next = "run the same command again to go on waiting; --force does not wait for it"});
 }
@@ -175,11 +178,11 @@ Plan await_namespace(View& view, const Departure& departure, const Object& home)
 /// otherwise waits for the scheduler to do so. The Cluster's finalizer stays while any binding
 /// targets the cluster. Nothing is rescheduled here: when the scheduler runs again, it finds too
 /// few replicas assigned and reschedules them.
-Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
+Plan remove_from_bindings(View& view, const DetachState& state, bool by_ourselves) {
   Plan plan;
   std::vector<std::string> waiting;
   for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
-    const auto bindings = view.lookup(k_hub, {type}, k_bindings_by_cluster, departure.name);
+    const auto bindings = view.lookup(k_control_plane, {type}, k_bindings_by_cluster, state.name);
     if (bindings.is_unknown()) {
       plan.await(bindings.unknown());
       continue;
@@ -188,15 +191,16 @@ Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
       Json others = Json::array();
       const auto targets = kubeio::items_at(binding.json(), "spec.clusters");
       for (const Json* target : targets) {
-        if (kubeio::text_at(*target, "name") != departure.name) {
+        if (kubeio::text_at(*target, "name") != state.name) {
           others.push_back(*target);
         }
       }
       // The scheduler ignores a binding whose scheduling is suspended, so never wait for it.
       const bool is_suspended = kubeio::flag_at(binding.json(), "spec.suspension.scheduling");
       if (others.size() != targets.size() && (by_ourselves || is_suspended)) {
-        plan.steps.push_back(steps::patch(k_hub, type, binding, {{"spec", {{"clusters", others}}}},
-                                          departure.name + " is being detached"));
+        plan.steps.push_back(steps::patch(k_control_plane, type, binding,
+                                          {{"spec", {{"clusters", others}}}},
+                                          state.name + " is being detached"));
       } else if (others.size() != targets.size()) {
         waiting.push_back(describe(binding.ref(type)));
       }
@@ -204,9 +208,9 @@ Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
   }
   if (!waiting.empty()) {
     plan.waits.push_back(
-        {.cluster = k_hub.cluster,
+        {.cluster = k_control_plane.cluster,
          .cause = fmt::format("the scheduler has not removed {} from the target clusters of {}",
-                              departure.name, kubeio::first_few(waiting)),
+                              state.name, kubeio::first_few(waiting)),
          .next = "check the Scheduled condition of each binding and run the same command again, or "
                  "add --force"});
   }
@@ -215,19 +219,19 @@ Plan leave_bindings(View& view, const Departure& departure, bool by_ourselves) {
 
 /// Updates an annotation on the terminating Cluster, so that Karmada's cluster controller
 /// reconciles it now. Without a change, that controller retries only every ten seconds.
-Plan nudge(View& view, const Departure& departure, const Object& cluster) {
+Plan trigger_cluster_reconcile(View& view, const DetachState& state, const Object& cluster) {
   Plan plan = Plan::waiting(held_by_finalizer(kinds::k_cluster, cluster));
   const auto last = kubeio::parse_time(cluster.annotation(k_nudge_annotation));
   if (!cluster.has_finalizer(k_cluster_finalizer)) {
     return plan;
   }
   if (last && view.now() >= *last && view.now() < *last + k_nudge_interval) {
-    return plan.revisit_at(*last + k_nudge_interval);
+    return plan.requeue_by(*last + k_nudge_interval);
   }
   // One update is normally enough. Listing all bindings is costly, so they are checked only if an
   // earlier update did not help.
-  if (last && !departure.borrowed) {
-    if (Plan bindings = leave_bindings(view, departure, false); !bindings.is_settled()) {
+  if (last && !state.agent_credentials) {
+    if (Plan bindings = remove_from_bindings(view, state, false); !bindings.is_settled()) {
       return bindings;
     }
   }
@@ -236,62 +240,63 @@ Plan nudge(View& view, const Departure& departure, const Object& cluster) {
   Json body = cluster.json();
   body["metadata"]["annotations"][k_nudge_annotation] = now;
   return plan.merge(Plan::of(steps::optional(
-      departure.borrowed
-          ? steps::update(k_hub, kinds::k_cluster, cluster, body, reason, "status")
-          : steps::annotate(k_hub, kinds::k_cluster, cluster, k_nudge_annotation, now, reason))));
+      state.agent_credentials
+          ? steps::update(k_control_plane, kinds::k_cluster, cluster, body, reason, "status")
+          : steps::annotate(k_control_plane, kinds::k_cluster, cluster, k_nudge_annotation, now,
+                            reason))));
 }
 
 }  // namespace
 
-Plan delete_cluster(View& view, Departure& departure, Time overdue) {
-  const auto left = remnants_of(view, departure);
+Plan delete_cluster(View& view, DetachState& state, Time force_at) {
+  const auto left = read_remaining_objects(view, state);
   if (left.is_unknown()) {
     return on_unknown(left.unknown());
   }
   // Deleting the Cluster deletes all its Works, so any Work that has appeared or changed must get
   // its verdict first.
-  Plan works = withdraw_held(view, departure, overdue);
+  Plan works = delete_works_before_cluster(view, state, force_at);
   if (works.is_settled() && left->cluster && !left->cluster->is_terminating()) {
-    works = hold_records(view, departure);
+    works = hold_remaining_works(view, state);
   }
-  return works.is_settled() ? close(view, departure, *left, overdue) : works;
+  return works.is_settled() ? start_deletion(view, state, *left, force_at) : works;
 }
 
-Plan await_erasure(View& view, const Departure& departure, Time overdue) {
-  const auto left = remnants_of(view, departure);
+Plan await_cluster_deletion(View& view, const DetachState& state, Time force_at) {
+  const auto left = read_remaining_objects(view, state);
   if (left.is_unknown()) {
     return on_unknown(left.unknown());
   }
-  Plan plan = close(view, departure, *left, overdue);
-  if (!plan.is_settled() || (!left->cluster && !left->home)) {
+  Plan plan = start_deletion(view, state, *left, force_at);
+  if (!plan.is_settled() || (!left->cluster && !left->execution_ns)) {
     return plan;
   }
-  const bool is_ours_to_do = stands_in(view, plan, departure, overdue);
-  const bool is_forced = !departure.borrowed && view.now() >= overdue;
+  const bool is_ours_to_do = acts_as_controller_manager(view, plan, state, force_at);
+  const bool is_forced = !state.agent_credentials && view.now() >= force_at;
   const bool unbinds =
-      !departure.borrowed && (is_forced || is_scheduler_out(view, plan, departure.name));
+      !state.agent_credentials && (is_forced || is_scheduler_down(view, plan, state.name));
   if (left->cluster && (unbinds || is_ours_to_do)) {
-    plan.merge(leave_bindings(view, departure, unbinds));
+    plan.merge(remove_from_bindings(view, state, unbinds));
   }
-  if (left->home) {
-    return plan.merge(is_forced ? force_namespace(view, *left->home)
-                                : await_namespace(view, departure, *left->home));
+  if (left->execution_ns) {
+    return plan.merge(is_forced ? force_delete_namespace(view, *left->execution_ns)
+                                : await_namespace(view, state, *left->execution_ns));
   }
   const Object& cluster = *left->cluster;
   if (!plan.is_settled()) {
     return plan;
   }
   if (is_forced) {
-    return Plan::of(steps::remove_finalizers(k_hub, kinds::k_cluster, cluster,
+    return Plan::of(steps::remove_finalizers(k_control_plane, kinds::k_cluster, cluster,
                                              cluster.meta().finalizers, k_forced));
   }
   if (is_ours_to_do && cluster.has_finalizer(k_cluster_finalizer)) {
-    return Plan::of(steps::remove_finalizers(k_hub, kinds::k_cluster, cluster,
+    return Plan::of(steps::remove_finalizers(k_control_plane, kinds::k_cluster, cluster,
                                              {k_cluster_finalizer},
                                              "no controller-manager is running to remove its "
                                              "finalizer, and its execution namespace is gone"));
   }
-  return plan.merge(nudge(view, departure, cluster));
+  return plan.merge(trigger_cluster_reconcile(view, state, cluster));
 }
 
 }  // namespace core

@@ -15,35 +15,36 @@ namespace {
 /// The member's objects that the stored token depends on, with the ClusterRoleBinding first. After
 /// an interrupted `rotate` the stored token belongs to the temporary ServiceAccount, so its objects
 /// are listed too. The first ClusterRoleBinding already owns those.
-std::vector<ObjectRef> lifeline(const Departure& departure) {
-  const CredentialRefs refs(departure.name, departure.cluster_namespace);
-  const StandInRefs stand_in(departure.name, departure.cluster_namespace, false);
-  return {refs.binding,     refs.role,        refs.account,  refs.token,
-          stand_in.binding, stand_in.account, stand_in.token};
+std::vector<ObjectRef> stored_token_objects(const DetachState& state) {
+  const CredentialRefs refs(state.name, state.cluster_namespace);
+  const TemporaryAccountRefs temporary(state.name, state.cluster_namespace, false);
+  return {refs.binding,      refs.role,         refs.account,   refs.token,
+          temporary.binding, temporary.account, temporary.token};
 }
 
-bool is_of_borrowed_secret(const Departure& departure, const ObjectRef& ref) {
-  return departure.borrowed && (ref == *departure.borrowed ||
-                                ref == ObjectRef{kinds::k_namespace, "", departure.borrowed->ns});
+bool holds_agent_credentials(const DetachState& state, const ObjectRef& ref) {
+  return state.agent_credentials &&
+         (ref == *state.agent_credentials ||
+          ref == ObjectRef{kinds::k_namespace, "", state.agent_credentials->ns});
 }
 
-Plan remove_if_present(View& view, const Site& site, const ObjectRef& ref,
+Plan remove_if_present(View& view, const Endpoint& endpoint, const ObjectRef& ref,
                        const std::string& reason) {
-  const auto seen = view.get(site, ref, Keep::once);
+  const auto seen = view.get(endpoint, ref, ReadMode::once);
   if (seen.is_unknown()) {
     return Plan::awaiting(seen.unknown());
   }
   return seen.is_absent() || seen->is_terminating()
              ? Plan()
-             : Plan::of(steps::remove(site, ref.type, *seen, reason));
+             : Plan::of(steps::remove(endpoint, ref.type, *seen, reason));
 }
 
-std::vector<ObjectRef> agent_leases(const Departure& departure) {
+std::vector<ObjectRef> agent_leases(const DetachState& state) {
   std::vector<ObjectRef> leases = {
-      {kinds::k_lease, k_system_namespace, agent_lease_name(departure.name)}};
-  for (const Agent& agent : departure.agents) {
+      {kinds::k_lease, k_system_namespace, agent_lease_name(state.name)}};
+  for (const Agent& agent : state.agents) {
     if (agent.lease_namespace != k_system_namespace) {
-      leases.push_back({kinds::k_lease, agent.lease_namespace, agent_lease_name(departure.name)});
+      leases.push_back({kinds::k_lease, agent.lease_namespace, agent_lease_name(state.name)});
     }
   }
   return leases;
@@ -51,103 +52,105 @@ std::vector<ObjectRef> agent_leases(const Departure& departure) {
 
 /// Lists the agent's objects that remain on the control plane when the agent's credentials may not
 /// delete them, as after `karmadactl register`.
-Plan note_unrevoked(const Departure& departure) {
-  std::vector<ObjectRef> left = agent_leases(departure);
-  left.push_back(agent_role(departure.name).ref());
-  for (const Need& need : agent_grants(departure.name, departure.cluster_namespace)) {
-    if (need.body.ns() != execution_namespace(departure.name)) {
-      left.push_back(need.ref());
+Plan note_unrevoked(const DetachState& state) {
+  std::vector<ObjectRef> left = agent_leases(state);
+  left.push_back(agent_role(state.name).ref());
+  for (const DesiredObject& desired : agent_grants(state.name, state.cluster_namespace)) {
+    if (desired.body.ns() != execution_namespace(state.name)) {
+      left.push_back(desired.ref());
     }
   }
   Plan plan;
   for (const ObjectRef& ref : left) {
     plan.notes.push_back(
-        {Note::Kind::remains, k_hub.cluster, describe(ref),
+        {Note::Kind::remains, k_control_plane.cluster, describe(ref),
          "the agent's credentials may not delete it",
-         &ref == &left.back() ? "to remove these: " + departure.finish_command : Hint()});
+         &ref == &left.back() ? "to remove these: " + state.finish_command : Hint()});
   }
   return plan;
 }
 
 }  // namespace
 
-Plan mark_credentials(View& view, const Departure& departure) {
+Plan annotate_credentials(View& view, const DetachState& state) {
   std::vector<ObjectRef> refs;
-  for (const Holding& holding : departure.on_member.items) {
-    const auto seen = view.get(*departure.reach, holding.ref, Keep::once);
-    if (seen.is_present() && fate_of(*seen, holding, departure.attachment) == Fate::remove) {
-      refs.push_back(holding.ref);
+  for (const OwnedObject& owned_object : state.on_member.items) {
+    const auto seen = view.get(*state.reachable_member, owned_object.ref, ReadMode::once);
+    if (seen.is_present() &&
+        disposition_of(*seen, owned_object, state.attachment) == Disposition::remove) {
+      refs.push_back(owned_object.ref);
     }
   }
-  for (const Agent& agent : departure.agents) {
-    if (maker_of(agent.deployment) != Maker::other || departure.deletes_unlabeled_agent) {
+  for (const Agent& agent : state.agents) {
+    if (creator_of(agent.deployment) != Creator::other || state.deletes_unlabeled_agent) {
       refs.push_back(agent.deployment.ref(kinds::k_deployment));
     }
   }
-  Plan plan = mark_objects(view, *departure.reach, departure.attachment, refs);
+  Plan plan = mark_objects(view, *state.reachable_member, state.attachment, refs);
   for (Step& step : plan.steps) {
     step.optional = true;
   }
   return plan;
 }
 
-Plan remove_agents(View& view, const Departure& departure) {
+Plan remove_agents(View& view, const DetachState& state) {
   Plan plan;
-  for (const Agent& agent : departure.agents) {
-    if (maker_of(agent.deployment) == Maker::other && !departure.deletes_unlabeled_agent) {
+  for (const Agent& agent : state.agents) {
+    if (creator_of(agent.deployment) == Creator::other && !state.deletes_unlabeled_agent) {
       continue;
     }
-    const auto seen =
-        view.get(*departure.reach, agent.deployment.ref(kinds::k_deployment), Keep::once);
+    const auto seen = view.get(*state.reachable_member, agent.deployment.ref(kinds::k_deployment),
+                               ReadMode::once);
     if (seen.is_unknown()) {
       plan.await(seen.unknown());
     } else if (seen.is_present() && seen->uid() == agent.deployment.uid() &&
                !seen->is_terminating()) {
-      plan.steps.push_back(steps::remove(*departure.reach, kinds::k_deployment, *seen,
-                                         "it is the agent of " + departure.name));
+      plan.steps.push_back(steps::remove(*state.reachable_member, kinds::k_deployment, *seen,
+                                         "it is the agent of " + state.name));
     }
   }
   return plan;
 }
 
-Plan clean_member(View& view, const Departure& departure) {
-  if (!departure.reach) {
+Plan clean_member(View& view, const DetachState& state) {
+  if (!state.reachable_member) {
     Plan plan;
-    note_credentials(plan, departure);
+    note_credentials(plan, state);
     return plan;
   }
   // Open this watch now. Once the stored token is revoked, only watches that are already open can
   // see the namespaces disappear.
-  static_cast<void>(view.list(*departure.reach, {kinds::k_namespace}, Keep::current));
-  if (departure.member) {
-    return give_up(view, departure.on_member.only([&](const ObjectRef& ref) {
-      return !is_of_borrowed_secret(departure, ref);
+  static_cast<void>(view.list(*state.reachable_member, {kinds::k_namespace}, ReadMode::watch));
+  if (state.member) {
+    return delete_or_release(view, state.on_member.only([&](const ObjectRef& ref) {
+      return !holds_agent_credentials(state, ref);
     }));
   }
   std::vector<ObjectRef> deferred;
-  for (const ObjectRef& ref : lifeline(departure)) {
-    const auto seen = view.get(*departure.reach, ref, Keep::current);
-    if (seen.is_present() && fate_of(*seen, departure.attachment) == Fate::remove) {
+  for (const ObjectRef& ref : stored_token_objects(state)) {
+    const auto seen = view.get(*state.reachable_member, ref, ReadMode::watch);
+    if (seen.is_present() && disposition_of(*seen, state.attachment) == Disposition::remove) {
       deferred.push_back(ref);
     }
   }
-  return give_up(view, departure.on_member, deferred);
+  return delete_or_release(view, state.on_member, deferred);
 }
 
-Plan remove_own_account(View& view, const Departure& departure) {
-  const Site& member = *departure.reach;
+Plan remove_own_account(View& view, const DetachState& state) {
+  const Endpoint& member = *state.reachable_member;
   std::vector<std::pair<ObjectRef, Object>> left;
-  for (const ObjectRef& ref : lifeline(departure)) {
-    const auto seen = view.get(member, ref, Keep::current);
+  for (const ObjectRef& ref : stored_token_objects(state)) {
+    const auto seen = view.get(member, ref, ReadMode::watch);
     if (seen.is_unknown() && !kubeio::is_denied(seen.unknown().error)) {
       return Plan::awaiting(seen.unknown());
     }
-    if (seen.is_present() && fate_of(*seen, departure.attachment) == Fate::remove) {
+    if (seen.is_present() && disposition_of(*seen, state.attachment) == Disposition::remove) {
       left.emplace_back(ref, *seen);
     }
   }
   Plan plan;
-  const bool has_binding = !left.empty() && left.front().first == lifeline(departure).front();
+  const bool has_binding =
+      !left.empty() && left.front().first == stored_token_objects(state).front();
   for (const auto& [ref, object] : left) {
     if (has_binding && ref != left.front().first && object.meta().owners.empty()) {
       plan.steps.push_back(steps::patch(
@@ -157,13 +160,13 @@ Plan remove_own_account(View& view, const Departure& departure) {
           "so that it is deleted with the ClusterRoleBinding"));
     } else if (!has_binding && object.meta().owners.empty()) {
       plan.steps.push_back(steps::optional(
-          steps::remove(member, ref.type, object, "it was created for " + departure.name)));
+          steps::remove(member, ref.type, object, "it was created for " + state.name)));
     } else if (!has_binding) {
-      plan.waits.push_back({.cluster = departure.name,
+      plan.waits.push_back({.cluster = state.name,
                             .object = describe(ref),
                             .cause = "the member's garbage collector has not deleted it yet; it no "
                                      "longer grants any access",
-                            .next = departure.finish_command});
+                            .next = state.finish_command});
     }
   }
   if (has_binding && plan.steps.empty()) {
@@ -174,8 +177,8 @@ Plan remove_own_account(View& view, const Departure& departure) {
   return plan;
 }
 
-Plan clean_hub(View& view, const Departure& departure) {
-  Plan plan = give_up(view, departure.on_hub);
+Plan clean_control_plane(View& view, const DetachState& state) {
+  Plan plan = delete_or_release(view, state.on_control_plane);
   // The control plane's namespaces are shared by all members, so do not report that they are kept.
   std::erase_if(plan.notes, [](const Note& note) {
     return note.kind == Note::Kind::kept && note.object.starts_with(kinds::k_namespace.kind);
@@ -186,14 +189,14 @@ Plan clean_hub(View& view, const Departure& departure) {
   return plan;
 }
 
-Plan remove_agent_records(View& view, const Departure& departure) {
+Plan remove_agent_leases_and_csrs(View& view, const DetachState& state) {
   Plan plan;
-  auto leases = agent_leases(departure);
-  leases.push_back({kinds::k_lease, k_cluster_namespace, departure.name});
-  if (departure.agents.empty()) {
+  auto leases = agent_leases(state);
+  leases.push_back({kinds::k_lease, k_cluster_namespace, state.name});
+  if (state.agents.empty()) {
     // Without the agent's Deployment its leader election namespace is unknown, so search them all.
     const auto found =
-        find_leases(view, agent_lease_name(departure.name), k_system_namespace, Keep::once);
+        find_leases(view, agent_lease_name(state.name), k_system_namespace, ReadMode::once);
     // The agent's credentials may not list Leases, and can read only its Lease in karmada-system.
     if (found.is_unknown() && !kubeio::is_denied(found.unknown().error)) {
       plan.await(found.unknown());
@@ -205,58 +208,58 @@ Plan remove_agent_records(View& view, const Departure& departure) {
     }
   }
   for (const ObjectRef& lease : leases) {
-    plan.merge(remove_if_present(view, k_hub, lease, "the member is no longer attached"));
+    plan.merge(remove_if_present(view, k_control_plane, lease, "the member is no longer attached"));
   }
-  const auto requests = view.list(k_hub, {kinds::k_csr}, Keep::once);
+  const auto requests = view.list(k_control_plane, {kinds::k_csr}, ReadMode::once);
   if (requests.is_unknown()) {
     return plan.await(requests.unknown());
   }
   for (const Object& request : *requests) {
-    if (is_request_for(request, departure.name)) {
-      plan.steps.push_back(
-          steps::remove(k_hub, kinds::k_csr, request, "it was created for " + departure.name));
+    if (is_csr_for_cluster(request, state.name)) {
+      plan.steps.push_back(steps::remove(k_control_plane, kinds::k_csr, request,
+                                         "it was created for " + state.name));
     }
   }
   return plan;
 }
 
-Plan revoke_borrowed(View& view, const Departure& departure) {
-  const auto role = view.get(k_hub, agent_role(departure.name).ref(), Keep::once);
+Plan revoke_agent_credentials(View& view, const DetachState& state) {
+  const auto role = view.get(k_control_plane, agent_role(state.name).ref(), ReadMode::once);
   if (role.has_failed() && kubeio::is_denied(role.unknown().error)) {
-    return note_unrevoked(departure);
+    return note_unrevoked(state);
   }
   if (!role.is_present()) {
     return role.is_absent() ? Plan() : Plan::awaiting(role.unknown());
   }
   Plan plan;
-  for (const ObjectRef& ref : agent_leases(departure)) {
-    const auto lease = view.get(k_hub, ref, Keep::once);
+  for (const ObjectRef& ref : agent_leases(state)) {
+    const auto lease = view.get(k_control_plane, ref, ReadMode::once);
     if (lease.is_unknown()) {
       plan.await(lease.unknown());
     } else if (lease.is_present() && lease->meta().owners.empty()) {
       Json body = lease->json();
       body["metadata"]["ownerReferences"] = owned_by(kinds::k_cluster_role, *role);
-      plan.steps.push_back(steps::update(k_hub, kinds::k_lease, *lease, body,
+      plan.steps.push_back(steps::update(k_control_plane, kinds::k_lease, *lease, body,
                                          "so that it is deleted with the agent's ClusterRole"));
     }
   }
   if (plan.is_settled()) {
     plan.steps.push_back(steps::remove(
-        k_hub, kinds::k_cluster_role, *role,
+        k_control_plane, kinds::k_cluster_role, *role,
         "this also deletes the agent's other RBAC objects and its Lease, which it owns"));
   }
-  if (departure.cluster_namespace != k_cluster_namespace) {
+  if (state.cluster_namespace != k_cluster_namespace) {
     plan.notes.push_back(
-        {Note::Kind::remains, k_hub.cluster, "Namespace " + departure.cluster_namespace,
+        {Note::Kind::remains, k_control_plane.cluster, "Namespace " + state.cluster_namespace,
          "the agent's credentials may not delete it",
-         "to delete it, if it was created for this member: " + departure.finish_command});
+         "to delete it, if it was created for this member: " + state.finish_command});
   }
   return plan;
 }
 
-Plan remove_borrowed_secret(View& view, const Departure& departure) {
-  return give_up(view, departure.on_member.only([&](const ObjectRef& ref) {
-    return is_of_borrowed_secret(departure, ref);
+Plan remove_agent_secret(View& view, const DetachState& state) {
+  return delete_or_release(view, state.on_member.only([&](const ObjectRef& ref) {
+    return holds_agent_credentials(state, ref);
   }));
 }
 

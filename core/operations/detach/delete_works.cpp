@@ -24,25 +24,25 @@ namespace {
 
 /// How long a running execution controller gets to release a preserved object, before this command
 /// releases the object itself.
-constexpr Duration k_executors_turn = 3s;
+constexpr Duration k_execution_controller_grace = 3s;
 
 /// Whether the member's mode or state requires every Work to be deleted before the Cluster. See
-/// `withdraw_held` for the reasons.
-bool holds_all(const Departure& departure) {
-  return departure.cluster && !departure.is_lost &&
-         (!departure.reach || departure.mode == SyncMode::pull || !departure.cluster->is_ready());
+/// `delete_works_before_cluster` for the reasons.
+bool must_delete_all_works_first(const DetachState& state) {
+  return state.cluster && !state.is_lost &&
+         (!state.reachable_member || state.mode == SyncMode::pull || !state.cluster->is_ready());
 }
 
 /// Whether the Work is held until this command has seen that its member objects are gone. If the
 /// member stops being Ready while its Cluster is terminating, the controller-manager drops the
 /// Works without deleting their objects, and nothing else would say which objects those were.
-bool is_kept_as_record(const Departure& departure, const Work& work) {
-  return departure.reach && departure.mode == SyncMode::push && !work.preserve &&
-         !departure.spares(work) && !is_impersonators(work);
+bool is_held_until_objects_gone(const DetachState& state, const Work& work) {
+  return state.reachable_member && state.mode == SyncMode::push && !work.preserve &&
+         !state.keeps_objects(work) && !is_impersonator_work(work);
 }
 
-const removal::JudgedWork& judged_as(const Departure& departure, const Object& work) {
-  return departure.judged.at(work.name());
+const removal::JudgedWork& judged_as(const DetachState& state, const Object& work) {
+  return state.judged.at(work.name());
 }
 
 /// Sets the finalizers with an update, since the agent's credentials may update Works but not patch
@@ -51,10 +51,10 @@ Step with_finalizers(const Object& work, const std::vector<std::string>& finaliz
                      std::string reason) {
   Json body = work.json();
   body["metadata"]["finalizers"] = finalizers;
-  return steps::update(k_hub, kinds::k_work, work, body, std::move(reason));
+  return steps::update(k_control_plane, kinds::k_work, work, body, std::move(reason));
 }
 
-Step without(const Object& work, const char* finalizer, std::string reason) {
+Step without_finalizer(const Object& work, const char* finalizer, std::string reason) {
   auto finalizers = work.meta().finalizers;
   std::erase(finalizers, finalizer);
   return with_finalizers(work, finalizers, std::move(reason));
@@ -62,8 +62,8 @@ Step without(const Object& work, const char* finalizer, std::string reason) {
 
 /// Sets `preserveResourcesOnDeletion` and the finalizers on a Work whose member objects are to
 /// stay.
-Step preserving(const Departure& departure, const Work& work,
-                const std::vector<std::string>& finalizers) {
+Step set_preserve_on_deletion(const DetachState& state, const Work& work,
+                              const std::vector<std::string>& finalizers) {
   Json body = work.object.json();
   body["metadata"]["finalizers"] = finalizers;
   body["spec"]["preserveResourcesOnDeletion"] = true;
@@ -78,42 +78,42 @@ Step preserving(const Departure& departure, const Work& work,
       meta["annotations"][k_conflict_annotation] = "abort";
     }
     // The execution controller copies this label to the member object when it releases the object.
-    if (stays_on_record(departure, judged_as(departure, work.object))) {
-      meta["labels"][unchecked_label(departure.name)] = departure.attachment.control_plane;
+    if (needs_unchecked_label(state, judged_as(state, work.object))) {
+      meta["labels"][unchecked_label(state.name)] = state.attachment.control_plane;
     }
   }
-  return steps::update(k_hub, kinds::k_work, work.object, body,
+  return steps::update(k_control_plane, kinds::k_work, work.object, body,
                        "so that its object stays on the member");
 }
 
 /// Does the execution controller's work for a deleted Work: deletes the member objects if their
 /// verdict allows that, and otherwise removes Karmada's labels and annotations from them.
-Plan carry_out(View& view, const Departure& departure, const Work& work) {
-  const Site& member = *departure.reach;
-  if (departure.is_anothers(work)) {
+Plan delete_or_release_objects(View& view, const DetachState& state, const Work& work) {
+  const Endpoint& member = *state.reachable_member;
+  if (state.is_managed_elsewhere(work)) {
     return {};
   }
-  if (work.preserve || departure.spares(work)) {
+  if (work.preserve || state.keeps_objects(work)) {
     Work kept = work;
     kept.preserve = true;
-    return withdraw(view, member, kept, departure.keep_copies());
+    return delete_resources(view, member, kept, state.member_read_mode());
   }
   Plan plan;
   for (const Object& manifest : work.manifests) {
-    const auto found = find_in_any_version(view, member, manifest, departure.keep_copies());
+    const auto found = find_in_any_version(view, member, manifest, state.member_read_mode());
     if (found.is_unknown()) {
       plan.await(found.unknown());
     } else if (found.is_present() && found->live && !found->live->is_terminating() &&
                is_managed_by(*found->live, work)) {
-      plan.steps.push_back(removal::delete_copy(judged_as(departure, work.object).verdict, member,
+      plan.steps.push_back(removal::delete_copy(judged_as(state, work.object).verdict, member,
                                                 found->ref.type, *found->live));
     }
   }
   return plan;
 }
 
-bool is_agent_dead(View& view, Plan& plan, const Departure& departure) {
-  const auto& agents = departure.agents;
+bool is_agent_dead(View& view, Plan& plan, const DetachState& state) {
+  const auto& agents = state.agents;
   const auto is_stopped = [](const Agent& agent) {
     return kubeio::integer_at(agent.deployment.json(), "spec.replicas") == 0;
   };
@@ -122,22 +122,22 @@ bool is_agent_dead(View& view, Plan& plan, const Departure& departure) {
   }
   const std::string ns = agents.empty() ? k_system_namespace : agents.front().lease_namespace;
   // An agent without leader election has no election Lease, so check the cluster's heartbeat Lease.
-  if (view.get(k_hub, {kinds::k_lease, ns, agent_lease_name(departure.name)}, Keep::current)
+  if (view.get(k_control_plane, {kinds::k_lease, ns, agent_lease_name(state.name)}, ReadMode::watch)
           .is_absent()) {
-    return is_vacant(view, plan, k_cluster_namespace, departure.name);
+    return has_no_leader(view, plan, k_cluster_namespace, state.name);
   }
-  return is_vacant(view, plan, ns, agent_lease_name(departure.name));
+  return has_no_leader(view, plan, ns, agent_lease_name(state.name));
 }
 
 /// Whether no execution controller can process the deletion of this member's Works: the Cluster is
 /// gone or not Ready, or the agent (pull) or the controller-manager (push) is not running.
-bool is_executor_out(View& view, Plan& plan, const Departure& departure) {
-  const auto cluster = view.get(k_hub, departure.cluster_ref(), Keep::current);
+bool is_execution_controller_down(View& view, Plan& plan, const DetachState& state) {
+  const auto cluster = view.get(k_control_plane, state.cluster_ref(), ReadMode::watch);
   if (cluster.is_absent() || (cluster.is_present() && !read_cluster(*cluster).is_ready())) {
     return true;
   }
-  return departure.mode == SyncMode::pull ? is_agent_dead(view, plan, departure)
-                                          : is_manager_out(view, plan, departure.name);
+  return state.mode == SyncMode::pull ? is_agent_dead(view, plan, state)
+                                      : is_manager_down(view, plan, state.name);
 }
 
 std::string describe_work(const Work& work) {
@@ -149,40 +149,40 @@ std::string describe_work(const Work& work) {
 
 /// Removes the execution controller's finalizer from a terminating Work that preserves its objects.
 /// Karmada's execution controller never removes that finalizer if the object is missing or not
-/// managed. The controller still gets `k_executors_turn` to release a managed object first, so that
-/// none of its writes can land after this command's.
-Plan release_preserved(View& view, const Departure& departure, const Work& work) {
-  const Step release = without(work.object, k_work_finalizer,
-                               "its finalizer has nothing left to clean up on the member");
-  if (!departure.reach) {
+/// managed. The controller still gets `k_execution_controller_grace` to release a managed object
+/// first, so that none of its writes can land after this command's.
+Plan release_preserved(View& view, const DetachState& state, const Work& work) {
+  const Step release = without_finalizer(
+      work.object, k_work_finalizer, "its finalizer has nothing left to clean up on the member");
+  if (!state.reachable_member) {
     return may_be_applied(work) ? Plan() : Plan::of(release);
   }
-  Plan own = carry_out(view, departure, work);
+  Plan own = delete_or_release_objects(view, state, work);
   if (own.is_settled()) {
     return Plan::of(release);
   }
-  const Time due = view.since("objects that stay are still marked") + k_executors_turn;
-  return view.now() >= due ? own : Plan{.revisit = due};
+  const Time due = view.since("objects that stay are still marked") + k_execution_controller_grace;
+  return view.now() >= due ? own : Plan{.requeue_at = due};
 }
 
 /// The next write towards deleting a Work. If its objects are to stay, the Work is first set to
 /// preserve them. A controller may revert that at any moment, so the deletion is then conditional
 /// on the resourceVersion that was read.
-Plan next_deletion_step(View& view, const Departure& departure, const Object& object,
+Plan next_deletion_step(View& view, const DetachState& state, const Object& object,
                         const std::vector<std::string>& finalizers) {
   const Work work = read_work(object);
-  const bool spares = departure.spares(work);
-  if (spares && !work.preserve) {
-    const auto last = view.answer(k_hub, object.ref(kinds::k_work));
+  const bool keeps_objects = state.keeps_objects(work);
+  if (keeps_objects && !work.preserve) {
+    const auto last = view.last_write_result(k_control_plane, object.ref(kinds::k_work));
     if (last && last->result && *last->result && !read_work(**last->result).preserve) {
       return Plan::failing(
-          {.cluster = k_hub.cluster,
+          {.cluster = k_control_plane.cluster,
            .object = describe(object.ref(kinds::k_work)),
            .cause = "the control plane drops the field preserveResourcesOnDeletion, so deleting "
                     "this Work would delete its object on the member",
            .next = "upgrade Karmada to 1.12 or later"});
     }
-    return Plan::of(preserving(departure, work, finalizers));
+    return Plan::of(set_preserve_on_deletion(state, work, finalizers));
   }
   if (finalizers != object.meta().finalizers) {
     return Plan::of(with_finalizers(object, finalizers, "so that Karmada cannot recreate it"));
@@ -192,14 +192,14 @@ Plan next_deletion_step(View& view, const Departure& departure, const Object& ob
   }
   // Karmada applies the manifest when it releases an object that it still manages, which would
   // apply the suspended change. So release the object before the Work is deleted.
-  if (spares && work.suspended && departure.reach) {
-    if (Plan own = carry_out(view, departure, work); !own.is_settled()) {
+  if (keeps_objects && work.suspended && state.reachable_member) {
+    if (Plan own = delete_or_release_objects(view, state, work); !own.is_settled()) {
       return own;
     }
   }
   Step step = removal::delete_work(
-      removal::judge_detached_work(judged_as(departure, object).verdict, work), object);
-  if (spares || object.has_finalizer(k_hold_finalizer)) {
+      removal::judge_detached_work(judged_as(state, object).verdict, work), object);
+  if (keeps_objects || object.has_finalizer(k_detach_finalizer)) {
     step.write.if_resource_version = object.meta().resource_version;
   }
   return Plan::of(std::move(step));
@@ -208,32 +208,34 @@ Plan next_deletion_step(View& view, const Departure& departure, const Object& ob
 /// Gets the execution controller's finalizer off these terminating Works. It waits for that
 /// controller if one is running, and otherwise does the controller's work if the member is
 /// reachable. With `--force` it finally removes the finalizer whatever is left on the member.
-Plan see_through(View& view, const Departure& departure, const Objects& works, Time overdue) {
+Plan finalize_works(View& view, const DetachState& state, const Objects& works, Time force_at) {
   Plan plan;
   if (works.empty()) {
     return plan;
   }
-  const bool is_out = is_executor_out(view, plan, departure);
-  const bool gives_up = departure.force && (departure.is_lost || view.now() >= overdue ||
-                                            (is_out && !departure.reach));
+  const bool is_controller_down = is_execution_controller_down(view, plan, state);
+  const bool gives_up = state.force && (state.is_lost || view.now() >= force_at ||
+                                        (is_controller_down && !state.reachable_member));
   std::vector<std::string> waiting;
   for (const Object& object : works) {
     const Work work = read_work(object);
-    if (!departure.reach && !departure.is_lost && gives_up && !departure.spares(work)) {
-      note_stranded(plan, departure, judged_as(departure, object));
+    if (!state.reachable_member && !state.is_lost && gives_up && !state.keeps_objects(work)) {
+      note_left_on_member(plan, state, judged_as(state, object));
     }
-    if (gives_up) {  // If the member is reachable, `sweep_member` deletes the objects later.
+    if (gives_up) {  // If the member is reachable, `clean_up_member_objects` deletes the objects
+                     // later.
       plan.steps.push_back(
-          without(object, k_work_finalizer, "--force does not wait for the member"));
-    } else if (departure.reach && is_out) {
-      Plan own = carry_out(view, departure, work);
+          without_finalizer(object, k_work_finalizer, "--force does not wait for the member"));
+    } else if (state.reachable_member && is_controller_down) {
+      Plan own = delete_or_release_objects(view, state, work);
       if (own.is_settled()) {
-        own.steps.push_back(without(object, k_work_finalizer,
-                                    "this command has done its finalizer's cleanup on the member"));
+        own.steps.push_back(
+            without_finalizer(object, k_work_finalizer,
+                              "this command has done its finalizer's cleanup on the member"));
       }
       plan.merge(std::move(own));
     } else {
-      Plan own = work.preserve ? release_preserved(view, departure, work) : Plan();
+      Plan own = work.preserve ? release_preserved(view, state, work) : Plan();
       if (own.steps.empty()) {
         waiting.push_back(describe_work(work));
       }
@@ -242,23 +244,23 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
   }
   if (!waiting.empty()) {
     plan.waits.push_back(
-        {.cluster = departure.name,
+        {.cluster = state.name,
          .cause = fmt::format(
              "{} has not removed {} from the member; their Works still have the finalizer {}",
-             departure.mode == SyncMode::pull ? "its agent" : "the controller-manager",
+             state.mode == SyncMode::pull ? "its agent" : "the controller-manager",
              kubeio::first_few(waiting), k_work_finalizer),
          .next = "check that the member is up and accepts the deletions, then run the same command "
                  "again; or add --force to detach without waiting for them"});
   }
-  if (departure.force) {
-    plan.revisit_at(std::max(overdue, view.now() + 100ms));
+  if (state.force) {
+    plan.requeue_by(std::max(force_at, view.now() + 100ms));
     // With `--force`, a write that the member refuses must not end the detach. The Work is given up
-    // at `overdue` instead.
+    // at `force_at` instead.
     for (Step& step : plan.steps) {
-      step.optional = step.site != k_hub;
+      step.optional = step.endpoint != k_control_plane;
     }
     if (!gives_up && plan.waits.empty()) {
-      plan.waits.push_back({.cluster = departure.name, .cause = "its workloads are being removed"});
+      plan.waits.push_back({.cluster = state.name, .cause = "its workloads are being removed"});
     }
   }
   return plan;
@@ -266,13 +268,14 @@ Plan see_through(View& view, const Departure& departure, const Objects& works, T
 
 /// The member's Works, once every one has a verdict. Until then it returns nothing, and adds what
 /// it is waiting for to the plan.
-std::optional<Objects> judged_works(View& view, Plan& plan, Departure& departure) {
-  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
+std::optional<Objects> judged_works(View& view, Plan& plan, DetachState& state) {
+  const auto works = view.list(k_control_plane, state.works_query(), ReadMode::watch);
   if (works.is_present()) {
-    return judge_late_works(view, plan, departure, *works) ? std::optional(*works) : std::nullopt;
+    return judge_late_works(view, plan, state, *works) ? std::optional(*works) : std::nullopt;
   }
   // The agent loses its permission to list Works when the execution namespace is deleted.
-  if (!departure.borrowed || !works.has_failed() || !kubeio::is_denied(works.unknown().error)) {
+  if (!state.agent_credentials || !works.has_failed() ||
+      !kubeio::is_denied(works.unknown().error)) {
     plan.await(works.unknown());
   }
   return std::nullopt;
@@ -294,24 +297,26 @@ Binding with_status_of(const Object& binding, const Work& work, const std::strin
 /// whose policy sets `preserveResourcesOnDeletion` leaves its objects anyway. It is still held if
 /// the member is reachable, since it could otherwise be deleted with the Cluster while its objects
 /// still have Karmada's labels and annotations.
-bool must_be_held(const Departure& departure, const Work& work) {
-  return departure.spares(work) && (departure.keeps_workloads || !work.preserve ||
-                                    departure.reach || work.object.has_finalizer(k_hold_finalizer));
+bool must_be_held(const DetachState& state, const Work& work) {
+  return state.keeps_objects(work) &&
+         (state.keeps_workloads || !work.preserve || state.reachable_member ||
+          work.object.has_finalizer(k_detach_finalizer));
 }
 
 }  // namespace
 
-Plan stop_finished_jobs(View& view, const Departure& departure) {
+Plan stop_finished_jobs(View& view, const DetachState& state) {
   Plan plan;
-  for (const Work& work : departure.works) {
+  for (const Work& work : state.works) {
     const bool is_job = !work.manifests.empty() && work.manifests.front().text("kind") == "Job";
-    const auto binding =
-        is_job && !departure.borrowed ? binding_of_work(view, work.object, Keep::once) : Absent();
+    const auto binding = is_job && !state.agent_credentials
+                             ? binding_of_work(view, work.object, ReadMode::once)
+                             : Absent();
     if (binding.is_unknown()) {
       plan.await(binding.unknown());
     } else if (binding.is_present()) {
-      const Binding current = with_status_of(*binding, work, departure.name);
-      if (auto step = removal::stop_rescheduling(current, departure.name)) {
+      const Binding current = with_status_of(*binding, work, state.name);
+      if (auto step = removal::stop_rescheduling(current, state.name)) {
         plan.steps.push_back(std::move(*step));
       }
     }
@@ -319,44 +324,44 @@ Plan stop_finished_jobs(View& view, const Departure& departure) {
   return plan;
 }
 
-Plan withdraw_held(View& view, Departure& departure, Time overdue) {
-  Plan plan = yield_to_keeping(view, departure);
-  const auto works = plan.is_settled() ? judged_works(view, plan, departure) : std::nullopt;
+Plan delete_works_before_cluster(View& view, DetachState& state, Time force_at) {
+  Plan plan = yield_to_keep_workloads(view, state);
+  const auto works = plan.is_settled() ? judged_works(view, plan, state) : std::nullopt;
   if (!works) {
     return plan;
   }
-  const DeletionOrder order(view, departure, *works, overdue);
+  const DeletionOrder order(view, state, *works, force_at);
   plan.merge(order.waits());
-  const bool withdraws_all = holds_all(departure) || order.matters();
-  Objects leaving;
+  const bool deletes_all = must_delete_all_works_first(state) || order.is_required();
+  Objects terminating;
   for (const Object& work : *works) {
-    if (!withdraws_all && !must_be_held(departure, read_work(work))) {
+    if (!deletes_all && !must_be_held(state, read_work(work))) {
       continue;
     }
-    if (order.holds_back(read_work(work), plan)) {
+    if (order.must_wait(read_work(work), plan)) {
       continue;
     }
     auto finalizers = work.meta().finalizers;
-    if (!work.is_terminating() && !work.has_finalizer(k_hold_finalizer)) {
-      finalizers.emplace_back(k_hold_finalizer);
+    if (!work.is_terminating() && !work.has_finalizer(k_detach_finalizer)) {
+      finalizers.emplace_back(k_detach_finalizer);
     }
-    if (Plan next = next_deletion_step(view, departure, work, finalizers); !next.is_settled()) {
+    if (Plan next = next_deletion_step(view, state, work, finalizers); !next.is_settled()) {
       plan.merge(std::move(next));
     } else if (work.has_finalizer(k_work_finalizer)) {
-      leaving.push_back(work);
+      terminating.push_back(work);
     }
   }
-  return plan.merge(see_through(view, departure, leaving, overdue));
+  return plan.merge(finalize_works(view, state, terminating, force_at));
 }
 
-Plan hold_records(View& view, Departure& departure) {
+Plan hold_remaining_works(View& view, DetachState& state) {
   Plan plan;
-  const auto works = judged_works(view, plan, departure);
+  const auto works = judged_works(view, plan, state);
   for (const Object& work : works.value_or(Objects())) {
-    if (!work.is_terminating() && !work.has_finalizer(k_hold_finalizer) &&
-        is_kept_as_record(departure, read_work(work))) {
+    if (!work.is_terminating() && !work.has_finalizer(k_detach_finalizer) &&
+        is_held_until_objects_gone(state, read_work(work))) {
       auto finalizers = work.meta().finalizers;
-      finalizers.emplace_back(k_hold_finalizer);
+      finalizers.emplace_back(k_detach_finalizer);
       plan.steps.push_back(with_finalizers(
           work, finalizers, "so that it stays until its objects on the member are deleted"));
     }
@@ -364,63 +369,66 @@ Plan hold_records(View& view, Departure& departure) {
   return plan;
 }
 
-Plan release_records(View& view, const Departure& departure) {
-  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
+Plan release_held_works(View& view, const DetachState& state) {
+  const auto works = view.list(k_control_plane, state.works_query(), ReadMode::watch);
   if (works.is_unknown()) {
     return Plan::awaiting(works.unknown());
   }
   Plan plan;
   for (const Object& work : *works) {
-    if (!work.has_finalizer(k_hold_finalizer) || !departure.judged.contains(work.name())) {
+    if (!work.has_finalizer(k_detach_finalizer) || !state.judged.contains(work.name())) {
       continue;
     }
-    Plan own = departure.force ? Plan() : carry_out(view, departure, read_work(work));
+    Plan own = state.force ? Plan() : delete_or_release_objects(view, state, read_work(work));
     if (own.is_settled()) {
-      own.steps.push_back(without(work, k_hold_finalizer,
-                                  "the detach has finished with its objects on the member"));
+      own.steps.push_back(without_finalizer(
+          work, k_detach_finalizer, "the detach has finished with its objects on the member"));
     }
     plan.merge(std::move(own));
   }
   return plan;
 }
 
-Plan clear_works(View& view, Departure& departure, Time overdue) {
+Plan delete_remaining_works(View& view, DetachState& state, Time force_at) {
   Plan plan;
-  const auto works = judged_works(view, plan, departure);
+  const auto works = judged_works(view, plan, state);
   if (!works) {
     return plan;
   }
-  Objects leaving;
+  Objects terminating;
   for (const Object& work : *works) {
-    if (work.has_finalizer(k_hold_finalizer) && !is_kept_as_record(departure, read_work(work))) {
-      plan.steps.push_back(
-          without(work, k_hold_finalizer,
-                  "the Cluster is being deleted, so Karmada can no longer recreate the Work"));
+    if (work.has_finalizer(k_detach_finalizer) &&
+        !is_held_until_objects_gone(state, read_work(work))) {
+      plan.steps.push_back(without_finalizer(
+          work, k_detach_finalizer,
+          "the Cluster is being deleted, so Karmada can no longer recreate the Work"));
     } else if (!work.is_terminating()) {
       // The namespace controller would delete the Work too, but it waits five seconds first, and
       // takes five more to notice that the Work is gone.
-      plan.merge(next_deletion_step(view, departure, work, work.meta().finalizers));
+      plan.merge(next_deletion_step(view, state, work, work.meta().finalizers));
     } else if (work.has_finalizer(k_work_finalizer)) {
       // A Work that was created at the last moment was deleted with the Cluster, and may still have
       // to be set to preserve its objects.
-      Plan saving = next_deletion_step(view, departure, work, work.meta().finalizers);
+      Plan saving = next_deletion_step(view, state, work, work.meta().finalizers);
       if (saving.is_settled()) {
-        leaving.push_back(work);
+        terminating.push_back(work);
       }
       plan.merge(std::move(saving));
     }
   }
-  return plan.merge(see_through(view, departure, leaving, overdue));
+  return plan.merge(finalize_works(view, state, terminating, force_at));
 }
 
-Plan sweep_member(View& view, const Departure& departure) {
+Plan clean_up_member_objects(View& view, const DetachState& state) {
   Plan plan;
-  for (const Work& work : departure.works) {
+  for (const Work& work : state.works) {
     // If another control plane shares the member, leave the impersonator's RBAC objects unchanged.
-    if ((!departure.shares_member || !is_impersonators(work)) && !departure.is_anothers(work)) {
-      Plan part = work.preserve || departure.spares(work)
-                      ? unmark(view, *departure.reach, work, departure.keep_copies())
-                      : carry_out(view, departure, work);
+    if ((!state.shares_member || !is_impersonator_work(work)) &&
+        !state.is_managed_elsewhere(work)) {
+      Plan part = work.preserve || state.keeps_objects(work)
+                      ? remove_karmada_metadata(view, *state.reachable_member, work,
+                                                state.member_read_mode())
+                      : delete_or_release_objects(view, state, work);
       for (Error& wait : part.waits) {
         // The Work may be gone, so after a timeout only this message names the object.
         wait.object = describe_work(work);
@@ -429,17 +437,17 @@ Plan sweep_member(View& view, const Departure& departure) {
     }
   }
   for (const ResourceType& type : {kinds::k_cluster_role_binding, kinds::k_cluster_role}) {
-    const auto seen = view.get(*departure.reach, {type, "", k_impersonator}, Keep::once);
+    const auto seen = view.get(*state.reachable_member, {type, "", k_impersonator}, ReadMode::once);
     if (!seen.is_present() || seen->is_terminating() || seen->label(k_system_label) != "true") {
       continue;
     }
-    if (departure.shares_member && seen->label(k_managed_label).empty()) {
-      plan.steps.push_back(steps::patch(*departure.reach, type, *seen,
+    if (state.shares_member && seen->label(k_managed_label).empty()) {
+      plan.steps.push_back(steps::patch(*state.reachable_member, type, *seen,
                                         {{"metadata", {{"labels", {{k_managed_label, "true"}}}}}},
                                         "another control plane still manages it"));
-    } else if (!departure.shares_member && plan.is_settled()) {
-      plan.steps.push_back(
-          steps::remove(*departure.reach, type, *seen, "no control plane is left to use it"));
+    } else if (!state.shares_member && plan.is_settled()) {
+      plan.steps.push_back(steps::remove(*state.reachable_member, type, *seen,
+                                         "no control plane is left to use it"));
     }
   }
   for (Step& step : plan.steps) {

@@ -4,19 +4,19 @@
 
 // The phases of a detach that delete the member's Works and their member objects.
 //
-// A Work is "held" while it has the detach finalizer, `k_hold_finalizer`. A held Work that is
+// A Work is "held" while it has the detach finalizer, `k_detach_finalizer`. A held Work that is
 // deleted stays terminating, so Karmada cannot recreate it, and a rerun can still read its
 // manifests. A member object is "released" when it stays on the member and Karmada's labels and
 // annotations are removed from it.
 //
-// `overdue` is the time from which `--force` stops waiting for controllers and finalizers. Without
+// `force_at` is the time from which `--force` stops waiting for controllers and finalizers. Without
 // `--force` it is never reached.
 namespace core {
 
 /// Suspends scheduling for the binding of each Job that has finished on the member, so that no
 /// other cluster runs the Job again. This must come before the Works are deleted, since a binding
 /// loses the Job's status along with the Work.
-[[nodiscard]] Plan stop_finished_jobs(View& view, const Departure& departure);
+[[nodiscard]] Plan stop_finished_jobs(View& view, const DetachState& state);
 
 /// Holds and deletes the Works that must be deleted before the Cluster is, and waits until their
 /// member objects have been deleted or released. Unless the member is lost, that is every Work if:
@@ -26,24 +26,24 @@ namespace core {
 /// - the order of the deletions matters (see `DeletionOrder`).
 ///
 /// Otherwise it is only the Works whose objects stay on the member. The verdict of any Work that is
-/// new since the preflight is added to `departure`.
-[[nodiscard]] Plan withdraw_held(View& view, Departure& departure, Time overdue);
+/// new since the preflight is added to `state`.
+[[nodiscard]] Plan delete_works_before_cluster(View& view, DetachState& state, Time force_at);
 
 /// Holds the Works that will be deleted along with the Cluster, so that a rerun can still tell
 /// which member objects they had.
-[[nodiscard]] Plan hold_records(View& view, Departure& departure);
+[[nodiscard]] Plan hold_remaining_works(View& view, DetachState& state);
 /// Removes the detach finalizer from each Work whose member objects have been deleted or released.
 /// With `--force` it does not check the member.
-[[nodiscard]] Plan release_records(View& view, const Departure& departure);
+[[nodiscard]] Plan release_held_works(View& view, const DetachState& state);
 
 /// Runs once the Cluster is terminating. It deletes every remaining Work, and waits until their
 /// member objects have been deleted or released.
-[[nodiscard]] Plan clear_works(View& view, Departure& departure, Time overdue);
+[[nodiscard]] Plan delete_remaining_works(View& view, DetachState& state, Time force_at);
 
-/// Checks the member itself for the objects of the Works in `departure`, which may be gone by now.
+/// Checks the member itself for the objects of the Works in `state`, which may be gone by now.
 /// It deletes the objects that should have been deleted, and removes Karmada's labels and
 /// annotations from those that stay. It also deletes the impersonator's ClusterRole and
 /// ClusterRoleBinding, unless another control plane uses them.
-[[nodiscard]] Plan sweep_member(View& view, const Departure& departure);
+[[nodiscard]] Plan clean_up_member_objects(View& view, const DetachState& state);
 
 }  // namespace core

@@ -17,54 +17,54 @@ namespace {
 
 /// The time that each phase gets with `--force`, even after the deadline, since a forced detach has
 /// to finish.
-constexpr Duration k_forced_time = 5s;
+constexpr Duration k_forced_phase_time = 5s;
 /// The least time that a phase gets without `--force`, so that it can report what it is waiting
 /// for.
-constexpr Duration k_last_look = 250ms;
+constexpr Duration k_min_phase_time = 250ms;
 
-/// Builds the phases of one detach, which share a deadline and a `Departure`.
-class Timetable {
+/// Builds the phases of one detach, which share a deadline and a `DetachState`.
+class PhaseBuilder {
  public:
-  Timetable(const Departure& departure, Time deadline)
-      : m_departure(std::make_shared<Departure>(departure)),
+  PhaseBuilder(const DetachState& state, Time deadline)
+      : m_state(std::make_shared<DetachState>(state)),
         m_deadline(deadline),
-        m_overdue(departure.force ? deadline - std::min<Duration>(2s, departure.wait / 5)
-                                  : Time::max()) {}
+        m_force_at(state.force ? deadline - std::min<Duration>(2s, state.wait / 5) : Time::max()) {}
 
-  [[nodiscard]] Stage stage(std::string title, Decide decide) const {
+  [[nodiscard]] Phase phase(std::string title, ReconcileFunc reconcile) const {
     return {.title = std::move(title),
-            .decide = std::move(decide),
-            .deadline = m_departure->force ? m_deadline + k_forced_time : m_deadline,
-            .least = m_departure->force ? k_forced_time : k_last_look};
+            .reconcile = std::move(reconcile),
+            .deadline = m_state->force ? m_deadline + k_forced_phase_time : m_deadline,
+            .min_duration = m_state->force ? k_forced_phase_time : k_min_phase_time};
   }
 
-  [[nodiscard]] Stage stage(std::string title, Plan (*decide)(View&, const Departure&)) const {
-    return stage(std::move(title), Decide([decide, departure = m_departure](View& view) {
-                   return decide(view, *departure);
+  [[nodiscard]] Phase phase(std::string title, Plan (*reconcile)(View&, const DetachState&)) const {
+    return phase(std::move(title), ReconcileFunc([reconcile, state = m_state](View& view) {
+                   return reconcile(view, *state);
                  }));
   }
 
   template <class State>
-  [[nodiscard]] Stage stage(std::string title, Plan (*decide)(View&, State&, Time)) const {
-    return stage(std::move(title),
-                 Decide([decide, departure = m_departure, overdue = m_overdue](View& view) {
-                   return decide(view, *departure, overdue);
+  [[nodiscard]] Phase phase(std::string title, Plan (*reconcile)(View&, State&, Time)) const {
+    return phase(std::move(title),
+                 ReconcileFunc([reconcile, state = m_state, force_at = m_force_at](View& view) {
+                   return reconcile(view, *state, force_at);
                  }));
   }
 
   /// Wraps a phase so that its failures do not stop the job. The phase from `deferred_failures`
   /// reports them at the end.
-  [[nodiscard]] Stage deferring(Stage stage) const {
-    stage.decide = [decide = stage.decide, title = stage.title, all = m_deferred](View& view) {
-      Plan plan = decide(view);
+  [[nodiscard]] Phase deferring(Phase phase) const {
+    phase.reconcile = [reconcile = phase.reconcile, title = phase.title,
+                       all = m_deferred](View& view) {
+      Plan plan = reconcile(view);
       (*all)[title] = std::exchange(plan.failures, {});
       return plan;
     };
-    return stage;
+    return phase;
   }
 
-  [[nodiscard]] Stage deferred_failures() const {
-    return stage("Checking the outcome", Decide([all = m_deferred](View&) {
+  [[nodiscard]] Phase deferred_failures() const {
+    return phase("Checking the outcome", ReconcileFunc([all = m_deferred](View&) {
                    Plan plan;
                    for (const auto& [title, failures] : *all) {
                      plan.merge({.failures = failures});
@@ -78,129 +78,126 @@ class Timetable {
 
   std::shared_ptr<Failures> m_deferred = std::make_shared<Failures>();
   /// Shared, so that later phases know the verdict of a Work that was created after the preflight.
-  std::shared_ptr<Departure> m_departure;
+  std::shared_ptr<DetachState> m_state;
   Time m_deadline;
   /// When `--force` stops waiting: shortly before the deadline. Without `--force`, never.
-  Time m_overdue;
+  Time m_force_at;
 };
 
 /// Makes a phase optional: what it has not done within `limit` is reported as remaining, and the
 /// detach goes on.
-Stage best_effort(Stage stage, Duration limit) {
-  stage.lenient = true;
-  stage.limit = limit;
-  return stage;
+Phase as_best_effort(Phase phase, Duration limit) {
+  phase.best_effort = true;
+  phase.limit = limit;
+  return phase;
 }
 
 /// Fails if something was kept only because a read on the member failed, unless `--force` is given.
-Plan check_finished(View& view, const Departure& departure) {
-  Plan plan{.failures =
-                departure.force ? std::vector<Error>() : unfinished_checks(view, departure)};
-  if (!departure.member) {
+Plan check_finished(View& view, const DetachState& state) {
+  Plan plan{.failures = state.force ? std::vector<Error>() : unfinished_checks(view, state)};
+  if (!state.member) {
     // The stored token is deleted with the Cluster, so a rerun needs the member's kubeconfig.
     for (Error& failure : plan.failures) {
-      failure.next = "fix the cause, then run: " + departure.finish_command;
+      failure.next = "fix the cause, then run: " + state.finish_command;
     }
   }
   return plan;
 }
 
-void add_member_stages(std::vector<Stage>& stages, const Timetable& timetable,
-                       const Departure& departure) {
-  const auto& name = departure.name;
-  const auto add = [&](const Stage& stage) {
-    stages.push_back(departure.force || !departure.member ? best_effort(stage, departure.wait / 2)
-                                                          : stage);
+void add_member_phases(std::vector<Phase>& phases, const PhaseBuilder& builder,
+                       const DetachState& state) {
+  const auto& name = state.name;
+  const auto add = [&](const Phase& phase) {
+    phases.push_back(state.force || !state.member ? as_best_effort(phase, state.wait / 2) : phase);
   };
-  if (departure.reach) {
-    add(timetable.stage(
-        (departure.keeps_workloads ? "Checking that Karmada's labels and annotations are gone from "
-                                   : "Checking that no workload is left on ") +
+  if (state.reachable_member) {
+    add(builder.phase(
+        (state.keeps_workloads ? "Checking that Karmada's labels and annotations are gone from "
+                               : "Checking that no workload is left on ") +
             name,
-        sweep_member));
-    stages.back().reread = true;
-    if (departure.mode == SyncMode::push) {
-      stages.push_back(timetable.stage("Removing the detach finalizer from the Works of " + name,
-                                       release_records));
+        clean_up_member_objects));
+    phases.back().reread = true;
+    if (state.mode == SyncMode::push) {
+      phases.push_back(builder.phase("Removing the detach finalizer from the Works of " + name,
+                                     release_held_works));
     }
-    if (!departure.leftovers.empty()) {
-      add(timetable.stage("Removing the objects that an earlier run could not check",
-                          delete_leftovers));
+    if (!state.leftovers.empty()) {
+      add(builder.phase("Removing the objects that an earlier run could not check",
+                        delete_leftovers));
     }
-    add(timetable.deferring(
-        timetable.stage("Checking what stays on " + name, report_kept_on_member)));
+    add(builder.deferring(builder.phase("Checking what stays on " + name, report_kept_on_member)));
   }
-  if (departure.mode == SyncMode::pull && !departure.agents.empty()) {
-    add(timetable.stage("Removing the agent", remove_agents));
+  if (state.mode == SyncMode::pull && !state.agents.empty()) {
+    add(builder.phase("Removing the agent", remove_agents));
   }
-  add(timetable.stage("Removing Karmada's credentials from " + name, clean_member));
-  if (departure.reach && !departure.borrowed) {
-    add(timetable.deferring(
-        timetable.stage("Checking that nothing is left unchecked", check_finished)));
+  add(builder.phase("Removing Karmada's credentials from " + name, clean_member));
+  if (state.reachable_member && !state.agent_credentials) {
+    add(builder.deferring(
+        builder.phase("Checking that nothing is left unchecked", check_finished)));
   }
-  if (departure.reach && !departure.member) {
-    stages.push_back(best_effort(
-        timetable.stage("Removing the ServiceAccount that this command used", remove_own_account),
+  if (state.reachable_member && !state.member) {
+    phases.push_back(as_best_effort(
+        builder.phase("Removing the ServiceAccount that this command used", remove_own_account),
         3s));
   }
 }
 
 /// The phases that delete or release the workloads before the Cluster is deleted.
-std::vector<Stage> holding_stages(const Departure& departure, const Timetable& timetable) {
-  const auto& name = departure.name;
-  std::vector<Stage> stages;
-  const bool keeps = departure.keeps_workloads && departure.cluster;
+std::vector<Phase> workload_phases(const DetachState& state, const PhaseBuilder& builder) {
+  const auto& name = state.name;
+  std::vector<Phase> phases;
+  const bool keeps = state.keeps_workloads && state.cluster;
   if (keeps) {
-    stages.push_back(timetable.stage("Recording that the workloads stay", record_keeping));
+    phases.push_back(builder.phase("Recording that the workloads stay", record_keep_workloads));
   }
-  const Stage jobs =
-      timetable.stage("Keeping finished Jobs from starting again", stop_finished_jobs);
-  stages.push_back(departure.force ? best_effort(jobs, departure.wait / 4) : jobs);
-  stages.push_back(timetable.stage(
+  const Phase jobs = builder.phase("Keeping finished Jobs from starting again", stop_finished_jobs);
+  phases.push_back(state.force ? as_best_effort(jobs, state.wait / 4) : jobs);
+  phases.push_back(builder.phase(
       (keeps ? "Ending Karmada's management of the workloads on " : "Removing workloads from ") +
           name,
-      withdraw_held));
-  if (keeps && departure.reach) {
-    const Stage unmarking = timetable.stage(
-        "Removing Karmada's labels and annotations from the workloads", unmark_kept);
-    stages.push_back(departure.force ? best_effort(unmarking, departure.wait / 4) : unmarking);
-    stages.back().reread = true;
+      delete_works_before_cluster));
+  if (keeps && state.reachable_member) {
+    const Phase unmarking =
+        builder.phase("Removing Karmada's labels and annotations from the workloads", unmark_kept);
+    phases.push_back(state.force ? as_best_effort(unmarking, state.wait / 4) : unmarking);
+    phases.back().reread = true;
   }
-  return stages;
+  return phases;
 }
 
-std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
-  const auto& name = departure.name;
-  const Timetable timetable(departure, deadline);
-  std::vector<Stage> stages = holding_stages(departure, timetable);
-  if (departure.reach) {
-    const Stage marking =
-        timetable.stage("Annotating the credentials on " + name, mark_credentials);
-    stages.push_back(departure.force ? best_effort(marking, departure.wait / 4) : marking);
-  } else if (!departure.works.empty()) {
-    stages.push_back(timetable.deferring(
-        timetable.stage("Checking what stays on " + name, report_kept_from_works)));
+std::vector<Phase> detach_phases(const DetachState& state, Time deadline) {
+  const auto& name = state.name;
+  const PhaseBuilder builder(state, deadline);
+  std::vector<Phase> phases = workload_phases(state, builder);
+  if (state.reachable_member) {
+    const Phase marking =
+        builder.phase("Annotating the credentials on " + name, annotate_credentials);
+    phases.push_back(state.force ? as_best_effort(marking, state.wait / 4) : marking);
+  } else if (!state.works.empty()) {
+    phases.push_back(
+        builder.deferring(builder.phase("Checking what stays on " + name, report_kept_from_works)));
   }
-  stages.push_back(timetable.stage("Deleting the Cluster", delete_cluster));
-  stages.push_back(timetable.stage("Removing the Works of " + name, clear_works));
-  add_member_stages(stages, timetable, departure);
-  const bool cleans_after_agent = departure.mode == SyncMode::pull && !departure.borrowed;
-  stages.push_back(
-      timetable.stage("Removing the member's credentials from the control plane", clean_hub));
-  stages.push_back(timetable.stage("Waiting for the Cluster to be deleted", await_erasure));
+  phases.push_back(builder.phase("Deleting the Cluster", delete_cluster));
+  phases.push_back(builder.phase("Removing the Works of " + name, delete_remaining_works));
+  add_member_phases(phases, builder, state);
+  const bool cleans_after_agent = state.mode == SyncMode::pull && !state.agent_credentials;
+  phases.push_back(builder.phase("Removing the member's credentials from the control plane",
+                                 clean_control_plane));
+  phases.push_back(builder.phase("Waiting for the Cluster to be deleted", await_cluster_deletion));
   if (cleans_after_agent) {
-    stages.push_back(timetable.stage("Removing the agent's Leases and certificate requests",
-                                     remove_agent_records));
-    stages.back().reread = true;
+    phases.push_back(builder.phase("Removing the agent's Leases and certificate requests",
+                                   remove_agent_leases_and_csrs));
+    phases.back().reread = true;
   }
   const auto on_member =
-      departure.reach ? namespaces_of(departure.on_member) : std::vector<std::string>();
-  stages.push_back(best_effort(
-      timetable.stage(
+      state.reachable_member ? namespaces_of(state.on_member) : std::vector<std::string>();
+  phases.push_back(as_best_effort(
+      builder.phase(
           "Waiting for namespaces to be deleted",
-          Decide([member = departure.reach, on_member, propagated = doomed_namespaces(departure),
-                  on_hub = namespaces_of(departure.on_hub)](View& view) {
-            Plan plan = await_namespaces(view, k_hub, on_hub);
+          ReconcileFunc([member = state.reachable_member, on_member,
+                         propagated = namespaces_to_delete(state),
+                         on_control_plane = namespaces_of(state.on_control_plane)](View& view) {
+            Plan plan = await_namespaces(view, k_control_plane, on_control_plane);
             if (member) {
               plan.merge(await_namespaces(view, *member, on_member))
                   .merge(await_namespaces(view, *member, propagated));
@@ -208,33 +205,33 @@ std::vector<Stage> detach_stages(const Departure& departure, Time deadline) {
             return plan;
           })),
       10s));
-  stages.back().deadline = deadline;
-  stages.back().least = k_last_look;
-  if (departure.borrowed) {
+  phases.back().deadline = deadline;
+  phases.back().min_duration = k_min_phase_time;
+  if (state.agent_credentials) {
     // A rerun needs the agent's credentials, so fail here, before they are revoked.
-    stages.push_back(timetable.stage("Checking that nothing is left unchecked", check_finished));
-    stages.push_back(timetable.stage("Revoking the agent's credentials", revoke_borrowed));
-    stages.push_back(
-        timetable.stage("Removing the agent's credentials from " + name, remove_borrowed_secret));
+    phases.push_back(builder.phase("Checking that nothing is left unchecked", check_finished));
+    phases.push_back(builder.phase("Revoking the agent's credentials", revoke_agent_credentials));
+    phases.push_back(
+        builder.phase("Removing the agent's credentials from " + name, remove_agent_secret));
   }
-  stages.push_back(timetable.deferred_failures());
-  return stages;
+  phases.push_back(builder.deferred_failures());
+  return phases;
 }
 
 }  // namespace
 
-Job keeping_job(const Departure& departure, Duration time) {
-  const auto begin = [departure, time](View& view) {
-    return Plan{.then = holding_stages(departure, Timetable(departure, view.now() + time))};
+Job keep_workloads_job(const DetachState& state, Duration time) {
+  const auto begin = [state, time](View& view) {
+    return Plan{.next_phases = workload_phases(state, PhaseBuilder(state, view.now() + time))};
   };
-  return {departure.name, {{.title = "Detaching " + departure.name, .decide = begin}}};
+  return {state.name, {{.title = "Detaching " + state.name, .reconcile = begin}}};
 }
 
-Job detach_job(const Departure& departure, Duration time) {
-  const auto begin = [departure, time](View& view) {
-    return Plan{.then = detach_stages(departure, view.now() + time)};
+Job detach_job(const DetachState& state, Duration time) {
+  const auto begin = [state, time](View& view) {
+    return Plan{.next_phases = detach_phases(state, view.now() + time)};
   };
-  return {departure.name, {{.title = "Detaching " + departure.name, .decide = begin}}};
+  return {state.name, {{.title = "Detaching " + state.name, .reconcile = begin}}};
 }
 
 }  // namespace core

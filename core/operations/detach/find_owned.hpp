@@ -10,11 +10,11 @@ namespace core {
 /// Fills in `agents`, `unproven`, `shares_member` and `on_member`. If there is no Cluster, it takes
 /// `cluster_namespace` from the agent. Returns whether it found an object that belongs to this
 /// attachment alone.
-bool trace_member(View& view, Plan& plan, Departure& departure);
+bool find_owned_on_member(View& view, Plan& plan, DetachState& state);
 
-/// Fills in `on_hub` and `is_recorded`, and must run after `trace_member`. Returns whether it found
-/// an object that belongs to this attachment alone.
-bool trace_hub(View& view, Plan& plan, Departure& departure);
+/// Fills in `on_control_plane` and `is_recorded`, and must run after `find_owned_on_member`.
+/// Returns whether it found an object that belongs to this attachment alone.
+bool find_owned_on_control_plane(View& view, Plan& plan, DetachState& state);
 
 /// The member's Secret that holds the agent's kubeconfig, and the connection to the control plane
 /// in that kubeconfig.
@@ -25,7 +25,7 @@ struct AgentCredentials {
 
 /// Finds the agent's credentials, for an `unregister` that was given no kubeconfig for the control
 /// plane. It returns nothing unless exactly one set is found.
-std::optional<AgentCredentials> borrow_credentials(View& view, Plan& plan,
-                                                   const DetachRequest& request);
+std::optional<AgentCredentials> find_agent_credentials(View& view, Plan& plan,
+                                                       const DetachRequest& request);
 
 }  // namespace core

@@ -9,18 +9,18 @@ namespace core {
 /// A preflight check. It turns `keeps_workloads` on if an earlier run has put the keep-workloads
 /// annotation on the Cluster, and refuses `--keep-workloads` if the workloads can no longer be kept
 /// unchanged.
-void check_keeping(Plan& plan, Departure& departure);
+void check_keep_workloads(Plan& plan, DetachState& state);
 
 /// Puts the keep-workloads annotation on the Cluster, so that a rerun keeps the workloads even
 /// without the flag.
-[[nodiscard]] Plan record_keeping(View& view, const Departure& departure);
+[[nodiscard]] Plan record_keep_workloads(View& view, const DetachState& state);
 
 /// Fails a detach that deletes the workloads as soon as another run has put the keep-workloads
 /// annotation on the Cluster.
-[[nodiscard]] Plan yield_to_keeping(View& view, const Departure& departure);
+[[nodiscard]] Plan yield_to_keep_workloads(View& view, const DetachState& state);
 
 /// Removes the labels and annotations that Karmada's execution controller leaves on preserved
 /// objects. It must run while the held Works, which name those objects, still exist.
-[[nodiscard]] Plan unmark_kept(View& view, const Departure& departure);
+[[nodiscard]] Plan unmark_kept(View& view, const DetachState& state);
 
 }  // namespace core

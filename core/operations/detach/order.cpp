@@ -13,35 +13,35 @@ bool has_custom_resource(const Work& work) {
 
 }  // namespace
 
-DeletionOrder::DeletionOrder(View& view, const Departure& departure, const Objects& works,
-                             Time overdue)
-    : m_view(view), m_departure(departure), m_overdue(overdue) {
-  if (!departure.reach || !departure.cluster || view.now() >= overdue) {
+DeletionOrder::DeletionOrder(View& view, const DetachState& state, const Objects& works,
+                             Time force_at)
+    : m_view(view), m_state(state), m_force_at(force_at) {
+  if (!state.reachable_member || !state.cluster || view.now() >= force_at) {
     return;
   }
   for (const Object& object : works) {
     const Work work = read_work(object);
-    if (work.manifests.empty() || departure.spares(work)) {
+    if (work.manifests.empty() || state.keeps_objects(work)) {
       continue;
     }
     if (has_custom_resource(work)) {
       await_finalizers(work);
     }
-    m_matters = m_matters || !m_finalizing.is_settled() ||
-                (work.manifests.front().text("kind") == kinds::k_crd.kind &&
-                 !departure.doomed_volumes.empty());
+    m_is_required = m_is_required || !m_finalizing.is_settled() ||
+                    (work.manifests.front().text("kind") == kinds::k_crd.kind &&
+                     !state.volumes_to_delete.empty());
   }
 }
 
 void DeletionOrder::await_finalizers(const Work& work) {
-  const auto found =
-      find_in_any_version(m_view, *m_departure.reach, work.manifests.front(), Keep::kind);
+  const auto found = find_in_any_version(m_view, *m_state.reachable_member, work.manifests.front(),
+                                         ReadMode::watch_all);
   if (found.is_pending()) {
     m_finalizing.await(found.unknown());
   } else if (found.is_present() && found->live && is_managed_by(*found->live, work) &&
              !found->live->meta().finalizers.empty()) {
     m_finalizing.waits.push_back(
-        {.cluster = m_departure.name,
+        {.cluster = m_state.name,
          .object = describe(found->ref),
          .cause = "the other workloads are not deleted until this object's operator has removed "
                   "the finalizer " +
@@ -53,11 +53,11 @@ void DeletionOrder::await_finalizers(const Work& work) {
 
 Plan DeletionOrder::waits() const {
   Plan plan = m_finalizing;
-  return m_departure.force && !plan.is_settled() ? plan.revisit_at(m_overdue) : plan;
+  return m_state.force && !plan.is_settled() ? plan.requeue_by(m_force_at) : plan;
 }
 
-bool DeletionOrder::holds_back(const Work& work, Plan& plan) const {
-  if (!m_matters || work.manifests.empty() || m_departure.spares(work) ||
+bool DeletionOrder::must_wait(const Work& work, Plan& plan) const {
+  if (!m_is_required || work.manifests.empty() || m_state.keeps_objects(work) ||
       work.object.is_terminating() || has_custom_resource(work)) {
     return false;
   }
@@ -65,18 +65,19 @@ bool DeletionOrder::holds_back(const Work& work, Plan& plan) const {
     return true;
   }
   const Object& manifest = work.manifests.front();
-  const auto verdict = removal::judge_collected(m_view, *m_departure.reach, manifest);
+  const auto verdict =
+      removal::judge_garbage_collection(m_view, *m_state.reachable_member, manifest);
   if (verdict.is_present() && verdict->allows()) {
     return false;
   }
   plan.await(verdict.is_unknown()
                  ? verdict.unknown()
-                 : Unknown{{.cluster = m_departure.name,
+                 : Unknown{{.cluster = m_state.name,
                             .object = describe_manifest(manifest),
                             .cause = verdict->why(),
                             .next = "run the same command again to go on waiting"}});
-  if (m_departure.force) {
-    plan.revisit_at(m_overdue);
+  if (m_state.force) {
+    plan.requeue_by(m_force_at);
   }
   return true;
 }

@@ -9,27 +9,27 @@ namespace core {
 ///
 /// Custom resources with finalizers are deleted first, while their operators are still running. A
 /// CRD is deleted only after the PersistentVolumeClaims that its custom resources own. From
-/// `overdue` on, which only `--force` reaches, nothing waits.
+/// `force_at` on, which only `--force` reaches, nothing waits.
 class DeletionOrder {
  public:
-  DeletionOrder(View& view, const Departure& departure, const Objects& works, Time overdue);
+  DeletionOrder(View& view, const DetachState& state, const Objects& works, Time force_at);
 
   /// Whether the Works have to be deleted in order before the Cluster, instead of all at once with
   /// it.
-  [[nodiscard]] bool matters() const { return m_matters; }
+  [[nodiscard]] bool is_required() const { return m_is_required; }
   /// A plan that waits for the custom resources with finalizers, which block all built-in kinds.
   [[nodiscard]] Plan waits() const;
   /// Whether the Work's deletion has to wait. For a CRD, the wait for its claims is added to the
   /// plan.
-  [[nodiscard]] bool holds_back(const Work& work, Plan& plan) const;
+  [[nodiscard]] bool must_wait(const Work& work, Plan& plan) const;
 
  private:
   void await_finalizers(const Work& work);
 
   View& m_view;
-  const Departure& m_departure;
-  Time m_overdue;
-  bool m_matters = false;
+  const DetachState& m_state;
+  Time m_force_at;
+  bool m_is_required = false;
   Plan m_finalizing;  ///< Waits for the custom resources that have finalizers.
 };
 

@@ -21,7 +21,7 @@ namespace {
 
 /// How long to wait for a member that does not answer. It leaves most of a short `--wait` for the
 /// rest of the detach.
-Duration patience(const DetachRequest& request) {
+Duration member_answer_timeout(const DetachRequest& request) {
   return std::clamp<Duration>(request.wait / 4, 1s, 10s);
 }
 
@@ -37,59 +37,59 @@ Error wrong_mode(const DetachRequest& request) {
 }
 
 /// Reads the member's ID with the user's kubeconfig or else the stored credentials, and sets either
-/// `reach` or `out_of_reach`. Returns false while a read is unanswered, or after adding a failure
-/// to the plan.
-bool reach_member(View& view, Plan& plan, Departure& departure) {
-  if (!departure.member && !departure.cluster) {
-    departure.out_of_reach = "no kubeconfig was given for it";
+/// `reachable_member` or `unreachable_reason`. Returns false while a read is unanswered, or after
+/// adding a failure to the plan.
+bool verify_member_identity(View& view, Plan& plan, DetachState& state) {
+  if (!state.member && !state.cluster) {
+    state.unreachable_reason = "no kubeconfig was given for it";
     return true;
   }
-  const Observed<Site> site =
-      departure.member ? *departure.member : stored_site(view, *departure.cluster);
-  const auto system =
-      site.is_present()
-          ? view.get_within(*site, {kinds::k_namespace, "", "kube-system"}, patience(departure))
-          : site.unknown();
+  const Observed<Endpoint> endpoint =
+      state.member ? *state.member : stored_endpoint(view, *state.cluster);
+  const auto system = endpoint.is_present()
+                          ? view.get_within(*endpoint, {kinds::k_namespace, "", "kube-system"},
+                                            member_answer_timeout(state))
+                          : endpoint.unknown();
   if (system.is_pending()) {
     plan.await(system.unknown());
     return false;
   }
   if (!system.is_present()) {
-    departure.out_of_reach =
+    state.unreachable_reason =
         system.is_unknown() ? system.unknown().error.cause : "it has no kube-system namespace";
-    departure.is_lost = system.is_absent() || !site.is_present() ||
-                        kubeio::is_denied(system.unknown().error) || departure.member;
+    state.is_lost = system.is_absent() || !endpoint.is_present() ||
+                    kubeio::is_denied(system.unknown().error) || state.member;
     return true;
   }
-  const bool is_hub = system->uid() == departure.attachment.control_plane;
-  if (departure.cluster && !is_hub) {
-    const auto expected = expected_id(view, *departure.cluster, system->uid());
+  const bool is_control_plane = system->uid() == state.attachment.control_plane;
+  if (state.cluster && !is_control_plane) {
+    const auto expected = expected_id(view, *state.cluster, system->uid());
     if (expected.is_unknown()) {
       plan.require(expected.unknown());
       return false;
     }
-    departure.member_id = departure.cluster->id = *expected;
+    state.member_id = state.cluster->id = *expected;
   }
   const bool is_other =
-      departure.cluster && !departure.member_id.empty() && system->uid() != departure.member_id;
-  if (!is_other && (!is_hub || departure.cluster)) {
-    departure.member_id = system->uid();
-    departure.reach = *site;
-  } else if (departure.member) {
+      state.cluster && !state.member_id.empty() && system->uid() != state.member_id;
+  if (!is_other && (!is_control_plane || state.cluster)) {
+    state.member_id = system->uid();
+    state.reachable_member = *endpoint;
+  } else if (state.member) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
-         .cluster = departure.name,
+         .cluster = state.name,
          .cause =
-             is_hub
+             is_control_plane
                  ? "the member's kubeconfig leads to the control plane itself; nothing was changed"
                  : fmt::format("the member's kubeconfig leads to another cluster: its ID is {}, "
                                "and that of {} is {}; nothing was changed",
-                               system->uid(), departure.name, departure.member_id),
+                               system->uid(), state.name, state.member_id),
          .next = "check --cluster-kubeconfig and --cluster-context"});
     return false;
   } else {
-    departure.out_of_reach = "another cluster answers at " + departure.cluster->endpoint;
-    departure.is_lost = true;
+    state.unreachable_reason = "another cluster answers at " + state.cluster->api_endpoint;
+    state.is_lost = true;
   }
   return true;
 }
@@ -97,21 +97,21 @@ bool reach_member(View& view, Plan& plan, Departure& departure) {
 /// Whether the control plane or the agent can delete the workloads on a member that this command
 /// cannot reach. A push member may be reachable only from the control plane's network, which a
 /// request through Karmada's cluster proxy shows.
-Observed<bool> others_can_reach(View& view, Plan& plan, const Departure& departure, Time started) {
-  if (!departure.cluster || !departure.cluster->is_ready()) {
+Observed<bool> others_can_reach(View& view, Plan& plan, const DetachState& state, Time started) {
+  if (!state.cluster || !state.cluster->is_ready()) {
     return false;
   }
-  if (departure.mode == SyncMode::pull) {
-    return !departure.member && !is_vacant(view, plan, k_cluster_namespace, departure.name);
+  if (state.mode == SyncMode::pull) {
+    return !state.member && !has_no_leader(view, plan, k_cluster_namespace, state.name);
   }
-  const Time limit = started + 2 * patience(departure);
-  if (departure.is_lost || view.now() >= limit || is_manager_out(view, plan, departure.name)) {
+  const Time limit = started + 2 * member_answer_timeout(state);
+  if (state.is_lost || view.now() >= limit || is_manager_down(view, plan, state.name)) {
     return false;
   }
-  const auto probe = view.probe(
-      k_hub, "/apis/cluster.karmada.io/v1alpha1/clusters/" + departure.name + "/proxy/readyz");
+  const auto probe = view.probe(k_control_plane, "/apis/cluster.karmada.io/v1alpha1/clusters/" +
+                                                     state.name + "/proxy/readyz");
   if (probe.is_unknown()) {
-    plan.revisit_at(limit);
+    plan.requeue_by(limit);
     return probe.unknown();
   }
   return probe->body.has_value() || probe->body.error().status == 403;
@@ -121,103 +121,102 @@ Observed<bool> others_can_reach(View& view, Plan& plan, const Departure& departu
 /// member without `--force`. The exception is a rerun that needs nothing from the member: the
 /// Cluster is terminating or gone, no workloads are left, and no kubeconfig was given for the
 /// member.
-void judge_reach(View& view, Plan& plan, Departure& departure, Time started) {
-  const auto reachable = others_can_reach(view, plan, departure, started);
+void check_unreachable_member(View& view, Plan& plan, DetachState& state, Time started) {
+  const auto reachable = others_can_reach(view, plan, state, started);
   if (reachable.is_unknown()) {
     plan.await(reachable.unknown());
     return;
   }
-  departure.is_lost = !*reachable;
+  state.is_lost = !*reachable;
   const bool has_workloads =
-      std::any_of(departure.works.begin(), departure.works.end(), [&](const Work& work) {
+      std::any_of(state.works.begin(), state.works.end(), [&](const Work& work) {
         return work.object.has_finalizer(k_work_finalizer) ||
-               (departure.mode == SyncMode::push && !work.preserve &&
-                work.object.has_finalizer(k_hold_finalizer));
+               (state.mode == SyncMode::push && !work.preserve &&
+                work.object.has_finalizer(k_detach_finalizer));
       });
-  const bool is_under_way = !departure.cluster || departure.cluster->object.is_terminating();
-  if (departure.is_lost && !departure.force &&
-      (departure.member || has_workloads || !is_under_way)) {
+  const bool is_under_way = !state.cluster || state.cluster->object.is_terminating();
+  if (state.is_lost && !state.force && (state.member || has_workloads || !is_under_way)) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
-         .cluster = departure.name,
+         .cluster = state.name,
          .cause = fmt::format(
              "its workloads and credentials cannot be removed, so nothing was changed: {}",
-             departure.out_of_reach),
+             state.unreachable_reason),
          .next = fmt::format("run it again when the member can be reached{}, or add --force to "
                              "detach it and leave them there",
-                             departure.member ? "" : " or with --cluster-kubeconfig FILE")});
+                             state.member ? "" : " or with --cluster-kubeconfig FILE")});
   }
 }
 
 /// Checks that the credentials for each side have the permissions that the detach needs.
-void check_powers(View& view, Plan& plan, const Departure& departure) {
-  if (departure.cluster) {
-    check_permissions(view, plan, k_hub,
-                      {{"delete", departure.cluster_ref()},
-                       {"delete", {kinds::k_work, execution_namespace(departure.name)}}});
+void check_detach_permissions(View& view, Plan& plan, const DetachState& state) {
+  if (state.cluster) {
+    check_permissions(view, plan, k_control_plane,
+                      {{"delete", state.cluster_ref()},
+                       {"delete", {kinds::k_work, execution_namespace(state.name)}}});
   }
-  if (departure.cluster && departure.keeps_workloads && !departure.borrowed) {
-    check_permissions(view, plan, k_hub,
-                      {{"patch", departure.cluster_ref()},
-                       {"update", {kinds::k_work, execution_namespace(departure.name)}}});
+  if (state.cluster && state.keeps_workloads && !state.agent_credentials) {
+    check_permissions(view, plan, k_control_plane,
+                      {{"patch", state.cluster_ref()},
+                       {"update", {kinds::k_work, execution_namespace(state.name)}}});
   }
-  if (departure.member && departure.reach) {
+  if (state.member && state.reachable_member) {
     std::vector<kubeio::Access> wanted;
-    for (const Holding& holding : departure.on_member.items) {
-      wanted.push_back({"delete", holding.ref});
+    for (const OwnedObject& owned_object : state.on_member.items) {
+      wanted.push_back({"delete", owned_object.ref});
     }
-    check_permissions(view, plan, *departure.reach, wanted);
+    check_permissions(view, plan, *state.reachable_member, wanted);
   }
-  if (departure.borrowed && departure.cluster && is_manager_out(view, plan, departure.name)) {
+  if (state.agent_credentials && state.cluster && is_manager_down(view, plan, state.name)) {
     plan.failures.push_back(
-        {.cluster = k_hub.cluster,
+        {.cluster = k_control_plane.cluster,
          .cause = "no controller-manager is running, and the agent's credentials do not allow this "
                   "command to clean up in its place",
-         .next = departure.finish_command});
+         .next = state.finish_command});
   }
 }
 
 /// Reads the control plane's ID, the Cluster and its Works. Returns false if the preflight cannot
 /// go on.
-bool read_hub(View& view, Plan& plan, Departure& departure) {
-  const auto id = cluster_id(view, k_hub);
-  const auto cluster = view.get(k_hub, departure.cluster_ref(), Keep::once);
-  const auto works = view.list(k_hub, departure.works_query(), Keep::once);
-  if (departure.member) {
-    // Start this read now, in parallel. `reach_member` uses the answer.
-    static_cast<void>(view.get_within(*departure.member, {kinds::k_namespace, "", "kube-system"},
-                                      patience(departure)));
+bool read_control_plane(View& view, Plan& plan, DetachState& state) {
+  const auto id = cluster_id(view, k_control_plane);
+  const auto cluster = view.get(k_control_plane, state.cluster_ref(), ReadMode::once);
+  const auto works = view.list(k_control_plane, state.works_query(), ReadMode::once);
+  if (state.member) {
+    // Start this read now, in parallel. `verify_member_identity` uses the answer.
+    static_cast<void>(view.get_within(*state.member, {kinds::k_namespace, "", "kube-system"},
+                                      member_answer_timeout(state)));
   }
   // The agent loses its permission to list Works when the execution namespace is deleted.
   const bool has_lost_works =
-      departure.borrowed && works.has_failed() && works.unknown().error.status == 403;
+      state.agent_credentials && works.has_failed() && works.unknown().error.status == 403;
   if (id.is_unknown() || cluster.is_unknown() || (works.is_unknown() && !has_lost_works)) {
-    plan.require(explain_hub_failure(id.is_unknown()        ? id.unknown()
-                                     : cluster.is_unknown() ? cluster.unknown()
-                                                            : works.unknown()));
-    if (departure.borrowed && !plan.failures.empty()) {
+    plan.require(explain_control_plane_failure(id.is_unknown()        ? id.unknown()
+                                               : cluster.is_unknown() ? cluster.unknown()
+                                                                      : works.unknown()));
+    if (state.agent_credentials && !plan.failures.empty()) {
       plan.failures.back().next =
           "this command used the agent's credentials; give the control plane's kubeconfig with "
           "--karmada-config FILE, or, if that control plane is lost: " +
-          hints::reset(departure.name);
+          hints::reset(state.name);
     }
     return false;
   }
-  departure.attachment = {*id, departure.name};
+  state.attachment = {*id, state.name};
   for (const Object& work : works.is_present() ? *works : Objects()) {
-    departure.works.push_back(read_work(work));
+    state.works.push_back(read_work(work));
   }
   if (cluster.is_absent()) {
     return true;
   }
-  departure.cluster = read_cluster(*cluster);
-  departure.member_id = departure.cluster->id;
-  if (const auto& secret = departure.cluster->secret ? departure.cluster->secret
-                                                     : departure.cluster->impersonator_secret) {
-    departure.cluster_namespace = secret->ns;
+  state.cluster = read_cluster(*cluster);
+  state.member_id = state.cluster->id;
+  if (const auto& secret =
+          state.cluster->secret ? state.cluster->secret : state.cluster->impersonator_secret) {
+    state.cluster_namespace = secret->ns;
   }
-  if (departure.cluster->mode != departure.mode) {
-    plan.failures.push_back(wrong_mode(departure));
+  if (state.cluster->mode != state.mode) {
+    plan.failures.push_back(wrong_mode(state));
     return false;
   }
   return true;
@@ -225,160 +224,161 @@ bool read_hub(View& view, Plan& plan, Departure& departure) {
 
 /// Whether karmadactl or karmada-agent created the attachment: the Cluster exists, but neither the
 /// Cluster nor any ServiceAccount on the member lists the attachment in its annotation.
-bool is_unrecorded(View& view, const Departure& departure) {
-  if (!departure.cluster || serves(departure.cluster->object, departure.attachment)) {
+bool is_unrecorded(View& view, const DetachState& state) {
+  if (!state.cluster || serves(state.cluster->object, state.attachment)) {
     return false;
   }
-  const auto marked = view.list(*departure.reach,
+  const auto marked = view.list(*state.reachable_member,
                                 {.type = kinds::k_service_account,
                                  .label_selector = k_deployed_by_label,
                                  .metadata_only = true},
-                                Keep::once);
+                                ReadMode::once);
   return marked.is_present() &&
          std::none_of(marked->begin(), marked->end(),
-                      [&](const Object& account) { return serves(account, departure.attachment); });
+                      [&](const Object& account) { return serves(account, state.attachment); });
 }
 
 /// The agent's credentials cannot suspend the binding of a finished Job, so another cluster could
 /// run the Job again. If there is another cluster, this refuses the detach, or warns with
 /// `--force`.
-void check_finished_jobs(View& view, Plan& plan, const Departure& departure) {
+void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
   std::vector<std::string> jobs;
-  for (const Work& work : departure.borrowed ? departure.works : std::vector<Work>()) {
+  for (const Work& work : state.agent_credentials ? state.works : std::vector<Work>()) {
     if (removal::has_finished_job(work.object) && !work.object.is_terminating()) {
       jobs.push_back(describe_manifest(work.manifests.front()));
     }
   }
-  const auto clusters = jobs.empty() ? Objects() : view.list(k_hub, {kinds::k_cluster}, Keep::once);
+  const auto clusters =
+      jobs.empty() ? Objects() : view.list(k_control_plane, {kinds::k_cluster}, ReadMode::once);
   if (clusters.is_present() && clusters->size() <= 1) {
     return;
   }
   const std::string cause = "another cluster may run " + kubeio::first_few(jobs) +
                             " again, which the agent's credentials cannot prevent";
-  if (departure.force) {
-    plan.notes.push_back({Note::Kind::warning, departure.name, "", cause});
+  if (state.force) {
+    plan.notes.push_back({Note::Kind::warning, state.name, "", cause});
   } else {
     plan.failures.push_back({.kind = ErrorKind::refused,
-                             .cluster = departure.name,
+                             .cluster = state.name,
                              .cause = cause + "; nothing was changed",
-                             .next = departure.finish_command});
+                             .next = state.finish_command});
   }
 }
 
 /// Retries the reads on the member that have failed, for a short time. If they keep failing, a
 /// detach that has only the stored token is refused unless it is forced: that token is deleted with
 /// the Cluster, so running the same command again could not finish the job.
-void check_looks(View& view, Plan& plan, const Departure& departure) {
-  auto errors = unfinished_checks(view, departure);
+void check_failed_reads(View& view, Plan& plan, const DetachState& state) {
+  auto errors = unfinished_checks(view, state);
   if (errors.empty()) {
     return;
   }
   const Time due = view.since("a look at the member fails") +
-                   std::min<Duration>(k_look_patience, patience(departure));
+                   std::min<Duration>(k_read_retry_period, member_answer_timeout(state));
   if (view.now() < due) {
-    plan.await({errors.front()}).revisit_at(due);
-  } else if (!departure.member && !departure.force) {
+    plan.await({errors.front()}).requeue_by(due);
+  } else if (!state.member && !state.force) {
     errors.back().next =
         "nothing was changed; fix the cause and run the same command again, or, to detach the "
         "member now and finish later, use its kubeconfig: " +
-        departure.finish_command;
+        state.finish_command;
     plan.failures.insert(plan.failures.end(), errors.begin(), errors.end());
   }
 }
 
-void note_unproven(Plan& plan, const Departure& departure) {
-  for (const ObjectRef& ref : departure.unproven) {
-    plan.notes.push_back({Note::Kind::kept, departure.name, describe(ref),
+void note_unproven(Plan& plan, const DetachState& state) {
+  for (const ObjectRef& ref : state.unproven) {
+    plan.notes.push_back({Note::Kind::kept, state.name, describe(ref),
                           "nothing shows that it belongs to this control plane",
-                          "if no control plane needs it: " + hints::reset(departure.name)});
+                          "if no control plane needs it: " + hints::reset(state.name)});
   }
 }
 
-Error refusal_of_unproven(const Departure& departure) {
+Error refusal_of_unproven(const DetachState& state) {
   std::vector<std::string> names;
-  for (const ObjectRef& ref : departure.unproven) {
+  for (const ObjectRef& ref : state.unproven) {
     names.push_back(describe(ref));
   }
   return {
       .kind = ErrorKind::refused,
-      .cluster = departure.name,
+      .cluster = state.name,
       .cause = fmt::format("it is not attached to this control plane, and another one may be using "
                            "{}; nothing was changed",
                            kubeio::first_few(names)),
       .next = "detach it from the control plane that it is attached to; or, if there is none: " +
-              hints::reset(departure.name)};
+              hints::reset(state.name)};
 }
 
-Error no_trace(const Departure& departure) {
+Error not_found_error(const DetachState& state) {
   const std::string gap =
-      departure.leftovers_gap.empty()
+      state.leftovers_error.empty()
           ? ""
-          : ", though some objects could not be listed: " + departure.leftovers_gap;
+          : ", though some objects could not be listed: " + state.leftovers_error;
   return {
-      .cluster = departure.name,
+      .cluster = state.name,
       .cause = fmt::format("no cluster of this name is attached, and there is no trace of one on "
                            "the control plane{}{}",
-                           departure.reach ? " or the member" : "", gap),
-      .next = (departure.reach
+                           state.reachable_member ? " or the member" : "", gap),
+      .next = (state.reachable_member
                    ? "check the name; to remove what a lost control plane has left on the member: "
                    : "check the name; to finish an earlier detach, give --cluster-kubeconfig, or "
                      "clean up only the member: ") +
-              hints::reset(departure.name)};
+              hints::reset(state.name)};
 }
 
-/// Runs every check, and fills in `departure`. `has_trace` is set if anything of the attachment
+/// Runs every check, and fills in `state`. `has_trace` is set if anything of the attachment
 /// exists on either side.
-Plan examine(View& view, Departure& departure, Time started, bool& has_trace) {
+Plan run_preflight_checks(View& view, DetachState& state, Time started, bool& has_trace) {
   Plan plan;
-  if (!read_hub(view, plan, departure) || !reach_member(view, plan, departure)) {
+  if (!read_control_plane(view, plan, state) || !verify_member_identity(view, plan, state)) {
     return plan;
   }
-  check_keeping(plan, departure);
-  departure.attachment.unrecorded = departure.reach && is_unrecorded(view, departure);
-  find_leftovers(view, plan, departure);
-  const auto home =
-      view.get(k_hub, {kinds::k_namespace, "", execution_namespace(departure.name)}, Keep::once);
-  const bool on_member = trace_member(view, plan, departure);
-  const bool on_hub = trace_hub(view, plan, departure);
-  has_trace = departure.cluster || home.is_present() || on_member || on_hub || departure.borrowed ||
-              !departure.leftovers.empty();
-  if (departure.mode == SyncMode::push && !departure.cluster && !departure.agents.empty()) {
-    plan.failures.push_back(wrong_mode(departure));
+  check_keep_workloads(plan, state);
+  state.attachment.unrecorded = state.reachable_member && is_unrecorded(view, state);
+  find_leftovers(view, plan, state);
+  const auto execution_ns = view.get(
+      k_control_plane, {kinds::k_namespace, "", execution_namespace(state.name)}, ReadMode::once);
+  const bool on_member = find_owned_on_member(view, plan, state);
+  const bool on_control_plane = find_owned_on_control_plane(view, plan, state);
+  has_trace = state.cluster || execution_ns.is_present() || on_member || on_control_plane ||
+              state.agent_credentials || !state.leftovers.empty();
+  if (state.mode == SyncMode::push && !state.cluster && !state.agents.empty()) {
+    plan.failures.push_back(wrong_mode(state));
   }
-  if (!departure.reach && (has_trace || departure.member)) {
-    judge_reach(view, plan, departure, started);
+  if (!state.reachable_member && (has_trace || state.member)) {
+    check_unreachable_member(view, plan, state, started);
   }
-  check_powers(view, plan, departure);
-  if (!has_trace || !judge_works(view, plan, departure)) {
+  check_detach_permissions(view, plan, state);
+  if (!has_trace || !judge_works(view, plan, state)) {
     return plan;
   }
-  refuse_volume_losses(view, plan, departure);
-  check_finished_jobs(view, plan, departure);
-  check_looks(view, plan, departure);
-  preview_workloads(view, plan, departure);
-  note_unproven(plan, departure);
+  refuse_volume_losses(view, plan, state);
+  check_finished_jobs(view, plan, state);
+  check_failed_reads(view, plan, state);
+  preview_workloads(view, plan, state);
+  note_unproven(plan, state);
   return plan;
 }
 
 }  // namespace
 
-Plan survey(View& view, const DetachRequest& request, Time started,
-            std::optional<Departure>& found) {
-  Departure departure{request};
+Plan detach_preflight(View& view, const DetachRequest& request, Time started,
+                      std::optional<DetachState>& found) {
+  DetachState state{request};
   bool has_trace = false;
-  Plan plan = examine(view, departure, started, has_trace);
+  Plan plan = run_preflight_checks(view, state, started, has_trace);
   found.reset();
   // Print no preview until every read is answered, since a partial one would mislead.
-  if (!plan.is_settled() || view.has_unanswered()) {
+  if (!plan.is_settled() || view.has_pending_reads()) {
     plan.notes.clear();
   } else if (has_trace) {
-    found = std::move(departure);
-  } else if (!departure.unproven.empty()) {
-    plan.failures.push_back(refusal_of_unproven(departure));
+    found = std::move(state);
+  } else if (!state.unproven.empty()) {
+    plan.failures.push_back(refusal_of_unproven(state));
   } else if (!request.ignore_not_found) {
-    plan.failures.push_back(no_trace(departure));
-  } else if (!departure.leftovers_gap.empty()) {
-    plan.notes.push_back({Note::Kind::warning, request.name, "", no_trace(departure).cause});
+    plan.failures.push_back(not_found_error(state));
+  } else if (!state.leftovers_error.empty()) {
+    plan.notes.push_back({Note::Kind::warning, request.name, "", not_found_error(state).cause});
   }
   return plan;
 }

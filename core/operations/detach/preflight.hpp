@@ -11,7 +11,7 @@ namespace core {
 /// Runs the preflight, which writes nothing. Once its plan is settled, `found` holds the input for
 /// `detach_job`, or is empty if there is nothing to detach. The plan's notes list what will be
 /// deleted.
-[[nodiscard]] Plan survey(View& view, const DetachRequest& request, Time started,
-                          std::optional<Departure>& found);
+[[nodiscard]] Plan detach_preflight(View& view, const DetachRequest& request, Time started,
+                                    std::optional<DetachState>& found);
 
 }  // namespace core

@@ -13,16 +13,16 @@ namespace {
 /// What is lost when a member object is deleted, from the worst loss to the least.
 enum class Loss { only_running_copy, only_copy, copy };
 
-Loss loss_of(View& view, Plan& plan, const Departure& departure, const Work& work) {
-  const auto binding = binding_of_work(view, work.object, departure.keep_copies());
+Loss loss_of(View& view, Plan& plan, const DetachState& state, const Work& work) {
+  const auto binding = binding_of_work(view, work.object, state.member_read_mode());
   if (binding.is_absent() || (binding.is_present() && binding->is_terminating())) {
     return Loss::copy;
   }
-  const auto is_only = binding.is_present() ? removal::is_only_copy(view, *binding, departure.name,
-                                                                    *departure.companions)
-                                            : binding.unknown();
+  const auto is_only = binding.is_present()
+                           ? removal::is_only_copy(view, *binding, state.name, *state.all_detaching)
+                           : binding.unknown();
   if (is_only.has_failed()) {
-    plan.notes.push_back({Note::Kind::warning, departure.name, "",
+    plan.notes.push_back({Note::Kind::warning, state.name, "",
                           "some workloads may run on no other cluster: that cannot be checked, "
                           "since their bindings or other Works cannot be read"});
   }
@@ -33,10 +33,10 @@ Loss loss_of(View& view, Plan& plan, const Departure& departure, const Work& wor
 }
 
 /// The claims, and the StatefulSets with claim templates, that `--keep-workloads` leaves.
-std::vector<std::string> kept_stateful(const Departure& departure) {
+std::vector<std::string> kept_stateful(const DetachState& state) {
   std::vector<std::string> names;
-  for (const auto& [name, judged] : departure.judged) {
-    for (const Object& copy : departure.keeps_workloads ? judged.copies : Objects()) {
+  for (const auto& [name, judged] : state.judged) {
+    for (const Object& copy : state.keeps_workloads ? judged.copies : Objects()) {
       if (copy.text("kind") == "PersistentVolumeClaim" ||
           !kubeio::items_at(copy.json(), "spec.volumeClaimTemplates").empty()) {
         names.push_back(describe_manifest(copy));
@@ -48,59 +48,59 @@ std::vector<std::string> kept_stateful(const Departure& departure) {
 
 }  // namespace
 
-void preview_workloads(View& view, Plan& plan, Departure& departure) {
-  if (departure.is_lost) {
+void preview_workloads(View& view, Plan& plan, DetachState& state) {
+  if (state.is_lost) {
     return;
   }
-  for (const VolumeLoss& loss : volume_losses(view, departure)) {
-    departure.doomed_volumes.push_back(loss.object);
+  for (const VolumeLoss& loss : volume_losses(view, state)) {
+    state.volumes_to_delete.push_back(loss.object);
     plan.notes.push_back({.kind = Note::Kind::deleting,
-                          .cluster = departure.name,
+                          .cluster = state.name,
                           .object = loss.object,
                           .reason = "its data will be lost: " + loss.reason,
                           .is_data_loss = true});
   }
-  const std::set<std::string> volumes(departure.doomed_volumes.begin(),
-                                      departure.doomed_volumes.end());
+  const std::set<std::string> volumes(state.volumes_to_delete.begin(),
+                                      state.volumes_to_delete.end());
   std::multimap<Loss, std::string> losses;
-  for (const auto& [name, judged] : departure.judged) {
-    const bool is_deleted = judged.verdict.allows() && !is_impersonators(judged.work);
+  for (const auto& [name, judged] : state.judged) {
+    const bool is_deleted = judged.verdict.allows() && !is_impersonator_work(judged.work);
     for (const Object& copy : is_deleted ? judged.copies : Objects()) {
-      ++departure.doomed;
+      ++state.deletion_count;
       if (!volumes.contains(describe_manifest(copy))) {
-        losses.emplace(loss_of(view, plan, departure, judged.work), describe_manifest(copy));
+        losses.emplace(loss_of(view, plan, state, judged.work), describe_manifest(copy));
       }
     }
   }
   for (const auto& [loss, object] : losses) {
     if (loss != Loss::copy) {
-      departure.only_copies.push_back(object);
+      state.only_copies.push_back(object);
     }
-    plan.notes.push_back({Note::Kind::deleting, departure.name, object,
+    plan.notes.push_back({Note::Kind::deleting, state.name, object,
                           loss == Loss::copy ? "it was propagated"
                                              : "it was propagated, and this is its only copy"});
   }
-  if (const auto stateful = kept_stateful(departure); !stateful.empty()) {
-    plan.notes.push_back({Note::Kind::warning, departure.name, "",
+  if (const auto stateful = kept_stateful(state); !stateful.empty()) {
+    plan.notes.push_back({Note::Kind::warning, state.name, "",
                           "the data of " + kubeio::first_few(stateful) +
                               " stays on the member. If their policies allow another cluster, "
                               "Karmada starts them there with empty volumes"});
   }
-  if (!departure.only_copies.empty()) {
+  if (!state.only_copies.empty()) {
     plan.notes.push_back(
-        {Note::Kind::warning, departure.name, "",
-         "no other cluster that is Ready runs " + kubeio::first_few(departure.only_copies)});
+        {Note::Kind::warning, state.name, "",
+         "no other cluster that is Ready runs " + kubeio::first_few(state.only_copies)});
   }
 }
 
-Observed<Object> binding_of_work(View& view, const Object& work, Keep keep) {
+Observed<Object> binding_of_work(View& view, const Object& work, ReadMode read_mode) {
   const auto ref = binding_named_by(work);
-  return ref ? view.get(k_hub, *ref, keep) : Absent();
+  return ref ? view.get(k_control_plane, *ref, read_mode) : Absent();
 }
 
-std::vector<std::string> doomed_namespaces(const Departure& departure) {
+std::vector<std::string> namespaces_to_delete(const DetachState& state) {
   std::vector<std::string> names;
-  for (const auto& [name, judged] : departure.judged) {
+  for (const auto& [name, judged] : state.judged) {
     for (const Object& manifest : judged.work.manifests) {
       if (judged.verdict.allows() && manifest.text("kind") == kinds::k_namespace.kind) {
         names.push_back(manifest.name());

@@ -6,15 +6,15 @@
 namespace core {
 
 /// Adds a note to the plan for each member object that the detach will delete, and fills in
-/// `doomed`, `doomed_volumes` and `only_copies`. The worst losses come first: volumes, then
-/// workloads with replicas that run nowhere else, then other objects that exist nowhere else, then
-/// the rest.
-void preview_workloads(View& view, Plan& plan, Departure& departure);
+/// `deletion_count`, `volumes_to_delete` and `only_copies`. The worst losses come first: volumes,
+/// then workloads with replicas that run nowhere else, then other objects that exist nowhere else,
+/// then the rest.
+void preview_workloads(View& view, Plan& plan, DetachState& state);
 
 /// The ResourceBinding or ClusterResourceBinding of the Work. Absent if the Work has none.
-[[nodiscard]] Observed<Object> binding_of_work(View& view, const Object& work, Keep keep);
+[[nodiscard]] Observed<Object> binding_of_work(View& view, const Object& work, ReadMode read_mode);
 
 /// The propagated namespaces that the detach deletes.
-[[nodiscard]] std::vector<std::string> doomed_namespaces(const Departure& departure);
+[[nodiscard]] std::vector<std::string> namespaces_to_delete(const DetachState& state);
 
 }  // namespace core

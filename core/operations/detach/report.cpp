@@ -16,70 +16,68 @@ namespace {
 
 using removal::JudgedWork;
 
-Hint reset_hint(const Departure& departure) {
+Hint reset_hint(const DetachState& state) {
   return "to remove these from the member: " +
-         hints::reset(departure.name,
-                      departure.is_recorded
-                          ? hints::Words{"--control-plane", departure.attachment.control_plane}
-                          : hints::Words());
+         hints::reset(state.name, state.is_recorded ? hints::Words{"--control-plane",
+                                                                   state.attachment.control_plane}
+                                                    : hints::Words());
 }
 
-void note_kept(Plan& plan, const Departure& departure, const JudgedWork& judged,
-               const Object& copy) {
+void note_kept(Plan& plan, const DetachState& state, const JudgedWork& judged, const Object& copy) {
   const bool is_for_volumes = judged.verdict.root() == removal::Reason::volumes;
   Hint next;
-  if (stays_on_record(departure, judged)) {
+  if (needs_unchecked_label(state, judged)) {
     next = is_for_volumes
                ? "to delete it too, run the detach again with --delete-volumes"
-               : "to check it again, and delete it if that is safe: " + departure.finish_command;
+               : "to check it again, and delete it if that is safe: " + state.finish_command;
   }
-  plan.notes.push_back({Note::Kind::kept, departure.name, describe_manifest(copy),
-                        judged.verdict.why(), std::move(next)});
+  plan.notes.push_back({Note::Kind::kept, state.name, describe_manifest(copy), judged.verdict.why(),
+                        std::move(next)});
 }
 
-void note_retained(Plan& plan, const Departure& departure, const JudgedWork& judged) {
+void note_retained(Plan& plan, const DetachState& state, const JudgedWork& judged) {
   for (const ObjectRef& claim : judged.retained) {
-    plan.notes.push_back({Note::Kind::kept, departure.name, describe(claim),
+    plan.notes.push_back({Note::Kind::kept, state.name, describe(claim),
                           describe_manifest(judged.work.manifests.front()) +
                               " retains its claims when it is deleted"});
   }
 }
 
-void report_not_kept(Plan& plan, const Departure& departure, const Object& copy,
+void report_not_kept(Plan& plan, const DetachState& state, const Object& copy,
                      const std::string& cause) {
-  if (departure.keeps_workloads) {
-    plan.failures.push_back({.cluster = departure.name,
+  if (state.keeps_workloads) {
+    plan.failures.push_back({.cluster = state.name,
                              .object = describe_manifest(copy),
                              .cause = cause,
                              .next = "check which workloads are left on the member"});
   } else {
-    plan.notes.push_back({Note::Kind::warning, departure.name, describe_manifest(copy), cause});
+    plan.notes.push_back({Note::Kind::warning, state.name, describe_manifest(copy), cause});
   }
 }
 
 /// Whether `live` is the member object that the verdict was about. If the preflight could not read
 /// that object, `copy` is only its manifest and has no UID, and an unrelated object may have the
 /// same name.
-bool is_same_copy(const Departure& departure, const JudgedWork& judged, const Object& copy,
+bool is_same_copy(const DetachState& state, const JudgedWork& judged, const Object& copy,
                   const Object& live) {
   if (!copy.uid().empty()) {
     return copy.uid() == live.uid();
   }
-  return is_managed_by(live, judged.work) || !live.label(unchecked_label(departure.name)).empty() ||
-         (!stays_on_record(departure, judged) && may_be_applied(judged.work));
+  return is_managed_by(live, judged.work) || !live.label(unchecked_label(state.name)).empty() ||
+         (!needs_unchecked_label(state, judged) && may_be_applied(judged.work));
 }
 
 /// Sets or clears the unchecked label on a member object that stays.
-void keep_record(Plan& plan, const Departure& departure, const JudgedWork& judged,
-                 const ResourceType& type, const Object& live) {
-  const std::string label = unchecked_label(departure.name);
-  const std::string& id = departure.attachment.control_plane;
-  const bool is_wanted = stays_on_record(departure, judged);
+void update_unchecked_label(Plan& plan, const DetachState& state, const JudgedWork& judged,
+                            const ResourceType& type, const Object& live) {
+  const std::string label = unchecked_label(state.name);
+  const std::string& id = state.attachment.control_plane;
+  const bool is_wanted = needs_unchecked_label(state, judged);
   if (is_wanted != (live.label(label) == id)) {
     Json patch;
     patch["metadata"]["labels"][label] = is_wanted ? Json(id) : Json();
     plan.steps.push_back(steps::optional(
-        steps::patch(*departure.reach, type, live, patch,
+        steps::patch(*state.reachable_member, type, live, patch,
                      is_wanted ? "so that a later run can find it by this label and check it"
                                : "it has been checked, and stays")));
   }
@@ -87,27 +85,28 @@ void keep_record(Plan& plan, const Departure& departure, const JudgedWork& judge
 
 }  // namespace
 
-Plan report_kept_on_member(View& view, const Departure& departure) {
+Plan report_kept_on_member(View& view, const DetachState& state) {
   Plan plan;
-  for (const auto& [name, judged] : departure.judged) {
+  for (const auto& [name, judged] : state.judged) {
     if (judged.verdict.allows()) {
-      note_retained(plan, departure, judged);
+      note_retained(plan, state, judged);
       continue;
     }
     for (const Object& copy : judged.copies) {
-      const auto found = find_in_any_version(view, *departure.reach, copy, departure.keep_copies());
+      const auto found =
+          find_in_any_version(view, *state.reachable_member, copy, state.member_read_mode());
       if (found.is_pending()) {
         plan.await(found.unknown());
       } else if (found.is_unknown()) {
         plan.notes.push_back(
-            {Note::Kind::remains, departure.name, describe_manifest(copy),
+            {Note::Kind::remains, state.name, describe_manifest(copy),
              "it was not deleted, and cannot be read: " + found.unknown().error.cause});
       } else if (found.is_present() && found->live && !found->live->is_terminating() &&
-                 is_same_copy(departure, judged, copy, *found->live)) {
-        note_kept(plan, departure, judged, copy);
-        keep_record(plan, departure, judged, found->ref.type, *found->live);
+                 is_same_copy(state, judged, copy, *found->live)) {
+        note_kept(plan, state, judged, copy);
+        update_unchecked_label(plan, state, judged, found->ref.type, *found->live);
       } else if (!copy.uid().empty()) {
-        report_not_kept(plan, departure, copy,
+        report_not_kept(plan, state, copy,
                         "it should have been kept, but someone else has deleted it");
       }
     }
@@ -115,8 +114,8 @@ Plan report_kept_on_member(View& view, const Departure& departure) {
   return plan;
 }
 
-Plan report_kept_from_works(View& view, const Departure& departure) {
-  const auto works = view.list(k_hub, departure.works_query(), Keep::current);
+Plan report_kept_from_works(View& view, const DetachState& state) {
+  const auto works = view.list(k_control_plane, state.works_query(), ReadMode::watch);
   if (works.is_unknown()) {
     return Plan::awaiting(works.unknown());
   }
@@ -127,17 +126,17 @@ Plan report_kept_from_works(View& view, const Departure& departure) {
     }
   }
   Plan plan;
-  for (const auto& [name, judged] : departure.judged) {
-    if (departure.is_lost && judged.verdict.root() != removal::Reason::preserved) {
-      note_stranded(plan, departure, judged);
+  for (const auto& [name, judged] : state.judged) {
+    if (state.is_lost && judged.verdict.root() != removal::Reason::preserved) {
+      note_left_on_member(plan, state, judged);
     } else if (judged.verdict.allows()) {
-      note_retained(plan, departure, judged);
+      note_retained(plan, state, judged);
     } else {
       for (const Object& copy : judged.copies) {
-        if (preserving.contains(name) || departure.is_lost) {
-          note_kept(plan, departure, judged, copy);
+        if (preserving.contains(name) || state.is_lost) {
+          note_kept(plan, state, judged, copy);
         } else {
-          report_not_kept(plan, departure, copy,
+          report_not_kept(plan, state, copy,
                           "it should have been kept, but may be gone, since someone else deleted "
                           "its Work first");
         }
@@ -147,34 +146,34 @@ Plan report_kept_from_works(View& view, const Departure& departure) {
   return plan;
 }
 
-void note_stranded(Plan& plan, const Departure& departure, const JudgedWork& judged) {
+void note_left_on_member(Plan& plan, const DetachState& state, const JudgedWork& judged) {
   for (const Object& copy : judged.copies) {
-    Note note{Note::Kind::remains, departure.name, describe_manifest(copy),
+    Note note{Note::Kind::remains, state.name, describe_manifest(copy),
               "it was propagated, and may still be on the member"};
     if (!judged.verdict.allows()) {
       note.reason += "; check it before you delete it, since " + judged.verdict.why();
-    } else if (!is_impersonators(judged.work)) {
-      note.next = hints::kubectl(departure.name, "delete",
+    } else if (!is_impersonator_work(judged.work)) {
+      note.next = hints::kubectl(state.name, "delete",
                                  copy.ref({copy.text("apiVersion"), copy.text("kind")}));
     }
     plan.notes.push_back(std::move(note));
   }
   if (judged.verdict.allows()) {
-    note_retained(plan, departure, judged);
+    note_retained(plan, state, judged);
   }
 }
 
-void note_credentials(Plan& plan, const Departure& departure) {
-  const CredentialRefs refs(departure.name, departure.cluster_namespace);
+void note_credentials(Plan& plan, const DetachState& state) {
+  const CredentialRefs refs(state.name, state.cluster_namespace);
   std::vector<ObjectRef> left = {refs.binding,
                                  refs.role,
                                  refs.account,
                                  refs.token,
                                  refs.impersonator,
                                  refs.impersonator_token,
-                                 {kinds::k_namespace, "", departure.cluster_namespace}};
-  if (departure.mode == SyncMode::pull) {
-    const auto& ns = departure.agent_namespace;
+                                 {kinds::k_namespace, "", state.cluster_namespace}};
+  if (state.mode == SyncMode::pull) {
+    const auto& ns = state.agent_namespace;
     left.insert(left.begin(), {{kinds::k_deployment, ns, k_agent_name},
                                {kinds::k_secret, ns, k_agent_kubeconfig},
                                {kinds::k_service_account, ns, k_agent_account},
@@ -182,28 +181,28 @@ void note_credentials(Plan& plan, const Departure& departure) {
                                {kinds::k_cluster_role, "", k_agent_name}});
   }
   plan.notes.push_back(
-      {Note::Kind::warning, departure.name, "",
-       "this command cannot reach the member to clean it up: " + departure.out_of_reach});
+      {Note::Kind::warning, state.name, "",
+       "this command cannot reach the member to clean it up: " + state.unreachable_reason});
   for (const ObjectRef& ref : left) {
-    plan.notes.push_back({Note::Kind::remains, departure.name, describe(ref),
-                          "it may still be on the member", reset_hint(departure)});
+    plan.notes.push_back({Note::Kind::remains, state.name, describe(ref),
+                          "it may still be on the member", reset_hint(state)});
   }
 }
 
-void offer_reset(std::vector<Note>& notes, const Departure& departure) {
+void offer_reset(std::vector<Note>& notes, const DetachState& state) {
   std::set<std::string> credentials;
-  for (const Holding& holding : departure.on_member.items) {
-    if (holding.ref.type != kinds::k_namespace) {
-      credentials.insert(describe(holding.ref));
+  for (const OwnedObject& owned_object : state.on_member.items) {
+    if (owned_object.ref.type != kinds::k_namespace) {
+      credentials.insert(describe(owned_object.ref));
     }
   }
-  for (const Agent& agent : departure.agents) {
+  for (const Agent& agent : state.agents) {
     credentials.insert(describe(agent.deployment.ref(kinds::k_deployment)));
   }
   for (Note& note : notes) {
-    if (note.kind == Note::Kind::remains && note.cluster == departure.name &&
+    if (note.kind == Note::Kind::remains && note.cluster == state.name &&
         credentials.contains(note.object)) {
-      note.next = reset_hint(departure);
+      note.next = reset_hint(state);
     }
   }
 }

@@ -15,21 +15,21 @@ inline constexpr const char* k_preserved_late_annotation = "musterctl.karmada.io
 /// Runs after the Works are deleted. It adds a note for each object that stays on the member, and
 /// sets or clears the unchecked label on it (see unchecked.hpp). It fails for each object that
 /// `--keep-workloads` should have kept, but that is gone.
-[[nodiscard]] Plan report_kept_on_member(View& view, const Departure& departure);
+[[nodiscard]] Plan report_kept_on_member(View& view, const DetachState& state);
 
 /// The same report for a member that this command cannot reach, made from the held Works.
-[[nodiscard]] Plan report_kept_from_works(View& view, const Departure& departure);
+[[nodiscard]] Plan report_kept_from_works(View& view, const DetachState& state);
 
 /// Adds a note for each object that the Work may leave on an unreachable member. The note has a
 /// `kubectl delete` command only if the object's verdict allows its deletion.
-void note_stranded(Plan& plan, const Departure& departure, const removal::JudgedWork& judged);
+void note_left_on_member(Plan& plan, const DetachState& state, const removal::JudgedWork& judged);
 
 /// Adds a note for each of the credentials and agent objects that may remain on an unreachable
 /// member.
-void note_credentials(Plan& plan, const Departure& departure);
+void note_credentials(Plan& plan, const DetachState& state);
 
 /// Adds the `reset` command as the next step to each note about credentials or an agent that remain
 /// on the member.
-void offer_reset(std::vector<Note>& notes, const Departure& departure);
+void offer_reset(std::vector<Note>& notes, const DetachState& state);
 
 }  // namespace core

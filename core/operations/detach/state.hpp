@@ -11,7 +11,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
-#include "core/helper/detached_work.hpp"
+#include "core/helper/detach_labels.hpp"
 #include "core/membership/agent_objects.hpp"
 #include "core/membership/owned_objects.hpp"
 #include "core/removal/detach.hpp"
@@ -24,13 +24,13 @@ struct DetachRequest {
   std::string name;
   SyncMode mode = SyncMode::push;
   /// The names of all members that the same command detaches.
-  std::shared_ptr<const std::set<std::string>> companions =
+  std::shared_ptr<const std::set<std::string>> all_detaching =
       std::make_shared<std::set<std::string>>();
   /// Only the address and CA are used, to tell whether an agent belongs to this control plane.
   Connection control_plane;
   /// The member, already connected with the user's kubeconfig. If it is empty, the detach tries the
   /// credentials that the control plane stores.
-  std::optional<Site> member;
+  std::optional<Endpoint> member;
   /// These two namespaces are defaults, used only if neither the Cluster nor an agent names
   /// another.
   std::string cluster_namespace = k_cluster_namespace;
@@ -43,7 +43,7 @@ struct DetachRequest {
   bool deletes_unlabeled_agent = false;
   /// Set if the control plane is reached with the agent's credentials, because the user gave no
   /// kubeconfig for it. It names the member's Secret that holds them.
-  std::optional<ObjectRef> borrowed;
+  std::optional<ObjectRef> agent_credentials;
 
   /// For messages: the command line of this detach with kubeconfigs for both sides.
   Hint finish_command;
@@ -52,14 +52,14 @@ struct DetachRequest {
 };
 
 /// The request, and what the preflight found before the detach changed anything.
-struct Departure : DetachRequest {
+struct DetachState : DetachRequest {
   Attachment attachment;
   std::optional<Cluster> cluster;
   std::string member_id;
 
   /// The member, if it answers this command and its ID matches the Cluster's.
-  std::optional<Site> reach;
-  std::string out_of_reach;  ///< Why `reach` is empty, if it is.
+  std::optional<Endpoint> reachable_member;
+  std::string unreachable_reason;  ///< Why `reachable_member` is empty, if it is.
   /// Neither this command nor the control plane can reach the member, so waiting for it is
   /// pointless.
   bool is_lost = false;
@@ -68,12 +68,12 @@ struct Departure : DetachRequest {
   std::vector<Work> works;
   /// The member objects that an earlier run kept because it could not check them.
   Objects leftovers;
-  std::string leftovers_gap;  ///< Why the search for `leftovers` was incomplete, or empty.
+  std::string leftovers_error;  ///< Why the search for `leftovers` was incomplete, or empty.
   /// The verdicts of `works` and `leftovers`, by the name of the Work.
   std::map<std::string, removal::JudgedWork> judged;
 
-  std::size_t doomed = 0;  ///< How many propagated objects will be deleted.
-  std::vector<std::string> doomed_volumes;
+  std::size_t deletion_count = 0;  ///< How many propagated objects will be deleted.
+  std::vector<std::string> volumes_to_delete;
   /// The objects to be deleted that run on no other cluster, those with replicas first.
   std::vector<std::string> only_copies;
 
@@ -86,11 +86,11 @@ struct Departure : DetachRequest {
   std::vector<Agent> agents;
   /// Another control plane has, or may have, credentials on the member too.
   bool shares_member = false;
-  Holdings on_member;
-  Holdings on_hub;
+  OwnedObjects on_member;
+  OwnedObjects on_control_plane;
 
   /// Whether the Work's member objects are to stay. They do as long as the Work has no verdict.
-  [[nodiscard]] bool spares(const Work& work) const {
+  [[nodiscard]] bool keeps_objects(const Work& work) const {
     const auto known = judged.find(work.object.name());
     // The user was told that the objects of a lost member stay. But if the Cluster is still Ready,
     // the control plane may reach the member after all, and would delete them unchecked.
@@ -98,13 +98,15 @@ struct Departure : DetachRequest {
            (is_lost && cluster && cluster->is_ready());
   }
   /// Whether another control plane now manages the Work's member objects.
-  [[nodiscard]] bool is_anothers(const Work& work) const {
+  [[nodiscard]] bool is_managed_elsewhere(const Work& work) const {
     const auto known = judged.find(work.object.name());
-    return known != judged.end() && known->second.is_anothers;
+    return known != judged.end() && known->second.is_managed_elsewhere;
   }
   /// How to read the Works' member objects: one GET each, or one watch for each kind if there are
   /// many.
-  [[nodiscard]] Keep keep_copies() const { return works.size() > 100 ? Keep::kind : Keep::once; }
+  [[nodiscard]] ReadMode member_read_mode() const {
+    return works.size() > 100 ? ReadMode::watch_all : ReadMode::once;
+  }
   [[nodiscard]] ObjectRef cluster_ref() const { return {kinds::k_cluster, "", name}; }
   [[nodiscard]] Query works_query() const { return {kinds::k_work, execution_namespace(name)}; }
 };

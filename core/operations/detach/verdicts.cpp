@@ -11,48 +11,48 @@
 namespace core {
 namespace {
 
-Observed<std::vector<removal::JudgedWork>> ask_rule(View& view, const Departure& departure,
-                                                    const std::vector<Work>& works) {
-  return removal::judge_detach(view, works, departure.leftovers,
-                               {.member = departure.reach,
-                                .keep = departure.keep_copies(),
-                                .keeps_workloads = departure.keeps_workloads,
-                                .deletes_volumes = departure.deletes_volumes,
-                                .shares_member = departure.shares_member});
+Observed<std::vector<removal::JudgedWork>> verdicts_for(View& view, const DetachState& state,
+                                                        const std::vector<Work>& works) {
+  return removal::judge_detach(view, works, state.leftovers,
+                               {.member = state.reachable_member,
+                                .read_mode = state.member_read_mode(),
+                                .keeps_workloads = state.keeps_workloads,
+                                .deletes_volumes = state.deletes_volumes,
+                                .shares_member = state.shares_member});
 }
 
-bool needs_judging(const Departure& departure, const Work& work) {
-  const auto known = departure.judged.find(work.object.name());
-  if (known == departure.judged.end()) {
+bool needs_judging(const DetachState& state, const Work& work) {
+  const auto known = state.judged.find(work.object.name());
+  if (known == state.judged.end()) {
     return true;
   }
   const removal::JudgedWork& judged = known->second;
   const auto manifests = [](const Work& one) -> const Json& {
     return kubeio::at(one.object.json(), "spec.workload.manifests");
   };
-  return !departure.spares(work) && !work.object.is_terminating() &&
+  return !state.keeps_objects(work) && !work.object.is_terminating() &&
          (manifests(work) != manifests(judged.work) || work.preserve != judged.work.preserve ||
           may_be_applied(work) != may_be_applied(judged.work));
 }
 
 }  // namespace
 
-bool judge_works(View& view, Plan& plan, Departure& departure) {
-  const auto all = ask_rule(view, departure, departure.works);
+bool judge_works(View& view, Plan& plan, DetachState& state) {
+  const auto all = verdicts_for(view, state, state.works);
   if (all.is_unknown()) {
     plan.await(all.unknown());
     return false;
   }
   for (const removal::JudgedWork& judged : *all) {
-    departure.judged.insert_or_assign(judged.work.object.name(), judged);
+    state.judged.insert_or_assign(judged.work.object.name(), judged);
   }
   return true;
 }
 
-bool judge_late_works(View& view, Plan& plan, Departure& departure, const Objects& works) {
+bool judge_late_works(View& view, Plan& plan, DetachState& state, const Objects& works) {
   std::map<std::string, Work> late;
   for (const Object& object : works) {
-    if (Work work = read_work(object); needs_judging(departure, work)) {
+    if (Work work = read_work(object); needs_judging(state, work)) {
       late.emplace(object.name(), std::move(work));
     }
   }
@@ -60,7 +60,7 @@ bool judge_late_works(View& view, Plan& plan, Departure& departure, const Object
     return true;
   }
   std::vector<Work> together;
-  for (const Work& work : departure.works) {
+  for (const Work& work : state.works) {
     if (!late.contains(work.object.name())) {
       together.push_back(work);
     }
@@ -68,26 +68,26 @@ bool judge_late_works(View& view, Plan& plan, Departure& departure, const Object
   for (const auto& [name, work] : late) {
     together.push_back(work);
   }
-  const auto all = ask_rule(view, departure, together);
+  const auto all = verdicts_for(view, state, together);
   if (all.is_unknown()) {
     plan.await(all.unknown());
     return false;
   }
   for (const removal::JudgedWork& judged : *all) {
-    const auto [entry, is_new] = departure.judged.try_emplace(judged.work.object.name(), judged);
+    const auto [entry, is_new] = state.judged.try_emplace(judged.work.object.name(), judged);
     if (!is_new && entry->second.verdict.allows()) {
       entry->second = judged;
     }
   }
-  departure.works = std::move(together);
+  state.works = std::move(together);
   return true;
 }
 
-std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure) {
+std::vector<VolumeLoss> volume_losses(View& view, const DetachState& state) {
   std::vector<std::pair<kubeio::Quantity, VolumeLoss>> losses;
   std::set<std::string> named;
-  for (const auto& [name, judged] : departure.judged) {
-    if (departure.is_lost || judged.copies.empty() ||
+  for (const auto& [name, judged] : state.judged) {
+    if (state.is_lost || judged.copies.empty() ||
         (!judged.verdict.allows() && judged.verdict.reason() != removal::Reason::volumes)) {
       continue;
     }
@@ -96,8 +96,9 @@ std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure) {
       if (!named.insert(describe(volume)).second) {
         continue;
       }
-      const auto seen =
-          departure.reach ? view.get(*departure.reach, volume, departure.keep_copies()) : Absent();
+      const auto seen = state.reachable_member
+                            ? view.get(*state.reachable_member, volume, state.member_read_mode())
+                            : Absent();
       const Object live = seen.is_present() ? *seen : Object();
       const std::string& size =
           live.text(volume.ns.empty() ? "spec.capacity.storage" : "status.capacity.storage");
@@ -125,21 +126,21 @@ std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure) {
   return sorted;
 }
 
-void refuse_volume_losses(View& view, Plan& plan, const Departure& departure) {
+void refuse_volume_losses(View& view, Plan& plan, const DetachState& state) {
   // If the member stopped answering before its volumes were known, wait for it. Going on would keep
   // the volumes, but might detach a member whose detach should have been refused.
-  for (const auto& [name, judged] : departure.judged) {
-    if (judged.outage && !departure.force && !departure.deletes_volumes) {
+  for (const auto& [name, judged] : state.judged) {
+    if (judged.outage && !state.force && !state.deletes_volumes) {
       plan.await(*judged.outage);
       break;
     }
   }
   const auto losses =
-      departure.deletes_volumes ? std::vector<VolumeLoss>() : volume_losses(view, departure);
+      state.deletes_volumes ? std::vector<VolumeLoss>() : volume_losses(view, state);
   for (const VolumeLoss& loss : losses) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
-         .cluster = departure.name,
+         .cluster = state.name,
          .object = loss.object,
          .cause = (loss.is_container ? "the detach would delete this object and everything in it: "
                                      : "the detach would delete this volume: ") +
@@ -147,7 +148,7 @@ void refuse_volume_losses(View& view, Plan& plan, const Departure& departure) {
          .reason = k_destroys_volume});
   }
   if (!losses.empty()) {
-    const bool is_too_late = departure.cluster && departure.cluster->object.is_terminating();
+    const bool is_too_late = state.cluster && state.cluster->object.is_terminating();
     plan.failures.back().next =
         is_too_late ? "nothing was changed, but its Cluster is being deleted already; copy the "
                       "data, and add --delete-volumes"

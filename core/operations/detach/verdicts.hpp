@@ -7,11 +7,11 @@
 namespace core {
 
 /// Fills in `judged`. Returns false while a read is unanswered.
-bool judge_works(View& view, Plan& plan, Departure& departure);
+bool judge_works(View& view, Plan& plan, DetachState& state);
 
 /// Updates `judged` if any of `works` has been created or changed since its verdict. A verdict that
 /// keeps an object is never reversed. Returns false while a read is unanswered.
-bool judge_late_works(View& view, Plan& plan, Departure& departure, const Objects& works);
+bool judge_late_works(View& view, Plan& plan, DetachState& state, const Objects& works);
 
 /// A volume that the detach deletes, or would delete with `--delete-volumes`.
 struct VolumeLoss {
@@ -22,13 +22,13 @@ struct VolumeLoss {
 };
 
 /// The volumes that the detach would delete, the largest first.
-[[nodiscard]] std::vector<VolumeLoss> volume_losses(View& view, const Departure& departure);
+[[nodiscard]] std::vector<VolumeLoss> volume_losses(View& view, const DetachState& state);
 
 /// The `Error::reason` of a refusal to delete a volume.
 inline constexpr const char* k_destroys_volume = "DestroysVolume";
 
 /// Adds such a refusal for each volume that would be deleted, unless `--delete-volumes` is given.
 /// With `--keep-workloads` there is none.
-void refuse_volume_losses(View& view, Plan& plan, const Departure& departure);
+void refuse_volume_losses(View& view, Plan& plan, const DetachState& state);
 
 }  // namespace core

@@ -50,8 +50,8 @@ Members members_lacking(const FleetWorks& works, const removal::PropagatedCopy& 
   Members lacking;
   std::set_difference(here.begin(), here.end(), there.begin(), there.end(),
                       std::inserter(lacking, lacking.end()));
-  const bool shares_policy =
-      claimant(holder.manifest) && claimant(holder.manifest) == claimant(other.manifest);
+  const bool shares_policy = claiming_policy(holder.manifest) &&
+                             claiming_policy(holder.manifest) == claiming_policy(other.manifest);
   const bool is_apart = lacking.size() == here.size();
   switch (relation) {
     case removal::Relation::backs:
@@ -66,15 +66,15 @@ Members members_lacking(const FleetWorks& works, const removal::PropagatedCopy& 
 
 }  // namespace
 
-void check_applications(View& view, const Census& census, const DoctorOptions& options,
+void check_applications(View& view, const Snapshot& snapshot, const DoctorOptions& options,
                         Findings& findings) {
-  if (!census.works) {
+  if (!snapshot.works) {
     return;
   }
-  const FleetWorks works = group_works(*census.works);
+  const FleetWorks works = group_works(*snapshot.works);
   const auto references = removal::read_references(view, works.samples);
   if (references.is_unknown()) {
-    findings.push_back(unknown_finding(k_hub.cluster, "its applications",
+    findings.push_back(unknown_finding(k_control_plane.cluster, "its applications",
                                        references.unknown().error, hints::musterctl({"doctor"})));
     return;
   }
@@ -103,7 +103,7 @@ void check_applications(View& view, const Census& census, const DoctorOptions& o
     }
     const Object& first = missing.front()->manifest;
     findings.push_back(
-        {symptoms::k_split_application, where.second,
+        {checks::k_split_application, where.second,
          describe_manifest(references->copies[where.first].manifest),
          "the application is split: this member lacks " + kubeio::first_few(names),
          hints::why({first.text("apiVersion"), first.text("kind"), first.ns(), first.name()})});

@@ -8,44 +8,45 @@ namespace core {
 
 /// Checks each Cluster's Ready condition, API enablements, ID and execution namespace, and the
 /// Leases of the agents and of the control plane's controllers.
-void check_clusters(const Census& census, const DoctorOptions& options, Findings& findings);
+void check_clusters(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
 /// Reports bindings that are not scheduled, and says whether a cluster would fit them now.
-void check_scheduling(const Census& census, const DoctorOptions& options, Findings& findings);
+void check_scheduling(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
 /// Reports Works that have no Cluster, that cannot be applied, or whose writes something on the
 /// member keeps undoing.
-void check_works(const Census& census, const DoctorOptions& options, Findings& findings);
+void check_works(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
 /// Reports terminating Works, bindings, Clusters and execution namespaces, and what delays their
 /// deletion. A Work is skipped if `findings` already has a critical finding for its member object,
 /// unless the Work has a finalizer that is not Karmada's.
-void check_removals(const Census& census, const DoctorOptions& options, Findings& findings);
+void check_removals(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
 /// Checks that the members' tokens and CAs on the control plane exist and are not about to expire,
 /// without trying them on the member. Also reports bootstrap tokens that are still valid.
-void check_stored_credentials(const Census& census, const DoctorOptions& options,
+void check_stored_credentials(const Snapshot& snapshot, const DoctorOptions& options,
                               Findings& findings);
 /// Reports Secrets, RBAC objects, Leases and execution namespaces that former members have left on
 /// the control plane.
-void check_leftovers(const Census& census, const DoctorOptions& options, Findings& findings);
+void check_leftovers(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
 
 /// Reports evictions, and pending deletions of member objects that are still wanted. Also runs
-/// `check_applications`. The findings are valid only if `View::has_unanswered` is false afterwards.
-void check_evictions(View& view, const Census& census, const DoctorOptions& options,
+/// `check_applications`. The findings are valid only if `View::has_pending_reads` is false
+/// afterwards.
+void check_evictions(View& view, const Snapshot& snapshot, const DoctorOptions& options,
                      Findings& findings);
 
 /// Returns the orphan Works by the name of their cluster.
 [[nodiscard]] std::map<std::string, std::vector<OrphanWork>> find_orphan_works(
-    const Census& census);
+    const Snapshot& snapshot);
 /// Reports the orphan Works, with remedies that are chosen without reading the member. If the
 /// member is inspected later, the findings of that inspection replace these. The findings are valid
-/// only if `View::has_unanswered` is false afterwards.
-void check_orphan_works(View& view, const Census& census, Findings& findings);
+/// only if `View::has_pending_reads` is false afterwards.
+void check_orphan_works(View& view, const Snapshot& snapshot, Findings& findings);
 
 /// Returns a finding if the cluster is a pull member whose agent's Leases have expired or are
 /// missing. The remedy restarts `deployment`.
-[[nodiscard]] std::optional<Finding> dead_agent_finding(const Census& census,
+[[nodiscard]] std::optional<Finding> dead_agent_finding(const Snapshot& snapshot,
                                                         const Cluster& cluster,
                                                         const ObjectRef& deployment);
 
 /// Names an object's finalizers for a message: "the finalizer example.com/keep".
-[[nodiscard]] std::string holders_of(const Object& object);
+[[nodiscard]] std::string describe_finalizers(const Object& object);
 
 }  // namespace core

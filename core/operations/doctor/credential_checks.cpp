@@ -9,11 +9,11 @@
 namespace core {
 namespace {
 
-void check_stored(const Census& census, const Cluster& cluster, const ObjectRef& ref,
+void check_stored(const Snapshot& snapshot, const Cluster& cluster, const ObjectRef& ref,
                   Findings& findings) {
-  const auto secret = census.secret(ref);
+  const auto secret = snapshot.secret(ref);
   const auto about = [&](const char* evidence) {
-    return Finding{symptoms::k_missing_credentials, cluster.name, describe(ref), evidence,
+    return Finding{checks::k_missing_credentials, cluster.name, describe(ref), evidence,
                    hints::with_member("rotate", cluster.name)};
   };
   if (secret.is_absent()) {
@@ -26,38 +26,39 @@ void check_stored(const Census& census, const Cluster& cluster, const ObjectRef&
   if (kubeio::trim(token).empty()) {
     findings.push_back(about("it holds no token"));
   }
-  check_expiry(token_validity(token), census.now, about("its token"), findings);
-  check_expiry(bundle_validity(secret->secret_data("caBundle")), census.now,
+  check_expiry(token_validity(token), snapshot.now, about("its token"), findings);
+  check_expiry(bundle_validity(secret->secret_data("caBundle")), snapshot.now,
                about("the member's CA"), findings);
 }
 
 }  // namespace
 
-void check_stored_credentials(const Census& census, const DoctorOptions& options,
+void check_stored_credentials(const Snapshot& snapshot, const DoctorOptions& options,
                               Findings& findings) {
-  for (const Cluster& cluster : census.fleet) {
+  for (const Cluster& cluster : snapshot.fleet) {
     if (!options.covers(cluster.name) || cluster.object.is_terminating()) {
       continue;
     }
     for (const auto& ref : {cluster.secret, cluster.impersonator_secret}) {
       if (ref) {
-        check_stored(census, cluster, *ref, findings);
+        check_stored(snapshot, cluster, *ref, findings);
       }
     }
-    if (cluster.mode == SyncMode::push && (!cluster.secret || cluster.endpoint.empty())) {
+    if (cluster.mode == SyncMode::push && (!cluster.secret || cluster.api_endpoint.empty())) {
       findings.push_back(
-          {symptoms::k_missing_credentials, cluster.name, "Cluster " + cluster.name,
+          {checks::k_missing_credentials, cluster.name, "Cluster " + cluster.name,
            cluster.secret ? "it has no spec.apiEndpoint" : "it has no spec.secretRef",
            hints::with_member("join", cluster.name)});
     }
   }
-  for (const Object& secret : census.bootstrap_tokens) {
+  for (const Object& secret : snapshot.bootstrap_tokens) {
     const auto stored = read_token(secret);
-    if (stored && stored->expires.value_or(Time::max()) > census.now) {
+    if (stored && stored->expires.value_or(Time::max()) > snapshot.now) {
       findings.push_back(
-          {symptoms::k_bootstrap_token, k_hub.cluster, describe(secret.ref(kinds::k_secret)),
+          {checks::k_bootstrap_token, k_control_plane.cluster,
+           describe(secret.ref(kinds::k_secret)),
            "anyone who has this bootstrap token can register a member" +
-               (stored->expires ? " for another " + time_span(*stored->expires - census.now)
+               (stored->expires ? " for another " + time_span(*stored->expires - snapshot.now)
                                 : ", and it never expires"),
            hints::musterctl({"token", "delete", stored->token.id})});
     }

@@ -17,20 +17,20 @@ namespace {
 
 constexpr const char* k_doctor_task = "doctor";
 /// Inspecting a member takes a few file descriptors, and a shell often allows only 1,024.
-constexpr std::size_t k_visits_at_once = 96;
+constexpr std::size_t k_max_concurrent_inspections = 96;
 /// Inspecting one member may take this many times `--member-timeout` in all.
-constexpr int k_visit_allowance = 12;
+constexpr int k_inspection_timeout_factor = 12;
 /// The pause before the checks run again to confirm findings that may be transient.
-constexpr Duration k_second_look = 2s;
+constexpr Duration k_recheck_delay = 2s;
 /// The pause after the fixes, in which the controllers can react to a fix, or undo it, before the
 /// checks run again.
-constexpr Duration k_mend_echo = 1s;
-constexpr Duration k_mend_limit = 1min;
+constexpr Duration k_pause_after_fixes = 1s;
+constexpr Duration k_fix_timeout = 1min;
 
 const Error k_interruption{.kind = ErrorKind::interrupted, .cause = "interrupted"};
 
 bool needs_confirming(const Finding& finding) {
-  return finding.symptom.may_pass && finding.is_trouble();
+  return finding.check.may_be_transient && finding.is_problem();
 }
 
 /// What a finding is about. The finding's ID is left out, since one problem may turn into another
@@ -48,49 +48,49 @@ bool pause_for(kubeio::Loop& loop, Duration time) {
 
 /// Inspects one member in the background. Each member has its own `Driver`, so that its connections
 /// and cached objects are freed as soon as its inspection has ended.
-class Caller {
+class InspectionTask {
  public:
-  Caller(kubeio::Loop& loop, const kubeio::Connector& connector, const Census& census,
-         const DoctorOptions& options, Visit planned)
-      : visit(std::move(planned)), m_driver(loop, connector, m_silence) {
-    const Duration allowance = options.member_patience * k_visit_allowance;
-    m_driver.start(visit.name, [&, this, allowance, limit = loop.now() + allowance](View& view) {
-      Findings found = inspect_member(view, census, options, visit);
-      if (view.has_unanswered() && view.now() < limit) {
-        return Plan{.revisit = limit};
+  InspectionTask(kubeio::Loop& loop, const kubeio::Connector& connector, const Snapshot& snapshot,
+                 const DoctorOptions& options, MemberToInspect planned)
+      : member(std::move(planned)), m_driver(loop, connector, m_no_progress) {
+    const Duration timeout = options.member_timeout * k_inspection_timeout_factor;
+    m_driver.start(member.name, [&, this, timeout, limit = loop.now() + timeout](View& view) {
+      Findings found = inspect_member(view, snapshot, options, member);
+      if (view.has_pending_reads() && view.now() < limit) {
+        return Plan{.requeue_at = limit};
       }
-      if (view.has_unanswered()) {
+      if (view.has_pending_reads()) {
         found.push_back(unknown_finding(
-            visit.name, "the member",
-            {.cause = "it had not answered every request after " + time_span(allowance)},
-            visit.given ? hints::with_member("doctor", visit.name,
-                                             {"--member-timeout", time_span(allowance)})
-                        : hints::musterctl(
-                              {"doctor", visit.name, "--member-timeout", time_span(allowance)})));
+            member.name, "the member",
+            {.cause = "it had not answered every request after " + time_span(timeout)},
+            member.given ? hints::with_member("doctor", member.name,
+                                              {"--member-timeout", time_span(timeout)})
+                         : hints::musterctl(
+                               {"doctor", member.name, "--member-timeout", time_span(timeout)})));
       }
       findings = std::move(found);
       return Plan();
     });
   }
 
-  Visit visit;
+  MemberToInspect member;
   std::optional<Findings> findings;  ///< Set when the inspection has ended.
 
  private:
-  Progress m_silence;
+  Progress m_no_progress;
   Driver m_driver;
 };
 
 /// Appends the findings from the members. For a dead agent or an orphan Work they replace the
 /// finding from the control plane, since only the member shows which Deployment runs the agent, and
 /// which volumes the Work's object owns.
-void add_member_findings(const std::map<std::string, Findings>& visited, Findings& findings) {
+void add_member_findings(const std::map<std::string, Findings>& inspected, Findings& findings) {
   Findings inside;
   std::unordered_set<std::string> replaced;
-  for (const auto& [name, found] : visited) {
+  for (const auto& [name, found] : inspected) {
     for (const Finding& finding : found) {
       inside.push_back(finding);
-      if (finding.is(symptoms::k_dead_agent) || finding.is(symptoms::k_orphan_work)) {
+      if (finding.is(checks::k_dead_agent) || finding.is(checks::k_orphan_work)) {
         replaced.insert(finding.key());
       }
     }
@@ -107,19 +107,19 @@ Error unknown_member(const DoctorOptions& options) {
 
 }  // namespace
 
-Examination::Examination(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress,
-                         DoctorOptions options)
+Doctor::Doctor(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress,
+               DoctorOptions options)
     : m_loop(loop),
       m_connector(std::move(connector)),
       m_progress(progress),
       m_options(std::move(options)),
       m_driver(loop, m_connector, progress) {
-  m_driver.connect(k_hub, m_options.hub);
+  m_driver.connect(k_control_plane, m_options.control_plane);
 }
 
-Result<> Examination::visit_members(const Census& census, Visited& visited) {
+Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& inspected) {
   std::vector<std::string> names;
-  for (const Cluster& cluster : census.fleet) {
+  for (const Cluster& cluster : snapshot.fleet) {
     if (m_options.name.empty()) {
       names.push_back(cluster.name);
     }
@@ -127,128 +127,129 @@ Result<> Examination::visit_members(const Census& census, Visited& visited) {
   if (!m_options.name.empty()) {
     names.push_back(m_options.name);
   }
-  std::erase_if(names, [&](const std::string& name) { return visited.contains(name); });
-  std::list<Caller> callers;
-  const auto has_ended = [](const Caller& caller) { return caller.findings.has_value(); };
-  for (auto next = names.begin(); next != names.end() || !callers.empty();) {
-    for (; next != names.end() && callers.size() < k_visits_at_once; ++next) {
-      if (auto visit = plan_visit(census, m_options, *next, visited[*next])) {
-        callers.emplace_back(m_loop, m_connector, census, m_options, std::move(*visit));
+  std::erase_if(names, [&](const std::string& name) { return inspected.contains(name); });
+  std::list<InspectionTask> tasks;
+  const auto has_ended = [](const InspectionTask& task) { return task.findings.has_value(); };
+  for (auto next = names.begin(); next != names.end() || !tasks.empty();) {
+    for (; next != names.end() && tasks.size() < k_max_concurrent_inspections; ++next) {
+      if (auto member = prepare_inspection(snapshot, m_options, *next, inspected[*next])) {
+        tasks.emplace_back(m_loop, m_connector, snapshot, m_options, std::move(*member));
       }
     }
-    if (!callers.empty() &&
-        !m_loop.run_until([&] { return std::any_of(callers.begin(), callers.end(), has_ended); })) {
+    if (!tasks.empty() &&
+        !m_loop.run_until([&] { return std::any_of(tasks.begin(), tasks.end(), has_ended); })) {
       return fail(k_interruption);
     }
-    for (Caller& caller : callers) {
-      if (caller.findings) {
-        visited[caller.visit.name] = std::move(*caller.findings);
+    for (InspectionTask& task : tasks) {
+      if (task.findings) {
+        inspected[task.member.name] = std::move(*task.findings);
       }
     }
-    callers.remove_if(has_ended);
+    tasks.remove_if(has_ended);
   }
   return {};
 }
 
-Result<Diagnosis> Examination::look(Visited& visited) {
-  std::optional<Census> census;
+Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
+  std::optional<Snapshot> snapshot;
   Findings findings;
-  const auto stage = [&](const char* title, Decide decide, bool reread) {
-    return Stage{.title = title,
-                 .decide = std::move(decide),
-                 .limit = m_options.hub_patience,
+  const auto phase = [&](const char* title, ReconcileFunc reconcile, bool reread) {
+    return Phase{.title = title,
+                 .reconcile = std::move(reconcile),
+                 .limit = m_options.control_plane_timeout,
                  .timeout_kind = ErrorKind::failed,
                  .reread = reread};
   };
-  const Outcome outcome =
-      m_driver.run(Job{k_doctor_task,
-                       {stage(
-                            "Reading the control plane",
-                            [&](View& view) { return take_census(view, m_options, census); }, true),
-                        stage(
-                            "Checking evictions and propagation",
-                            [&](View& view) {
-                              findings = census->gaps;
-                              check_evictions(view, *census, m_options, findings);
-                              check_templates(view, *census, m_options, findings);
-                              check_propagation(view, *census, m_options, findings);
-                              check_orphan_works(view, *census, findings);
-                              return Plan();
-                            },
-                            false)}});
+  const Outcome outcome = m_driver.run(
+      Job{k_doctor_task,
+          {phase(
+               "Reading the control plane",
+               [&](View& view) { return take_snapshot(view, m_options, snapshot); }, true),
+           phase(
+               "Checking evictions and propagation",
+               [&](View& view) {
+                 findings = snapshot->gaps;
+                 check_evictions(view, *snapshot, m_options, findings);
+                 check_templates(view, *snapshot, m_options, findings);
+                 check_propagation(view, *snapshot, m_options, findings);
+                 check_orphan_works(view, *snapshot, findings);
+                 return Plan();
+               },
+               false)}});
   if (!outcome.errors.empty()) {
     return fail(outcome.errors.front());
   }
   for (const auto check : {check_removals, check_clusters, check_scheduling, check_works,
                            check_stored_credentials, check_leftovers}) {
-    check(*census, m_options, findings);
+    check(*snapshot, m_options, findings);
   }
-  if (m_options.visits_members) {
-    m_progress.stage_started(k_doctor_task, "Checking the members");
-    const auto done = visit_members(*census, visited);
-    m_progress.stage_ended(k_doctor_task, done.has_value());
+  if (m_options.inspects_members) {
+    m_progress.phase_started(k_doctor_task, "Checking the members");
+    const auto done = inspect_members(*snapshot, inspected);
+    m_progress.phase_ended(k_doctor_task, done.has_value());
     if (!done) {
       return fail(done.error());
     }
   } else {
-    findings.push_back({symptoms::k_not_inspected, k_hub.cluster, "the members",
+    findings.push_back({checks::k_not_inspected, k_control_plane.cluster, "the members",
                         "with --control-plane-only, the members' objects are not checked, and "
                         "their credentials are not tried",
                         hints::musterctl({"doctor"})});
   }
-  add_member_findings(visited, findings);
+  add_member_findings(inspected, findings);
 
   const std::string& name = m_options.name;
-  const bool is_attached = census->cluster(name) != nullptr;
+  const bool is_attached = snapshot->cluster(name) != nullptr;
   const auto is_trace = [&](const Finding& finding) {
-    return finding.cluster == name && !finding.is(symptoms::k_shared_member);
+    return finding.cluster == name && !finding.is(checks::k_shared_member);
   };
   m_knows_name = m_knows_name || name.empty() || is_attached ||
                  std::any_of(findings.begin(), findings.end(), is_trace);
   if (!m_knows_name) {
     return fail(unknown_member(m_options));
   }
-  const bool is_misled = std::any_of(findings.begin(), findings.end(), [](const Finding& finding) {
-    return finding.is(symptoms::k_other_server) && finding.object == k_given_way;
-  });
+  const bool is_wrong_kubeconfig =
+      std::any_of(findings.begin(), findings.end(), [](const Finding& finding) {
+        return finding.is(checks::k_wrong_cluster_id) && finding.object == k_member_kubeconfig_flag;
+      });
   return Diagnosis{.findings = std::move(findings),
-                   .given_member = is_misled ? "" : census->given_member,
-                   .clusters = name.empty() ? census->fleet.size() : (is_attached ? 1U : 0U),
-                   .works = census->works ? census->works->size() : 0,
-                   .bindings = census->bindings ? census->bindings->size() : 0};
+                   .given_member = is_wrong_kubeconfig ? "" : snapshot->given_member,
+                   .clusters = name.empty() ? snapshot->fleet.size() : (is_attached ? 1U : 0U),
+                   .works = snapshot->works ? snapshot->works->size() : 0,
+                   .bindings = snapshot->bindings ? snapshot->bindings->size() : 0};
 }
 
-Result<Diagnosis> Examination::diagnose() {
-  Visited visited;
-  auto diagnosis = look(visited);
-  std::unordered_set<std::string> doubted;
+Result<Diagnosis> Doctor::diagnose() {
+  FindingsByMember inspected;
+  auto diagnosis = run_checks(inspected);
+  std::unordered_set<std::string> unconfirmed;
   for (const Finding& finding : diagnosis ? diagnosis->findings : Findings()) {
     if (needs_confirming(finding)) {
-      doubted.insert(subject_of(finding));
+      unconfirmed.insert(subject_of(finding));
     }
   }
-  if (!doubted.empty()) {
-    if (!pause_for(m_loop, k_second_look)) {
+  if (!unconfirmed.empty()) {
+    if (!pause_for(m_loop, k_recheck_delay)) {
       return fail(k_interruption);
     }
-    std::erase_if(visited, [](const auto& entry) {
+    std::erase_if(inspected, [](const auto& entry) {
       return std::any_of(entry.second.begin(), entry.second.end(), needs_confirming);
     });
-    diagnosis = look(visited);
+    diagnosis = run_checks(inspected);
   }
   if (diagnosis) {
     // Drop unconfirmed findings, and the duplicates that arise when two checks share a failed read.
-    std::unordered_set<std::string> said;
+    std::unordered_set<std::string> seen;
     std::erase_if(diagnosis->findings, [&](const Finding& finding) {
-      return (needs_confirming(finding) && !doubted.contains(subject_of(finding))) ||
-             !said.insert(finding.key() + finding.evidence).second;
+      return (needs_confirming(finding) && !unconfirmed.contains(subject_of(finding))) ||
+             !seen.insert(finding.key() + finding.evidence).second;
     });
     order_findings(diagnosis->findings);
   }
   return diagnosis;
 }
 
-Outcome Examination::mend(const Findings& findings) {
+Outcome Doctor::apply_fixes(const Findings& findings) {
   Outcome total;
   std::unordered_set<std::string> done;
   // Fixes run one at a time, so that a rescue has finished before any scheduling is triggered.
@@ -258,8 +259,8 @@ Outcome Examination::mend(const Findings& findings) {
     }
     const Outcome outcome = m_driver.run(Job{k_doctor_task,
                                              {{.title = finding.fix->title,
-                                               .decide = finding.fix->decide,
-                                               .limit = k_mend_limit,
+                                               .reconcile = finding.fix->reconcile,
+                                               .limit = k_fix_timeout,
                                                .reread = true}}});
     total.steps.insert(total.steps.end(), outcome.steps.begin(), outcome.steps.end());
     total.notes.insert(total.notes.end(), outcome.notes.begin(), outcome.notes.end());
@@ -269,7 +270,7 @@ Outcome Examination::mend(const Findings& findings) {
       return total;
     }
   }
-  if (!total.steps.empty() && !pause_for(m_loop, k_mend_echo)) {
+  if (!total.steps.empty() && !pause_for(m_loop, k_pause_after_fixes)) {
     total.errors = {k_interruption};
   }
   return total;

@@ -19,10 +19,10 @@ struct Diagnosis {
 };
 
 /// Runs the checks and the fixes of `doctor`.
-class Examination {
+class Doctor {
  public:
-  Examination(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress,
-              DoctorOptions options);
+  Doctor(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress,
+         DoctorOptions options);
 
   /// Runs the checks, and writes nothing. If a finding may be transient, the checks run again after
   /// a pause, and that finding is reported only if both runs saw a problem with its object.
@@ -32,15 +32,15 @@ class Examination {
   /// since.
   [[nodiscard]] Result<Diagnosis> diagnose();
   /// Applies the findings' automatic fixes in order. A fix that fails does not stop the others.
-  [[nodiscard]] Outcome mend(const Findings& findings);
+  [[nodiscard]] Outcome apply_fixes(const Findings& findings);
 
  private:
   /// The findings of each member that has been inspected, by the member's name.
-  using Visited = std::map<std::string, Findings>;
+  using FindingsByMember = std::map<std::string, Findings>;
 
-  /// Runs every check once. Members that are already in `visited` are not inspected again.
-  [[nodiscard]] Result<Diagnosis> look(Visited& visited);
-  [[nodiscard]] Result<> visit_members(const Census& census, Visited& visited);
+  /// Runs every check once. Members that are already in `inspected` are not inspected again.
+  [[nodiscard]] Result<Diagnosis> run_checks(FindingsByMember& inspected);
+  [[nodiscard]] Result<> inspect_members(const Snapshot& snapshot, FindingsByMember& inspected);
 
   kubeio::Loop& m_loop;
   kubeio::Connector m_connector;

@@ -25,12 +25,12 @@ bool has_no_execute_taint(const Cluster& cluster) {
                      [](const Taint& taint) { return taint.effect == "NoExecute"; });
 }
 
-constexpr Symptom k_eviction_blocked{"eviction-blocked", Severity::warning, true};
+constexpr Check k_eviction_blocked{"eviction-blocked", Severity::warning, true};
 
 /// Whether musterctl's controllers are holding back the replacement under `purgeMode: Directly`,
 /// because the unready member may still be running the old copy.
 bool is_blocked_by(const Binding& binding, const Cluster& member) {
-  const auto held = find_condition(binding.object, k_held_condition);
+  const auto held = find_condition(binding.object, k_eviction_held_condition);
   const EvictionTask* task = binding.eviction_from(member.name);
   return held && held->status == "True" && held->reason == "ClusterUnready" && task != nullptr &&
          task->blocks_replacement() && !member.is_ready() && !binding.clusters.empty();
@@ -47,9 +47,10 @@ Finding blocked_finding(const Binding& binding, const Cluster& member) {
 
 /// A `RescueCase` with its binding and eviction task, from which `doctor` tells an intended
 /// eviction from a harmful one.
-struct Threat {
-  Threat(View& view, const RescueCase& found, const Cluster& member) : one(found) {
-    const auto object = one.binding ? view.get(k_hub, *one.binding, Keep::kind) : Absent();
+struct EvictionRisk {
+  EvictionRisk(View& view, const RescueCase& found, const Cluster& member) : one(found) {
+    const auto object =
+        one.binding ? view.get(k_control_plane, *one.binding, ReadMode::watch_all) : Absent();
     if (!object.is_present()) {
       return;
     }
@@ -58,29 +59,29 @@ struct Threat {
       task = *pending;
       const bool is_draining =
           task->producer == drain_producer(member.name) && is_dependency_task(*task);
-      is_meant = task->reason != k_taint_reason && (!binding->clusters.empty() || is_draining) &&
-                 !one.is_held && !is_abandoned_drain(*task, member);
+      is_intended = task->reason != k_taint_reason && (!binding->clusters.empty() || is_draining) &&
+                    !one.is_held && !is_abandoned_drain(*task, member);
     } else if (is_cordoned(member) && find_target(binding->clusters, member.name) == nullptr) {
       removal::Move move{.needs_only_one = true};
-      for (const Target& target : binding->destinations()) {
+      for (const TargetCluster& target : binding->destinations()) {
         move.replacements.push_back(target.name);
       }
       const auto replaced =
           removal::judge_replacement(view, *binding, member.name, move, {.assumes_health = true});
-      is_meant = member.is_ready() && replaced.is_present() && replaced->allows();
+      is_intended = member.is_ready() && replaced.is_present() && replaced->allows();
     }
   }
 
-  [[nodiscard]] bool is_marked() const { return one.work && one.work->is_terminating(); }
+  [[nodiscard]] bool is_work_terminating() const { return one.work && one.work->is_terminating(); }
 
   /// Whether a member object that is still wanted is in danger. A drain or an application failover
   /// leaves a healthy member on purpose, so neither counts. Nor does a terminating Work that has
   /// lost the execution controller's finalizer, since that Work will delete nothing more.
   [[nodiscard]] bool is_harmful() const {
-    const bool is_spent = is_marked() && !one.work->has_finalizer(k_work_finalizer);
+    const bool is_released = is_work_terminating() && !one.work->has_finalizer(k_work_finalizer);
     return (one.verdict == RescueVerdict::wanted || one.verdict == RescueVerdict::blocked ||
-            (one.is_held && is_marked())) &&
-           !is_meant && !is_spent;
+            (one.is_held && is_work_terminating())) &&
+           !is_intended && !is_released;
   }
 
   [[nodiscard]] bool is_fixable() const {
@@ -90,11 +91,11 @@ struct Threat {
   const RescueCase& one;
   std::optional<Binding> binding;
   std::optional<EvictionTask> task;
-  bool is_meant = false;  ///< The object is leaving the member on purpose.
+  bool is_intended = false;  ///< The object is leaving the member on purpose.
 };
 
 /// The automatic fix: rescues only the objects for which no replacement has to be deleted.
-Plan rescue_harmlessly(View& view, const std::string& name) {
+Plan rescue_fixable_cases(View& view, const std::string& name) {
   const auto fleet = read_fleet(view);
   if (fleet.is_unknown()) {
     return Plan().require(fleet.unknown());
@@ -108,7 +109,7 @@ Plan rescue_harmlessly(View& view, const std::string& name) {
   Plan plan;
   bool leaves_some = false;
   for (const RescueCase& one : *cases) {
-    if (Threat(view, one, *member).is_fixable()) {
+    if (EvictionRisk(view, one, *member).is_fixable()) {
       plan.merge(one.plan);
     } else {
       leaves_some = leaves_some || one.verdict == RescueVerdict::wanted;
@@ -121,18 +122,18 @@ Plan rescue_harmlessly(View& view, const std::string& name) {
   return plan;
 }
 
-Finding harm_finding(View& view, const Threat& threat, const Cluster& member) {
-  const RescueCase& one = threat.one;
-  Finding finding{symptoms::k_deletion_pending, member.name, one.object,
+Finding wanted_deletion_finding(View& view, const EvictionRisk& risk, const Cluster& member) {
+  const RescueCase& one = risk.one;
+  Finding finding{checks::k_deletion_pending, member.name, one.object,
                   fmt::format("{}{}, and it is still wanted: {}", one.danger,
-                              threat.is_marked() && !member.is_ready()
+                              risk.is_work_terminating() && !member.is_ready()
                                   ? ", so it will be deleted when the member returns"
                                   : "",
                               one.reason),
                   hints::musterctl({"rescue", member.name})};
-  if (threat.task && !threat.is_marked()) {
+  if (risk.task && !risk.is_work_terminating()) {
     const bool has_recovered = member.is_ready() && !has_no_execute_taint(member);
-    finding.symptom = has_recovered ? symptoms::k_recovered_member : symptoms::k_no_destination;
+    finding.check = has_recovered ? checks::k_recovered_member : checks::k_no_destination;
     finding.evidence =
         fmt::format("{}; {}: {}",
                     has_recovered ? "the member has recovered, and the eviction is still pending"
@@ -143,14 +144,15 @@ Finding harm_finding(View& view, const Threat& threat, const Cluster& member) {
                     one.reason);
   }
   if (one.is_suppressed) {
-    finding.symptom.severity = Severity::warning;
+    finding.check.severity = Severity::warning;
   }
   if (one.verdict == RescueVerdict::blocked) {
-    finding.mend = untainting_commands(view, member, " && ") + " && " + finding.mend;
+    finding.remedy = untainting_commands(view, member, " && ") + " && " + finding.remedy;
   }
-  if (threat.is_fixable()) {
-    finding.fix = Fix{"Rescuing what is still wanted on " + member.name,
-                      [name = member.name](View& later) { return rescue_harmlessly(later, name); }};
+  if (risk.is_fixable()) {
+    finding.fix =
+        Fix{"Rescuing what is still wanted on " + member.name,
+            [name = member.name](View& later) { return rescue_fixable_cases(later, name); }};
   }
   return finding;
 }
@@ -163,30 +165,30 @@ void check_member(View& view, const Fleet& fleet, const Cluster& member, Finding
     return;
   }
   for (const RescueCase& one : *cases) {
-    const Threat threat(view, one, member);
-    if (threat.binding && !threat.is_marked() && is_blocked_by(*threat.binding, member)) {
-      findings.push_back(blocked_finding(*threat.binding, member));
-    } else if (threat.is_harmful()) {
-      findings.push_back(harm_finding(view, threat, member));
+    const EvictionRisk risk(view, one, member);
+    if (risk.binding && !risk.is_work_terminating() && is_blocked_by(*risk.binding, member)) {
+      findings.push_back(blocked_finding(*risk.binding, member));
+    } else if (risk.is_harmful()) {
+      findings.push_back(wanted_deletion_finding(view, risk, member));
     } else if (one.verdict == RescueVerdict::unknown) {
       findings.push_back(unknown_finding(member.name, one.object,
                                          {.cause = one.danger + ", and " + one.reason}, again));
-    } else if (threat.task) {
+    } else if (risk.task) {
       findings.push_back(
-          {symptoms::k_evicting, member.name, one.object,
-           fmt::format("it is being evicted ({}): {}", threat.task->reason, one.reason),
+          {checks::k_evicting, member.name, one.object,
+           fmt::format("it is being evicted ({}): {}", risk.task->reason, one.reason),
            one.verdict >= RescueVerdict::replaced && !one.plan.is_settled()
                ? hints::musterctl({"rescue", member.name})
-               : hints::why(threat.binding->resource)});
+               : hints::why(risk.binding->resource)});
     }
   }
 }
 
 /// Reports a binding that has the condition `EvictionHeld`. musterctl's controllers set it when
 /// they will not start or finish an eviction, for example because no other cluster fits.
-void check_hold(View& view, const Census& census, const Binding& binding,
-                const DoctorOptions& options, Findings& findings) {
-  const auto held = find_condition(binding.object, k_held_condition);
+void check_held_eviction(View& view, const Snapshot& snapshot, const Binding& binding,
+                         const DoctorOptions& options, Findings& findings) {
+  const auto held = find_condition(binding.object, k_eviction_held_condition);
   if (!held || held->status != "True" ||
       !kubeio::contains({"NoDestination", "TooManyUnready", "Stuck", "StillNeeded", "Unchecked"},
                         held->reason)) {
@@ -196,55 +198,55 @@ void check_hold(View& view, const Census& census, const Binding& binding,
   for (const EvictionTask& task : binding.evictions) {
     names.push_back(task.cluster);
   }
-  for (const Target& target :
-       binding.evictions.empty() ? binding.clusters : std::vector<Target>()) {
-    const Cluster* cluster = census.cluster(target.name);
+  for (const TargetCluster& target :
+       binding.evictions.empty() ? binding.clusters : std::vector<TargetCluster>()) {
+    const Cluster* cluster = snapshot.cluster(target.name);
     if (cluster != nullptr &&
         (has_no_execute_taint(*cluster) || binding.health_in(target.name) == Health::unhealthy)) {
       names.push_back(target.name);
     }
   }
-  Symptom symptom =
-      held->reason == "NoDestination" ? symptoms::k_no_destination : symptoms::k_eviction_held;
-  symptom.severity = Severity::warning;
+  Check check =
+      held->reason == "NoDestination" ? checks::k_no_destination : checks::k_eviction_held;
+  check.severity = Severity::warning;
   for (const std::string& name : names) {
     if (!options.covers(name)) {
       continue;
     }
-    findings.push_back({symptom, name, describe_template(binding.resource), held->message,
+    findings.push_back({check, name, describe_template(binding.resource), held->message,
                         hints::why(binding.resource)});
-    const Cluster* cluster = census.cluster(name);
+    const Cluster* cluster = snapshot.cluster(name);
     if (held->reason == "NoDestination" && cluster != nullptr && has_no_execute_taint(*cluster)) {
-      findings.back().mend = "let its policy choose another cluster, or: " +
-                             untainting_commands(view, *cluster, " && ");
+      findings.back().remedy = "let its policy choose another cluster, or: " +
+                               untainting_commands(view, *cluster, " && ");
     }
   }
 }
 
 /// Returns the members that have an eviction task, a terminating Work or a temporary Work, each
 /// with the clusters that can affect the scheduling of those bindings.
-std::map<std::string, FleetPart> members_being_left(const Census& census) {
-  std::map<std::string, FleetPart> members;
+std::map<std::string, FleetSubset> members_with_evictions(const Snapshot& snapshot) {
+  std::map<std::string, FleetSubset> members;
   std::unordered_map<std::string, const Binding*> bindings;
   const auto add = [&](const std::string& member, const Binding* binding) {
-    FleetPart& part = members[member];
-    part.add(member);
+    FleetSubset& subset = members[member];
+    subset.add(member);
     if (binding != nullptr) {
-      part.add(*binding);
+      subset.add(*binding);
     }
     // The binding's dependencies are assessed with it, and they may be on any cluster.
     if (binding != nullptr && binding->propagate_deps) {
-      part.add_all();
+      subset.add_all();
     }
   };
-  for (const Binding& binding : *census.bindings) {
+  for (const Binding& binding : *snapshot.bindings) {
     bindings[object_key(binding.object.ns(), binding.object.name())] = &binding;
     for (const EvictionTask& task : binding.evictions) {
       add(task.cluster, &binding);
     }
   }
-  for (const Object& work : *census.works) {
-    if (work.is_terminating() || !work.annotation(k_stand_in_annotation).empty()) {
+  for (const Object& work : *snapshot.works) {
+    if (work.is_terminating() || !work.annotation(k_temporary_work_annotation).empty()) {
       const std::string& ns = work.annotation(k_binding_namespace_annotation);
       add(cluster_of_work(work.ns()),
           bindings[object_key(ns, work.annotation(ns.empty() ? k_cluster_binding_name_annotation
@@ -256,19 +258,19 @@ std::map<std::string, FleetPart> members_being_left(const Census& census) {
 
 }  // namespace
 
-void check_evictions(View& view, const Census& census, const DoctorOptions& options,
+void check_evictions(View& view, const Snapshot& snapshot, const DoctorOptions& options,
                      Findings& findings) {
-  if (!census.works || !census.bindings) {
+  if (!snapshot.works || !snapshot.bindings) {
     return;
   }
-  for (const Binding& binding : *census.bindings) {
-    check_hold(view, census, binding, options, findings);
+  for (const Binding& binding : *snapshot.bindings) {
+    check_held_eviction(view, snapshot, binding, options, findings);
   }
-  check_applications(view, census, options, findings);
-  for (const auto& [name, part] : members_being_left(census)) {
-    if (const Cluster* member = census.cluster(name); member != nullptr && options.covers(name)) {
-      const auto near = part.among(census);
-      check_member(view, near ? *near : census.fleet, *member, findings);
+  check_applications(view, snapshot, options, findings);
+  for (const auto& [name, subset] : members_with_evictions(snapshot)) {
+    if (const Cluster* member = snapshot.cluster(name); member != nullptr && options.covers(name)) {
+      const auto relevant = subset.select_from(snapshot);
+      check_member(view, relevant ? *relevant : snapshot.fleet, *member, findings);
     }
   }
 }

@@ -55,7 +55,7 @@ void check_expiry(const std::optional<Validity>& validity, Time now, Finding abo
     return;
   }
   const std::string when = kubeio::format_time(validity->until);
-  about.symptom = left > 0s ? symptoms::k_expiring_credentials : symptoms::k_expired_credentials;
+  about.check = left > 0s ? checks::k_expiring_credentials : checks::k_expired_credentials;
   about.evidence += left > 0s ? fmt::format(" expires in {}, at {}", time_span(left), when)
                               : " expired at " + when;
   findings.push_back(std::move(about));

@@ -12,9 +12,9 @@ const char* severity_name(Severity severity) {
 }
 
 Finding unknown_finding(const std::string& cluster, const std::string& what, const Error& error,
-                        Hint mend) {
-  return {symptoms::k_unknown, cluster, what, "could not be checked: " + error.cause,
-          std::move(mend)};
+                        Hint remedy) {
+  return {checks::k_unknown, cluster, what, "could not be checked: " + error.cause,
+          std::move(remedy)};
 }
 
 std::string time_span(Duration span) {

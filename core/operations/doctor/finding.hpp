@@ -18,89 +18,87 @@ enum class Severity { info, warning, critical };
 [[nodiscard]] const char* severity_name(Severity severity);
 
 /// A type of finding. Scripts rely on the IDs, which docs/doctor.md lists.
-struct Symptom {
+struct Check {
   const char* id = "";
   Severity severity = Severity::info;
   /// A normal change in progress can look like this problem, so `doctor` reports the problem only
   /// if a second run of the checks sees it too.
-  bool may_pass = false;
+  bool may_be_transient = false;
 };
 
-namespace symptoms {
+namespace checks {
 
 using enum Severity;
 
-inline constexpr Symptom k_deletion_pending{"wanted-deletion-pending", critical};
-inline constexpr Symptom k_no_destination{"eviction-no-destination", critical, true};
-inline constexpr Symptom k_recovered_member{"eviction-on-recovered-member", critical, true};
-inline constexpr Symptom k_eviction_held{"eviction-held", warning, true};
-inline constexpr Symptom k_evicting{"eviction-in-progress", info};
-inline constexpr Symptom k_split_application{"application-split", warning, true};
-inline constexpr Symptom k_unscheduled{"unscheduled-but-fits", warning, true};
-inline constexpr Symptom k_unschedulable{"unschedulable", info};
+inline constexpr Check k_deletion_pending{"wanted-deletion-pending", critical};
+inline constexpr Check k_no_destination{"eviction-no-destination", critical, true};
+inline constexpr Check k_recovered_member{"eviction-on-recovered-member", critical, true};
+inline constexpr Check k_eviction_held{"eviction-held", warning, true};
+inline constexpr Check k_evicting{"eviction-in-progress", info};
+inline constexpr Check k_split_application{"application-split", warning, true};
+inline constexpr Check k_unscheduled{"unscheduled-but-fits", warning, true};
+inline constexpr Check k_unschedulable{"unschedulable", info};
 
-inline constexpr Symptom k_orphan_work{"orphan-work", warning, true};
-inline constexpr Symptom k_orphan_object{"orphan-object", warning, true};
-inline constexpr Symptom k_not_applied{"work-not-applied", info};
-inline constexpr Symptom k_removal_stuck{"removal-stuck", warning, true};
-inline constexpr Symptom k_removing{"removal-in-progress", info};
+inline constexpr Check k_orphan_work{"orphan-work", warning, true};
+inline constexpr Check k_orphan_object{"orphan-object", warning, true};
+inline constexpr Check k_not_applied{"work-not-applied", info};
+inline constexpr Check k_removal_stuck{"removal-stuck", warning, true};
+inline constexpr Check k_removing{"removal-in-progress", info};
 
-inline constexpr Symptom k_not_ready{"cluster-not-ready", warning, true};
-inline constexpr Symptom k_partial_apis{"partial-api-list", warning, true};
-inline constexpr Symptom k_duplicate_id{"duplicate-cluster-id", critical};
-inline constexpr Symptom k_no_home{"execution-namespace-missing", warning, true};
-inline constexpr Symptom k_dead_agent{"agent-dead", critical, true};
-inline constexpr Symptom k_stopped_agent{"agent-stopped", critical};
-inline constexpr Symptom k_dead_controller{"controller-dead", critical, true};
+inline constexpr Check k_not_ready{"cluster-not-ready", warning, true};
+inline constexpr Check k_partial_apis{"partial-api-list", warning, true};
+inline constexpr Check k_duplicate_id{"duplicate-cluster-id", critical};
+inline constexpr Check k_execution_namespace_missing{"execution-namespace-missing", warning, true};
+inline constexpr Check k_dead_agent{"agent-dead", critical, true};
+inline constexpr Check k_stopped_agent{"agent-stopped", critical};
+inline constexpr Check k_dead_controller{"controller-dead", critical, true};
 
-inline constexpr Symptom k_missing_credentials{"credentials-missing", critical, true};
-inline constexpr Symptom k_refused_credentials{"credentials-refused", critical, true};
-inline constexpr Symptom k_expired_credentials{"credentials-expired", critical};
-inline constexpr Symptom k_expiring_credentials{"credentials-expiring", warning};
-inline constexpr Symptom k_untrusted_server{"server-untrusted", critical};
-inline constexpr Symptom k_other_server{"wrong-cluster", critical};
-inline constexpr Symptom k_bootstrap_token{"bootstrap-token", info};
+inline constexpr Check k_missing_credentials{"credentials-missing", critical, true};
+inline constexpr Check k_refused_credentials{"credentials-refused", critical, true};
+inline constexpr Check k_expired_credentials{"credentials-expired", critical};
+inline constexpr Check k_expiring_credentials{"credentials-expiring", warning};
+inline constexpr Check k_untrusted_server{"server-untrusted", critical};
+inline constexpr Check k_wrong_cluster_id{"wrong-cluster", critical};
+inline constexpr Check k_bootstrap_token{"bootstrap-token", info};
 
-inline constexpr Symptom k_leftover_credentials{"leftover-credentials", warning, true};
-inline constexpr Symptom k_leftover_namespace{"leftover-namespace", warning, true};
-inline constexpr Symptom k_leftover_lease{"leftover-lease", info};
-inline constexpr Symptom k_shared_member{"member-shared", info};
+inline constexpr Check k_leftover_credentials{"leftover-credentials", warning, true};
+inline constexpr Check k_leftover_namespace{"leftover-namespace", warning, true};
+inline constexpr Check k_leftover_lease{"leftover-lease", info};
+inline constexpr Check k_shared_member{"member-shared", info};
 
-inline constexpr Symptom k_unknown{"unknown", warning};
-inline constexpr Symptom k_not_inspected{"member-not-inspected", info};
+inline constexpr Check k_unknown{"unknown", warning};
+inline constexpr Check k_not_inspected{"member-not-inspected", info};
 
-}  // namespace symptoms
+}  // namespace checks
 
-/// A remedy that `doctor --fix` applies by itself, and that deletes no workload. `decide` reads the
-/// objects again before changing them. Findings may share a fix: fixes with the same title run
+/// A remedy that `doctor --fix` applies by itself, and that deletes no workload. `reconcile` reads
+/// the objects again before changing them. Findings may share a fix: fixes with the same title run
 /// once.
 struct Fix {
   std::string title;
-  Decide decide;
+  ReconcileFunc reconcile;
 };
 
 /// One problem with one object, or one piece of information about it.
 struct Finding {
-  Symptom symptom;
+  Check check;
   std::string cluster;  ///< A member's name, or "control plane".
   std::string object;
   std::string evidence;
-  Hint mend;  ///< What the user should run or do, which is printed after "mend:".
+  Hint remedy;  ///< What the user should run or do, which is printed after "mend:".
   std::optional<Fix> fix;
 
-  [[nodiscard]] bool is(const Symptom& other) const {
-    return std::string_view(symptom.id) == other.id;
-  }
-  [[nodiscard]] bool is_trouble() const { return symptom.severity != Severity::info; }
+  [[nodiscard]] bool is(const Check& other) const { return std::string_view(check.id) == other.id; }
+  [[nodiscard]] bool is_problem() const { return check.severity != Severity::info; }
   /// Identifies the problem: every run of the checks gives the same problem the same key.
-  [[nodiscard]] std::string key() const { return symptom.id + (" " + cluster + " " + object); }
+  [[nodiscard]] std::string key() const { return check.id + (" " + cluster + " " + object); }
 };
 
 using Findings = std::vector<Finding>;
 
 /// Returns a warning that `what` could not be checked. A failed read never counts as healthy.
 [[nodiscard]] Finding unknown_finding(const std::string& cluster, const std::string& what,
-                                      const Error& error, Hint mend);
+                                      const Error& error, Hint remedy);
 
 /// Formats a duration as "4m10s", rounded down to the second. A negative duration counts as zero.
 [[nodiscard]] std::string time_span(Duration span);

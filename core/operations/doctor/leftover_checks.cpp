@@ -21,10 +21,10 @@ namespace {
 constexpr Duration k_registration_time = 10min;
 
 /// The objects that are left on the control plane for one cluster name.
-struct Remains {
+struct ClusterLeftovers {
   std::vector<std::pair<ResourceType, Object>> credentials;
   std::vector<ObjectRef> leases;
-  bool has_grants = false;
+  bool has_rbac = false;
   bool has_live_agent = false;
 };
 
@@ -37,9 +37,10 @@ std::string name_between(std::string_view text, std::string_view prefix, std::st
 }
 
 /// Returns the cluster whose agent an RBAC object is named after, or an empty string.
-std::string grantee_of(const Object& grant) {
+std::string cluster_of_agent_rbac(const Object& rbac_object) {
   for (const char* suffix : {":agent", ":agent-secret", ":agent-work"}) {
-    if (std::string name = name_between(grant.name(), "system:karmada:", suffix); !name.empty()) {
+    if (std::string name = name_between(rbac_object.name(), "system:karmada:", suffix);
+        !name.empty()) {
       return name;
     }
   }
@@ -54,43 +55,43 @@ bool holds_member_token(const Object& secret) {
            (!secret.secret_data("caBundle").empty() || secret.name().ends_with("-impersonator"))));
 }
 
-void find_secrets(const Census& census, std::map<std::string, Remains>& all) {
+void find_secrets(const Snapshot& snapshot, std::map<std::string, ClusterLeftovers>& all) {
   std::unordered_set<std::string> used;
-  for (const Cluster& cluster : census.fleet) {
+  for (const Cluster& cluster : snapshot.fleet) {
     for (const auto& ref : {cluster.secret, cluster.impersonator_secret}) {
       if (ref) {
         used.insert(object_key(ref->ns, ref->name));
       }
     }
   }
-  for (const auto& [key, secret] : census.secrets) {
+  for (const auto& [key, secret] : snapshot.secrets) {
     const std::string stem = name_between(secret.name(), "", "-impersonator");
     const std::string& name = stem.empty() ? secret.name() : stem;
     if (!used.contains(key) && !secret.is_terminating() && holds_member_token(secret) &&
-        census.cluster(name) == nullptr && census.cluster(secret.name()) == nullptr) {
+        snapshot.cluster(name) == nullptr && snapshot.cluster(secret.name()) == nullptr) {
       all[name].credentials.emplace_back(kinds::k_secret, secret);
     }
   }
 }
 
-std::map<std::string, Remains> find_remains(const Census& census) {
+std::map<std::string, ClusterLeftovers> find_leftovers_by_name(const Snapshot& snapshot) {
   const auto is_former_agent = [&](const std::string& name) {
-    const Cluster* cluster = census.cluster(name);
+    const Cluster* cluster = snapshot.cluster(name);
     return !name.empty() && (cluster == nullptr || cluster->mode == SyncMode::push);
   };
-  std::map<std::string, Remains> all;
-  find_secrets(census, all);
-  for (const auto& [type, grant] : census.grants) {
-    if (const std::string name = grantee_of(grant); is_former_agent(name)) {
-      all[name].credentials.emplace_back(type, grant);
-      all[name].has_grants = true;
+  std::map<std::string, ClusterLeftovers> all;
+  find_secrets(snapshot, all);
+  for (const auto& [type, rbac_object] : snapshot.rbac_objects) {
+    if (const std::string name = cluster_of_agent_rbac(rbac_object); is_former_agent(name)) {
+      all[name].credentials.emplace_back(type, rbac_object);
+      all[name].has_rbac = true;
     }
   }
-  for (const Object& lease : census.leases.value_or(Objects())) {
+  for (const Object& lease : snapshot.leases.value_or(Objects())) {
     const std::string name = name_between(lease.name(), agent_lease_name(""), "");
     if (is_former_agent(name)) {
       all[name].leases.push_back(lease.ref(kinds::k_lease));
-      all[name].has_live_agent |= lease_expiry(lease).value_or(Time()) > census.now;
+      all[name].has_live_agent |= lease_expiry(lease).value_or(Time()) > snapshot.now;
     }
   }
   return all;
@@ -98,31 +99,33 @@ std::map<std::string, Remains> find_remains(const Census& census) {
 
 /// Deletes the leftover credentials, unless a cluster of that name has been attached since the
 /// check. `cluster_uid` is the UID of the Cluster that the check saw, or empty if it saw none.
-Plan clear_remains(View& view, const Holdings& holdings, const std::string& cluster_uid) {
+Plan delete_leftover_credentials(View& view, const OwnedObjects& owned,
+                                 const std::string& cluster_uid) {
   const auto cluster =
-      view.get(k_hub, {kinds::k_cluster, "", holdings.attachment.cluster}, Keep::current);
+      view.get(k_control_plane, {kinds::k_cluster, "", owned.attachment.cluster}, ReadMode::watch);
   if (cluster.is_unknown()) {
     return Plan().require(cluster.unknown());
   }
-  return cluster.is_present() && cluster->uid() != cluster_uid ? Plan() : give_up(view, holdings);
+  return cluster.is_present() && cluster->uid() != cluster_uid ? Plan()
+                                                               : delete_or_release(view, owned);
 }
 
 /// Whether an agent may still be about to create a Cluster of this name.
-bool may_be_arriving(const Census& census, const Remains& remains) {
+bool may_be_registering(const Snapshot& snapshot, const ClusterLeftovers& leftovers) {
   const auto is_new = [&](const auto& entry) {
-    return census.now - entry.second.meta().created < k_registration_time;
+    return snapshot.now - entry.second.meta().created < k_registration_time;
   };
-  return !census.leases || remains.has_live_agent ||
-         (remains.has_grants && remains.leases.empty() &&
-          std::any_of(remains.credentials.begin(), remains.credentials.end(), is_new));
+  return !snapshot.leases || leftovers.has_live_agent ||
+         (leftovers.has_rbac && leftovers.leases.empty() &&
+          std::any_of(leftovers.credentials.begin(), leftovers.credentials.end(), is_new));
 }
 
 /// Deletes an execution namespace if it still has no Cluster and contains no Work.
-Plan clear_home(View& view, const std::string& name) {
-  const std::string home = execution_namespace(name);
-  const auto cluster = view.get(k_hub, {kinds::k_cluster, "", name}, Keep::current);
-  const auto ns = view.get(k_hub, {kinds::k_namespace, "", home}, Keep::once);
-  const auto works = view.list(k_hub, {kinds::k_work, home}, Keep::current);
+Plan delete_execution_namespace(View& view, const std::string& name) {
+  const std::string execution_ns = execution_namespace(name);
+  const auto cluster = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::watch);
+  const auto ns = view.get(k_control_plane, {kinds::k_namespace, "", execution_ns}, ReadMode::once);
+  const auto works = view.list(k_control_plane, {kinds::k_work, execution_ns}, ReadMode::watch);
   if (cluster.is_unknown() || ns.is_unknown() || works.is_unknown()) {
     return Plan().require(cluster.is_unknown() ? cluster.unknown()
                           : ns.is_unknown()    ? ns.unknown()
@@ -131,89 +134,91 @@ Plan clear_home(View& view, const std::string& name) {
   if (cluster.is_present() || ns.is_absent() || ns->is_terminating() || !works->empty()) {
     return {};
   }
-  return Plan::of(
-      steps::remove(k_hub, kinds::k_namespace, *ns, "it has no Cluster, and holds no Work"));
+  return Plan::of(steps::remove(k_control_plane, kinds::k_namespace, *ns,
+                                "it has no Cluster, and holds no Work"));
 }
 
-Finding home_finding(const Census& census, const std::string& name, const Remains& remains,
-                     bool is_empty) {
-  const std::string home = execution_namespace(name);
-  Finding finding{symptoms::k_leftover_namespace, name, "Namespace " + home,
+Finding leftover_namespace_finding(const Snapshot& snapshot, const std::string& name,
+                                   const ClusterLeftovers& leftovers, bool is_empty) {
+  const std::string execution_ns = execution_namespace(name);
+  Finding finding{checks::k_leftover_namespace, name, "Namespace " + execution_ns,
                   is_empty ? "no Cluster has this name"
                            : "no Cluster has this name, and a new member with this name would "
                              "receive the Works in the namespace",
-                  hints::detach(name, remains.has_grants ? SyncMode::pull : SyncMode::push)};
-  if (is_empty && !may_be_arriving(census, remains)) {
-    finding.mend = hints::musterctl({"doctor", name, "--fix"});
-    finding.fix = Fix{"Removing " + home, [name](View& view) { return clear_home(view, name); }};
+                  hints::detach(name, leftovers.has_rbac ? SyncMode::pull : SyncMode::push)};
+  if (is_empty && !may_be_registering(snapshot, leftovers)) {
+    finding.remedy = hints::musterctl({"doctor", name, "--fix"});
+    finding.fix = Fix{"Removing " + execution_ns,
+                      [name](View& view) { return delete_execution_namespace(view, name); }};
   }
   return finding;
 }
 
-Finding credentials_finding(const Census& census, const std::string& name, const Remains& remains) {
-  const Cluster* successor = census.cluster(name);
-  Holdings holdings{k_hub, {census.hub_id, name}};
+Finding credentials_finding(const Snapshot& snapshot, const std::string& name,
+                            const ClusterLeftovers& leftovers) {
+  const Cluster* successor = snapshot.cluster(name);
+  OwnedObjects owned{k_control_plane, {snapshot.control_plane_id, name}};
   std::vector<std::string> names;
   Hint deletions;
-  bool is_removable =
-      !census.hub_id.empty() && (successor != nullptr || !may_be_arriving(census, remains));
-  for (const auto& [type, object] : remains.credentials) {
-    holdings.add(object.ref(type));
+  bool is_removable = !snapshot.control_plane_id.empty() &&
+                      (successor != nullptr || !may_be_registering(snapshot, leftovers));
+  for (const auto& [type, object] : leftovers.credentials) {
+    owned.add(object.ref(type));
     names.push_back(describe(object.ref(type)));
     deletions += (deletions.empty() ? "" : " && ") +
-                 hints::kubectl(k_hub.cluster, "delete", object.ref(type));
-    is_removable = is_removable && fate_of(object, holdings.attachment) == Fate::remove;
+                 hints::kubectl(k_control_plane.cluster, "delete", object.ref(type));
+    is_removable = is_removable && disposition_of(object, owned.attachment) == Disposition::remove;
   }
-  Finding finding{symptoms::k_leftover_credentials, name, "credentials on the control plane",
+  Finding finding{checks::k_leftover_credentials, name, "credentials on the control plane",
                   fmt::format("no {}Cluster has this name, and these remain: {}{}",
                               successor != nullptr ? "pull " : "", kubeio::join(names, ", "),
-                              remains.has_live_agent ? "; its agent is still running" : ""),
+                              leftovers.has_live_agent ? "; its agent is still running" : ""),
                   deletions};
   if (is_removable) {
-    for (const ObjectRef& lease : remains.leases) {
-      holdings.add(lease);
+    for (const ObjectRef& lease : leftovers.leases) {
+      owned.add(lease);
     }
-    finding.mend = hints::musterctl({"doctor", name, "--fix"});
+    finding.remedy = hints::musterctl({"doctor", name, "--fix"});
     finding.fix = Fix{"Removing the credentials of " + name,
-                      [holdings, uid = successor != nullptr ? successor->object.uid() : ""](
-                          View& view) { return clear_remains(view, holdings, uid); }};
-  } else if (remains.has_grants && successor == nullptr) {
-    finding.mend = hints::detach(name, SyncMode::pull);
+                      [owned, uid = successor != nullptr ? successor->object.uid() : ""](
+                          View& view) { return delete_leftover_credentials(view, owned, uid); }};
+  } else if (leftovers.has_rbac && successor == nullptr) {
+    finding.remedy = hints::detach(name, SyncMode::pull);
   }
   return finding;
 }
 
 }  // namespace
 
-void check_leftovers(const Census& census, const DoctorOptions& options, Findings& findings) {
-  auto all = find_remains(census);
-  for (const auto& [name, remains] : all) {
+void check_leftovers(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings) {
+  auto all = find_leftovers_by_name(snapshot);
+  for (const auto& [name, leftovers] : all) {
     if (!options.covers(name)) {
       continue;
     }
-    if (!remains.credentials.empty()) {
-      findings.push_back(credentials_finding(census, name, remains));
+    if (!leftovers.credentials.empty()) {
+      findings.push_back(credentials_finding(snapshot, name, leftovers));
       continue;
     }
-    for (const ObjectRef& lease : remains.leases) {
-      findings.push_back({symptoms::k_leftover_lease, name, describe(lease),
+    for (const ObjectRef& lease : leftovers.leases) {
+      findings.push_back({checks::k_leftover_lease, name, describe(lease),
                           "no pull Cluster has this name",
-                          hints::kubectl(k_hub.cluster, "delete", lease)});
+                          hints::kubectl(k_control_plane.cluster, "delete", lease)});
     }
   }
-  if (!census.namespaces) {
+  if (!snapshot.namespaces) {
     return;
   }
   std::unordered_set<std::string> occupied;
-  for (const Object& work : census.works.value_or(Objects())) {
+  for (const Object& work : snapshot.works.value_or(Objects())) {
     occupied.insert(work.ns());
   }
-  for (const auto& [home, ns] : *census.namespaces) {
-    const std::string name = cluster_of_work(home);
+  for (const auto& [execution_ns, ns] : *snapshot.namespaces) {
+    const std::string name = cluster_of_work(execution_ns);
     if (!name.empty() && options.covers(name) && !ns.is_terminating() &&
-        census.cluster(name) == nullptr) {
-      findings.push_back(
-          home_finding(census, name, all[name], census.works && !occupied.contains(home)));
+        snapshot.cluster(name) == nullptr) {
+      findings.push_back(leftover_namespace_finding(
+          snapshot, name, all[name], snapshot.works && !occupied.contains(execution_ns)));
     }
   }
 }

@@ -13,17 +13,17 @@ namespace core {
 namespace {
 
 /// The objects that one attachment has on the member: credentials, and perhaps an agent.
-struct Footprint {
+struct AttachmentObjects {
   std::vector<std::pair<ResourceType, Object>> objects;
   bool has_agent = false;
 };
 
 /// The key is the control plane's ID and the cluster name. The ID is empty for objects that do not
 /// name their control plane, such as those that karmadactl creates.
-using Footprints = std::map<std::pair<std::string, std::string>, Footprint>;
+using ObjectsByAttachment = std::map<std::pair<std::string, std::string>, AttachmentObjects>;
 
 /// Adds the object to each attachment that its annotation lists. Returns whether there was any.
-bool add_recorded(Footprints& all, const ResourceType& type, const Object& object) {
+bool add_annotated(ObjectsByAttachment& all, const ResourceType& type, const Object& object) {
   bool is_recorded = false;
   for (const std::string& entry : kubeio::split(object.annotation(k_attachments_annotation), ',')) {
     if (const auto parts = kubeio::split(entry, '/'); parts.size() == 2) {
@@ -34,8 +34,8 @@ bool add_recorded(Footprints& all, const ResourceType& type, const Object& objec
   return is_recorded;
 }
 
-std::optional<Footprints> find_accounts(Inspection& inspection) {
-  Footprints all;
+std::optional<ObjectsByAttachment> find_accounts(Inspection& inspection) {
+  ObjectsByAttachment all;
   bool is_whole = true;
   for (const ResourceType& type : {kinds::k_cluster_role_binding, kinds::k_cluster_role,
                                    kinds::k_service_account, kinds::k_secret, kinds::k_namespace}) {
@@ -47,7 +47,7 @@ std::optional<Footprints> find_accounts(Inspection& inspection) {
     is_whole = is_whole && objects;
     const std::string prefix = CredentialRefs("", "").binding.name;
     for (const Object& object : objects.value_or(Objects())) {
-      if (!add_recorded(all, type, object) && by_name && object.name().starts_with(prefix)) {
+      if (!add_annotated(all, type, object) && by_name && object.name().starts_with(prefix)) {
         all[{"", object.name().substr(prefix.size())}].objects.emplace_back(type, object);
       }
     }
@@ -56,28 +56,28 @@ std::optional<Footprints> find_accounts(Inspection& inspection) {
 }
 
 bool may_be_member(const Cluster& cluster, const std::string& member_id) {
-  return cluster.id.empty() || cluster.id == member_id || cluster.has_declared_id(member_id);
+  return cluster.id.empty() || cluster.id == member_id || cluster.has_custom_id(member_id);
 }
 
 /// Whether this member is attached to this control plane under `name`.
 bool is_current_name(const Inspection& inspection, const std::string& name) {
-  const Cluster* cluster = inspection.census.cluster(name);
+  const Cluster* cluster = inspection.snapshot.cluster(name);
   return cluster != nullptr && may_be_member(*cluster, inspection.member_id);
 }
 
 /// Deletes a former attachment's credentials from the member, unless `connection` now leads to
 /// another cluster or the member has been attached under that name again.
-Plan clear_account(View& view, const Holdings& holdings, const Connection& connection,
-                   const std::string& member_id) {
-  view.connect(holdings.site, connection);
-  const auto id = cluster_id(view, holdings.site);
+Plan delete_member_credentials(View& view, const OwnedObjects& owned, const Connection& connection,
+                               const std::string& member_id) {
+  view.connect(owned.endpoint, connection);
+  const auto id = cluster_id(view, owned.endpoint);
   const auto cluster =
-      view.get(k_hub, {kinds::k_cluster, "", holdings.attachment.cluster}, Keep::current);
+      view.get(k_control_plane, {kinds::k_cluster, "", owned.attachment.cluster}, ReadMode::watch);
   if (id.is_unknown() || cluster.is_unknown()) {
     return Plan().require(id.is_unknown() ? id.unknown() : cluster.unknown());
   }
   const bool is_attached = cluster.is_present() && may_be_member(read_cluster(*cluster), member_id);
-  return *id != member_id || is_attached ? Plan() : give_up(view, holdings);
+  return *id != member_id || is_attached ? Plan() : delete_or_release(view, owned);
 }
 
 /// Returns why the object may still be in use, or an empty string. karmadactl reuses objects of
@@ -95,41 +95,43 @@ std::string why_shared(const Object& object, bool has_others, bool has_agents) {
 /// Returns the command that deletes what a former attachment has left. That is `reset` in the two
 /// cases that `unjoin` and `unregister` refuse: nothing ties the credentials to this control plane,
 /// or another member now has the name.
-Hint former_mend(const Inspection& inspection, const Attachment& attachment,
-                 const Footprint& footprint) {
-  const std::string& member = inspection.visit.name;
+Hint former_attachment_remedy(const Inspection& inspection, const Attachment& attachment,
+                              const AttachmentObjects& attachment_objects) {
+  const std::string& member = inspection.member.name;
   if (attachment.control_plane.empty()) {
-    return hints::reset_as(member, attachment.cluster,
-                           footprint.has_agent ? hints::Words() : hints::Words{"--dry-run"});
+    return hints::reset_as(
+        member, attachment.cluster,
+        attachment_objects.has_agent ? hints::Words() : hints::Words{"--dry-run"});
   }
-  if (inspection.census.cluster(attachment.cluster) != nullptr) {
+  if (inspection.snapshot.cluster(attachment.cluster) != nullptr) {
     return hints::reset_as(member, attachment.cluster,
                            {"--control-plane", attachment.control_plane});
   }
   return hints::detach_as(member, attachment.cluster,
-                          footprint.has_agent ? SyncMode::pull : SyncMode::push,
+                          attachment_objects.has_agent ? SyncMode::pull : SyncMode::push,
                           {"--keep-workloads"});
 }
 
-void report_former(Inspection& inspection, const Attachment& attachment, const Footprint& footprint,
-                   bool has_others, bool has_agents) {
-  const std::string& member = inspection.visit.name;
+void report_former_attachment(Inspection& inspection, const Attachment& attachment,
+                              const AttachmentObjects& attachment_objects, bool has_others,
+                              bool has_agents) {
+  const std::string& member = inspection.member.name;
   const bool is_recorded = !attachment.control_plane.empty();
-  Holdings holdings{{member, "mending"}, attachment};
+  OwnedObjects owned{{member, "mending"}, attachment};
   std::vector<std::string> names;
-  for (const auto& [type, object] : footprint.objects) {
-    const Holding holding{object.ref(type), why_shared(object, has_others, has_agents)};
-    holdings.items.push_back(holding);
+  for (const auto& [type, object] : attachment_objects.objects) {
+    const OwnedObject owned_object{object.ref(type), why_shared(object, has_others, has_agents)};
+    owned.items.push_back(owned_object);
     if (type != kinds::k_namespace && !object.is_terminating() &&
         (!is_recorded || type == kinds::k_deployment ||
-         fate_of(object, holding, attachment) == Fate::remove)) {
-      names.push_back(describe(holding.ref));
+         disposition_of(object, owned_object, attachment) == Disposition::remove)) {
+      names.push_back(describe(owned_object.ref));
     }
   }
   // A namespace is deleted last, so it may be all that an interrupted detach has left.
-  for (const auto& [type, object] : footprint.objects) {
+  for (const auto& [type, object] : attachment_objects.objects) {
     if (names.empty() && is_recorded && type == kinds::k_namespace && !object.is_terminating() &&
-        fate_of(object, attachment) == Fate::remove) {
+        disposition_of(object, attachment) == Disposition::remove) {
       names.push_back(describe(object.ref(type)));
     }
   }
@@ -137,19 +139,19 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
     return;
   }
   Finding finding{
-      symptoms::k_leftover_credentials, member, "credentials of " + attachment.cluster,
+      checks::k_leftover_credentials, member, "credentials of " + attachment.cluster,
       fmt::format("the member is not attached to this control plane as {}, but still has {}{}",
                   attachment.cluster, kubeio::join(names, ", "),
-                  is_recorded || footprint.has_agent
+                  is_recorded || attachment_objects.has_agent
                       ? ""
                       : "; that account has administrator rights, so if no other control plane "
                         "uses it, run the suggested command without --dry-run to delete it"),
-      former_mend(inspection, attachment, footprint)};
-  if (is_recorded && !footprint.has_agent) {
+      former_attachment_remedy(inspection, attachment, attachment_objects)};
+  if (is_recorded && !attachment_objects.has_agent) {
     finding.fix =
         Fix{fmt::format("Removing the credentials of {} from {}", attachment.cluster, member),
-            [holdings, connection = inspection.connection, id = inspection.member_id](View& view) {
-              return clear_account(view, holdings, connection, id);
+            [owned, connection = inspection.connection, id = inspection.member_id](View& view) {
+              return delete_member_credentials(view, owned, connection, id);
             }};
   }
   inspection.findings.push_back(std::move(finding));
@@ -157,39 +159,40 @@ void report_former(Inspection& inspection, const Attachment& attachment, const F
 
 /// Reports an agent's kubeconfig Secret that no agent mounts. `karmadactl register` does not
 /// annotate that Secret, so it is recognised only by its name.
-void check_bare_kubeconfig(Inspection& inspection, const Object& secret,
-                           const std::vector<Agent>& agents) {
+void check_unused_kubeconfig(Inspection& inspection, const Object& secret,
+                             const std::vector<Agent>& agents) {
   const auto mounts = [&](const Agent& agent) {
     return agent.deployment.ns() == secret.ns() && agent.kubeconfig_secret == secret.name();
   };
-  const Cluster* cluster = inspection.visit.cluster;
-  if (maker_of(secret) == Maker::upstream && secret.annotation(k_attachments_annotation).empty() &&
+  const Cluster* cluster = inspection.member.cluster;
+  if (creator_of(secret) == Creator::karmada_tools &&
+      secret.annotation(k_attachments_annotation).empty() &&
       std::none_of(agents.begin(), agents.end(), mounts) &&
       (cluster == nullptr || cluster->mode == SyncMode::push)) {
     const ObjectRef ref = secret.ref(kinds::k_secret);
     inspection.findings.push_back(
-        {symptoms::k_leftover_credentials, inspection.visit.name, describe(ref),
+        {checks::k_leftover_credentials, inspection.member.name, describe(ref),
          "it holds an agent's kubeconfig for a control plane, and no agent uses it",
-         hints::kubectl(inspection.visit.name, "delete", ref)});
+         hints::kubectl(inspection.member.name, "delete", ref)});
   }
 }
 
 }  // namespace
 
 std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& inspection) {
-  const std::string& hub = inspection.census.hub_id;
+  const std::string& control_plane_id = inspection.snapshot.control_plane_id;
   auto all = find_accounts(inspection);
   const auto kubeconfigs =
       inspection.list({.type = kinds::k_secret,
                        .field_selector = std::string("metadata.name=") + k_agent_kubeconfig,
                        .metadata_only = true},
                       "agents' Secrets on the member");
-  if (!all || !kubeconfigs || hub.empty()) {
+  if (!all || !kubeconfigs || control_plane_id.empty()) {
     return std::nullopt;
   }
   // A member may have many Deployments, so they are listed only if there is a sign of an agent, or
   // the user gave the member's kubeconfig.
-  const bool is_plain = kubeconfigs->empty() && all->size() <= 1 && !inspection.visit.given;
+  const bool is_plain = kubeconfigs->empty() && all->size() <= 1 && !inspection.member.given;
   const auto agents = is_plain ? std::vector<Agent>() : inspection.agents();
   if (!agents) {
     return std::nullopt;
@@ -202,40 +205,44 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
       elsewhere.insert(agent.cluster);
       continue;
     }
-    const bool is_recorded = serves(agent.deployment, {hub, agent.cluster});
-    Footprint& footprint = (*all)[{is_recorded ? hub : "", agent.cluster}];
-    footprint.objects.emplace_back(kinds::k_deployment, agent.deployment);
-    footprint.has_agent = true;
+    const bool is_recorded = serves(agent.deployment, {control_plane_id, agent.cluster});
+    AttachmentObjects& attachment_objects =
+        (*all)[{is_recorded ? control_plane_id : "", agent.cluster}];
+    attachment_objects.objects.emplace_back(kinds::k_deployment, agent.deployment);
+    attachment_objects.has_agent = true;
   }
   for (const Object& secret : *kubeconfigs) {
-    check_bare_kubeconfig(inspection, secret, *agents);
+    check_unused_kubeconfig(inspection, secret, *agents);
   }
-  for (const auto& [key, footprint] : *all) {
+  for (const auto& [key, attachment_objects] : *all) {
     const auto& [control_plane, name] = key;
-    const bool is_foreign = control_plane.empty() ? elsewhere.contains(name) : control_plane != hub;
+    const bool is_foreign =
+        control_plane.empty() ? elsewhere.contains(name) : control_plane != control_plane_id;
     // Leave out this control plane's former names for the member, so that objects that were
     // propagated under them are reported as orphans.
-    if (control_plane != hub || is_current_name(inspection, name)) {
+    if (control_plane != control_plane_id || is_current_name(inspection, name)) {
       attached.insert(name);
     }
     // The entry `unrecorded` means that karmadactl had attached the member under this name before
     // this control plane did.
-    inspection.shares_name =
-        inspection.shares_name ||
-        (name == inspection.visit.name &&
-         std::any_of(footprint.objects.begin(), footprint.objects.end(), [](const auto& one) {
-           return one.first == kinds::k_cluster_role_binding && lists_unrecorded(one.second);
-         }));
+    inspection.shares_name = inspection.shares_name ||
+                             (name == inspection.member.name &&
+                              std::any_of(attachment_objects.objects.begin(),
+                                          attachment_objects.objects.end(), [](const auto& one) {
+                                            return one.first == kinds::k_cluster_role_binding &&
+                                                   lists_unrecorded(one.second);
+                                          }));
     if (is_foreign) {
-      inspection.shares_name = inspection.shares_name || name == inspection.visit.name;
+      inspection.shares_name = inspection.shares_name || name == inspection.member.name;
       inspection.findings.push_back(
-          {symptoms::k_shared_member, inspection.visit.name, "credentials of " + name,
+          {checks::k_shared_member, inspection.member.name, "credentials of " + name,
            fmt::format("the member is attached as {} to another control plane{}", name,
                        control_plane.empty() ? "" : ", whose ID is " + control_plane),
            "if that is not intended, detach the member from that control plane"});
     } else if (!is_current_name(inspection, name)) {
-      report_former(inspection, {control_plane, name}, footprint,
-                    all->size() > 1 || inspection.visit.cluster != nullptr, !agents->empty());
+      report_former_attachment(inspection, {control_plane, name}, attachment_objects,
+                               all->size() > 1 || inspection.member.cluster != nullptr,
+                               !agents->empty());
     }
   }
   return attached;

@@ -14,9 +14,9 @@
 namespace core {
 namespace {
 
-std::optional<Connection> stored_way(const Census& census, const Cluster& cluster,
-                                     const std::optional<ObjectRef>& ref) {
-  const auto secret = ref ? census.secret(*ref) : Absent();
+std::optional<Connection> connection_from_secret(const Snapshot& snapshot, const Cluster& cluster,
+                                                 const std::optional<ObjectRef>& ref) {
+  const auto secret = ref ? snapshot.secret(*ref) : Absent();
   if (!secret.is_present()) {
     return std::nullopt;
   }
@@ -25,32 +25,34 @@ std::optional<Connection> stored_way(const Census& census, const Cluster& cluste
 }
 
 /// Tries a connection by reading the kube-system namespace, whose UID is the cluster's ID.
-Observed<Object> knock(Inspection& inspection, const Site& site, const Connection& connection) {
-  inspection.view.connect(site, connection);
-  return inspection.view.get_within(site, {kinds::k_namespace, "", "kube-system"},
-                                    inspection.options.member_patience);
+Observed<Object> probe_member(Inspection& inspection, const Endpoint& endpoint,
+                              const Connection& connection) {
+  inspection.view.connect(endpoint, connection);
+  return inspection.view.get_within(endpoint, {kinds::k_namespace, "", "kube-system"},
+                                    inspection.options.member_timeout);
 }
 
 /// Returns a finding about credentials, whose remedy is `rotate`.
-Finding credential_finding(const Inspection& inspection, const Symptom& symptom, std::string object,
+Finding credential_finding(const Inspection& inspection, const Check& check, std::string object,
                            std::string evidence) {
-  const std::string& name = inspection.visit.name;
-  return {symptom, name, std::move(object), std::move(evidence),
-          hints::with_member("rotate", name)};
+  const std::string& name = inspection.member.name;
+  return {check, name, std::move(object), std::move(evidence), hints::with_member("rotate", name)};
 }
 
 /// Makes `connection` the one that the inspection uses, if it works and leads to the right cluster.
 /// Adds a finding if it does not.
-void try_way(Inspection& inspection, const char* identity, const Connection& connection) {
-  const Visit& visit = inspection.visit;
-  const Site site{visit.name, identity};
-  const bool is_stored = site.identity == "stored";
-  const auto system = knock(inspection, site, connection);
-  const std::string way = is_stored ? describe(*visit.cluster->secret) : k_given_way;
-  const auto add = [&](const Symptom& symptom, const std::string& evidence) {
-    inspection.findings.push_back({symptom, visit.name, way, evidence,
-                                   is_stored ? hints::with_member("rotate", visit.name)
-                                             : hints::with_other_kubeconfig("doctor", visit.name)});
+void try_connection(Inspection& inspection, const char* identity, const Connection& connection) {
+  const MemberToInspect& member = inspection.member;
+  const Endpoint endpoint{member.name, identity};
+  const bool is_stored = endpoint.identity == "stored";
+  const auto system = probe_member(inspection, endpoint, connection);
+  const std::string credentials_name =
+      is_stored ? describe(*member.cluster->secret) : k_member_kubeconfig_flag;
+  const auto add = [&](const Check& check, const std::string& evidence) {
+    inspection.findings.push_back({check, member.name, credentials_name, evidence,
+                                   is_stored
+                                       ? hints::with_member("rotate", member.name)
+                                       : hints::with_other_kubeconfig("doctor", member.name)});
   };
   if (system.is_pending()) {
     return;
@@ -59,33 +61,33 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
     const Error error = system.is_absent() ? Error{.cause = "it has no kube-system namespace"}
                                            : system.unknown().error;
     if (is_stored && kubeio::is_denied(error)) {
-      add(symptoms::k_refused_credentials, "the member refuses its token: " + error.cause);
+      add(checks::k_refused_credentials, "the member refuses its token: " + error.cause);
     } else if (is_stored && error.reason == kubeio::k_untrusted) {
-      add(symptoms::k_untrusted_server,
+      add(checks::k_untrusted_server,
           "the member's certificate cannot be verified with the CA in this Secret: " + error.cause);
     } else {
-      inspection.findings.push_back(
-          unknown_finding(visit.name, is_stored ? "the member" : "the member, by " + way, error,
-                          hints::with_member("doctor", visit.name)));
+      inspection.findings.push_back(unknown_finding(
+          member.name, is_stored ? "the member" : "the member, by " + credentials_name, error,
+          hints::with_member("doctor", member.name)));
     }
     return;
   }
-  const std::string expected = visit.cluster != nullptr ? visit.cluster->id : "";
+  const std::string expected = member.cluster != nullptr ? member.cluster->id : "";
   const bool is_declared =
-      visit.cluster != nullptr && visit.cluster->has_declared_id(system->uid());
+      member.cluster != nullptr && member.cluster->has_custom_id(system->uid());
   if (is_declared && !is_stored) {
-    const Error doubt = unproven_id(*visit.cluster, system->uid());
+    const Error doubt = unverified_id_error(*member.cluster, system->uid());
     inspection.findings.push_back(
-        unknown_finding(visit.name, "the member, by " + way, doubt, doubt.next));
+        unknown_finding(member.name, "the member, by " + credentials_name, doubt, doubt.next));
     return;
   }
   if (!is_declared && !expected.empty() && system->uid() != expected) {
-    add(symptoms::k_other_server,
+    add(checks::k_wrong_cluster_id,
         fmt::format("it connects to another cluster, whose ID is {}; the Cluster's spec.id is {}",
                     system->uid(), expected));
     return;
   }
-  inspection.site = site;
+  inspection.endpoint = endpoint;
   inspection.connection = connection;
   inspection.member_id = system->uid();
 }
@@ -93,11 +95,11 @@ void try_way(Inspection& inspection, const char* identity, const Connection& con
 /// Tries the impersonator's token. That ServiceAccount is not allowed to read anything, so a 403 is
 /// normal, and only a 401 shows that the token is bad.
 void try_impersonator(Inspection& inspection) {
-  const Visit& visit = inspection.visit;
-  const auto answer = knock(inspection, {visit.name, "impersonator"}, *visit.impersonator);
+  const MemberToInspect& member = inspection.member;
+  const auto answer = probe_member(inspection, {member.name, "impersonator"}, *member.impersonator);
   if (answer.has_failed() && answer.unknown().error.status == 401) {
     inspection.findings.push_back(credential_finding(
-        inspection, symptoms::k_refused_credentials, describe(*visit.cluster->impersonator_secret),
+        inspection, checks::k_refused_credentials, describe(*member.cluster->impersonator_secret),
         "the member refuses its token, so the cluster proxy fails"));
   }
 }
@@ -108,19 +110,19 @@ void try_impersonator(Inspection& inspection) {
 void try_agent_credentials(Inspection& inspection, const Agent& agent) {
   const auto credentials = inspection.credentials_of(agent);
   const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
-  const auto about = [&](const Symptom& symptom, std::string evidence) {
-    return credential_finding(inspection, symptom, describe(ref), std::move(evidence));
+  const auto about = [&](const Check& check, std::string evidence) {
+    return credential_finding(inspection, check, describe(ref), std::move(evidence));
   };
   if (!credentials) {
-    const auto secret = inspection.view.get(inspection.site, ref, Keep::once);
+    const auto secret = inspection.view.get(inspection.endpoint, ref, ReadMode::once);
     if (agent.kubeconfig_secret.empty() || secret.is_present()) {
       inspection.findings.push_back(
-          {symptoms::k_not_inspected, agent.cluster, "its agent's credentials",
+          {checks::k_not_inspected, agent.cluster, "its agent's credentials",
            "they cannot be checked, since they are not a self-contained kubeconfig in a Secret",
            hints::kubectl(agent.cluster, "describe", agent.deployment.ref(kinds::k_deployment))});
     } else if (secret.is_absent()) {
       inspection.findings.push_back(
-          about(symptoms::k_missing_credentials, "the agent mounts it, and it does not exist"));
+          about(checks::k_missing_credentials, "the agent mounts it, and it does not exist"));
     } else if (secret.has_failed()) {
       inspection.findings.push_back(unknown_finding(agent.cluster, describe(ref),
                                                     secret.unknown().error,
@@ -128,7 +130,7 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
     }
     return;
   }
-  const Time now = inspection.census.now;
+  const Time now = inspection.snapshot.now;
   check_expiry(leaf_validity(credentials->client_certificate), now,
                about({}, "the agent's certificate"), inspection.findings);
   check_expiry(token_validity(credentials->token.reveal()), now, about({}, "the agent's token"),
@@ -136,31 +138,32 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
   check_expiry(bundle_validity(credentials->ca), now, about({}, "the control plane's CA"),
                inspection.findings);
 
-  const Connection& hub = inspection.options.hub;
-  const Site site{k_hub.cluster, "agent " + describe(ref)};
+  const Connection& control_plane = inspection.options.control_plane;
+  const Endpoint endpoint{k_control_plane.cluster, "agent " + describe(ref)};
   // Presenting a client certificate reveals no secret, but a token does. The token is therefore
   // sent only to a server whose CA the agent trusts.
-  const bool is_trusted = share_an_authority(hub, *credentials);
+  const bool is_trusted = trust_same_ca(control_plane, *credentials);
   if (!is_trusted && credentials->client_certificate.empty()) {
     return;
   }
-  inspection.view.connect(site, {.server = hub.server,
-                                 .ca = hub.ca,
-                                 .insecure = hub.insecure,
-                                 .tls_server_name = hub.tls_server_name,
-                                 .proxy_url = hub.proxy_url,
-                                 .client_certificate = credentials->client_certificate,
-                                 .client_key = credentials->client_key,
-                                 .token = is_trusted ? credentials->token : kubeio::Sensitive()});
-  const auto answer = inspection.view.get_within(site, {kinds::k_cluster, "", agent.cluster},
-                                                 inspection.options.member_patience);
+  inspection.view.connect(endpoint,
+                          {.server = control_plane.server,
+                           .ca = control_plane.ca,
+                           .insecure = control_plane.insecure,
+                           .tls_server_name = control_plane.tls_server_name,
+                           .proxy_url = control_plane.proxy_url,
+                           .client_certificate = credentials->client_certificate,
+                           .client_key = credentials->client_key,
+                           .token = is_trusted ? credentials->token : kubeio::Sensitive()});
+  const auto answer = inspection.view.get_within(endpoint, {kinds::k_cluster, "", agent.cluster},
+                                                 inspection.options.member_timeout);
   if (answer.has_failed() && kubeio::is_denied(answer.unknown().error)) {
     inspection.findings.push_back(about(
-        symptoms::k_refused_credentials,
+        checks::k_refused_credentials,
         "the control plane refuses the agent's credentials: " + answer.unknown().error.cause));
     // The agent lacks permissions, which a new certificate from `rotate` would not restore.
     if (answer.unknown().error.status == 403) {
-      inspection.findings.back().mend =
+      inspection.findings.back().remedy =
           "register the member again: " +
           hints::musterctl({"token", "create", "--print-register-command"});
     }
@@ -172,7 +175,7 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
 }
 
 void inspect_own_agents(Inspection& inspection) {
-  const std::string& name = inspection.visit.name;
+  const std::string& name = inspection.member.name;
   const auto agents = inspection.agents();
   if (!agents) {
     return;
@@ -184,7 +187,7 @@ void inspect_own_agents(Inspection& inspection) {
   }
   if (own.empty()) {
     inspection.findings.push_back(
-        {symptoms::k_not_inspected, name, "its agent",
+        {checks::k_not_inspected, name, "its agent",
          "no Deployment on the member runs an agent, so the agent's credentials cannot be checked",
          "if the agent does not run elsewhere, register the member again: " +
              hints::musterctl({"token", "create", "--print-register-command"})});
@@ -192,11 +195,11 @@ void inspect_own_agents(Inspection& inspection) {
   for (const Agent& agent : own) {
     const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
     if (kubeio::integer_at(agent.deployment.json(), "spec.replicas", 1) == 0) {
-      inspection.findings.push_back({symptoms::k_stopped_agent, name, describe(ref),
+      inspection.findings.push_back({checks::k_stopped_agent, name, describe(ref),
                                      "it is scaled to 0",
                                      hints::kubectl(name, "scale", ref, {"--replicas", "1"})});
     }
-    if (auto dead = dead_agent_finding(inspection.census, *inspection.visit.cluster, ref)) {
+    if (auto dead = dead_agent_finding(inspection.snapshot, *inspection.member.cluster, ref)) {
       inspection.findings.push_back(std::move(*dead));
     }
     try_agent_credentials(inspection, agent);
@@ -206,10 +209,10 @@ void inspect_own_agents(Inspection& inspection) {
 }  // namespace
 
 std::optional<Objects> Inspection::list(const Query& query, const std::string& what) {
-  const auto objects = view.list(site, query, Keep::once);
+  const auto objects = view.list(endpoint, query, ReadMode::once);
   if (objects.has_failed()) {
-    findings.push_back(unknown_finding(visit.name, what, objects.unknown().error,
-                                       hints::with_member("doctor", visit.name)));
+    findings.push_back(unknown_finding(member.name, what, objects.unknown().error,
+                                       hints::with_member("doctor", member.name)));
   }
   return objects.is_present() ? std::optional(*objects) : std::nullopt;
 }
@@ -229,8 +232,8 @@ std::optional<std::vector<Agent>> Inspection::agents() {
 }
 
 std::optional<Connection> Inspection::credentials_of(const Agent& agent) {
-  const auto secret =
-      view.get(site, {kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret}, Keep::once);
+  const auto secret = view.get(
+      endpoint, {kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret}, ReadMode::once);
   if (!secret.is_present()) {
     return std::nullopt;
   }
@@ -240,75 +243,78 @@ std::optional<Connection> Inspection::credentials_of(const Agent& agent) {
 }
 
 bool Inspection::is_ours(const Agent& agent) {
-  const Attachment attachment{census.hub_id, agent.cluster};
+  const Attachment attachment{snapshot.control_plane_id, agent.cluster};
   if (serves(agent.deployment, attachment) || serves_only_others(agent.deployment, attachment)) {
     return serves(agent.deployment, attachment);
   }
   const auto credentials = credentials_of(agent);
-  return credentials && share_an_authority(options.hub, *credentials);
+  return credentials && trust_same_ca(options.control_plane, *credentials);
 }
 
-std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& options,
-                                const std::string& name, Findings& findings) {
-  Visit visit{.name = name,
-              .cluster = census.cluster(name),
-              .given = name == census.given_member ? options.member : std::nullopt};
-  const Cluster* cluster = visit.cluster;
+std::optional<MemberToInspect> prepare_inspection(const Snapshot& snapshot,
+                                                  const DoctorOptions& options,
+                                                  const std::string& name, Findings& findings) {
+  MemberToInspect member{.name = name,
+                         .cluster = snapshot.cluster(name),
+                         .given = name == snapshot.given_member ? options.member : std::nullopt};
+  const Cluster* cluster = member.cluster;
   // A detach deletes the credentials before the Cluster is gone, so a terminating Cluster may have
   // none.
   const bool is_pushed =
       cluster != nullptr && cluster->mode == SyncMode::push && !cluster->object.is_terminating();
   if (is_pushed) {
-    visit.stored = stored_way(census, *cluster, cluster->secret);
-    visit.impersonator = stored_way(census, *cluster, cluster->impersonator_secret);
+    member.stored = connection_from_secret(snapshot, *cluster, cluster->secret);
+    member.impersonator = connection_from_secret(snapshot, *cluster, cluster->impersonator_secret);
   }
-  if (visit.stored && visit.impersonator) {
-    visit.impersonator->ca = visit.stored->ca;
+  if (member.stored && member.impersonator) {
+    member.impersonator->ca = member.stored->ca;
   }
-  if (visit.stored || visit.given) {
-    return visit;
+  if (member.stored || member.given) {
+    return member;
   }
-  const Hint mend = hints::with_member("doctor", name);
+  const Hint remedy = hints::with_member("doctor", name);
   if (is_pushed) {
     findings.push_back(unknown_finding(
         name, "the member",
         {.cause = "the credentials that the control plane stores for it are missing or unreadable"},
-        mend));
+        remedy));
   } else if (cluster != nullptr) {
-    findings.push_back({symptoms::k_not_inspected, name, "the member",
+    findings.push_back({checks::k_not_inspected, name, "the member",
                         "without the member's kubeconfig, its objects and its agent's certificate "
                         "cannot be checked",
-                        mend});
+                        remedy});
   }
   return std::nullopt;
 }
 
-Findings inspect_member(View& view, const Census& census, const DoctorOptions& options,
-                        const Visit& visit) {
-  Inspection inspection{view, census, options, visit};
-  if (visit.stored) {
-    try_way(inspection, "stored", *visit.stored);
+Findings inspect_member(View& view, const Snapshot& snapshot, const DoctorOptions& options,
+                        const MemberToInspect& member) {
+  Inspection inspection{view, snapshot, options, member};
+  if (member.stored) {
+    try_connection(inspection, "stored", *member.stored);
   }
-  if (visit.impersonator && !inspection.member_id.empty()) {
+  if (member.impersonator && !inspection.member_id.empty()) {
     try_impersonator(inspection);
   }
-  if (visit.given) {
+  if (member.given) {
     inspection.member_id.clear();
-    try_way(inspection, "given", *visit.given);
+    try_connection(inspection, "given", *member.given);
   }
   if (inspection.member_id.empty()) {
     return std::move(inspection.findings);
   }
-  if (visit.cluster != nullptr && visit.cluster->mode == SyncMode::pull &&
-      !visit.cluster->object.is_terminating()) {
+  if (member.cluster != nullptr && member.cluster->mode == SyncMode::pull &&
+      !member.cluster->object.is_terminating()) {
     inspect_own_agents(inspection);
   }
   const auto attached = inspect_attachments(inspection);
   const auto orphans =
       attached ? inspect_objects(inspection, *attached) : std::vector<OrphanObject>();
-  if ((!orphans.empty() || census.orphan_works.contains(visit.name)) && !view.has_unanswered()) {
-    view.connect(k_hub, options.hub);
-    const Findings judged = judge_orphans(view, census, visit.name, inspection.site, orphans);
+  if ((!orphans.empty() || snapshot.orphan_works.contains(member.name)) &&
+      !view.has_pending_reads()) {
+    view.connect(k_control_plane, options.control_plane);
+    const Findings judged =
+        orphan_findings(view, snapshot, member.name, inspection.endpoint, orphans);
     inspection.findings.insert(inspection.findings.end(), judged.begin(), judged.end());
   }
   return std::move(inspection.findings);

@@ -13,10 +13,10 @@
 namespace core {
 
 /// The name that findings use for the member's kubeconfig that the user gave.
-inline constexpr const char* k_given_way = "--cluster-kubeconfig";
+inline constexpr const char* k_member_kubeconfig_flag = "--cluster-kubeconfig";
 
 /// A member to inspect, and the credentials with which it can be reached.
-struct Visit {
+struct MemberToInspect {
   std::string name;
   const Cluster* cluster = nullptr;        ///< Null for a former member.
   std::optional<Connection> stored;        ///< From a push member's `spec.secretRef`.
@@ -26,21 +26,23 @@ struct Visit {
 
 /// Collects the credentials for a member. Returns nothing if there are none, and then adds a
 /// finding that says so if the member has a Cluster.
-[[nodiscard]] std::optional<Visit> plan_visit(const Census& census, const DoctorOptions& options,
-                                              const std::string& name, Findings& findings);
+[[nodiscard]] std::optional<MemberToInspect> prepare_inspection(const Snapshot& snapshot,
+                                                                const DoctorOptions& options,
+                                                                const std::string& name,
+                                                                Findings& findings);
 
 /// The state of one call of `inspect_member`. The checks read the member, and send requests to the
 /// control plane only to try the agent's credentials and to assess orphans.
 struct Inspection {
   View& view;
-  const Census& census;
+  const Snapshot& snapshot;
   const DoctorOptions& options;
-  const Visit& visit;
+  const MemberToInspect& member;
   Findings findings;
 
   // These three are set once the member has answered, and its ID has not contradicted the
   // Cluster's.
-  Site site;
+  Endpoint endpoint;
   Connection connection;
   std::string member_id;
   /// Another control plane has the member under the same name, so there is no telling which of the
@@ -59,9 +61,9 @@ struct Inspection {
 };
 
 /// Runs the checks on one member, and returns the findings so far. They are complete once
-/// `View::has_unanswered` is false afterwards.
-[[nodiscard]] Findings inspect_member(View& view, const Census& census,
-                                      const DoctorOptions& options, const Visit& visit);
+/// `View::has_pending_reads` is false afterwards.
+[[nodiscard]] Findings inspect_member(View& view, const Snapshot& snapshot,
+                                      const DoctorOptions& options, const MemberToInspect& member);
 
 /// Reports credentials and agents that the member has for another control plane, or under a former
 /// name. Returns the cluster names under which the member appears to be attached to any control

@@ -20,39 +20,43 @@ bool may_come_from_a_work(const kubeio::ApiResource& resource) {
 /// Whether the object has the label `karmada.io/managed` although it never came from a Work.
 /// Controllers copy labels to the objects that they create, such as a Service's Endpoints, and
 /// older releases of Karmada put the label on their own ServiceAccounts.
-bool only_bears_the_label(const ResourceType& type, const Object& object) {
+bool has_label_without_work(const ResourceType& type, const Object& object) {
   return !object.meta().owners.empty() ||
          (object.annotation(k_work_name_annotation).empty() &&
           (type.kind == "Endpoints" || type.kind == "EndpointSlice" ||
-           maker_of(object) != Maker::other));
+           creator_of(object) != Creator::other));
 }
 
 /// Returns the evidence that the object is an orphan, or an empty string. A terminating object is
 /// never an orphan, but gets a finding if its deletion is stuck.
 std::string inspect_object(Inspection& inspection, const ResourceType& type, const Object& object,
                            const std::unordered_set<std::string>& attached) {
-  const std::string& name = inspection.visit.name;
-  const std::string sender = cluster_of_work(object.annotation(k_work_namespace_annotation));
+  const std::string& name = inspection.member.name;
+  const std::string propagated_as = cluster_of_work(object.annotation(k_work_namespace_annotation));
   const ObjectRef ref = object.ref(type);
-  if (only_bears_the_label(type, object) || (sender != name && attached.contains(sender))) {
+  if (has_label_without_work(type, object) ||
+      (propagated_as != name && attached.contains(propagated_as))) {
     return "";
   }
   if (object.is_terminating()) {
-    const Duration age = inspection.view.server_time(inspection.site) - *object.meta().deleted;
+    const Duration age = inspection.view.server_time(inspection.endpoint) - *object.meta().deleted;
     if (age >= inspection.options.stuck_after) {
       inspection.findings.push_back(
-          {symptoms::k_removal_stuck, name, describe(ref),
+          {checks::k_removal_stuck, name, describe(ref),
            fmt::format("its deletion on the member began {} ago: it is held by {}", time_span(age),
                        object.meta().finalizers.empty() && type == kinds::k_namespace
                            ? "the objects in it"
-                           : holders_of(object)),
+                           : describe_finalizers(object)),
            hints::kubectl(name, "describe", ref)});
     }
-  } else if (!inspection.shares_name && !inspection.census.has_work_for(name, type.kind, object)) {
+  } else if (!inspection.shares_name &&
+             !inspection.snapshot.has_work_for(name, type.kind, object)) {
     return fmt::format(
         "it is labelled as managed by Karmada{}, but no Work contains it, so nothing will update "
         "or delete it",
-        sender.empty() || sender == name ? "" : " under the cluster name " + sender);
+        propagated_as.empty() || propagated_as == name
+            ? ""
+            : " under the cluster name " + propagated_as);
   }
   return "";
 }
@@ -75,15 +79,15 @@ void add_orphans(Inspection& inspection, const ResourceType& type, const StringM
 
 std::vector<OrphanObject> inspect_objects(Inspection& inspection,
                                           const std::unordered_set<std::string>& attached) {
-  const std::string& name = inspection.visit.name;
+  const std::string& name = inspection.member.name;
   const auto add_gap = [&](const std::string& what, const Error& error) {
     inspection.findings.push_back(
         unknown_finding(name, what, error, hints::with_member("doctor", name)));
   };
-  if (!inspection.census.works) {
+  if (!inspection.snapshot.works) {
     return {};
   }
-  const auto apis = inspection.view.discovery(inspection.site);
+  const auto apis = inspection.view.discovery(inspection.endpoint);
   if (apis.has_failed() || (apis.is_present() && (*apis)->resources.empty())) {
     add_gap("objects on the member",
             apis.has_failed() ? apis.unknown().error : Error{.cause = "it lists no API"});
@@ -92,7 +96,7 @@ std::vector<OrphanObject> inspect_objects(Inspection& inspection,
     return {};
   }
   if (!(*apis)->failed.empty()) {
-    inspection.findings.push_back({symptoms::k_partial_apis, name, "the member's APIs",
+    inspection.findings.push_back({checks::k_partial_apis, name, "the member's APIs",
                                    "discovery fails for " + kubeio::first_few((*apis)->failed) +
                                        ", whose objects cannot be checked",
                                    hints::kubectl(name, {"get", "apiservices"})});
@@ -105,11 +109,11 @@ std::vector<OrphanObject> inspect_objects(Inspection& inspection,
       continue;
     }
     const auto objects =
-        inspection.view.list(inspection.site,
+        inspection.view.list(inspection.endpoint,
                              {.type = resource.type,
                               .label_selector = std::string(k_managed_label) + "=true",
                               .metadata_only = true},
-                             Keep::once);
+                             ReadMode::once);
     if (objects.has_failed()) {
       unread.push_back(resource.type.plural);
       failure = objects.unknown().error;

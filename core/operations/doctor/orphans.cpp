@@ -35,7 +35,7 @@ Object as_work(const std::string& cluster, const OrphanObject& orphan) {
 }
 
 /// Returns why the Work's objects must stay, if deleting them could lose data.
-std::optional<Verdict> data_objection(View& view, const Observed<Site>& member,
+std::optional<Verdict> data_objection(View& view, const Observed<Endpoint>& member,
                                       const Object& work) {
   for (const Object& manifest : read_work(work).manifests) {
     const TemplateRef resource{manifest.text("apiVersion"), manifest.text("kind"), manifest.ns(),
@@ -73,16 +73,16 @@ void keep_what_is_needed(const removal::References& references,
       }
       const auto holder = std::find_if(copy.holders.begin(), copy.holders.end(), holds);
       if (holder != copy.holders.end()) {
-        const Object& needer = references.copies.at(holder->index).manifest;
+        const Object& dependent = references.copies.at(holder->index).manifest;
         staying.emplace(copy.work.name(),
-                        Verdict::stay(Reason::needed, describe_manifest(needer) + " needs it"));
+                        Verdict::stay(Reason::needed, describe_manifest(dependent) + " needs it"));
         has_grown = true;
       }
     }
   }
 }
 
-StayingOrphans staying_orphans(View& view, const Observed<Site>& member, const Objects& orphans,
+StayingOrphans staying_orphans(View& view, const Observed<Endpoint>& member, const Objects& orphans,
                                Objects works) {
   StayingOrphans staying;
   std::set<std::string> names;
@@ -113,7 +113,8 @@ StayingOrphans staying_orphans(View& view, const Observed<Site>& member, const O
 /// Returns the remedy for an orphan that must stay. That is `release`, the command that leaves the
 /// object on the member unmanaged. If the orphan could not be checked, the remedy is instead to run
 /// `doctor` with the member's kubeconfig.
-Hint keeping_mend(const std::string& cluster, const Verdict& verdict, const Hint& release) {
+Hint remedy_for_kept_orphan(const std::string& cluster, const Verdict& verdict,
+                            const Hint& release) {
   return verdict.reason() == Reason::unchecked ? hints::with_member("doctor", cluster) : release;
 }
 
@@ -121,18 +122,19 @@ Finding orphan_work_finding(const std::string& cluster, const OrphanWork& orphan
                             const StayingOrphans& staying) {
   const ObjectRef ref = orphan.work.ref(kinds::k_work);
   const bool preserves = read_work(orphan.work).preserve;
-  Finding finding{symptoms::k_orphan_work, cluster, describe(ref),
+  Finding finding{checks::k_orphan_work, cluster, describe(ref),
                   fmt::format("{}; deleting it {} {} {} the member", orphan.why,
-                              preserves ? "leaves" : "deletes", cargo_of(orphan.work),
-                              preserves ? "on" : "from"),
-                  hints::kubectl(k_hub.cluster, "delete", ref)};
+                              preserves ? "leaves" : "deletes",
+                              describe_first_manifest(orphan.work), preserves ? "on" : "from"),
+                  hints::kubectl(k_control_plane.cluster, "delete", ref)};
   if (const auto kept = staying.find(ref.name); kept != staying.end()) {
     finding.evidence = fmt::format("{}; the mend leaves {} on the member, since {}", orphan.why,
-                                   cargo_of(orphan.work), kept->second.why());
+                                   describe_first_manifest(orphan.work), kept->second.why());
     const Hint preserve = hints::kubectl(
-        k_hub.cluster, "patch", ref,
+        k_control_plane.cluster, "patch", ref,
         {"--type", "merge", "-p", R"({"spec":{"preserveResourcesOnDeletion":true}})"});
-    finding.mend = keeping_mend(cluster, kept->second, preserve + " && " + finding.mend);
+    finding.remedy =
+        remedy_for_kept_orphan(cluster, kept->second, preserve + " && " + finding.remedy);
   }
   return finding;
 }
@@ -140,29 +142,30 @@ Finding orphan_work_finding(const std::string& cluster, const OrphanWork& orphan
 Finding orphan_object_finding(const std::string& cluster, const OrphanObject& orphan,
                               const Object& work, const StayingOrphans& staying) {
   const ObjectRef ref = orphan.object.ref(orphan.type);
-  Finding finding{symptoms::k_orphan_object, cluster, describe(ref), orphan.evidence,
+  Finding finding{checks::k_orphan_object, cluster, describe(ref), orphan.evidence,
                   hints::kubectl(cluster, "delete", ref)};
   if (const auto kept = staying.find(work.name()); kept != staying.end()) {
     finding.evidence += "; the mend leaves it on the member, since " + kept->second.why();
-    finding.mend =
-        keeping_mend(cluster, kept->second,
-                     hints::kubectl(cluster, "label", ref, {std::string(k_managed_label) + "-"}));
+    finding.remedy = remedy_for_kept_orphan(
+        cluster, kept->second,
+        hints::kubectl(cluster, "label", ref, {std::string(k_managed_label) + "-"}));
   }
   return finding;
 }
 
 }  // namespace
 
-Findings judge_orphans(View& view, const Census& census, const std::string& cluster,
-                       const Observed<Site>& member, const std::vector<OrphanObject>& objects) {
-  const auto found = census.orphan_works.find(cluster);
+Findings orphan_findings(View& view, const Snapshot& snapshot, const std::string& cluster,
+                         const Observed<Endpoint>& member,
+                         const std::vector<OrphanObject>& objects) {
+  const auto found = snapshot.orphan_works.find(cluster);
   const auto orphan_works =
-      found != census.orphan_works.end() ? found->second : std::vector<OrphanWork>();
+      found != snapshot.orphan_works.end() ? found->second : std::vector<OrphanWork>();
   Objects orphans;
   for (const OrphanObject& orphan : objects) {
     orphans.push_back(as_work(cluster, orphan));
   }
-  Objects works = census.works_of(cluster);
+  Objects works = snapshot.works_of(cluster);
   works.insert(works.end(), orphans.begin(), orphans.end());
   for (const OrphanWork& orphan : orphan_works) {
     orphans.push_back(orphan.work);

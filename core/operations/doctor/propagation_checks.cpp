@@ -15,26 +15,26 @@
 namespace core {
 namespace {
 
-constexpr Symptom k_template_not_bound{"template-not-bound", Severity::warning, true};
-constexpr Symptom k_work_not_synced{"work-not-synced", Severity::warning, true};
+constexpr Check k_template_not_bound{"template-not-bound", Severity::warning, true};
+constexpr Check k_work_not_synced{"work-not-synced", Severity::warning, true};
 
 Finding unlisted(const ResourceType& type, const Unknown& unknown) {
   return unknown_finding(
-      k_hub.cluster, type.kind + " objects", unknown.error,
-      hints::kubectl(k_hub.cluster, {"auth", "can-i", "list", resource_key(type), "-A"}));
+      k_control_plane.cluster, type.kind + " objects", unknown.error,
+      hints::kubectl(k_control_plane.cluster, {"auth", "can-i", "list", resource_key(type), "-A"}));
 }
 
 /// Returns the types that any policy's `resourceSelectors` name, by API version and kind.
 std::map<std::string, ResourceType> selected_types(View& view, Findings& findings) {
   std::map<std::string, ResourceType> types;
   for (const ResourceType& of_policies : {kinds::k_policy, kinds::k_cluster_policy}) {
-    const auto policies = view.list(k_hub, {of_policies}, Keep::sampled);
+    const auto policies = view.list(k_control_plane, {of_policies}, ReadMode::sampled);
     if (policies.has_failed()) {
       findings.push_back(unlisted(of_policies, policies.unknown()));
     }
     for (const Object& policy : policies.is_present() ? *policies : Objects()) {
       for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
-        const auto type = view.type_of(k_hub, kubeio::text_at(*selector, "apiVersion"),
+        const auto type = view.type_of(k_control_plane, kubeio::text_at(*selector, "apiVersion"),
                                        kubeio::text_at(*selector, "kind"));
         if (type.is_present() && is_propagated_type(*type)) {
           types.emplace(type->api_version + " " + type->kind, *type);
@@ -45,13 +45,15 @@ std::map<std::string, ResourceType> selected_types(View& view, Findings& finding
   return types;
 }
 
-void check_unbound_templates(View& view, const Census& census, Time settled, Findings& findings) {
+void check_unbound_templates(View& view, const Snapshot& snapshot, Time settled,
+                             Findings& findings) {
   std::unordered_set<std::string> seen;
-  for (const Binding& binding : *census.bindings) {
+  for (const Binding& binding : *snapshot.bindings) {
     seen.insert(binding.resource.uid);
   }
   for (const auto& [key, type] : selected_types(view, findings)) {
-    const auto templates = view.list(k_hub, {.type = type, .metadata_only = true}, Keep::once);
+    const auto templates =
+        view.list(k_control_plane, {.type = type, .metadata_only = true}, ReadMode::once);
     if (templates.has_failed()) {
       findings.push_back(unlisted(type, templates.unknown()));
     }
@@ -69,7 +71,7 @@ void check_unbound_templates(View& view, const Census& census, Time settled, Fin
           policy->text("spec.activationPreference") != "Lazy") {
         seen.insert(listed.uid());
         findings.push_back(
-            {k_template_not_bound, k_hub.cluster, describe(resource.ref(type)),
+            {k_template_not_bound, k_control_plane.cluster, describe(resource.ref(type)),
              describe(policy->ref(policy_type(*policy))) + " selects it, and it has no binding",
              hints::why(template_ref(resource))});
       }
@@ -80,7 +82,7 @@ void check_unbound_templates(View& view, const Census& census, Time settled, Fin
 /// Whether the binding should have all its Works by now. A binding that was scheduled after
 /// `settled` is too new to tell. An eviction can delay new Works, and a divided Job gets Works only
 /// for the parts that still have completions to run.
-bool is_owed_works(const Binding& binding, Time settled) {
+bool should_have_works(const Binding& binding, Time settled) {
   const Object& object = binding.object;
   const Time scheduled =
       kubeio::parse_time(object.text("status.lastScheduledTime")).value_or(object.meta().created);
@@ -89,24 +91,24 @@ bool is_owed_works(const Binding& binding, Time settled) {
          !(binding.resource.kind == "Job" && applied && applied->status == "True");
 }
 
-void check_missing_works(const Census& census, const DoctorOptions& options, Time settled,
+void check_missing_works(const Snapshot& snapshot, const DoctorOptions& options, Time settled,
                          Findings& findings) {
   std::unordered_set<std::string> works;
-  for (const Object& work : *census.works) {
+  for (const Object& work : *snapshot.works) {
     works.insert(object_key(work.ns(), work.name()));
   }
-  for (const Binding& binding : *census.bindings) {
-    for (const Target& target : binding.destinations()) {
-      const Cluster* cluster = census.cluster(target.name);
+  for (const Binding& binding : *snapshot.bindings) {
+    for (const TargetCluster& target : binding.destinations()) {
+      const Cluster* cluster = snapshot.cluster(target.name);
       if (binding.object.is_terminating() || !options.covers(target.name) || cluster == nullptr ||
           cluster->object.is_terminating() ||
-          !census.namespaces->contains(execution_namespace(target.name))) {
+          !snapshot.namespaces->contains(execution_namespace(target.name))) {
         continue;
       }
       const ObjectRef work = work_ref(target.name, binding);
-      std::string evidence = work_refusal(binding, target.name);
+      std::string evidence = work_write_failure(binding, target.name);
       if (evidence.empty() && !works.contains(object_key(work.ns, work.name)) &&
-          is_owed_works(binding, settled)) {
+          should_have_works(binding, settled)) {
         evidence = "its binding names the cluster, but it has no Work there";
       }
       if (!evidence.empty()) {
@@ -119,14 +121,14 @@ void check_missing_works(const Census& census, const DoctorOptions& options, Tim
 
 }  // namespace
 
-void check_propagation(View& view, const Census& census, const DoctorOptions& options,
+void check_propagation(View& view, const Snapshot& snapshot, const DoctorOptions& options,
                        Findings& findings) {
-  const Time settled = census.now - options.stuck_after;
-  if (census.bindings && options.name.empty()) {
-    check_unbound_templates(view, census, settled, findings);
+  const Time settled = snapshot.now - options.stuck_after;
+  if (snapshot.bindings && options.name.empty()) {
+    check_unbound_templates(view, snapshot, settled, findings);
   }
-  if (census.bindings && census.works && census.namespaces) {
-    check_missing_works(census, options, settled, findings);
+  if (snapshot.bindings && snapshot.works && snapshot.namespaces) {
+    check_missing_works(snapshot, options, settled, findings);
   }
 }
 

@@ -6,8 +6,8 @@
 namespace core {
 
 /// Reports templates that a policy selects but that have no binding, and scheduled bindings that
-/// lack a Work. The findings are valid only if `View::has_unanswered` is false afterwards.
-void check_propagation(View& view, const Census& census, const DoctorOptions& options,
+/// lack a Work. The findings are valid only if `View::has_pending_reads` is false afterwards.
+void check_propagation(View& view, const Snapshot& snapshot, const DoctorOptions& options,
                        Findings& findings);
 
 }  // namespace core

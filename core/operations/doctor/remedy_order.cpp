@@ -7,28 +7,28 @@
 namespace core {
 namespace {
 
-bool is_any_of(const Finding& finding, std::initializer_list<Symptom> some) {
+bool is_any_of(const Finding& finding, std::initializer_list<Check> some) {
   return std::any_of(some.begin(), some.end(),
-                     [&](const Symptom& symptom) { return finding.is(symptom); });
+                     [&](const Check& check) { return finding.is(check); });
 }
 
 /// Only critical findings count. As a warning, the same type of finding is about a member object
 /// whose deletion is suppressed or has not been set off, so the object is in no danger.
 bool needs_rescue(const Finding& finding) {
-  return finding.symptom.severity == Severity::critical &&
-         is_any_of(finding, {symptoms::k_deletion_pending, symptoms::k_no_destination,
-                             symptoms::k_recovered_member});
+  return finding.check.severity == Severity::critical &&
+         is_any_of(finding, {checks::k_deletion_pending, checks::k_no_destination,
+                             checks::k_recovered_member});
 }
 
 bool starts_agent(const Finding& finding) {
-  return is_any_of(finding, {symptoms::k_dead_agent, symptoms::k_stopped_agent});
+  return is_any_of(finding, {checks::k_dead_agent, checks::k_stopped_agent});
 }
 
 bool may_bring_member_back(const Finding& finding) {
   return is_any_of(
-      finding, {symptoms::k_missing_credentials, symptoms::k_refused_credentials,
-                symptoms::k_expired_credentials, symptoms::k_expiring_credentials,
-                symptoms::k_untrusted_server, symptoms::k_other_server, symptoms::k_removal_stuck});
+      finding, {checks::k_missing_credentials, checks::k_refused_credentials,
+                checks::k_expired_credentials, checks::k_expiring_credentials,
+                checks::k_untrusted_server, checks::k_wrong_cluster_id, checks::k_removal_stuck});
 }
 
 void put_rescue_first(Findings& findings) {
@@ -37,23 +37,23 @@ void put_rescue_first(Findings& findings) {
   for (const Finding& finding : findings) {
     if (needs_rescue(finding)) {
       endangered.insert(finding.cluster);
-    } else if (finding.is(symptoms::k_unknown)) {
+    } else if (finding.is(checks::k_unknown)) {
       unchecked.insert(finding.cluster);
     }
   }
   for (Finding& finding : findings) {
     const bool is_endangered = endangered.contains(finding.cluster);
     const bool is_unchecked =
-        unchecked.contains(finding.cluster) || unchecked.contains(k_hub.cluster);
+        unchecked.contains(finding.cluster) || unchecked.contains(k_control_plane.cluster);
     if (starts_agent(finding) && (is_endangered || is_unchecked)) {
       finding.evidence += is_endangered
                               ? "; rescue first, or the agent deletes objects that are still wanted"
                               : "; rescue first, since doctor could not check whether the agent "
                                 "would delete objects that are still wanted";
-      finding.mend = hints::musterctl({"rescue", finding.cluster}) + " && " + finding.mend;
+      finding.remedy = hints::musterctl({"rescue", finding.cluster}) + " && " + finding.remedy;
     } else if ((is_endangered && may_bring_member_back(finding)) ||
-               (!endangered.empty() && finding.is(symptoms::k_dead_controller))) {
-      finding.mend = "only after the rescue above: " + finding.mend;
+               (!endangered.empty() && finding.is(checks::k_dead_controller))) {
+      finding.remedy = "only after the rescue above: " + finding.remedy;
     }
   }
 }
@@ -63,8 +63,8 @@ void put_rescue_first(Findings& findings) {
 void order_findings(Findings& findings) {
   put_rescue_first(findings);
   const auto rank = [](const Finding& one) {
-    return std::tuple(!needs_rescue(one), -static_cast<int>(one.symptom.severity),
-                      std::string_view(one.symptom.id), std::string_view(one.cluster),
+    return std::tuple(!needs_rescue(one), -static_cast<int>(one.check.severity),
+                      std::string_view(one.check.id), std::string_view(one.cluster),
                       std::string_view(one.object));
   };
   std::stable_sort(findings.begin(), findings.end(),

@@ -4,7 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "core/controllers/detector/collected_binding.hpp"
+#include "core/controllers/detector/wrongly_deleted_binding.hpp"
 #include "core/operations/doctor/checks.hpp"
 #include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
@@ -18,39 +18,39 @@ bool is_foreign_finalizer(const std::string& finalizer) {
 }
 
 /// The Works and bindings that delay the deletion of one Cluster.
-struct Obstacles {
+struct DeletionBlockers {
   std::vector<std::string> works;
   std::vector<std::string> bindings;
 };
 
 /// Implements `check_removals`.
-class Removals {
+class DeletionChecker {
  public:
-  Removals(const Census& census, const DoctorOptions& options, Findings& findings)
-      : m_census(census), m_options(options), m_findings(findings) {
+  DeletionChecker(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings)
+      : m_snapshot(snapshot), m_options(options), m_findings(findings) {
     for (const Finding& finding : findings) {
-      if (finding.symptom.severity == Severity::critical) {
+      if (finding.check.severity == Severity::critical) {
         m_explained.insert(finding.cluster + ' ' + finding.object);
       }
     }
   }
 
   void check() {
-    for (const Object& work : m_census.works.value_or(Objects())) {
+    for (const Object& work : m_snapshot.works.value_or(Objects())) {
       check_work(work);
     }
-    if (m_census.bindings) {
-      for (const Binding& binding : *m_census.bindings) {
+    if (m_snapshot.bindings) {
+      for (const Binding& binding : *m_snapshot.bindings) {
         check_binding(binding);
       }
     }
-    for (const Cluster& cluster : m_census.fleet) {
+    for (const Cluster& cluster : m_snapshot.fleet) {
       if (cluster.object.is_terminating() && m_options.covers(cluster.name)) {
         check_cluster(cluster);
       }
     }
-    if (m_census.namespaces) {
-      for (const auto& [name, ns] : *m_census.namespaces) {
+    if (m_snapshot.namespaces) {
+      for (const auto& [name, ns] : *m_snapshot.namespaces) {
         check_namespace(ns);
       }
     }
@@ -60,13 +60,12 @@ class Removals {
   /// Reports a terminating object. Its deletion counts as stuck once it has lasted for
   /// `--stuck-after`, or at once if `is_blocked`.
   void add(const std::string& cluster, const ResourceType& type, const Object& object,
-           const std::string& why, Hint mend, bool is_blocked) {
-    const Duration age = m_census.now - object.meta().deleted.value_or(m_census.now);
-    m_findings.push_back({is_blocked || age >= m_options.stuck_after ? symptoms::k_removal_stuck
-                                                                     : symptoms::k_removing,
-                          cluster, describe(object.ref(type)),
-                          fmt::format("its deletion began {} ago: {}", time_span(age), why),
-                          std::move(mend)});
+           const std::string& why, Hint remedy, bool is_blocked) {
+    const Duration age = m_snapshot.now - object.meta().deleted.value_or(m_snapshot.now);
+    m_findings.push_back(
+        {is_blocked || age >= m_options.stuck_after ? checks::k_removal_stuck : checks::k_removing,
+         cluster, describe(object.ref(type)),
+         fmt::format("its deletion began {} ago: {}", time_span(age), why), std::move(remedy)});
   }
 
   static bool has_foreign_finalizer(const Object& object) {
@@ -76,32 +75,33 @@ class Removals {
 
   void check_work(const Object& work) {
     const std::string name = cluster_of_work(work.ns());
-    const Cluster* cluster = m_census.cluster(name);
+    const Cluster* cluster = m_snapshot.cluster(name);
     const ObjectRef ref = work.ref(kinds::k_work);
     if (name.empty()) {
       return;
     }
     if (cluster == nullptr || cluster->object.is_terminating() || work.is_terminating()) {
-      m_obstacles[name].works.push_back(work.name());
+      m_blockers[name].works.push_back(work.name());
     }
     if (!work.is_terminating() ||
-        (m_explained.contains(name + ' ' + cargo_of(work)) && !has_foreign_finalizer(work))) {
+        (m_explained.contains(name + ' ' + describe_first_manifest(work)) &&
+         !has_foreign_finalizer(work))) {
       return;
     }
-    const std::string held =
-        fmt::format("it contains {}, and is held by {}", cargo_of(work), holders_of(work));
-    const auto report = [&](const char* more, Hint mend, bool is_blocked) {
-      add(name, kinds::k_work, work, held + more, std::move(mend), is_blocked);
+    const std::string held = fmt::format("it contains {}, and is held by {}",
+                                         describe_first_manifest(work), describe_finalizers(work));
+    const auto report = [&](const char* more, Hint remedy, bool is_blocked) {
+      add(name, kinds::k_work, work, held + more, std::move(remedy), is_blocked);
     };
     if (has_foreign_finalizer(work)) {
       report("",
              "have the finalizer's owner release it, or: " +
-                 hints::kubectl(k_hub.cluster, "edit", ref),
+                 hints::kubectl(k_control_plane.cluster, "edit", ref),
              true);
     } else if (cluster == nullptr) {
       report("; its Cluster no longer exists", hints::detach(name, SyncMode::push, {"--force"}),
              true);
-    } else if (work.has_finalizer(k_hold_finalizer)) {
+    } else if (work.has_finalizer(k_detach_finalizer)) {
       report("; a detach has not finished", hints::detach(name, cluster->mode), false);
     } else if (!cluster->is_ready()) {
       report("; the member is not Ready, so the object will be deleted when the member returns",
@@ -110,34 +110,35 @@ class Removals {
              true);
     } else {
       report("; the object has not been deleted from the member yet",
-             hints::kubectl(k_hub.cluster, "describe", ref), false);
+             hints::kubectl(k_control_plane.cluster, "describe", ref), false);
     }
   }
 
   void check_binding(const Binding& binding) {
-    for (const Target& target : binding.clusters) {
-      const Cluster* cluster = m_census.cluster(target.name);
+    for (const TargetCluster& target : binding.clusters) {
+      const Cluster* cluster = m_snapshot.cluster(target.name);
       if (cluster != nullptr && cluster->object.is_terminating()) {
-        m_obstacles[target.name].bindings.push_back(describe(binding.object.ref(binding.type())));
+        m_blockers[target.name].bindings.push_back(describe(binding.object.ref(binding.type())));
       }
     }
     const Object& object = binding.object;
-    if (object.is_terminating() && object.annotation(k_collected_annotation).empty() &&
+    if (object.is_terminating() && object.annotation(k_template_exists_annotation).empty() &&
         (m_options.name.empty() || binding.wants_work_in(m_options.name))) {
-      add(k_hub.cluster, binding.type(), object, "it is held by " + holders_of(object),
-          hints::kubectl(k_hub.cluster, "describe", object.ref(binding.type())),
+      add(k_control_plane.cluster, binding.type(), object,
+          "it is held by " + describe_finalizers(object),
+          hints::kubectl(k_control_plane.cluster, "describe", object.ref(binding.type())),
           has_foreign_finalizer(object));
     }
   }
 
   void check_cluster(const Cluster& cluster) {
-    const auto& [works, bindings] = m_obstacles[cluster.name];
-    std::string why = "it is held by " + holders_of(cluster.object);
+    const auto& [works, bindings] = m_blockers[cluster.name];
+    std::string why = "it is held by " + describe_finalizers(cluster.object);
     if (!works.empty()) {
       why += fmt::format("; {} left: {}", kubeio::counted(works.size(), "Work"),
                          kubeio::first_few(works));
-    } else if (m_census.namespaces &&
-               m_census.namespaces->contains(execution_namespace(cluster.name))) {
+    } else if (m_snapshot.namespaces &&
+               m_snapshot.namespaces->contains(execution_namespace(cluster.name))) {
       why += "; its execution namespace still exists";
     }
     if (!bindings.empty()) {
@@ -160,26 +161,26 @@ class Removals {
       }
     }
     if (!ns.meta().finalizers.empty()) {
-      reasons.push_back("it is held by " + holders_of(ns));
+      reasons.push_back("it is held by " + describe_finalizers(ns));
     }
     add(name, kinds::k_namespace, ns,
         reasons.empty() ? "the namespace controller has not finished deleting it"
                         : kubeio::join(reasons, "; "),
-        hints::kubectl(k_hub.cluster, "describe", ns.ref(kinds::k_namespace)),
+        hints::kubectl(k_control_plane.cluster, "describe", ns.ref(kinds::k_namespace)),
         has_foreign_finalizer(ns));
   }
 
-  const Census& m_census;
+  const Snapshot& m_snapshot;
   const DoctorOptions& m_options;
   Findings& m_findings;
   /// The cluster and object of each critical finding that an earlier check has made.
   std::unordered_set<std::string> m_explained;
-  std::unordered_map<std::string, Obstacles> m_obstacles;
+  std::unordered_map<std::string, DeletionBlockers> m_blockers;
 };
 
 }  // namespace
 
-std::string holders_of(const Object& object) {
+std::string describe_finalizers(const Object& object) {
   const auto& finalizers = object.meta().finalizers;
   if (finalizers.empty()) {
     return "no finalizer";
@@ -188,8 +189,8 @@ std::string holders_of(const Object& object) {
          kubeio::join(finalizers, ", ");
 }
 
-void check_removals(const Census& census, const DoctorOptions& options, Findings& findings) {
-  Removals(census, options, findings).check();
+void check_removals(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings) {
+  DeletionChecker(snapshot, options, findings).check();
 }
 
 }  // namespace core

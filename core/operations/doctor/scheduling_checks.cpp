@@ -13,7 +13,7 @@ bool awaits_scheduler(const Binding& binding) {
   const Object& object = binding.object;
   const auto scheduled = find_condition(object, "Scheduled");
   return (scheduled ? scheduled->status != "True" : binding.clusters.empty()) &&
-         !object.is_terminating() && binding.evictions.empty() && claimant(object) &&
+         !object.is_terminating() && binding.evictions.empty() && claiming_policy(object) &&
          kubeio::has(object.json(), "spec.placement") &&
          !kubeio::flag_at(object.json(), "spec.suspension.scheduling") &&
          binding.other_scheduler().empty();
@@ -22,77 +22,81 @@ bool awaits_scheduler(const Binding& binding) {
 /// Returns a key for the scheduler's inputs. Bindings with the same key get the same result, apart
 /// from tie-breaking. Each run of the scheduler examines every cluster, so it runs once for each
 /// key instead of once for each binding.
-std::string shape_of(const Binding& binding, const Demand& demand) {
-  std::string shape =
-      fmt::format("{} {} {} {} {}", demand.resource.api_version, demand.resource.kind,
-                  demand.replicas, demand.affinity, demand.placement_changed || demand.fresh);
+std::string scheduling_key(const Binding& binding, const ScheduleRequest& schedule_request) {
+  std::string key = fmt::format("{} {} {} {} {}", schedule_request.resource.api_version,
+                                schedule_request.resource.kind, schedule_request.replicas,
+                                schedule_request.affinity,
+                                schedule_request.placement_changed || schedule_request.fresh);
   for (const char* path : {"spec.placement", "spec.replicaRequirements", "spec.clusters"}) {
-    shape += kubeio::to_text(kubeio::at(binding.object.json(), path));
+    key += kubeio::to_text(kubeio::at(binding.object.json(), path));
   }
-  return shape;
+  return key;
 }
 
 /// Sets `spec.rescheduleTriggeredAt`, but only on a binding that has no target cluster, so that the
 /// rescheduling cannot delete a running copy.
 Plan trigger_scheduling(View& view, const ObjectRef& ref, const std::string& stamp) {
-  const auto binding = view.get(k_hub, ref, Keep::current);
+  const auto binding = view.get(k_control_plane, ref, ReadMode::watch);
   if (!binding.is_present() || !read_binding(*binding).clusters.empty() ||
       binding->text("spec.rescheduleTriggeredAt") == stamp) {
     return binding.is_unknown() ? Plan().require(binding.unknown()) : Plan();
   }
-  return Plan::of(steps::patch(k_hub, ref.type, *binding,
+  return Plan::of(steps::patch(k_control_plane, ref.type, *binding,
                                {{"spec", {{"rescheduleTriggeredAt", stamp}}}},
                                "a cluster now fits it"));
 }
 
-Finding unscheduled_finding(const Census& census, const Binding& binding, const Schedule& result) {
+Finding unscheduled_finding(const Snapshot& snapshot, const Binding& binding,
+                            const Schedule& result) {
   const ObjectRef ref = binding.object.ref(binding.type());
   const auto scheduled = find_condition(binding.object, "Scheduled");
-  const std::string stamp = kubeio::format_time(census.now);
+  const std::string stamp = kubeio::format_time(snapshot.now);
   std::vector<std::string> names;
-  for (const Target& target : result.targets) {
+  for (const TargetCluster& target : result.targets) {
     names.push_back(target.name);
   }
-  Finding finding{symptoms::k_unscheduled, k_hub.cluster, describe_template(binding.resource),
-                  fmt::format("{}, and it now fits {}",
-                              scheduled ? fmt::format("it has been unscheduled for {} ({})",
-                                                      time_span(census.now - scheduled->since),
-                                                      scheduled->reason)
-                                        : "no scheduler has processed it",
-                              kubeio::first_few(names)),
-                  hints::musterctl({"doctor", "--fix"})};
+  Finding finding{
+      checks::k_unscheduled, k_control_plane.cluster, describe_template(binding.resource),
+      fmt::format("{}, and it now fits {}",
+                  scheduled
+                      ? fmt::format("it has been unscheduled for {} ({})",
+                                    time_span(snapshot.now - scheduled->since), scheduled->reason)
+                      : "no scheduler has processed it",
+                  kubeio::first_few(names)),
+      hints::musterctl({"doctor", "--fix"})};
   if (binding.clusters.empty()) {
     finding.fix = Fix{"Asking for " + describe(ref) + " to be scheduled",
                       [ref, stamp](View& view) { return trigger_scheduling(view, ref, stamp); }};
   } else {
     const Json patch = {{"spec", {{"rescheduleTriggeredAt", stamp}}}};
-    finding.mend = hints::kubectl(k_hub.cluster, "patch", ref,
-                                  {"--type", "merge", "-p", kubeio::to_text(patch)});
+    finding.remedy = hints::kubectl(k_control_plane.cluster, "patch", ref,
+                                    {"--type", "merge", "-p", kubeio::to_text(patch)});
   }
   return finding;
 }
 
 }  // namespace
 
-void check_scheduling(const Census& census, const DoctorOptions& options, Findings& findings) {
-  if (!census.bindings) {
+void check_scheduling(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings) {
+  if (!snapshot.bindings) {
     return;
   }
   std::unordered_map<std::string, Schedule> answers;
-  for (const Binding& binding : *census.bindings) {
+  for (const Binding& binding : *snapshot.bindings) {
     const auto scheduled = find_condition(binding.object, "Scheduled");
     const bool is_queued =
-        !scheduled && census.now - binding.object.meta().created < options.stuck_after;
+        !scheduled && snapshot.now - binding.object.meta().created < options.stuck_after;
     if (is_queued || !awaits_scheduler(binding)) {
       continue;
     }
-    const Demand demand = read_demand(binding, read_layout(binding));
-    const auto [answer, is_new] = answers.try_emplace(shape_of(binding, demand));
+    const ScheduleRequest schedule_request =
+        read_schedule_request(binding, read_binding_targets(binding));
+    const auto [answer, is_new] = answers.try_emplace(scheduling_key(binding, schedule_request));
     if (is_new) {
-      FleetPart part;
-      part.add(binding);
-      const auto named = part.among(census);
-      answer->second = schedule(demand, named ? *named : census.fleet, {});
+      FleetSubset subset;
+      subset.add(binding);
+      const auto named = subset.select_from(snapshot);
+      answer->second = schedule(schedule_request, named ? *named : snapshot.fleet, {});
       if (named && named->empty()) {
         answer->second.message = "none of the clusters that its policy names is attached";
       }
@@ -100,14 +104,15 @@ void check_scheduling(const Census& census, const DoctorOptions& options, Findin
     const Schedule& result = answer->second;
     if (!result.succeeded() && options.name.empty()) {
       const TemplateRef& resource = binding.resource;
-      findings.push_back({symptoms::k_unschedulable, k_hub.cluster, describe_template(resource),
-                          result.message, hints::why(resource)});
+      findings.push_back({checks::k_unschedulable, k_control_plane.cluster,
+                          describe_template(resource), result.message, hints::why(resource)});
     }
     // Karmada leaves `Scheduled` False on a binding that was placed by other means, so the binding
     // is reported only if scheduling would change its targets.
-    if (result.succeeded() && !result.targets.empty() && result.targets != demand.current &&
+    if (result.succeeded() && !result.targets.empty() &&
+        result.targets != schedule_request.current &&
         (options.name.empty() || find_target(result.targets, options.name) != nullptr)) {
-      findings.push_back(unscheduled_finding(census, binding, result));
+      findings.push_back(unscheduled_finding(snapshot, binding, result));
     }
   }
 }

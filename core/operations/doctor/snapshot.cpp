@@ -30,18 +30,18 @@ std::string manifest_key(const std::string& cluster, const std::string& kind, co
 }
 
 /// Lists objects on the control plane, and adds a finding to `gaps` for each list that fails.
-struct Enumerator {
+struct ControlPlaneLister {
   View& view;
   Findings gaps;
 
-  std::optional<Objects> list(const Query& query, Keep keep, const std::string& what) {
-    const auto objects = view.list(k_hub, query, keep);
+  std::optional<Objects> list(const Query& query, ReadMode read_mode, const std::string& what) {
+    const auto objects = view.list(k_control_plane, query, read_mode);
     if (objects.has_failed()) {
       const std::string where = query.ns.empty() ? "-A" : "--namespace=" + query.ns;
       const std::string group = query.type.group();
       gaps.push_back(unknown_finding(
-          k_hub.cluster, what, objects.unknown().error,
-          hints::kubectl(k_hub.cluster,
+          k_control_plane.cluster, what, objects.unknown().error,
+          hints::kubectl(k_control_plane.cluster,
                          {"auth", "can-i", "list",
                           query.type.plural + (group.empty() ? "" : "." + group), where})));
     }
@@ -49,42 +49,42 @@ struct Enumerator {
   }
 };
 
-void count_secrets(Enumerator& lists, const DoctorOptions& options, const Objects& clusters,
-                   Census& census) {
-  std::set<std::string> homes{k_cluster_namespace};
+void list_secrets(ControlPlaneLister& lister, const DoctorOptions& options, const Objects& clusters,
+                  Snapshot& snapshot) {
+  std::set<std::string> credential_namespaces{k_cluster_namespace};
   for (const Object& cluster : clusters) {
     if (options.covers(cluster.name())) {
-      homes.insert(cluster.text("spec.secretRef.namespace"));
-      homes.insert(cluster.text("spec.impersonatorSecretRef.namespace"));
+      credential_namespaces.insert(cluster.text("spec.secretRef.namespace"));
+      credential_namespaces.insert(cluster.text("spec.impersonatorSecretRef.namespace"));
     }
   }
-  homes.erase("");
+  credential_namespaces.erase("");
   const auto keep = [&](const std::optional<Objects>& secrets) {
     for (const Object& secret : secrets.value_or(Objects())) {
-      census.secrets.emplace(object_key(secret.ns(), secret.name()), secret);
+      snapshot.secrets.emplace(object_key(secret.ns(), secret.name()), secret);
     }
     return secrets.has_value();
   };
-  if (homes.size() > k_most_secret_lists) {
-    if (keep(lists.list({kinds::k_secret}, Keep::once, "Secrets"))) {
-      census.secret_namespaces.insert(homes.begin(), homes.end());
+  if (credential_namespaces.size() > k_most_secret_lists) {
+    if (keep(lister.list({kinds::k_secret}, ReadMode::once, "Secrets"))) {
+      snapshot.secret_namespaces.insert(credential_namespaces.begin(), credential_namespaces.end());
     }
   } else {
-    for (const std::string& ns : homes) {
-      if (keep(lists.list({kinds::k_secret, ns}, Keep::once, "Secrets in " + ns))) {
-        census.secret_namespaces.insert(ns);
+    for (const std::string& ns : credential_namespaces) {
+      if (keep(lister.list({kinds::k_secret, ns}, ReadMode::once, "Secrets in " + ns))) {
+        snapshot.secret_namespaces.insert(ns);
       }
     }
-    keep(lists.list({.type = kinds::k_secret, .label_selector = k_system_label}, Keep::once,
-                    "Karmada's Secrets in other namespaces"));
+    keep(lister.list({.type = kinds::k_secret, .label_selector = k_system_label}, ReadMode::once,
+                     "Karmada's Secrets in other namespaces"));
   }
   if (options.name.empty()) {
-    census.bootstrap_tokens = lists
-                                  .list({.type = kinds::k_secret,
-                                         .ns = "kube-system",
-                                         .field_selector = "type=bootstrap.kubernetes.io/token"},
-                                        Keep::once, "bootstrap tokens")
-                                  .value_or(Objects());
+    snapshot.bootstrap_tokens = lister
+                                    .list({.type = kinds::k_secret,
+                                           .ns = "kube-system",
+                                           .field_selector = "type=bootstrap.kubernetes.io/token"},
+                                          ReadMode::once, "bootstrap tokens")
+                                    .value_or(Objects());
   }
 }
 
@@ -95,10 +95,10 @@ Observed<std::string> identify_member(View& view, const DoctorOptions& options,
   if (!options.member || !options.name.empty()) {
     return options.name;
   }
-  const Site site{"--cluster-kubeconfig"};
-  view.connect(site, *options.member);
+  const Endpoint endpoint{"--cluster-kubeconfig"};
+  view.connect(endpoint, *options.member);
   const auto system =
-      view.get_within(site, {kinds::k_namespace, "", "kube-system"}, options.member_patience);
+      view.get_within(endpoint, {kinds::k_namespace, "", "kube-system"}, options.member_timeout);
   if (system.is_unknown()) {
     return system.unknown();
   }
@@ -108,30 +108,30 @@ Observed<std::string> identify_member(View& view, const DoctorOptions& options,
     }
   }
   return Unknown{
-      {.cluster = site.cluster,
+      {.cluster = endpoint.cluster,
        .cause = "it points to a cluster that is not attached to this control plane",
        .next = "check --cluster-context; for a former member, give the NAME that it had"}};
 }
 
-void index_manifests(Census& census) {
-  for (const Object& work : census.works.value_or(Objects())) {
+void index_manifests(Snapshot& snapshot) {
+  for (const Object& work : snapshot.works.value_or(Objects())) {
     for (const Json* manifest : kubeio::items_at(work.json(), "spec.workload.manifests")) {
-      census.manifests.insert(manifest_key(cluster_of_work(work.ns()), text_at(*manifest, "kind"),
-                                           text_at(*manifest, "metadata.namespace"),
-                                           text_at(*manifest, "metadata.name")));
+      snapshot.manifests.insert(manifest_key(cluster_of_work(work.ns()), text_at(*manifest, "kind"),
+                                             text_at(*manifest, "metadata.namespace"),
+                                             text_at(*manifest, "metadata.name")));
     }
   }
 }
 
 }  // namespace
 
-const Cluster* Census::cluster(const std::string& name) const {
+const Cluster* Snapshot::cluster(const std::string& name) const {
   const auto found = std::partition_point(fleet.begin(), fleet.end(),
                                           [&](const Cluster& one) { return one.name < name; });
   return found != fleet.end() && found->name == name ? &*found : nullptr;
 }
 
-const Object* Census::lease(const std::string& ns, const std::string& name) const {
+const Object* Snapshot::lease(const std::string& ns, const std::string& name) const {
   if (!leases) {
     return nullptr;
   }
@@ -141,7 +141,7 @@ const Object* Census::lease(const std::string& ns, const std::string& name) cons
   return found != leases->end() && found->ns() == ns && found->name() == name ? &*found : nullptr;
 }
 
-Observed<Object> Census::secret(const ObjectRef& ref) const {
+Observed<Object> Snapshot::secret(const ObjectRef& ref) const {
   if (const auto found = secrets.find(object_key(ref.ns, ref.name)); found != secrets.end()) {
     return found->second;
   }
@@ -151,7 +151,7 @@ Observed<Object> Census::secret(const ObjectRef& ref) const {
   return Unknown{{.cause = describe(ref) + " cannot be read on the control plane"}};
 }
 
-Objects Census::works_of(const std::string& cluster) const {
+Objects Snapshot::works_of(const std::string& cluster) const {
   if (!works) {
     return {};
   }
@@ -162,15 +162,15 @@ Objects Census::works_of(const std::string& cluster) const {
                                       [&](const Object& work) { return work.ns() == ns; })};
 }
 
-bool Census::has_work_for(const std::string& cluster, const std::string& kind,
-                          const Object& object) const {
+bool Snapshot::has_work_for(const std::string& cluster, const std::string& kind,
+                            const Object& object) const {
   return manifests.contains(manifest_key(cluster, kind, object.ns(), object.name()));
 }
 
-void FleetPart::add(const Binding& binding) {
+void FleetSubset::add(const Binding& binding) {
   const Json& placement = kubeio::at(binding.object.json(), "spec.placement");
-  for (const Affinity& affinity : read_placement(placement).affinities) {
-    m_is_whole = m_is_whole || (affinity.cluster_names.empty() && !placement.is_null());
+  for (const ClusterAffinity& affinity : read_placement(placement).affinities) {
+    m_includes_all = m_includes_all || (affinity.cluster_names.empty() && !placement.is_null());
     m_names.insert(affinity.cluster_names.begin(), affinity.cluster_names.end());
   }
   for (const std::string& name : k_bindings_by_cluster.keys(binding.object)) {
@@ -178,87 +178,88 @@ void FleetPart::add(const Binding& binding) {
   }
 }
 
-std::optional<Fleet> FleetPart::among(const Census& census) const {
-  if (m_is_whole) {
+std::optional<Fleet> FleetSubset::select_from(const Snapshot& snapshot) const {
+  if (m_includes_all) {
     return std::nullopt;
   }
   Fleet fleet;
   for (const std::string& name : m_names) {
-    if (const Cluster* cluster = census.cluster(name)) {
+    if (const Cluster* cluster = snapshot.cluster(name)) {
       fleet.push_back(*cluster);
     }
   }
   return fleet;
 }
 
-Plan take_census(View& view, const DoctorOptions& options, std::optional<Census>& census) {
-  census.reset();
-  const auto clusters = view.list(k_hub, {kinds::k_cluster}, Keep::sampled);
+Plan take_snapshot(View& view, const DoctorOptions& options, std::optional<Snapshot>& snapshot) {
+  snapshot.reset();
+  const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, ReadMode::sampled);
   if (clusters.is_unknown()) {
-    return Plan().require(explain_hub_failure(clusters.unknown()));
+    return Plan().require(explain_control_plane_failure(clusters.unknown()));
   }
   // Karmada's kinds are read through informers, which the second run of the checks and the
   // controller logic that the checks call can then share.
-  Enumerator lists{view};
-  Census counted;
-  const std::string home = options.name.empty() ? "" : execution_namespace(options.name);
-  counted.works = lists.list({kinds::k_work, home}, Keep::sampled, "Works");
-  const auto local = lists.list({kinds::k_binding}, Keep::sampled, "ResourceBindings");
+  ControlPlaneLister lister{view};
+  Snapshot result;
+  const std::string execution_ns = options.name.empty() ? "" : execution_namespace(options.name);
+  result.works = lister.list({kinds::k_work, execution_ns}, ReadMode::sampled, "Works");
+  const auto local = lister.list({kinds::k_binding}, ReadMode::sampled, "ResourceBindings");
   const auto global =
-      lists.list({kinds::k_cluster_binding}, Keep::sampled, "ClusterResourceBindings");
-  const auto namespaces = lists.list({kinds::k_namespace}, Keep::once, "Namespaces");
-  counted.leases = lists.list({kinds::k_lease}, Keep::once, "Leases");
-  count_secrets(lists, options, *clusters, counted);
+      lister.list({kinds::k_cluster_binding}, ReadMode::sampled, "ClusterResourceBindings");
+  const auto namespaces = lister.list({kinds::k_namespace}, ReadMode::once, "Namespaces");
+  result.leases = lister.list({kinds::k_lease}, ReadMode::once, "Leases");
+  list_secrets(lister, options, *clusters, result);
   for (const ResourceType& type : {kinds::k_cluster_role, kinds::k_cluster_role_binding,
                                    kinds::k_role, kinds::k_role_binding}) {
-    const auto grants =
-        lists.list({.type = type, .metadata_only = true}, Keep::once, type.kind + "s");
-    for (const Object& grant : grants.value_or(Objects())) {
-      counted.grants.emplace_back(type, grant);
+    const auto rbac_objects =
+        lister.list({.type = type, .metadata_only = true}, ReadMode::once, type.kind + "s");
+    for (const Object& rbac_object : rbac_objects.value_or(Objects())) {
+      result.rbac_objects.emplace_back(type, rbac_object);
     }
   }
-  const auto id = cluster_id(view, k_hub);
+  const auto id = cluster_id(view, k_control_plane);
   const auto given = identify_member(view, options, *clusters);
   if (given.is_unknown()) {
     return Plan().require(given.unknown());
   }
-  if (view.has_unanswered()) {
+  if (view.has_pending_reads()) {
     return {};
   }
 
-  counted.given_member = *given;
-  counted.now = view.server_time(k_hub);
-  counted.gaps = std::move(lists.gaps);
+  result.given_member = *given;
+  result.now = view.server_time(k_control_plane);
+  result.gaps = std::move(lister.gaps);
   if (id.is_present()) {
-    counted.hub_id = *id;
+    result.control_plane_id = *id;
   } else {
-    counted.gaps.push_back(unknown_finding(
-        k_hub.cluster, "its ID", id.unknown().error,
-        hints::kubectl(k_hub.cluster, {"auth", "can-i", "get", "namespace/kube-system"})));
+    result.gaps.push_back(
+        unknown_finding(k_control_plane.cluster, "its ID", id.unknown().error,
+                        hints::kubectl(k_control_plane.cluster,
+                                       {"auth", "can-i", "get", "namespace/kube-system"})));
   }
   for (const Object& cluster : *clusters) {
-    counted.fleet.push_back(read_cluster(cluster));
+    result.fleet.push_back(read_cluster(cluster));
   }
   if (local && global) {
-    counted.bindings.emplace();
+    result.bindings.emplace();
     for (const Objects* objects : {&*local, &*global}) {
-      std::transform(objects->begin(), objects->end(), std::back_inserter(*counted.bindings),
+      std::transform(objects->begin(), objects->end(), std::back_inserter(*result.bindings),
                      read_binding);
     }
   }
   if (namespaces) {
-    counted.namespaces.emplace();
+    result.namespaces.emplace();
     for (const Object& ns : *namespaces) {
-      counted.namespaces->emplace(ns.name(), ns);
+      result.namespaces->emplace(ns.name(), ns);
     }
   }
-  index_manifests(counted);
-  counted.orphan_works = find_orphan_works(counted);
-  census = std::move(counted);
+  index_manifests(result);
+  result.orphan_works = find_orphan_works(result);
+  snapshot = std::move(result);
   return {};
 }
 
-std::string cargo_of(const Object& work) {
+std::string describe_first_manifest(const Object& work) {
   const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
   if (manifests.empty()) {
     return "nothing";

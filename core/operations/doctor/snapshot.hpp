@@ -18,14 +18,14 @@ namespace core {
 
 struct DoctorOptions {
   std::string name;  ///< The only member to check. Empty to check every member.
-  Connection hub;
+  Connection control_plane;
   /// From `--cluster-kubeconfig`. It is for the member `name`, or if `name` is empty, for the
   /// Cluster whose ID is the UID of the server's kube-system namespace.
   std::optional<Connection> member;
-  bool visits_members = true;
+  bool inspects_members = true;
   Duration stuck_after = 30s;
-  Duration member_patience = 5s;  ///< How long to wait for a member's first response.
-  Duration hub_patience = 2min;
+  Duration member_timeout = 5s;  ///< How long to wait for a member's first response.
+  Duration control_plane_timeout = 2min;
 
   [[nodiscard]] bool covers(const std::string& cluster) const {
     return name.empty() || name == cluster;
@@ -41,9 +41,9 @@ struct OrphanWork {
 /// The objects on the control plane, from one list of each kind, indexed so that a check never has
 /// to scan for an object. A list that could not be read is `nullopt` or empty here, and has a
 /// finding in `gaps`.
-struct Census {
+struct Snapshot {
   Time now;  ///< By the control plane's clock.
-  std::string hub_id;
+  std::string control_plane_id;
   std::string given_member;  ///< The member that `DoctorOptions::member` is for, if any.
   Fleet fleet;               ///< Every Cluster, sorted by name, even if only one member is checked.
   std::optional<Objects> works;
@@ -57,7 +57,7 @@ struct Census {
   /// The namespaces whose Secrets are all in `secrets`.
   std::unordered_set<std::string> secret_namespaces;
   /// The metadata of every Role, ClusterRole, RoleBinding and ClusterRoleBinding.
-  std::vector<std::pair<ResourceType, Object>> grants;
+  std::vector<std::pair<ResourceType, Object>> rbac_objects;
   std::map<std::string, std::vector<OrphanWork>> orphan_works;  ///< By cluster.
   Findings gaps;
 
@@ -76,25 +76,25 @@ struct Census {
 /// Collects the clusters that can affect the scheduling of some bindings. The scheduler examines
 /// every cluster that it is given, so when the policies name their clusters, passing only those
 /// saves time in a large fleet.
-class FleetPart {
+class FleetSubset {
  public:
   void add(const Binding& binding);
   void add(const std::string& cluster) { m_names.insert(cluster); }
-  void add_all() { m_is_whole = true; }
+  void add_all() { m_includes_all = true; }
   /// Returns the collected clusters, or nothing if every cluster can matter.
-  [[nodiscard]] std::optional<Fleet> among(const Census& census) const;
+  [[nodiscard]] std::optional<Fleet> select_from(const Snapshot& snapshot) const;
 
  private:
   std::set<std::string> m_names;
-  bool m_is_whole = false;
+  bool m_includes_all = false;
 };
 
-/// Sets `census` once every list request has been answered. The plan fails if the Clusters cannot
+/// Sets `snapshot` once every list request has been answered. The plan fails if the Clusters cannot
 /// be listed, or if the member of `--cluster-kubeconfig` cannot be identified.
-[[nodiscard]] Plan take_census(View& view, const DoctorOptions& options,
-                               std::optional<Census>& census);
+[[nodiscard]] Plan take_snapshot(View& view, const DoctorOptions& options,
+                                 std::optional<Snapshot>& snapshot);
 
 /// Describes the object in a Work's first manifest: "Deployment shop/web".
-[[nodiscard]] std::string cargo_of(const Object& work);
+[[nodiscard]] std::string describe_first_manifest(const Object& work);
 
 }  // namespace core

@@ -4,8 +4,8 @@
 
 #include "core/api/kinds.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
-#include "core/controllers/detector/collected_binding.hpp"
-#include "core/helper/binding_template.hpp"
+#include "core/controllers/detector/wrongly_deleted_binding.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/interpreter/removed_scripts.hpp"
@@ -13,9 +13,9 @@
 namespace core {
 namespace {
 
-constexpr Symptom k_orphan_binding{"orphan-binding", Severity::warning, true};
-constexpr Symptom k_unserved_version{"version-not-served", Severity::warning, true};
-constexpr Symptom k_removed_script{"script-removed", Severity::warning, true};
+constexpr Check k_orphan_binding{"orphan-binding", Severity::warning, true};
+constexpr Check k_unserved_version{"version-not-served", Severity::warning, true};
+constexpr Check k_removed_script{"script-removed", Severity::warning, true};
 
 /// Reports a binding whose template has an API version that discovery does not list.
 void check_unserved_version(View& view, const Binding& binding, Findings& findings) {
@@ -24,12 +24,12 @@ void check_unserved_version(View& view, const Binding& binding, Findings& findin
   const auto is_left = is_uncollectable(view, binding);
   if (is_left.is_present() && *is_left) {
     findings.push_back(
-        {k_orphan_binding, k_hub.cluster, describe(ref),
+        {k_orphan_binding, k_control_plane.cluster, describe(ref),
          fmt::format("its template, {}, is deleted, and the garbage collector cannot map {}; "
                      "deleting the binding {} the members",
                      describe_template(resource), resource.api_version,
                      binding.preserve ? "leaves the copies on" : "deletes the copies from"),
-         hints::kubectl(k_hub.cluster, "delete", ref)});
+         hints::kubectl(k_control_plane.cluster, "delete", ref)});
     return;
   }
   const auto found = find_template(view, resource);
@@ -42,12 +42,12 @@ void check_unserved_version(View& view, const Binding& binding, Findings& findin
                                 ? found.unknown().error.cause
                                 : "the template is served as " + found->text("apiVersion");
   findings.push_back(
-      {k_unserved_version, k_hub.cluster, describe(ref),
+      {k_unserved_version, k_control_plane.cluster, describe(ref),
        fmt::format("the copies of {} are not updated, since {} is not served: {}",
                    describe_template(resource), resource.api_version, state),
        "make its policy select a version that is served: " +
            hints::kubectl(
-               k_hub.cluster,
+               k_control_plane.cluster,
                {"api-resources", "--api-group=" + ResourceType{resource.api_version}.group()})});
 }
 
@@ -57,36 +57,38 @@ void check_removed_scripts(View& view, const Binding& binding, Findings& finding
                        (binding.replicas == 0 && !binding.propagate_deps))) {
     return;
   }
-  const Hint listing = hints::kubectl(k_hub.cluster, {"get", kinds::k_customization.plural});
-  const auto rule = rule_for(view, binding);
-  if (rule.has_failed() && rule.unknown().error.reason != k_unsupported) {
-    findings.push_back(
-        unknown_finding(k_hub.cluster, "the interpreter's scripts", rule.unknown().error, listing));
-  } else if (rule.is_present() && !rule->removed_scripts.empty()) {
-    findings.push_back({k_removed_script, k_hub.cluster, describe_template(binding.resource),
-                        describe_removed_scripts(rule->removed_scripts), listing});
+  const Hint listing =
+      hints::kubectl(k_control_plane.cluster, {"get", kinds::k_customization.plural});
+  const auto interpreter = interpreter_for(view, binding);
+  if (interpreter.has_failed() && interpreter.unknown().error.reason != k_unsupported) {
+    findings.push_back(unknown_finding(k_control_plane.cluster, "the interpreter's scripts",
+                                       interpreter.unknown().error, listing));
+  } else if (interpreter.is_present() && !interpreter->removed_scripts.empty()) {
+    findings.push_back({k_removed_script, k_control_plane.cluster,
+                        describe_template(binding.resource),
+                        describe_removed_scripts(interpreter->removed_scripts), listing});
   }
 }
 
 }  // namespace
 
-void check_templates(View& view, const Census& census, const DoctorOptions& options,
+void check_templates(View& view, const Snapshot& snapshot, const DoctorOptions& options,
                      Findings& findings) {
-  if (!census.bindings) {
+  if (!snapshot.bindings) {
     return;
   }
-  for (const Binding& binding : *census.bindings) {
+  for (const Binding& binding : *snapshot.bindings) {
     if ((binding.object.is_terminating() &&
-         binding.object.annotation(k_collected_annotation).empty()) ||
+         binding.object.annotation(k_template_exists_annotation).empty()) ||
         (!options.name.empty() && !binding.wants_work_in(options.name))) {
       continue;
     }
     const TemplateRef& resource = binding.resource;
-    const auto type = view.type_of(k_hub, resource.api_version, resource.kind);
+    const auto type = view.type_of(k_control_plane, resource.api_version, resource.kind);
     if (type.is_unknown()) {
-      findings.push_back(unknown_finding(k_hub.cluster, "the templates in " + resource.api_version,
-                                         type.unknown().error,
-                                         hints::kubectl(k_hub.cluster, {"get", "apiservices"})));
+      findings.push_back(unknown_finding(
+          k_control_plane.cluster, "the templates in " + resource.api_version, type.unknown().error,
+          hints::kubectl(k_control_plane.cluster, {"get", "apiservices"})));
     } else if (type.is_absent()) {
       check_unserved_version(view, binding, findings);
     } else {

@@ -13,7 +13,7 @@
 namespace core {
 namespace {
 
-constexpr Symptom k_field_contested{"field-contested", Severity::warning};
+constexpr Check k_field_contested{"field-contested", Severity::warning};
 
 using BindingsById = std::unordered_map<std::string, const Binding*>;
 
@@ -39,18 +39,18 @@ std::string why_orphaned(const BindingsById& bindings, const Object& work,
 
 }  // namespace
 
-std::map<std::string, std::vector<OrphanWork>> find_orphan_works(const Census& census) {
+std::map<std::string, std::vector<OrphanWork>> find_orphan_works(const Snapshot& snapshot) {
   std::map<std::string, std::vector<OrphanWork>> orphans;
-  if (!census.works || !census.bindings) {
+  if (!snapshot.works || !snapshot.bindings) {
     return orphans;
   }
   BindingsById bindings;
-  for (const Binding& binding : *census.bindings) {
+  for (const Binding& binding : *snapshot.bindings) {
     bindings[binding.id] = &binding;
   }
-  for (const Object& work : *census.works) {
+  for (const Object& work : *snapshot.works) {
     const std::string cluster = cluster_of_work(work.ns());
-    if (work.is_terminating() || census.cluster(cluster) == nullptr) {
+    if (work.is_terminating() || snapshot.cluster(cluster) == nullptr) {
       continue;
     }
     if (std::string why = why_orphaned(bindings, work, cluster); !why.empty()) {
@@ -60,38 +60,39 @@ std::map<std::string, std::vector<OrphanWork>> find_orphan_works(const Census& c
   return orphans;
 }
 
-void check_orphan_works(View& view, const Census& census, Findings& findings) {
-  for (const auto& [name, orphans] : census.orphan_works) {
-    const Observed<Site> member = census.cluster(name)->mode == SyncMode::pull
-                                      ? Observed<Site>(Absent())
-                                      : Unknown{{.cause = "the member has not been inspected"}};
-    const Findings judged = judge_orphans(view, census, name, member, {});
+void check_orphan_works(View& view, const Snapshot& snapshot, Findings& findings) {
+  for (const auto& [name, orphans] : snapshot.orphan_works) {
+    const Observed<Endpoint> member = snapshot.cluster(name)->mode == SyncMode::pull
+                                          ? Observed<Endpoint>(Absent())
+                                          : Unknown{{.cause = "the member has not been inspected"}};
+    const Findings judged = orphan_findings(view, snapshot, name, member, {});
     findings.insert(findings.end(), judged.begin(), judged.end());
   }
 }
 
-void check_works(const Census& census, const DoctorOptions& /*options*/, Findings& findings) {
-  for (const Object& work : census.works.value_or(Objects())) {
+void check_works(const Snapshot& snapshot, const DoctorOptions& /*options*/, Findings& findings) {
+  for (const Object& work : snapshot.works.value_or(Objects())) {
     const std::string cluster = cluster_of_work(work.ns());
     if (cluster.empty() || work.is_terminating()) {
       continue;
     }
     const ObjectRef ref = work.ref(kinds::k_work);
     const auto applied = find_condition(work, k_applied_condition);
-    if (census.cluster(cluster) == nullptr) {
-      findings.push_back(
-          {symptoms::k_orphan_work, cluster, describe(ref),
-           fmt::format("there is no Cluster {}; the Work contains {}", cluster, cargo_of(work)),
-           hints::detach(cluster, SyncMode::push)});
+    if (snapshot.cluster(cluster) == nullptr) {
+      findings.push_back({checks::k_orphan_work, cluster, describe(ref),
+                          fmt::format("there is no Cluster {}; the Work contains {}", cluster,
+                                      describe_first_manifest(work)),
+                          hints::detach(cluster, SyncMode::push)});
     } else if (const auto contest = find_condition(work, k_contested_condition);
                contest && contest->generation == work.meta().generation) {
       findings.push_back({k_field_contested, cluster, describe(ref), contest->message,
                           "take the field out of the template, retain it with a "
                           "ResourceInterpreterCustomization, or stop what changes it"});
     } else if (applied && applied->status == "False") {
-      findings.push_back({symptoms::k_not_applied, cluster, describe(ref),
-                          fmt::format("{} is not applied: {}", cargo_of(work), applied->message),
-                          hints::kubectl(k_hub.cluster, "describe", ref)});
+      findings.push_back(
+          {checks::k_not_applied, cluster, describe(ref),
+           fmt::format("{} is not applied: {}", describe_first_manifest(work), applied->message),
+           hints::kubectl(k_control_plane.cluster, "describe", ref)});
     }
   }
 }

@@ -19,29 +19,29 @@ namespace core {
 [[nodiscard]] bool is_abandoned_drain(const EvictionTask& task, const Cluster& member);
 
 /// Where the scheduler places a binding once the drained cluster is excluded.
-struct DrainRoute {
-  std::vector<Target> targets;
+struct DrainDestination {
+  std::vector<TargetCluster> targets;
   std::string affinity;  ///< The name of the entry of `clusterAffinities` that gave the targets.
   /// The clusters that take over from the drained cluster. Empty if the workload already runs on
   /// every other cluster that its policy allows.
-  std::vector<std::string> takers;
+  std::vector<std::string> replacements;
   /// The drained cluster, and any other cluster that the new placement drops with it.
   std::vector<std::string> leaving;
 };
 
 /// Schedules the binding without `cluster`. An error says why the workload has to stay there.
-[[nodiscard]] Result<DrainRoute> find_drain_route(const Situation& situation,
-                                                  const std::string& cluster);
+[[nodiscard]] Result<DrainDestination> find_drain_destination(const BindingState& state,
+                                                              const std::string& cluster);
 
 /// Returns the binding with its new targets, and with an eviction task for each cluster that it
 /// leaves.
-[[nodiscard]] Json start_drain_eviction(const Situation& situation, const std::string& cluster,
-                                        const DrainRoute& route, PurgeMode mode);
+[[nodiscard]] Json start_drain_eviction(const BindingState& state, const std::string& cluster,
+                                        const DrainDestination& destination, PurgeMode mode);
 
 /// Returns the entry of `clusterAffinities` that the binding has moved to, if the binding's status
 /// still names an earlier entry. The caller has to correct the status: no scheduler reschedules a
 /// divided workload whose replicas add up, and the next scaling would move the workload back.
-[[nodiscard]] std::optional<std::string> outdated_affinity(const Situation& situation);
+[[nodiscard]] std::optional<std::string> outdated_affinity(const BindingState& state);
 
 /// Whether an abandoned drain of the member wrote the task for another cluster, and the task still
 /// suppresses the deletion of the copy there.

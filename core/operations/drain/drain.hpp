@@ -44,14 +44,14 @@ struct DrainMove {
 };
 
 /// The progress of each object, by the UID of its binding, or of its Work if it has no binding.
-using DrainLedger = std::map<std::string, DrainMove>;
+using DrainSummary = std::map<std::string, DrainMove>;
 
 /// The preflight phase, which checks the Cluster and the user's permissions, and writes nothing.
-[[nodiscard]] Stage check_drain_stage(const DrainRequest& request);
+[[nodiscard]] Phase drain_preflight_phase(const DrainRequest& request);
 
 /// Cordons the member, and moves every object that can be moved. The job succeeds once nothing is
-/// still moving, even if some objects stay. The job keeps `ledger` up to date with the state of
-/// each object, so `ledger` must outlive the job.
-[[nodiscard]] Job drain_job(const DrainRequest& request, DrainLedger& ledger);
+/// still moving, even if some objects stay. The job keeps `summary` up to date with the state of
+/// each object, so `summary` must outlive the job.
+[[nodiscard]] Job drain_job(const DrainRequest& request, DrainSummary& summary);
 
 }  // namespace core

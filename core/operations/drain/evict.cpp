@@ -7,7 +7,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/work.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
-#include "core/helper/bound_work.hpp"
+#include "core/helper/find_work.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/helper/object_edit.hpp"
@@ -17,29 +17,29 @@
 namespace core {
 namespace {
 
-/// Implements `take_drain_turn` for one binding.
-class Mover {
+/// Implements `reconcile_drain_item` for one binding.
+class DrainItemReconciler {
  public:
-  Mover(View& view, const DrainRequest& request, const Cluster& member, const DrainItems& items,
-        const DrainItem& item, DrainAssessors& assessors)
+  DrainItemReconciler(View& view, const DrainRequest& request, const Cluster& member,
+                      const DrainItems& items, const DrainItem& item, DrainAssessors& assessors)
       : m_view(view),
         m_request(request),
         m_member(member),
         m_items(items),
         m_item(item),
-        m_situation(item.situation),
+        m_state(item.state),
         m_binding(item.binding()),
         m_assessors(assessors) {}
 
-  [[nodiscard]] DrainTurn turn() const {
+  [[nodiscard]] DrainResult reconcile() const {
     if (m_binding.object.is_terminating()) {
       return waits("it is being deleted");
     }
     if (m_item.obstacle) {
       return {.move = *m_item.obstacle};
     }
-    if (m_item.route) {
-      return start(*m_item.route);
+    if (m_item.destination) {
+      return start(*m_item.destination);
     }
     std::vector<EvictionTask> tasks = m_binding.evictions;
     std::erase_if(tasks,
@@ -49,29 +49,29 @@ class Mover {
       return stays("musterctl does not implement " + kubeio::first_few(fields),
                    "remove that field from its policy, and run the drain again");
     }
-    return tasks.empty() ? follow_parents() : finish(tasks);
+    return tasks.empty() ? reconcile_as_dependency() : finish(tasks);
   }
 
  private:
   using State = DrainMove::State;
   using Reason = removal::Reason;
 
-  [[nodiscard]] static DrainTurn waits(std::string reason, Hint next = {}) {
+  [[nodiscard]] static DrainResult waits(std::string reason, Hint next = {}) {
     return {.move = {.reason = std::move(reason), .next = std::move(next)}};
   }
 
-  [[nodiscard]] static DrainTurn stays(std::string reason, Hint next) {
+  [[nodiscard]] static DrainResult stays(std::string reason, Hint next) {
     return {.move = {.state = State::stays, .reason = std::move(reason), .next = std::move(next)}};
   }
 
-  [[nodiscard]] static DrainTurn moved() { return {.move = {.state = State::moved}}; }
+  [[nodiscard]] static DrainResult moved() { return {.move = {.state = State::moved}}; }
 
   [[nodiscard]] static bool allows(const Observed<removal::Verdict>& verdict) {
     return verdict.is_present() && verdict->allows();
   }
 
   /// Whether the verdict allows the deletion now, or will allow it without help from the user.
-  [[nodiscard]] static bool is_passing(const Observed<removal::Verdict>& verdict) {
+  [[nodiscard]] static bool allows_eventually(const Observed<removal::Verdict>& verdict) {
     return verdict.is_present() && (verdict->allows() || verdict->is_temporary());
   }
 
@@ -80,13 +80,13 @@ class Mover {
 
   /// Tells the user how to allow the deletion of data. `--delete-volumes` covers neither objects
   /// that the member created itself nor volumes on another member, so those need the annotation.
-  [[nodiscard]] Hint opt_in() const {
+  [[nodiscard]] Hint data_deletion_hint() const {
     return m_request.deletes_volumes ? "to delete that too, annotate its template with " +
                                            std::string(removal::k_opt_in_annotation) + "=true"
                                      : "copy the data, then run again with --delete-volumes";
   }
 
-  [[nodiscard]] DrainTurn without_replacement() const {
+  [[nodiscard]] DrainResult without_replacement() const {
     const auto scheduled = find_condition(m_binding.object, "Scheduled");
     if (!scheduled || scheduled->status != "False") {
       return waits("the scheduler has yet to place all of it elsewhere", why());
@@ -97,7 +97,7 @@ class Mover {
   }
 
   /// Translates a verdict that keeps the old copy into the object's state and advice for the user.
-  [[nodiscard]] DrainTurn kept_by(const Observed<removal::Verdict>& verdict) const {
+  [[nodiscard]] DrainResult kept_by(const Observed<removal::Verdict>& verdict) const {
     if (verdict.is_unknown()) {
       return waits(verdict.unknown().error.cause, verdict.unknown().error.next);
     }
@@ -119,22 +119,22 @@ class Mover {
             fmt::format("its old copy cannot be removed while {} is not Ready", m_member.name),
             "run the drain again when the member is Ready, or detach the member with --force");
       default:
-        return stays(reason, verdict->is_for_data() ? opt_in() : why());
+        return stays(reason, verdict->is_for_data() ? data_deletion_hint() : why());
     }
   }
 
   [[nodiscard]] Plan write(const Json& json, const Event& event) const {
-    Plan plan = save(m_binding.type(), m_binding.object, json, event.message);
-    plan.records.push_back(record(m_binding.type(), m_binding.object, event, m_view.now()));
+    Plan plan = patch_if_changed(m_binding.type(), m_binding.object, json, event.message);
+    plan.events.push_back(event_step(m_binding.type(), m_binding.object, event, m_view.now()));
     return plan;
   }
 
   /// Whether only finished Jobs need this dependency on the member. A finished Job stays, so the
   /// controllers keep its dependencies there too.
   [[nodiscard]] bool is_required_only_by_finished_jobs() const {
-    const auto is_finished_or_gone = [&](const Requirer& requirer) {
-      const auto parent =
-          m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
+    const auto is_finished_or_gone = [&](const BindingSnapshot& requirer) {
+      const auto parent = m_view.get(
+          k_control_plane, {kinds::k_binding, requirer.ns, requirer.name}, ReadMode::watch_all);
       const auto item = parent.is_present() ? m_items.find(parent->uid()) : m_items.end();
       return find_target(requirer.clusters, m_member.name) == nullptr ||
              (item != m_items.end() && item->second.obstacle &&
@@ -148,12 +148,12 @@ class Mover {
   /// the task ended now, the stale entry would keep the copy, and the copy would be deleted later
   /// without any removal check.
   [[nodiscard]] bool has_outdated_requirer(const std::string& cluster) const {
-    const auto has_left = [&](const Requirer& requirer) {
+    const auto has_left = [&](const BindingSnapshot& requirer) {
       if (find_target(requirer.clusters, cluster) == nullptr) {
         return false;
       }
-      const auto parent =
-          m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
+      const auto parent = m_view.get(
+          k_control_plane, {kinds::k_binding, requirer.ns, requirer.name}, ReadMode::watch_all);
       return parent.is_present() && !kubeio::contains(k_bindings_by_cluster.keys(*parent), cluster);
     };
     return !m_request.dry_run &&
@@ -161,8 +161,8 @@ class Mover {
   }
 
   /// Handles a dependency that has no eviction task, and that moves when its parents do.
-  [[nodiscard]] DrainTurn follow_parents() const {
-    if (const auto verdict = assessor().foresee(m_item.intent); !is_passing(verdict)) {
+  [[nodiscard]] DrainResult reconcile_as_dependency() const {
+    if (const auto verdict = assessor().predict(m_item.intent); !allows_eventually(verdict)) {
       return kept_by(verdict);
     }
     if (is_required_only_by_finished_jobs()) {
@@ -178,47 +178,48 @@ class Mover {
     const auto users = assessor().users_of(m_binding);
     const auto moves = [&](const Binding& user) {
       const auto item = m_items.find(user.object.uid());
-      return item != m_items.end() &&
-             (!item->second.route || is_passing(assessor().foresee(item->second.intent)));
+      return item != m_items.end() && (!item->second.destination ||
+                                       allows_eventually(assessor().predict(item->second.intent)));
     };
     return users.is_present() && std::any_of(users->begin(), users->end(), moves);
   }
 
-  [[nodiscard]] DrainTurn start(const DrainRoute& route) const {
+  [[nodiscard]] DrainResult start(const DrainDestination& destination) const {
     // An evicted copy gets no more updates, so do not evict a copy that would have to stay anyway.
     // The exception is an object, other than a workload, that a moving object needs.
-    const auto outlook = assessor().foresee(m_item.intent);
-    if (!is_passing(outlook) &&
-        (m_item.is_workload || route.takers.empty() || !is_needed_elsewhere())) {
-      return kept_by(outlook);
+    const auto eventual_verdict = assessor().predict(m_item.intent);
+    if (!allows_eventually(eventual_verdict) &&
+        (m_item.is_workload || destination.replacements.empty() || !is_needed_elsewhere())) {
+      return kept_by(eventual_verdict);
     }
     // A `Directly` task deletes the old copy at once, so the removal is checked before the task is
     // written. The workload does not wait for its Service to be deleted first, because a drain that
     // stopped between the two could not be cancelled.
     const bool is_directly = m_item.is_purged_directly();
-    if (is_directly || route.takers.empty()) {
+    if (is_directly || destination.replacements.empty()) {
       const auto verdict = is_directly ? assessor().judge(m_item.intent)
                                        : assessor().judge_replacement(m_item.intent);
       if (!verdict.is_present() ||
-          (!verdict->allows() && verdict->reason() != Reason::awaiting_front)) {
+          (!verdict->allows() && verdict->reason() != Reason::awaiting_dependents)) {
         return kept_by(verdict);
       }
     }
-    DrainTurn turn = waits("its eviction is starting");
-    const std::string drained = route.leaving.size() > 1 ? m_member.name : "it";
-    turn.plan = write(m_item.intent.binding.object.json(),
-                      {"Evicting", fmt::format("evicting from {}: {} is being drained",
-                                               kubeio::join(route.leaving, ", "), drained)});
-    turn.leaving = route.leaving;
+    DrainResult result = waits("its eviction is starting");
+    const std::string drained = destination.leaving.size() > 1 ? m_member.name : "it";
+    result.plan =
+        write(m_item.intent.binding.object.json(),
+              {"Evicting", fmt::format("evicting from {}: {} is being drained",
+                                       kubeio::join(destination.leaving, ", "), drained)});
+    result.leaving = destination.leaving;
     if (is_directly) {
-      note_what_remains(m_member, turn.plan);
+      note_what_remains(m_member, result.plan);
     }
-    return turn;
+    return result;
   }
 
   /// Handles a `Directly` failover whose task suppresses the deletion of the old copy, which also
   /// keeps the replacement from starting.
-  [[nodiscard]] DrainTurn release_directly(const EvictionTask& task) const {
+  [[nodiscard]] DrainResult release_directly(const EvictionTask& task) const {
     const auto verdict = assessor().judge(m_item.intent);
     if (!allows(verdict)) {
       return kept_by(verdict);
@@ -233,20 +234,20 @@ class Mover {
                        "to stop it here and then start it elsewhere, add --allow-downtime")
                  : waits("its old copy is being deleted without waiting for a replacement", why());
     }
-    Layout layout = m_situation.layout;
-    layout.lift_suppression(task.cluster, *verdict);
-    DrainTurn turn = waits("its old copy is being deleted without waiting for a replacement");
-    turn.plan = write(
-        with_layout(m_binding, layout).object.json(),
+    BindingTargets binding_targets = m_state.binding_targets;
+    binding_targets.lift_suppression(task.cluster, *verdict);
+    DrainResult result = waits("its old copy is being deleted without waiting for a replacement");
+    result.plan = write(
+        with_binding_targets(m_binding, binding_targets).object.json(),
         {"Evicted", fmt::format("a drain is deleting the old copy on {}: purgeMode is Directly",
                                 task.cluster)});
-    note_what_remains(m_member, turn.plan);
-    return turn;
+    note_what_remains(m_member, result.plan);
+    return result;
   }
 
   /// Returns nothing if the drain may end the task, and otherwise what to do instead. A task that
   /// would time out is first given `suppressDeletion: true`, which makes it the drain's to end.
-  [[nodiscard]] std::optional<DrainTurn> take_over(const EvictionTask& task) const {
+  [[nodiscard]] std::optional<DrainResult> take_over(const EvictionTask& task) const {
     const bool is_directly = task.purge_mode == PurgeMode::directly;
     if (is_directly && task.suppress_deletion == true) {
       return release_directly(task);
@@ -256,7 +257,7 @@ class Mover {
                  ? moved()
                  : waits("its old copy is being deleted without waiting for a replacement", why());
     }
-    if (task.purge_mode == PurgeMode::never && task.reason != k_volume_reason) {
+    if (task.purge_mode == PurgeMode::never && task.reason != k_volume_kept_reason) {
       return stays(
           "it has failed over with purgeMode Never, so the old copy is not deleted until you "
           "confirm",
@@ -265,28 +266,28 @@ class Mover {
     if (task.suppress_deletion) {
       return std::nullopt;
     }
-    Layout layout = m_situation.layout;
-    Eviction suppressed = *layout.eviction_from(task.cluster);
+    BindingTargets binding_targets = m_state.binding_targets;
+    Eviction suppressed = *binding_targets.eviction_from(task.cluster);
     suppressed.task.suppress_deletion = true;
-    layout.amend_eviction(suppressed);
-    DrainTurn turn = waits("the drain is taking over an eviction that had already started");
-    turn.plan =
-        save(m_binding.type(), m_binding.object, with_layout(m_binding, layout).object.json(),
-             "its eviction must not time out");
-    return turn;
+    binding_targets.amend_eviction(suppressed);
+    DrainResult result = waits("the drain is taking over an eviction that had already started");
+    result.plan = patch_if_changed(m_binding.type(), m_binding.object,
+                                   with_binding_targets(m_binding, binding_targets).object.json(),
+                                   "its eviction must not time out");
+    return result;
   }
 
-  [[nodiscard]] std::optional<DrainTurn> update_affinity() const {
-    const auto affinity = outdated_affinity(m_situation);
+  [[nodiscard]] std::optional<DrainResult> update_affinity() const {
+    const auto affinity = outdated_affinity(m_state);
     if (!affinity) {
       return std::nullopt;
     }
     Json json = m_binding.object.json();
     json["status"]["schedulerObservingAffinityName"] = *affinity;
-    DrainTurn turn = waits("its eviction is starting");
-    turn.plan = save(m_binding.type(), m_binding.object, json,
-                     "it has moved to the clusters of " + *affinity, "status");
-    return turn;
+    DrainResult result = waits("its eviction is starting");
+    result.plan = patch_if_changed(m_binding.type(), m_binding.object, json,
+                                   "it has moved to the clusters of " + *affinity, "status");
+    return result;
   }
 
   void note_what_remains(const Cluster& cluster, Plan& plan) const {
@@ -299,8 +300,8 @@ class Mover {
     }
     const auto work = work_of_binding(m_view, m_binding, cluster.name);
     for (const Object& manifest : work.is_present() ? read_work(*work).manifests : Objects()) {
-      const auto seen =
-          removal::claims_left_by(m_view, cluster, *work, manifest, removal::Reach::optional);
+      const auto seen = removal::claims_left_by(m_view, cluster, *work, manifest,
+                                                removal::MemberAccess::optional);
       const auto claims =
           seen.is_present() ? *seen : *removal::retained_claims(m_view, std::nullopt, manifest);
       for (const ObjectRef& claim : claims) {
@@ -310,20 +311,20 @@ class Mover {
     }
   }
 
-  [[nodiscard]] DrainTurn finish(const std::vector<EvictionTask>& tasks) const {
-    Layout layout = m_situation.layout;
-    DrainTurn turn = waits("its old copy is being removed");
+  [[nodiscard]] DrainResult finish(const std::vector<EvictionTask>& tasks) const {
+    BindingTargets binding_targets = m_state.binding_targets;
+    DrainResult result = waits("its old copy is being removed");
     std::vector<std::string> messages;
     for (const EvictionTask& task : tasks) {
       if (auto other = is_dependency_task(task) ? std::nullopt : take_over(task)) {
         return *other;
       }
-      if (auto other = m_situation.demand.is_divided() ? update_affinity() : std::nullopt) {
+      if (auto other = m_state.schedule_request.is_divided() ? update_affinity() : std::nullopt) {
         return *other;
       }
-      const Cluster* cluster = find_cluster(m_situation.fleet, task.cluster);
+      const Cluster* cluster = find_cluster(m_state.fleet, task.cluster);
       if (cluster == nullptr) {
-        layout.forget_eviction(task.cluster);
+        binding_targets.forget_eviction(task.cluster);
         continue;
       }
       const auto verdict = m_assessors.of(*cluster).judge(stored_intent(m_binding, task.cluster));
@@ -337,14 +338,14 @@ class Mover {
       if (auto other = update_affinity()) {
         return *other;
       }
-      layout.end_eviction(task.cluster, *verdict);
+      binding_targets.end_eviction(task.cluster, *verdict);
       messages.push_back(
           fmt::format("a drain is deleting the old copy on {}: {}", task.cluster, verdict->why()));
-      note_what_remains(*cluster, turn.plan);
+      note_what_remains(*cluster, result.plan);
     }
-    turn.plan.merge(write(with_layout(m_binding, layout).object.json(),
-                          {"Evicted", kubeio::join(messages, "; ")}));
-    return turn;
+    result.plan.merge(write(with_binding_targets(m_binding, binding_targets).object.json(),
+                            {"Evicted", kubeio::join(messages, "; ")}));
+    return result;
   }
 
   View& m_view;
@@ -352,7 +353,7 @@ class Mover {
   const Cluster& m_member;
   const DrainItems& m_items;
   const DrainItem& m_item;
-  const Situation& m_situation;
+  const BindingState& m_state;
   const Binding& m_binding;
   DrainAssessors& m_assessors;
 };
@@ -364,7 +365,7 @@ removal::Assessor& DrainAssessors::of(const Cluster& cluster) {
   const removal::Options options{.is_drain = is_drained,
                                  .deletes_volumes = is_drained && m_request.deletes_volumes,
                                  .ignores_departing_works = m_request.dry_run,
-                                 .reach = removal::Reach::optional,
+                                 .member_access = removal::MemberAccess::optional,
                                  .replacement = {m_request.assumes_health, m_request.dry_run}};
   const auto intent_of = [this, is_drained, name = cluster.name](const Binding& binding) {
     const auto item = is_drained ? m_items.find(binding.object.uid()) : m_items.end();
@@ -374,12 +375,13 @@ removal::Assessor& DrainAssessors::of(const Cluster& cluster) {
   return m_assessors.try_emplace(cluster.name, m_view, cluster, options, intent_of).first->second;
 }
 
-DrainTurn take_drain_turn(View& view, const DrainRequest& request, const Cluster& member,
-                          const DrainItems& items, const DrainItem& item,
-                          DrainAssessors& assessors) {
-  DrainTurn turn = Mover(view, request, member, items, item, assessors).turn();
-  turn.move.object = describe_template(item.binding().resource);
-  return turn;
+DrainResult reconcile_drain_item(View& view, const DrainRequest& request, const Cluster& member,
+                                 const DrainItems& items, const DrainItem& item,
+                                 DrainAssessors& assessors) {
+  DrainResult result =
+      DrainItemReconciler(view, request, member, items, item, assessors).reconcile();
+  result.move.object = describe_template(item.binding().resource);
+  return result;
 }
 
 Plan pin_dependency(View& view, const DrainRequest& request, const Binding& dependency,
@@ -387,11 +389,11 @@ Plan pin_dependency(View& view, const DrainRequest& request, const Binding& depe
   std::vector<std::string> placed = clusters;
   std::erase_if(placed, [&](const std::string& name) { return !dependency.wants_work_in(name); });
   return keep_dependency(dependency, placed,
-                         {.reason = k_pin_reason,
+                         {.reason = k_drain_dependency_reason,
                           .message = "what needs it there is being drained",
                           .producer = drain_producer(request.name),
                           .suppress_deletion = true,
-                          .created = view.server_time(k_hub)});
+                          .created = view.server_time(k_control_plane)});
 }
 
 }  // namespace core

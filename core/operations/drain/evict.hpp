@@ -11,7 +11,7 @@
 namespace core {
 
 /// The result of reconciling one binding.
-struct DrainTurn {
+struct DrainResult {
   DrainMove move;
   Plan plan;  ///< Writes only to that binding.
   /// The clusters from which `plan` starts to evict. Karmada deletes a binding's dependencies as
@@ -38,9 +38,9 @@ class DrainAssessors {
 };
 
 /// Takes the next step for one binding: starts its eviction, waits, or ends the eviction.
-[[nodiscard]] DrainTurn take_drain_turn(View& view, const DrainRequest& request,
-                                        const Cluster& member, const DrainItems& items,
-                                        const DrainItem& item, DrainAssessors& assessors);
+[[nodiscard]] DrainResult reconcile_drain_item(View& view, const DrainRequest& request,
+                                               const Cluster& member, const DrainItems& items,
+                                               const DrainItem& item, DrainAssessors& assessors);
 
 /// Keeps a dependency on `clusters` while its parent is drained from them. Adds an eviction task
 /// that suppresses the deletion for each cluster where nothing else would keep the dependency.

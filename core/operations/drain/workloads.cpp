@@ -6,7 +6,7 @@
 
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
-#include "core/helper/binding_template.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/hints.hpp"
 #include "core/removal/manifest_references.hpp"
 #include "kubeio/base/text.hpp"
@@ -21,9 +21,9 @@ DrainMove staying(std::string reason, Hint next) {
 }
 
 std::optional<DrainMove> find_obstacle(const DrainRequest& request, const DrainItem& item,
-                                       const Result<DrainRoute>& route) {
-  const Situation& situation = item.situation;
-  if (situation.job.is_finished || kubeio::contains(situation.job.finished_on, request.name)) {
+                                       const Result<DrainDestination>& destination) {
+  const BindingState& state = item.state;
+  if (state.job.is_finished || kubeio::contains(state.job.finished_on, request.name)) {
     return DrainMove{.state = DrainMove::State::finished,
                      .reason = "the Job has finished, and is not started again elsewhere"};
   }
@@ -37,52 +37,52 @@ std::optional<DrainMove> find_obstacle(const DrainRequest& request, const DrainI
         "starts",
         "to stop it here and then start it elsewhere, run again with --allow-downtime");
   }
-  if (item.is_purged_directly() && !are_ready(situation.fleet, {request.name})) {
+  if (item.is_purged_directly() && !are_ready(state.fleet, {request.name})) {
     return staying(
         fmt::format(
             "its old copy must be deleted first, which is not possible while {} is not Ready",
             request.name),
         "run the drain again when the member is Ready, or detach the member with --force");
   }
-  if (!route) {
-    const Error& error = route.error();
+  if (!destination) {
+    const Error& error = destination.error();
     return staying(error.cause,
                    error.next.empty() ? hints::why(item.binding().resource) : error.next);
   }
-  Demand demand = situation.demand;
-  demand.evicting = true;
-  if (const auto why = objection_to_move(situation.job, demand, route->targets)) {
+  ScheduleRequest schedule_request = state.schedule_request;
+  schedule_request.evicting = true;
+  if (const auto why = why_job_cannot_move(state.job, schedule_request, destination->targets)) {
     return DrainMove{.reason = "it is left to finish, since " + *why};
   }
   return std::nullopt;
 }
 
 void plan_move(const DrainRequest& request, DrainItem& item) {
-  const auto route = find_drain_route(item.situation, request.name);
-  item.obstacle = find_obstacle(request, item, route);
+  const auto destination = find_drain_destination(item.state, request.name);
+  item.obstacle = find_obstacle(request, item, destination);
   if (item.obstacle) {
     return;
   }
-  item.route = *route;
+  item.destination = *destination;
   const PurgeMode mode = item.is_purged_directly() ? PurgeMode::directly : PurgeMode::gracefully;
   item.intent = stored_intent(
-      read_binding(Object(start_drain_eviction(item.situation, request.name, *route, mode))),
+      read_binding(Object(start_drain_eviction(item.state, request.name, *destination, mode))),
       request.name);
 }
 
 Observed<DrainItem> read_item(View& view, const DrainRequest& request, const Fleet& fleet,
                               const Binding& binding) {
-  const auto situation = read_situation(view, binding, fleet, k_drain_settings);
+  const auto state = read_binding_state(view, binding, fleet, k_drain_settings);
   const auto resource = template_of(view, binding);
-  if (situation.is_unknown() || resource.is_unknown()) {
-    return situation.is_unknown() ? situation.unknown() : resource.unknown();
+  if (state.is_unknown() || resource.is_unknown()) {
+    return state.is_unknown() ? state.unknown() : resource.unknown();
   }
   const auto references =
       resource.is_present() ? removal::read_manifest_references(view, *resource) : Absent();
   if (references.is_unknown()) {
     return references.unknown();
   }
-  DrainItem item{*situation, stored_intent(binding, request.name),
+  DrainItem item{*state, stored_intent(binding, request.name),
                  references.is_present() && removal::is_workload(references->tier)};
   if (!binding.object.is_terminating() && find_target(binding.clusters, request.name) != nullptr) {
     plan_move(request, item);
@@ -117,7 +117,7 @@ Observed<DrainItems> read_drain_items(View& view, const DrainRequest& request, c
       gap = item.unknown();
     } else {
       items.emplace(object.uid(),
-                    DrainItem{.situation = {k_drain_settings, fleet, binding},
+                    DrainItem{.state = {k_drain_settings, fleet, binding},
                               .intent = {removal::Intent::Kind::stays, binding},
                               .obstacle = DrainMove{.reason = item.unknown().error.cause,
                                                     .next = item.unknown().error.next}});

@@ -14,14 +14,15 @@ namespace core {
 
 /// One binding that the drain affects.
 struct DrainItem {
-  Situation situation;
+  BindingState state;
   removal::Intent intent;
   bool is_workload = false;
-  std::optional<DrainRoute> route;  ///< The new placement, if the eviction has yet to start.
+  std::optional<DrainDestination>
+      destination;  ///< The new placement, if the eviction has yet to start.
   /// The state to report if the drain cannot start the eviction.
   std::optional<DrainMove> obstacle;
 
-  [[nodiscard]] const Binding& binding() const { return situation.binding; }
+  [[nodiscard]] const Binding& binding() const { return state.binding; }
   /// Whether this is a workload with `purgeMode: Directly`, which must never run in two copies.
   [[nodiscard]] bool is_purged_directly() const;
 };

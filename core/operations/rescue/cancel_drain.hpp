@@ -7,7 +7,7 @@
 namespace core {
 
 /// Uncordons the member, and puts back on it every application that has not finished moving. An
-/// application that has finished moving stays where it is. `ledger` must outlive the job.
-[[nodiscard]] Job cancel_drain_job(const DrainRequest& request, RescueLedger& ledger);
+/// application that has finished moving stays where it is. `summary` must outlive the job.
+[[nodiscard]] Job cancel_drain_job(const DrainRequest& request, RescueSummary& summary);
 
 }  // namespace core

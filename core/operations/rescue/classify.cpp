@@ -29,26 +29,28 @@ namespace core {
 namespace {
 
 /// The Work, the temporary Work and the binding of one member object, as far as they exist.
-struct RescueSubject {
-  Copies copies;
+struct RescueCandidate {
+  WorkPair work_pair;
   std::optional<Binding> binding;
 
-  [[nodiscard]] const std::optional<Object>& record() const {
-    return copies.work ? copies.work : copies.stand_in;
+  [[nodiscard]] const std::optional<Object>& work_or_temporary() const {
+    return work_pair.work ? work_pair.work : work_pair.temporary_work;
   }
-  [[nodiscard]] bool is_doomed() const {
-    return copies.stand_in || (copies.work && copies.work->is_terminating());
+  [[nodiscard]] bool is_being_deleted() const {
+    return work_pair.temporary_work || (work_pair.work && work_pair.work->is_terminating());
   }
   [[nodiscard]] Object manifest() const {
-    const auto manifests = record() ? read_work(*record()).manifests : Objects();
+    const auto manifests =
+        work_or_temporary() ? read_work(*work_or_temporary()).manifests : Objects();
     return manifests.empty() ? Object() : manifests.front();
   }
 };
 
 /// Implements `rescue_cases`.
-class RescueSurvey {
+class RescueClassifier {
  public:
-  RescueSurvey(View& view, const Fleet& fleet, const Cluster& member, const RescueOptions& options)
+  RescueClassifier(View& view, const Fleet& fleet, const Cluster& member,
+                   const RescueOptions& options)
       : m_view(view),
         m_fleet(fleet),
         m_member(member),
@@ -60,23 +62,24 @@ class RescueSurvey {
       return *unknown;
     }
     std::vector<RescueCase> all;
-    for (const auto& [name, subject] : m_subjects) {
-      if (m_options.only_drain && !is_drained(subject)) {
+    for (const auto& [name, candidate] : m_candidates) {
+      if (m_options.only_drain && !is_drained(candidate)) {
         continue;
       }
-      auto ruling = judge(subject);
-      if (ruling.is_pending()) {
-        return ruling.unknown();
+      auto decision = judge(candidate);
+      if (decision.is_pending()) {
+        return decision.unknown();
       }
-      if (ruling.is_unknown()) {
-        ruling = Readmission{RescueVerdict::unknown, ruling.unknown().error.cause};
+      if (decision.is_unknown()) {
+        decision = RescueDecision{RescueVerdict::unknown, decision.unknown().error.cause};
       }
       // An object that is already deleted is a case only if it should be recreated, or if a drain's
       // eviction task for it has to be ended.
-      const bool has_drain_task =
-          m_options.only_drain && subject.binding && subject.binding->wants_work_in(m_member.name);
-      if (subject.record() || ruling->verdict <= RescueVerdict::blocked || has_drain_task) {
-        all.push_back(make_case(subject, *ruling));
+      const bool has_drain_task = m_options.only_drain && candidate.binding &&
+                                  candidate.binding->wants_work_in(m_member.name);
+      if (candidate.work_or_temporary() || decision->verdict <= RescueVerdict::blocked ||
+          has_drain_task) {
+        all.push_back(make_case(candidate, *decision));
       }
     }
     return all;
@@ -87,55 +90,56 @@ class RescueSurvey {
     return work_ref(m_member.name, binding).name;
   }
 
-  [[nodiscard]] bool is_drained(const RescueSubject& subject) const {
+  [[nodiscard]] bool is_drained(const RescueCandidate& candidate) const {
     const EvictionTask* task =
-        subject.binding ? subject.binding->eviction_from(m_member.name) : nullptr;
+        candidate.binding ? candidate.binding->eviction_from(m_member.name) : nullptr;
     return task != nullptr && task->producer == drain_producer(m_member.name);
   }
 
-  void add_subject(const Binding& binding) {
+  void add_candidate(const Binding& binding) {
     const std::string name = work_name_of(binding);
-    m_subjects[name] = {m_copies[name], binding};
+    m_candidates[name] = {m_work_pairs[name], binding};
   }
 
   std::optional<Unknown> gather() {
-    const auto works =
-        m_view.list(k_hub, {kinds::k_work, execution_namespace(m_member.name)}, Keep::kind);
+    const auto works = m_view.list(
+        k_control_plane, {kinds::k_work, execution_namespace(m_member.name)}, ReadMode::watch_all);
     const auto local =
-        m_view.lookup(k_hub, {kinds::k_binding}, k_bindings_by_cluster, m_member.name);
-    const auto global =
-        m_view.lookup(k_hub, {kinds::k_cluster_binding}, k_bindings_by_cluster, m_member.name);
+        m_view.lookup(k_control_plane, {kinds::k_binding}, k_bindings_by_cluster, m_member.name);
+    const auto global = m_view.lookup(k_control_plane, {kinds::k_cluster_binding},
+                                      k_bindings_by_cluster, m_member.name);
     for (const auto* read : {&works, &local, &global}) {
       if (read->is_unknown()) {
         return read->unknown();
       }
     }
     for (const Object& work : *works) {
-      const std::string& original = work.annotation(k_stand_in_annotation);
-      (original.empty() ? m_copies[work.name()].work : m_copies[original].stand_in) = work;
+      const std::string& original = work.annotation(k_temporary_work_annotation);
+      (original.empty() ? m_work_pairs[work.name()].work : m_work_pairs[original].temporary_work) =
+          work;
     }
-    for (const auto& [name, copies] : m_copies) {
-      RescueSubject subject{copies};
-      if (!subject.is_doomed()) {
+    for (const auto& [name, work_pair] : m_work_pairs) {
+      RescueCandidate candidate{work_pair};
+      if (!candidate.is_being_deleted()) {
         continue;
       }
-      const auto ref = binding_named_by(*subject.record());
-      const auto binding = ref ? m_view.get(k_hub, *ref, Keep::kind) : Absent();
+      const auto ref = binding_named_by(*candidate.work_or_temporary());
+      const auto binding = ref ? m_view.get(k_control_plane, *ref, ReadMode::watch_all) : Absent();
       if (binding.is_unknown()) {
         return binding.unknown();
       }
       if (binding.is_present()) {
-        subject.binding = read_binding(*binding);
+        candidate.binding = read_binding(*binding);
       }
-      m_subjects[name] = subject;
+      m_candidates[name] = candidate;
     }
     for (const auto* bindings : {&local, &global}) {
       for (const Object& object : **bindings) {
         const Binding binding = read_binding(object);
         const EvictionTask* task = binding.eviction_from(m_member.name);
-        if (task != nullptr && (task->reason != k_parent_reason || is_rescue_hold(*task)) &&
+        if (task != nullptr && (task->reason != k_parent_evicted_reason || is_rescue_hold(*task)) &&
             find_target(binding.clusters, m_member.name) == nullptr) {
-          add_subject(binding);
+          add_candidate(binding);
         }
       }
     }
@@ -145,18 +149,18 @@ class RescueSurvey {
   /// Adds the dependencies of the bindings found so far. Karmada deletes a dependency's Work as
   /// soon as its parent is evicted, so a dependency cannot always be found through its Work.
   std::optional<Unknown> gather_dependencies() {
-    for (const auto& [name, parent] : std::map(m_subjects)) {
+    for (const auto& [name, parent] : std::map(m_candidates)) {
       if (!parent.binding || !parent.binding->propagate_deps) {
         continue;
       }
-      const auto dependents = dependents_of(m_view, parent.binding->object);
+      const auto dependents = dependency_bindings_of(m_view, parent.binding->object);
       if (dependents.is_unknown()) {
         return dependents.unknown();
       }
       for (const Object& object : *dependents) {
         const Binding dependent = read_binding(object);
         if (find_target(dependent.destinations(), m_member.name) == nullptr) {
-          add_subject(dependent);
+          add_candidate(dependent);
         }
       }
     }
@@ -165,79 +169,83 @@ class RescueSurvey {
 
   /// Decides for a Work that has no binding. Only a Namespace can be wanted then, since Karmada
   /// propagates Namespaces without bindings.
-  Observed<Readmission> judge_unbound(const RescueSubject& subject) {
-    const Object manifest = subject.manifest();
-    if (binding_named_by(*subject.record())) {
-      return Readmission{RescueVerdict::unwanted, "its template or its binding has been deleted"};
+  Observed<RescueDecision> classify_unbound(const RescueCandidate& candidate) {
+    const Object manifest = candidate.manifest();
+    if (binding_named_by(*candidate.work_or_temporary())) {
+      return RescueDecision{RescueVerdict::unwanted,
+                            "its template or its binding has been deleted"};
     }
     if (manifest.text("apiVersion") == "v1" && manifest.text("kind") == kinds::k_namespace.kind) {
-      const auto ns = m_view.get(k_hub, manifest.ref(kinds::k_namespace), Keep::kind);
+      const auto ns =
+          m_view.get(k_control_plane, manifest.ref(kinds::k_namespace), ReadMode::watch_all);
       if (ns.is_unknown()) {
         return ns.unknown();
       }
-      if (ns.is_present() && is_auto_propagated(*ns) && is_made_from(subject, *ns)) {
-        return Readmission{RescueVerdict::wanted, "the Namespace is propagated to every cluster"};
+      if (ns.is_present() && is_auto_propagated(*ns) && is_made_from(candidate, *ns)) {
+        return RescueDecision{RescueVerdict::wanted,
+                              "the Namespace is propagated to every cluster"};
       }
     }
-    return Readmission{RescueVerdict::unwanted, "its Work has been deleted, and has no binding"};
+    return RescueDecision{RescueVerdict::unwanted, "its Work has been deleted, and has no binding"};
   }
 
   /// Whether the Work was made from this very template. A newer template of the same name does not
   /// undo the deletion of the old one.
-  static bool is_made_from(const RescueSubject& subject, const Object& resource) {
-    const std::string uid = subject.manifest().annotation(k_template_uid_annotation);
+  static bool is_made_from(const RescueCandidate& candidate, const Object& resource) {
+    const std::string uid = candidate.manifest().annotation(k_template_uid_annotation);
     return uid.empty() || uid == resource.uid();
   }
 
-  Observed<Readmission> judge_by_placement(const RescueSubject& subject) {
-    const Binding& binding = *subject.binding;
+  Observed<RescueDecision> classify_by_placement(const RescueCandidate& candidate) {
+    const Binding& binding = *candidate.binding;
     const auto resource = template_of(m_view, binding);
     if (resource.is_unknown()) {
       return resource.unknown();
     }
     if (resource.is_absent() || resource->is_terminating() || binding.object.is_terminating() ||
-        !is_made_from(subject, *resource)) {
-      return Readmission{RescueVerdict::unwanted, k_deleted};
+        !is_made_from(candidate, *resource)) {
+      return RescueDecision{RescueVerdict::unwanted, k_deleted};
     }
     if (find_target(binding.clusters, m_member.name) != nullptr) {
-      return Readmission{RescueVerdict::wanted, "its binding names " + m_member.name};
+      return RescueDecision{RescueVerdict::wanted, "its binding names " + m_member.name};
     }
-    return judge_readmission(m_view, m_fleet, m_member, binding, subject.record(), m_options,
-                             m_assessor);
+    return classify_binding(m_view, m_fleet, m_member, binding, candidate.work_or_temporary(),
+                            m_options, m_assessor);
   }
 
   /// Decides for a dependency by its parent at `index` in `spec.requiredBy`. Once the parent is
   /// back on the member, the plan updates the clusters in that entry to match.
-  Observed<Readmission> judge_by_parent(const RescueSubject& subject, std::size_t index) {
-    const Binding& binding = *subject.binding;
-    const Requirer& requirer = binding.required_by[index];
-    const auto object =
-        m_view.get(k_hub, {kinds::k_binding, requirer.ns, requirer.name}, Keep::kind);
+  Observed<RescueDecision> classify_by_parent(const RescueCandidate& candidate, std::size_t index) {
+    const Binding& binding = *candidate.binding;
+    const BindingSnapshot& requirer = binding.required_by[index];
+    const auto object = m_view.get(k_control_plane, {kinds::k_binding, requirer.ns, requirer.name},
+                                   ReadMode::watch_all);
     if (!object.is_present()) {
-      return object.is_unknown() ? Observed<Readmission>(object.unknown()) : Readmission();
+      return object.is_unknown() ? Observed<RescueDecision>(object.unknown()) : RescueDecision();
     }
     const Binding parent = read_binding(*object);
-    const Target* target = find_target(parent.clusters, m_member.name);
-    const auto known = m_subjects.find(work_name_of(parent));
-    if (target == nullptr && (known == m_subjects.end() || !known->second.binding)) {
-      return Readmission();
+    const TargetCluster* target = find_target(parent.clusters, m_member.name);
+    const auto known = m_candidates.find(work_name_of(parent));
+    if (target == nullptr && (known == m_candidates.end() || !known->second.binding)) {
+      return RescueDecision();
     }
-    auto ruling = judge_by_placement(target != nullptr ? RescueSubject{{}, parent} : known->second);
-    if (ruling.is_unknown()) {
-      return ruling;
+    auto decision =
+        classify_by_placement(target != nullptr ? RescueCandidate{{}, parent} : known->second);
+    if (decision.is_unknown()) {
+      return decision;
     }
-    Readmission result{ruling->verdict, describe_template(parent.resource) + " depends on it"};
-    if (result.verdict != RescueVerdict::wanted || ruling->is_held) {
-      result.reason += ", and " + ruling->reason;
+    RescueDecision result{decision->verdict, describe_template(parent.resource) + " depends on it"};
+    if (result.verdict != RescueVerdict::wanted || decision->is_held) {
+      result.reason += ", and " + decision->reason;
     }
-    if (ruling->is_held || result.verdict == RescueVerdict::held ||
+    if (decision->is_held || result.verdict == RescueVerdict::held ||
         result.verdict == RescueVerdict::replacing || result.verdict == RescueVerdict::replaced) {
       // Karmada does not keep the dependencies of an evicted copy, so each needs its own hold.
-      return subject.record()
+      return candidate.work_or_temporary()
                  ? hold_or_release_dependency(m_view, m_member, binding, result, m_assessor)
-                 : Readmission();
+                 : RescueDecision();
     }
-    result.gives_up_replacement = ruling->gives_up_replacement;
+    result.gives_up_replacement = decision->gives_up_replacement;
     if (result.verdict == RescueVerdict::wanted && target == nullptr) {
       result.plan = Plan::waiting(
           {.cluster = m_member.name,
@@ -247,95 +255,99 @@ class RescueSurvey {
                find_target(requirer.clusters, m_member.name) == nullptr) {
       Json json = binding.object.json();
       json["spec"]["requiredBy"][index]["clusters"] = targets_json(parent.clusters);
-      result.plan = save(binding.type(), binding.object, json, result.reason);
+      result.plan = patch_if_changed(binding.type(), binding.object, json, result.reason);
     } else if (const EvictionTask* task = binding.eviction_from(m_member.name);
                result.verdict == RescueVerdict::wanted && task != nullptr &&
                is_dependency_task(*task) &&
                (is_rescue_hold(*task) || is_abandoned_drain(*task, m_member))) {
-      Layout layout = read_layout(binding);
-      layout.forget_eviction(m_member.name);
+      BindingTargets binding_targets = read_binding_targets(binding);
+      binding_targets.forget_eviction(m_member.name);
       Json json = binding.object.json();
-      write_layout(json, layout);
-      result.plan = save(binding.type(), binding.object, json, "its parent is back on the member");
+      write_binding_targets(json, binding_targets);
+      result.plan = patch_if_changed(binding.type(), binding.object, json,
+                                     "its parent is back on the member");
     } else if (result.verdict == RescueVerdict::wanted) {
       result.plan = drop_needless_task(m_view, binding, m_member.name);
     }
     return result;
   }
 
-  Observed<Readmission> judge(const RescueSubject& subject) {
-    if (!subject.binding) {
-      return judge_unbound(subject);
+  Observed<RescueDecision> judge(const RescueCandidate& candidate) {
+    if (!candidate.binding) {
+      return classify_unbound(candidate);
     }
-    auto best = judge_by_placement(subject);
+    auto best = classify_by_placement(candidate);
     if (best.is_unknown() || best->reason == k_deleted) {
       return best;
     }
-    for (std::size_t i = 0; i < subject.binding->required_by.size(); ++i) {
-      auto ruling = judge_by_parent(subject, i);
-      if (ruling.is_unknown()) {
-        return ruling;
+    for (std::size_t i = 0; i < candidate.binding->required_by.size(); ++i) {
+      auto decision = classify_by_parent(candidate, i);
+      if (decision.is_unknown()) {
+        return decision;
       }
       // Being put back with one parent takes precedence over being held for another.
-      if (std::pair(ruling->verdict, ruling->is_held) < std::pair(best->verdict, best->is_held)) {
-        best = ruling;
+      if (std::pair(decision->verdict, decision->is_held) <
+          std::pair(best->verdict, best->is_held)) {
+        best = decision;
       }
     }
     // The parents have left the member, but the dependency still has its own eviction task.
-    const EvictionTask* task = subject.binding->eviction_from(m_member.name);
-    if (best->verdict == RescueVerdict::unwanted && subject.record() && task != nullptr &&
-        is_dependency_task(*task)) {
-      return hold_or_release_dependency(m_view, m_member, *subject.binding, *best, m_assessor);
+    const EvictionTask* task = candidate.binding->eviction_from(m_member.name);
+    if (best->verdict == RescueVerdict::unwanted && candidate.work_or_temporary() &&
+        task != nullptr && is_dependency_task(*task)) {
+      return hold_or_release_dependency(m_view, m_member, *candidate.binding, *best, m_assessor);
     }
     return best;
   }
 
   /// Plans the next write that replaces a terminating Work with a live one. Call it only once the
   /// binding wants a Work on the member, or Karmada would delete the new Work again.
-  [[nodiscard]] Plan remake_work(const RescueSubject& subject) const {
-    if (auto step = next_rescue_step(subject.copies)) {
+  [[nodiscard]] Plan recreate_terminating_work(const RescueCandidate& candidate) const {
+    if (auto step = next_recreation_step(candidate.work_pair)) {
       return Plan::of(std::move(*step));
     }
-    if (!subject.is_doomed()) {
+    if (!candidate.is_being_deleted()) {
       return {};
     }
-    const auto& [work, stand_in] = subject.copies;
-    const Object& stuck = work && work->is_terminating() ? *work : *stand_in;
-    return Plan::waiting({.cluster = m_member.name,
-                          .object = describe(stuck.ref(kinds::k_work)),
-                          .cause = "it cannot be recreated while it has the finalizer " +
-                                   kubeio::join(stuck.meta().finalizers, ", "),
-                          .next = "have the finalizer's owner remove it, or: " +
-                                  hints::kubectl(k_hub.cluster, "edit", stuck.ref(kinds::k_work))});
+    const auto& [work, temporary_work] = candidate.work_pair;
+    const Object& stuck = work && work->is_terminating() ? *work : *temporary_work;
+    return Plan::waiting(
+        {.cluster = m_member.name,
+         .object = describe(stuck.ref(kinds::k_work)),
+         .cause = "it cannot be recreated while it has the finalizer " +
+                  kubeio::join(stuck.meta().finalizers, ", "),
+         .next = "have the finalizer's owner remove it, or: " +
+                 hints::kubectl(k_control_plane.cluster, "edit", stuck.ref(kinds::k_work))});
   }
 
-  [[nodiscard]] RescueCase make_case(const RescueSubject& subject,
-                                     const Readmission& ruling) const {
-    RescueCase one{.work = subject.record(),
-                   .verdict = ruling.verdict,
-                   .reason = ruling.reason,
-                   .is_held = ruling.is_held,
-                   .gives_up_replacement = ruling.gives_up_replacement,
-                   .plan = ruling.plan};
+  [[nodiscard]] RescueCase make_case(const RescueCandidate& candidate,
+                                     const RescueDecision& decision) const {
+    RescueCase one{.work = candidate.work_or_temporary(),
+                   .verdict = decision.verdict,
+                   .reason = decision.reason,
+                   .is_held = decision.is_held,
+                   .gives_up_replacement = decision.gives_up_replacement,
+                   .plan = decision.plan};
     const EvictionTask* task =
-        subject.binding ? subject.binding->eviction_from(m_member.name) : nullptr;
+        candidate.binding ? candidate.binding->eviction_from(m_member.name) : nullptr;
     one.is_suppressed =
-        task != nullptr && task->suppress_deletion.value_or(false) && !subject.is_doomed();
-    if (subject.binding) {
-      one.object = describe_template(subject.binding->resource);
-      one.binding = subject.binding->object.ref(subject.binding->type());
+        task != nullptr && task->suppress_deletion.value_or(false) && !candidate.is_being_deleted();
+    if (candidate.binding) {
+      one.object = describe_template(candidate.binding->resource);
+      one.binding = candidate.binding->object.ref(candidate.binding->type());
     } else {
-      one.object = describe_manifest(subject.manifest());
+      one.object = describe_manifest(candidate.manifest());
     }
     if (!one.work) {
       one.danger = "it has already been deleted";
-    } else if (subject.copies.work && subject.copies.work->is_terminating()) {
+    } else if (candidate.work_pair.work && candidate.work_pair.work->is_terminating()) {
       one.danger = "its Work is marked for deletion";
     } else {
-      one.danger = subject.copies.stand_in ? "its rescue is unfinished" : "an eviction is pending";
+      one.danger = candidate.work_pair.temporary_work ? "its rescue is unfinished"
+                                                      : "an eviction is pending";
     }
     if ((one.verdict == RescueVerdict::wanted || one.is_held) && one.plan.is_settled()) {
-      one.plan = remake_work(subject);
+      one.plan = recreate_terminating_work(candidate);
     }
     if (one.verdict == RescueVerdict::wanted && one.is_held && one.plan.is_settled()) {
       one.verdict = RescueVerdict::held;
@@ -350,8 +362,8 @@ class RescueSurvey {
   const Cluster& m_member;
   const RescueOptions& m_options;
   removal::Assessor m_assessor;
-  std::map<std::string, Copies> m_copies;           ///< All of the member's Works, by name.
-  std::map<std::string, RescueSubject> m_subjects;  ///< The objects in danger, by Work name.
+  std::map<std::string, WorkPair> m_work_pairs;         ///< All of the member's Works, by name.
+  std::map<std::string, RescueCandidate> m_candidates;  ///< The objects in danger, by Work name.
 };
 
 }  // namespace
@@ -362,31 +374,32 @@ Observed<std::vector<RescueCase>> rescue_cases(View& view, const Fleet& fleet,
   if (member.object.is_terminating()) {
     return std::vector<RescueCase>();
   }
-  auto found = RescueSurvey(view, fleet, member, options).cases();
+  auto found = RescueClassifier(view, fleet, member, options).cases();
   if (found.is_unknown()) {
     return found;
   }
   auto cases = *found;
   std::erase_if(cases, [](const RescueCase& one) {
-    return one.work && one.work->has_finalizer(k_hold_finalizer);
+    return one.work && one.work->has_finalizer(k_detach_finalizer);
   });
   return cases;
 }
 
 Hint untainting_commands(View& view, const Cluster& member, const char* separator) {
-  const auto policies = view.list(k_hub, {kinds::k_taint_policy}, Keep::current);
+  const auto policies = view.list(k_control_plane, {kinds::k_taint_policy}, ReadMode::watch);
   std::vector<Taint> taints = member.taints;
   std::erase_if(taints, [](const Taint& taint) { return taint.effect != "NoExecute"; });
   Hint lines;
   for (const Object& policy : policies.is_present() ? *policies : Objects()) {
     if (std::any_of(taints.begin(), taints.end(),
-                    [&](const Taint& taint) { return imposes_taint(policy, member, taint); })) {
+                    [&](const Taint& taint) { return would_add_taint(policy, member, taint); })) {
       auto excluded = kubeio::texts_at(policy.json(), "spec.targetClusters.exclude");
       excluded.push_back(member.name);
       Json patch;
       patch["spec"]["targetClusters"]["exclude"] = excluded;
-      lines += hints::kubectl(k_hub.cluster, {"patch", "clustertaintpolicy", policy.name(),
-                                              "--type", "merge", "-p", kubeio::to_text(patch)}) +
+      lines += hints::kubectl(k_control_plane.cluster,
+                              {"patch", "clustertaintpolicy", policy.name(), "--type", "merge",
+                               "-p", kubeio::to_text(patch)}) +
                separator;
     }
   }

@@ -17,11 +17,13 @@ namespace {
 
 constexpr const char* k_rescue_producer = "musterctl rescue";
 
-Plan save_layout(View& view, const Binding& binding, const Layout& layout, const Event& event) {
-  Plan plan = save(binding.type(), binding.object, with_layout(binding, layout).object.json(),
-                   event.message);
+Plan save_layout(View& view, const Binding& binding, const BindingTargets& binding_targets,
+                 const Event& event) {
+  Plan plan =
+      patch_if_changed(binding.type(), binding.object,
+                       with_binding_targets(binding, binding_targets).object.json(), event.message);
   if (!plan.steps.empty()) {
-    plan.records.push_back(record(binding.type(), binding.object, event, view.now()));
+    plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
   }
   return plan;
 }
@@ -31,10 +33,10 @@ Plan remove_replacement(View& view, const Binding& binding, const Cluster& clust
   if (Plan dropped = drop_needless_task(view, binding, cluster.name); !dropped.is_settled()) {
     return dropped;
   }
-  const auto verdict =
-      stored_assessor(view, cluster,
-                      {.ignores_departing_works = true, .reach = removal::Reach::optional})
-          .judge(stored_intent(binding, cluster.name));
+  const auto verdict = stored_assessor(view, cluster,
+                                       {.ignores_departing_works = true,
+                                        .member_access = removal::MemberAccess::optional})
+                           .judge(stored_intent(binding, cluster.name));
   if (verdict.is_unknown()) {
     return Plan::awaiting(verdict.unknown());
   }
@@ -55,7 +57,7 @@ Plan remove_replacement(View& view, const Binding& binding, const Cluster& clust
 }  // namespace
 
 Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
-               const std::optional<std::vector<Target>>& before, const std::string& why) {
+               const std::optional<std::vector<TargetCluster>>& before, const std::string& why) {
   if (binding.eviction_from(task.cluster) != nullptr && task.suppress_deletion.value_or(false) &&
       task.purge_mode != PurgeMode::directly) {
     return {};
@@ -64,14 +66,14 @@ Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
   task.purge_mode = PurgeMode::gracefully;
   task.suppress_deletion = true;
   task.producer = k_rescue_producer;
-  task.created = task.created.value_or(view.server_time(k_hub));
+  task.created = task.created.value_or(view.server_time(k_control_plane));
   if (task.reason.empty()) {
-    task.reason = before ? k_taint_reason : k_parent_reason;
+    task.reason = before ? k_taint_reason : k_parent_evicted_reason;
   }
-  Layout layout = read_layout(binding);
-  layout.forget_eviction(task.cluster);
-  layout.evictions.push_back({task, before});
-  return save_layout(view, binding, layout,
+  BindingTargets binding_targets = read_binding_targets(binding);
+  binding_targets.forget_eviction(task.cluster);
+  binding_targets.evictions.push_back({task, before});
+  return save_layout(view, binding, binding_targets,
                      {"Rescued", fmt::format("the old copy stays on {}: {}", task.cluster, why)});
 }
 
@@ -84,10 +86,10 @@ Plan release_copy(View& view, const Binding& binding, const std::string& cluster
   if (!verdict.allows()) {
     return {};
   }
-  Layout layout = read_layout(binding);
-  layout.end_eviction(cluster, verdict);
+  BindingTargets binding_targets = read_binding_targets(binding);
+  binding_targets.end_eviction(cluster, verdict);
   return save_layout(
-      view, binding, layout,
+      view, binding, binding_targets,
       {"Evicted", fmt::format("deleting the copy on {}: {}", cluster, verdict.why())});
 }
 
@@ -96,30 +98,31 @@ Plan drop_needless_task(View& view, const Binding& binding, const std::string& c
   if (is_needless.is_unknown() || !*is_needless) {
     return is_needless.is_unknown() ? Plan::awaiting(is_needless.unknown()) : Plan();
   }
-  Layout layout = read_layout(binding);
-  layout.forget_eviction(cluster);
-  return save(binding.type(), binding.object, with_layout(binding, layout).object.json(),
-              "a workload on " + cluster + " depends on the copy there");
+  BindingTargets binding_targets = read_binding_targets(binding);
+  binding_targets.forget_eviction(cluster);
+  return patch_if_changed(binding.type(), binding.object,
+                          with_binding_targets(binding, binding_targets).object.json(),
+                          "a workload on " + cluster + " depends on the copy there");
 }
 
 Plan keep_dependencies(View& view, const Binding& parent,
                        const std::vector<std::string>& clusters) {
-  const auto dependents = dependents_of(view, parent.object);
+  const auto dependents = dependency_bindings_of(view, parent.object);
   if (dependents.is_unknown()) {
     return Plan::awaiting(dependents.unknown());
   }
   Plan plan;
   for (const Object& object : *dependents) {
     plan.merge(keep_dependency(read_binding(object), clusters,
-                               cancelled_task("", view.server_time(k_hub))));
+                               cancelled_task("", view.server_time(k_control_plane))));
   }
   return plan;
 }
 
-Plan hand_over_displaced(View& view, const Cluster& member) {
+Plan convert_displaced_to_holds(View& view, const Cluster& member) {
   Plan plan;
   for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
-    const auto bindings = view.list(k_hub, {type}, Keep::kind);
+    const auto bindings = view.list(k_control_plane, {type}, ReadMode::watch_all);
     if (bindings.is_unknown()) {
       return Plan().require(bindings.unknown());
     }
@@ -129,22 +132,23 @@ Plan hand_over_displaced(View& view, const Cluster& member) {
         continue;
       }
       const Binding binding = read_binding(object);
-      Layout layout = read_layout(binding);
-      for (Eviction& eviction : layout.evictions) {
+      BindingTargets binding_targets = read_binding_targets(binding);
+      for (Eviction& eviction : binding_targets.evictions) {
         if (!is_displaced_by_drain(eviction.task, member)) {
           continue;
         }
         eviction.task.producer = k_rescue_producer;
         if (is_dependency_task(eviction.task)) {
-          eviction.task.reason = k_parent_reason;
+          eviction.task.reason = k_parent_evicted_reason;
         } else {
           eviction.before = targets_before(binding, eviction);
         }
       }
       if (std::any_of(binding.evictions.begin(), binding.evictions.end(),
                       [&](const auto& task) { return is_displaced_by_drain(task, member); })) {
-        plan.merge(save(type, object, with_layout(binding, layout).object.json(),
-                        "the drain that also evicted it from other clusters has been cancelled"));
+        plan.merge(patch_if_changed(
+            type, object, with_binding_targets(binding, binding_targets).object.json(),
+            "the drain that also evicted it from other clusters has been cancelled"));
       }
     }
   }
@@ -154,7 +158,7 @@ Plan hand_over_displaced(View& view, const Cluster& member) {
 Plan remove_replacements(View& view, const Fleet& fleet, const std::string& member) {
   Plan plan;
   for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
-    const auto bindings = view.lookup(k_hub, {type}, k_bindings_by_cluster, member);
+    const auto bindings = view.lookup(k_control_plane, {type}, k_bindings_by_cluster, member);
     if (bindings.is_unknown()) {
       return Plan().require(bindings.unknown());
     }
@@ -166,7 +170,7 @@ Plan remove_replacements(View& view, const Fleet& fleet, const std::string& memb
         // musterctl's controllers change the task's reason from `EvictionCancelled` to `VolumeKept`
         // once they find that the replacement has data.
         const bool is_left_over =
-            task.reason == k_cancelled_reason || task.reason == k_volume_reason;
+            task.reason == k_cancelled_reason || task.reason == k_volume_kept_reason;
         if (is_left_over && task.cluster != member && cluster != nullptr && own.steps.empty() &&
             unsupported_fields(object).empty()) {
           own.merge(remove_replacement(view, binding, *cluster, member));

@@ -15,7 +15,7 @@ namespace core {
 /// Writes `task` to the binding as a hold, unless the binding already has a task that keeps the
 /// copy. `before` is the binding's targets before the eviction, and is `nullopt` for a dependency.
 [[nodiscard]] Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
-                             const std::optional<std::vector<Target>>& before,
+                             const std::optional<std::vector<TargetCluster>>& before,
                              const std::string& why);
 
 /// Whether `hold_copy` wrote the task.
@@ -34,7 +34,7 @@ namespace core {
 /// An abandoned drain of the member may have left eviction tasks for other clusters, which no
 /// controller would ever end. This function turns them into holds, which musterctl's controllers or
 /// a `rescue` of that other cluster can end.
-[[nodiscard]] Plan hand_over_displaced(View& view, const Cluster& member);
+[[nodiscard]] Plan convert_displaced_to_holds(View& view, const Cluster& member);
 
 /// Deletes the replacements of the objects that have been put back on the member, and adds a note
 /// for each replacement that has to stay.

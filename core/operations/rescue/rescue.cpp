@@ -14,10 +14,10 @@ namespace {
 
 /// How long to keep watching after a rescue. A controller that was reconciling the old state may
 /// undo the rescue in this time, and the rescue is then repeated.
-constexpr Duration k_rescue_echo = 800ms;
+constexpr Duration k_rescue_settle_time = 800ms;
 
-bool has_rescued(const RescueLedger& ledger) {
-  return std::any_of(ledger.entries.begin(), ledger.entries.end(),
+bool has_rescued(const RescueSummary& summary) {
+  return std::any_of(summary.entries.begin(), summary.entries.end(),
                      [](const auto& entry) { return entry.second.was_wanted; });
 }
 
@@ -28,16 +28,16 @@ RescueResult result_of_rescue(View& view, const RescueCase& found, const Cluster
   if (!found.work) {
     return RescueResult::recreated;
   }
-  const auto work = view.get(k_hub, found.work->ref(kinds::k_work), Keep::kind);
+  const auto work = view.get(k_control_plane, found.work->ref(kinds::k_work), ReadMode::watch_all);
   const bool is_untouched = work.is_present() && work->uid() == found.work->uid();
   return is_untouched || !member.is_ready() ? RescueResult::saved : RescueResult::uncertain;
 }
 
-void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster& member,
-                 const RescueOptions& options, RescueLedger& ledger) {
+void update_rescue_summary(View& view, const std::vector<RescueCase>& cases, const Cluster& member,
+                           const RescueOptions& options, RescueSummary& summary) {
   std::set<std::string> open;
   for (const RescueCase& one : cases) {
-    RescueEntry& entry = ledger.entries.try_emplace(one.object, RescueEntry{one}).first->second;
+    RescueEntry& entry = summary.entries.try_emplace(one.object, RescueEntry{one}).first->second;
     // A copy that this run has held counts as saved. For `drain --cancel` it does not, because a
     // hold does not undo the move.
     if (one.verdict == RescueVerdict::held && one.is_held && !options.only_drain &&
@@ -53,7 +53,7 @@ void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster
     entry.result =
         one.verdict == RescueVerdict::wanted ? RescueResult::unfinished : RescueResult::left;
   }
-  for (auto& [object, entry] : ledger.entries) {
+  for (auto& [object, entry] : summary.entries) {
     if (!open.contains(object) && entry.result == RescueResult::unfinished) {
       entry.result = result_of_rescue(view, entry.found, member);
     }
@@ -63,10 +63,10 @@ void enter_cases(View& view, const std::vector<RescueCase>& cases, const Cluster
 /// Returns errors for the objects that are still in danger. A blocking taint counts as a refusal if
 /// this run has changed nothing, and otherwise as a failure.
 std::vector<Error> rescue_failures(View& view, const RescueRequest& request, const Cluster& member,
-                                   const RescueLedger& ledger) {
+                                   const RescueSummary& summary) {
   std::vector<Error> errors;
   std::vector<std::string> blocked;
-  for (const auto& [object, entry] : ledger.entries) {
+  for (const auto& [object, entry] : summary.entries) {
     if (entry.found.verdict == RescueVerdict::blocked) {
       blocked.push_back(object);
     } else if (entry.found.verdict == RescueVerdict::unknown) {
@@ -79,7 +79,7 @@ std::vector<Error> rescue_failures(View& view, const RescueRequest& request, con
   }
   if (!blocked.empty()) {
     errors.push_back(
-        {.kind = has_rescued(ledger) ? ErrorKind::failed : ErrorKind::refused,
+        {.kind = has_rescued(summary) ? ErrorKind::failed : ErrorKind::refused,
          .cluster = member.name,
          .cause = "a NoExecute taint would undo the rescue of " + kubeio::first_few(blocked),
          .next = untainting_commands(view, member, "\n") + "\n" +
@@ -122,7 +122,7 @@ Plan merge_rescue_plans(const std::vector<RescueCase>& cases) {
   return plan;
 }
 
-Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledger) {
+Plan reconcile_rescue(View& view, const RescueRequest& request, RescueSummary& summary) {
   const auto fleet = read_fleet(view);
   if (fleet.is_unknown()) {
     return Plan().require(fleet.unknown());
@@ -144,10 +144,10 @@ Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledge
     return Plan().require(found.unknown());
   }
   const auto cases = defer_holds_if_blocked(*found);
-  enter_cases(view, cases, *member, request.options, ledger);
+  update_rescue_summary(view, cases, *member, request.options, summary);
   Plan plan = merge_rescue_plans(cases);
   if (plan.is_settled()) {
-    plan.merge(hand_over_displaced(view, *member));
+    plan.merge(convert_displaced_to_holds(view, *member));
   }
   if (plan.is_settled()) {
     plan.merge(remove_replacements(view, *fleet, request.name));
@@ -155,24 +155,24 @@ Plan decide_rescue(View& view, const RescueRequest& request, RescueLedger& ledge
   if (!plan.is_settled()) {
     return plan;
   }
-  if (const Time sure = view.since("all is saved") + k_rescue_echo;
-      has_rescued(ledger) && view.now() < sure) {
+  if (const Time sure = view.since("all is saved") + k_rescue_settle_time;
+      has_rescued(summary) && view.now() < sure) {
     return Plan::waiting({.cluster = request.name,
                           .cause = "checking that the controllers do not undo the rescue"})
-        .revisit_at(sure);
+        .requeue_by(sure);
   }
-  plan.failures = rescue_failures(view, request, *member, ledger);
+  plan.failures = rescue_failures(view, request, *member, summary);
   return plan;
 }
 
 }  // namespace
 
-Job rescue_job(const RescueRequest& request, RescueLedger& ledger) {
-  return {
-      request.name,
-      {{.title = "Rescuing what is still wanted on " + request.name,
-        .decide = [request, &ledger](View& view) { return decide_rescue(view, request, ledger); },
-        .limit = request.wait}}};
+Job rescue_job(const RescueRequest& request, RescueSummary& summary) {
+  return {request.name,
+          {{.title = "Rescuing what is still wanted on " + request.name,
+            .reconcile = [request, &summary](
+                             View& view) { return reconcile_rescue(view, request, summary); },
+            .limit = request.wait}}};
 }
 
 }  // namespace core

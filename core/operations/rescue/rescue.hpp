@@ -33,12 +33,12 @@ struct RescueEntry {
   bool was_wanted = false;
 };
 
-struct RescueLedger {
+struct RescueSummary {
   std::map<std::string, RescueEntry> entries;  ///< By object.
 };
 
 /// Saves every wanted object on the member, and then fails if any object is blocked or could not be
-/// assessed. The job writes each object's result to `ledger`, which must outlive the job.
-[[nodiscard]] Job rescue_job(const RescueRequest& request, RescueLedger& ledger);
+/// assessed. The job writes each object's result to `summary`, which must outlive the job.
+[[nodiscard]] Job rescue_job(const RescueRequest& request, RescueSummary& summary);
 
 }  // namespace core

@@ -13,8 +13,8 @@
 #include "core/controllers/placement/eviction_rollback.hpp"
 #include "core/controllers/placement/schedule_controller.hpp"
 #include "core/election/leases.hpp"
-#include "core/helper/binding_template.hpp"
-#include "core/helper/bound_work.hpp"
+#include "core/helper/find_template.hpp"
+#include "core/helper/find_work.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/operations/drain/destination.hpp"
@@ -31,10 +31,10 @@ const Settings k_evicting_settings{.failover = true, .no_execute_taint_eviction 
 /// the controller-manager's and the scheduler's Lease under the same identity. Without leader
 /// election there are no Leases, and the sign is that only musterctl stores `Eviction::before` for
 /// an eviction. The result is never absent.
-Observed<bool> is_core_in_charge(View& view, const Eviction* pending) {
+Observed<bool> is_run_by_musterctl(View& view, const Eviction* pending) {
   std::vector<std::string> holders;
   for (const char* name : {k_manager_lease, k_scheduler_lease}) {
-    const auto leases = find_leases(view, name, k_system_namespace, Keep::once);
+    const auto leases = find_leases(view, name, k_system_namespace, ReadMode::once);
     if (leases.is_unknown() && !kubeio::is_denied(leases.unknown().error)) {
       return leases.unknown();
     }
@@ -52,7 +52,7 @@ Observed<bool> is_core_in_charge(View& view, const Eviction* pending) {
 /// the copy have been deleted.
 bool is_replaced(const removal::Verdict& verdict) {
   return verdict.allows() || verdict.reason() == removal::Reason::member_unready ||
-         verdict.reason() == removal::Reason::awaiting_front;
+         verdict.reason() == removal::Reason::awaiting_dependents;
 }
 
 /// Returns why musterctl cannot schedule the binding, or an empty string if it can.
@@ -65,22 +65,23 @@ std::string why_unschedulable(const Binding& binding) {
 }
 
 /// Decides whether to put the member back in one binding's targets, and plans the write.
-class ReadmissionHearing {
+class BindingRestorer {
  public:
-  ReadmissionHearing(View& view, const Situation& situation, const Cluster& member,
-                     const std::optional<Object>& work)
+  BindingRestorer(View& view, const BindingState& state, const Cluster& member,
+                  const std::optional<Object>& work)
       : m_view(view),
-        m_situation(situation),
+        m_state(state),
         m_member(member),
         m_has_work(work.has_value()),
-        m_is_marked(work && work->is_terminating()),
-        m_pending(situation.layout.eviction_from(member.name)),
+        m_is_work_terminating(work && work->is_terminating()),
+        m_pending(state.binding_targets.eviction_from(member.name)),
         m_task(m_pending != nullptr
                    ? m_pending->task
                    : EvictionTask{.cluster = member.name,
-                                  .replicas = work ? read_copy(*work).replicas : 0}) {
-    for (const Copy& copy : situation.copies) {
-      if (!copy.terminating && find_target(situation.layout.targets, copy.cluster) != nullptr) {
+                                  .replicas = work ? summarise_work(*work).replicas : 0}) {
+    for (const WorkSummary& copy : state.works) {
+      if (!copy.terminating &&
+          find_target(state.binding_targets.targets, copy.cluster) != nullptr) {
         m_copies[copy.cluster] = copy;
       }
     }
@@ -89,14 +90,14 @@ class ReadmissionHearing {
   /// What `rescue` means to do with the copy on the member, as input for `removal::Assessor`.
   [[nodiscard]] removal::Intent intent() const {
     using Kind = removal::Intent::Kind;
-    const Binding& binding = m_situation.binding;
+    const Binding& binding = m_state.binding;
     if (m_task.suppress_deletion == false || is_held_by_others()) {
       return stored_intent(binding, m_member.name);
     }
     if (objection()) {
       return {Kind::unwanted, binding};
     }
-    if (readmitted(m_situation, m_member.name, m_task.replicas)) {
+    if (with_cluster_restored(m_state, m_member.name, m_task.replicas)) {
       return {Kind::stays, binding};
     }
     if (binding.clusters.empty()) {
@@ -108,27 +109,29 @@ class ReadmissionHearing {
                                  move_since(binding, earlier_targets(true), m_task)};
   }
 
-  [[nodiscard]] Observed<Readmission> judge(const RescueOptions& options,
-                                            removal::Assessor& assessor) const {
+  [[nodiscard]] Observed<RescueDecision> judge(const RescueOptions& options,
+                                               removal::Assessor& assessor) const {
     if (m_task.suppress_deletion == false) {
-      return Readmission{RescueVerdict::unwanted,
-                         "someone has confirmed its deletion by setting suppressDeletion: false in "
-                         "its eviction task"};
+      return RescueDecision{
+          RescueVerdict::unwanted,
+          "someone has confirmed its deletion by setting suppressDeletion: false in "
+          "its eviction task"};
     }
     if (is_held_by_others()) {
-      return Readmission{RescueVerdict::held, "its eviction suppresses the deletion"};
+      return RescueDecision{RescueVerdict::held, "its eviction suppresses the deletion"};
     }
     if (const auto why = objection()) {
       return unwanted(assessor,
                       fmt::format("its policy does not select {}, which {}", m_member.name, *why));
     }
-    if (const auto layout = readmitted(m_situation, m_member.name, m_task.replicas)) {
-      return put_back(*layout, "nothing has replaced it");
+    if (const auto binding_targets =
+            with_cluster_restored(m_state, m_member.name, m_task.replicas)) {
+      return put_back(*binding_targets, "nothing has replaced it");
     }
-    if (m_situation.layout.targets.empty()) {
+    if (m_state.binding_targets.targets.empty()) {
       return unwanted(assessor, "its policy gives it no replicas there");
     }
-    return weigh_replacement(options, assessor);
+    return assess_replacement(options, assessor);
   }
 
  private:
@@ -145,41 +148,41 @@ class ReadmissionHearing {
 
   /// Whether an abandoned drain's task has to stay because the member is not Ready. No controller
   /// ends such a task, so the user has to run the command again later.
-  [[nodiscard]] bool outlasts_drain(const removal::Verdict& verdict) const {
+  [[nodiscard]] bool waits_for_ready_member(const removal::Verdict& verdict) const {
     return is_abandoned_drain(m_task, m_member) &&
            verdict.reason() == removal::Reason::member_unready;
   }
 
-  [[nodiscard]] Observed<Readmission> unwanted(removal::Assessor& assessor,
-                                               const std::string& why) const {
+  [[nodiscard]] Observed<RescueDecision> unwanted(removal::Assessor& assessor,
+                                                  const std::string& why) const {
     if (!is_ours()) {
-      return Readmission{RescueVerdict::unwanted, why};
+      return RescueDecision{RescueVerdict::unwanted, why};
     }
-    const auto verdict = assessor.judge({removal::Intent::Kind::unwanted, m_situation.binding});
+    const auto verdict = assessor.judge({removal::Intent::Kind::unwanted, m_state.binding});
     if (verdict.is_unknown()) {
       return verdict.unknown();
     }
     return verdict->is_for_data() || (!verdict->allows() && is_abandoned_drain(m_task, m_member))
-               ? Readmission{RescueVerdict::held, verdict->why()}
-               : Readmission{RescueVerdict::unwanted, why,
-                             release_copy(m_view, m_situation.binding, m_member.name, *verdict)};
+               ? RescueDecision{RescueVerdict::held, verdict->why()}
+               : RescueDecision{RescueVerdict::unwanted, why,
+                                release_copy(m_view, m_state.binding, m_member.name, *verdict)};
   }
 
   /// Whether the task protects the copy. A Work can be terminating despite `suppressDeletion`,
   /// since Karmada ignores that field in a `Directly` eviction.
   [[nodiscard]] bool is_suppressed() const {
-    return m_task.suppress_deletion.value_or(false) && !m_is_marked;
+    return m_task.suppress_deletion.value_or(false) && !m_is_work_terminating;
   }
 
   /// Returns why none of the policy's affinities accepts the member, or nothing if one does. The
   /// member's readiness and taints are ignored.
   [[nodiscard]] std::optional<std::string> objection() const {
-    Demand demand = m_situation.demand;
-    demand.barred.clear();
-    demand.current.push_back({m_member.name});
+    ScheduleRequest schedule_request = m_state.schedule_request;
+    schedule_request.excluded_clusters.clear();
+    schedule_request.current.push_back({m_member.name});
     std::optional<std::string> why;
-    for (const Affinity& affinity : demand.placement.affinities) {
-      why = refusal(demand, affinity, m_member, m_situation.settings.guards);
+    for (const ClusterAffinity& affinity : schedule_request.placement.affinities) {
+      why = filter_cluster(schedule_request, affinity, m_member, m_state.settings.guards);
       if (!why) {
         break;
       }
@@ -189,30 +192,30 @@ class ReadmissionHearing {
 
   /// Returns the binding's targets before the eviction. Karmada does not store them, so unless
   /// musterctl has, they are inferred from the Works' creation times. For a divided workload,
-  /// `spare` keeps some replicas on each other cluster that had the workload before. Without
-  /// `spare`, the member is the only target.
-  [[nodiscard]] std::vector<Target> earlier_targets(bool spare) const {
+  /// `keeps_others` keeps some replicas on each other cluster that had the workload before. Without
+  /// `keeps_others`, the member is the only target.
+  [[nodiscard]] std::vector<TargetCluster> earlier_targets(bool keeps_others) const {
     if (m_pending != nullptr && m_pending->before) {
       return *m_pending->before;
     }
-    if (is_abandoned_drain(m_task, m_member) && !m_situation.demand.is_divided()) {
-      return targets_before(m_situation.binding, *m_pending);
+    if (is_abandoned_drain(m_task, m_member) && !m_state.schedule_request.is_divided()) {
+      return targets_before(m_state.binding, *m_pending);
     }
-    const auto made = [&](const Target& target) {
+    const auto made = [&](const TargetCluster& target) {
       return m_copies.contains(target.name) ? m_copies.at(target.name).created : Time::max();
     };
-    std::vector<Target> others = m_situation.layout.targets;
-    if (!m_situation.demand.is_divided()) {
+    std::vector<TargetCluster> others = m_state.binding_targets.targets;
+    if (!m_state.schedule_request.is_divided()) {
       others.erase(
           std::max_element(others.begin(), others.end(),
                            [&](const auto& a, const auto& b) { return made(a) < made(b); }));
     } else {
-      std::erase_if(others, [&](const Target& target) {
-        return !spare || !m_copies.contains(target.name) ||
-               (!is_stalled() && made(target) >= m_task.created.value_or(Time::max()));
+      std::erase_if(others, [&](const TargetCluster& target) {
+        return !keeps_others || !m_copies.contains(target.name) ||
+               (!is_replacement_blocked() && made(target) >= m_task.created.value_or(Time::max()));
       });
-      for (Target& target : others) {
-        const std::int64_t had = is_stalled() ? m_copies.at(target.name).replicas : 1;
+      for (TargetCluster& target : others) {
+        const std::int64_t had = is_replacement_blocked() ? m_copies.at(target.name).replicas : 1;
         target.replicas = std::min(std::max<std::int64_t>(had, 1), target.replicas);
       }
     }
@@ -221,77 +224,81 @@ class ReadmissionHearing {
   }
 
   [[nodiscard]] std::int64_t share() const {
-    const Demand& demand = m_situation.demand;
-    return demand.is_divided()
-               ? std::min(std::max<std::int64_t>(m_task.replicas, 1), demand.replicas)
-               : demand.replicas;
+    const ScheduleRequest& schedule_request = m_state.schedule_request;
+    return schedule_request.is_divided()
+               ? std::min(std::max<std::int64_t>(m_task.replicas, 1), schedule_request.replicas)
+               : schedule_request.replicas;
   }
 
   /// Whether the replacement cannot have started. Under `purgeMode: Directly`, no other Work is
   /// created or changed while the old Work exists.
-  [[nodiscard]] bool is_stalled() const { return m_task.blocks_replacement() && m_has_work; }
+  [[nodiscard]] bool is_replacement_blocked() const {
+    return m_task.blocks_replacement() && m_has_work;
+  }
 
   /// Returns the binding's targets with the eviction rolled back, or nothing if the policy would
   /// give the member no replicas.
-  [[nodiscard]] std::optional<Layout> taken_back() const {
-    for (const bool spare : {true, false}) {
-      Eviction eviction{m_task, earlier_targets(spare)};
+  [[nodiscard]] std::optional<BindingTargets> taken_back() const {
+    for (const bool keeps_others : {true, false}) {
+      Eviction eviction{m_task, earlier_targets(keeps_others)};
       eviction.task.replicas = share();
-      Situation situation = m_situation;
-      situation.layout.forget_eviction(m_member.name);
-      for (Eviction& other : situation.layout.evictions) {
+      BindingState state = m_state;
+      state.binding_targets.forget_eviction(m_member.name);
+      for (Eviction& other : state.binding_targets.evictions) {
         if (is_displaced_by_drain(other.task, m_member)) {
           other.task.reason = k_displaced_reason;
           other.before = eviction.before;
         }
       }
-      situation.layout.evictions.push_back(eviction);
-      if (auto layout = restored(situation, eviction)) {
-        return layout;
+      state.binding_targets.evictions.push_back(eviction);
+      if (auto binding_targets = restored_targets(state, eviction)) {
+        return binding_targets;
       }
     }
     return std::nullopt;
   }
 
   [[nodiscard]] bool has_started(const removal::Move& move) const {
-    return !is_stalled() && std::any_of(move.replacements.begin(), move.replacements.end(),
-                                        [&](const auto& name) { return m_copies.contains(name); });
+    return !is_replacement_blocked() &&
+           std::any_of(move.replacements.begin(), move.replacements.end(),
+                       [&](const auto& name) { return m_copies.contains(name); });
   }
 
-  [[nodiscard]] Readmission hold(RescueVerdict verdict, const std::string& why) const {
-    return {verdict, why,
-            hold_copy(m_view, m_situation.binding, m_task, earlier_targets(true), why), true};
+  [[nodiscard]] RescueDecision hold(RescueVerdict verdict, const std::string& why) const {
+    return {verdict, why, hold_copy(m_view, m_state.binding, m_task, earlier_targets(true), why),
+            true};
   }
 
-  [[nodiscard]] Observed<Readmission> take_back(const std::string& why) const {
+  [[nodiscard]] Observed<RescueDecision> take_back(const std::string& why) const {
     const auto proposal = taken_back();
     if (!proposal) {
       return hold(RescueVerdict::replacing,
                   why + "; its policy gives it no replicas on " + m_member.name);
     }
-    const auto layout = keep_replacements(m_view, m_situation, *proposal);
-    return layout.is_unknown() ? layout.unknown() : put_back(*layout, why);
+    const auto binding_targets = keep_replacements(m_view, m_state, *proposal);
+    return binding_targets.is_unknown() ? binding_targets.unknown()
+                                        : put_back(*binding_targets, why);
   }
 
   [[nodiscard]] Plan release(const removal::Verdict& verdict) const {
-    if (verdict.reason() == removal::Reason::awaiting_front &&
+    if (verdict.reason() == removal::Reason::awaiting_dependents &&
         is_abandoned_drain(m_task, m_member)) {
       return Plan::waiting(
           {.cluster = m_member.name,
-           .object = describe_template(m_situation.binding.resource),
+           .object = describe_template(m_state.binding.resource),
            .cause = "its move cannot be undone, and is not finished yet: " + verdict.why(),
            .next = "if time runs out, run the same command again"});
     }
-    return release_copy(m_view, m_situation.binding, m_member.name, verdict);
+    return release_copy(m_view, m_state.binding, m_member.name, verdict);
   }
 
-  [[nodiscard]] Observed<Readmission> weigh_replacement(const RescueOptions& options,
-                                                        removal::Assessor& assessor) const {
+  [[nodiscard]] Observed<RescueDecision> assess_replacement(const RescueOptions& options,
+                                                            removal::Assessor& assessor) const {
     const removal::Intent own = intent();
     const auto verdict = assessor.judge(own);
-    const auto has_left = removal::has_front_left(m_view, own, m_member.name,
-                                                  m_task.created.value_or(m_situation.now),
-                                                  removal::Front::users_too);
+    const auto has_left = removal::has_frontend_moved(m_view, own, m_member.name,
+                                                      m_task.created.value_or(m_state.now),
+                                                      removal::Front::users_too);
     if (verdict.is_unknown() || has_left.is_unknown()) {
       return verdict.is_unknown() ? verdict.unknown() : has_left.unknown();
     }
@@ -308,20 +315,20 @@ class ReadmissionHearing {
     if (is_cancelled && (!is_replaced(*verdict) || taken_back())) {
       return take_back("the drain is cancelled");
     }
-    if (outlasts_drain(*verdict)) {
-      return Readmission{RescueVerdict::held, verdict->why()};
+    if (waits_for_ready_member(*verdict)) {
+      return RescueDecision{RescueVerdict::held, verdict->why()};
     }
-    if (is_replaced(*verdict) && !is_stalled()) {
-      return Readmission{RescueVerdict::replaced,
-                         "its replacement is healthy on " +
-                             kubeio::join(own.move.replacements, ", ") +
-                             removal::note_on_claims_left(m_view, m_member, own.binding),
-                         is_ours() ? release(*verdict) : Plan()};
+    if (is_replaced(*verdict) && !is_replacement_blocked()) {
+      return RescueDecision{RescueVerdict::replaced,
+                            "its replacement is healthy on " +
+                                kubeio::join(own.move.replacements, ", ") +
+                                removal::note_on_claims_left(m_view, m_member, own.binding),
+                            is_ours() ? release(*verdict) : Plan()};
     }
     if (!m_has_work) {
-      return Readmission{RescueVerdict::replacing, verdict->why()};
+      return RescueDecision{RescueVerdict::replacing, verdict->why()};
     }
-    if (verdict->is_for_data() && !is_stalled()) {
+    if (verdict->is_for_data() && !is_replacement_blocked()) {
       return hold(RescueVerdict::wanted, verdict->why());
     }
     // A built-in object without replicas, such as a ConfigMap, returns with its application. That
@@ -329,42 +336,45 @@ class ReadmissionHearing {
     const bool follows = verdict->root() == removal::Reason::placed && own.binding.replicas == 0 &&
                          removal::is_built_in(own.binding.resource.api_version);
     if (may_return || follows) {
-      return take_back(is_stalled() ? "its replacement has not started" : verdict->why());
+      return take_back(is_replacement_blocked() ? "its replacement has not started"
+                                                : verdict->why());
     }
     return hold(verdict->is_temporary() ? RescueVerdict::replacing : RescueVerdict::wanted,
                 verdict->why());
   }
 
-  [[nodiscard]] Observed<Readmission> put_back(const Layout& layout, const std::string& why) const {
-    const auto due = eviction_time(m_member, m_situation.demand.placement, m_situation.settings);
-    if (due && *due <= m_situation.now) {
+  [[nodiscard]] Observed<RescueDecision> put_back(const BindingTargets& binding_targets,
+                                                  const std::string& why) const {
+    const auto due = eviction_time(m_member, m_state.schedule_request.placement, m_state.settings);
+    if (due && *due <= m_state.now) {
       return is_suppressed()
-                 ? Readmission{RescueVerdict::held, "its eviction suppresses the deletion"}
-                 : Readmission{RescueVerdict::blocked, why +
-                                                           ", and it cannot be rescued until the "
-                                                           "member's NoExecute taint is removed"};
+                 ? RescueDecision{RescueVerdict::held, "its eviction suppresses the deletion"}
+                 : RescueDecision{RescueVerdict::blocked,
+                                  why +
+                                      ", and it cannot be rescued until the "
+                                      "member's NoExecute taint is removed"};
     }
-    const auto under_core = is_core_in_charge(m_view, m_pending);
-    if (under_core.is_unknown()) {
-      return under_core.unknown();
+    const auto under_musterctl = is_run_by_musterctl(m_view, m_pending);
+    if (under_musterctl.is_unknown()) {
+      return under_musterctl.unknown();
     }
     std::vector<std::string> dropped;
-    for (const Target& target : m_situation.layout.targets) {
-      if (find_target(layout.targets, target.name) == nullptr) {
+    for (const TargetCluster& target : m_state.binding_targets.targets) {
+      if (find_target(binding_targets.targets, target.name) == nullptr) {
         dropped.push_back(target.name);
       }
     }
-    Readmission result{
+    RescueDecision result{
         .verdict = RescueVerdict::wanted, .reason = why, .gives_up_replacement = !dropped.empty()};
-    if (!*under_core && !dropped.empty()) {
-      result.plan = keep_dependencies(m_view, m_situation.binding, dropped);
+    if (!*under_musterctl && !dropped.empty()) {
+      result.plan = keep_dependencies(m_view, m_state.binding, dropped);
     }
     if (result.plan.is_settled()) {
-      result.plan = write(layout, why, *under_core);
+      result.plan = write(binding_targets, why, *under_musterctl);
     }
     const auto warn = [&](std::string text) {
       result.plan.notes.push_back({.cluster = m_member.name,
-                                   .object = describe_template(m_situation.binding.resource),
+                                   .object = describe_template(m_state.binding.resource),
                                    .reason = std::move(text)});
     };
     if (due) {
@@ -377,42 +387,43 @@ class ReadmissionHearing {
     return result;
   }
 
-  [[nodiscard]] Plan write(const Layout& layout, const std::string& why, bool under_core) const {
-    const Binding& binding = m_situation.binding;
+  [[nodiscard]] Plan write(const BindingTargets& binding_targets, const std::string& why,
+                           bool under_musterctl) const {
+    const Binding& binding = m_state.binding;
     const std::string message = fmt::format("it stays on {}: {}", m_member.name, why);
     Json json = binding.object.json();
     // If the scheduler has yet to write an affinity name to the status, replace that pending name.
     // The old name would move the workload off the member again.
     if (has_pending_status(binding)) {
-      set_pending_affinity(json, layout.affinity);
-    } else if (layout.affinity != m_situation.layout.affinity) {
+      set_pending_affinity(json, binding_targets.affinity);
+    } else if (binding_targets.affinity != m_state.binding_targets.affinity) {
       // Karmada's scheduler starts from the affinity name in the status, and only a change of the
       // spec triggers it, so the status is written first. musterctl's scheduler is triggered by
       // either change, so for it both go into one write.
-      if (!under_core) {
-        set_field(json["status"], "schedulerObservingAffinityName", layout.affinity);
-        return save(binding.type(), binding.object, json, message, "status");
+      if (!under_musterctl) {
+        set_field(json["status"], "schedulerObservingAffinityName", binding_targets.affinity);
+        return patch_if_changed(binding.type(), binding.object, json, message, "status");
       }
-      set_pending_affinity(json, layout.affinity);
+      set_pending_affinity(json, binding_targets.affinity);
     }
     // Remove a reschedule request that the drain made and the scheduler has yet to handle, since it
     // would move the workload off the member again.
-    if (m_situation.demand.fresh && is_abandoned_drain(m_task, m_member)) {
+    if (m_state.schedule_request.fresh && is_abandoned_drain(m_task, m_member)) {
       json["spec"].erase("rescheduleTriggeredAt");
     }
-    write_layout(json, layout);
-    Plan plan = save(binding.type(), binding.object, json, message);
-    plan.records.push_back(
-        record(binding.type(), binding.object, {"Rescued", message}, m_situation.now));
+    write_binding_targets(json, binding_targets);
+    Plan plan = patch_if_changed(binding.type(), binding.object, json, message);
+    plan.events.push_back(
+        event_step(binding.type(), binding.object, {"Rescued", message}, m_state.now));
     return plan;
   }
 
   View& m_view;
-  const Situation& m_situation;
+  const BindingState& m_state;
   const Cluster& m_member;
   bool m_has_work;
-  bool m_is_marked;                      ///< The member's Work is terminating.
-  std::map<std::string, Copy> m_copies;  ///< The targets' Works that are not terminating.
+  bool m_is_work_terminating;                   ///< The member's Work is terminating.
+  std::map<std::string, WorkSummary> m_copies;  ///< The targets' Works that are not terminating.
   const Eviction* m_pending;
   /// The pending eviction task. If the eviction has already ended, a task that is reconstructed
   /// from the Work.
@@ -437,12 +448,12 @@ Observed<removal::Intent> rescue_intent(View& view, const Fleet& fleet, const Cl
       !why_unschedulable(binding).empty()) {
     return removal::Intent{Kind::stays, binding};
   }
-  const auto situation = read_situation(view, binding, fleet, k_evicting_settings);
-  if (situation.is_unknown()) {
-    return situation.unknown();
+  const auto state = read_binding_state(view, binding, fleet, k_evicting_settings);
+  if (state.is_unknown()) {
+    return state.unknown();
   }
-  return ReadmissionHearing(view, *situation, member,
-                            work.is_present() ? std::optional(*work) : std::nullopt)
+  return BindingRestorer(view, *state, member,
+                         work.is_present() ? std::optional(*work) : std::nullopt)
       .intent();
 }
 
@@ -451,31 +462,32 @@ Observed<removal::Intent> rescue_intent(View& view, const Fleet& fleet, const Cl
 removal::Assessor rescue_assessor(View& view, const Fleet& fleet, const Cluster& member) {
   return {view,
           member,
-          {.ignores_departing_works = true, .reach = removal::Reach::optional},
+          {.ignores_departing_works = true, .member_access = removal::MemberAccess::optional},
           [&](const Binding& binding) { return rescue_intent(view, fleet, member, binding); }};
 }
 
-Observed<Readmission> judge_readmission(View& view, const Fleet& fleet, const Cluster& member,
-                                        const Binding& binding, const std::optional<Object>& work,
-                                        const RescueOptions& options, removal::Assessor& assessor) {
+Observed<RescueDecision> classify_binding(View& view, const Fleet& fleet, const Cluster& member,
+                                          const Binding& binding, const std::optional<Object>& work,
+                                          const RescueOptions& options,
+                                          removal::Assessor& assessor) {
   if (!kubeio::has(binding.object.json(), "spec.placement")) {
-    return Readmission{
+    return RescueDecision{
         RescueVerdict::unwanted,
         "it is only a dependency, and nothing that depends on it stays on the member"};
   }
   if (std::string why = why_unschedulable(binding); !why.empty()) {
-    return Readmission{RescueVerdict::unknown, std::move(why)};
+    return RescueDecision{RescueVerdict::unknown, std::move(why)};
   }
-  const auto situation = read_situation(view, binding, fleet, k_evicting_settings);
-  if (situation.is_unknown()) {
-    return situation.unknown();
+  const auto state = read_binding_state(view, binding, fleet, k_evicting_settings);
+  if (state.is_unknown()) {
+    return state.unknown();
   }
-  return ReadmissionHearing(view, *situation, member, work).judge(options, assessor);
+  return BindingRestorer(view, *state, member, work).judge(options, assessor);
 }
 
-Observed<Readmission> hold_or_release_dependency(View& view, const Cluster& member,
-                                                 const Binding& binding, Readmission parent,
-                                                 removal::Assessor& assessor) {
+Observed<RescueDecision> hold_or_release_dependency(View& view, const Cluster& member,
+                                                    const Binding& binding, RescueDecision parent,
+                                                    removal::Assessor& assessor) {
   const auto verdict =
       assessor.judge({removal::Intent::Kind::moves, binding, {.waives_replacement = true}});
   if (verdict.is_unknown()) {

@@ -11,7 +11,7 @@
 namespace core {
 
 /// The decision for one binding and one member. The fields mean the same as in `RescueCase`.
-struct Readmission {
+struct RescueDecision {
   RescueVerdict verdict = RescueVerdict::unwanted;
   std::string reason;
   Plan plan;  ///< The next write that puts the member back, holds the copy or ends the hold.
@@ -26,18 +26,16 @@ struct Readmission {
 
 /// Decides by the binding's own placement, without regard to any parent that depends on it. `work`
 /// is the binding's Work for the member, if there is one. The result is never absent.
-[[nodiscard]] Observed<Readmission> judge_readmission(View& view, const Fleet& fleet,
-                                                      const Cluster& member, const Binding& binding,
-                                                      const std::optional<Object>& work,
-                                                      const RescueOptions& options,
-                                                      removal::Assessor& assessor);
+[[nodiscard]] Observed<RescueDecision> classify_binding(
+    View& view, const Fleet& fleet, const Cluster& member, const Binding& binding,
+    const std::optional<Object>& work, const RescueOptions& options, removal::Assessor& assessor);
 
 /// Decides for a dependency whose parent is not put back on the member. `parent` is the decision
 /// for that parent. The dependency is held unless both it and the parent may be deleted. The result
 /// is never absent.
-[[nodiscard]] Observed<Readmission> hold_or_release_dependency(View& view, const Cluster& member,
-                                                               const Binding& binding,
-                                                               Readmission parent,
-                                                               removal::Assessor& assessor);
+[[nodiscard]] Observed<RescueDecision> hold_or_release_dependency(View& view, const Cluster& member,
+                                                                  const Binding& binding,
+                                                                  RescueDecision parent,
+                                                                  removal::Assessor& assessor);
 
 }  // namespace core

@@ -28,14 +28,14 @@ std::string host_and_port(const std::string& url) {
   return rest.substr(0, rest.find_first_of("/,"));
 }
 
-Observed<InstalledAgent> identify_agent(View& view, const Site& member, const Agent& agent) {
+Observed<InstalledAgent> identify_agent(View& view, const Endpoint& member, const Agent& agent) {
   const Object& deployment = agent.deployment;
   InstalledAgent installed{agent, recorded_control_plane(deployment, agent.cluster)};
   const auto secret =
       agent.kubeconfig_secret.empty()
           ? Absent()
           : view.get(member, {kinds::k_secret, deployment.ns(), agent.kubeconfig_secret},
-                     Keep::once);
+                     ReadMode::once);
   if (secret.is_unknown()) {
     return secret.unknown();
   }
@@ -114,7 +114,7 @@ bool has_unrecorded_join(const Inventory& inventory, const std::string& cluster)
   }
   bool has_account = false;
   bool has_record = false;
-  for (const Item& item : inventory.objects) {
+  for (const TypedObject& item : inventory.objects) {
     if (is_named_after(item, cluster)) {
       if (lists_unrecorded(item.object)) {
         return true;
@@ -128,19 +128,19 @@ bool has_unrecorded_join(const Inventory& inventory, const std::string& cluster)
 
 /// The cluster name within the name of this ClusterRole, ClusterRoleBinding or ServiceAccount, or
 /// empty if the name does not follow Karmada's pattern.
-std::string cluster_named_by(const Item& item) {
+std::string cluster_named_by(const TypedObject& item) {
   const CredentialRefs unnamed("", "");
   const std::string& name = item.object.name();
   const bool is_role = item.type == unnamed.role.type || item.type == unnamed.binding.type;
   const bool is_account = item.type == unnamed.account.type &&
-                          maker_of(item.object) != Maker::other && name != k_impersonator &&
+                          creator_of(item.object) != Creator::other && name != k_impersonator &&
                           name != k_agent_account && name.find('.') == std::string::npos;
   const std::string& prefix = is_role ? unnamed.role.name : unnamed.account.name;
   return (is_role || is_account) && name.starts_with(prefix) ? name.substr(prefix.size()) : "";
 }
 
 void find_attachments(Inventory& inventory) {
-  for (const Item& item : inventory.objects) {
+  for (const TypedObject& item : inventory.objects) {
     for (const Attachment& recorded : recorded_attachments(item.object)) {
       add_attachment(inventory.attachments, {recorded.cluster, recorded.control_plane, true});
     }
@@ -148,7 +148,7 @@ void find_attachments(Inventory& inventory) {
   for (const InstalledAgent& agent : inventory.agents) {
     add_attachment(inventory.attachments, {agent.cluster, agent.control_plane, agent.is_recorded});
   }
-  for (const Item& item : inventory.objects) {
+  for (const TypedObject& item : inventory.objects) {
     const std::string cluster = cluster_named_by(item);
     if (!cluster.empty() && has_unrecorded_join(inventory, cluster)) {
       add_attachment(inventory.attachments, {cluster, k_unrecorded});
@@ -158,7 +158,7 @@ void find_attachments(Inventory& inventory) {
 
 }  // namespace
 
-bool is_named_after(const Item& item, const std::string& cluster) {
+bool is_named_after(const TypedObject& item, const std::string& cluster) {
   const CredentialRefs refs(cluster, item.object.ns());
   const ObjectRef ref = item.object.ref(item.type);
   if (ref == refs.role || ref == refs.binding) {
@@ -166,15 +166,15 @@ bool is_named_after(const Item& item, const std::string& cluster) {
   }
   // `karmada-NAME` is a common name, so the name alone does not count for an object that someone
   // else created. `parts_of` finds such a ServiceAccount through its ClusterRoleBinding.
-  return (ref == refs.account || ref == refs.token) && maker_of(item.object) != Maker::other;
+  return (ref == refs.account || ref == refs.token) && creator_of(item.object) != Creator::other;
 }
 
-Observed<Inventory> read_inventory(View& view, const Site& member) {
-  std::optional<Unknown> gap;
+Observed<Inventory> read_inventory(View& view, const Endpoint& member) {
+  std::optional<Unknown> unknown_read;
   const auto list = [&](const Query& query) {
-    const auto objects = view.list(member, query, Keep::once);
+    const auto objects = view.list(member, query, ReadMode::once);
     if (objects.is_unknown()) {
-      gap = objects.unknown();
+      unknown_read = objects.unknown();
       return Objects();
     }
     return *objects;
@@ -194,7 +194,7 @@ Observed<Inventory> read_inventory(View& view, const Site& member) {
             .field_selector = std::string("metadata.name=") + k_agent_kubeconfig});
   for (const Agent& agent : agents_among(inventory.deployments, kubeconfigs)) {
     if (const auto installed = identify_agent(view, member, agent); installed.is_unknown()) {
-      gap = installed.unknown();
+      unknown_read = installed.unknown();
     } else {
       inventory.agents.push_back(*installed);
     }
@@ -203,8 +203,8 @@ Observed<Inventory> read_inventory(View& view, const Site& member) {
   if (id.is_unknown()) {
     return id.unknown();
   }
-  if (gap) {
-    return *gap;
+  if (unknown_read) {
+    return *unknown_read;
   }
   inventory.member_id = *id;
   find_attachments(inventory);

@@ -33,17 +33,17 @@ struct Inventory {
   std::string member_id;
   /// Every ClusterRoleBinding, and the metadata of every ClusterRole, ServiceAccount, Secret and
   /// Namespace. Terminating objects are left out.
-  std::vector<Item> objects;
+  std::vector<TypedObject> objects;
   Objects deployments;
   std::vector<InstalledAgent> agents;
   std::vector<FoundAttachment> attachments;
 };
 
 /// The result is unknown until every read has succeeded, and is never absent.
-[[nodiscard]] Observed<Inventory> read_inventory(View& view, const Site& member);
+[[nodiscard]] Observed<Inventory> read_inventory(View& view, const Endpoint& member);
 
 /// Whether the item is the ServiceAccount, token Secret, ClusterRole or ClusterRoleBinding that
 /// Karmada names after the cluster.
-[[nodiscard]] bool is_named_after(const Item& item, const std::string& cluster);
+[[nodiscard]] bool is_named_after(const TypedObject& item, const std::string& cluster);
 
 }  // namespace core

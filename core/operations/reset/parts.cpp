@@ -55,13 +55,13 @@ class PartFinder {
       }
     }
     add_accounts();
-    for (const Item& item : m_inventory.objects) {
+    for (const TypedObject& item : m_inventory.objects) {
       if (serves(item.object, {m_chosen.control_plane, m_chosen.cluster})) {
         add(item.object.ref(item.type), users_of_marked(item.object.ref(item.type)));
       }
     }
     for (const ResourceType& type : {kinds::k_cluster_role_binding, kinds::k_cluster_role}) {
-      const Item* item = lookup({type, "", k_impersonator});
+      const TypedObject* item = lookup({type, "", k_impersonator});
       if (item != nullptr && item->object.label(k_system_label) == "true") {
         keep_or_remove(*item, other_attachments([](const FoundAttachment&) { return true; }));
       }
@@ -75,9 +75,9 @@ class PartFinder {
            agent.deployment.label(k_managed_label).empty();
   }
 
-  [[nodiscard]] const Item* lookup(const ObjectRef& ref) const {
+  [[nodiscard]] const TypedObject* lookup(const ObjectRef& ref) const {
     const auto& all = m_inventory.objects;
-    const auto found = std::find_if(all.begin(), all.end(), [&](const Item& item) {
+    const auto found = std::find_if(all.begin(), all.end(), [&](const TypedObject& item) {
       return item.object.name() == ref.name && item.object.ref(item.type) == ref;
     });
     return found == all.end() ? nullptr : &*found;
@@ -145,7 +145,7 @@ class PartFinder {
 
   /// Adds the object once. It is marked as in use if it has a user that its attachments annotation
   /// does not account for.
-  void keep_or_remove(const Item& item, const OtherUsers& users) {
+  void keep_or_remove(const TypedObject& item, const OtherUsers& users) {
     if (!m_seen.insert(describe(item.object.ref(item.type))).second) {
       return;
     }
@@ -157,9 +157,9 @@ class PartFinder {
   }
 
   void add(const ObjectRef& ref, const OtherUsers& users) {
-    const Item* item = lookup(ref);
+    const TypedObject* item = lookup(ref);
     if (item != nullptr && item->object.label(k_managed_label).empty() &&
-        (ref.type != kinds::k_namespace || maker_of(item->object) != Maker::other)) {
+        (ref.type != kinds::k_namespace || creator_of(item->object) != Creator::other)) {
       keep_or_remove(*item, users);
     }
   }
@@ -179,12 +179,12 @@ class PartFinder {
       users.insert(users.end(), agents.begin(), agents.end());
     }
     add(binding.ref(kinds::k_cluster_role_binding), users);
-    const Item* role = lookup({kinds::k_cluster_role, "", binding.text("roleRef.name")});
+    const TypedObject* role = lookup({kinds::k_cluster_role, "", binding.text("roleRef.name")});
     if (role == nullptr || role->object.name() != binding.name() ||
         !role->object.label("kubernetes.io/bootstrapping").empty()) {
       return;
     }
-    for (const Item& other : m_inventory.objects) {
+    for (const TypedObject& other : m_inventory.objects) {
       if (other.object.text("roleRef.name") == binding.name() &&
           other.object.uid() != binding.uid()) {
         users.push_back({describe(other.object.ref(other.type))});
@@ -203,7 +203,7 @@ class PartFinder {
     if (!agent.account.empty() && agent.account != "default") {
       const ObjectRef account{kinds::k_service_account, ns, agent.account};
       add(account, deployments_using(account));
-      for (const Item& item : m_inventory.objects) {
+      for (const TypedObject& item : m_inventory.objects) {
         const auto subjects = accounts_bound_by(item.object);
         if (std::find(subjects.begin(), subjects.end(), account) != subjects.end()) {
           add_agent_grant(item.object, account);
@@ -216,19 +216,19 @@ class PartFinder {
 
   void add_accounts() {
     const std::string& cluster = m_chosen.cluster;
-    const OtherUsers namesakes =
+    const OtherUsers same_name_users =
         other_attachments([&](const FoundAttachment& other) { return other.cluster == cluster; });
-    for (const Item& item : m_inventory.objects) {
+    for (const TypedObject& item : m_inventory.objects) {
       if (!is_named_after(item, cluster)) {
         continue;
       }
-      add(item.object.ref(item.type), namesakes);
+      add(item.object.ref(item.type), same_name_users);
       m_account_namespaces.insert(item.object.ns());
       for (const ObjectRef& subject : accounts_bound_by(item.object)) {
         const CredentialRefs refs(cluster, subject.ns);
         if (subject == refs.account) {
-          add(refs.account, namesakes);
-          add(refs.token, namesakes);
+          add(refs.account, same_name_users);
+          add(refs.token, same_name_users);
           m_account_namespaces.insert(subject.ns);
         }
       }

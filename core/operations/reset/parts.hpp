@@ -11,7 +11,7 @@ namespace core {
 
 /// One object of an attachment, on the member.
 struct AttachmentPart {
-  Item item;
+  TypedObject item;
   /// Why the object must stay although its attachments annotation lists no other user, or empty.
   std::string in_use;
 };

@@ -27,17 +27,17 @@ std::string describe_attachment(const Inventory& inventory, const FoundAttachmen
 }
 
 /// Refuses a cluster name that several control planes use, with the command that resets each.
-Plan refuse_to_guess(const ResetRequest& request, const Inventory& inventory,
-                     const std::vector<FoundAttachment>& namesakes) {
+Plan refuse_ambiguous_name(const ResetRequest& request, const Inventory& inventory,
+                           const std::vector<FoundAttachment>& matches) {
   Plan plan;
-  for (const FoundAttachment& one : namesakes) {
+  for (const FoundAttachment& one : matches) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
          .cluster = request.name,
          .object = "control plane " + one.control_plane,
          .cause = fmt::format("it is one of {} control planes that use this cluster name, so "
                               "nothing was changed; {}",
-                              namesakes.size(), describe_attachment(inventory, one)),
+                              matches.size(), describe_attachment(inventory, one)),
          .next = "to remove this attachment: " +
                  hints::reset(request.name, {"--control-plane", one.control_plane})});
   }
@@ -61,13 +61,14 @@ Plan note_other_attachments(const ResetRequest& request, const Inventory& invent
 
 /// Adds a note for each object that will be deleted. A namespace is deleted only if nothing else is
 /// in it.
-void announce_deletions(View& view, Plan& plan, ResetState& state, const std::vector<Item>& going) {
+void announce_deletions(View& view, Plan& plan, ResetState& state,
+                        const std::vector<TypedObject>& to_delete) {
   std::set<std::string> uids;
-  for (const Item& item : going) {
+  for (const TypedObject& item : to_delete) {
     uids.insert(item.object.uid());
   }
-  const Site& member = state.holdings.site;
-  for (const Item& item : going) {
+  const Endpoint& member = state.owned.endpoint;
+  for (const TypedObject& item : to_delete) {
     const auto lost = lost_with(view, member, item.object,
                                 [&](const Object& object) { return uids.contains(object.uid()); });
     if (lost.is_present() && lost->empty()) {
@@ -75,39 +76,39 @@ void announce_deletions(View& view, Plan& plan, ResetState& state, const std::ve
                             describe(item.object.ref(item.type)),
                             item.type == kinds::k_deployment
                                 ? "the agent"
-                                : "it was created for " + state.holdings.attachment.cluster});
+                                : "it was created for " + state.owned.attachment.cluster});
       ++state.deletions;
     }
   }
 }
 
-ResetState prepare_reset(View& view, Plan& plan, const Site& member, const Inventory& inventory,
+ResetState prepare_reset(View& view, Plan& plan, const Endpoint& member, const Inventory& inventory,
                          const FoundAttachment& chosen) {
   // Only objects with no other user are annotated, so an "unrecorded" entry on them stands for
   // nobody, and this attachment may replace it.
   const Attachment marking{chosen.control_plane, chosen.cluster, true};
   ResetState state{{member, {chosen.control_plane, chosen.cluster}}};
-  std::vector<Item> going;
+  std::vector<TypedObject> to_delete;
   std::vector<kubeio::Access> wanted;
   for (const auto& [item, in_use] : parts_of(inventory, chosen)) {
     const ObjectRef ref = item.object.ref(item.type);
-    state.holdings.add(ref, in_use);
+    state.owned.add(ref, in_use);
     if (!in_use.empty() || serves_only_others(item.object, marking)) {
       continue;
     }
     if (!marking_patch(item.object, marking).is_null()) {
-      state.to_mark.push_back(ref);
+      state.to_annotate.push_back(ref);
       wanted.push_back({"patch", ref});
     }
     const auto listed = recorded_attachments(item.object);
     if (std::all_of(listed.begin(), listed.end(),
                     [&](const Attachment& one) { return one.key() == marking.key(); })) {
-      going.push_back(item);
+      to_delete.push_back(item);
       wanted.push_back({"delete", ref});
     }
   }
   check_permissions(view, plan, member, wanted);
-  announce_deletions(view, plan, state, going);
+  announce_deletions(view, plan, state, to_delete);
   for (const InstalledAgent& agent : inventory.agents) {
     if (agent.cluster == chosen.cluster && !agent.deployment.label(k_managed_label).empty()) {
       plan.notes.push_back(
@@ -121,20 +122,20 @@ ResetState prepare_reset(View& view, Plan& plan, const Site& member, const Inven
 
 }  // namespace
 
-Plan survey_reset(View& view, const ResetRequest& request, std::optional<ResetState>& found) {
+Plan reset_preflight(View& view, const ResetRequest& request, std::optional<ResetState>& found) {
   found.reset();
   const auto inventory = read_inventory(view, request.member);
   if (inventory.is_unknown()) {
     return Plan().require(inventory.unknown());
   }
-  std::vector<FoundAttachment> namesakes = inventory->attachments;
-  std::erase_if(namesakes, [&](const FoundAttachment& one) {
+  std::vector<FoundAttachment> matches = inventory->attachments;
+  std::erase_if(matches, [&](const FoundAttachment& one) {
     return one.cluster != request.name ||
            (!request.control_plane.empty() && one.control_plane != request.control_plane);
   });
   // The token Secrets on a control plane have the same annotation. If it names this cluster's own
   // ID, the kubeconfig leads to the control plane.
-  const auto on_control_plane = std::erase_if(namesakes, [&](const FoundAttachment& one) {
+  const auto on_control_plane = std::erase_if(matches, [&](const FoundAttachment& one) {
     return one.control_plane == inventory->member_id;
   });
   if (on_control_plane > 0) {
@@ -144,15 +145,15 @@ Plan survey_reset(View& view, const ResetRequest& request, std::optional<ResetSt
          .cause = "the member's kubeconfig leads to the control plane itself; nothing was changed",
          .next = "check --cluster-kubeconfig and --cluster-context"});
   }
-  if (namesakes.empty()) {
+  if (matches.empty()) {
     return note_other_attachments(request, *inventory);
   }
-  if (namesakes.size() > 1) {
-    return refuse_to_guess(request, *inventory, namesakes);
+  if (matches.size() > 1) {
+    return refuse_ambiguous_name(request, *inventory, matches);
   }
   Plan plan;
-  ResetState state = prepare_reset(view, plan, request.member, *inventory, namesakes.front());
-  if (!plan.is_settled() || view.has_unanswered()) {
+  ResetState state = prepare_reset(view, plan, request.member, *inventory, matches.front());
+  if (!plan.is_settled() || view.has_pending_reads()) {
     plan.notes.clear();
   } else {
     found = std::move(state);
@@ -161,46 +162,48 @@ Plan survey_reset(View& view, const ResetRequest& request, std::optional<ResetSt
 }
 
 Job reset_job(const ResetState& state, Duration wait) {
-  const Holdings& all = state.holdings;
+  const OwnedObjects& all = state.owned;
   const auto is_agent = [](const ObjectRef& ref) { return ref.type == kinds::k_deployment; };
   // A running control plane propagates the impersonator's ClusterRole and ClusterRoleBinding again
   // for as long as its token works, so they are deleted after the credentials.
   const auto is_propagated = [](const ObjectRef& ref) {
     return ref.name == k_impersonator && ref.ns.empty();
   };
-  const auto removing = [](Holdings some) {
-    return [some = std::move(some)](View& view) { return give_up(view, some); };
+  const auto removing = [](OwnedObjects some) {
+    return [some = std::move(some)](View& view) { return delete_or_release(view, some); };
   };
   const std::string& name = all.attachment.cluster;
-  std::vector<Stage> stages = {
+  std::vector<Phase> phases = {
       {.title = "Annotating the objects that belong to " + name,
-       .decide =
+       .reconcile =
            [state](View& view) {
-             Attachment marking = state.holdings.attachment;
+             Attachment marking = state.owned.attachment;
              marking.unrecorded = true;
-             return mark_objects(view, state.holdings.site, marking, state.to_mark);
+             return mark_objects(view, state.owned.endpoint, marking, state.to_annotate);
            },
        .reread = true},
-      {.title = "Removing the agent", .decide = removing(all.only(is_agent))},
+      {.title = "Removing the agent", .reconcile = removing(all.only(is_agent))},
       {.title = "Removing Karmada's credentials from " + name,
-       .decide = removing(
+       .reconcile = removing(
            all.only([&](const ObjectRef& ref) { return !is_agent(ref) && !is_propagated(ref); }))},
-      {.title = "Removing the impersonator's role", .decide = removing(all.only(is_propagated))},
+      {.title = "Removing the impersonator's role", .reconcile = removing(all.only(is_propagated))},
       {.title = "Checking that nothing is left",
-       .decide = [all](View& view) { return Plan{.failures = unchecked_namespaces(view, all)}; }},
+       .reconcile =
+           [all](View& view) { return Plan{.failures = unchecked_namespaces(view, all)}; }},
       {.title = "Waiting for namespaces to be deleted",
-       .decide = [all](View& view) { return await_namespaces(view, all.site, namespaces_of(all)); },
+       .reconcile =
+           [all](View& view) { return await_namespaces(view, all.endpoint, namespaces_of(all)); },
        .limit = 10s,
-       .lenient = true}};
-  const auto begin = [stages, wait](View& view) {
-    Plan plan{.then = stages};
-    for (Stage& stage : plan.then) {
-      stage.deadline = view.now() + wait;
-      stage.least = 250ms;
+       .best_effort = true}};
+  const auto begin = [phases, wait](View& view) {
+    Plan plan{.next_phases = phases};
+    for (Phase& phase : plan.next_phases) {
+      phase.deadline = view.now() + wait;
+      phase.min_duration = 250ms;
     }
     return plan;
   };
-  return {name, {{.title = "Resetting " + name, .decide = begin}}};
+  return {name, {{.title = "Resetting " + name, .reconcile = begin}}};
 }
 
 }  // namespace core

@@ -22,7 +22,7 @@ Query agent_pods(const Object& deployment) {
 }
 
 bool is_new_pod(const AgentRestart& restart, const Object& pod) {
-  return pod.annotation(k_restart_annotation) == restart.mark;
+  return pod.annotation(k_restart_annotation) == restart.restart_id;
 }
 
 /// A terminating Pod counts too, since it may run until its grace period ends.
@@ -66,8 +66,9 @@ ObjectRef agent_lease(const Agent& agent) {
 Plan await_restarted_agent(View& view, const AgentRestart& restart) {
   const ObjectRef deployment = restart.agent.deployment.ref(kinds::k_deployment);
   Plan plan = await_agent(view, restart.member, deployment);
-  const auto lease = view.get(k_hub, agent_lease(restart.agent), Keep::current);
-  const auto pods = view.list(restart.member, agent_pods(restart.agent.deployment), Keep::current);
+  const auto lease = view.get(k_control_plane, agent_lease(restart.agent), ReadMode::watch);
+  const auto pods =
+      view.list(restart.member, agent_pods(restart.agent.deployment), ReadMode::watch);
   if (lease.is_unknown() || pods.is_unknown()) {
     return plan.await(lease.is_unknown() ? lease.unknown() : pods.unknown());
   }

@@ -8,9 +8,9 @@
 namespace core {
 
 struct AgentRestart {
-  Site member;
+  Endpoint member;
   Agent agent;
-  std::string mark;        ///< The value of `k_restart_annotation` on the new Pods.
+  std::string restart_id;  ///< The value of `k_restart_annotation` on the new Pods.
   std::string old_holder;  ///< Who held the agent's Lease just before the restart.
 };
 

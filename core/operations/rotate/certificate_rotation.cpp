@@ -19,13 +19,13 @@ namespace {
 
 /// A label on the CSR that a rotation creates. Its value is the cluster's name.
 constexpr const char* k_rotation_label = "musterctl.karmada.io/rotation";
-constexpr Duration k_rotated_life = 24h * 365;
+constexpr Duration k_default_certificate_lifetime = 24h * 365;
 
 struct CertificateRotation : RotationSubject {
   Agent agent;
   Connection old;  ///< The agent's connection to the control plane, before the rotation.
-  CertificateOrder order;
-  Need request;
+  CsrRequest csr;
+  DesiredObject request;
 
   [[nodiscard]] ObjectRef deployment() const { return agent.deployment.ref(kinds::k_deployment); }
   [[nodiscard]] ObjectRef secret() const {
@@ -34,9 +34,10 @@ struct CertificateRotation : RotationSubject {
   [[nodiscard]] ObjectRef lease() const { return agent_lease(agent); }
 };
 
-using SharedReissue = std::shared_ptr<const CertificateRotation>;
+using SharedCertificateRotation = std::shared_ptr<const CertificateRotation>;
 
-Error cannot_reissue(const std::string& name, const std::string& object, std::string cause) {
+Error cannot_rotate_certificate(const std::string& name, const std::string& object,
+                                std::string cause) {
   return {
       .kind = ErrorKind::refused,
       .cluster = name,
@@ -48,13 +49,14 @@ Error cannot_reissue(const std::string& name, const std::string& object, std::st
 /// Finds the member's agent for this control plane, and the connection in its kubeconfig. Returns
 /// false unless there is exactly one.
 bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation) {
-  const auto deployments = view.list(rotation.site, {kinds::k_deployment}, Keep::once);
+  const auto deployments = view.list(rotation.endpoint, {kinds::k_deployment}, ReadMode::once);
   if (deployments.is_unknown()) {
     plan.require(deployments.unknown());
     return false;
   }
   std::size_t found = 0;
-  Error problem = cannot_reissue(rotation.name, "", "it runs no agent for this control plane");
+  Error problem =
+      cannot_rotate_certificate(rotation.name, "", "it runs no agent for this control plane");
   for (const Object& deployment : *deployments) {
     const auto agent = read_agent(deployment);
     if (!agent || agent->cluster != rotation.name ||
@@ -62,7 +64,8 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
       continue;
     }
     const ObjectRef ref{kinds::k_secret, deployment.ns(), agent->kubeconfig_secret};
-    const auto secret = ref.name.empty() ? Absent() : view.get(rotation.site, ref, Keep::current);
+    const auto secret =
+        ref.name.empty() ? Absent() : view.get(rotation.endpoint, ref, ReadMode::watch);
     if (secret.is_unknown()) {
       plan.require(secret.unknown());
       continue;
@@ -70,11 +73,12 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
     const auto stored = kubeio::parse_stored_kubeconfig(
         secret.is_present() ? secret->secret_data(agent->kubeconfig_key) : "", agent->context);
     if (!stored) {
-      problem = cannot_reissue(rotation.name, describe(deployment.ref(kinds::k_deployment)),
-                               "it has no Secret with a kubeconfig that can be read");
+      problem =
+          cannot_rotate_certificate(rotation.name, describe(deployment.ref(kinds::k_deployment)),
+                                    "it has no Secret with a kubeconfig that can be read");
     } else if (serves(deployment, rotation.attachment) ||
-               stored->connection.server == rotation.hub.server ||
-               share_an_authority(stored->connection, rotation.hub)) {
+               stored->connection.server == rotation.control_plane.server ||
+               trust_same_ca(stored->connection, rotation.control_plane)) {
       rotation.agent = *agent;
       rotation.old = stored->connection;
       ++found;
@@ -92,17 +96,18 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
 
 /// Creates the CSR, and returns the certificate once it is issued. If the user may approve CSRs,
 /// this approves it directly, since the controller that would do so may be down.
-std::optional<std::string> reissued(View& view, Plan& plan, const CertificateRotation& rotation) {
+std::optional<std::string> request_and_approve_certificate(View& view, Plan& plan,
+                                                           const CertificateRotation& rotation) {
   const ObjectRef ref = rotation.request.ref();
-  const auto seen = view.get(k_hub, ref, Keep::current);
-  const auto may_approve = view.allowed(k_hub, {"update", ref, "approval"});
+  const auto seen = view.get(k_control_plane, ref, ReadMode::watch);
+  const auto may_approve = view.allowed(k_control_plane, {"update", ref, "approval"});
   if (seen.is_present() && kubeio::items_at(seen->json(), "status.conditions").empty() &&
       may_approve.is_present() && *may_approve) {
     Json body = seen->json();
     set_condition(body["status"], {"Approved", "True", "Rotation", "approved by musterctl rotate",
-                                   view.server_time(k_hub)});
+                                   view.server_time(k_control_plane)});
     plan.steps.push_back(steps::optional(
-        steps::update(k_hub, ref.type, *seen, body,
+        steps::update(k_control_plane, ref.type, *seen, body,
                       "approves the request that this command created", "approval")));
   }
   return obtain_certificate(view, plan, rotation.request, rotation.attachment);
@@ -110,17 +115,18 @@ std::optional<std::string> reissued(View& view, Plan& plan, const CertificateRot
 
 /// Verifies that the control plane accepts the new certificate and lets it read the member's
 /// Cluster, as the agent must.
-Plan prove_certificate(View& view, const CertificateRotation& rotation, const std::string& pem) {
-  const Site site{k_hub.cluster, "new certificate"};
-  const Connection& hub = rotation.hub;
-  view.connect(site, {.server = hub.server,
-                      .ca = hub.ca,
-                      .insecure = hub.insecure,
-                      .tls_server_name = hub.tls_server_name,
-                      .proxy_url = hub.proxy_url,
-                      .client_certificate = pem,
-                      .client_key = rotation.order.request.key});
-  const auto cluster = view.get(site, {kinds::k_cluster, "", rotation.name}, Keep::once);
+Plan verify_new_certificate(View& view, const CertificateRotation& rotation,
+                            const std::string& pem) {
+  const Endpoint endpoint{k_control_plane.cluster, "new certificate"};
+  const Connection& control_plane = rotation.control_plane;
+  view.connect(endpoint, {.server = control_plane.server,
+                          .ca = control_plane.ca,
+                          .insecure = control_plane.insecure,
+                          .tls_server_name = control_plane.tls_server_name,
+                          .proxy_url = control_plane.proxy_url,
+                          .client_certificate = pem,
+                          .client_key = rotation.csr.request.key});
+  const auto cluster = view.get(endpoint, {kinds::k_cluster, "", rotation.name}, ReadMode::once);
   if (!cluster.is_unknown()) {
     return {};
   }
@@ -140,8 +146,9 @@ Error changed_meanwhile(const CertificateRotation& rotation) {
           .next = "run the same command again"};
 }
 
-Plan store_reissued(View& view, const CertificateRotation& rotation, const Connection& renewed) {
-  const auto secret = view.get(rotation.site, rotation.secret(), Keep::current);
+Plan store_new_certificate(View& view, const CertificateRotation& rotation,
+                           const Connection& renewed) {
+  const auto secret = view.get(rotation.endpoint, rotation.secret(), ReadMode::watch);
   if (secret.is_unknown()) {
     return Plan::awaiting(secret.unknown());
   }
@@ -154,19 +161,20 @@ Plan store_reissued(View& view, const CertificateRotation& rotation, const Conne
   if (!stored) {
     return Plan::failing(changed_meanwhile(rotation));
   }
-  return Plan::of(store_certificate(rotation.site, *secret, key, stored->connection, renewed));
+  return Plan::of(store_certificate(rotation.endpoint, *secret, key, stored->connection, renewed));
 }
 
-Plan drop_rotation_requests(View& view, const std::string& name) {
+Plan delete_rotation_csrs(View& view, const std::string& name) {
   const auto requests = view.list(
-      k_hub, {.type = kinds::k_csr, .label_selector = k_rotation_label + ("=" + name)}, Keep::once);
+      k_control_plane, {.type = kinds::k_csr, .label_selector = k_rotation_label + ("=" + name)},
+      ReadMode::once);
   if (requests.is_unknown()) {
     return Plan::awaiting(requests.unknown());
   }
   Plan plan;
   for (const Object& request : *requests) {
     plan.steps.push_back(
-        steps::remove(k_hub, kinds::k_csr, request, "the request is no longer needed"));
+        steps::remove(k_control_plane, kinds::k_csr, request, "the request is no longer needed"));
   }
   return plan;
 }
@@ -174,7 +182,7 @@ Plan drop_rotation_requests(View& view, const std::string& name) {
 /// Fails if the Secret holds the old certificate again, or no readable kubeconfig. Something else
 /// may have written to it, such as the old agent's own certificate rotation.
 Plan check_still_stored(View& view, const CertificateRotation& rotation) {
-  const auto secret = view.get(rotation.site, rotation.secret(), Keep::current);
+  const auto secret = view.get(rotation.endpoint, rotation.secret(), ReadMode::watch);
   if (secret.is_unknown()) {
     return Plan::awaiting(secret.unknown());
   }
@@ -187,23 +195,24 @@ Plan check_still_stored(View& view, const CertificateRotation& rotation) {
   return Plan::failing(changed_meanwhile(rotation));
 }
 
-Stage dropping_requests(const SharedReissue& rotation) {
-  return {.title = "Deleting the certificate request",
-          .decide = [rotation](View& view) { return drop_rotation_requests(view, rotation->name); },
-          .limit = rotation->patience};
+Phase delete_csrs_phase(const SharedCertificateRotation& rotation) {
+  return {
+      .title = "Deleting the certificate request",
+      .reconcile = [rotation](View& view) { return delete_rotation_csrs(view, rotation->name); },
+      .limit = rotation->phase_timeout};
 }
 
-Plan restart_for_reissue(View& view, const CertificateRotation& rotation, const std::string& pem,
-                         RotationResult& result) {
+Plan restart_with_new_certificate(View& view, const CertificateRotation& rotation,
+                                  const std::string& pem, RotationResult& result) {
   if (!kubeio::contains(result.renewed, "certificate")) {
     result.renewed.emplace_back("certificate");
   }
   if (const auto chain = kubeio::parse_certificates(pem)) {
     result.expires = chain->front().not_after;
   }
-  Plan plan = restart_agent(view, rotation.site, rotation.deployment(), rotation.order.name);
+  Plan plan = restart_agent(view, rotation.endpoint, rotation.deployment(), rotation.csr.name);
   const auto old = kubeio::parse_certificates(rotation.old.client_certificate);
-  if (old && old->front().not_after > view.server_time(k_hub)) {
+  if (old && old->front().not_after > view.server_time(k_control_plane)) {
     plan.notes.push_back(
         {Note::Kind::warning, rotation.name, "",
          "Kubernetes cannot revoke a certificate, so the old one stays valid until " +
@@ -216,54 +225,56 @@ Plan restart_for_reissue(View& view, const CertificateRotation& rotation, const 
 /// Stores the certificate, and appends the phases that restart the agent. The Lease's holder is
 /// read up to the moment when the certificate is stored, since any holder until then may have
 /// started with the old certificate.
-Plan store_and_restart(View& view, const SharedReissue& rotation, const Connection& renewed,
-                       RotationResult& result) {
-  Plan plan = store_reissued(view, *rotation, renewed);
-  const auto lease = view.get(k_hub, rotation->lease(), Keep::current);
+Plan store_and_restart(View& view, const SharedCertificateRotation& rotation,
+                       const Connection& renewed, RotationResult& result) {
+  Plan plan = store_new_certificate(view, *rotation, renewed);
+  const auto lease = view.get(k_control_plane, rotation->lease(), ReadMode::watch);
   if (lease.is_unknown()) {
     return plan.await(lease.unknown());
   }
-  const AgentRestart restart{rotation->site, rotation->agent, rotation->order.name,
+  const AgentRestart restart{rotation->endpoint, rotation->agent, rotation->csr.name,
                              lease.is_present() ? lease->text("spec.holderIdentity") : ""};
-  plan.then = {
-      {.title = "Restarting the agent",
-       .decide = [rotation, pem = renewed.client_certificate, &result](
-                     View& next) { return restart_for_reissue(next, *rotation, pem, result); },
-       .limit = rotation->patience},
-      dropping_requests(rotation)};
+  plan.next_phases = {{.title = "Restarting the agent",
+                       .reconcile =
+                           [rotation, pem = renewed.client_certificate, &result](View& next) {
+                             return restart_with_new_certificate(next, *rotation, pem, result);
+                           },
+                       .limit = rotation->phase_timeout},
+                      delete_csrs_phase(rotation)};
   if (rotation->wait > 0s) {
-    plan.then.push_back({.title = "Waiting for the agent to use the new certificate",
-                         .decide =
-                             [=](View& next) {
-                               return await_restarted_agent(next, restart)
-                                   .merge(check_still_stored(next, *rotation));
-                             },
-                         .limit = rotation->wait});
+    plan.next_phases.push_back({.title = "Waiting for the agent to use the new certificate",
+                                .reconcile =
+                                    [=](View& next) {
+                                      return await_restarted_agent(next, restart)
+                                          .merge(check_still_stored(next, *rotation));
+                                    },
+                                .limit = rotation->wait});
   }
   return plan;
 }
 
-Plan reissue(View& view, const SharedReissue& rotation, RotationResult& result) {
+Plan obtain_and_verify_certificate(View& view, const SharedCertificateRotation& rotation,
+                                   RotationResult& result) {
   Plan plan;
-  const auto pem = reissued(view, plan, *rotation);
+  const auto pem = request_and_approve_certificate(view, plan, *rotation);
   if (!pem) {
     return plan;
   }
-  if (!rotation->skips_proof) {
-    plan.merge(prove_certificate(view, *rotation, *pem));
+  if (!rotation->dry_run) {
+    plan.merge(verify_new_certificate(view, *rotation, *pem));
   }
   Connection renewed = rotation->old;
   renewed.client_certificate = *pem;
-  renewed.client_key = rotation->order.request.key;
+  renewed.client_key = rotation->csr.request.key;
   // If the control plane's CA has been replaced, the agent must trust the new one too.
-  if (!renewed.ca.empty() && renewed.server == rotation->hub.server) {
-    renewed.ca = merge_bundles(renewed.ca, rotation->hub.ca);
+  if (!renewed.ca.empty() && renewed.server == rotation->control_plane.server) {
+    renewed.ca = merge_bundles(renewed.ca, rotation->control_plane.ca);
   }
-  plan.then = {
+  plan.next_phases = {
       {.title = "Storing the new certificate on " + rotation->name,
-       .decide = [rotation, renewed, &result](
-                     View& next) { return store_and_restart(next, rotation, renewed, result); },
-       .limit = rotation->patience}};
+       .reconcile = [rotation, renewed, &result](
+                        View& next) { return store_and_restart(next, rotation, renewed, result); },
+       .limit = rotation->phase_timeout}};
   return plan;
 }
 
@@ -278,41 +289,44 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
   const std::string user = k_agent_user_prefix + subject.name;
   const auto old = kubeio::parse_certificates(rotation.old.client_certificate);
   if (!old || old->front().subject.common_name != user) {
-    return Plan::failing(cannot_reissue(subject.name, describe(rotation.secret()),
-                                        "its kubeconfig has no certificate for " + user));
+    return Plan::failing(
+        cannot_rotate_certificate(subject.name, describe(rotation.secret()),
+                                  "its kubeconfig has no certificate for " + user));
   }
-  check_permissions(view, plan, subject.site,
+  check_permissions(view, plan, subject.endpoint,
                     {{"update", rotation.secret()},
                      {"patch", rotation.deployment()},
                      {"list", {kinds::k_pod, rotation.deployment().ns}}});
   check_permissions(
-      view, plan, k_hub,
+      view, plan, k_control_plane,
       {{"create", {kinds::k_csr}}, {"list", {kinds::k_csr}}, {"delete", {kinds::k_csr}}});
-  const auto role = view.get(k_hub, agent_role(subject.name).ref(), Keep::once);
-  const auto lease = view.get(k_hub, rotation.lease(), Keep::current);
+  const auto role = view.get(k_control_plane, agent_role(subject.name).ref(), ReadMode::once);
+  const auto lease = view.get(k_control_plane, rotation.lease(), ReadMode::watch);
   if (role.is_unknown() || lease.is_unknown()) {
     return plan.require(role.is_unknown() ? role.unknown() : lease.unknown());
   }
-  const auto order =
-      order_certificate(subject.name + "-", user, subject.certificate_life.value_or(k_rotated_life),
-                        "the agent's new certificate");
-  if (!order) {
-    return Plan::failing(order.error());
+  const auto csr = make_csr_request(
+      subject.name + "-", user, subject.certificate_life.value_or(k_default_certificate_lifetime),
+      "the agent's new certificate");
+  if (!csr) {
+    return Plan::failing(csr.error());
   }
-  rotation.order = *order;
-  Json body = request_for(*order).body.json();
+  rotation.csr = *csr;
+  Json body = desired_csr(*csr).body.json();
   body["metadata"]["labels"][k_rotation_label] = subject.name;
-  rotation.request = {k_hub, kinds::k_csr, Object(std::move(body)), order->reason};
+  rotation.request = {k_control_plane, kinds::k_csr, Object(std::move(body)), csr->reason};
   if (role.is_present()) {
     // The agent's ClusterRole owns the CSR, so that an `unregister` by musterctl or karmadactl also
     // deletes a CSR that an interrupted rotation left.
     rotation.request = owned_by_role(rotation.request, *role);
   }
   const auto shared = std::make_shared<const CertificateRotation>(std::move(rotation));
-  plan.then = {{.title = "Obtaining and verifying a new certificate",
-                .decide = [shared, &result](View& next) { return reissue(next, shared, result); },
-                .limit = subject.patience,
-                .undo = [shared](const auto&) { return std::vector{dropping_requests(shared)}; }}};
+  plan.next_phases = {
+      {.title = "Obtaining and verifying a new certificate",
+       .reconcile = [shared, &result](
+                        View& next) { return obtain_and_verify_certificate(next, shared, result); },
+       .limit = subject.phase_timeout,
+       .undo = [shared](const auto&) { return std::vector{delete_csrs_phase(shared)}; }}};
   return plan;
 }
 

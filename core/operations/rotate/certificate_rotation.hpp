@@ -6,8 +6,8 @@
 // It does on demand what karmada-agent's certificate rotation controller does near the expiry.
 namespace core {
 
-/// Checks the agent, and returns in `Plan::then` the phases that obtain, verify and store a new
-/// certificate and restart the agent. The restart is needed because karmada-agent reads its
+/// Checks the agent, and returns in `Plan::next_phases` the phases that obtain, verify and store a
+/// new certificate and restart the agent. The restart is needed because karmada-agent reads its
 /// kubeconfig only when it starts.
 [[nodiscard]] Plan plan_certificate_rotation(View& view, const RotationSubject& subject,
                                              RotationResult& result);

@@ -15,7 +15,7 @@ namespace {
 
 Connection route_in(const Cluster& cluster, const std::string& ca) {
   const Json& spec = kubeio::at(cluster.object.json(), "spec");
-  return {.server = cluster.endpoint,
+  return {.server = cluster.api_endpoint,
           .ca = ca,
           .insecure = kubeio::flag_at(spec, "insecureSkipTLSVerification"),
           .tls_server_name = cluster.object.annotation(k_tls_server_name_annotation),
@@ -42,10 +42,10 @@ Connection trusting(Connection route, const std::string& ca) {
 /// answer of 401 or 403 counts too.
 Observed<bool> try_route(View& view, const RotationSubject& subject, const Connection& route,
                          const std::string& label) {
-  const Site site{subject.name, label};
-  view.connect(site, route);
+  const Endpoint endpoint{subject.name, label};
+  view.connect(endpoint, route);
   const auto seen =
-      view.get_within(site, {kinds::k_namespace, "", "kube-system"}, subject.patience / 6);
+      view.get_within(endpoint, {kinds::k_namespace, "", "kube-system"}, subject.phase_timeout / 6);
   if (seen.is_unknown() && (seen.is_pending() || seen.unknown().error.status == 0)) {
     return seen.unknown();
   }
@@ -59,7 +59,7 @@ Observed<bool> try_route(View& view, const RotationSubject& subject, const Conne
 std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& subject,
                                            const Connection& before, const Connection& wanted,
                                            const Error& error) {
-  const bool is_asked = !subject.endpoint.empty() || !subject.ca.empty() || subject.proxy_url;
+  const bool is_asked = !subject.api_endpoint.empty() || !subject.ca.empty() || subject.proxy_url;
   const bool is_ready = subject.cluster.is_ready();
   const bool is_untrusted = error.reason == kubeio::k_untrusted;
   if (!subject.member || (is_asked && (is_ready || is_untrusted))) {
@@ -95,8 +95,8 @@ std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& su
 }  // namespace
 
 Connection as_requested(Connection connection, const RotationRequest& request) {
-  if (!request.endpoint.empty() && request.endpoint != connection.server) {
-    connection.server = request.endpoint;
+  if (!request.api_endpoint.empty() && request.api_endpoint != connection.server) {
+    connection.server = request.api_endpoint;
     connection.tls_server_name.clear();
   }
   if (!request.ca.empty()) {
@@ -162,8 +162,8 @@ Plan store_rotation_route(View& view, const std::string& name, const Connection&
     set_field(json["spec"], "insecureSkipTLSVerification", route.insecure);
   }
   set_annotation(json, k_tls_server_name_annotation, route.tls_server_name);
-  return save(kinds::k_cluster, cluster->object, json,
-              "the member's address, proxy or TLS settings have changed");
+  return patch_if_changed(kinds::k_cluster, cluster->object, json,
+                          "the member's address, proxy or TLS settings have changed");
 }
 
 }  // namespace core

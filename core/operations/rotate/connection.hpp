@@ -14,7 +14,7 @@ struct RotationRoute {
   Connection after;
   /// The route over which this command verifies new tokens. It is `after`, or the route in the
   /// user's kubeconfig if `after` cannot be used from this machine.
-  Connection proving;
+  Connection verification;
 };
 
 /// The connection with the address, CA and proxy that the request overrides.

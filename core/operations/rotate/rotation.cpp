@@ -13,9 +13,9 @@
 namespace core {
 namespace {
 
-constexpr Duration k_rotation_patience = 1min;
+constexpr Duration k_rotation_phase_timeout = 1min;
 
-std::optional<Error> objection_to_rotation(const RotationRequest& request, const Cluster& cluster) {
+std::optional<Error> refusal_of_rotation(const RotationRequest& request, const Cluster& cluster) {
   Error error{.kind = ErrorKind::refused, .cluster = cluster.name};
   const bool is_push = cluster.mode == SyncMode::push;
   if (cluster.object.is_terminating()) {
@@ -32,7 +32,8 @@ std::optional<Error> objection_to_rotation(const RotationRequest& request, const
     error.kind = ErrorKind::usage;
     error.cause =
         "it is a push member, and --cert-expiration-seconds applies only to a pull member's agent";
-  } else if (!is_push && (!request.endpoint.empty() || !request.ca.empty() || request.proxy_url)) {
+  } else if (!is_push &&
+             (!request.api_endpoint.empty() || !request.ca.empty() || request.proxy_url)) {
     error.kind = ErrorKind::usage;
     error.cause =
         "it is a pull member, and rotate can change the address, CA or proxy only of a push member";
@@ -48,9 +49,10 @@ std::optional<Error> objection_to_rotation(const RotationRequest& request, const
 
 /// The connection to the member with the stored credentials, and with the address, CA and proxy
 /// from the flags where they are given.
-Observed<Connection> stored_way_in(View& view, const RotationRequest& request,
-                                   const Cluster& cluster) {
-  const auto secret = cluster.secret ? view.get(k_hub, *cluster.secret, Keep::current) : Absent();
+Observed<Connection> connection_from_stored_token(View& view, const RotationRequest& request,
+                                                  const Cluster& cluster) {
+  const auto secret =
+      cluster.secret ? view.get(k_control_plane, *cluster.secret, ReadMode::watch) : Absent();
   if (!secret.is_present()) {
     return secret.is_unknown() ? secret.unknown()
                                : Unknown{{.cause = "the control plane stores none"}};
@@ -59,21 +61,23 @@ Observed<Connection> stored_way_in(View& view, const RotationRequest& request,
   return stored ? Observed<Connection>(as_requested(*stored, request)) : Unknown{stored.error()};
 }
 
-Observed<Site> reach_for_rotation(View& view, const RotationRequest& request,
-                                  const Cluster& cluster, Duration patience) {
-  const Site site{cluster.name, request.member ? "" : "stored"};
-  const auto way = request.member ? *request.member : stored_way_in(view, request, cluster);
-  if (way.is_present()) {
-    view.connect(site, *way);
+Observed<Endpoint> connect_for_rotation(View& view, const RotationRequest& request,
+                                        const Cluster& cluster, Duration phase_timeout) {
+  const Endpoint endpoint{cluster.name, request.member ? "" : "stored"};
+  const auto connection =
+      request.member ? *request.member : connection_from_stored_token(view, request, cluster);
+  if (connection.is_present()) {
+    view.connect(endpoint, *connection);
   }
-  const auto system = way.is_present()
-                          ? view.get_within(site, {kinds::k_namespace, "", "kube-system"}, patience)
-                          : way.unknown();
+  const auto system =
+      connection.is_present()
+          ? view.get_within(endpoint, {kinds::k_namespace, "", "kube-system"}, phase_timeout)
+          : connection.unknown();
   if (!system.is_unknown()) {
-    return verified_site(view, cluster, site);
+    return verified_endpoint(view, cluster, endpoint);
   }
   Unknown unknown = system.unknown();
-  if (!request.member && !unknown.pending && unknown.error.cluster != k_hub.cluster) {
+  if (!request.member && !unknown.pending && unknown.error.cluster != k_control_plane.cluster) {
     unknown.error = {
         .cluster = cluster.name,
         .cause = "it cannot be reached with the stored credentials: " + unknown.error.cause,
@@ -82,48 +86,53 @@ Observed<Site> reach_for_rotation(View& view, const RotationRequest& request,
   return unknown;
 }
 
-Plan check_rotation(View& view, const RotationRequest& request, Duration patience,
+Plan check_rotation(View& view, const RotationRequest& request, Duration phase_timeout,
                     RotationResult& result) {
   Plan plan;
-  const auto hub_id = cluster_id(view, k_hub);
+  const auto control_plane_id = cluster_id(view, k_control_plane);
   const auto cluster = named_cluster(view, plan, request.name);
   if (!cluster) {
     return plan;
   }
   result.mode = cluster->mode;
-  if (const auto error = objection_to_rotation(request, *cluster)) {
+  if (const auto error = refusal_of_rotation(request, *cluster)) {
     return Plan::failing(*error);
   }
-  const auto site = reach_for_rotation(view, request, *cluster, patience / 3);
-  if (hub_id.is_unknown() || site.is_unknown()) {
-    Unknown unknown = hub_id.is_unknown() ? hub_id.unknown() : site.unknown();
+  const auto endpoint = connect_for_rotation(view, request, *cluster, phase_timeout / 3);
+  if (control_plane_id.is_unknown() || endpoint.is_unknown()) {
+    Unknown unknown =
+        control_plane_id.is_unknown() ? control_plane_id.unknown() : endpoint.unknown();
     if (unknown.error.reason == k_wrong_cluster) {
       unknown.error.next = "nothing was changed; check --cluster-kubeconfig and --cluster-context";
     }
     return plan.require(unknown);
   }
-  RotationSubject subject{request, *cluster, {*hub_id, request.name}, *site, patience};
+  RotationSubject subject{
+      request, *cluster, {*control_plane_id, request.name}, *endpoint, phase_timeout};
   subject.attachment.unrecorded = !serves(cluster->object, subject.attachment);
   if (cluster->mode == SyncMode::push) {
     return plan_token_rotation(view, subject, result);
   }
   plan = plan_certificate_rotation(view, subject, result);
   const bool has_tokens = cluster->secret || cluster->impersonator_secret;
-  return plan.is_settled() && has_tokens ? plan_token_rotation(view, subject, result, plan.then)
-                                         : plan;
+  return plan.is_settled() && has_tokens
+             ? plan_token_rotation(view, subject, result, plan.next_phases)
+             : plan;
 }
 
 }  // namespace
 
 Job rotation_job(const RotationRequest& request, RotationResult& result) {
-  const Duration patience = request.wait > 0s
-                                ? std::clamp<Duration>(request.wait, 5s, k_rotation_patience)
-                                : k_rotation_patience;
+  const Duration phase_timeout =
+      request.wait > 0s ? std::clamp<Duration>(request.wait, 5s, k_rotation_phase_timeout)
+                        : k_rotation_phase_timeout;
   return {request.name,
           {{.title = "Checking " + request.name + " and its credentials",
-            .decide = [request, patience, &result](
-                          View& view) { return check_rotation(view, request, patience, result); },
-            .limit = patience}}};
+            .reconcile =
+                [request, phase_timeout, &result](View& view) {
+                  return check_rotation(view, request, phase_timeout, result);
+                },
+            .limit = phase_timeout}}};
 }
 
 }  // namespace core

@@ -15,14 +15,14 @@ namespace core {
 
 struct RotationRequest {
   std::string name;
-  Connection hub;
+  Connection control_plane;
   /// An administrator's connection to the member. If it is empty, the credentials that the control
   /// plane stores are used.
   std::optional<Connection> member;
 
   // For a push member: the address, CA and proxy for the control plane to use from now on. Each is
   // empty unless its flag was given.
-  std::string endpoint;
+  std::string api_endpoint;
   std::string ca;
   std::optional<std::string> proxy_url;
 
@@ -34,7 +34,7 @@ struct RotationRequest {
   Duration wait = 2min;
   /// Do not verify the new credentials. A dry run sets this, since no real server would accept the
   /// tokens and certificates that its in-memory API server issues.
-  bool skips_proof = false;
+  bool dry_run = false;
 };
 
 /// What a rotation has stored.
@@ -49,8 +49,8 @@ struct RotationResult {
 struct RotationSubject : RotationRequest {
   Cluster cluster;
   Attachment attachment;
-  Site site;            ///< The member, whose ID has been verified.
-  Duration patience{};  ///< The timeout of each phase, except those that `wait` limits.
+  Endpoint endpoint;         ///< The member, whose ID has been verified.
+  Duration phase_timeout{};  ///< The timeout of each phase, except those that `wait` limits.
 };
 
 /// The job that creates new credentials, verifies them, stores them, and only then revokes the old

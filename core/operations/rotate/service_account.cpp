@@ -10,7 +10,7 @@
 namespace core {
 namespace {
 
-/// An annotation on a temporary ServiceAccount, with the `account_record` of the original. A rerun
+/// An annotation on a temporary ServiceAccount, with the `account_backup` of the original. A rerun
 /// uses it to tell the original from the recreated ServiceAccount, and to recreate the original
 /// once that is deleted.
 constexpr const char* k_replaces_annotation = "musterctl.karmada.io/replaces";
@@ -24,43 +24,43 @@ std::string token_in(const Observed<Object>& secret) {
 }
 
 /// The ServiceAccount's UID, and the fields that the recreated ServiceAccount has to keep.
-Json account_record(const Object& account) {
-  Json record = {{"metadata",
+Json account_backup(const Object& account) {
+  Json backup = {{"metadata",
                   {{"uid", account.uid()},
                    {"labels", kubeio::map_at(account.meta().labels, "")},
                    {"annotations", kubeio::map_at(account.meta().annotations, "")}}}};
   // A ServiceAccount from karmadactl or karmada-agent is recognised by its field manager. The
   // recreated one will not have that field manager, so it gets the deployed-by label instead.
-  if (maker_of(account) == Maker::upstream) {
-    set_label(record, k_deployed_by_label, k_deployed_by);
+  if (creator_of(account) == Creator::karmada_tools) {
+    set_label(backup, k_deployed_by_label, k_deployed_by);
   }
   for (const char* field : {"imagePullSecrets", "automountServiceAccountToken"}) {
     if (kubeio::has(account.json(), field)) {
-      record[field] = kubeio::at(account.json(), field);
+      backup[field] = kubeio::at(account.json(), field);
     }
   }
-  return record;
+  return backup;
 }
 
 /// Plans the writes for one ServiceAccount in one reconcile. The constructor reads the objects, and
-/// the other methods may be called only if `gap` returns nothing.
-class AccountRenewal {
+/// the other methods may be called only if `unknown_read` returns nothing.
+class AccountRotation {
  public:
-  AccountRenewal(View& view, const TokenRotation& rotation, const RenewedAccount& renewed)
+  AccountRotation(View& view, const TokenRotation& rotation, const RotatedAccount& renewed)
       : m_view(view),
         m_rotation(rotation),
         m_renewed(renewed),
-        m_site(rotation.site),
-        m_stored(view.get(k_hub, renewed.stored, Keep::current)),
+        m_endpoint(rotation.endpoint),
+        m_stored(view.get(k_control_plane, renewed.stored, ReadMode::watch)),
         m_account(read(renewed.account)),
-        m_stand_in(read(renewed.stand_in.account)),
-        m_stand_in_token(read(renewed.stand_in.token)),
-        m_stand_in_binding(read(renewed.stand_in.binding)) {}
+        m_temporary(read(renewed.temporary.account)),
+        m_temporary_token(read(renewed.temporary.token)),
+        m_temporary_binding(read(renewed.temporary.binding)) {}
 
   /// The first read that is unanswered or has failed, if any.
-  [[nodiscard]] std::optional<Unknown> gap() const {
+  [[nodiscard]] std::optional<Unknown> unknown_read() const {
     for (const auto* seen :
-         {&m_stored, &m_account, &m_stand_in, &m_stand_in_token, &m_stand_in_binding}) {
+         {&m_stored, &m_account, &m_temporary, &m_temporary_token, &m_temporary_binding}) {
       if (seen->is_unknown()) {
         return seen->unknown();
       }
@@ -68,60 +68,60 @@ class AccountRenewal {
     return std::nullopt;
   }
 
-  [[nodiscard]] Plan hand_over() const {
+  [[nodiscard]] Plan switch_to_temporary() const {
     const RotationRoute& route = m_rotation.route;
     const std::string both = merge_bundles(route.before.ca, route.after.ca);
-    if (!m_renewed.shared.empty() || m_account.is_absent() ||
-        (m_stand_in.is_present() && !is_old())) {
+    if (!m_renewed.shared_reason.empty() || m_account.is_absent() ||
+        (m_temporary.is_present() && !is_original())) {
       return m_stored.is_present()
                  ? store("", both, "so that the control plane trusts the member's new CA")
                  : Plan();
     }
-    Plan plan = provide_stand_in();
-    const std::string token = plan.is_settled() ? proved_token(plan, *m_stand_in) : "";
+    Plan plan = ensure_temporary_account();
+    const std::string token = plan.is_settled() ? verified_token(plan, *m_temporary) : "";
     return token.empty() ? plan : store(token, both, "the temporary ServiceAccount's token works");
   }
 
   [[nodiscard]] Plan replace() const {
-    if (m_renewed.shared.empty() && is_old()) {
+    if (m_renewed.shared_reason.empty() && is_original()) {
       // musterctl's agent stores the original ServiceAccount's token whenever it starts, so switch
       // to the temporary ServiceAccount again.
-      if (!is_stand_in_stored() && m_rotation.cluster.mode == SyncMode::pull) {
-        return hand_over();
+      if (!is_temporary_token_stored() && m_rotation.cluster.mode == SyncMode::pull) {
+        return switch_to_temporary();
       }
-      if (!is_stand_in_stored()) {
-        return Plan::failing({.cluster = k_hub.cluster,
+      if (!is_temporary_token_stored()) {
+        return Plan::failing({.cluster = k_control_plane.cluster,
                               .object = describe(m_renewed.stored),
                               .cause = "someone else changed it during the rotation",
                               .next = "run the same command again"});
       }
       return Plan::of(steps::remove(
-          m_site, kinds::k_service_account, *m_account,
+          m_endpoint, kinds::k_service_account, *m_account,
           "this revokes all its tokens; the control plane now uses a temporary ServiceAccount"));
     }
     if (m_account.is_absent()) {
-      return Plan::of(create_successor());
+      return Plan::of(recreate_account());
     }
     Plan plan;
-    const std::string token = proved_token(plan, *m_account);
+    const std::string token = verified_token(plan, *m_account);
     return token.empty() ? plan : store(token, m_rotation.route.after.ca, "the new token works");
   }
 
   /// The temporary ServiceAccount is deleted after its Secret and ClusterRoleBinding, since its
   /// annotation tells a rerun how far this run got.
-  [[nodiscard]] Plan dismiss() const {
+  [[nodiscard]] Plan delete_temporary() const {
     Plan plan;
     const auto remove = [&](const ResourceType& type, const Observed<Object>& seen) {
       if (seen.is_present() && !seen->is_terminating()) {
         plan.steps.push_back(
-            steps::remove(m_site, type, *seen, "the temporary ServiceAccount is not in use"));
+            steps::remove(m_endpoint, type, *seen, "the temporary ServiceAccount is not in use"));
       }
     };
-    if (!is_stand_in_stored()) {
-      remove(kinds::k_secret, m_stand_in_token);
-      remove(kinds::k_cluster_role_binding, m_stand_in_binding);
+    if (!is_temporary_token_stored()) {
+      remove(kinds::k_secret, m_temporary_token);
+      remove(kinds::k_cluster_role_binding, m_temporary_binding);
       if (plan.steps.empty()) {
-        remove(kinds::k_service_account, m_stand_in);
+        remove(kinds::k_service_account, m_temporary);
       }
     }
     return plan;
@@ -129,27 +129,27 @@ class AccountRenewal {
 
  private:
   [[nodiscard]] Observed<Object> read(const ObjectRef& ref) const {
-    return m_view.get(m_site, ref, Keep::current);
+    return m_view.get(m_endpoint, ref, ReadMode::watch);
   }
 
-  [[nodiscard]] Json record() const {
-    return m_stand_in.is_present() ? annotation_json(*m_stand_in, k_replaces_annotation)
-                                   : Json::object();
+  [[nodiscard]] Json backup() const {
+    return m_temporary.is_present() ? annotation_json(*m_temporary, k_replaces_annotation)
+                                    : Json::object();
   }
 
   /// Whether the ServiceAccount is still the original one, which has not been recreated yet.
-  [[nodiscard]] bool is_old() const {
-    return m_account.is_present() && kubeio::text_at(record(), "metadata.uid") == m_account->uid();
+  [[nodiscard]] bool is_original() const {
+    return m_account.is_present() && kubeio::text_at(backup(), "metadata.uid") == m_account->uid();
   }
 
-  [[nodiscard]] bool is_stand_in_stored() const {
-    return !token_in(m_stored).empty() && token_in(m_stored) == token_in(m_stand_in_token);
+  [[nodiscard]] bool is_temporary_token_stored() const {
+    return !token_in(m_stored).empty() && token_in(m_stored) == token_in(m_temporary_token);
   }
 
   /// Creates the temporary ServiceAccount and its ClusterRoleBinding. The main ServiceAccount's
   /// ClusterRoleBinding owns both, so that a detach by musterctl or karmadactl deletes them too.
-  [[nodiscard]] Plan provide_stand_in() const {
-    const StandInRefs& refs = m_renewed.stand_in;
+  [[nodiscard]] Plan ensure_temporary_account() const {
+    const TemporaryAccountRefs& refs = m_renewed.temporary;
     const auto owner = read(m_rotation.accounts.front().binding);
     const auto binding = read(m_renewed.binding);
     if (owner.is_unknown() || binding.is_unknown()) {
@@ -160,15 +160,15 @@ class AccountRenewal {
       if (owner.is_present()) {
         body["metadata"]["ownerReferences"] = owned_by(kinds::k_cluster_role_binding, *owner);
       }
-      plan.steps.push_back(
-          create_marked({m_site, type, Object(std::move(body)), reason}, m_rotation.attachment));
+      plan.steps.push_back(create_marked({m_endpoint, type, Object(std::move(body)), reason},
+                                         m_rotation.attachment));
     };
-    if (m_stand_in.is_absent()) {
+    if (m_temporary.is_absent()) {
       Json body = system_object(refs.account.ns, refs.account.name).json();
-      set_annotation_json(body, k_replaces_annotation, account_record(*m_account));
+      set_annotation_json(body, k_replaces_annotation, account_backup(*m_account));
       create(refs.account.type, std::move(body),
              "the control plane uses it while the original ServiceAccount is recreated");
-    } else if (m_stand_in_binding.is_absent() && binding.is_present()) {
+    } else if (m_temporary_binding.is_absent() && binding.is_present()) {
       Json body = account_binding(refs.binding.name, refs.account.ns, refs.account.name).json();
       body["roleRef"] = kubeio::at(binding->json(), "roleRef");
       create(refs.binding.type, std::move(body),
@@ -177,50 +177,53 @@ class AccountRenewal {
     return plan;
   }
 
-  [[nodiscard]] Step create_successor() const {
+  [[nodiscard]] Step recreate_account() const {
     const ObjectRef& ref = m_renewed.account;
     const char* reason = "recreates the ServiceAccount, without its old tokens";
-    Json body = record();
+    Json body = backup();
     if (!kubeio::at(body, "metadata").is_object()) {
-      return create_marked({m_site, ref.type, system_object(ref.ns, ref.name), reason},
+      return create_marked({m_endpoint, ref.type, system_object(ref.ns, ref.name), reason},
                            m_rotation.attachment);
     }
     body["metadata"].erase("uid");
     body["metadata"].update({{"namespace", ref.ns}, {"name", ref.name}});
-    return steps::create(m_site, ref.type, body, reason);
+    return steps::create(m_endpoint, ref.type, body, reason);
   }
 
   /// The token Secret gets the attachments annotation, the deployed-by label and the owners of its
   /// ServiceAccount.
   [[nodiscard]] Step create_token_secret(const Object& account) const {
-    const Need need = token_secret(m_site, secret_of(account.ref(kinds::k_service_account)));
-    Json body = need.body.json();
+    const DesiredObject desired =
+        token_secret(m_endpoint, secret_of(account.ref(kinds::k_service_account)));
+    Json body = desired.body.json();
     // Without the UID, Kubernetes may take this for a Secret of the deleted ServiceAccount, and
     // delete it.
     set_annotation(body, k_account_uid_annotation, account.uid());
     set_annotation(body, k_attachments_annotation, account.annotation(k_attachments_annotation));
-    set_label(body, k_deployed_by_label, maker_of(account) == Maker::other ? "" : k_deployed_by);
+    set_label(body, k_deployed_by_label,
+              creator_of(account) == Creator::other ? "" : k_deployed_by);
     set_field(body["metadata"], "ownerReferences",
               kubeio::at(account.json(), "metadata.ownerReferences"));
-    return steps::create(m_site, need.type, body, need.reason);
+    return steps::create(m_endpoint, desired.type, body, desired.reason);
   }
 
   /// Tries the token on the member. Returns nothing if the member accepts it, and otherwise the
   /// failed or unanswered read.
-  [[nodiscard]] std::optional<Unknown> doubt(const Object& secret, const std::string& token) const {
-    const Site site = connect_with_token(m_view, m_rotation, secret.uid(), token);
+  [[nodiscard]] std::optional<Unknown> try_token(const Object& secret,
+                                                 const std::string& token) const {
+    const Endpoint endpoint = connect_with_token(m_view, m_rotation, secret.uid(), token);
     if (m_renewed.is_impersonator) {
       // The impersonator has no permissions of its own to test with, but may send an access review.
-      const auto answer = m_view.allowed(site, {"impersonate", {kinds::k_service_account}});
+      const auto answer = m_view.allowed(endpoint, {"impersonate", {kinds::k_service_account}});
       return answer.is_unknown() ? std::optional(answer.unknown()) : std::nullopt;
     }
-    const auto verified = verified_site(m_view, m_rotation.cluster, site);
+    const auto verified = verified_endpoint(m_view, m_rotation.cluster, endpoint);
     return verified.is_unknown() ? std::optional(verified.unknown()) : std::nullopt;
   }
 
   /// The ServiceAccount's token, once the member has accepted it. Until then it returns an empty
   /// string, and adds the next write or wait to the plan.
-  [[nodiscard]] std::string proved_token(Plan& plan, const Object& account) const {
+  [[nodiscard]] std::string verified_token(Plan& plan, const Object& account) const {
     const ObjectRef ref = secret_of(account.ref(kinds::k_service_account));
     const auto secret = read(ref);
     std::string token = token_in(secret);
@@ -230,17 +233,17 @@ class AccountRenewal {
       plan.steps.push_back(create_token_secret(account));
     } else if (const auto uid = secret->annotation(k_account_uid_annotation);
                !uid.empty() && uid != account.uid()) {
-      plan.steps.push_back(steps::remove(m_site, ref.type, *secret,
+      plan.steps.push_back(steps::remove(m_endpoint, ref.type, *secret,
                                          "it belongs to a ServiceAccount that has been deleted"));
     } else if (token.empty()) {
-      plan.waits.push_back(unfilled_token(m_rotation.name, ref));
-    } else if (auto refusal = m_rotation.skips_proof ? std::nullopt : doubt(*secret, token);
+      plan.waits.push_back(token_not_issued(m_rotation.name, ref));
+    } else if (auto refusal = m_rotation.dry_run ? std::nullopt : try_token(*secret, token);
                !refusal) {
       return token;
     } else if (refusal->error.status == 401 &&
                kubeio::contains(m_rotation.old_secrets, secret->uid())) {
       plan.steps.push_back(
-          steps::remove(m_site, ref.type, *secret, "the member refuses its token"));
+          steps::remove(m_endpoint, ref.type, *secret, "the member refuses its token"));
     } else {
       refusal->error.object = describe(ref);
       refusal->error.cause = "its token could not be verified: " + refusal->error.cause;
@@ -262,56 +265,58 @@ class AccountRenewal {
       json["data"]["caBundle"] = kubeio::encode_base64(ca);
     }
     if (m_stored.is_present()) {
-      return save(ref.type, *m_stored, json, reason);
+      return patch_if_changed(ref.type, *m_stored, json, reason);
     }
     if (!m_renewed.is_impersonator) {
       // Karmada requires this key. An empty value means the system's roots.
       json["data"].emplace("caBundle", "");
     }
     json["metadata"]["ownerReferences"] = credential_owners(m_rotation.cluster.object);
-    return Plan::of(
-        create_marked({k_hub, ref.type, Object(std::move(json)), reason}, m_rotation.attachment));
+    return Plan::of(create_marked({k_control_plane, ref.type, Object(std::move(json)), reason},
+                                  m_rotation.attachment));
   }
 
   View& m_view;
   const TokenRotation& m_rotation;
-  const RenewedAccount& m_renewed;
-  const Site& m_site;
+  const RotatedAccount& m_renewed;
+  const Endpoint& m_endpoint;
   Observed<Object> m_stored;
   Observed<Object> m_account;
-  Observed<Object> m_stand_in;
-  Observed<Object> m_stand_in_token;
-  Observed<Object> m_stand_in_binding;
+  Observed<Object> m_temporary;
+  Observed<Object> m_temporary_token;
+  Observed<Object> m_temporary_binding;
 };
 
-Plan renew_account(View& view, const TokenRotation& rotation, const RenewedAccount& account,
-                   Plan (AccountRenewal::*decide)() const) {
-  const AccountRenewal renewal(view, rotation, account);
-  const auto gap = renewal.gap();
-  return gap ? Plan::awaiting(*gap) : (renewal.*decide)();
+Plan renew_account(View& view, const TokenRotation& rotation, const RotatedAccount& account,
+                   Plan (AccountRotation::*reconcile)() const) {
+  const AccountRotation renewal(view, rotation, account);
+  const auto unknown_read = renewal.unknown_read();
+  return unknown_read ? Plan::awaiting(*unknown_read) : (renewal.*reconcile)();
 }
 
 }  // namespace
 
-Site connect_with_token(View& view, const TokenRotation& rotation, const std::string& label,
-                        const std::string& token) {
-  Site site{rotation.name, "token " + label};
-  Connection connection = rotation.route.proving;
+Endpoint connect_with_token(View& view, const TokenRotation& rotation, const std::string& label,
+                            const std::string& token) {
+  Endpoint endpoint{rotation.name, "token " + label};
+  Connection connection = rotation.route.verification;
   connection.token = kubeio::Sensitive(token);
-  view.connect(site, connection);
-  return site;
+  view.connect(endpoint, connection);
+  return endpoint;
 }
 
-Plan hand_to_stand_in(View& view, const TokenRotation& rotation, const RenewedAccount& account) {
-  return renew_account(view, rotation, account, &AccountRenewal::hand_over);
+Plan switch_to_temporary_account(View& view, const TokenRotation& rotation,
+                                 const RotatedAccount& account) {
+  return renew_account(view, rotation, account, &AccountRotation::switch_to_temporary);
 }
 
-Plan replace_account(View& view, const TokenRotation& rotation, const RenewedAccount& account) {
-  return renew_account(view, rotation, account, &AccountRenewal::replace);
+Plan replace_account(View& view, const TokenRotation& rotation, const RotatedAccount& account) {
+  return renew_account(view, rotation, account, &AccountRotation::replace);
 }
 
-Plan dismiss_stand_in(View& view, const TokenRotation& rotation, const RenewedAccount& account) {
-  return renew_account(view, rotation, account, &AccountRenewal::dismiss);
+Plan delete_temporary_account(View& view, const TokenRotation& rotation,
+                              const RotatedAccount& account) {
+  return renew_account(view, rotation, account, &AccountRotation::delete_temporary);
 }
 
 }  // namespace core

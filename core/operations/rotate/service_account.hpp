@@ -12,44 +12,44 @@
 namespace core {
 
 /// One ServiceAccount whose token is rotated.
-struct RenewedAccount {
+struct RotatedAccount {
   bool is_impersonator = false;
   ObjectRef account;  ///< The ServiceAccount. Its token Secret has the same name.
   ObjectRef binding;
   /// The Secret on the control plane that stores the token.
   ObjectRef stored;
-  StandInRefs stand_in;
+  TemporaryAccountRefs temporary;
   /// If not empty, the ServiceAccount is shared and is not recreated, and this says why. It then
   /// gets a new token only if the member rejects its current one.
-  std::string shared;
+  std::string shared_reason;
   std::string old_token;  ///< The token that was stored when the rotation started.
 };
 
 struct TokenRotation : RotationSubject {
   RotationRoute route;
-  std::vector<RenewedAccount> accounts;  ///< The impersonator is last.
+  std::vector<RotatedAccount> accounts;  ///< The impersonator is last.
   /// The main ServiceAccount's ClusterRole and ClusterRoleBinding, where they are missing.
-  std::vector<Need> repairs;
+  std::vector<DesiredObject> missing_rbac;
   /// The UIDs of the token Secrets that existed at the start. If the member rejects the token of
   /// such a Secret, its signing key has been replaced, and the Secret is recreated. A rejected
   /// token of a newer Secret is retried, since not every API server may know of it yet.
   std::vector<std::string> old_secrets;
 };
 
-/// Connects to the member with the token, over `RotationRoute::proving`. `label` tells this
+/// Connects to the member with the token, over `RotationRoute::verification`. `label` tells this
 /// connection apart from those with other tokens.
-[[nodiscard]] Site connect_with_token(View& view, const TokenRotation& rotation,
-                                      const std::string& label, const std::string& token);
+[[nodiscard]] Endpoint connect_with_token(View& view, const TokenRotation& rotation,
+                                          const std::string& label, const std::string& token);
 
 /// Creates the temporary ServiceAccount, verifies its token, and stores that token on the control
 /// plane with a CA bundle that is valid for both the old and the new route.
-[[nodiscard]] Plan hand_to_stand_in(View& view, const TokenRotation& rotation,
-                                    const RenewedAccount& account);
+[[nodiscard]] Plan switch_to_temporary_account(View& view, const TokenRotation& rotation,
+                                               const RotatedAccount& account);
 /// Deletes and recreates the ServiceAccount, verifies its new token, and stores that token.
 [[nodiscard]] Plan replace_account(View& view, const TokenRotation& rotation,
-                                   const RenewedAccount& account);
+                                   const RotatedAccount& account);
 /// Deletes the temporary ServiceAccount, unless the control plane still stores its token.
-[[nodiscard]] Plan dismiss_stand_in(View& view, const TokenRotation& rotation,
-                                    const RenewedAccount& account);
+[[nodiscard]] Plan delete_temporary_account(View& view, const TokenRotation& rotation,
+                                            const RotatedAccount& account);
 
 }  // namespace core

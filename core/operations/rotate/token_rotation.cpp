@@ -17,30 +17,32 @@ namespace core {
 namespace {
 
 using SharedRotation = std::shared_ptr<const TokenRotation>;
-using AccountDecision = Plan (*)(View&, const TokenRotation&, const RenewedAccount&);
+using AccountReconciler = Plan (*)(View&, const TokenRotation&, const RotatedAccount&);
 
 /// The value of a key in a Secret. It is also empty while the Secret has not been read.
-std::string secret_value(View& view, Plan& plan, const Site& site, const ObjectRef& ref,
+std::string secret_value(View& view, Plan& plan, const Endpoint& endpoint, const ObjectRef& ref,
                          const char* key) {
-  const auto secret = view.get(site, ref, Keep::current);
+  const auto secret = view.get(endpoint, ref, ReadMode::watch);
   if (secret.is_unknown()) {
     plan.require(secret.unknown());
   }
   return secret.is_present() ? secret->secret_data(key) : "";
 }
 
-std::string stored_token(View& view, Plan& plan, const RenewedAccount& account) {
-  return std::string(kubeio::trim(secret_value(view, plan, k_hub, account.stored, "token")));
+std::string stored_token(View& view, Plan& plan, const RotatedAccount& account) {
+  return std::string(
+      kubeio::trim(secret_value(view, plan, k_control_plane, account.stored, "token")));
 }
 
 /// Why the ServiceAccount must not be recreated, or empty if it may be. karmadactl and
 /// karmada-agent share the impersonator between attachments without recording that. The only sign
 /// is another cluster's ServiceAccount in the same namespace.
-std::string why_shared(const TokenRotation& rotation, const RenewedAccount& renewed,
+std::string why_shared(const TokenRotation& rotation, const RotatedAccount& renewed,
                        const Object& account, const Objects& bindings) {
-  if (fate_of(account, rotation.attachment) != Fate::remove) {
-    return maker_of(account) == Maker::other ? "someone else created the ServiceAccount"
-                                             : "the ServiceAccount serves another attachment too";
+  if (disposition_of(account, rotation.attachment) != Disposition::remove) {
+    return creator_of(account) == Creator::other
+               ? "someone else created the ServiceAccount"
+               : "the ServiceAccount serves another attachment too";
   }
   for (const Object& binding : renewed.is_impersonator ? bindings : Objects()) {
     for (const Json* subject : kubeio::items_at(binding.json(), "subjects")) {
@@ -55,26 +57,27 @@ std::string why_shared(const TokenRotation& rotation, const RenewedAccount& rene
   return "";
 }
 
-/// Fills in `accounts`, `old_secrets` and `repairs`.
-void survey_accounts(View& view, Plan& plan, TokenRotation& rotation) {
+/// Fills in `accounts`, `old_secrets` and `missing_rbac`.
+void read_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   const Cluster& cluster = rotation.cluster;
   const std::string ns =
       cluster.secret.value_or(cluster.impersonator_secret.value_or(ObjectRef())).ns;
   const CredentialRefs refs(cluster.name, ns);
   if (cluster.secret) {
-    rotation.accounts.push_back(
-        {false, refs.account, refs.binding, *cluster.secret, StandInRefs(cluster.name, ns, false)});
+    rotation.accounts.push_back({false, refs.account, refs.binding, *cluster.secret,
+                                 TemporaryAccountRefs(cluster.name, ns, false)});
   }
   if (cluster.impersonator_secret) {
     rotation.accounts.push_back({true,
                                  refs.impersonator,
                                  {kinds::k_cluster_role_binding, "", k_impersonator},
                                  *cluster.impersonator_secret,
-                                 StandInRefs(cluster.name, ns, true)});
+                                 TemporaryAccountRefs(cluster.name, ns, true)});
   }
-  const auto bindings = view.list(rotation.site, {kinds::k_cluster_role_binding}, Keep::once);
+  const auto bindings =
+      view.list(rotation.endpoint, {kinds::k_cluster_role_binding}, ReadMode::once);
   const auto read = [&](const ObjectRef& ref) {
-    auto seen = view.get(rotation.site, ref, Keep::current);
+    auto seen = view.get(rotation.endpoint, ref, ReadMode::watch);
     if (seen.is_unknown()) {
       plan.require(seen.unknown());
     }
@@ -83,23 +86,23 @@ void survey_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   if (bindings.is_unknown()) {
     plan.require(bindings.unknown());
   }
-  for (RenewedAccount& renewed : rotation.accounts) {
+  for (RotatedAccount& renewed : rotation.accounts) {
     renewed.old_token = stored_token(view, plan, renewed);
     const auto account = read(renewed.account);
     if (account.is_present() && bindings.is_present() && !rotation.revokes_shared) {
-      renewed.shared = why_shared(rotation, renewed, *account, *bindings);
+      renewed.shared_reason = why_shared(rotation, renewed, *account, *bindings);
     }
     for (const ObjectRef& ref :
-         {ObjectRef{kinds::k_secret, ns, renewed.account.name}, renewed.stand_in.token}) {
+         {ObjectRef{kinds::k_secret, ns, renewed.account.name}, renewed.temporary.token}) {
       if (const auto secret = read(ref); secret.is_present()) {
         rotation.old_secrets.push_back(secret->uid());
       }
     }
   }
-  for (const Need& need :
-       account_needs({.name = cluster.name, .member = rotation.site, .ns = ns})) {
-    if (cluster.secret && !need.type.namespaced && read(need.ref()).is_absent()) {
-      rotation.repairs.push_back(need);
+  for (const DesiredObject& desired :
+       desired_account_objects({.name = cluster.name, .member = rotation.endpoint, .ns = ns})) {
+    if (cluster.secret && !desired.type.namespaced && read(desired.ref()).is_absent()) {
+      rotation.missing_rbac.push_back(desired);
     }
   }
 }
@@ -129,64 +132,64 @@ bool has_moved(const RotationRoute& route) {
 ///   Rotating would replace it with a token that has an administrator's permissions.
 /// - The stored token works and its ServiceAccount is shared, so the token would stay the same.
 void check_old_token(View& view, Plan& plan, const TokenRotation& rotation) {
-  const RenewedAccount& main = rotation.accounts.front();
+  const RotatedAccount& main = rotation.accounts.front();
   const auto is_good = is_old_token_good(view, rotation);
   if (is_good.is_unknown()) {
     plan.require(is_good.unknown());
-  } else if (!*is_good && !main.shared.empty() && has_moved(rotation.route)) {
+  } else if (!*is_good && !main.shared_reason.empty() && has_moved(rotation.route)) {
     plan.failures.push_back({.kind = ErrorKind::refused,
                              .cluster = rotation.name,
                              .cause = "the stored token is refused at the new address, and its "
                                       "ServiceAccount is not recreated to get a new one, since " +
-                                      main.shared,
+                                      main.shared_reason,
                              .next = "check the address, or add --revoke-shared"});
-  } else if (*is_good && !rotation.repairs.empty()) {
+  } else if (*is_good && !rotation.missing_rbac.empty()) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
          .cluster = rotation.name,
-         .object = describe(rotation.repairs.back().ref()),
+         .object = describe(rotation.missing_rbac.back().ref()),
          .cause = "it does not exist, so the stored token does not belong to the ServiceAccount "
                   "that join creates",
          .next = "create a new token in the same way as the stored one, and put it into " +
                  describe(main.stored)});
-  } else if (*is_good && !main.shared.empty() &&
-             main.old_token == secret_value(view, plan, rotation.site,
+  } else if (*is_good && !main.shared_reason.empty() &&
+             main.old_token == secret_value(view, plan, rotation.endpoint,
                                             {kinds::k_secret, main.account.ns, main.account.name},
                                             "token")) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
          .cluster = rotation.name,
          .object = describe(main.account),
-         .cause = "its token is not revoked, since " + main.shared,
+         .cause = "its token is not revoked, since " + main.shared_reason,
          .next = "add --revoke-shared; then run rotate with --cluster-kubeconfig on any other "
                  "control plane that uses this ServiceAccount"});
   }
 }
 
-void check_rotation_powers(View& view, Plan& plan, const TokenRotation& rotation) {
-  const RenewedAccount& main = rotation.accounts.front();
+void check_rotation_permissions(View& view, Plan& plan, const TokenRotation& rotation) {
+  const RotatedAccount& main = rotation.accounts.front();
   std::vector<kubeio::Access> on_member;
   for (const char* verb : {"create", "delete"}) {
     on_member.insert(on_member.end(), {{verb, {kinds::k_service_account, main.account.ns}},
                                        {verb, {kinds::k_secret, main.account.ns}},
                                        {verb, {kinds::k_cluster_role_binding}}});
   }
-  check_permissions(view, plan, rotation.site, on_member);
-  std::vector<kubeio::Access> on_hub;
-  on_hub.reserve(rotation.accounts.size());
-  for (const RenewedAccount& account : rotation.accounts) {
-    on_hub.push_back({"patch", account.stored});
+  check_permissions(view, plan, rotation.endpoint, on_member);
+  std::vector<kubeio::Access> on_control_plane;
+  on_control_plane.reserve(rotation.accounts.size());
+  for (const RotatedAccount& account : rotation.accounts) {
+    on_control_plane.push_back({"patch", account.stored});
   }
-  check_permissions(view, plan, k_hub, on_hub);
+  check_permissions(view, plan, k_control_plane, on_control_plane);
 }
 
 /// Without a kubeconfig for the member, this command connects with the stored token, which changes
 /// during the rotation. This reconnects with the current one, and returns false if there is none.
-bool follow_stored_token(View& view, Plan& plan, const TokenRotation& rotation) {
-  if (rotation.member || rotation.skips_proof) {
+bool reconnect_with_stored_token(View& view, Plan& plan, const TokenRotation& rotation) {
+  if (rotation.member || rotation.dry_run) {
     return true;
   }
-  const auto secret = view.get(k_hub, rotation.accounts.front().stored, Keep::current);
+  const auto secret = view.get(k_control_plane, rotation.accounts.front().stored, ReadMode::watch);
   if (!secret.is_present()) {
     plan.await(secret.is_unknown()
                    ? secret.unknown()
@@ -196,36 +199,37 @@ bool follow_stored_token(View& view, Plan& plan, const TokenRotation& rotation) 
   }
   Connection connection = rotation.route.after;
   connection.token = kubeio::Sensitive(std::string(kubeio::trim(secret->secret_data("token"))));
-  view.connect(rotation.site, connection);
+  view.connect(rotation.endpoint, connection);
   return true;
 }
 
-Stage accounts_stage(std::string title, const SharedRotation& rotation, AccountDecision decide) {
+Phase accounts_phase(std::string title, const SharedRotation& rotation,
+                     AccountReconciler reconcile) {
   return {.title = std::move(title),
-          .decide =
-              [rotation, decide](View& view) {
+          .reconcile =
+              [rotation, reconcile](View& view) {
                 Plan plan;
-                if (follow_stored_token(view, plan, *rotation)) {
-                  for (const RenewedAccount& account : rotation->accounts) {
-                    plan.merge(decide(view, *rotation, account));
+                if (reconnect_with_stored_token(view, plan, *rotation)) {
+                  for (const RotatedAccount& account : rotation->accounts) {
+                    plan.merge(reconcile(view, *rotation, account));
                   }
                 }
                 return plan;
               },
-          .limit = rotation->patience};
+          .limit = rotation->phase_timeout};
 }
 
 /// Fills in `result` with what has changed, and adds the notes for the user.
 Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& result) {
   Plan plan;
   result.renewed.clear();
-  for (const RenewedAccount& account : rotation.accounts) {
-    if (account.shared.empty() || stored_token(view, plan, account) != account.old_token) {
+  for (const RotatedAccount& account : rotation.accounts) {
+    if (account.shared_reason.empty() || stored_token(view, plan, account) != account.old_token) {
       result.renewed.emplace_back(account.is_impersonator ? "impersonatorToken" : "token");
     }
-    if (!account.shared.empty() && plan.is_settled()) {
+    if (!account.shared_reason.empty() && plan.is_settled()) {
       plan.notes.push_back({Note::Kind::kept, rotation.name, describe(account.account),
-                            "its tokens are not revoked, since " + account.shared,
+                            "its tokens are not revoked, since " + account.shared_reason,
                             "to revoke them anyway, add --revoke-shared"});
     }
   }
@@ -254,20 +258,20 @@ Plan record_renewal(View& view, const TokenRotation& rotation, RotationResult& r
 /// for ten seconds.
 Plan await_revocation(View& view, const TokenRotation& rotation) {
   Plan plan;
-  for (const RenewedAccount& account : rotation.accounts) {
-    if (!account.shared.empty() || account.old_token.empty()) {
+  for (const RotatedAccount& account : rotation.accounts) {
+    if (!account.shared_reason.empty() || account.old_token.empty()) {
       continue;
     }
     if (account.old_token == stored_token(view, plan, account)) {
-      plan.waits.push_back({.cluster = k_hub.cluster,
+      plan.waits.push_back({.cluster = k_control_plane.cluster,
                             .object = describe(account.stored),
                             .cause = "someone has put the old token back",
                             .next = "run the same command again"});
       continue;
     }
-    const Site site =
+    const Endpoint endpoint =
         connect_with_token(view, rotation, "old " + account.account.name, account.old_token);
-    const auto probe = view.probe(site, "/version", 500ms);
+    const auto probe = view.probe(endpoint, "/version", 500ms);
     if (probe.is_unknown() || probe->body || probe->body.error().status != 401) {
       plan.waits.push_back(
           {.cluster = rotation.name,
@@ -280,43 +284,46 @@ Plan await_revocation(View& view, const TokenRotation& rotation) {
   return plan;
 }
 
-std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, RotationResult& result,
-                                         const std::vector<Stage>& agent_stages) {
+std::vector<Phase> token_rotation_phases(const SharedRotation& rotation, RotationResult& result,
+                                         const std::vector<Phase>& agent_phases) {
   const std::string& name = rotation->name;
-  const auto stage = [&](std::string title, Decide decide) {
-    return Stage{
-        .title = std::move(title), .decide = std::move(decide), .limit = rotation->patience};
+  const auto phase = [&](std::string title, ReconcileFunc reconcile) {
+    return Phase{.title = std::move(title),
+                 .reconcile = std::move(reconcile),
+                 .limit = rotation->phase_timeout};
   };
-  const Stage dismiss =
-      accounts_stage("Removing the temporary ServiceAccounts", rotation, dismiss_stand_in);
-  Stage hand_over = accounts_stage("Switching the control plane to temporary ServiceAccounts",
-                                   rotation, hand_to_stand_in);
+  const Phase delete_temporary =
+      accounts_phase("Removing the temporary ServiceAccounts", rotation, delete_temporary_account);
+  Phase switch_to_temporary =
+      accounts_phase("Switching the control plane to temporary ServiceAccounts", rotation,
+                     switch_to_temporary_account);
   // On a failure, delete the temporary ServiceAccounts only if nothing was sent to the control
   // plane. A write that got no answer may still store a temporary token.
-  hand_over.undo = [dismiss](const std::vector<Step>& attempted) {
-    const bool may_be_stored = std::any_of(attempted.begin(), attempted.end(),
-                                           [](const Step& step) { return step.site == k_hub; });
-    return may_be_stored ? std::vector<Stage>() : std::vector{dismiss};
+  switch_to_temporary.undo = [delete_temporary](const std::vector<Step>& attempted) {
+    const bool may_be_stored =
+        std::any_of(attempted.begin(), attempted.end(),
+                    [](const Step& step) { return step.endpoint == k_control_plane; });
+    return may_be_stored ? std::vector<Phase>() : std::vector{delete_temporary};
   };
-  std::vector<Stage> stages = {
-      stage("Restoring the ServiceAccount's ClusterRole, if it is missing",
+  std::vector<Phase> phases = {
+      phase("Restoring the ServiceAccount's ClusterRole, if it is missing",
             [rotation](View& view) {
-              return provide(view, rotation->repairs, rotation->attachment);
+              return ensure_objects(view, rotation->missing_rbac, rotation->attachment);
             }),
-      accounts_stage("Removing an earlier run's unused temporary ServiceAccounts", rotation,
-                     dismiss_stand_in),
-      hand_over,
-      stage("Storing the connection settings for " + name,
+      accounts_phase("Removing an earlier run's unused temporary ServiceAccounts", rotation,
+                     delete_temporary_account),
+      switch_to_temporary,
+      phase("Storing the connection settings for " + name,
             [rotation](View& view) {
               return store_rotation_route(view, rotation->name, rotation->route.after);
             }),
-      accounts_stage("Recreating the ServiceAccounts", rotation, replace_account),
-      stage("Checking which credentials have changed",
+      accounts_phase("Recreating the ServiceAccounts", rotation, replace_account),
+      phase("Checking which credentials have changed",
             [rotation, &result](View& view) { return record_renewal(view, *rotation, result); }),
-      dismiss};
-  stages.insert(stages.end(), agent_stages.begin(), agent_stages.end());
+      delete_temporary};
+  phases.insert(phases.end(), agent_phases.begin(), agent_phases.end());
   if (rotation->wait > 0s) {
-    stages.push_back(stage(
+    phases.push_back(phase(
         "Waiting for " + name + " to be Ready, and to refuse the old tokens",
         [rotation](View& view) {
           const Hint hint =
@@ -325,38 +332,39 @@ std::vector<Stage> token_rotation_stages(const SharedRotation& rotation, Rotatio
                   : hints::with_member("doctor", rotation->name);
           return await_ready(view, rotation->name, hint).merge(await_revocation(view, *rotation));
         }));
-    stages.back().limit = rotation->wait;
+    phases.back().limit = rotation->wait;
   }
-  return stages;
+  return phases;
 }
 
 /// The phases for a pull member whose tokens cannot be rotated. Its certificate may be about to
 /// expire, so the certificate is still rotated, and the refusal is reported afterwards.
-std::vector<Stage> without_tokens(std::vector<Stage> stages, Error refusal, Duration patience) {
+std::vector<Phase> certificate_only_phases(std::vector<Phase> phases, Error refusal,
+                                           Duration phase_timeout) {
   refusal.kind = ErrorKind::failed;
   refusal.cause = "only the agent's certificate is renewed: " + refusal.cause;
-  stages.push_back({.title = "Renewing the tokens",
-                    .decide = [refusal](View&) { return Plan::failing(refusal); },
-                    .limit = patience});
-  return stages;
+  phases.push_back({.title = "Renewing the tokens",
+                    .reconcile = [refusal](View&) { return Plan::failing(refusal); },
+                    .limit = phase_timeout});
+  return phases;
 }
 
 }  // namespace
 
 Plan plan_token_rotation(View& view, const RotationSubject& subject, RotationResult& result,
-                         const std::vector<Stage>& agent_stages) {
+                         const std::vector<Phase>& agent_phases) {
   Plan plan;
   TokenRotation rotation{subject};
-  survey_accounts(view, plan, rotation);
-  check_rotation_powers(view, plan, rotation);
-  const RenewedAccount& main = rotation.accounts.front();
-  const std::string stored_ca = secret_value(view, plan, k_hub, main.stored, "caBundle");
+  read_accounts(view, plan, rotation);
+  check_rotation_permissions(view, plan, rotation);
+  const RotatedAccount& main = rotation.accounts.front();
+  const std::string stored_ca = secret_value(view, plan, k_control_plane, main.stored, "caBundle");
   std::string reported_ca;
   // One of the two is there even while the account is being made again.
-  for (const std::string& name : {main.stand_in.token.name, main.account.name}) {
-    reported_ca = merge_bundles(
-        secret_value(view, plan, subject.site, {kinds::k_secret, main.account.ns, name}, "ca.crt"),
-        reported_ca);
+  for (const std::string& name : {main.temporary.token.name, main.account.name}) {
+    reported_ca = merge_bundles(secret_value(view, plan, subject.endpoint,
+                                             {kinds::k_secret, main.account.ns, name}, "ca.crt"),
+                                reported_ca);
   }
   const auto route = plan.is_settled()
                          ? choose_rotation_route(view, plan, subject, stored_ca, reported_ca)
@@ -369,14 +377,15 @@ Plan plan_token_rotation(View& view, const RotationSubject& subject, RotationRes
   if (!main.is_impersonator) {
     check_old_token(view, check, rotation);
   }
-  if (!agent_stages.empty() && !check.failures.empty() &&
+  if (!agent_phases.empty() && !check.failures.empty() &&
       check.failures.front().kind == ErrorKind::refused) {
-    plan.then = without_tokens(agent_stages, check.failures.front(), subject.patience);
+    plan.next_phases =
+        certificate_only_phases(agent_phases, check.failures.front(), subject.phase_timeout);
     return plan;
   }
   plan.merge(std::move(check));
-  plan.then =
-      token_rotation_stages(std::make_shared<const TokenRotation>(rotation), result, agent_stages);
+  plan.next_phases =
+      token_rotation_phases(std::make_shared<const TokenRotation>(rotation), result, agent_phases);
   return plan;
 }
 

@@ -12,12 +12,12 @@
 namespace core {
 
 /// Checks the ServiceAccounts, the permissions and the route, and returns the phases of the
-/// rotation in `Plan::then`.
+/// rotation in `Plan::next_phases`.
 ///
-/// For a pull member, `agent_stages` are the phases that rotate its certificate. They run after the
+/// For a pull member, `agent_phases` are the phases that rotate its certificate. They run after the
 /// new tokens are stored, and before the final wait.
 [[nodiscard]] Plan plan_token_rotation(View& view, const RotationSubject& subject,
                                        RotationResult& result,
-                                       const std::vector<Stage>& agent_stages = {});
+                                       const std::vector<Phase>& agent_phases = {});
 
 }  // namespace core

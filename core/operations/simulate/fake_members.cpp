@@ -47,56 +47,61 @@ std::string reported_health(const Object& work) {
 
 }  // namespace
 
-OutageMembers::OutageMembers(const OutageSnapshot& snapshot, Duration startup, kubeio::Loop& loop,
-                             MemoryServer& hub, OutageTimeline& timeline)
-    : m_snapshot(snapshot), m_startup(startup), m_loop(loop), m_hub(hub), m_timeline(timeline) {
-  for (const Object& work : hub.list({kinds::k_work})) {
+FakeMembers::FakeMembers(const OutageSnapshot& snapshot, Duration startup, kubeio::Loop& loop,
+                         MemoryServer& control_plane, OutageTimeline& timeline)
+    : m_snapshot(snapshot),
+      m_startup(startup),
+      m_loop(loop),
+      m_control_plane(control_plane),
+      m_timeline(timeline) {
+  for (const Object& work : control_plane.list({kinds::k_work})) {
     const auto applied = find_condition(work, k_applied_condition);
     const bool is_for_member = !cluster_of_work(work.ns()).empty();
     // A Work without an Applied condition, as after a rescue, may still have been applied. Assume
     // that it was, unless its dispatching is suspended.
     const bool exists = applied || !read_work(work).suspended;
-    m_residents[object_key(work.ns(), work.name())] = {
+    m_objects[object_key(work.ns(), work.name())] = {
         .exists = exists,
         .generation = applied ? work.meta().generation : 0,
-        .replicas = is_for_member ? read_copy(work).replicas : 0};
+        .replicas = is_for_member ? summarise_work(work).replicas : 0};
   }
 }
 
-void OutageMembers::set_working(const std::string& cluster, bool working) {
+void FakeMembers::set_working(const std::string& cluster, bool working) {
   if (working) {
     m_working.insert(cluster);
   } else {
     m_working.erase(cluster);
   }
-  for (const Object& work : m_hub.list({kinds::k_work, execution_namespace(cluster)})) {
-    see_work(work.ref(kinds::k_work));
+  for (const Object& work : m_control_plane.list({kinds::k_work, execution_namespace(cluster)})) {
+    on_work_changed(work.ref(kinds::k_work));
   }
 }
 
-void OutageMembers::see_work(const ObjectRef& ref) {
-  const auto work = m_hub.get(ref);
-  Resident& resident = m_residents[object_key(ref.ns, ref.name)];
+void FakeMembers::on_work_changed(const ObjectRef& ref) {
+  const auto work = m_control_plane.get(ref);
+  FakeObject& object_state = m_objects[object_key(ref.ns, ref.name)];
   if (!work) {
-    resident.generation = 0;
-    resident.is_marked = false;
+    object_state.generation = 0;
+    object_state.is_work_terminating = false;
     return;
   }
-  if (!work->annotation(k_stand_in_annotation).empty()) {
+  if (!work->annotation(k_temporary_work_annotation).empty()) {
     return;
   }
   if (!m_working.contains(cluster_of_work(ref.ns))) {
-    if (work->is_terminating() && resident.exists && !std::exchange(resident.is_marked, true)) {
-      tell(OutageAction::marked, *work);
+    if (work->is_terminating() && object_state.exists &&
+        !std::exchange(object_state.is_work_terminating, true)) {
+      add_to_timeline(OutageAction::marked, *work);
     }
   } else if (work->is_terminating()) {
-    withdraw_work(*work, resident);
-  } else if (!read_work(*work).suspended && resident.generation != work->meta().generation) {
-    apply_work(*work, resident);
+    finalize_work(*work, object_state);
+  } else if (!read_work(*work).suspended && object_state.generation != work->meta().generation) {
+    apply_work(*work, object_state);
   }
 }
 
-void OutageMembers::tell(OutageAction action, const Object& work) {
+void FakeMembers::add_to_timeline(OutageAction action, const Object& work) {
   for (const Object& manifest : read_work(work).manifests) {
     m_timeline.add(
         {.action = action,
@@ -106,54 +111,56 @@ void OutageMembers::tell(OutageAction action, const Object& work) {
   }
 }
 
-void OutageMembers::withdraw_work(const Object& work, Resident& resident) {
+void FakeMembers::finalize_work(const Object& work, FakeObject& object_state) {
   if (!work.has_finalizer(k_work_finalizer)) {
     return;
   }
-  if (resident.exists && read_work(work).preserve) {
-    tell(OutageAction::abandoned, work);
-  } else if (resident.exists) {
-    tell(OutageAction::deleted, work);
-    resident = {.was_deleted = true};
+  if (object_state.exists && read_work(work).preserve) {
+    add_to_timeline(OutageAction::abandoned, work);
+  } else if (object_state.exists) {
+    add_to_timeline(OutageAction::deleted, work);
+    object_state = {.was_deleted = true};
   }
-  resident.generation = 0;
+  object_state.generation = 0;
   Json released = work.json();
   set_finalizer(released, k_work_finalizer, false);
-  static_cast<void>(m_hub.write(
+  static_cast<void>(m_control_plane.write(
       {.verb = Verb::update, .ref = work.ref(kinds::k_work), .body = Object(std::move(released))}));
 }
 
-void OutageMembers::apply_work(const Object& work, Resident& resident) {
+void FakeMembers::apply_work(const Object& work, FakeObject& object_state) {
   const ObjectRef ref = work.ref(kinds::k_work);
-  const bool is_new = !std::exchange(resident.exists, true);
-  const std::int64_t replicas = read_copy(work).replicas;
-  const bool grows = std::exchange(resident.replicas, replicas) < replicas;
-  resident.generation = work.meta().generation;
+  const bool is_new = !std::exchange(object_state.exists, true);
+  const std::int64_t replicas = summarise_work(work).replicas;
+  const bool grows = std::exchange(object_state.replicas, replicas) < replicas;
+  object_state.generation = work.meta().generation;
   if (is_new) {
-    tell(resident.was_deleted ? OutageAction::recreated : OutageAction::created, work);
+    add_to_timeline(object_state.was_deleted ? OutageAction::recreated : OutageAction::created,
+                    work);
   }
   const auto manifests = read_work(work).manifests;
-  const auto subject =
-      m_snapshot.subjects.find(manifests.empty() ? "" : describe_manifest(manifests.front()));
-  const auto startup = subject != m_snapshot.subjects.end() ? subject->second.startup
-                                                            : OutageSubject::Startup::instant;
-  if (startup == OutageSubject::Startup::instant) {
+  const auto simulated =
+      m_snapshot.templates.find(manifests.empty() ? "" : describe_manifest(manifests.front()));
+  const auto startup = simulated != m_snapshot.templates.end()
+                           ? simulated->second.startup
+                           : SimulatedTemplate::Startup::instant;
+  if (startup == SimulatedTemplate::Startup::instant) {
     report_health(ref, "Healthy");
   } else if (!is_new && !grows && reported_health(work) != "Unknown") {
     report_health(ref, reported_health(work));
   } else {
     report_health(ref, "Unhealthy");
-    if (startup == OutageSubject::Startup::gradual) {
-      resident.starting = m_loop.after(m_startup, [this, ref, work] {
-        tell(OutageAction::healthy, work);
+    if (startup == SimulatedTemplate::Startup::gradual) {
+      object_state.starting = m_loop.after(m_startup, [this, ref, work] {
+        add_to_timeline(OutageAction::healthy, work);
         report_health(ref, "Healthy");
       });
     }
   }
 }
 
-void OutageMembers::report_health(const ObjectRef& ref, const std::string& health) {
-  const auto work = m_hub.get(ref);
+void FakeMembers::report_health(const ObjectRef& ref, const std::string& health) {
+  const auto work = m_control_plane.get(ref);
   if (!work) {
     return;
   }
@@ -166,10 +173,10 @@ void OutageMembers::report_health(const ObjectRef& ref, const std::string& healt
     patch["status"]["conditions"].push_back(owns);
   }
   patch["status"]["manifestStatuses"].push_back(StringMap{{"health", health}});
-  static_cast<void>(m_hub.write({.verb = Verb::patch,
-                                 .ref = ref,
-                                 .subresource = "status",
-                                 .body = Object(std::move(patch))}));
+  static_cast<void>(m_control_plane.write({.verb = Verb::patch,
+                                           .ref = ref,
+                                           .subresource = "status",
+                                           .body = Object(std::move(patch))}));
 }
 
 }  // namespace core

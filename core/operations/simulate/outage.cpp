@@ -34,7 +34,7 @@ Duration time_to_recover(SyncMode mode, const Settings& settings) {
 
 /// How long the simulation continues after the members return. That is long enough for an eviction
 /// that began just before the return to end.
-Duration aftermath(const Outage& outage, const Settings& settings) {
+Duration time_after_outage(const Outage& outage, const Settings& settings) {
   return time_to_recover(SyncMode::push, settings) + settings.graceful_eviction_timeout +
          outage.startup + 10min;
 }
@@ -47,39 +47,41 @@ class OutageRun final : Progress {
         m_outage(outage),
         m_settings(settings),
         m_loop(snapshot.taken),
-        m_hub(m_loop),
-        m_client(m_hub.connect()),
+        m_control_plane(m_loop),
+        m_client(m_control_plane.connect()),
         m_timeline(snapshot, m_loop),
         m_driver(
-            m_loop, [this](const Connection&) { return m_hub.connect(); }, *this) {
-    m_hub.discovery = snapshot.discovery;
+            m_loop, [this](const Connection&) { return m_control_plane.connect(); }, *this) {
+    m_control_plane.discovery = snapshot.discovery;
     for (const auto& [type, objects] : snapshot.objects) {
       for (const Object& object : objects) {
-        m_hub.put(type, object);
+        m_control_plane.put(type, object);
       }
     }
-    m_members.emplace(snapshot, outage.startup, m_loop, m_hub, m_timeline);
+    m_members.emplace(snapshot, outage.startup, m_loop, m_control_plane, m_timeline);
   }
 
   Result<std::vector<OutageEvent>> run() {
-    follow(kinds::k_cluster, [this](const Object& one) { m_timeline.see_cluster(one); });
+    list_and_watch(kinds::k_cluster,
+                   [this](const Object& one) { m_timeline.on_cluster_changed(one); });
     for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
-      follow(type, [this](const Object& one) { m_timeline.see_binding(one); });
+      list_and_watch(type, [this](const Object& one) { m_timeline.on_binding_changed(one); });
     }
-    follow(kinds::k_work,
-           [this](const Object& one) { m_members->see_work(one.ref(kinds::k_work)); });
+    list_and_watch(kinds::k_work, [this](const Object& one) {
+      m_members->on_work_changed(one.ref(kinds::k_work));
+    });
     for (const Cluster& cluster : m_snapshot.fleet) {
       if (kubeio::contains(m_outage.members, cluster.name)) {
-        script_outage(cluster);
+        schedule_outage(cluster);
       } else {
         m_members->set_working(cluster.name, cluster.is_ready());
       }
     }
     start_controllers();
     bool is_over = false;
-    at(m_outage.length + aftermath(m_outage, m_settings), [&] { is_over = true; });
+    at(m_outage.length + time_after_outage(m_outage, m_settings), [&] { is_over = true; });
     const std::size_t limit =
-        k_writes_per_object * (m_snapshot.subjects.size() + m_snapshot.fleet.size());
+        k_writes_per_object * (m_snapshot.templates.size() + m_snapshot.fleet.size());
     static_cast<void>(m_loop.run_until([&] { return is_over || m_writes > limit; }));
     if (!is_over) {
       return fail(
@@ -100,29 +102,30 @@ class OutageRun final : Progress {
     m_pending.push_back(m_loop.after(delay, std::move(action)));
   }
 
-  void follow(const ResourceType& type, const std::function<void(const Object&)>& see) {
-    m_pending.push_back(
-        m_client->follow({type}, {.on_list = [](const Objects&) {},
-                                  .on_change = [see](const Object& object, bool) { see(object); },
-                                  .on_error = [](const Error&) {}}));
+  void list_and_watch(const ResourceType& type,
+                      const std::function<void(const Object&)>& on_change) {
+    m_pending.push_back(m_client->list_and_watch(
+        {type}, {.on_list = [](const Objects&) {},
+                 .on_change = [on_change](const Object& object, bool) { on_change(object); },
+                 .on_error = [](const Error&) {}}));
   }
 
   void set_ready(const std::string& name, const char* status) {
-    const auto cluster = m_hub.get({kinds::k_cluster, "", name});
+    const auto cluster = m_control_plane.get({kinds::k_cluster, "", name});
     if (cluster) {
       Json json = cluster->json();
       set_condition(json["status"], {.type = "Ready", .status = status, .since = m_loop.now()});
-      m_hub.put(kinds::k_cluster, Object(std::move(json)));
+      m_control_plane.put(kinds::k_cluster, Object(std::move(json)));
     }
   }
 
-  void script_outage(const Cluster& cluster) {
+  void schedule_outage(const Cluster& cluster) {
     const std::string& name = cluster.name;
     const Duration notice = time_to_notice(cluster.mode, m_settings);
-    const bool shows = !cluster.is_ready() || notice < m_outage.length;
+    const bool is_noticed = !cluster.is_ready() || notice < m_outage.length;
     m_timeline.add({.action = OutageAction::away, .cluster = name});
     m_members->set_working(name, false);
-    if (cluster.is_ready() && shows) {
+    if (cluster.is_ready() && is_noticed) {
       at(notice, [this, name, is_pull = cluster.mode == SyncMode::pull] {
         m_timeline.add({.action = OutageAction::unready, .cluster = name});
         set_ready(name, is_pull ? "Unknown" : "False");
@@ -130,9 +133,9 @@ class OutageRun final : Progress {
     }
     at(m_outage.length,
        [this, name] { m_timeline.add({.action = OutageAction::back, .cluster = name}); });
-    at(m_outage.length + (shows ? time_to_recover(cluster.mode, m_settings) : 0s),
-       [this, name, shows] {
-         if (shows) {
+    at(m_outage.length + (is_noticed ? time_to_recover(cluster.mode, m_settings) : 0s),
+       [this, name, is_noticed] {
+         if (is_noticed) {
            m_timeline.add({.action = OutageAction::ready, .cluster = name});
            set_ready(name, "True");
          }
@@ -144,24 +147,25 @@ class OutageRun final : Progress {
   /// during the simulation, so their controllers are not needed.
   void start_controllers() {
     const Settings& settings = m_settings;
-    m_driver.connect(k_hub, {.server = "memory"});
-    m_driver.start({"taints", k_hub, {kinds::k_cluster}, [&](View& view, const ObjectRef& ref) {
-                      const auto seen = view.get(k_hub, ref, Keep::kind);
-                      return seen.is_present() && !seen->is_terminating()
-                                 ? decide_cluster_upkeep(view, read_cluster(*seen), settings)
-                                 : Plan();
-                    }});
+    m_driver.connect(k_control_plane, {.server = "memory"});
+    m_driver.start(
+        {"taints", k_control_plane, {kinds::k_cluster}, [&](View& view, const ObjectRef& ref) {
+           const auto seen = view.get(k_control_plane, ref, ReadMode::watch_all);
+           return seen.is_present() && !seen->is_terminating()
+                      ? reconcile_cluster(view, read_cluster(*seen), settings)
+                      : Plan();
+         }});
     const auto place = [&](View& view, const ObjectRef& ref) {
-      Plan plan = decide_binding(view, ref, settings);
+      Plan plan = reconcile_binding(view, ref, settings);
       plan.controllers.clear();
       return plan;
     };
     const auto build = [&](View& view, const ObjectRef& ref) {
-      return decide_binding_works(view, ref, settings.guards);
+      return reconcile_binding_works(view, ref, settings.guards);
     };
     for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
-      m_driver.start({"works of " + type.plural, k_hub, {type}, build});
-      m_driver.start({"placement of " + type.plural, k_hub, {type}, place});
+      m_driver.start({"works of " + type.plural, k_control_plane, {type}, build});
+      m_driver.start({"placement of " + type.plural, k_control_plane, {type}, place});
     }
   }
 
@@ -169,12 +173,12 @@ class OutageRun final : Progress {
   const Outage& m_outage;
   const Settings& m_settings;
   VirtualLoop m_loop;
-  MemoryServer m_hub;
+  MemoryServer m_control_plane;
   std::unique_ptr<kubeio::Api> m_client;
   OutageTimeline m_timeline;
-  std::optional<OutageMembers> m_members;
+  std::optional<FakeMembers> m_members;
   Driver m_driver;
-  std::vector<kubeio::Pending> m_pending;
+  std::vector<kubeio::CancelHandle> m_pending;
   std::size_t m_writes = 0;
   std::string m_last_written;
 };
@@ -212,13 +216,13 @@ Settings stock_settings(Settings settings) {
   // The guards that stay on are those that Karmada has too: it evicts nothing while its Failover
   // gate is off, keeps a terminating Work until the cluster is back, and leaves alone the objects
   // that it does not manage.
-  settings.guards = {.health_moves_nothing = !settings.failover,
+  settings.guards = {.respects_failover_gate = !settings.failover,
                      .unknown_is_not_absent = false,
                      .needs_destination = false,
                      .make_before_break = false,
-                     .judges_return_afresh = false,
-                     .pauses_when_most_are_dead = false,
-                     .records_deletions = false,
+                     .reassesses_on_recovery = false,
+                     .pauses_when_most_are_unready = false,
+                     .emits_deletion_events = false,
                      .keeps_data = false,
                      .keeps_applications_whole = false,
                      .leaves_finished_jobs = false};
@@ -258,7 +262,7 @@ std::vector<std::string> outage_assumptions(const OutageSnapshot& snapshot, cons
   lines.push_back(
       fmt::format("Templates, policies and the members' free capacity do not change. The forecast "
                   "ends {} after the outage does.",
-                  format_duration(aftermath(outage, settings))));
+                  format_duration(time_after_outage(outage, settings))));
   return lines;
 }
 

@@ -11,7 +11,7 @@
 #include "core/helper/indexes.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/helper/unsupported_fields.hpp"
-#include "core/interpreter/rule.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "core/removal/data.hpp"
 #include "core/removal/volume_report.hpp"
 #include "core/works/desired_work.hpp"
@@ -20,18 +20,20 @@
 namespace core {
 namespace {
 
-OutageSubject::Startup startup_of(const Binding& binding, const Rule& rule,
-                                  const Object& resource) {
+SimulatedTemplate::Startup startup_of(const Binding& binding, const Interpreter& interpreter,
+                                      const Object& resource) {
   Json fresh = resource.json();
   fresh.erase("status");
-  if (!rule.is_healthy || rule.is_healthy(Object(std::move(fresh))).value_or(false)) {
-    return OutageSubject::Startup::instant;
+  if (!interpreter.is_healthy || interpreter.is_healthy(Object(std::move(fresh))).value_or(false)) {
+    return SimulatedTemplate::Startup::instant;
   }
-  const auto is_healthy = [](const ClusterReport& one) { return one.health == Health::healthy; };
-  const auto& reports = binding.reports;
+  const auto is_healthy = [](const AggregatedStatusItem& one) {
+    return one.health == Health::healthy;
+  };
+  const auto& reports = binding.aggregated_status;
   return reports.empty() || std::any_of(reports.begin(), reports.end(), is_healthy)
-             ? OutageSubject::Startup::gradual
-             : OutageSubject::Startup::never;
+             ? SimulatedTemplate::Startup::gradual
+             : SimulatedTemplate::Startup::never;
 }
 
 class SnapshotTaker {
@@ -42,7 +44,8 @@ class SnapshotTaker {
   Plan take() {
     // The time is rounded down to whole seconds, like the timestamps in objects. Otherwise a
     // timeout would seem to end early.
-    m_snapshot = {.taken = std::chrono::floor<std::chrono::seconds>(m_view.server_time(k_hub))};
+    m_snapshot = {
+        .taken = std::chrono::floor<std::chrono::seconds>(m_view.server_time(k_control_plane))};
     for (const Object& cluster : copy_all(kinds::k_cluster)) {
       m_snapshot.fleet.push_back(read_cluster(cluster));
     }
@@ -55,25 +58,25 @@ class SnapshotTaker {
     Objects bindings = copy_all(kinds::k_binding);
     const Objects global = copy_all(kinds::k_cluster_binding);
     bindings.insert(bindings.end(), global.begin(), global.end());
-    if (const auto discovery = m_view.discovery(k_hub); discovery.is_present()) {
+    if (const auto discovery = m_view.discovery(k_control_plane); discovery.is_present()) {
       m_snapshot.discovery = **discovery;
     } else {
       m_plan.require(discovery.unknown());
     }
     if (m_plan.is_settled()) {
       for (const Object& binding : bindings) {
-        add_subject(read_binding(binding));
+        add_template(read_binding(binding));
       }
-      detach_from_members();
+      remove_member_access();
     }
     return m_plan;
   }
 
  private:
   Objects copy_all(const ResourceType& type) {
-    // With `Keep::sampled`, a change does not restart the snapshot, which would otherwise never
+    // With `ReadMode::sampled`, a change does not restart the snapshot, which would otherwise never
     // finish on a busy control plane.
-    const auto objects = m_view.list(k_hub, {type}, Keep::sampled);
+    const auto objects = m_view.list(k_control_plane, {type}, ReadMode::sampled);
     if (objects.is_present()) {
       m_snapshot.objects.emplace_back(type, *objects);
       return *objects;
@@ -93,7 +96,7 @@ class SnapshotTaker {
   }
 
   template <class T>
-  bool is_there(const Observed<T>& seen) {
+  bool require_present(const Observed<T>& seen) {
     if (seen.is_unknown()) {
       m_plan.require(seen.unknown());
     }
@@ -111,9 +114,9 @@ class SnapshotTaker {
     if (manifests.empty() || removal::is_built_in(manifests.front().text("apiVersion"))) {
       return work;
     }
-    const auto volumes =
-        removal::volumes_of(m_view, removal::way_into(m_view, *member, removal::Reach::optional),
-                            work, manifests.front());
+    const auto volumes = removal::volumes_of(
+        m_view, removal::connect_to_member(m_view, *member, removal::MemberAccess::optional), work,
+        manifests.front());
     const auto condition =
         volumes.is_present()
             ? removal::volumes_condition(manifests.front(), *volumes, {}, m_snapshot.taken)
@@ -128,7 +131,7 @@ class SnapshotTaker {
   /// The simulation has no member API servers, so core/removal has to learn everything from the
   /// Works. This copies volume ownership into the Works, and removes each Cluster's
   /// `spec.secretRef`.
-  void detach_from_members() {
+  void remove_member_access() {
     for (auto& [type, objects] : m_snapshot.objects) {
       for (Object& object : objects) {
         if (type == kinds::k_work) {
@@ -147,36 +150,36 @@ class SnapshotTaker {
     if (type.group().find('.') == std::string::npos || !m_types.insert(resource_key(type)).second) {
       return;
     }
-    const auto definition = m_view.get(k_hub, definition_ref(type), Keep::once);
-    if (is_there(definition)) {
+    const auto definition = m_view.get(k_control_plane, crd_ref(type), ReadMode::once);
+    if (require_present(definition)) {
       m_snapshot.objects.emplace_back(kinds::k_crd, Objects{*definition});
     }
   }
 
-  void add_subject(const Binding& binding) {
+  void add_template(const Binding& binding) {
     const TemplateRef& ref = binding.resource;
-    OutageSubject& subject = m_snapshot.subjects[describe_template(ref)];
-    subject.is_affected = std::any_of(m_members.begin(), m_members.end(), [&](const auto& name) {
+    SimulatedTemplate& simulated = m_snapshot.templates[describe_template(ref)];
+    simulated.is_affected = std::any_of(m_members.begin(), m_members.end(), [&](const auto& name) {
       return kubeio::contains(k_bindings_by_cluster.keys(binding.object), name) ||
-             m_view.get(k_hub, work_ref(name, binding), Keep::kind).is_present();
+             m_view.get(k_control_plane, work_ref(name, binding), ReadMode::watch_all).is_present();
     });
-    const auto type = m_view.type_of(k_hub, ref.api_version, ref.kind);
+    const auto type = m_view.type_of(k_control_plane, ref.api_version, ref.kind);
     const auto resource = template_of(m_view, binding);
-    if (!is_there(type) || !is_there(resource)) {
+    if (!require_present(type) || !require_present(resource)) {
       return;
     }
     m_snapshot.objects.emplace_back(*type, Objects{*resource});
     copy_definition(*type);
-    const auto rule = rule_for(m_view, ref.api_version, ref.kind);
+    const auto interpreter = interpreter_for(m_view, ref.api_version, ref.kind);
     const std::string scheduler = binding.other_scheduler();
     if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
-      subject.obstacle = "musterctl does not implement " + kubeio::first_few(fields);
+      simulated.obstacle = "musterctl does not implement " + kubeio::first_few(fields);
     } else if (!scheduler.empty()) {
-      subject.obstacle = "it is placed by the scheduler " + scheduler;
-    } else if (rule.is_unknown() && rule.unknown().error.reason == k_unsupported) {
-      subject.obstacle = rule.unknown().error.cause;
-    } else if (is_there(rule)) {
-      subject.startup = startup_of(binding, *rule, *resource);
+      simulated.obstacle = "it is placed by the scheduler " + scheduler;
+    } else if (interpreter.is_unknown() && interpreter.unknown().error.reason == k_unsupported) {
+      simulated.obstacle = interpreter.unknown().error.cause;
+    } else if (require_present(interpreter)) {
+      simulated.startup = startup_of(binding, *interpreter, *resource);
     }
   }
 

@@ -13,7 +13,7 @@
 namespace core {
 
 /// What the forecast needs to know about one propagated object.
-struct OutageSubject {
+struct SimulatedTemplate {
   enum class Startup {
     instant,  ///< A copy is healthy once it is applied.
     gradual,  ///< A copy is healthy after `Outage::startup`.
@@ -32,7 +32,7 @@ struct OutageSnapshot {
   Fleet fleet;
   kubeio::Discovery discovery;
   std::vector<std::pair<ResourceType, Objects>> objects;
-  std::map<std::string, OutageSubject> subjects;  ///< By description: "Deployment shop/web".
+  std::map<std::string, SimulatedTemplate> templates;  ///< By description: "Deployment shop/web".
 };
 
 /// Fills in `snapshot`, and writes nothing to any server. The snapshot is complete once the

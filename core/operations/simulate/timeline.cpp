@@ -23,13 +23,13 @@ std::vector<std::string> taint_names(const Object& cluster) {
 
 bool is_evicted_from(const Binding& binding, const std::string& cluster) {
   return std::any_of(binding.evictions.begin(), binding.evictions.end(), [&](const auto& task) {
-    return task.cluster == cluster && task.reason != k_parent_reason &&
+    return task.cluster == cluster && task.reason != k_parent_evicted_reason &&
            task.reason != k_cancelled_reason;
   });
 }
 
 std::string hold_reason(const Object& binding) {
-  return find_condition(binding, k_held_condition).value_or(Condition()).reason;
+  return find_condition(binding, k_eviction_held_condition).value_or(Condition()).reason;
 }
 
 }  // namespace
@@ -46,17 +46,17 @@ OutageTimeline::OutageTimeline(const OutageSnapshot& snapshot, const kubeio::Loo
 }
 
 void OutageTimeline::add(OutageEvent event) {
-  const auto subject = m_snapshot.subjects.find(event.object);
-  if (subject != m_snapshot.subjects.end() && !subject->second.is_affected) {
+  const auto simulated = m_snapshot.templates.find(event.object);
+  if (simulated != m_snapshot.templates.end() && !simulated->second.is_affected) {
     return;
   }
   event.at = m_clock.now() - m_snapshot.taken;
   // Drop a `held` entry that is superseded at the same instant, since the hold never took effect.
-  const bool overtakes = event.action == OutageAction::held ||
-                         event.action == OutageAction::cancelled ||
-                         event.action == OutageAction::deleted;
+  const bool supersedes = event.action == OutageAction::held ||
+                          event.action == OutageAction::cancelled ||
+                          event.action == OutageAction::deleted;
   if (const auto hold = m_holds.find(event.object);
-      overtakes && hold != m_holds.end() && hold->second->at == event.at) {
+      supersedes && hold != m_holds.end() && hold->second->at == event.at) {
     m_events.erase(hold->second);
     m_holds.erase(hold);
   }
@@ -66,7 +66,7 @@ void OutageTimeline::add(OutageEvent event) {
   }
 }
 
-void OutageTimeline::see_cluster(const Object& object) {
+void OutageTimeline::on_cluster_changed(const Object& object) {
   const auto before = taint_names(std::exchange(m_last[object.uid()], object));
   const auto after = taint_names(object);
   for (const std::string& taint : after) {
@@ -83,7 +83,7 @@ void OutageTimeline::see_cluster(const Object& object) {
 
 void OutageTimeline::compare_placement(const Binding& before, const Binding& after,
                                        const std::string& object) {
-  for (const Target& target : before.clusters) {
+  for (const TargetCluster& target : before.clusters) {
     if (find_target(after.clusters, target.name) == nullptr &&
         is_evicted_from(after, target.name)) {
       add({.action = OutageAction::evicted,
@@ -92,8 +92,8 @@ void OutageTimeline::compare_placement(const Binding& before, const Binding& aft
            .detail = after.clusters.empty() ? "nowhere to go" : ""});
     }
   }
-  for (const Target& target : after.clusters) {
-    const Target* old = find_target(before.clusters, target.name);
+  for (const TargetCluster& target : after.clusters) {
+    const TargetCluster* old = find_target(before.clusters, target.name);
     if (old == nullptr && is_evicted_from(before, target.name)) {
       add({.action = OutageAction::cancelled, .cluster = target.name, .object = object});
     } else if (old == nullptr || old->replicas != target.replicas) {
@@ -108,7 +108,7 @@ void OutageTimeline::compare_placement(const Binding& before, const Binding& aft
   }
 }
 
-void OutageTimeline::see_binding(const Object& object) {
+void OutageTimeline::on_binding_changed(const Object& object) {
   const Binding before = read_binding(std::exchange(m_last[object.uid()], object));
   const Binding after = read_binding(object);
   const std::string name = describe_template(after.resource);

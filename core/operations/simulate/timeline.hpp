@@ -49,8 +49,8 @@ class OutageTimeline {
   OutageTimeline(const OutageSnapshot& snapshot, const kubeio::Loop& clock);
 
   void add(OutageEvent event);
-  void see_cluster(const Object& object);
-  void see_binding(const Object& object);
+  void on_cluster_changed(const Object& object);
+  void on_binding_changed(const Object& object);
 
   [[nodiscard]] std::vector<OutageEvent> events() const {
     return {m_events.begin(), m_events.end()};

@@ -20,62 +20,65 @@
 namespace core {
 namespace {
 
-using StopOutcome = TrailStop::Outcome;
+using ClusterOutcome = ClusterResult::Outcome;
 
-const char* strategy_of(const Demand& demand) {
-  if (!demand.is_divided()) {
+const char* strategy_of(const ScheduleRequest& schedule_request) {
+  if (!schedule_request.is_divided()) {
     return "duplicated";
   }
-  if (demand.placement.division == Division::static_weight) {
+  if (schedule_request.placement.division == Division::static_weight) {
     return "divided by weight";
   }
-  return demand.placement.division == Division::aggregated ? "packed into few clusters"
-                                                           : "divided by free capacity";
+  return schedule_request.placement.division == Division::aggregated ? "packed into few clusters"
+                                                                     : "divided by free capacity";
 }
 
 /// Runs the scheduler's filters on the cluster, with the affinity in use if that matches the
 /// cluster, and otherwise with the first affinity that does.
-void apply_filters(const Demand& demand, const Cluster& cluster, TrailStop& stop) {
-  const auto& affinities = demand.placement.affinities;
-  const auto in_use = std::find_if(affinities.begin(), affinities.end(), [&](const Affinity& one) {
-    return one.name == demand.affinity;
-  });
-  const Affinity& current = in_use != affinities.end() ? *in_use : affinities.front();
+void apply_filters(const ScheduleRequest& schedule_request, const Cluster& cluster,
+                   ClusterResult& result) {
+  const auto& affinities = schedule_request.placement.affinities;
+  const auto in_use = std::find_if(
+      affinities.begin(), affinities.end(),
+      [&](const ClusterAffinity& one) { return one.name == schedule_request.affinity; });
+  const ClusterAffinity& current = in_use != affinities.end() ? *in_use : affinities.front();
   const auto other = std::find_if(affinities.begin(), affinities.end(),
-                                  [&](const Affinity& one) { return one.matches(cluster); });
-  const Affinity& affinity =
+                                  [&](const ClusterAffinity& one) { return one.matches(cluster); });
+  const ClusterAffinity& affinity =
       current.matches(cluster) || other == affinities.end() ? current : *other;
-  if (const auto why = refusal(demand, affinity, cluster, {})) {
-    stop.reason = "it " + *why;
+  if (const auto why = filter_cluster(schedule_request, affinity, cluster, {})) {
+    result.reason = "it " + *why;
     return;
   }
-  stop.outcome = StopOutcome::eligible;
+  result.outcome = ClusterOutcome::eligible;
   const std::string group = affinity.name.empty() ? "" : " " + affinity.name;
-  if (find_target(demand.current, cluster.name) != nullptr) {
-    const Demand newcomer{demand.resource, demand.placement, demand.replicas, demand.requirements};
-    if (const auto why = refusal(newcomer, affinity, cluster, {})) {
-      stop.reason = fmt::format("it matches the affinity{}, and remains a target although it {}",
-                                group, *why);
+  if (find_target(schedule_request.current, cluster.name) != nullptr) {
+    const ScheduleRequest newcomer{schedule_request.resource, schedule_request.placement,
+                                   schedule_request.replicas, schedule_request.requirements};
+    if (const auto why = filter_cluster(newcomer, affinity, cluster, {})) {
+      result.reason = fmt::format("it matches the affinity{}, and remains a target although it {}",
+                                  group, *why);
       return;
     }
   }
-  stop.reason = fmt::format(
+  result.reason = fmt::format(
       "it matches the affinity{}, has no untolerated taint, and serves the kind", group);
   if (&affinity != &current) {
-    stop.reason += "; the affinity in use is " + current.name;
+    result.reason += "; the affinity in use is " + current.name;
   }
 }
 
-TrailEviction read_eviction(const Binding& binding, const EvictionTask& task, Duration timeout,
-                            Time now) {
+EvictionSummary read_eviction(const Binding& binding, const EvictionTask& task, Duration timeout,
+                              Time now) {
   const bool is_directly = task.purge_mode == PurgeMode::directly;
-  TrailEviction eviction{.reason = task.reason + (task.message.empty() ? "" : ": " + task.message),
-                         .purge_mode = is_directly                           ? "Directly"
-                                       : task.purge_mode == PurgeMode::never ? "Never"
-                                                                             : "Gracefully",
-                         .started = task.created};
+  EvictionSummary eviction{
+      .reason = task.reason + (task.message.empty() ? "" : ": " + task.message),
+      .purge_mode = is_directly                           ? "Directly"
+                    : task.purge_mode == PurgeMode::never ? "Never"
+                                                          : "Gracefully",
+      .started = task.created};
   if (task.suppress_deletion.value_or(false)) {
-    const auto held = find_condition(binding.object, k_held_condition);
+    const auto held = find_condition(binding.object, k_eviction_held_condition);
     eviction.outlook = held && held->status == "True"
                            ? held->message
                            : "its deletion is suppressed, and does not time out";
@@ -95,10 +98,11 @@ TrailEviction read_eviction(const Binding& binding, const EvictionTask& task, Du
 /// Appends whether core/removal would allow the old copy's deletion now. This is only advice: the
 /// task's owner may not be running, or may be Karmada, which does not make these checks.
 void add_verdict(View& view, const Binding& binding, const Cluster& cluster,
-                 TrailEviction& eviction) {
+                 EvictionSummary& eviction) {
   const removal::Intent intent = stored_intent(binding, cluster.name);
   const auto verdict =
-      stored_assessor(view, cluster, {.reach = removal::Reach::optional}).judge(intent);
+      stored_assessor(view, cluster, {.member_access = removal::MemberAccess::optional})
+          .judge(intent);
   if (verdict.is_present() && intent.kind == removal::Intent::Kind::moves &&
       eviction.outlook.find(verdict->why()) == std::string::npos) {
     eviction.outlook +=
@@ -107,35 +111,40 @@ void add_verdict(View& view, const Binding& binding, const Cluster& cluster,
   }
 }
 
-void add_binding(const Binding& binding, const Demand& demand, const Cluster* cluster,
-                 const Trail& trail, Duration timeout, TrailStop& stop) {
+void add_binding(const Binding& binding, const ScheduleRequest& schedule_request,
+                 const Cluster* cluster, const Explanation& explanation, Duration timeout,
+                 ClusterResult& result) {
   if (cluster == nullptr) {
-    stop.reason = trail.gaps.empty() ? "there is no such Cluster" : "its Cluster is unknown";
+    result.reason =
+        explanation.gaps.empty() ? "there is no such Cluster" : "its Cluster is unknown";
   } else if (kubeio::has(binding.object.json(), "spec.placement")) {
-    apply_filters(demand, *cluster, stop);
+    apply_filters(schedule_request, *cluster, result);
   } else {
-    stop.reason =
+    result.reason =
         "the object is only a dependency, and nothing that depends on it is on this cluster";
   }
-  if (const Target* target = find_target(binding.clusters, stop.cluster)) {
-    stop.outcome = StopOutcome::chosen;
-    stop.replicas = demand.is_workload() ? std::optional(target->replicas) : std::nullopt;
+  if (const TargetCluster* target = find_target(binding.clusters, result.cluster)) {
+    result.outcome = ClusterOutcome::chosen;
+    result.replicas =
+        schedule_request.is_workload() ? std::optional(target->replicas) : std::nullopt;
     const Settings evicting{.failover = true, .no_execute_taint_eviction = true};
-    stop.tolerated_until =
-        cluster != nullptr ? eviction_time(*cluster, demand.placement, evicting) : std::nullopt;
+    result.tolerated_until = cluster != nullptr
+                                 ? eviction_time(*cluster, schedule_request.placement, evicting)
+                                 : std::nullopt;
   }
-  for (const Requirer& requirer : binding.required_by) {
-    if (stop.outcome != StopOutcome::chosen &&
-        find_target(requirer.clusters, stop.cluster) != nullptr) {
-      stop.outcome = StopOutcome::chosen;
-      stop.reason = describe(ObjectRef{kinds::k_binding, requirer.ns, requirer.name}) +
-                    " is there, and depends on it";
+  for (const BindingSnapshot& requirer : binding.required_by) {
+    if (result.outcome != ClusterOutcome::chosen &&
+        find_target(requirer.clusters, result.cluster) != nullptr) {
+      result.outcome = ClusterOutcome::chosen;
+      result.reason = describe(ObjectRef{kinds::k_binding, requirer.ns, requirer.name}) +
+                      " is there, and depends on it";
     }
   }
   for (const EvictionTask& task : binding.evictions) {
-    if (task.cluster == stop.cluster) {
-      stop.eviction = read_eviction(binding, task, timeout, trail.now);
-      stop.outcome = stop.outcome == StopOutcome::chosen ? stop.outcome : StopOutcome::leaving;
+    if (task.cluster == result.cluster) {
+      result.eviction = read_eviction(binding, task, timeout, explanation.now);
+      result.outcome =
+          result.outcome == ClusterOutcome::chosen ? result.outcome : ClusterOutcome::leaving;
     }
   }
 }
@@ -166,7 +175,7 @@ std::vector<std::string> overrides_on(const Object& work, const std::string& ns)
 std::string state_of_work(const Object& work, Time now) {
   if (work.is_terminating()) {
     return fmt::format("being deleted for {}, and held by {}",
-                       time_span(now - *work.meta().deleted), holders_of(work));
+                       time_span(now - *work.meta().deleted), describe_finalizers(work));
   }
   if (kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
     return "suspended";
@@ -178,91 +187,96 @@ std::string state_of_work(const Object& work, Time now) {
   return applied->status == "True" ? "applied" : "not applied: " + applied->message;
 }
 
-void add_work(const Object& work, const Cluster* cluster, const Trail& trail, TrailStop& stop) {
-  stop.work = describe(work.ref(kinds::k_work));
-  stop.work_state = state_of_work(work, trail.now);
-  stop.overrides = overrides_on(work, trail.ref.ns);
+void add_work(const Object& work, const Cluster* cluster, const Explanation& explanation,
+              ClusterResult& result) {
+  result.work = describe(work.ref(kinds::k_work));
+  result.work_state = state_of_work(work, explanation.now);
+  result.overrides = overrides_on(work, explanation.ref.ns);
   const auto statuses = kubeio::items_at(work.json(), "status.manifestStatuses");
   const std::string health = statuses.empty() ? "" : kubeio::text_at(*statuses.front(), "health");
   // The last reported health is stale once the member is not Ready.
-  stop.health = health.empty() || cluster == nullptr || !cluster->is_ready() ? "Unknown" : health;
+  result.health = health.empty() || cluster == nullptr || !cluster->is_ready() ? "Unknown" : health;
   if (cluster != nullptr && !cluster->is_ready()) {
-    stop.work_state += "; the member is not Ready";
+    result.work_state += "; the member is not Ready";
   }
-  if (trail.binding.empty()) {
-    stop.reason = "none apply, since it has no binding";
-    stop.outcome = work.is_terminating() ? StopOutcome::leaving : StopOutcome::chosen;
-  } else if (stop.outcome != StopOutcome::chosen) {
-    stop.outcome = StopOutcome::leaving;
+  if (explanation.binding.empty()) {
+    result.reason = "none apply, since it has no binding";
+    result.outcome = work.is_terminating() ? ClusterOutcome::leaving : ClusterOutcome::chosen;
+  } else if (result.outcome != ClusterOutcome::chosen) {
+    result.outcome = ClusterOutcome::leaving;
   }
 }
 
 }  // namespace
 
-void trail_stops(View& view, const FoundBinding& bound, Duration eviction_timeout, Trail& trail) {
+void explain_clusters(View& view, const FoundBinding& bound, Duration eviction_timeout,
+                      Explanation& explanation) {
   const Object* binding_object = bound.object ? &*bound.object : nullptr;
-  const std::string work_name = work_ref("", trail.template_ref(), bound.ref.name).name;
+  const std::string work_name = work_ref("", explanation.template_ref(), bound.ref.name).name;
   std::map<std::string, Cluster> clusters;
   std::map<std::string, Object> works;
-  for (const Object& object : trail_list(view, {kinds::k_cluster}, Keep::once, trail)) {
+  for (const Object& object :
+       list_for_explanation(view, {kinds::k_cluster}, ReadMode::once, explanation)) {
     clusters.emplace(object.name(), read_cluster(object));
   }
-  const std::size_t gaps = trail.gaps.size();
-  for (const Object& work :
-       trail_list(view, {.type = kinds::k_work, .field_selector = "metadata.name=" + work_name},
-                  Keep::once, trail)) {
+  const std::size_t gaps = explanation.gaps.size();
+  for (const Object& work : list_for_explanation(
+           view, {.type = kinds::k_work, .field_selector = "metadata.name=" + work_name},
+           ReadMode::once, explanation)) {
     const auto manifests = read_work(work).manifests;
     if (!manifests.empty() &&
-        is_same_template(template_ref(manifests.front()), trail.template_ref())) {
+        is_same_template(template_ref(manifests.front()), explanation.template_ref())) {
       works.emplace(cluster_of_work(work.ns()), work);
     }
   }
-  const bool knows_works = trail.gaps.size() == gaps;
+  const bool knows_works = explanation.gaps.size() == gaps;
 
-  std::map<std::string, TrailStop> stops;
+  std::map<std::string, ClusterResult> cluster_results;
   for (const auto& [name, work] : works) {
-    stops[name];
+    cluster_results[name];
   }
   const Binding binding = binding_object != nullptr ? read_binding(*binding_object) : Binding();
-  const Demand demand = read_demand(binding, read_layout(binding));
+  const ScheduleRequest schedule_request =
+      read_schedule_request(binding, read_binding_targets(binding));
   if (binding_object != nullptr) {
-    trail.binding = describe(binding_object->ref(binding.type()));
-    trail.replicas = binding.replicas;
-    trail.strategy = strategy_of(demand);
-    trail.scheduled = find_condition(*binding_object, "Scheduled");
-    for (const Requirer& requirer : binding.required_by) {
-      trail.required_by.push_back(
+    explanation.binding = describe(binding_object->ref(binding.type()));
+    explanation.replicas = binding.replicas;
+    explanation.strategy = strategy_of(schedule_request);
+    explanation.scheduled = find_condition(*binding_object, "Scheduled");
+    for (const BindingSnapshot& requirer : binding.required_by) {
+      explanation.required_by.push_back(
           describe(ObjectRef{kinds::k_binding, requirer.ns, requirer.name}));
     }
     for (const auto& [name, cluster] : clusters) {
-      stops[name];
+      cluster_results[name];
     }
     for (const std::string& name : k_bindings_by_cluster.keys(*binding_object)) {
-      stops[name];
+      cluster_results[name];
     }
   }
-  for (auto& [name, stop] : stops) {
+  for (auto& [name, result] : cluster_results) {
     const Cluster* cluster = clusters.contains(name) ? &clusters.at(name) : nullptr;
-    stop.cluster = name;
+    result.cluster = name;
     if (binding_object != nullptr) {
-      add_binding(binding, demand, cluster, trail, eviction_timeout, stop);
+      add_binding(binding, schedule_request, cluster, explanation, eviction_timeout, result);
     }
-    if (stop.eviction && cluster != nullptr) {
-      add_verdict(view, binding, *cluster, *stop.eviction);
+    if (result.eviction && cluster != nullptr) {
+      add_verdict(view, binding, *cluster, *result.eviction);
     }
     if (works.contains(name)) {
-      add_work(works.at(name), cluster, trail, stop);
-    } else if (stop.outcome <= StopOutcome::leaving) {
-      stop.work_state = knows_works ? "none" : "unknown";
-      stop.health = "Unknown";
+      add_work(works.at(name), cluster, explanation, result);
+    } else if (result.outcome <= ClusterOutcome::leaving) {
+      result.work_state = knows_works ? "none" : "unknown";
+      result.health = "Unknown";
     }
-    if (const std::string refusal = work_refusal(binding, name); !refusal.empty()) {
-      stop.work_state += "; " + refusal;
+    if (const std::string refusal = work_write_failure(binding, name); !refusal.empty()) {
+      result.work_state += "; " + refusal;
     }
-    trail.stops.push_back(std::move(stop));
+    explanation.cluster_results.push_back(std::move(result));
   }
-  std::stable_sort(trail.stops.begin(), trail.stops.end(),
-                   [](const TrailStop& a, const TrailStop& b) { return a.outcome < b.outcome; });
+  std::stable_sort(
+      explanation.cluster_results.begin(), explanation.cluster_results.end(),
+      [](const ClusterResult& a, const ClusterResult& b) { return a.outcome < b.outcome; });
 }
 
 }  // namespace core

@@ -12,7 +12,7 @@
 namespace core {
 namespace {
 
-constexpr std::size_t k_records_kept = 20;
+constexpr std::size_t k_max_events_shown = 20;
 
 /// Whether an Event is not worth showing. Karmada emits an Event for every success, and only the
 /// four reasons below mean that an object has moved.
@@ -23,15 +23,16 @@ bool is_routine(const std::string& reason) {
 }
 
 Objects events_about(View& view, const std::string& kind, const std::string& ns,
-                     const std::string& name, Trail& trail) {
+                     const std::string& name, Explanation& explanation) {
   // A field selector cannot express a name with these characters, so names are compared below too.
   const bool is_plain = !name.empty() && name.find_first_of(",=!\\") == std::string::npos;
-  Objects events = trail_list(view,
-                              {.type = kinds::k_event,
-                               .ns = ns.empty() ? "default" : ns,
-                               .field_selector = "involvedObject.kind=" + kind +
-                                                 (is_plain ? ",involvedObject.name=" + name : "")},
-                              Keep::once, trail);
+  Objects events =
+      list_for_explanation(view,
+                           {.type = kinds::k_event,
+                            .ns = ns.empty() ? "default" : ns,
+                            .field_selector = "involvedObject.kind=" + kind +
+                                              (is_plain ? ",involvedObject.name=" + name : "")},
+                           ReadMode::once, explanation);
   std::erase_if(events, [&](const Object& event) {
     return !name.empty() && event.text("involvedObject.name") != name;
   });
@@ -40,30 +41,30 @@ Objects events_about(View& view, const std::string& kind, const std::string& ns,
 
 /// Whether an Event on a Cluster is about this object. Once the binding is gone, musterctl's
 /// controllers put the Event for a deletion on the Cluster, and name the object in the message.
-bool is_about(const Object& event, const Trail& trail, const ObjectRef& binding) {
+bool is_about(const Object& event, const Explanation& explanation, const ObjectRef& binding) {
   const std::string& message = event.text("message");
   const std::string& cluster = event.text("involvedObject.name");
   const auto names = [&](const ObjectRef& work) {
     return message.find(describe(work) + " ") != std::string::npos ||
            message.find(describe(work) + ":") != std::string::npos;
   };
-  return names(work_ref(cluster, trail.template_ref(), binding.name)) ||
-         names(fallback_work_ref(cluster, trail.template_ref())) ||
-         message.starts_with(fmt::format("Withdrew {}:", describe(trail.ref)));
+  return names(work_ref(cluster, explanation.template_ref(), binding.name)) ||
+         names(fallback_work_ref(cluster, explanation.template_ref())) ||
+         message.starts_with(fmt::format("Withdrew {}:", describe(explanation.ref)));
 }
 
 }  // namespace
 
-bool trail_history(View& view, const ObjectRef& binding, Trail& trail) {
-  const ObjectRef& ref = trail.ref;
-  Objects events = events_about(view, binding.type.kind, ref.ns, binding.name, trail);
-  for (const Object& event : events_about(view, ref.type.kind, ref.ns, ref.name, trail)) {
+bool explain_events(View& view, const ObjectRef& binding, Explanation& explanation) {
+  const ObjectRef& ref = explanation.ref;
+  Objects events = events_about(view, binding.type.kind, ref.ns, binding.name, explanation);
+  for (const Object& event : events_about(view, ref.type.kind, ref.ns, ref.name, explanation)) {
     if (ResourceType{event.text("involvedObject.apiVersion")}.group() == ref.type.group()) {
       events.push_back(event);
     }
   }
-  for (const Object& event : events_about(view, kinds::k_cluster.kind, "", "", trail)) {
-    if (is_about(event, trail, binding)) {
+  for (const Object& event : events_about(view, kinds::k_cluster.kind, "", "", explanation)) {
+    if (is_about(event, explanation, binding)) {
       events.push_back(event);
     }
   }
@@ -77,12 +78,12 @@ bool trail_history(View& view, const ObjectRef& binding, Trail& trail) {
   std::sort(events.begin(), events.end(),
             [&](const Object& a, const Object& b) { return order(a) > order(b); });
   // Karmada emits the same Event for the template and for its binding, so duplicates are dropped.
-  std::set<std::string> said;
+  std::set<std::string> seen;
   for (const Object& event : events) {
-    TrailRecord record{std::get<Time>(order(event)), event.text("reason"), event.text("message")};
-    if (trail.history.size() < k_records_kept && !is_routine(record.reason) &&
-        said.insert(record.reason + record.message).second) {
-      trail.history.insert(trail.history.begin(), std::move(record));
+    EventSummary summary{std::get<Time>(order(event)), event.text("reason"), event.text("message")};
+    if (explanation.history.size() < k_max_events_shown && !is_routine(summary.reason) &&
+        seen.insert(summary.reason + summary.message).second) {
+      explanation.history.insert(explanation.history.begin(), std::move(summary));
     }
   }
   return !events.empty();

@@ -6,8 +6,8 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/hints.hpp"
-#include "core/helper/template_binding.hpp"
 #include "core/membership/preflight.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -38,10 +38,10 @@ std::string without_short_name(const std::string& word) {
   return found == k_kinds.end() ? word : found->second;
 }
 
-std::string why_removed(const Trail& trail) {
+std::string why_removed(const Explanation& explanation) {
   const bool is_recorded =
-      std::any_of(trail.history.begin(), trail.history.end(),
-                  [](const TrailRecord& record) { return record.reason == "WorkDeleted"; });
+      std::any_of(explanation.history.begin(), explanation.history.end(),
+                  [](const EventSummary& summary) { return summary.reason == "WorkDeleted"; });
   return is_recorded ? "its template has been deleted"
                      : "its template has been deleted; no Event says why the copies were deleted, "
                        "since Karmada's own controllers emit none, and Events expire";
@@ -49,8 +49,8 @@ std::string why_removed(const Trail& trail) {
 
 }  // namespace
 
-Observed<ResourceType> type_named(View& view, const std::string& typed) {
-  const auto apis = view.discovery(k_hub);
+Observed<ResourceType> resolve_kind(View& view, const std::string& typed) {
+  const auto apis = view.discovery(k_control_plane);
   if (apis.is_unknown()) {
     return apis.unknown();
   }
@@ -69,53 +69,55 @@ Observed<ResourceType> type_named(View& view, const std::string& typed) {
   }
   const auto& failed = (*apis)->failed;
   return Unknown{{.kind = failed.empty() ? ErrorKind::usage : ErrorKind::failed,
-                  .cluster = k_hub.cluster,
+                  .cluster = k_control_plane.cluster,
                   .cause = fmt::format("it serves no kind \"{}\"{}", typed,
                                        failed.empty() ? ""
                                                       : ", unless in " + kubeio::first_few(failed) +
                                                             ", whose discovery fails"),
-                  .next = hints::kubectl(k_hub.cluster, {"api-resources"})}};
+                  .next = hints::kubectl(k_control_plane.cluster, {"api-resources"})}};
 }
 
-Objects trail_list(View& view, const Query& query, Keep keep, Trail& trail) {
-  const auto objects = view.list(k_hub, query, keep);
+Objects list_for_explanation(View& view, const Query& query, ReadMode read_mode,
+                             Explanation& explanation) {
+  const auto objects = view.list(k_control_plane, query, read_mode);
   if (objects.has_failed()) {
-    trail.gaps.push_back(objects.unknown().error);
-    trail.gaps.back().object = query.type.kind + "s";
+    explanation.gaps.push_back(objects.unknown().error);
+    explanation.gaps.back().object = query.type.kind + "s";
   }
   return objects.is_present() ? *objects : Objects();
 }
 
-Plan follow_trail(View& view, const TrailRequest& request, std::optional<Trail>& trail) {
-  trail.reset();
-  const auto type = type_named(view, request.kind);
+Plan explain_object(View& view, const WhyRequest& request,
+                    std::optional<Explanation>& explanation) {
+  explanation.reset();
+  const auto type = resolve_kind(view, request.kind);
   if (type.is_unknown()) {
     return Plan().require(type.unknown());
   }
-  Trail found{.ref = {*type, type->namespaced ? request.ns : "", request.name},
-              .now = view.server_time(k_hub)};
-  const auto resource = view.get(k_hub, found.ref, Keep::once);
-  const auto bound = find_binding(view, found.template_ref(), Keep::once);
+  Explanation found{.ref = {*type, type->namespaced ? request.ns : "", request.name},
+                    .now = view.server_time(k_control_plane)};
+  const auto resource = view.get(k_control_plane, found.ref, ReadMode::once);
+  const auto bound = find_binding(view, found.template_ref(), ReadMode::once);
   if (resource.is_unknown() || bound.is_unknown()) {
-    return Plan().require(
-        explain_hub_failure(resource.is_unknown() ? resource.unknown() : bound.unknown()));
+    return Plan().require(explain_control_plane_failure(resource.is_unknown() ? resource.unknown()
+                                                                              : bound.unknown()));
   }
   if (resource.is_present()) {
-    trail_policies(view, *resource, found);
+    explain_policies(view, *resource, found);
   }
-  trail_stops(view, *bound, request.eviction_timeout, found);
-  const bool is_remembered = trail_history(view, bound->ref, found);
-  if (view.has_unanswered()) {
+  explain_clusters(view, *bound, request.eviction_timeout, found);
+  const bool has_events = explain_events(view, bound->ref, found);
+  if (view.has_pending_reads()) {
     return {};
   }
   if (resource.is_present()) {
     found.state = resource->is_terminating() ? "deleting" : "present";
-  } else if (is_remembered || bound->object || !found.stops.empty()) {
+  } else if (has_events || bound->object || !found.cluster_results.empty()) {
     found.state = "removed";
     found.remark = why_removed(found);
   } else {
     Plan plan = Plan::failing(
-        {.cluster = k_hub.cluster,
+        {.cluster = k_control_plane.cluster,
          .object = describe(found.ref),
          .cause = found.gaps.empty()
                       ? "it does not exist, and no binding, Work or Event refers to it"
@@ -124,7 +126,7 @@ Plan follow_trail(View& view, const TrailRequest& request, std::optional<Trail>&
     plan.failures.insert(plan.failures.end(), found.gaps.begin(), found.gaps.end());
     return plan;
   }
-  trail = std::move(found);
+  explanation = std::move(found);
   return {};
 }
 

@@ -8,21 +8,21 @@
 #include "core/api/condition.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
-#include "core/helper/template_binding.hpp"
+#include "core/helper/find_binding.hpp"
 
 // Collects what `why` prints about one resource template: its policies, its binding, the result for
 // each cluster, and its Events. The member clusters do not have to be reachable.
 namespace core {
 
 /// A policy that selects the object.
-struct TrailPolicy {
+struct PolicyResult {
   std::string name;  ///< "PropagationPolicy shop/web".
   bool won = false;  ///< This is the policy that applies.
   std::string reason;
 };
 
 /// An eviction task of the binding.
-struct TrailEviction {
+struct EvictionSummary {
   std::string reason;
   std::string purge_mode;
   std::optional<Time> started;
@@ -31,7 +31,7 @@ struct TrailEviction {
 };
 
 /// Whether the object is propagated to one cluster, why, and the state of its Work there.
-struct TrailStop {
+struct ClusterResult {
   enum class Outcome { chosen, leaving, eligible, refused };
 
   std::string cluster;
@@ -43,40 +43,40 @@ struct TrailStop {
   std::string work;  ///< Empty if the cluster has no Work for the object.
   std::string work_state;
   std::string health;
-  std::optional<TrailEviction> eviction;
+  std::optional<EvictionSummary> eviction;
   /// When the toleration ends, if the cluster is still a target and has a NoExecute taint.
   std::optional<Time> tolerated_until;
 };
 
 /// An Event about the template, its binding or one of its Works.
-struct TrailRecord {
+struct EventSummary {
   Time at;
   std::string reason;
   std::string message;
 };
 
 /// Everything that `why` reports about one object.
-struct Trail {
+struct Explanation {
   ObjectRef ref;
   Time now;
   std::string state;   ///< `present`, `deleting` or `removed`.
   std::string remark;  ///< Why no policy applies, or why the object is gone.
-  std::vector<TrailPolicy> policies;
+  std::vector<PolicyResult> policies;
   std::string binding;  ///< Empty if the object has no binding.
   std::int64_t replicas = 0;
   std::string strategy;
   std::optional<Condition> scheduled;
   std::vector<std::string> required_by;
-  std::vector<TrailStop> stops;
-  std::vector<TrailRecord> history;  ///< The oldest first.
-  std::vector<Error> gaps;           ///< The reads that failed.
+  std::vector<ClusterResult> cluster_results;
+  std::vector<EventSummary> history;  ///< The oldest first.
+  std::vector<Error> gaps;            ///< The reads that failed.
 
   [[nodiscard]] TemplateRef template_ref() const {
     return {ref.type.api_version, ref.type.kind, ref.ns, ref.name};
   }
 };
 
-struct TrailRequest {
+struct WhyRequest {
   std::string kind;  ///< As kubectl takes it: `deploy`, `Deployment`, `deployments.apps`.
   std::string ns;
   std::string name;
@@ -85,22 +85,24 @@ struct TrailRequest {
 
 /// Resolves a kind, written as kubectl accepts it, to a type on the control plane. If several types
 /// match, the first in discovery wins.
-[[nodiscard]] Observed<ResourceType> type_named(View& view, const std::string& typed);
+[[nodiscard]] Observed<ResourceType> resolve_kind(View& view, const std::string& typed);
 
-/// Sets `trail` once every read has been answered. The plan fails if the object does not exist, and
-/// no binding, Work or Event refers to it.
-[[nodiscard]] Plan follow_trail(View& view, const TrailRequest& request,
-                                std::optional<Trail>& trail);
+/// Sets `explanation` once every read has been answered. The plan fails if the object does not
+/// exist, and no binding, Work or Event refers to it.
+[[nodiscard]] Plan explain_object(View& view, const WhyRequest& request,
+                                  std::optional<Explanation>& explanation);
 
-// The functions below each fill in one part for `follow_trail`. They add failed reads to
-// `Trail::gaps`.
+// The functions below each fill in one part for `explain_object`. They add failed reads to
+// `Explanation::gaps`.
 
-void trail_policies(View& view, const Object& resource_template, Trail& trail);
-void trail_stops(View& view, const FoundBinding& bound, Duration eviction_timeout, Trail& trail);
+void explain_policies(View& view, const Object& resource_template, Explanation& explanation);
+void explain_clusters(View& view, const FoundBinding& bound, Duration eviction_timeout,
+                      Explanation& explanation);
 /// Returns whether any Event refers to the object, even a routine Event that is not shown.
-bool trail_history(View& view, const ObjectRef& binding, Trail& trail);
+bool explain_events(View& view, const ObjectRef& binding, Explanation& explanation);
 
 /// Lists objects on the control plane. The result is empty if the request is pending or has failed.
-[[nodiscard]] Objects trail_list(View& view, const Query& query, Keep keep, Trail& trail);
+[[nodiscard]] Objects list_for_explanation(View& view, const Query& query, ReadMode read_mode,
+                                           Explanation& explanation);
 
 }  // namespace core

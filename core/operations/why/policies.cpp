@@ -17,11 +17,11 @@ std::int64_t priority_of(const Object& policy) {
   return kubeio::integer_at(policy.json(), "spec.priority");
 }
 
-const char* selection_text(Match match) {
-  if (match == Match::name) {
+const char* selection_text(SelectorMatch match) {
+  if (match == SelectorMatch::name) {
     return "by name";
   }
-  return match == Match::labels ? "by its labels" : "by its kind";
+  return match == SelectorMatch::labels ? "by its labels" : "by its kind";
 }
 
 /// Explains why `policy_for` has chosen `winner` over `policy`.
@@ -29,15 +29,15 @@ std::string why_it_lost(const Object& policy, const Object& winner, const Object
   if (policy.is_terminating()) {
     return "it is being deleted";
   }
-  if (const auto problems = policy_problems(policy); !problems.empty()) {
+  if (const auto problems = validate_policy(policy); !problems.empty()) {
     return "it is invalid: " + kubeio::join(problems, "; ");
   }
   if (policy.ns().empty() && !winner.ns().empty()) {
     return "a PropagationPolicy comes before any ClusterPropagationPolicy";
   }
   if (policy.ns() == winner.ns()) {
-    const Match own = match_of(policy, resource);
-    const Match other = match_of(winner, resource);
+    const SelectorMatch own = match_of(policy, resource);
+    const SelectorMatch other = match_of(winner, resource);
     const auto rank = std::pair(priority_of(policy), own);
     const auto best = std::pair(priority_of(winner), other);
     if (rank.first < best.first) {
@@ -66,44 +66,47 @@ std::string why_unselected(const ObjectRef& ref, const Object& resource) {
 
 }  // namespace
 
-void trail_policies(View& view, const Object& resource_template, Trail& trail) {
-  const ObjectRef& ref = trail.ref;
+void explain_policies(View& view, const Object& resource_template, Explanation& explanation) {
+  const ObjectRef& ref = explanation.ref;
   const bool is_eligible = is_propagated_type(ref.type) && is_propagated_namespace(ref.ns);
   const auto winner = is_eligible ? policy_for(view, resource_template) : Absent();
   if (winner.is_unknown()) {
-    trail.remark = "its policy is unknown";
-    trail.gaps.push_back(winner.unknown().error);
-    trail.gaps.back().object = "policies";
+    explanation.remark = "its policy is unknown";
+    explanation.gaps.push_back(winner.unknown().error);
+    explanation.gaps.back().object = "policies";
     return;
   }
   if (winner.is_absent()) {
-    trail.remark = why_unselected(ref, resource_template);
+    explanation.remark = why_unselected(ref, resource_template);
     return;
   }
-  Objects rivals = trail_list(view, {kinds::k_cluster_policy}, Keep::kind, trail);
+  Objects other_policies =
+      list_for_explanation(view, {kinds::k_cluster_policy}, ReadMode::watch_all, explanation);
   if (!ref.ns.empty()) {
-    const Objects local = trail_list(view, {kinds::k_policy, ref.ns}, Keep::kind, trail);
-    rivals.insert(rivals.begin(), local.begin(), local.end());
+    const Objects local =
+        list_for_explanation(view, {kinds::k_policy, ref.ns}, ReadMode::watch_all, explanation);
+    other_policies.insert(other_policies.begin(), local.begin(), local.end());
   }
-  std::erase_if(rivals, [&](const Object& policy) {
-    return policy.uid() == winner->uid() || match_of(policy, resource_template) == Match::none;
+  std::erase_if(other_policies, [&](const Object& policy) {
+    return policy.uid() == winner->uid() ||
+           match_of(policy, resource_template) == SelectorMatch::none;
   });
   const ObjectRef chosen = winner->ref(policy_type(*winner));
-  const Match match = match_of(*winner, resource_template);
-  std::string reason = match == Match::none
+  const SelectorMatch match = match_of(*winner, resource_template);
+  std::string reason = match == SelectorMatch::none
                            ? "it has claimed the object, although it no longer selects it"
                            : fmt::format("it selects it {}, with priority {}",
                                          selection_text(match), priority_of(*winner));
-  reason += rivals.empty() ? ", and no other policy does" : "";
-  if (const auto problems = policy_problems(*winner); !problems.empty()) {
+  reason += other_policies.empty() ? ", and no other policy does" : "";
+  if (const auto problems = validate_policy(*winner); !problems.empty()) {
     reason += "; it is invalid, so it has no effect: " + kubeio::join(problems, "; ");
-  } else if (claimant(resource_template) != chosen) {
+  } else if (claiming_policy(resource_template) != chosen) {
     reason += "; it has not claimed the object yet";
   }
-  trail.policies.push_back({describe(chosen), true, reason});
-  for (const Object& policy : rivals) {
-    trail.policies.push_back({describe(policy.ref(policy_type(policy))), false,
-                              why_it_lost(policy, *winner, resource_template)});
+  explanation.policies.push_back({describe(chosen), true, reason});
+  for (const Object& policy : other_policies) {
+    explanation.policies.push_back({describe(policy.ref(policy_type(policy))), false,
+                                    why_it_lost(policy, *winner, resource_template)});
   }
 }
 

@@ -49,13 +49,13 @@ struct Shell {
                        .max_arguments = 2,
                        .summary = "Attach",
                        .examples = {{"Do it", "join a"}},
-                       .flags = {{.name = "a-text", .fallback = "d", .shorthand = 's'},
+                       .flags = {{.name = "a-text", .default_value = "d", .shorthand = 's'},
                                  {.name = "bool", .type = Type::boolean, .shorthand = 'b'},
                                  {.name = "list", .type = Type::list},
                                  {.name = "array", .type = Type::array},
                                  {.name = "count", .type = Type::integer},
                                  {.name = "rate", .type = Type::number},
-                                 {.name = "wait", .type = Type::duration, .fallback = "1m"},
+                                 {.name = "wait", .type = Type::duration, .default_value = "1m"},
                                  dry_run_flag()},
                        .run = body};
     return cli::dispatch(
@@ -90,7 +90,7 @@ Report echo(Context& context) {
 }
 
 core::Step creation(const kubeio::ResourceType& type, const std::string& body) {
-  return {.site = {"member1"},
+  return {.endpoint = {"member1"},
           .write = {.ref = {type, "ns", "x"}, .body = parsed(body)},
           .reason = "why"};
 }

@@ -28,21 +28,21 @@ struct Screen {
   kubeio::HintPrinter hints;
   cli::ProgressDisplay display;
   core::Step step{
-      .site = {"m"}, .write = {.ref = {core::kinds::k_secret, "ns", "x"}}, .reason = "why"};
+      .endpoint = {"m"}, .write = {.ref = {core::kinds::k_secret, "ns", "x"}}, .reason = "why"};
 };
 
 }  // namespace
 
 TEST_CASE("plain progress is a title, its steps, and each wait once with its next step") {
   Screen screen({});
-  screen.display.stage_started("a", "Idle");
-  screen.display.stage_ended("a", true);
-  screen.display.stage_started("a", "Busy");
+  screen.display.phase_started("a", "Idle");
+  screen.display.phase_ended("a", true);
+  screen.display.phase_started("a", "Busy");
   screen.display.step_done("a", screen.step);
   screen.display.waiting("a", {{.cause = "one", .next = "look"}});
   screen.display.waiting("a", {{.cause = "one", .next = "look"}, {.cause = "two"}});
   screen.display.noted("a", {.kind = Kind::kept, .object = "a result"});
-  screen.display.stage_ended("a", true);
+  screen.display.phase_ended("a", true);
   CHECK(screen.text ==
         "Busy\n  created Secret ns/x on m\n  waiting: one\n    next: look\n  waiting: two\n");
 }
@@ -75,22 +75,22 @@ TEST_CASE("of many deletions the first twenty are shown, and a dry run leaves al
 
 TEST_CASE("live progress spins within the width, and leaves a mark only for a stage that counted") {
   Screen screen({.live = true});
-  screen.display.stage_started("a", "Quick");
-  screen.display.stage_ended("a", true);
+  screen.display.phase_started("a", "Quick");
+  screen.display.phase_ended("a", true);
   CHECK(screen.text.empty());
 
-  screen.display.stage_started("a", "Slow");
+  screen.display.phase_started("a", "Slow");
   screen.display.waiting("a", {{.cause = std::string(100, 'x')}});
   screen.loop.run_for(1600ms);
   CHECK(screen.shows("⠙"));
   CHECK(screen.shows("waiting: " + std::string(25, 'x') + "…"));
 
   screen.text.clear();
-  screen.display.stage_ended("a", true);
+  screen.display.phase_ended("a", true);
   CHECK(screen.text.starts_with("\r\x1b[2A\x1b[J"));
   CHECK(screen.shows("✓\x1b[0m Slow \x1b[2m1.6s"));
 
-  screen.display.stage_started("a", "Cut short");
+  screen.display.phase_started("a", "Cut short");
   screen.display.finish({});
   CHECK(screen.shows("✗\x1b[0m Cut short"));
   screen.text.clear();

@@ -10,7 +10,7 @@ namespace testing {
 using namespace core;
 
 World::World() : driver(loop, connector(), *this) {
-  driver.connect(k_hub, {.server = "https://hub"});
+  driver.connect(k_control_plane, {.server = "https://hub"});
 }
 
 MemoryServer& World::server(const std::string& name) {

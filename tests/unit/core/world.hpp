@@ -19,7 +19,7 @@ struct World : core::Progress {
 
   /// The server that `https://NAME` reaches. The control plane is "hub".
   core::MemoryServer& server(const std::string& name);
-  core::MemoryServer& hub() { return server("hub"); }
+  core::MemoryServer& control_plane() { return server("hub"); }
   kubeio::Connector connector();
 
   void step_done(const std::string& task, const core::Step& step) override;

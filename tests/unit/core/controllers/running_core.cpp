@@ -27,9 +27,9 @@ RunningCore::RunningCore() {
                      : "syncMode: Push, secretRef: {namespace: c, name: token}, apiEndpoint: "
                        "'https://" +
                            name + "'";
-    hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
-    hub().put(kinds::k_cluster,
-              object("metadata: {name: " + name + "}\nspec: {id: " + name + "-id, " + way_in + R"(}
+    control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
+    control_plane().put(kinds::k_cluster, object("metadata: {name: " + name +
+                                                 "}\nspec: {id: " + name + "-id, " + way_in + R"(}
 status:
   conditions: [{type: Ready, status: "True"}]
   resourceSummary: {allocatable: {pods: "100"}}
@@ -39,19 +39,19 @@ status:
   - {groupVersion: example.io/v1, resources: [{kind: Octopus}]}
   - {groupVersion: v1, resources: [{kind: ConfigMap}, {kind: PersistentVolumeClaim}]})"));
   }
-  hub().put(kinds::k_secret,
-            object("{metadata: {namespace: c, name: token}, data: {token: dA==}}"));
+  control_plane().put(kinds::k_secret,
+                      object("{metadata: {namespace: c, name: token}, data: {token: dA==}}"));
   restart();
 }
 
 void RunningCore::restart() {
   stop();
   process = std::make_unique<Driver>(loop, connector(), *this);
-  const Site own{"m2", "own"};
-  process->connect(k_hub, {.server = "https://hub"});
+  const Endpoint own{"m2", "own"};
+  process->connect(k_control_plane, {.server = "https://hub"});
   process->connect(own, {.server = "https://m2"});
-  for (const auto& controllers : {placement_controllers({}), execution_controllers({}),
-                                  agent_execution_controllers("m2", own, {})}) {
+  for (const auto& controllers :
+       {scheduling_controllers({}), work_controllers({}), agent_work_controllers("m2", own, {})}) {
     for (const Controller& controller : controllers) {
       process->start(controller);
     }
@@ -73,7 +73,7 @@ void RunningCore::create(const ResourceType& type, const std::string& yaml) {
     json["metadata"]["namespace"] = "default";
   }
   const Object body(json);
-  REQUIRE(hub().write({.verb = Verb::create, .ref = body.ref(type), .body = body}));
+  REQUIRE(control_plane().write({.verb = Verb::create, .ref = body.ref(type), .body = body}));
   settle();
 }
 
@@ -117,7 +117,7 @@ Object RunningCore::copy_on(const std::string& on, const ObjectRef& ref) {
 }
 
 std::optional<Object> RunningCore::work_of(const std::string& cluster, const ObjectRef& ref) {
-  return hub().get(work_ref(cluster, ref.type.kind, ref.ns, ref.name));
+  return control_plane().get(work_ref(cluster, ref.type.kind, ref.ns, ref.name));
 }
 
 Binding RunningCore::binding_of(const ObjectRef& ref) {
@@ -125,7 +125,7 @@ Binding RunningCore::binding_of(const ObjectRef& ref) {
 }
 
 bool RunningCore::has_event(const std::string& reason) {
-  const auto events = hub().list({kinds::k_event});
+  const auto events = control_plane().list({kinds::k_event});
   return std::any_of(events.begin(), events.end(),
                      [&](const Object& event) { return event.text("reason") == reason; });
 }

@@ -17,49 +17,52 @@ using testing::object;
 /// Copies of a core whose one controller signs every ConfigMap with its own name.
 struct Copies : testing::World {
   Copies() : other(loop, connector(), *this) {
-    other.connect(k_hub, {.server = "https://hub"});
-    hub().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
+    other.connect(k_control_plane, {.server = "https://hub"});
+    control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
   }
 
-  std::shared_ptr<Election> start(Driver& on, const std::string& identity) {
+  std::shared_ptr<LeaderElector> start(Driver& on, const std::string& identity) {
     const auto sign = [identity](View& view, const ObjectRef& ref) {
-      const auto seen = view.get(k_hub, ref, Keep::kind);
+      const auto seen = view.get(k_control_plane, ref, ReadMode::watch_all);
       return seen.is_present() && seen->annotation("by").empty()
-                 ? Plan::of(steps::annotate(k_hub, ref.type, *seen, "by", identity, "to be seen"))
+                 ? Plan::of(steps::annotate(k_control_plane, ref.type, *seen, "by", identity,
+                                            "to be seen"))
                  : Plan();
     };
-    return start_elected(on, loop, {k_manager_lease, k_scheduler_lease}, {.identity = identity},
-                         {{"sign", k_hub, {kinds::k_config_map}, sign}});
+    return start_with_leader_election(on, loop, {k_manager_lease, k_scheduler_lease},
+                                      {.identity = identity},
+                                      {{"sign", k_control_plane, {kinds::k_config_map}, sign}});
   }
 
   std::string writer() {
-    const Object put = hub().put(kinds::k_config_map,
-                                 object(fmt::format("metadata: {{namespace: default, name: c{}}}",
-                                                    hub().list({kinds::k_config_map}).size())));
+    const Object put = control_plane().put(
+        kinds::k_config_map,
+        object(fmt::format("metadata: {{namespace: default, name: c{}}}",
+                           control_plane().list({kinds::k_config_map}).size())));
     loop.run_for(500ms);
-    return hub().get(put.ref(kinds::k_config_map))->annotation("by");
+    return control_plane().get(put.ref(kinds::k_config_map))->annotation("by");
   }
 
   std::string holders() {
     std::string all;
     for (const char* name : {k_manager_lease, k_scheduler_lease}) {
-      const auto lease = hub().get({kinds::k_lease, k_system_namespace, name});
+      const auto lease = control_plane().get({kinds::k_lease, k_system_namespace, name});
       all += "[" + (lease ? lease->text("spec.holderIdentity") : "") + "]";
     }
     return all;
   }
 
   void stock_renews(const char* name, Duration skew = 0s) {
-    hub().put(kinds::k_lease,
-              object(fmt::format(R"(
+    control_plane().put(kinds::k_lease,
+                        object(fmt::format(R"(
 metadata: {{namespace: karmada-system, name: {}}}
 spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
-                                 name, kubeio::format_micro_time(loop.now() + skew))));
+                                           name, kubeio::format_micro_time(loop.now() + skew))));
   }
 
   Outcome pass() {
-    return converge(loop, connector(), {.server = "https://hub"}, *this, {}, {.identity = "pass"},
-                    {.limit = 5s});
+    return run_controllers_once(loop, connector(), {.server = "https://hub"}, *this, {},
+                                {.identity = "pass"}, {.limit = 5s});
   }
 
   Driver other;
@@ -71,8 +74,8 @@ TEST_CASE_FIXTURE(Copies, "of two copies one leads, and the other at once when i
   loop.run_for(5min);
   CHECK(holders() == "[a][a]");
   CHECK(writer() == "a");
-  CHECK(b->rival().value().cause == "it is held by a");
-  CHECK(driver.run(Job{"stop", {a->resign()}}).errors.empty());
+  CHECK(b->other_leader().value().cause == "it is held by a");
+  CHECK(driver.run(Job{"stop", {a->step_down()}}).errors.empty());
   CHECK(writer() == "b");
   CHECK(holders() == "[b][b]");
 }
@@ -113,17 +116,17 @@ TEST_CASE_FIXTURE(Copies, "a copy that loses one Lease stops, releases the other
 TEST_CASE_FIXTURE(Copies, "a copy that cannot renew stops leading before its Leases run out") {
   const auto a = start(driver, "a");
   loop.run_for(1s);
-  hub().set_outage(Error{.cause = "connection refused", .reason = kubeio::k_unreachable});
+  control_plane().set_outage(Error{.cause = "connection refused", .reason = kubeio::k_unreachable});
   loop.run_for(8s);
-  CHECK(a->leads_at(loop.now()));
+  CHECK(a->is_leader_at(loop.now()));
   loop.run_for(1s);
-  CHECK(!a->leads_at(loop.now()));
-  hub().set_outage(std::nullopt);
+  CHECK(!a->is_leader_at(loop.now()));
+  control_plane().set_outage(std::nullopt);
   CHECK(writer() == "a");
 }
 
 TEST_CASE_FIXTURE(Copies, "one pass converges, or says why not, and keeps no Lease") {
-  hub().put(kinds::k_cluster, object("{metadata: {name: m1}, spec: {syncMode: Pull}}"));
+  control_plane().put(kinds::k_cluster, object("{metadata: {name: m1}, spec: {syncMode: Pull}}"));
   SUBCASE("nothing is in the way") {
     const Outcome first = pass();
     CHECK(first.errors.empty());
@@ -139,8 +142,9 @@ TEST_CASE_FIXTURE(Copies, "one pass converges, or says why not, and keeps no Lea
     CHECK(holders() == "[stock][]");
   }
   SUBCASE("something never goes") {
-    hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-m1, finalizers: [x/y], "
-                                         "deletionTimestamp: '2029-01-01T00:00:00Z'}"));
+    control_plane().put(kinds::k_namespace,
+                        object("metadata: {name: karmada-es-m1, finalizers: [x/y], "
+                               "deletionTimestamp: '2029-01-01T00:00:00Z'}"));
     const Outcome outcome = pass();
     CHECK(outcome.errors.at(0).kind == ErrorKind::unfinished);
     CHECK(outcome.errors.at(0).object == "Namespace karmada-es-m1");
@@ -151,13 +155,13 @@ TEST_CASE_FIXTURE(Copies, "one pass converges, or says why not, and keeps no Lea
 TEST_CASE_FIXTURE(testing::World, "all that is unsupported is named at once") {
   const auto check = [&](bool allowed) {
     Driver fresh(loop, connector(), *this);
-    fresh.connect(k_hub, {.server = "https://hub"});
+    fresh.connect(k_control_plane, {.server = "https://hub"});
     return fresh.run(Job{"check", {find_unsupported(allowed)}});
   };
   CHECK(check(false).errors.empty());
-  hub().put({"autoscaling.karmada.io/v1alpha1", "FederatedHPA", "federatedhpas", true},
-            object("metadata: {namespace: default, name: web}"));
-  hub().put(kinds::k_policy, object(R"(
+  control_plane().put({"autoscaling.karmada.io/v1alpha1", "FederatedHPA", "federatedhpas", true},
+                      object("metadata: {namespace: default, name: web}"));
+  control_plane().put(kinds::k_policy, object(R"(
 metadata: {namespace: default, name: batch}
 spec: {resourceSelectors: [{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}]})"));
   const auto errors = check(false).errors;

@@ -13,7 +13,9 @@ using namespace core;
 using testing::object;
 
 struct Installation : testing::World {
-  Installation() { hub().put(kinds::k_namespace, object("metadata: {name: karmada-system}")); }
+  Installation() {
+    control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
+  }
 
   [[nodiscard]] std::string written_by_stock() const {
     return fmt::format(
@@ -24,80 +26,83 @@ struct Installation : testing::World {
 
   void stock_renews_in(const std::string& ns, Duration skew = 0s) {
     for (const char* name : {k_manager_lease, k_scheduler_lease}) {
-      hub().put(kinds::k_lease, object(fmt::format(R"(
+      control_plane().put(kinds::k_lease,
+                          object(fmt::format(R"(
 metadata: {{namespace: {}, name: {}, {}}}
 spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
-                                                   ns, name, written_by_stock(),
-                                                   kubeio::format_micro_time(loop.now() + skew))));
+                                             ns, name, written_by_stock(),
+                                             kubeio::format_micro_time(loop.now() + skew))));
     }
   }
 
   void stock_writes_cluster() {
-    hub().put(kinds::k_cluster, object("metadata: {name: m1, " + written_by_stock() + "}"));
+    control_plane().put(kinds::k_cluster,
+                        object("metadata: {name: m1, " + written_by_stock() + "}"));
   }
 
   /// Answers and expires WorkloadRebalancers, as a live controller-manager does.
   void stock_runs_for(Duration time) {
     for (const Time end = loop.now() + time; loop.now() < end; loop.run_for(1s)) {
-      for (const Object& one : hub().list({kinds::k_rebalancer})) {
+      for (const Object& one : control_plane().list({kinds::k_rebalancer})) {
         const bool is_over = loop.now() - one.meta().created > 15s;
-        REQUIRE(hub().write({.verb = is_over ? Verb::remove : Verb::patch,
-                             .ref = one.ref(kinds::k_rebalancer),
-                             .subresource = is_over ? "" : "status",
-                             .body = object("status: {finishTime: '2030-01-01T00:00:00Z'}")}));
+        REQUIRE(control_plane().write(
+            {.verb = is_over ? Verb::remove : Verb::patch,
+             .ref = one.ref(kinds::k_rebalancer),
+             .subresource = is_over ? "" : "status",
+             .body = object("status: {finishTime: '2030-01-01T00:00:00Z'}")}));
       }
-      REQUIRE_FALSE(election->leads_at(loop.now()));
+      REQUIRE_FALSE(election->is_leader_at(loop.now()));
     }
   }
 
   void follow_manager() {
     driver.start("command", [this](View& view) {
       Plan plan;
-      is_out = is_manager_out(view, plan, "m1");
+      is_out = is_manager_down(view, plan, "m1");
       return plan;
     });
   }
 
-  void start() { election = start_core(driver, loop, {}, {.identity = "core"}); }
+  void start() { election = start_controller_manager(driver, loop, {}, {.identity = "core"}); }
 
-  std::shared_ptr<Election> election;
+  std::shared_ptr<LeaderElector> election;
   bool is_out = false;
 };
 
 TEST_CASE_FIXTURE(Installation,
                   "F1, F2: Leases are found anywhere, whatever their holder's clock") {
   const std::string ns = "karmada";
-  hub().put(kinds::k_namespace, object("metadata: {name: karmada}"));
+  control_plane().put(kinds::k_namespace, object("metadata: {name: karmada}"));
   stock_renews_in(ns, -30s);
   stock_writes_cluster();
   start();
   follow_manager();
   for (int i = 0; i < 20; ++i) {
     loop.run_for(2s);
-    CHECK(election->rival());
-    CHECK_FALSE(election->leads_at(loop.now()));
+    CHECK(election->other_leader());
+    CHECK_FALSE(election->is_leader_at(loop.now()));
     CHECK_FALSE(is_out);
     stock_renews_in(ns, -30s);
   }
   loop.run_for(17s);
-  CHECK(election->leads_at(loop.now()));
-  const auto leases = hub().list({kinds::k_lease});
+  CHECK(election->is_leader_at(loop.now()));
+  const auto leases = control_plane().list({kinds::k_lease});
   CHECK(leases.size() == 2);
   for (const Object& lease : leases) {
     CHECK(lease.ns() + " " + lease.text("spec.holderIdentity") == "karmada core");
   }
-  CHECK(hub().list({kinds::k_rebalancer}).empty());
+  CHECK(control_plane().list({kinds::k_rebalancer}).empty());
 }
 
 TEST_CASE_FIXTURE(Installation, "F1: the core stands by for a controller-manager without a Lease") {
   stock_writes_cluster();
   start();
   stock_runs_for(2min);
-  CHECK(hub().list({kinds::k_lease}).empty());
+  CHECK(control_plane().list({kinds::k_lease}).empty());
   loop.run_for(40s);
-  CHECK(election->leads_at(loop.now()));
+  CHECK(election->is_leader_at(loop.now()));
   loop.run_for(1min);
-  CHECK(hub().list({kinds::k_rebalancer}).empty());
+  CHECK(control_plane().list({kinds::k_rebalancer}).empty());
 
   stock_writes_cluster();
   loop.run_for(10ms);

@@ -22,35 +22,40 @@ Object note(const std::string& more = "") {
 }
 
 Plan make_note(View& view) {
-  const auto seen = view.get(k_hub, k_note, Keep::once);
+  const auto seen = view.get(k_control_plane, k_note, ReadMode::once);
   if (seen.is_unknown()) {
     return Plan::awaiting(seen.unknown());
   }
-  return seen.is_present() ? Plan()
-                           : Plan::of(steps::create(k_hub, k_note.type, note().json(), "wanted"));
+  return seen.is_present()
+             ? Plan()
+             : Plan::of(steps::create(k_control_plane, k_note.type, note().json(), "wanted"));
 }
 
 /// Hands the test the follower of a feed, so that it can play the server's stream.
 struct Stream final : kubeio::Api {
-  kubeio::Pending follow(const Query& /*query*/, kubeio::Follower given) override {
-    follower = std::move(given);
+  kubeio::CancelHandle list_and_watch(const Query& /*query*/, kubeio::WatchHandler given) override {
+    handler = std::move(given);
     return nullptr;
   }
-  kubeio::Pending get(const ObjectRef& /*ref*/,
-                      kubeio::Reply<std::optional<Object>> reply) override {
+  kubeio::CancelHandle get(const ObjectRef& /*ref*/,
+                           kubeio::Reply<std::optional<Object>> reply) override {
     asked = std::move(reply);
     return nullptr;
   }
-  kubeio::Pending list(const Query&, kubeio::Reply<Objects>) override { return nullptr; }
-  kubeio::Pending write(const kubeio::Write&, kubeio::Reply<std::optional<Object>>) override {
+  kubeio::CancelHandle list(const Query&, kubeio::Reply<Objects>) override { return nullptr; }
+  kubeio::CancelHandle write(const kubeio::Write&, kubeio::Reply<std::optional<Object>>) override {
     return nullptr;
   }
-  kubeio::Pending fetch(const std::string&, kubeio::Reply<std::string>) override { return nullptr; }
-  kubeio::Pending discover(kubeio::Reply<kubeio::Discovery>) override { return nullptr; }
-  kubeio::Pending review(const kubeio::Access&, kubeio::Reply<bool>) override { return nullptr; }
+  kubeio::CancelHandle fetch(const std::string&, kubeio::Reply<std::string>) override {
+    return nullptr;
+  }
+  kubeio::CancelHandle discover(kubeio::Reply<kubeio::Discovery>) override { return nullptr; }
+  kubeio::CancelHandle review(const kubeio::Access&, kubeio::Reply<bool>) override {
+    return nullptr;
+  }
   [[nodiscard]] Time server_time() const override { return {}; }
 
-  kubeio::Follower follower;
+  kubeio::WatchHandler handler;
   kubeio::Reply<std::optional<Object>> asked;
 };
 
@@ -58,8 +63,8 @@ struct Stream final : kubeio::Api {
 
 TEST_CASE("a failed read is not absence: nothing is written, and the cause is the error") {
   testing::World world;
-  world.hub().set_outage(k_down);
-  const auto outcome = world.driver.run(Job{"job", {{.decide = make_note, .limit = 10s}}});
+  world.control_plane().set_outage(k_down);
+  const auto outcome = world.driver.run(Job{"job", {{.reconcile = make_note, .limit = 10s}}});
   CHECK(outcome.steps.empty());
   REQUIRE(outcome.errors.size() == 1);
   CHECK(outcome.errors[0].kind == ErrorKind::unfinished);
@@ -68,27 +73,28 @@ TEST_CASE("a failed read is not absence: nothing is written, and the cause is th
 
 TEST_CASE("a job outlasts an outage, and writes once") {
   testing::World world;
-  world.hub().set_outage(k_down);
-  const auto recovery = world.loop.after(3s, [&] { world.hub().set_outage(std::nullopt); });
-  const auto outcome = world.driver.run(Job{"job", {{.decide = make_note, .limit = 10s}}});
+  world.control_plane().set_outage(k_down);
+  const auto recovery =
+      world.loop.after(3s, [&] { world.control_plane().set_outage(std::nullopt); });
+  const auto outcome = world.driver.run(Job{"job", {{.reconcile = make_note, .limit = 10s}}});
   CHECK(outcome.errors.empty());
   CHECK(outcome.steps.size() == 1);
 }
 
 TEST_CASE("a removal spares a namesake that was made after the read") {
   testing::World world;
-  world.hub().put(k_note.type, note(", uid: first"));
+  world.control_plane().put(k_note.type, note(", uid: first"));
   const auto remove_first = [&](View& view) {
-    const auto seen = view.get(k_hub, k_note, Keep::once);
+    const auto seen = view.get(k_control_plane, k_note, ReadMode::once);
     if (!seen.is_present() || seen->uid() != "first") {
       return Plan();
     }
-    world.hub().put(k_note.type, note(", uid: second"));
-    return Plan::of(steps::remove(k_hub, k_note.type, *seen, "unwanted"));
+    world.control_plane().put(k_note.type, note(", uid: second"));
+    return Plan::of(steps::remove(k_control_plane, k_note.type, *seen, "unwanted"));
   };
-  const auto outcome = world.driver.run(Job{"job", {{.decide = remove_first, .limit = 10s}}});
+  const auto outcome = world.driver.run(Job{"job", {{.reconcile = remove_first, .limit = 10s}}});
   CHECK(outcome.errors.empty());
-  CHECK(world.hub().get(k_note)->uid() == "second");
+  CHECK(world.control_plane().get(k_note)->uid() == "second");
 }
 
 TEST_CASE("a failed stage is followed by its undo, and by no other") {
@@ -96,13 +102,13 @@ TEST_CASE("a failed stage is followed by its undo, and by no other") {
   std::size_t attempted = 0;
   const auto undo = [&](const std::vector<Step>& steps) {
     attempted = steps.size();
-    return std::vector<Stage>();
+    return std::vector<Phase>();
   };
   const auto outcome = world.driver.run(
       Job{"job",
-          {{.decide = make_note},
-           {.decide = [](View&) { return Plan::failing({.cause = "no"}); }, .undo = undo},
-           {.decide = [](View&) { return Plan::failing({.cause = "reached"}); }}}});
+          {{.reconcile = make_note},
+           {.reconcile = [](View&) { return Plan::failing({.cause = "no"}); }, .undo = undo},
+           {.reconcile = [](View&) { return Plan::failing({.cause = "reached"}); }}}});
   CHECK(attempted == 1);
   REQUIRE(outcome.errors.size() == 1);
   CHECK(outcome.errors[0].cause == "no");
@@ -110,12 +116,12 @@ TEST_CASE("a failed stage is followed by its undo, and by no other") {
 
 TEST_CASE("a write that changes nothing is repeated ever more slowly") {
   testing::World world;
-  world.hub().put(k_note.type, note());
-  world.driver.start({"idle", k_hub, {k_note.type}, [](View& view, const ObjectRef& ref) {
-                        const auto seen = view.get(k_hub, ref, Keep::kind);
-                        return Plan::of(
-                            steps::patch(k_hub, ref.type, *seen, Json::object(), "futile"));
-                      }});
+  world.control_plane().put(k_note.type, note());
+  world.driver.start(
+      {"idle", k_control_plane, {k_note.type}, [](View& view, const ObjectRef& ref) {
+         const auto seen = view.get(k_control_plane, ref, ReadMode::watch_all);
+         return Plan::of(steps::patch(k_control_plane, ref.type, *seen, Json::object(), "futile"));
+       }});
   world.loop.run_for(1min);
   CHECK(world.steps.size() < 20);
   CHECK(world.driver.waits().size() == 1);
@@ -124,68 +130,68 @@ TEST_CASE("a write that changes nothing is repeated ever more slowly") {
 TEST_CASE("a controller writes nothing while the gate is closed") {
   testing::World world;
   bool is_open = false;
-  world.driver.set_gate([&] { return is_open; });
-  world.driver.start(
-      {"notes", k_hub, {kinds::k_namespace, "", "default"}, [](View& view, const ObjectRef&) {
-         return make_note(view);
-       }});
+  world.driver.set_leader_check([&] { return is_open; });
+  world.driver.start({"notes",
+                      k_control_plane,
+                      {kinds::k_namespace, "", "default"},
+                      [](View& view, const ObjectRef&) { return make_note(view); }});
   world.loop.run_for(5s);
   CHECK(world.steps.empty());
   is_open = true;
   world.loop.run_for(1s);
-  CHECK(world.hub().get(k_note).has_value());
+  CHECK(world.control_plane().get(k_note).has_value());
 }
 
 TEST_CASE("a dry run sees its own writes, and the server does not") {
   testing::World world;
   Driver driver(world.loop, dry_run_connector(world.loop, world.connector()), world);
-  driver.connect(k_hub, {.server = "https://hub"});
+  driver.connect(k_control_plane, {.server = "https://hub"});
   const auto outcome =
-      driver.run(Job{"job", {{.decide = make_note}, {.decide = make_note, .reread = true}}});
+      driver.run(Job{"job", {{.reconcile = make_note}, {.reconcile = make_note, .reread = true}}});
   CHECK(outcome.steps.size() == 1);
-  CHECK_FALSE(world.hub().get(k_note).has_value());
+  CHECK_FALSE(world.control_plane().get(k_note).has_value());
 }
 
 TEST_CASE("a feed does not go back behind our own writes") {
   VirtualLoop loop;
   Stream stream;
-  Feed feed(loop, {k_note.type}, true, [] { FAIL("no server has been restored"); });
-  feed.start(stream);
+  Informer informer(loop, {k_note.type}, true, [] { FAIL("no server has been restored"); });
+  informer.start(stream);
   const auto at = [](int version) {
     return note(", uid: u, resourceVersion: '" + std::to_string(version) + "'");
   };
   const auto shown = [&] {
-    const Object* seen = feed.peek(k_note.ns, k_note.name);
+    const Object* seen = informer.peek(k_note.ns, k_note.name);
     return seen == nullptr ? "none" : seen->meta().resource_version;
   };
-  stream.follower.on_list({at(1)});
+  stream.handler.on_list({at(1)});
 
   SUBCASE("an update") {
-    feed.enter(at(5));
-    stream.follower.on_change(at(3), false);
+    informer.observe(at(5));
+    stream.handler.on_change(at(3), false);
     CHECK(shown() == "5");
-    stream.follower.on_change(at(6), false);
+    stream.handler.on_change(at(6), false);
     CHECK(shown() == "6");
   }
   SUBCASE("a deletion") {
-    feed.enter_gone(k_note, "u");
-    stream.follower.on_change(at(3), false);
+    informer.observe_deletion(k_note, "u");
+    stream.handler.on_change(at(3), false);
     CHECK(shown() == "none");
   }
   SUBCASE("a deletion, after a list that is older than the object") {
-    feed.enter_gone(k_note, "u");
-    stream.follower.on_list({});
-    stream.follower.on_change(at(3), false);
+    informer.observe_deletion(k_note, "u");
+    stream.handler.on_list({});
+    stream.handler.on_change(at(3), false);
     CHECK(shown() == "none");
   }
   SUBCASE("a reply that the stream has overtaken") {
-    stream.follower.on_change(at(7), true);
-    feed.enter(at(5));
+    stream.handler.on_change(at(7), true);
+    informer.observe(at(5));
     CHECK(shown() == "none");
   }
   SUBCASE("a list that lacks what we wrote is checked with the server") {
-    feed.enter(at(5));
-    stream.follower.on_list({});
+    informer.observe(at(5));
+    stream.handler.on_list({});
     CHECK(shown() == "5");
     std::exchange(stream.asked, nullptr)(kubeio::fail(k_down));
     loop.run_for(2s);
@@ -201,7 +207,7 @@ int times_derived = 0;
 
 std::string derive_label(View& view, const std::string& key) {
   ++times_derived;
-  const auto seen = view.get(k_hub, k_note, Keep::current);
+  const auto seen = view.get(k_control_plane, k_note, ReadMode::watch);
   return seen.is_present() ? seen->label(key) : "none";
 }
 
@@ -209,7 +215,7 @@ std::string derive_label(View& view, const std::string& key) {
 
 TEST_CASE("what is derived is worked out once for all its readers, and follows what it read") {
   testing::World world;
-  world.hub().put(k_note.type, note(", labels: {colour: red}"));
+  world.control_plane().put(k_note.type, note(", labels: {colour: red}"));
   std::map<std::string, std::string> seen;
   for (const std::string task : {"first", "second"}) {
     world.driver.start(task, [&seen, task](View& view) {
@@ -220,7 +226,7 @@ TEST_CASE("what is derived is worked out once for all its readers, and follows w
   world.loop.run_for(2min);  // Long enough for what nobody reads to be let go.
   CHECK(seen == std::map<std::string, std::string>{{"first", "red"}, {"second", "red"}});
   times_derived = 0;
-  world.hub().put(k_note.type, note(", labels: {colour: blue}"));
+  world.control_plane().put(k_note.type, note(", labels: {colour: blue}"));
   world.loop.run_for(1s);
   CHECK(seen == std::map<std::string, std::string>{{"first", "blue"}, {"second", "blue"}});
   CHECK(times_derived == 1);
@@ -228,14 +234,14 @@ TEST_CASE("what is derived is worked out once for all its readers, and follows w
 
 TEST_CASE("a task is no longer woken by what it has stopped reading") {
   testing::World world;
-  world.hub().put(k_note.type, note());
+  world.control_plane().put(k_note.type, note());
   std::map<std::string, int> decisions;
   bool is_bored = false;
   for (const std::string task : {"fickle", "faithful"}) {
     world.driver.start(task, [&, task](View& view) {
       ++decisions[task];
       if (task == "faithful" || !is_bored) {
-        static_cast<void>(view.get(k_hub, k_note, Keep::current));
+        static_cast<void>(view.get(k_control_plane, k_note, ReadMode::watch));
       }
       return Plan();
     });
@@ -244,7 +250,7 @@ TEST_CASE("a task is no longer woken by what it has stopped reading") {
   is_bored = true;
   decisions.clear();
   for (const std::string colour : {"red", "green", "blue"}) {
-    world.hub().put(k_note.type, note(", labels: {colour: " + colour + "}"));
+    world.control_plane().put(k_note.type, note(", labels: {colour: " + colour + "}"));
     world.loop.run_for(1s);
   }
   CHECK(decisions == std::map<std::string, int>{{"fickle", 1}, {"faithful", 3}});

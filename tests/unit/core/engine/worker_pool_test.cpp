@@ -32,7 +32,7 @@ Json spin_a_while(const Json& input) {
   return input;
 }
 
-struct Workers : Reader {
+struct Workers : Subscriber {
   void wake() override { ++wakes; }
 
   const Result<Json>* ask(const WorkerCall& call) { return pool.result(*this, call); }
@@ -40,7 +40,7 @@ struct Workers : Reader {
     REQUIRE(loop.run_until([&] { return ask(call) != nullptr; }));
     return *ask(call);
   }
-  Workers() { begin_decision(); }
+  Workers() { begin_reconcile(); }
 
   kubeio::EventLoop loop;
   WorkerPool pool{loop};
@@ -91,13 +91,13 @@ TEST_CASE("a decision that waits for a call is made again, and keeps its facts")
   Progress progress;
   Driver driver(loop, {}, progress);
   std::vector<Time> since;
-  const auto decide = [&](View& view) {
+  const auto reconcile = [&](View& view) {
     const auto result = view.call_in_worker({echo_input, since.size()});
     CHECK(result.value().integer() == std::ssize(since));
     since.push_back(view.since("a fact"));
-    return since.size() > 1 ? Plan() : Plan::waiting({}).revisit_at(view.now());
+    return since.size() > 1 ? Plan() : Plan::waiting({}).requeue_by(view.now());
   };
-  CHECK(driver.run(Job{"job", {{.decide = decide}}}).errors.empty());
+  CHECK(driver.run(Job{"job", {{.reconcile = reconcile}}}).errors.empty());
   REQUIRE(since.size() == 2);
   CHECK((since[0] == since[1]));
 }

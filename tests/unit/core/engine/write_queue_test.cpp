@@ -11,23 +11,24 @@ using namespace core;
 TEST_CASE("in a backlog, reports give way to other writes, and none is lost") {
   testing::World world;
   Cache cache(world.loop, world.connector());
-  cache.connect(k_hub, {.server = "https://hub"});
-  Outbox outbox(cache);
-  std::vector<kubeio::Pending> sent;
+  cache.connect(k_control_plane, {.server = "https://hub"});
+  WriteQueue write_queue(cache);
+  std::vector<kubeio::CancelHandle> sent;
   std::string order;
   const auto send = [&](int count, char mark) {
     for (int n = 0; n < count; ++n) {
       const Object work = testing::object("metadata: {namespace: default, name: w" +
                                           std::to_string(sent.size()) + "}");
-      Step step = steps::create(k_hub, kinds::k_work, work.json(), "wanted");
+      Step step = steps::create(k_control_plane, kinds::k_work, work.json(), "wanted");
       if (mark == 'r') {
-        world.hub().put(kinds::k_work, work);
-        const Object stored = world.hub().get(work.ref(kinds::k_work)).value_or(Object());
-        step = steps::update(k_hub, kinds::k_work, stored, stored.json(), "news", "status");
+        world.control_plane().put(kinds::k_work, work);
+        const Object stored = world.control_plane().get(work.ref(kinds::k_work)).value_or(Object());
+        step =
+            steps::update(k_control_plane, kinds::k_work, stored, stored.json(), "news", "status");
       }
-      sent.push_back(outbox.send(step, Outbox::Lane::ordinary, [&order, mark](const auto& result) {
-        order += result ? mark : '!';
-      }));
+      sent.push_back(
+          write_queue.send(step, WriteQueue::Priority::normal,
+                           [&order, mark](const auto& result) { order += result ? mark : '!'; }));
     }
   };
   send(24, 'c');

@@ -23,7 +23,7 @@ struct OneScript : testing::RunningCore {
 
   std::string events() {
     std::string messages;
-    for (const Object& event : hub().list({kinds::k_event})) {
+    for (const Object& event : control_plane().list({kinds::k_event})) {
       messages += event.text("message") + "\n";
     }
     return messages;
@@ -86,7 +86,7 @@ TEST_CASE_FIXTURE(OneScript, "a status script gets an empty table where no membe
 TEST_CASE_FIXTURE(OneScript, "the check at start compiles every script, and runs none") {
   const auto check = [&](bool allowed) {
     Driver fresh(loop, connector(), *this);
-    fresh.connect(k_hub, {.server = "https://hub"});
+    fresh.connect(k_control_plane, {.server = "https://hub"});
     return fresh.run(Job{"check", {find_unsupported(allowed)}});
   };
   customize("retention", "::again:: goto again");

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "core/helper/json_edit.hpp"
-#include "core/interpreter/rule.hpp"
+#include "core/interpreter/kind_interpreter.hpp"
 #include "tests/unit/core/world.hpp"
 
 using namespace core;
@@ -18,15 +18,15 @@ struct Subject {
   Subject(const std::string& type, const std::string& fields) {
     const std::string version = type.substr(0, type.find(' '));
     const std::string kind = type.substr(type.find(' ') + 1);
-    for (const auto add : {add_workload_rule, add_retention_rule, add_status_rule,
-                           add_gathering_rule, add_flink_rule}) {
-      add(rule, version, kind);
+    for (const auto add : {add_native_replicas, add_native_retain, add_native_health,
+                           add_native_aggregate_status, add_flink_interpreter}) {
+      add(interpreter, version, kind);
     }
     resource = object("{apiVersion: " + version + ", kind: " + kind +
                       ", metadata: {namespace: s, generation: 2}, " + fields + "}");
   }
 
-  Rule rule;
+  Interpreter interpreter;
   Object resource;
 };
 
@@ -55,13 +55,13 @@ TEST_CASE("replicas, and what one needs") {
   };
   for (const auto& one : cases) {
     const Subject subject(one.type, one.fields);
-    const auto replicas = subject.rule.replicas(subject.resource);
+    const auto replicas = subject.interpreter.replicas(subject.resource);
     REQUIRE(replicas);
     CHECK(replicas->count == one.count);
     CHECK(to_text(replicas->requirements ? replicas->requirements->json() : Json()) ==
           canonical(one.needs));
   }
-  CHECK_FALSE(Subject("apps/v1 DaemonSet", "spec: {}").rule.replicas);
+  CHECK_FALSE(Subject("apps/v1 DaemonSet", "spec: {}").interpreter.replicas);
 }
 
 TEST_CASE("dependencies") {
@@ -80,7 +80,7 @@ TEST_CASE("dependencies") {
   };
   for (const auto& [type, fields, wanted] : cases) {
     const Subject subject(type, fields);
-    const auto dependencies = subject.rule.dependencies(subject.resource).value();
+    const auto dependencies = subject.interpreter.dependencies(subject.resource).value();
     std::string found;
     for (const Dependency& one : dependencies) {
       found += one.kind + "/" + one.name + " ";
@@ -110,7 +110,7 @@ TEST_CASE("what the member keeps") {
   for (const auto& [type, manifest, live, wanted] : cases) {
     const Subject subject(type, live);
     Json desired = object(manifest).json();
-    REQUIRE(subject.rule.retain(desired, subject.resource));
+    REQUIRE(subject.interpreter.retain(desired, subject.resource));
     desired.erase("metadata");
     CHECK(to_text(without_nulls(desired)) == canonical(wanted));
   }
@@ -140,7 +140,7 @@ TEST_CASE("health") {
   for (const auto& one : cases) {
     CAPTURE(one.fields);
     const Subject subject(one.type, one.fields);
-    CHECK(subject.rule.is_healthy(subject.resource).value() == one.healthy);
+    CHECK(subject.interpreter.is_healthy(subject.resource).value() == one.healthy);
   }
 }
 
@@ -166,7 +166,8 @@ TEST_CASE("status is gathered onto the template") {
   };
   for (const auto& [type, fields, reports, wanted] : cases) {
     const Subject subject(type, fields);
-    const auto status = subject.rule.gather_status(subject.resource, object(reports).json(), {});
+    const auto status =
+        subject.interpreter.aggregate_status(subject.resource, object(reports).json(), {});
     CHECK(to_text(without_zeros(status.value())) == canonical(wanted));
   }
 }
@@ -249,11 +250,11 @@ TEST_CASE("each status field that Karmada aggregates gets from two members to th
     for (const std::string& status : {one.first, one.second.empty() ? one.first : one.second}) {
       const Object live = object(
           fmt::format("{{{}, spec: {{type: LoadBalancer}}, status: {{{}}}}}", marks, status));
-      const auto& reflect = subject.rule.reflect_status;
+      const auto& reflect = subject.interpreter.reflect_status;
       reports.push_back({{"clusterName", fmt::format("m{}", reports.size())},
                          {"status", reflect ? reflect(live).value() : live.json()["status"]}});
     }
-    const auto status = subject.rule.gather_status(subject.resource, reports, {});
+    const auto status = subject.interpreter.aggregate_status(subject.resource, reports, {});
     CHECK(to_text(without_zeros(status.value())) == canonical("{" + one.wanted + "}"));
   }
 }
@@ -265,7 +266,7 @@ TEST_CASE("a StatefulSet that Karmada's agent reports is observed once it is hea
         object("[{health: " + health + ", status: {generation: 5, resourceTemplateGeneration: " +
                template_generation + "}}]");
     return kubeio::integer_at(
-        subject.rule.gather_status(subject.resource, reports.json(), {}).value(),
+        subject.interpreter.aggregate_status(subject.resource, reports.json(), {}).value(),
         "observedGeneration");
   };
   CHECK(observed("Healthy", "2") == 2);
@@ -286,13 +287,13 @@ spec:
       luaScript: "function GetDependencies(o) return {{apiVersion = 'v1', kind = 'K', name = 'n'}} end")");
   };
   Subject subject("apps/v1 Deployment", "spec: {size: 4}");
-  add_scripts(subject.rule, {customization("a", "o.spec.size"), customization("b", "9")},
+  add_scripts(subject.interpreter, {customization("a", "o.spec.size"), customization("b", "9")},
               [](const LuaCall& call, const std::string& /*name*/) { return run_lua(call); });
-  const auto replicas = subject.rule.replicas(subject.resource).value();
+  const auto replicas = subject.interpreter.replicas(subject.resource).value();
   CHECK(replicas.count == 4);
   CHECK(replicas.requirements.value().text("resourceRequest.cpu") == "500m");
-  CHECK(subject.rule.dependencies(subject.resource).value().size() == 2);
+  CHECK(subject.interpreter.dependencies(subject.resource).value().size() == 2);
   CHECK(
-      subject.rule.is_healthy(subject.resource).error().cause ==
+      subject.interpreter.is_healthy(subject.resource).error().cause ==
       "InterpretHealth of ResourceInterpreterCustomization a failed: it must return true or false");
 }

@@ -61,7 +61,7 @@ struct Scripted : testing::RunningCore {
     CHECK(members() == before);
     const Binding binding = binding_of(k_scripted);
     CHECK(binding.replicas == 4);
-    CHECK(binding.clusters == std::vector<Target>{{"m1", 2}, {"m2", 2}});
+    CHECK(binding.clusters == std::vector<TargetCluster>{{"m1", 2}, {"m2", 2}});
     for (const char* member : {"m1", "m2"}) {
       CHECK(binding.health_in(member) != Health::healthy);
       const Object work = work_of(member, k_scripted).value_or(Object());

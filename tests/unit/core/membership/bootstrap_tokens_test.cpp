@@ -26,9 +26,9 @@ TEST_CASE("an ID comes from an ID or a token, and a near miss is not repeated") 
 }
 
 TEST_CASE("register's target is the server without its scheme, and a pin for each authority") {
-  const std::string ca = kubeio::make_authority({"ca"}, 1h).value().pem;
+  const std::string ca = kubeio::make_ca({"ca"}, 1h).value().pem;
   const auto target = register_target({.server = "https://hub:5443/", .ca = ca + ca}).value();
-  CHECK(target.endpoint == "hub:5443");
+  CHECK(target.api_endpoint == "hub:5443");
   CHECK(target.pins.size() == 2);
   CHECK_FALSE(register_target({.server = "https://hub"}).has_value());
   CHECK_FALSE(register_target({.server = "http://hub", .ca = ca}).has_value());
@@ -36,11 +36,11 @@ TEST_CASE("register's target is the server without its scheme, and a pin for eac
 
 TEST_CASE("a token is created, listed and deleted, on a control plane only") {
   testing::World world;
-  const auto run = [&](const Stage& stage) {
-    return world.driver.run(Job{"token", {require_control_plane(), stage}});
+  const auto run = [&](const Phase& phase) {
+    return world.driver.run(Job{"token", {require_control_plane(), phase}});
   };
   const auto token = kubeio::random_bootstrap_token();
-  const Stage create = create_token(token, {1h, {"signing"}, {k_default_token_group}, "note"});
+  const Phase create = create_token(token, {1h, {"signing"}, {k_default_token_group}, "note"});
 
   SUBCASE("another server") {
     const auto outcome = run(create);
@@ -48,8 +48,9 @@ TEST_CASE("a token is created, listed and deleted, on a control plane only") {
     CHECK(world.steps.empty());
   }
   SUBCASE("a control plane") {
-    world.hub().paths["/apis/cluster.karmada.io"] = "{}";
-    world.hub().put(kinds::k_secret, testing::object(R"({type: bootstrap.kubernetes.io/token,
+    world.control_plane().paths["/apis/cluster.karmada.io"] = "{}";
+    world.control_plane().put(kinds::k_secret,
+                              testing::object(R"({type: bootstrap.kubernetes.io/token,
         metadata: {namespace: kube-system, name: bootstrap-token-broken}})"));
     CHECK(run(create).steps.size() == 1);
     TokenList list;

@@ -14,28 +14,28 @@ TEST_CASE("an object's fate follows from who made it and whom it serves") {
   const std::string ours = "labels: {karmada.io/deployed-by: karmadactl}";
   const std::string upstreams = "managedFields: [{manager: kubectl-karmada}]";
   struct Row {
-    std::string maker;
+    std::string creator;
     std::string list;
     bool unrecorded;
-    Fate fate;
+    Disposition disposition;
   };
   for (const Row& row :
-       std::vector<Row>{{ours, "hub/m", false, Fate::remove},
-                        {ours, "", false, Fate::remove},
-                        {ours, "hub/m,other/m", false, Fate::release},
-                        {ours, "other/m", false, Fate::leave},
-                        {ours, "hub/m2", true, Fate::leave},
-                        {upstreams, "", true, Fate::remove},
-                        {upstreams, "unrecorded,hub/m", false, Fate::release},
-                        {upstreams, "unrecorded", false, Fate::leave},
-                        {upstreams, "unrecorded", true, Fate::remove},
-                        {upstreams, "unrecorded,other/m", true, Fate::release},
-                        {"managedFields: [{manager: helm}]", "", true, Fate::leave}}) {
-    CAPTURE(row.maker);
+       std::vector<Row>{{ours, "hub/m", false, Disposition::remove},
+                        {ours, "", false, Disposition::remove},
+                        {ours, "hub/m,other/m", false, Disposition::release},
+                        {ours, "other/m", false, Disposition::leave},
+                        {ours, "hub/m2", true, Disposition::leave},
+                        {upstreams, "", true, Disposition::remove},
+                        {upstreams, "unrecorded,hub/m", false, Disposition::release},
+                        {upstreams, "unrecorded", false, Disposition::leave},
+                        {upstreams, "unrecorded", true, Disposition::remove},
+                        {upstreams, "unrecorded,other/m", true, Disposition::release},
+                        {"managedFields: [{manager: helm}]", "", true, Disposition::leave}}) {
+    CAPTURE(row.creator);
     CAPTURE(row.list);
-    const Object seen = object("metadata: {" + row.maker + ", annotations: {" +
+    const Object seen = object("metadata: {" + row.creator + ", annotations: {" +
                                k_attachments_annotation + ": '" + row.list + "'}}");
-    CHECK(fate_of(seen, {"hub", "m", row.unrecorded}) == row.fate);
+    CHECK(disposition_of(seen, {"hub", "m", row.unrecorded}) == row.disposition);
   }
 }
 
@@ -62,9 +62,10 @@ spec:
 
 TEST_CASE("what would be lost with a namespace is what nobody else accounts for") {
   testing::World world;
-  const Object shop = world.hub().put(kinds::k_namespace, object("metadata: {name: shop}"));
+  const Object shop =
+      world.control_plane().put(kinds::k_namespace, object("metadata: {name: shop}"));
   const auto put = [&](const ResourceType& type, const std::string& meta) {
-    world.hub().put(type, object("metadata: {namespace: shop, " + meta + "}"));
+    world.control_plane().put(type, object("metadata: {namespace: shop, " + meta + "}"));
   };
   put(kinds::k_service_account, "name: default");
   put(kinds::k_config_map, "name: kube-root-ca.crt");
@@ -74,12 +75,12 @@ TEST_CASE("what would be lost with a namespace is what nobody else accounts for"
   put(kinds::k_secret, "name: local");
   const auto look = [&] {
     std::optional<Observed<std::vector<std::string>>> lost;
-    const auto decide = [&](View& view) {
-      lost =
-          lost_with(view, k_hub, shop, [](const Object& item) { return item.name() == "going"; });
+    const auto reconcile = [&](View& view) {
+      lost = lost_with(view, k_control_plane, shop,
+                       [](const Object& item) { return item.name() == "going"; });
       return Plan();
     };
-    static_cast<void>(world.driver.run(Job{"look", {{.decide = decide}}}));
+    static_cast<void>(world.driver.run(Job{"look", {{.reconcile = reconcile}}}));
     return *lost;
   };
 
@@ -87,7 +88,7 @@ TEST_CASE("what would be lost with a namespace is what nobody else accounts for"
     CHECK(*look() == std::vector<std::string>{"Secret shop/local", "Secret shop/operators"});
   }
   SUBCASE("with partial discovery it is unknown") {
-    world.hub().discovery.failed = {"metrics.k8s.io/v1beta1"};
+    world.control_plane().discovery.failed = {"metrics.k8s.io/v1beta1"};
     CHECK(look().has_failed());
   }
 }

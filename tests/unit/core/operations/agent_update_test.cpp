@@ -31,9 +31,9 @@ struct UpdatedAgent {
   explicit UpdatedAgent(const AgentChanges& changes, const std::string& cluster_spec = "{}") {
     const Agent agent = read_agent(edited_agent()).value_or(Agent());
     const Cluster cluster = read_cluster(testing::object("spec: " + cluster_spec));
-    enrolment =
-        updated_enrolment({.name = "m", .endpoint = "https://laptop"}, agent, cluster, changes);
-    body = updated_deployment(agent, enrolment, changes);
+    cluster_options = updated_register_options({.name = "m", .api_endpoint = "https://laptop"},
+                                               agent, cluster, changes);
+    body = updated_deployment(agent, cluster_options, changes);
   }
 
   [[nodiscard]] std::string words(const char* field) const {
@@ -41,7 +41,7 @@ struct UpdatedAgent {
         kubeio::texts_at(kubeio::at(body, "spec.template.spec.containers")[1], field), " ");
   }
 
-  Enrolment enrolment;
+  ClusterRegisterOptions cluster_options;
   Json body;
 };
 
@@ -51,9 +51,9 @@ TEST_CASE("a new image for an agent changes nothing else") {
   Json expected = edited_agent().json();
   expected["spec"]["template"]["spec"]["containers"][1]["image"] = "new";
   CHECK(updated.body == expected);
-  CHECK(updated.enrolment.endpoint == "https://inside");
-  CHECK(updated.enrolment.ns == "own");
-  CHECK_FALSE(updated.enrolment.reports_credentials);
+  CHECK(updated.cluster_options.api_endpoint == "https://inside");
+  CHECK(updated.cluster_options.ns == "own");
+  CHECK_FALSE(updated.cluster_options.reports_credentials);
 }
 
 TEST_CASE("a flag that is given replaces the agent's in whatever form that has") {
@@ -72,7 +72,7 @@ TEST_CASE("a flag that is given replaces the agent's in whatever form that has")
 
 TEST_CASE("an agent's flag that contradicts its Cluster follows the Cluster") {
   const UpdatedAgent updated({.image = "new"}, "{region: us}");
-  CHECK(updated.enrolment.region == "us");
+  CHECK(updated.cluster_options.region == "us");
   CHECK(updated.words("command").find("--cluster-region=us") != std::string::npos);
 }
 

@@ -21,10 +21,11 @@ namespace {
 /// The push member `m`, with no controller running, so that the detach does all the work itself.
 struct DetachWorld : testing::World {
   DetachWorld() {
-    driver.connect(site, {.server = "https://m"});
+    driver.connect(endpoint, {.server = "https://m"});
     server("m").discovery.resources.push_back({removal::k_claim_type, {"list", "delete"}, true});
-    hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-m}"));
-    hub().put(kinds::k_cluster, object(R"({metadata: {name: m}, spec: {id: m-id, syncMode: Push},
+    control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-es-m}"));
+    control_plane().put(kinds::k_cluster,
+                        object(R"({metadata: {name: m}, spec: {id: m-id, syncMode: Push},
         status: {conditions: [{type: Ready, status: "True"}]}})"));
     propagate(kinds::k_namespace, "", "shop");
     propagate(kinds::k_config_map, "shop", "web");
@@ -40,13 +41,15 @@ struct DetachWorld : testing::World {
     work["metadata"]["finalizers"].push_back(k_work_finalizer);
     work["metadata"]["ownerReferences"].push_back({{"kind", "Namespace"}, {"uid", "template"}});
     work["spec"]["workload"]["manifests"].push_back(copy.json());
-    hub().put(kinds::k_work, Object(std::move(work)));
+    control_plane().put(kinds::k_work, Object(std::move(work)));
   }
 
   Outcome look(const DetachRequest& asked) {
     const Time started = loop.now();
-    const auto decide = [&](View& view) { return survey(view, asked, started, found); };
-    return driver.run(Job{"m", {{.decide = decide, .limit = 1min, .reread = true}}});
+    const auto reconcile = [&](View& view) {
+      return detach_preflight(view, asked, started, found);
+    };
+    return driver.run(Job{"m", {{.reconcile = reconcile, .limit = 1min, .reread = true}}});
   }
 
   Outcome finish() { return driver.run(detach_job(found.value(), 1min)); }
@@ -55,9 +58,9 @@ struct DetachWorld : testing::World {
     return server("m").get({type, ns, name}).has_value();
   }
 
-  Site site{"m"};
-  DetachRequest request{.name = "m", .member = site};
-  std::optional<Departure> found;
+  Endpoint endpoint{"m"};
+  DetachRequest request{.name = "m", .member = endpoint};
+  std::optional<DetachState> found;
 };
 
 std::vector<std::string> objects_noted(const Outcome& outcome, Note::Kind kind) {
@@ -163,7 +166,7 @@ TEST_CASE("a detach leaves what another control plane manages under the same nam
   const Json copy = world.server("m").get(web).value().json();
   Json work;
   work["spec"]["workload"]["manifests"].push_back(from_template(copy, "ours"));
-  REQUIRE(world.hub().write(
+  REQUIRE(world.control_plane().write(
       {.verb = Verb::patch, .ref = {kinds::k_work, "karmada-es-m", "web"}, .body = Object(work)}));
   REQUIRE(world.server("m").write(
       {.verb = Verb::update, .ref = web, .body = Object(from_template(copy, "theirs"))}));
@@ -175,13 +178,15 @@ TEST_CASE("a detach leaves what another control plane manages under the same nam
 TEST_CASE("E20: of two detaches that race, each reports what has happened") {
   DetachWorld world;
   REQUIRE(world.look(world.request).errors.empty());
-  const Departure deleting = world.found.value();
+  const DetachState deleting = world.found.value();
   world.request.keeps_workloads = true;
   CHECK(objects_noted(world.look(world.request), Note::Kind::kept).empty());
 
   SUBCASE("the one that deletes stops once the other has recorded its wish") {
-    const auto record = [&](View& view) { return record_keeping(view, world.found.value()); };
-    REQUIRE(world.driver.run(Job{"m", {{.decide = record}}}).errors.empty());
+    const auto record = [&](View& view) {
+      return record_keep_workloads(view, world.found.value());
+    };
+    REQUIRE(world.driver.run(Job{"m", {{.reconcile = record}}}).errors.empty());
     const Outcome stopped = world.driver.run(detach_job(deleting, 1min));
     CHECK(stopped.errors.size() == 1);
     CHECK(stopped.steps.empty());
@@ -200,7 +205,7 @@ TEST_CASE("E20: of two detaches that race, each reports what has happened") {
     const Outcome outcome = world.finish();
     CHECK(outcome.errors.at(0).object == "ConfigMap shop/web");
     CHECK(objects_noted(outcome, Note::Kind::kept) == std::vector<std::string>{"Namespace shop"});
-    CHECK_FALSE(world.hub().get({kinds::k_cluster, "", "m"}).has_value());
+    CHECK_FALSE(world.control_plane().get({kinds::k_cluster, "", "m"}).has_value());
   }
 }
 
@@ -211,21 +216,22 @@ TEST_CASE("E20: calling a detach off loses no Work, after whichever write it is 
     DetachWorld world;
     world.request.keeps_workloads = true;
     REQUIRE(world.look(world.request).errors.empty());
-    REQUIRE(world.driver.run(keeping_job(world.found.value(), 1min)).errors.empty());
+    REQUIRE(world.driver.run(keep_workloads_job(world.found.value(), 1min)).errors.empty());
 
-    const Enrolment enrolment{.name = "m", .member = world.site};
-    Stage killed = call_off_detach(enrolment);
-    killed.decide = [&, decide = killed.decide, last = world.steps.size() + writes](View& view) {
-      Plan plan = decide(view);
+    const ClusterRegisterOptions cluster_options{.name = "m", .member = world.endpoint};
+    Phase killed = cancel_detach_phase(cluster_options);
+    killed.reconcile = [&, reconcile = killed.reconcile,
+                        last = world.steps.size() + writes](View& view) {
+      Plan plan = reconcile(view);
       plan.steps.resize(std::min(plan.steps.size(), last - world.steps.size()));
       return plan;
     };
     static_cast<void>(world.driver.run(Job{"m", {killed}}));
-    const Outcome rerun = world.driver.run(Job{"m", {call_off_detach(enrolment)}});
+    const Outcome rerun = world.driver.run(Job{"m", {cancel_detach_phase(cluster_options)}});
     was_killed = !rerun.steps.empty();
 
     CHECK(rerun.errors.empty());
-    const Objects works = world.hub().list({kinds::k_work});
+    const Objects works = world.control_plane().list({kinds::k_work});
     CHECK(works.size() == 2);
     for (const Object& work : works) {
       CHECK_FALSE(work.is_terminating());
@@ -244,14 +250,14 @@ TEST_CASE("E15: a Cluster that uses another account does not revoke karmadactl's
   world.server("m").put(kinds::k_secret, object("{data: {token: YQ==}, metadata: {namespace: "
                                                 "karmada-cluster, name: karmada-m, " +
                                                 upstreams + "}}"));
-  Json cluster = world.hub().get({kinds::k_cluster, "", "m"}).value().json();
+  Json cluster = world.control_plane().get({kinds::k_cluster, "", "m"}).value().json();
   cluster["spec"]["secretRef"] = {{"namespace", "karmada-cluster"}, {"name", "own"}};
-  world.hub().put(kinds::k_cluster, Object(std::move(cluster)));
+  world.control_plane().put(kinds::k_cluster, Object(std::move(cluster)));
   for (const bool is_same_token : {false, true}) {
-    world.hub().put(kinds::k_secret,
-                    object(fmt::format("{{data: {{token: {}}}, metadata: {{namespace: "
-                                       "karmada-cluster, name: own}}}}",
-                                       is_same_token ? "YQ==" : "Yg==")));
+    world.control_plane().put(kinds::k_secret,
+                              object(fmt::format("{{data: {{token: {}}}, metadata: {{namespace: "
+                                                 "karmada-cluster, name: own}}}}",
+                                                 is_same_token ? "YQ==" : "Yg==")));
     REQUIRE(world.look(world.request).errors.empty());
     CHECK(world.found.value().unproven.empty() == is_same_token);
   }

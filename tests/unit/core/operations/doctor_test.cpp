@@ -23,7 +23,7 @@ using testing::object;
 /// A fleet on which no controller runs, so that it stays in whatever state Karmada's could leave.
 struct Clinic : testing::World {
   Clinic() {
-    hub().discovery.resources.push_back({kinds::k_policy, {"list"}, true});
+    control_plane().discovery.resources.push_back({kinds::k_policy, {"list"}, true});
     lease(k_system_namespace, k_manager_lease, 1h);
     lease(k_system_namespace, k_scheduler_lease, 1h);
     attach("a");
@@ -35,24 +35,26 @@ struct Clinic : testing::World {
         "spec: {{id: {0}-id, apiEndpoint: 'https://{0}', secretRef: {{namespace: karmada-cluster, "
         "name: {0}}}}}",
         name);
-    hub().put(kinds::k_cluster, testing::cluster_object(name, spec));
-    hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
-    hub().put(kinds::k_secret, object("{metadata: {namespace: karmada-cluster, name: " + name +
-                                      ", labels: {karmada.io/deployed-by: karmadactl}}, "
-                                      "data: {token: dG9rZW4=}}"));
+    control_plane().put(kinds::k_cluster, testing::cluster_object(name, spec));
+    control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
+    control_plane().put(kinds::k_secret,
+                        object("{metadata: {namespace: karmada-cluster, name: " + name +
+                               ", labels: {karmada.io/deployed-by: karmadactl}}, "
+                               "data: {token: dG9rZW4=}}"));
   }
 
   void lease(const std::string& ns, const std::string& name, Duration left) {
-    hub().put(kinds::k_lease,
-              object(fmt::format("{{metadata: {{namespace: {}, name: {}}}, spec: {{holderIdentity: "
-                                 "x, leaseDurationSeconds: 0, renewTime: '{}'}}}}",
-                                 ns, name, kubeio::format_time(loop.now() + left))));
+    control_plane().put(
+        kinds::k_lease,
+        object(fmt::format("{{metadata: {{namespace: {}, name: {}}}, spec: {{holderIdentity: "
+                           "x, leaseDurationSeconds: 0, renewTime: '{}'}}}}",
+                           ns, name, kubeio::format_time(loop.now() + left))));
   }
 
   void edit(const ObjectRef& ref, const std::string& yaml) {
-    Json json = hub().get(ref)->json();
+    Json json = control_plane().get(ref)->json();
     json.merge_patch(object(yaml).json());
-    hub().put(ref.type, Object(json));
+    control_plane().put(ref.type, Object(json));
   }
 
   void edit_cluster(const std::string& name, const std::string& yaml) {
@@ -66,8 +68,9 @@ struct Clinic : testing::World {
   /// The ConfigMap `web`, which its policy allows on `allowed`, with its binding and a Work on `a`.
   void place(const std::string& allowed = "[a]", const std::string& more = "{}") {
     const std::string placement = "placement: {clusterAffinity: {clusterNames: " + allowed + "}}";
-    hub().put(kinds::k_config_map, object("metadata: {namespace: default, name: web, uid: t}"));
-    hub().put(kinds::k_binding, object(R"(
+    control_plane().put(kinds::k_config_map,
+                        object("metadata: {namespace: default, name: web, uid: t}"));
+    control_plane().put(kinds::k_binding, object(R"(
 metadata:
   namespace: default
   name: web-configmap
@@ -83,9 +86,10 @@ spec:
   }
 
   void add_work(const std::string& cluster) {
-    hub().put(kinds::k_work, object(fmt::format("metadata:\n  namespace: karmada-es-{}\n  name: {}",
-                                                cluster, work.name) +
-                                    R"(
+    control_plane().put(kinds::k_work,
+                        object(fmt::format("metadata:\n  namespace: karmada-es-{}\n  name: {}",
+                                           cluster, work.name) +
+                               R"(
   finalizers: [karmada.io/execution-controller]
   labels: {resourcebinding.karmada.io/permanent-id: id}
   annotations:
@@ -94,20 +98,22 @@ spec:
 spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: web}}]}})"));
   }
 
-  void remove(const ObjectRef& ref) { REQUIRE(hub().write({.verb = Verb::remove, .ref = ref})); }
+  void remove(const ObjectRef& ref) {
+    REQUIRE(control_plane().write({.verb = Verb::remove, .ref = ref}));
+  }
 
   /// The warnings and worse, as "ID@CLUSTER", each followed by `+` if it has a fix.
   std::string look() {
-    Examination examination(loop, connector(), *this, options);
-    const auto diagnosis = examination.diagnose();
+    Doctor doctor(loop, connector(), *this, options);
+    const auto diagnosis = doctor.diagnose();
     if (!diagnosis) {
       return "error: " + diagnosis.error().cause;
     }
     findings = diagnosis->findings;
     std::vector<std::string> words;
     for (const Finding& finding : findings) {
-      if (finding.is_trouble()) {
-        words.push_back(finding.symptom.id + ("@" + finding.cluster) + (finding.fix ? "+" : ""));
+      if (finding.is_problem()) {
+        words.push_back(finding.check.id + ("@" + finding.cluster) + (finding.fix ? "+" : ""));
       }
     }
     return kubeio::join(words, " ");
@@ -115,23 +121,25 @@ spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {names
 
   /// Applies the fixes of the last look.
   void fix() {
-    CHECK(Examination(loop, connector(), *this, options).mend(findings).errors.empty());
+    CHECK(Doctor(loop, connector(), *this, options).apply_fixes(findings).errors.empty());
   }
 
-  std::string targets() { return testing::text_of(read_binding(*hub().get(binding)).clusters); }
+  std::string targets() {
+    return testing::text_of(read_binding(*control_plane().get(binding)).clusters);
+  }
 
-  Trail why(const std::string& kind) {
-    std::optional<Trail> trail;
-    const auto decide = [&](View& view) {
-      return follow_trail(view, {kind, "default", "web", 10min}, trail);
+  Explanation why(const std::string& kind) {
+    std::optional<Explanation> explanation;
+    const auto reconcile = [&](View& view) {
+      return explain_object(view, {kind, "default", "web", 10min}, explanation);
     };
-    REQUIRE(driver.run(Job{"why", {{.decide = decide}}}).errors.empty());
-    return *trail;
+    REQUIRE(driver.run(Job{"why", {{.reconcile = reconcile}}}).errors.empty());
+    return *explanation;
   }
 
   const ObjectRef binding = binding_ref("ConfigMap", "default", "web");
   const ObjectRef work = work_ref("a", "ConfigMap", "default", "web");
-  DoctorOptions options{.hub = {.server = "https://hub"}};
+  DoctorOptions options{.control_plane = {.server = "https://hub"}};
   Findings findings;
 };
 
@@ -158,12 +166,12 @@ TEST_CASE_FIXTURE(Clinic, "doctor saves a wanted Work that is marked for deletio
   const Hint rescue = hints::musterctl({"rescue", "a"});
   const Hint restart = hints::kubectl("a", "rollout restart",
                                       {kinds::k_deployment, k_system_namespace, "karmada-agent"});
-  CHECK(findings.at(1).mend == rescue + " && " + restart);
+  CHECK(findings.at(1).remedy == rescue + " && " + restart);
   fix();
   CHECK(targets() == "a");
-  CHECK(!hub().get(work)->is_terminating());
+  CHECK(!control_plane().get(work)->is_terminating());
   CHECK(look() == "agent-dead@a cluster-not-ready@a");
-  CHECK(findings.at(0).mend == restart);
+  CHECK(findings.at(0).remedy == restart);
 }
 
 TEST_CASE_FIXTURE(Clinic, "doctor lets the Work of a deleted template go, and says what holds it") {
@@ -179,8 +187,9 @@ TEST_CASE_FIXTURE(Clinic, "doctor tells evictions apart") {
     place("[a]", evicted_to("null"));
     edit_cluster("a", "spec: {taints: [{key: down, effect: NoExecute}]}");
     CHECK(look() == "eviction-no-destination@a");
-    CHECK(findings.front().mend == hints::musterctl({"taint", "clusters", "a", "down:NoExecute-"}) +
-                                       " && " + hints::musterctl({"rescue", "a"}));
+    CHECK(findings.front().remedy ==
+          hints::musterctl({"taint", "clusters", "a", "down:NoExecute-"}) + " && " +
+              hints::musterctl({"rescue", "a"}));
   }
   SUBCASE("the member has recovered") {
     place("[a]", evicted_to("null"));
@@ -219,7 +228,7 @@ TEST_CASE_FIXTURE(Clinic, "doctor reports an unscheduled workload only once a cl
   edit_cluster("b", "spec: {taints: null}");
   CHECK(look() == "unscheduled-but-fits@control plane+");
   fix();
-  CHECK(!hub().get(binding)->text("spec.rescheduleTriggeredAt").empty());
+  CHECK(!control_plane().get(binding)->text("spec.rescheduleTriggeredAt").empty());
 }
 
 TEST_CASE_FIXTURE(Clinic, "doctor finds what is amiss with Clusters and controllers") {
@@ -284,7 +293,7 @@ TEST_CASE_FIXTURE(Clinic,
                   "doctor clears what a Cluster has left, but not a registration under way") {
   remove({kinds::k_cluster, "", "b"});
   const Step role = create_marked(agent_role("c"), {"hub-id", "c"});
-  REQUIRE(hub().write(role.write));
+  REQUIRE(control_plane().write(role.write));
   CHECK(look() == "leftover-credentials@b+ leftover-credentials@c leftover-namespace@b+");
   loop.run_for(11min);
   CHECK(look() == "leftover-credentials@b+ leftover-credentials@c+ leftover-namespace@b+");
@@ -302,8 +311,8 @@ TEST_CASE_FIXTURE(Clinic,
 
 TEST_CASE_FIXTURE(Clinic, "doctor tells a member's former attachments from other control planes'") {
   const auto add_account = [&](const Attachment& attachment) {
-    for (const Need& need : account_needs({.name = attachment.cluster})) {
-      static_cast<void>(server("a").write(create_marked(need, attachment).write));
+    for (const DesiredObject& desired : desired_account_objects({.name = attachment.cluster})) {
+      static_cast<void>(server("a").write(create_marked(desired, attachment).write));
     }
   };
   const auto add_copy = [&](const std::string& sender) {
@@ -351,7 +360,7 @@ TEST_CASE("a credential is expiring in its last week, or the last fifth of its l
     Findings found;
     check_expiry(Validity{now - std::chrono::days(lived), now + std::chrono::days(left)}, now, {},
                  found);
-    return std::string(found.empty() ? "" : found.front().symptom.id);
+    return std::string(found.empty() ? "" : found.front().check.id);
   };
   CHECK(judge(334, 31) == "");
   CHECK(judge(336, 29) == "credentials-expiring");
@@ -368,23 +377,24 @@ TEST_CASE_FIXTURE(Clinic, "why shows an eviction's clock, and each cluster's fil
   attach("c");
   edit_cluster("c", "spec: {taints: [{key: wait, effect: NoSchedule}]}");
   place("[a, b, c]", evicted_to("[{name: b}]"));
-  const Trail trail = why("cm");
-  REQUIRE(trail.stops.size() == 3);
-  CHECK(trail.stops[0].cluster == "b");
-  CHECK(trail.stops[0].work_state == "none");
-  CHECK(trail.stops[1].outcome == TrailStop::Outcome::leaving);
-  CHECK(trail.stops[1].eviction->deadline == kubeio::parse_time("2030-01-01T00:10:00Z"));
-  CHECK(trail.stops[2].reason == "it has the taint wait:NoSchedule");
+  const Explanation explanation = why("cm");
+  REQUIRE(explanation.cluster_results.size() == 3);
+  CHECK(explanation.cluster_results[0].cluster == "b");
+  CHECK(explanation.cluster_results[0].work_state == "none");
+  CHECK(explanation.cluster_results[1].outcome == ClusterResult::Outcome::leaving);
+  CHECK(explanation.cluster_results[1].eviction->deadline ==
+        kubeio::parse_time("2030-01-01T00:10:00Z"));
+  CHECK(explanation.cluster_results[2].reason == "it has the taint wait:NoSchedule");
 }
 
 TEST_CASE_FIXTURE(Clinic, "why says how a policy has lost") {
   const auto add_policy = [&](const ResourceType& type, const char* name, int priority) {
-    hub().put(type,
-              object(fmt::format("{{metadata: {{namespace: '{}', name: {}}}, spec: {{priority: {}, "
+    control_plane().put(
+        type, object(fmt::format("{{metadata: {{namespace: '{}', name: {}}}, spec: {{priority: {}, "
                                  "resourceSelectors: [{{apiVersion: v1, kind: ConfigMap}}]}}}}",
                                  type.namespaced ? "default" : "", name, priority)));
   };
-  hub().put(kinds::k_config_map, object(R"(
+  control_plane().put(kinds::k_config_map, object(R"(
 metadata:
   namespace: default
   name: web
@@ -396,7 +406,7 @@ metadata:
   add_policy(kinds::k_policy, "same", 1);
   add_policy(kinds::k_cluster_policy, "wide", 9);
   std::vector<std::string> reasons;
-  for (const TrailPolicy& policy : why("ConfigMap").policies) {
+  for (const PolicyResult& policy : why("ConfigMap").policies) {
     reasons.push_back(policy.reason);
   }
   CHECK(kubeio::join(reasons, "\n") ==
@@ -415,9 +425,9 @@ TEST_CASE_FIXTURE(Clinic, "F13: the hint for a dead agent has the names of its H
        "spec: {holderIdentity: my-release-5d8f7c9b6-x2k4q_0a1b}");
   REQUIRE(look().find("agent-dead@a") != std::string::npos);
   const auto dead = std::find_if(findings.begin(), findings.end(), [](const Finding& finding) {
-    return finding.symptom.id == std::string("agent-dead");
+    return finding.check.id == std::string("agent-dead");
   });
-  CHECK(dead->mend ==
+  CHECK(dead->remedy ==
         Hint(hints::kubectl("a", "rollout restart", {kinds::k_deployment, "edge", "my-release"})));
 }
 

@@ -19,8 +19,8 @@ struct Draining : testing::Placing {
   Outcome drain(DrainRequest request = {}) {
     request.name = "a";
     request.wait = 1h;
-    ledger.clear();
-    Outcome outcome = driver.run(drain_job(request, ledger));
+    summary.clear();
+    Outcome outcome = driver.run(drain_job(request, summary));
     settle();
     return outcome;
   }
@@ -28,7 +28,8 @@ struct Draining : testing::Placing {
   /// The Work of the Deployment `web`, whose copy is Healthy with `available` of its replicas.
   void run_web(const std::string& cluster, int replicas, int available) {
     const ObjectRef ref = work_ref(cluster, "Deployment", "default", "web");
-    hub().put(kinds::k_work, testing::object(fmt::format(R"(
+    control_plane().put(kinds::k_work,
+                        testing::object(fmt::format(R"(
 metadata: {{namespace: {}, name: {}}}
 spec:
   workload:
@@ -37,12 +38,12 @@ spec:
 status:
   conditions: [{{type: Applied, status: "True"}}]
   manifestStatuses: [{{health: Healthy, status: {{availableReplicas: {}}}}}])",
-                                                         ref.ns, ref.name, replicas, available)));
+                                                    ref.ns, ref.name, replicas, available)));
   }
 
   /// Why it stays or waits, or "moved".
   [[nodiscard]] std::string said(const std::string& object = "Deployment default/web") const {
-    for (const auto& [key, move] : ledger) {
+    for (const auto& [key, move] : summary) {
       if (move.object == object) {
         return move.state == DrainMove::State::moved ? "moved" : move.reason;
       }
@@ -50,7 +51,7 @@ status:
     return "nothing";
   }
 
-  DrainLedger ledger;
+  DrainSummary summary;
 };
 
 constexpr const char* k_drained_in_order = R"(placement: {clusterAffinities: [
@@ -164,7 +165,7 @@ TEST_CASE("a drain leaves the old copy of a member that is away on record") {
 
 TEST_CASE("a drain that may not write bindings does not even cordon") {
   Draining world;
-  world.hub().allows = [](const kubeio::Access& access) {
+  world.control_plane().allows = [](const kubeio::Access& access) {
     return access.ref.type == kinds::k_cluster;
   };
   const Outcome outcome = world.drain();

@@ -16,11 +16,13 @@ using namespace core;
 
 Outaged::Outaged(const Settings& settings) : Placing({"a", "b", "c"}, settings) {
   for (const char* name : {"a", "b", "c"}) {
-    hub().put(kinds::k_namespace, object("metadata: {name: " + execution_namespace(name) + "}"));
+    control_plane().put(kinds::k_namespace,
+                        object("metadata: {name: " + execution_namespace(name) + "}"));
   }
-  driver.start({"works", k_hub, {kinds::k_binding}, [settings](View& view, const ObjectRef& ref) {
-                  return decide_binding_works(view, ref, settings.guards);
-                }});
+  driver.start(
+      {"works", k_control_plane, {kinds::k_binding}, [settings](View& view, const ObjectRef& ref) {
+         return reconcile_binding_works(view, ref, settings.guards);
+       }});
 }
 
 void Outaged::deploy(const std::string& fields, int replicas, const std::string& pod_spec) {
@@ -32,8 +34,8 @@ void Outaged::deploy(const std::string& fields, int replicas, const std::string&
 }
 
 void Outaged::set_health(const std::string& cluster, const std::string& health) {
-  for (const Object& work : hub().list({kinds::k_work, execution_namespace(cluster)})) {
-    static_cast<void>(hub().write(
+  for (const Object& work : control_plane().list({kinds::k_work, execution_namespace(cluster)})) {
+    static_cast<void>(control_plane().write(
         {.verb = Verb::patch,
          .ref = work.ref(kinds::k_work),
          .subresource = "status",
@@ -50,7 +52,7 @@ void Outaged::set_taints(const std::string& cluster, const std::string& yaml) {
 
 std::string Outaged::works(const std::string& cluster) {
   std::vector<std::string> words;
-  for (const Object& work : hub().list({kinds::k_work, execution_namespace(cluster)})) {
+  for (const Object& work : control_plane().list({kinds::k_work, execution_namespace(cluster)})) {
     words.push_back(read_work(work).manifests.at(0).text("kind") +
                     (work.is_terminating() ? "!" : ""));
   }

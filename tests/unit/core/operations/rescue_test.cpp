@@ -30,19 +30,20 @@ struct Rescuing : testing::Outaged {
 
   Outcome rescue(const RescueOptions& options = {}, const std::string& name = "a") {
     for (const std::string lease : {k_manager_lease, k_scheduler_lease}) {
-      hub().put(kinds::k_lease, testing::object("{metadata: {namespace: karmada-system, name: " +
-                                                lease + "}, spec: {holderIdentity: core}}"));
+      control_plane().put(kinds::k_lease,
+                          testing::object("{metadata: {namespace: karmada-system, name: " + lease +
+                                          "}, spec: {holderIdentity: core}}"));
     }
-    ledger = {};
-    Outcome outcome = driver.run(rescue_job({name, options, 1min}, ledger));
+    summary = {};
+    Outcome outcome = driver.run(rescue_job({name, options, 1min}, summary));
     loop.run_for(5s);
     return outcome;
   }
 
-  RescueVerdict verdict() const { return ledger.entries.at(k_web_object).found.verdict; }
-  RescueResult result() const { return ledger.entries.at(k_web_object).result; }
+  RescueVerdict verdict() const { return summary.entries.at(k_web_object).found.verdict; }
+  RescueResult result() const { return summary.entries.at(k_web_object).result; }
 
-  RescueLedger ledger;
+  RescueSummary summary;
 };
 
 }  // namespace
@@ -79,7 +80,7 @@ TEST_CASE("rescue saves a dependency with its parent") {
   world.lose_a(1min);
   REQUIRE(world.works("a") == "ConfigMap! Deployment");
   CHECK(world.rescue().errors.empty());
-  CHECK(world.ledger.entries.at("ConfigMap default/settings").result == RescueResult::saved);
+  CHECK(world.summary.entries.at("ConfigMap default/settings").result == RescueResult::saved);
   CHECK(world.works("a") == "ConfigMap Deployment");
 }
 
@@ -162,7 +163,7 @@ TEST_CASE("rescue lets go what is no longer wanted") {
 TEST_CASE("rescue refuses while a NoExecute taint would undo it, and says how to lift that") {
   Rescuing world;
   world.deploy(k_only_a);
-  world.hub().put(kinds::k_taint_policy, testing::object(R"(
+  world.control_plane().put(kinds::k_taint_policy, testing::object(R"(
 metadata: {name: dead}
 spec:
   targetClusters: {exclude: [z]}
@@ -218,7 +219,7 @@ TEST_CASE("rescue takes neither a failed read nor an unknown name for safety") {
         "the control plane has no Cluster of this name");
   world.patch({kinds::k_policy, "default", "main"}, "spec: {schedulerName: other}");
   CHECK(world.rescue().errors.at(0).cause.starts_with("cannot tell whether it is wanted"));
-  world.hub().set_outage(Error{.cause = "forbidden", .status = 403});
+  world.control_plane().set_outage(Error{.cause = "forbidden", .status = 403});
   world.loop.run_for(1s);
   CHECK(world.rescue().errors.at(0).cause == "forbidden");
 }

@@ -16,28 +16,30 @@ namespace {
 
 /// A member on which Karmada's own tools have made attachments.
 struct ResetWorld : testing::World {
-  ResetWorld() { driver.connect(site, {.server = "https://m"}); }
+  ResetWorld() { driver.connect(endpoint, {.server = "https://m"}); }
 
-  void make(const std::vector<Need>& needs) {
-    for (const Need& need : needs) {
-      Json body = need.body.json();
+  void make(const std::vector<DesiredObject>& desired_objects) {
+    for (const DesiredObject& desired : desired_objects) {
+      Json body = desired.body.json();
       body["metadata"]["managedFields"].push_back({{"manager", "karmadactl"}});
-      if (!server("m").get(need.ref())) {
-        server("m").put(need.type, Object(std::move(body)));
+      if (!server("m").get(desired.ref())) {
+        server("m").put(desired.type, Object(std::move(body)));
       }
     }
   }
 
-  void join(const std::string& name) { make(account_needs({.name = name, .member = site})); }
+  void join(const std::string& name) {
+    make(desired_account_objects({.name = name, .member = endpoint}));
+  }
 
   void register_with(const std::string& name, const std::string& server_url,
                      const std::string& ns) {
     join(name);
     const AgentSpec agent{.ns = ns};
     const kubeio::KubeContext context{agent_context(name), "karmada", "", {.server = server_url}};
-    make(agent_needs(site, agent));
-    make({agent_secret(site, agent, kubeio::write_kubeconfig(context, name)),
-          agent_deployment({.name = name, .member = site}, agent)});
+    make(desired_agent_objects(endpoint, agent));
+    make({agent_secret(endpoint, agent, kubeio::write_kubeconfig(context, name)),
+          agent_deployment({.name = name, .member = endpoint}, agent)});
   }
 
   /// With `writes`, it stops after that many, as if it had been killed.
@@ -45,19 +47,19 @@ struct ResetWorld : testing::World {
                 std::size_t writes = SIZE_MAX) {
     std::optional<ResetState> found;
     const auto look = [&](View& view) {
-      return survey_reset(view, {name, site, control_plane}, found);
+      return reset_preflight(view, {name, endpoint, control_plane}, found);
     };
-    Outcome outcome = driver.run(Job{name, {{.decide = look, .limit = 1min, .reread = true}}});
+    Outcome outcome = driver.run(Job{name, {{.reconcile = look, .limit = 1min, .reread = true}}});
     if (!found) {
       return outcome;
     }
     steps.clear();
     Job job = reset_job(*found, 1min);
-    job.stages.front().decide = [&, begin = job.stages.front().decide](View& view) {
+    job.phases.front().reconcile = [&, begin = job.phases.front().reconcile](View& view) {
       Plan plan = begin(view);
-      for (Stage& stage : plan.then) {
-        stage.decide = [&, decide = stage.decide](View& later) {
-          Plan next = decide(later);
+      for (Phase& phase : plan.next_phases) {
+        phase.reconcile = [&, reconcile = phase.reconcile](View& later) {
+          Plan next = reconcile(later);
           next.steps.resize(std::min(next.steps.size(), writes - steps.size()));
           return next;
         };
@@ -79,7 +81,7 @@ struct ResetWorld : testing::World {
     return names;
   }
 
-  Site site{"m"};
+  Endpoint endpoint{"m"};
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ const Settings k_stock_evicting = stock_settings(testing::k_evicting);
 struct Forecasting : testing::Outaged {
   explicit Forecasting(bool has_taint_policy = true) {
     if (has_taint_policy) {
-      hub().put(kinds::k_taint_policy, testing::object(R"(
+      control_plane().put(kinds::k_taint_policy, testing::object(R"(
 metadata: {name: dead}
 spec:
   addOnConditions: [{conditionType: Ready, operator: NotIn, statusValues: ["True"]}]
@@ -33,7 +33,7 @@ spec:
                      const std::string& kind = "Deployment",
                      const std::vector<std::string>& members = {"a"}) {
     const auto read = [&](View& view) { return take_outage_snapshot(view, members, snapshot); };
-    const Outcome outcome = driver.run(Job{"read", {{.decide = read, .limit = 1min}}});
+    const Outcome outcome = driver.run(Job{"read", {{.reconcile = read, .limit = 1min}}});
     REQUIRE(outcome.errors.empty());
     REQUIRE(outcome.steps.empty());
     const auto events = forecast_outage(snapshot, {members, length, 30s}, settings);
@@ -128,7 +128,7 @@ TEST_CASE("what the core cannot place is reported as unknown") {
   world.deploy(k_stays_on_a);
   world.patch({kinds::k_policy, "default", "main"}, "spec: {schedulerName: other}");
   CHECK(world.copies(k_stock_evicting).empty());
-  const OutageSubject& subject = world.snapshot.subjects.at("Deployment default/web");
+  const SimulatedTemplate& subject = world.snapshot.templates.at("Deployment default/web");
   CHECK(subject.is_affected);
   CHECK(subject.obstacle == "it is placed by the scheduler other");
 }

@@ -26,7 +26,7 @@ const std::string k_definition =
 void opt_in(Members& world, const ObjectRef& ref) {
   Json patch;
   patch["metadata"]["annotations"][removal::k_opt_in_annotation] = "true";
-  REQUIRE(world.hub().write({.verb = Verb::patch, .ref = ref, .body = Object(patch)}));
+  REQUIRE(world.control_plane().write({.verb = Verb::patch, .ref = ref, .body = Object(patch)}));
   world.run();
 }
 
@@ -258,10 +258,10 @@ TEST_CASE("a Cluster that is deleted without a detach leaves the member its volu
               {k_database, k_data_claim, "{kind: ConfigMap, metadata: {name: settings}}"});
   world.add_claim("a", "orders-data", "Database/orders");
   const ObjectRef cluster{kinds::k_cluster, "", "a"};
-  REQUIRE(world.hub().write({.verb = Verb::patch,
-                             .ref = cluster,
-                             .body = testing::object("metadata: {finalizers: [held]}")}));
-  REQUIRE(world.hub().write({.verb = Verb::remove, .ref = cluster}));
+  REQUIRE(world.control_plane().write({.verb = Verb::patch,
+                                       .ref = cluster,
+                                       .body = testing::object("metadata: {finalizers: [held]}")}));
+  REQUIRE(world.control_plane().write({.verb = Verb::remove, .ref = cluster}));
   world.run();
   CHECK(world.deleted_on("a") == "ConfigMap/settings");
   CHECK(world.on("a").empty());

@@ -37,11 +37,11 @@ TEST_CASE("a finished Job is not started again, whatever moves it, and holds not
     world.taint("a");
   }
   SUBCASE("its policy") {
-    REQUIRE(
-        world.hub().write({.verb = Verb::patch,
-                           .ref = {kinds::k_cluster_policy, "", "job"},
-                           .body = testing::object("spec: {placement: {clusterAffinities: null, "
-                                                   "clusterAffinity: {clusterNames: [b]}}}")}));
+    REQUIRE(world.control_plane().write(
+        {.verb = Verb::patch,
+         .ref = {kinds::k_cluster_policy, "", "job"},
+         .body = testing::object("spec: {placement: {clusterAffinities: null, "
+                                 "clusterAffinity: {clusterNames: [b]}}}")}));
     world.run();
   }
   CHECK(world.on("a") == "Job/once");

@@ -50,7 +50,7 @@ Members::Members(const Settings& settings) : Placing({}, settings) {
     }
   }
   std::map<std::string, Json> by_version;
-  for (const auto& resource : hub().discovery.resources) {
+  for (const auto& resource : control_plane().discovery.resources) {
     by_version[resource.type.api_version].push_back(StringMap{{"kind", resource.type.kind}});
   }
   Json enabled;
@@ -58,17 +58,18 @@ Members::Members(const Settings& settings) : Placing({}, settings) {
     enabled.push_back({{"groupVersion", version}, {"resources", resources}});
   }
   for (const std::string name : {"a", "b"}) {
-    hub().put(kinds::k_namespace, object("metadata: {name: " + execution_namespace(name) + "}"));
-    hub().put(kinds::k_secret,
-              object("{metadata: {namespace: c, name: " + name + "}, data: {token: dA==}}"));
-    hub().put(
+    control_plane().put(kinds::k_namespace,
+                        object("metadata: {name: " + execution_namespace(name) + "}"));
+    control_plane().put(kinds::k_secret, object("{metadata: {namespace: c, name: " + name +
+                                                "}, data: {token: dA==}}"));
+    control_plane().put(
         kinds::k_cluster,
         cluster_object(
             name, fmt::format("{{spec: {{id: {0}-id, apiEndpoint: 'https://{0}', secretRef: "
                               "{{namespace: c, name: {0}}}}}, status: {{apiEnablements: {1}}}}}",
                               name, kubeio::to_text(enabled))));
   }
-  for (Controller& controller : execution_controllers(settings)) {
+  for (Controller& controller : work_controllers(settings)) {
     driver.start(std::move(controller));
   }
   play_members();
@@ -100,7 +101,7 @@ void Members::play_members() {
 }
 
 ResourceType Members::type(const std::string& kind) {
-  for (const auto& resource : hub().discovery.resources) {
+  for (const auto& resource : control_plane().discovery.resources) {
     if (resource.type.kind == kind) {
       return resource.type;
     }
@@ -124,13 +125,13 @@ void Members::place(const std::string& policy, const std::string& fields,
     if (where.type.namespaced) {
       body["metadata"]["namespace"] = where.ns;
     }
-    REQUIRE(hub().write({.verb = Verb::create, .ref = where, .body = Object(body)}));
+    REQUIRE(control_plane().write({.verb = Verb::create, .ref = where, .body = Object(body)}));
     spec["resourceSelectors"].push_back(StringMap{
         {"apiVersion", where.type.api_version}, {"kind", where.type.kind}, {"name", where.name}});
   }
   Json body = {{"spec", spec}};
   body["metadata"]["name"] = policy;
-  REQUIRE(hub().write(
+  REQUIRE(control_plane().write(
       {.verb = Verb::create, .ref = {kinds::k_cluster_policy, "", policy}, .body = Object(body)}));
   run();
 }
@@ -163,15 +164,16 @@ void Members::add_claim(const std::string& member, const std::string& name,
 }
 
 void Members::taint(const std::string& member, bool tainted) {
-  REQUIRE(hub().write({.verb = Verb::patch,
-                       .ref = {kinds::k_cluster, "", member},
-                       .body = object(tainted ? "spec: {taints: [{key: down, effect: NoExecute}]}"
-                                              : "spec: {taints: null}")}));
+  REQUIRE(control_plane().write(
+      {.verb = Verb::patch,
+       .ref = {kinds::k_cluster, "", member},
+       .body = object(tainted ? "spec: {taints: [{key: down, effect: NoExecute}]}"
+                              : "spec: {taints: null}")}));
   run();
 }
 
 void Members::set_up(const std::string& member, bool ready) {
-  REQUIRE(hub().write(
+  REQUIRE(control_plane().write(
       {.verb = Verb::patch,
        .ref = {kinds::k_cluster, "", member},
        .subresource = "status",
@@ -235,7 +237,7 @@ std::string Members::on(const std::string& member) {
 std::string Members::deleted_on(const std::string& member) const {
   std::vector<std::string> names;
   for (const Step& step : steps) {
-    if (step.site.cluster == member && step.write.verb == Verb::remove) {
+    if (step.endpoint.cluster == member && step.write.verb == Verb::remove) {
       names.push_back(step.write.ref.type.kind + "/" + step.write.ref.name);
     }
   }
@@ -245,7 +247,7 @@ std::string Members::deleted_on(const std::string& member) const {
 std::size_t Members::task_count() {
   std::size_t count = 0;
   for (const ResourceType& one : {kinds::k_binding, kinds::k_cluster_binding}) {
-    for (const Object& bound : hub().list({one})) {
+    for (const Object& bound : control_plane().list({one})) {
       count += read_binding(bound).evictions.size();
     }
   }

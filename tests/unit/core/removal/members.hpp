@@ -53,13 +53,13 @@ struct Members : Placing {
 
   std::set<std::string> failing;       ///< "MEMBER Deployment/NAME".
   std::set<std::string> with_address;  ///< The members whose Ingresses get an address.
-  core::DrainLedger drained;
-  core::RescueLedger rescued;
+  core::DrainSummary drained;
+  core::RescueSummary rescued;
 
  private:
   void play_members();
 
-  kubeio::Pending m_tick;
+  kubeio::CancelHandle m_tick;
 };
 
 }  // namespace testing

@@ -115,14 +115,14 @@ TEST_CASE("a workload that an override scales down replaces nothing") {
     const std::string what = fmt::format("{} with {}", placement, replicas);
     INFO(what);
     Members world;
-    world.hub().put(kinds::k_override, testing::object(fmt::format(R"(
+    world.control_plane().put(kinds::k_override, testing::object(fmt::format(R"(
 metadata: {{namespace: default, name: few}}
 spec:
   resourceSelectors: [{{apiVersion: apps/v1, kind: Deployment}}]
   overrideRules:
   - targetCluster: {{clusterNames: [b]}}
     overriders: {{plaintext: [{{path: /spec/replicas, operator: replace, value: {}}}]}})",
-                                                                   replicas)));
+                                                                             replicas)));
     world.place("web", placement, Members::web());
     CHECK(world.drain().errors.empty());
     CHECK(world.said("Deployment default/web").starts_with("an override holds its copy on b"));
@@ -209,12 +209,12 @@ TEST_CASE("a copy that an override suspends or scales to zero replaces nothing, 
   SUBCASE("no replicas") {
     change = "{path: /spec/replicas, operator: replace, value: 0}";
   }
-  world.hub().put(kinds::k_override, testing::object(R"(
+  world.control_plane().put(kinds::k_override, testing::object(R"(
 metadata: {namespace: default, name: stop}
 spec:
   resourceSelectors: [{apiVersion: example.com/v1, kind: Database, namespace: default}]
   overrideRules: [{targetCluster: {clusterNames: [b]}, overriders: {plaintext: [)" +
-                                                     change + "]}}]"));
+                                                               change + "]}}]"));
   world.place("db", "placement: {clusterAffinity: {clusterNames: [a, b]}}",
               {"{kind: Database, metadata: {name: orders}, spec: {suspend: false, replicas: 2}}"});
   CHECK(world.drain().errors.empty());
@@ -227,7 +227,7 @@ TEST_CASE("a workload whose dispatching is suspended keeps its Service through a
   const auto web = Members::web();
   world.place("front", k_a_before_b, {web.at(1)});
   world.place("back", k_a_before_b, {web.at(2)});
-  REQUIRE(world.hub().write(
+  REQUIRE(world.control_plane().write(
       {.verb = Verb::patch,
        .ref = {kinds::k_cluster_policy, "", "back"},
        .body =
@@ -240,7 +240,7 @@ TEST_CASE("a workload whose dispatching is suspended keeps its Service through a
 
 TEST_CASE("a route holds the Service of another namespace in a failover") {
   Members world;
-  world.hub().put(kinds::k_work, testing::object(R"(
+  world.control_plane().put(kinds::k_work, testing::object(R"(
 metadata: {namespace: karmada-es-a, name: route}
 spec: {workload: {manifests: [{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute,
   metadata: {namespace: edge, name: shop},

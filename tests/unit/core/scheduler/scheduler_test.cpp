@@ -48,9 +48,9 @@ struct Case {
   std::string placement;
   std::vector<std::string> clusters;  ///< Changes to the clusters a, b, c and so on.
   std::int64_t replicas = 0;
-  std::vector<Target> current;
+  std::vector<TargetCluster> current;
   const char* expected = "";
-  Verdict verdict = Verdict::success;
+  ScheduleOutcome outcome = ScheduleOutcome::success;
   bool fresh = false;
   const char* uid = "";
 };
@@ -67,16 +67,16 @@ Fleet fleet_of(const std::vector<std::string>& changes) {
 void check(const std::vector<Case>& cases) {
   for (const Case& one : cases) {
     INFO(std::string(one.name));
-    const Demand demand{
+    const ScheduleRequest schedule_request{
         .resource = {.api_version = "apps/v1", .kind = "Deployment", .uid = one.uid},
         .placement = read_placement(object(one.placement).json()),
         .replicas = one.replicas,
         .current = one.current,
         .placement_changed = one.current.empty(),
         .fresh = one.fresh};
-    const Schedule result = schedule(demand, fleet_of(one.clusters), {});
+    const Schedule result = schedule(schedule_request, fleet_of(one.clusters), {});
     CHECK(testing::text_of(result.targets) == one.expected);
-    CHECK(result.verdict == one.verdict);
+    CHECK(result.outcome == one.outcome);
   }
 }
 
@@ -93,10 +93,10 @@ TEST_CASE("the scheduler filters clusters") {
     {"a taint keeps it out", "{}", {k_tainted, "{}"}, 0, {}, "b"},
     {"unless it is tolerated", "clusterTolerations: [{key: k, operator: Exists}]", {k_tainted}, 0, {}, "a"},
     {"a taint takes nothing", "{}", {k_tainted, "{}"}, 0, {{"a"}}, "a b"},
-    {"a missing API keeps it out", "{}", {k_no_apis}, 0, {}, "", Verdict::no_cluster_fit},
+    {"a missing API keeps it out", "{}", {k_no_apis}, 0, {}, "", ScheduleOutcome::no_cluster_fit},
     {"a missing API takes nothing", "{}", {k_no_apis}, 0, {{"a"}}, "a"},
     {"a terminating cluster is dropped", k_even, {k_deleting, "{}"}, 4, {{"a", 2}, {"b", 2}}, "b:4"},
-    {"even with no room elsewhere", k_dynamic, {k_deleting, room(0)}, 4, {{"a", 2}, {"b", 2}}, "b:2", Verdict::unschedulable},
+    {"even with no room elsewhere", k_dynamic, {k_deleting, room(0)}, 4, {{"a", 2}, {"b", 2}}, "b:2", ScheduleOutcome::unschedulable},
     {"the first affinity that fits", k_ordered, {k_tainted, "{}"}, 1, {}, "b:1"},
   });
   // clang-format on
@@ -107,15 +107,15 @@ TEST_CASE("the scheduler divides replicas") {
   check({
     {"by weight", weights(1, 2), {"{}", "{}", "{}"}, 9, {}, "a:3 b:6"},
     {"a tie goes to the one with fewer", weights(1, 3), {"{}", "{}"}, 2, {}, "a:1 b:1"},
-    {"then by name, for an even hash", k_even, {"{}", "{}"}, 3, {}, "a:2 b:1", Verdict::success, false, "a"},
-    {"or in reverse, for an odd one", k_even, {"{}", "{}"}, 3, {}, "a:1 b:2", Verdict::success, false, "b"},
+    {"then by name, for an even hash", k_even, {"{}", "{}"}, 3, {}, "a:2 b:1", ScheduleOutcome::success, false, "a"},
+    {"or in reverse, for an odd one", k_even, {"{}", "{}"}, 3, {}, "a:1 b:2", ScheduleOutcome::success, false, "b"},
     {"two thousand million, at once", weights(1, 3), {"{}", "{}"}, 2'000'000'000, {}, "a:500000000 b:1500000000"},
     {"by room", k_dynamic, {room(10), room(30)}, 8, {}, "a:2 b:6"},
     {"growth splits the increase", k_dynamic, {room(10), room(30)}, 12, {{"a", 8}}, "a:9 b:3"},
     {"shrinking keeps proportions", k_dynamic, {room(10), room(90)}, 4, {{"a", 6}, {"b", 2}}, "a:3 b:1"},
     {"a satisfied one stays", k_dynamic, {room(0), room(90)}, 4, {{"a", 4}}, "a:4"},
-    {"until it is rebalanced", k_dynamic, {room(6), room(30)}, 4, {{"a", 4}}, "a:1 b:3", Verdict::success, true},
-    {"too little room", k_dynamic, {room(1), room(1)}, 7, {{"a", 4}}, "a:4", Verdict::unschedulable},
+    {"until it is rebalanced", k_dynamic, {room(6), room(30)}, 4, {{"a", 4}}, "a:1 b:3", ScheduleOutcome::success, true},
+    {"too little room", k_dynamic, {room(1), room(1)}, 7, {{"a", 4}}, "a:4", ScheduleOutcome::unschedulable},
     {"packed into the largest", k_packed, {room(5), room(9), room(3)}, 8, {}, "b:8"},
     {"or those in use", k_packed, {room(5), room(9)}, 4, {{"a", 1}}, "a:4"},
   });
@@ -129,7 +129,7 @@ TEST_CASE("the scheduler spreads over clusters and regions") {
   check({
     {"the roomiest", spread_over(1, 2), {room(1), room(9), room(5)}, 1, {}, "b:1 c:1"},
     {"current targets first", spread_over(1, 1), {room(1), room(9)}, 1, {{"a", 1}}, "a:1"},
-    {"too few", spread_over(2, 2), {"{}"}, 1, {}, "", Verdict::scheduler_error},
+    {"too few", spread_over(2, 2), {"{}"}, 1, {}, "", ScheduleOutcome::scheduler_error},
     {"a roomier one is swapped in", k_dynamic + spread_over(1, 1), {room(1), room(9)}, 5, {{"a", 1}}, "b:5"},
     {"static weights ignore it", k_even + spread_over(1, 1), {"{}", "{}"}, 2, {}, "a:1 b:1"},
     {"the best region", k_regions, {room(9, east), room(9, west), room(9, west), "{}"}, 1, {}, "b:1 c:1"},
@@ -144,9 +144,9 @@ TEST_CASE("an unready cluster gains nothing and loses nothing") {
     {"no new copy", "clusterTolerations: [{operator: Exists}]", {k_unready, "{}"}, 2, {}, "b:2"},
     {"static growth", k_even, {k_unready, "{}"}, 8, {{"a", 2}, {"b", 2}}, "a:2 b:6"},
     {"dynamic growth", k_dynamic, {k_unready, "{}"}, 8, {{"a", 2}, {"b", 2}}, "a:2 b:6"},
-    {"growth waits for it", k_even, {k_unready}, 3, {{"a", 2}}, "a:2", Verdict::unschedulable},
-    {"rather than take the next affinity", k_even + k_ordered, {k_unready, "{}"}, 3, {{"a", 2}}, "a:2", Verdict::unschedulable},
-    {"or swap it out", k_dynamic + spread_over(1, 1), {k_unready, "{}"}, 3, {{"a", 2}}, "a:2", Verdict::unschedulable},
+    {"growth waits for it", k_even, {k_unready}, 3, {{"a", 2}}, "a:2", ScheduleOutcome::unschedulable},
+    {"rather than take the next affinity", k_even + k_ordered, {k_unready, "{}"}, 3, {{"a", 2}}, "a:2", ScheduleOutcome::unschedulable},
+    {"or swap it out", k_dynamic + spread_over(1, 1), {k_unready, "{}"}, 3, {{"a", 2}}, "a:2", ScheduleOutcome::unschedulable},
   });
   // clang-format on
 }
@@ -154,7 +154,7 @@ TEST_CASE("an unready cluster gains nothing and loses nothing") {
 TEST_CASE("room is the scarcest resource, or what the grades of nodes hold") {
   const Object request = object("resourceRequest: {cpu: 500m, memory: 1Gi}");
   const auto room_with = [&](const std::string& changes) {
-    return room_in(fleet_of({changes}).front(), request);
+    return estimate_available_replicas(fleet_of({changes}).front(), request);
   };
   CHECK(room_with(R"(status: {resourceSummary: {allocatable: {cpu: '4', memory: 64Gi},
     allocated: {cpu: 1200m}, allocating: {cpu: 500m}}})") == 4);

@@ -37,8 +37,8 @@ struct Fixture : ScriptedServer {
   int send_many(int count) {
     int answered = 0;
     int succeeded = 0;
-    std::vector<Pending> calls(count);
-    for (Pending& call : calls) {
+    std::vector<CancelHandle> calls(count);
+    for (CancelHandle& call : calls) {
       call = client().send(Request{.path = "/x"}, [&](const Result<Text>& result) {
         ++answered;
         succeeded += result ? 1 : 0;
@@ -178,7 +178,7 @@ TEST_CASE_FIXTURE(Fixture, "a refused connection fails all that wait, with no re
 
 TEST_CASE_FIXTURE(Fixture, "only a few requests are in flight, and dropping one makes room") {
   limits.in_flight = 2;
-  std::vector<Pending> calls;
+  std::vector<CancelHandle> calls;
   for (const char* path : {"/0", "/1", "/2", "/3"}) {
     calls.push_back(client().send(Request{.path = path}, [](const auto&) { FAIL("answered"); }));
   }
@@ -335,7 +335,7 @@ TEST_CASE_FIXTURE(Fixture, "a plugin's failure is named") {
 
 TEST_CASE_FIXTURE(Fixture, "a plugin that hangs blocks nothing, and ends with its client") {
   use_plugin("echo $$ >\"$0\"; exec sleep 600");
-  Pending call = client().send(Request{.path = "/x"}, [](const auto&) { FAIL("answered"); });
+  CancelHandle call = client().send(Request{.path = "/x"}, [](const auto&) { FAIL("answered"); });
   while (read_file(file).value().empty()) {
     run_for(5ms);
   }

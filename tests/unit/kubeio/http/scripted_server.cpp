@@ -82,14 +82,14 @@ void ScriptedServer::stop_listening() {
 
 void ScriptedServer::run_until(const std::function<bool()>& done) {
   bool late = false;
-  const Pending limit = loop.after(std::chrono::seconds(20), [&] { late = true; });
+  const CancelHandle limit = loop.after(std::chrono::seconds(20), [&] { late = true; });
   REQUIRE(loop.run_until([&] { return late || done(); }));
   REQUIRE_FALSE(late);
 }
 
 void ScriptedServer::run_for(Duration duration) {
   bool over = false;
-  const Pending timer = loop.after(duration, [&] { over = true; });
+  const CancelHandle timer = loop.after(duration, [&] { over = true; });
   run_until([&] { return over; });
 }
 

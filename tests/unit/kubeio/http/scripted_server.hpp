@@ -51,14 +51,14 @@ class ScriptedServer {
     int socket = -1;
     std::string input;
     bool answered = false;
-    Pending reading;
+    CancelHandle reading;
   };
 
   void read_from(Peer& peer);
   void close(Peer& peer);
 
   int m_listener = -1;
-  Pending m_accepting;
+  CancelHandle m_accepting;
   std::list<Peer> m_peers;
 };
 

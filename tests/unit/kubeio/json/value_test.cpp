@@ -98,7 +98,7 @@ TEST_CASE("any run of edits and copies ends as it does with the library's trees"
       value->set(name, given);
       (*tree)[name] = given_tree;
     } else if (choice == 2) {
-      values[one].pool();
+      values[one].intern();
     } else if (choice == 3) {
       values[one].seal();
     } else {

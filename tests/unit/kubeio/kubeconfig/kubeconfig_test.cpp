@@ -61,12 +61,12 @@ struct Home {
 
   [[nodiscard]] Result<KubeContext> search(const StringMap& environment,
                                            const std::string& context = "") const {
-    return load_kubeconfig({.context = context, .account_directory = root + "/account"},
+    return load_kubeconfig({.context = context, .service_account_directory = root + "/account"},
                            environment);
   }
 
   std::string root = fs::temp_directory_path() / "kubeconfig-XXXXXX";
-  KeyPair authority = value_of(make_authority({"ca"}, 1h));
+  KeyPair authority = value_of(make_ca({"ca"}, 1h));
   KeyPair client = value_of(issue_certificate(authority, {"me"}, {}, 1h));
 };
 
@@ -195,8 +195,8 @@ TEST_CASE_FIXTURE(Home, "a Pod's account is used only when nothing else was aske
   CHECK(value_of(search(pod)).ns == "other");
 
   CHECK_FALSE(search(pod, "main"));
-  CHECK_FALSE(
-      load_kubeconfig({.file = write("empty", ""), .account_directory = root + "/account"}, pod));
+  CHECK_FALSE(load_kubeconfig(
+      {.file = write("empty", ""), .service_account_directory = root + "/account"}, pod));
   write(".kube/config", config_with(k_server, ""));
   CHECK(value_of(search(pod)).connection.server == "https://hub.test");
 }

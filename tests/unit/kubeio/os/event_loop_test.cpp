@@ -18,16 +18,16 @@ TEST_CASE("timers fire by time, then in the order they were set, unless they are
   EventLoop loop;
   const Time start = loop.now();
   std::string order;
-  Pending dropped;
-  const Pending last = loop.after(50ms, [&] { order += 'z'; });
-  Pending first = loop.after(-1s, [&] {
+  CancelHandle dropped;
+  const CancelHandle last = loop.after(50ms, [&] { order += 'z'; });
+  CancelHandle first = loop.after(-1s, [&] {
     first.reset();
     dropped.reset();
     order += 'a';
   });
   dropped = loop.after(0s, [&] { order += '!'; });
-  const Pending second = loop.after(0s, [&] { order += 'b'; });
-  const Pending never = loop.after(Duration::max(), [&] { order += '!'; });
+  const CancelHandle second = loop.after(0s, [&] { order += 'b'; });
+  const CancelHandle never = loop.after(Duration::max(), [&] { order += '!'; });
   CHECK(order.empty());
   CHECK(loop.run_until([&] { return order.size() == 3; }));
   CHECK(order.find('!') == std::string::npos);
@@ -39,13 +39,13 @@ TEST_CASE("a timer that keeps setting itself does not starve a descriptor") {
   EventLoop loop;
   std::array<int, 2> pipe{};
   REQUIRE(::pipe(pipe.data()) == 0);
-  Pending timer;
+  CancelHandle timer;
   std::function<void()> again = [&] {
     CHECK(::write(pipe[1], "x", 1) == 1);
     timer = loop.after(0s, again);
   };
   timer = loop.after(0s, again);
-  Pending reader = loop.when_ready(pipe[0], POLLIN, [&](short events) {
+  CancelHandle reader = loop.when_ready(pipe[0], POLLIN, [&](short events) {
     reader.reset();
     CHECK(events == POLLIN);
   });
@@ -59,9 +59,10 @@ TEST_CASE("a descriptor keeps its second watcher when the first is dropped") {
   std::array<int, 2> pipe{};
   REQUIRE(::pipe(pipe.data()) == 0);
   std::string heard;
-  Pending watcher = loop.when_ready(pipe[1], POLLOUT, [&](short /*events*/) { heard += "old"; });
+  CancelHandle watcher =
+      loop.when_ready(pipe[1], POLLOUT, [&](short /*events*/) { heard += "old"; });
   watcher = loop.when_ready(pipe[1], POLLOUT, [&](short /*events*/) { heard += "new"; });
-  const Pending limit = loop.after(5s, [&] { heard += "late"; });
+  const CancelHandle limit = loop.after(5s, [&] { heard += "late"; });
   CHECK(loop.run_until([&] { return !heard.empty(); }));
   CHECK(heard == "new");
   ::close(pipe[0]);
@@ -73,9 +74,9 @@ TEST_CASE("a plain file is always ready") {
   std::FILE* file = std::tmpfile();
   REQUIRE(file != nullptr);
   std::string heard;
-  const Pending reader =
+  const CancelHandle reader =
       loop.when_ready(::fileno(file), POLLIN, [&](short /*events*/) { heard = "ready"; });
-  const Pending limit = loop.after(5s, [&] { heard = "late"; });
+  const CancelHandle limit = loop.after(5s, [&] { heard = "late"; });
   CHECK(loop.run_until([&] { return !heard.empty(); }));
   CHECK(heard == "ready");
   std::fclose(file);
@@ -88,7 +89,7 @@ TEST_CASE("a signal ends one run, and the next goes on") {
     std::raise(signal);
     CHECK_FALSE(loop.run_until([] { return false; }));
     bool fired = false;
-    const Pending timer = loop.after(1ms, [&] { fired = true; });
+    const CancelHandle timer = loop.after(1ms, [&] { fired = true; });
     CHECK(loop.run_until([&] { return fired; }));
   }
 }

@@ -43,7 +43,7 @@ SQAwRgIhAKigAayFkOcM1AdQv/Rq7Np4P1CR4lqSdTSQbmrKx172AiEA7h+1Hnkt
 )";
 
 KeyPair new_authority() {
-  return value_of(make_authority({.common_name = "ca"}, 1h));
+  return value_of(make_ca({.common_name = "ca"}, 1h));
 }
 
 /// Whether OpenSSL accepts the leaf for this purpose, and for this name or address.
@@ -87,10 +87,10 @@ TEST_CASE("a bundle may have comments and keys, but no damaged certificate") {
 
 TEST_CASE("a request keeps its subject, even a name of more than 64 characters") {
   const Subject subject{"system:agent:" + std::string(63, 'x'), {"system:agents", "b"}};
-  const auto request = value_of(parse_request(value_of(make_request(subject)).pem));
+  const auto request = value_of(parse_csr(value_of(make_csr(subject)).pem));
   CHECK(request.subject == subject);
   CHECK_FALSE(request.has_alternative_names);
-  CHECK(value_of(parse_request(k_known_request)).has_alternative_names);
+  CHECK(value_of(parse_csr(k_known_request)).has_alternative_names);
 }
 
 TEST_CASE("a request that was changed after signing is refused") {
@@ -98,8 +98,8 @@ TEST_CASE("a request that was changed after signing is refused") {
   auto der = decode_base64(join({lines.begin() + 1, lines.end() - 1}, "")).value_or("");
   der.replace(der.find("edge"), 4, "root");
   const auto pem = join({lines.front(), encode_base64(der), lines.back(), ""}, "\n");
-  check_mentions(error_of(parse_request(pem)), {"not signed by its own key"});
-  check_mentions(error_of(parse_request(k_known_ca)), {"no PEM certificate request"});
+  check_mentions(error_of(parse_csr(pem)), {"not signed by its own key"});
+  check_mentions(error_of(parse_csr(k_known_ca)), {"no PEM certificate request"});
 }
 
 TEST_CASE("an issued certificate verifies for its hosts, under its authority alone") {
@@ -182,12 +182,13 @@ TEST_CASE("a bad bootstrap token is not repeated in its error") {
 }
 
 TEST_CASE("a pin is sha256 and 64 hexadecimal digits, in either case") {
-  CHECK(value_of(parse_pin("SHA256:" + std::string(64, 'A'))) == "sha256:" + std::string(64, 'a'));
+  CHECK(value_of(parse_ca_hash("SHA256:" + std::string(64, 'A'))) ==
+        "sha256:" + std::string(64, 'a'));
   for (const auto& text : {std::string(), std::string(64, 'a'), "sha256:" + std::string(63, 'a'),
                            "sha256:" + std::string(64, 'g'), "sha512:" + std::string(64, 'a')}) {
-    CHECK(error_of(parse_pin(text)).kind == ErrorKind::usage);
+    CHECK(error_of(parse_ca_hash(text)).kind == ErrorKind::usage);
   }
-  CHECK_FALSE(has_text(error_of(parse_pin("abcdef.0123456789abcdef")).cause, "0123456789"));
+  CHECK_FALSE(has_text(error_of(parse_ca_hash("abcdef.0123456789abcdef")).cause, "0123456789"));
 }
 
 TEST_CASE("the cluster-info signature is the one that the openssl command gives") {
@@ -204,9 +205,9 @@ TEST_CASE("with pins, only the authorities that match one are trusted") {
   const auto bundle = new_authority().pem + k_known_ca;
   const auto info = signed_info(kubeconfig_with(bundle));
   const auto wrong = "sha256:" + std::string(64, '0');
-  CHECK(value_of(trusted_authorities(info, known_token(), {})) == bundle);
-  CHECK(value_of(trusted_authorities(info, known_token(), {wrong, k_known_pin})) == k_known_ca);
-  check_mentions(error_of(trusted_authorities(info, known_token(), {wrong})), {wrong, k_known_pin});
+  CHECK(value_of(verified_ca_bundle(info, known_token(), {})) == bundle);
+  CHECK(value_of(verified_ca_bundle(info, known_token(), {wrong, k_known_pin})) == k_known_ca);
+  check_mentions(error_of(verified_ca_bundle(info, known_token(), {wrong})), {wrong, k_known_pin});
 }
 
 TEST_CASE("cluster-info proves nothing without the token's signature of its exact bytes") {
@@ -215,18 +216,18 @@ TEST_CASE("cluster-info proves nothing without the token's signature of its exac
   const auto other = sign_cluster_info(text, {"abcdef", Sensitive("fedcba9876543210")});
   for (const auto& info : {cluster_info(text + "\n", signature), cluster_info(text, other),
                            cluster_info(text, signature.substr(0, 42))}) {
-    const Error error = error_of(trusted_authorities(info, known_token(), {k_known_pin}));
+    const Error error = error_of(verified_ca_bundle(info, known_token(), {k_known_pin}));
     check_mentions(error, {"cluster-info", "does not match the token"});
     CHECK(error.reason != k_unsigned);
     CHECK_FALSE(has_text(printed(error), known_token().secret.reveal()));
   }
-  CHECK(error_of(trusted_authorities(signed_info(text), random_bootstrap_token(), {})).reason ==
+  CHECK(error_of(verified_ca_bundle(signed_info(text), random_bootstrap_token(), {})).reason ==
         k_unsigned);
 }
 
 TEST_CASE("cluster-info must have one cluster, with its authority inline") {
   const auto error_for = [](const std::string& text) {
-    return error_of(trusted_authorities(signed_info(text), known_token(), {}));
+    return error_of(verified_ca_bundle(signed_info(text), known_token(), {}));
   };
   check_mentions(error_for(""), {"holds no kubeconfig"});
   check_mentions(error_for("{"), {"not valid YAML"});

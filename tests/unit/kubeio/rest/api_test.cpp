@@ -46,8 +46,8 @@ struct ApiFixture : ScriptedServer {
     return await<Found>(loop, [&](auto reply) { return api->get(k_web, reply); });
   }
 
-  void follow(const Query& query = {k_secrets}) {
-    following = api->follow(
+  void list_and_watch(const Query& query = {k_secrets}) {
+    watch_handle = api->list_and_watch(
         query,
         {.on_list = [this](const auto& all) { seen.push_back("[" + names(all) + "]"); },
          .on_change = [this](const Object& changed,
@@ -63,7 +63,7 @@ struct ApiFixture : ScriptedServer {
   Connector open = remote_connector(loop, {.user_agent = "test"});
   std::unique_ptr<Api> api = open(connection);
   std::vector<Text> seen;
-  Pending following;
+  CancelHandle watch_handle;
 };
 
 TEST_CASE_FIXTURE(ApiFixture, "get tells an absent object from an absent API") {
@@ -115,7 +115,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a review gives the server's verdict") {
 TEST_CASE_FIXTURE(ApiFixture, "legacy discovery keeps what it can, and names the rest") {
   // The roots are asked at once, so both get the same answer: here, one group of two versions.
   std::optional<Result<Discovery>> result;
-  const Pending call = api->discover([&](auto found) { result = std::move(found); });
+  const CancelHandle call = api->discover([&](auto found) { result = std::move(found); });
   run_until([&] { return requests.size() == 2; });
   const Text resources = http(200, R"({"kind":"APIResourceList","resources":[
     {"name":"as","kind":"A","namespaced":true},{"name":"as/status","kind":"A"}]})");
@@ -162,7 +162,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a watch resumes without a word, from the last ver
       page(object("a"), "5"),
       stream(event("ADDED", object("b", "6")) + event("BOOKMARK", object("", "9")) + "{\"cut"),
       stream(event("DELETED", object("a", "10")))};
-  follow();
+  list_and_watch();
   CHECK(first_seen(2) == "[a] +b");
   hang_up();
   CHECK(first_seen(3) == "[a] +b -a");
@@ -177,7 +177,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a version that the server does not have means a n
             page(object("b")), stream(event("ERROR", R"({"code":410})")),
             page(object("c")), stream(event("ERROR", too_large)),
             page(object("d"))};
-  follow();
+  list_and_watch();
   CHECK(first_seen(4) == "[a] [b] [c] [d]");
 }
 
@@ -189,7 +189,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a failure is reported, and a list follows when it
             stream("junk\n"),
             page(object("b")),
             stream(event("ADDED", object("c", "2")))};
-  follow();
+  list_and_watch();
   CHECK(first_seen(7) == "ServiceUnavailable [a] Unauthorized [a]  [b] +c");
   stop_listening();
   hang_up();
@@ -199,7 +199,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a failure is reported, and a list follows when it
 TEST_CASE_FIXTURE(ApiFixture, "a forbidden watch is replaced by polls, which tell only news") {
   script = {page(object("a")), http(403, ""), page(object("b", "2")), page(object("b", "2")),
             page("")};
-  follow();
+  list_and_watch();
   CHECK(first_seen(3) == "[a] [b] []");
   CHECK(requests.size() == 5);
 }
@@ -207,7 +207,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a forbidden watch is replaced by polls, which tel
 TEST_CASE_FIXTURE(ApiFixture, "permission to get is enough to follow one object") {
   script = {http(403, ""), not_found("web"), http(200, object("web")), http(403, ""),
             http(403, "")};
-  follow({k_secrets, "shop", "web"});
+  list_and_watch({k_secrets, "shop", "web"});
   CHECK(first_seen(3) == "[] [web] Forbidden");
   CHECK(requests.at(2).starts_with("GET /api/v1/namespaces/shop/secrets/web "));
 }
@@ -220,11 +220,11 @@ TEST_CASE_FIXTURE(ApiFixture, "a follower may drop the watch, and its Api, in an
     int calls = 0;
     const auto count = [&](const auto&...) {
       if (++calls == last) {
-        following.reset();
+        watch_handle.reset();
         api.reset();
       }
     };
-    following = api->follow({k_secrets}, {count, count, count});
+    watch_handle = api->list_and_watch({k_secrets}, {count, count, count});
     run_until([&] { return !api && open_connections() == 0; });
     run_for(5ms);
     CHECK(calls == last);
@@ -235,7 +235,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a reply may destroy another Api that has replies 
   script.assign(2, http(200, ""));
   auto other = open(connection);
   int replies = 0;
-  std::vector<Pending> calls;
+  std::vector<CancelHandle> calls;
   for (Api* each : {api.get(), other.get()}) {
     calls.push_back(each->fetch("/x", [&](const auto&) {
       calls.clear();
@@ -252,7 +252,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a reply may destroy another Api that has replies 
 TEST_CASE_FIXTURE(ApiFixture, "a call that is refused unsent still answers only after it returns") {
   int replies = 0;
   const auto reply = [&](const Result<Found>& result) { replies += result ? 10 : 1; };
-  const Pending kept = api->get({k_secrets, "", "web"}, reply);
+  const CancelHandle kept = api->get({k_secrets, "", "web"}, reply);
   api->get({k_secrets, "", "web"}, reply).reset();
   CHECK(replies == 0);
   run_for(5ms);

@@ -23,15 +23,15 @@ struct Fleet : testing::World {
   void start(const std::string& mode = "Push") {
     member();
     store_token("first");
-    hub().put(kinds::k_cluster, object(fmt::format(R"(
+    control_plane().put(kinds::k_cluster, object(fmt::format(R"(
 metadata: {{name: m1, labels: {{tier: edge}}}}
 spec:
   id: m1-id
   syncMode: {}
   apiEndpoint: https://m1
   secretRef: {{namespace: karmada-cluster, name: m1}})",
-                                                   mode)));
-    for (auto& controller : lifecycle_controllers(settings)) {
+                                                             mode)));
+    for (auto& controller : cluster_controllers(settings)) {
       driver.start(std::move(controller));
     }
     loop.run_for(1ms);
@@ -39,35 +39,37 @@ spec:
 
   MemoryServer& member() { return server("m1"); }
   void store_token(const std::string& token) {
-    hub().put(kinds::k_secret,
-              object(fmt::format("{{metadata: {{namespace: karmada-cluster, name: m1}}, "
-                                 "data: {{token: {}}}}}",
-                                 kubeio::encode_base64(token))));
+    control_plane().put(kinds::k_secret,
+                        object(fmt::format("{{metadata: {{namespace: karmada-cluster, name: m1}}, "
+                                           "data: {{token: {}}}}}",
+                                           kubeio::encode_base64(token))));
   }
   void patch(const ObjectRef& ref, const std::string& yaml, const std::string& subresource = "") {
-    REQUIRE(hub().write({Verb::patch, ref, subresource, object(yaml)}));
+    REQUIRE(control_plane().write({Verb::patch, ref, subresource, object(yaml)}));
     loop.run_for(1ms);
   }
   void remove(const ObjectRef& ref) {
-    REQUIRE(hub().write({.verb = Verb::remove, .ref = ref, .if_uid = hub().get(ref)->uid()}));
+    REQUIRE(control_plane().write(
+        {.verb = Verb::remove, .ref = ref, .if_uid = control_plane().get(ref)->uid()}));
     loop.run_for(1ms);
   }
   void renew_lease() {
-    hub().put(kinds::k_lease, object(fmt::format("{{metadata: {{namespace: karmada-cluster, name: "
-                                                 "m1}}, spec: {{renewTime: '{}'}}}}",
-                                                 kubeio::format_micro_time(loop.now()))));
+    control_plane().put(kinds::k_lease,
+                        object(fmt::format("{{metadata: {{namespace: karmada-cluster, name: "
+                                           "m1}}, spec: {{renewTime: '{}'}}}}",
+                                           kubeio::format_micro_time(loop.now()))));
   }
   void report_ready() {
     patch(k_m1, "status: {conditions: [{type: Ready, status: 'True', reason: Up}]}", "status");
   }
   ObjectRef add_work() {
-    return hub()
+    return control_plane()
         .put(kinds::k_work, object("metadata: {namespace: karmada-es-m1, name: web, finalizers: "
                                    "[karmada.io/execution-controller]}"))
         .ref(kinds::k_work);
   }
 
-  Object cluster() { return hub().get(k_m1).value(); }
+  Object cluster() { return control_plane().get(k_m1).value(); }
   std::string condition(const char* type = "Ready") {
     const auto found = find_condition(cluster(), type);
     return found ? found->status + " " + found->reason : "";
@@ -88,7 +90,7 @@ spec:
                   [&](const auto& resource) { return resource.type.kind == kind; });
   }
   bool has_event(const std::string& reason) {
-    const auto events = hub().list({kinds::k_event});
+    const auto events = control_plane().list({kinds::k_event});
     return std::any_of(events.begin(), events.end(),
                        [&](const Object& event) { return event.text("reason") == reason; });
   }
@@ -104,7 +106,7 @@ TEST_CASE_FIXTURE(Fleet, "a new member is Ready at once, and then nothing is wri
   CHECK(lists("Deployment"));
   CHECK(taints() == "");
   CHECK(cluster().has_finalizer(k_cluster_finalizer));
-  CHECK(hub().get(k_space).value().label(k_system_label) == "true");
+  CHECK(control_plane().get(k_space).value().label(k_system_label) == "true");
   steps.clear();
   loop.run_for(10min);
   CHECK(steps.empty());
@@ -267,18 +269,18 @@ TEST_CASE_FIXTURE(Fleet, "an agent that never reports, or falls silent, is Unkno
 
 TEST_CASE_FIXTURE(Fleet, "a core that has been cut off allows the grace period afresh") {
   bool open = true;
-  driver.set_gate([&] { return open; });
+  driver.set_leader_check([&] { return open; });
   start("Pull");
   report_ready();
   renew_lease();
   SUBCASE("from the control plane") {
-    hub().set_outage(k_refused);
+    control_plane().set_outage(k_refused);
   }
   SUBCASE("from its Leases") {
     open = false;
   }
   loop.run_for(30s);
-  hub().set_outage(std::nullopt);
+  control_plane().set_outage(std::nullopt);
   open = true;
   loop.run_for(39s);
   CHECK(condition() == "True Up");
@@ -307,14 +309,14 @@ TEST_CASE_FIXTURE(Fleet, "the eviction timeout adds NoExecute, with failover onl
 TEST_CASE_FIXTURE(Fleet, "ClusterTaintPolicies add and remove taints on the clusters they target") {
   settings.failover = true;
   for (const char* tier : {"edge", "core"}) {
-    hub().put(kinds::k_taint_policy, object(fmt::format(R"(
+    control_plane().put(kinds::k_taint_policy, object(fmt::format(R"(
 metadata: {{name: {0}}}
 spec:
   targetClusters: {{labelSelector: {{matchLabels: {{tier: {0}}}}}}}
   taints: [{{key: {0}, effect: NoExecute}}]
   addOnConditions: [{{conditionType: Ready, operator: NotIn, statusValues: ['True']}}]
   removeOnConditions: [{{conditionType: Ready, operator: In, statusValues: ['True']}}])",
-                                                        tier)));
+                                                                  tier)));
   }
   start();
   patch(k_m1, "spec: {taints: [{key: mine, effect: NoExecute}]}");
@@ -330,21 +332,21 @@ TEST_CASE_FIXTURE(Fleet, "a Cluster goes after its Works, and once no binding na
   start();
   const ObjectRef work = add_work();
   const ObjectRef binding =
-      hub()
+      control_plane()
           .put(kinds::k_binding,
                object("{metadata: {namespace: default, name: b}, spec: {clusters: [{name: m1}]}}"))
           .ref(kinds::k_binding);
   remove(k_m1);
-  CHECK(hub().get(work).value().is_terminating());
+  CHECK(control_plane().get(work).value().is_terminating());
   CHECK(has_event("WorkDeleted"));
   REQUIRE(driver.waits().size() == 2);
   CHECK(driver.waits()[0].object == "Work karmada-es-m1/web");
   CHECK(driver.waits()[1].object == "ResourceBinding default/b");
   patch(work, "metadata: {finalizers: null}");
-  CHECK(!hub().get(k_space));
-  CHECK(hub().get(k_m1));
+  CHECK(!control_plane().get(k_space));
+  CHECK(control_plane().get(k_m1));
   patch(binding, "spec: {clusters: null}");
-  CHECK(!hub().get(k_m1));
+  CHECK(!control_plane().get(k_m1));
 }
 
 TEST_CASE_FIXTURE(Fleet, "a leaving pull member keeps its namespace for as long as it is Ready") {
@@ -353,23 +355,23 @@ TEST_CASE_FIXTURE(Fleet, "a leaving pull member keeps its namespace for as long 
   const ObjectRef work = add_work();
   remove(k_m1);
   loop.run_for(30s);
-  CHECK(hub().get(work).value().is_terminating());
-  CHECK(!hub().get(k_space).value().is_terminating());
+  CHECK(control_plane().get(work).value().is_terminating());
+  CHECK(!control_plane().get(k_space).value().is_terminating());
   CHECK(!has_event("ObjectsMayRemain"));
   loop.run_for(15s);
   CHECK(has_event("ObjectsMayRemain"));
-  CHECK(!hub().get(k_m1));
-  CHECK(!hub().get(k_space));
+  CHECK(!control_plane().get(k_m1));
+  CHECK(!control_plane().get(k_space));
 }
 
 TEST_CASE_FIXTURE(Fleet, "a namespace is made as soon as a predecessor's has gone") {
-  const Object old =
-      hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-m1, finalizers: [x/y]}"));
+  const Object old = control_plane().put(
+      kinds::k_namespace, object("metadata: {name: karmada-es-m1, finalizers: [x/y]}"));
   remove(k_space);
   start();
-  CHECK(hub().get(k_space).value().uid() == old.uid());
+  CHECK(control_plane().get(k_space).value().uid() == old.uid());
   patch(k_space, "metadata: {finalizers: null}");
-  CHECK(hub().get(k_space).value().uid() != old.uid());
+  CHECK(control_plane().get(k_space).value().uid() != old.uid());
 }
 
 }  // namespace

@@ -51,14 +51,16 @@ spec:
 
   void delete_definition() {
     unlist("hub");
-    REQUIRE(hub().write({.verb = Verb::remove, .ref = {kinds::k_crd, "", "octopodes.example.io"}}));
+    REQUIRE(control_plane().write(
+        {.verb = Verb::remove, .ref = {kinds::k_crd, "", "octopodes.example.io"}}));
   }
 
   /// The store's garbage collector follows UIDs, so it does not notice this deletion.
   void delete_template_unnoticed() {
     stop();
-    hub().put(k_octopus, object("metadata: {namespace: default, name: db, uid: unowned}"));
-    REQUIRE(hub().write({.verb = Verb::remove, .ref = k_custom}));
+    control_plane().put(k_octopus,
+                        object("metadata: {namespace: default, name: db, uid: unowned}"));
+    REQUIRE(control_plane().write({.verb = Verb::remove, .ref = k_custom}));
   }
 
   std::string uids() { return uid_on("m1", k_custom) + uid_on("m2", k_custom); }
@@ -90,7 +92,7 @@ TEST_CASE_FIXTURE(CustomKind,
     unlist("m2");
   }
   run_afresh();
-  CHECK_FALSE(hub().get(k_custom_binding));
+  CHECK_FALSE(control_plane().get(k_custom_binding));
   CHECK_FALSE(work_of("m1", k_custom));
   CHECK(uids().empty());
   CHECK(has_event("BindingDeleted"));
@@ -102,7 +104,7 @@ TEST_CASE_FIXTURE(CustomKind,
   serve_only_v2("hub");
   remove("hub", k_custom);
   run_afresh();
-  CHECK_FALSE(hub().get(k_custom_binding));
+  CHECK_FALSE(control_plane().get(k_custom_binding));
   CHECK(uids().empty());
 }
 
@@ -121,12 +123,12 @@ TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to 
   SUBCASE("discovery of another version of the group fails") {
     delete_template_unnoticed();
     delete_definition();
-    hub().discovery.failed = {"example.io/v2"};
+    control_plane().discovery.failed = {"example.io/v2"};
   }
   SUBCASE("discovery is empty") {
     delete_template_unnoticed();
     delete_definition();
-    hub().discovery.resources.clear();
+    control_plane().discovery.resources.clear();
   }
   SUBCASE("the template was deleted with --cascade=orphan") {
     delete_template_unnoticed();
@@ -140,7 +142,7 @@ TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to 
     delete_definition();
   }
   run_afresh();
-  CHECK(hub().get(k_custom_binding));
+  CHECK(control_plane().get(k_custom_binding));
   CHECK(uids() == copies);
 }
 
@@ -195,5 +197,5 @@ spec:
   remove("hub", k_custom);
   CHECK(uids().empty());
   CHECK(uid_on("m1", claim).empty());
-  CHECK_FALSE(hub().get(k_custom_binding));
+  CHECK_FALSE(control_plane().get(k_custom_binding));
 }

@@ -52,10 +52,10 @@ TEST_CASE("a policy that Karmada would refuse is invalid") {
       {"failover: {application: {decisionConditions: {}}}", "needs propagateDeps"},
   };
   for (const auto& [fields, words] : cases) {
-    const std::string problems = kubeio::join(policy_problems(policy_with(fields)), "; ");
+    const std::string problems = kubeio::join(validate_policy(policy_with(fields)), "; ");
     CHECK_MESSAGE(problems.find(words) != std::string::npos, problems);
   }
-  CHECK(policy_problems(policy_with("placement: {replicaScheduling: {}}")).empty());
+  CHECK(validate_policy(policy_with("placement: {replicaScheduling: {}}")).empty());
   CHECK(unsupported_fields(policy_with("placement: {workloadAffinity: {}}")) ==
         std::vector<std::string>{"spec.placement.workloadAffinity"});
 }
@@ -64,9 +64,9 @@ TEST_CASE("a policy is admitted, claims a template and places it") {
   Placing world({"a", "b"});
   world.add_deployment(4);
   world.add_policy(kinds::k_deployment, "{placement: {replicaScheduling: {}}}");
-  const Object stored = *world.hub().get(k_main);
+  const Object stored = *world.control_plane().get(k_main);
   CHECK(stored.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided");
-  CHECK(world.hub().get(k_web)->label(k_policy_id_label) == stored.uid());
+  CHECK(world.control_plane().get(k_web)->label(k_policy_id_label) == stored.uid());
   CHECK(world.binding().object.has_finalizer(k_binding_finalizer));
   CHECK(world.targets() == "a:2 b:2");
   CHECK(world.condition("Scheduled") == "Success");
@@ -79,8 +79,8 @@ TEST_CASE("a policy is admitted, claims a template and places it") {
   }
   SUBCASE("deleting the policy removes only the claims") {
     world.remove(k_main);
-    CHECK_FALSE(world.hub().get(k_main));
-    CHECK(claim_on(*world.hub().get(k_web)).empty());
+    CHECK_FALSE(world.control_plane().get(k_main));
+    CHECK(claim_on(*world.control_plane().get(k_web)).empty());
     CHECK(claim_on(world.binding().object).empty());
     CHECK(world.targets() == "a:2 b:2");
   }
@@ -105,7 +105,7 @@ TEST_CASE("a policy is admitted, claims a template and places it") {
     CHECK(world.targets() == "a:1 b:1");
   }
   SUBCASE("a rebalancer spreads it over a cluster that joined later") {
-    world.hub().put(kinds::k_cluster, testing::cluster_object("c"));
+    world.control_plane().put(kinds::k_cluster, testing::cluster_object("c"));
     world.settle();
     CHECK(world.binding().clusters.size() == 2);
     const ResourceType type{"apps.karmada.io/v1alpha1", "WorkloadRebalancer",
@@ -113,12 +113,12 @@ TEST_CASE("a policy is admitted, claims a template and places it") {
     world.create(type, R"({metadata: {name: r}, spec: {ttlSecondsAfterFinished: 60, workloads: [
       {apiVersion: apps/v1, kind: Deployment, namespace: default, name: web}, {kind: X, name: y}]}})");
     CHECK(world.binding().clusters.size() == 3);
-    const Object done = *world.hub().get({type, "", "r"});
+    const Object done = *world.control_plane().get({type, "", "r"});
     const auto results = kubeio::items_at(done.json(), "status.observedWorkloads");
     CHECK(kubeio::text_at(*results.at(0), "reason") == "ReferencedBindingNotFound");
     CHECK(kubeio::text_at(*results.at(1), "result") == "Successful");
     world.loop.run_for(1min);
-    CHECK_FALSE(world.hub().get({type, "", "r"}));
+    CHECK_FALSE(world.control_plane().get({type, "", "r"}));
   }
 }
 
@@ -135,7 +135,7 @@ TEST_CASE("policies take a template in order of precedence, and a claim sticks")
     world.remove({kinds::k_policy, "default", name});
   }
   world.create(kinds::k_policy, policy("late", "name: web", 99));
-  CHECK(claim_on(*world.hub().get(k_web)) == "global");
+  CHECK(claim_on(*world.control_plane().get(k_web)) == "global");
 }
 
 TEST_CASE("a Lazy policy takes effect when the template changes") {
@@ -156,7 +156,7 @@ TEST_CASE("a kind is placed once the control plane and a cluster serve it") {
   Placing world({"a"});
   const ResourceType widget{"example.com/v1", "Widget", "widgets", true};
   world.add_policy(widget, k_on_a);
-  world.hub().discovery.resources.push_back({widget});
+  world.control_plane().discovery.resources.push_back({widget});
   world.loop.run_for(5s);
   world.create(widget, "metadata: {name: w}");
   world.create(widget, "metadata: {name: w, namespace: kube-system}");
@@ -166,7 +166,7 @@ TEST_CASE("a kind is placed once the control plane and a cluster serve it") {
       "status: {apiEnablements: [{groupVersion: example.com/v1, resources: [{kind: Widget}]}]}",
       "status");
   CHECK(world.targets("w-widget") == "a");
-  CHECK(world.hub().list({.type = kinds::k_binding}).size() == 1);
+  CHECK(world.control_plane().list({.type = kinds::k_binding}).size() == 1);
 }
 
 TEST_CASE("what had no room is placed when there is some") {

@@ -22,10 +22,10 @@ TEST_CASE_FIXTURE(testing::RunningCore, "F7: every template gets a binding and W
   for (const std::string& name : names) {
     create(kinds::k_config_map, "metadata: {name: '" + name + "'}");
   }
-  CHECK(hub().list({kinds::k_binding}).size() == names.size());
-  CHECK(hub().get({kinds::k_binding, "default", "team.writer-configmap"}));
+  CHECK(control_plane().list({kinds::k_binding}).size() == names.size());
+  CHECK(control_plane().get({kinds::k_binding, "default", "team.writer-configmap"}));
   for (const ResourceType& type : {kinds::k_binding, kinds::k_work}) {
-    for (const Object& made : hub().list({type})) {
+    for (const Object& made : control_plane().list({type})) {
       CHECK_MESSAGE(kubeio::is_subdomain(made.name()), made.name());
     }
   }
@@ -38,7 +38,7 @@ TEST_CASE_FIXTURE(testing::RunningCore, "F7: every template gets a binding and W
   for (const std::string& name : names) {
     CHECK_MESSAGE(uid_on("m2", ref_of(name)).empty() == (name == "team:writer"), name);
   }
-  for (const Object& left : hub().list({kinds::k_config_map})) {
+  for (const Object& left : control_plane().list({kinds::k_config_map})) {
     remove("hub", left.ref(kinds::k_config_map));
   }
   CHECK(server("m1").list({kinds::k_config_map}).empty());

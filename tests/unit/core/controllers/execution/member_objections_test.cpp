@@ -32,7 +32,7 @@ TEST_CASE_FIXTURE(Disputed, "F20: a fight over a field backs off, is reported, a
         {.verb = Verb::patch, .ref = k_disputed, .body = testing::object("data: {colour: red}")}));
     loop.run_for(200ms);
   }
-  const auto is_on_member = [](const Step& step) { return step.site.cluster == "m1"; };
+  const auto is_on_member = [](const Step& step) { return step.endpoint.cluster == "m1"; };
   CHECK(std::count_if(steps.begin(), steps.end(), is_on_member) < 16);
   CHECK(steps.size() < 25);
   CHECK(condition_on("m1", "Applied").value_or(Condition()).status == "True");

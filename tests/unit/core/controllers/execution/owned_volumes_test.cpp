@@ -111,7 +111,7 @@ spec:
           "spec: {clusters: [{name: m3}], gracefulEvictionTasks: [{fromCluster: " + member + "}]}");
       world.patch("hub", parent, "spec: {gracefulEvictionTasks: null}");
       CHECK(world.uid_on(member, k_owner) == (owns_claim ? uid : ""));
-      CHECK(world.has_event(k_volume_reason) == owns_claim);
+      CHECK(world.has_event(k_volume_kept_reason) == owns_claim);
     }
   }
 }

@@ -24,7 +24,7 @@ spec: {replicas: 4, template: {spec: {volumes: [{configMap: {name: settings}}]}}
       replicaSchedulingType: Divided, replicaDivisionPreference: Weighted,
       weightPreference: {staticWeightList: [{targetCluster: {clusterNames: [m1]}, weight: 1},
                                             {targetCluster: {clusterNames: [m2]}, weight: 3}]}}})");
-    REQUIRE(binding_of(k_paused).clusters == std::vector<Target>{{"m1", 1}, {"m2", 3}});
+    REQUIRE(binding_of(k_paused).clusters == std::vector<TargetCluster>{{"m1", 1}, {"m2", 3}});
     before = copy_on("m1", k_paused).meta().resource_version + copy_on("m1", k_mounted).uid();
   }
 

@@ -37,18 +37,20 @@ void remove(MemoryServer& server, const ObjectRef& ref) {
 struct Fixture : testing::World {
   Fixture() {
     for (const std::string name : {"m1", "m2"}) {
-      hub().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
-      hub().put(kinds::k_cluster,
-                object("{metadata: {name: " + name + ", finalizers: [x]}, spec: {id: " + name +
-                       "-id, syncMode: " + (name == "m1" ? "Push" : "Pull") +
-                       ", apiEndpoint: 'https://m1', secretRef: {namespace: c, name: m1}}}"));
+      control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
+      control_plane().put(
+          kinds::k_cluster,
+          object("{metadata: {name: " + name + ", finalizers: [x]}, spec: {id: " + name +
+                 "-id, syncMode: " + (name == "m1" ? "Push" : "Pull") +
+                 ", apiEndpoint: 'https://m1', secretRef: {namespace: c, name: m1}}}"));
       set_ready(name, true);
     }
-    hub().put(kinds::k_secret, object("{metadata: {namespace: c, name: m1}, data: {token: dA==}}"));
-    hub().put(kinds::k_deployment, object(R"(
+    control_plane().put(kinds::k_secret,
+                        object("{metadata: {namespace: c, name: m1}, data: {token: dA==}}"));
+    control_plane().put(kinds::k_deployment, object(R"(
 metadata: {namespace: default, name: nginx, uid: u, labels: {tier: web}}
 spec: {replicas: 3, paused: true})"));
-    hub().put(kinds::k_binding, object(R"(
+    control_plane().put(kinds::k_binding, object(R"(
 metadata:
   namespace: default
   name: nginx-deployment
@@ -62,10 +64,9 @@ spec:
   }
 
   static void start(Driver& on) {
-    const Site own{"m2", "own"};
+    const Endpoint own{"m2", "own"};
     on.connect(own, {.server = "https://m2"});
-    for (const auto& all :
-         {execution_controllers({}), agent_execution_controllers("m2", own, {})}) {
+    for (const auto& all : {work_controllers({}), agent_work_controllers("m2", own, {})}) {
       for (const Controller& controller : all) {
         on.start(controller);
       }
@@ -73,7 +74,7 @@ spec:
   }
 
   void set_ready(const std::string& name, bool ready) {
-    patch(hub(), {kinds::k_cluster, "", name},
+    patch(control_plane(), {kinds::k_cluster, "", name},
           std::string("status: {conditions: [{type: Ready, status: '") +
               (ready ? "True" : "False") + "'}]}",
           "status");
@@ -87,19 +88,19 @@ spec:
   }
 
   void rebind(const std::string& spec) {
-    patch(hub(), k_bound, "spec: " + spec);
+    patch(control_plane(), k_bound, "spec: " + spec);
     settle();
   }
 
   Object copy(const std::string& cluster) { return server(cluster).get(k_web).value(); }
-  Binding binding() { return read_binding(hub().get(k_bound).value()); }
+  Binding binding() { return read_binding(control_plane().get(k_bound).value()); }
 
   Condition applied(const std::string& cluster) {
-    return find_condition(hub().get(work_in(cluster)).value(), "Applied").value();
+    return find_condition(control_plane().get(work_in(cluster)).value(), "Applied").value();
   }
 
   bool has_event(const std::string& reason) {
-    const auto events = hub().list({kinds::k_event});
+    const auto events = control_plane().list({kinds::k_event});
     return std::any_of(events.begin(), events.end(),
                        [&](const Object& event) { return event.text("reason") == reason; });
   }
@@ -130,10 +131,10 @@ TEST_CASE_FIXTURE(Fixture, "a binding reaches both kinds of member, and then all
   roll_out("m2");
   settle();
   CHECK(binding().health_in("m1") == Health::healthy);
-  CHECK(integer_at(hub().get(k_web).value().json(), "status.availableReplicas") == 3);
+  CHECK(integer_at(control_plane().get(k_web).value().json(), "status.availableReplicas") == 3);
 
   Driver second(loop, connector(), *this);
-  second.connect(k_hub, {.server = "https://hub"});
+  second.connect(k_control_plane, {.server = "https://hub"});
   start(second);
   CHECK(settle() == 0);
 }
@@ -145,7 +146,7 @@ TEST_CASE_FIXTURE(Fixture, "drift is repaired, and the member's own labels stay"
   settle();
   CHECK(kubeio::to_text(copy("m1").json()["spec"]) == R"({"paused":true,"replicas":2})");
 
-  patch(hub(), k_web, "{metadata: {labels: {tier: null}}, spec: {paused: null}}");
+  patch(control_plane(), k_web, "{metadata: {labels: {tier: null}}, spec: {paused: null}}");
   remove(server("m2"), k_web);
   settle();
   CHECK(kubeio::to_text(copy("m1").json()["spec"]) == R"({"replicas":2})");
@@ -165,7 +166,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(applied("m1").message.find("already exists") != std::string::npos);
   CHECK(find_condition(binding().object, "FullyApplied").value().status == "False");
   rebind("{clusters: [{name: m1, replicas: 3}]}");
-  CHECK_FALSE(hub().get(work_in("m2")));
+  CHECK_FALSE(control_plane().get(work_in("m2")));
   CHECK(copy("m2").meta().labels.empty());
   rebind("{conflictResolution: Overwrite}");
   CHECK(applied("m1").status == "True");
@@ -177,7 +178,7 @@ TEST_CASE_FIXTURE(Fixture, "a suspended Work is not carried out, and is not call
   roll_out("m1");
   rebind("{suspension: {dispatchingOnClusters: {clusterNames: [m1]}}}");
   CHECK(binding().health_in("m1") == Health::healthy);
-  patch(hub(), k_web, "spec: {paused: false}");
+  patch(control_plane(), k_web, "spec: {paused: false}");
   settle();
   CHECK(kubeio::flag_at(copy("m1").json(), "spec.paused"));
   CHECK_FALSE(kubeio::flag_at(copy("m2").json(), "spec.paused"));
@@ -193,25 +194,25 @@ TEST_CASE_FIXTURE(Fixture,
     server("m1").discovery.resources.resize(1);
     loop.run_for(5min);
   }
-  remove(hub(), k_bound);
+  remove(control_plane(), k_bound);
   loop.run_for(1h);
-  CHECK_FALSE(hub().get(k_bound));
+  CHECK_FALSE(control_plane().get(k_bound));
   CHECK_FALSE(server("m2").get(k_web));
-  CHECK(hub().get(work_in("m1")).value().is_terminating());
+  CHECK(control_plane().get(work_in("m1")).value().is_terminating());
   CHECK(server("m1").get(k_web));
   CHECK(has_event("WorkDeleted"));
   set_ready("m1", true);
   loop.run_for(1s);
   CHECK_FALSE(server("m1").get(k_web));
-  CHECK_FALSE(hub().get(work_in("m1")));
+  CHECK_FALSE(control_plane().get(work_in("m1")));
 }
 
 TEST_CASE_FIXTURE(Fixture, "preserved objects stay, without Karmada's marks") {
   settle();
-  patch(hub(), k_bound, "spec: {preserveResourcesOnDeletion: true}");
-  remove(hub(), k_bound);
+  patch(control_plane(), k_bound, "spec: {preserveResourcesOnDeletion: true}");
+  remove(control_plane(), k_bound);
   settle();
-  CHECK(hub().list({kinds::k_work}).empty());
+  CHECK(control_plane().list({kinds::k_work}).empty());
   CHECK(copy("m1").meta().labels == StringMap{{"tier", "web"}});
   CHECK(copy("m2").meta().annotations.empty());
 }
@@ -224,44 +225,44 @@ TEST_CASE("a terminating Work that is wanted again is rescued, and nothing dangl
     const std::string uid = world.copy("m2").uid();
     world.set_ready("m2", false);
     world.rebind("{clusters: null}");
-    patch(world.hub(), k_bound, "spec: {clusters: [{name: m2, replicas: 3}]}");
+    patch(world.control_plane(), k_bound, "spec: {clusters: [{name: m2, replicas: 3}]}");
     world.steps.clear();
     const bool is_interrupted = writes < 8;
-    world.driver.set_gate([&] { return !is_interrupted || world.steps.size() < writes; });
+    world.driver.set_leader_check([&] { return !is_interrupted || world.steps.size() < writes; });
     world.loop.run_for(10s);
     if (is_interrupted) {
-      remove(world.hub(), k_bound);
+      remove(world.control_plane(), k_bound);
     }
-    world.driver.set_gate([] { return true; });
+    world.driver.set_leader_check([] { return true; });
     world.settle();
     world.set_ready("m2", true);
     world.settle();
     const auto left = world.server("m2").get(k_web);
     CHECK((left ? left->uid() : "") == (is_interrupted ? "" : uid));
-    CHECK(world.hub().list({kinds::k_work}).size() == (is_interrupted ? 0 : 1));
+    CHECK(world.control_plane().list({kinds::k_work}).size() == (is_interrupted ? 0 : 1));
   }
 }
 
 TEST_CASE_FIXTURE(Fixture,
                   "an eviction freezes the old Work, and a direct one holds the new back") {
-  patch(hub(), k_bound, "spec: {clusters: [{name: m1, replicas: 3}]}");
+  patch(control_plane(), k_bound, "spec: {clusters: [{name: m1, replicas: 3}]}");
   settle();
   set_ready("m1", false);
   const std::string moved = "{clusters: [{name: m2, replicas: 3}], gracefulEvictionTasks: ";
   SUBCASE("gracefully") {
-    const Object before = hub().get(work_in("m1")).value();
-    patch(hub(), k_web, "spec: {paused: false}");
+    const Object before = control_plane().get(work_in("m1")).value();
+    patch(control_plane(), k_web, "spec: {paused: false}");
     rebind(moved + "[{fromCluster: m1}]}");
-    CHECK(hub().get(work_in("m1")).value().meta().generation == before.meta().generation);
+    CHECK(control_plane().get(work_in("m1")).value().meta().generation == before.meta().generation);
   }
   SUBCASE("directly") {
     patch(server("m1"), k_web, "metadata: {finalizers: [example.com/stop]}");
     rebind(moved + "[{fromCluster: m1, purgeMode: Directly}]}");
-    CHECK_FALSE(hub().get(work_in("m2")));
+    CHECK_FALSE(control_plane().get(work_in("m2")));
     set_ready("m1", true);
     settle();
     CHECK(server("m1").get(k_web).value().is_terminating());
-    CHECK_FALSE(hub().get(work_in("m2")));
+    CHECK_FALSE(control_plane().get(work_in("m2")));
     patch(server("m1"), k_web, "metadata: {finalizers: null}");
     settle();
     CHECK_FALSE(server("m1").get(k_web));
@@ -272,33 +273,33 @@ TEST_CASE_FIXTURE(Fixture,
 TEST_CASE_FIXTURE(Fixture, "a leaving cluster gets no Work, and a dead one's Works are let go") {
   settle();
   set_ready("m1", false);
-  remove(hub(), {kinds::k_cluster, "", "m1"});
-  remove(hub(), work_in("m1"));
+  remove(control_plane(), {kinds::k_cluster, "", "m1"});
+  remove(control_plane(), work_in("m1"));
   settle();
-  CHECK_FALSE(hub().get(work_in("m1")));
+  CHECK_FALSE(control_plane().get(work_in("m1")));
   CHECK(server("m1").get(k_web));
   CHECK(has_event("ObjectsMayRemain"));
 }
 
 TEST_CASE_FIXTURE(Fixture, "a held Work is left alone, except to carry out its deletion") {
   settle();
-  patch(hub(), work_in("m1"),
+  patch(control_plane(), work_in("m1"),
         "metadata: {finalizers: [karmada.io/execution-controller, musterctl.karmada.io/detach]}");
   rebind("{clusters: [{name: m1, replicas: 3}]}");
   CHECK(integer_at(copy("m1").json(), "spec.replicas") == 2);
-  remove(hub(), work_in("m1"));
+  remove(control_plane(), work_in("m1"));
   settle();
   CHECK_FALSE(server("m1").get(k_web));
-  CHECK(hub().get(work_in("m1")).value().meta().finalizers.size() == 1);
+  CHECK(control_plane().get(work_in("m1")).value().meta().finalizers.size() == 1);
 }
 
 TEST_CASE_FIXTURE(Fixture, "a Work whose binding was forced away goes only with its template") {
   settle();
-  patch(hub(), k_bound, "metadata: {finalizers: null}");
-  remove(hub(), k_bound);
+  patch(control_plane(), k_bound, "metadata: {finalizers: null}");
+  remove(control_plane(), k_bound);
   loop.run_for(1min);
   CHECK(server("m1").get(k_web));
-  remove(hub(), k_web);
+  remove(control_plane(), k_web);
   loop.run_for(1min);
   CHECK_FALSE(server("m1").get(k_web));
 }
@@ -307,13 +308,13 @@ TEST_CASE_FIXTURE(Fixture, "what cannot be reproduced is left as it is, with an 
   settle();
   std::string reason = "Unsupported";
   SUBCASE("a webhook interprets the kind") {
-    hub().put(kinds::k_interpreter_webhook, object(R"(
+    control_plane().put(kinds::k_interpreter_webhook, object(R"(
 metadata: {name: hook}
 webhooks: [{rules: [{apiGroups: [apps], apiVersions: ['*'], kinds: [Deployment]}]}])"));
   }
   SUBCASE("an override fails") {
     reason = "SyncWorkFailed";
-    hub().put(kinds::k_override, object(R"(
+    control_plane().put(kinds::k_override, object(R"(
 metadata: {namespace: default, name: broken}
 spec: {overriders: {plaintext: [{path: /no/such, operator: remove}]}})"));
   }
@@ -325,15 +326,15 @@ spec: {overriders: {plaintext: [{path: /no/such, operator: remove}]}})"));
 
 TEST_CASE_FIXTURE(Fixture, "namespaces and the impersonator's role reach the members") {
   const ObjectRef shop{kinds::k_namespace, "", "shop"};
-  hub().put(kinds::k_namespace, object("metadata: {name: shop}"));
-  hub().put(kinds::k_namespace, object(R"(
+  control_plane().put(kinds::k_namespace, object("metadata: {name: shop}"));
+  control_plane().put(kinds::k_namespace, object(R"(
 metadata: {name: own, labels: {namespace.karmada.io/skip-auto-propagation: 'true'}})"));
-  patch(hub(), {kinds::k_cluster, "", "m1"},
+  patch(control_plane(), {kinds::k_cluster, "", "m1"},
         "spec: {impersonatorSecretRef: {namespace: c, name: i}}");
-  hub().put(kinds::k_cluster_role, object(R"(
+  control_plane().put(kinds::k_cluster_role, object(R"(
 metadata: {name: proxy}
 rules: [{apiGroups: [cluster.karmada.io], resources: [clusters/proxy], resourceNames: [m1]}])"));
-  hub().put(kinds::k_cluster_role_binding, object(R"(
+  control_plane().put(kinds::k_cluster_role_binding, object(R"(
 {metadata: {name: proxy}, roleRef: {name: proxy}, subjects: [{kind: User, name: ada}]})"));
   settle();
   CHECK(server("m2").get(shop));
@@ -343,7 +344,7 @@ rules: [{apiGroups: [cluster.karmada.io], resources: [clusters/proxy], resourceN
           server("m1").get({kinds::k_cluster_role, "", k_impersonator}).value().json()["rules"]) ==
       R"([{"apiGroups":[""],"resourceNames":["ada"],"resources":["users"],)"
       R"("verbs":["impersonate"]}])");
-  remove(hub(), shop);
+  remove(control_plane(), shop);
   settle();
   CHECK_FALSE(server("m1").get(shop));
 }

@@ -18,25 +18,26 @@ using kubeio::encode_base64;
 using testing::object;
 
 const kubeio::Subject k_agent{"system:karmada:agent:m1", {k_agents_group}};
-const Site k_member{"m1", "agent"};
+const Endpoint k_member{"m1", "agent"};
 
 struct Pulling : testing::World {
   Pulling() {
     driver.connect(k_member, {.server = "https://m1"});
-    hub().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
-    hub().put(kinds::k_namespace, object("metadata: {name: karmada-cluster}"));
+    control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
+    control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-cluster}"));
   }
 
   Object start(const std::string& spec) {
     start_agent(driver, loop, {"m1", "m1-id", k_member}, {}, {.identity = "a"});
-    return hub().put(kinds::k_cluster,
-                     object("{metadata: {name: m1, finalizers: [karmada.io/cluster-controller]}, "
-                            "spec: " +
-                            spec + "}"));
+    return control_plane().put(
+        kinds::k_cluster,
+        object("{metadata: {name: m1, finalizers: [karmada.io/cluster-controller]}, "
+               "spec: " +
+               spec + "}"));
   }
 
   std::optional<Object> heartbeat() {
-    return hub().get({kinds::k_lease, k_cluster_namespace, "m1"});
+    return control_plane().get({kinds::k_lease, k_cluster_namespace, "m1"});
   }
 };
 
@@ -44,20 +45,20 @@ TEST_CASE_FIXTURE(Pulling, "an agent reports with updates alone, until its Clust
   const Object cluster = start("{id: m1-id, syncMode: Pull}");
   const ObjectRef ref = cluster.ref(kinds::k_cluster);
   loop.run_for(65s);
-  CHECK(read_cluster(hub().get(ref).value()).is_ready());
+  CHECK(read_cluster(control_plane().get(ref).value()).is_ready());
   CHECK(heartbeat().value().meta().owners.at(0).uid == cluster.uid());
   const std::string renewed = heartbeat()->text("spec.renewTime");
   CHECK(renewed == kubeio::format_micro_time(loop.now() - 5s));
-  CHECK(hub().get({kinds::k_lease, k_system_namespace, "karmada-agent-m1"}));
+  CHECK(control_plane().get({kinds::k_lease, k_system_namespace, "karmada-agent-m1"}));
   for (const Step& step : steps) {
     CHECK(step.write.verb != Verb::patch);
   }
-  REQUIRE(hub().write({.verb = Verb::remove, .ref = ref, .if_uid = cluster.uid()}));
+  REQUIRE(control_plane().write({.verb = Verb::remove, .ref = ref, .if_uid = cluster.uid()}));
   loop.run_for(1min);
   CHECK(heartbeat()->text("spec.renewTime") > renewed);  // It may still have Works to finish.
-  REQUIRE(hub().write({Verb::patch, ref, "", object("metadata: {finalizers: null}")}));
+  REQUIRE(control_plane().write({Verb::patch, ref, "", object("metadata: {finalizers: null}")}));
   loop.run_for(1min);
-  CHECK(!hub().get(ref));
+  CHECK(!control_plane().get(ref));
   CHECK(!heartbeat());
 }
 
@@ -71,7 +72,7 @@ TEST_CASE_FIXTURE(Pulling, "an agent reports nothing for a Cluster that is not i
   }
   const ObjectRef ref = start(spec).ref(kinds::k_cluster);
   loop.run_for(1min);
-  CHECK(!find_condition(hub().get(ref).value(), "Ready"));
+  CHECK(!find_condition(control_plane().get(ref).value(), "Ready"));
   CHECK(!heartbeat());
 }
 
@@ -101,20 +102,21 @@ TEST_CASE("only an agent's certificate is approved, and only for someone who may
            {.what = "another signer", .approved = false, .signer = "example.com/other"}}) {
     CAPTURE(c.what);
     testing::World world;
-    world.hub().allows = [&](const kubeio::Access& access) {
+    world.control_plane().allows = [&](const kubeio::Access& access) {
       return access.who.user == c.user && access.who.groups == std::vector<std::string>{"g"} &&
              access.subresource == c.may;
     };
-    const Object csr = world.hub().put(
+    const Object csr = world.control_plane().put(
         kinds::k_csr,
         object(fmt::format("{{metadata: {{name: r}}, spec: {{request: '{}', username: '{}', "
                            "groups: [g], usages: [{}], signerName: {}}}}}",
-                           encode_base64(kubeio::make_request(c.subject).value().pem), c.user,
-                           c.usages, c.signer)));
-    world.driver.start({"approval", k_hub, {kinds::k_csr}, decide_approval});
+                           encode_base64(kubeio::make_csr(c.subject).value().pem), c.user, c.usages,
+                           c.signer)));
+    world.driver.start({"approval", k_control_plane, {kinds::k_csr}, reconcile_csr});
     world.loop.run_for(1s);
-    CHECK(find_condition(*world.hub().get(csr.ref(kinds::k_csr)), "Approved").has_value() ==
-          c.approved);
+    CHECK(
+        find_condition(*world.control_plane().get(csr.ref(kinds::k_csr)), "Approved").has_value() ==
+        c.approved);
   }
 }
 
@@ -122,7 +124,7 @@ TEST_CASE_FIXTURE(Pulling,
                   "a certificate near its end is asked for again, unless a newer is stored") {
   // Certificates are dated by the real clock, so their lives are set around the virtual one.
   const Duration until_now = loop.now() - std::chrono::system_clock::now();
-  const auto authority = kubeio::make_authority({"ca"}, 24h).value();
+  const auto authority = kubeio::make_ca({"ca"}, 24h).value();
   const auto lasting = [&](Duration more, const std::string& server_url) {
     const auto pair = kubeio::issue_certificate(authority, k_agent, {}, until_now + more).value();
     return Connection{.server = server_url, .client_certificate = pair.pem, .client_key = pair.key};
@@ -153,14 +155,13 @@ TEST_CASE_FIXTURE(Pulling,
     leading = false;
     requests = 0;
   }
-  Renewal renewal(old, {"m1", k_member, "agent", 0.5});
-  driver.start("renewal", [&](View& view) { return renewal.decide(view, leading); });
+  CertRotationController cert_rotation(old, {"m1", k_member, "agent", 0.5});
+  driver.start("renewal", [&](View& view) { return cert_rotation.reconcile(view, leading); });
   loop.run_for(20min);
-  const auto made = hub().list({kinds::k_csr});
+  const auto made = control_plane().list({kinds::k_csr});
   REQUIRE(made.size() == requests);
   for (const Object& csr : made) {
-    CHECK(kubeio::parse_request(*kubeio::decode_base64(csr.text("spec.request")))->subject ==
-          k_agent);
+    CHECK(kubeio::parse_csr(*kubeio::decode_base64(csr.text("spec.request")))->subject == k_agent);
   }
 }
 

@@ -25,9 +25,10 @@ void deploy(Placing& world, const std::string& fields, int replicas = 2,
 }
 
 void add_work(Placing& world, const std::string& cluster, bool terminating) {
-  world.hub().put(kinds::k_work,
-                  testing::object(fmt::format(
-                      "metadata: {{name: web, namespace: karmada-es-{}, labels: {{{}: '{}'}}, {}}}",
+  world.control_plane().put(
+      kinds::k_work,
+      testing::object(
+          fmt::format("metadata: {{name: web, namespace: karmada-es-{}, labels: {{{}: '{}'}}, {}}}",
                       cluster, k_binding_id_label, world.binding().id,
                       terminating ? "deletionTimestamp: '2030-01-01T00:00:00Z'" : "uid: w")));
 }
@@ -59,7 +60,7 @@ TEST_CASE("the old copy goes only when its cluster is back and its replacement i
     Placing world({"a", "b"}, k_failover);
     deploy(world, fields);
     const std::string before = world.targets();
-    for (const Target& target : world.binding().clusters) {
+    for (const TargetCluster& target : world.binding().clusters) {
       world.put_work(k_web_name, target.name, "Healthy");
     }
     world.set_ready("a", false);
@@ -118,7 +119,7 @@ TEST_CASE("a sound cluster that a failover displaces keeps its copy, and gets it
   deploy(world,
          R"(placement: {spreadConstraints: [{minGroups: 2, maxGroups: 2}], clusterAffinities: [
     {affinityName: first, clusterNames: [a, b]}, {affinityName: second, clusterNames: [c, d]}]})");
-  world.hub().put(kinds::k_cluster, testing::cluster_object("d"));
+  world.control_plane().put(kinds::k_cluster, testing::cluster_object("d"));
   world.set_ready("a", false);
   CHECK(world.targets() == "c:2 d:2");
   CHECK(world.tasks() == "a! b!");
@@ -242,7 +243,7 @@ TEST_CASE("what Karmada's controllers left in an outage is judged afresh") {
 TEST_CASE("without its guards the core evicts to nowhere, and the timeout ends the task") {
   Settings settings = k_failover;
   settings.guards = {
-      .needs_destination = false, .make_before_break = false, .judges_return_afresh = false};
+      .needs_destination = false, .make_before_break = false, .reassesses_on_recovery = false};
   Placing world({"a", "b"}, settings);
   deploy(world, k_pinned);
   world.set_ready("a", false);

@@ -35,7 +35,7 @@ status:
                 changes);
 }
 
-std::string text_of(const std::vector<Target>& targets) {
+std::string text_of(const std::vector<TargetCluster>& targets) {
   std::vector<std::string> words;
   words.reserve(targets.size());
   for (const auto& [name, replicas] : targets) {
@@ -45,12 +45,12 @@ std::string text_of(const std::vector<Target>& targets) {
 }
 
 Placing::Placing(const std::vector<std::string>& clusters, const Settings& settings) {
-  hub().discovery.resources.push_back(
+  control_plane().discovery.resources.push_back(
       {{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true}});
   for (const std::string& name : clusters) {
-    hub().put(kinds::k_cluster, cluster_object(name));
+    control_plane().put(kinds::k_cluster, cluster_object(name));
   }
-  for (Controller& controller : placement_controllers(settings)) {
+  for (Controller& controller : scheduling_controllers(settings)) {
     driver.start(std::move(controller));
   }
 }
@@ -64,18 +64,18 @@ void Placing::settle() {
 
 void Placing::create(const ResourceType& type, const std::string& yaml) {
   const Object body = merged(type.namespaced ? "metadata: {namespace: default}" : "{}", yaml);
-  REQUIRE(hub().write({.verb = Verb::create, .ref = body.ref(type), .body = body}));
+  REQUIRE(control_plane().write({.verb = Verb::create, .ref = body.ref(type), .body = body}));
   settle();
 }
 
 void Placing::patch(const ObjectRef& ref, const std::string& yaml, const std::string& part) {
-  REQUIRE(
-      hub().write({.verb = Verb::patch, .ref = ref, .subresource = part, .body = object(yaml)}));
+  REQUIRE(control_plane().write(
+      {.verb = Verb::patch, .ref = ref, .subresource = part, .body = object(yaml)}));
   settle();
 }
 
 void Placing::remove(const ObjectRef& ref) {
-  REQUIRE(hub().write({.verb = Verb::remove, .ref = ref}));
+  REQUIRE(control_plane().write({.verb = Verb::remove, .ref = ref}));
   settle();
 }
 
@@ -94,7 +94,7 @@ void Placing::add_deployment(int replicas, const std::string& pod_spec) {
 }
 
 void Placing::set_ready(const std::string& cluster, bool ready) {
-  Json json = hub().get({kinds::k_cluster, "", cluster})->json();
+  Json json = control_plane().get({kinds::k_cluster, "", cluster})->json();
   json["status"]["conditions"][0]["status"] = ready ? "True" : "False";
   json["spec"]["taints"] = Json::array();
   for (const char* effect : {"NoSchedule", "NoExecute"}) {
@@ -104,7 +104,7 @@ void Placing::set_ready(const std::string& cluster, bool ready) {
                                         {"timeAdded", kubeio::format_time(loop.now())}});
     }
   }
-  hub().put(kinds::k_cluster, Object(json));
+  control_plane().put(kinds::k_cluster, Object(json));
   settle();
 }
 
@@ -112,11 +112,11 @@ void Placing::put_work(const std::string& name, const std::string& cluster,
                        const std::string& health) {
   const Binding bound = binding(name);
   const TemplateRef& ref = bound.resource;
-  const auto& served = hub().discovery.resources;
+  const auto& served = control_plane().discovery.resources;
   const auto type = std::find_if(served.begin(), served.end(),
                                  [&](const auto& one) { return one.type.kind == ref.kind; });
   REQUIRE(type != served.end());
-  const auto resource = hub().get({type->type, ref.ns, ref.name});
+  const auto resource = control_plane().get({type->type, ref.ns, ref.name});
   REQUIRE(resource);
   const ObjectRef work = work_ref(cluster, ref.kind, ref.ns, ref.name);
   Json json =
@@ -131,11 +131,12 @@ status: {{conditions: [{{type: Applied, status: "True"}}], manifestStatuses: [{{
                          k_binding_namespace_annotation, k_binding_name_annotation, name, health))
           .json();
   Json manifest = resource->json();
-  if (const Target* target = bound.destination(cluster); target != nullptr && bound.replicas > 0) {
+  if (const TargetCluster* target = bound.destination(cluster);
+      target != nullptr && bound.replicas > 0) {
     manifest["spec"]["replicas"] = target->replicas;
   }
   json["spec"]["workload"]["manifests"].push_back(manifest);
-  hub().put(kinds::k_work, Object(std::move(json)));
+  control_plane().put(kinds::k_work, Object(std::move(json)));
 }
 
 void Placing::report(const std::string& name, const StringMap& health) {
@@ -149,7 +150,7 @@ void Placing::report(const std::string& name, const StringMap& health) {
 }
 
 Binding Placing::binding(const std::string& name) {
-  const auto found = hub().get({kinds::k_binding, "default", name});
+  const auto found = control_plane().get({kinds::k_binding, "default", name});
   REQUIRE(found);
   return read_binding(*found);
 }
@@ -171,7 +172,7 @@ std::string Placing::condition(const std::string& type, const std::string& name)
 }
 
 bool Placing::has_event(const std::string& reason) {
-  const auto events = hub().list({.type = kinds::k_event});
+  const auto events = control_plane().list({.type = kinds::k_event});
   return std::any_of(events.begin(), events.end(),
                      [&](const Object& event) { return event.text("reason") == reason; });
 }

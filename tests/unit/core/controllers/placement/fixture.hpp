@@ -13,7 +13,7 @@ namespace testing {
 core::Object cluster_object(const std::string& name, const std::string& changes = "{}");
 
 /// "a:2 b:1", or "a b" where there are no replicas.
-std::string text_of(const std::vector<core::Target>& targets);
+std::string text_of(const std::vector<core::TargetCluster>& targets);
 
 /// A control plane on which only the placement controllers run. Each change is left to settle.
 /// Templates, policies and bindings are in the namespace `default`.

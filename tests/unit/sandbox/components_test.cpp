@@ -1,4 +1,4 @@
-#include "sandbox/services.hpp"
+#include "sandbox/components.hpp"
 
 #include <doctest/doctest.h>
 
@@ -7,19 +7,19 @@
 namespace sandbox {
 namespace {
 
-std::string names(const std::vector<Service>& services) {
+std::string names(const std::vector<Component>& components) {
   std::vector<std::string> words;
-  words.reserve(services.size());
-  for (const auto& service : services) {
-    words.push_back(service.name);
+  words.reserve(components.size());
+  for (const auto& component : components) {
+    words.push_back(component.name);
   }
   return kubeio::join(words, " ");
 }
 
 TEST_CASE("a name stands for a cluster's servers or for one process, and starts what it needs") {
-  const Record record{.clusters = {{"karmada", 1}, {"member1", 2}},
-                      .programs = {{k_scheduler_program, "/kube-scheduler"}}};
-  const auto all = services_of(Folder("/sandbox"), record, "/musterctl", {});
+  const SandboxConfig config{.clusters = {{"karmada", 1}, {"member1", 2}},
+                             .programs = {{k_scheduler_program, "/kube-scheduler"}}};
+  const auto all = components_of(Folder("/sandbox"), config, "/musterctl", {});
   struct Case {
     std::string name, chosen, started;
   };
@@ -32,12 +32,12 @@ TEST_CASE("a name stands for a cluster's servers or for one process, and starts 
            {"karmada", "karmada-apiserver karmada-controllers",
             "etcd karmada-apiserver karmada-controllers"},
        }) {
-    const auto selected = select_services(all, {name}).value();
+    const auto selected = select_components(all, {name}).value();
     CHECK(names(selected) == chosen);
-    CHECK(names(with_needs(all, selected)) == started);
+    CHECK(names(with_dependencies(all, selected)) == started);
   }
-  CHECK(names(select_services(all, {}).value()) == names(all));
-  CHECK(select_services(all, {"core", "member2"}).error().kind == ErrorKind::usage);
+  CHECK(names(select_components(all, {}).value()) == names(all));
+  CHECK(select_components(all, {"core", "member2"}).error().kind == ErrorKind::usage);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "core/helper/bound_work.hpp"
+#include "core/helper/find_work.hpp"
 
 #include "core/api/kinds.hpp"
 #include "core/api/work.hpp"
@@ -8,7 +8,7 @@ namespace core {
 namespace {
 
 std::vector<std::string> original_of(const Object& work) {
-  const std::string& name = work.annotation(k_stand_in_annotation);
+  const std::string& name = work.annotation(k_temporary_work_annotation);
   return name.empty() ? std::vector<std::string>() : std::vector{work.ns() + "/" + name};
 }
 
@@ -16,7 +16,7 @@ const Index k_temporary_works{"temporary works by original", original_of};
 
 std::vector<std::string> targets_and_namespace(const Object& binding) {
   std::vector<std::string> keys;
-  for (const Target& target : read_binding(binding).clusters) {
+  for (const TargetCluster& target : read_binding(binding).clusters) {
     keys.push_back(target.name + " " + binding.ns());
   }
   return keys;
@@ -27,7 +27,7 @@ const Index k_bindings_by_target_and_namespace{"bindings by target and namespace
 
 Observed<std::vector<Binding>> read_bindings_without_work(View& view, const std::string& key) {
   const auto placed =
-      view.lookup(k_hub, {kinds::k_binding}, k_bindings_by_target_and_namespace, key);
+      view.lookup(k_control_plane, {kinds::k_binding}, k_bindings_by_target_and_namespace, key);
   if (placed.is_unknown()) {
     return placed.unknown();
   }
@@ -49,12 +49,12 @@ Observed<std::vector<Binding>> read_bindings_without_work(View& view, const std:
 
 Observed<Object> work_of_binding(View& view, const Binding& binding, const std::string& cluster) {
   const ObjectRef ref = work_ref(cluster, binding);
-  auto work = view.get(k_hub, ref, Keep::kind);
+  auto work = view.get(k_control_plane, ref, ReadMode::watch_all);
   if (!work.is_absent()) {
     return work;
   }
   const auto temporary =
-      view.lookup(k_hub, {kinds::k_work}, k_temporary_works, ref.ns + "/" + ref.name);
+      view.lookup(k_control_plane, {kinds::k_work}, k_temporary_works, ref.ns + "/" + ref.name);
   if (temporary.is_unknown()) {
     return temporary.unknown();
   }

@@ -11,7 +11,7 @@
 namespace sandbox {
 
 /// A readiness probe: a GET that succeeds once the component is ready.
-struct Check {
+struct ReadinessProbe {
   std::string path;
   /// An optional test of the response's JSON, for when a successful GET is not enough. A heartbeat,
   /// such as a Lease renewal, counts only if it is not older than `since`. That is the process's
@@ -19,7 +19,7 @@ struct Check {
   std::function<bool(const Json& reply, Time since)> accepts;
 };
 
-struct Service {
+struct Component {
   /// The start order: etcd, the API servers, their clients. Each tier needs the tier before it.
   enum class Tier { store, server, client };
 
@@ -30,7 +30,7 @@ struct Service {
   /// fake kubelets, with their agents, keep running through such an outage.
   bool part_of_cluster = false;
   Launch launch;
-  std::vector<Check> checks;
+  std::vector<ReadinessProbe> probes;
 };
 
 /// The process name of `reconcile --watch`.
@@ -40,16 +40,17 @@ inline constexpr const char* k_core = "core";
 
 /// Returns all components of a sandbox. `musterctl` is the binary for `reconcile --watch` and the
 /// fake kubelets, and only those processes get `environment`.
-[[nodiscard]] std::vector<Service> services_of(const Folder& folder, const Record& record,
-                                               const std::string& musterctl,
-                                               const StringMap& environment);
+[[nodiscard]] std::vector<Component> components_of(const Folder& folder,
+                                                   const SandboxConfig& config,
+                                                   const std::string& musterctl,
+                                                   const StringMap& environment);
 
 /// Returns the components that the cluster and process names select, or all if `names` is empty.
-[[nodiscard]] Result<std::vector<Service>> select_services(const std::vector<Service>& all,
-                                                           const std::vector<std::string>& names);
+[[nodiscard]] Result<std::vector<Component>> select_components(
+    const std::vector<Component>& all, const std::vector<std::string>& names);
 
 /// Returns the chosen components, plus etcd and the API servers that they depend on.
-[[nodiscard]] std::vector<Service> with_needs(const std::vector<Service>& all,
-                                              const std::vector<Service>& chosen);
+[[nodiscard]] std::vector<Component> with_dependencies(const std::vector<Component>& all,
+                                                       const std::vector<Component>& chosen);
 
 }  // namespace sandbox

@@ -1,4 +1,4 @@
-#include "sandbox/services.hpp"
+#include "sandbox/components.hpp"
 
 #include <algorithm>
 
@@ -8,18 +8,18 @@
 namespace sandbox {
 namespace {
 
-using Tier = Service::Tier;
+using Tier = Component::Tier;
 
-std::string program(const Record& record, const std::string& name) {
-  const auto found = record.programs.find(name);
-  return found == record.programs.end() ? name : found->second;
+std::string program(const SandboxConfig& config, const std::string& name) {
+  const auto found = config.programs.find(name);
+  return found == config.programs.end() ? name : found->second;
 }
 
-Service etcd(const Folder& folder, const Record& record) {
-  const std::string clients = loopback_url(record.etcd_port);
-  const std::string peers = loopback_url(record.etcd_peer_port);
+Component etcd(const Folder& folder, const SandboxConfig& config) {
+  const std::string clients = loopback_url(config.etcd_port);
+  const std::string peers = loopback_url(config.etcd_peer_port);
   Launch launch{
-      .command = {program(record, "etcd"), "--data-dir=" + folder.etcd_data(),
+      .command = {program(config, "etcd"), "--data-dir=" + folder.etcd_data(),
                   "--listen-client-urls=" + clients, "--advertise-client-urls=" + clients,
                   "--listen-peer-urls=" + peers, "--initial-advertise-peer-urls=" + peers,
                   "--initial-cluster=default=" + peers, "--logger=zap", "--log-level=warn",
@@ -37,18 +37,18 @@ Service etcd(const Folder& folder, const Record& record) {
   }
   return {.name = "etcd",
           .tier = Tier::store,
-          .server = {"etcd", record.etcd_port},
+          .server = {"etcd", config.etcd_port},
           .launch = launch,
-          .checks = {{.path = "/health"}}};
+          .probes = {{.path = "/health"}}};
 }
 
-Service api_server(const Folder& folder, const Record& record, const Cluster& cluster) {
+Component api_server(const Folder& folder, const SandboxConfig& config, const Cluster& cluster) {
   const std::string keys = folder.pki(cluster.name);
   Launch launch{
-      .command = {program(record, "kube-apiserver"), "--bind-address=127.0.0.1",
+      .command = {program(config, "kube-apiserver"), "--bind-address=127.0.0.1",
                   "--secure-port=" + std::to_string(cluster.port), "--advertise-address=127.0.0.1",
                   "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
-                  "--etcd-servers=" + loopback_url(record.etcd_port),
+                  "--etcd-servers=" + loopback_url(config.etcd_port),
                   "--etcd-prefix=/" + cluster.name, "--etcd-cafile=" + folder.pki("etcd-ca.crt"),
                   "--etcd-certfile=" + folder.pki("etcd-admin.crt"),
                   "--etcd-keyfile=" + folder.pki("etcd-admin.key"),
@@ -75,14 +75,14 @@ Service api_server(const Folder& folder, const Record& record, const Cluster& cl
           .server = cluster,
           .part_of_cluster = true,
           .launch = launch,
-          .checks = {{.path = "/readyz"},
+          .probes = {{.path = "/readyz"},
                      {.path = "/api/v1/namespaces/default"},
                      {.path = "/api/v1/namespaces/kube-public"}}};
 }
 
-Service controllers(const Folder& folder, const Record& record, const Cluster& cluster) {
+Component controllers(const Folder& folder, const SandboxConfig& config, const Cluster& cluster) {
   const std::string keys = folder.pki(cluster.name);
-  Launch launch{.command = {program(record, "kube-controller-manager"),
+  Launch launch{.command = {program(config, "kube-controller-manager"),
                             "--kubeconfig=" + folder.kubeconfig(cluster.name), "--secure-port=0",
                             "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000",
                             "--root-ca-file=" + keys + "-ca.crt",
@@ -91,8 +91,9 @@ Service controllers(const Folder& folder, const Record& record, const Cluster& c
                             "--cluster-signing-key-file=" + keys + "-ca.key"},
                 .environment = {{"GOGC", "300"}}};
   // The ClusterRole "view" has no rules until the aggregation controller has run.
-  std::vector<Check> checks = {{"/apis/rbac.authorization.k8s.io/v1/clusterroles/view",
-                                [](const Json& role, Time) { return kubeio::has(role, "rules"); }}};
+  std::vector<ReadinessProbe> probes = {
+      {"/apis/rbac.authorization.k8s.io/v1/clusterroles/view",
+       [](const Json& role, Time) { return kubeio::has(role, "rules"); }}};
   if (cluster.name == k_control_plane) {
     launch.command.emplace_back(
         "--controllers=namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation,"
@@ -102,56 +103,56 @@ Service controllers(const Folder& folder, const Record& record, const Cluster& c
     launch.command.emplace_back("--controllers=*,-nodelifecycle,-attachdetach");
     // After a conflict, the binding of a claim is retried only after this period.
     launch.command.emplace_back("--pvclaimbinder-sync-period=2s");
-    checks.push_back({.path = "/api/v1/namespaces/default/serviceaccounts/default"});
-    checks.push_back({.path = "/api/v1/namespaces/default/configmaps/kube-root-ca.crt"});
+    probes.push_back({.path = "/api/v1/namespaces/default/serviceaccounts/default"});
+    probes.push_back({.path = "/api/v1/namespaces/default/configmaps/kube-root-ca.crt"});
   }
   return {.name = cluster.name + "-controllers",
           .server = cluster,
           .part_of_cluster = true,
           .launch = launch,
-          .checks = checks};
+          .probes = probes};
 }
 
-Service scheduler(const Folder& folder, const Record& record, const Cluster& member) {
+Component scheduler(const Folder& folder, const SandboxConfig& config, const Cluster& member) {
   return {.name = member.name + "-scheduler",
           .server = member,
           .part_of_cluster = true,
-          .launch = {.command = {program(record, k_scheduler_program),
+          .launch = {.command = {program(config, k_scheduler_program),
                                  "--kubeconfig=" + folder.kubeconfig(member.name),
                                  "--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000",
                                  "--kube-api-burst=2000"}}};
 }
 
-Service core(const Folder& folder, const Record& record, Launch launch) {
+Component core(const Folder& folder, const SandboxConfig& config, Launch launch) {
   launch.command.insert(launch.command.end(),
                         {"reconcile", "--watch", "--kubeconfig", folder.kubeconfig(k_control_plane),
                          "--metrics-bind-address=0", "--health-probe-bind-address=0"});
-  launch.command.insert(launch.command.end(), record.reconcile_args.begin(),
-                        record.reconcile_args.end());
+  launch.command.insert(launch.command.end(), config.reconcile_args.begin(),
+                        config.reconcile_args.end());
   const auto is_held = [](const Json& lease, Time since) {
     return !kubeio::text_at(lease, "spec.holderIdentity").empty() &&
            kubeio::parse_time(kubeio::text_at(lease, "spec.renewTime")) >= since;
   };
   const std::string leases = "/apis/coordination.k8s.io/v1/namespaces/karmada-system/leases/";
   return {.name = k_core,
-          .server = record.clusters.front(),
+          .server = config.clusters.front(),
           .launch = launch,
-          .checks = {{leases + "karmada-controller-manager", is_held},
+          .probes = {{leases + "karmada-controller-manager", is_held},
                      {leases + "karmada-scheduler", is_held}}};
 }
 
-Service kubelet(const Folder& folder, const Cluster& member, Launch launch) {
+Component kubelet(const Folder& folder, const Cluster& member, Launch launch) {
   launch.command.insert(launch.command.end(),
                         {"sandbox", "kubelet", member.name, "--dir", folder.path()});
   return {.name = kubelet_name(member.name),
           .server = member,
           .launch = launch,
-          .checks = {{"/api/v1/nodes/" + node_name(member.name),
+          .probes = {{"/api/v1/nodes/" + node_name(member.name),
                       [](const Json& node, Time) { return !untaint(Object(node)); }}}};
 }
 
-bool answers_to(const Service& service, const std::string& name) {
-  return service.name == name || (service.part_of_cluster && service.server.name == name);
+bool matches_name(const Component& component, const std::string& name) {
+  return component.name == name || (component.part_of_cluster && component.server.name == name);
 }
 
 }  // namespace
@@ -164,37 +165,38 @@ std::string node_name(const std::string& member) {
   return member + "-node";
 }
 
-std::vector<Service> services_of(const Folder& folder, const Record& record,
-                                 const std::string& musterctl, const StringMap& environment) {
+std::vector<Component> components_of(const Folder& folder, const SandboxConfig& config,
+                                     const std::string& musterctl, const StringMap& environment) {
   const Launch ours{.command = {musterctl}, .environment = environment};
-  std::vector<Service> services = {etcd(folder, record)};
-  for (const auto& cluster : record.clusters) {
-    services.push_back(api_server(folder, record, cluster));
-    services.push_back(controllers(folder, record, cluster));
-    if (cluster.name != k_control_plane && has_scheduler(record)) {
-      services.push_back(scheduler(folder, record, cluster));
+  std::vector<Component> components = {etcd(folder, config)};
+  for (const auto& cluster : config.clusters) {
+    components.push_back(api_server(folder, config, cluster));
+    components.push_back(controllers(folder, config, cluster));
+    if (cluster.name != k_control_plane && has_scheduler(config)) {
+      components.push_back(scheduler(folder, config, cluster));
     }
-    services.push_back(cluster.name == k_control_plane ? core(folder, record, ours)
-                                                       : kubelet(folder, cluster, ours));
+    components.push_back(cluster.name == k_control_plane ? core(folder, config, ours)
+                                                         : kubelet(folder, cluster, ours));
   }
-  for (auto& service : services) {
-    service.launch.log = folder.log(service.name);
+  for (auto& component : components) {
+    component.launch.log = folder.log(component.name);
   }
-  return services;
+  return components;
 }
 
-Result<std::vector<Service>> select_services(const std::vector<Service>& all,
-                                             const std::vector<std::string>& names) {
+Result<std::vector<Component>> select_components(const std::vector<Component>& all,
+                                                 const std::vector<std::string>& names) {
   std::vector<std::string> known;
-  std::vector<Service> chosen;
-  for (const auto& service : all) {
-    if (service.tier == Tier::server) {
-      known.push_back(service.server.name);
+  std::vector<Component> chosen;
+  for (const auto& component : all) {
+    if (component.tier == Tier::server) {
+      known.push_back(component.server.name);
     }
-    known.push_back(service.name);
-    if (names.empty() || std::any_of(names.begin(), names.end(),
-                                     [&](const auto& name) { return answers_to(service, name); })) {
-      chosen.push_back(service);
+    known.push_back(component.name);
+    if (names.empty() || std::any_of(names.begin(), names.end(), [&](const auto& name) {
+          return matches_name(component, name);
+        })) {
+      chosen.push_back(component);
     }
   }
   for (const auto& name : names) {
@@ -207,13 +209,13 @@ Result<std::vector<Service>> select_services(const std::vector<Service>& all,
   return chosen;
 }
 
-std::vector<Service> with_needs(const std::vector<Service>& all,
-                                const std::vector<Service>& chosen) {
-  std::vector<Service> needed = all;
-  std::erase_if(needed, [&](const Service& service) {
-    return std::none_of(chosen.begin(), chosen.end(), [&](const Service& one) {
-      return service.name == one.name || service.tier == Tier::store ||
-             (service.tier == Tier::server && service.server.name == one.server.name);
+std::vector<Component> with_dependencies(const std::vector<Component>& all,
+                                         const std::vector<Component>& chosen) {
+  std::vector<Component> needed = all;
+  std::erase_if(needed, [&](const Component& component) {
+    return std::none_of(chosen.begin(), chosen.end(), [&](const Component& one) {
+      return component.name == one.name || component.tier == Tier::store ||
+             (component.tier == Tier::server && component.server.name == one.server.name);
     });
   });
   return needed;

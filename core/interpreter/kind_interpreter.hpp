@@ -26,7 +26,7 @@ inline constexpr const char* k_aggregate_status = "AggregateStatus";
 
 /// The operations for one kind. An empty function means that the operation does not apply to the
 /// kind.
-struct Rule {
+struct Interpreter {
   std::function<Result<Replicas>(const Object& resource_template)> replicas;
   std::function<Result<>(Json& manifest, std::int64_t replicas)> revise_replicas;
   std::function<Result<std::vector<Dependency>>(const Object& resource_template)> dependencies;
@@ -38,17 +38,17 @@ struct Rule {
   std::function<Result<Json>(const Object& live)> reflect_status;
   /// The template's new status, given a binding's `aggregatedStatus`.
   std::function<Result<Json>(const Object& resource_template, const Json& reports, Time now)>
-      gather_status;
+      aggregate_status;
 
   std::vector<std::string> scripts;             ///< The functions that customizations supply.
   std::vector<std::string> dependency_sources;  ///< The customizations that have `GetDependencies`.
-  std::string aggregation_version;  ///< A hash of the AggregateStatus script, if there is one.
+  std::string aggregation_script_hash;  ///< A hash of the AggregateStatus script, if there is one.
   /// The functions that a binding or Work has recorded and that no customization supplies any more.
   /// See removed_scripts.hpp.
   std::vector<std::string> removed_scripts;
   bool forgets_removed_scripts = false;  ///< A customization has `k_forget_scripts_annotation`.
 
-  [[nodiscard]] bool has_lost(const char* function) const {
+  [[nodiscard]] bool has_removed_script(const char* function) const {
     return kubeio::contains(removed_scripts, function);
   }
 };
@@ -56,18 +56,24 @@ struct Rule {
 /// The built-in interpreter for the kind, with users' scripts replacing its operations. The result
 /// is unknown in the cases that interpreter.hpp lists, and is never absent. The scripts run through
 /// `view`, so the result must not outlive the view.
-[[nodiscard]] Observed<Rule> rule_for(View& view, const std::string& api_version,
-                                      const std::string& kind);
+[[nodiscard]] Observed<Interpreter> interpreter_for(View& view, const std::string& api_version,
+                                                    const std::string& kind);
 
 // The sources of an interpreter. Each sets the operations that it has for the kind.
 
-void add_workload_rule(Rule& rule, const std::string& api_version, const std::string& kind);
-void add_retention_rule(Rule& rule, const std::string& api_version, const std::string& kind);
-void add_status_rule(Rule& rule, const std::string& api_version, const std::string& kind);
-void add_gathering_rule(Rule& rule, const std::string& api_version, const std::string& kind);
-void add_flink_rule(Rule& rule, const std::string& api_version, const std::string& kind);
+void add_native_replicas(Interpreter& interpreter, const std::string& api_version,
+                         const std::string& kind);
+void add_native_retain(Interpreter& interpreter, const std::string& api_version,
+                       const std::string& kind);
+void add_native_health(Interpreter& interpreter, const std::string& api_version,
+                       const std::string& kind);
+void add_native_aggregate_status(Interpreter& interpreter, const std::string& api_version,
+                                 const std::string& kind);
+void add_flink_interpreter(Interpreter& interpreter, const std::string& api_version,
+                           const std::string& kind);
 /// If several customizations have a script for one operation, the first of them wins. The exception
 /// is GetDependencies, where the results of all scripts are combined.
-void add_scripts(Rule& rule, const Objects& customizations, const ScriptRunner& runner);
+void add_scripts(Interpreter& interpreter, const Objects& customizations,
+                 const ScriptRunner& runner);
 
 }  // namespace core

@@ -20,6 +20,6 @@ struct FoundBinding {
 /// binding keeps its fallback name even after Karmada's name becomes free. The result is never
 /// absent.
 [[nodiscard]] Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource,
-                                                  Keep keep);
+                                                  ReadMode read_mode);
 
 }  // namespace core

@@ -1,4 +1,4 @@
-#include "core/controllers/detector/collected_binding.hpp"
+#include "core/controllers/detector/wrongly_deleted_binding.hpp"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 #include "core/engine/cache/query.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
-#include "core/helper/binding_template.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/json_edit.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/helper/served_type.hpp"
@@ -30,22 +30,22 @@ const Index k_works_by_saved_binding{"works by saved binding", saved_binding_key
 
 /// Saves the binding on each of its Works. Once every Work has it, removes Karmada's finalizers
 /// from the binding.
-Plan hand_over(const Binding& binding, const Objects& works) {
+Plan save_binding_on_works(const Binding& binding, const Objects& works) {
   Json saved = pick(binding.object.json(), {"spec"});
   saved["metadata"] = pick(kubeio::at(binding.object.json(), "metadata"),
                            {"namespace", "name", "labels", "annotations", "finalizers"});
-  set_annotation(saved, k_collected_annotation, "");
+  set_annotation(saved, k_template_exists_annotation, "");
   const std::string text = kubeio::to_text(saved);
   const char* reason = "the template's next binding will adopt the Works";
   Plan plan;
   for (const Object& work : works) {
     if (work.annotation(k_saved_binding_annotation) != text) {
-      plan.steps.push_back(
-          steps::annotate(k_hub, kinds::k_work, work, k_saved_binding_annotation, text, reason));
+      plan.steps.push_back(steps::annotate(k_control_plane, kinds::k_work, work,
+                                           k_saved_binding_annotation, text, reason));
     }
   }
   if (plan.steps.empty()) {
-    plan.steps.push_back(steps::remove_finalizers(k_hub, binding.type(), binding.object,
+    plan.steps.push_back(steps::remove_finalizers(k_control_plane, binding.type(), binding.object,
                                                   {binding.finalizer(), k_dependencies_finalizer},
                                                   reason));
   }
@@ -54,15 +54,16 @@ Plan hand_over(const Binding& binding, const Objects& works) {
 
 /// Reads the CRD of the template's kind. Discovery may be out of date, so only the CRD tells which
 /// versions are served.
-Observed<Object> read_definition(View& view, const TemplateRef& resource) {
-  auto type = view.type_of(k_hub, resource.api_version, resource.kind);
+Observed<Object> read_template_crd(View& view, const TemplateRef& resource) {
+  auto type = view.type_of(k_control_plane, resource.api_version, resource.kind);
   if (type.is_absent()) {
-    type = type_in_any_version(view, k_hub, resource.api_version, resource.kind, Keep::kind);
+    type = type_in_any_version(view, k_control_plane, resource.api_version, resource.kind,
+                               ReadMode::watch_all);
   }
   if (!type.is_present()) {
     return type.is_unknown() ? Observed<Object>(type.unknown()) : Absent();
   }
-  return view.get(k_hub, definition_ref(*type), Keep::current);
+  return view.get(k_control_plane, crd_ref(*type), ReadMode::watch);
 }
 
 std::vector<std::string> served_versions(const Object& definition) {
@@ -77,17 +78,17 @@ std::vector<std::string> served_versions(const Object& definition) {
 
 /// Annotates a binding that was deleted by mistake, and keeps it terminating until a new binding
 /// can be created for the template in one of the `served` versions.
-Plan hold_collected(View& view, const Binding& binding, const Objects& works,
-                    const Object& resource, const std::vector<std::string>& served) {
+Plan hold_wrongly_deleted_binding(View& view, const Binding& binding, const Objects& works,
+                                  const Object& resource, const std::vector<std::string>& served) {
   const std::string why = "the binding's template still exists, and " +
                           binding.resource.api_version +
                           " was not served when the binding was deleted";
-  if (binding.object.annotation(k_collected_annotation).empty()) {
-    return {.steps = {steps::annotate(k_hub, binding.type(), binding.object, k_collected_annotation,
-                                      "true", why)},
-            .records = {record(binding.type(), binding.object,
-                               {"CopyKept", "Kept the copies on the members: " + why, true},
-                               view.now())}};
+  if (binding.object.annotation(k_template_exists_annotation).empty()) {
+    return {.steps = {steps::annotate(k_control_plane, binding.type(), binding.object,
+                                      k_template_exists_annotation, "true", why)},
+            .events = {event_step(binding.type(), binding.object,
+                                  {"CopyKept", "Kept the copies on the members: " + why, true},
+                                  view.now())}};
   }
   const auto policy = policy_for(view, resource);
   if (policy.is_unknown()) {
@@ -100,26 +101,26 @@ Plan hold_collected(View& view, const Binding& binding, const Objects& works,
       std::none_of(served.begin(), served.end(), is_selected)) {
     return {};
   }
-  return hand_over(binding, works);
+  return save_binding_on_works(binding, works);
 }
 
 }  // namespace
 
-std::optional<Plan> keep_works_of_collected(View& view, const Binding& binding,
-                                            const Objects& works) {
+std::optional<Plan> keep_works_if_wrongly_deleted(View& view, const Binding& binding,
+                                                  const Objects& works) {
   const TemplateRef& resource = binding.resource;
   if (is_built_in_group(ResourceType{resource.api_version}.group()) ||
       binding.object.meta().owners.empty() || is_of_aggregated_api(binding)) {
     return std::nullopt;
   }
-  const bool is_held = !binding.object.annotation(k_collected_annotation).empty();
+  const bool is_held = !binding.object.annotation(k_template_exists_annotation).empty();
   if (!binding.object.has_finalizer(binding.finalizer())) {
     return is_held ? std::optional(Plan()) : std::nullopt;
   }
   if (find_template(view, resource).is_absent()) {
     return std::nullopt;
   }
-  const auto definition = read_definition(view, resource);
+  const auto definition = read_template_crd(view, resource);
   if (!definition.is_present()) {
     return definition.is_unknown() ? std::optional(Plan::awaiting(definition.unknown()))
                                    : std::nullopt;
@@ -134,19 +135,19 @@ std::optional<Plan> keep_works_of_collected(View& view, const Binding& binding,
   }
   const ResourceType type{served.front(), resource.kind, definition->text("spec.names.plural"),
                           !resource.ns.empty()};
-  const auto found = view.get(k_hub, {type, resource.ns, resource.name}, Keep::current);
+  const auto found = view.get(k_control_plane, {type, resource.ns, resource.name}, ReadMode::watch);
   if (found.is_unknown()) {
     return Plan::awaiting(found.unknown());
   }
   if (found.is_absent() || found->uid() != resource.uid || found->is_terminating()) {
     return std::nullopt;
   }
-  return hold_collected(view, binding, works, *found, served);
+  return hold_wrongly_deleted_binding(view, binding, works, *found, served);
 }
 
 Observed<Object> saved_binding(View& view, const ObjectRef& ref) {
-  const auto works =
-      view.lookup(k_hub, {kinds::k_work}, k_works_by_saved_binding, object_key(ref.ns, ref.name));
+  const auto works = view.lookup(k_control_plane, {kinds::k_work}, k_works_by_saved_binding,
+                                 object_key(ref.ns, ref.name));
   if (works.is_unknown()) {
     return works.unknown();
   }
@@ -155,12 +156,12 @@ Observed<Object> saved_binding(View& view, const ObjectRef& ref) {
   return saved.contains("spec") ? Observed<Object>(Object(saved)) : Absent();
 }
 
-Observed<Object> collected_binding(View& view, const ObjectRef& ref) {
-  auto seen = view.get(k_hub, ref, Keep::kind);
+Observed<Object> wrongly_deleted_binding(View& view, const ObjectRef& ref) {
+  auto seen = view.get(k_control_plane, ref, ReadMode::watch_all);
   if (!seen.is_present()) {
     return seen.is_absent() ? saved_binding(view, ref) : seen;
   }
-  return seen->is_terminating() && keep_works_of_collected(view, read_binding(*seen), {})
+  return seen->is_terminating() && keep_works_if_wrongly_deleted(view, read_binding(*seen), {})
              ? seen
              : Absent();
 }

@@ -1,4 +1,4 @@
-#include "core/controllers/execution/work_recreation.hpp"
+#include "core/controllers/execution/recreation_delay.hpp"
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ constexpr Duration k_deletion_lag = 3s;
 
 /// The latest `deletionTimestamp` among the Works in the namespace, if any Work is terminating.
 Observed<std::optional<Time>> last_work_deletion(View& view, const std::string& ns) {
-  const auto works = view.list(k_hub, {kinds::k_work, ns}, Keep::kind);
+  const auto works = view.list(k_control_plane, {kinds::k_work, ns}, ReadMode::watch_all);
   if (works.is_unknown()) {
     return works.unknown();
   }
@@ -39,7 +39,7 @@ std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const O
     // Remember the deletion only if it came while the Work was wanted. A Work that was already
     // terminating when it became wanted again was deleted by its own binding.
     const Duration wanted = view.now() - view.since(name + " is terminating");
-    if (view.server_time(k_hub) - *work->meta().deleted <= wanted + k_deletion_lag) {
+    if (view.server_time(k_control_plane) - *work->meta().deleted <= wanted + k_deletion_lag) {
       static_cast<void>(view.since(name + " is deleted"));
     }
     return std::nullopt;
@@ -51,7 +51,7 @@ std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const O
   }
   const auto last = *view.derived<last_work_deletion>(ref.ns);
   const bool are_going =
-      last.is_unknown() || (*last && view.server_time(k_hub) < **last + k_longest_delay);
+      last.is_unknown() || (*last && view.server_time(k_control_plane) < **last + k_longest_delay);
   const Time due = are_going ? gone + k_longest_delay
                              : view.since(ref.ns + " has no terminating Work") + k_recreation_delay;
   if (view.now() >= due) {
@@ -61,7 +61,7 @@ std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const O
                         .object = name,
                         .cause = "someone has deleted the Work; it will be recreated shortly, "
                                  "unless the cluster is being unregistered"})
-      .revisit_at(due);
+      .requeue_by(due);
 }
 
 }  // namespace core

@@ -1,4 +1,4 @@
-#include "core/helper/binding_template.hpp"
+#include "core/helper/find_template.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@ namespace {
 /// Reads a template whose kind is not in discovery and has no CRD.
 Observed<Object> find_unlisted_template(View& view, const TemplateRef& resource) {
   const ResourceType type = guess_type(resource.api_version, resource.kind, !resource.ns.empty());
-  auto object = view.get(k_hub, {type, resource.ns, resource.name}, Keep::kind);
+  auto object = view.get(k_control_plane, {type, resource.ns, resource.name}, ReadMode::watch_all);
   if (!object.is_unknown() || !is_unserved(object.unknown())) {
     return object;
   }
@@ -22,23 +22,25 @@ Observed<Object> find_unlisted_template(View& view, const TemplateRef& resource)
 }  // namespace
 
 Unknown unserved_template(const TemplateRef& resource) {
-  return {{.cluster = k_hub.cluster,
+  return {{.cluster = k_control_plane.cluster,
            .cause = fmt::format("no version of {} ({}) is served, so the template cannot be read",
                                 resource.kind, resource.api_version)}};
 }
 
 Observed<Object> find_template(View& view, const TemplateRef& resource) {
-  auto type = view.type_of(k_hub, resource.api_version, resource.kind);
+  auto type = view.type_of(k_control_plane, resource.api_version, resource.kind);
   if (type.is_absent()) {
-    type = type_in_any_version(view, k_hub, resource.api_version, resource.kind, Keep::kind);
+    type = type_in_any_version(view, k_control_plane, resource.api_version, resource.kind,
+                               ReadMode::watch_all);
   }
   if (type.is_unknown()) {
     return type.unknown();
   }
-  auto object = type.is_present() ? view.get(k_hub, {*type, resource.ns, resource.name}, Keep::kind)
+  auto object = type.is_present() ? view.get(k_control_plane, {*type, resource.ns, resource.name},
+                                             ReadMode::watch_all)
                                   : find_unlisted_template(view, resource);
   if (object.is_unknown() && is_unserved(object.unknown())) {
-    rediscover(view, k_hub);
+    rediscover(view, k_control_plane);
   }
   if (object.is_present() && !resource.uid.empty() && object->uid() != resource.uid) {
     return Absent();
@@ -50,9 +52,9 @@ Observed<Object> template_of(View& view, const Binding& binding) {
   const TemplateRef& resource = binding.resource;
   auto object = find_template(view, resource);
   if (object.is_present() &&
-      !view.type_of(k_hub, resource.api_version, resource.kind).is_present()) {
+      !view.type_of(k_control_plane, resource.api_version, resource.kind).is_present()) {
     return Unknown{
-        {.cluster = k_hub.cluster,
+        {.cluster = k_control_plane.cluster,
          .object = describe(binding.object.ref(binding.type())),
          .cause = fmt::format("its template has the kind {} in {}, which discovery does not list",
                               resource.kind, resource.api_version),

@@ -1,4 +1,4 @@
-#include "core/helper/template_binding.hpp"
+#include "core/helper/find_binding.hpp"
 
 #include "core/api/work_name.hpp"
 #include "kubeio/meta/validation.hpp"
@@ -15,10 +15,10 @@ bool is_binding_of(const Object& binding, const TemplateRef& resource) {
 
 }  // namespace
 
-Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource, Keep keep) {
+Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource, ReadMode read_mode) {
   const ObjectRef usual = binding_ref(resource.kind, resource.ns, resource.name);
   const bool is_valid = kubeio::is_subdomain(usual.name);
-  const auto first = is_valid ? view.get(k_hub, usual, keep) : Absent();
+  const auto first = is_valid ? view.get(k_control_plane, usual, read_mode) : Absent();
   if (first.is_unknown()) {
     return first.unknown();
   }
@@ -26,7 +26,7 @@ Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource, Kee
     return FoundBinding{usual, *first};
   }
   const ObjectRef fallback = fallback_binding_ref(resource);
-  const auto second = view.get(k_hub, fallback, keep);
+  const auto second = view.get(k_control_plane, fallback, read_mode);
   if (second.is_unknown()) {
     return second.unknown();
   }

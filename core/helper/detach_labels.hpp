@@ -15,7 +15,7 @@ inline constexpr const char* k_keep_annotation = "musterctl.karmada.io/keep-work
 
 /// Whether the Work propagates the karmada-impersonator ClusterRole or ClusterRoleBinding. Those
 /// objects count as credentials, not as workloads.
-[[nodiscard]] inline bool is_impersonators(const Work& work) {
+[[nodiscard]] inline bool is_impersonator_work(const Work& work) {
   return !work.manifests.empty() && work.manifests.front().name() == k_impersonator &&
          work.manifests.front().ns().empty();
 }

@@ -16,18 +16,18 @@
 namespace core {
 
 /// Marks a terminating binding that was deleted by mistake, since its template still exists.
-inline constexpr const char* k_collected_annotation = "musterctl.karmada.io/template-exists";
+inline constexpr const char* k_template_exists_annotation = "musterctl.karmada.io/template-exists";
 
 /// If the terminating binding was, or may have been, deleted by mistake, returns the plan to follow
 /// instead of deleting its Works. That plan may be empty. Returns `nullopt` if the Works are to be
 /// deleted as usual.
-[[nodiscard]] std::optional<Plan> keep_works_of_collected(View& view, const Binding& binding,
-                                                          const Objects& works);
+[[nodiscard]] std::optional<Plan> keep_works_if_wrongly_deleted(View& view, const Binding& binding,
+                                                                const Objects& works);
 
 /// The binding with this namespace and name, as saved on its Works. Absent if no Work has it.
 [[nodiscard]] Observed<Object> saved_binding(View& view, const ObjectRef& ref);
 /// The binding at `ref` if it was deleted by mistake and its Works are being kept: the terminating
 /// binding itself, or the saved one once the binding is gone. Absent for any other binding.
-[[nodiscard]] Observed<Object> collected_binding(View& view, const ObjectRef& ref);
+[[nodiscard]] Observed<Object> wrongly_deleted_binding(View& view, const ObjectRef& ref);
 
 }  // namespace core
