@@ -21,7 +21,8 @@ using Texts = std::vector<std::string>;
 std::vector<Flag> global_flags() {
   std::vector<Flag> flags{
       {.name = "kubeconfig",
-       .help = "The control plane's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)",
+       .help = "The control plane's kubeconfig, or for register the member's (default: "
+               "$KUBECONFIG, then ~/.kube/config)",
        .value_name = "FILE"},
       {.name = "output",
        .default_value = "text",

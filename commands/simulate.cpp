@@ -152,8 +152,8 @@ Command simulate_outage_command() {
           "Copies the control plane's objects into memory, and simulates an outage of the named "
           "members. It prints two timelines of taints, evictions, moves, deletions and "
           "re-creations: one for Karmada's controllers and one for musterctl's. Deleted objects "
-          "that cannot be re-created without harm are flagged. The command writes nothing, and "
-          "contacts no member.\n\n"
+          "that cannot be re-created without harm are flagged. The command writes nothing. On "
+          "a member that it can reach, it only looks for volumes.\n\n"
           "The flags of karmada-controller-manager cannot be read from the control plane, so pass "
           "the flags that yours runs with. The output ends with the simulation's assumptions.",
       .examples = {{"With Karmada's default flags", "simulate outage edge-1 --for 15m"},

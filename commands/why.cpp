@@ -72,7 +72,7 @@ Command why_command() {
           "Shows the propagation of one resource template as a tree: the policy that claimed it "
           "and why, each cluster with the scheduler's filter result, and the replicas, overrides, "
           "Works and health. The tree also has any eviction with its deadline, and the Events that "
-          "explain moves and deletions. The command reads only the control plane.",
+          "explain moves and deletions. The command writes nothing.",
       .examples = {{"Explain a Deployment", "why deployment/web -n shop"},
                    {"Explain a custom resource", "why widgets.example.com/blue -n shop"}},
       .flags = {karmada_context_flag(),

@@ -5,6 +5,7 @@ import pytest
 from harness import Program
 from harness.application import Application, operator
 from harness.runner import musterctl_path
+from harness.stub import Pki, Stub
 
 
 def pytest_assertrepr_compare(op, left, right):
@@ -22,6 +23,18 @@ def musterctl(tmp_path):
     program = Program(musterctl_path(), tmp_path)
     yield program
     program.close()
+
+
+@pytest.fixture(scope="session")
+def pki(tmp_path_factory):
+    return Pki(tmp_path_factory.mktemp("pki"))
+
+
+@pytest.fixture
+def stub(pki):
+    """A stand-in for an API server. Tests that use only this start no sandbox."""
+    with Stub(pki) as server:
+        yield server
 
 
 @pytest.fixture

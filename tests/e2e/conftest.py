@@ -7,7 +7,7 @@ import pytest
 
 from harness import Program, Sandbox
 from harness.kubeconfigs import Clients
-from harness.stub import Pki, Stub, dead_end
+from harness.stub import dead_end
 
 
 @pytest.fixture(scope="session")
@@ -23,18 +23,6 @@ def backend(tmp_path_factory, worker_id):
     finally:
         if not reused:
             sandbox.down()
-
-
-@pytest.fixture(scope="session")
-def pki(tmp_path_factory):
-    return Pki(tmp_path_factory.mktemp("pki"))
-
-
-@pytest.fixture
-def stub(pki):
-    """A stand-in for an API server. Tests that use only this start no sandbox."""
-    with Stub(pki) as server:
-        yield server
 
 
 @pytest.fixture
