@@ -4,7 +4,7 @@ import pytest
 
 from harness import consistently, eventually
 from harness.application import Application, lost, volumes
-from harness.lifecycle import files
+from harness.lifecycle import deployment, files
 from harness.propagation import copy_of, evictions, on, override, targets, works
 from harness.workloads import await_settled, never_start_on
 
@@ -128,7 +128,9 @@ def test_a_drain_and_its_cancel_leave_doctor_nothing_on_a_shared_secret(
         findings = musterctl("doctor", *files(hub), "-o", "json").json()["findings"]
         return [f for f in findings if f["severity"] != "info" and "Secret" in f["object"]]
 
-    stuck = shop.deployment | {"metadata": {"name": "stuck", "namespace": shop.ns}}
+    stuck = deployment("stuck", shop.ns)
+    (container,) = stuck["spec"]["template"]["spec"]["containers"]
+    container["envFrom"] = [{"secretRef": {"name": "password"}}]
     parts = (shop.deployment, stuck, *[shop.secret] * secret_has_policy)
     shop.place(hub, ORDERED, *parts, propagateDeps=True)
     hub.apply(shop.secret, shop.config)
