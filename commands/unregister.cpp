@@ -8,7 +8,7 @@ namespace commands {
 namespace {
 
 /// Reads the agent's credentials from the member, and connects to the control plane with them. On
-/// success, `request.borrowed` is set and the outcome has no errors.
+/// success, `request.agent_credentials` is set and the outcome has no errors.
 core::Outcome connect_as_agent(core::Driver& driver, core::DetachRequest& request) {
   std::optional<core::AgentCredentials> credentials;
   const auto find = [&](core::View& view) {

@@ -105,7 +105,7 @@ void add_binding_event(View& view, const Binding& binding, const Event& event, P
   plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
 }
 
-/// Writes `ruling.next` to the binding, together with any other edits in `json`, and adds the
+/// Writes `decision.next` to the binding, together with any other edits in `json`, and adds the
 /// decision's Events.
 Plan apply_failover_decision(View& view, const BindingState& state,
                              const FailoverDecision& decision, Json json) {

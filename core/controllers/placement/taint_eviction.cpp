@@ -90,7 +90,7 @@ EvictionTask application_task(const Json& failover, const TargetCluster& target)
   return task;
 }
 
-/// The evictions that are due now. Also updates `layout.unhealthy_since`, and sets the requeue time
+/// The evictions that are due now. Also updates `unhealthy_since`, and sets the requeue time
 /// for the evictions that will be due later.
 Tasks due_tasks(const BindingState& state, BindingTargets& binding_targets,
                 FailoverDecision& decision) {
