@@ -399,7 +399,9 @@ Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
     return unchecked(waiting->unknown());
   }
   for (const Binding& other : **waiting) {
-    if (other.object.uid() == subject.uid() || claiming_policy(other.object) != policy) {
+    // A Job that has finished elsewhere is placed on a new cluster, and never gets a Work there.
+    if (other.object.uid() == subject.uid() || claiming_policy(other.object) != policy ||
+        other.resource.kind == "Job") {
       continue;
     }
     const auto placed = m_intent_of(other);

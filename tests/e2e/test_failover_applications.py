@@ -139,3 +139,15 @@ def test_deleting_the_cluster_by_hand_deletes_only_what_its_works_delete(fleet, 
         assert "deletionTimestamp" not in member1.get("Namespace", name)["metadata"]
     assert copy_of(member1, preserved) and copy_of(member1, foreign)
     eventually(lambda: not member1.get("Namespace", "empty"))
+
+
+def test_a_job_that_finished_elsewhere_holds_nothing(fleet, hub, member1, member2, musterctl, shop):
+    fleet.join(member1)
+    parts = (shop.job, shop.deployment, shop.config, shop.secret)
+    shop.place(hub, {}, *parts)
+    shop.await_on(member1, *parts)
+    eventually(lambda: "Complete" in str(works(hub, member1, shop.ns)["Job migrate"]["status"]))
+    fleet.join(member2)
+    await_settled(member2, shop.deployment)
+    musterctl("drain", "member2", "--wait=60s", *files(hub)).ok()
+    assert not any(copy_of(member2, part) for part in parts)
