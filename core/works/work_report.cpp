@@ -18,17 +18,21 @@ std::int64_t applied_generation(const Object& work) {
   return condition_in(work.json()["status"], k_applied_condition)["observedGeneration"].integer();
 }
 
-bool reports_conflict(const Work& work) {
-  // The condition has one reason for every failure, so only its message tells. The second phrase is
-  // that of Karmada's controllers.
+bool has_never_been_applied(const Work& work) {
   const auto applied = find_condition(work.object, k_applied_condition);
   return applied && applied->status == "False" &&
-         (applied->message.find(k_conflict_message) != std::string::npos ||
-          applied->message.find("Karmada will not manage this resource") != std::string::npos);
+         !kubeio::has(work.object.json(), "status.manifestStatuses");
 }
 
 bool may_be_applied(const Work& work) {
-  return !reports_conflict(work) || kubeio::has(work.object.json(), "status.manifestStatuses");
+  // The condition has one reason for every failure, so only its message tells of a conflict. The
+  // second phrase is that of Karmada's controllers.
+  const std::string message =
+      find_condition(work.object, k_applied_condition).value_or(Condition()).message;
+  const bool is_conflict =
+      message.find(k_conflict_message) != std::string::npos ||
+      message.find("Karmada will not manage this resource") != std::string::npos;
+  return !is_conflict || !has_never_been_applied(work);
 }
 
 const Json& manifest_status(const Object& work) {

@@ -19,10 +19,11 @@ inline constexpr const char* k_conflict_message =
 /// the status, because they do not set that field.
 [[nodiscard]] std::int64_t applied_generation(const Object& work);
 
-/// Whether the Work is not applied because the member has someone else's object of that name.
-[[nodiscard]] bool reports_conflict(const Work& work);
+/// Whether every attempt to apply the Work has failed.
+[[nodiscard]] bool has_never_been_applied(const Work& work);
 /// Whether the member may have the Work's objects, for when the member cannot be asked. After any
-/// failure but a conflict it may: what failed can be the update of an adopted object.
+/// failure but a conflict with someone else's object the answer is yes, since what failed can be
+/// the update of an adopted object.
 [[nodiscard]] bool may_be_applied(const Work& work);
 
 /// The `status.manifestStatuses` entry of the Work's first manifest, or a JSON null.

@@ -6,7 +6,7 @@ from harness import consistently, eventually
 from harness.application import Application, lost, volumes
 from harness.detaching import api_service_down, detach, notes, printed
 from harness.lifecycle import assert_back_to, files, plain, propagate, state
-from harness.propagation import copy_of, on, override, place, targets
+from harness.propagation import copy_of, on, override, place, targets, works
 from harness.workloads import restart_garbage_collector
 
 BOTH_MODES = pytest.mark.parametrize("mode", ["join", "register"])
@@ -255,3 +255,18 @@ def test_an_adopted_claim_is_data_without_a_way_into_the_member(
     hub.delete("Secret", "member1", "karmada-cluster")
     musterctl(*unregister).expect(3, "PersistentVolumeClaim shop/backups")
     assert not lost(before, shop.record(member1))
+
+
+def test_keeping_workloads_does_not_wait_for_an_object_that_was_never_created(
+    fleet, hub, member1, musterctl, shop
+):
+    fleet.register(member1)
+    hub.apply(plain("Namespace", shop.ns))
+    invalid = [{"path": "/spec/replicas", "operator": "replace", "value": -1}]
+    override(hub, "member1", shop.deployment, plaintext=invalid)
+    shop.place(hub, on("member1"), shop.deployment)
+    eventually(lambda: "is invalid" in str(works(hub, member1, shop.ns)["Deployment web"]))
+    hub.delete("Secret", "member1", "karmada-cluster")
+    flags = ("--karmada-config", hub.kubeconfig, "--keep-workloads", "--wait=60s")
+    musterctl("unregister", "member1", *flags).ok()
+    assert not hub.get("Cluster", "member1")

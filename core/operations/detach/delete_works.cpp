@@ -155,7 +155,7 @@ Plan release_preserved(View& view, const DetachState& state, const Work& work) {
   const Step release = without_finalizer(
       work.object, k_work_finalizer, "its finalizer has nothing left to clean up on the member");
   if (!state.reachable_member) {
-    return may_be_applied(work) ? Plan() : Plan::of(release);
+    return has_never_been_applied(work) ? Plan::of(release) : Plan();
   }
   Plan own = delete_or_release_objects(view, state, work);
   if (own.is_settled()) {
