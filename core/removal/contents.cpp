@@ -175,8 +175,17 @@ Observed<bool> is_deleted_by_work(View& view, const Endpoint& endpoint, const Ty
     return false;
   }
   const auto work = view.get(k_control_plane, {kinds::k_work, works_ns, name}, works);
-  if (!work.is_absent()) {
-    return work.is_unknown() ? Observed<bool>(work.unknown()) : !read_work(*work).preserve;
+  if (work.is_unknown()) {
+    return work.unknown();
+  }
+  if (work.is_present()) {
+    // A user may have copied a propagated object, with its annotations, to another name.
+    const Work owner = read_work(*work);
+    const auto is_item = [&](const Object& manifest) {
+      return manifest.text("kind") == item.type.kind && manifest.ns() == item.object.ns() &&
+             manifest.name() == item.object.name();
+    };
+    return !owner.preserve && std::any_of(owner.manifests.begin(), owner.manifests.end(), is_item);
   }
   // The object may have been listed before its Work was deleted, so the object is read again.
   const auto live = view.get(endpoint, item.object.ref(item.type), ReadMode::watch);

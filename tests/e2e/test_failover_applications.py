@@ -119,10 +119,10 @@ def test_deleting_the_cluster_by_hand_deletes_no_volume(fleet, hub, member1, sho
 def test_deleting_the_cluster_by_hand_deletes_only_what_its_works_delete(fleet, hub, member1, mode):
     getattr(fleet, mode)(member1)
     preserved, gone = plain("ConfigMap", "preserved", "kept"), plain("ConfigMap", "gone", "empty")
-    hub.apply(*(plain("Namespace", name) for name in ("kept", "shared", "empty")))
+    hub.apply(*(plain("Namespace", name) for name in ("kept", "shared", "own", "empty")))
     place(hub, on("member1"), preserved, preserveResourcesOnDeletion=True)
     place(hub, on("member1"), gone)
-    await_settled(member1, preserved, gone, plain("Namespace", "shared"))
+    await_settled(member1, preserved, gone, *(plain("Namespace", ns) for ns in ("shared", "own")))
     foreign = plain("ConfigMap", "foreign", "shared")
     foreign["metadata"] |= {
         "labels": {"karmada.io/managed": "true"},
@@ -132,12 +132,14 @@ def test_deleting_the_cluster_by_hand_deletes_only_what_its_works_delete(fleet, 
         },
     }
     member1.create(foreign)
+    marks = {key: copy_of(member1, gone)["metadata"][key] for key in ("labels", "annotations")}
+    duplicate = member1.create(gone | {"metadata": {"name": "mine", "namespace": "own", **marks}})
 
     hub.delete("Cluster", "member1")
     eventually(lambda: not hub.get("Cluster", "member1"), "the Cluster to go")
-    for name in ("kept", "shared"):
+    for name in ("kept", "shared", "own"):
         assert "deletionTimestamp" not in member1.get("Namespace", name)["metadata"]
-    assert copy_of(member1, preserved) and copy_of(member1, foreign)
+    assert all(copy_of(member1, kept) for kept in (preserved, foreign, duplicate))
     eventually(lambda: not member1.get("Namespace", "empty"))
 
 
