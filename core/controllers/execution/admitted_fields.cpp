@@ -155,6 +155,17 @@ bool is_manifest_writer(const Json& entry, const Json& desired, const Json& live
   return false;
 }
 
+/// `managedFields` records an empty map, such as `spec: {}`, just as it records an atomic value. A
+/// map in which another manager owns a field is not atomic, and gets the key "." that says so.
+void mark_granular_maps(Json& owned, const Json& other) {
+  for (const auto& [name, inner] : other.items()) {
+    if (!inner.empty() && owned.contains(name)) {
+      mark_granular_maps(owned[name], inner);
+      owned[name]["."] = Json::object();
+    }
+  }
+}
+
 }  // namespace
 
 bool has_all_fields_of(const Json& whole, const Json& part) {
@@ -176,6 +187,9 @@ Json with_filled_in_fields(Json desired, const Json& live) {
   // If `managedFields` has been cleared, the member's fields cannot be told from the manifest's.
   if (owned.empty()) {
     return desired;
+  }
+  for (const Json* entry : kubeio::items_at(live, "metadata.managedFields")) {
+    mark_granular_maps(owned, (*entry)["fieldsV1"]);
   }
   for (const auto& [key, value] : live.items()) {
     if (!is_metadata_or_status(key)) {

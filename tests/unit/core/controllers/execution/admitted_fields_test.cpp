@@ -55,6 +55,7 @@ metadata:
     fieldsV1: {f:spec: {.: {}, f:fromChart: {}}}
   - manager: karmada-agent
     fieldsV1:
+      f:empty: {}
       f:spec: {f:removed: {}}
       f:webhooks:
         'k:{"name":"one"}': {.: {}, f:name: {}, f:clientConfig: {.: {}, f:url: {}}}
@@ -63,16 +64,19 @@ metadata:
       f:webhooks:
         'k:{"name":"one"}': {f:clientConfig: {f:caBundle: {}}}
   - manager: operator
-    fieldsV1: {f:data: {.: {}, f:key: {}}, f:spec: {f:contested: {}, f:shard: {}}}
+    fieldsV1: {f:data: {.: {}, f:key: {}}, f:empty: {f:late: {}}, f:spec: {f:contested: {}, f:shard: {}}}
 data: {key: made}
+empty: {late: 1}
 spec: {fromChart: 1, removed: 1, contested: theirs, shard: 3}
 webhooks: [{name: one, clientConfig: {url: old, caBundle: ca}}])");
   const Json desired = object(R"(
+empty: {}
 spec: {contested: ours}
 webhooks: [{name: one, clientConfig: {url: new}}])")
                            .json();
   const Object wanted = object(R"(
 data: {key: made}
+empty: {late: 1}
 spec: {contested: ours, shard: 3}
 webhooks: [{name: one, clientConfig: {url: new, caBundle: ca}}])");
   CHECK(kubeio::to_text(with_filled_in_fields(desired, live.json())) ==
