@@ -83,10 +83,13 @@ TEST_CASE("a dependency whose Work is made and deleted as its workload's binding
 }
 
 TEST_CASE("a Service stays where its workload is placed and has no Work yet") {
-  const App app = ordered({.service = true, .slow_on = {"m2"}});
-  Simulation run(scenario({app}, {{30s, Action::taint, "m1", 10s},
-                                  by_user(32s, Action::delete_binding),
-                                  on_control_plane(33s, Action::lost_writes, 1min, "Work")}));
+  // On a pull member a deleted Work is created again only after a delay, which lost writes prolong.
+  const App app = ordered({.service = true, .ingress = true, .no_address_on = {"m2"}});
+  Simulation run(scenario({app},
+                          {{30s, Action::taint, "m1", 20s},
+                           by_user(32s, Action::delete_binding),
+                           on_control_plane(34s, Action::lost_writes, 1min, "Work")},
+                          true));
   check_ending(run);
 }
 
