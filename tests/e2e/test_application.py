@@ -130,7 +130,7 @@ def test_an_unfinished_drain_is_taken_back_as_a_whole(scene, hub, member2):
     scene.stays_untouched()
 
     scene.run("drain", "member1", "--cancel").ok()
-    assert all(targets(hub, part) == ["member1"] for part in shop.parts)
+    assert not [part for part in shop.parts if targets(hub, part) != ["member1"]]
     assert not [part for part in shop.parts if "member1" in evictions(hub, part)]
     # The replacements that own a claim stay, like any other copy that may hold data.
     front = (shop.ingress, shop.service, shop.deployment)

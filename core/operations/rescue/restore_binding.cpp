@@ -19,6 +19,7 @@
 #include "core/helper/unsupported_fields.hpp"
 #include "core/operations/drain/destination.hpp"
 #include "core/operations/rescue/hold.hpp"
+#include "core/operations/rescue/scheduler_queue.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -401,6 +402,10 @@ class BindingRestorer {
       // spec triggers it, so the status is written first. musterctl's scheduler is triggered by
       // either change, so for it both go into one write.
       if (!under_musterctl) {
+        if (Plan queued = await_scheduler_queue(m_view, binding, m_member.name);
+            !queued.is_settled()) {
+          return queued;
+        }
         set_field(json["status"], "schedulerObservingAffinityName", binding_targets.affinity);
         return patch_if_changed(binding.type(), binding.object, json, message, "status");
       }

@@ -1,0 +1,58 @@
+#include "core/operations/rescue/scheduler_queue.hpp"
+
+#include "core/api/names.hpp"
+#include "core/election/leases.hpp"
+#include "core/helper/object_edit.hpp"
+
+namespace core {
+namespace {
+
+constexpr const char* k_cancelling_message = "musterctl is cancelling this eviction";
+constexpr Duration k_scheduler_queue_limit = 15s;
+
+/// A Lease that may not be read counts as not held. Never absent.
+Observed<bool> is_scheduler_running(View& view) {
+  const auto leases = find_leases(view, k_scheduler_lease, k_system_namespace, ReadMode::once);
+  if (leases.is_unknown()) {
+    return kubeio::is_denied(leases.unknown().error) ? Observed<bool>(false) : leases.unknown();
+  }
+  const Object* lease = latest_lease(*leases, k_scheduler_lease);
+  return lease != nullptr &&
+         lease_expiry(*lease).value_or(Time()) > view.server_time(k_control_plane);
+}
+
+}  // namespace
+
+Plan await_scheduler_queue(View& view, const Binding& binding, const std::string& member) {
+  const auto is_running = is_scheduler_running(view);
+  if (is_running.is_unknown()) {
+    return Plan::awaiting(is_running.unknown());
+  }
+  if (!*is_running || binding.eviction_from(member) == nullptr) {
+    return {};
+  }
+  Json json = binding.object.json();
+  for (std::size_t i = 0; i < binding.evictions.size(); ++i) {
+    if (binding.evictions[i].cluster == member) {
+      json["spec"]["gracefulEvictionTasks"][i]["message"] = k_cancelling_message;
+    }
+  }
+  Plan plan = patch_if_changed(binding.type(), binding.object, json,
+                               "the scheduler must be done with the binding before it is restored");
+  if (!plan.is_settled() || kubeio::integer_at(json, "status.schedulerObservedGeneration") >=
+                                binding.object.meta().generation) {
+    return plan;
+  }
+  const Time limit =
+      view.since("the scheduler has queued " + binding.object.uid()) + k_scheduler_queue_limit;
+  if (view.now() >= limit) {
+    return {};
+  }
+  return Plan::waiting({.cluster = member,
+                        .object = describe_template(binding.resource),
+                        .cause = "the scheduler has not handled its binding yet",
+                        .next = "run the same command again"})
+      .requeue_by(limit);
+}
+
+}  // namespace core
