@@ -3,9 +3,9 @@
 # ruff: noqa: F401, F403
 import pytest
 
-from e2e.test_drain_applications import *
-from e2e.test_drain_applications import ORDERED
-from e2e.test_failover_applications import test_e5_doctor_reports_a_split_application
+from e2e.commands.test_drain_applications import *
+from e2e.commands.test_drain_applications import ORDERED
+from e2e.controllers.test_failover_applications import test_e5_doctor_reports_a_split_application
 from harness import consistently, eventually
 from harness.lifecycle import files
 from harness.propagation import copy_of, works

@@ -3,8 +3,8 @@
 # ruff: noqa: F403
 import pytest
 
-from e2e.test_doctor import *
-from e2e.test_doctor import await_health, doctor, trouble, why
+from e2e.commands.test_doctor import *
+from e2e.commands.test_doctor import await_health, doctor, trouble, why
 from harness import eventually
 from harness.lifecycle import files, is_ready, plain, propagate
 from harness.propagation import Copies, copy_of, definition, evictions, on, place, targets, works

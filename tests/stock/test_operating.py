@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 import pytest
 
-from e2e.test_drain import (
+from e2e.commands.test_drain import (
     joined,
     test_an_unfinished_move_is_taken_back,
     test_c4_drain_then_detach,
@@ -11,7 +11,7 @@ from e2e.test_drain import (
     test_there_and_back_along_ordered_affinities,
     test_what_moves_only_with_an_opt_in,
 )
-from e2e.test_rotate import (
+from e2e.commands.test_rotate import (
     answers,
     test_a_pull_members_rotation_killed_after_any_write,
     test_a_shared_token_does_not_hold_up_the_certificate,

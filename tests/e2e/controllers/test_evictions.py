@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from e2e.test_doctor import doctor, trouble
+from e2e.commands.test_doctor import doctor, trouble
 from harness import condition, eventually
 from harness.lifecycle import deployment, is_ready, plain
 from harness.propagation import place

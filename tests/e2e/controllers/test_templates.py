@@ -1,7 +1,7 @@
 """Every template arrives, or someone is told. member1 is a push member."""
 
-from e2e.test_doctor import doctor, trouble, why
-from e2e.test_unknowns import serve
+from e2e.commands.test_doctor import doctor, trouble, why
+from e2e.controllers.test_unknowns import serve
 from harness import consistently, eventually
 from harness.lifecycle import plain
 from harness.propagation import POLICIES, binding, copy_of, definition, events, on, place

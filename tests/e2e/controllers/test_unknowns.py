@@ -5,8 +5,8 @@ member1 is a push member and member2 a pull member.
 
 import pytest
 
-from e2e.test_doctor import doctor, trouble
-from e2e.test_propagation import SCRIPTS
+from e2e.commands.test_doctor import doctor, trouble
+from e2e.controllers.test_propagation import SCRIPTS
 from harness import condition, consistently, eventually
 from harness.lifecycle import deployment, plain
 from harness.propagation import (

@@ -1,6 +1,6 @@
 """A Cluster that was written by hand, with a chosen `spec.id`."""
 
-from e2e.test_doctor import doctor, trouble
+from e2e.commands.test_doctor import doctor, trouble
 from harness import eventually
 from harness.lifecycle import admin_token, files, is_ready, plain
 from harness.propagation import copy_of, on, place

@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.test_drain_applications import ORDERED
+from e2e.commands.test_drain_applications import ORDERED
 from harness import consistently, eventually
 from harness.application import lost
 from harness.lifecycle import files, plain

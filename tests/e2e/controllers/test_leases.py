@@ -2,7 +2,7 @@
 
 import datetime
 
-from e2e.test_reconcile import LEASES
+from e2e.controllers.test_reconcile import LEASES
 from harness import eventually
 from harness.lifecycle import files, plain
 from harness.propagation import copy_of, on, place

@@ -1,6 +1,6 @@
 """A faulty script costs only its own objects their health. member1 is a push member."""
 
-from e2e.test_unknowns import serve
+from e2e.controllers.test_unknowns import serve
 from harness import eventually
 from harness.lifecycle import plain
 from harness.propagation import binding, copy_of, definition, events, on, place
