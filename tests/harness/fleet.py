@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import sys
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +17,8 @@ from harness.runner import ROOT, Program, Result, musterctl_path
 from harness.waiting import eventually
 
 PATIENCE = 600
+# What Kubernetes' controllers create in every namespace of a member.
+NAMESPACE_DEFAULTS = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
 # The sandbox's members have these from the start, and the lab's do not.
 DEFAULT_CLASSES = """
     apiVersion: storage.k8s.io/v1
@@ -41,6 +44,7 @@ class Fleet(abc.ABC):
         self.musterctl = Program(musterctl_path(), scratch)
         self.members: list[Api] = []
         self._pool = ThreadPoolExecutor(3)
+        self._awaited_namespaces: set[str] = set()
 
     @abc.abstractmethod
     def _up(self, members: int) -> None:
@@ -87,8 +91,7 @@ class Fleet(abc.ABC):
     def _await_settled(self) -> None:
         def has_accounts(member: Api) -> bool:
             namespaces = [found["metadata"]["name"] for found in member.list("Namespace")]
-            made = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
-            return all(member.get(kind, name, ns) for ns in namespaces for kind, name in made)
+            return all(member.get(*made, ns) for ns in namespaces for made in NAMESPACE_DEFAULTS)
 
         eventually(lambda: all(map(has_accounts, self.members)), "default accounts", PATIENCE)
 
@@ -108,13 +111,41 @@ class Fleet(abc.ABC):
         eventually(is_clean, "the reset", 120)
 
     def snapshot(self, content: bool = False) -> dict[str, str]:
-        """`snapshot` of every cluster at once, as {"member1: Secret default/web": its UID}."""
+        """`snapshot` of every cluster at once, as {"member1: Secret default/web": its UID}.
+
+        A member's controllers put two objects into each new namespace, a moment after it is
+        created. The snapshot waits for those. A namespace is awaited only once, because a test may
+        have stopped the controllers.
+        """
+        deadline = time.monotonic() + 10
+        while True:
+            found = self._snapshot_now(content)
+            incomplete = self._incomplete_namespaces(found) - self._awaited_namespaces
+            if not incomplete or time.monotonic() > deadline:
+                self._awaited_namespaces |= incomplete
+                return found
+            time.sleep(0.1)
+
+    def _snapshot_now(self, content: bool) -> dict[str, str]:
         snapshots = self._pool.map(lambda c: state.snapshot(c, content), self.clusters)
         return {
             f"{cluster.name}: {key}": value
             for cluster, found in zip(self.clusters, snapshots, strict=True)
             for key, value in found.items()
         }
+
+    def _incomplete_namespaces(self, snapshot: dict[str, str]) -> set[str]:
+        """The UIDs of the members' active namespaces that lack one of `NAMESPACE_DEFAULTS`."""
+        uids = set()
+        for member in self.members:
+            for key, value in snapshot.items():
+                ns = key.removeprefix(f"{member.name}: Namespace ")
+                if ns == key or value.endswith(" terminating"):
+                    continue
+                defaults = {f"{member.name}: {k} {ns}/{name}" for k, name in NAMESPACE_DEFAULTS}
+                if not defaults <= snapshot.keys():
+                    uids.add(value.split()[0])
+        return uids
 
     def processes(self) -> dict[int, list[str]]:
         """The command line of each live process that names something in the folder, by its id."""

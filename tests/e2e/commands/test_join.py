@@ -69,7 +69,6 @@ def test_a1_killed_after_each_write_it_is_finished_by_a_rerun(fleet, hub, member
 
 def test_a2_an_empty_token_secret_fails_and_is_rolled_back(fleet, hub, member1, musterctl):
     member1.create(plain("Namespace", "karmada-cluster"))
-    eventually(lambda: member1.get("ServiceAccount", "default", "karmada-cluster"))
     before = state(fleet)
     fleet.stop("member1-controllers")
     result = musterctl("join", "member1", *files(hub, member1), "--wait=3s")
