@@ -44,8 +44,11 @@ add_executable(guard_tests simulation/guards_test.cpp)
 target_link_libraries(guard_tests PRIVATE simulation test_main)
 add_program_test(simulation.guards guard_tests)
 
-add_executable(fault_matrix_tests faults/matrix_test.cpp)
+# The tests of attaching, detaching and rotating run the commands on the fault matrix's fleet.
+file(GLOB sources CONFIGURE_DEPENDS faults/matrix_test.cpp faults/operations/*.cpp)
+add_executable(fault_matrix_tests ${sources})
 target_link_libraries(fault_matrix_tests PRIVATE faults test_main)
+compile_in_batches(fault_matrix_tests)
 add_program_test(faults.checks fault_matrix_tests)
 
 # What the tests link: each library itself, or a second build of it under the sanitizers.
