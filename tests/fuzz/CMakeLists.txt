@@ -1,5 +1,5 @@
 # Part of every build, so that the targets are compiled, linted and tried on a seeded sample.
-add_library(fuzz_targets OBJECT arguments.cpp documents.cpp entry.cpp scripts.cpp)
+add_library(fuzz_targets OBJECT arguments.cpp documents.cpp entry.cpp json_values.cpp scripts.cpp)
 target_link_libraries(fuzz_targets PUBLIC tested_cli)
 set_target_properties(fuzz_targets PROPERTIES UNITY_BUILD ${MUSTERCTL_BATCHES})
 
@@ -23,6 +23,7 @@ if(MUSTERCTL_FUZZER)
   endforeach()
   add_executable(fuzzer ${parsers} ${CMAKE_CURRENT_SOURCE_DIR}/arguments.cpp
                  ${CMAKE_CURRENT_SOURCE_DIR}/documents.cpp ${CMAKE_CURRENT_SOURCE_DIR}/entry.cpp
+                 ${CMAKE_CURRENT_SOURCE_DIR}/json_values.cpp
                  ${CMAKE_CURRENT_SOURCE_DIR}/scripts.cpp)
   target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
   get_target_property(libraries kubeio LINK_LIBRARIES)

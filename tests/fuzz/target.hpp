@@ -24,11 +24,12 @@ inline void require(bool holds, const char* property) {
 
 [[nodiscard]] std::vector<Target> argument_targets();
 [[nodiscard]] std::vector<Target> document_targets();
+[[nodiscard]] std::vector<Target> json_targets();
 [[nodiscard]] std::vector<Target> script_targets();
 
 [[nodiscard]] inline std::vector<Target> all_targets() {
   auto targets = argument_targets();
-  for (const auto& more : {document_targets(), script_targets()}) {
+  for (const auto& more : {document_targets(), json_targets(), script_targets()}) {
     targets.insert(targets.end(), more.begin(), more.end());
   }
   return targets;

@@ -1,0 +1,408 @@
+// `Json` must behave like nlohmann-json's trees, which share nothing. Each value has such a tree
+// as its twin, and the differences that kubeio/json/value.hpp documents are applied to the twin.
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <random>
+#include <utility>
+
+#include "kubeio/json/json.hpp"
+#include "kubeio/json/library.hpp"
+#include "kubeio/json/limits.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace fuzz {
+namespace {
+
+using kubeio::Json;
+using Twin = nlohmann::json;
+
+/// Makes every integer signed. One that does not fit becomes a floating-point number.
+void make_signed(Twin& twin) {
+  if (twin.is_number_unsigned()) {
+    const auto number = twin.get<std::uint64_t>();
+    twin = std::in_range<std::int64_t>(number) ? Twin(static_cast<std::int64_t>(number))
+                                               : Twin(static_cast<double>(number));
+  } else if (twin.is_structured()) {
+    for (Twin& child : twin) {
+      make_signed(child);
+    }
+  }
+}
+
+/// The deepest nesting in valid JSON text, including members that a repeated key replaces.
+int nesting_of(std::string_view text) {
+  int depth = 0;
+  int deepest = 0;
+  bool is_in_string = false;
+  for (std::size_t i = 0; i < text.size() && text[i] != '\0'; ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      is_in_string = !is_in_string;
+    } else if (!is_in_string && (text[i] == '[' || text[i] == '{')) {
+      deepest = std::max(deepest, ++depth);
+    } else if (!is_in_string && (text[i] == ']' || text[i] == '}')) {
+      --depth;
+    }
+  }
+  return deepest;
+}
+
+/// Compares types, contents and the order of iteration. Returns the number of values compared.
+std::size_t require_same(const Json& value, const Twin& twin) {
+  std::size_t count = 1;
+  if (const auto* members = twin.get_ptr<const Twin::object_t*>()) {
+    require(value.is_object() && value.size() == members->size(), "an object has the same size");
+    auto member = value.begin();
+    for (const auto& [key, child] : *members) {
+      require(member.key() == key, "the keys come in the same order");
+      require(value.find(key) == &*member, "a key finds its member");
+      count += require_same(*member++, child);
+    }
+  } else if (const auto* items = twin.get_ptr<const Twin::array_t*>()) {
+    require(value.is_array() && value.size() == items->size(), "an array has the same size");
+    for (std::size_t i = 0; i < items->size(); ++i) {
+      count += require_same(value[i], (*items)[i]);
+    }
+  } else if (const auto* text = twin.get_ptr<const std::string*>()) {
+    require(value.is_string() && value.text() == *text, "a string is the same");
+  } else if (const auto* real = twin.get_ptr<const double*>()) {
+    require(value.type() == Json::Type::real && value.number() == *real, "a real is the same");
+  } else if (const auto* integer = twin.get_ptr<const std::int64_t*>()) {
+    require(value.is_number_integer() && value.integer() == *integer, "an integer is the same");
+  } else if (const auto* flag = twin.get_ptr<const bool*>()) {
+    require(value.is_boolean() && value.flag() == *flag, "a boolean is the same");
+  } else {
+    require(value.is_null(), "a null is the same");
+  }
+  return count;
+}
+
+void require_same_text(const Json& value, const Twin& twin, int indent = -1) {
+  require(kubeio::to_text(value, indent) ==
+              twin.dump(indent, ' ', false, Twin::error_handler_t::replace),
+          "the printed text is the same");
+}
+
+bool check_json_text(std::string_view input) {
+  const auto value = kubeio::parse_json(input);
+  Twin twin = Twin::parse(input, nullptr, false);
+  require(
+      value.has_value() == (!twin.is_discarded() && nesting_of(input) <= kubeio::k_max_json_depth),
+      "the same texts are accepted, up to the limit on nesting");
+  require_same_text(input, std::string(input));
+  if (!value) {
+    return false;
+  }
+  make_signed(twin);
+  require_same(*value, twin);
+  require_same(kubeio::from_library(twin), twin);
+  require_same_text(*value, twin);
+  require_same_text(*value, twin, 2);
+  require(kubeio::parse_json(kubeio::to_text(*value)) == *value, "what is printed reads back");
+  return true;
+}
+
+/// A value, or a part of one, and the same part of its twin.
+template <class Value>
+struct Place {
+  Value& value;
+  Twin& twin;
+};
+
+/// Follows `path`, in which each digit in base 4 stops or chooses a child. If `Value` is not const,
+/// the path is accessed for writing.
+template <class Value>
+Place<Value> descend(Value& value, Twin& twin, std::size_t path) {
+  if (path % 4 == 0 || !value.is_structured() || value.empty()) {
+    return {value, twin};
+  }
+  const std::size_t index = path % value.size();
+  if (value.is_array()) {
+    return descend(value[index], twin[index], path / 4);
+  }
+  const typename Json::Iterator<Value> member(value, index);
+  return descend(*member, twin.at(member.key()), path / 4);
+}
+
+enum class Edit : std::uint8_t {
+  assign,
+  assign_member,
+  assign_item,
+  set,
+  emplace,
+  update,
+  merge_patch,
+  push_back,
+  erase,
+  erase_if,
+  edit_text,
+  assign_scalar,
+  wrap_in_array,
+  wrap_in_object,
+  write_after_copy,
+  move,
+  seal,
+  intern,
+  reparse,
+  count
+};
+
+/// Runs an edit that must throw unless it fits the value's type. Returns `fits`.
+template <class Action>
+bool attempt(bool fits, Action action) {
+  bool has_thrown = false;
+  try {
+    action();
+  } catch (const std::domain_error&) {
+    has_thrown = true;
+  }
+  require(has_thrown != fits, "an edit throws exactly if it does not fit the type");
+  return fits;
+}
+
+/// `Json::set` keeps a member that is equal, so 1.0 does not replace 1.
+void set_in_twin(Twin& twin, const std::string& key, const Twin& given) {
+  if (!twin.contains(key) || twin[key] != given) {
+    twin[key] = given;
+  }
+}
+
+/// The edits that add to a container. `source` may be `value`, or its ancestor or descendant.
+void add_to(Place<Json> target, Edit edit, const std::string& key, const Json& source,
+            const Twin& given) {
+  Json& value = target.value;
+  Twin& twin = target.twin;
+  const bool takes_members = twin.is_null() || twin.is_object();
+  const bool takes_items = twin.is_null() || twin.is_array();
+  if (edit == Edit::assign_member && attempt(takes_members, [&] { value[key] = source; })) {
+    twin[key] = given;
+  } else if (edit == Edit::set && attempt(takes_members, [&] { value.set(key, source); })) {
+    set_in_twin(twin, key, given);
+  } else if (edit == Edit::emplace && attempt(takes_members, [&] { value.emplace(key, source); })) {
+    twin.emplace(key, given);
+  } else if (edit == Edit::push_back && attempt(takes_items, [&] { value.push_back(source); })) {
+    twin.push_back(given);
+  } else if (edit == Edit::assign_item &&
+             attempt(takes_items, [&] { value[value.size()] = Json(source); })) {
+    twin.push_back(given);
+  }
+}
+
+void update_both(Place<Json> target, const Json& source, const Twin& given) {
+  const bool takes_members = target.twin.is_null() || target.twin.is_object();
+  // With no members to set, `update` does not look at the type of its target.
+  if (attempt(given.is_object() && (takes_members || given.empty()),
+              [&] { target.value.update(source); }) &&
+      takes_members) {
+    target.twin = target.twin.is_null() ? Twin::object() : target.twin;
+    for (const auto& [key, child] : given.get_ref<const Twin::object_t&>()) {
+      set_in_twin(target.twin, key, child);
+    }
+  }
+}
+
+void erase_equal(Place<Json> target, const Json& unwanted, const Twin& given) {
+  target.value.erase_if([&](const Json& child) { return child == unwanted; });
+  if (auto* members = target.twin.get_ptr<Twin::object_t*>()) {
+    std::erase_if(*members, [&](const auto& member) { return member.second == given; });
+  } else if (auto* items = target.twin.get_ptr<Twin::array_t*>()) {
+    std::erase(*items, given);
+  }
+}
+
+void assign_scalar(Place<Json> target, std::size_t choice) {
+  static const Twin k_scalars = Twin::array(
+      {nullptr, false, true, 0, 1, 1.0, -0.0, std::numeric_limits<std::int64_t>::min(), "", "a"});
+  target.twin = k_scalars[choice % k_scalars.size()];
+  target.value = kubeio::from_library(target.twin);
+}
+
+void require_same_comparison(const Json& a, const Twin& twin_a, const Json& b, const Twin& twin_b) {
+  const bool is_equal = a == b;
+  const bool is_less = a < b;
+  require(is_equal == (twin_a == twin_b), "the same values are equal");
+  require(int{is_equal} + int{is_less} + int{b < a} == 1, "values are equal, or one is less");
+  // The library ranks the types in another order.
+  if (!a.is_structured() && (a.type() == b.type() || (a.is_number() && b.is_number()))) {
+    require(is_less == (twin_a < twin_b), "scalars have the same order");
+  }
+}
+
+/// A few values that begin as copies of one document, and their twins.
+class Copies {
+ public:
+  /// A step's bytes are the edit, its target, its source, and a key or other choice.
+  static constexpr std::size_t k_step_size = 4;
+
+  Copies(const Json& value, const Twin& twin)
+      : m_values{value, value, value}, m_twins{twin, twin, twin} {}
+
+  void run(std::string_view step) {
+    const auto byte = [&](std::size_t i) -> std::size_t {
+      return static_cast<std::uint8_t>(step[i]);
+    };
+    const auto edit = static_cast<Edit>(byte(0) % static_cast<std::size_t>(Edit::count));
+    const std::size_t to = byte(1) % k_count;
+    const std::size_t from = byte(2) % k_count;
+    const auto target = descend(m_values[to], m_twins[to], byte(1) / k_count);
+    const auto source = descend(std::as_const(m_values[from]), m_twins[from], byte(2) / k_count);
+    require_same_comparison(target.value, target.twin, source.value, source.twin);
+    apply(edit, target, source, to, from, byte(3));
+  }
+
+  /// Returns the number of values in the largest copy.
+  [[nodiscard]] std::size_t compare() const {
+    std::size_t largest = 0;
+    for (std::size_t i = 0; i < k_count; ++i) {
+      largest = std::max(largest, require_same(m_values[i], m_twins[i]));
+    }
+    return largest;
+  }
+
+ private:
+  static constexpr std::size_t k_count = 3;
+
+  void apply(Edit edit, Place<Json> target, Place<const Json> source, std::size_t to,
+             std::size_t from, std::size_t choice) {
+    constexpr std::array k_keys{"a", "b", "c", "", "ab", "bb", "k17", "é"};
+    const std::string key = k_keys[choice % k_keys.size()];
+    Json& value = target.value;
+    Twin& twin = target.twin;
+    const Twin given = source.twin;
+    // As in the library, an edit that walks its argument needs one that the edit does not change.
+    const bool is_walked =
+        edit == Edit::update || edit == Edit::merge_patch || edit == Edit::erase_if;
+    const Json copy = is_walked && to == from ? source.value : Json();
+    const Json& other = is_walked && to == from ? copy : source.value;
+    switch (edit) {
+      case Edit::assign:
+        value = other;
+        twin = given;
+        break;
+      case Edit::update:
+        update_both(target, other, given);
+        break;
+      case Edit::merge_patch:
+        value.merge_patch(other);
+        twin.merge_patch(given);
+        break;
+      case Edit::erase:
+        require(value.erase(key) == (twin.is_object() && twin.erase(key) == 1),
+                "erase tells whether the member existed");
+        break;
+      case Edit::erase_if:
+        erase_equal(target, other, given);
+        break;
+      case Edit::edit_text:
+        if (attempt(twin.is_string(), [&] { value.edit_text() += key; })) {
+          twin.get_ref<std::string&>() += key;
+        }
+        break;
+      case Edit::assign_scalar:
+        assign_scalar(target, choice);
+        break;
+      case Edit::wrap_in_array:
+        value = Json::array({value, other});
+        twin = Twin::array({twin, given});
+        break;
+      case Edit::wrap_in_object:
+        value = Json{{"b", value}, {key, other}};
+        twin = Twin::object({{"b", twin}});
+        twin[key] = given;
+        break;
+      case Edit::write_after_copy:
+        m_values[(to + 1) % k_count] = m_values[to];
+        m_twins[(to + 1) % k_count] = m_twins[to];
+        assign_scalar(target, choice);
+        break;
+      case Edit::move:
+        m_values[from] = std::exchange(value, nullptr);
+        m_twins[from] = std::exchange(twin, nullptr);
+        break;
+      case Edit::seal:
+        (choice % 4 == 0 ? value : m_values[to]).seal();
+        break;
+      case Edit::intern:
+        (choice % 4 == 0 ? value : m_values[to]).intern();
+        break;
+      case Edit::reparse:
+        require_same_text(value, twin);
+        value = kubeio::parse_json(kubeio::to_text(value)).value();
+        break;
+      default:
+        add_to(target, edit, key, other, given);
+    }
+    // A path that was accessed for writing is not shared again until it is sealed.
+    if (choice >= 128) {
+      m_values[to].seal();
+    }
+  }
+
+  std::array<Json, k_count> m_values;
+  std::array<Twin, k_count> m_twins;
+};
+
+/// The first line is a JSON document, and the rest is the steps that edit its copies.
+bool check_json_edits(std::string_view input) {
+  // A step can double a value. This also keeps the nesting within the parser's limit.
+  constexpr std::size_t k_most_values = 200;
+  const std::string_view text = input.substr(0, input.find('\n'));
+  const auto original = kubeio::parse_json(text);
+  if (!original) {
+    return false;
+  }
+  Twin twin = Twin::parse(text);
+  make_signed(twin);
+  Copies copies(*original, twin);
+  for (std::size_t i = text.size() + 1;
+       copies.compare() <= k_most_values && i + Copies::k_step_size <= input.size();
+       i += Copies::k_step_size) {
+    copies.run(input.substr(i, Copies::k_step_size));
+  }
+  require_same(*original, twin);
+  return true;
+}
+
+/// An object with a repeated key, and more members than `Json` searches one by one.
+std::string wide_object() {
+  std::string text = R"({"k17":[])";
+  for (int i = 33; i > 0; --i) {
+    text += ",\"k" + std::to_string(i) + "\":" + std::to_string(i % 3);
+  }
+  return text + "}";
+}
+
+/// A mutant differs little from its seed, so there are many seeds, each with its own steps.
+std::vector<std::string> edit_seeds() {
+  constexpr std::size_t k_seeds = 120;
+  constexpr std::size_t k_steps = 10;
+  constexpr std::array k_documents{R"({"a":{"a":[1],"b":null},"b":"a"})", R"([{"a":1},{"a":1.0}])",
+                                   R"({"a":{"c":"b"},"b":{"c":"b"}})", R"([["a"],[],{}])"};
+  std::mt19937 random(1);
+  std::vector<std::string> seeds;
+  for (std::size_t i = 0; i < k_seeds; ++i) {
+    std::string seed = i % 30 == 0 ? wide_object() : k_documents[i % k_documents.size()];
+    seed += '\n';
+    std::generate_n(std::back_inserter(seed), k_steps * Copies::k_step_size,
+                    [&] { return static_cast<char>(random()); });
+    seeds.push_back(seed);
+  }
+  return seeds;
+}
+
+}  // namespace
+
+std::vector<Target> json_targets() {
+  return {{"json-text",
+           check_json_text,
+           {R"({"b":[1,-0,-0.0,1.0,1e-7,true,null],"":{},"a":[[]],"b":{"é":false}})",
+            "[9223372036854775807,9223372036854775808,-9223372036854775809,1.5e308]",
+            R"( ["\u0000\ud83d\ude00\"\\\/\n\u007f", {"\t[": "é"}] )", R"([[1],[1.0],[true],[1]])",
+            R"("a")", "-12.5", wide_object()}},
+          {"json-edits", check_json_edits, edit_seeds()}};
+}
+
+}  // namespace fuzz
