@@ -5,6 +5,7 @@ After each command, every UID and every volume on the member is compared with wh
 
 import pytest
 
+from e2e.commands.test_detach_data import await_job_reported
 from harness import StockLab, consistently, eventually
 from harness.application import Application, lost, operator, volumes
 from harness.lifecycle import files, is_ready, plain, pull_files
@@ -35,6 +36,7 @@ class Scene:
         self.shop.place(self.hub, placement)
         self.before = self.shop.await_on(self.member)
         assert len(volumes(self.before)) == 2 * len(CLAIMS)
+        await_job_reported(self.hub, self.shop.job)
 
     def attach(self, *flags):
         (self.fleet.join if self.mode == "push" else self.fleet.register)(self.member, *flags)

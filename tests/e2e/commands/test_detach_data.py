@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness import consistently, eventually
-from harness.application import Application, lost, volumes
+from harness import condition, consistently, eventually
+from harness.application import DATABASES, Application, lost, volumes
 from harness.detaching import api_service_down, detach, notes, printed
 from harness.lifecycle import assert_back_to, files, plain, propagate, state
-from harness.propagation import copy_of, on, override, place, targets, works
-from harness.workloads import restart_garbage_collector
+from harness.propagation import binding, copy_of, on, override, place, targets, works
+from harness.workloads import await_namespace, restart_garbage_collector
 
 BOTH_MODES = pytest.mark.parametrize("mode", ["join", "register"])
 QUICK_STATUS = "--cluster-status-update-frequency=1s"
@@ -21,6 +21,21 @@ def claim(name):
 def is_live(member, kind, name, ns="shop"):
     found = member.get(kind, name, ns)
     return bool(found) and "deletionTimestamp" not in found["metadata"]
+
+
+def await_databases(cluster):
+    """Waits until Databases can be listed. An API server answers 429 while their CRD is new."""
+    eventually(lambda: cluster.request("GET", f"/apis/{DATABASES}/databases"), "the Database API")
+
+
+def await_job_reported(hub, job):
+    """Waits until the Job's binding, and therefore its Work, shows the condition Complete."""
+
+    def is_reported():
+        reports = binding(hub, job)["status"]["aggregatedStatus"]
+        return any(condition(report, "Complete").get("status") == "True" for report in reports)
+
+    eventually(is_reported, "the Job's completion to reach the control plane")
 
 
 @BOTH_MODES
@@ -54,6 +69,10 @@ def test_e8_volumes_refuse_until_they_are_given_up(fleet, hub, member1, musterct
         "Job",
     )
     eventually(lambda: not shop.record(member1), "the application to go", 120)
+    eventually(
+        lambda: not any("deletionTimestamp" in ns["metadata"] for ns in member1.list("Namespace")),
+        "the terminating namespaces to be deleted",
+    )
     left = {key for key in state(fleet).keys() - empty if key.startswith("member1")}
     assert not left
 
@@ -121,6 +140,7 @@ def test_e9_without_a_member_kubeconfig(fleet, hub, member1, musterctl, shop, ha
         hub.create(plain("Namespace", ns))
         place(hub, on("member1"), plain("ConfigMap", "plain", ns))
         eventually(lambda ns=ns: member1.get("ConfigMap", "plain", ns))
+    await_databases(member1)
     shop.await_on(member1, shop.config, shop.crd)
     member1.create(shop.claim | {"metadata": {"name": "mine", "namespace": "local"}})
     if not has_way_in:
@@ -150,6 +170,8 @@ def test_e1_the_lines_of_a_forced_detach_name_the_member_and_spare_its_data(
         fleet.join(member)
     parts = (shop.cron_job, shop.claim, shop.config)
     shop.place(hub, on("member1", "member2"), *parts)
+    for member in fleet.members:
+        await_namespace(member, shop.ns)
     before = [shop.await_on(member, *parts) for member in fleet.members]
     fleet.stop("member1", kill=True)
     everywhere = {"KUBECONFIG": hub.kubeconfig}
@@ -198,6 +220,7 @@ def test_a_finished_job_does_not_run_again(fleet, hub, member1, member2, musterc
     shop.place(hub, {"clusterAffinities": groups}, shop.job, shop.secret)
     shop.await_on(member1, shop.job)
     eventually(lambda: copy_of(hub, shop.job)["status"]["succeeded"])
+    await_job_reported(hub, shop.job)
     if mode == "register":
         as_agent = ["unregister", "member1", "--cluster-kubeconfig", member1.kubeconfig]
         musterctl(*as_agent).expect(3, "Job shop/migrate", "--karmada-config")
@@ -213,8 +236,10 @@ def test_e16_a_propagated_crd_leaves_no_namespace(fleet, hub, member1, musterctl
     crd = Application()
     crd.place_crd(hub, {})
     eventually(lambda: hub.list("ClusterResourceBinding"))
+    await_databases(hub)
     before = {key for key in state(fleet) if key.startswith("member1")}
     fleet.register(member1)
+    await_databases(member1)
     crd.await_on(member1, crd.crd)
     command = detach("register", hub, member1)
     musterctl(
@@ -252,6 +277,13 @@ def test_an_adopted_claim_is_data_without_a_way_into_the_member(
     unregister = ("unregister", "member1", "--karmada-config", hub.kubeconfig)
     musterctl(*unregister, "--cluster-kubeconfig", member1.kubeconfig, "--keep-workloads").ok()
     fleet.register(member1, "--adopt")
+
+    def is_conflict_cleared():
+        work = works(hub, member1, shop.ns)["PersistentVolumeClaim backups"]
+        applied = condition(work, "Applied")
+        return applied["status"] == "True" or "is invalid" in applied["message"]
+
+    eventually(is_conflict_cleared, "the Work's status to reflect the adoption")
     hub.delete("Secret", "member1", "karmada-cluster")
     musterctl(*unregister).expect(3, "PersistentVolumeClaim shop/backups")
     assert not lost(before, shop.record(member1))

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from e2e.commands.test_reset import await_attachment
 from harness import Program, consistently, eventually
 from harness.application import STORAGE, lost
 from harness.hints import commands_in, hints_in
@@ -142,6 +143,8 @@ def test_e2_a_mend_deletes_only_the_orphan(fleet, hub, member1, member2, shell):
     web = deployment("web", "default")
     place(hub, on("member2"), web)
     neighbour = Copies(hub, member2, web)
+    for member in fleet.members:
+        await_attachment(hub, member)
     member1.create(marked(deployment("web", "default")))
     # kubectl would take this name for a flag.
     for name in ("--all", "bystander"):
@@ -166,6 +169,7 @@ def test_e2_a_mend_deletes_only_the_orphan(fleet, hub, member1, member2, shell):
 
 def test_e2_no_mend_of_an_orphan_object_destroys_data(fleet, member1, shell, shop):
     fleet.join(member1)
+    await_attachment(fleet.hub, member1)
     member1.create(marked(plain("Namespace", "shop")))
     member1.create(claim("local", "shop"))
     shop.stateful_set["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] = "Delete"
@@ -255,10 +259,14 @@ def test_e2_the_other_commands_repeat_their_flags(fleet, hub, member1, shell):
 
 def test_the_mend_for_a_former_name_spares_the_present_one(fleet, hub, member1, member2, shell):
     shell.run("join", "old", *shell.member_flags(member1)).ok()
+    await_attachment(hub, member1, "old")
     hub.delete("Cluster", "old")
     eventually(lambda: not hub.get("Cluster", "old"), "the Cluster to go")
+    eventually(lambda: not hub.list("Secret", "karmada-cluster"), "its Secrets to be deleted")
     fleet.join(member1)
     fleet.join(member2)
+    for member in fleet.members:
+        await_attachment(hub, member)
     found = mends(shell, "leftover-credentials", "member1", *shell.member_flags(member1))
     gone = deleted_by(shell, found["credentials of old"])
     assert "member1: ServiceAccount karmada-cluster/karmada-old" in gone

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import eventually
+from e2e.commands.test_reset import await_attachment
 from harness.lifecycle import (
     ACCOUNT_ROLE,
     ATTACHMENTS,
@@ -78,8 +78,7 @@ def test_a2_an_empty_token_secret_fails_and_is_rolled_back(fleet, hub, member1, 
 
 def test_a3_a_name_or_an_id_that_is_taken_is_refused(fleet, hub, member1, member2, musterctl):
     fleet.join(member1)
-    eventually(lambda: member1.get("ClusterRoleBinding", "karmada-impersonator"))
-    eventually(lambda: member1.get("ClusterRole", "karmada-impersonator"))
+    await_attachment(hub, member1)
     register = fleet.register_args(member2)
     before = state(fleet, content=True)
 
@@ -159,7 +158,7 @@ def test_a_stale_token_is_replaced_and_a_foreign_secret_is_not(fleet, hub, membe
 @pytest.mark.long
 def test_a_member_that_is_never_ready_stays_and_a_rerun_mends_it(fleet, hub, member1, musterctl):
     wrong = f"--cluster-api-endpoint=https://127.0.0.1:{closed_port()}"
-    result = musterctl("join", "member1", *files(hub, member1), wrong, "--wait=3s")
+    result = musterctl("join", "member1", *files(hub, member1), wrong, "--wait=8s")
     result.expect(4, "not Ready", "--cluster-api-endpoint")
     assert member1.get("ClusterRole", ACCOUNT_ROLE)
     fleet.join(member1)

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from e2e.commands.test_reset import await_attachment
 from harness import ApiError, condition, eventually
 from harness.detaching import detach, notes
 from harness.lifecycle import (
@@ -113,6 +114,7 @@ def test_a_rerun_without_the_flag_keeps_them_and_someone_elses_object_holds_noth
 def test_attaching_again_calls_it_off_and_too_late_is_refused(fleet, hub, member1, musterctl):
     fleet.join(member1)
     propagate(hub, member1)
+    await_attachment(hub, member1)
     kept = uids(member1, SHOP)
     command = detach("join", hub, member1)
     musterctl.kill_after(7, *command, "--keep-workloads")

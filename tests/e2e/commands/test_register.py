@@ -33,6 +33,12 @@ def with_flag(words, flag, value):
     return [*words[:at], value, *words[at + 1 :]]
 
 
+def await_signature(hub, command):
+    """Waits until the bootstrap signer has signed `cluster-info` with the command's token."""
+    key = "jws-kubeconfig-" + command[command.index("--token") + 1].split(".")[0]
+    eventually(lambda: hub.get("ConfigMap", "cluster-info", "kube-public")["data"][key], key)
+
+
 def test_exit_0_means_ready_and_a_rerun_changes_nothing(fleet, hub, member1, musterctl, tmp_path):
     command = fleet.register_args(member1)
     result = musterctl(*command, "-v=9").ok()
@@ -171,6 +177,7 @@ def test_a8_the_address_given_wins_over_the_advertised_one(fleet, hub, member1, 
 
 def test_a9_and_other_bad_invitations_write_nothing(fleet, hub, member1, musterctl):
     command = [*fleet.register_args(member1), "--discovery-timeout=3s"]
+    await_signature(hub, command)
     token = command[command.index("--token") + 1]
     pin_flag = "--discovery-token-ca-cert-hash"
     pin, wrong_pin = command[command.index(pin_flag) + 1], "sha256:" + "0" * 64
@@ -200,6 +207,7 @@ def test_a10_with_no_approver_it_names_the_request_and_a_rerun_succeeds(
 ):
     fleet.stop("core")
     command = fleet.register_args(member1)
+    await_signature(hub, command)
     running = musterctl.start(*command, "--discovery-timeout=3s")
     running.wait_for("kubectl certificate approve")
     name = re.search(r"certificate approve (\S+)", running.wait().expect(4).stderr).group(1)
@@ -246,7 +254,7 @@ def test_c6_a_dry_run_of_register_shows_all_and_writes_nothing(fleet, hub, membe
 def test_with_wait_0_an_unregister_can_follow_at_once(fleet, hub, member1, musterctl):
     before = state(fleet)
     fleet.stop("member1-kubelet")
-    musterctl(*fleet.register_args(member1), "--wait=1s").expect(4, "agent is not running")
+    musterctl(*fleet.register_args(member1), "--wait=3s").expect(4, "agent is not running")
     fleet.register(member1, "--wait=0")
     musterctl("unregister", "member1", *pull_files(hub, member1)).ok()
     fleet.start("member1-kubelet")  # Only it can end the agent's Pod.

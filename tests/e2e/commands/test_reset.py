@@ -18,6 +18,7 @@ from harness.lifecycle import (
     propagate,
     state,
 )
+from harness.workloads import await_namespace
 
 
 def karmadas(member):
@@ -29,6 +30,24 @@ def await_impersonator(member):
         eventually(lambda kind=kind: member.get(kind, "karmada-impersonator"))
 
 
+def await_attachment(hub, member, name=""):
+    """Waits for the objects and changes that controllers may add after the Cluster is Ready.
+
+    `name` is the Cluster's name, if that differs from the member's.
+    """
+
+    def is_reconciled():
+        cluster = hub.get("Cluster", name or member.name)
+        return cluster["metadata"].get("finalizers") and not cluster["spec"].get("taints")
+
+    eventually(is_reconciled, "the Cluster to have its finalizer and no taint")
+    # The impersonator's RBAC objects come from Works, so the execution namespace then exists too.
+    await_impersonator(member)
+    for namespace in member.list("Namespace"):
+        if namespace["metadata"]["name"].startswith("karmada-"):
+            await_namespace(member, namespace["metadata"]["name"])
+
+
 @pytest.mark.parametrize("tool", ["musterctl", "karmadactl"])
 @pytest.mark.parametrize("mode", ["join", "register"])
 def test_f18_it_removes_the_attachment_and_no_workload(
@@ -38,7 +57,7 @@ def test_f18_it_removes_the_attachment_and_no_workload(
     parts = (*shop.web, shop.claim, shop.stateful_set)
     shop.place(hub, {}, *parts)
     workloads = shop.await_on(member1, *parts)
-    await_impersonator(member1)
+    await_attachment(hub, member1)
     if tool != "musterctl":
         as_made_by(tool, member1)
     fleet.stop("core", "karmada", kill=True)
@@ -96,7 +115,7 @@ def test_f18_register_and_unregister_lead_to_reset_and_the_workloads_are_adopted
 )
 def test_e15_another_control_plane_is_refused(fleet, hub, member1, member2, musterctl, mode, tool):
     getattr(fleet, mode)(member1)
-    await_impersonator(member1)
+    await_attachment(hub, member1)
     as_made_by(tool, member1)
     make_control_plane(fleet, member2)
     attached = karmadas(member1)
@@ -132,7 +151,7 @@ def test_a_rerun_finishes_the_detach_of_what_karmadactl_joined(fleet, hub, membe
 
 def test_it_does_not_guess_among_control_planes(fleet, hub, member1, member2, musterctl):
     fleet.join(member1)
-    await_impersonator(member1)
+    await_attachment(hub, member1)
     make_control_plane(fleet, member2)
     musterctl("join", "member1", *files(member2, member1)).ok()
     ids = [api.get("Namespace", "kube-system")["metadata"]["uid"] for api in (hub, member2)]

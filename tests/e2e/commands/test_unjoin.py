@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from e2e.commands.test_reset import await_attachment
 from harness import consistently, eventually, snapshot
 from harness.lifecycle import (
     ACCOUNT_ROLE,
@@ -34,6 +35,7 @@ def test_it_says_what_it_deletes_and_leaves_nothing(fleet, hub, member1, musterc
     propagate(hub, member1)
     command = ["unjoin", "member1", *files(hub, member1 if access == "kubeconfig" else None)]
 
+    await_attachment(hub, member1)
     attached = state(fleet)
     plan = musterctl(*command, "--dry-run").ok().stdout
     assert all(word in plan for word in ("Deployment shop/web", "Namespace shop", ACCOUNT_ROLE))
@@ -51,8 +53,7 @@ def test_a4_another_control_planes_access_survives(
     fleet, hub, member1, member2, musterctl, tmp_path
 ):
     fleet.join(member1)
-    eventually(lambda: member1.get("ClusterRoleBinding", "karmada-impersonator"))
-    eventually(lambda: member1.get("ClusterRole", "karmada-impersonator"))
+    await_attachment(hub, member1)
     make_control_plane(fleet, member2)
     musterctl("join", "member1", *files(member2, member1)).ok()
     shared = snapshot(member1)
@@ -129,7 +130,7 @@ def test_a6_a_member_that_refuses_deletes_times_out_then_is_forced(fleet, hub, m
     propagate(hub, member1)
     rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]
     member1.patch("ClusterRole", ACCOUNT_ROLE, {"rules": rules})
-    command = ["unjoin", "member1", *files(hub), "--wait=4s"]
+    command = ["unjoin", "member1", *files(hub), "--wait=6s"]
 
     started = time.monotonic()
     musterctl(*command).expect(4, "Deployment shop/web", "--force")
@@ -181,6 +182,8 @@ def test_another_members_kubeconfig_is_refused(fleet, hub, member1, member2, mus
     for member in (member1, member2):
         fleet.join(member)
     propagate(hub, member1, member2)
+    for member in fleet.members:
+        await_attachment(hub, member)
     before = state(fleet)
     for flags in ([], ["--force"]):
         musterctl("unjoin", "member1", *files(hub, member2), *flags).expect(3, "another cluster")
@@ -214,8 +217,9 @@ def test_killed_again_and_again_it_still_finishes(fleet, hub, member1, musterctl
 
 def test_a_join_waits_for_what_an_unfinished_unjoin_is_deleting(fleet, hub, member1, musterctl):
     fleet.join(member1)
+    await_attachment(hub, member1)
     with detach_held_up(hub, member1):
-        musterctl("unjoin", "member1", *files(hub, member1), "--wait=2s").expect(4)
+        musterctl("unjoin", "member1", *files(hub, member1), "--wait=5s").expect(4)
         join = musterctl.start("join", "member1", *files(hub, member1))
         join.wait_for("still being deleted")
     join.wait().ok()

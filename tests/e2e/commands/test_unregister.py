@@ -3,6 +3,7 @@
 import shlex
 import time
 
+from e2e.commands.test_reset import await_attachment
 from harness import eventually
 from harness.lifecycle import (
     ATTACHMENTS,
@@ -46,6 +47,7 @@ def test_a7_unjoin_refuses_and_the_line_it_prints_removes_all(fleet, hub, member
 def test_a_push_member_is_refused(fleet, hub, member1, musterctl):
     fleet.join(member1)
     propagate(hub, member1)
+    await_attachment(hub, member1)
     before = state(fleet)
     for flags in (pull_files(hub, member1), pull_files(hub, member1)[2:]):
         musterctl("unregister", "member1", *flags).expect(3, "push member", "unjoin member1")
@@ -82,7 +84,7 @@ def test_force_does_not_wait_for_a_killed_agent(fleet, hub, member1, musterctl):
     fleet.register(member1)
     propagate(hub, member1)
     fleet.stop("member1-kubelet", kill=True)
-    command = ["unregister", "member1", *pull_files(hub, member1), "--wait=3s"]
+    command = ["unregister", "member1", *pull_files(hub, member1), "--wait=5s"]
     musterctl(*command).expect(4, "its agent has not removed", "--force")
     musterctl(*command, "--force").ok()
     fleet.start("member1-kubelet")
@@ -148,7 +150,7 @@ def test_attaching_again_calls_off_a_detach_that_ran_out_of_time(fleet, hub, mem
     fleet.register(member1)
     propagate(hub, member1)
     fleet.stop("member1-kubelet", kill=True)
-    musterctl("unregister", "member1", *pull_files(hub, member1), "--wait=2s").expect(4)
+    musterctl("unregister", "member1", *pull_files(hub, member1), "--wait=5s").expect(4)
 
     def held():
         return [w for w in hub.list("Work") if "detach" in str(w["metadata"].get("finalizers"))]
