@@ -56,10 +56,10 @@ def test_d2_the_first_file_in_kubeconfig_wins(hub, member1, musterctl, tmp_path)
 
 PLUGIN = """
 import base64, datetime, json, pathlib, sys
+expiry = datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=3)
 runs = pathlib.Path(sys.argv[1])
 runs.write_text(runs.read_text() + "x")
-user = json.loads(pathlib.Path(sys.argv[2 if len(runs.read_text()) == 1 else 3]).read_text())
-expiry = datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=3)
+user = json.loads(pathlib.Path(sys.argv[3 if pathlib.Path("switched").exists() else 2]).read_text())
 print(json.dumps({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential",
   "status": {"expirationTimestamp": expiry.isoformat(),
              "clientCertificateData": base64.b64decode(user["client-certificate-data"]).decode(),
@@ -70,7 +70,9 @@ print(json.dumps({"apiVersion": "client.authentication.k8s.io/v1", "kind": "Exec
 def test_d3_an_exec_plugins_certificate_is_renewed(
     fleet, hub, member1, member2, musterctl, tmp_path
 ):
-    """The second certificate is one that the control plane does not know, so its use shows."""
+    """Once the file `switched` exists, the plugin returns a certificate that the control plane does
+    not trust. A 401 therefore shows that `join` has run the plugin again and used the result.
+    """
     fleet.join(member1)
     for api in (hub, member2):
         (tmp_path / api.name).write_text(json.dumps(api.config()["users"][0]["user"]))
@@ -84,6 +86,7 @@ def test_d3_an_exec_plugins_certificate_is_renewed(
 
     running = musterctl.start("join", "member1", *files(hub, member1), "--kubeconfig", config)
     running.wait_for("no token has been put")
+    (tmp_path / "switched").touch()
     expiry = (tmp_path / "runs").stat().st_mtime + 4
     eventually(lambda: time.time() > expiry, "the expiry")
     fleet.start("member1-controllers")

@@ -72,6 +72,7 @@ def test_an_api_is_listed_until_it_is_really_gone(fleet, hub, member1):
     assert hub.get("Cluster", "member1")["status"]["nodeSummary"] == {"totalNum": 1, "readyNum": 1}
     member1.apply(WIDGETS)
     eventually(lambda: lists_widgets(hub))
+    eventually(lambda: member1.get("APIService", "v1.example.com"))
 
     def serve_from(service):
         changes = {

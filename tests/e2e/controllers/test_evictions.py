@@ -7,7 +7,7 @@ import pytest
 from e2e.commands.test_doctor import doctor, trouble
 from harness import condition, eventually
 from harness.lifecycle import deployment, is_ready, plain
-from harness.propagation import place
+from harness.propagation import place, works
 
 PROBES = (
     "--cluster-status-update-frequency=500ms",
@@ -134,8 +134,8 @@ def test_b6_the_old_copy_goes_on_return_and_its_claim_stays(outage, hub, member1
     outage.begin()
     await_held(hub, "ClusterUnready")
     replacement = eventually(lambda: uids(member2, kinds))
-    works = hub.list("Work", "karmada-es-member1")
-    assert not [work for work in works if "deletionTimestamp" in work["metadata"]]
+    old_works = hub.list("Work", "karmada-es-member1")
+    assert not [work for work in old_works if "deletionTimestamp" in work["metadata"]]
     outage.end()
 
     eventually(lambda: not member1.get("Deployment", "web") and not member1.get("Secret", "web"))
@@ -176,8 +176,14 @@ def test_b8_a_takeover_rescues_only_what_is_still_wanted(outage, fleet, hub, mem
     hub.delete("ConfigMap", "web")
     fleet.start("core")
 
+    def are_recreated():
+        found = works(hub, member1)
+        return not any("deletionTimestamp" in found[f"{kind} web"]["metadata"] for kind in wanted)
+
     for kind in wanted:
         await_held(hub, "NoDestination", kind)
+    # That condition may date from before the restart, so it does not show that the core has acted.
+    eventually(are_recreated, "the core to recreate the wanted Works")
     outage.end()
     assert_edits_arrive(hub, member1, wanted)
     assert uids(member1, wanted) == {kind: before[kind] for kind in wanted}

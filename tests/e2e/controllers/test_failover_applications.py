@@ -7,7 +7,7 @@ from harness import consistently, eventually
 from harness.application import lost
 from harness.lifecycle import files, plain
 from harness.propagation import copy_of, evictions, held, on, place, targets, works
-from harness.workloads import await_settled, never_start_on
+from harness.workloads import await_namespace, await_settled, never_start_on
 
 pytestmark = pytest.mark.core_args(
     "--cluster-status-update-frequency=1s",
@@ -43,8 +43,11 @@ def test_e5_an_application_stays_whole(fleet, hub, member1, member2, musterctl, 
     fleet.join(member2)
     shop.place(hub, ORDERED, *shop.web)
     never_start_on(hub, member2, shop.deployment)
+    await_namespace(member1, shop.ns)
+    eventually(lambda: member1.get("Endpoints", "web", shop.ns))
     before = shop.await_on(member1, *shop.web)
     taint("down:NoExecute")
+    eventually(lambda: all(copy_of(member2, part) for part in shop.web), "the replacements")
     eventually(lambda: held(hub, shop.service) == held(hub, shop.config) == "StillNeeded")
     why = musterctl("why", "service/web", "-n", shop.ns, *files(hub)).ok().stdout
     assert "Deployment shop/web" in why
@@ -74,12 +77,13 @@ def test_e12_a_finished_job_stays_and_so_does_a_database(fleet, hub, member1, me
     fleet.join(member2)
     parts = (shop.job, shop.database, shop.secret)
     shop.place(hub, ORDERED, *parts)
+    await_namespace(member1, shop.ns)
     before = shop.await_on(member1, *parts)
     eventually(lambda: "Complete" in str(works(hub, member1, shop.ns)["Job migrate"]["status"]))
     taint("down:NoExecute")
     await_settled(member2, shop.database)
     eventually(lambda: held(hub, shop.database) == "VolumeKept")
-    assert held(hub, shop.secret) == "StillNeeded"
+    eventually(lambda: held(hub, shop.secret) == "StillNeeded")
     assert not copy_of(member2, shop.job)
     assert shop.record(member1) == before
 
@@ -91,6 +95,7 @@ def test_e6_rescue_takes_no_new_claim_for_the_data(
     fleet.join(member2)
     parts = (shop.claim, shop.database)
     shop.place(hub, ORDERED, *parts)
+    await_namespace(member1, shop.ns)
     before = shop.await_on(member1, *parts)
     taint("down:NoExecute")
     await_settled(member2, *parts)

@@ -18,6 +18,7 @@ from harness.propagation import (
     service,
     works,
 )
+from harness.workloads import await_settled
 
 # Often enough that a probe which caused a write would be seen.
 PROBES = "--cluster-status-update-frequency=1s"
@@ -153,6 +154,12 @@ def test_an_application_is_divided_overridden_updated_repaired_and_then_left_alo
     eventually(lambda: [summary(member)[0] for member in members] == [6, 3])
     eventually(lambda: all(copy_of(m, settings)["data"] == settings["data"] for m in members))
     assert not any(copy_of(member, web)["spec"].get("paused") for member in members)
+
+    # Because of minReadySeconds, member2's Pods become available 7 s after they are ready. That
+    # causes status writes after a pause that is longer than the one that `at_rest` looks for.
+    for member in members:
+        await_settled(member, web)
+    eventually(lambda: copy_of(hub, web)["status"]["availableReplicas"] == 9)
 
     def at_rest():
         counts = writes(fleet)

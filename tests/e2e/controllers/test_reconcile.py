@@ -105,6 +105,10 @@ def test_f3_a_core_whose_writes_keep_failing_is_not_ready(fleet, hub, musterctl,
     bind = ("create", "clusterrolebinding", "core", "--clusterrole=core")
     hub.kubectl(*bind, "--serviceaccount=default:core").ok()
     kubeconfig = write_kubeconfig(tmp_path / "core", hub, {"token": token})
+    eventually(
+        lambda: musterctl("get", "clusters", "--kubeconfig", kubeconfig).code == 0,
+        "the ClusterRoleBinding to take effect",
+    )
     core = musterctl.start("reconcile", "--watch", "--kubeconfig", kubeconfig, *BRISK)
     core.wait_for("Z leading")
     eventually(lambda: page(core, "/readyz") == "ok\n")
@@ -140,7 +144,7 @@ def test_one_pass_does_what_its_dry_run_says(fleet, hub, member1, musterctl):
 
     fleet.stop("member1", kill=True)
     hub.patch("Deployment", "web", {"spec": {"replicas": 3}}, "shop")
-    musterctl(*command, "--wait=3s").expect(4, "member1")
+    musterctl(*command, "--wait=8s").expect(4, "member1")
 
 
 def test_what_is_unsupported_is_named_and_refused(fleet, hub, musterctl):

@@ -76,7 +76,8 @@ def test_e13_a_suspended_copy_stays_until_dispatching_resumes(fleet, hub, member
     web["spec"]["template"]["spec"]["volumes"] = [volume]
     hub.apply(data)
     place(hub, weighted(member1=1, member2=3), web, propagateDeps=True)
-    Copies(hub, member1, web, data)
+    for member in members:
+        Copies(hub, member, web, data)
 
     def on_member1():
         return [copy_of(member1, one).get("metadata", {}).get("uid") for one in (web, data)]
