@@ -14,7 +14,7 @@ from harness import Program
 
 @pytest.fixture
 def silent_server(tmp_path):
-    """A socket that takes connections and never answers, and a kubeconfig that names it."""
+    """Yields a listening socket that never answers, and a kubeconfig with that address."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(60)
         cluster = {"server": f"https://127.0.0.1:{server.getsockname()[1]}"}

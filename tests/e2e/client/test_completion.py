@@ -1,4 +1,4 @@
-"""Tab, with the files that `cmake --install` puts in place."""
+"""Shell completion and man pages, using the files that `cmake --install` installs."""
 
 import json
 import os
@@ -30,7 +30,7 @@ def offered(musterctl, *words):
 
 
 def comes_to_offer(musterctl, words, expected):
-    """On a busy machine one try may rightly give up."""
+    """Repeats the completion, because on a busy machine an attempt may time out by design."""
     eventually(lambda: offered(musterctl, *words) == expected, f"{words} to offer {expected}")
 
 
@@ -103,7 +103,9 @@ def test_names_come_from_the_control_plane_on_the_line(fleet, hub, member1, memb
 
 
 def test_it_gives_up_in_silence(musterctl, stub, tmp_path):
-    """Each of these would block for half a minute or more, if it did not."""
+    """Without its own timeout, completion would block for 30 s or more on an unresponsive server,
+    on an exec plugin that prompts, or on a kubeconfig that is a named pipe.
+    """
     os.mkfifo(tmp_path / "pipe")
     script = "echo Password: >&2; sleep 100"
     plugin = {"apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "IfAvailable"}

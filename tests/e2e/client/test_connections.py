@@ -1,4 +1,4 @@
-"""Kubeconfigs and connections. Each name starts with that of a field case."""
+"""Kubeconfigs and connections. A label such as d1 in a test's name identifies a field report."""
 
 import base64
 import json
@@ -135,7 +135,7 @@ def test_d6_tls_server_name_is_verified(hub, member1, musterctl, tmp_path):
 
 
 def public_front(member, pki, tmp_path):
-    """A front whose certificate only `other-ca` vouches for, and a kubeconfig with no CA for it."""
+    """Returns a proxy whose certificate is signed by `other-ca`, and a kubeconfig with no CA."""
     front = Front(member)
     front.identity.load_cert_chain(pki.folder / "other-server.crt", pki.folder / "other-server.key")
     user = {"token": admin_token(member, "operator")}
@@ -150,7 +150,9 @@ def test_f15_a_publicly_trusted_member_joins(
     def stored():
         return hub.get("Secret", "member1", "karmada-cluster")["data"]
 
-    fleet.stop("core")  # It has this machine's roots. `join` reads the stored Secret in its place.
+    # The core trusts only this machine's root CAs, which do not include `other-ca`. While the core
+    # is stopped, `join` itself probes the member with the stored Secret.
+    fleet.stop("core")
     musterctl.env["SSL_CERT_FILE"] = str(pki.folder / "other-ca.crt")
     front, config = public_front(member1, pki, tmp_path)
     way = [config]

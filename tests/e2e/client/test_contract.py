@@ -1,4 +1,4 @@
-"""What scripts rely on."""
+"""The commands, flags, JSON fields and examples that users' scripts rely on."""
 
 import json
 import shlex
@@ -62,7 +62,7 @@ def test_the_throwaway_example_always_detaches(fleet, hub, member1, musterctl, t
 
 @pytest.mark.long
 def test_the_forms_in_karmadas_documents_and_scripts(fleet, hub, member1, member2, musterctl):
-    """From docs/command-line-flags/ and hack/ of karmada-io/karmada."""
+    """The command lines come from docs/command-line-flags/ and hack/ in karmada-io/karmada."""
     before = state(fleet)
     _, address, _, token, _, pin, *_ = fleet.register_args(member2)
     push, pull = (f"--cluster-kubeconfig={member.kubeconfig}" for member in fleet.members)

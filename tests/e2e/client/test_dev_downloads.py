@@ -1,4 +1,4 @@
-"""How ./dev gets Kubernetes' programs where there is no conda, against a local release server."""
+"""How ./dev downloads the Kubernetes binaries without conda, tested with a local release server."""
 
 import hashlib
 import http.server

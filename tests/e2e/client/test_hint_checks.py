@@ -1,4 +1,8 @@
-"""The two checks that keep every printed command a value that names its cluster."""
+"""Two checks on the commands that musterctl prints as hints.
+
+The source must build each command with core/helper/hints.hpp, and not write it in a string literal.
+The test runner must notice a printed command that would act on the wrong cluster.
+"""
 
 import re
 import shlex
@@ -13,7 +17,7 @@ LITERALS = re.compile(r'//[^\n]*|\'(?:\\.|[^\'\\])\'|((?:"(?:\\.|[^"\\\n])*"\s*)
 COMMAND = re.compile(rf"\b(kubectl ({KUBECTL_VERBS})|musterctl ({OWN_VERBS}))\b(?!:)")
 AFTER_PROGRAM = re.compile(r"context\.program\s*\+\s*$")
 HELP = re.compile(r"\.(description|help|summary)\s*=\s*$")
-# What the product writes into objects, to say who changed them.
+# These strings are not hints: musterctl writes them into objects to record who changed them.
 SIGNATURES = {'"approved by musterctl rotate"', '"musterctl drain "', '"musterctl rescue"'}
 
 ONE_FILE = "doctor m1 --karmada-context hub --cluster-kubeconfig all --cluster-context m1"

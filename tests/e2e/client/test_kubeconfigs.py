@@ -1,4 +1,4 @@
-"""Each kubeconfig is given to the real kubectl and to us, and a server notes what each does."""
+"""kubectl and musterctl must send equivalent requests to a stub server for the same kubeconfig."""
 
 import re
 
@@ -20,7 +20,9 @@ def plugin(command, args="", **fields):
 
 
 def vendor(name, stub, home):
-    """The names of the context, cluster and user, and the user's and the cluster's fields."""
+    """Returns the parts of a vendor's kubeconfig: the names of the context, cluster and user, then
+    the user's fields, and then the cluster's fields.
+    """
     arn = "arn:aws:eks:eu-west-1:012345678901:cluster/shop"
     teleport = [
         {"name": "client.authentication.k8s.io/exec", "extension": {"audience": "a", "n": [1]}},
@@ -113,7 +115,8 @@ def test_however_a_file_is_saved(clients, stub):
         assert clients.agree(clients.write(save(to_yaml(config, bare))))["prefix"] == "/a"
 
 
-# Each stands in the place of `token: sesame`, four spaces in, after an entry with anchors.
+# Each snippet replaces the line `token: sesame`, which is indented by four spaces. `with_user`
+# defines the YAML anchors `text` and `map` earlier in the file.
 READ = {
     "alias": "token: *text",
     "merge": "<<: *map",

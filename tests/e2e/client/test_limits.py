@@ -1,4 +1,4 @@
-"""The limits of docs/kubeconfig.md. The kernel caps each run's memory and processor time."""
+"""The limits in docs/kubeconfig.md. prlimit restricts the memory and CPU time of each run."""
 
 import itertools
 import json
@@ -16,7 +16,7 @@ MIB = 1 << 20
 
 @pytest.fixture
 def capped(clients, tmp_path):
-    """Starts `get clusters` with a kubeconfig."""
+    """Yields a function that starts `get clusters` under prlimit, with the given kubeconfig."""
     prlimit = Program("prlimit", tmp_path)
     prlimit.env = clients.musterctl.env
 

@@ -20,7 +20,7 @@ def blocks(page, language="sh"):
 
 @pytest.fixture
 def follow(musterctl, tmp_path):
-    """Runs lines in bash, in the test's folder, and fails at the first that does."""
+    """Returns a function that runs a bash script in the test's folder. Every line must succeed."""
     bash = Program("bash", tmp_path)
     bash.env["PATH"] = f"{musterctl.path.parent}:{bash.env['PATH']}"
     bash.env["KUBECONFIG"] = "karmada.yaml"
@@ -29,7 +29,7 @@ def follow(musterctl, tmp_path):
 
 @pytest.fixture
 def edges(fleet, hub, member1, member2, tmp_path):
-    """The kubeconfigs that the manual names."""
+    """Writes the kubeconfig files that the manual's examples use."""
     merged = {"clusters": [], "users": [], "contexts": []}
     for name, member in (("edge-1", member1), ("edge-2", member2)):
         config = member.config()
@@ -69,7 +69,8 @@ def test_every_example_uses_commands_and_flags_that_exist(musterctl):
     lines = set(re.findall(r"^ *musterctl ([^|>&\n]*)", text, re.MULTILINE))
     assert len(lines) > 50
     for line in lines:
-        # A bad duration is the last thing that the parser can find, so nothing is run.
+        # The parser reports the invalid duration only if it has accepted the rest of the line. That
+        # error also keeps the command from running.
         words = [*shlex.split(line, comments=True), "--log-flush-frequency=x"]
         musterctl(*words).expect(2, "--log-flush-frequency takes")
 
@@ -112,7 +113,8 @@ def test_operating_a_member(follow, edges, hub, member1, tmp_path):
     }.items():
         for index in indexes:
             script = blocks(f"docs/{page}.md")[index]
-            if "musterctl doctor" in script:  # It rightly finds fault with what has not settled.
+            if "musterctl doctor" in script:
+                # `doctor` correctly reports problems until the controllers have caught up.
                 eventually(lambda: follow(script))  # noqa: B023
             else:
                 follow(script)

@@ -1,4 +1,4 @@
-"""The `oidc` auth-provider, against an issuer that takes each refresh token only once."""
+"""The `oidc` auth-provider, against an issuer that accepts each refresh token only once."""
 
 import base64
 import json

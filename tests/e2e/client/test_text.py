@@ -1,4 +1,4 @@
-"""Text stays text, trust goes no further than the kubeconfig says, and secrets stay secret."""
+"""musterctl escapes untrusted text, trusts only the kubeconfig's CA, and prints no secrets."""
 
 import base64
 import contextlib
@@ -51,7 +51,9 @@ def test_a_name_or_selector_cannot_alter_a_request(clients, stub, musterctl):
 
 
 def test_only_the_kubeconfigs_ca_is_trusted(clients, stub, pki, musterctl):
-    """The system's roots, which have signed the server and the proxy, do only if it names none."""
+    """A system root CA has signed the certificate of the server, which also acts as the proxy.
+    musterctl may trust that CA only if the kubeconfig has no CA of its own.
+    """
     roots = clients.write(pki.pem("other-ca.crt"), "roots/ca.pem")
     subprocess.run(["openssl", "rehash", roots.parent], check=True)
     system = {"SSL_CERT_FILE": roots, "SSL_CERT_DIR": roots.parent}
@@ -99,7 +101,7 @@ def test_the_bootstrap_token_goes_only_to_a_verified_server(member1, stub, muste
 
 
 def test_where_register_takes_its_token_from(clients, stub, musterctl):
-    """A token that is accepted gets as far as the member's kubeconfig, which is missing."""
+    """If `register` accepts the token, its next error is about the kubeconfig named `missing`."""
     rest = ["--discovery-token-ca-cert-hash", PIN, "--kubeconfig", "missing"]
     variable = "MUSTERCTL_BOOTSTRAP_TOKEN"
 
@@ -143,7 +145,7 @@ def test_a_printed_command_quotes_a_name_that_its_requester_chose(fleet, hub, tm
 
 
 def secrets_of(fleet):
-    """Keys and tokens in the Secrets of every cluster, and in their administrators' kubeconfigs."""
+    """Returns the keys and tokens in every cluster's Secrets and administrator's kubeconfig."""
     found = set()
     for api in fleet.clusters:
         found.add(api.config()["users"][0]["user"]["client-key-data"])
@@ -156,7 +158,9 @@ def secrets_of(fleet):
 
 
 def spellings(secret):
-    """A telling piece of it, as it is and in base64, wherever in a longer text that starts."""
+    """Returns a distinctive part of the secret, in plain text and in base64. There are three base64
+    forms, because the encoding depends on the part's offset in the encoded text.
+    """
     piece = secret.splitlines()[2] if secret.startswith("-----") else secret[-24:]
     return [piece, *(b64(piece[skip:])[:-4] for skip in range(3))]
 
@@ -195,7 +199,8 @@ def test_no_output_holds_a_secret(fleet, hub, member1, member2, musterctl, tmp_p
         eventually(lambda: all(m.get("Secret", "web", "shop") for m in fleet.members), "its copies")
         secrets |= secrets_of(fleet)
         for path in fleet.folder.rglob("*"):
-            with contextlib.suppress(OSError):  # A folder, or a file that is being replaced.
+            # Reading fails for a folder, and for a file that is being replaced.
+            with contextlib.suppress(OSError):
                 if path.stat().st_mode & 0o077 and path.stat().st_size < 1 << 20:
                     assert not re.search(b"PRIVATE KEY|client-key-data", path.read_bytes()), path
 

@@ -1,4 +1,4 @@
-"""A member's webhooks have a say. member1 is a push member."""
+"""Admission webhooks and controllers that deny or change the core's writes to a push member."""
 
 import json
 
@@ -14,7 +14,9 @@ SETTINGS = plain("ConfigMap", "settings", data={"colour": "blue"})
 
 @pytest.fixture
 def webhook(fleet, member1, stub):
-    """Gives member1 a webhook for the ConfigMap `settings`. `judge` answers each request."""
+    """Joins member1, and yields a function that installs a mutating webhook there for the ConfigMap
+    `settings`. The function's argument `judge` returns the response to each admission request.
+    """
     fleet.join(member1)
     kind = "MutatingWebhookConfiguration"
 

@@ -1,4 +1,4 @@
-"""What a Cluster says of its member, from the core and from an agent."""
+"""A Cluster's status, as the core reports it for a push member and an agent for a pull member."""
 
 import base64
 
@@ -56,7 +56,8 @@ def test_c2_a_new_token_is_taken_up_and_a_refused_one_is_named(fleet, hub, membe
     token = member1.kubectl("create", "token", "karmada-member1", "-n", "karmada-cluster").ok()
     data = {"token": base64.b64encode(token.stdout.encode()).decode()}
     hub.patch("Secret", "member1", {"data": data}, "karmada-cluster")
-    # Well inside the success threshold of 30 s, which does not apply to mended credentials.
+    # The timeout is shorter than the success threshold of 30 s, because that threshold must not
+    # apply when credentials have been repaired.
     eventually(lambda: state(hub).startswith("True"), timeout=20)
     member1.patch("ConfigMap", "settings", {"data": {"colour": "drifted"}})
     eventually(lambda: member1.get("ConfigMap", "settings")["data"] == {"colour": "blue"})
@@ -119,7 +120,8 @@ def test_an_agent_renews_its_certificate_and_uses_it(fleet, hub, member1):
         return member1.get("Secret", "karmada-kubeconfig", "karmada-system")["data"]
 
     def certificates_used():
-        # Before Kubernetes 1.32 a request does not say which certificate made it.
+        # Before Kubernetes 1.32, a CertificateSigningRequest does not record its requester's
+        # certificate in `spec.extra`. On those versions, each request counts as one certificate.
         return {
             str(request["spec"].get("extra", request["metadata"]["uid"]))
             for request in hub.list("CertificateSigningRequest")

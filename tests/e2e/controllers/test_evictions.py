@@ -50,7 +50,9 @@ UNREADY_ON_MEMBER2 = """
 
 
 class Outage:
-    """member1 is attached in one mode, and can be taken away. member2 is a push member."""
+    """Attaches member1 in the given sync mode, and member2 in push mode. `begin` makes member1
+    unready by stopping its API server or its agent, and `end` makes member1 Ready again.
+    """
 
     def __init__(self, fleet, mode):
         self.fleet = fleet
@@ -73,7 +75,9 @@ def outage(fleet, request):
 
 
 def deploy(hub, kinds, placement, **spec):
-    """A Deployment that mounts a Secret and a claim, a Service and a ConfigMap, all named `web`."""
+    """Creates a Deployment, the Secret and the PVC that it mounts, a Service and a ConfigMap, all
+    named `web`. Also creates a PropagationPolicy that selects those of the given `kinds`.
+    """
     web = deployment("web", "default")
     web["spec"]["template"]["spec"]["volumes"] = [
         {"name": "key", "secret": {"secretName": "web"}},
@@ -167,7 +171,8 @@ def test_b8_a_takeover_rescues_only_what_is_still_wanted(outage, fleet, hub, mem
     before = eventually(lambda: uids(member1, KINDS))
     outage.begin()
 
-    # As Karmada leaves things once its evictions have timed out.
+    # Create the state that Karmada's controllers leave after their evictions time out: the bindings
+    # have no target clusters, and the Works are terminating.
     fleet.stop("core")
     for kind in KINDS:
         hub.patch("ResourceBinding", f"web-{kind.lower()}", {"spec": {"clusters": None}})
@@ -182,7 +187,7 @@ def test_b8_a_takeover_rescues_only_what_is_still_wanted(outage, fleet, hub, mem
 
     for kind in wanted:
         await_held(hub, "NoDestination", kind)
-    # That condition may date from before the restart, so it does not show that the core has acted.
+    # The EvictionHeld condition may date from before the core's restart, so check the Works too.
     eventually(are_recreated, "the core to recreate the wanted Works")
     outage.end()
     assert_edits_arrive(hub, member1, wanted)

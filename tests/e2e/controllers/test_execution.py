@@ -1,4 +1,4 @@
-"""What only a real API server shows: its defaults, its validation and an agent's permissions."""
+"""Applying Works to real API servers, which default fields, validate objects and enforce RBAC."""
 
 import pytest
 
@@ -61,7 +61,7 @@ spec:
 
 
 def updates(member):
-    """How many real updates of Deployments and Services its server has been sent."""
+    """Counts the member's PUT requests for Deployments and Services, except for dry runs."""
     wanted = ('verb="PUT"', 'dry_run=""', 'subresource=""')
     return sum(
         float(line.split()[-1])
@@ -129,7 +129,7 @@ def test_the_end_of_a_job_is_accepted_on_its_template(app, hub, member1):
     hub.apply(JOB)
     eventually(lambda: has_ended("once", "Complete"))
 
-    # It fails on member1, and is still active on member2.
+    # The next Job fails on member1 while it is still active on member2.
     stuck = never_starting(Application().job)
     stuck["spec"]["backoffLimit"] = 0
     hub.apply(stuck)

@@ -1,4 +1,4 @@
-"""What a failover may remove of an application, under the core."""
+"""Which objects of an application the core may delete in a failover, or with a deleted Cluster."""
 
 import pytest
 
@@ -100,7 +100,8 @@ def test_e6_rescue_takes_no_new_claim_for_the_data(
     taint("down:NoExecute")
     await_settled(member2, *parts)
     eventually(lambda: held(hub, shop.database) == "VolumeKept")
-    eventually(lambda: held(hub, shop.claim) == "StillNeeded")  # By the Database of its policy.
+    # The Database counts as needing the PVC, because the same policy places both.
+    eventually(lambda: held(hub, shop.claim) == "StillNeeded")
     taint("down:NoExecute-")
     objects = musterctl("rescue", "member1", *files(hub), "-o", "json").ok().json()["objects"]
     results = {one["object"]: one["result"] for one in objects}

@@ -1,4 +1,4 @@
-"""Who is in charge, by what a real API server records and permits."""
+"""How the core coexists with Karmada's programs: their Leases, and `karmadactl unregister`."""
 
 import datetime
 
@@ -29,7 +29,7 @@ def test_f1_f2_a_live_holder_is_found_in_any_namespace_with_any_clock(fleet, hub
 
 
 def test_f13_a_pull_members_works_can_be_deleted_as_karmadactl_does(fleet, hub, member1):
-    """It deletes every Work each second, until it finds none."""
+    """`karmadactl unregister` deletes all of a member's Works every second, until it finds none."""
     fleet.register(member1)
     settings = plain("ConfigMap", "settings")
     place(hub, on("member1"), settings)
@@ -44,5 +44,5 @@ def test_f13_a_pull_members_works_can_be_deleted_as_karmadactl_does(fleet, hub, 
         return not found
 
     eventually(are_gone, timeout=30)
-    # Nobody has deleted the Cluster, so the Works are still wanted.
+    # The Cluster still exists, so the core creates the Works again.
     eventually(lambda: copy_of(member1, settings))

@@ -1,8 +1,8 @@
 """An outage deletes nothing that is still wanted, and leaves nothing behind that is not.
 
-member1 has the outage, as a push member and as a pull member. member2 stays Ready, so that it is
-never the pause for a fleet that looks dead which saves a copy. The B cases are from field reports.
-harness/timers.py says how time is compressed.
+member1 has the outage, as a push member and as a pull member. member2 stays Ready, because the core
+pauses evictions while all clusters are unready, and no test should pass because of that pause.
+Labels such as B4 identify cases from field reports. harness/timers.py lists the shortened timeouts.
 """
 
 import base64
@@ -47,7 +47,7 @@ pytestmark = [pytest.mark.core_args(*FAILOVER_ON), pytest.mark.agent_args(*AGENT
 
 @pytest.fixture
 def link(fleet, hub, member1, member2, mode):
-    """Attaches both members. All that passes between member1 and the control plane takes this."""
+    """Attaches both members, and yields the relay between member1 and the control plane."""
     with Relay(member1 if mode == "push" else hub) as relay:
         if mode == "push":
             fleet.join(member1, f"--cluster-api-endpoint=https://{relay.address}")
@@ -144,7 +144,7 @@ def test_failure_4_b6_what_is_not_wanted_goes_when_the_member_is_back(
     Copies(hub, member1, deleted, unbound, kept)
     kept_uid = copy_of(member1, kept)["metadata"]["uid"]
 
-    # A partition that loses packets, so that connections hang and are not refused.
+    # Simulate a network partition that drops packets, so connections hang instead of failing.
     link.silent = True
     new = Copies(hub, member2, flink, secret, web)
     eventually(lambda: held(hub, web) == "ClusterUnready" and held(hub, flink) == "Stuck")
@@ -171,7 +171,8 @@ def test_failure_4_b6_what_is_not_wanted_goes_when_the_member_is_back(
     eventually(lambda: is_ready(hub, "member1"))
     back = time.monotonic()
     stale = (flink, secret, web, deleted, unbound)
-    # The aim is 2 s. The bound only tells a prompt removal from a retry that has backed off.
+    # The copies should be gone within 2 s. The timeout allows for a busy machine, and is meant to
+    # catch only a deletion that waits for a long retry backoff.
     eventually(lambda: not any(copy_of(member1, template) for template in stale), timeout=30)
     print(f"{mode}: the old copies were gone {time.monotonic() - back:.2f} s after Ready")
 
@@ -188,7 +189,7 @@ def test_failure_4_b6_what_is_not_wanted_goes_when_the_member_is_back(
 def test_b3_b5_a_tainted_member_keeps_its_copy_until_another_is_healthy(
     fleet, hub, member1, member2, link
 ):
-    # Nothing takes this taint off again, so member1 returns and is still to be left.
+    # The policy has no removeOnConditions, so member1 keeps the taint after it is Ready again.
     failed = {"conditionType": "Ready", "operator": "NotIn", "statusValues": ["True"]}
     spec = {"addOnConditions": [failed], "taints": [{"key": "failed", "effect": "NoExecute"}]}
     hub.apply(plain("ClusterTaintPolicy", "failed", apiVersion=POLICIES, spec=spec))
@@ -207,7 +208,8 @@ def test_b3_b5_a_tainted_member_keeps_its_copy_until_another_is_healthy(
     consistently(lambda: only.untouched() and old.untouched(), LINGER)
     assert (held(hub, choosy), targets(hub, choosy)) == ("NoDestination", ["member1"])
 
-    # All the replicas that are ready on member2 are those of the spec before.
+    # Make member2 report ready replicas for the previous generation of the Deployment only. The
+    # core must not take that status for a healthy replacement.
     fleet.stop("member2-controllers")
     hub.delete("OverridePolicy", "web")
     set_image(hub, web, "example.invalid/next")
@@ -244,7 +246,7 @@ def test_c2_a_new_token_serves_every_request_once_connections_drop(fleet, hub, m
     eventually(lambda: not is_ready(hub, "member1"))
     link.broken = False
     eventually(lambda: is_ready(hub, "member1"))
-    # A repair takes a live watch and a write.
+    # Reverting this edit needs both a watch and a write, so the new token must work for both.
     member1.patch("ConfigMap", "settings", {"data": {"colour": "drifted"}})
     eventually(lambda: copy_of(member1, settings)["data"] == settings["data"])
     assert (fleet.pids()["core"], identity(copy_of(member1, settings))) == (core, before)

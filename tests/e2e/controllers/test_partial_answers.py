@@ -1,4 +1,7 @@
-"""A member that answers, but not wholly, loses nothing. The B cases are from field reports."""
+"""Incomplete discovery and failed reads never cause an object to be deleted from a member.
+
+Labels such as B2 identify cases from field reports.
+"""
 
 import time
 
@@ -45,7 +48,7 @@ def admin_kubeconfig(front, path):
 
 @pytest.fixture
 def front(fleet, member1, member2, mode, tmp_path, request):
-    """Attaches both members. The core, or the agent, sees member1 through this."""
+    """Attaches both members, and yields the proxy through which the core or agent reads member1."""
     with Front(member1) as front:
         if mode == "push":
             fleet.join(member1, f"--cluster-api-endpoint={front.url}")
@@ -79,7 +82,9 @@ def failing(failed):
 
 
 class Standstill:
-    """Workloads on member1 that a shorter list of its APIs would move, or leave with no cluster."""
+    """Places workloads on member1, and checks that they stay there. If the Cluster's apiEnablements
+    lost their APIs, the scheduler would move `movable` and leave `pinned` with no cluster.
+    """
 
     def __init__(self, hub, member1):
         self.hub = hub
@@ -96,9 +101,11 @@ class Standstill:
         return True
 
     def holds(self, report):
-        """Waits for the gap to be reported, and for longer than it takes to believe a 404."""
+        """Waits until the CompleteAPIEnablements condition starts with `report`. Then checks that
+        nothing moves for longer than the failure threshold, after which a missing API is dropped.
+        """
         eventually(lambda: discovery(self.hub).startswith(report), report)
-        # Karmada would schedule each binding again at this.
+        # A change to a Cluster's labels would make karmada-scheduler reschedule each binding.
         self.hub.patch("Cluster", "member1", {"metadata": {"labels": {"at": str(time.time())}}})
         consistently(lambda: self.is_placed() and self.copies.untouched(), LINGER)
 
@@ -114,11 +121,11 @@ class Standstill:
 
 @in_both_modes
 def test_failure_2_b2_a_graceful_shutdown_moves_nothing(fleet, hub, member1, member2, front):
-    """Its policies keep the default toleration, which outlasts a shutdown of two minutes."""
+    """The policies keep the default toleration of 300 s, which outlasts a two-minute shutdown."""
     still = Standstill(hub, member1)
     still.survives_b2(front)
 
-    # As in a server's shutdown delay: it is not ready, and goes on answering with what is left.
+    # Imitate an API server during its shutdown delay: /readyz fails, and discovery omits some APIs.
     front.discover(hiding("apps", "batch", "example.com"))
     front.fail("/readyz")
     crd = definition("example.com/v1", "Widget")
@@ -146,7 +153,7 @@ def test_failure_2_b2_a_graceful_shutdown_moves_nothing(fleet, hub, member1, mem
     assert not works(hub, member2)
 
 
-# All that eviction needs but the gate.
+# These flags turn on everything that an eviction needs, except for the Failover feature gate.
 @pytest.mark.core_args(*FAILOVER_OFF, *EVICTING, "--failover-eviction-timeout=1s")
 @in_both_modes
 def test_failure_3_b2_with_failover_off_no_binding_loses_a_cluster(hub, member1, member2, front):
@@ -160,7 +167,7 @@ def test_failure_3_b2_with_failover_off_no_binding_loses_a_cluster(hub, member1,
     hub.patch("Cluster", "member1", [taint])
     still.holds("False Empty")
 
-    # Nor when the user has them scheduled again meanwhile.
+    # The bindings also keep member1 when scaling the Deployments causes them to be rescheduled.
     scaled = (still.pinned[0], still.movable)
     uids = [copy_of(member1, template)["metadata"]["uid"] for template in scaled]
     for template in scaled:

@@ -1,4 +1,7 @@
-"""From templates to members and back, with member1 a push member and member2 a pull member."""
+"""Propagating resource templates to members, and aggregating the status of their copies.
+
+member1 is a push member, and member2 is a pull member.
+"""
 
 import re
 
@@ -20,7 +23,7 @@ from harness.propagation import (
 )
 from harness.workloads import await_settled
 
-# Often enough that a probe which caused a write would be seen.
+# Probe every second, so that the write counts would reveal a health probe that causes a write.
 PROBES = "--cluster-status-update-frequency=1s"
 pytestmark = [pytest.mark.core_args(PROBES), pytest.mark.agent_args(PROBES)]
 
@@ -76,7 +79,7 @@ def members(fleet, member1, member2):
 
 
 def writes(fleet):
-    """The API servers' own count of requests to write, even of those that changed nothing."""
+    """Counts write requests from the API servers' metrics, including those that changed nothing."""
     counts = {}
     for cluster in fleet.clusters:
         metrics = cluster.request("GET", "/metrics", accept="text/plain")
@@ -172,7 +175,7 @@ def test_an_application_is_divided_overridden_updated_repaired_and_then_left_alo
     consistently(lambda: is_gathered(9), 4)
     assert writes(fleet) == counts
 
-    # The dependency goes with the last thing that needs it.
+    # The ConfigMap is deleted from the members with the last workload that depends on it.
     hub.delete("Deployment", "web")
     eventually(lambda: not any(copy_of(m, t) for m in members for t in (web, settings)))
     eventually(lambda: all(list(works(hub, member)) == ["Service web"] for member in members))

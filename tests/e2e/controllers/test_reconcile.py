@@ -1,4 +1,4 @@
-"""Running the core: election, endpoints, one pass, what is unsupported, and its own RBAC."""
+"""`reconcile`: leader election, HTTP endpoints, a single pass, unsupported features and RBAC."""
 
 import base64
 import contextlib
@@ -230,7 +230,8 @@ def test_the_manifests_permissions_are_enough(fleet, hub, member1, member2, must
     hub.delete("Cluster", "member1")
     hub.delete("Deployment", "web", "shop")
     hub.delete("PropagationPolicy", "web", "shop")
-    with contextlib.suppress(AssertionError):  # The log says why, and is looked at first.
+    # If this wait times out, the assertions below fail and show the cause from the core's log.
+    with contextlib.suppress(AssertionError):
         eventually(is_cleared)
     log = core.stop().ok().stderr
     assert [line for line in log.splitlines() if re.search(r" 403\b|forbidden", line)] == []

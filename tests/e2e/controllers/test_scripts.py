@@ -1,4 +1,4 @@
-"""A faulty script costs only its own objects their health. member1 is a push member."""
+"""A failing Lua health script affects only the objects that it fails on, here on a push member."""
 
 from e2e.controllers.test_unknowns import serve
 from harness import eventually
@@ -49,5 +49,6 @@ def test_faulty_scripts_give_events_and_the_core_keeps_its_lease(fleet, hub, mem
 
     customize("function InterpretHealth(obj")
     refused = musterctl("reconcile", "--dry-run", "--kubeconfig", hub.kubeconfig)
-    hub.delete("ResourceInterpreterCustomization", "w")  # No core would start beside it.
+    # The core refuses to start while this customization exists, which would break the next test.
+    hub.delete("ResourceInterpreterCustomization", "w")
     refused.expect(3, "ResourceInterpreterCustomization w", "does not compile")

@@ -1,4 +1,4 @@
-"""Every template arrives, or someone is told. member1 is a push member."""
+"""Every resource template reaches its push member, or else the failure is reported."""
 
 from e2e.commands.test_doctor import doctor, trouble, why
 from e2e.controllers.test_unknowns import serve

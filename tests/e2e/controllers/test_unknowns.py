@@ -1,4 +1,5 @@
-"""A removed script, an unserved version and a suspended cluster delete nothing that is wanted.
+"""The core deletes no wanted copy when an interpreter script is removed, when an API version is no
+longer served, or when dispatching to a cluster is suspended.
 
 member1 is a push member and member2 a pull member.
 """
@@ -186,7 +187,8 @@ def test_e17_only_a_deleted_template_loses_its_copy_with_its_version(
     crd["spec"]["versions"] = [v1 | {"served": False}, v2]
     hub.apply(crd)
     eventually(lambda: "versioned.example.com/v1" not in [r.api_version for r in hub.resources()])
-    if is_collected:  # As the garbage collector may, while it still maps the old version.
+    if is_collected:
+        # The garbage collector may do this while it still looks for the template in version v1.
         hub.delete("ResourceBinding", "kept-gauge")
     hub.delete("Gauge", "deleted")
     eventually(lambda: not any(copy_of(member, deleted) for member in members))
@@ -203,7 +205,9 @@ def test_e17_only_a_deleted_template_loses_its_copy_with_its_version(
 
 
 def test_e17_doctor_reports_a_binding_that_the_garbage_collector_cannot_map(fleet, hub, musterctl):
-    """The binding is written by hand, since the collector may learn of a real CRD in time."""
+    """The test creates the binding itself, with an owner of a kind that has never existed. With a
+    real CRD, the garbage collector might discover the kind in time and delete the binding.
+    """
     fleet.stop("core")
     owner = {"apiVersion": "gone.example.com/v1", "kind": "Relic", "name": "db", "uid": "1"}
     left = plain(
@@ -249,7 +253,7 @@ def test_what_a_member_filled_in_at_creation_outlasts_updates(fleet, hub, member
         eventually(lambda one=one: has_arrived(one))
     assert classes() == {"standard"}
 
-    # What the template has set goes when the template no longer sets it.
+    # A field that the template has set is removed from the copies when the template drops it.
     hub.patch("Ingress", "web", {"spec": {"ingressClassName": "other"}})
     eventually(lambda: classes() == {"standard", "other"})
     hub.patch("Ingress", "web", {"spec": {"ingressClassName": None}})

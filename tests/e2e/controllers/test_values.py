@@ -1,4 +1,7 @@
-"""Overrides and statuses carry values unchanged. member1 is a push member."""
+"""Overrides change only the values that they target, and a StatefulSet's rollout completes.
+
+member1 is a push member.
+"""
 
 from harness import eventually
 from harness.lifecycle import plain
