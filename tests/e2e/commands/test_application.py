@@ -1,6 +1,7 @@
-"""The shared application goes through every command, on a push member and on a pull member.
+"""Runs every command against the shared test application, on a push member and on a pull member.
 
-After each command, every UID and every volume on the member is compared with what it was before.
+After each command, the tests compare the application's UIDs and volumes on the member with those
+from before the command.
 """
 
 import pytest
@@ -22,14 +23,14 @@ CLAIMS = ("backups", "data-db-0", "orders-data")
 
 
 class Scene:
-    """The whole application runs on member1. member2 is a push member."""
+    """Runs the whole application on member1, in the given mode. member2 is a push member."""
 
     def __init__(self, fleet, musterctl, mode, placement):
         self.fleet, self.musterctl, self.mode = fleet, musterctl, mode
         self.hub, (self.member, self.other) = fleet.hub, fleet.members
         self.shop = Application(when_deleted="Delete")
         if isinstance(fleet, StockLab):
-            # Karmada cannot update a claim whose class the member has filled in.
+            # Stock Karmada cannot update a PVC whose storageClassName the member has defaulted.
             self.shop.claim["spec"]["storageClassName"] = "standard"
         self.attach()
         fleet.join(self.other)
@@ -124,7 +125,8 @@ def test_looking_cordoning_rotating_and_rescuing_change_nothing(scene, fleet, hu
 def test_an_unfinished_drain_is_taken_back_as_a_whole(scene, hub, member2):
     shop = scene.shop
     never_start_on(hub, member2, shop.deployment, shop.stateful_set)
-    # The CronJob and the Database have no such opt-in, or they would finish their moves at once.
+    # Only the StatefulSet may lose its volume. If the CronJob and the Database had this annotation
+    # too, their evictions would finish at once.
     opt_in = {"annotations": {"musterctl.karmada.io/delete-volumes-on-failover": "true"}}
     hub.patch("StatefulSet", "db", {"metadata": opt_in}, shop.ns)
     scene.run("drain", "member1", "--wait=0").expect(4)
@@ -134,7 +136,7 @@ def test_an_unfinished_drain_is_taken_back_as_a_whole(scene, hub, member2):
     scene.run("drain", "member1", "--cancel").ok()
     assert not [part for part in shop.parts if targets(hub, part) != ["member1"]]
     assert not [part for part in shop.parts if "member1" in evictions(hub, part)]
-    # The replacements that own a claim stay, like any other copy that may hold data.
+    # Replacements that own a PVC stay on member2, because they may hold data.
     front = (shop.ingress, shop.service, shop.deployment)
     eventually(lambda: not any(copy_of(member2, part) for part in front), "the replacements to go")
     scene.assert_edits_arrive("green")
@@ -175,7 +177,7 @@ def test_a_detach_destroys_volumes_only_if_told_to(scene, fleet, hub, member1):
     restart_garbage_collector(fleet, scene.member)
     scene.detach("--delete-volumes").ok()
     scene.await_no_volumes()
-    # A finished Job is not scheduled again, so it was not adopted, and is no longer Karmada's.
+    # A finished Job is not rescheduled, so `--adopt` skipped the Job and the detach leaves it.
     left = ["ConfigMap", "Job", "Namespace", "Pod", "ServiceAccount"]
     eventually(lambda: sorted(key.split()[0] for key in scene.record()) == left, "the rest to go")
     assert copy_of(member1, scene.shop.job) and not copy_of(member1, scene.shop.config)

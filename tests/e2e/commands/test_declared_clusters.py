@@ -1,4 +1,4 @@
-"""A Cluster that was written by hand, with a chosen `spec.id`."""
+"""Tests a Cluster that a user has applied from a manifest, with a custom `spec.id`."""
 
 from e2e.commands.test_doctor import doctor, trouble
 from harness import eventually
@@ -28,7 +28,7 @@ def test_f14_a_declared_id_works_and_a_wrong_member_is_refused(hub, member1, mem
     settings = plain("ConfigMap", "settings")
     place(hub, on("member1"), settings)
     eventually(lambda: copy_of(member1, settings))
-    # The token lasts an hour.
+    # The token expires in an hour, so doctor warns about that. It must find nothing else.
     eventually(
         lambda: set(trouble(doctor(musterctl, hub))) == {("credentials-expiring", "member1")}
     )

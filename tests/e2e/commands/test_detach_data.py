@@ -1,4 +1,7 @@
-"""What a detach deletes and keeps. A name such as `e8` is that of a field case."""
+"""Tests which objects `unjoin` and `unregister` delete from a member, and which they keep.
+
+A prefix such as `e8` in a test's name is the ID of the scenario that the test covers.
+"""
 
 import pytest
 
@@ -81,7 +84,7 @@ def test_e8_volumes_refuse_until_they_are_given_up(fleet, hub, member1, musterct
 @pytest.mark.core_args(QUICK_STATUS)
 def test_keeping_the_workloads_keeps_every_volume(fleet, hub, member1, musterctl, shop, mode):
     getattr(fleet, mode)(member1)
-    # Karmada's own executor cannot update a claim whose class the member has filled in.
+    # Stock Karmada cannot update a PVC whose storageClassName the member has defaulted.
     shop.claim["spec"]["storageClassName"] = "standard"
     shop.place(hub, on("member1"))
     before = shop.await_on(member1)
@@ -268,8 +271,8 @@ def test_e16_a_rerun_finishes_what_could_not_be_checked(
 def test_an_adopted_claim_is_data_without_a_way_into_the_member(
     fleet, hub, member1, musterctl, shop
 ):
-    """Karmada cannot update a claim whose class the member has filled in, so the Work of an adopted
-    one is never applied.
+    """Stock Karmada cannot update a PVC whose storageClassName the member has defaulted, so the
+    Work of an adopted PVC never becomes Applied. The detach must still protect that PVC.
     """
     fleet.register(member1)
     shop.place(hub, on("member1"), shop.claim)

@@ -1,4 +1,4 @@
-"""`join -f`, `join --all-contexts`, and `unjoin` of several members."""
+"""Tests `join -f`, `join --all-contexts`, and `unjoin` of several members."""
 
 import json
 

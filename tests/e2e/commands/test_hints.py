@@ -1,4 +1,7 @@
-"""Printed commands, pasted into a shell: each changes only the named object on its cluster."""
+"""Pastes the commands that musterctl suggests into a shell.
+
+Each command must change only the object that it names, and only on the intended cluster.
+"""
 
 import json
 import shlex
@@ -25,7 +28,7 @@ MANAGED = "karmada.io/managed"
 
 
 class Shell:
-    """A user's shell, in which KUBECONFIG leads to the control plane or to another member."""
+    """A user's shell, whose current kubeconfig context is the control plane or member2."""
 
     def __init__(self, fleet, musterctl, folder, layout):
         self.fleet, self._musterctl, self._bash = fleet, musterctl, Program("bash", folder)
@@ -73,7 +76,10 @@ def shell(fleet, musterctl, tmp_path, request):
 
 
 def objects(fleet):
-    """The UID of all but what a controller makes for another object. "" if it is being deleted."""
+    """Maps each object in the fleet to its UID, or to "" if the object is terminating.
+
+    Leases, Endpoints and objects that workload controllers generate, such as Pods, are left out.
+    """
     return {
         f"{cluster.name}: {key}": "" if "deletionTimestamp" in text else uid
         for cluster in fleet.clusters
@@ -89,12 +95,12 @@ def deleted_by(shell, hint):
 
 
 def last_hint(result):
-    """The error's. What a slow run has waited for comes before it."""
+    """Returns the error's hint. A slow run first prints other hints, about what it waits for."""
     return list(hints_in(result.stderr))[-1]
 
 
 def marked(obj):
-    """As Karmada leaves an object whose Work was removed by force."""
+    """Adds Karmada's managed label, so that the object looks as if its Work was force-deleted."""
     obj["metadata"] |= {"labels": {MANAGED: "true"}}
     return obj
 
@@ -146,7 +152,7 @@ def test_e2_a_mend_deletes_only_the_orphan(fleet, hub, member1, member2, shell):
     for member in fleet.members:
         await_attachment(hub, member)
     member1.create(marked(deployment("web", "default")))
-    # kubectl would take this name for a flag.
+    # Unless the suggested command guards against it, kubectl parses the name "--all" as a flag.
     for name in ("--all", "bystander"):
         role = plain("Role", name, "default", apiVersion="rbac.authorization.k8s.io/v1")
         member1.create(marked(role) if name == "--all" else role)
@@ -154,7 +160,7 @@ def test_e2_a_mend_deletes_only_the_orphan(fleet, hub, member1, member2, shell):
     before = objects(fleet)
     for mend in mends(shell, "orphan-object", "member1").values():
         shell.paste(mend).expect(1, "MEMBER_KUBECONFIG")
-    # A kubeconfig that leads to another member is not repeated.
+    # Given another member's kubeconfig, doctor must not copy it into the suggested commands.
     for finding in shell.findings("member1", *shell.member_flags(member2)):
         assert "MEMBER_KUBECONFIG" in finding["mend"], finding
     assert lost(before, objects(fleet)) == []
@@ -207,7 +213,7 @@ def test_e2_no_mend_of_an_orphan_work_destroys_data(fleet, hub, member1, musterc
     eventually(lambda: len(member1.list("PersistentVolume")) == 2, "the volumes")
     before = objects(fleet)
 
-    # A controller that runs would delete a Work whose binding has gone.
+    # A running controller-manager would delete the Works once they name a missing binding.
     fleet.stop("core")
     for work in works(hub, member1).values():
         bound = {"metadata": {"labels": {"resourcebinding.karmada.io/permanent-id": "gone"}}}
@@ -283,7 +289,8 @@ def test_e3_the_mends_are_safe_to_follow_from_the_top(fleet, hub, member1, muste
     eventually(lambda: len(member1.list("PersistentVolume")) == 2, "the volumes")
     before = {k: v for k, v in objects(fleet).items() if k.startswith("member1: PersistentVolume")}
 
-    # What Karmada leaves once its evictions from a member that is down have timed out.
+    # Builds the state that Karmada leaves when evictions from an unreachable member time out: the
+    # bindings have no target cluster, and the Works are terminating.
     member1.patch("Deployment", "karmada-agent", {"spec": {"replicas": 0}}, "edge")
     eventually(lambda: not fleet.agents() and not is_ready(hub, "member1"), "the outage", 180)
     fleet.stop("core")

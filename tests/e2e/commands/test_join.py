@@ -1,4 +1,7 @@
-"""`join`. A name that starts with a letter and a number is that of a field case."""
+"""Tests `join`.
+
+A prefix such as `a1` in a test's name is the ID of the scenario that the test covers.
+"""
 
 import base64
 import signal
@@ -41,7 +44,8 @@ def test_exit_0_means_ready_and_all_that_it_made_is_marked(fleet, hub, member1, 
             attachment,
         )
     assert LABEL not in hub.get("Namespace", "karmada-cluster")["metadata"]["labels"]
-    # Were it left to a token controller, a stale one would name an earlier account.
+    # musterctl must set the ServiceAccount's UID on the Secret itself. A token controller with a
+    # stale cache would fill in the UID of an earlier ServiceAccount of the same name.
     fields = member1.get("Secret", "karmada-member1", "karmada-cluster")["metadata"]
     (ours,) = (entry for entry in fields["managedFields"] if entry["manager"] == "musterctl")
     assert "f:kubernetes.io/service-account.uid" in ours["fieldsV1"]["f:metadata"]["f:annotations"]

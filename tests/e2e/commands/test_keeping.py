@@ -1,4 +1,4 @@
-"""`--keep-workloads`, `--adopt`, and what a detach says of only copies."""
+"""Tests `--keep-workloads`, `--adopt`, and the warning about workloads that run nowhere else."""
 
 import contextlib
 import itertools
@@ -34,7 +34,7 @@ def uids(member, objects):
 
 @contextlib.contextmanager
 def edited(hub, templates):
-    """Edits the templates in turn, ten times a second."""
+    """Edits these ConfigMap templates in turn, ten times a second, until the block ends."""
     done, count = threading.Event(), itertools.count()
 
     def edit():

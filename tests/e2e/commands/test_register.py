@@ -1,4 +1,7 @@
-"""`register`. A name that starts with a letter and a number is that of a field case."""
+"""Tests `register`.
+
+A prefix such as `a8` in a test's name is the ID of the scenario that the test covers.
+"""
 
 import base64
 import json
@@ -89,7 +92,8 @@ def test_f19_a_new_image_changes_nothing_else(fleet, hub, member1, tmp_path, too
         return member1.get("Deployment", "karmada-agent", "karmada-system")["spec"]
 
     def record():
-        return hub.get("Cluster", "member1")["spec"] | {"taints": None}  # They come and go.
+        # The taints are left out, because controllers change them with the Cluster's health.
+        return hub.get("Cluster", "member1")["spec"] | {"taints": None}
 
     flags = ["--enable-cert-rotation", "--cluster-region=eu", "--cluster-namespace=own"]
     fleet.register(member1, *flags, "--karmada-agent-replicas=2")
@@ -123,7 +127,7 @@ def test_f16_the_agent_is_admitted_under_pod_security_restricted(fleet, member1)
     member1.create(namespace)
     fleet.register(member1, "-n", "strict")
 
-    # As karmadactl deploys it.
+    # karmadactl deploys the agent without a securityContext.
     paths = [f"/spec/template/spec/{part}securityContext" for part in ("", "containers/0/")]
     removal = [{"op": "remove", "path": path} for path in paths]
     member1.patch("Deployment", "karmada-agent", removal, "strict")
@@ -257,5 +261,5 @@ def test_with_wait_0_an_unregister_can_follow_at_once(fleet, hub, member1, muste
     musterctl(*fleet.register_args(member1), "--wait=3s").expect(4, "agent is not running")
     fleet.register(member1, "--wait=0")
     musterctl("unregister", "member1", *pull_files(hub, member1)).ok()
-    fleet.start("member1-kubelet")  # Only it can end the agent's Pod.
+    fleet.start("member1-kubelet")  # Only the kubelet can finish deleting the agent's Pod.
     assert_back_to(fleet, before)

@@ -1,4 +1,7 @@
-"""`reset`, and the detaches that point to it. A name such as `e15` is that of a field case."""
+"""Tests `reset`, and the errors of other commands that suggest running it.
+
+A prefix such as `e15` in a test's name is the ID of the scenario that the test covers.
+"""
 
 import signal
 
@@ -81,7 +84,9 @@ def test_f18_it_removes_the_attachment_and_no_workload(
 def test_f18_register_and_unregister_lead_to_reset_and_the_workloads_are_adopted(
     fleet, hub, member1, musterctl
 ):
-    """The control plane is emptied, and the member's marks name one with another ID."""
+    """Simulates a control plane that was lost and rebuilt: it has no Cluster for the member, and
+    the annotations on the member name a control plane with another ID.
+    """
     fleet.register(member1)
     propagate(hub, member1)
     await_impersonator(member1)
@@ -126,7 +131,7 @@ def test_e15_another_control_plane_is_refused(fleet, hub, member1, member2, must
 
     musterctl.kill_after(1, *reset(member1))
     musterctl(*printed(refusal.stderr, "reset member1", member1)).ok()
-    # A namespace that someone else made is theirs.
+    # `reset` keeps the namespaces that Helm created, with the objects that Kubernetes puts in them.
     own = ("Namespace", "kube-root-ca.crt", "/default") if tool == "helm" else ()
     eventually(lambda: not [k for k in karmadas(member1) if not any(word in k for word in own)])
 

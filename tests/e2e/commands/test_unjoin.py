@@ -1,4 +1,7 @@
-"""`unjoin`. A name that starts with a letter and a number is that of a field case."""
+"""Tests `unjoin`.
+
+A prefix such as `a4` in a test's name is the ID of the scenario that the test covers.
+"""
 
 import base64
 import time

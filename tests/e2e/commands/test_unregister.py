@@ -1,4 +1,7 @@
-"""`unregister`. A name that starts with a letter and a number is that of a field case."""
+"""Tests `unregister`.
+
+A prefix such as `a7` in a test's name is the ID of the scenario that the test covers.
+"""
 
 import shlex
 import time
@@ -19,7 +22,7 @@ from harness.lifecycle import (
 
 
 def redeploy_by_hand(member, labels):
-    """Replaces the agent's Deployment with one of another name, which records no attachment."""
+    """Recreates the agent's Deployment under another name, without the attachments annotation."""
     agent = member.get("Deployment", "karmada-agent", "karmada-system")
     member.delete("Deployment", "karmada-agent", "karmada-system")
     meta = {"name": "my-agent", "namespace": "karmada-system", "labels": labels}
@@ -60,8 +63,9 @@ def test_the_agents_own_credentials_are_enough(fleet, hub, member1, musterctl):
     fleet.register(member1)
     propagate(hub, member1)
     command = ["unregister", "member1", "--cluster-kubeconfig", member1.kubeconfig]
-    # Kubernetes' five-second timer for an earlier namespace of this name must run out first. It
-    # would empty this one, and so take the agent's role, as soon as the Cluster is deleted.
+    # The namespace controller processes a deleted namespace after five seconds. If it still had an
+    # earlier test's execution namespace queued, it could empty this one, which has the same name,
+    # as soon as the Cluster is deleted. The agent would then lose its Role too early.
     time.sleep(5)
     with detach_held_up(hub, member1):
         musterctl(*command, "--wait=2s").expect(4)
@@ -138,7 +142,9 @@ def test_someone_elses_agent_stays_with_what_it_needs(fleet, hub, member1, muste
 
 
 def test_the_wrong_control_plane_finds_no_trace(fleet, hub, member1, member2, musterctl):
-    """The label alone would do for this agent, so it is its CA that says whose it is."""
+    """The agent has the deployed-by label but no attachments annotation, so only the CA in its
+    kubeconfig shows which control plane it belongs to.
+    """
     fleet.register(member1)
     redeploy_by_hand(member1, {LABEL: "karmadactl"})
     make_control_plane(fleet, member2)
