@@ -4,6 +4,7 @@ from harness import Api, condition, eventually
 from harness.lifecycle import deployment, is_ready, plain
 from harness.propagation import POLICIES, on, place, service, works
 from harness.workloads import never_starting
+from stock.lab import restart_core
 from stock.test_takeover import attach, lifeline
 
 DIRECTLY = {"cluster": {"purgeMode": "Directly"}}
@@ -27,6 +28,7 @@ def app(name, replicas=1, **pod):
 def furnish(fleet, mode):
     """No Deployment here is ever healthy. A ConfigMap always is."""
     hub, (member1, member2) = fleet.hub, fleet.members
+    restart_core(fleet)
     attach(fleet, member1, mode)
     attach(fleet, member2, "push")
 

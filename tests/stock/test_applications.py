@@ -10,6 +10,7 @@ from harness import consistently, eventually
 from harness.lifecycle import files
 from harness.propagation import copy_of, works
 from harness.workloads import await_settled
+from stock.lab import restart_core
 from stock.outage import begin_outage, end_outage
 from stock.test_takeover import FAILOVER, attach
 
@@ -18,9 +19,7 @@ from stock.test_takeover import FAILOVER, attach
 def test_e6_a_new_claim_and_unknown_health_replace_nothing(
     fleet, hub, member1, member2, musterctl, shop
 ):
-    # Karmada's status controller would go on probing the push member1 of an earlier test.
-    fleet.stop("karmada-controller-manager")
-    fleet.start("karmada-controller-manager")
+    restart_core(fleet)
     attach(fleet, member1, "pull")
     attach(fleet, member2, "push")
     # Karmada cannot update a claim whose class the member has filled in.

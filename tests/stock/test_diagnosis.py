@@ -1,6 +1,8 @@
 """`doctor` and `why` with Karmada's own controllers, whose faults the core does not have."""
 
 # ruff: noqa: F403
+from datetime import datetime, timezone
+
 import pytest
 
 from e2e.commands.test_doctor import *
@@ -8,10 +10,18 @@ from e2e.commands.test_doctor import await_health, doctor, trouble, why
 from harness import eventually
 from harness.lifecycle import files, is_ready, plain, propagate
 from harness.propagation import Copies, copy_of, definition, evictions, on, place, targets, works
+from stock.lab import restart_core
 
 
 def set_taints(hub, name, *taints):
     hub.patch("Cluster", name, {"spec": {"taints": list(taints) or None}})
+
+
+def has_expired(lease):
+    """Allows 2 s more, because `doctor` only estimates the API server's clock."""
+    renewed = datetime.strptime(lease["spec"]["renewTime"], "%Y-%m-%dT%H:%M:%S.%f%z")
+    age = datetime.now(timezone.utc) - renewed
+    return age.total_seconds() > lease["spec"]["leaseDurationSeconds"] + 2
 
 
 @pytest.mark.core_args(
@@ -20,6 +30,7 @@ def set_taints(hub, name, *taints):
     "--cluster-monitor-grace-period=20s",
 )
 def test_what_an_outage_has_set_up_is_found_and_mended(fleet, hub, member1, musterctl):
+    restart_core(fleet)
     fleet.register(member1)
     patient, hasty = (plain("ConfigMap", name, "default") for name in ("patient", "hasty"))
     place(hub, on("member1"), patient)
@@ -42,6 +53,9 @@ def test_what_an_outage_has_set_up_is_found_and_mended(fleet, hub, member1, must
     set_taints(hub, "member1", *own, {"key": "outage", "effect": "NoExecute"})
     eventually(lambda: works(hub, member1)["ConfigMap hasty"]["metadata"]["deletionTimestamp"])
     eventually(lambda: evictions(hub, patient))
+    # `doctor` reports the agent as dead once its election Lease expires, which can be after Ready
+    # has changed.
+    eventually(lambda: has_expired(hub.get("Lease", "karmada-agent-member1", "karmada-system")))
 
     during = found("member1", "--cluster-kubeconfig", member1.kubeconfig)
     assert set(during) == {

@@ -13,6 +13,7 @@ from harness.lifecycle import (
     pull_files,
     state,
 )
+from stock.lab import await_impersonator, await_no_taints
 
 
 def substance(api, kind, name, ns="default"):
@@ -27,6 +28,7 @@ def test_we_unjoin_what_karmadactl_joined(fleet, hub, member1, musterctl, karmad
         substance(member1, kind, ACCOUNT_ROLE) for kind in ("ClusterRole", "ClusterRoleBinding")
     ]
     assert fleet.join(member1, "-o", "json").json()["steps"] == []
+    await_no_taints(hub, "member1")
     spec = hub.get("Cluster", "member1")["spec"]
     propagate(hub, member1)
     musterctl("unjoin", "member1", *files(hub)).ok()
@@ -80,6 +82,7 @@ def test_reset_removes_what_karmadactl_registered(fleet, hub, member1, musterctl
 def test_karmadactl_unregisters_what_we_registered(fleet, hub, member1, karmadactl):
     fleet.register(member1)
     propagate(hub, member1)
+    await_impersonator(member1)
     karmadactl("unregister", "member1", *pull_files(hub, member1)).ok()
     assert not hub.get("Cluster", "member1")
     assert not hub.get("ClusterRole", "system:karmada:member1:agent")

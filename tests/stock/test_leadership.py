@@ -7,6 +7,7 @@ import pytest
 from harness import consistently, eventually
 from harness.lifecycle import files, plain, propagate, pull_files
 from harness.runner import NO_PORTS
+from stock.lab import await_impersonator
 
 
 @contextlib.contextmanager
@@ -34,6 +35,9 @@ def test_f1_nothing_writes_beside_live_controllers(fleet, hub, member1, member2,
     with installed_with(fleet, flag):
         hub.apply(plain("Namespace", "started"))
         eventually(lambda: member2.get("Namespace", "started"))
+        if flag != "--leader-elect=false":
+            # `doctor` reports a scheduler that has not yet taken its Lease as dead.
+            eventually(lambda: hub.get("Lease", "karmada-scheduler", "karmada"))
         joined = fleet.join(member1, "-o", "json").json()
         assert not [step for step in joined["steps"] if step.get("subresource") == "status"]
         musterctl("doctor", *files(hub)).ok()
@@ -50,9 +54,14 @@ def test_f1_nothing_writes_beside_live_controllers(fleet, hub, member1, member2,
 def test_f13_karmadactl_unregisters_while_the_core_runs(fleet, hub, member1, musterctl, karmadactl):
     fleet.register(member1)
     propagate(hub, member1)
+    await_impersonator(member1)
     fleet.retire_core()
     core = musterctl.start("reconcile", "--watch", *files(hub), *NO_PORTS)
     core.wait_for("Z leading")
+    # The core would create any Work that is deleted before the core has listed it. The arrival of
+    # an edit shows that it has listed the Works.
+    hub.patch("ConfigMap", "web", {"data": {"colour": "red"}}, "shop")
+    eventually(lambda: member1.get("ConfigMap", "web", "shop")["data"]["colour"] == "red")
 
     karmadactl("unregister", "member1", *pull_files(hub, member1)).ok()
     assert not hub.get("Cluster", "member1")

@@ -69,6 +69,11 @@ def test_a_member_that_is_still_away(fleet, hub, member1, member2, musterctl, mo
     everything = before.keys() - {"ConfigMap tolerant"}
     await_eviction(hub, member1, everything if expired else HASTY | {"ConfigMap dropped"})
     eventually(lambda: member2.get("Deployment", "ordered"), "the replacement")
+    # The verdicts of `rescue` depend on which replacements have started on member2.
+    eventually(lambda: member2.get("ConfigMap", "ordered"), "the ConfigMap's replacement")
+    eventually(lambda: member2.get("Deployment", "split")["spec"]["replicas"] == 4, "the scale-up")
+    if expired:
+        eventually(lambda: member2.get("Deployment", "stalled"), "the delayed replacement")
     hub.patch("ConfigMap", "graceful", {"data": {"colour": "red"}})
 
     rescue = ("rescue", "member1", "--kubeconfig", hub.kubeconfig, "-o", "json")

@@ -9,6 +9,8 @@ from harness import condition, consistently, eventually
 from harness.lifecycle import deployment, is_ready, plain
 from harness.seeded import POLICY
 from harness.templates import CLUSTER_SCOPED, KINDS, POD_PATHS, SHARED, Templates
+from harness.workloads import await_settled
+from stock.lab import await_no_taints, restart_core
 
 QUICK = (
     "--cluster-monitor-period=1s",
@@ -23,10 +25,10 @@ PINNED = ("ConfigMap", "Service", "Deployment")
 
 
 def attach(fleet, member, mode):
+    (fleet.join if mode == "push" else fleet.register)(member)
+    await_no_taints(fleet.hub, member.name)
     if mode == "push":
-        fleet.join(member)
         return
-    fleet.register(member)
     before = fleet.agents()
     path = "/spec/template/spec/containers/0/command/-"
     flags = ("--cluster-lease-duration=8s", "--leader-elect=false")
@@ -60,7 +62,14 @@ def pin(hub, member, name, placement=None, **spec):
     placement = {"clusterAffinity": {"clusterNames": [member.name]}} | (placement or {})
     placement = {key: value for key, value in placement.items() if value is not None}
     hub.apply(policy(name, "default", templates, placement, **spec), *templates)
+    await_running(member, name)
+
+
+def await_running(member, name):
+    """Waits until the objects from `pin` exist on the member and have their final status."""
     eventually(lambda: all(member.get(kind, name) for kind in PINNED), f"{name} on {member}")
+    await_settled(member, deployment(name, "default"))
+    eventually(lambda: member.get("Service", name)["status"]["loadBalancer"], "the address")
 
 
 def versions(*members):
@@ -200,6 +209,10 @@ def test_taking_over_and_handing_back_write_to_no_member(fleet, hub, member1, me
     )
     pin(hub, member1, "first")
     pin(hub, member2, "second")
+    # The autoscaler controller first writes a status up to 15 s after the object is created.
+    autoscaler = ("HorizontalPodAutoscaler", "web", "shop")
+    for member in fleet.members:
+        eventually(lambda m=member: m.get(*autoscaler)["status"]["conditions"], "the autoscaler")
     before = settled_versions(hub, member1, member2)
     assert {kind for _, kind, _ in before} > KINDS.keys()
     print(len(before), "objects on the members")
@@ -232,6 +245,7 @@ def case(mode, timeout, ends_under):
 def test_taking_over_after_karmada_has_evicted(
     fleet, hub, member1, musterctl, mode, expired, ends_under
 ):
+    restart_core(fleet)
     attach(fleet, member1, mode)
     names = ("graceful", "direct", "divided")
     pin(hub, member1, "graceful")
@@ -281,6 +295,7 @@ def test_karmada_keeps_the_copy_that_the_core_was_holding(fleet, hub, member1, m
         eventually(lambda: not is_ready(hub, "member1"), "the outage to show")
         set_taints(hub, "member1", lambda taints: [*taints, TAINT])
         eventually(lambda: all(member2.get(kind, "web") for kind in PINNED), "the failover")
+        await_running(member2, "web")
         before |= settled_versions(hub, member2)
     assert_in_charge(hub, [member2], "Karmada")
     fleet.start("member1-kubelet")
