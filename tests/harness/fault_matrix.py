@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import state
-from harness.fleet import Fleet
+from harness.fleet import NAMESPACE_DEFAULTS, Fleet
 from harness.runner import ROOT, Program, Result, musterctl_path
 from harness.saboteur import FAULTS, Proxy, Saboteur
 from harness.waiting import eventually
@@ -44,6 +44,10 @@ class Command:
     check: Callable[[Result], object] = lambda _: None  # Asserts what else holds after any run.
     done_already: str = ""  # The error of a rerun that finds nothing left, if it has one.
     only_renews: bool = False  # It changes only keys, which only `check` can see.
+    # More arguments for the broken run, so that it gives up early on a stalled request.
+    if_broken: tuple[str, ...] = ()
+    # Waits for what controllers do after the undisturbed run has exited.
+    settle: Callable[[], object] = lambda: None
 
 
 @functools.cache
@@ -96,6 +100,16 @@ class Matrix:
             for key, value in found.items()
         }
 
+    def _has_namespace_defaults(self, survey: Survey) -> bool:
+        """Whether the members' controllers have created their objects in every namespace."""
+        return all(
+            f"{member.name}: {kind} {key.split()[-1]}/{name}" in survey
+            for member in self._scene.fleet.members
+            for key in survey
+            if key.startswith(f"{member.name}: Namespace ")
+            for kind, name in NAMESPACE_DEFAULTS
+        )
+
     def _at_rest(self) -> Survey:
         # A server answers 429 for a kind whose CRD is new.
         seen = [eventually(self._survey)]
@@ -104,7 +118,9 @@ class Matrix:
             time.sleep(0.5)
             seen[:] = seen[-1], self._survey()
             going = (k for k, (_, said) in seen[1].items() if '"deletionTimestamp"' in said)
-            return seen[0] == seen[1] and not any(": Namespace " in key for key in going)
+            if any(": Namespace " in key for key in going):
+                return False
+            return seen[0] == seen[1] and self._has_namespace_defaults(seen[1])
 
         eventually(is_steady, "the fleet to come to rest")
         return seen[1]
@@ -139,6 +155,7 @@ class Matrix:
         requests = self._saboteur.requests
         self._saboteur.arm()
         command.check(result)
+        command.settle()
         self._goal = self._at_rest()
         assert self._goal != before or command.only_renews
         self._bystanders = {
@@ -162,7 +179,7 @@ class Matrix:
         self._scene.fleet.reset()
         command = self._prepare(self._scene)
         before = self._at_rest()
-        result = self._run(command.args, at, fault)
+        result = self._run([*command.args, *command.if_broken], at, fault)
         struck, self._requests_made = self._saboteur.struck, len(self._saboteur.requests)
         try:
             self._check_exit(result, before, fault if struck else "")

@@ -8,6 +8,7 @@ from harness.propagation import (
     POLICIES,
     Copies,
     adding,
+    binding,
     copy_of,
     on,
     override,
@@ -58,7 +59,9 @@ def test_a_healthy_fleet_and_the_way_of_its_objects(fleet, hub, member1, member2
     override(hub, "member1", web, labelsOverrider=adding("tier", "hush"))
     place(hub, on("member1", "member2"), web, door)
     place(hub, on("member1"), settings)
-    place(hub, on("nowhere"), plain("ConfigMap", "homeless", "default"))
+    homeless = plain("ConfigMap", "homeless", "default")
+    place(hub, on("nowhere"), homeless)
+    eventually(lambda: condition(binding(hub, homeless), "Scheduled"), "the scheduler's refusal")
     Copies(hub, member1, web, door, settings)
     Copies(hub, member2, web, door)
     rival = {"resourceSelectors": [{"apiVersion": "apps/v1", "kind": "Deployment"}]}
@@ -68,6 +71,8 @@ def test_a_healthy_fleet_and_the_way_of_its_objects(fleet, hub, member1, member2
     await_health(musterctl, hub)
     for member in (member1, member2):
         await_settled(member, web, door)
+        for kind in ("ClusterRole", "ClusterRoleBinding"):
+            await_settled(member, plain(kind, "karmada-impersonator"))
 
     before = quiet_snapshot(fleet)
     inside = ("--cluster-kubeconfig", member2.kubeconfig)

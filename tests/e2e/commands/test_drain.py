@@ -60,9 +60,11 @@ def make_healthy(member, template, replicas):
 
 
 @pytest.fixture
-def joined(fleet, member1, member2):
+def joined(fleet, hub, member1, member2):
     fleet.join(member1)
     fleet.join(member2)
+    # The scheduler avoids a new member until its not-ready taint has been removed.
+    eventually(lambda: taints(hub, "member1") == taints(hub, "member2") == [])
 
 
 def test_cordon_and_taint(fleet, hub, member1, member2, musterctl):

@@ -6,7 +6,7 @@ from harness import consistently, eventually
 from harness.application import Application, lost, volumes
 from harness.lifecycle import deployment, files
 from harness.propagation import copy_of, evictions, on, override, targets, works
-from harness.workloads import await_settled, never_start_on
+from harness.workloads import await_namespace, await_settled, never_start_on
 
 pytestmark = pytest.mark.core_args("--cluster-status-update-frequency=1s")
 
@@ -21,6 +21,12 @@ def give_address(member, shop):
     member.patch("Ingress", "web", status, shop.ns, "status")
 
 
+def settled_record(member, shop, *parts):
+    """The record of the application, once its parts run and its namespace is complete."""
+    await_namespace(member, shop.ns)
+    return shop.await_on(member, *parts)
+
+
 @pytest.fixture
 def mode():
     return "join"
@@ -30,13 +36,15 @@ def mode():
 def drain(fleet, hub, member1, member2, musterctl, mode):
     getattr(fleet, mode)(member1)
     fleet.join(member2)
+    # The scheduler avoids a new member until its not-ready taint has been removed.
+    eventually(lambda: not any(c["spec"].get("taints") for c in hub.list("Cluster")), "no taints")
     return lambda *flags: musterctl("drain", "member1", *files(hub), *flags)
 
 
 @pytest.mark.parametrize("mode", ["join", "register"])
 def test_e7_what_owns_a_claim_stays_and_is_named(drain, hub, member1, member2, shop):
     shop.place(hub, ORDERED, shop.database)
-    before = shop.await_on(member1, shop.database)
+    before = settled_record(member1, shop, shop.database)
     for flags in (["--dry-run"], []):
         drain(*flags).expect(1, "Database shop/orders", "shop/orders-data", "--delete-volumes")
     assert shop.record(member1) == before
@@ -51,7 +59,7 @@ def test_e10_a_backend_stays_while_its_ingress_does(
     drain, hub, member1, member2, musterctl, shop, way_back
 ):
     shop.place(hub, ORDERED, *shop.web)
-    before = shop.await_on(member1, *shop.web)
+    before = settled_record(member1, shop, *shop.web)
     give_address(member1, shop)
     eventually(lambda: "192.0.2.1" in str(works(hub, member1, shop.ns)["Ingress web"]["status"]))
     drain("--wait=0").expect(4)
@@ -88,14 +96,14 @@ def test_e11_zero_replicas_replace_nothing(drain, hub, member1, member2, shop):
     none = [{"path": "/spec/replicas", "operator": "replace", "value": 0}]
     override(hub, "member2", shop.deployment, plaintext=none)
     eventually(lambda: copy_of(member2, shop.deployment)["spec"]["replicas"] == 0)
-    before = shop.await_on(member1, *parts)
+    before = settled_record(member1, shop, *parts)
     drain().expect(1, "Deployment shop/web", "member2 at 0 replicas")
     assert shop.record(member1) == before
 
 
 def test_e12_a_finished_job_is_not_run_again(drain, hub, member1, member2, shop):
     shop.place(hub, ORDERED, shop.job, shop.secret)
-    shop.await_on(member1, shop.job)
+    shop.await_on(member1, shop.job, shop.secret)
     eventually(lambda: "Complete" in str(works(hub, member1, shop.ns)["Job migrate"]["status"]))
     said = drain().ok().stdout
     assert "Job shop/migrate: the Job has finished" in said
@@ -109,7 +117,7 @@ def test_e18_the_claims_that_remain_are_named(drain, hub, member1):
     shop = Application(when_deleted="Retain")
     parts = (shop.stateful_set, shop.db_service, shop.secret)
     shop.place(hub, ORDERED, *parts)
-    before = shop.await_on(member1, *parts)
+    before = settled_record(member1, shop, *parts)
     drain().expect(1, "StatefulSet shop/db", "empty volume")
     assert shop.record(member1) == before
     assert (

@@ -14,25 +14,52 @@ from harness.fault_matrix import Command, Matrix, cases, scene_on, seed
 from harness.lifecycle import deployment, files, plain, propagate, pull_files, write_kubeconfig
 from harness.propagation import Copies, binding, copy_of, on, place, works
 from harness.runner import ROOT
-from harness.workloads import never_start_on
+from harness.workloads import await_settled, never_start_on
 
 AGAIN = ("--ignore-not-found",)
+
+
+def await_attachment(hub, member):
+    """Waits for what the controllers still do after a new member has become Ready."""
+    eventually(lambda: not hub.get("Cluster", member.name)["spec"].get("taints"), "no taints")
+    rbac = ("ClusterRole", "ClusterRoleBinding")
+    eventually(lambda: all(member.get(k, "karmada-impersonator") for k in rbac), "the RBAC")
+    if hub.get("Cluster", member.name)["spec"]["syncMode"] == "Pull":
+        eventually(lambda: hub.get("Lease", member.name, "karmada-cluster"), "the agent's Lease")
+
+
+def attach(scene, mode="join"):
+    getattr(scene.fleet, mode)(scene.member.api)
+    await_attachment(scene.hub.api, scene.member.api)
+
+
+def attaching(scene, args, undo=None):
+    return Command(
+        args, undo=undo, settle=lambda: await_attachment(scene.hub.api, scene.member.api)
+    )
+
+
+def detaching(scene, args):
+    def settle():
+        eventually(lambda: not scene.member.api.list("PersistentVolume"), "the volumes to go")
+
+    return Command(args, AGAIN, if_broken=("--wait=25s",), settle=settle)
 
 
 def attached(scene, mode="join"):
     """member1 runs an application, and something of its own beside it."""
     member = scene.member.api
     member.create(plain("Secret", "local"))
-    getattr(scene.fleet, mode)(member)
+    attach(scene, mode)
     propagate(scene.hub.api, member)
 
 
 def unjoin_args(scene):
-    return ["unjoin", "member1", *files(scene.hub, scene.member), "--wait=25s"]
+    return ["unjoin", "member1", *files(scene.hub, scene.member)]
 
 
 def unregister_args(scene):
-    return ["unregister", "member1", *pull_files(scene.hub, scene.member), "--wait=25s"]
+    return ["unregister", "member1", *pull_files(scene.hub, scene.member)]
 
 
 def join_args(scene):
@@ -41,7 +68,7 @@ def join_args(scene):
 
 
 def join(scene):
-    return Command(join_args(scene), undo=[*unjoin_args(scene), *AGAIN])
+    return attaching(scene, join_args(scene), undo=[*unjoin_args(scene), *AGAIN])
 
 
 def join_adopting(scene):
@@ -52,34 +79,35 @@ def join_adopting(scene):
     spec = {"resourceSelectors": [{"apiVersion": "v1", "kind": "ConfigMap"}], "placement": {}}
     version = "policy.karmada.io/v1alpha1"
     hub.create(plain("PropagationPolicy", "web", "shop", apiVersion=version, spec=spec))
-    return Command([*join_args(scene), "--adopt"])
+    eventually(lambda: binding(hub, plain("ConfigMap", "web", "shop")), "the binding")
+    return attaching(scene, [*join_args(scene), "--adopt"])
 
 
 def register(scene):
     args = scene.fleet.register_args(scene.member.api)
     args[1], args[-1] = scene.hub.address, scene.member.kubeconfig
     args += ["--discovery-timeout=20s", "--wait=40s"]
-    return Command(args, undo=[*unregister_args(scene), *AGAIN])
+    return attaching(scene, args, undo=[*unregister_args(scene), *AGAIN])
 
 
 def unjoin(scene):
     attached(scene)
-    return Command(unjoin_args(scene), AGAIN)
+    return detaching(scene, unjoin_args(scene))
 
 
 def unjoin_keeping(scene):
     attached(scene)
-    return Command([*unjoin_args(scene), "--keep-workloads"], AGAIN)
+    return detaching(scene, [*unjoin_args(scene), "--keep-workloads"])
 
 
 def unregister(scene):
     attached(scene, "register")
-    return Command(unregister_args(scene), AGAIN)
+    return detaching(scene, unregister_args(scene))
 
 
 def unregister_keeping(scene):
     attached(scene, "register")
-    return Command([*unregister_args(scene), "--keep-workloads"], AGAIN)
+    return detaching(scene, [*unregister_args(scene), "--keep-workloads"])
 
 
 def with_database(scene, mode):
@@ -92,18 +120,17 @@ def with_database(scene, mode):
 
 def unjoin_deleting_volumes(scene):
     with_database(scene, "join")
-    return Command([*unjoin_args(scene), "--delete-volumes"], AGAIN)
+    return detaching(scene, [*unjoin_args(scene), "--delete-volumes"])
 
 
 def unregister_deleting_volumes(scene):
     with_database(scene, "register")
-    return Command([*unregister_args(scene), "--delete-volumes"], AGAIN)
+    return detaching(scene, [*unregister_args(scene), "--delete-volumes"])
 
 
 def reset(scene, mode):
     """Its control plane is lost, and nothing but `reset` touches the member."""
     attached(scene, mode)
-    eventually(lambda: scene.member.api.get("ClusterRoleBinding", "karmada-impersonator"))
     scene.fleet.stop("core")
     args = ["reset", "member1", "--cluster-kubeconfig", scene.member.kubeconfig, "--wait=25s"]
     return Command(args)
@@ -158,9 +185,11 @@ def drain(scene):
     fleet, web = scene.fleet, deployment("web", "default")
     for member in fleet.members:
         fleet.join(member)
+        await_attachment(fleet.hub, member)
     groups = [{"affinityName": m.name, "clusterNames": [m.name]} for m in fleet.members]
     place(fleet.hub, {"clusterAffinities": groups}, web)
     Copies(fleet.hub, fleet.members[0], web)
+    await_settled(fleet.members[0], web)
 
     def check(_):
         assert copy_of(fleet.members[0], web) or copy_of(fleet.members[1], web)
@@ -179,13 +208,17 @@ def drain_cancelling(scene):
     def check(_):
         assert copy_of(fleet.members[0], web)
 
-    return Command(["drain", "member1", *files(scene.hub), "--cancel", "--wait=30s"], check=check)
+    def settle():
+        eventually(lambda: not works(fleet.hub, fleet.members[1]), "member2's Work to go")
+
+    args = ["drain", "member1", *files(scene.hub), "--cancel", "--wait=30s"]
+    return Command(args, check=check, settle=settle)
 
 
 def rescue(scene):
     """What Karmada leaves when an eviction has timed out, with no controller to change it."""
     fleet, hub, web = scene.fleet, scene.hub.api, plain("ConfigMap", "web")
-    fleet.join(scene.member.api)
+    attach(scene)
     place(hub, on("member1"), web)
     Copies(hub, scene.member.api, web)
     fleet.stop("core")
@@ -200,18 +233,18 @@ def rescue(scene):
 
 
 def doctor_fixing(scene):
-    scene.fleet.join(scene.member.api)
+    attach(scene)
     hub = scene.hub.api
     hub.delete("Cluster", "member1")
     eventually(
         lambda: not hub.get("Cluster", "member1") and not hub.list("Secret", "karmada-cluster")
     )
-    args = ["doctor", "member1", *files(scene.hub, scene.member), "--fix"]
+    args = ["doctor", "member1", *files(scene.hub, scene.member), "--fix", "--member-timeout=20s"]
     return Command(args, done_already="no trace")
 
 
 def cordon(scene):
-    scene.fleet.join(scene.member.api)
+    attach(scene)
     return Command(["cordon", "member1", *files(scene.hub)])
 
 
@@ -221,7 +254,7 @@ def uncordon(scene):
 
 
 def taint(scene):
-    scene.fleet.join(scene.member.api)
+    attach(scene)
     return Command(
         ["taint", "cluster", "member1", "a=b:NoSchedule", *files(scene.hub)], ("--overwrite",)
     )
@@ -257,8 +290,9 @@ def install_apis(scene):
 
 
 def reconcile(scene):
-    scene.fleet.join(scene.member.api)
+    attach(scene)
     scene.fleet.stop("core")
+    eventually(lambda: is_vacant(scene.hub.api))
     place(scene.hub.api, on("member1"), plain("ConfigMap", "web"))
     lease = ("--leader-elect-lease-duration=6s", "--leader-elect-renew-deadline=4s")
     args = ["reconcile", *files(scene.hub), *lease, "--leader-elect-retry-period=1s"]
@@ -267,13 +301,16 @@ def reconcile(scene):
 
 def is_vacant(hub):
     """A run that was killed holds its Leases until they run out."""
-    now = datetime.now(UTC)
-    return not any(
-        spec.get("holderIdentity")
-        and (now - datetime.fromisoformat(spec["renewTime"])).seconds
-        <= spec["leaseDurationSeconds"]
-        for spec in (lease["spec"] for lease in hub.list("Lease", "karmada-system"))
-    )
+
+    def has_expired(lease):
+        # musterctl counts from the API server's time of the write, if that is after renewTime.
+        writes = [entry["time"] for entry in lease["metadata"]["managedFields"]]
+        renewed = max(map(datetime.fromisoformat, [lease["spec"]["renewTime"], *writes]))
+        age = (datetime.now(UTC) - renewed).total_seconds()
+        return age >= lease["spec"]["leaseDurationSeconds"] + 1
+
+    leases = hub.list("Lease", "karmada-system")
+    return all(has_expired(lease) for lease in leases if lease["spec"].get("holderIdentity"))
 
 
 SCENARIOS = [

@@ -27,13 +27,20 @@ def test_it_restores_and_updates_its_own_objects_and_then_has_nothing_to_do(flee
     older = {"metadata": {"annotations": {MARK: "1"}}, "spec": {"names": {"shortNames": ["old"]}}}
     uid = hub.patch(CRD, "works.work.karmada.io", older)["metadata"]["uid"]
 
-    before = fleet.snapshot(content=True)
+    # The signatures of an earlier test's tokens are removed a moment after the tokens.
+    eventually(
+        lambda: list(hub.get("ConfigMap", "cluster-info", "kube-public")["data"]) == ["kubeconfig"]
+    )
+    # After a CRD has changed, a list of its kind gets a 429 until the watch cache is ready.
+    before = eventually(lambda: fleet.snapshot(content=True))
     plan = install("--dry-run").ok().stdout
     assert all(name in plan for name in (REBALANCERS, role, "works.work.karmada.io"))
-    assert fleet.snapshot(content=True) == before
+    assert eventually(lambda: fleet.snapshot(content=True)) == before
 
     assert "installed" in install().ok().stdout
-    assert hub.request("GET", "/apis/apps.karmada.io/v1alpha1/workloadrebalancers")["items"] == []
+    # A list with a limit is served even before the watch cache is ready.
+    rebalancers = hub.request("GET", "/apis/apps.karmada.io/v1alpha1/workloadrebalancers?limit=1")
+    assert rebalancers["items"] == []
     assert hub.get("ClusterRole", role)["rules"] == rules
     works = hub.get(CRD, "works.work.karmada.io")
     assert (works["metadata"]["uid"], works["spec"]["names"]["shortNames"]) == (uid, ["wk"])

@@ -82,6 +82,8 @@ def stored_certificate(member):
 
 def mounted_certificates(fleet):
     """Those in the files that the running agents were given."""
+    # The old agent releases its Lease before it exits, so it can outlive the rotation.
+    eventually(lambda: len(fleet.agents()) == 1, "the old agent to exit")
     flag = "--karmada-kubeconfig="
     words = [word for words in fleet.processes().values() for word in words]
     paths = [Path(word.removeprefix(flag)) for word in words if word.startswith(flag)]
@@ -93,10 +95,17 @@ def assert_edits_arrive(hub, member, template, colour):
     eventually(lambda: copy_of(member, template)["data"]["colour"] == colour, "the edit")
 
 
+def await_attachment(hub, member):
+    """Waits for what the controllers still do after a new member has become Ready."""
+    eventually(lambda: not hub.get("Cluster", member.name)["spec"].get("taints"), "no taints")
+    rbac = ("ClusterRole", "ClusterRoleBinding")
+    eventually(lambda: all(member.get(k, "karmada-impersonator") for k in rbac), "the RBAC")
+
+
 def attach(fleet, hub, member):
     """Joins it, and waits for what the controllers add."""
     fleet.join(member)
-    eventually(lambda: member.get("ClusterRoleBinding", "karmada-impersonator"))
+    await_attachment(hub, member)
 
 
 @contextlib.contextmanager
@@ -254,7 +263,8 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
 
     empty = state(fleet)
     fleet.register(member1, "--namespace=edge")
-    eventually(lambda: member1.get("ClusterRoleBinding", "karmada-impersonator"))
+    await_attachment(hub, member1)
+    eventually(lambda: hub.get("Lease", "member1", "karmada-cluster"), "the agent's Lease")
     first, before = kubeconfig(), lasting()
     rotate = ("rotate", "member1", *files(hub, member1))
     assert "would update Secret edge/" in musterctl(*rotate, "--dry-run").ok().stdout

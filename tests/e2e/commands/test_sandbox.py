@@ -292,7 +292,8 @@ def test_a_folder_of_the_first_release_starts_with_or_without_kube_scheduler(own
     }
     await_settled(member, app("old"))
     assert copy_of(member, app("old"))["metadata"]["uid"] == uid
-    assert member.get("StorageClass", "standard") and member.get("IngressClass", "standard")
+    # The Node existed already, so `up` has not waited for the kubelet to create these.
+    eventually(lambda: all(member.get(k, "standard") for k in ("StorageClass", "IngressClass")))
 
     own.start()
     assert own.pids()["member1-scheduler"]
