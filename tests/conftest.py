@@ -1,4 +1,4 @@
-"""The fixtures of e2e/ and stock/. Each of the two supplies its own `backend`."""
+"""The fixtures that e2e/ and stock/ share. Each of them defines its own `backend` fixture."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from harness.stub import Pki, Stub
 
 
 def pytest_assertrepr_compare(op, left, right):
-    """Two snapshots are long, so only the entries that differ are shown."""
+    """Shows only the entries that differ between two dicts, because snapshots are long."""
     if op != "==" or not isinstance(left, dict) or not isinstance(right, dict):
         return None
     keys = [key for key in left | right if left.get(key, ...) != right.get(key, ...)]
@@ -19,7 +19,7 @@ def pytest_assertrepr_compare(op, left, right):
 
 @pytest.fixture
 def musterctl(tmp_path):
-    """The built program, with an empty HOME. What it left in the background ends with the test."""
+    """The built program, with an empty HOME. Its background runs are killed after the test."""
     program = Program(musterctl_path(), tmp_path)
     yield program
     program.close()
@@ -32,14 +32,14 @@ def pki(tmp_path_factory):
 
 @pytest.fixture
 def stub(pki):
-    """A stand-in for an API server. Tests that use only this start no sandbox."""
+    """A fake API server. A test that uses only this fixture starts no sandbox."""
     with Stub(pki) as server:
         yield server
 
 
 @pytest.fixture
 def fleet(backend, request):
-    """The shared control plane and two members: all running, and none attached."""
+    """The worker's control plane and two members. All are running, and no member is attached."""
 
     def marked(name):
         marker = request.node.get_closest_marker(name)
@@ -48,7 +48,7 @@ def fleet(backend, request):
     backend.reset(marked("core_args"), marked("agent_args"))
     sizes = {log: log.stat().st_size for log in backend.logs()}
     yield backend
-    # pytest shows this only for a test that has failed.
+    # Print what was logged during the test. pytest shows it only if the test has failed.
     for log in backend.logs():
         if added := log.read_bytes()[sizes.get(log, 0) :].decode(errors="replace").splitlines():
             print(f"--- {log.name}", *added[-40:], sep="\n")
@@ -71,6 +71,6 @@ def member2(fleet):
 
 @pytest.fixture
 def shop(fleet):
-    """The shared application, not yet placed. Its operator runs on every member."""
+    """The shared application, not yet created. Its fake operator runs on every member."""
     with operator(fleet.members):
         yield Application()

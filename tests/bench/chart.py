@@ -1,4 +1,4 @@
-"""Draws docs/performance.svg from the ratios that the benchmarks have left in the build folder."""
+"""Draws docs/performance.svg from the ratios that the benchmarks have saved in the build folder."""
 
 import json
 import math

@@ -1,5 +1,5 @@
-"""Times each command. With KARMADA_BIN set it does so in the stock lab, in turns with karmadactl;
-otherwise alone, in a sandbox.
+"""Times each command. If KARMADA_BIN is set, musterctl and karmadactl take turns in the stock lab.
+Otherwise musterctl runs alone in a sandbox.
 """
 
 import argparse
@@ -25,7 +25,7 @@ class Tool:
     rows: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def time(self, row: str, *args: object) -> float:
-        """Gives its peak memory."""
+        """Runs the command, records its duration in `row`, and returns its peak memory in MiB."""
         cost = run_cost(self.program, *args)
         self.rows[f"{row}, s"].append(cost.seconds)
         return cost.peak_mib
@@ -46,8 +46,8 @@ def give_work(fleet: Fleet) -> None:
 
 def clean(fleet: Fleet) -> None:
     fleet.reset()
-    # A namespace that the reset has cut short is still in the namespace controller's queue, which
-    # would let the next one of its name off part of its timer.
+    # A namespace that the reset has finalized is still in the namespace controller's queue. That
+    # entry would shorten the controller's delay for the next namespace of the same name.
     time.sleep(NAMESPACE_TIMER + 1)
 
 
@@ -72,7 +72,7 @@ def one_turn(fleet: Fleet, tool: Tool, far: list[object]) -> None:
     clean(fleet)
     tool.time("token create", "token", "create", *files(hub))
     register = fleet.register_args(member)
-    time.sleep(1)  # For the token to be signed, which karmadactl would wait five seconds for.
+    time.sleep(1)  # If cluster-info is not signed yet, karmadactl waits five seconds to retry.
     tool.time("register --wait=0", *register, *tool.no_wait)
     give_work(fleet)
     tool.time("unregister", "unregister", member.name, *pull_files(hub, member))

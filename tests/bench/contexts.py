@@ -1,4 +1,6 @@
-"""Measures what a kubeconfig of many contexts costs, beside kubectl. Each makes one request."""
+"""Measures the CPU time that musterctl and kubectl need for one request when the kubeconfig has
+many contexts.
+"""
 
 import argparse
 import os
@@ -15,7 +17,7 @@ from harness.stub import Pki, Stub
 
 
 def many(stub: Stub, count: int) -> Object:
-    """Each context has a cluster and a user of its own, with certificates inline."""
+    """Returns a kubeconfig with a cluster and a user for each context, and inline certificates."""
     config = stub.config(stub.pki.user("alice"))
     cluster, user = config["clusters"][0], config["users"][0]
     names = [f"c{n}" for n in range(count)]

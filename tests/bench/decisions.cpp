@@ -49,7 +49,7 @@ class Bench final : public Progress {
     }
   }
 
-  /// A new core, which knows nothing.
+  /// Starts a new core with empty caches.
   void restart() {
     m_driver = std::make_unique<Driver>(
         m_loop,
@@ -73,8 +73,8 @@ class Bench final : public Progress {
     static_cast<void>(server("hub").write({Verb::patch, ref, "", Object(std::move(body))}));
   }
 
-  /// Does something, runs until nothing is due, and prints what that took: the median of the turns,
-  /// and their range.
+  /// In each turn, calls `act` and runs the core for `lasts` of virtual time. Prints the median and
+  /// the range of the real time that the turns took.
   void measure(const char* title, int turns, const std::function<void()>& act, Duration lasts) {
     std::vector<double> seconds;
     for (int turn = 0; turn < turns; ++turn) {
@@ -116,7 +116,7 @@ class Bench final : public Progress {
     server("hub").put(kinds::k_config_map, simulation::template_of(app, parts_of(app).back()));
   }
 
-  /// Also those that its plans start.
+  /// Wraps the controller to count its reconciles, and those of any controller that it starts.
   Controller counted(Controller controller) {
     controller.reconcile = [this, reconcile = controller.reconcile](View& view,
                                                                     const ObjectRef& ref) {

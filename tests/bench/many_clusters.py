@@ -1,5 +1,7 @@
-"""Cluster objects in a real API server, all for one real member: `get` and `doctor` on many, and
-the core connected to fewer, of which every tenth is dead.
+"""Measures musterctl with many Cluster objects in a real API server, all backed by one real member.
+
+It times `get` and `doctor` on --listed Clusters, and measures the core while it is connected to
+--connected Clusters. Every tenth Cluster is unreachable.
 """
 
 import argparse

@@ -1,4 +1,6 @@
-"""Joins stand-in members with one command, and with a loop of karmadactl, each in a fresh lab."""
+"""Times joining many simulated members with one musterctl command, and with one karmadactl command
+for each member. Every measurement has a fresh lab.
+"""
 
 import argparse
 import json
@@ -37,7 +39,8 @@ def write_contexts(fleet: Fleet, names: list[str]) -> Path:
 def one_turn(count: int, is_ours: bool, controllers: bool) -> Turn:
     with fresh_fleet(members=1) as fleet:
         if isinstance(fleet, StockLab):
-            # Real members would each have their own 20 requests a second for filling in tokens.
+            # Lift the rate limit, because real members would each have their own token controller
+            # with its own 20 requests a second.
             fleet.restart_with("member1-kube-controllers", LIFTED)
             time.sleep(10)
         names = [f"edge-{n}" for n in range(count)]

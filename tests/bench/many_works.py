@@ -1,4 +1,4 @@
-"""Times the commands that read all of a member's Works, at a size and at a tenth of it."""
+"""Times the commands that read all of a member's Works, for each given number of Works."""
 
 import argparse
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +11,7 @@ HOME = "karmada-es-member1"
 
 
 def populate(fleet: Fleet, count: int) -> None:
-    """Writes each Work and its ConfigMap as an executor would have left them."""
+    """Creates each Work and its ConfigMap, as if the execution controller had applied the Work."""
 
     def make(n: int) -> None:
         copy = plain("ConfigMap", f"c{n}", "default", data={"n": f"{n:0100}"})

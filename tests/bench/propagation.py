@@ -1,5 +1,6 @@
-"""ConfigMaps to two push members: by the core, by Karmada with its rate limits lifted, and as bare
-writes with no controller. Each has a fresh lab. Without KARMADA_BIN, only the core is measured.
+"""Measures the propagation of ConfigMaps to two push members in three ways: by the core, by Karmada
+with its rate limits lifted, and by direct writes with no controller. Every measurement has a fresh
+lab. Without KARMADA_BIN, only the core is measured.
 """
 
 import argparse
@@ -38,7 +39,7 @@ def count_on(member: Api) -> int:
 
 
 def start_controllers(fleet: Fleet, who: str) -> list[int]:
-    """Gives their process IDs."""
+    """Replaces the fleet's controllers with those that `who` names, and returns their PIDs."""
     if isinstance(fleet, StockLab):
         fleet.retire_core()
     else:
@@ -63,7 +64,7 @@ def write_by_hand(fleet: Fleet, n: int) -> None:
 
 
 def await_quiet(hub: Api) -> int:
-    """Gives the writes so far, once there has been none for three seconds."""
+    """Waits for three seconds without a write, and returns the number of writes so far."""
     before = -1
     while before != (now := writes_so_far(hub)):
         before = now

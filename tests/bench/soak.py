@@ -1,5 +1,5 @@
-"""Runs the core and an agent through churn and outages, and fails if the core grows or if an object
-that is wanted throughout gets a new UID.
+"""Runs the core and an agent through continuous changes and outages. Fails if the core's memory or
+file descriptors grow, or if an object that should stay on a member gets a new UID.
 """
 
 import argparse
@@ -58,7 +58,7 @@ class Soak:
         return uids
 
     def churn(self, seconds: float) -> None:
-        """Twice a second: edits what stays, and replaces a Secret by one of a new name."""
+        """Twice a second, edits a pinned ConfigMap and replaces a Secret with a newly named one."""
         hub, end = self.fleet.hub, time.monotonic() + seconds
         while time.monotonic() < end:
             n = next(self.writes)
@@ -97,7 +97,7 @@ class Soak:
         self.samples[name, "descriptors"].append(len(list((proc / "fd").iterdir())))
 
     def verdict(self) -> bool:
-        """Compares the last third of the samples with the middle one, after the warm-up."""
+        """Compares the last third of the samples with the middle third. The first is warm-up."""
         is_flat = True
         for (name, unit), values in self.samples.items():
             third = len(values) // 3

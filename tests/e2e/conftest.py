@@ -32,7 +32,7 @@ def clients(stub, musterctl, tmp_path):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Says what the fault matrix has broken, and by which seed, whether it passed or not."""
+    """Lists the faults that the fault matrix injected and their seed, also if all tests passed."""
     reports = [r for outcome in ("passed", "failed") for r in terminalreporter.getreports(outcome)]
     recorded = [entry for report in reports for entry in report.user_properties]
     for seed in {value for name, value in recorded if name == "fault seed"}:

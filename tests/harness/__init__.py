@@ -1,4 +1,4 @@
-"""What end-to-end tests stand on. docs/contributing.md shows how to use it."""
+"""The harness of the end-to-end tests. docs/contributing.md shows how to use it."""
 
 from harness.api import Api, ApiError, condition
 from harness.fleet import Fleet, Sandbox, StockLab

@@ -21,7 +21,7 @@ from harness.waiting import eventually
 Object = dict[str, Any]
 
 DISCOVERY_FORM = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
-DISCOVERY = ",".join(map(DISCOVERY_FORM.format, ("v2", "v2beta1")))  # 1.29 has only the second.
+DISCOVERY = ",".join(map(DISCOVERY_FORM.format, ("v2", "v2beta1")))  # 1.29 serves only v2beta1.
 METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadataList"
 
 
@@ -47,13 +47,13 @@ class Resource:
 
 
 def condition(obj: Object | None, kind: str) -> Object:
-    """The object's condition of this type, or an empty one."""
+    """Returns the object's condition of this type, or an empty dict."""
     conditions = (obj or {}).get("status", {}).get("conditions") or []
     return next((found for found in conditions if found["type"] == kind), {})
 
 
 class Api:
-    """One cluster, as its administrator. `kind` is a kind or a plural: "Work", "works"."""
+    """An administrator's client for one cluster. `kind` may be a kind (Work) or plural (works)."""
 
     def __init__(self, name: str, kubeconfig: Path, scratch: Path):
         self.name, self.kubeconfig = name, kubeconfig
@@ -77,11 +77,11 @@ class Api:
         return self._kubectl(f"--kubeconfig={self.kubeconfig}", *args, stdin=stdin)
 
     def config(self) -> Object:
-        """Its kubeconfig, to change and to write out as JSON."""
+        """Returns the cluster's kubeconfig as a dict, which a test can edit and save as JSON."""
         return self.kubectl("config", "view", "--raw", "-o", "json").ok().json()
 
     def request(self, method: str, path: str, body: object = None, **headers: str) -> Any:
-        """The decoded reply. Any status but 2xx is an ApiError."""
+        """Returns the decoded response. Raises ApiError for any status but 2xx."""
         headers = {"content_type": "application/json", "accept": "application/json, */*"} | headers
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         status, text = self._send(method, path, None if body is None else json.dumps(body), named)
@@ -109,7 +109,7 @@ class Api:
         return reply.status, text
 
     def resources(self) -> builtins.list[Resource]:
-        """All that it serves now, each group's preferred version first."""
+        """Returns every resource in the server's discovery, preferred versions first."""
         self._resources = [
             Resource(
                 f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/"),
@@ -144,11 +144,11 @@ class Api:
             return None
 
     def get(self, kind: str, name: str, ns: str = "default") -> Any:
-        """The object, or None."""
+        """Returns the object, or None if it does not exist."""
         return self._unless_absent("GET", self.resource(kind).path(ns, name))
 
     def list(self, kind: str, ns: str | None = None, labels: str = "") -> builtins.list[Object]:
-        """In every namespace, unless one is given."""
+        """Lists the objects in `ns`, or in all namespaces if `ns` is not given."""
         resource = self.resource(kind)
         query = urllib.parse.urlencode({"labelSelector": labels})
         items = self.request("GET", f"{resource.path(ns)}?{query}")["items"]
@@ -159,7 +159,7 @@ class Api:
         return self.request("POST", resource.path(obj["metadata"].get("namespace", "default")), obj)
 
     def apply(self, *manifests: str | Object) -> builtins.list[Object]:
-        """Server-side apply of objects, or of YAML with any number of documents, in order."""
+        """Applies objects or multi-document YAML strings in order, with server-side apply."""
         applied = []
         for manifest in manifests:
             for obj in self._parse(manifest) if isinstance(manifest, str) else [manifest]:
@@ -183,12 +183,12 @@ class Api:
     def patch(
         self, kind: str, name: str, changes: object, ns: str = "default", subresource: str = ""
     ) -> Object:
-        """As `kubectl patch` sends it: a merge patch, or a JSON patch if `changes` is a list."""
+        """Sends a merge patch, or a JSON patch if `changes` is a list, as `kubectl patch` does."""
         form = "json" if isinstance(changes, list) else "merge"
         path = self.resource(kind).path(ns, name, subresource) + "?fieldManager=kubectl-patch"
         return self.request("PATCH", path, changes, content_type=f"application/{form}-patch+json")
 
     def delete(self, kind: str, name: str, ns: str = "default") -> None:
-        """Does not wait for finalizers. An object that is absent is no error."""
+        """Deletes the object if it exists, without waiting for its finalizers."""
         options = {"propagationPolicy": "Background"}
         self._unless_absent("DELETE", self.resource(kind).path(ns, name), options)

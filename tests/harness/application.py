@@ -1,4 +1,4 @@
-"""The realistic application that tests share, and the stand-in operator of its custom resource."""
+"""A realistic application that many tests share, and a fake operator for its custom resource."""
 
 import contextlib
 import copy
@@ -37,22 +37,24 @@ def _claim_volume(claim: Object) -> Object:
 
 
 def mounting(workload: Object, claim: Object) -> Object:
-    """The same Deployment, StatefulSet or Job, with the claim as a volume of its Pods."""
+    """Returns a copy of a Deployment, StatefulSet or Job whose Pods have the claim as a volume."""
     changed = copy.deepcopy(workload)
     changed["spec"]["template"]["spec"].setdefault("volumes", []).append(_claim_volume(claim))
     return changed
 
 
 class Application:
-    """Each attribute is a template, which a test may change before it is placed.
+    """Each attribute is a resource template, which a test may change before calling `place`.
+
+    An arrow means "refers to":
 
         ingress -> service -> deployment -> config, secret     autoscaler, budget -> deployment
         db_service -> stateful_set -> secret                   its claim is data-db-0
         job -> secret                                          cron_job -> claim
         database, of the kind that crd defines                 its claim is orders-data
 
-    The CronJob is never due during a test. A member's garbage collector takes up to 30 s to learn
-    of the CRD, and only then deletes the claim of a Database that has gone.
+    The CronJob never runs during a test. A member's garbage collector takes up to 30 s to discover
+    the CRD, and until then does not delete the claim of a deleted Database.
     """
 
     def __init__(self, ns: str = "shop", when_deleted: str = "Retain"):
@@ -124,19 +126,20 @@ class Application:
 
     @property
     def web(self) -> list[Object]:
-        """The parts that have no volume, and run until they are stopped."""
+        """The long-running parts that have no persistent volume."""
         front = [self.deployment, self.service, self.ingress, self.autoscaler, self.budget]
         return [*front, self.config, self.secret]
 
     @property
     def parts(self) -> list[Object]:
-        """All but the CRD and its health rule, which `place` adds where they are needed."""
+        """Every template except the CRD and its health rule, which `place` adds when needed."""
         stateful = [self.stateful_set, self.db_service, self.cron_job, self.claim, self.database]
         return [*self.web, self.job, *stateful]
 
     def place(self, hub: Api, placement: Object, *parts: Object, **spec: object) -> None:
-        """Makes these parts, or all, under one policy that is named after the first. The namespace,
-        and for a Database the CRD, first go to every attached member.
+        """Creates these parts (by default all) and one PropagationPolicy named after the first.
+
+        The namespace, and the CRD if a Database is among the parts, go to every attached member.
         """
         parts = parts or tuple(self.parts)
         hub.apply(plain("Namespace", self.ns))
@@ -153,13 +156,13 @@ class Application:
         )
 
     def await_on(self, member: Api, *parts: Object) -> dict[str, str]:
-        """Waits until these parts, or all, run on the member, and gives `record` of it."""
+        """Waits until these parts (by default all) run on the member, and returns `record`."""
         await_settled(member, *(parts or self.parts))
         return self.record(member)
 
     def record(self, member: Api) -> dict[str, str]:
-        """The UID of the namespace, of all that is in it, of the CRD and of every volume, as in
-        `snapshot`. Compare two with `==`, or with `lost`.
+        """Returns the UIDs of the namespace, its contents, the CRD and every PersistentVolume on
+        the member, in the format of `snapshot`. Compare two records with `==` or `lost`.
         """
         own = (f"Namespace {self.ns}", f"CustomResourceDefinition {self.crd['metadata']['name']}")
         found = {
@@ -174,12 +177,12 @@ class Application:
 
 
 def volumes(record: dict[str, str]) -> dict[str, str]:
-    """The claims and volumes of a record."""
+    """Returns the PersistentVolumeClaims and PersistentVolumes in a record."""
     return {key: value for key, value in record.items() if key.startswith("PersistentVolume")}
 
 
 def lost(before: dict[str, str], after: dict[str, str]) -> list[str]:
-    """What has gone, is terminating, or is now another object or on another volume."""
+    """Returns the objects that were deleted, are terminating, or have another UID or volume."""
     return sorted(key for key, value in before.items() if after.get(key) != value)
 
 
@@ -211,8 +214,10 @@ def _operate(member: Api, databases: Iterable[Object]) -> None:
 
 @contextlib.contextmanager
 def operator(members: Sequence[Api]) -> Iterator[None]:
-    """Gives each new Database on these members a claim that the Database owns, and reports the
-    Database ready once the claim is bound. A claim that is lost is not made again.
+    """Runs a fake Database operator on these members.
+
+    The operator creates a PersistentVolumeClaim that each new Database owns, and marks the Database
+    ready once the claim is bound. After that it does not recreate a deleted claim.
     """
     stopping = threading.Event()
 

@@ -1,4 +1,4 @@
-"""What the tests of `unjoin`, `unregister` and `reset` have in common."""
+"""Helpers for the tests of `unjoin`, `unregister` and `reset`."""
 
 import contextlib
 import shlex
@@ -13,7 +13,7 @@ MARKED_KINDS = ("ClusterRoleBinding", "ClusterRole", "ServiceAccount", "Secret",
 
 
 def detach(mode: str, hub: Api, member: Api, with_member: bool = True) -> list[object]:
-    """The command that undoes `join` or `register`."""
+    """Returns the arguments of the command that undoes `mode`, which is `join` or `register`."""
     if mode == "join":
         return ["unjoin", member.name, *files(hub, member if with_member else None)]
     return ["unregister", member.name, *pull_files(hub, member)[: 4 if with_member else 2]]
@@ -24,18 +24,20 @@ def reset(member: Api, name: str = "") -> list[object]:
 
 
 def notes(result: Result, kind: str) -> dict[str, Object]:
-    """Those of one kind in a JSON report, by their object and in their order."""
+    """Returns a JSON report's notes of one kind, keyed by their object and in report order."""
     return {note["object"]: note for note in result.json()["notes"] if note["kind"] == kind}
 
 
 def printed(text: str, start: str, member: Api) -> list[str]:
-    """The first printed command that has these words, from them on, with the placeholder filled."""
+    """Returns the words from the first `start` in `text` to the end of that line, with the member's
+    kubeconfig in place of MEMBER_KUBECONFIG.
+    """
     line = text[text.index(start) :].splitlines()[0]
     return shlex.split(line.replace("MEMBER_KUBECONFIG", str(member.kubeconfig)))
 
 
 def as_made_by(tool: str, api: Api) -> None:
-    """Makes all that musterctl has marked look as if this tool had made it."""
+    """Makes every object that musterctl has labelled look as if `tool` had created it."""
     for kind in ("Deployment", *MARKED_KINDS):
         for found in api.list(kind, labels=LABEL):
             meta = found["metadata"]
@@ -48,7 +50,7 @@ def as_made_by(tool: str, api: Api) -> None:
 
 @contextlib.contextmanager
 def api_service_down(member: Api) -> Iterator[None]:
-    """An aggregated API whose Service does not exist, so that the member's discovery has a gap."""
+    """Registers an APIService whose Service is missing, so the member's discovery is partial."""
     group = "broken.example.com"
     spec: Object = {"group": group, "version": "v1", "insecureSkipTLSVerify": True}
     spec |= {"groupPriorityMinimum": 100, "versionPriority": 100}

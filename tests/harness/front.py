@@ -1,4 +1,4 @@
-"""A server on loopback that is one of a sandbox's API servers, but for the answers a test sets."""
+"""A loopback proxy for a sandbox's API server, with responses that a test can override."""
 
 import contextlib
 import json
@@ -15,7 +15,7 @@ from harness.api import DISCOVERY, DISCOVERY_FORM, Api, Object
 
 
 def _receive(side: ssl.SSLSocket) -> bytes | None:
-    """None if what has arrived is only TLS's own business."""
+    """Returns None if only TLS protocol messages have arrived, and no application data."""
     side.setblocking(False)
     try:
         return side.recv(65536)
@@ -47,9 +47,11 @@ class _Handler(socketserver.BaseRequestHandler):
 
 
 class Front(socketserver.ThreadingTCPServer):
-    """It ends TLS with the server's own key, so its clients need a token. It speaks HTTP/1.1.
+    """Terminates TLS with the API server's own key, so clients must authenticate with a token. Only
+    HTTP/1.1 is supported.
 
-    `answers` gives the status and the body for a GET of a path, and `answered` collects the paths.
+    `answers` maps a path to the status and body to return for a GET of that path. `answered` lists
+    the paths that were served from `answers`.
     """
 
     daemon_threads = True
@@ -84,7 +86,7 @@ class Front(socketserver.ThreadingTCPServer):
         self.answers[path] = (500, status)
 
     def discover(self, show: Callable[[str, Object], Object | None]) -> None:
-        """Has discovery give `show(GROUP, VERSION)` for each version. None leaves one out."""
+        """Replaces each version in discovery with `show(GROUP, VERSION)`. None omits it."""
         answers = {}
         for root in ("/api", "/apis"):
             page = self.api.request("GET", root, accept=DISCOVERY)

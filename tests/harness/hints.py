@@ -1,7 +1,7 @@
-"""Checks that each command in a `next:` or a `mend:` acts on the cluster that it is meant for.
+"""Checks that each command in a `next:` or `mend:` hint targets the intended cluster.
 
-The runner calls `check_hints` for every run of musterctl, so every hint that a test provokes is
-checked. This file shares no knowledge with the product but the documented flags.
+The runner calls `check_hints` after every run of musterctl, so every hint that a test causes is
+checked. The checks rely only on musterctl's documented flags.
 """
 
 import contextlib
@@ -21,7 +21,7 @@ OWN_VERBS = (
     "agent|cordon|doctor|drain|get|install-apis|join|reconcile|register|rescue|reset|rotate"
     "|sandbox|simulate|taint|token|uncordon|unjoin|unregister|version|why"
 )
-# The flags of a kubeconfig and of its context, where they are not the usual ones.
+# The kubeconfig flag and context flag of each command that does not use the usual ones.
 CONTROL_PLANE_FLAGS = {
     "unregister": ("karmada-config", "karmada-context"),
     "agent": ("karmada-kubeconfig", "karmada-context"),
@@ -30,7 +30,8 @@ CONTROL_PLANE_FLAGS = {
 MEMBER_FLAGS = dict.fromkeys(("register", "agent", "kubectl"), ("kubeconfig", "context"))
 MEMBER_ALONE = ("register", "reset")
 NEEDS_MEMBER = ("join", "register", "reset")
-# What kubectl changes only on a member, unless the object is one of the control plane's own.
+# A hint with one of these kubectl verbs must target the member, unless the hint is about the
+# control plane or its object matches CONTROL_PLANE_OBJECTS.
 CHANGES = ("delete", "label", "rollout", "scale")
 CONTROL_PLANE_OBJECTS = re.compile(
     r"\.karmada\.io\b(?!/)|\bkarmada-es-|^certificate |\b(csr|certificatesigningrequest|lease)\b"
@@ -39,13 +40,13 @@ CONTROL_PLANE_OBJECTS = re.compile(
 
 @dataclass(frozen=True)
 class Hint:
-    subject: str  # The cluster and the object that it is about.
+    subject: str  # The cluster and the object that the hint is about.
     text: str
 
 
 @dataclass(frozen=True)
 class Way:
-    """A kubeconfig and a context, as a command line gives them. Either may be empty."""
+    """The kubeconfig and context that a command line specifies. Either may be empty."""
 
     file: str
     context: str
@@ -86,7 +87,7 @@ def _hints_in_json(value: object) -> Iterator[Hint]:
 
 
 def hints_in(output: str) -> Iterator[Hint]:
-    """Those of a JSON document, of a report for people, or of a log."""
+    """Yields the hints in a JSON document, a human-readable report or a log."""
     if output.startswith("{"):
         with contextlib.suppress(ValueError):
             yield from _hints_in_json(json.loads(output))
@@ -106,7 +107,7 @@ def hints_in(output: str) -> Iterator[Hint]:
 
 
 def commands_in(text: str, program: str) -> list[str]:
-    """The command lines of one hint, each as it would be pasted."""
+    """Returns the command lines in one hint, as a user would paste them into a shell."""
     own = f"(?:{re.escape(program)}|musterctl) (?:{OWN_VERBS})"
     start = re.search(rf"(?:^|(?<= ))(?:{own}|kubectl (?:{KUBECTL_VERBS}))(?= |$)", text, re.M)
     if not start:
@@ -116,7 +117,7 @@ def commands_in(text: str, program: str) -> list[str]:
 
 
 class Given:
-    """What the user told one run of musterctl about its clusters."""
+    """The kubeconfigs and contexts that the user gave to one run of musterctl."""
 
     def __init__(self, words: Sequence[str], env: Mapping[str, str], cwd: Path):
         command = next((word for word in words[1:] if re.fullmatch(OWN_VERBS, word)), "")

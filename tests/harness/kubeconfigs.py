@@ -1,4 +1,4 @@
-"""Kubeconfigs as people and programs write them, and what a client makes of one."""
+"""Writes kubeconfigs in many styles, and compares how kubectl and musterctl interpret them."""
 
 import json
 import random
@@ -12,7 +12,7 @@ from harness.api import Object
 from harness.runner import Program, Result
 from harness.stub import CLUSTERS, Stub
 
-# It notes how it was run, and prints the file that the test has left for it.
+# An exec credential plugin that logs how it was run, and prints the test's plugin.out.
 PLUGIN = """#!/bin/sh
 { printf '%s\\n' "$(printf %s "$KUBERNETES_EXEC_INFO")" "${0##*/}" "$@"
   env | grep -E '^(AWS|X)_' | sort; } >"$HOME/plugin.log"
@@ -34,7 +34,7 @@ SAVED: dict[str, Callable[[str], bytes]] = {
 
 
 def to_yaml(value: object, scalar: Callable[[Any], str] = json.dumps, indent: str = "") -> str:
-    """In blocks. `scalar` writes every value that is neither a map nor a list."""
+    """Returns block-style YAML. `scalar` formats every value that is not a map or a list."""
 
     def after(item: object) -> str:
         if isinstance(item, dict | list) and item:
@@ -49,7 +49,7 @@ def to_yaml(value: object, scalar: Callable[[Any], str] = json.dumps, indent: st
 
 
 def bare(value: object) -> str:
-    """Without quotes where the syntax allows, whatever type that gives the value."""
+    """Formats a scalar unquoted where YAML allows, even if that changes the value's type."""
     if isinstance(value, str) and re.fullmatch(r"[\w~.+/][\w.+/=@:-]*(?<!:)", value):
         return value
     return json.dumps(value, ensure_ascii=False)
@@ -63,7 +63,9 @@ NAMES = (
 
 
 def generated(seed: int, stub: Stub) -> list[bytes]:
-    """One to three files for KUBECONFIG. Their entries share names, and each can be told apart."""
+    """Returns one to three files for KUBECONFIG. Entries in different files share names but have
+    different contents, so a request shows which entry the client chose.
+    """
     dice = random.Random(seed)
     names = dice.sample(NAMES, 3)
 
@@ -111,7 +113,7 @@ def generated(seed: int, stub: Stub) -> list[bytes]:
 
 @dataclass
 class Clients:
-    """kubectl and musterctl, in one home. Whatever is not on loopback leads to `nowhere`."""
+    """kubectl and musterctl with a shared HOME. Their proxy for non-loopback hosts is `nowhere`."""
 
     stub: Stub
     kubectl: Program
@@ -156,7 +158,7 @@ class Clients:
         }
 
     def theirs(self, *files: Path) -> Object | None:
-        """What the server and any plugin see of kubectl. None if it fails."""
+        """Runs kubectl, and returns what the server and any exec plugin saw, or None on failure."""
         self.said = self.kubectl("version", env={"KUBECONFIG": ":".join(map(str, files))})
         return self._seen(self.said, "/version")
 
@@ -166,7 +168,9 @@ class Clients:
         return self._seen(self.said, CLUSTERS)
 
     def agree(self, *files: Path) -> Object | None:
-        """What both are seen to do. `said` is then our output."""
+        """Asserts that both clients behave alike, and returns what the server and plugin saw.
+        Afterwards `said` holds musterctl's result.
+        """
         theirs, kubectl_said = self.theirs(*files), self.said
         ours = self.ours(*files)
         assert ours == theirs, f"{ours}\n{theirs}\n{self.said}\n{kubectl_said}"

@@ -1,4 +1,4 @@
-"""What the tests of attaching and detaching have in common."""
+"""Helpers for the tests that attach and detach members."""
 
 import contextlib
 import json
@@ -15,14 +15,14 @@ ACCOUNT_ROLE = "karmada-controller-manager:karmada-member1"
 
 
 def files(hub: Api, member: Api | None = None) -> list[object]:
-    """The flags of `join` and `unjoin` that name both sides."""
+    """Returns the kubeconfig flags of `join` and `unjoin`, for the control plane and a member."""
     return ["--kubeconfig", hub.kubeconfig] + (
         ["--cluster-kubeconfig", member.kubeconfig] if member else []
     )
 
 
 def pull_files(hub: Api, member: Api) -> list[object]:
-    """The same for `unregister`."""
+    """Returns the kubeconfig flags of `unregister`, for the control plane and the member."""
     return ["--karmada-config", hub.kubeconfig, "--cluster-kubeconfig", member.kubeconfig]
 
 
@@ -31,7 +31,7 @@ def is_ready(hub: Api, name: str) -> bool:
 
 
 def plain(kind: str, name: str, ns: str = "", **fields: object) -> Object:
-    """An object of the core group."""
+    """Returns a minimal object. Its apiVersion is v1, unless `fields` sets another."""
     meta = {"name": name} | ({"namespace": ns} if ns else {})
     return {"apiVersion": "v1", "kind": kind, "metadata": meta, **fields}
 
@@ -44,7 +44,9 @@ def deployment(name: str, ns: str, command: tuple[str, ...] = ("sleep",)) -> Obj
 
 
 def propagate(hub: Api, *members: Api, **policy: object) -> None:
-    """Puts the namespace `shop`, with a Deployment and a ConfigMap `web`, on the members."""
+    """Propagates the namespace `shop`, with a Deployment and a ConfigMap named `web`, to the
+    members. Waits until the Deployment is available and the ConfigMap exists on each.
+    """
     selectors = [
         {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
         {"apiVersion": "v1", "kind": "ConfigMap", "name": "web"},
@@ -67,7 +69,7 @@ def propagate(hub: Api, *members: Api, **policy: object) -> None:
 
 
 def state(fleet: Fleet, content: bool = False) -> dict[str, str]:
-    """The fleet's snapshot, less what a test itself puts on the control plane."""
+    """Returns the fleet's snapshot without the control plane objects that tests write."""
     own = ("bootstrap-token-", " shop", "cluster-info")
     return {
         key: value
@@ -77,7 +79,9 @@ def state(fleet: Fleet, content: bool = False) -> dict[str, str]:
 
 
 def assert_back_to(fleet: Fleet, before: dict[str, str], timeout: float = 30) -> None:
-    """On a busy machine a namespace may outlast the command that deleted it."""
+    """Waits until `state` equals `before`. On a busy machine, a namespace may still be terminating
+    after the command that deleted it has exited.
+    """
 
     def is_back() -> bool:
         now = state(fleet)
@@ -88,7 +92,7 @@ def assert_back_to(fleet: Fleet, before: dict[str, str], timeout: float = 30) ->
 
 
 def make_control_plane(fleet: Fleet, member: Api) -> None:
-    """Turns a member into a second, bare control plane, with no core running."""
+    """Turns a member into a second control plane that has Karmada's CRDs but no controllers."""
     fleet.stop(f"{member.name}-kubelet")
     for node in member.list("Node"):
         member.delete("Node", node["metadata"]["name"])
@@ -96,7 +100,9 @@ def make_control_plane(fleet: Fleet, member: Api) -> None:
 
 
 def write_kubeconfig(path: Path, api: Api, user: Object | None = None, **cluster: object) -> Path:
-    """The cluster's kubeconfig with other fields: `proxy_url=...` sets one, None removes one."""
+    """Writes a modified copy of the cluster's kubeconfig. A keyword such as `proxy_url=...` sets a
+    field of the cluster entry, and the value None removes the field.
+    """
     config = api.config()
     entry = config["clusters"][0]["cluster"] | {k.replace("_", "-"): v for k, v in cluster.items()}
     config["clusters"][0]["cluster"] = {k: v for k, v in entry.items() if v is not None}
@@ -107,14 +113,14 @@ def write_kubeconfig(path: Path, api: Api, user: Object | None = None, **cluster
 
 
 def account_token(api: Api, name: str) -> str:
-    """A token of a new ServiceAccount in `default`, which may do nothing."""
+    """Returns a token of a new ServiceAccount in `default` that has no permissions."""
     api.create(plain("ServiceAccount", name, "default"))
     path = f"/api/v1/namespaces/default/serviceaccounts/{name}/token"
     return str(api.request("POST", path, {"spec": {}})["status"]["token"])
 
 
 def admin_token(api: Api, name: str) -> str:
-    """The same, for an account that may do everything."""
+    """Returns a token of a new ServiceAccount in `default` that is bound to cluster-admin."""
     token = account_token(api, name)
     grant = ("--clusterrole=cluster-admin", f"--serviceaccount=default:{name}")
     api.kubectl("create", "clusterrolebinding", name, *grant).ok()
@@ -123,8 +129,10 @@ def admin_token(api: Api, name: str) -> str:
 
 @contextlib.contextmanager
 def detach_held_up(hub: Api, member: Api) -> Iterator[None]:
-    """Keeps the execution namespace from going. Its five-second timer cannot be relied on for that,
-    since an earlier namespace of its name may have started it.
+    """Blocks the deletion of the member's execution namespace with a finalizer.
+
+    The namespace controller's five-second delay is not a reliable substitute, because an earlier
+    namespace of the same name may already have started that timer.
     """
     name = f"karmada-es-{member.name}"
     hub.patch("Namespace", name, {"metadata": {"finalizers": ["example.com/slow"]}})

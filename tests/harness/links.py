@@ -1,4 +1,6 @@
-"""Links to a benchmark's own API servers: a slow one, and one that makes many clusters of one."""
+"""Proxies for a benchmark's own API servers. One adds latency, and the other makes a single API
+server look like many clusters.
+"""
 
 import asyncio
 import contextlib
@@ -20,7 +22,7 @@ HEADERS, PADDED_OR_PRIORITY, END_HEADERS = 1, 0x28, 0x4
 
 _loop = asyncio.new_event_loop()
 threading.Thread(target=_loop.run_forever, daemon=True).start()
-_held: list[object] = []  # The loop itself keeps no task alive.
+_held: list[object] = []  # The event loop holds only weak references to its tasks.
 
 
 def _relay(
@@ -51,7 +53,9 @@ def _relay(
 
 
 def slow_link(api: Api, round_trip: float) -> str:
-    """Its address. Nothing is sent in the first round trip, which TCP's handshake would take."""
+    """Returns the URL of a proxy that adds `round_trip` seconds of latency. The proxy forwards
+    nothing during a connection's first round trip, to simulate the TCP handshake.
+    """
 
     async def pump(hold: float, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         open_at = time.monotonic() + hold
@@ -75,8 +79,10 @@ def slow_link(api: Api, round_trip: float) -> str:
 
 
 def stand_ins(fleet: Fleet, api: Api, count: int) -> list[str]:
-    """Addresses of one API server, at each of which it has another ID and another namespace behind
-    `karmada-cluster`. They speak HTTP/2, and take tokens but not client certificates.
+    """Returns `count` URLs that all lead to one API server, but look like different clusters.
+
+    Each URL reports its own cluster ID, and maps `karmada-cluster` to its own namespace. The
+    proxies speak HTTP/2, and accept tokens but not client certificates.
     """
     port = f"--secure-port={urllib.parse.urlsplit(api.server).port}"
     (words,) = (words for words in fleet.processes().values() if port in words)
@@ -89,7 +95,7 @@ def stand_ins(fleet: Fleet, api: Api, count: int) -> list[str]:
     uid = api.get("Namespace", "kube-system")["metadata"]["uid"].encode()
 
     def one(n: int) -> str:
-        # Each pair has one length, so that no frame and no protobuf field changes its size.
+        # Each replacement is as long as the original, so no frame or protobuf field changes size.
         up = {b"karmada-cluster": b"karmada-cl%05d" % n}
         down = {new: old for old, new in up.items()} | {uid: uid[:-5] + b"%05d" % n}
         return _relay(api, partial(_frames, up, True), partial(_frames, down, False), (front, back))
@@ -110,7 +116,7 @@ async def _frames(
 
     decoder, encoder = hpack.Decoder(), hpack.Encoder()
     if are_requests:
-        writer.write(await reader.readexactly(24))  # The preface.
+        writer.write(await reader.readexactly(24))  # The HTTP/2 connection preface.
     while True:
         head = await reader.readexactly(9)
         body = await reader.readexactly(int.from_bytes(head[:3], "big"))

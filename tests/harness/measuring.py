@@ -1,4 +1,4 @@
-"""What the benchmarks share."""
+"""Helpers for the benchmarks."""
 
 import contextlib
 import json
@@ -28,7 +28,10 @@ class Cost:
 
 
 def run_cost(program: Program, *args: object, codes: Sequence[int] = (0,)) -> Cost:
-    """GNU time measures memory, since a child of this process would begin with this one's peak."""
+    """Runs the program, and returns its CPU time, peak memory and duration.
+
+    GNU time measures the memory, because a direct child would inherit this process's peak RSS.
+    """
     with tempfile.NamedTemporaryFile("r") as usage:
         words = ["time", "-qf", "%U %S %M", "-o", usage.name, program.path, *args]
         started = time.perf_counter()
@@ -43,7 +46,7 @@ def run_cost(program: Program, *args: object, codes: Sequence[int] = (0,)) -> Co
 
 
 def cost_so_far(*pids: int) -> Cost:
-    """Of live processes, added up."""
+    """Returns the total CPU time and peak memory of these running processes."""
     cpu = peak = 0.0
     for pid in pids:
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
@@ -53,7 +56,7 @@ def cost_so_far(*pids: int) -> Cost:
 
 
 def writes_so_far(api: Api) -> int:
-    """The API server's own count of requests to write, less Leases and reviews."""
+    """Returns the API server's count of write requests, excluding Leases and reviews."""
     counts = re.findall(r"^apiserver_request_total\{(.*)\} (\S+)", _metrics(api), re.MULTILINE)
     return sum(
         int(float(count))
@@ -68,14 +71,14 @@ def _metrics(api: Api) -> str:
 
 
 def spread(values: Sequence[float], digits: int = 3) -> str:
-    """The median, and the range if there is one."""
+    """Formats the median, followed by the range if there are several values."""
     figures = (min(values), statistics.median(values), max(values))
     low, middle, high = (f"{figure:,.{digits}f}" for figure in figures)
     return middle if len(values) == 1 else f"{middle} ({low}-{high})"
 
 
 def ratio(row: str, ours: Sequence[float], theirs: Sequence[float]) -> str:
-    """Also keeps it for the chart."""
+    """Formats the ratio of their median to ours, and saves it for bench/chart.py."""
     times = statistics.median(theirs) / statistics.median(ours)
     kept = json.loads(RATIOS.read_text()) if RATIOS.exists() else {}
     RATIOS.write_text(json.dumps(kept | {row: times}))
@@ -89,7 +92,7 @@ def karmadactl(home: Path) -> Program | None:
 
 @contextlib.contextmanager
 def fresh_fleet(members: int, stock: bool = True) -> Iterator[Fleet]:
-    """Unmodified Karmada, if that is wanted and KARMADA_BIN is set; otherwise a sandbox."""
+    """Starts unmodified Karmada if `stock` is true and KARMADA_BIN is set, or else a sandbox."""
     with tempfile.TemporaryDirectory() as folder:
         kind = StockLab if stock and os.environ.get("KARMADA_BIN") else Sandbox
         fleet = kind(Path(folder) / "fleet", Path(folder))
@@ -102,7 +105,7 @@ def fresh_fleet(members: int, stock: bool = True) -> Iterator[Fleet]:
 
 
 def start_core(fleet: Fleet) -> Running:
-    """`reconcile --watch`, as a child of this process. The fleet's own core must have stopped."""
+    """Starts `reconcile --watch` as a child process. Stop the fleet's own core first."""
     ports = ("--metrics-bind-address=0", "--health-probe-bind-address=0")
     return fleet.musterctl.start(
         "reconcile", "--watch", "--kubeconfig", fleet.hub.kubeconfig, *ports

@@ -1,4 +1,4 @@
-"""What the tests of the core have in common. A template with no namespace is in `default`."""
+"""Helpers for the tests of propagation. A template without a namespace is in `default`."""
 
 from collections.abc import Iterable
 
@@ -22,19 +22,19 @@ def namespace_of(template: Object) -> str:
 
 
 def on(*clusters: str) -> Object:
-    """A placement on each of these."""
+    """Returns a placement that selects these clusters by name."""
     return {"clusterAffinity": {"clusterNames": list(clusters)}}
 
 
 def place(hub: Api, placement: Object, *templates: Object, **spec: object) -> None:
-    """Makes the templates, and a policy for them that is named after the first."""
+    """Applies the templates, and a PropagationPolicy for them that is named after the first."""
     spec |= {"resourceSelectors": selectors(templates), "placement": placement}
     name, ns = templates[0]["metadata"]["name"], namespace_of(templates[0])
     hub.apply(plain("PropagationPolicy", name, ns, apiVersion=POLICIES, spec=spec), *templates)
 
 
 def override(hub: Api, cluster: str, *templates: Object, **overriders: object) -> None:
-    """Makes or replaces an OverridePolicy that is named after the first template."""
+    """Creates or replaces an OverridePolicy that is named after the first template."""
     rule = {"targetCluster": {"clusterNames": [cluster]}, "overriders": overriders}
     spec = {"resourceSelectors": selectors(templates), "overrideRules": [rule]}
     name, ns = templates[0]["metadata"]["name"], namespace_of(templates[0])
@@ -42,7 +42,7 @@ def override(hub: Api, cluster: str, *templates: Object, **overriders: object) -
 
 
 def adding(key: str, value: str) -> list[Object]:
-    """The value of a `labelsOverrider` or an `annotationsOverrider`."""
+    """Returns a `labelsOverrider` or `annotationsOverrider` that adds this key and value."""
     return [{"operator": "add", "value": {key: value}}]
 
 
@@ -55,7 +55,7 @@ def service(name: str) -> Object:
 
 
 def definition(api_version: str, kind: str) -> Object:
-    """A CRD that keeps every field, and has a status."""
+    """Returns a CRD that preserves unknown fields and has a status subresource."""
     group, version = api_version.split("/")
     plural = kind.lower() + "s"
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
@@ -71,7 +71,7 @@ def definition(api_version: str, kind: str) -> Object:
 
 
 def copy_of(api: Api, template: Object) -> Object:
-    """The object of that kind and name, or an empty one."""
+    """Returns the cluster's object with the template's kind and name, or an empty dict."""
     return api.get(template["kind"], template["metadata"]["name"], namespace_of(template)) or {}
 
 
@@ -90,7 +90,7 @@ def evictions(hub: Api, template: Object) -> list[str]:
 
 
 def held(hub: Api, template: Object) -> str:
-    """Why it stays on a cluster that it should leave, or nothing."""
+    """Returns the reason of the binding's EvictionHeld condition if that is True, or else ""."""
     found = condition(binding(hub, template), "EvictionHeld")
     return found["reason"] if found.get("status") == "True" else ""
 
@@ -100,7 +100,7 @@ def events(hub: Api, reason: str) -> list[Object]:
 
 
 def works(hub: Api, member: Api, ns: str = "default") -> dict[str, Object]:
-    """The member's Works that bindings made, as {"Service web": the Work}."""
+    """Returns the member's Works for the objects in `ns`, as {"Service web": the Work}."""
     found = {}
     for work in hub.list("Work", f"karmada-es-{member.name}"):
         manifest = work["spec"]["workload"]["manifests"][0]
@@ -110,13 +110,15 @@ def works(hub: Api, member: Api, ns: str = "default") -> dict[str, Object]:
 
 
 def identity(obj: Object) -> tuple[str, int | None, bool]:
-    """An object is untouched while its UID and generation stay, and it is not being deleted."""
+    """Returns the UID, the generation and whether the object is terminating. An object counts as
+    untouched while these stay the same.
+    """
     meta = obj.get("metadata", {})
     return meta.get("uid", "absent"), meta.get("generation"), "deletionTimestamp" in meta
 
 
 class Copies:
-    """Waits for the templates' copies on a member, and remembers them and their Works."""
+    """Waits until the templates are applied on a member, and records the copies and their Works."""
 
     def __init__(self, hub: Api, member: Api, *templates: Object):
         self._hub, self._member, self._ns = hub, member, namespace_of(templates[0])
@@ -137,7 +139,7 @@ class Copies:
         return {key: identity(obj) for key, obj in copies.items()}
 
     def untouched(self) -> bool:
-        """Fails unless each is; gives True, for `consistently`."""
+        """Asserts that no copy or Work has changed. Returns True, for `consistently`."""
         now = self._look()
         changed = {key: (old, now[key]) for key, old in self._before.items() if old != now[key]}
         assert not changed, f"{self._member}: {changed}"
@@ -145,5 +147,5 @@ class Copies:
 
 
 def taints(hub: Api) -> set[str]:
-    """The effects of member1's."""
+    """Returns the effects of member1's taints."""
     return {taint["effect"] for taint in hub.get("Cluster", "member1")["spec"].get("taints", [])}

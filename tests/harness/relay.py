@@ -1,4 +1,4 @@
-"""Servers on loopback that stand between the program and an API server of the test's own."""
+"""A loopback TCP relay between the program under test and one of the test's own API servers."""
 
 import contextlib
 import select
@@ -37,10 +37,13 @@ class _Handler(socketserver.BaseRequestHandler):
 
 
 class Relay(socketserver.ThreadingTCPServer):
-    """Passes every connection to one API server. As a proxy it answers a CONNECT first, whatever
-    that names, so that it is the only way to a name that does not resolve.
+    """Forwards every connection to one API server.
 
-    While `silent` it loses all that is sent, and while `broken` it closes every connection.
+    With `is_proxy`, the relay first accepts an HTTP CONNECT request for any host. A test can then
+    use a host name that does not resolve, to prove that the client went through the proxy.
+
+    While `silent` is set the relay drops all data, and while `broken` is set it closes every
+    connection.
     """
 
     daemon_threads = True

@@ -1,4 +1,4 @@
-"""Running a program as a user would, with none of the developer's own clusters in reach."""
+"""Runs a program as a user would, but without access to the developer's own kubeconfigs."""
 
 import json
 import os
@@ -26,7 +26,7 @@ def musterctl_path() -> Path:
 
 
 def search_path() -> str:
-    """PATH, with Kubernetes' programs from KUBEBUILDER_ASSETS first and from ./dev last."""
+    """Returns PATH, with KUBEBUILDER_ASSETS in front and the tools that ./dev installs last."""
     folders = [os.environ.get("KUBEBUILDER_ASSETS"), os.environ["PATH"], ROOT / ".tools/bin"]
     return os.pathsep.join(str(folder) for folder in folders if folder)
 
@@ -42,7 +42,7 @@ class Result:
         return f"`{self.command}` exited {self.code}\nstdout: {self.stdout}\nstderr: {self.stderr}"
 
     def expect(self, code: int, *in_stderr: str) -> "Result":
-        """Fails, showing all the output, unless it exited so and said each of these."""
+        """Asserts the exit code, and that stderr contains each text. A failure shows all output."""
         __tracebackhide__ = True
         if self.code != code or any(text not in self.stderr for text in in_stderr):
             raise AssertionError(f"expected exit {code} and {list(in_stderr)}, but {self!r}")
@@ -64,7 +64,7 @@ def _so_far(file: IO[bytes]) -> str:
 
 
 class Running:
-    """A program in the background. Its output can be read at any time."""
+    """A program that runs in the background. Its output can be read at any time."""
 
     def __init__(self, words: list[str], env: Mapping[str, str], cwd: Path, stdin: str):
         self.command = shlex.join(words)
@@ -89,7 +89,7 @@ class Running:
         return self.process.poll() is None
 
     def wait_for(self, text: str, timeout: float = 60) -> None:
-        """Waits until it has printed this, on either stream."""
+        """Waits until the program has printed the text to stdout or stderr."""
         eventually(
             lambda: text in self.stdout + self.stderr or not self.is_running(),
             f"`{self.command}` to print {text!r}",
@@ -98,7 +98,7 @@ class Running:
         assert text in self.stdout + self.stderr, f"{text!r} never came: {self.wait()!r}"
 
     def wait(self, timeout: float = 120) -> Result:
-        """Also checks the target of every command that musterctl has printed as a hint."""
+        """Waits for the program to exit. For musterctl, also runs `check_hints` on the output."""
         try:
             code = self.process.wait(timeout)
         except subprocess.TimeoutExpired:
@@ -106,7 +106,7 @@ class Running:
             raise AssertionError(f"still running after {timeout} s: {killed!r}") from None
         result = Result(self.command, code, self.stdout, self.stderr)
         words, env, cwd = self._invocation
-        # A line that a signal has cut short is no hint.
+        # A process that a signal has killed may have printed only part of a hint.
         if words[0] == str(musterctl_path()) and code >= 0:
             check_hints(words, env, cwd, result.stdout, result.stderr)
         return result
@@ -123,9 +123,11 @@ class Running:
 
 
 class Program:
-    """`program("get", "clusters")` runs it to its end, and `program.start(...)` does not wait.
+    """`program("get", "clusters")` runs the program until it exits, and `program.start(...)` runs
+    it in the background.
 
-    It runs in `home`, which is also its HOME. `env` adds variables, and None removes one.
+    `home` is both the working directory and HOME. `env` adds environment variables, and the value
+    None removes one.
     """
 
     def __init__(self, path: Path | str, home: Path):
@@ -168,6 +170,6 @@ class Program:
         raise AssertionError(f"`{shlex.join(words)}` ended {writes} writes too soon")
 
     def close(self) -> None:
-        """Kills whatever it started that still runs."""
+        """Kills every process that `start` has started and that is still running."""
         while self._started:
             self._started.pop().close()

@@ -1,4 +1,4 @@
-"""Holds every JSON result that a test reads to docs/result.schema.json."""
+"""Validates every JSON result that a test reads against docs/result.schema.json."""
 
 import json
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 
 
 def declared(schema: dict[str, Any], path: str = "") -> Iterator[str]:
-    """The fields of a schema, as ".steps.verb"."""
+    """Yields the path of each field in a schema, such as `.steps.verb`."""
     if "$ref" in schema:
         schema = SCHEMA["$defs"][schema["$ref"].rpartition("/")[2]]
     if "items" in schema:
@@ -23,7 +23,7 @@ def declared(schema: dict[str, Any], path: str = "") -> Iterator[str]:
 
 
 def own_fields() -> dict[str, list[str]]:
-    """Those that each command adds to the common ones."""
+    """Returns, for each command, the fields that its result has besides the common ones."""
     return {
         command: list(declared(rule["then"]))
         for rule in SCHEMA["allOf"]
@@ -42,7 +42,7 @@ def _present(value: Any, path: str = "") -> Iterator[str]:
 
 
 def check_result(document: dict[str, Any]) -> None:
-    """The schema allows fields that it does not name. This does not."""
+    """Validates the document, and also rejects undeclared fields, which the schema allows."""
     _VALIDATOR.validate(document)
     known = {*declared(SCHEMA), *own_fields().get(document["command"], ())}
     unknown = set(_present(document)) - known

@@ -1,4 +1,4 @@
-"""Fleets, templates and policies from a seed, for comparing two schedulers. All are valid."""
+"""Generates valid Clusters, templates and policies from a seed, to compare two schedulers."""
 
 import random
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Scene:
     clusters: list[Object] = field(default_factory=list)
     policies: list[Object] = field(default_factory=list)
     templates: list[Object] = field(default_factory=list)
-    # Templates, each with the replicas that it is later scaled to.
+    # Pairs of a template and the replica count to which the test later scales it.
     scalings: list[tuple[Object, int]] = field(default_factory=list)
 
 
@@ -72,7 +72,7 @@ class _Author(Templates):
         }
 
     def summary(self) -> Object:
-        """Few sizes, so that clusters tie."""
+        """Returns a resourceSummary. There are few sizes, so that clusters often tie."""
         cores = self.pick((4, 8, 8, 32))
         total = {"cpu": str(cores), "memory": f"{cores * 4}Gi", "pods": self.pick(("20", "110"))}
         grades = [{"grade": n, "count": self.pick((0, 0, 1, 2)) * (n < 5)} for n in range(9)]
@@ -84,7 +84,7 @@ class _Author(Templates):
         )
 
     def affinity(self, fleet: Sequence[Object]) -> Object:
-        """It stays inside the fleet."""
+        """Returns a cluster affinity that selects no cluster outside `fleet`."""
         names = [cluster["metadata"]["name"] for cluster in fleet]
         if self.chance(0.25):
             return {"clusterNames": self.some([*names, "absent"], len(names))}
@@ -136,7 +136,9 @@ class _Author(Templates):
         return placement | self.perhaps(0.85, replicaScheduling=self.division(fleet))
 
     def policy(self, kind: str, name: str, template: Object, spec: Object) -> Object:
-        """One that selects this template alone. It is cluster-wide if it must be, or by chance."""
+        """Returns a policy that selects only this template. The policy is cluster-scoped if the
+        template is, and otherwise at random.
+        """
         meta = template["metadata"]
         selector = {"apiVersion": template["apiVersion"], "kind": template["kind"]}
         by_label = {"labelSelector": {"matchLabels": {"app": meta["name"]}}}
@@ -219,7 +221,9 @@ class _Author(Templates):
 
 
 def scene(seed: int, cases: int) -> Scene:
-    """Each case is a template, the policies that compete for it, and those that override it."""
+    """Generates `cases` templates, each with competing propagation policies and perhaps with
+    override policies.
+    """
     author, made = _Author(random.Random(seed)), Scene()
     fleets = [
         [author.cluster(f"f{f}-{n}", f"f{f}") for n in range(size)]

@@ -1,4 +1,4 @@
-"""A real shell on a terminal of its own, in which Tab is pressed."""
+"""Runs a real shell in a pseudo-terminal, to test tab completion."""
 
 import os
 import pty
@@ -8,7 +8,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-# Each finds the installed script as it would under /usr/local. Ctrl-X writes the line to a file.
+# Each shell finds the installed completion script as it would under /usr/local. Ctrl-X is bound to
+# write the current command line to a file.
 SETUP = {
     "bash": """
         XDG_DATA_DIRS={share}; source /usr/share/bash-completion/bash_completion
@@ -48,7 +49,7 @@ class Shell:
         self._send("source ./setup; touch line\n")
 
     def tab(self, line: str) -> str:
-        """The line as it stands after one Tab."""
+        """Types the line, presses Tab once, and returns the resulting command line."""
         return self._send(f"{line}\t\x18")
 
     def _send(self, keys: str) -> str:

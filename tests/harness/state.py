@@ -1,4 +1,4 @@
-"""Everything that a cluster holds: to compare, and to put back as it was."""
+"""Lists all the objects in a cluster, to compare two states or to restore an earlier one."""
 
 import contextlib
 import hashlib
@@ -8,18 +8,18 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from harness.api import METADATA, Api, ApiError, Object, Resource
 
-# The API server keeps these for itself.
+# The API server manages objects of these kinds itself.
 UNWATCHED = {"FlowSchema", "PriorityLevelConfiguration", "IPAddress", "ServiceCIDR"}
-# No test makes these, and to list them before each would take a quarter of the requests.
+# No test creates these kinds, and listing them would take a quarter of each reset's requests.
 UNMADE = {
     *("CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment", "VolumeAttributesClass"),
     *("RuntimeClass", "DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"),
 }
-# A member's controllers make these for an owner, under names that differ from run to run.
+# A member's controllers create these kinds for an owner, under names that differ between runs.
 GENERATED = {"ReplicaSet", "Pod", "EndpointSlice", "ControllerRevision"}
 SERVERS_OWN = {"apiserver.kubernetes.io/identity", "kube-aggregator.kubernetes.io/automanaged"}
 VOLATILE = ("resourceVersion", "managedFields", "generation")
-# What differs between two runs that did the same: IDs, times, versions, keys and generated names.
+# Values that differ between two equivalent runs: IDs, times, versions, keys and generated names.
 ACCIDENTS = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+Z|[A-Za-z0-9+/=]{100,}"
     r'|"(resourceVersion|generation)": "?\d+"?|depended-by-\w+'
@@ -40,7 +40,7 @@ def _objects(
             accept = "application/json" if whole else METADATA
             items = api.request("GET", resource.path() + query, accept=accept)["items"] or []
         except ApiError as error:
-            if error.status != 404:  # Else its CRD has just gone.
+            if error.status != 404:  # 404 means that the CRD has just been deleted.
                 raise
             continue
         for item in items:
@@ -56,9 +56,10 @@ def _without_status(item: Object, *meta_fields: str) -> Object:
 
 
 def snapshot(cluster: Api, content: bool = False) -> dict[str, str]:
-    """Every object but Events, as {"Secret default/web": its UID}. Compare two with `==`.
+    """Returns every object except Events, as {"Secret default/web": its UID}. Compare two snapshots
+    with `==`.
 
-    With `content`, a value also changes when anything but the status does, except in a Lease.
+    With `content`, each value except a Lease's also has a hash of the object without its status.
     """
     found = {}
     for key, resource, item in _objects(cluster, content):
@@ -74,8 +75,8 @@ def snapshot(cluster: Api, content: bool = False) -> dict[str, str]:
 
 
 def survey(cluster: Api) -> dict[str, tuple[str, str]]:
-    """Every object, with its UID and what it says, less accidents and status. Events are left out,
-    and so is what a member's controllers generate, for as long as it has an owner.
+    """Returns each object's UID and its content, without the status and the matches of `ACCIDENTS`.
+    Events are left out, and so are objects of the `GENERATED` kinds that have an owner.
     """
     found = {}
     for key, resource, item in _objects(cluster, whole=True, query="?resourceVersion=0"):
@@ -90,7 +91,7 @@ def survey(cluster: Api) -> dict[str, tuple[str, str]]:
 
 
 def baseline(cluster: Api) -> dict[str, Object]:
-    """What `restore` goes back to."""
+    """Returns the cluster's current objects, in the form that `restore` takes."""
     return {
         key: {"apiVersion": resource.api_version, "kind": resource.kind}
         | _without_status(item, *VOLATILE, "uid", "creationTimestamp")
@@ -101,7 +102,7 @@ def baseline(cluster: Api) -> dict[str, Object]:
 
 @contextlib.contextmanager
 def _racing() -> Iterator[None]:
-    """Controllers work on the same objects. What is lost to them is left for the next pass."""
+    """Ignores errors from races with controllers. The next pass of `restore` tries again."""
     try:
         yield
     except ApiError as error:
@@ -115,31 +116,36 @@ def _remove(api: Api, resource: Resource, meta: Object) -> None:
         if "deletionTimestamp" not in meta or resource.kind == "Pod":
             options = {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
             meta = api.request("DELETE", path, options).get("metadata", {})
-        # Kubernetes' own finalizer on a CRD is quick, and without it stale objects would return.
+        # Leave a CRD's finalizer, which quickly deletes the custom resources. Otherwise they would
+        # stay in etcd, and reappear when the CRD is created again.
         if meta.get("finalizers") and resource.kind != "CustomResourceDefinition":
             changes = {"metadata": {"finalizers": None}}
             api.request("PATCH", path, changes, content_type="application/merge-patch+json")
 
 
 def _is_left_to_the_collector(meta: Object) -> bool:
-    """A workload's controller may replace what we delete, and do so after the reset has ended."""
+    """Whether the object belongs to a workload, so that the garbage collector should delete it. If
+    the reset deleted it, the workload's controller might replace it after the reset has ended.
+    """
     owners = {owner["apiVersion"] for owner in meta.get("ownerReferences", [])}
     return bool(owners) and owners <= {"apps/v1", "batch/v1"} and "deletionTimestamp" not in meta
 
 
 def _removal_rank(resource: Resource, meta: Object) -> tuple[bool, bool]:
-    """What would have another object made again goes before it: Namespaces, agents and Clusters,
-    and then other owners.
+    """Sorts objects that make controllers recreate other objects first: Namespaces, Deployments
+    (which include agents) and Clusters, and then other objects that have no owner.
     """
     is_first = resource.kind in ("Namespace", "Deployment", "Cluster")
     return not is_first, bool(meta.get("ownerReferences"))
 
 
 def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
-    """One pass of removing what is not in the baseline, finalizers or not, and of making again
-    what has gone from it. Gives what it found amiss. Changed objects stay changed.
+    """Makes one pass that deletes objects that are not in the baseline, removing their finalizers,
+    and recreates baseline objects that are missing. Returns the objects that were extra or missing.
+
+    Changes to an existing baseline object are not reverted.
     """
-    # From the server's cache, which is cheaper than etcd, and this runs before every test.
+    # This runs before every test, so list from the watch cache, which is cheaper than etcd.
     listed = _objects(cluster, whole=False, query="?resourceVersion=0", skipped=UNMADE)
     present = {key: (resource, item["metadata"]) for key, resource, item in listed}
     extra = {
@@ -157,13 +163,13 @@ def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
         if _is_left_to_the_collector(meta):
             continue
         ns = meta.get("namespace")
-        # A late write. Its finalizers cannot be patched away without its namespace.
+        # The object has outlived its namespace, which must exist for the finalizers to be removed.
         if ns and meta.get("finalizers") and f"Namespace {ns}" not in present:
             with _racing():
                 cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": ns}})
         _remove(cluster, resource, meta)
 
-    # Kubernetes would wait five seconds before it even looked into a namespace.
+    # Finalize the namespaces here, because the namespace controller would first wait five seconds.
     held = {meta.get("namespace") for _, meta in extra.values() if meta.get("finalizers")}
     for resource, meta in extra.values():
         if resource.kind == "Namespace" and meta["name"] not in held:

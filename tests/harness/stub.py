@@ -1,4 +1,4 @@
-"""An HTTPS server on loopback that stands in for an API server or an issuer, and notes calls."""
+"""A loopback HTTPS server that imitates an API server or OIDC issuer, and records requests."""
 
 import base64
 import contextlib
@@ -63,13 +63,15 @@ class Call:
     path: str
     headers: Message
     body: str
-    client: str  # The name in its certificate.
+    client: str  # The common name in the client's certificate.
     server_name: str | None
 
 
 @dataclass
 class Answer:
-    """A body that is not JSON is sent piece by piece, until it ends or the client leaves."""
+    """A response. A dict is sent as JSON. Any other body is streamed in chunks, until it ends or
+    the client disconnects.
+    """
 
     body: Object | Iterable[bytes]
     status: int = 200
@@ -82,7 +84,7 @@ def cluster_list(*items: Object, **metadata: str) -> Answer:
 
 
 def as_control_plane(call: Call) -> Answer:
-    """Enough for `kubectl version` and `musterctl get clusters`."""
+    """Answers the requests of `kubectl version` and `musterctl get clusters`."""
     if CLUSTERS in call.path:
         return cluster_list()
     return Answer({"major": "1", "minor": "34", "gitVersion": "v1.34.0"})
@@ -116,7 +118,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 class Stub(http.server.ThreadingHTTPServer):
-    """Set `answer` to change what it says. `calls` has every request."""
+    """Set `answer` to change the server's responses. `calls` records every request."""
 
     def __init__(self, pki: Pki, identity: str = "server"):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -135,7 +137,9 @@ class Stub(http.server.ThreadingHTTPServer):
             super().finish_request(side, client_address)
 
     def config(self, user: Object | None = None, **cluster: object) -> Object:
-        """A kubeconfig for it: `proxy_url=...` sets a field of the cluster, None removes one."""
+        """Returns a kubeconfig for this server. A keyword such as `proxy_url=...` sets a field of
+        the cluster entry, and the value None removes the field.
+        """
         fields = {"server": self.url, "certificate_authority_data": self.pki.data("ca.crt")}
         entry = {k.replace("_", "-"): v for k, v in (fields | cluster).items() if v is not None}
         return {
@@ -154,7 +158,7 @@ class Stub(http.server.ThreadingHTTPServer):
 
 @contextlib.contextmanager
 def dead_end() -> Iterator[str]:
-    """The URL of a port of ours that refuses every connection."""
+    """Yields the URL of a loopback port that this process holds and that refuses connections."""
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"

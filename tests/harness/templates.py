@@ -1,4 +1,4 @@
-"""Objects of the common kinds, varied by a seed."""
+"""Generates resource templates of the common kinds from a seed."""
 
 import json
 import random

@@ -1,6 +1,6 @@
-"""The settings of the tests of outages.
+"""Controller flags and placements for the tests of outages.
 
-Time is compressed. Each timer on the way from an outage to a deletion is set to a few seconds:
+Each timer between the start of an outage and a deletion is shortened to a few seconds:
 
     timer                                        default    here
     a push member fails until it is not Ready    30 s       2 s
@@ -10,8 +10,9 @@ Time is compressed. Each timer on the way from an outage to a deletion is set to
     an eviction times out                        10 min     2 s
     a member is healthy until it is Ready again  30 s       1 s
 
-No test relies on their sum. It waits to see the taint and what the core makes of it, and then keeps
-the outage up for LINGER, which outlasts the last timer, as a quarter of an hour would.
+No test relies on the sum of these timers. A test waits for the taint and for the core's reaction to
+it, and then continues the outage for LINGER seconds. That outlasts the eviction timeout, as 15
+minutes would with the default settings.
 """
 
 import pytest

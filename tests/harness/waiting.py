@@ -1,4 +1,4 @@
-"""Waiting for what happens in another process."""
+"""Helpers that wait for something to happen in another process."""
 
 import time
 from collections.abc import Callable
@@ -13,10 +13,10 @@ def _describe(check: Callable[[], object]) -> str:
 
 
 def eventually(check: Callable[[], T | None], what: str = "", timeout: float = 60) -> T:
-    """The first true value of `check`.
+    """Polls `check` until it returns a true value, and returns that value.
 
-    A failed assertion or request, or a field that is not there yet, counts as "not yet". So does
-    None: a check that only asserts must end with `return True`.
+    A failed assertion, a failed request and a missing field all count as "not yet". So does None,
+    so a check that only asserts must end with `return True`.
     """
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
@@ -36,7 +36,7 @@ def eventually(check: Callable[[], T | None], what: str = "", timeout: float = 6
 
 
 def consistently(check: Callable[[], object], seconds: float, what: str = "") -> None:
-    """Fails unless `check` is true throughout."""
+    """Polls `check` for this many seconds, and fails if it ever returns a false value."""
     __tracebackhide__ = True
     deadline = time.monotonic() + seconds
     while value := check():

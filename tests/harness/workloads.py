@@ -1,5 +1,5 @@
-"""Steering the Pods of a member's workloads. All of it works in the sandbox and in the stock lab,
-whose nodes both leave a Pod alone if its image contains "fake".
+"""Controls the Pods of a member's workloads, in both the sandbox and the stock lab. In both, the
+fake kubelet never starts a Pod whose image name contains "fake".
 """
 
 import copy
@@ -13,7 +13,7 @@ from harness.waiting import eventually
 
 
 def never_starting(workload: Object) -> Object:
-    """The same workload, with Pods that stay Pending on every member. A Job stays active."""
+    """Returns a copy of the workload whose Pods stay Pending everywhere. A Job stays active."""
     changed = copy.deepcopy(workload)
     for container in changed["spec"]["template"]["spec"]["containers"]:
         container["image"] = "fake.invalid/app"
@@ -21,13 +21,15 @@ def never_starting(workload: Object) -> Object:
 
 
 def never_start_on(hub: Api, member: Api, *workloads: Object) -> None:
-    """Keeps their Pods Pending on one member, by an OverridePolicy named after the first."""
+    """Keeps the workloads' Pods Pending on one member, with an OverridePolicy that is named after
+    the first workload.
+    """
     registry = {"component": "Registry", "operator": "replace", "value": "fake.invalid"}
     override(hub, member.name, *workloads, imageOverrider=[registry])
 
 
 def pods_of(member: Api, workload: Object) -> list[Object]:
-    """Those that are not terminating."""
+    """Returns the workload's Pods that are not terminating."""
     labels = workload["spec"]["template"]["metadata"]["labels"]
     selector = ",".join(f"{key}={value}" for key, value in labels.items())
     pods = member.list("Pod", namespace_of(workload), selector)
@@ -46,19 +48,21 @@ def _end_pending(member: Api, workload: Object, count: int, status: Object) -> N
 
 
 def start_pods(member: Api, workload: Object, count: int = 1) -> None:
-    """Makes this many of the Pods that never start Running and Ready after all."""
+    """Marks `count` of the workload's Pending Pods as Running and Ready."""
     ready = [{"type": kind, "status": "True"} for kind in ("PodScheduled", "Ready")]
     _end_pending(member, workload, count, {"phase": "Running", "conditions": ready})
 
 
 def complete_pods(member: Api, job: Object, count: int = 1) -> None:
-    """Makes this many of a Job's Pods that never start succeed."""
+    """Marks `count` of the Job's Pending Pods as Succeeded."""
     _end_pending(member, job, count, {"phase": "Succeeded"})
 
 
 def restart_garbage_collector(fleet: Fleet, member: Api) -> None:
-    """A garbage collector takes half a minute to learn of a new CRD, and never collects what an
-    owner leaves whose CRD goes before that. One that has just started knows every kind.
+    """Restarts the member's controllers, so that the garbage collector discovers every CRD now.
+
+    A running garbage collector takes up to 30 s to discover a new CRD. If the CRD is deleted before
+    then, the dependents of its custom resources are never collected.
     """
     fleet.stop(f"{member.name}-controllers")
     fleet.start(f"{member.name}-controllers")
@@ -69,7 +73,7 @@ def restart_garbage_collector(fleet: Fleet, member: Api) -> None:
 
 
 def is_settled(member: Api, template: Object) -> bool:
-    """Whether its copy is there, and the member's controllers have done all that they will."""
+    """Whether the template's copy exists, and the member's controllers have finished with it."""
     found = copy_of(member, template)
     if not found:
         return False
@@ -95,14 +99,14 @@ def await_settled(member: Api, *templates: Object) -> None:
 
 
 def await_namespace(member: Api, ns: str) -> None:
-    """Waits for what Kubernetes puts into every namespace."""
+    """Waits for the ServiceAccount and the ConfigMap that Kubernetes creates in every namespace."""
     await_settled(
         member, plain("ServiceAccount", "default", ns), plain("ConfigMap", "kube-root-ca.crt", ns)
     )
 
 
 def quiet_snapshot(fleet: Fleet, content: bool = False) -> dict[str, str]:
-    """`fleet.snapshot`, once the controllers have changed nothing for a second."""
+    """Returns `fleet.snapshot` once two snapshots taken a second apart are equal."""
 
     def unchanged() -> dict[str, str] | None:
         first = fleet.snapshot(content)

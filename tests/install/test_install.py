@@ -1,4 +1,4 @@
-"""Each way to install, from a clone that is deleted before the program is used."""
+"""Tests each installation method. The clone is deleted before the installed program runs."""
 
 import shutil
 import subprocess

@@ -34,7 +34,7 @@ def backend(tmp_path_factory, karmada_bin):
 
 @pytest.fixture
 def karmadactl(tmp_path, karmada_bin):
-    """Upstream's tool, run as `musterctl` is."""
+    """Karmada's own CLI, with the same interface as the `musterctl` fixture."""
     program = Program(karmada_bin / "karmadactl", tmp_path)
     yield program
     program.close()

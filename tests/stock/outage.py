@@ -1,4 +1,6 @@
-"""A fleet in which an outage of member1 takes each of Karmada's ways to a deletion."""
+"""Sets up workloads so that an outage of member1 triggers every way in which Karmada deletes a
+member's objects.
+"""
 
 from harness import Api, condition, eventually
 from harness.lifecycle import deployment, is_ready, plain
@@ -26,7 +28,9 @@ def app(name, replicas=1, **pod):
 
 
 def furnish(fleet, mode):
-    """No Deployment here is ever healthy. A ConfigMap always is."""
+    """Attaches both members and propagates the workloads. The Deployments never become healthy, and
+    Karmada always counts a ConfigMap as healthy.
+    """
     hub, (member1, member2) = fleet.hub, fleet.members
     restart_core(fleet)
     attach(fleet, member1, mode)
@@ -62,7 +66,7 @@ def furnish(fleet, mode):
 
 
 def uids(member: Api):
-    """What Karmada has put in `default`, as {"Service web": its UID}."""
+    """Returns the objects that Karmada manages in `default`, as {"Service web": its UID}."""
     return {
         f"{kind} {found['metadata']['name']}": found["metadata"]["uid"]
         for kind in ("ConfigMap", "Service", "Deployment")

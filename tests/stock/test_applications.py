@@ -1,4 +1,4 @@
-"""What `drain` and `rescue` may remove of an application, under Karmada's own controllers."""
+"""Tests which parts of an application `drain` and `rescue` remove under Karmada's controllers."""
 
 # ruff: noqa: F401, F403
 import pytest
@@ -22,7 +22,7 @@ def test_e6_a_new_claim_and_unknown_health_replace_nothing(
     restart_core(fleet)
     attach(fleet, member1, "pull")
     attach(fleet, member2, "push")
-    # Karmada cannot update a claim whose class the member has filled in.
+    # Karmada cannot update a claim whose storageClassName the member has defaulted.
     shop.claim["spec"]["storageClassName"] = "standard"
     parts = (shop.claim, shop.database)
     shop.place(hub, ORDERED, *parts)

@@ -1,4 +1,6 @@
-"""Karmada's agent against the sandbox's control plane: our CRDs and core, and no webhook."""
+"""Runs Karmada's agent against the sandbox's control plane, which has musterctl's CRDs and core but
+no webhook.
+"""
 
 import base64
 
@@ -29,7 +31,7 @@ def agent(tmp_path, karmada_bin):
 
 def test_karmadas_agent_registers_and_carries_out_works(sandbox, agent, musterctl, tmp_path):
     hub, (member,) = sandbox.hub, sandbox.members
-    # The test stands in for the kubelet, which would run our own agent.
+    # The sandbox's kubelet would run musterctl's agent, so the test starts the agent itself.
     sandbox.stop("member1-kubelet")
     register = musterctl.start(*sandbox.register_args(member))
     wanted = eventually(lambda: member.get("Deployment", "karmada-agent", "karmada-system"))

@@ -1,4 +1,7 @@
-"""The tests of attaching and detaching, run again with Karmada's own controllers and agent."""
+"""Runs the tests of attaching and detaching again, with Karmada's own controllers and agent.
+
+The star imports include the `pytestmark` of test_hints, so its `core_args` apply to all of them.
+"""
 
 # ruff: noqa: F401, F403
 from e2e.commands.test_declared_clusters import *

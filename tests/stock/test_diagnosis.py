@@ -1,4 +1,4 @@
-"""`doctor` and `why` with Karmada's own controllers, whose faults the core does not have."""
+"""Tests `doctor` and `why` with Karmada's controllers, including faults that only those have."""
 
 # ruff: noqa: F403
 from datetime import datetime, timezone
@@ -94,7 +94,7 @@ def test_a_workload_left_unscheduled_is_found_and_placed(fleet, hub, member1, mu
     place(hub, on("member1"), late)
     eventually(lambda: "does not serve" in why(musterctl, hub, "gizmo/late").stdout, timeout=120)
     eventually(lambda: "not scheduled" in why(musterctl, hub, "gizmo/late").stdout)
-    # Karmada's scheduler is not woken by an API that appears.
+    # karmada-scheduler does not retry a binding when a member starts to serve its API.
     member1.create(definition("example.com/v1", "Gizmo"))
     eventually(lambda: "Gizmo" in str(hub.get("Cluster", "member1")["status"]), "the new API")
     assert set(trouble(doctor(musterctl, hub))) == {("unscheduled-but-fits", "control plane")}

@@ -1,4 +1,4 @@
-"""Either tool removes what the other attached, and they write the same objects."""
+"""musterctl and karmadactl create the same objects, and each detaches the other's members."""
 
 import base64
 

@@ -1,4 +1,4 @@
-"""The core and the commands beside Karmada's controllers, however those elect a leader."""
+"""The core and the commands defer to Karmada's controllers under any leader election setting."""
 
 import contextlib
 

@@ -1,4 +1,4 @@
-"""drain and rotate with Karmada's own controllers and agent, and beside karmadactl."""
+"""Tests `drain` and `rotate` with Karmada's own controllers and agent, and with karmadactl."""
 
 # ruff: noqa: F401
 import pytest

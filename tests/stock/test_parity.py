@@ -1,6 +1,8 @@
-"""From the same templates, policies and fleets, the core computes what Karmada computes.
+"""Given the same templates, policies and Clusters, the core computes the same bindings and Works as
+Karmada.
 
-The members are Cluster objects in pull mode with no agent, whose status the test writes.
+The members are only Cluster objects in pull mode. They have no agent, so the test writes their
+status.
 """
 
 import json
@@ -25,7 +27,7 @@ NO_AGENTS = ("--cluster-monitor-grace-period=24h", "--cluster-startup-grace-peri
 UNTHROTTLED = ("--kube-api-qps=2000", "--kube-api-burst=2000", "--rate-limiter-qps=200")
 BINDINGS = ("ResourceBinding", "ClusterResourceBinding")
 GENERATION = "resourcetemplate.karmada.io/generation"
-# JSON in a string, which is compared as JSON.
+# These annotations hold JSON, so their values are parsed before they are compared.
 ENCODED = ("policy.karmada.io/applied-placement", "resourcebinding.karmada.io/dependencies")
 UNITS = {"m": Fraction(1, 1000), "": 1, "k": 10**3, "M": 10**6, "G": 10**9}
 UNITS |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
@@ -70,7 +72,9 @@ def scale(hub, scalings):
 
 
 def forget(hub):
-    """Removes all that controllers have computed: Works, bindings and claims."""
+    """Removes everything that controllers have computed: Works, bindings, and the labels and
+    annotations with which policies claim templates.
+    """
 
     def remove(obj):
         name, ns = where(obj)
@@ -91,7 +95,9 @@ def forget(hub):
 
 
 def await_rest(hub, made):
-    """With no agent no Work is ever applied, so the only sign of the end is quiet."""
+    """Waits until every case is scheduled, and no binding or Work has changed for 8 s. Without
+    agents no Work is ever applied, so there is no better sign that the controllers have finished.
+    """
 
     def is_scheduled():
         placed = [b for b in listed(hub, *BINDINGS) if "placement" in b["spec"]]
@@ -110,8 +116,10 @@ def await_rest(hub, made):
 
 
 def record(hub):
-    """Bindings and Works. A generated ID is replaced by the name of the object that it stands for,
-    and a template's generation by how far it is behind, so that a wrong one still shows.
+    """Returns all bindings and Works in a form that can be compared between runs.
+
+    Each permanent ID is replaced by the name of its object, and each recorded template generation
+    by its difference from the current one. A wrong ID or generation therefore still shows.
     """
     objects = listed(hub, "Work", *BINDINGS)
     generations = {
@@ -124,7 +132,8 @@ def record(hub):
     assert len(ids) == len(objects), "an ID is used twice"
 
     def name_ids(meta):
-        # In labels only: the ID that the core gives a binding is also its template's UID.
+        # Replace IDs only in labels. The core uses the template's UID as a binding's ID, and that
+        # UID must stay as it is elsewhere.
         meta["labels"] = {k: ids.get(v, v) for k, v in meta.get("labels", {}).items()}
 
     found = {}
@@ -153,7 +162,7 @@ def amount(quantity):
 
 
 def outcome(binding):
-    """What the scheduler said. It also takes from the binding what carries no meaning."""
+    """Returns the scheduler's result, and normalizes the binding in place for comparison."""
     spec, notes = binding["spec"], binding["metadata"].get("annotations", {})
     spec["resource"].pop("resourceVersion", None)
     for holder in (spec, *spec.get("requiredBy", [])):
@@ -162,7 +171,7 @@ def outcome(binding):
     for name in [name for name in notes if name.startswith("musterctl.karmada.io/")]:
         del notes[name]
     notes |= {name: json.loads(notes[name]) for name in ENCODED if name in notes}
-    # Karmada lists dependencies in the order of a Go map, and spells one quantity in several ways.
+    # Karmada lists dependencies in random order, and formats the same quantity in several ways.
     (notes.get(ENCODED[1]) or []).sort(key=lambda entry: json.dumps(entry, sort_keys=True))
     requests = spec.get("replicaRequirements", {}).get("resourceRequest", {})
     requests |= {name: amount(quantity) for name, quantity in requests.items()}
@@ -190,7 +199,7 @@ def work_specs(hub):
 
 @pytest.fixture(scope="module")
 def runs(backend, tmp_path_factory):
-    """For each stage, what Karmada left and what the core left."""
+    """Maps each stage to a pair: the state under Karmada, and the state under the core."""
     hub, made = backend.hub, scene(SEED, CASES)
     musterctl = Program(musterctl_path(), tmp_path_factory.mktemp("home"))
 

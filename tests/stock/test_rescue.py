@@ -1,4 +1,4 @@
-"""`rescue`, with Karmada's own controllers and agent at work throughout."""
+"""Tests `rescue` while Karmada's own controllers and agent are running."""
 
 import shlex
 
@@ -14,10 +14,10 @@ PINNED = {
     *("ConfigMap direct", "Deployment direct", "Deployment divided"),
     *("Deployment parent", "ConfigMap needed"),
 }
-# Its eviction ends at once, since the copy that member2 had all along is healthy.
+# This ConfigMap's eviction ends at once, because member2 already has a healthy copy.
 BOTH = {"ConfigMap both"}
 MOVING = {"Deployment split", "Deployment ordered", "Deployment stalled"}
-# Marked for deletion at once, whatever the timeout.
+# Karmada deletes the Works of these objects without waiting for the eviction timeout.
 HASTY = {"ConfigMap direct", "Deployment direct", "Deployment stalled", "ConfigMap needed"}
 HASTY |= {"ConfigMap both", "ConfigMap ordered"}
 
@@ -44,7 +44,9 @@ def await_eviction(hub, member, doomed):
 
 
 def assert_managed(hub, member, kept):
-    """They have these UIDs, edits arrive, and deletions clean up."""
+    """Asserts that the member's objects keep the UIDs in `kept`, receive edits to their templates,
+    and are removed when their templates are deleted.
+    """
     for key in kept:
         hub.patch(*key.split(), {"metadata": {"labels": {"edited": "yes"}}})
     for key in kept:
@@ -87,7 +89,7 @@ def test_a_member_that_is_still_away(fleet, hub, member1, member2, musterctl, mo
     unstarted = set() if expired else {"Deployment stalled"}
     expected = {
         "rescued": PINNED | BOTH | unstarted,
-        # The ConfigMap belongs with the Deployment of its policy.
+        # The ConfigMap shares a policy with the Deployment `ordered`, so it gets the same result.
         "replacing": (MOVING - unstarted) | {"ConfigMap ordered"},
         "unwanted": {"ConfigMap dropped"},
     }

@@ -1,4 +1,4 @@
-"""What `simulate outage` says that Karmada will do, against what it then does."""
+"""Compares the forecast of `simulate outage` with what Karmada does in a real outage."""
 
 import pytest
 
@@ -6,7 +6,8 @@ from harness import consistently, eventually
 from stock.outage import begin_outage, end_outage, furnish, marked, placed_on, short, uids
 from stock.test_takeover import FAILOVER, QUICK
 
-# A test is over long before an hour's timeout, and long after a second's.
+# Forecast events later than this many seconds are ignored. A test outlasts an eviction timeout of
+# one second, but not one of an hour.
 HORIZON = 1800
 
 

@@ -1,4 +1,6 @@
-"""The core takes over from Karmada's controllers, and hands back. The agents are Karmada's."""
+"""The core takes over from Karmada's controllers and hands back to them. Karmada's agent runs on
+the pull members throughout.
+"""
 
 import contextlib
 import random
@@ -38,7 +40,7 @@ def attach(fleet, member, mode):
 
 
 def lifeline(member, mode):
-    """The process whose end is an outage."""
+    """Returns the name of the process to stop in order to cause an outage of the member."""
     return f"{member.name}-apiserver" if mode == "push" else f"{member.name}-kubelet"
 
 
@@ -53,7 +55,7 @@ def policy(name, ns, templates, placement, **spec):
 
 
 def pin(hub, member, name, placement=None, **spec):
-    """A ConfigMap, a LoadBalancer Service and a Deployment of this name, on the member."""
+    """Places a ConfigMap, a LoadBalancer Service and a Deployment of this name on the member."""
     templates = [
         plain("ConfigMap", name, "default", data={"colour": "blue"}),
         plain("Service", name, "default", spec={"type": "LoadBalancer", "ports": [{"port": 80}]}),
@@ -73,7 +75,7 @@ def await_running(member, name):
 
 
 def versions(*members):
-    """Every propagated object but the canary, with its UID and resourceVersion."""
+    """Returns the UID and resourceVersion of every propagated object except the canary."""
     return {
         (member.name, kind, meta["name"]): (meta["uid"], meta["resourceVersion"])
         for member in members
@@ -101,7 +103,7 @@ def settled_versions(hub, *members):
 
 
 def assert_in_charge(hub, members, word):
-    """Whoever runs carries an edit to the members."""
+    """Asserts that the running controllers propagate an edit of the canary to the members."""
     canary = plain("ConfigMap", "canary", "default", data={"from": word})
     hub.apply(policy("canary", "default", [canary], {}), canary)
     for member in members:
@@ -118,7 +120,9 @@ def assert_untouched(members, before):
 
 @contextlib.contextmanager
 def core_in_charge(fleet, musterctl, *flags):
-    """It stands by until Karmada's controllers stop. They are started again before it ends."""
+    """Starts the core, stops Karmada's controllers, and waits until the core has their Leases. On
+    exit, stops the core and starts Karmada's controllers again.
+    """
     ports = ["--metrics-bind-address=0", "--health-probe-bind-address=0"]
     kubeconfig = ["--kubeconfig", fleet.hub.kubeconfig]
     core = musterctl.start("reconcile", "--watch", *kubeconfig, *ports, *flags)
@@ -160,7 +164,9 @@ def terminating(hub):
 
 
 def is_home(hub, member, *names):
-    """The bindings name the member alone, and each has one live Work there."""
+    """Whether each binding targets only the member, and has one Work that is neither suspended nor
+    terminating.
+    """
     for binding in bindings(hub, *names):
         assert [target["name"] for target in binding["spec"]["clusters"]] == [member.name]
         assert not binding["spec"].get("gracefulEvictionTasks")
@@ -171,15 +177,16 @@ def is_home(hub, member, *names):
 
 
 def at_rest(author, kind):
-    """A template that a member's controllers come to leave alone: no other workload selects its
-    Pods, its replicas are within the autoscaler's bounds, and no CronJob falls due.
+    """Returns a template whose copy the member's controllers eventually stop changing: no other
+    workload selects its Pods, its replicas are within the autoscaler's bounds, and a CronJob is
+    suspended.
     """
     name = kind.lower() if kind in POD_PATHS and kind != "Deployment" else "web"
     template = author.template(kind, name, "shop")
     spec = template.get("spec", {})
     spec |= {field: 2 for field in ("replicas", "parallelism") if field in spec}
     spec |= {"suspend": True} if kind == "CronJob" else {}
-    # Karmada, when it starts, removes a class that the member has filled in.
+    # When Karmada starts, it removes an ingressClassName that the member has defaulted.
     spec |= {"ingressClassName": "standard"} if kind == "Ingress" else {}
     return template
 
@@ -273,7 +280,7 @@ def test_taking_over_after_karmada_has_evicted(
         if ends_under == "core":
             end_outage()
             assert_untouched([member1], before)
-        # Karmada would evict again.
+        # If the taint stayed, Karmada would evict the workloads again after the handback.
         untaint(hub, "member1")
     if ends_under == "karmada":
         consistently(lambda: is_home(hub, member1, *names), 5)
@@ -305,7 +312,7 @@ def test_karmada_keeps_the_copy_that_the_core_was_holding(fleet, hub, member1, m
 
 
 def test_an_outage_of_karmadas_agent_keeps_every_uid(fleet, hub, member1, member2, musterctl):
-    """Every timer that a long outage would run out is a second here."""
+    """Every timer that would expire during a long outage is set to one second."""
     timers = ("--failover-eviction-timeout=1s", "--graceful-eviction-timeout=1s")
     brief = {"key": "cluster.karmada.io/unreachable", "operator": "Exists", "effect": "NoExecute"}
     with core_in_charge(fleet, musterctl, *FAILOVER, *timers):
