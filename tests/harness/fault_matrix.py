@@ -1,4 +1,4 @@
-"""Runs a command undisturbed, and then with one request broken, and compares what they leave."""
+"""Runs a command without a fault and then with one, and compares the resulting objects."""
 
 import contextlib
 import functools
@@ -22,14 +22,15 @@ from harness.saboteur import FAULTS, Proxy, Saboteur
 from harness.waiting import eventually
 
 Survey = dict[str, tuple[str, str]]
-# A test's own bootstrap token, and the random ends of names.
+# Bootstrap tokens, and their signatures in cluster-info, differ from run to run.
 UNCOMPARED = re.compile(r"karmada: (Secret kube-system/bootstrap-token-|ConfigMap kube-public/)")
+# These objects have a random suffix, so only the start of their names is compared.
 GENERATED = re.compile(r"(CertificateSigningRequest \S+-|Secret \S+-token-)[a-z0-9]{5,}$")
 
 
 @dataclass
 class Scene:
-    """What a scenario works with. The command must reach the clusters through the proxies."""
+    """The fleet, and the proxies through which the command under test must reach its clusters."""
 
     fleet: Fleet
     hub: Proxy
@@ -38,12 +39,14 @@ class Scene:
 
 @dataclass
 class Command:
+    """The command under test, as a scenario returns it."""
+
     args: list[object]
-    rerun: tuple[str, ...] = ()  # More arguments for the run that finishes it.
-    undo: list[object] | None = None  # A command that takes a broken run back.
-    check: Callable[[Result], object] = lambda _: None  # Asserts what else holds after any run.
-    done_already: str = ""  # The error of a rerun that finds nothing left, if it has one.
-    only_renews: bool = False  # It changes only keys, which only `check` can see.
+    rerun: tuple[str, ...] = ()  # More arguments for the rerun that follows a broken run.
+    undo: list[object] | None = None  # A command that reverts a broken run.
+    check: Callable[[Result], object] = lambda _: None  # Makes more assertions after each run.
+    done_already: str = ""  # The error that a rerun may print if no work is left.
+    only_renews: bool = False  # The command changes only credentials, which a survey ignores.
     # More arguments for the broken run, so that it gives up early on a stalled request.
     if_broken: tuple[str, ...] = ()
     # Waits for what controllers do after the undisturbed run has exited.
@@ -52,7 +55,7 @@ class Command:
 
 @functools.cache
 def seed() -> str:
-    """FAULT_SEED, else the commit. Outside a git clone it is a hash of the program under test."""
+    """FAULT_SEED if set, or else the commit's ID. Outside a git clone, a hash of musterctl."""
     if given := os.environ.get("FAULT_SEED"):
         return given
     if (ROOT / ".git").exists() and shutil.which("git"):
@@ -63,7 +66,11 @@ def seed() -> str:
 
 
 def cases(name: str, requests: list[str]) -> list[tuple[int, str]]:
-    """FAULT_CASES of them, drawn by the seed with writes preferred; or "all"; or "N:FAULT"."""
+    """The cases to run, each as a request's number (from 1) and a fault.
+
+    FAULT_CASES is "all", one case as "N:FAULT", or the number of cases to draw with the seed. A
+    write is five times as likely to be drawn as a read.
+    """
     wanted = os.environ.get("FAULT_CASES", "1")
     every = [(n + 1, fault) for n in range(len(requests)) for fault in FAULTS]
     if wanted == "all":
@@ -111,7 +118,7 @@ class Matrix:
         )
 
     def _at_rest(self) -> Survey:
-        # A server answers 429 for a kind whose CRD is new.
+        # The survey is retried, because an API server answers 429 for a kind whose CRD is new.
         seen = [eventually(self._survey)]
 
         def is_steady() -> bool:
@@ -148,7 +155,10 @@ class Matrix:
         assert not touched, f"an undisturbed run leaves these alone: {touched}"
 
     def learn(self) -> list[str]:
-        """Runs it undisturbed, and gives its requests."""
+        """Runs the command without a fault, and returns its requests.
+
+        Also records the end state, and the bystanders: the objects that the run left unchanged.
+        """
         command = self._prepare(self._scene)
         before = self._at_rest()
         result = self._run(command.args).ok()
@@ -166,8 +176,9 @@ class Matrix:
         return requests
 
     def check(self, at: int, fault: str) -> str:
-        """Gives the request that was broken. A run may make fewer requests than the undisturbed
-        one did, and the next then has an earlier one broken.
+        """Runs the command with `fault` at request number `at`, and returns that request.
+
+        If the command makes fewer requests this time, an earlier request is broken in another run.
         """
         while not (struck := self._check_once(at, fault)):
             assert at > 1, "the command has made no request"

@@ -30,14 +30,17 @@ HOP_BY_HOP = ("connection", "content-length", "transfer-encoding", "host", "expe
 
 
 class Saboteur:
-    """Counts a command's requests over all its proxies, and has `fault` strike the `at`th."""
+    """Counts a command's requests across all the proxies, and chooses the request to break."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self.arm()
 
     def arm(self, at: int = 0, fault: str = "", among: str = "") -> None:
-        """Only requests that match `among` are counted."""
+        """Starts a new count, in which request number `at` gets `fault`. The default breaks none.
+
+        Only the requests that match the regular expression `among` are counted.
+        """
         with self._lock:
             self.victim: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
             self.requests: list[str] = []
@@ -82,7 +85,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
     def serve(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        # An agent that was registered through the proxy goes on using it.
+        # An agent that was registered through the proxy keeps using it, and is not counted.
         is_agent = any(value.startswith("system:karmada:agent:") for _, value in self.user)
         line = f"{self.server.api.name}: {self.command} {self.path}"
         fault = "" if is_agent else self.server.saboteur.judge(line)
@@ -148,7 +151,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 class Proxy(http.server.ThreadingHTTPServer):
-    """It ends TLS with the server's own key, and impersonates a client that has a certificate."""
+    """A proxy that terminates TLS with the API server's own certificate and key.
+
+    The proxy cannot forward a client certificate, so it impersonates that certificate's user.
+    """
 
     request_queue_size = 128
 

@@ -1,4 +1,4 @@
-"""What else goes wrong around a command: signals, rivals, closed pipes, clocks and restarts."""
+"""Signals, concurrent commands, closed pipes, clock skew and restarts of the API servers."""
 
 import json
 import os
@@ -64,7 +64,7 @@ def test_closed_streams_stop_no_command_halfway(fleet, hub, member1, musterctl):
     with os.fdopen(writer, "w") as pipe:
         assert subprocess.run(words, stdout=pipe, stderr=pipe, check=False).returncode == 0
     assert is_ready(hub, "member1")
-    # With no descriptors 1 and 2 at all, a socket must not take their place.
+    # If stdout and stderr are closed at the start, no socket may get descriptor 1 or 2.
     without = ["sh", "-c", 'exec "$@" >&- 2>&-', "sh", *words, "--label=pipe=closed", "-v=9"]
     subprocess.run(without, check=False)
     assert hub.get("Cluster", "member1")["metadata"]["labels"]["pipe"] == "closed"
@@ -92,7 +92,7 @@ def test_a_clock_that_is_minutes_off(fleet, hub, member1, member2, musterctl, tm
 
 
 def compact(fleet):
-    """Makes etcd forget every revision but the last."""
+    """Compacts etcd up to its current revision."""
     words = fleet.processes()[fleet.pids()["etcd"]]
     url = next(w for w in words if w.startswith("--listen-client-urls=")).partition("=")[2]
     tls = ssl.create_default_context(cafile=fleet.folder / "pki/etcd-ca.crt")
@@ -114,7 +114,8 @@ def test_the_core_outlives_compaction_and_restarts_of_every_server(fleet, hub, m
     Copies(hub, member1, edited, deleted)
     copies, core = Copies(hub, member1, stays), fleet.pids()["core"]
 
-    os.kill(core, signal.SIGSTOP)  # So that its watches end at revisions that are then forgotten.
+    # The core is paused, so that it has to resume its watches from compacted revisions.
+    os.kill(core, signal.SIGSTOP)
     try:
         fleet.stop("karmada", "member1", kill=True)
         fleet.start("karmada", "member1")

@@ -19,7 +19,7 @@ from harness.propagation import (
 from harness.relay import Relay
 from harness.workloads import await_settled, quiet_snapshot
 
-# A loaded machine must not make a member unknown.
+# On a loaded machine, doctor's default timeout would report a slow member as unknown.
 PATIENT = "--member-timeout=60s"
 
 
@@ -28,7 +28,7 @@ def doctor(musterctl, hub, *args):
 
 
 def trouble(result):
-    """The warnings and worse, as {(ID, cluster): the finding}."""
+    """The warnings and the critical findings, as {(ID, cluster): the finding}."""
     found = {
         (finding["id"], finding["cluster"]): finding
         for finding in result.json()["findings"]
@@ -126,7 +126,7 @@ def test_faults_are_found_and_the_harmless_mends_applied(fleet, hub, member1, me
     place(hub, on("member1"), held, kept)
     Copies(hub, member1, held, kept)
 
-    # A Cluster deleted by hand leaves an administrator's account on its member.
+    # Deleting a Cluster by hand leaves a ServiceAccount with full access on its member.
     hub.delete("Cluster", "member2")
     work = works(hub, member1)["ConfigMap held"]["metadata"]
     finalizers = {"metadata": {"finalizers": [*work["finalizers"], "example.com/keep"]}}

@@ -1,4 +1,4 @@
-"""cordon, uncordon, taint and drain. No Failover gate is on."""
+"""`cordon`, `uncordon`, `taint` and `drain`, with the Failover feature gate off."""
 
 import signal
 
@@ -45,7 +45,7 @@ def taints(hub, name):
 
 
 def app(name, replicas=1, **pod):
-    """A Deployment, with more fields in its Pods. They start only when the test says so."""
+    """A Deployment whose Pods stay Pending until `make_healthy`. `pod` extends the Pod spec."""
     template = never_starting(deployment(name, "default"))
     template["spec"]["replicas"] = replicas
     template["spec"]["template"]["spec"] |= pod
@@ -53,7 +53,7 @@ def app(name, replicas=1, **pod):
 
 
 def make_healthy(member, template, replicas):
-    """Starts the copy's Pods, once it has that many replicas."""
+    """Waits until the member's copy has this many replicas, and then makes its Pods Ready."""
     eventually(lambda: copy_of(member, template)["spec"]["replicas"] == replicas)
     running = [pod for pod in pods_of(member, template) if pod["status"]["phase"] == "Running"]
     start_pods(member, template, replicas - len(running))
@@ -125,7 +125,8 @@ def test_c4_drain_then_detach(joined, fleet, hub, member1, member2, musterctl):
     staying = Copies(hub, member1, pinned, store, claim, guard)
     Copies(hub, member1, everywhere)
     shared = Copies(hub, member2, everywhere)
-    make_healthy(member2, api, 2)  # Which says nothing about the four that it is to have.
+    # member2 is healthy with two replicas, which must not count once the drain assigns it four.
+    make_healthy(member2, api, 2)
     eventually(lambda: "Healthy" in str(binding(hub, api)["status"]["aggregatedStatus"]))
     drain = ("drain", "member1", *files(hub))
 
@@ -134,7 +135,7 @@ def test_c4_drain_then_detach(joined, fleet, hub, member1, member2, musterctl):
     assert taints(hub, "member1") == []
     assert targets(hub, web) == ["member1"]
 
-    # Killed, and then left for longer than the eviction timeout.
+    # The drain is killed, and the old copies must then outlast the graceful eviction timeout.
     first = musterctl.start(*drain)
     eventually(lambda: copy_of(member2, web) and not copy_of(member1, everywhere))
     first.wait_for("Deployment default/web: its copy on member2 is not healthy")

@@ -1,6 +1,7 @@
 """The fault matrix on real servers: each writing command, with one of its requests broken.
 
-By default the seed draws one case of each scenario. tests/faults/ runs every case, in memory.
+Each scenario is a function that prepares the fleet and returns the Command to test. By default the
+seed draws one case of each scenario. tests/faults/ runs every case, in memory.
 """
 
 import base64
@@ -47,7 +48,7 @@ def detaching(scene, args):
 
 
 def attached(scene, mode="join"):
-    """member1 runs an application, and something of its own beside it."""
+    """Attaches member1 with a propagated application, and a Secret that is not propagated."""
     member = scene.member.api
     member.create(plain("Secret", "local"))
     attach(scene, mode)
@@ -111,7 +112,7 @@ def unregister_keeping(scene):
 
 
 def with_database(scene, mode):
-    """The same, and a StatefulSet whose volume goes with it."""
+    """Like `attached`, and adds a StatefulSet whose deletion also deletes its volume."""
     attached(scene, mode)
     shop = Application(when_deleted="Delete")
     shop.place(scene.hub.api, on("member1"), shop.stateful_set, shop.secret)
@@ -129,7 +130,7 @@ def unregister_deleting_volumes(scene):
 
 
 def reset(scene, mode):
-    """Its control plane is lost, and nothing but `reset` touches the member."""
+    """The core is stopped, as if the control plane were lost, so it cannot undo the reset."""
     attached(scene, mode)
     scene.fleet.stop("core")
     args = ["reset", "member1", "--cluster-kubeconfig", scene.member.kubeconfig, "--wait=25s"]
@@ -216,7 +217,7 @@ def drain_cancelling(scene):
 
 
 def rescue(scene):
-    """What Karmada leaves when an eviction has timed out, with no controller to change it."""
+    """Stops the core, and builds the state that Karmada leaves after an eviction has timed out."""
     fleet, hub, web = scene.fleet, scene.hub.api, plain("ConfigMap", "web")
     attach(scene)
     place(hub, on("member1"), web)
@@ -300,7 +301,7 @@ def reconcile(scene):
 
 
 def is_vacant(hub):
-    """A run that was killed holds its Leases until they run out."""
+    """Whether every Lease is released or has expired. A killed run cannot release its Leases."""
 
     def has_expired(lease):
         # musterctl counts from the API server's time of the write, if that is after renewTime.
@@ -323,7 +324,7 @@ SCENARIOS = [
 
 @pytest.fixture
 def cluster_info_restored(hub):
-    """`install-apis` advertises the address that it was given, which here is the proxy's."""
+    """Restores cluster-info, into which `install-apis` writes the address of the test's proxy."""
     info = hub.get("ConfigMap", "cluster-info", "kube-public")
     yield
     original = {

@@ -1,4 +1,4 @@
-"""`get clusters`, on Cluster objects that no controller touches."""
+"""`get clusters`. The core is stopped, so that no controller changes the tests' Clusters."""
 
 import signal
 
@@ -91,7 +91,7 @@ def test_the_other_formats_print_what_kubectl_prints(hub, get, tmp_path):
     ):
         expected = hub.kubectl("get", "clusters", *words).ok().stdout
         assert get("clusters", *words).ok().stdout == expected, words
-    # Older kubectls put edge-2 before edge-10.
+    # This order is not compared with kubectl's, since older versions put edge-2 before edge-10.
     names = get("clusters", "-o", "name", "--sort-by", ".metadata.name").ok().stdout.split()
     assert len(names) > 2 and names == sorted(names)
     for form in ("yaml", "kyaml"):

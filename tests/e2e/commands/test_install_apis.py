@@ -1,4 +1,4 @@
-"""`install-apis`. The sandbox has run it once; these tests take things away and run it again."""
+"""`install-apis`. The sandbox has run the command, so tests first delete or edit its objects."""
 
 import pytest
 

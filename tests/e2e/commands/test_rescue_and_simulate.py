@@ -1,4 +1,4 @@
-"""`rescue` and `simulate outage` as a user runs them. tests/stock/ has them face Karmada itself."""
+"""`rescue` and `simulate outage` with the core. tests/stock/ tests them with stock Karmada."""
 
 import pytest
 
@@ -26,7 +26,7 @@ def test_a_rescue_needs_no_controller_and_keeps_every_uid(fleet, hub, member1, m
     rescue = ("rescue", "member1", "--kubeconfig", hub.kubeconfig)
     assert musterctl(*rescue).ok().stdout == "nothing to rescue on member1\n"
 
-    # What Karmada leaves once its evictions have timed out.
+    # Build the state that Karmada leaves once its evictions have timed out.
     fleet.stop("member1-apiserver", kill=True)
     eventually(lambda: not is_ready(hub, "member1"), "the outage to show")
     fleet.stop("core")

@@ -46,7 +46,10 @@ def tokens(hub):
 
 
 def answer(hub, token):
-    """The status that the token gets over the stored route: 403 is an impersonator's success."""
+    """The HTTP status of a read with this token, at the Cluster's endpoint and with the stored CA.
+
+    A valid impersonator token gets 403, because that ServiceAccount may not read namespaces.
+    """
     tls = ssl.create_default_context(cadata=value(hub, "member1", "caBundle"))
     handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
     url = hub.get("Cluster", "member1")["spec"]["apiEndpoint"] + NAMESPACE
@@ -63,7 +66,10 @@ def answers(hub, some=None):
 
 
 def live_tokens(member):
-    """Those whose accounts exist. A server goes on accepting another for ten seconds."""
+    """The tokens whose ServiceAccounts still exist.
+
+    A request cannot show this, since an API server caches an authentication for ten seconds.
+    """
     accounts = {account["metadata"]["uid"] for account in member.list("ServiceAccount", HOME)}
     return {
         base64.b64decode(secret.get("data", {}).get("token", "")).decode()
@@ -81,7 +87,7 @@ def stored_certificate(member):
 
 
 def mounted_certificates(fleet):
-    """Those in the files that the running agents were given."""
+    """The client certificates in the kubeconfig files of the running agents."""
     # The old agent releases its Lease before it exits, so it can outlive the rotation.
     eventually(lambda: len(fleet.agents()) == 1, "the old agent to exit")
     flag = "--karmada-kubeconfig="
@@ -103,14 +109,14 @@ def await_attachment(hub, member):
 
 
 def attach(fleet, hub, member):
-    """Joins it, and waits for what the controllers add."""
+    """Joins the member, and waits until the controllers have finished setting it up."""
     fleet.join(member)
     await_attachment(hub, member)
 
 
 @contextlib.contextmanager
 def with_other_keys(fleet, scratch):
-    """Gives member1 the CA and the signing key of member2, and yields a way into it."""
+    """Restarts member1 with the CA and token signing key of member2, and yields a client for it."""
     member1, member2 = fleet.members
     if isinstance(fleet, StockLab):
         stems = [f"member1/{name}" for name in ("ca", "tls", "admin", "sa")]
@@ -192,7 +198,7 @@ def test_live_tokens_are_revoked_and_the_address_follows(fleet, hub, member1, mu
     assert state(fleet).keys() == before.keys()
     assert fleet.join(member1, "-o", "json").json()["steps"] == []
 
-    # The member's address dies, and the kubeconfig has one that works.
+    # The Cluster's endpoint stops answering, while the address in the member's kubeconfig works.
     with Relay(member1) as relay:
         musterctl(*rotate, f"--cluster-api-endpoint=https://{relay.address}", "--wait=0").ok()
         assert hub.get("Cluster", "member1")["spec"]["apiEndpoint"] == f"https://{relay.address}"
@@ -214,7 +220,7 @@ def test_killed_after_any_write(fleet, hub, member1, musterctl):
     rotate = ("rotate", "member1", *files(hub), "--wait=0")
     whole = musterctl(*rotate, "-o", "json").ok().json()["steps"]
     settled = state(fleet).keys()
-    # The two accounts go side by side, so every second write falls in a new phase.
+    # The two ServiceAccounts are rotated in parallel, so every second write begins a new step.
     for writes in range(1, len(whole) - 2, 2):
         musterctl.kill_after(writes, *rotate)
         assert answers(hub) == [200, 403], writes
@@ -227,7 +233,7 @@ def test_killed_after_any_write(fleet, hub, member1, musterctl):
         assert tokens(hub) == held, writes
     assert state(fleet).keys() == settled
 
-    # A detach that has only the stand-in's token takes the stand-ins away too.
+    # A detach that uses a temporary ServiceAccount's token also deletes the temporary accounts.
     musterctl.kill_after(9, *rotate)
     assert member1.get("ServiceAccount", "karmada-member1.stand-in", HOME)
     musterctl("unjoin", "member1", *files(hub)).ok()
@@ -272,7 +278,7 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
     musterctl(*rotate, "--cluster-api-endpoint", member1.server).expect(2, "pull member")
     musterctl.kill_after(1, *rotate)
 
-    # Credentials of another user are not ours to replace.
+    # rotate must not replace a certificate that belongs to another user.
     user = member2.config()["users"][0]["user"]
     foreign = first.replace(certificate(first), user["client-certificate-data"])
     foreign = re.sub(r"(client-key-data\W+)[\w+/=]+", rf"\g<1>{user['client-key-data']}", foreign)
@@ -294,7 +300,7 @@ def test_an_agent_takes_up_its_new_certificate(fleet, hub, member1, member2, mus
     place(hub, on("member1"), template)
     Copies(hub, member1, template)
 
-    # The token that the agent has reported leads to the member too.
+    # Without the member's kubeconfig, rotate uses the token that the agent has stored.
     musterctl.kill_after(1, "rotate", "member1", *files(hub))
     hub.delete("ConfigMap", "web")
     hub.delete("PropagationPolicy", "web")
@@ -314,7 +320,7 @@ def test_e19_an_unrelated_restart_is_not_taken_for_the_new_agent(fleet, hub, mem
     fleet.register(member1)
     old, first = tokens(hub), stored_certificate(member1)
     old_pod = member1.list("Pod", "karmada-system")[0]["metadata"]["name"]
-    # The old Pod is slow to end, and its container starts again and takes the Lease.
+    # Simulate an old Pod that terminates slowly, and whose restarted container takes the Lease.
     slow = {"metadata": {"finalizers": ["example.com/slow"]}}
     member1.patch("Pod", old_pod, slow, "karmada-system")
     rotation = musterctl.start("rotate", "member1", *files(hub), "--wait=4m", "-o", "json")
@@ -344,7 +350,7 @@ def test_a_pull_members_rotation_killed_after_any_write(fleet, hub, member1, mus
     eventually(lambda: member1.get("ClusterRoleBinding", "karmada-impersonator"))
     rotate = ("rotate", "member1", *files(hub))
     whole = musterctl(*rotate, "--wait=0", "-o", "json").ok().json()["steps"]
-    # Each run begins while the agent that the last one restarted is storing its tokens.
+    # Each rotation begins while the agent, restarted by the previous one, is storing its tokens.
     for writes in range(2, len(whole), 5):
         musterctl.kill_after(writes, *rotate)
         assert answers(hub) == [200, 403], writes

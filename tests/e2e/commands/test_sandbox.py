@@ -28,7 +28,7 @@ def config_map(name):
 
 @pytest.fixture
 def own(tmp_path):
-    """A sandbox of this test's own, not yet up."""
+    """A separate sandbox for this test, which has not been started."""
     sandbox = Sandbox(tmp_path / "sand box", tmp_path)
     yield sandbox
     sandbox.musterctl.close()
@@ -162,7 +162,7 @@ def test_a_pod_with_a_fake_image_waits_for_the_test(member1):
 
 
 def deploy_agent(hub, member):
-    """By hand, with an administrator's rights on both sides."""
+    """Deploys an agent without `register`, as an administrator of both clusters."""
     member.apply(f"""
         apiVersion: v1
         kind: Secret
@@ -230,7 +230,7 @@ def test_the_kubelet_runs_an_agent_as_its_pod_says(fleet, hub, member1):
 
 @pytest.mark.long
 def test_a_sandbox_outlives_its_caller_and_a_stop_and_down_leaves_nothing(own):
-    # Reading a pipe to its end would hang if any server had inherited it.
+    # No server may inherit the caller's descriptors, or the caller would never read an EOF.
     theirs, ours = socket.socketpair()
     with ours:
         with theirs:
@@ -254,8 +254,10 @@ def test_a_sandbox_outlives_its_caller_and_a_stop_and_down_leaves_nothing(own):
 
 
 def rewrite_in_format_1(sandbox, programs):
-    """As the first release left it: no scheduler, no default classes, and a Deployment that is
-    reported ready though it has no Pods. Its members' other processes still run.
+    """Converts the sandbox to folder format 1.
+
+    The member then has no scheduler, no default classes, and a Deployment that is reported ready
+    although it has no Pods. The member's API server and kubelet keep running.
     """
     member = sandbox.members[0]
     sandbox.stop("member1-controllers", "member1-scheduler", kill=True)

@@ -116,7 +116,7 @@ def test_f17_a_control_plane_without_cluster_info_is_mended_by_the_hint(
     register = fleet.register_args(member1)
     tokens = stored(hub)
     mark = hub.get(CRD, "works.work.karmada.io")["metadata"]["annotations"][MARK]
-    works_mark(None)  # Karmada's own CRDs have none.
+    works_mark(None)  # The CRDs that Karmada installs lack this annotation.
     try:
         hub.delete("ClusterRoleBinding", "system:karmada:agent-rbac-generator")
         refusal("rbac-generator may not create", "--bootstrap-only")
