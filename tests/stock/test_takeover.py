@@ -1,5 +1,5 @@
-"""The core takes over from Karmada's controllers and hands back to them. Karmada's agent runs on
-the pull members throughout.
+"""The core takes over from Karmada's controllers and hands back to them. The pull members run
+Karmada's agent.
 """
 
 import contextlib
