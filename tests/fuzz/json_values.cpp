@@ -187,7 +187,7 @@ void add_to(Place<Json> target, Edit edit, const std::string& key, const Json& s
     twin.push_back(given);
   } else if (edit == Edit::assign_item &&
              attempt(takes_items, [&] { value[value.size()] = Json(source); })) {
-    twin.push_back(given);
+    twin[twin.size()] = given;
   }
 }
 
