@@ -7,6 +7,7 @@
 #include "core/api/kinds.hpp"
 #include "core/controllers/cluster/cluster_controller.hpp"
 #include "core/controllers/cluster/status_controller.hpp"
+#include "core/election/leaseless_manager.hpp"
 #include "core/election/leases.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
@@ -20,18 +21,22 @@ namespace {
 
 constexpr Duration k_join_phase_timeout = 30s;
 constexpr Duration k_first_write_timeout = 500ms;
+constexpr Duration k_known_manager_timeout = 10s;
 
 /// Whether it is safe to conclude that no controller-manager is running. One that runs without
 /// leader election has no Lease, and can be detected only by its first write to the Cluster. So if
-/// there is no Lease at all, this waits `k_first_write_timeout` for the Cluster's finalizer to
-/// appear.
+/// there is no Lease at all, this waits for the Cluster's finalizer to appear: briefly, or for
+/// `k_known_manager_timeout` if karmada-controller-manager has written to another Cluster.
 bool has_had_time_to_answer(View& view, Plan& plan, const Cluster& cluster) {
   const auto leases = find_leases(view, k_manager_lease, k_system_namespace, ReadMode::watch);
   if (cluster.object.has_finalizer(k_cluster_finalizer) || !leases.is_present() ||
       !leases->empty()) {
     return true;
   }
-  const Time due = view.since("no controller has answered") + k_first_write_timeout;
+  const auto write = last_write_to_clusters(view);
+  const bool has_never_run = write.is_present() && !write->has_value();
+  const Time due = view.since("no controller has answered") +
+                   (has_never_run ? k_first_write_timeout : k_known_manager_timeout);
   if (view.now() < due) {
     plan.requeue_by(due);
   }

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "core/api/names.hpp"
 #include "tests/faults/operations/fixture.hpp"
 
 // `join` and `register`.
@@ -114,6 +115,31 @@ TEST_CASE_FIXTURE(RecordedFleet, "join makes the Cluster Ready when no controlle
   expect(0, k_join_member1);
   CHECK(cluster().is_ready());
   CHECK(control_plane.store.get({kinds::k_namespace, "", "karmada-es-member1"}).has_value());
+}
+
+TEST_CASE_FIXTURE(RecordedFleet, "join waits for a controller-manager that has no Lease") {
+  stop_core();
+  for (const char* name : {core::k_manager_lease, core::k_scheduler_lease}) {
+    const ObjectRef lease{kinds::k_lease, core::k_system_namespace, name};
+    REQUIRE(control_plane.remove(lease).has_value());
+  }
+  SUBCASE("none has ever written to a Cluster") {
+    expect(0, k_join_member1 + " --wait=5s");
+  }
+  SUBCASE("one has written to another Cluster") {
+    create(control_plane, R"(
+apiVersion: cluster.karmada.io/v1alpha1
+kind: Cluster
+metadata:
+  name: other
+  managedFields: [{manager: karmada-controller-manager, time: "2024-01-01T00:00:00Z"}]
+spec: {syncMode: Pull}
+)");
+    expect(4, k_join_member1 + " --wait=5s");
+    CHECK_FALSE(mentions(writes(), "karmada-es-member1"));
+    expect(0, k_join_member1 + " --wait=15s");
+  }
+  CHECK(cluster().is_ready());
 }
 
 TEST_SUITE_END();
