@@ -10,6 +10,7 @@ import ssl
 import tempfile
 import textwrap
 import threading
+import time
 import urllib.parse
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,7 +85,13 @@ class Api:
         """Returns the decoded response. Raises ApiError for any status but 2xx."""
         headers = {"content_type": "application/json", "accept": "application/json, */*"} | headers
         named = {name.replace("_", "-"): value for name, value in headers.items()}
-        status, text = self._send(method, path, None if body is None else json.dumps(body), named)
+        encoded = None if body is None else json.dumps(body)
+        status, text = self._send(method, path, encoded, named)
+        # An API server answers 429 to a list until the watch cache of a new CRD's kind is ready.
+        deadline = time.monotonic() + 15
+        while status == 429 and method == "GET" and time.monotonic() < deadline:
+            time.sleep(0.2)
+            status, text = self._send(method, path, encoded, named)
         if status // 100 != 2:
             raise ApiError(status, f"{self.name}: {method} {path}: {text[:600]}")
         return json.loads(text) if text.startswith("{") else text

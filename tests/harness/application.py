@@ -10,7 +10,7 @@ from harness.api import Api, Object
 from harness.lifecycle import plain
 from harness.propagation import POLICIES, definition, place, selectors
 from harness.waiting import eventually
-from harness.workloads import await_settled
+from harness.workloads import await_namespace, await_settled
 
 DATABASES = "example.com/v1"
 STORAGE = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
@@ -158,6 +158,7 @@ class Application:
     def await_on(self, member: Api, *parts: Object) -> dict[str, str]:
         """Waits until these parts (by default all) run on the member, and returns `record`."""
         await_settled(member, *(parts or self.parts))
+        await_namespace(member, self.ns)
         return self.record(member)
 
     def record(self, member: Api) -> dict[str, str]:

@@ -110,6 +110,11 @@ class Fleet(abc.ABC):
 
         eventually(is_clean, "the reset", 120)
 
+    def clear_control_plane(self) -> None:
+        """Removes what a test has put on the control plane, where that is too much for `reset`."""
+        wanted = self._baseline[self.hub.name]
+        eventually(lambda: not state.restore(self.hub, wanted), "an empty control plane", PATIENCE)
+
     def snapshot(self, content: bool = False) -> dict[str, str]:
         """`snapshot` of every cluster at once, as {"member1: Secret default/web": its UID}.
 

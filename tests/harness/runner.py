@@ -1,5 +1,6 @@
 """Runs a program as a user would, but without access to the developer's own kubeconfigs."""
 
+import fcntl
 import json
 import os
 import re
@@ -159,10 +160,17 @@ class Program:
     def kill_after(self, writes: int, *args: object) -> None:
         """Runs musterctl, and kills it as soon as it has reported this many writes."""
         words = [str(word) for word in (self.path, *args)]
-        with subprocess.Popen(
-            words, env=self.env, cwd=self.home, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-        ) as process:
-            for line in process.stderr or ():
+        # This pipe holds a single line, so musterctl cannot run far ahead of a busy test.
+        reader, writer = os.pipe2(os.O_DIRECT | os.O_CLOEXEC)
+        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1)
+        with (
+            open(reader, "rb") as stderr,
+            subprocess.Popen(
+                words, env=self.env, cwd=self.home, stdout=subprocess.DEVNULL, stderr=writer
+            ) as process,
+        ):
+            os.close(writer)
+            for line in stderr:
                 writes -= bool(re.search(rb"\b(created|updated|patched|deleted) [A-Z]", line))
                 if writes == 0:
                     process.kill()

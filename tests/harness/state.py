@@ -180,6 +180,8 @@ def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
 
     missing = [key for key in wanted if key not in present and not key.startswith("Lease ")]
     for key in missing:
-        with _racing():
-            cluster.create(wanted[key])
+        # A kubelet registers its own Node, with a status that the baseline lacks.
+        if not key.startswith("Node "):
+            with _racing():
+                cluster.create(wanted[key])
     return [f"{cluster.name}: {key}" for key in [*extra, *missing]]

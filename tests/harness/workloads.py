@@ -84,7 +84,10 @@ def is_settled(member: Api, template: Object) -> bool:
         return is_current and counts == {spec["replicas"]} == {len(pods_of(member, found))}
     if kind == "Service" and spec.get("selector"):
         label = f"kubernetes.io/service-name={found['metadata']['name']}"
-        return bool(member.list("EndpointSlice", namespace_of(found), label))
+        slices = member.list("EndpointSlice", namespace_of(found), label)
+        return bool(
+            slices and member.get("Endpoints", found["metadata"]["name"], namespace_of(found))
+        )
     if kind == "Job":
         return condition(found, "Complete").get("status") == "True"
     if kind == "PersistentVolumeClaim":

@@ -1,7 +1,5 @@
 """Preconditions that tests against Karmada's own controllers have to establish."""
 
-from harness import eventually
-
 
 def restart_core(fleet):
     """Restarts Karmada's controllers, so that they remember no Cluster of an earlier test.
@@ -13,19 +11,3 @@ def restart_core(fleet):
     """
     fleet.retire_core()
     fleet.start("core")
-
-
-def await_no_taints(hub, name):
-    """Waits until the Cluster has no taints. Karmada removes `not-ready` only after it has set
-    Ready, which is all that `join` and `register` wait for.
-    """
-    eventually(lambda: not hub.get("Cluster", name)["spec"].get("taints"), f"no taint on {name}")
-
-
-def await_impersonator(member):
-    """Waits until both Works that Karmada creates for every new Cluster have been applied."""
-    kinds = ("ClusterRole", "ClusterRoleBinding")
-    eventually(
-        lambda: all(member.get(kind, "karmada-impersonator") for kind in kinds),
-        "the impersonator's RBAC",
-    )

@@ -3,6 +3,7 @@
 import base64
 
 from harness import eventually, snapshot
+from harness.attachments import await_impersonator, await_no_taints
 from harness.detaching import reset
 from harness.lifecycle import (
     ACCOUNT_ROLE,
@@ -13,7 +14,6 @@ from harness.lifecycle import (
     pull_files,
     state,
 )
-from stock.lab import await_impersonator, await_no_taints
 
 
 def substance(api, kind, name, ns="default"):

@@ -5,9 +5,9 @@ import contextlib
 import pytest
 
 from harness import consistently, eventually
+from harness.attachments import await_impersonator
 from harness.lifecycle import files, plain, propagate, pull_files
 from harness.runner import NO_PORTS
-from stock.lab import await_impersonator
 
 
 @contextlib.contextmanager

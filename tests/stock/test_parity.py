@@ -197,6 +197,10 @@ def work_specs(hub):
     return {key(work): [work["metadata"]["uid"], work["spec"]] for work in hub.list("Work")}
 
 
+# One worker runs all of these tests, because their fixture takes minutes.
+pytestmark = pytest.mark.xdist_group("parity")
+
+
 @pytest.fixture(scope="module")
 def runs(backend, tmp_path_factory):
     """Maps each stage to a pair: the state under Karmada, and the state under the core."""
@@ -245,7 +249,9 @@ def runs(backend, tmp_path_factory):
     stages["handed back"] = (work_specs(hub), specs)
     print(Counter(obj["kind"] for obj in [*made.clusters, *made.policies]))
     yield stages
+    # No controller runs now, so nothing is created again while it is being removed.
     forget(hub)
+    backend.clear_control_plane()
 
 
 @pytest.mark.parametrize("stage", ["placed", "scaled", "taken over", "kept", "handed back"])

@@ -8,11 +8,12 @@ import random
 import pytest
 
 from harness import condition, consistently, eventually
+from harness.attachments import await_no_taints
 from harness.lifecycle import deployment, is_ready, plain
 from harness.seeded import POLICY
 from harness.templates import CLUSTER_SCOPED, KINDS, POD_PATHS, SHARED, Templates
 from harness.workloads import await_settled
-from stock.lab import await_no_taints, restart_core
+from stock.lab import restart_core
 
 QUICK = (
     "--cluster-monitor-period=1s",

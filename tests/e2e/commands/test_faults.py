@@ -11,6 +11,7 @@ import pytest
 
 from harness import eventually
 from harness.application import Application
+from harness.attachments import await_attachment
 from harness.fault_matrix import Command, Matrix, cases, scene_on, seed
 from harness.lifecycle import deployment, files, plain, propagate, pull_files, write_kubeconfig
 from harness.propagation import Copies, binding, copy_of, on, place, works
@@ -18,15 +19,6 @@ from harness.runner import ROOT
 from harness.workloads import await_settled, never_start_on
 
 AGAIN = ("--ignore-not-found",)
-
-
-def await_attachment(hub, member):
-    """Waits for what the controllers still do after a new member has become Ready."""
-    eventually(lambda: not hub.get("Cluster", member.name)["spec"].get("taints"), "no taints")
-    rbac = ("ClusterRole", "ClusterRoleBinding")
-    eventually(lambda: all(member.get(k, "karmada-impersonator") for k in rbac), "the RBAC")
-    if hub.get("Cluster", member.name)["spec"]["syncMode"] == "Pull":
-        eventually(lambda: hub.get("Lease", member.name, "karmada-cluster"), "the agent's Lease")
 
 
 def attach(scene, mode="join"):

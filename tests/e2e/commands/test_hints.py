@@ -8,9 +8,9 @@ import shlex
 
 import pytest
 
-from e2e.commands.test_reset import await_attachment
 from harness import Program, consistently, eventually
 from harness.application import STORAGE, lost
+from harness.attachments import await_attachment
 from harness.hints import commands_in, hints_in
 from harness.lifecycle import deployment, is_ready, plain
 from harness.propagation import Copies, binding, copy_of, on, place, works

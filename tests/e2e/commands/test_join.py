@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from e2e.commands.test_reset import await_attachment
+from harness.attachments import await_attachment
 from harness.lifecycle import (
     ACCOUNT_ROLE,
     ATTACHMENTS,

@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
-from e2e.commands.test_reset import await_attachment
 from harness import ApiError, condition, eventually
+from harness.attachments import await_attachment
 from harness.detaching import detach, notes
 from harness.lifecycle import (
     deployment,

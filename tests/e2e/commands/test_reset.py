@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from harness import eventually, snapshot
+from harness.attachments import await_attachment, await_impersonator
 from harness.detaching import MARKED_KINDS, as_made_by, detach, notes, printed, reset
 from harness.lifecycle import (
     ACCOUNT_ROLE,
@@ -21,34 +22,10 @@ from harness.lifecycle import (
     propagate,
     state,
 )
-from harness.workloads import await_namespace
 
 
 def karmadas(member):
     return [key for key in snapshot(member) if "karmada" in key]
-
-
-def await_impersonator(member):
-    for kind in ("ClusterRole", "ClusterRoleBinding"):
-        eventually(lambda kind=kind: member.get(kind, "karmada-impersonator"))
-
-
-def await_attachment(hub, member, name=""):
-    """Waits for the objects and changes that controllers may add after the Cluster is Ready.
-
-    `name` is the Cluster's name, if that differs from the member's.
-    """
-
-    def is_reconciled():
-        cluster = hub.get("Cluster", name or member.name)
-        return cluster["metadata"].get("finalizers") and not cluster["spec"].get("taints")
-
-    eventually(is_reconciled, "the Cluster to have its finalizer and no taint")
-    # The impersonator's RBAC objects come from Works, so the execution namespace then exists too.
-    await_impersonator(member)
-    for namespace in member.list("Namespace"):
-        if namespace["metadata"]["name"].startswith("karmada-"):
-            await_namespace(member, namespace["metadata"]["name"])
 
 
 @pytest.mark.parametrize("tool", ["musterctl", "karmadactl"])

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import Api, StockLab, consistently, eventually
+from harness.attachments import await_attachment
 from harness.lifecycle import (
     ATTACHMENTS,
     assert_back_to,
@@ -99,13 +100,6 @@ def mounted_certificates(fleet):
 def assert_edits_arrive(hub, member, template, colour):
     hub.patch("ConfigMap", template["metadata"]["name"], {"data": {"colour": colour}})
     eventually(lambda: copy_of(member, template)["data"]["colour"] == colour, "the edit")
-
-
-def await_attachment(hub, member):
-    """Waits for what the controllers still do after a new member has become Ready."""
-    eventually(lambda: not hub.get("Cluster", member.name)["spec"].get("taints"), "no taints")
-    rbac = ("ClusterRole", "ClusterRoleBinding")
-    eventually(lambda: all(member.get(k, "karmada-impersonator") for k in rbac), "the RBAC")
 
 
 def attach(fleet, hub, member):

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from e2e.commands.test_reset import await_attachment
 from harness import consistently, eventually, snapshot
+from harness.attachments import await_attachment
 from harness.lifecycle import (
     ACCOUNT_ROLE,
     assert_back_to,

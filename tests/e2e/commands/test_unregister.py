@@ -6,8 +6,8 @@ A prefix such as `a7` in a test's name is the ID of the scenario that the test c
 import shlex
 import time
 
-from e2e.commands.test_reset import await_attachment
 from harness import eventually
+from harness.attachments import await_attachment
 from harness.lifecycle import (
     ATTACHMENTS,
     LABEL,
