@@ -157,8 +157,10 @@ class Application:
 
     def await_on(self, member: Api, *parts: Object) -> dict[str, str]:
         """Waits until these parts (by default all) run on the member, and returns `record`."""
-        await_settled(member, *(parts or self.parts))
-        await_namespace(member, self.ns)
+        parts = parts or tuple(self.parts)
+        await_settled(member, *parts)
+        if any("namespace" in part["metadata"] for part in parts):
+            await_namespace(member, self.ns)
         return self.record(member)
 
     def record(self, member: Api) -> dict[str, str]:
