@@ -6,7 +6,7 @@ from harness import consistently, eventually
 from harness.application import Application, lost, volumes
 from harness.lifecycle import deployment, files
 from harness.propagation import copy_of, evictions, on, override, targets, works
-from harness.workloads import await_namespace, await_settled, never_start_on
+from harness.workloads import await_settled, never_start_on
 
 pytestmark = pytest.mark.core_args("--cluster-status-update-frequency=1s")
 
@@ -19,12 +19,6 @@ def give_address(member, shop):
     status = {"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}}
     eventually(lambda: copy_of(member, shop.ingress))
     member.patch("Ingress", "web", status, shop.ns, "status")
-
-
-def settled_record(member, shop, *parts):
-    """The record of the application, once its parts run and its namespace is complete."""
-    await_namespace(member, shop.ns)
-    return shop.await_on(member, *parts)
 
 
 @pytest.fixture
@@ -44,7 +38,7 @@ def drain(fleet, hub, member1, member2, musterctl, mode):
 @pytest.mark.parametrize("mode", ["join", "register"])
 def test_e7_what_owns_a_claim_stays_and_is_named(drain, hub, member1, member2, shop):
     shop.place(hub, ORDERED, shop.database)
-    before = settled_record(member1, shop, shop.database)
+    before = shop.await_on(member1, shop.database)
     for flags in (["--dry-run"], []):
         drain(*flags).expect(1, "Database shop/orders", "shop/orders-data", "--delete-volumes")
     assert shop.record(member1) == before
@@ -59,7 +53,7 @@ def test_e10_a_backend_stays_while_its_ingress_does(
     drain, hub, member1, member2, musterctl, shop, way_back
 ):
     shop.place(hub, ORDERED, *shop.web)
-    before = settled_record(member1, shop, *shop.web)
+    before = shop.await_on(member1, *shop.web)
     give_address(member1, shop)
     eventually(lambda: "192.0.2.1" in str(works(hub, member1, shop.ns)["Ingress web"]["status"]))
     drain("--wait=0").expect(4)
@@ -96,7 +90,7 @@ def test_e11_zero_replicas_replace_nothing(drain, hub, member1, member2, shop):
     none = [{"path": "/spec/replicas", "operator": "replace", "value": 0}]
     override(hub, "member2", shop.deployment, plaintext=none)
     eventually(lambda: copy_of(member2, shop.deployment)["spec"]["replicas"] == 0)
-    before = settled_record(member1, shop, *parts)
+    before = shop.await_on(member1, *parts)
     drain().expect(1, "Deployment shop/web", "member2 at 0 replicas")
     assert shop.record(member1) == before
 
@@ -117,7 +111,7 @@ def test_e18_the_claims_that_remain_are_named(drain, hub, member1):
     shop = Application(when_deleted="Retain")
     parts = (shop.stateful_set, shop.db_service, shop.secret)
     shop.place(hub, ORDERED, *parts)
-    before = settled_record(member1, shop, *parts)
+    before = shop.await_on(member1, *parts)
     drain().expect(1, "StatefulSet shop/db", "empty volume")
     assert shop.record(member1) == before
     assert (
