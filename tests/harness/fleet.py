@@ -98,11 +98,13 @@ class Fleet(abc.ABC):
     def reset(self, core_args: Sequence[str] = (), agent_args: Sequence[str] = ()) -> None:
         """Everything running, nothing attached, and no object that a test made."""
         self.configure(core_args, agent_args)
+        # After its API server has been restarted, a garbage collector can miss an owner's deletion.
+        collector_deadline = time.monotonic() + 20
 
         def is_clean() -> bool:
-            agents = self.agents()
+            agents, awaits_collector = self.agents(), time.monotonic() < collector_deadline
             passes = self._pool.map(
-                lambda c: state.restore(c, self._baseline[c.name]), self.clusters
+                lambda c: state.restore(c, self._baseline[c.name], awaits_collector), self.clusters
             )
             amiss = [key for found in passes for key in found]
             assert not amiss and not agents, f"left: {amiss}, agents: {agents}"

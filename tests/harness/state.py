@@ -139,7 +139,7 @@ def _removal_rank(resource: Resource, meta: Object) -> tuple[bool, bool]:
     return not is_first, bool(meta.get("ownerReferences"))
 
 
-def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
+def restore(cluster: Api, wanted: Mapping[str, Object], awaits_collector: bool = True) -> list[str]:
     """Makes one pass that deletes objects that are not in the baseline, removing their finalizers,
     and recreates baseline objects that are missing. Returns the objects that were extra or missing.
 
@@ -160,7 +160,7 @@ def restore(cluster: Api, wanted: Mapping[str, Object]) -> list[str]:
     extra = {key: entry for key, entry in extra.items() if entry[0].kind != "Event"}
 
     for resource, meta in sorted(extra.values(), key=lambda entry: _removal_rank(*entry)):
-        if _is_left_to_the_collector(meta):
+        if awaits_collector and _is_left_to_the_collector(meta):
             continue
         ns = meta.get("namespace")
         # The object has outlived its namespace, which must exist for the finalizers to be removed.
