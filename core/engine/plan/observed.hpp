@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <utility>
 #include <variant>
 
@@ -38,5 +39,28 @@ class Observed {
  private:
   std::variant<Absent, Unknown, T> m_state;
 };
+
+/// A value that is present or unknown, and never absent, such as the answer to a question about
+/// other objects.
+template <class T>
+class Required : public Observed<T> {
+ public:
+  Required(Unknown unknown) : Observed<T>(std::move(unknown)) {}
+  Required(T value) : Observed<T>(std::move(value)) {}
+
+  [[nodiscard]] bool is_absent() const = delete;
+};
+
+/// The first of `reads` that is pending or has failed, or null if all are known. The result points
+/// into that read, so a temporary is not accepted.
+template <class... Reads>
+const Unknown* first_unknown(Reads&... reads) {
+  for (const Unknown* unknown : {(reads.is_unknown() ? &reads.unknown() : nullptr)...}) {
+    if (unknown != nullptr) {
+      return unknown;
+    }
+  }
+  return nullptr;
+}
 
 }  // namespace core
