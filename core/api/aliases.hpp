@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "kubeio/base/error.hpp"
+#include "kubeio/base/invariant.hpp"
 #include "kubeio/base/time.hpp"
 #include "kubeio/json/json.hpp"
 #include "kubeio/meta/api.hpp"
@@ -11,6 +12,7 @@
 // Brings the kubeio types that all of `core` uses into the `core` namespace.
 namespace core {
 
+using kubeio::check_invariant;
 using kubeio::Connection;
 using kubeio::Duration;
 using kubeio::Error;
