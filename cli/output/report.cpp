@@ -1,6 +1,7 @@
 #include "cli/output/report.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include <fmt/core.h>
@@ -41,13 +42,7 @@ ErrorKindInfo error_kind_info(ErrorKind kind) {
 template <class T, class Key>
 void keep_first(std::vector<T>& items, Key key) {
   std::set<std::string> seen;
-  std::vector<T> kept;
-  for (auto& item : items) {
-    if (seen.insert(key(item)).second) {
-      kept.push_back(std::move(item));
-    }
-  }
-  items = std::move(kept);
+  std::erase_if(items, [&](const T& item) { return !seen.insert(key(item)).second; });
 }
 
 /// Redacts the value at the path `keys`. If that value is a map, redacts each value in the map.
@@ -111,10 +106,9 @@ Json step_json(const core::Step& step, bool with_body) {
 
 /// Formats the notes about objects that were kept or that remain. If consecutive notes have the
 /// same "next:" line, it is printed only after the last of them.
-std::string results_text(const std::vector<core::Note>& notes, const kubeio::HintPrinter& hints,
+std::string results_text(std::vector<core::Note> results, const kubeio::HintPrinter& hints,
                          const Style& style) {
-  std::vector<core::Note> results;
-  std::copy_if(notes.begin(), notes.end(), std::back_inserter(results), is_result);
+  std::erase_if(results, std::not_fn(is_result));
   std::string text;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool shared = i + 1 < results.size() && results[i + 1].next == results[i].next;

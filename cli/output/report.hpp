@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "cli/output/format.hpp"
 #include "commands/util/command.hpp"
