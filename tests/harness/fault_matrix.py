@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import state
-from harness.fleet import NAMESPACE_DEFAULTS, Fleet
+from harness.fleet import Fleet
 from harness.runner import ROOT, Program, Result, musterctl_path
 from harness.saboteur import FAULTS, Proxy, Saboteur
 from harness.waiting import eventually
@@ -107,16 +107,6 @@ class Matrix:
             for key, value in found.items()
         }
 
-    def _has_namespace_defaults(self, survey: Survey) -> bool:
-        """Whether the members' controllers have created their objects in every namespace."""
-        return all(
-            f"{member.name}: {kind} {key.split()[-1]}/{name}" in survey
-            for member in self._scene.fleet.members
-            for key in survey
-            if key.startswith(f"{member.name}: Namespace ")
-            for kind, name in NAMESPACE_DEFAULTS
-        )
-
     def _at_rest(self) -> Survey:
         # The survey is retried, because an API server answers 429 for a kind whose CRD is new.
         seen = [eventually(self._survey)]
@@ -127,7 +117,7 @@ class Matrix:
             going = (k for k, (_, said) in seen[1].items() if '"deletionTimestamp"' in said)
             if any(": Namespace " in key for key in going):
                 return False
-            return seen[0] == seen[1] and self._has_namespace_defaults(seen[1])
+            return seen[0] == seen[1] and not self._scene.fleet.incomplete_namespaces(seen[1])
 
         eventually(is_steady, "the fleet to come to rest")
         return seen[1]

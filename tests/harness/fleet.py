@@ -7,7 +7,7 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -31,6 +31,11 @@ DEFAULT_CLASSES = """
     metadata: {name: standard, annotations: {ingressclass.kubernetes.io/is-default-class: "true"}}
     spec: {controller: lab.example/none}
 """
+
+
+def has_namespace_defaults(get: Callable[[str, str, str], object], ns: str) -> bool:
+    """Whether `get(kind, name, ns)`, such as a member's, finds each of `NAMESPACE_DEFAULTS`."""
+    return all(get(kind, name, ns) for kind, name in NAMESPACE_DEFAULTS)
 
 
 class Fleet(abc.ABC):
@@ -91,7 +96,7 @@ class Fleet(abc.ABC):
     def _await_settled(self) -> None:
         def has_accounts(member: Api) -> bool:
             namespaces = [found["metadata"]["name"] for found in member.list("Namespace")]
-            return all(member.get(*made, ns) for ns in namespaces for made in NAMESPACE_DEFAULTS)
+            return all(has_namespace_defaults(member.get, ns) for ns in namespaces)
 
         eventually(lambda: all(map(has_accounts, self.members)), "default accounts", PATIENCE)
 
@@ -127,7 +132,9 @@ class Fleet(abc.ABC):
         deadline = time.monotonic() + 10
         while True:
             found = self._snapshot_now(content)
-            incomplete = self._incomplete_namespaces(found) - self._awaited_namespaces
+            values = (found[key] for key in self.incomplete_namespaces(found))
+            uids = {value.split()[0] for value in values if not value.endswith(" terminating")}
+            incomplete = uids - self._awaited_namespaces
             if not incomplete or time.monotonic() > deadline:
                 self._awaited_namespaces |= incomplete
                 return found
@@ -141,18 +148,17 @@ class Fleet(abc.ABC):
             for key, value in found.items()
         }
 
-    def _incomplete_namespaces(self, snapshot: dict[str, str]) -> set[str]:
-        """The UIDs of the members' active namespaces that lack one of `NAMESPACE_DEFAULTS`."""
-        uids = set()
-        for member in self.members:
-            for key, value in snapshot.items():
-                ns = key.removeprefix(f"{member.name}: Namespace ")
-                if ns == key or value.endswith(" terminating"):
-                    continue
-                defaults = {f"{member.name}: {k} {ns}/{name}" for k, name in NAMESPACE_DEFAULTS}
-                if not defaults <= snapshot.keys():
-                    uids.add(value.split()[0])
-        return uids
+    def incomplete_namespaces(self, keys: Collection[str]) -> list[str]:
+        """Of a snapshot's or survey's keys, those of members' namespaces that lack a default."""
+
+        def is_incomplete(member: Api, key: str) -> bool:
+            def get(kind: str, name: str, ns: str) -> bool:
+                return f"{member.name}: {kind} {ns}/{name}" in keys
+
+            is_namespace = key.startswith(f"{member.name}: Namespace ")
+            return is_namespace and not has_namespace_defaults(get, key.split()[-1])
+
+        return [key for member in self.members for key in keys if is_incomplete(member, key)]
 
     def processes(self) -> dict[int, list[str]]:
         """The command line of each live process that names something in the folder, by its id."""

@@ -6,8 +6,7 @@ import copy
 import time
 
 from harness.api import Api, Object, condition
-from harness.fleet import Fleet
-from harness.lifecycle import plain
+from harness.fleet import Fleet, has_namespace_defaults
 from harness.propagation import copy_of, namespace_of, override
 from harness.waiting import eventually
 
@@ -103,9 +102,7 @@ def await_settled(member: Api, *templates: Object) -> None:
 
 def await_namespace(member: Api, ns: str) -> None:
     """Waits for the ServiceAccount and the ConfigMap that Kubernetes creates in every namespace."""
-    await_settled(
-        member, plain("ServiceAccount", "default", ns), plain("ConfigMap", "kube-root-ca.crt", ns)
-    )
+    eventually(lambda: has_namespace_defaults(member.get, ns), f"{ns} to settle on {member}", 120)
 
 
 def quiet_snapshot(fleet: Fleet, content: bool = False) -> dict[str, str]:
