@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from harness import consistently, eventually
+from harness.attachments import await_no_taints
 from harness.propagation import on, place, works
 from stock.outage import begin_outage, config, end_outage, furnish, marked, placed_on, short, uids
 from stock.test_takeover import FAILOVER
@@ -117,7 +118,7 @@ def test_a_member_that_is_back_with_evictions_pending(fleet, hub, member1, muste
     await_eviction(hub, member1, HASTY)
     end_outage(fleet, "pull")
     eventually(lambda: not marked(hub, member1) and member1.get("ConfigMap", "both"), "the loss")
-    eventually(lambda: not hub.get("Cluster", "member1")["spec"].get("taints"), "no taint")
+    await_no_taints(hub, "member1")
 
     run = musterctl("rescue", "member1", "--kubeconfig", hub.kubeconfig, "-o", "json").ok()
     saved, lost = (PINNED | MOVING) - HASTY, PINNED & HASTY

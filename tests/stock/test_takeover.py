@@ -334,7 +334,7 @@ def test_an_outage_of_karmadas_agent_keeps_every_uid(fleet, hub, member1, member
         consistently(lambda: is_home(hub, member1, "web"), 5)
         scale_agent(1)
         eventually(lambda: is_ready(hub, "member1"), "the member's return")
-        eventually(lambda: not hub.get("Cluster", "member1")["spec"].get("taints"), "no taint")
+        await_no_taints(hub, "member1")
         assert_in_charge(hub, fleet.members, "the core")
         assert_untouched([member1], before)
         assert is_home(hub, member1, "web")

@@ -3,6 +3,7 @@
 import base64
 
 from harness import condition, eventually
+from harness.attachments import await_impersonator
 from harness.lifecycle import account_token, deployment, files, is_ready, plain, write_kubeconfig
 from harness.propagation import (
     POLICIES,
@@ -71,8 +72,7 @@ def test_a_healthy_fleet_and_the_way_of_its_objects(fleet, hub, member1, member2
     await_health(musterctl, hub)
     for member in (member1, member2):
         await_settled(member, web, door)
-        for kind in ("ClusterRole", "ClusterRoleBinding"):
-            await_settled(member, plain(kind, "karmada-impersonator"))
+        await_impersonator(member)
 
     before = quiet_snapshot(fleet)
     inside = ("--cluster-kubeconfig", member2.kubeconfig)

@@ -4,6 +4,7 @@ import pytest
 
 from harness import consistently, eventually
 from harness.application import Application, lost, volumes
+from harness.attachments import await_no_taints
 from harness.lifecycle import deployment, files
 from harness.propagation import copy_of, evictions, on, override, targets, works
 from harness.workloads import await_settled, never_start_on
@@ -31,7 +32,8 @@ def drain(fleet, hub, member1, member2, musterctl, mode):
     getattr(fleet, mode)(member1)
     fleet.join(member2)
     # The scheduler avoids a new member until its not-ready taint has been removed.
-    eventually(lambda: not any(c["spec"].get("taints") for c in hub.list("Cluster")), "no taints")
+    await_no_taints(hub, "member1")
+    await_no_taints(hub, "member2")
     return lambda *flags: musterctl("drain", "member1", *files(hub), *flags)
 
 

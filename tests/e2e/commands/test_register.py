@@ -11,6 +11,7 @@ import subprocess
 import pytest
 
 from harness import condition, eventually
+from harness.attachments import await_impersonator
 from harness.detaching import as_made_by
 from harness.lifecycle import (
     LABEL,
@@ -147,8 +148,7 @@ def test_f16_a_replica_failure_is_the_cause(fleet, member1, musterctl):
 
 def test_a_live_pull_members_name_is_refused(fleet, hub, member1, member2, musterctl):
     fleet.register(member1)
-    eventually(lambda: member1.get("ClusterRoleBinding", "karmada-impersonator"))
-    eventually(lambda: member1.get("ClusterRole", "karmada-impersonator"))
+    await_impersonator(member1)
     eventually(lambda: hub.get("Lease", "member1", "karmada-cluster"))
     before = state(fleet)
     musterctl(*fleet.register_args(member2), "--cluster-name=member1").expect(3, "name is taken")
