@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -26,6 +27,10 @@ std::string seconds(kubeio::Duration elapsed) {
   return fmt::format("{:.1f}s", std::chrono::duration<double>(elapsed).count());
 }
 
+std::string wait_text(const kubeio::Error& wait) {
+  return "waiting: " + summary_of(wait);
+}
+
 /// Returns the lines below a phase's spinner: what the phase waits for, or else its latest write.
 std::vector<std::string> details(const std::vector<kubeio::Error>& waits,
                                  const std::vector<std::string>& steps) {
@@ -35,7 +40,7 @@ std::vector<std::string> details(const std::vector<kubeio::Error>& waits,
       lines.push_back(fmt::format("and {} more", waits.size() - k_waits_shown));
       break;
     }
-    lines.push_back("waiting: " + summary_of(wait));
+    lines.push_back(wait_text(wait));
   }
   if (lines.empty() && !steps.empty()) {
     lines.push_back(steps.back());
@@ -91,7 +96,7 @@ void ProgressDisplay::phase_ended(const std::string& task, bool succeeded) {
   }
   clear();
   const auto elapsed = m_loop.now() - phase.since;
-  if (m_options.live && (!succeeded || !phase.steps.empty() || elapsed >= k_min_shown_duration)) {
+  if (m_options.live && (!succeeded || phase.is_announced || elapsed >= k_min_shown_duration)) {
     write_line(fmt::format("{} {} {}", succeeded ? m_style.green("✓") : m_style.red("✗"),
                            heading(phase), m_style.dim(seconds(elapsed))));
     for (const auto& step : phase.steps) {
@@ -105,10 +110,14 @@ void ProgressDisplay::step_done(const std::string& task, const core::Step& step)
   if (m_options.dry_run) {
     return;
   }
-  if (Running* phase = find(task)) {
-    write_detail(*phase, step_as_done(step));
-  } else {
+  Running* phase = find(task);
+  if (phase == nullptr) {
+    // A controller has no phases, and no other output names its writes.
     write_log(task, step_as_done(step) + ": " + printable_line(step.reason));
+  } else if (m_verbose) {
+    write_detail(*phase, step_as_done(step));
+  } else if (!phase->is_announced) {
+    announce(*phase);
   }
 }
 
@@ -127,22 +136,13 @@ void ProgressDisplay::waiting(const std::string& task, const std::vector<kubeio:
   Running* phase = find(task);
   if (phase == nullptr) {
     for (const auto& wait : waits) {
-      write_log(
-          task,
-          "waiting: " + summary_of(wait) +
-              (wait.next.empty() ? "" : "; next: " + printable_line(m_hints.text(wait.next))));
+      const std::string next = printable_line(m_hints.text(wait.next));
+      write_log(task, wait_text(wait) + (next.empty() ? "" : "; next: " + next));
     }
-    return;
-  }
-  std::set<std::string> known;
-  for (const auto& wait : std::exchange(phase->waits, waits)) {
-    known.insert(summary_of(wait));
-  }
-  for (const auto& wait : waits) {
-    if (!m_options.live && known.insert(summary_of(wait)).second) {
-      write_detail(*phase,
-                   "waiting: " + summary_of(wait) + next_step(m_hints.text(wait.next), "    "));
-    }
+  } else if (m_options.live) {
+    phase->waits = waits;
+  } else {
+    write_new_waits(*phase, waits);
   }
 }
 
@@ -171,9 +171,7 @@ void ProgressDisplay::finish(const std::vector<core::Note>& notes) {
     phase_ended(std::string(m_running.front().task), false);
   }
   for (const auto& note : notes) {
-    if (!is_result(note)) {
-      show_note(note);
-    }
+    noted("", note);
   }
   clear();
 }
@@ -189,19 +187,39 @@ std::string ProgressDisplay::heading(const Running& phase) const {
   return printable_line(ambiguous ? phase.task + ": " + phase.title : phase.title);
 }
 
+void ProgressDisplay::announce(Running& phase) {
+  // The output of parallel jobs interleaves, so a phase repeats its heading after another's.
+  if (!m_options.live && (!phase.is_announced || m_last_announced_task != phase.task)) {
+    write_line(heading(phase));
+  }
+  phase.is_announced = true;
+  m_last_announced_task = phase.task;
+}
+
 void ProgressDisplay::write_detail(Running& phase, const std::string& text) {
+  announce(phase);
   if (m_options.live) {
     phase.steps.push_back(text);
-    return;
+  } else {
+    write_line("  " + text);
   }
-  if (!phase.announced) {
-    write_line(heading(phase));
-    // The output of parallel jobs interleaves, so a phase repeats its heading after another's.
-    for (auto& other : m_running) {
-      other.announced = &other == &phase;
+}
+
+void ProgressDisplay::write_new_waits(Running& phase, std::vector<kubeio::Error> waits) {
+  std::erase_if(
+      waits, [&](const auto& wait) { return !phase.shown_waits.insert(wait_text(wait)).second; });
+  std::map<std::pair<std::string, std::string>, std::size_t> counts;  // By cluster and cause.
+  for (const auto& wait : waits) {
+    ++counts[{wait.cluster, wait.cause}];
+  }
+  for (const auto& wait : waits) {
+    // Without -v, only the first wait with each cause gets a line, which counts the others.
+    const std::size_t count = m_verbose ? 1 : std::exchange(counts[{wait.cluster, wait.cause}], 0);
+    if (count > 0) {
+      const std::string others = count > 1 ? fmt::format(" (and {} more like it)", count - 1) : "";
+      write_detail(phase, wait_text(wait) + others + next_step(m_hints.text(wait.next), "    "));
     }
   }
-  write_line("  " + text);
 }
 
 void ProgressDisplay::write_log(const std::string& task, const std::string& text) {

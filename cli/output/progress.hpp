@@ -14,6 +14,8 @@ namespace cli {
 
 /// Shows the driver's progress in one of two modes. In live mode, the running phases are redrawn in
 /// place below all other output. In plain mode, each update is a new line.
+///
+/// A phase gets one line if it writes or takes long. Only `-v` lists the phase's writes below it.
 class ProgressDisplay final : public core::Progress {
  public:
   struct Options {
@@ -23,6 +25,8 @@ class ProgressDisplay final : public core::Progress {
 
   ProgressDisplay(kubeio::Loop& loop, const Streams& streams, const kubeio::HintPrinter& hints,
                   Options options);
+
+  void set_verbose(bool verbose) { m_verbose = verbose; }
 
   void jobs_queued(std::size_t count) override;
   void job_ended(const std::string& task, bool succeeded) override;
@@ -46,9 +50,10 @@ class ProgressDisplay final : public core::Progress {
     std::string task;
     std::string title;
     kubeio::Time since;
-    bool announced = false;          ///< In plain mode: the last heading written is this phase's.
-    std::vector<std::string> steps;  ///< In live mode: the lines to write when the phase ends.
-    std::vector<kubeio::Error> waits;
+    bool is_announced = false;
+    std::vector<std::string> steps;     ///< In live mode: the lines to write when the phase ends.
+    std::vector<kubeio::Error> waits;   ///< In live mode: the current waits.
+    std::set<std::string> shown_waits;  ///< In plain mode: the waits that have been reported.
   };
 
   /// Counts the jobs of one `Driver::run`.
@@ -63,7 +68,10 @@ class ProgressDisplay final : public core::Progress {
   [[nodiscard]] std::string job_counts_line() const;
   [[nodiscard]] Running* find(const std::string& task);
   [[nodiscard]] std::string heading(const Running& phase) const;
+  /// Gives the phase a line: now in plain mode, and when the phase ends in live mode.
+  void announce(Running& phase);
   void write_detail(Running& phase, const std::string& text);
+  void write_new_waits(Running& phase, std::vector<kubeio::Error> waits);
   void write_log(const std::string& task, const std::string& text);
   void show_note(const core::Note& note);
   void count_hidden_deletions();
@@ -76,7 +84,9 @@ class ProgressDisplay final : public core::Progress {
   const kubeio::HintPrinter& m_hints;
   Options m_options;
   Style m_style;
+  bool m_verbose = false;
   std::vector<Running> m_running;
+  std::string m_last_announced_task;
   JobCounts m_job_counts;
   std::set<std::string> m_jobs;
   std::set<std::string> m_shown_notes;

@@ -27,6 +27,8 @@ class Terminal final : public commands::Console {
   [[nodiscard]] bool can_ask() const override { return m_can_ask; }
   [[nodiscard]] bool confirm(std::string_view question) override;
 
+  /// Whether progress lists every object that a phase writes or waits for, as `-v` asks.
+  void set_verbose(bool verbose) { m_progress.set_verbose(verbose); }
   /// Prints the report and the errors, and returns the exit code.
   [[nodiscard]] int finish(commands::Report report);
 

@@ -159,7 +159,8 @@ class Program:
 
     def kill_after(self, writes: int, *args: object) -> None:
         """Runs musterctl, and kills it as soon as it has reported this many writes."""
-        words = [str(word) for word in (self.path, *args)]
+        # Only -v reports each write. The request log that it adds never matches the pattern below.
+        words = [str(word) for word in (self.path, *args, "-v")]
         # This pipe holds a single line, so musterctl cannot run far ahead of a busy test.
         reader, writer = os.pipe2(os.O_DIRECT | os.O_CLOEXEC)
         fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1)

@@ -6,6 +6,7 @@ import pytest
 
 from harness import consistently, eventually
 from harness.application import STORAGE
+from harness.attachments import await_no_taints
 from harness.lifecycle import deployment, files, plain
 from harness.propagation import (
     Copies,
@@ -64,16 +65,14 @@ def joined(fleet, hub, member1, member2):
     fleet.join(member1)
     fleet.join(member2)
     # The scheduler avoids a new member until its not-ready taint has been removed.
-    eventually(lambda: taints(hub, "member1") == taints(hub, "member2") == [])
+    await_no_taints(hub, "member1")
+    await_no_taints(hub, "member2")
 
 
-def test_cordon_and_taint(fleet, hub, member1, member2, musterctl):
+def test_cordon_and_taint(joined, hub, musterctl):
     def run(*words):
         return musterctl(*words, *files(hub))
 
-    fleet.join(member1)
-    fleet.join(member2)
-    eventually(lambda: taints(hub, "member1") == taints(hub, "member2") == [])
     assert "would patch Cluster member1" in run("cordon", "member1", "--dry-run").ok().stdout
     assert taints(hub, "member1") == []
     assert run("cordon", "member1").ok().stdout == "member1 cluster cordoned\n"
@@ -136,7 +135,7 @@ def test_c4_drain_then_detach(joined, fleet, hub, member1, member2, musterctl):
     assert targets(hub, web) == ["member1"]
 
     # The drain is killed, and the old copies must then outlast the graceful eviction timeout.
-    first = musterctl.start(*drain)
+    first = musterctl.start(*drain, "-v")
     eventually(lambda: copy_of(member2, web) and not copy_of(member1, everywhere))
     first.wait_for("Deployment default/web: its copy on member2 is not healthy")
     first.stop(signal.SIGKILL)

@@ -120,7 +120,7 @@ def test_a_rerun_finishes_the_detach_of_what_karmadactl_joined(fleet, hub, membe
     for api in (hub, member1):
         as_made_by("karmadactl", api)
     command = detach("join", hub, member1)
-    running = musterctl.start(*command)
+    running = musterctl.start(*command, "-v")
     running.wait_for("deleted Cluster")
     eventually(lambda: not hub.list("Work"))
     running.stop(signal.SIGKILL)

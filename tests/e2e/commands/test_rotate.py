@@ -178,7 +178,7 @@ def test_live_tokens_are_revoked_and_the_address_follows(fleet, hub, member1, mu
     musterctl("rotate", "nobody", *files(hub)).expect(1, "no cluster of this name")
     assert state(fleet, content=True) == before
 
-    result = musterctl(*rotate, "-o", "json").ok()
+    result = musterctl(*rotate, "-o", "json", "-v").ok()
     assert answers(hub, old) == [401, 401]
     assert answers(hub) == [200, 403]
     assert not [t for t in old + tokens(hub) if t in result.stdout + result.stderr + plan.stdout]
@@ -317,7 +317,7 @@ def test_e19_an_unrelated_restart_is_not_taken_for_the_new_agent(fleet, hub, mem
     # Simulate an old Pod that terminates slowly, and whose restarted container takes the Lease.
     slow = {"metadata": {"finalizers": ["example.com/slow"]}}
     member1.patch("Pod", old_pod, slow, "karmada-system")
-    rotation = musterctl.start("rotate", "member1", *files(hub), "--wait=4m", "-o", "json")
+    rotation = musterctl.start("rotate", "member1", *files(hub), "--wait=4m", "-o", "json", "-v")
     rotation.wait_for("patched Deployment", 120)
 
     def is_rolled_out():

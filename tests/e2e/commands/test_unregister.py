@@ -3,8 +3,11 @@
 A prefix such as `a7` in a test's name is the ID of the scenario that the test covers.
 """
 
+import re
 import shlex
 import time
+
+import pytest
 
 from harness import eventually
 from harness.attachments import await_attachment
@@ -45,6 +48,28 @@ def test_a7_unjoin_refuses_and_the_line_it_prints_removes_all(fleet, hub, member
     musterctl(*line).expect(0, "Deployment shop/web")
     assert_back_to(fleet, before)
     musterctl(*line).expect(1, "no trace")
+
+
+@pytest.mark.parametrize("flags", [[], ["-v"]], ids=["default", "verbose"])
+def test_progress_has_a_line_for_each_phase_and_objects_only_with_v(
+    fleet, hub, member1, musterctl, flags
+):
+    fleet.register(member1)
+    propagate(hub, member1)
+    result = musterctl("unregister", "member1", *pull_files(hub, member1), *flags)
+    lines = result.expect(0, "will delete: member1: Deployment shop/web").stderr.splitlines()
+    phases = [
+        "Deleting the Cluster",
+        "Removing the agent",
+        "Removing Karmada's credentials from member1",
+    ]
+    assert [line for line in lines if line in phases] == phases, result
+    writes = [line for line in lines if re.match(r" *(created|updated|patched|deleted) ", line)]
+    if flags:
+        assert "  deleted Cluster member1 on the control plane" in writes
+        assert "  deleted Deployment karmada-system/karmada-agent on member1" in writes
+    else:
+        assert writes == []
 
 
 def test_a_push_member_is_refused(fleet, hub, member1, musterctl):

@@ -33,8 +33,61 @@ struct Screen {
 
 }  // namespace
 
-TEST_CASE("plain progress is a title, its steps, and each wait once with its next step") {
+TEST_CASE("plain progress has one line for each phase that writes, also among parallel jobs") {
   Screen screen({});
+  screen.display.phase_started("a", "Reading");
+  screen.display.phase_ended("a", true);
+  screen.display.phase_started("a", "Writing");
+  screen.display.phase_started("b", "Writing");
+  for (const char* task : {"a", "a", "b", "a", "b"}) {
+    screen.display.step_done(task, screen.step);
+  }
+  CHECK(screen.text == "a: Writing\nb: Writing\n");
+
+  screen.text.clear();
+  screen.display.step_failed("a", screen.step, {.cause = "no"});
+  screen.display.phase_ended("a", true);
+  screen.display.phase_started("a", "Next");
+  screen.display.step_done("a", screen.step);
+  CHECK(screen.text ==
+        "a: Writing\n  could not create Secret ns/x on m, and will try again: no\na: Next\n");
+}
+
+TEST_CASE("a phase reports each wait once, and waits with one cause share a line without -v") {
+  const auto progress = [](bool verbose) {
+    Screen screen({});
+    screen.display.set_verbose(verbose);
+    const auto held = [](const char* name) {
+      return kubeio::Error{.object = name, .cause = "held"};
+    };
+    screen.display.phase_started("a", "Slow");
+    screen.display.waiting("a", {held("x"), {.cause = "other"}, held("y")});
+    screen.display.waiting("a", {held("y")});
+    screen.display.waiting("a", {held("x"), held("z")});
+    return screen.text;
+  };
+  CHECK(progress(false) ==
+        "Slow\n  waiting: x: held (and 1 more like it)\n  waiting: other\n  waiting: z: held\n");
+  CHECK(progress(true) ==
+        "Slow\n  waiting: x: held\n  waiting: other\n  waiting: y: held\n  waiting: z: held\n");
+}
+
+TEST_CASE("live progress marks a quick phase that writes, and names the object only with -v") {
+  for (const bool verbose : {false, true}) {
+    Screen screen({.live = true});
+    screen.display.set_verbose(verbose);
+    screen.display.phase_started("a", "Writing");
+    screen.display.step_done("a", screen.step);
+    screen.loop.run_for(150ms);
+    screen.display.phase_ended("a", true);
+    CHECK(screen.shows("✓\x1b[0m Writing"));
+    CHECK(screen.shows("created Secret ns/x on m") == verbose);
+  }
+}
+
+TEST_CASE("plain progress with -v is a title, its steps, and each wait once with its next step") {
+  Screen screen({});
+  screen.display.set_verbose(true);
   screen.display.phase_started("a", "Idle");
   screen.display.phase_ended("a", true);
   screen.display.phase_started("a", "Busy");
