@@ -39,8 +39,9 @@ kubeio::Connector connector(kubeio::EventLoop& loop, const kubeio::StringMap& en
   return kubeio::remote_connector(loop, std::move(options));
 }
 
-Report run(const Request& request, const std::string& program, const kubeio::StringMap& environment,
-           kubeio::EventLoop& loop, commands::Console& console) {
+kubeio::Result<Report> run(const Request& request, const std::string& program,
+                           const kubeio::StringMap& environment, kubeio::EventLoop& loop,
+                           commands::Console& console) {
   const Command& command = *request.command;
   if (request.help) {
     return help_report(command_help(program, command));
@@ -50,7 +51,7 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
     if (args.error().next.empty()) {
       args.error().next = help_hint(command.name);
     }
-    return Report::failure(args.error());
+    return kubeio::fail(args.error());
   }
   // Agents are deployed with --v=2, and karmada-agent logs requests only at level 6 and above.
   const int quiet_level = command.name == "agent" ? 5 : 0;
@@ -66,7 +67,7 @@ Report run(const Request& request, const std::string& program, const kubeio::Str
     commands::set_control_plane_for_hints(context);
     return command.run(context);
   } catch (const std::exception& bug) {  // A script still gets JSON and an exit code.
-    return Report::failure(
+    return kubeio::fail(
         {.cause = std::string("internal error: ") + bug.what(),
          .next = "report this bug, and include the output of the same command with -v"});
   }
@@ -117,12 +118,12 @@ int dispatch(const Invocation& invocation, const std::vector<Command>& commands)
   }
   Terminal terminal(*loop, invocation.streams, invocation.environment, mode);
   terminal.hints().set_program(program);
-  if (command != nullptr) {
-    return terminal.finish(run(request, program, invocation.environment, *loop, terminal));
-  }
-  const auto group = group_asked_for(request, commands);
-  return terminal.finish(group ? help_report(group_help(program, *group, commands))
-                               : Report::failure(group.error()));
+  const auto help = [&](const std::string& group) {
+    return help_report(group_help(program, group, commands));
+  };
+  auto report = command != nullptr ? run(request, program, invocation.environment, *loop, terminal)
+                                   : group_asked_for(request, commands).map(help);
+  return terminal.finish(report ? std::move(*report) : Report::failure(report.error()));
 }
 
 }  // namespace cli

@@ -128,8 +128,7 @@ Result<AgentSetup> read_setup(const Context& context,
   }
   settings->cluster_lease_duration = args.duration("cluster-lease-duration");
   settings->cluster_lease_renew_fraction = args.number(k_renew_fraction);
-  const auto control_plane =
-      load_context(context, core::k_control_plane.cluster, "karmada-kubeconfig", "karmada-context");
+  const auto control_plane = load_control_plane(context, "karmada-kubeconfig");
   if (!control_plane) {
     return fail(control_plane.error());
   }
@@ -156,10 +155,10 @@ core::CertRotationOptions read_renewal(const Context& context, const AgentSetup&
           .interval = args.duration("cert-rotation-checking-interval")};
 }
 
-Report serve(Context& context, const AgentSetup& setup) {
+Result<Report> serve(Context& context, const AgentSetup& setup) {
   Daemon daemon(context);
   if (const auto listening = daemon.listen(); !listening) {
-    return Report::failure(listening.error());
+    return fail(listening.error());
   }
   core::Driver& driver = daemon.driver();
   core::AgentMember member{.name = setup.cluster_options.name,
@@ -191,9 +190,9 @@ Report serve(Context& context, const AgentSetup& setup) {
   return daemon.run(election, {.type = core::kinds::k_cluster, .name = member.name});
 }
 
-Report run_agent(Context& context) {
+Result<Report> run_agent(Context& context) {
   if (context.args.text("cluster-name").empty()) {
-    return Report::failure(usage_error("--cluster-name is required"));
+    return fail(usage_error("--cluster-name is required"));
   }
   core::ClusterRegisterOptions cluster_options = read_register_options(context.args);
   auto errors = check_agent_flags(context.args);
@@ -201,10 +200,10 @@ Report run_agent(Context& context) {
     errors.push_back(std::move(error));
   }
   if (!errors.empty()) {
-    return {.outcome = {.errors = std::move(errors)}};
+    return Report{.outcome = {.errors = std::move(errors)}};
   }
   const auto setup = read_setup(context, std::move(cluster_options));
-  return setup ? serve(context, *setup) : Report::failure(setup.error());
+  return setup ? serve(context, *setup) : fail(setup.error());
 }
 
 }  // namespace

@@ -5,15 +5,15 @@
 namespace commands {
 namespace {
 
-Report run_completion(Context& context) {
+Result<Report> run_completion(Context& context) {
   const std::string& shell = context.args.positional.front();
   const std::string_view script = completions::script(shell);
   if (script.empty()) {
-    return Report::failure(
+    return fail(
         usage_error("there is no completion for \"" + shell + "\"", "choose bash, zsh or fish"));
   }
   context.console.print(script);
-  return {};
+  return Report();
 }
 
 }  // namespace

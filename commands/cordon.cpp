@@ -9,14 +9,14 @@
 namespace commands {
 namespace {
 
-Report run_cordon(Context& context, bool cordoned) {
+Result<Report> run_cordon(Context& context, bool cordoned) {
   const std::string& name = context.args.positional.front();
   const auto control_plane =
       kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name).and_then([&] {
-        return load_control_plane(context);
+        return connect_control_plane(context);
       });
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   // Detect a change from the plan and not from the outcome, because a write whose response was lost
   // is missing from the outcome's steps.
@@ -27,9 +27,7 @@ Report run_cordon(Context& context, bool cordoned) {
     changes = changes || !plan.steps.empty();
     return plan;
   };
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane->connection);
-  Report report{.outcome = driver.run(core::Job{name, {phase}})};
+  Report report{.outcome = context.driver().run(core::Job{name, {phase}})};
   const bool is_done = report.outcome.errors.empty();
   if (is_done && !(changes && context.args.flag("dry-run"))) {
     report.lines.push_back(fmt::format("{} cluster {}{}", name, changes ? "" : "already ",

@@ -166,16 +166,16 @@ Findings apply_fixes(core::Doctor& doctor, core::Diagnosis& diagnosis, bool dry_
   return fixed;
 }
 
-Report run_doctor(Context& context) {
+Result<Report> run_doctor(Context& context) {
   std::optional<kubeio::KubeContext> member;
   const auto options = read_doctor_options(context, member);
   if (!options) {
-    return Report::failure(options.error());
+    return fail(options.error());
   }
   core::Doctor doctor(context.loop, context.connect, context.console.progress(), *options);
   auto diagnosis = doctor.diagnose();
   if (!diagnosis) {
-    return Report::failure(diagnosis.error());
+    return fail(diagnosis.error());
   }
   // The user's kubeconfig may have turned out to belong to another cluster. Suggested commands may
   // use it only for the member that it really reaches.

@@ -64,9 +64,9 @@ void report_move(Report& report, const core::DrainRequest& request, const core::
   }
 }
 
-Report cancel_drain(core::Driver& driver, const core::DrainRequest& request) {
+Report cancel_drain(Context& context, const core::DrainRequest& request) {
   core::RescueSummary summary;
-  Report report{.outcome = driver.run(core::cancel_drain_job(request, summary))};
+  Report report{.outcome = context.driver().run(core::cancel_drain_job(request, summary))};
   auto workloads = kubeio::Json::array();
   for (const auto& [object, entry] : summary.entries) {
     const core::RescueCase& found = entry.found;
@@ -101,22 +101,20 @@ Report cancel_drain(core::Driver& driver, const core::DrainRequest& request) {
   return report;
 }
 
-Report run_drain(Context& context) {
+Result<Report> run_drain(Context& context) {
   const auto request = read_drain_request(context.args);
   if (!request) {
-    return Report::failure(request.error());
+    return fail(request.error());
   }
-  const auto control_plane = load_control_plane(context);
+  const auto control_plane = connect_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
+  }
+  if (context.args.flag("cancel")) {
+    return cancel_drain(context, *request);
   }
   core::DrainSummary summary;
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane->connection);
-  if (context.args.flag("cancel")) {
-    return cancel_drain(driver, *request);
-  }
-  Report report{.outcome = driver.run(core::drain_job(*request, summary))};
+  Report report{.outcome = context.driver().run(core::drain_job(*request, summary))};
   auto& errors = report.outcome.errors;
   if (!errors.empty() && errors.front().kind == ErrorKind::unfinished && !summary.empty()) {
     errors.push_back({.kind = ErrorKind::unfinished,

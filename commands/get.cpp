@@ -236,26 +236,26 @@ class Getter {
   std::vector<Error> m_errors;
 };
 
-Report run_get(Context& context) {
+Result<Report> run_get(Context& context) {
   const auto names = names_given(context);
   if (!names) {
-    return Report::failure(names.error());
+    return fail(names.error());
   }
   if (const auto checked = check_flags(context.args, *names); !checked) {
-    return Report::failure(checked.error());
+    return fail(checked.error());
   }
   auto printer = ClusterPrinter::make(print_options(context.args));
   if (!printer) {
-    return Report::failure(printer.error());
+    return fail(printer.error());
   }
   const auto control_plane = load_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   kubeio::Connection connection = control_plane->connection;
   connection.keeps_field_sets = context.args.flag("show-managed-fields");
   const auto api = context.connect(connection);
-  return {.outcome = {.errors = Getter(context, *api, *printer, *names).run()}};
+  return Report{.outcome = {.errors = Getter(context, *api, *printer, *names).run()}};
 }
 
 Flag switch_flag(std::string name, std::string help, char shorthand = '\0') {

@@ -5,18 +5,17 @@
 namespace commands {
 namespace {
 
-Report run_install_apis(Context& context) {
-  const auto control_plane = load_control_plane(context);
+Result<Report> run_install_apis(Context& context) {
+  const auto control_plane = connect_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   const bool dry_run = context.args.flag("dry-run");
   const kubeio::Time deadline = context.loop.now() + std::chrono::minutes(2);
   const bool bootstrap_only = context.args.flag("bootstrap-only");
   if (bootstrap_only && control_plane->connection.ca.empty()) {
-    return Report::failure(
-        usage_error("the kubeconfig has no CA to publish in cluster-info",
-                    "use a kubeconfig that has the control plane's certificate-authority"));
+    return fail(usage_error("the kubeconfig has no CA to publish in cluster-info",
+                            "use a kubeconfig that has the control plane's certificate-authority"));
   }
   const auto phases = bootstrap_only ? core::install_bootstrap : core::install_apis;
   const std::string what =
@@ -26,9 +25,7 @@ Report run_install_apis(Context& context) {
   if (!dry_run && !bootstrap_only) {
     job.phases.push_back(core::await_apis(deadline));
   }
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane->connection);
-  Report report{.outcome = driver.run(std::move(job))};
+  Report report{.outcome = context.driver().run(std::move(job))};
   if (report.outcome.errors.empty() && report.outcome.steps.empty()) {
     report.lines.push_back(what + " are up to date");
   } else if (report.outcome.errors.empty() && !dry_run) {

@@ -39,17 +39,17 @@ Result<> check_join_selection(const Arguments& args) {
   return {};
 }
 
-Report join_many(Context& context, core::Driver& driver, const std::vector<JoinTarget>& targets,
-                 kubeio::Duration wait, std::size_t parallelism) {
+Report join_many(Context& context, const std::vector<JoinTarget>& targets, kubeio::Duration wait,
+                 std::size_t parallelism) {
   core::SeenClusterIds seen_ids{.skips_duplicates = context.args.flag("all-contexts")};
   std::vector<core::Job> jobs;
   for (const JoinTarget& target : targets) {
     if (target.errors.empty()) {
-      driver.connect(target.cluster_options.member, target.connection);
+      context.driver().connect(target.cluster_options.member, target.connection);
       jobs.push_back(core::fleet_join_job(target.cluster_options, wait, seen_ids));
     }
   }
-  auto outcomes = driver.run(std::move(jobs), parallelism);
+  auto outcomes = context.driver().run(std::move(jobs), parallelism);
   auto next = outcomes.begin();
   std::vector<MemberResult> results;
   for (const JoinTarget& target : targets) {
@@ -68,19 +68,19 @@ Report join_many(Context& context, core::Driver& driver, const std::vector<JoinT
   return report;
 }
 
-Report run_join(Context& context) {
+Result<Report> run_join(Context& context) {
   const Arguments& args = context.args;
   const auto wait = check_join_selection(args).and_then([&] { return read_attach_wait(args); });
   const auto parallelism = read_parallel(args);
   if (!wait || !parallelism) {
-    return Report::failure(wait ? parallelism.error() : wait.error());
+    return fail(wait ? parallelism.error() : wait.error());
   }
   const bool takes_all = args.flag("all-contexts");
   const auto targets = takes_all                 ? join_targets_in_kubeconfig(context)
                        : args.positional.empty() ? join_targets_in_file(context)
                                                  : std::vector{named_join_target(context)};
   if (!targets) {
-    return Report::failure(targets.error());
+    return fail(targets.error());
   }
   // Kubeconfigs often have stale contexts, so with --all-contexts an invalid one fails only its own
   // member. An error in the flags or in a fleet file rejects the whole command.
@@ -98,16 +98,15 @@ Report run_join(Context& context) {
   if (const auto as = control_plane ? read_impersonation(args, control_plane->connection)
                                     : fail(control_plane.error());
       !as) {
-    return Report::failure(as.error());
+    return fail(as.error());
   }
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane->connection);
+  context.driver().connect(core::k_control_plane, control_plane->connection);
   if (args.positional.empty()) {
-    return join_many(context, driver, *targets, *wait, *parallelism);
+    return join_many(context, *targets, *wait, *parallelism);
   }
   const auto& [cluster_options, connection, errors] = targets->front();
-  driver.connect(cluster_options.member, connection);
-  return attach(context, driver, core::join_job(cluster_options, context.loop.now(), *wait),
+  context.driver().connect(cluster_options.member, connection);
+  return attach(context, core::join_job(cluster_options, context.loop.now(), *wait),
                 cluster_options);
 }
 

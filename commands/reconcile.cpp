@@ -73,11 +73,11 @@ core::Outcome check(Context& context, core::Progress& progress,
   return driver.run(core::Job{"reconcile", {phase}});
 }
 
-Report watch(Context& context, const kubeio::Connection& control_plane,
-             const core::Settings& settings, const core::ElectionOptions& election) {
+Result<Report> watch(Context& context, const kubeio::Connection& control_plane,
+                     const core::Settings& settings, const core::ElectionOptions& election) {
   Daemon daemon(context);
   if (const auto listening = daemon.listen(); !listening) {
-    return Report::failure(listening.error());
+    return fail(listening.error());
   }
   if (auto checked = check(context, daemon, control_plane, settings); !checked.errors.empty()) {
     return Daemon::ended_by(std::move(checked));
@@ -111,18 +111,18 @@ Report one_pass(Context& context, const kubeio::Connection& control_plane,
   return report;
 }
 
-Report run_reconcile(Context& context) {
+Result<Report> run_reconcile(Context& context) {
   const auto settings = read_reconcile_settings(context.args);
   if (!settings) {
-    return Report::failure(settings.error());
+    return fail(settings.error());
   }
   const auto election = read_election(context.args);
   if (!election) {
-    return Report::failure(election.error());
+    return fail(election.error());
   }
   const auto control_plane = load_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   return context.args.flag("watch")
              ? watch(context, control_plane->connection, *settings, *election)

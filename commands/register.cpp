@@ -152,16 +152,16 @@ Result<core::RegisterRequest> read_registration(const Context& context) {
                                .wait = *wait};
 }
 
-Report run_register(Context& context) {
+Result<Report> run_register(Context& context) {
   const Arguments& args = context.args;
   auto registration = read_registration(context);
   if (!registration) {
-    return Report::failure(registration.error());
+    return fail(registration.error());
   }
   const auto& name = args.text("cluster-name");
   const auto member = load_context(context, name, "kubeconfig", "context");
   if (!member) {
-    return Report::failure(member.error());
+    return fail(member.error());
   }
   core::ClusterRegisterOptions& cluster_options = registration->cluster_options;
   cluster_options =
@@ -175,15 +175,14 @@ Report run_register(Context& context) {
       errors.front().next =
           "the name comes from the kubeconfig; choose another with --cluster-name";
     }
-    return {.outcome = {.errors = std::move(errors)}};
+    return Report{.outcome = {.errors = std::move(errors)}};
   }
   auto job = core::register_job(*registration, context.loop.now());
   if (!job) {
-    return Report::failure(job.error());
+    return fail(job.error());
   }
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(cluster_options.member, member->connection);
-  Report report = attach(context, driver, std::move(*job), cluster_options);
+  context.driver().connect(cluster_options.member, member->connection);
+  Report report = attach(context, std::move(*job), cluster_options);
   if (!report.lines.empty()) {  // Scripts written for karmadactl look for these lines.
     report.lines.insert(
         report.lines.begin(),

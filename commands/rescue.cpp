@@ -96,7 +96,7 @@ void describe_rescue(const core::RescueRequest& request, const core::RescueSumma
   }
 }
 
-Report run_rescue(Context& context) {
+Result<Report> run_rescue(Context& context) {
   const Arguments& args = context.args;
   const core::RescueRequest request{.name = args.positional.front(),
                                     .options = {.take_back = args.flag("take-back")},
@@ -104,14 +104,12 @@ Report run_rescue(Context& context) {
   const auto control_plane =
       kubeio::check_dns_label("the cluster name", request.name, core::k_max_cluster_name)
           .and_then([&] { return check_positive(args, {"wait"}); })
-          .and_then([&] { return load_control_plane(context); });
+          .and_then([&] { return connect_control_plane(context); });
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   core::RescueSummary summary;
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane->connection);
-  Report report{.outcome = driver.run(core::rescue_job(request, summary))};
+  Report report{.outcome = context.driver().run(core::rescue_job(request, summary))};
   describe_rescue(request, summary, context, report);
   return report;
 }

@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Result<core::ResetRequest> read_reset_request(const Context& context, core::Driver& driver) {
+Result<core::ResetRequest> read_reset_request(Context& context) {
   const Arguments& args = context.args;
   const std::string& name = args.positional.front();
   if (const auto valid =
@@ -38,22 +38,22 @@ Result<core::ResetRequest> read_reset_request(const Context& context, core::Driv
     return fail(member.error());
   }
   const core::Endpoint endpoint{name};
-  driver.connect(endpoint, member->connection);
+  context.driver().connect(endpoint, member->connection);
   return core::ResetRequest{name, endpoint, args.text("control-plane"), args.duration("wait")};
 }
 
-Report run_reset(Context& context) {
+Result<Report> run_reset(Context& context) {
   const Arguments& args = context.args;
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  const auto request = read_reset_request(context, driver);
+  const auto request = read_reset_request(context);
   if (!request) {
-    return Report::failure(request.error());
+    return fail(request.error());
   }
   const std::string& name = request->name;
   std::optional<core::ResetState> found;
   const auto survey = [&](core::View& view) {
     return core::reset_preflight(view, *request, found);
   };
+  core::Driver& driver = context.driver();
   Report report{
       .outcome = driver.run(core::Job{name,
                                       {{.title = "Finding what " + name + " has on the member",

@@ -42,8 +42,8 @@ Result<> read_new_connection_settings(const Arguments& args, core::RotationReque
   });
 }
 
-Result<> read_rotation_connections(const Context& context, core::RotationRequest& request) {
-  const auto control_plane = load_control_plane(context);
+Result<> read_rotation_connections(Context& context, core::RotationRequest& request) {
+  const auto control_plane = connect_control_plane(context);
   if (!control_plane) {
     return fail(control_plane.error());
   }
@@ -55,7 +55,7 @@ Result<> read_rotation_connections(const Context& context, core::RotationRequest
       .map([&](const kubeio::KubeContext& member) { request.member = member.connection; });
 }
 
-Result<core::RotationRequest> read_rotation(const Context& context) {
+Result<core::RotationRequest> read_rotation(Context& context) {
   const Arguments& args = context.args;
   core::RotationRequest request{.name = args.positional.front(),
                                 .revokes_shared = args.flag("revoke-shared"),
@@ -78,15 +78,13 @@ Result<core::RotationRequest> read_rotation(const Context& context) {
       .map([&] { return request; });
 }
 
-Report run_rotate(Context& context) {
+Result<Report> run_rotate(Context& context) {
   const auto request = read_rotation(context);
   if (!request) {
-    return Report::failure(request.error());
+    return fail(request.error());
   }
   core::RotationResult result;
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, request->control_plane);
-  Report report{.outcome = driver.run(core::rotation_job(*request, result))};
+  Report report{.outcome = context.driver().run(core::rotation_job(*request, result))};
   const bool is_done = report.outcome.errors.empty() && !context.args.flag("dry-run");
   if (is_done) {
     report.lines.push_back(fmt::format(

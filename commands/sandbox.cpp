@@ -10,7 +10,8 @@
 namespace commands {
 namespace {
 
-using Action = std::function<Report(Context&, const sandbox::Runtime&, const sandbox::Folder&)>;
+using Action =
+    std::function<Result<Report>(Context&, const sandbox::Runtime&, const sandbox::Folder&)>;
 
 Result<std::string> folder_path(const Context& context) {
   if (!context.args.text("dir").empty()) {
@@ -32,10 +33,10 @@ Command in_sandbox(Command command, const Action& action) {
                        {.name = "dir",
                         .help = "The sandbox's folder (default: ~/.local/state/musterctl/sandbox)",
                         .value_name = "DIR"});
-  command.run = [action](Context& context) {
+  command.run = [action](Context& context) -> Result<Report> {
     const auto path = folder_path(context);
     if (!path) {
-      return Report::failure(path.error());
+      return fail(path.error());
     }
     const sandbox::Runtime runtime{context.loop, context.connect, context.environment,
                                    [&](const std::string& line) { context.console.say(line); }};
@@ -86,9 +87,9 @@ sandbox::ExtraArgs extra_args(const Arguments& args) {
   return {passed("reconcile-arg"), passed("agent-arg")};
 }
 
-Report report_status(const sandbox::Folder& folder, const Result<sandbox::Status>& status) {
+Result<Report> report_status(const sandbox::Folder& folder, const Result<sandbox::Status>& status) {
   if (!status) {
-    return Report::failure(status.error());
+    return fail(status.error());
   }
   Report report;
   kubeio::Json fields = {{"dir", folder.path()}};
@@ -128,12 +129,13 @@ Result<> install_quietly(Context& context, const kubeio::Connection& control_pla
   return {};
 }
 
-Report up(Context& context, const sandbox::Runtime& runtime, const sandbox::Folder& folder) {
+Result<Report> up(Context& context, const sandbox::Runtime& runtime,
+                  const sandbox::Folder& folder) {
   const std::int64_t members = context.args.integer("members");
   if (members < 0 || members > sandbox::k_max_members) {
-    return Report::failure({.kind = ErrorKind::usage,
-                            .cause = fmt::format("--members is {}, but must be from 0 to {}",
-                                                 members, sandbox::k_max_members)});
+    return fail({.kind = ErrorKind::usage,
+                 .cause = fmt::format("--members is {}, but must be from 0 to {}", members,
+                                      sandbox::k_max_members)});
   }
   const auto status = sandbox::up(
       runtime, folder,
@@ -143,10 +145,10 @@ Report up(Context& context, const sandbox::Runtime& runtime, const sandbox::Fold
        .install_apis = [&](const auto& control_plane) {
          return install_quietly(context, control_plane);
        }});
-  Report report = report_status(folder, status);
   if (!status) {
-    return report;
+    return fail(status.error());
   }
+  Report report = *report_status(folder, status);
   report.lines.resize(status->clusters.size() + 1);
   report.lines.insert(
       report.lines.end(),
@@ -160,12 +162,13 @@ Report up(Context& context, const sandbox::Runtime& runtime, const sandbox::Fold
   return report;
 }
 
-Report down(Context& /*context*/, const sandbox::Runtime& runtime, const sandbox::Folder& folder) {
+Result<Report> down(Context& /*context*/, const sandbox::Runtime& runtime,
+                    const sandbox::Folder& folder) {
   const auto removed = sandbox::down(runtime, folder);
   if (!removed) {
-    return Report::failure(removed.error());
+    return fail(removed.error());
   }
-  return {
+  return Report{
       .lines = {(*removed ? "Removed the sandbox in " : "There is no sandbox in ") + folder.path()},
       .fields = kubeio::Object(kubeio::Json{{"dir", folder.path()}, {"removed", *removed}})};
 }
@@ -275,8 +278,8 @@ Command sandbox_kubelet_command() {
        .examples = {{"Run a fake kubelet in the foreground", "sandbox kubelet member1"}},
        .hidden = true},
       [](Context& context, const sandbox::Runtime& runtime, const sandbox::Folder& folder) {
-        const auto ended = sandbox::run_kubelet(runtime, folder, context.args.positional.front());
-        return ended ? Report() : Report::failure(ended.error());
+        const std::string& member = context.args.positional.front();
+        return sandbox::run_kubelet(runtime, folder, member).map([] { return Report(); });
       });
 }
 

@@ -58,6 +58,7 @@ Result<core::Outage> read_outage(const Arguments& args) {
   return checked.map([&] { return outage; });
 }
 
+/// Uses a separate driver, so that its cache is freed before the forecasts.
 core::Outcome read_live_state(Context& context, const kubeio::Connection& control_plane,
                               const core::Outage& outage, core::OutageSnapshot& snapshot) {
   core::Driver driver(context.loop, context.connect, context.console.progress());
@@ -82,12 +83,12 @@ core::Outcome read_live_state(Context& context, const kubeio::Connection& contro
   return outcome;
 }
 
-Report report_forecasts(const Arguments& args, const core::OutageSnapshot& snapshot,
-                        const core::Outage& outage, const core::Settings& settings) {
+Result<Report> report_forecasts(const Arguments& args, const core::OutageSnapshot& snapshot,
+                                const core::Outage& outage, const core::Settings& settings) {
   const auto stock = core::forecast_outage(snapshot, outage, core::stock_settings(settings));
   const auto ours = core::forecast_outage(snapshot, outage, settings);
   if (!stock || !ours) {
-    return Report::failure(stock ? ours.error() : stock.error());
+    return fail(stock ? ours.error() : stock.error());
   }
   Report report{.lines = forecast_lines(*stock, *ours, args.flag("all"))};
   auto unknown = kubeio::Json::array();
@@ -118,23 +119,23 @@ Report report_forecasts(const Arguments& args, const core::OutageSnapshot& snaps
   return report;
 }
 
-Report run_simulate_outage(Context& context) {
+Result<Report> run_simulate_outage(Context& context) {
   const auto outage = read_outage(context.args);
   if (!outage) {
-    return Report::failure(outage.error());
+    return fail(outage.error());
   }
   const auto settings = read_manager_settings(context.args);
   if (!settings) {
-    return Report::failure(settings.error());
+    return fail(settings.error());
   }
   const auto control_plane = load_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   core::OutageSnapshot snapshot;
   if (auto read = read_live_state(context, control_plane->connection, *outage, snapshot);
       !read.errors.empty()) {
-    return {.outcome = std::move(read)};
+    return Report{.outcome = std::move(read)};
   }
   return report_forecasts(context.args, snapshot, *outage, *settings);
 }

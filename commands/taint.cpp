@@ -67,23 +67,21 @@ const char* taint_result(const core::TaintChanges& changes) {
   return changes.added.empty() ? "untainted" : "tainted";
 }
 
-Report run_taint(Context& context) {
+Result<Report> run_taint(Context& context) {
   const auto request = read_taint_request(context.args);
   if (!request) {
-    return Report::failure(request.error());
+    return fail(request.error());
   }
-  const auto control_plane = load_control_plane(context);
+  const auto control_plane = connect_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   std::vector<core::Job> jobs;
   jobs.reserve(request->clusters.size());
   for (const std::string& name : request->clusters) {
     jobs.push_back(core::taint_job(name, request->changes));
   }
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane->connection);
-  const auto outcomes = driver.run(std::move(jobs));
+  const auto outcomes = context.driver().run(std::move(jobs));
 
   Report report;
   core::Outcome& all = report.outcome;

@@ -15,13 +15,10 @@ namespace {
 using kubeio::Json;
 using Type = Flag::Type;
 
-/// Checks that the server is a Karmada control plane, and then runs the phases in order.
-core::Outcome run_phases(Context& context, const kubeio::Connection& control_plane,
-                         std::vector<core::Phase> phases) {
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane);
+/// Returns a job that checks that the server is a Karmada control plane, and then runs `phases`.
+core::Job token_job(const std::string& name, std::vector<core::Phase> phases) {
   phases.insert(phases.begin(), core::require_control_plane());
-  return driver.run(core::Job{"token", std::move(phases)});
+  return {name, std::move(phases)};
 }
 
 Json token_json(const core::StoredToken& stored, bool with_secret) {
@@ -55,33 +52,33 @@ Result<std::string> register_command(const Context& context,
                      kubeio::join(target->pins, ","));
 }
 
-Report create(Context& context) {
+Result<Report> create(Context& context) {
   const auto& args = context.args;
   const core::TokenOptions options{.ttl = args.duration("ttl"),
                                    .usages = args.list("usages"),
                                    .groups = args.list("groups"),
                                    .description = args.text("description")};
   if (auto errors = core::check_token_options(options); !errors.empty()) {
-    return {.outcome = {.errors = std::move(errors)}};
+    return Report{.outcome = {.errors = std::move(errors)}};
   }
-  const auto control_plane = load_control_plane(context);
+  const auto control_plane = connect_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   const auto token = kubeio::random_bootstrap_token();
   const bool as_command = args.flag("print-register-command");
   const auto line = as_command ? register_command(context, control_plane->connection, token)
                                : token.whole().reveal();
   if (!line) {
-    return Report::failure(line.error());
+    return fail(line.error());
   }
 
   const auto target = core::register_target(control_plane->connection);
   const auto pins = as_command && target ? target->pins : std::vector<std::string>();
-  Report report{.outcome =
-                    run_phases(context, control_plane->connection,
-                               {core::check_register(control_plane->connection, options, pins),
-                                core::create_token(token, options)})};
+  const core::Job job =
+      token_job("token", {core::check_register(control_plane->connection, options, pins),
+                          core::create_token(token, options)});
+  Report report{.outcome = context.driver().run(job)};
   if (!report.outcome.errors.empty() || args.flag("dry-run")) {
     return report;
   }
@@ -106,14 +103,13 @@ Report create(Context& context) {
   return report;
 }
 
-Report list(Context& context) {
-  const auto control_plane = load_control_plane(context);
+Result<Report> list(Context& context) {
+  const auto control_plane = connect_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   core::TokenList found;
-  Report report{.outcome =
-                    run_phases(context, control_plane->connection, {core::list_tokens(found)})};
+  Report report{.outcome = context.driver().run(token_job("token", {core::list_tokens(found)}))};
   if (!report.outcome.errors.empty()) {
     return report;
   }
@@ -153,26 +149,24 @@ Result<std::vector<std::string>> ids_given(const Arguments& args) {
   return ids;
 }
 
-Report remove(Context& context) {
+Result<Report> remove(Context& context) {
   const Hint list_command = core::hints::musterctl({"token", "list", "--ids-only"});
   auto ids = ids_given(context.args);
   if (!ids) {
     ids.error().next = list_command;
-    return Report::failure(ids.error());
+    return fail(ids.error());
   }
-  const auto control_plane = load_control_plane(context);
+  const auto control_plane = connect_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   // Each token gets its own job, so that one failure, such as a token that has expired and is gone,
   // does not leave the later tokens valid.
   std::vector<core::Job> jobs;
   for (const auto& id : *ids) {
-    jobs.push_back({id, {core::require_control_plane(), core::delete_token(id)}});
+    jobs.push_back(token_job(id, {core::delete_token(id)}));
   }
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane->connection);
-  const auto outcomes = driver.run(std::move(jobs));
+  const auto outcomes = context.driver().run(std::move(jobs));
 
   Report report;
   auto& all = report.outcome;

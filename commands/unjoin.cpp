@@ -65,7 +65,8 @@ Result<> check_unjoin_selection(const Arguments& args) {
   return selector ? Result<>() : fail(selector.error());
 }
 
-Result<std::set<std::string>> selected_members(const Arguments& args, core::Driver& driver) {
+Result<std::set<std::string>> selected_members(Context& context) {
+  const Arguments& args = context.args;
   std::set<std::string> names;
   const auto look = [&](core::View& view) {
     const auto clusters =
@@ -80,11 +81,11 @@ Result<std::set<std::string>> selected_members(const Arguments& args, core::Driv
     }
     return core::Plan();
   };
-  const auto outcome =
-      driver.run(core::Job{"",
-                           {{.title = "Finding the members",
-                             .reconcile = look,
-                             .limit = std::max<kubeio::Duration>(args.duration("wait"), 3s)}}});
+  const auto outcome = context.driver().run(
+      core::Job{"",
+                {{.title = "Finding the members",
+                  .reconcile = look,
+                  .limit = std::max<kubeio::Duration>(args.duration("wait"), 3s)}}});
   if (!outcome.errors.empty()) {
     return fail(outcome.errors.front());
   }
@@ -96,7 +97,7 @@ Result<std::set<std::string>> selected_members(const Arguments& args, core::Driv
   return names;
 }
 
-Result<std::vector<core::DetachRequest>> read_requests(const Context& context, core::Driver& driver,
+Result<std::vector<core::DetachRequest>> read_requests(Context& context,
                                                        const std::set<std::string>& names) {
   kubeio::KubeconfigLoader loader(context.environment);
   const std::string& file = context.args.text("cluster-kubeconfig");
@@ -121,33 +122,31 @@ Result<std::vector<core::DetachRequest>> read_requests(const Context& context, c
       }
       set_member_for_hints(context, name, *member);
       request->member = core::Endpoint{name};
-      driver.connect(*request->member, member->connection);
+      context.driver().connect(*request->member, member->connection);
     }
     requests.push_back(*request);
   }
   return requests;
 }
 
-Report run_unjoin(Context& context) {
+Result<Report> run_unjoin(Context& context) {
   const Arguments& args = context.args;
-  core::Driver driver(context.loop, context.connect, context.console.progress());
   const auto parallelism =
       check_unjoin_selection(args).and_then([&] { return read_parallel(args); });
-  auto requests =
-      parallelism ? read_requests(context, driver, {args.positional.begin(), args.positional.end()})
-                  : fail(parallelism.error());
-  const auto control_plane = requests ? load_control_plane(context) : fail(requests.error());
+  if (!parallelism) {
+    return fail(parallelism.error());
+  }
+  auto requests = read_requests(context, {args.positional.begin(), args.positional.end()});
+  const auto control_plane = requests ? connect_control_plane(context) : fail(requests.error());
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
-  driver.connect(core::k_control_plane, control_plane->connection);
   if (args.given("selector")) {
-    requests = selected_members(args, driver).and_then([&](const std::set<std::string>& names) {
-      return read_requests(context, driver, names);
-    });
+    requests = selected_members(context).and_then(
+        [&](const std::set<std::string>& names) { return read_requests(context, names); });
   }
-  return requests ? detach(context, driver, control_plane->connection, *requests, *parallelism)
-                  : Report::failure(requests.error());
+  return requests ? detach(context, control_plane->connection, *requests, *parallelism)
+                  : fail(requests.error());
 }
 
 }  // namespace

@@ -27,46 +27,43 @@ core::Outcome connect_as_agent(core::Driver& driver, core::DetachRequest& reques
   return outcome;
 }
 
-Report run_unregister(Context& context) {
+Result<Report> run_unregister(Context& context) {
   const Arguments& args = context.args;
   auto request = read_detach_request(context, args.positional.front(), core::SyncMode::pull);
   const auto valid = kubeio::check_dns_label("the agent's namespace", args.text("namespace"));
   if (!request || !valid) {
-    return Report::failure(request ? valid.error() : request.error());
+    return fail(request ? valid.error() : request.error());
   }
   request->agent_namespace = args.text("namespace");
   request->deletes_unlabeled_agent = args.flag("delete-unlabeled-agent");
   const bool has_control_plane = !args.text("karmada-config").empty();
-  core::Driver driver(context.loop, context.connect, context.console.progress());
   if (!args.text("cluster-kubeconfig").empty()) {
     const auto member =
         load_context(context, request->name, "cluster-kubeconfig", "cluster-context");
     if (!member) {
-      return Report::failure(member.error());
+      return fail(member.error());
     }
     request->member = core::Endpoint{request->name};
-    driver.connect(*request->member, member->connection);
+    context.driver().connect(*request->member, member->connection);
   } else if (!has_control_plane) {
-    return Report::failure(
+    return fail(
         usage_error("--cluster-kubeconfig or --karmada-config is required",
                     "give both if you can: the member's kubeconfig and the control plane's"));
   }
   if (has_control_plane) {
-    const auto control_plane =
-        load_context(context, core::k_control_plane.cluster, "karmada-config", "karmada-context");
+    const auto control_plane = connect_control_plane(context, "karmada-config");
     if (!control_plane) {
-      return Report::failure(control_plane.error());
+      return fail(control_plane.error());
     }
-    driver.connect(core::k_control_plane, control_plane->connection);
-    return detach(context, driver, control_plane->connection, {*request});
+    return detach(context, control_plane->connection, {*request});
   }
   if (args.given("kubeconfig")) {
     context.console.say(
         "unregister ignores --kubeconfig, as karmadactl does; pass the control plane's kubeconfig "
         "with --karmada-config.");
   }
-  auto outcome = connect_as_agent(driver, *request);
-  return request->agent_credentials ? detach(context, driver, request->control_plane, {*request})
+  auto outcome = connect_as_agent(context.driver(), *request);
+  return request->agent_credentials ? detach(context, request->control_plane, {*request})
                                     : Report{.outcome = std::move(outcome)};
 }
 

@@ -28,23 +28,21 @@ Result<core::WhyRequest> read_explain_request(const Arguments& args) {
              : kubeio::check_dns_label("the namespace", request.ns).map([&] { return request; });
 }
 
-Report run_why(Context& context) {
+Result<Report> run_why(Context& context) {
   auto request = read_explain_request(context.args);
   if (!request) {
-    return Report::failure(request.error());
+    return fail(request.error());
   }
-  const auto control_plane = load_control_plane(context);
+  const auto control_plane = connect_control_plane(context);
   if (!control_plane) {
-    return Report::failure(control_plane.error());
+    return fail(control_plane.error());
   }
   if (request->ns.empty()) {
     request->ns = control_plane->ns.empty() ? "default" : control_plane->ns;
   }
-  core::Driver driver(context.loop, context.connect, context.console.progress());
-  driver.connect(core::k_control_plane, control_plane->connection);
   std::optional<core::Explanation> explanation;
   Report report{
-      .outcome = driver.run(core::Job{
+      .outcome = context.driver().run(core::Job{
           "why",
           {{.title = "Tracing " + request->kind + "/" + request->name,
             .reconcile =

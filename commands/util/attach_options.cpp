@@ -67,9 +67,9 @@ std::string joined_line(const std::string& name) {
   return "cluster(" + name + ") is joined successfully";
 }
 
-Report attach(Context& context, core::Driver& driver, core::Job job,
+Report attach(Context& context, core::Job job,
               const core::ClusterRegisterOptions& cluster_options) {
-  Report report{.outcome = driver.run(std::move(job))};
+  Report report{.outcome = context.driver().run(std::move(job))};
   const bool is_attached = report.outcome.errors.empty() && !context.args.flag("dry-run");
   if (is_attached) {
     report.lines.push_back(joined_line(cluster_options.name));

@@ -24,7 +24,7 @@ namespace commands {
 [[nodiscard]] std::string joined_line(const std::string& name);
 
 /// Runs the job that attaches the member, and reports success in karmadactl's words.
-[[nodiscard]] Report attach(Context& context, core::Driver& driver, core::Job job,
+[[nodiscard]] Report attach(Context& context, core::Job job,
                             const core::ClusterRegisterOptions& cluster_options);
 
 }  // namespace commands

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -127,6 +128,16 @@ struct Context {
   std::string program;
   /// Serves HTTP on `address` from the event loop, for health probes and metrics.
   std::function<Result<kubeio::PageServer>(const std::string& address, kubeio::Pages)> serve_pages;
+  std::unique_ptr<core::Driver> lazy_driver;  ///< Created by the first call of `driver`.
+
+  /// The driver that runs the command's jobs and shows their progress on the console.
+  /// `connect_control_plane` in options.hpp connects it to the control plane.
+  [[nodiscard]] core::Driver& driver() {
+    if (!lazy_driver) {
+      lazy_driver = std::make_unique<core::Driver>(loop, connect, console.progress());
+    }
+    return *lazy_driver;
+  }
 };
 
 /// The result of a command. The dispatcher prints it and derives the exit code from it.
@@ -161,7 +172,8 @@ struct Command {
   std::vector<Flag> flags;
   bool hidden = false;
   Completer complete;  ///< Completes the positional arguments.
-  std::function<Report(Context&)> run;
+  /// The dispatcher treats a returned error as a report that has only this error.
+  std::function<Result<Report>(Context&)> run;
 };
 
 /// A `Command::max_arguments` that sets no limit.

@@ -27,8 +27,7 @@ std::string control_plane_flag(const Arguments& args) {
 }
 
 Result<kubeio::KubeContext> control_plane_on_line(const Context& context) {
-  return load_context(context, core::k_control_plane.cluster, control_plane_flag(context.args),
-                      "karmada-context");
+  return load_control_plane(context, control_plane_flag(context.args));
 }
 
 /// Runs `reconcile` against the control plane for at most `k_completion_timeout`, and ignores any

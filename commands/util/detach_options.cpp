@@ -260,8 +260,9 @@ Result<core::DetachRequest> read_detach_request(const Context& context, const st
       .map([&] { return request; });
 }
 
-Report detach(Context& context, core::Driver& driver, const kubeio::Connection& control_plane,
-              const std::vector<core::DetachRequest>& requests, std::size_t parallelism) {
+Result<Report> detach(Context& context, const kubeio::Connection& control_plane,
+                      const std::vector<core::DetachRequest>& requests, std::size_t parallelism) {
+  core::Driver& driver = context.driver();
   const auto names = std::make_shared<std::set<std::string>>();
   std::vector<DetachTarget> targets;
   for (const auto& request : requests) {
@@ -283,8 +284,7 @@ Report detach(Context& context, core::Driver& driver, const kubeio::Connection& 
   const bool asks = !asked.empty() && !context.args.flag("yes") && !context.args.flag("dry-run") &&
                     context.console.can_ask();
   if (asks && !context.console.confirm(asked)) {
-    return Report::failure(
-        {.kind = ErrorKind::refused, .cause = "not confirmed; nothing was changed"});
+    return fail({.kind = ErrorKind::refused, .cause = "not confirmed; nothing was changed"});
   }
   const auto keep = [](DetachTarget& target) {
     return target.can_proceed() && target.found->keeps_workloads

@@ -22,9 +22,8 @@ extern const char* const k_detach_help;
 /// Runs the preflight checks for every request, asks for one confirmation if the user can be
 /// prompted, and detaches up to `parallelism` members in parallel. A failure of one member does not
 /// stop the others. The exception is a volume that would be lost: then no member is detached.
-[[nodiscard]] Report detach(Context& context, core::Driver& driver,
-                            const kubeio::Connection& control_plane,
-                            const std::vector<core::DetachRequest>& requests,
-                            std::size_t parallelism = 1);
+[[nodiscard]] Result<Report> detach(Context& context, const kubeio::Connection& control_plane,
+                                    const std::vector<core::DetachRequest>& requests,
+                                    std::size_t parallelism = 1);
 
 }  // namespace commands

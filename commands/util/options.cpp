@@ -76,8 +76,17 @@ Result<kubeio::KubeContext> load_context(const Context& context, const std::stri
   return loaded;
 }
 
-Result<kubeio::KubeContext> load_control_plane(const Context& context) {
-  return load_context(context, core::k_control_plane.cluster, "kubeconfig", "karmada-context");
+Result<kubeio::KubeContext> load_control_plane(const Context& context,
+                                               const std::string& file_flag) {
+  return load_context(context, core::k_control_plane.cluster, file_flag, "karmada-context");
+}
+
+Result<kubeio::KubeContext> connect_control_plane(Context& context, const std::string& file_flag) {
+  auto control_plane = load_control_plane(context, file_flag);
+  if (control_plane) {
+    context.driver().connect(core::k_control_plane, control_plane->connection);
+  }
+  return control_plane;
 }
 
 }  // namespace commands

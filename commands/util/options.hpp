@@ -29,7 +29,11 @@ void set_member_for_hints(const Context& context, const std::string& member,
                                                        const std::string& file_flag,
                                                        const std::string& context_flag);
 
-/// Loads the control plane's context from `--kubeconfig` and `--karmada-context`.
-[[nodiscard]] Result<kubeio::KubeContext> load_control_plane(const Context& context);
+/// Loads the control plane's context from `file_flag` and `--karmada-context`.
+[[nodiscard]] Result<kubeio::KubeContext> load_control_plane(
+    const Context& context, const std::string& file_flag = "kubeconfig");
+/// Like `load_control_plane`, and also connects `context.driver()` to that control plane.
+[[nodiscard]] Result<kubeio::KubeContext> connect_control_plane(
+    Context& context, const std::string& file_flag = "kubeconfig");
 
 }  // namespace commands
