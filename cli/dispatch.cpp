@@ -53,9 +53,8 @@ kubeio::Result<Report> run(const Request& request, const std::string& program,
     }
     return kubeio::fail(args.error());
   }
-  // Agents are deployed with --v=2, and karmada-agent logs requests only at level 6 and above.
-  const int quiet_level = command.name == "agent" ? 5 : 0;
-  auto connect = connector(loop, environment, console, args->integer("v") > quiet_level);
+  const bool verbose = args->integer("v") >= command.request_log_level;
+  auto connect = connector(loop, environment, console, verbose);
   if (request.is_on("dry-run")) {
     connect = core::dry_run_connector(loop, std::move(connect));
   }

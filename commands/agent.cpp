@@ -224,6 +224,8 @@ Command agent_command() {
                         "agent --cluster-name edge-1 --karmada-kubeconfig karmada.kubeconfig "
                         "--kubeconfig edge-1.kubeconfig"}},
           .flags = agent_flags(),
+          // Agents are deployed with --v=2, and karmada-agent logs requests only from level 6.
+          .request_log_level = 6,
           .run = run_agent};
 }
 

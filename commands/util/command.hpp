@@ -171,7 +171,8 @@ struct Command {
   /// command that declares no `output` flag gets `-o text|json`.
   std::vector<Flag> flags;
   bool hidden = false;
-  Completer complete;  ///< Completes the positional arguments.
+  int request_log_level = 1;  ///< The lowest `-v` at which API requests are logged.
+  Completer complete;         ///< Completes the positional arguments.
   /// The dispatcher treats a returned error as a report that has only this error.
   std::function<Result<Report>(Context&)> run;
 };
