@@ -22,7 +22,7 @@ constexpr const char* k_remaining_fraction = "cert-rotation-remaining-time-thres
 constexpr const char* k_secret_namespace = "karmada-kubeconfig-namespace";
 
 std::vector<Flag> agent_flags() {
-  std::vector<Flag> flags = {
+  std::vector<Flag> own = {
       {"cluster-name", Type::text, "", "The member's name on the control plane (required)", "NAME"},
       {"kubeconfig", Type::text, "",
        "The member's kubeconfig (default: $KUBECONFIG, ~/.kube/config, then the Pod's "
@@ -59,10 +59,7 @@ std::vector<Flag> agent_flags() {
        "The namespace of the Secret karmada-kubeconfig on the member (default: the Pod's "
        "namespace, or karmada-system)",
        "NAMESPACE"}};
-  for (Flag& flag : controller_flags()) {
-    flags.push_back(std::move(flag));
-  }
-  return flags;
+  return controller_flags(std::move(own));
 }
 
 std::vector<Error> check_agent_flags(const Arguments& args) {
@@ -123,15 +120,14 @@ Result<AgentSetup> read_setup(const Context& context,
   const Arguments& args = context.args;
   auto settings = read_settings(args);
   const auto election = read_election(args);
-  if (!settings || !election) {
-    return fail(settings ? election.error() : settings.error());
-  }
-  settings->cluster_lease_duration = args.duration("cluster-lease-duration");
-  settings->cluster_lease_renew_fraction = args.number(k_renew_fraction);
-  const auto control_plane = load_control_plane(context, "karmada-kubeconfig");
+  const auto control_plane = all_ok(settings, election).and_then([&] {
+    return load_control_plane(context, "karmada-kubeconfig");
+  });
   if (!control_plane) {
     return fail(control_plane.error());
   }
+  settings->cluster_lease_duration = args.duration("cluster-lease-duration");
+  settings->cluster_lease_renew_fraction = args.number(k_renew_fraction);
   auto member = kubeio::load_kubeconfig({args.text("kubeconfig")}, context.environment);
   if (!member) {
     member.error().cluster = cluster_options.name;
@@ -192,7 +188,7 @@ Result<Report> serve(Context& context, const AgentSetup& setup) {
 
 Result<Report> run_agent(Context& context) {
   if (context.args.text("cluster-name").empty()) {
-    return fail(usage_error("--cluster-name is required"));
+    return fail_usage("--cluster-name is required");
   }
   core::ClusterRegisterOptions cluster_options = read_register_options(context.args);
   auto errors = check_agent_flags(context.args);

@@ -9,8 +9,7 @@ Result<Report> run_completion(Context& context) {
   const std::string& shell = context.args.positional.front();
   const std::string_view script = completions::script(shell);
   if (script.empty()) {
-    return fail(
-        usage_error("there is no completion for \"" + shell + "\"", "choose bash, zsh or fish"));
+    return fail_usage("there is no completion for \"" + shell + "\"", "choose bash, zsh or fish");
   }
   context.console.print(script);
   return Report();

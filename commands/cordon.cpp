@@ -2,9 +2,7 @@
 
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
-#include "core/api/names.hpp"
 #include "core/controllers/cluster/taint.hpp"
-#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {
@@ -12,9 +10,7 @@ namespace {
 Result<Report> run_cordon(Context& context, bool cordoned) {
   const std::string& name = context.args.positional.front();
   const auto control_plane =
-      kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name).and_then([&] {
-        return connect_control_plane(context);
-      });
+      check_cluster_name(name).and_then([&] { return connect_control_plane(context); });
   if (!control_plane) {
     return fail(control_plane.error());
   }

@@ -8,9 +8,8 @@
 #include "commands/printers/sanitize.hpp"
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
-#include "core/api/names.hpp"
+#include "commands/util/parallel.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {
@@ -39,24 +38,18 @@ Result<> check_doctor_flags(const Arguments& args) {
       return fail_usage(fmt::format("--{} must be positive, and at most 24h", flag));
     }
   }
-  return args.positional.empty() ? Result<>()
-                                 : kubeio::check_dns_label("the cluster name", args.positional[0],
-                                                           core::k_max_cluster_name);
+  return args.positional.empty() ? Result<>() : check_cluster_name(args.positional[0]);
 }
 
 /// Loads the member's context from `--cluster-kubeconfig`, if that is given. The context is
 /// `--cluster-context`, or else the context with the member's name, or else the current context.
 Result<std::optional<kubeio::KubeContext>> load_member_context(const Context& context,
                                                                const std::string& name) {
-  const std::string& file = context.args.text("cluster-kubeconfig");
-  if (file.empty()) {
+  if (context.args.text("cluster-kubeconfig").empty()) {
     return std::nullopt;
   }
-  auto member = kubeio::load_kubeconfig({file, name}, context.environment);
-  if (context.args.given("cluster-context") ||
-      (!member && member.error().reason == kubeio::k_no_such_context)) {
-    member = load_context(context, name, "cluster-kubeconfig", "cluster-context");
-  }
+  const auto member = context.args.given("cluster-context") ? load_member(context, name)
+                                                            : load_member_by_name(context, name);
   return member.map([](const kubeio::KubeContext& loaded) { return std::optional(loaded); });
 }
 
@@ -147,9 +140,7 @@ std::string summary_line(const core::Diagnosis& diagnosis) {
 Findings apply_fixes(core::Doctor& doctor, core::Diagnosis& diagnosis, bool dry_run,
                      core::Outcome& outcome) {
   outcome = doctor.apply_fixes(diagnosis.findings);
-  const bool is_interrupted =
-      !outcome.errors.empty() && outcome.errors.front().kind == ErrorKind::interrupted;
-  if (dry_run || outcome.steps.empty() || is_interrupted) {
+  if (dry_run || outcome.steps.empty() || is_interrupted(outcome)) {
     return {};
   }
   auto after = doctor.diagnose();
@@ -227,14 +218,8 @@ Command doctor_command() {
                     "doctor edge-1 --cluster-kubeconfig edge-1.yaml"},
                    {"See what --fix would change", "doctor --fix --dry-run"}},
       .flags = {karmada_context_flag(),
-                {.name = "cluster-kubeconfig",
-                 .help = "A member's kubeconfig, to check that member directly",
-                 .value_name = "FILE"},
-                {.name = "cluster-context",
-                 .help = "The context in --cluster-kubeconfig (default: the context named NAME, or "
-                         "else the current context)",
-                 .value_name = "NAME",
-                 .complete = contexts_of("cluster-kubeconfig")},
+                cluster_kubeconfig_flag("A member's kubeconfig, to check that member directly"),
+                cluster_context_flag("the context named NAME, or else the current context"),
                 {"fix", Type::boolean, "", "Apply the fixes that delete no workload"},
                 dry_run_flag(),
                 {"control-plane-only", Type::boolean, "", "Do not connect to any member"},

@@ -6,11 +6,9 @@
 
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
-#include "core/api/names.hpp"
 #include "core/helper/hints.hpp"
 #include "core/operations/rescue/cancel_drain.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {
@@ -35,8 +33,7 @@ Result<core::DrainRequest> read_drain_request(const Arguments& args) {
           "give one of the two");
     }
   }
-  return kubeio::check_dns_label("the cluster name", request.name, core::k_max_cluster_name)
-      .map([&] { return request; });
+  return check_cluster_name(request.name).map([&] { return request; });
 }
 
 const char* move_state_name(MoveState state) {
@@ -183,10 +180,7 @@ Command drain_command() {
                    {"Cancel a drain that has not finished", "drain edge-1 --cancel"}},
       .flags =
           {karmada_context_flag(),
-           {.name = "wait",
-            .type = Flag::Type::duration,
-            .default_value = "10m",
-            .help = "How long to wait for the moves; 0 only starts them"},
+           wait_flag("10m", "How long to wait for the moves; 0 only starts them"),
            {.name = "delete-volumes",
             .type = Flag::Type::boolean,
             .help =

@@ -241,10 +241,9 @@ Result<Report> run_get(Context& context) {
   if (!names) {
     return fail(names.error());
   }
-  if (const auto checked = check_flags(context.args, *names); !checked) {
-    return fail(checked.error());
-  }
-  auto printer = ClusterPrinter::make(print_options(context.args));
+  auto printer = check_flags(context.args, *names).and_then([&] {
+    return ClusterPrinter::make(print_options(context.args));
+  });
   if (!printer) {
     return fail(printer.error());
   }

@@ -14,8 +14,8 @@ Result<Report> run_install_apis(Context& context) {
   const kubeio::Time deadline = context.loop.now() + std::chrono::minutes(2);
   const bool bootstrap_only = context.args.flag("bootstrap-only");
   if (bootstrap_only && control_plane->connection.ca.empty()) {
-    return fail(usage_error("the kubeconfig has no CA to publish in cluster-info",
-                            "use a kubeconfig that has the control plane's certificate-authority"));
+    return fail_usage("the kubeconfig has no CA to publish in cluster-info",
+                      "use a kubeconfig that has the control plane's certificate-authority");
   }
   const auto phases = bootstrap_only ? core::install_bootstrap : core::install_apis;
   const std::string what =

@@ -1,7 +1,6 @@
 #include "core/operations/attach/join.hpp"
 
 #include "commands/util/attach_options.hpp"
-#include "commands/util/completers.hpp"
 #include "commands/util/join_targets.hpp"
 #include "commands/util/options.hpp"
 #include "commands/util/parallel.hpp"
@@ -16,8 +15,7 @@ Result<> read_impersonation(const Arguments& args, kubeio::Connection& control_p
   if (!as.user.empty()) {
     control_plane.impersonate = as;
   } else if (as != kubeio::Impersonation()) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = "--karmada-as-group and --karmada-as-uid need --karmada-as"});
+    return fail_usage("--karmada-as-group and --karmada-as-uid need --karmada-as");
   }
   return {};
 }
@@ -70,10 +68,10 @@ Report join_many(Context& context, const std::vector<JoinTarget>& targets, kubei
 
 Result<Report> run_join(Context& context) {
   const Arguments& args = context.args;
-  const auto wait = check_join_selection(args).and_then([&] { return read_attach_wait(args); });
+  const auto wait = read_attach_wait(args);
   const auto parallelism = read_parallel(args);
-  if (!wait || !parallelism) {
-    return fail(wait ? parallelism.error() : wait.error());
+  if (const auto valid = all_ok(check_join_selection(args), wait, parallelism); !valid) {
+    return fail(valid.error());
   }
   const bool takes_all = args.flag("all-contexts");
   const auto targets = takes_all                 ? join_targets_in_kubeconfig(context)
@@ -84,15 +82,12 @@ Result<Report> run_join(Context& context) {
   }
   // Kubeconfigs often have stale contexts, so with --all-contexts an invalid one fails only its own
   // member. An error in the flags or in a fleet file rejects the whole command.
-  Report rejection;
+  std::vector<Error> invalid;
   for (const JoinTarget& target : *targets) {
-    auto& errors = rejection.outcome.errors;
-    if (!takes_all) {
-      errors.insert(errors.end(), target.errors.begin(), target.errors.end());
-    }
+    invalid.insert(invalid.end(), target.errors.begin(), target.errors.end());
   }
-  if (!rejection.outcome.errors.empty()) {
-    return rejection;
+  if (!takes_all && !invalid.empty()) {
+    return Report{.outcome = {.errors = std::move(invalid)}};
   }
   auto control_plane = load_control_plane(context);
   if (const auto as = control_plane ? read_impersonation(args, control_plane->connection)
@@ -137,13 +132,9 @@ Command join_command() {
                         "https://edge-1.example:6443"}},
           .flags = attach_flags(
               {karmada_context_flag(),
-               {.name = "cluster-kubeconfig",
-                .help = "The member's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)",
-                .value_name = "FILE"},
-               {.name = "cluster-context",
-                .help = "The context in --cluster-kubeconfig (default: the current context)",
-                .value_name = "NAME",
-                .complete = contexts_of("cluster-kubeconfig")},
+               cluster_kubeconfig_flag(
+                   "The member's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)"),
+               cluster_context_flag(),
                {.name = "filename",
                 .help = "A fleet file that lists the members, or - for stdin",
                 .value_name = "FILE",
@@ -157,14 +148,8 @@ Command join_command() {
                 .type = Flag::Type::list,
                 .help = "Labels for the Cluster",
                 .value_name = "KEY=VALUE"},
-               {.name = "cluster-api-endpoint",
-                .help = "The member's API server address, as the control plane reaches it "
-                        "(default: the address in the member's kubeconfig)",
-                .value_name = "URL"},
-               {.name = "cluster-ca-file",
-                .help = "The CA with which the control plane verifies the member (default: the "
-                        "member's own CA)",
-                .value_name = "FILE"},
+               cluster_api_endpoint_flag(),
+               cluster_ca_file_flag(),
                {.name = "cluster-proxy-url",
                 .help = "The proxy through which the control plane reaches the member (default: "
                         "the proxy in the member's kubeconfig)",

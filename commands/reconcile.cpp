@@ -13,27 +13,24 @@ namespace {
 using Type = Flag::Type;
 
 std::vector<Flag> reconcile_flags() {
-  std::vector<Flag> flags = {
+  std::vector<Flag> own = {
       karmada_context_flag(),
       {.name = "watch",
        .type = Type::boolean,
        .help = "Keep running, until SIGTERM or SIGINT",
        .shorthand = 'w'},
-      {"wait", Type::duration, "1m", "How long to wait for convergence; not allowed with --watch"},
+      wait_flag("1m", "How long to wait for convergence; not allowed with --watch"),
       dry_run_flag(),
       {"allow-unsupported", Type::boolean, "",
        "Run even if the control plane uses features that musterctl does not support, and ignore "
        "those features"}};
-  const auto more = manager_flags();
-  flags.insert(flags.end(), more.begin(), more.end());
-  return flags;
+  return manager_flags(std::move(own));
 }
 
 Result<core::Settings> read_reconcile_settings(const Arguments& args) {
   if (args.flag("watch") && (args.flag("dry-run") || args.given("wait"))) {
-    return fail(
-        {.kind = ErrorKind::usage,
-         .cause = "--dry-run and --wait apply to a single pass, and cannot be used with --watch"});
+    return fail_usage(
+        "--dry-run and --wait apply to a single pass, and cannot be used with --watch");
   }
   return check_positive(args, {"wait"}).and_then([&] { return read_manager_settings(args); });
 }
@@ -113,14 +110,9 @@ Report one_pass(Context& context, const kubeio::Connection& control_plane,
 
 Result<Report> run_reconcile(Context& context) {
   const auto settings = read_reconcile_settings(context.args);
-  if (!settings) {
-    return fail(settings.error());
-  }
   const auto election = read_election(context.args);
-  if (!election) {
-    return fail(election.error());
-  }
-  const auto control_plane = load_control_plane(context);
+  const auto control_plane =
+      all_ok(settings, election).and_then([&] { return load_control_plane(context); });
   if (!control_plane) {
     return fail(control_plane.error());
   }

@@ -121,14 +121,12 @@ Result<core::RegisterRequest> read_registration(const Context& context) {
   const Arguments& args = context.args;
   const auto bootstrap_discovery = read_bootstrap_discovery(context);
   const auto wait = read_attach_wait(args);
-  if (!bootstrap_discovery || !wait) {
-    return fail(bootstrap_discovery ? wait.error() : bootstrap_discovery.error());
-  }
   const core::AgentSpec agent{args.text("namespace"), args.text("karmada-agent-image"),
                               args.integer("karmada-agent-replicas"),
                               args.flag("enable-cert-rotation")};
-  const auto lifetime = args.integer("cert-expiration-seconds");
-  if (const auto valid = kubeio::check_dns_label("the agent's namespace", agent.ns); !valid) {
+  const auto valid =
+      all_ok(bootstrap_discovery, wait, kubeio::check_dns_label("the agent's namespace", agent.ns));
+  if (!valid) {
     return fail(valid.error());
   }
   if (agent.image.empty() || agent.image.find_first_of(" \t\r\n") != std::string::npos) {
@@ -138,8 +136,9 @@ Result<core::RegisterRequest> read_registration(const Context& context) {
     return fail_usage("--karmada-agent-replicas must be at least 1 for the member to become Ready",
                       "to deploy a stopped agent, add --wait=0");
   }
-  if (lifetime < 600 || lifetime > INT32_MAX) {
-    return fail_usage("--cert-expiration-seconds must be from 600 to 2147483647");
+  const auto lifetime = read_cert_expiration(args);
+  if (!lifetime) {
+    return fail(lifetime.error());
   }
   if (args.duration("discovery-timeout") <= 0s) {
     return fail_usage("--discovery-timeout must be positive");
@@ -147,7 +146,7 @@ Result<core::RegisterRequest> read_registration(const Context& context) {
   return core::RegisterRequest{.agent = agent,
                                .changes = read_agent_changes(args),
                                .bootstrap_discovery = *bootstrap_discovery,
-                               .certificate_life = std::chrono::seconds(lifetime),
+                               .certificate_life = *lifetime,
                                .discovery_timeout = args.duration("discovery-timeout"),
                                .wait = *wait};
 }
@@ -261,17 +260,11 @@ Command register_command() {
             .type = Type::integer,
             .default_value = "1",
             .help = "The number of agent replicas"},
-           {.name = "cert-expiration-seconds",
-            .type = Type::integer,
-            .default_value = "31536000",
-            .help = "The lifetime of the agent's certificate, in seconds"},
+           cert_expiration_flag("The lifetime of the agent's certificate, in seconds"),
            {.name = "enable-cert-rotation",
             .type = Type::boolean,
             .help = "Have the agent renew its certificate"},
-           {.name = "cluster-api-endpoint",
-            .help = "The member's API server address, as the control plane reaches it (default: "
-                    "the address in the member's kubeconfig)",
-            .value_name = "URL"},
+           cluster_api_endpoint_flag(),
            {.name = "proxy-server-address",
             .help = "The proxy through which the control plane reaches the member",
             .value_name = "URL"}},

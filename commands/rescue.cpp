@@ -4,12 +4,9 @@
 
 #include "commands/printers/table.hpp"
 #include "commands/util/completers.hpp"
-#include "commands/util/controller_flags.hpp"
 #include "commands/util/options.hpp"
-#include "core/api/names.hpp"
 #include "core/helper/hints.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {
@@ -102,9 +99,9 @@ Result<Report> run_rescue(Context& context) {
                                     .options = {.take_back = args.flag("take-back")},
                                     .wait = args.duration("wait")};
   const auto control_plane =
-      kubeio::check_dns_label("the cluster name", request.name, core::k_max_cluster_name)
-          .and_then([&] { return check_positive(args, {"wait"}); })
-          .and_then([&] { return connect_control_plane(context); });
+      all_ok(check_cluster_name(request.name), check_positive(args, {"wait"})).and_then([&] {
+        return connect_control_plane(context);
+      });
   if (!control_plane) {
     return fail(control_plane.error());
   }
@@ -142,7 +139,7 @@ Command rescue_command() {
                  .type = Flag::Type::boolean,
                  .help = "Remove replacements that have started but are not healthy, even while "
                          "the member is still unreachable"},
-                {"wait", Flag::Type::duration, "1m", "How long the rescue may take"},
+                wait_flag("1m", "How long the rescue may take"),
                 dry_run_flag()},
       .complete = member_names(),
       .run = run_rescue};

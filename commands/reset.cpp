@@ -5,10 +5,8 @@
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
 #include "commands/util/parallel.hpp"
-#include "core/api/names.hpp"
 #include "core/operations/reset/inventory.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {
@@ -18,9 +16,7 @@ using namespace std::chrono_literals;
 Result<core::ResetRequest> read_reset_request(Context& context) {
   const Arguments& args = context.args;
   const std::string& name = args.positional.front();
-  if (const auto valid =
-          kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name);
-      !valid) {
+  if (const auto valid = check_cluster_name(name); !valid) {
     return fail(valid.error());
   }
   if (args.text("cluster-kubeconfig").empty()) {
@@ -33,7 +29,7 @@ Result<core::ResetRequest> read_reset_request(Context& context) {
   if (args.duration("wait") <= 0s) {
     return fail_usage("--wait must be positive", "try --wait 1m");
   }
-  const auto member = load_context(context, name, "cluster-kubeconfig", "cluster-context");
+  const auto member = load_member(context, name);
   if (!member) {
     return fail(member.error());
   }
@@ -95,7 +91,7 @@ Completer attachment_completer(std::string core::FoundAttachment::*field) {
         (has_name && field == &core::FoundAttachment::cluster)) {
       return offered;
     }
-    const auto member = load_context(context, "member", "cluster-kubeconfig", "cluster-context");
+    const auto member = load_member(context, "member");
     // Skip OIDC users: if completion timed out during a token refresh, the refresh token could be
     // lost.
     if (!member || member->connection.oidc) {
@@ -144,22 +140,14 @@ Command reset_command() {
                     "reset edge-1 --cluster-kubeconfig edge-1.yaml"},
                    {"Choose one of several control planes that use this name",
                     "reset edge-1 --cluster-kubeconfig edge-1.yaml --control-plane 10.0.0.7:5443"}},
-      .flags = {{.name = "cluster-kubeconfig",
-                 .help = "The member's kubeconfig (required)",
-                 .value_name = "FILE"},
-                {.name = "cluster-context",
-                 .help = "The context in --cluster-kubeconfig (default: the current context)",
-                 .value_name = "NAME",
-                 .complete = contexts_of("cluster-kubeconfig")},
+      .flags = {cluster_kubeconfig_flag("The member's kubeconfig (required)"),
+                cluster_context_flag(),
                 {.name = "control-plane",
                  .help = "The control plane whose objects to delete, if several use NAME; without "
                          "this flag, the error lists the choices",
                  .value_name = "ID",
                  .complete = attachment_completer(&core::FoundAttachment::control_plane)},
-                {.name = "wait",
-                 .type = Flag::Type::duration,
-                 .default_value = "1m",
-                 .help = "How long the reset may take"},
+                wait_flag("1m", "How long the reset may take"),
                 {.name = "yes",
                  .type = Flag::Type::boolean,
                  .help = "Do not ask before deleting",

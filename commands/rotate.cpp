@@ -2,7 +2,6 @@
 
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
-#include "core/api/names.hpp"
 #include "core/operations/rotate/connection.hpp"
 #include "core/operations/rotate/rotation.hpp"
 #include "kubeio/base/text.hpp"
@@ -11,10 +10,6 @@
 
 namespace commands {
 namespace {
-
-constexpr const char* k_expiration_flag = "cert-expiration-seconds";
-/// The smallest `expirationSeconds` that Kubernetes accepts in a CSR.
-constexpr std::int64_t k_min_expiration_seconds = 600;
 
 Result<> read_new_connection_settings(const Arguments& args, core::RotationRequest& request) {
   Result<> checked;
@@ -51,8 +46,9 @@ Result<> read_rotation_connections(Context& context, core::RotationRequest& requ
   if (!context.args.given("cluster-kubeconfig") && !context.args.given("cluster-context")) {
     return {};
   }
-  return load_context(context, request.name, "cluster-kubeconfig", "cluster-context")
-      .map([&](const kubeio::KubeContext& member) { request.member = member.connection; });
+  return load_member(context, request.name).map([&](const kubeio::KubeContext& member) {
+    request.member = member.connection;
+  });
 }
 
 Result<core::RotationRequest> read_rotation(Context& context) {
@@ -64,15 +60,11 @@ Result<core::RotationRequest> read_rotation(Context& context) {
     return fail_usage("--wait must not be negative", "use --wait=0 to skip the wait");
   }
   request.wait = args.flag("dry-run") ? kubeio::Duration::zero() : args.duration("wait");
-  if (args.given(k_expiration_flag)) {
-    const std::int64_t lifetime = args.integer(k_expiration_flag);
-    if (lifetime < k_min_expiration_seconds || lifetime > INT32_MAX) {
-      return fail_usage(fmt::format("--{} must be from {} to {}", k_expiration_flag,
-                                    k_min_expiration_seconds, INT32_MAX));
-    }
-    request.certificate_life = std::chrono::seconds(lifetime);
+  const auto lifetime = read_cert_expiration(args);
+  if (lifetime && args.given("cert-expiration-seconds")) {
+    request.certificate_life = *lifetime;
   }
-  return kubeio::check_dns_label("the cluster name", request.name, core::k_max_cluster_name)
+  return all_ok(lifetime, check_cluster_name(request.name))
       .and_then([&] { return read_new_connection_settings(args, request); })
       .and_then([&] { return read_rotation_connections(context, request); })
       .map([&] { return request; });
@@ -125,20 +117,12 @@ Command rotate_command() {
                     "rotate edge-1 --cluster-api-endpoint https://edge-1.example:6443"}},
       .flags =
           {karmada_context_flag(),
-           {.name = "cluster-kubeconfig",
-            .help = "The member's kubeconfig (default: use the stored credentials)",
-            .value_name = "FILE"},
-           {.name = "cluster-context",
-            .help = "The context in --cluster-kubeconfig (default: the current context)",
-            .value_name = "NAME",
-            .complete = contexts_of("cluster-kubeconfig")},
+           cluster_kubeconfig_flag("The member's kubeconfig (default: use the stored credentials)"),
+           cluster_context_flag(),
            {.name = "cluster-api-endpoint",
             .help = "A push member's new API server address, as the control plane reaches it",
             .value_name = "URL"},
-           {.name = "cluster-ca-file",
-            .help = "The CA with which the control plane verifies the member (default: the "
-                    "member's own CA)",
-            .value_name = "FILE"},
+           cluster_ca_file_flag(),
            {.name = "cluster-proxy-url",
             .help =
                 "The new proxy through which the control plane reaches the member; empty for none",
@@ -146,14 +130,9 @@ Command rotate_command() {
            {.name = "revoke-shared",
             .type = Flag::Type::boolean,
             .help = "Also revoke the old tokens of ServiceAccounts that others use or created"},
-           {.name = k_expiration_flag,
-            .type = Flag::Type::integer,
-            .default_value = "31536000",
-            .help = "The lifetime of the agent's new certificate, in seconds"},
-           {.name = "wait",
-            .type = Flag::Type::duration,
-            .default_value = "2m",
-            .help = "How long to wait for the new credentials to be in use; 0 does not wait"},
+           cert_expiration_flag("The lifetime of the agent's new certificate, in seconds"),
+           wait_flag("2m",
+                     "How long to wait for the new credentials to be in use; 0 does not wait"),
            dry_run_flag()},
       .complete = member_names(),
       .run = run_rotate};

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "commands/util/command.hpp"
+#include "commands/util/options.hpp"
 #include "core/controllers/manager/install_apis.hpp"
 #include "kubeio/base/text.hpp"
 #include "sandbox/kubelet.hpp"
@@ -20,9 +20,8 @@ Result<std::string> folder_path(const Context& context) {
   // An empty --dir probably comes from an unset shell variable, so it does not select the default.
   const auto home = context.environment.find("HOME");
   if (context.args.given("dir") || home == context.environment.end() || home->second.empty()) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = context.args.given("dir") ? "--dir is empty" : "HOME is not set",
-                 .next = "give the sandbox's folder with --dir"});
+    return fail_usage(context.args.given("dir") ? "--dir is empty" : "HOME is not set",
+                      "give the sandbox's folder with --dir");
   }
   return home->second + "/.local/state/musterctl/sandbox";
 }
@@ -133,9 +132,8 @@ Result<Report> up(Context& context, const sandbox::Runtime& runtime,
                   const sandbox::Folder& folder) {
   const std::int64_t members = context.args.integer("members");
   if (members < 0 || members > sandbox::k_max_members) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = fmt::format("--members is {}, but must be from 0 to {}", members,
-                                      sandbox::k_max_members)});
+    return fail_usage(
+        fmt::format("--members is {}, but must be from 0 to {}", members, sandbox::k_max_members));
   }
   const auto status = sandbox::up(
       runtime, folder,

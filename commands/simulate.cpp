@@ -6,11 +6,9 @@
 #include "commands/util/completers.hpp"
 #include "commands/util/controller_flags.hpp"
 #include "commands/util/options.hpp"
-#include "core/api/names.hpp"
 #include "core/helper/hints.hpp"
 #include "core/operations/simulate/outage.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {
@@ -22,20 +20,20 @@ constexpr kubeio::Duration k_longest_outage = 24h * 30;
 /// Accepts all of `manager_flags`, so that karmada-controller-manager's command line can be pasted.
 /// The flags that do not affect a simulation are hidden.
 std::vector<Flag> simulate_flags() {
-  std::vector<Flag> flags = {
+  std::vector<Flag> own = {
       karmada_context_flag(),
       {"for", Flag::Type::duration, "15m", "How long the outage lasts"},
       {"startup", Flag::Type::duration, "30s", "How long a new copy takes to become healthy"},
       {"all", Flag::Type::boolean, "",
        "List every object, instead of the first few for each event"},
-      {"wait", Flag::Type::duration, "1m", "How long reading the control plane may take"}};
-  for (Flag& flag : manager_flags()) {
+      wait_flag("1m", "How long reading the control plane may take")};
+  std::vector<Flag> flags = manager_flags(std::move(own));
+  for (Flag& flag : flags) {
     flag.hidden = flag.hidden || flag.name.starts_with("leader-elect") ||
                   flag.name.ends_with("-bind-address") ||
                   kubeio::contains({"enable-cluster-resource-modeling", "cluster-monitor-period",
                                     "cluster-startup-grace-period"},
                                    flag.name);
-    flags.push_back(std::move(flag));
   }
   return flags;
 }
@@ -44,13 +42,10 @@ Result<core::Outage> read_outage(const Arguments& args) {
   const std::set<std::string> names(args.positional.begin(), args.positional.end());
   const core::Outage outage{
       {names.begin(), names.end()}, args.duration("for"), args.duration("startup")};
-  auto checked = check_positive(args, {"for", "wait"}).and_then([&] {
-    return check_not_negative(args, {"startup"});
-  });
+  auto checked =
+      all_ok(check_positive(args, {"for", "wait"}), check_not_negative(args, {"startup"}));
   for (const std::string& name : names) {
-    checked = checked.and_then([&] {
-      return kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name);
-    });
+    checked = all_ok(checked, check_cluster_name(name));
   }
   if (checked && outage.length > k_longest_outage) {
     return fail_usage("--for must not exceed 720h");
@@ -121,14 +116,9 @@ Result<Report> report_forecasts(const Arguments& args, const core::OutageSnapsho
 
 Result<Report> run_simulate_outage(Context& context) {
   const auto outage = read_outage(context.args);
-  if (!outage) {
-    return fail(outage.error());
-  }
   const auto settings = read_manager_settings(context.args);
-  if (!settings) {
-    return fail(settings.error());
-  }
-  const auto control_plane = load_control_plane(context);
+  const auto control_plane =
+      all_ok(outage, settings).and_then([&] { return load_control_plane(context); });
   if (!control_plane) {
     return fail(control_plane.error());
   }

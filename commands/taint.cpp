@@ -6,9 +6,8 @@
 
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
-#include "core/api/names.hpp"
+#include "commands/util/parallel.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/meta/validation.hpp"
 
 namespace commands {
 namespace {
@@ -44,8 +43,7 @@ Result<TaintRequest> read_taint_request(const Arguments& args) {
   }
   TaintRequest request;
   for (auto name = words.begin() + 1; name != taints; ++name) {
-    const auto valid = kubeio::check_dns_label("the cluster name", *name, core::k_max_cluster_name);
-    if (!valid) {
+    if (const auto valid = check_cluster_name(*name); !valid) {
       return fail(valid.error());
     }
     if (!kubeio::contains(request.clusters, *name)) {
@@ -84,12 +82,10 @@ Result<Report> run_taint(Context& context) {
   const auto outcomes = context.driver().run(std::move(jobs));
 
   Report report;
-  core::Outcome& all = report.outcome;
   auto clusters = kubeio::Json::array();
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const core::Outcome& outcome = outcomes[i];
-    all.steps.insert(all.steps.end(), outcome.steps.begin(), outcome.steps.end());
-    all.errors.insert(all.errors.end(), outcome.errors.begin(), outcome.errors.end());
+    append_outcome(report.outcome, outcome);
     const char* result = outcome.errors.empty() ? taint_result(request->changes) : "failed";
     clusters.push_back({{"cluster", request->clusters[i]}, {"result", result}});
     if (outcome.errors.empty() && !context.args.flag("dry-run")) {

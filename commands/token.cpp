@@ -1,10 +1,9 @@
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "commands/printers/table.hpp"
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
+#include "commands/util/parallel.hpp"
 #include "core/helper/hints.hpp"
 #include "core/membership/bootstrap_tokens.hpp"
 #include "kubeio/base/text.hpp"
@@ -39,9 +38,8 @@ Result<std::string> register_command(const Context& context,
                                      const kubeio::BootstrapToken& token) {
   const auto& usages = context.args.list("usages");
   if (!kubeio::contains(usages, "signing") || !kubeio::contains(usages, "authentication")) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = "register needs a token for both signing and authentication",
-                 .next = "leave out --usages or --print-register-command"});
+    return fail_usage("register needs a token for both signing and authentication",
+                      "leave out --usages or --print-register-command");
   }
   const auto target = core::register_target(control_plane);
   if (!target) {
@@ -169,21 +167,17 @@ Result<Report> remove(Context& context) {
   const auto outcomes = context.driver().run(std::move(jobs));
 
   Report report;
-  auto& all = report.outcome;
   Json fields;
   fields["deleted"] = Json::array();
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    const auto& [steps, notes, errors] = outcomes[i];
-    all.steps.insert(all.steps.end(), steps.begin(), steps.end());
-    all.notes.insert(all.notes.end(), notes.begin(), notes.end());
-    for (Error error : errors) {
-      error.next = error.status == 404 ? list_command : error.next;
-      all.errors.push_back(std::move(error));
-    }
-    if (errors.empty() && !context.args.flag("dry-run")) {
+    append_outcome(report.outcome, outcomes[i]);
+    if (outcomes[i].errors.empty() && !context.args.flag("dry-run")) {
       report.lines.push_back(fmt::format("bootstrap token \"{}\" deleted", ids->at(i)));
       fields["deleted"].push_back(ids->at(i));
     }
+  }
+  for (Error& error : report.outcome.errors) {
+    error.next = error.status == 404 ? list_command : error.next;
   }
   report.fields = kubeio::Object(std::move(fields));
   return report;

@@ -15,21 +15,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Without `--cluster-context`, loads the context with the member's name, as karmadactl does. If
-/// there is none, the current context is safe to use, because the cluster's ID is verified before
-/// any write.
-Result<kubeio::KubeContext> load_member(const Context& context, kubeio::KubeconfigLoader& loader,
-                                        const std::string& name) {
-  if (context.args.text("cluster-context").empty()) {
-    auto named = loader.load({context.args.text("cluster-kubeconfig"), name});
-    if (named || named.error().reason != kubeio::k_no_such_context) {
-      return named.map_error([&](Error error) {
-        error.cluster = name;
-        return error;
-      });
-    }
+/// Without `--cluster-context` and without a context of the member's name, the current context is
+/// safe to use, because the cluster's ID is verified before any write.
+Result<kubeio::KubeContext> load_only_member(const Context& context, const std::string& name) {
+  auto member = context.args.text("cluster-context").empty() ? load_member_by_name(context, name)
+                                                             : load_member(context, name);
+  if (!member) {
+    member.error().cluster = name;
   }
-  return load_context(context, name, "cluster-kubeconfig", "cluster-context");
+  return member;
 }
 
 /// Maps each cluster name to the context from which `join --all-contexts` derives that name. If
@@ -116,7 +110,7 @@ Result<std::vector<core::DetachRequest>> read_requests(Context& context,
     }
     if (is_one ? !file.empty() : !(*contexts)[name].empty()) {
       const auto member =
-          is_one ? load_member(context, loader, name) : loader.load({file, (*contexts)[name]});
+          is_one ? load_only_member(context, name) : loader.load({file, (*contexts)[name]});
       if (!member) {
         return fail(member.error());
       }
@@ -131,10 +125,9 @@ Result<std::vector<core::DetachRequest>> read_requests(Context& context,
 
 Result<Report> run_unjoin(Context& context) {
   const Arguments& args = context.args;
-  const auto parallelism =
-      check_unjoin_selection(args).and_then([&] { return read_parallel(args); });
-  if (!parallelism) {
-    return fail(parallelism.error());
+  const auto parallelism = read_parallel(args);
+  if (const auto valid = all_ok(check_unjoin_selection(args), parallelism); !valid) {
+    return fail(valid.error());
   }
   auto requests = read_requests(context, {args.positional.begin(), args.positional.end()});
   const auto control_plane = requests ? connect_control_plane(context) : fail(requests.error());
@@ -174,12 +167,8 @@ Command unjoin_command() {
             .value_name = "SELECTOR",
             .shorthand = 'l'},
            parallel_flag(),
-           {.name = "cluster-kubeconfig", .help = "The member's kubeconfig", .value_name = "FILE"},
-           {.name = "cluster-context",
-            .help = "The context in --cluster-kubeconfig (default: the context named NAME, or else "
-                    "the current context)",
-            .value_name = "NAME",
-            .complete = contexts_of("cluster-kubeconfig")}}),
+           cluster_kubeconfig_flag("The member's kubeconfig"),
+           cluster_context_flag("the context named NAME, or else the current context")}),
       .complete = member_names(core::SyncMode::push),
       .run = run_unjoin};
 }

@@ -30,25 +30,24 @@ core::Outcome connect_as_agent(core::Driver& driver, core::DetachRequest& reques
 Result<Report> run_unregister(Context& context) {
   const Arguments& args = context.args;
   auto request = read_detach_request(context, args.positional.front(), core::SyncMode::pull);
-  const auto valid = kubeio::check_dns_label("the agent's namespace", args.text("namespace"));
-  if (!request || !valid) {
-    return fail(request ? valid.error() : request.error());
+  const auto valid =
+      all_ok(request, kubeio::check_dns_label("the agent's namespace", args.text("namespace")));
+  if (!valid) {
+    return fail(valid.error());
   }
   request->agent_namespace = args.text("namespace");
   request->deletes_unlabeled_agent = args.flag("delete-unlabeled-agent");
   const bool has_control_plane = !args.text("karmada-config").empty();
   if (!args.text("cluster-kubeconfig").empty()) {
-    const auto member =
-        load_context(context, request->name, "cluster-kubeconfig", "cluster-context");
+    const auto member = load_member(context, request->name);
     if (!member) {
       return fail(member.error());
     }
     request->member = core::Endpoint{request->name};
     context.driver().connect(*request->member, member->connection);
   } else if (!has_control_plane) {
-    return fail(
-        usage_error("--cluster-kubeconfig or --karmada-config is required",
-                    "give both if you can: the member's kubeconfig and the control plane's"));
+    return fail_usage("--cluster-kubeconfig or --karmada-config is required",
+                      "give both if you can: the member's kubeconfig and the control plane's");
   }
   if (has_control_plane) {
     const auto control_plane = connect_control_plane(context, "karmada-config");
@@ -90,14 +89,9 @@ Command unregister_command() {
            {"Detach a member that no longer exists",
             "unregister edge-2 --karmada-config karmada.yaml --force"}},
       .flags = detach_flags(
-          {{.name = "cluster-kubeconfig",
-            .help =
-                "The member's kubeconfig (default: the credentials that the control plane stores)",
-            .value_name = "FILE"},
-           {.name = "cluster-context",
-            .help = "The context in --cluster-kubeconfig (default: the current context)",
-            .value_name = "NAME",
-            .complete = contexts_of("cluster-kubeconfig")},
+          {cluster_kubeconfig_flag(
+               "The member's kubeconfig (default: the credentials that the control plane stores)"),
+           cluster_context_flag(),
            {.name = "karmada-config",
             .help = "The control plane's kubeconfig (default: the agent's credentials)",
             .value_name = "FILE"},

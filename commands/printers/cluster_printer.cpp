@@ -16,11 +16,9 @@
 namespace commands {
 namespace {
 
-using kubeio::fail;
 using kubeio::Json;
 using kubeio::JsonPath;
 using kubeio::Object;
-using kubeio::Result;
 
 constexpr int k_indent = 4;
 constexpr const char* k_jsonpath_example = "-o jsonpath='{.items[*].metadata.name}'";

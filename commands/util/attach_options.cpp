@@ -28,12 +28,17 @@ std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default
         .type = Flag::Type::boolean,
         .help = "Adopt the member's existing objects that policies propagate to it, without "
                 "recreating them"},
-       {.name = "wait",
-        .type = Flag::Type::duration,
-        .default_value = default_wait,
-        .help = "How long to wait for the member to be Ready; 0 does not wait"},
+       wait_flag(default_wait, "How long to wait for the member to be Ready; 0 does not wait"),
        dry_run_flag()});
   return own;
+}
+
+Flag cluster_api_endpoint_flag() {
+  return {.name = "cluster-api-endpoint",
+          .help =
+              "The member's API server address, as the control plane reaches it (default: the "
+              "address in the member's kubeconfig)",
+          .value_name = "URL"};
 }
 
 core::ClusterRegisterOptions read_register_options(const Arguments& args, const std::string& name,
@@ -51,14 +56,11 @@ core::ClusterRegisterOptions read_register_options(const Arguments& args, const 
 
 Result<kubeio::Duration> read_attach_wait(const Arguments& args) {
   if (args.duration("wait") < 0s) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = "--wait must not be negative",
-                 .next = "use --wait=0 to skip the wait"});
+    return fail_usage("--wait must not be negative", "use --wait=0 to skip the wait");
   }
   if (args.duration("wait") == 0s && args.flag("adopt")) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = "--adopt has to wait for the member's Works, so --wait cannot be 0",
-                 .next = "leave --wait out"});
+    return fail_usage("--adopt has to wait for the member's Works, so --wait cannot be 0",
+                      "leave --wait out");
   }
   return args.flag("dry-run") ? 0s : args.duration("wait");
 }

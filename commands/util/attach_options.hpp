@@ -13,6 +13,8 @@ namespace commands {
 [[nodiscard]] std::vector<Flag> attach_flags(std::vector<Flag> own,
                                              const std::string& default_wait);
 
+[[nodiscard]] Flag cluster_api_endpoint_flag();
+
 [[nodiscard]] core::ClusterRegisterOptions read_register_options(const Arguments& args,
                                                                  const std::string& name,
                                                                  core::SyncMode mode);

@@ -15,12 +15,8 @@
 namespace commands {
 namespace {
 
-using namespace std::chrono_literals;
 using Type = Flag::Type;
 using Gates = std::map<std::string, bool>;
-
-/// The upper bound of a duration flag, so that adding the duration to a time cannot overflow.
-constexpr kubeio::Duration k_max_duration = 24h * 365 * 10;
 
 constexpr const char* k_eviction_timeout = "failover-eviction-timeout";
 
@@ -61,30 +57,26 @@ Result<Gates> read_gates(const Arguments& args) {
     const std::string value = kubeio::lower_case(kubeio::trim(parts.back()));
     const bool on = kubeio::contains({"true", "t", "1"}, value);
     if (parts.size() != 2 || (!on && !kubeio::contains({"false", "f", "0"}, value))) {
-      return fail(usage_error(fmt::format("--feature-gates has the invalid entry \"{}\"", entry),
-                              "write each gate as NAME=true or NAME=false"));
+      return fail_usage(fmt::format("--feature-gates has the invalid entry \"{}\"", entry),
+                        "write each gate as NAME=true or NAME=false");
     }
     if (!k_gates.contains(name)) {
-      return fail(usage_error(
+      return fail_usage(
           fmt::format("--feature-gates names \"{}\", which is not a known feature gate", name),
-          "for failover, write --feature-gates=Failover=true"));
+          "for failover, write --feature-gates=Failover=true");
     }
     gates[name] = on;
   }
   return gates;
 }
 
-Result<> check_at_least(const Arguments& args, const std::vector<std::string>& flags,
-                        kubeio::Duration least, const char* rule) {
-  for (const std::string& flag : flags) {
-    const auto value = args.duration(flag);
-    if (value < least || value > k_max_duration) {
-      return fail(
-          usage_error(fmt::format("--{} is {}, and {}", flag, kubeio::format_duration(value),
-                                  value < least ? rule : "must not exceed ten years")));
-    }
+/// Adds hidden flags that have no effect, such as client rate limits. Karmada's components have
+/// these flags, and accepting them keeps an existing command line working.
+std::vector<Flag> with_ignored(std::vector<Flag> flags, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    flags.push_back({.name = name, .hidden = true});
   }
-  return {};
+  return flags;
 }
 
 std::string host_name() {
@@ -95,8 +87,8 @@ std::string host_name() {
 
 }  // namespace
 
-std::vector<Flag> controller_flags() {
-  std::vector<Flag> flags = {
+std::vector<Flag> controller_flags(std::vector<Flag> own) {
+  const std::vector<Flag> shared = {
       {"feature-gates", Type::list, "", "Karmada's feature gates, such as Failover=true",
        "NAME=BOOL"},
       {"cluster-status-update-frequency", Type::duration, "10s",
@@ -124,19 +116,18 @@ std::vector<Flag> controller_flags() {
       {.name = "enable-pprof", .type = Type::boolean, .hidden = true},
       {.name = "log-json-split-stream", .type = Type::boolean, .hidden = true},
       {.name = "log-text-split-stream", .type = Type::boolean, .hidden = true}};
-  for (Flag& flag : ignored_flags(
-           {"cluster-api-burst", "cluster-api-qps", "cluster-cache-sync-timeout",
-            "concurrent-cluster-syncs", "concurrent-work-syncs", "kube-api-burst", "kube-api-qps",
-            "log-json-info-buffer-size", "log-text-info-buffer-size", "logging-format",
-            "profiling-bind-address", "rate-limiter-base-delay", "rate-limiter-bucket-size",
-            "rate-limiter-max-delay", "rate-limiter-qps", "resync-period"})) {
-    flags.push_back(std::move(flag));
-  }
-  return flags;
+  own.insert(own.end(), shared.begin(), shared.end());
+  return with_ignored(
+      std::move(own),
+      {"cluster-api-burst", "cluster-api-qps", "cluster-cache-sync-timeout",
+       "concurrent-cluster-syncs", "concurrent-work-syncs", "kube-api-burst", "kube-api-qps",
+       "log-json-info-buffer-size", "log-text-info-buffer-size", "logging-format",
+       "profiling-bind-address", "rate-limiter-base-delay", "rate-limiter-bucket-size",
+       "rate-limiter-max-delay", "rate-limiter-qps", "resync-period"});
 }
 
-std::vector<Flag> manager_flags() {
-  std::vector<Flag> flags = {
+std::vector<Flag> manager_flags(std::vector<Flag> own) {
+  const std::vector<Flag> shared = {
       {"enable-taint-manager", Type::boolean, "true",
        "Run the taint manager; without it, NoExecute taints evict nothing"},
       {"enable-no-execute-taint-eviction", Type::boolean, "",
@@ -158,38 +149,23 @@ std::vector<Flag> manager_flags() {
        "How long an agent may fail to report before its Cluster's Ready condition becomes Unknown"},
       {"cluster-startup-grace-period", Type::duration, "1m",
        "Like --cluster-monitor-grace-period, for an agent that has never reported"}};
-  for (const auto& more :
-       {controller_flags(),
-        ignored_flags({"concurrent-cluster-propagation-policy-syncs",
-                       "concurrent-clusterresourcebinding-syncs",
-                       "concurrent-dependent-resource-syncs", "concurrent-namespace-syncs",
-                       "concurrent-propagation-policy-syncs", "concurrent-resource-template-syncs",
-                       "concurrent-resourcebinding-syncs", "federated-resource-quota-sync-period",
-                       "resource-eviction-rate"})}) {
-    flags.insert(flags.end(), more.begin(), more.end());
-  }
-  return flags;
-}
-
-std::vector<Flag> ignored_flags(const std::vector<std::string>& names) {
-  std::vector<Flag> flags;
-  for (const std::string& name : names) {
-    flags.push_back({.name = name, .hidden = true});
-  }
-  return flags;
+  own.insert(own.end(), shared.begin(), shared.end());
+  return with_ignored(
+      controller_flags(std::move(own)),
+      {"concurrent-cluster-propagation-policy-syncs", "concurrent-clusterresourcebinding-syncs",
+       "concurrent-dependent-resource-syncs", "concurrent-namespace-syncs",
+       "concurrent-propagation-policy-syncs", "concurrent-resource-template-syncs",
+       "concurrent-resourcebinding-syncs", "federated-resource-quota-sync-period",
+       "resource-eviction-rate"});
 }
 
 Result<core::Settings> read_settings(const Arguments& args) {
   const auto gates = read_gates(args);
-  if (!gates) {
-    return fail(gates.error());
-  }
-  for (const auto& checked :
-       {check_positive(args, {"cluster-status-update-frequency"}),
-        check_not_negative(args, {"cluster-failure-threshold", "cluster-success-threshold"})}) {
-    if (!checked) {
-      return fail(checked.error());
-    }
+  const auto valid =
+      all_ok(gates, check_positive(args, {"cluster-status-update-frequency"}),
+             check_not_negative(args, {"cluster-failure-threshold", "cluster-success-threshold"}));
+  if (!valid) {
+    return fail(valid.error());
   }
   // Failover is a beta gate, so AllBeta applies to it unless Failover is set explicitly.
   const auto failover = gates->find(gates->contains("Failover") ? "Failover" : "AllBeta");
@@ -201,13 +177,12 @@ Result<core::Settings> read_settings(const Arguments& args) {
 }
 
 Result<core::Settings> read_manager_settings(const Arguments& args) {
-  for (const auto& checked :
-       {check_positive(args, {"cluster-monitor-period", "cluster-monitor-grace-period",
-                              "cluster-startup-grace-period", "graceful-eviction-timeout"}),
-        check_not_negative(args, {k_eviction_timeout})}) {
-    if (!checked) {
-      return fail(checked.error());
-    }
+  const auto valid =
+      all_ok(check_positive(args, {"cluster-monitor-period", "cluster-monitor-grace-period",
+                                   "cluster-startup-grace-period", "graceful-eviction-timeout"}),
+             check_not_negative(args, {k_eviction_timeout}));
+  if (!valid) {
+    return fail(valid.error());
   }
   return read_settings(args).map([&](core::Settings settings) {
     settings.monitor_period = args.duration("cluster-monitor-period");
@@ -230,18 +205,17 @@ Result<core::ElectionOptions> read_election(const Arguments& args) {
                                 .lease_duration = args.duration("leader-elect-lease-duration"),
                                 .renew_deadline = args.duration("leader-elect-renew-deadline"),
                                 .retry_period = args.duration("leader-elect-retry-period")};
-  for (const auto& checked :
-       {kubeio::check_dns_label("--leader-elect-resource-namespace", options.ns),
-        check_positive(args, {"leader-elect-lease-duration", "leader-elect-retry-period"})}) {
-    if (!checked) {
-      return fail(checked.error());
-    }
+  const auto valid =
+      all_ok(kubeio::check_dns_label("--leader-elect-resource-namespace", options.ns),
+             check_positive(args, {"leader-elect-lease-duration", "leader-elect-retry-period"}));
+  if (!valid) {
+    return fail(valid.error());
   }
   if (options.retry_period >= options.renew_deadline ||
       options.renew_deadline >= options.lease_duration) {
-    return fail(usage_error(
+    return fail_usage(
         "--leader-elect-retry-period must be shorter than --leader-elect-renew-deadline, which "
-        "must be shorter than --leader-elect-lease-duration"));
+        "must be shorter than --leader-elect-lease-duration");
   }
   if (args.flag("leader-elect")) {
     options.identity = host_name() + "_" + kubeio::random_uuid();
@@ -257,14 +231,6 @@ std::vector<std::string> unsupported_gates(const Arguments& args) {
     }
   }
   return found;
-}
-
-Result<> check_not_negative(const Arguments& args, const std::vector<std::string>& flags) {
-  return check_at_least(args, flags, 0s, "must not be negative");
-}
-
-Result<> check_positive(const Arguments& args, const std::vector<std::string>& flags) {
-  return check_at_least(args, flags, 1ns, "must be above zero");
 }
 
 }  // namespace commands

@@ -11,17 +11,13 @@
 // defaults are those of karmada-controller-manager and karmada-agent.
 namespace commands {
 
-/// The flags of both `reconcile` and `agent`: cluster status, feature gates, leader election, and
-/// the health and metrics addresses.
-[[nodiscard]] std::vector<Flag> controller_flags();
+/// Returns the command's `own` flags, followed by the flags of both `reconcile` and `agent`:
+/// cluster status, feature gates, leader election, and the health and metrics addresses.
+[[nodiscard]] std::vector<Flag> controller_flags(std::vector<Flag> own);
 
-/// `controller_flags`, plus the flags that only karmada-controller-manager has: failover, and the
-/// monitoring of agents' Leases.
-[[nodiscard]] std::vector<Flag> manager_flags();
-
-/// Declares hidden flags that have no effect, such as client rate limits. Karmada's components have
-/// these flags, and accepting them keeps an existing command line working.
-[[nodiscard]] std::vector<Flag> ignored_flags(const std::vector<std::string>& names);
+/// Like `controller_flags`, plus the flags that only karmada-controller-manager has: failover, and
+/// the monitoring of agents' Leases.
+[[nodiscard]] std::vector<Flag> manager_flags(std::vector<Flag> own);
 
 /// Reads the flags of `controller_flags`. All other settings keep their defaults.
 [[nodiscard]] Result<core::Settings> read_settings(const Arguments& args);
@@ -32,11 +28,5 @@ namespace commands {
 
 /// Returns, as `NAME=VALUE`, each feature gate that has a value that musterctl does not support.
 [[nodiscard]] std::vector<std::string> unsupported_gates(const Arguments& args);
-
-/// Both checks return a usage error for the first duration flag that is below its lower bound or
-/// above ten years.
-[[nodiscard]] Result<> check_not_negative(const Arguments& args,
-                                          const std::vector<std::string>& flags);
-[[nodiscard]] Result<> check_positive(const Arguments& args, const std::vector<std::string>& flags);
 
 }  // namespace commands

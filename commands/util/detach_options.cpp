@@ -203,10 +203,7 @@ std::vector<Flag> detach_flags(std::vector<Flag> own) {
         .default_value = core::k_cluster_namespace,
         .help = "The namespace of the member's credentials, used only if no Cluster names one",
         .value_name = "NAME"},
-       {.name = "wait",
-        .type = Type::duration,
-        .default_value = "1m",
-        .help = "How long the detach may take"},
+       wait_flag("1m", "How long the detach may take"),
        {.name = "force",
         .type = Type::boolean,
         .help = "Detach even an unreachable member, remove the finalizers that still block when "
@@ -243,8 +240,7 @@ Result<core::DetachRequest> read_detach_request(const Context& context, const st
                               .deletes_volumes = args.flag("delete-volumes"),
                               .ignore_not_found = args.flag("ignore-not-found")};
   if (request.wait <= 0s) {
-    return fail(
-        {.kind = ErrorKind::usage, .cause = "--wait must be positive", .next = "try --wait 1m"});
+    return fail_usage("--wait must be positive", "try --wait 1m");
   }
   if (request.keeps_workloads && request.deletes_volumes) {
     return fail_usage("--keep-workloads and --delete-volumes contradict each other",
@@ -253,10 +249,8 @@ Result<core::DetachRequest> read_detach_request(const Context& context, const st
   request.finish_command = command_line(args, request, mode);
   request.other_command =
       command_line(args, request, mode == SyncMode::push ? SyncMode::pull : SyncMode::push);
-  return kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name)
-      .and_then([&] {
-        return kubeio::check_dns_label("the cluster namespace", request.cluster_namespace);
-      })
+  return all_ok(check_cluster_name(name),
+                kubeio::check_dns_label("the cluster namespace", request.cluster_namespace))
       .map([&] { return request; });
 }
 

@@ -20,8 +20,7 @@ Result<> read_labels(const Arguments& args, core::ClusterRegisterOptions& cluste
   for (const auto& label : args.list("label")) {
     const auto sign = label.find('=');
     if (sign == std::string::npos) {
-      return fail(
-          {.kind = ErrorKind::usage, .cause = "--label \"" + label + "\" is not KEY=VALUE"});
+      return fail_usage("--label \"" + label + "\" is not KEY=VALUE");
     }
     cluster_options.labels[label.substr(0, sign)] = label.substr(sign + 1);
   }
@@ -127,7 +126,7 @@ JoinTarget named_join_target(const Context& context) {
   const std::string& name = context.args.positional.front();
   return join_target_for(context,
                          {.name = name, .api_endpoint = context.args.text("cluster-api-endpoint")},
-                         load_context(context, name, "cluster-kubeconfig", "cluster-context"));
+                         load_member(context, name));
 }
 
 std::vector<JoinTarget> join_targets_in_file(const Context& context) {

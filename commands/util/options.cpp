@@ -1,9 +1,38 @@
 #include "commands/util/options.hpp"
 
+#include <cstdint>
+
+#include <fmt/core.h>
+
 #include "commands/util/completers.hpp"
+#include "core/api/names.hpp"
 #include "core/engine/plan/endpoint.hpp"
+#include "kubeio/meta/validation.hpp"
 
 namespace commands {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The upper bound of a duration flag, so that adding the duration to a time cannot overflow.
+constexpr kubeio::Duration k_max_duration = 24h * 365 * 10;
+
+/// The smallest `expirationSeconds` that Kubernetes accepts in a CSR.
+constexpr std::int64_t k_min_expiration_seconds = 600;
+
+Result<> check_at_least(const Arguments& args, const std::vector<std::string>& flags,
+                        kubeio::Duration least, const char* rule) {
+  for (const std::string& flag : flags) {
+    const auto value = args.duration(flag);
+    if (value < least || value > k_max_duration) {
+      return fail_usage(fmt::format("--{} is {}, and {}", flag, kubeio::format_duration(value),
+                                    value < least ? rule : "must not exceed ten years"));
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 Error usage_error(std::string cause, Hint next) {
   return {.kind = ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)};
@@ -24,6 +53,54 @@ Flag dry_run_flag() {
   return {.name = "dry-run",
           .type = Flag::Type::boolean,
           .help = "Print every write that a real run would make, and make none"};
+}
+
+Flag wait_flag(std::string default_value, std::string help) {
+  return {"wait", Flag::Type::duration, std::move(default_value), std::move(help)};
+}
+
+Flag cluster_kubeconfig_flag(std::string help) {
+  return {.name = "cluster-kubeconfig", .help = std::move(help), .value_name = "FILE"};
+}
+
+Flag cluster_context_flag(const std::string& default_context) {
+  return {.name = "cluster-context",
+          .help = "The context in --cluster-kubeconfig (default: " + default_context + ")",
+          .value_name = "NAME",
+          .complete = contexts_of("cluster-kubeconfig")};
+}
+
+Flag cluster_ca_file_flag() {
+  return {
+      .name = "cluster-ca-file",
+      .help =
+          "The CA with which the control plane verifies the member (default: the member's own CA)",
+      .value_name = "FILE"};
+}
+
+Flag cert_expiration_flag(std::string help) {
+  return {"cert-expiration-seconds", Flag::Type::integer, "31536000", std::move(help)};
+}
+
+Result<> check_cluster_name(const std::string& name) {
+  return kubeio::check_dns_label("the cluster name", name, core::k_max_cluster_name);
+}
+
+Result<> check_not_negative(const Arguments& args, const std::vector<std::string>& flags) {
+  return check_at_least(args, flags, 0s, "must not be negative");
+}
+
+Result<> check_positive(const Arguments& args, const std::vector<std::string>& flags) {
+  return check_at_least(args, flags, 1ns, "must be above zero");
+}
+
+Result<std::chrono::seconds> read_cert_expiration(const Arguments& args) {
+  const std::int64_t seconds = args.integer("cert-expiration-seconds");
+  if (seconds < k_min_expiration_seconds || seconds > INT32_MAX) {
+    return fail_usage(fmt::format("--cert-expiration-seconds must be from {} to {}",
+                                  k_min_expiration_seconds, INT32_MAX));
+  }
+  return std::chrono::seconds(seconds);
 }
 
 void set_control_plane_for_hints(const Context& context) {
@@ -74,6 +151,17 @@ Result<kubeio::KubeContext> load_context(const Context& context, const std::stri
     set_member_for_hints(context, cluster, *loaded);
   }
   return loaded;
+}
+
+Result<kubeio::KubeContext> load_member(const Context& context, const std::string& name) {
+  return load_context(context, name, "cluster-kubeconfig", "cluster-context");
+}
+
+Result<kubeio::KubeContext> load_member_by_name(const Context& context, const std::string& name) {
+  auto named =
+      kubeio::load_kubeconfig({context.args.text("cluster-kubeconfig"), name}, context.environment);
+  return named || named.error().reason != kubeio::k_no_such_context ? named
+                                                                    : load_member(context, name);
 }
 
 Result<kubeio::KubeContext> load_control_plane(const Context& context,

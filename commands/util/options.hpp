@@ -1,11 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <string>
+#include <vector>
 
 #include "commands/util/command.hpp"
 #include "kubeio/kubeconfig/kubeconfig.hpp"
 
-// Flags, usage errors and kubeconfig loading that several commands share.
+// The flags, checks of flags and kubeconfig loading that several commands share.
 namespace commands {
 
 [[nodiscard]] Error usage_error(std::string cause, Hint next = {});
@@ -13,6 +15,32 @@ namespace commands {
 
 [[nodiscard]] Flag karmada_context_flag();
 [[nodiscard]] Flag dry_run_flag();
+[[nodiscard]] Flag wait_flag(std::string default_value, std::string help);
+[[nodiscard]] Flag cluster_kubeconfig_flag(std::string help);
+/// `default_context` is shown in the flag's help.
+[[nodiscard]] Flag cluster_context_flag(const std::string& default_context = "the current context");
+[[nodiscard]] Flag cluster_ca_file_flag();
+[[nodiscard]] Flag cert_expiration_flag(std::string help);
+
+/// Returns the error of the first result that has failed, if there is one.
+template <class... Results>
+[[nodiscard]] Result<> all_ok(const Results&... results) {
+  for (const Error* error : {(results ? nullptr : &results.error())...}) {
+    if (error != nullptr) {
+      return fail(*error);
+    }
+  }
+  return {};
+}
+
+[[nodiscard]] Result<> check_cluster_name(const std::string& name);
+/// Both checks return a usage error for the first duration flag that is below its lower bound or
+/// above ten years.
+[[nodiscard]] Result<> check_not_negative(const Arguments& args,
+                                          const std::vector<std::string>& flags);
+[[nodiscard]] Result<> check_positive(const Arguments& args, const std::vector<std::string>& flags);
+/// Reads the flag of `cert_expiration_flag`.
+[[nodiscard]] Result<std::chrono::seconds> read_cert_expiration(const Arguments& args);
 
 /// Makes the commands that messages suggest repeat the user's kubeconfig and context flags for the
 /// control plane, even if that kubeconfig is never loaded.
@@ -28,6 +56,14 @@ void set_member_for_hints(const Context& context, const std::string& member,
                                                        const std::string& cluster,
                                                        const std::string& file_flag,
                                                        const std::string& context_flag);
+
+/// Loads a member's context from `--cluster-kubeconfig` and `--cluster-context`.
+[[nodiscard]] Result<kubeio::KubeContext> load_member(const Context& context,
+                                                      const std::string& name);
+/// Loads the context in `--cluster-kubeconfig` that has the member's name, as karmadactl does. If
+/// there is none, calls `load_member`.
+[[nodiscard]] Result<kubeio::KubeContext> load_member_by_name(const Context& context,
+                                                              const std::string& name);
 
 /// Loads the control plane's context from `file_flag` and `--karmada-context`.
 [[nodiscard]] Result<kubeio::KubeContext> load_control_plane(
