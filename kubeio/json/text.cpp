@@ -12,6 +12,10 @@ namespace {
 
 using Library = nlohmann::json;
 
+std::string invalid_at(std::size_t byte) {
+  return "not valid JSON at byte " + std::to_string(byte);
+}
+
 /// Builds an interned value from the callbacks of nlohmann-json's SAX parser.
 class SaxBuilder {
  public:
@@ -52,7 +56,7 @@ class SaxBuilder {
   bool parse_error(std::size_t byte, const std::string& /*token*/,
                    const Library::exception& error) {
     m_problem = dynamic_cast<const Library::parse_error*>(&error) != nullptr
-                    ? "not valid JSON at byte " + std::to_string(byte)
+                    ? invalid_at(byte)
                     : "the JSON has a number that is out of range";
     return false;
   }
@@ -190,7 +194,11 @@ Json from_library(const Library& json) {
 
 Result<Json> parse_json(std::string_view text) {
   SaxBuilder builder;
-  Library::sax_parse(text, &builder);
+  // The library takes a NUL for the end of the text, and would ignore whatever follows.
+  if (const auto nul = text.find('\0');
+      Library::sax_parse(text, &builder) && nul != std::string_view::npos) {
+    return fail({.cause = invalid_at(nul + 1)});
+  }
   return builder.result();
 }
 

@@ -29,6 +29,14 @@ void require_type(const Json& json, Json::Type type, const char* use) {
   }
 }
 
+/// Turns a null into an empty object, and throws for any other value that is not an object.
+void require_object(Json& json) {
+  if (json.is_null()) {
+    json = Json::object();
+  }
+  require_type(json, Json::Type::object, "have members");
+}
+
 template <class T>
 T& opened(json::Node*& node) {
   return static_cast<T&>(*(node = json::open(node)));
@@ -57,11 +65,11 @@ Json::Json(std::string text) : m_type(Type::string), m_data{.node = new Text(std
 Json::Json(std::initializer_list<Json> items) : Json(from_list(items)) {}
 
 Json Json::array(std::initializer_list<Json> items) {
-  return array_of(items);
+  return JsonAccess::from_node(Type::array, new List(items));
 }
 
 Json Json::array_of(std::vector<Json> items) {
-  return JsonAccess::from_node(Type::array, new List(std::move(items)));
+  return JsonAccess::from_node(Type::array, json::open(new List(std::move(items))));
 }
 
 Json Json::object() {
@@ -157,10 +165,7 @@ const std::string& Json::key(std::size_t index) const {
 }
 
 Json& Json::operator[](std::string_view key) {
-  if (is_null()) {
-    *this = object();
-  }
-  require_type(*this, Type::object, "have members");
+  require_object(*this);
   Map& members = opened<Map>(m_data.node);
   const std::size_t index = members.find(key);
   return (index < members.size() ? members[index] : members.insert(key)).value;
@@ -178,19 +183,19 @@ void Json::emplace(std::string_view key, Json value) {
   }
 }
 
-void Json::update(const Json& other) {
+void Json::update(Json other) {
   require_type(other, Type::object, "give members");
-  if (is_null()) {
-    *this = object();
-  }
+  require_object(*this);
+  other.seal();
   for (const auto& [key, value] : other.items()) {
     set(key, value);
   }
 }
 
-void Json::merge_patch(const Json& patch) {
+void Json::merge_patch(Json patch) {
+  patch.seal();
   if (!patch.is_object()) {
-    *this = patch;
+    *this = std::move(patch);
     return;
   }
   if (!is_object()) {

@@ -69,7 +69,9 @@ class Json {
   /// Builds an object if every item is a pair that begins with a string, and an array otherwise.
   Json(std::initializer_list<Json> items);
   template <json::Sequence T>
-  Json(const T& items) : Json(array_of({items.begin(), items.end()})) {}
+  Json(const T& items) : Json(array_of({items.begin(), items.end()})) {
+    seal();
+  }
   template <json::Mapping T>
   Json(const T& members) : Json(object()) {
     for (const auto& [key, value] : members) {
@@ -77,6 +79,7 @@ class Json {
     }
   }
   [[nodiscard]] static Json array(std::initializer_list<Json> items = {});
+  /// Takes over the items. The array is not sealed, so references into the items stay writable.
   [[nodiscard]] static Json array_of(std::vector<Json> items);
   [[nodiscard]] static Json object();
 
@@ -154,10 +157,10 @@ class Json {
   void set(std::string_view key, Json value);
   /// Adds a member, unless the key already exists.
   void emplace(std::string_view key, Json value);
-  /// Sets every member that `other` has.
-  void update(const Json& other);
-  /// Applies a JSON merge patch (RFC 7386).
-  void merge_patch(const Json& patch);
+  /// Sets every member that `other` has. `other` is a copy, so it may be a part of this value.
+  void update(Json other);
+  /// Applies a JSON merge patch (RFC 7386). `patch` is a copy, so it may be a part of this value.
+  void merge_patch(Json patch);
   void push_back(Json item);
   /// Erases a member, and returns whether it existed.
   bool erase(std::string_view key);

@@ -36,7 +36,7 @@ int nesting_of(std::string_view text) {
   int depth = 0;
   int deepest = 0;
   bool is_in_string = false;
-  for (std::size_t i = 0; i < text.size() && text[i] != '\0'; ++i) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\\') {
       ++i;
     } else if (text[i] == '"') {
@@ -89,9 +89,10 @@ void require_same_text(const Json& value, const Twin& twin, int indent = -1) {
 bool check_json_text(std::string_view input) {
   const auto value = kubeio::parse_json(input);
   Twin twin = Twin::parse(input, nullptr, false);
-  require(
-      value.has_value() == (!twin.is_discarded() && nesting_of(input) <= kubeio::k_max_json_depth),
-      "the same texts are accepted, up to the limit on nesting");
+  // The library stops reading at a NUL.
+  const bool is_json = !twin.is_discarded() && input.find('\0') == std::string_view::npos;
+  require(value.has_value() == (is_json && nesting_of(input) <= kubeio::k_max_json_depth),
+          "the same texts are accepted, up to the limit on nesting");
   require_same_text(input, std::string(input));
   if (!value) {
     return false;
@@ -143,6 +144,7 @@ enum class Edit : std::uint8_t {
   wrap_in_array,
   wrap_in_object,
   write_after_copy,
+  write_after_array_of,
   move,
   seal,
   intern,
@@ -193,10 +195,7 @@ void add_to(Place<Json> target, Edit edit, const std::string& key, const Json& s
 
 void update_both(Place<Json> target, const Json& source, const Twin& given) {
   const bool takes_members = target.twin.is_null() || target.twin.is_object();
-  // With no members to set, `update` does not look at the type of its target.
-  if (attempt(given.is_object() && (takes_members || given.empty()),
-              [&] { target.value.update(source); }) &&
-      takes_members) {
+  if (attempt(given.is_object() && takes_members, [&] { target.value.update(source); })) {
     target.twin = target.twin.is_null() ? Twin::object() : target.twin;
     for (const auto& [key, child] : given.get_ref<const Twin::object_t&>()) {
       set_in_twin(target.twin, key, child);
@@ -204,7 +203,8 @@ void update_both(Place<Json> target, const Json& source, const Twin& given) {
   }
 }
 
-void erase_equal(Place<Json> target, const Json& unwanted, const Twin& given) {
+/// `unwanted` is a copy, because its original may be one of the values that are erased.
+void erase_equal(Place<Json> target, Json unwanted, const Twin& given) {
   target.value.erase_if([&](const Json& child) { return child == unwanted; });
   if (auto* members = target.twin.get_ptr<Twin::object_t*>()) {
     std::erase_if(*members, [&](const auto& member) { return member.second == given; });
@@ -265,6 +265,21 @@ class Copies {
  private:
   static constexpr std::size_t k_count = 3;
 
+  /// Moves a value into an array and copies that array, then writes through an earlier reference.
+  void write_after_array_of(std::size_t to, std::size_t choice) {
+    std::vector<Json> items(1, m_values[to]);
+    m_twins[to] = Twin::array({m_twins[to]});
+    const auto target = descend(items[0], m_twins[to][0], choice);
+    m_values[to] = Json::array_of(std::move(items));
+    write_after_copy(target, to, choice);
+  }
+
+  void write_after_copy(Place<Json> target, std::size_t to, std::size_t choice) {
+    m_values[(to + 1) % k_count] = m_values[to];
+    m_twins[(to + 1) % k_count] = m_twins[to];
+    assign_scalar(target, choice);
+  }
+
   void apply(Edit edit, Place<Json> target, Place<const Json> source, std::size_t to,
              std::size_t from, std::size_t choice) {
     constexpr std::array k_keys{"a", "b", "c", "", "ab", "bb", "k17", "é"};
@@ -272,11 +287,7 @@ class Copies {
     Json& value = target.value;
     Twin& twin = target.twin;
     const Twin given = source.twin;
-    // As in the library, an edit that walks its argument needs one that the edit does not change.
-    const bool is_walked =
-        edit == Edit::update || edit == Edit::merge_patch || edit == Edit::erase_if;
-    const Json copy = is_walked && to == from ? source.value : Json();
-    const Json& other = is_walked && to == from ? copy : source.value;
+    const Json& other = source.value;
     switch (edit) {
       case Edit::assign:
         value = other;
@@ -314,9 +325,10 @@ class Copies {
         twin[key] = given;
         break;
       case Edit::write_after_copy:
-        m_values[(to + 1) % k_count] = m_values[to];
-        m_twins[(to + 1) % k_count] = m_twins[to];
-        assign_scalar(target, choice);
+        write_after_copy(target, to, choice);
+        break;
+      case Edit::write_after_array_of:
+        write_after_array_of(to, choice);
         break;
       case Edit::move:
         m_values[from] = std::exchange(value, nullptr);

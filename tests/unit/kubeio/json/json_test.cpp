@@ -35,6 +35,14 @@ TEST_CASE("bad JSON is an error that does not quote it") {
   check_mentions(error_of(parse_json("1e999")), {"out of range"});
 }
 
+TEST_CASE("a NUL does not end JSON text") {
+  using namespace std::string_literals;
+  CHECK(error_of(parse_json("{}\0x"s)).cause == "not valid JSON at byte 3");
+  CHECK(error_of(parse_json("1 \0"s)).cause == "not valid JSON at byte 3");
+  CHECK(error_of(parse_json("[x]\0"s)).cause == "not valid JSON at byte 2");
+  CHECK(value_of(parse_json(R"("\u0000")")).text() == "\0"s);
+}
+
 TEST_CASE("JSON's depth is limited, and brackets in strings do not count") {
   CHECK(parse_json(std::string(500, '[') + std::string(500, ']')));
   check_mentions(error_of(parse_json(std::string(501, '[') + std::string(501, ']'))), {"deeper"});

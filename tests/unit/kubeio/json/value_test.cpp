@@ -35,6 +35,34 @@ TEST_CASE("a reference taken before a copy does not write into the copy") {
   CHECK(integer_at(copy, "a.n") == 1);
 }
 
+TEST_CASE("a reference taken before array_of does not write into a copy of the array") {
+  std::vector<Json> items = {read_json(R"({"n":1})"), 1};
+  Json& member = items[0]["n"];
+  Json& item = items[1];
+  const Json array = Json::array_of(std::move(items));
+  const Json copies = Json::array({array});
+  member = 2;
+  item = 2;
+  CHECK(to_text(array) == R"([{"n":2},2])");
+  CHECK(to_text(copies) == R"([[{"n":1},1]])");
+}
+
+TEST_CASE("a value can be updated and patched with a part of itself, or with its parent") {
+  const std::string text = R"({"a":{"a":null,"b":{"c":1}},"b":{"d":2}})";
+  const auto edited = [&](auto edit) {
+    Json json = read_json(text);
+    edit(json);
+    return to_text(json);
+  };
+  CHECK(edited([](Json& json) { json.update(json["a"]); }) == R"({"a":null,"b":{"c":1}})");
+  CHECK(edited([](Json& json) { json.merge_patch(json["a"]); }) == R"({"b":{"c":1,"d":2}})");
+  CHECK(edited([](Json& json) { json.update(json); }) == text);
+  CHECK(edited([](Json& json) {
+          Json& part = json["b"];
+          part.merge_patch(json);
+        }) == R"({"a":{"a":null,"b":{"c":1}},"b":{"a":{"b":{"c":1}},"b":{"d":2},"d":2}})");
+}
+
 TEST_CASE("a member stays in place while others come and go") {
   Json json = read_json(R"({"m":1,"z":2})");
   Json& first = json["m"];
@@ -70,6 +98,7 @@ TEST_CASE("a use that does not fit the type throws") {
   Json text = "x";
   CHECK_THROWS_AS(text["key"] = 1, std::domain_error);
   CHECK_THROWS_AS(text.push_back(1), std::domain_error);
+  CHECK_THROWS_AS(Json(1).update(Json::object()), std::domain_error);
   CHECK_THROWS_AS(static_cast<void>(Json::array().front()), std::domain_error);
 }
 
