@@ -28,8 +28,8 @@ class Pager {
     m_request = m_client.send(
         list_request(m_query, m_all.next, m_page_size), [this](const Result<std::string>& body) {
           if (body) {
-            add(decode_page(m_client.trim_managed_fields(*body, m_query.type, Nesting::list),
-                            m_query.type, m_client.server()));
+            add(decode_page(*body, m_query.type, m_client.server(),
+                            m_client.keeps_field_sets(m_query.type)));
           } else if (body.error().status == 410 && m_restarts++ < k_max_restarts) {
             // The `continue` token has expired. Start again, because pages from different snapshots
             // cannot be combined.
@@ -77,10 +77,9 @@ class Pager {
 CancelHandle get_object(Client& client, const ObjectRef& ref, Reply<std::optional<Object>> reply) {
   return client.send(
       get_request(ref), [&client, ref, reply = std::move(reply)](const Result<std::string>& body) {
-        const auto object =
-            body ? decode_object(client.trim_managed_fields(*body, ref.type, Nesting::object),
-                                 ref.type, client.server())
-                 : Result<Object>(fail(body.error()));
+        const auto object = body ? decode_object(*body, ref.type, client.server(),
+                                                 client.keeps_field_sets(ref.type))
+                                 : Result<Object>(fail(body.error()));
         if (object) {
           reply(*object);
         } else if (object.error().status == 404 && object.error().reason == "NotFound") {

@@ -3,12 +3,16 @@
 #include <utility>
 
 #include "kubeio/base/text.hpp"
+#include "kubeio/http/managed_fields.hpp"
 #include "kubeio/http/status.hpp"
-#include "kubeio/rest/parse_cache.hpp"
 #include "kubeio/rest/unparsable.hpp"
 
 namespace kubeio::remote {
 namespace {
+
+Result<Json> parse_body(std::string_view body, Nesting nesting, bool keeps_field_sets) {
+  return keeps_field_sets ? parse_reply(body) : parse_reply(without_field_sets(body, nesting));
+}
 
 /// Fills in `apiVersion` and `kind`. The items of a built-in list have no kind, and those of a
 /// metadata-only query have the kind PartialObjectMetadata.
@@ -37,17 +41,17 @@ bool is_deletion_blocked(const Object& object, const ResourceType& type) {
 }  // namespace
 
 Result<Object> decode_object(std::string_view body, const ResourceType& type,
-                             const std::string& server) {
-  auto json = parse_reply(body);
+                             const std::string& server, bool keeps_field_sets) {
+  auto json = parse_body(body, Nesting::object, keeps_field_sets);
   if (!json || !is_object(*json)) {
     return fail(unexpected_reply("a Kubernetes object", server));
   }
   return with_type(std::move(*json), type);
 }
 
-Result<Page> decode_page(std::string_view body, const ResourceType& type,
-                         const std::string& server) {
-  auto json = parse_reply(body);
+Result<Page> decode_page(std::string_view body, const ResourceType& type, const std::string& server,
+                         bool keeps_field_sets) {
+  auto json = parse_body(body, Nesting::list, keeps_field_sets);
   if (!json || !json->contains("items") || !((*json)["items"].is_array() || !has(*json, "items"))) {
     return fail(unexpected_reply("a list", server));
   }
@@ -64,7 +68,7 @@ Result<Page> decode_page(std::string_view body, const ResourceType& type,
 
 Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
                                 const std::string& server, bool keeps_field_sets) {
-  auto json = parse_event(line, keeps_field_sets);
+  auto json = parse_body(line, Nesting::event, keeps_field_sets);
   const std::string name = json ? text_at(*json, "type") : "";
   if (name == "ERROR") {
     const auto code = static_cast<int>(integer_at(*json, "object.code", 500));
@@ -86,7 +90,7 @@ Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
 Result<std::optional<Object>> decode_written(std::string_view body, Verb verb,
                                              const ResourceType& type, const std::string& server,
                                              bool keeps_field_sets) {
-  auto json = parse_object_cached(body, keeps_field_sets);
+  auto json = parse_body(body, Nesting::object, keeps_field_sets);
   if (json && text_at(*json, "kind") == "Status" && text_at(*json, "status") == "Success") {
     return std::nullopt;
   }

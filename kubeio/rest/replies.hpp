@@ -9,7 +9,8 @@
 #include "kubeio/meta/api.hpp"
 
 // Decodes the bodies of an API server's 2xx replies. The `server` argument names the server in the
-// error if a body is not what was expected.
+// error if a body is not what was expected. Unless `keeps_field_sets` is true, each entry of
+// `metadata.managedFields` is reduced to its manager's name.
 namespace kubeio::remote {
 
 struct Page {
@@ -26,9 +27,10 @@ struct WatchEvent {
 };
 
 [[nodiscard]] Result<Object> decode_object(std::string_view body, const ResourceType& type,
-                                           const std::string& server);
+                                           const std::string& server,
+                                           bool keeps_field_sets = false);
 [[nodiscard]] Result<Page> decode_page(std::string_view body, const ResourceType& type,
-                                       const std::string& server);
+                                       const std::string& server, bool keeps_field_sets = false);
 /// Decodes one line of a watch. For an `ERROR` event, its Status is returned as the error.
 [[nodiscard]] Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
                                               const std::string& server,

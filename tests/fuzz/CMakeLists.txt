@@ -11,11 +11,11 @@ option(MUSTERCTL_FUZZER "Build the fuzzer, which needs clang" OFF)
 if(MUSTERCTL_FUZZER)
   # Only the parsers are compiled again, with instruments.
   set(parsers
-      cli/command_lookup cli/flags cli/pflag cli/suggest core/helper/json_edit
+      cli/command_lookup cli/flags cli/parser cli/pflag cli/suggest core/helper/json_edit
       core/interpreter/lua core/interpreter/lua_kube core/interpreter/lua_library
       core/interpreter/lua_rewrite core/interpreter/lua_value core/interpreter/pod_spec
       core/overrides/json_patch kubeio/http/managed_fields kubeio/http/status kubeio/os/files
-      kubeio/rest/parse_cache kubeio/rest/replies kubeio/rest/unparsable)
+      kubeio/rest/replies kubeio/rest/unparsable)
   list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
   foreach(folder base json kubeconfig meta pki yaml)
     file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kubeio/${folder}/*.cpp)
@@ -27,7 +27,7 @@ if(MUSTERCTL_FUZZER)
                  ${CMAKE_CURRENT_SOURCE_DIR}/scripts.cpp)
   target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
   get_target_property(libraries kubeio LINK_LIBRARIES)
-  target_link_libraries(fuzzer PRIVATE ${libraries} PkgConfig::lua)
+  target_link_libraries(fuzzer PRIVATE ${libraries} CLI11::CLI11 PkgConfig::lua)
   set(instruments -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
   target_compile_options(fuzzer PRIVATE -O1 -gline-tables-only ${instruments})
   target_compile_definitions(fuzzer PRIVATE _GLIBCXX_ASSERTIONS)
