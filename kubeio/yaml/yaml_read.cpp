@@ -400,33 +400,20 @@ class Builder : public YAML::EventHandler {
   Json m_document;
 };
 
-/// Looks for common copy-and-paste mistakes, which yaml-cpp's own message would not explain. Checks
-/// the line before `line` too, because the parser may notice a mistake one line late.
-std::optional<Error> find_paste_error(std::string_view text, std::ptrdiff_t line) {
-  std::size_t start = 0;
-  for (std::ptrdiff_t number = 1; number <= line && start < text.size(); ++number) {
-    const auto row = text.substr(start, text.find('\n', start) - start);
-    start += row.size() + 1;
-    if (number < line - 1) {
-      continue;
-    }
-    const auto indent = row.substr(0, row.find_first_not_of(" \t"));
-    const auto words = row.substr(indent.size());
-    if (words.starts_with("```")) {
-      return invalid(number, "it has a Markdown fence");
-    }
-    if (words.starts_with("//")) {
-      return invalid(number, "a comment starts with '#', not '//'");
-    }
-    if (words.starts_with("\u00a0") || words.find(":\u00a0") != std::string_view::npos) {
-      return invalid(number, "it has a no-break space where a space belongs");
-    }
-    // Between brackets, as in JSON, tabs are allowed.
-    if (indent.find('\t') != std::string_view::npos && !trim(text).starts_with('{')) {
-      return invalid(number, "it is indented with a tab");
-    }
+/// Words an error of the parser or of the `Builder`, without quoting the text.
+Error parse_error(std::string_view text, const YAML::Exception& error) {
+  // The error's position may be on the end marker that was appended.
+  const auto last_line = line_at(text, text.size() - 1);
+  const auto line = std::min<std::ptrdiff_t>(error.mark.line + 1, last_line);
+  if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR || error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
+    return invalid(line, "a quote is still open");
   }
-  return std::nullopt;
+  // The library's message is cut at its first colon, because the rest quotes the input.
+  std::string problem = error.msg.substr(0, error.msg.find(':'));
+  if (error.mark.line < last_line) {
+    problem += fmt::format(" (column {})", error.mark.column + 1);
+  }
+  return invalid(line, problem);
 }
 
 enum class DocumentScope { first_document, all_documents };
@@ -455,15 +442,7 @@ Result<std::vector<Json>> read_documents(std::string_view text, DocumentScope sc
       }
     }
   } catch (const YAML::Exception& error) {
-    const bool is_unclosed =
-        error.msg == YAML::ErrorMsg::DOC_IN_SCALAR || error.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
-    // The error's position may be on the end marker that was appended. The library's message is cut
-    // at its first colon, because the rest quotes the input.
-    const auto line = std::min<std::ptrdiff_t>(error.mark.line + 1, line_at(utf8, utf8.size() - 1));
-    return fail(
-        find_paste_error(utf8, line)
-            .value_or(invalid(line, is_unclosed ? "a quote is still open"
-                                                : error.msg.substr(0, error.msg.find(':')))));
+    return fail(parse_error(utf8, error));
   }
   return documents;
 }
