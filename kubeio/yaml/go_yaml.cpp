@@ -11,6 +11,7 @@
 
 #include <fmt/core.h>
 
+#include "kubeio/yaml/quoting.hpp"
 #include "kubeio/yaml/verbatim.hpp"
 #include "kubeio/yaml/yaml_scalar.hpp"
 
@@ -98,15 +99,6 @@ std::string respelt(std::string_view text) {
     }
   }
   return std::string(text);
-}
-
-bool has_indicator(std::string_view text) {
-  const bool starts_with_one =
-      std::string_view("#,[]{}&*!|>'\"%@`").find(text.front()) != k_none ||
-      ((text.front() == '-' || text.front() == '?') && (text.size() == 1 || text[1] == ' '));
-  return starts_with_one || text.starts_with("---") || text.starts_with("...") ||
-         text.starts_with(' ') || text.ends_with(' ') || text.ends_with(':') ||
-         text.find(": ") != k_none || text.find(" #") != k_none;
 }
 
 std::u32string characters_of(std::string_view utf8) {

@@ -8,9 +8,9 @@
 // policy edits inside a field (`fieldOverrider`).
 namespace kubeio {
 
-/// Returns the same bytes as Karmada's Go library, which yaml-cpp cannot be configured to do. The
-/// text in a member's ConfigMap must not change when musterctl takes over from Karmada, or the
-/// other way round.
+/// Returns the same bytes as Karmada's Go library. The text in a member's ConfigMap must not change
+/// when musterctl takes over from Karmada, or the other way round. yaml-cpp's emitter cannot write
+/// those bytes: it indents the lists in a map, wraps no long lines, and cannot write `|-` or `|+`.
 ///
 /// Also accepts the result of `parse_yaml_verbatim`. A scalar then keeps its original spelling
 /// wherever some YAML parser would read Go's spelling differently.

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "kubeio/base/text.hpp"
+#include "kubeio/yaml/quoting.hpp"
 
 namespace kubeio {
 namespace {
@@ -12,10 +13,9 @@ std::string key_text(const std::string& key) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.' || c == '/';
   };
-  const bool bare =
-      !key.empty() && std::isalpha(static_cast<unsigned char>(key.front())) != 0 &&
-      std::all_of(key.begin(), key.end(), is_plain) &&
-      !contains({"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, lower_case(key));
+  const bool bare = !key.empty() && std::isalpha(static_cast<unsigned char>(key.front())) != 0 &&
+                    std::all_of(key.begin(), key.end(), is_plain) &&
+                    !is_typed_without_quotes(lower_case(key));
   return bare ? key : to_text(key);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,9 +21,6 @@ inline constexpr char k_tag_mark = '\xFE';
 
 /// Returns every document that is not empty, with aliases and merge keys expanded.
 [[nodiscard]] Result<std::vector<Json>> parse_yaml_verbatim(std::string_view text);
-
-/// Whether a YAML 1.1 or 1.2 parser would read the unquoted text as something other than a string.
-[[nodiscard]] bool is_typed_without_quotes(std::string_view text);
 
 [[nodiscard]] inline bool is_tagged(const Json& json) {
   return json.is_object() && json.size() == 1 && json.begin().key().starts_with(k_tag_mark);

@@ -20,7 +20,7 @@ using YamlLines = std::map<std::string, int>;
 [[nodiscard]] Result<Json> parse_yaml(std::string_view text, YamlLines& lines);
 /// Returns every document that is not empty.
 [[nodiscard]] Result<std::vector<Json>> parse_yaml_documents(std::string_view text);
-/// Writes block-style YAML. A string that would be read as another type is quoted.
+/// Writes block-style YAML with yaml-cpp. A string that would be read as another type is quoted.
 [[nodiscard]] std::string to_yaml(const Json& json);
 
 }  // namespace kubeio

@@ -12,6 +12,7 @@
 
 #include "kubeio/base/encoding.hpp"
 #include "kubeio/base/text.hpp"
+#include "kubeio/yaml/quoting.hpp"
 #include "kubeio/yaml/verbatim.hpp"
 #include "kubeio/yaml/yaml.hpp"
 #include "kubeio/yaml/yaml_scalar.hpp"

@@ -3,26 +3,16 @@
 #include <yaml-cpp/binary.h>
 #include <yaml-cpp/emitter.h>
 
+#include "kubeio/yaml/quoting.hpp"
 #include "kubeio/yaml/yaml.hpp"
-#include "kubeio/yaml/yaml_scalar.hpp"
 
 namespace kubeio {
 namespace {
 
-/// Other YAML 1.1 parsers read `2024-01-31` as a date, and `12:30` as a number in base 60.
-bool looks_like_time(std::string_view text) {
-  const auto digits = text.find_first_not_of("0123456789");
-  return digits != 0 && digits != std::string_view::npos &&
-         (text[digits] == ':' || text[digits] == '-') &&
-         text.find_first_not_of("0123456789-+:._ TtZ") == std::string_view::npos;
-}
-
 /// yaml-cpp's emitter quotes most strings that would break the syntax, but not those that would be
 /// read as another type.
 bool needs_quotes(const std::string& text) {
-  const auto plain = read_plain_scalar(text);
-  return !plain || !plain->is_string() || looks_like_time(text) || text == "<<" || text == "=" ||
-         text.starts_with("---") || text.starts_with("...") || text.starts_with('?') ||
+  return is_typed_without_quotes(text) || has_indicator(text) ||
          std::any_of(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c > '~'; });
 }
 

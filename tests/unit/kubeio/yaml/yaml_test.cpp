@@ -1,5 +1,7 @@
 #include "kubeio/yaml/yaml.hpp"
 
+#include "kubeio/yaml/go_yaml.hpp"
+#include "kubeio/yaml/kyaml.hpp"
 #include "tests/unit/kubeio/checks.hpp"
 
 namespace kubeio::test {
@@ -134,6 +136,22 @@ TEST_CASE("YAML is written in blocks, with quotes where a string would change it
   - 10.0.0.1:80
   - "a\nb"
 )");
+}
+
+TEST_CASE("the YAML writers agree on which strings need quotes") {
+  const auto check_quoted = [](const std::string& text, bool is_quoted) {
+    INFO(text);
+    CHECK((to_yaml(text) != text + "\n") == is_quoted);
+    CHECK((to_go_yaml(text) != text + "\n") == is_quoted);
+  };
+  for (const char* text : {"", "off", "1e999", "-1:20", "2024-1-2", "<<", "?", "---a", "a: b"}) {
+    check_quoted(text, true);
+  }
+  for (const char* text : {"word", "8080:80", "1-2", "1.2.3", "?a", "-a", "a:b"}) {
+    check_quoted(text, false);
+  }
+  CHECK(to_kyaml({{"a/b", 1}, {"nO", 2}, {"null", 3}}) ==
+        "---\n{\n  a/b: 1,\n  \"nO\": 2,\n  \"null\": 3,\n}\n");
 }
 
 TEST_CASE("written YAML escapes what Go cannot read bare, and leaves letters alone") {

@@ -1,4 +1,4 @@
-#include "kubeio/yaml/verbatim.hpp"
+#include "kubeio/yaml/quoting.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -65,6 +65,15 @@ bool is_typed_without_quotes(std::string_view text) {
   const auto magnitude = text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
   return magnitude.find_first_of(".0123456789") == 0 &&
          (is_any_number(std::string(magnitude)) || is_base_60(magnitude));
+}
+
+bool has_indicator(std::string_view text) {
+  const bool starts_with_one =
+      std::string_view("#,[]{}&*!|>'\"%@`").find(text.front()) != std::string_view::npos ||
+      ((text.front() == '-' || text.front() == '?') && (text.size() == 1 || text[1] == ' '));
+  return starts_with_one || text.starts_with("---") || text.starts_with("...") ||
+         text.starts_with(' ') || text.ends_with(' ') || text.ends_with(':') ||
+         text.find(": ") != std::string_view::npos || text.find(" #") != std::string_view::npos;
 }
 
 }  // namespace kubeio
