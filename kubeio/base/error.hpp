@@ -46,6 +46,10 @@ using Result = tl::expected<T, Error>;
   return tl::unexpected<Error>(std::move(error));
 }
 
+[[nodiscard]] inline tl::unexpected<Error> fail_usage(std::string cause) {
+  return fail({.kind = ErrorKind::usage, .cause = std::move(cause)});
+}
+
 /// Whether the same request may succeed later without anyone fixing anything.
 [[nodiscard]] inline bool is_transient(const Error& error) {
   return error.reason == k_unreachable || error.status == 429 || error.status >= 500;

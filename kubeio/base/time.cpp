@@ -8,21 +8,12 @@
 
 #include <fmt/core.h>
 
+#include "kubeio/base/scan.hpp"
+
 namespace kubeio {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr std::string_view k_digits = "0123456789";
-
-/// Removes and returns the leading characters that are in `set`, or, if `in_set` is false, the
-/// leading characters that are not.
-std::string_view take_run(std::string_view& text, std::string_view set, bool in_set = true) {
-  const auto end = in_set ? text.find_first_not_of(set) : text.find_first_of(set);
-  const auto taken = text.substr(0, end);
-  text.remove_prefix(taken.size());
-  return taken;
-}
 
 long double decimal(std::string_view whole, std::string_view fraction) {
   long double value = 0;
@@ -35,14 +26,6 @@ long double decimal(std::string_view whole, std::string_view fraction) {
     value += scale * (digit - '0');
   }
   return value;
-}
-
-std::string_view take_fraction(std::string_view& text) {
-  if (!text.starts_with('.')) {
-    return {};
-  }
-  text.remove_prefix(1);
-  return take_run(text, k_digits);
 }
 
 std::optional<Duration> unit_named(std::string_view name) {
@@ -92,29 +75,25 @@ std::string format_seconds(Time time) {
 }  // namespace
 
 Result<Duration> parse_duration(std::string_view text) {
-  const Error invalid{
-      .kind = ErrorKind::usage,
-      .cause = fmt::format(R"("{}" is not a duration such as 90s, 5m or 1h30m)", text)};
-  const bool negative = text.starts_with('-');
-  if (negative || text.starts_with('+')) {
-    text.remove_prefix(1);
-  }
+  const auto invalid =
+      fail_usage(fmt::format(R"("{}" is not a duration such as 90s, 5m or 1h30m)", text));
+  const bool negative = take_sign(text) == "-";
   if (text == "0") {
     return Duration::zero();
   }
   long double total = 0;
   do {
-    const auto whole = take_run(text, k_digits);
+    const auto whole = take_digits(text);
     const auto fraction = take_fraction(text);
-    const auto unit = unit_named(take_run(text, "0123456789.", false));
+    const auto unit = unit_named(take_prefix(text, text.find_first_of("0123456789.")));
     if ((whole.empty() && fraction.empty()) || !unit) {
-      return fail(invalid);
+      return invalid;
     }
     total += decimal(whole, fraction) * static_cast<long double>(unit->count());
   } while (!text.empty());
   // The limit is a century, so that adding a duration to the current time cannot overflow.
   if (total > static_cast<long double>(Duration(std::chrono::years(100)).count())) {
-    return fail({.kind = ErrorKind::usage, .cause = "a duration may be 100 years at the most"});
+    return fail_usage("a duration may be 100 years at the most");
   }
   return Duration(std::llround(negative ? -total : total));
 }

@@ -30,10 +30,16 @@ using StringMap = std::map<std::string, std::string>;
 /// Whether `map_at` returns the same map for both values. For example, a null equals an empty map.
 [[nodiscard]] bool is_same_map(const Json& a, const Json& b);
 
-/// Parses JSON text and interns the result (see `Json::intern`). Fails on nesting deeper than
-/// `k_max_json_depth`, which could overflow the stack of code that walks the value.
+/// The deepest nesting that the parser accepts. Code that walks a value may recurse this far, and
+/// deeper nesting could overflow its stack.
+inline constexpr int k_max_json_depth = 500;
+
+/// Parses JSON text and interns the result (see `Json::intern`).
 [[nodiscard]] Result<Json> parse_json(std::string_view text);
 /// Prints JSON on one line, unless `indent` is given. Invalid UTF-8 is replaced by U+FFFD.
 [[nodiscard]] std::string to_text(const Json& json, int indent = -1);
+/// Removes and returns the string or number at the start of `text`, or else its first character.
+/// The text must not be empty, but need not be valid JSON.
+[[nodiscard]] std::string_view take_json_token(std::string_view& text);
 
 }  // namespace kubeio

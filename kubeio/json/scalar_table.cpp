@@ -1,39 +1,21 @@
 #include "kubeio/json/scalar_table.hpp"
 
-#include <algorithm>
-
 #include "kubeio/json/json.hpp"
 #include "kubeio/json/library.hpp"
 
 namespace kubeio {
 namespace {
 
-/// Returns the offset just past the string or number that begins at `start`.
-std::size_t end_of_scalar(std::string_view text, std::size_t start) {
-  if (text[start] != '"') {
-    return std::min(text.find_first_not_of("+-.0123456789eE", start), text.size());
-  }
-  std::size_t end = start + 1;
-  while (end < text.size() && text[end] != '"') {
-    end += text[end] == '\\' ? 2 : 1;
-  }
-  return std::min(end + 1, text.size());
-}
-
 /// Returns `text` with `replace` applied to every number, and to every string that is not a key.
 template <class Replace>
 std::string with_scalars_replaced(std::string_view text, Replace replace) {
   std::string result;
-  for (std::size_t done = 0; done < text.size();) {
-    const auto start = std::min(text.find_first_of("\"-0123456789", done), text.size());
-    result += text.substr(done, start - done);
-    if (start == text.size()) {
-      break;
-    }
-    done = end_of_scalar(text, start);
-    const std::string scalar(text.substr(start, done - start));
-    const auto next = text.find_first_not_of(" \t\r\n", done);
-    result += next != std::string_view::npos && text[next] == ':' ? scalar : replace(scalar);
+  while (!text.empty()) {
+    const std::string token(take_json_token(text));
+    const bool is_scalar = token.find_first_of("\"-0123456789") == 0;
+    const auto next = is_scalar ? text.find_first_not_of(" \t\r\n") : std::string_view::npos;
+    const bool is_key = next != std::string_view::npos && text[next] == ':';
+    result += is_scalar && !is_key ? replace(token) : token;
   }
   return result;
 }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/json/json.hpp"
 #include "kubeio/json/library.hpp"
-#include "kubeio/json/limits.hpp"
 #include "kubeio/json/nodes.hpp"
 
 namespace kubeio {
@@ -209,6 +209,17 @@ std::string to_text(const Json& json, int indent) {
   std::string text;
   append_compact(text, json);
   return text;
+}
+
+std::string_view take_json_token(std::string_view& text) {
+  if (text.front() != '"') {
+    return take_prefix(text, std::max<std::size_t>(text.find_first_not_of("0123456789+-.eE"), 1));
+  }
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != '"') {
+    end += text[end] == '\\' ? 2 : 1;
+  }
+  return take_prefix(text, end + 1);
 }
 
 }  // namespace kubeio

@@ -9,6 +9,7 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/kubeconfig/file.hpp"
 #include "kubeio/pki/pki.hpp"
@@ -20,8 +21,8 @@ constexpr std::size_t k_id_length = 6;
 constexpr std::size_t k_secret_length = 16;
 constexpr const char* k_cluster_info = "ConfigMap kube-public/cluster-info";
 
-bool is_made_of(std::string_view text, std::size_t length, std::string_view alphabet) {
-  return text.size() == length && text.find_first_not_of(alphabet) == std::string_view::npos;
+bool has_form(std::string_view text, std::size_t length, std::string_view alphabet) {
+  return text.size() == length && is_made_of(text, alphabet);
 }
 
 std::string encode_base64url(std::string_view bytes) {
@@ -42,8 +43,8 @@ std::string hmac_sha256(const Sensitive& key, std::string_view message) {
   return {digest.begin(), digest.end()};
 }
 
-/// Returns the kubeconfig in `cluster-info`, if it is signed with the token.
-Result<std::string> signed_kubeconfig(const Object& cluster_info, const BootstrapToken& token) {
+/// Fails unless the kubeconfig in `cluster-info` is signed with the token.
+Result<> check_signature(const Object& cluster_info, const BootstrapToken& token) {
   auto data = map_at(cluster_info.json(), "data");
   const auto& text = data["kubeconfig"];
   const auto& signature = data["jws-kubeconfig-" + token.id];
@@ -72,7 +73,7 @@ Result<std::string> signed_kubeconfig(const Object& cluster_info, const Bootstra
                               token.id),
          .next = "check the token and the endpoint"});
   }
-  return text;
+  return {};
 }
 
 Result<std::vector<Certificate>> ca_certificates_in(std::string_view text) {
@@ -101,8 +102,8 @@ Result<std::vector<Certificate>> ca_certificates_in(std::string_view text) {
 Result<BootstrapToken> parse_bootstrap_token(std::string_view text) {
   constexpr std::string_view k_alphabet = "abcdefghijklmnopqrstuvwxyz0123456789";
   const auto parts = split(text, '.');
-  if (parts.size() != 2 || !is_made_of(parts[0], k_id_length, k_alphabet) ||
-      !is_made_of(parts[1], k_secret_length, k_alphabet)) {
+  if (parts.size() != 2 || !has_form(parts[0], k_id_length, k_alphabet) ||
+      !has_form(parts[1], k_secret_length, k_alphabet)) {
     return fail({.kind = ErrorKind::usage,
                  .cause = "the bootstrap token does not have the form [a-z0-9]{6}.[a-z0-9]{16}",
                  .next = "copy the whole token, as `token create` printed it"});
@@ -119,7 +120,7 @@ Result<std::string> parse_ca_hash(std::string_view text) {
   constexpr std::size_t k_hex_digits = 64;
   auto pin = lower_case(text);
   if (!pin.starts_with(k_prefix) ||
-      !is_made_of(pin.substr(k_prefix.size()), k_hex_digits, "0123456789abcdef")) {
+      !has_form(pin.substr(k_prefix.size()), k_hex_digits, "0123456789abcdef")) {
     // The user may have passed the token to the wrong flag, and a token must not be printed.
     const auto shown = parse_bootstrap_token(text) ? "***" : text;
     return fail({.kind = ErrorKind::usage,
@@ -139,7 +140,7 @@ std::string sign_cluster_info(std::string_view kubeconfig, const BootstrapToken&
 
 Result<std::string> verified_ca_bundle(const Object& cluster_info, const BootstrapToken& token,
                                        const std::vector<std::string>& pins) {
-  return signed_kubeconfig(cluster_info, token).and_then([&](const std::string&) {
+  return check_signature(cluster_info, token).and_then([&] {
     return unverified_ca_bundle(cluster_info, pins);
   });
 }

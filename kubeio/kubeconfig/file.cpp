@@ -10,7 +10,7 @@ namespace {
 using Type = Json::Type;
 
 constexpr const char* k_correct_line = "correct that line";
-constexpr const char* k_not_a_kubeconfig = "check that this is the kubeconfig that you meant";
+constexpr const char* k_remove_duplicate = "rename or remove one of the two";
 
 std::string dotted(std::string_view path, std::string_view key) {
   return fmt::format("{}{}{}", path, path.empty() || key.empty() ? "" : ".", key);
@@ -62,8 +62,8 @@ class Field {
     return field;
   }
 
-  [[nodiscard]] std::string text() const { return is(Type::string) ? text_at(*m_json, "") : ""; }
-  [[nodiscard]] bool flag() const { return is(Type::boolean) && flag_at(*m_json, ""); }
+  [[nodiscard]] std::string text() const { return is(Type::string) ? m_json->text() : ""; }
+  [[nodiscard]] bool flag() const { return is(Type::boolean) && m_json->flag(); }
 
   [[nodiscard]] std::vector<Field> items() const {
     std::vector<Field> items;
@@ -139,7 +139,7 @@ StringMap decode_extensions(const Field& entry) {
     const Field extension = item["extension"];
     if (!extensions.emplace(name, extension.is_set() ? to_text(extension.json()) : "").second) {
       item["name"].reject(fmt::format(R"(the extension "{}" is defined twice)", abridged(name)),
-                          "rename or remove one of the two");
+                          k_remove_duplicate);
     }
   }
   return extensions;
@@ -226,7 +226,7 @@ std::map<std::string, Entry> decode_list(const Field& root, const std::string& n
     const auto name = item["name"].text();
     const auto label = fmt::format(R"({} "{}")", noun, abridged(name));
     if (!entries.emplace(name, decode_entry(item[noun].labelled(label))).second) {
-      item["name"].reject(label + " is defined twice", "rename or remove one of the two");
+      item["name"].reject(label + " is defined twice", k_remove_duplicate);
     }
   }
   return entries;

@@ -16,6 +16,10 @@
 // types of the fields. It does not validate their values, or read the files that they name.
 namespace kubeio::kubeconfig {
 
+/// The hint for a file that may be the wrong one.
+inline constexpr const char* k_not_a_kubeconfig =
+    "check that this is the kubeconfig that you meant";
+
 /// Where an entry is defined. This is used in error messages and to resolve relative paths.
 struct Origin {
   std::string file;

@@ -111,7 +111,7 @@ Error no_context(const Config& config, const std::string& asked, const std::stri
   Error error{.kind = ErrorKind::usage,
               .object = files,
               .next = has_contexts ? "choose one of its contexts: " + names_in(config.contexts)
-                                   : "check that this is the kubeconfig that you meant"};
+                                   : kubeconfig::k_not_a_kubeconfig};
   if (!asked.empty()) {
     error.cause = fmt::format(R"(it has no context "{}")", asked);
     error.reason = k_no_such_context;

@@ -1,4 +1,3 @@
-
 #include "kubeio/base/text.hpp"
 #include "kubeio/kubeconfig/kubeconfig.hpp"
 #include "kubeio/yaml/yaml.hpp"

@@ -115,7 +115,7 @@ Result<> add_items(const Step& step, const Json& array, Missing missing, Values&
 Result<> add_matches(const Step& step, const Json& value, Missing missing, Values& found) {
   switch (step.kind) {
     case Kind::literal:
-      found.push_back(&step.literal.json());
+      found.push_back(&step.literal);
       return {};
     case Kind::field:
       if (value.contains(step.text)) {
@@ -204,9 +204,7 @@ Result<JsonPath> JsonPath::parse_path(std::string_view text) {
   auto path = text.starts_with('{') && text.ends_with('}') ? text.substr(1, text.size() - 2) : text;
   path.remove_prefix(path.starts_with('.') ? 1 : 0);
   if (path.empty() || path.find_first_of("{}") != std::string_view::npos) {
-    return fail(
-        {.kind = ErrorKind::usage,
-         .cause = fmt::format("\"{}\" is not a single path, such as .metadata.name", text)});
+    return fail_usage(fmt::format("\"{}\" is not a single path, such as .metadata.name", text));
   }
   return parse(fmt::format("{{.{}}}", path));
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include <fmt/core.h>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace kubeio {
@@ -17,16 +17,6 @@ using Steps = JsonPathSteps;
 
 constexpr auto k_none = std::string_view::npos;
 constexpr std::size_t k_deepest_range = 32;
-
-tl::unexpected<Error> bad(std::string cause) {
-  return fail({.kind = ErrorKind::usage, .cause = std::move(cause)});
-}
-
-std::string_view take(std::string_view& text, std::size_t count) {
-  const auto taken = text.substr(0, count);
-  text.remove_prefix(taken.size());
-  return taken;
-}
 
 /// Finds the first character of `text` that is in `any` and is not escaped.
 std::size_t find_unescaped(std::string_view text, std::string_view any, std::size_t from = 0) {
@@ -49,11 +39,11 @@ std::size_t find_unquoted(std::string_view text, const std::string& any) {
 }
 
 Step literal(Json value) {
-  return {.kind = Kind::literal, .literal = Object(std::move(value))};
+  return {.kind = Kind::literal, .literal = std::move(value)};
 }
 
 Step take_field(std::string_view& text) {
-  std::string name(take(text, find_unescaped(text, " \t\r\n.,[]$@{}")));
+  std::string name(take_prefix(text, find_unescaped(text, " \t\r\n.,[]$@{}")));
   if (name == "*") {
     return {.kind = Kind::wildcard};
   }
@@ -65,28 +55,28 @@ Step take_field(std::string_view& text) {
 Result<Step> take_string(std::string_view& text) {
   const auto close = find_unescaped(text, text.substr(0, 1), 1);
   if (close == k_none) {
-    return bad("a quote is not closed");
+    return fail_usage("a quote is not closed");
   }
-  const auto quoted = take(text, close + 1);
+  const auto quoted = take_prefix(text, close + 1);
   const StringMap respelled{{"\\'", "'"},     {"\\a", "\\u0007"}, {"\\v", "\\u000b"},
                             {"\\x", "\\u00"}, {"\"", "\\\""},     {"\t", "\\t"}};
   std::string json;
   for (auto rest = quoted.substr(1, close - 1); !rest.empty();) {
-    const std::string piece(take(rest, rest.front() == '\\' ? 2 : 1));
+    const std::string piece(take_prefix(rest, rest.front() == '\\' ? 2 : 1));
     json += respelled.contains(piece) ? respelled.at(piece) : piece;
   }
   auto value = parse_json("\"" + json + "\"");
   if (!value) {
-    return bad(fmt::format("{} is not a valid string", quoted));
+    return fail_usage(fmt::format("{} is not a valid string", quoted));
   }
   return literal(std::move(*value));
 }
 
 Result<Step> take_constant(std::string_view& text) {
-  const auto word = take(text, text.find(' '));
+  const auto word = take_prefix(text, text.find(' '));
   auto value = parse_json(word.substr(word.starts_with('+') ? 1 : 0));
   if (!value || !(value->is_number() || value->is_boolean())) {
-    return bad(fmt::format("\"{}\" is not understood; a field starts with a dot", word));
+    return fail_usage(fmt::format("\"{}\" is not understood; a field starts with a dot", word));
   }
   return literal(std::move(*value));
 }
@@ -94,23 +84,23 @@ Result<Step> take_constant(std::string_view& text) {
 Result<Steps> parse_steps(std::string_view text);
 
 Result<Step> take_filter(std::string_view& text) {
-  take(text, 3);
+  take_prefix(text, 3);
   const auto close = find_unquoted(text, ")");
   if (close == k_none || !text.substr(close).starts_with(")]")) {
-    return bad("a filter does not end with )]");
+    return fail_usage("a filter does not end with )]");
   }
-  auto test = take(text, close + 2).substr(0, close);
-  std::vector<std::string_view> sides{take(test, find_unquoted(test, "!<>="))};
+  auto test = take_prefix(text, close + 2).substr(0, close);
+  std::vector<std::string_view> sides{take_prefix(test, find_unquoted(test, "!<>="))};
   Step filter{.kind = Kind::filter,
-              .text = std::string(take(test, test.find_first_not_of("!<>=")))};
+              .text = std::string(take_prefix(test, test.find_first_not_of("!<>=")))};
   if (!contains({"", "==", "!=", "<", "<=", ">", ">="}, filter.text)) {
-    return bad(fmt::format("a filter has the unknown operator {}", filter.text));
+    return fail_usage(fmt::format("a filter has the unknown operator {}", filter.text));
   }
   if (!filter.text.empty()) {
     sides.push_back(test);
   }
   for (const auto side : sides) {
-    auto steps = trim(side).empty() ? bad("a filter lacks an operand") : parse_steps(side);
+    auto steps = trim(side).empty() ? fail_usage("a filter lacks an operand") : parse_steps(side);
     if (!steps) {
       return fail(steps.error());
     }
@@ -128,14 +118,13 @@ Result<Steps> parse_subscript(std::string_view text) {
   std::vector<std::optional<std::int64_t>> numbers;
   bool valid = !parts.empty() && parts.size() <= 3;
   for (const auto& part : parts) {
-    std::int32_t number = 0;
-    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), number);
-    valid = valid && (part.empty() || (error == std::errc() && *end == '\0'));
-    numbers.push_back(part.empty() ? std::nullopt : std::optional<std::int64_t>(number));
+    const auto number = parse_number<std::int32_t>(part);
+    valid = valid && (part.empty() || number);
+    numbers.emplace_back(number);
   }
   numbers.resize(3);
   if (!valid || numbers[2].value_or(1) <= 0) {
-    return bad(
+    return fail_usage(
         fmt::format("[{}] is not an index, a forward slice or a key in single quotes", text));
   }
   return Steps{{.kind = parts.size() == 1 ? Kind::index : Kind::slice,
@@ -147,10 +136,10 @@ Result<Steps> parse_subscript(std::string_view text) {
 Result<Step> take_subscripts(std::string_view& text) {
   const auto close = text.find(']');
   if (close == k_none || close == 1) {
-    return bad("a [ must be followed by an index and a ]");
+    return fail_usage("a [ must be followed by an index and a ]");
   }
   Step step{.kind = Kind::alternatives};
-  for (const auto& part : split(take(text, close + 1).substr(1, close - 1), ',')) {
+  for (const auto& part : split(take_prefix(text, close + 1).substr(1, close - 1), ',')) {
     auto steps = parse_subscript(trim(part));
     if (!steps) {
       return fail(steps.error());
@@ -166,7 +155,7 @@ Result<Step> take_step(std::string_view& text) {
   }
   switch (text.front()) {
     case '.':
-      take(text, 1);
+      take_prefix(text, 1);
       return take_field(text);
     case '[':
       return take_subscripts(text);
@@ -181,12 +170,12 @@ Result<Step> take_step(std::string_view& text) {
 Result<Steps> parse_steps(std::string_view text) {
   Steps steps;
   // In kubectl, `$` means the current value just as `@` does, even inside a range.
-  while (take(text, text.find_first_not_of(" \t$@")), !text.empty()) {
+  while (take_prefix(text, text.find_first_not_of(" \t$@")), !text.empty()) {
     if (text.starts_with("..")) {
       steps.push_back({.kind = Kind::descent});
       const bool named = text.size() > 2 &&
                          (std::isalnum(static_cast<unsigned char>(text[2])) != 0 || text[2] == '_');
-      take(text, named ? 1 : 2);
+      take_prefix(text, named ? 1 : 2);
       continue;
     }
     auto step = take_step(text);
@@ -204,16 +193,17 @@ Result<std::vector<JsonPathAction>> take_actions(std::string_view& text, std::si
   std::vector<JsonPathAction> actions;
   while (!text.empty()) {
     if (!text.starts_with('{')) {
-      actions.push_back({.path = {literal(std::string(take(text, text.find('{'))))}});
+      actions.push_back({.path = {literal(std::string(take_prefix(text, text.find('{'))))}});
       continue;
     }
     const auto close = find_unquoted(text, "}");
     if (close == k_none) {
-      return bad("a { or a quote is not closed");
+      return fail_usage("a { or a quote is not closed");
     }
-    auto inside = trim(take(text, close + 1).substr(1, close - 1));
+    auto inside = trim(take_prefix(text, close + 1).substr(1, close - 1));
     if (inside == "end") {
-      return depth > 0 ? Result<std::vector<JsonPathAction>>(actions) : bad("{end} has no {range}");
+      return depth > 0 ? Result<std::vector<JsonPathAction>>(actions)
+                       : fail_usage("{end} has no {range}");
     }
     const bool is_range = inside.substr(0, inside.find_first_of(" \t.[$@")) == "range";
     auto path = parse_steps(inside.substr(is_range ? std::string_view("range").size() : 0));
@@ -223,7 +213,7 @@ Result<std::vector<JsonPathAction>> take_actions(std::string_view& text, std::si
     actions.push_back({.path = std::move(*path), .is_range = is_range});
     if (is_range) {
       auto body = depth < k_deepest_range ? take_actions(text, depth + 1)
-                                          : bad("too many ranges are nested");
+                                          : fail_usage("too many ranges are nested");
       if (!body) {
         return body;
       }

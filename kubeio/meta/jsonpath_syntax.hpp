@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kubeio/base/error.hpp"
-#include "kubeio/meta/object.hpp"
+#include "kubeio/json/json.hpp"
 
 // The syntax tree of a `JsonPath` template, and its parser.
 namespace kubeio {
@@ -19,7 +19,7 @@ struct JsonPathStep {
   Kind kind = Kind::field;
   /// A field's name, or a filter's operator. Empty for a filter that only tests for presence.
   std::string text;
-  Object literal;
+  Json literal;
   std::optional<std::int64_t> start;  ///< The start of a slice, or the index for `Kind::index`.
   std::optional<std::int64_t> end;
   std::int64_t stride = 1;

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <limits>
 #include <optional>
 
 #include <fmt/core.h>
+
+#include "kubeio/base/scan.hpp"
 
 namespace kubeio {
 namespace {
@@ -32,19 +33,6 @@ struct Scale {
   int power_of_1024 = 0;
 };
 
-std::string_view take_digits(std::string_view& text) {
-  const auto digits = text.substr(0, text.find_first_not_of("0123456789"));
-  text.remove_prefix(digits.size());
-  return digits;
-}
-
-/// Removes a leading sign, if any, and returns whether it was a minus.
-bool take_minus(std::string_view& text) {
-  const bool minus = text.starts_with('-');
-  text.remove_prefix(minus || text.starts_with('+') ? 1 : 0);
-  return minus;
-}
-
 std::optional<Scale> scale_of(std::string_view suffix) {
   for (std::size_t i = 0; i < k_decimal_suffixes.size(); ++i) {
     if (suffix == k_decimal_suffixes[i]) {
@@ -60,14 +48,12 @@ std::optional<Scale> scale_of(std::string_view suffix) {
     return std::nullopt;
   }
   suffix.remove_prefix(1);
-  const bool negative = take_minus(suffix);
-  const auto digits = take_digits(suffix);
-  int exponent = 0;
-  if (!suffix.empty() ||
-      std::from_chars(digits.data(), digits.data() + digits.size(), exponent).ec != std::errc()) {
+  const bool negative = take_sign(suffix) == "-";
+  const auto exponent = parse_number<int>(suffix);
+  if (!exponent || !is_made_of(suffix, k_digits)) {
     return std::nullopt;
   }
-  return Scale{.format = Format::exponent, .power_of_10 = negative ? -exponent : exponent};
+  return Scale{.format = Format::exponent, .power_of_10 = negative ? -*exponent : *exponent};
 }
 
 /// Works on the decimal digits, because a fraction may have more digits than any integer type
@@ -114,18 +100,13 @@ Quantity operator+(Quantity left, Quantity right) {
 
 Result<Quantity> parse_quantity(std::string_view text) {
   std::string_view rest = text;
-  const bool negative = take_minus(rest);
+  const bool negative = take_sign(rest) == "-";
   std::string digits(take_digits(rest));
-  std::string_view fraction;
-  if (rest.starts_with('.')) {
-    rest.remove_prefix(1);
-    fraction = take_digits(rest);
-  }
+  const auto fraction = take_fraction(rest);
   digits += fraction;
   const auto scale = scale_of(rest);
   if (digits.empty() || !scale) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = fmt::format(R"("{}" is not a quantity such as 2, 250m or 1.5Gi)", text)});
+    return fail_usage(fmt::format(R"("{}" is not a quantity such as 2, 250m or 1.5Gi)", text));
   }
   for (int i = 0; i < scale->power_of_1024; ++i) {
     multiply_by_1024(digits);

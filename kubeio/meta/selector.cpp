@@ -1,12 +1,11 @@
 #include "kubeio/meta/selector.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
-#include <optional>
 
 #include <fmt/core.h>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/meta/validation.hpp"
 
@@ -15,17 +14,6 @@ namespace {
 
 using Operator = Selector::Operator;
 using Requirement = Selector::Requirement;
-
-tl::unexpected<Error> invalid(std::string cause) {
-  return fail({.kind = ErrorKind::usage, .cause = std::move(cause)});
-}
-
-std::optional<std::int64_t> integer_in(const std::string& text) {
-  std::int64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
-  return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(value) : std::nullopt;
-}
 
 bool is_met(const Requirement& requirement, const Json& labels) {
   const Json* label = labels.find(requirement.key);
@@ -45,8 +33,8 @@ bool is_met(const Requirement& requirement, const Json& labels) {
     case Operator::less:
       break;
   }
-  const auto value = integer_in(label->text());
-  const auto bound = integer_in(join(requirement.values, ","));
+  const auto value = parse_number<std::int64_t>(label->text());
+  const auto bound = parse_number<std::int64_t>(join(requirement.values, ","));
   return value && bound &&
          (requirement.op == Operator::greater ? *value > *bound : *value < *bound);
 }
@@ -89,8 +77,8 @@ class Scanner {
   }
 
   [[nodiscard]] tl::unexpected<Error> expected(std::string_view what) const {
-    return invalid(at_end() ? fmt::format("expected {} at the end", what)
-                            : fmt::format(R"(expected {} before "{}")", what, m_rest));
+    return fail_usage(at_end() ? fmt::format("expected {} at the end", what)
+                               : fmt::format(R"(expected {} before "{}")", what, m_rest));
   }
 
  private:
@@ -136,7 +124,7 @@ Result<Requirement> scan_requirement(Scanner& scanner) {
   if (const bool greater = scanner.take(">"); greater || scanner.take("<")) {
     const Scanner start = scanner;
     const auto bound = scanner.take_word();
-    if (!integer_in(bound)) {
+    if (!parse_number<std::int64_t>(bound)) {
       return start.expected("an integer");
     }
     return Requirement{key, greater ? Operator::greater : Operator::less, {bound}};
@@ -171,7 +159,7 @@ Result<Requirement> read_expression(const Json& expression) {
   Requirement requirement{.key = text_at(expression, "key"),
                           .values = texts_at(expression, "values")};
   if (!holds_strings(at(expression, "values"), Json::Type::array)) {
-    return invalid("the values of a selector's expression must be a list of strings");
+    return fail_usage("the values of a selector's expression must be a list of strings");
   }
   const auto name = text_at(expression, "operator");
   const bool takes_values = name == "In" || name == "NotIn";
@@ -180,12 +168,12 @@ Result<Requirement> read_expression(const Json& expression) {
   } else if (name == "Exists" || name == "DoesNotExist") {
     requirement.op = name == "Exists" ? Operator::exists : Operator::does_not_exist;
   } else {
-    return invalid(
+    return fail_usage(
         fmt::format(R"(the operator "{}" is not one of In, NotIn, Exists and DoesNotExist)", name));
   }
   if (takes_values == requirement.values.empty()) {
-    return invalid(fmt::format(R"(the operator {} on "{}" {})", name, requirement.key,
-                               takes_values ? "needs values" : "takes no values"));
+    return fail_usage(fmt::format(R"(the operator {} on "{}" {})", name, requirement.key,
+                                  takes_values ? "needs values" : "takes no values"));
   }
   return requirement;
 }
@@ -216,7 +204,7 @@ Result<Selector> read_selector(const Json& selector) {
   const Json& expressions = at(selector, "matchExpressions");
   if (!selector.is_object() || !holds_strings(at(selector, "matchLabels"), Json::Type::object) ||
       !(expressions.is_null() || expressions.is_array())) {
-    return invalid(
+    return fail_usage(
         "a selector must have a map of strings as matchLabels, and a list as matchExpressions");
   }
   Selector result;

@@ -36,8 +36,7 @@ bool is_label_name(std::string_view text) {
 }
 
 tl::unexpected<Error> invalid(std::string_view what, std::string_view text, std::string_view rule) {
-  return fail({.kind = ErrorKind::usage,
-               .cause = fmt::format(R"({} "{}" is not valid: {})", what, text, rule)});
+  return fail_usage(fmt::format(R"({} "{}" is not valid: {})", what, text, rule));
 }
 
 /// Masks the parts of a URL that may hold a secret. Works on the raw text, because a URL that

@@ -6,7 +6,6 @@
 
 #include "kubeio/base/text.hpp"
 #include "kubeio/http/url.hpp"
-#include "kubeio/json/limits.hpp"
 #include "kubeio/rest/unparsable.hpp"
 
 namespace kubeio::remote {
@@ -62,7 +61,7 @@ class Path {
 
   [[nodiscard]] Result<Request> into(Request request) const {
     if (!m_refusal.empty()) {
-      return fail({.kind = ErrorKind::usage, .cause = m_refusal});
+      return fail_usage(m_refusal);
     }
     request.path = m_text;
     return request;
@@ -181,7 +180,7 @@ Result<Request> fetch_request(const std::string& path) {
   const auto segments = split(path.substr(0, path.find('?')), '/');
   if (!path.starts_with('/') || contains(segments, ".") || contains(segments, "..") ||
       std::any_of(path.begin(), path.end(), is_unsafe)) {
-    return fail({.kind = ErrorKind::usage, .cause = "\"" + path + "\" is not a valid path"});
+    return fail_usage("\"" + path + "\" is not a valid path");
   }
   return Request{.path = path, .accept = "application/json, */*"};
 }

@@ -1,8 +1,5 @@
 #include "kubeio/rest/unparsable.hpp"
 
-#include <algorithm>
-
-#include "kubeio/json/limits.hpp"
 #include "kubeio/pki/pki.hpp"
 
 namespace kubeio::remote {
@@ -12,18 +9,6 @@ namespace {
 const std::string& unparsable_placeholder() {
   static const std::string k_placeholder = "<unreadable value " + random_text(12) + ">";
   return k_placeholder;
-}
-
-/// Returns the string or number at the start of `text`, or else its first character.
-std::string_view first_token(std::string_view text) {
-  if (text.front() != '"') {
-    return text.substr(0, std::max<std::size_t>(text.find_first_not_of("0123456789+-.eE"), 1));
-  }
-  std::size_t end = 1;
-  while (end < text.size() && text[end] != '"') {
-    end += text[end] == '\\' ? 2 : 1;
-  }
-  return text.substr(0, end + 1);
 }
 
 bool is_unparsable(std::string_view token) {
@@ -40,8 +25,7 @@ std::string with_placeholders(std::string_view text) {
   // that reaches the limit is cut short, and then fails to parse.
   const std::size_t most = 2 * text.size() + (std::size_t{64} << 20U);
   while (!text.empty() && marked.size() < most) {
-    const std::string_view token = first_token(text);
-    text.remove_prefix(token.size());
+    const std::string_view token = take_json_token(text);
     const bool opens = token == "{" || token == "[";
     depth += opens ? 1 : 0;
     if (depth <= k_max_json_depth) {

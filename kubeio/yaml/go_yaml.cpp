@@ -11,6 +11,7 @@
 
 #include <fmt/core.h>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/yaml/quoting.hpp"
 #include "kubeio/yaml/verbatim.hpp"
 #include "kubeio/yaml/yaml_scalar.hpp"
@@ -21,7 +22,6 @@ namespace {
 constexpr std::size_t k_width = 80;
 constexpr std::size_t k_indent = 2;
 constexpr std::size_t k_longest_simple_key = 128;
-constexpr std::string_view k_digits = "0123456789";
 constexpr auto k_none = std::string_view::npos;
 
 std::string_view without_mark(std::string_view text) {
@@ -84,11 +84,11 @@ bool is_exact_fraction(std::string_view text) {
 /// value. Otherwise returns the original spelling.
 std::string respelt(std::string_view text) {
   const Json value = read_plain_scalar(text).value_or(Json());
-  const std::string_view digits = text.substr(text.find_first_of("+-") == 0 ? 1 : 0);
+  const std::string_view digits = without_sign(text);
   if (value.is_boolean() && text.size() > 3) {  // `True`, but not `yes` or `off`.
     return to_text(value);
   }
-  const bool is_decimal = digits.find_first_not_of(k_digits) == k_none && !digits.starts_with('0');
+  const bool is_decimal = is_made_of(digits, k_digits) && !digits.starts_with('0');
   const bool is_hexadecimal = text.starts_with("0x") && text.find('_') == k_none;
   if (value.is_number_integer() && (is_decimal || is_hexadecimal)) {
     return to_text(value);

@@ -3,20 +3,15 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/yaml/yaml_scalar.hpp"
 
 namespace kubeio {
 namespace {
 
-constexpr std::string_view k_decimal_digits = "0123456789";
-
-bool is_made_of(std::string_view text, std::string_view alphabet) {
-  return text.find_first_not_of(alphabet) == std::string_view::npos;
-}
-
 bool is_short_number(std::string_view text) {
-  return !text.empty() && text.size() <= 2 && is_made_of(text, k_decimal_digits);
+  return !text.empty() && text.size() <= 2 && is_made_of(text, k_digits);
 }
 
 /// Whether the text is a date such as `2024-01-31`, with or without a time.
@@ -24,7 +19,7 @@ bool is_timestamp(std::string_view text) {
   const std::string_view date = text.substr(0, text.find_first_of("Tt "));
   const std::string_view time = text.substr(date.size());
   const auto parts = split(date, '-');
-  return parts.size() == 3 && parts[0].size() == 4 && is_made_of(parts[0], k_decimal_digits) &&
+  return parts.size() == 3 && parts[0].size() == 4 && is_made_of(parts[0], k_digits) &&
          is_short_number(parts[1]) && is_short_number(parts[2]) &&
          (time.empty() || (std::count(time.begin(), time.end(), ':') >= 2 &&
                            is_made_of(time, "0123456789-+:. TtZ")));
@@ -62,7 +57,7 @@ bool is_typed_without_quotes(std::string_view text) {
   if (!plain || !plain->is_string() || text == "=" || text == "<<" || is_timestamp(text)) {
     return true;
   }
-  const auto magnitude = text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
+  const auto magnitude = without_sign(text);
   return magnitude.find_first_of(".0123456789") == 0 &&
          (is_any_number(std::string(magnitude)) || is_base_60(magnitude));
 }

@@ -1,29 +1,18 @@
 #include "kubeio/yaml/yaml_scalar.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+
+#include "kubeio/base/scan.hpp"
 
 namespace kubeio {
 namespace {
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::find(words.begin(), words.end(), text) != words.end();
-}
-
-std::string_view without_sign(std::string_view text) {
-  return text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
-}
-
-template <class Number, class... Options>
-std::optional<Number> parse_number(std::string_view text, Options... options) {
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number, options...);
-  return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(number) : std::nullopt;
 }
 
 std::optional<std::uint64_t> read_magnitude(std::string_view text) {

@@ -9,7 +9,6 @@
 
 #include "kubeio/json/json.hpp"
 #include "kubeio/json/library.hpp"
-#include "kubeio/json/limits.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace fuzz {
