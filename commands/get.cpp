@@ -1,12 +1,10 @@
-#include <map>
-#include <optional>
+#include <algorithm>
 
 #include <fmt/core.h>
 
-#include "commands/printers/cluster_printer.hpp"
+#include "commands/printers/cluster_getter.hpp"
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
-#include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/meta/selector.hpp"
@@ -15,11 +13,8 @@
 namespace commands {
 namespace {
 
-using Clusters = ClusterPrinter::Clusters;
 using Names = std::vector<std::string>;
 using Type = Flag::Type;
-using core::kinds::k_cluster;
-using kubeio::Object;
 
 bool means_clusters(const std::string& word) {
   const std::string type = kubeio::lower_case(word);
@@ -30,8 +25,8 @@ bool means_clusters(const std::string& word) {
 }
 
 /// Reads the Cluster names from `clusters a b` or from `cluster/a cluster/b`.
-Result<Names> names_given(const Context& context) {
-  const Names& words = context.args.positional;
+Result<Names> names_given(const Arguments& args) {
+  const Names& words = args.positional;
   const bool qualified = words.front().find('/') != std::string::npos;
   Names names;
   for (const auto& word : words) {
@@ -91,170 +86,27 @@ PrintOptions print_options(const Arguments& args) {
           .missing = args.flag("allow-missing-template-keys") ? Missing::skip : Missing::fail};
 }
 
-/// Reads, prints and optionally watches the Clusters, after the arguments have been validated.
-class Getter {
- public:
-  Getter(Context& context, kubeio::Api& api, ClusterPrinter& printer, Names names)
-      : m_context(context), m_api(api), m_printer(printer), m_names(std::move(names)) {}
-
-  std::vector<Error> run() {
-    const Clusters clusters = m_names.empty() ? read_all() : read_named();
-    if (!m_errors.empty() && (clusters.empty() || is_watch(m_context.args))) {
-      return m_errors;
-    }
-    if (is_watch(m_context.args)) {
-      watch(clusters);
-    } else if (m_names.size() == 1) {
-      print(m_printer.each(clusters, m_api.server_time()));
-    } else if (!clusters.empty() || !m_context.args.flag("ignore-not-found")) {
-      print(m_printer.list(clusters, m_api.server_time()));
-      if (clusters.empty() && m_printer.is_table()) {
-        m_context.console.say("No resources found");
-      }
-    }
-    return m_errors;
-  }
-
- private:
-  [[nodiscard]] kubeio::Query query() const {
-    return {.type = k_cluster,
-            .name = m_names.size() == 1 ? m_names.front() : "",
-            .label_selector = m_context.args.text("labels")};
-  }
-
-  void add_server_error(Error error) {
-    if (error.reason == kubeio::k_no_such_api) {
-      error = {.cause = "this is not a Karmada control plane: it does not serve cluster.karmada.io",
-               .next = "check --kubeconfig and --karmada-context"};
-    }
-    error.cluster = error.kind == ErrorKind::interrupted ? "" : core::k_control_plane.cluster;
-    m_errors.push_back(std::move(error));
-  }
-
-  Clusters read_all() {
-    auto clusters = kubeio::await<Clusters>(m_context.loop,
-                                            [&](auto reply) { return m_api.list(query(), reply); });
-    if (!clusters) {
-      add_server_error(clusters.error());
-    }
-    return clusters.value_or(Clusters{});
-  }
-
-  /// Gets each Cluster by name, because RBAC may allow `get` and forbid `list`.
-  Clusters read_named() {
-    Clusters clusters;
-    for (const auto& name : m_names) {
-      const kubeio::ObjectRef ref{k_cluster, "", name};
-      const auto cluster = kubeio::await<std::optional<Object>>(
-          m_context.loop, [&](auto reply) { return m_api.get(ref, reply); });
-      if (!cluster) {
-        add_server_error(cluster.error());
-        break;
-      }
-      if (const auto& found = *cluster) {
-        clusters.push_back(*found);
-      } else if (!m_context.args.flag("ignore-not-found")) {
-        add_server_error({.object = describe(ref),
-                          .cause = "not found",
-                          .next = core::hints::musterctl({"get", "clusters"})});
-      }
-    }
-    return clusters;
-  }
-
-  void print(const Result<std::string>& text) {
-    if (text) {
-      m_context.console.print(*text);
-    } else {
-      m_errors.push_back(text.error());
-    }
-  }
-
-  void watch(const Clusters& first) {
-    for (const auto& cluster : first) {
-      m_known.emplace(cluster.name(), cluster);
-    }
-    if (!m_context.args.flag("watch-only")) {
-      print(m_printer.each(first, m_api.server_time(), "ADDED"));
-    }
-    const auto watch_handle = m_api.list_and_watch(
-        query(),
-        {.on_list = [this](const Clusters& clusters) { on_relist(clusters); },
-         .on_change = [this](const Object& cluster, bool deleted) { changed(cluster, deleted); },
-         .on_error = [this](const Error& error) { on_watch_error(error); }});
-    if (!m_context.loop.run_until(
-            [&] { return !m_errors.empty() || m_context.console.is_closed(); })) {
-      m_errors.push_back({.kind = ErrorKind::interrupted, .cause = "interrupted"});
-    }
-  }
-
-  /// After a relist, prints the changes that the watch missed as ordinary watch events.
-  void on_relist(const Clusters& clusters) {
-    m_disconnected = false;
-    auto gone = m_known;
-    for (const auto& cluster : clusters) {
-      gone.erase(cluster.name());
-      changed(cluster, false);
-    }
-    for (const auto& entry : gone) {
-      changed(entry.second, true);
-    }
-  }
-
-  void changed(const Object& cluster, bool deleted) {
-    if (!m_names.empty() && !kubeio::contains(m_names, cluster.name())) {
-      return;
-    }
-    const auto known = m_known.find(cluster.name());
-    const bool is_new = known == m_known.end();
-    if (deleted) {
-      m_known.erase(cluster.name());
-    } else if (is_new || known->second.meta().resource_version != cluster.meta().resource_version) {
-      m_known.insert_or_assign(cluster.name(), cluster);
-    } else {
-      return;
-    }
-    const char* change = is_new ? "ADDED" : "MODIFIED";
-    print(m_printer.each({cluster}, m_api.server_time(), deleted ? "DELETED" : change));
-  }
-
-  void on_watch_error(const Error& error) {
-    if (!kubeio::is_transient(error)) {
-      add_server_error(error);
-    } else if (!m_disconnected) {
-      m_context.console.say("warning: the watch was disconnected, and will resume: " + error.cause);
-    }
-    m_disconnected = true;
-  }
-
-  Context& m_context;
-  kubeio::Api& m_api;
-  ClusterPrinter& m_printer;
-  Names m_names;
-  std::map<std::string, Object> m_known;
-  bool m_disconnected = false;
-  std::vector<Error> m_errors;
-};
-
 Result<Report> run_get(Context& context) {
-  const auto names = names_given(context);
+  const Arguments& args = context.args;
+  const auto names = names_given(args);
   if (!names) {
     return fail(names.error());
   }
-  auto printer = check_flags(context.args, *names).and_then([&] {
-    return ClusterPrinter::make(print_options(context.args));
-  });
-  if (!printer) {
-    return fail(printer.error());
-  }
-  const auto control_plane = load_control_plane(context);
+  auto printer =
+      check_flags(args, *names).and_then([&] { return ClusterPrinter::make(print_options(args)); });
+  const auto control_plane = printer ? load_control_plane(context) : fail(printer.error());
   if (!control_plane) {
     return fail(control_plane.error());
   }
   kubeio::Connection connection = control_plane->connection;
-  connection.keeps_field_sets = context.args.flag("show-managed-fields");
+  connection.keeps_field_sets = args.flag("show-managed-fields");
   const auto api = context.connect(connection);
-  return Report{.outcome = {.errors = Getter(context, *api, *printer, *names).run()}};
+  const GetRequest request{.names = *names,
+                           .label_selector = args.text("labels"),
+                           .ignore_not_found = args.flag("ignore-not-found"),
+                           .watch = is_watch(args),
+                           .watch_only = args.flag("watch-only")};
+  return Report{.outcome = {.errors = get_clusters(context, *api, *printer, request)}};
 }
 
 Flag switch_flag(std::string name, std::string help, char shorthand = '\0') {

@@ -1,0 +1,168 @@
+#include "commands/printers/cluster_getter.hpp"
+
+#include <map>
+#include <optional>
+
+#include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace commands {
+namespace {
+
+using Clusters = ClusterPrinter::Clusters;
+using core::kinds::k_cluster;
+using kubeio::Object;
+
+class Getter {
+ public:
+  Getter(Context& context, kubeio::Api& api, ClusterPrinter& printer, const GetRequest& request)
+      : m_context(context), m_api(api), m_printer(printer), m_request(request) {}
+
+  std::vector<Error> run() {
+    const Clusters clusters = m_request.names.empty() ? read_all() : read_named();
+    if (!m_errors.empty() && (clusters.empty() || m_request.watch)) {
+      return m_errors;
+    }
+    if (m_request.watch) {
+      watch(clusters);
+    } else if (m_request.names.size() == 1) {
+      print(m_printer.each(clusters, m_api.server_time()));
+    } else if (!clusters.empty() || !m_request.ignore_not_found) {
+      print(m_printer.list(clusters, m_api.server_time()));
+      if (clusters.empty() && m_printer.is_table()) {
+        m_context.console.say("No resources found");
+      }
+    }
+    return m_errors;
+  }
+
+ private:
+  [[nodiscard]] kubeio::Query query() const {
+    return {.type = k_cluster,
+            .name = m_request.names.size() == 1 ? m_request.names.front() : "",
+            .label_selector = m_request.label_selector};
+  }
+
+  void add_server_error(Error error) {
+    if (error.reason == kubeio::k_no_such_api) {
+      error = {.cause = "this is not a Karmada control plane: it does not serve cluster.karmada.io",
+               .next = "check --kubeconfig and --karmada-context"};
+    }
+    error.cluster = error.kind == ErrorKind::interrupted ? "" : core::k_control_plane.cluster;
+    m_errors.push_back(std::move(error));
+  }
+
+  Clusters read_all() {
+    auto clusters = kubeio::await<Clusters>(m_context.loop,
+                                            [&](auto reply) { return m_api.list(query(), reply); });
+    if (!clusters) {
+      add_server_error(clusters.error());
+    }
+    return clusters.value_or(Clusters{});
+  }
+
+  /// Gets each Cluster by name, because RBAC may allow `get` and forbid `list`.
+  Clusters read_named() {
+    Clusters clusters;
+    for (const auto& name : m_request.names) {
+      const kubeio::ObjectRef ref{k_cluster, "", name};
+      const auto cluster = kubeio::await<std::optional<Object>>(
+          m_context.loop, [&](auto reply) { return m_api.get(ref, reply); });
+      if (!cluster) {
+        add_server_error(cluster.error());
+        break;
+      }
+      if (const auto& found = *cluster) {
+        clusters.push_back(*found);
+      } else if (!m_request.ignore_not_found) {
+        add_server_error({.object = describe(ref),
+                          .cause = "not found",
+                          .next = core::hints::musterctl({"get", "clusters"})});
+      }
+    }
+    return clusters;
+  }
+
+  void print(const Result<std::string>& text) {
+    if (text) {
+      m_context.console.print(*text);
+    } else {
+      m_errors.push_back(text.error());
+    }
+  }
+
+  void watch(const Clusters& first) {
+    for (const auto& cluster : first) {
+      m_known.emplace(cluster.name(), cluster);
+    }
+    if (!m_request.watch_only) {
+      print(m_printer.each(first, m_api.server_time(), "ADDED"));
+    }
+    const auto watch_handle = m_api.list_and_watch(
+        query(),
+        {.on_list = [this](const Clusters& clusters) { on_relist(clusters); },
+         .on_change = [this](const Object& cluster, bool deleted) { changed(cluster, deleted); },
+         .on_error = [this](const Error& error) { on_watch_error(error); }});
+    if (!m_context.loop.run_until(
+            [&] { return !m_errors.empty() || m_context.console.is_closed(); })) {
+      m_errors.push_back({.kind = ErrorKind::interrupted, .cause = "interrupted"});
+    }
+  }
+
+  /// After a relist, prints the changes that the watch missed as ordinary watch events.
+  void on_relist(const Clusters& clusters) {
+    m_disconnected = false;
+    auto gone = m_known;
+    for (const auto& cluster : clusters) {
+      gone.erase(cluster.name());
+      changed(cluster, false);
+    }
+    for (const auto& entry : gone) {
+      changed(entry.second, true);
+    }
+  }
+
+  void changed(const Object& cluster, bool deleted) {
+    if (!m_request.names.empty() && !kubeio::contains(m_request.names, cluster.name())) {
+      return;
+    }
+    const auto known = m_known.find(cluster.name());
+    const bool is_new = known == m_known.end();
+    if (deleted) {
+      m_known.erase(cluster.name());
+    } else if (is_new || known->second.meta().resource_version != cluster.meta().resource_version) {
+      m_known.insert_or_assign(cluster.name(), cluster);
+    } else {
+      return;
+    }
+    const char* change = is_new ? "ADDED" : "MODIFIED";
+    print(m_printer.each({cluster}, m_api.server_time(), deleted ? "DELETED" : change));
+  }
+
+  void on_watch_error(const Error& error) {
+    if (!kubeio::is_transient(error)) {
+      add_server_error(error);
+    } else if (!m_disconnected) {
+      m_context.console.say("warning: the watch was disconnected, and will resume: " + error.cause);
+    }
+    m_disconnected = true;
+  }
+
+  Context& m_context;
+  kubeio::Api& m_api;
+  ClusterPrinter& m_printer;
+  const GetRequest& m_request;
+  std::map<std::string, Object> m_known;
+  bool m_disconnected = false;
+  std::vector<Error> m_errors;
+};
+
+}  // namespace
+
+std::vector<Error> get_clusters(Context& context, kubeio::Api& api, ClusterPrinter& printer,
+                                const GetRequest& request) {
+  return Getter(context, api, printer, request).run();
+}
+
+}  // namespace commands
