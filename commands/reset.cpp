@@ -97,10 +97,9 @@ Completer attachment_completer(std::string core::FoundAttachment::*field) {
     if (!member || member->connection.oidc) {
       return offered;
     }
-    core::Driver driver(context.loop, context.connect, context.console.progress());
     const core::Endpoint endpoint{"member"};
-    driver.connect(endpoint, member->connection);
-    const auto look = [&](core::View& view) {
+    context.driver().connect(endpoint, member->connection);
+    run_for_completion(context, [&](core::View& view) {
       if (const auto inventory = core::read_inventory(view, endpoint); inventory.is_present()) {
         for (const core::FoundAttachment& one : inventory->attachments) {
           if ((!has_name || one.cluster == context.args.positional.front()) &&
@@ -110,8 +109,7 @@ Completer attachment_completer(std::string core::FoundAttachment::*field) {
         }
       }
       return core::Plan();
-    };
-    static_cast<void>(driver.run(core::Job{"tab", {{.reconcile = look, .limit = 700ms}}}));
+    });
     return offered;
   };
 }

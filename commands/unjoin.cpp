@@ -3,10 +3,11 @@
 #include "commands/util/completers.hpp"
 #include "commands/util/detach_options.hpp"
 #include "commands/util/join_targets.hpp"
+#include "commands/util/list_once.hpp"
 #include "commands/util/options.hpp"
 #include "commands/util/parallel.hpp"
+#include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
-#include "core/membership/preflight.hpp"
 #include "kubeio/kubeconfig/loader.hpp"
 #include "kubeio/meta/selector.hpp"
 
@@ -61,32 +62,26 @@ Result<> check_unjoin_selection(const Arguments& args) {
 
 Result<std::set<std::string>> selected_members(Context& context) {
   const Arguments& args = context.args;
-  std::set<std::string> names;
-  const auto look = [&](core::View& view) {
-    const auto clusters =
-        view.list(core::k_control_plane,
-                  {.type = core::kinds::k_cluster, .label_selector = args.text("selector")},
-                  core::ReadMode::once);
-    if (clusters.is_unknown()) {
-      return core::Plan().require(core::explain_control_plane_failure(clusters.unknown()));
-    }
-    for (const kubeio::Object& cluster : *clusters) {
-      names.insert(cluster.name());
-    }
-    return core::Plan();
-  };
+  core::Objects clusters;
+  const kubeio::Query query{.type = core::kinds::k_cluster,
+                            .label_selector = args.text("selector")};
+  const auto list = [&](core::View& view) { return list_once(view, query, clusters); };
   const auto outcome = context.driver().run(
       core::Job{"",
                 {{.title = "Finding the members",
-                  .reconcile = look,
+                  .reconcile = list,
                   .limit = std::max<kubeio::Duration>(args.duration("wait"), 3s)}}});
   if (!outcome.errors.empty()) {
     return fail(outcome.errors.front());
   }
-  if (names.empty() && !args.flag("ignore-not-found")) {
+  if (clusters.empty() && !args.flag("ignore-not-found")) {
     return fail(
         {.cause = "no member has the labels " + args.text("selector"),
          .next = "see them with: " + core::hints::musterctl({"get", "clusters", "--show-labels"})});
+  }
+  std::set<std::string> names;
+  for (const kubeio::Object& cluster : clusters) {
+    names.insert(cluster.name());
   }
   return names;
 }

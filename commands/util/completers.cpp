@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "commands/util/list_once.hpp"
 #include "commands/util/options.hpp"
 #include "core/api/kinds.hpp"
 #include "core/engine/cache/view.hpp"
@@ -30,12 +31,10 @@ Result<kubeio::KubeContext> control_plane_on_line(const Context& context) {
   return load_control_plane(context, control_plane_flag(context.args));
 }
 
-/// Runs `reconcile` against the control plane for at most `k_completion_timeout`, and ignores any
-/// error.
+/// Runs `reconcile` against the control plane, if its kubeconfig could be loaded.
 void query_control_plane(Context& context, const Result<kubeio::KubeContext>& control_plane,
                          core::ReconcileFunc reconcile) {
   if (control_plane) {
-    core::Driver driver(context.loop, context.connect, context.console.progress());
     kubeio::Connection connection = control_plane->connection;
     // Never refresh an OIDC token here. If completion timed out during the refresh, the old refresh
     // token would be spent and the new one lost.
@@ -43,25 +42,15 @@ void query_control_plane(Context& context, const Result<kubeio::KubeContext>& co
       connection.token = connection.oidc->tokens.id;
       connection.oidc.reset();
     }
-    driver.connect(core::k_control_plane, connection);
-    static_cast<void>(driver.run(
-        core::Job{"tab", {{.reconcile = std::move(reconcile), .limit = k_completion_timeout}}}));
+    context.driver().connect(core::k_control_plane, connection);
+    run_for_completion(context, std::move(reconcile));
   }
-}
-
-core::Plan list_into(core::Objects& objects, core::View& view, const kubeio::Query& query) {
-  const auto seen = view.list(core::k_control_plane, query, core::ReadMode::once);
-  if (seen.is_unknown()) {
-    return core::Plan().require(seen.unknown());
-  }
-  objects = *seen;
-  return {};
 }
 
 core::Objects list_for_completion(Context& context, const kubeio::Query& query) {
   core::Objects objects;
   query_control_plane(context, control_plane_on_line(context),
-                      [&](core::View& view) { return list_into(objects, view, query); });
+                      [&](core::View& view) { return list_once(view, query, objects); });
   return objects;
 }
 
@@ -96,8 +85,8 @@ Suggestions objects_of_kind(Context& context, const std::string& kind, const std
     const std::string ns = !given.empty()              ? given
                            : control_plane->ns.empty() ? "default"
                                                        : control_plane->ns;
-    return list_into(objects, view,
-                     {.type = *type, .ns = type->namespaced ? ns : "", .metadata_only = true});
+    return list_once(view, {.type = *type, .ns = type->namespaced ? ns : "", .metadata_only = true},
+                     objects);
   });
   Suggestions found;
   for (const auto& object : objects) {
@@ -107,6 +96,11 @@ Suggestions objects_of_kind(Context& context, const std::string& kind, const std
 }
 
 }  // namespace
+
+void run_for_completion(Context& context, core::ReconcileFunc reconcile) {
+  const core::Phase phase{.reconcile = std::move(reconcile), .limit = k_completion_timeout};
+  static_cast<void>(context.driver().run(core::Job{"tab", {phase}}));
+}
 
 Completer member_names(std::optional<core::SyncMode> mode) {
   return [mode](Context& context, const std::string& /*typed*/) {

@@ -11,6 +11,9 @@
 // it cannot read in time.
 namespace commands {
 
+/// Runs `reconcile` on `context.driver()` for as long as a completion may take, and ignores errors.
+void run_for_completion(Context& context, core::ReconcileFunc reconcile);
+
 /// Offers the Clusters that the command line does not name yet. With `mode`, offers only the
 /// Clusters in that sync mode.
 [[nodiscard]] Completer member_names(std::optional<core::SyncMode> mode = std::nullopt);
