@@ -8,13 +8,9 @@
 namespace cli {
 namespace {
 
+using commands::message_about;
 using commands::printable_line;
 using Kind = core::Note::Kind;
-
-std::string join_with_colons(std::vector<std::string> parts) {
-  std::erase(parts, "");
-  return printable_line(kubeio::join(parts, ": "));
-}
 
 std::string target_of(const core::Step& step) {
   const auto& write = step.write;
@@ -30,20 +26,6 @@ std::string Style::paint(std::string_view code, std::string_view text) const {
   return colour ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
 }
 
-std::string verb_name(kubeio::Verb verb) {
-  switch (verb) {
-    case kubeio::Verb::create:
-      return "create";
-    case kubeio::Verb::update:
-      return "update";
-    case kubeio::Verb::patch:
-      return "patch";
-    case kubeio::Verb::remove:
-      break;
-  }
-  return "delete";
-}
-
 std::string step_to_do(const core::Step& step) {
   return verb_name(step.write.verb) + " " + target_of(step);
 }
@@ -54,7 +36,7 @@ std::string step_as_done(const core::Step& step) {
 }
 
 std::string summary_of(const kubeio::Error& error) {
-  return join_with_colons({error.cluster, error.object, error.cause});
+  return printable_line(message_about(error.cluster, error.object, error.cause));
 }
 
 std::string next_step(const std::string& next, std::string_view indent) {
@@ -90,7 +72,7 @@ bool is_result(const core::Note& note) {
 }
 
 std::string summary_of(const core::Note& note) {
-  return join_with_colons({note.cluster, note.object, note.reason});
+  return printable_line(message_about(note.cluster, note.object, note.reason));
 }
 
 std::string note_text(const core::Note& note, const Style& style) {

@@ -3,10 +3,13 @@
 #include <string>
 #include <string_view>
 
+#include "commands/util/wording.hpp"
 #include "core/engine/plan/plan.hpp"
 
 // Formats writes, notes and errors for the user. Control characters in them are escaped.
 namespace cli {
+
+using commands::verb_name;
 
 /// Adds ANSI colours to text, if `colour` is set.
 struct Style {
@@ -22,8 +25,6 @@ struct Style {
   [[nodiscard]] std::string paint(std::string_view code, std::string_view text) const;
 };
 
-/// "create", "update", "patch" or "delete".
-[[nodiscard]] std::string verb_name(kubeio::Verb verb);
 /// "create Secret ns/x on member1".
 [[nodiscard]] std::string step_to_do(const core::Step& step);
 /// "created Secret ns/x on member1".

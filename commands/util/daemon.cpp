@@ -1,10 +1,10 @@
 #include "commands/util/daemon.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
+#include "commands/util/wording.hpp"
 #include "core/api/cluster.hpp"
 #include "core/api/kinds.hpp"
 #include "kubeio/base/text.hpp"
@@ -18,22 +18,16 @@ constexpr const char* k_health_flag = "health-probe-bind-address";
 constexpr const char* k_metrics_flag = "metrics-bind-address";
 constexpr std::size_t k_waits_logged = 5;
 
-const char* verb_of(const core::Step& step) {
-  constexpr std::array k_verbs{"create", "update", "patch", "delete"};
-  return k_verbs.at(static_cast<std::size_t>(step.write.verb));
-}
-
 /// Returns the Prometheus labels of a write. Cluster names are DNS labels, so they need no
 /// escaping.
 std::string labels_of(const core::Step& step) {
-  return fmt::format(R"({{cluster="{}",verb="{}"}})", step.endpoint.cluster, verb_of(step));
+  return fmt::format(R"({{cluster="{}",verb="{}"}})", step.endpoint.cluster,
+                     verb_name(step.write.verb));
 }
 
 std::string log_message(const std::string& cluster, const std::string& object,
                         const std::string& text, const std::string& next) {
-  std::vector<std::string> parts{cluster, object, text};
-  std::erase(parts, "");
-  return kubeio::join(parts, ": ") + (next.empty() ? "" : " (" + next + ")");
+  return message_about(cluster, object, text) + (next.empty() ? "" : " (" + next + ")");
 }
 
 std::string log_message(const Error& error, const kubeio::HintPrinter& hints) {
@@ -172,14 +166,15 @@ void Daemon::step_done(const std::string& /*task*/, const core::Step& step) {
       write.ref.type == core::kinds::k_lease ||
       (write.ref.type == core::kinds::k_event && write.body.text("type") == "Normal");
   if (!is_routine) {
-    log(fmt::format("{}: {} {}{}: {}", step.endpoint.cluster, verb_of(step), describe(write.ref),
-                    write.subresource.empty() ? "" : " " + write.subresource, step.reason));
+    log(fmt::format("{}: {} {}{}: {}", step.endpoint.cluster, verb_name(write.verb),
+                    describe(write.ref), write.subresource.empty() ? "" : " " + write.subresource,
+                    step.reason));
   }
 }
 
 void Daemon::step_failed(const std::string& /*task*/, const core::Step& step, const Error& error) {
   ++m_failed_writes[labels_of(step)];
-  log(fmt::format("will try again to {}: {}", verb_of(step),
+  log(fmt::format("will try again to {}: {}", verb_name(step.write.verb),
                   log_message(error, m_context.console.hints())));
 }
 
