@@ -170,7 +170,7 @@ Result<Report> run_register(Context& context) {
       registration->changes.api_endpoint.value_or(member->connection.server);
   cluster_options.proxy_url = args.text("proxy-server-address");
   if (auto errors = core::validate(cluster_options); !errors.empty()) {
-    if (name.empty() && errors.front().cause.starts_with("the cluster name")) {
+    if (name.empty() && core::validate_fields(cluster_options).front().field == "name") {
       errors.front().next =
           "the name comes from the kubeconfig; choose another with --cluster-name";
     }
