@@ -1,5 +1,3 @@
-#include "commands/version.hpp"
-
 #include <fmt/core.h>
 #include <sys/utsname.h>
 

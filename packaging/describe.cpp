@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "cli/help.hpp"
-#include "commands/version.hpp"
+#include "commands/util/command.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace {

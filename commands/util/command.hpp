@@ -183,4 +183,7 @@ inline constexpr std::size_t k_any_number = SIZE_MAX;
 /// Every command, in the order that help lists them.
 [[nodiscard]] std::vector<Command> all_commands();
 
+/// The version of this build, in the form "v1.2.3".
+[[nodiscard]] std::string program_version();
+
 }  // namespace commands
