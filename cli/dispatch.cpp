@@ -11,7 +11,6 @@
 #include "cli/output/terminal.hpp"
 #include "cli/parser.hpp"
 #include "commands/util/options.hpp"
-#include "commands/version.hpp"
 #include "core/engine/memory/dry_run.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/os/files.hpp"
@@ -41,7 +40,7 @@ kubeio::Connector connector(kubeio::EventLoop& loop, const kubeio::StringMap& en
 
 kubeio::Result<Report> run(const Request& request, const std::string& program,
                            const kubeio::StringMap& environment, kubeio::EventLoop& loop,
-                           commands::Console& console) {
+                           Terminal& console) {
   const Command& command = *request.command;
   if (request.help) {
     return help_report(command_help(program, command));
@@ -54,6 +53,7 @@ kubeio::Result<Report> run(const Request& request, const std::string& program,
     return kubeio::fail(args.error());
   }
   const bool verbose = args->integer("v") >= command.request_log_level;
+  console.set_verbose(verbose);
   auto connect = connector(loop, environment, console, verbose);
   if (request.is_on("dry-run")) {
     connect = core::dry_run_connector(loop, std::move(connect));
