@@ -53,27 +53,6 @@ Result<std::optional<kubeio::KubeContext>> load_member_context(const Context& co
   return member.map([](const kubeio::KubeContext& loaded) { return std::optional(loaded); });
 }
 
-Result<core::DoctorOptions> read_doctor_options(const Context& context,
-                                                std::optional<kubeio::KubeContext>& member) {
-  const Arguments& args = context.args;
-  core::DoctorOptions options{.name = args.positional.empty() ? "" : args.positional[0],
-                              .inspects_members = !args.flag("control-plane-only"),
-                              .stuck_after = args.duration("stuck-after"),
-                              .member_timeout = args.duration("member-timeout"),
-                              .control_plane_timeout = args.duration("timeout")};
-  return check_doctor_flags(args)
-      .and_then([&] { return load_member_context(context, options.name); })
-      .and_then([&](const std::optional<kubeio::KubeContext>& given) {
-        member = given;
-        options.member = given ? std::optional(given->connection) : std::nullopt;
-        return load_control_plane(context);
-      })
-      .map([&](const kubeio::KubeContext& control_plane) {
-        options.control_plane = control_plane.connection;
-        return options;
-      });
-}
-
 kubeio::Json findings_json(const Findings& findings, const kubeio::HintPrinter& hints) {
   kubeio::Json list = kubeio::Json::array();
   for (const Finding& finding : findings) {
@@ -158,27 +137,38 @@ Findings apply_fixes(core::Doctor& doctor, core::Diagnosis& diagnosis, bool dry_
 }
 
 Result<Report> run_doctor(Context& context) {
-  std::optional<kubeio::KubeContext> member;
-  const auto options = read_doctor_options(context, member);
-  if (!options) {
-    return fail(options.error());
+  const Arguments& args = context.args;
+  const std::string name = args.positional.empty() ? "" : args.positional[0];
+  const auto given =
+      check_doctor_flags(args).and_then([&] { return load_member_context(context, name); });
+  const auto control_plane = given ? load_control_plane(context) : fail(given.error());
+  if (!control_plane) {
+    return fail(control_plane.error());
   }
-  core::Doctor doctor(context.loop, context.connect, context.console.progress(), *options);
+  const std::optional<kubeio::KubeContext>& member = *given;
+  const core::DoctorOptions options{
+      .name = name,
+      .control_plane = control_plane->connection,
+      .member = member ? std::optional(member->connection) : std::nullopt,
+      .inspects_members = !args.flag("control-plane-only"),
+      .stuck_after = args.duration("stuck-after"),
+      .member_timeout = args.duration("member-timeout"),
+      .control_plane_timeout = args.duration("timeout")};
+  core::Doctor doctor(context.loop, context.connect, context.console.progress(), options);
   auto diagnosis = doctor.diagnose();
   if (!diagnosis) {
     return fail(diagnosis.error());
   }
   // The user's kubeconfig may have turned out to belong to another cluster. Suggested commands may
   // use it only for the member that it really reaches.
-  context.console.hints().set_kubeconfig(options->name, {});
+  context.console.hints().set_kubeconfig(name, {});
   if (member) {
     set_member_for_hints(context, diagnosis->given_member, *member);
   }
   Report report;
-  const Findings fixed =
-      context.args.flag("fix")
-          ? apply_fixes(doctor, *diagnosis, context.args.flag("dry-run"), report.outcome)
-          : Findings();
+  const Findings fixed = args.flag("fix")
+                             ? apply_fixes(doctor, *diagnosis, args.flag("dry-run"), report.outcome)
+                             : Findings();
   for (const Finding& one : fixed) {
     report.lines.push_back(
         printable_line(fmt::format("fixed: {}: {}: {}", one.check.id, one.cluster, one.object)));
@@ -220,9 +210,9 @@ Command doctor_command() {
       .flags = {karmada_context_flag(),
                 cluster_kubeconfig_flag("A member's kubeconfig, to check that member directly"),
                 cluster_context_flag("the context named NAME, or else the current context"),
-                {"fix", Type::boolean, "", "Apply the fixes that delete no workload"},
+                bool_flag("fix", "Apply the fixes that delete no workload"),
                 dry_run_flag(),
-                {"control-plane-only", Type::boolean, "", "Do not connect to any member"},
+                bool_flag("control-plane-only", "Do not connect to any member"),
                 {"stuck-after", Type::duration, "30s",
                  "How long a deletion may take before it is reported as stuck"},
                 {"member-timeout", Type::duration, "5s",

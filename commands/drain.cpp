@@ -100,10 +100,7 @@ Report cancel_drain(Context& context, const core::DrainRequest& request) {
 
 Result<Report> run_drain(Context& context) {
   const auto request = read_drain_request(context.args);
-  if (!request) {
-    return fail(request.error());
-  }
-  const auto control_plane = connect_control_plane(context);
+  const auto control_plane = request ? connect_control_plane(context) : fail(request.error());
   if (!control_plane) {
     return fail(control_plane.error());
   }
@@ -181,23 +178,19 @@ Command drain_command() {
       .flags =
           {karmada_context_flag(),
            wait_flag("10m", "How long to wait for the moves; 0 only starts them"),
-           {.name = "delete-volumes",
-            .type = Flag::Type::boolean,
-            .help =
-                "Also move workloads that have volumes, and delete the old PersistentVolumeClaims, "
-                "PersistentVolumes, Namespaces and CRDs with their data"},
-           {.name = "allow-downtime",
-            .type = Flag::Type::boolean,
-            .help = "Also move workloads with purgeMode Directly, which are stopped before their "
-                    "replacements start"},
-           {.name = "assume-healthy",
-            .type = Flag::Type::boolean,
-            .help = "Treat a new copy as healthy once it is applied, if no resource interpreter "
-                    "can assess its health"},
-           {.name = "cancel",
-            .type = Flag::Type::boolean,
-            .help =
-                "Uncordon the member, and restore every application that has not finished moving"},
+           bool_flag(
+               "delete-volumes",
+               "Also move workloads that have volumes, and delete the old PersistentVolumeClaims, "
+               "PersistentVolumes, Namespaces and CRDs with their data"),
+           bool_flag("allow-downtime",
+                     "Also move workloads with purgeMode Directly, which are stopped before their "
+                     "replacements start"),
+           bool_flag("assume-healthy",
+                     "Treat a new copy as healthy once it is applied, if no resource interpreter "
+                     "can assess its health"),
+           bool_flag(
+               "cancel",
+               "Uncordon the member, and restore every application that has not finished moving"),
            dry_run_flag()},
       .complete = member_names(),
       .run = run_drain};

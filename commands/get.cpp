@@ -109,13 +109,6 @@ Result<Report> run_get(Context& context) {
   return Report{.outcome = {.errors = get_clusters(context, *api, *printer, request)}};
 }
 
-Flag switch_flag(std::string name, std::string help, char shorthand = '\0') {
-  return {.name = std::move(name),
-          .type = Type::boolean,
-          .help = std::move(help),
-          .shorthand = shorthand};
-}
-
 std::vector<Flag> flags() {
   return {
       karmada_context_flag(),
@@ -140,14 +133,14 @@ std::vector<Flag> flags() {
        .type = Type::boolean,
        .default_value = "true",
        .help = "Ignore fields in a template that an object does not have"},
-      switch_flag("no-headers", "Leave out a table's header"),
-      switch_flag("ignore-not-found", "Print nothing and succeed if there is no such cluster"),
-      switch_flag("show-labels", "Add a column with all the labels"),
-      switch_flag("show-kind", "Put the kind in front of each name"),
-      switch_flag("show-managed-fields", "Keep managedFields in JSON and YAML"),
-      switch_flag("watch", "After the list, print each change", 'w'),
-      switch_flag("watch-only", "Print each change, without the list"),
-      switch_flag("output-watch-events", "Mark each change ADDED, MODIFIED or DELETED"),
+      bool_flag("no-headers", "Leave out a table's header"),
+      bool_flag("ignore-not-found", "Print nothing and succeed if there is no such cluster"),
+      bool_flag("show-labels", "Add a column with all the labels"),
+      bool_flag("show-kind", "Put the kind in front of each name"),
+      bool_flag("show-managed-fields", "Keep managedFields in JSON and YAML"),
+      bool_flag("watch", "After the list, print each change", 'w'),
+      bool_flag("watch-only", "Print each change, without the list"),
+      bool_flag("output-watch-events", "Mark each change ADDED, MODIFIED or DELETED"),
       // karmadactl has these flags for other kinds. They do not filter Clusters.
       {.name = "namespace", .shorthand = 'n', .hidden = true},
       {.name = "all-namespaces", .type = Type::boolean, .shorthand = 'A', .hidden = true},

@@ -54,10 +54,9 @@ Command install_apis_command() {
                        {"Let pull members register with a Karmada that karmada-operator installed",
                         "install-apis --bootstrap-only --kubeconfig karmada.yaml"}},
           .flags = {karmada_context_flag(),
-                    {.name = "bootstrap-only",
-                     .type = Flag::Type::boolean,
-                     .help = "Install only cluster-info and the RBAC that register needs; this "
-                             "also works where Karmada is installed"},
+                    bool_flag("bootstrap-only",
+                              "Install only cluster-info and the RBAC that register needs; this "
+                              "also works where Karmada is installed"),
                     dry_run_flag()},
           .run = run_install_apis};
 }

@@ -139,10 +139,9 @@ Command join_command() {
                 .help = "A fleet file that lists the members, or - for stdin",
                 .value_name = "FILE",
                 .shorthand = 'f'},
-               {.name = "all-contexts",
-                .type = Flag::Type::boolean,
-                .help = "Attach every context in --cluster-kubeconfig, and name each member after "
-                        "its context"},
+               bool_flag("all-contexts",
+                         "Attach every context in --cluster-kubeconfig, and name each member after "
+                         "its context"),
                parallel_flag(),
                {.name = "label",
                 .type = Flag::Type::list,

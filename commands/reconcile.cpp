@@ -10,20 +10,17 @@
 namespace commands {
 namespace {
 
-using Type = Flag::Type;
-
 std::vector<Flag> reconcile_flags() {
   std::vector<Flag> own = {
       karmada_context_flag(),
-      {.name = "watch",
-       .type = Type::boolean,
-       .help = "Keep running, until SIGTERM or SIGINT",
-       .shorthand = 'w'},
+      bool_flag("watch", "Keep running, until SIGTERM or SIGINT", 'w'),
       wait_flag("1m", "How long to wait for convergence; not allowed with --watch"),
       dry_run_flag(),
-      {"allow-unsupported", Type::boolean, "",
-       "Run even if the control plane uses features that musterctl does not support, and ignore "
-       "those features"}};
+      bool_flag(
+          "allow-unsupported",
+          "Run even if the control plane uses features that musterctl does not support, and ignore "
+          "those features"),
+  };
   return manager_flags(std::move(own));
 }
 

@@ -134,13 +134,15 @@ Command rescue_command() {
       .examples = {{"See which objects are about to be deleted, and what would be written",
                     "rescue edge-1 --dry-run"},
                    {"Save those objects before the member returns", "rescue edge-1"}},
-      .flags = {karmada_context_flag(),
-                {.name = "take-back",
-                 .type = Flag::Type::boolean,
-                 .help = "Remove replacements that have started but are not healthy, even while "
-                         "the member is still unreachable"},
-                wait_flag("1m", "How long the rescue may take"),
-                dry_run_flag()},
+      .flags =
+          {
+              karmada_context_flag(),
+              bool_flag("take-back",
+                        "Remove replacements that have started but are not healthy, even while "
+                        "the member is still unreachable"),
+              wait_flag("1m", "How long the rescue may take"),
+              dry_run_flag(),
+          },
       .complete = member_names(),
       .run = run_rescue};
 }

@@ -146,10 +146,7 @@ Command reset_command() {
                  .value_name = "ID",
                  .complete = attachment_completer(&core::FoundAttachment::control_plane)},
                 wait_flag("1m", "How long the reset may take"),
-                {.name = "yes",
-                 .type = Flag::Type::boolean,
-                 .help = "Do not ask before deleting",
-                 .shorthand = 'y'},
+                bool_flag("yes", "Do not ask before deleting", 'y'),
                 dry_run_flag()},
       .complete = attachment_completer(&core::FoundAttachment::cluster),
       .run = run_reset};

@@ -127,9 +127,8 @@ Command rotate_command() {
             .help =
                 "The new proxy through which the control plane reaches the member; empty for none",
             .value_name = "URL"},
-           {.name = "revoke-shared",
-            .type = Flag::Type::boolean,
-            .help = "Also revoke the old tokens of ServiceAccounts that others use or created"},
+           bool_flag("revoke-shared",
+                     "Also revoke the old tokens of ServiceAccounts that others use or created"),
            cert_expiration_flag("The lifetime of the agent's new certificate, in seconds"),
            wait_flag("2m",
                      "How long to wait for the new credentials to be in use; 0 does not wait"),

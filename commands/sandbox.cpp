@@ -232,9 +232,7 @@ Command sandbox_stop_command() {
        .examples = {{"An outage of one member", "sandbox stop member1"},
                     {"A crash of the controllers, which leaves their Leases unreleased",
                      "sandbox stop core --kill"}},
-       .flags = {{.name = "kill",
-                  .type = Flag::Type::boolean,
-                  .help = "Send SIGKILL at once, as in a crash"}},
+       .flags = {bool_flag("kill", "Send SIGKILL at once, as in a crash")},
        .complete = clusters_and_processes},
       [](Context& context, const sandbox::Runtime& runtime, const sandbox::Folder& folder) {
         const auto stop_mode =

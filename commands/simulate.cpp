@@ -24,8 +24,7 @@ std::vector<Flag> simulate_flags() {
       karmada_context_flag(),
       {"for", Flag::Type::duration, "15m", "How long the outage lasts"},
       {"startup", Flag::Type::duration, "30s", "How long a new copy takes to become healthy"},
-      {"all", Flag::Type::boolean, "",
-       "List every object, instead of the first few for each event"},
+      bool_flag("all", "List every object, instead of the first few for each event"),
       wait_flag("1m", "How long reading the control plane may take")};
   std::vector<Flag> flags = manager_flags(std::move(own));
   for (Flag& flag : flags) {

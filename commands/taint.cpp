@@ -67,10 +67,7 @@ const char* taint_result(const core::TaintChanges& changes) {
 
 Result<Report> run_taint(Context& context) {
   const auto request = read_taint_request(context.args);
-  if (!request) {
-    return fail(request.error());
-  }
-  const auto control_plane = connect_control_plane(context);
+  const auto control_plane = request ? connect_control_plane(context) : fail(request.error());
   if (!control_plane) {
     return fail(control_plane.error());
   }
@@ -116,9 +113,7 @@ Command taint_command() {
                        {"Remove every taint of a key from two members",
                         "taint clusters edge-1 edge-2 dedicated-"}},
           .flags = {karmada_context_flag(),
-                    {.name = "overwrite",
-                     .type = Flag::Type::boolean,
-                     .help = "Replace a taint that has the same key and effect"},
+                    bool_flag("overwrite", "Replace a taint that has the same key and effect"),
                     dry_run_flag()},
           .complete = kind_and_member_names("cluster"),
           .run = run_taint};

@@ -210,9 +210,8 @@ Command token_create_command() {
                      .default_value = core::k_default_token_group,
                      .help = "The groups that the token's user is in"},
                     {.name = "description", .help = "A note on what the token is for"},
-                    {.name = "print-register-command",
-                     .type = Type::boolean,
-                     .help = "Print the whole register command, not just the token"},
+                    bool_flag("print-register-command",
+                              "Print the whole register command, not just the token"),
                     dry_run_flag()},
           .run = create};
 }
@@ -225,11 +224,10 @@ Command token_list_command() {
           "The output includes the tokens' secrets. If the output is logged, use --ids-only.",
       .examples = {{"List the tokens without their secrets", "token list --ids-only"},
                    {"Also show each token's expiry and groups", "token list --ids-only -o json"}},
-      .flags =
-          {karmada_context_flag(),
-           {.name = "ids-only",
-            .type = Type::boolean,
-            .help = "Print only the token IDs, one per line; with -o json, leave out the secrets"}},
+      .flags = {karmada_context_flag(),
+                bool_flag(
+                    "ids-only",
+                    "Print only the token IDs, one per line; with -o json, leave out the secrets")},
       .run = list};
 }
 

@@ -30,10 +30,7 @@ Result<core::WhyRequest> read_explain_request(const Arguments& args) {
 
 Result<Report> run_why(Context& context) {
   auto request = read_explain_request(context.args);
-  if (!request) {
-    return fail(request.error());
-  }
-  const auto control_plane = connect_control_plane(context);
+  const auto control_plane = request ? connect_control_plane(context) : fail(request.error());
   if (!control_plane) {
     return fail(control_plane.error());
   }

@@ -24,10 +24,9 @@ std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default
         .type = Flag::Type::list,
         .help = "The member's zones, for scheduling",
         .value_name = "NAMES"},
-       {.name = "adopt",
-        .type = Flag::Type::boolean,
-        .help = "Adopt the member's existing objects that policies propagate to it, without "
-                "recreating them"},
+       bool_flag("adopt",
+                 "Adopt the member's existing objects that policies propagate to it, without "
+                 "recreating them"),
        wait_flag(default_wait, "How long to wait for the member to be Ready; 0 does not wait"),
        dry_run_flag()});
   return own;

@@ -130,9 +130,10 @@ std::vector<Flag> manager_flags(std::vector<Flag> own) {
   const std::vector<Flag> shared = {
       {"enable-taint-manager", Type::boolean, "true",
        "Run the taint manager; without it, NoExecute taints evict nothing"},
-      {"enable-no-execute-taint-eviction", Type::boolean, "",
-       "Evict workloads that do not tolerate a NoExecute taint; requires the Failover feature "
-       "gate"},
+      bool_flag(
+          "enable-no-execute-taint-eviction",
+          "Evict workloads that do not tolerate a NoExecute taint; requires the Failover feature "
+          "gate"),
       {.name = "no-execute-taint-eviction-purge-mode",
        .default_value = "Gracefully",
        .help = "When an evicted workload is deleted: after its replacement is healthy "

@@ -17,7 +17,6 @@
 namespace commands {
 namespace {
 
-using Type = Flag::Type;
 using namespace std::chrono_literals;
 using core::SyncMode;
 
@@ -204,26 +203,18 @@ std::vector<Flag> detach_flags(std::vector<Flag> own) {
         .help = "The namespace of the member's credentials, used only if no Cluster names one",
         .value_name = "NAME"},
        wait_flag("1m", "How long the detach may take"),
-       {.name = "force",
-        .type = Type::boolean,
-        .help = "Detach even an unreachable member, remove the finalizers that still block when "
-                "--wait runs out, and list what remains"},
-       {.name = "keep-workloads",
-        .type = Type::boolean,
-        .help = "Leave all propagated objects running on the member, without Karmada's labels and "
-                "annotations"},
-       {.name = "delete-volumes",
-        .type = Type::boolean,
-        .help =
-            "Also delete the PersistentVolumeClaims and PersistentVolumes that were propagated, or "
-            "that a propagated object owns; --yes and --force do not imply this"},
-       {.name = "yes",
-        .type = Type::boolean,
-        .help = "Do not ask before deleting workloads",
-        .shorthand = 'y'},
-       {.name = "ignore-not-found",
-        .type = Type::boolean,
-        .help = "Succeed even if nothing is found for the cluster name"},
+       bool_flag("force",
+                 "Detach even an unreachable member, remove the finalizers that still block when "
+                 "--wait runs out, and list what remains"),
+       bool_flag("keep-workloads",
+                 "Leave all propagated objects running on the member, without Karmada's labels and "
+                 "annotations"),
+       bool_flag(
+           "delete-volumes",
+           "Also delete the PersistentVolumeClaims and PersistentVolumes that were propagated, or "
+           "that a propagated object owns; --yes and --force do not imply this"),
+       bool_flag("yes", "Do not ask before deleting workloads", 'y'),
+       bool_flag("ignore-not-found", "Succeed even if nothing is found for the cluster name"),
        dry_run_flag()});
   return own;
 }

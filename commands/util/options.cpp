@@ -42,6 +42,13 @@ tl::unexpected<Error> fail_usage(std::string cause, Hint next) {
   return fail(usage_error(std::move(cause), std::move(next)));
 }
 
+Flag bool_flag(std::string name, std::string help, char shorthand) {
+  return {.name = std::move(name),
+          .type = Flag::Type::boolean,
+          .help = std::move(help),
+          .shorthand = shorthand};
+}
+
 Flag karmada_context_flag() {
   return {.name = "karmada-context",
           .help = "The control plane's context in its kubeconfig (default: the current one)",
@@ -50,9 +57,7 @@ Flag karmada_context_flag() {
 }
 
 Flag dry_run_flag() {
-  return {.name = "dry-run",
-          .type = Flag::Type::boolean,
-          .help = "Print every write that a real run would make, and make none"};
+  return bool_flag("dry-run", "Print every write that a real run would make, and make none");
 }
 
 Flag wait_flag(std::string default_value, std::string help) {

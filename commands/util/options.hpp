@@ -13,6 +13,8 @@ namespace commands {
 [[nodiscard]] Error usage_error(std::string cause, Hint next = {});
 [[nodiscard]] tl::unexpected<Error> fail_usage(std::string cause, Hint next = {});
 
+/// A boolean flag that is false by default.
+[[nodiscard]] Flag bool_flag(std::string name, std::string help, char shorthand = '\0');
 [[nodiscard]] Flag karmada_context_flag();
 [[nodiscard]] Flag dry_run_flag();
 [[nodiscard]] Flag wait_flag(std::string default_value, std::string help);
