@@ -125,10 +125,11 @@ Result<> Supervisor::await_ready(const Component& component, const std::vector<C
                               "; GET " + probe.path + ": " + prober.last_error(),
                      .next = "read " + component.launch.log});
       }
-      auto going = sleep_for(loop, 100ms, [&] { return prober.has_passed(); });
-      going = going ? require_running(peers) : going;
-      if (!going) {
-        return going;
+      if (!loop.sleep(100ms, [&] { return prober.has_passed(); })) {
+        return fail(kubeio::interrupted_error());
+      }
+      if (auto running = require_running(peers); !running) {
+        return running;
       }
     }
   }
@@ -195,8 +196,8 @@ Result<bool> Supervisor::await_gone(const std::vector<Process>& processes, Durat
     if (m_runtime.loop.now() > deadline) {
       return false;
     }
-    if (const auto slept = sleep_for(m_runtime.loop, 10ms); !slept) {
-      return fail(slept.error());
+    if (!m_runtime.loop.sleep(10ms)) {
+      return fail(kubeio::interrupted_error());
     }
   }
   return true;

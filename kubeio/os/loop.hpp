@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "kubeio/base/error.hpp"
 #include "kubeio/base/time.hpp"
 
 // The interface to the clock and timers, so that the same code runs on real and on virtual time.
@@ -33,6 +34,19 @@ class Loop {
   /// Runs callbacks until `done` returns true. Returns false if SIGINT or SIGTERM arrives first.
   /// The loop can be run again after that, so that the caller can clean up.
   [[nodiscard]] virtual bool run_until(const std::function<bool()>& done) = 0;
+
+  /// Runs callbacks for `duration`, or until `stop_early` returns true. Returns false if SIGINT or
+  /// SIGTERM arrives first.
+  [[nodiscard]] bool sleep(Duration duration, const std::function<bool()>& stop_early = {}) {
+    bool is_over = false;
+    const CancelHandle timer = after(duration, [&] { is_over = true; });
+    return run_until([&] { return is_over || (stop_early && stop_early()); });
+  }
 };
+
+/// The error for a wait that SIGINT or SIGTERM has ended.
+[[nodiscard]] inline Error interrupted_error() {
+  return {.kind = ErrorKind::interrupted, .cause = "interrupted"};
+}
 
 }  // namespace kubeio

@@ -88,9 +88,7 @@ void ScriptedServer::run_until(const std::function<bool()>& done) {
 }
 
 void ScriptedServer::run_for(Duration duration) {
-  bool over = false;
-  const CancelHandle timer = loop.after(duration, [&] { over = true; });
-  run_until([&] { return over; });
+  REQUIRE(loop.sleep(duration));
 }
 
 void ScriptedServer::read_from(Peer& peer) {
