@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <filesystem>
 
 #include <fcntl.h>
@@ -10,8 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/os/files.hpp"
+#include "kubeio/os/posix.hpp"
 
 namespace sandbox {
 namespace {
@@ -20,10 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* k_kind = "MusterctlSandbox";
 constexpr std::array k_subfolders = {"etcd", "logs", "pki", "pods", "run"};
-
-Error file_error(const std::string& path, const std::string& action, const std::error_code& code) {
-  return {.object = path, .cause = "cannot " + action + ": " + kubeio::lower_case(code.message())};
-}
 
 Error not_a_sandbox(const std::string& path) {
   return {.kind = ErrorKind::refused,
@@ -71,22 +68,13 @@ Result<> make_folder(const std::string& path) {
   if (fs::create_directories(path, code)) {
     fs::permissions(path, fs::perms::owner_all, code);
   }
-  return code ? fail(file_error(path, "make the folder", code)) : Result<>();
+  return code ? fail(system_error(path, "make the folder", code.value())) : Result<>();
 }
 
 Result<> remove_folder(const std::string& path) {
   std::error_code code;
   fs::remove_all(path, code);
-  return code ? fail(file_error(path, "remove it", code)) : Result<>();
-}
-
-Result<> sleep_for(kubeio::Loop& loop, Duration duration, const std::function<bool()>& stop_early) {
-  bool over = false;
-  const auto timer = loop.after(duration, [&] { over = true; });
-  if (!loop.run_until([&] { return over || (stop_early && stop_early()); })) {
-    return fail({.kind = ErrorKind::interrupted, .cause = "interrupted"});
-  }
-  return {};
+  return code ? fail(system_error(path, "remove it", code.value())) : Result<>();
 }
 
 Folder::Folder(const std::string& path) {
@@ -118,10 +106,9 @@ bool Folder::exists() const {
 Result<std::shared_ptr<void>> Folder::lock(kubeio::Loop& loop) const {
   const int fd = open(m_path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (fd < 0) {
-    return fail(errno == ENOTDIR ? not_a_sandbox(m_path)
-                                 : file_error(m_path, "open it", {errno, std::generic_category()}));
+    return fail(errno == ENOTDIR ? not_a_sandbox(m_path) : system_error(m_path, "open it", errno));
   }
-  const std::shared_ptr<void> held(nullptr, [fd](void*) { close(fd); });
+  const auto held = std::make_shared<kubeio::Descriptor>(fd);
   const Time deadline = loop.now() + 5min;
   while (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     if (loop.now() > deadline) {
@@ -130,8 +117,8 @@ Result<std::shared_ptr<void>> Folder::lock(kubeio::Loop& loop) const {
                    .cause = "another sandbox command is still running in this folder",
                    .next = "wait for that command to finish, then run this command again"});
     }
-    if (const auto slept = sleep_for(loop, 50ms); !slept) {
-      return fail(slept.error());
+    if (!loop.sleep(50ms)) {
+      return fail(kubeio::interrupted_error());
     }
   }
   return held;
@@ -143,7 +130,7 @@ Result<std::optional<SandboxConfig>> Folder::read() const {
     return std::nullopt;
   }
   if (code) {
-    return fail(file_error(m_path, "read it", code));
+    return fail(system_error(m_path, "read it", code.value()));
   }
   const auto json = kubeio::read_file(config_file()).and_then([](const std::string& text) {
     return kubeio::parse_json(text);
@@ -192,7 +179,7 @@ Result<> Folder::remove(const SandboxConfig& config) const {
     unlink(kubeconfig(cluster.name).c_str());
   }
   if (unlink(config_file().c_str()) != 0) {
-    return fail(file_error(config_file(), "remove it", {errno, std::generic_category()}));
+    return fail(system_error(config_file(), "remove it", errno));
   }
   if (config.made_folder) {
     rmdir(m_path.c_str());  // Fails on purpose if the user has put other files there.
@@ -206,8 +193,7 @@ std::optional<Process> Folder::running(const std::string& name) const {
   if (words.size() != 2) {
     return std::nullopt;
   }
-  Process process{.start_id = words[1]};
-  std::from_chars(words[0].data(), words[0].data() + words[0].size(), process.pid);
+  const Process process{kubeio::parse_number<int>(words[0]).value_or(0), words[1]};
   return process.is_running() ? std::optional(process) : std::nullopt;
 }
 

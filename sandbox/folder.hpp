@@ -91,8 +91,4 @@ class Folder {
   std::string m_path;
 };
 
-/// Runs the event loop for `duration`, or until `stop_early` returns true. Fails only on a signal.
-[[nodiscard]] Result<> sleep_for(kubeio::Loop& loop, Duration duration,
-                                 const std::function<bool()>& stop_early = {});
-
 }  // namespace sandbox

@@ -8,29 +8,20 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "kubeio/base/text.hpp"
+#include "kubeio/os/files.hpp"
+#include "kubeio/os/posix.hpp"
 #include "kubeio/pki/pki.hpp"
 #include "sandbox/folder.hpp"
 
 namespace sandbox {
 namespace {
 
-bool is_program(const std::string& path) {
-  struct stat info {};
-  return stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode) && access(path.c_str(), X_OK) == 0;
-}
-
 std::vector<std::string> program_folders(const StringMap& environment) {
   std::vector<std::string> folders;
-  for (const char* variable : {"KUBEBUILDER_ASSETS", "PATH"}) {
-    const auto value = environment.find(variable);
-    if (value == environment.end()) {
-      continue;
-    }
-    for (const auto& folder : kubeio::split(value->second, ':')) {
+  for (const char* name : {"KUBEBUILDER_ASSETS", "PATH"}) {
+    for (const auto& folder : kubeio::split(kubeio::variable(environment, name), ':')) {
       if (std::array<char, PATH_MAX> path{}; realpath(folder.c_str(), path.data()) != nullptr) {
         folders.emplace_back(path.data());
       }
@@ -61,7 +52,7 @@ Result<StringMap> find_programs(const StringMap& known, const StringMap& environ
     for (const auto& folder : folders) {
       paths.push_back(std::filesystem::path(folder) / name);
     }
-    if (const auto path = std::find_if(paths.begin(), paths.end(), is_program);
+    if (const auto path = std::find_if(paths.begin(), paths.end(), kubeio::is_program);
         path != paths.end()) {
       found[name] = *path;
     } else if (name != k_scheduler_program || !ran_without_scheduler) {
@@ -78,16 +69,14 @@ Result<StringMap> find_programs(const StringMap& known, const StringMap& environ
 }
 
 bool is_port_free(int port) {
-  const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const kubeio::Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   // The servers set SO_REUSEADDR too, so a connection in TIME_WAIT does not block the port.
   const int reuse = 1;
-  setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
+  setsockopt(probe.fd, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
   const sockaddr_in address{.sin_family = AF_INET,
                             .sin_port = htons(static_cast<std::uint16_t>(port)),
                             .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  const bool bound = bind(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-  close(fd);
-  return bound;
+  return bind(probe.fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
 Result<std::vector<int>> pick_ports(std::size_t count) {

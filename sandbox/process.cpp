@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
-#include <cstring>
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -15,13 +14,12 @@
 
 #include "kubeio/base/text.hpp"
 #include "kubeio/os/files.hpp"
+#include "kubeio/os/posix.hpp"
 
 namespace sandbox {
 namespace {
 
-Error system_error(const std::string& object, const std::string& action) {
-  return {.object = object, .cause = "cannot " + action + ": " + std::strerror(errno)};
-}
+using kubeio::Descriptor;
 
 /// Returns the value for `Process::start_id`, or `std::nullopt` if the process has exited.
 std::optional<std::string> start_id_of(int pid) {
@@ -43,16 +41,6 @@ std::optional<std::string> start_id_of(int pid) {
   }
   const std::string boot = kubeio::read_file("/proc/sys/kernel/random/boot_id").value_or("");
   return std::string(kubeio::trim(boot)) + "/" + fields[k_start_time];
-}
-
-std::vector<char*> null_terminated(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (auto& word : words) {
-    pointers.push_back(word.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 void close_all_but_standard_streams() {
@@ -92,15 +80,6 @@ void close_all_but_standard_streams() {
   _exit(127);
 }
 
-/// Closes a file descriptor when it goes out of scope.
-struct Descriptor {
-  explicit Descriptor(int opened) : fd(opened) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(fd); }
-  int fd;
-};
-
 }  // namespace
 
 bool Process::is_running() const {
@@ -130,27 +109,24 @@ void Process::kill() const {
 Result<Process> spawn(const Launch& launch,
                       const std::function<Result<>(const Process&)>& save_pid) {
   std::vector<std::string> words = launch.command;
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : launch.environment) {
-    variables.emplace_back(name).append("=").append(value);
-  }
-  const auto command = null_terminated(words);
-  const auto environment = null_terminated(variables);
+  std::vector<std::string> variables = kubeio::environment_entries(launch.environment);
+  const auto command = kubeio::null_terminated(words);
+  const auto environment = kubeio::null_terminated(variables);
 
   const Descriptor log(
       open(launch.log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (log.fd < 0) {
-    return fail(system_error(launch.log, "open it"));
+    return fail(system_error(launch.log, "open it", errno));
   }
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail(system_error(words.front(), "start it"));
+    return fail(system_error(words.front(), "start it", errno));
   }
   const Descriptor ours(ends[0]);
   const Descriptor theirs(ends[1]);
   const pid_t pid = fork();
   if (pid < 0) {
-    return fail(system_error(words.front(), "start it"));
+    return fail(system_error(words.front(), "start it", errno));
   }
   if (pid == 0) {
     close(ours.fd);
@@ -166,15 +142,20 @@ Result<Process> spawn(const Launch& launch,
     return fail(saved.error());
   }
   if (send(ours.fd, "!", 1, MSG_NOSIGNAL) != 1) {
-    return fail(system_error(words.front(), "start it"));
+    return fail(system_error(words.front(), "start it", errno));
   }
   return process;
+}
+
+Error system_error(const std::string& object, const char* action, int code) {
+  return {.object = object,
+          .cause = std::string("cannot ") + action + ": " + kubeio::describe_errno(code)};
 }
 
 Result<std::string> own_program() {
   std::array<char, PATH_MAX> path{};
   if (realpath("/proc/self/exe", path.data()) == nullptr) {
-    return fail(system_error("/proc/self/exe", "find the running program"));
+    return fail(system_error("/proc/self/exe", "find the running program", errno));
   }
   return std::string(path.data());
 }

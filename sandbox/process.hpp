@@ -33,8 +33,12 @@ struct Launch {
 
 /// Starts a process in a new session, with no inherited file descriptors. The child executes the
 /// program only after `save_pid` has succeeded, so a crash never leaves an untracked process.
+/// libuv cannot start a process in this way, nor make it die with its parent.
 [[nodiscard]] Result<Process> spawn(const Launch& launch,
                                     const std::function<Result<>(const Process&)>& save_pid = {});
+
+/// The error for a failed system call. `code` is the errno, and `action` follows "cannot".
+[[nodiscard]] Error system_error(const std::string& object, const char* action, int code);
 
 /// The absolute path of the running program.
 [[nodiscard]] Result<std::string> own_program();

@@ -1,7 +1,6 @@
 #include "kubeio/http/connection_pool.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -11,6 +10,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/http/easy_handle.hpp"
 #include "kubeio/http/status.hpp"
@@ -63,11 +63,8 @@ void read_header(std::string_view line, Response& response) {
       response.date = Time(date);
     }
   } else if (name == "retry-after") {
-    std::uint16_t seconds = 0;
-    const char* const end = value.data() + value.size();
-    if (const auto parsed = std::from_chars(value.data(), end, seconds);
-        parsed.ec == std::errc() && parsed.ptr == end) {
-      response.retry_after = std::chrono::seconds(seconds);
+    if (const auto seconds = parse_number<std::uint16_t>(value)) {
+      response.retry_after = std::chrono::seconds(*seconds);
     }
   }
 }
@@ -295,7 +292,7 @@ int ConnectionPool::on_socket(CURL* /*easy*/, curl_socket_t socket, int what, vo
   const auto events = static_cast<short>(((what & CURL_POLL_IN) != 0 ? POLLIN : 0) |
                                          ((what & CURL_POLL_OUT) != 0 ? POLLOUT : 0));
   pool->m_sockets[socket] = pool->m_loop.when_ready(socket, events, [pool, socket](short ready) {
-    // libcurl learns of a hang-up or an error only by reading, so report those as readable.
+    // libcurl learns of an error only by reading, so report an error as readable.
     pool->drive(socket, ((ready & ~POLLOUT) != 0 ? CURL_CSELECT_IN : 0) |
                             ((ready & POLLOUT) != 0 ? CURL_CSELECT_OUT : 0));
   });

@@ -1,15 +1,11 @@
 #include "kubeio/http/easy_handle.hpp"
 
-#include <array>
-#include <cerrno>
-#include <cstring>
-
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "kubeio/base/text.hpp"
 #include "kubeio/os/files.hpp"
+#include "kubeio/os/posix.hpp"
 
 namespace kubeio::remote {
 namespace {
@@ -27,18 +23,7 @@ int close_on_exec(void* /*context*/, curl_socket_t socket, curlsocktype /*purpos
 /// Whether the process has run out of file descriptors. libcurl does not report that as the cause
 /// when it fails to open a socket, load the system's root CAs or look up a name.
 bool is_out_of_descriptors() {
-  std::array<int, 4> needed{};  // A name lookup needs the most descriptors.
-  bool is_out = false;
-  for (int& descriptor : needed) {
-    descriptor = ::open("/dev/null", O_RDONLY | O_CLOEXEC);
-    is_out = is_out || (descriptor < 0 && errno == EMFILE);
-  }
-  for (const int descriptor : needed) {
-    if (descriptor >= 0) {
-      ::close(descriptor);
-    }
-  }
-  return is_out;
+  return lacks_descriptors(4);  // A name lookup needs the most descriptors.
 }
 
 /// Returns the subject alternative names of the server's certificate. Returns nullopt if the chain
@@ -235,7 +220,7 @@ Error EasyHandle::explain(CURLcode code, bool was_sent) const {
               .next = "check that they belong together, and are PEM text with no password"};
     case CURLE_COULDNT_CONNECT:
       if (system_error != 0) {
-        detail = lower_case(std::strerror(static_cast<int>(system_error)));
+        detail = describe_errno(static_cast<int>(system_error));
       }
       break;
     case CURLE_COULDNT_RESOLVE_HOST:

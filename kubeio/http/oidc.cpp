@@ -7,11 +7,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 #include "kubeio/base/text.hpp"
 #include "kubeio/http/client.hpp"
 #include "kubeio/kubeconfig/persist_tokens.hpp"
+#include "kubeio/os/posix.hpp"
 #include "kubeio/pki/jwt.hpp"
 
 namespace kubeio::remote {
@@ -49,11 +49,6 @@ class Refresh {
         m_step(loop.after({}, [this] { start(); })) {}
   Refresh(const Refresh&) = delete;
   Refresh& operator=(const Refresh&) = delete;
-  ~Refresh() {
-    if (m_lock_fd >= 0) {
-      ::close(m_lock_fd);
-    }
-  }
 
  private:
   [[nodiscard]] Time usable_until() const {
@@ -67,12 +62,12 @@ class Refresh {
   /// The lock is a flock on the kubeconfig's directory, because the file itself gets replaced.
   /// Unlike kubectl's lock file, it is released when the process exits.
   [[nodiscard]] bool try_lock_kubeconfig() {
-    if (m_lock_fd < 0) {
+    if (m_lock.fd < 0) {
       std::error_code ignored;
       const auto folder = std::filesystem::canonical(m_provider.file, ignored).parent_path();
-      m_lock_fd = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+      m_lock.fd = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     }
-    return m_lock_fd < 0 || ::flock(m_lock_fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+    return m_lock.fd < 0 || ::flock(m_lock.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
            m_loop.now() >= m_lock_deadline;
   }
 
@@ -209,7 +204,7 @@ class Refresh {
   RemoteOptions m_options;
   Reply<IssuedCredential> m_reply;
   Time m_lock_deadline;
-  int m_lock_fd = -1;
+  Descriptor m_lock{-1};
   std::string m_endpoint;
   std::optional<Client> m_client;
   /// Declared last so that it is destroyed first: a request must not outlive `m_client`.

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <optional>
 
 #include <arpa/inet.h>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
+#include "kubeio/os/files.hpp"
 
 namespace kubeio::remote {
 namespace {
@@ -31,14 +32,12 @@ std::optional<Address> parse_address(std::string text) {
 bool is_in_network(const Address& address, const std::string& cidr) {
   const auto slash = cidr.find('/');
   const auto network = parse_address(cidr.substr(0, slash));
-  const char* const end = cidr.data() + cidr.size();
-  unsigned bits = 0;
-  const auto parsed = std::from_chars(cidr.data() + slash + 1, end, bits);
+  const auto bits = parse_number<unsigned>(cidr.substr(slash + 1));
   const unsigned mapped = cidr.find(':') == std::string::npos ? 96 : 0;
-  if (!network || parsed.ec != std::errc() || parsed.ptr != end || bits > 128 - mapped) {
+  if (!network || !bits || *bits > 128 - mapped) {
     return false;
   }
-  for (unsigned bit = 0; bit < mapped + bits; ++bit) {
+  for (unsigned bit = 0; bit < mapped + *bits; ++bit) {
     if (((address[bit / 8] ^ (*network)[bit / 8]) & (0x80U >> (bit % 8))) != 0) {
       return false;
     }
@@ -72,13 +71,8 @@ bool covers(std::string entry, const std::string& host, const std::string& port)
 }
 
 std::string variable_in_either_case(const StringMap& environment, const std::string& name) {
-  for (const std::string& spelling : {name, lower_case(name)}) {
-    if (const auto found = environment.find(spelling);
-        found != environment.end() && !found->second.empty()) {
-      return found->second;
-    }
-  }
-  return "";
+  const std::string value = variable(environment, name);
+  return value.empty() ? variable(environment, lower_case(name)) : value;
 }
 
 std::string proxy_from_environment(const Url& server, const StringMap& environment) {

@@ -3,12 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "kubeio/http/http.hpp"
+#include "kubeio/base/error.hpp"
 #include "kubeio/http/options.hpp"
 #include "kubeio/http/url.hpp"
-#include "kubeio/meta/api.hpp"
 #include "kubeio/meta/connection.hpp"
-#include "kubeio/os/event_loop.hpp"
 
 // The TLS, proxy and header settings for one server, like client-go's `transport.Config`.
 namespace kubeio::remote {

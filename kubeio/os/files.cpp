@@ -4,10 +4,11 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 #include <fcntl.h>
 #include <unistd.h>
+
+#include "kubeio/os/posix.hpp"
 
 namespace kubeio {
 namespace {
@@ -15,14 +16,6 @@ namespace {
 /// Far larger than any configuration file. The limit keeps a device or a disk image that was named
 /// by mistake from exhausting memory.
 constexpr std::size_t k_max_file_bytes = std::size_t{64} << 20;
-
-std::string describe_errno(int code) {
-  std::string text = std::strerror(code);
-  if (text.front() >= 'A' && text.front() <= 'Z') {
-    text.front() += 'a' - 'A';
-  }
-  return text;
-}
 
 Error unreadable(const std::string& path, int code) {
   if (code == EMFILE) {
@@ -83,14 +76,9 @@ int write_all(int descriptor, std::string_view content) {
 }  // namespace
 
 Result<std::string> read_file(const std::string& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) {
-    return fail(unreadable(path, errno));
-  }
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string content;
-  const int code = read_all(descriptor, content);
-  ::close(descriptor);
-  if (code != 0) {
+  if (const int code = file.fd < 0 ? errno : read_all(file.fd, content); code != 0) {
     return fail(unreadable(path, code));
   }
   return content;

@@ -2,9 +2,7 @@
 
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <cstdint>
-#include <cstring>
 
 #include <fmt/core.h>
 #include <microhttpd.h>
@@ -14,7 +12,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
+#include "kubeio/os/posix.hpp"
 
 namespace kubeio {
 namespace {
@@ -53,8 +53,8 @@ Result<int> listen_at(const std::string& host, const std::string& port) {
   const int fd = listen_at(*addresses);
   if (fd < 0) {
     const int cause = errno;
-    return fail({.cause = lower_case(std::strerror(cause)),
-                 .reason = cause == EADDRINUSE ? k_address_in_use : ""});
+    return fail(
+        {.cause = describe_errno(cause), .reason = cause == EADDRINUSE ? k_address_in_use : ""});
   }
   return fd;
 }
@@ -139,9 +139,7 @@ class HttpServer {
 Result<PageServer> serve_pages(EventLoop& loop, const std::string& address, Pages pages) {
   const auto colon = address.rfind(':');
   const std::string port = colon == std::string::npos ? "" : address.substr(colon + 1);
-  std::uint16_t number = 0;
-  const auto parsed = std::from_chars(port.data(), port.data() + port.size(), number);
-  if (parsed.ec != std::errc() || parsed.ptr != port.data() + port.size()) {
+  if (!parse_number<std::uint16_t>(port)) {
     return fail({.kind = ErrorKind::usage,
                  .cause = fmt::format("\"{}\" is not of the form HOST:PORT", address)});
   }

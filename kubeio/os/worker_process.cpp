@@ -3,7 +3,6 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <utility>
 
 #include <poll.h>
@@ -13,10 +12,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kubeio/base/text.hpp"
+#include "kubeio/os/posix.hpp"
 
 // The protocol with the worker: a request is a `RequestHeader` followed by JSON text, and a reply
-// is one line of JSON text.
+// is one line of JSON text. libuv does not start the worker, because it can only execute programs.
 namespace kubeio {
 namespace {
 
@@ -85,7 +84,7 @@ void detach_from_parent(int socket) {
 }
 
 tl::unexpected<Error> cannot_start_worker(int error) {
-  return fail({.cause = "no worker process could be started: " + lower_case(std::strerror(error))});
+  return fail({.cause = "no worker process could be started: " + describe_errno(error)});
 }
 
 }  // namespace
