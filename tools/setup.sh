@@ -7,7 +7,7 @@ source tools/common.sh
 build_packages=(
   g++ cmake ninja-build ccache pkg-config curl ca-certificates
   libcli11-dev libcurl4-openssl-dev libssl-dev libyaml-cpp-dev libfmt-dev nlohmann-json3-dev
-  libexpected-dev liblua5.2-dev doctest-dev libmicrohttpd-dev libmimalloc-dev
+  libexpected-dev liblua5.2-dev doctest-dev libmicrohttpd-dev libmimalloc-dev libuv1-dev
 )
 test_packages=(
   python3 python3-pytest python3-pytest-xdist python3-jsonschema faketime openssl

@@ -1,141 +1,164 @@
 #include "kubeio/http/subprocess.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
 #include <utility>
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "kubeio/base/text.hpp"
+#include "kubeio/os/posix.hpp"
+#include "kubeio/os/uv_handle.hpp"
 
 namespace kubeio::remote {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t k_max_output = std::size_t{1} << 20U;
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1, nullptr);
-  std::transform(texts.begin(), texts.end(), pointers.begin(),
-                 [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
-/// Returns 0 on success, and otherwise the errno.
-int spawn(Program program, int output, pid_t& pid) {
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : program.environment) {
-    variables.push_back(name + "=" + value);
+/// Returns the program's path, or an empty string. Like kubectl, this searches our own PATH. libuv
+/// would search the child's, which a kubeconfig may set.
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    return name;
   }
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  if (!program.use_stdin) {
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  const char* folders = std::getenv("PATH");
+  for (const auto& folder : split(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
+    if (const auto path = std::filesystem::path(folder.empty() ? "." : folder) / name;
+        is_program(path)) {
+      return path;
+    }
   }
-  // Reset the signal mask and SIGPIPE, because a child inherits blocked and ignored signals.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigaddset(&signals, SIGPIPE);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  const auto arguments = pointers_to(program.arguments);
-  const int error = ::posix_spawnp(&pid, arguments[0], &files, &attributes, arguments.data(),
-                                   pointers_to(variables).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return error;
+  return "";
 }
 
 class Process {
  public:
   Process(EventLoop& loop, const Program& program, Duration limit, Reply<std::string> reply)
       : m_loop(loop), m_reply(std::move(reply)) {
+    // libuv's own "pipe" is a socket, which the program could not open as /dev/stdout.
     std::array<int, 2> pipe{-1, -1};
-    const int error = ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? spawn(program, pipe[1], m_pid) : errno;
+    const int error = ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? spawn(program, pipe[1]) : errno;
     ::close(pipe[1]);
-    m_pipe = pipe[0];
-    if (error == 0) {
-      m_waiting = loop.when_ready(m_pipe, POLLIN, [this](short /*events*/) { read_output(); });
-      m_deadline = loop.after(limit, [this, limit] {
-        finish(fail({.cause = "did not finish within " + format_duration(limit)}));
-      });
+    m_pipe.fd = pipe[0];
+    if (error != 0) {
+      m_child.reset();
+      fail_after({}, {.cause = "could not be started: " + describe_errno(error),
+                      .reason = error == ENOENT ? k_not_installed : ""});
       return;
     }
-    m_pid = 0;
-    m_waiting = loop.after({}, [this, error] {
-      finish(fail({.cause = "could not be started: " + lower_case(std::strerror(error)),
-                   .reason = error == ENOENT ? k_not_installed : ""}));
-    });
+    m_reading = loop.when_ready(m_pipe.fd, POLLIN, [this](short /*events*/) { read_output(); });
+    fail_after(limit, {.cause = "did not finish within " + format_duration(limit)});
   }
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
-  ~Process() {
-    ::close(m_pipe);
-    if (m_pid != 0) {
-      ::kill(m_pid, SIGKILL);
-      ::waitpid(m_pid, nullptr, 0);
-    }
-  }
+  ~Process() { stop(); }
 
  private:
+  /// Returns 0 on success, and otherwise the errno. The child stays in our process group, so that
+  /// it can read from the terminal and gets Ctrl-C.
+  int spawn(Program program, int output) {
+    // libuv learns of the exit from SIGCHLD, which our own parent may have left blocked.
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    ::sigprocmask(SIG_UNBLOCK, &child_signal, nullptr);
+
+    const std::string file = find_program(program.arguments.front());
+    auto variables = environment_entries(program.environment);
+    auto arguments = null_terminated(program.arguments);
+    auto environment = null_terminated(variables);
+    std::array<uv_stdio_container_t, 3> streams{
+        {{program.use_stdin ? UV_INHERIT_FD : UV_IGNORE, {.fd = STDIN_FILENO}},
+         {UV_INHERIT_FD, {.fd = output}},
+         {UV_INHERIT_FD, {.fd = STDERR_FILENO}}}};
+    const uv_process_options_t options{.exit_cb = on_child_exit,
+                                       .file = file.c_str(),
+                                       .args = arguments.data(),
+                                       .env = environment.data(),
+                                       .stdio_count = static_cast<int>(streams.size()),
+                                       .stdio = streams.data()};
+    m_child.reset(new uv_process_t{.data = this});
+    return -uv_spawn(m_loop.libuv(), m_child.get(), &options);
+  }
+
+  static void on_child_exit(uv_process_t* child, std::int64_t status, int signal) {
+    auto& process = *static_cast<Process*>(child->data);
+    process.m_exit = {status, signal};
+    // The reply is sent from a timer, because this function runs inside libuv.
+    process.m_exit_timer = process.m_loop.after({}, [&process] { process.finish_if_complete(); });
+  }
+
   void read_output() {
     std::array<char, 16384> buffer{};
-    const auto size = ::read(m_pipe, buffer.data(), buffer.size());
+    const auto size = ::read(m_pipe.fd, buffer.data(), buffer.size());
     if (size > 0) {
       m_output.append(buffer.data(), static_cast<std::size_t>(size));
       if (m_output.size() > k_max_output) {
         finish(fail({.cause = "printed more than 1 MiB"}));
       }
     } else if (size == 0 || errno != EINTR) {
-      reap(1ms);
+      m_reading.reset();
+      finish_if_complete();
     }
   }
 
-  /// Polls for the exit status. The process normally exits as its output ends, so the wait is
-  /// short.
-  void reap(Duration pause) {
-    int status = 0;
-    if (::waitpid(m_pid, &status, WNOHANG) == 0) {
-      m_waiting =
-          m_loop.after(pause, [this, pause] { reap(std::min<Duration>(2 * pause, 100ms)); });
+  /// The exit and the end of the output can arrive in either order.
+  void finish_if_complete() {
+    if (m_reading || !m_exit) {
       return;
     }
-    m_pid = 0;
-    if (WIFSIGNALED(status)) {
-      finish(fail({.cause = "was ended by signal " + std::to_string(WTERMSIG(status))}));
-    } else if (WEXITSTATUS(status) != 0) {
-      finish(fail({.cause = "exited with " + std::to_string(WEXITSTATUS(status))}));
+    if (m_exit->signal != 0) {
+      finish(fail({.cause = "was ended by signal " + std::to_string(m_exit->signal)}));
+    } else if (m_exit->status != 0) {
+      finish(fail({.cause = "exited with " + std::to_string(m_exit->status)}));
     } else {
       finish(std::move(m_output));
     }
   }
 
+  void fail_after(Duration delay, const Error& error) {
+    m_deadline = m_loop.after(delay, [this, error] { finish(fail(error)); });
+  }
+
   void finish(Result<std::string> result) {
-    m_waiting.reset();
-    m_deadline.reset();
+    stop();
     std::exchange(m_reply, {})(std::move(result));
   }
 
+  /// Kills the program if it is still running, and cancels every callback.
+  void stop() {
+    if (m_child && !m_exit) {
+      uv_process_kill(m_child.get(), SIGKILL);
+      ::waitpid(m_child->pid, nullptr, 0);  // libuv does not reap a process whose handle is closed.
+    }
+    m_child.reset();
+    m_reading.reset();
+    m_deadline.reset();
+    m_exit_timer.reset();
+  }
+
+  struct Exit {
+    std::int64_t status;
+    int signal;
+  };
+
   EventLoop& m_loop;
   Reply<std::string> m_reply;
-  pid_t m_pid = 0;
-  int m_pipe = -1;
+  UvHandle<uv_process_t> m_child;  ///< Null unless the program was started.
+  Descriptor m_pipe{-1};
   std::string m_output;
-  CancelHandle m_waiting;
+  std::optional<Exit> m_exit;
+  CancelHandle m_reading;
   CancelHandle m_deadline;
+  CancelHandle m_exit_timer;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "kubeio/base/text.hpp"
 #include "kubeio/os/files.hpp"
+#include "kubeio/os/http_server.hpp"
 #include "kubeio/rest/reads.hpp"
 #include "scripted_server.hpp"
 
@@ -87,6 +88,14 @@ TEST_CASE_FIXTURE(Fixture,
   }
   CHECK(log.starts_with("GET " + address + "/k8s/c1/x 200 in "));
   CHECK_FALSE(holds(log, "hush"));
+}
+
+TEST_CASE_FIXTURE(Fixture, "the server for health checks answers on the same loop") {
+  const auto server =
+      serve_pages(loop, "127.0.0.1:0", {{"/x", [] { return kubeio::Page{.body = "ok"}; }}});
+  connection.server = "http://" + server.value().address;
+  CHECK(send().value() == "ok");
+  CHECK(send("POST").error().status == 405);
 }
 
 TEST_CASE_FIXTURE(Fixture, "basic credentials win over a plugin") {
