@@ -1,7 +1,5 @@
 #include "cli/command_lookup.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "cli/suggest.hpp"
@@ -9,19 +7,6 @@
 
 namespace cli {
 namespace {
-
-using Words = std::vector<std::string>;
-
-Request read_with(const Words& words, const std::vector<Flag>& flags) {
-  Request request{.line = normalise(words, flags)};
-  auto& positional = request.line.positional;
-  request.help = request.is_on("help");
-  if (!positional.empty() && positional.front() == "help") {
-    request.help = true;
-    positional.erase(positional.begin());
-  }
-  return request;
-}
 
 /// Returns the subcommands of `group`, or the top-level commands and groups if `group` is empty.
 Words subcommands_of(const std::string& group, const std::vector<Command>& commands) {
@@ -59,24 +44,27 @@ bool Request::is_on(const std::string& flag) const {
 }
 
 Request read_request(const Words& words, const std::vector<Command>& commands) {
-  // Whether a word is a flag's value depends on the command. So the line is scanned with each
-  // command's flags, and the matching command that leaves the fewest unknown flags is chosen.
+  // Whether a word is a flag's value depends on the command. So the line is read for each command
+  // that it mentions, and the matching command that leaves the fewest unknown flags is chosen.
   Request best;
-  std::vector<Flag> every_flag = flags_of({});
   for (const auto& command : commands) {
-    every_flag.insert(every_flag.end(), command.flags.begin(), command.flags.end());
-    Request request = read_with(words, flags_of(command));
-    auto& positional = request.line.positional;
-    const Words name = kubeio::split(command.name, ' ');
-    if (positional.size() >= name.size() &&
-        std::equal(name.begin(), name.end(), positional.begin()) &&
-        (best.command == nullptr || request.line.unknown.size() < best.line.unknown.size())) {
-      positional.erase(positional.begin(), positional.begin() + std::ssize(name));
-      request.command = &command;
-      best = std::move(request);
+    if (!kubeio::contains(words, kubeio::split(command.name, ' ').back())) {
+      continue;
+    }
+    auto line = read_line(words, command.name, flags_of(command));
+    if (line && (best.command == nullptr || line->unknown.size() < best.line.unknown.size())) {
+      best = {.command = &command, .line = std::move(*line)};
     }
   }
-  return best.command != nullptr ? best : read_with(words, every_flag);
+  if (best.command == nullptr) {
+    std::vector<Flag> every_flag = flags_of({});
+    for (const auto& command : commands) {
+      every_flag.insert(every_flag.end(), command.flags.begin(), command.flags.end());
+    }
+    best.line = read_line(words, "", every_flag).value_or(Line{});
+  }
+  best.help = best.line.starts_with_help || best.is_on("help");
+  return best;
 }
 
 kubeio::Hint help_hint(const std::string& command) {
@@ -100,7 +88,7 @@ kubeio::Result<std::string> group_asked_for(const Request& request,
                  flag == "--version" ? kubeio::PrintedCommand::local({"version"}) : help_hint(""));
   }
   if (words.empty()) {
-    if (request.help || request.line.settings.empty()) {
+    if (request.help || (request.line.given.empty() && request.line.lacks_value.empty())) {
       return "";
     }
     return usage("no command was given", help_hint(""));

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/pflag.hpp"
+#include "cli/parser.hpp"
 
 // Finds the command that a command line names, and suggests a spelling when there is none.
 namespace cli {
@@ -11,7 +11,7 @@ namespace cli {
 /// What a command line asks for.
 struct Request {
   const Command* command = nullptr;  ///< Null if the line names only a group, or no known command.
-  Line line;  ///< The rest of the line, without `help` and the command's name.
+  Line line;
   bool help = false;
 
   /// Whether a boolean flag is true. This also works for a line that `parse` would reject.

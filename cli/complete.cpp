@@ -7,6 +7,7 @@
 
 #include "cli/command_lookup.hpp"
 #include "cli/output/terminal.hpp"
+#include "cli/pflag.hpp"
 #include "commands/printers/sanitize.hpp"
 #include "commands/version.hpp"
 #include "kubeio/base/text.hpp"
@@ -47,15 +48,13 @@ std::string with_home_expanded(const std::string& word, const kubeio::StringMap&
 /// Builds the arguments of an incomplete line. Unlike `parse`, this ignores errors in the line.
 commands::Arguments arguments_so_far(const Request& request, const kubeio::StringMap& environment) {
   commands::Arguments args{.positional = request.line.positional};
+  std::map<std::string, Words> given = request.line.given;
   for (const Flag& flag : flags_of(*request.command)) {
-    std::vector<std::string> given;
-    for (const auto& [name, value] : request.line.settings) {
-      if (name == flag.name && value) {
-        given.push_back(with_home_expanded(*value, environment));
-        args.given_flags.push_back(name);
-      }
+    for (auto& text : given[flag.name]) {
+      text = with_home_expanded(text, environment);
+      args.given_flags.push_back(flag.name);
     }
-    const auto value = read_value(flag, given);
+    const auto value = read_value(flag, given[flag.name]);
     args.values[flag.name] = value ? *value : *read_value(flag, {});
   }
   return args;
@@ -137,17 +136,16 @@ Offer offer_for(std::vector<std::string> words, std::string& typed,
   const Request request = read_request(words, commands);
   const auto flags = flags_of(request.command != nullptr ? *request.command : Command());
   const auto value_of = [&](const std::string& name) {
-    const auto flag = std::find_if(flags.begin(), flags.end(),
-                                   [&](const Flag& known) { return known.name == name; });
-    return flag == flags.end() ? Offer() : offer_value(*flag, request, typed, environment);
+    const Flag* flag = find_flag(flags, name);
+    return flag == nullptr ? Offer() : offer_value(*flag, request, typed, environment);
   };
-  if (const auto& given = request.line.settings; !given.empty() && !given.back().value) {
-    return value_of(given.back().name);
+  if (!request.line.lacks_value.empty()) {
+    return value_of(request.line.lacks_value);
   }
   if (const auto equals = typed.find('='); is_flag && equals != std::string::npos) {
-    const Line alone = normalise({typed}, flags);
+    const Words pairs = respell({typed}, flags).words;  // Each flag is followed by its value.
     typed.erase(0, equals + 1);
-    return alone.settings.empty() ? Offer() : value_of(alone.settings.back().name);
+    return pairs.empty() ? Offer() : value_of(pairs[pairs.size() - 2].substr(2));
   }
   if (is_flag) {
     return offer_flags(flags, request.line);

@@ -1,6 +1,4 @@
 // What people type: flags, and the small languages inside them.
-#include <algorithm>
-
 #include "cli/command_lookup.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/meta/jsonpath.hpp"
@@ -14,6 +12,7 @@ namespace {
 std::vector<cli::Command> sample_commands() {
   using Type = cli::Flag::Type;
   return {{.name = "join",
+           .max_arguments = commands::k_any_number,
            .flags = {{.name = "a-text", .shorthand = 's'},
                      {.name = "bool", .type = Type::boolean, .shorthand = 'b'},
                      {.name = "list", .type = Type::list},
@@ -33,24 +32,23 @@ bool check_flags(std::string_view input) {
     return false;
   }
   const auto flags = cli::flags_of(*request.command);
-  std::vector<std::string> respelled;
-  bool is_valid = request.line.unknown.empty();
-  for (const auto& setting : request.line.settings) {
-    const auto flag = std::find_if(flags.begin(), flags.end(),
-                                   [&](const auto& one) { return one.name == setting.name; });
-    require(flag != flags.end(), "a setting is of a declared flag");
-    is_valid = cli::read_value(*flag, {setting.value.value_or("")}) && setting.value && is_valid;
-    respelled.push_back("--" + setting.name + "=" + setting.value.value_or(""));
+  cli::Words respelled = kubeio::split(request.command->name, ' ');
+  for (const auto& [name, values] : request.line.given) {
+    require(cli::find_flag(flags, name) != nullptr, "a given flag is a declared flag");
+    for (const auto& value : values) {
+      respelled.push_back("--" + name + "=" + value);
+    }
   }
   respelled.emplace_back("--");
   respelled.insert(respelled.end(), request.line.positional.begin(), request.line.positional.end());
-  const cli::Line again = cli::normalise(respelled, flags);
-  require(again.positional == request.line.positional && again.unknown.empty(),
+  const auto again = cli::read_line(respelled, request.command->name, flags);
+  require(again && again->positional == request.line.positional && again->unknown.empty(),
           "nothing after -- is a flag");
-  for (const auto& flag : flags) {
-    require(again.last(flag.name) == request.line.last(flag.name), "--name=value keeps any value");
-  }
-  return is_valid;
+  require(again && again->given == request.line.given, "--name=value keeps any value");
+  const auto arguments = cli::parse(*request.command, request.line);
+  require(arguments || arguments.error().kind == kubeio::ErrorKind::usage,
+          "a mistake is a usage error");
+  return arguments.has_value();
 }
 
 bool check_duration(std::string_view input) {
