@@ -119,12 +119,29 @@ TEST_CASE("flags are read as pflag reads them") {
       {"join - [a,b]", "-|[a,b]"},
       {"join -- -- ++", "--|++"},
       {"join help", "help"},
+      {"join ++ []", "++|[]"},
+      {"join join token", "join|token"},
+      {"join join.x {}", "join.x|{}"},
+      {"-- join -5", "-5"},
+      {"--a-text join join x", "x a-text=join"},
+      {"join x --a-text --a_text=", "x a-text=--a_text="},
+      {"join x --a-text [a,b] --array {} --array %%", "x a-text=[a,b] array={}|%%"},
+      {"join x --a-text={}", "x a-text={}"},
+      {"join x --a-text==a", "x a-text==a"},
+      {"join x -s =a", "x a-text==a"},
+      {"join -s= x", "x a-text="},
+      {"join x -sa=b", "x a-text=a=b"},
+      {"join x -bb=false", "x bool=false"},
+      {"join x --bool=0 --bool", "x bool=true"},
+      {"join x --count -5 --count 010 --rate -1e3", "x count=8 rate=-1000"},
       {"join x --wait 1h30m --count -0x10 --rate=.5", "x count=-16 rate=0.5 wait=1h30m0s"},
       {"join x -v 6", "x v=6"},
       {"join x -v=4", "x v=4"},
       {"join x --v 0", "x v=0"},
       {"-v join x", "x v=1"},
       {"join x -v", "x v=1"},
+      {"join x -bv4", "x bool=true v=4"},
+      {"join -v -- 4", "4 v=1"},
       {"join x --log_dir /l --logtostderr=false --stderrthreshold INFO --log-flush-frequency 1s",
        "x"}};
   Shell shell{.body = echo};
@@ -152,6 +169,14 @@ TEST_CASE("wrong usage is one error with a next step, repeats no secret, and exi
       {"token craete", R"(did you mean "token create"?)"},
       {"token abcdef.hunter2", "unknown command"},
       {"help nothing", "unknown command"},
+      {"x join", R"(unknown command "x")"},
+      {"token x create", R"(unknown command "token x")"},
+      {"token help create", R"(unknown command "token help")"},
+      {"token.create", R"(unknown command "token")"},
+      {"--kubeconfig", "no command was given"},
+      {"join -5", "unknown flag -5"},
+      {"join x -b-list=hunter2", "unknown flag -b-list"},
+      {"join x --atext=hunter2", "did you mean --a-text?"},
       {"--kubeconfig f", "no command was given"},
       {"--tokn hunter2 join", "unknown flag --tokn"},
       {"join x --wiat=hunter2", "did you mean --wait?"},
@@ -164,10 +189,14 @@ TEST_CASE("wrong usage is one error with a next step, repeats no secret, and exi
       {"join x --wait 1d --wait 1s", "a duration such as"},
       {"join x --bool=no", "true or false"},
       {"join x --bool=", "true or false"},
+      {"join x --bool={}", "true or false"},
+      {"join x --count=", "a whole number"},
+      {"join x --count=\t1", "a whole number"},
       {"join x --count 1.5", "a whole number"},
       {"join x --count 99999999999999999999", "a whole number"},
       {"join x --rate nan", "a number"},
       {"join x --list a\"b", "a list"},
+      {"join x -o yaml -o text", "text or json"},
       {"join x -o yaml", "text or json"}};
   Shell shell;
   for (const auto& row : cases) {
@@ -198,6 +227,23 @@ TEST_CASE("help follows from the declarations, and names the program as invoked"
   }
   CHECK(shell.run("--note get token create") == 0);
   CHECK(shell.run("token secret") == 0);
+}
+
+TEST_CASE("completion works on a line that is incomplete or invalid") {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"jo", "join\n"},
+      {"help token c", "create\n"},
+      {"join --count x --nonsense -o j", "json\n"},
+      {"--output t", "text\n"},
+      {"join -bo=j", "json\n"},
+      {"join --dry_run=f", "false\n"},
+      {"join --a-text x --array y --a", "--array\n"},
+      {"join -- --a", ""}};
+  Shell shell;
+  for (const auto& [line, expected] : cases) {
+    shell.run("__completeNoDesc " + line);
+    CHECK(shell.out + shell.err == expected + ":4\n");
+  }
 }
 
 TEST_CASE("the first error decides the exit code, unless another is a refusal") {
