@@ -30,17 +30,19 @@ struct Script {
     return text_at(at(customization.json(), "spec.customizations")[field], "luaScript");
   }
 
+  [[nodiscard]] std::string owner() const {
+    return describe(customization.ref(kinds::k_customization));
+  }
+
   [[nodiscard]] tl::unexpected<Error> script_error(const std::string& cause) const {
-    const std::string name = describe(customization.ref(kinds::k_customization));
-    return fail({.cause = fmt::format("{} of {} failed: {}", function, name, cause),
-                 .next = fmt::format("correct {}.luaScript in {}", field, name)});
+    return fail({.cause = fmt::format("{} of {} failed: {}", function, owner(), cause),
+                 .next = fmt::format("correct {}.luaScript in {}", field, owner())});
   }
 
   [[nodiscard]] Result<Json> run(std::vector<const Json*> arguments,
                                  bool restores_empties = false) const {
-    auto results = runner(
-        {source(), function, std::move(arguments), restores_empties},
-        fmt::format("{} of {}", function, describe(customization.ref(kinds::k_customization))));
+    auto results = runner({source(), function, std::move(arguments), restores_empties},
+                          fmt::format("{} of {}", function, owner()));
     return results ? results : script_error(results.error().cause);
   }
 
@@ -63,8 +65,9 @@ void use_replicas(Interpreter& interpreter, const Script& script) {
     }
     const Json& count = (*results)[0];
     const Json& raw_requirements = (*results)[1];
-    if (!count.is_number() || count.number() < 0 || count.number() > INT32_MAX ||
-        !(raw_requirements.is_null() || raw_requirements.is_object())) {
+    const bool is_count = count.is_number() && count.number() >= 0 && count.number() <= INT32_MAX;
+    const bool is_table_or_nil = raw_requirements.is_null() || raw_requirements.is_object();
+    if (!is_count || !is_table_or_nil) {
       return script.script_error(
           "it must return a count of replicas, and a table of requirements or nil");
     }
@@ -172,7 +175,7 @@ void add_scripts(Interpreter& interpreter, const Objects& customizations,
     take("statusReflection", scripts::k_reflect_status, use_reflection);
     take("statusAggregation", scripts::k_aggregate_status, use_aggregation);
     take("dependencyInterpretation", scripts::k_get_dependencies,
-         [&](Interpreter& /*rule*/, const Script& script) {
+         [&](Interpreter& /*interpreter*/, const Script& script) {
            for_dependencies.push_back(script);
            interpreter.dependency_sources.push_back(one->name());
          });

@@ -81,7 +81,7 @@ Unknown failure(const Object& resource_template, Error error) {
 }
 
 /// The interpreter for a template, in which the removed scripts that its binding has recorded fail.
-Observed<Interpreter> interpreter_of(View& view, const Object& object) {
+Required<Interpreter> interpreter_of(View& view, const Object& object) {
   auto interpreter = interpreter_for(view, object.text("apiVersion"), object.text("kind"));
   if (interpreter.is_unknown()) {
     return interpreter;
@@ -103,15 +103,15 @@ struct SharedInterpreter {
 };
 
 /// `target` is an API version and a kind, separated by a space.
-Observed<SharedInterpreter> compose_interpreter(View& view, const std::string& target) {
+Required<SharedInterpreter> compose_interpreter(View& view, const std::string& target) {
   const std::string api_version = target.substr(0, target.find(' '));
   const std::string kind = target.substr(api_version.size() + 1);
   const auto customizations =
       view.lookup(k_control_plane, {kinds::k_customization}, k_by_target, target);
   const auto webhooks =
       view.list(k_control_plane, {kinds::k_interpreter_webhook}, ReadMode::watch_all);
-  if (customizations.is_unknown() || webhooks.is_unknown()) {
-    return customizations.is_unknown() ? customizations.unknown() : webhooks.unknown();
+  if (const Unknown* unknown = first_unknown(customizations, webhooks)) {
+    return *unknown;
   }
   for (const Object& configuration : *webhooks) {
     if (calls_webhook(configuration, api_version, kind)) {
@@ -127,17 +127,17 @@ Observed<SharedInterpreter> compose_interpreter(View& view, const std::string& t
         fmt::format("musterctl has no built-in interpreter for {} ({})", kind, api_version),
         "create a ResourceInterpreterCustomization for this kind");
   }
-  Interpreter interpreter;
-  for (const auto add : {add_native_replicas, add_native_retain, add_native_health,
-                         add_native_aggregate_status, add_flink_interpreter}) {
-    add(interpreter, api_version, kind);
-  }
-  return SharedInterpreter{std::move(interpreter), *customizations};
+  return SharedInterpreter{built_in_interpreter(api_version, kind), *customizations};
 }
 
 }  // namespace
 
-Observed<Interpreter> interpreter_for(View& view, const std::string& api_version,
+Interpreter built_in_interpreter(const std::string& api_version, const std::string& kind) {
+  const bool is_flink = api_version == "flink.apache.org/v1beta1" && kind == "FlinkDeployment";
+  return is_flink ? flink_interpreter() : native_interpreter(api_version, kind);
+}
+
+Required<Interpreter> interpreter_for(View& view, const std::string& api_version,
                                       const std::string& kind) {
   const auto shared = view.derived<compose_interpreter>(api_version + ' ' + kind);
   if (shared->is_unknown()) {
@@ -148,7 +148,7 @@ Observed<Interpreter> interpreter_for(View& view, const std::string& api_version
   return interpreter;
 }
 
-Observed<bool> lacks_interpreter(View& view, const std::string& api_version,
+Required<bool> lacks_interpreter(View& view, const std::string& api_version,
                                  const std::string& kind) {
   const auto interpreter = interpreter_for(view, api_version, kind);
   if (interpreter.is_unknown() && interpreter.unknown().error.reason != k_unsupported) {

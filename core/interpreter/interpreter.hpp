@@ -44,9 +44,8 @@ struct Dependency {
                                                                 const Object& resource_template);
 
 /// Whether Karmada would interpret the kind in a way that musterctl does not support: with a
-/// webhook, or with a built-in third-party interpreter that no customization replaces. The result
-/// is never absent.
-[[nodiscard]] Observed<bool> lacks_interpreter(View& view, const std::string& api_version,
+/// webhook, or with a built-in third-party interpreter that no customization replaces.
+[[nodiscard]] Required<bool> lacks_interpreter(View& view, const std::string& api_version,
                                                const std::string& kind);
 
 }  // namespace core

@@ -54,23 +54,20 @@ struct Interpreter {
 };
 
 /// The built-in interpreter for the kind, with users' scripts replacing its operations. The result
-/// is unknown in the cases that interpreter.hpp lists, and is never absent. The scripts run through
-/// `view`, so the result must not outlive the view.
-[[nodiscard]] Observed<Interpreter> interpreter_for(View& view, const std::string& api_version,
+/// is unknown in the cases that interpreter.hpp lists. The scripts run through `view`, so the
+/// result must not outlive the view.
+[[nodiscard]] Required<Interpreter> interpreter_for(View& view, const std::string& api_version,
                                                     const std::string& kind);
 
-// The sources of an interpreter. Each sets the operations that it has for the kind.
+/// The built-in interpreter for the kind. It has no operations if musterctl does not know the kind.
+[[nodiscard]] Interpreter built_in_interpreter(const std::string& api_version,
+                                               const std::string& kind);
 
-void add_native_replicas(Interpreter& interpreter, const std::string& api_version,
-                         const std::string& kind);
-void add_native_retain(Interpreter& interpreter, const std::string& api_version,
-                       const std::string& kind);
-void add_native_health(Interpreter& interpreter, const std::string& api_version,
-                       const std::string& kind);
-void add_native_aggregate_status(Interpreter& interpreter, const std::string& api_version,
-                                 const std::string& kind);
-void add_flink_interpreter(Interpreter& interpreter, const std::string& api_version,
-                           const std::string& kind);
+// The sources of an interpreter.
+
+[[nodiscard]] Interpreter native_interpreter(const std::string& api_version,
+                                             const std::string& kind);
+[[nodiscard]] Interpreter flink_interpreter();
 /// If several customizations have a script for one operation, the first of them wins. The exception
 /// is GetDependencies, where the results of all scripts are combined.
 void add_scripts(Interpreter& interpreter, const Objects& customizations,

@@ -1,25 +1,21 @@
-// AggregateStatus for Kubernetes' own kinds: combines the statuses that the members report into the
-// template's status. Karmada's counterpart is its native interpreter's aggregatestatus.go.
+#include "core/interpreter/native_aggregate_status.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
-#include <string_view>
 #include <tuple>
 
 #include "core/helper/json_edit.hpp"
-#include "core/interpreter/kind_interpreter.hpp"
 #include "kubeio/base/text.hpp"
 
-namespace core {
+namespace core::native {
 namespace {
 
 using kubeio::at;
 using kubeio::integer_at;
 using kubeio::items_at;
 using kubeio::text_at;
-using Keys = std::initializer_list<const char*>;
+using Keys = std::vector<const char*>;
 
 /// Whether the member's controller has observed the member object's latest spec. karmada-agent
 /// reports no `observedGeneration` for a StatefulSet, but it reports one as healthy only after its
@@ -31,13 +27,40 @@ bool has_observed_generation(const Json& report) {
           text_at(report, "health") == "Healthy");
 }
 
+/// Adds a port, and sorts the ports as Karmada does: by number and protocol, and those without an
+/// error first.
+Json with_port(const Json& ports, const Json& added) {
+  std::map<std::tuple<std::int64_t, std::string, std::string>, Json> distinct;
+  const auto add = [&](const Json& port) {
+    distinct[{integer_at(port, "port"), text_at(port, "protocol"), text_at(port, "error")}] = port;
+  };
+  std::for_each(ports.begin(), ports.end(), add);
+  add(added);
+  Json sorted;
+  for (const auto& [key, port] : distinct) {
+    sorted.push_back(port);
+  }
+  return sorted;
+}
+
+bool has_true_condition(const Json& status, const char* type) {
+  const auto conditions = items_at(status, "conditions");
+  return std::any_of(conditions.begin(), conditions.end(), [&](const Json* condition) {
+    return text_at(*condition, "type") == type && text_at(*condition, "status") == "True";
+  });
+}
+
+}  // namespace
+
 struct StatusAggregation {
   const Object& resource;
   const Json& reports;
   Time now;
-  Json status;  ///< Starts as the template's status. Only the fields that members decide change.
+  const Json& before = at(resource.json(), "status");
+  /// Only the fields that members decide change.
+  Json status = before.is_object() ? before : Json::object();
 
-  void sum(Keys keys) {
+  void sum(const Keys& keys) {
     for (const char* key : keys) {
       std::int64_t total = 0;
       for (const Json& report : reports) {
@@ -68,44 +91,44 @@ struct StatusAggregation {
 
   /// Sets the phase to the first of `by_precedence` that any member reports. A member that has
   /// reported no phase counts as Pending.
-  void set_phase(Keys by_precedence) {
+  void set_phase(const Keys& by_precedence) {
     auto phases = texts("phase");
     if (phases.contains("")) {
       phases.insert("Pending");
     }
-    const auto* first = std::find_if(by_precedence.begin(), by_precedence.end(),
-                                     [&](const char* phase) { return phases.contains(phase); });
+    const auto first = std::find_if(by_precedence.begin(), by_precedence.end(),
+                                    [&](const char* phase) { return phases.contains(phase); });
     if (first != by_precedence.end()) {
       status["phase"] = *first;
     }
   }
 
-  void sum_workload(Keys keys) {
-    sum(keys);
-    if (std::all_of(reports.begin(), reports.end(), [&](const Json& report) {
-          return has_observed_generation(report) &&
-                 integer_at(report, "status.resourceTemplateGeneration") >=
-                     resource.meta().generation;
-        })) {
-      status["observedGeneration"] = resource.meta().generation;
-    }
+  [[nodiscard]] Json result() const {
+    // The API server stores these kinds as Go structs, where a zero value equals a missing field.
+    const bool is_same = without_zeros({{"status", status}}) == without_zeros({{"status", before}});
+    return is_same ? before : status;
   }
 };
 
-/// Adds a port, and sorts the ports as Karmada does: by number and protocol, and those without an
-/// error first.
-Json with_port(const Json& ports, const Json& added) {
-  std::map<std::tuple<std::int64_t, std::string, std::string>, Json> distinct;
-  const auto add = [&](const Json& port) {
-    distinct[{integer_at(port, "port"), text_at(port, "protocol"), text_at(port, "error")}] = port;
+Json aggregate_workload(const Counters& counters, const Object& resource, const Json& reports,
+                        Time now) {
+  StatusAggregation all{resource, reports, now};
+  all.sum(counters.omit_empty);
+  all.sum(counters.always);
+  const auto is_up_to_date = [&](const Json& report) {
+    return has_observed_generation(report) &&
+           integer_at(report, "status.resourceTemplateGeneration") >= resource.meta().generation;
   };
-  std::for_each(ports.begin(), ports.end(), add);
-  add(added);
-  Json sorted;
-  for (const auto& [key, port] : distinct) {
-    sorted.push_back(port);
+  if (std::all_of(reports.begin(), reports.end(), is_up_to_date)) {
+    all.status["observedGeneration"] = resource.meta().generation;
   }
-  return sorted;
+  return all.result();
+}
+
+Json aggregate_with(Aggregator aggregator, const Object& resource, const Json& reports, Time now) {
+  StatusAggregation all{resource, reports, now};
+  aggregator(all);
+  return all.result();
 }
 
 void aggregate_load_balancer(StatusAggregation& all) {
@@ -134,13 +157,6 @@ void aggregate_service(StatusAggregation& all) {
   if (all.resource.text("spec.type") == "LoadBalancer") {
     aggregate_load_balancer(all);
   }
-}
-
-bool has_true_condition(const Json& status, const char* type) {
-  const auto conditions = items_at(status, "conditions");
-  return std::any_of(conditions.begin(), conditions.end(), [&](const Json* condition) {
-    return text_at(*condition, "type") == type && text_at(*condition, "status") == "True";
-  });
 }
 
 void aggregate_job(StatusAggregation& all) {
@@ -210,6 +226,14 @@ void aggregate_pod(StatusAggregation& all) {
   }
 }
 
+void aggregate_volume(StatusAggregation& all) {
+  all.set_phase({"Failed", "Pending", "Available", "Bound", "Released"});
+}
+
+void aggregate_claim(StatusAggregation& all) {
+  all.set_phase({"Lost", "Pending", "Bound"});
+}
+
 void aggregate_disruption_budget(StatusAggregation& all) {
   all.sum({"currentHealthy", "desiredHealthy", "expectedPods", "disruptionsAllowed"});
   Json& disrupted = all.status["disruptedPods"] = Json::object();
@@ -220,72 +244,8 @@ void aggregate_disruption_budget(StatusAggregation& all) {
   }
 }
 
-struct StatusAggregator {
-  std::string_view api_version;
-  std::string_view kind;
-  void (*aggregate)(StatusAggregation&);
-};
-
-constexpr auto k_status_aggregators = std::to_array<StatusAggregator>({
-    {"apps/v1", "Deployment",
-     [](StatusAggregation& all) {
-       all.sum_workload({"replicas", "readyReplicas", "updatedReplicas", "availableReplicas",
-                         "unavailableReplicas"});
-     }},
-    {"apps/v1", "ReplicaSet",
-     [](StatusAggregation& all) {
-       all.sum_workload({"replicas", "readyReplicas", "availableReplicas"});
-     }},
-    {"apps/v1", "StatefulSet",
-     [](StatusAggregation& all) {
-       all.sum_workload({"replicas", "readyReplicas", "currentReplicas", "updatedReplicas",
-                         "availableReplicas"});
-     }},
-    {"apps/v1", "DaemonSet",
-     [](StatusAggregation& all) {
-       all.sum_workload({"currentNumberScheduled", "desiredNumberScheduled", "numberAvailable",
-                         "numberMisscheduled", "numberReady", "updatedNumberScheduled",
-                         "numberUnavailable"});
-     }},
-    {"batch/v1", "Job", aggregate_job},
-    {"batch/v1", "CronJob", aggregate_cron_job},
-    {"v1", "Pod", aggregate_pod},
-    {"v1", "Service", aggregate_service},
-    {"v1", "PersistentVolume",
-     [](StatusAggregation& all) {
-       all.set_phase({"Failed", "Pending", "Available", "Bound", "Released"});
-     }},
-    {"v1", "PersistentVolumeClaim",
-     [](StatusAggregation& all) {
-       all.set_phase({"Lost", "Pending", "Bound"});
-     }},
-    {"networking.k8s.io/v1", "Ingress", aggregate_load_balancer},
-    {"policy/v1", "PodDisruptionBudget", aggregate_disruption_budget},
-    {"autoscaling/v2", "HorizontalPodAutoscaler",
-     [](StatusAggregation& all) {
-       all.sum({"currentReplicas", "desiredReplicas"});
-     }},
-});
-
-}  // namespace
-
-void add_native_aggregate_status(Interpreter& interpreter, const std::string& api_version,
-                                 const std::string& kind) {
-  for (const StatusAggregator& entry : k_status_aggregators) {
-    if (entry.api_version != api_version || entry.kind != kind) {
-      continue;
-    }
-    interpreter.aggregate_status = [aggregate = entry.aggregate](const Object& resource,
-                                                                 const Json& reports, Time now) {
-      const Json& before = at(resource.json(), "status");
-      StatusAggregation all{resource, reports, now, before.is_object() ? before : Json::object()};
-      aggregate(all);
-      // The API server stores these kinds as Go structs, where a zero value equals a missing field.
-      const bool is_same =
-          without_zeros({{"status", all.status}}) == without_zeros({{"status", before}});
-      return Result<Json>(is_same ? before : all.status);
-    };
-  }
+void aggregate_autoscaler(StatusAggregation& all) {
+  all.sum({"currentReplicas", "desiredReplicas"});
 }
 
-}  // namespace core
+}  // namespace core::native

@@ -71,18 +71,6 @@ Json resource_request(const Json& pod_spec) {
 
 }  // namespace
 
-const char* pod_spec_path(const std::string& api_version, const std::string& kind) {
-  if (api_version == "v1" && kind == "Pod") {
-    return "spec";
-  }
-  if (api_version == "batch/v1" && kind == "CronJob") {
-    return "spec.jobTemplate.spec.template.spec";
-  }
-  const bool has_template = api_version == "apps/v1" ? kind != "ControllerRevision"
-                                                     : api_version == "batch/v1" && kind == "Job";
-  return has_template ? "spec.template.spec" : nullptr;
-}
-
 Json pod_requirements(const Json& pod_spec) {
   Json requirements;
   for (const auto& [key, path] :

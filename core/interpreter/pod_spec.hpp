@@ -9,7 +9,8 @@
 // for the `kube` module of Lua scripts.
 namespace core {
 
-/// The path of the Pod spec in a built-in kind, or null for a kind that has none.
+/// The path of the Pod spec in a built-in kind, or null for a kind that has none. It comes
+/// from the table in native.cpp.
 [[nodiscard]] const char* pod_spec_path(const std::string& api_version, const std::string& kind);
 
 /// A binding's `replicaRequirements` for one Pod with this spec, or JSON null if it has none.

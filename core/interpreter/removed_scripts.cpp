@@ -72,7 +72,7 @@ Interpreter with_removed_scripts(Interpreter interpreter, const Object& holder) 
   return interpreter;
 }
 
-Observed<Interpreter> interpreter_for(View& view, const Binding& binding) {
+Required<Interpreter> interpreter_for(View& view, const Binding& binding) {
   auto interpreter = interpreter_for(view, binding.resource.api_version, binding.resource.kind);
   return interpreter.is_present() ? with_removed_scripts(*interpreter, binding.object)
                                   : interpreter;

@@ -21,9 +21,8 @@ inline constexpr const char* k_forget_scripts_annotation =
 /// The reason of the Event, and of the error, for a removed script.
 inline constexpr const char* k_script_removed = "ScriptRemoved";
 
-/// The interpreter for the binding's kind, in which each removed script returns an error. The
-/// result is never absent.
-[[nodiscard]] Observed<Interpreter> interpreter_for(View& view, const Binding& binding);
+/// The interpreter for the binding's kind, in which each removed script returns an error.
+[[nodiscard]] Required<Interpreter> interpreter_for(View& view, const Binding& binding);
 /// Makes each script fail that `holder`, a binding or a Work, has recorded and that no
 /// customization supplies any more.
 [[nodiscard]] Interpreter with_removed_scripts(Interpreter interpreter, const Object& holder);

@@ -103,9 +103,9 @@ Json reflect_status(const Object& live) {
 Json chosen_status(const Object& flink, const Json& reports, Time /*now*/) {
   const Json* chosen = nullptr;
   for (const Json& report : reports) {
-    if (!at(report, "status").empty() &&
-        (chosen == nullptr || text_at(*chosen, "health") != "Healthy" ||
-         text_at(report, "health") == "Healthy")) {
+    const bool is_worse = chosen != nullptr && text_at(*chosen, "health") == "Healthy" &&
+                          text_at(report, "health") != "Healthy";
+    if (!at(report, "status").empty() && !is_worse) {
       chosen = &report;
     }
   }
@@ -114,15 +114,12 @@ Json chosen_status(const Object& flink, const Json& reports, Time /*now*/) {
 
 }  // namespace
 
-void add_flink_interpreter(Interpreter& interpreter, const std::string& api_version,
-                           const std::string& kind) {
-  if (api_version == "flink.apache.org/v1beta1" && kind == "FlinkDeployment") {
-    interpreter = {.replicas = replicas,
-                   .dependencies = dependencies,
-                   .is_healthy = is_healthy,
-                   .reflect_status = reflect_status,
-                   .aggregate_status = chosen_status};
-  }
+Interpreter flink_interpreter() {
+  return {.replicas = replicas,
+          .dependencies = dependencies,
+          .is_healthy = is_healthy,
+          .reflect_status = reflect_status,
+          .aggregate_status = chosen_status};
 }
 
 }  // namespace core

@@ -18,10 +18,7 @@ struct Subject {
   Subject(const std::string& type, const std::string& fields) {
     const std::string version = type.substr(0, type.find(' '));
     const std::string kind = type.substr(type.find(' ') + 1);
-    for (const auto add : {add_native_replicas, add_native_retain, add_native_health,
-                           add_native_aggregate_status, add_flink_interpreter}) {
-      add(interpreter, version, kind);
-    }
+    interpreter = built_in_interpreter(version, kind);
     resource = object("{apiVersion: " + version + ", kind: " + kind +
                       ", metadata: {namespace: s, generation: 2}, " + fields + "}");
   }
@@ -62,6 +59,43 @@ TEST_CASE("replicas, and what one needs") {
           canonical(one.needs));
   }
   CHECK_FALSE(Subject("apps/v1 DaemonSet", "spec: {}").interpreter.replicas);
+}
+
+TEST_CASE("a kind has its rules only in its own group and version") {
+  const auto operations = [](const std::string& type) {
+    const Interpreter one = Subject(type, "spec: {}").interpreter;
+    return fmt::format("{}{}{}{}{}{}{}", one.replicas ? " replicas" : "",
+                       one.revise_replicas ? " revise" : "", one.dependencies ? " deps" : "",
+                       one.retain ? " retain" : "", one.is_healthy ? " health" : "",
+                       one.reflect_status ? " reflect" : "", one.aggregate_status ? " sum" : "");
+  };
+  const std::string cases[][2] = {
+      {"apps/v1 Deployment", " replicas revise deps retain health reflect sum"},
+      {"apps/v1 ReplicaSet", " replicas revise deps health reflect sum"},
+      {"apps/v1 StatefulSet", " replicas revise deps health reflect sum"},
+      {"apps/v1 DaemonSet", " deps health reflect sum"},
+      {"apps/v1 Other", " replicas revise deps"},
+      {"apps/v1 ControllerRevision", ""},
+      {"batch/v1 Job", " replicas revise deps retain reflect sum"},
+      {"batch/v1 CronJob", " deps sum"},
+      {"v1 Pod", " replicas revise deps retain health sum"},
+      {"v1 Service", " retain health reflect sum"},
+      {"v1 ServiceAccount", " retain"},
+      {"v1 Secret", " retain"},
+      {"v1 PersistentVolume", " retain sum"},
+      {"v1 PersistentVolumeClaim", " retain health sum"},
+      {"networking.k8s.io/v1 Ingress", " deps health sum"},
+      {"policy/v1 PodDisruptionBudget", " health reflect sum"},
+      {"autoscaling/v2 HorizontalPodAutoscaler", " reflect sum"},
+      {"autoscaling/v1 HorizontalPodAutoscaler", ""},
+      {"rbac.authorization.k8s.io/v1 ClusterRole", " retain"},
+      {"serving.knative.dev/v1 Service", ""},
+      {k_flink, " replicas deps health reflect sum"},
+  };
+  for (const auto& one : cases) {
+    CAPTURE(one[0]);
+    CHECK(operations(one[0]) == one[1]);
+  }
 }
 
 TEST_CASE("dependencies") {
