@@ -176,6 +176,11 @@ Result<std::vector<TargetCluster>> assign_replicas(const ScheduleRequest& reques
     for (const Share& share : *shares) {
       targets.push_back({share.cluster, share.kept + share.seats});
     }
+    // An API server accepts a negative count in `spec.clusters`, and that is no usable weight.
+    const auto is_negative = [](const Candidate& candidate) { return candidate.assigned < 0; };
+    check_invariant(total_replicas(targets) == request.replicas ||
+                        std::any_of(chosen.begin(), chosen.end(), is_negative),
+                    "the divided replicas do not add up to the workload's replicas");
   } else {
     for (const Candidate& candidate : chosen) {
       targets.push_back({candidate.cluster->name, request.replicas});

@@ -16,8 +16,8 @@ struct Candidate {
   bool is_target = false;               ///< The binding already places the object on this cluster.
   std::int64_t assigned = 0;            ///< The replicas that the binding has there now.
   std::int64_t available_replicas = 0;  ///< How many more replicas fit.
-  bool takes_no_more =
-      false;  ///< The cluster is not Ready, so it keeps its replicas and gets no more.
+  /// The cluster is not Ready, so it keeps its replicas and gets no more.
+  bool takes_no_more = false;
 
   /// How many replicas the cluster can run in all.
   [[nodiscard]] std::int64_t capacity() const { return assigned + available_replicas; }

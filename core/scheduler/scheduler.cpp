@@ -12,88 +12,12 @@
 namespace core {
 namespace {
 
-using kubeio::items_at;
-using kubeio::text_at;
-
-/// With `Assume::health`, every cluster is treated as if it were Ready and its API discovery were
-/// complete.
-enum class Assume { nothing, health };
-
-bool serves(const Cluster& cluster, const TemplateRef& resource) {
-  for (const Json* group : items_at(cluster.object.json(), "status.apiEnablements")) {
-    if (text_at(*group, "groupVersion") == resource.api_version) {
-      const auto kinds = items_at(*group, "resources");
-      return std::any_of(kinds.begin(), kinds.end(),
-                         [&](const Json* kind) { return text_at(*kind, "kind") == resource.kind; });
-    }
-  }
-  return false;
-}
-
-bool is_partly_discovered(const Cluster& cluster) {
-  const auto complete = find_condition(cluster.object, "CompleteAPIEnablements");
-  return complete && complete->status != "True";
-}
-
-bool lacks_field(const Cluster& cluster, const std::string& field) {
-  return (field == "provider" && cluster.provider.empty()) ||
-         (field == "region" && cluster.region.empty()) ||
-         (field == "zone" && cluster.zones.empty());
-}
-
-/// The filters that apply only to a cluster that is not a target yet. They keep a workload off a
-/// cluster, but never move one away.
-std::optional<std::string> filter_new_target(const ScheduleRequest& request, const Cluster& cluster,
-                                             const Guards& guards, Assume assume) {
-  const bool assumes_healthy = assume == Assume::health;
-  const auto& tolerations = request.placement.tolerations;
-  for (const Taint& taint : cluster.taints) {
-    const bool from_health =
-        taint.key == k_not_ready_taint || taint.key == k_unreachable_taint || !cluster.is_ready();
-    if (taint.effect != "PreferNoSchedule" && !(assumes_healthy && from_health) &&
-        std::none_of(tolerations.begin(), tolerations.end(),
-                     [&](const Toleration& toleration) { return toleration.tolerates(taint); })) {
-      return fmt::format("has the taint {}:{}", taint.key, taint.effect);
-    }
-  }
-  if (guards.needs_destination && request.is_workload() && !cluster.is_ready() &&
-      !assumes_healthy) {
-    return "is not ready";
-  }
-  if (!serves(cluster, request.resource) && !(assumes_healthy && is_partly_discovered(cluster))) {
-    return fmt::format("does not serve {} {}", request.resource.api_version, request.resource.kind);
-  }
-  return std::nullopt;
-}
-
 /// One run of the scheduler, with its inputs.
 struct SchedulingRun {
   const ScheduleRequest& request;
   const Fleet& fleet;
   const Guards& guards;
   Assume assume = Assume::nothing;
-
-  [[nodiscard]] std::optional<std::string> filter_cluster(const ClusterAffinity& affinity,
-                                                          const Cluster& cluster) const {
-    if (cluster.object.is_terminating()) {
-      return "is being deleted";
-    }
-    if (!affinity.matches(cluster)) {
-      return "does not match the affinity";
-    }
-    for (const SpreadConstraint& spread : request.placement.spreads) {
-      if (lacks_field(cluster, spread.field)) {
-        return "has no " + spread.field;
-      }
-    }
-    if (kubeio::contains(request.excluded_clusters, cluster.name)) {
-      return "is being evicted from";
-    }
-    if (find_target(request.current, cluster.name) != nullptr) {
-      return std::nullopt;
-    }
-    return filter_new_target(request, cluster, guards, assume);
-  }
 
   [[nodiscard]] Candidate make_candidate(const Cluster& cluster) const {
     const TargetCluster* target = find_target(request.current, cluster.name);
@@ -141,7 +65,7 @@ struct SchedulingRun {
     std::erase_if(current, std::not_fn(is_target));
     const bool moves = chosen.size() >= current.size() &&
                        std::count_if(chosen.begin(), chosen.end(), is_target) < std::ssize(current);
-    const bool is_settled = !request.is_divided() && !request.placement_changed && !request.fresh &&
+    const bool is_settled = !request.is_divided() && request.keeps_placement() &&
                             current.size() == request.current.size();
     return moves && is_settled ? current : std::move(chosen);
   }
@@ -151,7 +75,8 @@ struct SchedulingRun {
     for (const Cluster& cluster : fleet) {
       // The clusters that match the affinity are listed first, because their reasons matter most.
       all.insert(affinity.matches(cluster) ? all.begin() : all.end(),
-                 cluster.name + " " + filter_cluster(affinity, cluster).value_or(""));
+                 cluster.name + " " +
+                     filter_cluster(request, affinity, cluster, guards, assume).value_or(""));
     }
     return all.empty() ? "no cluster is attached" : kubeio::first_few(all);
   }
@@ -159,7 +84,8 @@ struct SchedulingRun {
   [[nodiscard]] Schedule schedule_within(const ClusterAffinity& affinity) const {
     Candidates eligible;
     for (const Cluster& cluster : fleet) {
-      if (affinity.matches(cluster) && !filter_cluster(affinity, cluster)) {
+      if (affinity.matches(cluster) &&
+          !filter_cluster(request, affinity, cluster, guards, assume)) {
         eligible.push_back(make_candidate(cluster));
       }
     }
@@ -184,8 +110,8 @@ struct SchedulingRun {
   /// chosen.
   [[nodiscard]] std::optional<std::size_t> affinity_of_current_targets() const {
     const auto& all = request.placement.affinities;
-    if (all.size() < 2 || !guards.needs_destination || request.excluded_clusters.empty() ||
-        request.current.empty() || request.fresh || request.placement_changed) {
+    const bool has_moved = !request.excluded_clusters.empty() && !request.current.empty();
+    if (all.size() < 2 || !guards.needs_destination || !has_moved || !request.keeps_placement()) {
       return std::nullopt;
     }
     std::optional<std::size_t> found;
@@ -213,10 +139,8 @@ struct SchedulingRun {
     first = affinity_of_current_targets().value_or(first);
     const bool wraps = guards.needs_destination && (request.evicting || request.current.empty());
     Schedule result = schedule_within(affinities[first]);
-    for (std::size_t i = first + 1; i < affinities.size() + (wraps ? first : 0); ++i) {
-      if (result.succeeded()) {
-        break;
-      }
+    const std::size_t end = affinities.size() + (wraps ? first : 0);
+    for (std::size_t i = first + 1; i < end && !result.succeeded(); ++i) {
       if (Schedule next = schedule_within(affinities[i % affinities.size()]); next.succeeded()) {
         result = std::move(next);
       }
@@ -225,16 +149,6 @@ struct SchedulingRun {
   }
 };
 
-std::vector<std::string> dropped(const std::vector<TargetCluster>& before, const Schedule& after) {
-  std::vector<std::string> names;
-  for (const TargetCluster& target : before) {
-    if (find_target(after.targets, target.name) == nullptr) {
-      names.push_back(target.name);
-    }
-  }
-  return names;
-}
-
 }  // namespace
 
 Schedule schedule(const ScheduleRequest& request, const Fleet& fleet, const Guards& guards) {
@@ -242,35 +156,33 @@ Schedule schedule(const ScheduleRequest& request, const Fleet& fleet, const Guar
   const std::vector<TargetCluster> remaining_targets = scheduling.remaining_targets();
   // A divided workload whose replicas are all assigned stays as it is. That needs at least one
   // target, or a workload with zero replicas and no cluster would count as scheduled.
-  if (request.is_divided() && !request.placement_changed && !request.fresh &&
-      !remaining_targets.empty() && remaining_targets.size() == request.current.size() &&
-      total_replicas(remaining_targets) == request.replicas) {
+  const bool is_fully_assigned = !remaining_targets.empty() &&
+                                 remaining_targets.size() == request.current.size() &&
+                                 total_replicas(remaining_targets) == request.replicas;
+  if (request.is_divided() && request.keeps_placement() && is_fully_assigned) {
     return {.targets = remaining_targets, .affinity = request.affinity};
   }
   Schedule result = scheduling.run();
-  const std::vector<std::string> dropped_clusters = dropped(remaining_targets, result);
-  if (dropped_clusters.empty() || request.evicting || !guards.respects_failover_gate) {
+  std::vector<TargetCluster> dropped = remaining_targets;
+  std::erase_if(dropped, [&](const TargetCluster& target) {
+    return find_target(result.targets, target.name) != nullptr;
+  });
+  if (dropped.empty() || request.evicting || !guards.respects_failover_gate) {
     return result;
   }
   // Outside an eviction, a cluster may lose the workload only if it would also lose it with every
   // cluster healthy.
   const Schedule if_healthy = SchedulingRun{request, fleet, guards, Assume::health}.run();
-  for (const std::string& name : dropped_clusters) {
-    if (find_target(if_healthy.targets, name) != nullptr) {
+  for (const TargetCluster& target : dropped) {
+    if (find_target(if_healthy.targets, target.name) != nullptr) {
       return scheduling.failure(
           ScheduleOutcome::unschedulable,
           fmt::format(
               "the workload is kept on {}: it would move only because a cluster is not healthy",
-              name));
+              target.name));
     }
   }
   return result;
-}
-
-std::optional<std::string> filter_cluster(const ScheduleRequest& request,
-                                          const ClusterAffinity& affinity, const Cluster& cluster,
-                                          const Guards& guards) {
-  return SchedulingRun{request, {}, guards}.filter_cluster(affinity, cluster);
 }
 
 const Cluster* find_cluster(const Fleet& fleet, const std::string& name) {

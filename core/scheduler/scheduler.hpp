@@ -34,6 +34,8 @@ struct ScheduleRequest {
   /// Whether the object has replicas to schedule. Any other object is propagated whole to every
   /// chosen cluster.
   [[nodiscard]] bool is_workload() const { return replicas > 0 || requirements.has_value(); }
+  /// Whether the current targets were chosen under this placement, and no rebalance was requested.
+  [[nodiscard]] bool keeps_placement() const { return !placement_changed && !fresh; }
   [[nodiscard]] bool is_divided() const {
     return is_workload() && placement.division != Division::duplicated;
   }
@@ -56,12 +58,17 @@ struct Schedule {
 [[nodiscard]] Schedule schedule(const ScheduleRequest& request, const Fleet& fleet,
                                 const Guards& guards);
 
+/// With `Assume::health`, every cluster is treated as if it were Ready and its API discovery were
+/// complete.
+enum class Assume { nothing, health };
+
 /// Runs the filters on a cluster. Returns nothing if the cluster passes, or else the first failure,
 /// worded to follow the cluster's name: "is being deleted".
 [[nodiscard]] std::optional<std::string> filter_cluster(const ScheduleRequest& request,
                                                         const ClusterAffinity& affinity,
                                                         const Cluster& cluster,
-                                                        const Guards& guards);
+                                                        const Guards& guards,
+                                                        Assume assume = Assume::nothing);
 
 [[nodiscard]] const Cluster* find_cluster(const Fleet& fleet, const std::string& name);
 [[nodiscard]] std::int64_t total_replicas(const std::vector<TargetCluster>& targets);
