@@ -82,8 +82,8 @@ bool apply_operation(Document& document, const std::string& verb, const std::str
   auto index = key == "-" && adds ? -1 : std::strtoll(key.c_str(), &end, 10);
   const auto places = static_cast<long long>(parent.size()) + (adds ? 1 : 0);
   index += index < 0 ? places : 0;
-  if (!parent.is_array() || key.empty() || (end != nullptr && *end != '\0') || index < 0 ||
-      index >= places) {
+  const bool is_index = !key.empty() && (end == nullptr || *end == '\0');
+  if (!parent.is_array() || !is_index || index < 0 || index >= places) {
     return false;
   }
   if (!adds) {

@@ -39,7 +39,8 @@ std::string in_go_order(const Json& json) {
       json.contains("operator") && (json.contains("path") || json.contains("subPath"));
   for (const std::string key : k_field_order) {
     const Json& field = at(json, key);
-    if (key == "value" && (is_patch || !(field.empty() || field == ""))) {
+    const bool is_zero_value = field.empty() || field == "";
+    if (key == "value" && (is_patch || !is_zero_value)) {
       parts.push_back("\"value\":" + kubeio::to_text(field));
     } else if (key != "value" && !field.empty()) {
       parts.push_back(fmt::format("\"{}\":{}", key, in_go_order(field)));
@@ -100,14 +101,14 @@ Result<std::string> apply_policies(Json& object, const ResourceType& type, const
 
 }  // namespace
 
-Observed<OverridePolicies> read_overrides(View& view, const std::string& ns) {
+Required<OverridePolicies> read_overrides(View& view, const std::string& ns) {
   const auto cluster_wide =
       view.list(k_control_plane, {kinds::k_cluster_override}, ReadMode::watch_all);
   const auto namespaced =
       ns.empty() ? Objects()
                  : view.list(k_control_plane, {kinds::k_override, ns}, ReadMode::watch_all);
-  if (cluster_wide.is_unknown() || namespaced.is_unknown()) {
-    return cluster_wide.is_unknown() ? cluster_wide.unknown() : namespaced.unknown();
+  if (const Unknown* unknown = first_unknown(cluster_wide, namespaced)) {
+    return *unknown;
   }
   return OverridePolicies{*cluster_wide, *namespaced};
 }
@@ -115,20 +116,16 @@ Observed<OverridePolicies> read_overrides(View& view, const std::string& ns) {
 Result<StringMap> apply_overrides(Json& object, const OverridePolicies& policies,
                                   const Cluster& cluster) {
   StringMap annotations;
-  for (const bool is_cluster_wide : {true, false}) {
-    const auto applied =
-        is_cluster_wide
-            ? apply_policies(object, kinds::k_cluster_override, policies.cluster_wide, cluster)
-            : apply_policies(object, kinds::k_override, policies.namespaced, cluster);
-    if (!applied) {
-      return fail(applied.error());
-    }
-    if (!applied->empty()) {
-      annotations[is_cluster_wide ? k_cluster_overrides_annotation : k_overrides_annotation] =
-          *applied;
-    }
-  }
-  return annotations;
+  const auto add = [&](const ResourceType& type, const Objects& of_type, const char* annotation) {
+    return apply_policies(object, type, of_type, cluster).map([&](const std::string& applied) {
+      if (!applied.empty()) {
+        annotations[annotation] = applied;
+      }
+    });
+  };
+  return add(kinds::k_cluster_override, policies.cluster_wide, k_cluster_overrides_annotation)
+      .and_then([&] { return add(kinds::k_override, policies.namespaced, k_overrides_annotation); })
+      .map([&] { return annotations; });
 }
 
 }  // namespace core

@@ -12,8 +12,8 @@ struct OverridePolicies {
   Objects namespaced;
 };
 
-/// Every policy that could apply to an object in the namespace. The result is never absent.
-[[nodiscard]] Observed<OverridePolicies> read_overrides(View& view, const std::string& ns);
+/// Every policy that could apply to an object in the namespace.
+[[nodiscard]] Required<OverridePolicies> read_overrides(View& view, const std::string& ns);
 
 /// Applies the policies' overrides for this cluster to the object. Returns the annotations in which
 /// the object's Work records the applied overrides.
