@@ -75,17 +75,22 @@ Indexer::Read<Objects> Indexer::lookup(const Index& index, const std::string& ke
                    true);
     }
   }
+  check_invariant(index_data.keys == index.keys, "two indexes have the same name");
   IndexBucket& bucket = index_data.buckets[key];
   Read<Objects> read{{}, bucket.topic};
   read.value.reserve(bucket.entries.size());
   for (const Entry* entry : bucket.entries) {
+    check_invariant(entry->object.has_value(), "an index holds an object that was removed");
     read.value.push_back(*entry->object);
   }
   return read;
 }
 
 Indexer::PredicateTopics& Indexer::predicate_topics(const Predicate& predicate) {
-  PredicateTopics& topics = m_predicates[predicate.name];
+  const auto [item, is_new] = m_predicates.try_emplace(predicate.name);
+  PredicateTopics& topics = item->second;
+  check_invariant(is_new || topics.differs == predicate.differs,
+                  "two predicates have the same name");
   topics.differs = predicate.differs;
   return topics;
 }
@@ -115,21 +120,23 @@ std::optional<Object> Indexer::store(const std::string& ns, const std::string& n
   NamespaceStore& ns_store = m_namespaces[ns];
   Entry& entry = ns_store.entries[name];
   const std::optional<Object> old = entry.object;
-  if (object == nullptr ? !old
-                        : old && old->uid() == object->uid() &&
-                              old->meta().resource_version == object->meta().resource_version) {
+  const bool is_update = old && object != nullptr;
+  const bool is_same_version = is_update && old->uid() == object->uid() &&
+                               old->meta().resource_version == object->meta().resource_version;
+  const bool stays_absent = !old && object == nullptr;
+  if (is_same_version || stays_absent) {
     return std::nullopt;
   }
   const Object changed = object != nullptr ? *object : *old;
   for (const auto& [predicate, topics] : m_predicates) {
-    if (!old || object == nullptr || topics.differs(*old, changed)) {
+    if (!is_update || topics.differs(*old, changed)) {
       topics.any_object.wake();
       if (const auto one = topics.by_object.find({ns, name}); one != topics.by_object.end()) {
         one->second.wake();
       }
     }
   }
-  if (!old || object == nullptr) {
+  if (!is_update) {
     ns_store.sorted.clear();
   }
   entry.object = changed;

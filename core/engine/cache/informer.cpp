@@ -29,6 +29,10 @@ bool Informer::KnownVersions::is_contradicted_by(const Object& object) const {
   return shown != 0 && shown != version && (shown < version || shown <= delivered);
 }
 
+bool Informer::AheadOfWatch::is_newer_than(const Object& object) const {
+  return version_of(object) < version || object.uid() == gone_uid;
+}
+
 Informer::Informer(kubeio::Loop& loop, const Query& query, bool watched,
                    std::function<void()> on_restore)
     : m_loop(loop), m_filter(query), m_watched(watched), m_on_restore(std::move(on_restore)) {}
@@ -78,10 +82,6 @@ void Informer::read_once() {
                          });
 }
 
-const Object* Informer::peek(const std::string& ns, const std::string& name) const {
-  return m_indexer.peek(ns, name);
-}
-
 Informer::KnownVersions Informer::known_versions(const std::string& ns,
                                                  const std::string& name) const {
   if (!m_listed) {
@@ -104,25 +104,6 @@ bool Informer::drop_unused() {
   return m_indexer.drop_unused() || m_known.has_subscribers() || !m_listeners.empty();
 }
 
-template <class T>
-T Informer::subscribed(Subscriber& subscriber, Indexer::Read<T> read) {
-  add_subscriber(subscriber, read.topic);
-  return std::move(read.value);
-}
-
-const Object* Informer::find(Subscriber& subscriber, const ObjectRef& ref) {
-  return subscribed(subscriber, m_indexer.find(ref));
-}
-
-const Object* Informer::find(Subscriber& subscriber, const ObjectRef& ref,
-                             const Predicate& predicate) {
-  return subscribed(subscriber, m_indexer.find(ref, predicate));
-}
-
-Objects Informer::list(Subscriber& subscriber, const std::string& ns) {
-  return subscribed(subscriber, m_indexer.list(ns));
-}
-
 Objects Informer::sample(Subscriber& subscriber, const std::string& ns) {
   add_subscriber(subscriber, m_known);
   return m_indexer.list(ns).value;
@@ -143,10 +124,6 @@ std::shared_ptr<const void> Informer::digest(Subscriber& subscriber, const Predi
   return digest;
 }
 
-Objects Informer::lookup(Subscriber& subscriber, const Index& index, const std::string& key) {
-  return subscribed(subscriber, m_indexer.lookup(index, key));
-}
-
 kubeio::CancelHandle Informer::listen(std::function<void(const Object&)> listener) {
   auto held = std::make_shared<std::function<void(const Object&)>>(std::move(listener));
   m_listeners.push_back(held);
@@ -161,8 +138,8 @@ void Informer::observe(const Object& object) {
   const auto key = key_of(object);
   const auto version = version_of(object);
   const bool selected = m_filter.selects(object);
-  if (version <= m_delivered || is_outdated(key, object) ||
-      (!selected && m_listed && peek(object.ns(), object.name()) == nullptr)) {
+  const bool is_known_absent = m_listed && peek(object.ns(), object.name()) == nullptr;
+  if (version <= m_delivered || is_outdated(key, object) || (!selected && is_known_absent)) {
     return;
   }
   m_ahead[key].version = version;
@@ -181,8 +158,7 @@ void Informer::observe_deletion(const ObjectRef& ref, const std::string& uid) {
 
 bool Informer::is_outdated(const std::string& key, const Object& object) const {
   const auto ahead = m_ahead.find(key);
-  return ahead != m_ahead.end() &&
-         (version_of(object) < ahead->second.version || object.uid() == ahead->second.gone_uid);
+  return ahead != m_ahead.end() && ahead->second.is_newer_than(object);
 }
 
 void Informer::check_for_restore(const Objects& listed) {
@@ -241,7 +217,7 @@ void Informer::confirm(const Object& object) {
           m_confirmations[key_of(object)] = m_loop.after(1s, [this, object] { confirm(object); });
           return;
         }
-        if (*found && (version_of(**found) < ahead.version || (*found)->uid() == ahead.gone_uid)) {
+        if (*found && ahead.is_newer_than(**found)) {
           m_on_restore();
         } else if (*found) {
           observe(**found);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "core/engine/cache/indexer.hpp"
 #include "core/engine/cache/query.hpp"
@@ -50,20 +51,25 @@ class Informer final : public Source {
   [[nodiscard]] bool is_known() const { return m_listed && !m_error; }
   [[nodiscard]] const std::optional<Error>& error() const { return m_error; }
   [[nodiscard]] Time started() const { return m_started; }
-  [[nodiscard]] const Object* peek(const std::string& ns, const std::string& name) const;
+  [[nodiscard]] const Object* peek(const std::string& ns, const std::string& name) const {
+    return m_indexer.peek(ns, name);
+  }
   [[nodiscard]] KnownVersions known_versions(const std::string& ns, const std::string& name) const;
 
-  // Each of these reads subscribes `subscriber` only to changes in what the read returns.
-  [[nodiscard]] const Object* find(Subscriber& subscriber, const ObjectRef& ref);
-  [[nodiscard]] const Object* find(Subscriber& subscriber, const ObjectRef& ref,
-                                   const Predicate& predicate);
-  [[nodiscard]] Objects list(Subscriber& subscriber, const std::string& ns);
-  /// Like `list`, but `subscriber` is woken only when the informer has synced or failed.
+  /// For reads only. Pass the result of each read to `subscribed`.
+  [[nodiscard]] Indexer& indexer() { return m_indexer; }
+  /// Returns the value of the read, and subscribes `subscriber` to changes of that value.
+  template <class T>
+  [[nodiscard]] T subscribed(Subscriber& subscriber, Indexer::Read<T> read) {
+    add_subscriber(subscriber, read.topic);
+    return std::move(read.value);
+  }
+  /// Lists the objects, but `subscriber` is woken only when the informer has synced or failed.
   [[nodiscard]] Objects sample(Subscriber& subscriber, const std::string& ns);
+  // These two reads subscribe `subscriber` to the changes that the predicate matches.
   [[nodiscard]] Objects list(Subscriber& subscriber, const Predicate& predicate);
   [[nodiscard]] std::shared_ptr<const void> digest(Subscriber& subscriber,
                                                    const Predicate& predicate, Digest make);
-  [[nodiscard]] Objects lookup(Subscriber& subscriber, const Index& index, const std::string& key);
 
   /// Calls `listener` for each cached object, and then for each change until the returned handle is
   /// dropped. The informer keeps running for as long as the handle exists.
@@ -80,11 +86,11 @@ class Informer final : public Source {
     std::uint64_t version = 0;
     std::string gone_uid;
     Time gone_at;
+
+    [[nodiscard]] bool is_newer_than(const Object& object) const;
   };
 
   bool drop_unused() override;
-  template <class T>
-  [[nodiscard]] T subscribed(Subscriber& subscriber, Indexer::Read<T> read);
   void read_once();
   void on_list(const Objects& objects);
   void on_change(const Object& object, bool deleted);

@@ -30,13 +30,6 @@ QueryFilter::QueryFilter(Query query)
     : m_query(std::move(query)),
       m_labels(kubeio::parse_selector(m_query.label_selector).value_or(kubeio::Selector())) {}
 
-bool QueryFilter::covers(const ObjectRef& ref) const {
-  return ref.type.plural == m_query.type.plural &&
-         ref.type.api_version == m_query.type.api_version &&
-         (m_query.ns.empty() || m_query.ns == ref.ns) &&
-         (m_query.name.empty() || m_query.name == ref.name);
-}
-
 bool QueryFilter::selects(const Object& object) const {
   const auto terms = kubeio::split(m_query.field_selector, ',');
   return (m_query.ns.empty() || m_query.ns == object.ns()) &&

@@ -20,8 +20,6 @@ class QueryFilter {
   explicit QueryFilter(Query query);
 
   [[nodiscard]] const Query& query() const { return m_query; }
-  /// Whether the query's type, namespace and name match. The selectors are not evaluated.
-  [[nodiscard]] bool covers(const ObjectRef& ref) const;
   [[nodiscard]] bool selects(const Object& object) const;
 
  private:

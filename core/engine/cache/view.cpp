@@ -1,6 +1,7 @@
 #include "core/engine/cache/view.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -26,10 +27,34 @@ Unknown failed(const Endpoint& endpoint, Error error) {
   return {std::move(error)};
 }
 
-Unknown why_unknown(Subscriber& subscriber, const Endpoint& endpoint, const Informer& informer) {
+/// Returns `read`, unless the informer that it came from has failed or has not synced yet.
+template <class T>
+Observed<T> if_synced(Subscriber& subscriber, const Endpoint& endpoint, const Informer& informer,
+                      Observed<T> read) {
+  if (informer.is_known()) {
+    return read;
+  }
   return informer.error()
              ? failed(endpoint, *informer.error())
              : pending_read(subscriber, endpoint, informer.filter().query().type.plural);
+}
+
+Observed<Object> present_or_absent(const Object* object) {
+  return object != nullptr ? Observed<Object>(*object) : Absent();
+}
+
+/// The last response to a polled request. A failed request is retried.
+template <class T>
+Observed<const T*> response_of(Subscriber& subscriber, const Endpoint& endpoint, Polled<T>& polled,
+                               const char* what) {
+  polled.retry();
+  if (!polled.response) {
+    return pending_read(subscriber, endpoint, what);
+  }
+  if (!*polled.response) {
+    return failed(endpoint, polled.response->error());
+  }
+  return &**polled.response;
 }
 
 /// Chooses the informer for a query. A running watch that covers the query is reused, and otherwise
@@ -82,21 +107,15 @@ Observed<Object> View::get(const Endpoint& endpoint, const ObjectRef& ref, ReadM
     return failed(endpoint, {.object = describe(ref), .cause = "its name or namespace is empty"});
   }
   Informer& informer = informer_for(m_cache, endpoint, ref, read_mode);
-  const Object* object = informer.find(m_subscriber, ref);
-  if (!informer.is_known()) {
-    return why_unknown(m_subscriber, endpoint, informer);
-  }
-  return object != nullptr ? Observed<Object>(*object) : Absent();
+  const Object* object = informer.subscribed(m_subscriber, informer.indexer().find(ref));
+  return if_synced(m_subscriber, endpoint, informer, present_or_absent(object));
 }
 
 Observed<Object> View::get(const Endpoint& endpoint, const ObjectRef& ref,
                            const Predicate& predicate) {
   Informer& informer = informer_for(m_cache, endpoint, ref, ReadMode::watch);
-  const Object* object = informer.find(m_subscriber, ref, predicate);
-  if (!informer.is_known()) {
-    return why_unknown(m_subscriber, endpoint, informer);
-  }
-  return object != nullptr ? Observed<Object>(*object) : Absent();
+  const Object* object = informer.subscribed(m_subscriber, informer.indexer().find(ref, predicate));
+  return if_synced(m_subscriber, endpoint, informer, present_or_absent(object));
 }
 
 Observed<Object> View::get_within(const Endpoint& endpoint, const ObjectRef& ref,
@@ -118,45 +137,34 @@ Observed<Object> View::get_within(const Endpoint& endpoint, const ObjectRef& ref
 
 Observed<Objects> View::list(const Endpoint& endpoint, const Query& query, ReadMode read_mode) {
   Informer& informer = informer_for(m_cache, endpoint, InformerKey(query, true), read_mode);
-  Objects objects = read_mode == ReadMode::sampled ? informer.sample(m_subscriber, query.ns)
-                                                   : informer.list(m_subscriber, query.ns);
-  if (!informer.is_known()) {
-    return why_unknown(m_subscriber, endpoint, informer);
-  }
+  Objects objects = read_mode == ReadMode::sampled
+                        ? informer.sample(m_subscriber, query.ns)
+                        : informer.subscribed(m_subscriber, informer.indexer().list(query.ns));
   if (!query.name.empty()) {
     std::erase_if(objects, [&](const Object& object) { return object.name() != query.name; });
   }
-  return objects;
+  return if_synced<Objects>(m_subscriber, endpoint, informer, std::move(objects));
 }
 
 Observed<Objects> View::list(const Endpoint& endpoint, const Query& query,
                              const Predicate& predicate) {
   Informer& informer = m_cache.informer(endpoint, {query, true});
-  Objects objects = informer.list(m_subscriber, predicate);
-  if (!informer.is_known()) {
-    return why_unknown(m_subscriber, endpoint, informer);
-  }
-  return objects;
+  return if_synced<Objects>(m_subscriber, endpoint, informer,
+                            informer.list(m_subscriber, predicate));
 }
 
 Observed<std::shared_ptr<const void>> View::digest(const Endpoint& endpoint, const Query& query,
                                                    const Predicate& predicate, Digest make) {
   Informer& informer = m_cache.informer(endpoint, {query, true});
-  auto digest = informer.digest(m_subscriber, predicate, make);
-  if (!informer.is_known()) {
-    return why_unknown(m_subscriber, endpoint, informer);
-  }
-  return digest;
+  return if_synced(m_subscriber, endpoint, informer,
+                   Observed(informer.digest(m_subscriber, predicate, make)));
 }
 
 Observed<Objects> View::lookup(const Endpoint& endpoint, const Query& query, const Index& index,
                                const std::string& key) {
   Informer& informer = m_cache.informer(endpoint, {query, true});
-  Objects objects = informer.lookup(m_subscriber, index, key);
-  if (!informer.is_known()) {
-    return why_unknown(m_subscriber, endpoint, informer);
-  }
-  return objects;
+  Objects objects = informer.subscribed(m_subscriber, informer.indexer().lookup(index, key));
+  return if_synced<Objects>(m_subscriber, endpoint, informer, std::move(objects));
 }
 
 Observed<Probe> View::probe(const Endpoint& endpoint, const std::string& path,
@@ -179,14 +187,7 @@ Observed<const kubeio::Discovery*> View::discovery(const Endpoint& endpoint,
   auto& polled = m_cache.polled<kubeio::Discovery>(
       endpoint, "discovery", [](kubeio::Api& api, auto reply) { return api.discover(reply); });
   polled.read(m_subscriber, every);
-  polled.retry();
-  if (!polled.response) {
-    return pending_read(m_subscriber, endpoint, "its list of APIs");
-  }
-  if (!*polled.response) {
-    return failed(endpoint, polled.response->error());
-  }
-  return &**polled.response;
+  return response_of(m_subscriber, endpoint, polled, "its list of APIs");
 }
 
 Observed<ResourceType> View::type_of(const Endpoint& endpoint, const std::string& api_version,
@@ -215,14 +216,8 @@ Observed<bool> View::allowed(const Endpoint& endpoint, const kubeio::Access& acc
   auto& polled = m_cache.polled<bool>(
       endpoint, key, [access](kubeio::Api& api, auto reply) { return api.review(access, reply); });
   polled.read(m_subscriber, std::nullopt);
-  polled.retry();
-  if (!polled.response) {
-    return pending_read(m_subscriber, endpoint, "an access review");
-  }
-  if (!*polled.response) {
-    return failed(endpoint, polled.response->error());
-  }
-  return **polled.response;
+  const auto review = response_of(m_subscriber, endpoint, polled, "an access review");
+  return review.is_present() ? Observed<bool>(**review) : review.unknown();
 }
 
 std::shared_ptr<const void> View::derive(MemoFunc compute, const std::string& argument) {

@@ -43,7 +43,8 @@ struct Overlay {
     const auto key = resource_key(type) + " " + object_key(object.ns(), object.name());
     const bool is_new = imported.insert(key).second;
     const bool present = server.get(object.ref(type)).has_value();
-    if ((is_new && !present) || (!metadata_only && partial.erase(key) > 0 && present)) {
+    const bool completes_partial = !metadata_only && partial.erase(key) > 0;
+    if (present ? completes_partial : is_new) {
       server.put(type, object);
       if (metadata_only) {
         partial.insert(key);

@@ -115,29 +115,25 @@ std::unique_ptr<kubeio::Api> MemoryServer::connect() {
   return std::make_unique<Client>(*this);
 }
 
-void MemoryServer::set_outage(std::optional<Error> outage) {
-  m_outage = std::move(outage);
+void MemoryServer::for_each_watch(const std::function<void(Watch&)>& action) {
   for (const auto& held : m_watches) {
     if (const auto watch = held.lock()) {
-      watch->restart();
+      action(*watch);
     }
   }
+}
+
+void MemoryServer::set_outage(std::optional<Error> outage) {
+  m_outage = std::move(outage);
+  for_each_watch([](Watch& watch) { watch.restart(); });
 }
 
 void MemoryServer::on_restore(std::uint64_t version) {
-  for (const auto& held : m_watches) {
-    if (const auto watch = held.lock()) {
-      watch->resume_version = version;
-    }
-  }
+  for_each_watch([&](Watch& watch) { watch.resume_version = version; });
 }
 
 void MemoryServer::on_change(const ResourceType& type, const Object* before, const Object* after) {
-  for (const auto& held : m_watches) {
-    if (const auto watch = held.lock()) {
-      watch->offer(type, before, after);
-    }
-  }
+  for_each_watch([&](Watch& watch) { watch.offer(type, before, after); });
 }
 
 }  // namespace core

@@ -34,6 +34,7 @@ class MemoryServer : public MemoryStore {
   class Client;
   class Watch;
 
+  void for_each_watch(const std::function<void(Watch&)>& action);
   void on_change(const ResourceType& type, const Object* before, const Object* after) override;
   void on_restore(std::uint64_t version) override;
 

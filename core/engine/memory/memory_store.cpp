@@ -208,8 +208,7 @@ std::optional<Object> MemoryStore::remove(const ObjectRef& ref) {
     }
   }
   if (is_namespace) {
-    for (const auto& inside :
-         find_all([&](const Object& other) { return other.ns() == ref.name; })) {
+    for (const auto& inside : contents_of(ref.name)) {
       remove(inside);
     }
   }
@@ -218,10 +217,12 @@ std::optional<Object> MemoryStore::remove(const ObjectRef& ref) {
 
 std::optional<Object> MemoryStore::erase_if_finalized(const ObjectRef& ref) {
   auto object = get(ref);
-  if (!object || !object->is_terminating() ||
-      (honours_finalizers && !object->meta().finalizers.empty()) ||
-      (honours_finalizers && ref.type == kinds::k_namespace &&
-       !find_all([&](const Object& other) { return other.ns() == ref.name; }).empty())) {
+  if (!object || !object->is_terminating()) {
+    return object;
+  }
+  const bool has_finalizers = honours_finalizers && !object->meta().finalizers.empty();
+  const bool is_namespace = honours_finalizers && ref.type == kinds::k_namespace;
+  if (has_finalizers || (is_namespace && !contents_of(ref.name).empty())) {
     return object;
   }
   m_tables.at(resource_key(ref.type)).objects.erase(object_key(ref.ns, ref.name));
@@ -250,6 +251,10 @@ void MemoryStore::collect_garbage(const std::string& owner_uid) {
   for (const auto& orphan : find_all(is_orphan)) {
     remove(orphan);
   }
+}
+
+std::vector<ObjectRef> MemoryStore::contents_of(const std::string& ns) const {
+  return find_all([&](const Object& object) { return object.ns() == ns; });
 }
 
 std::vector<ObjectRef> MemoryStore::find_all(const std::function<bool(const Object&)>& test) const {

@@ -64,6 +64,7 @@ class MemoryStore {
   /// Returns the object if it still exists.
   std::optional<Object> erase_if_finalized(const ObjectRef& ref);
   void collect_garbage(const std::string& owner_uid);
+  [[nodiscard]] std::vector<ObjectRef> contents_of(const std::string& ns) const;
   [[nodiscard]] std::vector<ObjectRef> find_all(
       const std::function<bool(const Object&)>& test) const;
   Object store(const ResourceType& type, Json body);

@@ -24,10 +24,4 @@ bool VirtualLoop::run_until(const std::function<bool()>& done) {
   return true;
 }
 
-void VirtualLoop::run_for(Duration duration) {
-  bool over = false;
-  const auto timer = after(duration, [&] { over = true; });
-  static_cast<void>(run_until([&] { return over; }));
-}
-
 }  // namespace core

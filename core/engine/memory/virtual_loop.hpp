@@ -22,7 +22,7 @@ class VirtualLoop final : public kubeio::Loop {
   [[nodiscard]] kubeio::CancelHandle after(Duration delay, std::function<void()> callback) override;
   /// Returns false if no timer is left and `done` is still false.
   [[nodiscard]] bool run_until(const std::function<bool()>& done) override;
-  void run_for(Duration duration);
+  void run_for(Duration duration) { static_cast<void>(sleep(duration)); }
 
  private:
   Time m_now{std::chrono::sys_days(std::chrono::year(2030) / 1 / 1)};
