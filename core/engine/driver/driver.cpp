@@ -11,25 +11,15 @@
 namespace core {
 namespace {
 
-/// A long-running task. It never ends, and retries whatever fails.
-class LongRunningTask : public Task {
- protected:
-  LongRunningTask(Runtime& runtime, WriteQueue::Priority priority) : Task(runtime, priority) {
-    Task::wake();
-  }
-
- private:
-  void on_end(Plan /*plan*/) override {}
-  bool on_refusal(const std::vector<Error>& /*errors*/) override { return true; }
-};
-
 /// A long-running task that is not tied to an object.
-class NamedTask final : public LongRunningTask {
+class NamedTask final : public Task {
  public:
   NamedTask(Runtime& runtime, std::string name, ReconcileFunc reconcile)
-      : LongRunningTask(runtime, WriteQueue::Priority::urgent),
+      : Task(runtime, WriteQueue::Priority::urgent),
         m_name(std::move(name)),
-        m_reconcile(std::move(reconcile)) {}
+        m_reconcile(std::move(reconcile)) {
+    wake();
+  }
 
  private:
   [[nodiscard]] std::string name() const override { return m_name; }
@@ -67,10 +57,10 @@ class ControllerRun {
  private:
   using Key = std::pair<std::string, std::string>;  ///< A namespace and a name.
 
-  class ObjectTask final : public LongRunningTask {
+  class ObjectTask final : public Task {
    public:
     explicit ObjectTask(ControllerRun& run)
-        : LongRunningTask(run.m_runtime, WriteQueue::Priority::leader_only), m_run(run) {}
+        : Task(run.m_runtime, WriteQueue::Priority::leader_only), m_run(run) {}
 
     const Key* key = nullptr;
     bool is_deleted = false;
@@ -85,7 +75,7 @@ class ControllerRun {
       return m_run.m_controller.reconcile(view, m_run.m_ref);
     }
 
-    void on_end(Plan plan) override {
+    void on_end(const Plan& plan) override {
       if (is_deleted && plan.is_settled() && !plan.requeue_at) {
         m_run.m_tasks.erase(m_run.m_tasks.find(*key));
       }
@@ -166,9 +156,7 @@ std::vector<Outcome> Driver::run(std::vector<Job> jobs, std::size_t at_once) {
 }
 
 Outcome Driver::run(Job job) {
-  std::vector<Job> jobs;
-  jobs.push_back(std::move(job));
-  return std::move(run(std::move(jobs)).front());
+  return std::move(run(std::vector<Job>{std::move(job)}).front());
 }
 
 void Driver::start(Controller controller) {
@@ -206,6 +194,10 @@ std::vector<Error> Driver::waits() const {
     waits.insert(waits.end(), blockers.begin(), blockers.end());
   }
   return waits;
+}
+
+std::uint64_t Driver::internal_errors() const {
+  return m_state->runtime.internal_errors;
 }
 
 }  // namespace core

@@ -62,6 +62,8 @@ class Driver {
   [[nodiscard]] bool is_idle() const;
   /// What the long-running tasks are waiting for, including the writes that are failing.
   [[nodiscard]] std::vector<Error> waits() const;
+  /// How many reconciles have ended in an exception, such as that of a violated invariant.
+  [[nodiscard]] std::uint64_t internal_errors() const;
 
  private:
   struct State;

@@ -50,7 +50,7 @@ void JobTask::start_next() {
   }
 }
 
-void JobTask::on_end(Plan plan) {
+void JobTask::on_end(const Plan& plan) {
   if (plan.failures.empty()) {
     m_phases.insert(m_phases.begin(), plan.next_phases.begin(), plan.next_phases.end());
   }
@@ -58,12 +58,7 @@ void JobTask::on_end(Plan plan) {
 }
 
 bool JobTask::on_refusal(const std::vector<Error>& errors) {
-  if (m_phase->best_effort) {
-    note_remains(errors);
-    end_phase({});
-  } else {
-    end_phase(errors);
-  }
+  fail_phase(errors);
   return false;
 }
 
@@ -73,21 +68,21 @@ void JobTask::on_timeout() {
     errors.push_back({.cause = "timed out at: " + m_phase->title,
                       .next = "run the same command again to finish"});
   }
-  if (m_phase->best_effort) {
-    note_remains(errors);
-    end_phase({});
-    return;
-  }
   // The plan's failures are at the front of the list, and keep their own `ErrorKind`.
   std::for_each(errors.begin() + static_cast<std::ptrdiff_t>(failure_count()), errors.end(),
                 [&](Error& error) { error.kind = m_phase->timeout_kind; });
-  end_phase(errors);
+  fail_phase(errors);
 }
 
-void JobTask::note_remains(const std::vector<Error>& errors) {
+void JobTask::fail_phase(const std::vector<Error>& errors) {
+  if (!m_phase->best_effort) {
+    end_phase(errors);
+    return;
+  }
   for (const Error& error : errors) {
     note({Note::Kind::remains, error.cluster, error.object, error.cause, error.next});
   }
+  end_phase({});
 }
 
 void JobTask::end_phase(const std::vector<Error>& errors) {

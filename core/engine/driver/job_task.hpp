@@ -21,7 +21,7 @@ class JobTask final : public Task {
  private:
   [[nodiscard]] std::string name() const override { return m_name; }
   [[nodiscard]] Plan reconcile(View& view) override { return m_phase->reconcile(view); }
-  void on_end(Plan plan) override;
+  void on_end(const Plan& plan) override;
   [[nodiscard]] bool on_refusal(const std::vector<Error>& errors) override;
   void on_attempt(const Step& step) override { m_attempted.push_back(step); }
   void on_done(const Step& step) override { m_outcome.steps.push_back(step); }
@@ -30,7 +30,8 @@ class JobTask final : public Task {
   void start_next();
   void on_timeout();
   void end_phase(const std::vector<Error>& errors);
-  void note_remains(const std::vector<Error>& errors);
+  /// Ends the phase with these errors, which become notes if the phase is `best_effort`.
+  void fail_phase(const std::vector<Error>& errors);
 
   std::string m_name;
   std::deque<Phase> m_phases;

@@ -16,6 +16,7 @@ constexpr Duration k_slow_reconcile = 5ms;
 /// After this many retries, which take about a second, `View::last_write_result` also reports an
 /// error that could be temporary.
 constexpr int k_retries_before_result = 6;
+constexpr int k_optional_retries = 3;
 
 std::string signature(const Step& step) {
   const auto& write = step.write;
@@ -27,6 +28,14 @@ std::string signature(const Step& step) {
 bool is_retriable(const Error& error) {
   return is_stale(error) || kubeio::is_transient(error) ||
          error.reason == kubeio::k_namespace_terminating;
+}
+
+/// Catches an update or a patch that was not built by steps.hpp. A deletion needs no check here,
+/// because the HTTP client refuses to send one without a UID.
+void check_precondition(const Step& step) {
+  const bool is_change = step.write.verb == Verb::update || step.write.verb == Verb::patch;
+  check_invariant(!is_change || kubeio::has(step.write.body.json(), "metadata.resourceVersion"),
+                  "an update or a patch has no resourceVersion as its precondition");
 }
 
 }  // namespace
@@ -104,11 +113,13 @@ Plan Task::make_plan() {
   Plan plan;
   try {
     plan = reconcile(view);
+    std::for_each(plan.steps.begin(), plan.steps.end(), check_precondition);
   } catch (const CallPending& pending) {
     keep_carried_state();
     pending_reads.push_back(pending.wait);
     plan = Plan::waiting(pending.wait);
   } catch (const std::exception& bug) {  // One unexpected object must not stop the other tasks.
+    ++m_runtime.internal_errors;
     plan = Plan::failing({.object = name(), .cause = std::string("internal error: ") + bug.what()});
   }
   end_reconcile();
@@ -156,14 +167,16 @@ void Task::process() {
   const bool is_answered = plan.events.empty() && pending_reads.empty();
   const bool is_idle = is_answered && plan.is_settled();
   const bool has_ended = is_idle || (is_answered && !plan.failures.empty());
-  if (is_idle && (!m_activity || (m_activity->emitted.empty() && m_activity->given_up.empty()))) {
+  const bool has_history =
+      m_activity && (!m_activity->emitted.empty() || !m_activity->given_up.empty());
+  if (is_idle && !has_history) {
     m_activity.reset();
   } else {
     act_on(plan);
   }
   update_busy();
   if (has_ended) {
-    on_end(std::move(plan));
+    on_end(plan);
   }
 }
 
@@ -233,37 +246,10 @@ void Task::receive(std::size_t index, bool is_event, const Result<std::optional<
   Activity& now = activity();
   const Step step = std::move(now.sent[index]);
   const kubeio::CancelHandle answered = std::move(now.writes[index]);
-  const bool is_refused = !result && result.error().status != 0 && result.error().status != 409 &&
-                          (!is_retriable(result.error()) || now.repeats >= k_retries_before_result);
-  if (!is_event && (result || is_refused)) {
-    store_write_result({step, result});
-  }
-  if (result && !step.write.server_dry_run) {
-    if (step.streak.count > 0) {
-      streak = {step.streak.subject, step.streak.count, m_runtime.loop.now()};
-    }
-    m_runtime.progress.step_done(name(), step);
-    on_done(step);
-  }
-  const bool is_unsent = !result && result.error().reason == k_not_leader;
-  if (!is_event && !is_unsent) {
-    m_runtime.progress.write_finished(step, result.has_value());
-  }
-  if (is_event && !is_unsent && (result || !kubeio::is_transient(result.error()))) {
-    now.emitted.insert(step.write.ref.name);
-  } else if (!result && !is_unsent) {
-    const Error& error = result.error();
-    if (step.optional && (!is_retriable(error) || now.repeats >= 3)) {
-      now.given_up.insert(signature(step));
-      note({Note::Kind::remains, error.cluster, error.object, error.cause});
-    } else {
-      now.write_errors.push_back(error);
-      if (!is_retriable(error)) {
-        now.refusals.push_back(error);
-      } else if (!is_stale(error) && now.repeats == 0) {
-        m_runtime.progress.step_failed(name(), step, error);
-      }
-    }
+  if (result) {
+    on_success(step, is_event, *result);
+  } else if (result.error().reason != k_not_leader) {
+    on_failure(step, is_event, result.error());
   }
   if (--now.writes_in_flight > 0) {
     return;
@@ -274,6 +260,47 @@ void Task::receive(std::size_t index, bool is_event, const Result<std::optional<
   if (const auto refusals = std::exchange(now.refusals, {});
       refusals.empty() || on_refusal(refusals)) {
     wake();
+  }
+}
+
+void Task::on_success(const Step& step, bool is_event, const std::optional<Object>& response) {
+  if (!step.write.server_dry_run) {
+    if (step.streak.count > 0) {
+      streak = {step.streak.subject, step.streak.count, m_runtime.loop.now()};
+    }
+    m_runtime.progress.step_done(name(), step);
+    on_done(step);
+  }
+  if (is_event) {
+    activity().emitted.insert(step.write.ref.name);
+  } else {
+    store_write_result({step, response});
+    m_runtime.progress.write_finished(step, true);
+  }
+}
+
+void Task::on_failure(const Step& step, bool is_event, const Error& error) {
+  Activity& now = activity();
+  if (!is_event) {
+    const bool is_rejection = error.status != 0 && error.status != 409;
+    const bool is_lasting = !is_retriable(error) || now.repeats >= k_retries_before_result;
+    if (is_rejection && is_lasting) {
+      store_write_result({step, fail(error)});
+    }
+    m_runtime.progress.write_finished(step, false);
+  }
+  if (is_event && !kubeio::is_transient(error)) {
+    now.emitted.insert(step.write.ref.name);
+  } else if (step.optional && (!is_retriable(error) || now.repeats >= k_optional_retries)) {
+    now.given_up.insert(signature(step));
+    note({Note::Kind::remains, error.cluster, error.object, error.cause});
+  } else {
+    now.write_errors.push_back(error);
+    if (!is_retriable(error)) {
+      now.refusals.push_back(error);
+    } else if (!is_stale(error) && now.repeats == 0) {
+      m_runtime.progress.step_failed(name(), step, error);
+    }
   }
 }
 

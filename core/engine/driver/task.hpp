@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <cstdint>
 #include <memory>
 #include <set>
 #include <string>
@@ -29,12 +29,13 @@ struct Runtime {
   WriteQueue write_queue;
   /// The number of tasks that have a reconcile queued, a write in flight or a read pending.
   int busy = 0;
+  std::uint64_t internal_errors = 0;
   std::function<void(Controller)> start_controller;
 };
 
 /// Calls a reconcile function, sends the plan's steps, and reconciles again when they have
 /// finished. Any number of changes between two reconciles cause only one more reconcile, as in a
-/// workqueue.
+/// workqueue. By default a task never ends, and retries whatever fails.
 class Task : public Subscriber {
  public:
   Task(Runtime& runtime, WriteQueue::Priority priority);
@@ -50,9 +51,9 @@ class Task : public Subscriber {
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual Plan reconcile(View& view) = 0;
   /// Called when no read is pending and the plan either has failures or is settled.
-  virtual void on_end(Plan plan) = 0;
+  virtual void on_end(const Plan& /*plan*/) {}
   /// Called when writes were rejected with a permanent error. Returns whether to keep retrying.
-  [[nodiscard]] virtual bool on_refusal(const std::vector<Error>& errors) = 0;
+  [[nodiscard]] virtual bool on_refusal(const std::vector<Error>& /*errors*/) { return true; }
   virtual void on_attempt(const Step& /*step*/) {}
   virtual void on_done(const Step& /*step*/) {}
   virtual void on_note(const Note& /*note*/) {}
@@ -101,6 +102,8 @@ class Task : public Subscriber {
   [[nodiscard]] bool is_backing_off(const std::vector<Step>& steps);
   void send(std::vector<Step> steps, bool are_events);
   void receive(std::size_t index, bool is_event, const Result<std::optional<Object>>& result);
+  void on_success(const Step& step, bool is_event, const std::optional<Object>& response);
+  void on_failure(const Step& step, bool is_event, const Error& error);
   void report_waits();
   void update_busy();
 

@@ -48,6 +48,19 @@ struct WriteQueue::PendingWrite {
     std::exchange(done, nullptr)(std::move(result));  // The callback may destroy this object.
   }
 
+  /// Stores what a response shows in the cache: the object, or that the objects with these UIDs no
+  /// longer exist.
+  void observe(const std::optional<Object>& shown, const std::vector<std::string>& uids) const {
+    if (shown) {
+      check_for_restore(*shown);
+      write_queue.m_cache.observe(step.endpoint, step.write.ref, *shown);
+      return;
+    }
+    for (const auto& uid : uids) {
+      write_queue.m_cache.observe_deletion(step.endpoint, step.write.ref, uid);
+    }
+  }
+
   WriteQueue& write_queue;
   Step step;
   Priority priority;
@@ -116,25 +129,23 @@ void WriteQueue::dispatch(PendingWrite& pending) {
   const auto uids = step.write.verb == Verb::remove
                         ? std::vector{step.write.if_uid}
                         : m_cache.known_uids(step.endpoint, step.write.ref);
-  pending.request = pending.api->write(step.write, [this, &pending, &step,
-                                                    uids](Result<std::optional<Object>> result) {
-    if (!result) {
-      read_back(pending, std::move(result.error()));
-      return;
-    }
-    if (!*result) {
-      for (const auto& uid : uids) {
-        m_cache.observe_deletion(step.endpoint, step.write.ref, uid);
-      }
-    } else if (!step.write.server_dry_run && (*result)->text("kind") == step.write.ref.type.kind) {
-      pending.check_for_restore(**result);
-      m_cache.observe(step.endpoint, step.write.ref, **result);
-    }
-    if (step.write.verb == Verb::create && step.write.ref.type == kinds::k_namespace) {
-      m_cache.observe_new_namespace(step.endpoint, step.write.ref.name);
-    }
-    pending.finish(std::move(result));
-  });
+  pending.request = pending.api->write(
+      step.write, [this, &pending, &step, uids](Result<std::optional<Object>> result) {
+        if (!result) {
+          read_back(pending, std::move(result.error()));
+          return;
+        }
+        const std::optional<Object>& shown = *result;
+        const bool shows_stored_object =
+            shown && !step.write.server_dry_run && shown->text("kind") == step.write.ref.type.kind;
+        if (!shown || shows_stored_object) {
+          pending.observe(shown, uids);
+        }
+        if (step.write.verb == Verb::create && step.write.ref.type == kinds::k_namespace) {
+          m_cache.observe_new_namespace(step.endpoint, step.write.ref.name);
+        }
+        pending.finish(std::move(result));
+      });
 }
 
 /// Reads the object again after a failed write, because the next reconcile needs its current state.
@@ -145,8 +156,9 @@ void WriteQueue::read_back(PendingWrite& pending, Error error) {
   error.cluster = step.endpoint.cluster;
   error.object = describe(step.write.ref);
   const auto uids = m_cache.known_uids(step.endpoint, step.write.ref);
-  if ((!is_stale(error) && !kubeio::is_transient(error)) ||
-      (step.write.verb == Verb::create && step.write.ref.type == kinds::k_event)) {
+  const bool may_have_changed = is_stale(error) || kubeio::is_transient(error);
+  const bool is_event = step.write.verb == Verb::create && step.write.ref.type == kinds::k_event;
+  if (!may_have_changed || is_event) {
     pending.finish(fail(std::move(error)));
     return;
   }
@@ -160,13 +172,8 @@ void WriteQueue::read_back(PendingWrite& pending, Error error) {
           read_back(pending, error);
           return;
         }
-        if (found && *found) {
-          pending.check_for_restore(**found);
-          m_cache.observe(step.endpoint, step.write.ref, **found);
-        } else if (found) {
-          for (const auto& uid : uids) {
-            m_cache.observe_deletion(step.endpoint, step.write.ref, uid);
-          }
+        if (found) {
+          pending.observe(*found, uids);
         }
         pending.finish(fail(error));
       });

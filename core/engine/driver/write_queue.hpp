@@ -12,7 +12,7 @@
 namespace core {
 
 /// The `Error::reason` for a write that was not sent because this process is not the leader.
-inline constexpr const char* k_not_leader = "GateClosed";
+inline constexpr const char* k_not_leader = "NotLeader";
 
 /// Whether a write failed because the object was changed, created or deleted after it was read.
 [[nodiscard]] bool is_stale(const Error& error);

@@ -1,6 +1,6 @@
 #include "core/engine/plan/steps.hpp"
 
-#include <stdexcept>
+#include <utility>
 
 #include "core/api/kinds.hpp"
 #include "kubeio/base/text.hpp"
@@ -23,12 +23,6 @@ Json typed(const ResourceType& type, Json body) {
   body["apiVersion"] = type.api_version;
   body["kind"] = type.kind;
   return body;
-}
-
-Step set_finalizers(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
-                    const std::vector<std::string>& finalizers, std::string reason) {
-  return patch(endpoint, type, seen, {{"metadata", {{"finalizers", finalizers}}}},
-               std::move(reason));
 }
 
 bool needs_verdict(const Endpoint& endpoint, const ResourceType& type) {
@@ -63,9 +57,8 @@ Step patch(const Endpoint& endpoint, const ResourceType& type, const Object& see
 
 Step remove(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
             std::string reason) {
-  if (needs_verdict(endpoint, type)) {
-    throw std::logic_error(describe(seen.ref(type)) + " was to be deleted without a verdict");
-  }
+  check_invariant(!needs_verdict(endpoint, type),
+                  describe(seen.ref(type)) + " was to be deleted without a verdict");
   return {.endpoint = endpoint,
           .write = {.verb = Verb::remove, .ref = seen.ref(type), .if_uid = seen.uid()},
           .reason = std::move(reason)};
@@ -83,10 +76,11 @@ Step remove_finalizers(const Endpoint& endpoint, const ResourceType& type, const
   auto left = seen.meta().finalizers;
   std::erase_if(left,
                 [&](const auto& finalizer) { return kubeio::contains(finalizers, finalizer); });
-  return set_finalizers(endpoint, type, seen, left, std::move(reason));
+  return patch(endpoint, type, seen, {{"metadata", {{"finalizers", left}}}}, std::move(reason));
 }
 
 Step server_dry_run(Step step) {
+  check_invariant(step.write.verb != Verb::remove, "a deletion cannot be a server-side dry run");
   step.write.server_dry_run = true;
   return step;
 }

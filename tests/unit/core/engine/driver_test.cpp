@@ -31,7 +31,7 @@ Plan make_note(View& view) {
              : Plan::of(steps::create(k_control_plane, k_note.type, note().json(), "wanted"));
 }
 
-/// Hands the test the follower of a feed, so that it can play the server's stream.
+/// Hands the test an informer's watch handler, so that the test can send the watch events.
 struct Stream final : kubeio::Api {
   kubeio::CancelHandle list_and_watch(const Query& /*query*/, kubeio::WatchHandler given) override {
     handler = std::move(given);
@@ -97,7 +97,7 @@ TEST_CASE("a removal spares a namesake that was made after the read") {
   CHECK(world.control_plane().get(k_note)->uid() == "second");
 }
 
-TEST_CASE("a failed stage is followed by its undo, and by no other") {
+TEST_CASE("a failed phase is followed by its undo, and by no other") {
   testing::World world;
   std::size_t attempted = 0;
   const auto undo = [&](const std::vector<Step>& steps) {
@@ -127,19 +127,60 @@ TEST_CASE("a write that changes nothing is repeated ever more slowly") {
   CHECK(world.driver.waits().size() == 1);
 }
 
-TEST_CASE("a controller writes nothing while the gate is closed") {
+TEST_CASE("a controller writes nothing while the process is not the leader") {
   testing::World world;
-  bool is_open = false;
-  world.driver.set_leader_check([&] { return is_open; });
+  bool is_leader = false;
+  world.driver.set_leader_check([&] { return is_leader; });
   world.driver.start({"notes",
                       k_control_plane,
                       {kinds::k_namespace, "", "default"},
                       [](View& view, const ObjectRef&) { return make_note(view); }});
   world.loop.run_for(5s);
   CHECK(world.steps.empty());
-  is_open = true;
+  is_leader = true;
   world.loop.run_for(1s);
   CHECK(world.control_plane().get(k_note).has_value());
+}
+
+TEST_CASE("a violated invariant is counted and reported, and its task writes nothing") {
+  testing::World world;
+  ReconcileFunc faulty;
+  std::string violation;
+  SUBCASE("a patch without a precondition") {
+    violation = "an update or a patch has no resourceVersion as its precondition";
+    faulty = [](View&) {
+      return Plan::of({.endpoint = k_control_plane, .write = {.verb = Verb::patch, .ref = k_note}});
+    };
+  }
+  SUBCASE("a deletion as a server-side dry run") {
+    violation = "a deletion cannot be a server-side dry run";
+    faulty = [](View&) {
+      return Plan::of(
+          steps::server_dry_run(steps::remove(k_control_plane, k_note.type, note(), "")));
+    };
+  }
+  SUBCASE("two indexes with one name") {
+    violation = "two indexes have the same name";
+    faulty = [](View& view) {
+      const Index by_name{"same", [](const Object& one) { return std::vector{one.name()}; }};
+      const Index by_uid{"same", [](const Object& one) { return std::vector{one.uid()}; }};
+      static_cast<void>(view.lookup(k_control_plane, {kinds::k_secret}, by_name, ""));
+      static_cast<void>(view.lookup(k_control_plane, {kinds::k_secret}, by_uid, ""));
+      return Plan();
+    };
+  }
+  world.driver.start("sound", make_note);
+  world.loop.run_for(1s);
+  CHECK(world.driver.internal_errors() == 0);
+
+  world.driver.start("faulty", faulty);
+  world.loop.run_for(1s);
+  CHECK(world.driver.internal_errors() > 0);
+  const auto waits = world.driver.waits();
+  REQUIRE(waits.size() == 1);
+  CHECK(waits[0].object == "faulty");
+  CHECK(waits[0].cause == "internal error: " + violation);
+  CHECK(world.steps.size() == 1);
 }
 
 TEST_CASE("a dry run sees its own writes, and the server does not") {
@@ -152,7 +193,7 @@ TEST_CASE("a dry run sees its own writes, and the server does not") {
   CHECK_FALSE(world.control_plane().get(k_note).has_value());
 }
 
-TEST_CASE("a feed does not go back behind our own writes") {
+TEST_CASE("an informer never shows a state older than this process's own writes") {
   VirtualLoop loop;
   Stream stream;
   Informer informer(loop, {k_note.type}, true, [] { FAIL("no server has been restored"); });
