@@ -194,6 +194,11 @@ std::optional<ObjectRef> binding_named_by(const Object& work) {
   return ObjectRef{ns.empty() ? kinds::k_cluster_binding : kinds::k_binding, ns, name};
 }
 
+const std::string& binding_id_of(const Object& object) {
+  const std::string& id = object.label(k_binding_id_label);
+  return id.empty() ? object.label(k_cluster_binding_id_label) : id;
+}
+
 const TargetCluster* find_target(const std::vector<TargetCluster>& targets,
                                  const std::string& cluster) {
   const auto found = std::find_if(targets.begin(), targets.end(), [&](const TargetCluster& target) {

@@ -155,6 +155,8 @@ struct Binding {
 [[nodiscard]] std::optional<ObjectRef> claiming_policy(const Object& object);
 /// The binding that created the Work, according to the Work's annotations.
 [[nodiscard]] std::optional<ObjectRef> binding_named_by(const Object& work);
+/// The permanent ID of a binding, or of a Work's binding. It is empty if there is none.
+[[nodiscard]] const std::string& binding_id_of(const Object& object);
 
 [[nodiscard]] const TargetCluster* find_target(const std::vector<TargetCluster>& targets,
                                                const std::string& cluster);

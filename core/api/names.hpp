@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 // Well-known namespaces, labels, finalizers, Leases and identities. Those that Karmada defines must
 // match Karmada's exactly (see its pkg/util/names and pkg/util/constants.go).
@@ -37,6 +38,12 @@ inline constexpr const char* k_client_signer = "kubernetes.io/kube-apiserver-cli
 
 inline std::string execution_namespace(const std::string& cluster) {
   return k_execution_prefix + cluster;
+}
+
+/// The cluster that an execution namespace belongs to, or an empty string for any other namespace.
+inline std::string cluster_of_work(const std::string& ns) {
+  const std::string_view prefix = k_execution_prefix;
+  return ns.starts_with(prefix) ? ns.substr(prefix.size()) : "";
 }
 
 inline std::string agent_lease_name(const std::string& cluster) {

@@ -16,6 +16,23 @@ Work read_work(const Object& object) {
   return work;
 }
 
+std::optional<Object> first_manifest(const Object& work) {
+  const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
+  return manifests.empty() ? std::nullopt : std::optional(Object(*manifests.front()));
+}
+
+TemplateRef template_of_work(const Object& work) {
+  return template_ref(first_manifest(work).value_or(Object()));
+}
+
+bool is_temporary_work(const Object& work) {
+  return !work.annotation(k_temporary_work_annotation).empty();
+}
+
+const std::string& original_work_name(const Object& work) {
+  return is_temporary_work(work) ? work.annotation(k_temporary_work_annotation) : work.name();
+}
+
 bool is_recorded_as_unlabelled(const Object& object, const Work& work) {
   const std::string& uids = work.object.annotation(k_unlabelled_annotation);
   return !uids.empty() && kubeio::contains(kubeio::split(uids, ','), object.uid());
@@ -27,9 +44,8 @@ bool is_managed_by(const Object& object, const Work& work) {
     const std::string& annotated = object.annotation(key);
     return annotated.empty() || annotated == value;
   };
-  const std::string& original = work.object.annotation(k_temporary_work_annotation);
   return (object.label(k_managed_label) == "true" || is_recorded_as_unlabelled(object, work)) &&
-         agrees(k_work_name_annotation, original.empty() ? work.object.name() : original) &&
+         agrees(k_work_name_annotation, original_work_name(work.object)) &&
          agrees(k_work_namespace_annotation, work.object.ns());
 }
 

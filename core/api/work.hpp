@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/api/aliases.hpp"
+#include "core/api/binding.hpp"
 
 // Karmada's Work as a typed struct, with the annotations that link a Work to its member objects.
 // Karmada's counterpart is pkg/apis/work/v1alpha1.
@@ -39,6 +40,15 @@ struct Work {
 };
 
 [[nodiscard]] Work read_work(const Object& object);
+
+/// A binding's Work has exactly one manifest. A Work that a user created may have none, or several.
+[[nodiscard]] std::optional<Object> first_manifest(const Object& work);
+/// The template that the first manifest was made from. It is empty if the Work has no manifest.
+[[nodiscard]] TemplateRef template_of_work(const Object& work);
+
+[[nodiscard]] bool is_temporary_work(const Object& work);
+/// For a temporary Work, the name of the original Work. For any other Work, its own name.
+[[nodiscard]] const std::string& original_work_name(const Object& work);
 
 /// Whether the Work's `k_unlabelled_annotation` lists the member object.
 [[nodiscard]] bool is_recorded_as_unlabelled(const Object& object, const Work& work);

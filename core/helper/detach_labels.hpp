@@ -28,9 +28,7 @@ inline constexpr const char* k_keep_annotation = "musterctl.karmada.io/keep-work
 
 /// The same label key, for the cluster whose execution namespace contains the Work.
 [[nodiscard]] inline std::string unchecked_label(const Work& work) {
-  const std::string& ns = work.object.ns();
-  const std::string prefix = k_execution_prefix;
-  return unchecked_label(ns.starts_with(prefix) ? ns.substr(prefix.size()) : ns);
+  return unchecked_label(cluster_of_work(work.object.ns()));
 }
 
 }  // namespace core

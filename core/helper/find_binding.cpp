@@ -36,4 +36,9 @@ Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource, Rea
   return FoundBinding{is_valid && first.is_absent() ? usual : fallback};
 }
 
+Observed<Object> binding_of_work(View& view, const Object& work, ReadMode read_mode) {
+  const auto ref = binding_named_by(work);
+  return ref ? view.get(k_control_plane, *ref, read_mode) : Absent();
+}
+
 }  // namespace core

@@ -5,7 +5,7 @@
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
 
-// Finds the binding of a resource template.
+// Finds the binding of a resource template or of a Work.
 namespace core {
 
 /// The name that a template's binding has or would get, and the binding if it exists.
@@ -21,5 +21,8 @@ struct FoundBinding {
 /// absent.
 [[nodiscard]] Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource,
                                                   ReadMode read_mode);
+
+/// Reads the binding that the Work's annotations name. The result is absent if they name none.
+[[nodiscard]] Observed<Object> binding_of_work(View& view, const Object& work, ReadMode read_mode);
 
 }  // namespace core

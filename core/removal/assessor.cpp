@@ -10,6 +10,7 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/find_work.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/removal/allowed.hpp"
@@ -30,8 +31,7 @@ std::string work_name_of(const Binding& binding) {
 /// When the object was last placed on the Work's cluster. The Work's age alone does not tell,
 /// because a cancelled eviction places an object again where its Work already exists.
 Time placed_at(View& view, const Object& work) {
-  const auto ref = binding_named_by(work);
-  const auto binding = ref ? view.get(k_control_plane, *ref, ReadMode::watch_all) : Absent();
+  const auto binding = binding_of_work(view, work, ReadMode::watch_all);
   const auto scheduled = binding.is_present()
                              ? kubeio::parse_time(binding->text("status.lastScheduledTime"))
                              : std::nullopt;
@@ -409,11 +409,10 @@ Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
       return unchecked(placed.unknown());
     }
     if (placed->kind == Intent::Kind::stays) {
-      return Verdict::stay(
-          Reason::awaiting_dependents,
-          fmt::format("{} {}/{} of the same policy is placed on the member but has no "
-                      "Work yet, so its dependencies are not known",
-                      other.resource.kind, other.resource.ns, other.resource.name));
+      return Verdict::stay(Reason::awaiting_dependents,
+                           describe_template(other.resource) +
+                               " of the same policy is placed on the member but has no "
+                               "Work yet, so its dependencies are not known");
     }
   }
   return Allowed::because("each object of its policy has its Work there");
@@ -452,8 +451,7 @@ const Observed<Intent>& Assessor::intent_for(const Object& work) {
     return known->second;
   }
   const auto read = [&]() -> Observed<Intent> {
-    const auto ref = binding_named_by(work);
-    const auto binding = ref ? m_view.get(k_control_plane, *ref, ReadMode::watch_all) : Absent();
+    const auto binding = binding_of_work(m_view, work, ReadMode::watch_all);
     if (binding.is_unknown()) {
       return binding.unknown();
     }

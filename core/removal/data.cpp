@@ -47,8 +47,8 @@ Observed<Object> manifest_on(View& view, const Cluster& member, const Binding& b
   if (work.is_unknown()) {
     return work.unknown();
   }
-  const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
-  return manifests.empty() ? Observed<Object>(Absent()) : manifests.front();
+  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
+  return manifest ? Observed<Object>(*manifest) : Absent();
 }
 
 /// Keeps a Namespace or a CRD that holds objects which no Work of this member would delete.
@@ -91,12 +91,12 @@ Observed<Verdict> judge_owned_volumes(View& view, const Cluster& member, const B
   if (work.is_unknown()) {
     return unchecked(work.unknown());
   }
-  const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
-  if (manifests.empty()) {
+  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
+  if (!manifest) {
     return Allowed::because("it has no Work there");
   }
   if (!member.is_ready()) {
-    const auto known = judge_volumes(recorded_volumes(*work, manifests.front()));
+    const auto known = judge_volumes(recorded_volumes(*work, *manifest));
     return known->allows() ? Verdict::stay(Reason::member_unready, member.name + " is not Ready")
                            : *known;
   }
@@ -105,7 +105,7 @@ Observed<Verdict> judge_owned_volumes(View& view, const Cluster& member, const B
           endpoint.is_absent() ? why_report_is_unconfirmed(view, member, *work) : std::nullopt) {
     return unchecked(*doubt);
   }
-  return judge_volumes(volumes_of(view, endpoint, *work, manifests.front()));
+  return judge_volumes(volumes_of(view, endpoint, *work, *manifest));
 }
 
 Observed<Verdict> unless_opted_in(View& view, const Binding& binding, Observed<Verdict> verdict) {
@@ -244,10 +244,9 @@ Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object
 
 std::string note_on_claims_left(View& view, const Cluster& member, const Binding& binding) {
   const auto work = work_of_binding(view, binding, member.name);
-  const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
-  const auto claims = manifests.empty() ? Volumes()
-                                        : claims_left_by(view, member, *work, manifests.front(),
-                                                         MemberAccess::optional);
+  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
+  const auto claims =
+      manifest ? claims_left_by(view, member, *work, *manifest, MemberAccess::optional) : Volumes();
   return !claims.is_present() || claims->empty()
              ? ""
              : "; its data is not moved, and remains in " + describe_volumes(*claims);

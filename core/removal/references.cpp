@@ -18,15 +18,13 @@ namespace core::removal {
 namespace {
 
 std::vector<std::string> member_and_namespace(const Object& work) {
-  const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
-  if (manifests.empty()) {
+  const auto manifest = first_manifest(work);
+  if (!manifest) {
     return {};
   }
-  const Json& manifest = *manifests.front();
-  std::vector<std::string> keys{work.ns() + " " + kubeio::text_at(manifest, "metadata.namespace"),
-                                work.ns() + " *"};
+  std::vector<std::string> keys{work.ns() + " " + manifest->ns(), work.ns() + " *"};
   // A Gateway API route also belongs to the namespaces of its Services.
-  for (const Json* rule : kubeio::items_at(manifest, "spec.rules")) {
+  for (const Json* rule : kubeio::items_at(manifest->json(), "spec.rules")) {
     for (const Json* backend : kubeio::items_at(*rule, "backendRefs")) {
       const std::string& ns = kubeio::text_at(*backend, "namespace");
       if (!ns.empty() && !kubeio::contains(keys, work.ns() + " " + ns)) {
@@ -210,21 +208,20 @@ Observed<References> read_references(View& view, const Objects& works) {
   References references;
   std::vector<ManifestReferences> found;
   for (const Object& work : works) {
-    const Objects manifests = read_work(work).manifests;
-    if (manifests.empty()) {
+    const auto manifest = first_manifest(work);
+    if (!manifest) {
       continue;
     }
-    const auto own = read_manifest_references(view, manifests.front());
+    const auto own = read_manifest_references(view, *manifest);
     if (own.is_unknown()) {
       return own.unknown();
     }
     // While a Work is being recreated, a temporary Work has its manifest.
-    const std::string& original = work.annotation(k_temporary_work_annotation);
-    references.by_name[original.empty() ? work.name() : original] = references.copies.size();
+    references.by_name[original_work_name(work)] = references.copies.size();
     if (const auto binding = binding_named_by(work); binding && !has_finished_job(work)) {
       references.by_name[binding->ns + "/" + binding->name] = references.copies.size();
     }
-    references.copies.push_back({work, manifests.front(), own->tier});
+    references.copies.push_back({work, *manifest, own->tier});
     found.push_back(*own);
   }
   Linker(references, std::move(found)).link();

@@ -31,8 +31,8 @@ Observed<BoundWork> bound_work(View& view, const Binding& binding, const std::st
   if (work.is_unknown()) {
     return work.unknown();
   }
-  const Objects manifests = work.is_present() ? read_work(*work).manifests : Objects();
-  return manifests.empty() ? Observed<BoundWork>(Absent()) : BoundWork{*work, manifests.front()};
+  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
+  return manifest ? BoundWork{*work, *manifest} : Observed<BoundWork>(Absent());
 }
 
 /// The manifest's replicas, or nothing for a kind that has none.

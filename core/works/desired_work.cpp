@@ -208,11 +208,6 @@ Json pruned(const Object& resource) {
   return manifest;
 }
 
-std::string cluster_of_work(const std::string& ns) {
-  const std::string_view prefix = k_execution_prefix;
-  return ns.starts_with(prefix) ? ns.substr(prefix.size()) : "";
-}
-
 Observed<std::shared_ptr<const Cluster>> watch_cluster(View& view, const std::string& name) {
   return name.empty() ? Absent() : *view.derived<read_cluster_config>(name);
 }

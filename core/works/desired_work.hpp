@@ -41,9 +41,6 @@ struct DesiredWork {
 /// RemoveIrrelevantFields.
 [[nodiscard]] Json pruned(const Object& resource);
 
-/// The cluster that an execution namespace belongs to, or an empty string for any other namespace.
-[[nodiscard]] std::string cluster_of_work(const std::string& ns);
-
 /// Matches the changes to a Cluster that affect its Works: its UID, deletion, labels, annotations,
 /// spec and readiness. Heartbeats and resource usage do not match.
 extern const Predicate k_cluster_config_changed;

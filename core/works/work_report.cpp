@@ -45,18 +45,17 @@ bool is_status_current(const Object& work) {
   if (const auto generation = applied_generation(work); generation != 0) {
     return generation == work.meta().generation;
   }
-  const auto manifests = read_work(work).manifests;
+  const auto manifest = first_manifest(work);
   const Json& status = at(manifest_status(work), "status");
-  if (manifests.empty() || !kubeio::has(status, "resourceTemplateGeneration")) {
+  if (!manifest || !kubeio::has(status, "resourceTemplateGeneration")) {
     return !manifest_status(work).is_null();
   }
-  const Object& manifest = manifests.front();
   return integer_at(status, "resourceTemplateGeneration") >=
-             std::strtoll(manifest.annotation(k_template_generation_annotation).c_str(), nullptr,
+             std::strtoll(manifest->annotation(k_template_generation_annotation).c_str(), nullptr,
                           10) &&
-         (manifest.label(k_retain_replicas_label) == "true" ||
-          !manifest.text("apiVersion").starts_with("apps/") ||
-          integer_at(status, "availableReplicas") >= integer_at(manifest.json(), "spec.replicas"));
+         (manifest->label(k_retain_replicas_label) == "true" ||
+          !manifest->text("apiVersion").starts_with("apps/") ||
+          integer_at(status, "availableReplicas") >= integer_at(manifest->json(), "spec.replicas"));
 }
 
 Observed<bool> has_unknown_health(View& view, const WorkInputs& inputs,

@@ -51,15 +51,10 @@ std::vector<std::string> binding_ids(const Object& work) {
 
 const Index k_works_by_binding{"works by binding", binding_ids};
 
-Object first_manifest(const Object& work) {
-  const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
-  return manifests.empty() ? Object() : Object(*manifests.front());
-}
-
 /// Whether the binding may overwrite an existing Work. Karmada's naming can give two templates the
 /// same binding name and Work name, so the Work may hold the other template's manifest.
 bool may_take_over(const Object& work, const Binding& binding) {
-  const TemplateRef work_template = template_ref(first_manifest(work));
+  const TemplateRef work_template = template_of_work(work);
   return work.label(binding.id_label()) == binding.id ||
          is_same_template(work_template, binding.resource) ||
          binding_ref(work_template.kind, work_template.ns, work_template.name).name !=
@@ -84,7 +79,7 @@ Plan delete_work(View& view, const Object& work, const Binding* binding,
   const Event event{
       "WorkDeleted",
       fmt::format("Deleted {} ({}) for {}: {}", describe(work.ref(kinds::k_work)), work.uid(),
-                  describe_manifest(first_manifest(work)), verdict.why())};
+                  describe_template(template_of_work(work)), verdict.why())};
   const bool lasts = binding != nullptr && !binding->object.is_terminating();
   if (guards.emits_deletion_events && !lasts && cluster.is_present()) {
     plan.events.push_back(event_step(kinds::k_cluster, (*cluster)->object, event, view.now()));
@@ -183,8 +178,7 @@ class WorkSyncer {
       : m_view(view), m_inputs(inputs), m_binding(inputs.binding) {
     for (const Object& work : works) {
       WorkPair& work_pair = m_work_pairs[cluster_of_work(work.ns())];
-      (work.annotation(k_temporary_work_annotation).empty() ? work_pair.work
-                                                            : work_pair.temporary_work) = work;
+      (is_temporary_work(work) ? work_pair.temporary_work : work_pair.work) = work;
     }
     const auto targets = m_binding.destinations();
     for (const EvictionTask& task : m_binding.evictions) {
@@ -280,7 +274,7 @@ class WorkSyncer {
   /// Whether the binding's policy has been deleted. Its existing Works are then no longer updated.
   [[nodiscard]] bool is_policy_deleted(const Object& work) const {
     return !has_claim(m_binding.object) && m_binding.required_by.empty() &&
-           has_claim(first_manifest(work));
+           has_claim(first_manifest(work).value_or(Object()));
   }
 
   /// Reports that the cluster's Work cannot be written, in an Event and in the binding's status.
@@ -327,7 +321,7 @@ class WorkSyncer {
     if (work.is_present() && !may_take_over(*work, m_binding)) {
       report_write_failure(cluster.name, fmt::format("{} already holds another template, {}",
                                                      describe(desired->ref()),
-                                                     describe_manifest(first_manifest(*work))));
+                                                     describe_template(template_of_work(*work))));
       return;
     }
     known = work.is_present() ? std::optional(*work) : std::nullopt;
@@ -427,7 +421,7 @@ std::string find_unsupported(const Binding& binding, const Observed<Interpreter>
 removal::Verdict judge_orphan_work(View& view, const Object& work,
                                    const Observed<Object>& successor) {
   if (!successor.is_present() || !may_take_over(work, read_binding(*successor))) {
-    return removal::judge_unbound_work(find_template(view, template_ref(first_manifest(work))));
+    return removal::judge_unbound_work(find_template(view, template_of_work(work)));
   }
   // A successor adopts the Works that it wants. Which Works those are is known only once it has
   // been scheduled.

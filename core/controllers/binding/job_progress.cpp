@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/removal/jobs.hpp"
 #include "core/removal/requested.hpp"
 #include "core/scheduler/apportion.hpp"
-#include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -37,8 +37,7 @@ JobParts read_job_parts(const Json& recorded, const Objects& works) {
   }
   for (const Object& work : works) {
     const std::string cluster = cluster_of_work(work.ns());
-    const Objects manifests = read_work(work).manifests;
-    const std::int64_t count = manifests.empty() ? 0 : completions_of(manifests.front().json());
+    const std::int64_t count = completions_of(first_manifest(work).value_or(Object()).json());
     if (removal::has_finished_job(work)) {
       parts.finished[cluster] = count;
     } else if (!work.is_terminating() && !parts.finished.contains(cluster)) {

@@ -165,8 +165,7 @@ bool has_nothing_to_do(const Object& work) {
   if (work.is_terminating()) {
     return !work.has_finalizer(k_work_finalizer);
   }
-  return work.has_finalizer(k_detach_finalizer) ||
-         !work.annotation(k_temporary_work_annotation).empty();
+  return work.has_finalizer(k_detach_finalizer) || is_temporary_work(work);
 }
 
 }  // namespace

@@ -6,12 +6,12 @@
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
 #include "core/controllers/execution/contested_fields.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/json_edit.hpp"
 #include "core/removal/jobs.hpp"
-#include "core/works/desired_work.hpp"
 #include "core/works/work_report.hpp"
 #include "kubeio/base/text.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/placement/dependencies.hpp"
 #include "core/helper/object_edit.hpp"
@@ -167,11 +168,11 @@ void keep_drain_route(const Binding& binding, const Fleet& fleet,
 }  // namespace
 
 WorkSummary summarise_work(const Object& work) {
-  const auto manifests = items_at(work.json(), "spec.workload.manifests");
-  return {.cluster = work.ns().substr(std::string_view(k_execution_prefix).size()),
+  const Object manifest = first_manifest(work).value_or(Object());
+  return {.cluster = cluster_of_work(work.ns()),
           .created = work.meta().created,
           .terminating = work.is_terminating(),
-          .replicas = manifests.empty() ? 0 : integer_at(*manifests.front(), "spec.replicas")};
+          .replicas = integer_at(manifest.json(), "spec.replicas")};
 }
 
 Observed<Fleet> read_fleet(View& view) {

@@ -5,10 +5,10 @@
 #include "core/api/binding.hpp"
 #include "core/controllers/binding/recreate_work.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/json_edit.hpp"
 #include "core/operations/attach/adoption.hpp"
 #include "core/operations/detach/keep_workloads.hpp"
-#include "core/operations/detach/preview.hpp"
 #include "core/operations/detach/report.hpp"
 
 namespace core {

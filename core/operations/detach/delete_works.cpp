@@ -8,10 +8,10 @@
 #include "core/controllers/execution/delete_resources.hpp"
 #include "core/election/leases.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/member_object.hpp"
 #include "core/operations/detach/keep_workloads.hpp"
 #include "core/operations/detach/order.hpp"
-#include "core/operations/detach/preview.hpp"
 #include "core/operations/detach/report.hpp"
 #include "core/operations/detach/unchecked.hpp"
 #include "core/operations/detach/verdicts.hpp"
@@ -286,7 +286,7 @@ std::optional<Objects> judged_works(View& view, Plan& plan, DetachState& state) 
 Binding with_status_of(const Object& binding, const Work& work, const std::string& cluster) {
   Json body = binding.json();
   if (removal::has_finished_job(work.object)) {
-    Json report = *kubeio::items_at(work.object.json(), "status.manifestStatuses").front();
+    Json report = manifest_status(work.object);
     report["clusterName"] = cluster;
     body["status"]["aggregatedStatus"] = Json::array({report});
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/api/binding.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/operations/detach/verdicts.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -91,11 +92,6 @@ void preview_workloads(View& view, Plan& plan, DetachState& state) {
         {Note::Kind::warning, state.name, "",
          "no other cluster that is Ready runs " + kubeio::first_few(state.only_copies)});
   }
-}
-
-Observed<Object> binding_of_work(View& view, const Object& work, ReadMode read_mode) {
-  const auto ref = binding_named_by(work);
-  return ref ? view.get(k_control_plane, *ref, read_mode) : Absent();
 }
 
 std::vector<std::string> namespaces_to_delete(const DetachState& state) {

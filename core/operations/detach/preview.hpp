@@ -11,9 +11,6 @@ namespace core {
 /// then the rest.
 void preview_workloads(View& view, Plan& plan, DetachState& state);
 
-/// The ResourceBinding or ClusterResourceBinding of the Work. Absent if the Work has none.
-[[nodiscard]] Observed<Object> binding_of_work(View& view, const Object& work, ReadMode read_mode);
-
 /// The propagated namespaces that the detach deletes.
 [[nodiscard]] std::vector<std::string> namespaces_to_delete(const DetachState& state);
 

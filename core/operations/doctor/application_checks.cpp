@@ -6,10 +6,10 @@
 
 #include <fmt/core.h>
 
+#include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/helper/hints.hpp"
 #include "core/removal/references.hpp"
-#include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -101,12 +101,10 @@ void check_applications(View& view, const Snapshot& snapshot, const DoctorOption
       names.push_back(fmt::format("{} (on {})", describe_manifest(copy->manifest),
                                   kubeio::first_few({members.begin(), members.end()})));
     }
-    const Object& first = missing.front()->manifest;
-    findings.push_back(
-        {checks::k_split_application, where.second,
-         describe_manifest(references->copies[where.first].manifest),
-         "the application is split: this member lacks " + kubeio::first_few(names),
-         hints::why({first.text("apiVersion"), first.text("kind"), first.ns(), first.name()})});
+    findings.push_back({checks::k_split_application, where.second,
+                        describe_manifest(references->copies[where.first].manifest),
+                        "the application is split: this member lacks " + kubeio::first_few(names),
+                        hints::why(template_ref(missing.front()->manifest))});
   }
 }
 

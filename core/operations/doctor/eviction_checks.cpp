@@ -14,7 +14,6 @@
 #include "core/operations/drain/destination.hpp"
 #include "core/operations/rescue/classify.hpp"
 #include "core/removal/replacement.hpp"
-#include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -246,11 +245,9 @@ std::map<std::string, FleetSubset> members_with_evictions(const Snapshot& snapsh
     }
   }
   for (const Object& work : *snapshot.works) {
-    if (work.is_terminating() || !work.annotation(k_temporary_work_annotation).empty()) {
-      const std::string& ns = work.annotation(k_binding_namespace_annotation);
-      add(cluster_of_work(work.ns()),
-          bindings[object_key(ns, work.annotation(ns.empty() ? k_cluster_binding_name_annotation
-                                                             : k_binding_name_annotation))]);
+    if (work.is_terminating() || is_temporary_work(work)) {
+      const ObjectRef named = binding_named_by(work).value_or(ObjectRef());
+      add(cluster_of_work(work.ns()), bindings[object_key(named.ns, named.name)]);
     }
   }
   return members;

@@ -38,10 +38,8 @@ Object as_work(const std::string& cluster, const OrphanObject& orphan) {
 std::optional<Verdict> data_objection(View& view, const Observed<Endpoint>& member,
                                       const Object& work) {
   for (const Object& manifest : read_work(work).manifests) {
-    const TemplateRef resource{manifest.text("apiVersion"), manifest.text("kind"), manifest.ns(),
-                               manifest.name()};
     const auto verdict =
-        removal::is_data_kind(resource)
+        removal::is_data_kind(template_ref(manifest))
             ? Verdict::stay(Reason::contents, "deleting it would delete a volume or other objects")
             : removal::judge_volumes(removal::volumes_of(view, member, work, manifest));
     if (!verdict.is_present() || !verdict->allows()) {

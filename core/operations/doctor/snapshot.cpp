@@ -7,12 +7,12 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/api/work.hpp"
 #include "core/engine/cache/query.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/operations/doctor/checks.hpp"
-#include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -260,14 +260,8 @@ Plan take_snapshot(View& view, const DoctorOptions& options, std::optional<Snaps
 }
 
 std::string describe_first_manifest(const Object& work) {
-  const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
-  if (manifests.empty()) {
-    return "nothing";
-  }
-  const Json& first = *manifests.front();
-  return describe_template({.kind = text_at(first, "kind"),
-                            .ns = text_at(first, "metadata.namespace"),
-                            .name = text_at(first, "metadata.name")});
+  const auto manifest = first_manifest(work);
+  return manifest ? describe_manifest(*manifest) : "nothing";
 }
 
 }  // namespace core

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/controllers/execution/contested_fields.hpp"
 #include "core/controllers/execution/work_status.hpp"
 #include "core/operations/doctor/checks.hpp"
 #include "core/operations/doctor/orphans.hpp"
 #include "core/removal/requested.hpp"
-#include "core/works/desired_work.hpp"
 #include "core/works/work_report.hpp"
 
 namespace core {
@@ -21,8 +21,7 @@ using BindingsById = std::unordered_map<std::string, const Binding*>;
 /// is never an orphan: whoever created it is responsible for it.
 std::string why_orphaned(const BindingsById& bindings, const Object& work,
                          const std::string& cluster) {
-  const std::string& local = work.label(k_binding_id_label);
-  const std::string id = local.empty() ? work.label(k_cluster_binding_id_label) : local;
+  const std::string& id = binding_id_of(work);
   if (id.empty()) {
     return "";
   }

@@ -96,11 +96,10 @@ void add_remaining_works(DrainSummary& moves, const DrainSnapshot& snapshot,
                          const std::string& name) {
   std::map<std::string, Object> bindings;
   for (const Object& binding : snapshot.bindings) {
-    bindings[binding.label(k_binding_id_label) + binding.label(k_cluster_binding_id_label)] =
-        binding;
+    bindings[binding_id_of(binding)] = binding;
   }
   for (const Object& object : snapshot.works) {
-    const auto id = object.label(k_binding_id_label) + object.label(k_cluster_binding_id_label);
+    const std::string& id = binding_id_of(object);
     const Work work = read_work(object);
     if (id.empty() || work.manifests.empty()) {
       continue;

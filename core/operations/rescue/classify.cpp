@@ -17,6 +17,7 @@
 #include "core/controllers/detector/template_controller.hpp"
 #include "core/controllers/placement/binding_targets.hpp"
 #include "core/controllers/placement/dependencies.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/helper/object_edit.hpp"
@@ -40,9 +41,7 @@ struct RescueCandidate {
     return work_pair.temporary_work || (work_pair.work && work_pair.work->is_terminating());
   }
   [[nodiscard]] Object manifest() const {
-    const auto manifests =
-        work_or_temporary() ? read_work(*work_or_temporary()).manifests : Objects();
-    return manifests.empty() ? Object() : manifests.front();
+    return first_manifest(work_or_temporary().value_or(Object())).value_or(Object());
   }
 };
 
@@ -123,8 +122,8 @@ class RescueClassifier {
       if (!candidate.is_being_deleted()) {
         continue;
       }
-      const auto ref = binding_named_by(*candidate.work_or_temporary());
-      const auto binding = ref ? m_view.get(k_control_plane, *ref, ReadMode::watch_all) : Absent();
+      const auto binding =
+          binding_of_work(m_view, *candidate.work_or_temporary(), ReadMode::watch_all);
       if (binding.is_unknown()) {
         return binding.unknown();
       }

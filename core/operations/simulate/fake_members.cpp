@@ -9,7 +9,6 @@
 #include "core/helper/object_edit.hpp"
 #include "core/removal/data.hpp"
 #include "core/removal/volume_report.hpp"
-#include "core/works/desired_work.hpp"
 #include "core/works/work_report.hpp"
 
 namespace core {
@@ -41,8 +40,8 @@ std::string harm_of_deleting(const Object& work, const Object& manifest) {
 }
 
 std::string reported_health(const Object& work) {
-  const auto statuses = kubeio::items_at(work.json(), "status.manifestStatuses");
-  return statuses.empty() ? "Unknown" : kubeio::text_at(*statuses.front(), "health");
+  const Json& status = manifest_status(work);
+  return status.is_null() ? "Unknown" : kubeio::text_at(status, "health");
 }
 
 }  // namespace
@@ -86,7 +85,7 @@ void FakeMembers::on_work_changed(const ObjectRef& ref) {
     object_state.is_work_terminating = false;
     return;
   }
-  if (!work->annotation(k_temporary_work_annotation).empty()) {
+  if (is_temporary_work(*work)) {
     return;
   }
   if (!m_working.contains(cluster_of_work(ref.ns))) {
@@ -138,9 +137,7 @@ void FakeMembers::apply_work(const Object& work, FakeObject& object_state) {
     add_to_timeline(object_state.was_deleted ? OutageAction::recreated : OutageAction::created,
                     work);
   }
-  const auto manifests = read_work(work).manifests;
-  const auto simulated =
-      m_snapshot.templates.find(manifests.empty() ? "" : describe_manifest(manifests.front()));
+  const auto simulated = m_snapshot.templates.find(describe_template(template_of_work(work)));
   const auto startup = simulated != m_snapshot.templates.end()
                            ? simulated->second.startup
                            : SimulatedTemplate::Startup::instant;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/detector/template_controller.hpp"
@@ -14,7 +15,6 @@
 #include "core/interpreter/kind_interpreter.hpp"
 #include "core/removal/data.hpp"
 #include "core/removal/volume_report.hpp"
-#include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -110,17 +110,16 @@ class SnapshotTaker {
     if (member == nullptr || !member->is_ready() || !kubeio::contains(m_members, member->name)) {
       return work;
     }
-    const Objects manifests = read_work(work).manifests;
-    if (manifests.empty() || removal::is_built_in(manifests.front().text("apiVersion"))) {
+    const auto manifest = first_manifest(work);
+    if (!manifest || removal::is_built_in(manifest->text("apiVersion"))) {
       return work;
     }
     const auto volumes = removal::volumes_of(
         m_view, removal::connect_to_member(m_view, *member, removal::MemberAccess::optional), work,
-        manifests.front());
+        *manifest);
     const auto condition =
-        volumes.is_present()
-            ? removal::volumes_condition(manifests.front(), *volumes, {}, m_snapshot.taken)
-            : std::nullopt;
+        volumes.is_present() ? removal::volumes_condition(*manifest, *volumes, {}, m_snapshot.taken)
+                             : std::nullopt;
     Json json = work.json();
     if (condition) {
       set_condition(json["status"], *condition);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/api/names.hpp"
 #include "core/api/well_known_labels.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
@@ -13,7 +14,6 @@
 #include "core/helper/indexes.hpp"
 #include "core/operations/doctor/checks.hpp"
 #include "core/operations/why/explain.hpp"
-#include "core/works/desired_work.hpp"
 #include "core/works/work_report.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -192,8 +192,7 @@ void add_work(const Object& work, const Cluster* cluster, const Explanation& exp
   result.work = describe(work.ref(kinds::k_work));
   result.work_state = state_of_work(work, explanation.now);
   result.overrides = overrides_on(work, explanation.ref.ns);
-  const auto statuses = kubeio::items_at(work.json(), "status.manifestStatuses");
-  const std::string health = statuses.empty() ? "" : kubeio::text_at(*statuses.front(), "health");
+  const std::string& health = kubeio::text_at(manifest_status(work), "health");
   // The last reported health is stale once the member is not Ready.
   result.health = health.empty() || cluster == nullptr || !cluster->is_ready() ? "Unknown" : health;
   if (cluster != nullptr && !cluster->is_ready()) {
@@ -223,9 +222,7 @@ void explain_clusters(View& view, const FoundBinding& bound, Duration eviction_t
   for (const Object& work : list_for_explanation(
            view, {.type = kinds::k_work, .field_selector = "metadata.name=" + work_name},
            ReadMode::once, explanation)) {
-    const auto manifests = read_work(work).manifests;
-    if (!manifests.empty() &&
-        is_same_template(template_ref(manifests.front()), explanation.template_ref())) {
+    if (is_same_template(template_of_work(work), explanation.template_ref())) {
       works.emplace(cluster_of_work(work.ns()), work);
     }
   }
