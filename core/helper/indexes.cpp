@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/api/binding.hpp"
+#include "core/api/names.hpp"
 
 namespace core {
 namespace {
@@ -19,8 +20,16 @@ std::vector<std::string> clusters_named(const Object& object) {
   return {names.begin(), names.end()};
 }
 
+std::vector<std::string> binding_ids(const Object& work) {
+  std::vector<std::string> ids{work.label(k_binding_id_label),
+                               work.label(k_cluster_binding_id_label)};
+  std::erase(ids, "");
+  return work.ns().starts_with(k_execution_prefix) ? ids : std::vector<std::string>();
+}
+
 }  // namespace
 
 const Index k_bindings_by_cluster{"bindings by cluster", clusters_named};
+const Index k_works_by_binding{"works by binding", binding_ids};
 
 }  // namespace core

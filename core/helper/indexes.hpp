@@ -9,4 +9,7 @@ namespace core {
 /// `spec.gracefulEvictionTasks`.
 extern const Index k_bindings_by_cluster;
 
+/// Indexes a Work in an execution namespace by the permanent ID of its binding.
+extern const Index k_works_by_binding;
+
 }  // namespace core

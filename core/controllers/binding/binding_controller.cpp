@@ -22,6 +22,7 @@
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/find_template.hpp"
+#include "core/helper/indexes.hpp"
 #include "core/helper/rbac.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/removed_scripts.hpp"
@@ -37,19 +38,6 @@ constexpr const char* k_multi_cluster_service_label = "multiclusterservice.karma
 /// How long a Work must look orphaned before it is deleted. This is far longer than one informer
 /// lags behind another.
 constexpr Duration k_orphan_grace = 30s;
-
-std::vector<std::string> binding_ids(const Object& work) {
-  std::vector<std::string> ids;
-  for (const char* label : {k_binding_id_label, k_cluster_binding_id_label}) {
-    if (const std::string& id = work.label(label);
-        !id.empty() && !cluster_of_work(work.ns()).empty()) {
-      ids.push_back(id);
-    }
-  }
-  return ids;
-}
-
-const Index k_works_by_binding{"works by binding", binding_ids};
 
 /// Whether the binding may overwrite an existing Work. Karmada's naming can give two templates the
 /// same binding name and Work name, so the Work may hold the other template's manifest.
@@ -476,7 +464,7 @@ Plan reconcile_orphan_work(View& view, const ObjectRef& ref, const Guards& guard
   if (!work.is_present() || work->is_terminating() || work->has_finalizer(k_detach_finalizer)) {
     return {};
   }
-  const auto ids = binding_ids(*work);
+  const auto ids = k_works_by_binding.keys(*work);
   if (ids.empty()) {
     return {};
   }

@@ -7,6 +7,7 @@
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/placement/dependencies.hpp"
+#include "core/helper/indexes.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/removal/data.hpp"
 #include "kubeio/base/text.hpp"
@@ -19,22 +20,14 @@ using kubeio::integer_at;
 using kubeio::items_at;
 using kubeio::text_at;
 
-std::vector<std::string> binding_ids(const Object& work) {
-  std::vector<std::string> ids{work.label(k_binding_id_label),
-                               work.label(k_cluster_binding_id_label)};
-  std::erase(ids, "");
-  return work.ns().starts_with(k_execution_prefix) ? ids : std::vector<std::string>();
-}
-
 /// Leaves out a Work that has the hold finalizer: a detach is deleting that Work on purpose, so it
 /// must not be restored.
 std::vector<std::string> binding_ids_if_terminating(const Object& work) {
   return work.is_terminating() && !work.has_finalizer(k_detach_finalizer)
-             ? binding_ids(work)
+             ? k_works_by_binding.keys(work)
              : std::vector<std::string>();
 }
 
-const Index k_works_by_binding_id{"copies by binding", binding_ids};
 const Index k_terminating_works{"terminating copies by binding", binding_ids_if_terminating};
 
 bool differs_beyond_summaries(const Object& before, const Object& after) {
@@ -225,8 +218,7 @@ Observed<BindingState> read_binding_state(View& view, const Binding& binding, co
   auto works =
       view.lookup(k_control_plane, {.type = kinds::k_work}, k_terminating_works, binding.id);
   if (works.is_present() && (is_evicting || !works->empty())) {
-    works =
-        view.lookup(k_control_plane, {.type = kinds::k_work}, k_works_by_binding_id, binding.id);
+    works = view.lookup(k_control_plane, {.type = kinds::k_work}, k_works_by_binding, binding.id);
   }
   if (works.is_unknown()) {
     return works.unknown();
