@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/api/kinds.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -66,6 +65,26 @@ const char* Binding::finalizer() const {
   return object.ns().empty() ? k_cluster_binding_finalizer : k_binding_finalizer;
 }
 
+bool Binding::divides_replicas() const {
+  return object.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided";
+}
+
+bool Binding::is_scheduling_suspended() const {
+  return flag_at(object.json(), "spec.suspension.scheduling");
+}
+
+bool Binding::is_schedulable() const {
+  return claiming_policy(object) && has_placement() && !is_scheduling_suspended();
+}
+
+bool Binding::purges_directly() const {
+  return read_purge_mode(object.text("spec.failover.cluster.purgeMode")) == PurgeMode::directly;
+}
+
+bool Binding::is_target(const std::string& cluster) const {
+  return find_target(clusters, cluster) != nullptr;
+}
+
 std::vector<TargetCluster> Binding::destinations() const {
   std::vector<TargetCluster> all = clusters;
   for (const BindingSnapshot& requirer : required_by) {
@@ -105,6 +124,11 @@ bool Binding::is_dispatch_suspended(const std::string& cluster) const {
   return flag_at(suspension, "dispatching") ||
          kubeio::contains(kubeio::texts_at(suspension, "dispatchingOnClusters.clusterNames"),
                           cluster);
+}
+
+std::string Binding::other_scheduler() const {
+  const std::string& name = object.text("spec.schedulerName");
+  return name == k_default_scheduler ? "" : name;
 }
 
 Health Binding::health_in(const std::string& cluster) const {
@@ -179,9 +203,9 @@ std::optional<ObjectRef> claiming_policy(const Object& object) {
   return std::nullopt;
 }
 
-std::string Binding::other_scheduler() const {
-  const std::string& name = object.text("spec.schedulerName");
-  return name == "default-scheduler" ? "" : name;
+bool has_claim(const Object& object) {
+  return !object.label(k_policy_id_label).empty() ||
+         !object.label(k_cluster_policy_id_label).empty();
 }
 
 std::optional<ObjectRef> binding_named_by(const Object& work) {
@@ -205,6 +229,24 @@ const TargetCluster* find_target(const std::vector<TargetCluster>& targets,
     return target.name == cluster;
   });
   return found == targets.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> target_names(const std::vector<TargetCluster>& targets,
+                                      const std::vector<TargetCluster>& except) {
+  std::vector<std::string> names;
+  for (const TargetCluster& target : targets) {
+    if (find_target(except, target.name) == nullptr) {
+      names.push_back(target.name);
+    }
+  }
+  return names;
+}
+
+const char* purge_mode_name(PurgeMode mode) {
+  if (mode == PurgeMode::gracefully) {
+    return "Gracefully";
+  }
+  return mode == PurgeMode::directly ? "Directly" : "Never";
 }
 
 PurgeMode read_purge_mode(const std::string& name) {

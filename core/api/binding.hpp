@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/api/aliases.hpp"
+#include "core/api/kinds.hpp"
 #include "core/api/settings.hpp"
 
 // ResourceBinding and ClusterResourceBinding as a typed struct, with their labels and annotations.
@@ -42,6 +43,8 @@ inline constexpr const char* k_dependencies_finalizer =
     "karmada.io/binding-dependencies-distributor";
 inline constexpr const char* k_depended_by_prefix = "resourcebinding.karmada.io/depended-by-";
 
+inline constexpr const char* k_default_scheduler = "default-scheduler";
+
 /// A binding's `spec.resource`: the resource template that the binding propagates.
 struct TemplateRef {
   std::string api_version;
@@ -74,6 +77,8 @@ struct BindingSnapshot {
   std::string ns;
   std::string name;
   std::vector<TargetCluster> clusters;
+
+  [[nodiscard]] ObjectRef ref() const { return {kinds::k_binding, ns, name}; }
 };
 
 /// The reason of a `Directly` eviction task whose cluster an operator has declared to be shut down.
@@ -125,8 +130,22 @@ struct Binding {
   bool preserve = false;   ///< `preserveResourcesOnDeletion`.
 
   [[nodiscard]] const ResourceType& type() const;
+  [[nodiscard]] ObjectRef ref() const { return object.ref(type()); }
   [[nodiscard]] const char* id_label() const;
   [[nodiscard]] const char* finalizer() const;
+
+  /// A binding without a placement exists only because other bindings depend on its template.
+  [[nodiscard]] bool has_placement() const { return kubeio::has(object.json(), "spec.placement"); }
+  /// Whether the placement's `replicaSchedulingType` is Divided.
+  [[nodiscard]] bool divides_replicas() const;
+  [[nodiscard]] bool is_scheduling_suspended() const;
+  /// Whether a policy has claimed the binding, and its scheduling is not suspended.
+  [[nodiscard]] bool is_schedulable() const;
+  /// Whether `spec.failover.cluster.purgeMode` is Directly.
+  [[nodiscard]] bool purges_directly() const;
+
+  /// Whether `clusters` has the cluster.
+  [[nodiscard]] bool is_target(const std::string& cluster) const;
 
   /// The clusters whose Works are kept up to date: those of `clusters`, followed by those that only
   /// `required_by` names.
@@ -153,6 +172,8 @@ struct Binding {
 
 /// The PropagationPolicy or ClusterPropagationPolicy that has claimed a template or a binding.
 [[nodiscard]] std::optional<ObjectRef> claiming_policy(const Object& object);
+/// Whether a template, a binding or a manifest has the permanent ID of a policy.
+[[nodiscard]] bool has_claim(const Object& object);
 /// The binding that created the Work, according to the Work's annotations.
 [[nodiscard]] std::optional<ObjectRef> binding_named_by(const Object& work);
 /// The permanent ID of a binding, or of a Work's binding. It is empty if there is none.
@@ -160,7 +181,11 @@ struct Binding {
 
 [[nodiscard]] const TargetCluster* find_target(const std::vector<TargetCluster>& targets,
                                                const std::string& cluster);
+/// The names of the targets, without those that `except` has too.
+[[nodiscard]] std::vector<std::string> target_names(const std::vector<TargetCluster>& targets,
+                                                    const std::vector<TargetCluster>& except = {});
 
+[[nodiscard]] const char* purge_mode_name(PurgeMode mode);
 [[nodiscard]] PurgeMode read_purge_mode(const std::string& name);
 /// Reads a number of seconds. The result is clamped to between zero and a century, so that adding
 /// it to a time cannot overflow.

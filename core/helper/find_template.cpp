@@ -55,7 +55,7 @@ Observed<Object> template_of(View& view, const Binding& binding) {
       !view.type_of(k_control_plane, resource.api_version, resource.kind).is_present()) {
     return Unknown{
         {.cluster = k_control_plane.cluster,
-         .object = describe(binding.object.ref(binding.type())),
+         .object = describe(binding.ref()),
          .cause = fmt::format("its template has the kind {} in {}, which discovery does not list",
                               resource.kind, resource.api_version),
          .next = "make its policy select a version that is served"}};

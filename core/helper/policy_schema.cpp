@@ -222,4 +222,15 @@ std::vector<std::string> unsupported_fields(const Object& policy) {
   return fields;
 }
 
+std::string why_unsupported(const Object& policy) {
+  const auto fields = unsupported_fields(policy);
+  return fields.empty() ? "" : "musterctl does not implement " + kubeio::first_few(fields);
+}
+
+std::string why_placement_is_unknown(const Binding& binding) {
+  const std::string why = why_unsupported(binding.object);
+  const std::string scheduler = binding.other_scheduler();
+  return why.empty() && !scheduler.empty() ? "it is placed by the scheduler " + scheduler : why;
+}
+
 }  // namespace core

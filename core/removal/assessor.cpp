@@ -232,8 +232,7 @@ class Assessor::HolderSearch {
   /// Whether the stored binding still wants a Work on the member. In a drain, `binding` may already
   /// show a move that has not been written.
   [[nodiscard]] bool is_kept_by(const Binding& binding) const {
-    const auto stored = m_assessor.m_view.get(k_control_plane, binding.object.ref(binding.type()),
-                                              ReadMode::watch_all);
+    const auto stored = m_assessor.m_view.get(k_control_plane, binding.ref(), ReadMode::watch_all);
     return stored.is_present() && read_binding(*stored).wants_work_in(member());
   }
 

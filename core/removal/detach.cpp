@@ -301,7 +301,7 @@ Observed<bool> is_only_copy(View& view, const Object& binding, const std::string
   const Binding placed = read_binding(binding);
   // The other parts of a divided Job do not run this part's completions.
   if (placed.resource.kind == "Job" && !has_finished_on(placed, member) &&
-      binding.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided") {
+      placed.divides_replicas()) {
     return true;
   }
   std::optional<Unknown> unknown_read;

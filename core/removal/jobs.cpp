@@ -46,8 +46,8 @@ bool has_finished_on(const Binding& binding, const std::string& cluster) {
 }
 
 std::optional<Step> stop_rescheduling(const Binding& binding, const std::string& cluster) {
-  if (find_target(binding.clusters, cluster) == nullptr || !has_finished_on(binding, cluster) ||
-      kubeio::flag_at(binding.object.json(), "spec.suspension.scheduling")) {
+  if (!binding.is_target(cluster) || !has_finished_on(binding, cluster) ||
+      binding.is_scheduling_suspended()) {
     return std::nullopt;
   }
   Json patch;

@@ -49,12 +49,6 @@ bool may_take_over(const Object& work, const Binding& binding) {
              binding.object.name();
 }
 
-/// Whether a propagation policy has claimed the object.
-bool has_claim(const Object& object) {
-  return !object.label(k_policy_id_label).empty() ||
-         !object.label(k_cluster_policy_id_label).empty();
-}
-
 /// Deletes the Work, with an Event that gives the reason. The Event is on the binding, or on the
 /// Work's Cluster if the binding is terminating or gone.
 Plan delete_work(View& view, const Object& work, const Binding* binding,
@@ -287,7 +281,7 @@ class WorkSyncer {
     if (!desired) {
       Error error = desired.error();
       error.cluster = cluster.name;
-      error.object = describe(m_binding.object.ref(m_binding.type()));
+      error.object = describe(m_binding.ref());
       m_plan.events.push_back(
           event_step(m_binding.type(), m_binding.object,
                      {"SyncWorkFailed", cluster.name + ": " + error.cause, true}, m_view.now()));
@@ -334,8 +328,7 @@ class WorkSyncer {
   View& m_view;
   const WorkInputs& m_inputs;
   const Binding& m_binding;
-  std::string m_reason =
-      describe(m_binding.object.ref(m_binding.type())) + " propagates its template to this cluster";
+  std::string m_reason = describe(m_binding.ref()) + " propagates its template to this cluster";
   std::map<std::string, WorkPair> m_work_pairs;
   std::set<std::string> m_outdated;     ///< Clusters whose Work is missing or out of date.
   std::set<std::string> m_dispatching;  ///< Ready clusters to which the Work is being dispatched.
@@ -396,8 +389,8 @@ std::string find_unsupported(const Binding& binding, const Observed<Interpreter>
   if (!binding.object.label(k_multi_cluster_service_label).empty()) {
     return "musterctl does not implement multi-cluster Services";
   }
-  if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
-    return "musterctl does not implement " + kubeio::first_few(fields);
+  if (std::string why = why_unsupported(binding.object); !why.empty()) {
+    return why;
   }
   return interpreter.is_unknown() && interpreter.unknown().error.reason == k_unsupported
              ? interpreter.unknown().error.cause

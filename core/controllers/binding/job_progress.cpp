@@ -52,7 +52,7 @@ JobParts read_job_parts(const Json& recorded, const Objects& works) {
 
 bool divides_completions(const Binding& binding, const Object& job) {
   return kubeio::has(job.json(), "spec.completions") && binding.replicas > 0 &&
-         binding.object.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided";
+         binding.divides_replicas();
 }
 
 /// Divides the Job's completions among its clusters. Existing parts keep their completions, and

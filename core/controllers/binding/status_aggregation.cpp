@@ -23,7 +23,6 @@ namespace core {
 namespace {
 
 using kubeio::at;
-using kubeio::integer_at;
 using kubeio::items_at;
 using kubeio::text_at;
 
@@ -238,8 +237,8 @@ Plan aggregate_status(View& view, const WorkInputs& inputs,
   if (is_due && !is_evicting) {
     if (const Time limit = end_of_status_delay(view, binding, has_unprocessed_work);
         view.now() < limit) {
-      return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
-                            .cause = "its Works have yet to be applied"})
+      return Plan::waiting(
+                 {.object = describe(binding.ref()), .cause = "its Works have yet to be applied"})
           .requeue_by(limit);
     }
   }

@@ -114,7 +114,7 @@ Plan await_bindings(View& view, const Cluster& cluster) {
       continue;
     }
     for (const Object& binding : *bindings) {
-      if (find_target(read_binding(binding).clusters, cluster.name) != nullptr) {
+      if (read_binding(binding).is_target(cluster.name)) {
         plan.await({{.cluster = cluster.name,
                      .object = describe(binding.ref(type)),
                      .cause = "it still names the cluster in spec.clusters",

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/api/binding.hpp"
 #include "core/api/policy.hpp"
 #include "core/helper/policy_schema.hpp"
 #include "kubeio/meta/validation.hpp"
@@ -169,7 +170,7 @@ Object with_policy_defaults(const Object& policy) {
   }
   set_default(spec, "priority", 0);
   set_default(spec, "preemption", "Never");
-  set_default(spec, "schedulerName", "default-scheduler");
+  set_default(spec, "schedulerName", k_default_scheduler);
   set_default(spec, "conflictResolution", "Abort");
   set_placement_defaults(set_default(spec, "placement", Json::object()));
   if (has(spec, "failover")) {

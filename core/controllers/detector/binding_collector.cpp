@@ -71,8 +71,8 @@ Plan collect_binding(View& view, const Binding& binding) {
       "({}) is not served",
       binding.resource.kind, binding.resource.api_version);
   if (const Time due = view.since(reason) + k_collection_grace; view.now() < due) {
-    return Plan::waiting({.object = describe(binding.object.ref(binding.type())),
-                          .cause = "it is about to be deleted: " + reason})
+    return Plan::waiting(
+               {.object = describe(binding.ref()), .cause = "it is about to be deleted: " + reason})
         .requeue_by(due);
   }
   Step removal = steps::remove(k_control_plane, binding.type(), binding.object, reason);

@@ -80,11 +80,9 @@ Plan reconcile_policy(View& view, const ObjectRef& ref) {
                                         kubeio::join(problems, "; "));
   }
   Plan plan = start_template_controllers(view, *policy);
-  if (const auto fields = unsupported_fields(*policy); !fields.empty()) {
-    return plan.merge(warning(
-        k_unsupported,
-        "every template that the policy selects is left as it is: musterctl does not implement " +
-            kubeio::first_few(fields)));
+  if (const std::string why = why_unsupported(*policy); !why.empty()) {
+    return plan.merge(
+        warning(k_unsupported, "every template that the policy selects is left as it is: " + why));
   }
   return plan.merge(patch_if_changed(ref.type, *policy, with_policy_defaults(*policy).json(),
                                      "the policy needs its permanent ID, finalizer and defaults"));

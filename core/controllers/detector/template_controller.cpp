@@ -227,14 +227,12 @@ std::optional<Plan> find_obstacle(View& view, const BindingInputs& inputs) {
       !validate_policy(policy).empty()) {
     return Plan();
   }
-  auto fields = unsupported_fields(policy);
-  if (fields.empty() && inputs.binding != nullptr) {
-    fields = unsupported_fields(*inputs.binding);
+  std::string why = why_unsupported(policy);
+  if (why.empty() && inputs.binding != nullptr) {
+    why = why_unsupported(*inputs.binding);
   }
-  if (!fields.empty()) {
-    return warning(view, inputs, k_unsupported,
-                   "the template's binding is left as it is: musterctl does not implement " +
-                       kubeio::first_few(fields));
+  if (!why.empty()) {
+    return warning(view, inputs, k_unsupported, "the template's binding is left as it is: " + why);
   }
   if (with_policy_defaults(policy).json() != policy.json()) {
     return Plan();

@@ -213,7 +213,6 @@ ScheduleRequest read_schedule_request(const Binding& binding,
 
 Observed<BindingState> read_binding_state(View& view, const Binding& binding, const Fleet& fleet,
                                           const Settings& settings) {
-  const Object& object = binding.object;
   const bool is_evicting = !binding.evictions.empty();
   auto works =
       view.lookup(k_control_plane, {.type = kinds::k_work}, k_terminating_works, binding.id);
@@ -235,9 +234,7 @@ Observed<BindingState> read_binding_state(View& view, const Binding& binding, co
                      .binding = binding,
                      .binding_targets = read_binding_targets(binding),
                      .now = view.server_time(k_control_plane),
-                     .is_scheduled_here =
-                         claiming_policy(object) && kubeio::has(object.json(), "spec.placement") &&
-                         !kubeio::flag_at(object.json(), "spec.suspension.scheduling"),
+                     .is_scheduled_here = binding.is_schedulable(),
                      .is_data = is_data && !*opt_in,
                      .job = *job};
   state.schedule_request = read_schedule_request(binding, state.binding_targets);

@@ -34,13 +34,6 @@ void write_times(Json& binding, const char* annotation, const std::map<std::stri
   set_annotation_json(binding, annotation, json);
 }
 
-const char* purge_mode_name(PurgeMode mode) {
-  if (mode == PurgeMode::gracefully) {
-    return "Gracefully";
-  }
-  return mode == PurgeMode::directly ? "Directly" : "Never";
-}
-
 /// The JSON for an eviction task. Fields that musterctl does not read are kept from the stored
 /// task.
 Json task_json(const Json& binding, const EvictionTask& task) {

@@ -113,8 +113,7 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
       parents.push_back(read_binding(known.mapped()));
       continue;
     }
-    const auto wrongly_deleted =
-        wrongly_deleted_binding(view, {kinds::k_binding, requirer.ns, requirer.name});
+    const auto wrongly_deleted = wrongly_deleted_binding(view, requirer.ref());
     if (wrongly_deleted.is_unknown()) {
       return wrongly_deleted.unknown();
     }
@@ -264,8 +263,7 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
         !running.contains(task.cluster) &&
         (task.reason == k_drain_dependency_reason
              ? is_drain_over(view, task.cluster)
-             : task.reason == k_cancelled_reason &&
-                   !kubeio::has(binding.object.json(), "spec.placement"));
+             : task.reason == k_cancelled_reason && !binding.has_placement());
     const bool is_target = find_target(binding_targets.targets, task.cluster) != nullptr;
     if ((task.reason != k_parent_evicted_reason && !is_left_by_command) ||
         (leaving.contains(task.cluster) && !is_target)) {
@@ -393,14 +391,12 @@ Plan ensure_dependency_bindings(View& view, const Binding& parent) {
 /// Whether some copy no longer follows the template, because the copy is being evicted, the policy
 /// has been deleted, or dispatching is suspended. The dependencies of such a copy must stay listed.
 bool has_frozen_copy(View& view, const Binding& parent) {
-  const bool is_policy_deleted = parent.required_by.empty() &&
-                                 parent.object.label(k_policy_id_label).empty() &&
-                                 parent.object.label(k_cluster_policy_id_label).empty();
+  const bool is_policy_deleted = parent.required_by.empty() && !has_claim(parent.object);
   const Json& suspension = at(parent.object.json(), "spec.suspension");
   const auto suspended = kubeio::texts_at(suspension, "dispatchingOnClusters.clusterNames");
   const auto may_have_copy = [&](const std::string& cluster) {
     const auto has_work = has_work_in(view, parent, cluster);
-    return find_target(parent.clusters, cluster) != nullptr || has_work.is_unknown() || *has_work;
+    return parent.is_target(cluster) || has_work.is_unknown() || *has_work;
   };
   return !parent.evictions.empty() || is_policy_deleted ||
          kubeio::flag_at(suspension, "dispatching") ||

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/api/kinds.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/removal/requested.hpp"
@@ -35,9 +34,7 @@ removal::Move move_since(const Binding& binding, const std::vector<TargetCluster
                      .replicas = task.replicas};
   if (move.replacements.empty() && !schedule_request.is_divided()) {
     move.needs_only_one = true;
-    for (const TargetCluster& target : binding.clusters) {
-      move.replacements.push_back(target.name);
-    }
+    move.replacements = target_names(binding.clusters);
   }
   return move;
 }
@@ -49,7 +46,7 @@ removal::Intent stored_intent(const Binding& binding, const std::string& member)
   if (binding.object.is_terminating()) {
     return {Kind::unwanted, binding};
   }
-  if (find_target(binding.clusters, member) != nullptr) {
+  if (binding.is_target(member)) {
     return {Kind::stays, binding};
   }
   if (eviction == nullptr && binding.destination(member) == nullptr) {
@@ -100,17 +97,15 @@ Observed<bool> has_needless_task(View& view, const Binding& binding, const std::
     return false;
   }
   for (const BindingSnapshot& requirer : binding.required_by) {
-    const auto parent =
-        find_target(requirer.clusters, cluster) != nullptr
-            ? view.get(k_control_plane, {kinds::k_binding, requirer.ns, requirer.name},
-                       ReadMode::watch_all)
-            : Absent();
+    const auto parent = find_target(requirer.clusters, cluster) != nullptr
+                            ? view.get(k_control_plane, requirer.ref(), ReadMode::watch_all)
+                            : Absent();
     if (parent.is_unknown()) {
       return parent.unknown();
     }
     if (parent.is_present() && !parent->is_terminating()) {
       const Binding workload = read_binding(*parent);
-      if (workload.evictions.empty() && find_target(workload.clusters, cluster) != nullptr) {
+      if (workload.evictions.empty() && workload.is_target(cluster)) {
         return true;
       }
     }

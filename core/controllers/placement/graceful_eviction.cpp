@@ -258,9 +258,7 @@ class EvictionAssessor {
         eviction_time(m_cluster, m_state.schedule_request.placement, m_state.settings)) {
       return 0s;
     }
-    const bool is_directly =
-        read_purge_mode(m_state.binding.object.text("spec.failover.cluster.purgeMode")) ==
-        PurgeMode::directly;
+    const bool is_directly = m_state.binding.purges_directly();
     return m_view.since("its backend may return") +
            (is_directly ? k_max_informer_lag : k_write_in_flight) - m_view.now();
   }

@@ -34,9 +34,7 @@ Observed<JobState> read_job_state(View& view, const Binding& binding) {
   job.has_completions = resource.is_present() && kubeio::has(resource->json(), "spec.completions");
   // A divided Job is finished only when its template says so, because the parts on its current
   // clusters may not add up to all of its completions.
-  const bool has_parts =
-      job.has_completions &&
-      binding.object.text("spec.placement.replicaScheduling.replicaSchedulingType") == "Divided";
+  const bool has_parts = job.has_completions && binding.divides_replicas();
   job.is_finished =
       (resource.is_present() && removal::is_finished_job(*resource)) ||
       (!has_parts && !job.finished_on.empty() && job.finished_on.size() == binding.clusters.size());

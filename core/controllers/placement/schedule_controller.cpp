@@ -156,12 +156,10 @@ std::optional<Plan> store_schedule(View& view, const BindingState& state, const 
   FailoverDecision decision{.next = state.binding_targets};
   decision.next->targets = result.targets;
   decision.next->affinity = result.affinity;
-  for (const TargetCluster& target : state.binding_targets.targets) {
-    if (find_target(result.targets, target.name) == nullptr) {
-      decision.events.push_back(
-          {"Rescheduled", fmt::format("the workload leaves {}: {}", target.name,
-                                      why_cluster_is_dropped(state, result, target.name))});
-    }
+  for (const std::string& name : target_names(state.binding_targets.targets, result.targets)) {
+    decision.events.push_back(
+        {"Rescheduled", fmt::format("the workload leaves {}: {}", name,
+                                    why_cluster_is_dropped(state, result, name))});
   }
   return apply_failover_decision(view, state, decision, std::move(json));
 }
@@ -228,7 +226,7 @@ Plan report(View& view, const BindingState& state, const Schedule& result,
 /// change is decided from the stored binding.
 Plan schedule_and_fail_over(View& view, const Binding& binding, const Settings& settings) {
   if (!binding.other_scheduler().empty() ||
-      (!kubeio::has(binding.object.json(), "spec.placement") && binding.clusters.empty())) {
+      (!binding.has_placement() && binding.clusters.empty())) {
     return {};
   }
   if (has_pending_status(binding)) {
@@ -309,11 +307,8 @@ Plan reconcile_binding(View& view, const ObjectRef& ref, const Settings& setting
     return reconcile_as_parent(view, binding);
   }
   Plan plan = ensure_template_controller(view, binding);
-  if (const auto fields = unsupported_fields(*object); !fields.empty()) {
-    const std::string names = kubeio::first_few(fields);
-    add_binding_event(view, binding,
-                      {k_unsupported,
-                       "the binding is left as it is: musterctl does not implement " + names, true},
+  if (const std::string why = why_unsupported(*object); !why.empty()) {
+    add_binding_event(view, binding, {k_unsupported, "the binding is left as it is: " + why, true},
                       plan);
     return plan;
   }

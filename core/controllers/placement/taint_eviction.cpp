@@ -310,13 +310,11 @@ std::vector<std::string> replacements(const ScheduleRequest& schedule_request,
                                       const std::vector<TargetCluster>& before,
                                       const std::vector<TargetCluster>& after) {
   std::vector<std::string> gainers;
-  std::vector<std::string> all;
   for (const TargetCluster& target : after) {
     const TargetCluster* old = find_target(before, target.name);
     if (old == nullptr || (schedule_request.is_divided() && target.replicas > old->replicas)) {
       gainers.push_back(target.name);
     }
-    all.push_back(target.name);
   }
   if (!schedule_request.is_divided()) {
     return gainers;
@@ -326,7 +324,7 @@ std::vector<std::string> replacements(const ScheduleRequest& schedule_request,
   }
   // If no cluster has gained replicas, the workload was scaled down to what the remaining clusters
   // already ran, so they all count as replacements.
-  return gainers.empty() ? all : gainers;
+  return gainers.empty() ? target_names(after) : gainers;
 }
 
 bool are_ready(const Fleet& fleet, const std::vector<std::string>& clusters) {

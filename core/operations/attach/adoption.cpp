@@ -12,7 +12,6 @@
 #include "core/helper/detach_labels.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
-#include "core/works/desired_work.hpp"
 
 namespace core {
 namespace {
@@ -184,8 +183,7 @@ bool is_or_will_be_target(View& view, Plan& plan, const Binding& binding, const 
 bool will_get_work(View& view, Plan& plan, const Binding& binding, const Fleet& fleet,
                    const std::string& cluster) {
   const auto follows = [&](const BindingSnapshot& requirer) {
-    const auto parent = view.get(k_control_plane, {kinds::k_binding, requirer.ns, requirer.name},
-                                 ReadMode::watch_all);
+    const auto parent = view.get(k_control_plane, requirer.ref(), ReadMode::watch_all);
     return parent.is_present() &&
            is_or_will_be_target(view, plan, read_binding(*parent), fleet, cluster);
   };

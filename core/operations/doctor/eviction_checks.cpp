@@ -60,11 +60,9 @@ struct EvictionRisk {
           task->producer == drain_producer(member.name) && is_dependency_task(*task);
       is_intended = task->reason != k_taint_reason && (!binding->clusters.empty() || is_draining) &&
                     !one.is_held && !is_abandoned_drain(*task, member);
-    } else if (is_cordoned(member) && find_target(binding->clusters, member.name) == nullptr) {
-      removal::Move move{.needs_only_one = true};
-      for (const TargetCluster& target : binding->destinations()) {
-        move.replacements.push_back(target.name);
-      }
+    } else if (is_cordoned(member) && !binding->is_target(member.name)) {
+      const removal::Move move{.replacements = target_names(binding->destinations()),
+                               .needs_only_one = true};
       const auto replaced =
           removal::judge_replacement(view, *binding, member.name, move, {.assumes_health = true});
       is_intended = member.is_ready() && replaced.is_present() && replaced->allows();

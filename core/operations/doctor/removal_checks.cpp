@@ -6,7 +6,6 @@
 #include "core/api/names.hpp"
 #include "core/controllers/detector/wrongly_deleted_binding.hpp"
 #include "core/operations/doctor/checks.hpp"
-#include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -118,7 +117,7 @@ class DeletionChecker {
     for (const TargetCluster& target : binding.clusters) {
       const Cluster* cluster = m_snapshot.cluster(target.name);
       if (cluster != nullptr && cluster->object.is_terminating()) {
-        m_blockers[target.name].bindings.push_back(describe(binding.object.ref(binding.type())));
+        m_blockers[target.name].bindings.push_back(describe(binding.ref()));
       }
     }
     const Object& object = binding.object;
@@ -126,7 +125,7 @@ class DeletionChecker {
         (m_options.name.empty() || binding.wants_work_in(m_options.name))) {
       add(k_control_plane.cluster, binding.type(), object,
           "it is held by " + describe_finalizers(object),
-          hints::kubectl(k_control_plane.cluster, "describe", object.ref(binding.type())),
+          hints::kubectl(k_control_plane.cluster, "describe", binding.ref()),
           has_foreign_finalizer(object));
     }
   }

@@ -13,9 +13,7 @@ bool awaits_scheduler(const Binding& binding) {
   const Object& object = binding.object;
   const auto scheduled = find_condition(object, "Scheduled");
   return (scheduled ? scheduled->status != "True" : binding.clusters.empty()) &&
-         !object.is_terminating() && binding.evictions.empty() && claiming_policy(object) &&
-         kubeio::has(object.json(), "spec.placement") &&
-         !kubeio::flag_at(object.json(), "spec.suspension.scheduling") &&
+         !object.is_terminating() && binding.evictions.empty() && binding.is_schedulable() &&
          binding.other_scheduler().empty();
 }
 
@@ -48,13 +46,9 @@ Plan trigger_scheduling(View& view, const ObjectRef& ref, const std::string& sta
 
 Finding unscheduled_finding(const Snapshot& snapshot, const Binding& binding,
                             const Schedule& result) {
-  const ObjectRef ref = binding.object.ref(binding.type());
+  const ObjectRef ref = binding.ref();
   const auto scheduled = find_condition(binding.object, "Scheduled");
   const std::string stamp = kubeio::format_time(snapshot.now);
-  std::vector<std::string> names;
-  for (const TargetCluster& target : result.targets) {
-    names.push_back(target.name);
-  }
   Finding finding{
       checks::k_unscheduled, k_control_plane.cluster, describe_template(binding.resource),
       fmt::format("{}, and it now fits {}",
@@ -62,7 +56,7 @@ Finding unscheduled_finding(const Snapshot& snapshot, const Binding& binding,
                       ? fmt::format("it has been unscheduled for {} ({})",
                                     time_span(snapshot.now - scheduled->since), scheduled->reason)
                       : "no scheduler has processed it",
-                  kubeio::first_few(names)),
+                  kubeio::first_few(target_names(result.targets))),
       hints::musterctl({"doctor", "--fix"})};
   if (binding.clusters.empty()) {
     finding.fix = Fix{"Asking for " + describe(ref) + " to be scheduled",

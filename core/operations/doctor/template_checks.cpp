@@ -20,7 +20,7 @@ constexpr Check k_removed_script{"script-removed", Severity::warning, true};
 /// Reports a binding whose template has an API version that discovery does not list.
 void check_unserved_version(View& view, const Binding& binding, Findings& findings) {
   const TemplateRef& resource = binding.resource;
-  const ObjectRef ref = binding.object.ref(binding.type());
+  const ObjectRef ref = binding.ref();
   const auto is_left = is_uncollectable(view, binding);
   if (is_left.is_present() && *is_left) {
     findings.push_back(

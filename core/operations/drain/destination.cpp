@@ -11,18 +11,17 @@ namespace core {
 namespace {
 
 Result<> check_reschedulable(const BindingState& state) {
-  const Object& object = state.binding.object;
   const std::string scheduler = state.binding.other_scheduler();
   const char* by_hand = "move it by changing its policy";
   if (!scheduler.empty()) {
     return fail({.cause = "it is placed by the scheduler " + scheduler, .next = by_hand});
   }
-  if (const auto fields = unsupported_fields(object); !fields.empty()) {
+  if (const auto fields = unsupported_fields(state.binding.object); !fields.empty()) {
     return fail({.cause = "musterctl cannot tell where it may go, as it does not implement " +
                           kubeio::first_few(fields),
                  .next = by_hand});
   }
-  if (kubeio::flag_at(object.json(), "spec.suspension.scheduling")) {
+  if (state.binding.is_scheduling_suspended()) {
     return fail({.cause = "its scheduling is suspended",
                  .next = "resume its scheduling, and run the drain again"});
   }
@@ -82,11 +81,7 @@ Result<DrainDestination> find_drain_destination(const BindingState& state,
     return fail(
         {.cause = "it has nowhere to go: the scheduler would choose a cluster that is not Ready"});
   }
-  for (const TargetCluster& target : schedule_request.current) {
-    if (find_target(result.targets, target.name) == nullptr) {
-      destination.leaving.push_back(target.name);
-    }
-  }
+  destination.leaving = target_names(schedule_request.current, result.targets);
   // Once the eviction has ended, only the cordon keeps the workload off the cluster. Schedule again
   // to check that the workload would not come back.
   schedule_request.current = result.targets;
@@ -109,9 +104,7 @@ Json start_drain_eviction(const BindingState& state, const std::string& cluster,
   for (const TargetCluster& target : destination.targets) {
     binding_targets.forget_eviction(target.name);
   }
-  std::vector<std::string> before;
   for (const TargetCluster& target : state.binding_targets.targets) {
-    before.push_back(target.name);
     if (!kubeio::contains(destination.leaving, target.name)) {
       continue;
     }
@@ -138,7 +131,7 @@ Json start_drain_eviction(const BindingState& state, const std::string& cluster,
   }
   for (Json& task : json["spec"]["gracefulEvictionTasks"]) {
     if (kubeio::contains(destination.leaving, kubeio::text_at(task, "fromCluster"))) {
-      task[k_clusters_before_field] = before;
+      task[k_clusters_before_field] = target_names(state.binding_targets.targets);
     }
   }
   // A scheduler tries `clusterAffinities` starting at the entry in use. To reach an earlier entry,

@@ -134,14 +134,11 @@ void add_starting_replacements(View& view, DrainSummary& moves, const DrainSumma
   for (const Object& object : snapshot.bindings) {
     const auto known = summary.find(object.uid());
     if (known == summary.end() || moves.contains(object.uid()) ||
-        read_purge_mode(object.text("spec.failover.cluster.purgeMode")) != PurgeMode::directly) {
+        !read_binding(object).purges_directly()) {
       continue;
     }
     const Binding binding = read_binding(object);
-    removal::Move move;
-    for (const TargetCluster& target : binding.clusters) {
-      move.replacements.push_back(target.name);
-    }
+    const removal::Move move{.replacements = target_names(binding.clusters)};
     const auto health =
         removal::judge_replacement(view, binding, name, move, {.assumes_health = true});
     if (health.is_unknown() || !health->allows()) {

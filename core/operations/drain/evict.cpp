@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "core/api/kinds.hpp"
 #include "core/api/work.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/helper/find_work.hpp"
@@ -44,10 +43,9 @@ class DrainItemReconciler {
     std::vector<EvictionTask> tasks = m_binding.evictions;
     std::erase_if(tasks,
                   [&](const EvictionTask& task) { return !concerns_drain(task, m_member.name); });
-    if (const auto fields = unsupported_fields(m_binding.object);
-        !fields.empty() && !tasks.empty()) {
-      return stays("musterctl does not implement " + kubeio::first_few(fields),
-                   "remove that field from its policy, and run the drain again");
+    if (const std::string unsupported = why_unsupported(m_binding.object);
+        !unsupported.empty() && !tasks.empty()) {
+      return stays(unsupported, "remove that field from its policy, and run the drain again");
     }
     return tasks.empty() ? reconcile_as_dependency() : finish(tasks);
   }
@@ -133,8 +131,7 @@ class DrainItemReconciler {
   /// controllers keep its dependencies there too.
   [[nodiscard]] bool is_required_only_by_finished_jobs() const {
     const auto is_finished_or_gone = [&](const BindingSnapshot& requirer) {
-      const auto parent = m_view.get(
-          k_control_plane, {kinds::k_binding, requirer.ns, requirer.name}, ReadMode::watch_all);
+      const auto parent = m_view.get(k_control_plane, requirer.ref(), ReadMode::watch_all);
       const auto item = parent.is_present() ? m_items.find(parent->uid()) : m_items.end();
       return find_target(requirer.clusters, m_member.name) == nullptr ||
              (item != m_items.end() && item->second.obstacle &&
@@ -152,8 +149,7 @@ class DrainItemReconciler {
       if (find_target(requirer.clusters, cluster) == nullptr) {
         return false;
       }
-      const auto parent = m_view.get(
-          k_control_plane, {kinds::k_binding, requirer.ns, requirer.name}, ReadMode::watch_all);
+      const auto parent = m_view.get(k_control_plane, requirer.ref(), ReadMode::watch_all);
       return parent.is_present() && !kubeio::contains(k_bindings_by_cluster.keys(*parent), cluster);
     };
     return !m_request.dry_run &&

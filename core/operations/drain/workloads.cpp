@@ -84,7 +84,7 @@ Observed<DrainItem> read_item(View& view, const DrainRequest& request, const Fle
   }
   DrainItem item{*state, stored_intent(binding, request.name),
                  references.is_present() && removal::is_workload(references->tier)};
-  if (!binding.object.is_terminating() && find_target(binding.clusters, request.name) != nullptr) {
+  if (!binding.object.is_terminating() && binding.is_target(request.name)) {
     plan_move(request, item);
   }
   return item;
@@ -93,8 +93,7 @@ Observed<DrainItem> read_item(View& view, const DrainRequest& request, const Fle
 }  // namespace
 
 bool DrainItem::is_purged_directly() const {
-  return is_workload && read_purge_mode(binding().object.text("spec.failover.cluster.purgeMode")) ==
-                            PurgeMode::directly;
+  return is_workload && binding().purges_directly();
 }
 
 Observed<DrainItems> read_drain_items(View& view, const DrainRequest& request, const Fleet& fleet,

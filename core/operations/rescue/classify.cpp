@@ -137,7 +137,7 @@ class RescueClassifier {
         const Binding binding = read_binding(object);
         const EvictionTask* task = binding.eviction_from(m_member.name);
         if (task != nullptr && (task->reason != k_parent_evicted_reason || is_rescue_hold(*task)) &&
-            find_target(binding.clusters, m_member.name) == nullptr) {
+            !binding.is_target(m_member.name)) {
           add_candidate(binding);
         }
       }
@@ -205,7 +205,7 @@ class RescueClassifier {
         !is_made_from(candidate, *resource)) {
       return RescueDecision{RescueVerdict::unwanted, k_deleted};
     }
-    if (find_target(binding.clusters, m_member.name) != nullptr) {
+    if (binding.is_target(m_member.name)) {
       return RescueDecision{RescueVerdict::wanted, "its binding names " + m_member.name};
     }
     return classify_binding(m_view, m_fleet, m_member, binding, candidate.work_or_temporary(),
@@ -217,8 +217,7 @@ class RescueClassifier {
   Observed<RescueDecision> classify_by_parent(const RescueCandidate& candidate, std::size_t index) {
     const Binding& binding = *candidate.binding;
     const BindingSnapshot& requirer = binding.required_by[index];
-    const auto object = m_view.get(k_control_plane, {kinds::k_binding, requirer.ns, requirer.name},
-                                   ReadMode::watch_all);
+    const auto object = m_view.get(k_control_plane, requirer.ref(), ReadMode::watch_all);
     if (!object.is_present()) {
       return object.is_unknown() ? Observed<RescueDecision>(object.unknown()) : RescueDecision();
     }
@@ -333,7 +332,7 @@ class RescueClassifier {
         task != nullptr && task->suppress_deletion.value_or(false) && !candidate.is_being_deleted();
     if (candidate.binding) {
       one.object = describe_template(candidate.binding->resource);
-      one.binding = candidate.binding->object.ref(candidate.binding->type());
+      one.binding = candidate.binding->ref();
     } else {
       one.object = describe_manifest(candidate.manifest());
     }

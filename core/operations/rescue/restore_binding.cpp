@@ -56,15 +56,6 @@ bool is_replaced(const removal::Verdict& verdict) {
          verdict.reason() == removal::Reason::awaiting_dependents;
 }
 
-/// Returns why musterctl cannot schedule the binding, or an empty string if it can.
-std::string why_unschedulable(const Binding& binding) {
-  if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
-    return "musterctl does not implement " + kubeio::first_few(fields);
-  }
-  const std::string scheduler = binding.other_scheduler();
-  return scheduler.empty() ? "" : "it is placed by the scheduler " + scheduler;
-}
-
 /// Decides whether to put the member back in one binding's targets, and plans the write.
 class BindingRestorer {
  public:
@@ -359,12 +350,7 @@ class BindingRestorer {
     if (under_musterctl.is_unknown()) {
       return under_musterctl.unknown();
     }
-    std::vector<std::string> dropped;
-    for (const TargetCluster& target : m_state.binding_targets.targets) {
-      if (find_target(binding_targets.targets, target.name) == nullptr) {
-        dropped.push_back(target.name);
-      }
-    }
+    const auto dropped = target_names(m_state.binding_targets.targets, binding_targets.targets);
     RescueDecision result{
         .verdict = RescueVerdict::wanted, .reason = why, .gives_up_replacement = !dropped.empty()};
     if (!*under_musterctl && !dropped.empty()) {
@@ -446,11 +432,10 @@ Observed<removal::Intent> rescue_intent(View& view, const Fleet& fleet, const Cl
   if (resource.is_absent() || binding.object.is_terminating()) {
     return removal::Intent{Kind::unwanted, binding};
   }
-  if (!kubeio::has(binding.object.json(), "spec.placement")) {
+  if (!binding.has_placement()) {
     return removal::Intent{Kind::moves, binding, {.waives_replacement = true}};
   }
-  if (find_target(binding.clusters, member.name) != nullptr ||
-      !why_unschedulable(binding).empty()) {
+  if (binding.is_target(member.name) || !why_placement_is_unknown(binding).empty()) {
     return removal::Intent{Kind::stays, binding};
   }
   const auto state = read_binding_state(view, binding, fleet, k_evicting_settings);
@@ -475,12 +460,12 @@ Observed<RescueDecision> classify_binding(View& view, const Fleet& fleet, const 
                                           const Binding& binding, const std::optional<Object>& work,
                                           const RescueOptions& options,
                                           removal::Assessor& assessor) {
-  if (!kubeio::has(binding.object.json(), "spec.placement")) {
+  if (!binding.has_placement()) {
     return RescueDecision{
         RescueVerdict::unwanted,
         "it is only a dependency, and nothing that depends on it stays on the member"};
   }
-  if (std::string why = why_unschedulable(binding); !why.empty()) {
+  if (std::string why = why_placement_is_unknown(binding); !why.empty()) {
     return RescueDecision{RescueVerdict::unknown, std::move(why)};
   }
   const auto state = read_binding_state(view, binding, fleet, k_evicting_settings);

@@ -170,11 +170,8 @@ class SnapshotTaker {
     m_snapshot.objects.emplace_back(*type, Objects{*resource});
     copy_definition(*type);
     const auto interpreter = interpreter_for(m_view, ref.api_version, ref.kind);
-    const std::string scheduler = binding.other_scheduler();
-    if (const auto fields = unsupported_fields(binding.object); !fields.empty()) {
-      simulated.obstacle = "musterctl does not implement " + kubeio::first_few(fields);
-    } else if (!scheduler.empty()) {
-      simulated.obstacle = "it is placed by the scheduler " + scheduler;
+    if (const std::string why = why_placement_is_unknown(binding); !why.empty()) {
+      simulated.obstacle = why;
     } else if (interpreter.is_unknown() && interpreter.unknown().error.reason == k_unsupported) {
       simulated.obstacle = interpreter.unknown().error.cause;
     } else if (require_present(interpreter)) {

@@ -73,9 +73,7 @@ EvictionSummary read_eviction(const Binding& binding, const EvictionTask& task, 
   const bool is_directly = task.purge_mode == PurgeMode::directly;
   EvictionSummary eviction{
       .reason = task.reason + (task.message.empty() ? "" : ": " + task.message),
-      .purge_mode = is_directly                           ? "Directly"
-                    : task.purge_mode == PurgeMode::never ? "Never"
-                                                          : "Gracefully",
+      .purge_mode = purge_mode_name(task.purge_mode),
       .started = task.created};
   if (task.suppress_deletion.value_or(false)) {
     const auto held = find_condition(binding.object, k_eviction_held_condition);
@@ -117,7 +115,7 @@ void add_binding(const Binding& binding, const ScheduleRequest& schedule_request
   if (cluster == nullptr) {
     result.reason =
         explanation.gaps.empty() ? "there is no such Cluster" : "its Cluster is unknown";
-  } else if (kubeio::has(binding.object.json(), "spec.placement")) {
+  } else if (binding.has_placement()) {
     apply_filters(schedule_request, *cluster, result);
   } else {
     result.reason =
@@ -136,8 +134,7 @@ void add_binding(const Binding& binding, const ScheduleRequest& schedule_request
     if (result.outcome != ClusterOutcome::chosen &&
         find_target(requirer.clusters, result.cluster) != nullptr) {
       result.outcome = ClusterOutcome::chosen;
-      result.reason = describe(ObjectRef{kinds::k_binding, requirer.ns, requirer.name}) +
-                      " is there, and depends on it";
+      result.reason = describe(requirer.ref()) + " is there, and depends on it";
     }
   }
   for (const EvictionTask& task : binding.evictions) {
@@ -241,8 +238,7 @@ void explain_clusters(View& view, const FoundBinding& bound, Duration eviction_t
     explanation.strategy = strategy_of(schedule_request);
     explanation.scheduled = find_condition(*binding_object, "Scheduled");
     for (const BindingSnapshot& requirer : binding.required_by) {
-      explanation.required_by.push_back(
-          describe(ObjectRef{kinds::k_binding, requirer.ns, requirer.name}));
+      explanation.required_by.push_back(describe(requirer.ref()));
     }
     for (const auto& [name, cluster] : clusters) {
       cluster_results[name];
