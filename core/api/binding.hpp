@@ -53,6 +53,10 @@ struct TemplateRef {
   std::string name;
   std::string uid;
   std::string resource_version;
+
+  [[nodiscard]] bool is(const ResourceType& type) const {
+    return kind == type.kind && api_version == type.api_version;
+  }
 };
 
 /// Builds the reference to a resource template. A Work's manifest is accepted too, but has no UID.

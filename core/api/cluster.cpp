@@ -62,6 +62,10 @@ Cluster read_cluster(const Object& object) {
   return cluster;
 }
 
+ObjectRef execution_namespace_ref(const std::string& cluster) {
+  return {kinds::k_namespace, "", execution_namespace(cluster)};
+}
+
 const char* mode_name(SyncMode mode) {
   return mode == SyncMode::pull ? "Pull" : "Push";
 }

@@ -57,6 +57,8 @@ struct Cluster {
 [[nodiscard]] const std::string& member_id_of(const Object& cluster);
 [[nodiscard]] Cluster read_cluster(const Object& object);
 
+[[nodiscard]] ObjectRef execution_namespace_ref(const std::string& cluster);
+
 /// Returns "Push" or "Pull".
 [[nodiscard]] const char* mode_name(SyncMode mode);
 

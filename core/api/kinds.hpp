@@ -13,6 +13,7 @@ inline const ResourceType k_config_map{"v1", "ConfigMap", "configmaps", true};
 inline const ResourceType k_service_account{"v1", "ServiceAccount", "serviceaccounts", true};
 inline const ResourceType k_event{"v1", "Event", "events", true};
 inline const ResourceType k_deployment{"apps/v1", "Deployment", "deployments", true};
+inline const ResourceType k_job{"batch/v1", "Job", "jobs", true};
 inline const ResourceType k_rebalancer{"apps.karmada.io/v1alpha1", "WorkloadRebalancer",
                                        "workloadrebalancers", false};
 inline const ResourceType k_lease{"coordination.k8s.io/v1", "Lease", "leases", true};
@@ -20,6 +21,8 @@ inline const ResourceType k_csr{"certificates.k8s.io/v1", "CertificateSigningReq
                                 "certificatesigningrequests", false};
 inline const ResourceType k_crd{"apiextensions.k8s.io/v1", "CustomResourceDefinition",
                                 "customresourcedefinitions", false};
+inline const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices",
+                                        false};
 
 inline const ResourceType k_role{"rbac.authorization.k8s.io/v1", "Role", "roles", true};
 inline const ResourceType k_role_binding{"rbac.authorization.k8s.io/v1", "RoleBinding",

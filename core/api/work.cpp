@@ -49,6 +49,10 @@ bool is_managed_by(const Object& object, const Work& work) {
          agrees(k_work_namespace_annotation, work.object.ns());
 }
 
+bool is_kind(const Object& manifest, const ResourceType& type) {
+  return manifest.text("kind") == type.kind && manifest.text("apiVersion") == type.api_version;
+}
+
 std::string describe_manifest(const Object& manifest) {
   return describe(manifest.ref({.kind = manifest.text("kind")}));
 }

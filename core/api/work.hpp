@@ -55,6 +55,7 @@ struct Work {
 /// Whether Karmada manages the member object, and this Work propagated it.
 [[nodiscard]] bool is_managed_by(const Object& object, const Work& work);
 
+[[nodiscard]] bool is_kind(const Object& manifest, const ResourceType& type);
 /// Formats an object for a message, such as "Deployment shop/web", without needing its
 /// `ResourceType`.
 [[nodiscard]] std::string describe_manifest(const Object& manifest);

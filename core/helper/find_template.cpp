@@ -28,11 +28,8 @@ Unknown unserved_template(const TemplateRef& resource) {
 }
 
 Observed<Object> find_template(View& view, const TemplateRef& resource) {
-  auto type = view.type_of(k_control_plane, resource.api_version, resource.kind);
-  if (type.is_absent()) {
-    type = type_in_any_version(view, k_control_plane, resource.api_version, resource.kind,
-                               ReadMode::watch_all);
-  }
+  const auto type =
+      find_type(view, k_control_plane, resource.api_version, resource.kind, ReadMode::watch_all);
   if (type.is_unknown()) {
     return type.unknown();
   }

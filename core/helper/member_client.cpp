@@ -13,7 +13,7 @@ constexpr Duration k_identity_timeout = 5s;
 }  // namespace
 
 Observed<std::string> cluster_id(View& view, const Endpoint& endpoint) {
-  const auto system = view.get(endpoint, {kinds::k_namespace, "", "kube-system"}, ReadMode::once);
+  const auto system = view.get(endpoint, k_kube_system, ReadMode::once);
   if (system.is_unknown()) {
     return system.unknown();
   }
@@ -64,10 +64,9 @@ Observed<std::string> expected_id(View& view, const Cluster& cluster, const std:
     return cluster.id;
   }
   const auto endpoint = stored_endpoint(view, cluster);
-  const auto system =
-      endpoint.is_present()
-          ? view.get_within(*endpoint, {kinds::k_namespace, "", "kube-system"}, k_identity_timeout)
-          : endpoint.unknown();
+  const auto system = endpoint.is_present()
+                          ? view.get_within(*endpoint, k_kube_system, k_identity_timeout)
+                          : endpoint.unknown();
   if (system.is_pending()) {
     return system.unknown();
   }

@@ -1,11 +1,14 @@
 #pragma once
 
 #include "core/api/cluster.hpp"
+#include "core/api/kinds.hpp"
 #include "core/engine/cache/view.hpp"
 
 // Connects to a member with the credentials on the control plane, like Karmada's
 // pkg/util/membercluster_client.go, and verifies that the API server belongs to that member.
 namespace core {
+
+inline const ObjectRef k_kube_system{kinds::k_namespace, "", "kube-system"};
 
 /// The cluster's ID, which is the UID of its `kube-system` namespace. The result is never absent.
 [[nodiscard]] Observed<std::string> cluster_id(View& view, const Endpoint& endpoint);

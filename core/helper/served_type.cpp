@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/engine/cache/query.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -44,12 +45,9 @@ Observed<ResourceType> type_from_crd(View& view, const Endpoint& endpoint, const
     if (definition.text("spec.group") != group || definition.text("spec.names.kind") != kind) {
       continue;
     }
-    for (const Json* version : kubeio::items_at(definition.json(), "spec.versions")) {
-      if (kubeio::flag_at(*version, "served")) {
-        return ResourceType{group + "/" + kubeio::text_at(*version, "name"), kind,
-                            definition.text("spec.names.plural"),
-                            definition.text("spec.scope") == "Namespaced"};
-      }
+    if (const auto versions = served_versions(definition); !versions.empty()) {
+      return ResourceType{versions.front(), kind, definition.text("spec.names.plural"),
+                          definition.text("spec.scope") == "Namespaced"};
     }
     return Unknown{{.cluster = endpoint.cluster,
                     .object = describe(definition.ref(kinds::k_crd)),
@@ -65,6 +63,10 @@ Observed<ResourceType> type_from_crd(View& view, const Endpoint& endpoint, const
 bool is_built_in_group(const std::string& group) {
   return group.find('.') == std::string::npos ||
          std::count(k_built_in_dotted_groups.begin(), k_built_in_dotted_groups.end(), group) > 0;
+}
+
+bool is_built_in(const std::string& api_version) {
+  return is_built_in_group(ResourceType{api_version}.group());
 }
 
 ResourceType guess_type(const std::string& api_version, const std::string& kind, bool namespaced) {
@@ -105,8 +107,31 @@ Observed<ResourceType> type_in_any_version(View& view, const Endpoint& endpoint,
   return defined;
 }
 
+Observed<ResourceType> find_type(View& view, const Endpoint& endpoint,
+                                 const std::string& api_version, const std::string& kind,
+                                 ReadMode read_mode) {
+  const auto type = view.type_of(endpoint, api_version, kind);
+  return type.is_absent() ? type_in_any_version(view, endpoint, api_version, kind, read_mode)
+                          : type;
+}
+
+std::vector<std::string> served_versions(const Object& crd) {
+  std::vector<std::string> versions;
+  for (const Json* version : kubeio::items_at(crd.json(), "spec.versions")) {
+    if (kubeio::flag_at(*version, "served")) {
+      versions.push_back(crd.text("spec.group") + "/" + kubeio::text_at(*version, "name"));
+    }
+  }
+  return versions;
+}
+
 ObjectRef crd_ref(const ResourceType& type) {
-  return {kinds::k_crd, "", type.plural + "." + type.group()};
+  return {kinds::k_crd, "", resource_key(type)};
+}
+
+ObjectRef api_service_ref(const ResourceType& type) {
+  const std::string version = type.api_version.substr(type.api_version.find('/') + 1);
+  return {kinds::k_api_service, "", version + "." + type.group()};
 }
 
 bool is_unserved(const Unknown& unknown) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/engine/cache/view.hpp"
 
@@ -10,6 +11,8 @@ namespace core {
 
 /// Whether Kubernetes itself defines the API group.
 [[nodiscard]] bool is_built_in_group(const std::string& group);
+/// The same for the group of an API version.
+[[nodiscard]] bool is_built_in(const std::string& api_version);
 
 /// Guesses the resource type by the usual rules for plurals. The guess is confirmed only if a read
 /// with that type returns an object.
@@ -25,8 +28,17 @@ namespace core {
                                                          const std::string& kind,
                                                          ReadMode read_mode);
 
+/// The kind's type in `api_version` if that is served, and otherwise `type_in_any_version`.
+[[nodiscard]] Observed<ResourceType> find_type(View& view, const Endpoint& endpoint,
+                                               const std::string& api_version,
+                                               const std::string& kind, ReadMode read_mode);
+
+/// The API versions that a CRD serves, such as `example.io/v1`.
+[[nodiscard]] std::vector<std::string> served_versions(const Object& crd);
 /// The name that the type's CRD has, if the type is a custom resource.
 [[nodiscard]] ObjectRef crd_ref(const ResourceType& type);
+/// The name of the APIService for the type's group and version.
+[[nodiscard]] ObjectRef api_service_ref(const ResourceType& type);
 
 /// Whether a read failed because the server does not serve the type.
 [[nodiscard]] bool is_unserved(const Unknown& unknown);

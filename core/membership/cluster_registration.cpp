@@ -96,7 +96,7 @@ Json desired_cluster_patch(const ClusterRegisterOptions& options, bool with_conn
 /// Waits until the execution namespace of an earlier Cluster of this name is gone. A Cluster that
 /// is created while that namespace is terminating would get no workloads.
 Plan await_old_namespace(View& view, const std::string& cluster) {
-  const ObjectRef ref{kinds::k_namespace, "", execution_namespace(cluster)};
+  const ObjectRef ref = execution_namespace_ref(cluster);
   const auto is_clear = [](const Observed<Object>& seen) {
     return seen.is_absent() || (seen.is_present() && !seen->is_terminating());
   };

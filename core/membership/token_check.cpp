@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/api/kinds.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
 
 namespace core {
@@ -60,9 +60,8 @@ Plan check_member_token(View& view, ClusterRegisterOptions& options, Duration ti
                             .tls_server_name = options.tls_server_name,
                             .proxy_url = options.proxy_url,
                             .token = kubeio::Sensitive(secret->secret_data("token"))});
-    const ObjectRef system{kinds::k_namespace, "", "kube-system"};
-    return options.uses_same_connection ? view.get(endpoint, system, ReadMode::once)
-                                        : view.get_within(endpoint, system, timeout / 6);
+    return options.uses_same_connection ? view.get(endpoint, k_kube_system, ReadMode::once)
+                                        : view.get_within(endpoint, k_kube_system, timeout / 6);
   };
   auto seen = read_trusting(options.insecure ? "" : member_ca_bundle(options, *secret));
   if (is_untrusted_server(seen) && options.ca.empty()) {

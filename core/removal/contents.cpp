@@ -7,6 +7,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
+#include "core/engine/cache/query.hpp"
 #include "core/helper/served_type.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -23,12 +24,8 @@ bool holds_objects(const kubeio::ApiResource& resource) {
 /// deletion of a CRD. But a broken aggregated API answers 404 too, so both the CRD and the
 /// APIService are checked.
 Observed<bool> has_been_removed(View& view, const Endpoint& endpoint, const ResourceType& type) {
-  static const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices"};
-  const std::string group = type.group();
-  const std::string version = type.api_version.substr(type.api_version.find('/') + 1);
   const auto crd = view.get(endpoint, crd_ref(type), ReadMode::watch);
-  const auto service =
-      view.get(endpoint, {k_api_service, "", version + "." + group}, ReadMode::once);
+  const auto service = view.get(endpoint, api_service_ref(type), ReadMode::once);
   if (crd.is_unknown() || service.is_unknown()) {
     return crd.is_unknown() ? crd.unknown() : service.unknown();
   }
@@ -63,8 +60,8 @@ SearchResult search_types(View& view, const Endpoint& endpoint, Query query,
       }
       continue;
     }
-    const bool may_be_removed = objects.unknown().error.status == 404 ||
-                                objects.unknown().error.reason == kubeio::k_no_such_api;
+    const bool may_be_removed =
+        objects.unknown().error.status == 404 || is_unserved(objects.unknown());
     const auto is_removed =
         may_be_removed ? has_been_removed(view, endpoint, resource.type) : false;
     if ((!is_removed.is_present() || !*is_removed) &&
@@ -95,7 +92,7 @@ Observed<std::vector<TypedObject>> instances_of(View& view, const Endpoint& endp
                                                 const Object& crd) {
   bool is_listed = false;
   auto items = list_contents(view, endpoint, "", [&](const ResourceType& type) {
-    const bool is_its_type = type.plural + "." + type.group() == crd.name();
+    const bool is_its_type = resource_key(type) == crd.name();
     is_listed = is_listed || is_its_type;
     return is_its_type;
   });
@@ -117,9 +114,8 @@ Observed<std::string> undiscovered_definition(View& view, const Endpoint& endpoi
   }
   std::set<std::string> listed;
   for (const auto& resource : (*apis)->resources) {
-    listed.insert(resource.type.plural + "." + resource.type.group());
+    listed.insert(resource_key(resource.type));
   }
-  const auto is_served = [](const Json* version) { return kubeio::flag_at(*version, "served"); };
   for (const Object& name : *names) {
     const auto crd = listed.contains(name.name())
                          ? Absent()
@@ -131,8 +127,7 @@ Observed<std::string> undiscovered_definition(View& view, const Endpoint& endpoi
         find_condition(*crd, "Established").value_or(Condition()).status != "True") {
       continue;
     }
-    if (const auto versions = kubeio::items_at(crd->json(), "spec.versions");
-        std::any_of(versions.begin(), versions.end(), is_served)) {
+    if (!served_versions(*crd).empty()) {
       return crd->name();
     }
   }
@@ -226,10 +221,7 @@ Observed<std::vector<std::string>> find_lost(
 }  // namespace
 
 bool is_container(const Object& object) {
-  const auto is_of = [&](const ResourceType& type) {
-    return object.text("kind") == type.kind && object.text("apiVersion") == type.api_version;
-  };
-  return is_of(kinds::k_namespace) || is_of(kinds::k_crd);
+  return is_kind(object, kinds::k_namespace) || is_kind(object, kinds::k_crd);
 }
 
 SearchResult search_by_label(View& view, const Endpoint& endpoint, const std::string& selector) {

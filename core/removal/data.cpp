@@ -8,6 +8,7 @@
 #include "core/helper/find_template.hpp"
 #include "core/helper/find_work.hpp"
 #include "core/helper/member_client.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/contents.hpp"
 #include "core/removal/manifest_references.hpp"
@@ -17,18 +18,14 @@
 namespace core::removal {
 namespace {
 
-bool is_of_type(const TemplateRef& resource, const ResourceType& type) {
-  return resource.kind == type.kind && resource.api_version == type.api_version;
-}
-
 Verdict judge_data_kind(const TemplateRef& resource) {
-  if (is_of_type(resource, kinds::k_namespace)) {
+  if (resource.is(kinds::k_namespace)) {
     return Verdict::stay(Reason::contents, "deleting a Namespace deletes everything in it");
   }
-  if (is_of_type(resource, kinds::k_crd)) {
+  if (resource.is(kinds::k_crd)) {
     return Verdict::stay(Reason::contents, "deleting a CRD deletes every object of its kind");
   }
-  const ResourceType& type = is_of_type(resource, k_claim_type) ? k_claim_type : k_volume_type;
+  const ResourceType& type = resource.is(k_claim_type) ? k_claim_type : k_volume_type;
   return Verdict::stay(Reason::volumes, "deleting it would delete a volume",
                        {{type, resource.ns, resource.name}});
 }
@@ -191,8 +188,8 @@ Observed<bool> has_opt_in(View& view, const Binding& binding) {
 }
 
 bool is_data_kind(const TemplateRef& resource) {
-  return is_of_type(resource, k_claim_type) || is_of_type(resource, k_volume_type) ||
-         is_of_type(resource, kinds::k_namespace) || is_of_type(resource, kinds::k_crd);
+  return resource.is(k_claim_type) || resource.is(k_volume_type) ||
+         resource.is(kinds::k_namespace) || resource.is(kinds::k_crd);
 }
 
 Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& binding,
@@ -205,8 +202,8 @@ Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& b
 
 Observed<Verdict> judge_contents(View& view, const Cluster& member, const Binding& binding,
                                  MemberAccess member_access) {
-  const bool holds_objects = is_of_type(binding.resource, kinds::k_namespace) ||
-                             is_of_type(binding.resource, kinds::k_crd);
+  const bool holds_objects =
+      binding.resource.is(kinds::k_namespace) || binding.resource.is(kinds::k_crd);
   return holds_objects && member.is_ready()
              ? unless_opted_in(view, binding,
                                judge_container_contents(view, member, binding, member_access))

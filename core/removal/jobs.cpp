@@ -5,13 +5,10 @@
 #include "core/api/condition.hpp"
 #include "core/api/work.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/works/work_report.hpp"
 
 namespace core::removal {
 namespace {
-
-bool is_job(const std::string& api_version, const std::string& kind) {
-  return kind == "Job" && api_version == "batch/v1";
-}
 
 bool shows_end_of_job(const Json& status) {
   return kubeio::text_at(condition_in(status, "Complete"), "status") == "True" ||
@@ -21,21 +18,16 @@ bool shows_end_of_job(const Json& status) {
 }  // namespace
 
 bool is_finished_job(const Object& object) {
-  return is_job(object.text("apiVersion"), object.text("kind")) &&
-         shows_end_of_job(kubeio::at(object.json(), "status"));
+  return is_kind(object, kinds::k_job) && shows_end_of_job(kubeio::at(object.json(), "status"));
 }
 
 bool has_finished_job(const Object& work) {
-  const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
-  const auto reports = kubeio::items_at(work.json(), "status.manifestStatuses");
-  return !manifests.empty() && !reports.empty() &&
-         is_job(kubeio::text_at(*manifests.front(), "apiVersion"),
-                kubeio::text_at(*manifests.front(), "kind")) &&
-         shows_end_of_job(kubeio::at(*reports.front(), "status"));
+  return shows_end_of_job(kubeio::at(manifest_status(work), "status")) &&
+         template_of_work(work).is(kinds::k_job);
 }
 
 bool has_finished_on(const Binding& binding, const std::string& cluster) {
-  if (!is_job(binding.resource.api_version, binding.resource.kind)) {
+  if (!binding.resource.is(kinds::k_job)) {
     return false;
   }
   const auto reports = kubeio::items_at(binding.object.json(), "status.aggregatedStatus");

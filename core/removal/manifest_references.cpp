@@ -1,6 +1,7 @@
 #include "core/removal/manifest_references.hpp"
 
 #include "core/api/kinds.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/interpreter/kind_interpreter.hpp"
 #include "core/interpreter/pod_spec.hpp"
 #include "core/removal/volumes.hpp"

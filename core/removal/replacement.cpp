@@ -8,6 +8,7 @@
 #include "core/api/work.hpp"
 #include "core/helper/find_template.hpp"
 #include "core/helper/find_work.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 #include "core/removal/allowed.hpp"
 #include "core/removal/data.hpp"

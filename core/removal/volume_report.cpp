@@ -5,6 +5,7 @@
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/helper/served_type.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core::removal {

@@ -8,6 +8,8 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/api/work.hpp"
+#include "core/engine/cache/query.hpp"
 #include "core/helper/served_type.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -29,10 +31,6 @@ std::string owner_key(const std::string& api_version, const std::string& kind,
 /// propagated or is already deleted.
 std::string leaving_objects_key(const std::string& crd) {
   return "leaving objects of " + crd;
-}
-
-bool is_kind(const Object& object, const ResourceType& type) {
-  return object.text("kind") == type.kind && object.text("apiVersion") == type.api_version;
 }
 
 bool is_stateful_set(const Object& object) {
@@ -165,7 +163,7 @@ class OwnerWalk {
         continue;
       }
       // Deleting a CRD deletes every object of its kind.
-      const std::string crd = type->plural + "." + type->group();
+      const std::string crd = resource_key(*type);
       keys.insert(owner_key(kinds::k_crd.api_version, kinds::k_crd.kind, "", crd));
       const Object* object = find(*type, owner_ns, owner.name);
       if (object == nullptr || object->is_terminating() ||
@@ -182,16 +180,13 @@ class OwnerWalk {
   /// The owner's type, in any served version. Returns nothing if the member no longer serves the
   /// kind, or if the lookup has not succeeded.
   std::optional<ResourceType> served_type(const kubeio::Owner& owner) {
-    auto type = m_view.type_of(m_member, owner.api_version, owner.kind);
-    if (type.is_absent()) {
-      type = type_in_any_version(m_view, m_member, owner.api_version, owner.kind, ReadMode::watch);
-    }
+    const auto type = find_type(m_view, m_member, owner.api_version, owner.kind, ReadMode::watch);
     if (type.is_unknown()) {
       m_unknown_read = type.unknown();
     }
     // Discovery can omit a group without reporting a failure. The type of a built-in kind is then
     // guessed, so that the rest of the owner chain is still followed.
-    if (type.is_absent() && is_built_in_group(ResourceType{owner.api_version}.group())) {
+    if (type.is_absent() && is_built_in(owner.api_version)) {
       return guess_type(owner.api_version, owner.kind, true);
     }
     return type.is_present() ? std::optional(*type) : std::nullopt;
@@ -260,10 +255,6 @@ Observed<Volumes> claims_under(View& view, const Endpoint& member, const std::st
 }
 
 }  // namespace
-
-bool is_built_in(const std::string& api_version) {
-  return is_built_in_group(ResourceType{api_version}.group());
-}
 
 Observed<Volumes> volumes_on_member(View& view, const Endpoint& member, const Object& object) {
   for (const ResourceType& type : {k_claim_type, k_volume_type}) {

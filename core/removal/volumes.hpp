@@ -17,9 +17,6 @@ inline const ResourceType k_volume_type{"v1", "PersistentVolume", "persistentvol
 /// The data that an object owns: claims and volumes, and also Namespaces and CRDs.
 using Volumes = std::vector<ObjectRef>;
 
-/// Whether kube-apiserver itself serves the API group of this version.
-[[nodiscard]] bool is_built_in(const std::string& api_version);
-
 /// The data that Kubernetes would delete with the object: the object itself if it is a claim or a
 /// volume, the claims in it if it is a Namespace, and the claims, volumes, Namespaces and CRDs that
 /// it owns through any chain of `ownerReferences`. A Pod's ephemeral volumes are left out. This

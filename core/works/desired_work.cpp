@@ -128,8 +128,8 @@ Observed<std::shared_ptr<const Cluster>> read_cluster_config(View& view, const s
 }
 
 Observed<bool> has_active_execution_namespace(View& view, const std::string& cluster) {
-  const auto ns_object = view.get(
-      k_control_plane, {kinds::k_namespace, "", execution_namespace(cluster)}, ReadMode::watch_all);
+  const auto ns_object =
+      view.get(k_control_plane, execution_namespace_ref(cluster), ReadMode::watch_all);
   if (ns_object.is_unknown()) {
     return ns_object.unknown();
   }

@@ -102,7 +102,7 @@ Plan delete_unwanted_work(View& view, const Binding& binding, const Object& work
   if (!verdict.allows()) {
     return keep_orphan(view, binding, work, verdict);
   }
-  if (binding.resource.api_version == "v1" && binding.resource.kind == "Namespace") {
+  if (binding.resource.is(kinds::k_namespace)) {
     const auto ns = view.get(k_control_plane, {kinds::k_namespace, "", binding.resource.name},
                              ReadMode::watch_all);
     if (ns.is_unknown()) {

@@ -137,7 +137,7 @@ Json reports_without_work(const JobParts& parts, const Binding& binding, std::in
 JobProgress read_job_progress(const Binding& binding, const Object& resource_template,
                               const Objects& works) {
   JobProgress progress;
-  if (binding.resource.kind != "Job" || binding.resource.api_version != "batch/v1") {
+  if (!binding.resource.is(kinds::k_job)) {
     return progress;
   }
   const Json recorded = annotation_json(binding.object, k_finished_parts_annotation);

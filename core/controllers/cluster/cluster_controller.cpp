@@ -17,12 +17,8 @@
 namespace core {
 namespace {
 
-ObjectRef execution_namespace_ref(const Cluster& cluster) {
-  return {kinds::k_namespace, "", execution_namespace(cluster.name)};
-}
-
 Plan ensure_execution_namespace(View& view, const Cluster& cluster) {
-  const ObjectRef ref = execution_namespace_ref(cluster);
+  const ObjectRef ref = execution_namespace_ref(cluster.name);
   const auto execution_ns = view.get(k_control_plane, ref, ReadMode::watch);
   if (execution_ns.is_unknown()) {
     return Plan::awaiting(execution_ns.unknown());
@@ -149,7 +145,7 @@ Plan reconcile_cluster(View& view, const Cluster& cluster, const Settings& setti
 }
 
 Plan reconcile_cluster_deletion(View& view, const Cluster& cluster) {
-  const ObjectRef ref = execution_namespace_ref(cluster);
+  const ObjectRef ref = execution_namespace_ref(cluster.name);
   const auto execution_ns = view.get(k_control_plane, ref, ReadMode::watch);
   const auto works =
       view.list(k_control_plane, {.type = kinds::k_work, .ns = ref.name}, ReadMode::watch);

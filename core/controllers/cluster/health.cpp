@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/api/kinds.hpp"
 #include "core/helper/member_client.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -61,7 +60,7 @@ Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
   const Duration every = settings.status_update_frequency;
   const auto readiness = probe_readiness(view, *member, every);
   const auto access = view.probe(*member, "/api/v1/namespaces/kube-system", every);
-  const auto system = view.get(*member, {kinds::k_namespace, "", "kube-system"}, ReadMode::watch);
+  const auto system = view.get(*member, k_kube_system, ReadMode::watch);
   if (system.is_present() && !cluster.id.empty() && system->uid() != cluster.id &&
       !cluster.has_custom_id(system->uid())) {
     return MemberHealth{

@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/policy.hpp"
+#include "core/helper/served_type.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -116,7 +117,7 @@ std::optional<Taints> changed_taints(View& view, Plan& plan, const Cluster& clus
     const auto policies = view.list(k_control_plane, {kinds::k_taint_policy}, ReadMode::watch);
     if (policies.is_present()) {
       apply_taint_policies(wanted, cluster, *policies, now);
-    } else if (policies.unknown().error.reason != kubeio::k_no_such_api) {
+    } else if (!is_unserved(policies.unknown())) {
       plan.await(policies.unknown());
       if (policies.is_pending()) {
         return std::nullopt;

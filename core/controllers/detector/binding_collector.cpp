@@ -18,9 +18,6 @@ constexpr const char* k_aggregated_annotation = "musterctl.karmada.io/aggregated
 /// the informer of bindings, and this is longer than that lag.
 constexpr Duration k_collection_grace = 15s;
 
-const ResourceType k_api_service_type{"apiregistration.k8s.io/v1", "APIService", "apiservices",
-                                      false};
-
 bool is_owned_by_template(const Binding& binding) {
   const auto& owners = binding.object.meta().owners;
   return !owners.empty() && std::all_of(owners.begin(), owners.end(), [&](const auto& owner) {
@@ -89,13 +86,10 @@ bool is_of_aggregated_api(const Binding& binding) {
 }
 
 void mark_aggregated_api(View& view, const ResourceType& type, Json& binding) {
-  const std::string group = type.group();
-  if (is_built_in_group(group)) {
+  if (is_built_in(type.api_version)) {
     return;
   }
-  const std::string name = type.api_version.substr(group.size() + 1) + "." + group;
-  const auto service =
-      view.get(k_control_plane, {k_api_service_type, "", name}, ReadMode::watch_all);
+  const auto service = view.get(k_control_plane, api_service_ref(type), ReadMode::watch_all);
   if (service.is_present()) {
     set_annotation(binding, k_aggregated_annotation,
                    kubeio::has(service->json(), "spec.service") ? "true" : "");

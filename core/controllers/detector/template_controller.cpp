@@ -362,9 +362,8 @@ Controller template_controller(const ResourceType& type) {
 }
 
 Observed<Object> new_binding(View& view, const Object& resource_template, const ObjectRef& ref) {
-  const auto saved = is_built_in_group(ResourceType{resource_template.text("apiVersion")}.group())
-                         ? Absent()
-                         : saved_binding(view, ref);
+  const auto saved =
+      is_built_in(resource_template.text("apiVersion")) ? Absent() : saved_binding(view, ref);
   if (saved.is_unknown()) {
     return saved.unknown();
   }

@@ -55,25 +55,12 @@ Plan save_binding_on_works(const Binding& binding, const Objects& works) {
 /// Reads the CRD of the template's kind. Discovery may be out of date, so only the CRD tells which
 /// versions are served.
 Observed<Object> read_template_crd(View& view, const TemplateRef& resource) {
-  auto type = view.type_of(k_control_plane, resource.api_version, resource.kind);
-  if (type.is_absent()) {
-    type = type_in_any_version(view, k_control_plane, resource.api_version, resource.kind,
-                               ReadMode::watch_all);
-  }
+  const auto type =
+      find_type(view, k_control_plane, resource.api_version, resource.kind, ReadMode::watch_all);
   if (!type.is_present()) {
     return type.is_unknown() ? Observed<Object>(type.unknown()) : Absent();
   }
   return view.get(k_control_plane, crd_ref(*type), ReadMode::watch);
-}
-
-std::vector<std::string> served_versions(const Object& definition) {
-  std::vector<std::string> versions;
-  for (const Json* version : kubeio::items_at(definition.json(), "spec.versions")) {
-    if (kubeio::flag_at(*version, "served")) {
-      versions.push_back(definition.text("spec.group") + "/" + kubeio::text_at(*version, "name"));
-    }
-  }
-  return versions;
 }
 
 /// Annotates a binding that was deleted by mistake, and keeps it terminating until a new binding
@@ -109,8 +96,8 @@ Plan hold_wrongly_deleted_binding(View& view, const Binding& binding, const Obje
 std::optional<Plan> keep_works_if_wrongly_deleted(View& view, const Binding& binding,
                                                   const Objects& works) {
   const TemplateRef& resource = binding.resource;
-  if (is_built_in_group(ResourceType{resource.api_version}.group()) ||
-      binding.object.meta().owners.empty() || is_of_aggregated_api(binding)) {
+  if (is_built_in(resource.api_version) || binding.object.meta().owners.empty() ||
+      is_of_aggregated_api(binding)) {
     return std::nullopt;
   }
   const bool is_held = !binding.object.annotation(k_template_exists_annotation).empty();

@@ -5,6 +5,7 @@
 #include "core/api/kinds.hpp"
 #include "core/controllers/execution/work_status.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/removal/volume_report.hpp"
 #include "core/removal/volumes.hpp"
 #include "core/works/work_report.hpp"
@@ -29,7 +30,7 @@ Observed<removal::Volumes> volumes_of_manifests(View& view, const Endpoint& memb
 /// unknown if the current condition should stay as it is.
 Observed<Condition> wanted_volumes_condition(View& view, const Endpoint& member, const Work& work) {
   const Object& first = work.manifests.front();
-  const auto retained = removal::is_built_in(first.text("apiVersion"))
+  const auto retained = is_built_in(first.text("apiVersion"))
                             ? removal::Volumes()
                             : removal::retained_claims(view, member, first);
   const auto volumes = retained.is_unknown() ? retained : volumes_of_manifests(view, member, work);

@@ -4,9 +4,11 @@
 
 #include "core/api/hash.hpp"
 #include "core/api/kinds.hpp"
+#include "core/engine/cache/query.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/membership/bootstrap_tokens.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/yaml/yaml.hpp"
@@ -19,7 +21,6 @@ namespace {
 /// from an older version of musterctl shows up as out of date.
 constexpr const char* k_manifest_annotation = "musterctl.karmada.io/manifest";
 
-const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices", false};
 const ResourceType k_replica_set{"apps/v1", "ReplicaSet", "replicasets", true};
 
 struct ManifestObject {
@@ -114,7 +115,7 @@ class FailedReads {
 std::vector<std::string> signs_of_karmada(View& view, FailedReads& reads,
                                           const std::vector<ManifestObject>& wanted) {
   std::vector<std::string> signs;
-  const ObjectRef clusters{k_api_service, "", "v1alpha1.cluster.karmada.io"};
+  const ObjectRef clusters = api_service_ref(kinds::k_cluster);
   const auto service = view.get(k_control_plane, clusters, ReadMode::once);
   if (reads.has(service) && kubeio::has(service->json(), "spec.service")) {
     signs.push_back(describe(clusters));
@@ -218,7 +219,7 @@ Plan await_served(View& view, const std::vector<Json>& crds) {
   for (const Json& crd : crds) {
     const std::string name = kubeio::text_at(crd, "metadata.name");
     if (std::none_of(served.begin(), served.end(), [&](const kubeio::ApiResource& resource) {
-          return resource.type.plural + "." + resource.type.group() == name;
+          return resource_key(resource.type) == name;
         })) {
       plan.waits.push_back(
           {.cluster = k_control_plane.cluster,

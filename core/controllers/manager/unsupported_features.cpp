@@ -7,6 +7,7 @@
 #include "core/api/kinds.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/helper/hints.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "core/interpreter/script_runner.hpp"
@@ -46,7 +47,7 @@ Objects all_of(View& view, Plan& plan, const ResourceType& type) {
   if (objects.is_present()) {
     return *objects;
   }
-  if (objects.unknown().error.reason != kubeio::k_no_such_api) {
+  if (!is_unserved(objects.unknown())) {
     plan.require(objects.unknown());
   }
   return {};

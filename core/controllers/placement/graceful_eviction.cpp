@@ -5,6 +5,7 @@
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/controllers/placement/eviction_rollback.hpp"
 #include "core/controllers/placement/failover.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/interpreter/pod_spec.hpp"
 #include "core/removal/requested.hpp"
 #include "kubeio/base/text.hpp"
@@ -454,8 +455,7 @@ class EvictionAssessor {
   /// cluster to which another workload has moved.
   [[nodiscard]] bool may_exist_twice(const removal::Verdict& verdict) const {
     const TemplateRef& resource = m_state.binding.resource;
-    return verdict.reason() == removal::Reason::needed &&
-           removal::is_built_in(resource.api_version) &&
+    return verdict.reason() == removal::Reason::needed && is_built_in(resource.api_version) &&
            pod_spec_path(resource.api_version, resource.kind) == nullptr;
   }
 

@@ -10,9 +10,8 @@
 namespace core {
 
 Observed<JobState> read_job_state(View& view, const Binding& binding) {
-  const TemplateRef& ref = binding.resource;
   JobState job;
-  if (ref.kind != "Job" || ref.api_version != "batch/v1") {
+  if (!binding.resource.is(kinds::k_job)) {
     return job;
   }
   const auto resource = template_of(view, binding);

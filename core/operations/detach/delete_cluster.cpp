@@ -30,8 +30,8 @@ struct RemainingObjects {
 /// new attachment, and the result is an error with the reason "Replaced".
 Observed<RemainingObjects> read_remaining_objects(View& view, const DetachState& state) {
   const auto cluster = view.get(k_control_plane, state.cluster_ref(), ReadMode::watch);
-  const auto execution_ns = view.get(
-      k_control_plane, {kinds::k_namespace, "", execution_namespace(state.name)}, ReadMode::watch);
+  const auto execution_ns =
+      view.get(k_control_plane, execution_namespace_ref(state.name), ReadMode::watch);
   if (cluster.is_unknown() || execution_ns.is_unknown()) {
     return (cluster.is_unknown() ? cluster : execution_ns).unknown();
   }

@@ -322,9 +322,7 @@ bool find_owned_on_control_plane(View& view, Plan& plan, DetachState& state) {
                ReadMode::once);
   state.is_recorded = annotated.is_present() && serves(*annotated, state.attachment);
   // The execution namespace is deleted with the Cluster, whatever it contains.
-  owned = owned.only([&](const ObjectRef& ref) {
-    return ref != ObjectRef{kinds::k_namespace, "", execution_namespace(name)};
-  });
+  owned = owned.only([&](const ObjectRef& ref) { return ref != execution_namespace_ref(name); });
   return found;
 }
 

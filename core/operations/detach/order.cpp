@@ -1,6 +1,7 @@
 #include "core/operations/detach/order.hpp"
 
 #include "core/helper/member_object.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/removal/data.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -8,7 +9,7 @@ namespace core {
 namespace {
 
 bool has_custom_resource(const Work& work) {
-  return !removal::is_built_in(work.manifests.front().text("apiVersion"));
+  return !is_built_in(work.manifests.front().text("apiVersion"));
 }
 
 }  // namespace

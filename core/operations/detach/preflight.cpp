@@ -47,8 +47,7 @@ bool verify_member_identity(View& view, Plan& plan, DetachState& state) {
   const Observed<Endpoint> endpoint =
       state.member ? *state.member : stored_endpoint(view, *state.cluster);
   const auto system = endpoint.is_present()
-                          ? view.get_within(*endpoint, {kinds::k_namespace, "", "kube-system"},
-                                            member_answer_timeout(state))
+                          ? view.get_within(*endpoint, k_kube_system, member_answer_timeout(state))
                           : endpoint.unknown();
   if (system.is_pending()) {
     plan.await(system.unknown());
@@ -184,8 +183,7 @@ bool read_control_plane(View& view, Plan& plan, DetachState& state) {
   const auto works = view.list(k_control_plane, state.works_query(), ReadMode::once);
   if (state.member) {
     // Start this read now, in parallel. `verify_member_identity` uses the answer.
-    static_cast<void>(view.get_within(*state.member, {kinds::k_namespace, "", "kube-system"},
-                                      member_answer_timeout(state)));
+    static_cast<void>(view.get_within(*state.member, k_kube_system, member_answer_timeout(state)));
   }
   // The agent loses its permission to list Works when the execution namespace is deleted.
   const bool has_lost_works =
@@ -336,8 +334,8 @@ Plan run_preflight_checks(View& view, DetachState& state, Time started, bool& ha
   check_keep_workloads(plan, state);
   state.attachment.unrecorded = state.reachable_member && is_unrecorded(view, state);
   find_leftovers(view, plan, state);
-  const auto execution_ns = view.get(
-      k_control_plane, {kinds::k_namespace, "", execution_namespace(state.name)}, ReadMode::once);
+  const auto execution_ns =
+      view.get(k_control_plane, execution_namespace_ref(state.name), ReadMode::once);
   const bool on_member = find_owned_on_member(view, plan, state);
   const bool on_control_plane = find_owned_on_control_plane(view, plan, state);
   has_trace = state.cluster || execution_ns.is_present() || on_member || on_control_plane ||

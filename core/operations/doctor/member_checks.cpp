@@ -28,8 +28,7 @@ std::optional<Connection> connection_from_secret(const Snapshot& snapshot, const
 Observed<Object> probe_member(Inspection& inspection, const Endpoint& endpoint,
                               const Connection& connection) {
   inspection.view.connect(endpoint, connection);
-  return inspection.view.get_within(endpoint, {kinds::k_namespace, "", "kube-system"},
-                                    inspection.options.member_timeout);
+  return inspection.view.get_within(endpoint, k_kube_system, inspection.options.member_timeout);
 }
 
 /// Returns a finding about credentials, whose remedy is `rotate`.

@@ -97,8 +97,7 @@ Observed<std::string> identify_member(View& view, const DoctorOptions& options,
   }
   const Endpoint endpoint{"--cluster-kubeconfig"};
   view.connect(endpoint, *options.member);
-  const auto system =
-      view.get_within(endpoint, {kinds::k_namespace, "", "kube-system"}, options.member_timeout);
+  const auto system = view.get_within(endpoint, k_kube_system, options.member_timeout);
   if (system.is_unknown()) {
     return system.unknown();
   }

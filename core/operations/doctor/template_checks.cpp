@@ -53,7 +53,7 @@ void check_unserved_version(View& view, const Binding& binding, Findings& findin
 
 void check_removed_scripts(View& view, const Binding& binding, Findings& findings) {
   const bool is_recorded = !binding.object.annotation(k_scripts_annotation).empty();
-  if (!is_recorded && (is_built_in_group(ResourceType{binding.resource.api_version}.group()) ||
+  if (!is_recorded && (is_built_in(binding.resource.api_version) ||
                        (binding.replicas == 0 && !binding.propagate_deps))) {
     return;
   }

@@ -174,7 +174,7 @@ class RescueClassifier {
       return RescueDecision{RescueVerdict::unwanted,
                             "its template or its binding has been deleted"};
     }
-    if (manifest.text("apiVersion") == "v1" && manifest.text("kind") == kinds::k_namespace.kind) {
+    if (is_kind(manifest, kinds::k_namespace)) {
       const auto ns =
           m_view.get(k_control_plane, manifest.ref(kinds::k_namespace), ReadMode::watch_all);
       if (ns.is_unknown()) {

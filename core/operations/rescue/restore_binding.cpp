@@ -16,6 +16,7 @@
 #include "core/helper/find_template.hpp"
 #include "core/helper/find_work.hpp"
 #include "core/helper/object_edit.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/operations/drain/destination.hpp"
 #include "core/operations/rescue/hold.hpp"
@@ -326,7 +327,7 @@ class BindingRestorer {
     // A built-in object without replicas, such as a ConfigMap, returns with its application. That
     // is safe because its replacement is kept for as long as something uses the replacement.
     const bool follows = verdict->root() == removal::Reason::placed && own.binding.replicas == 0 &&
-                         removal::is_built_in(own.binding.resource.api_version);
+                         is_built_in(own.binding.resource.api_version);
     if (may_return || follows) {
       return take_back(is_replacement_blocked() ? "its replacement has not started"
                                                 : verdict->why());

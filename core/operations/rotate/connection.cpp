@@ -6,6 +6,7 @@
 #include "core/api/names.hpp"
 #include "core/controllers/cluster/taint.hpp"
 #include "core/helper/hints.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/helper/object_edit.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/pki/pki.hpp"
@@ -44,8 +45,7 @@ Observed<bool> try_route(View& view, const RotationSubject& subject, const Conne
                          const std::string& label) {
   const Endpoint endpoint{subject.name, label};
   view.connect(endpoint, route);
-  const auto seen =
-      view.get_within(endpoint, {kinds::k_namespace, "", "kube-system"}, subject.phase_timeout / 6);
+  const auto seen = view.get_within(endpoint, k_kube_system, subject.phase_timeout / 6);
   if (seen.is_unknown() && (seen.is_pending() || seen.unknown().error.status == 0)) {
     return seen.unknown();
   }

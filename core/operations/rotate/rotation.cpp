@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/api/kinds.hpp"
 #include "core/controllers/cluster/taint.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
@@ -69,10 +68,9 @@ Observed<Endpoint> connect_for_rotation(View& view, const RotationRequest& reque
   if (connection.is_present()) {
     view.connect(endpoint, *connection);
   }
-  const auto system =
-      connection.is_present()
-          ? view.get_within(endpoint, {kinds::k_namespace, "", "kube-system"}, phase_timeout)
-          : connection.unknown();
+  const auto system = connection.is_present()
+                          ? view.get_within(endpoint, k_kube_system, phase_timeout)
+                          : connection.unknown();
   if (!system.is_unknown()) {
     return verified_endpoint(view, cluster, endpoint);
   }

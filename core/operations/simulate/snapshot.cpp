@@ -111,7 +111,7 @@ class SnapshotTaker {
       return work;
     }
     const auto manifest = first_manifest(work);
-    if (!manifest || removal::is_built_in(manifest->text("apiVersion"))) {
+    if (!manifest || is_built_in(manifest->text("apiVersion"))) {
       return work;
     }
     const auto volumes = removal::volumes_of(
