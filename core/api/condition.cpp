@@ -29,6 +29,10 @@ std::optional<Condition> find_condition(const Object& object, std::string_view t
       .since = kubeio::parse_time(text_at(entry, "lastTransitionTime")).value_or(Time())};
 }
 
+bool is_condition_true(const Object& object, std::string_view type) {
+  return text_at(condition_in(object.json()["status"], type), "status") == "True";
+}
+
 void set_condition(Json& status, const Condition& condition) {
   const Json old = condition_in(status, condition.type);
   const bool has_same_status = text_at(old, "status") == condition.status;
@@ -58,6 +62,12 @@ void set_condition(Json& status, const Condition& condition) {
     conditions.push_back(std::move(wanted));
   } else {
     *position = std::move(wanted);
+  }
+}
+
+void remove_condition(Json& status, std::string_view type) {
+  if (!condition_in(status, type).is_null()) {
+    status["conditions"].erase_if([&](const Json& one) { return text_at(one, "type") == type; });
   }
 }
 

@@ -21,6 +21,7 @@ struct Condition {
 };
 
 [[nodiscard]] std::optional<Condition> find_condition(const Object& object, std::string_view type);
+[[nodiscard]] bool is_condition_true(const Object& object, std::string_view type);
 
 /// The entry of `status.conditions` that has this type, or a JSON null.
 [[nodiscard]] const Json& condition_in(const Json& status, std::string_view type);
@@ -28,5 +29,6 @@ struct Condition {
 /// Adds or updates the condition in `status.conditions`. `lastTransitionTime` changes only when the
 /// condition's status changes.
 void set_condition(Json& status, const Condition& condition);
+void remove_condition(Json& status, std::string_view type);
 
 }  // namespace core

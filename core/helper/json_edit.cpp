@@ -1,7 +1,6 @@
 #include "core/helper/json_edit.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace core {
 namespace {
@@ -29,14 +28,6 @@ Json& object_at(Json& json, std::string_view path) {
   }
   const std::size_t length = std::min(path.find('.'), path.size());
   return object_at(json[path.substr(0, length)], path.substr(std::min(length + 1, path.size())));
-}
-
-void set_text(Json& object, std::string_view key, std::string_view text) {
-  if (text.empty()) {
-    object.erase(key);
-  } else if (std::as_const(object)[key].text() != text) {
-    object[key] = text;
-  }
 }
 
 void erase_at(Json& json, std::string_view path, std::initializer_list<const char*> keys) {

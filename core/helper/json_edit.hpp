@@ -13,9 +13,6 @@ namespace core {
 /// Returns the JSON object at the path. A value at or along the path that is missing or is not an
 /// object is replaced by an empty object.
 Json& object_at(Json& json, std::string_view path);
-/// Sets a string field of `object`, which must be a JSON object or null. An empty string removes
-/// the field.
-void set_text(Json& object, std::string_view key, std::string_view text);
 void erase_at(Json& json, std::string_view path, std::initializer_list<const char*> keys);
 /// Copies the field `key` of the object at `path`. Does nothing if `from` lacks that field.
 void copy_at(Json& to, const Json& from, std::string_view path, const char* key);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/json_edit.hpp"
 
 namespace core {
 namespace {
@@ -77,7 +78,7 @@ void set_finalizer(Json& object, const std::string& finalizer, bool present) {
     finalizers.push_back(finalizer);
   }
   if (finalizers != kubeio::texts_at(object, "metadata.finalizers")) {
-    set_field(object["metadata"], "finalizers", finalizers);
+    object["metadata"]["finalizers"] = finalizers;
   }
 }
 
@@ -111,6 +112,29 @@ Plan patch_if_changed(const ResourceType& type, const Object& seen, const Json& 
   }
   return Plan::of(
       steps::patch(k_control_plane, type, seen, patch, std::move(reason), std::move(subresource)));
+}
+
+Plan patch_if_changed(const Binding& seen, const Json& edited, std::string reason,
+                      std::string subresource) {
+  return patch_if_changed(seen.type(), seen.object, edited, std::move(reason),
+                          std::move(subresource));
+}
+
+Plan update_status_if_changed(const ResourceType& type, const Object& seen, Json status,
+                              std::string reason) {
+  if (is_same_but_for_nulls(status, kubeio::at(seen.json(), "status"))) {
+    return {};
+  }
+  Json body = seen.json();
+  body["status"] = std::move(status);
+  return Plan::of(steps::update(k_control_plane, type, seen, body, std::move(reason), "status"));
+}
+
+Step update_work_finalizer(const Object& work, const char* finalizer, bool present,
+                           std::string reason) {
+  Json body = work.json();
+  set_finalizer(body, finalizer, present);
+  return steps::update(k_control_plane, kinds::k_work, work, body, std::move(reason));
 }
 
 }  // namespace core

@@ -15,6 +15,7 @@ void set_field(Json& object, const std::string& key, Json value);
 /// Sets the label, or removes it if the value is empty. `set_annotation` works the same way.
 void set_label(Json& object, const std::string& key, const std::string& value);
 void set_annotation(Json& object, const std::string& key, const std::string& value);
+/// Removing the last finalizer leaves an empty list.
 void set_finalizer(Json& object, const std::string& finalizer, bool present);
 
 [[nodiscard]] Json targets_json(const std::vector<TargetCluster>& targets);
@@ -30,5 +31,16 @@ void set_annotation_json(Json& object, const std::string& key, const Json& value
 [[nodiscard]] Plan patch_if_changed(const ResourceType& type, const Object& seen,
                                     const Json& edited, std::string reason,
                                     std::string subresource = "");
+[[nodiscard]] Plan patch_if_changed(const Binding& seen, const Json& edited, std::string reason,
+                                    std::string subresource = "");
+/// Returns a plan that replaces the status of an object on the control plane, unless it differs
+/// only in fields that are null.
+[[nodiscard]] Plan update_status_if_changed(const ResourceType& type, const Object& seen,
+                                            Json status, std::string reason);
+
+/// Adds or removes a Work's finalizer with an update, since an agent's RBAC rules allow it to
+/// update its Works, but not to patch them.
+[[nodiscard]] Step update_work_finalizer(const Object& work, const char* finalizer, bool present,
+                                         std::string reason);
 
 }  // namespace core

@@ -71,4 +71,11 @@ Json owned_by(const ResourceType& type, const Object& owner) {
                        {"uid", owner.uid()}}});
 }
 
+Json controlled_by(const Object& owner) {
+  Json references = owned_by({owner.text("apiVersion"), owner.text("kind")}, owner);
+  references[0]["controller"] = true;
+  references[0]["blockOwnerDeletion"] = true;
+  return references;
+}
+
 }  // namespace core

@@ -32,5 +32,7 @@ struct PolicyRule {
 
 /// The `ownerReferences` that make the garbage collector delete an object when `owner` is deleted.
 [[nodiscard]] Json owned_by(const ResourceType& type, const Object& owner);
+/// Like `owned_by`, with `owner` as the object's controller. Its type is read from `owner`.
+[[nodiscard]] Json controlled_by(const Object& owner);
 
 }  // namespace core

@@ -47,7 +47,7 @@ Plan store_token(View& view, const ClusterRegisterOptions& options, const Member
       data["caBundle"] = kubeio::encode_base64(ca);
     }
   }
-  const Json owners = cluster.is_present() ? credential_owners(*cluster) : Json();
+  const Json owners = cluster.is_present() ? controlled_by(*cluster) : Json();
   Json wanted = {{"data", data}, {"metadata", {{"ownerReferences", owners}}}};
   if (stored.is_absent()) {
     Json body = system_object(to.ns, to.name).json();
@@ -119,13 +119,6 @@ Error token_not_issued(const std::string& cluster, const ObjectRef& secret) {
           .next =
               "check that the member's kube-controller-manager is running, with its "
               "serviceaccount-token controller"};
-}
-
-Json credential_owners(const Object& cluster) {
-  Json references = owned_by(kinds::k_cluster, cluster);
-  references[0]["controller"] = true;
-  references[0]["blockOwnerDeletion"] = true;
-  return references;
 }
 
 std::vector<DesiredObject> desired_account_objects(const ClusterRegisterOptions& options) {

@@ -49,8 +49,6 @@ inline constexpr const char* k_account_role_prefix = "karmada-controller-manager
 /// Whether the Cluster exists, is Ready, and keeps its current endpoint and CA.
 [[nodiscard]] bool keeps_connection(const ClusterRegisterOptions& options,
                                     const MemberIdentity& identity);
-/// The `ownerReferences` for a Secret that stores one of this Cluster's tokens.
-[[nodiscard]] Json credential_owners(const Object& cluster);
 
 /// The Namespace, ServiceAccounts, ClusterRole, ClusterRoleBinding and token Secrets on the member.
 [[nodiscard]] std::vector<DesiredObject> desired_account_objects(

@@ -124,7 +124,7 @@ Observed<std::string> undiscovered_definition(View& view, const Endpoint& endpoi
       return crd.unknown();
     }
     if (crd.is_absent() || crd->is_terminating() || crd->text("spec.scope") != "Namespaced" ||
-        find_condition(*crd, "Established").value_or(Condition()).status != "True") {
+        !is_condition_true(*crd, "Established")) {
       continue;
     }
     if (!served_versions(*crd).empty()) {

@@ -87,8 +87,7 @@ Json content_of(const Object& manifest) {
 }
 
 bool is_applied(const Object& work) {
-  const auto applied = find_condition(work, k_applied_condition);
-  return applied && applied->status == "True" && !work.is_terminating();
+  return is_condition_true(work, k_applied_condition) && !work.is_terminating();
 }
 
 /// Checks the replacements of one copy.

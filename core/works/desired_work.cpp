@@ -12,6 +12,8 @@
 #include "core/api/work_name.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/json_edit.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/rbac.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -180,24 +182,17 @@ std::optional<Step> create_or_update_work(const DesiredWork& desired, const Obje
 
   Json work = before.json();
   work["spec"] = std::move(spec);
+  set_finalizer(work, k_work_finalizer, true);
   Json& metadata = work["metadata"];
   metadata.update({{"namespace", ref.ns},
                    {"name", ref.name},
                    {"labels", labels},
                    {"annotations", annotations}});
-  if (!before.has_finalizer(k_work_finalizer)) {
-    metadata["finalizers"].push_back(k_work_finalizer);
-  }
   if (existing != nullptr) {
     return steps::update(k_control_plane, kinds::k_work, before, work, reason);
   }
   if (desired.owner) {
-    Json owner = pick(desired.owner->json(), {"apiVersion", "kind"});
-    owner.update({{"name", desired.owner->name()},
-                  {"uid", desired.owner->uid()},
-                  {"controller", true},
-                  {"blockOwnerDeletion", true}});
-    metadata["ownerReferences"].push_back(std::move(owner));
+    metadata["ownerReferences"] = controlled_by(*desired.owner);
   }
   return steps::create(k_control_plane, kinds::k_work, work, reason);
 }

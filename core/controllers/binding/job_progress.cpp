@@ -170,7 +170,7 @@ JobProgress read_job_progress(const Binding& binding, const Object& resource_tem
   set_annotation_json(json, k_finished_parts_annotation, record);
   set_annotation(json, removal::k_finishing_parts_annotation, kubeio::join(finishing, ","));
   if (Plan plan = patch_if_changed(
-          binding.type(), binding.object, json,
+          binding, json,
           "the clusters where its Job has finished, or is left to finish, have changed");
       !plan.steps.empty()) {
     progress.annotate_binding = std::move(plan.steps.front());

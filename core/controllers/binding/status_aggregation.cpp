@@ -15,6 +15,7 @@
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/json_edit.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/removal/requested.hpp"
 #include "core/works/work_report.hpp"
@@ -42,7 +43,7 @@ Json aggregated_status_item(const ClusterWork& cluster_works, bool trusts_health
   Json report = is_applied ? k_applied : k_unapplied;
   report["clusterName"] = cluster_works.cluster;
   if (!is_applied) {
-    set_text(report, "appliedMessage", text_at(applied, "message"));
+    set_field(report, "appliedMessage", text_at(applied, "message"));
     return report;
   }
   const Json& status = manifest_status(cluster_works.work);
@@ -115,13 +116,8 @@ Plan write_binding_status(View& view, const WorkInputs& inputs, const Json& repo
   } else {
     status.set("aggregatedStatus", reports);
   }
-  if (is_same_but_for_nulls(status, at(binding.object.json(), "status"))) {
-    return {};
-  }
-  Json body = binding.object.json();
-  body["status"] = std::move(status);
-  return Plan::of(steps::update(k_control_plane, binding.type(), binding.object, body,
-                                "the status of its Works has changed", "status"));
+  return update_status_if_changed(binding.type(), binding.object, std::move(status),
+                                  "the status of its Works has changed");
 }
 
 /// Whether the kind's CRD has no status subresource in this version. Reading the CRD also triggers

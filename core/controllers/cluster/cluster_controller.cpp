@@ -11,6 +11,8 @@
 #include "core/helper/detach_labels.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/indexes.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/helper/rbac.hpp"
 #include "core/removal/requested.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -44,10 +46,9 @@ Plan ensure_execution_namespace(View& view, const Cluster& cluster) {
         steps::server_dry_run(steps::patch(k_control_plane, kinds::k_cluster, cluster.object,
                                            Json::object(), "it has no execution namespace")));
   }
-  return Plan::of(
-      steps::create(k_control_plane, kinds::k_namespace,
-                    {{"metadata", {{"name", ref.name}, {"labels", {{k_system_label, "true"}}}}}},
-                    "it holds the cluster's Works"));
+  return Plan::of(steps::create(k_control_plane, kinds::k_namespace,
+                                system_object("", ref.name).json(),
+                                "it holds the cluster's Works"));
 }
 
 /// Describes a terminating Work that blocks the Cluster's deletion, and what to do about it.
@@ -125,23 +126,18 @@ Plan await_bindings(View& view, const Cluster& cluster) {
 
 Plan reconcile_cluster(View& view, const Cluster& cluster, const Settings& settings) {
   Plan plan = ensure_execution_namespace(view, cluster);
-  Json changes = Json::object();
+  Json json = cluster.object.json();
   std::vector<std::string> reasons;
   if (!cluster.object.has_finalizer(k_cluster_finalizer)) {
-    auto finalizers = cluster.object.meta().finalizers;
-    finalizers.emplace_back(k_cluster_finalizer);
-    changes["metadata"]["finalizers"] = finalizers;
+    set_finalizer(json, k_cluster_finalizer, true);
     reasons.emplace_back("it needs a finalizer so that its Works are deleted first");
   }
   if (const auto taints = changed_taints(view, plan, cluster, settings)) {
-    changes["spec"]["taints"] = write_taints(*taints);
+    json["spec"]["taints"] = write_taints(*taints);
     reasons.emplace_back("its taints must match its conditions");
   }
-  if (!changes.empty()) {
-    plan.steps.push_back(steps::patch(k_control_plane, kinds::k_cluster, cluster.object, changes,
-                                      kubeio::join(reasons, ", and ")));
-  }
-  return plan;
+  return plan.merge(
+      patch_if_changed(kinds::k_cluster, cluster.object, json, kubeio::join(reasons, ", and ")));
 }
 
 Plan reconcile_cluster_deletion(View& view, const Cluster& cluster) {

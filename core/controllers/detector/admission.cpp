@@ -4,6 +4,7 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/policy.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/helper/policy_schema.hpp"
 #include "kubeio/meta/validation.hpp"
 
@@ -159,9 +160,7 @@ Object with_policy_defaults(const Object& policy) {
   // The UID serves as the permanent ID, so a policy that loses the label in an edit gets the same
   // ID back.
   set_default(json["metadata"]["labels"], policy_id_label(policy), policy.uid());
-  if (!policy.has_finalizer(policy_finalizer(policy))) {
-    json["metadata"]["finalizers"].push_back(policy_finalizer(policy));
-  }
+  set_finalizer(json, policy_finalizer(policy), true);
   Json& spec = json["spec"];
   for (Json& selector : spec["resourceSelectors"]) {
     if (!policy.ns().empty()) {

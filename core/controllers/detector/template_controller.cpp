@@ -14,6 +14,7 @@
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/find_binding.hpp"
 #include "core/helper/object_edit.hpp"
+#include "core/helper/rbac.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
@@ -59,10 +60,7 @@ void bind_to(Json& binding, const Object& resource_template) {
                    {"kind", resource_template.text("kind")},
                    {"name", resource_template.name()},
                    {"uid", resource_template.uid()}};
-  Json owner = identity;
-  owner["controller"] = true;
-  owner["blockOwnerDeletion"] = true;
-  binding["metadata"]["ownerReferences"] = Json::array({owner});
+  binding["metadata"]["ownerReferences"] = controlled_by(resource_template);
   set_field(identity, "namespace", resource_template.ns());
   identity["resourceVersion"] = resource_template.meta().resource_version;
   set_field(binding["spec"], "resource", identity);

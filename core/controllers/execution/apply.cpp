@@ -215,8 +215,7 @@ ApplyResult write(View& view, const Endpoint& member, const Work& work, const Ob
 
 /// Whether the Work's status says that its current generation has been applied.
 bool is_applied_as_it_is(const Work& work) {
-  const auto applied = find_condition(work.object, k_applied_condition);
-  return applied && applied->status == "True" &&
+  return is_condition_true(work.object, k_applied_condition) &&
          applied_generation(work.object) == work.object.meta().generation;
 }
 

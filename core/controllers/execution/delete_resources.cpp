@@ -4,11 +4,11 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/condition.hpp"
-#include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/well_known_labels.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/member_object.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/removal/requested.hpp"
 #include "core/works/work_report.hpp"
 
@@ -135,13 +135,9 @@ Plan finalize_work(View& view, const Endpoint& member, const Work& work, ReadMod
     plan = await_gone(view, member, work, read_mode);
   }
   if (plan.is_settled()) {
-    // An agent's RBAC rules allow it to update its Works, but not to patch them.
-    auto finalizers = work.object.meta().finalizers;
-    std::erase(finalizers, k_work_finalizer);
-    Json released = work.object.json();
-    released["metadata"]["finalizers"] = finalizers;
-    plan.steps.push_back(steps::update(k_control_plane, kinds::k_work, work.object, released,
-                                       "the Work no longer manages any object on the member"));
+    plan.steps.push_back(
+        update_work_finalizer(work.object, k_work_finalizer, false,
+                              "the Work no longer manages any object on the member"));
   }
   return plan;
 }

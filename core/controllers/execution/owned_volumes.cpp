@@ -58,9 +58,7 @@ Object with_volumes_condition(const Object& work, const Observed<Condition>& con
   if (condition.is_present()) {
     set_condition(body["status"], *condition);
   } else if (find_condition(work, removal::k_owns_volumes_condition)) {
-    body["status"]["conditions"].erase_if([](const Json& one) {
-      return kubeio::text_at(one, "type") == removal::k_owns_volumes_condition;
-    });
+    remove_condition(body["status"], removal::k_owns_volumes_condition);
   } else {
     return work;
   }

@@ -9,8 +9,7 @@
 #include "core/api/names.hpp"
 #include "core/controllers/execution/contested_fields.hpp"
 #include "core/engine/plan/events.hpp"
-#include "core/engine/plan/steps.hpp"
-#include "core/helper/json_edit.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/removal/jobs.hpp"
 #include "core/works/work_report.hpp"
 #include "kubeio/base/text.hpp"
@@ -19,7 +18,6 @@ namespace core {
 namespace {
 
 using kubeio::at;
-using kubeio::text_at;
 
 constexpr const char* k_dispatching_condition = "Dispatching";
 /// How long a new failure message must stay the same before it replaces the old one. A member that
@@ -94,8 +92,7 @@ void set_contested(View& view, Plan& plan, Json& status, const Work& work,
   if (const auto end = contested_until(view, work)) {
     plan.requeue_by(*end);
   } else {
-    status["conditions"].erase_if(
-        [](const Json& one) { return text_at(one, "type") == k_contested_condition; });
+    remove_condition(status, k_contested_condition);
   }
 }
 
@@ -107,11 +104,12 @@ Json identify(const Object& live, std::size_t ordinal, Json identifier) {
   if (!identifier.is_object()) {
     identifier = Json::object();
   }
-  set_text(identifier, "group", api_version.substr(0, slash == std::string_view::npos ? 0 : slash));
-  set_text(identifier, "version", api_version.substr(slash + 1));
-  set_text(identifier, "kind", live.text("kind"));
-  set_text(identifier, "namespace", live.ns());
-  set_text(identifier, "name", live.name());
+  set_field(identifier, "group",
+            api_version.substr(0, slash == std::string_view::npos ? 0 : slash));
+  set_field(identifier, "version", api_version.substr(slash + 1));
+  set_field(identifier, "kind", live.text("kind"));
+  set_field(identifier, "namespace", live.ns());
+  set_field(identifier, "name", live.name());
   identifier.set("ordinal", ordinal);
   identifier.set("resource", "");
   return identifier;
@@ -139,22 +137,17 @@ Json manifest_status_entry(View& view, Plan& plan, const Work& work, std::size_t
   }
   const auto healthy = interpreter.is_healthy ? interpreter.is_healthy(live) : true;
   if (healthy) {
-    set_text(entry, "health", *healthy ? "Healthy" : "Unhealthy");
+    set_field(entry, "health", *healthy ? "Healthy" : "Unhealthy");
   } else {
-    set_text(entry, "health", "Unknown");
+    set_field(entry, "health", "Unknown");
     warn("InterpretHealthFailed", healthy.error());
   }
   return entry;
 }
 
 Plan write_status(const Work& work, Json status) {
-  if (is_same_but_for_nulls(status, at(work.object.json(), "status"))) {
-    return {};
-  }
-  Json body = work.object.json();
-  body["status"] = std::move(status);
-  return Plan::of(steps::update(k_control_plane, kinds::k_work, work.object, body,
-                                "its status on the member has changed", "status"));
+  return update_status_if_changed(kinds::k_work, work.object, std::move(status),
+                                  "its status on the member has changed");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "core/controllers/manager/manager.hpp"
 #include "core/controllers/manager/work_controllers.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/rbac.hpp"
 
 namespace core {
 namespace {
@@ -34,10 +35,7 @@ Plan reconcile_heartbeat(View& view, const Cluster& cluster, const Settings& set
   }
   Json body = lease.is_present() ? lease->json()
                                  : Json{{"metadata", {{"namespace", ref.ns}, {"name", ref.name}}}};
-  body["metadata"]["ownerReferences"] = Json::array({{{"apiVersion", kinds::k_cluster.api_version},
-                                                      {"kind", kinds::k_cluster.kind},
-                                                      {"name", cluster.name},
-                                                      {"uid", cluster.object.uid()}}});
+  body["metadata"]["ownerReferences"] = owned_by(kinds::k_cluster, cluster.object);
   // `acquireTime` is the time since which the Lease has been renewed without a gap.
   const Object last(body);
   const bool has_gap =

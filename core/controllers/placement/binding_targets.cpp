@@ -128,4 +128,11 @@ void write_binding_targets(Json& binding, const BindingTargets& binding_targets)
   write_times(binding, k_failed_annotation, binding_targets.failed_at);
 }
 
+Plan patch_binding_targets(const Binding& binding, const BindingTargets& binding_targets,
+                           std::string reason) {
+  Json json = binding.object.json();
+  write_binding_targets(json, binding_targets);
+  return patch_if_changed(binding, json, std::move(reason));
+}
+
 }  // namespace core

@@ -72,5 +72,8 @@ struct BindingTargets {
 /// Writes everything to the binding except `affinity`, which is a status field (see
 /// `set_pending_affinity`).
 void write_binding_targets(Json& binding, const BindingTargets& binding_targets);
+/// The plan that patches the binding with `write_binding_targets`. It is empty if nothing changes.
+[[nodiscard]] Plan patch_binding_targets(const Binding& binding,
+                                         const BindingTargets& binding_targets, std::string reason);
 
 }  // namespace core

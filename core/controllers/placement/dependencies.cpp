@@ -527,7 +527,7 @@ Plan reconcile_as_parent(View& view, const Binding& parent) {
   if (interpreter->dependencies) {
     set_finalizer(json, k_dependencies_finalizer, true);
   }
-  Plan plan = patch_if_changed(parent.type(), parent.object, json, "its dependencies have changed");
+  Plan plan = patch_if_changed(parent, json, "its dependencies have changed");
   // If no `GetDependencies` script is left at all, the binding controller emits this Event instead.
   if (list->has_removed_source && !interpreter->dependency_sources.empty()) {
     const Event event{k_script_removed,
@@ -568,8 +568,7 @@ Plan reconcile_as_dependency(View& view, const Binding& binding, const Guards& g
   annotate_dependency(view, binding, json);
   write_requirers(json, binding, followed);
   write_binding_targets(json, binding_targets);
-  return plan.merge(patch_if_changed(binding.type(), binding.object, json,
-                                     "the bindings that depend on it have changed"));
+  return plan.merge(patch_if_changed(binding, json, "the bindings that depend on it have changed"));
 }
 
 Observed<std::vector<std::string>> unprotected_dependency_clusters(View& view,

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/controllers/placement/binding_state.hpp"
-#include "core/helper/object_edit.hpp"
 #include "core/removal/requested.hpp"
 
 namespace core {
@@ -126,9 +125,8 @@ Plan keep_dependency(const Binding& dependency, const std::vector<std::string>& 
   if (binding_targets.evictions.size() == dependency.evictions.size()) {
     return {};
   }
-  return patch_if_changed(
-      dependency.type(), dependency.object,
-      with_binding_targets(dependency, binding_targets).object.json(),
+  return patch_binding_targets(
+      dependency, binding_targets,
       "the dependency must stay on the cluster as long as the workload that needs it");
 }
 

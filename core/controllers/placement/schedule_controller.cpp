@@ -18,7 +18,6 @@ namespace core {
 namespace {
 
 using kubeio::at;
-using kubeio::text_at;
 
 /// Holds the status fields that belong with a change to the spec. Spec and status cannot be updated
 /// in one write, so these fields are written with the spec and moved to the status afterwards.
@@ -59,10 +58,10 @@ Plan flush_pending_status(const Binding& binding) {
     }
   }
   if (json != object.json()) {
-    return patch_if_changed(binding.type(), object, json, "it has been scheduled", "status");
+    return patch_if_changed(binding, json, "it has been scheduled", "status");
   }
   set_annotation(json, k_pending_annotation, "");
-  return patch_if_changed(binding.type(), object, json, "its status is up to date");
+  return patch_if_changed(binding, json, "its status is up to date");
 }
 
 std::string why_cluster_is_dropped(const BindingState& state, const Schedule& result,
@@ -125,7 +124,7 @@ Plan apply_failover_decision(View& view, const BindingState& state,
     set_pending_affinity(json, decision.next->affinity);
   }
   Plan plan = patch_if_changed(
-      binding.type(), binding.object, json,
+      binding, json,
       decision.events.empty() ? "its placement has been decided" : decision.events.front().message);
   for (const Event& event : decision.events) {
     if (state.settings.guards.emits_deletion_events) {
@@ -181,14 +180,8 @@ void report_schedule(const BindingState& state, const Schedule& result, Json& st
 }
 
 void report_holds(const BindingState& state, const std::vector<EvictionHold>& holds, Json& status) {
-  const auto is_hold = [](const Json& one) {
-    return text_at(one, "type") == k_eviction_held_condition;
-  };
-  const Json& old = condition_in(state.binding.object.json()["status"], k_eviction_held_condition);
   if (holds.empty()) {
-    if (!old.is_null()) {
-      status["conditions"].erase_if(is_hold);
-    }
+    remove_condition(status, k_eviction_held_condition);
     return;
   }
   std::vector<std::string> messages;
@@ -211,8 +204,7 @@ Plan report(View& view, const BindingState& state, const Schedule& result,
   report_holds(state, holds, status);
   Json json = binding.object.json();
   json.set("status", std::move(status));
-  Plan plan =
-      patch_if_changed(binding.type(), binding.object, json, "it has been scheduled", "status");
+  Plan plan = patch_if_changed(binding, json, "it has been scheduled", "status");
   if (!result.succeeded()) {
     add_binding_event(view, binding, {"ScheduleBindingFailed", result.message, true}, plan);
   }

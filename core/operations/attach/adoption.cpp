@@ -12,6 +12,7 @@
 #include "core/helper/detach_labels.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
+#include "core/works/work_report.hpp"
 
 namespace core {
 namespace {
@@ -81,7 +82,7 @@ Plan adopt_one(View& view, const ClusterRegisterOptions& cluster_options, const 
   if (work.suspended || live.label(k_work_id_label) == manifest.label(k_work_id_label)) {
     return {};
   }
-  const auto applied = find_condition(work.object, "Applied");
+  const auto applied = find_condition(work.object, k_applied_condition);
   // Karmada can never update a claim whose storage class the member has filled in.
   if (applied && applied->status == "False" &&
       applied->message.find("is invalid") != std::string::npos) {

@@ -7,9 +7,11 @@
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/find_binding.hpp"
 #include "core/helper/json_edit.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/operations/attach/adoption.hpp"
 #include "core/operations/detach/keep_workloads.hpp"
 #include "core/operations/detach/report.hpp"
+#include "core/works/work_report.hpp"
 
 namespace core {
 namespace {
@@ -19,8 +21,7 @@ constexpr const char* k_detach_cancelled = "the unfinished detach is cancelled";
 /// Claims the preserved member objects that have lost Karmada's managed label in the detach.
 /// Otherwise the restored Work would report a conflict with its own object.
 Plan reclaim_member_objects(View& view, const Endpoint& member, const Work& work) {
-  const auto applied = find_condition(work.object, "Applied");
-  const bool was_ours = (applied && applied->status == "True") ||
+  const bool was_ours = is_condition_true(work.object, k_applied_condition) ||
                         kubeio::has(work.object.json(), "status.manifestStatuses");
   Plan plan;
   for (const Object& manifest : work.preserve&& was_ours ? work.manifests : Objects()) {
@@ -38,9 +39,7 @@ Plan reclaim_member_objects(View& view, const Endpoint& member, const Work& work
 Json without_detach_changes(const Work& work, bool preserve) {
   Json body = work.object.json();
   body["spec"]["preserveResourcesOnDeletion"] = preserve;
-  auto finalizers = work.object.meta().finalizers;
-  std::erase(finalizers, k_detach_finalizer);
-  body["metadata"]["finalizers"] = finalizers;
+  set_finalizer(body, k_detach_finalizer, false);
   erase_at(body, "metadata.annotations", {k_preserved_late_annotation});
   for (std::size_t i = 0; i < work.manifests.size(); ++i) {
     erase_at(body["spec"]["workload"]["manifests"][i], "metadata.labels",

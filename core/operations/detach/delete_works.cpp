@@ -10,6 +10,7 @@
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/find_binding.hpp"
 #include "core/helper/member_object.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/operations/detach/keep_workloads.hpp"
 #include "core/operations/detach/order.hpp"
 #include "core/operations/detach/report.hpp"
@@ -45,27 +46,13 @@ const removal::JudgedWork& judged_as(const DetachState& state, const Object& wor
   return state.judged.at(work.name());
 }
 
-/// Sets the finalizers with an update, since the agent's credentials may update Works but not patch
-/// them.
-Step with_finalizers(const Object& work, const std::vector<std::string>& finalizers,
-                     std::string reason) {
-  Json body = work.json();
-  body["metadata"]["finalizers"] = finalizers;
-  return steps::update(k_control_plane, kinds::k_work, work, body, std::move(reason));
-}
-
-Step without_finalizer(const Object& work, const char* finalizer, std::string reason) {
-  auto finalizers = work.meta().finalizers;
-  std::erase(finalizers, finalizer);
-  return with_finalizers(work, finalizers, std::move(reason));
-}
-
-/// Sets `preserveResourcesOnDeletion` and the finalizers on a Work whose member objects are to
-/// stay.
-Step set_preserve_on_deletion(const DetachState& state, const Work& work,
-                              const std::vector<std::string>& finalizers) {
+/// Sets `preserveResourcesOnDeletion` on a Work whose member objects are to stay. With
+/// `adds_finalizer`, the same write adds the detach finalizer.
+Step set_preserve_on_deletion(const DetachState& state, const Work& work, bool adds_finalizer) {
   Json body = work.object.json();
-  body["metadata"]["finalizers"] = finalizers;
+  if (adds_finalizer) {
+    set_finalizer(body, k_detach_finalizer, true);
+  }
   body["spec"]["preserveResourcesOnDeletion"] = true;
   if (work.object.is_terminating()) {
     body["metadata"]["annotations"][k_preserved_late_annotation] = "true";
@@ -152,8 +139,9 @@ std::string describe_work(const Work& work) {
 /// managed. The controller still gets `k_execution_controller_grace` to release a managed object
 /// first, so that none of its writes can land after this command's.
 Plan release_preserved(View& view, const DetachState& state, const Work& work) {
-  const Step release = without_finalizer(
-      work.object, k_work_finalizer, "its finalizer has nothing left to clean up on the member");
+  const Step release =
+      update_work_finalizer(work.object, k_work_finalizer, false,
+                            "its finalizer has nothing left to clean up on the member");
   if (!state.reachable_member) {
     return has_never_been_applied(work) ? Plan::of(release) : Plan();
   }
@@ -167,9 +155,10 @@ Plan release_preserved(View& view, const DetachState& state, const Work& work) {
 
 /// The next write towards deleting a Work. If its objects are to stay, the Work is first set to
 /// preserve them. A controller may revert that at any moment, so the deletion is then conditional
-/// on the resourceVersion that was read.
+/// on the resourceVersion that was read. With `adds_finalizer`, the Work gets the detach finalizer
+/// before it is deleted.
 Plan next_deletion_step(View& view, const DetachState& state, const Object& object,
-                        const std::vector<std::string>& finalizers) {
+                        bool adds_finalizer) {
   const Work work = read_work(object);
   const bool keeps_objects = state.keeps_objects(work);
   if (keeps_objects && !work.preserve) {
@@ -182,10 +171,11 @@ Plan next_deletion_step(View& view, const DetachState& state, const Object& obje
                     "this Work would delete its object on the member",
            .next = "upgrade Karmada to 1.12 or later"});
     }
-    return Plan::of(set_preserve_on_deletion(state, work, finalizers));
+    return Plan::of(set_preserve_on_deletion(state, work, adds_finalizer));
   }
-  if (finalizers != object.meta().finalizers) {
-    return Plan::of(with_finalizers(object, finalizers, "so that Karmada cannot recreate it"));
+  if (adds_finalizer) {
+    return Plan::of(update_work_finalizer(object, k_detach_finalizer, true,
+                                          "so that Karmada cannot recreate it"));
   }
   if (object.is_terminating()) {
     return {};
@@ -224,14 +214,14 @@ Plan finalize_works(View& view, const DetachState& state, const Objects& works, 
     }
     if (gives_up) {  // If the member is reachable, `clean_up_member_objects` deletes the objects
                      // later.
-      plan.steps.push_back(
-          without_finalizer(object, k_work_finalizer, "--force does not wait for the member"));
+      plan.steps.push_back(update_work_finalizer(object, k_work_finalizer, false,
+                                                 "--force does not wait for the member"));
     } else if (state.reachable_member && is_controller_down) {
       Plan own = delete_or_release_objects(view, state, work);
       if (own.is_settled()) {
         own.steps.push_back(
-            without_finalizer(object, k_work_finalizer,
-                              "this command has done its finalizer's cleanup on the member"));
+            update_work_finalizer(object, k_work_finalizer, false,
+                                  "this command has done its finalizer's cleanup on the member"));
       }
       plan.merge(std::move(own));
     } else {
@@ -341,11 +331,8 @@ Plan delete_works_before_cluster(View& view, DetachState& state, Time force_at) 
     if (order.must_wait(read_work(work), plan)) {
       continue;
     }
-    auto finalizers = work.meta().finalizers;
-    if (!work.is_terminating() && !work.has_finalizer(k_detach_finalizer)) {
-      finalizers.emplace_back(k_detach_finalizer);
-    }
-    if (Plan next = next_deletion_step(view, state, work, finalizers); !next.is_settled()) {
+    const bool adds_finalizer = !work.is_terminating() && !work.has_finalizer(k_detach_finalizer);
+    if (Plan next = next_deletion_step(view, state, work, adds_finalizer); !next.is_settled()) {
       plan.merge(std::move(next));
     } else if (work.has_finalizer(k_work_finalizer)) {
       terminating.push_back(work);
@@ -360,10 +347,9 @@ Plan hold_remaining_works(View& view, DetachState& state) {
   for (const Object& work : works.value_or(Objects())) {
     if (!work.is_terminating() && !work.has_finalizer(k_detach_finalizer) &&
         is_held_until_objects_gone(state, read_work(work))) {
-      auto finalizers = work.meta().finalizers;
-      finalizers.emplace_back(k_detach_finalizer);
-      plan.steps.push_back(with_finalizers(
-          work, finalizers, "so that it stays until its objects on the member are deleted"));
+      plan.steps.push_back(
+          update_work_finalizer(work, k_detach_finalizer, true,
+                                "so that it stays until its objects on the member are deleted"));
     }
   }
   return plan;
@@ -381,8 +367,9 @@ Plan release_held_works(View& view, const DetachState& state) {
     }
     Plan own = state.force ? Plan() : delete_or_release_objects(view, state, read_work(work));
     if (own.is_settled()) {
-      own.steps.push_back(without_finalizer(
-          work, k_detach_finalizer, "the detach has finished with its objects on the member"));
+      own.steps.push_back(
+          update_work_finalizer(work, k_detach_finalizer, false,
+                                "the detach has finished with its objects on the member"));
     }
     plan.merge(std::move(own));
   }
@@ -399,17 +386,17 @@ Plan delete_remaining_works(View& view, DetachState& state, Time force_at) {
   for (const Object& work : *works) {
     if (work.has_finalizer(k_detach_finalizer) &&
         !is_held_until_objects_gone(state, read_work(work))) {
-      plan.steps.push_back(without_finalizer(
-          work, k_detach_finalizer,
+      plan.steps.push_back(update_work_finalizer(
+          work, k_detach_finalizer, false,
           "the Cluster is being deleted, so Karmada can no longer recreate the Work"));
     } else if (!work.is_terminating()) {
       // The namespace controller would delete the Work too, but it waits five seconds first, and
       // takes five more to notice that the Work is gone.
-      plan.merge(next_deletion_step(view, state, work, work.meta().finalizers));
+      plan.merge(next_deletion_step(view, state, work, false));
     } else if (work.has_finalizer(k_work_finalizer)) {
       // A Work that was created at the last moment was deleted with the Cluster, and may still have
       // to be set to preserve its objects.
-      Plan saving = next_deletion_step(view, state, work, work.meta().finalizers);
+      Plan saving = next_deletion_step(view, state, work, false);
       if (saving.is_settled()) {
         terminating.push_back(work);
       }

@@ -86,9 +86,8 @@ bool should_have_works(const Binding& binding, Time settled) {
   const Object& object = binding.object;
   const Time scheduled =
       kubeio::parse_time(object.text("status.lastScheduledTime")).value_or(object.meta().created);
-  const auto applied = find_condition(object, "FullyApplied");
   return scheduled <= settled && binding.evictions.empty() && !object.meta().owners.empty() &&
-         !(binding.resource.kind == "Job" && applied && applied->status == "True");
+         !(binding.resource.kind == "Job" && is_condition_true(object, "FullyApplied"));
 }
 
 void check_missing_works(const Snapshot& snapshot, const DoctorOptions& options, Time settled,

@@ -122,7 +122,7 @@ class DrainItemReconciler {
   }
 
   [[nodiscard]] Plan write(const Json& json, const Event& event) const {
-    Plan plan = patch_if_changed(m_binding.type(), m_binding.object, json, event.message);
+    Plan plan = patch_if_changed(m_binding, json, event.message);
     plan.events.push_back(event_step(m_binding.type(), m_binding.object, event, m_view.now()));
     return plan;
   }
@@ -267,9 +267,8 @@ class DrainItemReconciler {
     suppressed.task.suppress_deletion = true;
     binding_targets.amend_eviction(suppressed);
     DrainResult result = waits("the drain is taking over an eviction that had already started");
-    result.plan = patch_if_changed(m_binding.type(), m_binding.object,
-                                   with_binding_targets(m_binding, binding_targets).object.json(),
-                                   "its eviction must not time out");
+    result.plan =
+        patch_binding_targets(m_binding, binding_targets, "its eviction must not time out");
     return result;
   }
 
@@ -281,8 +280,8 @@ class DrainItemReconciler {
     Json json = m_binding.object.json();
     json["status"]["schedulerObservingAffinityName"] = *affinity;
     DrainResult result = waits("its eviction is starting");
-    result.plan = patch_if_changed(m_binding.type(), m_binding.object, json,
-                                   "it has moved to the clusters of " + *affinity, "status");
+    result.plan =
+        patch_if_changed(m_binding, json, "it has moved to the clusters of " + *affinity, "status");
     return result;
   }
 

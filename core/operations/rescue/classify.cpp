@@ -253,17 +253,15 @@ class RescueClassifier {
                find_target(requirer.clusters, m_member.name) == nullptr) {
       Json json = binding.object.json();
       json["spec"]["requiredBy"][index]["clusters"] = targets_json(parent.clusters);
-      result.plan = patch_if_changed(binding.type(), binding.object, json, result.reason);
+      result.plan = patch_if_changed(binding, json, result.reason);
     } else if (const EvictionTask* task = binding.eviction_from(m_member.name);
                result.verdict == RescueVerdict::wanted && task != nullptr &&
                is_dependency_task(*task) &&
                (is_rescue_hold(*task) || is_abandoned_drain(*task, m_member))) {
       BindingTargets binding_targets = read_binding_targets(binding);
       binding_targets.forget_eviction(m_member.name);
-      Json json = binding.object.json();
-      write_binding_targets(json, binding_targets);
-      result.plan = patch_if_changed(binding.type(), binding.object, json,
-                                     "its parent is back on the member");
+      result.plan =
+          patch_binding_targets(binding, binding_targets, "its parent is back on the member");
     } else if (result.verdict == RescueVerdict::wanted) {
       result.plan = drop_needless_task(m_view, binding, m_member.name);
     }

@@ -8,7 +8,6 @@
 #include "core/controllers/placement/dependencies.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/helper/indexes.hpp"
-#include "core/helper/object_edit.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/operations/drain/destination.hpp"
 
@@ -19,9 +18,7 @@ constexpr const char* k_rescue_producer = "musterctl rescue";
 
 Plan save_layout(View& view, const Binding& binding, const BindingTargets& binding_targets,
                  const Event& event) {
-  Plan plan =
-      patch_if_changed(binding.type(), binding.object,
-                       with_binding_targets(binding, binding_targets).object.json(), event.message);
+  Plan plan = patch_binding_targets(binding, binding_targets, event.message);
   if (!plan.steps.empty()) {
     plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
   }
@@ -100,9 +97,8 @@ Plan drop_needless_task(View& view, const Binding& binding, const std::string& c
   }
   BindingTargets binding_targets = read_binding_targets(binding);
   binding_targets.forget_eviction(cluster);
-  return patch_if_changed(binding.type(), binding.object,
-                          with_binding_targets(binding, binding_targets).object.json(),
-                          "a workload on " + cluster + " depends on the copy there");
+  return patch_binding_targets(binding, binding_targets,
+                               "a workload on " + cluster + " depends on the copy there");
 }
 
 Plan keep_dependencies(View& view, const Binding& parent,
@@ -146,8 +142,8 @@ Plan convert_displaced_to_holds(View& view, const Cluster& member) {
       }
       if (std::any_of(binding.evictions.begin(), binding.evictions.end(),
                       [&](const auto& task) { return is_displaced_by_drain(task, member); })) {
-        plan.merge(patch_if_changed(
-            type, object, with_binding_targets(binding, binding_targets).object.json(),
+        plan.merge(patch_binding_targets(
+            binding, binding_targets,
             "the drain that also evicted it from other clusters has been cancelled"));
       }
     }

@@ -394,7 +394,7 @@ class BindingRestorer {
           return queued;
         }
         set_field(json["status"], "schedulerObservingAffinityName", binding_targets.affinity);
-        return patch_if_changed(binding.type(), binding.object, json, message, "status");
+        return patch_if_changed(binding, json, message, "status");
       }
       set_pending_affinity(json, binding_targets.affinity);
     }
@@ -404,7 +404,7 @@ class BindingRestorer {
       json["spec"].erase("rescheduleTriggeredAt");
     }
     write_binding_targets(json, binding_targets);
-    Plan plan = patch_if_changed(binding.type(), binding.object, json, message);
+    Plan plan = patch_if_changed(binding, json, message);
     plan.events.push_back(
         event_step(binding.type(), binding.object, {"Rescued", message}, m_state.now));
     return plan;

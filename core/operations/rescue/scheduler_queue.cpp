@@ -37,7 +37,7 @@ Plan await_scheduler_queue(View& view, const Binding& binding, const std::string
       json["spec"]["gracefulEvictionTasks"][i]["message"] = k_cancelling_message;
     }
   }
-  Plan plan = patch_if_changed(binding.type(), binding.object, json,
+  Plan plan = patch_if_changed(binding, json,
                                "the scheduler must be done with the binding before it is restored");
   if (!plan.is_settled() || kubeio::integer_at(json, "status.schedulerObservedGeneration") >=
                                 binding.object.meta().generation) {

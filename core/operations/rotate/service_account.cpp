@@ -271,7 +271,7 @@ class AccountRotation {
       // Karmada requires this key. An empty value means the system's roots.
       json["data"].emplace("caBundle", "");
     }
-    json["metadata"]["ownerReferences"] = credential_owners(m_rotation.cluster.object);
+    json["metadata"]["ownerReferences"] = controlled_by(m_rotation.cluster.object);
     return Plan::of(create_marked({k_control_plane, ref.type, Object(std::move(json)), reason},
                                   m_rotation.attachment));
   }
