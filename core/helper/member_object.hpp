@@ -14,6 +14,11 @@ struct MemberObject {
   std::optional<Object> live;
 };
 
+/// Whether the member object is known to exist, and is not terminating.
+[[nodiscard]] inline bool is_active(const Observed<MemberObject>& found) {
+  return found.is_present() && found->live && !found->live->is_terminating();
+}
+
 /// Reads the manifest's object from the member. The result is absent only if the member does not
 /// serve the kind in the manifest's API version. Discovery can be incomplete, so the object is
 /// requested even if discovery does not list the kind.

@@ -157,6 +157,17 @@ Plan delete_or_release(View& view, const OwnedObjects& owned,
   return plan.is_settled() ? plan.merge(std::move(namespaces)) : plan;
 }
 
+Plan remove_if_present(View& view, const Endpoint& endpoint, const ObjectRef& ref,
+                       const std::string& reason) {
+  const auto seen = view.get(endpoint, ref, ReadMode::once);
+  if (seen.is_unknown()) {
+    return Plan::awaiting(seen.unknown());
+  }
+  return seen.is_absent() || seen->is_terminating()
+             ? Plan()
+             : Plan::of(steps::remove(endpoint, ref.type, *seen, reason));
+}
+
 std::vector<Error> unchecked_namespaces(View& view, const OwnedObjects& owned) {
   std::vector<Error> errors;
   for (const OwnedObject& owned_object : owned.items) {

@@ -43,6 +43,10 @@ struct OwnedObjects {
 [[nodiscard]] Plan delete_or_release(View& view, const OwnedObjects& owned,
                                      const std::vector<ObjectRef>& deferred = {});
 
+/// Deletes the object, whoever owns it, unless it is absent or terminating.
+[[nodiscard]] Plan remove_if_present(View& view, const Endpoint& endpoint, const ObjectRef& ref,
+                                     const std::string& reason);
+
 /// An error for each namespace that `delete_or_release` has to keep because its contents cannot be
 /// listed.
 [[nodiscard]] std::vector<Error> unchecked_namespaces(View& view, const OwnedObjects& owned);

@@ -95,7 +95,7 @@ class DetachJudge {
         m_pending = found.is_pending() ? found.unknown() : m_pending;
         m_unread.insert_or_assign(work.object.name(), found.unknown());
         copies.push_back(manifest);
-      } else if (found.is_present() && found->live && !found->live->is_terminating()) {
+      } else if (is_active(found)) {
         // An earlier run may already have removed Karmada's labels and annotations from an object
         // that it keeps.
         const bool was_released = work.preserve && work.object.is_terminating() &&

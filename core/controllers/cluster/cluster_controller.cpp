@@ -6,6 +6,7 @@
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/controllers/cluster/taint_controller.hpp"
+#include "core/controllers/execution/delete_resources.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/detach_labels.hpp"
@@ -89,12 +90,7 @@ Plan remove_works(View& view, const Cluster& cluster, const Objects& works) {
       const std::string reason =
           "the cluster is being removed and is not Ready, so no agent deletes the Work's objects; "
           "they may remain on the member";
-      plan.events.push_back(event_step(
-          kinds::k_cluster, cluster.object,
-          {"ObjectsMayRemain", fmt::format("Removed the finalizer of {}: {}", name, reason), true},
-          view.now()));
-      plan.steps.push_back(steps::remove_finalizers(k_control_plane, kinds::k_work, work,
-                                                    {k_work_finalizer}, reason));
+      plan.merge(force_remove_finalizer(view, work, kinds::k_cluster, cluster.object, reason));
     } else {
       plan.await({blocking_work_error(cluster, work)});
     }

@@ -4,8 +4,10 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/well_known_labels.hpp"
+#include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/member_object.hpp"
 #include "core/helper/object_edit.hpp"
@@ -85,8 +87,7 @@ Plan delete_resources(View& view, const Endpoint& member, const Work& work, Read
     if (found.is_unknown()) {
       plan.await(found.unknown());
     }
-    if (!found.is_present() || !found->live || found->live->is_terminating() ||
-        !is_managed_by(*found->live, work)) {
+    if (!is_active(found) || !is_managed_by(*found->live, work)) {
       continue;
     }
     const auto verdict = removal::judge_objects_of(work.object);
@@ -113,7 +114,7 @@ Plan remove_karmada_metadata(View& view, const Endpoint& member, const Work& wor
     if (found.is_unknown()) {
       plan.await(found.unknown());
     }
-    if (!found.is_present() || !found->live || found->live->is_terminating()) {
+    if (!is_active(found)) {
       continue;
     }
     const Object& live = *found->live;
@@ -140,6 +141,16 @@ Plan finalize_work(View& view, const Endpoint& member, const Work& work, ReadMod
                               "the Work no longer manages any object on the member"));
   }
   return plan;
+}
+
+Plan force_remove_finalizer(View& view, const Object& work, const ResourceType& type,
+                            const Object& involved_object, const std::string& reason) {
+  const Event event{"ObjectsMayRemain",
+                    "Removed the finalizer of " + describe(work.ref(kinds::k_work)) + ": " + reason,
+                    true};
+  return {.steps = {steps::remove_finalizers(k_control_plane, kinds::k_work, work,
+                                             {k_work_finalizer}, reason)},
+          .events = {event_step(type, involved_object, event, view.now())}};
 }
 
 }  // namespace core

@@ -29,4 +29,9 @@ inline constexpr const char* k_await_gone_annotation = "musterctl.karmada.io/awa
 [[nodiscard]] Plan finalize_work(View& view, const Endpoint& member, const Work& work,
                                  ReadMode read_mode);
 
+/// Removes the Work's finalizer without deleting its member objects. The warning Event is on
+/// `involved_object`, an object of `type`.
+[[nodiscard]] Plan force_remove_finalizer(View& view, const Object& work, const ResourceType& type,
+                                          const Object& involved_object, const std::string& reason);
+
 }  // namespace core

@@ -26,8 +26,7 @@ Plan finalize_work_of_deleted_cluster(View& view, const Endpoint& member, Work w
     if (found.is_unknown()) {
       return Plan::awaiting(found.unknown());
     }
-    if (found.is_absent() || !found->live || found->live->is_terminating() ||
-        !is_managed_by(*found->live, work)) {
+    if (!is_active(found) || !is_managed_by(*found->live, work)) {
       continue;
     }
     const auto verdict = removal::judge_for_deleted_cluster(view, member, cluster.name, manifest);

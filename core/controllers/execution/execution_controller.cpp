@@ -25,20 +25,6 @@ namespace {
 /// longer than the informer of Clusters lags behind the informer of Works.
 constexpr Duration k_absence_grace = 5s;
 
-/// Removes the Work's finalizer without deleting its member objects. The warning Event is on
-/// `involved_object`, an object of `type`.
-Plan force_remove_finalizer(View& view, const Work& work, const ResourceType& type,
-                            const Object& involved_object, const std::string& why) {
-  const std::string reason = why + "; its objects may remain on the member";
-  const Event event{"ObjectsMayRemain",
-                    fmt::format("Removed the finalizer of {}: {}",
-                                describe(work.object.ref(kinds::k_work)), reason),
-                    true};
-  return {.steps = {steps::remove_finalizers(k_control_plane, kinds::k_work, work.object,
-                                             {k_work_finalizer}, reason)},
-          .events = {event_step(type, involved_object, event, view.now())}};
-}
-
 Plan reconcile_without_cluster(View& view, const Work& work) {
   if (!work.object.is_terminating()) {
     return {};
@@ -46,8 +32,9 @@ Plan reconcile_without_cluster(View& view, const Work& work) {
   if (const Time due = view.since("its Cluster has gone") + k_absence_grace; view.now() < due) {
     return {.requeue_at = due};
   }
-  return force_remove_finalizer(view, work, kinds::k_work, work.object,
-                                "its Cluster no longer exists");
+  return force_remove_finalizer(
+      view, work.object, kinds::k_work, work.object,
+      "its Cluster no longer exists; its objects may remain on the member");
 }
 
 Plan reconcile_while_unready(View& view, const Work& work, const Cluster& cluster,
@@ -55,8 +42,9 @@ Plan reconcile_while_unready(View& view, const Work& work, const Cluster& cluste
   const Object& object = work.object;
   const bool is_leaving = cluster.mode == SyncMode::push && cluster.object.is_terminating();
   if (object.is_terminating() && (is_leaving || !guards.deletes_on_recovery)) {
-    return force_remove_finalizer(view, work, kinds::k_cluster, cluster.object,
-                                  "the cluster is being removed and is not Ready");
+    return force_remove_finalizer(
+        view, object, kinds::k_cluster, cluster.object,
+        "the cluster is being removed and is not Ready; its objects may remain on the member");
   }
   Plan plan = object.is_terminating() ? Plan() : update_dispatching_condition(view, work);
   const auto generation = applied_generation(object);

@@ -66,7 +66,7 @@ Error managed_elsewhere_error(const ClusterRegisterOptions& cluster_options,
 Plan adopt_one(View& view, const ClusterRegisterOptions& cluster_options, const Work& work,
                const Object& manifest) {
   const auto found = find_on_member(view, cluster_options.member, manifest, ReadMode::watch_all);
-  if (!found.is_present() || !found->live || found->live->is_terminating()) {
+  if (!is_active(found)) {
     return found.is_unknown() ? Plan::awaiting(found.unknown()) : Plan();
   }
   const Object& live = *found->live;
@@ -135,7 +135,7 @@ std::vector<AdoptionCandidate> find_adoption_candidates(
     const auto found = find_on_member(view, cluster_options.member, wanted, ReadMode::watch_all);
     if (found.is_unknown()) {
       plan.await(found.unknown());
-    } else if (found.is_present() && found->live && !found->live->is_terminating()) {
+    } else if (is_active(found)) {
       candidates.push_back({describe_manifest(wanted), *found->live, std::move(binding)});
     }
   };

@@ -7,6 +7,7 @@
 #include "core/helper/member_client.hpp"
 #include "core/helper/rbac.hpp"
 #include "core/membership/credentials.hpp"
+#include "core/membership/owned_objects.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/operations/attach/adoption.hpp"
 #include "core/operations/attach/agent_install.hpp"
@@ -160,13 +161,7 @@ Plan delete_stale_agent_objects(View& view, const RegisterState& state) {
   }
   Plan plan;
   for (const ObjectRef& ref : stale) {
-    const auto seen = view.get(k_control_plane, ref, ReadMode::once);
-    if (seen.is_unknown()) {
-      plan.await(seen.unknown());
-    } else if (seen.is_present() && !seen->is_terminating()) {
-      plan.steps.push_back(
-          steps::remove(k_control_plane, ref.type, *seen, "an earlier agent left it"));
-    }
+    plan.merge(remove_if_present(view, k_control_plane, ref, "an earlier agent left it"));
   }
   return plan;
 }

@@ -28,17 +28,6 @@ bool holds_agent_credentials(const DetachState& state, const ObjectRef& ref) {
           ref == ObjectRef{kinds::k_namespace, "", state.agent_credentials->ns});
 }
 
-Plan remove_if_present(View& view, const Endpoint& endpoint, const ObjectRef& ref,
-                       const std::string& reason) {
-  const auto seen = view.get(endpoint, ref, ReadMode::once);
-  if (seen.is_unknown()) {
-    return Plan::awaiting(seen.unknown());
-  }
-  return seen.is_absent() || seen->is_terminating()
-             ? Plan()
-             : Plan::of(steps::remove(endpoint, ref.type, *seen, reason));
-}
-
 std::vector<ObjectRef> agent_leases(const DetachState& state) {
   std::vector<ObjectRef> leases = {
       {kinds::k_lease, k_system_namespace, agent_lease_name(state.name)}};

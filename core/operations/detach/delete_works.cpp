@@ -90,8 +90,7 @@ Plan delete_or_release_objects(View& view, const DetachState& state, const Work&
     const auto found = find_in_any_version(view, member, manifest, state.member_read_mode());
     if (found.is_unknown()) {
       plan.await(found.unknown());
-    } else if (found.is_present() && found->live && !found->live->is_terminating() &&
-               is_managed_by(*found->live, work)) {
+    } else if (is_active(found) && is_managed_by(*found->live, work)) {
       plan.steps.push_back(removal::delete_copy(judged_as(state, work.object).verdict, member,
                                                 found->ref.type, *found->live));
     }

@@ -101,8 +101,7 @@ Plan report_kept_on_member(View& view, const DetachState& state) {
         plan.notes.push_back(
             {Note::Kind::remains, state.name, describe_manifest(copy),
              "it was not deleted, and cannot be read: " + found.unknown().error.cause});
-      } else if (found.is_present() && found->live && !found->live->is_terminating() &&
-                 is_same_copy(state, judged, copy, *found->live)) {
+      } else if (is_active(found) && is_same_copy(state, judged, copy, *found->live)) {
         note_kept(plan, state, judged, copy);
         update_unchecked_label(plan, state, judged, found->ref.type, *found->live);
       } else if (!copy.uid().empty()) {

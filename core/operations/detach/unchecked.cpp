@@ -45,8 +45,7 @@ Plan delete_leftovers(View& view, const DetachState& state) {
     const auto found = find_in_any_version(view, *state.reachable_member, seen, ReadMode::once);
     if (found.is_unknown()) {
       plan.await(found.unknown());
-    } else if (found.is_present() && found->live && found->live->uid() == seen.uid() &&
-               !found->live->is_terminating()) {
+    } else if (is_active(found) && found->live->uid() == seen.uid()) {
       plan.steps.push_back(removal::delete_copy(judged.verdict, *state.reachable_member,
                                                 found->ref.type, *found->live));
     }
