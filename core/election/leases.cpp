@@ -66,6 +66,10 @@ std::optional<Time> lease_expiry(const Object& lease) {
   return *renewed + seconds_at(lease.json(), "spec.leaseDurationSeconds");
 }
 
+bool is_held_at(const Object& lease, Time now) {
+  return lease_expiry(lease).value_or(Time()) > now;
+}
+
 bool has_no_leader(View& view, Plan& plan, const std::string& ns, const std::string& name) {
   const auto lease = view.get(k_control_plane, {kinds::k_lease, ns, name}, ReadMode::watch);
   return lease.is_present() ? !has_live_holder(view, plan, *lease) : lease.is_absent();
@@ -96,6 +100,15 @@ const Object* latest_lease(const Objects& leases, const std::string& name) {
     }
   }
   return last;
+}
+
+Observed<Object> find_latest_lease(View& view, const std::string& name) {
+  const auto leases = find_leases(view, name, k_system_namespace, ReadMode::once);
+  if (leases.is_unknown() && !kubeio::is_denied(leases.unknown().error)) {
+    return leases.unknown();
+  }
+  const Object* last = leases.is_present() ? latest_lease(*leases, name) : nullptr;
+  return last != nullptr ? Observed<Object>(*last) : Absent();
 }
 
 std::optional<Time> last_manager_write(const Object& object) {

@@ -15,6 +15,8 @@ namespace core {
 /// When the Lease expires unless it is renewed, by the API server's clock. Returns nothing if the
 /// Lease has no holder.
 [[nodiscard]] std::optional<Time> lease_expiry(const Object& lease);
+/// Whether the Lease has a holder, and has not expired by that time.
+[[nodiscard]] bool is_held_at(const Object& lease, Time now);
 
 /// Whether a Lease on the control plane is known to be missing, released or expired. While the
 /// Lease is held, `plan` is requeued for the time at which the Lease would expire.
@@ -29,6 +31,9 @@ namespace core {
 
 /// The Lease with this name that expires last, or null.
 [[nodiscard]] const Object* latest_lease(const Objects& leases, const std::string& name);
+/// Reads a component's Leases once, and returns the one that expires last. The result is absent if
+/// there is none, and also if the user may not read them.
+[[nodiscard]] Observed<Object> find_latest_lease(View& view, const std::string& name);
 
 /// When karmada-controller-manager last wrote to the object, according to `managedFields`.
 [[nodiscard]] std::optional<Time> last_manager_write(const Object& object);

@@ -17,10 +17,6 @@ constexpr const char* k_nudge_annotation = "musterctl.karmada.io/nudged-at";
 constexpr const char* k_kube_manager_lease = "kube-controller-manager";
 constexpr Check k_no_election{"controller-without-lease", Severity::info};
 
-bool is_held_at(const Object& lease, Time now) {
-  return lease_expiry(lease).value_or(Time()) > now;
-}
-
 std::string describe_lease_expiry(const Object& lease, Time now) {
   const auto expiry = lease_expiry(lease);
   return describe(lease.ref(kinds::k_lease)) +

@@ -10,7 +10,6 @@
 #include "core/membership/credentials.hpp"
 #include "core/membership/owned_objects.hpp"
 #include "core/operations/doctor/checks.hpp"
-#include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -91,7 +90,7 @@ std::map<std::string, ClusterLeftovers> find_leftovers_by_name(const Snapshot& s
     const std::string name = name_between(lease.name(), agent_lease_name(""), "");
     if (is_former_agent(name)) {
       all[name].leases.push_back(lease.ref(kinds::k_lease));
-      all[name].has_live_agent |= lease_expiry(lease).value_or(Time()) > snapshot.now;
+      all[name].has_live_agent |= is_held_at(lease, snapshot.now);
     }
   }
   return all;

@@ -36,13 +36,12 @@ const Settings k_evicting_settings{.failover = true, .no_execute_taint_eviction 
 Observed<bool> is_run_by_musterctl(View& view, const Eviction* pending) {
   std::vector<std::string> holders;
   for (const char* name : {k_manager_lease, k_scheduler_lease}) {
-    const auto leases = find_leases(view, name, k_system_namespace, ReadMode::once);
-    if (leases.is_unknown() && !kubeio::is_denied(leases.unknown().error)) {
-      return leases.unknown();
+    const auto lease = find_latest_lease(view, name);
+    if (lease.is_unknown()) {
+      return lease.unknown();
     }
-    if (const Object* last = leases.is_present() ? latest_lease(*leases, name) : nullptr;
-        last != nullptr && lease_expiry(*last)) {
-      holders.push_back(last->text("spec.holderIdentity"));
+    if (lease.is_present() && lease_expiry(*lease)) {
+      holders.push_back(lease->text("spec.holderIdentity"));
     }
   }
   return holders.size() == 2

@@ -10,25 +10,16 @@ namespace {
 constexpr const char* k_cancelling_message = "musterctl is cancelling this eviction";
 constexpr Duration k_scheduler_queue_limit = 15s;
 
-/// A Lease that may not be read counts as not held. Never absent.
-Observed<bool> is_scheduler_running(View& view) {
-  const auto leases = find_leases(view, k_scheduler_lease, k_system_namespace, ReadMode::once);
-  if (leases.is_unknown()) {
-    return kubeio::is_denied(leases.unknown().error) ? Observed<bool>(false) : leases.unknown();
-  }
-  const Object* lease = latest_lease(*leases, k_scheduler_lease);
-  return lease != nullptr &&
-         lease_expiry(*lease).value_or(Time()) > view.server_time(k_control_plane);
-}
-
 }  // namespace
 
 Plan await_scheduler_queue(View& view, const Binding& binding, const std::string& member) {
-  const auto is_running = is_scheduler_running(view);
-  if (is_running.is_unknown()) {
-    return Plan::awaiting(is_running.unknown());
+  const auto lease = find_latest_lease(view, k_scheduler_lease);
+  if (lease.is_unknown()) {
+    return Plan::awaiting(lease.unknown());
   }
-  if (!*is_running || binding.eviction_from(member) == nullptr) {
+  const bool is_scheduler_running =
+      lease.is_present() && is_held_at(*lease, view.server_time(k_control_plane));
+  if (!is_scheduler_running || binding.eviction_from(member) == nullptr) {
     return {};
   }
   Json json = binding.object.json();
