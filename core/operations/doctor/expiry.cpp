@@ -6,24 +6,18 @@
 
 #include "core/api/binding.hpp"
 #include "kubeio/base/text.hpp"
+#include "kubeio/pki/jwt.hpp"
 #include "kubeio/pki/pki.hpp"
 
 namespace core {
 
 std::optional<Validity> token_validity(std::string_view token) {
-  const auto parts = kubeio::split(kubeio::trim(token), '.');
-  if (parts.size() != 3) {
-    return std::nullopt;
-  }
-  std::string payload = parts[1];
-  std::replace(payload.begin(), payload.end(), '-', '+');
-  std::replace(payload.begin(), payload.end(), '_', '/');
-  payload.append((4 - payload.size() % 4) % 4, '=');
-  const auto claims = kubeio::parse_json(kubeio::decode_base64(payload).value_or(""));
+  const kubeio::Sensitive jwt{std::string(kubeio::trim(token))};
+  const auto claims = kubeio::jwt_claims(jwt);
   if (!claims || !kubeio::has(*claims, "exp")) {
     return std::nullopt;
   }
-  return Validity{Time(seconds_at(*claims, "iat")), Time(seconds_at(*claims, "exp"))};
+  return Validity{Time(seconds_at(*claims, "iat")), kubeio::jwt_expiry(jwt).value_or(Time())};
 }
 
 std::optional<Validity> leaf_validity(std::string_view pem) {
