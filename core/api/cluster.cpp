@@ -36,6 +36,10 @@ bool Cluster::has_custom_id(const std::string& uid) const {
          object.annotation(k_member_uid_annotation).empty();
 }
 
+bool Cluster::is_other_than(const std::string& uid) const {
+  return !id.empty() && id != uid && !has_custom_id(uid);
+}
+
 const std::string& member_id_of(const Object& cluster) {
   const std::string& recorded = cluster.annotation(k_member_uid_annotation);
   return recorded.empty() ? cluster.text("spec.id") : recorded;
@@ -70,9 +74,18 @@ const char* mode_name(SyncMode mode) {
   return mode == SyncMode::pull ? "Pull" : "Push";
 }
 
-Result<Connection> stored_connection(const Cluster& cluster, const Object& secret) {
+Connection stored_route(const Cluster& cluster, const std::string& ca) {
   const Json& spec = kubeio::at(cluster.object.json(), "spec");
   const bool insecure = kubeio::flag_at(spec, "insecureSkipTLSVerification");
+  return {.server = cluster.api_endpoint,
+          .ca = insecure ? "" : ca,
+          .insecure = insecure,
+          .tls_server_name = cluster.object.annotation(k_tls_server_name_annotation),
+          .proxy_url = text_at(spec, "proxyURL"),
+          .proxy_headers = kubeio::map_at(spec, "proxyHeader")};
+}
+
+Result<Connection> stored_connection(const Cluster& cluster, const Object& secret) {
   const std::string token(kubeio::trim(secret.secret_data("token")));
   if (cluster.api_endpoint.empty()) {
     return fail({.cluster = cluster.name, .cause = "its Cluster has no spec.apiEndpoint"});
@@ -82,13 +95,9 @@ Result<Connection> stored_connection(const Cluster& cluster, const Object& secre
                  .object = describe(secret.ref(kinds::k_secret)),
                  .cause = "it holds no token"});
   }
-  return Connection{.server = cluster.api_endpoint,
-                    .ca = insecure ? "" : secret.secret_data("caBundle"),
-                    .insecure = insecure,
-                    .tls_server_name = cluster.object.annotation(k_tls_server_name_annotation),
-                    .proxy_url = text_at(spec, "proxyURL"),
-                    .proxy_headers = kubeio::map_at(spec, "proxyHeader"),
-                    .token = kubeio::Sensitive(token)};
+  Connection connection = stored_route(cluster, secret.secret_data("caBundle"));
+  connection.token = kubeio::Sensitive(token);
+  return connection;
 }
 
 }  // namespace core

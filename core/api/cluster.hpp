@@ -50,6 +50,8 @@ struct Cluster {
   /// Whether `id` is a custom name that cannot be compared with `uid`, the UID of a member's
   /// `kube-system` namespace.
   [[nodiscard]] bool has_custom_id(const std::string& uid) const;
+  /// Whether `id` proves that the member with that UID is not this Cluster's.
+  [[nodiscard]] bool is_other_than(const std::string& uid) const;
 };
 
 /// The member's ID: `k_member_uid_annotation` if that is set, and otherwise `spec.id`. It is
@@ -62,6 +64,9 @@ struct Cluster {
 /// Returns "Push" or "Pull".
 [[nodiscard]] const char* mode_name(SyncMode mode);
 
+/// The address, TLS settings and proxy that the control plane uses for a member, without
+/// credentials. `ca` is left out if the Cluster skips TLS verification.
+[[nodiscard]] Connection stored_route(const Cluster& cluster, const std::string& ca);
 /// Builds the connection that the control plane uses for a member, from the Cluster and a Secret
 /// that the Cluster refers to.
 [[nodiscard]] Result<Connection> stored_connection(const Cluster& cluster, const Object& secret);

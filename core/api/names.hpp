@@ -17,6 +17,8 @@ inline constexpr const char* k_execution_prefix = "karmada-es-";
 
 inline constexpr const char* k_system_label = "karmada.io/system";
 inline constexpr const char* k_managed_label = "karmada.io/managed";
+inline constexpr const char* k_skip_propagation_label =
+    "namespace.karmada.io/skip-auto-propagation";
 
 inline constexpr const char* k_cluster_finalizer = "karmada.io/cluster-controller";
 inline constexpr const char* k_work_finalizer = "karmada.io/execution-controller";

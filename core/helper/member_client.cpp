@@ -100,4 +100,12 @@ Observed<Endpoint> verified_endpoint(View& view, const Cluster& cluster,
   return endpoint;
 }
 
+Connection without_credentials(const Connection& connection) {
+  return {.server = connection.server,
+          .ca = connection.ca,
+          .insecure = connection.insecure,
+          .tls_server_name = connection.tls_server_name,
+          .proxy_url = connection.proxy_url};
+}
+
 }  // namespace core

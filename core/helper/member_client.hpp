@@ -32,6 +32,9 @@ inline const ObjectRef k_kube_system{kinds::k_namespace, "", "kube-system"};
 [[nodiscard]] Observed<Endpoint> verified_endpoint(View& view, const Cluster& cluster,
                                                    const Observed<Endpoint>& endpoint);
 
+/// The connection's address, TLS settings and proxy, for use with other credentials.
+[[nodiscard]] Connection without_credentials(const Connection& connection);
+
 /// The `Error::reason` for an API server that belongs to a different cluster than expected.
 inline constexpr const char* k_wrong_cluster = "WrongCluster";
 

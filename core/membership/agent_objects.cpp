@@ -7,6 +7,7 @@
 #include "core/membership/agent_flags.hpp"
 #include "core/membership/credentials.hpp"
 #include "kubeio/base/text.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace core {
 namespace {
@@ -168,6 +169,14 @@ DesiredObject owned_by_role(DesiredObject desired, const Object& role) {
   return desired;
 }
 
+std::optional<Connection> Agent::connection_in(const Observed<Object>& secret) const {
+  if (!secret.is_present()) {
+    return std::nullopt;
+  }
+  const auto stored = kubeio::parse_stored_kubeconfig(secret->secret_data(kubeconfig_key), context);
+  return stored ? std::optional(stored->connection) : std::nullopt;
+}
+
 std::optional<Agent> read_agent(const Object& deployment) {
   const Json& pod = kubeio::at(deployment.json(), "spec.template.spec");
   const auto containers = items_at(pod, "containers");
@@ -198,6 +207,16 @@ std::optional<Agent> read_agent(const Object& deployment) {
     }
   }
   return std::nullopt;
+}
+
+std::vector<Agent> read_agents(const Objects& deployments) {
+  std::vector<Agent> agents;
+  for (const Object& deployment : deployments) {
+    if (const auto agent = read_agent(deployment)) {
+      agents.push_back(*agent);
+    }
+  }
+  return agents;
 }
 
 }  // namespace core

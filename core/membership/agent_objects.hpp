@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/api/kinds.hpp"
 #include "core/membership/cluster_registration.hpp"
 #include "kubeio/base/sensitive.hpp"
 
@@ -65,9 +66,16 @@ struct Agent {
   std::string context;
   bool elects_leader = true;
   std::size_t container = 0;  ///< The index of the agent's container in the Pod.
+
+  [[nodiscard]] ObjectRef secret_ref() const {
+    return {kinds::k_secret, deployment.ns(), kubeconfig_secret};
+  }
+  /// Parses the agent's kubeconfig, if `secret` is present and holds one.
+  [[nodiscard]] std::optional<Connection> connection_in(const Observed<Object>& secret) const;
 };
 
 /// Returns nothing if none of the Deployment's containers runs an agent.
 [[nodiscard]] std::optional<Agent> read_agent(const Object& deployment);
+[[nodiscard]] std::vector<Agent> read_agents(const Objects& deployments);
 
 }  // namespace core

@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/membership/bootstrap_tokens.hpp"
 #include "core/membership/tls_bootstrap.hpp"
 #include "kubeio/base/text.hpp"
@@ -12,8 +13,6 @@
 namespace core {
 namespace {
 
-constexpr const char* k_cluster_info_name = "ConfigMap kube-public/cluster-info";
-
 Hint install_bootstrap_hint() {
   return hints::musterctl({"install-apis", "--bootstrap-only"});
 }
@@ -21,11 +20,7 @@ Hint install_bootstrap_hint() {
 Plan check_cluster_info(View& view, const Connection& control_plane,
                         const std::vector<std::string>& pins) {
   const Endpoint anonymous{k_control_plane.cluster, "anonymous"};
-  view.connect(anonymous, {.server = control_plane.server,
-                           .ca = control_plane.ca,
-                           .insecure = control_plane.insecure,
-                           .tls_server_name = control_plane.tls_server_name,
-                           .proxy_url = control_plane.proxy_url});
+  view.connect(anonymous, without_credentials(control_plane));
   const auto probe = view.probe(anonymous, k_cluster_info_path);
   if (probe.is_unknown()) {
     return Plan::awaiting(probe.unknown());

@@ -9,6 +9,7 @@
 // needs. karmada-operator installs neither.
 namespace core {
 
+inline constexpr const char* k_cluster_info_name = "ConfigMap kube-public/cluster-info";
 inline constexpr const char* k_cluster_info_path =
     "/api/v1/namespaces/kube-public/configmaps/cluster-info";
 

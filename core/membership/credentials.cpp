@@ -148,7 +148,7 @@ DesiredObject credentials_namespace(const ClusterRegisterOptions& options) {
   // Without this label Karmada would propagate a namespace with a custom name to every member, and
   // later delete it there.
   Json body = system_object("", options.ns).json();
-  body["metadata"]["labels"]["namespace.karmada.io/skip-auto-propagation"] = "true";
+  body["metadata"]["labels"][k_skip_propagation_label] = "true";
   return {k_control_plane, kinds::k_namespace, Object(std::move(body)),
           "the namespace for members' credentials"};
 }

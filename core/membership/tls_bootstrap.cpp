@@ -39,7 +39,7 @@ std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Endpoint&
     if (kubeio::is_denied(error) || error.status == 404) {
       error = explain_cluster_info_refusal(error);
     } else if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
-      error.object = "ConfigMap kube-public/cluster-info";
+      error.object = k_cluster_info_name;
       error.next =
           "check that the address is a Karmada API server's, and that this ConfigMap may be read "
           "anonymously";
@@ -120,13 +120,16 @@ Result<CsrRequest> make_csr_request(const std::string& prefix, const std::string
   });
 }
 
+Json csr_spec(const std::string& pem, Duration life) {
+  return {{"request", kubeio::encode_base64(pem)},
+          {"signerName", k_client_signer},
+          {"expirationSeconds", life / 1s},
+          {"usages", Json::array({"digital signature", "key encipherment", "client auth"})}};
+}
+
 DesiredObject desired_csr(const CsrRequest& csr) {
   Json body = system_object("", csr.name).json();
-  body["spec"] = {
-      {"request", kubeio::encode_base64(csr.request.pem)},
-      {"signerName", k_client_signer},
-      {"expirationSeconds", csr.life / 1s},
-      {"usages", Json::array({"digital signature", "key encipherment", "client auth"})}};
+  body["spec"] = csr_spec(csr.request.pem, csr.life);
   return {k_control_plane_by_token, kinds::k_csr, Object(std::move(body)), csr.reason};
 }
 

@@ -46,6 +46,8 @@ struct CsrRequest {
                                                   const std::string& user, Duration life,
                                                   std::string reason);
 
+/// The spec of a CertificateSigningRequest for a client certificate.
+[[nodiscard]] Json csr_spec(const std::string& pem, Duration life);
 /// The CertificateSigningRequest object, to be created with the bootstrap token.
 [[nodiscard]] DesiredObject desired_csr(const CsrRequest& csr);
 

@@ -20,7 +20,6 @@ using kubeio::items_at;
 using kubeio::text_at;
 using kubeio::texts_at;
 
-constexpr const char* k_skip_label = "namespace.karmada.io/skip-auto-propagation";
 constexpr const char* k_every_cluster = "*";
 
 /// Creates or updates the Work, unless the cluster accepts no Works now.
@@ -111,7 +110,7 @@ Json impersonator_object(const ResourceType& type) {
 
 bool is_auto_propagated(const Object& ns) {
   return ns.name() != "default" && is_propagated_namespace(ns.name()) && !ns.is_terminating() &&
-         kubeio::lower_case(ns.label(k_skip_label)) != "true";
+         kubeio::lower_case(ns.label(k_skip_propagation_label)) != "true";
 }
 
 Plan reconcile_namespace_works(View& view, const ObjectRef& ns) {

@@ -61,8 +61,7 @@ Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
   const auto readiness = probe_readiness(view, *member, every);
   const auto access = view.probe(*member, "/api/v1/namespaces/kube-system", every);
   const auto system = view.get(*member, k_kube_system, ReadMode::watch);
-  if (system.is_present() && !cluster.id.empty() && system->uid() != cluster.id &&
-      !cluster.has_custom_id(system->uid())) {
+  if (system.is_present() && cluster.is_other_than(system->uid())) {
     return MemberHealth{
         k_wrong_cluster,
         fmt::format(

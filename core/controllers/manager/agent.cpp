@@ -72,8 +72,7 @@ Controller for_own_cluster(std::string name, const AgentMember& member,
               return Plan();
             }
             const Cluster cluster = read_cluster(*seen);
-            if (cluster.mode != SyncMode::pull ||
-                (!cluster.id.empty() && cluster.id != id && !cluster.has_custom_id(id))) {
+            if (cluster.mode != SyncMode::pull || cluster.is_other_than(id)) {
               return Plan::waiting(
                   {.cluster = cluster.name,
                    .cause = "the Cluster of this name is now a push member, or has the ID of "

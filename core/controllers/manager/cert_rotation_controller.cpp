@@ -6,10 +6,11 @@
 
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
-#include "core/api/names.hpp"
 #include "core/controllers/cluster/csr_approver.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
+#include "core/membership/agent_objects.hpp"
+#include "core/membership/tls_bootstrap.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/kubeconfig/kubeconfig.hpp"
 #include "kubeio/yaml/yaml.hpp"
@@ -17,8 +18,6 @@
 namespace core {
 namespace {
 
-/// The name of the Secret, and also of the key in its data.
-constexpr const char* k_kubeconfig = "karmada-kubeconfig";
 /// Kubernetes' signer backdates a certificate by this much. The shortest lifetime that a CSR may
 /// ask for is twice as long.
 constexpr Duration k_backdating = 5min;
@@ -64,7 +63,7 @@ Plan CertRotationController::reconcile(View& view, bool leading) {
   if (!current || !is_agent_subject(current->subject)) {
     return {};
   }
-  const ObjectRef ref{kinds::k_secret, m_options.secret_namespace, k_kubeconfig};
+  const ObjectRef ref{kinds::k_secret, m_options.secret_namespace, k_agent_kubeconfig};
   const auto secret = view.get(m_options.member, ref, ReadMode::watch);
   if (secret.is_pending()) {
     return Plan::awaiting(secret.unknown());
@@ -83,7 +82,7 @@ Plan CertRotationController::reconcile(View& view, bool leading) {
     Connection renewed = m_control_plane;
     renewed.ca = stored->ca;
     plan.steps.push_back(
-        store_certificate(m_options.member, *secret, k_kubeconfig, *stored, renewed));
+        store_certificate(m_options.member, *secret, k_agent_kubeconfig, *stored, renewed));
   } else if (m_renewed && secret.is_unknown()) {
     plan.await(secret.unknown());
   } else if (m_renewed && !stored) {
@@ -108,7 +107,7 @@ std::optional<Connection> CertRotationController::stored_in(const Observed<Objec
   if (!secret.is_present()) {
     return std::nullopt;
   }
-  const auto stored = kubeio::parse_stored_kubeconfig(secret->secret_data(k_kubeconfig));
+  const auto stored = kubeio::parse_stored_kubeconfig(secret->secret_data(k_agent_kubeconfig));
   if (!stored || stored->connection.server != m_control_plane.server) {
     return std::nullopt;
   }
@@ -146,11 +145,7 @@ Plan CertRotationController::request(View& view, const kubeio::Certificate& curr
   if (csr.is_absent()) {
     const Duration life =
         std::max(current.not_after - current.not_before - k_backdating, 2 * k_backdating);
-    const Json spec = {
-        {"request", kubeio::encode_base64(m_request->pair.pem)},
-        {"signerName", k_client_signer},
-        {"expirationSeconds", std::chrono::duration_cast<std::chrono::seconds>(life).count()},
-        {"usages", {"digital signature", "key encipherment", "client auth"}}};
+    const Json spec = csr_spec(m_request->pair.pem, life);
     return Plan::of(steps::create(
         k_control_plane, kinds::k_csr, {{"metadata", {{"name", ref.name}}}, {"spec", spec}},
         "the agent's certificate expires at " + kubeio::format_time(current.not_after)));

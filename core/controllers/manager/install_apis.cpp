@@ -9,6 +9,7 @@
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/served_type.hpp"
+#include "core/membership/bootstrap_check.hpp"
 #include "core/membership/bootstrap_tokens.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/yaml/yaml.hpp"
@@ -242,7 +243,7 @@ std::vector<Phase> install_apis(const Connection& control_plane, Time deadline) 
     }
     if (!has_ca) {
       plan.notes.push_back({.cluster = k_control_plane.cluster,
-                            .object = "ConfigMap kube-public/cluster-info",
+                            .object = k_cluster_info_name,
                             .reason = "not written, since the kubeconfig has no CA to publish; "
                                       "`register` needs it",
                             .next = "run this again with a kubeconfig that holds the CA"});

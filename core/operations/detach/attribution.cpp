@@ -36,7 +36,7 @@ std::vector<Connection> control_plane_connections(View& view, const DetachState&
 
 AgentEvidence read_evidence(View& view, Plan& plan, const DetachState& state, const Agent& agent) {
   using Kind = AgentEvidence::Kind;
-  const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
+  const ObjectRef ref = agent.secret_ref();
   const auto seen =
       ref.name.empty() ? Absent() : view.get(*state.reachable_member, ref, ReadMode::once);
   if (seen.is_unknown()) {
@@ -51,12 +51,11 @@ AgentEvidence read_evidence(View& view, Plan& plan, const DetachState& state, co
   if (state.agent_credentials == ref) {
     return {Kind::proven_here};
   }
-  const auto stored =
-      kubeio::parse_stored_kubeconfig(secret.secret_data(agent.kubeconfig_key), agent.context);
+  const auto stored = agent.connection_in(seen);
   if (!stored) {
     return {};
   }
-  const Connection& agents = stored->connection;
+  const Connection& agents = *stored;
   bool can_compare = false;
   bool shares_ca = false;
   bool has_same_address = false;

@@ -7,7 +7,6 @@
 #include "core/operations/detach/attribution.hpp"
 #include "core/operations/detach/delete_credentials.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace core {
 namespace {
@@ -88,17 +87,6 @@ bool is_removable(const Agent& agent, const DetachState& state) {
   return creator_of(agent.deployment) != Creator::other || state.deletes_unlabeled_agent;
 }
 
-std::optional<kubeio::KubeContext> kubeconfig_in(View& view, const Endpoint& member,
-                                                 const ObjectRef& ref, const std::string& key,
-                                                 const std::string& context) {
-  const auto secret = view.get(member, ref, ReadMode::once);
-  if (!secret.is_present()) {
-    return std::nullopt;
-  }
-  const auto parsed = kubeio::parse_stored_kubeconfig(secret->secret_data(key), context);
-  return parsed ? std::optional(*parsed) : std::nullopt;
-}
-
 /// Finds the objects of an agent whose Deployment is gone. `karmadactl register` annotates nothing,
 /// so only the kubeconfig in the agent's Secret can show which control plane they belong to.
 bool find_orphaned_agent_objects(View& view, Plan& plan, DetachState& state,
@@ -114,9 +102,7 @@ bool find_orphaned_agent_objects(View& view, Plan& plan, DetachState& state,
                      .kubeconfig_secret = secret.name,
                      .kubeconfig_key = k_agent_kubeconfig,
                      .context = agent_context(state.name)};
-  const bool has_name =
-      kubeconfig_in(view, *state.reachable_member, secret, former.kubeconfig_key, former.context)
-          .has_value();
+  const bool has_name = former.connection_in(seen).has_value();
   const auto whose = has_name ? attribute_agents(view, plan, state, {former}).front()
                               : Attribution::other_attachment;
   if (whose == Attribution::unproven) {
@@ -148,11 +134,9 @@ void protect_accounts(View& view, DetachState& state, const std::string& ns,
 std::vector<Agent> classify_agents(View& view, Plan& plan, DetachState& state) {
   std::vector<Agent> same_name_agents;
   std::vector<Agent> staying;
-  for (const Object& deployment :
-       list_or_require(view, plan, *state.reachable_member, {kinds::k_deployment})) {
-    if (const auto agent = read_agent(deployment)) {
-      (agent->cluster == state.name ? same_name_agents : staying).push_back(*agent);
-    }
+  for (const Agent& agent :
+       read_agents(list_or_require(view, plan, *state.reachable_member, {kinds::k_deployment}))) {
+    (agent.cluster == state.name ? same_name_agents : staying).push_back(agent);
   }
   const auto attributions = attribute_agents(view, plan, state, same_name_agents);
   for (std::size_t i = 0; i < same_name_agents.size(); ++i) {
@@ -330,12 +314,8 @@ std::optional<AgentCredentials> find_agent_credentials(View& view, Plan& plan,
                                                        const DetachRequest& request) {
   const Endpoint& member = *request.member;
   const auto& cluster = request.name;
-  std::vector<Agent> candidates;
-  for (const Object& deployment : list_or_require(view, plan, member, {kinds::k_deployment})) {
-    if (const auto agent = read_agent(deployment); agent && agent->cluster == cluster) {
-      candidates.push_back(*agent);
-    }
-  }
+  auto candidates = read_agents(list_or_require(view, plan, member, {kinds::k_deployment}));
+  std::erase_if(candidates, [&](const Agent& agent) { return agent.cluster != cluster; });
   if (candidates.empty()) {
     // An interrupted run may have deleted the agent's Deployment and left its Secret.
     for (const Object& secret :
@@ -350,10 +330,9 @@ std::optional<AgentCredentials> find_agent_credentials(View& view, Plan& plan,
   }
   std::vector<AgentCredentials> found;
   for (const Agent& agent : candidates) {
-    const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
-    if (const auto context =
-            kubeconfig_in(view, member, ref, agent.kubeconfig_key, agent.context)) {
-      found.push_back({ref, context->connection});
+    const ObjectRef ref = agent.secret_ref();
+    if (const auto connection = agent.connection_in(view.get(member, ref, ReadMode::once))) {
+      found.push_back({ref, *connection});
     }
   }
   if (found.size() == 1) {

@@ -24,14 +24,11 @@ using ObjectsByAttachment = std::map<std::pair<std::string, std::string>, Attach
 
 /// Adds the object to each attachment that its annotation lists. Returns whether there was any.
 bool add_annotated(ObjectsByAttachment& all, const ResourceType& type, const Object& object) {
-  bool is_recorded = false;
-  for (const std::string& entry : kubeio::split(object.annotation(k_attachments_annotation), ',')) {
-    if (const auto parts = kubeio::split(entry, '/'); parts.size() == 2) {
-      all[{parts[0], parts[1]}].objects.emplace_back(type, object);
-      is_recorded = true;
-    }
+  const auto attachments = recorded_attachments(object);
+  for (const Attachment& attachment : attachments) {
+    all[{attachment.control_plane, attachment.cluster}].objects.emplace_back(type, object);
   }
-  return is_recorded;
+  return !attachments.empty();
 }
 
 std::optional<ObjectsByAttachment> find_accounts(Inspection& inspection) {
@@ -55,14 +52,10 @@ std::optional<ObjectsByAttachment> find_accounts(Inspection& inspection) {
   return is_whole ? std::optional(all) : std::nullopt;
 }
 
-bool may_be_member(const Cluster& cluster, const std::string& member_id) {
-  return cluster.id.empty() || cluster.id == member_id || cluster.has_custom_id(member_id);
-}
-
 /// Whether this member is attached to this control plane under `name`.
 bool is_current_name(const Inspection& inspection, const std::string& name) {
   const Cluster* cluster = inspection.snapshot.cluster(name);
-  return cluster != nullptr && may_be_member(*cluster, inspection.member_id);
+  return cluster != nullptr && !cluster->is_other_than(inspection.member_id);
 }
 
 /// Deletes a former attachment's credentials from the member, unless `connection` now leads to
@@ -76,7 +69,7 @@ Plan delete_member_credentials(View& view, const OwnedObjects& owned, const Conn
   if (id.is_unknown() || cluster.is_unknown()) {
     return Plan().require(id.is_unknown() ? id.unknown() : cluster.unknown());
   }
-  const bool is_attached = cluster.is_present() && may_be_member(read_cluster(*cluster), member_id);
+  const bool is_attached = cluster.is_present() && !read_cluster(*cluster).is_other_than(member_id);
   return *id != member_id || is_attached ? Plan() : delete_or_release(view, owned);
 }
 
@@ -162,7 +155,7 @@ void report_former_attachment(Inspection& inspection, const Attachment& attachme
 void check_unused_kubeconfig(Inspection& inspection, const Object& secret,
                              const std::vector<Agent>& agents) {
   const auto mounts = [&](const Agent& agent) {
-    return agent.deployment.ns() == secret.ns() && agent.kubeconfig_secret == secret.name();
+    return agent.secret_ref() == secret.ref(kinds::k_secret);
   };
   const Cluster* cluster = inspection.member.cluster;
   if (creator_of(secret) == Creator::karmada_tools &&

@@ -9,7 +9,6 @@
 #include "core/operations/doctor/checks.hpp"
 #include "core/operations/doctor/expiry.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace core {
 namespace {
@@ -108,7 +107,7 @@ void try_impersonator(Inspection& inspection) {
 /// reach the address that the agent uses.
 void try_agent_credentials(Inspection& inspection, const Agent& agent) {
   const auto credentials = inspection.credentials_of(agent);
-  const ObjectRef ref{kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
+  const ObjectRef ref = agent.secret_ref();
   const auto about = [&](const Check& check, std::string evidence) {
     return credential_finding(inspection, check, describe(ref), std::move(evidence));
   };
@@ -145,15 +144,11 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
   if (!is_trusted && credentials->client_certificate.empty()) {
     return;
   }
-  inspection.view.connect(endpoint,
-                          {.server = control_plane.server,
-                           .ca = control_plane.ca,
-                           .insecure = control_plane.insecure,
-                           .tls_server_name = control_plane.tls_server_name,
-                           .proxy_url = control_plane.proxy_url,
-                           .client_certificate = credentials->client_certificate,
-                           .client_key = credentials->client_key,
-                           .token = is_trusted ? credentials->token : kubeio::Sensitive()});
+  Connection connection = without_credentials(control_plane);
+  connection.client_certificate = credentials->client_certificate;
+  connection.client_key = credentials->client_key;
+  connection.token = is_trusted ? credentials->token : kubeio::Sensitive();
+  inspection.view.connect(endpoint, connection);
   const auto answer = inspection.view.get_within(endpoint, {kinds::k_cluster, "", agent.cluster},
                                                  inspection.options.member_timeout);
   if (answer.has_failed() && kubeio::is_denied(answer.unknown().error)) {
@@ -218,27 +213,11 @@ std::optional<Objects> Inspection::list(const Query& query, const std::string& w
 
 std::optional<std::vector<Agent>> Inspection::agents() {
   const auto deployments = list({kinds::k_deployment}, "agents on the member");
-  if (!deployments) {
-    return std::nullopt;
-  }
-  std::vector<Agent> found;
-  for (const Object& deployment : *deployments) {
-    if (const auto agent = read_agent(deployment)) {
-      found.push_back(*agent);
-    }
-  }
-  return found;
+  return deployments ? std::optional(read_agents(*deployments)) : std::nullopt;
 }
 
 std::optional<Connection> Inspection::credentials_of(const Agent& agent) {
-  const auto secret = view.get(
-      endpoint, {kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret}, ReadMode::once);
-  if (!secret.is_present()) {
-    return std::nullopt;
-  }
-  const auto context =
-      kubeio::parse_stored_kubeconfig(secret->secret_data(agent.kubeconfig_key), agent.context);
-  return context ? std::optional(context->connection) : std::nullopt;
+  return agent.connection_in(view.get(endpoint, agent.secret_ref(), ReadMode::once));
 }
 
 bool Inspection::is_ours(const Agent& agent) {

@@ -31,18 +31,14 @@ std::string host_and_port(const std::string& url) {
 Observed<InstalledAgent> identify_agent(View& view, const Endpoint& member, const Agent& agent) {
   const Object& deployment = agent.deployment;
   InstalledAgent installed{agent, recorded_control_plane(deployment, agent.cluster)};
-  const auto secret =
-      agent.kubeconfig_secret.empty()
-          ? Absent()
-          : view.get(member, {kinds::k_secret, deployment.ns(), agent.kubeconfig_secret},
-                     ReadMode::once);
+  const auto secret = agent.kubeconfig_secret.empty()
+                          ? Absent()
+                          : view.get(member, agent.secret_ref(), ReadMode::once);
   if (secret.is_unknown()) {
     return secret.unknown();
   }
   if (secret.is_present()) {
-    const auto stored =
-        kubeio::parse_stored_kubeconfig(secret->secret_data(agent.kubeconfig_key), agent.context);
-    installed.server = stored ? stored->connection.server : "";
+    installed.server = agent.connection_in(secret).value_or(Connection()).server;
     if (installed.control_plane.empty()) {
       installed.control_plane = recorded_control_plane(*secret, agent.cluster);
     }
@@ -76,15 +72,11 @@ std::optional<Agent> former_agent(const Object& secret) {
 }
 
 std::vector<Agent> agents_among(const Objects& deployments, const Objects& kubeconfigs) {
-  std::vector<Agent> agents;
-  for (const Object& deployment : deployments) {
-    if (const auto agent = read_agent(deployment); agent && !deployment.is_terminating()) {
-      agents.push_back(*agent);
-    }
-  }
+  std::vector<Agent> agents = read_agents(deployments);
+  std::erase_if(agents, [](const Agent& agent) { return agent.deployment.is_terminating(); });
   for (const Object& secret : kubeconfigs) {
     const auto mounts = [&](const Agent& agent) {
-      return agent.deployment.ns() == secret.ns() && agent.kubeconfig_secret == secret.name();
+      return agent.secret_ref() == secret.ref(kinds::k_secret);
     };
     const auto former = former_agent(secret);
     if (former && !secret.is_terminating() && std::none_of(agents.begin(), agents.end(), mounts)) {

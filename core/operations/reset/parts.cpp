@@ -198,7 +198,7 @@ class PartFinder {
     if (!agent.deployment.uid().empty()) {
       keep_or_remove({kinds::k_deployment, agent.deployment}, {});
     }
-    const ObjectRef secret{kinds::k_secret, ns, agent.kubeconfig_secret};
+    const ObjectRef secret = agent.secret_ref();
     add(secret, deployments_using(secret));
     if (!agent.account.empty() && agent.account != "default") {
       const ObjectRef account{kinds::k_service_account, ns, agent.account};

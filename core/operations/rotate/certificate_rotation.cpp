@@ -6,13 +6,13 @@
 #include "core/api/kinds.hpp"
 #include "core/controllers/manager/cert_rotation_controller.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/member_client.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/membership/tls_bootstrap.hpp"
 #include "core/operations/attach/agent_install.hpp"
 #include "core/operations/rotate/agent_restart.hpp"
 #include "core/operations/rotate/connection.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace core {
 namespace {
@@ -28,9 +28,7 @@ struct CertificateRotation : RotationSubject {
   DesiredObject request;
 
   [[nodiscard]] ObjectRef deployment() const { return agent.deployment.ref(kinds::k_deployment); }
-  [[nodiscard]] ObjectRef secret() const {
-    return {kinds::k_secret, agent.deployment.ns(), agent.kubeconfig_secret};
-  }
+  [[nodiscard]] ObjectRef secret() const { return agent.secret_ref(); }
   [[nodiscard]] ObjectRef lease() const { return agent_lease(agent); }
 };
 
@@ -63,24 +61,23 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
         serves_only_others(deployment, rotation.attachment)) {
       continue;
     }
-    const ObjectRef ref{kinds::k_secret, deployment.ns(), agent->kubeconfig_secret};
+    const ObjectRef ref = agent->secret_ref();
     const auto secret =
         ref.name.empty() ? Absent() : view.get(rotation.endpoint, ref, ReadMode::watch);
     if (secret.is_unknown()) {
       plan.require(secret.unknown());
       continue;
     }
-    const auto stored = kubeio::parse_stored_kubeconfig(
-        secret.is_present() ? secret->secret_data(agent->kubeconfig_key) : "", agent->context);
+    const auto stored = agent->connection_in(secret);
     if (!stored) {
       problem =
           cannot_rotate_certificate(rotation.name, describe(deployment.ref(kinds::k_deployment)),
                                     "it has no Secret with a kubeconfig that can be read");
     } else if (serves(deployment, rotation.attachment) ||
-               stored->connection.server == rotation.control_plane.server ||
-               trust_same_ca(stored->connection, rotation.control_plane)) {
+               stored->server == rotation.control_plane.server ||
+               trust_same_ca(*stored, rotation.control_plane)) {
       rotation.agent = *agent;
-      rotation.old = stored->connection;
+      rotation.old = *stored;
       ++found;
     }
   }
@@ -118,14 +115,10 @@ std::optional<std::string> request_and_approve_certificate(View& view, Plan& pla
 Plan verify_new_certificate(View& view, const CertificateRotation& rotation,
                             const std::string& pem) {
   const Endpoint endpoint{k_control_plane.cluster, "new certificate"};
-  const Connection& control_plane = rotation.control_plane;
-  view.connect(endpoint, {.server = control_plane.server,
-                          .ca = control_plane.ca,
-                          .insecure = control_plane.insecure,
-                          .tls_server_name = control_plane.tls_server_name,
-                          .proxy_url = control_plane.proxy_url,
-                          .client_certificate = pem,
-                          .client_key = rotation.csr.request.key});
+  Connection connection = without_credentials(rotation.control_plane);
+  connection.client_certificate = pem;
+  connection.client_key = rotation.csr.request.key;
+  view.connect(endpoint, connection);
   const auto cluster = view.get(endpoint, {kinds::k_cluster, "", rotation.name}, ReadMode::once);
   if (!cluster.is_unknown()) {
     return {};
@@ -157,11 +150,11 @@ Plan store_new_certificate(View& view, const CertificateRotation& rotation,
   if (text.find(kubeio::encode_base64(renewed.client_key.reveal())) != std::string::npos) {
     return {};
   }
-  const auto stored = kubeio::parse_stored_kubeconfig(text, rotation.agent.context);
+  const auto stored = rotation.agent.connection_in(secret);
   if (!stored) {
     return Plan::failing(changed_meanwhile(rotation));
   }
-  return Plan::of(store_certificate(rotation.endpoint, *secret, key, stored->connection, renewed));
+  return Plan::of(store_certificate(rotation.endpoint, *secret, key, *stored, renewed));
 }
 
 Plan delete_rotation_csrs(View& view, const std::string& name) {
@@ -186,10 +179,8 @@ Plan check_still_stored(View& view, const CertificateRotation& rotation) {
   if (secret.is_unknown()) {
     return Plan::awaiting(secret.unknown());
   }
-  const auto stored = kubeio::parse_stored_kubeconfig(
-      secret.is_present() ? secret->secret_data(rotation.agent.kubeconfig_key) : "",
-      rotation.agent.context);
-  if (stored && stored->connection.client_certificate != rotation.old.client_certificate) {
+  const auto stored = rotation.agent.connection_in(secret);
+  if (stored && stored->client_certificate != rotation.old.client_certificate) {
     return {};
   }
   return Plan::failing(changed_meanwhile(rotation));

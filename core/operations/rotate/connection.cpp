@@ -14,24 +14,6 @@
 namespace core {
 namespace {
 
-Connection route_in(const Cluster& cluster, const std::string& ca) {
-  const Json& spec = kubeio::at(cluster.object.json(), "spec");
-  return {.server = cluster.api_endpoint,
-          .ca = ca,
-          .insecure = kubeio::flag_at(spec, "insecureSkipTLSVerification"),
-          .tls_server_name = cluster.object.annotation(k_tls_server_name_annotation),
-          .proxy_url = kubeio::text_at(spec, "proxyURL"),
-          .proxy_headers = kubeio::map_at(spec, "proxyHeader")};
-}
-
-Connection route_of(const Connection& own) {
-  return {.server = own.server,
-          .ca = own.ca,
-          .insecure = own.insecure,
-          .tls_server_name = own.tls_server_name,
-          .proxy_url = own.proxy_url};
-}
-
 Connection trusting(Connection route, const std::string& ca) {
   if (!route.insecure && !ca.empty()) {
     route.ca = ca;
@@ -74,7 +56,7 @@ std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& su
                  hints::with_member("join", subject.name)});
     return std::nullopt;
   }
-  const Connection own = route_of(*subject.member);
+  const Connection own = without_credentials(*subject.member);
   // The kubeconfig's address may be one that only this machine can reach, so it is never stored.
   if (subject.cluster.mode == SyncMode::push) {
     plan.notes.push_back({Note::Kind::warning, subject.name, "",
@@ -121,12 +103,11 @@ std::optional<RotationRoute> choose_rotation_route(View& view, Plan& plan,
                                                    const RotationSubject& subject,
                                                    const std::string& stored_ca,
                                                    const std::string& reported_ca) {
-  Connection before = route_in(subject.cluster, stored_ca);
-  before.ca = before.insecure ? "" : before.ca;
+  const Connection before = stored_route(subject.cluster, stored_ca);
   // An agent may have reported no address, or no Secret to keep a CA in.
   if (subject.member && subject.cluster.mode == SyncMode::pull &&
       (before.server.empty() || !subject.cluster.secret)) {
-    return RotationRoute{before, before, route_of(*subject.member)};
+    return RotationRoute{before, before, without_credentials(*subject.member)};
   }
   const std::string fresh_ca = merge_bundles(reported_ca, subject.member ? subject.member->ca : "");
   const Connection fresh = as_requested(trusting(before, fresh_ca), subject);
@@ -153,7 +134,7 @@ Plan store_rotation_route(View& view, const std::string& name, const Connection&
     return plan;
   }
   Json json = cluster->object.json();
-  const Connection stored = route_in(*cluster, "");
+  const Connection stored = stored_route(*cluster, "");
   set_field(json["spec"], "apiEndpoint", route.server);
   if (stored.proxy_url != route.proxy_url) {
     set_field(json["spec"], "proxyURL", route.proxy_url);
