@@ -112,4 +112,13 @@ Hint why(const TemplateRef& resource) {
       followed_by({"why", resource.kind + "/" + resource.name}, namespace_flag(resource.ns)));
 }
 
+Hint create_token() {
+  return musterctl({"token", "create", "--print-register-command"});
+}
+
+Hint approve_csr(const std::string& name) {
+  return kubectl(k_control_plane.cluster,
+                 {"certificate", "approve", name.starts_with('-') ? "csr/" + name : name});
+}
+
 }  // namespace core::hints

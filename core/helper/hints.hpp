@@ -47,5 +47,8 @@ using Words = kubeio::PrintedCommand::Words;
 [[nodiscard]] Hint reset_as(const std::string& member, const std::string& name,
                             const Words& more = {});
 [[nodiscard]] Hint why(const TemplateRef& resource);
+/// Builds the `musterctl token create` that prints a register command.
+[[nodiscard]] Hint create_token();
+[[nodiscard]] Hint approve_csr(const std::string& name);
 
 }  // namespace core::hints

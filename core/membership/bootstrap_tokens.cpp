@@ -8,6 +8,7 @@
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/membership/bootstrap_check.hpp"
+#include "core/membership/preflight.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/pki/pki.hpp"
 
@@ -75,9 +76,7 @@ Plan check_control_plane(View& view) {
   }
   Error error = probe->body.error();
   if (error.status == 404) {
-    error = {.kind = ErrorKind::refused,
-             .cause = "this is not a Karmada control plane: it does not serve cluster.karmada.io",
-             .next = "check --kubeconfig and --karmada-context"};
+    error = not_a_control_plane({.kind = ErrorKind::refused});
   }
   error.cluster = k_control_plane.cluster;
   return Plan::failing(error);

@@ -7,6 +7,7 @@
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
+#include "core/helper/served_type.hpp"
 #include "core/membership/credentials.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -226,13 +227,17 @@ std::optional<MemberIdentity> check_identity(View& view, Plan& plan,
   return identity;
 }
 
+Error not_a_control_plane(Error error) {
+  error.object.clear();
+  error.cause = "it is not a Karmada control plane: it does not serve Karmada's APIs";
+  error.next = "check the control plane's kubeconfig and context; a bare API server needs: " +
+               hints::musterctl({"install-apis"});
+  return error;
+}
+
 Unknown explain_control_plane_failure(Unknown unknown) {
-  if (unknown.error.reason == kubeio::k_no_such_api) {
-    unknown.error.object.clear();
-    unknown.error.cause = "it is not a Karmada control plane: it does not serve Karmada's APIs";
-    unknown.error.next =
-        "check the control plane's kubeconfig and context; a bare API server needs: " +
-        hints::musterctl({"install-apis"});
+  if (is_unserved(unknown)) {
+    unknown.error = not_a_control_plane(unknown.error);
   }
   return unknown;
 }

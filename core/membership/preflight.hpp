@@ -28,8 +28,10 @@ std::optional<MemberIdentity> check_identity(View& view, Plan& plan,
                                              const std::optional<std::string>& member_id,
                                              const std::optional<std::string>& control_plane_id);
 
-/// If a read of Karmada's objects failed because the server has no such API, rewrites the error to
-/// say that the server is not a Karmada control plane.
+/// Rewrites the error to say that the server is not a Karmada control plane.
+[[nodiscard]] Error not_a_control_plane(Error error);
+/// Applies `not_a_control_plane` to a read of Karmada's objects that failed because the server has
+/// no such API.
 [[nodiscard]] Unknown explain_control_plane_failure(Unknown unknown);
 
 }  // namespace core

@@ -20,8 +20,7 @@ constexpr std::size_t k_suffix_length = 5;
 Error bad_token(const BootstrapDiscovery& discovery) {
   return {.cluster = k_control_plane.cluster,
           .cause = fmt::format("the token {} is unknown, expired or deleted", discovery.token.id),
-          .next = "create a new token on the control plane: " +
-                  hints::musterctl({"token", "create", "--print-register-command"})};
+          .next = "create a new token on the control plane: " + hints::create_token()};
 }
 
 /// Reads the `cluster-info` ConfigMap anonymously.
@@ -106,7 +105,7 @@ std::optional<Connection> verify_control_plane(View& view, Plan& plan,
                               kinds::k_csr.plural),
          .next =
              "create a token with the default groups; this also checks the control plane's RBAC: " +
-             hints::musterctl({"token", "create", "--print-register-command"})});
+             hints::create_token()});
   } else {
     return verified;
   }
@@ -166,7 +165,7 @@ std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Desi
     wait.cause = "nothing has approved it";
     wait.next =
         "start Karmada's controller-manager (1.12 or later), or run on the control plane: " +
-        hints::kubectl(k_control_plane.cluster, {"certificate", "approve", seen->name()});
+        hints::approve_csr(seen->name());
   }
   return std::nullopt;
 }

@@ -96,11 +96,7 @@ Plan reconcile_csr(View& view, const ObjectRef& request) {
                      .reason = fmt::format("not approved: {} may not create "
                                            "certificatesigningrequests/{}",
                                            requester.user, permissions.front()),
-                     .next = "to approve it anyway: " +
-                             hints::kubectl(
-                                 k_control_plane.cluster,
-                                 {"certificate", "approve",
-                                  (request.name.starts_with('-') ? "csr/" : "") + request.name})}}};
+                     .next = "to approve it anyway: " + hints::approve_csr(request.name)}}};
 }
 
 }  // namespace core

@@ -152,11 +152,10 @@ Plan CertRotationController::request(View& view, const kubeio::Certificate& curr
   }
   const std::string issued = kubeio::decode_base64(csr->text("status.certificate")).value_or("");
   if (issued.empty() && !find_condition(*csr, "Denied") && !find_condition(*csr, "Failed")) {
-    return Plan::waiting(
-        {.cluster = k_control_plane.cluster,
-         .object = describe(ref),
-         .cause = "it is not yet approved and signed",
-         .next = hints::kubectl(k_control_plane.cluster, {"certificate", "approve", ref.name})});
+    return Plan::waiting({.cluster = k_control_plane.cluster,
+                          .object = describe(ref),
+                          .cause = "it is not yet approved and signed",
+                          .next = hints::approve_csr(ref.name)});
   }
   const kubeio::Sensitive key = m_request->pair.key;
   if (switch_certificate(view, issued, key)) {

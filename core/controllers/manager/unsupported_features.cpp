@@ -6,11 +6,11 @@
 
 #include "core/api/kinds.hpp"
 #include "core/engine/cache/view.hpp"
-#include "core/helper/hints.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "core/interpreter/script_runner.hpp"
+#include "core/membership/preflight.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -103,13 +103,7 @@ Plan reconcile(View& view, bool allowed) {
   // clear error, and not one for each type.
   const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, ReadMode::once);
   if (clusters.is_unknown()) {
-    Unknown unknown = clusters.unknown();
-    if (unknown.error.reason == kubeio::k_no_such_api) {
-      unknown.error.cause = "it does not serve Karmada's APIs";
-      unknown.error.next =
-          "check --kubeconfig; a bare API server needs: " + hints::musterctl({"install-apis"});
-    }
-    return plan.require(unknown);
+    return plan.require(explain_control_plane_failure(clusters.unknown()));
   }
   Usages findings;
   for (const auto& [type, feature] : k_features) {

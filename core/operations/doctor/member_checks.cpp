@@ -157,9 +157,7 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
         "the control plane refuses the agent's credentials: " + answer.unknown().error.cause));
     // The agent lacks permissions, which a new certificate from `rotate` would not restore.
     if (answer.unknown().error.status == 403) {
-      inspection.findings.back().remedy =
-          "register the member again: " +
-          hints::musterctl({"token", "create", "--print-register-command"});
+      inspection.findings.back().remedy = "register the member again: " + hints::create_token();
     }
   } else if (answer.has_failed()) {
     inspection.findings.push_back(unknown_finding(agent.cluster, "its agent's credentials",
@@ -184,7 +182,7 @@ void inspect_own_agents(Inspection& inspection) {
         {checks::k_not_inspected, name, "its agent",
          "no Deployment on the member runs an agent, so the agent's credentials cannot be checked",
          "if the agent does not run elsewhere, register the member again: " +
-             hints::musterctl({"token", "create", "--print-register-command"})});
+             hints::create_token()});
   }
   for (const Agent& agent : own) {
     const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
