@@ -108,6 +108,10 @@ struct EvictionTask {
   [[nodiscard]] bool blocks_replacement() const {
     return purge_mode == PurgeMode::directly && reason != k_out_of_service_reason;
   }
+  /// When the task times out. `timeout` applies if the task has no grace period of its own.
+  [[nodiscard]] Time deadline(Time now, Duration timeout) const {
+    return created.value_or(now) + grace_period.value_or(timeout);
+  }
 };
 
 enum class Health { unknown, healthy, unhealthy };

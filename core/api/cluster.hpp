@@ -29,6 +29,11 @@ struct Taint {
   std::string value;
   std::string effect;
   std::optional<Time> added;
+
+  /// Whether this is one of the two taints that follow the cluster's Ready condition.
+  [[nodiscard]] bool is_for_health() const {
+    return key == k_not_ready_taint || key == k_unreachable_taint;
+  }
 };
 
 struct Cluster {

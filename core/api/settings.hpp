@@ -65,6 +65,9 @@ struct Settings {
   std::optional<Duration> failover_eviction_timeout;
 
   Guards guards;
+
+  /// Whether the Failover feature gate is on, or is not respected.
+  [[nodiscard]] bool fails_over() const { return failover || !guards.respects_failover_gate; }
 };
 
 }  // namespace core

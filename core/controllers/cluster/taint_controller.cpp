@@ -103,7 +103,7 @@ std::optional<Taints> changed_taints(View& view, Plan& plan, const Cluster& clus
   Taints wanted = cluster.taints;
   apply_health_taints(wanted, cluster, k_no_schedule, true, now);
 
-  const bool failover = settings.failover || !settings.guards.respects_failover_gate;
+  const bool failover = settings.fails_over();
   if (settings.failover_eviction_timeout) {
     const bool counting = failover && cluster.ready && !cluster.is_ready();
     const Duration left =

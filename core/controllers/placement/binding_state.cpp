@@ -143,11 +143,7 @@ void keep_drain_route(const Binding& binding, const Fleet& fleet,
   const auto& affinities = schedule_request.placement.affinities;
   const auto route =
       std::find_if(affinities.begin(), affinities.end(), [&](const ClusterAffinity& one) {
-        return std::all_of(schedule_request.current.begin(), schedule_request.current.end(),
-                           [&](const TargetCluster& target) {
-                             const Cluster* cluster = find_cluster(fleet, target.name);
-                             return cluster != nullptr && one.matches(*cluster);
-                           });
+        return matches_all(one, fleet, schedule_request.current);
       });
   for (const Cluster& cluster : fleet) {
     const auto matches = [&](const ClusterAffinity& one) { return one.matches(cluster); };

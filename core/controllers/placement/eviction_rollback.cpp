@@ -43,7 +43,7 @@ std::optional<BindingTargets> rescheduled(const BindingState& state, BindingTarg
     schedule_request.evicting = true;
     std::erase_if(schedule_request.excluded_clusters,
                   [&](const std::string& name) { return proposal.eviction_from(name) == nullptr; });
-    Schedule result = schedule(schedule_request, state.fleet, state.settings.guards);
+    Schedule result = state.schedule(schedule_request);
     proposal.targets = std::move(result.targets);
     proposal.affinity = std::move(result.affinity);
   }

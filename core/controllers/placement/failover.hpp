@@ -44,6 +44,10 @@ struct BindingState {
   std::vector<WorkSummary> works;
   /// Clusters on which a dependency, such as a volume, must stay but has no eviction task yet.
   std::vector<std::string> unprotected_dependency_clusters;
+
+  [[nodiscard]] Schedule schedule(const ScheduleRequest& request) const {
+    return core::schedule(request, fleet, settings.guards);
+  }
 };
 
 /// Why a copy stays on a cluster that it should leave. This is reported in the binding's
@@ -63,6 +67,9 @@ struct FailoverDecision {
 
   void requeue_by(Time time) { requeue_at = std::min(requeue_at.value_or(time), time); }
 };
+
+/// A command cannot read the controller-manager's flags, so it assumes that NoExecute taints evict.
+inline const Settings k_evicting_settings{.failover = true, .no_execute_taint_eviction = true};
 
 /// Whether the three main failover guards are all off, as when Karmada's behaviour is simulated.
 /// Karmada's rules then also apply where no single guard decides: a task ends when Karmada would
@@ -100,5 +107,8 @@ struct EvictionPause {
                                                     const std::vector<TargetCluster>& before,
                                                     const std::vector<TargetCluster>& after);
 [[nodiscard]] bool are_ready(const Fleet& fleet, const std::vector<std::string>& clusters);
+/// Whether each of the targets is in the fleet, and matches the affinity.
+[[nodiscard]] bool matches_all(const ClusterAffinity& affinity, const Fleet& fleet,
+                               const std::vector<TargetCluster>& targets);
 
 }  // namespace core

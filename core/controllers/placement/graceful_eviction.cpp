@@ -99,8 +99,7 @@ class EvictionAssessor {
     const auto& taints = m_cluster.taints;
     return m_guards.reassesses_on_recovery &&
            std::any_of(taints.begin(), taints.end(), [](const Taint& taint) {
-             return taint.effect == "NoSchedule" &&
-                    (taint.key == k_not_ready_taint || taint.key == k_unreachable_taint);
+             return taint.effect == "NoSchedule" && taint.is_for_health();
            });
   }
   [[nodiscard]] bool is_paused() const {
@@ -318,8 +317,7 @@ class EvictionAssessor {
   }
 
   [[nodiscard]] Time deadline() const {
-    return m_task.created.value_or(m_state.now) +
-           m_task.grace_period.value_or(m_state.settings.graceful_eviction_timeout);
+    return m_task.deadline(m_state.now, m_state.settings.graceful_eviction_timeout);
   }
 
   /// Karmada's rule. In every purge mode a task lasts until it times out, or until the binding is
@@ -341,7 +339,7 @@ class EvictionAssessor {
       return m_state.binding.health_in(target.name) == Health::healthy;
     };
     if (m_state.is_scheduled_here && std::all_of(targets.begin(), targets.end(), is_healthy) &&
-        schedule(m_state.schedule_request, m_state.fleet, m_guards).succeeded()) {
+        m_state.schedule(m_state.schedule_request).succeeded()) {
       return end(removal::judge_as_karmada(m_guards, "every target is healthy"));
     }
     return {.requeue_at = deadline()};

@@ -86,7 +86,7 @@ std::string why_cluster_is_dropped(const BindingState& state, const Schedule& re
 /// that is being deleted is dropped.
 Schedule schedule_of(const BindingState& state) {
   if (state.is_scheduled_here) {
-    Schedule result = schedule(state.schedule_request, state.fleet, state.settings.guards);
+    Schedule result = state.schedule(state.schedule_request);
     if (!why_job_cannot_move(state.job, state.schedule_request, result.targets)) {
       return result;
     }

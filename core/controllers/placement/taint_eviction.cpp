@@ -53,8 +53,7 @@ bool is_remembered_failure(const BindingState& state, const EvictionTask& task) 
 /// How long the placement tolerates the taint. Returns `nullopt` if the taint never evicts.
 std::optional<Duration> toleration_period(const Taint& taint, const Placement& placement,
                                           const Settings& settings) {
-  const bool is_ours = settings.failover_eviction_timeout &&
-                       (taint.key == k_not_ready_taint || taint.key == k_unreachable_taint);
+  const bool is_ours = settings.failover_eviction_timeout && taint.is_for_health();
   if (taint.effect != "NoExecute") {
     return std::nullopt;
   }
@@ -195,7 +194,7 @@ bool try_evicting(const BindingState& state, const Tasks& attempt, const Tasks& 
       schedule_request.excluded_clusters.push_back(cluster);
     }
   }
-  const Schedule result = schedule(schedule_request, state.fleet, guards);
+  const Schedule result = state.schedule(schedule_request);
   const auto replacement_names =
       replacements(schedule_request, schedule_request.current, result.targets);
   if (guards.needs_destination && (!result.succeeded() || replacement_names.empty() ||
@@ -270,8 +269,7 @@ FailoverDecision start_evictions(const BindingState& state) {
 std::optional<Time> eviction_time(const Cluster& cluster, const Placement& placement,
                                   const Settings& settings) {
   std::optional<Time> earliest;
-  const bool is_on = settings.failover || !settings.guards.respects_failover_gate;
-  if (!is_on || !settings.taint_manager || !settings.no_execute_taint_eviction) {
+  if (!settings.fails_over() || !settings.taint_manager || !settings.no_execute_taint_eviction) {
     return earliest;
   }
   for (const Taint& taint : cluster.taints) {
@@ -331,6 +329,14 @@ bool are_ready(const Fleet& fleet, const std::vector<std::string>& clusters) {
   return std::all_of(clusters.begin(), clusters.end(), [&](const std::string& name) {
     const Cluster* cluster = find_cluster(fleet, name);
     return cluster != nullptr && cluster->is_ready();
+  });
+}
+
+bool matches_all(const ClusterAffinity& affinity, const Fleet& fleet,
+                 const std::vector<TargetCluster>& targets) {
+  return std::all_of(targets.begin(), targets.end(), [&](const TargetCluster& target) {
+    const Cluster* cluster = find_cluster(fleet, target.name);
+    return cluster != nullptr && affinity.matches(*cluster);
   });
 }
 

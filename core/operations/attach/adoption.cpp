@@ -175,8 +175,7 @@ bool is_or_will_be_target(View& view, Plan& plan, const Binding& binding, const 
   const bool is_open = !schedule_request.is_divided() ||
                        total_replicas(schedule_request.current) < schedule_request.replicas;
   return state->is_scheduled_here && is_open &&
-         find_target(schedule(schedule_request, fleet, settings.guards).targets, cluster) !=
-             nullptr;
+         find_target(state->schedule(schedule_request).targets, cluster) != nullptr;
 }
 
 /// Whether the binding will get a Work for the cluster, through its own placement or as a
@@ -197,8 +196,7 @@ bool will_get_work(View& view, Plan& plan, const Binding& binding, const Fleet& 
 Fleet without_startup_taints(Fleet fleet, const std::string& name) {
   for (Cluster& cluster : fleet) {
     std::erase_if(cluster.taints, [&](const Taint& taint) {
-      return cluster.name == name &&
-             (taint.key == k_not_ready_taint || taint.key == k_unreachable_taint);
+      return cluster.name == name && taint.is_for_health();
     });
   }
   return fleet;

@@ -63,12 +63,11 @@ Result<DrainDestination> find_drain_destination(const BindingState& state,
   if (const auto checked = check_reschedulable(state); !checked) {
     return fail(checked.error());
   }
-  const Guards& guards = state.settings.guards;
   ScheduleRequest schedule_request = state.schedule_request;
   schedule_request.fresh = false;
   schedule_request.evicting = true;
   schedule_request.excluded_clusters.push_back(cluster);
-  const Schedule result = schedule(schedule_request, state.fleet, guards);
+  const Schedule result = state.schedule(schedule_request);
   DrainDestination destination{
       result.targets, result.affinity,
       replacements(schedule_request, schedule_request.current, result.targets)};
@@ -88,7 +87,7 @@ Result<DrainDestination> find_drain_destination(const BindingState& state,
   schedule_request.affinity = result.affinity;
   schedule_request.placement_changed = false;
   schedule_request.excluded_clusters.pop_back();
-  if (find_target(schedule(schedule_request, state.fleet, guards).targets, cluster) != nullptr) {
+  if (find_target(state.schedule(schedule_request).targets, cluster) != nullptr) {
     return fail({.cause = "its policy tolerates the cordon, so the scheduler would put it back",
                  .next = "narrow the policy's clusterTolerations, or exclude the cluster in it"});
   }
@@ -155,11 +154,7 @@ std::optional<std::string> outdated_affinity(const BindingState& state) {
     return std::nullopt;
   }
   const auto covers_all = [&](const ClusterAffinity& affinity) {
-    return std::all_of(schedule_request.current.begin(), schedule_request.current.end(),
-                       [&](const TargetCluster& target) {
-                         const Cluster* cluster = find_cluster(state.fleet, target.name);
-                         return cluster != nullptr && affinity.matches(*cluster);
-                       });
+    return matches_all(affinity, state.fleet, schedule_request.current);
   };
   const auto in_use =
       affinities.begin() + affinity_rank(schedule_request.placement, schedule_request.affinity);

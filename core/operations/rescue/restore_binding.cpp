@@ -26,9 +26,6 @@
 namespace core {
 namespace {
 
-/// The controller-manager's flags cannot be read, so assume that NoExecute taints do evict.
-const Settings k_evicting_settings{.failover = true, .no_execute_taint_eviction = true};
-
 /// Whether musterctl's controllers run this control plane, rather than Karmada's. musterctl holds
 /// the controller-manager's and the scheduler's Lease under the same identity. Without leader
 /// election there are no Leases, and the sign is that only musterctl stores `Eviction::before` for
@@ -174,7 +171,7 @@ class BindingRestorer {
     schedule_request.current.push_back({m_member.name});
     std::optional<std::string> why;
     for (const ClusterAffinity& affinity : schedule_request.placement.affinities) {
-      why = filter_cluster(schedule_request, affinity, m_member, m_state.settings.guards);
+      why = filter_cluster(schedule_request, affinity, m_member, {});
       if (!why) {
         break;
       }

@@ -82,7 +82,7 @@ EvictionSummary read_eviction(const Binding& binding, const EvictionTask& task, 
                            : "its deletion is suppressed, and does not time out";
     return eviction;
   }
-  eviction.deadline = task.created.value_or(now) + task.grace_period.value_or(timeout);
+  eviction.deadline = task.deadline(now, timeout);
   eviction.outlook = is_directly
                          ? "the old copy is deleted at once"
                          : "the old copy is deleted when a replacement is healthy, and Karmada's "
@@ -125,10 +125,10 @@ void add_binding(const Binding& binding, const ScheduleRequest& schedule_request
     result.outcome = ClusterOutcome::chosen;
     result.replicas =
         schedule_request.is_workload() ? std::optional(target->replicas) : std::nullopt;
-    const Settings evicting{.failover = true, .no_execute_taint_eviction = true};
-    result.tolerated_until = cluster != nullptr
-                                 ? eviction_time(*cluster, schedule_request.placement, evicting)
-                                 : std::nullopt;
+    result.tolerated_until =
+        cluster != nullptr
+            ? eviction_time(*cluster, schedule_request.placement, k_evicting_settings)
+            : std::nullopt;
   }
   for (const BindingSnapshot& requirer : binding.required_by) {
     if (result.outcome != ClusterOutcome::chosen &&
