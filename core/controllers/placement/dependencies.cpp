@@ -291,7 +291,7 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
     } else if (verdict.is_present() && verdict->reason() != removal::Reason::member_unready &&
                !verdict->is_temporary()) {
       const bool is_needed = verdict->reason() == removal::Reason::needed;
-      const Event event{is_needed ? "StillNeeded" : k_volume_kept_reason,
+      const Event event{is_needed ? hold_reasons::k_still_needed : k_volume_kept_reason,
                         fmt::format("the old copy stays on {}: {}", task.cluster, verdict->why()),
                         true};
       plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));

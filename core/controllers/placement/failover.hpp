@@ -57,6 +57,16 @@ struct EvictionHold {
   std::string message;
 };
 
+/// The values of `EvictionHold::reason` that `doctor` acts on.
+namespace hold_reasons {
+inline constexpr const char* k_no_destination = "NoDestination";
+inline constexpr const char* k_too_many_unready = "TooManyUnready";
+inline constexpr const char* k_cluster_unready = "ClusterUnready";
+inline constexpr const char* k_stuck = "Stuck";
+inline constexpr const char* k_still_needed = "StillNeeded";
+inline constexpr const char* k_unchecked = "Unchecked";
+}  // namespace hold_reasons
+
 /// The outcome of one step of failover for a binding.
 struct FailoverDecision {
   std::optional<BindingTargets> next;  ///< Not set if the binding stays as it is.

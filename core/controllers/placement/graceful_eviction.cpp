@@ -224,20 +224,20 @@ class EvictionAssessor {
                         ", and there is no opt-in (the annotation "
                         "musterctl.karmada.io/delete-volumes-on-failover=true)");
       case Reason::unchecked:
-        return hold("Unchecked", verdict.why());
+        return hold(hold_reasons::k_unchecked, verdict.why());
       case Reason::needed:
-        return hold("StillNeeded", verdict.why());
+        return hold(hold_reasons::k_still_needed, verdict.why());
       case Reason::awaiting_dependents: {
         // This wait is usually short, so at first it causes no condition and no Event.
         const Duration left = m_view.since("it goes last") + k_hold_report_delay - m_view.now();
         return left > 0s ? FailoverDecision{.requeue_at = m_state.now + left}
-                         : hold("StillNeeded", verdict.why());
+                         : hold(hold_reasons::k_still_needed, verdict.why());
       }
       default:
         break;
     }
     if (m_state.now >= deadline()) {
-      return hold("Stuck", "the eviction has timed out, and " + verdict.why());
+      return hold(hold_reasons::k_stuck, "the eviction has timed out, and " + verdict.why());
     }
     FailoverDecision decision = hold("AwaitingReplacement", verdict.why());
     decision.requeue_at = deadline();
@@ -268,11 +268,11 @@ class EvictionAssessor {
     if (is_cluster_unready()) {
       return m_task.reason == k_volume_kept_reason
                  ? hold(k_volume_kept_reason, "failover deletes no volume without an opt-in")
-                 : hold("ClusterUnready",
+                 : hold(hold_reasons::k_cluster_unready,
                         "whether to delete it is decided when that cluster is Ready again");
     }
     if (is_paused()) {
-      return hold("TooManyUnready", "too many clusters are unready");
+      return hold(hold_reasons::k_too_many_unready, "too many clusters are unready");
     }
     const auto verdict = assessor().judge(intent);
     if (verdict.is_unknown()) {
@@ -422,7 +422,7 @@ class EvictionAssessor {
     }
     if (is_cluster_unready() || has_stale_taints()) {
       return m_task.blocks_replacement()
-                 ? hold("ClusterUnready",
+                 ? hold(hold_reasons::k_cluster_unready,
                         "it is deleted when that cluster is Ready again, and the new copy starts "
                         "only after that")
                  : hold(k_out_of_service_reason, "it is deleted when that cluster is Ready again");

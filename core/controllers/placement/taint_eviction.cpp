@@ -257,7 +257,7 @@ FailoverDecision start_evictions(const BindingState& state) {
   }
   for (const EvictionTask& task : due) {
     decision.holds.push_back(
-        {is_paused ? "TooManyUnready" : "NoDestination",
+        {is_paused ? hold_reasons::k_too_many_unready : hold_reasons::k_no_destination,
          fmt::format(
              "the copy stays on {} although an eviction is due ({}): {}", task.cluster,
              task.message,

@@ -19,6 +19,7 @@ namespace {
 constexpr const char* k_nudge_annotation = "musterctl.karmada.io/nudged";
 constexpr Duration k_nudge_interval = 250ms;
 constexpr const char* k_forced = "--force has stopped waiting for it";
+constexpr const char* k_replaced = "Replaced";
 
 /// The Cluster and its execution namespace, where they still exist.
 struct RemainingObjects {
@@ -27,7 +28,7 @@ struct RemainingObjects {
 };
 
 /// Reads both objects. If the name has been attached again since the preflight, both belong to the
-/// new attachment, and the result is an error with the reason "Replaced".
+/// new attachment, and the result is an error with the reason `k_replaced`.
 Observed<RemainingObjects> read_remaining_objects(View& view, const DetachState& state) {
   const auto cluster = view.get(k_control_plane, state.cluster_ref(), ReadMode::watch);
   const auto execution_ns =
@@ -47,14 +48,14 @@ Observed<RemainingObjects> read_remaining_objects(View& view, const DetachState&
          .cause =
              "it was attached again while this command ran; the new attachment is left unchanged",
          .next = "to remove the new attachment too, run the same command again",
-         .reason = "Replaced"}};
+         .reason = k_replaced}};
   }
   return RemainingObjects{cluster.is_present() ? std::optional(*cluster) : std::nullopt,
                           execution_ns.is_present() ? std::optional(*execution_ns) : std::nullopt};
 }
 
 Plan on_unknown(const Unknown& unknown) {
-  return unknown.error.reason == "Replaced" ? Plan::failing(unknown.error)
+  return unknown.error.reason == k_replaced ? Plan::failing(unknown.error)
                                             : Plan::awaiting(unknown);
 }
 

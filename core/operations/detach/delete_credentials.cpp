@@ -169,9 +169,12 @@ Plan remove_own_account(View& view, const DetachState& state) {
 Plan clean_control_plane(View& view, const DetachState& state) {
   Plan plan = delete_or_release(view, state.on_control_plane);
   // The control plane's namespaces are shared by all members, so do not report that they are kept.
-  std::erase_if(plan.notes, [](const Note& note) {
-    return note.kind == Note::Kind::kept && note.object.starts_with(kinds::k_namespace.kind);
-  });
+  for (const std::string& ns : namespaces_of(state.on_control_plane)) {
+    const ObjectRef ref{kinds::k_namespace, "", ns};
+    std::erase_if(plan.notes, [&](const Note& note) {
+      return note.kind == Note::Kind::kept && note.object == describe(ref);
+    });
+  }
   for (Step& step : plan.steps) {
     step.optional = true;
   }

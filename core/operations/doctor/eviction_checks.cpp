@@ -31,8 +31,9 @@ constexpr Check k_eviction_blocked{"eviction-blocked", Severity::warning, true};
 bool is_blocked_by(const Binding& binding, const Cluster& member) {
   const auto held = find_condition(binding.object, k_eviction_held_condition);
   const EvictionTask* task = binding.eviction_from(member.name);
-  return held && held->status == "True" && held->reason == "ClusterUnready" && task != nullptr &&
-         task->blocks_replacement() && !member.is_ready() && !binding.clusters.empty();
+  return held && held->status == "True" && held->reason == hold_reasons::k_cluster_unready &&
+         task != nullptr && task->blocks_replacement() && !member.is_ready() &&
+         !binding.clusters.empty();
 }
 
 Finding blocked_finding(const Binding& binding, const Cluster& member) {
@@ -187,8 +188,10 @@ void check_held_eviction(View& view, const Snapshot& snapshot, const Binding& bi
                          const DoctorOptions& options, Findings& findings) {
   const auto held = find_condition(binding.object, k_eviction_held_condition);
   if (!held || held->status != "True" ||
-      !kubeio::contains({"NoDestination", "TooManyUnready", "Stuck", "StillNeeded", "Unchecked"},
-                        held->reason)) {
+      !kubeio::contains(
+          {hold_reasons::k_no_destination, hold_reasons::k_too_many_unready, hold_reasons::k_stuck,
+           hold_reasons::k_still_needed, hold_reasons::k_unchecked},
+          held->reason)) {
     return;
   }
   std::vector<std::string> names;
@@ -203,8 +206,8 @@ void check_held_eviction(View& view, const Snapshot& snapshot, const Binding& bi
       names.push_back(target.name);
     }
   }
-  Check check =
-      held->reason == "NoDestination" ? checks::k_no_destination : checks::k_eviction_held;
+  Check check = held->reason == hold_reasons::k_no_destination ? checks::k_no_destination
+                                                               : checks::k_eviction_held;
   check.severity = Severity::warning;
   for (const std::string& name : names) {
     if (!options.covers(name)) {
@@ -213,7 +216,8 @@ void check_held_eviction(View& view, const Snapshot& snapshot, const Binding& bi
     findings.push_back({check, name, describe_template(binding.resource), held->message,
                         hints::why(binding.resource)});
     const Cluster* cluster = snapshot.cluster(name);
-    if (held->reason == "NoDestination" && cluster != nullptr && has_no_execute_taint(*cluster)) {
+    if (held->reason == hold_reasons::k_no_destination && cluster != nullptr &&
+        has_no_execute_taint(*cluster)) {
       findings.back().remedy = "let its policy choose another cluster, or: " +
                                untainting_commands(view, *cluster, " && ");
     }

@@ -37,12 +37,14 @@ Finding credential_finding(const Inspection& inspection, const Check& check, std
   return {check, name, std::move(object), std::move(evidence), hints::with_member("rotate", name)};
 }
 
+enum class Credentials { stored, given };
+
 /// Makes `connection` the one that the inspection uses, if it works and leads to the right cluster.
 /// Adds a finding if it does not.
-void try_connection(Inspection& inspection, const char* identity, const Connection& connection) {
+void try_connection(Inspection& inspection, Credentials source, const Connection& connection) {
   const MemberToInspect& member = inspection.member;
-  const Endpoint endpoint{member.name, identity};
-  const bool is_stored = endpoint.identity == "stored";
+  const bool is_stored = source == Credentials::stored;
+  const Endpoint endpoint{member.name, is_stored ? "stored" : "given"};
   const auto system = probe_member(inspection, endpoint, connection);
   const std::string credentials_name =
       is_stored ? describe(*member.cluster->secret) : k_member_kubeconfig_flag;
@@ -267,14 +269,14 @@ Findings inspect_member(View& view, const Snapshot& snapshot, const DoctorOption
                         const MemberToInspect& member) {
   Inspection inspection{view, snapshot, options, member};
   if (member.stored) {
-    try_connection(inspection, "stored", *member.stored);
+    try_connection(inspection, Credentials::stored, *member.stored);
   }
   if (member.impersonator && !inspection.member_id.empty()) {
     try_impersonator(inspection);
   }
   if (member.given) {
     inspection.member_id.clear();
-    try_connection(inspection, "given", *member.given);
+    try_connection(inspection, Credentials::given, *member.given);
   }
   if (inspection.member_id.empty()) {
     return std::move(inspection.findings);

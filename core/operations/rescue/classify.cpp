@@ -203,7 +203,9 @@ class RescueClassifier {
     }
     if (resource.is_absent() || resource->is_terminating() || binding.object.is_terminating() ||
         !is_made_from(candidate, *resource)) {
-      return RescueDecision{RescueVerdict::unwanted, k_deleted};
+      return RescueDecision{.verdict = RescueVerdict::unwanted,
+                            .reason = "its template has been deleted",
+                            .is_deleted = true};
     }
     if (binding.is_target(m_member.name)) {
       return RescueDecision{RescueVerdict::wanted, "its binding names " + m_member.name};
@@ -273,7 +275,7 @@ class RescueClassifier {
       return classify_unbound(candidate);
     }
     auto best = classify_by_placement(candidate);
-    if (best.is_unknown() || best->reason == k_deleted) {
+    if (best.is_unknown() || best->is_deleted) {
       return best;
     }
     for (std::size_t i = 0; i < candidate.binding->required_by.size(); ++i) {
@@ -350,8 +352,6 @@ class RescueClassifier {
     }
     return one;
   }
-
-  static constexpr const char* k_deleted = "its template has been deleted";
 
   View& m_view;
   const Fleet& m_fleet;

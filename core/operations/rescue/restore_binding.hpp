@@ -17,6 +17,7 @@ struct RescueDecision {
   Plan plan;  ///< The next write that puts the member back, holds the copy or ends the hold.
   bool is_held = false;
   bool gives_up_replacement = false;
+  bool is_deleted = false;  ///< The template or the binding has been deleted.
 };
 
 /// Returns a `removal::Assessor` for the member that treats each object that `rescue` would put
