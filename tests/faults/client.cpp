@@ -74,9 +74,10 @@ struct Route {
     if (!link.saboteur) {
       return Fault::none;
     }
-    const Fault fault =
-        link.saboteur({type, fmt::format("{}: {} {} {}", server.name, access.verb,
-                                         describe(access.ref), access.subresource)});
+    const Fault fault = link.saboteur({type,
+                                       fmt::format("{}: {} {} {}", server.name, access.verb,
+                                                   describe(access.ref), access.subresource),
+                                       access});
     if (fault == Fault::kill_before || fault == Fault::kill_after) {
       link.process.kill();
     } else if (fault == Fault::interrupt) {

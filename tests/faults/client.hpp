@@ -37,6 +37,7 @@ struct Request {
 
   Type type = Type::read;
   std::string text;  ///< "member1: get Secret default/web".
+  kubeio::Access access;
 
   /// Every fault that can strike it. A read changes nothing, so it has no "after".
   [[nodiscard]] std::vector<Fault> faults() const;

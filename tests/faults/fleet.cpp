@@ -34,11 +34,7 @@ Fleet::Fleet(std::vector<commands::Command> commands)
       member2(add("member2")) {
   must("install-apis --kubeconfig @karmada");
   settle();
-  m_core = &start(
-      "reconcile --watch --kubeconfig @karmada --metrics-bind-address=0 "
-      "--health-probe-bind-address=0",
-      nullptr);
-  settle();
+  start_core();
 }
 
 ApiServer& Fleet::add(const std::string& name) {
@@ -104,6 +100,14 @@ void Fleet::create(ApiServer& server, const std::string& yaml) {
     const auto type = server.type_of(body["kind"].text());
     require(type && server.create(*type, body), "cannot create a " + body["kind"].text());
   }
+}
+
+void Fleet::start_core(const std::string& flags, Saboteur saboteur) {
+  const std::string line =
+      "reconcile --watch --kubeconfig @karmada --metrics-bind-address=0 "
+      "--health-probe-bind-address=0";
+  m_core = &start(flags.empty() ? line : line + " " + flags, std::move(saboteur));
+  settle();
 }
 
 void Fleet::stop_core() {

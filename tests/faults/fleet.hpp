@@ -22,6 +22,8 @@ class Fleet {
 
   /// Creates the objects of some YAML documents.
   static void create(ApiServer& server, const std::string& yaml);
+  /// Starts `reconcile --watch` with these flags. The core must have been stopped.
+  void start_core(const std::string& flags = "", Saboteur saboteur = nullptr);
   void stop_core();
 
   /// Runs until, for longer than a namespace takes to go, only Leases and Events have been written.

@@ -21,25 +21,6 @@ constexpr Duration k_limit = 1min;
 /// For each unsupported feature, the objects that use it.
 using Usages = std::map<std::string, std::vector<std::string>>;
 
-const std::vector<std::pair<ResourceType, const char*>> k_features = {
-    {{"networking.karmada.io/v1alpha1", "MultiClusterService", "multiclusterservices", true},
-     "multi-cluster Services"},
-    {{"multicluster.x-k8s.io/v1alpha1", "ServiceExport", "serviceexports", true},
-     "multi-cluster Services"},
-    {{"multicluster.x-k8s.io/v1alpha1", "ServiceImport", "serviceimports", true},
-     "multi-cluster Services"},
-    {{"networking.karmada.io/v1alpha1", "MultiClusterIngress", "multiclusteringresses", true},
-     "multi-cluster Ingresses"},
-    {{"autoscaling.karmada.io/v1alpha1", "FederatedHPA", "federatedhpas", true},
-     "federated autoscaling"},
-    {{"autoscaling.karmada.io/v1alpha1", "CronFederatedHPA", "cronfederatedhpas", true},
-     "federated autoscaling"},
-    {{"policy.karmada.io/v1alpha1", "FederatedResourceQuota", "federatedresourcequotas", true},
-     "federated quotas"},
-    {{"remedy.karmada.io/v1alpha1", "Remedy", "remedies", false}, "remedies"},
-    {kinds::k_interpreter_webhook, "interpreter webhooks"},
-};
-
 /// Lists the objects of the type. The list is empty if the API is not installed. It is also empty
 /// while the read is pending or has failed, which is then added to `plan`.
 Objects all_of(View& view, Plan& plan, const ResourceType& type) {
@@ -106,7 +87,7 @@ Plan reconcile(View& view, bool allowed) {
     return plan.require(explain_control_plane_failure(clusters.unknown()));
   }
   Usages findings;
-  for (const auto& [type, feature] : k_features) {
+  for (const auto& [type, feature] : k_unsupported_apis) {
     for (const Object& object : all_of(view, plan, type)) {
       findings[feature].push_back(describe(object.ref(type)));
     }
@@ -136,6 +117,25 @@ Plan reconcile(View& view, bool allowed) {
 }
 
 }  // namespace
+
+const std::vector<std::pair<ResourceType, const char*>> k_unsupported_apis = {
+    {{"networking.karmada.io/v1alpha1", "MultiClusterService", "multiclusterservices", true},
+     "multi-cluster Services"},
+    {{"multicluster.x-k8s.io/v1alpha1", "ServiceExport", "serviceexports", true},
+     "multi-cluster Services"},
+    {{"multicluster.x-k8s.io/v1alpha1", "ServiceImport", "serviceimports", true},
+     "multi-cluster Services"},
+    {{"networking.karmada.io/v1alpha1", "MultiClusterIngress", "multiclusteringresses", true},
+     "multi-cluster Ingresses"},
+    {{"autoscaling.karmada.io/v1alpha1", "FederatedHPA", "federatedhpas", true},
+     "federated autoscaling"},
+    {{"autoscaling.karmada.io/v1alpha1", "CronFederatedHPA", "cronfederatedhpas", true},
+     "federated autoscaling"},
+    {{"policy.karmada.io/v1alpha1", "FederatedResourceQuota", "federatedresourcequotas", true},
+     "federated quotas"},
+    {{"remedy.karmada.io/v1alpha1", "Remedy", "remedies", false}, "remedies"},
+    {kinds::k_interpreter_webhook, "interpreter webhooks"},
+};
 
 Phase find_unsupported(bool allowed) {
   return {.title = "Checking what the control plane uses",
