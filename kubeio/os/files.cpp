@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "kubeio/os/loop.hpp"
 #include "kubeio/os/posix.hpp"
 
 namespace kubeio {
@@ -18,6 +19,9 @@ namespace {
 constexpr std::size_t k_max_file_bytes = std::size_t{64} << 20;
 
 Error unreadable(const std::string& path, int code) {
+  if (code == EINTR) {  // Only SIGINT and SIGTERM interrupt a read, such as one from a pipe.
+    return interrupted_error();
+  }
   if (code == EMFILE) {
     return {.object = path,
             .cause = "cannot read it: " + describe_errno(code),
@@ -51,11 +55,10 @@ int read_all(int descriptor, std::string& content) {
     if (count == 0) {
       return 0;
     }
-    if (count > 0) {
-      content.append(buffer.data(), count);
-    } else if (errno != EINTR) {
+    if (count < 0) {
       return errno;
     }
+    content.append(buffer.data(), count);
   }
   return EFBIG;
 }

@@ -6,10 +6,11 @@ import re
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import Program
+from harness import Program, eventually
 
 
 @pytest.fixture
@@ -73,6 +74,15 @@ def test_ctrl_c_exits_130_with_one_document(musterctl, silent_server):
     with server.accept()[0]:
         document = running.stop(signal.SIGINT).expect(130).json()
     assert (document["exitCode"], document["errors"][0]["kind"]) == (130, "interrupted")
+
+
+def test_ctrl_c_ends_the_wait_for_a_kubeconfig_from_a_pipe(musterctl, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    running = musterctl.start("token", "list", "--kubeconfig", tmp_path / "pipe")
+    stat = Path(f"/proc/{running.process.pid}/stat")
+    with (tmp_path / "pipe").open("w"):
+        eventually(lambda: ") S " in stat.read_text(), "musterctl to block in its read")
+        running.stop(signal.SIGINT).expect(130)
 
 
 @pytest.mark.parametrize("line", ["get clusters", "token create", "token delete abcdef ghijkl"])
