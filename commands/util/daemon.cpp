@@ -145,6 +145,9 @@ kubeio::Page Daemon::metrics() const {
                         m_writes) +
           metric_family("musterctl_write_failures_total", "counter",
                         "Number of writes that failed and were retried.", m_failed_writes) +
+          metric_family("musterctl_internal_errors_total", "counter",
+                        "Number of reconciles that ended in an internal error.",
+                        {{"", m_driver.internal_errors()}}) +
           metric_family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
                         m_ready_clusters)};
 }

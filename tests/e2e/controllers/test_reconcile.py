@@ -74,6 +74,7 @@ def test_a_second_copy_stands_by_and_takes_over(fleet, hub, musterctl):
     eventually(lambda: page(second, "/readyz") == "ok\n")
     assert "\nmusterctl_leader 0\n" in page(second, "/metrics")
     assert "\nmusterctl_leader 1\n" in page(first, "/metrics")
+    assert "\nmusterctl_internal_errors_total 0\n" in page(first, "/metrics")
 
     first.process.send_signal(signal.SIGSTOP)
     second.wait_for("Z leading")
