@@ -9,7 +9,6 @@
 #include "cli/output/terminal.hpp"
 #include "cli/pflag.hpp"
 #include "commands/printers/sanitize.hpp"
-#include "commands/version.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/rest/remote_api.hpp"
 

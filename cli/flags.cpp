@@ -19,8 +19,8 @@ std::vector<Flag> global_flags() {
        .choices = {"text", "json"}},
       {.name = "v",
        .type = Type::integer,
-       .help = "Log every API request to stderr, without secrets; pass -v alone or with a level "
-               "above 0",
+       .help = "List the objects that each phase writes, and log every API request without "
+               "secrets; pass -v alone or with a level above 0",
        .value_name = "[LEVEL]",
        .shorthand = 'v'},
       {.name = "help", .type = Type::boolean, .help = "Show this help", .shorthand = 'h'}};

@@ -95,8 +95,8 @@ class Console {
   Console& operator=(const Console&) = delete;
   virtual ~Console() = default;
 
-  /// Shows phases, writes, waits and notes on stderr: redrawn in place on a terminal, and otherwise
-  /// as plain lines. A dry run leaves out the writes, because its report lists them.
+  /// Shows phases, waits, notes and, with -v, writes on stderr: redrawn in place on a terminal, and
+  /// otherwise as plain lines. A dry run leaves out the writes, because its report lists them.
   [[nodiscard]] virtual core::Progress& progress() = 0;
   /// Writes to stdout immediately, and adds no newline. The text is dropped when `-o json` asks for
   /// a JSON report.

@@ -8,7 +8,6 @@
 
 #include "kubeio/http/credentials.hpp"
 #include "kubeio/http/http.hpp"
-#include "kubeio/http/managed_fields.hpp"
 #include "kubeio/http/options.hpp"
 #include "kubeio/http/transport_config.hpp"
 #include "kubeio/meta/api.hpp"
@@ -40,12 +39,6 @@ class Client {
   [[nodiscard]] bool keeps_field_sets(const ResourceType& type) const {
     return m_keeps_field_sets || type.kind == "Lease" ||
            type.api_version.starts_with("cluster.karmada.io/");
-  }
-  /// Returns the reply's text with `managedFields` reduced to the managers' names, unless this type
-  /// keeps the whole field.
-  [[nodiscard]] std::string trim_managed_fields(std::string_view reply, const ResourceType& type,
-                                                Nesting nesting) const {
-    return keeps_field_sets(type) ? std::string(reply) : without_field_sets(reply, nesting);
   }
 
  private:

@@ -43,7 +43,8 @@ commands::Report Program::run(const Host& host) {
                                 },
                             .program = "musterctl"};
   commands::set_control_plane_for_hints(context);
-  return request.command->run(context);
+  const auto result = request.command->run(context);
+  return result ? *result : commands::Report::failure(result.error());
 }
 
 int Program::exit_code() const {

@@ -23,7 +23,7 @@ def installed(tmp_path_factory):
     run("cmake", "--install", built, "--prefix", top / "source")
     (deb,), (archive,) = built.glob("*.deb"), built.glob("*.tar.gz")
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    for library in ("libcurl", "libssl", "libyaml-cpp", "liblua5.2", "libmimalloc"):
+    for library in ("libcurl", "libssl", "libuv", "libyaml-cpp", "liblua5.2", "libmimalloc"):
         assert library in depends
     run("dpkg-deb", "--extract", deb, top / "deb")
     (top / "archive").mkdir()

@@ -96,7 +96,7 @@ def test_a_watch_event_without_end(clients, stub, capped):
 def test_f21_too_few_descriptors_get_one_clear_error(clients, stub, tmp_path):
     get = [clients.musterctl.path, "get", "clusters", "--kubeconfig", clients.write(stub.config())]
     prlimit = Program("prlimit", tmp_path)
-    runs = [prlimit(f"--nofile={most}", "--core=0", *get) for most in (*range(4, 12), 32)]
+    runs = [prlimit(f"--nofile={most}", "--core=0", *get) for most in (*range(4, 15), 32)]
     assert (runs[0].code, runs[-1].code) == (1, 0)
     for run in (run for run in runs if run.code != 0):
         assert run.expect(1, "too many open files", "ulimit -n").stderr.count("error: ") == 1

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "commands/util/command.hpp"
