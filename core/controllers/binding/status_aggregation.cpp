@@ -151,11 +151,12 @@ Plan write_template_status(View& view, const WorkInputs& inputs, const Json& rep
   std::string reason = "the status of its copies has changed";
   // An `AggregateStatus` script gets its own last result as part of the template. A script that
   // changes that result on every call would cause endless writes, so it is not run again for the
-  // same input. The hash in the step's reason identifies the input.
+  // same input.
+  std::string input_id;
   if (const std::string& script = inputs.interpreter.aggregation_script_hash; !script.empty()) {
-    const std::string input = script + kubeio::to_text({all, resource.meta().generation});
-    reason += " (reports " + name_hash(input) + ")";
-    if (is_as_written && last->step.reason == reason) {
+    input_id = name_hash(script + kubeio::to_text({all, resource.meta().generation}));
+    reason += " (reports " + input_id + ")";
+    if (is_as_written && last->step.input_id == input_id) {
       return {};
     }
   }
@@ -178,8 +179,9 @@ Plan write_template_status(View& view, const WorkInputs& inputs, const Json& rep
   }
   Json body = resource.json();
   body["status"] = *status;
-  return Plan::of(steps::optional(
-      steps::update(k_control_plane, inputs.type, resource, body, reason, "status")));
+  Step step = steps::update(k_control_plane, inputs.type, resource, body, reason, "status");
+  step.input_id = input_id;
+  return Plan::of(steps::optional(std::move(step)));
 }
 
 }  // namespace

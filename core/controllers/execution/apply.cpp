@@ -118,22 +118,29 @@ bool is_known_to_change_nothing(const Json& desired, const Object& live,
           has_all_fields_of(last->step.write.body.json(), desired));
 }
 
-/// A suffix for the step's reason that names the generation of the member's CRD. The member prunes
-/// the fields that its CRD lacks, so the response to an earlier write is valid only for the same
-/// CRD. A changed reason makes `write_for` disregard that response.
-std::string describe_schema(View& view, Plan& plan, const Endpoint& member,
-                            const ResourceType& type) {
+/// The generations that a write is based on.
+struct WriteInput {
+  std::string id;      ///< For `Step::input_id`.
+  std::string reason;  ///< The same in words, for `Step::reason`.
+};
+
+/// Adds the generation of the member's CRD to `input`. The member prunes the fields that its CRD
+/// lacks, so the response to an earlier write is valid only for the same CRD.
+void add_schema(View& view, Plan& plan, const Endpoint& member, const ResourceType& type,
+                WriteInput& input) {
   const auto definition = view.get(member, crd_ref(type), ReadMode::watch);
   if (!definition.is_present()) {
-    return "";
+    return;
   }
-  const std::string schema =
-      fmt::format(", under CRD generation {}", definition->meta().generation);
-  if (const Time served = view.since(schema) + k_schema_lag; view.now() < served) {
+  const std::string generation = std::to_string(definition->meta().generation);
+  const Time served = view.since("CRD generation " + generation) + k_schema_lag;
+  const bool may_be_new = view.now() < served;
+  input.id += fmt::format("/{}/{}", generation, may_be_new);
+  input.reason += ", under CRD generation " + generation;
+  if (may_be_new) {
+    input.reason += ", which may be new";
     plan.requeue_by(served);
-    return schema + ", which may be new";
   }
-  return schema;
 }
 
 /// Plans the write, or delays it if the member has reverted the last few writes.
@@ -162,12 +169,12 @@ ApplyResult plan_with_backoff(View& view, const Work& work, Step step,
 }
 
 /// Updates the member object to `desired`, or creates it from the manifest if `desired` is not set.
-/// The response to the last write counts only if that write had the same `reason`.
+/// The response to the last write counts only if that write had the same `input`.
 ApplyResult write_for(View& view, const Endpoint& member, const Work& work, const Object& manifest,
                       const MemberObject& found, std::optional<Json> desired,
-                      const std::string& reason) {
+                      const WriteInput& input) {
   auto last = view.last_write_result(member, found.ref);
-  if (last && last->step.reason != reason) {
+  if (last && last->step.input_id != input.id) {
     last.reset();
   }
   if (desired) {
@@ -183,13 +190,14 @@ ApplyResult write_for(View& view, const Endpoint& member, const Work& work, cons
     desired = *whole;
   }
   const ResourceType& type = found.ref.type;
-  const auto step = desired
-                        ? next_update(steps::update(member, type, *found.live, *desired, reason),
-                                      work, *found.live, last)
-                        : steps::create(member, type, manifest.json(), reason);
+  auto step = desired
+                  ? next_update(steps::update(member, type, *found.live, *desired, input.reason),
+                                work, *found.live, last)
+                  : steps::create(member, type, manifest.json(), input.reason);
   if (!step) {
     return {.is_applied = true};
   }
+  step->input_id = input.id;
   ApplyResult apply_result = plan_with_backoff(view, work, *step, found.live);
   if (last && !last->result) {
     apply_result.is_applied = false;
@@ -200,15 +208,16 @@ ApplyResult write_for(View& view, const Endpoint& member, const Work& work, cons
 
 ApplyResult write(View& view, const Endpoint& member, const Work& work, const Object& manifest,
                   const MemberObject& found, std::optional<Json> desired) {
-  std::string reason = fmt::format("applying Work {} (generation {})", work.object.name(),
-                                   work.object.meta().generation);
+  const std::int64_t generation = work.object.meta().generation;
+  WriteInput input{std::to_string(generation),
+                   fmt::format("applying Work {} (generation {})", work.object.name(), generation)};
   Plan later;
   if (desired && !is_built_in_group(found.ref.type.group()) &&
       !has_all_fields_of(found.live->json(), *desired)) {
-    reason += describe_schema(view, later, member, found.ref.type);
+    add_schema(view, later, member, found.ref.type, input);
   }
   ApplyResult apply_result =
-      write_for(view, member, work, manifest, found, std::move(desired), reason);
+      write_for(view, member, work, manifest, found, std::move(desired), input);
   apply_result.plan.merge(std::move(later));
   return apply_result;
 }

@@ -31,6 +31,9 @@ struct Step {
   Endpoint endpoint;
   kubeio::Write write;
   std::string reason;
+  /// Identifies what the write was computed from, such as a generation. A later reconcile compares
+  /// this in `View::last_write_result` to learn whether the response still applies.
+  std::string input_id;
   /// If the API server rejects an optional step, the task reports a `Note::Kind::remains` note and
   /// continues.
   bool optional = false;
