@@ -149,8 +149,9 @@ Plan LeaderElector::await_others(View& view, const std::vector<LeaseLock>& locks
     const Time unchanged =
         view.since(fmt::format("{} {} {}", describe(ref), holder, lease->text("spec.renewTime")));
     const Duration left = lease_expiry(*lease).value_or(Time()) - view.server_time(k_control_plane);
-    const Time free = std::min(unchanged + seconds_at(lease->json(), "spec.leaseDurationSeconds"),
-                               std::max(view.now() + left, unchanged + 2 * m_options.retry_period));
+    const Time abandoned = unchanged + seconds_at(lease->json(), "spec.leaseDurationSeconds");
+    const Time expired = std::max(view.now() + left, unchanged + 2 * m_options.retry_period);
+    const Time free = std::min(abandoned, expired);
     if (view.now() >= free) {
       continue;
     }

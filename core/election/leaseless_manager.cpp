@@ -20,7 +20,7 @@ const Predicate k_manager_writes{"controller-manager's writes",
                                    return last_manager_write(before) != last_manager_write(after);
                                  }};
 
-Observed<std::optional<Time>> find_last_write(View& view, const std::string& /*nothing*/) {
+Required<std::optional<Time>> find_last_write(View& view, const std::string& /*nothing*/) {
   const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, k_manager_writes);
   if (clusters.is_unknown()) {
     return clusters.unknown();
@@ -56,7 +56,7 @@ ManagerCheck cannot_check(const Error& error) {
 
 }  // namespace
 
-Observed<std::optional<Time>> last_write_to_clusters(View& view) {
+Required<std::optional<Time>> last_write_to_clusters(View& view) {
   return *view.derived<find_last_write>("");
 }
 

@@ -9,9 +9,8 @@
 // matches no workload shows whether it is still running.
 namespace core {
 
-/// The time of karmada-controller-manager's latest write to any Cluster. The result is never
-/// absent.
-[[nodiscard]] Observed<std::optional<Time>> last_write_to_clusters(View& view);
+/// The time of karmada-controller-manager's latest write to any Cluster.
+[[nodiscard]] Required<std::optional<Time>> last_write_to_clusters(View& view);
 
 struct ManagerCheck {
   Plan plan;

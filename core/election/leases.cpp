@@ -22,12 +22,6 @@ bool has_live_holder(View& view, Plan& plan, const Object& lease) {
   return left > Duration::zero();
 }
 
-bool have_no_leader(View& view, Plan& plan, const Observed<Objects>& leases) {
-  return leases.is_present() && std::none_of(leases->begin(), leases->end(), [&](const auto& one) {
-           return has_live_holder(view, plan, one);
-         });
-}
-
 bool may_run_without_lease(View& view, Plan& plan, const std::string& name) {
   const auto leases = find_leases(view, k_manager_lease, k_system_namespace, ReadMode::watch);
   const auto cluster = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::watch);
@@ -44,6 +38,13 @@ bool may_run_without_lease(View& view, Plan& plan, const std::string& name) {
     plan.requeue_by(due);
   }
   return view.now() < due;
+}
+
+bool is_down(View& view, Plan& plan, const char* lease_name, const std::string& cluster) {
+  const auto leases = find_leases(view, lease_name, k_system_namespace, ReadMode::watch);
+  const auto is_held = [&](const Object& lease) { return has_live_holder(view, plan, lease); };
+  return leases.is_present() && std::none_of(leases->begin(), leases->end(), is_held) &&
+         !may_run_without_lease(view, plan, cluster);
 }
 
 }  // namespace
@@ -129,22 +130,18 @@ bool is_write_explained(Time write, const Objects& leases) {
     const auto renewed = last_manager_write(lease);
     const Duration held =
         std::max(k_usual_lease, seconds_at(lease.json(), "spec.leaseDurationSeconds"));
-    return (renewed && write <= *renewed + held) ||
-           write <= kubeio::parse_time(lease.annotation(k_last_manager_write_annotation));
+    const bool held_lease = renewed && write <= *renewed + held;
+    const auto checked = kubeio::parse_time(lease.annotation(k_last_manager_write_annotation));
+    return held_lease || write <= checked;
   });
 }
 
 bool is_manager_down(View& view, Plan& plan, const std::string& cluster) {
-  return have_no_leader(view, plan,
-                        find_leases(view, k_manager_lease, k_system_namespace, ReadMode::watch)) &&
-         !may_run_without_lease(view, plan, cluster);
+  return is_down(view, plan, k_manager_lease, cluster);
 }
 
 bool is_scheduler_down(View& view, Plan& plan, const std::string& cluster) {
-  return have_no_leader(
-             view, plan,
-             find_leases(view, k_scheduler_lease, k_system_namespace, ReadMode::watch)) &&
-         !may_run_without_lease(view, plan, cluster);
+  return is_down(view, plan, k_scheduler_lease, cluster);
 }
 
 }  // namespace core

@@ -1,7 +1,5 @@
 #include "core/works/desired_work.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "core/api/hash.hpp"
@@ -33,35 +31,6 @@ void prune_job(Json& job) {
     erase_at(job, "spec.template.metadata.labels",
              {"controller-uid", "batch.kubernetes.io/controller-uid", "job-name",
               "batch.kubernetes.io/job-name"});
-  }
-}
-
-/// Removes the fields that the control plane's API server filled in and that the member's API
-/// server must fill in itself.
-void prune(Json& manifest) {
-  erase_at(manifest, "", {"status"});
-  erase_at(
-      manifest, "metadata",
-      {"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-       "deletionGracePeriodSeconds", "managedFields", "selfLink", "ownerReferences", "finalizers"});
-  const std::string kind = text_at(manifest, "kind");
-  if (kind == "Deployment") {
-    erase_at(manifest, k_annotations,
-             {"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history"});
-  } else if (kind == "Job") {
-    prune_job(manifest);
-  } else if (kind == "PersistentVolumeClaim") {
-    erase_at(manifest, k_annotations, {"volume.kubernetes.io/selected-node"});
-  } else if (kind == "Service" && text_at(manifest, "spec.clusterIP") != "None") {
-    erase_at(manifest, "spec", {"clusterIP", "clusterIPs"});
-  } else if (kind == "Secret" &&
-             text_at(manifest, "type") == "kubernetes.io/service-account-token") {
-    erase_at(manifest, k_annotations, {"kubernetes.io/service-account.uid"});
-    manifest["data"] = nullptr;
-  } else if (kind == "ServiceAccount" && at(manifest, "secrets").is_array()) {
-    const std::string prefix = text_at(manifest, "metadata.name") + "-token-";
-    manifest["secrets"].erase_if(
-        [&](const Json& secret) { return text_at(secret, "name").starts_with(prefix); });
   }
 }
 
@@ -129,7 +98,7 @@ Observed<std::shared_ptr<const Cluster>> read_cluster_config(View& view, const s
   return std::make_shared<const Cluster>(read_cluster(*found));
 }
 
-Observed<bool> has_active_execution_namespace(View& view, const std::string& cluster) {
+Required<bool> has_active_execution_namespace(View& view, const std::string& cluster) {
   const auto ns_object =
       view.get(k_control_plane, execution_namespace_ref(cluster), ReadMode::watch_all);
   if (ns_object.is_unknown()) {
@@ -173,10 +142,10 @@ std::optional<Step> create_or_update_work(const DesiredWork& desired, const Obje
   if (desired.preserve) {
     spec["preserveResourcesOnDeletion"] = *desired.preserve;
   }
-  const Json& old_spec = at(before.json(), "spec");
-  if (kubeio::is_same_map(labels, before.meta().labels) &&
-      kubeio::is_same_map(annotations, before.meta().annotations) &&
-      before.has_finalizer(k_work_finalizer) && is_same_but_for_nulls(spec, old_spec)) {
+  const bool has_same_metadata = kubeio::is_same_map(labels, before.meta().labels) &&
+                                 kubeio::is_same_map(annotations, before.meta().annotations) &&
+                                 before.has_finalizer(k_work_finalizer);
+  if (has_same_metadata && is_same_but_for_nulls(spec, at(before.json(), "spec"))) {
     return std::nullopt;
   }
 
@@ -199,7 +168,30 @@ std::optional<Step> create_or_update_work(const DesiredWork& desired, const Obje
 
 Json pruned(const Object& resource) {
   Json manifest = resource.json();
-  prune(manifest);
+  erase_at(manifest, "", {"status"});
+  erase_at(
+      manifest, "metadata",
+      {"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+       "deletionGracePeriodSeconds", "managedFields", "selfLink", "ownerReferences", "finalizers"});
+  const std::string kind = text_at(manifest, "kind");
+  if (kind == "Deployment") {
+    erase_at(manifest, k_annotations,
+             {"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history"});
+  } else if (kind == "Job") {
+    prune_job(manifest);
+  } else if (kind == "PersistentVolumeClaim") {
+    erase_at(manifest, k_annotations, {"volume.kubernetes.io/selected-node"});
+  } else if (kind == "Service" && text_at(manifest, "spec.clusterIP") != "None") {
+    erase_at(manifest, "spec", {"clusterIP", "clusterIPs"});
+  } else if (kind == "Secret" &&
+             text_at(manifest, "type") == "kubernetes.io/service-account-token") {
+    erase_at(manifest, k_annotations, {"kubernetes.io/service-account.uid"});
+    manifest["data"] = nullptr;
+  } else if (kind == "ServiceAccount" && at(manifest, "secrets").is_array()) {
+    const std::string prefix = text_at(manifest, "metadata.name") + "-token-";
+    manifest["secrets"].erase_if(
+        [&](const Json& secret) { return text_at(secret, "name").starts_with(prefix); });
+  }
   return manifest;
 }
 
@@ -207,7 +199,7 @@ Observed<std::shared_ptr<const Cluster>> watch_cluster(View& view, const std::st
   return name.empty() ? Absent() : *view.derived<read_cluster_config>(name);
 }
 
-Observed<bool> accepts_works(View& view, const Cluster& cluster) {
+Required<bool> accepts_works(View& view, const Cluster& cluster) {
   return cluster.object.is_terminating()
              ? false
              : *view.derived<has_active_execution_namespace>(cluster.name);

@@ -37,8 +37,8 @@ struct DesiredWork {
                                                         const Object* existing,
                                                         const std::string& reason);
 
-/// The template without the fields that the control plane's API server filled in, like Karmada's
-/// RemoveIrrelevantFields.
+/// The template without the fields that the control plane's API server filled in and that the
+/// member's API server must fill in itself, like Karmada's RemoveIrrelevantFields.
 [[nodiscard]] Json pruned(const Object& resource);
 
 /// Matches the changes to a Cluster that affect its Works: its UID, deletion, labels, annotations,
@@ -50,6 +50,6 @@ extern const Predicate k_cluster_config_changed;
                                                                      const std::string& name);
 /// Whether Works may be created for the cluster: its execution namespace exists, and neither that
 /// namespace nor the Cluster is terminating.
-[[nodiscard]] Observed<bool> accepts_works(View& view, const Cluster& cluster);
+[[nodiscard]] Required<bool> accepts_works(View& view, const Cluster& cluster);
 
 }  // namespace core

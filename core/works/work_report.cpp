@@ -50,15 +50,17 @@ bool is_status_current(const Object& work) {
   if (!manifest || !kubeio::has(status, "resourceTemplateGeneration")) {
     return !manifest_status(work).is_null();
   }
-  return integer_at(status, "resourceTemplateGeneration") >=
-             std::strtoll(manifest->annotation(k_template_generation_annotation).c_str(), nullptr,
-                          10) &&
-         (manifest->label(k_retain_replicas_label) == "true" ||
-          !manifest->text("apiVersion").starts_with("apps/") ||
-          integer_at(status, "availableReplicas") >= integer_at(manifest->json(), "spec.replicas"));
+  const std::int64_t sent =
+      std::strtoll(manifest->annotation(k_template_generation_annotation).c_str(), nullptr, 10);
+  const bool sets_replicas = manifest->text("apiVersion").starts_with("apps/") &&
+                             manifest->label(k_retain_replicas_label) != "true";
+  const bool has_replicas =
+      integer_at(status, "availableReplicas") >= integer_at(manifest->json(), "spec.replicas");
+  return integer_at(status, "resourceTemplateGeneration") >= sent &&
+         (has_replicas || !sets_replicas);
 }
 
-Observed<bool> has_unknown_health(View& view, const WorkInputs& inputs,
+Required<bool> has_unknown_health(View& view, const WorkInputs& inputs,
                                   const std::vector<ClusterWork>& cluster_works) {
   if (inputs.interpreter.has_removed_script(scripts::k_interpret_health)) {
     return true;
@@ -76,11 +78,14 @@ Observed<bool> has_unknown_health(View& view, const WorkInputs& inputs,
   }
   const auto versions = definition.is_present() ? items_at(definition->json(), "spec.versions")
                                                 : std::vector<const Json*>();
-  return std::any_of(versions.begin(), versions.end(),
-                     [](const Json* one) { return kubeio::has(*one, "subresources.status"); }) ||
-         std::any_of(cluster_works.begin(), cluster_works.end(), [](const ClusterWork& one) {
-           return !at(manifest_status(one.work), "status").empty();
-         });
+  const auto declares_status = [](const Json* one) {
+    return kubeio::has(*one, "subresources.status");
+  };
+  const auto reports_status = [](const ClusterWork& one) {
+    return !at(manifest_status(one.work), "status").empty();
+  };
+  return std::any_of(versions.begin(), versions.end(), declares_status) ||
+         std::any_of(cluster_works.begin(), cluster_works.end(), reports_status);
 }
 
 }  // namespace core

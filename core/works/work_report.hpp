@@ -46,7 +46,7 @@ struct ClusterWork {
 /// Whether the health of the template's member objects cannot be determined. That is so if the
 /// kind's InterpretHealth script was removed, or if a custom resource has a status but no
 /// interpreter for its health.
-[[nodiscard]] Observed<bool> has_unknown_health(View& view, const WorkInputs& inputs,
+[[nodiscard]] Required<bool> has_unknown_health(View& view, const WorkInputs& inputs,
                                                 const std::vector<ClusterWork>& cluster_works);
 
 }  // namespace core
