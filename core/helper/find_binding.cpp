@@ -15,7 +15,7 @@ bool is_binding_of(const Object& binding, const TemplateRef& resource) {
 
 }  // namespace
 
-Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource, ReadMode read_mode) {
+Required<FoundBinding> find_binding(View& view, const TemplateRef& resource, ReadMode read_mode) {
   const ObjectRef usual = binding_ref(resource.kind, resource.ns, resource.name);
   const bool is_valid = kubeio::is_subdomain(usual.name);
   const auto first = is_valid ? view.get(k_control_plane, usual, read_mode) : Absent();

@@ -17,9 +17,8 @@ struct FoundBinding {
 
 /// Looks for the binding under the name that Karmada would give it. If that name is not valid or
 /// belongs to another template's binding, the fallback name is used (see core/api/work_name.hpp). A
-/// binding keeps its fallback name even after Karmada's name becomes free. The result is never
-/// absent.
-[[nodiscard]] Observed<FoundBinding> find_binding(View& view, const TemplateRef& resource,
+/// binding keeps its fallback name even after Karmada's name becomes free.
+[[nodiscard]] Required<FoundBinding> find_binding(View& view, const TemplateRef& resource,
                                                   ReadMode read_mode);
 
 /// Reads the binding that the Work's annotations name. The result is absent if they name none.

@@ -25,7 +25,7 @@ std::vector<std::string> targets_and_namespace(const Object& binding) {
 const Index k_bindings_by_target_and_namespace{"bindings by target and namespace",
                                                targets_and_namespace};
 
-Observed<std::vector<Binding>> read_bindings_without_work(View& view, const std::string& key) {
+Required<std::vector<Binding>> read_bindings_without_work(View& view, const std::string& key) {
   const auto placed =
       view.lookup(k_control_plane, {kinds::k_binding}, k_bindings_by_target_and_namespace, key);
   if (placed.is_unknown()) {
@@ -61,7 +61,7 @@ Observed<Object> work_of_binding(View& view, const Binding& binding, const std::
   return temporary->empty() ? Observed<Object>(Absent()) : temporary->front();
 }
 
-std::shared_ptr<const Observed<std::vector<Binding>>> bindings_without_work(
+std::shared_ptr<const Required<std::vector<Binding>>> bindings_without_work(
     View& view, const std::string& cluster, const std::string& ns) {
   return view.derived<read_bindings_without_work>(cluster + " " + ns);
 }

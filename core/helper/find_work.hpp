@@ -15,9 +15,8 @@ namespace core {
 [[nodiscard]] Observed<Object> work_of_binding(View& view, const Binding& binding,
                                                const std::string& cluster);
 
-/// The bindings in a namespace that are scheduled to the cluster but have no Work there yet. The
-/// result is never absent.
-[[nodiscard]] std::shared_ptr<const Observed<std::vector<Binding>>> bindings_without_work(
+/// The bindings in a namespace that are scheduled to the cluster but have no Work there yet.
+[[nodiscard]] std::shared_ptr<const Required<std::vector<Binding>>> bindings_without_work(
     View& view, const std::string& cluster, const std::string& ns);
 
 }  // namespace core

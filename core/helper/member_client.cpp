@@ -12,7 +12,7 @@ constexpr Duration k_identity_timeout = 5s;
 
 }  // namespace
 
-Observed<std::string> cluster_id(View& view, const Endpoint& endpoint) {
+Required<std::string> cluster_id(View& view, const Endpoint& endpoint) {
   const auto system = view.get(endpoint, k_kube_system, ReadMode::once);
   if (system.is_unknown()) {
     return system.unknown();
@@ -24,7 +24,7 @@ Observed<std::string> cluster_id(View& view, const Endpoint& endpoint) {
   return system->uid();
 }
 
-Observed<Endpoint> stored_endpoint(View& view, const Cluster& cluster) {
+Required<Endpoint> stored_endpoint(View& view, const Cluster& cluster) {
   if (!cluster.secret) {
     return Unknown{
         {.cluster = cluster.name, .cause = "the control plane stores no credentials for it"}};
@@ -59,7 +59,7 @@ Error unverified_id_error(const Cluster& cluster, const std::string& seen) {
                                  {fmt::format("{}={}", k_member_uid_annotation, seen)})};
 }
 
-Observed<std::string> expected_id(View& view, const Cluster& cluster, const std::string& seen) {
+Required<std::string> expected_id(View& view, const Cluster& cluster, const std::string& seen) {
   if (!cluster.has_custom_id(seen)) {
     return cluster.id;
   }
@@ -70,22 +70,22 @@ Observed<std::string> expected_id(View& view, const Cluster& cluster, const std:
   if (system.is_pending()) {
     return system.unknown();
   }
-  return system.is_present() ? Observed<std::string>(system->uid())
+  return system.is_present() ? Required<std::string>(system->uid())
                              : Unknown{unverified_id_error(cluster, seen)};
 }
 
-Observed<Endpoint> verified_endpoint(View& view, const Cluster& cluster,
-                                     const Observed<Endpoint>& endpoint) {
-  if (!endpoint.is_present()) {
+Required<Endpoint> verified_endpoint(View& view, const Cluster& cluster,
+                                     const Required<Endpoint>& endpoint) {
+  if (endpoint.is_unknown()) {
     return endpoint;
   }
   const auto id = cluster_id(view, *endpoint);
   if (id.is_unknown()) {
     return id.unknown();
   }
-  const auto expected = endpoint->identity == "stored" && cluster.has_custom_id(*id)
-                            ? id
-                            : expected_id(view, cluster, *id);
+  // For a custom ID, `expected_id` would only ask the stored endpoint again.
+  const bool defines_id = endpoint->identity == "stored" && cluster.has_custom_id(*id);
+  const auto expected = defines_id ? id : expected_id(view, cluster, *id);
   if (expected.is_unknown()) {
     return expected.unknown();
   }

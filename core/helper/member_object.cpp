@@ -43,9 +43,8 @@ Observed<MemberObject> find_on_member(View& view, const Endpoint& member, const 
                         ? listed
                         : view.type_of(k_control_plane, api_version, kind);
   if (!type.is_present()) {
-    const auto& lookup = listed.is_unknown() ? listed : type;
-    return lookup.is_unknown() ? lookup.unknown()
-                               : read_by_guess(view, member, manifest, read_mode);
+    const Unknown* unknown = first_unknown(listed, type);
+    return unknown != nullptr ? *unknown : read_by_guess(view, member, manifest, read_mode);
   }
   auto found = read_as(view, member, *type, manifest, read_mode);
   if (found.is_unknown() && is_unserved(found.unknown())) {

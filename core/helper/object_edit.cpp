@@ -4,6 +4,7 @@
 
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/json_edit.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -52,13 +53,11 @@ void set_field(Json& object, const std::string& key, Json value) {
   const bool is_empty = value.is_null() || value == false || value == 0 ||
                         (value.is_string() && value.text().empty()) ||
                         (value.is_array() && value.empty());
-  if (!object.is_object()) {
-    object = Json::object();
-  }
+  Json& fields = object_at(object, "");
   if (is_empty) {
-    object.erase(key);
+    fields.erase(key);
   } else {
-    object.set(key, std::move(value));
+    fields.set(key, std::move(value));
   }
 }
 
@@ -72,14 +71,15 @@ void set_annotation(Json& object, const std::string& key, const std::string& val
 
 void set_finalizer(Json& object, const std::string& finalizer, bool present) {
   auto finalizers = kubeio::texts_at(object, "metadata.finalizers");
-  if (!present) {
-    std::erase(finalizers, finalizer);
-  } else if (std::find(finalizers.begin(), finalizers.end(), finalizer) == finalizers.end()) {
+  if (kubeio::contains(finalizers, finalizer) == present) {
+    return;
+  }
+  if (present) {
     finalizers.push_back(finalizer);
+  } else {
+    std::erase(finalizers, finalizer);
   }
-  if (finalizers != kubeio::texts_at(object, "metadata.finalizers")) {
-    object["metadata"]["finalizers"] = finalizers;
-  }
+  object["metadata"]["finalizers"] = finalizers;
 }
 
 Json targets_json(const std::vector<TargetCluster>& targets) {

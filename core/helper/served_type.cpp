@@ -97,9 +97,10 @@ Observed<ResourceType> type_in_any_version(View& view, const Endpoint& endpoint,
   const auto is_of_group = [&](const std::string& version) {
     return ResourceType{version}.group() == group;
   };
-  if (defined.is_absent() &&
-      ((*apis)->resources.empty() ||
-       std::any_of((*apis)->failed.begin(), (*apis)->failed.end(), is_of_group))) {
+  const auto& failed = (*apis)->failed;
+  const bool is_incomplete =
+      (*apis)->resources.empty() || std::any_of(failed.begin(), failed.end(), is_of_group);
+  if (defined.is_absent() && is_incomplete) {
     rediscover(view, endpoint);
     return Unknown{{.cluster = endpoint.cluster,
                     .cause = fmt::format("API discovery failed for the group of {}", kind)}};

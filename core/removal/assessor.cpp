@@ -47,16 +47,19 @@ bool is_required_on(const Binding& binding, const std::string& cluster) {
 
 /// Ranks reasons to stay, so that the one least likely to end by itself is reported.
 int severity_of_reason(const Verdict& verdict) {
+  if (verdict.allows()) {
+    return 0;
+  }
   if (verdict.root() == Reason::placed) {
     return 4;
   }
-  if (verdict.allows() || verdict.root() == Reason::awaiting_dependents) {
-    return verdict.allows() ? 0 : 1;
+  if (verdict.root() == Reason::awaiting_dependents) {
+    return 1;
   }
   return verdict.is_temporary() ? 2 : 3;
 }
 
-bool is_lasting(const Observed<Verdict>& verdict) {
+bool is_lasting(const Required<Verdict>& verdict) {
   return verdict.is_unknown() || (!verdict->allows() && !verdict->is_temporary());
 }
 
@@ -76,7 +79,7 @@ std::vector<Holder> holders_of(const References& references, std::size_t index,
 /// and has moved off the member. Under `Front::routes` it is enough that its binding no longer
 /// wants a Work there. Under `Front::users_too` the old Work must be gone too, because `rescue` can
 /// still restore a Work that exists.
-Observed<bool> has_moved_from(View& view, const Object& work, const std::string& member,
+Required<bool> has_moved_from(View& view, const Object& work, const std::string& member,
                               const Binding& sibling, Front front) {
   const auto ref = binding_named_by(work);
   if (!ref) {
@@ -86,8 +89,8 @@ Observed<bool> has_moved_from(View& view, const Object& work, const std::string&
   const auto old =
       view.get(k_control_plane, {kinds::k_work, execution_namespace(member), work.name()},
                ReadMode::watch_all);
-  if (binding.is_unknown() || old.is_unknown()) {
-    return binding.is_unknown() ? binding.unknown() : old.unknown();
+  if (const Unknown* unknown = first_unknown(binding, old)) {
+    return *unknown;
   }
   return binding.is_present() && !read_binding(*binding).wants_work_in(member) &&
          (old.is_absent() || front == Front::routes) &&
@@ -97,23 +100,26 @@ Observed<bool> has_moved_from(View& view, const Object& work, const std::string&
 /// Whether a Service or an Ingress of the workload's policy has moved from the member to `cluster`.
 /// With the purge mode `Directly` the workload has no Work on that cluster yet, so the references
 /// among the Works there cannot show this.
-Observed<bool> has_service_moved(View& view, const Binding& workload, const std::string& member,
+Required<bool> has_service_moved(View& view, const Binding& workload, const std::string& member,
                                  const std::string& cluster, Time began) {
+  const auto is_frontend = [](const Binding& binding) {
+    return binding.resource.kind == "Service" || binding.resource.kind == "Ingress";
+  };
   const EvictionTask* task = workload.eviction_from(member);
+  if (task == nullptr || task->purge_mode != PurgeMode::directly || is_frontend(workload)) {
+    return false;
+  }
   const auto bindings =
-      task != nullptr && task->purge_mode == PurgeMode::directly &&
-              workload.resource.kind != "Service" && workload.resource.kind != "Ingress"
-          ? view.lookup(k_control_plane, {kinds::k_binding}, k_bindings_by_cluster, cluster)
-          : Objects();
+      view.lookup(k_control_plane, {kinds::k_binding}, k_bindings_by_cluster, cluster);
   if (bindings.is_unknown()) {
     return bindings.unknown();
   }
   for (const Object& object : *bindings) {
     const Binding front = read_binding(object);
-    if ((front.resource.kind != "Service" && front.resource.kind != "Ingress") ||
-        object.ns() != workload.object.ns() ||
-        claiming_policy(object) != claiming_policy(workload.object) ||
-        front.wants_work_in(member) || front.destination(cluster) == nullptr) {
+    const bool is_sibling = object.ns() == workload.object.ns() &&
+                            claiming_policy(object) == claiming_policy(workload.object);
+    const bool has_moved = !front.wants_work_in(member) && front.destination(cluster) != nullptr;
+    if (!is_frontend(front) || !is_sibling || !has_moved) {
       continue;
     }
     const auto work = work_of_binding(view, front, cluster);
@@ -141,7 +147,7 @@ class Assessor::HolderSearch {
         m_seen{subject},
         m_open{{subject, &intent, false}} {}
 
-  Observed<Verdict> run() {
+  Required<Verdict> run() {
     for (; !m_open.empty(); m_open.pop_front()) {
       const Visit visit = m_open.front();
       for (const Holder& holder : holders_of(m_references, visit.index, visit.intent->binding)) {
@@ -153,7 +159,7 @@ class Assessor::HolderSearch {
         }
       }
     }
-    return m_unanswered ? Observed<Verdict>(*m_unanswered) : m_worst;
+    return m_unanswered ? Required<Verdict>(*m_unanswered) : m_worst;
   }
 
  private:
@@ -185,11 +191,11 @@ class Assessor::HolderSearch {
       note_holder(holder, Verdict::stay(Reason::placed, ""));
       return;
     }
-    if (intent->kind == Intent::Kind::moves && intent->binding.is_dispatch_suspended(member())) {
-      note_holder(holder, Verdict::stay(Reason::suspended, ""));
-      return;
-    }
     if (intent->kind == Intent::Kind::moves) {
+      if (intent->binding.is_dispatch_suspended(member())) {
+        note_holder(holder, Verdict::stay(Reason::suspended, ""));
+        return;
+      }
       note_holder(holder, m_assessor.judge_alone(*intent));
       m_open.push_back({holder.index, &*intent, false});
     }
@@ -201,14 +207,13 @@ class Assessor::HolderSearch {
 
   /// A Service that is placed on every cluster never leaves any of them. Its backend may still be
   /// removed, once the Service is healthy on a cluster that the backend has moved to.
-  [[nodiscard]] Observed<Verdict> judge_staying_front(const Binding& front,
+  [[nodiscard]] Required<Verdict> judge_staying_front(const Binding& front,
                                                       const Intent& backend) const {
     const auto& replacements = backend.move.replacements;
     Move move{.needs_only_one = true};
     for (const TargetCluster& target : backend.binding.destinations()) {
-      if (target.name != member() &&
-          (replacements.empty() || kubeio::contains(replacements, target.name)) &&
-          front.destination(target.name) != nullptr) {
+      const bool takes_over = replacements.empty() || kubeio::contains(replacements, target.name);
+      if (target.name != member() && takes_over && front.destination(target.name) != nullptr) {
         move.replacements.push_back(target.name);
       }
     }
@@ -237,7 +242,7 @@ class Assessor::HolderSearch {
   }
 
   /// Records the holder's verdict, if it keeps the holder, as a reason for the copy to stay too.
-  void note_holder(const Holder& holder, const Observed<Verdict>& verdict) {
+  void note_holder(const Holder& holder, const Required<Verdict>& verdict) {
     if (verdict.is_unknown()) {
       m_unanswered = verdict.unknown();
       return;
@@ -283,9 +288,9 @@ Assessor::Assessor(View& view, Cluster member, Options options, IntentOf intent_
       m_options(options),
       m_intent_of(std::move(intent_of)) {}
 
-Observed<Verdict> Assessor::judge(const Intent& intent) {
+Required<Verdict> Assessor::judge(const Intent& intent) {
   auto replacement = judge_replacement(intent);
-  if (replacement.is_unknown() || !replacement->allows()) {
+  if (!is_allowed(replacement)) {
     return replacement;
   }
   auto wholeness = judge_wholeness(intent);
@@ -293,7 +298,7 @@ Observed<Verdict> Assessor::judge(const Intent& intent) {
       wholeness->reason() == Reason::unchecked) {
     return wholeness;
   }
-  if (auto data = judge_data(intent.binding); data.is_unknown() || !data->allows()) {
+  if (auto data = judge_data(intent.binding); !is_allowed(data)) {
     return data;
   }
   if (!m_member.is_ready() && m_options.guards.reassesses_on_recovery) {
@@ -303,17 +308,15 @@ Observed<Verdict> Assessor::judge(const Intent& intent) {
   if (wholeness->allows()) {
     wholeness = judge_missing_works(intent);
   }
-  if (wholeness.is_unknown()) {
+  if (!is_allowed(wholeness)) {
     return wholeness;
   }
-  if (!wholeness->allows() || m_options.ignores_departing_works) {
-    return wholeness->allows() ? replacement : wholeness;
-  }
-  auto cleanup = judge_cleanup(intent.binding);
-  return cleanup.is_present() && cleanup->allows() ? replacement : cleanup;
+  const auto cleanup =
+      m_options.ignores_departing_works ? replacement : judge_cleanup(intent.binding);
+  return is_allowed(cleanup) ? replacement : cleanup;
 }
 
-Observed<Verdict> Assessor::predict(const Intent& intent) {
+Required<Verdict> Assessor::predict(const Intent& intent) {
   // For a claim or another data kind, a workload that still needs it is the reason to report first.
   const auto& alone = judge_alone(intent);
   if (is_lasting(alone) && !is_data_kind(intent.binding.resource)) {
@@ -323,7 +326,7 @@ Observed<Verdict> Assessor::predict(const Intent& intent) {
   return is_lasting(wholeness) ? wholeness : alone;
 }
 
-Observed<Verdict> Assessor::judge_replacement(const Intent& intent) {
+Required<Verdict> Assessor::judge_replacement(const Intent& intent) {
   if (intent.kind == Intent::Kind::stays) {
     return Verdict::stay(Reason::placed, "its binding keeps it on " + m_member.name);
   }
@@ -334,7 +337,7 @@ Observed<Verdict> Assessor::judge_replacement(const Intent& intent) {
                                     m_options.replacement);
 }
 
-Observed<std::vector<Binding>> Assessor::users_of(const Binding& binding) {
+Required<std::vector<Binding>> Assessor::users_of(const Binding& binding) {
   const auto references = references_for(binding);
   if (references->is_unknown()) {
     return references->unknown();
@@ -355,7 +358,7 @@ Observed<std::vector<Binding>> Assessor::users_of(const Binding& binding) {
   return users;
 }
 
-Observed<Verdict> Assessor::judge_data(const Binding& binding) {
+Required<Verdict> Assessor::judge_data(const Binding& binding) {
   if (!m_options.guards.keeps_data) {
     return Allowed::because("its data may be deleted");
   }
@@ -368,12 +371,12 @@ Observed<Verdict> Assessor::judge_data(const Binding& binding) {
   if (verdict.is_present() && verdict->reason() == Reason::member_unready) {
     verdict = Allowed::because("no volume of it is known");
   }
-  return verdict.is_present() && verdict->allows() && m_options.is_drain
+  return is_allowed(verdict) && m_options.is_drain
              ? judge_mounted_volumes(m_view, m_member, binding, m_options.member_access)
              : verdict;
 }
 
-Observed<Verdict> Assessor::judge_wholeness(const Intent& intent) {
+Required<Verdict> Assessor::judge_wholeness(const Intent& intent) {
   if (!m_options.guards.keeps_applications_whole || intent.kind == Intent::Kind::unwanted) {
     return Allowed::because("it may go alone");
   }
@@ -386,7 +389,7 @@ Observed<Verdict> Assessor::judge_wholeness(const Intent& intent) {
                : Allowed::because("it has no Work there");
 }
 
-Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
+Required<Verdict> Assessor::judge_missing_works(const Intent& intent) {
   const Object& subject = intent.binding.object;
   const auto policy = claiming_policy(subject);
   if (!m_options.guards.keeps_applications_whole || intent.kind == Intent::Kind::unwanted ||
@@ -417,26 +420,28 @@ Observed<Verdict> Assessor::judge_missing_works(const Intent& intent) {
   return Allowed::because("each object of its policy has its Work there");
 }
 
-Observed<Verdict> Assessor::judge_cleanup(const Binding& binding) {
+Required<Verdict> Assessor::judge_cleanup(const Binding& binding) {
   const auto references = references_for(binding);
-  const auto index =
-      references->is_present() ? (*references)->find(work_name_of(binding)) : std::nullopt;
+  if (references->is_unknown()) {
+    return unchecked(references->unknown());
+  }
+  const auto index = (*references)->find(work_name_of(binding));
   const PropagatedCopy* copy = index ? &(*references)->copies[*index] : nullptr;
   const bool is_crd = binding.resource.kind == kinds::k_crd.kind;
-  const auto endpoint = copy != nullptr && (is_crd || !copy->operated_groups.empty())
-                            ? connect_to_member(m_view, m_member, m_options.member_access)
-                            : Absent();
-  if (references->is_unknown() || endpoint.is_unknown()) {
-    return unchecked(endpoint.is_unknown() ? endpoint.unknown() : references->unknown());
+  const bool cleans_up = copy != nullptr && (is_crd || !copy->operated_groups.empty());
+  const auto endpoint =
+      cleans_up ? connect_to_member(m_view, m_member, m_options.member_access) : Absent();
+  if (endpoint.is_unknown()) {
+    return unchecked(endpoint.unknown());
   }
-  if (copy == nullptr || endpoint.is_absent()) {
+  if (endpoint.is_absent()) {
     return Allowed::because("the member has nothing to clean up first");
   }
   return is_crd ? judge_garbage_collection(m_view, *endpoint, copy->manifest)
                 : judge_finalized(m_view, *endpoint, copy->operated_groups);
 }
 
-const Observed<Verdict>& Assessor::judge_alone(const Intent& intent) {
+const Required<Verdict>& Assessor::judge_alone(const Intent& intent) {
   const std::string& uid = intent.binding.object.uid();
   if (const auto known = m_alone.find(uid); known != m_alone.end()) {
     return known->second;
@@ -464,7 +469,7 @@ const Observed<Intent>& Assessor::intent_for(const Object& work) {
 
 /// Outside a drain only the binding's namespace is read, except for the kinds that are commonly
 /// referred to from other namespaces.
-std::shared_ptr<const Observed<References>> Assessor::references_for(const Binding& binding) {
+std::shared_ptr<const Required<References>> Assessor::references_for(const Binding& binding) {
   const std::string& kind = binding.resource.kind;
   const bool is_shared = kind == "Gateway" || kind.ends_with("Route") ||
                          kind == kinds::k_role.kind || kind == kinds::k_role_binding.kind;
@@ -472,7 +477,7 @@ std::shared_ptr<const Observed<References>> Assessor::references_for(const Bindi
                        m_options.is_drain || is_shared ? "" : binding.resource.ns);
 }
 
-Observed<bool> has_frontend_moved(View& view, const Intent& intent, const std::string& member,
+Required<bool> has_frontend_moved(View& view, const Intent& intent, const std::string& member,
                                   Time began, Front front) {
   const auto is_ahead = [&](Relation relation) {
     return relation == Relation::fronts ||

@@ -49,44 +49,44 @@ struct Options {
 };
 
 /// Assesses the copies on one member. An assessor caches what it reads, so it must not outlive one
-/// reconcile. Each result is unknown only while a read is pending, and is never absent.
+/// reconcile. Each result is unknown only while a read is pending.
 class Assessor {
  public:
   Assessor(View& view, Cluster member, Options options, IntentOf intent_of);
 
   /// Whether the copy may be removed now.
-  [[nodiscard]] Observed<Verdict> judge(const Intent& intent);
+  [[nodiscard]] Required<Verdict> judge(const Intent& intent);
   /// Whether the copy would have to stay even after every replacement had become healthy. If it
   /// would not, the verdict is temporary or allows the removal.
-  [[nodiscard]] Observed<Verdict> predict(const Intent& intent);
+  [[nodiscard]] Required<Verdict> predict(const Intent& intent);
   /// Only the replacement check of `judge`, which reads nothing from the member.
-  [[nodiscard]] Observed<Verdict> judge_replacement(const Intent& intent);
+  [[nodiscard]] Required<Verdict> judge_replacement(const Intent& intent);
 
   /// The bindings that are moving off the member and whose copies directly use this binding's copy.
-  [[nodiscard]] Observed<std::vector<Binding>> users_of(const Binding& binding);
+  [[nodiscard]] Required<std::vector<Binding>> users_of(const Binding& binding);
 
  private:
   class HolderSearch;
 
-  [[nodiscard]] Observed<Verdict> judge_data(const Binding& binding);
-  [[nodiscard]] Observed<Verdict> judge_wholeness(const Intent& intent);
+  [[nodiscard]] Required<Verdict> judge_data(const Binding& binding);
+  [[nodiscard]] Required<Verdict> judge_wholeness(const Intent& intent);
   /// References are read from Works. So the copy has to wait while another binding of its policy
   /// stays on the member and has no Work there yet.
-  [[nodiscard]] Observed<Verdict> judge_missing_works(const Intent& intent);
+  [[nodiscard]] Required<Verdict> judge_missing_works(const Intent& intent);
   /// Keeps a CRD or an operator while the member needs it to finish deleting custom resources.
-  [[nodiscard]] Observed<Verdict> judge_cleanup(const Binding& binding);
+  [[nodiscard]] Required<Verdict> judge_cleanup(const Binding& binding);
   /// The data and replacement checks, without regard to other copies. A lasting reason to stay is
   /// reported in preference to a temporary one.
-  [[nodiscard]] const Observed<Verdict>& judge_alone(const Intent& intent);
+  [[nodiscard]] const Required<Verdict>& judge_alone(const Intent& intent);
   [[nodiscard]] const Observed<Intent>& intent_for(const Object& work);
-  [[nodiscard]] std::shared_ptr<const Observed<References>> references_for(const Binding& binding);
+  [[nodiscard]] std::shared_ptr<const Required<References>> references_for(const Binding& binding);
 
   View& m_view;
   Cluster m_member;
   Options m_options;
   IntentOf m_intent_of;
   std::map<std::string, Observed<Intent>> m_intents;  ///< By the Work's name.
-  std::map<std::string, Observed<Verdict>> m_alone;   ///< By the binding's UID.
+  std::map<std::string, Required<Verdict>> m_alone;   ///< By the binding's UID.
 };
 
 /// Which objects `has_frontend_moved` follows from a copy, directly or through other objects.
@@ -98,7 +98,7 @@ enum class Front {
 /// Whether an object that depends on the copy (see `Front`) has already moved from the member to a
 /// replacement cluster, in an eviction that started no more than a minute before `began`.
 /// Cancelling the copy's own eviction would then split the application across clusters.
-[[nodiscard]] Observed<bool> has_frontend_moved(View& view, const Intent& intent,
+[[nodiscard]] Required<bool> has_frontend_moved(View& view, const Intent& intent,
                                                 const std::string& member, Time began,
                                                 Front front = Front::routes);
 

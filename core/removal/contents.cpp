@@ -23,11 +23,11 @@ bool holds_objects(const kubeio::ApiResource& resource) {
 /// Whether a type whose list answered 404 no longer exists. Discovery may be older than the
 /// deletion of a CRD. But a broken aggregated API answers 404 too, so both the CRD and the
 /// APIService are checked.
-Observed<bool> has_been_removed(View& view, const Endpoint& endpoint, const ResourceType& type) {
+Required<bool> has_been_removed(View& view, const Endpoint& endpoint, const ResourceType& type) {
   const auto crd = view.get(endpoint, crd_ref(type), ReadMode::watch);
   const auto service = view.get(endpoint, api_service_ref(type), ReadMode::once);
-  if (crd.is_unknown() || service.is_unknown()) {
-    return crd.is_unknown() ? crd.unknown() : service.unknown();
+  if (const Unknown* unknown = first_unknown(crd, service)) {
+    return *unknown;
   }
   return crd.is_absent() && (service.is_absent() || service->text("spec.service.name").empty());
 }
@@ -64,19 +64,19 @@ SearchResult search_types(View& view, const Endpoint& endpoint, Query query,
         objects.unknown().error.status == 404 || is_unserved(objects.unknown());
     const auto is_removed =
         may_be_removed ? has_been_removed(view, endpoint, resource.type) : false;
-    if ((!is_removed.is_present() || !*is_removed) &&
-        !(search.incomplete && search.incomplete->pending)) {
+    const bool has_pending_read = search.incomplete && search.incomplete->pending;
+    if (!has_pending_read && (is_removed.is_unknown() || !*is_removed)) {
       search.incomplete = is_removed.is_pending() ? is_removed.unknown() : objects.unknown();
     }
   }
   return search;
 }
 
-Observed<std::vector<TypedObject>> list_contents(
+Required<std::vector<TypedObject>> list_contents(
     View& view, const Endpoint& endpoint, const std::string& ns,
     const std::function<bool(const ResourceType&)>& is_wanted) {
   SearchResult search = search_types(view, endpoint, {.ns = ns, .metadata_only = true}, is_wanted);
-  return search.incomplete ? Observed<std::vector<TypedObject>>(*search.incomplete)
+  return search.incomplete ? Required<std::vector<TypedObject>>(*search.incomplete)
                            : std::move(search.found);
 }
 
@@ -88,7 +88,7 @@ Unknown not_discovered(View& view, const Endpoint& endpoint, const std::string& 
 /// The CRD's custom resources. The result is unknown if discovery does not list their type, because
 /// discovery can omit a group, and a CRD that serves no version still stores its objects. A CRD
 /// whose condition Established is False is exempt.
-Observed<std::vector<TypedObject>> instances_of(View& view, const Endpoint& endpoint,
+Required<std::vector<TypedObject>> instances_of(View& view, const Endpoint& endpoint,
                                                 const Object& crd) {
   bool is_listed = false;
   auto items = list_contents(view, endpoint, "", [&](const ResourceType& type) {
@@ -109,8 +109,8 @@ Observed<std::string> undiscovered_definition(View& view, const Endpoint& endpoi
   const auto apis = view.discovery(endpoint);
   const auto names =
       view.list(endpoint, {.type = kinds::k_crd, .metadata_only = true}, ReadMode::once);
-  if (apis.is_unknown() || names.is_unknown()) {
-    return apis.is_unknown() ? apis.unknown() : names.unknown();
+  if (const Unknown* unknown = first_unknown(apis, names)) {
+    return *unknown;
   }
   std::set<std::string> listed;
   for (const auto& resource : (*apis)->resources) {
@@ -123,11 +123,10 @@ Observed<std::string> undiscovered_definition(View& view, const Endpoint& endpoi
     if (crd.is_unknown()) {
       return crd.unknown();
     }
-    if (crd.is_absent() || crd->is_terminating() || crd->text("spec.scope") != "Namespaced" ||
-        !is_condition_true(*crd, "Established")) {
-      continue;
-    }
-    if (!served_versions(*crd).empty()) {
+    const bool is_established =
+        crd.is_present() && !crd->is_terminating() && is_condition_true(*crd, "Established");
+    if (is_established && crd->text("spec.scope") == "Namespaced" &&
+        !served_versions(*crd).empty()) {
       return crd->name();
     }
   }
@@ -141,13 +140,15 @@ bool is_automatic(const TypedObject& item, const std::vector<TypedObject>& all) 
   const auto is_its_service = [&](const TypedObject& other) {
     return other.type.kind == "Service" && other.object.name() == name;
   };
+  if (kind == "Endpoints") {
+    return item.object.label("endpoints.kubernetes.io/managed-by") == "endpoint-controller" ||
+           std::any_of(all.begin(), all.end(), is_its_service);
+  }
+  if (kind == "Secret") {
+    return item.object.annotation("kubernetes.io/service-account.name") == "default";
+  }
   return kind == "Event" || (kind == "ServiceAccount" && name == "default") ||
-         (kind == "ConfigMap" && name == "kube-root-ca.crt") ||
-         (kind == "Secret" &&
-          item.object.annotation("kubernetes.io/service-account.name") == "default") ||
-         (kind == "Endpoints" &&
-          (item.object.label("endpoints.kubernetes.io/managed-by") == "endpoint-controller" ||
-           std::any_of(all.begin(), all.end(), is_its_service)));
+         (kind == "ConfigMap" && name == "kube-root-ca.crt");
 }
 
 /// Whether all of the object's owners are in its namespace. Such an object is not counted, because
@@ -163,7 +164,7 @@ bool follows_its_owner(const Object& object, const kubeio::Discovery& apis) {
   return !owners.empty() && std::all_of(owners.begin(), owners.end(), is_local);
 }
 
-Observed<bool> is_deleted_by_work(View& view, const Endpoint& endpoint, const TypedObject& item,
+Required<bool> is_deleted_by_work(View& view, const Endpoint& endpoint, const TypedObject& item,
                                   const std::string& works_ns, ReadMode works) {
   const std::string& name = item.object.annotation(k_work_name_annotation);
   if (name.empty() || item.object.annotation(k_work_namespace_annotation) != works_ns) {
@@ -184,13 +185,13 @@ Observed<bool> is_deleted_by_work(View& view, const Endpoint& endpoint, const Ty
   }
   // The object may have been listed before its Work was deleted, so the object is read again.
   const auto live = view.get(endpoint, item.object.ref(item.type), ReadMode::watch);
-  return live.is_unknown() ? Observed<bool>(live.unknown())
+  return live.is_unknown() ? Required<bool>(live.unknown())
                            : live.is_absent() || live->is_terminating();
 }
 
-Observed<std::vector<std::string>> find_lost(
+Required<std::vector<std::string>> find_lost(
     View& view, const Endpoint& endpoint, const Object& container,
-    const std::function<Observed<bool>(const TypedObject&)>& will_be_deleted) {
+    const std::function<Required<bool>(const TypedObject&)>& will_be_deleted) {
   if (!is_container(container)) {
     return std::vector<std::string>();
   }
@@ -215,7 +216,7 @@ Observed<std::vector<std::string>> find_lost(
                   describe(item.object.ref(item.type)));
     }
   }
-  return unread ? Observed<std::vector<std::string>>(*unread) : lost;
+  return unread ? Required<std::vector<std::string>>(*unread) : lost;
 }
 
 }  // namespace
@@ -229,7 +230,7 @@ SearchResult search_by_label(View& view, const Endpoint& endpoint, const std::st
                       [](const ResourceType& type) { return type.kind != kinds::k_event.kind; });
 }
 
-Observed<std::vector<TypedObject>> contents_of(View& view, const Endpoint& endpoint,
+Required<std::vector<TypedObject>> contents_of(View& view, const Endpoint& endpoint,
                                                const std::string& ns) {
   auto items =
       list_contents(view, endpoint, ns, [](const ResourceType& type) { return type.namespaced; });
@@ -240,15 +241,15 @@ Observed<std::vector<TypedObject>> contents_of(View& view, const Endpoint& endpo
   return omitted.is_unknown() ? omitted.unknown() : not_discovered(view, endpoint, *omitted);
 }
 
-Observed<std::vector<std::string>> lost_with(View& view, const Endpoint& endpoint,
+Required<std::vector<std::string>> lost_with(View& view, const Endpoint& endpoint,
                                              const Object& container,
                                              const WillBeDeleted& will_be_deleted) {
-  return find_lost(view, endpoint, container, [&](const TypedObject& item) -> Observed<bool> {
+  return find_lost(view, endpoint, container, [&](const TypedObject& item) -> Required<bool> {
     return will_be_deleted(item.object);
   });
 }
 
-Observed<std::vector<std::string>> lost_beyond_works(View& view, const Endpoint& endpoint,
+Required<std::vector<std::string>> lost_beyond_works(View& view, const Endpoint& endpoint,
                                                      const Object& container,
                                                      const std::string& cluster, ReadMode works) {
   return find_lost(view, endpoint, container, [&](const TypedObject& item) {

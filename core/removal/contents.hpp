@@ -32,7 +32,7 @@ struct SearchResult {
 
 /// The metadata of every object in the namespace, or in all namespaces if `ns` is empty. The result
 /// is unknown unless every API could be listed.
-[[nodiscard]] Observed<std::vector<TypedObject>> contents_of(View& view, const Endpoint& endpoint,
+[[nodiscard]] Required<std::vector<TypedObject>> contents_of(View& view, const Endpoint& endpoint,
                                                              const std::string& ns);
 
 /// Says whether the caller is going to delete an object anyway.
@@ -42,14 +42,14 @@ using WillBeDeleted = std::function<bool(const Object&)>;
 /// `container` is a Namespace or a CRD. It leaves out the objects for which `will_be_deleted` is
 /// true, those that Kubernetes creates by itself in a namespace, and those whose owners are in the
 /// same namespace.
-[[nodiscard]] Observed<std::vector<std::string>> lost_with(View& view, const Endpoint& endpoint,
+[[nodiscard]] Required<std::vector<std::string>> lost_with(View& view, const Endpoint& endpoint,
                                                            const Object& container,
                                                            const WillBeDeleted& will_be_deleted);
 
 /// Like `lost_with`, where the objects that are deleted anyway are those of the Works of `cluster`.
 /// An object counts as lost if its Work preserves it, or if it has no Work on this control plane
 /// (another control plane may have propagated it). `works` says how the Works are read.
-[[nodiscard]] Observed<std::vector<std::string>> lost_beyond_works(View& view,
+[[nodiscard]] Required<std::vector<std::string>> lost_beyond_works(View& view,
                                                                    const Endpoint& endpoint,
                                                                    const Object& container,
                                                                    const std::string& cluster,

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/api/kinds.hpp"
-#include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/helper/find_template.hpp"
 #include "core/helper/find_work.hpp"
@@ -38,40 +37,28 @@ std::string describe_volumes(const Volumes& volumes) {
   return kubeio::first_few(names);
 }
 
-/// The manifest of the binding's Work for the member. The result is absent if there is none.
-Observed<Object> manifest_on(View& view, const Cluster& member, const Binding& binding) {
-  const auto work = work_of_binding(view, binding, member.name);
-  if (work.is_unknown()) {
-    return work.unknown();
-  }
-  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
-  return manifest ? Observed<Object>(*manifest) : Absent();
-}
-
 /// Keeps a Namespace or a CRD that holds objects which no Work of this member would delete.
-Observed<Verdict> judge_container_contents(View& view, const Cluster& member,
+Required<Verdict> judge_container_contents(View& view, const Cluster& member,
                                            const Binding& binding, MemberAccess member_access) {
-  const auto manifest = manifest_on(view, member, binding);
-  const auto endpoint =
-      manifest.is_present() ? connect_to_member(view, member, member_access) : Absent();
-  if (manifest.is_unknown() || endpoint.is_unknown()) {
-    return unchecked(manifest.is_unknown() ? manifest.unknown() : endpoint.unknown());
-  }
-  if (manifest.is_absent()) {
+  const auto copy = bound_work(view, binding, member.name);
+  if (copy.is_absent()) {
     return Allowed::because("it has no Work there");
+  }
+  const auto endpoint =
+      copy.is_present() ? connect_to_member(view, member, member_access) : copy.unknown();
+  if (endpoint.is_unknown()) {
+    return unchecked(endpoint.unknown());
   }
   if (endpoint.is_absent()) {
     return Verdict::stay(Reason::contents,
                          "it may hold the member's own objects, and the member cannot be "
                          "accessed to check");
   }
-  const auto copy = view.get(
-      *endpoint,
-      manifest->ref(binding.resource.kind == kinds::k_crd.kind ? kinds::k_crd : kinds::k_namespace),
-      ReadMode::watch);
-  const auto lost = copy.is_absent() ? std::vector<std::string>()
-                                     : lost_beyond_works(view, *endpoint, *manifest, member.name,
-                                                         ReadMode::watch_all);
+  const ResourceType& type = binding.resource.is(kinds::k_crd) ? kinds::k_crd : kinds::k_namespace;
+  const auto live = view.get(*endpoint, copy->manifest.ref(type), ReadMode::watch);
+  const auto lost = live.is_absent() ? std::vector<std::string>()
+                                     : lost_beyond_works(view, *endpoint, copy->manifest,
+                                                         member.name, ReadMode::watch_all);
   if (lost.is_unknown()) {
     return unchecked(lost.unknown());
   }
@@ -82,31 +69,31 @@ Observed<Verdict> judge_container_contents(View& view, const Cluster& member,
 }
 
 /// Keeps a copy that owns a volume, or may own one.
-Observed<Verdict> judge_owned_volumes(View& view, const Cluster& member, const Binding& binding,
+Required<Verdict> judge_owned_volumes(View& view, const Cluster& member, const Binding& binding,
                                       MemberAccess member_access) {
-  const auto work = work_of_binding(view, binding, member.name);
-  if (work.is_unknown()) {
-    return unchecked(work.unknown());
+  const auto copy = bound_work(view, binding, member.name);
+  if (copy.is_unknown()) {
+    return unchecked(copy.unknown());
   }
-  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
-  if (!manifest) {
+  if (copy.is_absent()) {
     return Allowed::because("it has no Work there");
   }
+  const auto& [work, manifest] = *copy;
   if (!member.is_ready()) {
-    const auto known = judge_volumes(recorded_volumes(*work, *manifest));
+    const auto known = judge_volumes(recorded_volumes(work, manifest));
     return known->allows() ? Verdict::stay(Reason::member_unready, member.name + " is not Ready")
                            : *known;
   }
   const auto endpoint = connect_to_member(view, member, member_access);
   if (const auto doubt =
-          endpoint.is_absent() ? why_report_is_unconfirmed(view, member, *work) : std::nullopt) {
+          endpoint.is_absent() ? why_report_is_unconfirmed(view, member, work) : std::nullopt) {
     return unchecked(*doubt);
   }
-  return judge_volumes(volumes_of(view, endpoint, *work, *manifest));
+  return judge_volumes(volumes_of(view, endpoint, work, manifest));
 }
 
-Observed<Verdict> unless_opted_in(View& view, const Binding& binding, Observed<Verdict> verdict) {
-  if (verdict.is_present() && verdict->allows()) {
+Required<Verdict> unless_opted_in(View& view, const Binding& binding, Required<Verdict> verdict) {
+  if (is_allowed(verdict)) {
     return verdict;
   }
   const auto opt_in = has_opt_in(view, binding);
@@ -118,21 +105,30 @@ Observed<Verdict> unless_opted_in(View& view, const Binding& binding, Observed<V
 
 }  // namespace
 
+Observed<BoundWork> bound_work(View& view, const Binding& binding, const std::string& cluster) {
+  const auto work = work_of_binding(view, binding, cluster);
+  if (work.is_unknown()) {
+    return work.unknown();
+  }
+  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
+  return manifest ? BoundWork{*work, *manifest} : Observed<BoundWork>(Absent());
+}
+
 Observed<Endpoint> connect_to_member(View& view, const Cluster& member,
                                      MemberAccess member_access) {
   if (!member.secret) {
     return Absent();
   }
-  auto endpoint = verified_endpoint(view, member, stored_endpoint(view, member));
-  if (!endpoint.has_failed() ||
-      (member.mode == SyncMode::push && member_access == MemberAccess::required)) {
+  Observed<Endpoint> endpoint = verified_endpoint(view, member, stored_endpoint(view, member));
+  if (!endpoint.has_failed()) {
     return endpoint;
   }
   // A push member that answers with a transient HTTP error can be reached, so the read is retried.
   const Error& error = endpoint.unknown().error;
-  return kubeio::is_transient(error) && error.status != 0 && member.mode == SyncMode::push
-             ? endpoint
-             : Absent();
+  const bool has_answered = kubeio::is_transient(error) && error.status != 0;
+  const bool is_retried =
+      member.mode == SyncMode::push && (member_access == MemberAccess::required || has_answered);
+  return is_retried ? endpoint : Absent();
 }
 
 Observed<Volumes> volumes_of(View& view, const Observed<Endpoint>& member, const Object& work,
@@ -144,20 +140,14 @@ Observed<Volumes> volumes_of(View& view, const Observed<Endpoint>& member, const
 }
 
 Observed<Volumes> recorded_volumes(const Object& work, const Object& manifest) {
-  // musterctl's agent reports Unknown when it cannot list the claims. That does not mean there are
-  // none.
-  if (const auto said = find_condition(work, k_owns_volumes_condition);
-      said && said->status == "Unknown") {
-    return Unknown{{.cause = said->message}};
-  }
-  if (auto reported = reported_volumes(work)) {
-    return *reported;
+  if (auto reported = reported_volumes(work); !reported.is_absent()) {
+    return reported;
   }
   const auto usual = volumes_by_kind(manifest);
   return usual ? Observed<Volumes>(*usual) : Absent();
 }
 
-Observed<Verdict> judge_volumes(const Observed<Volumes>& volumes) {
+Required<Verdict> judge_volumes(const Observed<Volumes>& volumes) {
   if (volumes.is_unknown()) {
     return unchecked(volumes.unknown());
   }
@@ -172,19 +162,19 @@ Observed<Verdict> judge_volumes(const Observed<Volumes>& volumes) {
                        *volumes);
 }
 
-Observed<bool> has_opt_in(View& view, const Binding& binding) {
-  const auto policy = claiming_policy(binding.object);
-  bool is_given = false;
-  for (const Observed<Object>& holder :
-       {template_of(view, binding), policy ? view.get(k_control_plane, *policy, ReadMode::watch_all)
-                                           : Observed<Object>(Absent())}) {
-    if (holder.is_unknown() && !is_given) {
-      return holder.unknown();
-    }
-    is_given =
-        is_given || (holder.is_present() && holder->annotation(k_opt_in_annotation) == "true");
+Required<bool> has_opt_in(View& view, const Binding& binding) {
+  const auto opts_in = [](const Observed<Object>& holder) {
+    return holder.is_present() && holder->annotation(k_opt_in_annotation) == "true";
+  };
+  const auto resource = template_of(view, binding);
+  const auto claimant = claiming_policy(binding.object);
+  const auto policy =
+      claimant ? view.get(k_control_plane, *claimant, ReadMode::watch_all) : Absent();
+  if (const Unknown* unknown = first_unknown(resource, policy);
+      unknown != nullptr && !opts_in(resource)) {
+    return *unknown;
   }
-  return is_given;
+  return opts_in(resource) || opts_in(policy);
 }
 
 bool is_data_kind(const TemplateRef& resource) {
@@ -192,7 +182,7 @@ bool is_data_kind(const TemplateRef& resource) {
          resource.is(kinds::k_namespace) || resource.is(kinds::k_crd);
 }
 
-Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& binding,
+Required<Verdict> judge_data(View& view, const Cluster& member, const Binding& binding,
                              MemberAccess member_access) {
   return unless_opted_in(view, binding,
                          is_data_kind(binding.resource)
@@ -200,7 +190,7 @@ Observed<Verdict> judge_data(View& view, const Cluster& member, const Binding& b
                              : judge_owned_volumes(view, member, binding, member_access));
 }
 
-Observed<Verdict> judge_contents(View& view, const Cluster& member, const Binding& binding,
+Required<Verdict> judge_contents(View& view, const Cluster& member, const Binding& binding,
                                  MemberAccess member_access) {
   const bool holds_objects =
       binding.resource.is(kinds::k_namespace) || binding.resource.is(kinds::k_crd);
@@ -210,7 +200,7 @@ Observed<Verdict> judge_contents(View& view, const Cluster& member, const Bindin
              : Allowed::because("its data may be deleted");
 }
 
-Observed<Verdict> judge_garbage_collection(View& view, const Endpoint& member,
+Required<Verdict> judge_garbage_collection(View& view, const Endpoint& member,
                                            const Object& manifest) {
   const auto claims = claims_to_collect(view, member, manifest);
   if (claims.is_unknown()) {
@@ -224,7 +214,7 @@ Observed<Verdict> judge_garbage_collection(View& view, const Endpoint& member,
                        describe_volumes(*claims));
 }
 
-Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object& work,
+Required<Volumes> claims_left_by(View& view, const Cluster& member, const Object& work,
                                  const Object& manifest, MemberAccess member_access) {
   const bool is_custom = !is_built_in(manifest.text("apiVersion"));
   const Volumes expected =
@@ -240,26 +230,27 @@ Observed<Volumes> claims_left_by(View& view, const Cluster& member, const Object
 }
 
 std::string note_on_claims_left(View& view, const Cluster& member, const Binding& binding) {
-  const auto work = work_of_binding(view, binding, member.name);
-  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
-  const auto claims =
-      manifest ? claims_left_by(view, member, *work, *manifest, MemberAccess::optional) : Volumes();
-  return !claims.is_present() || claims->empty()
+  const auto copy = bound_work(view, binding, member.name);
+  const auto claims = copy.is_present() ? claims_left_by(view, member, copy->work, copy->manifest,
+                                                         MemberAccess::optional)
+                                        : Volumes();
+  return claims.is_unknown() || claims->empty()
              ? ""
              : "; its data is not moved, and remains in " + describe_volumes(*claims);
 }
 
-Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const Binding& binding,
+Required<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const Binding& binding,
                                         MemberAccess member_access) {
   const auto resource = template_of(view, binding);
-  const auto found = resource.is_present() ? read_manifest_references(view, *resource) : Absent();
-  if (resource.is_unknown() || found.is_unknown()) {
-    return unchecked(resource.is_unknown() ? resource.unknown() : found.unknown());
-  }
-  const auto is_claim = [](const NamedObject& one) { return one.kind == k_claim_type.kind; };
-  if (found.is_absent()) {
+  if (resource.is_absent()) {
     return Allowed::because("it has no template");
   }
+  const auto found =
+      resource.is_present() ? read_manifest_references(view, *resource) : resource.unknown();
+  if (found.is_unknown()) {
+    return unchecked(found.unknown());
+  }
+  const auto is_claim = [](const NamedObject& one) { return one.kind == k_claim_type.kind; };
   if (kubeio::at(resource->json(), "spec.volumeClaimTemplates").empty() &&
       std::none_of(found->uses.begin(), found->uses.end(), is_claim)) {
     const auto work = work_of_binding(view, binding, member.name);
@@ -279,7 +270,7 @@ Observed<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const
       Verdict::stay(Reason::empty_volume, "its new copy would start on an empty volume"));
 }
 
-Observed<Verdict> unchecked(const Unknown& unknown) {
+Required<Verdict> unchecked(const Unknown& unknown) {
   if (unknown.pending) {
     return unknown;
   }

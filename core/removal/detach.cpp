@@ -1,10 +1,10 @@
 #include "core/removal/detach.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "core/api/binding.hpp"
-#include "core/api/kinds.hpp"
 #include "core/api/well_known_labels.hpp"
 #include "core/helper/detach_labels.hpp"
 #include "core/helper/member_object.hpp"
@@ -20,14 +20,6 @@
 
 namespace core::removal {
 namespace {
-
-void add_new(Volumes& all, const Volumes& more) {
-  for (const ObjectRef& volume : more) {
-    if (std::find(all.begin(), all.end(), volume) == all.end()) {
-      all.push_back(volume);
-    }
-  }
-}
 
 Work work_for_leftover(const Object& leftover) {
   Json work;
@@ -58,7 +50,7 @@ class DetachJudge {
                      .verdict = Allowed::because("its cluster is leaving")});
   }
 
-  Observed<std::vector<JudgedWork>> judge() && {
+  Required<std::vector<JudgedWork>> judge() && {
     check_each([this](JudgedWork& one) { check_preserved(one); });
     check_each([this](JudgedWork& one) { check_data(one); });
     check_each([this](JudgedWork& one) {
@@ -130,13 +122,13 @@ class DetachJudge {
 
   void check_preserved(JudgedWork& one) const {
     const Work& work = one.work;
-    if (m_options.shares_member && !is_impersonator_work(work) && is_from_another_template(one)) {
-      one.is_managed_elsewhere = true;
-      one.verdict = Verdict::stay(Reason::preserved, "another control plane manages it");
-    } else if (is_impersonator_work(work)) {
+    if (is_impersonator_work(work)) {
       if (m_options.shares_member && !one.copies.empty()) {
         one.verdict = Verdict::stay(Reason::preserved, "another control plane relies on it");
       }
+    } else if (m_options.shares_member && is_from_another_template(one)) {
+      one.is_managed_elsewhere = true;
+      one.verdict = Verdict::stay(Reason::preserved, "another control plane manages it");
     } else if (m_options.keeps_workloads) {
       one.verdict = Verdict::stay(Reason::preserved, "--keep-workloads leaves it as it is");
     } else if (work.preserve && !was_left_unchecked(work)) {
@@ -194,10 +186,6 @@ class DetachJudge {
     }
   }
 
-  static bool is_workload_copy(const JudgedWork& one) {
-    return !one.copies.empty() && !is_impersonator_work(one.work);
-  }
-
   /// The wholeness check: keeps every copy that a remaining copy needs. Objects that any Pod may
   /// rely on without naming them, such as a DaemonSet, are not kept.
   void keep_what_is_needed() {
@@ -205,7 +193,7 @@ class DetachJudge {
     Objects works;
     std::vector<std::size_t> staying;
     for (JudgedWork& one : m_all) {
-      if (is_workload_copy(one)) {
+      if (!one.copies.empty() && !is_impersonator_work(one.work)) {
         if (!one.verdict.allows()) {
           staying.push_back(present.size());
         }
@@ -283,7 +271,7 @@ class DetachJudge {
 
 }  // namespace
 
-Observed<std::vector<JudgedWork>> judge_detach(View& view, const std::vector<Work>& works,
+Required<std::vector<JudgedWork>> judge_detach(View& view, const std::vector<Work>& works,
                                                const Objects& leftovers,
                                                const DetachOptions& options) {
   DetachJudge judge(view, options);
@@ -296,7 +284,7 @@ Observed<std::vector<JudgedWork>> judge_detach(View& view, const std::vector<Wor
   return std::move(judge).judge();
 }
 
-Observed<bool> is_only_copy(View& view, const Object& binding, const std::string& member,
+Required<bool> is_only_copy(View& view, const Object& binding, const std::string& member,
                             const std::set<std::string>& leaving) {
   const Binding placed = read_binding(binding);
   // The other parts of a divided Job do not run this part's completions.
@@ -316,13 +304,13 @@ Observed<bool> is_only_copy(View& view, const Object& binding, const std::string
       return false;
     }
   }
-  return unknown_read ? Observed<bool>(*unknown_read) : true;
+  return unknown_read ? Required<bool>(*unknown_read) : true;
 }
 
-Observed<Verdict> judge_for_deleted_cluster(View& view, const Endpoint& member,
+Required<Verdict> judge_for_deleted_cluster(View& view, const Endpoint& member,
                                             const std::string& cluster, const Object& manifest) {
   auto verdict = judge_volumes(volumes_on_member(view, member, manifest));
-  if (verdict.is_unknown() || !verdict->allows()) {
+  if (!is_allowed(verdict)) {
     return verdict;
   }
   // The Works are watched one by one, because an agent is not permitted to watch those of all

@@ -42,20 +42,20 @@ struct JudgedWork {
 /// A verdict for each Work, followed by one for each leftover object. A Work stays for
 /// `Reason::volumes` only if deleting it would delete volumes and there is no other reason to keep
 /// it. The result is unknown only while a read is pending.
-[[nodiscard]] Observed<std::vector<JudgedWork>> judge_detach(View& view,
+[[nodiscard]] Required<std::vector<JudgedWork>> judge_detach(View& view,
                                                              const std::vector<Work>& works,
                                                              const Objects& leftovers,
                                                              const DetachOptions& options);
 
 /// Whether the binding's object runs on no cluster other than `member` and those that are
-/// `leaving`. The result is never absent.
-[[nodiscard]] Observed<bool> is_only_copy(View& view, const Object& binding,
+/// `leaving`.
+[[nodiscard]] Required<bool> is_only_copy(View& view, const Object& binding,
                                           const std::string& member,
                                           const std::set<std::string>& leaving);
 
 /// The data check for a copy whose Cluster was deleted by some other means than musterctl's detach.
-/// The result is unknown only while a read is pending, and is never absent.
-[[nodiscard]] Observed<Verdict> judge_for_deleted_cluster(View& view, const Endpoint& member,
+/// The result is unknown only while a read is pending.
+[[nodiscard]] Required<Verdict> judge_for_deleted_cluster(View& view, const Endpoint& member,
                                                           const std::string& cluster,
                                                           const Object& manifest);
 

@@ -78,7 +78,7 @@ void link_operators(References& references) {
   }
 }
 
-Observed<Verdict> judge_finalized(View& view, const Endpoint& member,
+Required<Verdict> judge_finalized(View& view, const Endpoint& member,
                                   const std::set<std::string>& groups) {
   const auto apis = view.discovery(member);
   if (apis.is_unknown()) {

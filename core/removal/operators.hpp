@@ -17,7 +17,7 @@ void link_operators(References& references);
 
 /// Keeps an operator while a propagated object of these API groups is still terminating on the
 /// member. The result is unknown only while a read is pending.
-[[nodiscard]] Observed<Verdict> judge_finalized(View& view, const Endpoint& member,
+[[nodiscard]] Required<Verdict> judge_finalized(View& view, const Endpoint& member,
                                                 const std::set<std::string>& groups);
 
 }  // namespace core::removal

@@ -11,7 +11,6 @@
 #include "core/removal/jobs.hpp"
 #include "core/removal/manifest_references.hpp"
 #include "core/removal/operators.hpp"
-#include "core/removal/volumes.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core::removal {
@@ -93,26 +92,24 @@ class Linker {
     }
   }
 
-  const std::vector<std::size_t>& named(const NamedObject& name) { return m_by_name[name]; }
-
   void link_names(std::size_t i) {
     const Object& manifest = m_copies[i].manifest;
     for (const NamedObject& name : m_found[i].uses) {
-      for (const std::size_t other : named(name)) {
+      for (const std::size_t other : m_by_name[name]) {
         add_holder(i, other, Relation::uses);
       }
     }
     for (const NamedObject& name : m_found[i].used_by) {
-      for (const std::size_t other : named(name)) {
+      for (const std::size_t other : m_by_name[name]) {
         add_holder(other, i, Relation::uses);
       }
     }
     for (const NamedObject& name : m_found[i].fronts) {
-      for (const std::size_t other : named(name)) {
+      for (const std::size_t other : m_by_name[name]) {
         link_frontend(i, other);
       }
     }
-    for (const std::size_t other : named({kinds::k_namespace.kind, "", manifest.ns()})) {
+    for (const std::size_t other : m_by_name[{kinds::k_namespace.kind, "", manifest.ns()}]) {
       add_holder(i, other, Relation::uses);
     }
     const auto definition = m_definitions.find(
@@ -186,7 +183,7 @@ class Linker {
   std::map<std::pair<std::string, std::string>, std::size_t> m_definitions;  ///< By group and kind.
 };
 
-Observed<References> read_references_on(View& view, const std::string& key) {
+Required<References> read_references_on(View& view, const std::string& key) {
   const auto works =
       view.lookup(k_control_plane, {kinds::k_work}, k_works_by_member_and_namespace, key);
   return works.is_unknown() ? works.unknown() : read_references(view, *works);
@@ -204,7 +201,7 @@ std::optional<std::size_t> References::find_by_binding(const std::string& ns,
   return find(ns + "/" + name);
 }
 
-Observed<References> read_references(View& view, const Objects& works) {
+Required<References> read_references(View& view, const Objects& works) {
   References references;
   std::vector<ManifestReferences> found;
   for (const Object& work : works) {
@@ -229,7 +226,7 @@ Observed<References> read_references(View& view, const Objects& works) {
   return references;
 }
 
-std::shared_ptr<const Observed<References>> references_on(View& view, const std::string& cluster,
+std::shared_ptr<const Required<References>> references_on(View& view, const std::string& cluster,
                                                           const std::string& ns) {
   return view.derived<read_references_on>(execution_namespace(cluster) + " " +
                                           (ns.empty() ? "*" : ns));

@@ -66,12 +66,12 @@ struct References {
 
 /// Builds the graph for Works of one member. A finished Job needs no other object. A workload whose
 /// dependencies are not known, for example because its script fails, is assumed to need the
-/// configuration that its policy propagates to the same namespace. The result is never absent.
-[[nodiscard]] Observed<References> read_references(View& view, const Objects& works);
+/// configuration that its policy propagates to the same namespace.
+[[nodiscard]] Required<References> read_references(View& view, const Objects& works);
 
 /// The graph for a member's Works in one namespace, or in all namespaces if `ns` is empty. The
 /// result is memoised and shared by all reconciles.
-[[nodiscard]] std::shared_ptr<const Observed<References>> references_on(View& view,
+[[nodiscard]] std::shared_ptr<const Required<References>> references_on(View& view,
                                                                         const std::string& cluster,
                                                                         const std::string& ns);
 

@@ -7,7 +7,6 @@
 #include "core/api/well_known_labels.hpp"
 #include "core/api/work.hpp"
 #include "core/helper/find_template.hpp"
-#include "core/helper/find_work.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 #include "core/removal/allowed.hpp"
@@ -18,23 +17,6 @@
 
 namespace core::removal {
 namespace {
-
-/// A Work and its manifest.
-struct BoundWork {
-  Object work;
-  Object manifest;
-
-  [[nodiscard]] const Json& report() const { return manifest_status(work); }
-};
-
-Observed<BoundWork> bound_work(View& view, const Binding& binding, const std::string& cluster) {
-  const auto work = work_of_binding(view, binding, cluster);
-  if (work.is_unknown()) {
-    return work.unknown();
-  }
-  const auto manifest = work.is_present() ? first_manifest(*work) : std::nullopt;
-  return manifest ? BoundWork{*work, *manifest} : Observed<BoundWork>(Absent());
-}
 
 /// The manifest's replicas, or nothing for a kind that has none.
 std::optional<std::int64_t> replicas_in(const Interpreter& interpreter, const Binding& binding,
@@ -61,7 +43,7 @@ bool is_stopped(const Object& manifest) {
 /// from before a scale-up.
 bool shows_its_replicas(const BoundWork& copy) {
   const std::int64_t count = kubeio::integer_at(copy.manifest.json(), "spec.replicas");
-  const Json& status = kubeio::at(copy.report(), "status");
+  const Json& status = kubeio::at(manifest_status(copy.work), "status");
   // The member's autoscaler decides the number of replicas, which may be zero, so the manifest's
   // count is not required.
   if (copy.manifest.label(k_retain_replicas_label) == "true") {
@@ -90,6 +72,17 @@ bool is_applied(const Object& work) {
   return is_condition_true(work, k_applied_condition) && !work.is_terminating();
 }
 
+/// Whether a Service or an Ingress has a load balancer address. A Work that `rescue` has recreated
+/// has no status yet, so its object may have one.
+bool may_have_address(const Object& work) {
+  return !kubeio::has(work.json(), "status.conditions") ||
+         !kubeio::items_at(manifest_status(work), "status.loadBalancer.ingress").empty();
+}
+
+bool is_ready_and_staying(const Observed<std::shared_ptr<const Cluster>>& cluster) {
+  return cluster.is_present() && (*cluster)->is_ready() && !(*cluster)->object.is_terminating();
+}
+
 /// Checks the replacements of one copy.
 class Replacements {
  public:
@@ -101,7 +94,7 @@ class Replacements {
         m_options(options),
         m_only_karmada_interprets(only_karmada_interprets) {}
 
-  [[nodiscard]] Observed<Verdict> judge(const Move& move) const {
+  [[nodiscard]] Required<Verdict> judge(const Move& move) const {
     std::optional<Verdict> reason_to_stay;
     for (const std::string& cluster : move.replacements) {
       auto verdict = judge_on(cluster, move);
@@ -145,9 +138,7 @@ class Replacements {
       return true;
     }
     if (kind == "Ingress" || kind == "Service") {
-      // A Work that `rescue` has recreated has no status yet, so the old copy may have an address.
-      return m_old && (!kubeio::has(m_old->work.json(), "status.conditions") ||
-                       !kubeio::items_at(m_old->report(), "status.loadBalancer.ingress").empty());
+      return m_old && may_have_address(m_old->work);
     }
     return kind != "PodDisruptionBudget";
   }
@@ -199,7 +190,7 @@ class Replacements {
       return false;
     }
     Json object = copy.manifest.json();
-    object["status"] = kubeio::at(copy.report(), "status");
+    object["status"] = kubeio::at(manifest_status(copy.work), "status");
     object["metadata"]["generation"] = kubeio::integer_at(object, "status.observedGeneration");
     return !m_inputs.interpreter.is_healthy(Object(std::move(object))).value_or(false);
   }
@@ -211,25 +202,26 @@ class Replacements {
                                    ? "is not applied: dispatching is suspended"
                                    : "is not applied" + (applied ? ": " + applied->message : ""));
     }
-    const Json& failed = condition_in(kubeio::at(copy.report(), "status"), "Failed");
-    const bool is_healthy =
-        kubeio::text_at(copy.report(), "health") == "Healthy" && shows_its_replicas(copy) &&
-        (m_inputs.type.kind != "Job" || kubeio::text_at(failed, "status") != "True");
-    return is_status_current(copy.work) &&
-                   ((is_healthy && !predates_script(copy)) || !needs_health())
+    const Json& report = manifest_status(copy.work);
+    const bool is_failed_job =
+        m_inputs.type.kind == "Job" &&
+        kubeio::text_at(condition_in(kubeio::at(report, "status"), "Failed"), "status") == "True";
+    const bool is_current = is_status_current(copy.work);
+    const bool is_healthy = is_current && kubeio::text_at(report, "health") == "Healthy" &&
+                            shows_its_replicas(copy) && !is_failed_job && !predates_script(copy);
+    return is_healthy || (is_current && !needs_health())
                ? Allowed::because("its copy on " + cluster + " is healthy")
                : awaiting(cluster, "is not healthy");
   }
 
-  [[nodiscard]] Observed<Verdict> judge_on(const std::string& name, const Move& move) const {
+  [[nodiscard]] Required<Verdict> judge_on(const std::string& name, const Move& move) const {
     const auto cluster = watch_cluster(m_view, name);
     const auto copy = bound_work(m_view, m_inputs.binding, name);
-    if (cluster.is_unknown() || copy.is_unknown()) {
-      return unchecked(cluster.is_unknown() ? cluster.unknown() : copy.unknown());
+    if (const Unknown* unknown = first_unknown(cluster, copy)) {
+      return unchecked(*unknown);
     }
     const TargetCluster* target = m_inputs.binding.destination(name);
-    if (cluster.is_absent() || target == nullptr || !(*cluster)->is_ready() ||
-        (*cluster)->object.is_terminating()) {
+    if (!is_ready_and_staying(cluster) || target == nullptr) {
       return awaiting(name, "is on a cluster that is not Ready");
     }
     const auto wanted = wanted_on(**cluster, *target);
@@ -243,8 +235,10 @@ class Replacements {
           fmt::format("an override holds its copy on {} at {}, and it needs {}", name,
                       kubeio::counted(static_cast<std::size_t>(*replicas), "replica"), needed));
     }
-    if (is_stopped(*wanted) && !is_stopped(m_inputs.resource) && m_old &&
-        !is_stopped(m_old->manifest) && (needed > 0 || m_inputs.binding.replicas == 0)) {
+    const bool is_stopped_by_override = is_stopped(*wanted) && !is_stopped(m_inputs.resource);
+    const bool was_running = m_old && !is_stopped(m_old->manifest);
+    const bool must_run = needed > 0 || m_inputs.binding.replicas == 0;
+    if (is_stopped_by_override && was_running && must_run) {
       return Verdict::stay(Reason::too_few_replicas, "an override stops its copy on " + name);
     }
     std::vector<ClusterWork> placed;
@@ -284,13 +278,9 @@ class Replacements {
   bool m_only_karmada_interprets;
 };
 
-bool is_unsupported(const Observed<Interpreter>& interpreter) {
-  return interpreter.is_unknown() && interpreter.unknown().error.reason == k_unsupported;
-}
-
 }  // namespace
 
-Observed<Verdict> judge_replacement(View& view, const Binding& binding, const std::string& member,
+Required<Verdict> judge_replacement(View& view, const Binding& binding, const std::string& member,
                                     const Move& move, const ReplacementOptions& options) {
   if (move.waives_replacement) {
     return Allowed::because("nothing on the member needs it any more");
@@ -302,12 +292,11 @@ Observed<Verdict> judge_replacement(View& view, const Binding& binding, const st
   const auto old = bound_work(view, binding, member);
   const auto resource = template_of(view, binding);
   const auto overrides = read_overrides(view, ref.ns);
-  const auto interpreter = interpreter_for(view, binding);
-  if (old.is_unknown() || resource.is_unknown()) {
-    return unchecked(old.is_unknown() ? old.unknown() : resource.unknown());
-  }
-  if (overrides.is_unknown() || (interpreter.is_unknown() && !is_unsupported(interpreter))) {
-    return unchecked(overrides.is_unknown() ? overrides.unknown() : interpreter.unknown());
+  const auto found = interpreter_for(view, binding);
+  const bool is_unsupported = found.is_unknown() && found.unknown().error.reason == k_unsupported;
+  const auto interpreter = is_unsupported ? Interpreter() : found;
+  if (const Unknown* unknown = first_unknown(old, resource, overrides, interpreter)) {
+    return unchecked(*unknown);
   }
   if (resource.is_absent()) {
     return Verdict::stay(Reason::awaiting_replacement, "its template cannot be found");
@@ -316,31 +305,26 @@ Observed<Verdict> judge_replacement(View& view, const Binding& binding, const st
   if (!type.is_present()) {
     return Verdict::stay(Reason::unchecked, "the control plane does not serve its kind");
   }
-  const Interpreter known = interpreter.is_present() ? *interpreter : Interpreter();
-  const WorkInputs inputs{binding, *type, *resource, known, *overrides};
-  return Replacements(view, inputs, old, options, is_unsupported(interpreter)).judge(move);
+  const WorkInputs inputs{binding, *type, *resource, *interpreter, *overrides};
+  return Replacements(view, inputs, old, options, is_unsupported).judge(move);
 }
 
-Observed<bool> also_runs_on(View& view, const Binding& binding, const std::string& member,
+Required<bool> also_runs_on(View& view, const Binding& binding, const std::string& member,
                             const std::string& cluster) {
   const auto other = watch_cluster(view, cluster);
   const auto old = bound_work(view, binding, member);
   const auto copy = bound_work(view, binding, cluster);
-  const auto interpreter =
-      interpreter_for(view, binding.resource.api_version, binding.resource.kind);
-  if (other.is_unknown() || interpreter.is_pending()) {
-    return other.is_unknown() ? other.unknown() : interpreter.unknown();
+  const auto found = interpreter_for(view, binding.resource.api_version, binding.resource.kind);
+  const auto interpreter = found.has_failed() ? Interpreter() : found;
+  if (const Unknown* unknown = first_unknown(other, interpreter, old, copy)) {
+    return *unknown;
   }
-  if (old.is_unknown() || copy.is_unknown()) {
-    return old.is_unknown() ? old.unknown() : copy.unknown();
-  }
-  if (other.is_absent() || !(*other)->is_ready() || (*other)->object.is_terminating() ||
-      copy.is_absent() || !is_applied(copy->work) || binding.destination(cluster) == nullptr) {
+  if (!is_ready_and_staying(other) || copy.is_absent() || !is_applied(copy->work) ||
+      binding.destination(cluster) == nullptr) {
     return false;
   }
-  const Interpreter known = interpreter.is_present() ? *interpreter : Interpreter();
   const auto runs = [&](const Object& manifest) {
-    return replicas_in(known, binding, manifest) != 0 && !is_stopped(manifest);
+    return replicas_in(*interpreter, binding, manifest) != 0 && !is_stopped(manifest);
   };
   return runs(copy->manifest) || (old.is_present() && !runs(old->manifest));
 }

@@ -34,14 +34,14 @@ struct ReplacementOptions {
 
 /// Checks the replacements by their Works, because a binding's status still reports a cluster as
 /// healthy for a while after that cluster was assigned more replicas. The result is unknown only
-/// while a read is pending, and is never absent.
-[[nodiscard]] Observed<Verdict> judge_replacement(View& view, const Binding& binding,
+/// while a read is pending.
+[[nodiscard]] Required<Verdict> judge_replacement(View& view, const Binding& binding,
                                                   const std::string& member, const Move& move,
-                                                  const ReplacementOptions& options = {});
+                                                  const ReplacementOptions& options);
 
 /// Whether `cluster` is Ready and has the binding's object applied, with replicas if the copy on
-/// `member` has any. The health of the object is not checked. The result is never absent.
-[[nodiscard]] Observed<bool> also_runs_on(View& view, const Binding& binding,
+/// `member` has any. The health of the object is not checked.
+[[nodiscard]] Required<bool> also_runs_on(View& view, const Binding& binding,
                                           const std::string& member, const std::string& cluster);
 
 }  // namespace core::removal

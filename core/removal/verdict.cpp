@@ -1,15 +1,11 @@
 #include "core/removal/verdict.hpp"
 
-#include <stdexcept>
-
 #include "core/api/kinds.hpp"
 
 namespace core::removal {
 
 Verdict Verdict::stay(Reason reason, std::string why, std::vector<ObjectRef> volumes) {
-  if (reason == Reason::none) {
-    throw std::logic_error("a verdict keeps a copy but has no reason: " + why);
-  }
+  check_invariant(reason != Reason::none, "a verdict keeps a copy but has no reason: " + why);
   Verdict verdict;
   verdict.m_reason = verdict.m_root = reason;
   verdict.m_why = std::move(why);
@@ -32,9 +28,8 @@ bool Verdict::is_temporary() const {
 }
 
 void require(const Verdict& verdict) {
-  if (!verdict.allows()) {
-    throw std::logic_error("a copy was to be removed against its verdict: " + verdict.why());
-  }
+  check_invariant(verdict.allows(),
+                  "a copy was to be removed against its verdict: " + verdict.why());
 }
 
 Step delete_work(const Verdict& verdict, const Object& work) {

@@ -62,6 +62,11 @@ class Verdict {
   std::vector<ObjectRef> m_volumes;
 };
 
+/// Whether the verdict is known, and allows the removal.
+[[nodiscard]] inline bool is_allowed(const Observed<Verdict>& verdict) {
+  return verdict.is_present() && verdict->allows();
+}
+
 /// Throws `std::logic_error` unless the verdict allows the removal.
 void require(const Verdict& verdict);
 

@@ -61,10 +61,13 @@ std::optional<Condition> volumes_condition(const Object& manifest, const Volumes
   return Condition{k_owns_volumes_condition, "True", "Claims", write_report(volumes), now};
 }
 
-std::optional<Volumes> reported_volumes(const Object& work) {
+Observed<Volumes> reported_volumes(const Object& work) {
   const auto condition = find_condition(work, k_owns_volumes_condition);
-  if (!condition || condition->status == "Unknown") {
-    return std::nullopt;
+  if (!condition) {
+    return Absent();
+  }
+  if (condition->status == "Unknown") {
+    return Unknown{{.cause = condition->message}};
   }
   return condition->status == "True" ? read_report(condition->message) : Volumes();
 }

@@ -21,8 +21,9 @@ inline constexpr const char* k_owns_volumes_condition = "OwnsVolumes";
 [[nodiscard]] std::optional<Condition> volumes_condition(const Object& manifest,
                                                          const Volumes& volumes,
                                                          const Volumes& retained, Time now);
-/// The volumes in the Work's condition. Returns nothing if the condition is missing or Unknown.
-[[nodiscard]] std::optional<Volumes> reported_volumes(const Object& work);
+/// The volumes in the Work's condition. The result is absent if the Work has no such condition, and
+/// unknown if the agent could not list the claims, which does not mean that there are none.
+[[nodiscard]] Observed<Volumes> reported_volumes(const Object& work);
 /// Says why a report of "no claims" cannot be trusted yet, or returns nothing if it can. An
 /// operator may have created a claim that the agent has not reported. So the report counts only
 /// while the agent is renewing its Lease on time, and has done so for 10 s since the report.

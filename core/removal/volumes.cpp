@@ -11,6 +11,7 @@
 #include "core/api/work.hpp"
 #include "core/engine/cache/query.hpp"
 #include "core/helper/served_type.hpp"
+#include "core/removal/contents.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core::removal {
@@ -20,6 +21,8 @@ namespace {
 constexpr std::int64_t k_most_ordinals = 1000;
 
 const ResourceType k_stateful_set_type{"apps/v1", "StatefulSet", "statefulsets", true};
+
+using ClaimsByOwner = std::map<std::string, Volumes>;
 
 /// A key for an owner that is the same in every API version of the owner.
 std::string owner_key(const std::string& api_version, const std::string& kind,
@@ -75,7 +78,7 @@ Observed<Objects> list_metadata(View& view, const Endpoint& member, const Resour
   return view.list(member, {.type = type, .ns = ns, .metadata_only = true}, ReadMode::watch_all);
 }
 
-Observed<Volumes> claims_by_name(View& view, const Endpoint& member, const Object& set) {
+Required<Volumes> claims_by_name(View& view, const Endpoint& member, const Object& set) {
   const auto claims = list_metadata(view, member, k_claim_type, set.ns());
   if (claims.is_unknown()) {
     return claims.unknown();
@@ -101,12 +104,12 @@ class OwnerWalk {
   /// The claims in the namespace, filed under the `owner_key` of each direct or indirect owner. If
   /// `ns` is empty, this covers all claims, treats a claim's Namespace as one of its owners, and
   /// adds the volumes, Namespaces and CRDs that have an owner.
-  Observed<std::map<std::string, Volumes>> claims_by_owner(const std::string& ns) {
+  Required<ClaimsByOwner> claims_by_owner(const std::string& ns) {
     const auto claims = list_metadata(m_view, m_member, k_claim_type, ns);
     if (claims.is_unknown()) {
       return claims.unknown();
     }
-    std::map<std::string, Volumes> owned;
+    ClaimsByOwner owned;
     for (const Object& claim : *claims) {
       if (claim.is_terminating() || is_ephemeral(claim)) {
         continue;
@@ -125,18 +128,19 @@ class OwnerWalk {
         return objects.unknown();
       }
       for (const Object& object : objects.is_present() ? *objects : Objects()) {
-        for (const std::string& key : object.is_terminating()
-                                          ? std::set<std::string>()
-                                          : ancestors(object.meta().owners, "")) {
+        if (object.is_terminating()) {
+          continue;
+        }
+        for (const std::string& key : ancestors(object.meta().owners, "")) {
           owned[key].push_back(object.ref(type));
         }
       }
     }
-    return m_unknown_read ? Observed<std::map<std::string, Volumes>>(*m_unknown_read) : owned;
+    return m_unknown_read ? Required<ClaimsByOwner>(*m_unknown_read) : owned;
   }
 
   /// The StatefulSets that the object owns, directly or indirectly.
-  Observed<Objects> stateful_sets_of(const Object& owner) {
+  Required<Objects> stateful_sets_of(const Object& owner) {
     const auto all = m_view.list(m_member, {k_stateful_set_type, owner.ns()}, ReadMode::watch_all);
     if (all.is_unknown()) {
       return all.unknown();
@@ -147,7 +151,7 @@ class OwnerWalk {
     std::erase_if(sets, [&](const Object& set) {
       return !ancestors(set.meta().owners, set.ns()).contains(key);
     });
-    return m_unknown_read ? Observed<Objects>(*m_unknown_read) : sets;
+    return m_unknown_read ? Required<Objects>(*m_unknown_read) : sets;
   }
 
  private:
@@ -219,7 +223,7 @@ class OwnerWalk {
 
 /// The claims that the StatefulSets of a custom resource retain. A StatefulSet retains its claims
 /// by default, and such claims have no `ownerReferences`, so they are found by name.
-Observed<Volumes> claims_retained_for(View& view, const Endpoint& member, const Object& owner) {
+Required<Volumes> claims_retained_for(View& view, const Endpoint& member, const Object& owner) {
   const auto sets = OwnerWalk(view, member).stateful_sets_of(owner);
   if (sets.is_unknown()) {
     return sets.unknown();
@@ -237,13 +241,12 @@ Observed<Volumes> claims_retained_for(View& view, const Endpoint& member, const 
 
 /// `where` has three lines: the `cluster` and the `identity` of the member's `Endpoint`, and the
 /// namespace.
-Observed<std::map<std::string, Volumes>> read_claims_by_owner(View& view,
-                                                              const std::string& where) {
+Required<ClaimsByOwner> read_claims_by_owner(View& view, const std::string& where) {
   const auto lines = kubeio::split(where, '\n');
   return OwnerWalk(view, {lines.at(0), lines.at(1)}).claims_by_owner(lines.at(2));
 }
 
-Observed<Volumes> claims_under(View& view, const Endpoint& member, const std::string& ns,
+Required<Volumes> claims_under(View& view, const Endpoint& member, const std::string& ns,
                                const std::string& key) {
   const auto owned = view.derived<read_claims_by_owner>(
       fmt::format("{}\n{}\n{}", member.cluster, member.identity, ns));
@@ -256,7 +259,15 @@ Observed<Volumes> claims_under(View& view, const Endpoint& member, const std::st
 
 }  // namespace
 
-Observed<Volumes> volumes_on_member(View& view, const Endpoint& member, const Object& object) {
+void add_new(Volumes& all, const Volumes& more) {
+  for (const ObjectRef& volume : more) {
+    if (std::find(all.begin(), all.end(), volume) == all.end()) {
+      all.push_back(volume);
+    }
+  }
+}
+
+Required<Volumes> volumes_on_member(View& view, const Endpoint& member, const Object& object) {
   for (const ResourceType& type : {k_claim_type, k_volume_type}) {
     if (is_kind(object, type)) {
       return Volumes{object.ref(type)};
@@ -275,16 +286,12 @@ Observed<Volumes> volumes_on_member(View& view, const Endpoint& member, const Ob
     if (named.is_unknown()) {
       return named.unknown();
     }
-    for (const ObjectRef& claim : *named) {
-      if (std::find(volumes.begin(), volumes.end(), claim) == volumes.end()) {
-        volumes.push_back(claim);
-      }
-    }
+    add_new(volumes, *named);
   }
   return volumes;
 }
 
-Observed<Volumes> claims_to_collect(View& view, const Endpoint& member, const Object& crd) {
+Required<Volumes> claims_to_collect(View& view, const Endpoint& member, const Object& crd) {
   return is_kind(crd, kinds::k_crd)
              ? claims_under(view, member, "", leaving_objects_key(crd.name()))
              : Volumes();
@@ -302,13 +309,11 @@ std::optional<Volumes> volumes_by_kind(const Object& manifest) {
   const std::string& api_version = manifest.text("apiVersion");
   const bool is_flink =
       manifest.text("kind") == "FlinkDeployment" && api_version.starts_with("flink.apache.org/");
-  const bool holds_objects =
-      is_kind(manifest, kinds::k_namespace) || is_kind(manifest, kinds::k_crd);
-  return (is_built_in(api_version) || is_flink) && !holds_objects ? std::optional(Volumes())
-                                                                  : std::nullopt;
+  const bool owns_nothing = (is_built_in(api_version) || is_flink) && !is_container(manifest);
+  return owns_nothing ? std::optional(Volumes()) : std::nullopt;
 }
 
-Observed<Volumes> retained_claims(View& view, const std::optional<Endpoint>& member,
+Required<Volumes> retained_claims(View& view, const std::optional<Endpoint>& member,
                                   const Object& object) {
   if (member && !is_built_in(object.text("apiVersion"))) {
     return claims_retained_for(view, *member, object);

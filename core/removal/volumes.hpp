@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "core/engine/cache/view.hpp"
@@ -17,11 +16,14 @@ inline const ResourceType k_volume_type{"v1", "PersistentVolume", "persistentvol
 /// The data that an object owns: claims and volumes, and also Namespaces and CRDs.
 using Volumes = std::vector<ObjectRef>;
 
+/// Appends those of `more` that `all` does not have yet.
+void add_new(Volumes& all, const Volumes& more);
+
 /// The data that Kubernetes would delete with the object: the object itself if it is a claim or a
 /// volume, the claims in it if it is a Namespace, and the claims, volumes, Namespaces and CRDs that
 /// it owns through any chain of `ownerReferences`. A Pod's ephemeral volumes are left out. This
-/// opens watches on the member. The result is never absent.
-[[nodiscard]] Observed<Volumes> volumes_on_member(View& view, const Endpoint& member,
+/// opens watches on the member.
+[[nodiscard]] Required<Volumes> volumes_on_member(View& view, const Endpoint& member,
                                                   const Object& object);
 /// Like `volumes_on_member`, from the manifest alone. Returns nothing for a kind that may own
 /// claims which its manifest does not name.
@@ -29,13 +31,13 @@ using Volumes = std::vector<ObjectRef>;
 
 /// The claims owned by those custom resources of the CRD that were propagated or are already
 /// deleted. The list is empty if `crd` is any other kind.
-[[nodiscard]] Observed<Volumes> claims_to_collect(View& view, const Endpoint& member,
+[[nodiscard]] Required<Volumes> claims_to_collect(View& view, const Endpoint& member,
                                                   const Object& crd);
 
 /// The claims that a StatefulSet has created and that remain after it is deleted. For a custom
 /// resource, those of the StatefulSets that it owns. Without `member`, a StatefulSet's claim names
-/// are derived from its replicas, and a custom resource has none. The result is never absent.
-[[nodiscard]] Observed<Volumes> retained_claims(View& view, const std::optional<Endpoint>& member,
+/// are derived from its replicas, and a custom resource has none.
+[[nodiscard]] Required<Volumes> retained_claims(View& view, const std::optional<Endpoint>& member,
                                                 const Object& object);
 
 }  // namespace core::removal
