@@ -23,7 +23,7 @@ bool has(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }
 
-/// The dispatcher with a few commands, all of which do what `body` says.
+/// Runs command lines through the dispatcher, and captures the output. Every command calls `body`.
 struct Shell {
   std::function<Report(Context&)> body = [](Context&) { return Report{}; };
   cli::Invocation invocation;
@@ -71,7 +71,7 @@ struct Shell {
   }
 };
 
-/// The arguments, then each flag of `join` that was given.
+/// A command body that prints its arguments, and then each flag of `join` that was given.
 Report echo(Context& context) {
   const auto& args = context.args;
   const kubeio::StringMap values{{"a-text", args.text("a-text")},
@@ -162,7 +162,7 @@ TEST_CASE("flags that are not given have their defaults") {
   CHECK(shell.run("join x") == 0);
 }
 
-TEST_CASE("wrong usage is one error with a next step, repeats no secret, and exits 2") {
+TEST_CASE("wrong usage prints one error with a next step and no secret, and exits 2") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"jion", R"(did you mean "join"?)"},
       {"token", "token needs a command: create\n"},
@@ -211,7 +211,7 @@ TEST_CASE("wrong usage is one error with a next step, repeats no secret, and exi
   }
 }
 
-TEST_CASE("help follows from the declarations, and names the program as invoked") {
+TEST_CASE("help is built from the declarations, and names the program as it was invoked") {
   Shell shell{.program = "/usr/bin/kubectl-muster"};
   for (const char* line : {"help join", "join -h", "--help join --nonsense"}) {
     CHECK(shell.run(line) == 0);
@@ -260,7 +260,7 @@ TEST_CASE("the first error decides the exit code, unless another is a refusal") 
   }
 }
 
-TEST_CASE("each error is shown once, and no control character gets through") {
+TEST_CASE("each error is shown once, and control characters are escaped") {
   const Error error{
       .cluster = "a", .object = "Secret b", .cause = "c\x1b[2J\nerror: d", .next = "e"};
   Shell shell;
@@ -270,7 +270,7 @@ TEST_CASE("each error is shown once, and no control character gets through") {
   CHECK(shell.out == "\\u009b\uFFFD\n");
 }
 
-TEST_CASE("-o json gives one document whatever happens") {
+TEST_CASE("-o json prints one document, even after a usage error or an exception") {
   Shell shell{.body = [](Context& context) -> Report {
     context.console.print("stray");
     throw std::runtime_error("bug");
@@ -288,7 +288,7 @@ TEST_CASE("-o json gives one document whatever happens") {
   CHECK(shell.out == "stray");
 }
 
-TEST_CASE("a dry run prints its plan, and no secret in it") {
+TEST_CASE("a dry run prints its plan, with secrets redacted") {
   using Kind = core::Note::Kind;
   Shell shell;
   shell.reports(
@@ -318,14 +318,14 @@ TEST_CASE("a dry run prints its plan, and no secret in it") {
   }
 }
 
-TEST_CASE("a reader that leaves is no failure, and a full disk is") {
+TEST_CASE("a closed pipe on stdout is not a failure, but a full disk is") {
   Shell shell{.body = echo, .write_error = EPIPE};
   CHECK(shell.run("join x") == 0);
   shell.write_error = ENOSPC;
   CHECK(shell.run("join x") == 1);
 }
 
-TEST_CASE("colour is for terminals that want it") {
+TEST_CASE("a terminal gets colour, unless NO_COLOR is set or TERM is dumb") {
   Shell shell;
   shell.invocation.streams.err.is_terminal = true;
   shell.run("typo");
@@ -337,7 +337,7 @@ TEST_CASE("colour is for terminals that want it") {
   }
 }
 
-TEST_CASE("only a yes on a terminal outside CI confirms") {
+TEST_CASE("a prompt is confirmed only by a yes that is typed on a terminal outside CI") {
   Shell shell{.body = [](Context& context) {
     return Report{.lines = {context.console.confirm("Sure?") ? "yes" : "no"}};
   }};

@@ -53,7 +53,7 @@ TEST_CASE("plain progress has one line for each phase that writes, also among pa
         "a: Writing\n  could not create Secret ns/x on m, and will try again: no\na: Next\n");
 }
 
-TEST_CASE("a phase reports each wait once, and waits with one cause share a line without -v") {
+TEST_CASE("a phase reports each wait once, and without -v groups the waits of one cause") {
   const auto progress = [](bool verbose) {
     Screen screen({});
     screen.display.set_verbose(verbose);
@@ -72,7 +72,7 @@ TEST_CASE("a phase reports each wait once, and waits with one cause share a line
         "Slow\n  waiting: x: held\n  waiting: other\n  waiting: y: held\n  waiting: z: held\n");
 }
 
-TEST_CASE("live progress marks a quick phase that writes, and names the object only with -v") {
+TEST_CASE("live progress shows a quick phase that writes, and lists its writes only with -v") {
   for (const bool verbose : {false, true}) {
     Screen screen({.live = true});
     screen.display.set_verbose(verbose);
@@ -85,7 +85,7 @@ TEST_CASE("live progress marks a quick phase that writes, and names the object o
   }
 }
 
-TEST_CASE("plain progress with -v is a title, its steps, and each wait once with its next step") {
+TEST_CASE("plain progress with -v shows a phase's title, its writes, and each wait once") {
   Screen screen({});
   screen.display.set_verbose(true);
   screen.display.phase_started("a", "Idle");
@@ -100,7 +100,7 @@ TEST_CASE("plain progress with -v is a title, its steps, and each wait once with
         "Busy\n  created Secret ns/x on m\n  waiting: one\n    next: look\n  waiting: two\n");
 }
 
-TEST_CASE("a standing task logs one line for each event") {
+TEST_CASE("a task without phases, such as a controller's, logs each write, failure and wait") {
   Screen screen({});
   screen.display.step_done("t", screen.step);
   screen.display.step_failed("t", screen.step, {.cause = "no"});
@@ -111,7 +111,7 @@ TEST_CASE("a standing task logs one line for each event") {
         "2030-01-01T00:00:00Z t: waiting: w; next: n\n");
 }
 
-TEST_CASE("of many deletions the first twenty are shown, and a dry run leaves all to the report") {
+TEST_CASE("progress lists the first twenty deletions, and none in a dry run") {
   for (const bool dry_run : {false, true}) {
     Screen screen({.dry_run = dry_run});
     std::vector<core::Note> notes{{.reason = "careful"}};
@@ -126,7 +126,7 @@ TEST_CASE("of many deletions the first twenty are shown, and a dry run leaves al
   }
 }
 
-TEST_CASE("live progress spins within the width, and leaves a mark only for a stage that counted") {
+TEST_CASE("live progress fits the window, and leaves no line for a quick phase without writes") {
   Screen screen({.live = true});
   screen.display.phase_started("a", "Quick");
   screen.display.phase_ended("a", true);

@@ -44,7 +44,7 @@ TEST_CASE("the table has karmadactl's columns, then STATUS, and no empty cell") 
                   "x.io/tier=edge   ok\n") != std::string::npos);
 }
 
-TEST_CASE("the other formats, and the mistakes in asking for them") {
+TEST_CASE("each other output format is printed, and a wrong output option is an error") {
   const std::vector<std::pair<PrintOptions, std::string>> cases{
       {{.output = "name", .sort_by = "status.memory"},
        "cluster.cluster.karmada.io/e2\ncluster.cluster.karmada.io/e10\n"},
@@ -86,7 +86,7 @@ TEST_CASE("durations are written as kubectl writes them") {
   }
 }
 
-TEST_CASE("printable text keeps letters and loses whatever could steer a terminal") {
+TEST_CASE("printable text keeps letters, and escapes control characters and invalid UTF-8") {
   CHECK(printable("é✓😀\t\n") == "é✓😀\t\n");
   CHECK(printable("\r\x7f\xc2\x9b\xe2\x80\xae") == "\\u000d\\u007f\\u009b\\u202e");
   CHECK(printable("\xc0\x9b\xe2\x9c") == "\uFFFD\uFFFD\uFFFD\uFFFD");

@@ -61,7 +61,7 @@ TEST_CASE("every mistake in a fleet file is reported with its line") {
   CHECK(fleet_errors("") == "f.yaml: a mapping is expected\n");
 }
 
-TEST_CASE("a context's name is made a cluster's where nothing is lost") {
+TEST_CASE("a cluster name is derived from a context name, or is empty if none fits") {
   using commands::cluster_name_for;
   CHECK(cluster_name_for("edge--1") == "edge--1");
   CHECK(cluster_name_for("gke_Shop_eu-west1_web") == "gke-shop-eu-west1-web");

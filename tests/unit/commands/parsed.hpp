@@ -4,6 +4,7 @@
 
 #include "kubeio/meta/object.hpp"
 
+// Parses the JSON that the tests of commands and of the CLI use as input, or get as output.
 namespace testing {
 
 /// Throws, and so fails the test, unless the text is exactly one JSON document.

@@ -9,15 +9,16 @@
 #include "core/engine/memory/memory_server.hpp"
 #include "core/engine/memory/virtual_loop.hpp"
 
+// The base fixture for the tests of `core`: API servers in memory, a virtual clock and a `Driver`.
 namespace testing {
 
-/// A control plane and members in memory, under a virtual clock, with a driver connected to the
-/// control plane. A server comes into being when it is first named, and has the namespaces
-/// `kube-system` (whose UID is `NAME-id`) and `default`.
+/// A control plane and its members, with a driver that is connected to the control plane. Each
+/// server is created on first use, with the namespaces `default` and `kube-system`. The UID of
+/// `kube-system`, which is the cluster ID, is `NAME-id`.
 struct World : core::Progress {
   World();
 
-  /// The server that `https://NAME` reaches. The control plane is "hub".
+  /// The server that `https://NAME` reaches. The control plane's server has the name "hub".
   core::MemoryServer& server(const std::string& name);
   core::MemoryServer& control_plane() { return server("hub"); }
   kubeio::Connector connector();
@@ -30,7 +31,7 @@ struct World : core::Progress {
   core::Driver driver;
 };
 
-/// An object from YAML or JSON text.
+/// Parses an object from YAML or JSON text, and throws if the text is invalid.
 core::Object object(const std::string& yaml);
 
 }  // namespace testing

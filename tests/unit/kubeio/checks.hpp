@@ -10,13 +10,14 @@
 
 #include "kubeio/base/error.hpp"
 
+// Assertions on `Result` and `Error`, and a source of random inputs for property tests.
 namespace kubeio::test {
 
 inline std::string printed(const Error& error) {
   return error.object + ": " + error.cause + "; " + kubeio::HintPrinter().text(error.next);
 }
 
-/// The value. An error ends the test case.
+/// Returns the result's value. If the result is an error, the test case fails and ends.
 template <class T>
 T value_of(Result<T> result) {
   if (!result) {
@@ -25,7 +26,7 @@ T value_of(Result<T> result) {
   return std::move(*result);
 }
 
-/// The error. A value ends the test case.
+/// Returns the result's error. If the result is a value, the test case fails and ends.
 template <class T>
 Error error_of(const Result<T>& result) {
   REQUIRE_FALSE(result.has_value());
@@ -42,7 +43,7 @@ inline void check_mentions(const Error& error, std::initializer_list<std::string
   }
 }
 
-/// Inputs for property tests. The seed is fixed, so a failure repeats on any machine.
+/// Generates random inputs. The seed is fixed, so a failure repeats on any machine.
 class Dice {
  public:
   std::size_t below(std::size_t limit) { return m_engine() % limit; }

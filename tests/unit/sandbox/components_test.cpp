@@ -16,7 +16,7 @@ std::string names(const std::vector<Component>& components) {
   return kubeio::join(words, " ");
 }
 
-TEST_CASE("a name stands for a cluster's servers or for one process, and starts what it needs") {
+TEST_CASE("a name selects a cluster's servers or one process, and their dependencies start too") {
   const SandboxConfig config{.clusters = {{"karmada", 1}, {"member1", 2}},
                              .programs = {{k_scheduler_program, "/kube-scheduler"}}};
   const auto all = components_of(Folder("/sandbox"), config, "/musterctl", {});

@@ -18,7 +18,7 @@ Object patched(const Object& before, const kubeio::Write& write) {
   return Object(json);
 }
 
-TEST_CASE("a Pod's state is reported once, and keeps the conditions of others") {
+TEST_CASE("a Pod's state is reported once, and other writers' conditions are kept") {
   const Object pod = object(
       "{spec: {containers: [{name: a}]}, status: {phase: Pending, conditions: [{type: "
       "PodScheduled}]}}");
@@ -32,7 +32,7 @@ TEST_CASE("a Pod's state is reported once, and keeps the conditions of others") 
   CHECK_FALSE(report_state(object("status: {phase: Failed}"), PodState::ready, Time()).has_value());
 }
 
-TEST_CASE("a Pod's state follows from its images, its owner and the annotation") {
+TEST_CASE("a Pod's state follows from its images, its owner and the unready annotation") {
   const Object plain = object("spec: {containers: [{image: web}]}");
   const Object of_job = object("metadata: {ownerReferences: [{kind: Job}]}");
   const Object marked =
@@ -45,7 +45,7 @@ TEST_CASE("a Pod's state follows from its images, its owner and the annotation")
         PodState::pending);
 }
 
-TEST_CASE("only a released volume of the sandbox's own, with the policy Delete, is deleted") {
+TEST_CASE("a volume is deleted only if it is the sandbox's, Released, and has policy Delete") {
   const Object claim = object(
       "metadata: {name: data, uid: u, annotations: {volume.kubernetes.io/storage-provisioner: p}}");
   const auto volume = [&](const std::string& policy, const std::string& phase) {
@@ -62,7 +62,7 @@ TEST_CASE("only a released volume of the sandbox's own, with the policy Delete, 
   CHECK_FALSE(provision(object("metadata: {name: static}"), Object()).has_value());
 }
 
-TEST_CASE("a terminating Pod is deleted until only finalizers keep it") {
+TEST_CASE("a terminating Pod is deleted, unless it is only waiting for finalizers") {
   const auto is_deleted = [](const std::string& metadata) {
     return finish_deletion(object("metadata: {" + metadata + "}")).has_value();
   };
@@ -89,7 +89,7 @@ TEST_CASE("only a container that runs karmada-agent is an agent") {
   CHECK(agent.service_account == "default");
 }
 
-TEST_CASE("paths into a mounted Secret become local, and no others") {
+TEST_CASE("only the paths inside a mounted Secret are rewritten to local paths") {
   const AgentSpec spec{.args = {"--a=/etc/hub/config", "/etc/hub/x=y", "--b=/etc/hubs/config", ""},
                        .mounts = {{"keys", "/etc/hub"}}};
   CHECK(local_args(spec, "/pod") == std::vector<std::string>{"--a=/pod/keys/config",

@@ -14,7 +14,8 @@ namespace {
 using namespace core;
 using testing::object;
 
-/// Copies of a core whose one controller signs every ConfigMap with its own name.
+/// Two replicas, `driver` and `other`, under leader election. Each has one controller, which
+/// annotates every new ConfigMap with the replica's identity, so a test can see who is writing.
 struct Copies : testing::World {
   Copies() : other(loop, connector(), *this) {
     other.connect(k_control_plane, {.server = "https://hub"});
@@ -68,7 +69,8 @@ spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
   Driver other;
 };
 
-TEST_CASE_FIXTURE(Copies, "of two copies one leads, and the other at once when it resigns") {
+TEST_CASE_FIXTURE(Copies,
+                  "one of two replicas leads, and the other takes over when it steps down") {
   const auto a = start(driver, "a");
   const auto b = start(other, "b");
   loop.run_for(5min);
@@ -80,13 +82,13 @@ TEST_CASE_FIXTURE(Copies, "of two copies one leads, and the other at once when i
   CHECK(holders() == "[b][b]");
 }
 
-TEST_CASE_FIXTURE(Copies, "one live Lease of someone else's keeps us from both") {
+TEST_CASE_FIXTURE(Copies, "a replica takes neither Lease while another holder renews one of them") {
   Duration skew = 0s;
-  SUBCASE("with a true clock") {}
-  SUBCASE("with a clock that is behind") {
+  SUBCASE("the holder's clock is correct") {}
+  SUBCASE("the holder's clock is behind") {
     skew = -1h;
   }
-  SUBCASE("with a clock that is ahead") {
+  SUBCASE("the holder's clock is ahead") {
     skew = 1h;
   }
   stock_renews(k_scheduler_lease, skew);
@@ -102,7 +104,8 @@ TEST_CASE_FIXTURE(Copies, "one live Lease of someone else's keeps us from both")
   CHECK(writer() == "a");
 }
 
-TEST_CASE_FIXTURE(Copies, "a copy that loses one Lease stops, releases the other and stands by") {
+TEST_CASE_FIXTURE(Copies,
+                  "a replica that loses one Lease stops writing, and releases the other Lease") {
   start(driver, "a");
   CHECK(writer() == "a");
   stock_renews(k_scheduler_lease);
@@ -113,7 +116,8 @@ TEST_CASE_FIXTURE(Copies, "a copy that loses one Lease stops, releases the other
   CHECK(writer() == "a");
 }
 
-TEST_CASE_FIXTURE(Copies, "a copy that cannot renew stops leading before its Leases run out") {
+TEST_CASE_FIXTURE(Copies,
+                  "a replica that cannot renew its Leases stops leading before they expire") {
   const auto a = start(driver, "a");
   loop.run_for(1s);
   control_plane().set_outage(Error{.cause = "connection refused", .reason = kubeio::k_unreachable});
@@ -125,23 +129,24 @@ TEST_CASE_FIXTURE(Copies, "a copy that cannot renew stops leading before its Lea
   CHECK(writer() == "a");
 }
 
-TEST_CASE_FIXTURE(Copies, "one pass converges, or says why not, and keeps no Lease") {
+TEST_CASE_FIXTURE(Copies,
+                  "running the controllers once converges or says why not, and keeps no Lease") {
   control_plane().put(kinds::k_cluster, object("{metadata: {name: m1}, spec: {syncMode: Pull}}"));
-  SUBCASE("nothing is in the way") {
+  SUBCASE("nothing blocks the controllers") {
     const Outcome first = pass();
     CHECK(first.errors.empty());
     CHECK(!first.steps.empty());
     CHECK(pass().steps.empty());
     CHECK(holders() == "[][]");
   }
-  SUBCASE("someone holds a Lease") {
+  SUBCASE("another process holds a Lease") {
     stock_renews(k_manager_lease);
     const Outcome outcome = pass();
     CHECK(outcome.errors.at(0).kind == ErrorKind::refused);
     CHECK(outcome.steps.empty());
     CHECK(holders() == "[stock][]");
   }
-  SUBCASE("something never goes") {
+  SUBCASE("an execution namespace stays terminating") {
     control_plane().put(kinds::k_namespace,
                         object("metadata: {name: karmada-es-m1, finalizers: [x/y], "
                                "deletionTimestamp: '2029-01-01T00:00:00Z'}"));
@@ -152,7 +157,8 @@ TEST_CASE_FIXTURE(Copies, "one pass converges, or says why not, and keeps no Lea
   }
 }
 
-TEST_CASE_FIXTURE(testing::World, "all that is unsupported is named at once") {
+TEST_CASE_FIXTURE(testing::World,
+                  "the startup check reports every object that uses an unsupported feature") {
   const auto check = [&](bool allowed) {
     Driver fresh(loop, connector(), *this);
     fresh.connect(k_control_plane, {.server = "https://hub"});

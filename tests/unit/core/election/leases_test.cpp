@@ -40,7 +40,8 @@ spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
                         object("metadata: {name: m1, " + written_by_stock() + "}"));
   }
 
-  /// Answers and expires WorkloadRebalancers, as a live controller-manager does.
+  /// Acts as a running karmada-controller-manager, which finishes each WorkloadRebalancer and later
+  /// deletes it. Fails the test if the core becomes the leader meanwhile.
   void stock_runs_for(Duration time) {
     for (const Time end = loop.now() + time; loop.now() < end; loop.run_for(1s)) {
       for (const Object& one : control_plane().list({kinds::k_rebalancer})) {
@@ -70,7 +71,7 @@ spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
 };
 
 TEST_CASE_FIXTURE(Installation,
-                  "F1, F2: Leases are found anywhere, whatever their holder's clock") {
+                  "F1, F2: Leases are found in any namespace, even if the holder's clock lags") {
   const std::string ns = "karmada";
   control_plane().put(kinds::k_namespace, object("metadata: {name: karmada}"));
   stock_renews_in(ns, -30s);
@@ -94,7 +95,8 @@ TEST_CASE_FIXTURE(Installation,
   CHECK(control_plane().list({kinds::k_rebalancer}).empty());
 }
 
-TEST_CASE_FIXTURE(Installation, "F1: the core stands by for a controller-manager without a Lease") {
+TEST_CASE_FIXTURE(Installation,
+                  "F1: the core does not lead while a controller-manager runs without a Lease") {
   stock_writes_cluster();
   start();
   stock_runs_for(2min);

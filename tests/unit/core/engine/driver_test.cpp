@@ -61,7 +61,7 @@ struct Stream final : kubeio::Api {
 
 }  // namespace
 
-TEST_CASE("a failed read is not absence: nothing is written, and the cause is the error") {
+TEST_CASE("a failed read does not count as absent: nothing is written, and the job times out") {
   testing::World world;
   world.control_plane().set_outage(k_down);
   const auto outcome = world.driver.run(Job{"job", {{.reconcile = make_note, .limit = 10s}}});
@@ -71,7 +71,7 @@ TEST_CASE("a failed read is not absence: nothing is written, and the cause is th
   CHECK(outcome.errors[0].cause == "connection refused");
 }
 
-TEST_CASE("a job outlasts an outage, and writes once") {
+TEST_CASE("a job waits for an outage to end, and then writes once") {
   testing::World world;
   world.control_plane().set_outage(k_down);
   const auto recovery =
@@ -81,7 +81,7 @@ TEST_CASE("a job outlasts an outage, and writes once") {
   CHECK(outcome.steps.size() == 1);
 }
 
-TEST_CASE("a removal spares a namesake that was made after the read") {
+TEST_CASE("a deletion spares an object that was recreated under the same name after the read") {
   testing::World world;
   world.control_plane().put(k_note.type, note(", uid: first"));
   const auto remove_first = [&](View& view) {
@@ -97,7 +97,7 @@ TEST_CASE("a removal spares a namesake that was made after the read") {
   CHECK(world.control_plane().get(k_note)->uid() == "second");
 }
 
-TEST_CASE("a failed phase is followed by its undo, and by no other") {
+TEST_CASE("a failed phase is followed by its undo, and the later phases do not run") {
   testing::World world;
   std::size_t attempted = 0;
   const auto undo = [&](const std::vector<Step>& steps) {
@@ -114,7 +114,7 @@ TEST_CASE("a failed phase is followed by its undo, and by no other") {
   CHECK(outcome.errors[0].cause == "no");
 }
 
-TEST_CASE("a write that changes nothing is repeated ever more slowly") {
+TEST_CASE("a write that changes nothing is repeated with backoff") {
   testing::World world;
   world.control_plane().put(k_note.type, note());
   world.driver.start(
@@ -225,12 +225,12 @@ TEST_CASE("an informer never shows a state older than this process's own writes"
     stream.handler.on_change(at(3), false);
     CHECK(shown() == "none");
   }
-  SUBCASE("a reply that the stream has overtaken") {
+  SUBCASE("a response that is older than the last watch event") {
     stream.handler.on_change(at(7), true);
     informer.observe(at(5));
     CHECK(shown() == "none");
   }
-  SUBCASE("a list that lacks what we wrote is checked with the server") {
+  SUBCASE("an object that was written but is missing from a list is read from the server") {
     informer.observe(at(5));
     stream.handler.on_list({});
     CHECK(shown() == "5");
@@ -254,7 +254,7 @@ std::string derive_label(View& view, const std::string& key) {
 
 }  // namespace
 
-TEST_CASE("what is derived is worked out once for all its readers, and follows what it read") {
+TEST_CASE("a derived value is computed once for all readers, and again when its input changes") {
   testing::World world;
   world.control_plane().put(k_note.type, note(", labels: {colour: red}"));
   std::map<std::string, std::string> seen;
@@ -264,7 +264,7 @@ TEST_CASE("what is derived is worked out once for all its readers, and follows w
       return Plan();
     });
   }
-  world.loop.run_for(2min);  // Long enough for what nobody reads to be let go.
+  world.loop.run_for(2min);  // Long enough for the cache to drop unused entries.
   CHECK(seen == std::map<std::string, std::string>{{"first", "red"}, {"second", "red"}});
   times_derived = 0;
   world.control_plane().put(k_note.type, note(", labels: {colour: blue}"));
@@ -273,7 +273,7 @@ TEST_CASE("what is derived is worked out once for all its readers, and follows w
   CHECK(times_derived == 1);
 }
 
-TEST_CASE("a task is no longer woken by what it has stopped reading") {
+TEST_CASE("a task is not triggered by an object that it no longer reads") {
   testing::World world;
   world.control_plane().put(k_note.type, note());
   std::map<std::string, int> decisions;

@@ -49,7 +49,8 @@ struct Workers : Subscriber {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Workers, "a call runs beside the loop, and its result is kept while it is read") {
+TEST_CASE_FIXTURE(Workers,
+                  "a call does not block, and its result is cached while it has a subscriber") {
   const WorkerCall large{echo_input, std::string(500'000, 'x')};
   CHECK(ask(large) == nullptr);
   CHECK((await(large) == large.input));
@@ -61,7 +62,8 @@ TEST_CASE_FIXTURE(Workers, "a call runs beside the loop, and its result is kept 
   CHECK(ask(large) == nullptr);
 }
 
-TEST_CASE_FIXTURE(Workers, "a crash fails only its own call, and a killed worker's is repeated") {
+TEST_CASE_FIXTURE(Workers,
+                  "a crash fails only its own call, and a killed worker's call is retried") {
   const WorkerCall crashing{raise_signal, SIGSEGV};
   const WorkerCall killed{raise_signal, SIGKILL};
   CHECK(await(crashing).error().cause == "it crashed its worker process");
@@ -72,7 +74,7 @@ TEST_CASE_FIXTURE(Workers, "a crash fails only its own call, and a killed worker
   CHECK(ask(killed) == nullptr);
 }
 
-TEST_CASE_FIXTURE(Workers, "calls that never return hold up no other") {
+TEST_CASE_FIXTURE(Workers, "calls that never return do not block other calls") {
   for (int i = 0; i < 5; ++i) {
     CHECK(ask({spin_for_ever, i, "bad"}) == nullptr);
   }
@@ -86,7 +88,7 @@ TEST_CASE_FIXTURE(Workers, "calls that never return hold up no other") {
   CHECK(ask({spin_for_ever, 4, "bad"}) == nullptr);
 }
 
-TEST_CASE("a decision that waits for a call is made again, and keeps its facts") {
+TEST_CASE("a reconcile that waits for a call runs again, and View::since keeps its time") {
   kubeio::EventLoop loop;
   Progress progress;
   Driver driver(loop, {}, progress);

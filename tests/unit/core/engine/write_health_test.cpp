@@ -12,7 +12,7 @@ TEST_CASE("F3: a process is not ready while its writes keep failing") {
   const Time start;
   WriteHealth health;
 
-  SUBCASE("a Lease counts although other writes succeed") {
+  SUBCASE("failed writes to a Lease count even while other writes succeed") {
     health.record(renewal, false, start);
     CHECK(health.problem(start + 15s).empty());
     health.record(other, true, start + 5s);
@@ -21,7 +21,7 @@ TEST_CASE("F3: a process is not ready while its writes keep failing") {
     health.record(renewal, true, start + 11s);
     CHECK(health.problem(start + 11s).empty());
   }
-  SUBCASE("another object counts only while no write succeeds") {
+  SUBCASE("failed writes to any other object count only while no write succeeds") {
     health.record(other, false, start);
     health.record(renewal, true, start + 5s);
     health.record(other, false, start + 10s);

@@ -8,7 +8,7 @@
 
 using namespace core;
 
-TEST_CASE("in a backlog, reports give way to other writes, and none is lost") {
+TEST_CASE("in a backlog, status updates yield to other writes, and every write is sent") {
   testing::World world;
   Cache cache(world.loop, world.connector());
   cache.connect(k_control_plane, {.server = "https://hub"});

@@ -34,7 +34,7 @@ struct OneScript : testing::RunningCore {
 
 }  // namespace
 
-TEST_CASE("whatever a health script does, its object arrives and gets an Event") {
+TEST_CASE("a faulty health script causes an Event, and does not stop the propagation") {
   const std::pair<std::string, std::string> cases[] = {
       {"return unpack({}, -2 ^ 31, 2 ^ 31 - 1)", "too many results"},
       {"while true do pcall(function() while true do end end) end", "it ran for too long"},
@@ -52,7 +52,7 @@ TEST_CASE("whatever a health script does, its object arrives and gets an Event")
   }
 }
 
-TEST_CASE_FIXTURE(OneScript, "a script cannot name dependencies without end") {
+TEST_CASE_FIXTURE(OneScript, "a script may return at most 1000 dependencies") {
   customize("dependencyInterpretation", R"(function GetDependencies(o)
     local all = {}
     for i = 1, 1001 do all[i] = {apiVersion = 'v1', kind = 'Secret', name = 's' .. i} end
@@ -61,7 +61,8 @@ TEST_CASE_FIXTURE(OneScript, "a script cannot name dependencies without end") {
   CHECK(events().find("more than 1000 dependencies") != std::string::npos);
 }
 
-TEST_CASE_FIXTURE(OneScript, "a status script that never gives the same result rests") {
+TEST_CASE_FIXTURE(OneScript,
+                  "a status script whose result changes on every run causes no write loop") {
   customize("statusAggregation", R"(function AggregateStatus(o, items)
     o.status = {runs = (o.status and o.status.runs or 0) + 1, items = #items}
     return o end)");
@@ -75,7 +76,7 @@ TEST_CASE_FIXTURE(OneScript, "a status script that never gives the same result r
   CHECK(settle() == 0);
 }
 
-TEST_CASE_FIXTURE(OneScript, "a status script gets an empty table where no member reports") {
+TEST_CASE_FIXTURE(OneScript, "a status script gets an empty table if no member reports a status") {
   customize("statusAggregation",
             "function AggregateStatus(o, items) o.status = {items = #items} return o end");
   place("m1");
@@ -83,7 +84,7 @@ TEST_CASE_FIXTURE(OneScript, "a status script gets an empty table where no membe
   CHECK(kubeio::integer_at(copy_on("hub", db).json(), "status.items", -1) == 0);
 }
 
-TEST_CASE_FIXTURE(OneScript, "the check at start compiles every script, and runs none") {
+TEST_CASE_FIXTURE(OneScript, "the startup check compiles every script, and runs none") {
   const auto check = [&](bool allowed) {
     Driver fresh(loop, connector(), *this);
     fresh.connect(k_control_plane, {.server = "https://hub"});

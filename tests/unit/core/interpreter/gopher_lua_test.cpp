@@ -14,7 +14,7 @@ local function keys(t)
 end
 function F(o) )";
 
-/// A function's body, and what `karmadactl interpret` gives for it.
+/// Each pair is the body of a Lua function, and the result that `karmadactl interpret` gives.
 const std::pair<const char*, const char*> k_karmadas_results[] = {
     {"local s = '' for i = 1, 4 do if i % 2 == 0 then goto continue end s = s .. i "
      "::continue:: end return s",
@@ -110,7 +110,7 @@ const std::pair<const char*, const char*> k_karmadas_results[] = {
 
 }  // namespace
 
-TEST_CASE("a script gives what it gives under Karmada") {
+TEST_CASE("a script returns the same result as in Karmada's gopher-lua") {
   const auto subject = testing::object("spec: {one: {z: 1}, list: [], gaps: [1, null, 2]}");
   for (const auto& one : k_karmadas_results) {
     const std::string body = one.first;

@@ -14,7 +14,7 @@ namespace {
 const std::string k_flink = "flink.apache.org/v1beta1 FlinkDeployment";
 
 struct Subject {
-  /// `type` is "VERSION KIND", and `fields` are the rest of a YAML mapping.
+  /// `type` is "APIVERSION KIND", and `fields` are the object's other top-level fields in YAML.
   Subject(const std::string& type, const std::string& fields) {
     const std::string version = type.substr(0, type.find(' '));
     const std::string kind = type.substr(type.find(' ') + 1);
@@ -33,7 +33,7 @@ std::string canonical(const std::string& yaml) {
 
 }  // namespace
 
-TEST_CASE("replicas, and what one needs") {
+TEST_CASE("the built-in interpreter reads a workload's replicas and their requirements") {
   const struct {
     std::string type, fields;
     int count;
@@ -61,7 +61,7 @@ TEST_CASE("replicas, and what one needs") {
   CHECK_FALSE(Subject("apps/v1 DaemonSet", "spec: {}").interpreter.replicas);
 }
 
-TEST_CASE("a kind has its rules only in its own group and version") {
+TEST_CASE("a kind has its built-in operations only in its own group and version") {
   const auto operations = [](const std::string& type) {
     const Interpreter one = Subject(type, "spec: {}").interpreter;
     return fmt::format("{}{}{}{}{}{}{}", one.replicas ? " replicas" : "",
@@ -98,7 +98,7 @@ TEST_CASE("a kind has its rules only in its own group and version") {
   }
 }
 
-TEST_CASE("dependencies") {
+TEST_CASE("the built-in interpreter finds an object's dependencies") {
   const std::string pod =
       "{spec: {serviceAccountName: default, containers: [{envFrom: [{secretRef: {name: a}}]}], "
       "volumes: [{configMap: {name: b}}, {persistentVolumeClaim: {claimName: c}}]}}";
@@ -123,7 +123,7 @@ TEST_CASE("dependencies") {
   }
 }
 
-TEST_CASE("what the member keeps") {
+TEST_CASE("the built-in interpreter retains the fields that the member sets") {
   const std::string cases[][4] = {
       {"v1 Service", "spec: {type: NodePort, ports: [{name: a}, {name: b, nodePort: 2}]}",
        "spec: {clusterIP: ip, ports: [{name: b, nodePort: 8}, {name: a, nodePort: 9}]}",
@@ -150,7 +150,7 @@ TEST_CASE("what the member keeps") {
   }
 }
 
-TEST_CASE("health") {
+TEST_CASE("the built-in interpreter tells whether an object is healthy") {
   const std::string rolled = "spec: {replicas: 2}, status: {updatedReplicas: 2, ";
   const struct {
     std::string type, fields;
@@ -178,7 +178,7 @@ TEST_CASE("health") {
   }
 }
 
-TEST_CASE("status is gathered onto the template") {
+TEST_CASE("the members' statuses are aggregated into the template's status") {
   const std::string current = "{status: {replicas: 2, resourceTemplateGeneration: 2}}";
   const std::string cases[][4] = {
       {"apps/v1 Deployment", "status: {}", "[" + current + ", " + current + "]",
@@ -206,7 +206,7 @@ TEST_CASE("status is gathered onto the template") {
   }
 }
 
-TEST_CASE("each status field that Karmada aggregates gets from two members to the template") {
+TEST_CASE("each status field that Karmada aggregates is reflected and aggregated") {
   const std::string marks =
       "metadata: {generation: 5, annotations: {resourcetemplate.karmada.io/generation: '2'}}";
   const std::string ended = "conditions: [{type: Complete, status: 'True'}]";
@@ -293,7 +293,7 @@ TEST_CASE("each status field that Karmada aggregates gets from two members to th
   }
 }
 
-TEST_CASE("a StatefulSet that Karmada's agent reports is observed once it is healthy") {
+TEST_CASE("with karmada-agent's status, a StatefulSet's observedGeneration waits for health") {
   const auto observed = [](const std::string& health, const std::string& template_generation) {
     const Subject subject("apps/v1 StatefulSet", "status: {observedGeneration: 1}");
     const Object reports =
@@ -308,7 +308,7 @@ TEST_CASE("a StatefulSet that Karmada's agent reports is observed once it is hea
   CHECK(observed("Healthy", "1") == 1);
 }
 
-TEST_CASE("scripts replace parts of a rule") {
+TEST_CASE("a customization's scripts replace single operations of the built-in interpreter") {
   const auto customization = [](const std::string& name, const std::string& count) {
     return object("metadata: {name: " + name + R"(}
 spec:

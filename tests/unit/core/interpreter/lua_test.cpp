@@ -8,7 +8,7 @@ using namespace core;
 
 namespace {
 
-/// The first result as text, or the error.
+/// Runs `body` as a Lua function of `o`. Returns the first result as JSON, or the error's cause.
 std::string run(const std::string& body, const std::string& argument = "{}", bool shaped = false) {
   const Json json = testing::object(argument).json();
   const auto results =
@@ -21,7 +21,7 @@ std::string run(const std::string& body, const std::string& argument = "{}", boo
 
 }  // namespace
 
-TEST_CASE("values cross into Lua and back") {
+TEST_CASE("JSON values are converted to Lua and back") {
   const std::string empties = "{map: {}, list: [], items: [{inner: {}}], big: 4294967296, f: 0.5}";
   CHECK(run("o.added = {} return o", empties, true) ==
         R"({"big":4294967296,"f":0.5,"items":[{"inner":{}}],"list":[],"map":{}})");
@@ -30,7 +30,7 @@ TEST_CASE("values cross into Lua and back") {
   CHECK(run("return {6 / 2, 'a', true}") == R"([3,"a",true])");
 }
 
-TEST_CASE("the library that scripts have") {
+TEST_CASE("scripts have the kube, string and table libraries, but no access to the system") {
   const std::string pod = R"(
 spec:
   serviceAccountName: app

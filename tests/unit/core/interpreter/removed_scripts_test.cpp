@@ -32,7 +32,8 @@ spec:
           return {{apiVersion = 'v1', kind = 'PersistentVolumeClaim', namespace = 'default', name = o.spec.claim}}
         end)";
 
-/// An Octopus of size 4 that needs a claim, divided between m1 and m2.
+/// A custom resource of the kind Octopus, which Lua scripts interpret. Its 4 replicas are divided
+/// between m1 and m2, and it has a PVC as a dependency.
 struct Scripted : testing::RunningCore {
   Scripted() {
     create(kinds::k_customization, k_all_scripts);
@@ -75,7 +76,7 @@ struct Scripted : testing::RunningCore {
 }  // namespace
 
 TEST_CASE_FIXTURE(Scripted,
-                  "a deleted customization changes nothing, and neither does its return") {
+                  "deleting a customization changes no copy, and neither does restoring it") {
   SUBCASE("while the core runs") {
     remove("hub", k_rules);
   }
@@ -98,7 +99,7 @@ TEST_CASE_FIXTURE(Scripted,
   CHECK(uid_on("m1", k_named_claim).empty());
 }
 
-TEST_CASE("one script that is removed changes nothing") {
+TEST_CASE("removing any one script from a customization changes no copy") {
   for (const std::string field : {"replicaResource", "replicaRevision", "retention",
                                   "healthInterpretation", "dependencyInterpretation"}) {
     CAPTURE(field);
@@ -112,7 +113,7 @@ TEST_CASE("one script that is removed changes nothing") {
   }
 }
 
-TEST_CASE_FIXTURE(Scripted, "edits wait for a removed script, and a deleted template does not") {
+TEST_CASE_FIXTURE(Scripted, "a removed script blocks a template's edits, but not its deletion") {
   remove("hub", k_rules);
   patch("hub", k_scripted, "spec: {size: 6, colour: red}");
   edit_policy(placed_on("m3", true));
@@ -122,7 +123,8 @@ TEST_CASE_FIXTURE(Scripted, "edits wait for a removed script, and a deleted temp
   CHECK(uid_on("m2", k_named_claim).empty());
 }
 
-TEST_CASE_FIXTURE(Scripted, "an edit that a removed Retain holds up says so on the Work") {
+TEST_CASE_FIXTURE(Scripted,
+                  "a Work's Applied condition names the removed Retain that blocks an edit") {
   patch("hub", k_rules, "spec: {customizations: {retention: null}}");
   patch("hub", k_scripted, "spec: {colour: red}");
   check_nothing_changed();
@@ -136,14 +138,16 @@ TEST_CASE_FIXTURE(Scripted, "an edit that a removed Retain holds up says so on t
   CHECK(copy_on("m2", k_scripted).text("spec.colour") == "blue");
 }
 
-TEST_CASE_FIXTURE(Scripted, "a copy made while InterpretHealth is removed is not healthy") {
+TEST_CASE_FIXTURE(Scripted,
+                  "a copy that is created while InterpretHealth is removed has unknown health") {
   patch("hub", k_rules, "spec: {customizations: {healthInterpretation: null}}");
   edit_policy(placed_on("m1, m2, m3", true));
   const Object work = work_of("m3", k_scripted).value_or(Object());
   CHECK(work.json()["status"]["manifestStatuses"][0]["health"] == "Unknown");
 }
 
-TEST_CASE_FIXTURE(Scripted, "of two GetDependencies, the removed one's dependency alone is kept") {
+TEST_CASE_FIXTURE(Scripted,
+                  "a removed GetDependencies keeps only the dependencies that it had returned") {
   const ObjectRef settings{kinds::k_config_map, "default", "settings"};
   create(kinds::k_config_map, "metadata: {name: settings}");
   patch("hub", k_scripted, "spec: {settings: settings}");
@@ -166,7 +170,8 @@ spec:
   CHECK(has_event(k_script_removed));
 }
 
-TEST_CASE_FIXTURE(Scripted, "replicas and dependencies are kept without a record too") {
+TEST_CASE_FIXTURE(Scripted,
+                  "replicas and dependencies are kept even if the binding records no scripts") {
   stop();
   patch("hub", binding_ref("Octopus", "default", "db"),
         "metadata: {annotations: {musterctl.karmada.io/interpreter-scripts: null, "
@@ -177,7 +182,8 @@ TEST_CASE_FIXTURE(Scripted, "replicas and dependencies are kept without a record
   check_nothing_changed();
 }
 
-TEST_CASE_FIXTURE(testing::RunningCore, "a built-in rule does not stand in for a removed script") {
+TEST_CASE_FIXTURE(testing::RunningCore,
+                  "the built-in interpreter does not take the place of a removed script") {
   create(kinds::k_customization, R"(
 metadata: {name: rules}
 spec:

@@ -8,7 +8,7 @@
 
 using namespace core;
 
-TEST_CASE("a token's options are checked, all at once") {
+TEST_CASE("every mistake in a token's options is reported at once") {
   const auto errors = [](const TokenOptions& options) {
     return check_token_options(options).size();
   };
@@ -18,14 +18,14 @@ TEST_CASE("a token's options are checked, all at once") {
   CHECK(errors({1ms, {}}) == 2);
 }
 
-TEST_CASE("an ID comes from an ID or a token, and a near miss is not repeated") {
+TEST_CASE("a token ID is read from an ID or a token, and an error does not show the secret") {
   CHECK(token_id("abc123").value() == "abc123");
   CHECK(token_id("abc123.0123456789abcdef").value() == "abc123");
   CHECK(token_id("abc123.0123456789abcde").error().cause.find("0123") == std::string::npos);
   CHECK_FALSE(token_id("../abc").has_value());
 }
 
-TEST_CASE("register's target is the server without its scheme, and a pin for each authority") {
+TEST_CASE("register's target is the server without its scheme, and a hash for each CA") {
   const std::string ca = kubeio::make_ca({"ca"}, 1h).value().pem;
   const auto target = register_target({.server = "https://hub:5443/", .ca = ca + ca}).value();
   CHECK(target.api_endpoint == "hub:5443");
@@ -42,12 +42,12 @@ TEST_CASE("a token is created, listed and deleted, on a control plane only") {
   const auto token = kubeio::random_bootstrap_token();
   const Phase create = create_token(token, {1h, {"signing"}, {k_default_token_group}, "note"});
 
-  SUBCASE("another server") {
+  SUBCASE("a server that is not a Karmada control plane") {
     const auto outcome = run(create);
     CHECK(outcome.errors.at(0).kind == ErrorKind::refused);
     CHECK(world.steps.empty());
   }
-  SUBCASE("a control plane") {
+  SUBCASE("a Karmada control plane") {
     world.control_plane().paths["/apis/cluster.karmada.io"] = "{}";
     world.control_plane().put(kinds::k_secret,
                               testing::object(R"({type: bootstrap.kubernetes.io/token,

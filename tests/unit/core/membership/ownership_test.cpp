@@ -10,7 +10,7 @@
 using namespace core;
 using testing::object;
 
-TEST_CASE("an object's fate follows from who made it and whom it serves") {
+TEST_CASE("an object is deleted, released or left according to its creator and attachments") {
   const std::string ours = "labels: {karmada.io/deployed-by: karmadactl}";
   const std::string upstreams = "managedFields: [{manager: kubectl-karmada}]";
   struct Row {
@@ -39,7 +39,7 @@ TEST_CASE("an object's fate follows from who made it and whom it serves") {
   }
 }
 
-TEST_CASE("an agent is known by what it runs, however its flags are spelt") {
+TEST_CASE("an agent's container is recognized by its flags, as --flag=value or --flag value") {
   const auto agent = read_agent(object(R"(
 spec:
   template:
@@ -60,7 +60,7 @@ spec:
           .has_value());
 }
 
-TEST_CASE("what would be lost with a namespace is what nobody else accounts for") {
+TEST_CASE("lost_with omits default objects, owned objects and those that are deleted anyway") {
   testing::World world;
   const Object shop =
       world.control_plane().put(kinds::k_namespace, object("metadata: {name: shop}"));
@@ -84,10 +84,10 @@ TEST_CASE("what would be lost with a namespace is what nobody else accounts for"
     return *lost;
   };
 
-  SUBCASE("with whole discovery") {
+  SUBCASE("with complete discovery") {
     CHECK(*look() == std::vector<std::string>{"Secret shop/local", "Secret shop/operators"});
   }
-  SUBCASE("with partial discovery it is unknown") {
+  SUBCASE("with partial discovery, the result is unknown") {
     world.control_plane().discovery.failed = {"metrics.k8s.io/v1beta1"};
     CHECK(look().has_failed());
   }

@@ -56,7 +56,7 @@ TEST_CASE("a new image for an agent changes nothing else") {
   CHECK_FALSE(updated.cluster_options.reports_credentials);
 }
 
-TEST_CASE("a flag that is given replaces the agent's in whatever form that has") {
+TEST_CASE("a given flag replaces the agent's own, in its command or args and in either form") {
   const UpdatedAgent updated({.replicas = 2,
                               .rotates_certificate = false,
                               .provider = "p",
@@ -70,7 +70,7 @@ TEST_CASE("a flag that is given replaces the agent's in whatever form that has")
   CHECK(kubeio::integer_at(updated.body, "spec.replicas") == 2);
 }
 
-TEST_CASE("an agent's flag that contradicts its Cluster follows the Cluster") {
+TEST_CASE("an agent's flag that contradicts the Cluster is changed to the Cluster's value") {
   const UpdatedAgent updated({.image = "new"}, "{region: us}");
   CHECK(updated.cluster_options.region == "us");
   CHECK(updated.words("command").find("--cluster-region=us") != std::string::npos);

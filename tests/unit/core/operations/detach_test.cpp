@@ -18,7 +18,7 @@ using testing::object;
 
 namespace {
 
-/// The push member `m`, with no controller running, so that the detach does all the work itself.
+/// The push member `m`. No controller runs, so the detach has to do the controllers' work itself.
 struct DetachWorld : testing::World {
   DetachWorld() {
     driver.connect(endpoint, {.server = "https://m"});
@@ -93,7 +93,7 @@ TEST_CASE("a detach names every volume, however many there are") {
   CHECK_FALSE(world.has(kinds::k_namespace, "", "shop"));
 }
 
-TEST_CASE("a claim that is propagated after the first look stays, and so does its namespace") {
+TEST_CASE("a PVC that is propagated after the preflight stays, and so does its namespace") {
   DetachWorld world;
   REQUIRE(world.look(world.request).errors.empty());
   world.propagate(removal::k_claim_type, "shop", "late");
@@ -111,7 +111,7 @@ TEST_CASE("a claim that is propagated after the first look stays, and so does it
   CHECK_FALSE(world.has(kinds::k_namespace, "", "shop"));
 }
 
-TEST_CASE("a CRD whose kind the member's discovery omits is not taken for empty") {
+TEST_CASE("a detach does not delete a CRD whose kind the member's discovery omits") {
   DetachWorld world;
   world.server("m").discovery.resources.push_back({kinds::k_crd, {"list", "delete"}, true});
   world.propagate(kinds::k_crd, "", "widgets.example.com");
@@ -120,7 +120,7 @@ TEST_CASE("a CRD whose kind the member's discovery omits is not taken for empty"
   CHECK(world.has(kinds::k_crd, "", "widgets.example.com"));
 }
 
-TEST_CASE("a Namespace is not taken for empty while the member's discovery omits a CRD") {
+TEST_CASE("a detach does not delete a Namespace while the member's discovery omits a CRD") {
   DetachWorld world;
   world.server("m").put(kinds::k_crd, object(R"({metadata: {name: widgets.example.com},
       spec: {scope: Namespaced, versions: [{name: v1, served: true}]},
@@ -175,14 +175,14 @@ TEST_CASE("a detach leaves what another control plane manages under the same nam
   CHECK(world.server("m").get(web).value_or(Object()).label(k_managed_label) == "true");
 }
 
-TEST_CASE("E20: of two detaches that race, each reports what has happened") {
+TEST_CASE("E20: if a deleting and a keeping detach race, each reports what really happened") {
   DetachWorld world;
   REQUIRE(world.look(world.request).errors.empty());
   const DetachState deleting = world.found.value();
   world.request.keeps_workloads = true;
   CHECK(objects_noted(world.look(world.request), Note::Kind::kept).empty());
 
-  SUBCASE("the one that deletes stops once the other has recorded its wish") {
+  SUBCASE("the deleting detach stops once the other has recorded --keep-workloads") {
     const auto record = [&](View& view) {
       return record_keep_workloads(view, world.found.value());
     };
@@ -192,13 +192,13 @@ TEST_CASE("E20: of two detaches that race, each reports what has happened") {
     CHECK(stopped.steps.empty());
     CHECK(objects_noted(world.finish(), Note::Kind::kept).size() == 2);
   }
-  SUBCASE("nothing is called kept once the other has finished") {
+  SUBCASE("nothing is reported as kept once the deleting detach has finished") {
     REQUIRE(world.driver.run(detach_job(deleting, 1min)).errors.empty());
     const Outcome outcome = world.finish();
     CHECK_FALSE(outcome.errors.empty());
     CHECK(objects_noted(outcome, Note::Kind::kept).empty());
   }
-  SUBCASE("what the other has deleted is an error, and the rest is kept") {
+  SUBCASE("a copy that is already deleted is an error, and the other copies are kept") {
     const Object web = world.server("m").get({kinds::k_config_map, "shop", "web"}).value();
     REQUIRE(world.server("m").write(
         {.verb = Verb::remove, .ref = web.ref(kinds::k_config_map), .if_uid = web.uid()}));
@@ -209,7 +209,7 @@ TEST_CASE("E20: of two detaches that race, each reports what has happened") {
   }
 }
 
-TEST_CASE("E20: calling a detach off loses no Work, after whichever write it is killed") {
+TEST_CASE("E20: cancelling a detach loses no Work, even if it is killed after any write") {
   bool was_killed = true;
   for (std::size_t writes = 1; was_killed; ++writes) {
     CAPTURE(writes);
@@ -241,7 +241,7 @@ TEST_CASE("E20: calling a detach off loses no Work, after whichever write it is 
   }
 }
 
-TEST_CASE("E15: a Cluster that uses another account does not revoke karmadactl's") {
+TEST_CASE("E15: a detach deletes karmadactl's ServiceAccount only if the Cluster has its token") {
   DetachWorld world;
   const std::string upstreams = "managedFields: [{manager: karmadactl}]";
   world.server("m").put(

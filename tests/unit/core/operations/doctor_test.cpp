@@ -20,7 +20,8 @@ namespace {
 using namespace core;
 using testing::object;
 
-/// A fleet on which no controller runs, so that it stays in whatever state Karmada's could leave.
+/// A control plane with the healthy members `a` and `b`. No controller runs, so a test can set up
+/// any state that Karmada's controllers could leave behind.
 struct Clinic : testing::World {
   Clinic() {
     control_plane().discovery.resources.push_back({kinds::k_policy, {"list"}, true});
@@ -65,7 +66,8 @@ struct Clinic : testing::World {
     edit_cluster(name, "{spec: {syncMode: Pull}, status: {conditions: [{type: Ready}]}}");
   }
 
-  /// The ConfigMap `web`, which its policy allows on `allowed`, with its binding and a Work on `a`.
+  /// Creates the ConfigMap `web`, its binding, and its Work for `a`. The binding's placement allows
+  /// the clusters in `allowed`, and `more` is a merge patch for the binding.
   void place(const std::string& allowed = "[a]", const std::string& more = "{}") {
     const std::string placement = "placement: {clusterAffinity: {clusterNames: " + allowed + "}}";
     control_plane().put(kinds::k_config_map,
@@ -102,7 +104,8 @@ spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {names
     REQUIRE(control_plane().write({.verb = Verb::remove, .ref = ref}));
   }
 
-  /// The warnings and worse, as "ID@CLUSTER", each followed by `+` if it has a fix.
+  /// Runs `doctor`, and returns each warning or critical finding as "ID@CLUSTER", followed by `+`
+  /// if the finding has a fix.
   std::string look() {
     Doctor doctor(loop, connector(), *this, options);
     const auto diagnosis = doctor.diagnose();
@@ -119,7 +122,7 @@ spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {names
     return kubeio::join(words, " ");
   }
 
-  /// Applies the fixes of the last look.
+  /// Applies the fixes of the findings from the last call of `look`.
   void fix() {
     CHECK(Doctor(loop, connector(), *this, options).apply_fixes(findings).errors.empty());
   }
@@ -150,7 +153,8 @@ std::string evicted_to(const std::string& clusters, const char* reason = "TaintU
       clusters, reason);
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor finds nothing in a healthy fleet, and knows no other name") {
+TEST_CASE_FIXTURE(Clinic,
+                  "doctor finds nothing in a healthy fleet, and rejects an unknown cluster name") {
   place();
   CHECK(look() == "");
   options.name = "c";
@@ -158,7 +162,7 @@ TEST_CASE_FIXTURE(Clinic, "doctor finds nothing in a healthy fleet, and knows no
   CHECK(steps.empty());
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor saves a wanted Work that is marked for deletion") {
+TEST_CASE_FIXTURE(Clinic, "doctor's fix recreates a terminating Work that is still needed") {
   place("[a]", "spec: {clusters: null}");
   take_down("a");
   remove(work);
@@ -174,7 +178,8 @@ TEST_CASE_FIXTURE(Clinic, "doctor saves a wanted Work that is marked for deletio
   CHECK(findings.at(0).remedy == restart);
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor lets the Work of a deleted template go, and says what holds it") {
+TEST_CASE_FIXTURE(Clinic,
+                  "doctor reports a stuck Work of a deleted binding, and does not rescue it") {
   place();
   take_down("a");
   remove(binding);
@@ -182,8 +187,8 @@ TEST_CASE_FIXTURE(Clinic, "doctor lets the Work of a deleted template go, and sa
   CHECK(look() == "agent-dead@a cluster-not-ready@a removal-stuck@a");
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor tells evictions apart") {
-  SUBCASE("a taint would undo the rescue") {
+TEST_CASE_FIXTURE(Clinic, "doctor reports each kind of eviction differently") {
+  SUBCASE("a NoExecute taint would undo a rescue") {
     place("[a]", evicted_to("null"));
     edit_cluster("a", "spec: {taints: [{key: down, effect: NoExecute}]}");
     CHECK(look() == "eviction-no-destination@a");
@@ -198,19 +203,19 @@ TEST_CASE_FIXTURE(Clinic, "doctor tells evictions apart") {
     CHECK(targets() == "a");
     CHECK(look() == "");
   }
-  SUBCASE("a fix deletes no replacement") {
+  SUBCASE("there is no fix if a fix would delete the replacement") {
     place("[a, b]", evicted_to("[{name: b}]"));
     edit(binding,
          "spec: {placement: {spreadConstraints: [{spreadByField: cluster, maxGroups: 1}]}}");
     add_work("b");
     CHECK(look() == "eviction-on-recovered-member@a");
   }
-  SUBCASE("a sound member is being left on purpose") {
+  SUBCASE("application failover leaves a healthy member on purpose") {
     place("[a, b]", evicted_to("[{name: b}]", "ApplicationFailure"));
     add_work("b");
     CHECK(look() == "");
   }
-  SUBCASE("the core holds it") {
+  SUBCASE("the binding has the EvictionHeld condition") {
     place("[a]",
           "status: {conditions: [{type: EvictionHeld, status: 'True', reason: NoDestination}]}");
     edit_cluster("a", "spec: {taints: [{key: down, effect: NoExecute}]}");
@@ -231,7 +236,7 @@ TEST_CASE_FIXTURE(Clinic, "doctor reports an unscheduled workload only once a cl
   CHECK(!control_plane().get(binding)->text("spec.rescheduleTriggeredAt").empty());
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor finds what is amiss with Clusters and controllers") {
+TEST_CASE_FIXTURE(Clinic, "doctor finds problems with Clusters and controllers") {
   SUBCASE("a partial API list") {
     edit_cluster("a", R"(status: {conditions: [{type: Ready, status: "True"},
                                                {type: CompleteAPIEnablements, status: "False"}]})");
@@ -249,7 +254,7 @@ TEST_CASE_FIXTURE(Clinic, "doctor finds what is amiss with Clusters and controll
     lease("elsewhere", k_scheduler_lease, 1h);
     CHECK(look() == "");
   }
-  SUBCASE("an agent whose election has lapsed since its last heartbeat") {
+  SUBCASE("an agent whose leader Lease has expired since its last heartbeat") {
     edit_cluster("a", "spec: {syncMode: Pull}");
     lease(k_cluster_namespace, "a", -20s);
     edit({kinds::k_lease, k_cluster_namespace, "a"}, "spec: {leaseDurationSeconds: 3600}");
@@ -266,7 +271,8 @@ TEST_CASE_FIXTURE(Clinic, "doctor finds what is amiss with Clusters and controll
   }
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor reports an orphan Work only if it lasts, and never deletes it") {
+TEST_CASE_FIXTURE(Clinic,
+                  "doctor reports an orphan Work only if it stays orphaned, and offers no fix") {
   place();
   add_work("b");
   CHECK(look() == "orphan-work@b");
@@ -277,7 +283,8 @@ TEST_CASE_FIXTURE(Clinic, "doctor reports an orphan Work only if it lasts, and n
   CHECK(look() == "orphan-work@a orphan-work@b");
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor gives a removal time, unless someone else's finalizer holds it") {
+TEST_CASE_FIXTURE(Clinic,
+                  "doctor reports a stuck removal after a delay, but a foreign finalizer at once") {
   edit_cluster("a", "metadata: {finalizers: [karmada.io/cluster-controller]}");
   remove({kinds::k_cluster, "", "a"});
   CHECK(look() == "");
@@ -290,18 +297,18 @@ TEST_CASE_FIXTURE(Clinic, "doctor gives a removal time, unless someone else's fi
 }
 
 TEST_CASE_FIXTURE(Clinic,
-                  "doctor clears what a Cluster has left, but not a registration under way") {
+                  "doctor deletes a Cluster's leftovers, but not a recent registration's objects") {
   remove({kinds::k_cluster, "", "b"});
   const Step role = create_marked(agent_role("c"), {"hub-id", "c"});
   REQUIRE(control_plane().write(role.write));
   CHECK(look() == "leftover-credentials@b+ leftover-credentials@c leftover-namespace@b+");
   loop.run_for(11min);
   CHECK(look() == "leftover-credentials@b+ leftover-credentials@c+ leftover-namespace@b+");
-  SUBCASE("all of it goes") {
+  SUBCASE("the fixes delete every leftover") {
     fix();
     CHECK(look() == "");
   }
-  SUBCASE("a name that is taken meanwhile keeps what it has") {
+  SUBCASE("a name that is attached again before the fixes keeps its objects") {
     attach("b");
     fix();
     CHECK(steps.size() == 1);
@@ -309,7 +316,8 @@ TEST_CASE_FIXTURE(Clinic,
   }
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor tells a member's former attachments from other control planes'") {
+TEST_CASE_FIXTURE(Clinic,
+                  "doctor reports leftovers on a member, but not another control plane's objects") {
   const auto add_account = [&](const Attachment& attachment) {
     for (const DesiredObject& desired : desired_account_objects({.name = attachment.cluster})) {
       static_cast<void>(server("a").write(create_marked(desired, attachment).write));
@@ -346,7 +354,8 @@ TEST_CASE_FIXTURE(Clinic, "doctor says why a member cannot be read, and still re
   CHECK(look() == "credentials-missing@a wrong-cluster@b unknown@a");
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor visits more members than it does at once") {
+TEST_CASE_FIXTURE(Clinic,
+                  "doctor reads every member, even if there are more than it reads at once") {
   for (int i = 0; i < 200; ++i) {
     attach(fmt::format("m{:03}", i));
   }
@@ -354,7 +363,7 @@ TEST_CASE_FIXTURE(Clinic, "doctor visits more members than it does at once") {
   CHECK(look() == "wrong-cluster@m199");
 }
 
-TEST_CASE("a credential is expiring in its last week, or the last fifth of its life and month") {
+TEST_CASE("a credential is expiring in the last fifth of its life, clamped to 7 to 30 days") {
   const auto judge = [](int lived, int left) {
     const Time now{std::chrono::days(1000)};
     Findings found;
@@ -367,13 +376,14 @@ TEST_CASE("a credential is expiring in its last week, or the last fifth of its l
   CHECK(judge(20, 10) == "");
   CHECK(judge(0, 6) == "credentials-expiring");
   CHECK(judge(365, -1) == "credentials-expired");
-  // {"iat":1,"exp":20}, and {"sub":"x"}.
+  // The payloads of the next two tokens are {"iat":1,"exp":20} and {"sub":"x"}.
   CHECK(token_validity("e30.eyJpYXQiOjEsImV4cCI6MjB9.c2ln")->until == Time(20s));
   CHECK(!token_validity("e30.eyJzdWIiOiJ4In0.c2ln"));
   CHECK(!token_validity("a.!.c"));
 }
 
-TEST_CASE_FIXTURE(Clinic, "why shows an eviction's clock, and each cluster's filter") {
+TEST_CASE_FIXTURE(Clinic,
+                  "why shows an eviction's deadline, and the reason a cluster is filtered out") {
   attach("c");
   edit_cluster("c", "spec: {taints: [{key: wait, effect: NoSchedule}]}");
   place("[a, b, c]", evicted_to("[{name: b}]"));
@@ -387,7 +397,8 @@ TEST_CASE_FIXTURE(Clinic, "why shows an eviction's clock, and each cluster's fil
   CHECK(explanation.cluster_results[2].reason == "it has the taint wait:NoSchedule");
 }
 
-TEST_CASE_FIXTURE(Clinic, "why says how a policy has lost") {
+TEST_CASE_FIXTURE(Clinic,
+                  "why explains why each other matching policy did not claim the template") {
   const auto add_policy = [&](const ResourceType& type, const char* name, int priority) {
     control_plane().put(
         type, object(fmt::format("{{metadata: {{namespace: '{}', name: {}}}, spec: {{priority: {}, "
@@ -417,7 +428,7 @@ metadata:
         "a PropagationPolicy comes before any ClusterPropagationPolicy");
 }
 
-TEST_CASE_FIXTURE(Clinic, "F13: the hint for a dead agent has the names of its Helm release") {
+TEST_CASE_FIXTURE(Clinic, "F13: the remedy for a dead agent uses the names from its Helm release") {
   take_down("a");
   lease(k_cluster_namespace, "a", -1min);
   lease("edge", "karmada-agent-a", -1min);

@@ -12,7 +12,7 @@ namespace {
 
 using namespace core;
 
-/// Drains `a` under the core's placement controllers. The test reports on Works itself.
+/// Drains `a` while `scheduling_controllers` run. Each test writes the Works and their status.
 struct Draining : testing::Placing {
   explicit Draining(const std::vector<std::string>& clusters = {"a", "b"}) : Placing(clusters) {}
 
@@ -25,7 +25,8 @@ struct Draining : testing::Placing {
     return outcome;
   }
 
-  /// The Work of the Deployment `web`, whose copy is Healthy with `available` of its replicas.
+  /// Stores the Work of the Deployment `web` for the cluster. Its status is Healthy, with
+  /// `available` of the `replicas` available.
   void run_web(const std::string& cluster, int replicas, int available) {
     const ObjectRef ref = work_ref(cluster, "Deployment", "default", "web");
     control_plane().put(kinds::k_work,
@@ -41,7 +42,8 @@ status:
                                                     ref.ns, ref.name, replicas, available)));
   }
 
-  /// Why it stays or waits, or "moved".
+  /// The last drain's result for the object: "moved", the reason why the object has not moved, or
+  /// "nothing" if the drain did not list the object.
   [[nodiscard]] std::string said(const std::string& object = "Deployment default/web") const {
     for (const auto& [key, move] : summary) {
       if (move.object == object) {
@@ -57,7 +59,7 @@ status:
 constexpr const char* k_drained_in_order = R"(placement: {clusterAffinities: [
     {affinityName: first, clusterNames: [a]}, {affinityName: second, clusterNames: [b]}]})";
 
-TEST_CASE("a drain waits for a divided workload's new share, however long that takes") {
+TEST_CASE("a drain keeps a divided workload's old copy until all moved replicas are available") {
   Draining world;
   world.add_policy(kinds::k_deployment, R"({placement: {replicaScheduling: {
       replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}}})");
@@ -88,7 +90,7 @@ TEST_CASE("a duplicated workload is not evicted until one of its other copies is
   CHECK(world.tasks().empty());
 }
 
-TEST_CASE("a healthy copy that was there before does not stand for the one that replaces") {
+TEST_CASE("a drain waits for the new copy, even if an existing copy elsewhere is healthy") {
   Draining world({"a", "b", "c"});
   world.add_policy(kinds::k_deployment, R"({placement: {spreadConstraints: [
       {spreadByField: cluster, minGroups: 2, maxGroups: 2}]}})");
@@ -100,11 +102,11 @@ TEST_CASE("a healthy copy that was there before does not stand for the one that 
   CHECK(world.tasks() == "a!");
 }
 
-TEST_CASE("what a drain may not move is left as it is, with what it uses") {
+TEST_CASE("a workload that a drain may not move stays, and so does the ConfigMap it mounts") {
   Draining world;
   std::string why;
   bool is_other_ready = true;
-  SUBCASE("it fits nowhere else") {
+  SUBCASE("the policy allows no other cluster") {
     world.add_policy(kinds::k_deployment, "{placement: {clusterAffinity: {clusterNames: [a]}}}");
     why = "nowhere to go";
   }
@@ -113,12 +115,12 @@ TEST_CASE("what a drain may not move is left as it is, with what it uses") {
     is_other_ready = false;
     why = "nowhere to go";
   }
-  SUBCASE("it would come back") {
+  SUBCASE("the policy tolerates the cordon") {
     world.add_policy(kinds::k_deployment,
                      "{placement: {clusterTolerations: [{operator: Exists}]}}");
     why = "tolerates the cordon";
   }
-  SUBCASE("it may never run twice") {
+  SUBCASE("purgeMode Directly forbids two copies at once") {
     world.add_policy(kinds::k_deployment,
                      "{placement: {}, failover: {cluster: {purgeMode: Directly}}}");
     why = "purgeMode Directly";
@@ -151,7 +153,7 @@ TEST_CASE("with downtime allowed, purgeMode Directly is honoured") {
   CHECK(world.binding().evictions.front().purge_mode == PurgeMode::directly);
 }
 
-TEST_CASE("a drain leaves the old copy of a member that is away on record") {
+TEST_CASE("a drain of an unready member keeps the eviction task of the old copy") {
   Draining world;
   world.add_policy(kinds::k_deployment, fmt::format("{{{}}}", k_drained_in_order));
   world.add_deployment(1);
@@ -163,7 +165,7 @@ TEST_CASE("a drain leaves the old copy of a member that is away on record") {
   CHECK(world.tasks() == "a!");
 }
 
-TEST_CASE("a drain that may not write bindings does not even cordon") {
+TEST_CASE("a drain without permission to patch bindings does not cordon the cluster") {
   Draining world;
   world.control_plane().allows = [](const kubeio::Access& access) {
     return access.ref.type == kinds::k_cluster;

@@ -5,21 +5,25 @@
 #include "core/operations/simulate/outage.hpp"
 #include "tests/unit/core/controllers/placement/fixture.hpp"
 
+// A fixture for the tests of `rescue` and `simulate outage`, which start from the Works that an
+// outage leaves behind.
 namespace testing {
 
 inline const core::Settings k_evicting{.failover = true, .no_execute_taint_eviction = true};
 
-/// The clusters `a`, `b` and `c` under the placement and Work controllers. Nothing carries out a
-/// Work, so one that is deleted stays terminating.
+/// The clusters `a`, `b` and `c`, with `scheduling_controllers` and the binding controller. By
+/// default they behave as Karmada's do. No execution controller runs, so a deleted Work stays
+/// terminating.
 struct Outaged : Placing {
   explicit Outaged(const core::Settings& settings = core::stock_settings(k_evicting));
 
-  /// The Deployment `web` under a policy with these fields, healthy wherever it is placed.
+  /// Creates the Deployment `web` and a policy with these fields, and marks every Work as healthy.
   void deploy(const std::string& fields, int replicas = 2, const std::string& pod_spec = "{}");
-  /// Reports on every Work of the cluster.
+  /// Marks every Work of the cluster as applied, with the given health.
   void set_health(const std::string& cluster, const std::string& health);
   void set_taints(const std::string& cluster, const std::string& yaml);
-  /// The kinds of the cluster's Works, each followed by `!` if it is terminating.
+  /// The kind of the manifest in each of the cluster's Works, followed by `!` if the Work is
+  /// terminating.
   std::string works(const std::string& cluster);
 };
 

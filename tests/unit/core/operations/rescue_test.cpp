@@ -17,11 +17,12 @@ const std::string k_a_then_b = R"(placement: {clusterAffinities: [
 const std::string k_purged_directly = ", failover: {cluster: {purgeMode: Directly}}";
 const std::string k_web_object = "Deployment default/web";
 
-/// The core is at work while the rescue runs, by default under Karmada's rules.
+/// Runs `rescue` while the controllers run. By default they behave as Karmada's do.
 struct Rescuing : testing::Outaged {
   using Outaged::Outaged;
 
-  /// `a` is evicted, and that long later its NoExecute taint is lifted.
+  /// Makes `a` unready, which evicts its workloads. After `lasts`, removes its NoExecute taint, but
+  /// leaves the cluster unready.
   void lose_a(Duration lasts) {
     set_ready("a", false);
     loop.run_for(lasts);
@@ -48,7 +49,7 @@ struct Rescuing : testing::Outaged {
 
 }  // namespace
 
-TEST_CASE("rescue puts a member back where nothing has replaced it, for good") {
+TEST_CASE("rescue restores a member to a binding that has no replacement, and the result lasts") {
   const std::vector<std::string> policies = {
       k_only_a, k_only_a + k_purged_directly, "placement: {}",
       "placement: {clusterAffinity: {clusterNames: [a]}, replicaScheduling: {}}"};
@@ -72,7 +73,7 @@ TEST_CASE("rescue puts a member back where nothing has replaced it, for good") {
   }
 }
 
-TEST_CASE("rescue saves a dependency with its parent") {
+TEST_CASE("rescue saves a dependency together with the workload that needs it") {
   Rescuing world;
   world.create(kinds::k_config_map, "metadata: {name: settings}");
   world.deploy(k_only_a + ", propagateDeps: true", 2,
@@ -84,7 +85,7 @@ TEST_CASE("rescue saves a dependency with its parent") {
   CHECK(world.works("a") == "ConfigMap Deployment");
 }
 
-TEST_CASE("rescue leaves a replacement alone, unless it is unhealthy and is to be taken back") {
+TEST_CASE("rescue removes a started replacement only with --take-back, and only if unhealthy") {
   for (const std::string& fields :
        {k_a_then_b, std::string("placement: {replicaScheduling: {}}"),
         std::string("placement: {spreadConstraints: [{maxGroups: 1}]}")}) {
@@ -112,11 +113,11 @@ TEST_CASE("rescue leaves a replacement alone, unless it is unhealthy and is to b
 
 TEST_CASE("rescue cancels a failover whose replacement has not started, or whose member is back") {
   Rescuing world;
-  SUBCASE("not started") {
+  SUBCASE("the replacement has not started") {
     world.deploy(k_a_then_b + k_purged_directly);
     world.lose_a(1min);
   }
-  SUBCASE("back") {
+  SUBCASE("the member is Ready again") {
     world.deploy(k_a_then_b);
     world.lose_a(1min);
     world.set_ready("a", true);
@@ -138,18 +139,18 @@ TEST_CASE("rescue does not claim to have saved what a Ready member may have dele
   CHECK(world.works("a") == "Deployment");
 }
 
-TEST_CASE("rescue lets go what is no longer wanted") {
+TEST_CASE("rescue does not save a Work that is no longer wanted") {
   Rescuing world;
   world.deploy(k_only_a);
   world.lose_a(11min);
-  SUBCASE("its template is deleted") {
+  SUBCASE("the template is deleted") {
     world.remove({kinds::k_deployment, "default", "web"});
   }
-  SUBCASE("and then made again") {
+  SUBCASE("the template is deleted and recreated") {
     world.remove({kinds::k_deployment, "default", "web"});
     world.add_deployment(2);
   }
-  SUBCASE("its policy selects another cluster") {
+  SUBCASE("the policy selects another cluster") {
     world.patch({kinds::k_policy, "default", "main"},
                 "spec: {placement: {clusterAffinity: {clusterNames: [b]}}}");
   }
@@ -160,7 +161,7 @@ TEST_CASE("rescue lets go what is no longer wanted") {
   CHECK(world.works("a") == "Deployment!");
 }
 
-TEST_CASE("rescue refuses while a NoExecute taint would undo it, and says how to lift that") {
+TEST_CASE("rescue refuses while a NoExecute taint would undo it, and says how to remove that") {
   Rescuing world;
   world.deploy(k_only_a);
   world.control_plane().put(kinds::k_taint_policy, testing::object(R"(
@@ -183,7 +184,7 @@ spec:
         "musterctl rescue a --kubeconfig KARMADA_KUBECONFIG");
 }
 
-TEST_CASE("rescue warns of a taint that is tolerated for a while") {
+TEST_CASE("rescue warns of a taint that is tolerated only for a limited time") {
   Rescuing world;
   world.deploy(R"(placement: {clusterAffinity: {clusterNames: [a]},
     clusterTolerations: [{key: late, operator: Exists, tolerationSeconds: 3600}]})");
@@ -195,7 +196,7 @@ TEST_CASE("rescue warns of a taint that is tolerated for a while") {
   CHECK(outcome.notes[0].reason.ends_with("at 2030-01-01T01:00:00Z"));
 }
 
-TEST_CASE("rescue names the finalizer in its way, and a second run finishes") {
+TEST_CASE("rescue names the finalizer that blocks it, and a second run finishes") {
   Rescuing world;
   world.deploy(k_only_a);
   const ObjectRef work = work_ref("a", "Deployment", "default", "web");
@@ -211,7 +212,7 @@ TEST_CASE("rescue names the finalizer in its way, and a second run finishes") {
   CHECK(world.works("a") == "Deployment");
 }
 
-TEST_CASE("rescue takes neither a failed read nor an unknown name for safety") {
+TEST_CASE("rescue fails for an unknown cluster, another scheduler's binding or a failed read") {
   Rescuing world;
   world.deploy(k_only_a);
   world.lose_a(11min);
@@ -224,7 +225,7 @@ TEST_CASE("rescue takes neither a failed read nor an unknown name for safety") {
   CHECK(world.rescue().errors.at(0).cause == "forbidden");
 }
 
-TEST_CASE("under the core, rescue finds a held copy in no danger, and can still take it back") {
+TEST_CASE("under the core's rules, rescue reports a held eviction, and can cancel it") {
   Rescuing world(testing::k_evicting);
   world.deploy(k_a_then_b);
   world.set_ready("a", false);

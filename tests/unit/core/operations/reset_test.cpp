@@ -14,7 +14,7 @@ using namespace core;
 
 namespace {
 
-/// A member on which Karmada's own tools have made attachments.
+/// A member that has the objects that `karmadactl join` or `karmadactl register` would create.
 struct ResetWorld : testing::World {
   ResetWorld() { driver.connect(endpoint, {.server = "https://m"}); }
 
@@ -42,7 +42,7 @@ struct ResetWorld : testing::World {
           agent_deployment({.name = name, .member = endpoint}, agent)});
   }
 
-  /// With `writes`, it stops after that many, as if it had been killed.
+  /// Runs a reset. The reset stops after `writes` writes, as if it had been killed.
   Outcome reset(const std::string& name, const std::string& control_plane = "",
                 std::size_t writes = SIZE_MAX) {
     std::optional<ResetState> found;
@@ -86,7 +86,7 @@ struct ResetWorld : testing::World {
 
 }  // namespace
 
-TEST_CASE("a reset that is killed after any write is finished by the next") {
+TEST_CASE("a reset that is killed after any write is finished by the next reset") {
   bool was_killed = true;
   for (std::size_t writes = 1; was_killed; ++writes) {
     CAPTURE(writes);
@@ -100,7 +100,7 @@ TEST_CASE("a reset that is killed after any write is finished by the next") {
   }
 }
 
-TEST_CASE("a reset leaves what an attachment of another name shares") {
+TEST_CASE("a reset leaves the objects that an attachment of another name also uses") {
   ResetWorld world;
   world.join("other");
   const auto others = world.left();
@@ -109,7 +109,7 @@ TEST_CASE("a reset leaves what an attachment of another name shares") {
   CHECK(world.left() == others);
 }
 
-TEST_CASE("a reset tells two unmarked agents of one name apart by their control planes") {
+TEST_CASE("a reset tells two karmadactl agents of one name apart by their control planes") {
   ResetWorld world;
   world.register_with("m", "https://a.invalid:5443", "first");
   const auto of_first = world.left();

@@ -14,7 +14,8 @@ const std::string k_falls_back_to_b = R"(placement: {clusterAffinities: [
   {affinityName: first, clusterNames: [a]}, {affinityName: second, clusterNames: [b]}]})";
 const Settings k_stock_evicting = stock_settings(testing::k_evicting);
 
-/// An outage is seen after 35 s, and its end 35 s late.
+/// Runs `simulate outage`. In a forecast, the controllers notice both the start and the end of an
+/// outage 35 s late.
 struct Forecasting : testing::Outaged {
   explicit Forecasting(bool has_taint_policy = true) {
     if (has_taint_policy) {
@@ -27,8 +28,9 @@ spec:
     }
   }
 
-  /// What happens to the copies of one kind, and when: "+a@40" is made, "-a@40" is deleted, and a
-  /// `!` is harm.
+  /// Forecasts what happens to the copies of one kind. "+a@40" means that a copy is created on `a`
+  /// after 40 s, and "-a@40" that it is deleted. A `!` follows if the forecast reports harm, such
+  /// as lost data.
   std::string copies(const Settings& settings, Duration length = 15min,
                      const std::string& kind = "Deployment",
                      const std::vector<std::string>& members = {"a"}) {
@@ -55,7 +57,7 @@ spec:
 
 }  // namespace
 
-TEST_CASE("the forecasts for Karmada and for the core") {
+TEST_CASE("an outage is forecast for Karmada and for the core, for several policies") {
   const std::string directly = ", failover: {cluster: {purgeMode: Directly}}";
   const std::string patient = R"(placement: {clusterAffinity: {clusterNames: [a]},
     clusterTolerations: [{key: dead, operator: Exists, tolerationSeconds: 300}]})";
@@ -80,7 +82,7 @@ TEST_CASE("the forecasts for Karmada and for the core") {
   }
 }
 
-TEST_CASE("Karmada evicts nothing with its gate off, nor by a flag that it no longer has") {
+TEST_CASE("Karmada evicts nothing with its Failover gate off, or by the eviction timeout") {
   Forecasting tainting;
   tainting.deploy(k_falls_back_to_b);
   CHECK(tainting.copies(stock_settings({.no_execute_taint_eviction = true})).empty());
@@ -93,7 +95,7 @@ TEST_CASE("Karmada evicts nothing with its gate off, nor by a flag that it no lo
   CHECK(world.copies(settings) == "+b@395 -a@935");
 }
 
-TEST_CASE("Karmada deletes the claim that a workload depends on, and the core keeps it") {
+TEST_CASE("Karmada deletes the PVC that a workload depends on, and the core keeps it") {
   Forecasting world;
   const std::string claim = "PersistentVolumeClaim";
   world.create({"v1", claim, "persistentvolumeclaims", true}, "metadata: {name: data}");
@@ -111,7 +113,7 @@ TEST_CASE("a workload that is unhealthy now is not expected to be healthy elsewh
   CHECK(world.copies(testing::k_evicting, 2min) == "+b@35 -b@155");
 }
 
-TEST_CASE("a forecast goes on from an outage that has begun, and takes several members") {
+TEST_CASE("a forecast can cover several members, or an outage that has already begun") {
   Forecasting world;
   world.deploy("placement: {}");
   CHECK(world.copies(k_stock_evicting, 15min, "Deployment", {"a", "b"}) ==
@@ -123,7 +125,7 @@ TEST_CASE("a forecast goes on from an outage that has begun, and takes several m
   CHECK(world.copies(testing::k_evicting, 1min).empty());
 }
 
-TEST_CASE("what the core cannot place is reported as unknown") {
+TEST_CASE("the forecast for another scheduler's binding is reported as unknown") {
   Forecasting world;
   world.deploy(k_stays_on_a);
   world.patch({kinds::k_policy, "default", "main"}, "spec: {schedulerName: other}");

@@ -12,7 +12,8 @@ using namespace core;
 
 namespace {
 
-/// The text after one operation of a field overrider, or the error.
+/// Applies one operation of a field overrider to `text`, whose `form` is "json" or "yaml". Returns
+/// the new text, or the error's cause.
 std::string patched_text(const char* form, const std::string& text,
                          const std::string& path = "/site", const Json& value = "edge",
                          const std::string& verb = "replace") {
@@ -24,7 +25,8 @@ std::string patched_text(const char* form, const std::string& text,
   return done ? kubeio::text_at(json, "data.file") : done.error().cause;
 }
 
-/// Karmada's spelling of each of these is another value or type to some reader, or is an error.
+/// Scalars that an override must leave as they are written. Karmada fails on each of them, or
+/// rewrites it in a form that some YAML parser reads as another value or type.
 const std::vector<std::string> k_kept_yaml = {"18000000000000000001",
                                               "-9223372036854775809",
                                               "123456789012345678901234567890",
@@ -77,7 +79,7 @@ TEST_CASE("a YAML override leaves a number beyond 64 signed bits as it is") {
         "seed: 18000000000000000001\nsite: edge\n");
 }
 
-TEST_CASE("a YAML override respells a scalar as Karmada does where its value stays the same") {
+TEST_CASE("a YAML override rewrites a scalar as Karmada does, if the value stays the same") {
   const std::pair<std::string, std::string> cases[] = {{"0.50", "0.5"},
                                                        {"1234567.80", "1.2345678e+06"},
                                                        {"1.5e-3", "0.0015"},
@@ -117,7 +119,7 @@ TEST_CASE("a YAML override keeps keys, tags, merges and further documents") {
       patched_text("yaml", "site: 'x\n").starts_with("/data/file cannot be read: not valid YAML"));
 }
 
-TEST_CASE("a field override changes its target and the spelling of no other value") {
+TEST_CASE("a field override changes its target, and leaves the text of other values as it is") {
   const std::vector<std::string> kept_json = {"18000000000000000001",
                                               "123456789012345678901234567890",
                                               "0.10000000000000000001",
@@ -154,7 +156,7 @@ TEST_CASE("a field override changes its target and the spelling of no other valu
   }
 }
 
-TEST_CASE("any string beside the target of a YAML override reads back the same") {
+TEST_CASE("a YAML override preserves the value of any string that it does not target") {
   const std::vector<std::string> pieces = {" ",
                                            "  ",
                                            "\n",

@@ -15,7 +15,7 @@ using testing::object;
 
 namespace {
 
-/// The text of what is at the path after the overriders, or their error.
+/// Applies the overriders to `subject`. Returns the JSON at `pointer`, or the error's cause.
 std::string overridden(const std::string& subject, const std::string& overriders,
                        const char* pointer) {
   Json json = object(subject).json();
@@ -49,7 +49,7 @@ TEST_CASE("an image overrider changes one component") {
   }
 }
 
-TEST_CASE("the other overriders") {
+TEST_CASE("command, args, label, annotation, field and plaintext overriders are applied") {
   const std::string subject = R"(
 kind: Deployment
 metadata: {labels: {a/b: '1'}}
@@ -93,7 +93,7 @@ spec: {template: {spec: {containers: [{name: app, args: [x, z]}, {name: other}]}
   }
 }
 
-TEST_CASE("policies apply from the widest to the most specific, and are recorded by name") {
+TEST_CASE("override policies apply from least to most specific, and are recorded in name order") {
   const auto policy = [](const std::string& metadata, const std::string& selectors,
                          const std::string& target, const std::string& word) {
     return object("{metadata: " + metadata + ", spec: {resourceSelectors: " + selectors +
@@ -119,7 +119,7 @@ TEST_CASE("policies apply from the widest to the most specific, and are recorded
   CHECK(applied->at(k_overrides_annotation).starts_with(R"([{"policyName":"a")"));
 }
 
-TEST_CASE("YAML is laid out as Go does it, and reads back the same") {
+TEST_CASE("YAML is laid out as Go's YAML library does it, and reads back the same") {
   const std::string words(79, 'w');
   const std::string wanted = R"(_x: null
 a2: "true"

@@ -1,4 +1,4 @@
-// No volume, and no object of other people, goes without an opt-in.
+// Tests that no volume, and no object that Karmada does not manage, is deleted without an opt-in.
 #include "core/removal/data.hpp"
 
 #include <algorithm>
@@ -32,7 +32,7 @@ void opt_in(Members& world, const ObjectRef& ref) {
 
 }  // namespace
 
-TEST_CASE("a failover leaves a CRD, and so the member's own objects of its kind") {
+TEST_CASE("a failover does not delete a CRD, which would delete the member's own objects") {
   Members world;
   world.place("crd", k_a_before_b, {k_definition});
   world.taint("a");
@@ -40,7 +40,7 @@ TEST_CASE("a failover leaves a CRD, and so the member's own objects of its kind"
   CHECK(world.deleted_on("a").empty());
 }
 
-TEST_CASE("what owns a claim through any chain stays, until the template or the policy opts in") {
+TEST_CASE("a copy that indirectly owns a PVC stays until the user opts in to its deletion") {
   Members world;
   world.place("db", k_a_before_b, {k_database});
   const auto owner = world.server("a").get(world.ref("Database/orders"));
@@ -58,19 +58,19 @@ TEST_CASE("what owns a claim through any chain stays, until the template or the 
   world.taint("a");
   CHECK(world.condition("EvictionHeld", "orders-database") == "VolumeKept");
   CHECK(world.deleted_on("a").empty());
-  SUBCASE("template") {
+  SUBCASE("with an annotation on the template") {
     opt_in(world, world.ref("Database/orders"));
   }
-  SUBCASE("policy") {
+  SUBCASE("with an annotation on the policy") {
     opt_in(world, {kinds::k_cluster_policy, "", "db"});
   }
-  SUBCASE("flag") {
+  SUBCASE("with drain --delete-volumes") {
     CHECK(world.drain({.deletes_volumes = true}).errors.empty());
   }
   CHECK(world.deleted_on("a") == "Database/orders");
 }
 
-TEST_CASE("a custom resource that owns nothing goes, unless the member cannot be looked at") {
+TEST_CASE("a custom resource that owns nothing is deleted, but only once the member is readable") {
   Members world;
   world.place("db", k_a_before_b, {k_database});
   world.server("a").set_outage(Error{.cause = "refused", .reason = kubeio::k_unreachable});
@@ -82,7 +82,7 @@ TEST_CASE("a custom resource that owns nothing goes, unless the member cannot be
   CHECK(world.deleted_on("a") == "Database/orders");
 }
 
-TEST_CASE("a Pod's ephemeral volume is no data") {
+TEST_CASE("a Pod's ephemeral volume does not count as data") {
   Members world;
   world.place("web", k_a_before_b, Members::web());
   for (const char* name : {"hub", "a"}) {
@@ -95,7 +95,7 @@ TEST_CASE("a Pod's ephemeral volume is no data") {
   CHECK(world.on("a").empty());
 }
 
-TEST_CASE("Directly waives the replacement, never the data, and starts no second copy") {
+TEST_CASE("purgeMode Directly deletes no data without an opt-in, and starts no second copy") {
   Members world;
   world.place("db", k_a_before_b + ", failover: {cluster: {purgeMode: Directly}}", {k_database});
   world.add_claim("a", "orders-data", "Database/orders");
@@ -111,7 +111,7 @@ TEST_CASE("Directly waives the replacement, never the data, and starts no second
   CHECK(world.on("b") == "Database/orders");
 }
 
-TEST_CASE("a drain does not part a custom resource from the claims that its StatefulSet retains") {
+TEST_CASE("a custom resource whose StatefulSet retains PVCs moves only with --delete-volumes") {
   Members world;
   world.place("db", k_a_before_b, {k_database});
   world.server("a").put(world.type("StatefulSet"), testing::object(R"(
@@ -129,7 +129,7 @@ spec: {volumeClaimTemplates: [{metadata: {name: data}}]})"));
   }));
 }
 
-TEST_CASE("a cancelled eviction keeps what was written on the replacement") {
+TEST_CASE("a cancelled eviction keeps a replacement that owns a PVC") {
   Members world;
   world.failing = {"b Deployment/web"};
   world.place("web", k_a_before_b, Members::web());
@@ -141,7 +141,7 @@ TEST_CASE("a cancelled eviction keeps what was written on the replacement") {
   CHECK(world.deleted_on("b").empty());
 }
 
-TEST_CASE("a drain with --delete-volumes names the claims that a StatefulSet retains") {
+TEST_CASE("a drain with --delete-volumes names the PVCs that a StatefulSet retains") {
   Members world;
   world.place("db", k_a_before_b, {R"({kind: StatefulSet, metadata: {name: db}, spec: {replicas: 1,
     template: {spec: {}}, volumeClaimTemplates: [{metadata: {name: data}}]}})"});
@@ -163,14 +163,13 @@ TEST_CASE("a drain with --delete-volumes names the claims that a StatefulSet ret
                                          "PersistentVolumeClaim default/data-db-1"});
 }
 
-TEST_CASE(
-    "under Karmada's rules, rescue takes no new claim and no unknown health for a replacement") {
+TEST_CASE("under Karmada's rules, rescue saves a PVC, and a custom resource of unknown health") {
   Members world(stock_settings(testing::k_with_failover));
   std::string saved = "PersistentVolumeClaim default/data";
-  SUBCASE("a claim") {
+  SUBCASE("a PVC") {
     world.place("data", k_a_before_b, {k_data_claim});
   }
-  SUBCASE("a claim that is a dependency") {
+  SUBCASE("a PVC that is a dependency") {
     world.create(removal::k_claim_type, "metadata: {name: data}");
     world.place("web", k_a_before_b + ", propagateDeps: true",
                 {R"({kind: Deployment, metadata: {name: web},
@@ -180,7 +179,7 @@ TEST_CASE(
     world.place("db", k_a_before_b, {k_database});
     saved = "Database default/orders";
   }
-  SUBCASE("a custom resource whose claims the agent could not list") {
+  SUBCASE("a custom resource whose PVCs the agent could not list") {
     world.place("db", k_a_before_b, {k_database});
     saved = "Database default/orders";
     world.set_up("a", false);
@@ -200,7 +199,7 @@ TEST_CASE(
   CHECK(world.on("a").find(saved.substr(0, 8)) != std::string::npos);
 }
 
-TEST_CASE("--delete-volumes does not let a CRD take the member's own objects with it") {
+TEST_CASE("--delete-volumes does not delete a CRD while the member has its own objects of it") {
   Members world;
   world.place("crd", k_a_before_b, {k_definition});
   world.server("a").put(world.type("Database"),
@@ -214,10 +213,11 @@ TEST_CASE("--delete-volumes does not let a CRD take the member's own objects wit
   CHECK(world.deleted_on("a") == "CustomResourceDefinition/databases.example.com");
 }
 
-TEST_CASE("a CRD goes only after the garbage collector has deleted its objects' claims") {
+TEST_CASE("a CRD is deleted only after the garbage collector has deleted its objects' PVCs") {
   Members world;
   world.place("db", k_a_before_b, {k_definition, k_database});
-  // With another UID, so that the server in memory does not collect the claim.
+  // The owner reference has another UID, so that the in-memory server does not garbage-collect the
+  // PVC.
   world.server("a").put(removal::k_claim_type, testing::object(R"(
 metadata: {namespace: default, name: orders-data,
   ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: orders, uid: u}]})"));
@@ -229,7 +229,7 @@ metadata: {namespace: default, name: orders-data,
   CHECK(world.on("a").empty());
 }
 
-TEST_CASE("what owns a Namespace or a CRD on the member is data") {
+TEST_CASE("a copy that owns a Namespace on the member counts as data") {
   Members world;
   world.place("tenant", k_a_before_b, {"{kind: ClusterRole, metadata: {name: tenant}}"});
   const ResourceType& type = kinds::k_namespace;
@@ -241,7 +241,7 @@ TEST_CASE("what owns a Namespace or a CRD on the member is data") {
   CHECK(world.deleted_on("a").empty());
 }
 
-TEST_CASE("a drain asks a member again that answers with an error, and judges nothing by kind") {
+TEST_CASE("a drain deletes nothing while the member answers with errors, whatever the kind") {
   Members world;
   world.place("web", k_a_before_b, Members::web());
   world.add_claim("a", "cache", "Deployment/web");
@@ -252,7 +252,7 @@ TEST_CASE("a drain asks a member again that answers with an error, and judges no
   CHECK(world.deleted_on("a").empty());
 }
 
-TEST_CASE("a Cluster that is deleted without a detach leaves the member its volumes") {
+TEST_CASE("a Cluster that is deleted without a detach leaves the volumes on the member") {
   Members world;
   world.place("db", k_a_before_b,
               {k_database, k_data_claim, "{kind: ConfigMap, metadata: {name: settings}}"});

@@ -1,4 +1,4 @@
-// A finished Job is never started again, and a divided one loses no completions.
+// Tests that a finished Job is never started again, and that a divided Job loses no completions.
 #include <doctest/doctest.h>
 
 #include "core/api/kinds.hpp"
@@ -25,7 +25,7 @@ void complete_on(Members& world, const std::string& member) {
 
 }  // namespace
 
-TEST_CASE("a finished Job is not started again, whatever moves it, and holds nothing") {
+TEST_CASE("a finished Job is never moved, and does not keep its ConfigMap from moving") {
   Members world;
   world.place("job", k_a_before_b, {k_job, "{kind: ConfigMap, metadata: {name: web}}"});
   complete_on(world, "a");
@@ -36,7 +36,7 @@ TEST_CASE("a finished Job is not started again, whatever moves it, and holds not
   SUBCASE("a taint") {
     world.taint("a");
   }
-  SUBCASE("its policy") {
+  SUBCASE("a change of its policy") {
     REQUIRE(world.control_plane().write(
         {.verb = Verb::patch,
          .ref = {kinds::k_cluster_policy, "", "job"},
@@ -57,7 +57,7 @@ TEST_CASE("the dependency of a finished Job does not keep a drain from succeedin
   CHECK(world.said("ConfigMap default/web") == "it is a dependency of a Job that has finished");
 }
 
-TEST_CASE("the running part of a divided Job is left to finish where no new part can take it") {
+TEST_CASE("a running copy of a divided Job is left to finish if no new cluster can take over") {
   Members world;
   world.place("job", "placement: {replicaScheduling: {replicaSchedulingType: Divided}}", {k_job});
   REQUIRE(world.targets("once-job") == "a:1 b:1");

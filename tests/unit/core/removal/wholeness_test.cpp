@@ -1,4 +1,5 @@
-// An application moves, stays or is taken back as a whole.
+// Tests that the objects of an application, such as an Ingress, its Service and their Deployment,
+// move, stay or are restored together.
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
@@ -18,7 +19,7 @@ const std::string k_on_a = "placement: {clusterAffinity: {clusterNames: [a]}}";
 
 }  // namespace
 
-TEST_CASE("an application leaves from the front to the back, in a failover and in a drain") {
+TEST_CASE("an application is deleted in the order Ingress, Service, Deployment, ConfigMap") {
   Members world;
   world.place("web", k_a_before_b, Members::web());
   SUBCASE("failover") {
@@ -32,7 +33,7 @@ TEST_CASE("an application leaves from the front to the back, in a failover and i
   CHECK(world.task_count() == 0);
 }
 
-TEST_CASE("an application whose workload never starts stays whole, and is taken back whole") {
+TEST_CASE("a whole application stays if its replacement never starts, and can be restored") {
   Members world;
   world.failing = {"b Deployment/web"};
   world.place("web", k_a_before_b, Members::web());
@@ -53,13 +54,13 @@ TEST_CASE("an application whose workload never starts stays whole, and is taken 
   CHECK(world.targets("web-service") == "a");
 }
 
-TEST_CASE("a backend stays while its Ingress has no address, but only if the old one has") {
+TEST_CASE("a backend stays until the new Ingress has an address, if the old Ingress has one") {
   Members world;
   world.with_address = {"a"};
   world.place("web", k_a_before_b, Members::web());
   CHECK_FALSE(world.drain().errors.empty());
   CHECK(world.deleted_on("a").empty());
-  SUBCASE("it gets one") {
+  SUBCASE("the new Ingress gets an address") {
     world.with_address.insert("b");
     CHECK(world.drain().errors.empty());
     CHECK(world.deleted_on("a") == k_front_to_back);
@@ -71,18 +72,18 @@ TEST_CASE("a backend stays while its Ingress has no address, but only if the old
   }
 }
 
-TEST_CASE("a Service that is on every member does not hold its backend, and a pinned one does") {
+TEST_CASE("a Service keeps its backend on a member only if it or its Ingress is pinned there") {
   Members world;
   const auto web = Members::web();
   std::string deleted;
-  SUBCASE("on every member") {
+  SUBCASE("the Service is on every member") {
     world.place("front", "placement: {}", {web[0], web[1]});
     deleted = "Deployment/web ConfigMap/web";
   }
-  SUBCASE("pinned") {
+  SUBCASE("the Service is pinned to the member") {
     world.place("front", k_on_a, {web[0], web[1]});
   }
-  SUBCASE("behind a pinned Ingress") {
+  SUBCASE("the Service's Ingress is pinned to the member") {
     world.place("route", k_on_a, {web[0]});
     world.place("front", "placement: {}", {web[1]});
   }
@@ -91,7 +92,7 @@ TEST_CASE("a Service that is on every member does not hold its backend, and a pi
   CHECK(world.deleted_on("a") == deleted);
 }
 
-TEST_CASE("one application that cannot move keeps no other of its policy, and what they share") {
+TEST_CASE("an application that cannot move holds back shared objects, but no other application") {
   Members world;
   auto templates = Members::web();
   for (std::string yaml : Members::web("api")) {
@@ -109,7 +110,7 @@ TEST_CASE("one application that cannot move keeps no other of its policy, and wh
   CHECK(world.on("b") == "ConfigMap/api ConfigMap/web Deployment/api Ingress/api Service/api");
 }
 
-TEST_CASE("a workload that an override scales down replaces nothing") {
+TEST_CASE("a copy that an override scales down does not count as a replacement") {
   for (const auto& [placement, replicas] :
        {std::pair(std::string("placement: {}"), 0), {k_a_before_b, 0}, {k_a_before_b, 1}}) {
     const std::string what = fmt::format("{} with {}", placement, replicas);
@@ -132,7 +133,7 @@ spec:
   }
 }
 
-TEST_CASE("under Directly an application leaves as a whole, and then starts") {
+TEST_CASE("under purgeMode Directly, a whole application is deleted before it starts elsewhere") {
   Members world;
   world.place("web", k_a_before_b + ", failover: {cluster: {purgeMode: Directly}}", Members::web());
   SUBCASE("failover") {
@@ -166,7 +167,7 @@ TEST_CASE("under Karmada's rules, rescue keeps an application whole until one si
     CHECK(world.on("a").empty());
     CHECK(world.on("b") == k_whole_web);
   }
-  SUBCASE("it does not") {
+  SUBCASE("the replacement stays unhealthy") {
     CHECK(world.rescue().errors.empty());
     CHECK(world.deleted_on("a").empty());
     CHECK(world.on("b").empty());
@@ -174,7 +175,7 @@ TEST_CASE("under Karmada's rules, rescue keeps an application whole until one si
   CHECK(world.task_count() == 0);
 }
 
-TEST_CASE("an operator leaves only after it has finalized its custom resources") {
+TEST_CASE("an operator is deleted only after it has finalized its custom resources") {
   Members world;
   world.place("operator", k_a_before_b,
               {R"({kind: Deployment, metadata: {name: operator},
@@ -202,7 +203,7 @@ TEST_CASE("an operator leaves only after it has finalized its custom resources")
   CHECK(world.on("a").empty());
 }
 
-TEST_CASE("a copy that an override suspends or scales to zero replaces nothing, in any kind") {
+TEST_CASE("a custom resource that an override suspends or scales to zero is no replacement") {
   Members world;
   std::string change = "{path: /spec/suspend, operator: replace, value: true}";
   SUBCASE("suspended") {}
@@ -238,7 +239,7 @@ TEST_CASE("a workload whose dispatching is suspended keeps its Service through a
   CHECK(world.deleted_on("a").empty());
 }
 
-TEST_CASE("a route holds the Service of another namespace in a failover") {
+TEST_CASE("an HTTPRoute keeps its Service in another namespace on the member in a failover") {
   Members world;
   world.control_plane().put(kinds::k_work, testing::object(R"(
 metadata: {namespace: karmada-es-a, name: route}

@@ -46,7 +46,7 @@ const std::string k_deleting = "metadata: {deletionTimestamp: '2030-01-01T00:00:
 struct Case {
   const char* name;
   std::string placement;
-  std::vector<std::string> clusters;  ///< Changes to the clusters a, b, c and so on.
+  std::vector<std::string> clusters;  ///< A merge patch for each of the Clusters a, b, c...
   std::int64_t replicas = 0;
   std::vector<TargetCluster> current;
   const char* expected = "";
@@ -138,7 +138,7 @@ TEST_CASE("the scheduler spreads over clusters and regions") {
   // clang-format on
 }
 
-TEST_CASE("an unready cluster gains nothing and loses nothing") {
+TEST_CASE("an unready cluster neither gains nor loses replicas") {
   // clang-format off
   check({
     {"no new copy", "clusterTolerations: [{operator: Exists}]", {k_unready, "{}"}, 2, {}, "b:2"},
@@ -151,7 +151,7 @@ TEST_CASE("an unready cluster gains nothing and loses nothing") {
   // clang-format on
 }
 
-TEST_CASE("room is the scarcest resource, or what the grades of nodes hold") {
+TEST_CASE("available replicas follow from the scarcest resource, or from the resource models") {
   const Object request = object("resourceRequest: {cpu: 500m, memory: 1Gi}");
   const auto room_with = [&](const std::string& changes) {
     return estimate_available_replicas(fleet_of({changes}).front(), request);

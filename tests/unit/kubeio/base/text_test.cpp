@@ -1,4 +1,4 @@
-// Text, times and durations.
+// Tests the helpers for text, times and durations.
 #include "kubeio/base/text.hpp"
 
 #include "kubeio/base/time.hpp"
@@ -17,7 +17,7 @@ TEST_CASE("split keeps empty parts, and join undoes it") {
   CHECK(join({}, ":").empty());
 }
 
-TEST_CASE("text is trimmed, lowered and searched") {
+TEST_CASE("text is trimmed, converted to lower case and found in a list") {
   CHECK(std::string(trim(" \t a b\r\n")) == "a b");
   CHECK(trim(" \n").empty());
   CHECK(lower_case("HTTPS://É") == "https://É");
@@ -54,7 +54,7 @@ TEST_CASE("base64 follows RFC 4648, and skips only line breaks") {
   }
 }
 
-TEST_CASE("any bytes survive base64") {
+TEST_CASE("any bytes are decoded from base64 as they were encoded") {
   Dice dice;
   for (std::size_t size = 0; size < 300; ++size) {
     std::string bytes(size, '\0');

@@ -34,7 +34,7 @@ struct Fixture : ScriptedServer {
     });
   }
 
-  /// Sends many at once, and counts the successes.
+  /// Sends `count` requests at once, and returns how many succeeded.
   int send_many(int count) {
     int answered = 0;
     int succeeded = 0;
@@ -53,7 +53,7 @@ struct Fixture : ScriptedServer {
     connection.exec = {.api_version = "v", .command = "sh", .args = {"-c", shell, file}};
   }
 
-  /// A plugin that gives the tokens t1, t2 and so on.
+  /// Uses a credential plugin that returns the token t1 on its first run, then t2, and so on.
   void use_counting_plugin(const Text& more_status = "") {
     use_plugin(R"(echo "$KUBERNETES_EXEC_INFO $A $B" >>"$0"
       printf '{"kind":"ExecCredential","apiVersion":"v","status":{"token":"t%d")" +
@@ -72,7 +72,7 @@ struct Fixture : ScriptedServer {
 };
 
 TEST_CASE_FIXTURE(Fixture,
-                  "a request carries the path prefix and identity, and the log no secret") {
+                  "a request has the path prefix and credentials, and the log has no secret") {
   const Text address = connection.server;
   connection.server.insert(7, "me:hush@");
   connection.server += "/k8s/c1/";
@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK_FALSE(holds(log, "hush"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "the server for health checks answers on the same loop") {
+TEST_CASE_FIXTURE(Fixture, "the server for health checks can share an event loop with a client") {
   const auto server =
       serve_pages(loop, "127.0.0.1:0", {{"/x", [] { return kubeio::Page{.body = "ok"}; }}});
   connection.server = "http://" + server.value().address;
@@ -98,7 +98,7 @@ TEST_CASE_FIXTURE(Fixture, "the server for health checks answers on the same loo
   CHECK(send("POST").error().status == 405);
 }
 
-TEST_CASE_FIXTURE(Fixture, "basic credentials win over a plugin") {
+TEST_CASE_FIXTURE(Fixture, "basic auth takes precedence over a credential plugin") {
   use_plugin("exit 1");
   connection.username = "a";
   connection.password = Sensitive("b");
@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(Fixture, "basic credentials win over a plugin") {
   CHECK(holds(requests.at(0), "Authorization: Basic YTpi\r\n"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a connection that cannot be used sends nothing") {
+TEST_CASE_FIXTURE(Fixture, "no request is sent if the connection's settings are invalid") {
   SUBCASE("a token with a line break") {
     connection.token = Sensitive("a\r\nB: c");
   }
@@ -120,7 +120,7 @@ TEST_CASE_FIXTURE(Fixture, "a connection that cannot be used sends nothing") {
   SUBCASE("a missing token file") {
     connection.token_file = file + "-missing";
   }
-  SUBCASE("another scheme") {
+  SUBCASE("a scheme other than http or https") {
     connection.server.replace(0, 4, "ftp");
   }
   const auto result = send();
@@ -144,7 +144,8 @@ TEST_CASE_FIXTURE(Fixture, "a proxy is asked for the real host, and gets only it
   CHECK_FALSE(holds(requests.at(0), "hush"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "retries are bounded, and only those that are safe") {
+TEST_CASE_FIXTURE(Fixture,
+                  "a request is retried a limited number of times, and only if that is safe") {
   const Text again = http(429, "", "Retry-After: 0\r\n");
   const struct {
     Text method;
@@ -174,7 +175,7 @@ TEST_CASE_FIXTURE(Fixture, "retries are bounded, and only those that are safe") 
   CHECK(send().value() == "at last");
 }
 
-TEST_CASE_FIXTURE(Fixture, "a refused connection fails all that wait, with no retry") {
+TEST_CASE_FIXTURE(Fixture, "a refused connection fails all queued requests, with no retry") {
   stop_listening();
   const auto result = send();
   REQUIRE_FALSE(result);
@@ -185,7 +186,8 @@ TEST_CASE_FIXTURE(Fixture, "a refused connection fails all that wait, with no re
   CHECK(split(trim(log), '\n').size() <= 1 + limits.in_flight);
 }
 
-TEST_CASE_FIXTURE(Fixture, "only a few requests are in flight, and dropping one makes room") {
+TEST_CASE_FIXTURE(Fixture,
+                  "requests in flight are limited, and cancelling one lets the next start") {
   limits.in_flight = 2;
   std::vector<CancelHandle> calls;
   for (const char* path : {"/0", "/1", "/2", "/3"}) {
@@ -203,7 +205,8 @@ TEST_CASE_FIXTURE(Fixture, "only a few requests are in flight, and dropping one 
   CHECK(send_many(50) == 50);
 }
 
-TEST_CASE_FIXTURE(Fixture, "a silent server times out, and the next request starts afresh") {
+TEST_CASE_FIXTURE(Fixture,
+                  "a request to a silent server times out, and the next request succeeds") {
   limits.request = 500ms;
   script = {k_silence, http(200, "")};
   const auto result = send();
@@ -256,7 +259,7 @@ TEST_CASE_FIXTURE(Fixture, "a plugin is killed when its time is up") {
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "a certificate that libcurl does not take means no request") {
+TEST_CASE_FIXTURE(Fixture, "no request is sent if libcurl rejects a certificate") {
   connection.server.insert(4, "s");
   connection.ca.assign(9'000'000, 'x');
   const auto result = send();
@@ -272,7 +275,8 @@ TEST_CASE_FIXTURE(Fixture, "each warning about a write is passed on once") {
   CHECK(warnings == "a|b|");
 }
 
-TEST_CASE_FIXTURE(Fixture, "the server's time is ours until a Date proves otherwise") {
+TEST_CASE_FIXTURE(Fixture,
+                  "the server's time is the local time until a Date header differs from it") {
   const Time before = loop.now();
   CHECK(client().server_time() >= before);
   script = {http(200, "", "Date: Sat, 01 Jan 2000 00:00:00 GMT\r\n"),
@@ -283,7 +287,8 @@ TEST_CASE_FIXTURE(Fixture, "the server's time is ours until a Date proves otherw
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "a token file wins, and is read again when its token is refused") {
+TEST_CASE_FIXTURE(Fixture,
+                  "a token file takes precedence over a token, and is read again after a 401") {
   connection.token = Sensitive("inline");
   connection.token_file = file;
   REQUIRE(write_private_file(file, "one\n"));
@@ -320,7 +325,7 @@ TEST_CASE_FIXTURE(Fixture, "a plugin runs again once its credential has expired"
   CHECK(holds(requests.at(1), "Bearer t2\r\n"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a plugin's failure is named") {
+TEST_CASE_FIXTURE(Fixture, "the error says how a credential plugin has failed") {
   const std::pair<Text, Text> cases[] = {
       {"exit 3", "exited with 3"},
       {"echo hush", "did not print an ExecCredential in JSON"},
@@ -342,7 +347,8 @@ TEST_CASE_FIXTURE(Fixture, "a plugin's failure is named") {
   CHECK(requests.empty());
 }
 
-TEST_CASE_FIXTURE(Fixture, "a plugin that hangs blocks nothing, and ends with its client") {
+TEST_CASE_FIXTURE(Fixture,
+                  "a hanging plugin does not block the loop, and is killed with its client") {
   use_plugin("echo $$ >\"$0\"; exec sleep 600");
   CancelHandle call = client().send(Request{.path = "/x"}, [](const auto&) { FAIL("answered"); });
   while (read_file(file).value().empty()) {

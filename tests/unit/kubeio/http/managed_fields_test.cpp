@@ -6,7 +6,7 @@
 namespace kubeio::remote {
 namespace {
 
-TEST_CASE("only an object's own field sets are cut, and what is left of them is never written") {
+TEST_CASE("only an object's own managedFields are stripped, and they are never written back") {
   const std::string sets =
       R"("managedFields":[{"fieldsV1":{"manager":"]"},"manager":"a\""},{"manager":"b","time":"t"}])";
   const auto thing = [&](const std::string& own) {

@@ -1,4 +1,5 @@
-// The parts of the client that need no server.
+// Tests the parts of the client that need no server: choosing a proxy, building requests and
+// decoding replies.
 #include <doctest/doctest.h>
 
 #include "kubeio/base/text.hpp"
@@ -68,7 +69,7 @@ TEST_CASE("the proxy comes from proxy-url, or else from the variable for the sch
         "socks5h://p:1");
 }
 
-TEST_CASE("calls become paths") {
+TEST_CASE("each API call gets the right HTTP method and path") {
   const auto line = [](const Result<Request>& request) {
     return request ? request->method + " " + request->path : request.error().cause;
   };
@@ -89,7 +90,7 @@ TEST_CASE("calls become paths") {
   CHECK_FALSE(fetch_request("readyz"));
 }
 
-TEST_CASE("a name that would address something else makes no request") {
+TEST_CASE("no request is built for a name that would change the URL's path") {
   for (const Text bad : {"", ".", "..", "a/b", "%2e"}) {
     INFO(bad);
     for (const ObjectRef& ref :
@@ -136,7 +137,7 @@ TEST_CASE("a Warning header may hold several texts") {
              "|") == "a \"b\", c|d");
 }
 
-TEST_CASE("a write gives nothing only when the object is gone") {
+TEST_CASE("a write's reply decodes to no object only if the object is gone") {
   const Text deleting = R"("deletionTimestamp":"2030-01-01T00:00:00Z")";
   const struct {
     Verb verb;
@@ -160,7 +161,7 @@ TEST_CASE("a write gives nothing only when the object is gone") {
   }
 }
 
-TEST_CASE("a success that is not what the API promises is an error, never an empty result") {
+TEST_CASE("a successful reply with a malformed body is an error, never an empty result") {
   for (const Text body : {"", "<html>", "null", "[]", "{}", R"({"items":3})", R"({"items":[3]})"}) {
     INFO(body);
     CHECK_FALSE(decode_page(body, k_secret_type, "S"));
@@ -174,7 +175,7 @@ TEST_CASE("a success that is not what the API promises is an error, never an emp
   CHECK(decode_page(R"({"items":null})", k_secret_type, "S").value().items.empty());
 }
 
-TEST_CASE("a written object reads alike in its reply and its event, with or without field sets") {
+TEST_CASE("a write's reply and its watch event decode alike, unless field sets are kept") {
   const Text body =
       R"({"kind":"Secret","metadata":{"name":"a","managedFields":[{"manager":"m","time":"t"}]}})";
   const Text line = R"({"type":"ADDED","object":)" + body + "}";
@@ -188,7 +189,7 @@ TEST_CASE("a written object reads alike in its reply and its event, with or with
   CHECK(decode_event(longer, k_secret_type, "S").value().object.name() == "a");
 }
 
-TEST_CASE("lines come out the same wherever the stream is cut") {
+TEST_CASE("a stream is split into the same lines however its chunks are divided") {
   const Text text = "one\n\ntwo two\n\r\nthree\nrest";
   for (std::size_t first = 0; first <= text.size(); ++first) {
     for (std::size_t second = first; second <= text.size(); ++second) {
@@ -206,7 +207,7 @@ TEST_CASE("lines come out the same wherever the stream is cut") {
   }
 }
 
-TEST_CASE("aggregated discovery tells stale from absent, and prefers the first version") {
+TEST_CASE("aggregated discovery reports a stale group as failed, and prefers the first version") {
   const auto versions = decode_groups(*parse_json(R"({"kind":"APIGroupDiscoveryList","items":[
     {"metadata":{"name":"g"},"versions":[
       {"version":"v2","resources":[
@@ -225,7 +226,7 @@ TEST_CASE("aggregated discovery tells stale from absent, and prefers the first v
   CHECK(join(found.failed, ",") == "down/v1");
 }
 
-TEST_CASE("a plugin's output is checked, and never quoted") {
+TEST_CASE("a credential plugin's output is validated, and is never quoted in an error") {
   const auto decode = [](const Text& status, const Text& version = "v1") {
     return decode_exec_credential(
         R"({"kind":"ExecCredential","apiVersion":"v1","status":{)" + status + "}}", version);

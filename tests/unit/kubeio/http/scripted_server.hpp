@@ -7,22 +7,24 @@
 
 #include "kubeio/http/client.hpp"
 
+// A fake API server for the tests of the HTTP client. Each test lists the responses to send.
 namespace kubeio::remote {
 
-/// A whole HTTP response. Each of `headers` ends in CRLF.
+/// A complete HTTP response. Each line of `headers` must end in CRLF.
 [[nodiscard]] std::string http(int status, const std::string& body,
                                const std::string& headers = "");
-/// The start of a response whose body goes on until the server hangs up.
+/// The start of a streaming response, whose body continues until the server closes the connection.
 [[nodiscard]] std::string stream(const std::string& start = "");
-/// In a script: keep the connection open and say nothing.
+/// An entry of `ScriptedServer::script` that sends no response, and keeps the connection open.
 inline constexpr const char* k_silence = "silence";
-/// In a script: close the connection without a word.
+/// An entry of `ScriptedServer::script` that closes the connection without a response.
 inline constexpr const char* k_hang_up = "";
 
 [[nodiscard]] bool holds(const std::string& text, const std::string& part);
 
-/// An HTTP/1.1 server on loopback that gives the answers of its script in turn, then silence. It
-/// runs on the same loop as the client under test.
+/// An HTTP/1.1 server on loopback that answers each request with the next entry of `script`. Once
+/// the script is empty, requests get no response. The server runs on the same event loop as the
+/// client under test.
 class ScriptedServer {
  public:
   ScriptedServer();
@@ -30,21 +32,21 @@ class ScriptedServer {
   ScriptedServer& operator=(const ScriptedServer&) = delete;
   ~ScriptedServer();
 
-  /// Writes to every connection that was left open.
+  /// Writes `data` to every open connection that has sent a request.
   void push(const std::string& data);
-  /// Closes every connection that was left open.
+  /// Ends the response on every open connection that has sent a request.
   void hang_up();
   void stop_listening();
   [[nodiscard]] std::size_t open_connections() const { return m_peers.size(); }
 
-  /// Runs the loop, and fails the test if `done` does not come to hold.
+  /// Runs the loop until `done` returns true, and fails the test if that takes more than 20 s.
   void run_until(const std::function<bool()>& done);
   void run_for(Duration duration);
 
   EventLoop loop;
   Connection connection;
   std::deque<std::string> script;
-  std::vector<std::string> requests;  ///< Each as it came, with its headers and body.
+  std::vector<std::string> requests;  ///< The raw requests, with their headers and bodies.
 
  private:
   struct Peer {

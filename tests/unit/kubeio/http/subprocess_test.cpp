@@ -20,7 +20,7 @@ std::string run_script(const std::string& script, const std::string& path = "/us
   return output ? *output : output.error().cause;
 }
 
-TEST_CASE("a program is looked up in our PATH, and not in its own") {
+TEST_CASE("a program is looked up in the parent's PATH, not in the PATH that it is given") {
   CHECK(run_script("echo $PATH", "/nowhere") == "/nowhere\n");
 }
 
@@ -28,16 +28,16 @@ TEST_CASE("a program can open its stdout by name, and its stdin is empty") {
   CHECK(run_script("cat; echo a >/dev/stdout") == "a\n");
 }
 
-TEST_CASE("the reply waits for both the exit and the end of the output") {
+TEST_CASE("the result waits for both the program's exit and the end of its output") {
   CHECK(run_script("(sleep 0.05; echo late) & echo early") == "early\nlate\n");
   CHECK(run_script("exec >&-; sleep 0.05; exit 3") == "exited with 3");
 }
 
-TEST_CASE("a program stays in our process group, so that it can use the terminal") {
+TEST_CASE("a program stays in the parent's process group, so that it can use the terminal") {
   CHECK(run_script("cut -d ' ' -f 5 /proc/$$/stat") == std::to_string(::getpgrp()) + "\n");
 }
 
-TEST_CASE("signals that we block still reach a program, and do not hide its exit") {
+TEST_CASE("signals that the parent blocks still reach a program, and its exit is noticed") {
   sigset_t blocked;
   sigset_t before;
   sigemptyset(&blocked);

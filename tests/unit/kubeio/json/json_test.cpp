@@ -1,4 +1,4 @@
-// JSON, and the objects made of it.
+// Tests parsing, reading and writing JSON, and the `Object` type that wraps it.
 #include "kubeio/json/json.hpp"
 
 #include "kubeio/meta/object.hpp"
@@ -29,7 +29,7 @@ TEST_CASE("JSON readers follow a path, and read anything unexpected as empty") {
   CHECK(map_at(json, "a.list").empty());
 }
 
-TEST_CASE("bad JSON is an error that does not quote it") {
+TEST_CASE("invalid JSON gives an error that does not quote the input") {
   CHECK(error_of(parse_json(R"({"token": "hunter2)")).cause == "not valid JSON at byte 19");
   CHECK_FALSE(parse_json(""));
   check_mentions(error_of(parse_json("1e999")), {"out of range"});
@@ -54,7 +54,7 @@ TEST_CASE("bad UTF-8 is replaced when JSON is written") {
   CHECK(to_text(value_of(parse_json("[1]")), 2) == "[\n  1\n]");
 }
 
-TEST_CASE("an object has its metadata at hand") {
+TEST_CASE("an Object has accessors for its metadata and its Secret data") {
   const Object object(value_of(parse_json(R"({
     "metadata": {"namespace": "default", "name": "web", "uid": "u1", "resourceVersion": "7",
       "generation": 2, "creationTimestamp": "2024-01-01T00:00:00Z",
@@ -91,7 +91,7 @@ TEST_CASE("an object of the wrong shape reads as empty") {
   CHECK(to_text(Object().json()) == "{}");
 }
 
-TEST_CASE("a resource type knows its group") {
+TEST_CASE("a resource type's group is read from its apiVersion") {
   CHECK(ResourceType{.api_version = "apps/v1"}.group() == "apps");
   CHECK(ResourceType{.api_version = "v1"}.group().empty());
   CHECK(describe({.type = {.kind = "Node"}, .name = "n1"}) == "Node n1");

@@ -1,4 +1,4 @@
-// A JSON value shares its parts, and must behave as if it did not.
+// Tests that `Json`, which shares its parts by copy-on-write, behaves as if each copy were deep.
 
 #include <random>
 #include <stdexcept>
@@ -14,7 +14,7 @@ Json read_json(const std::string& text) {
   return value_of(parse_json(text));
 }
 
-TEST_CASE("a change to a copy shows in no other value") {
+TEST_CASE("a change to a copy affects no other value") {
   const std::string text = R"({"a":{"list":[1,{"deep":"x"}]},"b":"y"})";
   const Json original = read_json(text);
   Json copy = original;
@@ -63,7 +63,7 @@ TEST_CASE("a value can be updated and patched with a part of itself, or with its
         }) == R"({"a":{"a":null,"b":{"c":1}},"b":{"a":{"b":{"c":1}},"b":{"d":2},"d":2}})");
 }
 
-TEST_CASE("a member stays in place while others come and go") {
+TEST_CASE("a reference to an object's field stays valid while others are added and erased") {
   Json json = read_json(R"({"m":1,"z":2})");
   Json& first = json["m"];
   Json& added = json["n"];
@@ -78,13 +78,13 @@ TEST_CASE("a member stays in place while others come and go") {
   CHECK(integer_at(json, "k57") == 57);
 }
 
-TEST_CASE("equal parts of what is parsed are stored once") {
+TEST_CASE("equal parts of parsed documents are stored once") {
   const Json one = read_json(R"({"name":"a","labels":{"tier":"web"}})");
   const Json other = read_json(R"({"labels":{"tier":"web"},"name":"b"})");
   CHECK(&at(one, "labels.tier") == &at(other, "labels.tier"));
 }
 
-TEST_CASE("keys are sorted, and of two alike the later counts") {
+TEST_CASE("keys are sorted, and the last of two duplicate keys wins") {
   CHECK(to_text(read_json(R"({"b":1,"":0,"a":2,"b":3})")) == R"({"":0,"a":2,"b":3})");
 }
 
@@ -94,7 +94,7 @@ TEST_CASE("numbers compare by value, and keep their form") {
   CHECK(to_text(read_json("[[1],[1.0],9007199254740993]")) == "[[1],[1.0],9007199254740993]");
 }
 
-TEST_CASE("a use that does not fit the type throws") {
+TEST_CASE("an operation that does not fit the value's type throws") {
   Json text = "x";
   CHECK_THROWS_AS(text["key"] = 1, std::domain_error);
   CHECK_THROWS_AS(text.push_back(1), std::domain_error);
@@ -102,7 +102,7 @@ TEST_CASE("a use that does not fit the type throws") {
   CHECK_THROWS_AS(static_cast<void>(Json::array().front()), std::domain_error);
 }
 
-TEST_CASE("any run of edits and copies ends as it does with the library's trees") {
+TEST_CASE("any sequence of edits and copies gives the same result as nlohmann::json") {
   std::mt19937 random(1);
   const auto key = [&] { return std::string(1, static_cast<char>('a' + random() % 4)); };
   std::vector<Json> values(4, Json::object());

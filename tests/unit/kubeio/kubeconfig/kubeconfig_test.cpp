@@ -1,4 +1,4 @@
-// Kubeconfigs, and the files under them.
+// Tests loading and writing kubeconfigs, and the file helpers that they use.
 #include "kubeio/kubeconfig/kubeconfig.hpp"
 
 #include <cstdlib>
@@ -21,7 +21,7 @@ constexpr const char* k_oidc =
     "auth-provider: {name: oidc, config: {idp-issuer-url: 'https://idp.test', client-id: c";
 constexpr const char* k_beta_exec = "apiVersion: client.authentication.k8s.io/v1beta1";
 
-/// The cluster's fields are on line 6, and the user's on line 9.
+/// A kubeconfig with one context. The cluster's fields are on line 6, and the user's on line 9.
 std::string config_with(const std::string& cluster, const std::string& user) {
   return "current-context: main\ncontexts:\n- {name: main, context: {cluster: hub, user: me}}\n"
          "clusters:\n- name: hub\n  cluster: {" +
@@ -31,7 +31,7 @@ std::string config_with(const std::string& cluster, const std::string& user) {
          user + "}\n";
 }
 
-/// A directory of its own, with an authority and a client certificate.
+/// A temporary directory that holds a CA certificate, a client certificate and the client's key.
 struct Home {
   Home() {
     REQUIRE(mkdtemp(root.data()) != nullptr);
@@ -92,7 +92,7 @@ TEST_CASE_FIXTURE(Home, "a file that cannot be read is a usage error") {
   check_mentions(error_of(read_file(root + "/image")), {"too large"});
 }
 
-TEST_CASE("a variable of the environment may have '=' in its value") {
+TEST_CASE("an environment variable may have '=' in its value") {
   setenv("KUBEIO_TEST_VARIABLE", "a=b", 1);
   CHECK(read_environment()["KUBEIO_TEST_VARIABLE"] == "a=b");
   unsetenv("KUBEIO_TEST_VARIABLE");
@@ -150,7 +150,7 @@ users: [{name: me, user: {tokenFile: token}}])");
                  {root + "/bad"});
 }
 
-TEST_CASE_FIXTURE(Home, "the flag comes first, then KUBECONFIG, then the home directory") {
+TEST_CASE_FIXTURE(Home, "--kubeconfig comes first, then KUBECONFIG, then the home directory") {
   write(".kube/config", config_with("server: 'https://home.test'", ""));
   const auto listed = write("listed", config_with("server: 'https://listed.test'", ""));
   const auto flag = write("flag", config_with("server: 'https://flag.test'", ""));
@@ -179,7 +179,7 @@ TEST_CASE_FIXTURE(Home, "with no configuration, only KUBERNETES_MASTER gives a s
   CHECK(value_of(search(environment)).connection.server == "https://hub.test");
 }
 
-TEST_CASE_FIXTURE(Home, "a Pod's account is used only when nothing else was asked for") {
+TEST_CASE_FIXTURE(Home, "the in-cluster config is used only if there is no kubeconfig or context") {
   StringMap pod = {
       {"KUBERNETES_SERVICE_HOST", "fd00::1"}, {"KUBERNETES_SERVICE_PORT", "443"}, {"HOME", root}};
   CHECK_FALSE(search(pod));
@@ -377,7 +377,7 @@ TEST_CASE_FIXTURE(Home, "a kubeconfig from a server may name no file or program"
   }
 }
 
-TEST_CASE("a stored kubeconfig with no contexts stands for its only cluster") {
+TEST_CASE("a stored kubeconfig without contexts uses its only cluster") {
   const std::string text = "clusters:\n- cluster: {server: 'https://hub.test'}\n";
   CHECK(value_of(parse_stored_kubeconfig(text)).connection.server == "https://hub.test");
   CHECK_FALSE(parse_stored_kubeconfig(text + "- name: second\n"));

@@ -53,7 +53,7 @@ TEST_CASE("JSONPath is kubectl's dialect") {
   CHECK(render("{.nothing}", JsonPath::Missing::fail) == "failed");
 }
 
-TEST_CASE("no JSONPath text throws") {
+TEST_CASE("no JSONPath template, however malformed, throws an exception") {
   const std::vector<std::string> pieces{
       "{", "}", ".", "..", "[",  "]", "?(", ")",     "'",      "\"",    "\\",
       "*", ":", ",", "-1", "==", "@", " ",  "items", "range ", "{end}", "\xff"};

@@ -26,7 +26,7 @@ TEST_CASE("selectors match as Kubernetes' do") {
   }
 }
 
-TEST_CASE("a bad selector is a usage error that shows the place") {
+TEST_CASE("a bad selector is a usage error that shows where the mistake is") {
   for (const std::string text :
        {",", "a,", "a,,b", "=a", "!", "!a=b", "a b", "a=b c", "a===b", "a in", "a in b", "a in (b",
         "a in (b c)", "a>", "a>b", "a>-1", "-a", "a=-b"}) {
@@ -37,13 +37,13 @@ TEST_CASE("a bad selector is a usage error that shows the place") {
         R"x(in the selector "a in (b c)": expected ',' or ')' before "c)")x");
 }
 
-TEST_CASE("an empty selector object matches everything, and a null nothing") {
+TEST_CASE("an empty LabelSelector matches everything, and a null one matches nothing") {
   CHECK(value_of(from_yaml("{}")).matches({}));
   CHECK_FALSE(value_of(from_yaml("null")).matches({}));
   CHECK_FALSE(value_of(from_yaml("null")).matches({{"", ""}}));
 }
 
-TEST_CASE("a malformed selector object is an error, not a match for everything") {
+TEST_CASE("a malformed LabelSelector is an error, not a match for everything") {
   for (const std::string text :
        {"[]", "a=b", "matchLabels: [a]", "matchLabels: {a: 1}", "matchLabels: {-a: b}",
         "matchExpressions: {key: a}", "matchExpressions: [{key: a, operator: Gt, values: ['1']}]",
@@ -54,7 +54,8 @@ TEST_CASE("a malformed selector object is an error, not a match for everything")
   }
 }
 
-/// One requirement in both forms, with its verdict on some labels.
+/// One requirement, as selector text and as an item of `matchExpressions`, and whether the test's
+/// labels satisfy it.
 struct Sample {
   std::string text;
   std::string expression;
@@ -75,7 +76,7 @@ Sample sample(Dice& dice, const StringMap& labels) {
   return samples[dice.below(std::size(samples))];
 }
 
-TEST_CASE("both forms of any selector match exactly when all its requirements hold") {
+TEST_CASE("a selector, as text or as a LabelSelector, matches if all its requirements hold") {
   Dice dice;
   for (int i = 0; i < 300; ++i) {
     StringMap labels = {{"fixed", "v"}};
@@ -98,7 +99,7 @@ TEST_CASE("both forms of any selector match exactly when all its requirements ho
   }
 }
 
-TEST_CASE("no text but a blank one gives a selector with no requirements") {
+TEST_CASE("only blank text parses to a selector with no requirements") {
   Dice dice;
   for (int i = 0; i < 2000; ++i) {
     const auto text = dice.text("ain1 =!<>(),", 8);

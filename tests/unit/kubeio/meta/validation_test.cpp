@@ -21,7 +21,7 @@ void check_rule(Check check, Samples good, Samples bad) {
   }
 }
 
-TEST_CASE("DNS labels") {
+TEST_CASE("DNS labels are validated") {
   check_rule([](auto what, auto text) { return check_dns_label(what, text); },
              {"a", "0", "edge-1", std::string(63, 'a')},
              {"", "Edge", "-a", "a-", "a.b", "a_b", "..", "a/b", "é", std::string(64, 'a')});
@@ -29,7 +29,7 @@ TEST_CASE("DNS labels") {
         R"(the name "abcd" is not valid: it has 4 characters, and may have 3 at the most)");
 }
 
-TEST_CASE("label keys and values") {
+TEST_CASE("label keys and values are validated") {
   check_rule(check_label_key, {"a", "A_b.c-d", "example.com/Name", std::string(253, 'a') + "/b"},
              {"", "/a", "a/", "a/b/c", "Example.com/a", "a..b/c", "_a", std::string(64, 'a'),
               std::string(254, 'a') + "/b"});
@@ -37,7 +37,7 @@ TEST_CASE("label keys and values") {
              {"-1", "a.", "a b", "a/b", std::string(64, 'a')});
 }
 
-TEST_CASE("server URLs, whose errors show no secret") {
+TEST_CASE("server URLs are validated, and an error shows no secret") {
   check_rule(check_server_url,
              {"https://h", "http://127.0.0.1:8080", "HTTPS://h:6443/k8s/c1/", "https://[::1]:6443"},
              {"", "h:6443", "ftp://h", "https://", "https:///h", "https:/h", "https://h:port",
@@ -46,7 +46,7 @@ TEST_CASE("server URLs, whose errors show no secret") {
               "https://h?a=me@x&token=hunter2"});
 }
 
-TEST_CASE("proxy URLs, whose errors show no secret") {
+TEST_CASE("proxy URLs are validated, and an error shows no secret") {
   check_rule(check_proxy_url, {"http://p:3128", "https://p", "socks5://me:hunter2@p:1080"},
              {"", "p:3128", "socks4://p", "http://", "ftp://me:hunter2@p", "http://me:hunter2@p:x",
               "ftp://me:hunter2?x@p"});

@@ -35,7 +35,7 @@ struct Pipe {
   Descriptor writer{-1};
 };
 
-TEST_CASE("timers fire by time, then in the order they were set, unless they are dropped") {
+TEST_CASE("timers fire by deadline, then in the order they were set, unless cancelled") {
   EventLoop loop;
   const Time start = loop.now();
   std::string order;
@@ -75,7 +75,7 @@ TEST_CASE("a timer that keeps setting itself does not starve a descriptor") {
   ::close(pipe[1]);
 }
 
-TEST_CASE("a descriptor keeps its second watcher when the first is dropped") {
+TEST_CASE("a descriptor keeps its second watcher when the first is cancelled") {
   EventLoop loop;
   std::array<int, 2> pipe{};
   REQUIRE(::pipe(pipe.data()) == 0);
@@ -103,7 +103,7 @@ TEST_CASE("a plain file is always ready") {
   std::fclose(file);
 }
 
-TEST_CASE("a signal ends one run, and the next goes on") {
+TEST_CASE("SIGINT or SIGTERM ends one run of the loop, and the next run is not affected") {
   for (const int signal : {SIGINT, SIGTERM}) {
     EventLoop loop;
     std::raise(SIGPIPE);
@@ -115,7 +115,7 @@ TEST_CASE("a signal ends one run, and the next goes on") {
   }
 }
 
-TEST_CASE("each of two signals ends a run, in every loop, and no other callback comes first") {
+TEST_CASE("each signal ends one run of every loop, before any callback runs") {
   EventLoop outer;
   {
     EventLoop inner;
@@ -211,7 +211,7 @@ TEST_CASE("a descriptor may be closed, and its number reused, while it is still 
   CHECK(loop.sleep(1ms));
 }
 
-TEST_CASE("a watcher that an earlier callback has replaced gets no event of the old one") {
+TEST_CASE("a watcher that a callback has just replaced does not get the old watcher's event") {
   EventLoop loop;
   const Pipe one("x");
   const Pipe two("x");
@@ -232,7 +232,7 @@ TEST_CASE("a watcher that an earlier callback has replaced gets no event of the 
   CHECK(calls == 1);
 }
 
-TEST_CASE("a loop that lacks descriptors throws, and a finished loop leaves none open") {
+TEST_CASE("a destroyed loop leaks no descriptor, and a loop that lacks descriptors throws") {
   { const EventLoop first; }  // The first loop opens a pipe that libuv keeps.
   const int lowest_free = Pipe().reader.fd;
   { const EventLoop second; }

@@ -1,4 +1,4 @@
-// Certificates, and the bootstrap tokens that vouch for them.
+// Tests certificates, keys and CSRs, and verifying the CA in cluster-info with a bootstrap token.
 #include "kubeio/pki/pki.hpp"
 
 #include <set>
@@ -46,7 +46,8 @@ KeyPair new_authority() {
   return value_of(make_ca({.common_name = "ca"}, 1h));
 }
 
-/// Whether OpenSSL accepts the leaf for this purpose, and for this name or address.
+/// Whether OpenSSL accepts the leaf certificate for this purpose, and for this host name or
+/// address.
 bool verifies(const KeyPair& leaf, const KeyPair& authority, int purpose, const char* host) {
   const auto root = openssl::read_pem(PEM_read_bio_X509, openssl::stream_of(authority.pem));
   const auto certificate = openssl::read_pem(PEM_read_bio_X509, openssl::stream_of(leaf.pem));
@@ -85,7 +86,7 @@ TEST_CASE("a bundle may have comments and keys, but no damaged certificate") {
   CHECK(ERR_peek_error() == 0);
 }
 
-TEST_CASE("a request keeps its subject, even a name of more than 64 characters") {
+TEST_CASE("a CSR keeps its subject, even a name of more than 64 characters") {
   const Subject subject{"system:agent:" + std::string(63, 'x'), {"system:agents", "b"}};
   const auto request = value_of(parse_csr(value_of(make_csr(subject)).pem));
   CHECK(request.subject == subject);
@@ -93,7 +94,7 @@ TEST_CASE("a request keeps its subject, even a name of more than 64 characters")
   CHECK(value_of(parse_csr(k_known_request)).has_alternative_names);
 }
 
-TEST_CASE("a request that was changed after signing is refused") {
+TEST_CASE("a CSR that was changed after signing is refused") {
   auto lines = split(trim(k_known_request), '\n');
   auto der = decode_base64(join({lines.begin() + 1, lines.end() - 1}, "")).value_or("");
   der.replace(der.find("edge"), 4, "root");
@@ -102,7 +103,7 @@ TEST_CASE("a request that was changed after signing is refused") {
   check_mentions(error_of(parse_csr(k_known_ca)), {"no PEM certificate request"});
 }
 
-TEST_CASE("an issued certificate verifies for its hosts, under its authority alone") {
+TEST_CASE("an issued certificate verifies only for its hosts, and only under its CA") {
   const auto authority = new_authority();
   const auto leaf =
       value_of(issue_certificate(authority, {"api"}, {"api.test", "127.0.0.1", "::1"}, 1h));
@@ -181,7 +182,7 @@ TEST_CASE("a bad bootstrap token is not repeated in its error") {
   }
 }
 
-TEST_CASE("a pin is sha256 and 64 hexadecimal digits, in either case") {
+TEST_CASE("a CA hash is sha256: and 64 hexadecimal digits, in upper or lower case") {
   CHECK(value_of(parse_ca_hash("SHA256:" + std::string(64, 'A'))) ==
         "sha256:" + std::string(64, 'a'));
   for (const auto& text : {std::string(), std::string(64, 'a'), "sha256:" + std::string(63, 'a'),
@@ -192,8 +193,9 @@ TEST_CASE("a pin is sha256 and 64 hexadecimal digits, in either case") {
 }
 
 TEST_CASE("the cluster-info signature is the one that the openssl command gives") {
-  // printf HEADER.PAYLOAD | openssl dgst -sha256 -hmac 0123456789abcdef -binary | basenc
-  // --base64url
+  // The expected signatures come from:
+  //   printf HEADER.PAYLOAD | openssl dgst -sha256 -hmac 0123456789abcdef -binary |
+  //     basenc --base64url
   const std::string header = "eyJhbGciOiJIUzI1NiIsImtpZCI6ImFiY2RlZiJ9";
   CHECK(sign_cluster_info("kind: Config\n", known_token()) ==
         header + "..3ZR7IfHD4V0NLYjj9trDyCFIZSwMzkyMpnxx9vCiSPI");
@@ -201,7 +203,7 @@ TEST_CASE("the cluster-info signature is the one that the openssl command gives"
         header + "..WYh3_rtifNa5vSGqQ6iopQxLCsZEWjxRFpbGpVJGARY");
 }
 
-TEST_CASE("with pins, only the authorities that match one are trusted") {
+TEST_CASE("if CA hashes are given, only the CAs that match one of them are trusted") {
   const auto bundle = new_authority().pem + k_known_ca;
   const auto info = signed_info(kubeconfig_with(bundle));
   const auto wrong = "sha256:" + std::string(64, '0');
@@ -210,7 +212,7 @@ TEST_CASE("with pins, only the authorities that match one are trusted") {
   check_mentions(error_of(verified_ca_bundle(info, known_token(), {wrong})), {wrong, k_known_pin});
 }
 
-TEST_CASE("cluster-info proves nothing without the token's signature of its exact bytes") {
+TEST_CASE("cluster-info is rejected unless the token has signed its exact bytes") {
   const auto text = kubeconfig_with(k_known_ca);
   const auto signature = sign_cluster_info(text, known_token());
   const auto other = sign_cluster_info(text, {"abcdef", Sensitive("fedcba9876543210")});
@@ -225,7 +227,7 @@ TEST_CASE("cluster-info proves nothing without the token's signature of its exac
         k_unsigned);
 }
 
-TEST_CASE("cluster-info must have one cluster, with its authority inline") {
+TEST_CASE("cluster-info must have one cluster, with its CA inline") {
   const auto error_for = [](const std::string& text) {
     return error_of(verified_ca_bundle(signed_info(text), known_token(), {}));
   };

@@ -78,7 +78,7 @@ TEST_CASE_FIXTURE(ApiFixture, "get tells an absent object from an absent API") {
 }
 
 TEST_CASE_FIXTURE(ApiFixture,
-                  "a list goes past empty pages, and starts again when its token expires") {
+                  "a list continues past empty pages, and restarts if its continue token expires") {
   script = {page(object("stale"), "1", "t1"), http(410, ""), page(object("a"), "2", "t2"),
             page("", "2", "t3"),
             page(R"({"kind":"PartialObjectMetadata","metadata":{"name":"b"}})")};
@@ -92,7 +92,7 @@ TEST_CASE_FIXTURE(ApiFixture,
   CHECK(holds(requests.at(4), "continue=t3"));
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a removal sends its preconditions") {
+TEST_CASE_FIXTURE(ApiFixture, "a deletion sends its preconditions") {
   script = {http(200, R"({"kind":"Status","status":"Success"})")};
   const Write removal{
       .verb = Verb::remove, .ref = k_web, .if_uid = "u", .if_resource_version = "7"};
@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a removal sends its preconditions") {
   CHECK(holds(requests.at(0), R"("propagationPolicy":"Background")"));
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a review gives the server's verdict") {
+TEST_CASE_FIXTURE(ApiFixture, "an access review returns whether the server allows the request") {
   script = {http(201, R"({"status":{"allowed":true}})"), http(201, R"({"status":{}})")};
   for (const bool allowed : {true, false}) {
     CHECK(await<bool>(loop, [&](auto reply) {
@@ -112,8 +112,10 @@ TEST_CASE_FIXTURE(ApiFixture, "a review gives the server's verdict") {
   CHECK(holds(requests.at(0), R"("name":"web","namespace":"shop","resource":"secrets")"));
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "legacy discovery keeps what it can, and names the rest") {
-  // The roots are asked at once, so both get the same answer: here, one group of two versions.
+TEST_CASE_FIXTURE(ApiFixture,
+                  "legacy discovery returns the versions it could read, and lists the others") {
+  // /api and /apis are requested concurrently, so `push` gives both the same response: one group
+  // with two versions.
   std::optional<Result<Discovery>> result;
   const CancelHandle call = api->discover([&](auto found) { result = std::move(found); });
   run_until([&] { return requests.size() == 2; });
@@ -130,7 +132,7 @@ TEST_CASE_FIXTURE(ApiFixture, "legacy discovery keeps what it can, and names the
   CHECK(found.failed.size() == 1);
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "discovery asks only for what has changed") {
+TEST_CASE_FIXTURE(ApiFixture, "discovery sends the last ETag, and reuses its result after a 304") {
   const auto listing = [](const Text& plural) {
     return http(200,
                 R"({"kind":"APIGroupDiscoveryList","items":[{"versions":[{"version":"v1",
@@ -152,12 +154,13 @@ TEST_CASE_FIXTURE(ApiFixture, "discovery asks only for what has changed") {
   CHECK(holds(requests.back(), "If-None-Match: \"news\""));
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "discovery fails when a root does") {
+TEST_CASE_FIXTURE(ApiFixture, "discovery fails if /api or /apis cannot be read") {
   script = {http(403, "")};
   CHECK_FALSE(await<Discovery>(loop, [&](auto reply) { return api->discover(reply); }));
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a watch resumes without a word, from the last version") {
+TEST_CASE_FIXTURE(ApiFixture,
+                  "a closed watch resumes from the last resourceVersion, and reports no error") {
   script = {
       page(object("a"), "5"),
       stream(event("ADDED", object("b", "6")) + event("BOOKMARK", object("", "9")) + "{\"cut"),
@@ -171,7 +174,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a watch resumes without a word, from the last ver
   CHECK(holds(requests.at(2), "resourceVersion=9 "));
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a version that the server does not have means a new list") {
+TEST_CASE_FIXTURE(ApiFixture, "an expired or too large resourceVersion causes a new list") {
   const Text too_large = R"({"details":{"causes":[{"reason":"ResourceVersionTooLarge"}]}})";
   script = {page(object("a")), http(410, ""),
             page(object("b")), stream(event("ERROR", R"({"code":410})")),
@@ -181,7 +184,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a version that the server does not have means a n
   CHECK(first_seen(4) == "[a] [b] [c] [d]");
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a failure is reported, and a list follows when it is over") {
+TEST_CASE_FIXTURE(ApiFixture, "a failed list or watch is reported, and is followed by a new list") {
   script = {http(503, ""),
             page(object("a")),
             http(401, ""),
@@ -196,7 +199,8 @@ TEST_CASE_FIXTURE(ApiFixture, "a failure is reported, and a list follows when it
   CHECK(first_seen(8).ends_with(k_unreachable));
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a forbidden watch is replaced by polls, which tell only news") {
+TEST_CASE_FIXTURE(ApiFixture,
+                  "a forbidden watch is replaced by polling, which reports only changes") {
   script = {page(object("a")), http(403, ""), page(object("b", "2")), page(object("b", "2")),
             page("")};
   list_and_watch();
@@ -204,7 +208,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a forbidden watch is replaced by polls, which tel
   CHECK(requests.size() == 5);
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "permission to get is enough to follow one object") {
+TEST_CASE_FIXTURE(ApiFixture, "permission to get is enough to track changes to one object") {
   script = {http(403, ""), not_found("web"), http(200, object("web")), http(403, ""),
             http(403, "")};
   list_and_watch({k_secrets, "shop", "web"});
@@ -212,7 +216,8 @@ TEST_CASE_FIXTURE(ApiFixture, "permission to get is enough to follow one object"
   CHECK(requests.at(2).starts_with("GET /api/v1/namespaces/shop/secrets/web "));
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a follower may drop the watch, and its Api, in any callback") {
+TEST_CASE_FIXTURE(ApiFixture,
+                  "a watch handler may cancel the watch and destroy its Api in any callback") {
   const Text two = event("ADDED", object("a", "2")) + event("ADDED", object("b", "3"));
   for (const int last : {1, 2, 3, 4}) {
     script = {page(""), stream(two + "junk\n")};
@@ -231,7 +236,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a follower may drop the watch, and its Api, in an
   }
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a reply may destroy another Api that has replies ready") {
+TEST_CASE_FIXTURE(ApiFixture, "a reply's callback may destroy another Api that has replies ready") {
   script.assign(2, http(200, ""));
   auto other = open(connection);
   int replies = 0;
@@ -249,7 +254,7 @@ TEST_CASE_FIXTURE(ApiFixture, "a reply may destroy another Api that has replies 
   CHECK(replies == 1);
 }
 
-TEST_CASE_FIXTURE(ApiFixture, "a call that is refused unsent still answers only after it returns") {
+TEST_CASE_FIXTURE(ApiFixture, "an invalid call is not sent, and returns before its callback runs") {
   int replies = 0;
   const auto reply = [&](const Result<Found>& result) { replies += result ? 10 : 1; };
   const CancelHandle kept = api->get({k_secrets, "", "web"}, reply);

@@ -7,7 +7,7 @@
 namespace kubeio::remote {
 namespace {
 
-TEST_CASE("a value that cannot be read costs only the writing of its own object") {
+TEST_CASE("an unparsable value blocks updates of its own object, but no list or watch") {
   const ResourceType type{"a.io/v1", "Thing", "things"};
   const auto thing = [](const std::string& value) {
     return R"({"metadata": {"name": "a"}, "spec": {"odd": )" + value +
@@ -35,7 +35,7 @@ TEST_CASE("a value that cannot be read costs only the writing of its own object"
   }
 }
 
-TEST_CASE("a reply that is cut short is not mended") {
+TEST_CASE("a truncated reply is an error, even though unparsable values are tolerated") {
   const std::string whole = R"({"items": [{"a": 1e999, "b": "x\"y"}, 12]})";
   CHECK(parse_reply(whole));
   for (std::size_t size = 0; size < whole.size(); ++size) {

@@ -61,7 +61,7 @@ TEST_CASE("empty YAML documents are left out") {
   CHECK(integer_at(documents[1], "b") == 2);
 }
 
-TEST_CASE("bad YAML is a usage error with its line, and is not quoted") {
+TEST_CASE("invalid YAML gives a usage error that has the line, and does not quote the input") {
   const Cases cases = {{"a: 1\nb: c: hunter2\n", "line 2"},
                        {"a: 1\nb: \"hunter2\n", "line 2: a quote is still open"},
                        {"a: 'hunter2", "a quote is still open"},
@@ -154,11 +154,11 @@ TEST_CASE("the YAML writers agree on which strings need quotes") {
         "---\n{\n  a/b: 1,\n  \"nO\": 2,\n  \"null\": 3,\n}\n");
 }
 
-TEST_CASE("written YAML escapes what Go cannot read bare, and leaves letters alone") {
+TEST_CASE("written YAML escapes the characters that Go's parser misreads, but no letters") {
   CHECK(to_yaml(Json::array({"\x7f", "\u2028", "é"})) == "- \"\\x7f\"\n- \"\\u2028\"\n- \"é\"\n");
 }
 
-TEST_CASE("any string survives being written as YAML, as a key and as a value") {
+TEST_CASE("any string that is written as a YAML key or value reads back the same") {
   Dice dice;
   for (int i = 0; i < 1500; ++i) {
     auto text = dice.text("01.e-+_xyn~:#?,[]{}&*!|>'\"%@`<\\ \t\r\n\x01", 4);

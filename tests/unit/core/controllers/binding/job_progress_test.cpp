@@ -26,7 +26,7 @@ struct RunningJob : testing::RunningCore {
           "status");
   }
 
-  /// -1 where there is no Job.
+  /// The Job's `spec.completions` on the member, or -1 if the member does not have the Job.
   std::int64_t completions_on(const std::string& member) {
     return kubeio::integer_at(server(member).get(k_batch).value_or(Object()).json(),
                               "spec.completions", -1);
@@ -37,13 +37,13 @@ struct RunningJob : testing::RunningCore {
 
 TEST_CASE_FIXTURE(RunningJob, "a finished Job is not started on another cluster") {
   add_policy(k_job_type, placed_on("m1"));
-  SUBCASE("it has completed") {
+  SUBCASE("the Job has completed") {
     finish("m1");
   }
-  SUBCASE("it has failed") {
+  SUBCASE("the Job has failed") {
     finish("m1", "Failed");
   }
-  SUBCASE("only its Work says so") {
+  SUBCASE("only the Work's status shows that the Job has finished") {
     finish("m1");
     stop();
     patch("hub", k_batch, "status: null", "status");
@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(RunningJob, "a finished Job is not started on another cluster"
 }
 
 TEST_CASE_FIXTURE(RunningJob,
-                  "a Job that is deleted on the member is made again only if unfinished") {
+                  "a Job that is deleted on a member is recreated only if it is unfinished") {
   add_policy(k_job_type, placed_on("m1, m2"));
   finish("m2");
   remove("m1", k_batch);
@@ -71,7 +71,8 @@ TEST_CASE_FIXTURE(RunningJob,
   CHECK(removal::is_finished_job(copy_on("hub", k_batch)));
 }
 
-TEST_CASE_FIXTURE(RunningJob, "the parts of a finished Job keep their completions") {
+TEST_CASE_FIXTURE(RunningJob,
+                  "the copies of a finished Job keep their completions when the policy changes") {
   add_policy(k_job_type, placed_on("m1, m2", true));
   finish("m1");
   finish("m2");
@@ -82,14 +83,15 @@ TEST_CASE_FIXTURE(RunningJob, "the parts of a finished Job keep their completion
   CHECK(completions_on("m1") == 6);
 }
 
-TEST_CASE_FIXTURE(RunningJob, "a new cluster runs the completions that are left, and no others") {
+TEST_CASE_FIXTURE(RunningJob,
+                  "a new cluster runs only the completions that are left of a divided Job") {
   add_policy(k_job_type, placed_on("m1, m2", true));
-  SUBCASE("a running part moves") {
+  SUBCASE("the policy drops a cluster on which the Job is running") {
     edit_policy(placed_on("m2, m3", true));
     CHECK(completions_on("m3") == 6);
     CHECK(completions_on("m2") == 6);
   }
-  SUBCASE("a finished part is dropped") {
+  SUBCASE("the policy drops a cluster on which the Job has finished") {
     finish("m1");
     edit_policy(placed_on("m2, m3", true));
     CHECK(completions_on("m1") == -1);
@@ -101,7 +103,8 @@ TEST_CASE_FIXTURE(RunningJob, "a new cluster runs the completions that are left,
   }
 }
 
-TEST_CASE_FIXTURE(RunningJob, "a running part that no cluster takes over finishes where it is") {
+TEST_CASE_FIXTURE(RunningJob,
+                  "a running copy of a divided Job finishes in place if no cluster takes over") {
   const ObjectRef input{kinds::k_config_map, "default", "input"};
   create(kinds::k_config_map, "metadata: {name: input}");
   patch("hub", k_batch, "spec: {template: {spec: {volumes: [{configMap: {name: input}}]}}}");
@@ -118,7 +121,8 @@ TEST_CASE_FIXTURE(RunningJob, "a running part that no cluster takes over finishe
   CHECK(kubeio::integer_at(copy_on("hub", k_batch).json(), "status.succeeded") == 12);
 }
 
-TEST_CASE_FIXTURE(RunningJob, "a Job whose part is lost is not complete until a cluster runs it") {
+TEST_CASE_FIXTURE(RunningJob,
+                  "a divided Job that lost a copy is incomplete until another cluster runs it") {
   add_policy(k_job_type, placed_on("m1, m2", true));
   edit_policy(placed_on("m1", true));
   remove("hub", work_of("m2", k_batch).value_or(Object()).ref(kinds::k_work));

@@ -18,7 +18,7 @@ const Error k_refused{.cause = "connection refused", .reason = kubeio::k_unreach
 const ObjectRef k_m1{kinds::k_cluster, "", "m1"};
 const ObjectRef k_space{kinds::k_namespace, "", "karmada-es-m1"};
 
-/// The lifecycle's controllers, and one member.
+/// Runs `cluster_controllers` on a control plane that has one member, `m1`.
 struct Fleet : testing::World {
   void start(const std::string& mode = "Push") {
     member();
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(Fleet, "a new member is Ready at once, and then nothing is wri
   CHECK(steps.empty());
 }
 
-TEST_CASE_FIXTURE(Fleet, "Ready follows a member only once a threshold has passed") {
+TEST_CASE_FIXTURE(Fleet, "Ready changes only after the failure or success threshold has passed") {
   start();
   member().set_outage(k_refused);
   loop.run_for(20s);
@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Fleet, "Ready follows a member only once a threshold has passe
   CHECK(taints() == "");
 }
 
-TEST_CASE_FIXTURE(Fleet, "refused credentials are named, and mended ones count at once") {
+TEST_CASE_FIXTURE(Fleet, "refused credentials are reported, and new ones restore Ready at once") {
   start();
   for (const int status : {401, 403}) {
     member().set_outage(Error{.cause = "no", .status = status});
@@ -147,7 +147,7 @@ TEST_CASE_FIXTURE(Fleet, "refused credentials are named, and mended ones count a
   }
 }
 
-TEST_CASE_FIXTURE(Fleet, "a missing Secret has the threshold too") {
+TEST_CASE_FIXTURE(Fleet, "a missing Secret makes Ready false only after the failure threshold") {
   start();
   remove({kinds::k_secret, k_cluster_namespace, "m1"});
   loop.run_for(29s);
@@ -156,7 +156,8 @@ TEST_CASE_FIXTURE(Fleet, "a missing Secret has the threshold too") {
   CHECK(condition() == "False StatusCollectionFailed");
 }
 
-TEST_CASE_FIXTURE(Fleet, "a server that is another cluster is not Ready, and is not described") {
+TEST_CASE_FIXTURE(Fleet,
+                  "an endpoint with another cluster ID is not Ready, and its version is ignored") {
   start();
   server("m2").paths["/version"] = R"({"gitVersion": "v1.1.1"})";
   patch(k_m1, "spec: {apiEndpoint: 'https://m2'}");
@@ -164,18 +165,18 @@ TEST_CASE_FIXTURE(Fleet, "a server that is another cluster is not Ready, and is 
   CHECK(cluster().text("status.kubernetesVersion") == "v1.34.0");
 }
 
-TEST_CASE_FIXTURE(Fleet, "an API that discovery omits stays listed") {
+TEST_CASE_FIXTURE(Fleet, "an API that discovery omits stays in apiEnablements") {
   const auto whole = member().discovery;
   std::string reason = "Partial";
   start();
   hide("Deployment");
-  SUBCASE("while its group fails") {
+  SUBCASE("while discovery of its group fails") {
     member().discovery.failed = {"apps/v1"};
   }
   SUBCASE("while its APIService exists") {
     member().paths["/apis/apiregistration.k8s.io/v1/apiservices/v1.apps"] = "{}";
   }
-  SUBCASE("while there is nothing at all") {
+  SUBCASE("while discovery is empty") {
     member().discovery = {};
     reason = "Empty";
   }
@@ -188,7 +189,7 @@ TEST_CASE_FIXTURE(Fleet, "an API that discovery omits stays listed") {
   CHECK(condition("CompleteAPIEnablements") == "True Complete");
 }
 
-TEST_CASE_FIXTURE(Fleet, "a member that is not healthy cannot confirm that an API is gone") {
+TEST_CASE_FIXTURE(Fleet, "no API is dropped from apiEnablements while the member is unhealthy") {
   start();
   hide("Deployment");
   member().paths.erase("/readyz");
@@ -197,7 +198,7 @@ TEST_CASE_FIXTURE(Fleet, "a member that is not healthy cannot confirm that an AP
   CHECK(condition("CompleteAPIEnablements") == "False Partial");
 }
 
-TEST_CASE_FIXTURE(Fleet, "an API that is really gone is dropped after the threshold") {
+TEST_CASE_FIXTURE(Fleet, "an API that the member no longer serves is dropped after the threshold") {
   start();
   hide("Deployment");
   hide("Secret");
@@ -213,7 +214,7 @@ TEST_CASE_FIXTURE(Fleet, "an API that is really gone is dropped after the thresh
   CHECK(condition("CompleteAPIEnablements") == "True Complete");
 }
 
-TEST_CASE_FIXTURE(Fleet, "summaries add up nodes and pods") {
+TEST_CASE_FIXTURE(Fleet, "nodeSummary and resourceSummary add up the member's Nodes and Pods") {
   start();
   patch(k_m1, R"(spec: {resourceModels: [{grade: 0, ranges: [{name: cpu, min: '0'}]},
                                          {grade: 1, ranges: [{name: cpu, min: '3'}]}]})");
@@ -249,7 +250,8 @@ allocatableModelings: [{grade: 0, count: 1}, {grade: 1, count: 1}])"),
                                                           ""));
 }
 
-TEST_CASE_FIXTURE(Fleet, "an agent that never reports, or falls silent, is Unknown") {
+TEST_CASE_FIXTURE(Fleet,
+                  "Ready is Unknown if the agent never reports, or stops renewing its Lease") {
   start("Pull");
   loop.run_for(59s);
   CHECK(condition() == "");
@@ -267,16 +269,17 @@ TEST_CASE_FIXTURE(Fleet, "an agent that never reports, or falls silent, is Unkno
   CHECK(condition() == "Unknown ClusterStatusUnknown");
 }
 
-TEST_CASE_FIXTURE(Fleet, "a core that has been cut off allows the grace period afresh") {
+TEST_CASE_FIXTURE(Fleet,
+                  "the grace period of an agent's Lease restarts after the core is interrupted") {
   bool open = true;
   driver.set_leader_check([&] { return open; });
   start("Pull");
   report_ready();
   renew_lease();
-  SUBCASE("from the control plane") {
+  SUBCASE("the control plane was unreachable") {
     control_plane().set_outage(k_refused);
   }
-  SUBCASE("from its Leases") {
+  SUBCASE("the process was not the leader") {
     open = false;
   }
   loop.run_for(30s);
@@ -288,12 +291,12 @@ TEST_CASE_FIXTURE(Fleet, "a core that has been cut off allows the grace period a
   CHECK(condition() == "Unknown ClusterStatusUnknown");
 }
 
-TEST_CASE_FIXTURE(Fleet, "the eviction timeout adds NoExecute, with failover only") {
+TEST_CASE_FIXTURE(Fleet, "the eviction timeout adds a NoExecute taint only if failover is on") {
   settings.failover_eviction_timeout = 5min;
-  SUBCASE("on") {
+  SUBCASE("failover is on") {
     settings.failover = true;
   }
-  SUBCASE("off") {}
+  SUBCASE("failover is off") {}
   start();
   member().set_outage(k_refused);
   loop.run_for(5min + 25s);
@@ -328,7 +331,8 @@ spec:
   CHECK(taints() == "mine:NoExecute");
 }
 
-TEST_CASE_FIXTURE(Fleet, "a Cluster goes after its Works, and once no binding names it") {
+TEST_CASE_FIXTURE(Fleet,
+                  "a deleted Cluster stays until its Works are gone and no binding names it") {
   start();
   const ObjectRef work = add_work();
   const ObjectRef binding =
@@ -349,7 +353,7 @@ TEST_CASE_FIXTURE(Fleet, "a Cluster goes after its Works, and once no binding na
   CHECK(!control_plane().get(k_m1));
 }
 
-TEST_CASE_FIXTURE(Fleet, "a leaving pull member keeps its namespace for as long as it is Ready") {
+TEST_CASE_FIXTURE(Fleet, "a deleted pull Cluster keeps its execution namespace while it is Ready") {
   start("Pull");
   report_ready();
   const ObjectRef work = add_work();
@@ -364,7 +368,7 @@ TEST_CASE_FIXTURE(Fleet, "a leaving pull member keeps its namespace for as long 
   CHECK(!control_plane().get(k_space));
 }
 
-TEST_CASE_FIXTURE(Fleet, "a namespace is made as soon as a predecessor's has gone") {
+TEST_CASE_FIXTURE(Fleet, "a terminating execution namespace is recreated as soon as it is gone") {
   const Object old = control_plane().put(
       kinds::k_namespace, object("metadata: {name: karmada-es-m1, finalizers: [x/y]}"));
   remove(k_space);

@@ -16,7 +16,8 @@ namespace {
 const ObjectRef k_custom{k_octopus, "default", "db"};
 const ObjectRef k_custom_binding{kinds::k_binding, "default", "db-octopus"};
 
-/// An Octopus on m1 and m2, whose kind a CRD defines on every cluster.
+/// A custom resource of the kind Octopus, propagated to m1 and m2. The control plane and both
+/// members have its CRD.
 struct CustomKind : testing::RunningCore {
   CustomKind() {
     for (const char* name : {"hub", "m1", "m2"}) {
@@ -55,7 +56,9 @@ spec:
         {.verb = Verb::remove, .ref = {kinds::k_crd, "", "octopodes.example.io"}}));
   }
 
-  /// The store's garbage collector follows UIDs, so it does not notice this deletion.
+  /// Stops the controllers, and deletes the template but not its binding. The template first gets
+  /// another UID, so the in-memory server's garbage collector does not see it as the binding's
+  /// owner.
   void delete_template_unnoticed() {
     stop();
     control_plane().put(k_octopus,
@@ -76,7 +79,7 @@ spec:
 }  // namespace
 
 TEST_CASE_FIXTURE(CustomKind,
-                  "a binding that the garbage collector cannot map follows its template") {
+                  "a binding is deleted with its template if the garbage collector cannot do it") {
   delete_template_unnoticed();
   SUBCASE("the CRD is deleted") {
     delete_definition();
@@ -99,7 +102,7 @@ TEST_CASE_FIXTURE(CustomKind,
 }
 
 TEST_CASE_FIXTURE(CustomKind,
-                  "a deletion in the foreground does not wait for an unmapped binding") {
+                  "a foreground deletion deletes a binding whose owner's version is not served") {
   patch("hub", k_custom, "metadata: {finalizers: [foregroundDeletion]}");
   serve_only_v2("hub");
   remove("hub", k_custom);
@@ -109,7 +112,7 @@ TEST_CASE_FIXTURE(CustomKind,
 }
 
 TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to be deleted") {
-  SUBCASE("the template lives on in another version") {
+  SUBCASE("the template still exists in another API version") {
     serve_only_v2("hub");
   }
   SUBCASE("discovery omits the kind") {
@@ -147,7 +150,7 @@ TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to 
 }
 
 TEST_CASE_FIXTURE(CustomKind,
-                  "a Work waits while the member stores its object and serves no version") {
+                  "a deleted Work stays while the member's CRD serves no version of its object") {
   stop();
   unlist("m1");
   define("m1", "v1", false);
@@ -161,7 +164,8 @@ TEST_CASE_FIXTURE(CustomKind,
   CHECK(uids().empty());
 }
 
-TEST_CASE_FIXTURE(CustomKind, "a binding that is collected for an unserved version loses no copy") {
+TEST_CASE_FIXTURE(CustomKind,
+                  "copies stay if a binding is garbage-collected while its template still exists") {
   const ObjectRef claim{removal::k_claim_type, "default", "data"};
   create(claim.type, "metadata: {name: data}");
   create(kinds::k_customization, R"(
@@ -185,7 +189,7 @@ spec:
   CHECK(uids() == copies);
   CHECK(uid_on("m1", claim) == volume);
 
-  SUBCASE("until its template is deleted") {}
+  SUBCASE("until the template is deleted") {}
   SUBCASE("until the version is served again") {
     define("hub", "v1", true);
     settle(2min);

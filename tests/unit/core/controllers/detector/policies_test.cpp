@@ -60,7 +60,7 @@ TEST_CASE("a policy that Karmada would refuse is invalid") {
         std::vector<std::string>{"spec.placement.workloadAffinity"});
 }
 
-TEST_CASE("a policy is admitted, claims a template and places it") {
+TEST_CASE("a policy gets its defaults and claims a template, whose binding is scheduled") {
   Placing world({"a", "b"});
   world.add_deployment(4);
   world.add_policy(kinds::k_deployment, "{placement: {replicaScheduling: {}}}");
@@ -71,7 +71,7 @@ TEST_CASE("a policy is admitted, claims a template and places it") {
   CHECK(world.targets() == "a:2 b:2");
   CHECK(world.condition("Scheduled") == "Success");
 
-  SUBCASE("a change of status or load writes nothing") {
+  SUBCASE("a change of the template's status or of a resourceSummary causes no write") {
     const auto writes = world.steps.size();
     world.patch(k_web, "status: {replicas: 4}", "status");
     world.patch({kinds::k_cluster, "", "a"}, "status: {resourceSummary: null}", "status");
@@ -84,18 +84,18 @@ TEST_CASE("a policy is admitted, claims a template and places it") {
     CHECK(claim_on(world.binding().object).empty());
     CHECK(world.targets() == "a:2 b:2");
   }
-  SUBCASE("an invalid edit freezes it") {
+  SUBCASE("an invalid edit of the policy leaves the binding as it is") {
     world.patch(k_main, "spec: {placement: {clusterAffinity: {clusterNames: b}}}");
     CHECK(world.has_event("InvalidPolicy"));
     CHECK(world.targets() == "a:2 b:2");
   }
-  SUBCASE("so does a field that is not implemented") {
+  SUBCASE("an unsupported field in the policy leaves the binding as it is") {
     world.patch(k_main,
                 "spec: {placement: {workloadAffinity: {}, clusterAffinity: {exclude: [a]}}}");
     CHECK(world.has_event("Unsupported"));
     CHECK(world.targets() == "a:2 b:2");
   }
-  SUBCASE("a template that is made again gets a new binding once the old has gone") {
+  SUBCASE("a recreated template gets a new binding once the old binding is gone") {
     const std::string old_id = world.binding().id;
     world.remove(k_web);
     world.add_deployment(2);
@@ -104,7 +104,7 @@ TEST_CASE("a policy is admitted, claims a template and places it") {
     CHECK(world.binding().id != old_id);
     CHECK(world.targets() == "a:1 b:1");
   }
-  SUBCASE("a rebalancer spreads it over a cluster that joined later") {
+  SUBCASE("a WorkloadRebalancer moves replicas to a cluster that joined later") {
     world.control_plane().put(kinds::k_cluster, testing::cluster_object("c"));
     world.settle();
     CHECK(world.binding().clusters.size() == 2);
@@ -122,7 +122,7 @@ TEST_CASE("a policy is admitted, claims a template and places it") {
   }
 }
 
-TEST_CASE("policies take a template in order of precedence, and a claim sticks") {
+TEST_CASE("policies claim a template in order of precedence, and a later one does not preempt") {
   Placing world({"a"});
   world.create(kinds::k_cluster_policy, policy("global", "name: web", 9));
   world.create(kinds::k_policy, policy("z-any", "name: ''"));
@@ -152,7 +152,7 @@ TEST_CASE("a Lazy policy takes effect when the template changes") {
   CHECK(world.targets() == "b:1");
 }
 
-TEST_CASE("a kind is placed once the control plane and a cluster serve it") {
+TEST_CASE("a template is scheduled once the control plane and a cluster serve its kind") {
   Placing world({"a"});
   const ResourceType widget{"example.com/v1", "Widget", "widgets", true};
   world.add_policy(widget, k_on_a);
@@ -169,11 +169,11 @@ TEST_CASE("a kind is placed once the control plane and a cluster serve it") {
   CHECK(world.control_plane().list({.type = kinds::k_binding}).size() == 1);
 }
 
-TEST_CASE("what had no room is placed when there is some") {
+TEST_CASE("an unschedulable workload is scheduled once a cluster has enough resources") {
   Placing world({"a"});
   std::string affinity;
-  SUBCASE("on any cluster") {}
-  SUBCASE("on one that it names") {
+  SUBCASE("the policy allows any cluster") {}
+  SUBCASE("the policy names the cluster") {
     affinity = ", clusterAffinity: {clusterNames: [a]}";
   }
   world.add_policy(
@@ -186,7 +186,7 @@ TEST_CASE("what had no room is placed when there is some") {
   CHECK(world.targets() == "a:150");
 }
 
-TEST_CASE("another scheduler's binding is left to it") {
+TEST_CASE("a binding that names another scheduler is not scheduled") {
   Placing world({"a"});
   world.add_policy(kinds::k_deployment, "{schedulerName: other}");
   world.add_deployment(1);
@@ -194,7 +194,7 @@ TEST_CASE("another scheduler's binding is left to it") {
   CHECK(world.condition("Scheduled").empty());
 }
 
-TEST_CASE("a dependency goes where its parent does, for as long as it is needed") {
+TEST_CASE("a dependency is propagated to its workload's clusters for as long as it is needed") {
   Placing world({"a", "b"});
   world.add_policy(kinds::k_deployment, "{propagateDeps: true, " + k_on_a.substr(1));
   world.add_deployment(1, "{volumes: [{name: v, configMap: {name: conf}}]}");
@@ -206,10 +206,10 @@ TEST_CASE("a dependency goes where its parent does, for as long as it is needed"
   world.patch(k_main, "spec: " + k_on_b);
   CHECK(places() == "b:1");
 
-  SUBCASE("it is no longer mounted") {
+  SUBCASE("the workload no longer mounts the ConfigMap") {
     world.patch(k_web, "spec: {template: {spec: {volumes: null}}}");
   }
-  SUBCASE("the parent is deleted") {
+  SUBCASE("the workload is deleted") {
     world.remove(k_web);
     CHECK_FALSE(world.binding().object.has_finalizer(k_dependencies_finalizer));
   }

@@ -10,7 +10,8 @@
 using namespace core;
 using testing::placed_on;
 
-TEST_CASE_FIXTURE(testing::RunningCore, "F7: every template gets a binding and Works of its own") {
+TEST_CASE_FIXTURE(testing::RunningCore,
+                  "F7: templates with similar or unusual names get separate bindings and Works") {
   const std::vector<std::string> names{
       "team:writer",  "team.writer",         "Team.Writer",
       "team::writer", "Team_Admin",          "_",
@@ -44,12 +45,12 @@ TEST_CASE_FIXTURE(testing::RunningCore, "F7: every template gets a binding and W
   CHECK(server("m1").list({kinds::k_config_map}).empty());
 }
 
-TEST_CASE("F7: the fallback name tells API groups apart, and not versions") {
+TEST_CASE("F7: a binding's fallback name depends on the API group, but not on the version") {
   const auto name_in = [](const char* api_version) {
     return fallback_binding_ref({api_version, "Gateway", "default", "main"}).name;
   };
   CHECK(name_in("a.example/v1") == name_in("a.example/v2"));
   CHECK(name_in("a.example/v1") != name_in("b.example/v1"));
-  // Stored bindings and Works have this name.
+  // The name must never change, because existing bindings and Works are stored under it.
   CHECK(name_in("a.example/v1") == "main-gateway-97d3838d75860842");
 }

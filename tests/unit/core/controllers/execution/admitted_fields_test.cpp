@@ -7,7 +7,7 @@
 using namespace core;
 using testing::object;
 
-TEST_CASE("an update keeps the fields that no manager owns, and no others") {
+TEST_CASE("an update keeps fields that no manager owns, and drops musterctl's and kubectl's") {
   const Object live = object(R"(
 metadata:
   managedFields:
@@ -47,7 +47,7 @@ spec:
   CHECK(with_filled_in_fields(desired, cleared) == desired);
 }
 
-TEST_CASE("an update keeps what a controller has filled in, and not what an earlier author set") {
+TEST_CASE("an update keeps fields that a controller filled in, but not an earlier author's") {
   const Object live = object(R"(
 metadata:
   managedFields:

@@ -25,7 +25,8 @@ struct Disputed : testing::RunningCore {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Disputed, "F20: a fight over a field backs off, is reported, and ends") {
+TEST_CASE_FIXTURE(Disputed,
+                  "F20: repairs of a field that keeps being reverted back off, and are reported") {
   steps.clear();
   for (int i = 0; i < 3000; ++i) {
     REQUIRE(server("m1").write(
@@ -40,18 +41,19 @@ TEST_CASE_FIXTURE(Disputed, "F20: a fight over a field backs off, is reported, a
         "ConfigMap default/settings: something on the member keeps changing data.colour");
   CHECK(has_event("FieldContested"));
 
-  SUBCASE("when the other writer stops") {
+  SUBCASE("the Contested condition is removed when the other writer stops") {
     settle(7min);
     CHECK(copy_on("m1", k_disputed).text("data.colour") == "blue");
   }
-  SUBCASE("when the template changes, which waits for nothing") {
+  SUBCASE("a change of the template is applied at once, and removes the condition") {
     patch("hub", k_disputed, "data: {colour: green}");
     CHECK(copy_on("m1", k_disputed).text("data.colour") == "green");
   }
   CHECK_FALSE(condition_on("m1", "Contested"));
 }
 
-TEST_CASE_FIXTURE(Disputed, "F20: edits on the member that are minutes apart are no fight") {
+TEST_CASE_FIXTURE(Disputed,
+                  "F20: edits on the member that are minutes apart do not count as contested") {
   for (int i = 0; i < 8; ++i) {
     settle(2min);
     patch("m1", k_disputed, "data: {colour: red}");
@@ -60,7 +62,8 @@ TEST_CASE_FIXTURE(Disputed, "F20: edits on the member that are minutes apart are
   CHECK_FALSE(has_event("FieldContested"));
 }
 
-TEST_CASE_FIXTURE(Disputed, "F20: an object whose label an operator removes is released") {
+TEST_CASE_FIXTURE(Disputed,
+                  "F20: a copy is not deleted once a user has removed its managed label") {
   patch("m1", k_disputed, "metadata: {labels: {karmada.io/managed: null}}");
   remove("hub", k_disputed);
   CHECK_FALSE(uid_on("m1", k_disputed).empty());

@@ -18,7 +18,7 @@ namespace {
 const ObjectRef k_owner{k_octopus, "default", "db"};
 
 struct Operated : testing::RunningCore {
-  /// As an operator would.
+  /// Creates a PVC on the member with the Octopus `db` as its owner, as an operator would.
   void give_claim(const std::string& member) {
     server(member).put(removal::k_claim_type, object(R"(
 metadata:
@@ -38,14 +38,14 @@ metadata:
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Operated, "the agent reports the claims that a copy owns, Ready or not") {
+TEST_CASE_FIXTURE(Operated, "the agent reports the PVCs that a copy owns") {
   create(k_octopus, "metadata: {name: db}");
   add_policy(k_octopus, placed_on("m1, m2"));
   CHECK(reported("m2", k_owner).status == "False");
   CHECK(reported("m1", k_owner).status.empty());
 
-  SUBCASE("Ready") {}
-  SUBCASE("not Ready") {
+  SUBCASE("the Cluster is Ready") {}
+  SUBCASE("the Cluster is not Ready") {
     set_ready("m2", false);
   }
   give_claim("m2");
@@ -57,7 +57,8 @@ TEST_CASE_FIXTURE(Operated, "the agent reports the claims that a copy owns, Read
   CHECK(settle() == 0);
 }
 
-TEST_CASE_FIXTURE(Operated, "the agent reports the claims that a copy's StatefulSet retains") {
+TEST_CASE_FIXTURE(Operated,
+                  "the agent reports the PVCs retained by a StatefulSet that a copy owns") {
   create(k_octopus, "metadata: {name: db}");
   add_policy(k_octopus, placed_on("m2"));
   server("m2").put({"apps/v1", "StatefulSet", "statefulsets", true}, object(R"(
@@ -72,7 +73,8 @@ spec: {volumeClaimTemplates: [{metadata: {name: data}}]})"));
         removal::Volumes{{removal::k_claim_type, "default", "data-inner-0"}});
 }
 
-TEST_CASE_FIXTURE(Operated, "the agent says nothing of a built-in kind that owns no claim") {
+TEST_CASE_FIXTURE(Operated,
+                  "the agent sets no OwnsVolumes condition for a built-in kind without PVCs") {
   create(kinds::k_config_map, "metadata: {name: settings}");
   add_policy(kinds::k_config_map, placed_on("m2"));
   const ObjectRef settings{kinds::k_config_map, "default", "settings"};
@@ -80,7 +82,7 @@ TEST_CASE_FIXTURE(Operated, "the agent says nothing of a built-in kind that owns
   CHECK(reported("m2", settings).status.empty());
 }
 
-TEST_CASE("a dependency that owns a claim stays after its parent's eviction, and no other does") {
+TEST_CASE("a dependency stays after its workload's eviction only if it owns a PVC") {
   for (const std::string member : {"m1", "m2"}) {
     for (const bool owns_claim : {true, false}) {
       CAPTURE(member);

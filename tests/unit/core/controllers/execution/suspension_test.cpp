@@ -13,7 +13,7 @@ const ObjectRef k_paused{kinds::k_deployment, "default", "web"};
 const ObjectRef k_mounted{kinds::k_config_map, "default", "settings"};
 const std::string k_suspend_m1 = "suspension: {dispatchingOnClusters: {clusterNames: [m1]}}";
 
-/// A Deployment with a ConfigMap, divided 1:3 between m1 and m2.
+/// A Deployment whose replicas are divided 1:3 between m1 and m2, with a ConfigMap as a dependency.
 struct Weighted : testing::RunningCore {
   Weighted() {
     create(kinds::k_config_map, "metadata: {name: settings}");
@@ -38,8 +38,9 @@ spec: {replicas: 4, template: {spec: {volumes: [{configMap: {name: settings}}]}}
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Weighted, "a suspended copy and its dependency outlast a change of placement") {
-  SUBCASE("the replicas shrink") {
+TEST_CASE_FIXTURE(Weighted,
+                  "a suspended copy and its dependency stay when the binding drops the cluster") {
+  SUBCASE("the workload is scaled down") {
     edit_policy(k_suspend_m1);
     patch("hub", k_paused, "spec: {replicas: 1}");
   }
@@ -47,7 +48,7 @@ TEST_CASE_FIXTURE(Weighted, "a suspended copy and its dependency outlast a chang
     edit_policy("suspension: {dispatching: true}");
     edit_policy(placed_on("nowhere"));
   }
-  SUBCASE("one edit suspends the cluster and drops it") {
+  SUBCASE("one edit of the policy both suspends and drops the cluster") {
     edit_policy(k_suspend_m1 + ", " + placed_on("m2"));
   }
   REQUIRE(binding_of(k_paused).destination("m1") == nullptr);
@@ -62,7 +63,7 @@ TEST_CASE_FIXTURE(Weighted, "a suspended copy and its dependency outlast a chang
   CHECK_FALSE(work_of("m1", k_paused));
 }
 
-TEST_CASE_FIXTURE(Weighted, "a suspended copy that has been dropped goes with its template") {
+TEST_CASE_FIXTURE(Weighted, "a suspended copy on a dropped cluster is deleted with its template") {
   edit_policy(k_suspend_m1);
   patch("hub", k_paused, "spec: {replicas: 1}");
   REQUIRE(on_m1() == before);

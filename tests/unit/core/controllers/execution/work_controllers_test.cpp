@@ -80,7 +80,7 @@ spec:
           "status");
   }
 
-  /// Gives the number of writes that it took.
+  /// Runs the controllers for 10 s, and returns the number of writes that they made.
   std::size_t settle() {
     steps.clear();
     loop.run_for(10s);
@@ -116,8 +116,9 @@ spec:
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Fixture, "a binding reaches both kinds of member, and then all is quiet") {
-  // Two Works, two objects, two Work statuses, and the binding's status.
+TEST_CASE_FIXTURE(Fixture,
+                  "a binding is propagated to push and pull members, and then writes stop") {
+  // The writes are two Works, two member objects, two Work statuses, and the binding's status.
   CHECK(settle() == 7);
   CHECK(integer_at(copy("m1").json(), "spec.replicas") == 2);
   CHECK(integer_at(copy("m2").json(), "spec.replicas") == 1);
@@ -157,7 +158,7 @@ TEST_CASE_FIXTURE(Fixture, "drift is repaired, and the member's own labels stay"
 }
 
 TEST_CASE_FIXTURE(Fixture,
-                  "another's object is neither changed nor deleted, unless it is adopted") {
+                  "an existing member object is neither changed nor deleted unless adopted") {
   for (const char* name : {"m1", "m2"}) {
     server(name).put(kinds::k_deployment,
                      object("metadata: {namespace: default, name: nginx, uid: theirs}"));
@@ -173,7 +174,8 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(copy("m1").uid() == "theirs");
 }
 
-TEST_CASE_FIXTURE(Fixture, "a suspended Work is not carried out, and is not called healthy") {
+TEST_CASE_FIXTURE(Fixture,
+                  "a suspended Work is not applied, and an edit makes its health unknown") {
   settle();
   roll_out("m1");
   rebind("{suspension: {dispatchingOnClusters: {clusterNames: [m1]}}}");
@@ -186,11 +188,11 @@ TEST_CASE_FIXTURE(Fixture, "a suspended Work is not carried out, and is not call
 }
 
 TEST_CASE_FIXTURE(Fixture,
-                  "a deleted binding marks its Works, and they go when the member is back") {
+                  "a deleted binding's Work stays terminating until its member is Ready again") {
   settle();
   set_ready("m1", false);
-  SUBCASE("deleting") {}
-  SUBCASE("while discovery has lost the kind") {
+  SUBCASE("while discovery lists the kind") {}
+  SUBCASE("while discovery omits the kind") {
     server("m1").discovery.resources.resize(1);
     loop.run_for(5min);
   }
@@ -207,7 +209,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK_FALSE(control_plane().get(work_in("m1")));
 }
 
-TEST_CASE_FIXTURE(Fixture, "preserved objects stay, without Karmada's marks") {
+TEST_CASE_FIXTURE(Fixture, "preserved objects stay on the members, without Karmada's metadata") {
   settle();
   patch(control_plane(), k_bound, "spec: {preserveResourcesOnDeletion: true}");
   remove(control_plane(), k_bound);
@@ -217,7 +219,7 @@ TEST_CASE_FIXTURE(Fixture, "preserved objects stay, without Karmada's marks") {
   CHECK(copy("m2").meta().annotations.empty());
 }
 
-TEST_CASE("a terminating Work that is wanted again is rescued, and nothing dangles midway") {
+TEST_CASE("a terminating Work that is needed again is recreated, and a crash orphans no copy") {
   for (std::size_t writes = 0; writes <= 8; ++writes) {
     CAPTURE(writes);
     Fixture world;
@@ -244,18 +246,18 @@ TEST_CASE("a terminating Work that is wanted again is rescued, and nothing dangl
 }
 
 TEST_CASE_FIXTURE(Fixture,
-                  "an eviction freezes the old Work, and a direct one holds the new back") {
+                  "an eviction freezes the old Work, and purgeMode Directly delays the new one") {
   patch(control_plane(), k_bound, "spec: {clusters: [{name: m1, replicas: 3}]}");
   settle();
   set_ready("m1", false);
   const std::string moved = "{clusters: [{name: m2, replicas: 3}], gracefulEvictionTasks: ";
-  SUBCASE("gracefully") {
+  SUBCASE("purgeMode Gracefully") {
     const Object before = control_plane().get(work_in("m1")).value();
     patch(control_plane(), k_web, "spec: {paused: false}");
     rebind(moved + "[{fromCluster: m1}]}");
     CHECK(control_plane().get(work_in("m1")).value().meta().generation == before.meta().generation);
   }
-  SUBCASE("directly") {
+  SUBCASE("purgeMode Directly") {
     patch(server("m1"), k_web, "metadata: {finalizers: [example.com/stop]}");
     rebind(moved + "[{fromCluster: m1, purgeMode: Directly}]}");
     CHECK_FALSE(control_plane().get(work_in("m2")));
@@ -270,7 +272,8 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(server("m2").get(k_web));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a leaving cluster gets no Work, and a dead one's Works are let go") {
+TEST_CASE_FIXTURE(Fixture,
+                  "a deleted, unready Cluster gets no new Work, and its copies are left behind") {
   settle();
   set_ready("m1", false);
   remove(control_plane(), {kinds::k_cluster, "", "m1"});
@@ -281,7 +284,8 @@ TEST_CASE_FIXTURE(Fixture, "a leaving cluster gets no Work, and a dead one's Wor
   CHECK(has_event("ObjectsMayRemain"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a held Work is left alone, except to carry out its deletion") {
+TEST_CASE_FIXTURE(Fixture,
+                  "a Work with the detach finalizer is not updated, but its deletion proceeds") {
   settle();
   patch(control_plane(), work_in("m1"),
         "metadata: {finalizers: [karmada.io/execution-controller, musterctl.karmada.io/detach]}");
@@ -293,7 +297,7 @@ TEST_CASE_FIXTURE(Fixture, "a held Work is left alone, except to carry out its d
   CHECK(control_plane().get(work_in("m1")).value().meta().finalizers.size() == 1);
 }
 
-TEST_CASE_FIXTURE(Fixture, "a Work whose binding was forced away goes only with its template") {
+TEST_CASE_FIXTURE(Fixture, "a force-deleted binding's copy stays until the template is deleted") {
   settle();
   patch(control_plane(), k_bound, "metadata: {finalizers: null}");
   remove(control_plane(), k_bound);
@@ -304,7 +308,8 @@ TEST_CASE_FIXTURE(Fixture, "a Work whose binding was forced away goes only with 
   CHECK_FALSE(server("m1").get(k_web));
 }
 
-TEST_CASE_FIXTURE(Fixture, "what cannot be reproduced is left as it is, with an Event") {
+TEST_CASE_FIXTURE(Fixture,
+                  "a Work that cannot be built as Karmada would is left as is, with an Event") {
   settle();
   std::string reason = "Unsupported";
   SUBCASE("a webhook interprets the kind") {

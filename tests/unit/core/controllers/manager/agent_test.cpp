@@ -41,7 +41,7 @@ struct Pulling : testing::World {
   }
 };
 
-TEST_CASE_FIXTURE(Pulling, "an agent reports with updates alone, until its Cluster is deleted") {
+TEST_CASE_FIXTURE(Pulling, "an agent reports status without patches, until its Cluster is gone") {
   const Object cluster = start("{id: m1-id, syncMode: Pull}");
   const ObjectRef ref = cluster.ref(kinds::k_cluster);
   loop.run_for(65s);
@@ -55,7 +55,7 @@ TEST_CASE_FIXTURE(Pulling, "an agent reports with updates alone, until its Clust
   }
   REQUIRE(control_plane().write({.verb = Verb::remove, .ref = ref, .if_uid = cluster.uid()}));
   loop.run_for(1min);
-  CHECK(heartbeat()->text("spec.renewTime") > renewed);  // It may still have Works to finish.
+  CHECK(heartbeat()->text("spec.renewTime") > renewed);  // Works may remain to be deleted.
   REQUIRE(control_plane().write({Verb::patch, ref, "", object("metadata: {finalizers: null}")}));
   loop.run_for(1min);
   CHECK(!control_plane().get(ref));
@@ -64,10 +64,10 @@ TEST_CASE_FIXTURE(Pulling, "an agent reports with updates alone, until its Clust
 
 TEST_CASE_FIXTURE(Pulling, "an agent reports nothing for a Cluster that is not its own") {
   std::string spec;
-  SUBCASE("another ID") {
+  SUBCASE("the Cluster has another ID") {
     spec = "{id: other, syncMode: Pull}";
   }
-  SUBCASE("a push member") {
+  SUBCASE("the Cluster is in push mode") {
     spec = "{id: m1-id, syncMode: Push}";
   }
   const ObjectRef ref = start(spec).ref(kinds::k_cluster);
@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(Pulling, "an agent reports nothing for a Cluster that is not i
   CHECK(!heartbeat());
 }
 
-TEST_CASE("only an agent's certificate is approved, and only for someone who may ask") {
+TEST_CASE("a CSR is approved only for an agent's certificate, and an authorized requester") {
   struct Case {
     const char* what;
     bool approved;
@@ -121,8 +121,9 @@ TEST_CASE("only an agent's certificate is approved, and only for someone who may
 }
 
 TEST_CASE_FIXTURE(Pulling,
-                  "a certificate near its end is asked for again, unless a newer is stored") {
-  // Certificates are dated by the real clock, so their lives are set around the virtual one.
+                  "an expiring certificate is renewed, unless the Secret has a newer one") {
+  // Certificates are issued by the real clock, so each lifetime is extended by the time that the
+  // virtual clock is ahead.
   const Duration until_now = loop.now() - std::chrono::system_clock::now();
   const auto authority = kubeio::make_ca({"ca"}, 24h).value();
   const auto lasting = [&](Duration more, const std::string& server_url) {
@@ -141,17 +142,17 @@ TEST_CASE_FIXTURE(Pulling,
   const Duration long_life = 24h * 365 * 50;
   bool leading = true;
   std::size_t requests = 1;
-  SUBCASE("the Secret has the same") {
+  SUBCASE("the Secret has the same certificate") {
     store(old);
   }
   SUBCASE("the Secret is for another control plane") {
     store(lasting(long_life, "https://elsewhere"));
   }
-  SUBCASE("another copy has renewed it") {
+  SUBCASE("another replica has renewed the certificate") {
     store(lasting(long_life, "https://hub"));
     requests = 0;
   }
-  SUBCASE("another copy leads") {
+  SUBCASE("another replica is the leader") {
     leading = false;
     requests = 0;
   }

@@ -35,7 +35,7 @@ void add_work(Placing& world, const std::string& cluster, bool terminating) {
 
 }  // namespace
 
-TEST_CASE("nothing is evicted with failover off, or with nowhere to go") {
+TEST_CASE("nothing is evicted if failover is off, or if no other cluster can take over") {
   const std::vector<std::tuple<Settings, std::string, const char*, const char*>> cases = {
       {{.no_execute_taint_eviction = true}, k_one, "a:2", ""},
       {k_failover, k_pinned, "a:2", "NoDestination"},
@@ -54,7 +54,7 @@ TEST_CASE("nothing is evicted with failover off, or with nowhere to go") {
   }
 }
 
-TEST_CASE("the old copy goes only when its cluster is back and its replacement is healthy") {
+TEST_CASE("an eviction ends only when the old cluster is Ready and the replacement is healthy") {
   for (const std::string& fields : {k_one, k_even_placement, k_ordered_placement}) {
     INFO(fields);
     Placing world({"a", "b"}, k_failover);
@@ -86,7 +86,7 @@ TEST_CASE("the old copy goes only when its cluster is back and its replacement i
   }
 }
 
-TEST_CASE("the core's own taints are tolerated for five minutes unless the policy says otherwise") {
+TEST_CASE("the not-ready taint is tolerated for five minutes unless the policy says otherwise") {
   const std::vector<std::pair<std::string, Duration>> cases = {
       {"[]", 300s}, {"[{operator: Exists, effect: NoExecute, tolerationSeconds: 60}]", 60s}};
   for (const auto& [tolerations, patience] : cases) {
@@ -114,7 +114,7 @@ TEST_CASE("eviction waits while most clusters are unready") {
   CHECK(world.targets() == "c:2");
 }
 
-TEST_CASE("a sound cluster that a failover displaces keeps its copy, and gets it back") {
+TEST_CASE("a healthy cluster that a failover drops keeps its copy, and is scheduled again") {
   Placing world({"a", "b", "c"}, k_failover);
   deploy(world,
          R"(placement: {spreadConstraints: [{minGroups: 2, maxGroups: 2}], clusterAffinities: [
@@ -124,34 +124,34 @@ TEST_CASE("a sound cluster that a failover displaces keeps its copy, and gets it
   CHECK(world.targets() == "c:2 d:2");
   CHECK(world.tasks() == "a! b!");
   world.set_ready("a", true);
-  world.loop.run_for(20s);  // No Works are made here, and the core first waits to see them.
+  world.loop.run_for(20s);  // The core first waits for Works, and none exist here.
   CHECK(world.targets() == "a:2 b:2");
   CHECK(world.tasks().empty());
 }
 
-TEST_CASE("a Directly eviction marks the old Work only once its cluster is back") {
+TEST_CASE("under purgeMode Directly, the old Work is not deleted while its cluster is unready") {
   Placing world({"a", "b"}, k_failover);
   deploy(world, k_one + ", failover: {cluster: {purgeMode: Directly}}");
   add_work(world, "a", false);
   world.set_ready("a", false);
   CHECK(world.tasks() == "a!");
-  SUBCASE("still tainted") {
+  SUBCASE("the cluster is Ready again, but still tainted") {
     world.patch({kinds::k_cluster, "", "a"},
                 "status: {conditions: [{type: Ready, status: 'True'}]}", "status");
-    CHECK(world.tasks() == "a!");  // The taints of the outage are about to be lifted.
+    CHECK(world.tasks() == "a!");  // The not-ready taints are about to be removed.
     world.patch({kinds::k_cluster, "", "a"}, "spec: {taints: [{key: repair, effect: NoExecute}]}");
     CHECK(world.tasks() == "a");
     world.remove({kinds::k_work, "karmada-es-a", "web"});
     CHECK(world.targets() == "b:2");
   }
-  SUBCASE("recovered") {
+  SUBCASE("the cluster is Ready again, and its taints are removed") {
     world.set_ready("a", true);
     CHECK(world.targets() == "a:2");
   }
   CHECK(world.tasks().empty());
 }
 
-TEST_CASE("dependencies stay with the old copy, and a claim stays after it") {
+TEST_CASE("dependencies stay until the eviction ends, and a PVC stays until the user opts in") {
   Placing world({"a", "b"}, k_failover);
   const ResourceType claim{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true};
   world.create(claim, "metadata: {name: data}");
@@ -171,7 +171,7 @@ TEST_CASE("dependencies stay with the old copy, and a claim stays after it") {
   CHECK_FALSE(world.binding("data-persistentvolumeclaim").wants_work_in("a"));
 }
 
-TEST_CASE("a claim that is placed by a policy keeps its old copy, and can fail back to it") {
+TEST_CASE("a PVC with its own policy keeps its old copy, and can fail back to that copy") {
   Placing world({"a", "b"}, k_failover);
   const ResourceType claim{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true};
   const std::string name = "data-persistentvolumeclaim";
@@ -188,7 +188,7 @@ TEST_CASE("a claim that is placed by a policy keeps its old copy, and can fail b
   CHECK(world.tasks(name) == "b!");
 }
 
-TEST_CASE("an application that stays unhealthy moves, with no feature gate") {
+TEST_CASE("application failover moves a workload that stays unhealthy, without a feature gate") {
   Placing world({"a", "b"});
   deploy(world, k_one + R"(, propagateDeps: true,
     failover: {application: {decisionConditions: {tolerationSeconds: 60}}})");
@@ -205,7 +205,7 @@ TEST_CASE("an application that stays unhealthy moves, with no feature gate") {
   CHECK(world.tasks().empty());
 }
 
-TEST_CASE("what Karmada's controllers left in an outage is judged afresh") {
+TEST_CASE("an eviction that Karmada's controllers began in an outage is assessed again") {
   const auto task = [](const char* mode) {
     return fmt::format("[{{fromCluster: a, replicas: 2, reason: TaintUntolerated, purgeMode: {}}}]",
                        mode);
@@ -228,7 +228,7 @@ TEST_CASE("what Karmada's controllers left in an outage is judged afresh") {
   deploy(world, k_one);
   world.set_ready("a", false);
   add_work(world, "a", true);
-  SUBCASE("a task with a replacement is held") {
+  SUBCASE("an eviction task that has a replacement gets suppressDeletion") {
     world.patch(k_binding_of_web,
                 "spec: {clusters: [{name: b, replicas: 2}], gracefulEvictionTasks: " +
                     task("Gracefully") + "}");
@@ -240,7 +240,7 @@ TEST_CASE("what Karmada's controllers left in an outage is judged afresh") {
   CHECK(world.targets() == "b:2");
 }
 
-TEST_CASE("without its guards the core evicts to nowhere, and the timeout ends the task") {
+TEST_CASE("with the guards off, an eviction needs no destination, and ends at the timeout") {
   Settings settings = k_failover;
   settings.guards = {
       .needs_destination = false, .make_before_break = false, .reassesses_on_recovery = false};
