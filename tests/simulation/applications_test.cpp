@@ -1,4 +1,5 @@
-// Applications of several objects, through failover, drain and detach. Every write is audited too.
+// Tests failover, drain and detach for applications of several objects. The auditor also checks
+// every write.
 
 #include <doctest/doctest.h>
 
@@ -22,7 +23,7 @@ App sql_database() {
                   .local_objects_on = {"m1"}});
 }
 
-/// What takes the application from m1 after 30 s, and ends a minute later.
+/// A NoExecute taint or a drain, one in each subcase. It starts on m1 at 30 s, and lasts a minute.
 Incident failover_or_drain() {
   Incident incident{30s, Action::taint, "m1", 1min};
   SUBCASE("failover") {}
@@ -32,7 +33,8 @@ Incident failover_or_drain() {
   return incident;
 }
 
-/// Gives what m1 has left in the end, of all that it had.
+/// Returns the UIDs of the objects that were on m1 before the incident, and are still there at the
+/// end.
 Names survivors(const App& app, const Incident& incident, bool pull) {
   Simulation run(scenario({app}, {incident}, pull));
   run.run_for(25s);

@@ -29,7 +29,8 @@ std::set<std::string> apis_of(const Object& cluster) {
   return apis;
 }
 
-/// Not one that only keeps a dependency with its workload.
+/// Whether the binding has an eviction task for the cluster, other than a task that only keeps a
+/// dependency there with its parent.
 bool has_own_task(const Placing& placing, const std::string& cluster) {
   const auto task = placing.tasks.find(cluster);
   return task != placing.tasks.end() && task->second.reason != "ParentEvicted" &&
@@ -113,7 +114,9 @@ void Auditor::audit_cluster(const Change& change) {
   }
 }
 
-/// A Cluster cannot go while a binding names it, whatever else the binding has.
+/// Whether a detach made the write, and only removed its member from the binding's targets or
+/// changed `spec.suspension`. A Cluster cannot be removed while a binding names it, so a detach may
+/// do this even to a binding that has an unsupported field.
 bool Auditor::only_drops_detached(const Change& change) const {
   if (change.writer != k_command || m_command->action != Action::detach || !change.before ||
       !change.after || change.ref.type == kinds::k_work) {
@@ -132,6 +135,7 @@ bool Auditor::only_drops_detached(const Change& change) const {
          (placing.targets == targets || placing.targets == read_placing(change.before).targets);
 }
 
+/// A binding that has an unsupported field must be left as it is, and so must its Works.
 void Auditor::audit_understanding(const PartHistory& part, const Change& change) {
   const bool changes_work =
       change.ref.type == kinds::k_work &&
@@ -187,13 +191,14 @@ void Auditor::audit_binding(PartHistory& part, const Change& change) {
       audit_release(move, name);
     } else if (stay.eviction && has_own_task(move.from, name) && !has_own_task(move.to, name) &&
                (move.drain == nullptr || contains(move.to.allowed, name))) {
-      // Its own eviction is over, and the copy stays only as its workload's dependency.
+      // The part's own eviction is over, and the copy stays only as a dependency of its workload.
       report(audit_replacement(history, {part, name, move.from, move.to, move.drain}));
     }
   }
   audit_gains(move);
 }
 
+/// Checks the clusters that the write adds to the targets, or gives more replicas.
 void Auditor::audit_gains(const Move& move) {
   PartHistory& part = move.part;
   const Time since = history.horizon();
@@ -203,11 +208,11 @@ void Auditor::audit_gains(const Move& move) {
     part.has_finished = part.has_finished || has_finished;
     loses_finished = loses_finished || (has_finished && !move.to.targets.contains(name));
   }
-  // A Job that is to run everywhere has not run on a cluster that is added, unless that cluster
-  // takes the place of one where the Job has finished.
+  // A Job that is placed on all of its clusters may start on a cluster that is added, unless that
+  // cluster replaces one where the Job has finished.
   const bool is_move = loses_finished || part.app.strategy != Strategy::everywhere;
   for (const auto& [name, replicas] : gains(part.app, move.from.targets, move.to.targets)) {
-    // Taking back a copy that is there adds nothing to the member.
+    // The member already has a copy, so making it a target again starts nothing new.
     if (move.from.names(name) || part.on(name).is_marked.was(since, true)) {
       continue;
     }
@@ -219,6 +224,7 @@ void Auditor::audit_gains(const Move& move) {
   }
 }
 
+/// Checks a write that removes the cluster from the binding's targets.
 void Auditor::audit_departure(const Move& move, const std::string& cluster) {
   const App& app = move.part.app;
   if (move.to.tasks.contains(cluster)) {
@@ -277,6 +283,7 @@ void Auditor::audit_eviction(const Move& move, const std::string& cluster) {
           evicts + " with no Event");
 }
 
+/// Checks a write after which the binding no longer keeps a Work for the cluster.
 void Auditor::audit_release(const Move& move, const std::string& cluster) {
   const PartHistory& part = move.part;
   const PartHistory& workload = history.workload(part.app);
@@ -293,7 +300,8 @@ void Auditor::audit_release(const Move& move, const std::string& cluster) {
     return;
   }
   const Release release{part, cluster, move.from, move.to, move.drain};
-  // A drain that meets a change of the policy lets the copy go as that change would have.
+  // If the policy no longer selects the cluster, a drain may release the copy without a
+  // replacement, as the change of the policy alone would have done.
   const bool is_unwanted = !follows_workload && !contains(move.to.allowed, cluster);
   if (is_eviction) {
     audit_task_end(move, cluster);
@@ -336,7 +344,7 @@ void Auditor::audit_task_end(const Move& move, const std::string& cluster) {
 
 void Auditor::audit_work_deletion(const PartHistory& part, const Object& work) {
   const std::string cluster = cluster_of(work);
-  // A stand-in only kept the place of a Work.
+  // A temporary Work only tracks the copy while the real Work is being recreated.
   if (!work.annotation("musterctl.karmada.io/stands-in-for").empty() || is_detaching(cluster)) {
     return;
   }
@@ -347,11 +355,13 @@ void Auditor::audit_work_deletion(const PartHistory& part, const Object& work) {
   require(has_event("", work.uid()), Promise::recorded_reason, deleted + " with no Event");
 }
 
+/// Checks that a Work which has disappeared has not left its copy behind.
 void Auditor::audit_work_end(const PartHistory& part, const Object& work) {
   const std::string cluster = cluster_of(work);
   const auto others = m_world.control_plane().list({kinds::k_work, work.ns()});
   const auto is_its = [&](const Object& other) { return subject_of(other) == part.name(); };
-  // A detach may remove a copy after its Work, so what it leaves is checked at the end.
+  // A detach may delete a copy after the copy's Work, so only `check_convergence` checks what a
+  // detach leaves.
   if (is_detaching(cluster) || std::any_of(others.begin(), others.end(), is_its)) {
     return;
   }
@@ -370,7 +380,8 @@ void Auditor::audit_copy(const PartHistory& part, const Change& change) {
     return;
   }
   const std::string copy = fmt::format("{} on {}", part.name(), cluster);
-  // A detach takes Karmada's marks off what it keeps or cannot check, and may come back to that.
+  // A detach removes Karmada's labels and annotations from the copies that it keeps or cannot
+  // check, and may write to those copies again later.
   const bool is_foreign = part.part.role == Role::workload && contains(part.app.taken_on, cluster);
   require(is_managed(*change.before) || (change.after && part.app.overwrite) ||
               (change.writer == k_command && is_detaching(cluster) &&
@@ -397,7 +408,8 @@ void Auditor::audit_detached_copy(const PartHistory& part, const std::string& cl
   require(part.part.role != Role::definition ||
               !m_world.server(cluster).get(local_object_ref(part.app)),
           Promise::data, deletes + ", and the member's own object of that kind");
-  // The detach cannot have seen a claim that was made after it began.
+  // The detach cannot be expected to see a PVC that was created after the detach began, or less
+  // than `k_staleness` before.
   const auto had_it = [&](const auto& span) { return span.from < detach.began - k_staleness; };
   const bool has_volume =
       part.part.role == Role::volume
@@ -409,6 +421,7 @@ void Auditor::audit_detached_copy(const PartHistory& part, const std::string& cl
           deletes + " with its volume, and with no --delete-volumes");
 }
 
+/// Checks the creation of a copy on a member.
 void Auditor::audit_start(const PartHistory& part, const std::string& cluster) {
   require(part.on(cluster).work.any(history.horizon(), is_unfinished), Promise::finished_jobs,
           fmt::format("{} has finished on {}, and starts there again", part.name(), cluster));

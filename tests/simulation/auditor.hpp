@@ -7,22 +7,23 @@
 #include "tests/simulation/history.hpp"
 #include "tests/simulation/violation.hpp"
 
+// The auditor, which checks every write of a simulation against the guarantees in docs/outages.md.
 namespace simulation {
 
-/// Judges each write, from the servers' objects and the script alone.
+/// Checks each write, using only the servers' objects and the script.
 class Auditor {
  public:
   explicit Auditor(World& world) : history(world), m_world(world) {}
 
   void audit(const Change& change);
-  /// The writes of `k_command` are this incident's from now on.
+  /// Attributes all further writes of `k_command` to this drain or detach.
   void begin_command(const Incident& incident);
   void report(std::optional<Violation> found);
   /// Whether a detach of the member has changed anything.
   [[nodiscard]] bool is_detaching(const std::string& cluster) const;
 
   History history;
-  /// The first, if there has been one.
+  /// The first violation that was found, if any.
   std::optional<Violation> violation;
 
  private:
@@ -32,13 +33,16 @@ class Auditor {
     const Object& binding;
     Placing from;
     Placing to;
-    const Incident* drain = nullptr;  ///< If a drain has made the write.
-    bool is_asked = false;  ///< Whether the user's placement or replicas had yet to be followed.
-    bool is_cancellation = false;
+    const Incident* drain = nullptr;  ///< The drain that made the write, or null.
+    /// Whether the write follows a user's change: a new placement, a new number of replicas, or the
+    /// deletion of a target Cluster.
+    bool is_asked = false;
+    bool is_cancellation = false;  ///< Whether a cluster that was being evicted is a target again.
   };
   struct Detach {
     const Incident* incident = nullptr;
-    Time began;  ///< Its latest run, while none has written anything.
+    /// When the first run that wrote anything began. Until a run writes, when the latest run began.
+    Time began;
     bool has_written = false;
   };
 

@@ -1,5 +1,5 @@
-// The auditor excuses a write for 12 s, and no longer. These tests make the wrong writes
-// themselves.
+// Tests the auditor, which must accept a write that is based on data up to 12 s old, and no older.
+// These tests make the wrong writes themselves.
 
 #include <doctest/doctest.h>
 
@@ -10,7 +10,7 @@ namespace {
 
 using namespace simulation;
 
-TEST_CASE("the auditor objects to the deletion of a Work that its binding let go of long ago") {
+TEST_CASE("the auditor objects to deleting a wanted Work, although it was unwanted long ago") {
   const App app = ordered({});
   Simulation run(
       scenario({app}, {{.at = 30s, .action = Action::retarget, .app = "app", .clusters = {"m2"}},

@@ -3,7 +3,7 @@
 #include "core/engine/driver/driver.hpp"
 #include "tests/simulation/script.hpp"
 
-// The product's own jobs, run as the commands of the same names run them.
+// Runs the real jobs of `drain`, `drain --cancel`, `unjoin` and `unregister`, as those commands do.
 namespace simulation {
 
 [[nodiscard]] core::Outcome drain(core::Driver& driver, const Incident& incident);

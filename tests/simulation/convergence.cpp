@@ -30,7 +30,7 @@ Finding check_clusters(World& world) {
   return std::nullopt;
 }
 
-/// One application at rest.
+/// Checks one application, once the writes have stopped.
 class RestingApp {
  public:
   RestingApp(World& world, const History& history, const App& app)
@@ -64,7 +64,8 @@ class RestingApp {
     return part.role == Role::workload && m_app.has_replicas();
   }
 
-  /// A Job that has finished anywhere is left where it is, whatever its policy says since.
+  /// A Job that has finished on any cluster stays where it is, even if its policy has changed
+  /// since.
   [[nodiscard]] bool has_finished(const Part& part) const {
     const auto& stays = history_of(part).stays;
     return std::any_of(stays.begin(), stays.end(), [](const auto& stay) {
@@ -73,7 +74,7 @@ class RestingApp {
   }
 
   [[nodiscard]] bool holds_data(const Part& part, const std::string& cluster) const {
-    // A StatefulSet that deletes its claims may make one at any time.
+    // A StatefulSet with `whenDeleted: Delete` may create a PVC at any time.
     const bool owns_claim =
         part.role == Role::workload && (history_of(part).on(cluster).owns_claim.current() ||
                                         (m_app.kind == Kind::stateful_set && m_app.owns_volume));
@@ -81,7 +82,7 @@ class RestingApp {
            (owns_claim || part.role == Role::volume || part.role == Role::definition);
   }
 
-  /// Whether every target runs the part, and is healthy.
+  /// Whether the part's copy is running and healthy on every target.
   [[nodiscard]] bool is_up(const Part& part) const {
     const Shares& targets = placing_of(part).targets;
     return std::all_of(targets.begin(), targets.end(), [&](const auto& target) {
@@ -109,8 +110,9 @@ class RestingApp {
     });
   }
 
-  /// Whether what is in front of the workload has already left, in an eviction or by a change of
-  /// its placement. To take the workload back would then split the application.
+  /// Whether the workload's Service, Ingress or PodDisruptionBudget has already left the cluster,
+  /// by an eviction or a change of its placement. Cancelling the workload's eviction would then
+  /// split the application.
   [[nodiscard]] bool has_front_left(const std::string& cluster) const {
     return std::any_of(m_parts.begin(), m_parts.end(), [&](const Part& part) {
       return part.is_front() &&
@@ -119,7 +121,8 @@ class RestingApp {
     });
   }
 
-  /// With fewer replicas than clusters, or where an application failed, it may have no place back.
+  /// Whether the core can be expected to cancel the eviction. A workload may be unable to return to
+  /// the cluster after application failover, or if it has fewer replicas to divide than clusters.
   [[nodiscard]] bool can_be_cancelled(const Part& part, const std::string& cluster) const {
     const auto& eviction = history_of(part).on(cluster).eviction;
     return part.role == Role::workload && eviction && !eviction->is_taken_back &&
@@ -188,7 +191,8 @@ class RestingApp {
     const auto copy = m_world.server(cluster).get(part.ref);
     const bool is_ours = copy && is_managed(*copy);
     const auto& tasks = placing_of(part).tasks;
-    // `check_tasks` has found a reason for the old copy to stay, and the new one waits for it.
+    // Under `Directly`, the new copy waits until the old copy is gone. `check_tasks` checks that
+    // the old copy has a reason to stay.
     const bool awaits_old_copy = std::any_of(tasks.begin(), tasks.end(), [&](const auto& task) {
       return task.second.purge_mode == "Directly" && !part.is_dependency();
     });
@@ -211,7 +215,8 @@ class RestingApp {
             (is_scaled(part) && contains(m_app.overridden_on, cluster))) {
       return Violation{Promise::convergence, name + " is wanted, and is missing or out of date"};
     }
-    // The auditor takes a Work's word for as long as that was true when it was written.
+    // The auditor trusts a Work's reported health if the report was true when it was written. So
+    // only this check finds a report that is never corrected.
     if (part.role == Role::workload && work_of(part, cluster).is_healthy && !is_healthy(*copy) &&
         m_app.kind != Kind::flink) {
       return Violation{Promise::convergence,

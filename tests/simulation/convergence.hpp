@@ -6,10 +6,11 @@
 #include "tests/simulation/history.hpp"
 #include "tests/simulation/violation.hpp"
 
+// The check of a simulation's final state.
 namespace simulation {
 
-/// For a world at rest after its faults: all that is wanted is there and current, and nothing else
-/// is. The applications are as their users last left them.
+/// Checks that every wanted object exists and is up to date, and that no other is left. Call it
+/// once the faults and the writes have stopped. `apps` must include the users' latest changes.
 [[nodiscard]] std::optional<Violation> check_convergence(World& world, const History& history,
                                                          const std::vector<App>& apps);
 

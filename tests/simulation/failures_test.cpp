@@ -1,5 +1,5 @@
-// The four failures that the core exists to end, with Karmada's own timings. Every write of each is
-// audited too.
+// Tests the four outages that the core was written to handle safely, with Karmada's default
+// timings. The auditor also checks every write.
 
 #include <algorithm>
 
@@ -14,7 +14,8 @@ namespace {
 using namespace simulation;
 namespace kinds = core::kinds;
 
-/// Two members in one mode, whose applications are made once both are Ready.
+/// A script with two members in the same sync mode. The applications are created once both members
+/// are Ready.
 Script script_of(bool pull, bool failover, std::vector<App> apps, std::vector<Incident> incidents) {
   for (const App& app : apps) {
     incidents.push_back({.at = 30s, .action = Action::create, .app = app.name});
@@ -38,7 +39,7 @@ std::string status_of(World& world, const std::string& condition) {
   return core::find_condition(cluster, condition).value().status;
 }
 
-/// All the pinned applications are bound to m1, and no Work is on its way out.
+/// Checks that all the pinned applications are bound to m1, and that no Work is terminating.
 void check_nothing_moves(World& world) {
   for (const App& app : pinned_apps()) {
     const Placing placing = placing_of(world, app);
@@ -50,7 +51,7 @@ void check_nothing_moves(World& world) {
   CHECK(std::none_of(works.begin(), works.end(), std::mem_fn(&Object::is_terminating)));
 }
 
-TEST_CASE("what is pinned to a member keeps its UIDs through 15 minutes of silence") {
+TEST_CASE("objects pinned to a member keep their UIDs while it is unreachable for 15 minutes") {
   in_both_modes([](bool pull) {
     Simulation run(script_of(pull, true, pinned_apps(),
                              {{1min, pull ? Action::agent_down : Action::partition, "m1", 15min}}));
@@ -65,7 +66,7 @@ TEST_CASE("what is pinned to a member keeps its UIDs through 15 minutes of silen
   });
 }
 
-TEST_CASE("a graceful shutdown with partial discovery moves nothing, and delays nothing for good") {
+TEST_CASE("a graceful shutdown with partial discovery moves nothing, and blocks nothing later") {
   in_both_modes([](bool pull) {
     Script script = script_of(pull, true, pinned_apps(),
                               {{1min, Action::unhealthy, "m1", 2min},

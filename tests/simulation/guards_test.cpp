@@ -1,4 +1,5 @@
-// Each guard is needed, and the auditor notices when one is missing.
+// Turns off each guard in turn, to show that the guard is needed and that the auditor notices its
+// absence.
 
 #include <doctest/doctest.h>
 
@@ -13,7 +14,7 @@ struct Case {
   const char* name;
   bool Guards::*guard;
   Promise promise;
-  Script script;  ///< It needs the guard.
+  Script script;  ///< A script that violates `promise` unless the guard is on.
 };
 
 Script without_failover(Script script) {
@@ -62,7 +63,7 @@ bool breaks_without_guard(const Case& one, Script script) {
   return violation && violation->promise == one.promise;
 }
 
-TEST_CASE("a script passes with every guard, and breaks one promise without that promise's guard") {
+TEST_CASE("each guard's script passes, and violates that guard's rule once the guard is off") {
   REQUIRE(cases().size() == sizeof(Guards) / sizeof(bool));
   for (const Case& one : cases()) {
     SUBCASE(one.name) {

@@ -48,7 +48,8 @@ PartHistory* History::record(const Change& change) {
     stay.healthy.set(is_up ? std::optional(version_of(object.json())) : std::nullopt, now());
     stay.was_unhealthy = stay.was_unhealthy || (is_ours && !is_up);
   } else {
-    // Deleting a template deletes its binding, with no write of its own.
+    // The binding is read after a write to the template too, because the garbage collector's
+    // deletion of the binding is not reported as a `Change`.
     history.placing.set(read_placing(m_world.control_plane().get(binding_of(history.part.ref))),
                         now());
     if (!is_binding) {
@@ -91,14 +92,16 @@ void History::record_work(PartHistory& history, const Change& change) {
     stay.work.set(read_work_state(change.after), now());
   }
   if (!is_stand_in && !change.before) {
-    // A late watch can send a Work to a Cluster that is already deleted, where it was never wanted.
+    // A controller with a stale cache can create a Work for a Cluster that is already deleted. Such
+    // a Work was never wanted, so the member counts as released.
     stay.is_released = clusters.at(cluster_of(work)).is_leaving;
   }
   if (change.verb == core::Verb::remove && !work.meta().finalizers.empty()) {
     stay.is_marked.set(true, now());
   }
   if (!change.after) {
-    // During a rescue an object has two Works, and the other may be the marked one.
+    // While a Work is being recreated, the object also has a temporary Work. The Work that remains
+    // may be terminating.
     const auto others = m_world.control_plane().list({kinds::k_work, work.ns()});
     const auto is_marked = [&](const Object& other) {
       return other.is_terminating() && subject_of(other) == history.name();

@@ -8,12 +8,13 @@
 
 #include "tests/simulation/world.hpp"
 
-// What the servers have held lately. No controller can know more than its watches have brought, so
-// a write that rests on another object is right if that object allowed the write at some moment of
-// the last `k_staleness`.
+// The earlier states of the templates, bindings, Works, Clusters and copies in a simulation.
+//
+// A controller knows only what its watches have delivered. So a write that depends on another
+// object is correct if that object allowed the write at some moment in the last `k_staleness`.
 namespace simulation {
 
-/// A value, and those that it had before.
+/// A value with all its earlier values, and the span of time for which each was current.
 template <class T>
 class Recent {
  public:
@@ -32,7 +33,7 @@ class Recent {
     }
   }
 
-  /// Whether the test holds for a span that lasted until that time or longer.
+  /// Whether `test` holds for the current span, or for a span that ended at or after `since`.
   template <class Test>
   [[nodiscard]] bool any_span(Time since, Test test) const {
     const auto older = std::find_if(m_spans.rbegin(), m_spans.rend(),
@@ -54,36 +55,40 @@ class Recent {
 /// The last eviction of a part from a member.
 struct Eviction {
   Time began;
-  Shares before;
-  Names companions;  ///< The clusters that had a Work when it began.
-  /// The member was a replacement, and the eviction that made it one has been cancelled.
+  Shares before;     ///< The binding's targets before the eviction.
+  Names companions;  ///< The clusters that had a Work when the eviction began.
+  /// The copy on the member was a replacement in another eviction, which has been cancelled.
   bool is_taken_back = false;
 };
 
-/// One part on one member.
+/// The history of one part on one member.
 struct Stay {
   Recent<WorkState> work;
-  Recent<bool> is_marked;                  ///< A Work of it is being deleted.
-  Recent<std::optional<Version>> healthy;  ///< What the copy runs, while the copy is healthy.
+  Recent<bool> is_marked;                  ///< A Work for the part is terminating.
+  Recent<std::optional<Version>> healthy;  ///< The copy's version while it is healthy.
   Recent<bool> owns_claim;
   bool was_unhealthy = false;
 
   std::optional<Eviction> eviction;
-  // Of the last time that its binding let go of the member.
-  bool is_released = false;  ///< No Work has been made since.
-  bool may_lose_data = false;
-  std::optional<Time> moved_away;  ///< By a failover or a drain, and it has not come back.
+  // The remaining fields describe the last time that the binding released the member, which means
+  // that the binding stopped keeping a Work there.
+  bool is_released = false;    ///< The member was released, and no Work has been created since.
+  bool may_lose_data = false;  ///< A user asked for the release, or passed `--delete-volumes`.
+  /// When a failover or a drain released the member. Empty once the binding keeps a Work there
+  /// again.
+  std::optional<Time> moved_away;
 };
 
-/// One part, everywhere.
+/// The history of one part, on the control plane and on every member.
 struct PartHistory {
   const App& app;
   Part part;
   Recent<Placing> placing;
-  Recent<std::string> revision;  ///< Of the template.
+  Recent<std::string> revision;  ///< The template's revision.
   std::map<std::string, Stay> stays;
-  Time reshaped;              ///< When its binding last followed its user.
-  bool has_finished = false;  ///< A Job, as every controller must know by now.
+  Time reshaped;  ///< When the binding was last rescheduled for a user's change.
+  /// The part is a Job, and every controller must know by now that the Job has finished.
+  bool has_finished = false;
 
   [[nodiscard]] const std::string& name() const { return part.ref.name; }
   [[nodiscard]] const Stay& on(const std::string& member) const { return stays.at(member); }
@@ -91,19 +96,19 @@ struct PartHistory {
 
 struct ClusterHistory {
   Recent<bool> is_ready;
-  Recent<bool> evicts;      ///< It has a NoExecute taint.
-  bool is_leaving = false;  ///< It is being deleted, or has gone.
+  Recent<bool> evicts;      ///< The Cluster has a NoExecute taint.
+  bool is_leaving = false;  ///< The Cluster is terminating, or is gone.
 };
 
 class History {
  public:
   explicit History(World& world);
 
-  /// Gives the part that the change is about, if there is one.
+  /// Records the change. Returns the history of the part that the change concerns, or null.
   PartHistory* record(const Change& change);
 
   [[nodiscard]] Time now() const { return m_world.loop.now(); }
-  /// When "lately" begins.
+  /// The time of the oldest state that a controller's cache may still show.
   [[nodiscard]] Time horizon() const { return now() - k_staleness; }
   [[nodiscard]] bool was_ready(const std::string& member) const {
     return clusters.at(member).is_ready.was(horizon(), true);

@@ -1,4 +1,5 @@
-// Runs many seeds on every core, or replays one with a trace.
+// The program behind `./dev simulate`. It runs many seeds on all CPUs, or replays one seed with a
+// trace.
 
 #include <algorithm>
 #include <atomic>
@@ -34,7 +35,7 @@ bool passes(std::uint64_t seed, std::FILE* trace) {
   return !violation;
 }
 
-/// Seeds that have been taken, and that have failed, by all the processes.
+/// The numbers of seeds that have been started and that have failed. All workers share the counts.
 struct Tally {
   std::atomic<std::uint64_t> taken = 0;
   std::atomic<std::uint64_t> failed = 0;
@@ -49,7 +50,7 @@ void take_seeds(Tally& tally, std::uint64_t first, std::uint64_t count) {
   }
 }
 
-/// In processes, since the core is for one thread.
+/// Runs the seeds in one forked process for each CPU, because the core is not thread-safe.
 bool all_pass(std::uint64_t first, std::uint64_t count) {
   const auto began = std::chrono::steady_clock::now();
   void* shared =

@@ -78,7 +78,7 @@ void MemberControllers::start(const App& app, const Part& part, const std::strin
     }
   });
   if (is_workload && (app.kind == Kind::stateful_set || app.owns_volume)) {
-    // An operator may be slow to make the claim, but no workload is healthy without it.
+    // An operator may be slow to create the PVC, but the PVC exists before the workload is healthy.
     m_world.after(delay / 2, [this, &app, member] { provision(app, member); });
   }
 }
@@ -101,7 +101,7 @@ void MemberControllers::provision(const App& app, const std::string& member) {
       (app.has_replicas() && version_of(owner->json()).replicas == 0)) {
     return;
   }
-  if (app.kind == Kind::database) {  // It owns the claim through a StatefulSet.
+  if (app.kind == Kind::database) {  // A database owns its PVC through a StatefulSet.
     const ObjectRef set{k_stateful_set, k_namespace, app.name + "-servers"};
     m_world.write(member, {Verb::create, set, "", bare_object(set, owner)});
     owner = server.get(set);

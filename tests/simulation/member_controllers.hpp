@@ -6,24 +6,26 @@
 
 #include "tests/simulation/world.hpp"
 
+// Fakes of the controllers, operators and kubelets that run on the simulated members.
 namespace simulation {
 
-/// What the members' own controllers, operators and kubelets do with the copies that they get.
+/// Reacts to the copies on the members: writes their status, and creates their PVCs.
 class MemberControllers {
  public:
   explicit MemberControllers(World& world);
 
-  /// Gives each member the objects that are in the way of an application.
+  /// Creates an unmanaged object with the workload's name on each member in `App::taken_on`.
   void add_own_objects();
   void on_change(const Change& change);
-  /// Makes the workload's copy unhealthy, or as healthy as it can be on that member.
+  /// Makes the workload's copy unhealthy, or healthy again unless the member is in `App::never_on`.
   void set_health(const App& app, const std::string& member, bool healthy);
 
  private:
   void start(const App& app, const Part& part, const std::string& member, const Object& copy);
   void report(const App& app, const Part& part, const std::string& member, bool healthy);
   void provision(const App& app, const std::string& member);
-  /// The objects of a kind come and go with its CRD.
+  /// Creates the member's own custom resource when the CRD appears, and deletes the custom
+  /// resources when the CRD is deleted.
   void follow_definition(const App& app, const std::string& member, bool exists);
 
   World& m_world;

@@ -14,7 +14,8 @@ using core::Time;
 using kubeio::CancelHandle;
 using kubeio::Reply;
 
-/// An event may be lost for this long, and the list that makes up for it be this late again.
+/// The longest delay of a watch event. After a lost event, the watch lists again within this time,
+/// and the list may then be delayed by this time too.
 constexpr auto k_lag = 5s;
 static_assert(2 * k_lag < k_staleness);
 
@@ -24,7 +25,7 @@ Error unreachable() {
 
 }  // namespace
 
-/// Keeps a watch's promises, order and a list after every gap, and no more than those.
+/// A watch that guarantees only that events arrive in order, and that a new list follows every gap.
 class Network::Watch : public std::enable_shared_from_this<Watch> {
  public:
   Watch(Network& network, Route route, kubeio::Api& server, core::Query query,
@@ -83,7 +84,7 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
     kubeio::Loop& loop = m_network.m_loop;
     m_last_due = std::max(m_last_due, loop.now() + delay);
     m_timers.push_back(loop.after(m_last_due - loop.now(), [this, delivery = std::move(delivery)] {
-      const auto self = shared_from_this();  // The follower may drop us.
+      const auto self = shared_from_this();  // The handler may cancel this watch.
       delivery();
       m_timers.pop_front();
     }));
@@ -128,7 +129,7 @@ class Network::Client final : public kubeio::Api {
       if (m_network.has(Action::lost_writes, m_route, write.ref.type.kind)) {
         return Written(fail(unreachable()));
       }
-      // Someone else gets in first, with a write that changes only the resourceVersion.
+      // Causes a conflict, with an earlier write that changes only the resourceVersion.
       if (write.ref.type.kind != "Lease" && m_network.m_random.percent(m_network.noise.conflict)) {
         if (const auto object = m_server.get(write.ref)) {
           m_server.put(write.ref.type, *object);
@@ -138,7 +139,7 @@ class Network::Client final : public kubeio::Api {
     });
   }
 
-  /// No member ever loses an API, so every other path is served.
+  /// No simulated member ever loses an API, so every path succeeds, except an unhealthy `/readyz`.
   CancelHandle fetch(const std::string& path, Reply<std::string> reply) override {
     return call(std::move(reply), [this, path]() -> Result<std::string> {
       if (path == "/readyz" && m_network.has(Action::unhealthy, m_route)) {
@@ -171,8 +172,8 @@ class Network::Client final : public kubeio::Api {
   [[nodiscard]] Time server_time() const override { return m_network.m_loop.now(); }
 
  private:
-  /// The request travels, is served unless it is lost, and its reply travels back or is lost. A
-  /// loss shows at once or after a timeout.
+  /// Sends a request and its reply, either of which may be lost. The client learns of a loss at
+  /// once or after a timeout.
   template <class T, class Serve>
   CancelHandle call(Reply<T> reply, Serve serve) {
     auto leg = std::make_shared<CancelHandle>();

@@ -11,36 +11,39 @@
 #include "tests/simulation/random.hpp"
 #include "tests/simulation/script.hpp"
 
+// The simulated network between musterctl's processes and the API servers.
 namespace simulation {
 
-/// No watch that claims to be current is further behind than this.
+/// The most that a watch can lag behind its server without having reported an error.
 inline constexpr Duration k_staleness = 12s;
 
-/// What lies between the processes and the servers, and all that can go wrong there.
+/// Carries requests, replies and watch events, and delays or loses them as the noise and the
+/// current faults dictate.
 class Network {
  public:
   using Written = core::Result<std::optional<core::Object>>;
 
-  /// One process's way to one server.
+  /// The connection from one process to one server.
   struct Route {
     std::string client;
     std::string server;
-    std::string kind;  ///< Of the objects that a fault is for, if it is not for all.
+    std::string kind;  ///< The kind of object that a fault is limited to. Empty for all kinds.
   };
 
   struct Ends {
     std::function<core::MemoryServer&(const std::string& server)> server;
-    /// Carries out a write. Gives nothing if the writer has died, before it or after.
+    /// Carries out a write. Returns nothing if the writer has died, before or after the write.
     std::function<std::optional<Written>(const Route&, const kubeio::Write&)> write;
   };
 
   Network(kubeio::Loop& loop, Random& random, Ends ends)
       : m_loop(loop), m_random(random), m_ends(std::move(ends)) {}
 
-  /// A connection's `server` is the server's name.
+  /// Returns the connector of the process `client`. `Connection::server` must be a server's name.
   [[nodiscard]] kubeio::Connector connector(const std::string& client);
 
-  /// Begins or ends a fault on a route; with no client, on every route to the server. Faults nest.
+  /// Starts or ends a fault on a route. A route without a client means every route to its server. A
+  /// fault that was started twice has to be ended twice.
   void set(Action fault, const Route& route, bool on);
 
   Noise noise;

@@ -7,7 +7,7 @@
 #include "core/engine/memory/memory_server.hpp"
 #include "tests/simulation/script.hpp"
 
-// The objects that a script stands for.
+// Builds the API objects for the members and the applications of a script.
 namespace simulation {
 
 using core::Json;
@@ -20,16 +20,16 @@ inline constexpr const char* k_namespace = "default";
 inline const ResourceType k_claim{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true};
 inline const ResourceType k_stateful_set{"apps/v1", "StatefulSet", "statefulsets", true};
 
-/// One of an application's templates. No two in a script have the same name.
+/// One of an application's templates. No two parts in a script have the same name.
 struct Part {
   enum class Role { workload, secret, volume, config, service, ingress, budget, definition };
 
   Role role = Role::workload;
   ObjectRef ref;
 
-  /// Whether it only follows the workload, and has no placement of its own.
+  /// Whether the part has no placement of its own, and is propagated only by `propagateDeps`.
   [[nodiscard]] bool is_dependency() const { return role == Role::secret || role == Role::volume; }
-  /// Whether it selects the workload, or routes to it.
+  /// Whether the part selects the workload, or routes traffic to it. Such a part is a "front".
   [[nodiscard]] bool is_front() const {
     return role == Role::service || role == Role::ingress || role == Role::budget;
   }
@@ -37,17 +37,17 @@ struct Part {
 
 [[nodiscard]] ObjectRef workload_ref(const App& app);
 [[nodiscard]] ObjectRef binding_of(const ObjectRef& resource);
-/// The workload comes last.
+/// The application's parts, of which the workload is the last.
 [[nodiscard]] std::vector<Part> parts_of(const App& app);
-/// The claim that a StatefulSet's controller, or a database's operator, makes on a member.
+/// The PVC that a StatefulSet's controller, or a database's operator, creates on a member.
 [[nodiscard]] ObjectRef own_claim_ref(const App& app);
-/// An object of a database's kind that is a member's own.
+/// A custom resource of the database's kind that is created on a member, and not propagated.
 [[nodiscard]] ObjectRef local_object_ref(const App& app);
 
 /// Gives a server its namespaces, a node, and the APIs that these applications need.
 void furnish(core::MemoryServer& server, const std::string& name,
              const std::vector<App>& apps = {});
-/// Records the member on the control plane, as `join` or an agent would.
+/// Creates the member's Cluster, and a push member's Secret, as `join` or an agent would.
 void attach(core::MemoryServer& control_plane, const Member& member);
 
 /// An object with only its name, and its owner if it has one.
@@ -56,18 +56,19 @@ void attach(core::MemoryServer& control_plane, const Member& member);
 [[nodiscard]] Object policy_of(const App& app);
 [[nodiscard]] Part definition_of(const App& app);
 [[nodiscard]] Object definition_policy_of(const App& app);
-/// It tells a database's health and dependencies.
+/// The ResourceInterpreterCustomization that interprets a database's health and dependencies.
 [[nodiscard]] Object customization_of(const App& app);
 [[nodiscard]] Object override_policy_of(const App& app);
 
-/// A merge patch that changes what a workload is, and not its size.
+/// A merge patch that changes a workload's content, but not its replicas.
 [[nodiscard]] Object revision_patch(const App& app, const std::string& revision);
-/// A merge patch with the status that a member's controllers would give the copy. A Job that is
-/// `healthy` has finished. Nothing for a kind that has no status.
+/// A merge patch with the status that a member's controllers would give the copy. For a Job,
+/// `healthy` means finished. Returns nothing for a kind that has no status, or an unfinished Job.
 [[nodiscard]] std::optional<Object> status_patch(const Object& copy, bool healthy);
-/// A merge patch that gives a binding a field of some later Karmada, or takes it off.
+/// A merge patch that adds or removes `spec.novelty` on a binding. That field represents one from a
+/// future Karmada release, which the core does not support.
 [[nodiscard]] Object novelty_patch(bool on);
-/// A merge patch that gives a Cluster a user's NoExecute taint, or takes it off.
+/// A merge patch that adds or removes a user's NoExecute taint on a Cluster.
 [[nodiscard]] Object taint_patch(const Object& cluster, bool on);
 
 }  // namespace simulation

@@ -1,4 +1,5 @@
-// What seeds have found, as scripts that mean the same whatever becomes of `random_script`.
+// Regression tests for the bugs that seeds have found. Each is a fixed script, because a seed gives
+// a different script whenever `random_script` changes.
 
 #include <doctest/doctest.h>
 
@@ -17,7 +18,8 @@ Incident by_user(Duration at, Action action, Names clusters = {}) {
   return {.at = at, .action = action, .app = "app", .clusters = std::move(clusters)};
 }
 
-/// For a race that depends on which of several watches is late.
+/// Runs the script with late and lost watch events under several seeds, for a race that depends on
+/// which watch is late.
 void check_with_noise(Script script) {
   script.noise = {.late_event = 40, .lost_event = 5};
   for (script.seed = 1; script.seed <= 4; ++script.seed) {
@@ -27,7 +29,7 @@ void check_with_noise(Script script) {
   }
 }
 
-TEST_CASE("the core's own report of a return does not lift the pause ahead of a late failure") {
+TEST_CASE("evictions stay paused if one member recovers before another's failure has been seen") {
   Script script = scenario({ordered({.toleration = 0s})},
                            {{30s, Action::partition, "m1", 2min},
                             {30s, Action::partition, "m4", 2min},
@@ -69,7 +71,8 @@ TEST_CASE(
   check_ending(run);
 }
 
-TEST_CASE("a dependency whose Work is made and deleted as its workload's binding returns is sent") {
+// The dependency's Work is created and then deleted while the parent's binding is being recreated.
+TEST_CASE("a dependency is propagated although its parent's binding is deleted and recreated") {
   Script script =
       scenario({ordered({.secret = true})}, {on_control_plane(1s, Action::lost_writes, 19s, "Work"),
                                              {15s, Action::core_cut_off, k_control_plane, 45s},
@@ -124,7 +127,7 @@ TEST_CASE("under Directly, the Work that an earlier binding has left is an old c
                                                             by_user(25s, Action::delete_binding)}));
 }
 
-TEST_CASE("a Work that has gone during an outage does not keep its successor out") {
+TEST_CASE("a Work that disappeared while the core was cut off does not block a new Work") {
   check_with_noise(scenario({ordered({})},
                             {by_user(20s, Action::retarget, {"m2"}),
                              {20s + 50ms, Action::core_cut_off, k_control_plane, 10s},
@@ -148,7 +151,7 @@ TEST_CASE(
   check_ending(run);
 }
 
-TEST_CASE("a claim that is owned through a kind that discovery omits keeps its owner") {
+TEST_CASE("a database stays if it owns its PVC through a kind that discovery omits") {
   in_both_modes([](bool pull) {
     Simulation run(scenario(
         {ordered({.kind = Kind::database, .owns_volume = true})},
@@ -167,7 +170,7 @@ TEST_CASE("a drain that is cancelled while its member is away leaves no task beh
   CHECK(placing_of(run.world, run.world.script.apps.front()).tasks.empty());
 }
 
-TEST_CASE("a drain that began before the member had a Work is taken back too") {
+TEST_CASE("a drain that began before the member had a Work can be cancelled too") {
   const App app = ordered({});
   Simulation run(scenario({app}, {on_control_plane(1s, Action::lost_writes, 1min, "Work"),
                                   {20s, Action::drain, "m1", 10s}}));
@@ -185,7 +188,7 @@ TEST_CASE("a detach whose member goes down as its Cluster is deleted is finished
   CHECK(uids_on(run.world, "m1").empty());
 }
 
-TEST_CASE("a preserved object loses its marks although its member goes down in the detach") {
+TEST_CASE("a detach takes Karmada's labels off a preserved object although the member goes down") {
   Simulation run(scenario({{.name = "app", .clusters = {"m1"}, .preserve = true}},
                           {on_control_plane(25s, Action::lost_writes, 40s, "Cluster"),
                            {30s, Action::detach, "m1"},
@@ -203,7 +206,7 @@ TEST_CASE("a claim that is made just after a pull member is cut off outlasts a f
   }
 }
 
-TEST_CASE("a drain is taken back where the policy takes any one of several clusters") {
+TEST_CASE("a drain can be cancelled if the policy selects any one of several clusters") {
   const App app{.name = "app",
                 .strategy = Strategy::one_of,
                 .clusters = {"m1", "m2"},
@@ -217,7 +220,7 @@ TEST_CASE("a drain is taken back where the policy takes any one of several clust
   CHECK(uids_on(run.world, "m1") == before);
 }
 
-TEST_CASE("a drain keeps its route when a cluster of an earlier affinity recovers") {
+TEST_CASE("a drain keeps its destination when a cluster of an earlier affinity recovers") {
   App app = ordered({});
   app.clusters = {"m3", "m2", "m1"};
   Simulation run(scenario({app},
@@ -242,7 +245,7 @@ TEST_CASE("a cancelled drain takes back its request to try the first affinity ag
   CHECK(uids_on(run.world, "m2") == before);
 }
 
-TEST_CASE("application failover moves a Service that gets an address nowhere only once") {
+TEST_CASE("application failover moves a Service only once if no member gives it an address") {
   Simulation run(scenario({{.name = "app",
                             .kind = Kind::load_balancer,
                             .strategy = Strategy::one_of,

@@ -6,10 +6,11 @@
 
 #include "core/api/aliases.hpp"
 
+// The simulation's seeded random numbers.
 namespace simulation {
 
-/// The standard fixes the engine's numbers and not its distributions', so a seed that is to mean
-/// the same with every library cannot use those.
+/// The C++ standard specifies the output of its engines, but not of its distributions. This class
+/// uses no standard distribution, so that a seed gives the same run with every standard library.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : m_engine(seed) {}

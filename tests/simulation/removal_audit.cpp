@@ -9,7 +9,7 @@ namespace {
 
 using Role = Part::Role;
 
-/// The parts of one application on the member that they may be leaving.
+/// Answers questions about an application's parts on the member that a `Release` concerns.
 class Departure {
  public:
   Departure(const History& all, const Release& release)
@@ -26,7 +26,8 @@ class Departure {
                : stay.work.current().exists && !stay.owns_claim.was(m_since, false);
   }
 
-  /// `placing` is the binding's, with or without the eviction's task.
+  /// Whether the part's copy has a healthy replacement, or needs none. `placing` is the state of
+  /// the part's binding, from which `task` may already have been removed.
   [[nodiscard]] bool is_replaced(const PartHistory& part, const Placing& placing,
                                  const Task& task) const {
     const auto& eviction = part.on(m_member).eviction;
@@ -41,17 +42,19 @@ class Departure {
       return std::all_of(takers.begin(), takers.end(), takes_over);
     }
     const Shares& all = placing.targets;
-    // A drain also moves what has no cluster to gain, if one of its other copies is sound.
+    // No cluster has gained the part. A drain may still remove the copy if another copy is healthy.
     if (m_drain != nullptr || task.reason == "Drained") {
       return std::any_of(all.begin(), all.end(), takes_over);
     }
-    // Once its user has placed it anew, no cluster in particular is the replacement.
+    // If the user has changed the placement or the replicas since the eviction began, no particular
+    // cluster is the replacement, so every target must be healthy.
     return part.reshaped >= eviction->began &&
            (all.empty() ? !kubeio::contains(placing.allowed, m_member)
                         : std::all_of(all.begin(), all.end(), takes_over));
   }
 
-  /// Whether the part has been wanted on the member, with a Work there, for all of the last while.
+  /// Whether the part was wanted on the member, and had a Work there, throughout the last
+  /// `k_staleness`. A finished Job does not count.
   [[nodiscard]] bool is_present(const PartHistory* part) const {
     const auto lets_go = [&](const Placing& placing) { return !placing.keeps(m_member); };
     const auto holds_nothing = [](const WorkState& work) {
@@ -70,7 +73,7 @@ class Departure {
     });
   }
 
-  /// Whether the front also serves on a cluster to which its backend goes.
+  /// Whether the Service or Ingress `front` is healthy on a cluster to which its backend moves.
   [[nodiscard]] bool serves_elsewhere(const PartHistory& front, const PartHistory& backend,
                                       const Placing& placing) const {
     const auto& eviction = backend.on(m_member).eviction;
@@ -85,7 +88,8 @@ class Departure {
   }
 
  private:
-  /// A drain needs no new copy for these, so it evicts them only as it lets them go.
+  /// Whether a drain can remove the part without waiting for a new copy. A drain evicts such a part
+  /// only at the moment when it releases the copy, so the binding has no eviction task before then.
   [[nodiscard]] bool is_about_to_be_drained(const PartHistory& part, const Placing& placing) const {
     const auto runs_elsewhere = [&](const auto& target) {
       return target.first != m_member && is_up(part, target.first, 1);
@@ -97,8 +101,10 @@ class Departure {
                       std::any_of(placing.targets.begin(), placing.targets.end(), runs_elsewhere));
   }
 
-  /// A report reaches a decision in two steps, and each may be late. So the Work must lately have
-  /// made the report, and the report must have been true shortly before the Work made it, or since.
+  /// Whether a controller may believe that the part is healthy on `cluster`. Health reaches a
+  /// reconcile through two watches, and each may lag. So the Work must have reported the copy as
+  /// healthy within the last `k_staleness`. The copy must really have been healthy at most
+  /// `k_staleness` before that report, or at any time since.
   [[nodiscard]] bool is_up(const PartHistory& part, const std::string& cluster,
                            std::int64_t replicas) const {
     const Stay& there = part.on(cluster);

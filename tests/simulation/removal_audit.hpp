@@ -6,18 +6,19 @@
 #include "tests/simulation/history.hpp"
 #include "tests/simulation/violation.hpp"
 
-// The three questions that a failover or a drain must ask before a copy goes: data, replacement and
-// wholeness. They are answered from what the script says that an application is made of, so nothing
-// is shared with core/removal, which has to work that out from manifests.
+// The auditor's version of the three checks in docs/removal.md: data, replacement and wholeness.
+// These functions take an application's parts from the script. They share no code with
+// core/removal, which has to work out the parts from manifests.
 namespace simulation {
 
-/// A write to a binding that lets go of one member's copy, and that no user has asked for.
+/// A write after which a binding no longer keeps its copy on one member, and that does not follow a
+/// user's change to the template or the policy.
 struct Release {
   const PartHistory& history;
   std::string member;
   Placing from;
   Placing to;
-  const Incident* drain = nullptr;  ///< If a drain has made the write.
+  const Incident* drain = nullptr;  ///< The drain that made the write, or null.
 };
 
 [[nodiscard]] std::optional<Violation> audit_data(const History& all, const Release& release);
@@ -25,7 +26,8 @@ struct Release {
                                                          const Release& release);
 [[nodiscard]] std::optional<Violation> audit_wholeness(const History& all, const Release& release);
 
-/// For a world at rest: no part has moved away from a workload that was taken back.
+/// Checks that no part has moved away from a member where its workload has stayed, as after a
+/// cancelled eviction. Call it once the writes have stopped.
 [[nodiscard]] std::optional<Violation> check_taken_back(const History& all);
 
 }  // namespace simulation

@@ -1,4 +1,4 @@
-// The control plane is restored from a backup while the core and the agents keep running.
+// Tests restoring the control plane from a backup while the core and the agents keep running.
 
 #include <doctest/doctest.h>
 

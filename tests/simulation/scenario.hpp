@@ -8,10 +8,11 @@
 
 #include "tests/simulation/simulation.hpp"
 
-// What the tests share that write their own scripts.
+// Helpers for the tests that write a fixed script, instead of generating one from a seed.
 namespace simulation {
 
-/// Members m1, m2 and so on in one mode, with failover on. The applications are made after 5 s.
+/// A script with failover on, and members m1, m2 and so on that all have the same sync mode. The
+/// applications are created after 5 s.
 inline Script scenario(std::vector<App> apps, std::vector<Incident> incidents, bool pull = false,
                        int members = 2) {
   Script script{.settings = brisk_settings(true), .incidents = std::move(incidents)};
@@ -25,7 +26,7 @@ inline Script scenario(std::vector<App> apps, std::vector<Incident> incidents, b
   return script;
 }
 
-/// The application is called "app", and goes to m1 or failing that to m2.
+/// Names the application "app", and places it on m1, or on m2 if m1 cannot take it.
 inline App ordered(App app) {
   app.name = "app";
   app.strategy = Strategy::in_order;
@@ -33,7 +34,7 @@ inline App ordered(App app) {
   return app;
 }
 
-/// Of the applications' objects on a member, and of the claims that they own.
+/// The UIDs of the applications' copies on a member, and of the PVCs created there for them.
 inline Names uids_on(World& world, const std::string& member) {
   Names uids;
   for (const App& app : world.script.apps) {
@@ -54,6 +55,7 @@ inline Placing placing_of(World& world, const App& app) {
   return read_placing(world.control_plane().get(binding_of(workload_ref(app))));
 }
 
+/// Runs the simulation to its end, and fails the test if there is any violation.
 inline void check_ending(Simulation& run) {
   CHECK(run.finish().value_or(Violation()).what == "");
 }

@@ -102,13 +102,13 @@ void add_fault(Script& script, Random& random) {
   if (fault.action != partition) {
     return;
   }
-  if (random.percent(20)) {  // It flaps.
+  if (random.percent(20)) {  // The partition recurs three times.
     fault.lasts = script.incidents.back().lasts = random.between(1s, 40s);
     for (int i = 0; i < 3; ++i) {
       fault.at += fault.lasts + random.between(1s, 25s);
       script.incidents.push_back(fault);
     }
-  } else if (random.percent(20)) {  // Most of the fleet goes with it.
+  } else if (random.percent(20)) {  // Most other members are partitioned at the same time.
     for (const std::string& name : some_of(script.members, 75, random)) {
       fault.server = name;
       script.incidents.push_back(fault);
@@ -127,7 +127,8 @@ void add_command(Script& script, Action action, Random& random) {
                               .keeps_workloads = action == Action::detach && random.percent(25)});
 }
 
-/// Changes come in bursts, so that one meets the core in the middle of another.
+/// Adds a burst of changes to one application, so that a change can arrive while the core is still
+/// handling the previous one.
 void add_changes(Script& script, Random& random) {
   using enum Action;
   const App app = random.one_of(script.apps);
@@ -191,7 +192,8 @@ Script random_script(std::uint64_t seed) {
   if (random.percent(10)) {
     add_command(script, Action::detach, random);
   }
-  // Each is absent from many runs, since one kind of fault can hide what another would show.
+  // Each kind of noise is off in many runs, because one kind can hide a bug that another would
+  // show.
   script.noise = {.late_event = random.one_of({0, 5, 40}),
                   .lost_event = random.one_of({0, 0, 5}),
                   .conflict = random.one_of({0, 0, 10}),

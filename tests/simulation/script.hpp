@@ -6,7 +6,8 @@
 
 #include "core/api/settings.hpp"
 
-// What a run consists of, as data: a fleet, its applications, and what happens to them.
+// A script describes one run of the simulation as data: a fleet, its applications, and the
+// incidents that happen to them.
 namespace simulation {
 
 using core::Duration;
@@ -28,7 +29,7 @@ enum class Kind {
   database,  ///< A custom resource with an operator, a CRD and a customization of its own.
 };
 
-/// How a policy uses its clusters. The first three are Duplicated, and the others Divided.
+/// How a policy schedules to its clusters. The first three are Duplicated, and the others Divided.
 enum class Strategy { everywhere, one_of, in_order, weighted, dynamic, aggregated };
 
 /// A workload and the templates that go with it, under a policy of their own.
@@ -38,33 +39,34 @@ struct App {
   Strategy strategy = Strategy::everywhere;
   Names clusters;
   int replicas = 1;
-  Duration toleration = 10s;  ///< Of the NoExecute taints that come from health.
-  bool directly = false;
-  std::string application_purge;  ///< The purge mode of application failover, if it has that.
+  Duration toleration = 10s;  ///< How long the `not-ready` and `unreachable` taints are tolerated.
+  bool directly = false;      ///< Whether cluster failover has the purge mode `Directly`.
+  std::string application_purge;  ///< The purge mode of application failover. Empty turns that off.
 
-  // What the workload depends on, by `propagateDeps`.
+  // The workload's dependencies, which `propagateDeps` propagates.
   bool secret = false;
   bool volume = false;
-  // What the policy places beside the workload.
+  // The other templates, which a policy selects as it does the workload.
   bool config = false;
   bool service = false;
-  bool ingress = false;  ///< It routes to the Service.
+  bool ingress = false;  ///< An Ingress that routes to the Service.
   bool budget = false;
-  bool definition = false;  ///< A database's CRD, by a ClusterPropagationPolicy.
+  bool definition = false;  ///< A database's CRD, which a ClusterPropagationPolicy places.
 
-  bool owns_volume = false;      ///< A StatefulSet or a database owns a claim on each member.
-  bool deletes_volumes = false;  ///< Its templates have the opt-in.
-  bool preserve = false;
-  bool overwrite = false;
+  bool owns_volume = false;  ///< A StatefulSet or a database owns a PVC on each member.
+  /// The templates have the annotation that allows deleting volumes.
+  bool deletes_volumes = false;
+  bool preserve = false;    ///< The policy sets `preserveResourcesOnDeletion`.
+  bool overwrite = false;   ///< The policy's `conflictResolution` is `Overwrite`.
   Duration runs_for = 10s;  ///< A Job finishes after this long.
 
-  Names slow_on;           ///< Members where it takes a minute or so to become healthy.
-  Names never_on;          ///< Members where it never does.
-  Names taken_on;          ///< Members where someone else's object already has its name.
-  Names idle_on;           ///< Members where an override holds it at zero replicas.
+  Names slow_on;           ///< Members where the workload takes up to 70 s to become healthy.
+  Names never_on;          ///< Members where the workload never becomes healthy.
+  Names taken_on;          ///< Members where an unmanaged object already has the workload's name.
+  Names idle_on;           ///< Members where an override sets the workload's replicas to zero.
   Names overridden_on;     ///< Members where an override changes another field.
-  Names no_address_on;     ///< Members where its Ingress gets no address.
-  Names local_objects_on;  ///< Members that have an object of their own of the database's kind.
+  Names no_address_on;     ///< Members where the Ingress gets no address.
+  Names local_objects_on;  ///< Members that have their own custom resource of the database's kind.
 
   [[nodiscard]] bool is_divided() const { return strategy >= Strategy::weighted; }
   [[nodiscard]] bool has_replicas() const {
@@ -73,35 +75,35 @@ struct App {
 };
 
 enum class Action {
-  // Faults of a member, which end.
-  partition,  ///< Between it and the control plane.
+  // Faults of a member. Each ends after `Incident::lasts`.
+  partition,  ///< The member and the control plane cannot reach each other.
   server_down,
-  unhealthy,  ///< `/readyz` fails, and all else is served.
+  unhealthy,  ///< `/readyz` fails, but all other requests are served.
   agent_down,
-  partial_discovery,  ///< It names the groups that failed.
-  short_discovery,    ///< It omits groups without a word.
+  partial_discovery,  ///< Discovery omits every API group but `v1`, and reports those as failed.
+  short_discovery,    ///< Discovery omits the same groups, and reports no failure.
   empty_discovery,
   taint,  ///< A user's NoExecute taint.
-  // Faults of the control plane, which end.
+  // Faults of the control plane. Each ends after `Incident::lasts`.
   core_cut_off,
-  core_crash,   ///< After `number` more writes.
-  slow_watch,   ///< Every event of one `kind` is as late as it may be.
+  core_crash,   ///< The core crashes after `number` more writes.
+  slow_watch,   ///< Every watch event for one `kind` has the longest delay.
   lost_writes,  ///< No write of one `kind` arrives.
   // Commands for a member, which run one at a time.
-  drain,   ///< It waits for as long as it `lasts`. `number` seconds later it is cancelled.
-  detach,  ///< It is run again until it has finished or is refused.
+  drain,   ///< `lasts` is the drain's `--wait`. The drain is cancelled `number` s after it ends.
+  detach,  ///< The detach is run again until it succeeds or is refused.
   // Faults of an application on a member.
-  sicken,
-  tamper,
+  sicken,  ///< The workload's copy is unhealthy for a while.
+  tamper,  ///< Someone edits the workload's copy.
   delete_copy,
-  // What its user does.
+  // Changes that an application's user makes on the control plane.
   create,
   edit,
   scale,
-  retarget,
-  override,            ///< The members of `idle_on` become `clusters`.
-  drop_customization,  ///< For a while.
-  outgrow,             ///< Its binding has a field that the core lacks, for a while.
+  retarget,            ///< The policy's clusters become `clusters`.
+  override,            ///< `App::idle_on` becomes `clusters`.
+  drop_customization,  ///< The interpreter customization is missing for a while.
+  outgrow,             ///< For a while, the binding has a field that the core does not support.
   delete_template,
   delete_binding,
 };
@@ -121,20 +123,20 @@ struct Incident {
   bool keeps_workloads = false;
 };
 
-/// The chances, in percent, of what may befall any one request or watch event.
+/// The chance, in percent, of each random fault for any one request or watch event.
 struct Noise {
   int late_event = 0;
-  int lost_event = 0;  ///< The watch brings nothing more until it has listed again.
+  int lost_event = 0;  ///< The watch delivers nothing more until it has listed again.
   int conflict = 0;
   int lost_request = 0;
   int lost_reply = 0;
-  int crash = 0;  ///< Of the writer, with the write done and no reply.
+  int crash = 0;  ///< The writer crashes after its write is stored, and before the reply.
 };
 
 struct Script {
-  std::uint64_t seed = 0;  ///< Of the noise and the delays.
+  std::uint64_t seed = 0;  ///< The seed of the noise and the delays.
   core::Settings settings;
-  int cores = 1;
+  int cores = 1;  ///< The number of replicas of the core: 1 or 2.
   std::vector<Member> members;
   std::vector<App> apps;
   std::vector<Incident> incidents;
@@ -143,7 +145,7 @@ struct Script {
 
 inline constexpr const char* k_control_plane = "hub";
 
-/// Karmada's timings, shortened so that minutes hold several failovers.
+/// Karmada's timings, shortened so that several failovers fit in a few minutes.
 [[nodiscard]] core::Settings brisk_settings(bool failover);
 [[nodiscard]] Script random_script(std::uint64_t seed);
 [[nodiscard]] std::string describe(const Incident& incident);

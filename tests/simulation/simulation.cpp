@@ -16,10 +16,12 @@ namespace {
 namespace kinds = core::kinds;
 using core::Verb;
 
-/// Longer than any timer of the core or a kubelet that ends in a write.
+/// The writes count as stopped after this long without one. No timer that leads to a write is as
+/// long, in the core or in `MemberControllers`.
 constexpr Duration k_quiet = 75s;
 constexpr Duration k_patience = 20min;
-/// Many times what any script needs, so that controllers that undo each other are soon stopped.
+/// Many times the writes that any script needs. The limit soon stops controllers that undo each
+/// other's writes.
 constexpr int k_most_writes = 5000;
 /// How long a user waits before running a command again.
 constexpr Duration k_rerun_delay = 20s;
@@ -149,7 +151,8 @@ void Simulation::run_command(const Run& run) {
 
 void Simulation::follow_failure(Run run, const core::Error& error) {
   const Incident& incident = *run.incident;
-  // What a cancel still names long after the faults has a reason to stay, as is checked at the end.
+  // Long after the faults, an object that `drain --cancel` still reports should have a reason to
+  // stay. `finish` checks that, so the command is not run again.
   if (run.cancels && world.loop.now() > m_last_incident + k_calm) {
     return;
   }
@@ -157,7 +160,7 @@ void Simulation::follow_failure(Run run, const core::Error& error) {
     if (!m_auditor.is_detaching(incident.server)) {
       return;
     }
-    // A volume has come since the detach began, and its user wants the detach finished.
+    // A volume has appeared since the detach began, and the user wants to finish the detach.
     Incident& amended = m_amended.emplace_back(incident);
     amended.deletes_volumes = !incident.keeps_workloads;
     run.incident = &amended;

@@ -11,16 +11,19 @@
 #include "tests/simulation/member_controllers.hpp"
 #include "tests/simulation/world.hpp"
 
+// One run of the simulation, from a script to the first violation, if there is one. See "The
+// simulation" in docs/contributing.md.
 namespace simulation {
 
-/// Plays a script: its faults, its users and their commands.
+/// Runs a script's faults, users' changes and commands, and audits every write.
 class Simulation {
  public:
   explicit Simulation(Script script, std::FILE* trace = nullptr);
 
-  /// Stops early at a violation, and runs on until a command that has started has ended.
+  /// Runs for `duration`, and then until any running command has ended. Stops early at a violation.
   void run_for(Duration duration);
-  /// Plays the rest, ends the noise, waits for the writes to stop, and checks what is left.
+  /// Runs the rest of the script, ends the noise, waits for the writes to stop, and checks the
+  /// final state.
   [[nodiscard]] std::optional<Violation> finish();
 
   World world;
@@ -45,17 +48,17 @@ class Simulation {
 
   Auditor m_auditor;
   MemberControllers m_members;
-  std::vector<App> m_apps;  ///< As their users have left them so far.
+  std::vector<App> m_apps;  ///< The applications, with the users' changes so far.
   std::deque<Run> m_due;
   std::deque<Incident> m_amended;  ///< Commands that are run again with another flag.
-  int m_queued = 0;                ///< Runs that are due, or will be.
+  int m_queued = 0;                ///< The number of runs that are due or scheduled.
   Time m_last_incident;
   Time m_last_write;
   int m_writes = 0;
   int m_revisions = 0;
 };
 
-/// Names the violation, and says how to see it again.
+/// Describes the violation, with the command that replays its seed.
 [[nodiscard]] std::string describe(const Violation& violation, std::uint64_t seed);
 
 }  // namespace simulation

@@ -7,17 +7,18 @@
 
 #include "tests/simulation/objects.hpp"
 
-// How the checks read objects. Nothing here uses the core's own readers, so that a mistake in those
-// cannot hide itself.
+// Reads bindings, Works, Clusters and copies for the simulation's checks. Nothing here uses the
+// core's own readers, so that a mistake in those readers cannot also mislead the checks.
 namespace simulation {
 
+/// Whether the binding has the unsupported field that `novelty_patch` adds.
 [[nodiscard]] bool has_novelty(const std::optional<Object>& binding);
-/// For a copy on a member. A Job is, as soon as it exists.
+/// Whether a copy on a member is healthy. A Job counts as healthy as soon as it exists.
 [[nodiscard]] bool is_healthy(const Object& copy);
 [[nodiscard]] bool is_managed(const Object& copy);
 [[nodiscard]] bool is_ready(const Object& cluster);
 
-/// What tells one spec of a template, a manifest or a copy from another.
+/// The fields that distinguish the versions of a template, a manifest or a copy.
 struct Version {
   std::int64_t replicas = 0;
   std::string revision;
@@ -29,12 +30,12 @@ struct Version {
 
 /// What a Work asks for, and what it reports.
 struct WorkState {
-  bool exists = false;  ///< And it is not being deleted.
+  bool exists = false;  ///< The Work exists, and is not terminating.
   bool is_terminating = false;
   Version version;
-  bool is_applied = false;  ///< In this generation.
+  bool is_applied = false;  ///< `Applied` is true for the Work's current generation.
   bool is_healthy = false;
-  bool has_finished = false;  ///< Of a Job.
+  bool has_finished = false;  ///< The Work reports a Job that is complete.
 
   bool operator==(const WorkState&) const = default;
 };
@@ -44,6 +45,7 @@ struct WorkState {
 /// Replicas by cluster.
 using Shares = std::map<std::string, std::int64_t>;
 
+/// An entry of a binding's `spec.gracefulEvictionTasks`.
 struct Task {
   std::string reason;
   std::string purge_mode;
@@ -52,22 +54,22 @@ struct Task {
   bool operator==(const Task&) const = default;
 };
 
-/// What a binding says of where its object is.
+/// The fields of a binding that say where its object is placed.
 struct Placing {
   Shares targets;
   std::map<std::string, Task> tasks;
-  Names required_on;  ///< Where the workload that depends on it is.
-  Names allowed;      ///< The clusters that its placement names.
+  Names required_on;  ///< The clusters in `spec.requiredBy`, where the object's parents are.
+  Names allowed;      ///< The clusters that the binding's placement names.
   std::int64_t replicas = 0;
   bool has_novelty = false;
 
   [[nodiscard]] bool names(const std::string& cluster) const {
     return targets.contains(cluster) || tasks.contains(cluster);
   }
-  /// Whether a target or a task keeps the Work there.
+  /// Whether the binding keeps a Work for the cluster, as a target or through an eviction task.
   [[nodiscard]] bool holds(const std::string& cluster) const;
   [[nodiscard]] bool is_required_on(const std::string& cluster) const;
-  /// Whether the Work is to stay there, for any reason.
+  /// Whether the cluster's Work must stay, for the binding itself or for a parent.
   [[nodiscard]] bool keeps(const std::string& cluster) const {
     return holds(cluster) || is_required_on(cluster);
   }
@@ -77,14 +79,14 @@ struct Placing {
 /// Empty for a binding that is absent or being deleted.
 [[nodiscard]] Placing read_placing(const std::optional<Object>& binding);
 [[nodiscard]] std::int64_t total(const Shares& shares);
-/// The targets that have the object and did not before, or have more of its replicas.
+/// The targets in `after` that are new, or that get more of a divided workload's replicas.
 [[nodiscard]] Shares gains(const App& app, const Shares& before, Shares after);
 
 [[nodiscard]] std::string cluster_of(const Object& work);
 /// The name of the object in a Work.
 [[nodiscard]] std::string subject_of(const Object& work);
 
-/// The merge patch from one to the other, without what every write changes.
+/// The merge patch from `before` to `after`, without the resourceVersion.
 [[nodiscard]] std::string difference(const Object& before, const Object& after);
 
 }  // namespace simulation

@@ -2,9 +2,11 @@
 
 #include <string>
 
+// How the simulation's checks report a failure.
 namespace simulation {
 
-/// The numbers from 1 to 9 are those of the guarantees in docs/outages.md.
+/// A rule that the simulation checks. The values 1 to 9 are the guarantees with those numbers in
+/// docs/outages.md.
 enum class Promise {
   convergence,
   failover_off,

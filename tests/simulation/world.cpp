@@ -12,7 +12,7 @@ namespace simulation {
 
 namespace {
 
-/// The world's loop as a command sees it, which is interrupted when the command has to die.
+/// Wraps the world's loop for a command, and interrupts the command when it has to be killed.
 class CommandLoop final : public kubeio::Loop {
  public:
   CommandLoop(kubeio::Loop& loop, std::function<bool()> is_killed)
@@ -63,7 +63,7 @@ void World::start(const std::string& process) {
   Process& running = m_processes[process];
   running.driver = std::make_unique<core::Driver>(loop, network.connector(process), m_progress);
   running.driver->connect(core::k_control_plane, {.server = k_control_plane});
-  // Renewals are most of what a quiet run costs.
+  // These periods are long, because renewing Leases is most of the cost of a quiet run.
   const core::ElectionOptions election{.identity = fmt::format("{}.{}", process, ++running.starts),
                                        .lease_duration = 20s,
                                        .renew_deadline = 16s,

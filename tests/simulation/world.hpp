@@ -15,11 +15,13 @@
 #include "tests/simulation/objects.hpp"
 #include "tests/simulation/states.hpp"
 
+// The simulated fleet: API servers in memory, a virtual clock, and musterctl's processes.
 namespace simulation {
 
-/// A write that has changed something, Leases aside.
+/// A write that has changed an object other than a Lease.
 struct Change {
-  /// A core, an agent or the command. Empty for a user and for a member's own controllers.
+  /// The process that wrote: a core, an agent or the command. Empty for a user and for a member's
+  /// own controllers.
   std::string writer;
   std::string server;
   core::Verb verb = core::Verb::create;
@@ -39,24 +41,26 @@ class World {
   [[nodiscard]] core::MemoryServer& server(const std::string& name) { return *m_servers.at(name); }
   [[nodiscard]] core::MemoryServer& control_plane() { return server(k_control_plane); }
 
-  /// A write by anyone but the core. It may fail, as when its object is not there.
+  /// Makes a write as a user or a member's controller. A failure, such as a 404, is ignored.
   void write(const std::string& server, const kubeio::Write& write);
   void after(Duration delay, std::function<void()> action);
 
-  /// Runs a command, and meanwhile everything else. A crash kills it, and so does `is_over`.
+  /// Runs a command while everything else keeps running. The command is killed by a random crash,
+  /// or when `is_over` returns true.
   void run_command(const std::function<void(core::Driver&)>& command,
                    const std::function<bool()>& is_over);
 
-  /// Kills a process, which starts again after that long, knowing nothing.
+  /// Kills a process, and restarts it with empty caches after `lasts`.
   void stop(const std::string& process, Duration lasts);
-  /// Kills whichever core makes that many more writes, before it has the reply to the last.
+  /// Lets the core's replicas make `writes` more writes, and kills the replica that makes the last
+  /// one before it gets the reply. The replica restarts after `lasts`.
   void crash_core_after(int writes, Duration lasts) { m_crash = {writes, lasts}; }
   void end_noise();
 
   void log(const std::string& line);
-  /// Of all that has happened, and when.
+  /// A hash of every line that has been logged, and of its time.
   [[nodiscard]] std::uint64_t hash() const { return m_hash; }
-  /// What the processes say that they wait for.
+  /// What the running processes are waiting for, a line each.
   [[nodiscard]] Names waits() const;
 
   const Script script;
@@ -67,7 +71,7 @@ class World {
 
  private:
   struct Process {
-    int stops = 0;  ///< It runs while this is 0.
+    int stops = 0;  ///< The process runs while this is 0.
     int starts = 0;
     std::unique_ptr<core::Driver> driver;
   };
