@@ -1,5 +1,5 @@
-// Times the core's decisions over a settled fleet in memory: `decisions CLUSTERS [by-label]`.
-// Each cluster has 100 Works, and each template goes to ten clusters.
+// Times the core's reconciles on a fleet in memory: `decisions CLUSTERS [by-label]`. Each cluster
+// has 100 Works, and each template is placed on ten clusters.
 
 #include <algorithm>
 #include <chrono>
@@ -139,7 +139,7 @@ class Bench final : public Progress {
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-exception-escape): that ends the benchmark, as it should.
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception is meant to end the benchmark.
 int main(int argc, char** argv) {
   const int clusters = argc > 1 ? std::stoi(argv[1]) : 100;
   Bench bench(clusters, argc > 2);

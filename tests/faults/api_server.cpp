@@ -99,7 +99,7 @@ void ApiServer::serve(const ResourceType& type, bool is_served) {
   auto& served = store.discovery.resources;
   std::erase_if(served, [&](const auto& resource) { return resource.type == type; });
   if (is_served) {
-    // The resources of a group version stand together.
+    // Keeps the resources of one group version next to each other.
     const auto sibling = std::find_if(served.rbegin(), served.rend(), [&](const auto& resource) {
       return resource.type.api_version == type.api_version;
     });
@@ -237,7 +237,8 @@ ApiServer::Written ApiServer::carry_out(const User& user, kubeio::Write& write) 
     }
     write.body = with_defaults(user, write);
   }
-  // The store would empty a namespace at once. That is left to the namespace controller.
+  // The store would delete a namespace's contents at once. So only mark the namespace as
+  // terminating, and leave its deletion to the namespace controller in `Controllers`.
   if (write.verb == Verb::remove && ref.type == kinds::k_namespace) {
     if (const auto old = store.get(ref);
         old && old->uid() == write.if_uid &&

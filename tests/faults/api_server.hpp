@@ -9,6 +9,7 @@
 #include "kubeio/pki/pki.hpp"
 #include "tests/faults/vocabulary.hpp"
 
+// A Kubernetes API server in memory that checks credentials and RBAC, for the fault matrix.
 namespace faults {
 
 struct User {
@@ -16,22 +17,23 @@ struct User {
   Words groups;
 };
 
-/// A store in memory with what an API server puts before it: authentication, RBAC, discovery and
-/// admission. Unlike a real one it does not remember a token, so a revocation holds at once.
+/// Adds authentication, RBAC, discovery and admission to a `core::MemoryServer`. Unlike a real API
+/// server, this one does not cache authentications, so a revoked token fails at once.
 class ApiServer {
  public:
   using Written = Result<std::optional<Object>>;
 
   ApiServer(kubeio::Loop& the_loop, std::string the_name);
 
-  /// Who the credentials stand for, or a 401.
+  /// Returns the user that the credentials belong to, or a 401.
   [[nodiscard]] Result<User> authenticate(const Connection& connection) const;
-  /// The same, or a 403 if RBAC forbids the access, or a 404 if its API is not served.
+  /// Like `authenticate`, but returns a 403 if RBAC forbids the access, and a 404 if the API is not
+  /// served.
   [[nodiscard]] Result<User> admit(const Connection& connection,
                                    const kubeio::Access& access) const;
   [[nodiscard]] Result<std::string> fetch(const Connection& connection,
                                           const std::string& path) const;
-  /// A write that has been admitted.
+  /// Carries out a write that `admit` has allowed.
   Written write(const User& user, kubeio::Write write);
 
   // Writes by an administrator, or by Kubernetes' own controllers.
@@ -40,9 +42,9 @@ class ApiServer {
   Written set_status(const ObjectRef& ref, Json status);
   Written remove(const ObjectRef& ref);
 
-  /// A token that works for as long as the ServiceAccount lives, and the Secret if one is given.
+  /// Returns a token that is valid while the ServiceAccount exists, and the Secret if one is given.
   [[nodiscard]] std::string issue_token(const Object& account, const std::optional<Object>& secret);
-  /// A client certificate for a PEM request.
+  /// Signs a certificate request in PEM, and returns a client certificate that this server accepts.
   [[nodiscard]] std::string sign(const std::string& request, Duration life);
 
   /// Adds a resource to discovery, or takes it out.
@@ -55,14 +57,15 @@ class ApiServer {
   const std::string url;
   const kubeio::KeyPair authority;
   core::MemoryServer store;
-  /// Hears of each write that the store has answered.
+  /// Called after each write that reaches `write`, whether it has succeeded or failed.
   std::function<void(const User&, const kubeio::Write&, const Written&)> on_write;
 
  private:
   struct Credential {
     User user;
     Time expires = Time::max();
-    std::vector<std::pair<ObjectRef, std::string>> bound_to;  ///< Objects and their UIDs.
+    /// The objects that must exist, each with its UID, for the credential to be valid.
+    std::vector<std::pair<ObjectRef, std::string>> bound_to;
   };
 
   [[nodiscard]] std::optional<User> bootstrapper(const std::string& token) const;
@@ -74,7 +77,7 @@ class ApiServer {
   std::map<std::string, Credential> m_credentials;  ///< By token, or by certificate.
 };
 
-/// An error as the client of a real server reports it.
+/// Builds the error that the HTTP client would return for this response from a real server.
 [[nodiscard]] Error status_error(int status, const std::string& reason, const std::string& cause);
 
 }  // namespace faults

@@ -15,7 +15,7 @@ using kubeio::Access;
 using kubeio::Reply;
 
 constexpr Duration k_latency = 1ms;
-// These are the HTTP client's.
+// These four match the HTTP client's timings.
 constexpr Duration k_request_limit = 32s;
 constexpr Duration k_poll_interval = 500ms;
 constexpr Duration k_first_backoff = 100ms;
@@ -25,7 +25,7 @@ Error unreachable() {
   return status_error(0, kubeio::k_unreachable, "no reply");
 }
 
-/// What the client is told in place of the server's answer, if anything.
+/// The error that the client gets instead of the server's answer, if the fault causes one.
 std::optional<Error> error_of(Fault fault) {
   const auto refusal = [](int status, const char* reason) {
     return status_error(status, reason, "a test says so");
@@ -66,7 +66,8 @@ struct Route {
   ApiServer& server;
   Connection connection;
 
-  /// Shows the request to the saboteur, and does to the process what the fault says.
+  /// Asks the saboteur for the request's fault, and returns it. Also kills or interrupts the
+  /// process, or makes the server unreachable, if the fault requires that.
   [[nodiscard]] Fault judge(Request::Type type, const Access& access) const {
     if (link.lost.contains(&server)) {
       return Fault::outage;
@@ -89,8 +90,8 @@ struct Route {
   }
 };
 
-/// A watch outlasts the credentials that opened it. Where only `get` is allowed the HTTP client
-/// polls instead, and so has to be admitted again and again.
+/// As on a real server, a watch stays open after its credentials are revoked. If RBAC allows only
+/// `get`, the HTTP client polls instead, so the credentials are then checked at every poll.
 class Watch : public std::enable_shared_from_this<Watch> {
  public:
   Watch(const Route& route, Query query, kubeio::WatchHandler handler)
@@ -153,13 +154,13 @@ class Watch : public std::enable_shared_from_this<Watch> {
     m_backoff = std::min(2 * m_backoff, k_last_backoff);
   }
 
-  /// Delivers in order.
+  /// Calls `delivery` after `delay`, but never before an earlier delivery.
   void post(Duration delay, std::function<void()> delivery) {
     Process& process = m_route.link.process;
     m_last_due = std::max(m_last_due, process.now() + delay);
     m_deliveries.push_back(
         process.after(m_last_due - process.now(), [this, delivery = std::move(delivery)] {
-          const auto self = shared_from_this();  // The follower may drop us.
+          const auto self = shared_from_this();  // The handler may cancel this watch.
           delivery();
           m_deliveries.pop_front();
         }));

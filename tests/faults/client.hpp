@@ -9,6 +9,7 @@
 #include "tests/faults/api_server.hpp"
 #include "tests/faults/process.hpp"
 
+// The faults that the matrix injects, and the client of an `ApiServer` that injects them.
 namespace faults {
 
 enum class Fault {
@@ -18,7 +19,7 @@ enum class Fault {
   interrupt,    ///< Ctrl-C.
   drop_before,  ///< The connection is lost, and the server never has the request.
   drop_after,   ///< The server carries out the write, and the reply is lost.
-  stall,        ///< Nothing comes until the client's time limit.
+  stall,        ///< No reply comes before the client's timeout.
   outage,       ///< The command never reaches this server again.
   cut,          ///< A watch breaks just after its list, and misses what happens for a second.
   conflict,     ///< Someone else writes the object first.
@@ -39,21 +40,23 @@ struct Request {
   std::string text;  ///< "member1: get Secret default/web".
   kubeio::Access access;
 
-  /// Every fault that can strike it. A read changes nothing, so it has no "after".
+  /// Every fault that applies to the request. A read changes nothing, so `kill_after` and
+  /// `drop_after` do not apply to it.
   [[nodiscard]] std::vector<Fault> faults() const;
 };
 
-/// Sees each request of a command as it arrives, and says what strikes it.
+/// Called with each request of a command as the request arrives. Returns the fault to inject.
 using Saboteur = std::function<Fault(const Request&)>;
 
-/// One process's way to the servers.
+/// The state that all the clients of one process share.
 struct Link {
   Process& process;
   Saboteur saboteur;
-  std::set<const ApiServer*> lost;
+  std::set<const ApiServer*> lost;  ///< The servers that `Fault::outage` has made unreachable.
 };
 
-/// A client that reports each fault at once, where the HTTP client would first try again.
+/// Returns a client of the server. It reports each fault at once, whereas the HTTP client would
+/// retry first.
 [[nodiscard]] std::unique_ptr<kubeio::Api> connect(Link& link, ApiServer& server,
                                                    const Connection& connection);
 

@@ -193,7 +193,7 @@ void Controllers::on_stateful_set(const Object& set) {
   m_server.set_status(set.ref(kinds::k_sts), status);
 }
 
-/// The provisioner, whose volumes have the reclaim policy Delete.
+/// Acts as a volume provisioner, whose volumes have the reclaim policy Delete.
 void Controllers::on_claim(const Object& claim, bool exists) {
   const std::string volume = "pvc-" + claim.ns() + "-" + claim.name();
   if (!exists) {

@@ -6,20 +6,22 @@
 
 #include "tests/faults/api_server.hpp"
 
+// Fakes of the controllers in kube-controller-manager that musterctl's commands rely on.
 namespace faults {
 
-/// Stand-ins for the controllers of kube-controller-manager, beside one server.
+/// Runs the fake controllers for one API server.
 class Controllers {
  public:
-  /// Gets the object as the event had it, and as it is now if it is still there.
+  /// `seen` is the object in the watch event. `now` is the current object, if it still exists.
   using Reconcile = std::function<void(const Object& seen, const std::optional<Object>& now)>;
 
-  /// Starts those that every server has: of namespaces, tokens, certificates and CRDs.
+  /// Starts the controllers that every server has: for namespaces, tokens, CSRs and CRDs.
   explicit Controllers(ApiServer& server);
 
-  /// Starts those of a member: of Deployments' and StatefulSets' status, claims and volumes.
+  /// Starts the controllers that only a member has. They write the status of Deployments and
+  /// StatefulSets, and create PVCs and PersistentVolumes.
   void run_workloads(const std::function<bool(const Object& deployment)>& is_available);
-  /// Calls back a little after each change of an object of that type.
+  /// Calls `reconcile` shortly after each change to an object of that type.
   void watch(const ResourceType& type, Reconcile reconcile);
 
  private:
@@ -36,7 +38,7 @@ class Controllers {
   std::vector<CancelHandle> m_pending;
 };
 
-/// The status of a Deployment or StatefulSet whose Pods all run, or none.
+/// The status of a Deployment or StatefulSet in which either all Pods are available or none is.
 [[nodiscard]] Json workload_status(const Object& workload, bool is_available);
 
 }  // namespace faults

@@ -7,17 +7,18 @@
 #include "core/engine/memory/virtual_loop.hpp"
 #include "tests/faults/kubelet.hpp"
 
+// The fleet in memory that the fault matrix and the tests in operations/ run commands against.
 namespace faults {
 
 /// A control plane and two members in memory, under a virtual clock, with Karmada's APIs installed
-/// and the core running. Nothing is attached.
+/// and the core running. No member is attached at first.
 class Fleet {
  public:
   explicit Fleet(std::vector<commands::Command> commands);
 
   /// Runs a command to its end. In `line`, `@NAME` stands for a server's kubeconfig.
   const Program& run(const std::string& line, Saboteur saboteur = nullptr);
-  /// The same, and it must succeed.
+  /// Like `run`, but throws a `Violation` unless the command succeeds.
   const Program& must(const std::string& line);
 
   /// Creates the objects of some YAML documents.
@@ -26,11 +27,12 @@ class Fleet {
   void start_core(const std::string& flags = "", Saboteur saboteur = nullptr);
   void stop_core();
 
-  /// Runs until, for longer than a namespace takes to go, only Leases and Events have been written.
+  /// Runs until nothing but Leases and Events has been written for longer than the deletion of a
+  /// namespace takes.
   void settle();
   void run_for(Duration duration) { m_loop.run_for(duration); }
 
-  /// While it is on, each command, request of a command, write and report is printed.
+  /// While tracing is on, every command, request of a command, write and report is printed.
   void trace(bool is_on) { m_is_traced = is_on; }
   void log(const std::string& line) const;
 

@@ -71,7 +71,7 @@ void Kubelet::start(const Object& deployment) {
   own.token = kubeio::Sensitive(m_member.issue_token(*account, std::nullopt));
   Words words = kubeio::texts_at(pod["containers"].front(), "command");
   words.front() = "agent";
-  // Later flags win.
+  // These flags come last, so they override the same flags in the container's command.
   words.insert(words.end(),
                {"--karmada-kubeconfig=" +
                     m_files.emplace_back(secret->secret_data("karmada-kubeconfig")).path(),

@@ -8,10 +8,12 @@
 #include "tests/faults/controllers.hpp"
 #include "tests/faults/program.hpp"
 
+// The fake kubelet of a member in the fault matrix.
 namespace faults {
 
-/// Runs the real agent for a member's Deployment `karmada-system/karmada-agent`, with its
-/// ServiceAccount's token and its Secret, and reports the member's other workloads as running.
+/// Runs the real agent for a member's Deployment `karmada-system/karmada-agent`, with the token of
+/// that Deployment's ServiceAccount and the kubeconfig in its Secret. Reports every other
+/// Deployment as available, unless it has the annotation `unready`.
 class Kubelet {
  public:
   Kubelet(const Host& host, ApiServer& member, Controllers& controllers);
@@ -23,8 +25,8 @@ class Kubelet {
   const Host& m_host;
   ApiServer& m_member;
   std::list<MemoryFile> m_files;
-  std::list<Program> m_containers;  ///< The last is the current one.
-  Json m_template;                  ///< That of the Pod which is meant to run. Null if none is.
+  std::list<Program> m_containers;  ///< Every run of the agent. The last is the current one.
+  Json m_template;  ///< The Pod template of the agent that should be running, or null.
   CancelHandle m_timer;
 };
 

@@ -1,3 +1,6 @@
+// The program behind `./dev faults`. It runs the fault matrix for all scenarios, or for those
+// named.
+
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
@@ -46,7 +49,7 @@ int run(const std::vector<Scenario>& scenarios, const Selection& selection) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-exception-escape): a test may end so.
+// NOLINTNEXTLINE(bugprone-exception-escape): an uncaught exception fails the test, as it should.
 int main(int argc, char** argv) {
   const auto every = all_scenarios();
   std::vector<Scenario> chosen;

@@ -14,9 +14,9 @@
 namespace faults {
 namespace {
 
-/// How long the core and Kubernetes may take over what a command has left to them.
+/// How long the core and Kubernetes may take to finish the work that a command has left to them.
 constexpr Duration k_patience = 40s;
-/// In seconds. It ends a case that loops with no virtual time passing.
+/// The CPU limit of a fork, in seconds. It ends a case that loops without advancing virtual time.
 constexpr rlim_t k_most_cpu_time = 120;
 
 [[noreturn]] void end_fork() {
@@ -24,7 +24,8 @@ constexpr rlim_t k_most_cpu_time = 120;
   _exit(0);
 }
 
-/// Whoever cannot reach a member rightly reports it unready.
+/// Removes the status from an entry of a `Survey`. A process that cannot reach a member is right to
+/// report the member as not Ready, so a changed status is no violation.
 Json without_status(Json entry) {
   entry["says"].erase("status");
   return entry;
@@ -54,7 +55,7 @@ class Matrix {
   }
 
  private:
-  /// True in the fork. The original goes on when the fork has ended.
+  /// Returns true in the child process. The parent waits for the child to end, and returns false.
   bool fork_and_wait() {
     std::fflush(stdout);
     const pid_t child = fork();
@@ -91,6 +92,7 @@ class Matrix {
 
   [[nodiscard]] int usual_exit() const { return m_trial.is_refused ? 3 : 0; }
 
+  /// Runs the command without a fault, and writes the resulting state of the fleet to `goal`.
   void learn(const MemoryFile& goal) {
     const Program& program = m_fleet.run(m_trial.line);
     require(program.exit_code() == usual_exit(),
@@ -121,7 +123,8 @@ class Matrix {
     }
   }
 
-  /// The original lets every request pass, and each of its forks breaks one.
+  /// The saboteur. The parent process lets every request through, and forks once for each fault
+  /// that applies to the request. Each child injects its one fault.
   Fault strike(const Request& request) {
     const std::size_t number = ++m_tally.requests;
     m_fleet.log(fmt::format("  {} {}", number, request.text));
@@ -148,13 +151,14 @@ class Matrix {
     const bool is_at_goal = check_exit(program);
     check_bystanders();
     check_own(program);
-    // The sequels of that state have been checked after the undisturbed run.
+    // If the fleet is in the goal state, `learn` has already run `check_sequels` from that state.
     if (!is_at_goal) {
       check_sequels();
     }
   }
 
-  /// What an operator may do next, each in a fork of its own.
+  /// Tries each thing that an operator may do next, in a fork of its own: a rerun at once, a later
+  /// rerun, and the undo command.
   void check_sequels() {
     const std::string broken = m_case;
     const auto then = [&](const char* title, const std::function<void()>& sequel) {
@@ -178,7 +182,8 @@ class Matrix {
     }
   }
 
-  /// Whether the run says that it is done, and the fleet is as an undisturbed run leaves it.
+  /// Checks the exit code against the fleet's state. Returns true if the command reported complete
+  /// success, and the fleet is as an undisturbed run leaves it.
   bool check_exit(const Program& program) {
     const int code = program.exit_code();
     const bool is_due = code == usual_exit() || code == 1 || code == 3 || code == 4 || code == 5 ||
@@ -218,7 +223,8 @@ class Matrix {
     }
   }
 
-  /// What an undisturbed run keeps has its UID, and what that run leaves alone is unchanged.
+  /// Checks that each object which an undisturbed run keeps still has its UID, and that each object
+  /// which such a run does not change is unchanged.
   void check_bystanders() {
     const Survey now = m_surveyor.survey();
     const Survey& goal = m_goal;
@@ -255,7 +261,7 @@ class Matrix {
   Tally m_tally;
   MemoryFile m_failures;
   std::string m_case = "undisturbed";
-  Fault m_fault = Fault::none;  ///< What has struck, in a fork.
+  Fault m_fault = Fault::none;  ///< The fault that this fork has injected. None in the parent.
 };
 
 }  // namespace

@@ -6,18 +6,25 @@
 
 #include "tests/faults/fleet.hpp"
 
+// The fault matrix, which injects every fault at every request of a command, and checks the exit
+// code and the fleet's state. See "The fault matrix" in docs/reliability.md.
 namespace faults {
 
-/// The command of a scenario, and what is particular to it. Lines are as for `Fleet::run`.
+/// The command that a scenario tests, and how to check it. Command lines have the form that
+/// `Fleet::run` takes.
 struct Trial {
   std::string line;
-  std::string rerun;                          ///< More arguments for the run that finishes it.
-  std::string undo;                           ///< A command that takes a broken run back.
-  std::function<void(const Program&)> check;  ///< Requires what else holds after any run.
-  std::string done_already;  ///< The error of a rerun that finds nothing left, if it has one.
-  Words uncompared;          ///< The starts of the keys of objects that only `check` judges.
-  bool is_refused = false;   ///< Undisturbed, it exits with 3.
-  Duration rerun_after{};    ///< How long a killed run keeps another from starting.
+  std::string rerun;  ///< Extra arguments for the rerun after a broken run.
+  std::string undo;   ///< A command that must restore the initial state after a broken run.
+  std::function<void(const Program&)> check;  ///< The scenario's own checks after every run.
+  /// Part of the error that a rerun may fail with if nothing is left to do. Empty if a rerun must
+  /// always succeed.
+  std::string done_already;
+  /// Prefixes of the `Survey` keys to ignore when states are compared. `check` covers those
+  /// objects.
+  Words uncompared;
+  bool is_refused = false;  ///< Without a fault, the command refuses, and exits with 3.
+  Duration rerun_after{};   ///< How long a rerun must wait, such as for a killed run's Leases.
 };
 
 struct Scenario {
@@ -25,20 +32,21 @@ struct Scenario {
   std::function<Trial(Fleet&)> prepare;
 };
 
-/// Which cases to run. What is left empty does not narrow them, and a single case is traced.
+/// Which cases to run. A field that is left at its default selects all. If both fields are set,
+/// that one case is traced.
 struct Selection {
-  std::size_t request = 0;  ///< From 1.
+  std::size_t request = 0;  ///< The request's number, counted from 1.
   std::string fault;
 };
 
 struct Tally {
   std::size_t requests = 0;
   std::size_t cases = 0;
-  Words failures;  ///< A line each, which starts with the case: "12:kill".
+  Words failures;  ///< A line for each failure. It starts with the case, such as "12:kill".
 };
 
-/// Runs the scenario's command undisturbed, and then again with each fault at each request. Each
-/// case is a fork of this program, made as its request arrives.
+/// Runs the scenario's command without a fault, and then again with each fault at each request.
+/// Each case runs in a fork of this program, which is made when the case's request arrives.
 [[nodiscard]] Tally run_matrix(const std::vector<commands::Command>& commands,
                                const Scenario& scenario, const Selection& selection = {});
 

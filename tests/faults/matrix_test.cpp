@@ -5,7 +5,7 @@
 #include "commands/util/options.hpp"
 #include "kubeio/base/text.hpp"
 
-// The matrix has to find each kind of flaw in a command that is made to have it.
+// Tests the fault matrix itself, which must find each flaw that is built into a test command.
 namespace faults {
 namespace {
 

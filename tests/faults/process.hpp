@@ -7,10 +7,12 @@
 
 #include "tests/faults/vocabulary.hpp"
 
+// Fakes of a process and of a file, so that several runs of musterctl can share one test program.
 namespace faults {
 
-/// One program among several on a shared loop. A command blocks in `run_until`, so each has a stack
-/// of its own, which runs only when what the command waits for has come.
+/// One of several fake processes that share an event loop. A command blocks in `run_until`, so each
+/// process is a coroutine with its own stack. It resumes when the condition that it waits for is
+/// true, or when it gets a signal.
 class Process final : public kubeio::Loop {
  public:
   /// `main` starts when the shared loop next runs.
@@ -21,9 +23,10 @@ class Process final : public kubeio::Loop {
   [[nodiscard]] CancelHandle after(Duration delay, std::function<void()> callback) override;
   [[nodiscard]] bool run_until(const std::function<bool()>& done) override;
 
-  /// SIGINT or SIGTERM.
+  /// Acts as SIGINT or SIGTERM.
   void signal();
-  /// SIGKILL. No timer fires again, so no request is sent while `main` unwinds.
+  /// Acts as SIGKILL. No timer of the process fires again, so no request is sent while `main`
+  /// unwinds.
   void kill();
 
   [[nodiscard]] bool is_killed() const { return m_is_killed; }
@@ -46,7 +49,8 @@ class Process final : public kubeio::Loop {
   bool m_has_ended = false;
 };
 
-/// A file that has a path but no directory, and goes with its last descriptor.
+/// A file in memory (a memfd). It has a path under /proc, and disappears when its last descriptor
+/// is closed.
 class MemoryFile {
  public:
   explicit MemoryFile(const std::string& content = "");

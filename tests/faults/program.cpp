@@ -20,7 +20,8 @@ Program::Program(const Host& host, Words the_words, Saboteur saboteur)
       }) {}
 
 commands::Report Program::run(const Host& host) {
-  // To have every command read the line would take longer than most runs do.
+  // Only the commands that match the first word are candidates. Parsing the line for every command
+  // would take longer than most runs do.
   std::vector<commands::Command> candidates;
   for (const commands::Command& command : host.commands) {
     if (command.name.starts_with(words.front())) {

@@ -7,21 +7,22 @@
 #include "commands/util/command.hpp"
 #include "tests/faults/client.hpp"
 
+// Runs a real musterctl command as a `Process`, against API servers in memory.
 namespace faults {
 
-/// What programs run among.
+/// What all programs share: the event loop, the list of commands and the API servers.
 struct Host {
   kubeio::Loop& loop;
   const std::vector<commands::Command>& commands;
   std::function<ApiServer&(const std::string& url)> server_at;
 };
 
-/// One run of musterctl, from its command line to its report, with nobody at a terminal.
+/// One non-interactive run of musterctl, from its command line to its report.
 class Program final : commands::Console {
  public:
   Program(const Host& host, Words the_words, Saboteur saboteur = nullptr);
 
-  /// As a shell would see it, once the process has ended.
+  /// The exit code that a shell would see. Valid once the process has ended.
   [[nodiscard]] int exit_code() const;
   /// The report, as `-o json` prints it.
   [[nodiscard]] std::string json();
@@ -42,7 +43,8 @@ class Program final : commands::Console {
   Link m_link;
 
  public:
-  Process process;  ///< Last, since a command that is still running unwinds when this goes.
+  /// Declared last, because its destructor unwinds a running command, which uses the other fields.
+  Process process;
 };
 
 inline constexpr int k_exit_killed = 137;

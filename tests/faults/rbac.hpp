@@ -2,6 +2,7 @@
 
 #include "tests/faults/api_server.hpp"
 
+// RBAC authorization for `ApiServer`.
 namespace faults {
 
 /// Whether the roles and bindings in the store give the user that access.

@@ -45,7 +45,7 @@ constexpr const char* k_in_order =
     "{clusterAffinities: [{affinityName: first, clusterNames: [member1]},"
     " {affinityName: second, clusterNames: [member2]}]}";
 
-/// A policy for all that the scenarios put into `shop`.
+/// Creates one policy that selects the workloads and the ConfigMap of the namespace `shop`.
 void place(Fleet& fleet, const char* placement) {
   Fleet::create(fleet.control_plane, fmt::format(R"(
 kind: PropagationPolicy
@@ -76,7 +76,7 @@ std::string register_line(Fleet& fleet) {
 
 enum class Mode { push, pull };
 
-/// member1 runs an application, and something of its own beside it.
+/// Attaches member1 and propagates an application to it. The member also has a Secret of its own.
 void attach(Fleet& fleet, Mode mode) {
   Fleet::create(fleet.member1, "{kind: Secret, metadata: {namespace: default, name: local}}");
   fleet.must(mode == Mode::push ? k_join : register_line(fleet));
@@ -116,7 +116,8 @@ Scenario detaching(std::string name, Mode mode, const std::string& line, bool ha
           }};
 }
 
-/// It goes by the credentials that it is revoking, so the rerun needs the other kubeconfig too.
+/// A detach that is given one kubeconfig, and reaches the other server with the credentials that it
+/// revokes. The rerun therefore needs the `other` kubeconfig too.
 Scenario borrowing(std::string name, Mode mode, const std::string& line, const std::string& other) {
   return {std::move(name), [=](Fleet& fleet) {
             attach(fleet, mode);
@@ -124,7 +125,7 @@ Scenario borrowing(std::string name, Mode mode, const std::string& line, const s
           }};
 }
 
-/// The detach would destroy a volume, so whatever fails, it must not go ahead.
+/// A detach that would delete a volume. No fault may let it go ahead.
 Scenario refusing(std::string name, Mode mode, const std::string& line) {
   return {std::move(name), [=](Fleet& fleet) {
             attach(fleet, mode);
@@ -164,7 +165,8 @@ Trial rotate_pull(Fleet& fleet) {
           }};
 }
 
-/// Takes our marks off all that has them, and names karmadactl as its field manager.
+/// Makes the objects that musterctl created on the member look as if karmadactl had created them:
+/// removes musterctl's label and annotation, and names karmadactl as the field manager.
 void credit_to_karmadactl(ApiServer& member) {
   constexpr const char* k_label = "karmada.io/deployed-by";
   Json changes;
@@ -179,7 +181,7 @@ void credit_to_karmadactl(ApiServer& member) {
   }
 }
 
-/// Its control plane is lost, and nothing but `reset` touches the member.
+/// A `reset` of a member that has lost its control plane. Nothing else writes to the member.
 Scenario resetting(std::string name, Mode mode, bool by_karmadactl = false) {
   return {std::move(name), [=](Fleet& fleet) {
             attach(fleet, mode);
@@ -222,7 +224,8 @@ spec:
           }};
 }
 
-/// What Karmada leaves when an eviction has timed out, with no controller to change it.
+/// Sets up the state that stock Karmada leaves when an eviction has timed out. The core is stopped,
+/// so no controller changes that state.
 Trial rescue(Fleet& fleet) {
   attach(fleet, Mode::push);
   fleet.stop_core();
@@ -267,7 +270,7 @@ ObjectRef token_secret(const Program& creation) {
   return {kinds::k_secret, "kube-system", "bootstrap-token-" + creation.report.fields.text("id")};
 }
 
-/// Each run makes another token.
+/// Each run creates a different token, so the tokens are left out of the comparison.
 Trial token_create(Fleet& fleet) {
   return {.line = "token create --print-register-command" + k_on_control_plane,
           .check =
@@ -298,7 +301,7 @@ Trial reconcile(Fleet& fleet) {
   Fleet::create(fleet.control_plane, k_config);
   place(fleet, k_on_member1);
   return {.line = "reconcile" + k_on_control_plane,
-          .rerun_after = 16s};  // Its Leases last for 15 s.
+          .rerun_after = 16s};  // A killed run's Leases last for 15 s.
 }
 
 }  // namespace

@@ -4,9 +4,10 @@
 
 #include "tests/faults/matrix.hpp"
 
+// The scenarios of the fault matrix.
 namespace faults {
 
-/// Every writing command, in each of its main ways.
+/// A scenario for each main use of each command that writes.
 [[nodiscard]] std::vector<Scenario> all_scenarios();
 
 }  // namespace faults

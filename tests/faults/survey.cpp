@@ -9,7 +9,7 @@
 namespace faults {
 namespace {
 
-/// Takes out each part of the text that fits the mask, in which `#` is a hexadecimal digit.
+/// Erases each part of the text that matches the mask, in which `#` is any hexadecimal digit.
 void erase_like(std::string& text, std::string_view mask) {
   const auto fits = [](unsigned char letter, unsigned char wanted) {
     return wanted == '#' ? std::isxdigit(letter) != 0 : letter == wanted;
@@ -20,6 +20,7 @@ void erase_like(std::string& text, std::string_view mask) {
   }
 }
 
+/// Removes what differs between two equivalent runs: PEM data, UUIDs and times.
 std::string without_accidents(std::string text) {
   if (text.starts_with("LS0tLS1CRUdJT")) {  // "-----BEGIN" in base64.
     return "PEM";
@@ -69,7 +70,8 @@ std::string first_difference(const Json& wanted, const Json& now) {
          kubeio::to_text(wanted).substr(0, k_shown);
 }
 
-/// The survey by keys that two runs have in common. Requests for certificates are only counted.
+/// Returns the `says` of each entry, by keys that are the same in every run. Asterisks replace the
+/// random suffix of a CSR's name, so CSRs are only counted.
 std::map<std::string, const Json*> shape_of(const Survey& survey, const Words& uncompared) {
   constexpr std::size_t k_random_letters = 5;
   std::map<std::string, const Json*> shape;
@@ -101,7 +103,7 @@ Json Surveyor::entry_for(const ResourceType& type, const Object& object) const {
     const auto ready = core::find_condition(object, "Ready");
     Json health_taints;
     body["status"]["ready"] = ready ? ready->status : "";
-    // The core keeps these taints in step with that condition.
+    // The core derives these taints from the Ready condition, so they count as status.
     body["spec"]["taints"].erase_if([&](const Json& taint) {
       const std::string& key = taint["key"].text();
       const bool is_health =

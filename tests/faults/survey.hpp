@@ -5,14 +5,15 @@
 
 #include "tests/faults/fleet.hpp"
 
+// Snapshots of a fleet's objects, and the comparison of two snapshots.
 namespace faults {
 
-/// Every object of a fleet but Events, by keys such as "member1: Secret default/web". Each has its
-/// `uid`, its `data` as that is, and what it `says`.
+/// A snapshot of every object in a fleet except Events. A key looks like
+/// "member1: Secret default/web". Its entry has the object's `uid`, its `data` and `says`.
 ///
-/// What an object says leaves out whatever differs between two runs that did the same: IDs, times,
-/// versions, keys and most of the status. A token says whom it authenticates, and a Cluster whether
-/// it is Ready.
+/// `says` is the object without whatever differs between two runs that did the same: UIDs, times,
+/// versions, private keys, certificates and most of the status. A token is replaced by the user
+/// that it authenticates, and a Cluster's status shows whether the Cluster is Ready.
 using Survey = Json;
 
 class Surveyor {
@@ -26,12 +27,12 @@ class Surveyor {
   [[nodiscard]] Json entry_for(const ResourceType& type, const Object& object) const;
 
   std::vector<ApiServer*> m_servers;
-  std::map<std::string, std::pair<std::string, Json>>
-      m_known;  ///< A resourceVersion and its entry.
+  /// Caches the entry of each key, with the resourceVersion that the entry was built from.
+  std::map<std::string, std::pair<std::string, Json>> m_known;
 };
 
-/// How `now` differs from `wanted`, UIDs and the random ends of names aside. Empty if it does not.
-/// Objects whose key starts with one of `uncompared` are left out.
+/// Describes how `now` differs from `wanted`, or returns "" if it does not. Ignores UIDs, the
+/// random suffixes of CSRs' names, and objects whose key starts with one of `uncompared`.
 [[nodiscard]] std::string differences(const Survey& wanted, const Survey& now,
                                       const Words& uncompared);
 

@@ -6,6 +6,7 @@
 
 #include "core/api/kinds.hpp"
 
+// The aliases, resource types and `require` that all of tests/faults uses.
 namespace faults {
 
 using kubeio::CancelHandle;
@@ -32,7 +33,7 @@ inline const ResourceType k_pv{"v1", "PersistentVolume", "persistentvolumes", fa
 inline const ResourceType k_sts{"apps/v1", "StatefulSet", "statefulsets", true};
 }  // namespace kinds
 
-/// A check has failed, which ends its case.
+/// Thrown when a check fails. It ends the current case.
 struct Violation : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

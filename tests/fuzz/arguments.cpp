@@ -1,4 +1,4 @@
-// What people type: flags, and the small languages inside them.
+// Fuzz targets for the command line: flags, durations, times, quantities, selectors and JSONPath.
 #include "cli/command_lookup.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/meta/jsonpath.hpp"
@@ -97,7 +97,8 @@ bool check_jsonpath(std::string_view input) {
     require(path.error().kind == kubeio::ErrorKind::usage, "a bad path is a usage error");
     return false;
   }
-  // As in kubectl, each union or range may multiply the result, so a long path need not end.
+  // As in kubectl, each union or range may multiply the size of the result. A long path could take
+  // too long to evaluate, so it is only parsed.
   if (constexpr std::size_t k_longest_run = 80; input.size() > k_longest_run) {
     return true;
   }

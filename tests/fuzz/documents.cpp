@@ -1,4 +1,5 @@
-// What files and servers hold.
+// Fuzz targets for the data that comes from files and servers: YAML, overridden fields,
+// kubeconfigs, JWTs, watch streams and the signature of cluster-info.
 
 #include "core/overrides/json_patch.hpp"
 #include "kubeio/base/text.hpp"
@@ -35,13 +36,13 @@ bool check_yaml(std::string_view input) {
     require(document.error().cause.find("at line ") != std::string::npos, "an error has a line");
     return false;
   }
-  // By way of JSON, since a binary value need not be text.
+  // The value goes through JSON first, because a `!!binary` value may not be valid UTF-8.
   const Json value = *kubeio::parse_json(kubeio::to_text(*document));
   require(kubeio::parse_yaml(kubeio::to_yaml(value)) == value, "what is written reads back");
   return true;
 }
 
-/// Gives the text after an override that adds a key, or nothing if it is refused.
+/// Returns the text after an override has added a key to it, or nothing if the override fails.
 std::optional<std::string> with_added_key(std::string_view text, const char* form) {
   const Json operation = {{"subPath", "/added"}, {"operator", "add"}, {"value", 1}};
   Json object = {{"file", text}};
@@ -61,7 +62,8 @@ bool check_field_override(std::string_view input) {
   return yaml || json;
 }
 
-/// As from a server, so that no input can name a file or a program.
+/// Parses the input as a kubeconfig from a server, so that no input can make the test read a file
+/// or run a program.
 bool check_kubeconfig(std::string_view input) {
   if (const auto config = kubeio::kubeconfig::decode(input, "file"); !config) {
     require(config.error().object.starts_with("file"), "an error names the file");

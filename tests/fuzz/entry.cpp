@@ -1,4 +1,5 @@
-// libFuzzer's way in. FUZZ_TARGET names the target; without it, they are listed.
+// libFuzzer's entry points. The variable FUZZ_TARGET names the target to run. If it is not set, the
+// program lists the targets.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -8,7 +9,8 @@
 
 namespace {
 
-/// Puts the target's seeds into the folder that FUZZ_CORPUS names, if any.
+/// Returns the target that FUZZ_TARGET names, and writes its seeds to the folder FUZZ_CORPUS, if
+/// set.
 fuzz::Target choose_target() {
   const char* name = std::getenv("FUZZ_TARGET");
   const char* corpus = std::getenv("FUZZ_CORPUS");

@@ -1,5 +1,6 @@
-// `Json` must behave like nlohmann-json's trees, which share nothing. Each value has such a tree
-// as its twin, and the differences that kubeio/json/value.hpp documents are applied to the twin.
+// Fuzz targets that compare the copy-on-write `Json` with nlohmann-json, whose values share no
+// data. Each `Json` has a "twin": an nlohmann-json value that gets the same edits. The twin is
+// adjusted for the differences that kubeio/json/value.hpp documents.
 
 #include <algorithm>
 #include <array>
@@ -88,7 +89,7 @@ void require_same_text(const Json& value, const Twin& twin, int indent = -1) {
 bool check_json_text(std::string_view input) {
   const auto value = kubeio::parse_json(input);
   Twin twin = Twin::parse(input, nullptr, false);
-  // The library stops reading at a NUL.
+  // nlohmann-json stops reading at a NUL.
   const bool is_json = !twin.is_discarded() && input.find('\0') == std::string_view::npos;
   require(value.has_value() == (is_json && nesting_of(input) <= kubeio::k_max_json_depth),
           "the same texts are accepted, up to the limit on nesting");
@@ -112,8 +113,8 @@ struct Place {
   Twin& twin;
 };
 
-/// Follows `path`, in which each digit in base 4 stops or chooses a child. If `Value` is not const,
-/// the path is accessed for writing.
+/// Descends to the part of the value that `path` selects. Each level uses up one base-4 digit of
+/// `path`, and a 0 stops the descent. If `Value` is not const, each level is accessed for writing.
 template <class Value>
 Place<Value> descend(Value& value, Twin& twin, std::size_t path) {
   if (path % 4 == 0 || !value.is_structured() || value.empty()) {
@@ -224,7 +225,7 @@ void require_same_comparison(const Json& a, const Twin& twin_a, const Json& b, c
   const bool is_less = a < b;
   require(is_equal == (twin_a == twin_b), "the same values are equal");
   require(int{is_equal} + int{is_less} + int{b < a} == 1, "values are equal, or one is less");
-  // The library ranks the types in another order.
+  // nlohmann-json orders values of different types differently.
   if (!a.is_structured() && (a.type() == b.type() || (a.is_number() && b.is_number()))) {
     require(is_less == (twin_a < twin_b), "scalars have the same order");
   }
@@ -358,7 +359,8 @@ class Copies {
 
 /// The first line is a JSON document, and the rest is the steps that edit its copies.
 bool check_json_edits(std::string_view input) {
-  // A step can double a value. This also keeps the nesting within the parser's limit.
+  // A step can double a value's size, so the steps stop at this size. The limit also keeps the
+  // nesting within the parser's limit.
   constexpr std::size_t k_most_values = 200;
   const std::string_view text = input.substr(0, input.find('\n'));
   const auto original = kubeio::parse_json(text);
@@ -377,7 +379,7 @@ bool check_json_edits(std::string_view input) {
   return true;
 }
 
-/// An object with a repeated key, and more members than `Json` searches one by one.
+/// An object with a repeated key, and with too many members for `Json` to use a linear search.
 std::string wide_object() {
   std::string text = R"({"k17":[])";
   for (int i = 33; i > 0; --i) {

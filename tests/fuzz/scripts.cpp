@@ -1,4 +1,4 @@
-// What users' scripts hold, and what they can ask of the host.
+// Fuzz targets for users' Lua scripts: their source, and the library functions that they can call.
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@
 namespace fuzz {
 namespace {
 
-/// The script is only compiled, since it might not end.
+/// The script is compiled but not run, since it might never end.
 bool check_lua_source(std::string_view input) {
   const std::string rewritten = core::rewrite_gopher_lua(input);
   require(std::count(input.begin(), input.end(), '\n') ==
@@ -21,7 +21,8 @@ bool check_lua_source(std::string_view input) {
   return compiled.has_value();
 }
 
-/// Every function but those that match patterns, which only the worker's time limit ends.
+/// A script that calls a library function by name. The pattern-matching functions are left out,
+/// because only the worker process's time limit would stop a slow pattern.
 constexpr const char* k_call_by_name = R"(
 local functions = {tostring = tostring, tonumber = tonumber, unpack = unpack, next = next,
   select = select, date = os.date, time = os.time, format = string.format, rep = string.rep,

@@ -1,10 +1,13 @@
+// Runs each fuzz target on a fixed sample of mutated seeds, as a unit test that needs no libFuzzer.
+
 #include "tests/fuzz/target.hpp"
 #include "tests/unit/kubeio/checks.hpp"
 
 namespace fuzz {
 namespace {
 
-/// A seed with a few small edits: bytes lost, changed or added, or a piece of a seed put in.
+/// Returns a seed with a few small edits. Each edit deletes, changes or adds bytes, or inserts a
+/// piece of a seed.
 std::string mutant(const std::vector<std::string>& seeds, kubeio::test::Dice& dice) {
   std::string text = seeds[dice.below(seeds.size())];
   for (auto edits = dice.below(3) + 1; edits > 0; --edits) {
@@ -32,7 +35,7 @@ TEST_CASE("each parser keeps its properties on seeded mutants of good input") {
       const std::string input = mutant(target.seeds, dice);
       REQUIRE_NOTHROW_MESSAGE(accepted += target.check(input) ? 1 : 0, input);
     }
-    // The sample is of use only if it falls on both sides.
+    // The sample is useful only if the parser accepts some of the inputs and rejects others.
     CHECK(accepted > k_mutants / 100);
     CHECK(accepted < k_mutants);
   }

@@ -5,15 +5,15 @@
 #include <string_view>
 #include <vector>
 
-// What must hold of each of our parsers, whatever it is given. libFuzzer searches for an input that
-// breaks it, and a seeded test tries a fixed sample.
+// The fuzz targets. Each checks properties that one of musterctl's parsers must have for any input.
+// libFuzzer searches for an input that breaks a property, and seeded_test.cpp tries a fixed sample.
 namespace fuzz {
 
 struct Target {
   std::string name;
-  /// Throws if a property is broken. True if the parser accepted the input.
+  /// Throws if a property is broken. Returns whether the parser accepted the input.
   bool (*check)(std::string_view input);
-  std::vector<std::string> seeds;  ///< Inputs that it accepts.
+  std::vector<std::string> seeds;  ///< Inputs that the parser accepts.
 };
 
 inline void require(bool holds, const char* property) {

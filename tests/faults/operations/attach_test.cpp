@@ -3,7 +3,7 @@
 #include "core/api/names.hpp"
 #include "tests/faults/operations/fixture.hpp"
 
-// `join` and `register`.
+// Tests `join` and `register` against a fleet in memory.
 namespace faults {
 namespace {
 
@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(RecordedFleet, "a second register leaves the agent and its cer
 
 TEST_CASE_FIXTURE(RecordedFleet, "join refuses a name or a cluster ID that is taken") {
   expect(0, k_join_member1);
-  for (const char* taken : {"member1 --cluster-kubeconfig @member2",  // The name.
+  for (const char* taken : {"member1 --cluster-kubeconfig @member2",  // The name is taken.
                             "other --cluster-kubeconfig @member1"}) {
     const Program& refused = expect(3, std::string("join --kubeconfig @karmada ") + taken);
     CHECK(mentions(errors_of(refused), "member1"));

@@ -2,7 +2,7 @@
 
 #include "tests/faults/operations/fixture.hpp"
 
-// `unjoin` and `unregister`.
+// Tests `unjoin` and `unregister` against a fleet in memory.
 namespace faults {
 namespace {
 
@@ -40,7 +40,8 @@ spec:
     REQUIRE(member1.store.get(k_claim).has_value());
   }
 
-  /// Neither the control plane nor a command that gets the returned saboteur reaches member1.
+  /// Stops the core and marks member1 as unreachable. Returns a saboteur that keeps a command from
+  /// reaching member1 too.
   Saboteur lose_member() {
     stop_core();
     const Json ready = {{"type", "Ready"}, {"status", "False"}, {"reason", "ClusterNotReachable"}};

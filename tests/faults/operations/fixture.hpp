@@ -10,7 +10,8 @@
 #include "kubeio/base/text.hpp"
 #include "tests/faults/survey.hpp"
 
-// What the tests of attaching, detaching and rotating share.
+// The fixture and the constants that the tests of attaching, detaching, rotating and `reconcile`
+// share.
 namespace faults {
 
 inline const std::string k_both_kubeconfigs =
@@ -26,7 +27,7 @@ inline const ObjectRef k_member_account{kinds::k_service_account, "karmada-clust
 inline const ObjectRef k_agent_deployment{kinds::k_deployment, "karmada-system", "karmada-agent"};
 inline const ObjectRef k_agent_secret{kinds::k_secret, "karmada-system", "karmada-kubeconfig"};
 
-/// Gives a fault to every request whose text starts with `start`.
+/// Injects the fault into every request whose text starts with `start`.
 inline Saboteur failing(const std::string& start, Fault fault) {
   return
       [=](const Request& request) { return request.text.starts_with(start) ? fault : Fault::none; };
@@ -37,7 +38,8 @@ inline std::string uid_on(const ApiServer& server, const ObjectRef& ref) {
   return server.store.get(ref).value().uid();
 }
 
-/// A `Program` bypasses the dispatcher, so these commands install the `--dry-run` overlay.
+/// All the commands, each of which installs the `--dry-run` overlay itself. The dispatcher normally
+/// does that, but a `Program` bypasses the dispatcher.
 inline std::vector<commands::Command> commands_with_dry_run() {
   auto all = commands::all_commands();
   for (commands::Command& command : all) {
@@ -72,7 +74,7 @@ class RecordedFleet : public Fleet {
     }
   }
 
-  /// Runs a command that must exit with `code`, and lets the fleet come to rest before and after.
+  /// Runs a command that must exit with `code`, and lets the fleet settle before and after.
   const Program& expect(int code, const std::string& line, Saboteur saboteur = nullptr) {
     settle();
     m_writes->clear();

@@ -140,8 +140,8 @@ TEST_CASE_FIXTURE(ObservedCore, "the RBAC and the unsupported features agree wit
   }
   CHECK(kubeio::join({denied.begin(), denied.end()}, "\n") == "");
 
-  // The core uses every resource that its ClusterRole names, but for these. The API server checks
-  // the first when a CSR is approved, and only templates of custom kinds need the others.
+  // The core requests every resource that its ClusterRole names, except these. The API server
+  // checks `signers` when a CSR is approved, and only templates of custom kinds need the others.
   const std::set<std::string> not_requested{"signers.certificates.k8s.io",
                                             "customresourcedefinitions.apiextensions.k8s.io",
                                             "apiservices.apiregistration.k8s.io"};

@@ -2,7 +2,7 @@
 
 #include "tests/faults/operations/fixture.hpp"
 
-// `rotate`.
+// Tests `rotate` against a fleet in memory.
 namespace faults {
 namespace {
 
@@ -53,7 +53,8 @@ TEST_CASE_FIXTURE(RecordedFleet, "rotate keeps the old token if it cannot store 
 TEST_CASE_FIXTURE(RecordedFleet, "rotate keeps the old token if the new one does not work") {
   expect(0, k_join_member1);
   const std::string token = stored_token();
-  // The member drops the subjects of each new ClusterRoleBinding, so a new token may do nothing.
+  // The member drops the subjects of each new ClusterRoleBinding, so new tokens have no
+  // permissions.
   member1.on_write = [this, next = member1.on_write](const User& user, const kubeio::Write& write,
                                                      const ApiServer::Written& result) {
     next(user, write, result);
