@@ -1,5 +1,6 @@
 #include "core/controllers/detector/admission.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "core/api/binding.hpp"
@@ -93,10 +94,10 @@ void check_application_failover(const Json& spec, Validator& validator) {
           integer_at(failover, "decisionConditions.tolerationSeconds") >= 0,
       "application failover needs decisionConditions, and tolerationSeconds cannot be negative");
   const std::string mode = text_at(failover, "purgeMode");
-  validator.require(
-      !has(failover, "gracePeriodSeconds") || (integer_at(failover, "gracePeriodSeconds") > 0 &&
-                                               (mode.empty() || mode == "Gracefully")),
-      "gracePeriodSeconds must be positive, and is only for purgeMode Gracefully");
+  const bool is_graceful = mode.empty() || mode == "Gracefully";
+  validator.require(!has(failover, "gracePeriodSeconds") ||
+                        (integer_at(failover, "gracePeriodSeconds") > 0 && is_graceful),
+                    "gracePeriodSeconds must be positive, and is only for purgeMode Gracefully");
 }
 
 /// Sets `object[key]` to `fallback` if the field is missing or an empty string. Returns the field.

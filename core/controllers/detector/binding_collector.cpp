@@ -35,11 +35,11 @@ bool is_deleted(const Observed<Object>& resource_template) {
 
 }  // namespace
 
-Observed<bool> is_uncollectable(View& view, const Binding& binding) {
+Required<bool> is_uncollectable(View& view, const Binding& binding) {
   const TemplateRef& resource = binding.resource;
   const auto type = view.type_of(k_control_plane, resource.api_version, resource.kind);
   if (!type.is_absent() || !is_owned_by_template(binding)) {
-    return type.is_unknown() ? Observed<bool>(type.unknown()) : false;
+    return type.is_unknown() ? Required<bool>(type.unknown()) : false;
   }
   const auto found = find_template(view, resource);
   if (found.is_unknown()) {

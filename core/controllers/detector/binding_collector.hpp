@@ -10,8 +10,8 @@
 namespace core {
 
 /// Whether the binding's template has been deleted while the API version in the binding's owner
-/// reference is not served. The result is never absent.
-[[nodiscard]] Observed<bool> is_uncollectable(View& view, const Binding& binding);
+/// reference is not served.
+[[nodiscard]] Required<bool> is_uncollectable(View& view, const Binding& binding);
 
 /// Deletes the binding once `is_uncollectable` has been true for 15 s. Otherwise writes nothing.
 [[nodiscard]] Plan collect_binding(View& view, const Binding& binding);

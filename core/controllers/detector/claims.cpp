@@ -33,19 +33,16 @@ std::vector<std::string> selection_keys(const Object& policy) {
 
 const Index k_policies_by_selection{"policies by selected kind and name", selection_keys};
 
-/// An object can be served in several API versions. A policy may select the template in a version
-/// other than the one in which the template was read.
-bool selects_in_any_version(const Object& policy, const Object& resource_template) {
-  const auto selectors = items_at(policy.json(), "spec.resourceSelectors");
-  return std::any_of(selectors.begin(), selectors.end(), [&](const Json* selector) {
-    return selects_in_version(policy, resource_template, text_at(*selector, "apiVersion"));
-  });
-}
-
 bool keeps_claim(const Object& policy, const Object& resource_template) {
-  return !policy.is_terminating() &&
-         (match_of(policy, resource_template) != SelectorMatch::none ||
-          selects_in_any_version(policy, resource_template) || !validate_policy(policy).empty());
+  // An object can be served in several API versions. A policy may select the template in a version
+  // other than the one in which the template was read.
+  const auto selects_in_its_version = [&](const Json* selector) {
+    return selects_in_version(policy, resource_template, text_at(*selector, "apiVersion"));
+  };
+  const auto selectors = items_at(policy.json(), "spec.resourceSelectors");
+  const bool selects = match_of(policy, resource_template) != SelectorMatch::none ||
+                       std::any_of(selectors.begin(), selectors.end(), selects_in_its_version);
+  return !policy.is_terminating() && (selects || !validate_policy(policy).empty());
 }
 
 /// The best valid policy of `type` that selects the template. The highest priority wins, then the
@@ -70,8 +67,9 @@ Observed<Object> best_policy(View& view, const ResourceType& type,
   };
   const Object* best = nullptr;
   for (const auto& [name, policy] : policies) {
-    if (!policy.is_terminating() && rank(policy).second != SelectorMatch::none &&
-        (best == nullptr || rank(policy) > rank(*best)) && validate_policy(policy).empty()) {
+    const bool selects = !policy.is_terminating() && rank(policy).second != SelectorMatch::none;
+    const bool is_better = selects && (best == nullptr || rank(policy) > rank(*best));
+    if (is_better && validate_policy(policy).empty()) {
       best = &policy;
     }
   }

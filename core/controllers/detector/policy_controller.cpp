@@ -29,7 +29,7 @@ Plan start_template_controllers(View& view, const Object& policy) {
       plan.await(type.unknown());
     } else if (type.is_present() && is_propagated_type(*type)) {
       plan.controllers.push_back(template_controller(*type));
-      if (!is_built_in_group(type->group())) {
+      if (!is_built_in(type->api_version)) {
         static_cast<void>(view.discovery(k_control_plane, k_custom_discovery));
       }
     }

@@ -1,5 +1,7 @@
 #include "core/controllers/detector/template_controller.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/api/binding.hpp"
@@ -13,13 +15,13 @@
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/find_binding.hpp"
+#include "core/helper/json_edit.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/helper/rbac.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "core/interpreter/removed_scripts.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -105,15 +107,11 @@ void copy_policy(Json& spec, const Object& policy) {
     set_field(spec, key, at(wanted, key));
   }
   spec.erase("preserveResourcesOnDeletion");
-  if (kubeio::has(wanted, "preserveResourcesOnDeletion")) {
-    spec["preserveResourcesOnDeletion"] = at(wanted, "preserveResourcesOnDeletion");
-  }
+  copy_at(spec, wanted, "", "preserveResourcesOnDeletion");
   // `suspension.scheduling` does not come from the policy. Another component, such as a queueing
   // system, sets it on the binding, so its value is kept.
   Json suspension = at(wanted, "suspension");
-  if (kubeio::has(spec, "suspension.scheduling")) {
-    suspension["scheduling"] = at(spec, "suspension.scheduling");
-  }
+  copy_at(suspension, at(spec, "suspension"), "", "scheduling");
   set_field(spec, "suspension", suspension);
 }
 
@@ -157,13 +155,13 @@ Plan create_or_update_binding(const BindingInputs& inputs, Json wanted) {
 
 /// The replicas and replica requirements for the binding, from the template. While the kind's
 /// `GetReplicas` or `ReviseReplica` script is removed, the binding keeps its current values. The
-/// result is never absent.
+/// result is absent for a kind that has no replicas.
 Observed<Replicas> replicas_to_bind(View& view, const BindingInputs& inputs,
                                     const Interpreter& interpreter) {
-  if (inputs.binding == nullptr || (!interpreter.has_removed_script(scripts::k_get_replicas) &&
-                                    !interpreter.has_removed_script(scripts::k_revise_replica))) {
-    auto replicas = replicas_of(view, inputs.resource);
-    return replicas.is_absent() ? Replicas() : replicas;
+  const bool is_script_removed = interpreter.has_removed_script(scripts::k_get_replicas) ||
+                                 interpreter.has_removed_script(scripts::k_revise_replica);
+  if (inputs.binding == nullptr || !is_script_removed) {
+    return replicas_of(view, inputs.resource);
   }
   const Json& spec = at(inputs.binding->json(), "spec");
   const Json& needs = at(spec, "replicaRequirements");
@@ -173,9 +171,8 @@ Observed<Replicas> replicas_to_bind(View& view, const BindingInputs& inputs,
 
 Plan ensure_binding(View& view, const BindingInputs& inputs) {
   const Object before = inputs.binding != nullptr ? *inputs.binding : Object();
-  const auto start = inputs.binding != nullptr
-                         ? Observed<Object>(before)
-                         : new_binding(view, inputs.resource, inputs.binding_key);
+  const auto start =
+      inputs.binding != nullptr ? before : new_binding(view, inputs.resource, inputs.binding_key);
   if (start.is_unknown()) {
     return Plan::awaiting(start.unknown());
   }
@@ -187,7 +184,7 @@ Plan ensure_binding(View& view, const BindingInputs& inputs) {
   if (replicas.is_unknown()) {
     return await_interpreter(view, inputs.type, inputs.resource, replicas.unknown());
   }
-  const Replicas& counted = *replicas;
+  const Replicas counted = replicas.is_present() ? *replicas : Replicas();
   Json wanted = start->json();
   bind_to(wanted, inputs.resource);
   set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*interpreter, before));
@@ -206,10 +203,10 @@ Plan ensure_binding(View& view, const BindingInputs& inputs) {
     }
   }
   Plan plan = create_or_update_binding(inputs, std::move(wanted));
-  if (const auto last = plan.steps.empty()
-                            ? std::nullopt
-                            : view.last_write_result(k_control_plane, inputs.binding_key);
-      last && !last->result) {
+  const auto last = plan.steps.empty()
+                        ? std::nullopt
+                        : view.last_write_result(k_control_plane, inputs.binding_key);
+  if (last && !last->result) {
     plan.merge(warning(
         view, inputs, "ApplyPolicyFailed",
         "the control plane rejected the template's binding: " + last->result.error().cause));
@@ -255,8 +252,8 @@ std::optional<Plan> find_obstacle(View& view, const BindingInputs& inputs) {
 /// Whether the controller of this API version is the one to write the binding. A policy may select
 /// one template in several versions, and each version has its own controller. The binding keeps its
 /// version while that version is selected and served, and otherwise takes the first version that
-/// is. The result is never absent.
-Observed<bool> is_version_to_bind(View& view, const BindingInputs& inputs) {
+/// is.
+Required<bool> is_version_to_bind(View& view, const BindingInputs& inputs) {
   std::vector<std::string> versions;
   if (inputs.binding != nullptr) {
     versions.push_back(inputs.binding->text("spec.resource.apiVersion"));
@@ -271,7 +268,7 @@ Observed<bool> is_version_to_bind(View& view, const BindingInputs& inputs) {
     if (selects_in_version(inputs.policy, inputs.resource, version)) {
       if (const auto type = view.type_of(k_control_plane, version, inputs.type.kind);
           !type.is_absent()) {
-        return type.is_unknown() ? Observed<bool>(type.unknown()) : false;
+        return type.is_unknown() ? Required<bool>(type.unknown()) : false;
       }
     }
   }
@@ -281,7 +278,7 @@ Observed<bool> is_version_to_bind(View& view, const BindingInputs& inputs) {
 /// Whether the kind's CRD has been recreated with another plural or scope, which makes `type` out
 /// of date.
 bool is_redefined(View& view, const ResourceType& type) {
-  if (is_built_in_group(type.group())) {
+  if (is_built_in(type.api_version)) {
     return false;
   }
   const auto served = view.type_of(k_control_plane, type.api_version, type.kind);
@@ -306,29 +303,26 @@ Plan reconcile_template(View& view, const ObjectRef& ref) {
     return {};
   }
   const auto resource = view.get(k_control_plane, ref, ReadMode::watch_all);
-  if (resource.is_unknown()) {
-    return Plan::awaiting(resource.unknown());
-  }
-  if (resource.is_absent()) {
-    return {};
+  if (!resource.is_present()) {
+    return resource.is_unknown() ? Plan::awaiting(resource.unknown()) : Plan();
   }
   const bool is_skipped =
       !is_propagated_namespace(ref.ns) || !resource->label(k_claimed_by_label).empty();
-  const auto policy = is_skipped ? Observed<Object>(Absent{}) : policy_for(view, *resource);
+  const auto policy = is_skipped ? Absent() : policy_for(view, *resource);
   const auto found = find_binding(view, template_ref(*resource), ReadMode::watch_all);
-  if (policy.is_unknown() || found.is_unknown()) {
-    return Plan::awaiting(policy.is_unknown() ? policy.unknown() : found.unknown());
+  if (const Unknown* unknown = first_unknown(policy, found)) {
+    return Plan::awaiting(*unknown);
   }
   const auto& [binding_key, binding] = *found;
-  const bool is_taken = binding && has_other_owner(*binding, *resource);
+  const Object* own_binding =
+      binding && !has_other_owner(*binding, *resource) ? &*binding : nullptr;
   if (policy.is_absent()) {
     // Remove the binding's claim first. A terminating policy keeps its finalizer only while the
     // template carries its claim.
-    Plan plan = binding && !is_taken ? claim(binding_key.type, *binding, nullptr) : Plan();
+    Plan plan = own_binding != nullptr ? claim(binding_key.type, *own_binding, nullptr) : Plan();
     return plan.steps.empty() ? claim(ref.type, *resource, nullptr) : plan;
   }
-  const BindingInputs inputs{ref.type, *resource, *policy, binding_key,
-                             binding && !is_taken ? &*binding : nullptr};
+  const BindingInputs inputs{ref.type, *resource, *policy, binding_key, own_binding};
   if (auto obstacle = find_obstacle(view, inputs)) {
     // The new policy cannot be applied yet. Remove the old policy's claim anyway, because the old
     // policy may be waiting for that to finish its deletion.
@@ -339,7 +333,8 @@ Plan reconcile_template(View& view, const ObjectRef& ref) {
   if (Plan plan = claim(ref.type, *resource, &*policy); !plan.steps.empty()) {
     return plan;
   }
-  if (resource->is_terminating() || (binding && (is_taken || binding->is_terminating()))) {
+  const bool is_name_taken = binding && (own_binding == nullptr || binding->is_terminating());
+  if (resource->is_terminating() || is_name_taken) {
     return {};
   }
   const auto is_bound_here = is_version_to_bind(view, inputs);
@@ -359,7 +354,7 @@ Controller template_controller(const ResourceType& type) {
           .reconcile = reconcile_template};
 }
 
-Observed<Object> new_binding(View& view, const Object& resource_template, const ObjectRef& ref) {
+Required<Object> new_binding(View& view, const Object& resource_template, const ObjectRef& ref) {
   const auto saved =
       is_built_in(resource_template.text("apiVersion")) ? Absent() : saved_binding(view, ref);
   if (saved.is_unknown()) {

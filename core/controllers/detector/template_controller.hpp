@@ -20,8 +20,8 @@ namespace core {
                                      const Unknown& unknown);
 
 /// Builds a binding for a template that has none. This is the template's `saved_binding` if there
-/// is one, and otherwise a binding with no placement. The result is never absent.
-[[nodiscard]] Observed<Object> new_binding(View& view, const Object& resource_template,
+/// is one, and otherwise a binding with no placement.
+[[nodiscard]] Required<Object> new_binding(View& view, const Object& resource_template,
                                            const ObjectRef& ref);
 
 }  // namespace core

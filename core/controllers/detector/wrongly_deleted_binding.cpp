@@ -113,8 +113,8 @@ std::optional<Plan> keep_works_if_wrongly_deleted(View& view, const Binding& bin
                                    : std::nullopt;
   }
   const auto served = served_versions(*definition);
-  if (definition->is_terminating() ||
-      (!is_held && kubeio::contains(served, resource.api_version))) {
+  const bool is_ordinary_deletion = !is_held && kubeio::contains(served, resource.api_version);
+  if (definition->is_terminating() || is_ordinary_deletion) {
     return std::nullopt;
   }
   if (served.empty()) {

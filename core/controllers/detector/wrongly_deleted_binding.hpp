@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
