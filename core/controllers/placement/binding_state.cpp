@@ -20,8 +20,8 @@ using kubeio::integer_at;
 using kubeio::items_at;
 using kubeio::text_at;
 
-/// Leaves out a Work that has the hold finalizer: a detach is deleting that Work on purpose, so it
-/// must not be restored.
+/// Leaves out a Work that has the detach finalizer: a detach is deleting that Work on purpose, so
+/// it must not be restored.
 std::vector<std::string> binding_ids_if_terminating(const Object& work) {
   return work.is_terminating() && !work.has_finalizer(k_detach_finalizer)
              ? k_works_by_binding.keys(work)
@@ -68,7 +68,7 @@ std::shared_ptr<const void> digest_fleet(const Objects& clusters) {
   return fleet;
 }
 
-Observed<std::shared_ptr<const Fleet>> whole_fleet(View& view) {
+Required<std::shared_ptr<const Fleet>> whole_fleet(View& view) {
   const auto fleet =
       view.digest(k_control_plane, {.type = kinds::k_cluster}, k_all_but_summaries, digest_fleet);
   if (fleet.is_unknown()) {
@@ -101,15 +101,12 @@ std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) 
   if (!binding.evictions.empty() || kubeio::has(spec, "failover.application")) {
     return nullptr;
   }
-  std::vector<std::string> names;
+  std::vector<std::string> names = target_names(binding.clusters);
   for (const ClusterAffinity& affinity : read_placement(at(spec, "placement")).affinities) {
     if (affinity.cluster_names.empty()) {
       return nullptr;
     }
     names.insert(names.end(), affinity.cluster_names.begin(), affinity.cluster_names.end());
-  }
-  for (const TargetCluster& target : binding.clusters) {
-    names.push_back(target.name);
   }
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
@@ -135,8 +132,8 @@ std::shared_ptr<const Fleet> named_clusters(View& view, const Binding& binding) 
 void keep_drain_route(const Binding& binding, const Fleet& fleet,
                       ScheduleRequest& schedule_request) {
   const auto is_drained = [](const EvictionTask& task) { return task.reason == k_drained_reason; };
-  if (!schedule_request.fresh || schedule_request.placement_changed ||
-      schedule_request.current.empty() ||
+  const bool is_rebalance = schedule_request.fresh && !schedule_request.placement_changed;
+  if (!is_rebalance || schedule_request.current.empty() ||
       std::none_of(binding.evictions.begin(), binding.evictions.end(), is_drained)) {
     return;
   }
@@ -164,12 +161,12 @@ WorkSummary summarise_work(const Object& work) {
           .replicas = integer_at(manifest.json(), "spec.replicas")};
 }
 
-Observed<Fleet> read_fleet(View& view) {
+Required<Fleet> read_fleet(View& view) {
   const auto fleet = whole_fleet(view);
-  return fleet.is_unknown() ? Observed<Fleet>(fleet.unknown()) : **fleet;
+  return fleet.is_unknown() ? Required<Fleet>(fleet.unknown()) : **fleet;
 }
 
-Observed<std::shared_ptr<const Fleet>> read_fleet_for(View& view, const Binding& binding) {
+Required<std::shared_ptr<const Fleet>> read_fleet_for(View& view, const Binding& binding) {
   if (auto named = named_clusters(view, binding)) {
     return named;
   }
@@ -198,22 +195,22 @@ ScheduleRequest read_schedule_request(const Binding& binding,
     schedule_request.requirements = Object(at(object.json(), "spec.replicaRequirements"));
   }
   for (const EvictionTask& task : binding.evictions) {
-    if (task.reason != k_parent_evicted_reason && task.reason != k_volume_kept_reason &&
-        task.reason != k_cancelled_reason &&
-        find_target(binding_targets.targets, task.cluster) == nullptr) {
+    const bool only_keeps_copy = task.reason == k_parent_evicted_reason ||
+                                 task.reason == k_volume_kept_reason ||
+                                 task.reason == k_cancelled_reason;
+    if (!only_keeps_copy && !binding_targets.is_target(task.cluster)) {
       schedule_request.excluded_clusters.push_back(task.cluster);
     }
   }
   return schedule_request;
 }
 
-Observed<BindingState> read_binding_state(View& view, const Binding& binding, const Fleet& fleet,
+Required<BindingState> read_binding_state(View& view, const Binding& binding, const Fleet& fleet,
                                           const Settings& settings) {
   const bool is_evicting = !binding.evictions.empty();
-  auto works =
-      view.lookup(k_control_plane, {.type = kinds::k_work}, k_terminating_works, binding.id);
+  auto works = view.lookup(k_control_plane, {kinds::k_work}, k_terminating_works, binding.id);
   if (works.is_present() && (is_evicting || !works->empty())) {
-    works = view.lookup(k_control_plane, {.type = kinds::k_work}, k_works_by_binding, binding.id);
+    works = view.lookup(k_control_plane, {kinds::k_work}, k_works_by_binding, binding.id);
   }
   if (works.is_unknown()) {
     return works.unknown();
@@ -222,8 +219,8 @@ Observed<BindingState> read_binding_state(View& view, const Binding& binding, co
   const auto opt_in = is_data ? removal::has_opt_in(view, binding) : false;
   const auto job =
       settings.guards.leaves_finished_jobs ? read_job_state(view, binding) : JobState();
-  if (opt_in.is_unknown() || job.is_unknown()) {
-    return opt_in.is_unknown() ? opt_in.unknown() : job.unknown();
+  if (const Unknown* unknown = first_unknown(opt_in, job)) {
+    return *unknown;
   }
   BindingState state{.settings = settings,
                      .fleet = fleet,

@@ -14,14 +14,14 @@ inline constexpr const char* k_eviction_held_condition = "EvictionHeld";
 /// Reads every Cluster. A change to a Cluster's resource summary does not trigger another
 /// reconcile, because summaries change all the time and never move a workload that is already
 /// scheduled.
-[[nodiscard]] Observed<Fleet> read_fleet(View& view);
+[[nodiscard]] Required<Fleet> read_fleet(View& view);
 /// Makes every change to a Cluster trigger another reconcile, including a change to its resource
 /// summary. This is for a binding that waits for free capacity.
 void watch_resource_summaries(View& view);
 /// Reads the Clusters on which this binding's placement can depend. If the placement lists its
 /// clusters by name, they are all Ready and untainted, and the binding has no eviction, application
 /// failover or terminating Work, then only those clusters are read. Otherwise every Cluster is.
-[[nodiscard]] Observed<std::shared_ptr<const Fleet>> read_fleet_for(View& view,
+[[nodiscard]] Required<std::shared_ptr<const Fleet>> read_fleet_for(View& view,
                                                                     const Binding& binding);
 
 /// Summarises a Work, which must be in an execution namespace.
@@ -32,8 +32,8 @@ void watch_resource_summaries(View& view);
                                                     const BindingTargets& binding_targets);
 
 /// Reads everything that scheduling and failover need to know about the binding. The result refers
-/// to `fleet` and `settings`, which must outlive it. The result is never absent.
-[[nodiscard]] Observed<BindingState> read_binding_state(View& view, const Binding& binding,
+/// to `fleet` and `settings`, which must outlive it.
+[[nodiscard]] Required<BindingState> read_binding_state(View& view, const Binding& binding,
                                                         const Fleet& fleet,
                                                         const Settings& settings);
 

@@ -54,7 +54,13 @@ struct BindingTargets {
   /// healthy replacement, and when it did so. The workload is not failed over back to them.
   std::map<std::string, Time> failed_at;
 
+  [[nodiscard]] bool is_target(const std::string& cluster) const {
+    return find_target(targets, cluster) != nullptr;
+  }
   [[nodiscard]] const Eviction* eviction_from(const std::string& cluster) const;
+  [[nodiscard]] bool has_target_or_task(const std::string& cluster) const {
+    return is_target(cluster) || eviction_from(cluster) != nullptr;
+  }
   /// Replaces the eviction that is from the same cluster as `amended`.
   void amend_eviction(const Eviction& amended);
   /// Clears `suppressDeletion` on a `Directly` eviction, which lets the old copy be deleted. Throws

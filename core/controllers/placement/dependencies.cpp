@@ -1,6 +1,7 @@
 #include "core/controllers/placement/dependencies.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -16,6 +17,7 @@
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/find_binding.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "core/interpreter/kind_interpreter.hpp"
@@ -81,7 +83,7 @@ bool selects(const Json& entry, const Object& object) {
 /// The parents that list the binding as a dependency. The parents that are already in
 /// `spec.requiredBy` come first and keep their order, so that the field is not rewritten
 /// needlessly.
-Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
+Required<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
   const auto listing = [&](const std::string& name) {
     const Json& resource = at(binding.object.json(), "spec.resource");
     return view.lookup(k_control_plane, k_bindings, k_by_dependency,
@@ -89,8 +91,8 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
   };
   const auto by_name = listing(binding.resource.name);
   const auto by_labels = listing("");
-  if (by_name.is_unknown() || by_labels.is_unknown()) {
-    return by_name.is_unknown() ? by_name.unknown() : by_labels.unknown();
+  if (const Unknown* unknown = first_unknown(by_name, by_labels)) {
+    return *unknown;
   }
   std::map<std::string, Object> found;
   for (const Object& parent : *by_name) {
@@ -127,9 +129,8 @@ Observed<std::vector<Binding>> parents_of(View& view, const Binding& binding) {
   return parents;
 }
 
-/// Whether the binding has a Work for the cluster that is not terminating. The result is never
-/// absent.
-Observed<bool> has_work_in(View& view, const Binding& binding, const std::string& cluster) {
+/// Whether the binding has a Work for the cluster that is not terminating.
+Required<bool> has_work_in(View& view, const Binding& binding, const std::string& cluster) {
   const auto work = view.get(k_control_plane, work_ref(cluster, binding), ReadMode::watch_all);
   if (work.is_unknown()) {
     return work.unknown();
@@ -139,15 +140,20 @@ Observed<bool> has_work_in(View& view, const Binding& binding, const std::string
 
 /// The clusters that the parent no longer names but where its Work stays, because dispatching is
 /// suspended or a part of a Job has yet to finish.
-Observed<std::vector<TargetCluster>> clusters_with_remaining_work(View& view,
+Required<std::vector<TargetCluster>> clusters_with_remaining_work(View& view,
                                                                   const Binding& binding,
                                                                   const Binding& parent) {
   std::vector<TargetCluster> stays;
   for (const BindingSnapshot& requirer : binding.required_by) {
+    if (requirer.name != parent.object.name()) {
+      continue;
+    }
     for (const TargetCluster& target : requirer.clusters) {
-      if (requirer.name != parent.object.name() || parent.wants_work_in(target.name) ||
-          parent.eviction_from(target.name) != nullptr ||
-          (!parent.is_dispatch_suspended(target.name) && parent.resource.kind != "Job")) {
+      const bool is_named =
+          parent.wants_work_in(target.name) || parent.eviction_from(target.name) != nullptr;
+      const bool may_remain =
+          parent.is_dispatch_suspended(target.name) || parent.resource.kind == "Job";
+      if (is_named || !may_remain) {
         continue;
       }
       const auto is_kept = has_work_in(view, parent, target.name);
@@ -201,8 +207,7 @@ void write_requirers(Json& json, const Binding& binding, const std::vector<Bindi
 /// or already has a task.
 void add_parent_evicted_task(BindingTargets& binding_targets, const std::string& cluster,
                              Time now) {
-  if (binding_targets.eviction_from(cluster) == nullptr &&
-      find_target(binding_targets.targets, cluster) == nullptr) {
+  if (!binding_targets.has_target_or_task(cluster)) {
     binding_targets.evictions.push_back({{.cluster = cluster,
                                           .reason = k_parent_evicted_reason,
                                           .producer = "DependenciesDistributor",
@@ -230,10 +235,14 @@ bool must_stay(const Observed<removal::Verdict>& verdict) {
   return verdict.is_unknown() || (verdict.is_present() && !verdict->allows());
 }
 
-/// Whether the cluster has been uncordoned or deleted. Until then, `drain` itself removes the tasks
-/// that it has created.
-bool is_drain_over(View& view, const std::string& name) {
-  const auto cluster = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::watch_all);
+/// Whether a drain or a cancelled eviction has left the task on the dependency, for this controller
+/// to remove. `drain` itself removes its tasks until the cluster is uncordoned or deleted.
+bool is_left_over(View& view, const Binding& binding, const EvictionTask& task) {
+  if (task.reason != k_drain_dependency_reason) {
+    return task.reason == k_cancelled_reason && !binding.has_placement();
+  }
+  const auto cluster =
+      view.get(k_control_plane, {kinds::k_cluster, "", task.cluster}, ReadMode::watch_all);
   if (!cluster.is_present()) {
     return cluster.is_absent();
   }
@@ -259,14 +268,11 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
   }
   Plan plan;
   for (const EvictionTask& task : binding.evictions) {
-    const bool is_left_by_command =
-        !running.contains(task.cluster) &&
-        (task.reason == k_drain_dependency_reason
-             ? is_drain_over(view, task.cluster)
-             : task.reason == k_cancelled_reason && !binding.has_placement());
-    const bool is_target = find_target(binding_targets.targets, task.cluster) != nullptr;
-    if ((task.reason != k_parent_evicted_reason && !is_left_by_command) ||
-        (leaving.contains(task.cluster) && !is_target)) {
+    const bool is_ours = task.reason == k_parent_evicted_reason ||
+                         (!running.contains(task.cluster) && is_left_over(view, binding, task));
+    const bool is_target = binding_targets.is_target(task.cluster);
+    const bool is_parent_leaving = leaving.contains(task.cluster) && !is_target;
+    if (!is_ours || is_parent_leaving) {
       continue;
     }
     if (parents.empty() || removal::judge_confirmed_eviction(task).allows() || is_target) {
@@ -339,11 +345,11 @@ Plan ensure_dependency_binding(View& view, const Object& resource) {
 
 /// The existing templates that match an entry of a parent's dependency list. A missing template is
 /// no error, since it may be created later.
-Observed<Objects> resolve(View& view, const Json& entry) {
+Required<Objects> resolve(View& view, const Json& entry) {
   const auto type =
       view.type_of(k_control_plane, text_at(entry, "apiVersion"), text_at(entry, "kind"));
   if (!type.is_present()) {
-    return type.is_unknown() ? Observed<Objects>(type.unknown()) : Objects();
+    return type.is_unknown() ? Required<Objects>(type.unknown()) : Objects();
   }
   const std::string ns = text_at(entry, "namespace");
   if (const std::string name = text_at(entry, "name"); !name.empty()) {
@@ -495,8 +501,9 @@ Plan reconcile_as_parent(View& view, const Binding& parent) {
   }
   // As in Karmada, dependencies are not propagated until the workload has been scheduled, or its
   // binding has been edited.
-  if (parent.object.meta().generation <= 1 && parent.clusters.empty() && parent.evictions.empty() &&
-      parent.object.annotation(k_dependencies_annotation).empty()) {
+  const bool is_scheduled = !parent.clusters.empty() || !parent.evictions.empty();
+  const bool is_edited = parent.object.meta().generation > 1;
+  if (!is_scheduled && !is_edited && parent.object.annotation(k_dependencies_annotation).empty()) {
     return {};
   }
   const auto resource = template_of(view, parent);
@@ -571,7 +578,7 @@ Plan reconcile_as_dependency(View& view, const Binding& binding, const Guards& g
   return plan.merge(patch_if_changed(binding, json, "the bindings that depend on it have changed"));
 }
 
-Observed<std::vector<std::string>> unprotected_dependency_clusters(View& view,
+Required<std::vector<std::string>> unprotected_dependency_clusters(View& view,
                                                                    const Binding& parent) {
   const auto dependencies = dependency_bindings_of(view, parent.object);
   if (dependencies.is_unknown()) {
@@ -582,8 +589,7 @@ Observed<std::vector<std::string>> unprotected_dependency_clusters(View& view,
     const Binding dependency = read_binding(object);
     const BindingTargets binding_targets = read_binding_targets(dependency);
     for (const EvictionTask& task : parent.evictions) {
-      if (!object.is_terminating() && binding_targets.eviction_from(task.cluster) == nullptr &&
-          find_target(binding_targets.targets, task.cluster) == nullptr &&
+      if (!object.is_terminating() && !binding_targets.has_target_or_task(task.cluster) &&
           must_stay(judge_dependency(view, dependency, task.cluster))) {
         clusters.push_back(task.cluster);
       }

@@ -30,7 +30,7 @@ namespace core {
 /// The clusters from which the parent is being evicted and where one of its dependencies, such as a
 /// PersistentVolumeClaim, must stay but has no eviction task yet to keep it there. Ending the
 /// parent's eviction would delete that dependency.
-[[nodiscard]] Observed<std::vector<std::string>> unprotected_dependency_clusters(
+[[nodiscard]] Required<std::vector<std::string>> unprotected_dependency_clusters(
     View& view, const Binding& parent);
 
 }  // namespace core

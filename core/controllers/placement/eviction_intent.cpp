@@ -70,9 +70,8 @@ removal::Intent stored_intent(const Binding& binding, const std::string& member)
 
 removal::Assessor stored_assessor(View& view, const Cluster& member,
                                   const removal::Options& options) {
-  return {view, member, options, [name = member.name](const Binding& binding) {
-            return Observed<removal::Intent>(stored_intent(binding, name));
-          }};
+  return {view, member, options,
+          [name = member.name](const Binding& binding) { return stored_intent(binding, name); }};
 }
 
 Binding with_binding_targets(const Binding& binding, const BindingTargets& binding_targets) {
@@ -90,7 +89,7 @@ EvictionTask cancelled_task(const std::string& cluster, Time now) {
           .created = now};
 }
 
-Observed<bool> has_needless_task(View& view, const Binding& binding, const std::string& cluster) {
+Required<bool> has_needless_task(View& view, const Binding& binding, const std::string& cluster) {
   const EvictionTask* task = binding.eviction_from(cluster);
   if (task == nullptr || task->reason != k_cancelled_reason) {
     return false;
@@ -116,8 +115,7 @@ Plan keep_dependency(const Binding& dependency, const std::vector<std::string>& 
                      EvictionTask task) {
   BindingTargets binding_targets = read_binding_targets(dependency);
   for (const std::string& cluster : clusters) {
-    if (find_target(binding_targets.targets, cluster) == nullptr &&
-        binding_targets.eviction_from(cluster) == nullptr && !dependency.object.is_terminating()) {
+    if (!binding_targets.has_target_or_task(cluster) && !dependency.object.is_terminating()) {
       task.cluster = cluster;
       binding_targets.evictions.push_back({task});
     }
@@ -130,7 +128,7 @@ Plan keep_dependency(const Binding& dependency, const std::vector<std::string>& 
       "the dependency must stay on the cluster as long as the workload that needs it");
 }
 
-Observed<BindingTargets> keep_replacements(View& view, const BindingState& state,
+Required<BindingTargets> keep_replacements(View& view, const BindingState& state,
                                            BindingTargets restored_targets) {
   const removal::Intent intent{removal::Intent::Kind::moves,
                                with_binding_targets(state.binding, restored_targets),
@@ -140,8 +138,7 @@ Observed<BindingTargets> keep_replacements(View& view, const BindingState& state
     const bool has_work = std::any_of(
         state.works.begin(), state.works.end(),
         [&](const WorkSummary& work) { return work.cluster == target.name && !work.terminating; });
-    if (find_target(restored_targets.targets, target.name) != nullptr || cluster == nullptr ||
-        !has_work) {
+    if (restored_targets.is_target(target.name) || cluster == nullptr || !has_work) {
       continue;
     }
     const auto verdict =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/controllers/placement/failover.hpp"
 #include "core/removal/assessor.hpp"
@@ -36,9 +37,8 @@ namespace core {
 [[nodiscard]] EvictionTask cancelled_task(const std::string& cluster, Time now);
 
 /// Returns `restored_targets` with a `cancelled_task` for each replacement that it drops and whose
-/// copy may not be deleted yet. The result is unknown only while a read is pending, and is never
-/// absent.
-[[nodiscard]] Observed<BindingTargets> keep_replacements(View& view, const BindingState& state,
+/// copy may not be deleted yet. The result is unknown only while a read is pending.
+[[nodiscard]] Required<BindingTargets> keep_replacements(View& view, const BindingState& state,
                                                          BindingTargets restored_targets);
 
 /// Adds `task` to a dependency's binding for each of `clusters` that is not already a target and
@@ -48,8 +48,8 @@ namespace core {
 
 /// Whether the binding's task for the cluster is left from a cancelled eviction, although a
 /// workload that is settled there depends on the copy. The copy then stays as a dependency, and
-/// needs no task. Never absent.
-[[nodiscard]] Observed<bool> has_needless_task(View& view, const Binding& binding,
+/// needs no task.
+[[nodiscard]] Required<bool> has_needless_task(View& view, const Binding& binding,
                                                const std::string& cluster);
 
 }  // namespace core

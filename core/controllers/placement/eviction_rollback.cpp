@@ -47,7 +47,7 @@ std::optional<BindingTargets> rescheduled(const BindingState& state, BindingTarg
     proposal.targets = std::move(result.targets);
     proposal.affinity = std::move(result.affinity);
   }
-  return find_target(proposal.targets, cluster) != nullptr ? std::optional(proposal) : std::nullopt;
+  return proposal.is_target(cluster) ? std::optional(proposal) : std::nullopt;
 }
 
 /// Takes back the replicas that the replacements were given, or drops the replacements of a
@@ -88,31 +88,26 @@ std::optional<BindingTargets> restored_targets(const BindingState& state,
   BindingTargets proposal = state.binding_targets;
   for (const Eviction& other : state.binding_targets.evictions) {
     const EvictionTask& task = other.task;
+    const bool was_displaced = task.reason == k_displaced_reason && other.before == eviction.before;
     if (task.cluster == eviction.task.cluster ||
-        (task.reason == k_displaced_reason && other.before == eviction.before &&
-         affinity_for(state, {{task.cluster}}, task.cluster) != nullptr)) {
+        (was_displaced && affinity_for(state, {{task.cluster}}, task.cluster) != nullptr)) {
       proposal.targets.push_back({task.cluster, task.replicas});
       proposal.forget_eviction(task.cluster);
     }
   }
   take_back(state, before, proposal.targets);
-  auto binding_targets = rescheduled(state, std::move(proposal), eviction.task.cluster);
-  const auto drops_finished_job = [&](const std::string& cluster) {
-    return binding_targets && find_target(binding_targets->targets, cluster) == nullptr;
-  };
-  if (std::any_of(state.job.finished_on.begin(), state.job.finished_on.end(), drops_finished_job)) {
+  auto next = rescheduled(state, std::move(proposal), eviction.task.cluster);
+  const auto stays = [&](const std::string& cluster) { return next->is_target(cluster); };
+  if (!next || !std::all_of(state.job.finished_on.begin(), state.job.finished_on.end(), stays)) {
     return std::nullopt;
   }
   // A displaced cluster that gets no replicas back keeps its eviction task, and so keeps its copy.
-  for (const Eviction& other :
-       binding_targets ? state.binding_targets.evictions : std::vector<Eviction>()) {
-    const std::string& cluster = other.task.cluster;
-    if (binding_targets && find_target(binding_targets->targets, cluster) == nullptr &&
-        binding_targets->eviction_from(cluster) == nullptr) {
-      binding_targets->evictions.push_back(other);
+  for (const Eviction& other : state.binding_targets.evictions) {
+    if (!next->has_target_or_task(other.task.cluster)) {
+      next->evictions.push_back(other);
     }
   }
-  return binding_targets;
+  return next;
 }
 
 std::optional<BindingTargets> with_cluster_restored(const BindingState& state,
@@ -130,24 +125,18 @@ std::optional<BindingTargets> with_cluster_restored(const BindingState& state,
   proposal.targets.push_back(
       {cluster, schedule_request.is_divided() ? share : schedule_request.replicas});
   auto next = rescheduled(state, std::move(proposal), cluster);
-  const auto stays = [&](const TargetCluster& one) {
-    return find_target(next->targets, one.name) != nullptr;
-  };
-  return next && std::all_of(binding_targets.targets.begin(), binding_targets.targets.end(), stays)
-             ? next
-             : std::nullopt;
+  const bool keeps_all = next && target_names(binding_targets.targets, next->targets).empty();
+  return keeps_all ? next : std::nullopt;
 }
 
 FailoverDecision restore_terminating_works(const BindingState& state) {
-  const BindingTargets& binding_targets = state.binding_targets;
   if (!state.settings.guards.reassesses_on_recovery) {
     return {};
   }
   for (const WorkSummary& work : state.works) {
     const Cluster* cluster = find_cluster(state.fleet, work.cluster);
     if (!work.terminating || cluster == nullptr || cluster->is_ready() ||
-        find_target(binding_targets.targets, work.cluster) != nullptr ||
-        binding_targets.eviction_from(work.cluster) != nullptr) {
+        state.binding_targets.has_target_or_task(work.cluster)) {
       continue;
     }
     if (const auto next = with_cluster_restored(state, work.cluster, work.replicas)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,6 +49,11 @@ struct BindingState {
   [[nodiscard]] Schedule schedule(const ScheduleRequest& request) const {
     return core::schedule(request, fleet, settings.guards);
   }
+  [[nodiscard]] bool are_targets_healthy() const {
+    return std::all_of(binding.clusters.begin(), binding.clusters.end(), [&](const auto& target) {
+      return binding.health_in(target.name) == Health::healthy;
+    });
+  }
 };
 
 /// Why a copy stays on a cluster that it should leave. This is reported in the binding's
@@ -75,7 +81,13 @@ struct FailoverDecision {
   std::optional<Time> requeue_at;
   std::optional<Unknown> pending_read;  ///< A read that the decision is waiting for.
 
-  void requeue_by(Time time) { requeue_at = std::min(requeue_at.value_or(time), time); }
+  void requeue_by(std::optional<Time> time) {
+    if (time) {
+      requeue_at = std::min(requeue_at.value_or(*time), *time);
+    }
+  }
+  /// Adds the decision of a later step. Throws if this one already changes the binding.
+  void merge(FailoverDecision later);
 };
 
 /// A command cannot read the controller-manager's flags, so it assumes that NoExecute taints evict.

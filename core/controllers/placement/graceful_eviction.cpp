@@ -27,6 +27,16 @@ constexpr Duration k_max_informer_lag = 15s;
 /// flight.
 constexpr Duration k_write_in_flight = 500ms;
 
+constexpr const char* k_unprotected_volume =
+    "a volume that it uses there is not yet protected from deletion";
+
+/// Removes the cluster's eviction task, with no verdict (see `BindingTargets::forget_eviction`).
+FailoverDecision forget_task(const BindingState& state, const std::string& cluster) {
+  FailoverDecision decision{.next = state.binding_targets};
+  decision.next->forget_eviction(cluster);
+  return decision;
+}
+
 /// Decides what happens next to one eviction in progress, from a cluster that still exists.
 class EvictionAssessor {
  public:
@@ -52,9 +62,7 @@ class EvictionAssessor {
       return {.pending_read = is_needless.unknown()};
     }
     if (*is_needless) {
-      FailoverDecision decision{.next = m_state.binding_targets};
-      decision.next->forget_eviction(m_task.cluster);
-      return decision;
+      return forget_task(m_state, m_task.cluster);
     }
     if (m_task.reason == k_volume_kept_reason || m_task.reason == k_cancelled_reason) {
       return finish(m_intent);
@@ -68,13 +76,12 @@ class EvictionAssessor {
     }
     const bool is_directly = m_task.purge_mode == PurgeMode::directly;
     if (is_directly && !is_suppressed() && find_work(m_task.cluster) == nullptr) {
-      FailoverDecision decision{.next = m_state.binding_targets,
-                                .events = {removal_event("its Work has gone")}};
-      decision.next->forget_eviction(m_task.cluster);
+      FailoverDecision decision = forget_task(m_state, m_task.cluster);
+      decision.events.push_back(removal_event("its Work has gone"));
       return decision;
     }
-    const removal::Move& move = m_intent.move;
-    if ((move.replacements.empty() || move.needs_only_one) && m_guards.needs_destination) {
+    const bool is_unreplaced = m_intent.move.replacements.empty() || m_intent.move.needs_only_one;
+    if (is_unreplaced && m_guards.needs_destination) {
       if (auto decision = cancel("no other cluster can replace it")) {
         return *decision;
       }
@@ -102,6 +109,10 @@ class EvictionAssessor {
              return taint.effect == "NoSchedule" && taint.is_for_health();
            });
   }
+  [[nodiscard]] bool has_evicting_taint() const {
+    return eviction_time(m_cluster, m_state.schedule_request.placement, m_state.settings)
+        .has_value();
+  }
   [[nodiscard]] bool is_paused() const {
     return eviction_pause(m_state.fleet, m_guards, m_state.now).is_on;
   }
@@ -122,12 +133,21 @@ class EvictionAssessor {
     if (m_task.reason == k_application_reason) {
       return m_state.binding.health_in(m_task.cluster) == Health::healthy;
     }
-    return m_task.reason == k_taint_reason &&
-           !eviction_time(m_cluster, m_state.schedule_request.placement, m_state.settings);
+    return m_task.reason == k_taint_reason && !has_evicting_taint();
   }
 
   [[nodiscard]] FailoverDecision hold(const char* reason, const std::string& why) const {
     return {.holds = {{reason, fmt::format("the old copy stays on {}: {}", m_task.cluster, why)}}};
+  }
+
+  /// Waits until `fact` has been true for `duration`. Returns `nullopt` once it has.
+  [[nodiscard]] std::optional<FailoverDecision> wait_for(const char* fact,
+                                                         Duration duration) const {
+    const Duration left = m_view.since(fact) + duration - m_view.now();
+    if (left <= 0s) {
+      return std::nullopt;
+    }
+    return FailoverDecision{.requeue_at = m_state.now + left};
   }
 
   [[nodiscard]] FailoverDecision amend(const Eviction& amended) const {
@@ -148,20 +168,19 @@ class EvictionAssessor {
     return decision;
   }
 
-  /// How much longer to wait for the informer to show the Works of the replacements that
-  /// `restored_targets` drops.
-  [[nodiscard]] Duration time_to_see_works(const BindingTargets& restored_targets) const {
-    const auto is_unseen = [&](const TargetCluster& target) {
-      return find_target(restored_targets.targets, target.name) == nullptr &&
-             find_work(target.name) == nullptr;
-    };
-    const auto& targets = m_state.binding_targets.targets;
+  /// Waits for the informer to show the Works of the replacements that `proposal` drops. Such a
+  /// Work may be being created right now. If the eviction were cancelled before that Work is seen,
+  /// the Work would be deleted without being checked by core/removal.
+  [[nodiscard]] std::optional<FailoverDecision> wait_for_works(
+      const BindingTargets& proposal) const {
+    const auto dropped = target_names(m_state.binding_targets.targets, proposal.targets);
+    const auto is_seen = [&](const std::string& cluster) { return find_work(cluster) != nullptr; };
     const WorkSummary* old = find_work(m_task.cluster);
-    if ((m_task.blocks_replacement() && old != nullptr && !old->terminating) ||
-        std::none_of(targets.begin(), targets.end(), is_unseen)) {
-      return 0s;
+    const bool is_blocked = m_task.blocks_replacement() && old != nullptr && !old->terminating;
+    if (is_blocked || std::all_of(dropped.begin(), dropped.end(), is_seen)) {
+      return std::nullopt;
     }
-    return m_view.since("a replacement has no Work") + k_max_informer_lag - m_view.now();
+    return wait_for("a replacement has no Work", k_max_informer_lag);
   }
 
   [[nodiscard]] std::optional<FailoverDecision> cancel(const std::string& why) const {
@@ -169,10 +188,8 @@ class EvictionAssessor {
     if (!proposal) {
       return std::nullopt;
     }
-    // A replacement's Work may be being created right now. If the eviction were cancelled before
-    // that Work is seen, the Work would be deleted without being checked by core/removal.
-    if (const Duration left = time_to_see_works(*proposal); left > 0s) {
-      return FailoverDecision{.requeue_at = m_state.now + left};
+    if (auto wait = wait_for_works(*proposal)) {
+      return wait;
     }
     const auto binding_targets = keep_replacements(m_view, m_state, *proposal);
     if (binding_targets.is_unknown()) {
@@ -202,10 +219,7 @@ class EvictionAssessor {
     auto decision =
         *has_left ? std::nullopt : cancel("the cause of the eviction is gone, and " + why);
     if (decision && decision->next) {
-      if (const Duration left = m_view.since("it returns") + k_write_in_flight - m_view.now();
-          left > 0s) {
-        return FailoverDecision{.requeue_at = m_state.now + left};
-      }
+      return wait_for("it returns", k_write_in_flight).value_or(*decision);
     }
     return decision;
   }
@@ -227,12 +241,10 @@ class EvictionAssessor {
         return hold(hold_reasons::k_unchecked, verdict.why());
       case Reason::needed:
         return hold(hold_reasons::k_still_needed, verdict.why());
-      case Reason::awaiting_dependents: {
+      case Reason::awaiting_dependents:
         // This wait is usually short, so at first it causes no condition and no Event.
-        const Duration left = m_view.since("it goes last") + k_hold_report_delay - m_view.now();
-        return left > 0s ? FailoverDecision{.requeue_at = m_state.now + left}
-                         : hold(hold_reasons::k_still_needed, verdict.why());
-      }
+        return wait_for("it goes last", k_hold_report_delay)
+            .value_or(hold(hold_reasons::k_still_needed, verdict.why()));
       default:
         break;
     }
@@ -244,23 +256,18 @@ class EvictionAssessor {
     return decision;
   }
 
-  [[nodiscard]] bool is_frontend() const {
-    const std::string& kind = m_state.binding.resource.kind;
-    return kind == "Service" || kind == "Ingress" || kind == "PodDisruptionBudget" ||
-           kind == "HorizontalPodAutoscaler";
-  }
-
-  /// How much longer a frontend waits before its old copy is deleted. The frontend must not leave
-  /// the cluster just as its backend's eviction is cancelled. The wait is longer under `Directly`,
-  /// where the backend returns to a recovered cluster whatever the state of its replacement.
-  [[nodiscard]] Duration time_for_backend_to_return() const {
-    if (!is_frontend() || m_task.reason == k_cancelled_reason ||
-        eviction_time(m_cluster, m_state.schedule_request.placement, m_state.settings)) {
-      return 0s;
+  /// Delays the deletion of a frontend's old copy. The frontend must not leave the cluster just as
+  /// its backend's eviction is cancelled. The wait is longer under `Directly`, where the backend
+  /// returns to a recovered cluster whatever the state of its replacement.
+  [[nodiscard]] std::optional<FailoverDecision> wait_for_backend() const {
+    const bool is_frontend =
+        kubeio::contains({"Service", "Ingress", "PodDisruptionBudget", "HorizontalPodAutoscaler"},
+                         m_state.binding.resource.kind);
+    if (!is_frontend || m_task.reason == k_cancelled_reason || has_evicting_taint()) {
+      return std::nullopt;
     }
-    const bool is_directly = m_state.binding.purges_directly();
-    return m_view.since("its backend may return") +
-           (is_directly ? k_max_informer_lag : k_write_in_flight) - m_view.now();
+    return wait_for("its backend may return",
+                    m_state.binding.purges_directly() ? k_max_informer_lag : k_write_in_flight);
   }
 
   /// Ends the eviction, which deletes the old copy, as soon as core/removal allows that.
@@ -279,13 +286,11 @@ class EvictionAssessor {
       return {.pending_read = verdict.unknown()};
     }
     if (verdict->allows()) {
-      if (const Duration left = time_for_backend_to_return(); left > 0s) {
-        return {.requeue_at = m_state.now + left};
+      if (auto wait = wait_for_backend()) {
+        return *wait;
       }
-      return has_unprotected_dependency()
-                 ? hold(k_volume_kept_reason,
-                        "a volume that it uses there is not yet protected from deletion")
-                 : end(*verdict);
+      return has_unprotected_dependency() ? hold(k_volume_kept_reason, k_unprotected_volume)
+                                          : end(*verdict);
     }
     // Cancel the eviction if this copy has to stay for another object: one that is still placed on
     // the cluster, or one whose replacement is still not healthy at the deadline. That object may
@@ -334,11 +339,7 @@ class EvictionAssessor {
     if (m_state.now >= deadline()) {
       return end(removal::judge_as_karmada(m_guards, "the eviction has timed out"));
     }
-    const auto& targets = m_state.binding_targets.targets;
-    const auto is_healthy = [&](const TargetCluster& target) {
-      return m_state.binding.health_in(target.name) == Health::healthy;
-    };
-    if (m_state.is_scheduled_here && std::all_of(targets.begin(), targets.end(), is_healthy) &&
+    if (m_state.is_scheduled_here && m_state.are_targets_healthy() &&
         m_state.schedule(m_state.schedule_request).succeeded()) {
       return end(removal::judge_as_karmada(m_guards, "every target is healthy"));
     }
@@ -354,10 +355,10 @@ class EvictionAssessor {
     const bool is_replaced = total_replicas(targets) >= m_state.schedule_request.replicas;
     for (const TargetCluster& target : targets) {
       const WorkSummary* work = find_work(target.name);
+      const bool has_older_work = work != nullptr && work->created < created - 1s;
       // For a divided workload, a target's earlier replica count is lost once the target has been
       // given more. The current counts are the earlier ones only while replicas are still missing.
-      if (m_state.schedule_request.is_divided() ? !is_replaced
-                                                : work != nullptr && work->created < created - 1s) {
+      if (m_state.schedule_request.is_divided() ? !is_replaced : has_older_work) {
         adopted.before->push_back(target);
       }
     }
@@ -428,8 +429,7 @@ class EvictionAssessor {
                  : hold(k_out_of_service_reason, "it is deleted when that cluster is Ready again");
     }
     if (has_unprotected_dependency()) {
-      return hold(k_volume_kept_reason,
-                  "a volume that it uses there is not yet protected from deletion");
+      return hold(k_volume_kept_reason, k_unprotected_volume);
     }
     if (is_paused() || !are_ready(m_state.fleet, m_intent.move.replacements)) {
       return hold("AwaitingReplacement",
@@ -474,6 +474,15 @@ class EvictionAssessor {
 
 }  // namespace
 
+void FailoverDecision::merge(FailoverDecision later) {
+  check_invariant(!next, "failover made two changes to a binding in one reconcile");
+  next = std::move(later.next);
+  events = std::move(later.events);
+  holds.insert(holds.end(), later.holds.begin(), later.holds.end());
+  requeue_by(later.requeue_at);
+  pending_read = pending_read ? pending_read : later.pending_read;
+}
+
 FailoverDecision assess_evictions(View& view, const BindingState& state) {
   FailoverDecision all;
   for (const Eviction& eviction : state.binding_targets.evictions) {
@@ -483,26 +492,16 @@ FailoverDecision assess_evictions(View& view, const BindingState& state) {
     const std::string& name = eviction.task.cluster;
     const Cluster* cluster = find_cluster(state.fleet, name);
     if (cluster == nullptr || cluster->object.is_terminating() ||
-        find_target(state.binding_targets.targets, name) != nullptr) {
-      all.next = state.binding_targets;
-      all.next->forget_eviction(name);
+        state.binding_targets.is_target(name)) {
+      return forget_task(state, name);
+    }
+    all.merge(EvictionAssessor(view, state, eviction, *cluster).judge());
+    if (all.next) {
       return all;
     }
-    FailoverDecision decision = EvictionAssessor(view, state, eviction, *cluster).judge();
-    if (decision.next) {
-      return decision;
-    }
-    all.holds.insert(all.holds.end(), decision.holds.begin(), decision.holds.end());
-    all.pending_read = all.pending_read ? all.pending_read : decision.pending_read;
-    if (decision.requeue_at) {
-      all.requeue_by(*decision.requeue_at);
-    }
   }
-  if (const auto requeue_at =
-          all.holds.empty()
-              ? std::nullopt
-              : eviction_pause(state.fleet, state.settings.guards, state.now).requeue_at) {
-    all.requeue_by(*requeue_at);
+  if (!all.holds.empty()) {
+    all.requeue_by(eviction_pause(state.fleet, state.settings.guards, state.now).requeue_at);
   }
   return all;
 }

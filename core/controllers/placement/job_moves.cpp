@@ -1,15 +1,12 @@
 #include "core/controllers/placement/job_moves.hpp"
 
-#include <algorithm>
-
 #include "core/api/work_name.hpp"
 #include "core/helper/find_template.hpp"
 #include "core/removal/jobs.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 
-Observed<JobState> read_job_state(View& view, const Binding& binding) {
+Required<JobState> read_job_state(View& view, const Binding& binding) {
   JobState job;
   if (!binding.resource.is(kinds::k_job)) {
     return job;
@@ -34,26 +31,21 @@ Observed<JobState> read_job_state(View& view, const Binding& binding) {
   // A divided Job is finished only when its template says so, because the parts on its current
   // clusters may not add up to all of its completions.
   const bool has_parts = job.has_completions && binding.divides_replicas();
-  job.is_finished =
-      (resource.is_present() && removal::is_finished_job(*resource)) ||
-      (!has_parts && !job.finished_on.empty() && job.finished_on.size() == binding.clusters.size());
+  const bool is_finished_everywhere =
+      !job.finished_on.empty() && job.finished_on.size() == binding.clusters.size();
+  job.is_finished = (resource.is_present() && removal::is_finished_job(*resource)) ||
+                    (!has_parts && is_finished_everywhere);
   return job;
 }
 
 std::optional<std::string> why_job_cannot_move(const JobState& job,
                                                const ScheduleRequest& schedule_request,
                                                const std::vector<TargetCluster>& after) {
-  const bool gains_cluster =
-      std::any_of(after.begin(), after.end(), [&](const TargetCluster& target) {
-        return find_target(schedule_request.current, target.name) == nullptr;
-      });
+  const bool gains_cluster = !target_names(after, schedule_request.current).empty();
   bool drops_finished = false;
   bool drops_running = false;
-  for (const TargetCluster& target : schedule_request.current) {
-    if (find_target(after, target.name) == nullptr) {
-      const bool is_over = job.is_finished || kubeio::contains(job.finished_on, target.name);
-      (is_over ? drops_finished : drops_running) = true;
-    }
+  for (const std::string& dropped : target_names(schedule_request.current, after)) {
+    (job.is_finished_on(dropped) ? drops_finished : drops_running) = true;
   }
   // A Job that is to run on every cluster of a set also runs on one that joins the set.
   const bool runs_everywhere = !schedule_request.is_divided() &&
@@ -61,12 +53,11 @@ std::optional<std::string> why_job_cannot_move(const JobState& job,
                                !schedule_request.current.empty();
   // When a divided Job gains a cluster, that cluster gets only the completions that no other has.
   const bool splits_completions = schedule_request.is_divided() && job.has_completions;
-  if (gains_cluster && ((drops_finished && !splits_completions) ||
-                        (job.is_finished && (drops_finished || !runs_everywhere)))) {
-    return "the Job has finished, and is not started again";
-  }
+  const bool drops_finished_run = drops_finished && !splits_completions;
+  const bool moves_finished_job = job.is_finished && (drops_finished || !runs_everywhere);
+  const bool starts_again = gains_cluster && (drops_finished_run || moves_finished_job);
   // With no cluster left, the binding would forget that its Job has finished.
-  if (after.empty() && drops_finished && !splits_completions) {
+  if (starts_again || (after.empty() && drops_finished_run)) {
     return "the Job has finished, and is not started again";
   }
   // A running Job's completions cannot grow, so only a new cluster can take over an evicted part.

@@ -1,5 +1,6 @@
 #include "core/controllers/placement/rebalancer.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include <fmt/core.h>

@@ -1,7 +1,6 @@
 #include "core/controllers/placement/schedule_controller.hpp"
 
 #include <algorithm>
-#include <functional>
 
 #include <fmt/core.h>
 
@@ -9,6 +8,7 @@
 #include "core/controllers/detector/template_controller.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/dependencies.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
@@ -114,9 +114,11 @@ Plan apply_failover_decision(View& view, const BindingState& state,
     return Plan::awaiting(resource.unknown());
   }
   if (resource.is_present()) {
-    const auto rule = replicas_of(view, *resource);
-    if (rule.is_pending() || (rule.is_unknown() && rule.unknown().error.reason == k_unsupported)) {
-      return await_interpreter(view, binding.type(), binding.object, rule.unknown());
+    const auto replicas = replicas_of(view, *resource);
+    const bool is_unsupported =
+        replicas.is_unknown() && replicas.unknown().error.reason == k_unsupported;
+    if (replicas.is_pending() || is_unsupported) {
+      return await_interpreter(view, binding.type(), binding.object, replicas.unknown());
     }
   }
   write_binding_targets(json, *decision.next);
@@ -140,9 +142,9 @@ std::optional<Plan> store_schedule(View& view, const BindingState& state, const 
   const Json& placement = at(object.json(), "spec.placement");
   const bool is_applied = state.is_scheduled_here &&
                           (result.succeeded() || result.outcome == ScheduleOutcome::no_cluster_fit);
-  const bool is_noted = !is_applied || (!state.schedule_request.placement_changed &&
-                                        result.affinity == state.binding_targets.affinity);
-  if (result.targets == state.binding_targets.targets && is_noted) {
+  const bool has_new_placement =
+      state.schedule_request.placement_changed || result.affinity != state.binding_targets.affinity;
+  if (result.targets == state.binding_targets.targets && !(is_applied && has_new_placement)) {
     return std::nullopt;
   }
   Json json = object.json();
@@ -217,8 +219,8 @@ Plan report(View& view, const BindingState& state, const Schedule& result,
 /// Schedules the binding and runs failover. Each reconcile makes at most one change, so that every
 /// change is decided from the stored binding.
 Plan schedule_and_fail_over(View& view, const Binding& binding, const Settings& settings) {
-  if (!binding.other_scheduler().empty() ||
-      (!binding.has_placement() && binding.clusters.empty())) {
+  const bool is_only_dependency = !binding.has_placement() && binding.clusters.empty();
+  if (!binding.other_scheduler().empty() || is_only_dependency) {
     return {};
   }
   if (has_pending_status(binding)) {
@@ -236,32 +238,25 @@ Plan schedule_and_fail_over(View& view, const Binding& binding, const Settings& 
   if (auto plan = store_schedule(view, *state, result)) {
     return *plan;
   }
-  Plan plan;
-  std::vector<EvictionHold> holds;
-  using FailoverRule = std::function<FailoverDecision(const BindingState&)>;
-  const FailoverRule judge = [&](const BindingState& one) { return assess_evictions(view, one); };
-  for (const FailoverRule& rule :
-       {judge, FailoverRule(restore_terminating_works), FailoverRule(start_evictions)}) {
-    const FailoverDecision decision = rule(*state);
-    if (decision.next) {
-      return apply_failover_decision(view, *state, decision, binding.object.json());
-    }
-    holds.insert(holds.end(), decision.holds.begin(), decision.holds.end());
-    if (decision.requeue_at) {
-      plan.requeue_by(view.now() + (*decision.requeue_at - state->now));
-    }
-    if (decision.pending_read) {
-      plan.await(*decision.pending_read);
-    }
-    if (!state->is_scheduled_here) {
-      break;
+  FailoverDecision decision = assess_evictions(view, *state);
+  for (const auto decide : {restore_terminating_works, start_evictions}) {
+    if (!decision.next && state->is_scheduled_here) {
+      decision.merge(decide(*state));
     }
   }
-  if (!result.succeeded() || !holds.empty()) {
+  if (decision.next) {
+    return apply_failover_decision(view, *state, decision, binding.object.json());
+  }
+  if (!result.succeeded() || !decision.holds.empty()) {
     watch_resource_summaries(view);
   }
-  // While the plan waits for a read, the list of holds is incomplete, so the status stays as it is.
-  return plan.waits.empty() ? plan.merge(report(view, *state, result, holds)) : plan;
+  // While a read is pending, the list of holds is incomplete, so the status stays as it is.
+  Plan plan = decision.pending_read ? Plan::awaiting(*decision.pending_read)
+                                    : report(view, *state, result, decision.holds);
+  if (decision.requeue_at) {
+    plan.requeue_by(view.now() + (*decision.requeue_at - state->now));
+  }
+  return plan;
 }
 
 /// Starts the template controller for the kind of a claimed binding. A claim can outlive the policy

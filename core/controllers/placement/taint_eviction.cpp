@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/controllers/placement/failover.hpp"
-#include "kubeio/base/text.hpp"
 
 // Starts evictions, for NoExecute taints and for application failover. The counterparts are
 // Karmada's taint manager and application failover controller.
@@ -53,7 +52,6 @@ bool is_remembered_failure(const BindingState& state, const EvictionTask& task) 
 /// How long the placement tolerates the taint. Returns `nullopt` if the taint never evicts.
 std::optional<Duration> toleration_period(const Taint& taint, const Placement& placement,
                                           const Settings& settings) {
-  const bool is_ours = settings.failover_eviction_timeout && taint.is_for_health();
   if (taint.effect != "NoExecute") {
     return std::nullopt;
   }
@@ -62,6 +60,7 @@ std::optional<Duration> toleration_period(const Taint& taint, const Placement& p
       return toleration.limit;
     }
   }
+  const bool is_ours = settings.failover_eviction_timeout && taint.is_for_health();
   return is_ours ? k_default_toleration : 0s;
 }
 
@@ -96,7 +95,7 @@ Tasks due_tasks(const BindingState& state, BindingTargets& binding_targets,
   const Json& application = at(state.binding.object.json(), "spec.failover.application");
   const auto is_due = [&](std::optional<Time> time) {
     if (time && *time > state.now) {
-      decision.requeue_by(*time);
+      decision.requeue_by(time);
     }
     return time && *time <= state.now;
   };
@@ -104,8 +103,7 @@ Tasks due_tasks(const BindingState& state, BindingTargets& binding_targets,
   binding_targets.unhealthy_since.clear();
   for (const TargetCluster& target : binding_targets.targets) {
     const Cluster* cluster = find_cluster(state.fleet, target.name);
-    if (cluster == nullptr || state.job.is_finished ||
-        kubeio::contains(state.job.finished_on, target.name)) {
+    if (cluster == nullptr || state.job.is_finished_on(target.name)) {
       continue;
     }
     std::optional<Time> unhealthy_deadline;
@@ -129,11 +127,7 @@ Tasks due_tasks(const BindingState& state, BindingTargets& binding_targets,
 /// Removes the entries of `failed_at` that have expired, provided that every target is healthy.
 void forget_failures(const BindingState& state, BindingTargets& binding_targets,
                      FailoverDecision& decision) {
-  const auto is_healthy = [&](const TargetCluster& target) {
-    return state.binding.health_in(target.name) == Health::healthy;
-  };
-  if (binding_targets.failed_at.empty() ||
-      !std::all_of(binding_targets.targets.begin(), binding_targets.targets.end(), is_healthy)) {
+  if (binding_targets.failed_at.empty() || !state.are_targets_healthy()) {
     return;
   }
   std::erase_if(binding_targets.failed_at, [&](const auto& failure) {
@@ -197,18 +191,17 @@ bool try_evicting(const BindingState& state, const Tasks& attempt, const Tasks& 
   const Schedule result = state.schedule(schedule_request);
   const auto replacement_names =
       replacements(schedule_request, schedule_request.current, result.targets);
-  if (guards.needs_destination && (!result.succeeded() || replacement_names.empty() ||
-                                   !are_ready(state.fleet, replacement_names))) {
-    return false;
-  }
-  if (why_job_cannot_move(state.job, schedule_request, result.targets)) {
+  const bool has_destination =
+      result.succeeded() && !replacement_names.empty() && are_ready(state.fleet, replacement_names);
+  if ((guards.needs_destination && !has_destination) ||
+      why_job_cannot_move(state.job, schedule_request, result.targets)) {
     return false;
   }
   decision.next = state.binding_targets;
   decision.next->targets = result.targets;
   decision.next->affinity = result.affinity;
   for (const TargetCluster& target : schedule_request.current) {
-    if (find_target(result.targets, target.name) != nullptr) {
+    if (decision.next->is_target(target.name)) {
       continue;
     }
     const auto task = std::find_if(due.begin(), due.end(),
@@ -243,9 +236,7 @@ FailoverDecision start_evictions(const BindingState& state) {
   }
   const auto [is_paused, requeue_at] =
       eviction_pause(state.fleet, state.settings.guards, state.now);
-  if (requeue_at) {
-    decision.requeue_by(*requeue_at);
-  }
+  decision.requeue_by(requeue_at);
   const auto evicts_alone = [&](const EvictionTask& task) {
     return try_evicting(state, {task}, due, decision);
   };
