@@ -103,6 +103,7 @@ bool is_gone(View& view, Plan& plan, const Endpoint& member, const std::string& 
 void update_apis(View& view, Plan& plan, const Endpoint& member, const MemberHealth& health,
                  const Observed<const kubeio::Discovery*>& discovery, const Settings& settings,
                  Json& status) {
+  check_invariant(!discovery.is_pending(), "APIs were to be listed before discovery had returned");
   Condition complete{"CompleteAPIEnablements", "True", "Complete", "discovery is complete",
                      view.server_time(k_control_plane)};
   if (discovery.is_present() && lists_exactly(status, **discovery)) {

@@ -10,7 +10,7 @@
 namespace core {
 
 /// Updates `apiEnablements` and the `CompleteAPIEnablements` condition in `status` from the
-/// member's discovery. `discovery` may have failed, but must not be pending.
+/// member's discovery. `discovery` may have failed. Throws if it is still pending.
 ///
 /// A new API is listed at once. An API that discovery omits stays listed, and the condition becomes
 /// False, because an API server that is starting or stopping omits APIs without any error. The API

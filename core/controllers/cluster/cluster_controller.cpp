@@ -1,5 +1,7 @@
 #include "core/controllers/cluster/cluster_controller.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/api/binding.hpp"
@@ -142,8 +144,8 @@ Plan reconcile_cluster_deletion(View& view, const Cluster& cluster) {
   const auto works =
       view.list(k_control_plane, {.type = kinds::k_work, .ns = ref.name}, ReadMode::watch);
   Plan bindings = await_bindings(view, cluster);
-  if (execution_ns.is_unknown() || works.is_unknown()) {
-    return Plan::awaiting(execution_ns.is_unknown() ? execution_ns.unknown() : works.unknown());
+  if (const Unknown* unknown = first_unknown(execution_ns, works)) {
+    return Plan::awaiting(*unknown);
   }
 
   Plan plan = remove_works(view, cluster, *works);

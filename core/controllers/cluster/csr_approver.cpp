@@ -41,10 +41,8 @@ kubeio::Impersonation requester_of(const Object& csr) {
   kubeio::Impersonation requester{.user = csr.text("spec.username"),
                                   .uid = csr.text("spec.uid"),
                                   .groups = kubeio::texts_at(csr.json(), "spec.groups")};
-  if (const Json& extra = kubeio::at(csr.json(), "spec.extra"); extra.is_object()) {
-    for (auto entry = extra.begin(); entry != extra.end(); ++entry) {
-      requester.extra[entry.key()] = kubeio::texts_at(*entry, "");
-    }
+  for (const auto& [key, values] : kubeio::at(csr.json(), "spec.extra").items()) {
+    requester.extra[key] = kubeio::texts_at(values, "");
   }
   return requester;
 }

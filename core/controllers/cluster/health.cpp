@@ -10,6 +10,10 @@ namespace {
 
 constexpr const char* k_not_reachable = "ClusterNotReachable";
 constexpr const char* k_no_credentials = "StatusCollectionFailed";
+/// Reasons for `Ready=False` that only musterctl uses. Karmada reports both cases as
+/// `ClusterNotReachable`.
+constexpr const char* k_credentials_refused = "CredentialsRefused";
+constexpr const char* k_server_untrusted = "ServerUntrusted";
 
 /// The health of a member on which `request` has failed. The message has no detail that varies
 /// between probes, because each new message would cause a status write.
@@ -41,7 +45,7 @@ Observed<Probe> probe_readiness(View& view, const Endpoint& endpoint, Duration e
 
 }  // namespace
 
-Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
+Required<MemberHealth> observe_health(View& view, const Cluster& cluster,
                                       const Observed<Endpoint>& member, const Settings& settings) {
   if (!member.is_present()) {
     const Error& error = member.unknown().error;
@@ -62,14 +66,12 @@ Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
   const auto access = view.probe(*member, "/api/v1/namespaces/kube-system", every);
   const auto system = view.get(*member, k_kube_system, ReadMode::watch);
   if (system.is_present() && cluster.is_other_than(system->uid())) {
+    const char* field =
+        cluster.id == cluster.object.text("spec.id") ? "spec.id" : k_member_uid_annotation;
     return MemberHealth{
         k_wrong_cluster,
-        fmt::format(
-            "the server that answers is another cluster: its ID is {}, "
-            "and {} is {}",
-            system->uid(),
-            cluster.id == cluster.object.text("spec.id") ? "spec.id" : k_member_uid_annotation,
-            cluster.id)};
+        fmt::format("the server that answers is another cluster: its ID is {}, and {} is {}",
+                    system->uid(), field, cluster.id)};
   }
   if (!readiness.is_present()) {
     return readiness.unknown();

@@ -10,11 +10,6 @@
 // status controller.
 namespace core {
 
-/// Reasons for `Ready=False` that only musterctl uses. Karmada reports both cases as
-/// `ClusterNotReachable`.
-inline constexpr const char* k_credentials_refused = "CredentialsRefused";
-inline constexpr const char* k_server_untrusted = "ServerUntrusted";
-
 /// The member's health at this moment, before the failure and success thresholds are applied.
 struct MemberHealth {
   std::string reason;
@@ -32,7 +27,7 @@ struct MemberHealth {
 ///
 /// The result is unknown until the probes have returned, and while a read from the control plane
 /// fails.
-[[nodiscard]] Observed<MemberHealth> observe_health(View& view, const Cluster& cluster,
+[[nodiscard]] Required<MemberHealth> observe_health(View& view, const Cluster& cluster,
                                                     const Observed<Endpoint>& member,
                                                     const Settings& settings);
 

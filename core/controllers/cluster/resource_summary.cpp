@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/helper/object_edit.hpp"
 #include "kubeio/meta/quantity.hpp"
 
 namespace core {
@@ -16,16 +17,14 @@ using Amounts = std::map<std::string, Quantity>;
 constexpr Quantity k_one{1000};
 
 Quantity quantity_of(const Json& value) {
-  return kubeio::parse_quantity(value.is_string() ? text_at(value, "") : kubeio::to_text(value))
+  return kubeio::parse_quantity(value.is_string() ? value.text() : kubeio::to_text(value))
       .value_or(Quantity());
 }
 
 Amounts amounts_at(const Json& json, std::string_view path) {
   Amounts amounts;
-  if (const Json& list = kubeio::at(json, path); list.is_object()) {
-    for (auto entry = list.begin(); entry != list.end(); ++entry) {
-      amounts[entry.key()] = quantity_of(*entry);
-    }
+  for (const auto& [name, amount] : kubeio::at(json, path).items()) {
+    amounts[name] = quantity_of(amount);
   }
   return amounts;
 }
@@ -101,18 +100,13 @@ Json count_by_grade(const std::vector<const Json*>& models, const Objects& nodes
 
 Json summarise_nodes(const Objects& nodes) {
   const auto ready = std::count_if(nodes.begin(), nodes.end(), [](const Object& node) {
-    const auto condition = find_condition(node, "Ready");
-    return condition && condition->status == "True";
+    return is_condition_true(node, "Ready");
   });
   // Omit zero counts, as Karmada's API server does. A status that reads back differently would be
   // written again and again.
   Json summary = Json::object();
-  if (!nodes.empty()) {
-    summary["totalNum"] = nodes.size();
-  }
-  if (ready > 0) {
-    summary["readyNum"] = ready;
-  }
+  set_field(summary, "totalNum", nodes.size());
+  set_field(summary, "readyNum", ready);
   return summary;
 }
 

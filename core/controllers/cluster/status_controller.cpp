@@ -1,5 +1,7 @@
 #include "core/controllers/cluster/status_controller.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
@@ -9,6 +11,7 @@
 #include "core/controllers/cluster/resource_summary.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/member_client.hpp"
+#include "core/helper/object_edit.hpp"
 
 namespace core {
 namespace {
@@ -61,17 +64,6 @@ void update_summaries(View& view, const Cluster& cluster, const MemberDetails& d
   }
 }
 
-Plan write_status(const Cluster& cluster, Json status, std::string reason) {
-  if (status == kubeio::at(cluster.object.json(), "status")) {
-    return {};
-  }
-  // An agent's RBAC rules allow it to update the status, but not to patch it.
-  Json body = cluster.object.json();
-  body["status"] = std::move(status);
-  return Plan::of(steps::update(k_control_plane, kinds::k_cluster, cluster.object, body,
-                                std::move(reason), "status"));
-}
-
 /// If the Cluster's `spec.id` is not the UID of the member's `kube-system` namespace, stores that
 /// UID in an annotation. A different cluster at the same API endpoint can then be detected.
 Plan record_member_uid(View& view, const Cluster& cluster, const Endpoint& member) {
@@ -82,11 +74,6 @@ Plan record_member_uid(View& view, const Cluster& cluster, const Endpoint& membe
   return Plan::of(steps::annotate(k_control_plane, kinds::k_cluster, cluster.object,
                                   k_member_uid_annotation, *id,
                                   "its spec.id does not identify the member"));
-}
-
-Json status_of(const Cluster& cluster) {
-  const Json& status = kubeio::at(cluster.object.json(), "status");
-  return status.is_object() ? status : Json::object();
 }
 
 }  // namespace
@@ -102,8 +89,9 @@ Plan reconcile_cluster_status(View& view, const Cluster& cluster, const Observed
   if (!health.is_present()) {
     return Plan::awaiting(health.unknown());
   }
-  const Time due = view.since(cluster.name + (health->healthy ? " is healthy" : " is unhealthy")) +
-                   health_threshold(cluster, *health, settings);
+  const Duration threshold = health_threshold(cluster, *health, settings);
+  const Time due =
+      view.since(cluster.name + (health->healthy ? " is healthy" : " is unhealthy")) + threshold;
   if (!cluster.object.has_finalizer(k_cluster_finalizer) && !cluster.object.is_terminating()) {
     return Plan::waiting({.cluster = cluster.name,
                           .cause = "its Cluster has no finalizer yet",
@@ -123,14 +111,13 @@ Plan reconcile_cluster_status(View& view, const Cluster& cluster, const Observed
   }
 
   Plan plan;
-  Json status = status_of(cluster);
+  Json status = kubeio::at(cluster.object.json(), "status");
   std::string reason = "the member's APIs, version or resources have changed";
   if (view.now() < due) {
     plan.requeue_by(due);
     plan.await({{.cluster = cluster.name,
-                 .cause = fmt::format(
-                     "{}; the Ready condition changes once that has lasted {}", health->message,
-                     kubeio::format_duration(health_threshold(cluster, *health, settings)))}});
+                 .cause = fmt::format("{}; the Ready condition changes once that has lasted {}",
+                                      health->message, kubeio::format_duration(threshold))}});
   } else {
     set_condition(status, {"Ready", health->healthy ? "True" : "False", health->reason,
                            health->message, view.server_time(k_control_plane)});
@@ -145,7 +132,8 @@ Plan reconcile_cluster_status(View& view, const Cluster& cluster, const Observed
     update_version(details.version, status);
     update_summaries(view, cluster, details, settings, status);
   }
-  return plan.merge(write_status(cluster, std::move(status), std::move(reason)));
+  // An agent's RBAC rules allow it to update the status, but not to patch it.
+  return plan.merge(update_status_if_changed(kinds::k_cluster, cluster.object, status, reason));
 }
 
 Plan reconcile_agent_lease(View& view, const Cluster& cluster, const Settings& settings) {
@@ -172,11 +160,11 @@ Plan reconcile_agent_lease(View& view, const Cluster& cluster, const Settings& s
   }
   const std::string message =
       cluster.ready ? "the agent has stopped renewing its Lease" : "the agent has never reported";
-  Json status = status_of(cluster);
+  Json status = kubeio::at(cluster.object.json(), "status");
   set_condition(status, {"Ready", "Unknown",
                          cluster.ready ? "ClusterStatusUnknown" : "ClusterStatusNeverUpdated",
                          message, view.server_time(k_control_plane)});
-  return write_status(cluster, std::move(status), message);
+  return update_status_if_changed(kinds::k_cluster, cluster.object, status, message);
 }
 
 }  // namespace core

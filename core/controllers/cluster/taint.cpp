@@ -52,8 +52,8 @@ Result<Taint> parse_taint_word(const std::string& word) {
     }
     // Karmada rejects PreferNoSchedule on a Cluster. A control plane without Karmada's validation
     // may have stored such a taint, so removing one is allowed.
-    if (taint.effect != "NoSchedule" && taint.effect != "NoExecute" &&
-        (taint.effect != "PreferNoSchedule" || !removes)) {
+    const bool removes_preference = removes && taint.effect == "PreferNoSchedule";
+    if (taint.effect != "NoSchedule" && taint.effect != "NoExecute" && !removes_preference) {
       return bad_taint(word, "has an effect other than NoSchedule and NoExecute");
     }
   } else if (!removes) {

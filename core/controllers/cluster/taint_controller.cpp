@@ -4,6 +4,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/policy.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/helper/served_type.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -13,9 +14,6 @@ namespace {
 using kubeio::items_at;
 using kubeio::text_at;
 using Taints = std::vector<Taint>;
-
-constexpr const char* k_no_schedule = "NoSchedule";
-constexpr const char* k_no_execute = "NoExecute";
 
 const Taint* find_taint(const Taints& taints, const Taint& like) {
   const auto found = std::find_if(taints.begin(), taints.end(), [&](const Taint& taint) {
@@ -101,7 +99,7 @@ std::optional<Taints> changed_taints(View& view, Plan& plan, const Cluster& clus
                                      const Settings& settings) {
   const Time now = view.server_time(k_control_plane);
   Taints wanted = cluster.taints;
-  apply_health_taints(wanted, cluster, k_no_schedule, true, now);
+  apply_health_taints(wanted, cluster, "NoSchedule", true, now);
 
   const bool failover = settings.fails_over();
   if (settings.failover_eviction_timeout) {
@@ -111,7 +109,7 @@ std::optional<Taints> changed_taints(View& view, Plan& plan, const Cluster& clus
     if (left > 0s) {
       plan.requeue_by(view.now() + left);
     }
-    apply_health_taints(wanted, cluster, k_no_execute, counting && left <= 0s, now);
+    apply_health_taints(wanted, cluster, "NoExecute", counting && left <= 0s, now);
   }
   if (failover) {
     const auto policies = view.list(k_control_plane, {kinds::k_taint_policy}, ReadMode::watch);
@@ -148,12 +146,8 @@ Json write_taints(const Taints& taints) {
   Json list;
   for (const Taint& taint : taints) {
     Json entry = {{"key", taint.key}, {"effect", taint.effect}};
-    if (!taint.value.empty()) {
-      entry["value"] = taint.value;
-    }
-    if (taint.added) {
-      entry["timeAdded"] = kubeio::format_time(*taint.added);
-    }
+    set_field(entry, "value", taint.value);
+    set_field(entry, "timeAdded", taint.added ? kubeio::format_time(*taint.added) : "");
     list.push_back(std::move(entry));
   }
   return list;
