@@ -199,7 +199,7 @@ Json with_filled_in_fields(Json desired, const Json& live) {
   return desired;
 }
 
-Observed<Json> with_admitted_fields(View& view, const Endpoint& member, const ObjectRef& ref,
+Required<Json> with_admitted_fields(View& view, const Endpoint& member, const ObjectRef& ref,
                                     const Object& live, const Json& desired) {
   const auto request = kubeio::remote::get_request(ref);
   if (!request || has_all_fields_of(desired, live.json())) {

@@ -20,8 +20,8 @@ namespace core {
 
 /// `with_filled_in_fields` for an object from the cache, which does not hold complete
 /// `managedFields`. If `live` has any field that `desired` lacks, the object is read again from the
-/// member. The result is never absent.
-[[nodiscard]] Observed<Json> with_admitted_fields(View& view, const Endpoint& member,
+/// member.
+[[nodiscard]] Required<Json> with_admitted_fields(View& view, const Endpoint& member,
                                                   const ObjectRef& ref, const Object& live,
                                                   const Json& desired);
 

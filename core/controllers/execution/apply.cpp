@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include "core/api/condition.hpp"
-#include "core/api/kinds.hpp"
 #include "core/api/well_known_labels.hpp"
 #include "core/controllers/execution/admitted_fields.hpp"
 #include "core/controllers/execution/contested_fields.hpp"
 #include "core/controllers/execution/unlabelled_objects.hpp"
-#include "core/controllers/execution/work_status.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/json_edit.hpp"
 #include "core/helper/member_object.hpp"
@@ -101,9 +99,9 @@ std::optional<Step> next_update(Step update, const Work& work, const Object& liv
     }
   }
   const std::int64_t applied = applied_generation(work.object);
-  const bool is_new = (!last && applied != 0 && applied != work.object.meta().generation) ||
-                      desired.annotation(k_template_generation_annotation) !=
-                          live.annotation(k_template_generation_annotation);
+  const bool has_work_changed = !last && applied != 0 && applied != work.object.meta().generation;
+  const bool is_new = has_work_changed || desired.annotation(k_template_generation_annotation) !=
+                                              live.annotation(k_template_generation_annotation);
   return is_new && !has_same_content(desired.json(), live.json())
              ? update
              : steps::server_dry_run(std::move(update));
@@ -143,31 +141,6 @@ void add_schema(View& view, Plan& plan, const Endpoint& member, const ResourceTy
   }
 }
 
-/// Plans the write, or delays it if the member has reverted the last few writes.
-ApplyResult plan_with_backoff(View& view, const Work& work, Step step,
-                              const std::optional<Object>& live) {
-  if (step.write.server_dry_run) {
-    return {.plan = Plan::of(std::move(step))};
-  }
-  const WriteBackoff backoff = backoff_for_write(view, work);
-  ApplyResult apply_result;
-  if (backoff.is_contested) {
-    apply_result.reverted_write =
-        live ? "something on the member keeps changing " +
-                   describe_differences(step.write.body.json(), live->json())
-             : "something on the member keeps deleting it";
-  }
-  if (backoff.due) {
-    apply_result.plan.requeue_by(*backoff.due);
-    apply_result.is_applied = live.has_value();
-    apply_result.problem = live ? "" : apply_result.reverted_write;
-  } else {
-    step.streak = backoff.streak;
-    apply_result.plan = Plan::of(std::move(step));
-  }
-  return apply_result;
-}
-
 /// Updates the member object to `desired`, or creates it from the manifest if `desired` is not set.
 /// The response to the last write counts only if that write had the same `input`.
 ApplyResult write_for(View& view, const Endpoint& member, const Work& work, const Object& manifest,
@@ -177,15 +150,15 @@ ApplyResult write_for(View& view, const Endpoint& member, const Work& work, cons
   if (last && last->step.input_id != input.id) {
     last.reset();
   }
+  const bool was_rejected = last && !last->result;
   if (desired) {
     if (is_known_to_change_nothing(*desired, *found.live, last)) {
       return {.is_applied = true};
     }
     const auto whole = with_admitted_fields(view, member, found.ref, *found.live, *desired);
     if (whole.is_unknown()) {
-      return {
-          .plan = Plan::awaiting(whole.unknown()),
-          .problem = whole.is_pending() && last && !last->result ? last->result.error().cause : ""};
+      return {.plan = Plan::awaiting(whole.unknown()),
+              .problem = whole.is_pending() && was_rejected ? last->result.error().cause : ""};
     }
     desired = *whole;
   }
@@ -199,7 +172,7 @@ ApplyResult write_for(View& view, const Endpoint& member, const Work& work, cons
   }
   step->input_id = input.id;
   ApplyResult apply_result = plan_with_backoff(view, work, *step, found.live);
-  if (last && !last->result) {
+  if (was_rejected) {
     apply_result.is_applied = false;
     apply_result.problem = last->result.error().cause;
   }
@@ -237,8 +210,8 @@ ApplyResult update(View& view, const Endpoint& member, const Work& work, const O
   // While the kind's `Retain` script is removed, a differing field may be one that the script would
   // have retained, so the difference is not reverted.
   const bool is_retention_lost = interpreter.has_removed_script(scripts::k_retain);
-  if (((!interpreter.retain || is_retention_lost) &&
-       has_same_content(manifest.json(), live.json())) ||
+  const bool retains_nothing = !interpreter.retain || is_retention_lost;
+  if ((retains_nothing && has_same_content(manifest.json(), live.json())) ||
       (is_retention_lost && is_ours && is_applied_as_it_is(work))) {
     return {.is_applied = true};
   }
@@ -276,7 +249,7 @@ ApplyResult apply_manifest(View& view, const Endpoint& member, const Work& work,
   if (!found->live) {
     return work.suspended ? ApplyResult() : write(view, member, work, manifest, *found, {});
   }
-  if (auto step = record_unlabelled(view, member, work, *found)) {
+  if (auto step = record_unlabelled(view, member, work, found->ref, *found->live)) {
     return {.plan = Plan::of(std::move(*step))};
   }
   const bool is_ours = is_managed_by(*found->live, work) || !guards.changes_only_managed_objects;

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <string>
+#include <optional>
+#include <vector>
 
-#include "core/api/work.hpp"
+#include "core/controllers/execution/apply.hpp"
 #include "core/engine/cache/view.hpp"
 
 // Backs off when something on a member reverts every write of a Work. The first few writes are sent
@@ -12,22 +13,15 @@ namespace core {
 
 inline constexpr const char* k_contested_condition = "Contested";
 
-/// Whether a write may be sent now.
-struct WriteBackoff {
-  WriteStreak streak;         ///< The value for the write's `Step::streak`.
-  std::optional<Time> due;    ///< If set, the write must wait until then.
-  bool is_contested = false;  ///< The member has reverted several writes in a row.
-};
+/// Plans the write to the member, or delays it if the member has reverted the last few writes. Call
+/// this in every reconcile that needs the write, or the time at which the last write was reverted
+/// is forgotten.
+[[nodiscard]] ApplyResult plan_with_backoff(View& view, const Work& work, Step step,
+                                            const std::optional<Object>& live);
 
-/// Decides whether a write to the member may be sent now. Call this in every reconcile that needs
-/// the write, or the time at which the last write was reverted is forgotten.
-[[nodiscard]] WriteBackoff backoff_for_write(View& view, const Work& work);
-/// The time until which the Work keeps its `Contested` condition although no write is needed.
-/// Returns `nullopt` if the condition can be removed now.
-[[nodiscard]] std::optional<Time> contested_until(View& view, const Work& work);
-
-/// Lists the fields in which `live` does not have the values of `desired`, such as "spec.replicas,
-/// metadata.labels.app".
-[[nodiscard]] std::string describe_differences(const Json& desired, const Json& live);
+/// Sets the `Contested` condition in `status`, with an Event in `plan`, if the member keeps
+/// reverting a write. Removes the condition once the last write has stayed in place.
+void update_contested_condition(View& view, Plan& plan, Json& status, const Work& work,
+                                const std::vector<ApplyResult>& apply_results);
 
 }  // namespace core

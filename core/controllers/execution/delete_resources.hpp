@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/api/cluster.hpp"
+#include "core/api/settings.hpp"
 #include "core/api/work.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
@@ -25,9 +27,11 @@ inline constexpr const char* k_await_gone_annotation = "musterctl.karmada.io/awa
 [[nodiscard]] Plan remove_karmada_metadata(View& view, const Endpoint& member, const Work& work,
                                            ReadMode read_mode);
 
-/// Calls `delete_resources` for a terminating Work, and then removes the Work's finalizer.
-[[nodiscard]] Plan finalize_work(View& view, const Endpoint& member, const Work& work,
-                                 ReadMode read_mode);
+/// Deletes the member objects of a terminating Work, and then removes the Work's finalizer. A
+/// rejected deletion is reported in an Event. If the Cluster was deleted directly, and not through
+/// `unjoin` or `unregister`, the objects that hold data stay.
+[[nodiscard]] Plan reconcile_terminating_work(View& view, const Endpoint& member, const Work& work,
+                                              const Cluster& cluster, const Guards& guards);
 
 /// Removes the Work's finalizer without deleting its member objects. The warning Event is on
 /// `involved_object`, an object of `type`.

@@ -1,11 +1,8 @@
 #include "core/controllers/execution/execution_controller.hpp"
 
-#include <fmt/core.h>
-
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/controllers/execution/delete_resources.hpp"
-#include "core/controllers/execution/deleted_cluster.hpp"
 #include "core/controllers/execution/owned_volumes.hpp"
 #include "core/controllers/execution/work_status.hpp"
 #include "core/engine/cache/worker_call.hpp"
@@ -48,42 +45,13 @@ Plan reconcile_while_unready(View& view, const Work& work, const Cluster& cluste
   }
   Plan plan = object.is_terminating() ? Plan() : update_dispatching_condition(view, work);
   const auto generation = applied_generation(object);
-  if (object.is_terminating() ||
-      (!work.suspended && (!find_condition(object, k_applied_condition) ||
-                           (generation != 0 && generation != object.meta().generation)))) {
+  const bool is_outdated = !find_condition(object, k_applied_condition) ||
+                           (generation != 0 && generation != object.meta().generation);
+  if (object.is_terminating() || (!work.suspended && is_outdated)) {
     plan.await({{.cluster = cluster.name,
                  .object = describe(object.ref(kinds::k_work)),
                  .cause = "the Work cannot be synced to the member until the cluster is Ready",
                  .next = hints::musterctl({"get", "clusters"})}});
-  }
-  return plan;
-}
-
-/// Deletes the member objects of a terminating Work, and reports a rejected deletion in an Event.
-Plan reconcile_terminating_work(View& view, const Endpoint& member, const Work& work,
-                                const Cluster& cluster, const Guards& guards) {
-  if (cluster.object.is_terminating() && guards.keeps_data) {
-    return finalize_work_of_deleted_cluster(view, member, work, cluster);
-  }
-  Plan plan = finalize_work(view, member, work, ReadMode::watch_all);
-  for (const Step& step : plan.steps) {
-    if (const auto last = view.last_write_result(step.endpoint, step.write.ref);
-        step.endpoint != k_control_plane && last && !last->result) {
-      const Event event{
-          "WithdrawFailed",
-          fmt::format("{} stays on {} because deleting it failed, and will be tried again: {}",
-                      describe(step.write.ref), cluster.name, last->result.error().cause),
-          true};
-      plan.events.push_back(event_step(kinds::k_work, work.object, event, view.now()));
-    }
-  }
-  // The garbage collector deletes a namespace's Works without an Event, so the Event is added here.
-  const auto& owners = work.object.meta().owners;
-  if (guards.emits_deletion_events && !plan.steps.empty() && !owners.empty() &&
-      owners.front().kind == kinds::k_namespace.kind && !cluster.object.is_terminating()) {
-    const Event event{"WorkDeleted", fmt::format("Withdrew Namespace {}: its Work ({}) is deleted",
-                                                 owners.front().name, work.object.uid())};
-    plan.events.push_back(event_step(kinds::k_cluster, cluster.object, event, view.now()));
   }
   return plan;
 }
@@ -144,7 +112,7 @@ Plan apply(View& view, const Endpoint& member, const Work& work, const Guards& g
 
 /// The connection to a push member, from its stored credentials and checked against the cluster's
 /// ID. The Cluster must exist.
-Observed<Endpoint> connect_push_member(View& view, const std::string& name) {
+Required<Endpoint> connect_push_member(View& view, const std::string& name) {
   const auto cluster = *watch_cluster(view, name);
   return verified_endpoint(view, *cluster, stored_endpoint(view, *cluster));
 }
@@ -172,7 +140,7 @@ Plan reconcile_work(View& view, const ObjectRef& ref, const std::optional<Endpoi
     return own_member ? Plan() : reconcile_without_cluster(view, read_work(*seen));
   }
   const Cluster& cluster = **found;
-  if ((cluster.mode == SyncMode::pull) != own_member.has_value()) {
+  if (cluster.mode != (own_member ? SyncMode::pull : SyncMode::push)) {
     return {};
   }
   const Work work = read_work(*seen);

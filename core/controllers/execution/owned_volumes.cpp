@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
-#include "core/controllers/execution/work_status.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/removal/volume_report.hpp"
@@ -13,7 +13,7 @@
 namespace core {
 namespace {
 
-Observed<removal::Volumes> volumes_of_manifests(View& view, const Endpoint& member,
+Required<removal::Volumes> volumes_of_manifests(View& view, const Endpoint& member,
                                                 const Work& work) {
   removal::Volumes all;
   for (const Object& manifest : work.manifests) {

@@ -27,11 +27,22 @@ Step set_recorded(const Work& work, const Object& live, bool is_unlabelled) {
                     : "its member object has the label karmada.io/managed again");
 }
 
+/// Whether the write sent the label for `live`, and the response lacks it.
+bool has_lost_label(const WriteResult& last, const Object& live) {
+  if (!last.result || !*last.result) {
+    return false;
+  }
+  const kubeio::Write& sent = last.step.write;
+  const Object& response = **last.result;
+  return response.uid() == live.uid() && sent.body.label(k_managed_label) == "true" &&
+         response.label(k_managed_label).empty() &&
+         (!sent.server_dry_run || !live.annotation(k_work_name_annotation).empty());
+}
+
 }  // namespace
 
 std::optional<Step> record_unlabelled(View& view, const Endpoint& member, const Work& work,
-                                      const MemberObject& found) {
-  const Object& live = *found.live;
+                                      const ObjectRef& ref, const Object& live) {
   const bool is_recorded = is_recorded_as_unlabelled(live, work);
   if (!live.label(k_managed_label).empty()) {
     return is_recorded ? std::optional(set_recorded(work, live, false)) : std::nullopt;
@@ -39,22 +50,19 @@ std::optional<Step> record_unlabelled(View& view, const Endpoint& member, const 
   if (is_recorded) {
     return std::nullopt;
   }
-  const auto last = view.last_write_result(member, found.ref);
-  if (last && last->result && *last->result && (*last->result)->uid() == live.uid() &&
-      last->step.write.body.label(k_managed_label) == "true" &&
-      (*last->result)->label(k_managed_label).empty() &&
-      (!last->step.write.server_dry_run || !live.annotation(k_work_name_annotation).empty())) {
+  const auto last = view.last_write_result(member, ref);
+  if (last && has_lost_label(*last, live)) {
     return set_recorded(work, live, true);
   }
   // The response to the creation may have been lost. A server-side dry run that adds the label
   // shows whether admission removes it.
-  if (!last && !work.suspended && !live.is_terminating() &&
-      live.annotation(k_work_name_annotation) == work.object.name() &&
-      live.annotation(k_work_namespace_annotation) == work.object.ns()) {
+  const bool names_work = live.annotation(k_work_name_annotation) == work.object.name() &&
+                          live.annotation(k_work_namespace_annotation) == work.object.ns();
+  if (!last && names_work && !work.suspended && !live.is_terminating()) {
     Json labelled = live.json();
     set_label(labelled, k_managed_label, "true");
     return steps::server_dry_run(
-        steps::update(member, found.ref.type, live, labelled,
+        steps::update(member, ref.type, live, labelled,
                       "checking whether the member removes the label karmada.io/managed"));
   }
   return std::nullopt;

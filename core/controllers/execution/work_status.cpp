@@ -73,29 +73,6 @@ std::string describe_failure(View& view, Plan& plan, const Work& work,
   return message;
 }
 
-void set_contested(View& view, Plan& plan, Json& status, const Work& work,
-                   const std::vector<ApplyResult>& apply_results) {
-  for (std::size_t i = 0; i < apply_results.size(); ++i) {
-    if (!apply_results[i].reverted_write.empty()) {
-      const std::string message =
-          describe_manifest(work.manifests[i]) + ": " + apply_results[i].reverted_write;
-      set_condition(status, {k_contested_condition, "True", "WritesUndone", message, view.now(),
-                             work.object.meta().generation});
-      plan.events.push_back(
-          event_step(kinds::k_work, work.object, {"FieldContested", message, true}, view.now()));
-      return;
-    }
-  }
-  if (condition_in(status, k_contested_condition).is_null()) {
-    return;
-  }
-  if (const auto end = contested_until(view, work)) {
-    plan.requeue_by(*end);
-  } else {
-    remove_condition(status, k_contested_condition);
-  }
-}
-
 /// Builds the `identifier` of a `manifestStatuses` entry by editing the previous one, which is
 /// usually still right.
 Json identify(const Object& live, std::size_t ordinal, Json identifier) {
@@ -154,10 +131,11 @@ Plan write_status(const Work& work, Json status) {
 
 Plan update_work_status(View& view, const Work& work, const std::vector<Interpreter>& interpreters,
                         const std::vector<ApplyResult>& apply_results) {
-  const auto all = [&](bool (*test)(const ApplyResult&)) {
-    return std::all_of(apply_results.begin(), apply_results.end(), test);
+  const auto is_decided = [](const ApplyResult& one) {
+    return one.plan.is_settled() || !one.problem.empty();
   };
-  if (!all([](const ApplyResult& one) { return one.plan.is_settled() || !one.problem.empty(); })) {
+  const auto is_applied = [](const ApplyResult& one) { return one.is_applied; };
+  if (!std::all_of(apply_results.begin(), apply_results.end(), is_decided)) {
     return {};
   }
   Plan plan;
@@ -165,10 +143,10 @@ Plan update_work_status(View& view, const Work& work, const std::vector<Interpre
   set_dispatching(status, work, view.now());
   if (!work.suspended) {
     set_applied(status, work, describe_failure(view, plan, work, apply_results), view.now());
-  } else if (all([](const ApplyResult& one) { return one.is_applied; })) {
+  } else if (std::all_of(apply_results.begin(), apply_results.end(), is_applied)) {
     set_applied(status, work, "", view.now());
   }
-  set_contested(view, plan, status, work, apply_results);
+  update_contested_condition(view, plan, status, work, apply_results);
   Json entries;
   for (std::size_t i = 0; i < apply_results.size(); ++i) {
     if (const auto& live = apply_results[i].live) {
