@@ -13,11 +13,11 @@
 #include "core/controllers/binding/job_progress.hpp"
 #include "core/controllers/binding/namespace_and_auth_works.hpp"
 #include "core/controllers/binding/recreate_work.hpp"
+#include "core/controllers/binding/recreation_delay.hpp"
 #include "core/controllers/binding/status_aggregation.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
 #include "core/controllers/detector/wrongly_deleted_binding.hpp"
 #include "core/controllers/execution/delete_resources.hpp"
-#include "core/controllers/execution/recreation_delay.hpp"
 #include "core/controllers/placement/failover.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
@@ -38,6 +38,15 @@ constexpr const char* k_multi_cluster_service_label = "multiclusterservice.karma
 /// How long a Work must look orphaned before it is deleted. This is far longer than one informer
 /// lags behind another.
 constexpr Duration k_orphan_grace = 30s;
+
+Step binding_event(View& view, const Binding& binding, const Event& event) {
+  return event_step(binding.type(), binding.object, event, view.now());
+}
+
+/// Whether the controllers leave the Work alone, because it is terminating or a detach holds it.
+bool is_terminating_or_detaching(const Object& work) {
+  return work.is_terminating() || work.has_finalizer(k_detach_finalizer);
+}
 
 /// Whether the binding may overwrite an existing Work. Karmada's naming can give two templates the
 /// same binding name and Work name, so the Work may hold the other template's manifest.
@@ -66,7 +75,7 @@ Plan delete_work(View& view, const Object& work, const Binding* binding,
   if (guards.emits_deletion_events && !lasts && cluster.is_present()) {
     plan.events.push_back(event_step(kinds::k_cluster, (*cluster)->object, event, view.now()));
   } else if (guards.emits_deletion_events && binding != nullptr) {
-    plan.events.push_back(event_step(binding->type(), binding->object, event, view.now()));
+    plan.events.push_back(binding_event(view, *binding, event));
   }
   return plan;
 }
@@ -78,7 +87,7 @@ Plan keep_orphan(View& view, const Binding& binding, const Object& work,
   const Event event{
       "CopyKept",
       "The copy stays, although the binding no longer names its cluster: " + verdict.why()};
-  Plan plan{.events = {event_step(binding.type(), binding.object, event, view.now())}};
+  Plan plan{.events = {binding_event(view, binding, event)}};
   // A single edit of a policy can both suspend dispatching to a cluster and remove that cluster
   // from the placement.
   const bool is_suspended = verdict.reason() == removal::Reason::suspended;
@@ -95,7 +104,7 @@ Plan keep_orphan(View& view, const Binding& binding, const Object& work,
 /// to the binding.
 Plan delete_unwanted_work(View& view, const Binding& binding, const Object& work,
                           const Guards& guards) {
-  if (work.is_terminating() || work.has_finalizer(k_detach_finalizer)) {
+  if (is_terminating_or_detaching(work)) {
     return {};
   }
   const auto verdict = removal::judge_bound_work(binding, cluster_of_work(work.ns()));
@@ -162,12 +171,11 @@ class WorkSyncer {
       WorkPair& work_pair = m_work_pairs[cluster_of_work(work.ns())];
       (is_temporary_work(work) ? work_pair.temporary_work : work_pair.work) = work;
     }
-    const auto targets = m_binding.destinations();
-    for (const EvictionTask& task : m_binding.evictions) {
-      m_is_held =
-          m_is_held || (task.blocks_replacement() &&
-                        find_target(targets, task.cluster) == nullptr && may_run_in(task.cluster));
-    }
+    m_is_held = std::any_of(
+        m_binding.evictions.begin(), m_binding.evictions.end(), [&](const EvictionTask& task) {
+          return task.blocks_replacement() && m_binding.destination(task.cluster) == nullptr &&
+                 may_run_in(task.cluster);
+        });
     // The template has just been scaled up from zero, and the binding still has zero replicas.
     // Works written now would give every cluster all of the replicas.
     if (has_claim(m_binding.object) && m_binding.replicas == 0 && inputs.interpreter.replicas &&
@@ -187,19 +195,21 @@ class WorkSyncer {
     for (const TargetCluster& target : m_binding.destinations()) {
       is_destination[target.name] = true;
     }
+    bool has_unread_cluster = false;
     for (const auto& [name, follows_template] : is_destination) {
       const auto cluster = watch_cluster(m_view, name);
       const auto is_accepting = cluster.is_present() ? accepts_works(m_view, **cluster) : false;
-      if (cluster.is_unknown() || is_accepting.is_unknown()) {
-        m_plan.await(cluster.is_unknown() ? cluster.unknown() : is_accepting.unknown());
-        m_has_unread_cluster = true;
-      } else if (*is_accepting &&
-                 (follows_karmada(guards) || !recreate_terminating_work(**cluster)) &&
-                 follows_template) {
-        ensure_work(**cluster);
+      if (const Unknown* unknown = first_unknown(cluster, is_accepting)) {
+        m_plan.await(*unknown);
+        has_unread_cluster = true;
+      } else if (*is_accepting) {
+        const bool is_recreating = !follows_karmada(guards) && recreate_terminating_work(**cluster);
+        if (follows_template && !is_recreating) {
+          ensure_work(**cluster);
+        }
       }
     }
-    if (m_has_unread_cluster) {
+    if (has_unread_cluster) {  // The status is aggregated only once every cluster has been read.
       return m_plan;
     }
     std::vector<ClusterWork> cluster_works;
@@ -228,29 +238,29 @@ class WorkSyncer {
   /// reconcile, which is also the case while a detach holds the Work.
   bool recreate_terminating_work(const Cluster& cluster) {
     const WorkPair& work_pair = m_work_pairs[cluster.name];
-    for (const auto& work : {work_pair.work, work_pair.temporary_work}) {
-      if (work && work->has_finalizer(k_detach_finalizer)) {
-        return true;
-      }
+    const auto& [work, temporary_work] = work_pair;
+    if ((work && work->has_finalizer(k_detach_finalizer)) ||
+        (temporary_work && temporary_work->has_finalizer(k_detach_finalizer))) {
+      return true;
     }
+    const bool is_terminating = work && work->is_terminating();
     // On a Ready cluster it is too late: the member object is being deleted, or is already gone.
-    const bool is_late =
-        cluster.is_ready() && work_pair.work && work_pair.work->is_terminating() &&
-        (!work_pair.temporary_work || work_pair.temporary_work->has_finalizer(k_work_finalizer));
+    const bool is_late = cluster.is_ready() && is_terminating &&
+                         (!temporary_work || temporary_work->has_finalizer(k_work_finalizer));
     const auto step = is_late ? std::nullopt : next_recreation_step(work_pair);
-    if (step) {
-      m_outdated.insert(cluster.name);
-      m_plan.steps.push_back(*step);
+    if (!step) {
+      return false;
     }
-    if (step && work_pair.work && work_pair.work->is_terminating()) {
+    m_outdated.insert(cluster.name);
+    m_plan.steps.push_back(*step);
+    if (is_terminating) {
       const std::string message = fmt::format(
           "Kept the object on {}: the binding wants it again, and the deletion of its Work ({}) "
           "had not yet reached the member",
-          cluster.name, work_pair.work->uid());
-      m_plan.events.push_back(
-          event_step(m_binding.type(), m_binding.object, {"WorkRescued", message}, m_view.now()));
+          cluster.name, work->uid());
+      m_plan.events.push_back(binding_event(m_view, m_binding, {"WorkRescued", message}));
     }
-    return step.has_value();
+    return true;
   }
 
   /// Whether the binding's policy has been deleted. Its existing Works are then no longer updated.
@@ -259,22 +269,23 @@ class WorkSyncer {
            has_claim(first_manifest(work).value_or(Object()));
   }
 
+  /// Reports in an Event that the cluster's Work stays missing or out of date.
+  void report_sync_failure(const std::string& cluster, const std::string& message) {
+    m_outdated.insert(cluster);
+    m_plan.events.push_back(
+        binding_event(m_view, m_binding, {"SyncWorkFailed", cluster + ": " + message, true}));
+  }
+
   /// Reports that the cluster's Work cannot be written, in an Event and in the binding's status.
   void report_write_failure(const std::string& cluster, const std::string& cause) {
-    m_outdated.insert(cluster);
     m_write_failures[cluster] = k_work_write_failure_prefix + cause;
-    m_plan.events.push_back(event_step(
-        m_binding.type(), m_binding.object,
-        {"SyncWorkFailed", cluster + ": " + m_write_failures[cluster], true}, m_view.now()));
+    report_sync_failure(cluster, m_write_failures[cluster]);
   }
 
   /// Creates or updates the Work for one cluster.
   void ensure_work(const Cluster& cluster) {
     auto& known = m_work_pairs[cluster.name].work;
-    if (known && is_policy_deleted(*known)) {
-      return;
-    }
-    if (m_inputs.job.not_started.contains(cluster.name)) {
+    if ((known && is_policy_deleted(*known)) || m_inputs.job.not_started.contains(cluster.name)) {
       return;
     }
     const auto desired = build_desired_work(m_inputs, cluster);
@@ -282,11 +293,8 @@ class WorkSyncer {
       Error error = desired.error();
       error.cluster = cluster.name;
       error.object = describe(m_binding.ref());
-      m_plan.events.push_back(
-          event_step(m_binding.type(), m_binding.object,
-                     {"SyncWorkFailed", cluster.name + ": " + error.cause, true}, m_view.now()));
+      report_sync_failure(cluster.name, error.cause);
       m_plan.await({error});
-      m_outdated.insert(cluster.name);
       return;
     }
     // Look the Work up by name, because a Work that an earlier binding left has another binding ID.
@@ -296,8 +304,7 @@ class WorkSyncer {
       m_plan.merge(std::move(*delay));
       return;
     }
-    if (work.is_unknown() || (work.is_present() && (work->is_terminating() ||
-                                                    work->has_finalizer(k_detach_finalizer)))) {
+    if (work.is_unknown() || (work.is_present() && is_terminating_or_detaching(*work))) {
       return;
     }
     if (work.is_present() && !may_take_over(*work, m_binding)) {
@@ -336,8 +343,6 @@ class WorkSyncer {
   std::vector<Step> m_retries;  ///< Writes that were rejected and are sent again.
   /// No Work may be created or updated now, because that could start or scale up a copy too early.
   bool m_is_held = false;
-  /// Some cluster could not be read, so the status is not aggregated.
-  bool m_has_unread_cluster = false;
   Plan m_plan;
 };
 
@@ -359,8 +364,8 @@ Plan ensure_works(View& view, const Binding& binding, const Interpreter& interpr
       view.type_of(k_control_plane, binding.resource.api_version, binding.resource.kind);
   const auto resource = template_of(view, binding);
   const auto overrides = read_overrides(view, binding.resource.ns);
-  if (resource.is_unknown() || overrides.is_unknown()) {
-    return Plan::awaiting(resource.is_unknown() ? resource.unknown() : overrides.unknown());
+  if (const Unknown* unknown = first_unknown(resource, overrides)) {
+    return Plan::awaiting(*unknown);
   }
   // The template has been deleted, so the garbage collector is about to delete the binding.
   if (resource.is_absent()) {
@@ -379,7 +384,7 @@ Plan ensure_works(View& view, const Binding& binding, const Interpreter& interpr
             "No cluster runs {} of the Job's completions; add a cluster to the policy's placement",
             inputs.job.unassigned),
         true};
-    plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
+    plan.events.push_back(binding_event(view, binding, event));
   }
   return plan.merge(delete_orphan_works(view, binding, works, guards));
 }
@@ -438,7 +443,7 @@ Plan reconcile_binding_works(View& view, const ObjectRef& ref, const Guards& gua
   const auto interpreter = interpreter_for(view, binding);
   if (const std::string why = find_unsupported(binding, interpreter); !why.empty()) {
     const Event event{k_unsupported, "the binding's Works are left as they are: " + why, true};
-    return {.events = {event_step(ref.type, *seen, event, view.now())}};
+    return {.events = {binding_event(view, binding, event)}};
   }
   if (interpreter.is_unknown()) {
     return Plan::awaiting(interpreter.unknown());
@@ -447,30 +452,25 @@ Plan reconcile_binding_works(View& view, const ObjectRef& ref, const Guards& gua
   if (!interpreter->removed_scripts.empty()) {
     const Event event{k_script_removed, describe_removed_scripts(interpreter->removed_scripts),
                       true};
-    plan.events.push_back(event_step(ref.type, *seen, event, view.now()));
+    plan.events.push_back(binding_event(view, binding, event));
   }
   return plan;
 }
 
 Plan reconcile_orphan_work(View& view, const ObjectRef& ref, const Guards& guards) {
   const auto work = view.get(k_control_plane, ref, ReadMode::watch_all);
-  if (!work.is_present() || work->is_terminating() || work->has_finalizer(k_detach_finalizer)) {
+  if (!work.is_present() || is_terminating_or_detaching(*work)) {
     return {};
   }
   const auto ids = k_works_by_binding.keys(*work);
-  if (ids.empty()) {
-    return {};
-  }
   const auto named = binding_named_by(*work);
-  if (!named) {
+  if (ids.empty() || !named) {
     return {};
   }
   const auto seen = view.get(k_control_plane, *named, ReadMode::watch_all);
-  if (seen.is_unknown()) {
-    return {};
-  }
-  if (seen.is_present() && seen->label(named->ns.empty() ? k_cluster_binding_id_label
-                                                         : k_binding_id_label) == ids.front()) {
+  const char* id_label = named->ns.empty() ? k_cluster_binding_id_label : k_binding_id_label;
+  const bool has_its_binding = seen.is_present() && seen->label(id_label) == ids.front();
+  if (seen.is_unknown() || has_its_binding) {
     return {};
   }
   const auto verdict = judge_orphan_work(view, *work, seen);

@@ -161,8 +161,9 @@ JobProgress read_job_progress(const Binding& binding, const Object& resource_tem
   // its cluster, because the template's status is about to show that the Job has finished.
   Json record = recorded;
   for (const auto& [cluster, count] : parts.finished) {
-    if (!template_has_finished && (works.size() > 1 || binding.destination(cluster) == nullptr ||
-                                   !binding.evictions.empty())) {
+    const bool stays_alone =
+        works.size() <= 1 && binding.destination(cluster) != nullptr && binding.evictions.empty();
+    if (!template_has_finished && !stays_alone) {
       record[cluster] = count;
     }
   }

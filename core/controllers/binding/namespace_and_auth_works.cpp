@@ -6,9 +6,10 @@
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/controllers/binding/recreation_delay.hpp"
 #include "core/controllers/detector/claims.hpp"
-#include "core/controllers/execution/recreation_delay.hpp"
 #include "core/engine/plan/events.hpp"
+#include "core/helper/rbac.hpp"
 #include "core/overrides/overrides.hpp"
 #include "core/works/desired_work.hpp"
 #include "kubeio/base/text.hpp"
@@ -27,17 +28,18 @@ Plan ensure_unbound_work(View& view, const Cluster& cluster, const DesiredWork& 
                          const char* reason) {
   const auto is_accepting = accepts_works(view, cluster);
   const auto work = view.get(k_control_plane, desired.ref(), ReadMode::watch_all);
-  if (is_accepting.is_unknown() || work.is_unknown()) {
-    return Plan::awaiting(is_accepting.is_unknown() ? is_accepting.unknown() : work.unknown());
+  if (const Unknown* unknown = first_unknown(is_accepting, work)) {
+    return Plan::awaiting(*unknown);
   }
-  if (auto delay =
-          *is_accepting ? delay_recreation(view, cluster, desired.ref(), work) : std::nullopt) {
+  if (!*is_accepting) {
+    return {};
+  }
+  if (auto delay = delay_recreation(view, cluster, desired.ref(), work)) {
     return *delay;
   }
   // If a policy propagates the same object, the Work belongs to that binding and is left alone.
-  if (!*is_accepting ||
-      (work.is_present() && (work->is_terminating() || work->has_finalizer(k_detach_finalizer) ||
-                             !work->label(k_cluster_binding_id_label).empty()))) {
+  if (work.is_present() && (work->is_terminating() || work->has_finalizer(k_detach_finalizer) ||
+                            !work->label(k_cluster_binding_id_label).empty())) {
     return {};
   }
   const auto step = create_or_update_work(desired, work.is_present() ? &*work : nullptr, reason);
@@ -76,7 +78,7 @@ const Index k_grants_by_role{"role bindings by role", [](const Object& grant) {
 using Subjects = std::map<std::string, std::set<std::string>>;
 
 /// The subjects that a ClusterRoleBinding allows to use the cluster's proxy.
-Observed<Subjects> proxy_users(View& view, const std::string& cluster) {
+Required<Subjects> proxy_users(View& view, const std::string& cluster) {
   Subjects subjects;
   for (const std::string& key : {cluster, std::string(k_every_cluster)}) {
     const auto roles =
@@ -100,10 +102,30 @@ Observed<Subjects> proxy_users(View& view, const std::string& cluster) {
   return subjects;
 }
 
-Json impersonator_object(const ResourceType& type) {
-  return {{"apiVersion", type.api_version},
-          {"kind", type.kind},
-          {"metadata", {{"name", k_impersonator}, {"labels", {{k_system_label, "true"}}}}}};
+/// The ClusterRole that allows impersonating the subjects.
+Json impersonator_role(const Subjects& subjects) {
+  Json body = system_object("", k_impersonator).json();
+  body["rules"] = nullptr;
+  for (const auto& [kind, resource] :
+       {std::pair{"User", "users"}, {"ServiceAccount", "serviceaccounts"}, {"Group", "groups"}}) {
+    if (subjects.contains(kind)) {
+      body["rules"].push_back({{"verbs", Json::array({"impersonate"})},
+                               {"apiGroups", Json::array({""})},
+                               {"resources", Json::array({resource})},
+                               {"resourceNames", subjects.at(kind)}});
+    }
+  }
+  return body;
+}
+
+Plan ensure_impersonator_work(View& view, const Cluster& cluster, const ResourceType& type,
+                              Json manifest) {
+  manifest.update({{"apiVersion", type.api_version}, {"kind", type.kind}});
+  return ensure_unbound_work(
+      view, cluster,
+      {.cluster = cluster.name, .resource = Object(std::move(manifest)), .owner = cluster.object},
+      "the impersonator ServiceAccount must be able to impersonate the users of the "
+      "cluster's proxy");
 }
 
 }  // namespace
@@ -120,8 +142,8 @@ Plan reconcile_namespace_works(View& view, const ObjectRef& ns) {
   }
   const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, k_cluster_config_changed);
   const auto policies = read_overrides(view, "");
-  if (clusters.is_unknown() || policies.is_unknown()) {
-    return Plan::awaiting(clusters.is_unknown() ? clusters.unknown() : policies.unknown());
+  if (const Unknown* unknown = first_unknown(clusters, policies)) {
+    return Plan::awaiting(*unknown);
   }
   Plan plan;
   for (const Object& object : *clusters) {
@@ -154,33 +176,12 @@ Plan reconcile_impersonator_works(View& view, const ObjectRef& cluster) {
   if (subjects.is_unknown()) {
     return Plan::awaiting(subjects.unknown());
   }
-  Json role = impersonator_object(kinds::k_cluster_role);
-  role["rules"] = nullptr;
-  for (const auto& [kind, resource] :
-       {std::pair{"User", "users"}, {"ServiceAccount", "serviceaccounts"}, {"Group", "groups"}}) {
-    if (subjects->contains(kind)) {
-      role["rules"].push_back({{"verbs", Json::array({"impersonate"})},
-                               {"apiGroups", Json::array({""})},
-                               {"resources", Json::array({resource})},
-                               {"resourceNames", subjects->at(kind)}});
-    }
-  }
-  Json grant = impersonator_object(kinds::k_cluster_role_binding);
-  grant["subjects"].push_back({{"kind", "ServiceAccount"},
-                               {"namespace", member.impersonator_secret->ns},
-                               {"name", k_impersonator}});
-  grant["roleRef"] = {{"apiGroup", kinds::k_cluster_role.group()},
-                      {"kind", kinds::k_cluster_role.kind},
-                      {"name", k_impersonator}};
-  Plan plan;
-  for (const Json* manifest : {&role, &grant}) {
-    plan.merge(ensure_unbound_work(
-        view, member,
-        {.cluster = member.name, .resource = Object(*manifest), .owner = member.object},
-        "the impersonator ServiceAccount must be able to impersonate the users of the "
-        "cluster's proxy"));
-  }
-  return plan;
+  const Object grant =
+      account_binding(k_impersonator, member.impersonator_secret->ns, k_impersonator);
+  Plan plan =
+      ensure_impersonator_work(view, member, kinds::k_cluster_role, impersonator_role(*subjects));
+  return plan.merge(
+      ensure_impersonator_work(view, member, kinds::k_cluster_role_binding, grant.json()));
 }
 
 }  // namespace core

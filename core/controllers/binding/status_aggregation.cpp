@@ -1,17 +1,12 @@
 #include "core/controllers/binding/status_aggregation.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "core/api/condition.hpp"
 #include "core/api/hash.hpp"
-#include "core/api/kinds.hpp"
-#include "core/api/well_known_labels.hpp"
-#include "core/api/work.hpp"
-#include "core/controllers/execution/work_status.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/json_edit.hpp"
@@ -35,18 +30,18 @@ constexpr Duration k_first_status_delay = 2min;
 
 /// The `aggregatedStatus` item for one Work. Unless `trusts_health` is true, a health of Healthy is
 /// reported as Unknown.
-Json aggregated_status_item(const ClusterWork& cluster_works, bool trusts_health) {
+Json aggregated_status_item(const ClusterWork& cluster_work, bool trusts_health) {
   static const Json k_unapplied = {{"health", "Unknown"}};
   static const Json k_applied = {{"applied", true}, {"health", "Unknown"}};
-  const Json& applied = condition_in(cluster_works.work.json()["status"], k_applied_condition);
+  const Json& applied = condition_in(cluster_work.work.json()["status"], k_applied_condition);
   const bool is_applied = text_at(applied, "status") == "True";
   Json report = is_applied ? k_applied : k_unapplied;
-  report["clusterName"] = cluster_works.cluster;
+  report["clusterName"] = cluster_work.cluster;
   if (!is_applied) {
     set_field(report, "appliedMessage", text_at(applied, "message"));
     return report;
   }
-  const Json& status = manifest_status(cluster_works.work);
+  const Json& status = manifest_status(cluster_work.work);
   copy_at(report, status, "", "status");
   if (trusts_health || text_at(status, "health") != "Healthy") {
     copy_at(report, status, "", "health");
@@ -201,8 +196,9 @@ Plan aggregate_status(View& view, const WorkInputs& inputs,
                       const std::vector<ClusterWork>& cluster_works,
                       const StringMap& write_failures, bool is_changing, const Guards& guards) {
   const Binding& binding = inputs.binding;
-  if (cluster_works.empty() && write_failures.empty() && !is_changing &&
-      !find_condition(binding.object, "FullyApplied") &&
+  const bool has_nothing_to_report =
+      cluster_works.empty() && write_failures.empty() && !is_changing;
+  if (has_nothing_to_report && !find_condition(binding.object, "FullyApplied") &&
       !kubeio::has(binding.object.json(), "status.lastScheduledTime")) {
     return {};
   }
@@ -218,16 +214,15 @@ Plan aggregate_status(View& view, const WorkInputs& inputs,
   }
   Json reports = Json::array();
   bool is_due = is_changing;
-  bool has_unprocessed_work = is_changing;  // Some Work has not been processed yet.
+  bool has_unprocessed_work = is_changing;
   for (const ClusterWork& one : cluster_works) {
     const bool is_reported = is_status_current(one.work);
     is_due = is_due || (one.is_being_applied && !is_reported);
     has_unprocessed_work =
         has_unprocessed_work ||
         (one.is_being_applied && !kubeio::has(one.work.json(), "status.conditions"));
-    reports.push_back(aggregated_status_item(
-        one,
-        !guards.make_before_break || (one.is_current && is_reported && !*is_health_unreliable)));
+    const bool is_reliable = one.is_current && is_reported && !*is_health_unreliable;
+    reports.push_back(aggregated_status_item(one, is_reliable || !guards.make_before_break));
   }
   add_write_failures(reports, write_failures);
   reports.seal();

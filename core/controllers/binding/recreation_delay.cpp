@@ -1,4 +1,4 @@
-#include "core/controllers/execution/recreation_delay.hpp"
+#include "core/controllers/binding/recreation_delay.hpp"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ constexpr Duration k_longest_delay = 1min;
 constexpr Duration k_deletion_lag = 3s;
 
 /// The latest `deletionTimestamp` among the Works in the namespace, if any Work is terminating.
-Observed<std::optional<Time>> last_work_deletion(View& view, const std::string& ns) {
+Required<std::optional<Time>> last_work_deletion(View& view, const std::string& ns) {
   const auto works = view.list(k_control_plane, {kinds::k_work, ns}, ReadMode::watch_all);
   if (works.is_unknown()) {
     return works.unknown();
@@ -30,8 +30,8 @@ Observed<std::optional<Time>> last_work_deletion(View& view, const std::string& 
 
 std::optional<Plan> delay_recreation(View& view, const Cluster& cluster, const ObjectRef& ref,
                                      const Observed<Object>& work) {
-  if (cluster.mode != SyncMode::pull || !cluster.is_ready() || work.is_unknown() ||
-      (work.is_present() && !work->is_terminating())) {
+  const bool is_deleted = work.is_absent() || (work.is_present() && work->is_terminating());
+  if (cluster.mode != SyncMode::pull || !cluster.is_ready() || !is_deleted) {
     return std::nullopt;
   }
   const std::string name = describe(ref);
