@@ -1,5 +1,7 @@
 #include "core/controllers/manager/agent.hpp"
 
+#include <algorithm>
+
 #include "core/api/kinds.hpp"
 #include "core/controllers/cluster/status_controller.hpp"
 #include "core/controllers/manager/manager.hpp"
@@ -53,7 +55,9 @@ Plan reconcile_heartbeat(View& view, const Cluster& cluster, const Settings& set
                       : steps::create(k_control_plane, kinds::k_lease, body, reason));
 }
 
-/// A controller that calls `reconcile` for the agent's own Cluster only.
+/// A controller that calls `reconcile` for the agent's own Cluster only, even while that Cluster is
+/// terminating. If the Cluster stopped being Ready, its Works would lose their finalizers while
+/// their objects are still on the member.
 Controller for_own_cluster(std::string name, const AgentMember& member,
                            std::function<Plan(View&, const Cluster&)> reconcile) {
   return {.name = std::move(name),
@@ -65,9 +69,6 @@ Controller for_own_cluster(std::string name, const AgentMember& member,
             if (seen.is_unknown()) {
               return Plan::awaiting(seen.unknown());
             }
-            // The agent keeps reporting for a terminating Cluster. If the Cluster stopped being
-            // Ready, its Works would lose their finalizers while their objects are still on the
-            // member.
             if (seen.is_absent()) {
               return Plan();
             }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/controllers/cluster/csr_approver.hpp"
@@ -151,7 +149,8 @@ Plan CertRotationController::request(View& view, const kubeio::Certificate& curr
         "the agent's certificate expires at " + kubeio::format_time(current.not_after)));
   }
   const std::string issued = kubeio::decode_base64(csr->text("status.certificate")).value_or("");
-  if (issued.empty() && !find_condition(*csr, "Denied") && !find_condition(*csr, "Failed")) {
+  const bool is_refused = find_condition(*csr, "Denied") || find_condition(*csr, "Failed");
+  if (issued.empty() && !is_refused) {
     return Plan::waiting({.cluster = k_control_plane.cluster,
                           .object = describe(ref),
                           .cause = "it is not yet approved and signed",

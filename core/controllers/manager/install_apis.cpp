@@ -40,9 +40,10 @@ ManifestObject with_manifest_hash(Json body) {
   const auto type = std::find_if(types.begin(), types.end(), [&](const ResourceType& one) {
     return one.kind == kubeio::text_at(body, "kind");
   });
+  check_invariant(type != types.end(), "a built-in manifest has an unexpected kind");
   const std::string hash = std::to_string(fnv1a(kubeio::to_text(body)));
   body["metadata"]["annotations"][k_manifest_annotation] = hash;
-  return {types.at(static_cast<std::size_t>(type - types.begin())), Object(std::move(body))};
+  return {*type, Object(std::move(body))};
 }
 
 /// The objects of the built-in manifests in `names`, plus `cluster-info` if `control_plane` has a
@@ -98,32 +99,27 @@ Error refusal(std::string object, std::string cause, Hint next) {
           .next = std::move(next)};
 }
 
-/// Collects failed reads in a plan. Only the first is kept, because they all fail with the same
-/// error when the server is down.
-class FailedReads {
- public:
-  template <class T>
-  bool has(const Observed<T>& read) {
-    if (read.is_unknown() && plan.failures.empty()) {
-      plan.require(read.unknown());
-    }
-    return read.is_present();
+/// Whether the read has found something. An unknown read is added to `plan`, but only up to the
+/// first failure, because all reads fail with the same error when the server is down.
+template <class T>
+bool is_found(Plan& plan, const Observed<T>& read) {
+  if (read.is_unknown() && plan.failures.empty()) {
+    plan.require(read.unknown());
   }
+  return read.is_present();
+}
 
-  Plan plan;
-};
-
-std::vector<std::string> signs_of_karmada(View& view, FailedReads& reads,
+std::vector<std::string> signs_of_karmada(View& view, Plan& plan,
                                           const std::vector<ManifestObject>& wanted) {
   std::vector<std::string> signs;
   const ObjectRef clusters = api_service_ref(kinds::k_cluster);
   const auto service = view.get(k_control_plane, clusters, ReadMode::once);
-  if (reads.has(service) && kubeio::has(service->json(), "spec.service")) {
+  if (is_found(plan, service) && kubeio::has(service->json(), "spec.service")) {
     signs.push_back(describe(clusters));
   }
   for (const auto& [type, object] : wanted) {
     const auto seen = view.get(k_control_plane, object.ref(type), ReadMode::once);
-    if (reads.has(seen) && type == kinds::k_crd && !is_ours(*seen)) {
+    if (is_found(plan, seen) && type == kinds::k_crd && !is_ours(*seen)) {
       signs.push_back(describe(object.ref(type)));
     }
   }
@@ -133,19 +129,19 @@ std::vector<std::string> signs_of_karmada(View& view, FailedReads& reads,
 /// Finds objects that show that Kubernetes' workload controllers run here. No API lists the running
 /// controllers, so this looks for their ServiceAccounts, for Nodes, and for owned ReplicaSets and
 /// Pods.
-std::vector<std::string> signs_of_workloads(View& view, FailedReads& reads) {
+std::vector<std::string> signs_of_workloads(View& view, Plan& plan) {
   std::vector<std::string> signs;
   for (const char* name : {"deployment-controller", "replicaset-controller", "job-controller",
                            "statefulset-controller", "daemon-set-controller"}) {
     const ObjectRef account{kinds::k_service_account, "kube-system", name};
-    if (reads.has(view.get(k_control_plane, account, ReadMode::once))) {
+    if (is_found(plan, view.get(k_control_plane, account, ReadMode::once))) {
       signs.push_back(describe(account));
     }
   }
   for (const auto& type : {kinds::k_node, k_replica_set, kinds::k_pod}) {
     const auto seen =
         view.list(k_control_plane, {.type = type, .metadata_only = true}, ReadMode::once);
-    for (const Object& object : reads.has(seen) ? *seen : Objects()) {
+    for (const Object& object : is_found(plan, seen) ? *seen : Objects()) {
       // A ReplicaSet or Pod without an owner may just be a resource template.
       if (type == kinds::k_node || !object.meta().owners.empty()) {
         signs.push_back(describe(object.ref(type)));
@@ -157,10 +153,9 @@ std::vector<std::string> signs_of_workloads(View& view, FailedReads& reads) {
 }
 
 Plan check(View& view, const std::vector<ManifestObject>& wanted) {
-  FailedReads reads;
-  const auto karmada = signs_of_karmada(view, reads, wanted);
-  const auto workloads = signs_of_workloads(view, reads);
-  Plan plan = reads.plan;
+  Plan plan;
+  const auto karmada = signs_of_karmada(view, plan, wanted);
+  const auto workloads = signs_of_workloads(view, plan);
   if (!plan.failures.empty() && plan.failures.front().status == 0) {
     plan.failures.front().object.clear();  // The server did not respond, so name no object.
   }
@@ -210,6 +205,14 @@ Plan ensure(View& view, const ManifestObject& wanted) {
   return Plan::of(steps::patch(k_control_plane, type, *seen, object.json(), "it is out of date"));
 }
 
+Plan ensure_all(View& view, const std::vector<ManifestObject>& wanted) {
+  Plan plan;
+  for (const ManifestObject& one : wanted) {
+    plan.merge(ensure(view, one));
+  }
+  return plan;
+}
+
 Plan await_served(View& view, const std::vector<Json>& crds) {
   const auto discovery = view.discovery(k_control_plane, 100ms);
   if (discovery.is_unknown()) {
@@ -237,10 +240,7 @@ Plan await_served(View& view, const std::vector<Json>& crds) {
 std::vector<Phase> install_apis(const Connection& control_plane, Time deadline) {
   const auto wanted = wanted_objects(control_plane, {"crds", "namespaces", "bootstrap-rbac"});
   const auto write = [wanted, has_ca = !control_plane.ca.empty()](View& view) {
-    Plan plan;
-    for (const auto& one : wanted) {
-      plan.merge(ensure(view, one));
-    }
+    Plan plan = ensure_all(view, wanted);
     if (!has_ca) {
       plan.notes.push_back({.cluster = k_control_plane.cluster,
                             .object = k_cluster_info_name,
@@ -258,11 +258,7 @@ std::vector<Phase> install_apis(const Connection& control_plane, Time deadline) 
 
 std::vector<Phase> install_bootstrap(const Connection& control_plane, Time deadline) {
   const auto write = [wanted = wanted_objects(control_plane, {"bootstrap-rbac"})](View& view) {
-    Plan plan;
-    for (const auto& one : wanted) {
-      plan.merge(ensure(view, one));
-    }
-    return plan;
+    return ensure_all(view, wanted);
   };
   return {require_control_plane(),
           {.title = "Installing what register needs", .reconcile = write, .deadline = deadline}};

@@ -59,23 +59,22 @@ std::vector<Error> run_until_quiet(kubeio::Loop& loop, Driver& driver,
                                    const RunOnceOptions& options) {
   const Time deadline = loop.now() + options.limit;
   bool has_led = false;
+  const auto is_barred = [&] {
+    has_led = has_led || election.is_leader_at(loop.now());
+    return !has_led && election.other_leader();
+  };
   bool was_quiet = false;
   while (true) {
     const std::size_t steps = so_far.steps.size();
-    bool over = false;
-    const auto timer = loop.after(k_idle_period, [&] { over = true; });
-    const auto is_barred = [&] {
-      has_led = has_led || election.is_leader_at(loop.now());
-      return !has_led && election.other_leader();
-    };
-    if (!loop.run_until([&] { return is_barred() || over; })) {
-      return {{.kind = ErrorKind::interrupted, .cause = "interrupted"}};
+    if (!loop.sleep(k_idle_period, is_barred)) {
+      return {kubeio::interrupted_error()};
     }
-    if (auto other_leader = election.other_leader(); other_leader && !has_led) {
-      other_leader->kind = ErrorKind::refused;
-      other_leader->cause += ", which is doing this work already";
-      other_leader->next = "stop that process first, or run reconcile --watch to wait as a standby";
-      return {*other_leader};
+    if (is_barred()) {
+      Error error = *election.other_leader();
+      error.kind = ErrorKind::refused;
+      error.cause += ", which is doing this work already";
+      error.next = "stop that process first, or run reconcile --watch to wait as a standby";
+      return {error};
     }
     const bool is_quiet = election.is_leader_at(loop.now()) && driver.is_idle() &&
                           (options.dry_run || driver.waits().empty());
