@@ -175,12 +175,12 @@ Result<> patch_json_text(std::string& text, const std::string& path, const Json&
 
 }  // namespace
 
-Result<> apply_patch(Json& document, const Json& operations, const char* path_key) {
+Result<> apply_patch(Json& document, const Json& operations) {
   if (operations.empty()) {
     return {};
   }
   nlohmann::json tree = kubeio::to_library(document);
-  return apply_operations(tree, operations, path_key).map([&] {
+  return apply_operations(tree, operations, "path").map([&] {
     document = kubeio::from_library(tree);
   });
 }

@@ -8,9 +8,8 @@
 // document partly patched.
 namespace core {
 
-/// Applies `operations`. Each has an `operator`, a `value`, and a JSON pointer under the key
-/// `path_key`.
-[[nodiscard]] Result<> apply_patch(Json& document, const Json& operations, const char* path_key);
+/// Applies `operations`. Each has an `operator`, a `value`, and a JSON pointer in `path`.
+[[nodiscard]] Result<> apply_patch(Json& document, const Json& operations);
 
 /// Applies one `fieldOverrider` entry, which patches the JSON or YAML text in a string field of the
 /// object.

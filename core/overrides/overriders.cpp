@@ -182,7 +182,7 @@ Result<> apply_overriders(Json& object, const Json& overriders) {
       return done;
     }
   }
-  return apply_patch(object, at(overriders, "plaintext"), "path");
+  return apply_patch(object, at(overriders, "plaintext"));
 }
 
 }  // namespace core

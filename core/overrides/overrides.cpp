@@ -1,7 +1,7 @@
 #include "core/overrides/overrides.hpp"
 
-#include <algorithm>
 #include <array>
+#include <map>
 
 #include <fmt/core.h>
 
