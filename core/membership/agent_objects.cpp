@@ -1,7 +1,5 @@
 #include "core/membership/agent_objects.hpp"
 
-#include <algorithm>
-
 #include "core/api/kinds.hpp"
 #include "core/helper/rbac.hpp"
 #include "core/membership/agent_flags.hpp"
@@ -181,18 +179,20 @@ std::optional<Agent> read_agent(const Object& deployment) {
   const Json& pod = kubeio::at(deployment.json(), "spec.template.spec");
   const auto containers = items_at(pod, "containers");
   for (std::size_t i = 0; i < containers.size(); ++i) {
-    const Json* container = containers[i];
+    const Json& container = *containers[i];
     const auto flag = [&](const char* name, const char* fallback = "") {
-      return agent_flag(*container, name).value_or(fallback);
+      return agent_flag(container, name).value_or(fallback);
     };
-    auto words = kubeio::texts_at(*container, "command");
-    const auto args = kubeio::texts_at(*container, "args");
+    auto words = kubeio::texts_at(container, "command");
+    const auto args = kubeio::texts_at(container, "args");
     words.insert(words.end(), args.begin(), args.end());
     const auto kubeconfig = flag("--karmada-kubeconfig");
+    const bool has_agent_command = !words.empty() && words.front().ends_with(k_agent_name);
+    const bool has_agent_image =
+        text_at(container, "image").find(k_agent_name) != std::string::npos;
     // Other programs have a --cluster-name flag too, so that flag alone does not identify an agent.
     const bool is_agent = !kubeconfig.empty() || creator_of(deployment) == Creator::musterctl ||
-                          (!words.empty() && words.front().ends_with(k_agent_name)) ||
-                          text_at(*container, "image").find(k_agent_name) != std::string::npos;
+                          has_agent_command || has_agent_image;
     if (const auto cluster = flag("--cluster-name"); is_agent && !cluster.empty()) {
       Agent agent{.deployment = deployment,
                   .cluster = cluster,
@@ -202,7 +202,7 @@ std::optional<Agent> read_agent(const Object& deployment) {
                   .context = flag("--karmada-context"),
                   .elects_leader = !kubeio::contains(words, "--leader-elect=false"),
                   .container = i};
-      find_kubeconfig(agent, pod, *container, kubeconfig);
+      find_kubeconfig(agent, pod, container, kubeconfig);
       return agent;
     }
   }

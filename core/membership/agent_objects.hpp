@@ -29,6 +29,9 @@ struct AgentSpec {
   std::string image = k_default_agent_image;
   std::int64_t replicas = 1;
   bool rotates_certificate = false;
+
+  [[nodiscard]] ObjectRef deployment_ref() const { return {kinds::k_deployment, ns, k_agent_name}; }
+  [[nodiscard]] ObjectRef secret_ref() const { return {kinds::k_secret, ns, k_agent_kubeconfig}; }
 };
 
 /// The agent's Namespace, ServiceAccount, ClusterRole and ClusterRoleBinding on the member.

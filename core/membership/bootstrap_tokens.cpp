@@ -60,16 +60,12 @@ Json secret_body(const kubeio::BootstrapToken& token, const TokenOptions& option
   return body;
 }
 
-Plan required(const Unknown& unknown) {
-  return Plan().require(unknown);
-}
-
 Plan check_control_plane(View& view) {
   // Any user may read an API group's discovery document, and it is served even while the group's
   // aggregated API server is down.
   const auto probe = view.probe(k_control_plane, "/apis/" + kinds::k_cluster.group());
   if (probe.is_unknown()) {
-    return required(probe.unknown());
+    return Plan().require(probe.unknown());
   }
   if (probe->body) {
     return {};
@@ -83,23 +79,21 @@ Plan check_control_plane(View& view) {
 }
 
 Phase remove_secret(const Object& seen, const std::string& id) {
-  const auto reconcile = [seen](View& view) {
-    const auto secret = view.get(k_control_plane, seen.ref(kinds::k_secret), ReadMode::once);
+  const auto reconcile = [seen, ref = secret_of(id)](View& view) {
+    const auto secret = view.get(k_control_plane, ref, ReadMode::once);
     if (secret.is_unknown()) {
-      return required(secret.unknown());
+      return Plan().require(secret.unknown());
     }
     if (secret.is_absent() || secret->uid() != seen.uid()) {
       return Plan{};
     }
     if (secret->is_terminating()) {
       // The API server no longer accepts a token whose Secret is being deleted.
-      return Plan{.notes = {{.kind = Note::Kind::remains,
-                             .cluster = k_control_plane.cluster,
-                             .object = describe(seen.ref(kinds::k_secret)),
-                             .reason = "a finalizer holds it, but its token no longer works"}}};
+      return Plan{.notes = {{Note::Kind::remains, k_control_plane.cluster, describe(ref),
+                             "a finalizer holds it, but its token no longer works"}}};
     }
     return Plan::of(
-        steps::remove(k_control_plane, kinds::k_secret, *secret, "its token is to be deleted"));
+        steps::remove(k_control_plane, ref.type, *secret, "its token is to be deleted"));
   };
   return {.title = "Deleting token " + id, .reconcile = reconcile, .limit = k_token_timeout};
 }
@@ -215,7 +209,7 @@ Phase create_token(const kubeio::BootstrapToken& token, const TokenOptions& opti
   const auto reconcile = [token, options](View& view) {
     const auto secret = view.get(k_control_plane, secret_of(token.id), ReadMode::once);
     if (secret.is_unknown()) {
-      return required(secret.unknown());
+      return Plan().require(secret.unknown());
     }
     if (secret.is_absent()) {
       return Plan::of(steps::create(k_control_plane, kinds::k_secret,
@@ -237,7 +231,7 @@ Phase delete_token(const std::string& id) {
   const auto reconcile = [id](View& view) {
     const auto secret = view.get(k_control_plane, secret_of(id), ReadMode::once);
     if (secret.is_unknown()) {
-      return required(secret.unknown());
+      return Plan().require(secret.unknown());
     }
     if (secret.is_present() && secret->text("type") == k_token_type) {
       return Plan{.next_phases = {remove_secret(*secret, id)}};
@@ -258,7 +252,7 @@ Phase list_tokens(TokenList& list) {
                                     .field_selector = std::string("type=") + k_token_type},
                                    ReadMode::once);
     if (secrets.is_unknown()) {
-      return required(secrets.unknown());
+      return Plan().require(secrets.unknown());
     }
     Plan plan;
     list = {.now = view.server_time(k_control_plane)};

@@ -4,9 +4,9 @@
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/membership/credentials.hpp"
 #include "core/membership/preflight.hpp"
-#include "core/membership/token_check.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/meta/validation.hpp"
 
@@ -66,6 +66,9 @@ Json desired_cluster_patch(const ClusterRegisterOptions& options, bool with_conn
                                      {"name", refs.stored_impersonator.name}};
   }
   spec["syncMode"] = mode_name(options.mode);
+  set_field(spec, "provider", options.provider);
+  set_field(spec, "region", options.region);
+  set_field(spec, "zones", options.zones);
   if (with_connection) {
     spec["apiEndpoint"] = or_null(options.api_endpoint);
     spec["proxyURL"] = or_null(options.proxy_url);
@@ -73,15 +76,6 @@ Json desired_cluster_patch(const ClusterRegisterOptions& options, bool with_conn
   }
   if (with_connection && !options.tls_server_name.empty()) {
     wanted["metadata"]["annotations"][k_tls_server_name_annotation] = options.tls_server_name;
-  }
-  if (!options.provider.empty()) {
-    spec["provider"] = options.provider;
-  }
-  if (!options.region.empty()) {
-    spec["region"] = options.region;
-  }
-  if (!options.zones.empty()) {
-    spec["zones"] = options.zones;
   }
   if (!options.labels.empty()) {
     wanted["metadata"]["labels"] = options.labels;
@@ -172,9 +166,7 @@ Plan ensure_cluster(View& view, const ClusterRegisterOptions& options,
         identity.attachment));
   }
   const Cluster cluster = read_cluster(*seen);
-  const bool is_identified = identity.cluster && identity.cluster->object.uid() == seen->uid();
-  if ((cluster.id != identity.member_id && !is_identified) || cluster.mode != options.mode ||
-      seen->is_terminating()) {
+  if (!identity.matches(*seen) || cluster.mode != options.mode || seen->is_terminating()) {
     return Plan::failing({.cluster = options.name,
                           .cause = "someone else has attached or detached this name meanwhile",
                           .next = "check the Cluster with this, and then run the command again: " +
@@ -259,9 +251,8 @@ std::vector<Phase> agent_registration_phases(const ClusterRegisterOptions& optio
     Plan plan;
     const auto member_id = cluster_id(view, options.member);
     const auto control_plane_id = cluster_id(view, k_control_plane);
-    if (member_id.is_unknown() || control_plane_id.is_unknown()) {
-      return Plan::awaiting(member_id.is_unknown() ? member_id.unknown()
-                                                   : control_plane_id.unknown());
+    if (const Unknown* unknown = first_unknown(member_id, control_plane_id)) {
+      return Plan::awaiting(*unknown);
     }
     if (const auto identity = check_identity(view, plan, options, *member_id, *control_plane_id)) {
       plan.next_phases =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -71,6 +72,12 @@ struct MemberIdentity {
   Attachment attachment;
   std::string member_id;
   std::optional<Cluster> cluster;
+
+  /// Whether this Cluster is the member's: it has the member's ID, or is the same object as
+  /// `cluster`.
+  [[nodiscard]] bool matches(const Object& seen) const {
+    return member_id_of(seen) == member_id || (cluster && cluster->object.uid() == seen.uid());
+  }
 };
 
 /// Creates the Cluster, or patches an existing one to match the settings.

@@ -42,10 +42,6 @@ inline constexpr const char* k_account_role_prefix = "karmada-controller-manager
 [[nodiscard]] DesiredObject token_secret(const Endpoint& member, const ObjectRef& ref);
 /// The error to report while that Secret has no token.
 [[nodiscard]] Error token_not_issued(const std::string& cluster, const ObjectRef& secret);
-/// The CA bundle with which the control plane verifies the member, from the settings and the
-/// member's token Secret.
-[[nodiscard]] std::string member_ca_bundle(const ClusterRegisterOptions& options,
-                                           const Object& token);
 /// Whether the Cluster exists, is Ready, and keeps its current endpoint and CA.
 [[nodiscard]] bool keeps_connection(const ClusterRegisterOptions& options,
                                     const MemberIdentity& identity);
@@ -56,6 +52,13 @@ inline constexpr const char* k_account_role_prefix = "karmada-controller-manager
 
 /// The Namespace on the control plane in which the tokens are stored.
 [[nodiscard]] DesiredObject credentials_namespace(const ClusterRegisterOptions& options);
+
+/// Uses a push member's token in the way that the control plane will, and sets
+/// `trusts_system_roots` if only the system's root CAs verify the endpoint. The plan is settled
+/// once the member has accepted the token. It is also settled if the endpoint is meant only for the
+/// control plane and cannot be tested from this machine.
+[[nodiscard]] Plan check_member_token(View& view, ClusterRegisterOptions& options,
+                                      Duration timeout);
 
 /// Waits for the member to issue the tokens, and stores them on the control plane, replacing any
 /// stale ones. Once the Cluster exists, it is made the owner of those Secrets.

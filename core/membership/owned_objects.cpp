@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
-
 #include "core/api/kinds.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
@@ -18,8 +16,7 @@ namespace {
 /// deletionTimestamp to a second, and the time to delete the contents.
 constexpr Duration k_namespace_deletion_wait = 9s;
 
-struct ExistingObject {
-  OwnedObject owned_object;
+struct ExistingObject : OwnedObject {
   Object object;
   Disposition disposition;
 };
@@ -28,8 +25,8 @@ std::string why_kept(const ExistingObject& seen) {
   if (creator_of(seen.object) == Creator::other) {
     return "someone else made it";
   }
-  if (!seen.owned_object.in_use.empty()) {
-    return seen.owned_object.in_use;
+  if (!seen.in_use.empty()) {
+    return seen.in_use;
   }
   return creator_of(seen.object) == Creator::musterctl
              ? "it serves another attachment too"
@@ -44,9 +41,10 @@ void drop_subjects(Json& patch, const Object& binding, const std::vector<Existin
   for (const Json* subject : subjects) {
     const ObjectRef ref{kinds::k_service_account, kubeio::text_at(*subject, "namespace"),
                         kubeio::text_at(*subject, "name")};
-    if (std::none_of(all.begin(), all.end(), [&](const ExistingObject& other) {
-          return other.disposition == Disposition::remove && other.owned_object.ref == ref;
-        })) {
+    const auto is_deleted_account = [&](const ExistingObject& other) {
+      return other.disposition == Disposition::remove && other.ref == ref;
+    };
+    if (std::none_of(all.begin(), all.end(), is_deleted_account)) {
       left.push_back(*subject);
     }
   }
@@ -57,13 +55,11 @@ void drop_subjects(Json& patch, const Object& binding, const std::vector<Existin
 
 Plan keep(const OwnedObjects& owned, const ExistingObject& seen, const std::string& why,
           const std::vector<ExistingObject>& all) {
-  const ObjectRef& ref = seen.owned_object.ref;
-  Plan plan;
-  plan.notes.push_back({Note::Kind::kept, owned.endpoint.cluster, describe(ref), why});
+  Plan plan{.notes = {{Note::Kind::kept, owned.endpoint.cluster, describe(seen.ref), why}}};
   Json patch = release_patch(seen.object, owned.attachment);
   if (!patch.is_null()) {
     drop_subjects(patch, seen.object, all);
-    plan.steps.push_back(steps::patch(owned.endpoint, ref.type, seen.object, patch,
+    plan.steps.push_back(steps::patch(owned.endpoint, seen.ref.type, seen.object, patch,
                                       "it no longer serves " + owned.attachment.cluster));
   }
   return plan;
@@ -88,15 +84,15 @@ Plan delete_or_release_namespace(View& view, const OwnedObjects& owned, const Ex
     if (view.now() < due) {
       return Plan::awaiting(lost.unknown()).requeue_by(due);
     }
-    return {.notes = {{Note::Kind::remains, owned.endpoint.cluster, describe(seen.owned_object.ref),
+    return {.notes = {{Note::Kind::remains, owned.endpoint.cluster, describe(seen.ref),
                        "its contents cannot be checked: " + lost.unknown().error.cause}}};
   }
   if (!lost->empty()) {
     return keep(owned, seen, "it also holds " + kubeio::first_few(*lost), all);
   }
-  return Plan::of(steps::remove(
-      owned.endpoint, kinds::k_namespace, seen.object,
-      fmt::format("it was made for {}, and nothing else is in it", owned.attachment.cluster)));
+  return Plan::of(
+      steps::remove(owned.endpoint, kinds::k_namespace, seen.object,
+                    "it was made for " + owned.attachment.cluster + ", and nothing else is in it"));
 }
 
 }  // namespace
@@ -141,16 +137,15 @@ Plan delete_or_release(View& view, const OwnedObjects& owned,
   }
   Plan namespaces;
   for (const ExistingObject& seen : all) {
-    const ObjectRef& ref = seen.owned_object.ref;
-    if (std::find(deferred.begin(), deferred.end(), ref) != deferred.end()) {
+    if (std::find(deferred.begin(), deferred.end(), seen.ref) != deferred.end()) {
       continue;
     }
     if (seen.disposition != Disposition::remove) {
       plan.merge(keep(owned, seen, why_kept(seen), all));
-    } else if (ref.type == kinds::k_namespace) {
+    } else if (seen.ref.type == kinds::k_namespace) {
       namespaces.merge(delete_or_release_namespace(view, owned, seen, all));
     } else {
-      plan.steps.push_back(steps::remove(owned.endpoint, ref.type, seen.object,
+      plan.steps.push_back(steps::remove(owned.endpoint, seen.ref.type, seen.object,
                                          "it was made for " + owned.attachment.cluster));
     }
   }

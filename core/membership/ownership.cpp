@@ -1,6 +1,7 @@
 #include "core/membership/ownership.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/api/kinds.hpp"
 #include "core/engine/plan/steps.hpp"
@@ -35,10 +36,9 @@ Json sharing_patch(const DesiredObject& desired, const Object& seen, const Attac
   auto attachments = attachments_of(seen);
   // An object that Karmada's own tools created on the control plane is never annotated: it is
   // either named for one cluster, or part of the Karmada installation.
-  const bool is_shareable = creator == Creator::musterctl ||
-                            (creator == Creator::karmada_tools &&
-                             desired.endpoint != k_control_plane && !attachment.unrecorded);
-  if (is_shareable && !serves(seen, attachment)) {
+  const bool is_reused_from_karmada = creator == Creator::karmada_tools &&
+                                      desired.endpoint != k_control_plane && !attachment.unrecorded;
+  if ((creator == Creator::musterctl || is_reused_from_karmada) && !serves(seen, attachment)) {
     if (creator == Creator::karmada_tools && attachments.empty()) {
       attachments.emplace_back(k_unrecorded);
     }
@@ -168,10 +168,8 @@ Plan ensure_objects(View& view, const std::vector<DesiredObject>& desired_object
 }
 
 Disposition disposition_of(const Object& object, const Attachment& attachment) {
-  if (creator_of(object) == Creator::other && !serves(object, attachment)) {
-    return Disposition::leave;
-  }
-  if (serves_only_others(object, attachment)) {
+  const bool is_foreign = creator_of(object) == Creator::other && !serves(object, attachment);
+  if (is_foreign || serves_only_others(object, attachment)) {
     return Disposition::leave;
   }
   return others_of(object, attachment).empty() ? Disposition::remove : Disposition::release;

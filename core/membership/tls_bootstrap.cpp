@@ -16,6 +16,7 @@ namespace core {
 namespace {
 
 constexpr std::size_t k_suffix_length = 5;
+const Endpoint k_control_plane_by_token{k_control_plane.cluster, "token"};
 
 Error bad_token(const BootstrapDiscovery& discovery) {
   return {.cluster = k_control_plane.cluster,
@@ -23,41 +24,36 @@ Error bad_token(const BootstrapDiscovery& discovery) {
           .next = "create a new token on the control plane: " + hints::create_token()};
 }
 
-/// Reads the `cluster-info` ConfigMap anonymously.
-std::optional<Object> fetch_cluster_info(View& view, Plan& plan, const Endpoint& endpoint,
-                                         std::optional<Duration> every) {
-  const auto probe = view.probe(endpoint, k_cluster_info_path, every);
+Error explain_cluster_info_failure(Error error) {
+  if (kubeio::is_denied(error) || error.status == 404) {
+    return explain_cluster_info_refusal(error);
+  }
+  error.cluster = k_control_plane.cluster;
+  if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
+    error.object = k_cluster_info_name;
+    error.next =
+        "check that the address is a Karmada API server's, and that this ConfigMap may be read "
+        "anonymously";
+  }
+  return error;
+}
+
+/// Reads `cluster-info` anonymously, and returns its CAs once they have been verified by the
+/// token's signature and the pins.
+std::optional<std::string> verify_authorities(View& view, Plan& plan,
+                                              const BootstrapDiscovery& discovery,
+                                              const Endpoint& endpoint, Time signature_deadline) {
+  const auto probe = view.probe(endpoint, k_cluster_info_path);
   if (probe.is_unknown()) {
     plan.await(probe.unknown());
     return std::nullopt;
   }
-  auto json = probe->body.and_then(kubeio::parse_json);
-  if (!json) {
-    Error error = json.error();
-    error.cluster = k_control_plane.cluster;
-    if (kubeio::is_denied(error) || error.status == 404) {
-      error = explain_cluster_info_refusal(error);
-    } else if (error.reason != kubeio::k_unreachable && error.reason != kubeio::k_untrusted) {
-      error.object = k_cluster_info_name;
-      error.next =
-          "check that the address is a Karmada API server's, and that this ConfigMap may be read "
-          "anonymously";
-    }
-    plan.failures.push_back(error);
-    return std::nullopt;
-  }
-  return Object(std::move(*json));
-}
-
-/// The CAs in `cluster-info`, once they have been verified by the token's signature and the pins.
-std::optional<std::string> verify_authorities(View& view, Plan& plan,
-                                              const BootstrapDiscovery& discovery,
-                                              const Endpoint& endpoint, Time signature_deadline) {
-  const auto info = fetch_cluster_info(view, plan, endpoint, std::nullopt);
+  const auto info = probe->body.and_then(kubeio::parse_json);
   if (!info) {
+    plan.failures.push_back(explain_cluster_info_failure(info.error()));
     return std::nullopt;
   }
-  auto authorities = kubeio::verified_ca_bundle(*info, discovery.token, discovery.pins);
+  auto authorities = kubeio::verified_ca_bundle(Object(*info), discovery.token, discovery.pins);
   if (authorities) {
     return *authorities;
   }
@@ -143,20 +139,20 @@ std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Desi
     plan.steps.push_back(create_marked(request, attachment));
     return std::nullopt;
   }
-  const Error about{.cluster = k_control_plane.cluster, .object = describe(request.ref())};
+  Error error{.cluster = k_control_plane.cluster, .object = describe(request.ref())};
   for (const char* outcome : {"Denied", "Failed"}) {
     if (const auto condition = find_condition(*seen, outcome)) {
-      plan.failures.push_back(about);
-      plan.failures.back().cause = fmt::format("{} ({}): {}", kubeio::lower_case(outcome),
-                                               condition->reason, condition->message);
-      plan.failures.back().next = "ask the control plane's administrator, then run it again";
+      error.cause = fmt::format("{} ({}): {}", kubeio::lower_case(outcome), condition->reason,
+                                condition->message);
+      error.next = "ask the control plane's administrator, then run it again";
+      plan.failures.push_back(error);
       return std::nullopt;
     }
   }
   if (auto pem = kubeio::decode_base64(seen->text("status.certificate")); pem && !pem->empty()) {
     return pem;
   }
-  Error& wait = plan.waits.emplace_back(about);
+  Error& wait = plan.waits.emplace_back(error);
   if (find_condition(*seen, "Approved")) {
     wait.cause = "it is approved, but not signed";
     wait.next =

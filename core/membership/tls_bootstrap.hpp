@@ -12,7 +12,6 @@
 // with a bootstrap token, and then uses the token to request client certificates.
 namespace core {
 
-inline const Endpoint k_control_plane_by_token{k_control_plane.cluster, "token"};
 inline constexpr const char* k_generator_user = "system:karmada:agent:rbac-generator";
 inline constexpr const char* k_generator_request_prefix = "agent-rbac-generator-";
 
@@ -25,8 +24,8 @@ struct BootstrapDiscovery {
 };
 
 /// Verifies the control plane by its signed `cluster-info`, and only then sends it the token.
-/// Returns the verified connection without credentials, and connects `k_control_plane_by_token`. If
-/// `cluster-info` has no signature for the token, this waits until `signature_deadline`, because
+/// Returns the verified connection without credentials, and connects the endpoint of `desired_csr`.
+/// If `cluster-info` has no signature for the token, this waits until `signature_deadline`, because
 /// the signature is added a moment after a token is created.
 std::optional<Connection> verify_control_plane(View& view, Plan& plan,
                                                const BootstrapDiscovery& discovery,
@@ -38,6 +37,13 @@ struct CsrRequest {
   kubeio::KeyPair request;
   Duration life;
   std::string reason;
+
+  /// Returns the connection with this request's key, and with the certificate issued for that key.
+  [[nodiscard]] Connection with_certificate(Connection connection, const std::string& pem) const {
+    connection.client_certificate = pem;
+    connection.client_key = request.key;
+    return connection;
+  }
 };
 
 /// Generates a key and a certificate request. The name is `prefix` followed by five random
