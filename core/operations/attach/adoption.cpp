@@ -17,8 +17,6 @@
 namespace core {
 namespace {
 
-constexpr const char* k_adopt_again = "run the same command again";
-
 /// An object on the member that has the kind and name of a resource template, but no Work yet.
 struct AdoptionCandidate {
   std::string description;
@@ -30,8 +28,7 @@ struct AdoptionCandidate {
 /// Whether another control plane still manages the object: Karmada's label and annotation on the
 /// object name a cluster whose ServiceAccount is still on the member, and that ServiceAccount does
 /// not list this attachment.
-Observed<bool> is_managed_by_other_control_plane(View& view,
-                                                 const ClusterRegisterOptions& cluster_options,
+Required<bool> is_managed_by_other_control_plane(View& view, const ClusterRegisterOptions& options,
                                                  const Object& live) {
   const std::string managing_cluster =
       cluster_of_work(live.annotation(k_work_namespace_annotation));
@@ -39,45 +36,45 @@ Observed<bool> is_managed_by_other_control_plane(View& view,
     return false;
   }
   const auto control_plane_id = cluster_id(view, k_control_plane);
-  const auto accounts =
-      view.list(cluster_options.member, {.type = kinds::k_service_account, .metadata_only = true},
-                ReadMode::once);
-  if (control_plane_id.is_unknown() || accounts.is_unknown()) {
-    return control_plane_id.is_unknown() ? control_plane_id.unknown() : accounts.unknown();
+  const auto accounts = view.list(
+      options.member, {.type = kinds::k_service_account, .metadata_only = true}, ReadMode::once);
+  if (const Unknown* unknown = first_unknown(control_plane_id, accounts)) {
+    return *unknown;
   }
-  const std::string name = CredentialRefs(managing_cluster, cluster_options.ns).account.name;
+  const std::string name = CredentialRefs(managing_cluster, options.ns).account.name;
   return std::any_of(accounts->begin(), accounts->end(), [&](const Object& account) {
-    return account.name() == name && !serves(account, {*control_plane_id, cluster_options.name});
+    return account.name() == name && !serves(account, {*control_plane_id, options.name});
   });
 }
 
-Error managed_elsewhere_error(const ClusterRegisterOptions& cluster_options,
-                              const std::string& object, ErrorKind kind) {
+Error managed_elsewhere_error(const ClusterRegisterOptions& options, const std::string& object,
+                              ErrorKind kind) {
   return {.kind = kind,
-          .cluster = cluster_options.name,
+          .cluster = options.name,
           .object = object,
           .cause = "another control plane still manages it",
-          .next = "detach the member from that control plane with --keep-workloads, and " +
-                  std::string(k_adopt_again)};
+          .next =
+              "detach the member from that control plane with --keep-workloads, and run the same "
+              "command again"};
 }
 
 /// Claims the member object that the manifest names, if it exists, and then waits until the Work
 /// has been applied to it. A suspended Work is not waited for.
-Plan adopt_one(View& view, const ClusterRegisterOptions& cluster_options, const Work& work,
+Plan adopt_one(View& view, const ClusterRegisterOptions& options, const Work& work,
                const Object& manifest) {
-  const auto found = find_on_member(view, cluster_options.member, manifest, ReadMode::watch_all);
+  const auto found = find_on_member(view, options.member, manifest, ReadMode::watch_all);
   if (!is_active(found)) {
     return found.is_unknown() ? Plan::awaiting(found.unknown()) : Plan();
   }
   const Object& live = *found->live;
   if (!is_managed_by(live, work)) {
-    const auto is_taken = is_managed_by_other_control_plane(view, cluster_options, live);
+    const auto is_taken = is_managed_by_other_control_plane(view, options, live);
     if (is_taken.is_unknown()) {
       return Plan::awaiting(is_taken.unknown());
     }
-    return *is_taken ? Plan::failing(managed_elsewhere_error(cluster_options, describe(found->ref),
+    return *is_taken ? Plan::failing(managed_elsewhere_error(options, describe(found->ref),
                                                              ErrorKind::failed))
-                     : Plan::of(claim_for_work(cluster_options.member, *found, work));
+                     : Plan::of(claim_for_work(options.member, *found, work));
   }
   if (work.suspended || live.label(k_work_id_label) == manifest.label(k_work_id_label)) {
     return {};
@@ -87,33 +84,33 @@ Plan adopt_one(View& view, const ClusterRegisterOptions& cluster_options, const 
   if (applied && applied->status == "False" &&
       applied->message.find("is invalid") != std::string::npos) {
     return {.notes = {
-                {Note::Kind::warning, cluster_options.name, describe(found->ref),
+                {Note::Kind::warning, options.name, describe(found->ref),
                  "the object is adopted, but the member rejects its update: " + applied->message}}};
   }
   return Plan::waiting(
-      {.cluster = cluster_options.name,
+      {.cluster = options.name,
        .object = describe(found->ref),
        .cause = "it is marked for adoption, but its Work has not been applied to it yet" +
                 (applied && applied->status != "True" ? ": " + applied->message : ""),
-       .next = k_adopt_again});
+       .next = "run the same command again"});
 }
 
 /// Adopts the objects of the member's existing Works, and returns the descriptions of their
 /// manifests.
 std::set<std::string> adopt_for_works(View& view, Plan& plan,
-                                      const ClusterRegisterOptions& cluster_options) {
-  const auto works = view.list(
-      k_control_plane, {kinds::k_work, execution_namespace(cluster_options.name)}, ReadMode::watch);
+                                      const ClusterRegisterOptions& options) {
+  const auto works = view.list(k_control_plane, {kinds::k_work, execution_namespace(options.name)},
+                               ReadMode::watch);
   if (works.is_unknown()) {
     plan.await(works.unknown());
+    return {};
   }
   std::set<std::string> with_work;
-  for (const Object& object : works.is_present() ? *works : Objects()) {
+  for (const Object& object : *works) {
     const Work work = read_work(object);
     for (const Object& manifest : object.is_terminating() ? Objects() : work.manifests) {
       with_work.insert(describe_manifest(manifest));
-      plan.merge(is_impersonator_work(work) ? Plan()
-                                            : adopt_one(view, cluster_options, work, manifest));
+      plan.merge(is_impersonator_work(work) ? Plan() : adopt_one(view, options, work, manifest));
     }
   }
   return with_work;
@@ -121,9 +118,9 @@ std::set<std::string> adopt_for_works(View& view, Plan& plan,
 
 /// Looks on the member for the template of every binding and for every Namespace that is propagated
 /// automatically. It skips the objects in `with_work`, which have a Work already.
-std::vector<AdoptionCandidate> find_adoption_candidates(
-    View& view, Plan& plan, const ClusterRegisterOptions& cluster_options,
-    const std::set<std::string>& with_work) {
+std::vector<AdoptionCandidate> find_adoption_candidates(View& view, Plan& plan,
+                                                        const ClusterRegisterOptions& options,
+                                                        const std::set<std::string>& with_work) {
   std::vector<AdoptionCandidate> candidates;
   const auto look_for = [&](const TemplateRef& ref, std::optional<Binding> binding) {
     const Object wanted(Json{{"apiVersion", ref.api_version},
@@ -132,7 +129,7 @@ std::vector<AdoptionCandidate> find_adoption_candidates(
     if (with_work.contains(describe_manifest(wanted))) {
       return;
     }
-    const auto found = find_on_member(view, cluster_options.member, wanted, ReadMode::watch_all);
+    const auto found = find_on_member(view, options.member, wanted, ReadMode::watch_all);
     if (found.is_unknown()) {
       plan.await(found.unknown());
     } else if (is_active(found)) {
@@ -144,8 +141,9 @@ std::vector<AdoptionCandidate> find_adoption_candidates(
     const auto objects = view.list(k_control_plane, {type}, ReadMode::watch_all);
     if (objects.is_unknown()) {
       plan.await(objects.unknown());
+      continue;
     }
-    for (const Object& object : objects.is_present() ? *objects : Objects()) {
+    for (const Object& object : *objects) {
       if (type != kinds::k_namespace && !object.is_terminating()) {
         const Binding binding = read_binding(object);
         look_for(binding.resource, binding);
@@ -202,27 +200,27 @@ Fleet without_startup_taints(Fleet fleet, const std::string& name) {
   return fleet;
 }
 
-Plan adopt(View& view, const ClusterRegisterOptions& cluster_options) {
+Plan adopt(View& view, const ClusterRegisterOptions& options) {
   Plan plan;
-  const auto with_work = adopt_for_works(view, plan, cluster_options);
-  const auto candidates = find_adoption_candidates(view, plan, cluster_options, with_work);
+  const auto with_work = adopt_for_works(view, plan, options);
+  const auto candidates = find_adoption_candidates(view, plan, options, with_work);
   const auto clusters = read_fleet(view);
   if (clusters.is_unknown()) {
     return plan.await(clusters.unknown());
   }
-  const Fleet fleet = without_startup_taints(*clusters, cluster_options.name);
+  const Fleet fleet = without_startup_taints(*clusters, options.name);
   for (const auto& [description, live, binding] : candidates) {
-    if (!binding || will_get_work(view, plan, *binding, fleet, cluster_options.name)) {
-      plan.waits.push_back({.cluster = cluster_options.name,
+    if (!binding || will_get_work(view, plan, *binding, fleet, options.name)) {
+      plan.waits.push_back({.cluster = options.name,
                             .object = description,
                             .cause = "it cannot be adopted until its Work has been created",
-                            .next = "check that the control plane's controllers are running, and " +
-                                    std::string(k_adopt_again)});
+                            .next = "check that the control plane's controllers are running, and "
+                                    "run the same command again"});
     } else {
       plan.notes.push_back(
-          {Note::Kind::kept, cluster_options.name, description,
+          {Note::Kind::kept, options.name, description,
            "it is not adopted, since its policy does not place it on this cluster",
-           "once the policy places it on this cluster, " + std::string(k_adopt_again)});
+           "once the policy places it on this cluster, run the same command again"});
     }
   }
   if (!plan.is_settled() || view.has_pending_reads()) {
@@ -231,14 +229,14 @@ Plan adopt(View& view, const ClusterRegisterOptions& cluster_options) {
   return plan;
 }
 
-Plan preview_adoption(View& view, const ClusterRegisterOptions& cluster_options) {
+Plan preview_adoption(View& view, const ClusterRegisterOptions& options) {
   Plan plan;
-  const auto with_work = adopt_for_works(view, plan, cluster_options);
-  const auto candidates = find_adoption_candidates(view, plan, cluster_options, with_work);
+  const auto with_work = adopt_for_works(view, plan, options);
+  const auto candidates = find_adoption_candidates(view, plan, options, with_work);
   plan.waits.clear();
   for (const AdoptionCandidate& candidate :
        view.has_pending_reads() ? std::vector<AdoptionCandidate>() : candidates) {
-    plan.notes.push_back({Note::Kind::kept, cluster_options.name, candidate.description,
+    plan.notes.push_back({Note::Kind::kept, options.name, candidate.description,
                           candidate.binding
                               ? "it would be adopted, if its policy places it on this cluster"
                               : "it would be adopted"});
@@ -257,28 +255,27 @@ Step claim_for_work(const Endpoint& member, const MemberObject& found, const Wor
   return steps::patch(member, found.ref.type, *found.live, marks, "it is adopted in place");
 }
 
-void check_adoption(View& view, Plan& plan, const ClusterRegisterOptions& cluster_options,
+void check_adoption(View& view, Plan& plan, const ClusterRegisterOptions& options,
                     const MemberIdentity& identity) {
-  if (cluster_options.adoption == Adoption::none || identity.cluster) {
+  if (options.adoption == Adoption::none || identity.cluster) {
     return;
   }
-  for (const AdoptionCandidate& candidate :
-       find_adoption_candidates(view, plan, cluster_options, {})) {
-    const auto is_taken = is_managed_by_other_control_plane(view, cluster_options, candidate.live);
+  for (const AdoptionCandidate& candidate : find_adoption_candidates(view, plan, options, {})) {
+    const auto is_taken = is_managed_by_other_control_plane(view, options, candidate.live);
     if (is_taken.is_unknown()) {
       plan.require(is_taken.unknown());
     } else if (*is_taken) {
       plan.failures.push_back(
-          managed_elsewhere_error(cluster_options, candidate.description, ErrorKind::refused));
+          managed_elsewhere_error(options, candidate.description, ErrorKind::refused));
       return;
     }
   }
 }
 
-Phase adoption_phase(const ClusterRegisterOptions& cluster_options, Duration limit) {
-  const auto reconcile = cluster_options.adoption == Adoption::preview ? preview_adoption : adopt;
-  return {.title = "Adopting the existing objects on " + cluster_options.name,
-          .reconcile = [=](View& view) { return reconcile(view, cluster_options); },
+Phase adoption_phase(const ClusterRegisterOptions& options, Duration limit) {
+  const auto reconcile = options.adoption == Adoption::preview ? preview_adoption : adopt;
+  return {.title = "Adopting the existing objects on " + options.name,
+          .reconcile = [=](View& view) { return reconcile(view, options); },
           .limit = limit,
           .reread = true};
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "core/api/work.hpp"
 #include "core/helper/member_object.hpp"
 #include "core/membership/cluster_registration.hpp"
@@ -17,12 +15,12 @@ namespace core {
 
 /// A preflight check: refuses the attach if another control plane still manages an object that
 /// would be adopted. It checks nothing if the Cluster exists already.
-void check_adoption(View& view, Plan& plan, const ClusterRegisterOptions& cluster_options,
+void check_adoption(View& view, Plan& plan, const ClusterRegisterOptions& options,
                     const MemberIdentity& identity);
 
 /// The phase that follows once the member is Ready. It waits for the member's Works to be created,
 /// claims the existing objects that they name, and waits until each Work has been applied. A dry
 /// run creates no Works, so it lists the objects that would be adopted instead.
-[[nodiscard]] Phase adoption_phase(const ClusterRegisterOptions& cluster_options, Duration limit);
+[[nodiscard]] Phase adoption_phase(const ClusterRegisterOptions& options, Duration limit);
 
 }  // namespace core

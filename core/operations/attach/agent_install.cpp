@@ -1,7 +1,5 @@
 #include "core/operations/attach/agent_install.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "core/api/condition.hpp"
@@ -15,11 +13,14 @@ namespace core {
 namespace {
 
 std::optional<Connection> connection_in_secret(const Observed<Object>& secret) {
-  if (!secret.is_present()) {
-    return std::nullopt;
-  }
-  const auto context = kubeio::parse_stored_kubeconfig(secret->secret_data(k_agent_kubeconfig));
-  return context ? std::optional(context->connection) : std::nullopt;
+  return Agent{.kubeconfig_key = k_agent_kubeconfig}.connection_in(secret);
+}
+
+bool is_rolled_out(const Object& deployment) {
+  const Json& status = kubeio::at(deployment.json(), "status");
+  return kubeio::integer_at(status, "observedGeneration") >= deployment.meta().generation &&
+         kubeio::integer_at(status, "updatedReplicas") >= kubeio::integer_at(status, "replicas") &&
+         kubeio::integer_at(status, "availableReplicas") != 0;
 }
 
 /// The reason and message of the Deployment's `ReplicaFailure` condition, or empty if there is
@@ -36,15 +37,13 @@ std::optional<Error> conflict_with(const RegisterRequest& request, const Object&
                                    bool is_for_other_control_plane) {
   const auto& name = request.cluster_options.name;
   const auto agent = read_agent(deployment);
-  const bool has_agent_name =
-      deployment.ns() == request.agent.ns && deployment.name() == k_agent_name;
+  const ObjectRef ref = deployment.ref(kinds::k_deployment);
+  const bool has_agent_name = ref == request.agent.deployment_ref();
   const bool same_name = agent && agent->cluster == name;
   const bool is_ours = attachment && serves(deployment, *attachment);
   const bool is_listed = !deployment.annotation(k_attachments_annotation).empty();
   const bool elsewhere = is_listed ? attachment && !is_ours : is_for_other_control_plane;
-  Error error{.kind = ErrorKind::refused,
-              .cluster = name,
-              .object = describe(deployment.ref(kinds::k_deployment))};
+  Error error{.kind = ErrorKind::refused, .cluster = name, .object = describe(ref)};
   if (has_agent_name && (!same_name || elsewhere)) {
     error.cause =
         !agent ? "it is not a Karmada agent, but has the name that the agent's Deployment needs"
@@ -86,17 +85,15 @@ void check_agents(View& view, Plan& plan, const RegisterRequest& request,
                   const std::optional<Connection>& control_plane,
                   const std::optional<Attachment>& attachment) {
   const Endpoint& member = request.cluster_options.member;
-  const ObjectRef secret_ref{kinds::k_secret, request.agent.ns, k_agent_kubeconfig};
   const auto deployments = view.list(member, {kinds::k_deployment}, ReadMode::once);
-  const auto secret = view.get(member, secret_ref, ReadMode::once);
+  const auto secret = view.get(member, request.agent.secret_ref(), ReadMode::once);
   if (deployments.is_unknown()) {
     return;  // `check_endpoint` reports this failure.
   }
   const auto stored = connection_in_secret(secret);
+  const bool trusts_other_ca = control_plane && stored && !trust_same_ca(*control_plane, *stored);
   for (const Object& deployment : *deployments) {
-    if (const auto error =
-            conflict_with(request, deployment, attachment,
-                          control_plane && stored && !trust_same_ca(*control_plane, *stored))) {
+    if (const auto error = conflict_with(request, deployment, attachment, trusts_other_ca)) {
       plan.failures.push_back(*error);
     }
   }
@@ -104,7 +101,7 @@ void check_agents(View& view, Plan& plan, const RegisterRequest& request,
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
          .cluster = member.cluster,
-         .object = describe(secret_ref),
+         .object = describe(request.agent.secret_ref()),
          .cause = "someone else created it, and the agent's kubeconfig Secret needs its name",
          .next = "choose another --namespace"});
   }
@@ -195,11 +192,6 @@ Hint agent_log_hint(const std::string& member, const ObjectRef& deployment) {
          hints::kubectl(member, {"logs", "-n", deployment.ns, "deployment/" + deployment.name});
 }
 
-Plan await_agent(View& view, const RegisterRequest& request) {
-  return await_agent(view, request.cluster_options.member,
-                     {kinds::k_deployment, request.agent.ns, k_agent_name});
-}
-
 Plan await_agent(View& view, const Endpoint& member, const ObjectRef& ref) {
   const std::string& name = member.cluster;
   const auto deployment = view.get(member, ref, ReadMode::watch);
@@ -209,30 +201,26 @@ Plan await_agent(View& view, const Endpoint& member, const ObjectRef& ref) {
   }
   // The Ready condition alone is not enough: it may have been set by an agent that has stopped
   // since, or that a new Pod is about to replace.
-  if (deployment.is_absent() ||
-      kubeio::integer_at(deployment->json(), "status.observedGeneration") <
-          deployment->meta().generation ||
-      kubeio::integer_at(deployment->json(), "status.updatedReplicas") <
-          kubeio::integer_at(deployment->json(), "status.replicas") ||
-      kubeio::integer_at(deployment->json(), "status.availableReplicas") == 0) {
-    if (const auto failure = deployment.is_present() ? replica_failure(*deployment) : "";
-        !failure.empty()) {
-      // Report only this cause. The other waits follow from it, and there is no Pod whose log they
-      // could point to.
-      plan.waits = {{.cluster = name,
-                     .object = describe(ref),
-                     .cause = "the agent's Pod cannot be created: ReplicaFailure, " + failure,
-                     .next = "change the namespace's quota or admission policies to allow the Pod, "
-                             "and run the same command again"}};
-      return plan;
-    }
-    plan.waits.insert(plan.waits.begin(),
-                      {.cluster = name,
-                       .object = describe(ref),
-                       .cause = "the agent is not running yet",
-                       .next = hints::kubectl(name, {"describe", "pods", "-n", ref.ns, "-l",
-                                                     pod_selector(deployment)})});
+  if (deployment.is_present() && is_rolled_out(*deployment)) {
+    return plan;
   }
+  if (const auto failure = deployment.is_present() ? replica_failure(*deployment) : "";
+      !failure.empty()) {
+    // Report only this cause. The other waits follow from it, and there is no Pod whose log they
+    // could point to.
+    plan.waits = {{.cluster = name,
+                   .object = describe(ref),
+                   .cause = "the agent's Pod cannot be created: ReplicaFailure, " + failure,
+                   .next = "change the namespace's quota or admission policies to allow the Pod, "
+                           "and run the same command again"}};
+    return plan;
+  }
+  plan.waits.insert(plan.waits.begin(),
+                    {.cluster = name,
+                     .object = describe(ref),
+                     .cause = "the agent is not running yet",
+                     .next = hints::kubectl(name, {"describe", "pods", "-n", ref.ns, "-l",
+                                                   pod_selector(deployment)})});
   return plan;
 }
 

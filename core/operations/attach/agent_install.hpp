@@ -49,7 +49,6 @@ void check_agents(View& view, Plan& plan, const RegisterRequest& request,
                                  const std::string& restart);
 
 /// Waits until the agent's Deployment has rolled out and its Cluster is Ready.
-[[nodiscard]] Plan await_agent(View& view, const RegisterRequest& request);
 [[nodiscard]] Plan await_agent(View& view, const Endpoint& member, const ObjectRef& ref);
 
 [[nodiscard]] Hint agent_log_hint(const std::string& member, const ObjectRef& deployment);

@@ -43,8 +43,7 @@ void set_cert_rotation(Json& container, bool rotates) {
 
 }  // namespace
 
-ClusterRegisterOptions updated_register_options(ClusterRegisterOptions cluster_options,
-                                                const Agent& agent,
+ClusterRegisterOptions updated_register_options(ClusterRegisterOptions options, const Agent& agent,
                                                 const std::optional<Cluster>& cluster,
                                                 const AgentChanges& changes) {
   const Json& container = container_of(agent);
@@ -56,25 +55,23 @@ ClusterRegisterOptions updated_register_options(ClusterRegisterOptions cluster_o
   const auto topology = [&](const char* flag, const char* field) {
     return agreed_topology(agent_flag(container, flag).value_or(""), cluster_object.text(field));
   };
-  cluster_options.ns = changes.cluster_namespace.value_or(agent.cluster_namespace);
-  cluster_options.api_endpoint =
-      changes.api_endpoint.value_or(route(k_endpoint_flag, "spec.apiEndpoint"));
-  cluster_options.proxy_url = changes.proxy_url.value_or(route(k_proxy_flag, "spec.proxyURL"));
-  cluster_options.insecure =
-      kubeio::flag_at(cluster_object.json(), "spec.insecureSkipTLSVerification");
-  cluster_options.tls_server_name = cluster_object.annotation(k_tls_server_name_annotation);
-  cluster_options.provider = changes.provider.value_or(topology(k_provider_flag, "spec.provider"));
-  cluster_options.region = changes.region.value_or(topology(k_region_flag, "spec.region"));
-  cluster_options.zones = changes.zones.value_or(
+  options.ns = changes.cluster_namespace.value_or(agent.cluster_namespace);
+  options.api_endpoint = changes.api_endpoint.value_or(route(k_endpoint_flag, "spec.apiEndpoint"));
+  options.proxy_url = changes.proxy_url.value_or(route(k_proxy_flag, "spec.proxyURL"));
+  options.insecure = kubeio::flag_at(cluster_object.json(), "spec.insecureSkipTLSVerification");
+  options.tls_server_name = cluster_object.annotation(k_tls_server_name_annotation);
+  options.provider = changes.provider.value_or(topology(k_provider_flag, "spec.provider"));
+  options.region = changes.region.value_or(topology(k_region_flag, "spec.region"));
+  options.zones = changes.zones.value_or(
       agreed_topology(zones_in(container), kubeio::texts_at(cluster_object.json(), "spec.zones")));
   if (const auto reported = agent_list_flag(container, "--report-secrets")) {
-    cluster_options.reports_credentials = kubeio::contains(*reported, "KubeCredentials");
-    cluster_options.reports_impersonator = kubeio::contains(*reported, "KubeImpersonator");
+    options.reports_credentials = kubeio::contains(*reported, "KubeCredentials");
+    options.reports_impersonator = kubeio::contains(*reported, "KubeImpersonator");
   }
-  return cluster_options;
+  return options;
 }
 
-Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& cluster_options,
+Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& options,
                         const AgentChanges& changes) {
   Json container = container_of(agent);
   if (changes.image) {
@@ -83,19 +80,19 @@ Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& cluste
   if (changes.rotates_certificate) {
     set_cert_rotation(container, *changes.rotates_certificate);
   }
-  for (const auto& [flag, value] : {std::pair{k_endpoint_flag, &cluster_options.api_endpoint},
-                                    {k_proxy_flag, &cluster_options.proxy_url},
-                                    {k_provider_flag, &cluster_options.provider},
-                                    {k_region_flag, &cluster_options.region}}) {
+  for (const auto& [flag, value] : {std::pair{k_endpoint_flag, &options.api_endpoint},
+                                    {k_proxy_flag, &options.proxy_url},
+                                    {k_provider_flag, &options.provider},
+                                    {k_region_flag, &options.region}}) {
     if (agent_flag(container, flag).value_or("") != *value) {
       set_agent_flag(container, flag, *value);
     }
   }
-  if (zones_in(container) != cluster_options.zones) {
-    set_agent_flag(container, k_zones_flag, kubeio::join(cluster_options.zones, ","));
+  if (zones_in(container) != options.zones) {
+    set_agent_flag(container, k_zones_flag, kubeio::join(options.zones, ","));
   }
-  if (agent.cluster_namespace != cluster_options.ns) {
-    set_agent_flag(container, "--cluster-namespace", cluster_options.ns);
+  if (agent.cluster_namespace != options.ns) {
+    set_agent_flag(container, "--cluster-namespace", options.ns);
   }
   Json body = agent.deployment.json();
   body["spec"]["template"]["spec"]["containers"][agent.container] = std::move(container);

@@ -25,17 +25,17 @@ struct AgentChanges {
   bool starts_stopped_agent = true;  ///< Scale a Deployment with zero replicas to one.
 };
 
-/// Returns `cluster_options` with the deployed agent's settings, and `changes` applied on top.
+/// Returns `options` with the deployed agent's settings, and `changes` applied on top.
 /// Where one of the agent's flags contradicts its Cluster, karmada-agent fails to start. The
 /// Cluster's value wins in that case, since scheduling uses it.
-[[nodiscard]] ClusterRegisterOptions updated_register_options(
-    ClusterRegisterOptions cluster_options, const Agent& agent,
-    const std::optional<Cluster>& cluster, const AgentChanges& changes);
+[[nodiscard]] ClusterRegisterOptions updated_register_options(ClusterRegisterOptions options,
+                                                              const Agent& agent,
+                                                              const std::optional<Cluster>& cluster,
+                                                              const AgentChanges& changes);
 
-/// The agent's Deployment with `changes` applied, and with its flags set from `cluster_options`,
+/// The agent's Deployment with `changes` applied, and with its flags set from `options`,
 /// which comes from `updated_register_options`.
-[[nodiscard]] Json updated_deployment(const Agent& agent,
-                                      const ClusterRegisterOptions& cluster_options,
+[[nodiscard]] Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& options,
                                       const AgentChanges& changes);
 
 }  // namespace core

@@ -23,8 +23,11 @@ constexpr const char* k_detach_cancelled = "the unfinished detach is cancelled";
 Plan reclaim_member_objects(View& view, const Endpoint& member, const Work& work) {
   const bool was_ours = is_condition_true(work.object, k_applied_condition) ||
                         kubeio::has(work.object.json(), "status.manifestStatuses");
+  if (!work.preserve || !was_ours) {
+    return {};
+  }
   Plan plan;
-  for (const Object& manifest : work.preserve&& was_ours ? work.manifests : Objects()) {
+  for (const Object& manifest : work.manifests) {
     const auto found = find_on_member(view, member, manifest, ReadMode::once);
     if (found.is_unknown()) {
       plan.await(found.unknown());
@@ -60,7 +63,7 @@ Step create_temporary_work(const Work& work, bool preserve) {
 /// The next write for a Work that has the detach finalizer. A Work that is not terminating is
 /// restored in place. A terminating Work loses that finalizer. If the Work is still wanted, its
 /// temporary Work is created first.
-Plan restore_held_work(View& view, const ClusterRegisterOptions& cluster_options, const Work& work,
+Plan restore_held_work(View& view, const ClusterRegisterOptions& options, const Work& work,
                        bool has_temporary_work) {
   const auto seen = binding_of_work(view, work.object, ReadMode::once);
   if (seen.is_unknown()) {
@@ -68,10 +71,9 @@ Plan restore_held_work(View& view, const ClusterRegisterOptions& cluster_options
   }
   const auto binding = seen.is_present() ? std::optional(read_binding(*seen)) : std::nullopt;
   const bool preserve = binding && binding->preserve;
-  const bool is_wanted =
-      binding ? !seen->is_terminating() && binding->wants_work_in(cluster_options.name)
-              : !work.object.meta().owners.empty();
-  if (Plan plan = is_wanted ? reclaim_member_objects(view, cluster_options.member, work) : Plan();
+  const bool is_wanted = binding ? !seen->is_terminating() && binding->wants_work_in(options.name)
+                                 : !work.object.meta().owners.empty();
+  if (Plan plan = is_wanted ? reclaim_member_objects(view, options.member, work) : Plan();
       !plan.is_settled()) {
     return plan;
   }
@@ -105,11 +107,11 @@ Plan recreate_from_temporary_work(const WorkPair& work_pair) {
                         .next = "run the same command again once the Work is deleted"});
 }
 
-Plan cancel_detach(View& view, const ClusterRegisterOptions& cluster_options) {
+Plan cancel_detach(View& view, const ClusterRegisterOptions& options) {
   const auto cluster =
-      view.get(k_control_plane, {kinds::k_cluster, "", cluster_options.name}, ReadMode::once);
-  const auto works = view.list(
-      k_control_plane, {kinds::k_work, execution_namespace(cluster_options.name)}, ReadMode::watch);
+      view.get(k_control_plane, {kinds::k_cluster, "", options.name}, ReadMode::once);
+  const auto works = view.list(k_control_plane, {kinds::k_work, execution_namespace(options.name)},
+                               ReadMode::watch);
   Plan plan;
   // A user who may not list Works cannot have started a detach, so a denied list is not an error.
   if (works.has_failed() && !kubeio::is_denied(works.unknown().error)) {
@@ -117,22 +119,22 @@ Plan cancel_detach(View& view, const ClusterRegisterOptions& cluster_options) {
   }
   std::map<std::string, WorkPair> by_name;
   for (const Object& work : works.is_present() ? *works : Objects()) {
-    const std::string& original = work.annotation(k_temporary_work_annotation);
-    if (original.empty() || work.has_finalizer(k_detach_finalizer)) {
-      by_name[work.name()].work = work;
+    if (is_temporary_work(work) && !work.has_finalizer(k_detach_finalizer)) {
+      by_name[original_work_name(work)].temporary_work = work;
     } else {
-      by_name[original].temporary_work = work;
+      by_name[work.name()].work = work;
     }
   }
   for (const auto& [name, work_pair] : by_name) {
     if (work_pair.work && work_pair.work->has_finalizer(k_detach_finalizer)) {
-      plan.merge(restore_held_work(view, cluster_options, read_work(*work_pair.work),
+      plan.merge(restore_held_work(view, options, read_work(*work_pair.work),
                                    work_pair.temporary_work.has_value()));
     } else if (work_pair.temporary_work) {
       plan.merge(recreate_from_temporary_work(work_pair));
     }
   }
-  if (plan.is_settled() && works.is_present() && cluster.is_present() &&
+  const bool are_works_restored = works.is_present() && plan.is_settled();
+  if (are_works_restored && cluster.is_present() &&
       !cluster->annotation(k_keep_annotation).empty()) {
     plan.steps.push_back(steps::patch(
         k_control_plane, kinds::k_cluster, *cluster,
@@ -143,9 +145,9 @@ Plan cancel_detach(View& view, const ClusterRegisterOptions& cluster_options) {
 
 }  // namespace
 
-Phase cancel_detach_phase(const ClusterRegisterOptions& cluster_options) {
+Phase cancel_detach_phase(const ClusterRegisterOptions& options) {
   return {.title = "Cancelling any unfinished detach",
-          .reconcile = [=](View& view) { return cancel_detach(view, cluster_options); },
+          .reconcile = [=](View& view) { return cancel_detach(view, options); },
           .limit = 1min};
 }
 

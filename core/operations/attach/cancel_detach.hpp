@@ -9,6 +9,6 @@ namespace core {
 /// finalizer on the Works, so that Karmada does not recreate the workloads before the detach is run
 /// again. This phase restores those Works, claims the member objects that they had stopped
 /// managing, and removes the keep-workloads annotation from the Cluster.
-[[nodiscard]] Phase cancel_detach_phase(const ClusterRegisterOptions& cluster_options);
+[[nodiscard]] Phase cancel_detach_phase(const ClusterRegisterOptions& options);
 
 }  // namespace core

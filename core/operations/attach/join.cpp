@@ -59,29 +59,28 @@ Plan run_cluster_controllers(View& view, const Cluster& cluster) {
   return plan;
 }
 
-Plan preflight(View& view, const ClusterRegisterOptions& cluster_options, Duration phase_timeout) {
+Plan preflight(View& view, const ClusterRegisterOptions& options, Duration phase_timeout) {
   Plan plan;
-  const CredentialRefs refs(cluster_options.name, cluster_options.ns);
+  const CredentialRefs refs(options.name, options.ns);
   const auto member_id =
-      check_endpoint(view, plan, cluster_options.member, desired_account_objects(cluster_options));
+      check_endpoint(view, plan, options.member, desired_account_objects(options));
   const auto control_plane_id =
-      check_endpoint(view, plan, k_control_plane, {credentials_namespace(cluster_options)},
+      check_endpoint(view, plan, k_control_plane, {credentials_namespace(options)},
                      {{"list", {kinds::k_cluster}},
                       {"create", {kinds::k_cluster}},
                       {"get", refs.stored},
-                      {"create", {kinds::k_secret, cluster_options.ns}},
+                      {"create", {kinds::k_secret, options.ns}},
                       {"patch", refs.stored}});
-  if (const auto identity =
-          check_identity(view, plan, cluster_options, member_id, control_plane_id)) {
-    check_adoption(view, plan, cluster_options, *identity);
-    plan.next_phases = cluster_registration_phases(cluster_options, *identity, phase_timeout,
-                                                   roll_back(cluster_options.member, *identity));
+  if (const auto identity = check_identity(view, plan, options, member_id, control_plane_id)) {
+    check_adoption(view, plan, options, *identity);
+    plan.next_phases = cluster_registration_phases(options, *identity, phase_timeout,
+                                                   roll_back(options.member, *identity));
     if (identity->cluster) {
-      plan.next_phases.push_back(cancel_detach_phase(cluster_options));
+      plan.next_phases.push_back(cancel_detach_phase(options));
     }
   }
-  if (!cluster_options.tls_server_name.empty()) {
-    plan.notes.push_back({Note::Kind::warning, cluster_options.name, "",
+  if (!options.tls_server_name.empty()) {
+    plan.notes.push_back({Note::Kind::warning, options.name, "",
                           "the kubeconfig sets tls-server-name, which only musterctl's controllers "
                           "use; Karmada's own controllers ignore it",
                           "if Karmada's controllers run, set --cluster-api-endpoint to an address "
@@ -124,26 +123,25 @@ Duration join_phase_timeout(Duration wait) {
   return wait > 0s ? std::clamp<Duration>(wait, 3s, k_join_phase_timeout) : k_join_phase_timeout;
 }
 
-Job join_job(const ClusterRegisterOptions& cluster_options, Time now, Duration wait) {
+Job join_job(const ClusterRegisterOptions& options, Time now, Duration wait) {
   const Duration phase_timeout = join_phase_timeout(wait);
-  Job job{
-      cluster_options.name,
-      {{.title = "Checking " + cluster_options.name + " and the control plane",
-        .reconcile = [=](View& view) { return preflight(view, cluster_options, phase_timeout); },
-        .limit = phase_timeout}}};
+  Job job{options.name,
+          {{.title = "Checking " + options.name + " and the control plane",
+            .reconcile = [=](View& view) { return preflight(view, options, phase_timeout); },
+            .limit = phase_timeout}}};
   if (wait > 0s) {
     const auto hint = fmt::format(
         "check that the control plane can reach {}; if it needs another address, run join again "
         "with --cluster-api-endpoint",
-        cluster_options.api_endpoint);
-    job.phases.push_back({.title = "Waiting for " + cluster_options.name + " to be Ready",
-                          .reconcile = [name = cluster_options.name,
-                                        hint](View& view) { return await_ready(view, name, hint); },
-                          .deadline = now + wait,
-                          .min_duration = std::min<Duration>(wait, 1s)});
+        options.api_endpoint);
+    job.phases.push_back(
+        {.title = "Waiting for " + options.name + " to be Ready",
+         .reconcile = [=](View& view) { return await_ready(view, options.name, hint); },
+         .deadline = now + wait,
+         .min_duration = std::min<Duration>(wait, 1s)});
   }
-  if (cluster_options.adoption != Adoption::none) {
-    job.phases.push_back(adoption_phase(cluster_options, wait > 0s ? wait : phase_timeout));
+  if (options.adoption != Adoption::none) {
+    job.phases.push_back(adoption_phase(options, wait > 0s ? wait : phase_timeout));
   }
   return job;
 }

@@ -12,7 +12,7 @@ namespace core {
 /// The job that attaches a push member. It ends when the Cluster is Ready or, if `wait` is zero, as
 /// soon as the Cluster exists. The driver must already be connected to the control plane and the
 /// member.
-[[nodiscard]] Job join_job(const ClusterRegisterOptions& cluster_options, Time now, Duration wait);
+[[nodiscard]] Job join_job(const ClusterRegisterOptions& options, Time now, Duration wait);
 
 /// Waits for the Cluster to be Ready. While no controller-manager is running, it also runs the
 /// cluster and cluster status controllers itself, for a push member and for this Cluster only.

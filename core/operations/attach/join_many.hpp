@@ -22,7 +22,7 @@ struct SeenClusterIds {
 
 /// Checks the member's ID against `seen_ids`, and then runs `join_job`. `wait` counts from that
 /// moment, and not from when the job is queued. `seen_ids` must outlive the job.
-[[nodiscard]] Job fleet_join_job(const ClusterRegisterOptions& cluster_options, Duration wait,
+[[nodiscard]] Job fleet_join_job(const ClusterRegisterOptions& options, Duration wait,
                                  SeenClusterIds& seen_ids);
 
 }  // namespace core

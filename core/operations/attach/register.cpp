@@ -18,12 +18,9 @@
 // The phases of `register`. Each one appends the next, so they appear in this file from last to
 // first.
 // 1. `check_member`: checks the member, and verifies the control plane with the bootstrap token.
-// 2. `obtain_generator_certificate`: gets the short-lived certificate of Karmada's RBAC generator
-// user.
-// 3. `delete_generator_csrs`, `check_control_plane`: delete its CSR, and check the cluster's name
-// and ID.
-// 4. `grant_agent_access`: creates the agent's RBAC objects, and gets and stores the agent's
-// certificate.
+// 2. `obtain_generator_certificate`: gets the short-lived certificate of Karmada's RBAC generator.
+// 3. `delete_generator_csrs` deletes its CSR; `check_control_plane` checks the name and ID.
+// 4. `grant_agent_access`: creates the agent's RBAC objects, and gets and stores a certificate.
 // 5. `deploy`: deploys the agent. Waiting for Ready and adoption follow.
 namespace core {
 namespace {
@@ -50,18 +47,6 @@ struct RegisterState : RegisterRequest {
   /// The value for `k_restart_annotation`, or empty if the agent needs no restart.
   std::string restart;
   std::string stored_certificate;  ///< The certificate in the agent's kubeconfig Secret.
-
-  [[nodiscard]] Connection as(const std::string& pem, const CsrRequest& csr) const {
-    Connection connection = control_plane;
-    connection.client_certificate = pem;
-    connection.client_key = csr.request.key;
-    return connection;
-  }
-
-  [[nodiscard]] ObjectRef deployment() const {
-    return {kinds::k_deployment, agent.ns, k_agent_name};
-  }
-  [[nodiscard]] ObjectRef secret() const { return {kinds::k_secret, agent.ns, k_agent_kubeconfig}; }
 };
 
 Phase phase(std::string title, Plan (*reconcile)(View&, RegisterState), const RegisterState& state,
@@ -179,29 +164,37 @@ Plan deploy(View& view, RegisterState state) {
   return deploy_agent(view, state, state.identity.attachment, state.restart);
 }
 
-/// Waits with the agent's credentials, since the RBAC generator's certificate may expire before
-/// `--wait` ends.
-Phase ready_phase(const RegisterState& state, const Connection& as_agent) {
-  return {.title = "Waiting for " + state.cluster_options.name + " to be Ready",
-          .reconcile =
-              [=](View& view) {
-                view.connect(k_control_plane, as_agent);
-                return await_agent(view, state);
-              },
-          .limit = state.wait};
-}
-
-/// Adoption uses the RBAC generator's credentials. The agent may not read bindings, which are
-/// needed to tell which Works are still to be created.
-Phase adoption_as_generator(const RegisterState& state) {
-  Phase adoption = adoption_phase(state.cluster_options,
-                                  state.wait > 0s ? state.wait : k_register_phase_timeout);
-  adoption.reconcile = [reconcile = adoption.reconcile,
-                        control_plane = state.as_generator](View& view) {
+/// Makes the phase use these credentials for the control plane.
+Phase connected_as(const Connection& control_plane, Phase next) {
+  next.reconcile = [control_plane, reconcile = next.reconcile](View& view) {
     view.connect(k_control_plane, control_plane);
     return reconcile(view);
   };
-  return adoption;
+  return next;
+}
+
+std::vector<Phase> deployment_phases(const RegisterState& state, const Connection& as_agent) {
+  const ClusterRegisterOptions& options = state.cluster_options;
+  const ObjectRef deployment = state.agent.deployment_ref();
+  std::vector<Phase> phases = {phase("Deploying the agent", deploy, state, k_register_phase_timeout,
+                                     roll_back(options.member, state.identity, deployment))};
+  if (state.identity.cluster) {
+    phases.push_back(cancel_detach_phase(options));
+  }
+  if (state.wait > 0s) {
+    const auto await = [=](View& view) { return await_agent(view, options.member, deployment); };
+    // The RBAC generator's certificate may expire before `--wait` ends, so this uses the agent's.
+    phases.push_back(
+        connected_as(as_agent, {.title = "Waiting for " + options.name + " to be Ready",
+                                .reconcile = await,
+                                .limit = state.wait}));
+  }
+  if (options.adoption != Adoption::none) {
+    // The agent may not read bindings, which adoption needs to tell which Works are still to come.
+    const Duration limit = state.wait > 0s ? state.wait : k_register_phase_timeout;
+    phases.push_back(connected_as(state.as_generator, adoption_phase(options, limit)));
+  }
+  return phases;
 }
 
 /// Creates the agent's namespaces and RBAC objects on both sides. It requests and stores a
@@ -212,7 +205,7 @@ Plan grant_agent_access(View& view, RegisterState state) {
   const Attachment& attachment = state.identity.attachment;
   Plan on_member = ensure_objects(view, desired_on_member(state), attachment);
   Plan plan = ensure_objects(view, desired_on_control_plane(state), attachment);
-  const auto secret = view.get(member, state.secret(), ReadMode::once);
+  const auto secret = view.get(member, state.agent.secret_ref(), ReadMode::once);
   if (secret.is_unknown()) {
     plan.await(secret.unknown());
   }
@@ -230,7 +223,8 @@ Plan grant_agent_access(View& view, RegisterState state) {
   const auto request = owned_by_role(desired_csr(state.certificate), role);
   if (!as_agent || as_agent->client_key == state.certificate.request.key) {
     const auto pem = obtain_certificate(view, plan, request, attachment);
-    as_agent = pem ? std::optional(state.as(*pem, state.certificate)) : std::nullopt;
+    as_agent = pem ? std::optional(state.certificate.with_certificate(state.control_plane, *pem))
+                   : std::nullopt;
     state.restart = state.had_agent ? state.certificate.name : "";
     if (as_agent && on_member.is_settled()) {
       on_member = store_agent_credentials(view, state, attachment, *as_agent);
@@ -239,17 +233,7 @@ Plan grant_agent_access(View& view, RegisterState state) {
   plan.merge(std::move(on_member));
   if (as_agent) {
     state.stored_certificate = as_agent->client_certificate;
-    plan.next_phases = {phase("Deploying the agent", deploy, state, k_register_phase_timeout,
-                              roll_back(member, state.identity, state.deployment()))};
-    if (state.identity.cluster) {
-      plan.next_phases.push_back(cancel_detach_phase(state.cluster_options));
-    }
-    if (state.wait > 0s) {
-      plan.next_phases.push_back(ready_phase(state, *as_agent));
-    }
-    if (state.cluster_options.adoption != Adoption::none) {
-      plan.next_phases.push_back(adoption_as_generator(state));
-    }
+    plan.next_phases = deployment_phases(state, *as_agent);
   }
   return plan;
 }
@@ -257,7 +241,7 @@ Plan grant_agent_access(View& view, RegisterState state) {
 Plan check_control_plane(View& view, RegisterState state) {
   Plan plan;
   const Endpoint& member = state.cluster_options.member;
-  const auto deployment = view.get(member, state.deployment(), ReadMode::once);
+  const auto deployment = view.get(member, state.agent.deployment_ref(), ReadMode::once);
   inherit_from_agent(state, deployment);
   auto desired_objects = desired_on_control_plane(state);
   const auto grants = agent_grants(state.cluster_options.name, state.cluster_options.ns);
@@ -266,7 +250,7 @@ Plan check_control_plane(View& view, RegisterState state) {
   // An existing agent's credentials can read the control plane's real ID, even in a dry run, which
   // obtains no certificate of its own.
   if (const auto as_agent =
-          usable_credentials(view.get(member, state.secret(), ReadMode::once),
+          usable_credentials(view.get(member, state.agent.secret_ref(), ReadMode::once),
                              state.cluster_options.name, state.control_plane, view.now())) {
     const Endpoint endpoint{k_control_plane.cluster, "agent"};
     view.connect(endpoint, *as_agent);
@@ -275,8 +259,8 @@ Plan check_control_plane(View& view, RegisterState state) {
     }
   }
   const auto member_id = cluster_id(view, member);
-  if (member_id.is_unknown() || deployment.is_unknown()) {
-    return plan.require(member_id.is_unknown() ? member_id.unknown() : deployment.unknown());
+  if (const Unknown* unknown = first_unknown(member_id, deployment)) {
+    return plan.require(*unknown);
   }
   const auto identity =
       check_identity(view, plan, state.cluster_options, *member_id, control_plane_id);
@@ -297,7 +281,7 @@ Plan check_control_plane(View& view, RegisterState state) {
   }
   plan.next_phases = {phase("Giving the agent its permissions and its certificate",
                             grant_agent_access, state, state.discovery_timeout,
-                            roll_back(member, state.identity, state.deployment()))};
+                            roll_back(member, state.identity, state.agent.deployment_ref()))};
   return plan;
 }
 
@@ -308,7 +292,7 @@ Plan obtain_generator_certificate(View& view, RegisterState state) {
   const auto pem = obtain_certificate(view, plan, desired_csr(state.generator),
                                       {"this", state.cluster_options.name});
   if (pem) {
-    state.as_generator = state.as(*pem, state.generator);
+    state.as_generator = state.generator.with_certificate(state.control_plane, *pem);
     view.connect(k_control_plane, state.as_generator);
     Phase drop = phase("Deleting the request for the short-lived certificate",
                        delete_generator_csrs, state, k_register_phase_timeout);
@@ -322,7 +306,7 @@ Plan obtain_generator_certificate(View& view, RegisterState state) {
 Plan check_member(View& view, RegisterState state) {
   Plan plan;
   const Endpoint& member = state.cluster_options.member;
-  inherit_from_agent(state, view.get(member, state.deployment(), ReadMode::once));
+  inherit_from_agent(state, view.get(member, state.agent.deployment_ref(), ReadMode::once));
   auto desired_objects = desired_on_member(state);
   desired_objects.push_back(agent_deployment(state.cluster_options, state.agent));
   check_endpoint(view, plan, member, desired_objects,

@@ -55,18 +55,14 @@ decltype(Phase::undo) roll_back(const Endpoint& member, const MemberIdentity& id
       const auto cluster =
           view.get(k_control_plane, {kinds::k_cluster, "", attachment.cluster}, ReadMode::once);
       const auto deployment = agent ? view.get(member, *agent, ReadMode::once) : Absent();
-      if (cluster.is_unknown() || deployment.is_unknown()) {
-        Error cause = (cluster.is_unknown() ? cluster : deployment).unknown().error;
+      if (const Unknown* unknown = first_unknown(cluster, deployment)) {
         return Plan::waiting(
-            {.cluster = cause.cluster,
+            {.cluster = unknown->error.cluster,
              .object = "the objects that this run created",
-             .cause = "they cannot be removed: " + cause.cause,
+             .cause = "they cannot be removed: " + unknown->error.cause,
              .next = "run the same command again, or detach " + attachment.cluster});
       }
-      if (deployment.is_present() ||
-          (cluster.is_present() &&
-           (member_id_of(*cluster) == identity.member_id ||
-            (identity.cluster && identity.cluster->object.uid() == cluster->uid())))) {
+      if (deployment.is_present() || (cluster.is_present() && identity.matches(*cluster))) {
         return Plan();
       }
       // A Cluster that exists here belongs to another member, which has taken the name in the
