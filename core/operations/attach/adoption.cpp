@@ -1,6 +1,7 @@
 #include "core/operations/attach/adoption.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <set>
 
 #include "core/api/binding.hpp"
@@ -13,6 +14,7 @@
 #include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
 #include "core/works/work_report.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -200,10 +202,15 @@ Fleet without_startup_taints(Fleet fleet, const std::string& name) {
   return fleet;
 }
 
-Plan adopt(View& view, const ClusterRegisterOptions& options) {
+/// `claimed` collects the objects that the phase claims, because a claimed object looks like any
+/// other managed object afterwards.
+Plan adopt(View& view, const ClusterRegisterOptions& options, std::set<std::string>& claimed) {
   Plan plan;
   const auto with_work = adopt_for_works(view, plan, options);
   const auto candidates = find_adoption_candidates(view, plan, options, with_work);
+  for (const Step& claim : plan.steps) {
+    claimed.insert(describe(claim.write.ref));
+  }
   const auto clusters = read_fleet(view);
   if (clusters.is_unknown()) {
     return plan.await(clusters.unknown());
@@ -225,6 +232,11 @@ Plan adopt(View& view, const ClusterRegisterOptions& options) {
   }
   if (!plan.is_settled() || view.has_pending_reads()) {
     plan.notes.clear();
+  } else if (!claimed.empty()) {
+    plan.notes.push_back({Note::Kind::warning, options.name, "",
+                          "these existing objects are adopted, so a detach without "
+                          "--keep-workloads may delete them: " +
+                              kubeio::join({claimed.begin(), claimed.end()}, ", ")});
   }
   return plan;
 }
@@ -273,9 +285,13 @@ void check_adoption(View& view, Plan& plan, const ClusterRegisterOptions& option
 }
 
 Phase adoption_phase(const ClusterRegisterOptions& options, Duration limit) {
-  const auto reconcile = options.adoption == Adoption::preview ? preview_adoption : adopt;
+  const auto reconcile = [options,
+                          claimed = std::make_shared<std::set<std::string>>()](View& view) {
+    return options.adoption == Adoption::preview ? preview_adoption(view, options)
+                                                 : adopt(view, options, *claimed);
+  };
   return {.title = "Adopting the existing objects on " + options.name,
-          .reconcile = [=](View& view) { return reconcile(view, options); },
+          .reconcile = reconcile,
           .limit = limit,
           .reread = true};
 }

@@ -19,8 +19,9 @@ void check_adoption(View& view, Plan& plan, const ClusterRegisterOptions& option
                     const MemberIdentity& identity);
 
 /// The phase that follows once the member is Ready. It waits for the member's Works to be created,
-/// claims the existing objects that they name, and waits until each Work has been applied. A dry
-/// run creates no Works, so it lists the objects that would be adopted instead.
+/// claims the existing objects that they name, and waits until each Work has been applied. A
+/// warning then names the claimed objects. A dry run creates no Works, so it lists the objects that
+/// would be adopted instead.
 [[nodiscard]] Phase adoption_phase(const ClusterRegisterOptions& options, Duration limit);
 
 }  // namespace core
