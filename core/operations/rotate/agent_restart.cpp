@@ -21,32 +21,29 @@ Query agent_pods(const Object& deployment) {
   return {.type = kinds::k_pod, .ns = deployment.ns(), .label_selector = kubeio::join(terms, ",")};
 }
 
-bool is_new_pod(const AgentRestart& restart, const Object& pod) {
-  return pod.annotation(k_restart_annotation) == restart.restart_id;
-}
-
-/// A terminating Pod counts too, since it may run until its grace period ends.
-bool may_run_old_agent(const AgentRestart& restart, const Object& pod) {
-  return !is_new_pod(restart, pod) &&
-         pod.name().starts_with(restart.agent.deployment.name() + "-") &&
-         !kubeio::contains({"Failed", "Succeeded"}, pod.text("status.phase"));
-}
-
 bool is_renewed_by_new_agent(View& view, const AgentRestart& restart, const Object& lease,
                              const Objects& pods) {
   const std::string& holder = lease.text("spec.holderIdentity");
   if (holder.empty() || (restart.agent.elects_leader && holder == restart.old_holder)) {
     return false;
   }
+  const auto is_new_pod = [&](const Object& pod) {
+    return pod.annotation(k_restart_annotation) == restart.restart_id;
+  };
   // A holder's identity begins with its host name, which is its Pod's name unless the Pod shares
   // the node's network.
-  if (std::any_of(pods.begin(), pods.end(), [&](const Object& pod) {
-        return is_new_pod(restart, pod) && holder.starts_with(pod.name() + "_");
-      })) {
+  const auto is_new_holder = [&](const Object& pod) {
+    return is_new_pod(pod) && holder.starts_with(pod.name() + "_");
+  };
+  if (std::any_of(pods.begin(), pods.end(), is_new_holder)) {
     return true;
   }
-  if (std::any_of(pods.begin(), pods.end(),
-                  [&](const Object& pod) { return may_run_old_agent(restart, pod); })) {
+  // A terminating Pod counts too, since it may run until its grace period ends.
+  const auto may_run_old_agent = [&](const Object& pod) {
+    return !is_new_pod(pod) && pod.name().starts_with(restart.agent.deployment.name() + "-") &&
+           !kubeio::contains({"Failed", "Succeeded"}, pod.text("status.phase"));
+  };
+  if (std::any_of(pods.begin(), pods.end(), may_run_old_agent)) {
     return false;
   }
   // The holder does not name a Pod. But no old Pod is left, so a late enough renewal must come from
@@ -69,8 +66,8 @@ Plan await_restarted_agent(View& view, const AgentRestart& restart) {
   const auto lease = view.get(k_control_plane, agent_lease(restart.agent), ReadMode::watch);
   const auto pods =
       view.list(restart.member, agent_pods(restart.agent.deployment), ReadMode::watch);
-  if (lease.is_unknown() || pods.is_unknown()) {
-    return plan.await(lease.is_unknown() ? lease.unknown() : pods.unknown());
+  if (const Unknown* unknown = first_unknown(lease, pods)) {
+    return plan.await(*unknown);
   }
   if (plan.is_settled() &&
       (lease.is_absent() || !is_renewed_by_new_agent(view, restart, *lease, *pods))) {

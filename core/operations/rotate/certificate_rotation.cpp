@@ -1,8 +1,5 @@
 #include "core/operations/rotate/certificate_rotation.hpp"
 
-#include <algorithm>
-#include <memory>
-
 #include "core/api/kinds.hpp"
 #include "core/controllers/manager/cert_rotation_controller.hpp"
 #include "core/engine/plan/steps.hpp"
@@ -28,11 +25,7 @@ struct CertificateRotation : RotationSubject {
   DesiredObject request;
 
   [[nodiscard]] ObjectRef deployment() const { return agent.deployment.ref(kinds::k_deployment); }
-  [[nodiscard]] ObjectRef secret() const { return agent.secret_ref(); }
-  [[nodiscard]] ObjectRef lease() const { return agent_lease(agent); }
 };
-
-using SharedCertificateRotation = std::shared_ptr<const CertificateRotation>;
 
 Error cannot_rotate_certificate(const std::string& name, const std::string& object,
                                 std::string cause) {
@@ -55,20 +48,19 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
   std::size_t found = 0;
   Error problem =
       cannot_rotate_certificate(rotation.name, "", "it runs no agent for this control plane");
-  for (const Object& deployment : *deployments) {
-    const auto agent = read_agent(deployment);
-    if (!agent || agent->cluster != rotation.name ||
-        serves_only_others(deployment, rotation.attachment)) {
+  for (const Agent& agent : read_agents(*deployments)) {
+    const Object& deployment = agent.deployment;
+    if (agent.cluster != rotation.name || serves_only_others(deployment, rotation.attachment)) {
       continue;
     }
-    const ObjectRef ref = agent->secret_ref();
+    const ObjectRef ref = agent.secret_ref();
     const auto secret =
         ref.name.empty() ? Absent() : view.get(rotation.endpoint, ref, ReadMode::watch);
     if (secret.is_unknown()) {
       plan.require(secret.unknown());
       continue;
     }
-    const auto stored = agent->connection_in(secret);
+    const auto stored = agent.connection_in(secret);
     if (!stored) {
       problem =
           cannot_rotate_certificate(rotation.name, describe(deployment.ref(kinds::k_deployment)),
@@ -76,7 +68,7 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
     } else if (serves(deployment, rotation.attachment) ||
                stored->server == rotation.control_plane.server ||
                trust_same_ca(*stored, rotation.control_plane)) {
-      rotation.agent = *agent;
+      rotation.agent = agent;
       rotation.old = *stored;
       ++found;
     }
@@ -98,8 +90,9 @@ std::optional<std::string> request_and_approve_certificate(View& view, Plan& pla
   const ObjectRef ref = rotation.request.ref();
   const auto seen = view.get(k_control_plane, ref, ReadMode::watch);
   const auto may_approve = view.allowed(k_control_plane, {"update", ref, "approval"});
-  if (seen.is_present() && kubeio::items_at(seen->json(), "status.conditions").empty() &&
-      may_approve.is_present() && *may_approve) {
+  const bool is_undecided =
+      seen.is_present() && kubeio::items_at(seen->json(), "status.conditions").empty();
+  if (is_undecided && may_approve.is_present() && *may_approve) {
     Json body = seen->json();
     set_condition(body["status"], {"Approved", "True", "Rotation", "approved by musterctl rotate",
                                    view.server_time(k_control_plane)});
@@ -115,33 +108,31 @@ std::optional<std::string> request_and_approve_certificate(View& view, Plan& pla
 Plan verify_new_certificate(View& view, const CertificateRotation& rotation,
                             const std::string& pem) {
   const Endpoint endpoint{k_control_plane.cluster, "new certificate"};
-  Connection connection = without_credentials(rotation.control_plane);
-  connection.client_certificate = pem;
-  connection.client_key = rotation.csr.request.key;
-  view.connect(endpoint, connection);
+  view.connect(endpoint,
+               rotation.csr.with_certificate(without_credentials(rotation.control_plane), pem));
   const auto cluster = view.get(endpoint, {kinds::k_cluster, "", rotation.name}, ReadMode::once);
   if (!cluster.is_unknown()) {
     return {};
   }
-  Unknown unknown = cluster.unknown();
-  if (!kubeio::is_denied(unknown.error)) {
-    return Plan::awaiting(unknown);
+  Error error = cluster.unknown().error;
+  if (!kubeio::is_denied(error)) {
+    return Plan::awaiting(cluster.unknown());
   }
-  unknown.error.cause = "the new certificate is refused, and is not stored: " + unknown.error.cause;
-  unknown.error.next = "if the agent has lost its permissions, run register again";
-  return Plan::failing(unknown.error);
+  error.cause = "the new certificate is refused, and is not stored: " + error.cause;
+  error.next = "if the agent has lost its permissions, run register again";
+  return Plan::failing(error);
 }
 
 Error changed_meanwhile(const CertificateRotation& rotation) {
   return {.cluster = rotation.name,
-          .object = describe(rotation.secret()),
+          .object = describe(rotation.agent.secret_ref()),
           .cause = "someone else changed it during the rotation",
           .next = "run the same command again"};
 }
 
 Plan store_new_certificate(View& view, const CertificateRotation& rotation,
                            const Connection& renewed) {
-  const auto secret = view.get(rotation.endpoint, rotation.secret(), ReadMode::watch);
+  const auto secret = view.get(rotation.endpoint, rotation.agent.secret_ref(), ReadMode::watch);
   if (secret.is_unknown()) {
     return Plan::awaiting(secret.unknown());
   }
@@ -175,7 +166,7 @@ Plan delete_rotation_csrs(View& view, const std::string& name) {
 /// Fails if the Secret holds the old certificate again, or no readable kubeconfig. Something else
 /// may have written to it, such as the old agent's own certificate rotation.
 Plan check_still_stored(View& view, const CertificateRotation& rotation) {
-  const auto secret = view.get(rotation.endpoint, rotation.secret(), ReadMode::watch);
+  const auto secret = view.get(rotation.endpoint, rotation.agent.secret_ref(), ReadMode::watch);
   if (secret.is_unknown()) {
     return Plan::awaiting(secret.unknown());
   }
@@ -186,11 +177,9 @@ Plan check_still_stored(View& view, const CertificateRotation& rotation) {
   return Plan::failing(changed_meanwhile(rotation));
 }
 
-Phase delete_csrs_phase(const SharedCertificateRotation& rotation) {
-  return {
-      .title = "Deleting the certificate request",
-      .reconcile = [rotation](View& view) { return delete_rotation_csrs(view, rotation->name); },
-      .limit = rotation->phase_timeout};
+Phase delete_csrs_phase(const CertificateRotation& rotation) {
+  return rotation.phase("Deleting the certificate request",
+                        [=](View& view) { return delete_rotation_csrs(view, rotation.name); });
 }
 
 Plan restart_with_new_certificate(View& view, const CertificateRotation& rotation,
@@ -216,56 +205,50 @@ Plan restart_with_new_certificate(View& view, const CertificateRotation& rotatio
 /// Stores the certificate, and appends the phases that restart the agent. The Lease's holder is
 /// read up to the moment when the certificate is stored, since any holder until then may have
 /// started with the old certificate.
-Plan store_and_restart(View& view, const SharedCertificateRotation& rotation,
-                       const Connection& renewed, RotationResult& result) {
-  Plan plan = store_new_certificate(view, *rotation, renewed);
-  const auto lease = view.get(k_control_plane, rotation->lease(), ReadMode::watch);
+Plan store_and_restart(View& view, const CertificateRotation& rotation, const Connection& renewed,
+                       RotationResult& result) {
+  Plan plan = store_new_certificate(view, rotation, renewed);
+  const auto lease = view.get(k_control_plane, agent_lease(rotation.agent), ReadMode::watch);
   if (lease.is_unknown()) {
     return plan.await(lease.unknown());
   }
-  const AgentRestart restart{rotation->endpoint, rotation->agent, rotation->csr.name,
+  const AgentRestart restart{rotation.endpoint, rotation.agent, rotation.csr.name,
                              lease.is_present() ? lease->text("spec.holderIdentity") : ""};
-  plan.next_phases = {{.title = "Restarting the agent",
-                       .reconcile =
-                           [rotation, pem = renewed.client_certificate, &result](View& next) {
-                             return restart_with_new_certificate(next, *rotation, pem, result);
-                           },
-                       .limit = rotation->phase_timeout},
+  const auto start_restart = [=, &result](View& next) {
+    return restart_with_new_certificate(next, rotation, renewed.client_certificate, result);
+  };
+  const auto await_restart = [=](View& next) {
+    return await_restarted_agent(next, restart).merge(check_still_stored(next, rotation));
+  };
+  plan.next_phases = {rotation.phase("Restarting the agent", start_restart),
                       delete_csrs_phase(rotation)};
-  if (rotation->wait > 0s) {
+  if (rotation.wait > 0s) {
     plan.next_phases.push_back({.title = "Waiting for the agent to use the new certificate",
-                                .reconcile =
-                                    [=](View& next) {
-                                      return await_restarted_agent(next, restart)
-                                          .merge(check_still_stored(next, *rotation));
-                                    },
-                                .limit = rotation->wait});
+                                .reconcile = await_restart,
+                                .limit = rotation.wait});
   }
   return plan;
 }
 
-Plan obtain_and_verify_certificate(View& view, const SharedCertificateRotation& rotation,
+Plan obtain_and_verify_certificate(View& view, const CertificateRotation& rotation,
                                    RotationResult& result) {
   Plan plan;
-  const auto pem = request_and_approve_certificate(view, plan, *rotation);
+  const auto pem = request_and_approve_certificate(view, plan, rotation);
   if (!pem) {
     return plan;
   }
-  if (!rotation->dry_run) {
-    plan.merge(verify_new_certificate(view, *rotation, *pem));
+  if (!rotation.dry_run) {
+    plan.merge(verify_new_certificate(view, rotation, *pem));
   }
-  Connection renewed = rotation->old;
-  renewed.client_certificate = *pem;
-  renewed.client_key = rotation->csr.request.key;
+  Connection renewed = rotation.csr.with_certificate(rotation.old, *pem);
   // If the control plane's CA has been replaced, the agent must trust the new one too.
-  if (!renewed.ca.empty() && renewed.server == rotation->control_plane.server) {
-    renewed.ca = merge_bundles(renewed.ca, rotation->control_plane.ca);
+  if (!renewed.ca.empty() && renewed.server == rotation.control_plane.server) {
+    renewed.ca = merge_bundles(renewed.ca, rotation.control_plane.ca);
   }
-  plan.next_phases = {
-      {.title = "Storing the new certificate on " + rotation->name,
-       .reconcile = [rotation, renewed, &result](
-                        View& next) { return store_and_restart(next, rotation, renewed, result); },
-       .limit = rotation->phase_timeout}};
+  const auto store = [=, &result](View& next) {
+    return store_and_restart(next, rotation, renewed, result);
+  };
+  plan.next_phases = {rotation.phase("Storing the new certificate on " + rotation.name, store)};
   return plan;
 }
 
@@ -281,20 +264,20 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
   const auto old = kubeio::parse_certificates(rotation.old.client_certificate);
   if (!old || old->front().subject.common_name != user) {
     return Plan::failing(
-        cannot_rotate_certificate(subject.name, describe(rotation.secret()),
+        cannot_rotate_certificate(subject.name, describe(rotation.agent.secret_ref()),
                                   "its kubeconfig has no certificate for " + user));
   }
   check_permissions(view, plan, subject.endpoint,
-                    {{"update", rotation.secret()},
+                    {{"update", rotation.agent.secret_ref()},
                      {"patch", rotation.deployment()},
                      {"list", {kinds::k_pod, rotation.deployment().ns}}});
   check_permissions(
       view, plan, k_control_plane,
       {{"create", {kinds::k_csr}}, {"list", {kinds::k_csr}}, {"delete", {kinds::k_csr}}});
   const auto role = view.get(k_control_plane, agent_role(subject.name).ref(), ReadMode::once);
-  const auto lease = view.get(k_control_plane, rotation.lease(), ReadMode::watch);
-  if (role.is_unknown() || lease.is_unknown()) {
-    return plan.require(role.is_unknown() ? role.unknown() : lease.unknown());
+  const auto lease = view.get(k_control_plane, agent_lease(rotation.agent), ReadMode::watch);
+  if (const Unknown* unknown = first_unknown(role, lease)) {
+    return plan.require(*unknown);
   }
   const auto csr = make_csr_request(
       subject.name + "-", user, subject.certificate_life.value_or(k_default_certificate_lifetime),
@@ -311,13 +294,13 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
     // deletes a CSR that an interrupted rotation left.
     rotation.request = owned_by_role(rotation.request, *role);
   }
-  const auto shared = std::make_shared<const CertificateRotation>(std::move(rotation));
-  plan.next_phases = {
-      {.title = "Obtaining and verifying a new certificate",
-       .reconcile = [shared, &result](
-                        View& next) { return obtain_and_verify_certificate(next, shared, result); },
-       .limit = subject.phase_timeout,
-       .undo = [shared](const auto&) { return std::vector{delete_csrs_phase(shared)}; }}};
+  const auto obtain = [=, &result](View& next) {
+    return obtain_and_verify_certificate(next, rotation, result);
+  };
+  plan.next_phases = {rotation.phase("Obtaining and verifying a new certificate", obtain)};
+  plan.next_phases.back().undo = [=](const auto&) {
+    return std::vector{delete_csrs_phase(rotation)};
+  };
   return plan;
 }
 

@@ -23,7 +23,7 @@ Connection trusting(Connection route, const std::string& ca) {
 
 /// Present if a server with a trusted certificate answers. The request has no credentials, so an
 /// answer of 401 or 403 counts too.
-Observed<bool> try_route(View& view, const RotationSubject& subject, const Connection& route,
+Required<bool> try_route(View& view, const RotationSubject& subject, const Connection& route,
                          const std::string& label) {
   const Endpoint endpoint{subject.name, label};
   view.connect(endpoint, route);
@@ -41,10 +41,10 @@ Observed<bool> try_route(View& view, const RotationSubject& subject, const Conne
 std::optional<RotationRoute> untried_route(Plan& plan, const RotationSubject& subject,
                                            const Connection& before, const Connection& wanted,
                                            const Error& error) {
-  const bool is_asked = !subject.api_endpoint.empty() || !subject.ca.empty() || subject.proxy_url;
   const bool is_ready = subject.cluster.is_ready();
-  const bool is_untrusted = error.reason == kubeio::k_untrusted;
-  if (!subject.member || (is_asked && (is_ready || is_untrusted))) {
+  const bool is_unsafe_change =
+      subject.sets_route() && (is_ready || error.reason == kubeio::k_untrusted);
+  if (!subject.member || is_unsafe_change) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
          .cluster = subject.name,
@@ -105,8 +105,8 @@ std::optional<RotationRoute> choose_rotation_route(View& view, Plan& plan,
                                                    const std::string& reported_ca) {
   const Connection before = stored_route(subject.cluster, stored_ca);
   // An agent may have reported no address, or no Secret to keep a CA in.
-  if (subject.member && subject.cluster.mode == SyncMode::pull &&
-      (before.server.empty() || !subject.cluster.secret)) {
+  const bool has_no_route = before.server.empty() || !subject.cluster.secret;
+  if (subject.member && subject.cluster.mode == SyncMode::pull && has_no_route) {
     return RotationRoute{before, before, without_credentials(*subject.member)};
   }
   const std::string fresh_ca = merge_bundles(reported_ca, subject.member ? subject.member->ca : "");

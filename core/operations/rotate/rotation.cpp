@@ -31,8 +31,7 @@ std::optional<Error> refusal_of_rotation(const RotationRequest& request, const C
     error.kind = ErrorKind::usage;
     error.cause =
         "it is a push member, and --cert-expiration-seconds applies only to a pull member's agent";
-  } else if (!is_push &&
-             (!request.api_endpoint.empty() || !request.ca.empty() || request.proxy_url)) {
+  } else if (!is_push && request.sets_route()) {
     error.kind = ErrorKind::usage;
     error.cause =
         "it is a pull member, and rotate can change the address, CA or proxy only of a push member";
@@ -48,7 +47,7 @@ std::optional<Error> refusal_of_rotation(const RotationRequest& request, const C
 
 /// The connection to the member with the stored credentials, and with the address, CA and proxy
 /// from the flags where they are given.
-Observed<Connection> connection_from_stored_token(View& view, const RotationRequest& request,
+Required<Connection> connection_from_stored_token(View& view, const RotationRequest& request,
                                                   const Cluster& cluster) {
   const auto secret =
       cluster.secret ? view.get(k_control_plane, *cluster.secret, ReadMode::watch) : Absent();
@@ -57,10 +56,10 @@ Observed<Connection> connection_from_stored_token(View& view, const RotationRequ
                                : Unknown{{.cause = "the control plane stores none"}};
   }
   const auto stored = stored_connection(cluster, *secret);
-  return stored ? Observed<Connection>(as_requested(*stored, request)) : Unknown{stored.error()};
+  return stored ? Required<Connection>(as_requested(*stored, request)) : Unknown{stored.error()};
 }
 
-Observed<Endpoint> connect_for_rotation(View& view, const RotationRequest& request,
+Required<Endpoint> connect_for_rotation(View& view, const RotationRequest& request,
                                         const Cluster& cluster, Duration phase_timeout) {
   const Endpoint endpoint{cluster.name, request.member ? "" : "stored"};
   const auto connection =
@@ -97,9 +96,8 @@ Plan check_rotation(View& view, const RotationRequest& request, Duration phase_t
     return Plan::failing(*error);
   }
   const auto endpoint = connect_for_rotation(view, request, *cluster, phase_timeout / 3);
-  if (control_plane_id.is_unknown() || endpoint.is_unknown()) {
-    Unknown unknown =
-        control_plane_id.is_unknown() ? control_plane_id.unknown() : endpoint.unknown();
+  if (const Unknown* first = first_unknown(control_plane_id, endpoint)) {
+    Unknown unknown = *first;
     if (unknown.error.reason == k_wrong_cluster) {
       unknown.error.next = "nothing was changed; check --cluster-kubeconfig and --cluster-context";
     }
@@ -124,12 +122,12 @@ Job rotation_job(const RotationRequest& request, RotationResult& result) {
   const Duration phase_timeout =
       request.wait > 0s ? std::clamp<Duration>(request.wait, 5s, k_rotation_phase_timeout)
                         : k_rotation_phase_timeout;
+  const auto check = [=, &result](View& view) {
+    return check_rotation(view, request, phase_timeout, result);
+  };
   return {request.name,
           {{.title = "Checking " + request.name + " and its credentials",
-            .reconcile =
-                [request, phase_timeout, &result](View& view) {
-                  return check_rotation(view, request, phase_timeout, result);
-                },
+            .reconcile = check,
             .limit = phase_timeout}}};
 }
 

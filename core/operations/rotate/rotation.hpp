@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/api/cluster.hpp"
@@ -35,6 +36,10 @@ struct RotationRequest {
   /// Do not verify the new credentials. A dry run sets this, since no real server would accept the
   /// tokens and certificates that its in-memory API server issues.
   bool dry_run = false;
+
+  [[nodiscard]] bool sets_route() const {
+    return !api_endpoint.empty() || !ca.empty() || proxy_url;
+  }
 };
 
 /// What a rotation has stored.
@@ -51,6 +56,10 @@ struct RotationSubject : RotationRequest {
   Attachment attachment;
   Endpoint endpoint;         ///< The member, whose ID has been verified.
   Duration phase_timeout{};  ///< The timeout of each phase, except those that `wait` limits.
+
+  [[nodiscard]] Phase phase(std::string title, ReconcileFunc reconcile) const {
+    return {.title = std::move(title), .reconcile = std::move(reconcile), .limit = phase_timeout};
+  }
 };
 
 /// The job that creates new credentials, verifies them, stores them, and only then revokes the old

@@ -15,14 +15,6 @@ namespace {
 /// once that is deleted.
 constexpr const char* k_replaces_annotation = "musterctl.karmada.io/replaces";
 
-ObjectRef secret_of(const ObjectRef& account) {
-  return {kinds::k_secret, account.ns, account.name};
-}
-
-std::string token_in(const Observed<Object>& secret) {
-  return secret.is_present() ? std::string(kubeio::trim(secret->secret_data("token"))) : "";
-}
-
 /// The ServiceAccount's UID, and the fields that the recreated ServiceAccount has to keep.
 Json account_backup(const Object& account) {
   Json backup = {{"metadata",
@@ -42,8 +34,7 @@ Json account_backup(const Object& account) {
   return backup;
 }
 
-/// Plans the writes for one ServiceAccount in one reconcile. The constructor reads the objects, and
-/// the other methods may be called only if `unknown_read` returns nothing.
+/// Plans the writes for one ServiceAccount in one reconcile.
 class AccountRotation {
  public:
   AccountRotation(View& view, const TokenRotation& rotation, const RotatedAccount& renewed)
@@ -57,22 +48,24 @@ class AccountRotation {
         m_temporary_token(read(renewed.temporary.token)),
         m_temporary_binding(read(renewed.temporary.binding)) {}
 
-  /// The first read that is unanswered or has failed, if any.
-  [[nodiscard]] std::optional<Unknown> unknown_read() const {
-    for (const auto* seen :
-         {&m_stored, &m_account, &m_temporary, &m_temporary_token, &m_temporary_binding}) {
-      if (seen->is_unknown()) {
-        return seen->unknown();
-      }
+  [[nodiscard]] Plan reconcile(AccountStage stage) const {
+    if (const Unknown* unknown = first_unknown(m_stored, m_account, m_temporary, m_temporary_token,
+                                               m_temporary_binding)) {
+      return Plan::awaiting(*unknown);
     }
-    return std::nullopt;
+    if (stage == AccountStage::switch_to_temporary) {
+      return switch_to_temporary();
+    }
+    return stage == AccountStage::replace ? replace() : delete_temporary();
   }
 
+ private:
   [[nodiscard]] Plan switch_to_temporary() const {
     const RotationRoute& route = m_rotation.route;
     const std::string both = merge_bundles(route.before.ca, route.after.ca);
-    if (!m_renewed.shared_reason.empty() || m_account.is_absent() ||
-        (m_temporary.is_present() && !is_original())) {
+    const bool is_original_gone =
+        m_account.is_absent() || (m_temporary.is_present() && !is_original());
+    if (!m_renewed.shared_reason.empty() || is_original_gone) {
       return m_stored.is_present()
                  ? store("", both, "so that the control plane trusts the member's new CA")
                  : Plan();
@@ -127,7 +120,6 @@ class AccountRotation {
     return plan;
   }
 
- private:
   [[nodiscard]] Observed<Object> read(const ObjectRef& ref) const {
     return m_view.get(m_endpoint, ref, ReadMode::watch);
   }
@@ -152,8 +144,8 @@ class AccountRotation {
     const TemporaryAccountRefs& refs = m_renewed.temporary;
     const auto owner = read(m_rotation.accounts.front().binding);
     const auto binding = read(m_renewed.binding);
-    if (owner.is_unknown() || binding.is_unknown()) {
-      return Plan::awaiting(owner.is_unknown() ? owner.unknown() : binding.unknown());
+    if (const Unknown* unknown = first_unknown(owner, binding)) {
+      return Plan::awaiting(*unknown);
     }
     Plan plan;
     const auto create = [&](const ResourceType& type, Json body, const char* reason) {
@@ -193,8 +185,7 @@ class AccountRotation {
   /// The token Secret gets the attachments annotation, the deployed-by label and the owners of its
   /// ServiceAccount.
   [[nodiscard]] Step create_token_secret(const Object& account) const {
-    const DesiredObject desired =
-        token_secret(m_endpoint, secret_of(account.ref(kinds::k_service_account)));
+    const DesiredObject desired = token_secret(m_endpoint, account.ref(kinds::k_secret));
     Json body = desired.body.json();
     // Without the UID, Kubernetes may take this for a Secret of the deleted ServiceAccount, and
     // delete it.
@@ -224,7 +215,7 @@ class AccountRotation {
   /// The ServiceAccount's token, once the member has accepted it. Until then it returns an empty
   /// string, and adds the next write or wait to the plan.
   [[nodiscard]] std::string verified_token(Plan& plan, const Object& account) const {
-    const ObjectRef ref = secret_of(account.ref(kinds::k_service_account));
+    const ObjectRef ref = account.ref(kinds::k_secret);
     const auto secret = read(ref);
     std::string token = token_in(secret);
     if (secret.is_unknown()) {
@@ -287,13 +278,6 @@ class AccountRotation {
   Observed<Object> m_temporary_binding;
 };
 
-Plan renew_account(View& view, const TokenRotation& rotation, const RotatedAccount& account,
-                   Plan (AccountRotation::*reconcile)() const) {
-  const AccountRotation renewal(view, rotation, account);
-  const auto unknown_read = renewal.unknown_read();
-  return unknown_read ? Plan::awaiting(*unknown_read) : (renewal.*reconcile)();
-}
-
 }  // namespace
 
 Endpoint connect_with_token(View& view, const TokenRotation& rotation, const std::string& label,
@@ -305,18 +289,13 @@ Endpoint connect_with_token(View& view, const TokenRotation& rotation, const std
   return endpoint;
 }
 
-Plan switch_to_temporary_account(View& view, const TokenRotation& rotation,
-                                 const RotatedAccount& account) {
-  return renew_account(view, rotation, account, &AccountRotation::switch_to_temporary);
+std::string token_in(const Observed<Object>& secret) {
+  return secret.is_present() ? std::string(kubeio::trim(secret->secret_data("token"))) : "";
 }
 
-Plan replace_account(View& view, const TokenRotation& rotation, const RotatedAccount& account) {
-  return renew_account(view, rotation, account, &AccountRotation::replace);
-}
-
-Plan delete_temporary_account(View& view, const TokenRotation& rotation,
-                              const RotatedAccount& account) {
-  return renew_account(view, rotation, account, &AccountRotation::delete_temporary);
+Plan reconcile_account(View& view, const TokenRotation& rotation, const RotatedAccount& account,
+                       AccountStage stage) {
+  return AccountRotation(view, rotation, account).reconcile(stage);
 }
 
 }  // namespace core

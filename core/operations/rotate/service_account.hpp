@@ -7,7 +7,7 @@
 #include "core/operations/rotate/connection.hpp"
 
 // Recreates one of the two ServiceAccounts that the control plane has on a member: the main one
-// (`karmada-NAME`) or the impersonator. token_rotation.hpp explains why. Each function resumes from
+// (`karmada-NAME`) or the impersonator. token_rotation.hpp explains why. Each stage resumes from
 // whatever state an interrupted run has left.
 namespace core {
 
@@ -41,15 +41,20 @@ struct TokenRotation : RotationSubject {
 [[nodiscard]] Endpoint connect_with_token(View& view, const TokenRotation& rotation,
                                           const std::string& label, const std::string& token);
 
-/// Creates the temporary ServiceAccount, verifies its token, and stores that token on the control
-/// plane with a CA bundle that is valid for both the old and the new route.
-[[nodiscard]] Plan switch_to_temporary_account(View& view, const TokenRotation& rotation,
-                                               const RotatedAccount& account);
-/// Deletes and recreates the ServiceAccount, verifies its new token, and stores that token.
-[[nodiscard]] Plan replace_account(View& view, const TokenRotation& rotation,
-                                   const RotatedAccount& account);
-/// Deletes the temporary ServiceAccount, unless the control plane still stores its token.
-[[nodiscard]] Plan delete_temporary_account(View& view, const TokenRotation& rotation,
-                                            const RotatedAccount& account);
+/// The token in a Secret, or empty if the Secret is not present.
+[[nodiscard]] std::string token_in(const Observed<Object>& secret);
+
+enum class AccountStage {
+  /// Creates the temporary ServiceAccount, verifies its token, and stores that token on the control
+  /// plane with a CA bundle that is valid for both the old and the new route.
+  switch_to_temporary,
+  /// Deletes and recreates the ServiceAccount, verifies its new token, and stores that token.
+  replace,
+  /// Deletes the temporary ServiceAccount, unless the control plane still stores its token.
+  delete_temporary,
+};
+
+[[nodiscard]] Plan reconcile_account(View& view, const TokenRotation& rotation,
+                                     const RotatedAccount& account, AccountStage stage);
 
 }  // namespace core

@@ -1,7 +1,6 @@
 #include "core/operations/rotate/token_rotation.hpp"
 
 #include <algorithm>
-#include <memory>
 
 #include <fmt/core.h>
 
@@ -11,27 +10,29 @@
 #include "core/membership/preflight.hpp"
 #include "core/operations/attach/join.hpp"
 #include "core/operations/rotate/service_account.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
 
-using SharedRotation = std::shared_ptr<const TokenRotation>;
-using AccountReconciler = Plan (*)(View&, const TokenRotation&, const RotatedAccount&);
+/// Reads the object. If the read is unknown, it adds a wait or a failure to the plan.
+Observed<Object> read_or_fail(View& view, Plan& plan, const Endpoint& endpoint,
+                              const ObjectRef& ref) {
+  auto seen = view.get(endpoint, ref, ReadMode::watch);
+  if (seen.is_unknown()) {
+    plan.require(seen.unknown());
+  }
+  return seen;
+}
 
 /// The value of a key in a Secret. It is also empty while the Secret has not been read.
 std::string secret_value(View& view, Plan& plan, const Endpoint& endpoint, const ObjectRef& ref,
                          const char* key) {
-  const auto secret = view.get(endpoint, ref, ReadMode::watch);
-  if (secret.is_unknown()) {
-    plan.require(secret.unknown());
-  }
+  const auto secret = read_or_fail(view, plan, endpoint, ref);
   return secret.is_present() ? secret->secret_data(key) : "";
 }
 
 std::string stored_token(View& view, Plan& plan, const RotatedAccount& account) {
-  return std::string(
-      kubeio::trim(secret_value(view, plan, k_control_plane, account.stored, "token")));
+  return token_in(read_or_fail(view, plan, k_control_plane, account.stored));
 }
 
 /// Why the ServiceAccount must not be recreated, or empty if it may be. karmadactl and
@@ -77,11 +78,7 @@ void read_accounts(View& view, Plan& plan, TokenRotation& rotation) {
   const auto bindings =
       view.list(rotation.endpoint, {kinds::k_cluster_role_binding}, ReadMode::once);
   const auto read = [&](const ObjectRef& ref) {
-    auto seen = view.get(rotation.endpoint, ref, ReadMode::watch);
-    if (seen.is_unknown()) {
-      plan.require(seen.unknown());
-    }
-    return seen;
+    return read_or_fail(view, plan, rotation.endpoint, ref);
   };
   if (bindings.is_unknown()) {
     plan.require(bindings.unknown());
@@ -108,7 +105,7 @@ void read_accounts(View& view, Plan& plan, TokenRotation& rotation) {
 }
 
 /// Whether the stored token still works: the member accepts it, and lets it read the member's ID.
-Observed<bool> is_old_token_good(View& view, const TokenRotation& rotation) {
+Required<bool> is_old_token_good(View& view, const TokenRotation& rotation) {
   const std::string& token = rotation.accounts.front().old_token;
   if (token.empty()) {
     return false;
@@ -183,40 +180,28 @@ void check_rotation_permissions(View& view, Plan& plan, const TokenRotation& rot
   check_permissions(view, plan, k_control_plane, on_control_plane);
 }
 
-/// Without a kubeconfig for the member, this command connects with the stored token, which changes
-/// during the rotation. This reconnects with the current one, and returns false if there is none.
-bool reconnect_with_stored_token(View& view, Plan& plan, const TokenRotation& rotation) {
-  if (rotation.member || rotation.dry_run) {
-    return true;
+Plan reconcile_accounts(View& view, const TokenRotation& rotation, AccountStage stage) {
+  // Without a kubeconfig for the member, this command connects with the stored token. That token
+  // changes during the rotation, so reconnect with the current one.
+  if (!rotation.member && !rotation.dry_run) {
+    const auto secret =
+        view.get(k_control_plane, rotation.accounts.front().stored, ReadMode::watch);
+    if (secret.is_unknown()) {
+      return Plan::awaiting(secret.unknown());
+    }
+    if (secret.is_absent()) {
+      return Plan::waiting(
+          {.cluster = rotation.name, .cause = "its stored credentials have been deleted"});
+    }
+    Connection connection = rotation.route.after;
+    connection.token = kubeio::Sensitive(token_in(secret));
+    view.connect(rotation.endpoint, connection);
   }
-  const auto secret = view.get(k_control_plane, rotation.accounts.front().stored, ReadMode::watch);
-  if (!secret.is_present()) {
-    plan.await(secret.is_unknown()
-                   ? secret.unknown()
-                   : Unknown{{.cluster = rotation.name,
-                              .cause = "its stored credentials have been deleted"}});
-    return false;
+  Plan plan;
+  for (const RotatedAccount& account : rotation.accounts) {
+    plan.merge(reconcile_account(view, rotation, account, stage));
   }
-  Connection connection = rotation.route.after;
-  connection.token = kubeio::Sensitive(std::string(kubeio::trim(secret->secret_data("token"))));
-  view.connect(rotation.endpoint, connection);
-  return true;
-}
-
-Phase accounts_phase(std::string title, const SharedRotation& rotation,
-                     AccountReconciler reconcile) {
-  return {.title = std::move(title),
-          .reconcile =
-              [rotation, reconcile](View& view) {
-                Plan plan;
-                if (reconnect_with_stored_token(view, plan, *rotation)) {
-                  for (const RotatedAccount& account : rotation->accounts) {
-                    plan.merge(reconcile(view, *rotation, account));
-                  }
-                }
-                return plan;
-              },
-          .limit = rotation->phase_timeout};
+  return plan;
 }
 
 /// Fills in `result` with what has changed, and adds the notes for the user.
@@ -284,19 +269,17 @@ Plan await_revocation(View& view, const TokenRotation& rotation) {
   return plan;
 }
 
-std::vector<Phase> token_rotation_phases(const SharedRotation& rotation, RotationResult& result,
+std::vector<Phase> token_rotation_phases(const TokenRotation& rotation, RotationResult& result,
                                          const std::vector<Phase>& agent_phases) {
-  const std::string& name = rotation->name;
-  const auto phase = [&](std::string title, ReconcileFunc reconcile) {
-    return Phase{.title = std::move(title),
-                 .reconcile = std::move(reconcile),
-                 .limit = rotation->phase_timeout};
+  const auto accounts_phase = [&](std::string title, AccountStage stage) {
+    return rotation.phase(std::move(title),
+                          [=](View& view) { return reconcile_accounts(view, rotation, stage); });
   };
   const Phase delete_temporary =
-      accounts_phase("Removing the temporary ServiceAccounts", rotation, delete_temporary_account);
+      accounts_phase("Removing the temporary ServiceAccounts", AccountStage::delete_temporary);
   Phase switch_to_temporary =
-      accounts_phase("Switching the control plane to temporary ServiceAccounts", rotation,
-                     switch_to_temporary_account);
+      accounts_phase("Switching the control plane to temporary ServiceAccounts",
+                     AccountStage::switch_to_temporary);
   // On a failure, delete the temporary ServiceAccounts only if nothing was sent to the control
   // plane. A write that got no answer may still store a temporary token.
   switch_to_temporary.undo = [delete_temporary](const std::vector<Step>& attempted) {
@@ -305,47 +288,35 @@ std::vector<Phase> token_rotation_phases(const SharedRotation& rotation, Rotatio
                     [](const Step& step) { return step.endpoint == k_control_plane; });
     return may_be_stored ? std::vector<Phase>() : std::vector{delete_temporary};
   };
+  const auto restore_rbac = [=](View& view) {
+    return ensure_objects(view, rotation.missing_rbac, rotation.attachment);
+  };
+  const auto store_route = [=](View& view) {
+    return store_rotation_route(view, rotation.name, rotation.route.after);
+  };
+  const auto record = [=, &result](View& view) { return record_renewal(view, rotation, result); };
   std::vector<Phase> phases = {
-      phase("Restoring the ServiceAccount's ClusterRole, if it is missing",
-            [rotation](View& view) {
-              return ensure_objects(view, rotation->missing_rbac, rotation->attachment);
-            }),
-      accounts_phase("Removing an earlier run's unused temporary ServiceAccounts", rotation,
-                     delete_temporary_account),
+      rotation.phase("Restoring the ServiceAccount's ClusterRole, if it is missing", restore_rbac),
+      accounts_phase("Removing an earlier run's unused temporary ServiceAccounts",
+                     AccountStage::delete_temporary),
       switch_to_temporary,
-      phase("Storing the connection settings for " + name,
-            [rotation](View& view) {
-              return store_rotation_route(view, rotation->name, rotation->route.after);
-            }),
-      accounts_phase("Recreating the ServiceAccounts", rotation, replace_account),
-      phase("Checking which credentials have changed",
-            [rotation, &result](View& view) { return record_renewal(view, *rotation, result); }),
+      rotation.phase("Storing the connection settings for " + rotation.name, store_route),
+      accounts_phase("Recreating the ServiceAccounts", AccountStage::replace),
+      rotation.phase("Checking which credentials have changed", record),
       delete_temporary};
   phases.insert(phases.end(), agent_phases.begin(), agent_phases.end());
-  if (rotation->wait > 0s) {
-    phases.push_back(phase(
-        "Waiting for " + name + " to be Ready, and to refuse the old tokens",
-        [rotation](View& view) {
-          const Hint hint =
-              rotation->cluster.mode == SyncMode::push
-                  ? "check that the control plane can reach " + rotation->route.after.server
-                  : hints::with_member("doctor", rotation->name);
-          return await_ready(view, rotation->name, hint).merge(await_revocation(view, *rotation));
-        }));
-    phases.back().limit = rotation->wait;
+  if (rotation.wait > 0s) {
+    const Hint hint = rotation.cluster.mode == SyncMode::push
+                          ? "check that the control plane can reach " + rotation.route.after.server
+                          : hints::with_member("doctor", rotation.name);
+    const auto await = [=](View& view) {
+      return await_ready(view, rotation.name, hint).merge(await_revocation(view, rotation));
+    };
+    phases.push_back(
+        {.title = "Waiting for " + rotation.name + " to be Ready, and to refuse the old tokens",
+         .reconcile = await,
+         .limit = rotation.wait});
   }
-  return phases;
-}
-
-/// The phases for a pull member whose tokens cannot be rotated. Its certificate may be about to
-/// expire, so the certificate is still rotated, and the refusal is reported afterwards.
-std::vector<Phase> certificate_only_phases(std::vector<Phase> phases, Error refusal,
-                                           Duration phase_timeout) {
-  refusal.kind = ErrorKind::failed;
-  refusal.cause = "only the agent's certificate is renewed: " + refusal.cause;
-  phases.push_back({.title = "Renewing the tokens",
-                    .reconcile = [refusal](View&) { return Plan::failing(refusal); },
-                    .limit = phase_timeout});
   return phases;
 }
 
@@ -360,7 +331,7 @@ Plan plan_token_rotation(View& view, const RotationSubject& subject, RotationRes
   const RotatedAccount& main = rotation.accounts.front();
   const std::string stored_ca = secret_value(view, plan, k_control_plane, main.stored, "caBundle");
   std::string reported_ca;
-  // One of the two is there even while the account is being made again.
+  // One of the two token Secrets exists even while the ServiceAccount is being recreated.
   for (const std::string& name : {main.temporary.token.name, main.account.name}) {
     reported_ca = merge_bundles(secret_value(view, plan, subject.endpoint,
                                              {kinds::k_secret, main.account.ns, name}, "ca.crt"),
@@ -377,15 +348,21 @@ Plan plan_token_rotation(View& view, const RotationSubject& subject, RotationRes
   if (!main.is_impersonator) {
     check_old_token(view, check, rotation);
   }
-  if (!agent_phases.empty() && !check.failures.empty() &&
-      check.failures.front().kind == ErrorKind::refused) {
-    plan.next_phases =
-        certificate_only_phases(agent_phases, check.failures.front(), subject.phase_timeout);
+  const bool is_refused =
+      !check.failures.empty() && check.failures.front().kind == ErrorKind::refused;
+  if (is_refused && !agent_phases.empty()) {
+    // The agent's certificate may be about to expire, so the certificate is still rotated, and the
+    // refusal is reported afterwards.
+    Error refusal = check.failures.front();
+    refusal.kind = ErrorKind::failed;
+    refusal.cause = "only the agent's certificate is renewed: " + refusal.cause;
+    plan.next_phases = agent_phases;
+    plan.next_phases.push_back(
+        rotation.phase("Renewing the tokens", [refusal](View&) { return Plan::failing(refusal); }));
     return plan;
   }
   plan.merge(std::move(check));
-  plan.next_phases =
-      token_rotation_phases(std::make_shared<const TokenRotation>(rotation), result, agent_phases);
+  plan.next_phases = token_rotation_phases(rotation, result, agent_phases);
   return plan;
 }
 
