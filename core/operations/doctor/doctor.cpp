@@ -46,6 +46,14 @@ bool pause_for(kubeio::Loop& loop, Duration time) {
   return loop.run_until([&] { return has_passed; });
 }
 
+Finding timeout_finding(const MemberToInspect& member, Duration timeout) {
+  const std::string span = time_span(timeout);
+  return unknown_finding(
+      member.name, "the member", {.cause = "it had not answered every request after " + span},
+      member.given ? hints::with_member("doctor", member.name, {"--member-timeout", span})
+                   : hints::musterctl({"doctor", member.name, "--member-timeout", span}));
+}
+
 /// Inspects one member in the background. Each member has its own `Driver`, so that its connections
 /// and cached objects are freed as soon as its inspection has ended.
 class InspectionTask {
@@ -56,27 +64,31 @@ class InspectionTask {
     const Duration timeout = options.member_timeout * k_inspection_timeout_factor;
     m_driver.start(member.name, [&, this, timeout, limit = loop.now() + timeout](View& view) {
       Findings found = inspect_member(view, snapshot, options, member);
-      if (view.has_pending_reads() && view.now() < limit) {
-        return Plan{.requeue_at = limit};
-      }
       if (view.has_pending_reads()) {
-        found.push_back(unknown_finding(
-            member.name, "the member",
-            {.cause = "it had not answered every request after " + time_span(timeout)},
-            member.given ? hints::with_member("doctor", member.name,
-                                              {"--member-timeout", time_span(timeout)})
-                         : hints::musterctl(
-                               {"doctor", member.name, "--member-timeout", time_span(timeout)})));
+        if (view.now() < limit) {
+          return Plan{.requeue_at = limit};
+        }
+        found.push_back(timeout_finding(member, timeout));
       }
-      findings = std::move(found);
+      m_findings = std::move(found);
       return Plan();
     });
   }
 
+  [[nodiscard]] bool has_ended() const { return m_findings || m_driver.internal_errors() > 0; }
+
+  /// The findings of an inspection that has ended, or the internal error that has ended it.
+  [[nodiscard]] Result<Findings> result() const {
+    if (!m_findings) {
+      return fail(m_driver.waits().at(0));
+    }
+    return *m_findings;
+  }
+
   MemberToInspect member;
-  std::optional<Findings> findings;  ///< Set when the inspection has ended.
 
  private:
+  std::optional<Findings> m_findings;
   Progress m_no_progress;
   Driver m_driver;
 };
@@ -129,7 +141,7 @@ Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& ins
   }
   std::erase_if(names, [&](const std::string& name) { return inspected.contains(name); });
   std::list<InspectionTask> tasks;
-  const auto has_ended = [](const InspectionTask& task) { return task.findings.has_value(); };
+  const auto has_ended = [](const InspectionTask& task) { return task.has_ended(); };
   for (auto next = names.begin(); next != names.end() || !tasks.empty();) {
     for (; next != names.end() && tasks.size() < k_max_concurrent_inspections; ++next) {
       if (auto member = prepare_inspection(snapshot, m_options, *next, inspected[*next])) {
@@ -140,9 +152,13 @@ Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& ins
         !m_loop.run_until([&] { return std::any_of(tasks.begin(), tasks.end(), has_ended); })) {
       return fail(k_interruption);
     }
-    for (InspectionTask& task : tasks) {
-      if (task.findings) {
-        inspected[task.member.name] = std::move(*task.findings);
+    for (const InspectionTask& task : tasks) {
+      if (task.has_ended()) {
+        auto findings = task.result();
+        if (!findings) {
+          return fail(findings.error());
+        }
+        inspected[task.member.name] = std::move(*findings);
       }
     }
     tasks.remove_if(has_ended);

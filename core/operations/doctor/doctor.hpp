@@ -27,9 +27,9 @@ class Doctor {
   /// Runs the checks, and writes nothing. If a finding may be transient, the checks run again after
   /// a pause, and that finding is reported only if both runs saw a problem with its object.
   ///
-  /// Fails if the Clusters cannot be listed. Also fails if `DoctorOptions::name` matches neither a
-  /// Cluster nor any leftover, unless an earlier call found one, which a fix may have deleted
-  /// since.
+  /// Fails if the Clusters cannot be listed, or if a check has an internal error. Also fails if
+  /// `DoctorOptions::name` matches neither a Cluster nor any leftover, unless an earlier call found
+  /// one, which a fix may have deleted since.
   [[nodiscard]] Result<Diagnosis> diagnose();
   /// Applies the findings' automatic fixes in order. A fix that fails does not stop the others.
   [[nodiscard]] Outcome apply_fixes(const Findings& findings);
