@@ -1,5 +1,3 @@
-#include "core/operations/doctor/application_checks.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -8,7 +6,7 @@
 
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
-#include "core/helper/hints.hpp"
+#include "core/operations/doctor/checks.hpp"
 #include "core/removal/references.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -66,12 +64,9 @@ Members members_lacking(const FleetWorks& works, const removal::PropagatedCopy& 
 
 }  // namespace
 
-void check_applications(View& view, const Snapshot& snapshot, const DoctorOptions& options,
+void check_applications(View& view, const Objects& all_works, const DoctorOptions& options,
                         Findings& findings) {
-  if (!snapshot.works) {
-    return;
-  }
-  const FleetWorks works = group_works(*snapshot.works);
+  const FleetWorks works = group_works(all_works);
   const auto references = removal::read_references(view, works.samples);
   if (references.is_unknown()) {
     findings.push_back(unknown_finding(k_control_plane.cluster, "its applications",

@@ -3,7 +3,8 @@
 #include "core/operations/doctor/snapshot.hpp"
 
 // The `doctor` checks that need only the control plane. Each check appends to `findings`, and takes
-// time in proportion to the size of the snapshot.
+// time in proportion to the size of the snapshot. The findings of a check that takes a `View` are
+// valid only if `View::has_pending_reads` is false afterwards.
 namespace core {
 
 /// Checks each Cluster's Ready condition, API enablements, ID and execution namespace, and the
@@ -27,25 +28,36 @@ void check_stored_credentials(const Snapshot& snapshot, const DoctorOptions& opt
 void check_leftovers(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
 
 /// Reports evictions, and pending deletions of member objects that are still wanted. Also runs
-/// `check_applications`. The findings are valid only if `View::has_pending_reads` is false
-/// afterwards.
+/// `check_applications`.
 void check_evictions(View& view, const Snapshot& snapshot, const DoctorOptions& options,
                      Findings& findings);
+/// Reports each object whose member lacks another object of the same application, such as a
+/// Deployment without its Service.
+void check_applications(View& view, const Objects& all_works, const DoctorOptions& options,
+                        Findings& findings);
+/// Reports bindings whose template's API version is no longer served, whether or not the template
+/// still exists, and bindings whose interpreter scripts have been removed.
+void check_templates(View& view, const Snapshot& snapshot, const DoctorOptions& options,
+                     Findings& findings);
+/// Reports templates that a policy selects but that have no binding, and scheduled bindings that
+/// lack a Work.
+void check_propagation(View& view, const Snapshot& snapshot, const DoctorOptions& options,
+                       Findings& findings);
 
 /// Returns the orphan Works by the name of their cluster.
 [[nodiscard]] std::map<std::string, std::vector<OrphanWork>> find_orphan_works(
     const Snapshot& snapshot);
 /// Reports the orphan Works, with remedies that are chosen without reading the member. If the
-/// member is inspected later, the findings of that inspection replace these. The findings are valid
-/// only if `View::has_pending_reads` is false afterwards.
+/// member is inspected later, the findings of that inspection replace these.
 void check_orphan_works(View& view, const Snapshot& snapshot, Findings& findings);
 
-/// Returns a finding if the cluster is a pull member whose agent's Leases have expired or are
-/// missing. The remedy restarts `deployment`.
-[[nodiscard]] std::optional<Finding> dead_agent_finding(const Snapshot& snapshot,
-                                                        const Cluster& cluster,
-                                                        const ObjectRef& deployment);
+/// Reports a pull member whose agent's Leases have expired or are missing. The remedy restarts
+/// `deployment`, or else the Deployment that the Leases suggest.
+void check_agent_leases(const Snapshot& snapshot, const Cluster& cluster,
+                        const std::optional<ObjectRef>& deployment, Findings& findings);
 
+/// Whether the binding is terminating, unless the garbage collector has deleted it by mistake.
+[[nodiscard]] bool is_being_removed(const Binding& binding);
 /// Names an object's finalizers for a message: "the finalizer example.com/keep".
 [[nodiscard]] std::string describe_finalizers(const Object& object);
 

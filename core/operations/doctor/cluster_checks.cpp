@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <iterator>
 
 #include <fmt/core.h>
 
@@ -15,7 +17,6 @@ namespace {
 
 constexpr const char* k_nudge_annotation = "musterctl.karmada.io/nudged-at";
 constexpr const char* k_kube_manager_lease = "kube-controller-manager";
-constexpr Check k_no_election{"controller-without-lease", Severity::info};
 
 std::string describe_lease_expiry(const Object& lease, Time now) {
   const auto expiry = lease_expiry(lease);
@@ -47,9 +48,8 @@ const Object* agent_lease(const Snapshot& snapshot, const Cluster& cluster) {
 
 /// Infers the agent's Deployment from the holder of its Lease, whose form is
 /// DEPLOYMENT-HASH-SUFFIX_ID. Falls back to the default name.
-ObjectRef agent_deployment(const Snapshot& snapshot, const Cluster& cluster) {
-  const Object* lease =
-      snapshot.leases && cluster.mode == SyncMode::pull ? agent_lease(snapshot, cluster) : nullptr;
+ObjectRef infer_agent_deployment(const Snapshot& snapshot, const Cluster& cluster) {
+  const Object* lease = agent_lease(snapshot, cluster);
   if (lease == nullptr) {
     return {kinds::k_deployment, k_system_namespace, k_agent_name};
   }
@@ -75,7 +75,7 @@ void check_controllers(const Snapshot& snapshot, Findings& findings) {
       continue;
     }
     if (!is_kube && may_run_without_lease(snapshot)) {
-      findings.push_back({k_no_election, k_control_plane.cluster, name,
+      findings.push_back({checks::k_no_election, k_control_plane.cluster, name,
                           "it holds no Lease, and a controller-manager has updated a Cluster "
                           "without leader election, so doctor cannot tell whether it is running",
                           "run it with --leader-elect"});
@@ -99,9 +99,9 @@ std::string dead_agent_evidence(const Snapshot& snapshot, const Cluster& cluster
   if (heartbeat == nullptr) {
     return leader != nullptr && is_held_at(*leader, snapshot.now) ? "" : "its agent has no Lease";
   }
+  const std::string stopped = "its agent has stopped renewing its Lease: ";
   if (!is_held_at(*heartbeat, snapshot.now)) {
-    return "its agent has stopped renewing its Lease: " +
-           describe_lease_expiry(*heartbeat, snapshot.now);
+    return stopped + describe_lease_expiry(*heartbeat, snapshot.now);
   }
   // The leader election Lease expires sooner than the cluster's heartbeat Lease, so it shows a dead
   // agent earlier. If the heartbeat was renewed after that expiry, the election Lease is only
@@ -110,16 +110,12 @@ std::string dead_agent_evidence(const Snapshot& snapshot, const Cluster& cluster
   const bool has_expired =
       leader != nullptr && !is_held_at(*leader, snapshot.now) &&
       beat <= lease_expiry(*leader).value_or(lease_renewal(*leader).value_or(Time()));
-  return has_expired ? "its agent has stopped renewing its Lease: " +
-                           describe_lease_expiry(*leader, snapshot.now)
-                     : "";
+  return has_expired ? stopped + describe_lease_expiry(*leader, snapshot.now) : "";
 }
 
 void check_health(const Snapshot& snapshot, const Cluster& cluster, Findings& findings) {
   const ObjectRef ref = cluster.object.ref(kinds::k_cluster);
-  if (auto dead = dead_agent_finding(snapshot, cluster, agent_deployment(snapshot, cluster))) {
-    findings.push_back(std::move(*dead));
-  }
+  check_agent_leases(snapshot, cluster, std::nullopt, findings);
   if (!cluster.is_ready()) {
     const auto& ready = cluster.ready;
     findings.push_back(
@@ -196,16 +192,16 @@ void check_ids(const Snapshot& snapshot, const DoctorOptions& options, Findings&
 
 }  // namespace
 
-std::optional<Finding> dead_agent_finding(const Snapshot& snapshot, const Cluster& cluster,
-                                          const ObjectRef& deployment) {
-  const std::string evidence = cluster.mode == SyncMode::pull && snapshot.leases
-                                   ? dead_agent_evidence(snapshot, cluster)
-                                   : "";
-  if (evidence.empty()) {
-    return std::nullopt;
+void check_agent_leases(const Snapshot& snapshot, const Cluster& cluster,
+                        const std::optional<ObjectRef>& deployment, Findings& findings) {
+  if (cluster.mode != SyncMode::pull || !snapshot.leases) {
+    return;
   }
-  return Finding{checks::k_dead_agent, cluster.name, describe(cluster.object.ref(kinds::k_cluster)),
-                 evidence, hints::kubectl(cluster.name, "rollout restart", deployment)};
+  if (const std::string evidence = dead_agent_evidence(snapshot, cluster); !evidence.empty()) {
+    const ObjectRef agent = deployment ? *deployment : infer_agent_deployment(snapshot, cluster);
+    findings.push_back({checks::k_dead_agent, cluster.name, "Cluster " + cluster.name, evidence,
+                        hints::kubectl(cluster.name, "rollout restart", agent)});
+  }
 }
 
 void check_clusters(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings) {

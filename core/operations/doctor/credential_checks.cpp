@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/api/kinds.hpp"
 #include "core/membership/bootstrap_tokens.hpp"
 #include "core/operations/doctor/checks.hpp"

@@ -3,14 +3,8 @@
 #include <algorithm>
 #include <list>
 
-#include <fmt/core.h>
-
 #include "core/operations/doctor/checks.hpp"
 #include "core/operations/doctor/member_checks.hpp"
-#include "core/operations/doctor/propagation_checks.hpp"
-#include "core/operations/doctor/remedy_order.hpp"
-#include "core/operations/doctor/template_checks.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -27,8 +21,6 @@ constexpr Duration k_recheck_delay = 2s;
 constexpr Duration k_pause_after_fixes = 1s;
 constexpr Duration k_fix_timeout = 1min;
 
-const Error k_interruption{.kind = ErrorKind::interrupted, .cause = "interrupted"};
-
 bool needs_confirming(const Finding& finding) {
   return finding.check.may_be_transient && finding.is_problem();
 }
@@ -37,13 +29,6 @@ bool needs_confirming(const Finding& finding) {
 /// between two runs of the checks.
 std::string subject_of(const Finding& finding) {
   return finding.cluster + " " + finding.object;
-}
-
-/// Returns false if the pause is interrupted.
-bool pause_for(kubeio::Loop& loop, Duration time) {
-  bool has_passed = false;
-  const auto timer = loop.after(time, [&] { has_passed = true; });
-  return loop.run_until([&] { return has_passed; });
 }
 
 Finding timeout_finding(const MemberToInspect& member, Duration timeout) {
@@ -111,12 +96,6 @@ void add_member_findings(const std::map<std::string, Findings>& inspected, Findi
   findings.insert(findings.end(), inside.begin(), inside.end());
 }
 
-Error unknown_member(const DoctorOptions& options) {
-  return {.cluster = options.name,
-          .cause = "no cluster of this name is attached, and there is no trace of one",
-          .next = hints::musterctl({"get", "clusters"})};
-}
-
 }  // namespace
 
 Doctor::Doctor(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress,
@@ -131,12 +110,11 @@ Doctor::Doctor(kubeio::Loop& loop, kubeio::Connector connector, Progress& progre
 
 Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& inspected) {
   std::vector<std::string> names;
-  for (const Cluster& cluster : snapshot.fleet) {
-    if (m_options.name.empty()) {
+  if (m_options.name.empty()) {
+    for (const Cluster& cluster : snapshot.fleet) {
       names.push_back(cluster.name);
     }
-  }
-  if (!m_options.name.empty()) {
+  } else {
     names.push_back(m_options.name);
   }
   std::erase_if(names, [&](const std::string& name) { return inspected.contains(name); });
@@ -150,7 +128,7 @@ Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& ins
     }
     if (!tasks.empty() &&
         !m_loop.run_until([&] { return std::any_of(tasks.begin(), tasks.end(), has_ended); })) {
-      return fail(k_interruption);
+      return fail(kubeio::interrupted_error());
     }
     for (const InspectionTask& task : tasks) {
       if (task.has_ended()) {
@@ -169,29 +147,23 @@ Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& ins
 Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
   std::optional<Snapshot> snapshot;
   Findings findings;
-  const auto phase = [&](const char* title, ReconcileFunc reconcile, bool reread) {
-    return Phase{.title = title,
-                 .reconcile = std::move(reconcile),
-                 .limit = m_options.control_plane_timeout,
-                 .timeout_kind = ErrorKind::failed,
-                 .reread = reread};
+  const auto read = [&](View& view) { return take_snapshot(view, m_options, snapshot); };
+  const auto check_with_view = [&](View& view) {
+    findings = snapshot->gaps;
+    check_evictions(view, *snapshot, m_options, findings);
+    check_templates(view, *snapshot, m_options, findings);
+    check_propagation(view, *snapshot, m_options, findings);
+    check_orphan_works(view, *snapshot, findings);
+    return Plan();
   };
-  const Outcome outcome = m_driver.run(
-      Job{k_doctor_task,
-          {phase(
-               "Reading the control plane",
-               [&](View& view) { return take_snapshot(view, m_options, snapshot); }, true),
-           phase(
-               "Checking evictions and propagation",
-               [&](View& view) {
-                 findings = snapshot->gaps;
-                 check_evictions(view, *snapshot, m_options, findings);
-                 check_templates(view, *snapshot, m_options, findings);
-                 check_propagation(view, *snapshot, m_options, findings);
-                 check_orphan_works(view, *snapshot, findings);
-                 return Plan();
-               },
-               false)}});
+  Job job{k_doctor_task,
+          {{.title = "Reading the control plane", .reconcile = read, .reread = true},
+           {.title = "Checking evictions and propagation", .reconcile = check_with_view}}};
+  for (Phase& phase : job.phases) {
+    phase.limit = m_options.control_plane_timeout;
+    phase.timeout_kind = ErrorKind::failed;
+  }
+  const Outcome outcome = m_driver.run(std::move(job));
   if (!outcome.errors.empty()) {
     return fail(outcome.errors.front());
   }
@@ -222,7 +194,9 @@ Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
   m_knows_name = m_knows_name || name.empty() || is_attached ||
                  std::any_of(findings.begin(), findings.end(), is_trace);
   if (!m_knows_name) {
-    return fail(unknown_member(m_options));
+    return fail({.cluster = name,
+                 .cause = "no cluster of this name is attached, and there is no trace of one",
+                 .next = hints::musterctl({"get", "clusters"})});
   }
   const bool is_wrong_kubeconfig =
       std::any_of(findings.begin(), findings.end(), [](const Finding& finding) {
@@ -245,8 +219,8 @@ Result<Diagnosis> Doctor::diagnose() {
     }
   }
   if (!unconfirmed.empty()) {
-    if (!pause_for(m_loop, k_recheck_delay)) {
-      return fail(k_interruption);
+    if (!m_loop.sleep(k_recheck_delay)) {
+      return fail(kubeio::interrupted_error());
     }
     std::erase_if(inspected, [](const auto& entry) {
       return std::any_of(entry.second.begin(), entry.second.end(), needs_confirming);
@@ -257,8 +231,8 @@ Result<Diagnosis> Doctor::diagnose() {
     // Drop unconfirmed findings, and the duplicates that arise when two checks share a failed read.
     std::unordered_set<std::string> seen;
     std::erase_if(diagnosis->findings, [&](const Finding& finding) {
-      return (needs_confirming(finding) && !unconfirmed.contains(subject_of(finding))) ||
-             !seen.insert(finding.key() + finding.evidence).second;
+      const bool is_new = needs_confirming(finding) && !unconfirmed.contains(subject_of(finding));
+      return is_new || !seen.insert(finding.key() + finding.evidence).second;
     });
     order_findings(diagnosis->findings);
   }
@@ -286,8 +260,8 @@ Outcome Doctor::apply_fixes(const Findings& findings) {
       return total;
     }
   }
-  if (!total.steps.empty() && !pause_for(m_loop, k_pause_after_fixes)) {
-    total.errors = {k_interruption};
+  if (!total.steps.empty() && !m_loop.sleep(k_pause_after_fixes)) {
+    total.errors = {kubeio::interrupted_error()};
   }
   return total;
 }

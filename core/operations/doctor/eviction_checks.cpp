@@ -2,14 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/controllers/cluster/taint.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/engine/cache/query.hpp"
-#include "core/helper/hints.hpp"
-#include "core/operations/doctor/application_checks.hpp"
 #include "core/operations/doctor/checks.hpp"
 #include "core/operations/drain/destination.hpp"
 #include "core/operations/rescue/classify.hpp"
@@ -24,8 +21,6 @@ bool has_no_execute_taint(const Cluster& cluster) {
                      [](const Taint& taint) { return taint.effect == "NoExecute"; });
 }
 
-constexpr Check k_eviction_blocked{"eviction-blocked", Severity::warning, true};
-
 /// Whether musterctl's controllers are holding back the replacement under `purgeMode: Directly`,
 /// because the unready member may still be running the old copy.
 bool is_blocked_by(const Binding& binding, const Cluster& member) {
@@ -37,7 +32,7 @@ bool is_blocked_by(const Binding& binding, const Cluster& member) {
 }
 
 Finding blocked_finding(const Binding& binding, const Cluster& member) {
-  return {k_eviction_blocked, member.name, describe_template(binding.resource),
+  return {checks::k_eviction_blocked, member.name, describe_template(binding.resource),
           "its purgeMode is Directly, so no new copy starts while the unready member may still "
           "run the old one",
           "bring the member back, or make sure that it is switched off and then run: " +
@@ -59,8 +54,9 @@ struct EvictionRisk {
       task = *pending;
       const bool is_draining =
           task->producer == drain_producer(member.name) && is_dependency_task(*task);
-      is_intended = task->reason != k_taint_reason && (!binding->clusters.empty() || is_draining) &&
-                    !one.is_held && !is_abandoned_drain(*task, member);
+      const bool is_moving = !binding->clusters.empty() || is_draining;
+      is_intended = task->reason != k_taint_reason && is_moving && !one.is_held &&
+                    !is_abandoned_drain(*task, member);
     } else if (is_cordoned(member) && !binding->is_target(member.name)) {
       const removal::Move move{.replacements = target_names(binding->destinations()),
                                .needs_only_one = true};
@@ -77,9 +73,10 @@ struct EvictionRisk {
   /// lost the execution controller's finalizer, since that Work will delete nothing more.
   [[nodiscard]] bool is_harmful() const {
     const bool is_released = is_work_terminating() && !one.work->has_finalizer(k_work_finalizer);
-    return (one.verdict == RescueVerdict::wanted || one.verdict == RescueVerdict::blocked ||
-            (one.is_held && is_work_terminating())) &&
-           !is_intended && !is_released;
+    const bool is_wanted =
+        one.verdict == RescueVerdict::wanted || one.verdict == RescueVerdict::blocked;
+    const bool is_losing_held_copy = one.is_held && is_work_terminating();
+    return (is_wanted || is_losing_held_copy) && !is_intended && !is_released;
   }
 
   [[nodiscard]] bool is_fixable() const {
@@ -206,8 +203,8 @@ void check_held_eviction(View& view, const Snapshot& snapshot, const Binding& bi
       names.push_back(target.name);
     }
   }
-  Check check = held->reason == hold_reasons::k_no_destination ? checks::k_no_destination
-                                                               : checks::k_eviction_held;
+  const bool lacks_destination = held->reason == hold_reasons::k_no_destination;
+  Check check = lacks_destination ? checks::k_no_destination : checks::k_eviction_held;
   check.severity = Severity::warning;
   for (const std::string& name : names) {
     if (!options.covers(name)) {
@@ -216,8 +213,7 @@ void check_held_eviction(View& view, const Snapshot& snapshot, const Binding& bi
     findings.push_back({check, name, describe_template(binding.resource), held->message,
                         hints::why(binding.resource)});
     const Cluster* cluster = snapshot.cluster(name);
-    if (held->reason == hold_reasons::k_no_destination && cluster != nullptr &&
-        has_no_execute_taint(*cluster)) {
+    if (lacks_destination && cluster != nullptr && has_no_execute_taint(*cluster)) {
       findings.back().remedy = "let its policy choose another cluster, or: " +
                                untainting_commands(view, *cluster, " && ");
     }
@@ -265,7 +261,7 @@ void check_evictions(View& view, const Snapshot& snapshot, const DoctorOptions& 
   for (const Binding& binding : *snapshot.bindings) {
     check_held_eviction(view, snapshot, binding, options, findings);
   }
-  check_applications(view, snapshot, options, findings);
+  check_applications(view, *snapshot.works, options, findings);
   for (const auto& [name, subset] : members_with_evictions(snapshot)) {
     if (const Cluster* member = snapshot.cluster(name); member != nullptr && options.covers(name)) {
       const auto relevant = subset.select_from(snapshot);

@@ -34,14 +34,21 @@ inline constexpr Check k_deletion_pending{"wanted-deletion-pending", critical};
 inline constexpr Check k_no_destination{"eviction-no-destination", critical, true};
 inline constexpr Check k_recovered_member{"eviction-on-recovered-member", critical, true};
 inline constexpr Check k_eviction_held{"eviction-held", warning, true};
+inline constexpr Check k_eviction_blocked{"eviction-blocked", warning, true};
 inline constexpr Check k_evicting{"eviction-in-progress", info};
 inline constexpr Check k_split_application{"application-split", warning, true};
 inline constexpr Check k_unscheduled{"unscheduled-but-fits", warning, true};
 inline constexpr Check k_unschedulable{"unschedulable", info};
+inline constexpr Check k_template_not_bound{"template-not-bound", warning, true};
+inline constexpr Check k_work_not_synced{"work-not-synced", warning, true};
+inline constexpr Check k_unserved_version{"version-not-served", warning, true};
+inline constexpr Check k_removed_script{"script-removed", warning, true};
 
+inline constexpr Check k_orphan_binding{"orphan-binding", warning, true};
 inline constexpr Check k_orphan_work{"orphan-work", warning, true};
 inline constexpr Check k_orphan_object{"orphan-object", warning, true};
 inline constexpr Check k_not_applied{"work-not-applied", info};
+inline constexpr Check k_field_contested{"field-contested", warning};
 inline constexpr Check k_removal_stuck{"removal-stuck", warning, true};
 inline constexpr Check k_removing{"removal-in-progress", info};
 
@@ -52,6 +59,7 @@ inline constexpr Check k_execution_namespace_missing{"execution-namespace-missin
 inline constexpr Check k_dead_agent{"agent-dead", critical, true};
 inline constexpr Check k_stopped_agent{"agent-stopped", critical};
 inline constexpr Check k_dead_controller{"controller-dead", critical, true};
+inline constexpr Check k_no_election{"controller-without-lease", info};
 
 inline constexpr Check k_missing_credentials{"credentials-missing", critical, true};
 inline constexpr Check k_refused_credentials{"credentials-refused", critical, true};
@@ -95,6 +103,12 @@ struct Finding {
 };
 
 using Findings = std::vector<Finding>;
+
+/// Sorts the findings so that their remedies are safe to apply from first to last. Findings that
+/// need `rescue` come first. The order is then by severity, worst first, and then by ID, cluster
+/// and object. A remedy that would let a member carry out its pending deletions is changed to say
+/// that `rescue` must run before it.
+void order_findings(Findings& findings);
 
 /// Returns a warning that `what` could not be checked. A failed read never counts as healthy.
 [[nodiscard]] Finding unknown_finding(const std::string& cluster, const std::string& what,

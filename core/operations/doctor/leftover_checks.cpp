@@ -47,11 +47,12 @@ std::string cluster_of_agent_rbac(const Object& rbac_object) {
 }
 
 bool holds_member_token(const Object& secret) {
+  const bool looks_like_credential =
+      secret.ns() == k_cluster_namespace &&
+      (!secret.secret_data("caBundle").empty() || secret.name().ends_with("-impersonator"));
   return !secret.secret_data("token").empty() &&
          secret.text("type") != "kubernetes.io/service-account-token" &&
-         (is_stored_credential(secret) ||
-          (secret.ns() == k_cluster_namespace &&
-           (!secret.secret_data("caBundle").empty() || secret.name().ends_with("-impersonator"))));
+         (is_stored_credential(secret) || looks_like_credential);
 }
 
 void find_secrets(const Snapshot& snapshot, std::map<std::string, ClusterLeftovers>& all) {
@@ -114,21 +115,20 @@ bool may_be_registering(const Snapshot& snapshot, const ClusterLeftovers& leftov
   const auto is_new = [&](const auto& entry) {
     return snapshot.now - entry.second.meta().created < k_registration_time;
   };
-  return !snapshot.leases || leftovers.has_live_agent ||
-         (leftovers.has_rbac && leftovers.leases.empty() &&
-          std::any_of(leftovers.credentials.begin(), leftovers.credentials.end(), is_new));
+  const bool is_starting =
+      leftovers.has_rbac && leftovers.leases.empty() &&
+      std::any_of(leftovers.credentials.begin(), leftovers.credentials.end(), is_new);
+  return !snapshot.leases || leftovers.has_live_agent || is_starting;
 }
 
 /// Deletes an execution namespace if it still has no Cluster and contains no Work.
 Plan delete_execution_namespace(View& view, const std::string& name) {
-  const std::string execution_ns = execution_namespace(name);
+  const ObjectRef ref = execution_namespace_ref(name);
   const auto cluster = view.get(k_control_plane, {kinds::k_cluster, "", name}, ReadMode::watch);
-  const auto ns = view.get(k_control_plane, {kinds::k_namespace, "", execution_ns}, ReadMode::once);
-  const auto works = view.list(k_control_plane, {kinds::k_work, execution_ns}, ReadMode::watch);
-  if (cluster.is_unknown() || ns.is_unknown() || works.is_unknown()) {
-    return Plan().require(cluster.is_unknown() ? cluster.unknown()
-                          : ns.is_unknown()    ? ns.unknown()
-                                               : works.unknown());
+  const auto ns = view.get(k_control_plane, ref, ReadMode::once);
+  const auto works = view.list(k_control_plane, {kinds::k_work, ref.name}, ReadMode::watch);
+  if (const Unknown* unknown = first_unknown(cluster, ns, works)) {
+    return Plan().require(*unknown);
   }
   if (cluster.is_present() || ns.is_absent() || ns->is_terminating() || !works->empty()) {
     return {};
@@ -138,7 +138,8 @@ Plan delete_execution_namespace(View& view, const std::string& name) {
 }
 
 Finding leftover_namespace_finding(const Snapshot& snapshot, const std::string& name,
-                                   const ClusterLeftovers& leftovers, bool is_empty) {
+                                   const ClusterLeftovers& leftovers) {
+  const bool is_empty = snapshot.works && snapshot.works_of(name).empty();
   const std::string execution_ns = execution_namespace(name);
   Finding finding{checks::k_leftover_namespace, name, "Namespace " + execution_ns,
                   is_empty ? "no Cluster has this name"
@@ -208,16 +209,11 @@ void check_leftovers(const Snapshot& snapshot, const DoctorOptions& options, Fin
   if (!snapshot.namespaces) {
     return;
   }
-  std::unordered_set<std::string> occupied;
-  for (const Object& work : snapshot.works.value_or(Objects())) {
-    occupied.insert(work.ns());
-  }
   for (const auto& [execution_ns, ns] : *snapshot.namespaces) {
     const std::string name = cluster_of_work(execution_ns);
     if (!name.empty() && options.covers(name) && !ns.is_terminating() &&
         snapshot.cluster(name) == nullptr) {
-      findings.push_back(leftover_namespace_finding(
-          snapshot, name, all[name], snapshot.works && !occupied.contains(execution_ns)));
+      findings.push_back(leftover_namespace_finding(snapshot, name, all[name]));
     }
   }
 }

@@ -16,6 +16,13 @@ namespace {
 struct AttachmentObjects {
   std::vector<std::pair<ResourceType, Object>> objects;
   bool has_agent = false;
+
+  /// Whether karmadactl had attached the member under this name before the control plane did.
+  [[nodiscard]] bool was_attached_before() const {
+    return std::any_of(objects.begin(), objects.end(), [](const auto& one) {
+      return one.first == kinds::k_cluster_role_binding && lists_unrecorded(one.second);
+    });
+  }
 };
 
 /// The key is the control plane's ID and the cluster name. The ID is empty for objects that do not
@@ -66,8 +73,8 @@ Plan delete_member_credentials(View& view, const OwnedObjects& owned, const Conn
   const auto id = cluster_id(view, owned.endpoint);
   const auto cluster =
       view.get(k_control_plane, {kinds::k_cluster, "", owned.attachment.cluster}, ReadMode::watch);
-  if (id.is_unknown() || cluster.is_unknown()) {
-    return Plan().require(id.is_unknown() ? id.unknown() : cluster.unknown());
+  if (const Unknown* unknown = first_unknown(id, cluster)) {
+    return Plan().require(*unknown);
   }
   const bool is_attached = cluster.is_present() && !read_cluster(*cluster).is_other_than(member_id);
   return *id != member_id || is_attached ? Plan() : delete_or_release(view, owned);
@@ -89,40 +96,38 @@ std::string why_shared(const Object& object, bool has_others, bool has_agents) {
 /// cases that `unjoin` and `unregister` refuse: nothing ties the credentials to this control plane,
 /// or another member now has the name.
 Hint former_attachment_remedy(const Inspection& inspection, const Attachment& attachment,
-                              const AttachmentObjects& attachment_objects) {
+                              const AttachmentObjects& found) {
   const std::string& member = inspection.member.name;
   if (attachment.control_plane.empty()) {
-    return hints::reset_as(
-        member, attachment.cluster,
-        attachment_objects.has_agent ? hints::Words() : hints::Words{"--dry-run"});
+    return hints::reset_as(member, attachment.cluster,
+                           found.has_agent ? hints::Words() : hints::Words{"--dry-run"});
   }
   if (inspection.snapshot.cluster(attachment.cluster) != nullptr) {
     return hints::reset_as(member, attachment.cluster,
                            {"--control-plane", attachment.control_plane});
   }
   return hints::detach_as(member, attachment.cluster,
-                          attachment_objects.has_agent ? SyncMode::pull : SyncMode::push,
-                          {"--keep-workloads"});
+                          found.has_agent ? SyncMode::pull : SyncMode::push, {"--keep-workloads"});
 }
 
 void report_former_attachment(Inspection& inspection, const Attachment& attachment,
-                              const AttachmentObjects& attachment_objects, bool has_others,
-                              bool has_agents) {
+                              const AttachmentObjects& found, bool has_others, bool has_agents) {
   const std::string& member = inspection.member.name;
   const bool is_recorded = !attachment.control_plane.empty();
   OwnedObjects owned{{member, "mending"}, attachment};
   std::vector<std::string> names;
-  for (const auto& [type, object] : attachment_objects.objects) {
+  for (const auto& [type, object] : found.objects) {
     const OwnedObject owned_object{object.ref(type), why_shared(object, has_others, has_agents)};
     owned.items.push_back(owned_object);
-    if (type != kinds::k_namespace && !object.is_terminating() &&
-        (!is_recorded || type == kinds::k_deployment ||
-         disposition_of(object, owned_object, attachment) == Disposition::remove)) {
+    const bool is_leftover =
+        !is_recorded || type == kinds::k_deployment ||
+        disposition_of(object, owned_object, attachment) == Disposition::remove;
+    if (is_leftover && type != kinds::k_namespace && !object.is_terminating()) {
       names.push_back(describe(owned_object.ref));
     }
   }
   // A namespace is deleted last, so it may be all that an interrupted detach has left.
-  for (const auto& [type, object] : attachment_objects.objects) {
+  for (const auto& [type, object] : found.objects) {
     if (names.empty() && is_recorded && type == kinds::k_namespace && !object.is_terminating() &&
         disposition_of(object, attachment) == Disposition::remove) {
       names.push_back(describe(object.ref(type)));
@@ -135,12 +140,12 @@ void report_former_attachment(Inspection& inspection, const Attachment& attachme
       checks::k_leftover_credentials, member, "credentials of " + attachment.cluster,
       fmt::format("the member is not attached to this control plane as {}, but still has {}{}",
                   attachment.cluster, kubeio::join(names, ", "),
-                  is_recorded || attachment_objects.has_agent
+                  is_recorded || found.has_agent
                       ? ""
                       : "; that account has administrator rights, so if no other control plane "
                         "uses it, run the suggested command without --dry-run to delete it"),
-      former_attachment_remedy(inspection, attachment, attachment_objects)};
-  if (is_recorded && !attachment_objects.has_agent) {
+      former_attachment_remedy(inspection, attachment, found)};
+  if (is_recorded && !found.has_agent) {
     finding.fix =
         Fix{fmt::format("Removing the credentials of {} from {}", attachment.cluster, member),
             [owned, connection = inspection.connection, id = inspection.member_id](View& view) {
@@ -154,19 +159,16 @@ void report_former_attachment(Inspection& inspection, const Attachment& attachme
 /// annotate that Secret, so it is recognised only by its name.
 void check_unused_kubeconfig(Inspection& inspection, const Object& secret,
                              const std::vector<Agent>& agents) {
-  const auto mounts = [&](const Agent& agent) {
-    return agent.secret_ref() == secret.ref(kinds::k_secret);
-  };
+  const ObjectRef ref = secret.ref(kinds::k_secret);
+  const auto mounts = [&](const Agent& agent) { return agent.secret_ref() == ref; };
   const Cluster* cluster = inspection.member.cluster;
+  const bool is_pull_member = cluster != nullptr && cluster->mode == SyncMode::pull;
   if (creator_of(secret) == Creator::karmada_tools &&
       secret.annotation(k_attachments_annotation).empty() &&
-      std::none_of(agents.begin(), agents.end(), mounts) &&
-      (cluster == nullptr || cluster->mode == SyncMode::push)) {
-    const ObjectRef ref = secret.ref(kinds::k_secret);
-    inspection.findings.push_back(
-        {checks::k_leftover_credentials, inspection.member.name, describe(ref),
-         "it holds an agent's kubeconfig for a control plane, and no agent uses it",
-         hints::kubectl(inspection.member.name, "delete", ref)});
+      std::none_of(agents.begin(), agents.end(), mounts) && !is_pull_member) {
+    inspection.add(checks::k_leftover_credentials, describe(ref),
+                   "it holds an agent's kubeconfig for a control plane, and no agent uses it",
+                   hints::kubectl(inspection.member.name, "delete", ref));
   }
 }
 
@@ -199,15 +201,14 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
       continue;
     }
     const bool is_recorded = serves(agent.deployment, {control_plane_id, agent.cluster});
-    AttachmentObjects& attachment_objects =
-        (*all)[{is_recorded ? control_plane_id : "", agent.cluster}];
-    attachment_objects.objects.emplace_back(kinds::k_deployment, agent.deployment);
-    attachment_objects.has_agent = true;
+    AttachmentObjects& found = (*all)[{is_recorded ? control_plane_id : "", agent.cluster}];
+    found.objects.emplace_back(kinds::k_deployment, agent.deployment);
+    found.has_agent = true;
   }
   for (const Object& secret : *kubeconfigs) {
     check_unused_kubeconfig(inspection, secret, *agents);
   }
-  for (const auto& [key, attachment_objects] : *all) {
+  for (const auto& [key, found] : *all) {
     const auto& [control_plane, name] = key;
     const bool is_foreign =
         control_plane.empty() ? elsewhere.contains(name) : control_plane != control_plane_id;
@@ -216,24 +217,16 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
     if (control_plane != control_plane_id || is_current_name(inspection, name)) {
       attached.insert(name);
     }
-    // The entry `unrecorded` means that karmadactl had attached the member under this name before
-    // this control plane did.
-    inspection.shares_name = inspection.shares_name ||
-                             (name == inspection.member.name &&
-                              std::any_of(attachment_objects.objects.begin(),
-                                          attachment_objects.objects.end(), [](const auto& one) {
-                                            return one.first == kinds::k_cluster_role_binding &&
-                                                   lists_unrecorded(one.second);
-                                          }));
+    if (name == inspection.member.name && (is_foreign || found.was_attached_before())) {
+      inspection.shares_name = true;
+    }
     if (is_foreign) {
-      inspection.shares_name = inspection.shares_name || name == inspection.member.name;
-      inspection.findings.push_back(
-          {checks::k_shared_member, inspection.member.name, "credentials of " + name,
-           fmt::format("the member is attached as {} to another control plane{}", name,
-                       control_plane.empty() ? "" : ", whose ID is " + control_plane),
-           "if that is not intended, detach the member from that control plane"});
+      inspection.add(checks::k_shared_member, "credentials of " + name,
+                     fmt::format("the member is attached as {} to another control plane{}", name,
+                                 control_plane.empty() ? "" : ", whose ID is " + control_plane),
+                     "if that is not intended, detach the member from that control plane");
     } else if (!is_current_name(inspection, name)) {
-      report_former_attachment(inspection, {control_plane, name}, attachment_objects,
+      report_former_attachment(inspection, {control_plane, name}, found,
                                all->size() > 1 || inspection.member.cluster != nullptr,
                                !agents->empty());
     }

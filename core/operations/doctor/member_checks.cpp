@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/engine/cache/view.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/tls_bootstrap.hpp"
 #include "core/operations/doctor/checks.hpp"
 #include "core/operations/doctor/expiry.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -30,13 +28,6 @@ Observed<Object> probe_member(Inspection& inspection, const Endpoint& endpoint,
   return inspection.view.get_within(endpoint, k_kube_system, inspection.options.member_timeout);
 }
 
-/// Returns a finding about credentials, whose remedy is `rotate`.
-Finding credential_finding(const Inspection& inspection, const Check& check, std::string object,
-                           std::string evidence) {
-  const std::string& name = inspection.member.name;
-  return {check, name, std::move(object), std::move(evidence), hints::with_member("rotate", name)};
-}
-
 enum class Credentials { stored, given };
 
 /// Makes `connection` the one that the inspection uses, if it works and leads to the right cluster.
@@ -48,11 +39,11 @@ void try_connection(Inspection& inspection, Credentials source, const Connection
   const auto system = probe_member(inspection, endpoint, connection);
   const std::string credentials_name =
       is_stored ? describe(*member.cluster->secret) : k_member_kubeconfig_flag;
+  const std::string what = is_stored ? "the member" : "the member, by " + credentials_name;
   const auto add = [&](const Check& check, const std::string& evidence) {
-    inspection.findings.push_back({check, member.name, credentials_name, evidence,
-                                   is_stored
-                                       ? hints::with_member("rotate", member.name)
-                                       : hints::with_other_kubeconfig("doctor", member.name)});
+    inspection.add(check, credentials_name, evidence,
+                   is_stored ? hints::with_member("rotate", member.name)
+                             : hints::with_other_kubeconfig("doctor", member.name));
   };
   if (system.is_pending()) {
     return;
@@ -66,25 +57,20 @@ void try_connection(Inspection& inspection, Credentials source, const Connection
       add(checks::k_untrusted_server,
           "the member's certificate cannot be verified with the CA in this Secret: " + error.cause);
     } else {
-      inspection.findings.push_back(unknown_finding(
-          member.name, is_stored ? "the member" : "the member, by " + credentials_name, error,
-          hints::with_member("doctor", member.name)));
+      inspection.add_unknown(what, error);
     }
     return;
   }
-  const std::string expected = member.cluster != nullptr ? member.cluster->id : "";
-  const bool is_declared =
-      member.cluster != nullptr && member.cluster->has_custom_id(system->uid());
-  if (is_declared && !is_stored) {
-    const Error doubt = unverified_id_error(*member.cluster, system->uid());
-    inspection.findings.push_back(
-        unknown_finding(member.name, "the member, by " + credentials_name, doubt, doubt.next));
+  const Cluster* cluster = member.cluster;
+  if (cluster != nullptr && !is_stored && cluster->has_custom_id(system->uid())) {
+    const Error doubt = unverified_id_error(*cluster, system->uid());
+    inspection.findings.push_back(unknown_finding(member.name, what, doubt, doubt.next));
     return;
   }
-  if (!is_declared && !expected.empty() && system->uid() != expected) {
+  if (cluster != nullptr && cluster->is_other_than(system->uid())) {
     add(checks::k_wrong_cluster_id,
         fmt::format("it connects to another cluster, whose ID is {}; the Cluster's spec.id is {}",
-                    system->uid(), expected));
+                    system->uid(), cluster->id));
     return;
   }
   inspection.endpoint = endpoint;
@@ -98,9 +84,9 @@ void try_impersonator(Inspection& inspection) {
   const MemberToInspect& member = inspection.member;
   const auto answer = probe_member(inspection, {member.name, "impersonator"}, *member.impersonator);
   if (answer.has_failed() && answer.unknown().error.status == 401) {
-    inspection.findings.push_back(credential_finding(
-        inspection, checks::k_refused_credentials, describe(*member.cluster->impersonator_secret),
-        "the member refuses its token, so the cluster proxy fails"));
+    inspection.add(checks::k_refused_credentials, describe(*member.cluster->impersonator_secret),
+                   "the member refuses its token, so the cluster proxy fails",
+                   hints::with_member("rotate", member.name));
   }
 }
 
@@ -108,21 +94,19 @@ void try_impersonator(Inspection& inspection) {
 /// They are tried at the user's address for the control plane, since only the member may be able to
 /// reach the address that the agent uses.
 void try_agent_credentials(Inspection& inspection, const Agent& agent) {
-  const auto credentials = inspection.credentials_of(agent);
   const ObjectRef ref = agent.secret_ref();
-  const auto about = [&](const Check& check, std::string evidence) {
-    return credential_finding(inspection, check, describe(ref), std::move(evidence));
-  };
+  const auto secret = inspection.view.get(inspection.endpoint, ref, ReadMode::once);
+  const auto credentials = agent.connection_in(secret);
+  const Hint rotate = hints::with_member("rotate", agent.cluster);
   if (!credentials) {
-    const auto secret = inspection.view.get(inspection.endpoint, ref, ReadMode::once);
     if (agent.kubeconfig_secret.empty() || secret.is_present()) {
-      inspection.findings.push_back(
-          {checks::k_not_inspected, agent.cluster, "its agent's credentials",
-           "they cannot be checked, since they are not a self-contained kubeconfig in a Secret",
-           hints::kubectl(agent.cluster, "describe", agent.deployment.ref(kinds::k_deployment))});
+      inspection.add(
+          checks::k_not_inspected, "its agent's credentials",
+          "they cannot be checked, since they are not a self-contained kubeconfig in a Secret",
+          hints::kubectl(agent.cluster, "describe", agent.deployment.ref(kinds::k_deployment)));
     } else if (secret.is_absent()) {
-      inspection.findings.push_back(
-          about(checks::k_missing_credentials, "the agent mounts it, and it does not exist"));
+      inspection.add(checks::k_missing_credentials, describe(ref),
+                     "the agent mounts it, and it does not exist", rotate);
     } else if (secret.has_failed()) {
       inspection.findings.push_back(unknown_finding(agent.cluster, describe(ref),
                                                     secret.unknown().error,
@@ -130,13 +114,13 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
     }
     return;
   }
-  const Time now = inspection.snapshot.now;
-  check_expiry(leaf_validity(credentials->client_certificate), now,
-               about({}, "the agent's certificate"), inspection.findings);
-  check_expiry(token_validity(credentials->token.reveal()), now, about({}, "the agent's token"),
-               inspection.findings);
-  check_expiry(bundle_validity(credentials->ca), now, about({}, "the control plane's CA"),
-               inspection.findings);
+  const auto check = [&](const std::optional<Validity>& validity, const char* credential) {
+    check_expiry(validity, inspection.snapshot.now,
+                 {{}, agent.cluster, describe(ref), credential, rotate}, inspection.findings);
+  };
+  check(leaf_validity(credentials->client_certificate), "the agent's certificate");
+  check(token_validity(credentials->token.reveal()), "the agent's token");
+  check(bundle_validity(credentials->ca), "the control plane's CA");
 
   const Connection& control_plane = inspection.options.control_plane;
   const Endpoint endpoint{k_control_plane.cluster, "agent " + describe(ref)};
@@ -153,18 +137,18 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
   inspection.view.connect(endpoint, connection);
   const auto answer = inspection.view.get_within(endpoint, {kinds::k_cluster, "", agent.cluster},
                                                  inspection.options.member_timeout);
-  if (answer.has_failed() && kubeio::is_denied(answer.unknown().error)) {
-    inspection.findings.push_back(about(
-        checks::k_refused_credentials,
-        "the control plane refuses the agent's credentials: " + answer.unknown().error.cause));
-    // The agent lacks permissions, which a new certificate from `rotate` would not restore.
-    if (answer.unknown().error.status == 403) {
-      inspection.findings.back().remedy = "register the member again: " + hints::create_token();
-    }
-  } else if (answer.has_failed()) {
-    inspection.findings.push_back(unknown_finding(agent.cluster, "its agent's credentials",
-                                                  answer.unknown().error,
-                                                  hints::with_member("doctor", agent.cluster)));
+  if (!answer.has_failed()) {
+    return;
+  }
+  const Error& error = answer.unknown().error;
+  if (kubeio::is_denied(error)) {
+    // After a 403 the agent lacks permissions, which a new certificate would not restore.
+    inspection.add(
+        checks::k_refused_credentials, describe(ref),
+        "the control plane refuses the agent's credentials: " + error.cause,
+        error.status == 403 ? "register the member again: " + hints::create_token() : rotate);
+  } else {
+    inspection.add_unknown("its agent's credentials", error);
   }
 }
 
@@ -180,33 +164,38 @@ void inspect_own_agents(Inspection& inspection) {
     std::erase_if(own, [&](const Agent& agent) { return !inspection.is_ours(agent); });
   }
   if (own.empty()) {
-    inspection.findings.push_back(
-        {checks::k_not_inspected, name, "its agent",
-         "no Deployment on the member runs an agent, so the agent's credentials cannot be checked",
-         "if the agent does not run elsewhere, register the member again: " +
-             hints::create_token()});
+    inspection.add(
+        checks::k_not_inspected, "its agent",
+        "no Deployment on the member runs an agent, so the agent's credentials cannot be checked",
+        "if the agent does not run elsewhere, register the member again: " + hints::create_token());
   }
   for (const Agent& agent : own) {
     const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
     if (kubeio::integer_at(agent.deployment.json(), "spec.replicas", 1) == 0) {
-      inspection.findings.push_back({checks::k_stopped_agent, name, describe(ref),
-                                     "it is scaled to 0",
-                                     hints::kubectl(name, "scale", ref, {"--replicas", "1"})});
+      inspection.add(checks::k_stopped_agent, describe(ref), "it is scaled to 0",
+                     hints::kubectl(name, "scale", ref, {"--replicas", "1"}));
     }
-    if (auto dead = dead_agent_finding(inspection.snapshot, *inspection.member.cluster, ref)) {
-      inspection.findings.push_back(std::move(*dead));
-    }
+    check_agent_leases(inspection.snapshot, *inspection.member.cluster, ref, inspection.findings);
     try_agent_credentials(inspection, agent);
   }
 }
 
 }  // namespace
 
+void Inspection::add(const Check& check, std::string object, std::string evidence, Hint remedy) {
+  findings.push_back(
+      {check, member.name, std::move(object), std::move(evidence), std::move(remedy)});
+}
+
+void Inspection::add_unknown(const std::string& what, const Error& error) {
+  findings.push_back(
+      unknown_finding(member.name, what, error, hints::with_member("doctor", member.name)));
+}
+
 std::optional<Objects> Inspection::list(const Query& query, const std::string& what) {
   const auto objects = view.list(endpoint, query, ReadMode::once);
   if (objects.has_failed()) {
-    findings.push_back(unknown_finding(member.name, what, objects.unknown().error,
-                                       hints::with_member("doctor", member.name)));
+    add_unknown(what, objects.unknown().error);
   }
   return objects.is_present() ? std::optional(*objects) : std::nullopt;
 }
@@ -216,16 +205,13 @@ std::optional<std::vector<Agent>> Inspection::agents() {
   return deployments ? std::optional(read_agents(*deployments)) : std::nullopt;
 }
 
-std::optional<Connection> Inspection::credentials_of(const Agent& agent) {
-  return agent.connection_in(view.get(endpoint, agent.secret_ref(), ReadMode::once));
-}
-
 bool Inspection::is_ours(const Agent& agent) {
   const Attachment attachment{snapshot.control_plane_id, agent.cluster};
   if (serves(agent.deployment, attachment) || serves_only_others(agent.deployment, attachment)) {
     return serves(agent.deployment, attachment);
   }
-  const auto credentials = credentials_of(agent);
+  const auto credentials =
+      agent.connection_in(view.get(endpoint, agent.secret_ref(), ReadMode::once));
   return credentials && trust_same_ca(options.control_plane, *credentials);
 }
 
@@ -288,8 +274,8 @@ Findings inspect_member(View& view, const Snapshot& snapshot, const DoctorOption
   const auto attached = inspect_attachments(inspection);
   const auto orphans =
       attached ? inspect_objects(inspection, *attached) : std::vector<OrphanObject>();
-  if ((!orphans.empty() || snapshot.orphan_works.contains(member.name)) &&
-      !view.has_pending_reads()) {
+  const bool has_orphans = !orphans.empty() || snapshot.orphan_works.contains(member.name);
+  if (has_orphans && !view.has_pending_reads()) {
     view.connect(k_control_plane, options.control_plane);
     const Findings judged =
         orphan_findings(view, snapshot, member.name, inspection.endpoint, orphans);

@@ -12,9 +12,6 @@
 // runs, and what has been left behind on it.
 namespace core {
 
-/// The name that findings use for the member's kubeconfig that the user gave.
-inline constexpr const char* k_member_kubeconfig_flag = "--cluster-kubeconfig";
-
 /// A member to inspect, and the credentials with which it can be reached.
 struct MemberToInspect {
   std::string name;
@@ -49,13 +46,15 @@ struct Inspection {
   /// two propagated an object.
   bool shares_name = false;
 
+  /// Adds a finding about the member.
+  void add(const Check& check, std::string object, std::string evidence, Hint remedy);
+  /// Adds a finding that `what` could not be checked.
+  void add_unknown(const std::string& what, const Error& error);
   /// Lists objects on the member. Returns nothing while the request is pending or if it has failed.
-  /// A failure adds a finding that `what` could not be checked.
+  /// A failure goes to `add_unknown`.
   std::optional<Objects> list(const Query& query, const std::string& what);
   /// The agents that run on the member, for any control plane.
   std::optional<std::vector<Agent>> agents();
-  /// Reads the kubeconfig with which the agent reaches its control plane, if that is possible.
-  std::optional<Connection> credentials_of(const Agent& agent);
   /// Whether the agent works for this control plane, under whatever name.
   bool is_ours(const Agent& agent);
 };

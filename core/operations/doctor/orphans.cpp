@@ -42,10 +42,11 @@ std::optional<Verdict> data_objection(View& view, const Observed<Endpoint>& memb
         removal::is_data_kind(template_ref(manifest))
             ? Verdict::stay(Reason::contents, "deleting it would delete a volume or other objects")
             : removal::judge_volumes(removal::volumes_of(view, member, work, manifest));
-    if (!verdict.is_present() || !verdict->allows()) {
-      return verdict.is_present()
-                 ? *verdict
-                 : Verdict::stay(Reason::unchecked, "its volumes could not be checked");
+    if (!verdict.is_present()) {
+      return Verdict::stay(Reason::unchecked, "its volumes could not be checked");
+    }
+    if (!verdict->allows()) {
+      return *verdict;
     }
   }
   return std::nullopt;

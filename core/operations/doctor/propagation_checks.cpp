@@ -1,7 +1,3 @@
-#include "core/operations/doctor/propagation_checks.hpp"
-
-#include <fmt/core.h>
-
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -10,32 +6,22 @@
 #include "core/controllers/binding/status_aggregation.hpp"
 #include "core/controllers/detector/claims.hpp"
 #include "core/engine/cache/query.hpp"
-#include "core/helper/hints.hpp"
+#include "core/operations/doctor/checks.hpp"
 
 namespace core {
 namespace {
 
-constexpr Check k_template_not_bound{"template-not-bound", Severity::warning, true};
-constexpr Check k_work_not_synced{"work-not-synced", Severity::warning, true};
-
-Finding unlisted(const ResourceType& type, const Unknown& unknown) {
-  return unknown_finding(
-      k_control_plane.cluster, type.kind + " objects", unknown.error,
-      hints::kubectl(k_control_plane.cluster, {"auth", "can-i", "list", resource_key(type), "-A"}));
-}
-
 /// Returns the types that any policy's `resourceSelectors` name, by API version and kind.
-std::map<std::string, ResourceType> selected_types(View& view, Findings& findings) {
+std::map<std::string, ResourceType> selected_types(ControlPlaneLister& lister) {
   std::map<std::string, ResourceType> types;
   for (const ResourceType& of_policies : {kinds::k_policy, kinds::k_cluster_policy}) {
-    const auto policies = view.list(k_control_plane, {of_policies}, ReadMode::sampled);
-    if (policies.has_failed()) {
-      findings.push_back(unlisted(of_policies, policies.unknown()));
-    }
-    for (const Object& policy : policies.is_present() ? *policies : Objects()) {
+    const auto policies =
+        lister.list({of_policies}, ReadMode::sampled, of_policies.kind + " objects");
+    for (const Object& policy : policies.value_or(Objects())) {
       for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
-        const auto type = view.type_of(k_control_plane, kubeio::text_at(*selector, "apiVersion"),
-                                       kubeio::text_at(*selector, "kind"));
+        const auto type =
+            lister.view.type_of(k_control_plane, kubeio::text_at(*selector, "apiVersion"),
+                                kubeio::text_at(*selector, "kind"));
         if (type.is_present() && is_propagated_type(*type)) {
           types.emplace(type->api_version + " " + type->kind, *type);
         }
@@ -51,13 +37,11 @@ void check_unbound_templates(View& view, const Snapshot& snapshot, Time settled,
   for (const Binding& binding : *snapshot.bindings) {
     seen.insert(binding.resource.uid);
   }
-  for (const auto& [key, type] : selected_types(view, findings)) {
+  ControlPlaneLister lister{view, findings};
+  for (const auto& [key, type] : selected_types(lister)) {
     const auto templates =
-        view.list(k_control_plane, {.type = type, .metadata_only = true}, ReadMode::once);
-    if (templates.has_failed()) {
-      findings.push_back(unlisted(type, templates.unknown()));
-    }
-    for (const Object& listed : templates.is_present() ? *templates : Objects()) {
+        lister.list({.type = type, .metadata_only = true}, ReadMode::once, type.kind + " objects");
+    for (const Object& listed : templates.value_or(Objects())) {
       if (seen.contains(listed.uid()) || listed.is_terminating() ||
           listed.meta().created > settled || !is_propagated_namespace(listed.ns())) {
         continue;
@@ -71,7 +55,7 @@ void check_unbound_templates(View& view, const Snapshot& snapshot, Time settled,
           policy->text("spec.activationPreference") != "Lazy") {
         seen.insert(listed.uid());
         findings.push_back(
-            {k_template_not_bound, k_control_plane.cluster, describe(resource.ref(type)),
+            {checks::k_template_not_bound, k_control_plane.cluster, describe(resource.ref(type)),
              describe(policy->ref(policy_type(*policy))) + " selects it, and it has no binding",
              hints::why(template_ref(resource))});
       }
@@ -86,8 +70,10 @@ bool should_have_works(const Binding& binding, Time settled) {
   const Object& object = binding.object;
   const Time scheduled =
       kubeio::parse_time(object.text("status.lastScheduledTime")).value_or(object.meta().created);
+  const bool is_applied_job =
+      binding.resource.kind == "Job" && is_condition_true(object, "FullyApplied");
   return scheduled <= settled && binding.evictions.empty() && !object.meta().owners.empty() &&
-         !(binding.resource.kind == "Job" && is_condition_true(object, "FullyApplied"));
+         !is_applied_job;
 }
 
 void check_missing_works(const Snapshot& snapshot, const DoctorOptions& options, Time settled,
@@ -99,9 +85,9 @@ void check_missing_works(const Snapshot& snapshot, const DoctorOptions& options,
   for (const Binding& binding : *snapshot.bindings) {
     for (const TargetCluster& target : binding.destinations()) {
       const Cluster* cluster = snapshot.cluster(target.name);
-      if (binding.object.is_terminating() || !options.covers(target.name) || cluster == nullptr ||
-          cluster->object.is_terminating() ||
-          !snapshot.namespaces->contains(execution_namespace(target.name))) {
+      const bool takes_works = cluster != nullptr && !cluster->object.is_terminating() &&
+                               snapshot.namespaces->contains(execution_namespace(target.name));
+      if (binding.object.is_terminating() || !options.covers(target.name) || !takes_works) {
         continue;
       }
       const ObjectRef work = work_ref(target.name, binding);
@@ -111,8 +97,9 @@ void check_missing_works(const Snapshot& snapshot, const DoctorOptions& options,
         evidence = "its binding names the cluster, but it has no Work there";
       }
       if (!evidence.empty()) {
-        findings.push_back({k_work_not_synced, target.name, describe_template(binding.resource),
-                            evidence, hints::why(binding.resource)});
+        findings.push_back({checks::k_work_not_synced, target.name,
+                            describe_template(binding.resource), evidence,
+                            hints::why(binding.resource)});
       }
     }
   }

@@ -1,8 +1,8 @@
-#include "core/operations/doctor/remedy_order.hpp"
-
 #include <algorithm>
 #include <set>
 #include <tuple>
+
+#include "core/operations/doctor/finding.hpp"
 
 namespace core {
 namespace {
@@ -45,14 +45,15 @@ void put_rescue_first(Findings& findings) {
     const bool is_endangered = endangered.contains(finding.cluster);
     const bool is_unchecked =
         unchecked.contains(finding.cluster) || unchecked.contains(k_control_plane.cluster);
+    const bool may_start_deletions = (is_endangered && may_bring_member_back(finding)) ||
+                                     (!endangered.empty() && finding.is(checks::k_dead_controller));
     if (starts_agent(finding) && (is_endangered || is_unchecked)) {
       finding.evidence += is_endangered
                               ? "; rescue first, or the agent deletes objects that are still wanted"
                               : "; rescue first, since doctor could not check whether the agent "
                                 "would delete objects that are still wanted";
       finding.remedy = hints::musterctl({"rescue", finding.cluster}) + " && " + finding.remedy;
-    } else if ((is_endangered && may_bring_member_back(finding)) ||
-               (!endangered.empty() && finding.is(checks::k_dead_controller))) {
+    } else if (may_start_deletions) {
       finding.remedy = "only after the rescue above: " + finding.remedy;
     }
   }

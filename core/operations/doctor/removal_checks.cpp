@@ -11,9 +11,12 @@
 namespace core {
 namespace {
 
-bool is_foreign_finalizer(const std::string& finalizer) {
-  return finalizer.find("karmada.io/") == std::string::npos && finalizer != "foregroundDeletion" &&
-         finalizer != "orphan";
+bool has_foreign_finalizer(const Object& object) {
+  const auto& finalizers = object.meta().finalizers;
+  return std::any_of(finalizers.begin(), finalizers.end(), [](const std::string& name) {
+    return name.find("karmada.io/") == std::string::npos && name != "foregroundDeletion" &&
+           name != "orphan";
+  });
 }
 
 /// The Works and bindings that delay the deletion of one Cluster.
@@ -57,19 +60,16 @@ class DeletionChecker {
 
  private:
   /// Reports a terminating object. Its deletion counts as stuck once it has lasted for
-  /// `--stuck-after`, or at once if `is_blocked`.
+  /// `--stuck-after`, or at once if `is_blocked` or if a finalizer is not Karmada's.
   void add(const std::string& cluster, const ResourceType& type, const Object& object,
-           const std::string& why, Hint remedy, bool is_blocked) {
+           const std::string& why, Hint remedy, bool is_blocked = false) {
     const Duration age = m_snapshot.now - object.meta().deleted.value_or(m_snapshot.now);
-    m_findings.push_back(
-        {is_blocked || age >= m_options.stuck_after ? checks::k_removal_stuck : checks::k_removing,
-         cluster, describe(object.ref(type)),
-         fmt::format("its deletion began {} ago: {}", time_span(age), why), std::move(remedy)});
-  }
-
-  static bool has_foreign_finalizer(const Object& object) {
-    const auto& finalizers = object.meta().finalizers;
-    return std::any_of(finalizers.begin(), finalizers.end(), is_foreign_finalizer);
+    const bool is_stuck =
+        is_blocked || has_foreign_finalizer(object) || age >= m_options.stuck_after;
+    m_findings.push_back({is_stuck ? checks::k_removal_stuck : checks::k_removing, cluster,
+                          describe(object.ref(type)),
+                          fmt::format("its deletion began {} ago: {}", time_span(age), why),
+                          std::move(remedy)});
   }
 
   void check_work(const Object& work) {
@@ -82,26 +82,26 @@ class DeletionChecker {
     if (cluster == nullptr || cluster->object.is_terminating() || work.is_terminating()) {
       m_blockers[name].works.push_back(work.name());
     }
-    if (!work.is_terminating() ||
-        (m_explained.contains(name + ' ' + describe_first_manifest(work)) &&
-         !has_foreign_finalizer(work))) {
+    if (!work.is_terminating()) {
       return;
     }
-    const std::string held = fmt::format("it contains {}, and is held by {}",
-                                         describe_first_manifest(work), describe_finalizers(work));
-    const auto report = [&](const char* more, Hint remedy, bool is_blocked) {
+    const std::string manifest = describe_first_manifest(work);
+    if (m_explained.contains(name + ' ' + manifest) && !has_foreign_finalizer(work)) {
+      return;
+    }
+    const std::string held =
+        fmt::format("it contains {}, and is held by {}", manifest, describe_finalizers(work));
+    const auto report = [&](const char* more, Hint remedy, bool is_blocked = false) {
       add(name, kinds::k_work, work, held + more, std::move(remedy), is_blocked);
     };
     if (has_foreign_finalizer(work)) {
-      report("",
-             "have the finalizer's owner release it, or: " +
-                 hints::kubectl(k_control_plane.cluster, "edit", ref),
-             true);
+      report("", "have the finalizer's owner release it, or: " +
+                     hints::kubectl(k_control_plane.cluster, "edit", ref));
     } else if (cluster == nullptr) {
       report("; its Cluster no longer exists", hints::detach(name, SyncMode::push, {"--force"}),
              true);
     } else if (work.has_finalizer(k_detach_finalizer)) {
-      report("; a detach has not finished", hints::detach(name, cluster->mode), false);
+      report("; a detach has not finished", hints::detach(name, cluster->mode));
     } else if (!cluster->is_ready()) {
       report("; the member is not Ready, so the object will be deleted when the member returns",
              "bring the member back, or: " +
@@ -109,7 +109,7 @@ class DeletionChecker {
              true);
     } else {
       report("; the object has not been deleted from the member yet",
-             hints::kubectl(k_control_plane.cluster, "describe", ref), false);
+             hints::kubectl(k_control_plane.cluster, "describe", ref));
     }
   }
 
@@ -120,13 +120,10 @@ class DeletionChecker {
         m_blockers[target.name].bindings.push_back(describe(binding.ref()));
       }
     }
-    const Object& object = binding.object;
-    if (object.is_terminating() && object.annotation(k_template_exists_annotation).empty() &&
-        (m_options.name.empty() || binding.wants_work_in(m_options.name))) {
-      add(k_control_plane.cluster, binding.type(), object,
-          "it is held by " + describe_finalizers(object),
-          hints::kubectl(k_control_plane.cluster, "describe", binding.ref()),
-          has_foreign_finalizer(object));
+    if (is_being_removed(binding) && m_options.covers(binding)) {
+      add(k_control_plane.cluster, binding.type(), binding.object,
+          "it is held by " + describe_finalizers(binding.object),
+          hints::kubectl(k_control_plane.cluster, "describe", binding.ref()));
     }
   }
 
@@ -144,7 +141,7 @@ class DeletionChecker {
       why += "; it is still named by " + kubeio::first_few(bindings);
     }
     add(cluster.name, kinds::k_cluster, cluster.object, why,
-        hints::detach(cluster.name, cluster.mode), has_foreign_finalizer(cluster.object));
+        hints::detach(cluster.name, cluster.mode));
   }
 
   void check_namespace(const Object& ns) {
@@ -165,8 +162,7 @@ class DeletionChecker {
     add(name, kinds::k_namespace, ns,
         reasons.empty() ? "the namespace controller has not finished deleting it"
                         : kubeio::join(reasons, "; "),
-        hints::kubectl(k_control_plane.cluster, "describe", ns.ref(kinds::k_namespace)),
-        has_foreign_finalizer(ns));
+        hints::kubectl(k_control_plane.cluster, "describe", ns.ref(kinds::k_namespace)));
   }
 
   const Snapshot& m_snapshot;
@@ -178,6 +174,11 @@ class DeletionChecker {
 };
 
 }  // namespace
+
+bool is_being_removed(const Binding& binding) {
+  return binding.object.is_terminating() &&
+         binding.object.annotation(k_template_exists_annotation).empty();
+}
 
 std::string describe_finalizers(const Object& object) {
   const auto& finalizers = object.meta().finalizers;

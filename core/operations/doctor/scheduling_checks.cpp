@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "core/controllers/detector/claims.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/operations/doctor/checks.hpp"
@@ -9,22 +8,23 @@
 namespace core {
 namespace {
 
-bool awaits_scheduler(const Binding& binding) {
+/// Whether the default scheduler should have placed the binding by now, and has not.
+bool is_unscheduled(const Binding& binding, Time settled) {
   const Object& object = binding.object;
   const auto scheduled = find_condition(object, "Scheduled");
-  return (scheduled ? scheduled->status != "True" : binding.clusters.empty()) &&
-         !object.is_terminating() && binding.evictions.empty() && binding.is_schedulable() &&
-         binding.other_scheduler().empty();
+  const bool is_overdue = scheduled ? scheduled->status != "True"
+                                    : binding.clusters.empty() && object.meta().created <= settled;
+  return is_overdue && !object.is_terminating() && binding.evictions.empty() &&
+         binding.is_schedulable() && binding.other_scheduler().empty();
 }
 
 /// Returns a key for the scheduler's inputs. Bindings with the same key get the same result, apart
 /// from tie-breaking. Each run of the scheduler examines every cluster, so it runs once for each
 /// key instead of once for each binding.
-std::string scheduling_key(const Binding& binding, const ScheduleRequest& schedule_request) {
-  std::string key = fmt::format("{} {} {} {} {}", schedule_request.resource.api_version,
-                                schedule_request.resource.kind, schedule_request.replicas,
-                                schedule_request.affinity,
-                                schedule_request.placement_changed || schedule_request.fresh);
+std::string scheduling_key(const Binding& binding, const ScheduleRequest& request) {
+  std::string key =
+      fmt::format("{} {} {} {} {}", request.resource.api_version, request.resource.kind,
+                  request.replicas, request.affinity, request.keeps_placement());
   for (const char* path : {"spec.placement", "spec.replicaRequirements", "spec.clusters"}) {
     key += kubeio::to_text(kubeio::at(binding.object.json(), path));
   }
@@ -77,20 +77,16 @@ void check_scheduling(const Snapshot& snapshot, const DoctorOptions& options, Fi
   }
   std::unordered_map<std::string, Schedule> answers;
   for (const Binding& binding : *snapshot.bindings) {
-    const auto scheduled = find_condition(binding.object, "Scheduled");
-    const bool is_queued =
-        !scheduled && snapshot.now - binding.object.meta().created < options.stuck_after;
-    if (is_queued || !awaits_scheduler(binding)) {
+    if (!is_unscheduled(binding, snapshot.now - options.stuck_after)) {
       continue;
     }
-    const ScheduleRequest schedule_request =
-        read_schedule_request(binding, read_binding_targets(binding));
-    const auto [answer, is_new] = answers.try_emplace(scheduling_key(binding, schedule_request));
+    const ScheduleRequest request = read_schedule_request(binding, read_binding_targets(binding));
+    const auto [answer, is_new] = answers.try_emplace(scheduling_key(binding, request));
     if (is_new) {
       FleetSubset subset;
       subset.add(binding);
       const auto named = subset.select_from(snapshot);
-      answer->second = schedule(schedule_request, named ? *named : snapshot.fleet, {});
+      answer->second = schedule(request, named ? *named : snapshot.fleet, {});
       if (named && named->empty()) {
         answer->second.message = "none of the clusters that its policy names is attached";
       }
@@ -103,8 +99,9 @@ void check_scheduling(const Snapshot& snapshot, const DoctorOptions& options, Fi
     }
     // Karmada leaves `Scheduled` False on a binding that was placed by other means, so the binding
     // is reported only if scheduling would change its targets.
-    if (result.succeeded() && !result.targets.empty() &&
-        result.targets != schedule_request.current &&
+    const bool would_move =
+        result.succeeded() && !result.targets.empty() && result.targets != request.current;
+    if (would_move &&
         (options.name.empty() || find_target(result.targets, options.name) != nullptr)) {
       findings.push_back(unscheduled_finding(snapshot, binding, result));
     }

@@ -1,9 +1,8 @@
 #include "core/operations/doctor/snapshot.hpp"
 
 #include <algorithm>
-#include <set>
-
-#include <fmt/core.h>
+#include <iterator>
+#include <tuple>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -13,7 +12,6 @@
 #include "core/helper/member_client.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/operations/doctor/checks.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -28,26 +26,6 @@ std::string manifest_key(const std::string& cluster, const std::string& kind, co
                          const std::string& name) {
   return cluster + ' ' + kind + ' ' + object_key(ns, name);
 }
-
-/// Lists objects on the control plane, and adds a finding to `gaps` for each list that fails.
-struct ControlPlaneLister {
-  View& view;
-  Findings gaps;
-
-  std::optional<Objects> list(const Query& query, ReadMode read_mode, const std::string& what) {
-    const auto objects = view.list(k_control_plane, query, read_mode);
-    if (objects.has_failed()) {
-      const std::string where = query.ns.empty() ? "-A" : "--namespace=" + query.ns;
-      const std::string group = query.type.group();
-      gaps.push_back(unknown_finding(
-          k_control_plane.cluster, what, objects.unknown().error,
-          hints::kubectl(k_control_plane.cluster,
-                         {"auth", "can-i", "list",
-                          query.type.plural + (group.empty() ? "" : "." + group), where})));
-    }
-    return objects.is_present() ? std::optional(*objects) : std::nullopt;
-  }
-};
 
 void list_secrets(ControlPlaneLister& lister, const DoctorOptions& options, const Objects& clusters,
                   Snapshot& snapshot) {
@@ -79,23 +57,22 @@ void list_secrets(ControlPlaneLister& lister, const DoctorOptions& options, cons
                      "Karmada's Secrets in other namespaces"));
   }
   if (options.name.empty()) {
-    snapshot.bootstrap_tokens = lister
-                                    .list({.type = kinds::k_secret,
-                                           .ns = "kube-system",
-                                           .field_selector = "type=bootstrap.kubernetes.io/token"},
-                                          ReadMode::once, "bootstrap tokens")
-                                    .value_or(Objects());
+    const Query tokens{.type = kinds::k_secret,
+                       .ns = "kube-system",
+                       .field_selector = "type=bootstrap.kubernetes.io/token"};
+    snapshot.bootstrap_tokens =
+        lister.list(tokens, ReadMode::once, "bootstrap tokens").value_or(Objects());
   }
 }
 
 /// Returns the name of the member that `--cluster-kubeconfig` is for. If the user gave no name, the
 /// member is found by its cluster ID.
-Observed<std::string> identify_member(View& view, const DoctorOptions& options,
+Required<std::string> identify_member(View& view, const DoctorOptions& options,
                                       const Objects& clusters) {
   if (!options.member || !options.name.empty()) {
     return options.name;
   }
-  const Endpoint endpoint{"--cluster-kubeconfig"};
+  const Endpoint endpoint{k_member_kubeconfig_flag};
   view.connect(endpoint, *options.member);
   const auto system = view.get_within(endpoint, k_kube_system, options.member_timeout);
   if (system.is_unknown()) {
@@ -123,6 +100,20 @@ void index_manifests(Snapshot& snapshot) {
 }
 
 }  // namespace
+
+std::optional<Objects> ControlPlaneLister::list(const Query& query, ReadMode read_mode,
+                                                const std::string& what) {
+  const auto objects = view.list(k_control_plane, query, read_mode);
+  if (objects.has_failed()) {
+    const ResourceType& type = query.type;
+    const std::string resource = type.group().empty() ? type.plural : resource_key(type);
+    const std::string where = query.ns.empty() ? "-A" : "--namespace=" + query.ns;
+    gaps.push_back(unknown_finding(
+        k_control_plane.cluster, what, objects.unknown().error,
+        hints::kubectl(k_control_plane.cluster, {"auth", "can-i", "list", resource, where})));
+  }
+  return objects.is_present() ? std::optional(*objects) : std::nullopt;
+}
 
 const Cluster* Snapshot::cluster(const std::string& name) const {
   const auto found = std::partition_point(fleet.begin(), fleet.end(),
@@ -198,8 +189,8 @@ Plan take_snapshot(View& view, const DoctorOptions& options, std::optional<Snaps
   }
   // Karmada's kinds are read through informers, which the second run of the checks and the
   // controller logic that the checks call can then share.
-  ControlPlaneLister lister{view};
   Snapshot result;
+  ControlPlaneLister lister{view, result.gaps};
   const std::string execution_ns = options.name.empty() ? "" : execution_namespace(options.name);
   result.works = lister.list({kinds::k_work, execution_ns}, ReadMode::sampled, "Works");
   const auto local = lister.list({kinds::k_binding}, ReadMode::sampled, "ResourceBindings");
@@ -227,7 +218,6 @@ Plan take_snapshot(View& view, const DoctorOptions& options, std::optional<Snaps
 
   result.given_member = *given;
   result.now = view.server_time(k_control_plane);
-  result.gaps = std::move(lister.gaps);
   if (id.is_present()) {
     result.control_plane_id = *id;
   } else {

@@ -16,6 +16,9 @@
 // The options of `doctor`, and the snapshot of the control plane that its checks read.
 namespace core {
 
+/// The name that findings use for the member's kubeconfig that the user gave.
+inline constexpr const char* k_member_kubeconfig_flag = "--cluster-kubeconfig";
+
 struct DoctorOptions {
   std::string name;  ///< The only member to check. Empty to check every member.
   Connection control_plane;
@@ -29,6 +32,9 @@ struct DoctorOptions {
 
   [[nodiscard]] bool covers(const std::string& cluster) const {
     return name.empty() || name == cluster;
+  }
+  [[nodiscard]] bool covers(const Binding& binding) const {
+    return name.empty() || binding.wants_work_in(name);
   }
 };
 
@@ -87,6 +93,15 @@ class FleetSubset {
  private:
   std::set<std::string> m_names;
   bool m_includes_all = false;
+};
+
+/// Lists objects on the control plane, and adds a finding to `gaps` for each list that fails.
+struct ControlPlaneLister {
+  View& view;
+  Findings& gaps;
+
+  /// Returns nothing while the request is pending or if it has failed.
+  std::optional<Objects> list(const Query& query, ReadMode read_mode, const std::string& what);
 };
 
 /// Sets `snapshot` once every list request has been answered. The plan fails if the Clusters cannot

@@ -1,21 +1,14 @@
-#include "core/operations/doctor/template_checks.hpp"
-
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
 #include "core/controllers/detector/binding_collector.hpp"
-#include "core/controllers/detector/wrongly_deleted_binding.hpp"
 #include "core/helper/find_template.hpp"
-#include "core/helper/hints.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/interpreter/removed_scripts.hpp"
+#include "core/operations/doctor/checks.hpp"
 
 namespace core {
 namespace {
-
-constexpr Check k_orphan_binding{"orphan-binding", Severity::warning, true};
-constexpr Check k_unserved_version{"version-not-served", Severity::warning, true};
-constexpr Check k_removed_script{"script-removed", Severity::warning, true};
 
 /// Reports a binding whose template has an API version that discovery does not list.
 void check_unserved_version(View& view, const Binding& binding, Findings& findings) {
@@ -24,7 +17,7 @@ void check_unserved_version(View& view, const Binding& binding, Findings& findin
   const auto is_left = is_uncollectable(view, binding);
   if (is_left.is_present() && *is_left) {
     findings.push_back(
-        {k_orphan_binding, k_control_plane.cluster, describe(ref),
+        {checks::k_orphan_binding, k_control_plane.cluster, describe(ref),
          fmt::format("its template, {}, is deleted, and the garbage collector cannot map {}; "
                      "deleting the binding {} the members",
                      describe_template(resource), resource.api_version,
@@ -37,12 +30,12 @@ void check_unserved_version(View& view, const Binding& binding, Findings& findin
   if (is_left.is_present() && found.is_absent()) {
     return;
   }
-  const std::string state = is_left.is_unknown() ? is_left.unknown().error.cause
-                            : found.is_unknown()
-                                ? found.unknown().error.cause
+  const Unknown* unknown = first_unknown(is_left, found);
+  const std::string state = unknown != nullptr
+                                ? unknown->error.cause
                                 : "the template is served as " + found->text("apiVersion");
   findings.push_back(
-      {k_unserved_version, k_control_plane.cluster, describe(ref),
+      {checks::k_unserved_version, k_control_plane.cluster, describe(ref),
        fmt::format("the copies of {} are not updated, since {} is not served: {}",
                    describe_template(resource), resource.api_version, state),
        "make its policy select a version that is served: " +
@@ -53,8 +46,9 @@ void check_unserved_version(View& view, const Binding& binding, Findings& findin
 
 void check_removed_scripts(View& view, const Binding& binding, Findings& findings) {
   const bool is_recorded = !binding.object.annotation(k_scripts_annotation).empty();
-  if (!is_recorded && (is_built_in(binding.resource.api_version) ||
-                       (binding.replicas == 0 && !binding.propagate_deps))) {
+  const bool may_use_scripts = !is_built_in(binding.resource.api_version) &&
+                               (binding.replicas != 0 || binding.propagate_deps);
+  if (!is_recorded && !may_use_scripts) {
     return;
   }
   const Hint listing =
@@ -64,7 +58,7 @@ void check_removed_scripts(View& view, const Binding& binding, Findings& finding
     findings.push_back(unknown_finding(k_control_plane.cluster, "the interpreter's scripts",
                                        interpreter.unknown().error, listing));
   } else if (interpreter.is_present() && !interpreter->removed_scripts.empty()) {
-    findings.push_back({k_removed_script, k_control_plane.cluster,
+    findings.push_back({checks::k_removed_script, k_control_plane.cluster,
                         describe_template(binding.resource),
                         describe_removed_scripts(interpreter->removed_scripts), listing});
   }
@@ -78,9 +72,7 @@ void check_templates(View& view, const Snapshot& snapshot, const DoctorOptions& 
     return;
   }
   for (const Binding& binding : *snapshot.bindings) {
-    if ((binding.object.is_terminating() &&
-         binding.object.annotation(k_template_exists_annotation).empty()) ||
-        (!options.name.empty() && !binding.wants_work_in(options.name))) {
+    if (is_being_removed(binding) || !options.covers(binding)) {
       continue;
     }
     const TemplateRef& resource = binding.resource;

@@ -4,7 +4,6 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/controllers/execution/contested_fields.hpp"
-#include "core/controllers/execution/work_status.hpp"
 #include "core/operations/doctor/checks.hpp"
 #include "core/operations/doctor/orphans.hpp"
 #include "core/removal/requested.hpp"
@@ -12,8 +11,6 @@
 
 namespace core {
 namespace {
-
-constexpr Check k_field_contested{"field-contested", Severity::warning};
 
 using BindingsById = std::unordered_map<std::string, const Binding*>;
 
@@ -84,7 +81,7 @@ void check_works(const Snapshot& snapshot, const DoctorOptions& /*options*/, Fin
                           hints::detach(cluster, SyncMode::push)});
     } else if (const auto contest = find_condition(work, k_contested_condition);
                contest && contest->generation == work.meta().generation) {
-      findings.push_back({k_field_contested, cluster, describe(ref), contest->message,
+      findings.push_back({checks::k_field_contested, cluster, describe(ref), contest->message,
                           "take the field out of the template, retain it with a "
                           "ResourceInterpreterCustomization, or stop what changes it"});
     } else if (applied && applied->status == "False") {
