@@ -1,5 +1,6 @@
 #include "commands/printers/why_printer.hpp"
 
+#include <array>
 #include <map>
 
 #include <fmt/core.h>
@@ -36,6 +37,11 @@ void draw_branches(const Branch& parent, const std::string& indent,
 const char* outcome_name(ClusterResult::Outcome outcome) {
   constexpr std::array k_names{"chosen", "leaving", "eligible", "refused"};
   return k_names.at(static_cast<std::size_t>(outcome));
+}
+
+const char* state_name(Explanation::State state) {
+  constexpr std::array k_names{"present", "deleting", "removed"};
+  return k_names.at(static_cast<std::size_t>(state));
 }
 
 std::string clock_text(kubeio::Time time, kubeio::Time now) {
@@ -165,9 +171,10 @@ std::vector<std::string> explanation_lines(const Explanation& explanation) {
   for (const kubeio::Error& gap : explanation.gaps) {
     root.add(fmt::format("unknown: {}: {}", gap.object, gap.cause));
   }
-  std::vector<std::string> lines{
-      printable_line(describe(explanation.ref) +
-                     (explanation.state == "present" ? "" : ": " + explanation.state))};
+  std::vector<std::string> lines{printable_line(describe(explanation.ref))};
+  if (explanation.state != Explanation::State::present) {
+    lines.front() += fmt::format(": {}", state_name(explanation.state));
+  }
   draw_branches(root, "", lines);
   return lines;
 }
@@ -179,7 +186,7 @@ kubeio::Object explanation_fields(const Explanation& explanation) {
                  {"kind", explanation.ref.type.kind},
                  {"namespace", explanation.ref.ns},
                  {"name", explanation.ref.name}}},
-               {"state", explanation.state},
+               {"state", state_name(explanation.state)},
                {"remark", explanation.remark},
                {"binding", nullptr}};
   json["policies"] = json["clusters"] = json["history"] = Json::array();

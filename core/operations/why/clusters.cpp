@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -8,7 +10,6 @@
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
 #include "core/controllers/binding/status_aggregation.hpp"
-#include "core/controllers/execution/work_status.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/helper/indexes.hpp"
@@ -22,39 +23,38 @@ namespace {
 
 using ClusterOutcome = ClusterResult::Outcome;
 
-const char* strategy_of(const ScheduleRequest& schedule_request) {
-  if (!schedule_request.is_divided()) {
+const char* strategy_of(const ScheduleRequest& request) {
+  if (!request.is_divided()) {
     return "duplicated";
   }
-  if (schedule_request.placement.division == Division::static_weight) {
+  if (request.placement.division == Division::static_weight) {
     return "divided by weight";
   }
-  return schedule_request.placement.division == Division::aggregated ? "packed into few clusters"
-                                                                     : "divided by free capacity";
+  return request.placement.division == Division::aggregated ? "packed into few clusters"
+                                                            : "divided by free capacity";
 }
 
 /// Runs the scheduler's filters on the cluster, with the affinity in use if that matches the
 /// cluster, and otherwise with the first affinity that does.
-void apply_filters(const ScheduleRequest& schedule_request, const Cluster& cluster,
-                   ClusterResult& result) {
-  const auto& affinities = schedule_request.placement.affinities;
-  const auto in_use = std::find_if(
-      affinities.begin(), affinities.end(),
-      [&](const ClusterAffinity& one) { return one.name == schedule_request.affinity; });
+void apply_filters(const ScheduleRequest& request, const Cluster& cluster, ClusterResult& result) {
+  const auto& affinities = request.placement.affinities;
+  const auto in_use =
+      std::find_if(affinities.begin(), affinities.end(),
+                   [&](const ClusterAffinity& one) { return one.name == request.affinity; });
   const ClusterAffinity& current = in_use != affinities.end() ? *in_use : affinities.front();
   const auto other = std::find_if(affinities.begin(), affinities.end(),
                                   [&](const ClusterAffinity& one) { return one.matches(cluster); });
   const ClusterAffinity& affinity =
       current.matches(cluster) || other == affinities.end() ? current : *other;
-  if (const auto why = filter_cluster(schedule_request, affinity, cluster, {})) {
+  if (const auto why = filter_cluster(request, affinity, cluster, {})) {
     result.reason = "it " + *why;
     return;
   }
   result.outcome = ClusterOutcome::eligible;
   const std::string group = affinity.name.empty() ? "" : " " + affinity.name;
-  if (find_target(schedule_request.current, cluster.name) != nullptr) {
-    const ScheduleRequest newcomer{schedule_request.resource, schedule_request.placement,
-                                   schedule_request.replicas, schedule_request.requirements};
+  if (find_target(request.current, cluster.name) != nullptr) {
+    const ScheduleRequest newcomer{request.resource, request.placement, request.replicas,
+                                   request.requirements};
     if (const auto why = filter_cluster(newcomer, affinity, cluster, {})) {
       result.reason = fmt::format("it matches the affinity{}, and remains a target although it {}",
                                   group, *why);
@@ -109,26 +109,23 @@ void add_verdict(View& view, const Binding& binding, const Cluster& cluster,
   }
 }
 
-void add_binding(const Binding& binding, const ScheduleRequest& schedule_request,
-                 const Cluster* cluster, const Explanation& explanation, Duration timeout,
-                 ClusterResult& result) {
+void add_binding(const Binding& binding, const ScheduleRequest& request, const Cluster* cluster,
+                 const Explanation& explanation, Duration timeout, ClusterResult& result) {
   if (cluster == nullptr) {
     result.reason =
         explanation.gaps.empty() ? "there is no such Cluster" : "its Cluster is unknown";
   } else if (binding.has_placement()) {
-    apply_filters(schedule_request, *cluster, result);
+    apply_filters(request, *cluster, result);
   } else {
     result.reason =
         "the object is only a dependency, and nothing that depends on it is on this cluster";
   }
   if (const TargetCluster* target = find_target(binding.clusters, result.cluster)) {
     result.outcome = ClusterOutcome::chosen;
-    result.replicas =
-        schedule_request.is_workload() ? std::optional(target->replicas) : std::nullopt;
-    result.tolerated_until =
-        cluster != nullptr
-            ? eviction_time(*cluster, schedule_request.placement, k_evicting_settings)
-            : std::nullopt;
+    result.replicas = request.is_workload() ? std::optional(target->replicas) : std::nullopt;
+    result.tolerated_until = cluster != nullptr
+                                 ? eviction_time(*cluster, request.placement, k_evicting_settings)
+                                 : std::nullopt;
   }
   for (const BindingSnapshot& requirer : binding.required_by) {
     if (result.outcome != ClusterOutcome::chosen &&
@@ -174,7 +171,7 @@ std::string state_of_work(const Object& work, Time now) {
     return fmt::format("being deleted for {}, and held by {}",
                        time_span(now - *work.meta().deleted), describe_finalizers(work));
   }
-  if (kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
+  if (read_work(work).suspended) {
     return "suspended";
   }
   const auto applied = find_condition(work, k_applied_condition);
@@ -207,7 +204,6 @@ void add_work(const Object& work, const Cluster* cluster, const Explanation& exp
 
 void explain_clusters(View& view, const FoundBinding& bound, Duration eviction_timeout,
                       Explanation& explanation) {
-  const Object* binding_object = bound.object ? &*bound.object : nullptr;
   const std::string work_name = work_ref("", explanation.template_ref(), bound.ref.name).name;
   std::map<std::string, Cluster> clusters;
   std::map<std::string, Object> works;
@@ -225,33 +221,31 @@ void explain_clusters(View& view, const FoundBinding& bound, Duration eviction_t
   }
   const bool knows_works = explanation.gaps.size() == gaps;
 
-  std::map<std::string, ClusterResult> cluster_results;
+  std::set<std::string> names;
   for (const auto& [name, work] : works) {
-    cluster_results[name];
+    names.insert(name);
   }
-  const Binding binding = binding_object != nullptr ? read_binding(*binding_object) : Binding();
-  const ScheduleRequest schedule_request =
-      read_schedule_request(binding, read_binding_targets(binding));
-  if (binding_object != nullptr) {
-    explanation.binding = describe(binding_object->ref(binding.type()));
+  const Binding binding = bound.object ? read_binding(*bound.object) : Binding();
+  const ScheduleRequest request = read_schedule_request(binding, read_binding_targets(binding));
+  if (bound.object) {
+    explanation.binding = describe(binding.ref());
     explanation.replicas = binding.replicas;
-    explanation.strategy = strategy_of(schedule_request);
-    explanation.scheduled = find_condition(*binding_object, "Scheduled");
+    explanation.strategy = strategy_of(request);
+    explanation.scheduled = find_condition(binding.object, "Scheduled");
     for (const BindingSnapshot& requirer : binding.required_by) {
       explanation.required_by.push_back(describe(requirer.ref()));
     }
     for (const auto& [name, cluster] : clusters) {
-      cluster_results[name];
+      names.insert(name);
     }
-    for (const std::string& name : k_bindings_by_cluster.keys(*binding_object)) {
-      cluster_results[name];
-    }
+    const auto named_by_binding = k_bindings_by_cluster.keys(binding.object);
+    names.insert(named_by_binding.begin(), named_by_binding.end());
   }
-  for (auto& [name, result] : cluster_results) {
+  for (const std::string& name : names) {
     const Cluster* cluster = clusters.contains(name) ? &clusters.at(name) : nullptr;
-    result.cluster = name;
-    if (binding_object != nullptr) {
-      add_binding(binding, schedule_request, cluster, explanation, eviction_timeout, result);
+    ClusterResult& result = explanation.cluster_results.emplace_back(ClusterResult{name});
+    if (bound.object) {
+      add_binding(binding, request, cluster, explanation, eviction_timeout, result);
     }
     if (result.eviction && cluster != nullptr) {
       add_verdict(view, binding, *cluster, *result.eviction);
@@ -265,7 +259,6 @@ void explain_clusters(View& view, const FoundBinding& bound, Duration eviction_t
     if (const std::string refusal = work_write_failure(binding, name); !refusal.empty()) {
       result.work_state += "; " + refusal;
     }
-    explanation.cluster_results.push_back(std::move(result));
   }
   std::stable_sort(
       explanation.cluster_results.begin(), explanation.cluster_results.end(),

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -7,7 +8,6 @@
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
 #include "core/operations/why/explain.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {

@@ -4,9 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "core/api/binding.hpp"
-#include "core/api/kinds.hpp"
-#include "core/helper/find_binding.hpp"
 #include "core/helper/hints.hpp"
 #include "core/membership/preflight.hpp"
 #include "kubeio/base/text.hpp"
@@ -49,7 +46,7 @@ std::string why_removed(const Explanation& explanation) {
 
 }  // namespace
 
-Observed<ResourceType> resolve_kind(View& view, const std::string& typed) {
+Required<ResourceType> resolve_kind(View& view, const std::string& typed) {
   const auto apis = view.discovery(k_control_plane);
   if (apis.is_unknown()) {
     return apis.unknown();
@@ -61,9 +58,9 @@ Observed<ResourceType> resolve_kind(View& view, const std::string& typed) {
   for (const kubeio::ApiResource& resource : (*apis)->resources) {
     const ResourceType& type = resource.type;
     const std::string version = type.api_version.substr(type.api_version.find('/') + 1);
-    if ((word == type.plural || word == kubeio::lower_case(type.kind)) &&
-        (rest == version + "." + type.group() ||
-         (resource.preferred && (rest.empty() || rest == type.group())))) {
+    const bool has_name = word == type.plural || word == kubeio::lower_case(type.kind);
+    const bool is_default = resource.preferred && (rest.empty() || rest == type.group());
+    if (has_name && (is_default || rest == version + "." + type.group())) {
       return type;
     }
   }
@@ -98,9 +95,8 @@ Plan explain_object(View& view, const WhyRequest& request,
                     .now = view.server_time(k_control_plane)};
   const auto resource = view.get(k_control_plane, found.ref, ReadMode::once);
   const auto bound = find_binding(view, found.template_ref(), ReadMode::once);
-  if (resource.is_unknown() || bound.is_unknown()) {
-    return Plan().require(explain_control_plane_failure(resource.is_unknown() ? resource.unknown()
-                                                                              : bound.unknown()));
+  if (const Unknown* unknown = first_unknown(resource, bound)) {
+    return Plan().require(explain_control_plane_failure(*unknown));
   }
   if (resource.is_present()) {
     explain_policies(view, *resource, found);
@@ -111,9 +107,10 @@ Plan explain_object(View& view, const WhyRequest& request,
     return {};
   }
   if (resource.is_present()) {
-    found.state = resource->is_terminating() ? "deleting" : "present";
+    found.state =
+        resource->is_terminating() ? Explanation::State::deleting : Explanation::State::present;
   } else if (has_events || bound->object || !found.cluster_results.empty()) {
-    found.state = "removed";
+    found.state = Explanation::State::removed;
     found.remark = why_removed(found);
   } else {
     Plan plan = Plan::failing(

@@ -57,9 +57,11 @@ struct EventSummary {
 
 /// Everything that `why` reports about one object.
 struct Explanation {
+  enum class State { present, deleting, removed };
+
   ObjectRef ref;
   Time now;
-  std::string state;   ///< `present`, `deleting` or `removed`.
+  State state = State::present;
   std::string remark;  ///< Why no policy applies, or why the object is gone.
   std::vector<PolicyResult> policies;
   std::string binding;  ///< Empty if the object has no binding.
@@ -85,7 +87,7 @@ struct WhyRequest {
 
 /// Resolves a kind, written as kubectl accepts it, to a type on the control plane. If several types
 /// match, the first in discovery wins.
-[[nodiscard]] Observed<ResourceType> resolve_kind(View& view, const std::string& typed);
+[[nodiscard]] Required<ResourceType> resolve_kind(View& view, const std::string& typed);
 
 /// Sets `explanation` once every read has been answered. The plan fails if the object does not
 /// exist, and no binding, Work or Event refers to it.
