@@ -1,9 +1,10 @@
 #include "core/operations/simulate/fake_members.hpp"
 
+#include <utility>
+
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
-#include "core/controllers/execution/work_status.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/engine/cache/query.hpp"
 #include "core/helper/object_edit.hpp"

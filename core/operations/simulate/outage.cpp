@@ -78,12 +78,12 @@ class OutageRun final : Progress {
       }
     }
     start_controllers();
-    bool is_over = false;
-    at(m_outage.length + time_after_outage(m_outage, m_settings), [&] { is_over = true; });
     const std::size_t limit =
         k_writes_per_object * (m_snapshot.templates.size() + m_snapshot.fleet.size());
-    static_cast<void>(m_loop.run_until([&] { return is_over || m_writes > limit; }));
-    if (!is_over) {
+    const auto is_looping = [&] { return m_writes > limit; };
+    static_cast<void>(
+        m_loop.sleep(m_outage.length + time_after_outage(m_outage, m_settings), is_looping));
+    if (is_looping()) {
       return fail(
           {.object = m_last_written,
            .cause = "the simulated controllers keep changing it, so the simulation cannot finish",

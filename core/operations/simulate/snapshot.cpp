@@ -7,8 +7,8 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
-#include "core/controllers/detector/template_controller.hpp"
 #include "core/engine/cache/query.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/helper/unsupported_fields.hpp"
@@ -85,11 +85,11 @@ class SnapshotTaker {
     // policies are read only for the annotation that allows deleting volumes, so the user need not
     // be allowed to list them.
     const Error& error = objects.unknown().error;
-    const bool is_optional = type == kinds::k_taint_policy
-                                 ? error.reason == kubeio::k_no_such_api
-                                 : (type == kinds::k_policy || type == kinds::k_cluster_policy) &&
-                                       kubeio::is_denied(error);
-    if (!is_optional) {
+    const bool is_missing_api =
+        type == kinds::k_taint_policy && error.reason == kubeio::k_no_such_api;
+    const bool is_policy = type == kinds::k_policy || type == kinds::k_cluster_policy;
+    const bool is_denied_policy = is_policy && kubeio::is_denied(error);
+    if (!is_missing_api && !is_denied_policy) {
       m_plan.require(objects.unknown());
     }
     return {};

@@ -83,11 +83,10 @@ void OutageTimeline::on_cluster_changed(const Object& object) {
 
 void OutageTimeline::compare_placement(const Binding& before, const Binding& after,
                                        const std::string& object) {
-  for (const TargetCluster& target : before.clusters) {
-    if (find_target(after.clusters, target.name) == nullptr &&
-        is_evicted_from(after, target.name)) {
+  for (const std::string& left : target_names(before.clusters, after.clusters)) {
+    if (is_evicted_from(after, left)) {
       add({.action = OutageAction::evicted,
-           .cluster = target.name,
+           .cluster = left,
            .object = object,
            .detail = after.clusters.empty() ? "nowhere to go" : ""});
     }
