@@ -5,6 +5,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
+#include "core/membership/preflight.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace commands {
@@ -46,8 +47,7 @@ class Getter {
 
   void add_server_error(Error error) {
     if (error.reason == kubeio::k_no_such_api) {
-      error = {.cause = "this is not a Karmada control plane: it does not serve cluster.karmada.io",
-               .next = "check --kubeconfig and --karmada-context"};
+      error = core::not_a_control_plane({});
     }
     error.cluster = error.kind == ErrorKind::interrupted ? "" : core::k_control_plane.cluster;
     m_errors.push_back(std::move(error));
@@ -106,7 +106,7 @@ class Getter {
          .on_error = [this](const Error& error) { on_watch_error(error); }});
     if (!m_context.loop.run_until(
             [&] { return !m_errors.empty() || m_context.console.is_closed(); })) {
-      m_errors.push_back({.kind = ErrorKind::interrupted, .cause = "interrupted"});
+      m_errors.push_back(kubeio::interrupted_error());
     }
   }
 

@@ -1,6 +1,7 @@
 #include "commands/printers/cluster_printer.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -86,7 +87,8 @@ Result<> ClusterPrinter::read_format() {
   m_format = kubeio::lower_case(output.substr(0, equals));
   std::string text =
       equals == std::string::npos ? m_options.template_text : output.substr(equals + 1);
-  if (m_format.find("template") != std::string::npos || (output.empty() && !text.empty())) {
+  const bool has_bare_template = output.empty() && !text.empty();
+  if (m_format.find("template") != std::string::npos || has_bare_template) {
     return fail_usage(
         "Go templates are not supported",
         fmt::format("use JSONPath or custom columns, such as {}", k_jsonpath_example));

@@ -15,8 +15,7 @@ std::string status_of(const core::Cluster& cluster) {
   bool tainted = false;
   for (const auto& taint : cluster.taints) {
     // On a Cluster that is not Ready, the not-ready and unreachable taints only repeat the reason.
-    const bool of_health = !cluster.is_ready() && (taint.key == core::k_not_ready_taint ||
-                                                   taint.key == core::k_unreachable_taint);
+    const bool of_health = !cluster.is_ready() && taint.is_for_health();
     cordoned = cordoned || taint.key == core::k_cordon_taint;
     tainted = tainted || (taint.key != core::k_cordon_taint && !of_health);
   }
