@@ -1,6 +1,6 @@
 #include "core/operations/detach/attribution.hpp"
 
-#include <algorithm>
+#include <optional>
 #include <set>
 
 #include "core/membership/credentials.hpp"
@@ -14,9 +14,7 @@ namespace {
 /// What an agent's attachments annotation and kubeconfig show about which control plane it works
 /// for.
 struct AgentEvidence {
-  enum class Kind { proven_here, recorded_elsewhere, other_ca, inconclusive };
-
-  Kind kind = Kind::inconclusive;
+  std::optional<Attribution> attribution;  ///< Empty if the evidence is inconclusive.
   std::string server;
 };
 
@@ -35,7 +33,6 @@ std::vector<Connection> control_plane_connections(View& view, const DetachState&
 }
 
 AgentEvidence read_evidence(View& view, Plan& plan, const DetachState& state, const Agent& agent) {
-  using Kind = AgentEvidence::Kind;
   const ObjectRef ref = agent.secret_ref();
   const auto seen =
       ref.name.empty() ? Absent() : view.get(*state.reachable_member, ref, ReadMode::once);
@@ -45,30 +42,30 @@ AgentEvidence read_evidence(View& view, Plan& plan, const DetachState& state, co
   const Object secret = seen.is_present() ? *seen : Object();
   for (const Object* marked : {&agent.deployment, &secret}) {
     if (!recorded_attachments(*marked).empty()) {
-      return {serves(*marked, state.attachment) ? Kind::proven_here : Kind::recorded_elsewhere};
+      return {serves(*marked, state.attachment) ? Attribution::ours
+                                                : Attribution::other_attachment};
     }
   }
   if (state.agent_credentials == ref) {
-    return {Kind::proven_here};
+    return {Attribution::ours};
   }
   const auto stored = agent.connection_in(seen);
   if (!stored) {
     return {};
   }
-  const Connection& agents = *stored;
   bool can_compare = false;
   bool shares_ca = false;
   bool has_same_address = false;
   for (const Connection& known : control_plane_connections(view, state)) {
-    can_compare = can_compare || (!known.ca.empty() && !agents.ca.empty());
-    shares_ca = shares_ca || trust_same_ca(known, agents);
-    has_same_address = has_same_address || known.server == agents.server;
+    can_compare = can_compare || (!known.ca.empty() && !stored->ca.empty());
+    shares_ca = shares_ca || trust_same_ca(known, *stored);
+    has_same_address = has_same_address || known.server == stored->server;
   }
   if (can_compare && !shares_ca) {
-    return {Kind::other_ca};
+    return {Attribution::unproven};
   }
   // A matching CA is not proof, since control planes may share a CA. The address must match.
-  return {has_same_address ? Kind::proven_here : Kind::inconclusive, agents.server};
+  return {has_same_address ? std::optional(Attribution::ours) : std::nullopt, stored->server};
 }
 
 /// The UID of the ServiceAccount that the Secret's token was issued for, or empty if the token has
@@ -83,14 +80,13 @@ std::string account_uid_in(const Object& secret) {
 
 std::vector<Attribution> attribute_agents(View& view, Plan& plan, const DetachState& state,
                                           const std::vector<Agent>& agents) {
-  using Kind = AgentEvidence::Kind;
   std::vector<AgentEvidence> all;
   std::set<std::string> addresses;
   bool has_proven_agent = false;
   for (const Agent& agent : agents) {
     const AgentEvidence& evidence = all.emplace_back(read_evidence(view, plan, state, agent));
-    has_proven_agent = has_proven_agent || evidence.kind == Kind::proven_here;
-    if (evidence.kind == Kind::inconclusive) {
+    has_proven_agent = has_proven_agent || evidence.attribution == Attribution::ours;
+    if (!evidence.attribution) {
       addresses.insert(evidence.server);
     }
   }
@@ -101,13 +97,9 @@ std::vector<Attribution> attribute_agents(View& view, Plan& plan, const DetachSt
   for (std::size_t i = 0; i < all.size(); ++i) {
     const bool has_only_label =
         all[i].server.empty() && creator_of(agents[i].deployment) == Creator::musterctl;
-    const bool is_ours =
-        all[i].kind == Kind::proven_here ||
-        (all[i].kind == Kind::inconclusive && has_cluster && (is_only_choice || has_only_label));
-    const bool is_other_attachment = all[i].kind == Kind::recorded_elsewhere;
+    const bool is_presumed_ours = has_cluster && (is_only_choice || has_only_label);
     attributions.push_back(
-        is_ours ? Attribution::ours
-                : (is_other_attachment ? Attribution::other_attachment : Attribution::unproven));
+        all[i].attribution.value_or(is_presumed_ours ? Attribution::ours : Attribution::unproven));
   }
   return attributions;
 }
@@ -125,8 +117,8 @@ bool uses_named_accounts(View& view, Plan& plan, const DetachState& state) {
   const auto stored =
       view.get(k_control_plane, cluster ? *cluster->secret : refs.stored, ReadMode::once);
   const auto token = view.get(*state.reachable_member, refs.token, ReadMode::once);
-  if (stored.is_unknown() || token.is_unknown()) {
-    plan.require(stored.is_unknown() ? stored.unknown() : token.unknown());
+  if (const Unknown* unknown = first_unknown(stored, token)) {
+    plan.require(*unknown);
     return false;
   }
   if (stored.is_present() && token.is_present() && !token->secret_data("token").empty() &&

@@ -1,7 +1,5 @@
 #include "core/operations/detach/delete_cluster.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "core/api/binding.hpp"
@@ -19,7 +17,6 @@ namespace {
 constexpr const char* k_nudge_annotation = "musterctl.karmada.io/nudged";
 constexpr Duration k_nudge_interval = 250ms;
 constexpr const char* k_forced = "--force has stopped waiting for it";
-constexpr const char* k_replaced = "Replaced";
 
 /// The Cluster and its execution namespace, where they still exist.
 struct RemainingObjects {
@@ -27,14 +24,16 @@ struct RemainingObjects {
   std::optional<Object> execution_ns;
 };
 
-/// Reads both objects. If the name has been attached again since the preflight, both belong to the
-/// new attachment, and the result is an error with the reason `k_replaced`.
-Observed<RemainingObjects> read_remaining_objects(View& view, const DetachState& state) {
+/// Reads both objects, or else adds a wait to the plan. If the name has been attached again since
+/// the preflight, both belong to the new attachment, and a failure is added.
+std::optional<RemainingObjects> read_remaining_objects(View& view, Plan& plan,
+                                                       const DetachState& state) {
   const auto cluster = view.get(k_control_plane, state.cluster_ref(), ReadMode::watch);
   const auto execution_ns =
       view.get(k_control_plane, execution_namespace_ref(state.name), ReadMode::watch);
-  if (cluster.is_unknown() || execution_ns.is_unknown()) {
-    return (cluster.is_unknown() ? cluster : execution_ns).unknown();
+  if (const Unknown* unknown = first_unknown(cluster, execution_ns)) {
+    plan.await(*unknown);
+    return std::nullopt;
   }
   // If the preflight found an agent but no Cluster, that agent may have been starting, and have
   // created its Cluster since. Such a Cluster is still this attachment's.
@@ -43,37 +42,31 @@ Observed<RemainingObjects> read_remaining_objects(View& view, const DetachState&
       (state.cluster ? cluster->uid() != state.cluster->object.uid()
                      : state.agents.empty() || cluster->text("spec.id") != state.member_id);
   if (is_reattached) {
-    return Unknown{
+    plan.failures.push_back(
         {.cluster = state.name,
          .cause =
              "it was attached again while this command ran; the new attachment is left unchanged",
-         .next = "to remove the new attachment too, run the same command again",
-         .reason = k_replaced}};
+         .next = "to remove the new attachment too, run the same command again"});
+    return std::nullopt;
   }
   return RemainingObjects{cluster.is_present() ? std::optional(*cluster) : std::nullopt,
                           execution_ns.is_present() ? std::optional(*execution_ns) : std::nullopt};
 }
 
-Plan on_unknown(const Unknown& unknown) {
-  return unknown.error.reason == k_replaced ? Plan::failing(unknown.error)
-                                            : Plan::awaiting(unknown);
-}
-
 /// Whether this command does the controller-manager's work for the Cluster, because none is running
 /// or `--force` has stopped waiting. The agent's credentials do not allow that.
-bool acts_as_controller_manager(View& view, Plan& plan, const DetachState& state, Time force_at) {
+bool acts_as_controller_manager(View& view, Plan& plan, const DetachState& state) {
   if (state.agent_credentials) {
     return false;
   }
-  if (state.force && view.now() < force_at) {
-    plan.requeue_by(force_at);
+  if (state.force && view.now() < state.force_at) {
+    plan.requeue_by(state.force_at);
   }
-  return view.now() >= force_at || is_manager_down(view, plan, state.name);
+  return view.now() >= state.force_at || is_manager_down(view, plan, state.name);
 }
 
 /// Deletes the Cluster, and then gets its execution namespace to terminate.
-Plan start_deletion(View& view, const DetachState& state, const RemainingObjects& left,
-                    Time force_at) {
+Plan start_deletion(View& view, const DetachState& state, const RemainingObjects& left) {
   if (left.cluster && !left.cluster->is_terminating()) {
     Step step = steps::remove(k_control_plane, kinds::k_cluster, *left.cluster,
                               state.name + " is being detached");
@@ -86,7 +79,7 @@ Plan start_deletion(View& view, const DetachState& state, const RemainingObjects
   if (!left.execution_ns || left.execution_ns->is_terminating()) {
     return plan;
   }
-  if (acts_as_controller_manager(view, plan, state, force_at) || !left.cluster || state.is_lost) {
+  if (acts_as_controller_manager(view, plan, state) || !left.cluster || state.is_lost) {
     const Step step = steps::remove(k_control_plane, kinds::k_namespace, *left.execution_ns,
                                     "its Cluster is deleted");
     return plan.merge(Plan::of(state.agent_credentials ? steps::optional(step) : step));
@@ -188,22 +181,21 @@ Plan remove_from_bindings(View& view, const DetachState& state, bool by_ourselve
       plan.await(bindings.unknown());
       continue;
     }
-    for (const Object& binding : *bindings) {
-      Json others = Json::array();
-      const auto targets = kubeio::items_at(binding.json(), "spec.clusters");
-      for (const Json* target : targets) {
-        if (kubeio::text_at(*target, "name") != state.name) {
-          others.push_back(*target);
-        }
+    for (const Object& object : *bindings) {
+      const Binding binding = read_binding(object);
+      if (!binding.is_target(state.name)) {
+        continue;
       }
       // The scheduler ignores a binding whose scheduling is suspended, so never wait for it.
-      const bool is_suspended = kubeio::flag_at(binding.json(), "spec.suspension.scheduling");
-      if (others.size() != targets.size() && (by_ourselves || is_suspended)) {
-        plan.steps.push_back(steps::patch(k_control_plane, type, binding,
+      if (by_ourselves || binding.is_scheduling_suspended()) {
+        Json others = kubeio::at(object.json(), "spec.clusters");
+        others.erase_if(
+            [&](const Json& one) { return kubeio::text_at(one, "name") == state.name; });
+        plan.steps.push_back(steps::patch(k_control_plane, type, object,
                                           {{"spec", {{"clusters", others}}}},
                                           state.name + " is being detached"));
-      } else if (others.size() != targets.size()) {
-        waiting.push_back(describe(binding.ref(type)));
+      } else {
+        waiting.push_back(describe(object.ref(type)));
       }
     }
   }
@@ -249,31 +241,33 @@ Plan trigger_cluster_reconcile(View& view, const DetachState& state, const Objec
 
 }  // namespace
 
-Plan delete_cluster(View& view, DetachState& state, Time force_at) {
-  const auto left = read_remaining_objects(view, state);
-  if (left.is_unknown()) {
-    return on_unknown(left.unknown());
+Plan delete_cluster(View& view, DetachState& state) {
+  Plan plan;
+  const auto left = read_remaining_objects(view, plan, state);
+  if (!left) {
+    return plan;
   }
   // Deleting the Cluster deletes all its Works, so any Work that has appeared or changed must get
   // its verdict first.
-  Plan works = delete_works_before_cluster(view, state, force_at);
-  if (works.is_settled() && left->cluster && !left->cluster->is_terminating()) {
-    works = hold_remaining_works(view, state);
+  plan = delete_works_before_cluster(view, state);
+  if (plan.is_settled() && left->cluster && !left->cluster->is_terminating()) {
+    plan = hold_remaining_works(view, state);
   }
-  return works.is_settled() ? start_deletion(view, state, *left, force_at) : works;
+  return plan.is_settled() ? start_deletion(view, state, *left) : plan;
 }
 
-Plan await_cluster_deletion(View& view, const DetachState& state, Time force_at) {
-  const auto left = read_remaining_objects(view, state);
-  if (left.is_unknown()) {
-    return on_unknown(left.unknown());
+Plan await_cluster_deletion(View& view, const DetachState& state) {
+  Plan plan;
+  const auto left = read_remaining_objects(view, plan, state);
+  if (!left) {
+    return plan;
   }
-  Plan plan = start_deletion(view, state, *left, force_at);
+  plan = start_deletion(view, state, *left);
   if (!plan.is_settled() || (!left->cluster && !left->execution_ns)) {
     return plan;
   }
-  const bool is_ours_to_do = acts_as_controller_manager(view, plan, state, force_at);
-  const bool is_forced = !state.agent_credentials && view.now() >= force_at;
+  const bool is_ours_to_do = acts_as_controller_manager(view, plan, state);
+  const bool is_forced = !state.agent_credentials && view.now() >= state.force_at;
   const bool unbinds =
       !state.agent_credentials && (is_forced || is_scheduler_down(view, plan, state.name));
   if (left->cluster && (unbinds || is_ours_to_do)) {

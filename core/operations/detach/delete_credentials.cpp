@@ -1,6 +1,6 @@
 #include "core/operations/detach/delete_credentials.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "core/election/leases.hpp"
 #include "core/engine/plan/steps.hpp"
@@ -71,7 +71,7 @@ Plan annotate_credentials(View& view, const DetachState& state) {
     }
   }
   for (const Agent& agent : state.agents) {
-    if (creator_of(agent.deployment) != Creator::other || state.deletes_unlabeled_agent) {
+    if (state.may_delete(agent)) {
       refs.push_back(agent.deployment.ref(kinds::k_deployment));
     }
   }
@@ -85,7 +85,7 @@ Plan annotate_credentials(View& view, const DetachState& state) {
 Plan remove_agents(View& view, const DetachState& state) {
   Plan plan;
   for (const Agent& agent : state.agents) {
-    if (creator_of(agent.deployment) == Creator::other && !state.deletes_unlabeled_agent) {
+    if (!state.may_delete(agent)) {
       continue;
     }
     const auto seen = view.get(*state.reachable_member, agent.deployment.ref(kinds::k_deployment),
@@ -127,30 +127,35 @@ Plan clean_member(View& view, const DetachState& state) {
 
 Plan remove_own_account(View& view, const DetachState& state) {
   const Endpoint& member = *state.reachable_member;
-  std::vector<std::pair<ObjectRef, Object>> left;
-  for (const ObjectRef& ref : stored_token_objects(state)) {
+  const std::vector<ObjectRef> refs = stored_token_objects(state);
+  std::optional<Object> binding;
+  std::vector<std::pair<ObjectRef, Object>> others;
+  for (const ObjectRef& ref : refs) {
     const auto seen = view.get(member, ref, ReadMode::watch);
     if (seen.is_unknown() && !kubeio::is_denied(seen.unknown().error)) {
       return Plan::awaiting(seen.unknown());
     }
-    if (seen.is_present() && disposition_of(*seen, state.attachment) == Disposition::remove) {
-      left.emplace_back(ref, *seen);
+    if (!seen.is_present() || disposition_of(*seen, state.attachment) != Disposition::remove) {
+      continue;
+    }
+    if (ref == refs.front()) {
+      binding = *seen;
+    } else {
+      others.emplace_back(ref, *seen);
     }
   }
   Plan plan;
-  const bool has_binding =
-      !left.empty() && left.front().first == stored_token_objects(state).front();
-  for (const auto& [ref, object] : left) {
-    if (has_binding && ref != left.front().first && object.meta().owners.empty()) {
-      plan.steps.push_back(steps::patch(
-          member, ref.type, object,
-          {{"metadata",
-            {{"ownerReferences", owned_by(kinds::k_cluster_role_binding, left.front().second)}}}},
-          "so that it is deleted with the ClusterRoleBinding"));
-    } else if (!has_binding && object.meta().owners.empty()) {
+  for (const auto& [ref, object] : others) {
+    const bool has_owner = !object.meta().owners.empty();
+    if (binding && !has_owner) {
+      const Json owners = owned_by(kinds::k_cluster_role_binding, *binding);
+      plan.steps.push_back(steps::patch(member, ref.type, object,
+                                        {{"metadata", {{"ownerReferences", owners}}}},
+                                        "so that it is deleted with the ClusterRoleBinding"));
+    } else if (!has_owner) {
       plan.steps.push_back(steps::optional(
           steps::remove(member, ref.type, object, "it was created for " + state.name)));
-    } else if (!has_binding) {
+    } else if (!binding) {
       plan.waits.push_back({.cluster = state.name,
                             .object = describe(ref),
                             .cause = "the member's garbage collector has not deleted it yet; it no "
@@ -158,8 +163,8 @@ Plan remove_own_account(View& view, const DetachState& state) {
                             .next = state.finish_command});
     }
   }
-  if (has_binding && plan.steps.empty()) {
-    plan.steps.push_back(steps::remove(member, kinds::k_cluster_role_binding, left.front().second,
+  if (binding && plan.steps.empty()) {
+    plan.steps.push_back(steps::remove(member, kinds::k_cluster_role_binding, *binding,
                                        "this also deletes the control plane's ServiceAccount, "
                                        "token and ClusterRole, which it owns"));
   }

@@ -197,22 +197,22 @@ Plan next_deletion_step(View& view, const DetachState& state, const Object& obje
 /// Gets the execution controller's finalizer off these terminating Works. It waits for that
 /// controller if one is running, and otherwise does the controller's work if the member is
 /// reachable. With `--force` it finally removes the finalizer whatever is left on the member.
-Plan finalize_works(View& view, const DetachState& state, const Objects& works, Time force_at) {
+Plan finalize_works(View& view, const DetachState& state, const Objects& works) {
   Plan plan;
   if (works.empty()) {
     return plan;
   }
   const bool is_controller_down = is_execution_controller_down(view, plan, state);
-  const bool gives_up = state.force && (state.is_lost || view.now() >= force_at ||
-                                        (is_controller_down && !state.reachable_member));
+  const bool nobody_can_delete = state.is_lost || (is_controller_down && !state.reachable_member);
+  const bool gives_up = state.force && (nobody_can_delete || view.now() >= state.force_at);
   std::vector<std::string> waiting;
   for (const Object& object : works) {
     const Work work = read_work(object);
-    if (!state.reachable_member && !state.is_lost && gives_up && !state.keeps_objects(work)) {
-      note_left_on_member(plan, state, judged_as(state, object));
-    }
-    if (gives_up) {  // If the member is reachable, `clean_up_member_objects` deletes the objects
-                     // later.
+    if (gives_up) {
+      // If the member is reachable, `clean_up_member_objects` deletes the objects later.
+      if (!state.reachable_member && !state.is_lost && !state.keeps_objects(work)) {
+        note_left_on_member(plan, state, judged_as(state, object));
+      }
       plan.steps.push_back(update_work_finalizer(object, k_work_finalizer, false,
                                                  "--force does not wait for the member"));
     } else if (state.reachable_member && is_controller_down) {
@@ -242,7 +242,7 @@ Plan finalize_works(View& view, const DetachState& state, const Objects& works, 
                  "again; or add --force to detach without waiting for them"});
   }
   if (state.force) {
-    plan.requeue_by(std::max(force_at, view.now() + 100ms));
+    plan.requeue_by(std::max(state.force_at, view.now() + 100ms));
     // With `--force`, a write that the member refuses must not end the detach. The Work is given up
     // at `force_at` instead.
     for (Step& step : plan.steps) {
@@ -263,8 +263,8 @@ std::optional<Objects> judged_works(View& view, Plan& plan, DetachState& state) 
     return judge_late_works(view, plan, state, *works) ? std::optional(*works) : std::nullopt;
   }
   // The agent loses its permission to list Works when the execution namespace is deleted.
-  if (!state.agent_credentials || !works.has_failed() ||
-      !kubeio::is_denied(works.unknown().error)) {
+  const bool is_denied = works.has_failed() && kubeio::is_denied(works.unknown().error);
+  if (!state.agent_credentials || !is_denied) {
     plan.await(works.unknown());
   }
   return std::nullopt;
@@ -313,31 +313,31 @@ Plan stop_finished_jobs(View& view, const DetachState& state) {
   return plan;
 }
 
-Plan delete_works_before_cluster(View& view, DetachState& state, Time force_at) {
+Plan delete_works_before_cluster(View& view, DetachState& state) {
   Plan plan = yield_to_keep_workloads(view, state);
   const auto works = plan.is_settled() ? judged_works(view, plan, state) : std::nullopt;
   if (!works) {
     return plan;
   }
-  const DeletionOrder order(view, state, *works, force_at);
+  const DeletionOrder order(view, state, *works);
   plan.merge(order.waits());
   const bool deletes_all = must_delete_all_works_first(state) || order.is_required();
   Objects terminating;
-  for (const Object& work : *works) {
-    if (!deletes_all && !must_be_held(state, read_work(work))) {
+  for (const Object& object : *works) {
+    const Work work = read_work(object);
+    const bool goes_before_cluster = deletes_all || must_be_held(state, work);
+    if (!goes_before_cluster || order.must_wait(work, plan)) {
       continue;
     }
-    if (order.must_wait(read_work(work), plan)) {
-      continue;
-    }
-    const bool adds_finalizer = !work.is_terminating() && !work.has_finalizer(k_detach_finalizer);
-    if (Plan next = next_deletion_step(view, state, work, adds_finalizer); !next.is_settled()) {
+    const bool adds_finalizer =
+        !object.is_terminating() && !object.has_finalizer(k_detach_finalizer);
+    if (Plan next = next_deletion_step(view, state, object, adds_finalizer); !next.is_settled()) {
       plan.merge(std::move(next));
-    } else if (work.has_finalizer(k_work_finalizer)) {
-      terminating.push_back(work);
+    } else if (object.has_finalizer(k_work_finalizer)) {
+      terminating.push_back(object);
     }
   }
-  return plan.merge(finalize_works(view, state, terminating, force_at));
+  return plan.merge(finalize_works(view, state, terminating));
 }
 
 Plan hold_remaining_works(View& view, DetachState& state) {
@@ -375,7 +375,7 @@ Plan release_held_works(View& view, const DetachState& state) {
   return plan;
 }
 
-Plan delete_remaining_works(View& view, DetachState& state, Time force_at) {
+Plan delete_remaining_works(View& view, DetachState& state) {
   Plan plan;
   const auto works = judged_works(view, plan, state);
   if (!works) {
@@ -402,38 +402,38 @@ Plan delete_remaining_works(View& view, DetachState& state, Time force_at) {
       plan.merge(std::move(saving));
     }
   }
-  return plan.merge(finalize_works(view, state, terminating, force_at));
+  return plan.merge(finalize_works(view, state, terminating));
 }
 
 Plan clean_up_member_objects(View& view, const DetachState& state) {
+  const Endpoint& member = *state.reachable_member;
   Plan plan;
   for (const Work& work : state.works) {
     // If another control plane shares the member, leave the impersonator's RBAC objects unchanged.
-    if ((!state.shares_member || !is_impersonator_work(work)) &&
-        !state.is_managed_elsewhere(work)) {
-      Plan part = work.preserve || state.keeps_objects(work)
-                      ? remove_karmada_metadata(view, *state.reachable_member, work,
-                                                state.member_read_mode())
-                      : delete_or_release_objects(view, state, work);
-      for (Error& wait : part.waits) {
-        // The Work may be gone, so after a timeout only this message names the object.
-        wait.object = describe_work(work);
-      }
-      plan.merge(std::move(part));
+    if ((state.shares_member && is_impersonator_work(work)) || state.is_managed_elsewhere(work)) {
+      continue;
     }
+    Plan part = work.preserve || state.keeps_objects(work)
+                    ? remove_karmada_metadata(view, member, work, state.member_read_mode())
+                    : delete_or_release_objects(view, state, work);
+    for (Error& wait : part.waits) {
+      // The Work may be gone, so after a timeout only this message names the object.
+      wait.object = describe_work(work);
+    }
+    plan.merge(std::move(part));
   }
   for (const ResourceType& type : {kinds::k_cluster_role_binding, kinds::k_cluster_role}) {
-    const auto seen = view.get(*state.reachable_member, {type, "", k_impersonator}, ReadMode::once);
+    const auto seen = view.get(member, {type, "", k_impersonator}, ReadMode::once);
     if (!seen.is_present() || seen->is_terminating() || seen->label(k_system_label) != "true") {
       continue;
     }
     if (state.shares_member && seen->label(k_managed_label).empty()) {
-      plan.steps.push_back(steps::patch(*state.reachable_member, type, *seen,
+      plan.steps.push_back(steps::patch(member, type, *seen,
                                         {{"metadata", {{"labels", {{k_managed_label, "true"}}}}}},
                                         "another control plane still manages it"));
     } else if (!state.shares_member && plan.is_settled()) {
-      plan.steps.push_back(steps::remove(*state.reachable_member, type, *seen,
-                                         "no control plane is left to use it"));
+      plan.steps.push_back(
+          steps::remove(member, type, *seen, "no control plane is left to use it"));
     }
   }
   for (Step& step : plan.steps) {

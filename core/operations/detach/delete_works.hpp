@@ -8,9 +8,6 @@
 // deleted stays terminating, so Karmada cannot recreate it, and a rerun can still read its
 // manifests. A member object is "released" when it stays on the member and Karmada's labels and
 // annotations are removed from it.
-//
-// `force_at` is the time from which `--force` stops waiting for controllers and finalizers. Without
-// `--force` it is never reached.
 namespace core {
 
 /// Suspends scheduling for the binding of each Job that has finished on the member, so that no
@@ -27,7 +24,7 @@ namespace core {
 ///
 /// Otherwise it is only the Works whose objects stay on the member. The verdict of any Work that is
 /// new since the preflight is added to `state`.
-[[nodiscard]] Plan delete_works_before_cluster(View& view, DetachState& state, Time force_at);
+[[nodiscard]] Plan delete_works_before_cluster(View& view, DetachState& state);
 
 /// Holds the Works that will be deleted along with the Cluster, so that a rerun can still tell
 /// which member objects they had.
@@ -38,7 +35,7 @@ namespace core {
 
 /// Runs once the Cluster is terminating. It deletes every remaining Work, and waits until their
 /// member objects have been deleted or released.
-[[nodiscard]] Plan delete_remaining_works(View& view, DetachState& state, Time force_at);
+[[nodiscard]] Plan delete_remaining_works(View& view, DetachState& state);
 
 /// Checks the member itself for the objects of the Works in `state`, which may be gone by now.
 /// It deletes the objects that should have been deleted, and removes Karmada's labels and

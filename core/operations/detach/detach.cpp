@@ -1,6 +1,8 @@
 #include "core/operations/detach/detach.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -8,7 +10,6 @@
 #include "core/operations/detach/delete_credentials.hpp"
 #include "core/operations/detach/delete_works.hpp"
 #include "core/operations/detach/keep_workloads.hpp"
-#include "core/operations/detach/preview.hpp"
 #include "core/operations/detach/report.hpp"
 #include "core/operations/detach/unchecked.hpp"
 
@@ -22,75 +23,64 @@ constexpr Duration k_forced_phase_time = 5s;
 /// for.
 constexpr Duration k_min_phase_time = 250ms;
 
-/// Builds the phases of one detach, which share a deadline and a `DetachState`.
+/// Collects the phases of one detach, which share a deadline and a `DetachState`.
 class PhaseBuilder {
  public:
+  using Reconcile = std::function<Plan(View&, DetachState&)>;
+
   PhaseBuilder(const DetachState& state, Time deadline)
-      : m_state(std::make_shared<DetachState>(state)),
-        m_deadline(deadline),
-        m_force_at(state.force ? deadline - std::min<Duration>(2s, state.wait / 5) : Time::max()) {}
-
-  [[nodiscard]] Phase phase(std::string title, ReconcileFunc reconcile) const {
-    return {.title = std::move(title),
-            .reconcile = std::move(reconcile),
-            .deadline = m_state->force ? m_deadline + k_forced_phase_time : m_deadline,
-            .min_duration = m_state->force ? k_forced_phase_time : k_min_phase_time};
+      : m_state(std::make_shared<DetachState>(state)), m_deadline(deadline) {
+    if (state.force) {
+      m_state->force_at = deadline - std::min<Duration>(2s, state.wait / 5);
+    }
   }
 
-  [[nodiscard]] Phase phase(std::string title, Plan (*reconcile)(View&, const DetachState&)) const {
-    return phase(std::move(title), ReconcileFunc([reconcile, state = m_state](View& view) {
-                   return reconcile(view, *state);
-                 }));
+  /// A phase with a `best_effort_limit` reports what it has not done in that time as remaining, and
+  /// the detach goes on.
+  Phase& add(std::string title, const Reconcile& reconcile,
+             std::optional<Duration> best_effort_limit = std::nullopt) {
+    m_phases.push_back(
+        {.title = std::move(title),
+         .reconcile = [reconcile, state = m_state](View& view) { return reconcile(view, *state); },
+         .deadline = m_state->force ? m_deadline + k_forced_phase_time : m_deadline,
+         .limit = best_effort_limit,
+         .min_duration = m_state->force ? k_forced_phase_time : k_min_phase_time,
+         .best_effort = best_effort_limit.has_value()});
+    return m_phases.back();
   }
 
-  template <class State>
-  [[nodiscard]] Phase phase(std::string title, Plan (*reconcile)(View&, State&, Time)) const {
-    return phase(std::move(title),
-                 ReconcileFunc([reconcile, state = m_state, force_at = m_force_at](View& view) {
-                   return reconcile(view, *state, force_at);
-                 }));
-  }
-
-  /// Wraps a phase so that its failures do not stop the job. The phase from `deferred_failures`
-  /// reports them at the end.
-  [[nodiscard]] Phase deferring(Phase phase) const {
-    phase.reconcile = [reconcile = phase.reconcile, title = phase.title,
-                       all = m_deferred](View& view) {
-      Plan plan = reconcile(view);
-      (*all)[title] = std::exchange(plan.failures, {});
+  /// Wraps a reconcile function so that its failures do not stop the job. The phase of
+  /// `add_deferred_failures` reports them at the end.
+  [[nodiscard]] Reconcile deferring(const Reconcile& reconcile) {
+    m_deferred.push_front(std::make_shared<Failures>());
+    return [reconcile, failures = m_deferred.front()](View& view, DetachState& state) {
+      Plan plan = reconcile(view, state);
+      *failures = std::exchange(plan.failures, {});
       return plan;
     };
-    return phase;
   }
 
-  [[nodiscard]] Phase deferred_failures() const {
-    return phase("Checking the outcome", ReconcileFunc([all = m_deferred](View&) {
-                   Plan plan;
-                   for (const auto& [title, failures] : *all) {
-                     plan.merge({.failures = failures});
-                   }
-                   return plan;
-                 }));
+  void add_deferred_failures() {
+    add("Checking the outcome", [all = m_deferred](View&, const DetachState&) {
+      Plan plan;
+      for (const auto& failures : all) {
+        plan.merge({.failures = *failures});
+      }
+      return plan;
+    });
   }
+
+  [[nodiscard]] const std::vector<Phase>& phases() const { return m_phases; }
 
  private:
-  using Failures = std::map<std::string, std::vector<Error>>;  ///< By the title of the phase.
+  using Failures = std::vector<Error>;
 
-  std::shared_ptr<Failures> m_deferred = std::make_shared<Failures>();
   /// Shared, so that later phases know the verdict of a Work that was created after the preflight.
   std::shared_ptr<DetachState> m_state;
   Time m_deadline;
-  /// When `--force` stops waiting: shortly before the deadline. Without `--force`, never.
-  Time m_force_at;
+  std::vector<Phase> m_phases;
+  std::deque<std::shared_ptr<Failures>> m_deferred;  ///< Those of the latest phase come first.
 };
-
-/// Makes a phase optional: what it has not done within `limit` is reported as remaining, and the
-/// detach goes on.
-Phase as_best_effort(Phase phase, Duration limit) {
-  phase.best_effort = true;
-  phase.limit = limit;
-  return phase;
-}
 
 /// Fails if something was kept only because a read on the member failed, unless `--force` is given.
 Plan check_finished(View& view, const DetachState& state) {
@@ -104,125 +94,121 @@ Plan check_finished(View& view, const DetachState& state) {
   return plan;
 }
 
-void add_member_phases(std::vector<Phase>& phases, const PhaseBuilder& builder,
-                       const DetachState& state) {
-  const auto& name = state.name;
-  const auto add = [&](const Phase& phase) {
-    phases.push_back(state.force || !state.member ? as_best_effort(phase, state.wait / 2) : phase);
+/// The phase function that waits for the terminating namespaces: the attachment's own on both
+/// sides, and the propagated ones that the verdicts in `state` allow to be deleted.
+PhaseBuilder::Reconcile awaiting_namespaces(const DetachState& state) {
+  std::vector<std::string> propagated;
+  for (const auto& [name, judged] : state.judged) {
+    for (const Object& manifest : judged.work.manifests) {
+      if (judged.verdict.allows() && manifest.text("kind") == kinds::k_namespace.kind) {
+        propagated.push_back(manifest.name());
+      }
+    }
+  }
+  return [propagated](View& view, const DetachState& current) {
+    Plan plan = await_namespaces(view, k_control_plane, namespaces_of(current.on_control_plane));
+    if (const auto& member = current.reachable_member) {
+      plan.merge(await_namespaces(view, *member, namespaces_of(current.on_member)));
+      plan.merge(await_namespaces(view, *member, propagated));
+    }
+    return plan;
   };
-  if (state.reachable_member) {
-    add(builder.phase(
-        (state.keeps_workloads ? "Checking that Karmada's labels and annotations are gone from "
-                               : "Checking that no workload is left on ") +
-            name,
-        clean_up_member_objects));
-    phases.back().reread = true;
-    if (state.mode == SyncMode::push) {
-      phases.push_back(builder.phase("Removing the detach finalizer from the Works of " + name,
-                                     release_held_works));
-    }
-    if (!state.leftovers.empty()) {
-      add(builder.phase("Removing the objects that an earlier run could not check",
-                        delete_leftovers));
-    }
-    add(builder.deferring(builder.phase("Checking what stays on " + name, report_kept_on_member)));
+}
+
+/// With `--force`, the phases that only prepare for the Cluster's deletion are best effort.
+std::optional<Duration> preparation_limit(const DetachState& state) {
+  return state.force ? std::optional(state.wait / 4) : std::nullopt;
+}
+
+/// Adds the phases that delete or release the workloads before the Cluster is deleted.
+void add_workload_phases(PhaseBuilder& builder, const DetachState& state) {
+  const bool keeps = state.keeps_workloads && state.cluster;
+  const auto limit = preparation_limit(state);
+  if (keeps) {
+    builder.add("Recording that the workloads stay", record_keep_workloads);
   }
-  if (state.mode == SyncMode::pull && !state.agents.empty()) {
-    add(builder.phase("Removing the agent", remove_agents));
-  }
-  add(builder.phase("Removing Karmada's credentials from " + name, clean_member));
-  if (state.reachable_member && !state.agent_credentials) {
-    add(builder.deferring(
-        builder.phase("Checking that nothing is left unchecked", check_finished)));
-  }
-  if (state.reachable_member && !state.member) {
-    phases.push_back(as_best_effort(
-        builder.phase("Removing the ServiceAccount that this command used", remove_own_account),
-        3s));
+  builder.add("Keeping finished Jobs from starting again", stop_finished_jobs, limit);
+  const char* title =
+      keeps ? "Ending Karmada's management of the workloads on " : "Removing workloads from ";
+  builder.add(title + state.name, delete_works_before_cluster);
+  if (keeps && state.reachable_member) {
+    Phase& unmarking = builder.add("Removing Karmada's labels and annotations from the workloads",
+                                   unmark_kept, limit);
+    unmarking.reread = true;
   }
 }
 
-/// The phases that delete or release the workloads before the Cluster is deleted.
-std::vector<Phase> workload_phases(const DetachState& state, const PhaseBuilder& builder) {
+void add_member_phases(PhaseBuilder& builder, const DetachState& state) {
   const auto& name = state.name;
-  std::vector<Phase> phases;
-  const bool keeps = state.keeps_workloads && state.cluster;
-  if (keeps) {
-    phases.push_back(builder.phase("Recording that the workloads stay", record_keep_workloads));
+  const auto limit = state.force || !state.member ? std::optional(state.wait / 2) : std::nullopt;
+  if (state.reachable_member) {
+    const char* title = state.keeps_workloads
+                            ? "Checking that Karmada's labels and annotations are gone from "
+                            : "Checking that no workload is left on ";
+    builder.add(title + name, clean_up_member_objects, limit).reread = true;
+    if (state.mode == SyncMode::push) {
+      builder.add("Removing the detach finalizer from the Works of " + name, release_held_works);
+    }
+    if (!state.leftovers.empty()) {
+      builder.add("Removing the objects that an earlier run could not check", delete_leftovers,
+                  limit);
+    }
+    builder.add("Checking what stays on " + name, builder.deferring(report_kept_on_member), limit);
   }
-  const Phase jobs = builder.phase("Keeping finished Jobs from starting again", stop_finished_jobs);
-  phases.push_back(state.force ? as_best_effort(jobs, state.wait / 4) : jobs);
-  phases.push_back(builder.phase(
-      (keeps ? "Ending Karmada's management of the workloads on " : "Removing workloads from ") +
-          name,
-      delete_works_before_cluster));
-  if (keeps && state.reachable_member) {
-    const Phase unmarking =
-        builder.phase("Removing Karmada's labels and annotations from the workloads", unmark_kept);
-    phases.push_back(state.force ? as_best_effort(unmarking, state.wait / 4) : unmarking);
-    phases.back().reread = true;
+  if (state.mode == SyncMode::pull && !state.agents.empty()) {
+    builder.add("Removing the agent", remove_agents, limit);
   }
-  return phases;
+  builder.add("Removing Karmada's credentials from " + name, clean_member, limit);
+  if (state.reachable_member && !state.agent_credentials) {
+    builder.add("Checking that nothing is left unchecked", builder.deferring(check_finished),
+                limit);
+  }
+  if (state.reachable_member && !state.member) {
+    builder.add("Removing the ServiceAccount that this command used", remove_own_account, 3s);
+  }
 }
 
 std::vector<Phase> detach_phases(const DetachState& state, Time deadline) {
   const auto& name = state.name;
-  const PhaseBuilder builder(state, deadline);
-  std::vector<Phase> phases = workload_phases(state, builder);
+  PhaseBuilder builder(state, deadline);
+  add_workload_phases(builder, state);
   if (state.reachable_member) {
-    const Phase marking =
-        builder.phase("Annotating the credentials on " + name, annotate_credentials);
-    phases.push_back(state.force ? as_best_effort(marking, state.wait / 4) : marking);
+    builder.add("Annotating the credentials on " + name, annotate_credentials,
+                preparation_limit(state));
   } else if (!state.works.empty()) {
-    phases.push_back(
-        builder.deferring(builder.phase("Checking what stays on " + name, report_kept_from_works)));
+    builder.add("Checking what stays on " + name, builder.deferring(report_kept_from_works));
   }
-  phases.push_back(builder.phase("Deleting the Cluster", delete_cluster));
-  phases.push_back(builder.phase("Removing the Works of " + name, delete_remaining_works));
-  add_member_phases(phases, builder, state);
-  const bool cleans_after_agent = state.mode == SyncMode::pull && !state.agent_credentials;
-  phases.push_back(builder.phase("Removing the member's credentials from the control plane",
-                                 clean_control_plane));
-  phases.push_back(builder.phase("Waiting for the Cluster to be deleted", await_cluster_deletion));
-  if (cleans_after_agent) {
-    phases.push_back(builder.phase("Removing the agent's Leases and certificate requests",
-                                   remove_agent_leases_and_csrs));
-    phases.back().reread = true;
+  builder.add("Deleting the Cluster", delete_cluster);
+  builder.add("Removing the Works of " + name, delete_remaining_works);
+  add_member_phases(builder, state);
+  builder.add("Removing the member's credentials from the control plane", clean_control_plane);
+  builder.add("Waiting for the Cluster to be deleted", await_cluster_deletion);
+  if (state.mode == SyncMode::pull && !state.agent_credentials) {
+    Phase& leases = builder.add("Removing the agent's Leases and certificate requests",
+                                remove_agent_leases_and_csrs);
+    leases.reread = true;
   }
-  const auto on_member =
-      state.reachable_member ? namespaces_of(state.on_member) : std::vector<std::string>();
-  phases.push_back(as_best_effort(
-      builder.phase(
-          "Waiting for namespaces to be deleted",
-          ReconcileFunc([member = state.reachable_member, on_member,
-                         propagated = namespaces_to_delete(state),
-                         on_control_plane = namespaces_of(state.on_control_plane)](View& view) {
-            Plan plan = await_namespaces(view, k_control_plane, on_control_plane);
-            if (member) {
-              plan.merge(await_namespaces(view, *member, on_member))
-                  .merge(await_namespaces(view, *member, propagated));
-            }
-            return plan;
-          })),
-      10s));
-  phases.back().deadline = deadline;
-  phases.back().min_duration = k_min_phase_time;
+  Phase& namespaces =
+      builder.add("Waiting for namespaces to be deleted", awaiting_namespaces(state), 10s);
+  namespaces.deadline = deadline;
+  namespaces.min_duration = k_min_phase_time;
   if (state.agent_credentials) {
     // A rerun needs the agent's credentials, so fail here, before they are revoked.
-    phases.push_back(builder.phase("Checking that nothing is left unchecked", check_finished));
-    phases.push_back(builder.phase("Revoking the agent's credentials", revoke_agent_credentials));
-    phases.push_back(
-        builder.phase("Removing the agent's credentials from " + name, remove_agent_secret));
+    builder.add("Checking that nothing is left unchecked", check_finished);
+    builder.add("Revoking the agent's credentials", revoke_agent_credentials);
+    builder.add("Removing the agent's credentials from " + name, remove_agent_secret);
   }
-  phases.push_back(builder.deferred_failures());
-  return phases;
+  builder.add_deferred_failures();
+  return builder.phases();
 }
 
 }  // namespace
 
 Job keep_workloads_job(const DetachState& state, Duration time) {
   const auto begin = [state, time](View& view) {
-    return Plan{.next_phases = workload_phases(state, PhaseBuilder(state, view.now() + time))};
+    PhaseBuilder builder(state, view.now() + time);
+    add_workload_phases(builder, state);
+    return Plan{.next_phases = builder.phases()};
   };
   return {state.name, {{.title = "Detaching " + state.name, .reconcile = begin}}};
 }

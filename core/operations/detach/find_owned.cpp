@@ -1,12 +1,13 @@
 #include "core/operations/detach/find_owned.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 
 #include "core/helper/hints.hpp"
 #include "core/membership/credentials.hpp"
 #include "core/operations/detach/attribution.hpp"
 #include "core/operations/detach/delete_credentials.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -59,23 +60,22 @@ bool add_named(View& view, Plan& plan, OwnedObjects& owned, const std::vector<Ob
 
 /// Adds an agent's ServiceAccount, Secret, RBAC objects and namespace, but not its Deployment. An
 /// object that one of the `staying` agents also uses is marked as in use.
-void add_agent_objects(OwnedObjects& owned, const std::string& ns, const std::string& account,
-                       const std::string& secret, const std::vector<Agent>& staying) {
+void add_agent_objects(OwnedObjects& owned, const Agent& agent, const std::vector<Agent>& staying) {
+  const std::string& ns = agent.deployment.ns();
   const auto user = [&](const std::function<bool(const Agent&)>& uses) {
     const auto found = std::find_if(staying.begin(), staying.end(), uses);
     return found == staying.end()
                ? std::string()
                : describe(found->deployment.ref(kinds::k_deployment)) + " needs it";
   };
-  if (!account.empty() && account != "default") {
-    owned.add({kinds::k_service_account, ns, account}, user([&](const Agent& other) {
-                return other.deployment.ns() == ns && other.account == account;
+  if (!agent.account.empty() && agent.account != "default") {
+    owned.add({kinds::k_service_account, ns, agent.account}, user([&](const Agent& other) {
+                return other.deployment.ns() == ns && other.account == agent.account;
               }));
   }
-  if (!secret.empty()) {
-    owned.add({kinds::k_secret, ns, secret}, user([&](const Agent& other) {
-                return other.deployment.ns() == ns && other.kubeconfig_secret == secret;
-              }));
+  if (!agent.kubeconfig_secret.empty()) {
+    owned.add(agent.secret_ref(),
+              user([&](const Agent& other) { return other.secret_ref() == agent.secret_ref(); }));
   }
   const auto any = user([](const Agent&) { return true; });
   owned.add({kinds::k_cluster_role_binding, "", k_agent_name}, any);
@@ -83,8 +83,13 @@ void add_agent_objects(OwnedObjects& owned, const std::string& ns, const std::st
   owned.add({kinds::k_namespace, "", ns});
 }
 
-bool is_removable(const Agent& agent, const DetachState& state) {
-  return creator_of(agent.deployment) != Creator::other || state.deletes_unlabeled_agent;
+/// A placeholder for an agent whose Deployment is gone, and whose kubeconfig was in `secret`.
+Agent agent_without_deployment(const ObjectRef& secret, const std::string& cluster) {
+  return {.deployment = Object(Json{{"metadata", {{"namespace", secret.ns}}}}),
+          .account = k_agent_account,
+          .kubeconfig_secret = secret.name,
+          .kubeconfig_key = k_agent_kubeconfig,
+          .context = agent_context(cluster)};
 }
 
 /// Finds the objects of an agent whose Deployment is gone. `karmadactl register` annotates nothing,
@@ -98,10 +103,7 @@ bool find_orphaned_agent_objects(View& view, Plan& plan, DetachState& state,
     plan.require(seen.unknown());
     return false;
   }
-  const Agent former{.deployment = Object(Json{{"metadata", {{"namespace", secret.ns}}}}),
-                     .kubeconfig_secret = secret.name,
-                     .kubeconfig_key = k_agent_kubeconfig,
-                     .context = agent_context(state.name)};
+  const Agent former = agent_without_deployment(secret, state.name);
   const bool has_name = former.connection_in(seen).has_value();
   const auto whose = has_name ? attribute_agents(view, plan, state, {former}).front()
                               : Attribution::other_attachment;
@@ -111,7 +113,7 @@ bool find_orphaned_agent_objects(View& view, Plan& plan, DetachState& state,
   const bool found =
       whose == Attribution::ours && disposition_of(*seen, state.attachment) != Disposition::leave;
   if (found || (state.cluster && seen.is_absent())) {
-    add_agent_objects(state.on_member, secret.ns, k_agent_account, secret.name, staying);
+    add_agent_objects(state.on_member, former, staying);
   }
   return found;
 }
@@ -151,7 +153,7 @@ std::vector<Agent> classify_agents(View& view, Plan& plan, DetachState& state) {
     if (attributions[i] == Attribution::unproven) {
       state.unproven.push_back(ref);
     }
-    if (attributions[i] != Attribution::ours || !is_removable(agent, state)) {
+    if (attributions[i] != Attribution::ours || !state.may_delete(agent)) {
       staying.push_back(agent);
     }
   }
@@ -166,10 +168,12 @@ bool find_named_accounts(View& view, Plan& plan, DetachState& state, bool has_ag
   const std::vector<ObjectRef> named = {refs.binding, refs.role, refs.account, refs.token};
   const auto is_unmarked = [&](const ObjectRef& ref) {
     const auto seen = view.get(*state.reachable_member, ref, ReadMode::once);
-    return seen.is_present() && !seen->is_terminating() &&
-           (recorded_attachments(*seen).empty() || lists_unrecorded(*seen)) &&
-           !serves(*seen, state.attachment) &&
-           (creator_of(*seen) != Creator::other || (ref.ns.empty() && !state.cluster));
+    if (!seen.is_present() || seen->is_terminating() || serves(*seen, state.attachment)) {
+      return false;
+    }
+    const bool has_unknown_user = recorded_attachments(*seen).empty() || lists_unrecorded(*seen);
+    const bool is_role_without_cluster = ref.ns.empty() && !state.cluster;
+    return has_unknown_user && (creator_of(*seen) != Creator::other || is_role_without_cluster);
   };
   std::vector<ObjectRef> unmarked;
   std::copy_if(named.begin(), named.end(), std::back_inserter(unmarked), is_unmarked);
@@ -197,9 +201,9 @@ bool find_agent_objects(View& view, Plan& plan, DetachState& state) {
   }
   for (const Agent& agent : state.agents) {
     const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
-    if (is_removable(agent, state)) {
+    if (state.may_delete(agent)) {
       plan.notes.push_back({Note::Kind::deleting, state.name, describe(ref), "the agent"});
-      add_agent_objects(state.on_member, ref.ns, agent.account, agent.kubeconfig_secret, staying);
+      add_agent_objects(state.on_member, agent, staying);
     } else {
       plan.notes.push_back({Note::Kind::kept, state.name, describe(ref),
                             "another tool deployed this agent, so the agent and the objects that "
@@ -215,8 +219,7 @@ bool find_agent_objects(View& view, Plan& plan, DetachState& state) {
   // them for deletion.
   for (const Agent& agent : staying) {
     OwnedObjects parts;
-    add_agent_objects(parts, agent.deployment.ns(), agent.account, agent.kubeconfig_secret,
-                      staying);
+    add_agent_objects(parts, agent, staying);
     for (const OwnedObject& part : parts.items) {
       const auto seen = view.get(*state.reachable_member, part.ref, ReadMode::once);
       if (seen.is_present() && serves(*seen, state.attachment)) {
@@ -322,10 +325,7 @@ std::optional<AgentCredentials> find_agent_credentials(View& view, Plan& plan,
          list_or_require(view, plan, member,
                          {.type = kinds::k_secret,
                          .field_selector = std::string("metadata.name=") + k_agent_kubeconfig})) {
-      candidates.push_back({.deployment = secret,
-                            .kubeconfig_secret = secret.name(),
-                            .kubeconfig_key = k_agent_kubeconfig,
-                            .context = agent_context(cluster)});
+      candidates.push_back(agent_without_deployment(secret.ref(kinds::k_secret), cluster));
     }
   }
   std::vector<AgentCredentials> found;
@@ -344,11 +344,10 @@ std::optional<AgentCredentials> find_agent_credentials(View& view, Plan& plan,
   const auto binding =
       view.get(member, CredentialRefs(cluster, request.cluster_namespace).binding, ReadMode::once);
   if (candidates.empty() && binding.is_present()) {
-    plan.failures.push_back({.kind = ErrorKind::refused,
-                             .cluster = cluster,
-                             .cause = "it looks like a push member, since it has Karmada's "
-                                      "ServiceAccount but no agent; nothing was changed",
-                             .next = request.other_command});
+    plan.failures.push_back(
+        request.refusal("it looks like a push member, since it has Karmada's ServiceAccount but no "
+                        "agent; nothing was changed",
+                        request.other_command));
   } else if (!candidates.empty() || !request.ignore_not_found) {
     plan.failures.push_back(
         {.cluster = cluster,

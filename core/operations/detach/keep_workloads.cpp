@@ -1,6 +1,7 @@
 #include "core/operations/detach/keep_workloads.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/controllers/execution/delete_resources.hpp"
 #include "core/engine/plan/steps.hpp"
@@ -9,23 +10,20 @@ namespace core {
 namespace {
 
 Error cannot_keep(const DetachState& state, const std::string& cause, Hint next) {
-  return {.kind = ErrorKind::refused,
-          .cluster = state.name,
-          .cause = "its workloads cannot be kept, so nothing was changed: " + cause,
-          .next = std::move(next)};
+  return state.refusal("its workloads cannot be kept, so nothing was changed: " + cause,
+                       std::move(next));
 }
 
 /// Whether a detach without `--keep-workloads` has gone so far that some workloads may already be
 /// deleted.
 bool is_deleting_already(const DetachState& state) {
-  if (state.cluster && state.cluster->object.is_terminating()) {
-    return true;
-  }
-  return std::any_of(state.works.begin(), state.works.end(), [&](const Work& work) {
+  const auto is_being_deleted = [&](const Work& work) {
     const bool is_held =
         work.object.is_terminating() && work.object.has_finalizer(k_detach_finalizer);
     return (is_held || !state.cluster) && !work.preserve && !is_impersonator_work(work);
-  });
+  };
+  return state.is_cluster_terminating() ||
+         std::any_of(state.works.begin(), state.works.end(), is_being_deleted);
 }
 
 }  // namespace

@@ -14,10 +14,9 @@ bool has_custom_resource(const Work& work) {
 
 }  // namespace
 
-DeletionOrder::DeletionOrder(View& view, const DetachState& state, const Objects& works,
-                             Time force_at)
-    : m_view(view), m_state(state), m_force_at(force_at) {
-  if (!state.reachable_member || !state.cluster || view.now() >= force_at) {
+DeletionOrder::DeletionOrder(View& view, const DetachState& state, const Objects& works)
+    : m_view(view), m_state(state) {
+  if (!state.reachable_member || !state.cluster || view.now() >= state.force_at) {
     return;
   }
   for (const Object& object : works) {
@@ -28,9 +27,12 @@ DeletionOrder::DeletionOrder(View& view, const DetachState& state, const Objects
     if (has_custom_resource(work)) {
       await_finalizers(work);
     }
-    m_is_required = m_is_required || !m_finalizing.is_settled() ||
-                    (work.manifests.front().text("kind") == kinds::k_crd.kind &&
-                     !state.volumes_to_delete.empty());
+    const bool may_own_claims = work.manifests.front().text("kind") == kinds::k_crd.kind &&
+                                !state.volumes_to_delete.empty();
+    m_is_required = m_is_required || !m_finalizing.is_settled() || may_own_claims;
+  }
+  if (state.force && !m_finalizing.is_settled()) {
+    m_finalizing.requeue_by(state.force_at);
   }
 }
 
@@ -50,11 +52,6 @@ void DeletionOrder::await_finalizers(const Work& work) {
          .next = "check that its operator is running, then run the same command again; or add "
                  "--force to go on without waiting for the operator"});
   }
-}
-
-Plan DeletionOrder::waits() const {
-  Plan plan = m_finalizing;
-  return m_state.force && !plan.is_settled() ? plan.requeue_by(m_force_at) : plan;
 }
 
 bool DeletionOrder::must_wait(const Work& work, Plan& plan) const {
@@ -78,7 +75,7 @@ bool DeletionOrder::must_wait(const Work& work, Plan& plan) const {
                             .cause = verdict->why(),
                             .next = "run the same command again to go on waiting"}});
   if (m_state.force) {
-    plan.requeue_by(m_force_at);
+    plan.requeue_by(m_state.force_at);
   }
   return true;
 }

@@ -12,13 +12,13 @@ namespace core {
 /// `force_at` on, which only `--force` reaches, nothing waits.
 class DeletionOrder {
  public:
-  DeletionOrder(View& view, const DetachState& state, const Objects& works, Time force_at);
+  DeletionOrder(View& view, const DetachState& state, const Objects& works);
 
   /// Whether the Works have to be deleted in order before the Cluster, instead of all at once with
   /// it.
   [[nodiscard]] bool is_required() const { return m_is_required; }
   /// A plan that waits for the custom resources with finalizers, which block all built-in kinds.
-  [[nodiscard]] Plan waits() const;
+  [[nodiscard]] const Plan& waits() const { return m_finalizing; }
   /// Whether the Work's deletion has to wait. For a CRD, the wait for its claims is added to the
   /// plan.
   [[nodiscard]] bool must_wait(const Work& work, Plan& plan) const;
@@ -28,9 +28,8 @@ class DeletionOrder {
 
   View& m_view;
   const DetachState& m_state;
-  Time m_force_at;
   bool m_is_required = false;
-  Plan m_finalizing;  ///< Waits for the custom resources that have finalizers.
+  Plan m_finalizing;
 };
 
 }  // namespace core

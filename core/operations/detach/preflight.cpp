@@ -26,14 +26,11 @@ Duration member_answer_timeout(const DetachRequest& request) {
 }
 
 Error wrong_mode(const DetachRequest& request) {
-  return {
-      .kind = ErrorKind::refused,
-      .cluster = request.name,
-      .cause =
-          request.mode == SyncMode::push
-              ? "it is a pull member, and its agent would register it again; nothing was changed"
-              : "it is a push member, which has no agent; nothing was changed",
-      .next = request.other_command};
+  return request.refusal(
+      request.mode == SyncMode::push
+          ? "it is a pull member, and its agent would register it again; nothing was changed"
+          : "it is a push member, which has no agent; nothing was changed",
+      request.other_command);
 }
 
 /// Reads the member's ID with the user's kubeconfig or else the stored credentials, and sets either
@@ -75,16 +72,13 @@ bool verify_member_identity(View& view, Plan& plan, DetachState& state) {
     state.member_id = system->uid();
     state.reachable_member = *endpoint;
   } else if (state.member) {
-    plan.failures.push_back(
-        {.kind = ErrorKind::refused,
-         .cluster = state.name,
-         .cause =
-             is_control_plane
-                 ? "the member's kubeconfig leads to the control plane itself; nothing was changed"
-                 : fmt::format("the member's kubeconfig leads to another cluster: its ID is {}, "
-                               "and that of {} is {}; nothing was changed",
-                               system->uid(), state.name, state.member_id),
-         .next = "check --cluster-kubeconfig and --cluster-context"});
+    plan.failures.push_back(state.refusal(
+        is_control_plane
+            ? "the member's kubeconfig leads to the control plane itself; nothing was changed"
+            : fmt::format("the member's kubeconfig leads to another cluster: its ID is {}, "
+                          "and that of {} is {}; nothing was changed",
+                          system->uid(), state.name, state.member_id),
+        "check --cluster-kubeconfig and --cluster-context"));
     return false;
   } else {
     state.unreachable_reason = "another cluster answers at " + state.cluster->api_endpoint;
@@ -96,7 +90,7 @@ bool verify_member_identity(View& view, Plan& plan, DetachState& state) {
 /// Whether the control plane or the agent can delete the workloads on a member that this command
 /// cannot reach. A push member may be reachable only from the control plane's network, which a
 /// request through Karmada's cluster proxy shows.
-Observed<bool> others_can_reach(View& view, Plan& plan, const DetachState& state, Time started) {
+Required<bool> others_can_reach(View& view, Plan& plan, const DetachState& state, Time started) {
   if (!state.cluster || !state.cluster->is_ready()) {
     return false;
   }
@@ -133,31 +127,27 @@ void check_unreachable_member(View& view, Plan& plan, DetachState& state, Time s
                (state.mode == SyncMode::push && !work.preserve &&
                 work.object.has_finalizer(k_detach_finalizer));
       });
-  const bool is_under_way = !state.cluster || state.cluster->object.is_terminating();
-  if (state.is_lost && !state.force && (state.member || has_workloads || !is_under_way)) {
-    plan.failures.push_back(
-        {.kind = ErrorKind::refused,
-         .cluster = state.name,
-         .cause = fmt::format(
-             "its workloads and credentials cannot be removed, so nothing was changed: {}",
-             state.unreachable_reason),
-         .next = fmt::format("run it again when the member can be reached{}, or add --force to "
-                             "detach it and leave them there",
-                             state.member ? "" : " or with --cluster-kubeconfig FILE")});
+  const bool is_under_way = !state.cluster || state.is_cluster_terminating();
+  const bool needs_member = state.member || has_workloads || !is_under_way;
+  if (state.is_lost && !state.force && needs_member) {
+    plan.failures.push_back(state.refusal(
+        "its workloads and credentials cannot be removed, so nothing was changed: " +
+            state.unreachable_reason,
+        fmt::format("run it again when the member can be reached{}, or add --force to "
+                    "detach it and leave them there",
+                    state.member ? "" : " or with --cluster-kubeconfig FILE")));
   }
 }
 
 /// Checks that the credentials for each side have the permissions that the detach needs.
 void check_detach_permissions(View& view, Plan& plan, const DetachState& state) {
+  const ObjectRef cluster = state.cluster_ref();
+  const ObjectRef works{kinds::k_work, execution_namespace(state.name)};
   if (state.cluster) {
-    check_permissions(view, plan, k_control_plane,
-                      {{"delete", state.cluster_ref()},
-                       {"delete", {kinds::k_work, execution_namespace(state.name)}}});
+    check_permissions(view, plan, k_control_plane, {{"delete", cluster}, {"delete", works}});
   }
   if (state.cluster && state.keeps_workloads && !state.agent_credentials) {
-    check_permissions(view, plan, k_control_plane,
-                      {{"patch", state.cluster_ref()},
-                       {"update", {kinds::k_work, execution_namespace(state.name)}}});
+    check_permissions(view, plan, k_control_plane, {{"patch", cluster}, {"update", works}});
   }
   if (state.member && state.reachable_member) {
     std::vector<kubeio::Access> wanted;
@@ -188,10 +178,9 @@ bool read_control_plane(View& view, Plan& plan, DetachState& state) {
   // The agent loses its permission to list Works when the execution namespace is deleted.
   const bool has_lost_works =
       state.agent_credentials && works.has_failed() && works.unknown().error.status == 403;
-  if (id.is_unknown() || cluster.is_unknown() || (works.is_unknown() && !has_lost_works)) {
-    plan.require(explain_control_plane_failure(id.is_unknown()        ? id.unknown()
-                                               : cluster.is_unknown() ? cluster.unknown()
-                                                                      : works.unknown()));
+  if (const Unknown* unknown =
+          has_lost_works ? first_unknown(id, cluster) : first_unknown(id, cluster, works)) {
+    plan.require(explain_control_plane_failure(*unknown));
     if (state.agent_credentials && !plan.failures.empty()) {
       plan.failures.back().next =
           "this command used the agent's credentials; give the control plane's kubeconfig with "
@@ -241,8 +230,9 @@ bool is_unrecorded(View& view, const DetachState& state) {
 /// `--force`.
 void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
   std::vector<std::string> jobs;
-  for (const Work& work : state.agent_credentials ? state.works : std::vector<Work>()) {
-    if (removal::has_finished_job(work.object) && !work.object.is_terminating()) {
+  for (const Work& work : state.works) {
+    if (state.agent_credentials && removal::has_finished_job(work.object) &&
+        !work.object.is_terminating()) {
       jobs.push_back(describe_manifest(work.manifests.front()));
     }
   }
@@ -256,10 +246,7 @@ void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
   if (state.force) {
     plan.notes.push_back({Note::Kind::warning, state.name, "", cause});
   } else {
-    plan.failures.push_back({.kind = ErrorKind::refused,
-                             .cluster = state.name,
-                             .cause = cause + "; nothing was changed",
-                             .next = state.finish_command});
+    plan.failures.push_back(state.refusal(cause + "; nothing was changed", state.finish_command));
   }
 }
 
@@ -297,14 +284,11 @@ Error refusal_of_unproven(const DetachState& state) {
   for (const ObjectRef& ref : state.unproven) {
     names.push_back(describe(ref));
   }
-  return {
-      .kind = ErrorKind::refused,
-      .cluster = state.name,
-      .cause = fmt::format("it is not attached to this control plane, and another one may be using "
-                           "{}; nothing was changed",
-                           kubeio::first_few(names)),
-      .next = "detach it from the control plane that it is attached to; or, if there is none: " +
-              hints::reset(state.name)};
+  return state.refusal(
+      "it is not attached to this control plane, and another one may be using " +
+          kubeio::first_few(names) + "; nothing was changed",
+      "detach it from the control plane that it is attached to; or, if there is none: " +
+          hints::reset(state.name));
 }
 
 Error not_found_error(const DetachState& state) {
@@ -324,12 +308,11 @@ Error not_found_error(const DetachState& state) {
               hints::reset(state.name)};
 }
 
-/// Runs every check, and fills in `state`. `has_trace` is set if anything of the attachment
-/// exists on either side.
-Plan run_preflight_checks(View& view, DetachState& state, Time started, bool& has_trace) {
-  Plan plan;
+/// Runs every check, and fills in `state`. Returns whether anything of the attachment has been
+/// found on either side.
+bool run_preflight_checks(View& view, Plan& plan, DetachState& state, Time started) {
   if (!read_control_plane(view, plan, state) || !verify_member_identity(view, plan, state)) {
-    return plan;
+    return false;
   }
   check_keep_workloads(plan, state);
   state.attachment.unrecorded = state.reachable_member && is_unrecorded(view, state);
@@ -338,8 +321,8 @@ Plan run_preflight_checks(View& view, DetachState& state, Time started, bool& ha
       view.get(k_control_plane, execution_namespace_ref(state.name), ReadMode::once);
   const bool on_member = find_owned_on_member(view, plan, state);
   const bool on_control_plane = find_owned_on_control_plane(view, plan, state);
-  has_trace = state.cluster || execution_ns.is_present() || on_member || on_control_plane ||
-              state.agent_credentials || !state.leftovers.empty();
+  const bool has_trace = state.cluster || execution_ns.is_present() || on_member ||
+                         on_control_plane || state.agent_credentials || !state.leftovers.empty();
   if (state.mode == SyncMode::push && !state.cluster && !state.agents.empty()) {
     plan.failures.push_back(wrong_mode(state));
   }
@@ -347,15 +330,14 @@ Plan run_preflight_checks(View& view, DetachState& state, Time started, bool& ha
     check_unreachable_member(view, plan, state, started);
   }
   check_detach_permissions(view, plan, state);
-  if (!has_trace || !judge_works(view, plan, state)) {
-    return plan;
+  if (has_trace && judge_works(view, plan, state, state.works)) {
+    refuse_volume_losses(view, plan, state);
+    check_finished_jobs(view, plan, state);
+    check_failed_reads(view, plan, state);
+    preview_workloads(view, plan, state);
+    note_unproven(plan, state);
   }
-  refuse_volume_losses(view, plan, state);
-  check_finished_jobs(view, plan, state);
-  check_failed_reads(view, plan, state);
-  preview_workloads(view, plan, state);
-  note_unproven(plan, state);
-  return plan;
+  return has_trace;
 }
 
 }  // namespace
@@ -363,8 +345,8 @@ Plan run_preflight_checks(View& view, DetachState& state, Time started, bool& ha
 Plan detach_preflight(View& view, const DetachRequest& request, Time started,
                       std::optional<DetachState>& found) {
   DetachState state{request};
-  bool has_trace = false;
-  Plan plan = run_preflight_checks(view, state, started, has_trace);
+  Plan plan;
+  const bool has_trace = run_preflight_checks(view, plan, state, started);
   found.reset();
   // Print no preview until every read is answered, since a partial one would mislead.
   if (!plan.is_settled() || view.has_pending_reads()) {

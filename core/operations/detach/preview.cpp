@@ -1,7 +1,7 @@
 #include "core/operations/detach/preview.hpp"
 
-#include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/api/binding.hpp"
 #include "core/helper/find_binding.hpp"
@@ -92,18 +92,6 @@ void preview_workloads(View& view, Plan& plan, DetachState& state) {
         {Note::Kind::warning, state.name, "",
          "no other cluster that is Ready runs " + kubeio::first_few(state.only_copies)});
   }
-}
-
-std::vector<std::string> namespaces_to_delete(const DetachState& state) {
-  std::vector<std::string> names;
-  for (const auto& [name, judged] : state.judged) {
-    for (const Object& manifest : judged.work.manifests) {
-      if (judged.verdict.allows() && manifest.text("kind") == kinds::k_namespace.kind) {
-        names.push_back(manifest.name());
-      }
-    }
-  }
-  return names;
 }
 
 }  // namespace core

@@ -11,7 +11,4 @@ namespace core {
 /// then the rest.
 void preview_workloads(View& view, Plan& plan, DetachState& state);
 
-/// The propagated namespaces that the detach deletes.
-[[nodiscard]] std::vector<std::string> namespaces_to_delete(const DetachState& state);
-
 }  // namespace core

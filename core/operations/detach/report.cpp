@@ -1,9 +1,8 @@
 #include "core/operations/detach/report.hpp"
 
-#include <algorithm>
-#include <map>
+#include <set>
+#include <utility>
 
-#include "core/controllers/execution/delete_resources.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/member_object.hpp"

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/api/cluster.hpp"
@@ -49,6 +50,13 @@ struct DetachRequest {
   Hint finish_command;
   /// For messages: the command line that detaches a member of the other sync mode.
   Hint other_command;
+
+  [[nodiscard]] Error refusal(std::string cause, Hint next) const {
+    return {.kind = ErrorKind::refused,
+            .cluster = name,
+            .cause = std::move(cause),
+            .next = std::move(next)};
+  }
 };
 
 /// The request, and what the preflight found before the detach changed anything.
@@ -89,6 +97,16 @@ struct DetachState : DetachRequest {
   OwnedObjects on_member;
   OwnedObjects on_control_plane;
 
+  /// When `--force` stops waiting for controllers and finalizers. It is shortly before the job's
+  /// deadline, and without `--force` it is never reached.
+  Time force_at = Time::max();
+
+  [[nodiscard]] bool is_cluster_terminating() const {
+    return cluster && cluster->object.is_terminating();
+  }
+  [[nodiscard]] bool may_delete(const Agent& agent) const {
+    return creator_of(agent.deployment) != Creator::other || deletes_unlabeled_agent;
+  }
   /// Whether the Work's member objects are to stay. They do as long as the Work has no verdict.
   [[nodiscard]] bool keeps_objects(const Work& work) const {
     const auto known = judged.find(work.object.name());

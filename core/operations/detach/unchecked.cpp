@@ -11,7 +11,7 @@ void find_leftovers(View& view, Plan& plan, DetachState& state) {
   const auto is_held = [](const Work& work) {
     return work.object.has_finalizer(k_detach_finalizer);
   };
-  const bool has_begun = !state.cluster || state.cluster->object.is_terminating() ||
+  const bool has_begun = !state.cluster || state.is_cluster_terminating() ||
                          std::any_of(state.works.begin(), state.works.end(), is_held);
   if (!state.reachable_member || !has_begun) {
     return;

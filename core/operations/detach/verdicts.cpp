@@ -2,24 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "core/controllers/execution/delete_resources.hpp"
 #include "core/works/work_report.hpp"
-#include "kubeio/base/text.hpp"
-#include "kubeio/meta/quantity.hpp"
 
 namespace core {
 namespace {
-
-Observed<std::vector<removal::JudgedWork>> verdicts_for(View& view, const DetachState& state,
-                                                        const std::vector<Work>& works) {
-  return removal::judge_detach(view, works, state.leftovers,
-                               {.member = state.reachable_member,
-                                .read_mode = state.member_read_mode(),
-                                .keeps_workloads = state.keeps_workloads,
-                                .deletes_volumes = state.deletes_volumes,
-                                .shares_member = state.shares_member});
-}
 
 bool needs_judging(const DetachState& state, const Work& work) {
   const auto known = state.judged.find(work.object.name());
@@ -37,14 +25,22 @@ bool needs_judging(const DetachState& state, const Work& work) {
 
 }  // namespace
 
-bool judge_works(View& view, Plan& plan, DetachState& state) {
-  const auto all = verdicts_for(view, state, state.works);
+bool judge_works(View& view, Plan& plan, DetachState& state, const std::vector<Work>& works) {
+  const auto all = removal::judge_detach(view, works, state.leftovers,
+                                         {.member = state.reachable_member,
+                                          .read_mode = state.member_read_mode(),
+                                          .keeps_workloads = state.keeps_workloads,
+                                          .deletes_volumes = state.deletes_volumes,
+                                          .shares_member = state.shares_member});
   if (all.is_unknown()) {
     plan.await(all.unknown());
     return false;
   }
   for (const removal::JudgedWork& judged : *all) {
-    state.judged.insert_or_assign(judged.work.object.name(), judged);
+    const auto [entry, is_new] = state.judged.try_emplace(judged.work.object.name(), judged);
+    if (!is_new && entry->second.verdict.allows()) {
+      entry->second = judged;
+    }
   }
   return true;
 }
@@ -59,36 +55,25 @@ bool judge_late_works(View& view, Plan& plan, DetachState& state, const Objects&
   if (late.empty()) {
     return true;
   }
-  std::vector<Work> together;
-  for (const Work& work : state.works) {
-    if (!late.contains(work.object.name())) {
-      together.push_back(work);
-    }
-  }
+  std::vector<Work> together = state.works;
+  std::erase_if(together, [&](const Work& work) { return late.contains(work.object.name()); });
   for (const auto& [name, work] : late) {
     together.push_back(work);
   }
-  const auto all = verdicts_for(view, state, together);
-  if (all.is_unknown()) {
-    plan.await(all.unknown());
+  if (!judge_works(view, plan, state, together)) {
     return false;
-  }
-  for (const removal::JudgedWork& judged : *all) {
-    const auto [entry, is_new] = state.judged.try_emplace(judged.work.object.name(), judged);
-    if (!is_new && entry->second.verdict.allows()) {
-      entry->second = judged;
-    }
   }
   state.works = std::move(together);
   return true;
 }
 
 std::vector<VolumeLoss> volume_losses(View& view, const DetachState& state) {
-  std::vector<std::pair<kubeio::Quantity, VolumeLoss>> losses;
+  std::vector<VolumeLoss> losses;
   std::set<std::string> named;
   for (const auto& [name, judged] : state.judged) {
-    if (state.is_lost || judged.copies.empty() ||
-        (!judged.verdict.allows() && judged.verdict.reason() != removal::Reason::volumes)) {
+    const bool goes_with_opt_in =
+        judged.verdict.allows() || judged.verdict.reason() == removal::Reason::volumes;
+    if (state.is_lost || judged.copies.empty() || !goes_with_opt_in) {
       continue;
     }
     const std::string owner = describe_manifest(judged.copies.front());
@@ -103,40 +88,33 @@ std::vector<VolumeLoss> volume_losses(View& view, const DetachState& state) {
       const std::string& size =
           live.text(volume.ns.empty() ? "spec.capacity.storage" : "status.capacity.storage");
       const std::string& bound = live.text("spec.volumeName");
-      std::vector<std::string> facts = {owner == describe(volume) ? "it was propagated"
-                                                                  : owner + " owns it"};
-      if (!size.empty() && !bound.empty()) {
-        facts.push_back(size + " on PersistentVolume " + bound);
-      } else if (!size.empty()) {
-        facts.push_back(size);
+      std::string reason = owner == describe(volume) ? "it was propagated" : owner + " owns it";
+      if (!size.empty()) {
+        reason += "; " + size + (bound.empty() ? "" : " on PersistentVolume " + bound);
       }
-      losses.emplace_back(
-          kubeio::parse_quantity(size).value_or(kubeio::Quantity()),
-          VolumeLoss{describe(volume), kubeio::join(facts, "; "),
-                     volume.type == kinds::k_namespace || volume.type == kinds::k_crd});
+      losses.push_back({describe(volume), reason,
+                        kubeio::parse_quantity(size).value_or(kubeio::Quantity()),
+                        volume.type == kinds::k_namespace || volume.type == kinds::k_crd});
     }
   }
   std::stable_sort(losses.begin(), losses.end(),
-                   [](const auto& a, const auto& b) { return a.first > b.first; });
-  std::vector<VolumeLoss> sorted;
-  sorted.reserve(losses.size());
-  for (auto& [size, loss] : losses) {
-    sorted.push_back(std::move(loss));
-  }
-  return sorted;
+                   [](const VolumeLoss& a, const VolumeLoss& b) { return a.size > b.size; });
+  return losses;
 }
 
 void refuse_volume_losses(View& view, Plan& plan, const DetachState& state) {
+  if (state.deletes_volumes) {
+    return;
+  }
   // If the member stopped answering before its volumes were known, wait for it. Going on would keep
   // the volumes, but might detach a member whose detach should have been refused.
   for (const auto& [name, judged] : state.judged) {
-    if (judged.outage && !state.force && !state.deletes_volumes) {
+    if (judged.outage && !state.force) {
       plan.await(*judged.outage);
       break;
     }
   }
-  const auto losses =
-      state.deletes_volumes ? std::vector<VolumeLoss>() : volume_losses(view, state);
+  const auto losses = volume_losses(view, state);
   for (const VolumeLoss& loss : losses) {
     plan.failures.push_back(
         {.kind = ErrorKind::refused,
@@ -148,7 +126,7 @@ void refuse_volume_losses(View& view, Plan& plan, const DetachState& state) {
          .reason = k_destroys_volume});
   }
   if (!losses.empty()) {
-    const bool is_too_late = state.cluster && state.cluster->object.is_terminating();
+    const bool is_too_late = state.is_cluster_terminating();
     plan.failures.back().next =
         is_too_late ? "nothing was changed, but its Cluster is being deleted already; copy the "
                       "data, and add --delete-volumes"

@@ -1,16 +1,17 @@
 #pragma once
 
 #include "core/operations/detach/state.hpp"
+#include "kubeio/meta/quantity.hpp"
 
 // Gets a verdict from core/removal on whether each Work's member objects may be deleted, and
 // refuses a detach that would delete volumes.
 namespace core {
 
-/// Fills in `judged`. Returns false while a read is unanswered.
-bool judge_works(View& view, Plan& plan, DetachState& state);
+/// Stores a verdict in `judged` for each of `works` and each leftover. A verdict that keeps an
+/// object is never reversed. Returns false while a read is unanswered.
+bool judge_works(View& view, Plan& plan, DetachState& state, const std::vector<Work>& works);
 
-/// Updates `judged` if any of `works` has been created or changed since its verdict. A verdict that
-/// keeps an object is never reversed. Returns false while a read is unanswered.
+/// Calls `judge_works` again if any of `works` has been created or changed since its verdict.
 bool judge_late_works(View& view, Plan& plan, DetachState& state, const Objects& works);
 
 /// A volume that the detach deletes, or would delete with `--delete-volumes`.
@@ -18,6 +19,7 @@ struct VolumeLoss {
   std::string object;  ///< For example, "PersistentVolumeClaim shop/data-db-0".
   /// Which object the volume is deleted with, and the volume's size and PersistentVolume.
   std::string reason;
+  kubeio::Quantity size;
   bool is_container = false;  ///< The object is a Namespace or a CRD, not a volume.
 };
 
