@@ -5,7 +5,6 @@
 #include "core/api/kinds.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
-#include "kubeio/base/text.hpp"
 #include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace core {
@@ -28,30 +27,25 @@ std::string host_and_port(const std::string& url) {
   return rest.substr(0, rest.find_first_of("/,"));
 }
 
-Observed<InstalledAgent> identify_agent(View& view, const Endpoint& member, const Agent& agent) {
-  const Object& deployment = agent.deployment;
-  InstalledAgent installed{agent, recorded_control_plane(deployment, agent.cluster)};
+Required<InstalledAgent> identify_agent(View& view, const Endpoint& member, const Agent& agent) {
   const auto secret = agent.kubeconfig_secret.empty()
                           ? Absent()
                           : view.get(member, agent.secret_ref(), ReadMode::once);
   if (secret.is_unknown()) {
     return secret.unknown();
   }
-  if (secret.is_present()) {
-    installed.server = agent.connection_in(secret).value_or(Connection()).server;
-    if (installed.control_plane.empty()) {
-      installed.control_plane = recorded_control_plane(*secret, agent.cluster);
-    }
+  const Object& deployment = agent.deployment;
+  const std::string server = agent.connection_in(secret).value_or(Connection()).server;
+  const std::string address =
+      server.empty() ? deployment.name() + "." + deployment.ns() : host_and_port(server);
+  std::string recorded = recorded_control_plane(deployment, agent.cluster);
+  if (recorded.empty() && secret.is_present()) {
+    recorded = recorded_control_plane(*secret, agent.cluster);
   }
-  const std::string address = installed.server.empty() ? deployment.name() + "." + deployment.ns()
-                                                       : host_and_port(installed.server);
-  if (installed.control_plane.empty()) {
-    installed.control_plane = address;
-  }
+  const std::string& control_plane = recorded.empty() ? address : recorded;
   // An interrupted reset may have written the address into the annotation of the agent, but not yet
   // of its ServiceAccounts. So an address there does not count as recorded.
-  installed.is_recorded = installed.control_plane != address;
-  return installed;
+  return InstalledAgent{agent, {agent.cluster, control_plane, control_plane != address}, server};
 }
 
 /// Reconstructs an agent from the kubeconfig Secret that `register` created for it. The name of the
@@ -87,9 +81,7 @@ std::vector<Agent> agents_among(const Objects& deployments, const Objects& kubec
 }
 
 void add_attachment(std::vector<FoundAttachment>& all, FoundAttachment found) {
-  const auto is_same = [&](const FoundAttachment& other) {
-    return other.cluster == found.cluster && other.control_plane == found.control_plane;
-  };
+  const auto is_same = [&](const FoundAttachment& other) { return other.is_same(found); };
   if (std::none_of(all.begin(), all.end(), is_same)) {
     all.push_back(std::move(found));
   }
@@ -99,7 +91,7 @@ void add_attachment(std::vector<FoundAttachment>& all, FoundAttachment found) {
 /// no agent and is not named in their annotation, as after `karmadactl join`.
 bool has_unrecorded_join(const Inventory& inventory, const std::string& cluster) {
   const auto is_unrecorded_agent = [&](const InstalledAgent& agent) {
-    return agent.cluster == cluster && !agent.is_recorded;
+    return agent.cluster == cluster && !agent.attachment.is_recorded;
   };
   if (std::any_of(inventory.agents.begin(), inventory.agents.end(), is_unrecorded_agent)) {
     return false;  // An agent creates the same objects, so they are no sign of a join.
@@ -138,7 +130,7 @@ void find_attachments(Inventory& inventory) {
     }
   }
   for (const InstalledAgent& agent : inventory.agents) {
-    add_attachment(inventory.attachments, {agent.cluster, agent.control_plane, agent.is_recorded});
+    add_attachment(inventory.attachments, agent.attachment);
   }
   for (const TypedObject& item : inventory.objects) {
     const std::string cluster = cluster_named_by(item);
@@ -161,7 +153,7 @@ bool is_named_after(const TypedObject& item, const std::string& cluster) {
   return (ref == refs.account || ref == refs.token) && creator_of(item.object) != Creator::other;
 }
 
-Observed<Inventory> read_inventory(View& view, const Endpoint& member) {
+Required<Inventory> read_inventory(View& view, const Endpoint& member) {
   std::optional<Unknown> unknown_read;
   const auto list = [&](const Query& query) {
     const auto objects = view.list(member, query, ReadMode::once);

@@ -9,15 +9,6 @@
 // Finds the attachments that a member has, by reading only the member.
 namespace core {
 
-/// An agent on the member. If only its kubeconfig Secret is left, `deployment` is a placeholder
-/// without a UID.
-struct InstalledAgent : Agent {
-  std::string control_plane;  ///< Identifies the control plane, as in `FoundAttachment`.
-  std::string server;         ///< The control plane's URL in its kubeconfig, if that is known.
-  /// The attachments annotation of its Deployment or its Secret has the control plane's ID.
-  bool is_recorded = false;
-};
-
 struct FoundAttachment {
   std::string cluster;
   /// The control plane's ID, from the attachments annotation. karmadactl and karmada-agent write no
@@ -25,7 +16,18 @@ struct FoundAttachment {
   /// connects to (or its Deployment's NAME.NAMESPACE, if its kubeconfig cannot be read), or the
   /// word "unrecorded" if there is no agent.
   std::string control_plane;
-  bool is_recorded = false;
+  bool is_recorded = false;  ///< An attachments annotation has the control plane's ID.
+
+  [[nodiscard]] bool is_same(const FoundAttachment& other) const {
+    return cluster == other.cluster && control_plane == other.control_plane;
+  }
+};
+
+/// An agent on the member. If only its kubeconfig Secret is left, `deployment` is a placeholder
+/// without a UID.
+struct InstalledAgent : Agent {
+  FoundAttachment attachment;
+  std::string server;  ///< The control plane's URL in its kubeconfig, if that is known.
 };
 
 /// What `reset` reads from the member.
@@ -39,8 +41,8 @@ struct Inventory {
   std::vector<FoundAttachment> attachments;
 };
 
-/// The result is unknown until every read has succeeded, and is never absent.
-[[nodiscard]] Observed<Inventory> read_inventory(View& view, const Endpoint& member);
+/// The result is unknown until every read has succeeded.
+[[nodiscard]] Required<Inventory> read_inventory(View& view, const Endpoint& member);
 
 /// Whether the item is the ServiceAccount, token Secret, ClusterRole or ClusterRoleBinding that
 /// Karmada names after the cluster.

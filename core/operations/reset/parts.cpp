@@ -1,11 +1,11 @@
 #include "core/operations/reset/parts.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "core/api/kinds.hpp"
 #include "core/membership/credentials.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -71,8 +71,7 @@ class PartFinder {
 
  private:
   [[nodiscard]] bool is_chosen(const InstalledAgent& agent) const {
-    return agent.cluster == m_chosen.cluster && agent.control_plane == m_chosen.control_plane &&
-           agent.deployment.label(k_managed_label).empty();
+    return agent.attachment.is_same(m_chosen) && agent.deployment.label(k_managed_label).empty();
   }
 
   [[nodiscard]] const TypedObject* lookup(const ObjectRef& ref) const {
@@ -87,8 +86,7 @@ class PartFinder {
       const std::function<bool(const FoundAttachment&)>& uses) const {
     OtherUsers users;
     for (const FoundAttachment& other : m_inventory.attachments) {
-      if ((other.cluster != m_chosen.cluster || other.control_plane != m_chosen.control_plane) &&
-          uses(other)) {
+      if (!other.is_same(m_chosen) && uses(other)) {
         users.push_back(
             {"the attachment " + other.control_plane + "/" + other.cluster, other.is_recorded});
       }
@@ -137,7 +135,8 @@ class PartFinder {
     OtherUsers users;
     for (const InstalledAgent& agent : m_inventory.agents) {
       if (!is_chosen(agent) && !agent.deployment.uid().empty()) {
-        users.push_back({describe(agent.deployment.ref(kinds::k_deployment)), agent.is_recorded});
+        users.push_back(
+            {describe(agent.deployment.ref(kinds::k_deployment)), agent.attachment.is_recorded});
       }
     }
     return users;

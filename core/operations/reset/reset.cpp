@@ -9,14 +9,13 @@
 #include "core/helper/hints.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/operations/reset/parts.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
 
 std::string describe_attachment(const Inventory& inventory, const FoundAttachment& attachment) {
   for (const InstalledAgent& agent : inventory.agents) {
-    if (agent.cluster == attachment.cluster && agent.control_plane == attachment.control_plane) {
+    if (agent.attachment.is_same(attachment)) {
       return fmt::format("its agent is in the namespace {}{}", agent.deployment.ns(),
                          agent.server.empty() ? "" : ", and connects to " + agent.server);
     }
@@ -135,10 +134,10 @@ Plan reset_preflight(View& view, const ResetRequest& request, std::optional<Rese
   });
   // The token Secrets on a control plane have the same annotation. If it names this cluster's own
   // ID, the kubeconfig leads to the control plane.
-  const auto on_control_plane = std::erase_if(matches, [&](const FoundAttachment& one) {
+  const auto names_itself = [&](const FoundAttachment& one) {
     return one.control_plane == inventory->member_id;
-  });
-  if (on_control_plane > 0) {
+  };
+  if (std::any_of(matches.begin(), matches.end(), names_itself)) {
     return Plan::failing(
         {.kind = ErrorKind::refused,
          .cluster = request.name,
