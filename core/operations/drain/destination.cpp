@@ -148,9 +148,10 @@ Json start_drain_eviction(const BindingState& state, const std::string& cluster,
 std::optional<std::string> outdated_affinity(const BindingState& state) {
   const ScheduleRequest& schedule_request = state.schedule_request;
   const auto& affinities = schedule_request.placement.affinities;
-  if (schedule_request.fresh || schedule_request.placement_changed ||
-      schedule_request.current.empty() ||
-      (!schedule_request.is_divided() && has_pending_status(state.binding))) {
+  const bool awaits_scheduler =
+      schedule_request.fresh || schedule_request.placement_changed ||
+      (!schedule_request.is_divided() && has_pending_status(state.binding));
+  if (awaits_scheduler || schedule_request.current.empty()) {
     return std::nullopt;
   }
   const auto covers_all = [&](const ClusterAffinity& affinity) {

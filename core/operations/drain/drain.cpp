@@ -1,9 +1,7 @@
 #include "core/operations/drain/drain.hpp"
 
 #include <algorithm>
-#include <set>
-
-#include <fmt/core.h>
+#include <utility>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -11,11 +9,11 @@
 #include "core/controllers/cluster/taint.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/dependencies.hpp"
+#include "core/controllers/placement/eviction_intent.hpp"
 #include "core/election/leases.hpp"
 #include "core/helper/hints.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/operations/drain/evict.hpp"
-#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -32,24 +30,32 @@ struct DrainSnapshot {
   Objects works;  ///< Only those of the drained member.
 };
 
-Observed<DrainSnapshot> read_drain_snapshot(View& view, const std::string& name) {
+Required<DrainSnapshot> read_drain_snapshot(View& view, const std::string& name) {
   const auto fleet = read_fleet(view);
   const auto namespaced = view.list(k_control_plane, {kinds::k_binding}, ReadMode::watch_all);
   const auto cluster_wide =
       view.list(k_control_plane, {kinds::k_cluster_binding}, ReadMode::watch_all);
   const auto works =
       view.list(k_control_plane, {kinds::k_work, execution_namespace(name)}, ReadMode::watch_all);
-  for (const auto* read : {&namespaced, &cluster_wide, &works}) {
-    if (read->is_unknown()) {
-      return read->unknown();
-    }
-  }
-  if (fleet.is_unknown()) {
-    return fleet.unknown();
+  if (const Unknown* unknown = first_unknown(namespaced, cluster_wide, works, fleet)) {
+    return *unknown;
   }
   DrainSnapshot snapshot{.fleet = *fleet, .bindings = *namespaced, .works = *works};
   snapshot.bindings.insert(snapshot.bindings.end(), cluster_wide->begin(), cluster_wide->end());
   return snapshot;
+}
+
+/// Keeps a dependency on `clusters` while its parent is drained from them. Adds an eviction task
+/// that suppresses the deletion for each cluster where nothing else would keep the dependency.
+Plan pin_dependency(View& view, const DrainRequest& request, const Binding& dependency,
+                    std::vector<std::string> clusters) {
+  std::erase_if(clusters, [&](const std::string& name) { return !dependency.wants_work_in(name); });
+  return keep_dependency(dependency, clusters,
+                         {.reason = k_drain_dependency_reason,
+                          .message = "what needs it there is being drained",
+                          .producer = drain_producer(request.name),
+                          .suppress_deletion = true,
+                          .created = view.server_time(k_control_plane)});
 }
 
 /// Merges the bindings' plans, with at most one write for each binding. A binding's eviction starts
@@ -100,28 +106,23 @@ void add_remaining_works(DrainSummary& moves, const DrainSnapshot& snapshot,
   }
   for (const Object& object : snapshot.works) {
     const std::string& id = binding_id_of(object);
-    const Work work = read_work(object);
-    if (id.empty() || work.manifests.empty()) {
+    const auto manifest = first_manifest(object);
+    if (id.empty() || !manifest) {
       continue;
     }
-    DrainMove move{.object = describe_manifest(work.manifests.front()),
-                   .reason = "its old copy is being removed",
+    DrainMove move{.reason = "its old copy is being removed",
                    .next = hints::musterctl({"doctor", name})};
     const auto binding = bindings.find(id);
     const bool is_bound = binding != bindings.end();
     if (is_bound && !object.is_terminating() &&
         read_binding(binding->second).is_dispatch_suspended(name)) {
-      move.state = MoveState::stays;
-      move.reason = "dispatching to " + name + " is suspended";
-      move.next = "resume dispatching in its policy, and run the drain again";
+      move = staying_while_suspended(name);
     } else if (!is_bound && !object.is_terminating()) {
-      move.state = MoveState::stays;
-      move.reason = "its Work has no binding, so nothing says where it may go";
+      move = staying("its Work has no binding, so nothing says where it may go", move.next);
     } else if (!are_ready(snapshot.fleet, {name})) {
-      move.state = MoveState::stays;
-      move.reason = fmt::format("its old copy cannot be removed while {} is not Ready", name);
-      move.next = "run the drain again when the member is Ready, or detach the member with --force";
+      move = staying_while_unready(name);
     }
+    move.object = describe_manifest(*manifest);
     moves.try_emplace(is_bound ? binding->second.uid() : object.uid(), std::move(move));
   }
 }
@@ -192,12 +193,10 @@ Plan advance_drain(View& view, const DrainRequest& request, DrainSummary& summar
   if (items.is_unknown()) {
     return await_unless_denied(items.unknown());
   }
-  DrainAssessors assessors(view, request, *items);
-  std::map<std::string, DrainResult> results;
+  const auto results = reconcile_drain_items(view, request, *cluster, *items);
   DrainSummary moves;
-  for (const auto& [uid, item] : *items) {
-    results[uid] = reconcile_drain_item(view, request, *cluster, *items, item, assessors);
-    moves[uid] = results[uid].move;
+  for (const auto& [uid, result] : results) {
+    moves[uid] = result.move;
   }
   if (!request.dry_run) {
     add_remaining_works(moves, *snapshot, request.name);
@@ -251,14 +250,12 @@ Plan check_drain(View& view, const DrainRequest& request) {
                     {{"patch", {kinds::k_cluster, "", name}},
                      {"patch", {kinds::k_binding}},
                      {"patch", {kinds::k_cluster_binding}}});
-  if (const auto snapshot = read_drain_snapshot(view, name); snapshot.is_unknown()) {
-    plan.require(snapshot.unknown());
-  } else if (const auto items =
-                 read_drain_items(view, request, snapshot->fleet, snapshot->bindings);
-             items.is_unknown()) {
-    plan.require(items.unknown());
+  const auto snapshot = read_drain_snapshot(view, name);
+  if (snapshot.is_unknown()) {
+    return plan.require(snapshot.unknown());
   }
-  return plan;
+  const auto items = read_drain_items(view, request, snapshot->fleet, snapshot->bindings);
+  return items.is_unknown() ? plan.require(items.unknown()) : plan;
 }
 
 }  // namespace

@@ -16,11 +16,19 @@
 namespace core {
 namespace {
 
-/// Implements `reconcile_drain_item` for one binding.
+constexpr const char* k_eviction_starting = "its eviction is starting";
+constexpr const char* k_awaiting_parents =
+    "it is waiting to move with the workloads that depend on it";
+constexpr const char* k_deleting_directly =
+    "its old copy is being deleted without waiting for a replacement";
+
+/// The assessors that all bindings of one reconcile share, by the name of the cluster.
+using Assessors = std::map<std::string, removal::Assessor>;
+
 class DrainItemReconciler {
  public:
   DrainItemReconciler(View& view, const DrainRequest& request, const Cluster& member,
-                      const DrainItems& items, const DrainItem& item, DrainAssessors& assessors)
+                      const DrainItems& items, const DrainItem& item, Assessors& assessors)
       : m_view(view),
         m_request(request),
         m_member(member),
@@ -59,7 +67,7 @@ class DrainItemReconciler {
   }
 
   [[nodiscard]] static DrainResult stays(std::string reason, Hint next) {
-    return {.move = {.state = State::stays, .reason = std::move(reason), .next = std::move(next)}};
+    return {staying(std::move(reason), std::move(next))};
   }
 
   [[nodiscard]] static DrainResult moved() { return {.move = {.state = State::moved}}; }
@@ -73,7 +81,25 @@ class DrainItemReconciler {
     return verdict.is_present() && (verdict->allows() || verdict->is_temporary());
   }
 
-  [[nodiscard]] removal::Assessor& assessor() const { return m_assessors.of(m_member); }
+  /// The drained member is assessed as it will be once every planned eviction has started. Any
+  /// other cluster that a workload has to leave too is assessed by the bindings as they are stored.
+  [[nodiscard]] removal::Assessor& assessor_of(const Cluster& cluster) const {
+    const bool is_drained = cluster.name == m_request.name;
+    const removal::Options options{.is_drain = is_drained,
+                                   .deletes_volumes = is_drained && m_request.deletes_volumes,
+                                   .ignores_departing_works = m_request.dry_run,
+                                   .member_access = removal::MemberAccess::optional,
+                                   .replacement = {m_request.assumes_health, m_request.dry_run}};
+    // The assessor outlives this reconciler, so `this` must not be captured.
+    const auto intent_of = [&items = m_items, is_drained,
+                            name = cluster.name](const Binding& binding) {
+      const auto item = is_drained ? items.find(binding.object.uid()) : items.end();
+      return item != items.end() ? item->second.intent : stored_intent(binding, name);
+    };
+    return m_assessors.try_emplace(cluster.name, m_view, cluster, options, intent_of).first->second;
+  }
+
+  [[nodiscard]] removal::Assessor& assessor() const { return assessor_of(m_member); }
   [[nodiscard]] Hint why() const { return hints::why(m_binding.resource); }
 
   /// Tells the user how to allow the deletion of data. `--delete-volumes` covers neither objects
@@ -113,9 +139,7 @@ class DrainItemReconciler {
       case Reason::too_few_replicas:
         return stays(reason, "change the override; to find it, run: " + why());
       case Reason::member_unready:
-        return stays(
-            fmt::format("its old copy cannot be removed while {} is not Ready", m_member.name),
-            "run the drain again when the member is Ready, or detach the member with --force");
+        return {staying_while_unready(m_member.name)};
       default:
         return stays(reason, verdict->is_for_data() ? data_deletion_hint() : why());
     }
@@ -165,8 +189,7 @@ class DrainItemReconciler {
       return {.move = {.state = State::finished,
                        .reason = "it is a dependency of a Job that has finished"}};
     }
-    return m_request.dry_run ? moved()
-                             : waits("it is waiting to move with the workloads that depend on it");
+    return m_request.dry_run ? moved() : waits(k_awaiting_parents);
   }
 
   /// Whether an object that does move uses this one, and so needs it on the new cluster.
@@ -184,8 +207,8 @@ class DrainItemReconciler {
     // An evicted copy gets no more updates, so do not evict a copy that would have to stay anyway.
     // The exception is an object, other than a workload, that a moving object needs.
     const auto eventual_verdict = assessor().predict(m_item.intent);
-    if (!allows_eventually(eventual_verdict) &&
-        (m_item.is_workload || destination.replacements.empty() || !is_needed_elsewhere())) {
+    const bool may_be_needed = !m_item.is_workload && !destination.replacements.empty();
+    if (!allows_eventually(eventual_verdict) && !(may_be_needed && is_needed_elsewhere())) {
       return kept_by(eventual_verdict);
     }
     // A `Directly` task deletes the old copy at once, so the removal is checked before the task is
@@ -195,12 +218,13 @@ class DrainItemReconciler {
     if (is_directly || destination.replacements.empty()) {
       const auto verdict = is_directly ? assessor().judge(m_item.intent)
                                        : assessor().judge_replacement(m_item.intent);
-      if (!verdict.is_present() ||
-          (!verdict->allows() && verdict->reason() != Reason::awaiting_dependents)) {
+      const bool awaits_dependents =
+          verdict.is_present() && verdict->reason() == Reason::awaiting_dependents;
+      if (!allows(verdict) && !awaits_dependents) {
         return kept_by(verdict);
       }
     }
-    DrainResult result = waits("its eviction is starting");
+    DrainResult result = waits(k_eviction_starting);
     const std::string drained = destination.leaving.size() > 1 ? m_member.name : "it";
     result.plan =
         write(m_item.intent.binding.object.json(),
@@ -222,17 +246,18 @@ class DrainItemReconciler {
     }
     // musterctl's controllers resume the failover by themselves, unless the deletion is allowed
     // only because of this drain's `--delete-volumes`.
+    if (!m_request.allows_downtime && m_request.deletes_volumes) {
+      return stays(
+          "it has failed over with purgeMode Directly, so the old copy must be deleted before the "
+          "new one starts",
+          "to stop it here and then start it elsewhere, add --allow-downtime");
+    }
     if (!m_request.allows_downtime) {
-      return m_request.deletes_volumes
-                 ? stays(
-                       "it has failed over with purgeMode Directly, so the old copy must be "
-                       "deleted before the new one starts",
-                       "to stop it here and then start it elsewhere, add --allow-downtime")
-                 : waits("its old copy is being deleted without waiting for a replacement", why());
+      return waits(k_deleting_directly, why());
     }
     BindingTargets binding_targets = m_state.binding_targets;
     binding_targets.lift_suppression(task.cluster, *verdict);
-    DrainResult result = waits("its old copy is being deleted without waiting for a replacement");
+    DrainResult result = waits(k_deleting_directly);
     result.plan = write(
         with_binding_targets(m_binding, binding_targets).object.json(),
         {"Evicted", fmt::format("a drain is deleting the old copy on {}: purgeMode is Directly",
@@ -249,9 +274,7 @@ class DrainItemReconciler {
       return release_directly(task);
     }
     if (is_directly || task.suppress_deletion == false) {
-      return m_request.dry_run
-                 ? moved()
-                 : waits("its old copy is being deleted without waiting for a replacement", why());
+      return m_request.dry_run ? moved() : waits(k_deleting_directly, why());
     }
     if (task.purge_mode == PurgeMode::never && task.reason != k_volume_kept_reason) {
       return stays(
@@ -266,10 +289,9 @@ class DrainItemReconciler {
     Eviction suppressed = *binding_targets.eviction_from(task.cluster);
     suppressed.task.suppress_deletion = true;
     binding_targets.amend_eviction(suppressed);
-    DrainResult result = waits("the drain is taking over an eviction that had already started");
-    result.plan =
-        patch_binding_targets(m_binding, binding_targets, "its eviction must not time out");
-    return result;
+    return DrainResult{
+        {.reason = "the drain is taking over an eviction that had already started"},
+        patch_binding_targets(m_binding, binding_targets, "its eviction must not time out")};
   }
 
   [[nodiscard]] std::optional<DrainResult> update_affinity() const {
@@ -279,10 +301,9 @@ class DrainItemReconciler {
     }
     Json json = m_binding.object.json();
     json["status"]["schedulerObservingAffinityName"] = *affinity;
-    DrainResult result = waits("its eviction is starting");
-    result.plan =
-        patch_if_changed(m_binding, json, "it has moved to the clusters of " + *affinity, "status");
-    return result;
+    return DrainResult{{.reason = k_eviction_starting},
+                       patch_if_changed(m_binding, json,
+                                        "it has moved to the clusters of " + *affinity, "status")};
   }
 
   void note_what_remains(const Cluster& cluster, Plan& plan) const {
@@ -322,12 +343,12 @@ class DrainItemReconciler {
         binding_targets.forget_eviction(task.cluster);
         continue;
       }
-      const auto verdict = m_assessors.of(*cluster).judge(stored_intent(m_binding, task.cluster));
+      const auto verdict = assessor_of(*cluster).judge(stored_intent(m_binding, task.cluster));
       if (!allows(verdict)) {
         return kept_by(verdict);
       }
       if (has_outdated_requirer(task.cluster)) {
-        return waits("it is waiting to move with the workloads that depend on it");
+        return waits(k_awaiting_parents);
       }
       // With the old affinity name in the status, the object would move back after an uncordon.
       if (auto other = update_affinity()) {
@@ -350,45 +371,21 @@ class DrainItemReconciler {
   const DrainItem& m_item;
   const BindingState& m_state;
   const Binding& m_binding;
-  DrainAssessors& m_assessors;
+  Assessors& m_assessors;
 };
 
 }  // namespace
 
-removal::Assessor& DrainAssessors::of(const Cluster& cluster) {
-  const bool is_drained = cluster.name == m_request.name;
-  const removal::Options options{.is_drain = is_drained,
-                                 .deletes_volumes = is_drained && m_request.deletes_volumes,
-                                 .ignores_departing_works = m_request.dry_run,
-                                 .member_access = removal::MemberAccess::optional,
-                                 .replacement = {m_request.assumes_health, m_request.dry_run}};
-  const auto intent_of = [this, is_drained, name = cluster.name](const Binding& binding) {
-    const auto item = is_drained ? m_items.find(binding.object.uid()) : m_items.end();
-    return Observed<removal::Intent>(item != m_items.end() ? item->second.intent
-                                                           : stored_intent(binding, name));
-  };
-  return m_assessors.try_emplace(cluster.name, m_view, cluster, options, intent_of).first->second;
-}
-
-DrainResult reconcile_drain_item(View& view, const DrainRequest& request, const Cluster& member,
-                                 const DrainItems& items, const DrainItem& item,
-                                 DrainAssessors& assessors) {
-  DrainResult result =
-      DrainItemReconciler(view, request, member, items, item, assessors).reconcile();
-  result.move.object = describe_template(item.binding().resource);
-  return result;
-}
-
-Plan pin_dependency(View& view, const DrainRequest& request, const Binding& dependency,
-                    const std::vector<std::string>& clusters) {
-  std::vector<std::string> placed = clusters;
-  std::erase_if(placed, [&](const std::string& name) { return !dependency.wants_work_in(name); });
-  return keep_dependency(dependency, placed,
-                         {.reason = k_drain_dependency_reason,
-                          .message = "what needs it there is being drained",
-                          .producer = drain_producer(request.name),
-                          .suppress_deletion = true,
-                          .created = view.server_time(k_control_plane)});
+std::map<std::string, DrainResult> reconcile_drain_items(View& view, const DrainRequest& request,
+                                                         const Cluster& member,
+                                                         const DrainItems& items) {
+  Assessors assessors;
+  std::map<std::string, DrainResult> results;
+  for (const auto& [uid, item] : items) {
+    results[uid] = DrainItemReconciler(view, request, member, items, item, assessors).reconcile();
+    results[uid].move.object = describe_template(item.binding().resource);
+  }
+  return results;
 }
 
 }  // namespace core

@@ -1,8 +1,7 @@
 #include "core/operations/drain/workloads.hpp"
 
 #include <algorithm>
-
-#include <fmt/core.h>
+#include <utility>
 
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
@@ -15,10 +14,8 @@ namespace core {
 namespace {
 
 const Settings k_drain_settings;
-
-DrainMove staying(std::string reason, Hint next) {
-  return {.state = DrainMove::State::stays, .reason = std::move(reason), .next = std::move(next)};
-}
+constexpr const char* k_unready_hint =
+    "run the drain again when the member is Ready, or detach the member with --force";
 
 std::optional<DrainMove> find_obstacle(const DrainRequest& request, const DrainItem& item,
                                        const Result<DrainDestination>& destination) {
@@ -28,8 +25,7 @@ std::optional<DrainMove> find_obstacle(const DrainRequest& request, const DrainI
                      .reason = "the Job has finished, and is not started again elsewhere"};
   }
   if (item.binding().is_dispatch_suspended(request.name)) {
-    return staying("dispatching to " + request.name + " is suspended",
-                   "resume dispatching in its policy, and run the drain again");
+    return staying_while_suspended(request.name);
   }
   if (item.is_purged_directly() && !request.allows_downtime) {
     return staying(
@@ -38,11 +34,9 @@ std::optional<DrainMove> find_obstacle(const DrainRequest& request, const DrainI
         "to stop it here and then start it elsewhere, run again with --allow-downtime");
   }
   if (item.is_purged_directly() && !are_ready(state.fleet, {request.name})) {
-    return staying(
-        fmt::format(
-            "its old copy must be deleted first, which is not possible while {} is not Ready",
-            request.name),
-        "run the drain again when the member is Ready, or detach the member with --force");
+    return staying("its old copy must be deleted first, which is not possible while " +
+                       request.name + " is not Ready",
+                   k_unready_hint);
   }
   if (!destination) {
     const Error& error = destination.error();
@@ -70,20 +64,21 @@ void plan_move(const DrainRequest& request, DrainItem& item) {
       request.name);
 }
 
-Observed<DrainItem> read_item(View& view, const DrainRequest& request, const Fleet& fleet,
+Required<DrainItem> read_item(View& view, const DrainRequest& request, const Fleet& fleet,
                               const Binding& binding) {
   const auto state = read_binding_state(view, binding, fleet, k_drain_settings);
   const auto resource = template_of(view, binding);
-  if (state.is_unknown() || resource.is_unknown()) {
-    return state.is_unknown() ? state.unknown() : resource.unknown();
+  if (const Unknown* unknown = first_unknown(state, resource)) {
+    return *unknown;
   }
-  const auto references =
-      resource.is_present() ? removal::read_manifest_references(view, *resource) : Absent();
-  if (references.is_unknown()) {
-    return references.unknown();
+  DrainItem item{*state, stored_intent(binding, request.name)};
+  if (resource.is_present()) {
+    const auto references = removal::read_manifest_references(view, *resource);
+    if (references.is_unknown()) {
+      return references.unknown();
+    }
+    item.is_workload = removal::is_workload(references->tier);
   }
-  DrainItem item{*state, stored_intent(binding, request.name),
-                 references.is_present() && removal::is_workload(references->tier)};
   if (!binding.object.is_terminating() && binding.is_target(request.name)) {
     plan_move(request, item);
   }
@@ -92,20 +87,31 @@ Observed<DrainItem> read_item(View& view, const DrainRequest& request, const Fle
 
 }  // namespace
 
-bool DrainItem::is_purged_directly() const {
-  return is_workload && binding().purges_directly();
+DrainMove staying(std::string reason, Hint next) {
+  return {.state = DrainMove::State::stays, .reason = std::move(reason), .next = std::move(next)};
 }
 
-Observed<DrainItems> read_drain_items(View& view, const DrainRequest& request, const Fleet& fleet,
+DrainMove staying_while_suspended(const std::string& member) {
+  return staying("dispatching to " + member + " is suspended",
+                 "resume dispatching in its policy, and run the drain again");
+}
+
+DrainMove staying_while_unready(const std::string& member) {
+  return staying("its old copy cannot be removed while " + member + " is not Ready",
+                 k_unready_hint);
+}
+
+Required<DrainItems> read_drain_items(View& view, const DrainRequest& request, const Fleet& fleet,
                                       const Objects& bindings) {
   DrainItems items;
   std::optional<Unknown> gap;
   for (const Object& object : bindings) {
     const Binding binding = read_binding(object);
+    const auto concerns = [&](const EvictionTask& task) {
+      return concerns_drain(task, request.name);
+    };
     if (binding.destination(request.name) == nullptr &&
-        std::none_of(
-            binding.evictions.begin(), binding.evictions.end(),
-            [&](const EvictionTask& task) { return concerns_drain(task, request.name); })) {
+        std::none_of(binding.evictions.begin(), binding.evictions.end(), concerns)) {
       continue;
     }
     // The loop continues after a pending or forbidden read, so that all requests are sent at once.
@@ -122,7 +128,7 @@ Observed<DrainItems> read_drain_items(View& view, const DrainRequest& request, c
                                                     .next = item.unknown().error.next}});
     }
   }
-  return gap ? Observed<DrainItems>(*gap) : items;
+  return gap ? Required<DrainItems>(*gap) : items;
 }
 
 }  // namespace core

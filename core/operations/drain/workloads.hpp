@@ -17,23 +17,29 @@ struct DrainItem {
   BindingState state;
   removal::Intent intent;
   bool is_workload = false;
-  std::optional<DrainDestination>
-      destination;  ///< The new placement, if the eviction has yet to start.
+  /// The new placement, if the eviction has yet to start.
+  std::optional<DrainDestination> destination;
   /// The state to report if the drain cannot start the eviction.
   std::optional<DrainMove> obstacle;
 
   [[nodiscard]] const Binding& binding() const { return state.binding; }
   /// Whether this is a workload with `purgeMode: Directly`, which must never run in two copies.
-  [[nodiscard]] bool is_purged_directly() const;
+  [[nodiscard]] bool is_purged_directly() const {
+    return is_workload && binding().purges_directly();
+  }
 };
 
 /// The key is the binding's UID.
 using DrainItems = std::map<std::string, DrainItem>;
 
 /// Returns an item for each binding that places its object on the member, or has an eviction task
-/// for which `concerns_drain` is true. The items refer to `fleet`, which must outlive them. The
-/// result is never absent.
-[[nodiscard]] Observed<DrainItems> read_drain_items(View& view, const DrainRequest& request,
+/// for which `concerns_drain` is true. The items refer to `fleet`, which must outlive them.
+[[nodiscard]] Required<DrainItems> read_drain_items(View& view, const DrainRequest& request,
                                                     const Fleet& fleet, const Objects& bindings);
+
+/// The states of an object that stays on the member.
+[[nodiscard]] DrainMove staying(std::string reason, Hint next);
+[[nodiscard]] DrainMove staying_while_suspended(const std::string& member);
+[[nodiscard]] DrainMove staying_while_unready(const std::string& member);
 
 }  // namespace core
