@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <map>
-
-#include <fmt/core.h>
+#include <utility>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -12,12 +11,11 @@
 #include "core/api/work_name.hpp"
 #include "core/controllers/binding/namespace_and_auth_works.hpp"
 #include "core/controllers/binding/recreate_work.hpp"
-#include "core/controllers/cluster/taint.hpp"
 #include "core/controllers/cluster/taint_controller.hpp"
-#include "core/controllers/detector/template_controller.hpp"
 #include "core/controllers/placement/binding_targets.hpp"
 #include "core/controllers/placement/dependencies.hpp"
 #include "core/helper/find_binding.hpp"
+#include "core/helper/find_template.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/helper/object_edit.hpp"
@@ -56,7 +54,7 @@ class RescueClassifier {
         m_options(options),
         m_assessor(rescue_assessor(view, fleet, member)) {}
 
-  Observed<std::vector<RescueCase>> cases() {
+  Required<std::vector<RescueCase>> cases() {
     if (auto unknown = gather()) {
       return *unknown;
     }
@@ -73,11 +71,13 @@ class RescueClassifier {
         decision = RescueDecision{RescueVerdict::unknown, decision.unknown().error.cause};
       }
       // An object that is already deleted is a case only if it should be recreated, or if a drain's
-      // eviction task for it has to be ended.
+      // eviction task for it has to be ended. A Work that a detach holds is left to the detach.
       const bool has_drain_task = m_options.only_drain && candidate.binding &&
                                   candidate.binding->wants_work_in(m_member.name);
-      if (candidate.work_or_temporary() || decision->verdict <= RescueVerdict::blocked ||
-          has_drain_task) {
+      const auto& work = candidate.work_or_temporary();
+      const bool is_case = work ? !work->has_finalizer(k_detach_finalizer)
+                                : decision->verdict <= RescueVerdict::blocked || has_drain_task;
+      if (is_case) {
         all.push_back(make_case(candidate, *decision));
       }
     }
@@ -89,9 +89,12 @@ class RescueClassifier {
     return work_ref(m_member.name, binding).name;
   }
 
+  [[nodiscard]] const EvictionTask* task_of(const RescueCandidate& candidate) const {
+    return candidate.binding ? candidate.binding->eviction_from(m_member.name) : nullptr;
+  }
+
   [[nodiscard]] bool is_drained(const RescueCandidate& candidate) const {
-    const EvictionTask* task =
-        candidate.binding ? candidate.binding->eviction_from(m_member.name) : nullptr;
+    const EvictionTask* task = task_of(candidate);
     return task != nullptr && task->producer == drain_producer(m_member.name);
   }
 
@@ -107,15 +110,12 @@ class RescueClassifier {
         m_view.lookup(k_control_plane, {kinds::k_binding}, k_bindings_by_cluster, m_member.name);
     const auto global = m_view.lookup(k_control_plane, {kinds::k_cluster_binding},
                                       k_bindings_by_cluster, m_member.name);
-    for (const auto* read : {&works, &local, &global}) {
-      if (read->is_unknown()) {
-        return read->unknown();
-      }
+    if (const Unknown* unknown = first_unknown(works, local, global)) {
+      return *unknown;
     }
     for (const Object& work : *works) {
-      const std::string& original = work.annotation(k_temporary_work_annotation);
-      (original.empty() ? m_work_pairs[work.name()].work : m_work_pairs[original].temporary_work) =
-          work;
+      WorkPair& pair = m_work_pairs[original_work_name(work)];
+      (is_temporary_work(work) ? pair.temporary_work : pair.work) = work;
     }
     for (const auto& [name, work_pair] : m_work_pairs) {
       RescueCandidate candidate{work_pair};
@@ -136,8 +136,9 @@ class RescueClassifier {
       for (const Object& object : **bindings) {
         const Binding binding = read_binding(object);
         const EvictionTask* task = binding.eviction_from(m_member.name);
-        if (task != nullptr && (task->reason != k_parent_evicted_reason || is_rescue_hold(*task)) &&
-            !binding.is_target(m_member.name)) {
+        const bool follows_parent =
+            task != nullptr && task->reason == k_parent_evicted_reason && !is_rescue_hold(*task);
+        if (task != nullptr && !follows_parent && !binding.is_target(m_member.name)) {
           add_candidate(binding);
         }
       }
@@ -158,7 +159,7 @@ class RescueClassifier {
       }
       for (const Object& object : *dependents) {
         const Binding dependent = read_binding(object);
-        if (find_target(dependent.destinations(), m_member.name) == nullptr) {
+        if (dependent.destination(m_member.name) == nullptr) {
           add_candidate(dependent);
         }
       }
@@ -168,7 +169,7 @@ class RescueClassifier {
 
   /// Decides for a Work that has no binding. Only a Namespace can be wanted then, since Karmada
   /// propagates Namespaces without bindings.
-  Observed<RescueDecision> classify_unbound(const RescueCandidate& candidate) {
+  Required<RescueDecision> classify_unbound(const RescueCandidate& candidate) {
     const Object manifest = candidate.manifest();
     if (binding_named_by(*candidate.work_or_temporary())) {
       return RescueDecision{RescueVerdict::unwanted,
@@ -195,7 +196,7 @@ class RescueClassifier {
     return uid.empty() || uid == resource.uid();
   }
 
-  Observed<RescueDecision> classify_by_placement(const RescueCandidate& candidate) {
+  Required<RescueDecision> classify_by_placement(const RescueCandidate& candidate) {
     const Binding& binding = *candidate.binding;
     const auto resource = template_of(m_view, binding);
     if (resource.is_unknown()) {
@@ -216,21 +217,21 @@ class RescueClassifier {
 
   /// Decides for a dependency by its parent at `index` in `spec.requiredBy`. Once the parent is
   /// back on the member, the plan updates the clusters in that entry to match.
-  Observed<RescueDecision> classify_by_parent(const RescueCandidate& candidate, std::size_t index) {
+  Required<RescueDecision> classify_by_parent(const RescueCandidate& candidate, std::size_t index) {
     const Binding& binding = *candidate.binding;
     const BindingSnapshot& requirer = binding.required_by[index];
     const auto object = m_view.get(k_control_plane, requirer.ref(), ReadMode::watch_all);
     if (!object.is_present()) {
-      return object.is_unknown() ? Observed<RescueDecision>(object.unknown()) : RescueDecision();
+      return object.is_unknown() ? Required<RescueDecision>(object.unknown()) : RescueDecision();
     }
     const Binding parent = read_binding(*object);
-    const TargetCluster* target = find_target(parent.clusters, m_member.name);
+    const bool is_parent_back = parent.is_target(m_member.name);
     const auto known = m_candidates.find(work_name_of(parent));
-    if (target == nullptr && (known == m_candidates.end() || !known->second.binding)) {
+    if (!is_parent_back && (known == m_candidates.end() || !known->second.binding)) {
       return RescueDecision();
     }
     auto decision =
-        classify_by_placement(target != nullptr ? RescueCandidate{{}, parent} : known->second);
+        classify_by_placement(is_parent_back ? RescueCandidate{{}, parent} : known->second);
     if (decision.is_unknown()) {
       return decision;
     }
@@ -246,31 +247,32 @@ class RescueClassifier {
                  : RescueDecision();
     }
     result.gives_up_replacement = decision->gives_up_replacement;
-    if (result.verdict == RescueVerdict::wanted && target == nullptr) {
+    if (result.verdict != RescueVerdict::wanted) {
+      return result;
+    }
+    const EvictionTask* task = task_of(candidate);
+    if (!is_parent_back) {
       result.plan = Plan::waiting(
           {.cluster = m_member.name,
            .object = describe_template(binding.resource),
            .cause = "it is waiting for the rescue of " + describe_template(parent.resource)});
-    } else if (result.verdict == RescueVerdict::wanted &&
-               find_target(requirer.clusters, m_member.name) == nullptr) {
+    } else if (find_target(requirer.clusters, m_member.name) == nullptr) {
       Json json = binding.object.json();
       json["spec"]["requiredBy"][index]["clusters"] = targets_json(parent.clusters);
       result.plan = patch_if_changed(binding, json, result.reason);
-    } else if (const EvictionTask* task = binding.eviction_from(m_member.name);
-               result.verdict == RescueVerdict::wanted && task != nullptr &&
-               is_dependency_task(*task) &&
-               (is_rescue_hold(*task) || is_abandoned_drain(*task, m_member))) {
+    } else if (task != nullptr && is_dependency_task(*task) &&
+               is_for_rescue_to_end(*task, m_member)) {
       BindingTargets binding_targets = read_binding_targets(binding);
       binding_targets.forget_eviction(m_member.name);
       result.plan =
           patch_binding_targets(binding, binding_targets, "its parent is back on the member");
-    } else if (result.verdict == RescueVerdict::wanted) {
+    } else {
       result.plan = drop_needless_task(m_view, binding, m_member.name);
     }
     return result;
   }
 
-  Observed<RescueDecision> judge(const RescueCandidate& candidate) {
+  Required<RescueDecision> judge(const RescueCandidate& candidate) {
     if (!candidate.binding) {
       return classify_unbound(candidate);
     }
@@ -290,7 +292,7 @@ class RescueClassifier {
       }
     }
     // The parents have left the member, but the dependency still has its own eviction task.
-    const EvictionTask* task = candidate.binding->eviction_from(m_member.name);
+    const EvictionTask* task = task_of(candidate);
     if (best->verdict == RescueVerdict::unwanted && candidate.work_or_temporary() &&
         task != nullptr && is_dependency_task(*task)) {
       return hold_or_release_dependency(m_view, m_member, *candidate.binding, *best, m_assessor);
@@ -320,14 +322,9 @@ class RescueClassifier {
 
   [[nodiscard]] RescueCase make_case(const RescueCandidate& candidate,
                                      const RescueDecision& decision) const {
-    RescueCase one{.work = candidate.work_or_temporary(),
-                   .verdict = decision.verdict,
-                   .reason = decision.reason,
-                   .is_held = decision.is_held,
-                   .gives_up_replacement = decision.gives_up_replacement,
-                   .plan = decision.plan};
-    const EvictionTask* task =
-        candidate.binding ? candidate.binding->eviction_from(m_member.name) : nullptr;
+    RescueCase one{decision};
+    one.work = candidate.work_or_temporary();
+    const EvictionTask* task = task_of(candidate);
     one.is_suppressed =
         task != nullptr && task->suppress_deletion.value_or(false) && !candidate.is_being_deleted();
     if (candidate.binding) {
@@ -364,21 +361,13 @@ class RescueClassifier {
 
 }  // namespace
 
-Observed<std::vector<RescueCase>> rescue_cases(View& view, const Fleet& fleet,
+Required<std::vector<RescueCase>> rescue_cases(View& view, const Fleet& fleet,
                                                const Cluster& member,
                                                const RescueOptions& options) {
   if (member.object.is_terminating()) {
     return std::vector<RescueCase>();
   }
-  auto found = RescueClassifier(view, fleet, member, options).cases();
-  if (found.is_unknown()) {
-    return found;
-  }
-  auto cases = *found;
-  std::erase_if(cases, [](const RescueCase& one) {
-    return one.work && one.work->has_finalizer(k_detach_finalizer);
-  });
-  return cases;
+  return RescueClassifier(view, fleet, member, options).cases();
 }
 
 Hint untainting_commands(View& view, const Cluster& member, const char* separator) {

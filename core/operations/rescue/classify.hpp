@@ -25,26 +25,31 @@ enum class RescueVerdict {
   unwanted,   ///< The template is deleted, or its policy does not select the member.
 };
 
-/// One member object whose Work is terminating, or whose binding is evicting it from the member.
-struct RescueCase {
-  std::string object;  ///< "Deployment shop/web".
-  std::optional<ObjectRef> binding;
-  std::optional<Object> work;  ///< Empty if the Work is gone, and the member object with it.
-  RescueVerdict verdict = RescueVerdict::unknown;
-  std::string danger;  ///< "its Work is marked for deletion", "an eviction is pending".
+/// What `rescue` decides for one member object.
+struct RescueDecision {
+  RescueVerdict verdict = RescueVerdict::unwanted;
   std::string reason;  ///< Why the object has this verdict.
-  /// The eviction task suppresses the deletion. The verdict may still be `wanted`, because an
-  /// evicted copy gets no more updates until it is put back.
-  bool is_suppressed = false;
+  /// The writes that are possible now. A rescue takes several rounds of writes, so call
+  /// `rescue_cases` again until the case is gone. The plan's notes say what may undo the rescue
+  /// later.
+  Plan plan;
   /// `rescue` keeps the copy with an eviction task instead of putting the member back in the
   /// binding's targets. The binding goes on placing the object on other clusters.
   bool is_held = false;
   /// `plan` takes another cluster out of the binding's targets.
   bool gives_up_replacement = false;
-  /// The writes that are possible now. A rescue takes several rounds of writes, so call
-  /// `rescue_cases` again until the case is gone. The plan's notes say what may undo the rescue
-  /// later.
-  Plan plan;
+  bool is_deleted = false;  ///< The template or the binding has been deleted.
+};
+
+/// One member object whose Work is terminating, or whose binding is evicting it from the member.
+struct RescueCase : RescueDecision {
+  std::string object;  ///< "Deployment shop/web".
+  std::optional<ObjectRef> binding;
+  std::optional<Object> work;  ///< Empty if the Work is gone, and the member object with it.
+  std::string danger;          ///< "its Work is marked for deletion", "an eviction is pending".
+  /// The eviction task suppresses the deletion. The verdict may still be `wanted`, because an
+  /// evicted copy gets no more updates until it is put back.
+  bool is_suppressed = false;
 };
 
 struct RescueOptions {
@@ -54,10 +59,10 @@ struct RescueOptions {
   bool only_drain = false;  ///< Considers only the objects that a drain of the member has evicted.
 };
 
-/// Returns the member's cases, sorted by the names of their Works. The result is never absent. If a
-/// read fails that concerns only one object, that case gets the verdict `unknown`. A member that is
-/// being detached has no cases.
-[[nodiscard]] Observed<std::vector<RescueCase>> rescue_cases(View& view, const Fleet& fleet,
+/// Returns the member's cases, sorted by the names of their Works. If a read fails that concerns
+/// only one object, that case gets the verdict `unknown`. A member that is being detached has no
+/// cases.
+[[nodiscard]] Required<std::vector<RescueCase>> rescue_cases(View& view, const Fleet& fleet,
                                                              const Cluster& member,
                                                              const RescueOptions& options = {});
 

@@ -1,6 +1,6 @@
 #include "core/operations/rescue/hold.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -16,8 +16,8 @@ namespace {
 
 constexpr const char* k_rescue_producer = "musterctl rescue";
 
-Plan save_layout(View& view, const Binding& binding, const BindingTargets& binding_targets,
-                 const Event& event) {
+Plan patch_with_event(View& view, const Binding& binding, const BindingTargets& binding_targets,
+                      const Event& event) {
   Plan plan = patch_binding_targets(binding, binding_targets, event.message);
   if (!plan.steps.empty()) {
     plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
@@ -70,12 +70,17 @@ Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
   BindingTargets binding_targets = read_binding_targets(binding);
   binding_targets.forget_eviction(task.cluster);
   binding_targets.evictions.push_back({task, before});
-  return save_layout(view, binding, binding_targets,
-                     {"Rescued", fmt::format("the old copy stays on {}: {}", task.cluster, why)});
+  return patch_with_event(
+      view, binding, binding_targets,
+      {"Rescued", fmt::format("the old copy stays on {}: {}", task.cluster, why)});
 }
 
 bool is_rescue_hold(const EvictionTask& task) {
   return task.producer == k_rescue_producer;
+}
+
+bool is_for_rescue_to_end(const EvictionTask& task, const Cluster& member) {
+  return is_rescue_hold(task) || is_abandoned_drain(task, member);
 }
 
 Plan release_copy(View& view, const Binding& binding, const std::string& cluster,
@@ -85,7 +90,7 @@ Plan release_copy(View& view, const Binding& binding, const std::string& cluster
   }
   BindingTargets binding_targets = read_binding_targets(binding);
   binding_targets.end_eviction(cluster, verdict);
-  return save_layout(
+  return patch_with_event(
       view, binding, binding_targets,
       {"Evicted", fmt::format("deleting the copy on {}: {}", cluster, verdict.why())});
 }
@@ -129,10 +134,12 @@ Plan convert_displaced_to_holds(View& view, const Cluster& member) {
       }
       const Binding binding = read_binding(object);
       BindingTargets binding_targets = read_binding_targets(binding);
+      bool is_changed = false;
       for (Eviction& eviction : binding_targets.evictions) {
         if (!is_displaced_by_drain(eviction.task, member)) {
           continue;
         }
+        is_changed = true;
         eviction.task.producer = k_rescue_producer;
         if (is_dependency_task(eviction.task)) {
           eviction.task.reason = k_parent_evicted_reason;
@@ -140,8 +147,7 @@ Plan convert_displaced_to_holds(View& view, const Cluster& member) {
           eviction.before = targets_before(binding, eviction);
         }
       }
-      if (std::any_of(binding.evictions.begin(), binding.evictions.end(),
-                      [&](const auto& task) { return is_displaced_by_drain(task, member); })) {
+      if (is_changed) {
         plan.merge(patch_binding_targets(
             binding, binding_targets,
             "the drain that also evicted it from other clusters has been cancelled"));

@@ -20,6 +20,8 @@ namespace core {
 
 /// Whether `hold_copy` wrote the task.
 [[nodiscard]] bool is_rescue_hold(const EvictionTask& task);
+/// Whether the task is a hold, or a task of an abandoned drain of the member.
+[[nodiscard]] bool is_for_rescue_to_end(const EvictionTask& task, const Cluster& member);
 
 /// Ends the binding's eviction task for the cluster, so that the copy there is deleted. Does
 /// nothing unless the verdict allows the deletion.

@@ -5,9 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "core/controllers/cluster/taint.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/controllers/placement/eviction_rollback.hpp"
@@ -29,8 +27,8 @@ namespace {
 /// Whether musterctl's controllers run this control plane, rather than Karmada's. musterctl holds
 /// the controller-manager's and the scheduler's Lease under the same identity. Without leader
 /// election there are no Leases, and the sign is that only musterctl stores `Eviction::before` for
-/// an eviction. The result is never absent.
-Observed<bool> is_run_by_musterctl(View& view, const Eviction* pending) {
+/// an eviction.
+Required<bool> is_run_by_musterctl(View& view, const Eviction* pending) {
   std::vector<std::string> holders;
   for (const char* name : {k_manager_lease, k_scheduler_lease}) {
     const auto lease = find_latest_lease(view, name);
@@ -67,7 +65,8 @@ class BindingRestorer {
         m_task(m_pending != nullptr
                    ? m_pending->task
                    : EvictionTask{.cluster = member.name,
-                                  .replicas = work ? summarise_work(*work).replicas : 0}) {
+                                  .replicas = work ? summarise_work(*work).replicas : 0}),
+        m_is_abandoned_drain(is_abandoned_drain(m_task, member)) {
     for (const WorkSummary& copy : state.works) {
       if (!copy.terminating &&
           find_target(state.binding_targets.targets, copy.cluster) != nullptr) {
@@ -92,13 +91,13 @@ class BindingRestorer {
     if (binding.clusters.empty()) {
       return {Kind::unwanted, binding};
     }
-    return is_abandoned_drain(m_task, m_member)
+    return m_is_abandoned_drain
                ? stored_intent(binding, m_member.name)
                : removal::Intent{Kind::moves, binding,
                                  move_since(binding, earlier_targets(true), m_task)};
   }
 
-  [[nodiscard]] Observed<RescueDecision> judge(const RescueOptions& options,
+  [[nodiscard]] Required<RescueDecision> judge(const RescueOptions& options,
                                                removal::Assessor& assessor) const {
     if (m_task.suppress_deletion == false) {
       return RescueDecision{
@@ -129,20 +128,11 @@ class BindingRestorer {
            (m_task.purge_mode == PurgeMode::never || m_task.reason != k_taint_reason);
   }
 
-  /// Whether the task is for `rescue` to end: a hold, or a task of an abandoned drain.
   [[nodiscard]] bool is_ours() const {
-    return m_task.purge_mode != PurgeMode::never &&
-           (is_rescue_hold(m_task) || is_abandoned_drain(m_task, m_member));
+    return m_task.purge_mode != PurgeMode::never && is_for_rescue_to_end(m_task, m_member);
   }
 
-  /// Whether an abandoned drain's task has to stay because the member is not Ready. No controller
-  /// ends such a task, so the user has to run the command again later.
-  [[nodiscard]] bool waits_for_ready_member(const removal::Verdict& verdict) const {
-    return is_abandoned_drain(m_task, m_member) &&
-           verdict.reason() == removal::Reason::member_unready;
-  }
-
-  [[nodiscard]] Observed<RescueDecision> unwanted(removal::Assessor& assessor,
+  [[nodiscard]] Required<RescueDecision> unwanted(removal::Assessor& assessor,
                                                   const std::string& why) const {
     if (!is_ours()) {
       return RescueDecision{RescueVerdict::unwanted, why};
@@ -151,7 +141,7 @@ class BindingRestorer {
     if (verdict.is_unknown()) {
       return verdict.unknown();
     }
-    return verdict->is_for_data() || (!verdict->allows() && is_abandoned_drain(m_task, m_member))
+    return verdict->is_for_data() || (!verdict->allows() && m_is_abandoned_drain)
                ? RescueDecision{RescueVerdict::held, verdict->why()}
                : RescueDecision{RescueVerdict::unwanted, why,
                                 release_copy(m_view, m_state.binding, m_member.name, *verdict)};
@@ -187,7 +177,7 @@ class BindingRestorer {
     if (m_pending != nullptr && m_pending->before) {
       return *m_pending->before;
     }
-    if (is_abandoned_drain(m_task, m_member) && !m_state.schedule_request.is_divided()) {
+    if (m_is_abandoned_drain && !m_state.schedule_request.is_divided()) {
       return targets_before(m_state.binding, *m_pending);
     }
     const auto made = [&](const TargetCluster& target) {
@@ -195,6 +185,7 @@ class BindingRestorer {
     };
     std::vector<TargetCluster> others = m_state.binding_targets.targets;
     if (!m_state.schedule_request.is_divided()) {
+      check_invariant(!others.empty(), "a binding without targets has no replacement to give up");
       others.erase(
           std::max_element(others.begin(), others.end(),
                            [&](const auto& a, const auto& b) { return made(a) < made(b); }));
@@ -258,7 +249,7 @@ class BindingRestorer {
             true};
   }
 
-  [[nodiscard]] Observed<RescueDecision> take_back(const std::string& why) const {
+  [[nodiscard]] Required<RescueDecision> take_back(const std::string& why) const {
     const auto proposal = taken_back();
     if (!proposal) {
       return hold(RescueVerdict::replacing,
@@ -270,8 +261,7 @@ class BindingRestorer {
   }
 
   [[nodiscard]] Plan release(const removal::Verdict& verdict) const {
-    if (verdict.reason() == removal::Reason::awaiting_dependents &&
-        is_abandoned_drain(m_task, m_member)) {
+    if (verdict.reason() == removal::Reason::awaiting_dependents && m_is_abandoned_drain) {
       return Plan::waiting(
           {.cluster = m_member.name,
            .object = describe_template(m_state.binding.resource),
@@ -281,15 +271,15 @@ class BindingRestorer {
     return release_copy(m_view, m_state.binding, m_member.name, verdict);
   }
 
-  [[nodiscard]] Observed<RescueDecision> assess_replacement(const RescueOptions& options,
+  [[nodiscard]] Required<RescueDecision> assess_replacement(const RescueOptions& options,
                                                             removal::Assessor& assessor) const {
     const removal::Intent own = intent();
     const auto verdict = assessor.judge(own);
     const auto has_left = removal::has_frontend_moved(m_view, own, m_member.name,
                                                       m_task.created.value_or(m_state.now),
                                                       removal::Front::users_too);
-    if (verdict.is_unknown() || has_left.is_unknown()) {
-      return verdict.is_unknown() ? verdict.unknown() : has_left.unknown();
+    if (const Unknown* unknown = first_unknown(verdict, has_left)) {
+      return *unknown;
     }
     // While the member is not Ready, a replacement that has started may be the only copy that can
     // serve, so giving it up takes `--take-back`.
@@ -297,14 +287,17 @@ class BindingRestorer {
                             (m_member.is_ready() || options.take_back || !has_started(own.move));
     // A cancelled drain is rolled back even if the member has no Work, since the drain may have
     // begun before that Work was created.
-    const bool is_cancelled = (may_return || (!m_has_work && !*has_left && is_suppressed())) &&
-                              is_abandoned_drain(m_task, m_member) && m_member.is_ready();
+    const bool returns_without_work = !m_has_work && !*has_left && is_suppressed();
+    const bool is_cancelled =
+        m_is_abandoned_drain && m_member.is_ready() && (may_return || returns_without_work);
     // If the move is complete and the member would get no replicas back, the move is finished
     // instead.
     if (is_cancelled && (!is_replaced(*verdict) || taken_back())) {
       return take_back("the drain is cancelled");
     }
-    if (waits_for_ready_member(*verdict)) {
+    // No controller ends an abandoned drain's task, so the user has to run the command again once
+    // the member is Ready.
+    if (m_is_abandoned_drain && verdict->reason() == removal::Reason::member_unready) {
       return RescueDecision{RescueVerdict::held, verdict->why()};
     }
     if (is_replaced(*verdict) && !is_replacement_blocked()) {
@@ -332,7 +325,7 @@ class BindingRestorer {
                 verdict->why());
   }
 
-  [[nodiscard]] Observed<RescueDecision> put_back(const BindingTargets& binding_targets,
+  [[nodiscard]] Required<RescueDecision> put_back(const BindingTargets& binding_targets,
                                                   const std::string& why) const {
     const auto due = eviction_time(m_member, m_state.schedule_request.placement, m_state.settings);
     if (due && *due <= m_state.now) {
@@ -396,7 +389,7 @@ class BindingRestorer {
     }
     // Remove a reschedule request that the drain made and the scheduler has yet to handle, since it
     // would move the workload off the member again.
-    if (m_state.schedule_request.fresh && is_abandoned_drain(m_task, m_member)) {
+    if (m_state.schedule_request.fresh && m_is_abandoned_drain) {
       json["spec"].erase("rescheduleTriggeredAt");
     }
     write_binding_targets(json, binding_targets);
@@ -416,15 +409,16 @@ class BindingRestorer {
   /// The pending eviction task. If the eviction has already ended, a task that is reconstructed
   /// from the Work.
   EvictionTask m_task;
+  bool m_is_abandoned_drain;
 };
 
-Observed<removal::Intent> rescue_intent(View& view, const Fleet& fleet, const Cluster& member,
+Required<removal::Intent> rescue_intent(View& view, const Fleet& fleet, const Cluster& member,
                                         const Binding& binding) {
   using Kind = removal::Intent::Kind;
   const auto resource = template_of(view, binding);
   const auto work = work_of_binding(view, binding, member.name);
-  if (resource.is_unknown() || work.is_unknown()) {
-    return resource.is_unknown() ? resource.unknown() : work.unknown();
+  if (const Unknown* unknown = first_unknown(resource, work)) {
+    return *unknown;
   }
   if (resource.is_absent() || binding.object.is_terminating()) {
     return removal::Intent{Kind::unwanted, binding};
@@ -453,7 +447,7 @@ removal::Assessor rescue_assessor(View& view, const Fleet& fleet, const Cluster&
           [&](const Binding& binding) { return rescue_intent(view, fleet, member, binding); }};
 }
 
-Observed<RescueDecision> classify_binding(View& view, const Fleet& fleet, const Cluster& member,
+Required<RescueDecision> classify_binding(View& view, const Fleet& fleet, const Cluster& member,
                                           const Binding& binding, const std::optional<Object>& work,
                                           const RescueOptions& options,
                                           removal::Assessor& assessor) {
@@ -472,7 +466,7 @@ Observed<RescueDecision> classify_binding(View& view, const Fleet& fleet, const 
   return BindingRestorer(view, *state, member, work).judge(options, assessor);
 }
 
-Observed<RescueDecision> hold_or_release_dependency(View& view, const Cluster& member,
+Required<RescueDecision> hold_or_release_dependency(View& view, const Cluster& member,
                                                     const Binding& binding, RescueDecision parent,
                                                     removal::Assessor& assessor) {
   const auto verdict =
@@ -482,8 +476,7 @@ Observed<RescueDecision> hold_or_release_dependency(View& view, const Cluster& m
   }
   const EvictionTask* task = binding.eviction_from(member.name);
   if (is_replaced(*verdict) && parent.verdict >= RescueVerdict::replaced) {
-    const bool is_ours =
-        task != nullptr && (is_rescue_hold(*task) || is_abandoned_drain(*task, member));
+    const bool is_ours = task != nullptr && is_for_rescue_to_end(*task, member);
     parent.plan = is_ours ? release_copy(view, binding, member.name, *verdict) : Plan();
     return parent;
   }

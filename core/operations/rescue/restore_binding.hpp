@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "core/operations/rescue/classify.hpp"
 #include "core/removal/assessor.hpp"
@@ -10,31 +9,20 @@
 // binding's targets, and plans that write.
 namespace core {
 
-/// The decision for one binding and one member. The fields mean the same as in `RescueCase`.
-struct RescueDecision {
-  RescueVerdict verdict = RescueVerdict::unwanted;
-  std::string reason;
-  Plan plan;  ///< The next write that puts the member back, holds the copy or ends the hold.
-  bool is_held = false;
-  bool gives_up_replacement = false;
-  bool is_deleted = false;  ///< The template or the binding has been deleted.
-};
-
 /// Returns a `removal::Assessor` for the member that treats each object that `rescue` would put
 /// back as staying.
 [[nodiscard]] removal::Assessor rescue_assessor(View& view, const Fleet& fleet,
                                                 const Cluster& member);
 
 /// Decides by the binding's own placement, without regard to any parent that depends on it. `work`
-/// is the binding's Work for the member, if there is one. The result is never absent.
-[[nodiscard]] Observed<RescueDecision> classify_binding(
+/// is the binding's Work for the member, if there is one.
+[[nodiscard]] Required<RescueDecision> classify_binding(
     View& view, const Fleet& fleet, const Cluster& member, const Binding& binding,
     const std::optional<Object>& work, const RescueOptions& options, removal::Assessor& assessor);
 
 /// Decides for a dependency whose parent is not put back on the member. `parent` is the decision
-/// for that parent. The dependency is held unless both it and the parent may be deleted. The result
-/// is never absent.
-[[nodiscard]] Observed<RescueDecision> hold_or_release_dependency(View& view, const Cluster& member,
+/// for that parent. The dependency is held unless both it and the parent may be deleted.
+[[nodiscard]] Required<RescueDecision> hold_or_release_dependency(View& view, const Cluster& member,
                                                                   const Binding& binding,
                                                                   RescueDecision parent,
                                                                   removal::Assessor& assessor);
