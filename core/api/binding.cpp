@@ -10,9 +10,6 @@ namespace {
 
 using kubeio::flag_at;
 using kubeio::has;
-using kubeio::integer_at;
-using kubeio::items_at;
-using kubeio::text_at;
 
 std::vector<TargetCluster> read_targets(const Json& holder) {
   std::vector<TargetCluster> targets;
@@ -120,7 +117,7 @@ const EvictionTask* Binding::eviction_from(const std::string& cluster) const {
 }
 
 bool Binding::is_dispatch_suspended(const std::string& cluster) const {
-  const Json& suspension = kubeio::at(object.json(), "spec.suspension");
+  const Json& suspension = at(object.json(), "spec.suspension");
   return flag_at(suspension, "dispatching") ||
          kubeio::contains(kubeio::texts_at(suspension, "dispatchingOnClusters.clusterNames"),
                           cluster);
@@ -141,8 +138,8 @@ Health Binding::health_in(const std::string& cluster) const {
 }
 
 Binding read_binding(const Object& object) {
-  const Json& spec = kubeio::at(object.json(), "spec");
-  const Json& resource = kubeio::at(spec, "resource");
+  const Json& spec = at(object.json(), "spec");
+  const Json& resource = at(spec, "resource");
   Binding binding{.object = object,
                   .resource = {.api_version = text_at(resource, "apiVersion"),
                                .kind = text_at(resource, "kind"),

@@ -9,8 +9,6 @@
 namespace core {
 namespace {
 
-using kubeio::text_at;
-
 std::optional<ObjectRef> secret_ref(const Json& ref) {
   if (text_at(ref, "name").empty() || text_at(ref, "namespace").empty()) {
     return std::nullopt;
@@ -46,19 +44,19 @@ const std::string& member_id_of(const Object& cluster) {
 }
 
 Cluster read_cluster(const Object& object) {
-  const Json& spec = kubeio::at(object.json(), "spec");
+  const Json& spec = at(object.json(), "spec");
   Cluster cluster{.object = object,
                   .name = object.name(),
                   .id = member_id_of(object),
                   .mode = text_at(spec, "syncMode") == "Pull" ? SyncMode::pull : SyncMode::push,
                   .api_endpoint = text_at(spec, "apiEndpoint"),
-                  .secret = secret_ref(kubeio::at(spec, "secretRef")),
-                  .impersonator_secret = secret_ref(kubeio::at(spec, "impersonatorSecretRef")),
+                  .secret = secret_ref(at(spec, "secretRef")),
+                  .impersonator_secret = secret_ref(at(spec, "impersonatorSecretRef")),
                   .provider = text_at(spec, "provider"),
                   .region = text_at(spec, "region"),
                   .zones = kubeio::texts_at(spec, "zones"),
                   .ready = find_condition(object, "Ready")};
-  for (const Json* taint : kubeio::items_at(spec, "taints")) {
+  for (const Json* taint : items_at(spec, "taints")) {
     cluster.taints.push_back({text_at(*taint, "key"), text_at(*taint, "value"),
                               text_at(*taint, "effect"),
                               kubeio::parse_time(text_at(*taint, "timeAdded"))});
@@ -75,7 +73,7 @@ const char* mode_name(SyncMode mode) {
 }
 
 Connection stored_route(const Cluster& cluster, const std::string& ca) {
-  const Json& spec = kubeio::at(cluster.object.json(), "spec");
+  const Json& spec = at(cluster.object.json(), "spec");
   const bool insecure = kubeio::flag_at(spec, "insecureSkipTLSVerification");
   return {.server = cluster.api_endpoint,
           .ca = insecure ? "" : ca,

@@ -4,8 +4,6 @@
 
 namespace core {
 
-using kubeio::text_at;
-
 const Json& condition_in(const Json& status, std::string_view type) {
   static const Json k_none;
   for (const Json& entry : status["conditions"].is_array() ? status["conditions"] : k_none) {

@@ -9,13 +9,9 @@
 namespace core {
 namespace {
 
-using kubeio::at;
 using kubeio::contains;
 using kubeio::has;
-using kubeio::integer_at;
-using kubeio::items_at;
 using kubeio::Selector;
-using kubeio::text_at;
 
 bool meets(const Cluster& cluster, const Selector::Requirement& requirement) {
   std::vector<std::string> values = cluster.zones;

@@ -9,15 +9,14 @@ Work read_work(const Object& object) {
   Work work{.object = object,
             .preserve = kubeio::flag_at(object.json(), "spec.preserveResourcesOnDeletion"),
             .suspended = kubeio::flag_at(object.json(), "spec.suspendDispatching")};
-  if (const Json& manifests = kubeio::at(object.json(), "spec.workload.manifests");
-      manifests.is_array()) {
+  if (const Json& manifests = at(object.json(), "spec.workload.manifests"); manifests.is_array()) {
     work.manifests = std::vector<Object>(manifests.begin(), manifests.end());
   }
   return work;
 }
 
 std::optional<Object> first_manifest(const Object& work) {
-  const auto manifests = kubeio::items_at(work.json(), "spec.workload.manifests");
+  const auto manifests = items_at(work.json(), "spec.workload.manifests");
   return manifests.empty() ? std::nullopt : std::optional(Object(*manifests.front()));
 }
 

@@ -189,7 +189,7 @@ Step LeaderElector::acquire_or_renew(const LeaseLock& lock, Time now) const {
   }
   Json& spec = body["spec"];
   if (!is_ours(lease)) {
-    const auto transitions = kubeio::integer_at(spec, "leaseTransitions");
+    const auto transitions = integer_at(spec, "leaseTransitions");
     spec["leaseTransitions"] = lease.is_present() ? transitions + 1 : 0;
     spec["holderIdentity"] = m_options.identity;
     spec["acquireTime"] = kubeio::format_micro_time(now);

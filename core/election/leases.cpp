@@ -51,9 +51,9 @@ bool is_down(View& view, Plan& plan, const char* lease_name, const std::string& 
 
 std::optional<Time> lease_renewal(const Object& lease) {
   auto renewed = kubeio::parse_time(lease.text("spec.renewTime"));
-  for (const Json* entry : kubeio::items_at(lease.json(), "metadata.managedFields")) {
+  for (const Json* entry : items_at(lease.json(), "metadata.managedFields")) {
     if ((*entry)["fieldsV1"]["f:spec"].contains("f:renewTime")) {
-      renewed = std::max(renewed, kubeio::parse_time(kubeio::text_at(*entry, "time")));
+      renewed = std::max(renewed, kubeio::parse_time(text_at(*entry, "time")));
     }
   }
   return renewed;
@@ -114,11 +114,11 @@ Observed<Object> find_latest_lease(View& view, const std::string& name) {
 
 std::optional<Time> last_manager_write(const Object& object) {
   std::optional<Time> last;
-  for (const Json* entry : kubeio::items_at(object.json(), "metadata.managedFields")) {
+  for (const Json* entry : items_at(object.json(), "metadata.managedFields")) {
     // The field manager is the binary's name, which lacks "karmada-" in a build from source.
-    if (const std::string& manager = kubeio::text_at(*entry, "manager");
+    if (const std::string& manager = text_at(*entry, "manager");
         manager == "karmada-controller-manager" || manager == "controller-manager") {
-      last = std::max(last, kubeio::parse_time(kubeio::text_at(*entry, "time")));
+      last = std::max(last, kubeio::parse_time(text_at(*entry, "time")));
     }
   }
   return last;

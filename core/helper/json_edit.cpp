@@ -31,7 +31,7 @@ Json& object_at(Json& json, std::string_view path) {
 }
 
 void erase_at(Json& json, std::string_view path, std::initializer_list<const char*> keys) {
-  const Json& holder = kubeio::at(json, path);
+  const Json& holder = at(json, path);
   if (std::any_of(keys.begin(), keys.end(),
                   [&](const char* key) { return holder.contains(key); })) {
     Json& edited = object_at(json, path);
@@ -42,7 +42,7 @@ void erase_at(Json& json, std::string_view path, std::initializer_list<const cha
 }
 
 void copy_at(Json& to, const Json& from, std::string_view path, const char* key) {
-  if (const Json& value = kubeio::at(kubeio::at(from, path), key); !value.is_null()) {
+  if (const Json& value = at(at(from, path), key); !value.is_null()) {
     object_at(to, path).set(key, value);
   }
 }

@@ -122,7 +122,7 @@ Plan patch_if_changed(const Binding& seen, const Json& edited, std::string reaso
 
 Plan update_status_if_changed(const ResourceType& type, const Object& seen, Json status,
                               std::string reason) {
-  if (is_same_but_for_nulls(status, kubeio::at(seen.json(), "status"))) {
+  if (is_same_but_for_nulls(status, at(seen.json(), "status"))) {
     return {};
   }
   Json body = seen.json();

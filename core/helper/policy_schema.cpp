@@ -203,7 +203,7 @@ struct Walk {
 
 Walk walk(const Object& object) {
   Walk result;
-  result.visit(kubeio::at(object.json(), "spec"),
+  result.visit(at(object.json(), "spec"),
                object.text("kind").ends_with("Binding") ? "Binding" : "Policy", {});
   return result;
 }

@@ -19,7 +19,7 @@ Json named(const std::string& ns, const std::string& name) {
 Object binding(Json body, const Json& subject) {
   body["roleRef"] = {{"apiGroup", k_rbac_group},
                      {"kind", kubeio::has(body, "metadata.namespace") ? "Role" : "ClusterRole"},
-                     {"name", kubeio::text_at(body, "metadata.name")}};
+                     {"name", text_at(body, "metadata.name")}};
   body["subjects"] = Json::array({subject});
   return Object(std::move(body));
 }

@@ -118,9 +118,9 @@ Observed<ResourceType> find_type(View& view, const Endpoint& endpoint,
 
 std::vector<std::string> served_versions(const Object& crd) {
   std::vector<std::string> versions;
-  for (const Json* version : kubeio::items_at(crd.json(), "spec.versions")) {
+  for (const Json* version : items_at(crd.json(), "spec.versions")) {
     if (kubeio::flag_at(*version, "served")) {
-      versions.push_back(crd.text("spec.group") + "/" + kubeio::text_at(*version, "name"));
+      versions.push_back(crd.text("spec.group") + "/" + text_at(*version, "name"));
     }
   }
   return versions;

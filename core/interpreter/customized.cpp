@@ -13,9 +13,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::text_at;
-
 /// The limit exists because the controllers compare dependencies pairwise, and record them all in
 /// one annotation.
 constexpr std::size_t k_max_dependencies = 1000;

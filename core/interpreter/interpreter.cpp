@@ -57,8 +57,8 @@ bool calls_webhook(const Object& configuration, const std::string& api_version,
                    const std::string& kind) {
   const std::string group = ResourceType{api_version}.group();
   const std::string version = api_version.substr(api_version.find('/') + 1);
-  for (const Json* webhook : kubeio::items_at(configuration.json(), "webhooks")) {
-    for (const Json* webhook_rule : kubeio::items_at(*webhook, "rules")) {
+  for (const Json* webhook : items_at(configuration.json(), "webhooks")) {
+    for (const Json* webhook_rule : items_at(*webhook, "rules")) {
       const auto covers = [&](const char* field, const std::string& value) {
         const auto listed = kubeio::texts_at(*webhook_rule, field);
         return kubeio::contains(listed, "*") || kubeio::contains(listed, value);

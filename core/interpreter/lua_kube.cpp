@@ -17,8 +17,8 @@ using kubeio::Quantity;
 Result<Quantity> sum(const Json& arguments) {
   Quantity total;
   for (const Json& argument : arguments) {
-    const auto term = argument.is_null() ? Result<Quantity>()
-                                         : kubeio::parse_quantity(kubeio::text_at(argument, ""));
+    const auto term =
+        argument.is_null() ? Result<Quantity>() : kubeio::parse_quantity(text_at(argument, ""));
     if (!term) {
       return fail({.cause = "a quantity must be a string such as 250m or 1Gi, or nil"});
     }
@@ -62,7 +62,7 @@ Result<Json> requirements(const Json& arguments) {
   if (arguments.size() != 1 || !arguments[0].is_object()) {
     return fail({.cause = "it takes one pod template"});
   }
-  return pod_requirements(kubeio::at(arguments[0], "spec"));
+  return pod_requirements(at(arguments[0], "spec"));
 }
 
 Result<Json> pod_dependencies_of(const Json& arguments) {
@@ -75,7 +75,7 @@ Result<Json> pod_dependencies_of(const Json& arguments) {
   constexpr std::array k_kinds{"ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim"};
   std::map<std::pair<std::ptrdiff_t, std::string>, Json> found;
   for (const Dependency& one :
-       pod_dependencies(kubeio::at(arguments[0], "spec"), given.is_null() ? "default" : ns)) {
+       pod_dependencies(at(arguments[0], "spec"), given.is_null() ? "default" : ns)) {
     found[{std::find(k_kinds.begin(), k_kinds.end(), one.kind) - k_kinds.begin(), one.name}] = {
         {"apiVersion", one.api_version},
         {"kind", one.kind},

@@ -17,10 +17,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::integer_at;
-using kubeio::items_at;
-using kubeio::text_at;
 using native::Counters;
 
 // GetReplicas and GetDependencies

@@ -11,10 +11,6 @@
 namespace core::native {
 namespace {
 
-using kubeio::at;
-using kubeio::integer_at;
-using kubeio::items_at;
-using kubeio::text_at;
 using Keys = std::vector<const char*>;
 
 /// Whether the member's controller has observed the member object's latest spec. karmada-agent

@@ -9,10 +9,7 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::items_at;
 using kubeio::Quantity;
-using kubeio::text_at;
 
 using Amounts = std::map<std::string, Quantity::Milli>;
 

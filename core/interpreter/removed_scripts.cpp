@@ -46,7 +46,7 @@ void mark_removed(Interpreter& interpreter, const std::string& function) {
 /// dependencies can only have come from an interpreter, so if the kind now has no such operation,
 /// its script must have been removed.
 void infer_removed(Interpreter& interpreter, const Object& binding) {
-  if (!interpreter.replicas && kubeio::integer_at(binding.json(), "spec.replicas") > 0) {
+  if (!interpreter.replicas && integer_at(binding.json(), "spec.replicas") > 0) {
     mark_removed(interpreter, scripts::k_get_replicas);
     if (!interpreter.revise_replicas) {
       mark_removed(interpreter, scripts::k_revise_replica);

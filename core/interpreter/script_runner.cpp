@@ -11,9 +11,9 @@ constexpr std::size_t k_max_result_bytes = 3U << 20U;
 
 /// Runs in the worker process. Returns the array of results, or the error as a string.
 Json run_requested_script(const Json& request) {
-  LuaCall call{.source = kubeio::text_at(request, "source"),
-               .function = kubeio::text_at(request, "function"),
-               .arguments = kubeio::items_at(request, "arguments"),
+  LuaCall call{.source = text_at(request, "source"),
+               .function = text_at(request, "function"),
+               .arguments = items_at(request, "arguments"),
                .restores_empties = kubeio::flag_at(request, "restoresEmpties")};
   const auto results = run_lua(call);
   if (results && kubeio::to_text(*results).size() > k_max_result_bytes) {

@@ -12,10 +12,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::integer_at;
-using kubeio::text_at;
-
 std::string as_text(const Json& value) {
   return value.is_string() ? text_at(value, "") : kubeio::to_text(value);
 }

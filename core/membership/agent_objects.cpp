@@ -10,9 +10,6 @@
 namespace core {
 namespace {
 
-using kubeio::items_at;
-using kubeio::text_at;
-
 constexpr const char* k_mount_path = "/etc/kubeconfig";
 /// Karmada's image sets no user, and the kubelet refuses to run it as root under `runAsNonRoot`.
 constexpr int k_agent_uid = 65532;
@@ -176,7 +173,7 @@ std::optional<Connection> Agent::connection_in(const Observed<Object>& secret) c
 }
 
 std::optional<Agent> read_agent(const Object& deployment) {
-  const Json& pod = kubeio::at(deployment.json(), "spec.template.spec");
+  const Json& pod = at(deployment.json(), "spec.template.spec");
   const auto containers = items_at(pod, "containers");
   for (std::size_t i = 0; i < containers.size(); ++i) {
     const Json& container = *containers[i];

@@ -99,7 +99,7 @@ Plan store_token(View& view, const ClusterRegisterOptions& options, const Member
   if (patched == stored->json()) {
     return {};
   }
-  const bool is_current = kubeio::at(patched, "data") == kubeio::at(stored->json(), "data");
+  const bool is_current = at(patched, "data") == at(stored->json(), "data");
   return Plan::of(
       steps::patch(k_control_plane, to.type, *stored, wanted,
                    is_current ? "so that it is deleted with the Cluster" : "it is out of date"));

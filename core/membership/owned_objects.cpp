@@ -37,10 +37,10 @@ std::string why_kept(const ExistingObject& seen) {
 /// anyone who later created a ServiceAccount of that name would get the role.
 void drop_subjects(Json& patch, const Object& binding, const std::vector<ExistingObject>& all) {
   Json left = Json::array();
-  const auto subjects = kubeio::items_at(binding.json(), "subjects");
+  const auto subjects = items_at(binding.json(), "subjects");
   for (const Json* subject : subjects) {
-    const ObjectRef ref{kinds::k_service_account, kubeio::text_at(*subject, "namespace"),
-                        kubeio::text_at(*subject, "name")};
+    const ObjectRef ref{kinds::k_service_account, text_at(*subject, "namespace"),
+                        text_at(*subject, "name")};
     const auto is_deleted_account = [&](const ExistingObject& other) {
       return other.disposition == Disposition::remove && other.ref == ref;
     };

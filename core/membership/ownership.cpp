@@ -45,8 +45,8 @@ Json sharing_patch(const DesiredObject& desired, const Object& seen, const Attac
     attachments.push_back(attachment.key());
     patch = attachments_patch(attachments);
   }
-  Json subjects = kubeio::at(seen.json(), "subjects");
-  for (const Json* wanted : kubeio::items_at(desired.body.json(), "subjects")) {
+  Json subjects = at(seen.json(), "subjects");
+  for (const Json* wanted : items_at(desired.body.json(), "subjects")) {
     if (creator != Creator::other &&
         std::find(subjects.begin(), subjects.end(), *wanted) == subjects.end()) {
       subjects.push_back(*wanted);

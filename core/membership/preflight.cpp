@@ -41,16 +41,16 @@ Hint detach_conflicting_hint(const ClusterRegisterOptions& options, const Cluste
 }
 
 bool has_subject(const Object& binding, const Json& wanted) {
-  const auto subjects = kubeio::items_at(binding.json(), "subjects");
+  const auto subjects = items_at(binding.json(), "subjects");
   return std::any_of(subjects.begin(), subjects.end(), [&](const Json* subject) {
-    return kubeio::text_at(*subject, "name") == kubeio::text_at(wanted, "name") &&
-           kubeio::text_at(*subject, "namespace") == kubeio::text_at(wanted, "namespace");
+    return text_at(*subject, "name") == text_at(wanted, "name") &&
+           text_at(*subject, "namespace") == text_at(wanted, "namespace");
   });
 }
 
 /// Whether an existing object can be used in place of the one that musterctl would create.
 bool is_usable_instead(const DesiredObject& desired, const Object& seen) {
-  const auto subjects = kubeio::items_at(desired.body.json(), "subjects");
+  const auto subjects = items_at(desired.body.json(), "subjects");
   if (!subjects.empty()) {
     return creator_of(seen) != Creator::other || has_subject(seen, *subjects.front());
   }

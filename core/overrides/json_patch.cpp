@@ -13,8 +13,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::text_at;
 /// Used for JSON inside a string, so that patching keeps the order of its keys.
 using OrderedJson = nlohmann::ordered_json;
 
@@ -98,7 +96,7 @@ bool apply_operation(Document& document, const std::string& verb, const std::str
 template <class Document>
 Result<> apply_operations(Document& document, const Json& operations, const char* path_key,
                           std::string (*locate)(const Document&, const std::string&) = nullptr) {
-  for (const Json* operation : kubeio::items_at(operations, "")) {
+  for (const Json* operation : items_at(operations, "")) {
     const std::string verb = text_at(*operation, "operator");
     const std::string path = text_at(*operation, path_key);
     try {
@@ -156,7 +154,7 @@ Result<> patch_json_text(std::string& text, const std::string& path, const Json&
     return unreadable(path, indexed.error());
   }
   Json indexed_operations = Json::array();
-  for (const Json* operation : kubeio::items_at(operations, "")) {
+  for (const Json* operation : items_at(operations, "")) {
     const auto value =
         scalars.extract(kubeio::to_text(at(*operation, "value"))).and_then(kubeio::parse_json);
     if (!value) {

@@ -12,10 +12,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::items_at;
-using kubeio::text_at;
-
 constexpr auto k_not_found = std::string::npos;
 
 struct Image {

@@ -15,8 +15,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-
 /// The fields of all overriders, in an order that agrees with each of Karmada's Go structs.
 constexpr auto k_field_order = std::to_array<const char*>(
     {"plaintext", "imageOverrider", "commandOverrider", "argsOverrider", "labelsOverrider",
@@ -73,7 +71,7 @@ Result<std::string> apply_policies(Json& object, const ResourceType& type, const
                                    const Cluster& cluster) {
   std::map<std::string, std::vector<std::string>> applied;
   for (const Object& policy : policies.empty() ? policies : policies_selecting(policies, object)) {
-    auto rules = kubeio::items_at(policy.json(), "spec.overrideRules");
+    auto rules = items_at(policy.json(), "spec.overrideRules");
     if (rules.empty()) {  // The older form is a single rule, written in the spec itself.
       rules.push_back(&at(policy.json(), "spec"));
     }

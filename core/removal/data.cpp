@@ -251,7 +251,7 @@ Required<Verdict> judge_mounted_volumes(View& view, const Cluster& member, const
     return unchecked(found.unknown());
   }
   const auto is_claim = [](const NamedObject& one) { return one.kind == k_claim_type.kind; };
-  if (kubeio::at(resource->json(), "spec.volumeClaimTemplates").empty() &&
+  if (at(resource->json(), "spec.volumeClaimTemplates").empty() &&
       std::none_of(found->uses.begin(), found->uses.end(), is_claim)) {
     const auto work = work_of_binding(view, binding, member.name);
     const auto retained = work.is_unknown()

@@ -11,18 +11,18 @@ namespace core::removal {
 namespace {
 
 bool shows_end_of_job(const Json& status) {
-  return kubeio::text_at(condition_in(status, "Complete"), "status") == "True" ||
-         kubeio::text_at(condition_in(status, "Failed"), "status") == "True";
+  return text_at(condition_in(status, "Complete"), "status") == "True" ||
+         text_at(condition_in(status, "Failed"), "status") == "True";
 }
 
 }  // namespace
 
 bool is_finished_job(const Object& object) {
-  return is_kind(object, kinds::k_job) && shows_end_of_job(kubeio::at(object.json(), "status"));
+  return is_kind(object, kinds::k_job) && shows_end_of_job(at(object.json(), "status"));
 }
 
 bool has_finished_job(const Object& work) {
-  return shows_end_of_job(kubeio::at(manifest_status(work), "status")) &&
+  return shows_end_of_job(at(manifest_status(work), "status")) &&
          template_of_work(work).is(kinds::k_job);
 }
 
@@ -30,10 +30,9 @@ bool has_finished_on(const Binding& binding, const std::string& cluster) {
   if (!binding.resource.is(kinds::k_job)) {
     return false;
   }
-  const auto reports = kubeio::items_at(binding.object.json(), "status.aggregatedStatus");
+  const auto reports = items_at(binding.object.json(), "status.aggregatedStatus");
   return std::any_of(reports.begin(), reports.end(), [&](const Json* report) {
-    return kubeio::text_at(*report, "clusterName") == cluster &&
-           shows_end_of_job(kubeio::at(*report, "status"));
+    return text_at(*report, "clusterName") == cluster && shows_end_of_job(at(*report, "status"));
   });
 }
 

@@ -9,10 +9,6 @@
 namespace core::removal {
 namespace {
 
-using kubeio::at;
-using kubeio::items_at;
-using kubeio::text_at;
-
 void select_pods(ManifestReferences& found, const Json& selector) {
   if (const auto read = kubeio::read_selector(selector); read && !selector.is_null()) {
     found.pod_selector = *read;

@@ -17,7 +17,7 @@ std::set<std::string> written_groups(const Object& role) {
   if (role.text("kind") != kinds::k_role.kind && role.text("kind") != kinds::k_cluster_role.kind) {
     return groups;
   }
-  for (const Json* rule : kubeio::items_at(role.json(), "rules")) {
+  for (const Json* rule : items_at(role.json(), "rules")) {
     const auto verbs = kubeio::texts_at(*rule, "verbs");
     const bool writes = std::any_of(verbs.begin(), verbs.end(), [](const std::string& verb) {
       return verb == "update" || verb == "patch" || verb == "*";

@@ -23,9 +23,9 @@ std::vector<std::string> member_and_namespace(const Object& work) {
   }
   std::vector<std::string> keys{work.ns() + " " + manifest->ns(), work.ns() + " *"};
   // A Gateway API route also belongs to the namespaces of its Services.
-  for (const Json* rule : kubeio::items_at(manifest->json(), "spec.rules")) {
-    for (const Json* backend : kubeio::items_at(*rule, "backendRefs")) {
-      const std::string& ns = kubeio::text_at(*backend, "namespace");
+  for (const Json* rule : items_at(manifest->json(), "spec.rules")) {
+    for (const Json* backend : items_at(*rule, "backendRefs")) {
+      const std::string& ns = text_at(*backend, "namespace");
       if (!ns.empty() && !kubeio::contains(keys, work.ns() + " " + ns)) {
         keys.push_back(work.ns() + " " + ns);
       }

@@ -26,33 +26,33 @@ std::optional<std::int64_t> replicas_in(const Interpreter& interpreter, const Bi
     return replicas ? std::optional(replicas->count) : std::nullopt;
   }
   return binding.replicas > 0 && kubeio::has(manifest.json(), "spec.replicas")
-             ? std::optional(kubeio::integer_at(manifest.json(), "spec.replicas"))
+             ? std::optional(integer_at(manifest.json(), "spec.replicas"))
              : std::nullopt;
 }
 
 /// Whether the manifest is suspended or scaled to zero. This reads the fields that most kinds use,
 /// whether or not the interpreter knows the kind's replicas.
 bool is_stopped(const Object& manifest) {
-  const Json& spec = kubeio::at(manifest.json(), "spec");
+  const Json& spec = at(manifest.json(), "spec");
   return kubeio::flag_at(spec, "suspend") ||
-         (kubeio::at(spec, "replicas").is_number() && kubeio::integer_at(spec, "replicas") == 0);
+         (at(spec, "replicas").is_number() && integer_at(spec, "replicas") == 0);
 }
 
 /// Whether the Work's status shows as many replicas as its manifest asks for. For most kinds,
 /// Karmada's status does not say which version of the manifest it describes, so "Healthy" may date
 /// from before a scale-up.
 bool shows_its_replicas(const BoundWork& copy) {
-  const std::int64_t count = kubeio::integer_at(copy.manifest.json(), "spec.replicas");
-  const Json& status = kubeio::at(manifest_status(copy.work), "status");
+  const std::int64_t count = integer_at(copy.manifest.json(), "spec.replicas");
+  const Json& status = at(manifest_status(copy.work), "status");
   // The member's autoscaler decides the number of replicas, which may be zero, so the manifest's
   // count is not required.
   if (copy.manifest.label(k_retain_replicas_label) == "true") {
-    return count == 0 || kubeio::integer_at(status, "availableReplicas") > 0 ||
-           kubeio::integer_at(status, "readyReplicas") > 0;
+    return count == 0 || integer_at(status, "availableReplicas") > 0 ||
+           integer_at(status, "readyReplicas") > 0;
   }
   for (const char* field : {"availableReplicas", "readyReplicas", "replicas"}) {
     if (kubeio::has(status, field)) {
-      return kubeio::integer_at(status, field) >= count;
+      return integer_at(status, field) >= count;
     }
   }
   return true;
@@ -62,7 +62,7 @@ Json content_of(const Object& manifest) {
   Json content = pruned(manifest);
   content.erase("metadata");
   // The control plane drops a null when it stores the Work.
-  if (kubeio::at(content, "data").is_null()) {
+  if (at(content, "data").is_null()) {
     content.erase("data");
   }
   return content;
@@ -76,7 +76,7 @@ bool is_applied(const Object& work) {
 /// has no status yet, so its object may have one.
 bool may_have_address(const Object& work) {
   return !kubeio::has(work.json(), "status.conditions") ||
-         !kubeio::items_at(manifest_status(work), "status.loadBalancer.ingress").empty();
+         !items_at(manifest_status(work), "status.loadBalancer.ingress").empty();
 }
 
 bool is_ready_and_staying(const Observed<std::shared_ptr<const Cluster>>& cluster) {
@@ -190,8 +190,8 @@ class Replacements {
       return false;
     }
     Json object = copy.manifest.json();
-    object["status"] = kubeio::at(manifest_status(copy.work), "status");
-    object["metadata"]["generation"] = kubeio::integer_at(object, "status.observedGeneration");
+    object["status"] = at(manifest_status(copy.work), "status");
+    object["metadata"]["generation"] = integer_at(object, "status.observedGeneration");
     return !m_inputs.interpreter.is_healthy(Object(std::move(object))).value_or(false);
   }
 
@@ -205,9 +205,9 @@ class Replacements {
     const Json& report = manifest_status(copy.work);
     const bool is_failed_job =
         m_inputs.type.kind == "Job" &&
-        kubeio::text_at(condition_in(kubeio::at(report, "status"), "Failed"), "status") == "True";
+        text_at(condition_in(at(report, "status"), "Failed"), "status") == "True";
     const bool is_current = is_status_current(copy.work);
-    const bool is_healthy = is_current && kubeio::text_at(report, "health") == "Healthy" &&
+    const bool is_healthy = is_current && text_at(report, "health") == "Healthy" &&
                             shows_its_replicas(copy) && !is_failed_job && !predates_script(copy);
     return is_healthy || (is_current && !needs_health())
                ? Allowed::because("its copy on " + cluster + " is healthy")

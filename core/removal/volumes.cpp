@@ -54,16 +54,16 @@ bool is_ephemeral(const Object& claim) {
 
 std::vector<std::string> claim_prefixes(const Object& set) {
   std::vector<std::string> prefixes;
-  for (const Json* claim : kubeio::items_at(set.json(), "spec.volumeClaimTemplates")) {
-    prefixes.push_back(kubeio::text_at(*claim, "metadata.name") + "-" + set.name() + "-");
+  for (const Json* claim : items_at(set.json(), "spec.volumeClaimTemplates")) {
+    prefixes.push_back(text_at(*claim, "metadata.name") + "-" + set.name() + "-");
   }
   return prefixes;
 }
 
 Volumes claims_by_replicas(const Object& set) {
-  const std::int64_t first = kubeio::integer_at(set.json(), "spec.ordinals.start");
-  const std::int64_t count = std::clamp<std::int64_t>(
-      kubeio::integer_at(set.json(), "spec.replicas", 1), 1, k_most_ordinals);
+  const std::int64_t first = integer_at(set.json(), "spec.ordinals.start");
+  const std::int64_t count =
+      std::clamp<std::int64_t>(integer_at(set.json(), "spec.replicas", 1), 1, k_most_ordinals);
   Volumes claims;
   for (const std::string& prefix : claim_prefixes(set)) {
     for (std::int64_t i = 0; i < count; ++i) {

@@ -11,11 +11,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::integer_at;
-using kubeio::items_at;
-using kubeio::text_at;
-
 using Milli = kubeio::Quantity::Milli;
 using Amounts = std::map<std::string, Milli>;
 

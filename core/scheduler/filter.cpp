@@ -10,9 +10,6 @@
 namespace core {
 namespace {
 
-using kubeio::items_at;
-using kubeio::text_at;
-
 bool serves(const Cluster& cluster, const TemplateRef& resource) {
   for (const Json* group : items_at(cluster.object.json(), "status.apiEnablements")) {
     if (text_at(*group, "groupVersion") == resource.api_version) {

@@ -18,9 +18,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::text_at;
-
 constexpr const char* k_annotations = "metadata.annotations";
 
 void prune_job(Json& job) {

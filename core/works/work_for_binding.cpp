@@ -7,8 +7,6 @@
 namespace core {
 namespace {
 
-using kubeio::integer_at;
-
 Result<> set_replicas(Json& manifest, const WorkInputs& inputs, const std::string& cluster) {
   const Binding& binding = inputs.binding;
   const bool is_workload =
@@ -45,8 +43,7 @@ Result<DesiredWork> build_desired_work(const WorkInputs& inputs, const Cluster& 
     annotations[k_binding_namespace_annotation] = binding.object.ns();
     annotations[k_binding_name_annotation] = binding.object.name();
   }
-  const std::string& own =
-      kubeio::at(manifest, "metadata.annotations")[k_conflict_annotation].text();
+  const std::string& own = at(manifest, "metadata.annotations")[k_conflict_annotation].text();
   const char* by_policy = binding.overwrite ? "overwrite" : "abort";
   annotations[k_conflict_annotation] = own == "overwrite" || own == "abort" ? own : by_policy;
 

@@ -10,10 +10,6 @@
 
 namespace core {
 
-using kubeio::at;
-using kubeio::integer_at;
-using kubeio::items_at;
-
 std::int64_t applied_generation(const Object& work) {
   return condition_in(work.json()["status"], k_applied_condition)["observedGeneration"].integer();
 }

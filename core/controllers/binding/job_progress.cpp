@@ -20,7 +20,7 @@ constexpr const char* k_finished_parts_annotation = "musterctl.karmada.io/finish
 using Completions = std::map<std::string, std::int64_t>;
 
 std::int64_t completions_of(const Json& job) {
-  return std::clamp<std::int64_t>(kubeio::integer_at(job, "spec.completions"), 0, INT32_MAX);
+  return std::clamp<std::int64_t>(integer_at(job, "spec.completions"), 0, INT32_MAX);
 }
 
 /// The completions of each part of a Job, by cluster.

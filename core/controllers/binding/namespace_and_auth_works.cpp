@@ -17,8 +17,6 @@
 namespace core {
 namespace {
 
-using kubeio::items_at;
-using kubeio::text_at;
 using kubeio::texts_at;
 
 constexpr const char* k_every_cluster = "*";

@@ -15,8 +15,8 @@ constexpr const char* k_was_suspended_annotation = "musterctl.karmada.io/was-sus
 
 Json clone_work(const Object& work, const std::string& name) {
   Json cloned = pick(work.json(), {"spec"});
-  cloned["metadata"] = pick(kubeio::at(work.json(), "metadata"),
-                            {"namespace", "labels", "annotations", "ownerReferences"});
+  cloned["metadata"] =
+      pick(at(work.json(), "metadata"), {"namespace", "labels", "annotations", "ownerReferences"});
   cloned["metadata"]["name"] = name;
   cloned["metadata"]["finalizers"].push_back(k_work_finalizer);
   return cloned;

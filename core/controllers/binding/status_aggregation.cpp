@@ -18,10 +18,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::items_at;
-using kubeio::text_at;
-
 /// How long a status update waits for Works that have yet to report.
 constexpr Duration k_status_delay = 2s;
 /// The same for a binding's first status, counted from the binding's creation. A binding with no

@@ -11,14 +11,13 @@
 namespace core {
 namespace {
 
-using kubeio::text_at;
 /// Maps a group version to its resources, and each resource's name to its kind.
 using Apis = std::map<std::string, StringMap>;
 
 Apis read_apis(const Json& status) {
   Apis apis;
-  for (const Json* entry : kubeio::items_at(status, "apiEnablements")) {
-    for (const Json* resource : kubeio::items_at(*entry, "resources")) {
+  for (const Json* entry : items_at(status, "apiEnablements")) {
+    for (const Json* resource : items_at(*entry, "resources")) {
       apis[text_at(*entry, "groupVersion")][text_at(*resource, "name")] =
           text_at(*resource, "kind");
     }

@@ -41,7 +41,7 @@ kubeio::Impersonation requester_of(const Object& csr) {
   kubeio::Impersonation requester{.user = csr.text("spec.username"),
                                   .uid = csr.text("spec.uid"),
                                   .groups = kubeio::texts_at(csr.json(), "spec.groups")};
-  for (const auto& [key, values] : kubeio::at(csr.json(), "spec.extra").items()) {
+  for (const auto& [key, values] : at(csr.json(), "spec.extra").items()) {
     requester.extra[key] = kubeio::texts_at(values, "");
   }
   return requester;

@@ -9,9 +9,7 @@
 namespace core {
 namespace {
 
-using kubeio::items_at;
 using kubeio::Quantity;
-using kubeio::text_at;
 using Amounts = std::map<std::string, Quantity>;
 
 constexpr Quantity k_one{1000};
@@ -23,7 +21,7 @@ Quantity quantity_of(const Json& value) {
 
 Amounts amounts_at(const Json& json, std::string_view path) {
   Amounts amounts;
-  for (const auto& [name, amount] : kubeio::at(json, path).items()) {
+  for (const auto& [name, amount] : at(json, path).items()) {
     amounts[name] = quantity_of(amount);
   }
   return amounts;
@@ -82,7 +80,7 @@ Json count_by_grade(const std::vector<const Json*>& models, const Objects& nodes
     for (std::size_t grade = models.size(); grade-- > 0;) {
       const auto ranges = items_at(*models[grade], "ranges");
       if (std::all_of(ranges.begin(), ranges.end(), [&](const Json* range) {
-            return quantity_of(kubeio::at(*range, "min")) <= free[text_at(*range, "name")];
+            return quantity_of(at(*range, "min")) <= free[text_at(*range, "name")];
           })) {
         ++counts[grade];
         break;
@@ -91,7 +89,7 @@ Json count_by_grade(const std::vector<const Json*>& models, const Objects& nodes
   }
   Json list = Json::array();
   for (std::size_t i = 0; i < models.size(); ++i) {
-    list.push_back({{"grade", kubeio::integer_at(*models[i], "grade")}, {"count", counts[i]}});
+    list.push_back({{"grade", integer_at(*models[i], "grade")}, {"count", counts[i]}});
   }
   return list;
 }

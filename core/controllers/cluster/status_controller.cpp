@@ -45,7 +45,7 @@ void update_version(const Observed<Probe>& probe, Json& status) {
   }
   if (const auto version = kubeio::parse_json(*probe->body);
       version && kubeio::has(*version, "gitVersion")) {
-    status.set("kubernetesVersion", kubeio::text_at(*version, "gitVersion"));
+    status.set("kubernetesVersion", text_at(*version, "gitVersion"));
   }
 }
 
@@ -56,7 +56,7 @@ void update_summaries(View& view, const Cluster& cluster, const MemberDetails& d
   }
   // Limit how often the summaries change. Each status write triggers another reconcile, and by then
   // the pods of a busy member have changed again, so the writes would never stop.
-  const Json& last = kubeio::at(status, "resourceSummary");
+  const Json& last = at(status, "resourceSummary");
   const Duration age = view.now() - view.since(cluster.name + " sums to " + kubeio::to_text(last));
   if (last.is_null() || age >= settings.status_update_frequency / 2) {
     status["resourceSummary"] = summarise_resources(cluster, *details.nodes, *details.pods);
@@ -111,7 +111,7 @@ Plan reconcile_cluster_status(View& view, const Cluster& cluster, const Observed
   }
 
   Plan plan;
-  Json status = kubeio::at(cluster.object.json(), "status");
+  Json status = at(cluster.object.json(), "status");
   std::string reason = "the member's APIs, version or resources have changed";
   if (view.now() < due) {
     plan.requeue_by(due);
@@ -160,7 +160,7 @@ Plan reconcile_agent_lease(View& view, const Cluster& cluster, const Settings& s
   }
   const std::string message =
       cluster.ready ? "the agent has stopped renewing its Lease" : "the agent has never reported";
-  Json status = kubeio::at(cluster.object.json(), "status");
+  Json status = at(cluster.object.json(), "status");
   set_condition(status, {"Ready", "Unknown",
                          cluster.ready ? "ClusterStatusUnknown" : "ClusterStatusNeverUpdated",
                          message, view.server_time(k_control_plane)});

@@ -11,8 +11,6 @@
 namespace core {
 namespace {
 
-using kubeio::items_at;
-using kubeio::text_at;
 using Taints = std::vector<Taint>;
 
 const Taint* find_taint(const Taints& taints, const Taint& like) {
@@ -75,8 +73,8 @@ void apply_taint_policies(Taints& taints, const Cluster& cluster, Objects polici
     return a.meta().created < b.meta().created;
   });
   for (const Object& policy : policies) {
-    const Json& spec = kubeio::at(policy.json(), "spec");
-    if (!read_affinity(kubeio::at(spec, "targetClusters")).matches(cluster)) {
+    const Json& spec = at(policy.json(), "spec");
+    if (!read_affinity(at(spec, "targetClusters")).matches(cluster)) {
       continue;
     }
     const bool add = conditions_match(cluster, items_at(spec, "addOnConditions"));

@@ -12,12 +12,8 @@
 namespace core {
 namespace {
 
-using kubeio::at;
 using kubeio::flag_at;
 using kubeio::has;
-using kubeio::integer_at;
-using kubeio::items_at;
-using kubeio::text_at;
 
 constexpr int k_application_toleration_seconds = 300;
 constexpr int k_application_grace_seconds = 600;

@@ -15,9 +15,6 @@
 namespace core {
 namespace {
 
-using kubeio::items_at;
-using kubeio::text_at;
-
 std::vector<std::string> claimant_keys(const Object& object) {
   const auto policy = claiming_policy(object);
   return policy ? std::vector{describe(*policy)} : std::vector<std::string>();
@@ -62,7 +59,7 @@ Observed<Object> best_policy(View& view, const ResourceType& type,
     }
   }
   const auto rank = [&](const Object& policy) {
-    return std::pair(kubeio::integer_at(policy.json(), "spec.priority"),
+    return std::pair(integer_at(policy.json(), "spec.priority"),
                      match_of(policy, resource_template));
   };
   const Object* best = nullptr;
@@ -95,10 +92,9 @@ bool selects_in_version(const Object& policy, const Object& resource_template,
                         const std::string& api_version) {
   return ResourceType{api_version}.group() ==
              ResourceType{resource_template.text("apiVersion")}.group() &&
-         match_of(policy,
-                  Object({{"apiVersion", api_version},
-                          {"kind", resource_template.text("kind")},
-                          {"metadata", kubeio::at(resource_template.json(), "metadata")}})) !=
+         match_of(policy, Object({{"apiVersion", api_version},
+                                  {"kind", resource_template.text("kind")},
+                                  {"metadata", at(resource_template.json(), "metadata")}})) !=
              SelectorMatch::none;
 }
 

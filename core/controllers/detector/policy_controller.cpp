@@ -22,9 +22,9 @@ constexpr Duration k_custom_discovery = 10s;
 /// Starts a template controller for each type that the policy selects and the control plane serves.
 Plan start_template_controllers(View& view, const Object& policy) {
   Plan plan;
-  for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
-    const auto type = view.type_of(k_control_plane, kubeio::text_at(*selector, "apiVersion"),
-                                   kubeio::text_at(*selector, "kind"));
+  for (const Json* selector : items_at(policy.json(), "spec.resourceSelectors")) {
+    const auto type =
+        view.type_of(k_control_plane, text_at(*selector, "apiVersion"), text_at(*selector, "kind"));
     if (type.is_unknown()) {
       plan.await(type.unknown());
     } else if (type.is_present() && is_propagated_type(*type)) {

@@ -26,8 +26,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-
 /// On a binding whose policy has `activationPreference: Lazy`: the `fingerprint` of the template at
 /// the last reconcile.
 constexpr const char* k_fingerprint_annotation = "musterctl.karmada.io/template-fingerprint";
@@ -96,7 +94,7 @@ bool awaits_lazy_activation(const BindingInputs& inputs, std::int64_t replicas) 
     return inputs.resource.meta().created < inputs.policy.meta().created;
   }
   const std::string last = inputs.binding->annotation(k_fingerprint_annotation);
-  return last.empty() ? replicas == kubeio::integer_at(inputs.binding->json(), "spec.replicas")
+  return last.empty() ? replicas == integer_at(inputs.binding->json(), "spec.replicas")
                       : last == fingerprint(inputs.resource);
 }
 
@@ -131,7 +129,7 @@ std::optional<Plan> copy_priority(View& view, const BindingInputs& inputs, Json&
   if (priority.is_absent()) {
     return warning(view, inputs, "ApplyPolicyFailed", "there is no PriorityClass " + name);
   }
-  spec["schedulePriority"] = {{"priority", kubeio::integer_at(priority->json(), "value")}};
+  spec["schedulePriority"] = {{"priority", integer_at(priority->json(), "value")}};
   return std::nullopt;
 }
 
@@ -165,7 +163,7 @@ Observed<Replicas> replicas_to_bind(View& view, const BindingInputs& inputs,
   }
   const Json& spec = at(inputs.binding->json(), "spec");
   const Json& needs = at(spec, "replicaRequirements");
-  return Replicas{kubeio::integer_at(spec, "replicas"),
+  return Replicas{integer_at(spec, "replicas"),
                   needs.is_null() ? std::nullopt : std::optional(Object(needs))};
 }
 
@@ -258,8 +256,8 @@ Required<bool> is_version_to_bind(View& view, const BindingInputs& inputs) {
   if (inputs.binding != nullptr) {
     versions.push_back(inputs.binding->text("spec.resource.apiVersion"));
   }
-  for (const Json* selector : kubeio::items_at(inputs.policy.json(), "spec.resourceSelectors")) {
-    versions.push_back(kubeio::text_at(*selector, "apiVersion"));
+  for (const Json* selector : items_at(inputs.policy.json(), "spec.resourceSelectors")) {
+    versions.push_back(text_at(*selector, "apiVersion"));
   }
   for (const std::string& version : versions) {
     if (version == inputs.type.api_version) {

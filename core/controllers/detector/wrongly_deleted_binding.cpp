@@ -32,7 +32,7 @@ const Index k_works_by_saved_binding{"works by saved binding", saved_binding_key
 /// from the binding.
 Plan save_binding_on_works(const Binding& binding, const Objects& works) {
   Json saved = pick(binding.object.json(), {"spec"});
-  saved["metadata"] = pick(kubeio::at(binding.object.json(), "metadata"),
+  saved["metadata"] = pick(at(binding.object.json(), "metadata"),
                            {"namespace", "name", "labels", "annotations", "finalizers"});
   set_annotation(saved, k_template_exists_annotation, "");
   const std::string text = kubeio::to_text(saved);

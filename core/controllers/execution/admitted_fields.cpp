@@ -179,7 +179,7 @@ bool has_all_fields_of(const Json& whole, const Json& part) {
 
 Json with_filled_in_fields(Json desired, const Json& live) {
   Json owned = Json::object();
-  for (const Json* entry : kubeio::items_at(live, "metadata.managedFields")) {
+  for (const Json* entry : items_at(live, "metadata.managedFields")) {
     if ((*entry)["fieldsV1"].is_object() && is_manifest_writer(*entry, desired, live)) {
       owned.merge_patch((*entry)["fieldsV1"]);
     }
@@ -188,7 +188,7 @@ Json with_filled_in_fields(Json desired, const Json& live) {
   if (owned.empty()) {
     return desired;
   }
-  for (const Json* entry : kubeio::items_at(live, "metadata.managedFields")) {
+  for (const Json* entry : items_at(live, "metadata.managedFields")) {
     mark_granular_maps(owned, (*entry)["fieldsV1"]);
   }
   for (const auto& [key, value] : live.items()) {

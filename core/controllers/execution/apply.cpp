@@ -18,8 +18,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-
 /// For a moment after a CRD changes, the API server still prunes objects by the old schema.
 constexpr Duration k_schema_lag = 2s;
 

@@ -17,8 +17,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-
 constexpr const char* k_dispatching_condition = "Dispatching";
 /// How long a new failure message must stay the same before it replaces the old one. A member that
 /// words its rejection differently each time must not cause a status write each time.

@@ -36,14 +36,14 @@ Step store_certificate(const Endpoint& member, const Object& secret, const std::
                        const Connection& old, const Connection& now) {
   Json config = kubeio::parse_yaml(secret.secret_data(key)).value_or(Json::object());
   for (Json& entry : config["users"]) {
-    if (kubeio::decode_base64(kubeio::text_at(entry, "user.client-certificate-data")) ==
+    if (kubeio::decode_base64(text_at(entry, "user.client-certificate-data")) ==
         old.client_certificate) {
       entry["user"]["client-certificate-data"] = kubeio::encode_base64(now.client_certificate);
       entry["user"]["client-key-data"] = kubeio::encode_base64(now.client_key.reveal());
     }
   }
   for (Json& entry : config["clusters"]) {
-    if (now.ca != old.ca && kubeio::text_at(entry, "cluster.server") == old.server) {
+    if (now.ca != old.ca && text_at(entry, "cluster.server") == old.server) {
       entry["cluster"]["certificate-authority-data"] = kubeio::encode_base64(now.ca);
     }
   }

@@ -38,7 +38,7 @@ ManifestObject with_manifest_hash(Json body) {
       kinds::k_crd,          kinds::k_namespace,    kinds::k_config_map,          kinds::k_role,
       kinds::k_role_binding, kinds::k_cluster_role, kinds::k_cluster_role_binding};
   const auto type = std::find_if(types.begin(), types.end(), [&](const ResourceType& one) {
-    return one.kind == kubeio::text_at(body, "kind");
+    return one.kind == text_at(body, "kind");
   });
   check_invariant(type != types.end(), "a built-in manifest has an unexpected kind");
   const std::string hash = std::to_string(fnv1a(kubeio::to_text(body)));
@@ -221,7 +221,7 @@ Plan await_served(View& view, const std::vector<Json>& crds) {
   const auto& served = (*discovery)->resources;
   Plan plan;
   for (const Json& crd : crds) {
-    const std::string name = kubeio::text_at(crd, "metadata.name");
+    const std::string name = text_at(crd, "metadata.name");
     if (std::none_of(served.begin(), served.end(), [&](const kubeio::ApiResource& resource) {
           return resource_key(resource.type) == name;
         })) {

@@ -41,13 +41,13 @@ void find_in_placement(View& view, Plan& plan, Usages& findings) {
       for (const std::string& field : unsupported_fields(object)) {
         findings["the field " + field].push_back(describe(object.ref(type)));
       }
-      auto selected = kubeio::items_at(object.json(), "spec.resourceSelectors");
+      auto selected = items_at(object.json(), "spec.resourceSelectors");
       if (kubeio::has(object.json(), "spec.resource")) {
-        selected.push_back(&kubeio::at(object.json(), "spec.resource"));
+        selected.push_back(&at(object.json(), "spec.resource"));
       }
       for (const Json* resource : selected) {
-        const std::string version = kubeio::text_at(*resource, "apiVersion");
-        const std::string kind = kubeio::text_at(*resource, "kind");
+        const std::string version = text_at(*resource, "apiVersion");
+        const std::string kind = text_at(*resource, "kind");
         const auto lacking = lacks_interpreter(view, version, kind);
         if (lacking.is_unknown()) {
           plan.require(lacking.unknown());
@@ -65,10 +65,8 @@ void find_in_placement(View& view, Plan& plan, Usages& findings) {
 void find_in_scripts(View& view, Plan& plan, Usages& findings) {
   for (const Object& customization : all_of(view, plan, kinds::k_customization)) {
     const std::string name = describe(customization.ref(kinds::k_customization));
-    for (const auto& [field, entry] :
-         kubeio::at(customization.json(), "spec.customizations").items()) {
-      const auto compiled =
-          script_runner(view)({.source = kubeio::text_at(entry, "luaScript")}, name);
+    for (const auto& [field, entry] : at(customization.json(), "spec.customizations").items()) {
+      const auto compiled = script_runner(view)({.source = text_at(entry, "luaScript")}, name);
       if (!compiled) {
         findings[fmt::format("{}.luaScript, which does not compile ({})", field,
                              compiled.error().cause)]

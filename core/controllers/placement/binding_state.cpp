@@ -15,11 +15,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::integer_at;
-using kubeio::items_at;
-using kubeio::text_at;
-
 /// Leaves out a Work that has the detach finalizer: a detach is deleting that Work on purpose, so
 /// it must not be restored.
 std::vector<std::string> binding_ids_if_terminating(const Object& work) {

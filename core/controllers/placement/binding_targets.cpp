@@ -7,9 +7,6 @@
 namespace core {
 namespace {
 
-using kubeio::items_at;
-using kubeio::text_at;
-
 // State that is stored in annotations because the binding's schema has no field for it. Karmada
 // keeps such state in memory, or not at all.
 constexpr const char* k_before_annotation = "musterctl.karmada.io/before-eviction";
@@ -98,8 +95,7 @@ BindingTargets read_binding_targets(const Binding& binding) {
     if (before.contains(task.cluster)) {
       eviction.before.emplace();
       for (const Json* target : items_at(before[task.cluster], "")) {
-        eviction.before->push_back(
-            {text_at(*target, "name"), kubeio::integer_at(*target, "replicas")});
+        eviction.before->push_back({text_at(*target, "name"), integer_at(*target, "replicas")});
       }
     }
   }
@@ -118,7 +114,7 @@ void write_binding_targets(Json& binding, const BindingTargets& binding_targets)
     }
   }
   const Json targets = targets_json(binding_targets.targets);
-  const Json& stored = kubeio::at(binding, "spec.clusters");
+  const Json& stored = at(binding, "spec.clusters");
   if (!std::is_permutation(targets.begin(), targets.end(), stored.begin(), stored.end())) {
     set_field(binding["spec"], "clusters", targets);
   }

@@ -30,9 +30,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::text_at;
-
 /// On a parent: for each ResourceInterpreterCustomization, the dependencies that its script named.
 constexpr const char* k_dependency_sources_annotation = "musterctl.karmada.io/dependency-sources";
 
@@ -63,7 +60,7 @@ std::vector<std::string> dependency_keys(const Object& parent) {
 
 std::vector<std::string> requirer_keys(const Object& binding) {
   std::vector<std::string> keys;
-  for (const Json* requirer : kubeio::items_at(binding.json(), "spec.requiredBy")) {
+  for (const Json* requirer : items_at(binding.json(), "spec.requiredBy")) {
     keys.push_back(text_at(*requirer, "namespace") + "/" + text_at(*requirer, "name"));
   }
   return keys;
@@ -455,7 +452,7 @@ void keep_entries_of_removed_scripts(DependencyList& list, const Interpreter& in
   const Json named = list.entries;
   const Json recorded = annotation_json(parent.object, k_dependency_sources_annotation);
   for (const auto& [source, entries] : recorded.items()) {
-    for (const Json* entry : kubeio::items_at(entries, "")) {
+    for (const Json* entry : items_at(entries, "")) {
       if (!kubeio::contains(interpreter.dependency_sources, source) && !has_entry(named, *entry)) {
         add_entry(list.entries, *entry);
         add_entry(list.sources[source], *entry);

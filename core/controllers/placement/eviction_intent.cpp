@@ -13,9 +13,8 @@ std::vector<TargetCluster> targets_before(const Binding& binding, const Eviction
   }
   const ScheduleRequest schedule_request = read_schedule_request(binding, {});
   std::vector<TargetCluster> before{{eviction.task.cluster, schedule_request.replicas}};
-  for (const Json* task : kubeio::items_at(binding.object.json(), "spec.gracefulEvictionTasks")) {
-    if (kubeio::text_at(*task, "fromCluster") == eviction.task.cluster &&
-        !schedule_request.is_divided()) {
+  for (const Json* task : items_at(binding.object.json(), "spec.gracefulEvictionTasks")) {
+    if (text_at(*task, "fromCluster") == eviction.task.cluster && !schedule_request.is_divided()) {
       for (const std::string& name : kubeio::texts_at(*task, k_clusters_before_field)) {
         if (name != eviction.task.cluster) {
           before.push_back({name});

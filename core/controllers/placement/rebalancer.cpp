@@ -14,10 +14,7 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-using kubeio::items_at;
 using kubeio::parse_time;
-using kubeio::text_at;
 
 std::string key_of(const Json& workload) {
   return fmt::format("{} {} {} {}", text_at(workload, "apiVersion"), text_at(workload, "kind"),

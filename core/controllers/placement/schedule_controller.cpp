@@ -17,8 +17,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-
 /// Holds the status fields that belong with a change to the spec. Spec and status cannot be updated
 /// in one write, so these fields are written with the spec and moved to the status afterwards.
 /// After a crash in between, the scheduler does not see a new spec with an old status.

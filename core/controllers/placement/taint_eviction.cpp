@@ -9,9 +9,7 @@
 namespace core {
 namespace {
 
-using kubeio::at;
 using kubeio::has;
-using kubeio::text_at;
 
 constexpr Duration k_default_toleration = 300s;
 /// Evictions pause when at least this percentage of the clusters, and at least `k_pause_count` of

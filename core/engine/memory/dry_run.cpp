@@ -23,10 +23,10 @@ void fill_in_placeholders(const ResourceType& type, Json& body) {
     body["status"]["certificate"] = placeholder;
   } else if (type == kinds::k_crd) {
     body["status"]["conditions"] = Json::array({{{"type", "Established"}, {"status", "True"}}});
-  } else if (kubeio::text_at(body, "type") == "kubernetes.io/service-account-token") {
+  } else if (text_at(body, "type") == "kubernetes.io/service-account-token") {
     // Each token is unique, as real tokens are.
     body["data"]["token"] =
-        kubeio::encode_base64(k_placeholder + (" " + kubeio::text_at(body, "metadata.name")));
+        kubeio::encode_base64(k_placeholder + (" " + text_at(body, "metadata.name")));
   }
 }
 

@@ -11,8 +11,6 @@
 namespace core {
 namespace {
 
-using kubeio::at;
-
 tl::unexpected<Error> refuse(int status, const char* reason, const ObjectRef& ref) {
   return fail({.object = describe(ref), .cause = reason, .status = status, .reason = reason});
 }
@@ -33,7 +31,7 @@ Json without_metadata_and_status(Json body) {
 }
 
 bool has_generation(const Json& body) {
-  return body.contains("spec") && kubeio::text_at(body, "apiVersion") != "v1";
+  return body.contains("spec") && text_at(body, "apiVersion") != "v1";
 }
 
 }  // namespace

@@ -17,10 +17,10 @@ std::optional<Connection> connection_in_secret(const Observed<Object>& secret) {
 }
 
 bool is_rolled_out(const Object& deployment) {
-  const Json& status = kubeio::at(deployment.json(), "status");
-  return kubeio::integer_at(status, "observedGeneration") >= deployment.meta().generation &&
-         kubeio::integer_at(status, "updatedReplicas") >= kubeio::integer_at(status, "replicas") &&
-         kubeio::integer_at(status, "availableReplicas") != 0;
+  const Json& status = at(deployment.json(), "status");
+  return integer_at(status, "observedGeneration") >= deployment.meta().generation &&
+         integer_at(status, "updatedReplicas") >= integer_at(status, "replicas") &&
+         integer_at(status, "availableReplicas") != 0;
 }
 
 /// The reason and message of the Deployment's `ReplicaFailure` condition, or empty if there is
@@ -135,7 +135,7 @@ Plan store_agent_credentials(View& view, const RegisterRequest& request,
   if (plan.is_settled() &&
       seen->secret_data(k_agent_kubeconfig) != desired.body.secret_data(k_agent_kubeconfig)) {
     plan.steps.push_back(steps::patch(desired.endpoint, desired.type, *seen,
-                                      {{"data", kubeio::at(desired.body.json(), "data")}},
+                                      {{"data", at(desired.body.json(), "data")}},
                                       "the agent's certificate is new"));
   }
   return plan;

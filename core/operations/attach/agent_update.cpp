@@ -13,7 +13,7 @@ constexpr const char* k_region_flag = "--cluster-region";
 constexpr const char* k_zones_flag = "--cluster-zones";
 
 const Json& container_of(const Agent& agent) {
-  return kubeio::at(agent.deployment.json(), "spec.template.spec.containers")[agent.container];
+  return at(agent.deployment.json(), "spec.template.spec.containers")[agent.container];
 }
 
 std::vector<std::string> zones_in(const Json& container) {
@@ -98,7 +98,7 @@ Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& option
   body["spec"]["template"]["spec"]["containers"][agent.container] = std::move(container);
   if (changes.replicas) {
     body["spec"]["replicas"] = *changes.replicas;
-  } else if (changes.starts_stopped_agent && kubeio::integer_at(body, "spec.replicas", 1) == 0) {
+  } else if (changes.starts_stopped_agent && integer_at(body, "spec.replicas", 1) == 0) {
     body["spec"]["replicas"] = 1;
   }
   return body;

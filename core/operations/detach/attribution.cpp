@@ -73,7 +73,7 @@ AgentEvidence read_evidence(View& view, Plan& plan, const DetachState& state, co
 std::string account_uid_in(const Object& secret) {
   const auto claims = kubeio::jwt_claims(kubeio::Sensitive(secret.secret_data("token")));
   const char* key = "kubernetes.io/serviceaccount/service-account.uid";
-  return claims && claims->contains(key) ? kubeio::text_at((*claims)[key], "") : "";
+  return claims && claims->contains(key) ? text_at((*claims)[key], "") : "";
 }
 
 }  // namespace

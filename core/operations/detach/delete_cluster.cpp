@@ -156,9 +156,9 @@ Plan await_namespace(View& view, const DetachState& state, const Object& executi
     return Plan::waiting(held_by_finalizer(kinds::k_namespace, execution_ns));
   }
   std::string cause = "Kubernetes is deleting it, which takes five seconds";
-  for (const Json* condition : kubeio::items_at(execution_ns.json(), "status.conditions")) {
-    if (kubeio::text_at(*condition, "status") == "True") {
-      cause = kubeio::text_at(*condition, "message");
+  for (const Json* condition : items_at(execution_ns.json(), "status.conditions")) {
+    if (text_at(*condition, "status") == "True") {
+      cause = text_at(*condition, "message");
     }
   }
   return Plan::waiting(
@@ -188,9 +188,8 @@ Plan remove_from_bindings(View& view, const DetachState& state, bool by_ourselve
       }
       // The scheduler ignores a binding whose scheduling is suspended, so never wait for it.
       if (by_ourselves || binding.is_scheduling_suspended()) {
-        Json others = kubeio::at(object.json(), "spec.clusters");
-        others.erase_if(
-            [&](const Json& one) { return kubeio::text_at(one, "name") == state.name; });
+        Json others = at(object.json(), "spec.clusters");
+        others.erase_if([&](const Json& one) { return text_at(one, "name") == state.name; });
         plan.steps.push_back(steps::patch(k_control_plane, type, object,
                                           {{"spec", {{"clusters", others}}}},
                                           state.name + " is being detached"));

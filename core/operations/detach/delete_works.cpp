@@ -101,7 +101,7 @@ Plan delete_or_release_objects(View& view, const DetachState& state, const Work&
 bool is_agent_dead(View& view, Plan& plan, const DetachState& state) {
   const auto& agents = state.agents;
   const auto is_stopped = [](const Agent& agent) {
-    return kubeio::integer_at(agent.deployment.json(), "spec.replicas") == 0;
+    return integer_at(agent.deployment.json(), "spec.replicas") == 0;
   };
   if (!agents.empty() && std::all_of(agents.begin(), agents.end(), is_stopped)) {
     return true;

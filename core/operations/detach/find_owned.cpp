@@ -245,10 +245,10 @@ void find_shared_objects(View& view, Plan& plan, DetachState& state, bool is_att
       continue;
     }
     state.shares_member = state.shares_member || !is_own || creator_of(binding) != Creator::other;
-    for (const Json* subject : kubeio::items_at(binding.json(), "subjects")) {
-      if (!is_own && kubeio::text_at(*subject, "namespace") == state.cluster_namespace) {
-        neighbour = "the attachment with the ServiceAccount " + kubeio::text_at(*subject, "name") +
-                    " uses it too";
+    for (const Json* subject : items_at(binding.json(), "subjects")) {
+      if (!is_own && text_at(*subject, "namespace") == state.cluster_namespace) {
+        neighbour =
+            "the attachment with the ServiceAccount " + text_at(*subject, "name") + " uses it too";
       }
     }
   }

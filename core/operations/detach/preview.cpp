@@ -39,7 +39,7 @@ std::vector<std::string> kept_stateful(const DetachState& state) {
   for (const auto& [name, judged] : state.judged) {
     for (const Object& copy : state.keeps_workloads ? judged.copies : Objects()) {
       if (copy.text("kind") == "PersistentVolumeClaim" ||
-          !kubeio::items_at(copy.json(), "spec.volumeClaimTemplates").empty()) {
+          !items_at(copy.json(), "spec.volumeClaimTemplates").empty()) {
         names.push_back(describe_manifest(copy));
       }
     }

@@ -16,7 +16,7 @@ bool needs_judging(const DetachState& state, const Work& work) {
   }
   const removal::JudgedWork& judged = known->second;
   const auto manifests = [](const Work& one) -> const Json& {
-    return kubeio::at(one.object.json(), "spec.workload.manifests");
+    return at(one.object.json(), "spec.workload.manifests");
   };
   return !state.keeps_objects(work) && !work.object.is_terminating() &&
          (manifests(work) != manifests(judged.work) || work.preserve != judged.work.preserve ||

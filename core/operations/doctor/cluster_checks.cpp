@@ -130,7 +130,7 @@ void check_health(const Snapshot& snapshot, const Cluster& cluster, Findings& fi
   }
   const auto complete = find_condition(cluster.object, "CompleteAPIEnablements");
   const bool is_partial = complete && complete->status != "True";
-  if (is_partial || kubeio::at(cluster.object.json(), "status.apiEnablements").empty()) {
+  if (is_partial || at(cluster.object.json(), "status.apiEnablements").empty()) {
     findings.push_back(
         {checks::k_partial_apis, cluster.name, describe(ref),
          (is_partial ? fmt::format("CompleteAPIEnablements is {} ({}): {}", complete->status,

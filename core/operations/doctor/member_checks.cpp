@@ -171,7 +171,7 @@ void inspect_own_agents(Inspection& inspection) {
   }
   for (const Agent& agent : own) {
     const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
-    if (kubeio::integer_at(agent.deployment.json(), "spec.replicas", 1) == 0) {
+    if (integer_at(agent.deployment.json(), "spec.replicas", 1) == 0) {
       inspection.add(checks::k_stopped_agent, describe(ref), "it is scaled to 0",
                      hints::kubectl(name, "scale", ref, {"--replicas", "1"}));
     }

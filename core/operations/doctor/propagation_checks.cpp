@@ -18,10 +18,9 @@ std::map<std::string, ResourceType> selected_types(ControlPlaneLister& lister) {
     const auto policies =
         lister.list({of_policies}, ReadMode::sampled, of_policies.kind + " objects");
     for (const Object& policy : policies.value_or(Objects())) {
-      for (const Json* selector : kubeio::items_at(policy.json(), "spec.resourceSelectors")) {
-        const auto type =
-            lister.view.type_of(k_control_plane, kubeio::text_at(*selector, "apiVersion"),
-                                kubeio::text_at(*selector, "kind"));
+      for (const Json* selector : items_at(policy.json(), "spec.resourceSelectors")) {
+        const auto type = lister.view.type_of(k_control_plane, text_at(*selector, "apiVersion"),
+                                              text_at(*selector, "kind"));
         if (type.is_present() && is_propagated_type(*type)) {
           types.emplace(type->api_version + " " + type->kind, *type);
         }
@@ -48,7 +47,7 @@ void check_unbound_templates(View& view, const Snapshot& snapshot, Time settled,
       }
       const Object resource({{"apiVersion", type.api_version},
                              {"kind", type.kind},
-                             {"metadata", kubeio::at(listed.json(), "metadata")}});
+                             {"metadata", at(listed.json(), "metadata")}});
       const auto policy = policy_for(view, resource);
       // Under a Lazy policy, a template gets its binding only when the template next changes.
       if (policy.is_present() && policy->meta().created <= settled &&

@@ -26,7 +26,7 @@ std::string scheduling_key(const Binding& binding, const ScheduleRequest& reques
       fmt::format("{} {} {} {} {}", request.resource.api_version, request.resource.kind,
                   request.replicas, request.affinity, request.keeps_placement());
   for (const char* path : {"spec.placement", "spec.replicaRequirements", "spec.clusters"}) {
-    key += kubeio::to_text(kubeio::at(binding.object.json(), path));
+    key += kubeio::to_text(at(binding.object.json(), path));
   }
   return key;
 }

@@ -16,8 +16,6 @@
 namespace core {
 namespace {
 
-using kubeio::text_at;
-
 /// If the members' credentials are spread over more namespaces than this, one list of all Secrets
 /// is cheaper than a list for each namespace.
 constexpr std::size_t k_most_secret_lists = 20;
@@ -91,7 +89,7 @@ Required<std::string> identify_member(View& view, const DoctorOptions& options,
 
 void index_manifests(Snapshot& snapshot) {
   for (const Object& work : snapshot.works.value_or(Objects())) {
-    for (const Json* manifest : kubeio::items_at(work.json(), "spec.workload.manifests")) {
+    for (const Json* manifest : items_at(work.json(), "spec.workload.manifests")) {
       snapshot.manifests.insert(manifest_key(cluster_of_work(work.ns()), text_at(*manifest, "kind"),
                                              text_at(*manifest, "metadata.namespace"),
                                              text_at(*manifest, "metadata.name")));
@@ -158,7 +156,7 @@ bool Snapshot::has_work_for(const std::string& cluster, const std::string& kind,
 }
 
 void FleetSubset::add(const Binding& binding) {
-  const Json& placement = kubeio::at(binding.object.json(), "spec.placement");
+  const Json& placement = at(binding.object.json(), "spec.placement");
   for (const ClusterAffinity& affinity : read_placement(placement).affinities) {
     m_includes_all = m_includes_all || (affinity.cluster_names.empty() && !placement.is_null());
     m_names.insert(affinity.cluster_names.begin(), affinity.cluster_names.end());

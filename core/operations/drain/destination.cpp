@@ -129,7 +129,7 @@ Json start_drain_eviction(const BindingState& state, const std::string& cluster,
     set_pending_affinity(json, destination.affinity);
   }
   for (Json& task : json["spec"]["gracefulEvictionTasks"]) {
-    if (kubeio::contains(destination.leaving, kubeio::text_at(task, "fromCluster"))) {
+    if (kubeio::contains(destination.leaving, text_at(task, "fromCluster"))) {
       task[k_clusters_before_field] = target_names(state.binding_targets.targets);
     }
   }

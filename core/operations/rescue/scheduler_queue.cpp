@@ -30,8 +30,8 @@ Plan await_scheduler_queue(View& view, const Binding& binding, const std::string
   }
   Plan plan = patch_if_changed(binding, json,
                                "the scheduler must be done with the binding before it is restored");
-  if (!plan.is_settled() || kubeio::integer_at(json, "status.schedulerObservedGeneration") >=
-                                binding.object.meta().generation) {
+  if (!plan.is_settled() ||
+      integer_at(json, "status.schedulerObservedGeneration") >= binding.object.meta().generation) {
     return plan;
   }
   const Time limit =

@@ -23,24 +23,24 @@ using OtherUsers = std::vector<OtherUser>;
 
 std::vector<ObjectRef> accounts_bound_by(const Object& binding) {
   std::vector<ObjectRef> accounts;
-  for (const Json* subject : kubeio::items_at(binding.json(), "subjects")) {
-    const bool is_account = kubeio::text_at(*subject, "kind") == kinds::k_service_account.kind;
-    accounts.push_back({is_account ? kinds::k_service_account
-                                   : ResourceType{.kind = kubeio::text_at(*subject, "kind")},
-                        kubeio::text_at(*subject, "namespace"), kubeio::text_at(*subject, "name")});
+  for (const Json* subject : items_at(binding.json(), "subjects")) {
+    const bool is_account = text_at(*subject, "kind") == kinds::k_service_account.kind;
+    accounts.push_back(
+        {is_account ? kinds::k_service_account : ResourceType{.kind = text_at(*subject, "kind")},
+         text_at(*subject, "namespace"), text_at(*subject, "name")});
   }
   return accounts;
 }
 
 bool is_used_by(const ObjectRef& ref, const Object& deployment) {
-  const Json& pod = kubeio::at(deployment.json(), "spec.template.spec");
-  const auto volumes = kubeio::items_at(pod, "volumes");
+  const Json& pod = at(deployment.json(), "spec.template.spec");
+  const auto volumes = items_at(pod, "volumes");
   const auto mounts = [&](const Json* volume) {
-    return kubeio::text_at(*volume, "secret.secretName") == ref.name;
+    return text_at(*volume, "secret.secretName") == ref.name;
   };
   return deployment.ns() == ref.ns &&
          (ref.type == kinds::k_secret ? std::any_of(volumes.begin(), volumes.end(), mounts)
-                                      : kubeio::text_at(pod, "serviceAccountName") == ref.name);
+                                      : text_at(pod, "serviceAccountName") == ref.name);
 }
 
 class PartFinder {

@@ -91,7 +91,7 @@ std::optional<std::string> request_and_approve_certificate(View& view, Plan& pla
   const auto seen = view.get(k_control_plane, ref, ReadMode::watch);
   const auto may_approve = view.allowed(k_control_plane, {"update", ref, "approval"});
   const bool is_undecided =
-      seen.is_present() && kubeio::items_at(seen->json(), "status.conditions").empty();
+      seen.is_present() && items_at(seen->json(), "status.conditions").empty();
   if (is_undecided && may_approve.is_present() && *may_approve) {
     Json body = seen->json();
     set_condition(body["status"], {"Approved", "True", "Rotation", "approved by musterctl rotate",

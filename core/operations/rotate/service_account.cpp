@@ -28,7 +28,7 @@ Json account_backup(const Object& account) {
   }
   for (const char* field : {"imagePullSecrets", "automountServiceAccountToken"}) {
     if (kubeio::has(account.json(), field)) {
-      backup[field] = kubeio::at(account.json(), field);
+      backup[field] = at(account.json(), field);
     }
   }
   return backup;
@@ -131,7 +131,7 @@ class AccountRotation {
 
   /// Whether the ServiceAccount is still the original one, which has not been recreated yet.
   [[nodiscard]] bool is_original() const {
-    return m_account.is_present() && kubeio::text_at(backup(), "metadata.uid") == m_account->uid();
+    return m_account.is_present() && text_at(backup(), "metadata.uid") == m_account->uid();
   }
 
   [[nodiscard]] bool is_temporary_token_stored() const {
@@ -162,7 +162,7 @@ class AccountRotation {
              "the control plane uses it while the original ServiceAccount is recreated");
     } else if (m_temporary_binding.is_absent() && binding.is_present()) {
       Json body = account_binding(refs.binding.name, refs.account.ns, refs.account.name).json();
-      body["roleRef"] = kubeio::at(binding->json(), "roleRef");
+      body["roleRef"] = at(binding->json(), "roleRef");
       create(refs.binding.type, std::move(body),
              "gives the temporary ServiceAccount the original's ClusterRole");
     }
@@ -173,7 +173,7 @@ class AccountRotation {
     const ObjectRef& ref = m_renewed.account;
     const char* reason = "recreates the ServiceAccount, without its old tokens";
     Json body = backup();
-    if (!kubeio::at(body, "metadata").is_object()) {
+    if (!at(body, "metadata").is_object()) {
       return create_marked({m_endpoint, ref.type, system_object(ref.ns, ref.name), reason},
                            m_rotation.attachment);
     }
@@ -193,8 +193,7 @@ class AccountRotation {
     set_annotation(body, k_attachments_annotation, account.annotation(k_attachments_annotation));
     set_label(body, k_deployed_by_label,
               creator_of(account) == Creator::other ? "" : k_deployed_by);
-    set_field(body["metadata"], "ownerReferences",
-              kubeio::at(account.json(), "metadata.ownerReferences"));
+    set_field(body["metadata"], "ownerReferences", at(account.json(), "metadata.ownerReferences"));
     return steps::create(m_endpoint, desired.type, body, desired.reason);
   }
 

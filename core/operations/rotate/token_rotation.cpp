@@ -46,12 +46,12 @@ std::string why_shared(const TokenRotation& rotation, const RotatedAccount& rene
                : "the ServiceAccount serves another attachment too";
   }
   for (const Object& binding : renewed.is_impersonator ? bindings : Objects()) {
-    for (const Json* subject : kubeio::items_at(binding.json(), "subjects")) {
+    for (const Json* subject : items_at(binding.json(), "subjects")) {
       if (binding.name().starts_with(k_account_role_prefix) &&
           binding.name() != rotation.accounts.front().binding.name &&
-          kubeio::text_at(*subject, "namespace") == account.ns()) {
+          text_at(*subject, "namespace") == account.ns()) {
         return fmt::format("the attachment with the ServiceAccount {} uses it too",
-                           kubeio::text_at(*subject, "name"));
+                           text_at(*subject, "name"));
       }
     }
   }

@@ -42,7 +42,7 @@ std::string harm_of_deleting(const Object& work, const Object& manifest) {
 
 std::string reported_health(const Object& work) {
   const Json& status = manifest_status(work);
-  return status.is_null() ? "Unknown" : kubeio::text_at(status, "health");
+  return status.is_null() ? "Unknown" : text_at(status, "health");
 }
 
 }  // namespace

@@ -153,13 +153,13 @@ std::vector<std::string> overrides_on(const Object& work, const std::string& ns)
     if (!applied) {
       continue;
     }
-    for (const Json* entry : kubeio::items_at(*applied, "")) {
+    for (const Json* entry : items_at(*applied, "")) {
       std::vector<std::string> overriders;
-      for (const auto& [name, rules] : kubeio::at(*entry, "overriders").items()) {
+      for (const auto& [name, rules] : at(*entry, "overriders").items()) {
         overriders.push_back(name);
       }
       const ObjectRef policy{is_local ? kinds::k_override : kinds::k_cluster_override,
-                             is_local ? ns : "", kubeio::text_at(*entry, "policyName")};
+                             is_local ? ns : "", text_at(*entry, "policyName")};
       lines.push_back(fmt::format("{} ({})", describe(policy), kubeio::join(overriders, ", ")));
     }
   }
@@ -186,7 +186,7 @@ void add_work(const Object& work, const Cluster* cluster, const Explanation& exp
   result.work = describe(work.ref(kinds::k_work));
   result.work_state = state_of_work(work, explanation.now);
   result.overrides = overrides_on(work, explanation.ref.ns);
-  const std::string& health = kubeio::text_at(manifest_status(work), "health");
+  const std::string& health = text_at(manifest_status(work), "health");
   // The last reported health is stale once the member is not Ready.
   result.health = health.empty() || cluster == nullptr || !cluster->is_ready() ? "Unknown" : health;
   if (cluster != nullptr && !cluster->is_ready()) {

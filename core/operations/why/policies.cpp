@@ -14,7 +14,7 @@ namespace core {
 namespace {
 
 std::int64_t priority_of(const Object& policy) {
-  return kubeio::integer_at(policy.json(), "spec.priority");
+  return integer_at(policy.json(), "spec.priority");
 }
 
 const char* selection_text(SelectorMatch match) {
