@@ -217,7 +217,10 @@ void ProgressDisplay::write_new_waits(Running& phase, std::vector<kubeio::Error>
     const std::size_t count = m_verbose ? 1 : std::exchange(counts[{wait.cluster, wait.cause}], 0);
     if (count > 0) {
       const std::string others = count > 1 ? fmt::format(" (and {} more like it)", count - 1) : "";
-      write_detail(phase, wait_text(wait) + others + next_step(m_hints.text(wait.next), "    "));
+      // The advice is worded for the error that ends the wait, and the command is still running.
+      const std::string advice = m_hints.text(wait.next);
+      const std::string next = advice.empty() ? "" : "if this wait does not end: " + advice;
+      write_detail(phase, wait_text(wait) + others + next_step(next, "    "));
     }
   }
 }

@@ -132,13 +132,12 @@ Plan force_delete_namespace(View& view, const Object& execution_ns) {
       steps::update(k_control_plane, kinds::k_namespace, execution_ns, body, k_forced, "finalize"));
 }
 
-Error held_by_finalizer(const ResourceType& type, const Object& object) {
+Error held_by_finalizer(const DetachState& state, const ResourceType& type, const Object& object) {
   return {.cluster = k_control_plane.cluster,
           .object = describe(object.ref(type)),
           .cause = "it is held by the finalizer " + kubeio::join(object.meta().finalizers, ", "),
-          .next =
-              "check the controller that owns the finalizer and run the same command again, or add "
-              "--force to remove the finalizer"};
+          .next = state.wait_advice("check the controller that owns the finalizer",
+                                    "remove the finalizer")};
 }
 
 Plan await_namespace(View& view, const DetachState& state, const Object& execution_ns) {
@@ -146,14 +145,14 @@ Plan await_namespace(View& view, const DetachState& state, const Object& executi
   const auto works = view.list(k_control_plane, state.works_query(), ReadMode::watch);
   for (const Object& work : works.is_present() ? *works : Objects()) {
     if (!work.meta().finalizers.empty() && plan.waits.size() < 10) {
-      plan.waits.push_back(held_by_finalizer(kinds::k_work, work));
+      plan.waits.push_back(held_by_finalizer(state, kinds::k_work, work));
     }
   }
   if (!plan.waits.empty()) {
     return plan;
   }
   if (!execution_ns.meta().finalizers.empty()) {
-    return Plan::waiting(held_by_finalizer(kinds::k_namespace, execution_ns));
+    return Plan::waiting(held_by_finalizer(state, kinds::k_namespace, execution_ns));
   }
   std::string cause = "Kubernetes is deleting it, which takes five seconds";
   for (const Json* condition : items_at(execution_ns.json(), "status.conditions")) {
@@ -203,8 +202,8 @@ Plan remove_from_bindings(View& view, const DetachState& state, bool by_ourselve
         {.cluster = k_control_plane.cluster,
          .cause = fmt::format("the scheduler has not removed {} from the target clusters of {}",
                               state.name, kubeio::first_few(waiting)),
-         .next = "check the Scheduled condition of each binding and run the same command again, or "
-                 "add --force"});
+         .next = state.wait_advice("check the Scheduled condition of each binding",
+                                   "go on without the scheduler")});
   }
   return plan;
 }
@@ -212,7 +211,7 @@ Plan remove_from_bindings(View& view, const DetachState& state, bool by_ourselve
 /// Updates an annotation on the terminating Cluster, so that Karmada's cluster controller
 /// reconciles it now. Without a change, that controller retries only every ten seconds.
 Plan trigger_cluster_reconcile(View& view, const DetachState& state, const Object& cluster) {
-  Plan plan = Plan::waiting(held_by_finalizer(kinds::k_cluster, cluster));
+  Plan plan = Plan::waiting(held_by_finalizer(state, kinds::k_cluster, cluster));
   const auto last = kubeio::parse_time(cluster.annotation(k_nudge_annotation));
   if (!cluster.has_finalizer(k_cluster_finalizer)) {
     return plan;

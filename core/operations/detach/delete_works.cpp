@@ -238,8 +238,8 @@ Plan finalize_works(View& view, const DetachState& state, const Objects& works) 
              "{} has not removed {} from the member; their Works still have the finalizer {}",
              state.mode == SyncMode::pull ? "its agent" : "the controller-manager",
              kubeio::first_few(waiting), k_work_finalizer),
-         .next = "check that the member is up and accepts the deletions, then run the same command "
-                 "again; or add --force to detach without waiting for them"});
+         .next = state.wait_advice("check that the member is up and accepts the deletions",
+                                   "detach without waiting for them")});
   }
   if (state.force) {
     plan.requeue_by(std::max(state.force_at, view.now() + 100ms));

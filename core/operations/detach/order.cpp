@@ -49,8 +49,8 @@ void DeletionOrder::await_finalizers(const Work& work) {
          .cause = "the other workloads are not deleted until this object's operator has removed "
                   "the finalizer " +
                   kubeio::join(found->live->meta().finalizers, ", "),
-         .next = "check that its operator is running, then run the same command again; or add "
-                 "--force to go on without waiting for the operator"});
+         .next = m_state.wait_advice("check that its operator is running",
+                                     "go on without waiting for the operator")});
   }
 }
 

@@ -125,6 +125,12 @@ struct DetachState : DetachRequest {
   [[nodiscard]] ReadMode member_read_mode() const {
     return works.size() > 100 ? ReadMode::watch_all : ReadMode::once;
   }
+  /// The advice for a wait that `--force` ends. A user who gave `--force` is not told to add it.
+  [[nodiscard]] std::string wait_advice(const std::string& check,
+                                        const std::string& effect_of_force) const {
+    return check + ", then run the same command again" +
+           (force ? "" : "; or add --force to " + effect_of_force);
+  }
   [[nodiscard]] ObjectRef cluster_ref() const { return {kinds::k_cluster, "", name}; }
   [[nodiscard]] Query works_query() const { return {kinds::k_work, execution_namespace(name)}; }
 };
