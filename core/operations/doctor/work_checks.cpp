@@ -79,9 +79,10 @@ void check_works(const Snapshot& snapshot, const DoctorOptions& /*options*/, Fin
                           fmt::format("there is no Cluster {}; the Work contains {}", cluster,
                                       describe_first_manifest(work)),
                           hints::detach(cluster, SyncMode::push)});
-    } else if (const auto contest = find_condition(work, k_contested_condition);
-               contest && contest->generation == work.meta().generation) {
-      findings.push_back({checks::k_field_contested, cluster, describe(ref), contest->message,
+    } else if (const Json& contest = condition_in(work.json()["status"], k_contested_condition);
+               contest["observedGeneration"] == Json(work.meta().generation)) {
+      findings.push_back({checks::k_field_contested, cluster, describe(ref),
+                          text_at(contest, "message"),
                           "take the field out of the template, retain it with a "
                           "ResourceInterpreterCustomization, or stop what changes it"});
     } else if (applied && applied->status == "False") {
