@@ -117,7 +117,7 @@ std::optional<ResourceType> ApiServer::type_of(const std::string& kind) const {
   return std::nullopt;
 }
 
-std::optional<User> ApiServer::bootstrapper(const std::string& token) const {
+std::optional<User> ApiServer::bootstrap_token_user(const std::string& token) const {
   const auto parsed = kubeio::parse_bootstrap_token(token);
   const auto secret =
       parsed ? store.get({kinds::k_secret, "kube-system", "bootstrap-token-" + parsed->id})
@@ -130,27 +130,29 @@ std::optional<User> ApiServer::bootstrapper(const std::string& token) const {
 }
 
 Result<User> ApiServer::authenticate(const Connection& connection) const {
-  const std::string& shown = connection.client_certificate.empty() ? connection.token.reveal()
-                                                                   : connection.client_certificate;
-  if (shown.empty()) {
+  const std::string& credential = connection.client_certificate.empty()
+                                      ? connection.token.reveal()
+                                      : connection.client_certificate;
+  if (credential.empty()) {
     return User{"system:anonymous"};
   }
-  const auto lives = [this](const auto& bound) {
+  const auto still_exists = [this](const auto& bound) {
     const auto object = store.get(bound.first);
     return object && object->uid() == bound.second;
   };
-  if (const auto found = m_credentials.find(shown); found != m_credentials.end()) {
+  if (const auto found = m_credentials.find(credential); found != m_credentials.end()) {
     const auto& [user, expires, bound_to] = found->second;
-    if (loop.now() < expires && std::all_of(bound_to.begin(), bound_to.end(), lives)) {
+    if (loop.now() < expires && std::all_of(bound_to.begin(), bound_to.end(), still_exists)) {
       return user;
     }
-  } else if (auto user = bootstrapper(shown)) {
+  } else if (auto user = bootstrap_token_user(credential)) {
     return *user;
   }
   return fail(status_error(401, "Unauthorized", url + " refused the credentials"));
 }
 
-Result<User> ApiServer::admit(const Connection& connection, const kubeio::Access& access) const {
+Result<User> ApiServer::authorize(const Connection& connection,
+                                  const kubeio::Access& access) const {
   auto user = authenticate(connection);
   if (!user) {
     return user;
@@ -203,7 +205,7 @@ Result<std::string> ApiServer::fetch_resource(const Connection& connection,
   }
   ref.type.plural = segments[0];
   ref.name = segments.size() > 1 ? segments[1] : "";
-  if (const auto user = admit(connection, {ref.name.empty() ? "list" : "get", ref}); !user) {
+  if (const auto user = authorize(connection, {ref.name.empty() ? "list" : "get", ref}); !user) {
     return fail(user.error());
   }
   if (segments.size() > 2) {
@@ -221,19 +223,19 @@ Result<std::string> ApiServer::fetch_resource(const Connection& connection,
 }
 
 ApiServer::Written ApiServer::write(const User& user, kubeio::Write write) {
-  auto result = carry_out(user, write);
+  auto result = write_to_store(user, write);
   if (on_write) {
     on_write(user, write, result);
   }
   return result;
 }
 
-ApiServer::Written ApiServer::carry_out(const User& user, kubeio::Write& write) {
+ApiServer::Written ApiServer::write_to_store(const User& user, kubeio::Write& write) {
   const ObjectRef& ref = write.ref;
   if (write.verb == Verb::create) {
-    if (const ObjectRef home{kinds::k_namespace, "", ref.ns};
-        ref.type.namespaced && !store.get(home)) {
-      return fail(not_found(home));
+    if (const ObjectRef namespace_ref{kinds::k_namespace, "", ref.ns};
+        ref.type.namespaced && !store.get(namespace_ref)) {
+      return fail(not_found(namespace_ref));
     }
     write.body = with_defaults(user, write);
   }

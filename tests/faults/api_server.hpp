@@ -29,11 +29,11 @@ class ApiServer {
   [[nodiscard]] Result<User> authenticate(const Connection& connection) const;
   /// Like `authenticate`, but returns a 403 if RBAC forbids the access, and a 404 if the API is not
   /// served.
-  [[nodiscard]] Result<User> admit(const Connection& connection,
-                                   const kubeio::Access& access) const;
+  [[nodiscard]] Result<User> authorize(const Connection& connection,
+                                       const kubeio::Access& access) const;
   [[nodiscard]] Result<std::string> fetch(const Connection& connection,
                                           const std::string& path) const;
-  /// Carries out a write that `admit` has allowed.
+  /// Carries out a write that `authorize` has allowed.
   Written write(const User& user, kubeio::Write write);
 
   // Writes by an administrator, or by Kubernetes' own controllers.
@@ -68,11 +68,11 @@ class ApiServer {
     std::vector<std::pair<ObjectRef, std::string>> bound_to;
   };
 
-  [[nodiscard]] std::optional<User> bootstrapper(const std::string& token) const;
+  [[nodiscard]] std::optional<User> bootstrap_token_user(const std::string& token) const;
   [[nodiscard]] Result<std::string> fetch_resource(const Connection& connection,
                                                    const std::string& api_version,
                                                    Words segments) const;
-  Written carry_out(const User& user, kubeio::Write& write);
+  Written write_to_store(const User& user, kubeio::Write& write);
 
   std::map<std::string, Credential> m_credentials;  ///< By token, or by certificate.
 };

@@ -62,29 +62,29 @@ Access access_to(const char* verb, const Query& query) {
 }
 
 struct Route {
-  Link& link;
+  ClientState& state;
   ApiServer& server;
   Connection connection;
 
-  /// Asks the saboteur for the request's fault, and returns it. Also kills or interrupts the
+  /// Asks the injector for the request's fault, and returns it. Also kills or interrupts the
   /// process, or makes the server unreachable, if the fault requires that.
-  [[nodiscard]] Fault judge(Request::Type type, const Access& access) const {
-    if (link.lost.contains(&server)) {
+  [[nodiscard]] Fault inject_fault(Request::Type type, const Access& access) const {
+    if (state.unreachable_servers.contains(&server)) {
       return Fault::outage;
     }
-    if (!link.saboteur) {
+    if (!state.injector) {
       return Fault::none;
     }
-    const Fault fault = link.saboteur({type,
-                                       fmt::format("{}: {} {} {}", server.name, access.verb,
-                                                   describe(access.ref), access.subresource),
-                                       access});
+    const Fault fault = state.injector({type,
+                                        fmt::format("{}: {} {} {}", server.name, access.verb,
+                                                    describe(access.ref), access.subresource),
+                                        access});
     if (fault == Fault::kill_before || fault == Fault::kill_after) {
-      link.process.kill();
+      state.process.kill();
     } else if (fault == Fault::interrupt) {
-      link.process.signal();
+      state.process.signal();
     } else if (fault == Fault::outage) {
-      link.lost.insert(&server);
+      state.unreachable_servers.insert(&server);
     }
     return fault;
   }
@@ -105,18 +105,18 @@ class Watch : public std::enable_shared_from_this<Watch> {
  private:
   void open_after(Duration pause) {
     m_stream = nullptr;
-    m_timer = m_route.link.process.after(pause, [this] { open(); });
+    m_timer = m_route.state.process.after(pause, [this] { open(); });
   }
 
   void open() {
-    const Fault fault = m_route.judge(Request::Type::watch, access_to("watch", m_query));
+    const Fault fault = m_route.inject_fault(Request::Type::watch, access_to("watch", m_query));
     if (const auto error = error_of(fault)) {
       fail_with(*error, reply_delay(fault));
       return;
     }
     m_polls = !m_query.name.empty() &&
-              !m_route.server.admit(m_route.connection, access_to("watch", m_query));
-    if (!is_admitted()) {
+              !m_route.server.authorize(m_route.connection, access_to("watch", m_query));
+    if (!is_authorized()) {
       return;
     }
     m_backoff = k_first_backoff;
@@ -127,22 +127,22 @@ class Watch : public std::enable_shared_from_this<Watch> {
       }
     };
     const auto on_change = [this](const Object& object, bool deleted) {
-      if (m_route.link.lost.contains(&m_route.server)) {
+      if (m_route.state.unreachable_servers.contains(&m_route.server)) {
         fail_with(unreachable(), k_latency);
-      } else if (!m_polls || is_admitted()) {
+      } else if (!m_polls || is_authorized()) {
         post(2 * k_latency, [this, object, deleted] { m_handler.on_change(object, deleted); });
       }
     };
     m_stream = m_store->list_and_watch(m_query, {.on_list = on_list, .on_change = on_change});
   }
 
-  bool is_admitted() {
+  bool is_authorized() {
     const auto user =
-        m_route.server.admit(m_route.connection, access_to(m_polls ? "get" : "list", m_query));
+        m_route.server.authorize(m_route.connection, access_to(m_polls ? "get" : "list", m_query));
     if (!user) {
       fail_with(user.error(), k_latency);
     } else if (m_polls) {
-      m_timer = m_route.link.process.after(k_poll_interval, [this] { is_admitted(); });
+      m_timer = m_route.state.process.after(k_poll_interval, [this] { is_authorized(); });
     }
     return user.has_value();
   }
@@ -156,7 +156,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
 
   /// Calls `delivery` after `delay`, but never before an earlier delivery.
   void post(Duration delay, std::function<void()> delivery) {
-    Process& process = m_route.link.process;
+    Process& process = m_route.state.process;
     m_last_due = std::max(m_last_due, process.now() + delay);
     m_deliveries.push_back(
         process.after(m_last_due - process.now(), [this, delivery = std::move(delivery)] {
@@ -185,14 +185,14 @@ class Client final : public kubeio::Api {
   CancelHandle get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
     const Access access{"get", ref};
     return call(Request::Type::read, access, std::move(reply), [this, access](Fault) {
-      return admit(access).map([&](const User&) { return m_server.store.get(access.ref); });
+      return authorize(access).map([&](const User&) { return m_server.store.get(access.ref); });
     });
   }
 
   CancelHandle list(const Query& query, Reply<std::vector<Object>> reply) override {
     const Access access = access_to("list", query);
     return call(Request::Type::read, access, std::move(reply), [this, access, query](Fault) {
-      return admit(access).map([&](const User&) { return m_server.store.list(query); });
+      return authorize(access).map([&](const User&) { return m_server.store.list(query); });
     });
   }
 
@@ -207,7 +207,8 @@ class Client final : public kubeio::Api {
       if (const auto old = m_server.store.get(write.ref); old && fault == Fault::conflict) {
         m_server.store.put(write.ref.type, *old);  // Only its resourceVersion changes.
       }
-      return admit(access).and_then([&](const User& user) { return m_server.write(user, write); });
+      return authorize(access).and_then(
+          [&](const User& user) { return m_server.write(user, write); });
     });
   }
 
@@ -238,17 +239,17 @@ class Client final : public kubeio::Api {
   [[nodiscard]] Time server_time() const override { return m_server.loop.now(); }
 
  private:
-  [[nodiscard]] Result<User> admit(const Access& access) const {
-    return m_server.admit(m_route.connection, access);
+  [[nodiscard]] Result<User> authorize(const Access& access) const {
+    return m_server.authorize(m_route.connection, access);
   }
 
   template <class T, class Serve>
   CancelHandle call(Request::Type type, const Access& access, Reply<T> reply, Serve serve) {
-    auto leg = std::make_shared<CancelHandle>();
-    *leg = m_route.link.process.after(
+    auto handle = std::make_shared<CancelHandle>();
+    *handle = m_route.state.process.after(
         k_latency,
-        [this, &timer = *leg, type, access, reply = std::move(reply), serve = std::move(serve)] {
-          const Fault fault = m_route.judge(type, access);
+        [this, &timer = *handle, type, access, reply = std::move(reply), serve = std::move(serve)] {
+          const Fault fault = m_route.inject_fault(type, access);
           const auto error = error_of(fault);
           if (fault == Fault::kill_after || fault == Fault::drop_after) {
             static_cast<void>(serve(fault));
@@ -257,10 +258,10 @@ class Client final : public kubeio::Api {
           if (!result && !access.ref.type.kind.empty()) {
             result.error().object = describe(access.ref);
           }
-          timer = m_route.link.process.after(
+          timer = m_route.state.process.after(
               reply_delay(fault), [reply, result = std::move(result)] { reply(result); });
         });
-    return leg;
+    return handle;
   }
 
   Route m_route;
@@ -298,8 +299,9 @@ std::vector<Fault> Request::faults() const {
   return all;
 }
 
-std::unique_ptr<kubeio::Api> connect(Link& link, ApiServer& server, const Connection& connection) {
-  return std::make_unique<Client>(Route{link, server, connection});
+std::unique_ptr<kubeio::Api> connect(ClientState& state, ApiServer& server,
+                                     const Connection& connection) {
+  return std::make_unique<Client>(Route{state, server, connection});
 }
 
 }  // namespace faults

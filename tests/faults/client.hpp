@@ -46,18 +46,19 @@ struct Request {
 };
 
 /// Called with each request of a command as the request arrives. Returns the fault to inject.
-using Saboteur = std::function<Fault(const Request&)>;
+using FaultInjector = std::function<Fault(const Request&)>;
 
 /// The state that all the clients of one process share.
-struct Link {
+struct ClientState {
   Process& process;
-  Saboteur saboteur;
-  std::set<const ApiServer*> lost;  ///< The servers that `Fault::outage` has made unreachable.
+  FaultInjector injector;
+  /// The servers that `Fault::outage` has made unreachable.
+  std::set<const ApiServer*> unreachable_servers;
 };
 
 /// Returns a client of the server. It reports each fault at once, whereas the HTTP client would
 /// retry first.
-[[nodiscard]] std::unique_ptr<kubeio::Api> connect(Link& link, ApiServer& server,
+[[nodiscard]] std::unique_ptr<kubeio::Api> connect(ClientState& state, ApiServer& server,
                                                    const Connection& connection);
 
 [[nodiscard]] const char* verb_of(const kubeio::Write& write);

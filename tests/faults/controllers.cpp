@@ -12,7 +12,7 @@ namespace {
 using kubeio::encode_base64;
 using kubeio::text_at;
 
-constexpr Duration k_reaction = 20ms;
+constexpr Duration k_reconcile_delay = 20ms;
 constexpr Duration k_namespace_delay = 5s;
 constexpr const char* k_account_token = "kubernetes.io/service-account-token";
 constexpr const char* k_bootstrap_token = "bootstrap.kubernetes.io/token";
@@ -55,11 +55,10 @@ Controllers::Controllers(ApiServer& server) : m_server(server), m_api(server.sto
   });
   watch(kinds::k_csr, [this](const Object&, const auto& request) {
     if (request) {
-      on_request(*request);
+      on_csr(*request);
     }
   });
-  watch(kinds::k_crd,
-        [this](const Object& crd, const auto& now) { on_definition(crd, now.has_value()); });
+  watch(kinds::k_crd, [this](const Object& crd, const auto& now) { on_crd(crd, now.has_value()); });
 }
 
 void Controllers::run_workloads(const std::function<bool(const Object&)>& is_available) {
@@ -82,7 +81,7 @@ void Controllers::run_workloads(const std::function<bool(const Object&)>& is_ava
 void Controllers::watch(const ResourceType& type, Reconcile reconcile) {
   const auto on_change = [this, type, reconcile = std::move(reconcile)](const Object& seen,
                                                                         bool /*deleted*/) {
-    m_pending.push_back(m_server.loop.after(k_reaction, [this, type, reconcile, seen] {
+    m_pending.push_back(m_server.loop.after(k_reconcile_delay, [this, type, reconcile, seen] {
       reconcile(seen, m_server.store.get(seen.ref(type)));
     }));
   };
@@ -145,7 +144,7 @@ void Controllers::sign_cluster_info() {
   m_server.store.put(kinds::k_config_map, Object(std::move(body)));
 }
 
-void Controllers::on_request(const Object& request) {
+void Controllers::on_csr(const Object& request) {
   if (core::find_condition(request, "Approved") && request.text("status.certificate").empty()) {
     const std::string pem = m_server.sign(
         kubeio::decode_base64(request.text("spec.request")).value_or(""),
@@ -154,7 +153,7 @@ void Controllers::on_request(const Object& request) {
   }
 }
 
-void Controllers::on_definition(const Object& crd, bool exists) {
+void Controllers::on_crd(const Object& crd, bool exists) {
   for (const Json* version : kubeio::items_at(crd.json(), "spec.versions")) {
     const ResourceType type{crd.text("spec.group") + "/" + text_at(*version, "name"),
                             crd.text("spec.names.kind"), crd.text("spec.names.plural"),

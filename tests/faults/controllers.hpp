@@ -28,8 +28,8 @@ class Controllers {
   void on_namespace(const Object& ns);
   void on_token_secret(const Object& secret);
   void sign_cluster_info();
-  void on_request(const Object& request);
-  void on_definition(const Object& crd, bool exists);
+  void on_csr(const Object& request);
+  void on_crd(const Object& crd, bool exists);
   void on_stateful_set(const Object& set);
   void on_claim(const Object& claim, bool exists);
 

@@ -8,8 +8,8 @@
 namespace faults {
 namespace {
 
-constexpr Duration k_quiet = 6s;
-constexpr Duration k_longest_run = 15min;
+constexpr Duration k_quiet_period = 6s;
+constexpr Duration k_max_run_time = 15min;
 
 }  // namespace
 
@@ -32,7 +32,7 @@ Fleet::Fleet(std::vector<commands::Command> commands)
       control_plane(add("karmada")),
       member1(add("member1")),
       member2(add("member2")) {
-  must("install-apis --kubeconfig @karmada");
+  run_or_throw("install-apis --kubeconfig @karmada");
   settle();
   start_core();
 }
@@ -57,7 +57,7 @@ ApiServer& Fleet::add(const std::string& name) {
   return cluster.server;
 }
 
-Program& Fleet::start(const std::string& line, Saboteur saboteur) {
+Program& Fleet::start(const std::string& line, FaultInjector injector) {
   log("$ musterctl " + line);
   Words words = kubeio::split(line, ' ');
   for (std::string& word : words) {
@@ -67,18 +67,18 @@ Program& Fleet::start(const std::string& line, Saboteur saboteur) {
       }
     }
   }
-  return m_programs.emplace_back(m_host, words, std::move(saboteur));
+  return m_programs.emplace_back(m_host, words, std::move(injector));
 }
 
 void Fleet::await(const Program& program) {
-  const Time limit = m_loop.now() + k_longest_run;
+  const Time limit = m_loop.now() + k_max_run_time;
   static_cast<void>(
       m_loop.run_until([&] { return program.process.has_ended() || m_loop.now() > limit; }));
   require(program.process.has_ended(), program.words.front() + " does not end");
 }
 
-const Program& Fleet::run(const std::string& line, Saboteur saboteur) {
-  Program& program = start(line, std::move(saboteur));
+const Program& Fleet::run(const std::string& line, FaultInjector injector) {
+  Program& program = start(line, std::move(injector));
   await(program);
   if (m_is_traced) {
     log(fmt::format("exit {}{}", program.exit_code(),
@@ -87,7 +87,7 @@ const Program& Fleet::run(const std::string& line, Saboteur saboteur) {
   return program;
 }
 
-const Program& Fleet::must(const std::string& line) {
+const Program& Fleet::run_or_throw(const std::string& line) {
   const Program& program = run(line);
   require(program.exit_code() == 0, program.words.front() + " fails: " + errors_of(program));
   return program;
@@ -102,11 +102,11 @@ void Fleet::create(ApiServer& server, const std::string& yaml) {
   }
 }
 
-void Fleet::start_core(const std::string& flags, Saboteur saboteur) {
+void Fleet::start_core(const std::string& flags, FaultInjector injector) {
   const std::string line =
       "reconcile --watch --kubeconfig @karmada --metrics-bind-address=0 "
       "--health-probe-bind-address=0";
-  m_core = &start(flags.empty() ? line : line + " " + flags, std::move(saboteur));
+  m_core = &start(flags.empty() ? line : line + " " + flags, std::move(injector));
   settle();
 }
 
@@ -116,11 +116,11 @@ void Fleet::stop_core() {
 }
 
 void Fleet::settle() {
-  const Time limit = m_loop.now() + k_longest_run;
+  const Time limit = m_loop.now() + k_max_run_time;
   m_last_change = m_loop.now();
-  while (m_loop.now() < m_last_change + k_quiet) {
+  while (m_loop.now() < m_last_change + k_quiet_period) {
     require(m_loop.now() < limit, "the fleet does not come to rest");
-    m_loop.run_for(m_last_change + k_quiet - m_loop.now());
+    m_loop.run_for(m_last_change + k_quiet_period - m_loop.now());
   }
 }
 

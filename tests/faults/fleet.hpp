@@ -17,14 +17,14 @@ class Fleet {
   explicit Fleet(std::vector<commands::Command> commands);
 
   /// Runs a command to its end. In `line`, `@NAME` stands for a server's kubeconfig.
-  const Program& run(const std::string& line, Saboteur saboteur = nullptr);
+  const Program& run(const std::string& line, FaultInjector injector = nullptr);
   /// Like `run`, but throws a `Violation` unless the command succeeds.
-  const Program& must(const std::string& line);
+  const Program& run_or_throw(const std::string& line);
 
   /// Creates the objects of some YAML documents.
   static void create(ApiServer& server, const std::string& yaml);
   /// Starts `reconcile --watch` with these flags. The core must have been stopped.
-  void start_core(const std::string& flags = "", Saboteur saboteur = nullptr);
+  void start_core(const std::string& flags = "", FaultInjector injector = nullptr);
   void stop_core();
 
   /// Runs until nothing but Leases and Events has been written for longer than the deletion of a
@@ -45,7 +45,7 @@ class Fleet {
     MemoryFile kubeconfig;
   };
 
-  Program& start(const std::string& line, Saboteur saboteur);
+  Program& start(const std::string& line, FaultInjector injector);
   void await(const Program& program);
   ApiServer& add(const std::string& name);
 

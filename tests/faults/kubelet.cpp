@@ -18,11 +18,11 @@ std::string kubeconfig_for(const ApiServer& server, const Connection& connection
 
 Kubelet::Kubelet(const Host& host, ApiServer& member, Controllers& controllers)
     : m_host(host), m_member(member) {
-  const Json room = {{"cpu", "16"}, {"memory", "64Gi"}, {"pods", "110"}};
+  const Json allocatable = {{"cpu", "16"}, {"memory", "64Gi"}, {"pods", "110"}};
   const Json ready = {{"type", "Ready"}, {"status", "True"}};
   member.create(kinds::k_node, {{"metadata", {{"name", member.name}}}});
   member.set_status({kinds::k_node, "", member.name},
-                    {{"allocatable", room}, {"conditions", Json::array({ready})}});
+                    {{"allocatable", allocatable}, {"conditions", Json::array({ready})}});
   controllers.run_workloads([this](const Object& deployment) {
     if (deployment.ref(kinds::k_deployment) != k_agent) {
       return deployment.annotation("unready").empty();

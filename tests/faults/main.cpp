@@ -31,13 +31,13 @@ int run(const std::vector<Scenario>& scenarios, const Selection& selection) {
   std::size_t cases = 0;
   std::size_t failures = 0;
   for (const Scenario& scenario : scenarios) {
-    const Tally tally = run_matrix(commands, scenario, selection);
-    for (const std::string& failure : tally.failures) {
+    const MatrixResult result = run_matrix(commands, scenario, selection);
+    for (const std::string& failure : result.failures) {
       fmt::print("FAILED {} {}\n", scenario.name, failure);
     }
-    fmt::print("{:28} {:4} requests {:6} cases\n", scenario.name, tally.requests, tally.cases);
-    cases += tally.cases;
-    failures += tally.failures.size();
+    fmt::print("{:28} {:4} requests {:6} cases\n", scenario.name, result.requests, result.cases);
+    cases += result.cases;
+    failures += result.failures.size();
   }
   fmt::print("{}, {}\n", kubeio::counted(cases, "case"), kubeio::counted(failures, "failure"));
   if (failures > 0) {

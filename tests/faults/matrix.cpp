@@ -9,23 +9,23 @@
 #include <unistd.h>
 
 #include "kubeio/base/text.hpp"
-#include "tests/faults/survey.hpp"
+#include "tests/faults/snapshot.hpp"
 
 namespace faults {
 namespace {
 
 /// How long the core and Kubernetes may take to finish the work that a command has left to them.
-constexpr Duration k_patience = 40s;
+constexpr Duration k_convergence_timeout = 40s;
 /// The CPU limit of a fork, in seconds. It ends a case that loops without advancing virtual time.
-constexpr rlim_t k_most_cpu_time = 120;
+constexpr rlim_t k_max_cpu_time = 120;
 
 [[noreturn]] void end_fork() {
   std::fflush(stdout);
   _exit(0);
 }
 
-/// Removes the status from an entry of a `Survey`. A process that cannot reach a member is right to
-/// report the member as not Ready, so a changed status is no violation.
+/// Removes the status from an entry of a `FleetSnapshot`. A process that cannot reach a member is
+/// right to report the member as not Ready, so a changed status is no violation.
 Json without_status(Json entry) {
   entry["says"].erase("status");
   return entry;
@@ -36,22 +36,22 @@ class Matrix {
   Matrix(const std::vector<commands::Command>& commands, const Scenario& scenario,
          Selection selection)
       : m_fleet(commands),
-        m_surveyor(m_fleet),
-        m_trial(scenario.prepare(m_fleet)),
+        m_snapshotter(m_fleet),
+        m_tested(scenario.prepare(m_fleet)),
         m_selection(std::move(selection)) {
     m_fleet.settle();
-    m_before = m_surveyor.survey();
+    m_before = m_snapshotter.snapshot();
   }
 
-  Tally run() {
+  MatrixResult run() {
     const MemoryFile goal;
-    in_fork([&] { learn(goal); });
-    if (auto learnt = kubeio::parse_json(goal.content())) {
-      m_goal = std::move(*learnt);
-      break_each_request();
+    in_fork([&] { record_goal(goal); });
+    if (auto recorded = kubeio::parse_json(goal.content())) {
+      m_goal = std::move(*recorded);
+      inject_at_each_request();
     }
-    m_tally.failures = kubeio::split(kubeio::trim(m_failures.content()), '\n');
-    return m_tally;
+    m_result.failures = kubeio::split(kubeio::trim(m_failures.content()), '\n');
+    return m_result;
   }
 
  private:
@@ -60,7 +60,7 @@ class Matrix {
     std::fflush(stdout);
     const pid_t child = fork();
     if (child == 0) {
-      const rlimit limit{k_most_cpu_time, k_most_cpu_time};
+      const rlimit limit{k_max_cpu_time, k_max_cpu_time};
       setrlimit(RLIMIT_CPU, &limit);
       return true;
     }
@@ -90,32 +90,33 @@ class Matrix {
     }
   }
 
-  [[nodiscard]] int usual_exit() const { return m_trial.is_refused ? 3 : 0; }
+  [[nodiscard]] int expected_exit_code() const { return m_tested.is_refused ? 3 : 0; }
 
   /// Runs the command without a fault, and writes the resulting state of the fleet to `goal`.
-  void learn(const MemoryFile& goal) {
-    const Program& program = m_fleet.run(m_trial.line);
-    require(program.exit_code() == usual_exit(),
+  void record_goal(const MemoryFile& goal) {
+    const Program& program = m_fleet.run(m_tested.line);
+    require(program.exit_code() == expected_exit_code(),
             fmt::format("it exits with {}: {}", program.exit_code(), errors_of(program)));
-    check_own(program);
+    run_scenario_check(program);
     m_fleet.settle();
-    m_fleet.run_for(k_patience);
-    m_goal = m_surveyor.survey();
-    require((m_goal == m_before) == m_trial.is_refused,
-            m_trial.is_refused ? "a refusal has changed something" : "the command changes nothing");
+    m_fleet.run_for(k_convergence_timeout);
+    m_goal = m_snapshotter.snapshot();
+    require((m_goal == m_before) == m_tested.is_refused, m_tested.is_refused
+                                                             ? "a refusal has changed something"
+                                                             : "the command changes nothing");
     goal.append(kubeio::to_text(m_goal));
-    check_sequels();
+    check_follow_ups();
   }
 
-  void break_each_request() {
+  void inject_at_each_request() {
     if (m_selection.request != 0 && !m_selection.fault.empty()) {
       m_fleet.trace(true);
     }
     checked([this] {
-      const Program& program =
-          m_fleet.run(m_trial.line, [this](const Request& request) { return strike(request); });
+      const Program& program = m_fleet.run(
+          m_tested.line, [this](const Request& request) { return fork_for_each_fault(request); });
       if (m_fault != Fault::none) {
-        check_broken(program);
+        check_after_fault(program);
       }
     });
     if (m_fault != Fault::none) {
@@ -123,10 +124,10 @@ class Matrix {
     }
   }
 
-  /// The saboteur. The parent process lets every request through, and forks once for each fault
-  /// that applies to the request. Each child injects its one fault.
-  Fault strike(const Request& request) {
-    const std::size_t number = ++m_tally.requests;
+  /// The `FaultInjector`. The parent process lets every request through, and forks once for each
+  /// fault that applies to the request. Each child injects its one fault.
+  Fault fork_for_each_fault(const Request& request) {
+    const std::size_t number = ++m_result.requests;
     m_fleet.log(fmt::format("  {} {}", number, request.text));
     if (m_fault != Fault::none || (m_selection.request != 0 && m_selection.request != number)) {
       return Fault::none;
@@ -135,7 +136,7 @@ class Matrix {
       if (!m_selection.fault.empty() && m_selection.fault != name_of(fault)) {
         continue;
       }
-      ++m_tally.cases;
+      ++m_result.cases;
       m_case = fmt::format("{}:{} at {}", number, name_of(fault), kubeio::trim(request.text));
       m_fleet.log("FAULT " + m_case);
       if (fork_and_wait()) {
@@ -146,27 +147,28 @@ class Matrix {
     return Fault::none;
   }
 
-  void check_broken(const Program& program) {
+  void check_after_fault(const Program& program) {
     m_case += fmt::format(", exit {}", program.exit_code());
     const bool is_at_goal = check_exit(program);
-    check_bystanders();
-    check_own(program);
-    // If the fleet is in the goal state, `learn` has already run `check_sequels` from that state.
+    check_unrelated_objects();
+    run_scenario_check(program);
+    // If the fleet is in the goal state, `record_goal` has already run `check_follow_ups` from that
+    // state.
     if (!is_at_goal) {
-      check_sequels();
+      check_follow_ups();
     }
   }
 
   /// Tries each thing that an operator may do next, in a fork of its own: a rerun at once, a later
   /// rerun, and the undo command.
-  void check_sequels() {
+  void check_follow_ups() {
     const std::string broken = m_case;
-    const auto then = [&](const char* title, const std::function<void()>& sequel) {
+    const auto then = [&](const char* title, const std::function<void()>& follow_up) {
       m_case = broken + ", then " + title;
       m_fleet.log(std::string("THEN ") + title);
       in_fork([&] {
-        sequel();
-        check_bystanders();
+        follow_up();
+        check_unrelated_objects();
       });
     };
     then("a rerun", [this] { check_rerun(); });
@@ -174,9 +176,9 @@ class Matrix {
       m_fleet.settle();
       check_rerun();
     });
-    if (!m_trial.undo.empty()) {
+    if (!m_tested.undo.empty()) {
       then("the undo", [this] {
-        m_fleet.must(m_trial.undo);
+        m_fleet.run_or_throw(m_tested.undo);
         require_state(m_before, "not the state before the broken run");
       });
     }
@@ -186,14 +188,16 @@ class Matrix {
   /// success, and the fleet is as an undisturbed run leaves it.
   bool check_exit(const Program& program) {
     const int code = program.exit_code();
-    const bool is_due = code == usual_exit() || code == 1 || code == 3 || code == 4 || code == 5 ||
-                        code == k_exit_killed || (code == 130 && m_fault == Fault::interrupt);
+    const bool is_expected = code == expected_exit_code() || code == 1 || code == 3 || code == 4 ||
+                             code == 5 || code == k_exit_killed ||
+                             (code == 130 && m_fault == Fault::interrupt);
     const std::string errors = errors_of(program);
-    require(is_due && errors.find("internal error") == std::string::npos,
+    require(is_expected && errors.find("internal error") == std::string::npos,
             "an exit that is not due: " + errors);
     const auto& notes = program.report.outcome.notes;
     if (code == 3) {
-      const std::string changed = differences(m_before, m_surveyor.survey(), m_trial.uncompared);
+      const std::string changed =
+          differences(m_before, m_snapshotter.snapshot(), m_tested.ignored_keys);
       require(changed.empty(), "a refusal has changed something: " + changed);
     } else if (code == 0 && std::none_of(notes.begin(), notes.end(), [](const core::Note& note) {
                  return note.kind == core::Note::Kind::remains;
@@ -205,29 +209,29 @@ class Matrix {
   }
 
   void check_rerun() {
-    m_fleet.run_for(m_trial.rerun_after);
+    m_fleet.run_for(m_tested.rerun_after);
     const Program& again =
-        m_fleet.run(std::string(kubeio::trim(m_trial.line + " " + m_trial.rerun)));
+        m_fleet.run(std::string(kubeio::trim(m_tested.line + " " + m_tested.rerun_args)));
     const std::string errors = errors_of(again);
-    const bool is_done =
-        !m_trial.done_already.empty() && errors.find(m_trial.done_already) != std::string::npos;
-    require(again.exit_code() == usual_exit() || is_done,
+    const bool is_done = !m_tested.already_done_error.empty() &&
+                         errors.find(m_tested.already_done_error) != std::string::npos;
+    require(again.exit_code() == expected_exit_code() || is_done,
             fmt::format("the rerun exits with {}: {}", again.exit_code(), errors));
-    check_own(again);
+    run_scenario_check(again);
     require_state(m_goal, "not the state of an undisturbed run");
   }
 
-  void check_own(const Program& program) const {
-    if (m_trial.check) {
-      m_trial.check(program);
+  void run_scenario_check(const Program& program) const {
+    if (m_tested.check) {
+      m_tested.check(program);
     }
   }
 
   /// Checks that each object which an undisturbed run keeps still has its UID, and that each object
   /// which such a run does not change is unchanged.
-  void check_bystanders() {
-    const Survey now = m_surveyor.survey();
-    const Survey& goal = m_goal;
+  void check_unrelated_objects() {
+    const FleetSnapshot now = m_snapshotter.snapshot();
+    const FleetSnapshot& goal = m_goal;
     for (const auto& [key, before] : m_before.items()) {
       if (goal[key]["uid"] == before["uid"] && now[key]["uid"] != before["uid"]) {
         throw Violation(key + " has been deleted, and an undisturbed run keeps it");
@@ -240,11 +244,11 @@ class Matrix {
     }
   }
 
-  void require_state(const Survey& wanted, const std::string& otherwise) {
+  void require_state(const FleetSnapshot& wanted, const std::string& otherwise) {
     std::string found;
-    for (Duration waited{}; waited < k_patience; waited += 6s) {
+    for (Duration waited{}; waited < k_convergence_timeout; waited += 6s) {
       m_fleet.settle();
-      found = differences(wanted, m_surveyor.survey(), m_trial.uncompared);
+      found = differences(wanted, m_snapshotter.snapshot(), m_tested.ignored_keys);
       if (found.empty()) {
         return;
       }
@@ -253,12 +257,12 @@ class Matrix {
   }
 
   Fleet m_fleet;
-  Surveyor m_surveyor;
-  Trial m_trial;
+  Snapshotter m_snapshotter;
+  TestedCommand m_tested;
   Selection m_selection;
-  Survey m_before;
-  Survey m_goal;
-  Tally m_tally;
+  FleetSnapshot m_before;
+  FleetSnapshot m_goal;
+  MatrixResult m_result;
   MemoryFile m_failures;
   std::string m_case = "undisturbed";
   Fault m_fault = Fault::none;  ///< The fault that this fork has injected. None in the parent.
@@ -266,8 +270,8 @@ class Matrix {
 
 }  // namespace
 
-Tally run_matrix(const std::vector<commands::Command>& commands, const Scenario& scenario,
-                 const Selection& selection) {
+MatrixResult run_matrix(const std::vector<commands::Command>& commands, const Scenario& scenario,
+                        const Selection& selection) {
   try {
     return Matrix(commands, scenario, selection).run();
   } catch (const Violation& violation) {

@@ -12,24 +12,24 @@ namespace faults {
 
 /// The command that a scenario tests, and how to check it. Command lines have the form that
 /// `Fleet::run` takes.
-struct Trial {
+struct TestedCommand {
   std::string line;
-  std::string rerun;  ///< Extra arguments for the rerun after a broken run.
-  std::string undo;   ///< A command that must restore the initial state after a broken run.
+  std::string rerun_args;  ///< Extra arguments for the rerun after a broken run.
+  std::string undo;        ///< A command that must restore the initial state after a broken run.
   std::function<void(const Program&)> check;  ///< The scenario's own checks after every run.
   /// Part of the error that a rerun may fail with if nothing is left to do. Empty if a rerun must
   /// always succeed.
-  std::string done_already;
-  /// Prefixes of the `Survey` keys to ignore when states are compared. `check` covers those
+  std::string already_done_error;
+  /// Prefixes of the `FleetSnapshot` keys to ignore when states are compared. `check` covers those
   /// objects.
-  Words uncompared;
+  Words ignored_keys;
   bool is_refused = false;  ///< Without a fault, the command refuses, and exits with 3.
   Duration rerun_after{};   ///< How long a rerun must wait, such as for a killed run's Leases.
 };
 
 struct Scenario {
   std::string name;
-  std::function<Trial(Fleet&)> prepare;
+  std::function<TestedCommand(Fleet&)> prepare;
 };
 
 /// Which cases to run. A field that is left at its default selects all. If both fields are set,
@@ -39,7 +39,7 @@ struct Selection {
   std::string fault;
 };
 
-struct Tally {
+struct MatrixResult {
   std::size_t requests = 0;
   std::size_t cases = 0;
   Words failures;  ///< A line for each failure. It starts with the case, such as "12:kill".
@@ -47,7 +47,7 @@ struct Tally {
 
 /// Runs the scenario's command without a fault, and then again with each fault at each request.
 /// Each case runs in a fork of this program, which is made when the case's request arrives.
-[[nodiscard]] Tally run_matrix(const std::vector<commands::Command>& commands,
-                               const Scenario& scenario, const Selection& selection = {});
+[[nodiscard]] MatrixResult run_matrix(const std::vector<commands::Command>& commands,
+                                      const Scenario& scenario, const Selection& selection = {});
 
 }  // namespace faults

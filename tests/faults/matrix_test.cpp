@@ -13,7 +13,7 @@ enum class Flaw {
   none,
   hides_errors,
   refuses_late,
-  deletes_a_bystander,
+  deletes_unrelated_object,
   does_not_resume,
   leaks,
   crashes,
@@ -21,9 +21,9 @@ enum class Flaw {
 };
 
 /// Creates the ConfigMaps `first` and `second`.
-class Provider {
+class ConfigMapCreator {
  public:
-  Provider(commands::Context& context, Flaw flaw)
+  ConfigMapCreator(commands::Context& context, Flaw flaw)
       : m_loop(context.loop),
         m_api(context.connect(commands::load_control_plane(context).value().connection)),
         m_flaw(flaw) {}
@@ -58,7 +58,7 @@ class Provider {
         case Flaw::refuses_late:
           error.kind = kubeio::ErrorKind::refused;
           break;
-        case Flaw::deletes_a_bystander:
+        case Flaw::deletes_unrelated_object:
           static_cast<void>(write(Verb::remove, "bystander"));
           break;
         case Flaw::leaks:
@@ -81,31 +81,32 @@ class Provider {
   Flaw m_flaw;
 };
 
-Tally tally_with(Flaw flaw, const Selection& selection = {}) {
+MatrixResult run_matrix_with(Flaw flaw, const Selection& selection = {}) {
   auto commands = commands::all_commands();
-  commands.push_back(
-      {.name = "provide",
-       .flags = {commands::karmada_context_flag()},
-       .run = [flaw](commands::Context& context) { return Provider(context, flaw).run(); }});
+  commands.push_back({.name = "provide",
+                      .flags = {commands::karmada_context_flag()},
+                      .run = [flaw](commands::Context& context) {
+                        return ConfigMapCreator(context, flaw).run();
+                      }});
   const auto prepare = [](Fleet& fleet) {
     Fleet::create(fleet.control_plane,
                   "{kind: ConfigMap, metadata: {namespace: default, name: bystander}}");
-    return Trial{"provide --kubeconfig @karmada"};
+    return TestedCommand{"provide --kubeconfig @karmada"};
   };
   return run_matrix(commands, {"provide", prepare}, selection);
 }
 
 void check_found(Flaw flaw, const std::string& fault, const std::string& wanted) {
-  const std::string failures = kubeio::join(tally_with(flaw, {.fault = fault}).failures, "\n");
+  const std::string failures = kubeio::join(run_matrix_with(flaw, {.fault = fault}).failures, "\n");
   INFO(failures);
   CHECK(failures.find(wanted) != std::string::npos);
 }
 
 TEST_CASE("a sound command passes every case") {
-  const Tally tally = tally_with(Flaw::none);
-  CHECK(kubeio::join(tally.failures, "\n") == "");
-  CHECK(tally.requests == 2);
-  CHECK(tally.cases == 2 * Request{Request::Type::creation}.faults().size());
+  const MatrixResult result = run_matrix_with(Flaw::none);
+  CHECK(kubeio::join(result.failures, "\n") == "");
+  CHECK(result.requests == 2);
+  CHECK(result.cases == 2 * Request{Request::Type::creation}.faults().size());
 }
 
 TEST_CASE("an exit code that is not true is found") {
@@ -117,7 +118,8 @@ TEST_CASE("an exit code that is not true is found") {
 }
 
 TEST_CASE("a deletion of what is wanted is found") {
-  check_found(Flaw::deletes_a_bystander, "500", "ConfigMap default/bystander has been deleted");
+  check_found(Flaw::deletes_unrelated_object, "500",
+              "ConfigMap default/bystander has been deleted");
 }
 
 TEST_CASE("a rerun that does not finish the job is found") {

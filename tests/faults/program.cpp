@@ -7,9 +7,9 @@
 
 namespace faults {
 
-Program::Program(const Host& host, Words the_words, Saboteur saboteur)
+Program::Program(const Host& host, Words the_words, FaultInjector injector)
     : words(std::move(the_words)),
-      m_link{process, std::move(saboteur)},
+      m_client_state{process, std::move(injector)},
       process(host.loop, [this, &host] {
         try {
           report = run(host);
@@ -39,7 +39,7 @@ commands::Report Program::run(const Host& host) {
                             .loop = process,
                             .connect =
                                 [this, &host](const Connection& connection) {
-                                  return connect(m_link, host.server_at(connection.server),
+                                  return connect(m_client_state, host.server_at(connection.server),
                                                  connection);
                                 },
                             .program = "musterctl"};

@@ -20,7 +20,7 @@ struct Host {
 /// One non-interactive run of musterctl, from its command line to its report.
 class Program final : commands::Console {
  public:
-  Program(const Host& host, Words the_words, Saboteur saboteur = nullptr);
+  Program(const Host& host, Words the_words, FaultInjector injector = nullptr);
 
   /// The exit code that a shell would see. Valid once the process has ended.
   [[nodiscard]] int exit_code() const;
@@ -40,7 +40,7 @@ class Program final : commands::Console {
   [[nodiscard]] bool confirm(std::string_view /*question*/) override { return false; }
 
   core::Progress m_progress;
-  Link m_link;
+  ClientState m_client_state;
 
  public:
   /// Declared last, because its destructor unwinds a running command, which uses the other fields.

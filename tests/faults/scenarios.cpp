@@ -11,13 +11,13 @@ const std::string k_join = "join member1" + k_on_both;
 const std::string k_unjoin = "unjoin member1" + k_on_both;
 const std::string k_unregister =
     "unregister member1 --karmada-config @karmada --cluster-kubeconfig @member1";
-const std::string k_again = "--ignore-not-found";
+const std::string k_ignore_not_found = "--ignore-not-found";
 const ObjectRef k_web{kinds::k_deployment, "shop", "web"};
 
 constexpr const char* k_shop = "{kind: Namespace, metadata: {name: shop}}";
 constexpr const char* k_config =
     "{kind: ConfigMap, metadata: {namespace: shop, name: web}, data: {colour: blue}}";
-constexpr const char* k_front = R"(
+constexpr const char* k_frontend = R"(
 kind: Deployment
 metadata: {namespace: shop, name: web}
 spec:
@@ -60,7 +60,7 @@ spec:
 }
 
 void propagate(Fleet& fleet, const char* placement) {
-  for (const char* yaml : {k_shop, k_config, k_front}) {
+  for (const char* yaml : {k_shop, k_config, k_frontend}) {
     Fleet::create(fleet.control_plane, yaml);
   }
   place(fleet, placement);
@@ -70,7 +70,8 @@ void propagate(Fleet& fleet, const char* placement) {
 
 std::string register_line(Fleet& fleet) {
   const std::string line =
-      fleet.must("token create --print-register-command" + k_on_control_plane).report.lines.at(0);
+      fleet.run_or_throw("token create --print-register-command" + k_on_control_plane)
+          .report.lines.at(0);
   return line.substr(line.find("register")) + " --kubeconfig @member1";
 }
 
@@ -79,7 +80,7 @@ enum class Mode { push, pull };
 /// Attaches member1 and propagates an application to it. The member also has a Secret of its own.
 void attach(Fleet& fleet, Mode mode) {
   Fleet::create(fleet.member1, "{kind: Secret, metadata: {namespace: default, name: local}}");
-  fleet.must(mode == Mode::push ? k_join : register_line(fleet));
+  fleet.run_or_throw(mode == Mode::push ? k_join : register_line(fleet));
   propagate(fleet, k_on_member1);
 }
 
@@ -89,11 +90,11 @@ void add_database(Fleet& fleet) {
   require(!fleet.member1.store.list({kinds::k_pv}).empty(), "the database has no volume");
 }
 
-Trial join(Fleet& /*fleet*/) {
-  return {.line = k_join, .undo = k_unjoin + " " + k_again};
+TestedCommand join(Fleet& /*fleet*/) {
+  return {.line = k_join, .undo = k_unjoin + " " + k_ignore_not_found};
 }
 
-Trial join_adopting(Fleet& fleet) {
+TestedCommand join_adopting(Fleet& fleet) {
   for (ApiServer* server : {&fleet.control_plane, &fleet.member1}) {
     Fleet::create(*server, k_shop);
     Fleet::create(*server, k_config);
@@ -102,8 +103,8 @@ Trial join_adopting(Fleet& fleet) {
   return {k_join + " --adopt"};
 }
 
-Trial register_member(Fleet& fleet) {
-  return {.line = register_line(fleet), .undo = k_unregister + " " + k_again};
+TestedCommand register_member(Fleet& fleet) {
+  return {.line = register_line(fleet), .undo = k_unregister + " " + k_ignore_not_found};
 }
 
 Scenario detaching(std::string name, Mode mode, const std::string& line, bool has_database) {
@@ -112,16 +113,17 @@ Scenario detaching(std::string name, Mode mode, const std::string& line, bool ha
             if (has_database) {
               add_database(fleet);
             }
-            return Trial{line, k_again};
+            return TestedCommand{line, k_ignore_not_found};
           }};
 }
 
 /// A detach that is given one kubeconfig, and reaches the other server with the credentials that it
 /// revokes. The rerun therefore needs the `other` kubeconfig too.
-Scenario borrowing(std::string name, Mode mode, const std::string& line, const std::string& other) {
+Scenario detaching_with_one_kubeconfig(std::string name, Mode mode, const std::string& line,
+                                       const std::string& other) {
   return {std::move(name), [=](Fleet& fleet) {
             attach(fleet, mode);
-            return Trial{line, other + " " + k_again};
+            return TestedCommand{line, other + " " + k_ignore_not_found};
           }};
 }
 
@@ -130,11 +132,11 @@ Scenario refusing(std::string name, Mode mode, const std::string& line) {
   return {std::move(name), [=](Fleet& fleet) {
             attach(fleet, mode);
             add_database(fleet);
-            return Trial{.line = line, .is_refused = true};
+            return TestedCommand{.line = line, .is_refused = true};
           }};
 }
 
-Trial rotate_push(Fleet& fleet) {
+TestedCommand rotate_push(Fleet& fleet) {
   attach(fleet, Mode::push);
   const auto stored = [&fleet] {
     const auto secret =
@@ -142,7 +144,7 @@ Trial rotate_push(Fleet& fleet) {
     return secret ? secret->secret_data("token") : "none";
   };
   const auto works = [&fleet](const std::string& token) {
-    return fleet.member1.admit({.token = kubeio::Sensitive(token)}, {"list", {kinds::k_secret}})
+    return fleet.member1.authorize({.token = kubeio::Sensitive(token)}, {"list", {kinds::k_secret}})
         .has_value();
   };
   return {.line = "rotate member1" + k_on_both,
@@ -152,7 +154,7 @@ Trial rotate_push(Fleet& fleet) {
           }};
 }
 
-Trial rotate_pull(Fleet& fleet) {
+TestedCommand rotate_pull(Fleet& fleet) {
   attach(fleet, Mode::pull);
   const auto stored = [&fleet] {
     const auto secret =
@@ -167,7 +169,7 @@ Trial rotate_pull(Fleet& fleet) {
 
 /// Makes the objects that musterctl created on the member look as if karmadactl had created them:
 /// removes musterctl's label and annotation, and names karmadactl as the field manager.
-void credit_to_karmadactl(ApiServer& member) {
+void mark_as_created_by_karmadactl(ApiServer& member) {
   constexpr const char* k_label = "karmada.io/deployed-by";
   Json changes;
   changes["metadata"]["labels"][k_label] = nullptr;
@@ -188,16 +190,16 @@ Scenario resetting(std::string name, Mode mode, bool by_karmadactl = false) {
             add_database(fleet);
             fleet.stop_core();
             if (by_karmadactl) {
-              credit_to_karmadactl(fleet.member1);
+              mark_as_created_by_karmadactl(fleet.member1);
             }
-            return Trial{"reset member1 --cluster-kubeconfig @member1"};
+            return TestedCommand{"reset member1 --cluster-kubeconfig @member1"};
           }};
 }
 
 /// The application runs on member1, and may move to member2.
-Trial drain(Fleet& fleet) {
-  fleet.must(k_join);
-  fleet.must("join member2 --cluster-kubeconfig @member2" + k_on_control_plane);
+TestedCommand drain(Fleet& fleet) {
+  fleet.run_or_throw(k_join);
+  fleet.run_or_throw("join member2 --cluster-kubeconfig @member2" + k_on_control_plane);
   propagate(fleet, k_in_order);
   return {.line = "drain member1 --wait=1m" + k_on_control_plane,
           .check = [&fleet](const Program&) {
@@ -207,7 +209,7 @@ Trial drain(Fleet& fleet) {
 }
 
 /// A drain has run out of time, since the application does not start on member2.
-Trial drain_cancelling(Fleet& fleet) {
+TestedCommand drain_cancelling(Fleet& fleet) {
   const std::string line = drain(fleet).line;
   Fleet::create(fleet.control_plane, R"(
 kind: OverridePolicy
@@ -226,13 +228,14 @@ spec:
 
 /// Sets up the state that stock Karmada leaves when an eviction has timed out. The core is stopped,
 /// so no controller changes that state.
-Trial rescue(Fleet& fleet) {
+TestedCommand rescue(Fleet& fleet) {
   attach(fleet, Mode::push);
   fleet.stop_core();
   ApiServer& control_plane = fleet.control_plane;
-  const Json away = {{"type", "Ready"}, {"status", "False"}, {"reason", "ClusterNotReachable"}};
+  const Json not_ready = {
+      {"type", "Ready"}, {"status", "False"}, {"reason", "ClusterNotReachable"}};
   control_plane.set_status({kinds::k_cluster, "", "member1"},
-                           {{"conditions", Json::array({away})}});
+                           {{"conditions", Json::array({not_ready})}});
   for (const Object& binding : control_plane.store.list({kinds::k_binding})) {
     control_plane.patch(binding.ref(kinds::k_binding), {{"spec", {{"clusters", nullptr}}}});
   }
@@ -244,25 +247,25 @@ Trial rescue(Fleet& fleet) {
   return {"rescue member1" + k_on_control_plane};
 }
 
-Trial doctor_fixing(Fleet& fleet) {
-  fleet.must(k_join);
+TestedCommand doctor_fixing(Fleet& fleet) {
+  fleet.run_or_throw(k_join);
   fleet.control_plane.remove({kinds::k_cluster, "", "member1"});
   fleet.run_for(30s);
-  return {.line = "doctor member1 --fix" + k_on_both, .done_already = "no trace"};
+  return {.line = "doctor member1 --fix" + k_on_both, .already_done_error = "no trace"};
 }
 
-Trial cordon(Fleet& fleet) {
-  fleet.must(k_join);
+TestedCommand cordon(Fleet& fleet) {
+  fleet.run_or_throw(k_join);
   return {"cordon member1" + k_on_control_plane};
 }
 
-Trial uncordon(Fleet& fleet) {
-  fleet.must(cordon(fleet).line);
+TestedCommand uncordon(Fleet& fleet) {
+  fleet.run_or_throw(cordon(fleet).line);
   return {"uncordon member1" + k_on_control_plane};
 }
 
-Trial taint(Fleet& fleet) {
-  fleet.must(k_join);
+TestedCommand taint(Fleet& fleet) {
+  fleet.run_or_throw(k_join);
   return {"taint cluster member1 a=b:NoSchedule" + k_on_control_plane, "--overwrite"};
 }
 
@@ -271,31 +274,33 @@ ObjectRef token_secret(const Program& creation) {
 }
 
 /// Each run creates a different token, so the tokens are left out of the comparison.
-Trial token_create(Fleet& fleet) {
+TestedCommand token_create(Fleet& fleet) {
   return {.line = "token create --print-register-command" + k_on_control_plane,
           .check =
               [&fleet](const Program& run) {
                 require(run.exit_code() != 0 || fleet.control_plane.store.get(token_secret(run)),
                         "the token that was printed is not stored");
               },
-          .uncompared = {"karmada: Secret kube-system/bootstrap-token-",
-                         "karmada: ConfigMap kube-public/cluster-info"}};
+          .ignored_keys = {"karmada: Secret kube-system/bootstrap-token-",
+                           "karmada: ConfigMap kube-public/cluster-info"}};
 }
 
-Trial token_delete(Fleet& fleet) {
-  const std::string id = fleet.must("token create" + k_on_control_plane).report.fields.text("id");
-  return {.line = "token delete " + id + k_on_control_plane, .done_already = "it may have expired"};
+TestedCommand token_delete(Fleet& fleet) {
+  const std::string id =
+      fleet.run_or_throw("token create" + k_on_control_plane).report.fields.text("id");
+  return {.line = "token delete " + id + k_on_control_plane,
+          .already_done_error = "it may have expired"};
 }
 
-Trial install_apis(Fleet& fleet) {
+TestedCommand install_apis(Fleet& fleet) {
   fleet.control_plane.remove({kinds::k_crd, "", "workloadrebalancers.apps.karmada.io"});
   fleet.control_plane.remove(
       {kinds::k_cluster_role, "", "system:karmada:certificatesigningrequest:autoapprover"});
   return {"install-apis" + k_on_control_plane};
 }
 
-Trial reconcile(Fleet& fleet) {
-  fleet.must(k_join);
+TestedCommand reconcile(Fleet& fleet) {
+  fleet.run_or_throw(k_join);
   fleet.stop_core();
   Fleet::create(fleet.control_plane, k_shop);
   Fleet::create(fleet.control_plane, k_config);
@@ -309,38 +314,39 @@ Trial reconcile(Fleet& fleet) {
 std::vector<Scenario> all_scenarios() {
   const std::string keeping = " --keep-workloads";
   const std::string with_volumes = " --delete-volumes";
-  return {
-      {"join", join},
-      {"join_adopting", join_adopting},
-      {"register", register_member},
-      detaching("unjoin", Mode::push, k_unjoin, false),
-      detaching("unjoin_keeping", Mode::push, k_unjoin + keeping, true),
-      detaching("unjoin_deleting_volumes", Mode::push, k_unjoin + with_volumes, true),
-      detaching("unregister", Mode::pull, k_unregister, false),
-      detaching("unregister_keeping", Mode::pull, k_unregister + keeping, true),
-      detaching("unregister_deleting_volumes", Mode::pull, k_unregister + with_volumes, true),
-      borrowing("unjoin_by_stored_token", Mode::push, "unjoin member1" + k_on_control_plane,
-                "--cluster-kubeconfig @member1"),
-      borrowing("unregister_as_the_agent", Mode::pull,
-                "unregister member1 --cluster-kubeconfig @member1", "--karmada-config @karmada"),
-      refusing("unjoin_refused", Mode::push, k_unjoin + " --yes"),
-      refusing("unregister_refused", Mode::pull, k_unregister + " --yes"),
-      resetting("reset_push", Mode::push),
-      resetting("reset_pull", Mode::pull),
-      resetting("reset_after_karmadactl", Mode::pull, true),
-      {"rotate_push", rotate_push},
-      {"rotate_pull", rotate_pull},
-      {"drain", drain},
-      {"drain_cancelling", drain_cancelling},
-      {"rescue", rescue},
-      {"doctor_fixing", doctor_fixing},
-      {"cordon", cordon},
-      {"uncordon", uncordon},
-      {"taint", taint},
-      {"token_create", token_create},
-      {"token_delete", token_delete},
-      {"install_apis", install_apis},
-      {"reconcile", reconcile}};
+  return {{"join", join},
+          {"join_adopting", join_adopting},
+          {"register", register_member},
+          detaching("unjoin", Mode::push, k_unjoin, false),
+          detaching("unjoin_keeping", Mode::push, k_unjoin + keeping, true),
+          detaching("unjoin_deleting_volumes", Mode::push, k_unjoin + with_volumes, true),
+          detaching("unregister", Mode::pull, k_unregister, false),
+          detaching("unregister_keeping", Mode::pull, k_unregister + keeping, true),
+          detaching("unregister_deleting_volumes", Mode::pull, k_unregister + with_volumes, true),
+          detaching_with_one_kubeconfig("unjoin_by_stored_token", Mode::push,
+                                        "unjoin member1" + k_on_control_plane,
+                                        "--cluster-kubeconfig @member1"),
+          detaching_with_one_kubeconfig("unregister_as_the_agent", Mode::pull,
+                                        "unregister member1 --cluster-kubeconfig @member1",
+                                        "--karmada-config @karmada"),
+          refusing("unjoin_refused", Mode::push, k_unjoin + " --yes"),
+          refusing("unregister_refused", Mode::pull, k_unregister + " --yes"),
+          resetting("reset_push", Mode::push),
+          resetting("reset_pull", Mode::pull),
+          resetting("reset_after_karmadactl", Mode::pull, true),
+          {"rotate_push", rotate_push},
+          {"rotate_pull", rotate_pull},
+          {"drain", drain},
+          {"drain_cancelling", drain_cancelling},
+          {"rescue", rescue},
+          {"doctor_fixing", doctor_fixing},
+          {"cordon", cordon},
+          {"uncordon", uncordon},
+          {"taint", taint},
+          {"token_create", token_create},
+          {"token_delete", token_delete},
+          {"install_apis", install_apis},
+          {"reconcile", reconcile}};
 }
 
 }  // namespace faults

@@ -72,20 +72,20 @@ TEST_CASE_FIXTURE(RecordedFleet, "register refuses a name that is taken") {
   expect(0, k_join_member1);
   const std::string line = register_command("member2");
   settle();
-  const Survey before = survey();
+  const FleetSnapshot before = snapshot();
   expect(3, line);
-  CHECK(differences(before, survey(), {}) == "");
+  CHECK(differences(before, snapshot(), {}) == "");
   CHECK_FALSE(mentions(writes(), "member2: "));
 }
 
 TEST_CASE_FIXTURE(RecordedFleet, "a failed join removes what it created, and nothing else") {
   create(member1, "{kind: Namespace, metadata: {name: karmada-cluster}}");
   settle();
-  const Survey before = survey();
+  const FleetSnapshot before = snapshot();
   expect(1, k_join_member1, failing("karmada: create Cluster member1", Fault::status_403));
   CHECK(first_write("member1: create " + describe(k_member_account)) <
         first_write("member1: delete " + describe(k_member_account)));
-  CHECK(differences(before, survey(), {}) == "");
+  CHECK(differences(before, snapshot(), {}) == "");
 }
 
 TEST_CASE_FIXTURE(RecordedFleet, "a failed join keeps the ServiceAccount of an earlier run") {

@@ -17,7 +17,7 @@ const ObjectRef k_claim{kinds::k_pvc, "shop", "data"};
 struct ShopFleet : RecordedFleet {
   /// Attaches member1 with that command, and propagates a ConfigMap to it.
   void attach(const std::string& line) {
-    must(line);
+    run_or_throw(line);
     create(control_plane, R"(
 {kind: Namespace, metadata: {name: shop}}
 ---
@@ -40,9 +40,9 @@ spec:
     REQUIRE(member1.store.get(k_claim).has_value());
   }
 
-  /// Stops the core and marks member1 as unreachable. Returns a saboteur that keeps a command from
+  /// Stops the core and marks member1 as unreachable. Returns an injector that keeps a command from
   /// reaching member1 too.
-  Saboteur lose_member() {
+  FaultInjector make_member_unreachable() {
     stop_core();
     const Json ready = {{"type", "Ready"}, {"status", "False"}, {"reason", "ClusterNotReachable"}};
     control_plane.set_status(k_member1_cluster, {{"conditions", Json::array({ready})}});
@@ -51,10 +51,10 @@ spec:
 };
 
 TEST_CASE_FIXTURE(ShopFleet, "unjoin leaves both clusters as they were before the join") {
-  const Survey before = survey();
+  const FleetSnapshot before = snapshot();
   expect(0, k_join_member1);
   expect(0, k_unjoin_member1);
-  CHECK(differences(before, survey(), {}) == "");
+  CHECK(differences(before, snapshot(), {}) == "");
 }
 
 TEST_CASE_FIXTURE(ShopFleet, "unjoin deletes the Cluster, then workloads, then credentials") {
@@ -141,7 +141,7 @@ TEST_CASE_FIXTURE(ShopFleet, "unjoin keeps a propagated Namespace that holds a l
 
 TEST_CASE_FIXTURE(ShopFleet, "a member that is down is detached only with --force") {
   attach(k_join_member1);
-  const Saboteur down = lose_member();
+  const FaultInjector down = make_member_unreachable();
   CHECK(mentions(errors_of(expect(3, k_unjoin_member1, down)), "member1"));
   CHECK(writes() == "");
   expect(0, k_unjoin_member1 + " --force", down);

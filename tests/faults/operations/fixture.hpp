@@ -8,7 +8,7 @@
 #include "core/api/cluster.hpp"
 #include "core/engine/memory/dry_run.hpp"
 #include "kubeio/base/text.hpp"
-#include "tests/faults/survey.hpp"
+#include "tests/faults/snapshot.hpp"
 
 // The fixture and the constants that the tests of attaching, detaching, rotating and `reconcile`
 // share.
@@ -28,7 +28,7 @@ inline const ObjectRef k_agent_deployment{kinds::k_deployment, "karmada-system",
 inline const ObjectRef k_agent_secret{kinds::k_secret, "karmada-system", "karmada-kubeconfig"};
 
 /// Injects the fault into every request whose text starts with `start`.
-inline Saboteur failing(const std::string& start, Fault fault) {
+inline FaultInjector failing(const std::string& start, Fault fault) {
   return
       [=](const Request& request) { return request.text.starts_with(start) ? fault : Fault::none; };
 }
@@ -75,10 +75,10 @@ class RecordedFleet : public Fleet {
   }
 
   /// Runs a command that must exit with `code`, and lets the fleet settle before and after.
-  const Program& expect(int code, const std::string& line, Saboteur saboteur = nullptr) {
+  const Program& expect(int code, const std::string& line, FaultInjector injector = nullptr) {
     settle();
     m_writes->clear();
-    const Program& program = run(line, std::move(saboteur));
+    const Program& program = run(line, std::move(injector));
     require(
         program.exit_code() == code,
         line + " exits with " + std::to_string(program.exit_code()) + ": " + errors_of(program));
@@ -100,7 +100,8 @@ class RecordedFleet : public Fleet {
   /// Creates a bootstrap token, and returns the command that registers `member` as member1.
   [[nodiscard]] std::string register_command(const std::string& member = "member1") {
     const std::string line =
-        must("token create --print-register-command --kubeconfig @karmada").report.lines.at(0);
+        run_or_throw("token create --print-register-command --kubeconfig @karmada")
+            .report.lines.at(0);
     return line.substr(line.find("register")) + " --cluster-name member1 --kubeconfig @" + member;
   }
 
@@ -120,11 +121,11 @@ class RecordedFleet : public Fleet {
 
   /// Whether a token may list Secrets on member1, as only an administrator's may.
   [[nodiscard]] bool is_admin(const std::string& token) const {
-    return member1.admit({.token = kubeio::Sensitive(token)}, {"list", {kinds::k_secret}})
+    return member1.authorize({.token = kubeio::Sensitive(token)}, {"list", {kinds::k_secret}})
         .has_value();
   }
 
-  [[nodiscard]] Survey survey() { return Surveyor(*this).survey(); }
+  [[nodiscard]] FleetSnapshot snapshot() { return Snapshotter(*this).snapshot(); }
 
  private:
   std::shared_ptr<Words> m_writes = std::make_shared<Words>();

@@ -72,9 +72,9 @@ std::vector<Access> permissions_for(Access access) {
 }
 
 /// A fleet whose core has seen a push member, a pull member and an application come and go.
-class ObservedCore : public RecordedFleet {
+class RecordedCore : public RecordedFleet {
  public:
-  ObservedCore() {
+  RecordedCore() {
     stop_core();
     start_core("--feature-gates=Failover=true --enable-no-execute-taint-eviction",
                [all = needed](const Request& request) {
@@ -127,7 +127,7 @@ class ObservedCore : public RecordedFleet {
   std::shared_ptr<std::vector<Access>> needed = std::make_shared<std::vector<Access>>();
 };
 
-TEST_CASE_FIXTURE(ObservedCore, "the RBAC and the unsupported features agree with the requests") {
+TEST_CASE_FIXTURE(RecordedCore, "the RBAC and the unsupported features agree with the requests") {
   apply_manifest();
 
   // The manifest allows every request.

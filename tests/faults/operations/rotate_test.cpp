@@ -12,7 +12,7 @@ const std::string k_rotate_member1 = "rotate member1" + k_both_kubeconfigs;
 
 TEST_CASE_FIXTURE(RecordedFleet, "rotate revokes both tokens, and leaves no temporary objects") {
   expect(0, k_join_member1);
-  const Survey before = survey();
+  const FleetSnapshot before = snapshot();
   const std::string token = stored_token();
   const std::string impersonator = stored_token(k_stored_impersonator);
   SUBCASE("with the member's kubeconfig") {
@@ -23,8 +23,8 @@ TEST_CASE_FIXTURE(RecordedFleet, "rotate revokes both tokens, and leaves no temp
   }
   CHECK(user_of(token) == "nobody");
   CHECK(user_of(impersonator) == "nobody");
-  // A survey compares tokens by the user that they authenticate.
-  CHECK(differences(before, survey(), {}) == "");
+  // A snapshot compares tokens by the user that they authenticate.
+  CHECK(differences(before, snapshot(), {}) == "");
 }
 
 TEST_CASE_FIXTURE(RecordedFleet, "the stored token works at every request of a rotation") {

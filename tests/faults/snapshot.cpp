@@ -1,4 +1,4 @@
-#include "tests/faults/survey.hpp"
+#include "tests/faults/snapshot.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -10,7 +10,7 @@ namespace faults {
 namespace {
 
 /// Erases each part of the text that matches the mask, in which `#` is any hexadecimal digit.
-void erase_like(std::string& text, std::string_view mask) {
+void erase_matching(std::string& text, std::string_view mask) {
   const auto fits = [](unsigned char letter, unsigned char wanted) {
     return wanted == '#' ? std::isxdigit(letter) != 0 : letter == wanted;
   };
@@ -21,18 +21,18 @@ void erase_like(std::string& text, std::string_view mask) {
 }
 
 /// Removes what differs between two equivalent runs: PEM data, UUIDs and times.
-std::string without_accidents(std::string text) {
+std::string without_volatile_values(std::string text) {
   if (text.starts_with("LS0tLS1CRUdJT")) {  // "-----BEGIN" in base64.
     return "PEM";
   }
-  erase_like(text, "########-####-####-####-############");
-  erase_like(text, "####-##-##T##:##:##");
+  erase_matching(text, "########-####-####-####-############");
+  erase_matching(text, "####-##-##T##:##:##");
   return text;
 }
 
-Json without_accidents(const Json& value) {
+Json without_volatile_values(const Json& value) {
   if (value.is_string()) {
-    return without_accidents(value.text());
+    return without_volatile_values(value.text());
   }
   if (!value.is_structured()) {
     return value;
@@ -40,14 +40,14 @@ Json without_accidents(const Json& value) {
   Json kept;
   for (auto item = value.begin(); item != value.end(); ++item) {
     if (value.is_array()) {
-      kept.push_back(without_accidents(*item));
+      kept.push_back(without_volatile_values(*item));
       continue;
     }
     const std::string& key = item.key();
     if (key == "resourceVersion" || key == "generation" || key.ends_with("/restarted-for")) {
       continue;
     }
-    if (Json inner = without_accidents(*item); !inner.is_null()) {
+    if (Json inner = without_volatile_values(*item); !inner.is_null()) {
       kept.set(key, key == "karmada-kubeconfig" ? Json("a kubeconfig") : std::move(inner));
     }
   }
@@ -72,29 +72,30 @@ std::string first_difference(const Json& wanted, const Json& now) {
 
 /// Returns the `says` of each entry, by keys that are the same in every run. Asterisks replace the
 /// random suffix of a CSR's name, so CSRs are only counted.
-std::map<std::string, const Json*> shape_of(const Survey& survey, const Words& uncompared) {
+std::map<std::string, const Json*> comparable_entries(const FleetSnapshot& snapshot,
+                                                      const Words& ignored_keys) {
   constexpr std::size_t k_random_letters = 5;
-  std::map<std::string, const Json*> shape;
-  for (const auto& entry : survey.items()) {
+  std::map<std::string, const Json*> entries;
+  for (const auto& entry : snapshot.items()) {
     std::string key = entry.first;
-    if (std::any_of(uncompared.begin(), uncompared.end(),
+    if (std::any_of(ignored_keys.begin(), ignored_keys.end(),
                     [&](const std::string& start) { return key.starts_with(start); })) {
       continue;
     }
     if (key.find(": CertificateSigningRequest ") != std::string::npos) {
       key.replace(key.size() - k_random_letters, k_random_letters, "*");
-      while (shape.contains(key)) {
+      while (entries.contains(key)) {
         key += "*";
       }
     }
-    shape[key] = &entry.second["says"];
+    entries[key] = &entry.second["says"];
   }
-  return shape;
+  return entries;
 }
 
 }  // namespace
 
-Json Surveyor::entry_for(const ResourceType& type, const Object& object) const {
+Json Snapshotter::entry_for(const ResourceType& type, const Object& object) const {
   Json body = object.json();
   body.erase("status");
   if (type == kinds::k_lease || type == kinds::k_csr) {
@@ -123,45 +124,47 @@ Json Surveyor::entry_for(const ResourceType& type, const Object& object) const {
       }
     }
   }
-  Json entry = {
-      {"uid", object.uid()}, {"says", without_accidents(body)}, {"data", object.json()["data"]}};
+  Json entry = {{"uid", object.uid()},
+                {"says", without_volatile_values(body)},
+                {"data", object.json()["data"]}};
   entry.intern();
   return entry;
 }
 
-Survey Surveyor::survey() {
-  Survey survey = Json::object();
+FleetSnapshot Snapshotter::snapshot() {
+  FleetSnapshot snapshot = Json::object();
   for (const ApiServer* server : m_servers) {
     for (const auto& resource : server->store.discovery.resources) {
       const ResourceType& type = resource.type;
       for (const Object& object :
            type == kinds::k_event ? std::vector<Object>() : server->store.list({type})) {
         const std::string key = server->name + ": " + describe(object.ref(type));
-        auto& [version, entry] = m_known[key];
+        auto& [version, entry] = m_cache[key];
         // A token can be revoked with no write to its Secret.
         if (version != object.meta().resource_version || type == kinds::k_secret) {
           version = object.meta().resource_version;
           entry = entry_for(type, object);
         }
-        survey.set(key, entry);
+        snapshot.set(key, entry);
       }
     }
   }
-  return survey;
+  return snapshot;
 }
 
-std::string differences(const Survey& wanted, const Survey& now, const Words& uncompared) {
-  auto lacking = shape_of(wanted, uncompared);
+std::string differences(const FleetSnapshot& wanted, const FleetSnapshot& now,
+                        const Words& ignored_keys) {
+  auto missing = comparable_entries(wanted, ignored_keys);
   Words found;
-  for (const auto& [key, says] : shape_of(now, uncompared)) {
-    const auto twin = lacking.extract(key);
-    if (twin.empty()) {
+  for (const auto& [key, says] : comparable_entries(now, ignored_keys)) {
+    const auto expected = missing.extract(key);
+    if (expected.empty()) {
       found.push_back(key + " is left");
-    } else if (*twin.mapped() != *says) {
-      found.push_back(key + " " + first_difference(*twin.mapped(), *says));
+    } else if (*expected.mapped() != *says) {
+      found.push_back(key + " " + first_difference(*expected.mapped(), *says));
     }
   }
-  for (const auto& [key, says] : lacking) {
+  for (const auto& [key, says] : missing) {
     found.push_back(key + " is missing");
   }
   return kubeio::first_few(found);

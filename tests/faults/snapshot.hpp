@@ -14,26 +14,26 @@ namespace faults {
 /// `says` is the object without whatever differs between two runs that did the same: UIDs, times,
 /// versions, private keys, certificates and most of the status. A token is replaced by the user
 /// that it authenticates, and a Cluster's status shows whether the Cluster is Ready.
-using Survey = Json;
+using FleetSnapshot = Json;
 
-class Surveyor {
+class Snapshotter {
  public:
-  explicit Surveyor(Fleet& fleet)
+  explicit Snapshotter(Fleet& fleet)
       : m_servers{&fleet.control_plane, &fleet.member1, &fleet.member2} {}
 
-  [[nodiscard]] Survey survey();
+  [[nodiscard]] FleetSnapshot snapshot();
 
  private:
   [[nodiscard]] Json entry_for(const ResourceType& type, const Object& object) const;
 
   std::vector<ApiServer*> m_servers;
   /// Caches the entry of each key, with the resourceVersion that the entry was built from.
-  std::map<std::string, std::pair<std::string, Json>> m_known;
+  std::map<std::string, std::pair<std::string, Json>> m_cache;
 };
 
 /// Describes how `now` differs from `wanted`, or returns "" if it does not. Ignores UIDs, the
-/// random suffixes of CSRs' names, and objects whose key starts with one of `uncompared`.
-[[nodiscard]] std::string differences(const Survey& wanted, const Survey& now,
-                                      const Words& uncompared);
+/// random suffixes of CSRs' names, and objects whose key starts with one of `ignored_keys`.
+[[nodiscard]] std::string differences(const FleetSnapshot& wanted, const FleetSnapshot& now,
+                                      const Words& ignored_keys);
 
 }  // namespace faults
