@@ -35,10 +35,10 @@ double resident_mib() {
 class Bench final : public Progress {
  public:
   Bench(int clusters, bool by_label) {
-    simulation::furnish(server("hub"), "hub");
+    simulation::populate_server(server("hub"), "hub");
     for (int n = 0; n < clusters; ++n) {
       const std::string name = fmt::format("edge-{}", n);
-      simulation::furnish(server(name), name);
+      simulation::populate_server(server(name), name);
       server(name).paths = {{"/readyz", "ok"}, {"/version", "{}"}};
       simulation::attach(server("hub"), {.name = name});
       patch({kinds::k_cluster, "", name},
@@ -78,7 +78,7 @@ class Bench final : public Progress {
   void measure(const char* title, int turns, const std::function<void()>& act, Duration lasts) {
     std::vector<double> seconds;
     for (int turn = 0; turn < turns; ++turn) {
-      m_decisions = m_writes = 0;
+      m_reconciles = m_writes = 0;
       const auto started = Clock::now();
       act();
       m_loop.run_for(lasts);
@@ -86,7 +86,7 @@ class Bench final : public Progress {
     }
     std::sort(seconds.begin(), seconds.end());
     fmt::print("{:<24}{:>8.3f} s ({:.3f}-{:.3f}){:>8} decisions{:>8} writes{:>6.0f} MiB\n", title,
-               seconds[seconds.size() / 2], seconds.front(), seconds.back(), m_decisions, m_writes,
+               seconds[seconds.size() / 2], seconds.front(), seconds.back(), m_reconciles, m_writes,
                resident_mib());
     std::fflush(stdout);
   }
@@ -120,7 +120,7 @@ class Bench final : public Progress {
   Controller counted(Controller controller) {
     controller.reconcile = [this, reconcile = controller.reconcile](View& view,
                                                                     const ObjectRef& ref) {
-      ++m_decisions;
+      ++m_reconciles;
       Plan plan = reconcile(view, ref);
       for (Controller& more : plan.controllers) {
         more = counted(std::move(more));
@@ -133,7 +133,7 @@ class Bench final : public Progress {
   VirtualLoop m_loop;
   std::map<std::string, MemoryServer> m_servers;
   std::unique_ptr<Driver> m_driver;
-  long m_decisions = 0;
+  long m_reconciles = 0;
   long m_writes = 0;
 };
 

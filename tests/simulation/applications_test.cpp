@@ -35,33 +35,34 @@ Incident failover_or_drain() {
 
 /// Returns the UIDs of the objects that were on m1 before the incident, and are still there at the
 /// end.
-Names survivors(const App& app, const Incident& incident, bool pull) {
+Names remaining_uids(const App& app, const Incident& incident, bool pull) {
   Simulation run(scenario({app}, {incident}, pull));
   run.run_for(25s);
   Names uids = uids_on(run.world, "m1");
   REQUIRE(uids.size() == parts_of(app).size() + (app.owns_volume ? 1 : 0));
-  check_ending(run);
+  finish_and_check(run);
   const Names after = uids_on(run.world, "m1");
   std::erase_if(uids, [&](const std::string& uid) { return !kubeio::contains(after, uid); });
   return uids;
 }
 
 TEST_CASE("an application moves as a whole") {
-  in_both_modes([](bool pull) { CHECK(survivors(web_shop(), failover_or_drain(), pull).empty()); });
+  in_both_modes(
+      [](bool pull) { CHECK(remaining_uids(web_shop(), failover_or_drain(), pull).empty()); });
 }
 
 TEST_CASE("an application stays as a whole where its workload is not replaced") {
   in_both_modes([](bool pull) {
     App app = web_shop();
-    (pull ? app.never_on : app.idle_on) = {"m2"};
-    CHECK(survivors(app, failover_or_drain(), pull).size() == parts_of(app).size());
+    (pull ? app.never_healthy_on : app.zero_replicas_on) = {"m2"};
+    CHECK(remaining_uids(app, failover_or_drain(), pull).size() == parts_of(app).size());
   });
 }
 
 TEST_CASE("an application stays as a whole where its new Ingress gets no address") {
   App app = web_shop();
   app.no_address_on = {"m2"};
-  CHECK(survivors(app, failover_or_drain(), false).size() == parts_of(app).size());
+  CHECK(remaining_uids(app, failover_or_drain(), false).size() == parts_of(app).size());
 }
 
 TEST_CASE("a drain that is cancelled after the Ingress has left moves the rest too") {
@@ -69,7 +70,7 @@ TEST_CASE("a drain that is cancelled after the Ingress has left moves the rest t
       {web_shop()},
       {{.at = 25s, .action = Action::lost_writes, .server = "m1", .lasts = 30s, .kind = "Ingress"},
        {.at = 30s, .action = Action::drain, .server = "m1", .lasts = 20s, .number = 20}}));
-  check_ending(run);
+  finish_and_check(run);
   CHECK(uids_on(run.world, "m1").empty());
   CHECK(uids_on(run.world, "m2").size() == parts_of(web_shop()).size());
 }
@@ -88,25 +89,26 @@ TEST_CASE("a dependency stays for a workload that uses it without propagateDeps"
   CHECK_FALSE(run.world.server("m1").get(workload_ref(app)));
   CHECK(run.world.server("m1").get(secret.ref));
   run.world.write(k_control_plane, {core::Verb::remove, workload_ref(other)});
-  check_ending(run);
+  finish_and_check(run);
 }
 
 TEST_CASE("a database keeps its claim, its Secret and its CRD") {
-  in_both_modes(
-      [](bool pull) { CHECK(survivors(sql_database(), failover_or_drain(), pull).size() == 4); });
+  in_both_modes([](bool pull) {
+    CHECK(remaining_uids(sql_database(), failover_or_drain(), pull).size() == 4);
+  });
 }
 
 TEST_CASE("a database moves with the opt-in") {
   App app = sql_database();
   app.deletes_volumes = true;
-  CHECK(survivors(app, failover_or_drain(), false).empty());
+  CHECK(remaining_uids(app, failover_or_drain(), false).empty());
 }
 
 TEST_CASE("a database keeps its dependencies while its customization is missing") {
   App app = sql_database();
   app.volume = true;
   const Incident drop{.at = 30s, .action = Action::drop_customization, .lasts = 1min, .app = "app"};
-  CHECK(survivors(app, drop, false).size() == 5);
+  CHECK(remaining_uids(app, drop, false).size() == 5);
 }
 
 TEST_CASE("a finished Job runs nowhere else") {
@@ -116,7 +118,7 @@ TEST_CASE("a finished Job runs nowhere else") {
       incident.action = Action::detach;
     }
     Simulation run(scenario({ordered({.kind = Kind::job, .runs_for = 1s})}, {incident}, pull));
-    check_ending(run);
+    finish_and_check(run);
     CHECK(uids_on(run.world, "m2").empty());
   });
 }
@@ -133,7 +135,7 @@ TEST_CASE("a detach deletes a volume only with --delete-volumes") {
       detach.deletes_volumes = true;
       left = 1;
     }
-    CHECK(survivors(sql_database(), detach, pull).size() == left);
+    CHECK(remaining_uids(sql_database(), detach, pull).size() == left);
   });
 }
 

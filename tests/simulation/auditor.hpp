@@ -28,15 +28,15 @@ class Auditor {
 
  private:
   /// One write to a binding.
-  struct Move {
+  struct BindingWrite {
     PartHistory& part;
     const Object& binding;
-    Placing from;
-    Placing to;
+    BindingSpec from;
+    BindingSpec to;
     const Incident* drain = nullptr;  ///< The drain that made the write, or null.
     /// Whether the write follows a user's change: a new placement, a new number of replicas, or the
     /// deletion of a target Cluster.
-    bool is_asked = false;
+    bool follows_user_change = false;
     bool is_cancellation = false;  ///< Whether a cluster that was being evicted is a target again.
   };
   struct Detach {
@@ -48,20 +48,20 @@ class Auditor {
 
   void audit_cluster(const Change& change);
   [[nodiscard]] bool only_drops_detached(const Change& change) const;
-  void audit_understanding(const PartHistory& part, const Change& change);
+  void audit_unsupported_field(const PartHistory& part, const Change& change);
   void audit_binding(PartHistory& part, const Change& change);
-  void audit_gains(const Move& move);
-  void audit_departure(const Move& move, const std::string& cluster);
-  void audit_eviction(const Move& move, const std::string& cluster);
-  void audit_release(const Move& move, const std::string& cluster);
-  void audit_task_end(const Move& move, const std::string& cluster);
+  void audit_gained_targets(const BindingWrite& write);
+  void audit_target_removal(const BindingWrite& write, const std::string& cluster);
+  void audit_eviction(const BindingWrite& write, const std::string& cluster);
+  void audit_release(const BindingWrite& write, const std::string& cluster);
+  void audit_task_end(const BindingWrite& write, const std::string& cluster);
   void audit_work_deletion(const PartHistory& part, const Object& work);
-  void audit_work_end(const PartHistory& part, const Object& work);
+  void audit_work_gone(const PartHistory& part, const Object& work);
   void audit_copy(const PartHistory& part, const Change& change);
   void audit_detached_copy(const PartHistory& part, const std::string& cluster);
-  void audit_start(const PartHistory& part, const std::string& cluster);
+  void audit_copy_creation(const PartHistory& part, const std::string& cluster);
 
-  void require(bool holds, Promise promise, const std::string& otherwise);
+  void require(bool holds, Guarantee guarantee, const std::string& otherwise);
   [[nodiscard]] bool has_event(const std::string& about_uid, const std::string& mentioning);
 
   World& m_world;

@@ -25,23 +25,23 @@ TEST_CASE("the auditor objects to deleting a wanted Work, although it was unwant
 
 TEST_CASE("the auditor objects to a replacement that was healthy once, and is not now") {
   const App app = ordered({.kind = Kind::stateful_set, .owns_volume = true});
-  Simulation run(scenario(
-      {app}, {{30s, Action::taint, "m1", 2min}, {40s, Action::sicken, "m2", 1min, "app"}}));
-  Duration sick_for = 0s;
-  std::string objection;
+  Simulation run(scenario({app}, {{30s, Action::taint, "m1", 2min},
+                                  {40s, Action::make_copy_unhealthy, "m2", 1min, "app"}}));
+  Duration unhealthy_for = 0s;
+  std::string expected_violation;
   SUBCASE("within 12 s only the claim is a reason to keep the old copy") {
-    sick_for = 11s;
-    objection = "the copy of app on m1 is let go with its data, and with no opt-in";
+    unhealthy_for = 11s;
+    expected_violation = "the copy of app on m1 is let go with its data, and with no opt-in";
   }
   SUBCASE("after that the replacement is one too") {
-    sick_for = 13s;
-    objection = "the copy of app on m1 is let go before its replacement is healthy";
+    unhealthy_for = 13s;
+    expected_violation = "the copy of app on m1 is let go before its replacement is healthy";
   }
-  run.run_for(40s + sick_for);
+  run.run_for(40s + unhealthy_for);
   const Object no_tasks(Json{{"spec", {{"gracefulEvictionTasks", nullptr}}}});
   run.world.write(k_control_plane,
                   {core::Verb::patch, binding_of(workload_ref(app)), "", no_tasks});
-  CHECK(run.finish().value_or(Violation()).what == objection);
+  CHECK(run.finish().value_or(Violation()).what == expected_violation);
 }
 
 }  // namespace

@@ -43,12 +43,12 @@ core::Outcome detach(core::Driver& driver, const Incident& incident, const Membe
 
   std::optional<core::Time> started;
   std::optional<core::DetachState> found;
-  const auto survey = [&](core::View& view) {
+  const auto preflight = [&](core::View& view) {
     started = started.value_or(view.now());
     return core::detach_preflight(view, request, *started, found);
   };
-  core::Outcome outcome = driver.run(
-      core::Job{member.name, {{.title = "Looking", .reconcile = survey, .limit = request.wait}}});
+  core::Outcome outcome = driver.run(core::Job{
+      member.name, {{.title = "Looking", .reconcile = preflight, .limit = request.wait}}});
   return found && outcome.errors.empty() ? driver.run(core::detach_job(*found, request.wait))
                                          : outcome;
 }

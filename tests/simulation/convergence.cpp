@@ -18,11 +18,11 @@ using Finding = std::optional<Violation>;
 Finding check_clusters(World& world) {
   for (const Object& cluster : world.control_plane().list({kinds::k_cluster})) {
     if (!is_ready(cluster) || !kubeio::items_at(cluster.json(), "spec.taints").empty()) {
-      return Violation{Promise::convergence, cluster.name() + " is not Ready, or is tainted"};
+      return Violation{Guarantee::convergence, cluster.name() + " is not Ready, or is tainted"};
     }
     for (const Json* condition : kubeio::items_at(cluster.json(), "status.conditions")) {
       if (kubeio::text_at(*condition, "status") != "True") {
-        return Violation{Promise::convergence,
+        return Violation{Guarantee::convergence,
                          cluster.name() + " lacks " + kubeio::text_at(*condition, "type")};
       }
     }
@@ -31,9 +31,9 @@ Finding check_clusters(World& world) {
 }
 
 /// Checks one application, once the writes have stopped.
-class RestingApp {
+class ConvergenceChecker {
  public:
-  RestingApp(World& world, const History& history, const App& app)
+  ConvergenceChecker(World& world, const History& history, const App& app)
       : m_world(world), m_history(history), m_app(app), m_parts(parts_of(app)) {}
 
   [[nodiscard]] Finding check() const {
@@ -54,8 +54,8 @@ class RestingApp {
   [[nodiscard]] const PartHistory& history_of(const Part& part) const {
     return m_history.parts.at(part.ref.name);
   }
-  [[nodiscard]] const Placing& placing_of(const Part& part) const {
-    return history_of(part).placing.current();
+  [[nodiscard]] const BindingSpec& binding_spec_of(const Part& part) const {
+    return history_of(part).binding_spec.current();
   }
   [[nodiscard]] const WorkState& work_of(const Part& part, const std::string& cluster) const {
     return history_of(part).on(cluster).work.current();
@@ -67,9 +67,10 @@ class RestingApp {
   /// A Job that has finished on any cluster stays where it is, even if its policy has changed
   /// since.
   [[nodiscard]] bool has_finished(const Part& part) const {
-    const auto& stays = history_of(part).stays;
-    return std::any_of(stays.begin(), stays.end(), [](const auto& stay) {
-      return stay.second.work.any(Time(), [](const WorkState& work) { return work.has_finished; });
+    const auto& copies = history_of(part).copies;
+    return std::any_of(copies.begin(), copies.end(), [](const auto& copy_history) {
+      return copy_history.second.work.any(Time(),
+                                          [](const WorkState& work) { return work.has_finished; });
     });
   }
 
@@ -84,7 +85,7 @@ class RestingApp {
 
   /// Whether the part's copy is running and healthy on every target.
   [[nodiscard]] bool is_up(const Part& part) const {
-    const Shares& targets = placing_of(part).targets;
+    const ReplicasByCluster& targets = binding_spec_of(part).targets;
     return std::all_of(targets.begin(), targets.end(), [&](const auto& target) {
       const auto& running = history_of(part).on(target.first).healthy.current();
       return running && (!is_scaled(part) || running->replicas > 0);
@@ -93,10 +94,10 @@ class RestingApp {
 
   /// Whether the part has a reason of its own to be on the cluster.
   [[nodiscard]] bool stays_anyway(const Part& part, const std::string& cluster) const {
-    const Placing& placing = placing_of(part);
-    const auto task = placing.tasks.find(cluster);
-    if (task == placing.tasks.end() || part.is_dependency()) {
-      return placing.targets.contains(cluster);
+    const BindingSpec& binding_spec = binding_spec_of(part);
+    const auto task = binding_spec.tasks.find(cluster);
+    if (task == binding_spec.tasks.end() || part.is_dependency()) {
+      return binding_spec.targets.contains(cluster);
     }
     return (task->second.purge_mode == "Never" && m_app.application_purge == "Never") ||
            holds_data(part, cluster) || !is_up(part);
@@ -105,7 +106,7 @@ class RestingApp {
   /// Whether another part may be what keeps this one on the cluster.
   [[nodiscard]] bool stays_with_another(const Part& part, const std::string& cluster) const {
     return std::any_of(m_parts.begin(), m_parts.end(), [&](const Part& other) {
-      return (other.role == Role::workload || other.is_front()) && other.role != part.role &&
+      return (other.role == Role::workload || other.is_frontend()) && other.role != part.role &&
              stays_anyway(other, cluster);
     });
   }
@@ -113,11 +114,11 @@ class RestingApp {
   /// Whether the workload's Service, Ingress or PodDisruptionBudget has already left the cluster,
   /// by an eviction or a change of its placement. Cancelling the workload's eviction would then
   /// split the application.
-  [[nodiscard]] bool has_front_left(const std::string& cluster) const {
+  [[nodiscard]] bool has_frontend_left(const std::string& cluster) const {
     return std::any_of(m_parts.begin(), m_parts.end(), [&](const Part& part) {
-      return part.is_front() &&
-             (history_of(part).on(cluster).moved_away ||
-              (m_world.control_plane().get(part.ref) && !placing_of(part).names(cluster)));
+      return part.is_frontend() &&
+             (history_of(part).on(cluster).moved_away_at ||
+              (m_world.control_plane().get(part.ref) && !binding_spec_of(part).names(cluster)));
     });
   }
 
@@ -125,48 +126,50 @@ class RestingApp {
   /// the cluster after application failover, or if it has fewer replicas to divide than clusters.
   [[nodiscard]] bool can_be_cancelled(const Part& part, const std::string& cluster) const {
     const auto& eviction = history_of(part).on(cluster).eviction;
-    return part.role == Role::workload && eviction && !eviction->is_taken_back &&
+    return part.role == Role::workload && eviction && !eviction->is_cancelled_replacement &&
            contains(m_app.clusters, cluster) && m_app.application_purge.empty() &&
-           !has_finished(part) && !has_front_left(cluster) &&
+           !has_finished(part) && !has_frontend_left(cluster) &&
            (!m_app.is_divided() || m_app.replicas >= std::ssize(m_app.clusters));
   }
 
   [[nodiscard]] Finding check_tasks(const Part& part) const {
-    for (const auto& [cluster, task] : placing_of(part).tasks) {
+    for (const auto& [cluster, task] : binding_spec_of(part).tasks) {
       const std::string eviction =
           fmt::format("the eviction of {} from {}", part.ref.name, cluster);
       const bool is_directly = task.purge_mode == "Directly";
       const bool has_reason =
           stays_with_another(part, cluster) ||
           (is_directly ? holds_data(part, cluster) : stays_anyway(part, cluster));
-      if (m_history.clusters.at(cluster).is_leaving || !has_reason) {
-        return Violation{Promise::nothing_dangles, eviction + " never ends"};
+      if (m_history.clusters.at(cluster).is_terminating_or_gone || !has_reason) {
+        return Violation{Guarantee::nothing_left_behind, eviction + " never ends"};
       }
       if (!is_up(part) && task.purge_mode != "Never" && can_be_cancelled(part, cluster)) {
-        return Violation{Promise::judged_afresh,
+        return Violation{Guarantee::reassessed_on_recovery,
                          eviction + " is not cancelled, though no replacement is healthy"};
       }
     }
     return std::nullopt;
   }
 
-  [[nodiscard]] Finding check_placing(const Part& part) const {
-    const Placing& placing = placing_of(part);
-    Names open = m_app.clusters;
-    std::erase_if(open, [&](const std::string& name) {
-      return placing.tasks.contains(name) || m_history.clusters.at(name).is_leaving;
+  [[nodiscard]] Finding check_targets(const Part& part) const {
+    const BindingSpec& binding_spec = binding_spec_of(part);
+    Names candidates = m_app.clusters;
+    std::erase_if(candidates, [&](const std::string& name) {
+      return binding_spec.tasks.contains(name) ||
+             m_history.clusters.at(name).is_terminating_or_gone;
     });
     const bool is_allowed =
-        std::all_of(placing.targets.begin(), placing.targets.end(),
-                    [&](const auto& target) { return contains(open, target.first); });
+        std::all_of(binding_spec.targets.begin(), binding_spec.targets.end(),
+                    [&](const auto& target) { return contains(candidates, target.first); });
     const bool is_single =
         m_app.strategy == Strategy::one_of || m_app.strategy == Strategy::in_order;
-    const bool is_whole =
-        open.empty() || (m_app.is_divided() && is_scaled(part)
-                             ? total(placing.targets) == m_app.replicas
-                             : placing.targets.size() == (is_single ? 1 : open.size()));
-    if ((!is_allowed || !is_whole) && !has_finished(part)) {
-      return Violation{Promise::convergence, part.ref.name + " is not placed as its policy says"};
+    const bool is_fully_placed =
+        candidates.empty() ||
+        (m_app.is_divided() && is_scaled(part)
+             ? total(binding_spec.targets) == m_app.replicas
+             : binding_spec.targets.size() == (is_single ? 1 : candidates.size()));
+    if ((!is_allowed || !is_fully_placed) && !has_finished(part)) {
+      return Violation{Guarantee::convergence, part.ref.name + " is not placed as its policy says"};
     }
     return std::nullopt;
   }
@@ -177,65 +180,65 @@ class RestingApp {
     }
     if (!m_world.control_plane().get(part.ref)) {
       if (m_world.control_plane().get(binding_of(part.ref))) {
-        return Violation{Promise::nothing_dangles,
+        return Violation{Guarantee::nothing_left_behind,
                          part.ref.name + " is deleted, and its binding remains"};
       }
       return std::nullopt;
     }
-    const Finding finding = check_placing(part);
+    const Finding finding = check_targets(part);
     return finding ? finding : check_tasks(part);
   }
 
   [[nodiscard]] Finding check_wanted_copy(const Part& part, const std::string& cluster) const {
     const std::string name = fmt::format("{} on {}", part.ref.name, cluster);
     const auto copy = m_world.server(cluster).get(part.ref);
-    const bool is_ours = copy && is_managed(*copy);
-    const auto& tasks = placing_of(part).tasks;
+    const bool is_managed_copy = copy && is_managed(*copy);
+    const auto& tasks = binding_spec_of(part).tasks;
     // Under `Directly`, the new copy waits until the old copy is gone. `check_tasks` checks that
     // the old copy has a reason to stay.
     const bool awaits_old_copy = std::any_of(tasks.begin(), tasks.end(), [&](const auto& task) {
       return task.second.purge_mode == "Directly" && !part.is_dependency();
     });
     const WorkState& work = work_of(part, cluster);
-    if ((copy && !is_ours && !m_app.overwrite) || awaits_old_copy || work.has_finished ||
+    if ((copy && !is_managed_copy && !m_app.overwrite) || awaits_old_copy || work.has_finished ||
         (!work.exists && has_finished(part))) {
       return std::nullopt;
     }
     const Object resource = m_world.control_plane().get(part.ref).value();
     Version wanted = version_of(resource.json());
     if (is_scaled(part) && m_app.is_divided()) {
-      wanted.replicas = placing_of(part).targets.at(cluster);
+      wanted.replicas = binding_spec_of(part).targets.at(cluster);
     }
-    if (contains(m_app.idle_on, cluster)) {
+    if (contains(m_app.zero_replicas_on, cluster)) {
       wanted.replicas = 0;
     }
-    if (!is_ours || version_of(copy->json()) != wanted ||
+    if (!is_managed_copy || version_of(copy->json()) != wanted ||
         copy->annotation("resourcetemplate.karmada.io/uid") != resource.uid() ||
         kubeio::has(copy->json(), "spec.minReadySeconds") !=
             (is_scaled(part) && contains(m_app.overridden_on, cluster))) {
-      return Violation{Promise::convergence, name + " is wanted, and is missing or out of date"};
+      return Violation{Guarantee::convergence, name + " is wanted, and is missing or out of date"};
     }
     // The auditor trusts a Work's reported health if the report was true when it was written. So
     // only this check finds a report that is never corrected.
     if (part.role == Role::workload && work_of(part, cluster).is_healthy && !is_healthy(*copy) &&
         m_app.kind != Kind::flink) {
-      return Violation{Promise::convergence,
+      return Violation{Guarantee::convergence,
                        name + " is not healthy, and its Work says that it is"};
     }
     return std::nullopt;
   }
 
   [[nodiscard]] Finding check_copy(const Part& part, const std::string& cluster) const {
-    const Placing& workload = placing_of(m_parts.back());
+    const BindingSpec& workload = binding_spec_of(m_parts.back());
     const bool follows =
         part.is_dependency() ||
         (part.role == Role::config && policy_of(m_app).json()["spec"]["propagateDeps"].flag());
-    if (!m_history.clusters.at(cluster).is_leaving) {
-      if (placing_of(part).targets.contains(cluster) ||
+    if (!m_history.clusters.at(cluster).is_terminating_or_gone) {
+      if (binding_spec_of(part).targets.contains(cluster) ||
           (follows && workload.targets.contains(cluster))) {
         return check_wanted_copy(part, cluster);
       }
-      const bool has_task = placing_of(part).tasks.contains(cluster);
+      const bool has_task = binding_spec_of(part).tasks.contains(cluster);
       if ((follows && workload.names(cluster)) || (has_task && !part.is_dependency()) ||
           (has_task && holds_data(part, cluster) &&
            m_world.control_plane().get(workload_ref(m_app)))) {
@@ -244,9 +247,11 @@ class RestingApp {
     }
     const auto copy = m_world.server(cluster).get(part.ref);
     const auto works = m_world.control_plane().list({kinds::k_work, "karmada-es-" + cluster});
-    const auto is_its = [&](const Object& work) { return subject_of(work) == part.ref.name; };
-    if ((copy && is_managed(*copy)) || std::any_of(works.begin(), works.end(), is_its)) {
-      return Violation{Promise::nothing_dangles,
+    const auto is_for_part = [&](const Object& work) {
+      return manifest_name_of(work) == part.ref.name;
+    };
+    if ((copy && is_managed(*copy)) || std::any_of(works.begin(), works.end(), is_for_part)) {
+      return Violation{Guarantee::nothing_left_behind,
                        fmt::format("{} on {} is not wanted, and it or its Work remains",
                                    part.ref.name, cluster)};
     }
@@ -266,13 +271,13 @@ Finding check_convergence(World& world, const History& history, const std::vecto
     return finding;
   }
   for (const App& app : apps) {
-    if (auto finding = RestingApp(world, history, app).check()) {
+    if (auto finding = ConvergenceChecker(world, history, app).check()) {
       return finding;
     }
   }
   for (const Object& work : world.control_plane().list({kinds::k_work})) {
     if (work.is_terminating() || kubeio::flag_at(work.json(), "spec.suspendDispatching")) {
-      return Violation{Promise::nothing_dangles,
+      return Violation{Guarantee::nothing_left_behind,
                        describe(work.ref(kinds::k_work)) + " stays terminating or suspended"};
     }
   }

@@ -42,9 +42,9 @@ std::string status_of(World& world, const std::string& condition) {
 /// Checks that all the pinned applications are bound to m1, and that no Work is terminating.
 void check_nothing_moves(World& world) {
   for (const App& app : pinned_apps()) {
-    const Placing placing = placing_of(world, app);
-    CHECK(placing.targets.contains("m1"));
-    CHECK(placing.tasks.empty());
+    const BindingSpec binding_spec = binding_spec_of(world, app);
+    CHECK(binding_spec.targets.contains("m1"));
+    CHECK(binding_spec.tasks.empty());
   }
   const auto works = world.control_plane().list({kinds::k_work, "karmada-es-m1"});
   CHECK(works.size() >= pinned_apps().size());
@@ -61,7 +61,7 @@ TEST_CASE("objects pinned to a member keep their UIDs while it is unreachable fo
     run.run_for(14min);
     CHECK(status_of(run.world, "Ready") != "True");
     check_nothing_moves(run.world);
-    check_ending(run);
+    finish_and_check(run);
     CHECK(uids_on(run.world, "m1") == uids);
   });
 }
@@ -80,7 +80,7 @@ TEST_CASE("a graceful shutdown with partial discovery moves nothing, and blocks 
     CHECK(status_of(run.world, "CompleteAPIEnablements") == "False");
     check_nothing_moves(run.world);
     CHECK(uids_on(run.world, "m1") == uids);
-    check_ending(run);
+    finish_and_check(run);
     Names after = uids_on(run.world, "m1");
     REQUIRE(after.size() == 4);
     after.pop_back();
@@ -99,7 +99,7 @@ TEST_CASE("with failover off, empty discovery takes no cluster from a binding") 
     run.run_for(9min);
     CHECK(status_of(run.world, "CompleteAPIEnablements") == "False");
     check_nothing_moves(run.world);
-    check_ending(run);
+    finish_and_check(run);
     CHECK(uids_on(run.world, "m1") == uids);
   });
 }
@@ -131,7 +131,7 @@ TEST_CASE("after a failover the old copy and its Secret go within 2 s of the mem
     REQUIRE(run.world.loop.run_until([&] { return status_of(run.world, "Ready") == "True"; }));
     run.run_for(2s);
     CHECK(uids_on(run.world, "m1") == (job.preserve ? uids : Names()));
-    check_ending(run);
+    finish_and_check(run);
   });
 }
 

@@ -13,8 +13,8 @@ using core::Guards;
 struct Case {
   const char* name;
   bool Guards::*guard;
-  Promise promise;
-  Script script;  ///< A script that violates `promise` unless the guard is on.
+  Guarantee guarantee;
+  Script script;  ///< A script that violates `guarantee` unless the guard is on.
 };
 
 Script without_failover(Script script) {
@@ -30,37 +30,38 @@ std::vector<Case> cases() {
   const Incident maintenance{30s, taint, "m1", 2min};
   const Incident deletion{.at = 90s, .action = delete_template, .app = "app"};
   return {
-      {"failover off", &Guards::respects_failover_gate, Promise::failover_off,
+      {"failover off", &Guards::respects_failover_gate, Guarantee::failover_off,
        without_failover(scenario({plain}, {outage}))},
-      {"unknown is not absent", &Guards::unknown_is_not_absent, Promise::unknown_is_not_absent,
+      {"unknown is not absent", &Guards::unknown_is_not_absent, Guarantee::unknown_is_not_absent,
        scenario({pinned}, {{30s, empty_discovery, "m1", 2min}})},
-      {"destination", &Guards::needs_destination, Promise::destination,
+      {"destination", &Guards::needs_destination, Guarantee::destination,
        scenario({pinned}, {outage})},
-      {"replacement", &Guards::make_before_break, Promise::make_before_break,
-       scenario({ordered({.never_on = {"m2"}})}, {maintenance})},
-      {"judged afresh", &Guards::reassesses_on_recovery, Promise::judged_afresh,
+      {"replacement", &Guards::make_before_break, Guarantee::make_before_break,
+       scenario({ordered({.never_healthy_on = {"m2"}})}, {maintenance})},
+      {"judged afresh", &Guards::reassesses_on_recovery, Guarantee::reassessed_on_recovery,
        scenario({plain}, {outage})},
-      {"nothing dangles", &Guards::deletes_on_recovery, Promise::nothing_dangles,
+      {"nothing dangles", &Guards::deletes_on_recovery, Guarantee::nothing_left_behind,
        scenario({pinned}, {outage, deletion})},
-      {"pause", &Guards::pauses_when_most_are_unready, Promise::pause,
+      {"pause", &Guards::pauses_when_most_are_unready, Guarantee::pause,
        scenario({plain}, {outage, {10s, partition, "m3", 3min}, {10s, partition, "m4", 3min}},
                 false, 4)},
-      {"only ours", &Guards::changes_only_managed_objects, Promise::only_ours,
-       scenario({ordered({.taken_on = {"m1"}})}, {})},
-      {"recorded reason", &Guards::emits_deletion_events, Promise::recorded_reason,
+      {"only ours", &Guards::changes_only_managed_objects, Guarantee::only_managed_objects,
+       scenario({ordered({.unmanaged_on = {"m1"}})}, {})},
+      {"recorded reason", &Guards::emits_deletion_events, Guarantee::recorded_reason,
        scenario({plain}, {deletion})},
-      {"data", &Guards::keeps_data, Promise::data,
+      {"data", &Guards::keeps_data, Guarantee::data,
        scenario({ordered({.kind = Kind::database, .owns_volume = true})}, {maintenance})},
-      {"wholeness", &Guards::keeps_applications_whole, Promise::wholeness,
-       scenario({ordered({.config = true, .service = true, .never_on = {"m2"}})}, {maintenance})},
-      {"finished Jobs", &Guards::leaves_finished_jobs, Promise::finished_jobs,
+      {"wholeness", &Guards::keeps_applications_whole, Guarantee::wholeness,
+       scenario({ordered({.config = true, .service = true, .never_healthy_on = {"m2"}})},
+                {maintenance})},
+      {"finished Jobs", &Guards::leaves_finished_jobs, Guarantee::finished_jobs,
        scenario({ordered({.kind = Kind::job, .runs_for = 1s})}, {maintenance})}};
 }
 
 bool breaks_without_guard(const Case& one, Script script) {
   script.settings.guards.*one.guard = false;
   const auto violation = Simulation(std::move(script)).finish();
-  return violation && violation->promise == one.promise;
+  return violation && violation->guarantee == one.guarantee;
 }
 
 TEST_CASE("each guard's script passes, and violates that guard's rule once the guard is off") {
@@ -68,7 +69,7 @@ TEST_CASE("each guard's script passes, and violates that guard's rule once the g
   for (const Case& one : cases()) {
     SUBCASE(one.name) {
       Simulation run(one.script);
-      check_ending(run);
+      finish_and_check(run);
       CHECK(breaks_without_guard(one, one.script));
     }
   }
@@ -85,7 +86,7 @@ TEST_CASE("the seeds find each missing guard too") {
       CAPTURE(seed);
       REQUIRE(seed <= k_seeds);
       Simulation run(random_script(seed));
-      check_ending(run);
+      finish_and_check(run);
     }
   }
 }

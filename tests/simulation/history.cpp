@@ -11,7 +11,7 @@ History::History(World& world) : m_world(world) {
     for (const Part& part : parts_of(app)) {
       PartHistory& history = parts.emplace(part.ref.name, PartHistory{app, part}).first->second;
       for (const Member& member : world.script.members) {
-        history.stays.try_emplace(member.name);
+        history.copies.try_emplace(member.name);
       }
     }
   }
@@ -31,7 +31,7 @@ PartHistory* History::record(const Change& change) {
   }
   const Object& object = change.after ? *change.after : change.before.value();
   const bool is_binding = type == kinds::k_binding || type == kinds::k_cluster_binding;
-  const auto found = parts.find(type == kinds::k_work ? subject_of(object)
+  const auto found = parts.find(type == kinds::k_work ? manifest_name_of(object)
                                 : is_binding          ? object.text("spec.resource.name")
                                                       : object.name());
   if (found == parts.end() ||
@@ -42,16 +42,17 @@ PartHistory* History::record(const Change& change) {
   if (type == kinds::k_work) {
     record_work(history, change);
   } else if (change.server != k_control_plane) {
-    const bool is_ours = change.after && is_managed(object);
-    const bool is_up = is_ours && is_healthy(object);
-    Stay& stay = history.stays.at(change.server);
-    stay.healthy.set(is_up ? std::optional(version_of(object.json())) : std::nullopt, now());
-    stay.was_unhealthy = stay.was_unhealthy || (is_ours && !is_up);
+    const bool is_managed_copy = change.after && is_managed(object);
+    const bool is_up = is_managed_copy && is_healthy(object);
+    CopyHistory& copy_history = history.copies.at(change.server);
+    copy_history.healthy.set(is_up ? std::optional(version_of(object.json())) : std::nullopt,
+                             now());
+    copy_history.was_unhealthy = copy_history.was_unhealthy || (is_managed_copy && !is_up);
   } else {
     // The binding is read after a write to the template too, because the garbage collector's
     // deletion of the binding is not reported as a `Change`.
-    history.placing.set(read_placing(m_world.control_plane().get(binding_of(history.part.ref))),
-                        now());
+    history.binding_spec.set(
+        read_binding_spec(m_world.control_plane().get(binding_of(history.part.ref))), now());
     if (!is_binding) {
       history.revision.set(version_of(object.json()).revision, now());
     }
@@ -72,12 +73,12 @@ void History::record_cluster(const Change& change) {
   ClusterHistory& cluster = clusters.at(change.ref.name);
   const Object object = change.after.value_or(Object());
   const auto taints = kubeio::items_at(object.json(), "spec.taints");
-  const auto evicts = [](const Json* taint) {
+  const auto is_no_execute = [](const Json* taint) {
     return kubeio::text_at(*taint, "effect") == "NoExecute";
   };
-  cluster.evicts.set(std::any_of(taints.begin(), taints.end(), evicts), now());
+  cluster.has_no_execute_taint.set(std::any_of(taints.begin(), taints.end(), is_no_execute), now());
   cluster.is_ready.set(is_ready(object), now());
-  cluster.is_leaving = !change.after || object.is_terminating();
+  cluster.is_terminating_or_gone = !change.after || object.is_terminating();
   const auto fleet = m_world.control_plane().list({kinds::k_cluster});
   const auto size = std::ssize(fleet);
   const auto unready = size - std::count_if(fleet.begin(), fleet.end(), is_ready);
@@ -86,27 +87,28 @@ void History::record_cluster(const Change& change) {
 
 void History::record_work(PartHistory& history, const Change& change) {
   const Object& work = change.after ? *change.after : change.before.value();
-  Stay& stay = history.stays.at(cluster_of(work));
-  const bool is_stand_in = !work.annotation("musterctl.karmada.io/stands-in-for").empty();
-  if (!is_stand_in) {
-    stay.work.set(read_work_state(change.after), now());
+  CopyHistory& copy_history = history.copies.at(cluster_of(work));
+  const bool is_temporary = !work.annotation("musterctl.karmada.io/stands-in-for").empty();
+  if (!is_temporary) {
+    copy_history.work.set(read_work_state(change.after), now());
   }
-  if (!is_stand_in && !change.before) {
+  if (!is_temporary && !change.before) {
     // A controller with a stale cache can create a Work for a Cluster that is already deleted. Such
     // a Work was never wanted, so the member counts as released.
-    stay.is_released = clusters.at(cluster_of(work)).is_leaving;
+    copy_history.is_released = clusters.at(cluster_of(work)).is_terminating_or_gone;
   }
   if (change.verb == core::Verb::remove && !work.meta().finalizers.empty()) {
-    stay.is_marked.set(true, now());
+    copy_history.has_terminating_work.set(true, now());
   }
   if (!change.after) {
     // While a Work is being recreated, the object also has a temporary Work. The Work that remains
     // may be terminating.
     const auto others = m_world.control_plane().list({kinds::k_work, work.ns()});
-    const auto is_marked = [&](const Object& other) {
-      return other.is_terminating() && subject_of(other) == history.name();
+    const auto has_terminating_work = [&](const Object& other) {
+      return other.is_terminating() && manifest_name_of(other) == history.name();
     };
-    stay.is_marked.set(std::any_of(others.begin(), others.end(), is_marked), now());
+    copy_history.has_terminating_work.set(
+        std::any_of(others.begin(), others.end(), has_terminating_work), now());
   }
 }
 
@@ -114,7 +116,7 @@ void History::record_member(const Change& change) {
   for (const App& app : m_world.script.apps) {
     if (app.owns_volume) {
       const auto claim = m_world.server(change.server).get(own_claim_ref(app));
-      parts.at(app.name).stays.at(change.server).owns_claim.set(claim.has_value(), now());
+      parts.at(app.name).copies.at(change.server).owns_claim.set(claim.has_value(), now());
     }
   }
 }

@@ -16,7 +16,7 @@ namespace simulation {
 
 /// A value with all its earlier values, and the span of time for which each was current.
 template <class T>
-class Recent {
+class ValueHistory {
  public:
   struct Span {
     T value{};
@@ -55,18 +55,18 @@ class Recent {
 /// The last eviction of a part from a member.
 struct Eviction {
   Time began;
-  Shares before;     ///< The binding's targets before the eviction.
-  Names companions;  ///< The clusters that had a Work when the eviction began.
+  ReplicasByCluster before;  ///< The binding's targets before the eviction.
+  Names clusters_with_work;  ///< The clusters that had a Work when the eviction began.
   /// The copy on the member was a replacement in another eviction, which has been cancelled.
-  bool is_taken_back = false;
+  bool is_cancelled_replacement = false;
 };
 
 /// The history of one part on one member.
-struct Stay {
-  Recent<WorkState> work;
-  Recent<bool> is_marked;                  ///< A Work for the part is terminating.
-  Recent<std::optional<Version>> healthy;  ///< The copy's version while it is healthy.
-  Recent<bool> owns_claim;
+struct CopyHistory {
+  ValueHistory<WorkState> work;
+  ValueHistory<bool> has_terminating_work;       ///< A Work for the part is terminating.
+  ValueHistory<std::optional<Version>> healthy;  ///< The copy's version while it is healthy.
+  ValueHistory<bool> owns_claim;
   bool was_unhealthy = false;
 
   std::optional<Eviction> eviction;
@@ -76,28 +76,28 @@ struct Stay {
   bool may_lose_data = false;  ///< A user asked for the release, or passed `--delete-volumes`.
   /// When a failover or a drain released the member. Empty once the binding keeps a Work there
   /// again.
-  std::optional<Time> moved_away;
+  std::optional<Time> moved_away_at;
 };
 
 /// The history of one part, on the control plane and on every member.
 struct PartHistory {
   const App& app;
   Part part;
-  Recent<Placing> placing;
-  Recent<std::string> revision;  ///< The template's revision.
-  std::map<std::string, Stay> stays;
-  Time reshaped;  ///< When the binding was last rescheduled for a user's change.
+  ValueHistory<BindingSpec> binding_spec;
+  ValueHistory<std::string> revision;  ///< The template's revision.
+  std::map<std::string, CopyHistory> copies;
+  Time rescheduled_at;  ///< When the binding was last rescheduled for a user's change.
   /// The part is a Job, and every controller must know by now that the Job has finished.
   bool has_finished = false;
 
   [[nodiscard]] const std::string& name() const { return part.ref.name; }
-  [[nodiscard]] const Stay& on(const std::string& member) const { return stays.at(member); }
+  [[nodiscard]] const CopyHistory& on(const std::string& member) const { return copies.at(member); }
 };
 
 struct ClusterHistory {
-  Recent<bool> is_ready;
-  Recent<bool> evicts;      ///< The Cluster has a NoExecute taint.
-  bool is_leaving = false;  ///< The Cluster is terminating, or is gone.
+  ValueHistory<bool> is_ready;
+  ValueHistory<bool> has_no_execute_taint;  ///< The Cluster has a NoExecute taint.
+  bool is_terminating_or_gone = false;      ///< The Cluster is terminating, or is gone.
 };
 
 class History {
@@ -109,9 +109,9 @@ class History {
 
   [[nodiscard]] Time now() const { return m_world.loop.now(); }
   /// The time of the oldest state that a controller's cache may still show.
-  [[nodiscard]] Time horizon() const { return now() - k_staleness; }
+  [[nodiscard]] Time oldest_cached_time() const { return now() - k_staleness; }
   [[nodiscard]] bool was_ready(const std::string& member) const {
-    return clusters.at(member).is_ready.was(horizon(), true);
+    return clusters.at(member).is_ready.was(oldest_cached_time(), true);
   }
   /// Null if the application has no such part.
   [[nodiscard]] const PartHistory* find(const App& app, Part::Role role) const;
@@ -119,7 +119,7 @@ class History {
 
   std::map<std::string, PartHistory> parts;  ///< By the template's name.
   std::map<std::string, ClusterHistory> clusters;
-  Recent<bool> most_are_ready;
+  ValueHistory<bool> most_are_ready;
 
  private:
   void record_cluster(const Change& change);

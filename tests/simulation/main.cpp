@@ -26,7 +26,7 @@ bool passes(std::uint64_t seed, std::FILE* trace) {
   try {
     violation = Simulation(random_script(seed), trace).finish();
   } catch (const std::exception& error) {
-    violation = {Promise::convergence, error.what()};
+    violation = {Guarantee::convergence, error.what()};
   }
   if (violation) {
     fmt::print("{}\n", describe(*violation, seed));
@@ -36,48 +36,48 @@ bool passes(std::uint64_t seed, std::FILE* trace) {
 }
 
 /// The numbers of seeds that have been started and that have failed. All workers share the counts.
-struct Tally {
+struct SeedCounts {
   std::atomic<std::uint64_t> taken = 0;
   std::atomic<std::uint64_t> failed = 0;
 };
 
-void take_seeds(Tally& tally, std::uint64_t first, std::uint64_t count) {
-  for (std::uint64_t i = tally.taken++; i < count; i = tally.taken++) {
+void take_seeds(SeedCounts& counts, std::uint64_t first, std::uint64_t count) {
+  for (std::uint64_t i = counts.taken++; i < count; i = counts.taken++) {
     if (i > 0 && i % k_progress_every == 0) {
       fmt::print(stderr, "{} of {}\n", i, count);
     }
-    tally.failed += passes(first + i, nullptr) ? 0 : 1;
+    counts.failed += passes(first + i, nullptr) ? 0 : 1;
   }
 }
 
 /// Runs the seeds in one forked process for each CPU, because the core is not thread-safe.
 bool all_pass(std::uint64_t first, std::uint64_t count) {
   const auto began = std::chrono::steady_clock::now();
-  void* shared =
-      ::mmap(nullptr, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void* shared = ::mmap(nullptr, sizeof(SeedCounts), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) {
     std::perror("simulate");
     return false;
   }
-  Tally& tally = *new (shared) Tally;
+  SeedCounts& counts = *new (shared) SeedCounts;
   const long workers = std::max(::sysconf(_SC_NPROCESSORS_ONLN), 1L);
   for (long n = 0; n < workers; ++n) {
     if (::fork() == 0) {
-      take_seeds(tally, first, count);
+      take_seeds(counts, first, count);
       std::_Exit(0);
     }
   }
   for (int status = 0; ::wait(&status) > 0;) {
     if (status != 0) {
-      fmt::print("a process crashed, at a seed below {}\n", first + tally.taken);
-      ++tally.failed;
+      fmt::print("a process crashed, at a seed below {}\n", first + counts.taken);
+      ++counts.failed;
     }
   }
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
   fmt::print("{} seeds from {} in {:.1f} s in {} processes: {} failed\n",
-             std::min(count, tally.taken.load()), first, took.count(), workers,
-             tally.failed.load());
-  return tally.failed == 0 && tally.taken >= count;
+             std::min(count, counts.taken.load()), first, took.count(), workers,
+             counts.failed.load());
+  return counts.failed == 0 && counts.taken >= count;
 }
 
 std::optional<std::uint64_t> number(const std::string& text) {

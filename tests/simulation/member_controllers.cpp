@@ -15,9 +15,9 @@ MemberControllers::MemberControllers(World& world) : m_world(world) {
   }
 }
 
-void MemberControllers::add_own_objects() {
+void MemberControllers::add_unmanaged_objects() {
   for (const App& app : m_world.script.apps) {
-    for (const std::string& member : app.taken_on) {
+    for (const std::string& member : app.unmanaged_on) {
       const Part part = parts_of(app).back();
       m_world.write(member, {Verb::create, part.ref, "", template_of(app, part)});
     }
@@ -35,7 +35,7 @@ void MemberControllers::on_change(const Change& change) {
       continue;
     }
     if (part.role == Part::Role::definition) {
-      follow_definition(*app, change.server, change.after.has_value());
+      on_crd_change(*app, change.server, change.after.has_value());
     } else if (change.after) {
       start(*app, part, change.server, *change.after);
     }
@@ -48,7 +48,7 @@ void MemberControllers::set_health(const App& app, const std::string& member, bo
   }
 }
 
-void MemberControllers::follow_definition(const App& app, const std::string& member, bool exists) {
+void MemberControllers::on_crd_change(const App& app, const std::string& member, bool exists) {
   m_world.after(0s, [this, &app, member, exists] {
     const ObjectRef local = local_object_ref(app);
     if (!exists) {
@@ -85,7 +85,8 @@ void MemberControllers::start(const App& app, const Part& part, const std::strin
 
 void MemberControllers::report(const App& app, const Part& part, const std::string& member,
                                bool healthy) {
-  const Names& broken_on = part.role == Part::Role::ingress ? app.no_address_on : app.never_on;
+  const Names& broken_on =
+      part.role == Part::Role::ingress ? app.no_address_on : app.never_healthy_on;
   const auto copy = m_world.server(member).get(part.ref);
   if (const auto patch =
           copy ? status_patch(*copy, healthy && !contains(broken_on, member)) : std::nullopt) {

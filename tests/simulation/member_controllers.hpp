@@ -14,10 +14,11 @@ class MemberControllers {
  public:
   explicit MemberControllers(World& world);
 
-  /// Creates an unmanaged object with the workload's name on each member in `App::taken_on`.
-  void add_own_objects();
+  /// Creates an unmanaged object with the workload's name on each member in `App::unmanaged_on`.
+  void add_unmanaged_objects();
   void on_change(const Change& change);
-  /// Makes the workload's copy unhealthy, or healthy again unless the member is in `App::never_on`.
+  /// Makes the workload's copy unhealthy, or healthy again unless the member is in
+  /// `App::never_healthy_on`.
   void set_health(const App& app, const std::string& member, bool healthy);
 
  private:
@@ -26,7 +27,7 @@ class MemberControllers {
   void provision(const App& app, const std::string& member);
   /// Creates the member's own custom resource when the CRD appears, and deletes the custom
   /// resources when the CRD is deleted.
-  void follow_definition(const App& app, const std::string& member, bool exists);
+  void on_crd_change(const App& app, const std::string& member, bool exists);
 
   World& m_world;
   std::vector<std::pair<const App*, Part>> m_parts;

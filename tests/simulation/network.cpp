@@ -16,8 +16,8 @@ using kubeio::Reply;
 
 /// The longest delay of a watch event. After a lost event, the watch lists again within this time,
 /// and the list may then be delayed by this time too.
-constexpr auto k_lag = 5s;
-static_assert(2 * k_lag < k_staleness);
+constexpr auto k_max_lag = 5s;
+static_assert(2 * k_max_lag < k_staleness);
 
 Error unreachable() {
   return {.cause = "no reply", .reason = kubeio::k_unreachable};
@@ -36,16 +36,17 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
         m_query(std::move(query)),
         m_handler(std::move(handler)) {}
 
-  void follow_route() {
-    const bool is_cut = m_network.is_cut(m_route);
-    if (m_is_cut == is_cut) {
+  void update_for_partition() {
+    const bool is_partitioned = m_network.is_partitioned(m_route);
+    if (m_is_partitioned == is_partitioned) {
       return;
     }
-    const bool is_first = !m_is_cut.has_value();
-    m_is_cut = is_cut;
-    if (is_cut) {
+    const bool is_first = !m_is_partitioned.has_value();
+    m_is_partitioned = is_partitioned;
+    if (is_partitioned) {
       m_stream = nullptr;
-      post(m_network.m_random.between(0s, k_lag), [this] { m_handler.on_error(unreachable()); });
+      post(m_network.m_random.between(0s, k_max_lag),
+           [this] { m_handler.on_error(unreachable()); });
     } else {
       reopen_within(is_first ? 10ms : 1s);
     }
@@ -66,7 +67,7 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
 
   void on_change(const Object& object, bool deleted) {
     if (m_network.m_random.percent(m_network.noise.lost_event)) {
-      reopen_within(k_lag);
+      reopen_within(k_max_lag);
     } else {
       post(lag(), [this, object, deleted] { m_handler.on_change(object, deleted); });
     }
@@ -74,10 +75,10 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
 
   Duration lag() {
     if (m_network.has(Action::slow_watch, m_route, m_query.type.kind)) {
-      return k_lag;
+      return k_max_lag;
     }
     Random& random = m_network.m_random;
-    return random.between(0s, random.percent(m_network.noise.late_event) ? k_lag : 10ms);
+    return random.between(0s, random.percent(m_network.noise.late_event) ? k_max_lag : 10ms);
   }
 
   void post(Duration delay, std::function<void()> delivery) {
@@ -95,7 +96,7 @@ class Network::Watch : public std::enable_shared_from_this<Watch> {
   kubeio::Api& m_server;
   core::Query m_query;
   kubeio::WatchHandler m_handler;
-  std::optional<bool> m_is_cut;
+  std::optional<bool> m_is_partitioned;
   Time m_last_due;
   CancelHandle m_stream;  ///< The server's watch, or the timer that opens it.
   std::deque<CancelHandle> m_timers;
@@ -106,7 +107,7 @@ class Network::Client final : public kubeio::Api {
   Client(Network& network, Route route)
       : m_network(network),
         m_route(std::move(route)),
-        m_server(network.m_ends.server(m_route.server)),
+        m_server(network.m_callbacks.server(m_route.server)),
         m_watcher(m_server.connect()) {}
 
   CancelHandle get(const core::ObjectRef& ref, Reply<std::optional<Object>> reply) override {
@@ -120,7 +121,7 @@ class Network::Client final : public kubeio::Api {
   CancelHandle list_and_watch(const core::Query& query, kubeio::WatchHandler handler) override {
     auto watch = std::make_shared<Watch>(m_network, m_route, *m_watcher, query, std::move(handler));
     m_network.m_watches.push_back(watch);
-    watch->follow_route();
+    watch->update_for_partition();
     return watch;
   }
 
@@ -135,7 +136,7 @@ class Network::Client final : public kubeio::Api {
           m_server.put(write.ref.type, *object);
         }
       }
-      return m_network.m_ends.write(m_route, write);
+      return m_network.m_callbacks.write(m_route, write);
     });
   }
 
@@ -176,12 +177,12 @@ class Network::Client final : public kubeio::Api {
   /// once or after a timeout.
   template <class T, class Serve>
   CancelHandle call(Reply<T> reply, Serve serve) {
-    auto leg = std::make_shared<CancelHandle>();
-    *leg = m_network.m_loop.after(
-        latency(), [this, &timer = *leg, reply = std::move(reply), serve = std::move(serve)] {
+    auto handle = std::make_shared<CancelHandle>();
+    *handle = m_network.m_loop.after(
+        latency(), [this, &timer = *handle, reply = std::move(reply), serve = std::move(serve)] {
           Random& random = m_network.m_random;
           const bool arrives =
-              !m_network.is_cut(m_route) && !random.percent(m_network.noise.lost_request);
+              !m_network.is_partitioned(m_route) && !random.percent(m_network.noise.lost_request);
           std::optional<Result<T>> result;
           if (arrives && !(result = serve())) {
             return;
@@ -190,10 +191,10 @@ class Network::Client final : public kubeio::Api {
           if (is_lost) {
             result = fail(unreachable());
           }
-          timer = m_network.m_loop.after(is_lost && random.percent(50) ? k_lag : latency(),
+          timer = m_network.m_loop.after(is_lost && random.percent(50) ? k_max_lag : latency(),
                                          [reply, result = std::move(*result)] { reply(result); });
         });
-    return leg;
+    return handle;
   }
 
   Duration latency() { return m_network.m_random.between(1ms, 10ms); }
@@ -221,7 +222,7 @@ void Network::set(Action fault, const Route& route, bool on) {
   }
   std::erase_if(m_watches, [](const auto& watch) { return watch.expired(); });
   for (const auto& watch : m_watches) {
-    watch.lock()->follow_route();
+    watch.lock()->update_for_partition();
   }
 }
 

@@ -30,14 +30,14 @@ class Network {
     std::string kind;  ///< The kind of object that a fault is limited to. Empty for all kinds.
   };
 
-  struct Ends {
+  struct Callbacks {
     std::function<core::MemoryServer&(const std::string& server)> server;
     /// Carries out a write. Returns nothing if the writer has died, before or after the write.
     std::function<std::optional<Written>(const Route&, const kubeio::Write&)> write;
   };
 
-  Network(kubeio::Loop& loop, Random& random, Ends ends)
-      : m_loop(loop), m_random(random), m_ends(std::move(ends)) {}
+  Network(kubeio::Loop& loop, Random& random, Callbacks callbacks)
+      : m_loop(loop), m_random(random), m_callbacks(std::move(callbacks)) {}
 
   /// Returns the connector of the process `client`. `Connection::server` must be a server's name.
   [[nodiscard]] kubeio::Connector connector(const std::string& client);
@@ -53,11 +53,13 @@ class Network {
   class Watch;
 
   [[nodiscard]] bool has(Action fault, const Route& route, const std::string& kind = "") const;
-  [[nodiscard]] bool is_cut(const Route& route) const { return has(Action::partition, route); }
+  [[nodiscard]] bool is_partitioned(const Route& route) const {
+    return has(Action::partition, route);
+  }
 
   kubeio::Loop& m_loop;
   Random& m_random;
-  Ends m_ends;
+  Callbacks m_callbacks;
   std::multimap<Action, Route> m_faults;
   std::vector<std::weak_ptr<Watch>> m_watches;
 };

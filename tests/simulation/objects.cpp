@@ -172,7 +172,7 @@ Json policy_spec(const App& app) {
   Json spec = {{"placement", placement_of(app)},
                {"preserveResourcesOnDeletion", app.preserve},
                {"conflictResolution", app.overwrite ? "Overwrite" : "Abort"}};
-  if (app.directly) {
+  if (app.purges_directly) {
     spec["failover"]["cluster"]["purgeMode"] = "Directly";
   }
   return spec;
@@ -217,7 +217,8 @@ ObjectRef local_object_ref(const App& app) {
   return {workload_type(app), k_namespace, "local"};
 }
 
-void furnish(core::MemoryServer& server, const std::string& name, const std::vector<App>& apps) {
+void populate_server(core::MemoryServer& server, const std::string& name,
+                     const std::vector<App>& apps) {
   Json system = named("", "kube-system");
   system["metadata"]["uid"] = name + "-id";
   server.put(kinds::k_namespace, Object(system));
@@ -335,8 +336,8 @@ Object override_policy_of(const App& app) {
   Json json = named(k_namespace, app.name);
   json["spec"]["resourceSelectors"].push_back(selector_of(workload_ref(app)));
   Json& rules = json["spec"]["overrideRules"];
-  if (!app.idle_on.empty()) {
-    rules.push_back(override_rule(app.idle_on, "replace", "/spec/replicas", 0));
+  if (!app.zero_replicas_on.empty()) {
+    rules.push_back(override_rule(app.zero_replicas_on, "replace", "/spec/replicas", 0));
   }
   if (!app.overridden_on.empty()) {
     rules.push_back(override_rule(app.overridden_on, "add", "/spec/minReadySeconds", 5));
@@ -374,7 +375,7 @@ std::optional<Object> status_patch(const Object& copy, bool healthy) {
   return Object(Json{{"status", status}});
 }
 
-Object novelty_patch(bool on) {
+Object unsupported_field_patch(bool on) {
   return Object(Json{{"spec", {{"novelty", on ? Json(true) : Json()}}}});
 }
 

@@ -29,8 +29,8 @@ struct Part {
 
   /// Whether the part has no placement of its own, and is propagated only by `propagateDeps`.
   [[nodiscard]] bool is_dependency() const { return role == Role::secret || role == Role::volume; }
-  /// Whether the part selects the workload, or routes traffic to it. Such a part is a "front".
-  [[nodiscard]] bool is_front() const {
+  /// Whether the part selects the workload, or routes traffic to it.
+  [[nodiscard]] bool is_frontend() const {
     return role == Role::service || role == Role::ingress || role == Role::budget;
   }
 };
@@ -45,8 +45,8 @@ struct Part {
 [[nodiscard]] ObjectRef local_object_ref(const App& app);
 
 /// Gives a server its namespaces, a node, and the APIs that these applications need.
-void furnish(core::MemoryServer& server, const std::string& name,
-             const std::vector<App>& apps = {});
+void populate_server(core::MemoryServer& server, const std::string& name,
+                     const std::vector<App>& apps = {});
 /// Creates the member's Cluster, and a push member's Secret, as `join` or an agent would.
 void attach(core::MemoryServer& control_plane, const Member& member);
 
@@ -67,7 +67,7 @@ void attach(core::MemoryServer& control_plane, const Member& member);
 [[nodiscard]] std::optional<Object> status_patch(const Object& copy, bool healthy);
 /// A merge patch that adds or removes `spec.novelty` on a binding. That field represents one from a
 /// future Karmada release, which the core does not support.
-[[nodiscard]] Object novelty_patch(bool on);
+[[nodiscard]] Object unsupported_field_patch(bool on);
 /// A merge patch that adds or removes a user's NoExecute taint on a Cluster.
 [[nodiscard]] Object taint_patch(const Object& cluster, bool on);
 

@@ -25,7 +25,7 @@ void check_with_noise(Script script) {
   for (script.seed = 1; script.seed <= 4; ++script.seed) {
     CAPTURE(script.seed);
     Simulation run(script);
-    check_ending(run);
+    finish_and_check(run);
   }
 }
 
@@ -43,8 +43,8 @@ TEST_CASE("evictions stay paused if one member recovers before another's failure
   script.settings.failover_eviction_timeout = 15s;
   Simulation run(script);
   run.run_for(2min);
-  CHECK(placing_of(run.world, script.apps.front()).tasks.empty());
-  check_ending(run);
+  CHECK(binding_spec_of(run.world, script.apps.front()).tasks.empty());
+  finish_and_check(run);
 }
 
 TEST_CASE(
@@ -53,7 +53,7 @@ TEST_CASE(
                 .strategy = Strategy::weighted,
                 .clusters = {"m1", "m2", "m3"},
                 .replicas = 3,
-                .directly = true};
+                .purges_directly = true};
   Simulation run(scenario({app},
                           {on_control_plane(29s, Action::lost_writes, 40s, "Work"),
                            {30s, Action::taint, "m3", 1min},
@@ -62,13 +62,14 @@ TEST_CASE(
                           false, 3));
   run.run_for(49s);
   const Names before = uids_on(run.world, "m3");
-  const Placing placing = placing_of(run.world, app);
-  REQUIRE((placing.names("m2") && placing.names("m3") && !placing.keeps("m3")));
+  const BindingSpec binding_spec = binding_spec_of(run.world, app);
+  REQUIRE(
+      (binding_spec.names("m2") && binding_spec.names("m3") && !binding_spec.wants_work_in("m3")));
   run.run_for(2s);
   CHECK(uids_on(run.world, "m2").size() == 1);
   CHECK(uids_on(run.world, "m3").size() == 1);
   CHECK(uids_on(run.world, "m3") != before);
-  check_ending(run);
+  finish_and_check(run);
 }
 
 // The dependency's Work is created and then deleted while the parent's binding is being recreated.
@@ -80,7 +81,7 @@ TEST_CASE("a dependency is propagated although its parent's binding is deleted a
   for (script.seed = 1; script.seed <= 4; ++script.seed) {
     CAPTURE(script.seed);
     Simulation run(script);
-    check_ending(run);
+    finish_and_check(run);
     CHECK(uids_on(run.world, "m1").size() == 2);
   }
 }
@@ -93,14 +94,14 @@ TEST_CASE("a Service stays where its workload is placed and has no Work yet") {
                            by_user(32s, Action::delete_binding),
                            on_control_plane(34s, Action::lost_writes, 1min, "Work")},
                           true));
-  check_ending(run);
+  finish_and_check(run);
 }
 
 TEST_CASE("under Directly, a workload that fails on every member moves once") {
   in_both_modes([](bool pull) {
     App app = ordered({.application_purge = "Directly"});
     SUBCASE("it is never healthy") {
-      app.never_on = {"m1", "m2"};
+      app.never_healthy_on = {"m1", "m2"};
     }
     SUBCASE("it is slower than its toleration") {
       app.slow_on = {"m1", "m2"};
@@ -110,7 +111,7 @@ TEST_CASE("under Directly, a workload that fails on every member moves once") {
     run.run_for(40s);
     const Names uids = uids_on(run.world, "m2");
     REQUIRE(uids.size() == 1);
-    check_ending(run);
+    finish_and_check(run);
     CHECK(uids_on(run.world, "m2") == uids);
     CHECK(uids_on(run.world, "m1").empty());
   });
@@ -118,13 +119,14 @@ TEST_CASE("under Directly, a workload that fails on every member moves once") {
 
 TEST_CASE(
     "under Directly, the claim that follows a workload is protected before the workload goes") {
-  check_with_noise(
-      scenario({ordered({.directly = true, .volume = true})}, {{30s, Action::taint, "m1", 1min}}));
+  check_with_noise(scenario({ordered({.purges_directly = true, .volume = true})},
+                            {{30s, Action::taint, "m1", 1min}}));
 }
 
 TEST_CASE("under Directly, the Work that an earlier binding has left is an old copy too") {
-  check_with_noise(scenario({ordered({.directly = true})}, {{20s, Action::partition, "m1", 2min},
-                                                            by_user(25s, Action::delete_binding)}));
+  check_with_noise(
+      scenario({ordered({.purges_directly = true})},
+               {{20s, Action::partition, "m1", 2min}, by_user(25s, Action::delete_binding)}));
 }
 
 TEST_CASE("a Work that disappeared while the core was cut off does not block a new Work") {
@@ -138,7 +140,7 @@ TEST_CASE("a Work that disappeared while the core was cut off does not block a n
 TEST_CASE(
     "a drain's task on a dependency ends with the cordon, once its workload has a new binding") {
   Simulation run(
-      scenario({ordered({.secret = true, .never_on = {"m2"}})},
+      scenario({ordered({.secret = true, .never_healthy_on = {"m2"}})},
                {{.at = 30s, .action = Action::drain, .server = "m1", .lasts = 20s, .number = 120},
                 by_user(60s, Action::delete_binding)}));
   run.run_for(80s);
@@ -148,7 +150,7 @@ TEST_CASE(
                   {core::Verb::patch, {core::kinds::k_cluster, "", "m1"}, "", uncordon});
   run.run_for(5s);
   CHECK(uids_on(run.world, "m1").empty());
-  check_ending(run);
+  finish_and_check(run);
 }
 
 TEST_CASE("a database stays if it owns its PVC through a kind that discovery omits") {
@@ -156,7 +158,7 @@ TEST_CASE("a database stays if it owns its PVC through a kind that discovery omi
     Simulation run(scenario(
         {ordered({.kind = Kind::database, .owns_volume = true})},
         {{20s, Action::short_discovery, "m1", 2min}, {50s, Action::taint, "m1", 1min}}, pull));
-    check_ending(run);
+    finish_and_check(run);
     CHECK(uids_on(run.world, "m1").size() == 2);
   });
 }
@@ -166,16 +168,16 @@ TEST_CASE("a drain that is cancelled while its member is away leaves no task beh
       {ordered({})}, {{20s, Action::partition, "m1", 2min}, {1min, Action::drain, "m1", 10s}});
   script.settings.failover = false;
   Simulation run(script);
-  check_ending(run);
-  CHECK(placing_of(run.world, run.world.script.apps.front()).tasks.empty());
+  finish_and_check(run);
+  CHECK(binding_spec_of(run.world, run.world.script.apps.front()).tasks.empty());
 }
 
 TEST_CASE("a drain that began before the member had a Work can be cancelled too") {
   const App app = ordered({});
   Simulation run(scenario({app}, {on_control_plane(1s, Action::lost_writes, 1min, "Work"),
                                   {20s, Action::drain, "m1", 10s}}));
-  check_ending(run);
-  CHECK(placing_of(run.world, app).tasks.empty());
+  finish_and_check(run);
+  CHECK(binding_spec_of(run.world, app).tasks.empty());
   CHECK(uids_on(run.world, "m1").size() == 1);
 }
 
@@ -184,7 +186,7 @@ TEST_CASE("a detach whose member goes down as its Cluster is deleted is finished
                           {on_control_plane(25s, Action::lost_writes, 40s, "Cluster"),
                            {30s, Action::detach, "m1"},
                            {35s, Action::partition, "m1", 90s}}));
-  check_ending(run);
+  finish_and_check(run);
   CHECK(uids_on(run.world, "m1").empty());
 }
 
@@ -193,7 +195,7 @@ TEST_CASE("a detach takes Karmada's labels off a preserved object although the m
                           {on_control_plane(25s, Action::lost_writes, 40s, "Cluster"),
                            {30s, Action::detach, "m1"},
                            {35s, Action::partition, "m1", 90s}}));
-  check_ending(run);
+  finish_and_check(run);
   CHECK(uids_on(run.world, "m1").size() == 1);
 }
 
@@ -202,7 +204,7 @@ TEST_CASE("a claim that is made just after a pull member is cut off outlasts a f
       ordered({.kind = Kind::database, .application_purge = "Gracefully", .owns_volume = true});
   for (auto cut = 5050ms; cut < 6s; cut += 200ms) {
     Simulation run(scenario({app}, {{cut, Action::partition, "m1", 24s}}, true));
-    check_ending(run);
+    finish_and_check(run);
   }
 }
 
@@ -210,13 +212,13 @@ TEST_CASE("a drain can be cancelled if the policy selects any one of several clu
   const App app{.name = "app",
                 .strategy = Strategy::one_of,
                 .clusters = {"m1", "m2"},
-                .never_on = {"m1", "m2"}};
+                .never_healthy_on = {"m1", "m2"}};
   Simulation run(scenario({app}, {{30s, Action::drain, "m1", 10s}}));
   run.run_for(20s);
   const Names before = uids_on(run.world, "m1");
   REQUIRE(before.size() == 1);
-  check_ending(run);
-  CHECK(placing_of(run.world, app).tasks.empty());
+  finish_and_check(run);
+  CHECK(binding_spec_of(run.world, app).tasks.empty());
   CHECK(uids_on(run.world, "m1") == before);
 }
 
@@ -229,8 +231,8 @@ TEST_CASE("a drain keeps its destination when a cluster of an earlier affinity r
                            {30s, Action::core_cut_off, k_control_plane, 30s},
                            {35s, Action::drain, "m1", 2min}},
                           false, 3));
-  check_ending(run);
-  CHECK(placing_of(run.world, app).targets.contains("m2"));
+  finish_and_check(run);
+  CHECK(binding_spec_of(run.world, app).targets.contains("m2"));
 }
 
 TEST_CASE("a cancelled drain takes back its request to try the first affinity again") {
@@ -241,7 +243,7 @@ TEST_CASE("a cancelled drain takes back its request to try the first affinity ag
   run.run_for(25s);
   const Names before = uids_on(run.world, "m2");
   REQUIRE(before.size() == 1);
-  check_ending(run);
+  finish_and_check(run);
   CHECK(uids_on(run.world, "m2") == before);
 }
 
@@ -251,9 +253,9 @@ TEST_CASE("application failover moves a Service only once if no member gives it 
                             .strategy = Strategy::one_of,
                             .clusters = {"m1", "m2"},
                             .application_purge = "Gracefully",
-                            .never_on = {"m1", "m2"}}},
+                            .never_healthy_on = {"m1", "m2"}}},
                           {}));
-  check_ending(run);
+  finish_and_check(run);
 }
 
 TEST_CASE("a copy is removed while neither its member nor the control plane lists its kind") {

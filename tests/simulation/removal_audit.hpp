@@ -16,8 +16,8 @@ namespace simulation {
 struct Release {
   const PartHistory& history;
   std::string member;
-  Placing from;
-  Placing to;
+  BindingSpec from;
+  BindingSpec to;
   const Incident* drain = nullptr;  ///< The drain that made the write, or null.
 };
 
@@ -28,6 +28,6 @@ struct Release {
 
 /// Checks that no part has moved away from a member where its workload has stayed, as after a
 /// cancelled eviction. Call it once the writes have stopped.
-[[nodiscard]] std::optional<Violation> check_taken_back(const History& all);
+[[nodiscard]] std::optional<Violation> check_cancelled_evictions(const History& all);
 
 }  // namespace simulation

@@ -52,7 +52,7 @@ void check_recovery(std::uint64_t seed, bool has_gap) {
     INFO(lease.name());
     CHECK(core::lease_expiry(lease).value_or(Time()) > run.world.loop.now());
   }
-  check_ending(run);
+  finish_and_check(run);
   CHECK(uids_on(run.world, "m1") == uids[0]);
   CHECK(uids_on(run.world, "m2") == uids[1]);
 }

@@ -15,7 +15,7 @@ namespace simulation {
 /// applications are created after 5 s.
 inline Script scenario(std::vector<App> apps, std::vector<Incident> incidents, bool pull = false,
                        int members = 2) {
-  Script script{.settings = brisk_settings(true), .incidents = std::move(incidents)};
+  Script script{.settings = fast_settings(true), .incidents = std::move(incidents)};
   for (int i = 1; i <= members; ++i) {
     script.members.push_back({"m" + std::to_string(i), pull});
   }
@@ -51,12 +51,12 @@ inline Names uids_on(World& world, const std::string& member) {
   return uids;
 }
 
-inline Placing placing_of(World& world, const App& app) {
-  return read_placing(world.control_plane().get(binding_of(workload_ref(app))));
+inline BindingSpec binding_spec_of(World& world, const App& app) {
+  return read_binding_spec(world.control_plane().get(binding_of(workload_ref(app))));
 }
 
 /// Runs the simulation to its end, and fails the test if there is any violation.
-inline void check_ending(Simulation& run) {
+inline void finish_and_check(Simulation& run) {
   CHECK(run.finish().value_or(Violation()).what == "");
 }
 

@@ -10,7 +10,7 @@
 namespace simulation {
 namespace {
 
-constexpr auto k_span = 100s;
+constexpr auto k_incident_period = 100s;
 
 Names some_of(const std::vector<Member>& members, int chance, Random& random) {
   Names names;
@@ -57,18 +57,18 @@ App random_app(std::string name, const std::vector<Member>& members, Random& ran
           .clusters = random_clusters(members, random),
           .replicas = random.between(1, 6),
           .toleration = random.one_of({0s, 10s, 20s}),
-          .directly = random.percent(20),
+          .purges_directly = random.percent(20),
           .preserve = random.percent(12),
           .overwrite = random.percent(15),
           .runs_for = random.between(1s, 60s),
           .slow_on = some_of(members, 25, random),
-          .never_on = some_of(members, 15, random),
-          .taken_on = some_of(members, 6, random)};
+          .never_healthy_on = some_of(members, 15, random),
+          .unmanaged_on = some_of(members, 6, random)};
   if (app.has_replicas() && random.percent(50)) {
     app.strategy = random.one_of({Strategy::weighted, Strategy::dynamic, Strategy::aggregated});
   }
   if (app.has_replicas() && random.percent(20)) {
-    app.idle_on = some_of(members, 35, random);
+    app.zero_replicas_on = some_of(members, 35, random);
     app.overridden_on = some_of(members, 35, random);
   }
   if (app.kind != config_map && app.kind != load_balancer) {
@@ -84,7 +84,7 @@ void add_fault(Script& script, Random& random) {
   using enum Action;
   const Member member = random.one_of(script.members);
   Incident fault{
-      .at = random.between(0s, k_span),
+      .at = random.between(0s, k_incident_period),
       .action = random.one_of({partition, partition, partition, server_down, unhealthy,
                                member.pull ? agent_down : partition, partial_discovery,
                                short_discovery, empty_discovery, taint, taint, core_cut_off,
@@ -117,7 +117,7 @@ void add_fault(Script& script, Random& random) {
 }
 
 void add_command(Script& script, Action action, Random& random) {
-  script.incidents.push_back({.at = random.between(5s, k_span),
+  script.incidents.push_back({.at = random.between(5s, k_incident_period),
                               .action = action,
                               .server = random.one_of(script.members).name,
                               .lasts = random.between(1s, 60s),
@@ -135,16 +135,17 @@ void add_changes(Script& script, Random& random) {
   const Action of_its_kind = app.kind == Kind::database ? drop_customization
                              : app.has_replicas()       ? override
                                                         : edit;
-  Incident change{.at = random.between(0s, k_span), .app = app.name};
+  Incident change{.at = random.between(0s, k_incident_period), .app = app.name};
   for (int i = random.one_of({1, 1, 2, 4}); i > 0; --i) {
     change.at += random.between(0s, random.one_of<std::chrono::milliseconds>({100ms, 3s, 10s}));
-    change.action = change.action == delete_template && random.percent(70)
-                        ? create
-                        : random.one_of({sicken, sicken, tamper, delete_copy, edit,
-                                         app.has_replicas() ? scale : of_its_kind,
-                                         app.has_replicas() ? scale : of_its_kind, retarget,
-                                         retarget, retarget, of_its_kind, outgrow, delete_template,
-                                         delete_template, delete_binding});
+    change.action =
+        change.action == delete_template && random.percent(70)
+            ? create
+            : random.one_of({make_copy_unhealthy, make_copy_unhealthy, edit_copy, delete_copy, edit,
+                             app.has_replicas() ? scale : of_its_kind,
+                             app.has_replicas() ? scale : of_its_kind, retarget, retarget, retarget,
+                             of_its_kind, add_unsupported_field, delete_template, delete_template,
+                             delete_binding});
     change.server = random.one_of(script.members).name;
     change.lasts = random.between(1s, 40s);
     change.number = random.between(1, 8);
@@ -155,7 +156,7 @@ void add_changes(Script& script, Random& random) {
 
 }  // namespace
 
-core::Settings brisk_settings(bool failover) {
+core::Settings fast_settings(bool failover) {
   return {.failure_threshold = 10s,
           .success_threshold = 10s,
           .monitor_period = 10s,
@@ -169,7 +170,7 @@ core::Settings brisk_settings(bool failover) {
 Script random_script(std::uint64_t seed) {
   Random random(seed);
   Script script{.seed = ~seed,
-                .settings = brisk_settings(random.percent(75)),
+                .settings = fast_settings(random.percent(75)),
                 .cores = random.percent(10) ? 2 : 1};
   for (int i = random.one_of({2, 2, 3, 3, 3, 4, 5}); i > 0; --i) {
     script.members.insert(script.members.begin(), {fmt::format("m{}", i), random.percent(40)});
@@ -234,8 +235,8 @@ std::string describe(const Incident& incident) {
   const bool is_of_kind =
       incident.action == Action::slow_watch || incident.action == Action::lost_writes;
   return fmt::format("{}: {}{}{}{}", k_names.at(static_cast<std::size_t>(incident.action)),
-                     is_of_kind                         ? incident.kind
-                     : incident.action < Action::sicken ? incident.server
+                     is_of_kind                                      ? incident.kind
+                     : incident.action < Action::make_copy_unhealthy ? incident.server
                      : incident.action < Action::create ? incident.app + " on " + incident.server
                                                         : incident.app,
                      incident.deletes_volumes ? " --delete-volumes" : "",

@@ -40,7 +40,7 @@ struct App {
   Names clusters;
   int replicas = 1;
   Duration toleration = 10s;  ///< How long the `not-ready` and `unreachable` taints are tolerated.
-  bool directly = false;      ///< Whether cluster failover has the purge mode `Directly`.
+  bool purges_directly = false;   ///< Whether cluster failover has the purge mode `Directly`.
   std::string application_purge;  ///< The purge mode of application failover. Empty turns that off.
 
   // The workload's dependencies, which `propagateDeps` propagates.
@@ -61,9 +61,9 @@ struct App {
   Duration runs_for = 10s;  ///< A Job finishes after this long.
 
   Names slow_on;           ///< Members where the workload takes up to 70 s to become healthy.
-  Names never_on;          ///< Members where the workload never becomes healthy.
-  Names taken_on;          ///< Members where an unmanaged object already has the workload's name.
-  Names idle_on;           ///< Members where an override sets the workload's replicas to zero.
+  Names never_healthy_on;  ///< Members where the workload never becomes healthy.
+  Names unmanaged_on;      ///< Members where an unmanaged object already has the workload's name.
+  Names zero_replicas_on;  ///< Members where an override sets the workload's replicas to zero.
   Names overridden_on;     ///< Members where an override changes another field.
   Names no_address_on;     ///< Members where the Ingress gets no address.
   Names local_objects_on;  ///< Members that have their own custom resource of the database's kind.
@@ -93,17 +93,17 @@ enum class Action {
   drain,   ///< `lasts` is the drain's `--wait`. The drain is cancelled `number` s after it ends.
   detach,  ///< The detach is run again until it succeeds or is refused.
   // Faults of an application on a member.
-  sicken,  ///< The workload's copy is unhealthy for a while.
-  tamper,  ///< Someone edits the workload's copy.
+  make_copy_unhealthy,  ///< The workload's copy is unhealthy for a while.
+  edit_copy,            ///< Someone edits the workload's copy.
   delete_copy,
   // Changes that an application's user makes on the control plane.
   create,
   edit,
   scale,
-  retarget,            ///< The policy's clusters become `clusters`.
-  override,            ///< `App::idle_on` becomes `clusters`.
-  drop_customization,  ///< The interpreter customization is missing for a while.
-  outgrow,             ///< For a while, the binding has a field that the core does not support.
+  retarget,               ///< The policy's clusters become `clusters`.
+  override,               ///< `App::zero_replicas_on` becomes `clusters`.
+  drop_customization,     ///< The interpreter customization is missing for a while.
+  add_unsupported_field,  ///< For a while, the binding has a field that the core does not support.
   delete_template,
   delete_binding,
 };
@@ -146,7 +146,7 @@ struct Script {
 inline constexpr const char* k_control_plane = "hub";
 
 /// Karmada's timings, shortened so that several failovers fit in a few minutes.
-[[nodiscard]] core::Settings brisk_settings(bool failover);
+[[nodiscard]] core::Settings fast_settings(bool failover);
 [[nodiscard]] Script random_script(std::uint64_t seed);
 [[nodiscard]] std::string describe(const Incident& incident);
 

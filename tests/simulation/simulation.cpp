@@ -18,24 +18,24 @@ using core::Verb;
 
 /// The writes count as stopped after this long without one. No timer that leads to a write is as
 /// long, in the core or in `MemberControllers`.
-constexpr Duration k_quiet = 75s;
-constexpr Duration k_patience = 20min;
+constexpr Duration k_quiet_period = 75s;
+constexpr Duration k_convergence_timeout = 20min;
 /// Many times the writes that any script needs. The limit soon stops controllers that undo each
 /// other's writes.
-constexpr int k_most_writes = 5000;
+constexpr int k_max_writes = 5000;
 /// How long a user waits before running a command again.
 constexpr Duration k_rerun_delay = 20s;
 /// This long after the last incident, every member is Ready and every workload has started.
-constexpr Duration k_calm = 5min;
+constexpr Duration k_recovery_time = 5min;
 
-const char* broken(Promise promise) {
+const char* violation_text(Guarantee guarantee) {
   constexpr std::array k_texts{"does not converge",  "breaks guarantee 1", "breaks guarantee 2",
                                "breaks guarantee 3", "breaks guarantee 4", "breaks guarantee 5",
                                "breaks guarantee 6", "breaks guarantee 7", "breaks guarantee 8",
                                "breaks guarantee 9", "loses data",         "splits an application",
                                "runs a Job again"};
-  static_assert(k_texts.size() == static_cast<std::size_t>(Promise::finished_jobs) + 1);
-  return k_texts.at(static_cast<std::size_t>(promise));
+  static_assert(k_texts.size() == static_cast<std::size_t>(Guarantee::finished_jobs) + 1);
+  return k_texts.at(static_cast<std::size_t>(guarantee));
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ Simulation::Simulation(Script script, std::FILE* trace)
       m_members(world),
       m_apps(world.script.apps) {
   world.on_change = [this](const Change& change) { on_change(change); };
-  m_members.add_own_objects();
+  m_members.add_unmanaged_objects();
   for (const Incident& incident : world.script.incidents) {
     m_last_incident = std::max(m_last_incident, world.loop.now() + incident.at + incident.lasts);
     world.after(incident.at, [this, &incident] { begin(incident); });
@@ -69,20 +69,21 @@ std::optional<Violation> Simulation::finish() {
   run_for(m_last_incident - world.loop.now());
   world.end_noise();
   m_last_write = world.loop.now();
-  const Time limit = world.loop.now() + k_patience;
-  while (!m_auditor.violation && (m_queued > 0 || world.loop.now() < m_last_write + k_quiet)) {
+  const Time limit = world.loop.now() + k_convergence_timeout;
+  while (!m_auditor.violation &&
+         (m_queued > 0 || world.loop.now() < m_last_write + k_quiet_period)) {
     if (world.loop.now() > limit) {
-      return Violation{Promise::convergence,
+      return Violation{Guarantee::convergence,
                        m_queued > 0 ? "a command never finishes" : "the writes never stop"};
     }
-    run_for(std::max<Duration>(m_last_write + k_quiet - world.loop.now(), 1s));
+    run_for(std::max<Duration>(m_last_write + k_quiet_period - world.loop.now(), 1s));
   }
   for (const std::string& wait : world.waits()) {
     world.log(wait);
   }
   if (!m_auditor.violation) {
     m_auditor.report(check_convergence(world, m_auditor.history, m_apps));
-    m_auditor.report(check_taken_back(m_auditor.history));
+    m_auditor.report(check_cancelled_evictions(m_auditor.history));
   }
   return m_auditor.violation;
 }
@@ -90,8 +91,8 @@ std::optional<Violation> Simulation::finish() {
 void Simulation::on_change(const Change& change) {
   m_auditor.audit(change);
   m_last_write = world.loop.now();
-  if (++m_writes > k_most_writes) {
-    m_auditor.report(Violation{Promise::convergence, "the writes never stop"});
+  if (++m_writes > k_max_writes) {
+    m_auditor.report(Violation{Guarantee::convergence, "the writes never stop"});
   }
   m_members.on_change(change);
 }
@@ -102,8 +103,8 @@ void Simulation::begin(const Incident& incident) {
     return;
   }
   world.log("* " + describe(incident));
-  if (incident.action >= Action::sicken) {
-    act(incident);
+  if (incident.action >= Action::make_copy_unhealthy) {
+    apply_incident(incident);
     return;
   }
   set_fault(incident, true);
@@ -125,8 +126,10 @@ void Simulation::run_command(const Run& run) {
     return one.name == incident.server;
   });
   const bool is_detach = incident.action == Action::detach;
-  const auto is_leaving = [&] { return m_auditor.history.clusters.at(member.name).is_leaving; };
-  if (!is_detach && is_leaving()) {
+  const auto is_terminating_or_gone = [&] {
+    return m_auditor.history.clusters.at(member.name).is_terminating_or_gone;
+  };
+  if (!is_detach && is_terminating_or_gone()) {
     return;
   }
   world.log((run.cancels ? "* cancel of " : "* ") + describe(incident));
@@ -145,15 +148,15 @@ void Simulation::run_command(const Run& run) {
   if (!is_detach && !run.cancels) {
     queue({&incident, true}, incident.number * 1s);
   } else if (!outcome.errors.empty()) {
-    follow_failure(run, outcome.errors.front());
+    rerun_after_failure(run, outcome.errors.front());
   }
 }
 
-void Simulation::follow_failure(Run run, const core::Error& error) {
+void Simulation::rerun_after_failure(Run run, const core::Error& error) {
   const Incident& incident = *run.incident;
   // Long after the faults, an object that `drain --cancel` still reports should have a reason to
   // stay. `finish` checks that, so the command is not run again.
-  if (run.cancels && world.loop.now() > m_last_incident + k_calm) {
+  if (run.cancels && world.loop.now() > m_last_incident + k_recovery_time) {
     return;
   }
   if (!run.cancels && error.kind == core::ErrorKind::refused) {
@@ -226,7 +229,7 @@ void Simulation::create(const App& app) {
     put(kinds::k_crd, template_of(app, definition_of(app)));
     put(kinds::k_customization, customization_of(app));
   }
-  if (!app.idle_on.empty() || !app.overridden_on.empty()) {
+  if (!app.zero_replicas_on.empty() || !app.overridden_on.empty()) {
     put(kinds::k_override, override_policy_of(app));
   }
   put_policies(app);
@@ -235,17 +238,17 @@ void Simulation::create(const App& app) {
   }
 }
 
-void Simulation::act(const Incident& incident) {
+void Simulation::apply_incident(const Incident& incident) {
   App& app = *std::find_if(m_apps.begin(), m_apps.end(),
                            [&](const App& one) { return one.name == incident.app; });
   const ObjectRef ref = workload_ref(app);
   switch (incident.action) {
-    case Action::sicken:
+    case Action::make_copy_unhealthy:
       m_members.set_health(app, incident.server, false);
       world.after(incident.lasts,
                   [this, &app, &incident] { m_members.set_health(app, incident.server, true); });
       break;
-    case Action::tamper:
+    case Action::edit_copy:
       world.write(incident.server, {Verb::patch, ref, "", revision_patch(app, "tampered")});
       break;
     case Action::delete_copy:
@@ -270,7 +273,7 @@ void Simulation::act(const Incident& incident) {
       put_policies(app);
       break;
     case Action::override:
-      app.idle_on = incident.clusters;
+      app.zero_replicas_on = incident.clusters;
       put(kinds::k_override, override_policy_of(app));
       break;
     case Action::drop_customization:
@@ -278,10 +281,12 @@ void Simulation::act(const Incident& incident) {
       world.after(incident.lasts,
                   [this, &app] { put(kinds::k_customization, customization_of(app)); });
       break;
-    case Action::outgrow:
-      world.write(k_control_plane, {Verb::patch, binding_of(ref), "", novelty_patch(true)});
+    case Action::add_unsupported_field:
+      world.write(k_control_plane,
+                  {Verb::patch, binding_of(ref), "", unsupported_field_patch(true)});
       world.after(incident.lasts, [this, ref] {
-        world.write(k_control_plane, {Verb::patch, binding_of(ref), "", novelty_patch(false)});
+        world.write(k_control_plane,
+                    {Verb::patch, binding_of(ref), "", unsupported_field_patch(false)});
       });
       break;
     default:
@@ -293,7 +298,7 @@ void Simulation::act(const Incident& incident) {
 
 std::string describe(const Violation& violation, std::uint64_t seed) {
   return fmt::format("seed {} {}: {}\n  replay it with: ./dev simulate --replay {}", seed,
-                     broken(violation.promise), violation.what, seed);
+                     violation_text(violation.guarantee), violation.what, seed);
 }
 
 }  // namespace simulation

@@ -38,13 +38,13 @@ class Simulation {
   void on_change(const Change& change);
   void begin(const Incident& incident);
   void set_fault(const Incident& incident, bool on);
-  void act(const Incident& incident);
+  void apply_incident(const Incident& incident);
   void create(const App& app);
   void put(const ResourceType& type, const Object& object);
   void put_policies(const App& app);
   void queue(Run run, Duration delay);
   void run_command(const Run& run);
-  void follow_failure(Run run, const core::Error& error);
+  void rerun_after_failure(Run run, const core::Error& error);
 
   Auditor m_auditor;
   MemberControllers m_members;

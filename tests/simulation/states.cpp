@@ -41,7 +41,7 @@ Json changes(const Json& before, const Json& after) {
 
 }  // namespace
 
-bool has_novelty(const std::optional<Object>& binding) {
+bool has_unsupported_field(const std::optional<Object>& binding) {
   return binding && !binding->is_terminating() && kubeio::has(binding->json(), "spec.novelty");
 }
 
@@ -85,53 +85,55 @@ WorkState read_work_state(const std::optional<Object>& work) {
   return state;
 }
 
-bool Placing::holds(const std::string& cluster) const {
+bool BindingSpec::wants_own_work_in(const std::string& cluster) const {
   const auto task = tasks.find(cluster);
   return targets.contains(cluster) ||
          (task != tasks.end() &&
           (task->second.suppressed || task->second.purge_mode != "Directly"));
 }
 
-bool Placing::is_required_on(const std::string& cluster) const {
+bool BindingSpec::is_required_on(const std::string& cluster) const {
   return kubeio::contains(required_on, cluster);
 }
 
-Placing read_placing(const std::optional<Object>& binding) {
+BindingSpec read_binding_spec(const std::optional<Object>& binding) {
   if (!binding || binding->is_terminating()) {
     return {};
   }
   const Json& spec = kubeio::at(binding->json(), "spec");
-  Placing placing{.allowed = kubeio::texts_at(spec, "placement.clusterAffinity.clusterNames"),
-                  .replicas = integer_at(spec, "replicas"),
-                  .has_novelty = has_novelty(binding)};
+  BindingSpec binding_spec{
+      .allowed = kubeio::texts_at(spec, "placement.clusterAffinity.clusterNames"),
+      .replicas = integer_at(spec, "replicas"),
+      .has_unsupported_field = has_unsupported_field(binding)};
   for (const Json* requirer : items_at(spec, "requiredBy")) {
     for (const Json* target : items_at(*requirer, "clusters")) {
-      placing.required_on.push_back(text_at(*target, "name"));
+      binding_spec.required_on.push_back(text_at(*target, "name"));
     }
   }
   for (const Json* group : items_at(spec, "placement.clusterAffinities")) {
-    placing.allowed.push_back(text_at(*group, "affinityName"));
+    binding_spec.allowed.push_back(text_at(*group, "affinityName"));
   }
   for (const Json* target : items_at(spec, "clusters")) {
-    placing.targets[text_at(*target, "name")] = integer_at(*target, "replicas");
+    binding_spec.targets[text_at(*target, "name")] = integer_at(*target, "replicas");
   }
   for (const Json* task : items_at(spec, "gracefulEvictionTasks")) {
-    placing.tasks[text_at(*task, "fromCluster")] = {text_at(*task, "reason"),
-                                                    text_at(*task, "purgeMode"),
-                                                    kubeio::flag_at(*task, "suppressDeletion")};
+    binding_spec.tasks[text_at(*task, "fromCluster")] = {
+        text_at(*task, "reason"), text_at(*task, "purgeMode"),
+        kubeio::flag_at(*task, "suppressDeletion")};
   }
-  return placing;
+  return binding_spec;
 }
 
-std::int64_t total(const Shares& shares) {
+std::int64_t total(const ReplicasByCluster& targets) {
   std::int64_t sum = 0;
-  for (const auto& [cluster, replicas] : shares) {
+  for (const auto& [cluster, replicas] : targets) {
     sum += replicas;
   }
   return sum;
 }
 
-Shares gains(const App& app, const Shares& before, Shares after) {
+ReplicasByCluster gained_targets(const App& app, const ReplicasByCluster& before,
+                                 ReplicasByCluster after) {
   std::erase_if(after, [&](const auto& target) {
     const auto old = before.find(target.first);
     return old != before.end() && (!app.is_divided() || target.second <= old->second);
@@ -143,7 +145,7 @@ std::string cluster_of(const Object& work) {
   return work.ns().substr(std::string_view("karmada-es-").size());
 }
 
-std::string subject_of(const Object& work) {
+std::string manifest_name_of(const Object& work) {
   return text_at(*items_at(work.json(), "spec.workload.manifests").at(0), "metadata.name");
 }
 

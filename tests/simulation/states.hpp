@@ -11,8 +11,8 @@
 // core's own readers, so that a mistake in those readers cannot also mislead the checks.
 namespace simulation {
 
-/// Whether the binding has the unsupported field that `novelty_patch` adds.
-[[nodiscard]] bool has_novelty(const std::optional<Object>& binding);
+/// Whether the binding has the unsupported field that `unsupported_field_patch` adds.
+[[nodiscard]] bool has_unsupported_field(const std::optional<Object>& binding);
 /// Whether a copy on a member is healthy. A Job counts as healthy as soon as it exists.
 [[nodiscard]] bool is_healthy(const Object& copy);
 [[nodiscard]] bool is_managed(const Object& copy);
@@ -43,7 +43,7 @@ struct WorkState {
 [[nodiscard]] WorkState read_work_state(const std::optional<Object>& work);
 
 /// Replicas by cluster.
-using Shares = std::map<std::string, std::int64_t>;
+using ReplicasByCluster = std::map<std::string, std::int64_t>;
 
 /// An entry of a binding's `spec.gracefulEvictionTasks`.
 struct Task {
@@ -55,36 +55,37 @@ struct Task {
 };
 
 /// The fields of a binding that say where its object is placed.
-struct Placing {
-  Shares targets;
+struct BindingSpec {
+  ReplicasByCluster targets;
   std::map<std::string, Task> tasks;
   Names required_on;  ///< The clusters in `spec.requiredBy`, where the object's parents are.
   Names allowed;      ///< The clusters that the binding's placement names.
   std::int64_t replicas = 0;
-  bool has_novelty = false;
+  bool has_unsupported_field = false;
 
   [[nodiscard]] bool names(const std::string& cluster) const {
     return targets.contains(cluster) || tasks.contains(cluster);
   }
   /// Whether the binding keeps a Work for the cluster, as a target or through an eviction task.
-  [[nodiscard]] bool holds(const std::string& cluster) const;
+  [[nodiscard]] bool wants_own_work_in(const std::string& cluster) const;
   [[nodiscard]] bool is_required_on(const std::string& cluster) const;
   /// Whether the cluster's Work must stay, for the binding itself or for a parent.
-  [[nodiscard]] bool keeps(const std::string& cluster) const {
-    return holds(cluster) || is_required_on(cluster);
+  [[nodiscard]] bool wants_work_in(const std::string& cluster) const {
+    return wants_own_work_in(cluster) || is_required_on(cluster);
   }
-  bool operator==(const Placing&) const = default;
+  bool operator==(const BindingSpec&) const = default;
 };
 
 /// Empty for a binding that is absent or being deleted.
-[[nodiscard]] Placing read_placing(const std::optional<Object>& binding);
-[[nodiscard]] std::int64_t total(const Shares& shares);
+[[nodiscard]] BindingSpec read_binding_spec(const std::optional<Object>& binding);
+[[nodiscard]] std::int64_t total(const ReplicasByCluster& targets);
 /// The targets in `after` that are new, or that get more of a divided workload's replicas.
-[[nodiscard]] Shares gains(const App& app, const Shares& before, Shares after);
+[[nodiscard]] ReplicasByCluster gained_targets(const App& app, const ReplicasByCluster& before,
+                                               ReplicasByCluster after);
 
 [[nodiscard]] std::string cluster_of(const Object& work);
 /// The name of the object in a Work.
-[[nodiscard]] std::string subject_of(const Object& work);
+[[nodiscard]] std::string manifest_name_of(const Object& work);
 
 /// The merge patch from `before` to `after`, without the resourceVersion.
 [[nodiscard]] std::string difference(const Object& before, const Object& after);

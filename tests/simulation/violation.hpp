@@ -7,16 +7,16 @@ namespace simulation {
 
 /// A rule that the simulation checks. The values 1 to 9 are the guarantees with those numbers in
 /// docs/outages.md.
-enum class Promise {
+enum class Guarantee {
   convergence,
   failover_off,
   unknown_is_not_absent,
   destination,
   make_before_break,
-  judged_afresh,
-  nothing_dangles,
+  reassessed_on_recovery,
+  nothing_left_behind,
   pause,
-  only_ours,
+  only_managed_objects,
   recorded_reason,
   data,
   wholeness,
@@ -24,7 +24,7 @@ enum class Promise {
 };
 
 struct Violation {
-  Promise promise = Promise::convergence;
+  Guarantee guarantee = Guarantee::convergence;
   std::string what;
 };
 

@@ -43,7 +43,8 @@ World::World(Script the_script, std::FILE* trace)
       m_trace(trace) {
   network.noise = script.noise;
   const auto add_server = [&](const std::string& name) {
-    furnish(*(m_servers[name] = std::make_unique<core::MemoryServer>(loop)), name, script.apps);
+    populate_server(*(m_servers[name] = std::make_unique<core::MemoryServer>(loop)), name,
+                    script.apps);
   };
   add_server(k_control_plane);
   for (const Member& member : script.members) {
@@ -151,7 +152,7 @@ Network::Written World::apply(const Network::Route& route, const kubeio::Write& 
     return object ? object->meta().resource_version : "gone";
   };
   constexpr std::array k_verbs{"creates", "updates", "patches", "deletes"};
-  log(fmt::format("{} {} {} on {}: {}", change.is_by_product() ? route.client : "someone",
+  log(fmt::format("{} {} {} on {}: {}", change.is_by_musterctl() ? route.client : "someone",
                   k_verbs.at(static_cast<std::size_t>(write.verb)), describe(write.ref),
                   route.server, result ? version(change.after) : result.error().reason));
   if (version(change.before) == version(change.after)) {

@@ -29,7 +29,7 @@ struct Change {
   std::optional<Object> before;
   std::optional<Object> after;
 
-  [[nodiscard]] bool is_by_product() const { return !writer.empty(); }
+  [[nodiscard]] bool is_by_musterctl() const { return !writer.empty(); }
 };
 
 /// The servers of a script, and the real core and agents running against them.
