@@ -99,7 +99,7 @@ bool check_jsonpath(std::string_view input) {
   }
   // As in kubectl, each union or range may multiply the size of the result. A long path could take
   // too long to evaluate, so it is only parsed.
-  if (constexpr std::size_t k_longest_run = 80; input.size() > k_longest_run) {
+  if (constexpr std::size_t k_max_evaluated_size = 80; input.size() > k_max_evaluated_size) {
     return true;
   }
   static_cast<void>(path->render(k_root, JsonPath::Missing::fail));

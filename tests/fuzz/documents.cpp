@@ -18,7 +18,7 @@ namespace {
 
 using kubeio::Json;
 
-constexpr const char* k_authority = R"(-----BEGIN CERTIFICATE-----
+constexpr const char* k_ca_certificate = R"(-----BEGIN CERTIFICATE-----
 MIIBMDCB46ADAgECAhRdfNBJ/3udzizFGFR7vlGPoU5kkTAFBgMrZXAwDTELMAkG
 A1UEAwwCY2EwIBcNMjYxMjI1MTAyODExWhgPMjEyNjEyMDExMDI4MTFaMA0xCzAJ
 BgNVBAMMAmNhMCowBQYDK2VwAyEAFIb1LaRWPdkR/6SipgFEJFDTWxKzSQ1TUfeb
@@ -122,7 +122,7 @@ bool check_watch(std::string_view input) {
 
 std::string cluster_info() {
   return "clusters:\n- cluster: {certificate-authority-data: " +
-         kubeio::encode_base64(k_authority) + "}\n";
+         kubeio::encode_base64(k_ca_certificate) + "}\n";
 }
 
 bool check_signature(std::string_view input) {

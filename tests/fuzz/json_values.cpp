@@ -1,5 +1,5 @@
 // Fuzz targets that compare the copy-on-write `Json` with nlohmann-json, whose values share no
-// data. Each `Json` has a "twin": an nlohmann-json value that gets the same edits. The twin is
+// data. Each `Json` has an `expected` nlohmann-json value that gets the same edits. That value is
 // adjusted for the differences that kubeio/json/value.hpp documents.
 
 #include <algorithm>
@@ -16,16 +16,16 @@ namespace fuzz {
 namespace {
 
 using kubeio::Json;
-using Twin = nlohmann::json;
+using LibraryJson = nlohmann::json;
 
 /// Makes every integer signed. One that does not fit becomes a floating-point number.
-void make_signed(Twin& twin) {
-  if (twin.is_number_unsigned()) {
-    const auto number = twin.get<std::uint64_t>();
-    twin = std::in_range<std::int64_t>(number) ? Twin(static_cast<std::int64_t>(number))
-                                               : Twin(static_cast<double>(number));
-  } else if (twin.is_structured()) {
-    for (Twin& child : twin) {
+void make_signed(LibraryJson& expected) {
+  if (expected.is_number_unsigned()) {
+    const auto number = expected.get<std::uint64_t>();
+    expected = std::in_range<std::int64_t>(number) ? LibraryJson(static_cast<std::int64_t>(number))
+                                                   : LibraryJson(static_cast<double>(number));
+  } else if (expected.is_structured()) {
+    for (LibraryJson& child : expected) {
       make_signed(child);
     }
   }
@@ -51,9 +51,9 @@ int nesting_of(std::string_view text) {
 }
 
 /// Compares types, contents and the order of iteration. Returns the number of values compared.
-std::size_t require_same(const Json& value, const Twin& twin) {
+std::size_t require_same(const Json& value, const LibraryJson& expected) {
   std::size_t count = 1;
-  if (const auto* members = twin.get_ptr<const Twin::object_t*>()) {
+  if (const auto* members = expected.get_ptr<const LibraryJson::object_t*>()) {
     require(value.is_object() && value.size() == members->size(), "an object has the same size");
     auto member = value.begin();
     for (const auto& [key, child] : *members) {
@@ -61,18 +61,18 @@ std::size_t require_same(const Json& value, const Twin& twin) {
       require(value.find(key) == &*member, "a key finds its member");
       count += require_same(*member++, child);
     }
-  } else if (const auto* items = twin.get_ptr<const Twin::array_t*>()) {
+  } else if (const auto* items = expected.get_ptr<const LibraryJson::array_t*>()) {
     require(value.is_array() && value.size() == items->size(), "an array has the same size");
     for (std::size_t i = 0; i < items->size(); ++i) {
       count += require_same(value[i], (*items)[i]);
     }
-  } else if (const auto* text = twin.get_ptr<const std::string*>()) {
+  } else if (const auto* text = expected.get_ptr<const std::string*>()) {
     require(value.is_string() && value.text() == *text, "a string is the same");
-  } else if (const auto* real = twin.get_ptr<const double*>()) {
+  } else if (const auto* real = expected.get_ptr<const double*>()) {
     require(value.type() == Json::Type::real && value.number() == *real, "a real is the same");
-  } else if (const auto* integer = twin.get_ptr<const std::int64_t*>()) {
+  } else if (const auto* integer = expected.get_ptr<const std::int64_t*>()) {
     require(value.is_number_integer() && value.integer() == *integer, "an integer is the same");
-  } else if (const auto* flag = twin.get_ptr<const bool*>()) {
+  } else if (const auto* flag = expected.get_ptr<const bool*>()) {
     require(value.is_boolean() && value.flag() == *flag, "a boolean is the same");
   } else {
     require(value.is_null(), "a null is the same");
@@ -80,52 +80,52 @@ std::size_t require_same(const Json& value, const Twin& twin) {
   return count;
 }
 
-void require_same_text(const Json& value, const Twin& twin, int indent = -1) {
+void require_same_text(const Json& value, const LibraryJson& expected, int indent = -1) {
   require(kubeio::to_text(value, indent) ==
-              twin.dump(indent, ' ', false, Twin::error_handler_t::replace),
+              expected.dump(indent, ' ', false, LibraryJson::error_handler_t::replace),
           "the printed text is the same");
 }
 
 bool check_json_text(std::string_view input) {
   const auto value = kubeio::parse_json(input);
-  Twin twin = Twin::parse(input, nullptr, false);
+  LibraryJson expected = LibraryJson::parse(input, nullptr, false);
   // nlohmann-json stops reading at a NUL.
-  const bool is_json = !twin.is_discarded() && input.find('\0') == std::string_view::npos;
+  const bool is_json = !expected.is_discarded() && input.find('\0') == std::string_view::npos;
   require(value.has_value() == (is_json && nesting_of(input) <= kubeio::k_max_json_depth),
           "the same texts are accepted, up to the limit on nesting");
   require_same_text(input, std::string(input));
   if (!value) {
     return false;
   }
-  make_signed(twin);
-  require_same(*value, twin);
-  require_same(kubeio::from_library(twin), twin);
-  require_same_text(*value, twin);
-  require_same_text(*value, twin, 2);
+  make_signed(expected);
+  require_same(*value, expected);
+  require_same(kubeio::from_library(expected), expected);
+  require_same_text(*value, expected);
+  require_same_text(*value, expected, 2);
   require(kubeio::parse_json(kubeio::to_text(*value)) == *value, "what is printed reads back");
   return true;
 }
 
-/// A value, or a part of one, and the same part of its twin.
+/// A value, or a part of one, and the same part of its expected value.
 template <class Value>
-struct Place {
+struct Subtree {
   Value& value;
-  Twin& twin;
+  LibraryJson& expected;
 };
 
 /// Descends to the part of the value that `path` selects. Each level uses up one base-4 digit of
 /// `path`, and a 0 stops the descent. If `Value` is not const, each level is accessed for writing.
 template <class Value>
-Place<Value> descend(Value& value, Twin& twin, std::size_t path) {
+Subtree<Value> descend(Value& value, LibraryJson& expected, std::size_t path) {
   if (path % 4 == 0 || !value.is_structured() || value.empty()) {
-    return {value, twin};
+    return {value, expected};
   }
   const std::size_t index = path % value.size();
   if (value.is_array()) {
-    return descend(value[index], twin[index], path / 4);
+    return descend(value[index], expected[index], path / 4);
   }
   const typename Json::Iterator<Value> member(value, index);
-  return descend(*member, twin.at(member.key()), path / 4);
+  return descend(*member, expected.at(member.key()), path / 4);
 }
 
 enum class Edit : std::uint8_t {
@@ -166,79 +166,80 @@ bool attempt(bool fits, Action action) {
 }
 
 /// `Json::set` keeps a member that is equal, so 1.0 does not replace 1.
-void set_in_twin(Twin& twin, const std::string& key, const Twin& given) {
-  if (!twin.contains(key) || twin[key] != given) {
-    twin[key] = given;
+void set_in_expected(LibraryJson& expected, const std::string& key, const LibraryJson& given) {
+  if (!expected.contains(key) || expected[key] != given) {
+    expected[key] = given;
   }
 }
 
 /// The edits that add to a container. `source` may be `value`, or its ancestor or descendant.
-void add_to(Place<Json> target, Edit edit, const std::string& key, const Json& source,
-            const Twin& given) {
+void add_to(Subtree<Json> target, Edit edit, const std::string& key, const Json& source,
+            const LibraryJson& given) {
   Json& value = target.value;
-  Twin& twin = target.twin;
-  const bool takes_members = twin.is_null() || twin.is_object();
-  const bool takes_items = twin.is_null() || twin.is_array();
+  LibraryJson& expected = target.expected;
+  const bool takes_members = expected.is_null() || expected.is_object();
+  const bool takes_items = expected.is_null() || expected.is_array();
   if (edit == Edit::assign_member && attempt(takes_members, [&] { value[key] = source; })) {
-    twin[key] = given;
+    expected[key] = given;
   } else if (edit == Edit::set && attempt(takes_members, [&] { value.set(key, source); })) {
-    set_in_twin(twin, key, given);
+    set_in_expected(expected, key, given);
   } else if (edit == Edit::emplace && attempt(takes_members, [&] { value.emplace(key, source); })) {
-    twin.emplace(key, given);
+    expected.emplace(key, given);
   } else if (edit == Edit::push_back && attempt(takes_items, [&] { value.push_back(source); })) {
-    twin.push_back(given);
+    expected.push_back(given);
   } else if (edit == Edit::assign_item &&
              attempt(takes_items, [&] { value[value.size()] = Json(source); })) {
-    twin[twin.size()] = given;
+    expected[expected.size()] = given;
   }
 }
 
-void update_both(Place<Json> target, const Json& source, const Twin& given) {
-  const bool takes_members = target.twin.is_null() || target.twin.is_object();
+void update_both(Subtree<Json> target, const Json& source, const LibraryJson& given) {
+  const bool takes_members = target.expected.is_null() || target.expected.is_object();
   if (attempt(given.is_object() && takes_members, [&] { target.value.update(source); })) {
-    target.twin = target.twin.is_null() ? Twin::object() : target.twin;
-    for (const auto& [key, child] : given.get_ref<const Twin::object_t&>()) {
-      set_in_twin(target.twin, key, child);
+    target.expected = target.expected.is_null() ? LibraryJson::object() : target.expected;
+    for (const auto& [key, child] : given.get_ref<const LibraryJson::object_t&>()) {
+      set_in_expected(target.expected, key, child);
     }
   }
 }
 
 /// `unwanted` is a copy, because its original may be one of the values that are erased.
-void erase_equal(Place<Json> target, Json unwanted, const Twin& given) {
+void erase_equal(Subtree<Json> target, Json unwanted, const LibraryJson& given) {
   target.value.erase_if([&](const Json& child) { return child == unwanted; });
-  if (auto* members = target.twin.get_ptr<Twin::object_t*>()) {
+  if (auto* members = target.expected.get_ptr<LibraryJson::object_t*>()) {
     std::erase_if(*members, [&](const auto& member) { return member.second == given; });
-  } else if (auto* items = target.twin.get_ptr<Twin::array_t*>()) {
+  } else if (auto* items = target.expected.get_ptr<LibraryJson::array_t*>()) {
     std::erase(*items, given);
   }
 }
 
-void assign_scalar(Place<Json> target, std::size_t choice) {
-  static const Twin k_scalars = Twin::array(
+void assign_scalar(Subtree<Json> target, std::size_t choice) {
+  static const LibraryJson k_scalars = LibraryJson::array(
       {nullptr, false, true, 0, 1, 1.0, -0.0, std::numeric_limits<std::int64_t>::min(), "", "a"});
-  target.twin = k_scalars[choice % k_scalars.size()];
-  target.value = kubeio::from_library(target.twin);
+  target.expected = k_scalars[choice % k_scalars.size()];
+  target.value = kubeio::from_library(target.expected);
 }
 
-void require_same_comparison(const Json& a, const Twin& twin_a, const Json& b, const Twin& twin_b) {
+void require_same_comparison(const Json& a, const LibraryJson& expected_a, const Json& b,
+                             const LibraryJson& expected_b) {
   const bool is_equal = a == b;
   const bool is_less = a < b;
-  require(is_equal == (twin_a == twin_b), "the same values are equal");
+  require(is_equal == (expected_a == expected_b), "the same values are equal");
   require(int{is_equal} + int{is_less} + int{b < a} == 1, "values are equal, or one is less");
   // nlohmann-json orders values of different types differently.
   if (!a.is_structured() && (a.type() == b.type() || (a.is_number() && b.is_number()))) {
-    require(is_less == (twin_a < twin_b), "scalars have the same order");
+    require(is_less == (expected_a < expected_b), "scalars have the same order");
   }
 }
 
-/// A few values that begin as copies of one document, and their twins.
-class Copies {
+/// A few values that begin as copies of one document, and their expected values.
+class EditedDocuments {
  public:
   /// A step's bytes are the edit, its target, its source, and a key or other choice.
   static constexpr std::size_t k_step_size = 4;
 
-  Copies(const Json& value, const Twin& twin)
-      : m_values{value, value, value}, m_twins{twin, twin, twin} {}
+  EditedDocuments(const Json& value, const LibraryJson& expected)
+      : m_values{value, value, value}, m_expected{expected, expected, expected} {}
 
   void run(std::string_view step) {
     const auto byte = [&](std::size_t i) -> std::size_t {
@@ -247,9 +248,9 @@ class Copies {
     const auto edit = static_cast<Edit>(byte(0) % static_cast<std::size_t>(Edit::count));
     const std::size_t to = byte(1) % k_count;
     const std::size_t from = byte(2) % k_count;
-    const auto target = descend(m_values[to], m_twins[to], byte(1) / k_count);
-    const auto source = descend(std::as_const(m_values[from]), m_twins[from], byte(2) / k_count);
-    require_same_comparison(target.value, target.twin, source.value, source.twin);
+    const auto target = descend(m_values[to], m_expected[to], byte(1) / k_count);
+    const auto source = descend(std::as_const(m_values[from]), m_expected[from], byte(2) / k_count);
+    require_same_comparison(target.value, target.expected, source.value, source.expected);
     apply(edit, target, source, to, from, byte(3));
   }
 
@@ -257,7 +258,7 @@ class Copies {
   [[nodiscard]] std::size_t compare() const {
     std::size_t largest = 0;
     for (std::size_t i = 0; i < k_count; ++i) {
-      largest = std::max(largest, require_same(m_values[i], m_twins[i]));
+      largest = std::max(largest, require_same(m_values[i], m_expected[i]));
     }
     return largest;
   }
@@ -268,48 +269,48 @@ class Copies {
   /// Moves a value into an array and copies that array, then writes through an earlier reference.
   void write_after_array_of(std::size_t to, std::size_t choice) {
     std::vector<Json> items(1, m_values[to]);
-    m_twins[to] = Twin::array({m_twins[to]});
-    const auto target = descend(items[0], m_twins[to][0], choice);
+    m_expected[to] = LibraryJson::array({m_expected[to]});
+    const auto target = descend(items[0], m_expected[to][0], choice);
     m_values[to] = Json::array_of(std::move(items));
     write_after_copy(target, to, choice);
   }
 
-  void write_after_copy(Place<Json> target, std::size_t to, std::size_t choice) {
+  void write_after_copy(Subtree<Json> target, std::size_t to, std::size_t choice) {
     m_values[(to + 1) % k_count] = m_values[to];
-    m_twins[(to + 1) % k_count] = m_twins[to];
+    m_expected[(to + 1) % k_count] = m_expected[to];
     assign_scalar(target, choice);
   }
 
-  void apply(Edit edit, Place<Json> target, Place<const Json> source, std::size_t to,
+  void apply(Edit edit, Subtree<Json> target, Subtree<const Json> source, std::size_t to,
              std::size_t from, std::size_t choice) {
     constexpr std::array k_keys{"a", "b", "c", "", "ab", "bb", "k17", "é"};
     const std::string key = k_keys[choice % k_keys.size()];
     Json& value = target.value;
-    Twin& twin = target.twin;
-    const Twin given = source.twin;
+    LibraryJson& expected = target.expected;
+    const LibraryJson given = source.expected;
     const Json& other = source.value;
     switch (edit) {
       case Edit::assign:
         value = other;
-        twin = given;
+        expected = given;
         break;
       case Edit::update:
         update_both(target, other, given);
         break;
       case Edit::merge_patch:
         value.merge_patch(other);
-        twin.merge_patch(given);
+        expected.merge_patch(given);
         break;
       case Edit::erase:
-        require(value.erase(key) == (twin.is_object() && twin.erase(key) == 1),
+        require(value.erase(key) == (expected.is_object() && expected.erase(key) == 1),
                 "erase tells whether the member existed");
         break;
       case Edit::erase_if:
         erase_equal(target, other, given);
         break;
       case Edit::edit_text:
-        if (attempt(twin.is_string(), [&] { value.edit_text() += key; })) {
-          twin.get_ref<std::string&>() += key;
+        if (attempt(expected.is_string(), [&] { value.edit_text() += key; })) {
+          expected.get_ref<std::string&>() += key;
         }
         break;
       case Edit::assign_scalar:
@@ -317,12 +318,12 @@ class Copies {
         break;
       case Edit::wrap_in_array:
         value = Json::array({value, other});
-        twin = Twin::array({twin, given});
+        expected = LibraryJson::array({expected, given});
         break;
       case Edit::wrap_in_object:
         value = Json{{"b", value}, {key, other}};
-        twin = Twin::object({{"b", twin}});
-        twin[key] = given;
+        expected = LibraryJson::object({{"b", expected}});
+        expected[key] = given;
         break;
       case Edit::write_after_copy:
         write_after_copy(target, to, choice);
@@ -332,7 +333,7 @@ class Copies {
         break;
       case Edit::move:
         m_values[from] = std::exchange(value, nullptr);
-        m_twins[from] = std::exchange(twin, nullptr);
+        m_expected[from] = std::exchange(expected, nullptr);
         break;
       case Edit::seal:
         (choice % 4 == 0 ? value : m_values[to]).seal();
@@ -341,7 +342,7 @@ class Copies {
         (choice % 4 == 0 ? value : m_values[to]).intern();
         break;
       case Edit::reparse:
-        require_same_text(value, twin);
+        require_same_text(value, expected);
         value = kubeio::parse_json(kubeio::to_text(value)).value();
         break;
       default:
@@ -354,28 +355,28 @@ class Copies {
   }
 
   std::array<Json, k_count> m_values;
-  std::array<Twin, k_count> m_twins;
+  std::array<LibraryJson, k_count> m_expected;
 };
 
 /// The first line is a JSON document, and the rest is the steps that edit its copies.
 bool check_json_edits(std::string_view input) {
   // A step can double a value's size, so the steps stop at this size. The limit also keeps the
   // nesting within the parser's limit.
-  constexpr std::size_t k_most_values = 200;
+  constexpr std::size_t k_max_values = 200;
   const std::string_view text = input.substr(0, input.find('\n'));
   const auto original = kubeio::parse_json(text);
   if (!original) {
     return false;
   }
-  Twin twin = Twin::parse(text);
-  make_signed(twin);
-  Copies copies(*original, twin);
+  LibraryJson expected = LibraryJson::parse(text);
+  make_signed(expected);
+  EditedDocuments documents(*original, expected);
   for (std::size_t i = text.size() + 1;
-       copies.compare() <= k_most_values && i + Copies::k_step_size <= input.size();
-       i += Copies::k_step_size) {
-    copies.run(input.substr(i, Copies::k_step_size));
+       documents.compare() <= k_max_values && i + EditedDocuments::k_step_size <= input.size();
+       i += EditedDocuments::k_step_size) {
+    documents.run(input.substr(i, EditedDocuments::k_step_size));
   }
-  require_same(*original, twin);
+  require_same(*original, expected);
   return true;
 }
 
@@ -399,7 +400,7 @@ std::vector<std::string> edit_seeds() {
   for (std::size_t i = 0; i < k_seeds; ++i) {
     std::string seed = i % 30 == 0 ? wide_object() : k_documents[i % k_documents.size()];
     seed += '\n';
-    std::generate_n(std::back_inserter(seed), k_steps * Copies::k_step_size,
+    std::generate_n(std::back_inserter(seed), k_steps * EditedDocuments::k_step_size,
                     [&] { return static_cast<char>(random()); });
     seeds.push_back(seed);
   }
