@@ -22,14 +22,14 @@ RunningCore::RunningCore() {
     }
   }
   for (const std::string name : {"m1", "m2", "m3"}) {
-    const std::string way_in =
+    const std::string connection_fields =
         name == "m2" ? "syncMode: Pull"
                      : "syncMode: Push, secretRef: {namespace: c, name: token}, apiEndpoint: "
                        "'https://" +
                            name + "'";
     control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
-    control_plane().put(kinds::k_cluster, object("metadata: {name: " + name +
-                                                 "}\nspec: {id: " + name + "-id, " + way_in + R"(}
+    control_plane().put(kinds::k_cluster, object("metadata: {name: " + name + "}\nspec: {id: " +
+                                                 name + "-id, " + connection_fields + R"(}
 status:
   conditions: [{type: Ready, status: "True"}]
   resourceSummary: {allocatable: {pods: "100"}}

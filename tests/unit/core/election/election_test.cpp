@@ -16,23 +16,23 @@ using testing::object;
 
 /// Two replicas, `driver` and `other`, under leader election. Each has one controller, which
 /// annotates every new ConfigMap with the replica's identity, so a test can see who is writing.
-struct Copies : testing::World {
-  Copies() : other(loop, connector(), *this) {
+struct ElectionWorld : testing::World {
+  ElectionWorld() : other(loop, connector(), *this) {
     other.connect(k_control_plane, {.server = "https://hub"});
     control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
   }
 
   std::shared_ptr<LeaderElector> start(Driver& on, const std::string& identity) {
-    const auto sign = [identity](View& view, const ObjectRef& ref) {
+    const auto add_identity = [identity](View& view, const ObjectRef& ref) {
       const auto seen = view.get(k_control_plane, ref, ReadMode::watch_all);
       return seen.is_present() && seen->annotation("by").empty()
                  ? Plan::of(steps::annotate(k_control_plane, ref.type, *seen, "by", identity,
                                             "to be seen"))
                  : Plan();
     };
-    return start_with_leader_election(on, loop, {k_manager_lease, k_scheduler_lease},
-                                      {.identity = identity},
-                                      {{"sign", k_control_plane, {kinds::k_config_map}, sign}});
+    return start_with_leader_election(
+        on, loop, {k_manager_lease, k_scheduler_lease}, {.identity = identity},
+        {{"sign", k_control_plane, {kinds::k_config_map}, add_identity}});
   }
 
   std::string writer() {
@@ -61,7 +61,7 @@ spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
                                            name, kubeio::format_micro_time(loop.now() + skew))));
   }
 
-  Outcome pass() {
+  Outcome run_once() {
     return run_controllers_once(loop, connector(), {.server = "https://hub"}, *this, {},
                                 {.identity = "pass"}, {.limit = 5s});
   }
@@ -69,7 +69,7 @@ spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
   Driver other;
 };
 
-TEST_CASE_FIXTURE(Copies,
+TEST_CASE_FIXTURE(ElectionWorld,
                   "one of two replicas leads, and the other takes over when it steps down") {
   const auto a = start(driver, "a");
   const auto b = start(other, "b");
@@ -82,7 +82,8 @@ TEST_CASE_FIXTURE(Copies,
   CHECK(holders() == "[b][b]");
 }
 
-TEST_CASE_FIXTURE(Copies, "a replica takes neither Lease while another holder renews one of them") {
+TEST_CASE_FIXTURE(ElectionWorld,
+                  "a replica takes neither Lease while another holder renews one of them") {
   Duration skew = 0s;
   SUBCASE("the holder's clock is correct") {}
   SUBCASE("the holder's clock is behind") {
@@ -104,7 +105,7 @@ TEST_CASE_FIXTURE(Copies, "a replica takes neither Lease while another holder re
   CHECK(writer() == "a");
 }
 
-TEST_CASE_FIXTURE(Copies,
+TEST_CASE_FIXTURE(ElectionWorld,
                   "a replica that loses one Lease stops writing, and releases the other Lease") {
   start(driver, "a");
   CHECK(writer() == "a");
@@ -116,7 +117,7 @@ TEST_CASE_FIXTURE(Copies,
   CHECK(writer() == "a");
 }
 
-TEST_CASE_FIXTURE(Copies,
+TEST_CASE_FIXTURE(ElectionWorld,
                   "a replica that cannot renew its Leases stops leading before they expire") {
   const auto a = start(driver, "a");
   loop.run_for(1s);
@@ -129,19 +130,19 @@ TEST_CASE_FIXTURE(Copies,
   CHECK(writer() == "a");
 }
 
-TEST_CASE_FIXTURE(Copies,
+TEST_CASE_FIXTURE(ElectionWorld,
                   "running the controllers once converges or says why not, and keeps no Lease") {
   control_plane().put(kinds::k_cluster, object("{metadata: {name: m1}, spec: {syncMode: Pull}}"));
   SUBCASE("nothing blocks the controllers") {
-    const Outcome first = pass();
+    const Outcome first = run_once();
     CHECK(first.errors.empty());
     CHECK(!first.steps.empty());
-    CHECK(pass().steps.empty());
+    CHECK(run_once().steps.empty());
     CHECK(holders() == "[][]");
   }
   SUBCASE("another process holds a Lease") {
     stock_renews(k_manager_lease);
-    const Outcome outcome = pass();
+    const Outcome outcome = run_once();
     CHECK(outcome.errors.at(0).kind == ErrorKind::refused);
     CHECK(outcome.steps.empty());
     CHECK(holders() == "[stock][]");
@@ -150,7 +151,7 @@ TEST_CASE_FIXTURE(Copies,
     control_plane().put(kinds::k_namespace,
                         object("metadata: {name: karmada-es-m1, finalizers: [x/y], "
                                "deletionTimestamp: '2029-01-01T00:00:00Z'}"));
-    const Outcome outcome = pass();
+    const Outcome outcome = run_once();
     CHECK(outcome.errors.at(0).kind == ErrorKind::unfinished);
     CHECK(outcome.errors.at(0).object == "Namespace karmada-es-m1");
     CHECK(holders() == "[][]");

@@ -12,8 +12,8 @@ namespace {
 using namespace core;
 using testing::object;
 
-struct Installation : testing::World {
-  Installation() {
+struct LeaseWorld : testing::World {
+  LeaseWorld() {
     control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
   }
 
@@ -56,10 +56,10 @@ spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
     }
   }
 
-  void follow_manager() {
+  void watch_manager() {
     driver.start("command", [this](View& view) {
       Plan plan;
-      is_out = is_manager_down(view, plan, "m1");
+      is_down = is_manager_down(view, plan, "m1");
       return plan;
     });
   }
@@ -67,22 +67,22 @@ spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
   void start() { election = start_controller_manager(driver, loop, {}, {.identity = "core"}); }
 
   std::shared_ptr<LeaderElector> election;
-  bool is_out = false;
+  bool is_down = false;
 };
 
-TEST_CASE_FIXTURE(Installation,
+TEST_CASE_FIXTURE(LeaseWorld,
                   "F1, F2: Leases are found in any namespace, even if the holder's clock lags") {
   const std::string ns = "karmada";
   control_plane().put(kinds::k_namespace, object("metadata: {name: karmada}"));
   stock_renews_in(ns, -30s);
   stock_writes_cluster();
   start();
-  follow_manager();
+  watch_manager();
   for (int i = 0; i < 20; ++i) {
     loop.run_for(2s);
     CHECK(election->other_leader());
     CHECK_FALSE(election->is_leader_at(loop.now()));
-    CHECK_FALSE(is_out);
+    CHECK_FALSE(is_down);
     stock_renews_in(ns, -30s);
   }
   loop.run_for(17s);
@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(Installation,
   CHECK(control_plane().list({kinds::k_rebalancer}).empty());
 }
 
-TEST_CASE_FIXTURE(Installation,
+TEST_CASE_FIXTURE(LeaseWorld,
                   "F1: the core does not lead while a controller-manager runs without a Lease") {
   stock_writes_cluster();
   start();
@@ -111,15 +111,15 @@ TEST_CASE_FIXTURE(Installation,
   stock_runs_for(1min);
 }
 
-TEST_CASE_FIXTURE(Installation, "F1: a command waits for a controller-manager without a Lease") {
-  follow_manager();
+TEST_CASE_FIXTURE(LeaseWorld, "F1: a command waits for a controller-manager without a Lease") {
+  watch_manager();
   loop.run_for(1s);
-  CHECK(is_out);
+  CHECK(is_down);
   stock_writes_cluster();
   loop.run_for(29s);
-  CHECK_FALSE(is_out);
+  CHECK_FALSE(is_down);
   loop.run_for(2s);
-  CHECK(is_out);
+  CHECK(is_down);
 }
 
 }  // namespace

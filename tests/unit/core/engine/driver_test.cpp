@@ -32,7 +32,7 @@ Plan make_note(View& view) {
 }
 
 /// Hands the test an informer's watch handler, so that the test can send the watch events.
-struct Stream final : kubeio::Api {
+struct FakeWatchApi final : kubeio::Api {
   kubeio::CancelHandle list_and_watch(const Query& /*query*/, kubeio::WatchHandler given) override {
     handler = std::move(given);
     return nullptr;
@@ -195,9 +195,9 @@ TEST_CASE("a dry run sees its own writes, and the server does not") {
 
 TEST_CASE("an informer never shows a state older than this process's own writes") {
   VirtualLoop loop;
-  Stream stream;
+  FakeWatchApi api;
   Informer informer(loop, {k_note.type}, true, [] { FAIL("no server has been restored"); });
-  informer.start(stream);
+  informer.start(api);
   const auto at = [](int version) {
     return note(", uid: u, resourceVersion: '" + std::to_string(version) + "'");
   };
@@ -205,39 +205,39 @@ TEST_CASE("an informer never shows a state older than this process's own writes"
     const Object* seen = informer.peek(k_note.ns, k_note.name);
     return seen == nullptr ? "none" : seen->meta().resource_version;
   };
-  stream.handler.on_list({at(1)});
+  api.handler.on_list({at(1)});
 
   SUBCASE("an update") {
     informer.observe(at(5));
-    stream.handler.on_change(at(3), false);
+    api.handler.on_change(at(3), false);
     CHECK(shown() == "5");
-    stream.handler.on_change(at(6), false);
+    api.handler.on_change(at(6), false);
     CHECK(shown() == "6");
   }
   SUBCASE("a deletion") {
     informer.observe_deletion(k_note, "u");
-    stream.handler.on_change(at(3), false);
+    api.handler.on_change(at(3), false);
     CHECK(shown() == "none");
   }
   SUBCASE("a deletion, after a list that is older than the object") {
     informer.observe_deletion(k_note, "u");
-    stream.handler.on_list({});
-    stream.handler.on_change(at(3), false);
+    api.handler.on_list({});
+    api.handler.on_change(at(3), false);
     CHECK(shown() == "none");
   }
   SUBCASE("a response that is older than the last watch event") {
-    stream.handler.on_change(at(7), true);
+    api.handler.on_change(at(7), true);
     informer.observe(at(5));
     CHECK(shown() == "none");
   }
   SUBCASE("an object that was written but is missing from a list is read from the server") {
     informer.observe(at(5));
-    stream.handler.on_list({});
+    api.handler.on_list({});
     CHECK(shown() == "5");
-    std::exchange(stream.asked, nullptr)(kubeio::fail(k_down));
+    std::exchange(api.asked, nullptr)(kubeio::fail(k_down));
     loop.run_for(2s);
     CHECK(shown() == "5");
-    stream.asked(std::optional<Object>());
+    api.asked(std::optional<Object>());
     CHECK(shown() == "none");
   }
 }
@@ -276,23 +276,23 @@ TEST_CASE("a derived value is computed once for all readers, and again when its 
 TEST_CASE("a task is not triggered by an object that it no longer reads") {
   testing::World world;
   world.control_plane().put(k_note.type, note());
-  std::map<std::string, int> decisions;
-  bool is_bored = false;
+  std::map<std::string, int> reconciles;
+  bool has_stopped_reading = false;
   for (const std::string task : {"fickle", "faithful"}) {
     world.driver.start(task, [&, task](View& view) {
-      ++decisions[task];
-      if (task == "faithful" || !is_bored) {
+      ++reconciles[task];
+      if (task == "faithful" || !has_stopped_reading) {
         static_cast<void>(view.get(k_control_plane, k_note, ReadMode::watch));
       }
       return Plan();
     });
   }
   world.loop.run_for(1s);
-  is_bored = true;
-  decisions.clear();
+  has_stopped_reading = true;
+  reconciles.clear();
   for (const std::string colour : {"red", "green", "blue"}) {
     world.control_plane().put(k_note.type, note(", labels: {colour: " + colour + "}"));
     world.loop.run_for(1s);
   }
-  CHECK(decisions == std::map<std::string, int>{{"fickle", 1}, {"faithful", 3}});
+  CHECK(reconciles == std::map<std::string, int>{{"fickle", 1}, {"faithful", 3}});
 }

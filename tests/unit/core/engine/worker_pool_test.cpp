@@ -35,10 +35,10 @@ Json spin_a_while(const Json& input) {
 struct Workers : Subscriber {
   void wake() override { ++wakes; }
 
-  const Result<Json>* ask(const WorkerCall& call) { return pool.result(*this, call); }
+  const Result<Json>* poll_result(const WorkerCall& call) { return pool.result(*this, call); }
   Result<Json> await(const WorkerCall& call) {
-    REQUIRE(loop.run_until([&] { return ask(call) != nullptr; }));
-    return *ask(call);
+    REQUIRE(loop.run_until([&] { return poll_result(call) != nullptr; }));
+    return *poll_result(call);
   }
   Workers() { begin_reconcile(); }
 
@@ -52,14 +52,14 @@ struct Workers : Subscriber {
 TEST_CASE_FIXTURE(Workers,
                   "a call does not block, and its result is cached while it has a subscriber") {
   const WorkerCall large{echo_input, std::string(500'000, 'x')};
-  CHECK(ask(large) == nullptr);
+  CHECK(poll_result(large) == nullptr);
   CHECK((await(large) == large.input));
   CHECK(wakes == 1);
   pool.sweep();
-  CHECK(ask(large) != nullptr);
+  CHECK(poll_result(large) != nullptr);
   forget();
   pool.sweep();
-  CHECK(ask(large) == nullptr);
+  CHECK(poll_result(large) == nullptr);
 }
 
 TEST_CASE_FIXTURE(Workers,
@@ -70,22 +70,22 @@ TEST_CASE_FIXTURE(Workers,
   CHECK(await(killed).error().cause == "its worker process was killed");
   CHECK(await({raise_signal, SIGINT}).has_value());
   pool.sweep();
-  CHECK(ask(crashing) != nullptr);
-  CHECK(ask(killed) == nullptr);
+  CHECK(poll_result(crashing) != nullptr);
+  CHECK(poll_result(killed) == nullptr);
 }
 
 TEST_CASE_FIXTURE(Workers, "calls that never return do not block other calls") {
   for (int i = 0; i < 5; ++i) {
-    CHECK(ask({spin_for_ever, i, "bad"}) == nullptr);
+    CHECK(poll_result({spin_for_ever, i, "bad"}) == nullptr);
   }
   const WorkerCall of_same_script{echo_input, "same", "bad"};
-  CHECK(ask(of_same_script) == nullptr);
+  CHECK(poll_result(of_same_script) == nullptr);
   CHECK(await({echo_input, "other", "good"}).has_value());
-  CHECK(ask(of_same_script) == nullptr);
+  CHECK(poll_result(of_same_script) == nullptr);
   CHECK(await(of_same_script).has_value());
   CHECK(await({spin_a_while, "slow", "good"}).value().text() == "slow");
   CHECK(await({spin_for_ever, 0, "bad"}).error().cause == "it ran for too long");
-  CHECK(ask({spin_for_ever, 4, "bad"}) == nullptr);
+  CHECK(poll_result({spin_for_ever, 4, "bad"}) == nullptr);
 }
 
 TEST_CASE("a reconcile that waits for a call runs again, and View::since keeps its time") {

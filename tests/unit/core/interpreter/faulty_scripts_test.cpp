@@ -8,7 +8,7 @@ using namespace core;
 
 namespace {
 
-struct OneScript : testing::RunningCore {
+struct ScriptWorld : testing::RunningCore {
   void customize(const std::string& field, const std::string& script) {
     create(kinds::k_customization,
            "{metadata: {name: rules}, spec: {target: {apiVersion: example.io/v1, kind: Octopus}, "
@@ -42,7 +42,7 @@ TEST_CASE("a faulty health script causes an Event, and does not stop the propaga
       {"return ('a'):rep(3.2e6)", "larger than 3 MiB"},
   };
   for (const auto& one : cases) {
-    OneScript core;
+    ScriptWorld core;
     core.customize("healthInterpretation", "function InterpretHealth(o) " + one.first + " end");
     core.place("m1");
     INFO(one.first, core.events());
@@ -52,7 +52,7 @@ TEST_CASE("a faulty health script causes an Event, and does not stop the propaga
   }
 }
 
-TEST_CASE_FIXTURE(OneScript, "a script may return at most 1000 dependencies") {
+TEST_CASE_FIXTURE(ScriptWorld, "a script may return at most 1000 dependencies") {
   customize("dependencyInterpretation", R"(function GetDependencies(o)
     local all = {}
     for i = 1, 1001 do all[i] = {apiVersion = 'v1', kind = 'Secret', name = 's' .. i} end
@@ -61,7 +61,7 @@ TEST_CASE_FIXTURE(OneScript, "a script may return at most 1000 dependencies") {
   CHECK(events().find("more than 1000 dependencies") != std::string::npos);
 }
 
-TEST_CASE_FIXTURE(OneScript,
+TEST_CASE_FIXTURE(ScriptWorld,
                   "a status script whose result changes on every run causes no write loop") {
   customize("statusAggregation", R"(function AggregateStatus(o, items)
     o.status = {runs = (o.status and o.status.runs or 0) + 1, items = #items}
@@ -76,7 +76,8 @@ TEST_CASE_FIXTURE(OneScript,
   CHECK(settle() == 0);
 }
 
-TEST_CASE_FIXTURE(OneScript, "a status script gets an empty table if no member reports a status") {
+TEST_CASE_FIXTURE(ScriptWorld,
+                  "a status script gets an empty table if no member reports a status") {
   customize("statusAggregation",
             "function AggregateStatus(o, items) o.status = {items = #items} return o end");
   place("m1");
@@ -84,7 +85,7 @@ TEST_CASE_FIXTURE(OneScript, "a status script gets an empty table if no member r
   CHECK(kubeio::integer_at(copy_on("hub", db).json(), "status.items", -1) == 0);
 }
 
-TEST_CASE_FIXTURE(OneScript, "the startup check compiles every script, and runs none") {
+TEST_CASE_FIXTURE(ScriptWorld, "the startup check compiles every script, and runs none") {
   const auto check = [&](bool allowed) {
     Driver fresh(loop, connector(), *this);
     fresh.connect(k_control_plane, {.server = "https://hub"});

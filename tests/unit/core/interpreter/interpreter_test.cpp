@@ -207,7 +207,7 @@ TEST_CASE("the members' statuses are aggregated into the template's status") {
 }
 
 TEST_CASE("each status field that Karmada aggregates is reflected and aggregated") {
-  const std::string marks =
+  const std::string metadata =
       "metadata: {generation: 5, annotations: {resourcetemplate.karmada.io/generation: '2'}}";
   const std::string ended = "conditions: [{type: Complete, status: 'True'}]";
   const std::string epoch = kubeio::format_time({});
@@ -283,7 +283,7 @@ TEST_CASE("each status field that Karmada aggregates is reflected and aggregated
     Json reports = Json::array();
     for (const std::string& status : {one.first, one.second.empty() ? one.first : one.second}) {
       const Object live = object(
-          fmt::format("{{{}, spec: {{type: LoadBalancer}}, status: {{{}}}}}", marks, status));
+          fmt::format("{{{}, spec: {{type: LoadBalancer}}, status: {{{}}}}}", metadata, status));
       const auto& reflect = subject.interpreter.reflect_status;
       reports.push_back({{"clusterName", fmt::format("m{}", reports.size())},
                          {"status", reflect ? reflect(live).value() : live.json()["status"]}});

@@ -9,13 +9,14 @@ using namespace core;
 namespace {
 
 /// Runs `body` as a Lua function of `o`. Returns the first result as JSON, or the error's cause.
-std::string run(const std::string& body, const std::string& argument = "{}", bool shaped = false) {
+std::string run(const std::string& body, const std::string& argument = "{}",
+                bool restores_empties = false) {
   const Json json = testing::object(argument).json();
   const auto results =
       run_lua({.source = "local kube = require('kube') function F(o) " + body + " end",
                .function = "F",
                .arguments = {&json},
-               .restores_empties = shaped});
+               .restores_empties = restores_empties});
   return results ? kubeio::to_text(results->front()) : results.error().cause;
 }
 
@@ -74,10 +75,10 @@ TEST_CASE("a faulty script gives an error, and takes bounded memory") {
       {"local function f() return 1 + f() end return f()", "stack overflow"},
   };
   for (const auto& one : cases) {
-    const std::string said = run(one.first);
+    const std::string error_text = run(one.first);
     CAPTURE(one.first);
-    CAPTURE(said);
-    CHECK(said.find(one.second) != std::string::npos);
+    CAPTURE(error_text);
+    CHECK(error_text.find(one.second) != std::string::npos);
   }
   CHECK(run_lua({.source = "\033Lua", .function = "F"})
             .error()

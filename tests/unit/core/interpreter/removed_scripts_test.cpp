@@ -34,8 +34,8 @@ spec:
 
 /// A custom resource of the kind Octopus, which Lua scripts interpret. Its 4 replicas are divided
 /// between m1 and m2, and it has a PVC as a dependency.
-struct Scripted : testing::RunningCore {
-  Scripted() {
+struct RemovedScriptsWorld : testing::RunningCore {
+  RemovedScriptsWorld() {
     create(kinds::k_customization, k_all_scripts);
     create(removal::k_claim_type, "metadata: {name: data}");
     create(k_octopus, "{metadata: {name: db}, spec: {size: 4, claim: data}}");
@@ -75,7 +75,7 @@ struct Scripted : testing::RunningCore {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Scripted,
+TEST_CASE_FIXTURE(RemovedScriptsWorld,
                   "deleting a customization changes no copy, and neither does restoring it") {
   SUBCASE("while the core runs") {
     remove("hub", k_rules);
@@ -103,7 +103,7 @@ TEST_CASE("removing any one script from a customization changes no copy") {
   for (const std::string field : {"replicaResource", "replicaRevision", "retention",
                                   "healthInterpretation", "dependencyInterpretation"}) {
     CAPTURE(field);
-    Scripted world;
+    RemovedScriptsWorld world;
     world.patch("hub", k_rules, "spec: {customizations: {" + field + ": null}}");
     world.check_nothing_changed();
     CHECK(world.has_event(k_script_removed));
@@ -113,7 +113,8 @@ TEST_CASE("removing any one script from a customization changes no copy") {
   }
 }
 
-TEST_CASE_FIXTURE(Scripted, "a removed script blocks a template's edits, but not its deletion") {
+TEST_CASE_FIXTURE(RemovedScriptsWorld,
+                  "a removed script blocks a template's edits, but not its deletion") {
   remove("hub", k_rules);
   patch("hub", k_scripted, "spec: {size: 6, colour: red}");
   edit_policy(placed_on("m3", true));
@@ -123,7 +124,7 @@ TEST_CASE_FIXTURE(Scripted, "a removed script blocks a template's edits, but not
   CHECK(uid_on("m2", k_named_claim).empty());
 }
 
-TEST_CASE_FIXTURE(Scripted,
+TEST_CASE_FIXTURE(RemovedScriptsWorld,
                   "a Work's Applied condition names the removed Retain that blocks an edit") {
   patch("hub", k_rules, "spec: {customizations: {retention: null}}");
   patch("hub", k_scripted, "spec: {colour: red}");
@@ -138,7 +139,7 @@ TEST_CASE_FIXTURE(Scripted,
   CHECK(copy_on("m2", k_scripted).text("spec.colour") == "blue");
 }
 
-TEST_CASE_FIXTURE(Scripted,
+TEST_CASE_FIXTURE(RemovedScriptsWorld,
                   "a copy that is created while InterpretHealth is removed has unknown health") {
   patch("hub", k_rules, "spec: {customizations: {healthInterpretation: null}}");
   edit_policy(placed_on("m1, m2, m3", true));
@@ -146,7 +147,7 @@ TEST_CASE_FIXTURE(Scripted,
   CHECK(work.json()["status"]["manifestStatuses"][0]["health"] == "Unknown");
 }
 
-TEST_CASE_FIXTURE(Scripted,
+TEST_CASE_FIXTURE(RemovedScriptsWorld,
                   "a removed GetDependencies keeps only the dependencies that it had returned") {
   const ObjectRef settings{kinds::k_config_map, "default", "settings"};
   create(kinds::k_config_map, "metadata: {name: settings}");
@@ -170,7 +171,7 @@ spec:
   CHECK(has_event(k_script_removed));
 }
 
-TEST_CASE_FIXTURE(Scripted,
+TEST_CASE_FIXTURE(RemovedScriptsWorld,
                   "replicas and dependencies are kept even if the binding records no scripts") {
   stop();
   patch("hub", binding_ref("Octopus", "default", "db"),

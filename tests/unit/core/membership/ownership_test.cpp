@@ -12,7 +12,7 @@ using testing::object;
 
 TEST_CASE("an object is deleted, released or left according to its creator and attachments") {
   const std::string ours = "labels: {karmada.io/deployed-by: karmadactl}";
-  const std::string upstreams = "managedFields: [{manager: kubectl-karmada}]";
+  const std::string by_karmadactl = "managedFields: [{manager: kubectl-karmada}]";
   struct Row {
     std::string creator;
     std::string list;
@@ -25,11 +25,11 @@ TEST_CASE("an object is deleted, released or left according to its creator and a
                         {ours, "hub/m,other/m", false, Disposition::release},
                         {ours, "other/m", false, Disposition::leave},
                         {ours, "hub/m2", true, Disposition::leave},
-                        {upstreams, "", true, Disposition::remove},
-                        {upstreams, "unrecorded,hub/m", false, Disposition::release},
-                        {upstreams, "unrecorded", false, Disposition::leave},
-                        {upstreams, "unrecorded", true, Disposition::remove},
-                        {upstreams, "unrecorded,other/m", true, Disposition::release},
+                        {by_karmadactl, "", true, Disposition::remove},
+                        {by_karmadactl, "unrecorded,hub/m", false, Disposition::release},
+                        {by_karmadactl, "unrecorded", false, Disposition::leave},
+                        {by_karmadactl, "unrecorded", true, Disposition::remove},
+                        {by_karmadactl, "unrecorded,other/m", true, Disposition::release},
                         {"managedFields: [{manager: helm}]", "", true, Disposition::leave}}) {
     CAPTURE(row.creator);
     CAPTURE(row.list);
@@ -73,7 +73,7 @@ TEST_CASE("lost_with omits default objects, owned objects and those that are del
   put(kinds::k_secret, "name: derived, ownerReferences: [{apiVersion: apps/v1, kind: Deployment}]");
   put(kinds::k_secret, "name: operators, ownerReferences: [{apiVersion: v1, kind: Namespace}]");
   put(kinds::k_secret, "name: local");
-  const auto look = [&] {
+  const auto find_lost = [&] {
     std::optional<Observed<std::vector<std::string>>> lost;
     const auto reconcile = [&](View& view) {
       lost = lost_with(view, k_control_plane, shop,
@@ -85,10 +85,10 @@ TEST_CASE("lost_with omits default objects, owned objects and those that are del
   };
 
   SUBCASE("with complete discovery") {
-    CHECK(*look() == std::vector<std::string>{"Secret shop/local", "Secret shop/operators"});
+    CHECK(*find_lost() == std::vector<std::string>{"Secret shop/local", "Secret shop/operators"});
   }
   SUBCASE("with partial discovery, the result is unknown") {
     world.control_plane().discovery.failed = {"metrics.k8s.io/v1beta1"};
-    CHECK(look().has_failed());
+    CHECK(find_lost().has_failed());
   }
 }

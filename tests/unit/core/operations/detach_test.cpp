@@ -44,7 +44,7 @@ struct DetachWorld : testing::World {
     control_plane().put(kinds::k_work, Object(std::move(work)));
   }
 
-  Outcome look(const DetachRequest& asked) {
+  Outcome preflight(const DetachRequest& asked) {
     const Time started = loop.now();
     const auto reconcile = [&](View& view) {
       return detach_preflight(view, asked, started, found);
@@ -81,11 +81,11 @@ TEST_CASE("a detach names every volume, however many there are") {
   for (int i = 0; i < 30; ++i) {
     world.propagate(removal::k_claim_type, "shop", fmt::format("data-{}", i));
   }
-  CHECK(world.look(world.request).errors.size() == 30);
+  CHECK(world.preflight(world.request).errors.size() == 30);
   CHECK(world.steps.empty());
 
   world.request.deletes_volumes = true;
-  const Outcome preview = world.look(world.request);
+  const Outcome preview = world.preflight(world.request);
   REQUIRE(preview.notes.size() == 32);
   CHECK(std::all_of(preview.notes.begin(), preview.notes.begin() + 30,
                     [](const Note& note) { return note.is_data_loss; }));
@@ -95,7 +95,7 @@ TEST_CASE("a detach names every volume, however many there are") {
 
 TEST_CASE("a PVC that is propagated after the preflight stays, and so does its namespace") {
   DetachWorld world;
-  REQUIRE(world.look(world.request).errors.empty());
+  REQUIRE(world.preflight(world.request).errors.empty());
   world.propagate(removal::k_claim_type, "shop", "late");
   const Outcome outcome = world.finish();
   CHECK(outcome.errors.empty());
@@ -104,9 +104,9 @@ TEST_CASE("a PVC that is propagated after the preflight stays, and so does its n
   CHECK(world.has(removal::k_claim_type, "shop", "late"));
   CHECK_FALSE(world.has(kinds::k_config_map, "shop", "web"));
 
-  CHECK(world.look(world.request).errors.at(0).object == "PersistentVolumeClaim shop/late");
+  CHECK(world.preflight(world.request).errors.at(0).object == "PersistentVolumeClaim shop/late");
   world.request.deletes_volumes = true;
-  REQUIRE(world.look(world.request).errors.empty());
+  REQUIRE(world.preflight(world.request).errors.empty());
   CHECK(world.finish().errors.empty());
   CHECK_FALSE(world.has(kinds::k_namespace, "", "shop"));
 }
@@ -115,7 +115,7 @@ TEST_CASE("a detach does not delete a CRD whose kind the member's discovery omit
   DetachWorld world;
   world.server("m").discovery.resources.push_back({kinds::k_crd, {"list", "delete"}, true});
   world.propagate(kinds::k_crd, "", "widgets.example.com");
-  REQUIRE(world.look(world.request).errors.empty());
+  REQUIRE(world.preflight(world.request).errors.empty());
   CHECK(world.finish().errors.at(0).kind == ErrorKind::unfinished);
   CHECK(world.has(kinds::k_crd, "", "widgets.example.com"));
 }
@@ -125,7 +125,7 @@ TEST_CASE("a detach does not delete a Namespace while the member's discovery omi
   world.server("m").put(kinds::k_crd, object(R"({metadata: {name: widgets.example.com},
       spec: {scope: Namespaced, versions: [{name: v1, served: true}]},
       status: {conditions: [{type: Established, status: "True"}]}})"));
-  REQUIRE(world.look(world.request).errors.empty());
+  REQUIRE(world.preflight(world.request).errors.empty());
   CHECK(world.finish().errors.at(0).kind == ErrorKind::unfinished);
   CHECK(world.has(kinds::k_namespace, "", "shop"));
 }
@@ -142,13 +142,13 @@ TEST_CASE("a detach deletes nothing else while a custom resource waits for its o
   };
   set_finalizers("[example.com/cleanup]");
   for (int run = 0; run < 2; ++run) {
-    REQUIRE(world.look(world.request).errors.empty());
+    REQUIRE(world.preflight(world.request).errors.empty());
     CHECK(world.finish().errors.at(0).object == "Widget shop/blue");
     CHECK(world.has(kinds::k_config_map, "shop", "web"));
   }
   set_finalizers("null");
   CHECK_FALSE(world.has(widgets, "shop", "blue"));
-  REQUIRE(world.look(world.request).errors.empty());
+  REQUIRE(world.preflight(world.request).errors.empty());
   CHECK(world.finish().errors.empty());
   CHECK_FALSE(world.has(kinds::k_namespace, "", "shop"));
 }
@@ -170,17 +170,17 @@ TEST_CASE("a detach leaves what another control plane manages under the same nam
       {.verb = Verb::patch, .ref = {kinds::k_work, "karmada-es-m", "web"}, .body = Object(work)}));
   REQUIRE(world.server("m").write(
       {.verb = Verb::update, .ref = web, .body = Object(from_template(copy, "theirs"))}));
-  REQUIRE(world.look(world.request).errors.empty());
+  REQUIRE(world.preflight(world.request).errors.empty());
   CHECK(world.finish().errors.empty());
   CHECK(world.server("m").get(web).value_or(Object()).label(k_managed_label) == "true");
 }
 
 TEST_CASE("E20: if a deleting and a keeping detach race, each reports what really happened") {
   DetachWorld world;
-  REQUIRE(world.look(world.request).errors.empty());
+  REQUIRE(world.preflight(world.request).errors.empty());
   const DetachState deleting = world.found.value();
   world.request.keeps_workloads = true;
-  CHECK(objects_noted(world.look(world.request), Note::Kind::kept).empty());
+  CHECK(objects_noted(world.preflight(world.request), Note::Kind::kept).empty());
 
   SUBCASE("the deleting detach stops once the other has recorded --keep-workloads") {
     const auto record = [&](View& view) {
@@ -215,7 +215,7 @@ TEST_CASE("E20: cancelling a detach loses no Work, even if it is killed after an
     CAPTURE(writes);
     DetachWorld world;
     world.request.keeps_workloads = true;
-    REQUIRE(world.look(world.request).errors.empty());
+    REQUIRE(world.preflight(world.request).errors.empty());
     REQUIRE(world.driver.run(keep_workloads_job(world.found.value(), 1min)).errors.empty());
 
     const ClusterRegisterOptions cluster_options{.name = "m", .member = world.endpoint};
@@ -243,13 +243,13 @@ TEST_CASE("E20: cancelling a detach loses no Work, even if it is killed after an
 
 TEST_CASE("E15: a detach deletes karmadactl's ServiceAccount only if the Cluster has its token") {
   DetachWorld world;
-  const std::string upstreams = "managedFields: [{manager: karmadactl}]";
+  const std::string by_karmadactl = "managedFields: [{manager: karmadactl}]";
   world.server("m").put(
       kinds::k_service_account,
-      object("metadata: {namespace: karmada-cluster, name: karmada-m, " + upstreams + "}"));
+      object("metadata: {namespace: karmada-cluster, name: karmada-m, " + by_karmadactl + "}"));
   world.server("m").put(kinds::k_secret, object("{data: {token: YQ==}, metadata: {namespace: "
                                                 "karmada-cluster, name: karmada-m, " +
-                                                upstreams + "}}"));
+                                                by_karmadactl + "}}"));
   Json cluster = world.control_plane().get({kinds::k_cluster, "", "m"}).value().json();
   cluster["spec"]["secretRef"] = {{"namespace", "karmada-cluster"}, {"name", "own"}};
   world.control_plane().put(kinds::k_cluster, Object(std::move(cluster)));
@@ -258,7 +258,7 @@ TEST_CASE("E15: a detach deletes karmadactl's ServiceAccount only if the Cluster
                               object(fmt::format("{{data: {{token: {}}}, metadata: {{namespace: "
                                                  "karmada-cluster, name: own}}}}",
                                                  is_same_token ? "YQ==" : "Yg==")));
-    REQUIRE(world.look(world.request).errors.empty());
+    REQUIRE(world.preflight(world.request).errors.empty());
     CHECK(world.found.value().unproven.empty() == is_same_token);
   }
   CHECK(world.finish().errors.empty());

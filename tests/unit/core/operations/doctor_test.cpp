@@ -22,8 +22,8 @@ using testing::object;
 
 /// A control plane with the healthy members `a` and `b`. No controller runs, so a test can set up
 /// any state that Karmada's controllers could leave behind.
-struct Clinic : testing::World {
-  Clinic() {
+struct DoctorWorld : testing::World {
+  DoctorWorld() {
     control_plane().discovery.resources.push_back({kinds::k_policy, {"list"}, true});
     lease(k_system_namespace, k_manager_lease, 1h);
     lease(k_system_namespace, k_scheduler_lease, 1h);
@@ -62,7 +62,7 @@ struct Clinic : testing::World {
     edit({kinds::k_cluster, "", name}, yaml);
   }
 
-  void take_down(const std::string& name) {
+  void make_unready_pull_member(const std::string& name) {
     edit_cluster(name, "{spec: {syncMode: Pull}, status: {conditions: [{type: Ready}]}}");
   }
 
@@ -106,7 +106,7 @@ spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {names
 
   /// Runs `doctor`, and returns each warning or critical finding as "ID@CLUSTER", followed by `+`
   /// if the finding has a fix.
-  std::string look() {
+  std::string run_doctor() {
     Doctor doctor(loop, connector(), *this, options);
     const auto diagnosis = doctor.diagnose();
     if (!diagnosis) {
@@ -122,7 +122,7 @@ spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {names
     return kubeio::join(words, " ");
   }
 
-  /// Applies the fixes of the findings from the last call of `look`.
+  /// Applies the fixes of the findings from the last call of `run_doctor`.
   void fix() {
     CHECK(Doctor(loop, connector(), *this, options).apply_fixes(findings).errors.empty());
   }
@@ -153,20 +153,20 @@ std::string evicted_to(const std::string& clusters, const char* reason = "TaintU
       clusters, reason);
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "doctor finds nothing in a healthy fleet, and rejects an unknown cluster name") {
   place();
-  CHECK(look() == "");
+  CHECK(run_doctor() == "");
   options.name = "c";
-  CHECK(look().starts_with("error: no cluster of this name"));
+  CHECK(run_doctor().starts_with("error: no cluster of this name"));
   CHECK(steps.empty());
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor's fix recreates a terminating Work that is still needed") {
+TEST_CASE_FIXTURE(DoctorWorld, "doctor's fix recreates a terminating Work that is still needed") {
   place("[a]", "spec: {clusters: null}");
-  take_down("a");
+  make_unready_pull_member("a");
   remove(work);
-  CHECK(look() == "wanted-deletion-pending@a+ agent-dead@a cluster-not-ready@a");
+  CHECK(run_doctor() == "wanted-deletion-pending@a+ agent-dead@a cluster-not-ready@a");
   const Hint rescue = hints::musterctl({"rescue", "a"});
   const Hint restart = hints::kubectl("a", "rollout restart",
                                       {kinds::k_deployment, k_system_namespace, "karmada-agent"});
@@ -174,149 +174,149 @@ TEST_CASE_FIXTURE(Clinic, "doctor's fix recreates a terminating Work that is sti
   fix();
   CHECK(targets() == "a");
   CHECK(!control_plane().get(work)->is_terminating());
-  CHECK(look() == "agent-dead@a cluster-not-ready@a");
+  CHECK(run_doctor() == "agent-dead@a cluster-not-ready@a");
   CHECK(findings.at(0).remedy == restart);
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "doctor reports a stuck Work of a deleted binding, and does not rescue it") {
   place();
-  take_down("a");
+  make_unready_pull_member("a");
   remove(binding);
   remove(work);
-  CHECK(look() == "agent-dead@a cluster-not-ready@a removal-stuck@a");
+  CHECK(run_doctor() == "agent-dead@a cluster-not-ready@a removal-stuck@a");
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor reports each kind of eviction differently") {
+TEST_CASE_FIXTURE(DoctorWorld, "doctor reports each kind of eviction differently") {
   SUBCASE("a NoExecute taint would undo a rescue") {
     place("[a]", evicted_to("null"));
     edit_cluster("a", "spec: {taints: [{key: down, effect: NoExecute}]}");
-    CHECK(look() == "eviction-no-destination@a");
+    CHECK(run_doctor() == "eviction-no-destination@a");
     CHECK(findings.front().remedy ==
           hints::musterctl({"taint", "clusters", "a", "down:NoExecute-"}) + " && " +
               hints::musterctl({"rescue", "a"}));
   }
   SUBCASE("the member has recovered") {
     place("[a]", evicted_to("null"));
-    CHECK(look() == "eviction-on-recovered-member@a+");
+    CHECK(run_doctor() == "eviction-on-recovered-member@a+");
     fix();
     CHECK(targets() == "a");
-    CHECK(look() == "");
+    CHECK(run_doctor() == "");
   }
   SUBCASE("there is no fix if a fix would delete the replacement") {
     place("[a, b]", evicted_to("[{name: b}]"));
     edit(binding,
          "spec: {placement: {spreadConstraints: [{spreadByField: cluster, maxGroups: 1}]}}");
     add_work("b");
-    CHECK(look() == "eviction-on-recovered-member@a");
+    CHECK(run_doctor() == "eviction-on-recovered-member@a");
   }
   SUBCASE("application failover leaves a healthy member on purpose") {
     place("[a, b]", evicted_to("[{name: b}]", "ApplicationFailure"));
     add_work("b");
-    CHECK(look() == "");
+    CHECK(run_doctor() == "");
   }
   SUBCASE("the binding has the EvictionHeld condition") {
     place("[a]",
           "status: {conditions: [{type: EvictionHeld, status: 'True', reason: NoDestination}]}");
     edit_cluster("a", "spec: {taints: [{key: down, effect: NoExecute}]}");
-    CHECK(look() == "eviction-no-destination@a");
+    CHECK(run_doctor() == "eviction-no-destination@a");
   }
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor reports an unscheduled workload only once a cluster fits") {
+TEST_CASE_FIXTURE(DoctorWorld, "doctor reports an unscheduled workload only once a cluster fits") {
   place("[b]",
         "{spec: {clusters: null}, status: {conditions: [{type: Scheduled, status: 'False'}]}}");
   edit(work, "metadata: {finalizers: null}");
   remove(work);
   edit_cluster("b", "spec: {taints: [{key: wait, effect: NoSchedule}]}");
-  CHECK(look() == "");
+  CHECK(run_doctor() == "");
   edit_cluster("b", "spec: {taints: null}");
-  CHECK(look() == "unscheduled-but-fits@control plane+");
+  CHECK(run_doctor() == "unscheduled-but-fits@control plane+");
   fix();
   CHECK(!control_plane().get(binding)->text("spec.rescheduleTriggeredAt").empty());
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor finds problems with Clusters and controllers") {
+TEST_CASE_FIXTURE(DoctorWorld, "doctor finds problems with Clusters and controllers") {
   SUBCASE("a partial API list") {
     edit_cluster("a", R"(status: {conditions: [{type: Ready, status: "True"},
                                                {type: CompleteAPIEnablements, status: "False"}]})");
-    CHECK(look() == "partial-api-list@a");
+    CHECK(run_doctor() == "partial-api-list@a");
   }
   SUBCASE("two names for one member") {
     edit_cluster("b", "spec: {id: a-id, apiEndpoint: 'https://a'}");
-    CHECK(look() == "duplicate-cluster-id@a duplicate-cluster-id@b");
+    CHECK(run_doctor() == "duplicate-cluster-id@a duplicate-cluster-id@b");
     options.name = "b";
-    CHECK(look() == "duplicate-cluster-id@b");
+    CHECK(run_doctor() == "duplicate-cluster-id@b");
   }
   SUBCASE("a dead scheduler") {
     lease(k_system_namespace, k_scheduler_lease, -1s);
-    CHECK(look() == "controller-dead@control plane");
+    CHECK(run_doctor() == "controller-dead@control plane");
     lease("elsewhere", k_scheduler_lease, 1h);
-    CHECK(look() == "");
+    CHECK(run_doctor() == "");
   }
   SUBCASE("an agent whose leader Lease has expired since its last heartbeat") {
     edit_cluster("a", "spec: {syncMode: Pull}");
     lease(k_cluster_namespace, "a", -20s);
     edit({kinds::k_lease, k_cluster_namespace, "a"}, "spec: {leaseDurationSeconds: 3600}");
     lease(k_system_namespace, "karmada-agent-a", -1min);
-    CHECK(look() == "");
+    CHECK(run_doctor() == "");
     lease(k_system_namespace, "karmada-agent-a", -5s);
-    CHECK(look() == "agent-dead@a");
+    CHECK(run_doctor() == "agent-dead@a");
   }
   SUBCASE("no execution namespace") {
     remove({kinds::k_namespace, "", "karmada-es-a"});
-    CHECK(look() == "execution-namespace-missing@a+");
+    CHECK(run_doctor() == "execution-namespace-missing@a+");
     fix();
     CHECK(steps.size() == 1);
   }
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "doctor reports an orphan Work only if it stays orphaned, and offers no fix") {
   place();
   add_work("b");
-  CHECK(look() == "orphan-work@b");
+  CHECK(run_doctor() == "orphan-work@b");
   const auto scheduler =
       loop.after(1s, [&] { edit(binding, "spec: {clusters: [{name: a}, {name: b}]}"); });
-  CHECK(look() == "");
+  CHECK(run_doctor() == "");
   remove(binding);
-  CHECK(look() == "orphan-work@a orphan-work@b");
+  CHECK(run_doctor() == "orphan-work@a orphan-work@b");
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "doctor reports a stuck removal after a delay, but a foreign finalizer at once") {
   edit_cluster("a", "metadata: {finalizers: [karmada.io/cluster-controller]}");
   remove({kinds::k_cluster, "", "a"});
-  CHECK(look() == "");
+  CHECK(run_doctor() == "");
   loop.run_for(30s);
-  CHECK(look() == "removal-stuck@a");
+  CHECK(run_doctor() == "removal-stuck@a");
   edit_cluster("b", "metadata: {finalizers: [example.com/keep]}");
   remove({kinds::k_cluster, "", "b"});
-  CHECK(look() == "removal-stuck@a removal-stuck@b");
+  CHECK(run_doctor() == "removal-stuck@a removal-stuck@b");
   CHECK(findings.at(1).evidence.find("example.com/keep") != std::string::npos);
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "doctor deletes a Cluster's leftovers, but not a recent registration's objects") {
   remove({kinds::k_cluster, "", "b"});
   const Step role = create_marked(agent_role("c"), {"hub-id", "c"});
   REQUIRE(control_plane().write(role.write));
-  CHECK(look() == "leftover-credentials@b+ leftover-credentials@c leftover-namespace@b+");
+  CHECK(run_doctor() == "leftover-credentials@b+ leftover-credentials@c leftover-namespace@b+");
   loop.run_for(11min);
-  CHECK(look() == "leftover-credentials@b+ leftover-credentials@c+ leftover-namespace@b+");
+  CHECK(run_doctor() == "leftover-credentials@b+ leftover-credentials@c+ leftover-namespace@b+");
   SUBCASE("the fixes delete every leftover") {
     fix();
-    CHECK(look() == "");
+    CHECK(run_doctor() == "");
   }
   SUBCASE("a name that is attached again before the fixes keeps its objects") {
     attach("b");
     fix();
     CHECK(steps.size() == 1);
-    CHECK(look() == "");
+    CHECK(run_doctor() == "");
   }
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "doctor reports leftovers on a member, but not another control plane's objects") {
   const auto add_account = [&](const Attachment& attachment) {
     for (const DesiredObject& desired : desired_account_objects({.name = attachment.cluster})) {
@@ -334,55 +334,56 @@ TEST_CASE_FIXTURE(Clinic,
   add_account({"other-id", "theirs"});
   add_copy("old");
   add_copy("theirs");
-  CHECK(look() == "leftover-credentials@a+ orphan-object@a");
+  CHECK(run_doctor() == "leftover-credentials@a+ orphan-object@a");
   fix();
-  CHECK(look() == "orphan-object@a");
+  CHECK(run_doctor() == "orphan-object@a");
   CHECK(findings.front().object == "ConfigMap default/old");
   CHECK(server("a").get(CredentialRefs("theirs", k_cluster_namespace).token));
   CHECK(server("a").get(CredentialRefs("old", k_cluster_namespace).impersonator_token));
 }
 
-TEST_CASE_FIXTURE(Clinic, "doctor says why a member cannot be read, and still reads the others") {
+TEST_CASE_FIXTURE(DoctorWorld,
+                  "doctor says why a member cannot be read, and still reads the others") {
   edit_cluster("b", "spec: {id: rebuilt}");
   server("a").set_outage(Error{.cause = "no", .reason = kubeio::k_unreachable});
-  CHECK(look() == "wrong-cluster@b unknown@a");
+  CHECK(run_doctor() == "wrong-cluster@b unknown@a");
   server("a").set_outage(Error{.cause = "no", .status = 401});
-  CHECK(look() == "credentials-refused@a wrong-cluster@b");
+  CHECK(run_doctor() == "credentials-refused@a wrong-cluster@b");
   server("a").set_outage(Error{.cause = "no", .reason = kubeio::k_untrusted});
-  CHECK(look() == "server-untrusted@a wrong-cluster@b");
+  CHECK(run_doctor() == "server-untrusted@a wrong-cluster@b");
   remove({kinds::k_secret, k_cluster_namespace, "a"});
-  CHECK(look() == "credentials-missing@a wrong-cluster@b unknown@a");
+  CHECK(run_doctor() == "credentials-missing@a wrong-cluster@b unknown@a");
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "doctor reads every member, even if there are more than it reads at once") {
   for (int i = 0; i < 200; ++i) {
     attach(fmt::format("m{:03}", i));
   }
   edit_cluster("m199", "spec: {id: rebuilt}");
-  CHECK(look() == "wrong-cluster@m199");
+  CHECK(run_doctor() == "wrong-cluster@m199");
 }
 
 TEST_CASE("a credential is expiring in the last fifth of its life, clamped to 7 to 30 days") {
-  const auto judge = [](int lived, int left) {
+  const auto finding_for = [](int lived, int left) {
     const Time now{std::chrono::days(1000)};
     Findings found;
     check_expiry(Validity{now - std::chrono::days(lived), now + std::chrono::days(left)}, now, {},
                  found);
     return std::string(found.empty() ? "" : found.front().check.id);
   };
-  CHECK(judge(334, 31) == "");
-  CHECK(judge(336, 29) == "credentials-expiring");
-  CHECK(judge(20, 10) == "");
-  CHECK(judge(0, 6) == "credentials-expiring");
-  CHECK(judge(365, -1) == "credentials-expired");
+  CHECK(finding_for(334, 31) == "");
+  CHECK(finding_for(336, 29) == "credentials-expiring");
+  CHECK(finding_for(20, 10) == "");
+  CHECK(finding_for(0, 6) == "credentials-expiring");
+  CHECK(finding_for(365, -1) == "credentials-expired");
   // The payloads of the next two tokens are {"iat":1,"exp":20} and {"sub":"x"}.
   CHECK(token_validity("e30.eyJpYXQiOjEsImV4cCI6MjB9.c2ln")->until == Time(20s));
   CHECK(!token_validity("e30.eyJzdWIiOiJ4In0.c2ln"));
   CHECK(!token_validity("a.!.c"));
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "why shows an eviction's deadline, and the reason a cluster is filtered out") {
   attach("c");
   edit_cluster("c", "spec: {taints: [{key: wait, effect: NoSchedule}]}");
@@ -397,7 +398,7 @@ TEST_CASE_FIXTURE(Clinic,
   CHECK(explanation.cluster_results[2].reason == "it has the taint wait:NoSchedule");
 }
 
-TEST_CASE_FIXTURE(Clinic,
+TEST_CASE_FIXTURE(DoctorWorld,
                   "why explains why each other matching policy did not claim the template") {
   const auto add_policy = [&](const ResourceType& type, const char* name, int priority) {
     control_plane().put(
@@ -428,13 +429,14 @@ metadata:
         "a PropagationPolicy comes before any ClusterPropagationPolicy");
 }
 
-TEST_CASE_FIXTURE(Clinic, "F13: the remedy for a dead agent uses the names from its Helm release") {
-  take_down("a");
+TEST_CASE_FIXTURE(DoctorWorld,
+                  "F13: the remedy for a dead agent uses the names from its Helm release") {
+  make_unready_pull_member("a");
   lease(k_cluster_namespace, "a", -1min);
   lease("edge", "karmada-agent-a", -1min);
   edit({kinds::k_lease, "edge", "karmada-agent-a"},
        "spec: {holderIdentity: my-release-5d8f7c9b6-x2k4q_0a1b}");
-  REQUIRE(look().find("agent-dead@a") != std::string::npos);
+  REQUIRE(run_doctor().find("agent-dead@a") != std::string::npos);
   const auto dead = std::find_if(findings.begin(), findings.end(), [](const Finding& finding) {
     return finding.check.id == std::string("agent-dead");
   });

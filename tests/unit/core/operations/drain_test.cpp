@@ -13,8 +13,9 @@ namespace {
 using namespace core;
 
 /// Drains `a` while `scheduling_controllers` run. Each test writes the Works and their status.
-struct Draining : testing::Placing {
-  explicit Draining(const std::vector<std::string>& clusters = {"a", "b"}) : Placing(clusters) {}
+struct DrainWorld : testing::SchedulingWorld {
+  explicit DrainWorld(const std::vector<std::string>& clusters = {"a", "b"})
+      : SchedulingWorld(clusters) {}
 
   Outcome drain(DrainRequest request = {}) {
     request.name = "a";
@@ -27,7 +28,7 @@ struct Draining : testing::Placing {
 
   /// Stores the Work of the Deployment `web` for the cluster. Its status is Healthy, with
   /// `available` of the `replicas` available.
-  void run_web(const std::string& cluster, int replicas, int available) {
+  void put_web_work(const std::string& cluster, int replicas, int available) {
     const ObjectRef ref = work_ref(cluster, "Deployment", "default", "web");
     control_plane().put(kinds::k_work,
                         testing::object(fmt::format(R"(
@@ -44,7 +45,8 @@ status:
 
   /// The last drain's result for the object: "moved", the reason why the object has not moved, or
   /// "nothing" if the drain did not list the object.
-  [[nodiscard]] std::string said(const std::string& object = "Deployment default/web") const {
+  [[nodiscard]] std::string drain_result(
+      const std::string& object = "Deployment default/web") const {
     for (const auto& [key, move] : summary) {
       if (move.object == object) {
         return move.state == DrainMove::State::moved ? "moved" : move.reason;
@@ -60,50 +62,50 @@ constexpr const char* k_drained_in_order = R"(placement: {clusterAffinities: [
     {affinityName: first, clusterNames: [a]}, {affinityName: second, clusterNames: [b]}]})";
 
 TEST_CASE("a drain keeps a divided workload's old copy until all moved replicas are available") {
-  Draining world;
+  DrainWorld world;
   world.add_policy(kinds::k_deployment, R"({placement: {replicaScheduling: {
       replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}}})");
   world.add_deployment(4);
   for (const auto& [replicas, available] : {std::pair(2, 2), std::pair(4, 2)}) {
-    world.report("web-deployment", {{"b", "Healthy"}});
-    world.run_web("b", replicas, available);
+    world.report_health("web-deployment", {{"b", "Healthy"}});
+    world.put_web_work("b", replicas, available);
     REQUIRE(world.drain().errors.size() == 1);
     CHECK(world.targets() == "b:4");
     CHECK(world.tasks() == "a!");
   }
-  world.run_web("b", 4, 4);
+  world.put_web_work("b", 4, 4);
   CHECK(world.drain().errors.empty());
   CHECK(world.tasks().empty());
-  CHECK(world.said() == "moved");
+  CHECK(world.drain_result() == "moved");
 }
 
 TEST_CASE("a duplicated workload is not evicted until one of its other copies is healthy") {
-  Draining world({"a", "b", "c"});
+  DrainWorld world({"a", "b", "c"});
   world.add_policy(kinds::k_deployment, "{placement: {}}");
   world.add_deployment(1);
-  world.run_web("b", 1, 0);
+  world.put_web_work("b", 1, 0);
   CHECK(world.drain().errors.size() == 1);
   CHECK(world.targets() == "a:1 b:1 c:1");
-  world.run_web("c", 1, 1);
+  world.put_web_work("c", 1, 1);
   CHECK(world.drain().errors.empty());
   CHECK(world.targets() == "b:1 c:1");
   CHECK(world.tasks().empty());
 }
 
 TEST_CASE("a drain waits for the new copy, even if an existing copy elsewhere is healthy") {
-  Draining world({"a", "b", "c"});
+  DrainWorld world({"a", "b", "c"});
   world.add_policy(kinds::k_deployment, R"({placement: {spreadConstraints: [
       {spreadByField: cluster, minGroups: 2, maxGroups: 2}]}})");
   world.add_deployment(1);
   REQUIRE(world.targets() == "a:1 b:1");
-  world.run_web("b", 1, 1);
+  world.put_web_work("b", 1, 1);
   CHECK(world.drain().errors.size() == 1);
-  CHECK(world.said() == "its copy on c has no Work yet");
+  CHECK(world.drain_result() == "its copy on c has no Work yet");
   CHECK(world.tasks() == "a!");
 }
 
 TEST_CASE("a workload that a drain may not move stays, and so does the ConfigMap it mounts") {
-  Draining world;
+  DrainWorld world;
   std::string why;
   bool is_other_ready = true;
   SUBCASE("the policy allows no other cluster") {
@@ -134,19 +136,19 @@ TEST_CASE("a workload that a drain may not move stays, and so does the ConfigMap
   world.put_work("used-configmap", "a", "Healthy");
   const std::string before = world.targets() + world.targets("used-configmap");
   CHECK(world.drain().errors.empty());
-  CHECK(world.said().find(why) != std::string::npos);
-  CHECK(world.said("ConfigMap default/used") == "it is needed by Deployment default/web");
+  CHECK(world.drain_result().find(why) != std::string::npos);
+  CHECK(world.drain_result("ConfigMap default/used") == "it is needed by Deployment default/web");
   CHECK(world.targets() + world.targets("used-configmap") == before);
   CHECK(world.tasks() + world.tasks("used-configmap") == "");
 }
 
 TEST_CASE("with downtime allowed, purgeMode Directly is honoured") {
-  Draining world;
+  DrainWorld world;
   world.add_policy(
       kinds::k_deployment,
       fmt::format("{{{}, failover: {{cluster: {{purgeMode: Directly}}}}}}", k_drained_in_order));
   world.add_deployment(1);
-  world.run_web("a", 1, 1);
+  world.put_web_work("a", 1, 1);
   static_cast<void>(world.drain({.allows_downtime = true}));
   CHECK(world.targets() == "b:1");
   REQUIRE(world.tasks() == "a");
@@ -154,19 +156,19 @@ TEST_CASE("with downtime allowed, purgeMode Directly is honoured") {
 }
 
 TEST_CASE("a drain of an unready member keeps the eviction task of the old copy") {
-  Draining world;
+  DrainWorld world;
   world.add_policy(kinds::k_deployment, fmt::format("{{{}}}", k_drained_in_order));
   world.add_deployment(1);
   world.set_ready("a", false);
-  world.run_web("b", 1, 1);
+  world.put_web_work("b", 1, 1);
   CHECK(world.drain().errors.empty());
-  CHECK(world.said() == "its old copy cannot be removed while a is not Ready");
+  CHECK(world.drain_result() == "its old copy cannot be removed while a is not Ready");
   CHECK(world.targets() == "b:1");
   CHECK(world.tasks() == "a!");
 }
 
 TEST_CASE("a drain without permission to patch bindings does not cordon the cluster") {
-  Draining world;
+  DrainWorld world;
   world.control_plane().allows = [](const kubeio::Access& access) {
     return access.ref.type == kinds::k_cluster;
   };

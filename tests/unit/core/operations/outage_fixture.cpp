@@ -14,7 +14,7 @@ namespace testing {
 
 using namespace core;
 
-Outaged::Outaged(const Settings& settings) : Placing({"a", "b", "c"}, settings) {
+OutageWorld::OutageWorld(const Settings& settings) : SchedulingWorld({"a", "b", "c"}, settings) {
   for (const char* name : {"a", "b", "c"}) {
     control_plane().put(kinds::k_namespace,
                         object("metadata: {name: " + execution_namespace(name) + "}"));
@@ -25,7 +25,7 @@ Outaged::Outaged(const Settings& settings) : Placing({"a", "b", "c"}, settings) 
        }});
 }
 
-void Outaged::deploy(const std::string& fields, int replicas, const std::string& pod_spec) {
+void OutageWorld::deploy(const std::string& fields, int replicas, const std::string& pod_spec) {
   add_policy(kinds::k_deployment, "{" + fields + "}");
   add_deployment(replicas, pod_spec);
   for (const char* name : {"a", "b", "c"}) {
@@ -33,7 +33,7 @@ void Outaged::deploy(const std::string& fields, int replicas, const std::string&
   }
 }
 
-void Outaged::set_health(const std::string& cluster, const std::string& health) {
+void OutageWorld::set_health(const std::string& cluster, const std::string& health) {
   for (const Object& work : control_plane().list({kinds::k_work, execution_namespace(cluster)})) {
     static_cast<void>(control_plane().write(
         {.verb = Verb::patch,
@@ -46,11 +46,11 @@ void Outaged::set_health(const std::string& cluster, const std::string& health) 
   loop.run_for(5s);
 }
 
-void Outaged::set_taints(const std::string& cluster, const std::string& yaml) {
+void OutageWorld::set_taints(const std::string& cluster, const std::string& yaml) {
   patch({kinds::k_cluster, "", cluster}, "spec: {taints: " + yaml + "}");
 }
 
-std::string Outaged::works(const std::string& cluster) {
+std::string OutageWorld::works(const std::string& cluster) {
   std::vector<std::string> words;
   for (const Object& work : control_plane().list({kinds::k_work, execution_namespace(cluster)})) {
     words.push_back(read_work(work).manifests.at(0).text("kind") +

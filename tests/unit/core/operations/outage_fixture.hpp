@@ -14,8 +14,8 @@ inline const core::Settings k_evicting{.failover = true, .no_execute_taint_evict
 /// The clusters `a`, `b` and `c`, with `scheduling_controllers` and the binding controller. By
 /// default they behave as Karmada's do. No execution controller runs, so a deleted Work stays
 /// terminating.
-struct Outaged : Placing {
-  explicit Outaged(const core::Settings& settings = core::stock_settings(k_evicting));
+struct OutageWorld : SchedulingWorld {
+  explicit OutageWorld(const core::Settings& settings = core::stock_settings(k_evicting));
 
   /// Creates the Deployment `web` and a policy with these fields, and marks every Work as healthy.
   void deploy(const std::string& fields, int replicas = 2, const std::string& pod_spec = "{}");

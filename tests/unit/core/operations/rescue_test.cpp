@@ -18,12 +18,12 @@ const std::string k_purged_directly = ", failover: {cluster: {purgeMode: Directl
 const std::string k_web_object = "Deployment default/web";
 
 /// Runs `rescue` while the controllers run. By default they behave as Karmada's do.
-struct Rescuing : testing::Outaged {
-  using Outaged::Outaged;
+struct RescueWorld : testing::OutageWorld {
+  using OutageWorld::OutageWorld;
 
   /// Makes `a` unready, which evicts its workloads. After `lasts`, removes its NoExecute taint, but
   /// leaves the cluster unready.
-  void lose_a(Duration lasts) {
+  void make_a_unready(Duration lasts) {
     set_ready("a", false);
     loop.run_for(lasts);
     set_taints("a", "[{key: cluster.karmada.io/not-ready, effect: NoSchedule}]");
@@ -56,10 +56,10 @@ TEST_CASE("rescue restores a member to a binding that has no replacement, and th
   for (const std::string& fields : policies) {
     for (const Duration lasts : {1min, 11min}) {
       INFO(fields, " for ", lasts / 1min);
-      Rescuing world;
+      RescueWorld world;
       world.deploy(fields);
       const std::string before = world.targets();
-      world.lose_a(lasts);
+      world.make_a_unready(lasts);
       REQUIRE(world.targets() != before);
       CHECK(world.rescue().errors.empty());
       CHECK(world.result() == RescueResult::saved);
@@ -74,11 +74,11 @@ TEST_CASE("rescue restores a member to a binding that has no replacement, and th
 }
 
 TEST_CASE("rescue saves a dependency together with the workload that needs it") {
-  Rescuing world;
+  RescueWorld world;
   world.create(kinds::k_config_map, "metadata: {name: settings}");
   world.deploy(k_only_a + ", propagateDeps: true", 2,
                "{volumes: [{name: v, configMap: {name: settings}}]}");
-  world.lose_a(1min);
+  world.make_a_unready(1min);
   REQUIRE(world.works("a") == "ConfigMap! Deployment");
   CHECK(world.rescue().errors.empty());
   CHECK(world.summary.entries.at("ConfigMap default/settings").result == RescueResult::saved);
@@ -90,10 +90,10 @@ TEST_CASE("rescue removes a started replacement only with --take-back, and only 
        {k_a_then_b, std::string("placement: {replicaScheduling: {}}"),
         std::string("placement: {spreadConstraints: [{maxGroups: 1}]}")}) {
     INFO(fields);
-    Rescuing world;
+    RescueWorld world;
     world.deploy(fields, 3);
     const std::string before = world.targets();
-    world.lose_a(11min);
+    world.make_a_unready(11min);
     world.set_health("b", "Healthy");
     world.set_health("c", "Healthy");
     CHECK(world.rescue({.take_back = true}).steps.empty());
@@ -112,14 +112,14 @@ TEST_CASE("rescue removes a started replacement only with --take-back, and only 
 }
 
 TEST_CASE("rescue cancels a failover whose replacement has not started, or whose member is back") {
-  Rescuing world;
+  RescueWorld world;
   SUBCASE("the replacement has not started") {
     world.deploy(k_a_then_b + k_purged_directly);
-    world.lose_a(1min);
+    world.make_a_unready(1min);
   }
   SUBCASE("the member is Ready again") {
     world.deploy(k_a_then_b);
-    world.lose_a(1min);
+    world.make_a_unready(1min);
     world.set_ready("a", true);
   }
   REQUIRE(world.targets() == "b:2");
@@ -130,9 +130,9 @@ TEST_CASE("rescue cancels a failover whose replacement has not started, or whose
 }
 
 TEST_CASE("rescue does not claim to have saved what a Ready member may have deleted") {
-  Rescuing world;
+  RescueWorld world;
   world.deploy(k_only_a);
-  world.lose_a(11min);
+  world.make_a_unready(11min);
   world.set_ready("a", true);
   CHECK(world.rescue().errors.empty());
   CHECK(world.result() == RescueResult::uncertain);
@@ -140,9 +140,9 @@ TEST_CASE("rescue does not claim to have saved what a Ready member may have dele
 }
 
 TEST_CASE("rescue does not save a Work that is no longer wanted") {
-  Rescuing world;
+  RescueWorld world;
   world.deploy(k_only_a);
-  world.lose_a(11min);
+  world.make_a_unready(11min);
   SUBCASE("the template is deleted") {
     world.remove({kinds::k_deployment, "default", "web"});
   }
@@ -162,7 +162,7 @@ TEST_CASE("rescue does not save a Work that is no longer wanted") {
 }
 
 TEST_CASE("rescue refuses while a NoExecute taint would undo it, and says how to remove that") {
-  Rescuing world;
+  RescueWorld world;
   world.deploy(k_only_a);
   world.control_plane().put(kinds::k_taint_policy, testing::object(R"(
 metadata: {name: dead}
@@ -185,7 +185,7 @@ spec:
 }
 
 TEST_CASE("rescue warns of a taint that is tolerated only for a limited time") {
-  Rescuing world;
+  RescueWorld world;
   world.deploy(R"(placement: {clusterAffinity: {clusterNames: [a]},
     clusterTolerations: [{key: late, operator: Exists, tolerationSeconds: 3600}]})");
   world.set_ready("a", false);
@@ -197,11 +197,11 @@ TEST_CASE("rescue warns of a taint that is tolerated only for a limited time") {
 }
 
 TEST_CASE("rescue names the finalizer that blocks it, and a second run finishes") {
-  Rescuing world;
+  RescueWorld world;
   world.deploy(k_only_a);
   const ObjectRef work = work_ref("a", "Deployment", "default", "web");
   world.patch(work, "metadata: {finalizers: [karmada.io/execution-controller, example.com/x]}");
-  world.lose_a(11min);
+  world.make_a_unready(11min);
   const Outcome outcome = world.rescue();
   REQUIRE(outcome.errors.size() == 1);
   CHECK(outcome.errors[0].kind == ErrorKind::unfinished);
@@ -213,9 +213,9 @@ TEST_CASE("rescue names the finalizer that blocks it, and a second run finishes"
 }
 
 TEST_CASE("rescue fails for an unknown cluster, another scheduler's binding or a failed read") {
-  Rescuing world;
+  RescueWorld world;
   world.deploy(k_only_a);
-  world.lose_a(11min);
+  world.make_a_unready(11min);
   CHECK(world.rescue({}, "z").errors.at(0).cause ==
         "the control plane has no Cluster of this name");
   world.patch({kinds::k_policy, "default", "main"}, "spec: {schedulerName: other}");
@@ -226,12 +226,12 @@ TEST_CASE("rescue fails for an unknown cluster, another scheduler's binding or a
 }
 
 TEST_CASE("under the core's rules, rescue reports a held eviction, and can cancel it") {
-  Rescuing world(testing::k_evicting);
+  RescueWorld world(testing::k_evicting);
   world.deploy(k_a_then_b);
   world.set_ready("a", false);
   CHECK(world.rescue({.take_back = true}).errors.empty());
   CHECK(world.verdict() == RescueVerdict::held);
-  world.lose_a(1s);
+  world.make_a_unready(1s);
   CHECK(world.rescue({.take_back = true}).errors.empty());
   CHECK(world.targets() == "a:2");
   CHECK(world.tasks().empty());

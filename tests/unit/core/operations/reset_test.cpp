@@ -46,10 +46,11 @@ struct ResetWorld : testing::World {
   Outcome reset(const std::string& name, const std::string& control_plane = "",
                 std::size_t writes = SIZE_MAX) {
     std::optional<ResetState> found;
-    const auto look = [&](View& view) {
+    const auto preflight = [&](View& view) {
       return reset_preflight(view, {name, endpoint, control_plane}, found);
     };
-    Outcome outcome = driver.run(Job{name, {{.reconcile = look, .limit = 1min, .reread = true}}});
+    Outcome outcome =
+        driver.run(Job{name, {{.reconcile = preflight, .limit = 1min, .reread = true}}});
     if (!found) {
       return outcome;
     }

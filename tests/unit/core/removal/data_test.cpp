@@ -13,7 +13,7 @@
 
 using namespace core;
 using testing::k_a_before_b;
-using testing::Members;
+using testing::RemovalWorld;
 
 namespace {
 
@@ -23,7 +23,7 @@ const std::string k_definition =
     R"({kind: CustomResourceDefinition, metadata: {name: databases.example.com},
   spec: {group: example.com, names: {kind: Database, plural: databases}}})";
 
-void opt_in(Members& world, const ObjectRef& ref) {
+void opt_in(RemovalWorld& world, const ObjectRef& ref) {
   Json patch;
   patch["metadata"]["annotations"][removal::k_opt_in_annotation] = "true";
   REQUIRE(world.control_plane().write({.verb = Verb::patch, .ref = ref, .body = Object(patch)}));
@@ -33,15 +33,15 @@ void opt_in(Members& world, const ObjectRef& ref) {
 }  // namespace
 
 TEST_CASE("a failover does not delete a CRD, which would delete the member's own objects") {
-  Members world;
+  RemovalWorld world;
   world.place("crd", k_a_before_b, {k_definition});
   world.taint("a");
-  CHECK(world.on("b") == "CustomResourceDefinition/databases.example.com");
+  CHECK(world.objects_on("b") == "CustomResourceDefinition/databases.example.com");
   CHECK(world.deleted_on("a").empty());
 }
 
 TEST_CASE("a copy that indirectly owns a PVC stays until the user opts in to its deletion") {
-  Members world;
+  RemovalWorld world;
   world.place("db", k_a_before_b, {k_database});
   const auto owner = world.server("a").get(world.ref("Database/orders"));
   world.server("a").put(
@@ -52,9 +52,9 @@ TEST_CASE("a copy that indirectly owns a PVC stays until the user opts in to its
           owner->uid())));
   world.add_claim("a", "orders-data", "StatefulSet/inner");
   CHECK(world.drain().errors.empty());
-  CHECK(world.said("Database default/orders") ==
+  CHECK(world.drain_result("Database default/orders") ==
         "deleting it would delete PersistentVolumeClaim default/orders-data");
-  CHECK(world.on("b").empty());
+  CHECK(world.objects_on("b").empty());
   world.taint("a");
   CHECK(world.condition("EvictionHeld", "orders-database") == "VolumeKept");
   CHECK(world.deleted_on("a").empty());
@@ -71,7 +71,7 @@ TEST_CASE("a copy that indirectly owns a PVC stays until the user opts in to its
 }
 
 TEST_CASE("a custom resource that owns nothing is deleted, but only once the member is readable") {
-  Members world;
+  RemovalWorld world;
   world.place("db", k_a_before_b, {k_database});
   world.server("a").set_outage(Error{.cause = "refused", .reason = kubeio::k_unreachable});
   world.taint("a");
@@ -83,8 +83,8 @@ TEST_CASE("a custom resource that owns nothing is deleted, but only once the mem
 }
 
 TEST_CASE("a Pod's ephemeral volume does not count as data") {
-  Members world;
-  world.place("web", k_a_before_b, Members::web());
+  RemovalWorld world;
+  world.place("web", k_a_before_b, RemovalWorld::web());
   for (const char* name : {"hub", "a"}) {
     world.server(name).discovery.resources.push_back({kinds::k_pod, {"list"}, true});
   }
@@ -92,27 +92,27 @@ TEST_CASE("a Pod's ephemeral volume does not count as data") {
     ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: u}]})"));
   world.add_claim("a", "web-1-scratch", "Pod/web-1");
   world.taint("a");
-  CHECK(world.on("a").empty());
+  CHECK(world.objects_on("a").empty());
 }
 
 TEST_CASE("purgeMode Directly deletes no data without an opt-in, and starts no second copy") {
-  Members world;
+  RemovalWorld world;
   world.place("db", k_a_before_b + ", failover: {cluster: {purgeMode: Directly}}", {k_database});
   world.add_claim("a", "orders-data", "Database/orders");
   CHECK(world.drain({.allows_downtime = true}).errors.empty());
   world.taint("a");
   CHECK(world.condition("EvictionHeld", "orders-database") == "VolumeKept");
   CHECK(world.deleted_on("a").empty());
-  CHECK(world.on("b").empty());
+  CHECK(world.objects_on("b").empty());
   CHECK(world.drain({.deletes_volumes = true}).errors.empty());
   CHECK(world.deleted_on("a").empty());
   CHECK(world.drain({.deletes_volumes = true, .allows_downtime = true}).errors.empty());
   CHECK(world.deleted_on("a") == "Database/orders");
-  CHECK(world.on("b") == "Database/orders");
+  CHECK(world.objects_on("b") == "Database/orders");
 }
 
 TEST_CASE("a custom resource whose StatefulSet retains PVCs moves only with --delete-volumes") {
-  Members world;
+  RemovalWorld world;
   world.place("db", k_a_before_b, {k_database});
   world.server("a").put(world.type("StatefulSet"), testing::object(R"(
 metadata: {namespace: default, name: inner,
@@ -121,18 +121,19 @@ spec: {volumeClaimTemplates: [{metadata: {name: data}}]})"));
   world.server("a").put(removal::k_claim_type,
                         testing::object("metadata: {namespace: default, name: data-inner-0}"));
   CHECK(world.drain().errors.empty());
-  CHECK(world.said("Database default/orders") == "its new copy would start on an empty volume");
+  CHECK(world.drain_result("Database default/orders") ==
+        "its new copy would start on an empty volume");
   const Outcome outcome = world.drain({.deletes_volumes = true});
-  CHECK(world.said("Database default/orders") == "moved");
+  CHECK(world.drain_result("Database default/orders") == "moved");
   CHECK(std::any_of(outcome.notes.begin(), outcome.notes.end(), [](const Note& note) {
     return note.object == "PersistentVolumeClaim default/data-inner-0";
   }));
 }
 
 TEST_CASE("a cancelled eviction keeps a replacement that owns a PVC") {
-  Members world;
+  RemovalWorld world;
   world.failing = {"b Deployment/web"};
-  world.place("web", k_a_before_b, Members::web());
+  world.place("web", k_a_before_b, RemovalWorld::web());
   world.taint("a");
   world.add_claim("b", "written", "Deployment/web");
   world.taint("a", false);
@@ -142,7 +143,7 @@ TEST_CASE("a cancelled eviction keeps a replacement that owns a PVC") {
 }
 
 TEST_CASE("a drain with --delete-volumes names the PVCs that a StatefulSet retains") {
-  Members world;
+  RemovalWorld world;
   world.place("db", k_a_before_b, {R"({kind: StatefulSet, metadata: {name: db}, spec: {replicas: 1,
     template: {spec: {}}, volumeClaimTemplates: [{metadata: {name: data}}]}})"});
   for (const std::string name : {"data-db-0", "data-db-1", "data-db-other-0"}) {
@@ -150,9 +151,10 @@ TEST_CASE("a drain with --delete-volumes names the PVCs that a StatefulSet retai
                           testing::object("metadata: {namespace: default, name: " + name + "}"));
   }
   CHECK(world.drain().errors.empty());
-  CHECK(world.said("StatefulSet default/db") == "its new copy would start on an empty volume");
+  CHECK(world.drain_result("StatefulSet default/db") ==
+        "its new copy would start on an empty volume");
   const Outcome outcome = world.drain({.deletes_volumes = true});
-  CHECK(world.said("StatefulSet default/db") == "moved");
+  CHECK(world.drain_result("StatefulSet default/db") == "moved");
   std::vector<std::string> kept;
   for (const Note& note : outcome.notes) {
     if (note.kind == Note::Kind::kept) {
@@ -164,7 +166,7 @@ TEST_CASE("a drain with --delete-volumes names the PVCs that a StatefulSet retai
 }
 
 TEST_CASE("under Karmada's rules, rescue saves a PVC, and a custom resource of unknown health") {
-  Members world(stock_settings(testing::k_with_failover));
+  RemovalWorld world(stock_settings(testing::k_with_failover));
   std::string saved = "PersistentVolumeClaim default/data";
   SUBCASE("a PVC") {
     world.place("data", k_a_before_b, {k_data_claim});
@@ -182,30 +184,30 @@ TEST_CASE("under Karmada's rules, rescue saves a PVC, and a custom resource of u
   SUBCASE("a custom resource whose PVCs the agent could not list") {
     world.place("db", k_a_before_b, {k_database});
     saved = "Database default/orders";
-    world.set_up("a", false);
+    world.set_ready_condition("a", false);
     world.patch(work_ref("a", "Database", "default", "orders"),
                 "status: {conditions: [{type: OwnsVolumes, status: Unknown, message: refused}]}",
                 "status");
   }
-  world.set_up("a", false);
+  world.set_ready_condition("a", false);
   world.taint("a");
   world.loop.run_for(11min);
   CHECK(world.rescue().errors.empty());
-  INFO(world.rescued.entries.at(saved).found.reason);
-  CHECK(world.rescued.entries.at(saved).result == RescueResult::saved);
+  INFO(world.rescue_summary.entries.at(saved).found.reason);
+  CHECK(world.rescue_summary.entries.at(saved).result == RescueResult::saved);
   CHECK(world.rescue().steps.empty());
-  world.set_up("a", true);
+  world.set_ready_condition("a", true);
   CHECK(world.deleted_on("a").find(saved.substr(0, 8)) == std::string::npos);
-  CHECK(world.on("a").find(saved.substr(0, 8)) != std::string::npos);
+  CHECK(world.objects_on("a").find(saved.substr(0, 8)) != std::string::npos);
 }
 
 TEST_CASE("--delete-volumes does not delete a CRD while the member has its own objects of it") {
-  Members world;
+  RemovalWorld world;
   world.place("crd", k_a_before_b, {k_definition});
   world.server("a").put(world.type("Database"),
                         testing::object("metadata: {namespace: default, name: mine}"));
   CHECK(world.drain({.deletes_volumes = true}).errors.empty());
-  CHECK(world.said("CustomResourceDefinition databases.example.com") ==
+  CHECK(world.drain_result("CustomResourceDefinition databases.example.com") ==
         "it also holds Database default/mine, which Karmada does not delete");
   CHECK(world.deleted_on("a").empty());
   opt_in(world, world.ref("CustomResourceDefinition/databases.example.com"));
@@ -214,7 +216,7 @@ TEST_CASE("--delete-volumes does not delete a CRD while the member has its own o
 }
 
 TEST_CASE("a CRD is deleted only after the garbage collector has deleted its objects' PVCs") {
-  Members world;
+  RemovalWorld world;
   world.place("db", k_a_before_b, {k_definition, k_database});
   // The owner reference has another UID, so that the in-memory server does not garbage-collect the
   // PVC.
@@ -226,24 +228,24 @@ metadata: {namespace: default, name: orders-data,
   REQUIRE(world.server("a").write(
       {.verb = Verb::remove, .ref = world.ref("PersistentVolumeClaim/orders-data")}));
   CHECK(world.drain({.deletes_volumes = true}).errors.empty());
-  CHECK(world.on("a").empty());
+  CHECK(world.objects_on("a").empty());
 }
 
 TEST_CASE("a copy that owns a Namespace on the member counts as data") {
-  Members world;
+  RemovalWorld world;
   world.place("tenant", k_a_before_b, {"{kind: ClusterRole, metadata: {name: tenant}}"});
   const ResourceType& type = kinds::k_namespace;
   world.server("a").put(type, testing::object(R"(metadata: {name: team, ownerReferences: [
     {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: tenant, uid: u}]})"));
   CHECK(world.drain().errors.empty());
-  CHECK(world.said("ClusterRole tenant") == "deleting it would delete Namespace team");
+  CHECK(world.drain_result("ClusterRole tenant") == "deleting it would delete Namespace team");
   world.taint("a");
   CHECK(world.deleted_on("a").empty());
 }
 
 TEST_CASE("a drain deletes nothing while the member answers with errors, whatever the kind") {
-  Members world;
-  world.place("web", k_a_before_b, Members::web());
+  RemovalWorld world;
+  world.place("web", k_a_before_b, RemovalWorld::web());
   world.add_claim("a", "cache", "Deployment/web");
   world.server("a").set_outage(Error{.cause = "etcd is down", .status = 500});
   CHECK_FALSE(world.drain().errors.empty());
@@ -253,7 +255,7 @@ TEST_CASE("a drain deletes nothing while the member answers with errors, whateve
 }
 
 TEST_CASE("a Cluster that is deleted without a detach leaves the volumes on the member") {
-  Members world;
+  RemovalWorld world;
   world.place("db", k_a_before_b,
               {k_database, k_data_claim, "{kind: ConfigMap, metadata: {name: settings}}"});
   world.add_claim("a", "orders-data", "Database/orders");
@@ -264,5 +266,5 @@ TEST_CASE("a Cluster that is deleted without a detach leaves the volumes on the 
   REQUIRE(world.control_plane().write({.verb = Verb::remove, .ref = cluster}));
   world.run();
   CHECK(world.deleted_on("a") == "ConfigMap/settings");
-  CHECK(world.on("a").empty());
+  CHECK(world.objects_on("a").empty());
 }

@@ -6,7 +6,7 @@
 
 using namespace core;
 using testing::k_a_before_b;
-using testing::Members;
+using testing::RemovalWorld;
 
 namespace {
 
@@ -14,7 +14,7 @@ const std::string k_job =
     R"({kind: Job, metadata: {name: once}, spec: {parallelism: 2, completions: 4,
   template: {spec: {volumes: [{configMap: {name: web}}]}}}})";
 
-void complete_on(Members& world, const std::string& member) {
+void complete_on(RemovalWorld& world, const std::string& member) {
   REQUIRE(world.server(member).write(
       {.verb = Verb::patch,
        .ref = world.ref("Job/once"),
@@ -26,12 +26,12 @@ void complete_on(Members& world, const std::string& member) {
 }  // namespace
 
 TEST_CASE("a finished Job is never moved, and does not keep its ConfigMap from moving") {
-  Members world;
+  RemovalWorld world;
   world.place("job", k_a_before_b, {k_job, "{kind: ConfigMap, metadata: {name: web}}"});
   complete_on(world, "a");
   SUBCASE("a drain") {
     CHECK(world.drain().errors.empty());
-    CHECK(world.said("Job default/once").starts_with("the Job has finished"));
+    CHECK(world.drain_result("Job default/once").starts_with("the Job has finished"));
   }
   SUBCASE("a taint") {
     world.taint("a");
@@ -44,21 +44,22 @@ TEST_CASE("a finished Job is never moved, and does not keep its ConfigMap from m
                                  "clusterAffinity: {clusterNames: [b]}}}")}));
     world.run();
   }
-  CHECK(world.on("a") == "Job/once");
-  CHECK(world.on("b") == "ConfigMap/web");
+  CHECK(world.objects_on("a") == "Job/once");
+  CHECK(world.objects_on("b") == "ConfigMap/web");
 }
 
 TEST_CASE("the dependency of a finished Job does not keep a drain from succeeding") {
-  Members world;
+  RemovalWorld world;
   world.create(kinds::k_config_map, "metadata: {name: web}");
   world.place("job", k_a_before_b + ", propagateDeps: true", {k_job});
   complete_on(world, "a");
   CHECK(world.drain().errors.empty());
-  CHECK(world.said("ConfigMap default/web") == "it is a dependency of a Job that has finished");
+  CHECK(world.drain_result("ConfigMap default/web") ==
+        "it is a dependency of a Job that has finished");
 }
 
 TEST_CASE("a running copy of a divided Job is left to finish if no new cluster can take over") {
-  Members world;
+  RemovalWorld world;
   world.place("job", "placement: {replicaScheduling: {replicaSchedulingType: Divided}}", {k_job});
   REQUIRE(world.targets("once-job") == "a:1 b:1");
   CHECK(world.drain().errors.front().kind == ErrorKind::unfinished);
@@ -70,9 +71,9 @@ TEST_CASE("a running copy of a divided Job is left to finish if no new cluster c
 }
 
 TEST_CASE("a running Job moves to a cluster that does not have it") {
-  Members world;
+  RemovalWorld world;
   world.place("job", k_a_before_b, {k_job});
   CHECK(world.drain().errors.empty());
-  CHECK(world.on("a").empty());
-  CHECK(world.on("b") == "Job/once");
+  CHECK(world.objects_on("a").empty());
+  CHECK(world.objects_on("b") == "Job/once");
 }

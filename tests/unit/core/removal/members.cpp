@@ -40,7 +40,7 @@ void set_member_status(MemoryServer& server, const ResourceType& type, const Obj
 
 }  // namespace
 
-Members::Members(const Settings& settings) : Placing({}, settings) {
+RemovalWorld::RemovalWorld(const Settings& settings) : SchedulingWorld({}, settings) {
   for (const char* name : {"hub", "a", "b"}) {
     auto& served = server(name).discovery.resources;
     std::erase_if(served, [](const auto& one) { return one.type == removal::k_claim_type; });
@@ -72,10 +72,10 @@ Members::Members(const Settings& settings) : Placing({}, settings) {
   for (Controller& controller : work_controllers(settings)) {
     driver.start(std::move(controller));
   }
-  play_members();
+  run_member_controllers();
 }
 
-void Members::play_members() {
+void RemovalWorld::run_member_controllers() {
   for (const std::string name : {"a", "b"}) {
     MemoryServer& member = server(name);
     for (const char* kind : {"Deployment", "StatefulSet"}) {
@@ -97,10 +97,10 @@ void Members::play_members() {
                         object("loadBalancer: {ingress: [{ip: 192.0.2.1}]}").json());
     }
   }
-  m_tick = loop.after(1s, [this] { play_members(); });
+  m_tick = loop.after(1s, [this] { run_member_controllers(); });
 }
 
-ResourceType Members::type(const std::string& kind) {
+ResourceType RemovalWorld::type(const std::string& kind) {
   for (const auto& resource : control_plane().discovery.resources) {
     if (resource.type.kind == kind) {
       return resource.type;
@@ -109,14 +109,14 @@ ResourceType Members::type(const std::string& kind) {
   throw std::invalid_argument("no such kind: " + kind);
 }
 
-ObjectRef Members::ref(const std::string& name) {
+ObjectRef RemovalWorld::ref(const std::string& name) {
   const auto parts = kubeio::split(name, '/');
   const ResourceType found = type(parts.at(0));
   return {found, found.namespaced ? "default" : "", parts.at(1)};
 }
 
-void Members::place(const std::string& policy, const std::string& fields,
-                    const std::vector<std::string>& templates) {
+void RemovalWorld::place(const std::string& policy, const std::string& fields,
+                         const std::vector<std::string>& templates) {
   Json spec = object("{" + fields + "}").json();
   for (const std::string& yaml : templates) {
     Json body = object(yaml).json();
@@ -136,7 +136,7 @@ void Members::place(const std::string& policy, const std::string& fields,
   run();
 }
 
-std::vector<std::string> Members::web(const std::string& name) {
+std::vector<std::string> RemovalWorld::web(const std::string& name) {
   std::vector<std::string> all;
   for (const char* yaml :
        {"{{kind: Ingress, metadata: {{name: {0}}}, spec: {{defaultBackend: {{service: {{name: "
@@ -151,8 +151,8 @@ std::vector<std::string> Members::web(const std::string& name) {
   return all;
 }
 
-void Members::add_claim(const std::string& member, const std::string& name,
-                        const std::string& owner) {
+void RemovalWorld::add_claim(const std::string& member, const std::string& name,
+                             const std::string& owner) {
   const ObjectRef where = ref(owner);
   const auto found = server(member).get(where);
   REQUIRE(found);
@@ -163,7 +163,7 @@ void Members::add_claim(const std::string& member, const std::string& name,
                          name, where.type.api_version, where.type.kind, where.name, found->uid())));
 }
 
-void Members::taint(const std::string& member, bool tainted) {
+void RemovalWorld::taint(const std::string& member, bool tainted) {
   REQUIRE(control_plane().write(
       {.verb = Verb::patch,
        .ref = {kinds::k_cluster, "", member},
@@ -172,7 +172,7 @@ void Members::taint(const std::string& member, bool tainted) {
   run();
 }
 
-void Members::set_up(const std::string& member, bool ready) {
+void RemovalWorld::set_ready_condition(const std::string& member, bool ready) {
   REQUIRE(control_plane().write(
       {.verb = Verb::patch,
        .ref = {kinds::k_cluster, "", member},
@@ -182,38 +182,38 @@ void Members::set_up(const std::string& member, bool ready) {
   run();
 }
 
-void Members::run() {
+void RemovalWorld::run() {
   loop.run_for(40s);
   const std::size_t writes = steps.size();
   loop.run_for(5s);
   REQUIRE(steps.size() == writes);
 }
 
-Outcome Members::drain(DrainRequest request) {
+Outcome RemovalWorld::drain(DrainRequest request) {
   request.name = "a";
   request.wait = 1min;
-  drained.clear();
-  Outcome outcome = driver.run(drain_job(request, drained));
+  drain_summary.clear();
+  Outcome outcome = driver.run(drain_job(request, drain_summary));
   run();
   return outcome;
 }
 
-Outcome Members::cancel_drain() {
-  rescued = {};
-  Outcome outcome = driver.run(cancel_drain_job({.name = "a"}, rescued));
+Outcome RemovalWorld::cancel_drain() {
+  rescue_summary = {};
+  Outcome outcome = driver.run(cancel_drain_job({.name = "a"}, rescue_summary));
   run();
   return outcome;
 }
 
-Outcome Members::rescue(const RescueOptions& options) {
-  rescued = {};
-  Outcome outcome = driver.run(rescue_job({"a", options, 1min}, rescued));
+Outcome RemovalWorld::rescue(const RescueOptions& options) {
+  rescue_summary = {};
+  Outcome outcome = driver.run(rescue_job({"a", options, 1min}, rescue_summary));
   run();
   return outcome;
 }
 
-std::string Members::said(const std::string& name) const {
-  for (const auto& [key, move] : drained) {
+std::string RemovalWorld::drain_result(const std::string& name) const {
+  for (const auto& [key, move] : drain_summary) {
     if (move.object == name) {
       return move.state == DrainMove::State::moved ? "moved" : move.reason;
     }
@@ -221,7 +221,7 @@ std::string Members::said(const std::string& name) const {
   return "nothing";
 }
 
-std::string Members::on(const std::string& member) {
+std::string RemovalWorld::objects_on(const std::string& member) {
   std::set<std::string> names;
   for (const auto& resource : server(member).discovery.resources) {
     for (const Object& one : server(member).list({resource.type})) {
@@ -234,7 +234,7 @@ std::string Members::on(const std::string& member) {
   return kubeio::join({names.begin(), names.end()}, " ");
 }
 
-std::string Members::deleted_on(const std::string& member) const {
+std::string RemovalWorld::deleted_on(const std::string& member) const {
   std::vector<std::string> names;
   for (const Step& step : steps) {
     if (step.endpoint.cluster == member && step.write.verb == Verb::remove) {
@@ -244,7 +244,7 @@ std::string Members::deleted_on(const std::string& member) const {
   return kubeio::join(names, " ");
 }
 
-std::size_t Members::task_count() {
+std::size_t RemovalWorld::task_count() {
   std::size_t count = 0;
   for (const ResourceType& one : {kinds::k_binding, kinds::k_cluster_binding}) {
     for (const Object& bound : control_plane().list({one})) {

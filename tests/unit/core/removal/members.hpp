@@ -20,8 +20,8 @@ inline const std::string k_a_before_b = R"(placement: {clusterAffinities: [
 /// every PVC becomes Bound, and a Deployment or StatefulSet becomes available unless it is listed
 /// in `failing`. Objects are named `KIND/NAME`, and are in the namespace `default` if their kind is
 /// namespaced.
-struct Members : Placing {
-  explicit Members(const core::Settings& settings = k_with_failover);
+struct RemovalWorld : SchedulingWorld {
+  explicit RemovalWorld(const core::Settings& settings = k_with_failover);
 
   /// Looks the kind up in the control plane's discovery.
   core::ResourceType type(const std::string& kind);
@@ -40,7 +40,7 @@ struct Members : Placing {
   /// Gives the Cluster a NoExecute taint, or removes its taints. The Ready condition stays as it
   /// is.
   void taint(const std::string& member, bool tainted = true);
-  void set_up(const std::string& member, bool ready);
+  void set_ready_condition(const std::string& member, bool ready);
   /// Runs the controllers for 40 s, and fails the test if they are still writing after that.
   void run();
 
@@ -49,10 +49,10 @@ struct Members : Placing {
   core::Outcome rescue(const core::RescueOptions& options = {});
   /// The last drain's result for an object such as "Deployment default/web": "moved", the reason
   /// why the object has not moved, or "nothing" if the drain did not list the object.
-  [[nodiscard]] std::string said(const std::string& name) const;
+  [[nodiscard]] std::string drain_result(const std::string& name) const;
 
   /// The propagated objects on the member, sorted and separated by spaces.
-  std::string on(const std::string& member);
+  std::string objects_on(const std::string& member);
   /// The objects that were deleted on the member, in the order of their deletion.
   [[nodiscard]] std::string deleted_on(const std::string& member) const;
   /// The total number of eviction tasks in all bindings.
@@ -60,11 +60,11 @@ struct Members : Placing {
 
   std::set<std::string> failing;       ///< Unavailable workloads, as "MEMBER KIND/NAME".
   std::set<std::string> with_address;  ///< The members whose Ingresses get an address.
-  core::DrainSummary drained;
-  core::RescueSummary rescued;
+  core::DrainSummary drain_summary;
+  core::RescueSummary rescue_summary;
 
  private:
-  void play_members();
+  void run_member_controllers();
 
   kubeio::CancelHandle m_tick;
 };

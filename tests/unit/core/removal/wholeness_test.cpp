@@ -9,34 +9,34 @@
 
 using namespace core;
 using testing::k_a_before_b;
-using testing::Members;
+using testing::RemovalWorld;
 
 namespace {
 
 const std::string k_whole_web = "ConfigMap/web Deployment/web Ingress/web Service/web";
-const std::string k_front_to_back = "Ingress/web Service/web Deployment/web ConfigMap/web";
+const std::string k_deletion_order = "Ingress/web Service/web Deployment/web ConfigMap/web";
 const std::string k_on_a = "placement: {clusterAffinity: {clusterNames: [a]}}";
 
 }  // namespace
 
 TEST_CASE("an application is deleted in the order Ingress, Service, Deployment, ConfigMap") {
-  Members world;
-  world.place("web", k_a_before_b, Members::web());
+  RemovalWorld world;
+  world.place("web", k_a_before_b, RemovalWorld::web());
   SUBCASE("failover") {
     world.taint("a");
   }
   SUBCASE("drain") {
     CHECK(world.drain().errors.empty());
   }
-  CHECK(world.on("b") == k_whole_web);
-  CHECK(world.deleted_on("a") == k_front_to_back);
+  CHECK(world.objects_on("b") == k_whole_web);
+  CHECK(world.deleted_on("a") == k_deletion_order);
   CHECK(world.task_count() == 0);
 }
 
 TEST_CASE("a whole application stays if its replacement never starts, and can be restored") {
-  Members world;
+  RemovalWorld world;
   world.failing = {"b Deployment/web"};
-  world.place("web", k_a_before_b, Members::web());
+  world.place("web", k_a_before_b, RemovalWorld::web());
   SUBCASE("the taint is lifted") {
     world.taint("a");
     CHECK(world.condition("EvictionHeld", "web-service") == "StillNeeded");
@@ -44,37 +44,37 @@ TEST_CASE("a whole application stays if its replacement never starts, and can be
   }
   SUBCASE("the drain is cancelled") {
     CHECK(world.drain().errors.front().kind == ErrorKind::unfinished);
-    CHECK(world.on("b") == k_whole_web);
+    CHECK(world.objects_on("b") == k_whole_web);
     CHECK(world.cancel_drain().errors.empty());
     CHECK(world.cancel_drain().steps.empty());
   }
   CHECK(world.deleted_on("a").empty());
-  CHECK(world.on("b").empty());
+  CHECK(world.objects_on("b").empty());
   CHECK(world.task_count() == 0);
   CHECK(world.targets("web-service") == "a");
 }
 
 TEST_CASE("a backend stays until the new Ingress has an address, if the old Ingress has one") {
-  Members world;
+  RemovalWorld world;
   world.with_address = {"a"};
-  world.place("web", k_a_before_b, Members::web());
+  world.place("web", k_a_before_b, RemovalWorld::web());
   CHECK_FALSE(world.drain().errors.empty());
   CHECK(world.deleted_on("a").empty());
   SUBCASE("the new Ingress gets an address") {
     world.with_address.insert("b");
     CHECK(world.drain().errors.empty());
-    CHECK(world.deleted_on("a") == k_front_to_back);
+    CHECK(world.deleted_on("a") == k_deletion_order);
   }
   SUBCASE("the drain is cancelled") {
     CHECK(world.cancel_drain().errors.empty());
     CHECK(world.deleted_on("a").empty());
-    CHECK(world.on("b").empty());
+    CHECK(world.objects_on("b").empty());
   }
 }
 
 TEST_CASE("a Service keeps its backend on a member only if it or its Ingress is pinned there") {
-  Members world;
-  const auto web = Members::web();
+  RemovalWorld world;
+  const auto web = RemovalWorld::web();
   std::string deleted;
   SUBCASE("the Service is on every member") {
     world.place("front", "placement: {}", {web[0], web[1]});
@@ -93,9 +93,9 @@ TEST_CASE("a Service keeps its backend on a member only if it or its Ingress is 
 }
 
 TEST_CASE("an application that cannot move holds back shared objects, but no other application") {
-  Members world;
-  auto templates = Members::web();
-  for (std::string yaml : Members::web("api")) {
+  RemovalWorld world;
+  auto templates = RemovalWorld::web();
+  for (std::string yaml : RemovalWorld::web("api")) {
     if (const auto at = yaml.find("configMap: {name: api"); at != std::string::npos) {
       yaml.replace(yaml.find("api", at), 3, "web");
     }
@@ -106,8 +106,9 @@ TEST_CASE("an application that cannot move holds back shared objects, but no oth
   world.taint("a");
   CHECK(world.deleted_on("a") == "Ingress/api Service/api Deployment/api");
   world.taint("a", false);
-  CHECK(world.on("a") == "ConfigMap/api " + k_whole_web);
-  CHECK(world.on("b") == "ConfigMap/api ConfigMap/web Deployment/api Ingress/api Service/api");
+  CHECK(world.objects_on("a") == "ConfigMap/api " + k_whole_web);
+  CHECK(world.objects_on("b") ==
+        "ConfigMap/api ConfigMap/web Deployment/api Ingress/api Service/api");
 }
 
 TEST_CASE("a copy that an override scales down does not count as a replacement") {
@@ -115,7 +116,7 @@ TEST_CASE("a copy that an override scales down does not count as a replacement")
        {std::pair(std::string("placement: {}"), 0), {k_a_before_b, 0}, {k_a_before_b, 1}}) {
     const std::string what = fmt::format("{} with {}", placement, replicas);
     INFO(what);
-    Members world;
+    RemovalWorld world;
     world.control_plane().put(kinds::k_override, testing::object(fmt::format(R"(
 metadata: {{namespace: default, name: few}}
 spec:
@@ -124,9 +125,10 @@ spec:
   - targetCluster: {{clusterNames: [b]}}
     overriders: {{plaintext: [{{path: /spec/replicas, operator: replace, value: {}}}]}})",
                                                                              replicas)));
-    world.place("web", placement, Members::web());
+    world.place("web", placement, RemovalWorld::web());
     CHECK(world.drain().errors.empty());
-    CHECK(world.said("Deployment default/web").starts_with("an override holds its copy on b"));
+    CHECK(world.drain_result("Deployment default/web")
+              .starts_with("an override holds its copy on b"));
     CHECK(world.task_count() == 0);
     world.taint("a");
     CHECK(world.deleted_on("a").empty());
@@ -134,49 +136,51 @@ spec:
 }
 
 TEST_CASE("under purgeMode Directly, a whole application is deleted before it starts elsewhere") {
-  Members world;
-  world.place("web", k_a_before_b + ", failover: {cluster: {purgeMode: Directly}}", Members::web());
+  RemovalWorld world;
+  world.place("web", k_a_before_b + ", failover: {cluster: {purgeMode: Directly}}",
+              RemovalWorld::web());
   SUBCASE("failover") {
     world.taint("a");
-    CHECK(world.deleted_on("a") == k_front_to_back);
+    CHECK(world.deleted_on("a") == k_deletion_order);
   }
   SUBCASE("drain") {
     CHECK(world.drain({.allows_downtime = true}).errors.empty());
     CHECK(world.deleted_on("a").find("Deployment") < world.deleted_on("a").find("ConfigMap"));
   }
-  CHECK(world.on("a").empty());
-  CHECK(world.on("b") == k_whole_web);
+  CHECK(world.objects_on("a").empty());
+  CHECK(world.objects_on("b") == k_whole_web);
 }
 
 TEST_CASE("under Karmada's rules, rescue keeps an application whole until one side is healthy") {
-  Members world(stock_settings(testing::k_with_failover));
+  RemovalWorld world(stock_settings(testing::k_with_failover));
   world.failing = {"b Deployment/web"};
-  world.place("web", k_a_before_b, Members::web());
-  world.set_up("a", false);
+  world.place("web", k_a_before_b, RemovalWorld::web());
+  world.set_ready_condition("a", false);
   world.taint("a");
   world.loop.run_for(11min);
   CHECK(world.rescue().errors.empty());
-  CHECK(world.rescued.entries.at("Service default/web").found.verdict == RescueVerdict::replacing);
+  CHECK(world.rescue_summary.entries.at("Service default/web").found.verdict ==
+        RescueVerdict::replacing);
   world.taint("a", false);
-  world.set_up("a", true);
+  world.set_ready_condition("a", true);
   CHECK(world.deleted_on("a").empty());
   SUBCASE("the replacement recovers") {
     world.failing.clear();
     world.run();
     CHECK(world.rescue().errors.empty());
-    CHECK(world.on("a").empty());
-    CHECK(world.on("b") == k_whole_web);
+    CHECK(world.objects_on("a").empty());
+    CHECK(world.objects_on("b") == k_whole_web);
   }
   SUBCASE("the replacement stays unhealthy") {
     CHECK(world.rescue().errors.empty());
     CHECK(world.deleted_on("a").empty());
-    CHECK(world.on("b").empty());
+    CHECK(world.objects_on("b").empty());
   }
   CHECK(world.task_count() == 0);
 }
 
 TEST_CASE("an operator is deleted only after it has finalized its custom resources") {
-  Members world;
+  RemovalWorld world;
   world.place("operator", k_a_before_b,
               {R"({kind: Deployment, metadata: {name: operator},
                    spec: {replicas: 1, template: {spec: {serviceAccountName: operator}}}})",
@@ -196,15 +200,15 @@ TEST_CASE("an operator is deleted only after it has finalized its custom resourc
   set_finalizers("[example.com/cleanup]");
   CHECK_FALSE(world.drain().errors.empty());
   CHECK(world.deleted_on("a") == "Database/orders");
-  CHECK(world.said("Deployment default/operator") ==
+  CHECK(world.drain_result("Deployment default/operator") ==
         "it goes after it has finalized Database default/orders");
   set_finalizers("null");
   CHECK(world.drain().errors.empty());
-  CHECK(world.on("a").empty());
+  CHECK(world.objects_on("a").empty());
 }
 
 TEST_CASE("a custom resource that an override suspends or scales to zero is no replacement") {
-  Members world;
+  RemovalWorld world;
   std::string change = "{path: /spec/suspend, operator: replace, value: true}";
   SUBCASE("suspended") {}
   SUBCASE("no replicas") {
@@ -219,13 +223,13 @@ spec:
   world.place("db", "placement: {clusterAffinity: {clusterNames: [a, b]}}",
               {"{kind: Database, metadata: {name: orders}, spec: {suspend: false, replicas: 2}}"});
   CHECK(world.drain().errors.empty());
-  CHECK(world.said("Database default/orders") == "an override stops its copy on b");
+  CHECK(world.drain_result("Database default/orders") == "an override stops its copy on b");
   CHECK(world.deleted_on("a").empty());
 }
 
 TEST_CASE("a workload whose dispatching is suspended keeps its Service through a failover") {
-  Members world;
-  const auto web = Members::web();
+  RemovalWorld world;
+  const auto web = RemovalWorld::web();
   world.place("front", k_a_before_b, {web.at(1)});
   world.place("back", k_a_before_b, {web.at(2)});
   REQUIRE(world.control_plane().write(
@@ -235,19 +239,19 @@ TEST_CASE("a workload whose dispatching is suspended keeps its Service through a
            testing::object("spec: {suspension: {dispatchingOnClusters: {clusterNames: [a]}}}")}));
   world.run();
   world.taint("a");
-  CHECK(world.on("b") == "Deployment/web Service/web");
+  CHECK(world.objects_on("b") == "Deployment/web Service/web");
   CHECK(world.deleted_on("a").empty());
 }
 
 TEST_CASE("an HTTPRoute keeps its Service in another namespace on the member in a failover") {
-  Members world;
+  RemovalWorld world;
   world.control_plane().put(kinds::k_work, testing::object(R"(
 metadata: {namespace: karmada-es-a, name: route}
 spec: {workload: {manifests: [{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute,
   metadata: {namespace: edge, name: shop},
   spec: {rules: [{backendRefs: [{namespace: default, name: web}]}]}}]}})"));
-  world.place("web", k_a_before_b, {Members::web().at(1)});
+  world.place("web", k_a_before_b, {RemovalWorld::web().at(1)});
   world.taint("a");
-  CHECK(world.on("b") == "Service/web");
+  CHECK(world.objects_on("b") == "Service/web");
   CHECK(world.deleted_on("a").empty());
 }

@@ -12,7 +12,7 @@ using testing::object;
 
 namespace {
 
-std::string room(int pods, const std::string& spec = "{}") {
+std::string with_pods(int pods, const std::string& spec = "{}") {
   return fmt::format("{{spec: {}, status: {{resourceSummary: {{allocatable: {{pods: '{}'}}}}}}}}",
                      spec, pods);
 }
@@ -33,7 +33,7 @@ std::string spread_over(int least, int most) {
 const std::string k_even = "replicaScheduling: {replicaSchedulingType: Divided}";
 const std::string k_dynamic =
     "replicaScheduling: {weightPreference: {dynamicWeight: AvailableReplicas}}";
-const std::string k_packed = "replicaScheduling: {replicaDivisionPreference: Aggregated}";
+const std::string k_aggregated = "replicaScheduling: {replicaDivisionPreference: Aggregated}";
 const std::string k_ordered = R"(
 clusterAffinities: [{affinityName: first, clusterNames: [a]}, {affinityName: second, clusterNames: [b]}])";
 const std::string k_regions = R"(spreadConstraints: [
@@ -96,7 +96,7 @@ TEST_CASE("the scheduler filters clusters") {
     {"a missing API keeps it out", "{}", {k_no_apis}, 0, {}, "", ScheduleOutcome::no_cluster_fit},
     {"a missing API takes nothing", "{}", {k_no_apis}, 0, {{"a"}}, "a"},
     {"a terminating cluster is dropped", k_even, {k_deleting, "{}"}, 4, {{"a", 2}, {"b", 2}}, "b:4"},
-    {"even with no room elsewhere", k_dynamic, {k_deleting, room(0)}, 4, {{"a", 2}, {"b", 2}}, "b:2", ScheduleOutcome::unschedulable},
+    {"even with no room elsewhere", k_dynamic, {k_deleting, with_pods(0)}, 4, {{"a", 2}, {"b", 2}}, "b:2", ScheduleOutcome::unschedulable},
     {"the first affinity that fits", k_ordered, {k_tainted, "{}"}, 1, {}, "b:1"},
   });
   // clang-format on
@@ -110,14 +110,14 @@ TEST_CASE("the scheduler divides replicas") {
     {"then by name, for an even hash", k_even, {"{}", "{}"}, 3, {}, "a:2 b:1", ScheduleOutcome::success, false, "a"},
     {"or in reverse, for an odd one", k_even, {"{}", "{}"}, 3, {}, "a:1 b:2", ScheduleOutcome::success, false, "b"},
     {"two thousand million, at once", weights(1, 3), {"{}", "{}"}, 2'000'000'000, {}, "a:500000000 b:1500000000"},
-    {"by room", k_dynamic, {room(10), room(30)}, 8, {}, "a:2 b:6"},
-    {"growth splits the increase", k_dynamic, {room(10), room(30)}, 12, {{"a", 8}}, "a:9 b:3"},
-    {"shrinking keeps proportions", k_dynamic, {room(10), room(90)}, 4, {{"a", 6}, {"b", 2}}, "a:3 b:1"},
-    {"a satisfied one stays", k_dynamic, {room(0), room(90)}, 4, {{"a", 4}}, "a:4"},
-    {"until it is rebalanced", k_dynamic, {room(6), room(30)}, 4, {{"a", 4}}, "a:1 b:3", ScheduleOutcome::success, true},
-    {"too little room", k_dynamic, {room(1), room(1)}, 7, {{"a", 4}}, "a:4", ScheduleOutcome::unschedulable},
-    {"packed into the largest", k_packed, {room(5), room(9), room(3)}, 8, {}, "b:8"},
-    {"or those in use", k_packed, {room(5), room(9)}, 4, {{"a", 1}}, "a:4"},
+    {"by room", k_dynamic, {with_pods(10), with_pods(30)}, 8, {}, "a:2 b:6"},
+    {"growth splits the increase", k_dynamic, {with_pods(10), with_pods(30)}, 12, {{"a", 8}}, "a:9 b:3"},
+    {"shrinking keeps proportions", k_dynamic, {with_pods(10), with_pods(90)}, 4, {{"a", 6}, {"b", 2}}, "a:3 b:1"},
+    {"a satisfied one stays", k_dynamic, {with_pods(0), with_pods(90)}, 4, {{"a", 4}}, "a:4"},
+    {"until it is rebalanced", k_dynamic, {with_pods(6), with_pods(30)}, 4, {{"a", 4}}, "a:1 b:3", ScheduleOutcome::success, true},
+    {"too little room", k_dynamic, {with_pods(1), with_pods(1)}, 7, {{"a", 4}}, "a:4", ScheduleOutcome::unschedulable},
+    {"packed into the largest", k_aggregated, {with_pods(5), with_pods(9), with_pods(3)}, 8, {}, "b:8"},
+    {"or those in use", k_aggregated, {with_pods(5), with_pods(9)}, 4, {{"a", 1}}, "a:4"},
   });
   // clang-format on
 }
@@ -127,13 +127,13 @@ TEST_CASE("the scheduler spreads over clusters and regions") {
   const std::string west = "{region: west}";
   // clang-format off
   check({
-    {"the roomiest", spread_over(1, 2), {room(1), room(9), room(5)}, 1, {}, "b:1 c:1"},
-    {"current targets first", spread_over(1, 1), {room(1), room(9)}, 1, {{"a", 1}}, "a:1"},
+    {"the roomiest", spread_over(1, 2), {with_pods(1), with_pods(9), with_pods(5)}, 1, {}, "b:1 c:1"},
+    {"current targets first", spread_over(1, 1), {with_pods(1), with_pods(9)}, 1, {{"a", 1}}, "a:1"},
     {"too few", spread_over(2, 2), {"{}"}, 1, {}, "", ScheduleOutcome::scheduler_error},
-    {"a roomier one is swapped in", k_dynamic + spread_over(1, 1), {room(1), room(9)}, 5, {{"a", 1}}, "b:5"},
+    {"a roomier one is swapped in", k_dynamic + spread_over(1, 1), {with_pods(1), with_pods(9)}, 5, {{"a", 1}}, "b:5"},
     {"static weights ignore it", k_even + spread_over(1, 1), {"{}", "{}"}, 2, {}, "a:1 b:1"},
-    {"the best region", k_regions, {room(9, east), room(9, west), room(9, west), "{}"}, 1, {}, "b:1 c:1"},
-    {"a better region draws nothing", k_regions, {room(9, east), room(9, west), room(9, west)}, 1, {{"a", 1}}, "a:1"},
+    {"the best region", k_regions, {with_pods(9, east), with_pods(9, west), with_pods(9, west), "{}"}, 1, {}, "b:1 c:1"},
+    {"a better region draws nothing", k_regions, {with_pods(9, east), with_pods(9, west), with_pods(9, west)}, 1, {{"a", 1}}, "a:1"},
   });
   // clang-format on
 }
@@ -153,14 +153,14 @@ TEST_CASE("an unready cluster neither gains nor loses replicas") {
 
 TEST_CASE("available replicas follow from the scarcest resource, or from the resource models") {
   const Object request = object("resourceRequest: {cpu: 500m, memory: 1Gi}");
-  const auto room_with = [&](const std::string& changes) {
+  const auto available_with = [&](const std::string& changes) {
     return estimate_available_replicas(fleet_of({changes}).front(), request);
   };
-  CHECK(room_with(R"(status: {resourceSummary: {allocatable: {cpu: '4', memory: 64Gi},
+  CHECK(available_with(R"(status: {resourceSummary: {allocatable: {cpu: '4', memory: 64Gi},
     allocated: {cpu: 1200m}, allocating: {cpu: 500m}}})") == 4);
-  CHECK(room_with("status: {resourceSummary: {allocatable: {cpu: '4'}}}") == 0);
-  CHECK(room_with("status: {resourceSummary: null}") == 0);
-  CHECK(room_with(R"(
+  CHECK(available_with("status: {resourceSummary: {allocatable: {cpu: '4'}}}") == 0);
+  CHECK(available_with("status: {resourceSummary: null}") == 0);
+  CHECK(available_with(R"(
 spec: {resourceModels: [{grade: 1, ranges: [{name: cpu, min: '2'}, {name: memory, min: 3Gi}]}]}
 status: {resourceSummary: {allocatableModelings: [{grade: 1, count: 5}]}})") == 15);
 }

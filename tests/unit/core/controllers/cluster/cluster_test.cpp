@@ -16,10 +16,10 @@ using testing::object;
 
 const Error k_refused{.cause = "connection refused", .reason = kubeio::k_unreachable};
 const ObjectRef k_m1{kinds::k_cluster, "", "m1"};
-const ObjectRef k_space{kinds::k_namespace, "", "karmada-es-m1"};
+const ObjectRef k_m1_namespace{kinds::k_namespace, "", "karmada-es-m1"};
 
 /// Runs `cluster_controllers` on a control plane that has one member, `m1`.
-struct Fleet : testing::World {
+struct ClusterWorld : testing::World {
   void start(const std::string& mode = "Push") {
     member();
     store_token("first");
@@ -85,7 +85,7 @@ spec:
     return kubeio::to_text(kubeio::at(cluster().json(), "status.apiEnablements"))
                .find('"' + kind + '"') != std::string::npos;
   }
-  void hide(const std::string& kind) {
+  void omit_from_discovery(const std::string& kind) {
     std::erase_if(member().discovery.resources,
                   [&](const auto& resource) { return resource.type.kind == kind; });
   }
@@ -98,7 +98,7 @@ spec:
   Settings settings;
 };
 
-TEST_CASE_FIXTURE(Fleet, "a new member is Ready at once, and then nothing is written") {
+TEST_CASE_FIXTURE(ClusterWorld, "a new member is Ready at once, and then nothing is written") {
   start();
   CHECK(condition() == "True ClusterReady");
   CHECK(condition("CompleteAPIEnablements") == "True Complete");
@@ -106,13 +106,14 @@ TEST_CASE_FIXTURE(Fleet, "a new member is Ready at once, and then nothing is wri
   CHECK(lists("Deployment"));
   CHECK(taints() == "");
   CHECK(cluster().has_finalizer(k_cluster_finalizer));
-  CHECK(control_plane().get(k_space).value().label(k_system_label) == "true");
+  CHECK(control_plane().get(k_m1_namespace).value().label(k_system_label) == "true");
   steps.clear();
   loop.run_for(10min);
   CHECK(steps.empty());
 }
 
-TEST_CASE_FIXTURE(Fleet, "Ready changes only after the failure or success threshold has passed") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "Ready changes only after the failure or success threshold has passed") {
   start();
   member().set_outage(k_refused);
   loop.run_for(20s);
@@ -133,7 +134,8 @@ TEST_CASE_FIXTURE(Fleet, "Ready changes only after the failure or success thresh
   CHECK(taints() == "");
 }
 
-TEST_CASE_FIXTURE(Fleet, "refused credentials are reported, and new ones restore Ready at once") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "refused credentials are reported, and new ones restore Ready at once") {
   start();
   for (const int status : {401, 403}) {
     member().set_outage(Error{.cause = "no", .status = status});
@@ -147,7 +149,8 @@ TEST_CASE_FIXTURE(Fleet, "refused credentials are reported, and new ones restore
   }
 }
 
-TEST_CASE_FIXTURE(Fleet, "a missing Secret makes Ready false only after the failure threshold") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "a missing Secret makes Ready false only after the failure threshold") {
   start();
   remove({kinds::k_secret, k_cluster_namespace, "m1"});
   loop.run_for(29s);
@@ -156,7 +159,7 @@ TEST_CASE_FIXTURE(Fleet, "a missing Secret makes Ready false only after the fail
   CHECK(condition() == "False StatusCollectionFailed");
 }
 
-TEST_CASE_FIXTURE(Fleet,
+TEST_CASE_FIXTURE(ClusterWorld,
                   "an endpoint with another cluster ID is not Ready, and its version is ignored") {
   start();
   server("m2").paths["/version"] = R"({"gitVersion": "v1.1.1"})";
@@ -165,11 +168,11 @@ TEST_CASE_FIXTURE(Fleet,
   CHECK(cluster().text("status.kubernetesVersion") == "v1.34.0");
 }
 
-TEST_CASE_FIXTURE(Fleet, "an API that discovery omits stays in apiEnablements") {
+TEST_CASE_FIXTURE(ClusterWorld, "an API that discovery omits stays in apiEnablements") {
   const auto whole = member().discovery;
   std::string reason = "Partial";
   start();
-  hide("Deployment");
+  omit_from_discovery("Deployment");
   SUBCASE("while discovery of its group fails") {
     member().discovery.failed = {"apps/v1"};
   }
@@ -189,19 +192,21 @@ TEST_CASE_FIXTURE(Fleet, "an API that discovery omits stays in apiEnablements") 
   CHECK(condition("CompleteAPIEnablements") == "True Complete");
 }
 
-TEST_CASE_FIXTURE(Fleet, "no API is dropped from apiEnablements while the member is unhealthy") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "no API is dropped from apiEnablements while the member is unhealthy") {
   start();
-  hide("Deployment");
+  omit_from_discovery("Deployment");
   member().paths.erase("/readyz");
   loop.run_for(10min);
   CHECK(lists("Deployment"));
   CHECK(condition("CompleteAPIEnablements") == "False Partial");
 }
 
-TEST_CASE_FIXTURE(Fleet, "an API that the member no longer serves is dropped after the threshold") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "an API that the member no longer serves is dropped after the threshold") {
   start();
-  hide("Deployment");
-  hide("Secret");
+  omit_from_discovery("Deployment");
+  omit_from_discovery("Secret");
   member().paths["/api/v1/secrets?limit=1"] = "{}";
   loop.run_for(30s);
   CHECK(lists("Deployment"));
@@ -214,7 +219,8 @@ TEST_CASE_FIXTURE(Fleet, "an API that the member no longer serves is dropped aft
   CHECK(condition("CompleteAPIEnablements") == "True Complete");
 }
 
-TEST_CASE_FIXTURE(Fleet, "nodeSummary and resourceSummary add up the member's Nodes and Pods") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "nodeSummary and resourceSummary add up the member's Nodes and Pods") {
   start();
   patch(k_m1, R"(spec: {resourceModels: [{grade: 0, ranges: [{name: cpu, min: '0'}]},
                                          {grade: 1, ranges: [{name: cpu, min: '3'}]}]})");
@@ -250,7 +256,7 @@ allocatableModelings: [{grade: 0, count: 1}, {grade: 1, count: 1}])"),
                                                           ""));
 }
 
-TEST_CASE_FIXTURE(Fleet,
+TEST_CASE_FIXTURE(ClusterWorld,
                   "Ready is Unknown if the agent never reports, or stops renewing its Lease") {
   start("Pull");
   loop.run_for(59s);
@@ -260,7 +266,7 @@ TEST_CASE_FIXTURE(Fleet,
   CHECK(condition() == "Unknown ClusterStatusNeverUpdated");
   CHECK(taints() == "unreachable:NoSchedule");
   report_ready();
-  for (int beat = 0; beat < 5; ++beat) {
+  for (int renewal = 0; renewal < 5; ++renewal) {
     renew_lease();
     loop.run_for(39s);
   }
@@ -269,7 +275,7 @@ TEST_CASE_FIXTURE(Fleet,
   CHECK(condition() == "Unknown ClusterStatusUnknown");
 }
 
-TEST_CASE_FIXTURE(Fleet,
+TEST_CASE_FIXTURE(ClusterWorld,
                   "the grace period of an agent's Lease restarts after the core is interrupted") {
   bool open = true;
   driver.set_leader_check([&] { return open; });
@@ -291,7 +297,8 @@ TEST_CASE_FIXTURE(Fleet,
   CHECK(condition() == "Unknown ClusterStatusUnknown");
 }
 
-TEST_CASE_FIXTURE(Fleet, "the eviction timeout adds a NoExecute taint only if failover is on") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "the eviction timeout adds a NoExecute taint only if failover is on") {
   settings.failover_eviction_timeout = 5min;
   SUBCASE("failover is on") {
     settings.failover = true;
@@ -309,7 +316,8 @@ TEST_CASE_FIXTURE(Fleet, "the eviction timeout adds a NoExecute taint only if fa
   CHECK(taints() == "");
 }
 
-TEST_CASE_FIXTURE(Fleet, "ClusterTaintPolicies add and remove taints on the clusters they target") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "ClusterTaintPolicies add and remove taints on the clusters they target") {
   settings.failover = true;
   for (const char* tier : {"edge", "core"}) {
     control_plane().put(kinds::k_taint_policy, object(fmt::format(R"(
@@ -331,7 +339,7 @@ spec:
   CHECK(taints() == "mine:NoExecute");
 }
 
-TEST_CASE_FIXTURE(Fleet,
+TEST_CASE_FIXTURE(ClusterWorld,
                   "a deleted Cluster stays until its Works are gone and no binding names it") {
   start();
   const ObjectRef work = add_work();
@@ -347,35 +355,37 @@ TEST_CASE_FIXTURE(Fleet,
   CHECK(driver.waits()[0].object == "Work karmada-es-m1/web");
   CHECK(driver.waits()[1].object == "ResourceBinding default/b");
   patch(work, "metadata: {finalizers: null}");
-  CHECK(!control_plane().get(k_space));
+  CHECK(!control_plane().get(k_m1_namespace));
   CHECK(control_plane().get(k_m1));
   patch(binding, "spec: {clusters: null}");
   CHECK(!control_plane().get(k_m1));
 }
 
-TEST_CASE_FIXTURE(Fleet, "a deleted pull Cluster keeps its execution namespace while it is Ready") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "a deleted pull Cluster keeps its execution namespace while it is Ready") {
   start("Pull");
   report_ready();
   const ObjectRef work = add_work();
   remove(k_m1);
   loop.run_for(30s);
   CHECK(control_plane().get(work).value().is_terminating());
-  CHECK(!control_plane().get(k_space).value().is_terminating());
+  CHECK(!control_plane().get(k_m1_namespace).value().is_terminating());
   CHECK(!has_event("ObjectsMayRemain"));
   loop.run_for(15s);
   CHECK(has_event("ObjectsMayRemain"));
   CHECK(!control_plane().get(k_m1));
-  CHECK(!control_plane().get(k_space));
+  CHECK(!control_plane().get(k_m1_namespace));
 }
 
-TEST_CASE_FIXTURE(Fleet, "a terminating execution namespace is recreated as soon as it is gone") {
+TEST_CASE_FIXTURE(ClusterWorld,
+                  "a terminating execution namespace is recreated as soon as it is gone") {
   const Object old = control_plane().put(
       kinds::k_namespace, object("metadata: {name: karmada-es-m1, finalizers: [x/y]}"));
-  remove(k_space);
+  remove(k_m1_namespace);
   start();
-  CHECK(control_plane().get(k_space).value().uid() == old.uid());
-  patch(k_space, "metadata: {finalizers: null}");
-  CHECK(control_plane().get(k_space).value().uid() != old.uid());
+  CHECK(control_plane().get(k_m1_namespace).value().uid() == old.uid());
+  patch(k_m1_namespace, "metadata: {finalizers: null}");
+  CHECK(control_plane().get(k_m1_namespace).value().uid() != old.uid());
 }
 
 }  // namespace

@@ -39,19 +39,19 @@ spec:
                                         ", served: " + (is_served ? "true" : "false") + "}]"));
   }
 
-  void unlist(const std::string& on) {
+  void omit_from_discovery(const std::string& on) {
     std::erase_if(server(on).discovery.resources,
                   [](const auto& resource) { return resource.type.kind == "Octopus"; });
   }
 
   void serve_only_v2(const std::string& on) {
-    unlist(on);
+    omit_from_discovery(on);
     define(on, "v2", true);
     server(on).discovery.resources.push_back({{"example.io/v2", "Octopus", "octopodes", true}});
   }
 
   void delete_definition() {
-    unlist("hub");
+    omit_from_discovery("hub");
     REQUIRE(control_plane().write(
         {.verb = Verb::remove, .ref = {kinds::k_crd, "", "octopodes.example.io"}}));
   }
@@ -68,7 +68,7 @@ spec:
 
   std::string uids() { return uid_on("m1", k_custom) + uid_on("m2", k_custom); }
 
-  void run_afresh() {
+  void restart_and_settle() {
     restart();
     settle(2min);
   }
@@ -91,10 +91,10 @@ TEST_CASE_FIXTURE(CustomKind,
   }
   SUBCASE("no discovery lists the kind, and its plural cannot be guessed") {
     delete_definition();
-    unlist("m1");
-    unlist("m2");
+    omit_from_discovery("m1");
+    omit_from_discovery("m2");
   }
-  run_afresh();
+  restart_and_settle();
   CHECK_FALSE(control_plane().get(k_custom_binding));
   CHECK_FALSE(work_of("m1", k_custom));
   CHECK(uids().empty());
@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(CustomKind,
   patch("hub", k_custom, "metadata: {finalizers: [foregroundDeletion]}");
   serve_only_v2("hub");
   remove("hub", k_custom);
-  run_afresh();
+  restart_and_settle();
   CHECK_FALSE(control_plane().get(k_custom_binding));
   CHECK(uids().empty());
 }
@@ -116,11 +116,11 @@ TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to 
     serve_only_v2("hub");
   }
   SUBCASE("discovery omits the kind") {
-    unlist("hub");
+    omit_from_discovery("hub");
   }
   SUBCASE("the CRD serves no version") {
     delete_template_unnoticed();
-    unlist("hub");
+    omit_from_discovery("hub");
     define("hub", "v1", false);
   }
   SUBCASE("discovery of another version of the group fails") {
@@ -144,7 +144,7 @@ TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to 
     delete_template_unnoticed();
     delete_definition();
   }
-  run_afresh();
+  restart_and_settle();
   CHECK(control_plane().get(k_custom_binding));
   CHECK(uids() == copies);
 }
@@ -152,11 +152,11 @@ TEST_CASE_FIXTURE(CustomKind, "a binding stays unless its template is proven to 
 TEST_CASE_FIXTURE(CustomKind,
                   "a deleted Work stays while the member's CRD serves no version of its object") {
   stop();
-  unlist("m1");
+  omit_from_discovery("m1");
   define("m1", "v1", false);
   remove("hub", k_custom);
   delete_definition();
-  run_afresh();
+  restart_and_settle();
   CHECK(work_of("m1", k_custom));
   define("m1", "v1", true);
   settle();
@@ -184,7 +184,7 @@ spec:
 
   define("hub", "v2", true);
   remove("hub", k_custom_binding);
-  run_afresh();
+  restart_and_settle();
   CHECK(copy_on("hub", k_custom_binding).is_terminating());
   CHECK(uids() == copies);
   CHECK(uid_on("m1", claim) == volume);

@@ -9,7 +9,7 @@
 
 using namespace core;
 using testing::object;
-using testing::Placing;
+using testing::SchedulingWorld;
 
 namespace {
 
@@ -61,7 +61,7 @@ TEST_CASE("a policy that Karmada would refuse is invalid") {
 }
 
 TEST_CASE("a policy gets its defaults and claims a template, whose binding is scheduled") {
-  Placing world({"a", "b"});
+  SchedulingWorld world({"a", "b"});
   world.add_deployment(4);
   world.add_policy(kinds::k_deployment, "{placement: {replicaScheduling: {}}}");
   const Object stored = *world.control_plane().get(k_main);
@@ -123,7 +123,7 @@ TEST_CASE("a policy gets its defaults and claims a template, whose binding is sc
 }
 
 TEST_CASE("policies claim a template in order of precedence, and a later one does not preempt") {
-  Placing world({"a"});
+  SchedulingWorld world({"a"});
   world.create(kinds::k_cluster_policy, policy("global", "name: web", 9));
   world.create(kinds::k_policy, policy("z-any", "name: ''"));
   world.create(kinds::k_policy, policy("y-any", "name: ''"));
@@ -139,7 +139,7 @@ TEST_CASE("policies claim a template in order of precedence, and a later one doe
 }
 
 TEST_CASE("a Lazy policy takes effect when the template changes") {
-  Placing world({"a", "b"});
+  SchedulingWorld world({"a", "b"});
   world.add_deployment(1);
   world.add_policy(kinds::k_deployment, "{activationPreference: Lazy, " + k_on_a.substr(1));
   CHECK(world.targets().empty());
@@ -153,7 +153,7 @@ TEST_CASE("a Lazy policy takes effect when the template changes") {
 }
 
 TEST_CASE("a template is scheduled once the control plane and a cluster serve its kind") {
-  Placing world({"a"});
+  SchedulingWorld world({"a"});
   const ResourceType widget{"example.com/v1", "Widget", "widgets", true};
   world.add_policy(widget, k_on_a);
   world.control_plane().discovery.resources.push_back({widget});
@@ -170,7 +170,7 @@ TEST_CASE("a template is scheduled once the control plane and a cluster serve it
 }
 
 TEST_CASE("an unschedulable workload is scheduled once a cluster has enough resources") {
-  Placing world({"a"});
+  SchedulingWorld world({"a"});
   std::string affinity;
   SUBCASE("the policy allows any cluster") {}
   SUBCASE("the policy names the cluster") {
@@ -187,7 +187,7 @@ TEST_CASE("an unschedulable workload is scheduled once a cluster has enough reso
 }
 
 TEST_CASE("a binding that names another scheduler is not scheduled") {
-  Placing world({"a"});
+  SchedulingWorld world({"a"});
   world.add_policy(kinds::k_deployment, "{schedulerName: other}");
   world.add_deployment(1);
   CHECK(world.targets().empty());
@@ -195,7 +195,7 @@ TEST_CASE("a binding that names another scheduler is not scheduled") {
 }
 
 TEST_CASE("a dependency is propagated to its workload's clusters for as long as it is needed") {
-  Placing world({"a", "b"});
+  SchedulingWorld world({"a", "b"});
   world.add_policy(kinds::k_deployment, "{propagateDeps: true, " + k_on_a.substr(1));
   world.add_deployment(1, "{volumes: [{name: v, configMap: {name: conf}}]}");
   world.create(kinds::k_config_map, "metadata: {name: conf}");

@@ -17,9 +17,9 @@ namespace {
 
 const ObjectRef k_owner{k_octopus, "default", "db"};
 
-struct Operated : testing::RunningCore {
+struct OwnedVolumesWorld : testing::RunningCore {
   /// Creates a PVC on the member with the Octopus `db` as its owner, as an operator would.
-  void give_claim(const std::string& member) {
+  void add_owned_claim(const std::string& member) {
     server(member).put(removal::k_claim_type, object(R"(
 metadata:
   namespace: default
@@ -38,7 +38,7 @@ metadata:
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Operated, "the agent reports the PVCs that a copy owns") {
+TEST_CASE_FIXTURE(OwnedVolumesWorld, "the agent reports the PVCs that a copy owns") {
   create(k_octopus, "metadata: {name: db}");
   add_policy(k_octopus, placed_on("m1, m2"));
   CHECK(reported("m2", k_owner).status == "False");
@@ -48,7 +48,7 @@ TEST_CASE_FIXTURE(Operated, "the agent reports the PVCs that a copy owns") {
   SUBCASE("the Cluster is not Ready") {
     set_ready("m2", false);
   }
-  give_claim("m2");
+  add_owned_claim("m2");
   CHECK(reported("m2", k_owner).status == "True");
   CHECK(reported("m2", k_owner).message == "default/data");
   remove("m2", {removal::k_claim_type, "default", "data"});
@@ -57,7 +57,7 @@ TEST_CASE_FIXTURE(Operated, "the agent reports the PVCs that a copy owns") {
   CHECK(settle() == 0);
 }
 
-TEST_CASE_FIXTURE(Operated,
+TEST_CASE_FIXTURE(OwnedVolumesWorld,
                   "the agent reports the PVCs retained by a StatefulSet that a copy owns") {
   create(k_octopus, "metadata: {name: db}");
   add_policy(k_octopus, placed_on("m2"));
@@ -73,7 +73,7 @@ spec: {volumeClaimTemplates: [{metadata: {name: data}}]})"));
         removal::Volumes{{removal::k_claim_type, "default", "data-inner-0"}});
 }
 
-TEST_CASE_FIXTURE(Operated,
+TEST_CASE_FIXTURE(OwnedVolumesWorld,
                   "the agent sets no OwnsVolumes condition for a built-in kind without PVCs") {
   create(kinds::k_config_map, "metadata: {name: settings}");
   add_policy(kinds::k_config_map, placed_on("m2"));
@@ -87,7 +87,7 @@ TEST_CASE("a dependency stays after its workload's eviction only if it owns a PV
     for (const bool owns_claim : {true, false}) {
       CAPTURE(member);
       CAPTURE(owns_claim);
-      Operated world;
+      OwnedVolumesWorld world;
       world.create(kinds::k_customization, R"(
 metadata: {name: needs-db}
 spec:
@@ -106,7 +106,7 @@ spec:
       world.patch("hub", parent, "spec: {clusters: [{name: " + member + "}]}");
       const std::string uid = world.copy_on(member, k_owner).uid();
       if (owns_claim) {
-        world.give_claim(member);
+        world.add_owned_claim(member);
       }
       world.patch(
           "hub", parent,

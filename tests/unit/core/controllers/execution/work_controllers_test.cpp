@@ -17,7 +17,7 @@ using testing::object;
 namespace {
 
 const ObjectRef k_web{kinds::k_deployment, "default", "nginx"};
-const ObjectRef k_bound{kinds::k_binding, "default", "nginx-deployment"};
+const ObjectRef k_nginx_binding{kinds::k_binding, "default", "nginx-deployment"};
 
 ObjectRef work_in(const std::string& cluster) {
   return {kinds::k_work, execution_namespace(cluster), "nginx-687f7fb96f"};
@@ -34,8 +34,8 @@ void remove(MemoryServer& server, const ObjectRef& ref) {
 }
 
 /// Push member m1 and pull member m2, and a Deployment that is bound to both.
-struct Fixture : testing::World {
-  Fixture() {
+struct WorkControllersWorld : testing::World {
+  WorkControllersWorld() {
     for (const std::string name : {"m1", "m2"}) {
       control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-es-" + name + "}"));
       control_plane().put(
@@ -87,13 +87,13 @@ spec:
     return steps.size();
   }
 
-  void rebind(const std::string& spec) {
-    patch(control_plane(), k_bound, "spec: " + spec);
+  void patch_binding_spec(const std::string& spec) {
+    patch(control_plane(), k_nginx_binding, "spec: " + spec);
     settle();
   }
 
   Object copy(const std::string& cluster) { return server(cluster).get(k_web).value(); }
-  Binding binding() { return read_binding(control_plane().get(k_bound).value()); }
+  Binding binding() { return read_binding(control_plane().get(k_nginx_binding).value()); }
 
   Condition applied(const std::string& cluster) {
     return find_condition(control_plane().get(work_in(cluster)).value(), "Applied").value();
@@ -116,7 +116,7 @@ spec:
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(WorkControllersWorld,
                   "a binding is propagated to push and pull members, and then writes stop") {
   // The writes are two Works, two member objects, two Work statuses, and the binding's status.
   CHECK(settle() == 7);
@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(settle() == 0);
 }
 
-TEST_CASE_FIXTURE(Fixture, "drift is repaired, and the member's own labels stay") {
+TEST_CASE_FIXTURE(WorkControllersWorld, "drift is repaired, and the member's own labels stay") {
   settle();
   const std::string uid = copy("m1").uid();
   patch(server("m1"), k_web, "{metadata: {labels: {own: x}}, spec: {replicas: 9, extra: 1}}");
@@ -157,7 +157,7 @@ TEST_CASE_FIXTURE(Fixture, "drift is repaired, and the member's own labels stay"
   CHECK(server("m2").get(k_web));
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(WorkControllersWorld,
                   "an existing member object is neither changed nor deleted unless adopted") {
   for (const char* name : {"m1", "m2"}) {
     server(name).put(kinds::k_deployment,
@@ -166,19 +166,19 @@ TEST_CASE_FIXTURE(Fixture,
   settle();
   CHECK(applied("m1").message.find("already exists") != std::string::npos);
   CHECK(find_condition(binding().object, "FullyApplied").value().status == "False");
-  rebind("{clusters: [{name: m1, replicas: 3}]}");
+  patch_binding_spec("{clusters: [{name: m1, replicas: 3}]}");
   CHECK_FALSE(control_plane().get(work_in("m2")));
   CHECK(copy("m2").meta().labels.empty());
-  rebind("{conflictResolution: Overwrite}");
+  patch_binding_spec("{conflictResolution: Overwrite}");
   CHECK(applied("m1").status == "True");
   CHECK(copy("m1").uid() == "theirs");
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(WorkControllersWorld,
                   "a suspended Work is not applied, and an edit makes its health unknown") {
   settle();
   roll_out("m1");
-  rebind("{suspension: {dispatchingOnClusters: {clusterNames: [m1]}}}");
+  patch_binding_spec("{suspension: {dispatchingOnClusters: {clusterNames: [m1]}}}");
   CHECK(binding().health_in("m1") == Health::healthy);
   patch(control_plane(), k_web, "spec: {paused: false}");
   settle();
@@ -187,7 +187,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(binding().health_in("m1") == Health::unknown);
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(WorkControllersWorld,
                   "a deleted binding's Work stays terminating until its member is Ready again") {
   settle();
   set_ready("m1", false);
@@ -196,9 +196,9 @@ TEST_CASE_FIXTURE(Fixture,
     server("m1").discovery.resources.resize(1);
     loop.run_for(5min);
   }
-  remove(control_plane(), k_bound);
+  remove(control_plane(), k_nginx_binding);
   loop.run_for(1h);
-  CHECK_FALSE(control_plane().get(k_bound));
+  CHECK_FALSE(control_plane().get(k_nginx_binding));
   CHECK_FALSE(server("m2").get(k_web));
   CHECK(control_plane().get(work_in("m1")).value().is_terminating());
   CHECK(server("m1").get(k_web));
@@ -209,10 +209,11 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK_FALSE(control_plane().get(work_in("m1")));
 }
 
-TEST_CASE_FIXTURE(Fixture, "preserved objects stay on the members, without Karmada's metadata") {
+TEST_CASE_FIXTURE(WorkControllersWorld,
+                  "preserved objects stay on the members, without Karmada's metadata") {
   settle();
-  patch(control_plane(), k_bound, "spec: {preserveResourcesOnDeletion: true}");
-  remove(control_plane(), k_bound);
+  patch(control_plane(), k_nginx_binding, "spec: {preserveResourcesOnDeletion: true}");
+  remove(control_plane(), k_nginx_binding);
   settle();
   CHECK(control_plane().list({kinds::k_work}).empty());
   CHECK(copy("m1").meta().labels == StringMap{{"tier", "web"}});
@@ -222,18 +223,18 @@ TEST_CASE_FIXTURE(Fixture, "preserved objects stay on the members, without Karma
 TEST_CASE("a terminating Work that is needed again is recreated, and a crash orphans no copy") {
   for (std::size_t writes = 0; writes <= 8; ++writes) {
     CAPTURE(writes);
-    Fixture world;
+    WorkControllersWorld world;
     world.settle();
     const std::string uid = world.copy("m2").uid();
     world.set_ready("m2", false);
-    world.rebind("{clusters: null}");
-    patch(world.control_plane(), k_bound, "spec: {clusters: [{name: m2, replicas: 3}]}");
+    world.patch_binding_spec("{clusters: null}");
+    patch(world.control_plane(), k_nginx_binding, "spec: {clusters: [{name: m2, replicas: 3}]}");
     world.steps.clear();
     const bool is_interrupted = writes < 8;
     world.driver.set_leader_check([&] { return !is_interrupted || world.steps.size() < writes; });
     world.loop.run_for(10s);
     if (is_interrupted) {
-      remove(world.control_plane(), k_bound);
+      remove(world.control_plane(), k_nginx_binding);
     }
     world.driver.set_leader_check([] { return true; });
     world.settle();
@@ -245,21 +246,21 @@ TEST_CASE("a terminating Work that is needed again is recreated, and a crash orp
   }
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(WorkControllersWorld,
                   "an eviction freezes the old Work, and purgeMode Directly delays the new one") {
-  patch(control_plane(), k_bound, "spec: {clusters: [{name: m1, replicas: 3}]}");
+  patch(control_plane(), k_nginx_binding, "spec: {clusters: [{name: m1, replicas: 3}]}");
   settle();
   set_ready("m1", false);
   const std::string moved = "{clusters: [{name: m2, replicas: 3}], gracefulEvictionTasks: ";
   SUBCASE("purgeMode Gracefully") {
     const Object before = control_plane().get(work_in("m1")).value();
     patch(control_plane(), k_web, "spec: {paused: false}");
-    rebind(moved + "[{fromCluster: m1}]}");
+    patch_binding_spec(moved + "[{fromCluster: m1}]}");
     CHECK(control_plane().get(work_in("m1")).value().meta().generation == before.meta().generation);
   }
   SUBCASE("purgeMode Directly") {
     patch(server("m1"), k_web, "metadata: {finalizers: [example.com/stop]}");
-    rebind(moved + "[{fromCluster: m1, purgeMode: Directly}]}");
+    patch_binding_spec(moved + "[{fromCluster: m1, purgeMode: Directly}]}");
     CHECK_FALSE(control_plane().get(work_in("m2")));
     set_ready("m1", true);
     settle();
@@ -272,7 +273,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(server("m2").get(k_web));
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(WorkControllersWorld,
                   "a deleted, unready Cluster gets no new Work, and its copies are left behind") {
   settle();
   set_ready("m1", false);
@@ -284,12 +285,12 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(has_event("ObjectsMayRemain"));
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(WorkControllersWorld,
                   "a Work with the detach finalizer is not updated, but its deletion proceeds") {
   settle();
   patch(control_plane(), work_in("m1"),
         "metadata: {finalizers: [karmada.io/execution-controller, musterctl.karmada.io/detach]}");
-  rebind("{clusters: [{name: m1, replicas: 3}]}");
+  patch_binding_spec("{clusters: [{name: m1, replicas: 3}]}");
   CHECK(integer_at(copy("m1").json(), "spec.replicas") == 2);
   remove(control_plane(), work_in("m1"));
   settle();
@@ -297,10 +298,11 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(control_plane().get(work_in("m1")).value().meta().finalizers.size() == 1);
 }
 
-TEST_CASE_FIXTURE(Fixture, "a force-deleted binding's copy stays until the template is deleted") {
+TEST_CASE_FIXTURE(WorkControllersWorld,
+                  "a force-deleted binding's copy stays until the template is deleted") {
   settle();
-  patch(control_plane(), k_bound, "metadata: {finalizers: null}");
-  remove(control_plane(), k_bound);
+  patch(control_plane(), k_nginx_binding, "metadata: {finalizers: null}");
+  remove(control_plane(), k_nginx_binding);
   loop.run_for(1min);
   CHECK(server("m1").get(k_web));
   remove(control_plane(), k_web);
@@ -308,7 +310,7 @@ TEST_CASE_FIXTURE(Fixture, "a force-deleted binding's copy stays until the templ
   CHECK_FALSE(server("m1").get(k_web));
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(WorkControllersWorld,
                   "a Work that cannot be built as Karmada would is left as is, with an Event") {
   settle();
   std::string reason = "Unsupported";
@@ -324,12 +326,13 @@ metadata: {namespace: default, name: broken}
 spec: {overriders: {plaintext: [{path: /no/such, operator: remove}]}})"));
   }
   settle();
-  rebind("{clusters: [{name: m1, replicas: 7}, {name: m2, replicas: 1}]}");
+  patch_binding_spec("{clusters: [{name: m1, replicas: 7}, {name: m2, replicas: 1}]}");
   CHECK(integer_at(copy("m1").json(), "spec.replicas") == 2);
   CHECK(has_event(reason));
 }
 
-TEST_CASE_FIXTURE(Fixture, "namespaces and the impersonator's role reach the members") {
+TEST_CASE_FIXTURE(WorkControllersWorld,
+                  "namespaces and the impersonator's role reach the members") {
   const ObjectRef shop{kinds::k_namespace, "", "shop"};
   control_plane().put(kinds::k_namespace, object("metadata: {name: shop}"));
   control_plane().put(kinds::k_namespace, object(R"(

@@ -20,8 +20,8 @@ using testing::object;
 const kubeio::Subject k_agent{"system:karmada:agent:m1", {k_agents_group}};
 const Endpoint k_member{"m1", "agent"};
 
-struct Pulling : testing::World {
-  Pulling() {
+struct AgentWorld : testing::World {
+  AgentWorld() {
     driver.connect(k_member, {.server = "https://m1"});
     control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-system}"));
     control_plane().put(kinds::k_namespace, object("metadata: {name: karmada-cluster}"));
@@ -41,7 +41,8 @@ struct Pulling : testing::World {
   }
 };
 
-TEST_CASE_FIXTURE(Pulling, "an agent reports status without patches, until its Cluster is gone") {
+TEST_CASE_FIXTURE(AgentWorld,
+                  "an agent reports status without patches, until its Cluster is gone") {
   const Object cluster = start("{id: m1-id, syncMode: Pull}");
   const ObjectRef ref = cluster.ref(kinds::k_cluster);
   loop.run_for(65s);
@@ -62,7 +63,7 @@ TEST_CASE_FIXTURE(Pulling, "an agent reports status without patches, until its C
   CHECK(!heartbeat());
 }
 
-TEST_CASE_FIXTURE(Pulling, "an agent reports nothing for a Cluster that is not its own") {
+TEST_CASE_FIXTURE(AgentWorld, "an agent reports nothing for a Cluster that is not its own") {
   std::string spec;
   SUBCASE("the Cluster has another ID") {
     spec = "{id: other, syncMode: Pull}";
@@ -82,7 +83,7 @@ TEST_CASE("a CSR is approved only for an agent's certificate, and an authorized 
     bool approved;
     kubeio::Subject subject = k_agent;
     std::string user = "system:bootstrap:abcdef";
-    std::string may = "clusteragent";
+    std::string allowed_subresource = "clusteragent";
     std::string usages = "client auth, digital signature, key encipherment";
     std::string signer = k_client_signer;
   };
@@ -93,7 +94,7 @@ TEST_CASE("a CSR is approved only for an agent's certificate, and an authorized 
            .usages = "client auth, digital signature"},
            {"an agent for itself", true, k_agent, k_agent.common_name, "selfclusteragent"},
            {"an agent for another", false, k_agent, "system:karmada:agent:m2", "selfclusteragent"},
-           {.what = "no permission", .approved = false, .may = "nothing"},
+           {.what = "no permission", .approved = false, .allowed_subresource = "nothing"},
            {"another name", false, {"admin", {k_agents_group}}},
            {"a second group", false, {k_agent.common_name, {k_agents_group, "system:masters"}}},
            {.what = "a server's usage",
@@ -104,7 +105,7 @@ TEST_CASE("a CSR is approved only for an agent's certificate, and an authorized 
     testing::World world;
     world.control_plane().allows = [&](const kubeio::Access& access) {
       return access.who.user == c.user && access.who.groups == std::vector<std::string>{"g"} &&
-             access.subresource == c.may;
+             access.subresource == c.allowed_subresource;
     };
     const Object csr = world.control_plane().put(
         kinds::k_csr,
@@ -120,7 +121,7 @@ TEST_CASE("a CSR is approved only for an agent's certificate, and an authorized 
   }
 }
 
-TEST_CASE_FIXTURE(Pulling,
+TEST_CASE_FIXTURE(AgentWorld,
                   "an expiring certificate is renewed, unless the Secret has a newer one") {
   // Certificates are issued by the real clock, so each lifetime is extended by the time that the
   // virtual clock is ahead.

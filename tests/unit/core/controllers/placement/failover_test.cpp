@@ -5,26 +5,26 @@
 #include "tests/unit/core/controllers/placement/fixture.hpp"
 
 using namespace core;
-using testing::Placing;
+using testing::SchedulingWorld;
 
 namespace {
 
 const Settings k_failover{.failover = true, .no_execute_taint_eviction = true};
 const std::string k_web_name = "web-deployment";
 const ObjectRef k_binding_of_web{kinds::k_binding, "default", k_web_name};
-const std::string k_one = "placement: {spreadConstraints: [{maxGroups: 1}]}";
+const std::string k_one_cluster = "placement: {spreadConstraints: [{maxGroups: 1}]}";
 const std::string k_even_placement = "placement: {replicaScheduling: {}}";
 const std::string k_pinned = "placement: {clusterAffinity: {clusterNames: [a]}}";
 const std::string k_ordered_placement = R"(placement: {clusterAffinities: [
   {affinityName: first, clusterNames: [a]}, {affinityName: second, clusterNames: [b]}]})";
 
-void deploy(Placing& world, const std::string& fields, int replicas = 2,
+void deploy(SchedulingWorld& world, const std::string& fields, int replicas = 2,
             const std::string& pod_spec = "{}") {
   world.add_policy(kinds::k_deployment, "{" + fields + "}");
   world.add_deployment(replicas, pod_spec);
 }
 
-void add_work(Placing& world, const std::string& cluster, bool terminating) {
+void add_work(SchedulingWorld& world, const std::string& cluster, bool terminating) {
   world.control_plane().put(
       kinds::k_work,
       testing::object(
@@ -37,12 +37,12 @@ void add_work(Placing& world, const std::string& cluster, bool terminating) {
 
 TEST_CASE("nothing is evicted if failover is off, or if no other cluster can take over") {
   const std::vector<std::tuple<Settings, std::string, const char*, const char*>> cases = {
-      {{.no_execute_taint_eviction = true}, k_one, "a:2", ""},
+      {{.no_execute_taint_eviction = true}, k_one_cluster, "a:2", ""},
       {k_failover, k_pinned, "a:2", "NoDestination"},
       {k_failover, "placement: {}", "a:2 b:2", "NoDestination"},
   };
   for (const auto& [settings, fields, targets, held] : cases) {
-    Placing world({"a", "b"}, settings);
+    SchedulingWorld world({"a", "b"}, settings);
     deploy(world, fields);
     world.set_ready("a", false);
     world.loop.run_for(1h);
@@ -55,9 +55,9 @@ TEST_CASE("nothing is evicted if failover is off, or if no other cluster can tak
 }
 
 TEST_CASE("an eviction ends only when the old cluster is Ready and the replacement is healthy") {
-  for (const std::string& fields : {k_one, k_even_placement, k_ordered_placement}) {
+  for (const std::string& fields : {k_one_cluster, k_even_placement, k_ordered_placement}) {
     INFO(fields);
-    Placing world({"a", "b"}, k_failover);
+    SchedulingWorld world({"a", "b"}, k_failover);
     deploy(world, fields);
     const std::string before = world.targets();
     for (const TargetCluster& target : world.binding().clusters) {
@@ -66,7 +66,7 @@ TEST_CASE("an eviction ends only when the old cluster is Ready and the replaceme
     world.set_ready("a", false);
     CHECK(world.targets() == "b:2");
     CHECK(world.condition("EvictionHeld") == "AwaitingReplacement");
-    world.report(k_web_name, {{"b", "Unhealthy"}});
+    world.report_health(k_web_name, {{"b", "Unhealthy"}});
     world.loop.run_for(11min);
     CHECK(world.tasks() == "a!");
     CHECK(world.condition("EvictionHeld") == "Stuck");
@@ -76,7 +76,7 @@ TEST_CASE("an eviction ends only when the old cluster is Ready and the replaceme
     CHECK(world.tasks().empty());
 
     world.set_ready("a", false);
-    world.report(k_web_name, {{"b", "Healthy"}});
+    world.report_health(k_web_name, {{"b", "Healthy"}});
     CHECK(world.tasks() == "a!");
     CHECK(world.condition("EvictionHeld") == "ClusterUnready");
     world.set_ready("a", true);
@@ -89,13 +89,13 @@ TEST_CASE("an eviction ends only when the old cluster is Ready and the replaceme
 TEST_CASE("the not-ready taint is tolerated for five minutes unless the policy says otherwise") {
   const std::vector<std::pair<std::string, Duration>> cases = {
       {"[]", 300s}, {"[{operator: Exists, effect: NoExecute, tolerationSeconds: 60}]", 60s}};
-  for (const auto& [tolerations, patience] : cases) {
+  for (const auto& [tolerations, toleration] : cases) {
     Settings settings = k_failover;
     settings.failover_eviction_timeout = 1min;
-    Placing world({"a", "b"}, settings);
+    SchedulingWorld world({"a", "b"}, settings);
     deploy(world, "placement: {replicaScheduling: {}, clusterTolerations: " + tolerations + "}");
     world.set_ready("a", false);
-    world.loop.run_for(patience - 5s);
+    world.loop.run_for(toleration - 5s);
     CHECK(world.targets() == "a:1 b:1");
     world.loop.run_for(5s);
     CHECK(world.targets() == "b:2");
@@ -103,8 +103,8 @@ TEST_CASE("the not-ready taint is tolerated for five minutes unless the policy s
 }
 
 TEST_CASE("eviction waits while most clusters are unready") {
-  Placing world({"a", "b", "c", "d"}, k_failover);
-  deploy(world, k_one);
+  SchedulingWorld world({"a", "b", "c", "d"}, k_failover);
+  deploy(world, k_one_cluster);
   for (const char* name : {"c", "b", "a"}) {
     world.set_ready(name, false);
   }
@@ -115,7 +115,7 @@ TEST_CASE("eviction waits while most clusters are unready") {
 }
 
 TEST_CASE("a healthy cluster that a failover drops keeps its copy, and is scheduled again") {
-  Placing world({"a", "b", "c"}, k_failover);
+  SchedulingWorld world({"a", "b", "c"}, k_failover);
   deploy(world,
          R"(placement: {spreadConstraints: [{minGroups: 2, maxGroups: 2}], clusterAffinities: [
     {affinityName: first, clusterNames: [a, b]}, {affinityName: second, clusterNames: [c, d]}]})");
@@ -130,8 +130,8 @@ TEST_CASE("a healthy cluster that a failover drops keeps its copy, and is schedu
 }
 
 TEST_CASE("under purgeMode Directly, the old Work is not deleted while its cluster is unready") {
-  Placing world({"a", "b"}, k_failover);
-  deploy(world, k_one + ", failover: {cluster: {purgeMode: Directly}}");
+  SchedulingWorld world({"a", "b"}, k_failover);
+  deploy(world, k_one_cluster + ", failover: {cluster: {purgeMode: Directly}}");
   add_work(world, "a", false);
   world.set_ready("a", false);
   CHECK(world.tasks() == "a!");
@@ -152,14 +152,14 @@ TEST_CASE("under purgeMode Directly, the old Work is not deleted while its clust
 }
 
 TEST_CASE("dependencies stay until the eviction ends, and a PVC stays until the user opts in") {
-  Placing world({"a", "b"}, k_failover);
+  SchedulingWorld world({"a", "b"}, k_failover);
   const ResourceType claim{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true};
   world.create(claim, "metadata: {name: data}");
   world.create(kinds::k_config_map, "metadata: {name: conf}");
-  deploy(world, k_one + ", propagateDeps: true", 2,
+  deploy(world, k_one_cluster + ", propagateDeps: true", 2,
          "{volumes: [{configMap: {name: conf}}, {persistentVolumeClaim: {claimName: data}}]}");
   world.set_ready("a", false);
-  world.report(k_web_name, {{"b", "Healthy"}});
+  world.report_health(k_web_name, {{"b", "Healthy"}});
   CHECK(world.binding("conf-configmap").wants_work_in("a"));
   CHECK(world.binding("conf-configmap").wants_work_in("b"));
   world.set_ready("a", true);
@@ -172,13 +172,13 @@ TEST_CASE("dependencies stay until the eviction ends, and a PVC stays until the 
 }
 
 TEST_CASE("a PVC with its own policy keeps its old copy, and can fail back to that copy") {
-  Placing world({"a", "b"}, k_failover);
+  SchedulingWorld world({"a", "b"}, k_failover);
   const ResourceType claim{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true};
   const std::string name = "data-persistentvolumeclaim";
-  world.add_policy(claim, "{" + k_one + ", failover: {cluster: {purgeMode: Directly}}}");
+  world.add_policy(claim, "{" + k_one_cluster + ", failover: {cluster: {purgeMode: Directly}}}");
   world.create(claim, "metadata: {name: data}");
   world.set_ready("a", false);
-  world.report(name, {{"b", "Healthy"}});
+  world.report_health(name, {{"b", "Healthy"}});
   world.set_ready("a", true);
   CHECK(world.targets(name) == "b");
   CHECK(world.tasks(name) == "a!");
@@ -189,19 +189,19 @@ TEST_CASE("a PVC with its own policy keeps its old copy, and can fail back to th
 }
 
 TEST_CASE("application failover moves a workload that stays unhealthy, without a feature gate") {
-  Placing world({"a", "b"});
-  deploy(world, k_one + R"(, propagateDeps: true,
+  SchedulingWorld world({"a", "b"});
+  deploy(world, k_one_cluster + R"(, propagateDeps: true,
     failover: {application: {decisionConditions: {tolerationSeconds: 60}}})");
-  world.report(k_web_name, {{"a", "Unhealthy"}});
+  world.report_health(k_web_name, {{"a", "Unhealthy"}});
   world.loop.run_for(50s);
-  world.report(k_web_name, {{"a", "Healthy"}});
-  world.report(k_web_name, {{"a", "Unhealthy"}});
+  world.report_health(k_web_name, {{"a", "Healthy"}});
+  world.report_health(k_web_name, {{"a", "Unhealthy"}});
   world.loop.run_for(50s);
   CHECK(world.targets() == "a:2");
   world.loop.run_for(10s);
   CHECK(world.targets() == "b:2");
   CHECK(world.tasks() == "a!");
-  world.report(k_web_name, {{"a", "Unhealthy"}, {"b", "Healthy"}});
+  world.report_health(k_web_name, {{"a", "Unhealthy"}, {"b", "Healthy"}});
   CHECK(world.tasks().empty());
 }
 
@@ -214,7 +214,7 @@ TEST_CASE("an eviction that Karmada's controllers began in an outage is assessed
   for (const std::string& fields : {k_pinned, divided}) {
     for (const std::string& tasks : {task("Gracefully"), task("Directly"), std::string("null")}) {
       INFO(fields, tasks);
-      Placing world({"a", "b"}, k_failover);
+      SchedulingWorld world({"a", "b"}, k_failover);
       deploy(world, fields);
       world.set_ready("a", false);
       add_work(world, "a", true);
@@ -224,8 +224,8 @@ TEST_CASE("an eviction that Karmada's controllers began in an outage is assessed
     }
   }
 
-  Placing world({"a", "b"});
-  deploy(world, k_one);
+  SchedulingWorld world({"a", "b"});
+  deploy(world, k_one_cluster);
   world.set_ready("a", false);
   add_work(world, "a", true);
   SUBCASE("an eviction task that has a replacement gets suppressDeletion") {
@@ -244,7 +244,7 @@ TEST_CASE("with the guards off, an eviction needs no destination, and ends at th
   Settings settings = k_failover;
   settings.guards = {
       .needs_destination = false, .make_before_break = false, .reassesses_on_recovery = false};
-  Placing world({"a", "b"}, settings);
+  SchedulingWorld world({"a", "b"}, settings);
   deploy(world, k_pinned);
   world.set_ready("a", false);
   CHECK(world.targets().empty());

@@ -44,7 +44,8 @@ std::string text_of(const std::vector<TargetCluster>& targets) {
   return kubeio::join(words, " ");
 }
 
-Placing::Placing(const std::vector<std::string>& clusters, const Settings& settings) {
+SchedulingWorld::SchedulingWorld(const std::vector<std::string>& clusters,
+                                 const Settings& settings) {
   control_plane().discovery.resources.push_back(
       {{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", true}});
   for (const std::string& name : clusters) {
@@ -55,31 +56,32 @@ Placing::Placing(const std::vector<std::string>& clusters, const Settings& setti
   }
 }
 
-void Placing::settle() {
+void SchedulingWorld::settle() {
   loop.run_for(1s);
   const std::size_t writes = steps.size();
   loop.run_for(1s);
   REQUIRE(steps.size() == writes);
 }
 
-void Placing::create(const ResourceType& type, const std::string& yaml) {
+void SchedulingWorld::create(const ResourceType& type, const std::string& yaml) {
   const Object body = merged(type.namespaced ? "metadata: {namespace: default}" : "{}", yaml);
   REQUIRE(control_plane().write({.verb = Verb::create, .ref = body.ref(type), .body = body}));
   settle();
 }
 
-void Placing::patch(const ObjectRef& ref, const std::string& yaml, const std::string& part) {
+void SchedulingWorld::patch(const ObjectRef& ref, const std::string& yaml,
+                            const std::string& subresource) {
   REQUIRE(control_plane().write(
-      {.verb = Verb::patch, .ref = ref, .subresource = part, .body = object(yaml)}));
+      {.verb = Verb::patch, .ref = ref, .subresource = subresource, .body = object(yaml)}));
   settle();
 }
 
-void Placing::remove(const ObjectRef& ref) {
+void SchedulingWorld::remove(const ObjectRef& ref) {
   REQUIRE(control_plane().write({.verb = Verb::remove, .ref = ref}));
   settle();
 }
 
-void Placing::add_policy(const ResourceType& type, const std::string& spec) {
+void SchedulingWorld::add_policy(const ResourceType& type, const std::string& spec) {
   const std::string selecting = fmt::format(
       "{{metadata: {{name: main}}, spec: {{resourceSelectors: [{{apiVersion: {}, "
       "kind: {}}}]}}}}",
@@ -87,13 +89,13 @@ void Placing::add_policy(const ResourceType& type, const std::string& spec) {
   create(kinds::k_policy, kubeio::to_text(merged(selecting, "spec: " + spec).json()));
 }
 
-void Placing::add_deployment(int replicas, const std::string& pod_spec) {
+void SchedulingWorld::add_deployment(int replicas, const std::string& pod_spec) {
   create(kinds::k_deployment,
          fmt::format("{{metadata: {{name: web}}, spec: {{replicas: {}, template: {{spec: {}}}}}}}",
                      replicas, pod_spec));
 }
 
-void Placing::set_ready(const std::string& cluster, bool ready) {
+void SchedulingWorld::set_ready(const std::string& cluster, bool ready) {
   Json json = control_plane().get({kinds::k_cluster, "", cluster})->json();
   json["status"]["conditions"][0]["status"] = ready ? "True" : "False";
   json["spec"]["taints"] = Json::array();
@@ -108,8 +110,8 @@ void Placing::set_ready(const std::string& cluster, bool ready) {
   settle();
 }
 
-void Placing::put_work(const std::string& name, const std::string& cluster,
-                       const std::string& health) {
+void SchedulingWorld::put_work(const std::string& name, const std::string& cluster,
+                               const std::string& health) {
   const Binding bound = binding(name);
   const TemplateRef& ref = bound.resource;
   const auto& served = control_plane().discovery.resources;
@@ -139,7 +141,7 @@ status: {{conditions: [{{type: Applied, status: "True"}}], manifestStatuses: [{{
   control_plane().put(kinds::k_work, Object(std::move(json)));
 }
 
-void Placing::report(const std::string& name, const StringMap& health) {
+void SchedulingWorld::report_health(const std::string& name, const StringMap& health) {
   Json json;
   for (const auto& [cluster, value] : health) {
     json["status"]["aggregatedStatus"].push_back(
@@ -149,17 +151,17 @@ void Placing::report(const std::string& name, const StringMap& health) {
   patch({kinds::k_binding, "default", name}, kubeio::to_text(json), "status");
 }
 
-Binding Placing::binding(const std::string& name) {
+Binding SchedulingWorld::binding(const std::string& name) {
   const auto found = control_plane().get({kinds::k_binding, "default", name});
   REQUIRE(found);
   return read_binding(*found);
 }
 
-std::string Placing::targets(const std::string& name) {
+std::string SchedulingWorld::targets(const std::string& name) {
   return text_of(binding(name).clusters);
 }
 
-std::string Placing::tasks(const std::string& name) {
+std::string SchedulingWorld::tasks(const std::string& name) {
   std::vector<std::string> words;
   for (const EvictionTask& task : binding(name).evictions) {
     words.push_back(task.cluster + (task.suppress_deletion.value_or(false) ? "!" : ""));
@@ -167,11 +169,11 @@ std::string Placing::tasks(const std::string& name) {
   return kubeio::join(words, " ");
 }
 
-std::string Placing::condition(const std::string& type, const std::string& name) {
+std::string SchedulingWorld::condition(const std::string& type, const std::string& name) {
   return find_condition(binding(name).object, type).value_or(Condition()).reason;
 }
 
-bool Placing::has_event(const std::string& reason) {
+bool SchedulingWorld::has_event(const std::string& reason) {
   const auto events = control_plane().list({.type = kinds::k_event});
   return std::any_of(events.begin(), events.end(),
                      [&](const Object& event) { return event.text("reason") == reason; });

@@ -21,12 +21,14 @@ std::string text_of(const std::vector<core::TargetCluster>& targets);
 /// that changes an object, except `put_work`, then runs the controllers until they stop writing.
 /// Templates, policies and bindings are in the namespace `default`, and a `name` parameter is the
 /// name of a binding.
-struct Placing : World {
-  explicit Placing(const std::vector<std::string>& clusters, const core::Settings& settings = {});
+struct SchedulingWorld : World {
+  explicit SchedulingWorld(const std::vector<std::string>& clusters,
+                           const core::Settings& settings = {});
 
   void settle();
   void create(const core::ResourceType& type, const std::string& yaml);
-  void patch(const core::ObjectRef& ref, const std::string& yaml, const std::string& part = "");
+  void patch(const core::ObjectRef& ref, const std::string& yaml,
+             const std::string& subresource = "");
   void remove(const core::ObjectRef& ref);
 
   /// Creates the PropagationPolicy `main`, which selects every object of the type.
@@ -40,7 +42,7 @@ struct Placing : World {
   void put_work(const std::string& name, const std::string& cluster, const std::string& health);
   /// Writes each cluster's health to its Work and to the binding's `status.aggregatedStatus`, as
   /// the status controllers would.
-  void report(const std::string& name, const core::StringMap& health);
+  void report_health(const std::string& name, const core::StringMap& health);
 
   core::Binding binding(const std::string& name = "web-deployment");
   std::string targets(const std::string& name = "web-deployment");
