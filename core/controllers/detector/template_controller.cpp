@@ -182,7 +182,8 @@ Plan ensure_binding(View& view, const BindingInputs& inputs) {
   if (replicas.is_unknown()) {
     return await_interpreter(view, inputs.type, inputs.resource, replicas.unknown());
   }
-  const Replicas counted = replicas.is_present() ? *replicas : Replicas();
+  const Replicas no_replicas{};
+  const Replicas& counted = replicas.is_present() ? *replicas : no_replicas;
   Json wanted = start->json();
   bind_to(wanted, inputs.resource);
   set_annotation(wanted, k_scripts_annotation, scripts_for_binding(*interpreter, before));
