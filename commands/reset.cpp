@@ -46,14 +46,14 @@ Result<Report> run_reset(Context& context) {
   }
   const std::string& name = request->name;
   std::optional<core::ResetState> found;
-  const auto survey = [&](core::View& view) {
+  const auto preflight = [&](core::View& view) {
     return core::reset_preflight(view, *request, found);
   };
   core::Driver& driver = context.driver();
   Report report{
       .outcome = driver.run(core::Job{name,
                                       {{.title = "Finding what " + name + " has on the member",
-                                        .reconcile = survey,
+                                        .reconcile = preflight,
                                         .limit = std::max<kubeio::Duration>(request->wait, 3s)}}})};
   const bool asks = found && found->deletions > 0 && !args.flag("yes") && !args.flag("dry-run") &&
                     context.console.can_ask();

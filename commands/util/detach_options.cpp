@@ -66,10 +66,10 @@ core::Phase preflight_phase(DetachTarget& target) {
 core::Job recheck_and_detach_job(DetachTarget& target, bool was_confirmed) {
   core::Phase again = preflight_phase(target);
   again.reread = true;
-  again.reconcile = [&target, survey = again.reconcile, was_confirmed,
+  again.reconcile = [&target, preflight = again.reconcile, was_confirmed,
                      most = target.found->deletion_count,
                      volumes = target.found->volumes_to_delete](core::View& view) {
-    core::Plan plan = survey(view);
+    core::Plan plan = preflight(view);
     const auto was_named = [&](const std::string& one) { return kubeio::contains(volumes, one); };
     const auto& found = target.found;
     if (was_confirmed && found &&
@@ -256,10 +256,10 @@ Result<Report> detach(Context& context, const kubeio::Connection& control_plane,
     targets.back().request.all_detaching = names;
     targets.back().request.control_plane = {.server = control_plane.server, .ca = control_plane.ca};
   }
-  const auto survey = [](DetachTarget& target) {
+  const auto preflight = [](DetachTarget& target) {
     return core::Job{target.request.name, {preflight_phase(target)}};
   };
-  if (!run_each(driver, targets, parallelism, survey)) {
+  if (!run_each(driver, targets, parallelism, preflight)) {
     return report_detach_targets(targets, true);
   }
   if (refuse_all_for_volumes(targets)) {

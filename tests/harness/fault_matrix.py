@@ -16,12 +16,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import state
+from harness.fault_injector import FAULTS, FaultInjector, Proxy
 from harness.fleet import Fleet
 from harness.runner import ROOT, Program, Result, musterctl_path
-from harness.saboteur import FAULTS, Proxy, Saboteur
 from harness.waiting import eventually
 
-Survey = dict[str, tuple[str, str]]
+Inventory = dict[str, tuple[str, str]]
 # Bootstrap tokens, and their signatures in cluster-info, differ from run to run.
 UNCOMPARED = re.compile(r"karmada: (Secret kube-system/bootstrap-token-|ConfigMap kube-public/)")
 # These objects have a random suffix, so only the start of their names is compared.
@@ -46,7 +46,7 @@ class Command:
     undo: list[object] | None = None  # A command that reverts a broken run.
     check: Callable[[Result], object] = lambda _: None  # Makes more assertions after each run.
     done_already: str = ""  # The error that a rerun may print if no work is left.
-    only_renews: bool = False  # The command changes only credentials, which a survey ignores.
+    only_renews: bool = False  # The command changes only credentials, which an inventory ignores.
     # More arguments for the broken run, so that it gives up early on a stalled request.
     if_broken: tuple[str, ...] = ()
     # Waits for what controllers do after the undisturbed run has exited.
@@ -86,34 +86,36 @@ def cases(name: str, requests: list[str]) -> list[tuple[int, str]]:
     return sorted(every, key=rank)[: int(wanted)]
 
 
-def _shape(survey: Survey) -> list[tuple[str, str]]:
+def _shape(inventory: Inventory) -> list[tuple[str, str]]:
     def named(key: str, said: str) -> tuple[str, str]:
         return (GENERATED.sub(r"\1", key), "") if GENERATED.search(key) else (key, said)
 
-    return sorted(named(k, said) for k, (_, said) in survey.items() if not UNCOMPARED.match(k))
+    return sorted(named(k, said) for k, (_, said) in inventory.items() if not UNCOMPARED.match(k))
 
 
 class Matrix:
     def __init__(self, scene: Scene, prepare: Callable[[Scene], Command], musterctl: Program):
         self._scene, self._prepare, self._musterctl = scene, prepare, musterctl
-        self._saboteur = scene.hub.saboteur
+        self._injector = scene.hub.injector
         self._pool = ThreadPoolExecutor(3)
 
-    def _survey(self) -> Survey:
+    def _inventory(self) -> Inventory:
         clusters = self._scene.fleet.clusters
         return {
             f"{cluster.name}: {key}": value
-            for cluster, found in zip(clusters, self._pool.map(state.survey, clusters), strict=True)
+            for cluster, found in zip(
+                clusters, self._pool.map(state.inventory, clusters), strict=True
+            )
             for key, value in found.items()
         }
 
-    def _at_rest(self) -> Survey:
-        # The survey is retried, because an API server answers 429 for a kind whose CRD is new.
-        seen = [eventually(self._survey)]
+    def _at_rest(self) -> Inventory:
+        # The inventory is retried, because an API server answers 429 for a kind whose CRD is new.
+        seen = [eventually(self._inventory)]
 
         def is_steady() -> bool:
             time.sleep(0.5)
-            seen[:] = seen[-1], self._survey()
+            seen[:] = seen[-1], self._inventory()
             going = (k for k, (_, said) in seen[1].items() if '"deletionTimestamp"' in said)
             if any(": Namespace " in key for key in going):
                 return False
@@ -123,14 +125,14 @@ class Matrix:
         return seen[1]
 
     def _run(self, args: list[object], at: int = 0, fault: str = "") -> Result:
-        self._saboteur.arm(at, fault)
+        self._injector.arm(at, fault)
         running = self._musterctl.start(*args, "-o", "json")
-        self._saboteur.victim.put(running.process)
+        self._injector.victim.put(running.process)
         return running.wait(400)
 
-    def _reaches(self, expected: Survey, what: str) -> None:
+    def _reaches(self, expected: Inventory, what: str) -> None:
         def is_there() -> bool:
-            now, wanted = _shape(self._survey()), _shape(expected)
+            now, wanted = _shape(self._inventory()), _shape(expected)
             extra, lacking = (
                 [x for x in a if a.count(x) > b.count(x)] for a, b in ((now, wanted), (wanted, now))
             )
@@ -139,8 +141,8 @@ class Matrix:
 
         eventually(is_there, what, 40)
 
-    def _check_bystanders(self, before: Survey) -> None:
-        now = eventually(self._survey)
+    def _check_bystanders(self, before: Inventory) -> None:
+        now = eventually(self._inventory)
         touched = [key for key in self._bystanders & before.keys() if now.get(key) != before[key]]
         assert not touched, f"an undisturbed run leaves these alone: {touched}"
 
@@ -152,8 +154,8 @@ class Matrix:
         command = self._prepare(self._scene)
         before = self._at_rest()
         result = self._run(command.args).ok()
-        requests = self._saboteur.requests
-        self._saboteur.arm()
+        requests = self._injector.requests
+        self._injector.arm()
         command.check(result)
         command.settle()
         self._goal = self._at_rest()
@@ -176,12 +178,12 @@ class Matrix:
         return struck
 
     def _check_once(self, at: int, fault: str) -> str:
-        self._saboteur.arm()
+        self._injector.arm()
         self._scene.fleet.reset()
         command = self._prepare(self._scene)
         before = self._at_rest()
         result = self._run([*command.args, *command.if_broken], at, fault)
-        struck, self._requests_made = self._saboteur.struck, len(self._saboteur.requests)
+        struck, self._requests_made = self._injector.struck, len(self._injector.requests)
         try:
             self._check_exit(result, before, fault if struck else "")
             self._check_bystanders(before)
@@ -200,14 +202,14 @@ class Matrix:
             raise AssertionError(f"{at}:{fault} at {struck}\n{error}\nafter {result!r}") from None
         return struck
 
-    def _check_exit(self, result: Result, before: Survey, fault: str) -> None:
+    def _check_exit(self, result: Result, before: Inventory, fault: str) -> None:
         if fault == "kill" and result.code == -signal.SIGKILL:
             return
         assert result.code in ((0, 1, 3, 4, 5) if fault else (0,)), "an exit code that is not due"
         report = result.json()
         assert bool(report["errors"]) == (result.code not in (0, 5))
         if result.code == 3:
-            now = eventually(self._survey)
+            now = eventually(self._inventory)
             assert _shape(now) == _shape(before), "a refusal has changed something"
         elif result.code == 0 and all(note["kind"] != "remains" for note in report["notes"]):
             self._reaches(self._goal, "what exit 0 claims")
@@ -215,9 +217,9 @@ class Matrix:
 
 @contextlib.contextmanager
 def scene_on(fleet: Fleet, folder: Path) -> Iterator[Scene]:
-    saboteur = Saboteur()
+    injector = FaultInjector()
     with (
-        Proxy(fleet.hub, saboteur, folder) as hub,
-        Proxy(fleet.members[0], saboteur, folder) as member,
+        Proxy(fleet.hub, injector, folder) as hub,
+        Proxy(fleet.members[0], injector, folder) as member,
     ):
         yield Scene(fleet, hub, member)

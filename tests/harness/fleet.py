@@ -149,7 +149,7 @@ class Fleet(abc.ABC):
         }
 
     def incomplete_namespaces(self, keys: Collection[str]) -> list[str]:
-        """Of a snapshot's or survey's keys, those of members' namespaces that lack a default."""
+        """Of a snapshot's or inventory's keys, those of members' namespaces that lack a default."""
 
         def is_incomplete(member: Api, key: str) -> bool:
             def get(kind: str, name: str, ns: str) -> bool:

@@ -74,7 +74,7 @@ def snapshot(cluster: Api, content: bool = False) -> dict[str, str]:
     return found
 
 
-def survey(cluster: Api) -> dict[str, tuple[str, str]]:
+def inventory(cluster: Api) -> dict[str, tuple[str, str]]:
     """Returns each object's UID and its content, without the status and the matches of `ACCIDENTS`.
     Events are left out, and so are objects of the `GENERATED` kinds that have an owner.
     """

@@ -18,12 +18,12 @@ from harness.propagation import Copies, copy_of, on, place, service
 def test_ctrl_c_does_not_wait_for_a_stalled_request(fleet, hub, member1, musterctl, tmp_path):
     before = state(fleet)
     with scene_on(fleet, tmp_path) as scene:
-        saboteur, proxied = scene.hub.saboteur, files(scene.hub, scene.member)
+        injector, proxied = scene.hub.injector, files(scene.hub, scene.member)
         join = ["join", "member1", *proxied, f"--cluster-api-endpoint={member1.server}"]
         for command in (join, ["unjoin", "member1", *proxied]):
-            saboteur.arm(1, "stall", among="POST /api/v1|DELETE")
+            injector.arm(1, "stall", among="POST /api/v1|DELETE")
             running = musterctl.start(*command)
-            eventually(lambda: saboteur.struck)
+            eventually(lambda: injector.struck)
             running.stop(signal.SIGINT).expect(130, "interrupted at: ", "run the same command")
             musterctl(*command).ok()
     assert_back_to(fleet, before)

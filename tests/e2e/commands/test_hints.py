@@ -15,7 +15,7 @@ from harness.hints import commands_in, hints_in
 from harness.lifecycle import deployment, is_ready, plain
 from harness.propagation import Copies, binding, copy_of, on, place, works
 from harness.runner import musterctl_path
-from harness.state import survey
+from harness.state import inventory
 
 pytestmark = pytest.mark.core_args(
     "--cluster-status-update-frequency=1s",
@@ -83,7 +83,7 @@ def objects(fleet):
     return {
         f"{cluster.name}: {key}": "" if "deletionTimestamp" in text else uid
         for cluster in fleet.clusters
-        for key, (uid, text) in survey(cluster).items()
+        for key, (uid, text) in inventory(cluster).items()
         if not key.startswith(("Lease ", "Endpoints "))
     }
 

@@ -29,7 +29,7 @@ FAULTS = ("kill", "drop-before", "drop-after", "stall", "cut", *REASONS)
 HOP_BY_HOP = ("connection", "content-length", "transfer-encoding", "host", "expect")
 
 
-class Saboteur:
+class FaultInjector:
     """Counts a command's requests across all the proxies, and chooses the request to break."""
 
     def __init__(self) -> None:
@@ -88,10 +88,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         # An agent that was registered through the proxy keeps using it, and is not counted.
         is_agent = any(value.startswith("system:karmada:agent:") for _, value in self.user)
         line = f"{self.server.api.name}: {self.command} {self.path}"
-        fault = "" if is_agent else self.server.saboteur.judge(line)
+        fault = "" if is_agent else self.server.injector.judge(line)
         self.close_connection = bool(fault)
         if fault == "kill":
-            self.server.saboteur.victim.get().kill()
+            self.server.injector.victim.get().kill()
         elif fault == "stall":
             select.select([self.request], [], [], 300)
         elif fault in REASONS:
@@ -158,9 +158,9 @@ class Proxy(http.server.ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, api: Api, saboteur: Saboteur, folder: Path):
+    def __init__(self, api: Api, injector: FaultInjector, folder: Path):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.api, self.saboteur = api, saboteur
+        self.api, self.injector = api, injector
         keys = api.kubeconfig.parent / f"pki/{api.name}-server"
         self.identity = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.identity.load_cert_chain(f"{keys}.crt", f"{keys}.key")
