@@ -97,7 +97,8 @@ TEST_CASE("plain progress with -v shows a phase's title, its writes, and each wa
   screen.display.noted("a", {.kind = Kind::kept, .object = "a result"});
   screen.display.phase_ended("a", true);
   CHECK(screen.text ==
-        "Busy\n  created Secret ns/x on m\n  waiting: one\n    next: look\n  waiting: two\n");
+        "Busy\n  created Secret ns/x on m\n  waiting: one\n"
+        "    next: if this wait does not end: look\n  waiting: two\n");
 }
 
 TEST_CASE("a task without phases, such as a controller's, logs each write, failure and wait") {

@@ -162,6 +162,30 @@ TEST_CASE_FIXTURE(DoctorWorld,
   CHECK(steps.empty());
 }
 
+TEST_CASE_FIXTURE(DoctorWorld, "doctor reports a contested field until the Work changes") {
+  place();
+  const auto contest_at = [&](std::int64_t generation) {
+    edit(work, fmt::format("status: {{conditions: [{{type: Contested, status: 'True', message: "
+                           "data.x keeps being reverted, observedGeneration: {}}}]}}",
+                           generation));
+  };
+  const std::int64_t generation = control_plane().get(work)->meta().generation;
+  contest_at(generation);
+  REQUIRE(run_doctor() == "field-contested@a");
+  contest_at(generation - 1);
+  CHECK(run_doctor() == "");
+}
+
+TEST_CASE_FIXTURE(DoctorWorld, "an internal error in a member's inspection ends doctor") {
+  const kubeio::Connector faulty = [&](const Connection& connection) {
+    check_invariant(connection.server != "https://a", "a bug");
+    return connector()(connection);
+  };
+  const auto diagnosis = Doctor(loop, faulty, *this, options).diagnose();
+  REQUIRE(!diagnosis);
+  CHECK(diagnosis.error().cause == "internal error: a bug");
+}
+
 TEST_CASE_FIXTURE(DoctorWorld, "doctor's fix recreates a terminating Work that is still needed") {
   place("[a]", "spec: {clusters: null}");
   make_unready_pull_member("a");
