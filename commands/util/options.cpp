@@ -142,6 +142,9 @@ Result<kubeio::KubeContext> load_context(const Context& context, const std::stri
   const kubeio::KubeconfigSource source{context.args.text(file_flag),
                                         context.args.text(context_flag)};
   auto loaded = kubeio::load_kubeconfig(source, context.environment);
+  if (!loaded && loaded.error().kind == kubeio::ErrorKind::interrupted) {
+    return loaded;
+  }
   if (!loaded) {
     Error& error = loaded.error();
     error.cluster = cluster;

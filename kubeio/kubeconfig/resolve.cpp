@@ -34,7 +34,7 @@ Result<std::string> read_named_file(const Origin& origin, const std::string& fie
                                     const std::string& path) {
   const auto tried = absolute_path(origin, path);
   auto content = read_file(tried);
-  if (content) {
+  if (content || content.error().kind == ErrorKind::interrupted) {
     return content;
   }
   Hint next = content.error().next;

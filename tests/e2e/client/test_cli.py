@@ -82,7 +82,7 @@ def test_ctrl_c_ends_the_wait_for_a_kubeconfig_from_a_pipe(musterctl, tmp_path):
     stat = Path(f"/proc/{running.process.pid}/stat")
     with (tmp_path / "pipe").open("w"):
         eventually(lambda: ") S " in stat.read_text(), "musterctl to block in its read")
-        running.stop(signal.SIGINT).expect(130)
+        assert "next:" not in running.stop(signal.SIGINT).expect(130).stderr
 
 
 @pytest.mark.parametrize("line", ["get clusters", "token create", "token delete abcdef ghijkl"])
