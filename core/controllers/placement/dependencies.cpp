@@ -1,6 +1,7 @@
 #include "core/controllers/placement/dependencies.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -365,11 +366,19 @@ Required<Objects> resolve(View& view, const Json& entry) {
   return objects;
 }
 
+bool propagates_dependencies(const Binding& parent) {
+  return parent.propagate_deps && !parent.object.is_terminating() && !parent.object.ns().empty();
+}
+
+bool is_in_namespace_of(const Json& entry, const Binding& parent) {
+  return text_at(entry, "namespace") == parent.object.ns();
+}
+
 Plan ensure_dependency_bindings(View& view, const Binding& parent) {
   Plan plan;
   std::set<std::string> seen;
   for (const Json& entry : listed_dependencies(parent.object)) {
-    if (text_at(entry, "namespace") != parent.object.ns()) {
+    if (!is_in_namespace_of(entry, parent)) {
       const std::string message = fmt::format(
           "the dependency {} {} is outside the workload's namespace, and is not propagated",
           text_at(entry, "kind"), text_at(entry, "name"));
@@ -467,6 +476,23 @@ void keep_entries_of_removed_scripts(DependencyList& list, const Interpreter& in
   }
 }
 
+/// The entries that the parent lists, or else those that it will list once it is scheduled.
+Required<Json> expected_dependencies(View& view, const Binding& parent) {
+  if (!parent.object.annotation(k_dependencies_annotation).empty()) {
+    return listed_dependencies(parent.object);
+  }
+  const auto resource = template_of(view, parent);
+  const auto interpreter = interpreter_for(view, parent.resource.api_version, parent.resource.kind);
+  if (const Unknown* unknown = first_unknown(resource, interpreter)) {
+    return *unknown;
+  }
+  if (resource.is_absent()) {
+    return Json::array();
+  }
+  // If the script fails, no dependency is propagated.
+  return interpret_dependencies(*interpreter, *resource).value_or(DependencyList()).entries;
+}
+
 /// Removes the parent's dependencies finalizer once no live binding names the parent in
 /// `spec.requiredBy`.
 Plan release_dependencies(View& view, const Binding& parent) {
@@ -492,8 +518,28 @@ Observed<Objects> dependency_bindings_of(View& view, const Object& parent) {
   return view.lookup(k_control_plane, k_bindings, k_by_requirer, parent.ns() + "/" + parent.name());
 }
 
+Required<Objects> dependency_templates_of(View& view, const Binding& parent) {
+  if (!propagates_dependencies(parent)) {
+    return Objects();
+  }
+  const auto entries = expected_dependencies(view, parent);
+  if (entries.is_unknown()) {
+    return entries.unknown();
+  }
+  Objects templates;
+  for (const Json& entry : *entries) {
+    const auto objects = is_in_namespace_of(entry, parent) ? resolve(view, entry) : Objects();
+    if (objects.is_unknown()) {
+      return objects.unknown();
+    }
+    std::copy_if(objects->begin(), objects->end(), std::back_inserter(templates),
+                 [](const Object& object) { return !object.is_terminating(); });
+  }
+  return templates;
+}
+
 Plan reconcile_as_parent(View& view, const Binding& parent) {
-  if (!parent.propagate_deps || parent.object.is_terminating() || parent.object.ns().empty()) {
+  if (!propagates_dependencies(parent)) {
     return release_dependencies(view, parent);
   }
   // As in Karmada, dependencies are not propagated until the workload has been scheduled, or its

@@ -19,6 +19,10 @@ namespace core {
 /// absent.
 [[nodiscard]] Observed<Objects> dependency_bindings_of(View& view, const Object& parent);
 
+/// The templates that are propagated with the parent, also those that have no binding yet. A parent
+/// lists its dependencies only once it is scheduled, so until then the interpreter is asked.
+[[nodiscard]] Required<Objects> dependency_templates_of(View& view, const Binding& parent);
+
 /// Reconciles a binding as a parent: keeps the annotation that lists its dependencies up to date,
 /// and creates the bindings that those lack.
 [[nodiscard]] Plan reconcile_as_parent(View& view, const Binding& parent);

@@ -1,6 +1,7 @@
 #include "core/operations/attach/adoption.hpp"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <set>
 
@@ -9,6 +10,7 @@
 #include "core/api/well_known_labels.hpp"
 #include "core/controllers/binding/namespace_and_auth_works.hpp"
 #include "core/controllers/placement/binding_state.hpp"
+#include "core/controllers/placement/dependencies.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/detach_labels.hpp"
 #include "core/helper/member_client.hpp"
@@ -23,8 +25,9 @@ namespace {
 struct AdoptionCandidate {
   std::string description;
   Object live;
-  /// Empty for a Namespace, which is propagated to every cluster without a binding.
-  std::optional<Binding> binding;
+  /// The object's own binding, and those of the workloads that depend on the object. Empty for a
+  /// Namespace, which is propagated to every cluster without a binding.
+  std::vector<Binding> bindings;
 };
 
 /// Whether another control plane still manages the object: Karmada's label and annotation on the
@@ -118,25 +121,48 @@ std::set<std::string> adopt_for_works(View& view, Plan& plan,
   return with_work;
 }
 
-/// Looks on the member for the template of every binding and for every Namespace that is propagated
-/// automatically. It skips the objects in `with_work`, which have a Work already.
+/// The templates that are propagated with a workload. A user who may not read them can still adopt
+/// those that already have a binding.
+Objects readable_dependencies(View& view, Plan& plan, const Binding& parent) {
+  const auto dependencies = dependency_templates_of(view, parent);
+  if (dependencies.is_unknown() && !kubeio::is_denied(dependencies.unknown().error)) {
+    plan.await(dependencies.unknown());
+  }
+  return dependencies.is_present() ? *dependencies : Objects();
+}
+
+/// Looks on the member for the template of every binding, for the dependencies of the workloads
+/// among those, and for every Namespace that is propagated automatically. It skips the objects in
+/// `with_work`, which have a Work already.
 std::vector<AdoptionCandidate> find_adoption_candidates(View& view, Plan& plan,
                                                         const ClusterRegisterOptions& options,
                                                         const std::set<std::string>& with_work) {
   std::vector<AdoptionCandidate> candidates;
-  const auto look_for = [&](const TemplateRef& ref, std::optional<Binding> binding) {
+  std::map<std::string, std::size_t> positions;  // In `candidates`, by description.
+  // Returns whether the member has the object or a Work for it.
+  const auto look_for = [&](const TemplateRef& ref, const Binding* binding) {
     const Object wanted(Json{{"apiVersion", ref.api_version},
                              {"kind", ref.kind},
                              {"metadata", {{"namespace", ref.ns}, {"name", ref.name}}}});
-    if (with_work.contains(describe_manifest(wanted))) {
-      return;
+    const std::string description = describe_manifest(wanted);
+    if (with_work.contains(description)) {
+      return true;
     }
     const auto found = find_on_member(view, options.member, wanted, ReadMode::watch_all);
     if (found.is_unknown()) {
       plan.await(found.unknown());
-    } else if (is_active(found)) {
-      candidates.push_back({describe_manifest(wanted), *found->live, std::move(binding)});
     }
+    if (!is_active(found)) {
+      return false;
+    }
+    const auto [position, is_new] = positions.emplace(description, candidates.size());
+    if (is_new) {
+      candidates.push_back({description, *found->live});
+    }
+    if (binding != nullptr) {
+      candidates[position->second].bindings.push_back(*binding);
+    }
+    return true;
   };
   for (const ResourceType& type :
        {kinds::k_namespace, kinds::k_binding, kinds::k_cluster_binding}) {
@@ -148,9 +174,14 @@ std::vector<AdoptionCandidate> find_adoption_candidates(View& view, Plan& plan,
     for (const Object& object : *objects) {
       if (type != kinds::k_namespace && !object.is_terminating()) {
         const Binding binding = read_binding(object);
-        look_for(binding.resource, binding);
+        // A dependency gets its binding only some time after the workload is first scheduled.
+        if (look_for(binding.resource, &binding)) {
+          for (const Object& dependency : readable_dependencies(view, plan, binding)) {
+            look_for(template_ref(dependency), &binding);
+          }
+        }
       } else if (type == kinds::k_namespace && is_auto_propagated(object)) {
-        look_for({type.api_version, type.kind, "", object.name()}, std::nullopt);
+        look_for({type.api_version, type.kind, "", object.name()}, nullptr);
       }
     }
   }
@@ -216,8 +247,11 @@ Plan adopt(View& view, const ClusterRegisterOptions& options, std::set<std::stri
     return plan.await(clusters.unknown());
   }
   const Fleet fleet = without_startup_taints(*clusters, options.name);
-  for (const auto& [description, live, binding] : candidates) {
-    if (!binding || will_get_work(view, plan, *binding, fleet, options.name)) {
+  const auto is_placed_here = [&](const Binding& binding) {
+    return will_get_work(view, plan, binding, fleet, options.name);
+  };
+  for (const auto& [description, live, bindings] : candidates) {
+    if (bindings.empty() || std::any_of(bindings.begin(), bindings.end(), is_placed_here)) {
       plan.waits.push_back({.cluster = options.name,
                             .object = description,
                             .cause = "it cannot be adopted until its Work has been created",
@@ -249,9 +283,9 @@ Plan preview_adoption(View& view, const ClusterRegisterOptions& options) {
   for (const AdoptionCandidate& candidate :
        view.has_pending_reads() ? std::vector<AdoptionCandidate>() : candidates) {
     plan.notes.push_back({Note::Kind::kept, options.name, candidate.description,
-                          candidate.binding
-                              ? "it would be adopted, if its policy places it on this cluster"
-                              : "it would be adopted"});
+                          candidate.bindings.empty()
+                              ? "it would be adopted"
+                              : "it would be adopted, if its policy places it on this cluster"});
   }
   return plan;
 }

@@ -36,6 +36,51 @@ TEST_CASE_FIXTURE(RecordedFleet, "register deploys an agent that creates a Ready
         first_write("member1: create " + describe(k_agent_deployment)));
 }
 
+TEST_CASE_FIXTURE(RecordedFleet, "--adopt waits for a dependency that has no binding yet") {
+  for (ApiServer* server : {&control_plane, &member1}) {
+    create(*server, "{kind: Namespace, metadata: {name: shop}}");
+    create(*server, "{kind: ConfigMap, metadata: {namespace: shop, name: web}}");
+    create(*server, R"(
+kind: Deployment
+metadata: {namespace: shop, name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - name: web
+        image: example.invalid/web
+        envFrom: [{configMapRef: {name: web}}, {secretRef: {name: local}}])");
+  }
+  create(member1, "{kind: Secret, metadata: {namespace: shop, name: local}}");
+  create(control_plane, R"(
+kind: PropagationPolicy
+metadata: {namespace: shop, name: web}
+spec:
+  propagateDeps: true
+  placement: {}
+  resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}])");
+  stop_core();
+  const auto failures_left = std::make_shared<int>(5);
+  start_core("", [=](const Request& request) {
+    const bool is_delayed =
+        request.text == "karmada: create ResourceBinding shop/web-configmap" && *failures_left > 0;
+    *failures_left -= is_delayed ? 1 : 0;
+    return is_delayed ? Fault::drop_before : Fault::none;
+  });
+  const ObjectRef config{kinds::k_config_map, "shop", "web"};
+  const std::string uid = uid_on(member1, config);
+
+  expect(0, k_join_member1 + " --adopt");
+  CHECK(*failures_left == 0);
+  CHECK(uid_on(member1, config) == uid);
+  CHECK(member1.store.get(config).value().label("karmada.io/managed") == "true");
+  const ObjectRef local{kinds::k_secret, "shop", "local"};
+  CHECK(member1.store.get(local).value().label("karmada.io/managed") == "");
+}
+
 TEST_CASE_FIXTURE(RecordedFleet, "a second join writes nothing") {
   expect(0, k_join_member1);
   expect(0, k_join_member1);
