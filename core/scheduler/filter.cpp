@@ -75,7 +75,7 @@ std::optional<std::string> filter_cluster(const ScheduleRequest& request,
     }
   }
   if (kubeio::contains(request.excluded_clusters, cluster.name)) {
-    return "is being evicted from";
+    return "is the cluster that the object is leaving";
   }
   if (find_target(request.current, cluster.name) != nullptr) {
     return std::nullopt;

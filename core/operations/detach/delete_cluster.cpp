@@ -164,7 +164,7 @@ Plan await_namespace(View& view, const DetachState& state, const Object& executi
       {.cluster = k_control_plane.cluster,
        .object = describe(execution_ns.ref(kinds::k_namespace)),
        .cause = cause,
-       .next = "run the same command again to go on waiting; --force does not wait for it"});
+       .next = "run the same command again, or add --force, which does not wait for it"});
 }
 
 /// Removes the cluster from `spec.clusters` of every binding if `by_ourselves` is set, and

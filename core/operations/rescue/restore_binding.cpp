@@ -266,7 +266,7 @@ class BindingRestorer {
           {.cluster = m_member.name,
            .object = describe_template(m_state.binding.resource),
            .cause = "its move cannot be undone, and is not finished yet: " + verdict.why(),
-           .next = "if time runs out, run the same command again"});
+           .next = "run the same command again"});
     }
     return release_copy(m_view, m_state.binding, m_member.name, verdict);
   }

@@ -262,8 +262,7 @@ Plan await_revocation(View& view, const TokenRotation& rotation) {
           {.cluster = rotation.name,
            .object = describe(account.stored),
            .cause = "it has a new token, but the member does not yet refuse the old one",
-           .next = "if this persists, the old token belongs to another ServiceAccount: revoke it "
-                   "on the member"});
+           .next = "the old token may belong to another ServiceAccount: revoke it on the member"});
     }
   }
   return plan;
