@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
@@ -52,6 +53,15 @@ struct Overlay {
     }
   }
 
+  /// Removes the overlay's copy of an object that the real server no longer has, if the object was
+  /// terminating when it was copied.
+  void finish_deletion(const ResourceType& type, const Object& object) {
+    const auto copy = server.get(object.ref(type));
+    if (copy && copy->is_terminating() && copy->uid() == object.uid()) {
+      std::ignore = server.write({.verb = Verb::remove, .ref = object.ref(type)});
+    }
+  }
+
   MemoryServer server;
   std::set<std::string> imported;
   std::set<std::string> partial;
@@ -85,20 +95,40 @@ class OverlayClient final : public kubeio::Api {
     });
   }
 
-  /// Takes the first list from the real API server, and then watches only the overlay.
+  /// Takes the first list from the real API server, and then watches the overlay. The real watch
+  /// stays open only to see terminating objects go, since a command may be waiting for that.
   CancelHandle list_and_watch(const Query& query, kubeio::WatchHandler handler) override {
-    auto current = std::make_shared<CancelHandle>();
-    const auto take_over = [this, query, handler,
-                            held = current.get()](const std::vector<Object>& objects) {
+    struct Watches {
+      CancelHandle real;
+      CancelHandle overlay;
+    };
+    const auto watches = std::make_shared<Watches>();
+    const auto on_list = [this, query, handler,
+                          held = watches.get()](const std::vector<Object>& objects) {
+      std::set<std::string> terminating;
       for (const Object& object : objects) {
         m_overlay->import_object(query.type, object, query.metadata_only);
+        if (object.is_terminating()) {
+          terminating.insert(object.uid());
+        }
       }
-      *held = m_memory->list_and_watch(query, handler);
+      for (const Object& copy : m_overlay->server.list(query)) {
+        if (!terminating.contains(copy.uid())) {
+          m_overlay->finish_deletion(query.type, copy);
+        }
+      }
+      held->overlay = m_memory->list_and_watch(query, handler);
+      if (terminating.empty()) {
+        held->real.reset();
+      }
     };
-    *current = m_real->list_and_watch(query, {.on_list = take_over,
-                                              .on_change = [](const Object&, bool) {},
-                                              .on_error = handler.on_error});
-    return current;
+    const auto on_change = [this, type = query.type](const Object& object, bool deleted) {
+      if (deleted) {
+        m_overlay->finish_deletion(type, object);
+      }
+    };
+    watches->real = m_real->list_and_watch(query, {on_list, on_change, handler.on_error});
+    return watches;
   }
 
   CancelHandle write(const kubeio::Write& write, Reply<std::optional<Object>> reply) override {

@@ -193,6 +193,25 @@ TEST_CASE("a dry run sees its own writes, and the server does not") {
   CHECK_FALSE(world.control_plane().get(k_note).has_value());
 }
 
+TEST_CASE("a dry run that waits for a terminating object sees the object go") {
+  testing::World world;
+  MemoryServer& server = world.control_plane();
+  server.put(k_note.type, note(", finalizers: [example.com/hold]"));
+  REQUIRE(server.write({.verb = Verb::remove, .ref = k_note}));
+  const auto release = world.loop.after(5s, [&] {
+    server.honours_finalizers = false;
+    REQUIRE(server.write({.verb = Verb::remove, .ref = k_note}));
+  });
+  const auto await_deletion = [](View& view) {
+    const auto seen = view.get(k_control_plane, k_note, ReadMode::watch);
+    return seen.is_absent() ? Plan() : Plan::waiting({.cause = "the note is terminating"});
+  };
+  Driver driver(world.loop, dry_run_connector(world.loop, world.connector()), world);
+  driver.connect(k_control_plane, {.server = "https://hub"});
+  CHECK(driver.run(Job{"job", {{.reconcile = await_deletion, .limit = 30s}}}).errors.empty());
+  CHECK_FALSE(server.get(k_note).has_value());
+}
+
 TEST_CASE("an informer never shows a state older than this process's own writes") {
   VirtualLoop loop;
   FakeWatchApi api;
