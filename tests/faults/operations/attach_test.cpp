@@ -37,6 +37,7 @@ TEST_CASE_FIXTURE(RecordedFleet, "register deploys an agent that creates a Ready
 }
 
 TEST_CASE_FIXTURE(RecordedFleet, "--adopt waits for a dependency that has no binding yet") {
+  stop_core();
   for (ApiServer* server : {&control_plane, &member1}) {
     create(*server, "{kind: Namespace, metadata: {name: shop}}");
     create(*server, "{kind: ConfigMap, metadata: {namespace: shop, name: web}}");
@@ -62,17 +63,18 @@ spec:
   propagateDeps: true
   placement: {}
   resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}])");
-  stop_core();
   const auto failures_left = std::make_shared<int>(5);
   start_core("", [=](const Request& request) {
     const bool is_delayed =
-        request.text == "karmada: create ResourceBinding shop/web-configmap" && *failures_left > 0;
+        request.text.starts_with("karmada: create ResourceBinding shop/web-configmap") &&
+        *failures_left > 0;
     *failures_left -= is_delayed ? 1 : 0;
     return is_delayed ? Fault::drop_before : Fault::none;
   });
   const ObjectRef config{kinds::k_config_map, "shop", "web"};
   const std::string uid = uid_on(member1, config);
 
+  REQUIRE(*failures_left == 5);
   expect(0, k_join_member1 + " --adopt");
   CHECK(*failures_left == 0);
   CHECK(uid_on(member1, config) == uid);
