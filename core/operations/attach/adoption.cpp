@@ -121,11 +121,23 @@ std::set<std::string> adopt_for_works(View& view, Plan& plan,
   return with_work;
 }
 
-/// The templates that are propagated with a workload. A user who may not read them can still adopt
-/// those that already have a binding.
-Objects readable_dependencies(View& view, Plan& plan, const Binding& parent) {
+/// The templates that are expected to be propagated with a workload. There are none if the user may
+/// not read them, or if the workload's kind cannot be interpreted here. A dependency is then
+/// adopted only if it already has a binding.
+Objects expected_dependency_templates(View& view, Plan& plan, const Binding& parent) {
+  // Karmada's controllers may know of no dependencies where our interpreter does, as for a
+  // FlinkDeployment. They then never list any.
+  if (parent.propagate_deps && !parent.clusters.empty() &&
+      parent.object.annotation(k_dependencies_annotation).empty()) {
+    const Time limit = view.since("no dependencies listed by " + describe(parent.ref())) + 10s;
+    if (view.now() >= limit) {
+      return {};
+    }
+    plan.requeue_by(limit);
+  }
   const auto dependencies = dependency_templates_of(view, parent);
-  if (dependencies.is_unknown() && !kubeio::is_denied(dependencies.unknown().error)) {
+  if (dependencies.is_pending() ||
+      (dependencies.has_failed() && kubeio::is_transient(dependencies.unknown().error))) {
     plan.await(dependencies.unknown());
   }
   return dependencies.is_present() ? *dependencies : Objects();
@@ -176,7 +188,7 @@ std::vector<AdoptionCandidate> find_adoption_candidates(View& view, Plan& plan,
         const Binding binding = read_binding(object);
         // A dependency gets its binding only some time after the workload is first scheduled.
         if (look_for(binding.resource, &binding)) {
-          for (const Object& dependency : readable_dependencies(view, plan, binding)) {
+          for (const Object& dependency : expected_dependency_templates(view, plan, binding)) {
             look_for(template_ref(dependency), &binding);
           }
         }
