@@ -50,8 +50,10 @@ def assert_managed(hub, member, kept):
     """
     for key in kept:
         hub.patch(*key.split(), {"metadata": {"labels": {"edited": "yes"}}})
+    # After an outage, Karmada's informer can be stale for 90 s, and its updates then conflict. Its
+    # backoff doubles, so the first retry after that comes at 164 s.
     for key in kept:
-        eventually(lambda k=key: member.get(*k.split())["metadata"]["labels"]["edited"], key, 120)
+        eventually(lambda k=key: member.get(*k.split())["metadata"]["labels"]["edited"], key, 240)
     eventually(lambda: uids(member).keys() == kept.keys(), "the unwanted to go", 120)
     consistently(lambda: uids(member) == kept and not marked(hub, member), 5)
     for key in kept:
