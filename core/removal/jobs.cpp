@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/api/condition.hpp"
+#include "core/api/kinds.hpp"
 #include "core/api/work.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/works/work_report.hpp"
@@ -33,6 +34,24 @@ bool has_finished_on(const Binding& binding, const std::string& cluster) {
   const auto reports = items_at(binding.object.json(), "status.aggregatedStatus");
   return std::any_of(reports.begin(), reports.end(), [&](const Json* report) {
     return text_at(*report, "clusterName") == cluster && shows_end_of_job(at(*report, "status"));
+  });
+}
+
+Required<bool> can_suspend_scheduling(View& view) {
+  const ObjectRef ref{kinds::k_crd, "", "resourcebindings.work.karmada.io"};
+  const auto crd = view.get(k_control_plane, ref, ReadMode::once);
+  if (crd.is_unknown() && !kubeio::is_denied(crd.unknown().error)) {
+    return crd.unknown();
+  }
+  if (!crd.is_present()) {
+    return true;
+  }
+  const auto versions = items_at(crd->json(), "spec.versions");
+  return std::none_of(versions.begin(), versions.end(), [](const Json* version) {
+    // Our own CRDs list no fields, and keep them all.
+    const Json& fields = at(*version, "schema.openAPIV3Schema.properties.spec.properties");
+    return kubeio::flag_at(*version, "storage") && fields.is_object() &&
+           !kubeio::has(fields, "suspension.properties.scheduling");
   });
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/api/binding.hpp"
+#include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
 // Recognises Jobs that have completed or failed. Such a Job must never be started again on another
@@ -17,6 +18,10 @@ namespace core::removal {
 [[nodiscard]] bool has_finished_job(const Object& work);
 /// Whether the binding's aggregated status shows that the Job has finished on that cluster.
 [[nodiscard]] bool has_finished_on(const Binding& binding, const std::string& cluster);
+
+/// Whether the control plane's ResourceBindings have the field `spec.suspension.scheduling`, which
+/// Karmada 1.12 lacks. If the user may not read the CRD, the field is assumed to exist.
+[[nodiscard]] Required<bool> can_suspend_scheduling(View& view);
 
 /// The step that suspends the binding's scheduling if its Job has finished on the cluster. Send it
 /// before the cluster is removed from the binding, or Karmada's scheduler will start the Job again

@@ -310,7 +310,15 @@ Plan stop_finished_jobs(View& view, const DetachState& state) {
       }
     }
   }
-  return plan;
+  if (plan.steps.empty()) {
+    return plan;
+  }
+  const auto can_suspend = removal::can_suspend_scheduling(view);
+  if (can_suspend.is_unknown()) {
+    return Plan::awaiting(can_suspend.unknown());
+  }
+  // Without the field, the preflight has checked that no other cluster can run these Jobs.
+  return *can_suspend ? plan : Plan();
 }
 
 Plan delete_works_before_cluster(View& view, DetachState& state) {

@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "core/api/policy.hpp"
 #include "core/election/leases.hpp"
+#include "core/helper/find_binding.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/preflight.hpp"
@@ -250,6 +252,59 @@ void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
   }
 }
 
+/// Whether the placement of the Work's binding allows a cluster other than the member.
+Required<bool> allows_other_cluster(View& view, const DetachState& state, const Work& work) {
+  const auto binding = binding_of_work(view, work.object, ReadMode::once);
+  const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, ReadMode::once);
+  if (const Unknown* unknown = first_unknown(binding, clusters)) {
+    return *unknown;
+  }
+  if (binding.is_absent()) {
+    return false;
+  }
+  const Placement placement = read_placement(at(binding->json(), "spec.placement"));
+  return std::any_of(clusters->begin(), clusters->end(), [&](const Object& other) {
+    const Cluster cluster = read_cluster(other);
+    return cluster.name != state.name &&
+           std::any_of(placement.affinities.begin(), placement.affinities.end(),
+                       [&](const ClusterAffinity& affinity) { return affinity.matches(cluster); });
+  });
+}
+
+/// An older Karmada cannot suspend the binding of a finished Job. If the Job's placement allows
+/// another cluster, this refuses the detach, or warns with `--force`.
+void check_jobs_without_suspension(View& view, Plan& plan, const DetachState& state) {
+  std::vector<std::string> jobs;
+  for (const Work& work : state.works) {
+    if (state.agent_credentials || !removal::has_finished_job(work.object) ||
+        work.object.is_terminating()) {
+      continue;
+    }
+    const auto can_suspend = removal::can_suspend_scheduling(view);
+    if (can_suspend.is_unknown()) {
+      plan.require(can_suspend.unknown());
+    }
+    if (can_suspend.is_unknown() || *can_suspend) {
+      return;
+    }
+    const auto may_run_again = allows_other_cluster(view, state, work);
+    if (may_run_again.is_unknown()) {
+      plan.require(may_run_again.unknown());
+    } else if (*may_run_again) {
+      jobs.push_back(describe_manifest(work.manifests.front()));
+    }
+  }
+  const std::string cause = "another cluster may run " + kubeio::first_few(jobs) +
+                            " again, since this version of Karmada cannot suspend scheduling";
+  if (!jobs.empty() && state.force) {
+    plan.notes.push_back({Note::Kind::warning, state.name, "", cause});
+  } else if (!jobs.empty()) {
+    plan.failures.push_back(state.refusal(cause + "; nothing was changed",
+                                          "delete each finished Job on the control plane, and run "
+                                          "the same command again"));
+  }
+}
+
 /// Retries the reads on the member that have failed, for a short time. If they keep failing, a
 /// detach that has only the stored token is refused unless it is forced: that token is deleted with
 /// the Cluster, so running the same command again could not finish the job.
@@ -333,6 +388,7 @@ bool run_preflight_checks(View& view, Plan& plan, DetachState& state, Time start
   if (has_trace && judge_works(view, plan, state, state.works)) {
     refuse_volume_losses(view, plan, state);
     check_finished_jobs(view, plan, state);
+    check_jobs_without_suspension(view, plan, state);
     check_failed_reads(view, plan, state);
     preview_workloads(view, plan, state);
     note_unproven(plan, state);

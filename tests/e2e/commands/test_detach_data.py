@@ -31,6 +31,16 @@ def await_databases(cluster):
     eventually(lambda: cluster.request("GET", f"/apis/{DATABASES}/databases"), "the Database API")
 
 
+def can_suspend_scheduling(hub, job):
+    """Whether the API server keeps `spec.suspension.scheduling`, which Karmada 1.12 lacks."""
+    name = binding(hub, job)["metadata"]["name"]
+    patch = ("--type=merge", "-p", '{"spec": {"suspension": {"scheduling": true}}}')
+    tried = hub.kubectl(
+        "patch", "resourcebinding", name, "-n", "shop", *patch, "--dry-run=server", "-o", "json"
+    )
+    return "scheduling" in tried.ok().json()["spec"].get("suspension", {})
+
+
 def await_job_reported(hub, job):
     """Waits until the Job's binding, and therefore its Work, shows the condition Complete."""
 
@@ -227,11 +237,17 @@ def test_a_finished_job_does_not_run_again(fleet, hub, member1, member2, musterc
     if mode == "register":
         as_agent = ["unregister", "member1", "--cluster-kubeconfig", member1.kubeconfig]
         musterctl(*as_agent).expect(3, "Job shop/migrate", "--karmada-config")
+    can_suspend = can_suspend_scheduling(hub, shop.job)
+    if not can_suspend:
+        musterctl(*detach(mode, hub, member1)).expect(3, "Job shop/migrate", "cannot suspend")
+        hub.delete("Job", "migrate", "shop")
+        eventually(lambda: not copy_of(member1, shop.job), "the Job to go")
 
     musterctl(*detach(mode, hub, member1)).ok()
     eventually(lambda: copy_of(member2, shop.secret))
     consistently(lambda: not copy_of(member2, shop.job), 3)
-    assert targets(hub, shop.job) == []
+    if can_suspend:
+        assert targets(hub, shop.job) == []
 
 
 @pytest.mark.parametrize("credentials", ["the control plane's", "the agent's"])

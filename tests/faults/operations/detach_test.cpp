@@ -57,6 +57,44 @@ TEST_CASE_FIXTURE(ShopFleet, "unjoin leaves both clusters as they were before th
   CHECK(differences(before, snapshot(), {}) == "");
 }
 
+TEST_CASE_FIXTURE(ShopFleet, "a finished Job refuses a detach if scheduling cannot be suspended") {
+  attach(k_join_member1);
+  create(control_plane, R"(
+apiVersion: batch/v1
+kind: Job
+metadata: {namespace: shop, name: migrate}
+spec: {template: {spec: {containers: [{name: migrate, image: example.invalid/migrate}]}}}
+---
+kind: PropagationPolicy
+metadata: {namespace: shop, name: migrate}
+spec:
+  placement: {}
+  resourceSelectors: [{apiVersion: batch/v1, kind: Job}])");
+  settle();
+  const Json complete = {{"type", "Complete"}, {"status", "True"}};
+  member1.set_status({kinds::k_job, "shop", "migrate"},
+                     {{"succeeded", 1}, {"conditions", Json::array({complete})}});
+  const ObjectRef ref{kinds::k_crd, "", "resourcebindings.work.karmada.io"};
+  Json crd = control_plane.store.get(ref).value().json();
+  Json version = {{"name", "v1alpha2"}, {"served", true}, {"storage", true}};
+  version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["suspension"] =
+      Json::object();
+  crd["spec"]["versions"] = Json::array({version});
+  control_plane.store.put(ref.type, Object(crd));
+
+  SUBCASE("no other cluster can run the Job") {
+    expect(0, k_unjoin_member1);
+    const ObjectRef binding{kinds::k_binding, "shop", "migrate-job"};
+    CHECK_FALSE(kubeio::has(control_plane.store.get(binding).value().json(), "spec.suspension"));
+  }
+  SUBCASE("another cluster can run the Job") {
+    run_or_throw("join member2 --kubeconfig @karmada --cluster-kubeconfig @member2");
+    CHECK(mentions(errors_of(expect(3, k_unjoin_member1)), "Job shop/migrate again"));
+    CHECK(writes() == "");
+    expect(0, k_unjoin_member1 + " --force");
+  }
+}
+
 TEST_CASE_FIXTURE(ShopFleet, "unjoin deletes the Cluster, then workloads, then credentials") {
   attach(k_join_member1);
   expect(0, k_unjoin_member1);
