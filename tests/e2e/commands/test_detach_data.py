@@ -232,12 +232,13 @@ def test_a_finished_job_does_not_run_again(fleet, hub, member1, member2, musterc
     groups = [{"affinityName": m.name, "clusterNames": [m.name]} for m in fleet.members]
     shop.place(hub, {"clusterAffinities": groups}, shop.job, shop.secret)
     shop.await_on(member1, shop.job)
-    eventually(lambda: copy_of(hub, shop.job)["status"]["succeeded"])
     await_job_reported(hub, shop.job)
+    can_suspend = can_suspend_scheduling(hub, shop.job)
+    if can_suspend:  # Under Karmada 1.12, the template's status does not show the success.
+        eventually(lambda: copy_of(hub, shop.job)["status"]["succeeded"])
     if mode == "register":
         as_agent = ["unregister", "member1", "--cluster-kubeconfig", member1.kubeconfig]
         musterctl(*as_agent).expect(3, "Job shop/migrate", "--karmada-config")
-    can_suspend = can_suspend_scheduling(hub, shop.job)
     if not can_suspend:
         musterctl(*detach(mode, hub, member1)).expect(3, "Job shop/migrate", "cannot suspend")
         hub.delete("Job", "migrate", "shop")
