@@ -11,7 +11,8 @@ namespace core {
 
 /// Waits until the Cluster and its execution namespace are gone, and reports what blocks them. If
 /// no controller-manager or no scheduler is running, it does that component's work for this
-/// cluster. From `force_at` on, it removes every finalizer that blocks the deletion.
+/// cluster. From `force_at` on, it removes every finalizer that blocks the deletion. It
+/// also removes the eviction tasks that Karmada would keep for the cluster.
 [[nodiscard]] Plan await_cluster_deletion(View& view, const DetachState& state);
 
 }  // namespace core

@@ -227,81 +227,76 @@ bool is_unrecorded(View& view, const DetachState& state) {
                       [&](const Object& account) { return serves(account, state.attachment); });
 }
 
-/// The agent's credentials cannot suspend the binding of a finished Job, so another cluster could
-/// run the Job again. If there is another cluster, this refuses the detach, or warns with
-/// `--force`.
-void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
-  std::vector<std::string> jobs;
-  for (const Work& work : state.works) {
-    if (state.agent_credentials && removal::has_finished_job(work.object) &&
-        !work.object.is_terminating()) {
-      jobs.push_back(describe_manifest(work.manifests.front()));
-    }
-  }
-  const auto clusters =
-      jobs.empty() ? Objects() : view.list(k_control_plane, {kinds::k_cluster}, ReadMode::once);
-  if (clusters.is_present() && clusters->size() <= 1) {
-    return;
-  }
-  const std::string cause = "another cluster may run " + kubeio::first_few(jobs) +
-                            " again, which the agent's credentials cannot prevent";
-  if (state.force) {
-    plan.notes.push_back({Note::Kind::warning, state.name, "", cause});
-  } else {
-    plan.failures.push_back(state.refusal(cause + "; nothing was changed", state.finish_command));
-  }
-}
-
-/// Whether the placement of the Work's binding allows a cluster other than the member.
-Required<bool> allows_other_cluster(View& view, const DetachState& state, const Work& work) {
-  const auto binding = binding_of_work(view, work.object, ReadMode::once);
-  const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, ReadMode::once);
-  if (const Unknown* unknown = first_unknown(binding, clusters)) {
-    return *unknown;
-  }
-  if (binding.is_absent()) {
-    return false;
-  }
-  const Placement placement = read_placement(at(binding->json(), "spec.placement"));
-  return std::any_of(clusters->begin(), clusters->end(), [&](const Object& other) {
+/// Whether the binding's affinities match a cluster other than the member. Taints and readiness are
+/// ignored, since the scheduler places the binding as soon as they change.
+bool allows_other_cluster(const Object& binding, const Objects& clusters,
+                          const std::string& member) {
+  const Placement placement = read_placement(at(binding.json(), "spec.placement"));
+  return std::any_of(clusters.begin(), clusters.end(), [&](const Object& other) {
     const Cluster cluster = read_cluster(other);
-    return cluster.name != state.name &&
+    return cluster.name != member &&
            std::any_of(placement.affinities.begin(), placement.affinities.end(),
                        [&](const ClusterAffinity& affinity) { return affinity.matches(cluster); });
   });
 }
 
-/// An older Karmada cannot suspend the binding of a finished Job. If the Job's placement allows
-/// another cluster, this refuses the detach, or warns with `--force`.
-void check_jobs_without_suspension(View& view, Plan& plan, const DetachState& state) {
+/// Whether another cluster may run the Work's finished Job again, because this detach cannot
+/// suspend the Job's binding. The agent's credentials can neither read nor change a binding, and
+/// Karmada 1.12 has no field for the suspension.
+Required<bool> may_run_again(View& view, const DetachState& state, const Work& work) {
+  if (state.agent_credentials) {
+    const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, ReadMode::once);
+    return !clusters.is_present() || clusters->size() > 1;
+  }
+  const auto can_suspend = removal::can_suspend_scheduling(view);
+  if (can_suspend.is_unknown()) {
+    return can_suspend.unknown();
+  }
+  if (*can_suspend) {
+    return false;
+  }
+  const auto binding = binding_of_work(view, work.object, ReadMode::once);
+  const auto clusters = view.list(k_control_plane, {kinds::k_cluster}, ReadMode::once);
+  if (const Unknown* unknown = first_unknown(binding, clusters)) {
+    return *unknown;
+  }
+  return binding.is_present() && allows_other_cluster(*binding, *clusters, state.name);
+}
+
+/// Refuses the detach if another cluster may run a finished Job again, or warns with `--force`.
+void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
   std::vector<std::string> jobs;
+  ObjectRef last_job;
   for (const Work& work : state.works) {
-    if (state.agent_credentials || !removal::has_finished_job(work.object) ||
-        work.object.is_terminating()) {
+    if (!removal::has_finished_job(work.object) || work.object.is_terminating()) {
       continue;
     }
-    const auto can_suspend = removal::can_suspend_scheduling(view);
-    if (can_suspend.is_unknown()) {
-      plan.require(can_suspend.unknown());
-    }
-    if (can_suspend.is_unknown() || *can_suspend) {
+    const auto is_at_risk = may_run_again(view, state, work);
+    if (is_at_risk.is_unknown()) {
+      plan.require(is_at_risk.unknown());
       return;
     }
-    const auto may_run_again = allows_other_cluster(view, state, work);
-    if (may_run_again.is_unknown()) {
-      plan.require(may_run_again.unknown());
-    } else if (*may_run_again) {
+    if (*is_at_risk) {
       jobs.push_back(describe_manifest(work.manifests.front()));
+      last_job = work.manifests.front().ref(kinds::k_job);
     }
   }
-  const std::string cause = "another cluster may run " + kubeio::first_few(jobs) +
-                            " again, since this version of Karmada cannot suspend scheduling";
-  if (!jobs.empty() && state.force) {
+  if (jobs.empty()) {
+    return;
+  }
+  const std::string cause =
+      "another cluster may run " + kubeio::first_few(jobs) + " again, " +
+      (state.agent_credentials ? "which the agent's credentials cannot prevent"
+                               : "since this version of Karmada cannot suspend scheduling");
+  if (state.force) {
     plan.notes.push_back({Note::Kind::warning, state.name, "", cause});
-  } else if (!jobs.empty()) {
-    plan.failures.push_back(state.refusal(cause + "; nothing was changed",
-                                          "delete each finished Job on the control plane, and run "
-                                          "the same command again"));
+  } else if (state.agent_credentials) {
+    plan.failures.push_back(state.refusal(cause + "; nothing was changed", state.finish_command));
+  } else {
+    plan.failures.push_back(state.refusal(
+        cause + "; nothing was changed",
+        "delete each finished Job on the control plane before you run the same command again: " +
+            hints::kubectl(k_control_plane.cluster, "delete", last_job)));
   }
 }
 
@@ -388,7 +383,6 @@ bool run_preflight_checks(View& view, Plan& plan, DetachState& state, Time start
   if (has_trace && judge_works(view, plan, state, state.works)) {
     refuse_volume_losses(view, plan, state);
     check_finished_jobs(view, plan, state);
-    check_jobs_without_suspension(view, plan, state);
     check_failed_reads(view, plan, state);
     preview_workloads(view, plan, state);
     note_unproven(plan, state);

@@ -95,6 +95,28 @@ spec:
   }
 }
 
+TEST_CASE_FIXTURE(ShopFleet, "a detach removes Karmada's eviction task for the member only") {
+  attach(k_join_member1);
+  stop_core();
+  const auto task = [](const char* cluster) -> Json {
+    return {{"fromCluster", cluster}, {"reason", "TaintUntolerated"}, {"producer", "TaintManager"}};
+  };
+  Json tasks = Json::array({task("member1"), task("member2")});
+  Json expected = Json::array({task("member2")});
+  SUBCASE("the task has no state") {}
+  SUBCASE("the replacement needs the task's state") {
+    Json with_state = task("member1");
+    with_state["preservedLabelState"]["checkpoint"] = "7";
+    tasks = expected = Json::array({with_state, task("member2")});
+  }
+  const ObjectRef binding{kinds::k_binding, "shop", "settings-configmap"};
+  control_plane.patch(binding,
+                      {{"spec", {{"clusters", Json::array()}, {"gracefulEvictionTasks", tasks}}}});
+  expect(0, k_unjoin_member1);
+  const Object after = control_plane.store.get(binding).value();
+  CHECK(kubeio::at(after.json(), "spec.gracefulEvictionTasks") == expected);
+}
+
 TEST_CASE_FIXTURE(ShopFleet, "unjoin deletes the Cluster, then workloads, then credentials") {
   attach(k_join_member1);
   expect(0, k_unjoin_member1);
