@@ -43,14 +43,6 @@ std::optional<std::string> start_id_of(int pid) {
   return std::string(kubeio::trim(boot)) + "/" + fields[k_start_time];
 }
 
-void close_all_but_standard_streams() {
-  if (close_range(STDERR_FILENO + 1, ~0U, 0) != 0) {  // Linux before 5.9 has no close_range.
-    for (auto fd = static_cast<int>(sysconf(_SC_OPEN_MAX)); fd > STDERR_FILENO; --fd) {
-      close(fd);
-    }
-  }
-}
-
 /// The child's side of `spawn`: waits for a byte on `start_fd`, and then executes the program.
 /// Another thread may have held a lock at the fork, so this function makes only system calls.
 [[noreturn]] void exec_child(char* const* command, char* const* environment, int start_fd, int log,
@@ -72,7 +64,7 @@ void close_all_but_standard_streams() {
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-    close_all_but_standard_streams();
+    closefrom(STDERR_FILENO + 1);
     execve(command[0], command, environment);
     constexpr std::string_view k_failure = "the program could not be executed\n";
     [[maybe_unused]] const auto written = write(STDERR_FILENO, k_failure.data(), k_failure.size());

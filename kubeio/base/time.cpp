@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include "kubeio/base/scan.hpp"
 
@@ -66,10 +66,7 @@ bool has_shape(std::string_view text, std::string_view shape) {
 std::string format_seconds(Time time) {
   const std::time_t seconds =
       std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", &parts)};
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}", fmt::gmtime(seconds));
 }
 
 }  // namespace

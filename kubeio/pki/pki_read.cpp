@@ -1,7 +1,8 @@
 #include <array>
 #include <ctime>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
 #include "kubeio/pki/openssl.hpp"
@@ -60,11 +61,7 @@ std::optional<std::string> pin_of(const X509* certificate) {
   if (!hashed) {
     return std::nullopt;
   }
-  std::string pin = "sha256:";
-  for (const unsigned char byte : digest) {
-    pin += fmt::format("{:02x}", byte);
-  }
-  return pin;
+  return fmt::format("sha256:{:02x}", fmt::join(digest, ""));
 }
 
 /// Fails if the CSR has two lists of extensions: OpenSSL reads only the first, but a signer may
