@@ -1,34 +1,19 @@
 #include "cli/output/streams.hpp"
 
-#include <cerrno>
 #include <csignal>
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "kubeio/os/posix.hpp"
+
 namespace cli {
 namespace {
 
-int write_all(int fd, std::string_view text) {
-  while (!text.empty()) {
-    const auto written = write(fd, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(written);
-    } else if (errno == EAGAIN) {
-      pollfd writable{.fd = fd, .events = POLLOUT};
-      poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
-}
-
 Stream stream(int fd) {
-  return {.write = [fd](std::string_view text) { return write_all(fd, text); },
+  return {.write = [fd](std::string_view text) { return kubeio::write_all(fd, text); },
           .is_terminal = isatty(fd) == 1};
 }
 

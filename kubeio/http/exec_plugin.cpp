@@ -5,25 +5,14 @@
 #include "kubeio/base/text.hpp"
 #include "kubeio/http/subprocess.hpp"
 #include "kubeio/http/transport_config.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
 #include "kubeio/yaml/yaml.hpp"
 
 namespace kubeio::remote {
 namespace {
 
 Json cluster_info(const ExecPlugin& plugin, const Connection& connection) {
-  Json cluster = Json::object();
-  const auto add = [&](const char* key, const std::string& value) {
-    if (!value.empty()) {
-      cluster[key] = value;
-    }
-  };
-  add("server", connection.server);
-  add("tls-server-name", connection.tls_server_name);
-  add("certificate-authority-data", encode_base64(connection.ca));
-  add("proxy-url", connection.proxy_url);
-  if (connection.insecure) {
-    cluster["insecure-skip-tls-verify"] = true;
-  }
+  Json cluster = cluster_entry(connection);
   if (connection.disable_compression) {
     cluster["disable-compression"] = true;
   }

@@ -1,6 +1,6 @@
 #include "kubeio/http/managed_fields.hpp"
 
-#include <algorithm>
+#include "kubeio/json/json.hpp"
 
 namespace kubeio::remote {
 namespace {
@@ -15,7 +15,10 @@ class TokenScanner {
     for (; m_at < m_text.size(); ++m_at) {
       const char c = m_text[m_at];
       if (c == '"') {
-        return string();
+        std::string_view rest = m_text.substr(m_at);
+        const std::string_view quoted = take_json_token(rest);
+        m_at += quoted.size();
+        return quoted;
       }
       if (c == '{' || c == '[' || c == '}' || c == ']') {
         m_depth += c == '{' || c == '[' ? 1 : -1;
@@ -32,15 +35,6 @@ class TokenScanner {
   }
 
  private:
-  std::string_view string() {
-    const std::size_t start = m_at++;
-    while (m_at < m_text.size() && m_text[m_at] != '"') {
-      m_at += m_text[m_at] == '\\' ? 2 : 1;
-    }
-    m_at = std::min(m_at + 1, m_text.size());
-    return m_text.substr(start, m_at - start);
-  }
-
   std::string_view m_text;
   std::size_t m_at = 0;
   std::ptrdiff_t m_depth = 0;

@@ -46,6 +46,8 @@ inline constexpr const char* k_no_such_context = "NoSuchContext";
 [[nodiscard]] Result<KubeContext> parse_stored_kubeconfig(std::string_view text,
                                                           const std::string& context = "");
 
+/// Returns the server's address, TLS settings and proxy, as the `cluster` of a kubeconfig.
+[[nodiscard]] Json cluster_entry(const Connection& connection);
 /// Returns a kubeconfig with one context. The CA, client certificate, key and token are inline.
 [[nodiscard]] Sensitive write_kubeconfig(const KubeContext& context, const std::string& user_name);
 

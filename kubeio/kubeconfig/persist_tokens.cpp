@@ -1,15 +1,14 @@
 #include "kubeio/kubeconfig/persist_tokens.hpp"
 
 #include <cerrno>
-#include <cstring>
 #include <filesystem>
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kubeio/base/text.hpp"
 #include "kubeio/os/files.hpp"
+#include "kubeio/os/posix.hpp"
 #include "kubeio/yaml/yaml.hpp"
 
 namespace kubeio::kubeconfig {
@@ -76,7 +75,7 @@ Result<> store_tokens(const OidcProvider& provider) {
   const std::string lock = provider.file + ".lock";
   const int descriptor = ::open(lock.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0);
   if (descriptor < 0) {
-    const std::string problem = lower_case(std::strerror(errno));
+    const std::string problem = describe_errno(errno);
     return fail({.cause = "cannot create the lock file " + lock + ": " + problem});
   }
   ::close(descriptor);

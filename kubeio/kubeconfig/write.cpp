@@ -24,8 +24,7 @@ void add_entry(Json& config, const std::string& noun, const std::string& name, J
 
 }  // namespace
 
-Sensitive write_kubeconfig(const KubeContext& context, const std::string& user_name) {
-  const Connection& connection = context.connection;
+Json cluster_entry(const Connection& connection) {
   Json cluster = fields({{"server", connection.server},
                          {"certificate-authority-data", encode_base64(connection.ca)},
                          {"tls-server-name", connection.tls_server_name},
@@ -33,9 +32,14 @@ Sensitive write_kubeconfig(const KubeContext& context, const std::string& user_n
   if (connection.insecure) {
     cluster["insecure-skip-tls-verify"] = true;
   }
+  return cluster;
+}
+
+Sensitive write_kubeconfig(const KubeContext& context, const std::string& user_name) {
+  const Connection& connection = context.connection;
   Json config =
       fields({{"apiVersion", "v1"}, {"kind", "Config"}, {"current-context", context.name}});
-  add_entry(config, "cluster", context.cluster_name, std::move(cluster));
+  add_entry(config, "cluster", context.cluster_name, cluster_entry(connection));
   add_entry(config, "user", user_name,
             fields({{"client-certificate-data", encode_base64(connection.client_certificate)},
                     {"client-key-data", encode_base64(connection.client_key.reveal())},

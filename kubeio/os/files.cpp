@@ -63,19 +63,6 @@ int read_all(int descriptor, std::string& content) {
   return EFBIG;
 }
 
-/// Returns 0 on success, and otherwise the errno.
-int write_all(int descriptor, std::string_view content) {
-  while (!content.empty()) {
-    const auto count = ::write(descriptor, content.data(), content.size());
-    if (count >= 0) {
-      content.remove_prefix(count);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
-}
-
 }  // namespace
 
 Result<std::string> read_file(const std::string& path) {

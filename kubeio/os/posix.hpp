@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <unistd.h>
@@ -27,6 +28,9 @@ struct Descriptor {
 [[nodiscard]] inline std::string describe_errno(int code) {
   return lower_case(std::strerror(code));
 }
+
+/// Waits for room if the descriptor is non-blocking. Returns 0 on success, and otherwise the errno.
+[[nodiscard]] int write_all(int fd, std::string_view text);
 
 /// Whether the path names a file that this process may execute.
 [[nodiscard]] bool is_program(const std::string& path);
