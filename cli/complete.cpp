@@ -177,8 +177,7 @@ void print_completions(const Invocation& invocation, const std::vector<Command>&
   const Offer offer = offer_for(std::move(words), typed, commands, invocation.environment);
   std::string text;
   for (const auto& [word, description] : offer.candidates) {
-    if (word.starts_with(typed) && commands::printable_line(word) == word &&
-        word.find('\t') == std::string::npos) {
+    if (word.starts_with(typed) && commands::printable_line(word) == word) {
       const bool describes = !description.empty() && invocation.words[1] == k_complete_command;
       text += word + (describes ? "\t" + description : "") + "\n";
     }

@@ -35,7 +35,7 @@ Result<Report> run_why(Context& context) {
     return fail(control_plane.error());
   }
   if (request->ns.empty()) {
-    request->ns = control_plane->ns.empty() ? "default" : control_plane->ns;
+    request->ns = control_plane->ns;
   }
   std::optional<core::Explanation> explanation;
   Report report{

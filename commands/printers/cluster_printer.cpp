@@ -277,8 +277,7 @@ Result<std::string> ClusterPrinter::document(const Json& json) {
     return printable(kubeio::to_text(json, m_options.show_events ? -1 : k_indent)) + "\n";
   }
   if (m_format == "yaml") {
-    const std::string text = kubeio::to_yaml(json);
-    return (first ? "" : "---\n") + text + (text.ends_with('\n') ? "" : "\n");
+    return (first ? "" : "---\n") + kubeio::to_yaml(json);
   }
   if (m_format == "kyaml") {
     return printable(kubeio::to_kyaml(json));

@@ -82,9 +82,7 @@ Suggestions objects_of_kind(Context& context, const std::string& kind, const std
       return core::Plan().require(type.unknown());
     }
     const std::string given = context.args.text("namespace");
-    const std::string ns = !given.empty()              ? given
-                           : control_plane->ns.empty() ? "default"
-                                                       : control_plane->ns;
+    const std::string ns = given.empty() ? control_plane->ns : given;
     return list_once(view, {.type = *type, .ns = type->namespaced ? ns : "", .metadata_only = true},
                      objects);
   });

@@ -22,14 +22,10 @@ class RemoteApi final : public Api {
   }
 
   CancelHandle list(const Query& query, Reply<std::vector<Object>> reply) override {
-    return remote::list_objects(m_client, query,
-                                [reply = std::move(reply)](Result<remote::Page> all) {
-                                  if (all) {
-                                    reply(std::move(all->items));
-                                  } else {
-                                    reply(fail(all.error()));
-                                  }
-                                });
+    return remote::list_objects(
+        m_client, query, [reply = std::move(reply)](Result<remote::Page> all) {
+          reply(std::move(all).map([](remote::Page page) { return std::move(page.items); }));
+        });
   }
 
   CancelHandle list_and_watch(const Query& query, WatchHandler handler) override {
