@@ -29,11 +29,10 @@ kubeio::Error unknown_command(const std::string& group, const std::string& word,
                               const std::vector<Command>& commands) {
   const std::string prefix = group.empty() ? "" : group + " ";
   const Words close = closest(word, subcommands_of(group, commands));
-  return {.kind = kubeio::ErrorKind::usage,
-          .cause = fmt::format("unknown command \"{}{}\"", prefix, word),
-          .next = close.empty() ? help_hint(group)
-                                : fmt::format("did you mean \"{}{}\"?", prefix,
-                                              kubeio::join(close, "\" or \"" + prefix))};
+  return kubeio::usage_error(fmt::format("unknown command \"{}{}\"", prefix, word),
+                             close.empty() ? help_hint(group)
+                                           : fmt::format("did you mean \"{}{}\"?", prefix,
+                                                         kubeio::join(close, "\" or \"" + prefix)));
 }
 
 }  // namespace
@@ -76,22 +75,19 @@ kubeio::Hint help_hint(const std::string& command) {
 kubeio::Result<std::string> group_asked_for(const Request& request,
                                             const std::vector<Command>& commands) {
   const Words& words = request.line.positional;
-  const auto usage = [](std::string cause, kubeio::Hint next) {
-    return kubeio::fail(
-        {.kind = kubeio::ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)});
-  };
   // The word after an unknown flag may be its value, and a secret, so it must not be reported as an
   // unknown command.
   if (!request.line.unknown.empty()) {
     const auto& flag = request.line.unknown.front();
-    return usage("unknown flag " + flag,
-                 flag == "--version" ? kubeio::PrintedCommand::local({"version"}) : help_hint(""));
+    return kubeio::fail_usage(
+        "unknown flag " + flag,
+        flag == "--version" ? kubeio::PrintedCommand::local({"version"}) : help_hint(""));
   }
   if (words.empty()) {
     if (request.help || (request.line.given.empty() && request.line.lacks_value.empty())) {
       return "";
     }
-    return usage("no command was given", help_hint(""));
+    return kubeio::fail_usage("no command was given", help_hint(""));
   }
   const Words subcommands =
       words.front().empty() ? Words{} : subcommands_of(words.front(), commands);
@@ -102,7 +98,7 @@ kubeio::Result<std::string> group_asked_for(const Request& request,
     return kubeio::fail(unknown_command(words.front(), before_dot(words[1]), commands));
   }
   if (!request.help) {
-    return usage(
+    return kubeio::fail_usage(
         fmt::format("{} needs a command: {}", words.front(), kubeio::join(subcommands, ", ")),
         help_hint(words.front()));
   }

@@ -15,7 +15,6 @@ namespace cli {
 namespace {
 
 using kubeio::Error;
-using kubeio::ErrorKind;
 using kubeio::fail;
 
 Error unknown_flag(const std::string& typed, const std::vector<Flag>& flags) {
@@ -26,35 +25,29 @@ Error unknown_flag(const std::string& typed, const std::vector<Flag>& flags) {
     }
   }
   const auto close = closest(typed.substr(typed.starts_with("--") ? 2 : 1), names);
-  return {.kind = ErrorKind::usage,
-          .cause = "unknown flag " + typed,
-          .next = close.empty() || typed.size() == 2
-                      ? ""
-                      : "did you mean --" + kubeio::join(close, " or --") + "?"};
+  return kubeio::usage_error("unknown flag " + typed,
+                             close.empty() || typed.size() == 2
+                                 ? ""
+                                 : "did you mean --" + kubeio::join(close, " or --") + "?");
 }
 
 /// The error does not quote the arguments, because an extra one is often a secret without its flag.
 Error wrong_count(const Command& command, const Line& line) {
   const std::size_t count = line.positional.size();
   if (count < command.min_arguments) {
-    return {.kind = ErrorKind::usage,
-            .cause = fmt::format("{} needs {}", command.name, command.arguments)};
+    return kubeio::usage_error(fmt::format("{} needs {}", command.name, command.arguments));
   }
   const bool stray_boolean =
       kubeio::contains(line.positional, "true") || kubeio::contains(line.positional, "false");
-  return {.kind = ErrorKind::usage,
-          .cause =
-              fmt::format("{} takes {}, but was given {}", command.name,
-                          command.max_arguments == 0 ? "no arguments" : "only " + command.arguments,
-                          kubeio::counted(count, "argument")),
-          .next = stray_boolean
-                      ? "a boolean flag takes its value after an equals sign: --flag=false"
-                      : ""};
+  return kubeio::usage_error(
+      fmt::format("{} takes {}, but was given {}", command.name,
+                  command.max_arguments == 0 ? "no arguments" : "only " + command.arguments,
+                  kubeio::counted(count, "argument")),
+      stray_boolean ? "a boolean flag takes its value after an equals sign: --flag=false" : "");
 }
 
 Error invalid_value(const Flag& flag, const std::string& text, std::string_view wanted) {
-  return {.kind = ErrorKind::usage,
-          .cause = fmt::format("--{} takes {}, not \"{}\"", flag.name, wanted, text)};
+  return kubeio::usage_error(fmt::format("--{} takes {}, not \"{}\"", flag.name, wanted, text));
 }
 
 /// Declares the flags, and one subcommand for each word of the command's name. The subcommands fall
@@ -173,7 +166,7 @@ kubeio::Result<commands::Arguments> parse(const Command& command, const Line& li
     return fail(unknown_flag(line.unknown.front(), flags));
   }
   if (!line.lacks_value.empty()) {
-    return fail({.kind = ErrorKind::usage, .cause = "--" + line.lacks_value + " needs a value"});
+    return kubeio::fail_usage("--" + line.lacks_value + " needs a value");
   }
   if (line.positional.size() < command.min_arguments ||
       line.positional.size() > command.max_arguments) {

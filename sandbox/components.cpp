@@ -201,9 +201,8 @@ Result<std::vector<Component>> select_components(const std::vector<Component>& a
   }
   for (const auto& name : names) {
     if (!kubeio::contains(known, name)) {
-      return fail({.kind = ErrorKind::usage,
-                   .cause = "the sandbox has no cluster or process named \"" + name + "\"",
-                   .next = "name one of " + kubeio::join(known, ", ")});
+      return kubeio::fail_usage("the sandbox has no cluster or process named \"" + name + "\"",
+                                "name one of " + kubeio::join(known, ", "));
     }
   }
   return chosen;

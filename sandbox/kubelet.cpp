@@ -285,7 +285,7 @@ Result<> run_kubelet(const Runtime& runtime, const Folder& folder, const std::st
   const auto cluster = std::find_if(config->clusters.begin() + 1, config->clusters.end(),
                                     [&](const Cluster& one) { return one.name == member; });
   if (cluster == config->clusters.end()) {
-    return fail({.kind = ErrorKind::usage, .cause = "the sandbox has no member named " + member});
+    return kubeio::fail_usage("the sandbox has no member named " + member);
   }
   const auto connection = admin_connection(folder, member, cluster->port);
   const auto musterctl = own_program();

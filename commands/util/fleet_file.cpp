@@ -150,9 +150,8 @@ tl::expected<std::vector<FleetEntry>, std::vector<Error>> parse_fleet_file(
   if (!document || !all || all->size() > 1) {
     Error error = !document ? document.error()
                   : !all    ? all.error()
-                            : Error{.kind = ErrorKind::usage,
-                                    .cause = "the file has more than one YAML document",
-                                    .next = "put every member into one list"};
+                            : kubeio::usage_error("the file has more than one YAML document",
+                                                  "put every member into one list");
     error.object = file;
     return tl::unexpected(std::vector{error});
   }

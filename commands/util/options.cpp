@@ -34,14 +34,6 @@ Result<> check_at_least(const Arguments& args, const std::vector<std::string>& f
 
 }  // namespace
 
-Error usage_error(std::string cause, Hint next) {
-  return {.kind = ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)};
-}
-
-tl::unexpected<Error> fail_usage(std::string cause, Hint next) {
-  return fail(usage_error(std::move(cause), std::move(next)));
-}
-
 Flag bool_flag(std::string name, std::string help, char shorthand) {
   return {.name = std::move(name),
           .type = Flag::Type::boolean,

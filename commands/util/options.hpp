@@ -10,8 +10,8 @@
 // The flags, checks of flags and kubeconfig loading that several commands share.
 namespace commands {
 
-[[nodiscard]] Error usage_error(std::string cause, Hint next = {});
-[[nodiscard]] tl::unexpected<Error> fail_usage(std::string cause, Hint next = {});
+using kubeio::fail_usage;
+using kubeio::usage_error;
 
 /// A boolean flag that is false by default.
 [[nodiscard]] Flag bool_flag(std::string name, std::string help, char shorthand = '\0');

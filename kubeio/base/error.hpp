@@ -46,8 +46,12 @@ using Result = tl::expected<T, Error>;
   return tl::unexpected<Error>(std::move(error));
 }
 
-[[nodiscard]] inline tl::unexpected<Error> fail_usage(std::string cause) {
-  return fail({.kind = ErrorKind::usage, .cause = std::move(cause)});
+[[nodiscard]] inline Error usage_error(std::string cause, Hint next = {}) {
+  return {.kind = ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)};
+}
+
+[[nodiscard]] inline tl::unexpected<Error> fail_usage(std::string cause, Hint next = {}) {
+  return fail(usage_error(std::move(cause), std::move(next)));
 }
 
 /// Whether the same request may succeed later without anyone fixing anything.

@@ -80,9 +80,8 @@ Result<Credential> Credentials::read() {
     if (text && !trim(*text).empty()) {
       m_connection.token = Sensitive(*text);
     } else if (m_connection.token.empty()) {
-      return fail(text ? Error{.kind = ErrorKind::usage,
-                               .cause = "the token file " + m_connection.token_file + " is empty",
-                               .next = "check `tokenFile` in the kubeconfig"}
+      return fail(text ? usage_error("the token file " + m_connection.token_file + " is empty",
+                                     "check `tokenFile` in the kubeconfig")
                        : text.error());
     }
   }
@@ -90,9 +89,8 @@ Result<Credential> Credentials::read() {
                         .key = m_connection.client_key};
   const std::string token(trim(m_connection.token.reveal()));
   if (!fits_in_header(token)) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = "the token holds a line break or another control character",
-                 .next = "check `token` and `tokenFile` in the kubeconfig"});
+    return fail_usage("the token holds a line break or another control character",
+                      "check `token` and `tokenFile` in the kubeconfig");
   }
   if (!token.empty()) {
     credential.authorization = Sensitive("Bearer " + token);

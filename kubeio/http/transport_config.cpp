@@ -42,13 +42,10 @@ bool fits_in_header(std::string_view text) {
 
 Result<TransportConfig> make_transport_config(const Connection& connection,
                                               const RemoteOptions& options) {
-  const auto invalid = [](std::string cause, std::string next) {
-    return fail({.kind = ErrorKind::usage, .cause = std::move(cause), .next = std::move(next)});
-  };
   const auto server = parse_url(connection.server);
   if (!server || (server->scheme != "http" && server->scheme != "https")) {
-    return invalid("the server's address is not an http or https URL",
-                   "check `server` in the kubeconfig");
+    return fail_usage("the server's address is not an http or https URL",
+                      "check `server` in the kubeconfig");
   }
   TransportConfig transport{
       .server = *server,
@@ -64,15 +61,15 @@ Result<TransportConfig> make_transport_config(const Connection& connection,
   if (const auto proxy = parse_url(transport.proxy);
       !transport.proxy.empty() &&
       !(proxy && contains({"http", "https", "socks5h", "socks4", "socks4a"}, proxy->scheme))) {
-    return invalid("the proxy's address is not an http, https or socks5 URL",
-                   "check `proxy-url` in the kubeconfig, HTTPS_PROXY and HTTP_PROXY");
+    return fail_usage("the proxy's address is not an http, https or socks5 URL",
+                      "check `proxy-url` in the kubeconfig, HTTPS_PROXY and HTTP_PROXY");
   }
   if (const std::string& name = connection.tls_server_name;
       !name.empty() && server->scheme == "https") {
     transport.verified.host = name.find(':') == std::string::npos ? name : "[" + name + "]";
     if (name.find_first_of("/?#@") != std::string::npos || !parse_url(transport.verified.text())) {
-      return invalid("\"" + name + "\" is not a host name",
-                     "check `tls-server-name` in the kubeconfig");
+      return fail_usage("\"" + name + "\" is not a host name",
+                        "check `tls-server-name` in the kubeconfig");
     }
     transport.headers.push_back("Host: " + server->authority());
   }
@@ -83,8 +80,8 @@ Result<TransportConfig> make_transport_config(const Connection& connection,
   if (!std::all_of(transport.headers.begin(), transport.headers.end(), fits_in_header) ||
       !std::all_of(transport.proxy_headers.begin(), transport.proxy_headers.end(),
                    fits_in_header)) {
-    return invalid("an impersonated name or a proxy header holds a control character",
-                   "check `as`, `as-uid`, `as-groups` and `as-user-extra` in the kubeconfig");
+    return fail_usage("an impersonated name or a proxy header holds a control character",
+                      "check `as`, `as-uid`, `as-groups` and `as-user-extra` in the kubeconfig");
   }
   return transport;
 }

@@ -104,9 +104,8 @@ Result<BootstrapToken> parse_bootstrap_token(std::string_view text) {
   const auto parts = split(text, '.');
   if (parts.size() != 2 || !has_form(parts[0], k_id_length, k_alphabet) ||
       !has_form(parts[1], k_secret_length, k_alphabet)) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = "the bootstrap token does not have the form [a-z0-9]{6}.[a-z0-9]{16}",
-                 .next = "copy the whole token, as `token create` printed it"});
+    return fail_usage("the bootstrap token does not have the form [a-z0-9]{6}.[a-z0-9]{16}",
+                      "copy the whole token, as `token create` printed it");
   }
   return BootstrapToken{.id = parts[0], .secret = Sensitive(parts[1])};
 }
@@ -123,10 +122,9 @@ Result<std::string> parse_ca_hash(std::string_view text) {
       !has_form(pin.substr(k_prefix.size()), k_hex_digits, "0123456789abcdef")) {
     // The user may have passed the token to the wrong flag, and a token must not be printed.
     const auto shown = parse_bootstrap_token(text) ? "***" : text;
-    return fail({.kind = ErrorKind::usage,
-                 .cause = fmt::format(
-                     R"(the CA hash "{}" is not "sha256:" and 64 hexadecimal digits)", shown),
-                 .next = "copy it from `token create --print-register-command`"});
+    return fail_usage(
+        fmt::format(R"(the CA hash "{}" is not "sha256:" and 64 hexadecimal digits)", shown),
+        "copy it from `token create --print-register-command`");
   }
   return pin;
 }

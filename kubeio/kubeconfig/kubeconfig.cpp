@@ -97,11 +97,10 @@ Result<Files> read_files(const KubeconfigSource& source, const StringMap& enviro
 }
 
 Error no_kubeconfig(const Files& files) {
-  return {.kind = ErrorKind::usage,
-          .cause = files.tried.empty()
-                       ? "no kubeconfig was given, and neither KUBECONFIG nor HOME names one"
-                       : "no kubeconfig was found at " + join(files.tried, " or "),
-          .next = "pass --kubeconfig FILE, or set KUBECONFIG"};
+  return usage_error(files.tried.empty()
+                         ? "no kubeconfig was given, and neither KUBECONFIG nor HOME names one"
+                         : "no kubeconfig was found at " + join(files.tried, " or "),
+                     "pass --kubeconfig FILE, or set KUBECONFIG");
 }
 
 /// Returns the error for a missing context. `asked` is the context that the caller named, and is

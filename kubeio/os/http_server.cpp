@@ -47,7 +47,7 @@ Result<int> listen_at(const std::string& host, const std::string& port) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int status = getaddrinfo(host.c_str(), port.c_str(), &hints, &found); status != 0) {
-    return fail({.kind = ErrorKind::usage, .cause = lower_case(gai_strerror(status))});
+    return fail_usage(lower_case(gai_strerror(status)));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(found, freeaddrinfo);
   const int fd = listen_at(*addresses);
@@ -140,8 +140,7 @@ Result<PageServer> serve_pages(EventLoop& loop, const std::string& address, Page
   const auto colon = address.rfind(':');
   const std::string port = colon == std::string::npos ? "" : address.substr(colon + 1);
   if (!parse_number<std::uint16_t>(port)) {
-    return fail({.kind = ErrorKind::usage,
-                 .cause = fmt::format("\"{}\" is not of the form HOST:PORT", address)});
+    return fail_usage(fmt::format("\"{}\" is not of the form HOST:PORT", address));
   }
   const std::string host = address.substr(0, colon);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');

@@ -36,8 +36,7 @@ std::string too_deep() {
 }
 
 Error invalid(std::ptrdiff_t line, std::string_view problem) {
-  return {.kind = ErrorKind::usage,
-          .cause = fmt::format("not valid YAML at line {}: {}", line, problem)};
+  return usage_error(fmt::format("not valid YAML at line {}: {}", line, problem));
 }
 
 std::ptrdiff_t line_at(std::string_view text, std::size_t offset) {
