@@ -40,40 +40,38 @@ Finding timeout_finding(const MemberToInspect& member, Duration timeout) {
 }
 
 /// Inspects one member in the background. Each member has its own `Driver`, so that its connections
-/// and cached objects are freed as soon as its inspection has ended.
+/// and cached objects are freed as soon as its inspection has ended. The inspection is not a `Job`,
+/// because a phase neither reconciles once more at its timeout nor fails while a read is pending.
 class InspectionTask {
  public:
   InspectionTask(kubeio::Loop& loop, const kubeio::Connector& connector, const Snapshot& snapshot,
-                 const DoctorOptions& options, MemberToInspect planned)
-      : member(std::move(planned)), m_driver(loop, connector, m_no_progress) {
+                 const DoctorOptions& options, MemberToInspect member, Findings& findings)
+      : m_member(std::move(member)), m_driver(loop, connector, m_no_progress) {
     const Duration timeout = options.member_timeout * k_inspection_timeout_factor;
-    m_driver.start(member.name, [&, this, timeout, limit = loop.now() + timeout](View& view) {
-      Findings found = inspect_member(view, snapshot, options, member);
+    m_driver.start(m_member.name, [&, this, timeout, limit = loop.now() + timeout](View& view) {
+      Findings found = inspect_member(view, snapshot, options, m_member);
       if (view.has_pending_reads()) {
         if (view.now() < limit) {
           return Plan{.requeue_at = limit};
         }
-        found.push_back(timeout_finding(member, timeout));
+        found.push_back(timeout_finding(m_member, timeout));
       }
-      m_findings = std::move(found);
+      findings = std::move(found);
+      m_has_findings = true;
       return Plan();
     });
   }
 
-  [[nodiscard]] bool has_ended() const { return m_findings || m_driver.internal_errors() > 0; }
-
-  /// The findings of an inspection that has ended, or the internal error that has ended it.
-  [[nodiscard]] Result<Findings> result() const {
-    if (!m_findings) {
-      return fail(m_driver.waits().at(0));
-    }
-    return *m_findings;
+  [[nodiscard]] bool has_failed() const {
+    return !m_has_findings && m_driver.internal_errors() > 0;
   }
-
-  MemberToInspect member;
+  [[nodiscard]] bool has_ended() const { return m_has_findings || has_failed(); }
+  /// The internal error of an inspection that has failed.
+  [[nodiscard]] Error error() const { return m_driver.waits().at(0); }
 
  private:
-  std::optional<Findings> m_findings;
+  MemberToInspect m_member;
+  bool m_has_findings = false;
   Progress m_no_progress;
   Driver m_driver;
 };
@@ -122,8 +120,9 @@ Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& ins
   const auto has_ended = [](const InspectionTask& task) { return task.has_ended(); };
   for (auto next = names.begin(); next != names.end() || !tasks.empty();) {
     for (; next != names.end() && tasks.size() < k_max_concurrent_inspections; ++next) {
-      if (auto member = prepare_inspection(snapshot, m_options, *next, inspected[*next])) {
-        tasks.emplace_back(m_loop, m_connector, snapshot, m_options, std::move(*member));
+      Findings& findings = inspected[*next];
+      if (auto member = prepare_inspection(snapshot, m_options, *next, findings)) {
+        tasks.emplace_back(m_loop, m_connector, snapshot, m_options, std::move(*member), findings);
       }
     }
     if (!tasks.empty() &&
@@ -131,12 +130,8 @@ Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& ins
       return fail(kubeio::interrupted_error());
     }
     for (const InspectionTask& task : tasks) {
-      if (task.has_ended()) {
-        auto findings = task.result();
-        if (!findings) {
-          return fail(findings.error());
-        }
-        inspected[task.member.name] = std::move(*findings);
+      if (task.has_failed()) {
+        return fail(task.error());
       }
     }
     tasks.remove_if(has_ended);
