@@ -155,7 +155,7 @@ Plan touch_cluster(View& view, const ObjectRef& ref, const std::string& stamp) {
 void check_execution_namespace(const Snapshot& snapshot, const Cluster& cluster,
                                Findings& findings) {
   const std::string execution_ns = execution_namespace(cluster.name);
-  if (!snapshot.namespaces || snapshot.namespaces->contains(execution_ns)) {
+  if (!snapshot.namespaces || snapshot.has_execution_namespace(cluster.name)) {
     return;
   }
   findings.push_back(

@@ -21,7 +21,7 @@ constexpr Duration k_registration_time = 10min;
 
 /// The objects that are left on the control plane for one cluster name.
 struct ClusterLeftovers {
-  std::vector<std::pair<ResourceType, Object>> credentials;
+  std::vector<TypedObject> credentials;
   std::vector<ObjectRef> leases;
   bool has_rbac = false;
   bool has_live_agent = false;
@@ -69,7 +69,7 @@ void find_secrets(const Snapshot& snapshot, std::map<std::string, ClusterLeftove
     const std::string& name = stem.empty() ? secret.name() : stem;
     if (!used.contains(key) && !secret.is_terminating() && holds_member_token(secret) &&
         snapshot.cluster(name) == nullptr && snapshot.cluster(secret.name()) == nullptr) {
-      all[name].credentials.emplace_back(kinds::k_secret, secret);
+      all[name].credentials.push_back({kinds::k_secret, secret});
     }
   }
 }
@@ -83,7 +83,7 @@ std::map<std::string, ClusterLeftovers> find_leftovers_by_name(const Snapshot& s
   find_secrets(snapshot, all);
   for (const auto& [type, rbac_object] : snapshot.rbac_objects) {
     if (const std::string name = cluster_of_agent_rbac(rbac_object); is_former_agent(name)) {
-      all[name].credentials.emplace_back(type, rbac_object);
+      all[name].credentials.push_back({type, rbac_object});
       all[name].has_rbac = true;
     }
   }
@@ -112,8 +112,8 @@ Plan delete_leftover_credentials(View& view, const OwnedObjects& owned,
 
 /// Whether an agent may still be about to create a Cluster of this name.
 bool may_be_registering(const Snapshot& snapshot, const ClusterLeftovers& leftovers) {
-  const auto is_new = [&](const auto& entry) {
-    return snapshot.now - entry.second.meta().created < k_registration_time;
+  const auto is_new = [&](const TypedObject& item) {
+    return snapshot.now - item.object.meta().created < k_registration_time;
   };
   const bool is_starting =
       leftovers.has_rbac && leftovers.leases.empty() &&
@@ -206,11 +206,8 @@ void check_leftovers(const Snapshot& snapshot, const DoctorOptions& options, Fin
                           hints::kubectl(k_control_plane.cluster, "delete", lease)});
     }
   }
-  if (!snapshot.namespaces) {
-    return;
-  }
-  for (const auto& [execution_ns, ns] : *snapshot.namespaces) {
-    const std::string name = cluster_of_work(execution_ns);
+  for (const Object& ns : snapshot.namespaces.value_or(Objects())) {
+    const std::string name = cluster_of_work(ns.name());
     if (!name.empty() && options.covers(name) && !ns.is_terminating() &&
         snapshot.cluster(name) == nullptr) {
       findings.push_back(leftover_namespace_finding(snapshot, name, all[name]));

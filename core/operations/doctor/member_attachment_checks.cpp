@@ -14,13 +14,13 @@ namespace {
 
 /// The objects that one attachment has on the member: credentials, and perhaps an agent.
 struct AttachmentObjects {
-  std::vector<std::pair<ResourceType, Object>> objects;
+  std::vector<TypedObject> objects;
   bool has_agent = false;
 
   /// Whether karmadactl had attached the member under this name before the control plane did.
   [[nodiscard]] bool was_attached_before() const {
-    return std::any_of(objects.begin(), objects.end(), [](const auto& one) {
-      return one.first == kinds::k_cluster_role_binding && lists_unrecorded(one.second);
+    return std::any_of(objects.begin(), objects.end(), [](const TypedObject& one) {
+      return one.type == kinds::k_cluster_role_binding && lists_unrecorded(one.object);
     });
   }
 };
@@ -33,7 +33,7 @@ using ObjectsByAttachment = std::map<std::pair<std::string, std::string>, Attach
 bool add_annotated(ObjectsByAttachment& all, const ResourceType& type, const Object& object) {
   const auto attachments = recorded_attachments(object);
   for (const Attachment& attachment : attachments) {
-    all[{attachment.control_plane, attachment.cluster}].objects.emplace_back(type, object);
+    all[{attachment.control_plane, attachment.cluster}].objects.push_back({type, object});
   }
   return !attachments.empty();
 }
@@ -52,7 +52,7 @@ std::optional<ObjectsByAttachment> find_accounts(Inspection& inspection) {
     const std::string prefix = CredentialRefs("", "").binding.name;
     for (const Object& object : objects.value_or(Objects())) {
       if (!add_annotated(all, type, object) && by_name && object.name().starts_with(prefix)) {
-        all[{"", object.name().substr(prefix.size())}].objects.emplace_back(type, object);
+        all[{"", object.name().substr(prefix.size())}].objects.push_back({type, object});
       }
     }
   }
@@ -202,7 +202,7 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
     }
     const bool is_recorded = serves(agent.deployment, {control_plane_id, agent.cluster});
     AttachmentObjects& found = (*all)[{is_recorded ? control_plane_id : "", agent.cluster}];
-    found.objects.emplace_back(kinds::k_deployment, agent.deployment);
+    found.objects.push_back({kinds::k_deployment, agent.deployment});
     found.has_agent = true;
   }
   for (const Object& secret : *kubeconfigs) {

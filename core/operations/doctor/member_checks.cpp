@@ -277,9 +277,7 @@ Findings inspect_member(View& view, const Snapshot& snapshot, const DoctorOption
   const bool has_orphans = !orphans.empty() || snapshot.orphan_works.contains(member.name);
   if (has_orphans && !view.has_pending_reads()) {
     view.connect(k_control_plane, options.control_plane);
-    const Findings judged =
-        orphan_findings(view, snapshot, member.name, inspection.endpoint, orphans);
-    inspection.findings.insert(inspection.findings.end(), judged.begin(), judged.end());
+    report_orphans(view, snapshot, member.name, inspection.endpoint, orphans, inspection.findings);
   }
   return std::move(inspection.findings);
 }

@@ -154,9 +154,9 @@ Finding orphan_object_finding(const std::string& cluster, const OrphanObject& or
 
 }  // namespace
 
-Findings orphan_findings(View& view, const Snapshot& snapshot, const std::string& cluster,
-                         const Observed<Endpoint>& member,
-                         const std::vector<OrphanObject>& objects) {
+void report_orphans(View& view, const Snapshot& snapshot, const std::string& cluster,
+                    const Observed<Endpoint>& member, const std::vector<OrphanObject>& objects,
+                    Findings& findings) {
   const auto found = snapshot.orphan_works.find(cluster);
   const auto orphan_works =
       found != snapshot.orphan_works.end() ? found->second : std::vector<OrphanWork>();
@@ -171,14 +171,12 @@ Findings orphan_findings(View& view, const Snapshot& snapshot, const std::string
   }
   const StayingOrphans staying = staying_orphans(view, member, orphans, std::move(works));
 
-  Findings findings;
   for (std::size_t i = 0; i < objects.size(); ++i) {
     findings.push_back(orphan_object_finding(cluster, objects[i], orphans[i], staying));
   }
   for (const OrphanWork& orphan : orphan_works) {
     findings.push_back(orphan_work_finding(cluster, orphan, staying));
   }
-  return findings;
 }
 
 }  // namespace core

@@ -17,12 +17,12 @@ struct OrphanObject {
   std::string evidence;
 };
 
-/// Returns a finding for each of the cluster's orphan Works, and for each of `objects`. `member` is
+/// Appends a finding for each of the cluster's orphan Works, and for each of `objects`. `member` is
 /// absent if the member is not expected to be reachable, as with a pull member, and unknown if it
 /// should be reachable but has not been reached. `view` must be connected to the control plane. The
 /// findings are valid only if `View::has_pending_reads` is false afterwards.
-[[nodiscard]] Findings orphan_findings(View& view, const Snapshot& snapshot,
-                                       const std::string& cluster, const Observed<Endpoint>& member,
-                                       const std::vector<OrphanObject>& objects);
+void report_orphans(View& view, const Snapshot& snapshot, const std::string& cluster,
+                    const Observed<Endpoint>& member, const std::vector<OrphanObject>& objects,
+                    Findings& findings);
 
 }  // namespace core

@@ -85,7 +85,7 @@ void check_missing_works(const Snapshot& snapshot, const DoctorOptions& options,
     for (const TargetCluster& target : binding.destinations()) {
       const Cluster* cluster = snapshot.cluster(target.name);
       const bool takes_works = cluster != nullptr && !cluster->object.is_terminating() &&
-                               snapshot.namespaces->contains(execution_namespace(target.name));
+                               snapshot.has_execution_namespace(target.name);
       if (binding.object.is_terminating() || !options.covers(target.name) || !takes_works) {
         continue;
       }

@@ -51,10 +51,8 @@ class DeletionChecker {
         check_cluster(cluster);
       }
     }
-    if (m_snapshot.namespaces) {
-      for (const auto& [name, ns] : *m_snapshot.namespaces) {
-        check_namespace(ns);
-      }
+    for (const Object& ns : m_snapshot.namespaces.value_or(Objects())) {
+      check_namespace(ns);
     }
   }
 
@@ -133,8 +131,7 @@ class DeletionChecker {
     if (!works.empty()) {
       why += fmt::format("; {} left: {}", kubeio::counted(works.size(), "Work"),
                          kubeio::first_few(works));
-    } else if (m_snapshot.namespaces &&
-               m_snapshot.namespaces->contains(execution_namespace(cluster.name))) {
+    } else if (m_snapshot.has_execution_namespace(cluster.name)) {
       why += "; its execution namespace still exists";
     }
     if (!bindings.empty()) {

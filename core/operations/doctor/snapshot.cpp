@@ -25,6 +25,14 @@ std::string manifest_key(const std::string& cluster, const std::string& kind, co
   return cluster + ' ' + kind + ' ' + object_key(ns, name);
 }
 
+/// Finds an object in the result of `View::list`, which is sorted by namespace and name.
+const Object* find_listed(const Objects& objects, const std::string& ns, const std::string& name) {
+  const auto found = std::partition_point(objects.begin(), objects.end(), [&](const Object& one) {
+    return std::tie(one.ns(), one.name()) < std::tie(ns, name);
+  });
+  return found != objects.end() && found->ns() == ns && found->name() == name ? &*found : nullptr;
+}
+
 void list_secrets(ControlPlaneLister& lister, const DoctorOptions& options, const Objects& clusters,
                   Snapshot& snapshot) {
   std::set<std::string> credential_namespaces{k_cluster_namespace};
@@ -120,13 +128,11 @@ const Cluster* Snapshot::cluster(const std::string& name) const {
 }
 
 const Object* Snapshot::lease(const std::string& ns, const std::string& name) const {
-  if (!leases) {
-    return nullptr;
-  }
-  const auto found = std::partition_point(leases->begin(), leases->end(), [&](const Object& one) {
-    return std::tie(one.ns(), one.name()) < std::tie(ns, name);
-  });
-  return found != leases->end() && found->ns() == ns && found->name() == name ? &*found : nullptr;
+  return leases ? find_listed(*leases, ns, name) : nullptr;
+}
+
+bool Snapshot::has_execution_namespace(const std::string& cluster) const {
+  return namespaces && find_listed(*namespaces, "", execution_namespace(cluster)) != nullptr;
 }
 
 Observed<Object> Snapshot::secret(const ObjectRef& ref) const {
@@ -194,7 +200,7 @@ Plan take_snapshot(View& view, const DoctorOptions& options, std::optional<Snaps
   const auto local = lister.list({kinds::k_binding}, ReadMode::sampled, "ResourceBindings");
   const auto global =
       lister.list({kinds::k_cluster_binding}, ReadMode::sampled, "ClusterResourceBindings");
-  const auto namespaces = lister.list({kinds::k_namespace}, ReadMode::once, "Namespaces");
+  result.namespaces = lister.list({kinds::k_namespace}, ReadMode::once, "Namespaces");
   result.leases = lister.list({kinds::k_lease}, ReadMode::once, "Leases");
   list_secrets(lister, options, *clusters, result);
   for (const ResourceType& type : {kinds::k_cluster_role, kinds::k_cluster_role_binding,
@@ -202,7 +208,7 @@ Plan take_snapshot(View& view, const DoctorOptions& options, std::optional<Snaps
     const auto rbac_objects =
         lister.list({.type = type, .metadata_only = true}, ReadMode::once, type.kind + "s");
     for (const Object& rbac_object : rbac_objects.value_or(Objects())) {
-      result.rbac_objects.emplace_back(type, rbac_object);
+      result.rbac_objects.push_back({type, rbac_object});
     }
   }
   const auto id = cluster_id(view, k_control_plane);
@@ -232,12 +238,6 @@ Plan take_snapshot(View& view, const DoctorOptions& options, std::optional<Snaps
     for (const Objects* objects : {&*local, &*global}) {
       std::transform(objects->begin(), objects->end(), std::back_inserter(*result.bindings),
                      read_binding);
-    }
-  }
-  if (namespaces) {
-    result.namespaces.emplace();
-    for (const Object& ns : *namespaces) {
-      result.namespaces->emplace(ns.name(), ns);
     }
   }
   index_manifests(result);

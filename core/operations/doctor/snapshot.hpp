@@ -11,6 +11,7 @@
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/operations/doctor/finding.hpp"
+#include "core/removal/contents.hpp"
 #include "core/scheduler/scheduler.hpp"
 
 // The options of `doctor`, and the snapshot of the control plane that its checks read.
@@ -54,7 +55,7 @@ struct Snapshot {
   Fleet fleet;               ///< Every Cluster, sorted by name, even if only one member is checked.
   std::optional<Objects> works;
   std::optional<std::vector<Binding>> bindings;
-  std::optional<std::map<std::string, Object>> namespaces;
+  std::optional<Objects> namespaces;
   std::optional<Objects> leases;
   Objects bootstrap_tokens;
   /// The Secrets in the namespaces that hold members' credentials, and those elsewhere that have
@@ -63,12 +64,14 @@ struct Snapshot {
   /// The namespaces whose Secrets are all in `secrets`.
   std::unordered_set<std::string> secret_namespaces;
   /// The metadata of every Role, ClusterRole, RoleBinding and ClusterRoleBinding.
-  std::vector<std::pair<ResourceType, Object>> rbac_objects;
+  std::vector<TypedObject> rbac_objects;
   std::map<std::string, std::vector<OrphanWork>> orphan_works;  ///< By cluster.
   Findings gaps;
 
   [[nodiscard]] const Cluster* cluster(const std::string& name) const;
   [[nodiscard]] const Object* lease(const std::string& ns, const std::string& name) const;
+  /// False too if the Namespaces could not be listed.
+  [[nodiscard]] bool has_execution_namespace(const std::string& cluster) const;
   [[nodiscard]] Observed<Object> secret(const ObjectRef& ref) const;
   [[nodiscard]] Objects works_of(const std::string& cluster) const;
   /// Whether a Work for the cluster has a manifest of this kind for the object.

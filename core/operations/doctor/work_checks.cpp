@@ -61,8 +61,7 @@ void check_orphan_works(View& view, const Snapshot& snapshot, Findings& findings
     const Observed<Endpoint> member = snapshot.cluster(name)->mode == SyncMode::pull
                                           ? Observed<Endpoint>(Absent())
                                           : Unknown{{.cause = "the member has not been inspected"}};
-    const Findings judged = orphan_findings(view, snapshot, name, member, {});
-    findings.insert(findings.end(), judged.begin(), judged.end());
+    report_orphans(view, snapshot, name, member, {}, findings);
   }
 }
 
