@@ -37,14 +37,14 @@ Error cannot_rotate_certificate(const std::string& name, const std::string& obje
       .next = "renew the certificate with the tool that deployed the agent, or run register again"};
 }
 
-/// Finds the member's agent for this control plane, and the connection in its kubeconfig. Returns
-/// false unless there is exactly one.
-bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation) {
+/// Finds the member's agent for this control plane, and the connection in its kubeconfig. The plan
+/// is settled only if there is exactly one.
+Plan find_agent_to_rotate(View& view, CertificateRotation& rotation) {
   const auto deployments = view.list(rotation.endpoint, {kinds::k_deployment}, ReadMode::once);
   if (deployments.is_unknown()) {
-    plan.require(deployments.unknown());
-    return false;
+    return Plan().require(deployments.unknown());
   }
+  Plan plan;
   std::size_t found = 0;
   Error problem =
       cannot_rotate_certificate(rotation.name, "", "it runs no agent for this control plane");
@@ -77,10 +77,7 @@ bool find_agent_to_rotate(View& view, Plan& plan, CertificateRotation& rotation)
     problem.cause = "it runs several agents with this cluster name for this control plane";
     problem.next = "remove all but one of those agents";
   }
-  if (found != 1 && plan.is_settled()) {
-    plan.failures.push_back(problem);
-  }
-  return found == 1 && plan.is_settled();
+  return found != 1 && plan.is_settled() ? Plan::failing(problem) : plan;
 }
 
 /// Creates the CSR, and returns the certificate once it is issued. If the user may approve CSRs,
@@ -255,9 +252,9 @@ Plan obtain_and_verify_certificate(View& view, const CertificateRotation& rotati
 }  // namespace
 
 Plan plan_certificate_rotation(View& view, const RotationSubject& subject, RotationResult& result) {
-  Plan plan;
   CertificateRotation rotation{subject};
-  if (!find_agent_to_rotate(view, plan, rotation)) {
+  Plan plan = find_agent_to_rotate(view, rotation);
+  if (!plan.is_settled()) {
     return plan;
   }
   const std::string user = k_agent_user_prefix + subject.name;
