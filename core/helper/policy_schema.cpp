@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "core/helper/unsupported_fields.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {

@@ -7,8 +7,8 @@
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/object_edit.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "core/helper/served_type.hpp"
-#include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "kubeio/base/text.hpp"
 

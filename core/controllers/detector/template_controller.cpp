@@ -17,9 +17,9 @@
 #include "core/helper/find_binding.hpp"
 #include "core/helper/json_edit.hpp"
 #include "core/helper/object_edit.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "core/helper/rbac.hpp"
 #include "core/helper/served_type.hpp"
-#include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "core/interpreter/removed_scripts.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "core/api/kinds.hpp"
 #include "core/controllers/cluster/status_controller.hpp"
+#include "core/controllers/manager/controllers.hpp"
 #include "core/controllers/manager/manager.hpp"
-#include "core/controllers/manager/work_controllers.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/rbac.hpp"
 

@@ -1,8 +1,6 @@
 #include "core/controllers/manager/manager.hpp"
 
-#include "core/controllers/manager/cluster_controllers.hpp"
-#include "core/controllers/manager/scheduling_controllers.hpp"
-#include "core/controllers/manager/work_controllers.hpp"
+#include "core/controllers/manager/controllers.hpp"
 
 namespace core {
 

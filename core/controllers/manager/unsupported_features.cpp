@@ -6,8 +6,8 @@
 
 #include "core/api/kinds.hpp"
 #include "core/engine/cache/view.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "core/helper/served_type.hpp"
-#include "core/helper/unsupported_fields.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "core/interpreter/script_runner.hpp"
 #include "core/membership/preflight.hpp"

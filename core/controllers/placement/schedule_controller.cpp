@@ -10,7 +10,7 @@
 #include "core/controllers/placement/dependencies.hpp"
 #include "core/helper/find_template.hpp"
 #include "core/helper/object_edit.hpp"
-#include "core/helper/unsupported_fields.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "core/interpreter/interpreter.hpp"
 #include "kubeio/base/text.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "core/controllers/cluster/taint.hpp"
 #include "core/controllers/placement/schedule_controller.hpp"
-#include "core/helper/unsupported_fields.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {

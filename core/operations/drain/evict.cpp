@@ -10,7 +10,7 @@
 #include "core/helper/hints.hpp"
 #include "core/helper/indexes.hpp"
 #include "core/helper/object_edit.hpp"
-#include "core/helper/unsupported_fields.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {

@@ -8,7 +8,7 @@
 #include "core/controllers/placement/dependencies.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/helper/indexes.hpp"
-#include "core/helper/unsupported_fields.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "core/operations/drain/destination.hpp"
 
 namespace core {

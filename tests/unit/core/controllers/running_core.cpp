@@ -7,8 +7,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
-#include "core/controllers/manager/scheduling_controllers.hpp"
-#include "core/controllers/manager/work_controllers.hpp"
+#include "core/controllers/manager/controllers.hpp"
 #include "core/removal/volumes.hpp"
 
 namespace testing {

@@ -5,7 +5,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "core/controllers/manager/cluster_controllers.hpp"
+#include "core/controllers/manager/controllers.hpp"
 #include "kubeio/base/text.hpp"
 #include "tests/unit/core/world.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/controllers/detector/admission.hpp"
-#include "core/helper/unsupported_fields.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "kubeio/base/text.hpp"
 #include "tests/unit/core/controllers/placement/fixture.hpp"
 

@@ -1,5 +1,3 @@
-#include "core/controllers/manager/work_controllers.hpp"
-
 #include <algorithm>
 
 #include <doctest/doctest.h>
@@ -8,6 +6,7 @@
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/controllers/manager/controllers.hpp"
 #include "tests/unit/core/world.hpp"
 
 using namespace core;

@@ -6,7 +6,7 @@
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/work_name.hpp"
-#include "core/controllers/manager/scheduling_controllers.hpp"
+#include "core/controllers/manager/controllers.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace testing {
