@@ -173,6 +173,9 @@ class BindingRestorer {
   /// musterctl has, they are inferred from the Works' creation times. For a divided workload,
   /// `keeps_others` keeps some replicas on each other cluster that had the workload before. Without
   /// `keeps_others`, the member is the only target.
+  ///
+  /// `EvictionAssessor::adopt` asks which targets are older than a pending task. Here the task may
+  /// be gone, and the result must make room for the member: one target, or some replicas, give way.
   [[nodiscard]] std::vector<TargetCluster> earlier_targets(bool keeps_others) const {
     if (m_pending != nullptr && m_pending->before) {
       return *m_pending->before;
