@@ -130,6 +130,10 @@ Plan update_status_if_changed(const ResourceType& type, const Object& seen, Json
   return Plan::of(steps::update(k_control_plane, type, seen, body, std::move(reason), "status"));
 }
 
+Step binding_event(View& view, const Binding& binding, const Event& event) {
+  return event_step(binding.type(), binding.object, event, view.now());
+}
+
 Step update_work_finalizer(const Object& work, const char* finalizer, bool present,
                            std::string reason) {
   Json body = work.json();

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "core/api/binding.hpp"
+#include "core/engine/cache/view.hpp"
+#include "core/engine/plan/events.hpp"
 #include "core/engine/plan/plan.hpp"
 
 // Edits an object's JSON and turns the edits into a patch. Like Karmada's `omitempty` fields, an
@@ -37,6 +39,9 @@ void set_annotation_json(Json& object, const std::string& key, const Json& value
 /// only in fields that are null.
 [[nodiscard]] Plan update_status_if_changed(const ResourceType& type, const Object& seen,
                                             Json status, std::string reason);
+
+/// The step that creates an Event about the binding, for `Plan::events`.
+[[nodiscard]] Step binding_event(View& view, const Binding& binding, const Event& event);
 
 /// Adds or removes a Work's finalizer with an update, since an agent's RBAC rules allow it to
 /// update its Works, but not to patch them.

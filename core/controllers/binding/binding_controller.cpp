@@ -23,6 +23,7 @@
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/find_template.hpp"
 #include "core/helper/indexes.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/helper/policy_schema.hpp"
 #include "core/helper/rbac.hpp"
 #include "core/interpreter/removed_scripts.hpp"
@@ -38,10 +39,6 @@ constexpr const char* k_multi_cluster_service_label = "multiclusterservice.karma
 /// How long a Work must look orphaned before it is deleted. This is far longer than one informer
 /// lags behind another.
 constexpr Duration k_orphan_grace = 30s;
-
-Step binding_event(View& view, const Binding& binding, const Event& event) {
-  return event_step(binding.type(), binding.object, event, view.now());
-}
 
 /// Whether the controllers leave the Work alone, because it is terminating or a detach holds it.
 bool is_terminating_or_detaching(const Object& work) {

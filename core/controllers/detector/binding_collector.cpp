@@ -77,8 +77,8 @@ Plan collect_binding(View& view, const Binding& binding) {
   // precondition keeps a binding that was orphaned after it was read.
   removal.write.if_resource_version = binding.object.meta().resource_version;
   return {.steps = {std::move(removal)},
-          .events = {event_step(binding.type(), binding.object,
-                                {"BindingDeleted", "Deleted the binding: " + reason}, view.now())}};
+          .events = {
+              binding_event(view, binding, {"BindingDeleted", "Deleted the binding: " + reason})}};
 }
 
 bool is_of_aggregated_api(const Binding& binding) {

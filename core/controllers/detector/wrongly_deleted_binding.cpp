@@ -73,9 +73,8 @@ Plan hold_wrongly_deleted_binding(View& view, const Binding& binding, const Obje
   if (binding.object.annotation(k_template_exists_annotation).empty()) {
     return {.steps = {steps::annotate(k_control_plane, binding.type(), binding.object,
                                       k_template_exists_annotation, "true", why)},
-            .events = {event_step(binding.type(), binding.object,
-                                  {"CopyKept", "Kept the copies on the members: " + why, true},
-                                  view.now())}};
+            .events = {binding_event(
+                view, binding, {"CopyKept", "Kept the copies on the members: " + why, true})}};
   }
   const auto policy = policy_for(view, resource);
   if (policy.is_unknown()) {

@@ -298,7 +298,7 @@ Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Bind
       const Event event{is_needed ? hold_reasons::k_still_needed : k_volume_kept_reason,
                         fmt::format("the old copy stays on {}: {}", task.cluster, verdict->why()),
                         true};
-      plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
+      plan.events.push_back(binding_event(view, binding, event));
     }
   }
   for (const std::string& cluster : leaving) {
@@ -382,8 +382,7 @@ Plan ensure_dependency_bindings(View& view, const Binding& parent) {
       const std::string message = fmt::format(
           "the dependency {} {} is outside the workload's namespace, and is not propagated",
           text_at(entry, "kind"), text_at(entry, "name"));
-      plan.events.push_back(
-          event_step(parent.type(), parent.object, {k_unsupported, message, true}, view.now()));
+      plan.events.push_back(binding_event(view, parent, {k_unsupported, message, true}));
       continue;
     }
     const auto objects = resolve(view, entry);
@@ -478,7 +477,7 @@ void keep_entries_of_removed_scripts(DependencyList& list, const Interpreter& in
 
 /// The entries that the parent lists, or else those that it will list once it is scheduled.
 Required<Json> expected_dependencies(View& view, const Binding& parent) {
-  if (!parent.object.annotation(k_dependencies_annotation).empty()) {
+  if (has_dependency_list(parent)) {
     return listed_dependencies(parent.object);
   }
   const auto resource = template_of(view, parent);
@@ -546,7 +545,7 @@ Plan reconcile_as_parent(View& view, const Binding& parent) {
   // binding has been edited.
   const bool is_scheduled = !parent.clusters.empty() || !parent.evictions.empty();
   const bool is_edited = parent.object.meta().generation > 1;
-  if (!is_scheduled && !is_edited && parent.object.annotation(k_dependencies_annotation).empty()) {
+  if (!is_scheduled && !is_edited && !has_dependency_list(parent)) {
     return {};
   }
   const auto resource = template_of(view, parent);
@@ -582,7 +581,7 @@ Plan reconcile_as_parent(View& view, const Binding& parent) {
   if (list->has_removed_source && !interpreter->dependency_sources.empty()) {
     const Event event{k_script_removed,
                       describe_removed_scripts({"one of its GetDependencies scripts"}), true};
-    plan.events.push_back(event_step(parent.type(), parent.object, event, view.now()));
+    plan.events.push_back(binding_event(view, parent, event));
   }
   return plan.steps.empty() ? plan.merge(ensure_dependency_bindings(view, parent)) : plan;
 }

@@ -15,6 +15,11 @@
 // updates itself, so a dependency with many parents still has only one writer.
 namespace core {
 
+/// Whether the parent has the annotation that lists its dependencies.
+[[nodiscard]] inline bool has_dependency_list(const Binding& parent) {
+  return !parent.object.annotation(k_dependencies_annotation).empty();
+}
+
 /// The parent's dependencies: the bindings that name it in `spec.requiredBy`. The result is never
 /// absent.
 [[nodiscard]] Observed<Objects> dependency_bindings_of(View& view, const Object& parent);

@@ -98,10 +98,6 @@ Schedule schedule_of(const BindingState& state) {
   return result;
 }
 
-void add_binding_event(View& view, const Binding& binding, const Event& event, Plan& plan) {
-  plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
-}
-
 /// Writes `decision.next` to the binding, together with any other edits in `json`, and adds the
 /// decision's Events.
 Plan apply_failover_decision(View& view, const BindingState& state,
@@ -128,7 +124,7 @@ Plan apply_failover_decision(View& view, const BindingState& state,
       decision.events.empty() ? "its placement has been decided" : decision.events.front().message);
   for (const Event& event : decision.events) {
     if (state.settings.guards.emits_deletion_events) {
-      add_binding_event(view, binding, event, plan);
+      plan.events.push_back(binding_event(view, binding, event));
     }
   }
   return plan;
@@ -206,10 +202,11 @@ Plan report(View& view, const BindingState& state, const Schedule& result,
   json.set("status", std::move(status));
   Plan plan = patch_if_changed(binding, json, "it has been scheduled", "status");
   if (!result.succeeded()) {
-    add_binding_event(view, binding, {"ScheduleBindingFailed", result.message, true}, plan);
+    plan.events.push_back(
+        binding_event(view, binding, {"ScheduleBindingFailed", result.message, true}));
   }
   for (const EvictionHold& hold : holds) {
-    add_binding_event(view, binding, {hold.reason, hold.message, true}, plan);
+    plan.events.push_back(binding_event(view, binding, {hold.reason, hold.message, true}));
   }
   return plan;
 }
@@ -293,8 +290,8 @@ Plan reconcile_binding(View& view, const ObjectRef& ref, const Settings& setting
   }
   Plan plan = ensure_template_controller(view, binding);
   if (const std::string why = why_unsupported(*object); !why.empty()) {
-    add_binding_event(view, binding, {k_unsupported, "the binding is left as it is: " + why, true},
-                      plan);
+    plan.events.push_back(binding_event(
+        view, binding, {k_unsupported, "the binding is left as it is: " + why, true}));
     return plan;
   }
   if (binding.id.empty()) {

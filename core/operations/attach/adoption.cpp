@@ -127,8 +127,7 @@ std::set<std::string> adopt_for_works(View& view, Plan& plan,
 Objects expected_dependency_templates(View& view, Plan& plan, const Binding& parent) {
   // Karmada's controllers may know of no dependencies where our interpreter does, as for a
   // FlinkDeployment. They then never list any.
-  if (parent.propagate_deps && !parent.clusters.empty() &&
-      parent.object.annotation(k_dependencies_annotation).empty()) {
+  if (parent.propagate_deps && !parent.clusters.empty() && !has_dependency_list(parent)) {
     const Time limit = view.since("no dependencies listed by " + describe(parent.ref())) + 10s;
     if (view.now() >= limit) {
       return {};

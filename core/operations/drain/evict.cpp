@@ -147,7 +147,7 @@ class DrainItemReconciler {
 
   [[nodiscard]] Plan write(const Json& json, const Event& event) const {
     Plan plan = patch_if_changed(m_binding, json, event.message);
-    plan.events.push_back(event_step(m_binding.type(), m_binding.object, event, m_view.now()));
+    plan.events.push_back(binding_event(m_view, m_binding, event));
     return plan;
   }
 

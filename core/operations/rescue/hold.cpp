@@ -8,6 +8,7 @@
 #include "core/controllers/placement/dependencies.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/helper/indexes.hpp"
+#include "core/helper/object_edit.hpp"
 #include "core/helper/policy_schema.hpp"
 #include "core/operations/drain/destination.hpp"
 
@@ -20,7 +21,7 @@ Plan patch_with_event(View& view, const Binding& binding, const BindingTargets& 
                       const Event& event) {
   Plan plan = patch_binding_targets(binding, binding_targets, event.message);
   if (!plan.steps.empty()) {
-    plan.events.push_back(event_step(binding.type(), binding.object, event, view.now()));
+    plan.events.push_back(binding_event(view, binding, event));
   }
   return plan;
 }
