@@ -9,9 +9,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
-#include "core/controllers/manager/cluster_controllers.hpp"
-#include "core/controllers/manager/scheduling_controllers.hpp"
-#include "core/controllers/manager/work_controllers.hpp"
+#include "core/controllers/manager/controllers.hpp"
 #include "core/engine/driver/driver.hpp"
 #include "core/engine/memory/virtual_loop.hpp"
 #include "tests/simulation/objects.hpp"

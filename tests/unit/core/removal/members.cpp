@@ -7,7 +7,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
-#include "core/controllers/manager/work_controllers.hpp"
+#include "core/controllers/manager/controllers.hpp"
 #include "core/operations/rescue/cancel_drain.hpp"
 #include "core/removal/volumes.hpp"
 #include "kubeio/base/text.hpp"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "core/controllers/manager/controllers.hpp"

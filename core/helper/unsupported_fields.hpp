@@ -1,3 +1,0 @@
-#pragma once
-
-#include "core/helper/policy_schema.hpp"
