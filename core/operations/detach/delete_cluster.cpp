@@ -209,43 +209,6 @@ Plan remove_from_bindings(View& view, const DetachState& state, bool by_ourselve
   return plan;
 }
 
-/// Removes the tasks with which Karmada's taint manager evicts bindings from the cluster, whose
-/// Works are gone by now. Karmada keeps such a task until a replacement is healthy or the task
-/// times out, and meanwhile does not schedule the binding to a cluster of that name. Karmada 1.12
-/// starts one for every binding of a Cluster that is being deleted.
-///
-/// musterctl's controllers remove their own tasks. A task with `preservedLabelState` stays, because
-/// the replacement needs that state.
-Plan remove_eviction_tasks(View& view, const DetachState& state) {
-  Plan plan;
-  if (state.agent_credentials) {
-    return plan;
-  }
-  for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
-    const auto bindings = view.lookup(k_control_plane, {type}, k_bindings_by_cluster, state.name);
-    if (bindings.is_pending()) {
-      plan.await(bindings.unknown());
-    }
-    for (const Object& object : bindings.is_present() ? *bindings : Objects()) {
-      const BindingTargets targets = read_binding_targets(read_binding(object));
-      const Eviction* eviction = targets.eviction_from(state.name);
-      if (eviction == nullptr || eviction->task.reason != k_taint_reason || eviction->before) {
-        continue;
-      }
-      Json others = at(object.json(), "spec.gracefulEvictionTasks");
-      others.erase_if([&](const Json& task) {
-        return text_at(task, "fromCluster") == state.name && !task.contains("preservedLabelState");
-      });
-      if (others.size() < targets.evictions.size()) {
-        plan.steps.push_back(steps::optional(steps::patch(
-            k_control_plane, type, object, {{"spec", {{"gracefulEvictionTasks", others}}}},
-            "nothing is left to evict from " + state.name)));
-      }
-    }
-  }
-  return plan;
-}
-
 /// Updates an annotation on the terminating Cluster, so that Karmada's cluster controller
 /// reconciles it now. Without a change, that controller retries only every ten seconds.
 Plan trigger_cluster_reconcile(View& view, const DetachState& state, const Object& cluster) {
@@ -275,7 +238,45 @@ Plan trigger_cluster_reconcile(View& view, const DetachState& state, const Objec
                             reason))));
 }
 
-Plan await_remaining_objects(View& view, const DetachState& state) {
+/// Removes the binding's task for the cluster if Karmada's taint manager has started that task.
+/// musterctl's controllers remove their own tasks. A task with `preservedLabelState` stays, because
+/// the replacement needs that state.
+Plan remove_eviction_task(const Binding& binding, const std::string& cluster) {
+  const BindingTargets targets = read_binding_targets(binding);
+  const Eviction* eviction = targets.eviction_from(cluster);
+  if (eviction == nullptr || eviction->task.reason != k_taint_reason || eviction->before) {
+    return {};
+  }
+  Json others = at(binding.object.json(), "spec.gracefulEvictionTasks");
+  others.erase_if([&](const Json& task) {
+    return text_at(task, "fromCluster") == cluster && !task.contains("preservedLabelState");
+  });
+  if (others.size() == binding.evictions.size()) {
+    return {};
+  }
+  return Plan::of(steps::optional(steps::patch(k_control_plane, binding.type(), binding.object,
+                                               {{"spec", {{"gracefulEvictionTasks", others}}}},
+                                               "nothing is left to evict from " + cluster)));
+}
+
+}  // namespace
+
+Plan delete_cluster(View& view, DetachState& state) {
+  Plan plan;
+  const auto left = read_remaining_objects(view, plan, state);
+  if (!left) {
+    return plan;
+  }
+  // Deleting the Cluster deletes all its Works, so any Work that has appeared or changed must get
+  // its verdict first.
+  plan = delete_works_before_cluster(view, state);
+  if (plan.is_settled() && left->cluster && !left->cluster->is_terminating()) {
+    plan = hold_remaining_works(view, state);
+  }
+  return plan.is_settled() ? start_deletion(view, state, *left) : plan;
+}
+
+Plan await_cluster_deletion(View& view, const DetachState& state) {
   Plan plan;
   const auto left = read_remaining_objects(view, plan, state);
   if (!left) {
@@ -313,25 +314,29 @@ Plan await_remaining_objects(View& view, const DetachState& state) {
   return plan.merge(trigger_cluster_reconcile(view, state, cluster));
 }
 
-}  // namespace
-
-Plan delete_cluster(View& view, DetachState& state) {
+Plan remove_eviction_tasks(View& view, const DetachState& state) {
+  const auto cluster = view.get(k_control_plane, state.cluster_ref(), ReadMode::watch);
+  if (cluster.is_unknown()) {
+    return Plan::awaiting(cluster.unknown());
+  }
+  if (cluster.is_present()) {
+    return {};  // The name has been attached again, and the tasks may keep that member's copies.
+  }
   Plan plan;
-  const auto left = read_remaining_objects(view, plan, state);
-  if (!left) {
-    return plan;
+  for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
+    const auto bindings = view.lookup(k_control_plane, {type}, k_bindings_by_cluster, state.name);
+    if (bindings.has_failed() && kubeio::is_denied(bindings.unknown().error)) {
+      plan.notes.push_back({Note::Kind::warning, state.name, "",
+                            "eviction tasks for it may remain: " + bindings.unknown().error.cause});
+    } else if (bindings.is_unknown()) {
+      plan.await(bindings.unknown());
+    } else {
+      for (const Object& binding : *bindings) {
+        plan.merge(remove_eviction_task(read_binding(binding), state.name));
+      }
+    }
   }
-  // Deleting the Cluster deletes all its Works, so any Work that has appeared or changed must get
-  // its verdict first.
-  plan = delete_works_before_cluster(view, state);
-  if (plan.is_settled() && left->cluster && !left->cluster->is_terminating()) {
-    plan = hold_remaining_works(view, state);
-  }
-  return plan.is_settled() ? start_deletion(view, state, *left) : plan;
-}
-
-Plan await_cluster_deletion(View& view, const DetachState& state) {
-  return await_remaining_objects(view, state).merge(remove_eviction_tasks(view, state));
+  return plan;
 }
 
 }  // namespace core

@@ -188,6 +188,9 @@ std::vector<Phase> detach_phases(const DetachState& state, Time deadline) {
                                 remove_agent_leases_and_csrs);
     leases.reread = true;
   }
+  if (!state.agent_credentials) {
+    builder.add("Removing the eviction tasks for " + name, remove_eviction_tasks, state.wait / 2);
+  }
   Phase& namespaces =
       builder.add("Waiting for namespaces to be deleted", awaiting_namespaces(state), 10s);
   namespaces.deadline = deadline;

@@ -266,7 +266,7 @@ Required<bool> may_run_again(View& view, const DetachState& state, const Work& w
 /// Refuses the detach if another cluster may run a finished Job again, or warns with `--force`.
 void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
   std::vector<std::string> jobs;
-  ObjectRef last_job;
+  ObjectRef first_job;
   for (const Work& work : state.works) {
     if (!removal::has_finished_job(work.object) || work.object.is_terminating()) {
       continue;
@@ -274,11 +274,9 @@ void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
     const auto is_at_risk = may_run_again(view, state, work);
     if (is_at_risk.is_unknown()) {
       plan.require(is_at_risk.unknown());
-      return;
-    }
-    if (*is_at_risk) {
+    } else if (*is_at_risk) {
+      first_job = jobs.empty() ? work.manifests.front().ref(kinds::k_job) : first_job;
       jobs.push_back(describe_manifest(work.manifests.front()));
-      last_job = work.manifests.front().ref(kinds::k_job);
     }
   }
   if (jobs.empty()) {
@@ -295,8 +293,9 @@ void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
   } else {
     plan.failures.push_back(state.refusal(
         cause + "; nothing was changed",
-        "delete each finished Job on the control plane before you run the same command again: " +
-            hints::kubectl(k_control_plane.cluster, "delete", last_job)));
+        "before you run the same command again, delete each of those Jobs on the control plane, "
+        "starting with: " +
+            hints::kubectl(k_control_plane.cluster, "delete", first_job)));
   }
 }
 
