@@ -194,6 +194,22 @@ Plan next_deletion_step(View& view, const DetachState& state, const Object& obje
   return Plan::of(std::move(step));
 }
 
+/// The wait for a controller to finalize the Works of these objects.
+Error unfinalized_works_error(const DetachState& state, const std::vector<std::string>& objects) {
+  const char* controller = state.mode == SyncMode::pull ? "its agent" : "the controller-manager";
+  const std::string names = kubeio::first_few(objects);
+  const std::string undone = state.keeps_workloads
+                                 ? "released " + names + ", which will stay on the member"
+                                 : "removed " + names + " from the member";
+  return {.cluster = state.name,
+          .cause = fmt::format("{} has not {}; their Works still have the finalizer {}", controller,
+                               undone, k_work_finalizer),
+          .next = state.wait_advice(state.keeps_workloads
+                                        ? "check that the member is up"
+                                        : "check that the member is up and accepts the deletions",
+                                    "detach without waiting for them")};
+}
+
 /// Gets the execution controller's finalizer off these terminating Works. It waits for that
 /// controller if one is running, and otherwise does the controller's work if the member is
 /// reachable. With `--force` it finally removes the finalizer whatever is left on the member.
@@ -232,14 +248,7 @@ Plan finalize_works(View& view, const DetachState& state, const Objects& works) 
     }
   }
   if (!waiting.empty()) {
-    plan.waits.push_back(
-        {.cluster = state.name,
-         .cause = fmt::format(
-             "{} has not removed {} from the member; their Works still have the finalizer {}",
-             state.mode == SyncMode::pull ? "its agent" : "the controller-manager",
-             kubeio::first_few(waiting), k_work_finalizer),
-         .next = state.wait_advice("check that the member is up and accepts the deletions",
-                                   "detach without waiting for them")});
+    plan.waits.push_back(unfinalized_works_error(state, waiting));
   }
   if (state.force) {
     plan.requeue_by(std::max(state.force_at, view.now() + 100ms));
