@@ -236,6 +236,19 @@ class StockLab(Fleet):
 
     CORE = ("karmada-controller-manager", "karmada-scheduler")
 
+    def __init__(self, folder: Path, scratch: Path):
+        super().__init__(folder, scratch)
+        self._restarted_clusters: set[str] = set()
+
+    def reset(self, core_args: Sequence[str] = (), agent_args: Sequence[str] = ()) -> None:
+        # After an API server's restart, kube-controller-manager's informers can back off for a
+        # minute, in which the next test would get no ServiceAccount token. New ones do not wait.
+        self.configure(core_args, agent_args)
+        if self._restarted_clusters:
+            self.stop(*(f"{cluster}-controllers" for cluster in self._restarted_clusters))
+            self._restarted_clusters.clear()
+        super().reset(core_args, agent_args)
+
     def _lab(self, verb: str, *args: object) -> Result:
         script = Path(os.environ.get("STOCK_LAB", ROOT / "../shared/lab/stocklab.py")).absolute()
         python = Program(sys.executable, self._scratch)
@@ -278,6 +291,8 @@ class StockLab(Fleet):
         for cluster in self.clusters:
             if f"{cluster.name}-apiserver" in stopped:
                 self._await_answer(cluster, "/readyz")
+                if f"{cluster.name}-kube-controllers" not in stopped:
+                    self._restarted_clusters.add(cluster.name)
         if stopped:
             self._lab("start", *stopped)
         if "karmada-aggregated-apiserver" in stopped:
