@@ -291,11 +291,14 @@ void check_finished_jobs(View& view, Plan& plan, const DetachState& state) {
   } else if (state.agent_credentials) {
     plan.failures.push_back(state.refusal(cause + "; nothing was changed", state.finish_command));
   } else {
-    plan.failures.push_back(state.refusal(
-        cause + "; nothing was changed",
-        "before you run the same command again, delete each of those Jobs on the control plane, "
-        "starting with: " +
-            hints::kubectl(k_control_plane.cluster, "delete", first_job)));
+    plan.failures.push_back(
+        {.kind = ErrorKind::refused,
+         .cluster = k_control_plane.cluster,
+         .cause =
+             fmt::format("{}; {} was not detached, and nothing was changed", cause, state.name),
+         .next =
+             "before you run the same command again, delete each of those Jobs, starting with: " +
+             hints::kubectl(k_control_plane.cluster, "delete", first_job)});
   }
 }
 
