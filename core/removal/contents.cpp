@@ -6,6 +6,7 @@
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/api/well_known_labels.hpp"
 #include "core/api/work.hpp"
 #include "core/engine/cache/query.hpp"
 #include "core/helper/served_type.hpp"
@@ -245,7 +246,17 @@ Required<std::vector<std::string>> lost_with(View& view, const Endpoint& endpoin
                                              const Object& container,
                                              const WillBeDeleted& will_be_deleted) {
   return find_lost(view, endpoint, container, [&](const TypedObject& item) -> Required<bool> {
-    return will_be_deleted(item.object);
+    if (will_be_deleted(item.object)) {
+      return true;
+    }
+    if (item.object.label(k_managed_label).empty()) {
+      return false;
+    }
+    // Karmada may have deleted the object after it was listed, and before the caller looked for the
+    // objects to delete. A failed read leaves the list's answer standing.
+    const auto live = view.get(endpoint, item.object.ref(item.type), ReadMode::once);
+    return live.is_pending() ? Required<bool>(live.unknown())
+                             : live.is_absent() || (live.is_present() && live->is_terminating());
   });
 }
 

@@ -199,6 +199,26 @@ TEST_CASE_FIXTURE(ShopFleet, "unjoin keeps a propagated Namespace that holds a l
   CHECK_FALSE(member1.store.get(k_settings).has_value());
 }
 
+TEST_CASE_FIXTURE(ShopFleet, "an object that is deleted after it was listed keeps no Namespace") {
+  attach(k_join_member1);
+  stop_core();
+  // The read of the ConfigMap succeeds only after the list of the namespace's contents. In between,
+  // the ConfigMap is deleted, as it is when Karmada carries on with an interrupted detach.
+  bool is_listed = false;
+  expect(0, k_unjoin_member1, [&](const Request& request) {
+    is_listed = is_listed || request.text.starts_with("member1: list ConfigMap shop/");
+    if (!request.text.starts_with("member1: get ConfigMap shop/settings")) {
+      return Fault::none;
+    }
+    if (is_listed && member1.store.get(k_settings)) {
+      member1.remove(k_settings);
+    }
+    return is_listed ? Fault::none : Fault::drop_before;
+  });
+  CHECK(is_listed);
+  CHECK_FALSE(member1.store.get({kinds::k_namespace, "", "shop"}).has_value());
+}
+
 TEST_CASE_FIXTURE(ShopFleet, "a member that is down is detached only with --force") {
   attach(k_join_member1);
   const FaultInjector down = make_member_unreachable();
