@@ -1,4 +1,5 @@
 file(GLOB files CONFIGURE_DEPENDS *.yaml)
+list(FILTER files EXCLUDE REGEX "/(Chart|values|guard)\\.yaml$")  # The program needs none of these.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 
 set(entries "")

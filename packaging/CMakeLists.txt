@@ -24,7 +24,8 @@ install(FILES ${source}/completions/musterctl.fish DESTINATION ${share}/fish/ven
 install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man1 TYPE MAN)
 install(FILES ${source}/LICENSE ${source}/README.md TYPE DOC)
 install(DIRECTORY ${source}/docs TYPE DOC)
-install(FILES ${source}/manifests/core.yaml DESTINATION ${CMAKE_INSTALL_DOCDIR}/manifests)
+install(DIRECTORY ${source}/manifests TYPE DOC FILES_MATCHING
+        REGEX "/(core|guard|Chart|values|objects)\\.yaml$|/values\\.schema\\.json$")
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)

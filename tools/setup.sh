@@ -10,7 +10,7 @@ build_packages=(
   libexpected-dev liblua5.2-dev doctest-dev libmicrohttpd-dev libmimalloc-dev libuv1-dev
 )
 test_packages=(
-  python3 python3-pytest python3-pytest-xdist python3-jsonschema faketime openssl
+  python3 python3-pytest python3-pytest-xdist python3-jsonschema python3-yaml faketime openssl
   bash-completion zsh fish man-db
 )
 bench_packages=(python3 python3-jsonschema python3-hpack openssl time)
@@ -58,4 +58,16 @@ need_ruff() {
     /usr/bin/python3 -m venv --clear .tools/ruff
     .tools/ruff/bin/pip install --quiet "ruff==$ruff_version.*"
   fi
+}
+
+# Debian does not package Helm either, which the tests of the chart run.
+need_helm() {
+  if PATH=$PATH:$PWD/.tools/bin have helm; then
+    return
+  fi
+  conda_client >/dev/null || die "the tests need helm; install it, or a conda client"
+  say "Installing helm from conda-forge into .tools/"
+  conda_create "$PWD/.tools/helm" kubernetes-helm
+  mkdir -p .tools/bin
+  ln -sf ../helm/bin/helm .tools/bin/helm
 }
