@@ -54,11 +54,12 @@ kubeio::Result<Report> run(const Request& request, const std::string& program,
   }
   const bool verbose = args->integer("v") >= command.request_log_level;
   console.set_verbose(verbose);
-  auto connect = connector(loop, environment, console, verbose);
+  const auto connect = connector(loop, environment, console, verbose);
+  commands::Context context{*args, console, loop, connect, environment, program};
+  context.connect_without_overlay = connect;
   if (request.is_on("dry-run")) {
-    connect = core::dry_run_connector(loop, std::move(connect));
+    context.connect = core::dry_run_connector(loop, connect);
   }
-  commands::Context context{*args, console, loop, std::move(connect), environment, program};
   context.serve_pages = [&loop](const std::string& address, kubeio::Pages pages) {
     return kubeio::serve_pages(loop, address, std::move(pages));
   };

@@ -16,6 +16,7 @@ Command doctor_command();
 Command why_command();
 Command simulate_outage_command();
 Command rescue_command();
+Command guard_command();
 Command cordon_command();
 Command uncordon_command();
 Command taint_command();
@@ -49,6 +50,7 @@ std::vector<Command> all_commands() {
       why_command(),
       simulate_outage_command(),
       rescue_command(),
+      guard_command(),
       cordon_command(),
       uncordon_command(),
       taint_command(),

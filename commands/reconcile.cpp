@@ -77,6 +77,7 @@ Result<Report> watch(Context& context, const kubeio::Connection& control_plane,
     return Daemon::ended_by(std::move(checked));
   }
   daemon.driver().connect(core::k_control_plane, control_plane);
+  daemon.export_held_evictions();
   return daemon.run(
       core::start_controller_manager(daemon.driver(), context.loop, settings, election),
       {core::kinds::k_cluster});
@@ -92,9 +93,12 @@ Report one_pass(Context& context, const kubeio::Connection& control_plane,
   if (dry_run) {
     election.identity.clear();
   }
-  Report report{.outcome = core::run_controllers_once(
-                    context.loop, context.connect, control_plane, context.console.progress(),
-                    settings, election, {context.args.duration("wait"), dry_run})};
+  const auto start = [&](core::Driver& driver) {
+    return core::start_controller_manager(driver, context.loop, settings, election);
+  };
+  Report report{.outcome = core::run_controllers_once(context.loop, context.connect, control_plane,
+                                                      context.console.progress(), start,
+                                                      {context.args.duration("wait"), dry_run})};
   auto& outcome = report.outcome;
   outcome.notes.insert(outcome.notes.begin(), checked.notes.begin(), checked.notes.end());
   if (outcome.errors.empty() && outcome.steps.empty()) {

@@ -4,6 +4,7 @@
 
 #include "commands/printers/table.hpp"
 #include "commands/util/completers.hpp"
+#include "commands/util/guard_pass.hpp"
 #include "commands/util/options.hpp"
 #include "core/helper/hints.hpp"
 #include "kubeio/base/text.hpp"
@@ -95,6 +96,14 @@ void describe_rescue(const core::RescueRequest& request, const core::RescueSumma
 
 Result<Report> run_rescue(Context& context) {
   const Arguments& args = context.args;
+  if (args.flag("all") != args.positional.empty()) {
+    return fail_usage(args.flag("all") ? "--all cannot be used with a NAME"
+                                       : "name a member, or give --all");
+  }
+  if (args.flag("all")) {
+    return args.flag("take-back") ? fail_usage("--take-back needs a NAME, and not --all")
+                                  : run_guard_pass(context, core::GuardMode::once);
+  }
   const core::RescueRequest request{.name = args.positional.front(),
                                     .options = {.take_back = args.flag("take-back")},
                                     .wait = args.duration("wait")};
@@ -116,8 +125,7 @@ Result<Report> run_rescue(Context& context) {
 Command rescue_command() {
   return {
       .name = "rescue",
-      .arguments = "NAME",
-      .min_arguments = 1,
+      .arguments = "[NAME]",
       .max_arguments = 1,
       .summary = "Cancel pending deletions on a member after an outage",
       .description =
@@ -130,13 +138,20 @@ Command rescue_command() {
           "deletions are propagated as usual. An object that holds data, or whose replacement is "
           "not known to be healthy, is kept in addition to the replacement.\n\n"
           "The command writes only to the control plane. If a NoExecute taint would evict an "
-          "object again, the command leaves that object alone and prints how to remove the taint.",
+          "object again, the command leaves that object alone and prints how to remove the "
+          "taint.\n\n"
+          "With --all, the command does once, for every member, what guard does all the time. No "
+          "taint has to be removed then. Run it during the outage to hold every copy, and again "
+          "afterwards to end the holds.",
       .examples = {{"See which objects are about to be deleted, and what would be written",
                     "rescue edge-1 --dry-run"},
-                   {"Save those objects before the member returns", "rescue edge-1"}},
+                   {"Save those objects before the member returns", "rescue edge-1"},
+                   {"Hold every copy that Karmada is evicting, and end the holds that can be ended",
+                    "rescue --all"}},
       .flags =
           {
               karmada_context_flag(),
+              bool_flag("all", "Rescue every member, whether or not it is tainted"),
               bool_flag("take-back",
                         "Remove replacements that have started but are not healthy, even while "
                         "the member is still unreachable"),

@@ -81,15 +81,22 @@ Result<Report> report_forecasts(const Arguments& args, const core::OutageSnapsho
                                 const core::Outage& outage, const core::Settings& settings) {
   const auto stock = core::forecast_outage(snapshot, outage, core::stock_settings(settings));
   const auto ours = core::forecast_outage(snapshot, outage, settings);
-  if (!stock || !ours) {
-    return fail(stock ? ours.error() : stock.error());
+  core::Outage guarded_outage = outage;
+  guarded_outage.has_guard = true;
+  const auto guarded =
+      core::forecast_outage(snapshot, guarded_outage, core::stock_settings(settings));
+  if (const auto all = all_ok(stock, guarded, ours); !all) {
+    return fail(all.error());
   }
-  Report report{.lines = forecast_lines(*stock, *ours, args.flag("all"))};
+  Report report{.lines = forecast_lines({{"STOCK KARMADA", "stock Karmada", *stock},
+                                         {"KARMADA WITH GUARD", "Karmada with guard", *guarded},
+                                         {"MUSTERCTL", "musterctl", *ours}},
+                                        args.flag("all"))};
   auto unknown = kubeio::Json::array();
   for (const auto& [object, subject] : snapshot.templates) {
     if (subject.is_affected && !subject.obstacle.empty()) {
       if (unknown.empty()) {
-        report.lines.insert(report.lines.end(), {"", "Unknown, and left out of both timelines:"});
+        report.lines.insert(report.lines.end(), {"", "Unknown, and left out of every timeline:"});
       }
       unknown.push_back(kubeio::StringMap{{"object", object}, {"reason", subject.obstacle}});
       report.lines.push_back(fmt::format("? {}: {}", object, subject.obstacle));
@@ -107,6 +114,7 @@ Result<Report> report_forecasts(const Arguments& args, const core::OutageSnapsho
   report.fields = kubeio::Object(kubeio::Json{{"clusters", outage.members},
                                               {"seconds", outage.length / 1s},
                                               {"stock", forecast_json(*stock)},
+                                              {"guard", forecast_json(*guarded)},
                                               {"core", forecast_json(*ours)},
                                               {"unknown", unknown},
                                               {"assumptions", assumptions}});
@@ -140,8 +148,9 @@ Command simulate_outage_command() {
       .summary = "Compare how Karmada and musterctl would handle an outage",
       .description =
           "Copies the control plane's objects into memory, and simulates an outage of the named "
-          "members. It prints two timelines of taints, evictions, moves, deletions and "
-          "re-creations: one for Karmada's controllers and one for musterctl's. Deleted objects "
+          "members. It prints three timelines of taints, evictions, moves, deletions and "
+          "re-creations: for Karmada's controllers, for those with guard, and for musterctl's. "
+          "Deleted objects "
           "that cannot be re-created without harm are flagged. The command writes nothing. On "
           "a member that it can reach, it only looks for volumes.\n\n"
           "The flags of karmada-controller-manager cannot be read from the control plane, so pass "

@@ -12,7 +12,7 @@ folders=(
   core/engine/{plan,cache,driver,memory}
   core/{helper,election,interpreter,overrides,scheduler,works,removal,membership}
   core/controllers/{detector,placement,execution,binding,cluster,manager}
-  core/operations/{detach,attach,reset,rotate,drain,rescue,doctor,why,simulate}
+  core/operations/{detach,attach,reset,rotate,drain,rescue,guard,doctor,why,simulate}
   commands/{util,printers} commands
   cli/output cli
 )

@@ -126,43 +126,58 @@ void add_harm_lines(const char* whose, const Forecast& forecast, std::vector<std
   }
 }
 
-}  // namespace
-
-std::vector<std::string> forecast_lines(const Forecast& stock, const Forecast& ours, bool all) {
-  std::map<std::int64_t, std::pair<Forecast, Forecast>> moments;
-  for (const OutageEvent& event : stock) {
-    moments[second_of(event)].first.push_back(event);
-  }
-  for (const OutageEvent& event : ours) {
-    moments[second_of(event)].second.push_back(event);
-  }
-  std::vector<std::array<std::string, 3>> rows{{"TIME", "STOCK KARMADA", "MUSTERCTL"}};
-  const auto add_rows = [&](const std::string& time, ForecastCells left, ForecastCells right) {
-    left.resize(std::max(left.size(), right.size()));
-    right.resize(left.size());
-    for (std::size_t i = 0; i < left.size(); ++i) {
-      rows.push_back({i == 0 ? time : "", left[i], right[i]});
+/// `Table` is not used here, because it prints an empty cell as <none>.
+std::vector<std::string> side_by_side(const std::vector<ForecastCells>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const ForecastCells& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], row[i].size());
     }
-  };
-  for (const auto& [second, events] : moments) {
-    add_rows("+" + kubeio::format_duration(std::chrono::seconds(second)),
-             moment_cells(events.first, all), moment_cells(events.second, all));
-  }
-  add_rows("total", total_cells(stock), total_cells(ours));
-
-  // `Table` is not used here, because it prints an empty cell as <none>.
-  std::array<std::size_t, 2> widths{};
-  for (const auto& row : rows) {
-    widths = {std::max(widths[0], row[0].size()), std::max(widths[1], row[1].size())};
   }
   std::vector<std::string> lines;
-  for (const auto& [time, left, right] : rows) {
-    std::string line = fmt::format("{:{}}  {:{}} | {}", time, widths[0], left, widths[1], right);
+  for (const ForecastCells& row : rows) {
+    std::string line = fmt::format("{:{}}", row[0], widths[0]);
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      line += fmt::format("{}{:{}}", i == 1 ? "  " : " | ", row[i], widths[i]);
+    }
     line.erase(line.find_last_not_of(' ') + 1);
     lines.push_back(std::move(line));
   }
-  add_harm_lines("stock Karmada", stock, lines);
-  add_harm_lines("musterctl", ours, lines);
+  return lines;
+}
+
+}  // namespace
+
+std::vector<std::string> forecast_lines(const std::vector<ForecastColumn>& columns, bool all) {
+  std::map<std::int64_t, std::vector<Forecast>> moments;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    for (const OutageEvent& event : columns[i].forecast) {
+      moments.try_emplace(second_of(event), columns.size()).first->second[i].push_back(event);
+    }
+  }
+  std::vector<ForecastCells> rows;
+  const auto add_rows = [&](const std::string& time, const auto& cells_of) {
+    const std::size_t first = rows.size();
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const ForecastCells cells = cells_of(i);
+      rows.resize(std::max(rows.size(), first + cells.size()), ForecastCells(columns.size() + 1));
+      for (std::size_t row = 0; row < cells.size(); ++row) {
+        rows[first + row][i + 1] = cells[row];
+      }
+    }
+    rows[first][0] = time;
+  };
+  add_rows("TIME", [&](std::size_t i) { return ForecastCells{columns[i].heading}; });
+  for (const auto& moment : moments) {
+    add_rows("+" + kubeio::format_duration(std::chrono::seconds(moment.first)),
+             [&](std::size_t i) { return moment_cells(moment.second[i], all); });
+  }
+  add_rows("total", [&](std::size_t i) { return total_cells(columns[i].forecast); });
+
+  std::vector<std::string> lines = side_by_side(rows);
+  for (const ForecastColumn& column : columns) {
+    add_harm_lines(column.whose, column.forecast, lines);
+  }
   return lines;
 }
 

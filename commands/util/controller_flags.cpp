@@ -87,6 +87,25 @@ std::string host_name() {
 
 }  // namespace
 
+std::vector<Flag> daemon_flags(std::vector<Flag> own) {
+  const std::vector<Flag> shared = {
+      {"leader-elect", Type::boolean, "true",
+       "Write only while holding the leader election Leases"},
+      {"leader-elect-resource-namespace", Type::text, core::k_system_namespace,
+       "The namespace of the leader election Leases on the control plane", "NAMESPACE"},
+      {"leader-elect-lease-duration", Type::duration, "15s",
+       "How long other replicas wait before they take over a Lease that is not renewed"},
+      {"leader-elect-renew-deadline", Type::duration, "10s",
+       "How long after its last renewal the leader may still write"},
+      {"leader-elect-retry-period", Type::duration, "2s", "How often the leader renews its Leases"},
+      {"health-probe-bind-address", Type::text, "127.0.0.1:10357",
+       "The address for /healthz and /readyz; 0 disables them", "HOST:PORT"},
+      {"metrics-bind-address", Type::text, "127.0.0.1:8080",
+       "The address for /metrics; 0 disables it", "HOST:PORT"}};
+  own.insert(own.end(), shared.begin(), shared.end());
+  return own;
+}
+
 std::vector<Flag> controller_flags(std::vector<Flag> own) {
   const std::vector<Flag> shared = {
       {"feature-gates", Type::list, "", "Karmada's feature gates, such as Failover=true",
@@ -100,25 +119,12 @@ std::vector<Flag> controller_flags(std::vector<Flag> own) {
       {"enable-cluster-resource-modeling", Type::boolean, "true",
        "Watch members' Nodes and Pods to report the resource summaries that dynamic scheduling "
        "needs"},
-      {"leader-elect", Type::boolean, "true",
-       "Write only while holding Karmada's leader election Leases"},
-      {"leader-elect-resource-namespace", Type::text, core::k_system_namespace,
-       "The namespace of the leader election Leases on the control plane", "NAMESPACE"},
-      {"leader-elect-lease-duration", Type::duration, "15s",
-       "How long other replicas wait before they take over a Lease that is not renewed"},
-      {"leader-elect-renew-deadline", Type::duration, "10s",
-       "How long after its last renewal the leader may still write"},
-      {"leader-elect-retry-period", Type::duration, "2s", "How often the leader renews its Leases"},
-      {"health-probe-bind-address", Type::text, "127.0.0.1:10357",
-       "The address for /healthz and /readyz; 0 disables them", "HOST:PORT"},
-      {"metrics-bind-address", Type::text, "127.0.0.1:8080",
-       "The address for /metrics; 0 disables it", "HOST:PORT"},
       {.name = "enable-pprof", .type = Type::boolean, .hidden = true},
       {.name = "log-json-split-stream", .type = Type::boolean, .hidden = true},
       {.name = "log-text-split-stream", .type = Type::boolean, .hidden = true}};
   own.insert(own.end(), shared.begin(), shared.end());
   return with_ignored(
-      std::move(own),
+      daemon_flags(std::move(own)),
       {"cluster-api-burst", "cluster-api-qps", "cluster-cache-sync-timeout",
        "concurrent-cluster-syncs", "concurrent-work-syncs", "kube-api-burst", "kube-api-qps",
        "log-json-info-buffer-size", "log-text-info-buffer-size", "logging-format",

@@ -7,12 +7,16 @@
 #include "core/api/settings.hpp"
 #include "core/election/leader_election.hpp"
 
-// The flags that `reconcile`, `agent` and `simulate outage` share. Their names and most of their
-// defaults are those of karmada-controller-manager and karmada-agent.
+// The flags that `reconcile`, `agent`, `guard` and `simulate outage` share. Their names and most of
+// their defaults are those of karmada-controller-manager and karmada-agent.
 namespace commands {
 
-/// Returns the command's `own` flags, followed by the flags of both `reconcile` and `agent`:
-/// cluster status, feature gates, leader election, and the health and metrics addresses.
+/// Returns the command's `own` flags, followed by those of every long-running command: leader
+/// election, and the health and metrics addresses.
+[[nodiscard]] std::vector<Flag> daemon_flags(std::vector<Flag> own);
+
+/// Like `daemon_flags`, plus the flags of both `reconcile` and `agent`: cluster status and feature
+/// gates.
 [[nodiscard]] std::vector<Flag> controller_flags(std::vector<Flag> own);
 
 /// Like `controller_flags`, plus the flags that only karmada-controller-manager has: failover, and

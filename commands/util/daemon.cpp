@@ -7,22 +7,18 @@
 #include "commands/util/wording.hpp"
 #include "core/api/cluster.hpp"
 #include "core/api/kinds.hpp"
+#include "core/operations/guard/holds.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace commands {
 namespace {
 
-using Samples = std::map<std::string, std::uint64_t>;
-
 constexpr const char* k_health_flag = "health-probe-bind-address";
 constexpr const char* k_metrics_flag = "metrics-bind-address";
 constexpr std::size_t k_waits_logged = 5;
 
-/// Returns the Prometheus labels of a write. Cluster names are DNS labels, so they need no
-/// escaping.
 std::string labels_of(const core::Step& step) {
-  return fmt::format(R"({{cluster="{}",verb="{}"}})", step.endpoint.cluster,
-                     verb_name(step.write.verb));
+  return metric_labels({{"cluster", step.endpoint.cluster}, {"verb", verb_name(step.write.verb)}});
 }
 
 std::string log_message(const std::string& cluster, const std::string& object,
@@ -32,16 +28,6 @@ std::string log_message(const std::string& cluster, const std::string& object,
 
 std::string log_message(const Error& error, const kubeio::HintPrinter& hints) {
   return log_message(error.cluster, error.object, error.cause, hints.text(error.next));
-}
-
-/// Formats one metric family in Prometheus' text format.
-std::string metric_family(const char* name, const char* type, const char* help,
-                          const Samples& samples) {
-  std::string text = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
-  for (const auto& [labels, value] : samples) {
-    text += fmt::format("{}{} {}\n", name, labels, value);
-  }
-  return text;
 }
 
 }  // namespace
@@ -85,6 +71,23 @@ Result<> Daemon::listen_on(const std::string& flag, const kubeio::Pages& pages) 
   return {};
 }
 
+void Daemon::export_held_evictions() {
+  m_driver.start("held evictions", [this](core::View& view) {
+    const auto held = core::count_held_evictions(view);
+    m_lacks_bindings = held.is_unknown();
+    if (held.is_unknown()) {
+      m_held_evictions.reset();
+      return core::Plan::awaiting(held.unknown());
+    }
+    m_held_evictions.emplace();
+    for (const auto& [key, count] : *held) {
+      (*m_held_evictions)[metric_labels({{"member_cluster", key.first}, {"reason", key.second}})] =
+          count;
+    }
+    return core::Plan();
+  });
+}
+
 Report Daemon::run(const std::shared_ptr<core::LeaderElector>& election,
                    const kubeio::Query& clusters) {
   m_driver.start("readiness",
@@ -120,7 +123,7 @@ core::Plan Daemon::observe(core::View& view, const kubeio::Query& clusters) {
   }
   m_not_ready_reason.reset();
   for (const auto& object : *seen) {
-    m_ready_clusters[fmt::format(R"({{member_cluster="{}"}})", object.name())] =
+    m_ready_clusters[metric_labels({{"member_cluster", object.name()}})] =
         core::read_cluster(object).is_ready() ? 1 : 0;
   }
   return {};
@@ -128,7 +131,8 @@ core::Plan Daemon::observe(core::View& view, const kubeio::Query& clusters) {
 
 kubeio::Page Daemon::readiness() const {
   const std::string problem =
-      m_not_ready_reason.value_or(m_write_health.problem(m_context.loop.now()));
+      m_not_ready_reason.value_or(m_lacks_bindings ? "the bindings cannot be read"
+                                                   : m_write_health.problem(m_context.loop.now()));
   return problem.empty() ? kubeio::Page{.body = "ok\n"} : kubeio::Page{503, problem + "\n"};
 }
 
@@ -149,7 +153,13 @@ kubeio::Page Daemon::metrics() const {
                         "Number of reconciles that ended in an internal error.",
                         {{"", m_driver.internal_errors()}}) +
           metric_family("cluster_ready_state", "gauge", "Whether the Cluster is Ready.",
-                        m_ready_clusters)};
+                        m_ready_clusters) +
+          (m_held_evictions
+               ? metric_family(
+                     "musterctl_held_evictions", "gauge",
+                     "Number of copies that are held on a cluster that they should leave.",
+                     *m_held_evictions)
+               : "")};
 }
 
 void Daemon::log(const std::string& line) {

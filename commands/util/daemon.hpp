@@ -1,19 +1,18 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "commands/util/command.hpp"
+#include "commands/util/metrics.hpp"
 #include "core/election/leader_election.hpp"
 #include "core/engine/driver/write_health.hpp"
 #include "kubeio/os/http_server.hpp"
 
-// The long-running process of `reconcile --watch` and `agent`. Karmada's components get the same
-// functions from controller-runtime's manager.
+// The long-running process of `reconcile --watch`, `agent` and `guard`. Karmada's components get
+// the same functions from controller-runtime's manager.
 namespace commands {
 
 /// Runs controllers with a log on stderr, health and metrics endpoints, and a graceful shutdown on
@@ -27,6 +26,8 @@ class Daemon final : public core::Progress {
   /// Starts the health and metrics servers. If a default address is in use, a free port is used
   /// instead. An address that the user gave must be free.
   [[nodiscard]] Result<> listen();
+  /// Adds the held evictions of every binding to the metrics. Call it before `run`.
+  void export_held_evictions();
   /// Runs until a signal arrives, and then releases the leader election Leases. The metrics show
   /// the readiness of the Clusters that match `clusters`, and `/readyz` fails while they cannot be
   /// read.
@@ -55,10 +56,11 @@ class Daemon final : public core::Progress {
   bool m_leading = false;
   /// Why `/readyz` fails, apart from failing writes.
   std::optional<std::string> m_not_ready_reason = "starting";
-  /// Metric samples, keyed by their Prometheus labels.
-  std::map<std::string, std::uint64_t> m_writes;
-  std::map<std::string, std::uint64_t> m_failed_writes;
-  std::map<std::string, std::uint64_t> m_ready_clusters;
+  bool m_lacks_bindings = false;  ///< `export_held_evictions` cannot list the bindings.
+  Samples m_writes;
+  Samples m_failed_writes;
+  Samples m_ready_clusters;
+  std::optional<Samples> m_held_evictions;
   core::Driver m_driver;
   std::vector<kubeio::PageServer> m_servers;
 };

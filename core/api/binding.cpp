@@ -103,7 +103,7 @@ const TargetCluster* Binding::destination(const std::string& cluster) const {
 }
 
 bool Binding::wants_work_in(const std::string& cluster) const {
-  return destination(cluster) != nullptr ||
+  return destination(cluster) != nullptr || find_target(advance_holds, cluster) != nullptr ||
          std::any_of(evictions.begin(), evictions.end(), [&](const EvictionTask& task) {
            return task.cluster == cluster && task.keeps_work();
          });
@@ -154,6 +154,10 @@ Binding read_binding(const Object& object) {
                   .preserve = flag_at(spec, "preserveResourcesOnDeletion")};
   binding.id = object.label(binding.id_label());
   for (const Json* requirer : items_at(spec, "requiredBy")) {
+    if (is_advance_holds_entry(*requirer)) {
+      binding.advance_holds = read_targets(*requirer);
+      continue;
+    }
     binding.required_by.push_back(
         {text_at(*requirer, "namespace"), text_at(*requirer, "name"), read_targets(*requirer)});
   }
@@ -164,6 +168,10 @@ Binding read_binding(const Object& object) {
     binding.aggregated_status.push_back(read_status_item(*item));
   }
   return binding;
+}
+
+bool is_advance_holds_entry(const Json& entry) {
+  return text_at(entry, "name") == k_advance_holds_entry && text_at(entry, "namespace").empty();
 }
 
 TemplateRef template_ref(const Object& resource) {

@@ -88,6 +88,12 @@ struct BindingSnapshot {
 /// The reason of a `Directly` eviction task whose cluster an operator has declared to be shut down.
 inline constexpr const char* k_out_of_service_reason = "OutOfService";
 
+/// The `producer` of the eviction tasks that `guard` has written or taken over.
+inline constexpr const char* k_guard_producer = "musterctl guard";
+/// The name of the entry of `spec.requiredBy` that has `Binding::advance_holds`. The entry has no
+/// namespace, so no parent's entry can be mistaken for it.
+inline constexpr const char* k_advance_holds_entry = "musterctl-guard";
+
 /// An entry of `spec.gracefulEvictionTasks`.
 struct EvictionTask {
   std::string cluster;
@@ -107,6 +113,10 @@ struct EvictionTask {
   /// Whether the workload must not start in another cluster while the old Work exists.
   [[nodiscard]] bool blocks_replacement() const {
     return purge_mode == PurgeMode::directly && reason != k_out_of_service_reason;
+  }
+  /// Whether `guard` keeps the copy with this task, and so is the one to end the task.
+  [[nodiscard]] bool is_guard_hold() const {
+    return producer == k_guard_producer && suppress_deletion.value_or(false);
   }
   /// When the task times out. `timeout` applies if the task has no grace period of its own.
   [[nodiscard]] Time deadline(Time now, Duration timeout) const {
@@ -131,6 +141,9 @@ struct Binding {
   std::int64_t replicas = 0;
   std::vector<TargetCluster> clusters;
   std::vector<BindingSnapshot> required_by;
+  /// The clusters on which `guard` keeps the Work, whatever becomes of `clusters` and `evictions`.
+  /// Karmada deletes no Work on a cluster that `spec.requiredBy` names, so they are stored there.
+  std::vector<TargetCluster> advance_holds;
   std::vector<EvictionTask> evictions;
   std::vector<AggregatedStatusItem> aggregated_status;
   bool propagate_deps = false;
@@ -160,8 +173,8 @@ struct Binding {
   [[nodiscard]] std::vector<TargetCluster> destinations() const;
   /// The cluster's entry in `destinations()`, or null.
   [[nodiscard]] const TargetCluster* destination(const std::string& cluster) const;
-  /// Whether the cluster should have a Work: it is a destination, or an eviction task keeps the
-  /// Work.
+  /// Whether the cluster should have a Work: it is a destination, or an eviction task or an
+  /// advance hold keeps the Work.
   [[nodiscard]] bool wants_work_in(const std::string& cluster) const;
   /// The task that evicts this binding from the cluster, or null.
   [[nodiscard]] const EvictionTask* eviction_from(const std::string& cluster) const;
@@ -172,6 +185,8 @@ struct Binding {
 };
 
 [[nodiscard]] Binding read_binding(const Object& object);
+/// Whether an entry of `spec.requiredBy` is the one that has `Binding::advance_holds`.
+[[nodiscard]] bool is_advance_holds_entry(const Json& entry);
 
 /// The name that Karmada gives to a template's binding. A namespaced template gets a
 /// ResourceBinding, and a cluster-scoped template a ClusterResourceBinding.

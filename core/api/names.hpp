@@ -32,6 +32,7 @@ inline constexpr const char* k_tls_server_name_annotation = "musterctl.karmada.i
 
 inline constexpr const char* k_manager_lease = "karmada-controller-manager";
 inline constexpr const char* k_scheduler_lease = "karmada-scheduler";
+inline constexpr const char* k_guard_lease = "musterctl-guard";
 
 inline constexpr const char* k_impersonator = "karmada-impersonator";
 inline constexpr const char* k_agents_group = "system:karmada:agents";

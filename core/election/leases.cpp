@@ -103,13 +103,24 @@ const Object* latest_lease(const Objects& leases, const std::string& name) {
   return last;
 }
 
-Observed<Object> find_latest_lease(View& view, const std::string& name) {
-  const auto leases = find_leases(view, name, k_system_namespace, ReadMode::once);
+Observed<Object> find_latest_lease(View& view, const std::string& name, ReadMode read_mode) {
+  const auto leases = find_leases(view, name, k_system_namespace, read_mode);
   if (leases.is_unknown() && !kubeio::is_denied(leases.unknown().error)) {
     return leases.unknown();
   }
   const Object* last = leases.is_present() ? latest_lease(*leases, name) : nullptr;
   return last != nullptr ? Observed<Object>(*last) : Absent();
+}
+
+Required<bool> is_musterctl_leading(View& view, Plan& plan) {
+  const auto manager = find_latest_lease(view, k_manager_lease, ReadMode::watch);
+  const auto scheduler = find_latest_lease(view, k_scheduler_lease, ReadMode::watch);
+  if (const Unknown* unknown = first_unknown(manager, scheduler)) {
+    return *unknown;
+  }
+  return manager.is_present() && scheduler.is_present() &&
+         manager->text("spec.holderIdentity") == scheduler->text("spec.holderIdentity") &&
+         has_live_holder(view, plan, *manager) && has_live_holder(view, plan, *scheduler);
 }
 
 std::optional<Time> last_manager_write(const Object& object) {

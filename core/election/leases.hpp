@@ -31,9 +31,14 @@ namespace core {
 
 /// The Lease with this name that expires last, or null.
 [[nodiscard]] const Object* latest_lease(const Objects& leases, const std::string& name);
-/// Reads a component's Leases once, and returns the one that expires last. The result is absent if
+/// Reads a component's Leases, and returns the one that expires last. The result is absent if
 /// there is none, and also if the user may not read them.
-[[nodiscard]] Observed<Object> find_latest_lease(View& view, const std::string& name);
+[[nodiscard]] Observed<Object> find_latest_lease(View& view, const std::string& name,
+                                                 ReadMode read_mode = ReadMode::once);
+/// Whether musterctl's controllers lead: one process holds the Leases of both the
+/// controller-manager and the scheduler. `plan` is requeued for when one of those Leases would
+/// expire.
+[[nodiscard]] Required<bool> is_musterctl_leading(View& view, Plan& plan);
 
 /// When karmada-controller-manager last wrote to the object, according to `managedFields`.
 [[nodiscard]] std::optional<Time> last_manager_write(const Object& object);

@@ -14,6 +14,9 @@ std::vector<std::string> clusters_named(const Object& object) {
   for (const TargetCluster& target : binding.destinations()) {
     names.insert(target.name);
   }
+  for (const TargetCluster& held : binding.advance_holds) {
+    names.insert(held.name);
+  }
   for (const EvictionTask& task : binding.evictions) {
     names.insert(task.cluster);
   }

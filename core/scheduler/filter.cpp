@@ -10,17 +10,6 @@
 namespace core {
 namespace {
 
-bool serves(const Cluster& cluster, const TemplateRef& resource) {
-  for (const Json* group : items_at(cluster.object.json(), "status.apiEnablements")) {
-    if (text_at(*group, "groupVersion") == resource.api_version) {
-      const auto kinds = items_at(*group, "resources");
-      return std::any_of(kinds.begin(), kinds.end(),
-                         [&](const Json* kind) { return text_at(*kind, "kind") == resource.kind; });
-    }
-  }
-  return false;
-}
-
 bool is_partly_discovered(const Cluster& cluster) {
   const auto complete = find_condition(cluster.object, "CompleteAPIEnablements");
   return complete && complete->status != "True";
@@ -52,13 +41,24 @@ std::optional<std::string> filter_new_target(const ScheduleRequest& request, con
     return "is not ready";
   }
   const bool is_assumed_to_serve = assumes_healthy && is_partly_discovered(cluster);
-  if (!is_assumed_to_serve && !serves(cluster, request.resource)) {
+  if (!is_assumed_to_serve && !lists_api(cluster, request.resource)) {
     return fmt::format("does not serve {} {}", request.resource.api_version, request.resource.kind);
   }
   return std::nullopt;
 }
 
 }  // namespace
+
+bool lists_api(const Cluster& cluster, const TemplateRef& resource) {
+  for (const Json* group : items_at(cluster.object.json(), "status.apiEnablements")) {
+    if (text_at(*group, "groupVersion") == resource.api_version) {
+      const auto kinds = items_at(*group, "resources");
+      return std::any_of(kinds.begin(), kinds.end(),
+                         [&](const Json* kind) { return text_at(*kind, "kind") == resource.kind; });
+    }
+  }
+  return false;
+}
 
 std::optional<std::string> filter_cluster(const ScheduleRequest& request,
                                           const ClusterAffinity& affinity, const Cluster& cluster,

@@ -62,6 +62,9 @@ struct Schedule {
 /// complete.
 enum class Assume { nothing, health };
 
+/// Whether the cluster's `status.apiEnablements` has the template's kind and API version.
+[[nodiscard]] bool lists_api(const Cluster& cluster, const TemplateRef& resource);
+
 /// Runs the filters on a cluster. Returns nothing if the cluster passes, or else the first failure,
 /// worded to follow the cluster's name: "is being deleted".
 [[nodiscard]] std::optional<std::string> filter_cluster(const ScheduleRequest& request,

@@ -31,8 +31,8 @@ struct Write {
   Verb verb = Verb::create;
   ObjectRef ref;
   std::string subresource;  ///< For example `status`, `approval`, `finalize` or `token`.
-  /// The object, or a JSON merge patch. If it has a `metadata.resourceVersion`, the write is
-  /// conditional on that version. For a delete, the body may hold `gracePeriodSeconds`.
+  /// The object, a JSON merge patch, or a JSON patch if it is an array. The write is conditional on
+  /// its `metadata.resourceVersion`, if any. For a delete, the body may hold `gracePeriodSeconds`.
   Object body;
   /// The preconditions of a delete. The UID is required. Deletes use background propagation.
   std::string if_uid;

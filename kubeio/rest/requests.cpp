@@ -167,7 +167,8 @@ Result<Request> write_request(const Write& write) {
   }
   if (write.verb == Verb::patch) {
     return path.into({.method = "PATCH",
-                      .content_type = "application/merge-patch+json",
+                      .content_type = write.body.json().is_array() ? "application/json-patch+json"
+                                                                   : "application/merge-patch+json",
                       .body = std::move(body)});
   }
   return path.into(

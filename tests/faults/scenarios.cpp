@@ -228,7 +228,8 @@ spec:
 
 /// Sets up the state that stock Karmada leaves when an eviction has timed out. The core is stopped,
 /// so no controller changes that state.
-TestedCommand rescue(Fleet& fleet) {
+/// Leaves member1 as Karmada would after an eviction has timed out.
+void evict_member1(Fleet& fleet) {
   attach(fleet, Mode::push);
   fleet.stop_core();
   ApiServer& control_plane = fleet.control_plane;
@@ -244,7 +245,16 @@ TestedCommand rescue(Fleet& fleet) {
       control_plane.remove(work.ref(kinds::k_work));
     }
   }
+}
+
+TestedCommand rescue(Fleet& fleet) {
+  evict_member1(fleet);
   return {"rescue member1" + k_on_control_plane};
+}
+
+TestedCommand rescue_all(Fleet& fleet) {
+  evict_member1(fleet);
+  return {"rescue --all" + k_on_control_plane};
 }
 
 TestedCommand doctor_fixing(Fleet& fleet) {
@@ -339,6 +349,7 @@ std::vector<Scenario> all_scenarios() {
           {"drain", drain},
           {"drain_cancelling", drain_cancelling},
           {"rescue", rescue},
+          {"rescue_all", rescue_all},
           {"doctor_fixing", doctor_fixing},
           {"cordon", cordon},
           {"uncordon", uncordon},

@@ -40,7 +40,7 @@ def test_the_forecast_comes_true(fleet, hub, member1, member2, musterctl, mode, 
     print(musterctl(*command).ok().stdout)
     forecast = musterctl(*command, "-o", "json").ok().json()
     assert (forecast["stock"]["recreated"] > 0) == ("--feature-gates=Failover=true" in flags)
-    assert forecast["core"]["recreated"] == 0
+    assert forecast["core"]["recreated"] == forecast["guard"]["recreated"] == 0
 
     def foretold(action, cluster, until=HORIZON):
         return {

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "core/api/kinds.hpp"
-#include "core/controllers/manager/manager.hpp"
 
 namespace core {
 namespace {
@@ -96,12 +95,11 @@ std::vector<Error> run_until_quiet(kubeio::Loop& loop, Driver& driver,
 
 Outcome run_controllers_once(kubeio::Loop& loop, const kubeio::Connector& connector,
                              const Connection& control_plane, Progress& progress,
-                             const Settings& settings, const ElectionOptions& election,
-                             const RunOnceOptions& options) {
+                             const StartControllers& start, const RunOnceOptions& options) {
   OutcomeCollector collector(progress);
   Driver driver(loop, connector, collector);
   driver.connect(k_control_plane, control_plane);
-  const auto elected = start_controller_manager(driver, loop, settings, election);
+  const auto elected = start(driver);
   for (Error& error : run_until_quiet(loop, driver, *elected, collector.outcome, options)) {
     if (options.dry_run && error.kind == ErrorKind::unfinished) {
       collector.noted("", {.cluster = error.cluster,

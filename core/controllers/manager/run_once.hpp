@@ -1,10 +1,13 @@
 #pragma once
 
-#include "core/api/settings.hpp"
+#include <functional>
+#include <memory>
+
 #include "core/election/leader_election.hpp"
 #include "core/engine/driver/driver.hpp"
 
-// Runs the controllers until they have nothing left to do, for `reconcile` without --watch.
+// Runs the controllers until they have nothing left to do, for `reconcile` without --watch, and
+// for `rescue --all`.
 namespace core {
 
 struct RunOnceOptions {
@@ -14,13 +17,16 @@ struct RunOnceOptions {
   bool dry_run = false;
 };
 
-/// Runs all of the control plane's controllers until they have nothing to write and nothing to wait
+/// Starts controllers on a driver that is connected to the control plane, and returns their
+/// election.
+using StartControllers = std::function<std::shared_ptr<LeaderElector>(Driver&)>;
+
+/// Runs the controllers of `start` until they have nothing to write and nothing to wait
 /// for, and then releases the Leases. Fails if another process holds one of the Leases. On a
 /// timeout, the errors are the waits that remain.
 [[nodiscard]] Outcome run_controllers_once(kubeio::Loop& loop, const kubeio::Connector& connector,
                                            const Connection& control_plane, Progress& progress,
-                                           const Settings& settings,
-                                           const ElectionOptions& election,
+                                           const StartControllers& start,
                                            const RunOnceOptions& options);
 
 }  // namespace core

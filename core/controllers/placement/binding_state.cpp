@@ -72,6 +72,14 @@ Required<std::shared_ptr<const Fleet>> whole_fleet(View& view) {
   return std::static_pointer_cast<const Fleet>(*fleet);
 }
 
+Observed<Cluster> read_one_cluster(View& view, const std::string& name) {
+  const auto seen = view.get(k_control_plane, {kinds::k_cluster, "", name}, k_all_but_summaries);
+  if (seen.is_unknown()) {
+    return seen.unknown();
+  }
+  return seen.is_present() ? Observed<Cluster>(read_cluster(*seen)) : Absent();
+}
+
 /// Reads the Clusters in `names`, a list separated by spaces. Returns null unless every one of them
 /// exists, is Ready and has no taint.
 std::shared_ptr<const Fleet> read_healthy_clusters(View& view, const std::string& names) {
@@ -161,6 +169,10 @@ Required<Fleet> read_fleet(View& view) {
   return fleet.is_unknown() ? Required<Fleet>(fleet.unknown()) : **fleet;
 }
 
+std::shared_ptr<const Observed<Cluster>> read_fleet_member(View& view, const std::string& name) {
+  return view.derived<read_one_cluster>(name);
+}
+
 Required<std::shared_ptr<const Fleet>> read_fleet_for(View& view, const Binding& binding) {
   if (auto named = named_clusters(view, binding)) {
     return named;
@@ -200,9 +212,9 @@ ScheduleRequest read_schedule_request(const Binding& binding,
   return schedule_request;
 }
 
-Required<BindingState> read_binding_state(View& view, const Binding& binding, const Fleet& fleet,
-                                          const Settings& settings) {
-  const bool is_evicting = !binding.evictions.empty();
+Required<BindingState> read_placement_state(View& view, const Binding& binding, const Fleet& fleet,
+                                            const Settings& settings) {
+  const bool is_evicting = !binding.evictions.empty() || !binding.advance_holds.empty();
   auto works = view.lookup(k_control_plane, {kinds::k_work}, k_terminating_works, binding.id);
   if (works.is_present() && (is_evicting || !works->empty())) {
     works = view.lookup(k_control_plane, {kinds::k_work}, k_works_by_binding, binding.id);
@@ -210,21 +222,12 @@ Required<BindingState> read_binding_state(View& view, const Binding& binding, co
   if (works.is_unknown()) {
     return works.unknown();
   }
-  const bool is_data = settings.guards.keeps_data && removal::is_data_kind(binding.resource);
-  const auto opt_in = is_data ? removal::has_opt_in(view, binding) : false;
-  const auto job =
-      settings.guards.leaves_finished_jobs ? read_job_state(view, binding) : JobState();
-  if (const Unknown* unknown = first_unknown(opt_in, job)) {
-    return *unknown;
-  }
   BindingState state{.settings = settings,
                      .fleet = fleet,
                      .binding = binding,
                      .binding_targets = read_binding_targets(binding),
                      .now = view.server_time(k_control_plane),
-                     .is_scheduled_here = binding.is_schedulable(),
-                     .is_data = is_data && !*opt_in,
-                     .job = *job};
+                     .is_scheduled_here = binding.is_schedulable()};
   state.schedule_request = read_schedule_request(binding, state.binding_targets);
   keep_drain_route(binding, fleet, state.schedule_request);
   for (const Object& work : *works) {
@@ -240,7 +243,26 @@ Required<BindingState> read_binding_state(View& view, const Binding& binding, co
       state.works.push_back(summarise_work(*work));
     }
   }
-  if (is_evicting && binding.propagate_deps) {
+  return state;
+}
+
+Required<BindingState> read_binding_state(View& view, const Binding& binding, const Fleet& fleet,
+                                          const Settings& settings) {
+  const auto placed = read_placement_state(view, binding, fleet, settings);
+  if (placed.is_unknown()) {
+    return placed.unknown();
+  }
+  const bool is_data = settings.guards.keeps_data && removal::is_data_kind(binding.resource);
+  const auto opt_in = is_data ? removal::has_opt_in(view, binding) : false;
+  const auto job =
+      settings.guards.leaves_finished_jobs ? read_job_state(view, binding) : JobState();
+  if (const Unknown* unknown = first_unknown(opt_in, job)) {
+    return *unknown;
+  }
+  BindingState state = *placed;
+  state.is_data = is_data && !*opt_in;
+  state.job = *job;
+  if (!binding.evictions.empty() && binding.propagate_deps) {
     const auto unprotected = unprotected_dependency_clusters(view, binding);
     if (unprotected.is_unknown()) {
       return unprotected.unknown();
@@ -248,6 +270,24 @@ Required<BindingState> read_binding_state(View& view, const Binding& binding, co
     state.unprotected_dependency_clusters = *unprotected;
   }
   return state;
+}
+
+std::vector<Step> report_holds(View& view, const Binding& binding,
+                               const std::vector<EvictionHold>& holds, Json& status) {
+  if (holds.empty()) {
+    remove_condition(status, k_eviction_held_condition);
+    return {};
+  }
+  std::vector<std::string> messages;
+  std::vector<Step> events;
+  for (const EvictionHold& hold : holds) {
+    messages.push_back(hold.message);
+    events.push_back(binding_event(view, binding, {hold.reason, hold.message, true}));
+  }
+  set_condition(status, {k_eviction_held_condition, "True", holds.front().reason,
+                         kubeio::join(messages, "; "), view.server_time(k_control_plane),
+                         binding.object.meta().generation});
+  return events;
 }
 
 }  // namespace core

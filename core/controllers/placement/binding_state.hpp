@@ -15,6 +15,9 @@ inline constexpr const char* k_eviction_held_condition = "EvictionHeld";
 /// reconcile, because summaries change all the time and never move a workload that is already
 /// scheduled.
 [[nodiscard]] Required<Fleet> read_fleet(View& view);
+/// Reads one Cluster in the same way. The result is never null.
+[[nodiscard]] std::shared_ptr<const Observed<Cluster>> read_fleet_member(View& view,
+                                                                         const std::string& name);
 /// Makes every change to a Cluster trigger another reconcile, including a change to its resource
 /// summary. This is for a binding that waits for free capacity.
 void watch_resource_summaries(View& view);
@@ -31,10 +34,20 @@ void watch_resource_summaries(View& view);
 [[nodiscard]] ScheduleRequest read_schedule_request(const Binding& binding,
                                                     const BindingTargets& binding_targets);
 
+/// The part of `read_binding_state` that reads only the binding's Works, and so waits for no
+/// template, policy or member.
+[[nodiscard]] Required<BindingState> read_placement_state(View& view, const Binding& binding,
+                                                          const Fleet& fleet,
+                                                          const Settings& settings);
 /// Reads everything that scheduling and failover need to know about the binding. The result refers
 /// to `fleet` and `settings`, which must outlive it.
 [[nodiscard]] Required<BindingState> read_binding_state(View& view, const Binding& binding,
                                                         const Fleet& fleet,
                                                         const Settings& settings);
+
+/// Sets the `EvictionHeld` condition in the binding's `status`, or removes the condition if there
+/// are no holds. Returns an Event for each hold, for `Plan::events`.
+[[nodiscard]] std::vector<Step> report_holds(View& view, const Binding& binding,
+                                             const std::vector<EvictionHold>& holds, Json& status);
 
 }  // namespace core

@@ -35,12 +35,20 @@ void write_times(Json& binding, const char* annotation, const std::map<std::stri
 /// task.
 Json task_json(const Json& binding, const EvictionTask& task) {
   Json json = {{"fromCluster", task.cluster}};
+  bool has_purge_mode = false;
   for (const Json* stored : items_at(binding, "spec.gracefulEvictionTasks")) {
     if (stored->is_object() && text_at(*stored, "fromCluster") == task.cluster) {
       json = *stored;
+      has_purge_mode = read_purge_mode(text_at(json, "purgeMode")) == task.purge_mode;
     }
   }
-  json["purgeMode"] = purge_mode_name(task.purge_mode);
+  // The CRDs of Karmada before 1.15 spell the purge modes differently, and reject today's words. In
+  // every release, a task with no purge mode is graceful.
+  if (!has_purge_mode) {
+    const bool is_implied =
+        task.producer == k_guard_producer && task.purge_mode == PurgeMode::gracefully;
+    set_field(json, "purgeMode", is_implied ? "" : purge_mode_name(task.purge_mode));
+  }
   json["reason"] = task.reason;
   json["producer"] = task.producer;
   set_field(json, "message", task.message);
@@ -52,6 +60,29 @@ Json task_json(const Json& binding, const EvictionTask& task) {
     json["suppressDeletion"] = *task.suppress_deletion;
   }
   return json;
+}
+
+void write_advance_holds(Json& binding, const std::vector<TargetCluster>& advance_holds) {
+  const Json entry = {{"name", k_advance_holds_entry}, {"clusters", targets_json(advance_holds)}};
+  Json entries = Json::array();
+  bool has_entry = false;
+  for (const Json* stored : items_at(binding, "spec.requiredBy")) {
+    const bool is_entry = is_advance_holds_entry(*stored);
+    has_entry = has_entry || is_entry;
+    if (!is_entry || !advance_holds.empty()) {
+      entries.push_back(is_entry ? entry : *stored);
+    }
+  }
+  if (!has_entry && !advance_holds.empty()) {
+    entries.push_back(entry);
+  }
+  if (has_entry || !advance_holds.empty()) {
+    set_field(binding["spec"], "requiredBy", entries);
+  }
+}
+
+void erase_target(std::vector<TargetCluster>& targets, const std::string& cluster) {
+  std::erase_if(targets, [&](const TargetCluster& target) { return target.name == cluster; });
 }
 
 }  // namespace
@@ -73,6 +104,7 @@ void BindingTargets::lift_suppression(const std::string& cluster, const removal:
   Eviction lifted = *eviction_from(cluster);
   lifted.task.suppress_deletion.reset();
   amend_eviction(lifted);
+  erase_target(advance_holds, cluster);
 }
 
 void BindingTargets::end_eviction(const std::string& cluster, const removal::Verdict& verdict) {
@@ -81,13 +113,15 @@ void BindingTargets::end_eviction(const std::string& cluster, const removal::Ver
 }
 
 void BindingTargets::forget_eviction(const std::string& cluster) {
+  erase_target(advance_holds, cluster);
   std::erase_if(evictions, [&](const Eviction& one) { return one.task.cluster == cluster; });
 }
 
 BindingTargets read_binding_targets(const Binding& binding) {
   BindingTargets binding_targets{
       .targets = binding.clusters,
-      .affinity = binding.object.text("status.schedulerObservingAffinityName")};
+      .affinity = binding.object.text("status.schedulerObservingAffinityName"),
+      .advance_holds = binding.advance_holds};
   std::sort(binding_targets.targets.begin(), binding_targets.targets.end());
   const Json before = annotation_json(binding.object, k_before_annotation);
   for (const EvictionTask& task : binding.evictions) {
@@ -102,6 +136,17 @@ BindingTargets read_binding_targets(const Binding& binding) {
   binding_targets.unhealthy_since = read_times(binding.object, k_unhealthy_annotation);
   binding_targets.failed_at = read_times(binding.object, k_failed_annotation);
   return binding_targets;
+}
+
+std::vector<std::string> evictions_ended_by_others(const Binding& binding) {
+  const Json before = annotation_json(binding.object, k_before_annotation);
+  std::vector<std::string> clusters;
+  for (const auto& [cluster, targets] : before.items()) {
+    if (binding.eviction_from(cluster) == nullptr) {
+      clusters.push_back(cluster);
+    }
+  }
+  return clusters;
 }
 
 void write_binding_targets(Json& binding, const BindingTargets& binding_targets) {
@@ -119,6 +164,7 @@ void write_binding_targets(Json& binding, const BindingTargets& binding_targets)
     set_field(binding["spec"], "clusters", targets);
   }
   set_field(binding["spec"], "gracefulEvictionTasks", tasks);
+  write_advance_holds(binding, binding_targets.advance_holds);
   set_annotation_json(binding, k_before_annotation, before);
   write_times(binding, k_unhealthy_annotation, binding_targets.unhealthy_since);
   write_times(binding, k_failed_annotation, binding_targets.failed_at);

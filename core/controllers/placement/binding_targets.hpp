@@ -28,6 +28,9 @@ inline constexpr const char* k_drained_reason = "Drained";
 inline constexpr const char* k_drain_dependency_reason = "DrainDependency";
 /// The copy was a replacement in an eviction that has been cancelled, and may not be deleted yet.
 inline constexpr const char* k_cancelled_reason = "EvictionCancelled";
+/// The purge mode was `Directly`, but under Karmada's controllers the replacement has started
+/// already. The old copy waits for no replacement, and its eviction is never cancelled.
+inline constexpr const char* k_replacement_started_reason = "ReplacementStarted";
 /// The field of an eviction task that has the names of the binding's targets before the eviction.
 inline constexpr const char* k_clusters_before_field = "clustersBeforeFailover";
 
@@ -48,6 +51,9 @@ struct BindingTargets {
   std::vector<TargetCluster> targets;  ///< Sorted by name.
   std::string affinity;                ///< The name of the `clusterAffinities` entry in use.
   std::vector<Eviction> evictions;
+  /// See `Binding::advance_holds`. Each method below that lets a copy go, or removes its task, also
+  /// removes its advance hold.
+  std::vector<TargetCluster> advance_holds;
   /// For application failover: since when the copy on each cluster has been unhealthy.
   std::map<std::string, Time> unhealthy_since;
   /// The clusters from which application failover has evicted the workload without waiting for a
@@ -75,6 +81,10 @@ struct BindingTargets {
 };
 
 [[nodiscard]] BindingTargets read_binding_targets(const Binding& binding);
+/// The clusters whose `Eviction::before` is still stored although their task is gone. Karmada
+/// leaves that behind when it ends one of musterctl's tasks, which it does only after someone has
+/// set `suppressDeletion: false`. `write_binding_targets` removes what is left.
+[[nodiscard]] std::vector<std::string> evictions_ended_by_others(const Binding& binding);
 /// Writes everything to the binding except `affinity`, which is a status field (see
 /// `set_pending_affinity`).
 void write_binding_targets(Json& binding, const BindingTargets& binding_targets);

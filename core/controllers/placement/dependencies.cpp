@@ -249,64 +249,6 @@ bool is_left_over(View& view, const Binding& binding, const EvictionTask& task) 
                       [](const Taint& taint) { return taint.key == k_cordon_taint; });
 }
 
-/// Gives the dependency an eviction task for each cluster from which a parent is being evicted, and
-/// removes the tasks that are no longer needed. Such a task keeps the dependency's old copy even
-/// under Karmada's own controllers, and keeps a volume after the parent has left the cluster.
-Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Binding>& parents,
-                      BindingTargets& binding_targets) {
-  std::set<std::string> leaving;
-  std::set<std::string> running;
-  for (const Binding& parent : parents) {
-    for (const EvictionTask& task : parent.evictions) {
-      leaving.insert(task.cluster);
-    }
-    for (const TargetCluster& target : parent.clusters) {
-      running.insert(target.name);
-    }
-  }
-  Plan plan;
-  for (const EvictionTask& task : binding.evictions) {
-    const bool is_ours = task.reason == k_parent_evicted_reason ||
-                         (!running.contains(task.cluster) && is_left_over(view, binding, task));
-    const bool is_target = binding_targets.is_target(task.cluster);
-    const bool is_parent_leaving = leaving.contains(task.cluster) && !is_target;
-    if (!is_ours || is_parent_leaving) {
-      continue;
-    }
-    if (parents.empty() || removal::judge_confirmed_eviction(task).allows() || is_target) {
-      binding_targets.forget_eviction(task.cluster);
-      continue;
-    }
-    if (running.contains(task.cluster)) {
-      // The parent's eviction was cancelled. Its replacements may have written data in the
-      // meantime, so the dependency stays on each of their clusters where it may not be deleted.
-      binding_targets.forget_eviction(task.cluster);
-      for (const TargetCluster& target : binding.destinations()) {
-        if (!running.contains(target.name) &&
-            must_stay(judge_dependency(view, binding, target.name))) {
-          add_parent_evicted_task(binding_targets, target.name, view.now());
-        }
-      }
-      continue;
-    }
-    const auto verdict = judge_dependency(view, binding, task.cluster);
-    if (!must_stay(verdict)) {
-      binding_targets.forget_eviction(task.cluster);
-    } else if (verdict.is_present() && verdict->reason() != removal::Reason::member_unready &&
-               !verdict->is_temporary()) {
-      const bool is_needed = verdict->reason() == removal::Reason::needed;
-      const Event event{is_needed ? hold_reasons::k_still_needed : k_volume_kept_reason,
-                        fmt::format("the old copy stays on {}: {}", task.cluster, verdict->why()),
-                        true};
-      plan.events.push_back(binding_event(view, binding, event));
-    }
-  }
-  for (const std::string& cluster : leaving) {
-    add_parent_evicted_task(binding_targets, cluster, view.now());
-  }
-  return plan;
-}
-
 /// Sets the annotations that the template controller would set. That controller does not write a
 /// binding that no policy has claimed.
 void annotate_dependency(View& view, const Binding& binding, Json& json) {
@@ -586,6 +528,61 @@ Plan reconcile_as_parent(View& view, const Binding& parent) {
   return plan.steps.empty() ? plan.merge(ensure_dependency_bindings(view, parent)) : plan;
 }
 
+Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Binding>& parents,
+                      BindingTargets& binding_targets) {
+  std::set<std::string> leaving;
+  std::set<std::string> running;
+  for (const Binding& parent : parents) {
+    for (const EvictionTask& task : parent.evictions) {
+      leaving.insert(task.cluster);
+    }
+    for (const TargetCluster& target : parent.clusters) {
+      running.insert(target.name);
+    }
+  }
+  Plan plan;
+  for (const EvictionTask& task : binding.evictions) {
+    const bool is_ours = task.reason == k_parent_evicted_reason ||
+                         (!running.contains(task.cluster) && is_left_over(view, binding, task));
+    const bool is_target = binding_targets.is_target(task.cluster);
+    const bool is_parent_leaving = leaving.contains(task.cluster) && !is_target;
+    if (!is_ours || is_parent_leaving) {
+      continue;
+    }
+    if (parents.empty() || removal::judge_confirmed_eviction(task).allows() || is_target) {
+      binding_targets.forget_eviction(task.cluster);
+      continue;
+    }
+    if (running.contains(task.cluster)) {
+      // The parent's eviction was cancelled. Its replacements may have written data in the
+      // meantime, so the dependency stays on each of their clusters where it may not be deleted.
+      binding_targets.forget_eviction(task.cluster);
+      for (const TargetCluster& target : binding.destinations()) {
+        if (!running.contains(target.name) &&
+            must_stay(judge_dependency(view, binding, target.name))) {
+          add_parent_evicted_task(binding_targets, target.name, view.now());
+        }
+      }
+      continue;
+    }
+    const auto verdict = judge_dependency(view, binding, task.cluster);
+    if (!must_stay(verdict)) {
+      binding_targets.forget_eviction(task.cluster);
+    } else if (verdict.is_present() && verdict->reason() != removal::Reason::member_unready &&
+               !verdict->is_temporary()) {
+      const bool is_needed = verdict->reason() == removal::Reason::needed;
+      const Event event{is_needed ? hold_reasons::k_still_needed : k_volume_kept_reason,
+                        fmt::format("the old copy stays on {}: {}", task.cluster, verdict->why()),
+                        true};
+      plan.events.push_back(binding_event(view, binding, event));
+    }
+  }
+  for (const std::string& cluster : leaving) {
+    add_parent_evicted_task(binding_targets, cluster, view.now());
+  }
+  return plan;
+}
+
 Plan reconcile_as_dependency(View& view, const Binding& binding, const Guards& guards) {
   if (binding.object.ns().empty()) {
     return {};
@@ -605,7 +602,8 @@ Plan reconcile_as_dependency(View& view, const Binding& binding, const Guards& g
     }
   }
   BindingTargets binding_targets = read_binding_targets(binding);
-  Plan plan = mirror_evictions(view, binding, followed, binding_targets);
+  Plan plan =
+      follows_karmada(guards) ? Plan() : mirror_evictions(view, binding, followed, binding_targets);
   for (Binding& parent : followed) {
     const auto stays = clusters_with_remaining_work(view, binding, parent);
     if (stays.is_unknown()) {

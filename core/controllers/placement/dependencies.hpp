@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/api/binding.hpp"
+#include "core/controllers/placement/binding_targets.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 
@@ -31,6 +32,12 @@ namespace core {
 /// Reconciles a binding as a parent: keeps the annotation that lists its dependencies up to date,
 /// and creates the bindings that those lack.
 [[nodiscard]] Plan reconcile_as_parent(View& view, const Binding& parent);
+/// Gives the dependency an eviction task for each cluster from which a parent is being evicted, and
+/// removes the tasks that are no longer needed. Such a task keeps the dependency's old copy even
+/// under Karmada's own controllers, and keeps a volume after the parent has left the cluster.
+[[nodiscard]] Plan mirror_evictions(View& view, const Binding& binding,
+                                    const std::vector<Binding>& parents,
+                                    BindingTargets& binding_targets);
 /// Reconciles a binding as a dependency: propagates it to every cluster of its parents, and keeps
 /// it on every cluster where a parent still has an old copy.
 [[nodiscard]] Plan reconcile_as_dependency(View& view, const Binding& binding,

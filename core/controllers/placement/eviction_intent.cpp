@@ -63,7 +63,8 @@ removal::Intent stored_intent(const Binding& binding, const std::string& member)
     return {Kind::stays, binding};
   }
   removal::Move move = move_since(binding, targets_before(binding, *eviction), task);
-  move.waives_replacement = task.purge_mode == PurgeMode::directly;
+  move.waives_replacement =
+      task.purge_mode == PurgeMode::directly || task.reason == k_replacement_started_reason;
   return {Kind::moves, binding, std::move(move)};
 }
 

@@ -45,6 +45,9 @@ struct BindingState {
   std::vector<WorkSummary> works;
   /// Clusters on which a dependency, such as a volume, must stay but has no eviction task yet.
   std::vector<std::string> unprotected_dependency_clusters;
+  /// Clusters that Karmada's own controllers would take out of the targets again at once, so that
+  /// no eviction from them can be cancelled. It is empty under musterctl's controllers.
+  std::vector<std::string> barred_clusters;
 
   [[nodiscard]] Schedule schedule(const ScheduleRequest& request) const {
     return core::schedule(request, fleet, settings.guards);
@@ -103,7 +106,10 @@ inline const Settings k_evicting_settings{.failover = true, .no_execute_taint_ev
 /// Starts evictions from the clusters where a NoExecute taint, or an unhealthy copy, has lasted
 /// longer than the policy tolerates.
 [[nodiscard]] FailoverDecision start_evictions(const BindingState& state);
-/// Adopts, completes, cancels or holds each eviction that is in progress.
+/// Adopts, completes, cancels or holds one eviction that is in progress.
+[[nodiscard]] FailoverDecision assess_eviction(View& view, const BindingState& state,
+                                               const Eviction& eviction);
+/// Runs `assess_eviction` on the binding's evictions, until one changes the binding.
 [[nodiscard]] FailoverDecision assess_evictions(View& view, const BindingState& state);
 /// Makes a cluster that is not Ready a target again if its Work is terminating and no other cluster
 /// has replaced it. The binding controller then recreates the Work.

@@ -5,6 +5,7 @@
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/controllers/placement/eviction_rollback.hpp"
 #include "core/controllers/placement/failover.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/interpreter/pod_spec.hpp"
 #include "core/removal/requested.hpp"
@@ -87,7 +88,8 @@ class EvictionAssessor {
       }
       // The eviction cannot be cancelled, because the policy no longer wants the workload on this
       // cluster. If the policy wants it on no cluster, there is no replacement to wait for.
-      if (m_state.binding_targets.targets.empty()) {
+      if (m_state.binding_targets.targets.empty() &&
+          why_placement_is_unknown(m_state.binding).empty()) {
         return finish({removal::Intent::Kind::unwanted, m_state.binding});
       }
     }
@@ -113,6 +115,9 @@ class EvictionAssessor {
     return eviction_time(m_cluster, m_state.schedule_request.placement, m_state.settings)
         .has_value();
   }
+  [[nodiscard]] bool is_barred() const {
+    return kubeio::contains(m_state.barred_clusters, m_task.cluster);
+  }
   [[nodiscard]] bool is_paused() const {
     return eviction_pause(m_state.fleet, m_guards, m_state.now).is_on;
   }
@@ -127,7 +132,7 @@ class EvictionAssessor {
 
   /// Whether the cluster is Ready and the cause of the eviction is gone.
   [[nodiscard]] bool has_recovered() const {
-    if (!m_guards.reassesses_on_recovery || !m_cluster.is_ready()) {
+    if (!m_guards.reassesses_on_recovery || !m_cluster.is_ready() || is_barred()) {
       return false;
     }
     if (m_task.reason == k_application_reason) {
@@ -187,6 +192,9 @@ class EvictionAssessor {
     const auto proposal = restored_targets(m_state, m_eviction);
     if (!proposal) {
       return std::nullopt;
+    }
+    if (is_barred()) {
+      return hold(hold_reasons::k_no_destination, why);
     }
     if (auto wait = wait_for_works(*proposal)) {
       return wait;
@@ -483,25 +491,26 @@ void FailoverDecision::merge(FailoverDecision later) {
   pending_read = pending_read ? pending_read : later.pending_read;
 }
 
+FailoverDecision assess_eviction(View& view, const BindingState& state, const Eviction& eviction) {
+  const std::string& name = eviction.task.cluster;
+  const Cluster* cluster = find_cluster(state.fleet, name);
+  if (cluster == nullptr || cluster->object.is_terminating() ||
+      state.binding_targets.is_target(name)) {
+    return forget_task(state, name);
+  }
+  FailoverDecision decision = EvictionAssessor(view, state, eviction, *cluster).judge();
+  if (!decision.holds.empty()) {
+    decision.requeue_by(eviction_pause(state.fleet, state.settings.guards, state.now).requeue_at);
+  }
+  return decision;
+}
+
 FailoverDecision assess_evictions(View& view, const BindingState& state) {
   FailoverDecision all;
   for (const Eviction& eviction : state.binding_targets.evictions) {
-    if (eviction.task.reason == k_parent_evicted_reason) {
-      continue;
+    if (eviction.task.reason != k_parent_evicted_reason && !all.next) {
+      all.merge(assess_eviction(view, state, eviction));
     }
-    const std::string& name = eviction.task.cluster;
-    const Cluster* cluster = find_cluster(state.fleet, name);
-    if (cluster == nullptr || cluster->object.is_terminating() ||
-        state.binding_targets.is_target(name)) {
-      return forget_task(state, name);
-    }
-    all.merge(EvictionAssessor(view, state, eviction, *cluster).judge());
-    if (all.next) {
-      return all;
-    }
-  }
-  if (!all.holds.empty()) {
-    all.requeue_by(eviction_pause(state.fleet, state.settings.guards, state.now).requeue_at);
   }
   return all;
 }

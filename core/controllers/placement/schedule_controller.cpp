@@ -115,7 +115,10 @@ Plan apply_failover_decision(View& view, const BindingState& state,
       return await_interpreter(view, binding.type(), binding.object, replicas.unknown());
     }
   }
-  write_binding_targets(json, *decision.next);
+  BindingTargets next = *decision.next;
+  // These exist here only when Karmada's behaviour is simulated, and Karmada leaves them alone.
+  next.advance_holds = binding.advance_holds;
+  write_binding_targets(json, next);
   if (decision.next->affinity != state.binding_targets.affinity) {
     set_pending_affinity(json, decision.next->affinity);
   }
@@ -175,21 +178,6 @@ void report_schedule(const BindingState& state, const Schedule& result, Json& st
   }
 }
 
-void report_holds(const BindingState& state, const std::vector<EvictionHold>& holds, Json& status) {
-  if (holds.empty()) {
-    remove_condition(status, k_eviction_held_condition);
-    return;
-  }
-  std::vector<std::string> messages;
-  messages.reserve(holds.size());
-  for (const EvictionHold& hold : holds) {
-    messages.push_back(hold.message);
-  }
-  const std::int64_t generation = state.binding.object.meta().generation;
-  set_condition(status, {k_eviction_held_condition, "True", holds.front().reason,
-                         kubeio::join(messages, "; "), state.now, generation});
-}
-
 Plan report(View& view, const BindingState& state, const Schedule& result,
             const std::vector<EvictionHold>& holds) {
   const Binding& binding = state.binding;
@@ -197,7 +185,10 @@ Plan report(View& view, const BindingState& state, const Schedule& result,
   if (state.is_scheduled_here) {
     report_schedule(state, result, status);
   }
-  report_holds(state, holds, status);
+  // Karmada's controllers know nothing of the condition, which is then the guard's to write.
+  const std::vector<Step> hold_events = follows_karmada(state.settings.guards)
+                                            ? std::vector<Step>()
+                                            : report_holds(view, binding, holds, status);
   Json json = binding.object.json();
   json.set("status", std::move(status));
   Plan plan = patch_if_changed(binding, json, "it has been scheduled", "status");
@@ -205,9 +196,7 @@ Plan report(View& view, const BindingState& state, const Schedule& result,
     plan.events.push_back(
         binding_event(view, binding, {"ScheduleBindingFailed", result.message, true}));
   }
-  for (const EvictionHold& hold : holds) {
-    plan.events.push_back(binding_event(view, binding, {hold.reason, hold.message, true}));
-  }
+  plan.events.insert(plan.events.end(), hold_events.begin(), hold_events.end());
   return plan;
 }
 
@@ -252,6 +241,27 @@ Plan schedule_and_fail_over(View& view, const Binding& binding, const Settings& 
     plan.requeue_by(view.now() + (*decision.requeue_at - state->now));
   }
   return plan;
+}
+
+/// Removes the advance holds of `guard`, which only Karmada's controllers need. A copy that nothing
+/// else keeps gets an eviction task, so that failover decides about the copy.
+Plan take_over_advance_holds(View& view, const Binding& binding) {
+  BindingTargets next = read_binding_targets(binding);
+  for (const TargetCluster& held : std::exchange(next.advance_holds, {})) {
+    if (next.has_target_or_task(held.name)) {
+      continue;
+    }
+    auto before = binding.divides_replicas() ? std::vector<TargetCluster>() : next.targets;
+    before.push_back(held);
+    next.evictions.push_back({{.cluster = held.name,
+                               .replicas = held.replicas,
+                               .reason = k_taint_reason,
+                               .producer = k_guard_producer,
+                               .suppress_deletion = true,
+                               .created = view.server_time(k_control_plane)},
+                              std::move(before)});
+  }
+  return patch_binding_targets(binding, next, "the advance holds of guard are taken over");
 }
 
 /// Starts the template controller for the kind of a claimed binding. A claim can outlive the policy
@@ -300,6 +310,9 @@ Plan reconcile_binding(View& view, const ObjectRef& ref, const Settings& setting
     set_finalizer(json, binding.finalizer(), true);
     return plan.merge(patch_if_changed(ref.type, *object, json,
                                        "the binding needs its permanent ID and finalizer"));
+  }
+  if (!binding.advance_holds.empty() && !follows_karmada(settings.guards)) {
+    return plan.merge(take_over_advance_holds(view, binding));
   }
   // Each of these calls may update the binding, so stop at the first that plans a write.
   if (plan.merge(reconcile_as_dependency(view, binding, settings.guards)).steps.empty() &&

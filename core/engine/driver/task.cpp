@@ -34,8 +34,10 @@ bool is_retriable(const Error& error) {
 /// because the HTTP client refuses to send one without a UID.
 void check_precondition(const Step& step) {
   const bool is_change = step.write.verb == Verb::update || step.write.verb == Verb::patch;
-  check_invariant(!is_change || kubeio::has(step.write.body.json(), "metadata.resourceVersion"),
-                  "an update or a patch has no resourceVersion as its precondition");
+  const Json& body = step.write.body.json();
+  const bool has_precondition = body.is_array() ? text_at(body.front(), "op") == "test"
+                                                : kubeio::has(body, "metadata.resourceVersion");
+  check_invariant(!is_change || has_precondition, "an update or a patch has no precondition");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/engine/cache/query.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -32,6 +33,15 @@ Json without_metadata_and_status(Json body) {
 
 bool has_generation(const Json& body) {
   return body.contains("spec") && text_at(body, "apiVersion") != "v1";
+}
+
+/// Checks the preconditions of a JSON patch. Only patches from field_patch.hpp are understood.
+bool passes_tests(const Json& object, const Json& patch) {
+  return std::all_of(patch.begin(), patch.end(), [&](const Json& operation) {
+    const auto keys = kubeio::split(text_at(operation, "path"), '/');
+    return text_at(operation, "op") != "test" ||
+           object[keys.at(1)][keys.at(2)] == operation["value"];
+  });
 }
 
 }  // namespace
@@ -126,6 +136,9 @@ Result<std::optional<Object>> MemoryStore::write(const kubeio::Write& write) {
       differs(write.body.meta().resource_version, version)) {
     return refuse(409, "Conflict", write.ref);
   }
+  if (write.body.json().is_array() && !passes_tests(old->json(), write.body.json())) {
+    return refuse(422, "Invalid", write.ref);
+  }
   return write.verb == Verb::remove ? remove(write.ref) : change(write, *old);
 }
 
@@ -156,7 +169,11 @@ Result<std::optional<Object>> MemoryStore::create(const kubeio::Write& write) {
 
 std::optional<Object> MemoryStore::change(const kubeio::Write& write, const Object& old) {
   Json body = write.verb == Verb::update ? write.body.json() : old.json();
-  if (write.verb == Verb::patch) {
+  if (write.body.json().is_array()) {
+    const Json& addition = write.body.json().back();
+    const auto keys = kubeio::split(text_at(addition, "path"), '/');
+    body[keys.at(1)][keys.at(2)] = addition["value"];
+  } else if (write.verb == Verb::patch) {
     body.merge_patch(write.body.json());
   }
   if (write.subresource == "status" || write.subresource == "approval") {

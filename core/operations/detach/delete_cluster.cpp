@@ -238,12 +238,19 @@ Plan trigger_cluster_reconcile(View& view, const DetachState& state, const Objec
                             reason))));
 }
 
-/// Removes the binding's task for the cluster if Karmada's taint manager has started that task.
+/// Removes the binding's task for the cluster if Karmada's taint manager has started that task,
+/// or if the task is a hold of `guard`, which may no longer be running.
 /// musterctl's controllers remove their own tasks. A task with `preservedLabelState` stays, because
 /// the replacement needs that state.
 Plan remove_eviction_task(const Binding& binding, const std::string& cluster) {
-  const BindingTargets targets = read_binding_targets(binding);
+  BindingTargets targets = read_binding_targets(binding);
   const Eviction* eviction = targets.eviction_from(cluster);
+  const std::string reason = "nothing is left to evict from " + cluster;
+  if ((eviction != nullptr && eviction->task.is_guard_hold()) ||
+      find_target(targets.advance_holds, cluster) != nullptr) {
+    targets.forget_eviction(cluster);
+    return Plan::of(steps::optional(patch_binding_targets(binding, targets, reason).steps.at(0)));
+  }
   if (eviction == nullptr || eviction->task.reason != k_taint_reason || eviction->before) {
     return {};
   }
@@ -254,9 +261,9 @@ Plan remove_eviction_task(const Binding& binding, const std::string& cluster) {
   if (others.size() == binding.evictions.size()) {
     return {};
   }
-  return Plan::of(steps::optional(steps::patch(k_control_plane, binding.type(), binding.object,
-                                               {{"spec", {{"gracefulEvictionTasks", others}}}},
-                                               "nothing is left to evict from " + cluster)));
+  return Plan::of(
+      steps::optional(steps::patch(k_control_plane, binding.type(), binding.object,
+                                   {{"spec", {{"gracefulEvictionTasks", others}}}}, reason)));
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace core {
 void check_clusters(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
 /// Reports bindings that are not scheduled, and says whether a cluster would fit them now.
 void check_scheduling(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
+/// Reports the holds of `guard` that nothing will end, because no guard is running.
+void check_guard_holds(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);
 /// Reports Works that have no Cluster, that cannot be applied, or whose writes something on the
 /// member keeps undoing.
 void check_works(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);

@@ -163,7 +163,7 @@ Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
     return fail(outcome.errors.front());
   }
   for (const auto check : {check_removals, check_clusters, check_scheduling, check_works,
-                           check_stored_credentials, check_leftovers}) {
+                           check_guard_holds, check_stored_credentials, check_leftovers}) {
     check(*snapshot, m_options, findings);
   }
   if (m_options.inspects_members) {

@@ -35,6 +35,7 @@ inline constexpr Check k_no_destination{"eviction-no-destination", critical, tru
 inline constexpr Check k_recovered_member{"eviction-on-recovered-member", critical, true};
 inline constexpr Check k_eviction_held{"eviction-held", warning, true};
 inline constexpr Check k_eviction_blocked{"eviction-blocked", warning, true};
+inline constexpr Check k_hold_without_guard{"hold-without-guard", warning, true};
 inline constexpr Check k_evicting{"eviction-in-progress", info};
 inline constexpr Check k_split_application{"application-split", warning, true};
 inline constexpr Check k_unscheduled{"unscheduled-but-fits", warning, true};

@@ -138,7 +138,12 @@ class RescueClassifier {
         const EvictionTask* task = binding.eviction_from(m_member.name);
         const bool follows_parent =
             task != nullptr && task->reason == k_parent_evicted_reason && !is_rescue_hold(*task);
-        if (task != nullptr && !follows_parent && !binding.is_target(m_member.name)) {
+        // `guard` holds a dependency in advance, while its parent is still on the member.
+        const bool is_in_advance = task != nullptr && task->is_guard_hold() &&
+                                   is_dependency_task(*task) &&
+                                   binding.destination(m_member.name) != nullptr;
+        if (task != nullptr && !follows_parent && !is_in_advance &&
+            !binding.is_target(m_member.name)) {
           add_candidate(binding);
         }
       }
@@ -258,7 +263,11 @@ class RescueClassifier {
            .cause = "it is waiting for the rescue of " + describe_template(parent.resource)});
     } else if (find_target(requirer.clusters, m_member.name) == nullptr) {
       Json json = binding.object.json();
-      json["spec"]["requiredBy"][index]["clusters"] = targets_json(parent.clusters);
+      for (Json& entry : json["spec"]["requiredBy"]) {
+        if (text_at(entry, "name") == requirer.name && text_at(entry, "namespace") == requirer.ns) {
+          entry["clusters"] = targets_json(parent.clusters);
+        }
+      }
       result.plan = patch_if_changed(binding, json, result.reason);
     } else if (task != nullptr && is_dependency_task(*task) &&
                is_for_rescue_to_end(*task, m_member)) {

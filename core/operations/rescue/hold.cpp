@@ -77,7 +77,7 @@ Plan hold_copy(View& view, const Binding& binding, EvictionTask task,
 }
 
 bool is_rescue_hold(const EvictionTask& task) {
-  return task.producer == k_rescue_producer;
+  return task.producer == k_rescue_producer || task.is_guard_hold();
 }
 
 bool is_for_rescue_to_end(const EvictionTask& task, const Cluster& member) {
@@ -107,16 +107,15 @@ Plan drop_needless_task(View& view, const Binding& binding, const std::string& c
                                "a workload on " + cluster + " depends on the copy there");
 }
 
-Plan keep_dependencies(View& view, const Binding& parent,
-                       const std::vector<std::string>& clusters) {
+Plan keep_dependencies(View& view, const Binding& parent, const std::vector<std::string>& clusters,
+                       const EvictionTask& task) {
   const auto dependents = dependency_bindings_of(view, parent.object);
   if (dependents.is_unknown()) {
     return Plan::awaiting(dependents.unknown());
   }
   Plan plan;
   for (const Object& object : *dependents) {
-    plan.merge(keep_dependency(read_binding(object), clusters,
-                               cancelled_task("", view.server_time(k_control_plane))));
+    plan.merge(keep_dependency(read_binding(object), clusters, task));
   }
   return plan;
 }

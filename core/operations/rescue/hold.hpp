@@ -18,7 +18,7 @@ namespace core {
                              const std::optional<std::vector<TargetCluster>>& before,
                              const std::string& why);
 
-/// Whether `hold_copy` wrote the task.
+/// Whether `hold_copy` or `guard` wrote the task.
 [[nodiscard]] bool is_rescue_hold(const EvictionTask& task);
 /// Whether the task is a hold, or a task of an abandoned drain of the member.
 [[nodiscard]] bool is_for_rescue_to_end(const EvictionTask& task, const Cluster& member);
@@ -28,10 +28,11 @@ namespace core {
 [[nodiscard]] Plan release_copy(View& view, const Binding& binding, const std::string& cluster,
                                 const removal::Verdict& verdict);
 
-/// Adds eviction tasks that keep the parent's dependencies on `clusters`. Call it before the parent
-/// leaves those clusters, since Karmada would delete the dependencies at once.
+/// Gives the parent's dependencies a copy of `task` for each of `clusters`. Call it before the
+/// parent leaves those clusters, since Karmada would delete the dependencies at once.
 [[nodiscard]] Plan keep_dependencies(View& view, const Binding& parent,
-                                     const std::vector<std::string>& clusters);
+                                     const std::vector<std::string>& clusters,
+                                     const EvictionTask& task);
 
 /// An abandoned drain of the member may have left eviction tasks for other clusters, which no
 /// controller would ever end. This function turns them into holds, which musterctl's controllers or

@@ -122,6 +122,20 @@ class BindingRestorer {
     return assess_replacement(options, assessor);
   }
 
+  /// See `reconstruct_eviction`.
+  [[nodiscard]] std::optional<Eviction> eviction() const {
+    if (objection() && why_placement_is_unknown(m_state.binding).empty()) {
+      return std::nullopt;
+    }
+    std::vector<TargetCluster> before = m_state.binding_targets.targets;
+    if (before.empty() || with_cluster_restored(m_state, m_member.name, m_task.replicas)) {
+      before.push_back({m_member.name, share()});
+    } else {
+      before = earlier_targets(false);
+    }
+    return Eviction{m_task, std::move(before)};
+  }
+
  private:
   [[nodiscard]] bool is_held_by_others() const {
     return is_suppressed() && !is_ours() &&
@@ -347,7 +361,8 @@ class BindingRestorer {
     RescueDecision result{
         .verdict = RescueVerdict::wanted, .reason = why, .gives_up_replacement = !dropped.empty()};
     if (!*under_musterctl && !dropped.empty()) {
-      result.plan = keep_dependencies(m_view, m_state.binding, dropped);
+      result.plan =
+          keep_dependencies(m_view, m_state.binding, dropped, cancelled_task("", m_state.now));
     }
     if (result.plan.is_settled()) {
       result.plan = write(binding_targets, why, *under_musterctl);
@@ -381,12 +396,8 @@ class BindingRestorer {
       // spec triggers it, so the status is written first. musterctl's scheduler is triggered by
       // either change, so for it both go into one write.
       if (!under_musterctl) {
-        if (Plan queued = await_scheduler_queue(m_view, binding, m_member.name);
-            !queued.is_settled()) {
-          return queued;
-        }
-        set_field(json["status"], "schedulerObservingAffinityName", binding_targets.affinity);
-        return patch_if_changed(binding, json, message, "status");
+        return restore_affinity_name(m_view, binding, m_member.name, binding_targets.affinity,
+                                     message);
       }
       set_pending_affinity(json, binding_targets.affinity);
     }
@@ -448,6 +459,11 @@ removal::Assessor rescue_assessor(View& view, const Fleet& fleet, const Cluster&
           member,
           {.ignores_departing_works = true, .member_access = removal::MemberAccess::optional},
           [&](const Binding& binding) { return rescue_intent(view, fleet, member, binding); }};
+}
+
+std::optional<Eviction> reconstruct_eviction(View& view, const BindingState& state,
+                                             const Cluster& member, const Object& work) {
+  return BindingRestorer(view, state, member, work).eviction();
 }
 
 Required<RescueDecision> classify_binding(View& view, const Fleet& fleet, const Cluster& member,

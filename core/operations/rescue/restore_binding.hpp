@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/controllers/placement/failover.hpp"
 #include "core/operations/rescue/classify.hpp"
 #include "core/removal/assessor.hpp"
 
@@ -13,6 +14,13 @@ namespace core {
 /// back as staying.
 [[nodiscard]] removal::Assessor rescue_assessor(View& view, const Fleet& fleet,
                                                 const Cluster& member);
+
+/// The binding's eviction from the member, with the earlier targets that Karmada does not store. If
+/// the task has ended, its replicas come from `work`, the binding's Work for the member. Returns
+/// nothing if the policy no longer selects the member.
+[[nodiscard]] std::optional<Eviction> reconstruct_eviction(View& view, const BindingState& state,
+                                                           const Cluster& member,
+                                                           const Object& work);
 
 /// Decides by the binding's own placement, without regard to any parent that depends on it. `work`
 /// is the binding's Work for the member, if there is one.

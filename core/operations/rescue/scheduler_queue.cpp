@@ -10,10 +10,12 @@ namespace {
 constexpr const char* k_cancelling_message = "musterctl is cancelling this eviction";
 constexpr Duration k_scheduler_queue_limit = 15s;
 
-}  // namespace
-
+/// Gets the binding out of karmada-scheduler's queue: changes the message of the member's eviction
+/// task, and waits up to 15 s until the scheduler has observed that generation. The queue holds
+/// each binding once. The plan is settled at once if no scheduler holds the Lease, or there is no
+/// task.
 Plan await_scheduler_queue(View& view, const Binding& binding, const std::string& member) {
-  const auto lease = find_latest_lease(view, k_scheduler_lease);
+  const auto lease = find_latest_lease(view, k_scheduler_lease, ReadMode::watch);
   if (lease.is_unknown()) {
     return Plan::awaiting(lease.unknown());
   }
@@ -44,6 +46,22 @@ Plan await_scheduler_queue(View& view, const Binding& binding, const std::string
                         .cause = "the scheduler has not handled its binding yet",
                         .next = "run the same command again"})
       .requeue_by(limit);
+}
+
+}  // namespace
+
+Plan restore_affinity_name(View& view, const Binding& binding, const std::string& member,
+                           const std::string& affinity, const std::string& reason) {
+  if (Plan queued = await_scheduler_queue(view, binding, member); !queued.is_settled()) {
+    return queued;
+  }
+  Json json = binding.object.json();
+  set_field(json["status"], "schedulerObservingAffinityName", affinity);
+  return patch_if_changed(binding, json, reason, "status");
+}
+
+bool is_being_cancelled(const EvictionTask& task) {
+  return task.message == k_cancelling_message;
 }
 
 }  // namespace core

@@ -14,11 +14,13 @@
 // queue.
 namespace core {
 
-/// Gets the binding out of karmada-scheduler's queue: changes the message of the member's eviction
-/// task, and waits up to 15 s until the scheduler has observed that generation. The queue holds
-/// each binding once. The plan is settled at once if no scheduler holds the Lease, or there is no
-/// task.
-[[nodiscard]] Plan await_scheduler_queue(View& view, const Binding& binding,
-                                         const std::string& member);
+/// Plans the first of those writes, which puts `affinity` in the binding's status. `member` is the
+/// cluster whose eviction is being cancelled.
+[[nodiscard]] Plan restore_affinity_name(View& view, const Binding& binding,
+                                         const std::string& member, const std::string& affinity,
+                                         const std::string& reason);
+
+/// Whether `restore_affinity_name` has begun for this task.
+[[nodiscard]] bool is_being_cancelled(const EvictionTask& task);
 
 }  // namespace core

@@ -10,6 +10,7 @@
 #include "core/controllers/placement/schedule_controller.hpp"
 #include "core/engine/driver/driver.hpp"
 #include "core/engine/memory/virtual_loop.hpp"
+#include "core/operations/guard/guard.hpp"
 #include "core/operations/simulate/fake_members.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -166,6 +167,11 @@ class OutageRun final : Progress {
     for (const ResourceType& type : {kinds::k_binding, kinds::k_cluster_binding}) {
       m_driver.start({"works of " + type.plural, k_control_plane, {type}, build});
       m_driver.start({"placement of " + type.plural, k_control_plane, {type}, place});
+    }
+    if (m_outage.has_guard) {
+      for (Controller& controller : guard_controllers({})) {
+        m_driver.start(std::move(controller));
+      }
     }
   }
 

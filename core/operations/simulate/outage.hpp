@@ -13,7 +13,8 @@ namespace core {
 struct Outage {
   std::vector<std::string> members;  ///< These all become unreachable at the start.
   Duration length{};
-  Duration startup{};  ///< How long a new copy of a workload takes to be healthy.
+  Duration startup{};      ///< How long a new copy of a workload takes to be healthy.
+  bool has_guard = false;  ///< `guard` runs beside the controllers.
 };
 
 /// Returns the settings that make musterctl's controllers behave as Karmada's would with the same

@@ -62,8 +62,11 @@ spec: {{holderIdentity: stock, leaseDurationSeconds: 15, renewTime: '{}'}})",
   }
 
   Outcome run_once() {
-    return run_controllers_once(loop, connector(), {.server = "https://hub"}, *this, {},
-                                {.identity = "pass"}, {.limit = 5s});
+    const auto start = [&](Driver& pass) {
+      return start_controller_manager(pass, loop, {}, {.identity = "pass"});
+    };
+    return run_controllers_once(loop, connector(), {.server = "https://hub"}, *this, start,
+                                {.limit = 5s});
   }
 
   Driver other;

@@ -147,7 +147,7 @@ TEST_CASE("a violated invariant is counted and reported, and its task writes not
   ReconcileFunc faulty;
   std::string violation;
   SUBCASE("a patch without a precondition") {
-    violation = "an update or a patch has no resourceVersion as its precondition";
+    violation = "an update or a patch has no precondition";
     faulty = [](View&) {
       return Plan::of({.endpoint = k_control_plane, .write = {.verb = Verb::patch, .ref = k_note}});
     };

@@ -38,7 +38,7 @@ spec:
     const Outcome outcome = driver.run(Job{"read", {{.reconcile = read, .limit = 1min}}});
     REQUIRE(outcome.errors.empty());
     REQUIRE(outcome.steps.empty());
-    const auto events = forecast_outage(snapshot, {members, length, 30s}, settings);
+    const auto events = forecast_outage(snapshot, {members, length, 30s, has_guard}, settings);
     REQUIRE(events);
     std::string text;
     for (const OutageEvent& event : *events) {
@@ -53,6 +53,7 @@ spec:
   }
 
   OutageSnapshot snapshot;
+  bool has_guard = false;
 };
 
 }  // namespace
@@ -133,4 +134,17 @@ TEST_CASE("the forecast for another scheduler's binding is reported as unknown")
   const SimulatedTemplate& subject = world.snapshot.templates.at("Deployment default/web");
   CHECK(subject.is_affected);
   CHECK(subject.obstacle == "it is placed by the scheduler other");
+}
+
+TEST_CASE("the forecast for Karmada with guard deletes only what has been replaced") {
+  ForecastWorld world;
+  world.has_guard = true;
+  SUBCASE("a pinned workload") {
+    world.deploy(k_stays_on_a);
+    CHECK(world.forecast_copies(k_stock_evicting) == "");
+  }
+  SUBCASE("a workload with a fallback") {
+    world.deploy(k_falls_back_to_b);
+    CHECK(world.forecast_copies(k_stock_evicting) == "+b@35 -a@935");
+  }
 }

@@ -1,0 +1,159 @@
+#include "core/operations/guard/guard.hpp"
+
+#include <fmt/core.h>
+
+#include "core/controllers/placement/binding_state.hpp"
+#include "core/election/leases.hpp"
+#include "core/engine/plan/field_patch.hpp"
+#include "core/helper/object_edit.hpp"
+#include "core/operations/guard/advance_holds.hpp"
+#include "core/operations/guard/begin_holds.hpp"
+#include "core/operations/guard/dependency_holds.hpp"
+#include "core/operations/guard/end_holds.hpp"
+#include "core/operations/guard/held_works.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+/// The clusters on which the binding has a hold of either kind.
+std::vector<std::string> held_clusters(const BindingTargets& binding_targets) {
+  std::vector<std::string> clusters = target_names(binding_targets.advance_holds);
+  for (const auto& [task, before] : binding_targets.evictions) {
+    if (task.is_guard_hold() && !kubeio::contains(clusters, task.cluster)) {
+      clusters.push_back(task.cluster);
+    }
+  }
+  return clusters;
+}
+
+std::string reason_for_holds(const Binding& binding, const BindingTargets& next) {
+  const std::vector<std::string> held = held_clusters(next);
+  std::vector<std::string> clauses;
+  for (const std::string& cluster : held_clusters(read_binding_targets(binding))) {
+    if (!kubeio::contains(held, cluster)) {
+      clauses.push_back("its copy on " + cluster + " needs no hold any more");
+    }
+  }
+  for (const std::string& cluster : held) {
+    const bool is_in_advance = next.is_target(cluster) || binding.destination(cluster) != nullptr;
+    clauses.push_back(fmt::format("its copy on {} is held{}", cluster,
+                                  is_in_advance ? " in advance of an eviction" : ""));
+  }
+  return clauses.empty() ? "its eviction has ended" : kubeio::join(clauses, ", and ");
+}
+
+/// Karmada ends the eviction of a Duplicated object with four writes in a row, and each of them can
+/// make a patch with a resourceVersion fail. So the first advance hold of such an object depends
+/// only on `spec.requiredBy`. If that hold is too late, Karmada briefly creates the copy again,
+/// which is why an object that must run on one cluster at a time is never held in this way.
+Plan write_holds(const Binding& binding, const BindingTargets& next) {
+  Json json = binding.object.json();
+  write_binding_targets(json, next);
+  const std::string reason = reason_for_holds(binding, next);
+  const bool is_duplicated =
+      binding.clusters.size() > 1 && !(binding.replicas > 0 && binding.divides_replicas());
+  if (is_duplicated && binding.advance_holds.empty() && !next.advance_holds.empty() &&
+      binding.evictions.empty() && next.evictions.empty()) {
+    return Plan::of(steps::set_spec_field(k_control_plane, binding.type(), binding.object,
+                                          "requiredBy", at(json, "spec.requiredBy"), reason));
+  }
+  return patch_if_changed(binding, json, reason);
+}
+
+/// Writes, in one patch, every hold that the binding lacks.
+Plan update_holds(View& view, const Binding& binding, const Objects& departing, GuardMode mode) {
+  BindingTargets next = read_binding_targets(binding);
+  if (const auto unknown = hold_evicted_copies(view, binding, departing, mode, next)) {
+    return Plan::awaiting(*unknown);
+  }
+  Plan plan = hold_as_dependency(view, binding, mode, next);
+  plan.merge(update_advance_holds(view, binding, mode, next));
+  // Karmada's tasks are left as Karmada wrote them, unless there is a hold to write.
+  const bool has_holds = next.evictions.size() != binding.evictions.size() ||
+                         !held_clusters(next).empty() ||
+                         !held_clusters(read_binding_targets(binding)).empty() ||
+                         !evictions_ended_by_others(binding).empty();
+  return has_holds ? plan.merge(write_holds(binding, next)) : plan;
+}
+
+Plan as_notes(Plan plan) {
+  for (const Step& step : plan.steps) {
+    plan.notes.push_back({.cluster = step.endpoint.cluster,
+                          .object = describe(step.write.ref),
+                          .reason = "would be written: " + step.reason});
+  }
+  plan.steps.clear();
+  plan.events.clear();
+  return plan;
+}
+
+/// Plans the next write for one ResourceBinding or ClusterResourceBinding.
+Plan guard_binding(View& view, const ObjectRef& ref, GuardMode mode) {
+  const auto object = view.get(k_control_plane, ref, ReadMode::watch_all);
+  const auto departing = departing_works_of(view, ref);
+  if (const Unknown* unknown = first_unknown(object, departing)) {
+    return Plan::awaiting(*unknown);
+  }
+  if (object.is_absent() || object->is_terminating()) {
+    return recreate_held_works(view, object, *departing);
+  }
+  const Binding binding = read_binding(*object);
+  Plan plan = mark_confirmed_deletions(view, binding);
+  if (!plan.is_settled()) {
+    return plan;
+  }
+  // Each of these calls decides from the stored binding, so stop at the first that plans a write.
+  if (plan.merge(update_holds(view, binding, *departing, mode)).steps.empty() &&
+      plan.merge(recreate_held_works(view, object, *departing)).steps.empty()) {
+    plan.merge(end_holds(view, binding, mode));
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::vector<Controller> guard_controllers(const GuardOptions& options) {
+  const auto reconcile = [options](View& view, const ObjectRef& ref) {
+    Plan plan = guard_binding(view, ref, options.mode);
+    return options.only_reports ? as_notes(std::move(plan)) : plan;
+  };
+  return {{"guard", k_control_plane, {kinds::k_binding}, reconcile},
+          {"cluster guard", k_control_plane, {kinds::k_cluster_binding}, reconcile}};
+}
+
+std::shared_ptr<LeaderElector> start_guard(Driver& driver, kubeio::Loop& loop,
+                                           const ElectionOptions& election_options,
+                                           const GuardOptions& options) {
+  auto election =
+      std::make_shared<LeaderElector>(std::vector<std::string>{k_guard_lease}, election_options);
+  auto is_standing_by = std::make_shared<bool>(true);
+  const auto is_active = [election, is_standing_by, &loop] {
+    return election->is_leader_at(loop.now()) && !*is_standing_by;
+  };
+  driver.set_leader_check(is_active);
+  driver.start("election", [=, controllers = guard_controllers(options)](View& view) {
+    Plan plan = election->reconcile(view);
+    const auto is_core_leading = is_musterctl_leading(view, plan);
+    if (is_core_leading.is_unknown()) {
+      plan.await(is_core_leading.unknown());
+    } else {
+      *is_standing_by = *is_core_leading;
+    }
+    if (is_core_leading.is_present() && *is_core_leading) {
+      plan.waits.push_back({.cluster = k_control_plane.cluster,
+                            .cause = "musterctl's controllers lead, so there is nothing to guard"});
+    }
+    // Clusters are read one by one, which is possible without delay only once all are watched.
+    const auto fleet = read_fleet(view);
+    if (fleet.is_unknown()) {
+      plan.await(fleet.unknown());
+    } else if (is_active()) {
+      plan.controllers = controllers;
+    }
+    return plan;
+  });
+  return election;
+}
+
+}  // namespace core

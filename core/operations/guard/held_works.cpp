@@ -1,0 +1,95 @@
+#include "core/operations/guard/held_works.hpp"
+
+#include <map>
+
+#include "core/api/names.hpp"
+#include "core/api/work.hpp"
+#include "core/controllers/binding/recreate_work.hpp"
+#include "core/controllers/placement/binding_state.hpp"
+#include "core/engine/cache/query.hpp"
+#include "core/removal/requested.hpp"
+
+namespace core {
+namespace {
+
+std::vector<std::string> binding_if_departing(const Object& work) {
+  const bool is_departing =
+      (work.is_terminating() || is_temporary_work(work)) && !work.has_finalizer(k_detach_finalizer);
+  const auto binding = is_departing ? binding_named_by(work) : std::nullopt;
+  return binding ? std::vector{object_key(binding->ns, binding->name)} : std::vector<std::string>();
+}
+
+const Index k_departing_works{"departing works by binding", binding_if_departing};
+
+/// Whether Karmada's binding controller would leave a Work on the cluster alone.
+bool is_wanted_by_karmada(const Binding& binding, const std::string& cluster) {
+  const EvictionTask* task = binding.eviction_from(cluster);
+  return !binding.object.is_terminating() &&
+         (binding.destination(cluster) != nullptr ||
+          find_target(binding.advance_holds, cluster) != nullptr ||
+          (task != nullptr && task->purge_mode != PurgeMode::directly &&
+           task->suppress_deletion.value_or(false)));
+}
+
+/// Karmada deletes the Works that it can see when it handles a binding, and misses one that is
+/// created in that moment.
+Plan delete_recreated(const WorkPair& pair, const removal::Verdict& verdict) {
+  Plan plan;
+  for (const auto& work : {pair.work, pair.temporary_work}) {
+    if (pair.temporary_work && verdict.allows() && work && !work->is_terminating() &&
+        binding_id_of(*work) == binding_id_of(*pair.temporary_work)) {
+      plan.steps.push_back(removal::delete_work(verdict, *work));
+    }
+  }
+  return plan;
+}
+
+Plan recreate_held_work(View& view, const Observed<Object>& object, const WorkPair& pair) {
+  const Object& work = pair.temporary_work ? *pair.temporary_work : *pair.work;
+  if (object.is_absent() || binding_id_of(*object) != binding_id_of(work)) {
+    return delete_recreated(pair, removal::judge_unbound_work(Absent()));
+  }
+  const Binding binding = read_binding(*object);
+  const std::string name = cluster_of_work(work.ns());
+  if (!is_wanted_by_karmada(binding, name)) {
+    return delete_recreated(pair, removal::judge_bound_work(binding, name));
+  }
+  const auto cluster = read_fleet_member(view, name);
+  if (!cluster->is_present() || (*cluster)->object.is_terminating()) {
+    return cluster->is_unknown() ? Plan::awaiting(cluster->unknown()) : Plan();
+  }
+  // On a Ready member the deletion is under way, and a held copy must not be created anew.
+  const auto step =
+      pair.temporary_work || !(*cluster)->is_ready() ? next_recreation_step(pair) : std::nullopt;
+  return step ? Plan::of(*step) : Plan();
+}
+
+}  // namespace
+
+Observed<Objects> departing_works_of(View& view, const ObjectRef& binding) {
+  return view.lookup(k_control_plane, {kinds::k_work}, k_departing_works,
+                     object_key(binding.ns, binding.name));
+}
+
+Plan recreate_held_works(View& view, const Observed<Object>& binding, const Objects& departing) {
+  std::map<std::pair<std::string, std::string>, WorkPair> pairs;
+  for (const Object& work : departing) {
+    WorkPair& pair = pairs[{work.ns(), original_work_name(work)}];
+    (is_temporary_work(work) ? pair.temporary_work : pair.work) = work;
+  }
+  Plan plan;
+  for (auto& [key, pair] : pairs) {
+    const auto work =
+        view.get(k_control_plane, {kinds::k_work, key.first, key.second}, ReadMode::watch_all);
+    if (work.is_unknown()) {
+      return Plan::awaiting(work.unknown());
+    }
+    if (work.is_present()) {
+      pair.work = *work;
+    }
+    plan.merge(recreate_held_work(view, binding, pair));
+  }
+  return plan;
+}
+
+}  // namespace core

@@ -1,0 +1,155 @@
+"""Measures `guard` beside Karmada's controllers: how often it loses the race for a Ready member
+that is tainted by hand, and what it costs with many Works.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from propagation import LIFTED_FOR_MEMBERS, await_quiet, count_on, template
+
+from harness import Api, StockLab, eventually
+from harness.api import Object
+from harness.guard import holds, start_guard
+from harness.lifecycle import deployment, plain
+from harness.measuring import LIFTED, cost_so_far, fresh_fleet, writes_so_far
+from harness.propagation import POLICIES, on, place, targets
+
+FAILOVER = ["--feature-gates=Failover=true", "--enable-no-execute-taint-eviction"]
+TAINT = {"key": "maintenance", "effect": "NoExecute"}
+BINDINGS = "/apis/work.karmada.io/v1alpha2/resourcebindings"
+
+
+def prepare(lab: StockLab, flags: list[str]) -> int:
+    """Joins the members and restarts Karmada with `flags`. Returns the controller-manager's PID."""
+    for member in lab.members:
+        lab.join(member)
+    lab.retire_core()
+    lab.restart_with(StockLab.CORE[0], FAILOVER + flags)
+    lab.restart_with(StockLab.CORE[1], [flag for flag in flags if flag in LIFTED])
+    return next(pid for pid, words in lab.processes().items() if FAILOVER[1] in words)
+
+
+def set_taints(hub: Api, *taints: Object) -> None:
+    hub.patch("Cluster", "member1", {"spec": {"taints": list(taints)}})
+
+
+def race(lab: StockLab, rounds: int) -> None:
+    """Karmada evicts the first three bindings at once, so each round has no more than three."""
+    prepare(lab, [])
+    hub, member = lab.hub, lab.members[0]
+    parent = deployment("parent", "default")
+    parent["spec"]["template"]["spec"]["volumes"] = [{"name": "v", "configMap": {"name": "needed"}}]
+    direct, both = plain("ConfigMap", "direct"), plain("ConfigMap", "both")
+    hub.apply(plain("ConfigMap", "needed"))
+    place(hub, on("member1"), parent, propagateDeps=True)
+    place(hub, on("member1", "member2"), both)
+    place(hub, on("member1"), direct, failover={"cluster": {"purgeMode": "Directly"}})
+    cases = {
+        "A workload with no destination": ("Deployment", "parent"),
+        "Its dependency": ("ConfigMap", "needed"),
+        "A Duplicated object": ("ConfigMap", "both"),
+        "An object with no destination, under `Directly`": ("ConfigMap", "direct"),
+    }
+
+    def uids() -> dict[str, str]:
+        return {case: member.get(*ref)["metadata"]["uid"] for case, ref in cases.items()}
+
+    start_guard(hub, lab.musterctl)
+    lost: Counter[str] = Counter()
+    for _ in range(rounds):
+        before = eventually(uids)
+        set_taints(hub, TAINT)
+        eventually(lambda: all("member1" not in targets(hub, t) for t in (parent, direct, both)))
+        time.sleep(2)
+        set_taints(hub)
+        eventually(lambda: not holds(hub))
+        lost.update(case for case, uid in eventually(uids).items() if uid != before[case])
+    print(f"| Tainted by hand {rounds} times | Deleted |\n|---|---|")
+    for case in cases:
+        print(f"| {case} | {lost[case]} |", flush=True)
+
+
+def hold_times(hub: Api, count: int) -> tuple[list[float], int]:
+    """Taints member1. For its first `count` evictions, returns the milliseconds until the task was
+    suppressed, and how many of those copies were held in advance.
+    """
+    version = hub.request("GET", BINDINGS + "?limit=1")["metadata"]["resourceVersion"]
+    path = f"{BINDINGS}?watch=1&resourceVersion={version}"
+    words = ["kubectl", f"--kubeconfig={hub.kubeconfig}", "get", "--raw", path]
+    evicted: dict[str, float] = {}
+    times: dict[str, float] = {}
+    in_advance = 0
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as watch:
+        set_taints(hub, TAINT)
+        for line in watch.stdout or []:
+            if "gracefulEvictionTasks" not in line:
+                continue
+            now, binding = time.perf_counter(), json.loads(line)["object"]
+            name, spec = binding["metadata"]["name"], binding["spec"]
+            if name not in evicted and len(evicted) < count:
+                evicted[name] = now
+                in_advance += "requiredBy" in spec
+            tasks = spec.get("gracefulEvictionTasks", [])
+            if name in evicted and (not tasks or tasks[0].get("suppressDeletion")):
+                times.setdefault(name, 1000 * (now - evicted[name]))
+            if len(times) == count:
+                break
+        watch.kill()
+    return list(times.values()), in_advance
+
+
+def cost(lab: StockLab, works: int, evictions: int) -> None:
+    manager = prepare(lab, LIFTED + LIFTED_FOR_MEMBERS)
+    hub, member = lab.hub, lab.members[0]
+    spec = {"resourceSelectors": [{"apiVersion": "v1", "kind": "ConfigMap"}]}
+    policy = plain("PropagationPolicy", "all", apiVersion=POLICIES)
+    hub.create(policy | {"spec": spec | {"placement": on("member1", "member2")}})
+    wanted = count_on(member) + works // 2
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: hub.create(template(n)), range(works // 2)))
+    eventually(lambda: all(count_on(m) >= wanted for m in lab.members), "the copies", 3600)
+    guard = start_guard(hub, lab.musterctl)
+    writes = await_quiet(hub)
+    time.sleep(10)
+    at_rest = writes_so_far(hub) - writes
+    times, in_advance = hold_times(hub, evictions)
+    ours, theirs = cost_so_far(guard.process.pid).peak_mib, cost_so_far(manager).peak_mib
+    cuts = statistics.quantiles(times, n=100, method="inclusive")
+    rows = {
+        "Writes in 10 s at rest, without Leases": at_rest,
+        f"Of the first {evictions} evictions, held in advance": in_advance,
+        "From an eviction to its hold, median and P99, ms": f"{cuts[49]:.0f}, {cuts[98]:.0f}",
+        "Copies deleted": wanted - count_on(member),
+        "Peak memory, MiB": f"{ours:.0f}, against the controller-manager's {theirs:.0f}",
+    }
+    print(f"| With {works} Works | |\n|---|---|")
+    for title, value in rows.items():
+        print(f"| {title} | {value} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=20, help="0 leaves the race out")
+    parser.add_argument("--works", type=int, default=10000, help="0 leaves the cost out")
+    parser.add_argument("--evictions", type=int, default=100)
+    args = parser.parse_args()
+    if not os.environ.get("KARMADA_BIN"):
+        raise SystemExit("set KARMADA_BIN to the folder of Karmada's programs")
+    if args.rounds:
+        with fresh_fleet(members=2) as lab:
+            assert isinstance(lab, StockLab)
+            race(lab, args.rounds)
+    if args.works:
+        with fresh_fleet(members=2) as lab:
+            assert isinstance(lab, StockLab)
+            cost(lab, args.works, args.evictions)
+
+
+if __name__ == "__main__":
+    main()
