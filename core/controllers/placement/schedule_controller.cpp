@@ -139,8 +139,13 @@ std::optional<Plan> store_schedule(View& view, const BindingState& state, const 
   const Json& placement = at(object.json(), "spec.placement");
   const bool is_applied = state.is_scheduled_here &&
                           (result.succeeded() || result.outcome == ScheduleOutcome::no_cluster_fit);
+  // A change of the status alone does not trigger karmada-scheduler, and `guard` relies on that.
+  const bool sees_affinity_name =
+      !follows_karmada(state.settings.guards) ||
+      integer_at(object.json(), "status.schedulerObservedGeneration") < object.meta().generation;
   const bool has_new_placement =
-      state.schedule_request.placement_changed || result.affinity != state.binding_targets.affinity;
+      state.schedule_request.placement_changed ||
+      (sees_affinity_name && result.affinity != state.binding_targets.affinity);
   if (result.targets == state.binding_targets.targets && !(is_applied && has_new_placement)) {
     return std::nullopt;
   }

@@ -147,4 +147,13 @@ TEST_CASE("the forecast for Karmada with guard deletes only what has been replac
     world.deploy(k_falls_back_to_b);
     CHECK(world.forecast_copies(k_stock_evicting) == "+b@35 -a@935");
   }
+  SUBCASE("a workload whose replacement never becomes healthy") {
+    world.deploy(k_falls_back_to_b);
+    world.set_health("a", "Unhealthy");
+    CHECK(world.forecast_copies(k_stock_evicting) == "+b@35 -b@935");
+  }
+  SUBCASE("a workload with a fallback, under Directly") {
+    world.deploy(k_falls_back_to_b + ", failover: {cluster: {purgeMode: Directly}}");
+    CHECK(world.forecast_copies(k_stock_evicting) == "");
+  }
 }
