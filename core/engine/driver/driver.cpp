@@ -88,7 +88,7 @@ class ControllerRun {
     auto& [key, task] = *m_tasks.try_emplace({object.ns(), object.name()}, *this).first;
     task.key = &key;
     task.is_deleted = m_informer.peek(object.ns(), object.name()) == nullptr;
-    task.wake();
+    task.wake_first();
   }
 
   Runtime& m_runtime;

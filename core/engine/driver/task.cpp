@@ -17,6 +17,8 @@ constexpr Duration k_slow_reconcile = 5ms;
 /// error that could be temporary.
 constexpr int k_retries_before_result = 6;
 constexpr int k_optional_retries = 3;
+/// Once this many tasks are busy, a controller's task that is woken waits in the backlog.
+constexpr int k_busy_before_backlog = 128;
 
 std::string signature(const Step& step) {
   const auto& write = step.write;
@@ -57,10 +59,42 @@ Task::Activity& Task::activity() {
 }
 
 void Task::wake() {
-  if (!m_queued && !is_writing()) {
-    m_queued = m_runtime.loop.after(std::max<Duration>(m_not_before - m_runtime.loop.now(), 0s),
-                                    [this] { process(); });
-    update_busy();
+  queue(m_priority == WriteQueue::Priority::leader_only && m_runtime.busy >= k_busy_before_backlog);
+}
+
+void Task::wake_first() {
+  if (m_is_in_backlog) {
+    m_queued = nullptr;
+  }
+  queue(false);
+}
+
+void Task::queue(bool may_wait) {
+  drop_deferred_writes();
+  if (m_queued || is_writing()) {
+    return;
+  }
+  const Duration pause = std::max<Duration>(m_not_before - m_runtime.loop.now(), 0s);
+  const auto callback = [this] {
+    m_is_in_backlog = false;
+    process();
+  };
+  m_is_in_backlog = may_wait && pause == 0s;
+  m_queued =
+      m_is_in_backlog ? m_runtime.backlog.add(callback) : m_runtime.loop.after(pause, callback);
+  update_busy();
+}
+
+void Task::drop_deferred_writes() {
+  if (!is_writing()) {
+    return;
+  }
+  Activity& now = *m_activity;
+  if (std::all_of(now.writes.begin(), now.writes.end(), WriteQueue::is_deferred)) {
+    now.writes.clear();
+    now.sent.clear();
+    now.writes_in_flight = 0;
+    now.last_steps = 0;  // Planning the same steps again is no sign that they had no effect.
   }
 }
 

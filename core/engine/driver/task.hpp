@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/engine/cache/cache.hpp"
+#include "core/engine/driver/backlog.hpp"
 #include "core/engine/driver/write_queue.hpp"
 #include "core/engine/plan/plan.hpp"
 #include "core/engine/plan/progress.hpp"
@@ -21,12 +22,14 @@ struct Runtime {
       : loop(the_loop),
         progress(the_progress),
         cache(loop, std::move(connector)),
-        write_queue(cache) {}
+        write_queue(cache),
+        backlog(loop) {}
 
   kubeio::Loop& loop;
   Progress& progress;
   Cache cache;
   WriteQueue write_queue;
+  Backlog backlog;
   /// The number of tasks that have a reconcile queued, a write in flight or a read pending.
   int busy = 0;
   std::uint64_t internal_errors = 0;
@@ -42,6 +45,8 @@ class Task : public Subscriber {
   ~Task() override;
 
   void wake() override;
+  /// Like `wake`, but the task does not wait in the backlog.
+  void wake_first();
 
   /// What keeps the task from finishing: its failures, its waits, and its failing or pending
   /// writes.
@@ -96,6 +101,8 @@ class Task : public Subscriber {
 
   [[nodiscard]] Activity& activity();
   [[nodiscard]] bool is_writing() const { return m_activity && m_activity->writes_in_flight > 0; }
+  void queue(bool may_wait);
+  void drop_deferred_writes();
   void act_on(Plan& plan);
   void process();
   [[nodiscard]] Plan make_plan();
@@ -109,6 +116,7 @@ class Task : public Subscriber {
 
   WriteQueue::Priority m_priority;
   bool m_busy = false;
+  bool m_is_in_backlog = false;  ///< Describes `m_queued`, if that is set.
   /// The earliest time for the next reconcile. After a slow reconcile the task pauses for as long
   /// as that reconcile took, so that other tasks can run.
   Time m_not_before;

@@ -11,6 +11,8 @@ constexpr int k_creation_reads = 3;
 /// status update that has waited for `k_max_status_delay` is exempt from the limit.
 constexpr int k_max_status_in_flight = 2;
 constexpr Duration k_max_status_delay = 20s;
+/// Few enough that the API server still answers the next urgent write at once.
+constexpr int k_max_deferrable_in_flight = 4;
 
 /// Whether the write updates the status of a Work or a binding. Such writes have a low priority,
 /// because propagation does not depend on them.
@@ -34,9 +36,8 @@ struct WriteQueue::PendingWrite {
   void release_slot() {
     if (std::exchange(is_in_flight, false)) {
       EndpointQueue& queue = write_queue.m_queues.at(step.endpoint);
-      --queue.sending;
-      queue.sending_status -= is_status_update(step.write) ? 1 : 0;
-      if (!queue.waiting.empty() || !queue.status_updates.empty()) {
+      queue.count(step, -1);
+      if (!queue.waiting.empty() || !queue.status_updates.empty() || !queue.deferred.empty()) {
         queue.pump = write_queue.m_cache.loop().after(
             0s, [&owner = write_queue, &queue] { owner.pump(queue); });
       }
@@ -65,6 +66,7 @@ struct WriteQueue::PendingWrite {
   Step step;
   Priority priority;
   Done done;
+  bool is_dispatched = false;
   bool is_in_flight = false;
   int failed_reads = 0;
   std::shared_ptr<kubeio::Api> api;
@@ -78,14 +80,32 @@ kubeio::CancelHandle WriteQueue::send(const Step& step, Priority priority, Done 
   if (priority == Priority::urgent) {
     dispatch(*pending);
   } else {
-    (is_status_update(step.write) ? queue.status_updates : queue.waiting)
-        .push_back({m_cache.loop().now(), pending});
+    Fifo& undeferred = is_status_update(step.write) ? queue.status_updates : queue.waiting;
+    (step.is_deferrable ? queue.deferred : undeferred).push_back({m_cache.loop().now(), pending});
     pump(queue);
   }
   return pending;
 }
 
+bool WriteQueue::is_deferred(const kubeio::CancelHandle& write) {
+  const auto* pending = static_cast<const PendingWrite*>(write.get());
+  return pending != nullptr && pending->step.is_deferrable && !pending->is_dispatched;
+}
+
+void WriteQueue::EndpointQueue::count(const Step& step, int change) {
+  sending += change;
+  sending_status += is_status_update(step.write) ? change : 0;
+  sending_deferrable += step.is_deferrable ? change : 0;
+}
+
 WriteQueue::Fifo* WriteQueue::EndpointQueue::next(Time now) {
+  if (waiting.empty() && !deferred.empty() && sending_deferrable < k_max_deferrable_in_flight) {
+    return &deferred;
+  }
+  return next_undeferred(now);
+}
+
+WriteQueue::Fifo* WriteQueue::EndpointQueue::next_undeferred(Time now) {
   if (status_updates.empty()) {
     return waiting.empty() ? nullptr : &waiting;
   }
@@ -114,6 +134,7 @@ void WriteQueue::pump(EndpointQueue& queue) {
 }
 
 void WriteQueue::dispatch(PendingWrite& pending) {
+  pending.is_dispatched = true;
   if (pending.priority == Priority::leader_only && !may_write()) {
     pending.request =
         m_cache.loop().after(0s, [&pending] { pending.finish(fail({.reason = k_not_leader})); });
@@ -121,9 +142,7 @@ void WriteQueue::dispatch(PendingWrite& pending) {
   }
   const Step& step = pending.step;
   pending.is_in_flight = true;
-  EndpointQueue& queue = m_queues.at(step.endpoint);
-  ++queue.sending;
-  queue.sending_status += is_status_update(step.write) ? 1 : 0;
+  m_queues.at(step.endpoint).count(step, 1);
   pending.api = m_cache.api(step.endpoint);
   pending.check_for_restore = m_cache.restore_check(step.endpoint, step.write.ref);
   const auto uids = step.write.verb == Verb::remove

@@ -32,6 +32,8 @@ class WriteQueue {
   explicit WriteQueue(Cache& cache) : m_cache(cache) {}
 
   [[nodiscard]] kubeio::CancelHandle send(const Step& step, Priority priority, Done done);
+  /// Whether `write`, a result of `send`, is a deferrable step that is still in the queue.
+  [[nodiscard]] static bool is_deferred(const kubeio::CancelHandle& write);
   [[nodiscard]] bool may_write() const { return !is_leader || is_leader(); }
 
   /// Returns whether this process is the leader. If it is not set, every write is allowed.
@@ -47,10 +49,15 @@ class WriteQueue {
   struct EndpointQueue {
     /// The list from which to send the next write, or null if no write may be sent now.
     [[nodiscard]] Fifo* next(Time now);
+    [[nodiscard]] Fifo* next_undeferred(Time now);
+    /// Adds `change` to each count of writes in flight that the step belongs to.
+    void count(const Step& step, int change);
 
     Fifo waiting;
     Fifo status_updates;
+    Fifo deferred;
     int sending = 0;
+    int sending_deferrable = 0;
     int sending_status = 0;  ///< How many of the writes in flight are status updates.
     kubeio::CancelHandle pump;
   };

@@ -37,6 +37,9 @@ struct Step {
   /// If the API server rejects an optional step, the task reports a `Note::Kind::remains` note and
   /// continues.
   bool optional = false;
+  /// A deferrable step yields to every other write. If anything that the reconcile has read changes
+  /// before the step is sent, the step is dropped and the task is reconciled again.
+  bool is_deferrable = false;
   /// If its count is not zero, `View::streak` returns this value after the write has succeeded.
   WriteStreak streak;
 };

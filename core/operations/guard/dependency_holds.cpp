@@ -88,6 +88,19 @@ Binding with_tasks_to_judge(View& view, Binding binding, bool has_parents) {
 
 }  // namespace
 
+bool has_evicted_parent(View& view, const Binding& binding) {
+  return std::any_of(
+      binding.required_by.begin(), binding.required_by.end(), [&](const BindingSnapshot& requirer) {
+        const auto parent = view.get(k_control_plane, requirer.ref(), k_parent_spec_changed);
+        if (!parent.is_present()) {
+          return false;
+        }
+        const Binding read = read_binding(*parent);
+        return !read.evictions.empty() ||
+               target_names(read.clusters) != target_names(requirer.clusters);
+      });
+}
+
 Plan hold_as_dependency(View& view, const Binding& binding, GuardMode mode, BindingTargets& next) {
   const auto is_for_dependency = [&](const EvictionTask& task) {
     return task.is_guard_hold() && (is_dependency_task(task) || !binding.has_placement());

@@ -16,4 +16,8 @@ namespace core {
 [[nodiscard]] Plan hold_as_dependency(View& view, const Binding& binding, GuardMode mode,
                                       BindingTargets& next);
 
+/// Whether a binding that requires this one has an eviction task, or has other targets than this
+/// binding's `spec.requiredBy` says.
+[[nodiscard]] bool has_evicted_parent(View& view, const Binding& binding);
+
 }  // namespace core

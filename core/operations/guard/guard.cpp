@@ -1,5 +1,7 @@
 #include "core/operations/guard/guard.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/controllers/placement/binding_state.hpp"
@@ -61,6 +63,17 @@ Plan write_holds(const Binding& binding, const BindingTargets& next) {
   return patch_if_changed(binding, json, reason);
 }
 
+/// Whether Karmada has yet to start on any copy that `next` holds. A taint calls for thousands of
+/// such writes at once, and they must not delay the hold of a copy that Karmada has evicted. Under
+/// `Directly` only an advance hold can be in time.
+bool is_only_in_advance(View& view, const Binding& binding, const BindingTargets& next) {
+  const std::vector<std::string> held = held_clusters(next);
+  return std::all_of(
+             held.begin(), held.end(),
+             [&](const std::string& name) { return binding.destination(name) != nullptr; }) &&
+         !binding.purges_directly() && !has_evicted_parent(view, binding);
+}
+
 /// Writes, in one patch, every hold that the binding lacks.
 Plan update_holds(View& view, const Binding& binding, const Objects& departing, GuardMode mode) {
   BindingTargets next = read_binding_targets(binding);
@@ -74,7 +87,14 @@ Plan update_holds(View& view, const Binding& binding, const Objects& departing, 
                          !held_clusters(next).empty() ||
                          !held_clusters(read_binding_targets(binding)).empty() ||
                          !evictions_ended_by_others(binding).empty();
-  return has_holds ? plan.merge(write_holds(binding, next)) : plan;
+  if (!has_holds) {
+    return plan;
+  }
+  Plan written = write_holds(binding, next);
+  for (Step& step : written.steps) {
+    step.is_deferrable = is_only_in_advance(view, binding, next);
+  }
+  return plan.merge(std::move(written));
 }
 
 Plan as_notes(Plan plan) {
