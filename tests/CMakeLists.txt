@@ -18,6 +18,7 @@ compile_in_batches(simulation)
 add_executable(simulate simulation/main.cpp)
 target_link_libraries(simulate PRIVATE allocator simulation)
 add_program_test(simulation.seeds simulate 200)
+add_program_test(simulation.guard_seeds simulate --guard 200)
 add_executable(decisions bench/decisions.cpp)
 target_link_libraries(decisions PRIVATE allocator simulation)
 

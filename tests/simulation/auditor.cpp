@@ -48,6 +48,15 @@ bool is_unfinished(const WorkState& work) {
 }  // namespace
 
 void Auditor::audit(const Change& change) {
+  const std::optional<Violation> earlier = violation;
+  audit_write(change);
+  // Karmada makes none of these guarantees. `HoldAuditor` checks what its writes may not achieve.
+  if (m_world.script.is_karmada && !change.writer.starts_with(k_guard)) {
+    violation = earlier;
+  }
+}
+
+void Auditor::audit_write(const Change& change) {
   if (change.writer == k_command && m_command->action == Action::detach) {
     m_detaches.at(m_command->server).has_written = true;
   }
@@ -234,7 +243,9 @@ void Auditor::audit_gained_targets(const BindingWrite& write) {
 /// Checks a write that removes the cluster from the binding's targets.
 void Auditor::audit_target_removal(const BindingWrite& write, const std::string& cluster) {
   const App& app = write.part.app;
-  if (write.to.tasks.contains(cluster)) {
+  // Karmada can drop a target with no task, which `guard` then adds.
+  if (write.to.tasks.contains(cluster) ||
+      (m_world.script.is_karmada && !write.follows_user_change)) {
     Eviction eviction{history.now(), write.from.targets, {}, write.is_cancellation};
     for (const auto& [name, copy_history] : write.part.copies) {
       if (write.from.wants_work_in(name) ||
@@ -243,7 +254,7 @@ void Auditor::audit_target_removal(const BindingWrite& write, const std::string&
       }
     }
     write.part.copies.at(cluster).eviction = std::move(eviction);
-    if (!write.is_cancellation) {
+    if (!write.is_cancellation && write.to.tasks.contains(cluster)) {
       audit_eviction(write, cluster);
     }
     return;
@@ -307,7 +318,12 @@ void Auditor::audit_release(const BindingWrite& write, const std::string& cluste
   copy_history.may_lose_data = is_by_user ||
                                (write.drain != nullptr && write.drain->deletes_volumes) ||
                                (follows_workload && workload.on(cluster).may_lose_data);
-  if (is_by_user) {
+  // Karmada also evicts from a member where the object has no Work yet.
+  const auto has_any_work = [](const WorkState& work) {
+    return work.exists || work.is_terminating;
+  };
+  if (is_by_user || (m_world.script.is_karmada &&
+                     !copy_history.work.any(history.oldest_cached_time(), has_any_work))) {
     return;
   }
   const Release release{part, cluster, write.from, write.to, write.drain};
@@ -317,7 +333,13 @@ void Auditor::audit_release(const BindingWrite& write, const std::string& cluste
   if (is_eviction) {
     audit_task_end(write, cluster);
   }
-  if (is_eviction && (!is_unwanted || write.drain == nullptr)) {
+  // Karmada also evicts a Job that has finished on another target, and then nothing has to run.
+  const bool is_done =
+      m_world.script.is_karmada &&
+      std::any_of(write.to.targets.begin(), write.to.targets.end(), [&](const auto& target) {
+        return part.on(target.first).work.current().has_finished;
+      });
+  if (is_eviction && !is_done && (!is_unwanted || write.drain == nullptr)) {
     report(audit_replacement(history, release));
   }
   if (!copy_history.may_lose_data) {

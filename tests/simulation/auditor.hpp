@@ -46,6 +46,7 @@ class Auditor {
     bool has_written = false;
   };
 
+  void audit_write(const Change& change);
   void audit_cluster(const Change& change);
   [[nodiscard]] bool only_drops_detached(const Change& change) const;
   void audit_unsupported_field(const PartHistory& part, const Change& change);

@@ -21,15 +21,16 @@ using namespace simulation;
 
 constexpr std::uint64_t k_progress_every = 5000;
 
-bool passes(std::uint64_t seed, std::FILE* trace) {
+bool passes(bool has_guard, std::uint64_t seed, std::FILE* trace) {
   std::optional<Violation> violation;
   try {
-    violation = Simulation(random_script(seed), trace).finish();
+    violation =
+        Simulation(has_guard ? random_guard_script(seed) : random_script(seed), trace).finish();
   } catch (const std::exception& error) {
     violation = {Guarantee::convergence, error.what()};
   }
   if (violation) {
-    fmt::print("{}\n", describe(*violation, seed));
+    fmt::print("{}\n", describe(*violation, seed, has_guard));
     std::fflush(stdout);
   }
   return !violation;
@@ -41,17 +42,17 @@ struct SeedCounts {
   std::atomic<std::uint64_t> failed = 0;
 };
 
-void take_seeds(SeedCounts& counts, std::uint64_t first, std::uint64_t count) {
+void take_seeds(bool has_guard, SeedCounts& counts, std::uint64_t first, std::uint64_t count) {
   for (std::uint64_t i = counts.taken++; i < count; i = counts.taken++) {
     if (i > 0 && i % k_progress_every == 0) {
       fmt::print(stderr, "{} of {}\n", i, count);
     }
-    counts.failed += passes(first + i, nullptr) ? 0 : 1;
+    counts.failed += passes(has_guard, first + i, nullptr) ? 0 : 1;
   }
 }
 
 /// Runs the seeds in one forked process for each CPU, because the core is not thread-safe.
-bool all_pass(std::uint64_t first, std::uint64_t count) {
+bool all_pass(bool has_guard, std::uint64_t first, std::uint64_t count) {
   const auto began = std::chrono::steady_clock::now();
   void* shared = ::mmap(nullptr, sizeof(SeedCounts), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -63,7 +64,7 @@ bool all_pass(std::uint64_t first, std::uint64_t count) {
   const long workers = std::max(::sysconf(_SC_NPROCESSORS_ONLN), 1L);
   for (long n = 0; n < workers; ++n) {
     if (::fork() == 0) {
-      take_seeds(counts, first, count);
+      take_seeds(has_guard, counts, first, count);
       std::_Exit(0);
     }
   }
@@ -89,15 +90,16 @@ std::optional<std::uint64_t> number(const std::string& text) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Names args(argv + 1, argv + argc);
+  Names args(argv + 1, argv + argc);
+  const bool has_guard = std::erase(args, "--guard") > 0;
   const auto second = args.size() == 2 ? number(args[1]) : 1;
   if (args.size() == 2 && args[0] == "--replay" && second) {
-    return passes(*second, stdout) ? 0 : 1;
+    return passes(has_guard, *second, stdout) ? 0 : 1;
   }
   const auto count = args.empty() ? 100'000 : number(args[0]);
   if (args.size() > 2 || !count || !second) {
-    fmt::print(stderr, "Usage: simulate [SEEDS [FIRST]] | --replay SEED\n");
+    fmt::print(stderr, "Usage: simulate [--guard] [SEEDS [FIRST] | --replay SEED]\n");
     return 2;
   }
-  return all_pass(*second, *count) ? 0 : 1;
+  return all_pass(has_guard, *second, *count) ? 0 : 1;
 }

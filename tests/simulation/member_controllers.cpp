@@ -48,6 +48,18 @@ void MemberControllers::set_health(const App& app, const std::string& member, bo
   }
 }
 
+void MemberControllers::end_application_failures() {
+  m_are_failures_over = true;
+  for (const auto& [app, part] : m_parts) {
+    const bool has_status = part.role == Part::Role::workload || part.role == Part::Role::ingress;
+    for (const Member& member : m_world.script.members) {
+      if (has_status && !app->application_purge.empty() && app->kind != Kind::job) {
+        report(*app, part, member.name, true);
+      }
+    }
+  }
+}
+
 void MemberControllers::on_crd_change(const App& app, const std::string& member, bool exists) {
   m_world.after(0s, [this, &app, member, exists] {
     const ObjectRef local = local_object_ref(app);
@@ -87,9 +99,10 @@ void MemberControllers::report(const App& app, const Part& part, const std::stri
                                bool healthy) {
   const Names& broken_on =
       part.role == Part::Role::ingress ? app.no_address_on : app.never_healthy_on;
+  const bool is_broken =
+      contains(broken_on, member) && (!m_are_failures_over || app.application_purge.empty());
   const auto copy = m_world.server(member).get(part.ref);
-  if (const auto patch =
-          copy ? status_patch(*copy, healthy && !contains(broken_on, member)) : std::nullopt) {
+  if (const auto patch = copy ? status_patch(*copy, healthy && !is_broken) : std::nullopt) {
     m_world.write(member, {Verb::patch, part.ref, "status", *patch});
   }
 }

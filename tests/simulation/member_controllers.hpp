@@ -21,6 +21,10 @@ class MemberControllers {
   /// `App::never_healthy_on`.
   void set_health(const App& app, const std::string& member, bool healthy);
 
+  /// Makes every copy with application failover healthy. Karmada evicts an unhealthy one again and
+  /// again, so its writes would otherwise never stop.
+  void end_application_failures();
+
  private:
   void start(const App& app, const Part& part, const std::string& member, const Object& copy);
   void report(const App& app, const Part& part, const std::string& member, bool healthy);
@@ -30,6 +34,7 @@ class MemberControllers {
   void on_crd_change(const App& app, const std::string& member, bool exists);
 
   World& m_world;
+  bool m_are_failures_over = false;
   std::vector<std::pair<const App*, Part>> m_parts;
 };
 

@@ -34,7 +34,11 @@ class ReleaseChecker {
   [[nodiscard]] bool is_replaced(const PartHistory& part, const BindingSpec& binding_spec,
                                  const Task& task) const {
     const auto& eviction = part.on(m_member).eviction;
-    if (!eviction || eviction->is_cancelled_replacement || task.purge_mode == "Directly") {
+    // `guard` gives that reason to a `Directly` task whose replacement Karmada has already started.
+    const bool is_direct = task.purge_mode == "Directly" ||
+                           (task.reason == "ReplacementStarted" &&
+                            (part.app.purges_directly || part.app.application_purge == "Directly"));
+    if (!eviction || eviction->is_cancelled_replacement || is_direct) {
       return true;
     }
     const ReplicasByCluster replacements =

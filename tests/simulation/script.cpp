@@ -1,9 +1,11 @@
 #include "tests/simulation/script.hpp"
 
 #include <array>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "core/operations/simulate/outage.hpp"
 #include "kubeio/base/text.hpp"
 #include "tests/simulation/random.hpp"
 
@@ -201,6 +203,28 @@ Script random_script(std::uint64_t seed) {
                   .lost_request = random.one_of({0, 0, 5}),
                   .lost_reply = random.one_of({0, 0, 10, 25}),
                   .crash = random.one_of({0, 0, 0, 3})};
+  return script;
+}
+
+Script beside_karmada(Script script) {
+  script.settings = core::stock_settings(fast_settings(true));
+  // This stands in for a ClusterTaintPolicy that gives an unready member a NoExecute taint.
+  script.settings.failover_eviction_timeout = fast_settings(true).failover_eviction_timeout;
+  script.is_karmada = true;
+  script.guards = std::exchange(script.cores, 1);
+  std::erase_if(script.incidents, [](const Incident& incident) {
+    return incident.action == Action::drain || incident.action == Action::detach ||
+           incident.action == Action::add_unsupported_field;
+  });
+  return script;
+}
+
+Script random_guard_script(std::uint64_t seed) {
+  Script script = beside_karmada(random_script(seed));
+  // Only a run without noise can show that `guard` is in time.
+  if (seed % 2 == 0) {
+    script.noise = {};
+  }
   return script;
 }
 

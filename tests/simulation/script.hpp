@@ -137,6 +137,10 @@ struct Script {
   std::uint64_t seed = 0;  ///< The seed of the noise and the delays.
   core::Settings settings;
   int cores = 1;  ///< The number of replicas of the core: 1 or 2.
+  /// The core and the agents follow Karmada's rules, and stand in for Karmada's own controllers.
+  bool is_karmada = false;
+  int guards =
+      0;  ///< The number of replicas of `guard`: 0, 1 or 2. The core's faults hit the first.
   std::vector<Member> members;
   std::vector<App> apps;
   std::vector<Incident> incidents;
@@ -148,6 +152,9 @@ inline constexpr const char* k_control_plane = "hub";
 /// Karmada's timings, shortened so that several failovers fit in a few minutes.
 [[nodiscard]] core::Settings fast_settings(bool failover);
 [[nodiscard]] Script random_script(std::uint64_t seed);
+/// Karmada's rules with `guard` beside them. No command runs in such a script.
+[[nodiscard]] Script beside_karmada(Script script);
+[[nodiscard]] Script random_guard_script(std::uint64_t seed);
 [[nodiscard]] std::string describe(const Incident& incident);
 
 }  // namespace simulation

@@ -43,6 +43,7 @@ const char* violation_text(Guarantee guarantee) {
 Simulation::Simulation(Script script, std::FILE* trace)
     : world(std::move(script), trace),
       m_auditor(world),
+      m_holds(world, m_auditor.history),
       m_members(world),
       m_apps(world.script.apps) {
   world.on_change = [this](const Change& change) { on_change(change); };
@@ -68,6 +69,9 @@ void Simulation::run_for(Duration duration) {
 std::optional<Violation> Simulation::finish() {
   run_for(m_last_incident - world.loop.now());
   world.end_noise();
+  if (world.script.is_karmada) {
+    m_members.end_application_failures();
+  }
   m_last_write = world.loop.now();
   const Time limit = world.loop.now() + k_convergence_timeout;
   while (!m_auditor.violation &&
@@ -90,6 +94,9 @@ std::optional<Violation> Simulation::finish() {
 
 void Simulation::on_change(const Change& change) {
   m_auditor.audit(change);
+  if (world.script.is_karmada) {
+    m_auditor.report(m_holds.audit(change));
+  }
   m_last_write = world.loop.now();
   if (++m_writes > k_max_writes) {
     m_auditor.report(Violation{Guarantee::convergence, "the writes never stop"});
@@ -176,7 +183,7 @@ void Simulation::set_fault(const Incident& incident, bool on) {
   switch (incident.action) {
     case Action::partition:
       world.network.set(Action::partition, {agent_of(server), k_control_plane}, on);
-      for (const char* client : {k_core, k_second_core, k_command}) {
+      for (const char* client : {k_core, k_second_core, k_guard, k_second_guard, k_command}) {
         world.network.set(Action::partition, {client, server}, on);
       }
       break;
@@ -184,7 +191,7 @@ void Simulation::set_fault(const Incident& incident, bool on) {
       world.network.set(Action::partition, {.server = server}, on);
       break;
     case Action::core_cut_off:
-      world.network.set(Action::partition, {k_core, k_control_plane}, on);
+      world.network.set(Action::partition, {world.process_under_test(), k_control_plane}, on);
       break;
     case Action::agent_down:
       if (on) {
@@ -296,9 +303,10 @@ void Simulation::apply_incident(const Incident& incident) {
   }
 }
 
-std::string describe(const Violation& violation, std::uint64_t seed) {
-  return fmt::format("seed {} {}: {}\n  replay it with: ./dev simulate --replay {}", seed,
-                     violation_text(violation.guarantee), violation.what, seed);
+std::string describe(const Violation& violation, std::uint64_t seed, bool has_guard) {
+  return fmt::format("seed {} {}: {}\n  replay it with: ./dev simulate {}--replay {}", seed,
+                     violation_text(violation.guarantee), violation.what,
+                     has_guard ? "--guard " : "", seed);
 }
 
 }  // namespace simulation

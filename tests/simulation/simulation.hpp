@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tests/simulation/auditor.hpp"
+#include "tests/simulation/hold_auditor.hpp"
 #include "tests/simulation/member_controllers.hpp"
 #include "tests/simulation/world.hpp"
 
@@ -47,6 +48,7 @@ class Simulation {
   void rerun_after_failure(Run run, const core::Error& error);
 
   Auditor m_auditor;
+  HoldAuditor m_holds;
   MemberControllers m_members;
   std::vector<App> m_apps;  ///< The applications, with the users' changes so far.
   std::deque<Run> m_due;
@@ -59,6 +61,7 @@ class Simulation {
 };
 
 /// Describes the violation, with the command that replays its seed.
-[[nodiscard]] std::string describe(const Violation& violation, std::uint64_t seed);
+[[nodiscard]] std::string describe(const Violation& violation, std::uint64_t seed,
+                                   bool has_guard = false);
 
 }  // namespace simulation

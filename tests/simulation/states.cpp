@@ -106,8 +106,10 @@ BindingSpec read_binding_spec(const std::optional<Object>& binding) {
       .replicas = integer_at(spec, "replicas"),
       .has_unsupported_field = has_unsupported_field(binding)};
   for (const Json* requirer : items_at(spec, "requiredBy")) {
+    Names& clusters = text_at(*requirer, "name") == "musterctl-guard" ? binding_spec.held_in_advance
+                                                                      : binding_spec.required_on;
     for (const Json* target : items_at(*requirer, "clusters")) {
-      binding_spec.required_on.push_back(text_at(*target, "name"));
+      clusters.push_back(text_at(*target, "name"));
     }
   }
   for (const Json* group : items_at(spec, "placement.clusterAffinities")) {
@@ -119,7 +121,8 @@ BindingSpec read_binding_spec(const std::optional<Object>& binding) {
   for (const Json* task : items_at(spec, "gracefulEvictionTasks")) {
     binding_spec.tasks[text_at(*task, "fromCluster")] = {
         text_at(*task, "reason"), text_at(*task, "purgeMode"),
-        kubeio::flag_at(*task, "suppressDeletion")};
+        kubeio::flag_at(*task, "suppressDeletion"),
+        text_at(*task, "producer") == "musterctl guard"};
   }
   return binding_spec;
 }

@@ -50,6 +50,7 @@ struct Task {
   std::string reason;
   std::string purge_mode;
   bool suppressed = false;
+  bool is_by_guard = false;
 
   bool operator==(const Task&) const = default;
 };
@@ -58,8 +59,9 @@ struct Task {
 struct BindingSpec {
   ReplicasByCluster targets;
   std::map<std::string, Task> tasks;
-  Names required_on;  ///< The clusters in `spec.requiredBy`, where the object's parents are.
-  Names allowed;      ///< The clusters that the binding's placement names.
+  Names required_on;      ///< The clusters in `spec.requiredBy`, where the object's parents are.
+  Names held_in_advance;  ///< The clusters in the entry that `guard` adds to `spec.requiredBy`.
+  Names allowed;          ///< The clusters that the binding's placement names.
   std::int64_t replicas = 0;
   bool has_unsupported_field = false;
 

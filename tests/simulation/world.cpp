@@ -7,6 +7,7 @@
 #include "core/api/hash.hpp"
 #include "core/controllers/manager/agent.hpp"
 #include "core/controllers/manager/manager.hpp"
+#include "core/operations/guard/guard.hpp"
 
 namespace simulation {
 
@@ -58,6 +59,16 @@ World::World(Script the_script, std::FILE* trace)
   if (script.cores > 1) {
     start(k_second_core);
   }
+  if (script.guards > 0) {
+    start(k_guard);
+  }
+  if (script.guards > 1) {
+    start(k_second_guard);
+  }
+}
+
+const char* World::process_under_test() const {
+  return script.is_karmada ? k_guard : k_core;
 }
 
 void World::start(const std::string& process) {
@@ -70,7 +81,13 @@ void World::start(const std::string& process) {
                                        .renew_deadline = 16s,
                                        .retry_period = 8s};
   if (process.starts_with(k_core)) {
-    core::start_controller_manager(*running.driver, loop, script.settings, election);
+    // `guard` would stand by if it saw musterctl's name in Karmada's Leases.
+    core::start_controller_manager(*running.driver, loop, script.settings,
+                                   script.is_karmada ? core::ElectionOptions() : election);
+    return;
+  }
+  if (process.starts_with(k_guard)) {
+    core::start_guard(*running.driver, loop, election, {});
     return;
   }
   const std::string member = process.substr(agent_of("").size());
@@ -129,7 +146,8 @@ std::optional<Network::Written> World::serve(const Network::Route& route,
   if (write.ref.type.kind == "Lease") {
     return result;
   }
-  if (route.client.starts_with(k_core) && m_crash.writes_left > 0 && --m_crash.writes_left == 0) {
+  if (route.client.starts_with(process_under_test()) && m_crash.writes_left > 0 &&
+      --m_crash.writes_left == 0) {
     stop(route.client, m_crash.lasts);
     return std::nullopt;
   }

@@ -55,8 +55,12 @@ class World {
   /// Lets the core's replicas make `writes` more writes, and kills the replica that makes the last
   /// one before it gets the reply. The replica restarts after `lasts`.
   void crash_core_after(int writes, Duration lasts) { m_crash = {writes, lasts}; }
+  /// The process that the core's faults hit: the core, or `guard` if the core stands in for
+  /// Karmada.
+  [[nodiscard]] const char* process_under_test() const;
   void end_noise();
 
+  [[nodiscard]] Time began() const { return m_began; }
   void log(const std::string& line);
   /// A hash of every line that has been logged, and of its time.
   [[nodiscard]] std::uint64_t hash() const { return m_hash; }
@@ -98,6 +102,8 @@ class World {
 
 inline constexpr const char* k_core = "core";
 inline constexpr const char* k_second_core = "core-2";
+inline constexpr const char* k_guard = "guard";
+inline constexpr const char* k_second_guard = "guard-2";
 inline constexpr const char* k_command = "command";
 
 [[nodiscard]] inline std::string agent_of(const std::string& member) {
