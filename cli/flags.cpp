@@ -58,7 +58,8 @@ const Flag* find_flag(const std::vector<Flag>& flags, std::string_view name) {
 }
 
 bool has_json_report(const Command& command) {
-  return find_flag(command.flags, "output") == nullptr;
+  const Flag* own = find_flag(command.flags, "output");
+  return own == nullptr || own->default_value == "text";
 }
 
 }  // namespace cli

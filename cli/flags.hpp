@@ -19,8 +19,7 @@ using Words = std::vector<std::string>;
 /// Returns the first flag with that long name, or null.
 [[nodiscard]] const Flag* find_flag(const std::vector<Flag>& flags, std::string_view name);
 
-/// Whether the command uses the global `-o` flag, so that `-o json` asks for a JSON report. `get`
-/// declares its own `-o`.
+/// Whether `-o json` asks for a JSON report. For `get` it asks for the objects instead.
 [[nodiscard]] bool has_json_report(const Command& command);
 
 }  // namespace cli

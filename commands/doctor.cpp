@@ -7,6 +7,7 @@
 
 #include "commands/printers/sanitize.hpp"
 #include "commands/util/completers.hpp"
+#include "commands/util/doctor_metrics.hpp"
 #include "commands/util/options.hpp"
 #include "commands/util/parallel.hpp"
 #include "kubeio/base/text.hpp"
@@ -25,6 +26,9 @@ Result<> check_doctor_flags(const Arguments& args) {
   const bool has_file = !args.text("cluster-kubeconfig").empty();
   if (args.flag("dry-run") && !args.flag("fix")) {
     return fail_usage("--dry-run needs --fix", "leave it out: without --fix, doctor only reads");
+  }
+  if (args.flag("fix") && args.text("output") == "prometheus") {
+    return fail_usage("--fix cannot be used with -o prometheus", "use -o json to see the fixes");
   }
   if (!args.text("cluster-context").empty() && !has_file) {
     return fail_usage("--cluster-context needs --cluster-kubeconfig");
@@ -136,6 +140,11 @@ Findings apply_fixes(core::Doctor& doctor, core::Diagnosis& diagnosis, bool dry_
   return fixed;
 }
 
+bool has_problem(const Findings& findings) {
+  return std::any_of(findings.begin(), findings.end(),
+                     [](const Finding& one) { return one.is_problem(); });
+}
+
 Result<Report> run_doctor(Context& context) {
   const Arguments& args = context.args;
   const std::string name = args.positional.empty() ? "" : args.positional[0];
@@ -154,8 +163,15 @@ Result<Report> run_doctor(Context& context) {
       .stuck_after = args.duration("stuck-after"),
       .member_timeout = args.duration("member-timeout"),
       .control_plane_timeout = args.duration("timeout")};
-  core::Doctor doctor(context.loop, context.connect, context.console.progress(), options);
+  core::Doctor doctor(context.loop, context.driver(), context.connect, context.console.progress(),
+                      options);
   auto diagnosis = doctor.diagnose();
+  if (args.text("output") == "prometheus") {
+    context.console.print(doctor_metrics(diagnosis, context.loop.now()));
+    return diagnosis.map([](const core::Diagnosis& found) {
+      return Report{.found_trouble = has_problem(found.findings)};
+    });
+  }
   if (!diagnosis) {
     return fail(diagnosis.error());
   }
@@ -176,8 +192,7 @@ Result<Report> run_doctor(Context& context) {
   const Findings& findings = diagnosis->findings;
   add_findings(findings, context.console.hints(), report.lines);
   report.lines.push_back(summary_line(*diagnosis));
-  report.found_trouble = std::any_of(findings.begin(), findings.end(),
-                                     [](const Finding& one) { return one.is_problem(); });
+  report.found_trouble = has_problem(findings);
   report.fields =
       kubeio::Object(kubeio::Json{{"findings", findings_json(findings, context.console.hints())},
                                   {"fixed", findings_json(fixed, context.console.hints())},
@@ -201,11 +216,14 @@ Command doctor_command() {
           "Each finding has an ID, a severity, the evidence, and a command that fixes it. Anything "
           "that cannot be read is reported as a warning. The exit code is 5 if any finding is a "
           "warning or worse.\n\n"
-          "A push member is reached with the credentials that the control plane stores. A pull "
-          "member is reached only with --cluster-kubeconfig. Nothing is changed without --fix.",
+          "A push member is reached with the credentials that the control plane stores. So is a "
+          "pull "
+          "member's agent, if that works, but the rest of a pull member needs "
+          "--cluster-kubeconfig. Nothing is changed without --fix.",
       .examples = {{"Check the fleet", "doctor"},
                    {"Check a pull member, on the control plane and on the member itself",
                     "doctor edge-1 --cluster-kubeconfig edge-1.yaml"},
+                   {"Write the findings as Prometheus metrics", "doctor -o prometheus"},
                    {"See what --fix would change", "doctor --fix --dry-run"}},
       .flags = {karmada_context_flag(),
                 cluster_kubeconfig_flag("A member's kubeconfig, to check that member directly"),
@@ -217,7 +235,12 @@ Command doctor_command() {
                  "How long a deletion may take before it is reported as stuck"},
                 {"member-timeout", Type::duration, "5s",
                  "How long to wait for a member that does not respond"},
-                {"timeout", Type::duration, "2m", "How long reading the control plane may take"}},
+                {"timeout", Type::duration, "2m", "How long reading the control plane may take"},
+                {.name = "output",
+                 .default_value = "text",
+                 .help = "The output format",
+                 .shorthand = 'o',
+                 .choices = {"text", "json", "prometheus"}}},
       .complete = member_names(),
       .run = run_doctor};
 }

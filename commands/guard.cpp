@@ -30,6 +30,7 @@ Result<Report> keep_guarding(Context& context) {
   }
   daemon.driver().connect(core::k_control_plane, control_plane->connection);
   daemon.export_held_evictions();
+  daemon.export_diagnosis(control_plane->connection);
   return daemon.run(
       core::start_guard(daemon.driver(), context.loop, *election, {.only_reports = dry_run}),
       {core::kinds::k_cluster});
@@ -61,7 +62,7 @@ Command guard_command() {
       .flags = daemon_flags(
           {karmada_context_flag(),
            bool_flag("release", "End every hold that can be ended without a loss, and exit"),
-           wait_flag("1m", "How long --release may take"), dry_run_flag()}),
+           wait_flag("1m", "How long --release may take"), dry_run_flag(), doctor_interval_flag()}),
       .run = run_guard};
 }
 

@@ -16,6 +16,7 @@ std::vector<Flag> reconcile_flags() {
       bool_flag("watch", "Keep running, until SIGTERM or SIGINT", 'w'),
       wait_flag("1m", "How long to wait for convergence; not allowed with --watch"),
       dry_run_flag(),
+      doctor_interval_flag(),
       bool_flag(
           "allow-unsupported",
           "Run even if the control plane uses features that musterctl does not support, and ignore "
@@ -78,6 +79,7 @@ Result<Report> watch(Context& context, const kubeio::Connection& control_plane,
   }
   daemon.driver().connect(core::k_control_plane, control_plane);
   daemon.export_held_evictions();
+  daemon.export_diagnosis(control_plane);
   return daemon.run(
       core::start_controller_manager(daemon.driver(), context.loop, settings, election),
       {core::kinds::k_cluster});

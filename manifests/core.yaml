@@ -201,6 +201,31 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: musterctl-core}
 subjects: [{kind: ServiceAccount, name: musterctl-core, namespace: karmada-system}]
 ---
+# What doctor's checks read besides, for the metrics. With --doctor-interval=0 this is not needed.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: musterctl-core-doctor
+  labels: {musterctl.karmada.io/part: access}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings, clusterroles, clusterrolebindings]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: musterctl-core-doctor
+  labels: {musterctl.karmada.io/part: access}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: musterctl-core-doctor}
+subjects: [{kind: ServiceAccount, name: musterctl-core, namespace: karmada-system}]
+---
 # It needs no permission in the cluster that hosts it.
 apiVersion: apps/v1
 kind: Deployment

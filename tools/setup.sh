@@ -19,12 +19,21 @@ fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(git python3 clang-format clang-tidy shellcheck mypy)
 ruff_version=0.16
 
+as_root() {
+  if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+# One broken source fails the update, and need not matter to what is installed next.
+update_package_lists() {
+  as_root apt-get update -qq || say "apt-get update failed; going on with the old lists"
+}
+
 need_packages() {
   if ! have dpkg-query || ! have apt-get; then
     say "This is not Debian or Ubuntu, so install your system's counterparts of: $*"
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     if [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$package" 2>/dev/null) != \
       installed* ]]; then
@@ -34,13 +43,10 @@ need_packages() {
   [[ ${#missing[@]} -gt 0 ]] || return 0
 
   say "Installing with apt-get: ${missing[*]}"
-  if [[ $EUID -ne 0 ]]; then
-    have sudo || die "there is no sudo; as root, run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
-  # One broken source fails the update, and need not matter to the install.
-  "${as_root[@]}" apt-get update -qq || say "apt-get update failed; going on with the old lists"
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  [[ $EUID -eq 0 ]] || have sudo ||
+    die "there is no sudo; as root, run: apt-get install ${missing[*]}"
+  update_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --yes --no-install-recommends "${missing[@]}"
 }
 
@@ -70,4 +76,23 @@ need_helm() {
   conda_create "$PWD/.tools/helm" kubernetes-helm
   mkdir -p .tools/bin
   ln -sf ../helm/bin/helm .tools/bin/helm
+}
+
+# The tests of the alert rules run promtool. Its package is only unpacked, because installing the
+# package would start a Prometheus server.
+need_promtool() {
+  if PATH=$PATH:$PWD/.tools/bin have promtool; then
+    return
+  fi
+  have apt-get || die "the tests need promtool, which comes with Prometheus; install it"
+  say "Unpacking promtool into .tools/"
+  update_package_lists
+  local package=prometheus scratch
+  if apt-cache show promtool 2>/dev/null | grep -q '^Filename:'; then
+    package=promtool # Newer releases of Debian have split it off.
+  fi
+  scratch=$(mktemp -d)
+  (cd "$scratch" && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb .)
+  install -D "$scratch/usr/bin/promtool" .tools/bin/promtool
+  rm -rf "$scratch"
 }

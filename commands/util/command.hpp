@@ -170,7 +170,8 @@ struct Command {
   /// Each example is a comment and a command line without the program's name.
   std::vector<std::pair<std::string, std::string>> examples;
   /// The command's own flags. The global flags, such as `--kubeconfig`, are added to them. A
-  /// command that declares no `output` flag gets `-o text|json`.
+  /// command that declares no `output` flag gets `-o text|json`. One whose own `output` flag
+  /// defaults to `text` keeps both formats.
   std::vector<Flag> flags;
   bool hidden = false;
   int request_log_level = 1;  ///< The lowest `-v` at which API requests are logged.

@@ -87,6 +87,11 @@ std::string host_name() {
 
 }  // namespace
 
+Flag doctor_interval_flag() {
+  return {"doctor-interval", Type::duration, "5m",
+          "How often the leader runs doctor's checks for /metrics; 0 disables them"};
+}
+
 std::vector<Flag> daemon_flags(std::vector<Flag> own) {
   const std::vector<Flag> shared = {
       {"leader-elect", Type::boolean, "true",

@@ -11,6 +11,9 @@
 // their defaults are those of karmada-controller-manager and karmada-agent.
 namespace commands {
 
+/// For the commands that call `Daemon::export_diagnosis`.
+[[nodiscard]] Flag doctor_interval_flag();
+
 /// Returns the command's `own` flags, followed by those of every long-running command: leader
 /// election, and the health and metrics addresses.
 [[nodiscard]] std::vector<Flag> daemon_flags(std::vector<Flag> own);

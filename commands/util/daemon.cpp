@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "commands/util/doctor_metrics.hpp"
 #include "commands/util/wording.hpp"
 #include "core/api/cluster.hpp"
 #include "core/api/kinds.hpp"
@@ -38,7 +39,11 @@ Daemon::Daemon(Context& context)
 Result<> Daemon::listen() {
   kubeio::Pages health{{"/healthz", [] { return kubeio::Page{.body = "ok\n"}; }},
                        {"/readyz", [this] { return readiness(); }}};
-  kubeio::Pages metrics_pages{{"/metrics", [this] { return metrics(); }}};
+  kubeio::Pages metrics_pages{{"/metrics", [this] {
+                                 m_is_diagnosis_due = m_diagnosed && is_leading() &&
+                                                      m_context.loop.now() >= m_next_diagnosis;
+                                 return metrics();
+                               }}};
   if (m_context.args.text(k_health_flag) == m_context.args.text(k_metrics_flag)) {
     health.merge(metrics_pages);
     return listen_on(k_health_flag, health);
@@ -88,19 +93,53 @@ void Daemon::export_held_evictions() {
   });
 }
 
+void Daemon::export_diagnosis(const kubeio::Connection& control_plane) {
+  if (m_context.args.duration("doctor-interval") > kubeio::Duration::zero()) {
+    m_diagnosed = control_plane;
+  }
+}
+
+bool Daemon::is_leading() const {
+  return m_election && m_election->is_leader_at(m_context.loop.now());
+}
+
+bool Daemon::diagnose() {
+  // The controllers keep running meanwhile, since the checks wait on the same event loop.
+  const auto diagnosis = core::Doctor(m_context.loop, m_driver, m_context.connect, *this,
+                                      {.control_plane = *m_diagnosed})
+                             .diagnose();
+  if (!diagnosis && diagnosis.error().kind == ErrorKind::interrupted) {
+    return false;
+  }
+  if (!diagnosis) {
+    log("doctor's checks have failed: " +
+        log_message(diagnosis.error(), m_context.console.hints()));
+  }
+  m_doctor_metrics = doctor_metrics(diagnosis, m_context.loop.now());
+  m_next_diagnosis = m_context.loop.now() + m_context.args.duration("doctor-interval");
+  m_is_diagnosis_due = false;
+  return true;
+}
+
 Report Daemon::run(const std::shared_ptr<core::LeaderElector>& election,
                    const kubeio::Query& clusters) {
   m_driver.start("readiness",
                  [this, clusters](core::View& view) { return observe(view, clusters); });
-  const auto has_changed = [&] {
-    return election->is_leader_at(m_context.loop.now()) != m_leading;
-  };
-  while (m_context.loop.run_until(has_changed)) {
-    m_leading = !m_leading;
-    log(m_leading ? "leading"
-                  : "no longer leading: writing nothing until the Leases are acquired again");
+  m_election = election;
+  bool was_leading = false;
+  while (
+      m_context.loop.run_until([&] { return is_leading() != was_leading || m_is_diagnosis_due; })) {
+    if (is_leading() != was_leading) {
+      was_leading = !was_leading;
+      log(was_leading ? "leading"
+                      : "no longer leading: writing nothing until the Leases are acquired again");
+      m_doctor_metrics.clear();
+      m_next_diagnosis = {};
+    } else if (m_is_diagnosis_due && !diagnose()) {
+      break;
+    }
   }
-  m_leading = false;
+  m_election = nullptr;
   m_not_ready_reason = "stopping";
   static_cast<void>(m_driver.run(core::Job{"shutdown", {election->step_down()}}));
   log("stopped");
@@ -140,7 +179,7 @@ kubeio::Page Daemon::metrics() const {
   return {
       .body =
           metric_family("musterctl_leader", "gauge", "Whether this replica is the leader.",
-                        {{"", m_leading ? 1 : 0}}) +
+                        {{"", is_leading() ? 1 : 0}}) +
           metric_family(
               "musterctl_waits", "gauge",
               "Number of conditions that controllers are waiting for, including failing writes.",
@@ -159,15 +198,18 @@ kubeio::Page Daemon::metrics() const {
                      "musterctl_held_evictions", "gauge",
                      "Number of copies that are held on a cluster that they should leave.",
                      *m_held_evictions)
-               : "")};
+               : "") +
+          m_doctor_metrics};
 }
 
 void Daemon::log(const std::string& line) {
   m_context.console.say(kubeio::format_time(m_context.loop.now()) + " " + line);
 }
 
-void Daemon::phase_started(const std::string& /*task*/, const std::string& title) {
-  log(title);
+void Daemon::phase_started(const std::string& task, const std::string& title) {
+  if (task != core::k_doctor_task) {
+    log(title);
+  }
 }
 
 void Daemon::step_done(const std::string& /*task*/, const core::Step& step) {

@@ -28,6 +28,10 @@ class Daemon final : public core::Progress {
   [[nodiscard]] Result<> listen();
   /// Adds the held evictions of every binding to the metrics. Call it before `run`.
   void export_held_evictions();
+  /// Adds doctor's findings and the credentials' expiries to the leader's metrics. The checks run
+  /// again after `--doctor-interval`, but only if the metrics have been read since. Call it before
+  /// `run`.
+  void export_diagnosis(const kubeio::Connection& control_plane);
   /// Runs until a signal arrives, and then releases the leader election Leases. The metrics show
   /// the readiness of the Clusters that match `clusters`, and `/readyz` fails while they cannot be
   /// read.
@@ -49,11 +53,18 @@ class Daemon final : public core::Progress {
   [[nodiscard]] Result<> listen_on(const std::string& flag, const kubeio::Pages& pages);
   [[nodiscard]] kubeio::Page readiness() const;
   [[nodiscard]] kubeio::Page metrics() const;
+  [[nodiscard]] bool is_leading() const;
+  /// Returns false if a signal has arrived.
+  [[nodiscard]] bool diagnose();
   [[nodiscard]] core::Plan observe(core::View& view, const kubeio::Query& clusters);
 
   Context& m_context;
   core::WriteHealth m_write_health;
-  bool m_leading = false;
+  std::shared_ptr<core::LeaderElector> m_election;  ///< Set while `run` takes part in the election.
+  std::optional<kubeio::Connection> m_diagnosed;    ///< Set by `export_diagnosis`.
+  kubeio::Time m_next_diagnosis;
+  bool m_is_diagnosis_due = false;
+  std::string m_doctor_metrics;
   /// Why `/readyz` fails, apart from failing writes.
   std::optional<std::string> m_not_ready_reason = "starting";
   bool m_lacks_bindings = false;  ///< `export_held_evictions` cannot list the bindings.

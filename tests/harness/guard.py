@@ -4,22 +4,29 @@ import base64
 import json
 import re
 
-from harness.api import Api
+from harness.api import Api, Object
+from harness.lifecycle import plain
+from harness.propagation import POLICIES
 from harness.runner import NO_PORTS, ROOT, Program, Running
 from harness.waiting import eventually
 
 
-def start_guard(hub: Api, musterctl: Program, *args: str, leads: bool = True) -> Running:
-    access = ("-f", ROOT / "manifests/guard.yaml", "-l", "musterctl.karmada.io/part=access")
+def write_access(hub: Api, musterctl: Program, component: str) -> None:
+    """Applies the roles of "guard" or "core", and writes a kubeconfig file of that name."""
+    access = ("-f", ROOT / f"manifests/{component}.yaml", "-l", "musterctl.karmada.io/part=access")
     hub.kubectl("apply", *access).ok()
 
     def token() -> str:
-        secret = hub.get("Secret", "musterctl-guard-token", "karmada-system") or {}
+        secret = hub.get("Secret", f"musterctl-{component}-token", "karmada-system") or {}
         return base64.b64decode(secret["data"]["token"]).decode()
 
     config = hub.config()
     config["users"][0]["user"] = {"token": eventually(token)}
-    (musterctl.home / "guard").write_text(json.dumps(config))
+    (musterctl.home / component).write_text(json.dumps(config))
+
+
+def start_guard(hub: Api, musterctl: Program, *args: str, leads: bool = True) -> Running:
+    write_access(hub, musterctl, "guard")
     guard = musterctl.start("guard", "--kubeconfig=guard", *(args or NO_PORTS))
     guard.wait_for("Z leading" if leads else "it is held by")
     return guard
@@ -30,6 +37,20 @@ def stop_guard(guard: Running) -> str:
     log = guard.stop().ok().stderr
     assert not re.findall(r".*(?:forbidden|internal error).*", log)
     return log
+
+
+def taint_policy() -> Object:
+    """A ClusterTaintPolicy that gives each member a NoExecute taint while it is not Ready."""
+
+    def ready(*values: str) -> list[Object]:
+        return [{"conditionType": "Ready", "operator": "In", "statusValues": list(values)}]
+
+    spec = {
+        "addOnConditions": ready("False", "Unknown"),
+        "removeOnConditions": ready("True"),
+        "taints": [{"key": "outage", "effect": "NoExecute"}],
+    }
+    return plain("ClusterTaintPolicy", "outage", apiVersion=POLICIES, spec=spec)
 
 
 def holds(hub: Api) -> dict[str, list[str]]:

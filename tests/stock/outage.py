@@ -3,8 +3,9 @@ member's objects.
 """
 
 from harness import Api, condition, eventually
+from harness.guard import taint_policy
 from harness.lifecycle import deployment, is_ready, plain
-from harness.propagation import POLICIES, on, place, service, works
+from harness.propagation import on, place, service, works
 from harness.workloads import never_starting
 from stock.lab import restart_core
 from stock.test_takeover import attach, lifeline
@@ -27,24 +28,21 @@ def app(name, replicas=1, **pod):
     return template
 
 
+def attach_with_taint_policy(fleet, mode):
+    """Attaches both members. Each gets a NoExecute taint while it is not Ready."""
+    hub, (member1, member2) = fleet.hub, fleet.members
+    restart_core(fleet)
+    attach(fleet, member1, mode)
+    attach(fleet, member2, "push")
+    hub.apply(taint_policy())
+
+
 def furnish(fleet, mode):
     """Attaches both members and propagates the workloads. The Deployments never become healthy, and
     Karmada always counts a ConfigMap as healthy.
     """
     hub, (member1, member2) = fleet.hub, fleet.members
-    restart_core(fleet)
-    attach(fleet, member1, mode)
-    attach(fleet, member2, "push")
-
-    def ready(*values):
-        return [{"conditionType": "Ready", "operator": "In", "statusValues": list(values)}]
-
-    spec = {
-        "addOnConditions": ready("False", "Unknown"),
-        "removeOnConditions": ready("True"),
-        "taints": [{"key": "outage", "effect": "NoExecute"}],
-    }
-    hub.apply(plain("ClusterTaintPolicy", "outage", apiVersion=POLICIES, spec=spec))
+    attach_with_taint_policy(fleet, mode)
     pinned, both = on("member1"), on("member1", "member2")
     place(hub, pinned, config("graceful"), service("graceful"), app("graceful"))
     place(hub, pinned, config("direct"), app("direct"), failover=DIRECTLY)

@@ -71,7 +71,7 @@ def test_what_an_outage_has_set_up_is_found_and_mended(fleet, hub, member1, must
     assert "cluster member1: leaving" in tree and "times out in" in tree, tree
 
     set_taints(hub, "member1", *own)
-    assert set(found("--fix")) == {"agent-dead", "cluster-not-ready"}
+    assert set(found("--fix")) == {"agent-dead", "agent-stopped", "cluster-not-ready"}
     scale_agent(1)
     eventually(lambda: is_ready(hub, "member1"), "the return", 120)
     await_health(musterctl, hub)
@@ -115,3 +115,15 @@ def test_what_karmadactl_attaches_is_healthy_and_what_it_leaves_is_not(
     await_health(musterctl, hub)
     former = doctor(musterctl, hub, "member1", "--cluster-kubeconfig", member1.kubeconfig)
     assert "reset member1" in trouble(former)["leftover-credentials", "member1"]["mend"]
+
+
+def test_an_agent_is_checked_through_the_cluster_proxy(fleet, hub, member1, musterctl):
+    def found():
+        return set(trouble(doctor(musterctl, hub)))
+
+    fleet.register(member1, "--cert-expiration-seconds=86400")
+    eventually(lambda: found() == {("credentials-expiring", "member1")})
+    hub.patch("Secret", "member1", {"data": {"token": "cmV2b2tlZA=="}}, "karmada-cluster")
+    eventually(lambda: found() == {("credentials-expiring", "member1")})
+    hub.patch("Secret", "member1-impersonator", {"data": {"token": "eA=="}}, "karmada-cluster")
+    eventually(lambda: not found())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/operations/doctor/expiry.hpp"
 #include "core/operations/doctor/snapshot.hpp"
 
 // The `doctor` checks that need only the control plane. Each check appends to `findings`, and takes
@@ -24,7 +25,7 @@ void check_removals(const Snapshot& snapshot, const DoctorOptions& options, Find
 /// Checks that the members' tokens and CAs on the control plane exist and are not about to expire,
 /// without trying them on the member. Also reports bootstrap tokens that are still valid.
 void check_stored_credentials(const Snapshot& snapshot, const DoctorOptions& options,
-                              Findings& findings);
+                              Findings& findings, Expiries& expiries);
 /// Reports Secrets, RBAC objects, Leases and execution namespaces that former members have left on
 /// the control plane.
 void check_leftovers(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings);

@@ -8,7 +8,7 @@ namespace core {
 namespace {
 
 void check_stored(const Snapshot& snapshot, const Cluster& cluster, const ObjectRef& ref,
-                  Findings& findings) {
+                  Findings& findings, Expiries& expiries) {
   const auto secret = snapshot.secret(ref);
   const auto about = [&](const char* evidence) {
     return Finding{checks::k_missing_credentials, cluster.name, describe(ref), evidence,
@@ -24,22 +24,40 @@ void check_stored(const Snapshot& snapshot, const Cluster& cluster, const Object
   if (kubeio::trim(token).empty()) {
     findings.push_back(about("it holds no token"));
   }
-  check_expiry(token_validity(token), snapshot.now, about("its token"), findings);
-  check_expiry(bundle_validity(secret->secret_data("caBundle")), snapshot.now,
-               about("the member's CA"), findings);
+  const auto check = [&](const std::optional<Validity>& validity, const char* type,
+                         const char* name) {
+    record_expiry(validity, {cluster.name, describe(ref), type}, expiries);
+    check_expiry(validity, snapshot.now, about(name), findings);
+  };
+  check(token_validity(token), "token", "its token");
+  check(bundle_validity(secret->secret_data("caBundle")), "ca", "the member's CA");
+}
+
+/// The credentials with which this process reaches the control plane. They get no finding, because
+/// a person's credentials are often short-lived on purpose.
+void record_own_credentials(const Connection& connection, Expiries& expiries) {
+  const auto record = [&](const std::optional<Validity>& validity, const char* type) {
+    record_expiry(validity, {k_control_plane.cluster, "--kubeconfig", type}, expiries);
+  };
+  record(leaf_validity(connection.client_certificate), "certificate");
+  record(bundle_validity(connection.ca), "ca");
+  if (connection.token_file.empty()) {  // Whoever writes a token file renews the token.
+    record(token_validity(connection.token.reveal()), "token");
+  }
 }
 
 }  // namespace
 
 void check_stored_credentials(const Snapshot& snapshot, const DoctorOptions& options,
-                              Findings& findings) {
+                              Findings& findings, Expiries& expiries) {
+  record_own_credentials(options.control_plane, expiries);
   for (const Cluster& cluster : snapshot.fleet) {
     if (!options.covers(cluster.name) || cluster.object.is_terminating()) {
       continue;
     }
     for (const auto& ref : {cluster.secret, cluster.impersonator_secret}) {
       if (ref) {
-        check_stored(snapshot, cluster, *ref, findings);
+        check_stored(snapshot, cluster, *ref, findings, expiries);
       }
     }
     if (cluster.mode == SyncMode::push && (!cluster.secret || cluster.api_endpoint.empty())) {
@@ -51,6 +69,10 @@ void check_stored_credentials(const Snapshot& snapshot, const DoctorOptions& opt
   }
   for (const Object& secret : snapshot.bootstrap_tokens) {
     const auto stored = read_token(secret);
+    if (stored && stored->expires) {
+      expiries.push_back({k_control_plane.cluster, describe(secret.ref(kinds::k_secret)),
+                          "bootstrap-token", *stored->expires});
+    }
     if (stored && stored->expires.value_or(Time::max()) > snapshot.now) {
       findings.push_back(
           {checks::k_bootstrap_token, k_control_plane.cluster,

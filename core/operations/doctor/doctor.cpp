@@ -9,7 +9,6 @@
 namespace core {
 namespace {
 
-constexpr const char* k_doctor_task = "doctor";
 /// Inspecting a member takes a few file descriptors, and a shell often allows only 1,024.
 constexpr std::size_t k_max_concurrent_inspections = 96;
 /// Inspecting one member may take this many times `--member-timeout` in all.
@@ -45,18 +44,18 @@ Finding timeout_finding(const MemberToInspect& member, Duration timeout) {
 class InspectionTask {
  public:
   InspectionTask(kubeio::Loop& loop, const kubeio::Connector& connector, const Snapshot& snapshot,
-                 const DoctorOptions& options, MemberToInspect member, Findings& findings)
+                 const DoctorOptions& options, MemberToInspect member, MemberReport& report)
       : m_member(std::move(member)), m_driver(loop, connector, m_no_progress) {
     const Duration timeout = options.member_timeout * k_inspection_timeout_factor;
     m_driver.start(m_member.name, [&, this, timeout, limit = loop.now() + timeout](View& view) {
-      Findings found = inspect_member(view, snapshot, options, m_member);
+      MemberReport found = inspect_member(view, snapshot, options, m_member);
       if (view.has_pending_reads()) {
         if (view.now() < limit) {
           return Plan{.requeue_at = limit};
         }
-        found.push_back(timeout_finding(m_member, timeout));
+        found.findings.push_back(timeout_finding(m_member, timeout));
       }
-      findings = std::move(found);
+      report = std::move(found);
       m_has_findings = true;
       return Plan();
     });
@@ -79,11 +78,11 @@ class InspectionTask {
 /// Appends the findings from the members. For a dead agent or an orphan Work they replace the
 /// finding from the control plane, since only the member shows which Deployment runs the agent, and
 /// which volumes the Work's object owns.
-void add_member_findings(const std::map<std::string, Findings>& inspected, Findings& findings) {
+void add_member_findings(const std::map<std::string, MemberReport>& inspected, Findings& findings) {
   Findings inside;
   std::unordered_set<std::string> replaced;
   for (const auto& [name, found] : inspected) {
-    for (const Finding& finding : found) {
+    for (const Finding& finding : found.findings) {
       inside.push_back(finding);
       if (finding.is(checks::k_dead_agent) || finding.is(checks::k_orphan_work)) {
         replaced.insert(finding.key());
@@ -96,17 +95,17 @@ void add_member_findings(const std::map<std::string, Findings>& inspected, Findi
 
 }  // namespace
 
-Doctor::Doctor(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress,
+Doctor::Doctor(kubeio::Loop& loop, Driver& driver, kubeio::Connector connector, Progress& progress,
                DoctorOptions options)
     : m_loop(loop),
       m_connector(std::move(connector)),
       m_progress(progress),
       m_options(std::move(options)),
-      m_driver(loop, m_connector, progress) {
+      m_driver(driver) {
   m_driver.connect(k_control_plane, m_options.control_plane);
 }
 
-Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& inspected) {
+Result<> Doctor::inspect_members(const Snapshot& snapshot, ReportsByMember& inspected) {
   std::vector<std::string> names;
   if (m_options.name.empty()) {
     for (const Cluster& cluster : snapshot.fleet) {
@@ -120,9 +119,9 @@ Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& ins
   const auto has_ended = [](const InspectionTask& task) { return task.has_ended(); };
   for (auto next = names.begin(); next != names.end() || !tasks.empty();) {
     for (; next != names.end() && tasks.size() < k_max_concurrent_inspections; ++next) {
-      Findings& findings = inspected[*next];
-      if (auto member = prepare_inspection(snapshot, m_options, *next, findings)) {
-        tasks.emplace_back(m_loop, m_connector, snapshot, m_options, std::move(*member), findings);
+      MemberReport& report = inspected[*next];
+      if (auto member = prepare_inspection(snapshot, m_options, *next, report.findings)) {
+        tasks.emplace_back(m_loop, m_connector, snapshot, m_options, std::move(*member), report);
       }
     }
     if (!tasks.empty() &&
@@ -139,7 +138,7 @@ Result<> Doctor::inspect_members(const Snapshot& snapshot, FindingsByMember& ins
   return {};
 }
 
-Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
+Result<Diagnosis> Doctor::run_checks(ReportsByMember& inspected) {
   std::optional<Snapshot> snapshot;
   Findings findings;
   const auto read = [&](View& view) { return take_snapshot(view, m_options, snapshot); };
@@ -163,9 +162,11 @@ Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
     return fail(outcome.errors.front());
   }
   for (const auto check : {check_removals, check_clusters, check_scheduling, check_works,
-                           check_guard_holds, check_stored_credentials, check_leftovers}) {
+                           check_guard_holds, check_leftovers}) {
     check(*snapshot, m_options, findings);
   }
+  Expiries expiries;
+  check_stored_credentials(*snapshot, m_options, findings, expiries);
   if (m_options.inspects_members) {
     m_progress.phase_started(k_doctor_task, "Checking the members");
     const auto done = inspect_members(*snapshot, inspected);
@@ -180,6 +181,9 @@ Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
                         hints::musterctl({"doctor"})});
   }
   add_member_findings(inspected, findings);
+  for (const auto& [member, report] : inspected) {
+    expiries.insert(expiries.end(), report.expiries.begin(), report.expiries.end());
+  }
 
   const std::string& name = m_options.name;
   const bool is_attached = snapshot->cluster(name) != nullptr;
@@ -198,6 +202,7 @@ Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
         return finding.is(checks::k_wrong_cluster_id) && finding.object == k_member_kubeconfig_flag;
       });
   return Diagnosis{.findings = std::move(findings),
+                   .expiries = std::move(expiries),
                    .given_member = is_wrong_kubeconfig ? "" : snapshot->given_member,
                    .clusters = name.empty() ? snapshot->fleet.size() : (is_attached ? 1U : 0U),
                    .works = snapshot->works ? snapshot->works->size() : 0,
@@ -205,7 +210,7 @@ Result<Diagnosis> Doctor::run_checks(FindingsByMember& inspected) {
 }
 
 Result<Diagnosis> Doctor::diagnose() {
-  FindingsByMember inspected;
+  ReportsByMember inspected;
   auto diagnosis = run_checks(inspected);
   std::unordered_set<std::string> unconfirmed;
   for (const Finding& finding : diagnosis ? diagnosis->findings : Findings()) {
@@ -218,7 +223,8 @@ Result<Diagnosis> Doctor::diagnose() {
       return fail(kubeio::interrupted_error());
     }
     std::erase_if(inspected, [](const auto& entry) {
-      return std::any_of(entry.second.begin(), entry.second.end(), needs_confirming);
+      const Findings& findings = entry.second.findings;
+      return std::any_of(findings.begin(), findings.end(), needs_confirming);
     });
     diagnosis = run_checks(inspected);
   }

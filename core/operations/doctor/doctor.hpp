@@ -1,15 +1,20 @@
 #pragma once
 
 #include "core/engine/driver/driver.hpp"
+#include "core/operations/doctor/member_checks.hpp"
 #include "core/operations/doctor/snapshot.hpp"
 
 // The entry point of `doctor`: runs every check on the control plane and the members, and applies
 // the automatic fixes. karmadactl has no counterpart.
 namespace core {
 
+/// The name under which `Progress` hears of the checks.
+inline constexpr const char* k_doctor_task = "doctor";
+
 /// The findings of one run of the checks, and how many objects were checked.
 struct Diagnosis {
   Findings findings;  ///< Sorted so that the remedies are safe to apply from first to last.
+  Expiries expiries;
   /// The member that `--cluster-kubeconfig` is for. Empty if the kubeconfig has turned out to point
   /// to a different cluster.
   std::string given_member;
@@ -21,7 +26,9 @@ struct Diagnosis {
 /// Runs the checks and the fixes of `doctor`.
 class Doctor {
  public:
-  Doctor(kubeio::Loop& loop, kubeio::Connector connector, Progress& progress,
+  /// `driver` reads the control plane, so a process that runs controllers lists nothing a second
+  /// time. `connector` reaches the members.
+  Doctor(kubeio::Loop& loop, Driver& driver, kubeio::Connector connector, Progress& progress,
          DoctorOptions options);
 
   /// Runs the checks, and writes nothing. If a finding may be transient, the checks run again after
@@ -35,18 +42,18 @@ class Doctor {
   [[nodiscard]] Outcome apply_fixes(const Findings& findings);
 
  private:
-  /// The findings of each member that has been inspected, by the member's name.
-  using FindingsByMember = std::map<std::string, Findings>;
+  /// The members that have been inspected, by name.
+  using ReportsByMember = std::map<std::string, MemberReport>;
 
   /// Runs every check once. Members that are already in `inspected` are not inspected again.
-  [[nodiscard]] Result<Diagnosis> run_checks(FindingsByMember& inspected);
-  [[nodiscard]] Result<> inspect_members(const Snapshot& snapshot, FindingsByMember& inspected);
+  [[nodiscard]] Result<Diagnosis> run_checks(ReportsByMember& inspected);
+  [[nodiscard]] Result<> inspect_members(const Snapshot& snapshot, ReportsByMember& inspected);
 
   kubeio::Loop& m_loop;
   kubeio::Connector m_connector;
   Progress& m_progress;
   DoctorOptions m_options;
-  Driver m_driver;
+  Driver& m_driver;
   bool m_knows_name = false;
 };
 

@@ -37,6 +37,14 @@ std::optional<Validity> bundle_validity(std::string_view pem) {
   return Validity{last->not_before, last->not_after};
 }
 
+void record_expiry(const std::optional<Validity>& validity, CredentialExpiry credential,
+                   Expiries& expiries) {
+  if (validity) {
+    credential.time = validity->until;
+    expiries.push_back(std::move(credential));
+  }
+}
+
 void check_expiry(const std::optional<Validity>& validity, Time now, Finding about,
                   Findings& findings) {
   constexpr Duration k_week = std::chrono::days(7);

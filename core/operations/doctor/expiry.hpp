@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/operations/doctor/finding.hpp"
 
@@ -14,6 +15,21 @@ struct Validity {
   Time from;
   Time until;
 };
+
+/// When one credential expires, however far off that is.
+struct CredentialExpiry {
+  std::string cluster;
+  std::string object;     ///< Where the credential is stored.
+  const char* type = "";  ///< "token", "bootstrap-token", "certificate" or "ca".
+  Time time;
+};
+
+using Expiries = std::vector<CredentialExpiry>;
+
+/// Appends the credential with the end of `validity` as its time. A credential that never expires
+/// has no validity, and is left out.
+void record_expiry(const std::optional<Validity>& validity, CredentialExpiry credential,
+                   Expiries& expiries);
 
 /// Reads the `iat` and `exp` claims of a JSON Web Token, without verifying the token. Returns
 /// nothing for a token that never expires or is not a JSON Web Token.

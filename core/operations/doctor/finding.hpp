@@ -59,6 +59,7 @@ inline constexpr Check k_duplicate_id{"duplicate-cluster-id", critical};
 inline constexpr Check k_execution_namespace_missing{"execution-namespace-missing", warning, true};
 inline constexpr Check k_dead_agent{"agent-dead", critical, true};
 inline constexpr Check k_stopped_agent{"agent-stopped", critical};
+inline constexpr Check k_stuck_rollout{"agent-rollout-stuck", warning, true};
 inline constexpr Check k_dead_controller{"controller-dead", critical, true};
 inline constexpr Check k_no_election{"controller-without-lease", info};
 

@@ -5,8 +5,6 @@
 #include "core/api/kinds.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/tls_bootstrap.hpp"
-#include "core/operations/doctor/checks.hpp"
-#include "core/operations/doctor/expiry.hpp"
 
 namespace core {
 namespace {
@@ -19,6 +17,25 @@ std::optional<Connection> connection_from_secret(const Snapshot& snapshot, const
   }
   const auto connection = stored_connection(cluster, *secret);
   return connection ? std::optional(*connection) : std::nullopt;
+}
+
+/// The connections that may reach a pull member. An agent normally stores its member's address and
+/// credentials on the control plane, although nothing says that the address can be reached.
+std::vector<MemberRoute> routes_to_pull_member(const Snapshot& snapshot,
+                                               const DoctorOptions& options,
+                                               const Cluster& cluster) {
+  std::vector<MemberRoute> routes;
+  if (const auto stored = connection_from_secret(snapshot, cluster, cluster.secret)) {
+    routes.push_back({"stored", *stored});
+  }
+  if (cluster.impersonator_secret && !cluster.api_endpoint.empty()) {
+    Connection proxy = options.control_plane;
+    proxy.server.erase(proxy.server.find_last_not_of('/') + 1);
+    proxy.server +=
+        fmt::format("/apis/{}/clusters/{}/proxy", kinds::k_cluster.api_version, cluster.name);
+    routes.push_back({"cluster proxy", std::move(proxy)});
+  }
+  return routes;
 }
 
 /// Tries a connection by reading the kube-system namespace, whose UID is the cluster's ID.
@@ -90,96 +107,6 @@ void try_impersonator(Inspection& inspection) {
   }
 }
 
-/// Checks that the agent's credentials have not expired, and that the control plane accepts them.
-/// They are tried at the user's address for the control plane, since only the member may be able to
-/// reach the address that the agent uses.
-void try_agent_credentials(Inspection& inspection, const Agent& agent) {
-  const ObjectRef ref = agent.secret_ref();
-  const auto secret = inspection.view.get(inspection.endpoint, ref, ReadMode::once);
-  const auto credentials = agent.connection_in(secret);
-  const Hint rotate = hints::with_member("rotate", agent.cluster);
-  if (!credentials) {
-    if (agent.kubeconfig_secret.empty() || secret.is_present()) {
-      inspection.add(
-          checks::k_not_inspected, "its agent's credentials",
-          "they cannot be checked, since they are not a self-contained kubeconfig in a Secret",
-          hints::kubectl(agent.cluster, "describe", agent.deployment.ref(kinds::k_deployment)));
-    } else if (secret.is_absent()) {
-      inspection.add(checks::k_missing_credentials, describe(ref),
-                     "the agent mounts it, and it does not exist", rotate);
-    } else if (secret.has_failed()) {
-      inspection.findings.push_back(unknown_finding(agent.cluster, describe(ref),
-                                                    secret.unknown().error,
-                                                    hints::kubectl(agent.cluster, "get", ref)));
-    }
-    return;
-  }
-  const auto check = [&](const std::optional<Validity>& validity, const char* credential) {
-    check_expiry(validity, inspection.snapshot.now,
-                 {{}, agent.cluster, describe(ref), credential, rotate}, inspection.findings);
-  };
-  check(leaf_validity(credentials->client_certificate), "the agent's certificate");
-  check(token_validity(credentials->token.reveal()), "the agent's token");
-  check(bundle_validity(credentials->ca), "the control plane's CA");
-
-  const Connection& control_plane = inspection.options.control_plane;
-  const Endpoint endpoint{k_control_plane.cluster, "agent " + describe(ref)};
-  // Presenting a client certificate reveals no secret, but a token does. The token is therefore
-  // sent only to a server whose CA the agent trusts.
-  const bool is_trusted = trust_same_ca(control_plane, *credentials);
-  if (!is_trusted && credentials->client_certificate.empty()) {
-    return;
-  }
-  Connection connection = without_credentials(control_plane);
-  connection.client_certificate = credentials->client_certificate;
-  connection.client_key = credentials->client_key;
-  connection.token = is_trusted ? credentials->token : kubeio::Sensitive();
-  inspection.view.connect(endpoint, connection);
-  const auto answer = inspection.view.get_within(endpoint, {kinds::k_cluster, "", agent.cluster},
-                                                 inspection.options.member_timeout);
-  if (!answer.has_failed()) {
-    return;
-  }
-  const Error& error = answer.unknown().error;
-  if (kubeio::is_denied(error)) {
-    // After a 403 the agent lacks permissions, which a new certificate would not restore.
-    inspection.add(
-        checks::k_refused_credentials, describe(ref),
-        "the control plane refuses the agent's credentials: " + error.cause,
-        error.status == 403 ? "register the member again: " + hints::create_token() : rotate);
-  } else {
-    inspection.add_unknown("its agent's credentials", error);
-  }
-}
-
-void inspect_own_agents(Inspection& inspection) {
-  const std::string& name = inspection.member.name;
-  const auto agents = inspection.agents();
-  if (!agents) {
-    return;
-  }
-  std::vector<Agent> own = *agents;
-  std::erase_if(own, [&](const Agent& agent) { return agent.cluster != name; });
-  if (own.size() > 1) {
-    std::erase_if(own, [&](const Agent& agent) { return !inspection.is_ours(agent); });
-  }
-  if (own.empty()) {
-    inspection.add(
-        checks::k_not_inspected, "its agent",
-        "no Deployment on the member runs an agent, so the agent's credentials cannot be checked",
-        "if the agent does not run elsewhere, register the member again: " + hints::create_token());
-  }
-  for (const Agent& agent : own) {
-    const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
-    if (integer_at(agent.deployment.json(), "spec.replicas", 1) == 0) {
-      inspection.add(checks::k_stopped_agent, describe(ref), "it is scaled to 0",
-                     hints::kubectl(name, "scale", ref, {"--replicas", "1"}));
-    }
-    check_agent_leases(inspection.snapshot, *inspection.member.cluster, ref, inspection.findings);
-    try_agent_credentials(inspection, agent);
-  }
-}
-
 }  // namespace
 
 void Inspection::add(const Check& check, std::string object, std::string evidence, Hint remedy) {
@@ -215,6 +142,13 @@ bool Inspection::is_ours(const Agent& agent) {
   return credentials && trust_same_ca(options.control_plane, *credentials);
 }
 
+Finding uninspected_member_finding(const std::string& name) {
+  return {
+      checks::k_not_inspected, name, "the member",
+      "without the member's kubeconfig, its objects and its agent's certificate cannot be checked",
+      hints::with_member("doctor", name)};
+}
+
 std::optional<MemberToInspect> prepare_inspection(const Snapshot& snapshot,
                                                   const DoctorOptions& options,
                                                   const std::string& name, Findings& findings) {
@@ -233,27 +167,30 @@ std::optional<MemberToInspect> prepare_inspection(const Snapshot& snapshot,
   if (member.stored && member.impersonator) {
     member.impersonator->ca = member.stored->ca;
   }
-  if (member.stored || member.given) {
+  if (cluster != nullptr && cluster->mode == SyncMode::pull && !member.given &&
+      !cluster->object.is_terminating()) {
+    member.agent_routes = routes_to_pull_member(snapshot, options, *cluster);
+  }
+  if (member.stored || member.given || !member.agent_routes.empty()) {
     return member;
   }
-  const Hint remedy = hints::with_member("doctor", name);
   if (is_pushed) {
     findings.push_back(unknown_finding(
         name, "the member",
         {.cause = "the credentials that the control plane stores for it are missing or unreadable"},
-        remedy));
+        hints::with_member("doctor", name)));
   } else if (cluster != nullptr) {
-    findings.push_back({checks::k_not_inspected, name, "the member",
-                        "without the member's kubeconfig, its objects and its agent's certificate "
-                        "cannot be checked",
-                        remedy});
+    findings.push_back(uninspected_member_finding(name));
   }
   return std::nullopt;
 }
 
-Findings inspect_member(View& view, const Snapshot& snapshot, const DoctorOptions& options,
-                        const MemberToInspect& member) {
+MemberReport inspect_member(View& view, const Snapshot& snapshot, const DoctorOptions& options,
+                            const MemberToInspect& member) {
   Inspection inspection{view, snapshot, options, member};
+  if (!member.agent_routes.empty()) {
+    inspect_agent_without_kubeconfig(inspection);
+  }
   if (member.stored) {
     try_connection(inspection, Credentials::stored, *member.stored);
   }
@@ -265,7 +202,7 @@ Findings inspect_member(View& view, const Snapshot& snapshot, const DoctorOption
     try_connection(inspection, Credentials::given, *member.given);
   }
   if (inspection.member_id.empty()) {
-    return std::move(inspection.findings);
+    return {std::move(inspection.findings), std::move(inspection.expiries)};
   }
   if (member.cluster != nullptr && member.cluster->mode == SyncMode::pull &&
       !member.cluster->object.is_terminating()) {
@@ -279,7 +216,7 @@ Findings inspect_member(View& view, const Snapshot& snapshot, const DoctorOption
     view.connect(k_control_plane, options.control_plane);
     report_orphans(view, snapshot, member.name, inspection.endpoint, orphans, inspection.findings);
   }
-  return std::move(inspection.findings);
+  return {std::move(inspection.findings), std::move(inspection.expiries)};
 }
 
 }  // namespace core

@@ -5,12 +5,18 @@
 #include <vector>
 
 #include "core/membership/agent_objects.hpp"
+#include "core/operations/doctor/expiry.hpp"
 #include "core/operations/doctor/orphans.hpp"
 #include "core/operations/doctor/snapshot.hpp"
 
 // The `doctor` checks that connect to a member: whether its credentials work, whether its agent
 // runs, and what has been left behind on it.
 namespace core {
+
+struct MemberRoute {
+  const char* name = "";
+  Connection connection;
+};
 
 /// A member to inspect, and the credentials with which it can be reached.
 struct MemberToInspect {
@@ -19,7 +25,16 @@ struct MemberToInspect {
   std::optional<Connection> stored;        ///< From a push member's `spec.secretRef`.
   std::optional<Connection> impersonator;  ///< From its `spec.impersonatorSecretRef`.
   std::optional<Connection> given;         ///< From `--cluster-kubeconfig`.
+  std::vector<MemberRoute> agent_routes;  ///< To try in turn, for a pull member with no kubeconfig.
 };
+
+/// What the inspection of one member has found.
+struct MemberReport {
+  Findings findings;
+  Expiries expiries;
+};
+
+[[nodiscard]] Finding uninspected_member_finding(const std::string& name);
 
 /// Collects the credentials for a member. Returns nothing if there are none, and then adds a
 /// finding that says so if the member has a Cluster.
@@ -36,6 +51,7 @@ struct Inspection {
   const DoctorOptions& options;
   const MemberToInspect& member;
   Findings findings;
+  Expiries expiries;
 
   // These three are set once the member has answered, and its ID has not contradicted the
   // Cluster's.
@@ -61,8 +77,15 @@ struct Inspection {
 
 /// Runs the checks on one member, and returns the findings so far. They are complete once
 /// `View::has_pending_reads` is false afterwards.
-[[nodiscard]] Findings inspect_member(View& view, const Snapshot& snapshot,
-                                      const DoctorOptions& options, const MemberToInspect& member);
+[[nodiscard]] MemberReport inspect_member(View& view, const Snapshot& snapshot,
+                                          const DoctorOptions& options,
+                                          const MemberToInspect& member);
+
+/// Checks the Deployment, the Leases and the credentials of the pull member's agent.
+void inspect_own_agents(Inspection& inspection);
+/// Runs `inspect_own_agents` through the first of `MemberToInspect::agent_routes` that reaches the
+/// member. A pull member that cannot be reached is normal, and gets no warning.
+void inspect_agent_without_kubeconfig(Inspection& inspection);
 
 /// Reports credentials and agents that the member has for another control plane, or under a former
 /// name. Returns the cluster names under which the member appears to be attached to any control

@@ -2,15 +2,14 @@
 would write. tests/stock/test_guard.py has whole outages.
 """
 
-import re
 import signal
-import urllib.request
 
 import pytest
 
 from harness import consistently, eventually
 from harness.guard import holds, start_guard, stop_guard
 from harness.lifecycle import files, plain
+from harness.metrics import FREE_PORTS, page
 from harness.propagation import Copies, binding, events, held, on, place, targets
 from harness.runner import NO_PORTS
 
@@ -37,22 +36,15 @@ def evict(hub):
 
 def test_a_hold_is_reported_and_survives_its_guard(fleet, hub, musterctl, copies):
     fleet.stop("core")
-    ports = ("--metrics-bind-address=127.0.0.1:0", "--health-probe-bind-address=127.0.0.1:0")
-    leader = start_guard(hub, musterctl, *ports)
+    leader = start_guard(hub, musterctl, *FREE_PORTS)
     standby = start_guard(hub, musterctl, leads=False)
-    address = re.search(r"serving .* on (\S+)", leader.stderr).group(1)
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def page(path):
-        return opener.open(f"http://{address}{path}").read().decode()
-
-    eventually(lambda: page("/readyz") == page("/healthz") == "ok\n")
+    eventually(lambda: page(leader, "/readyz") == page(leader, "/healthz") == "ok\n")
     taint(hub, musterctl)
     eventually(lambda: holds(hub) == HELD, "the advance hold")
     evict(hub)
     eventually(lambda: held(hub, CONFIG) == "NoDestination")
     sample = 'musterctl_held_evictions{member_cluster="member1",reason="NoDestination"} 1'
-    eventually(lambda: sample in page("/metrics"))
+    eventually(lambda: sample in page(leader, "/metrics"))
     assert events(hub, "NoDestination")
     assert "hold-without-guard" not in musterctl("doctor", *files(hub)).stdout
     assert "patch" not in standby.stderr

@@ -6,12 +6,12 @@ import json
 import re
 import signal
 import urllib.error
-import urllib.request
 
 import pytest
 
 from harness import condition, consistently, eventually
 from harness.lifecycle import account_token, plain, write_kubeconfig
+from harness.metrics import page
 from harness.runner import NO_PORTS, ROOT
 
 LEASES = ("karmada-controller-manager", "karmada-scheduler")
@@ -54,12 +54,6 @@ APPLICATION = """
 def holders(hub):
     leases = (hub.get("Lease", name, "karmada-system") for name in LEASES)
     return {lease["spec"].get("holderIdentity", "") for lease in leases}
-
-
-def page(running, path):
-    address = re.search(rf"serving .*{path}.* on (\S+)", running.stderr)[1]
-    with urllib.request.urlopen(f"http://{address}{path}", timeout=30) as reply:
-        return reply.read().decode()
 
 
 def test_a_second_copy_stands_by_and_takes_over(fleet, hub, musterctl):

@@ -107,7 +107,8 @@ spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {names
   /// Runs `doctor`, and returns each warning or critical finding as "ID@CLUSTER", followed by `+`
   /// if the finding has a fix.
   std::string run_doctor() {
-    Doctor doctor(loop, connector(), *this, options);
+    Driver own(loop, connector(), *this);
+    Doctor doctor(loop, own, connector(), *this, options);
     const auto diagnosis = doctor.diagnose();
     if (!diagnosis) {
       return "error: " + diagnosis.error().cause;
@@ -124,7 +125,8 @@ spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {names
 
   /// Applies the fixes of the findings from the last call of `run_doctor`.
   void fix() {
-    CHECK(Doctor(loop, connector(), *this, options).apply_fixes(findings).errors.empty());
+    Driver own(loop, connector(), *this);
+    CHECK(Doctor(loop, own, connector(), *this, options).apply_fixes(findings).errors.empty());
   }
 
   std::string targets() {
@@ -181,7 +183,7 @@ TEST_CASE_FIXTURE(DoctorWorld, "an internal error in a member's inspection ends 
     check_invariant(connection.server != "https://a", "a bug");
     return connector()(connection);
   };
-  const auto diagnosis = Doctor(loop, faulty, *this, options).diagnose();
+  const auto diagnosis = Doctor(loop, driver, faulty, *this, options).diagnose();
   REQUIRE(!diagnosis);
   CHECK(diagnosis.error().cause == "internal error: a bug");
 }
