@@ -217,8 +217,7 @@ Command doctor_command() {
           "that cannot be read is reported as a warning. The exit code is 5 if any finding is a "
           "warning or worse.\n\n"
           "A push member is reached with the credentials that the control plane stores. So is a "
-          "pull "
-          "member's agent, if that works, but the rest of a pull member needs "
+          "pull member's agent, if that works, but the rest of a pull member needs "
           "--cluster-kubeconfig. Nothing is changed without --fix.",
       .examples = {{"Check the fleet", "doctor"},
                    {"Check a pull member, on the control plane and on the member itself",

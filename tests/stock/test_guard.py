@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import condition, consistently, eventually
+from harness.detaching import detach
 from harness.guard import holds, start_guard, stop_guard
 from harness.lifecycle import deployment, files, is_ready, plain
 from harness.propagation import evictions, held, on, place, service, targets, works
@@ -16,6 +17,7 @@ from stock.outage import (
     DIVIDED,
     ORDERED,
     app,
+    attach_with_taint_policy,
     begin_outage,
     config,
     end_outage,
@@ -259,3 +261,35 @@ def test_rescue_all_and_release(fleet, hub, member1, member2, musterctl):
     del before["Deployment stalled"], before["ConfigMap both"]
     eventually(lambda: not member1.get("Deployment", "stalled"), "the replaced copy to go")
     assert copies(member1).items() >= before.items()
+
+
+@pytest.mark.parametrize("mode", ["push", "pull"])
+def test_a_drain_and_a_detach_while_guard_runs(fleet, hub, member1, member2, musterctl, mode):
+    attach_with_taint_policy(fleet, mode)
+    hub.apply(config("settings"))
+    moving, queue = running("shop", configs=["settings"]), running("queue")
+    place(hub, ORDERED, moving, service("shop"), propagateDeps=True)
+    place(hub, ORDERED, queue, failover=DIRECTLY)
+    place(hub, on("member1", "member2"), config("both"))
+    await_settled(member1, moving, queue)
+    await_applied(hub, member1, member2)
+    guard = start_guard(hub, musterctl)
+
+    musterctl("drain", "member1", "--allow-downtime", *files(hub), timeout=180).ok()
+    await_settled(member2, moving, queue)
+    eventually(lambda: not holds(hub) and not copies(member1), "an empty member")
+
+    # `guard` has an advance hold on this claim for as long as member1 is a target.
+    musterctl("uncordon", "member1", *files(hub)).ok()
+    place(hub, on("member1"), claim("ledger"), failover=DIRECTLY)
+    eventually(lambda: holds(hub) == {"PersistentVolumeClaim ledger": ["member1"]}, "the hold")
+    eventually(lambda: "PersistentVolumeClaim ledger" in copies(member1), "the claim")
+    before = copies(member1)
+    attached_by = "join" if mode == "push" else "register"
+    musterctl(*detach(attached_by, hub, member1), "--keep-workloads").ok()
+    eventually(lambda: not holds(hub), "the holds to end")
+    assert not hub.get("Namespace", "karmada-es-member1")
+    kept = member1.get("PersistentVolumeClaim", "ledger")["metadata"]
+    assert kept["uid"] == before["PersistentVolumeClaim ledger"]
+    assert "deletionTimestamp" not in kept
+    stop_guard(guard)
