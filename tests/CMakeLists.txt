@@ -2,8 +2,9 @@ find_package(doctest REQUIRED)
 
 # The end-to-end tests mostly wait, so the others are built and run beside them, on the CPU time
 # that they leave.
-add_test(NAME programs COMMAND nice -n 19 ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --parallel 2)
-set_tests_properties(programs PROPERTIES FIXTURES_SETUP programs TIMEOUT 3000)
+set(build nice -n 19 ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --parallel 2)
+add_test(NAME programs COMMAND ${build})
+set_tests_properties(programs PROPERTIES FIXTURES_SETUP programs DEPENDS faults.program TIMEOUT 3000)
 function(add_program_test name program)
   add_test(NAME ${name} COMMAND nice -n 19 $<TARGET_FILE:${program}> ${ARGN})
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED programs)
@@ -30,8 +31,11 @@ target_link_libraries(faults PUBLIC cli)
 compile_in_batches(faults)
 add_executable(fault_matrix faults/main.cpp)
 target_link_libraries(fault_matrix PRIVATE allocator faults)
-add_program_test(faults.matrix fault_matrix)
-set_tests_properties(faults.matrix PROPERTIES COST 500 TIMEOUT 3000)
+# The matrix keeps one core busy for minutes, so it is built first, and runs while the rest is built.
+add_test(NAME faults.program COMMAND ${build} --target fault_matrix)
+set_tests_properties(faults.program PROPERTIES FIXTURES_SETUP fault_matrix TIMEOUT 3000)
+add_test(NAME faults.matrix COMMAND nice -n 19 $<TARGET_FILE:fault_matrix>)
+set_tests_properties(faults.matrix PROPERTIES FIXTURES_REQUIRED fault_matrix COST 500 TIMEOUT 3000)
 
 # Optimising test code would cost more in the compiler than it saves in the run.
 add_compile_options(-O0)
