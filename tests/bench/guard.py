@@ -1,5 +1,5 @@
 """Measures `guard` beside Karmada's controllers: how often it loses the race for a Ready member
-that is tainted by hand, and what it costs with many Works.
+that is tainted by hand, what an incomplete list of APIs deletes, and what many Works cost.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import time
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from propagation import LIFTED_FOR_MEMBERS, await_quiet, count_on, template
@@ -18,10 +19,12 @@ from harness.api import Object
 from harness.guard import holds, start_guard
 from harness.lifecycle import deployment, plain
 from harness.measuring import LIFTED, cost_so_far, fresh_fleet, writes_so_far
+from harness.metrics import FREE_PORTS, page
 from harness.propagation import POLICIES, on, place, targets
 
 FAILOVER = ["--feature-gates=Failover=true", "--enable-no-execute-taint-eviction"]
 TAINT = {"key": "maintenance", "effect": "NoExecute"}
+CLUSTER = "/apis/cluster.karmada.io/v1alpha1/clusters/member1"
 BINDINGS = "/apis/work.karmada.io/v1alpha2/resourcebindings"
 
 
@@ -75,6 +78,45 @@ def race(lab: StockLab, rounds: int) -> None:
         print(f"| {case} | {lost[case]} |", flush=True)
 
 
+def is_deleted_by_api_list(lab: StockLab, name: str, is_empty: bool) -> bool:
+    """Takes `apps/v1`, or every API, out of member1's status until Karmada probes the member again.
+    Returns whether that has cost a Duplicated Deployment its UID.
+    """
+    hub, member = lab.hub, lab.members[0]
+    workload = deployment(name, "default")
+    place(hub, on("member1", "member2"), workload)
+    before: str = eventually(lambda: member.get("Deployment", name)["metadata"]["uid"])
+    time.sleep(5)
+
+    def write_status() -> object:
+        cluster = hub.request("GET", CLUSTER)
+        apis = [] if is_empty else cluster["status"]["apiEnablements"]
+        cluster["status"]["apiEnablements"] = [a for a in apis if a["groupVersion"] != "apps/v1"]
+        return hub.request("PUT", CLUSTER + "/status", cluster)
+
+    # A change of status alone makes the scheduler reconsider nothing, but a change of labels does.
+    eventually(write_status)
+    hub.patch("Cluster", "member1", {"metadata": {"labels": {name: "incomplete"}}})
+    time.sleep(15)
+    eventually(lambda: "apps/v1" in str(hub.request("GET", CLUSTER)["status"]["apiEnablements"]))
+    hub.patch("Cluster", "member1", {"metadata": {"labels": {name: "complete"}}})
+    eventually(lambda: "member1" in targets(hub, workload) and not holds(hub))
+    return bool(eventually(lambda: member.get("Deployment", name)["metadata"]["uid"]) != before)
+
+
+def api_lists(lab: StockLab) -> None:
+    """Failover stays off."""
+    for member in lab.members:
+        lab.join(member)
+    lists = {"partial": False, "empty": True}
+    alone = {name: is_deleted_by_api_list(lab, name, is_empty) for name, is_empty in lists.items()}
+    start_guard(lab.hub, lab.musterctl)
+    print("| List of APIs | Karmada alone | With `guard` |\n|---|---|---|")
+    for name, is_empty in lists.items():
+        deleted = alone[name], is_deleted_by_api_list(lab, "guarded-" + name, is_empty)
+        print("| {} | {} | {} |".format(name, *("deleted" if d else "kept" for d in deleted)))
+
+
 def hold_times(hub: Api, count: int) -> tuple[list[float], int]:
     """Taints member1. For its first `count` evictions, returns the milliseconds until the task was
     suppressed, and how many of those copies were held in advance.
@@ -114,8 +156,9 @@ def cost(lab: StockLab, works: int, evictions: int) -> None:
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: hub.create(template(n)), range(works // 2)))
     eventually(lambda: all(count_on(m) >= wanted for m in lab.members), "the copies", 3600)
-    guard = start_guard(hub, lab.musterctl)
+    guard = start_guard(hub, lab.musterctl, *FREE_PORTS)
     writes = await_quiet(hub)
+    eventually(lambda: "musterctl_doctor_success 1" in page(guard, "/metrics"), "doctor's checks")
     time.sleep(10)
     at_rest = writes_so_far(hub) - writes
     times, in_advance = hold_times(hub, evictions)
@@ -133,22 +176,30 @@ def cost(lab: StockLab, works: int, evictions: int) -> None:
         print(f"| {title} | {value} |", flush=True)
 
 
+def in_new_lab(measure: Callable[[StockLab], None]) -> None:
+    with fresh_fleet(members=2) as lab:
+        assert isinstance(lab, StockLab)
+        measure(lab)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=20, help="0 leaves the race out")
     parser.add_argument("--works", type=int, default=10000, help="0 leaves the cost out")
     parser.add_argument("--evictions", type=int, default=100)
+    parser.add_argument(
+        "--api-lists", action="store_true", help="try only those, as on Karmada 1.9"
+    )
     args = parser.parse_args()
     if not os.environ.get("KARMADA_BIN"):
         raise SystemExit("set KARMADA_BIN to the folder of Karmada's programs")
+    if args.api_lists:
+        in_new_lab(api_lists)
+        return
     if args.rounds:
-        with fresh_fleet(members=2) as lab:
-            assert isinstance(lab, StockLab)
-            race(lab, args.rounds)
+        in_new_lab(lambda lab: race(lab, args.rounds))
     if args.works:
-        with fresh_fleet(members=2) as lab:
-            assert isinstance(lab, StockLab)
-            cost(lab, args.works, args.evictions)
+        in_new_lab(lambda lab: cost(lab, args.works, args.evictions))
 
 
 if __name__ == "__main__":

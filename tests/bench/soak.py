@@ -1,36 +1,47 @@
-"""Runs the core and an agent through continuous changes and outages. Fails if the core's memory or
-file descriptors grow, or if an object that should stay on a member gets a new UID.
+"""Runs the core, or `guard` beside Karmada, through continuous changes and outages. Fails if its
+memory or file descriptors grow, or if an object that should stay on a member gets a new UID.
 """
 
 import argparse
 import itertools
+import os
 import random
 import statistics
-import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness import Sandbox, eventually
+from harness import Api, Sandbox, eventually
 from harness.api import Object
+from harness.fleet import Fleet
+from harness.guard import holds, start_guard, stop_guard, taint_policy
 from harness.lifecycle import deployment, plain
+from harness.measuring import fresh_fleet
+from harness.metrics import FREE_PORTS, page
 from harness.propagation import POLICIES, copy_of, identity, on, place, service
 
 FAILOVER = (
     "--feature-gates=Failover=true",
     "--enable-no-execute-taint-eviction",
-    "--failover-eviction-timeout=10s",
     "--cluster-failure-threshold=5s",
 )
-OUTAGES = ("member1", "member2-kubelet", "member2", "karmada")
+EARLY_EVICTION = (
+    "--cluster-status-update-frequency=2s",
+    "--cluster-monitor-grace-period=20s",
+    "--cluster-success-threshold=2s",
+    "--graceful-eviction-timeout=3s",
+    "--resource-eviction-rate=50",
+)
+MEMBER_OUTAGES = ("member1", "member2-kubelet", "member2")
 ALLOWED_GROWTH = {"MiB": 1.15, "descriptors": 1.25}
 PASSING = 20
 
 
 class Soak:
-    def __init__(self, fleet: Sandbox, seed: int):
+    def __init__(self, fleet: Fleet, seed: int):
         self.fleet, self.chance = fleet, random.Random(seed)
-        self.samples: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self.samples: dict[str, list[float]] = defaultdict(list)
         self.writes = itertools.count()
         self.pinned: dict[str, list[Object]] = {}
         fleet.join(fleet.members[0])
@@ -90,49 +101,85 @@ class Soak:
         eventually(self.has_converged, f"convergence after the outage of {outage}", 240)
         assert self.wanted() == self.uids, f"a UID has changed after the outage of {outage}"
 
-    def sample(self, name: str, pid: int) -> None:
+    def sample(self, pid: int) -> None:
         proc = Path(f"/proc/{pid}")
         pages = int((proc / "statm").read_text().split()[1])
-        self.samples[name, "MiB"].append(pages / 256)
-        self.samples[name, "descriptors"].append(len(list((proc / "fd").iterdir())))
+        self.samples["MiB"].append(pages / 256)
+        self.samples["descriptors"].append(len(list((proc / "fd").iterdir())))
+
+    def run(self, minutes: float, outages: Sequence[str], pid: int) -> Iterator[None]:
+        """Yields after each outage, and samples the process `pid`."""
+        end = time.monotonic() + minutes * 60
+        for done, outage in enumerate(itertools.cycle(outages)):
+            if time.monotonic() > end and done >= len(outages):
+                break
+            self.round(outage)
+            yield
+            self.sample(pid)
+            print(f"round {done + 1}: {outage} was away; every UID is kept", flush=True)
 
     def verdict(self) -> bool:
         """Compares the last third of the samples with the middle third. The first is warm-up."""
         is_flat = True
-        for (name, unit), values in self.samples.items():
+        for unit, values in self.samples.items():
             third = len(values) // 3
             early, late = (
                 statistics.median(p) for p in (values[-2 * third : -third], values[-third:])
             )
-            print(f"{name}: {early:.1f} then {late:.1f} {unit}; all: {[round(v) for v in values]}")
+            print(f"{early:.1f} then {late:.1f} {unit}; all: {[round(v) for v in values]}")
             is_flat &= late <= early * ALLOWED_GROWTH[unit]
         return is_flat
+
+
+def soak_core(fleet: Fleet, minutes: float, seed: int) -> Soak:
+    assert isinstance(fleet, Sandbox)
+    fleet.configure([*FAILOVER, "--failover-eviction-timeout=10s"])
+    soak, core = Soak(fleet, seed), fleet.pids()["core"]
+    assert core
+    for _ in soak.run(minutes, [*MEMBER_OUTAGES, "karmada"], core):
+        assert fleet.pids()["core"] == core, "the core has ended"
+    return soak
+
+
+def are_members_watched(hub: Api) -> bool:
+    """Whether Karmada has seen each Secret on both members. Until its watches have resumed after an
+    outage, Karmada leaves behind what it creates and then deletes: see docs/reliability.md.
+    """
+    return all(
+        [copy.get("health") for copy in binding["status"]["aggregatedStatus"]] == ["Healthy"] * 2
+        for binding in hub.list("ResourceBinding")
+        if binding["spec"]["resource"]["kind"] == "Secret"
+    )
+
+
+def soak_guard(fleet: Fleet, minutes: float, seed: int) -> Soak:
+    fleet.configure([*FAILOVER, *EARLY_EVICTION])
+    soak = Soak(fleet, seed)
+    fleet.hub.apply(taint_policy())
+    guard = start_guard(fleet.hub, fleet.musterctl, *FREE_PORTS)
+    for _ in soak.run(minutes, MEMBER_OUTAGES, guard.process.pid):
+        eventually(lambda: not holds(fleet.hub), "the holds to end", 240)
+        eventually(lambda: are_members_watched(fleet.hub), "Karmada's watches to resume", 240)
+        page(guard, "/metrics")
+    cancelled = stop_guard(guard).count("the eviction is cancelled")
+    assert cancelled, "Karmada has evicted nothing"
+    print(f"{cancelled} evictions cancelled")
+    return soak
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("minutes", type=float, nargs="?", default=30)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--guard", action="store_true", help="run guard beside Karmada")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        fleet = Sandbox(Path(folder) / "fleet", Path(folder))
-        try:
-            fleet.up()
-            fleet.configure(FAILOVER)
-            soak, core = Soak(fleet, options.seed), fleet.pids()["core"]
-            end = time.monotonic() + options.minutes * 60
-            for done, outage in enumerate(itertools.cycle(OUTAGES)):
-                if time.monotonic() > end and done >= len(OUTAGES):
-                    break
-                soak.round(outage)
-                assert core and fleet.pids()["core"] == core, "the core has ended"
-                soak.sample("core", core)
-                print(f"round {done + 1}: {outage} was away; every UID is kept", flush=True)
-        finally:
-            fleet.down()
+    if options.guard and not os.environ.get("KARMADA_BIN"):
+        raise SystemExit("set KARMADA_BIN to the folder of Karmada's programs")
+    with fresh_fleet(members=2, stock=options.guard) as fleet:
+        soak = (soak_guard if options.guard else soak_core)(fleet, options.minutes, options.seed)
     print(f"{next(soak.writes) * 3} writes to templates")
     if not soak.verdict():
-        raise SystemExit("the core has grown")
+        raise SystemExit("the process has grown")
 
 
 if __name__ == "__main__":
