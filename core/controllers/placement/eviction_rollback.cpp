@@ -80,6 +80,23 @@ void take_back(const BindingState& state, const std::vector<TargetCluster>& befo
   targets = std::move(kept);
 }
 
+/// Records `restored` as an earlier target of `pending`, an eviction that began while `restored`
+/// was itself evicted. Otherwise a rollback of `pending` would give up `restored` as a mere
+/// replacement.
+void count_as_earlier_target(const ScheduleRequest& schedule_request, const std::string& restored,
+                             Eviction& pending) {
+  if (pending.task.reason != k_taint_reason || !pending.before ||
+      find_target(*pending.before, restored) != nullptr) {
+    return;
+  }
+  // Each of the other earlier targets keeps at least one replica.
+  const std::int64_t most = schedule_request.replicas - std::ssize(*pending.before);
+  if (schedule_request.is_divided() && most > 0) {
+    pending.before->push_back({restored, 1});
+    pending.task.replicas = std::min(pending.task.replicas, most);
+  }
+}
+
 }  // namespace
 
 std::optional<BindingTargets> restored_targets(const BindingState& state,
@@ -106,6 +123,9 @@ std::optional<BindingTargets> restored_targets(const BindingState& state,
     if (!next->has_target_or_task(other.task.cluster)) {
       next->evictions.push_back(other);
     }
+  }
+  for (Eviction& pending : next->evictions) {
+    count_as_earlier_target(state.schedule_request, eviction.task.cluster, pending);
   }
   return next;
 }
