@@ -64,7 +64,8 @@ void take_back(const BindingState& state, const std::vector<TargetCluster>& befo
   for (TargetCluster target : targets) {
     const TargetCluster* old = find_target(before, target.name);
     if (is_divided) {
-      const std::int64_t gained = target.replicas - (old != nullptr ? old->replicas : 0);
+      const std::int64_t had = old != nullptr ? std::max<std::int64_t>(old->replicas, 1) : 0;
+      const std::int64_t gained = target.replicas - had;
       const std::int64_t taken = std::max<std::int64_t>(std::min(gained, excess), 0);
       target.replicas -= taken;
       excess -= taken;
@@ -82,7 +83,8 @@ void take_back(const BindingState& state, const std::vector<TargetCluster>& befo
 
 /// Records `restored` as an earlier target of `pending`, an eviction that began while `restored`
 /// was itself evicted. Otherwise a rollback of `pending` would give up `restored` as a mere
-/// replacement.
+/// replacement. The entry has no replicas, so that the copy on `restored` must still be healthy
+/// before `pending` is completed.
 void count_as_earlier_target(const ScheduleRequest& schedule_request, const std::string& restored,
                              Eviction& pending) {
   if (pending.task.reason != k_taint_reason || !pending.before ||
@@ -92,7 +94,7 @@ void count_as_earlier_target(const ScheduleRequest& schedule_request, const std:
   // Each of the other earlier targets keeps at least one replica.
   const std::int64_t most = schedule_request.replicas - std::ssize(*pending.before);
   if (schedule_request.is_divided() && most > 0) {
-    pending.before->push_back({restored, 1});
+    pending.before->push_back({restored, 0});
     pending.task.replicas = std::min(pending.task.replicas, most);
   }
 }
