@@ -73,15 +73,18 @@ rules:
   - apiGroups: [""]
     resources:
       - configmaps
+      - limitranges
       - namespaces
       - persistentvolumeclaims
       - persistentvolumes
+      - pods
+      - resourcequotas
       - secrets
       - serviceaccounts
       - services
     verbs: [get, list, watch]
   - apiGroups: [apps]
-    resources: [deployments, statefulsets, daemonsets]
+    resources: [deployments, statefulsets, daemonsets, replicasets]
     verbs: [get, list, watch]
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
@@ -93,7 +96,13 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch]
   - apiGroups: [networking.k8s.io]
-    resources: [ingresses, networkpolicies]
+    resources: [ingresses, ingressclasses, networkpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
     verbs: [get, list, watch]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings, clusterroles, clusterrolebindings]
@@ -113,7 +122,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [musterctl-guard]
-    verbs: [get, list, watch, update]
+    verbs: [get, list, watch, update, delete]
 ---
 # Members' tokens, with which the guard looks for the volumes that an old copy owns.
 apiVersion: rbac.authorization.k8s.io/v1

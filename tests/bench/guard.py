@@ -122,7 +122,7 @@ def hold_times(hub: Api, count: int) -> tuple[list[float], int]:
     suppressed, and how many of those copies were held in advance.
     """
     version = hub.request("GET", BINDINGS + "?limit=1")["metadata"]["resourceVersion"]
-    path = f"{BINDINGS}?watch=1&resourceVersion={version}"
+    path = f"{BINDINGS}?watch=1&timeoutSeconds={60 + 2 * count}&resourceVersion={version}"
     words = ["kubectl", f"--kubeconfig={hub.kubeconfig}", "get", "--raw", path]
     evicted: dict[str, float] = {}
     times: dict[str, float] = {}
@@ -143,6 +143,8 @@ def hold_times(hub: Api, count: int) -> tuple[list[float], int]:
             if len(times) == count:
                 break
         watch.kill()
+    if len(times) < count:
+        raise SystemExit(f"only {len(times)} of the first {count} evictions were held")
     return list(times.values()), in_advance
 
 

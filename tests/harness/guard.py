@@ -58,7 +58,7 @@ def holds(hub: Api) -> dict[str, list[str]]:
     {"Service web": ["member1"]}.
     """
     found = {}
-    for binding in hub.list("ResourceBinding"):
+    for binding in [*hub.list("ResourceBinding"), *hub.list("ClusterResourceBinding")]:
         spec = binding["spec"]
         clusters = {task["fromCluster"] for task in spec.get("gracefulEvictionTasks") or []}
         for entry in spec.get("requiredBy") or []:

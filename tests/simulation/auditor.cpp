@@ -51,9 +51,13 @@ void Auditor::audit(const Change& change) {
   const std::optional<Violation> earlier = violation;
   audit_write(change);
   // Karmada makes none of these guarantees. `HoldAuditor` checks what its writes may not achieve.
-  if (m_world.script.is_karmada && !change.writer.starts_with(k_guard)) {
+  if (is_by_karmada(change)) {
     violation = earlier;
   }
+}
+
+bool Auditor::is_by_karmada(const Change& change) const {
+  return m_world.script.is_karmada && !change.writer.starts_with(k_guard);
 }
 
 void Auditor::audit_write(const Change& change) {
@@ -182,6 +186,7 @@ void Auditor::audit_binding(PartHistory& part, const Change& change) {
            kubeio::to_text(kubeio::at(change.after->json(), "spec.placement")) ||
        (part.app.is_divided() && total(write.from.targets) != write.to.replicas) ||
        std::any_of(write.from.targets.begin(), write.from.targets.end(), loses_member));
+  write.is_by_karmada = is_by_karmada(change);
   write.is_cancellation =
       std::any_of(write.from.tasks.begin(), write.from.tasks.end(),
                   [&](const auto& task) { return write.to.targets.contains(task.first); });
@@ -244,8 +249,7 @@ void Auditor::audit_gained_targets(const BindingWrite& write) {
 void Auditor::audit_target_removal(const BindingWrite& write, const std::string& cluster) {
   const App& app = write.part.app;
   // Karmada can drop a target with no task, which `guard` then adds.
-  if (write.to.tasks.contains(cluster) ||
-      (m_world.script.is_karmada && !write.follows_user_change)) {
+  if (write.to.tasks.contains(cluster) || (write.is_by_karmada && !write.follows_user_change)) {
     Eviction eviction{history.now(), write.from.targets, {}, write.is_cancellation};
     for (const auto& [name, copy_history] : write.part.copies) {
       if (write.from.wants_work_in(name) ||
@@ -322,8 +326,9 @@ void Auditor::audit_release(const BindingWrite& write, const std::string& cluste
   const auto has_any_work = [](const WorkState& work) {
     return work.exists || work.is_terminating;
   };
-  if (is_by_user || (m_world.script.is_karmada &&
-                     !copy_history.work.any(history.oldest_cached_time(), has_any_work))) {
+  if (is_by_user || write.is_by_karmada ||
+      (m_world.script.is_karmada &&
+       !copy_history.work.any(history.oldest_cached_time(), has_any_work))) {
     return;
   }
   const Release release{part, cluster, write.from, write.to, write.drain};

@@ -38,6 +38,7 @@ class Auditor {
     /// deletion of a target Cluster.
     bool follows_user_change = false;
     bool is_cancellation = false;  ///< Whether a cluster that was being evicted is a target again.
+    bool is_by_karmada = false;
   };
   struct Detach {
     const Incident* incident = nullptr;
@@ -46,6 +47,7 @@ class Auditor {
     bool has_written = false;
   };
 
+  [[nodiscard]] bool is_by_karmada(const Change& change) const;
   void audit_write(const Change& change);
   void audit_cluster(const Change& change);
   [[nodiscard]] bool only_drops_detached(const Change& change) const;

@@ -1,3 +1,4 @@
+#include "core/api/kinds.hpp"
 #include "tests/simulation/scenario.hpp"
 
 // Fixed scripts in which `guard` runs beside Karmada's rules.
@@ -48,6 +49,47 @@ TEST_CASE("two members that were evicted in turn both keep their copies, whichev
       CHECK((on_m2.empty() || uids_on(guarded.world, "m2") == on_m2));
     }
   }
+}
+
+TEST_CASE("a copy survives a taint on a member that is down, but still counts as Ready") {
+  int recreated_works = 0;
+  for (std::uint64_t seed = 1; seed <= 60; ++seed) {
+    CAPTURE(seed);
+    const App app{.name = "app", .kind = Kind::config_map, .clusters = {"m1", "m2"}};
+    Script script = beside_karmada(
+        scenario({app}, {{.at = 29800ms, .action = Action::partition, .server = "m1", .lasts = 6s},
+                         {.at = 30s, .action = Action::taint, .server = "m1", .lasts = 40s}}));
+    script.seed = seed;
+    Simulation guarded(script);
+    const auto work_uid = [&] {
+      return guarded.world.control_plane().list({core::kinds::k_work, "karmada-es-m1"}).at(0).uid();
+    };
+    guarded.run_for(25s);
+    const Names before = uids_on(guarded.world, "m1");
+    const std::string first_work = work_uid();
+    finish_and_check(guarded);
+    CHECK(uids_on(guarded.world, "m1") == before);
+    recreated_works += work_uid() == first_work ? 0 : 1;
+  }
+  CHECK(recreated_works > 0);
+}
+
+TEST_CASE(
+    "under Directly, a late guard keeps the old copy while the replacement's member is down") {
+  const App app = ordered({.toleration = 60s, .purges_directly = true});
+  Simulation guarded(beside_karmada(scenario(
+      {app},
+      {{.at = 29s, .action = Action::core_cut_off, .server = k_control_plane, .lasts = 140s},
+       {.at = 30s, .server = "m1", .lasts = 200s},
+       {.at = 205s, .server = "m2", .lasts = 50s}},
+      false, 5)));
+  guarded.run_for(25s);
+  const Names before = uids_on(guarded.world, "m1");
+  guarded.run_for(225s);
+  CHECK(binding_spec_of(guarded.world, app).tasks["m1"].reason == "ReplacementStarted");
+  CHECK(uids_on(guarded.world, "m1") == before);
+  finish_and_check(guarded);
+  CHECK(uids_on(guarded.world, "m1").empty());
 }
 
 }  // namespace

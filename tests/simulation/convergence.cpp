@@ -158,6 +158,18 @@ class ConvergenceChecker {
       return binding_spec.tasks.contains(name) ||
              m_history.clusters.at(name).is_terminating_or_gone;
     });
+    // karmada-scheduler never returns to an affinity before the one that it last used, and `guard`
+    // leaves an eviction under the purge mode `Never` alone.
+    if (m_world.script.is_karmada && m_app.strategy == Strategy::in_order &&
+        binding_spec.targets.empty()) {
+      const auto last = std::find_if(m_app.clusters.rbegin(), m_app.clusters.rend(),
+                                     [&](const std::string& name) {
+                                       return binding_spec.tasks.contains(name) &&
+                                              binding_spec.tasks.at(name).purge_mode == "Never";
+                                     });
+      const Names passed(m_app.clusters.begin(), last.base());
+      std::erase_if(candidates, [&](const std::string& name) { return contains(passed, name); });
+    }
     const bool is_allowed =
         std::all_of(binding_spec.targets.begin(), binding_spec.targets.end(),
                     [&](const auto& target) { return contains(candidates, target.first); });

@@ -46,10 +46,18 @@ class ReleaseChecker {
     const auto takes_over = [&](const auto& target) {
       return is_up(part, target.first, part.app.is_divided() ? target.second : 1);
     };
+    const ReplicasByCluster& all = binding_spec.targets;
+    // Karmada also evicts an object that runs on every eligible cluster. A cluster that becomes
+    // eligible later replaces nothing, so the copy goes only when the policy drops its member.
+    const bool runs_everywhere = part.app.strategy == Strategy::everywhere ||
+                                 (part.app.is_divided() && binding_spec.replicas == 0);
+    if (task.is_by_guard && runs_everywhere && !kubeio::contains(binding_spec.allowed, m_member) &&
+        std::any_of(all.begin(), all.end(), takes_over)) {
+      return true;
+    }
     if (!replacements.empty()) {
       return std::all_of(replacements.begin(), replacements.end(), takes_over);
     }
-    const ReplicasByCluster& all = binding_spec.targets;
     // No cluster has gained the part. A drain may still remove the copy if another copy is healthy.
     if (m_drain != nullptr || task.reason == "Drained") {
       return std::any_of(all.begin(), all.end(), takes_over);

@@ -139,8 +139,8 @@ struct Script {
   int cores = 1;  ///< The number of replicas of the core: 1 or 2.
   /// The core and the agents follow Karmada's rules, and stand in for Karmada's own controllers.
   bool is_karmada = false;
-  int guards =
-      0;  ///< The number of replicas of `guard`: 0, 1 or 2. The core's faults hit the first.
+  /// The number of replicas of `guard`: 0, 1 or 2. The core's faults hit the first.
+  int guards = 0;
   std::vector<Member> members;
   std::vector<App> apps;
   std::vector<Incident> incidents;

@@ -9,7 +9,7 @@ from harness import condition, consistently, eventually
 from harness.detaching import detach
 from harness.guard import holds, start_guard, stop_guard
 from harness.lifecycle import deployment, files, is_ready, plain
-from harness.propagation import evictions, held, on, place, service, targets, works
+from harness.propagation import POLICIES, evictions, held, on, place, service, targets, works
 from harness.workloads import await_settled, never_start_on, start_pods
 from stock.lab import restart_core
 from stock.outage import (
@@ -26,11 +26,12 @@ from stock.outage import (
     placed_on,
     uids,
 )
-from stock.test_takeover import FAILOVER, TAINT, attach
+from stock.test_takeover import FAILOVER, TAINT, attach, lifeline
 
 pytestmark = pytest.mark.core_args(
     *FAILOVER, "--graceful-eviction-timeout=3s", "--resource-eviction-rate=50"
 )
+in_both_modes = pytest.mark.parametrize("mode", ["push", "pull"])
 
 
 def claim(name):
@@ -137,28 +138,43 @@ def test_an_outage_loses_nothing(fleet, hub, member1, member2, musterctl, mode, 
     stop_guard(guard)
 
 
-def test_all_members_down_and_flapping(fleet, hub, member1, member2, musterctl):
-    furnish(fleet, "push")
+def add_pinned_cluster_role(hub, member1):
+    """Returns the UID of the copy."""
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
+    spec = {"resourceSelectors": [role | {"name": "pinned"}], "placement": on("member1")}
+    policy = {"apiVersion": POLICIES, "kind": "ClusterPropagationPolicy", "spec": spec}
+    hub.apply(*(each | {"metadata": {"name": "pinned"}} for each in (policy, role)))
+    return eventually(lambda: member1.get("ClusterRole", "pinned")["metadata"]["uid"])
+
+
+@in_both_modes
+def test_all_members_down_and_flapping(fleet, hub, member1, member2, musterctl, mode):
+    furnish(fleet, mode)
+    role = add_pinned_cluster_role(hub, member1)
+    lifelines = lifeline(member1, mode), lifeline(member2, "push")
     before = copies(member1), copies(member2)
     guard = start_guard(hub, musterctl)
     for lasts in (6, 0):
-        fleet.stop("member1-apiserver", "member2-apiserver")
+        fleet.stop(*lifelines)
         eventually(lambda: not is_ready(hub, "member1") and not is_ready(hub, "member2"), "", 120)
         eventually(lambda: not placed_on(hub, member2), "Karmada's evictions")
+        eventually(lambda: "ClusterRole pinned" in holds(hub), "the cluster-scoped hold")
         time.sleep(lasts)
-        fleet.start("member1-apiserver", "member2-apiserver")
+        fleet.start(*lifelines)
         eventually(lambda: is_ready(hub, "member1") and is_ready(hub, "member2"), "", 120)
     eventually(lambda: not holds(hub), "the holds to end", 120)
     consistently(lambda: not holds(hub) and not marked(hub, member1), 5)
     assert copies(member1).items() >= before[0].items()
     assert copies(member2).items() >= before[1].items()
+    assert member1.get("ClusterRole", "pinned")["metadata"]["uid"] == role
     assert placed_on(hub, member1) == before[0].keys() - {"ConfigMap needed"}
     stop_guard(guard)
 
 
-def test_a_ready_member_that_is_tainted_by_hand(fleet, hub, member1, member2, musterctl):
+@in_both_modes
+def test_a_ready_member_that_is_tainted_by_hand(fleet, hub, member1, member2, musterctl, mode):
     restart_core(fleet)
-    attach(fleet, member1, "push")
+    attach(fleet, member1, mode)
     attach(fleet, member2, "push")
     moving = add_healthy_applications(hub, member1)
     place(hub, on("member1", "member2"), config("both"), claim("both"))
@@ -193,9 +209,10 @@ def test_a_ready_member_that_is_tainted_by_hand(fleet, hub, member1, member2, mu
     stop_guard(guard)
 
 
-def test_application_failover(fleet, hub, member1, member2, musterctl):
+@in_both_modes
+def test_application_failover(fleet, hub, member1, member2, musterctl, mode):
     restart_core(fleet)
-    attach(fleet, member1, "push")
+    attach(fleet, member1, mode)
     attach(fleet, member2, "push")
     guard = start_guard(hub, musterctl)
     conditions = {"decisionConditions": {"tolerationSeconds": 5}, "gracePeriodSeconds": 2}
@@ -263,7 +280,7 @@ def test_rescue_all_and_release(fleet, hub, member1, member2, musterctl):
     assert copies(member1).items() >= before.items()
 
 
-@pytest.mark.parametrize("mode", ["push", "pull"])
+@in_both_modes
 def test_a_drain_and_a_detach_while_guard_runs(fleet, hub, member1, member2, musterctl, mode):
     attach_with_taint_policy(fleet, mode)
     hub.apply(config("settings"))

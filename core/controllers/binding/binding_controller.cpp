@@ -10,6 +10,7 @@
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
 #include "core/api/work_name.hpp"
+#include "core/controllers/binding/delete_work.hpp"
 #include "core/controllers/binding/job_progress.hpp"
 #include "core/controllers/binding/namespace_and_auth_works.hpp"
 #include "core/controllers/binding/recreate_work.hpp"
@@ -53,28 +54,6 @@ bool may_take_over(const Object& work, const Binding& binding) {
          is_same_template(work_template, binding.resource) ||
          binding_ref(work_template.kind, work_template.ns, work_template.name).name !=
              binding.object.name();
-}
-
-/// Deletes the Work, with an Event that gives the reason. The Event is on the binding, or on the
-/// Work's Cluster if the binding is terminating or gone.
-Plan delete_work(View& view, const Object& work, const Binding* binding,
-                 const removal::Verdict& verdict, const Guards& guards) {
-  const auto cluster = watch_cluster(view, cluster_of_work(work.ns()));
-  if (cluster.is_pending()) {
-    return Plan::awaiting(cluster.unknown());
-  }
-  Plan plan = Plan::of(removal::delete_work(verdict, work));
-  const Event event{
-      "WorkDeleted",
-      fmt::format("Deleted {} ({}) for {}: {}", describe(work.ref(kinds::k_work)), work.uid(),
-                  describe_template(template_of_work(work)), verdict.why())};
-  const bool lasts = binding != nullptr && !binding->object.is_terminating();
-  if (guards.emits_deletion_events && !lasts && cluster.is_present()) {
-    plan.events.push_back(event_step(kinds::k_cluster, (*cluster)->object, event, view.now()));
-  } else if (guards.emits_deletion_events && binding != nullptr) {
-    plan.events.push_back(binding_event(view, *binding, event));
-  }
-  return plan;
 }
 
 /// Handles a Work that may not be deleted although the binding no longer names its cluster: reports

@@ -284,9 +284,14 @@ std::vector<Step> report_holds(View& view, const Binding& binding,
     messages.push_back(hold.message);
     events.push_back(binding_event(view, binding, {hold.reason, hold.message, true}));
   }
-  set_condition(status, {k_eviction_held_condition, "True", holds.front().reason,
-                         kubeio::join(messages, "; "), view.server_time(k_control_plane),
-                         binding.object.meta().generation});
+  // A copy that is kept for its data needs no attention, so its reason must not hide another.
+  const auto other = std::find_if(holds.begin(), holds.end(), [](const EvictionHold& hold) {
+    return hold.reason != std::string(k_volume_kept_reason);
+  });
+  set_condition(
+      status, {k_eviction_held_condition, "True",
+               (other != holds.end() ? *other : holds.front()).reason, kubeio::join(messages, "; "),
+               view.server_time(k_control_plane), binding.object.meta().generation});
   return events;
 }
 

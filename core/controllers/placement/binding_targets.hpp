@@ -29,7 +29,8 @@ inline constexpr const char* k_drain_dependency_reason = "DrainDependency";
 /// The copy was a replacement in an eviction that has been cancelled, and may not be deleted yet.
 inline constexpr const char* k_cancelled_reason = "EvictionCancelled";
 /// The purge mode was `Directly`, but under Karmada's controllers the replacement has started
-/// already. The old copy waits for no replacement, and its eviction is never cancelled.
+/// already. The old copy does not wait for the replacement to be healthy, and its eviction is
+/// cancelled only if another object needs that copy.
 inline constexpr const char* k_replacement_started_reason = "ReplacementStarted";
 /// The field of an eviction task that has the names of the binding's targets before the eviction.
 inline constexpr const char* k_clusters_before_field = "clustersBeforeFailover";

@@ -138,7 +138,8 @@ class EvictionAssessor {
     if (m_task.reason == k_application_reason) {
       return m_state.binding.health_in(m_task.cluster) == Health::healthy;
     }
-    return m_task.reason == k_taint_reason && !has_evicting_taint();
+    return (m_task.reason == k_taint_reason || m_task.reason == k_replacement_started_reason) &&
+           !has_evicting_taint();
   }
 
   [[nodiscard]] FailoverDecision hold(const char* reason, const std::string& why) const {
@@ -388,6 +389,10 @@ class EvictionAssessor {
       return {.pending_read = replacement.unknown()};
     }
     if (replacement->allows()) {
+      if (m_task.reason == k_replacement_started_reason && !is_cluster_unready() &&
+          !are_ready(m_state.fleet, m_intent.move.replacements)) {
+        return hold("AwaitingReplacement", "a replacement cluster is not Ready");
+      }
       return finish(m_intent);
     }
     if (replacement->reason() != removal::Reason::unchecked) {

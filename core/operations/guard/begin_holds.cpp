@@ -5,8 +5,10 @@
 #include "core/api/names.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
+#include "core/controllers/placement/eviction_rollback.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/find_work.hpp"
+#include "core/helper/policy_schema.hpp"
 #include "core/operations/guard/advance_holds.hpp"
 #include "core/operations/rescue/restore_binding.hpp"
 #include "core/removal/data.hpp"
@@ -65,6 +67,20 @@ bool only_excludes(View& view, const Binding& binding, const Cluster& member) {
   const EvictionTask* task = binding.eviction_from(member.name);
   return task != nullptr && task->reason == k_taint_reason && binding.clusters.empty() &&
          member.is_ready() && !is_acute(risk_on(view, binding, member.name));
+}
+
+/// Puts the member back in the targets. If the task were only removed, Karmada would delete a Work
+/// that it has just created, and that the cache does not show yet.
+void put_back(BindingState state, const std::string& member, BindingTargets& next) {
+  state.binding_targets = next;
+  state.is_scheduled_here =
+      state.is_scheduled_here && why_placement_is_unknown(state.binding).empty();
+  const auto restored =
+      with_cluster_restored(state, member, next.eviction_from(member)->task.replicas);
+  // karmada-scheduler never returns to an earlier affinity by itself.
+  if (restored && restored->affinity == next.affinity) {
+    next = *restored;
+  }
 }
 
 /// Fills in the task for a cluster that has left the binding with no task, or whose task has ended.
@@ -146,7 +162,7 @@ std::optional<Unknown> hold_evicted_copies(View& view, const Binding& binding,
       continue;
     }
     if (work.is_absent() && mode != GuardMode::release && only_excludes(view, binding, *member)) {
-      next.forget_eviction(name);
+      put_back(*state, name, next);
     } else if (work.is_present() && binding_id_of(*work) == binding.id &&
                is_worth_holding(binding, *member, *work, mode)) {
       add_hold(view, *state, *member, *work, next);

@@ -154,8 +154,8 @@ class HoldEnder {
   [[nodiscard]] FailoverDecision decide_for_kept_copy(const Eviction& eviction,
                                                       const Cluster* cluster) const {
     const EvictionTask& task = eviction.task;
-    const bool may_return = m_state.is_scheduled_here && cluster != nullptr &&
-                            cluster->is_ready() && !is_barred(task) &&
+    const bool may_return = (m_state.is_scheduled_here || m_state.binding.clusters.empty()) &&
+                            cluster != nullptr && cluster->is_ready() && !is_barred(task) &&
                             !m_state.binding.is_target(task.cluster);
     const auto restored =
         may_return ? with_cluster_restored(m_state, task.cluster, task.replicas) : std::nullopt;

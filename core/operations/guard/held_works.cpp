@@ -4,6 +4,7 @@
 
 #include "core/api/names.hpp"
 #include "core/api/work.hpp"
+#include "core/controllers/binding/delete_work.hpp"
 #include "core/controllers/binding/recreate_work.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/engine/cache/query.hpp"
@@ -11,6 +12,10 @@
 
 namespace core {
 namespace {
+
+/// A Work that is terminating for longer has not reached the member yet: Karmada has a backlog, or
+/// the member is down and still counts as Ready.
+constexpr Duration k_deletion_time = 500ms;
 
 std::vector<std::string> binding_if_departing(const Object& work) {
   const bool is_departing =
@@ -31,14 +36,21 @@ bool is_wanted_by_karmada(const Binding& binding, const std::string& cluster) {
            task->suppress_deletion.value_or(false)));
 }
 
+bool may_run_only_once(const Binding& binding, const std::string& cluster) {
+  const EvictionTask* task = binding.eviction_from(cluster);
+  return task != nullptr &&
+         (task->purge_mode == PurgeMode::directly || task->reason == k_replacement_started_reason);
+}
+
 /// Karmada deletes the Works that it can see when it handles a binding, and misses one that is
 /// created in that moment.
-Plan delete_recreated(const WorkPair& pair, const removal::Verdict& verdict) {
+Plan delete_recreated(View& view, const WorkPair& pair, const Binding* binding,
+                      const removal::Verdict& verdict) {
   Plan plan;
   for (const auto& work : {pair.work, pair.temporary_work}) {
     if (pair.temporary_work && verdict.allows() && work && !work->is_terminating() &&
         binding_id_of(*work) == binding_id_of(*pair.temporary_work)) {
-      plan.steps.push_back(removal::delete_work(verdict, *work));
+      plan.merge(delete_work(view, *work, binding, verdict, Guards()));
     }
   }
   return plan;
@@ -47,20 +59,29 @@ Plan delete_recreated(const WorkPair& pair, const removal::Verdict& verdict) {
 Plan recreate_held_work(View& view, const Observed<Object>& object, const WorkPair& pair) {
   const Object& work = pair.temporary_work ? *pair.temporary_work : *pair.work;
   if (object.is_absent() || binding_id_of(*object) != binding_id_of(work)) {
-    return delete_recreated(pair, removal::judge_unbound_work(Absent()));
+    return delete_recreated(view, pair, nullptr, removal::judge_unbound_work(Absent()));
   }
   const Binding binding = read_binding(*object);
   const std::string name = cluster_of_work(work.ns());
   if (!is_wanted_by_karmada(binding, name)) {
-    return delete_recreated(pair, removal::judge_bound_work(binding, name));
+    return delete_recreated(view, pair, &binding, removal::judge_bound_work(binding, name));
   }
   const auto cluster = read_fleet_member(view, name);
   if (!cluster->is_present() || (*cluster)->object.is_terminating()) {
     return cluster->is_unknown() ? Plan::awaiting(cluster->unknown()) : Plan();
   }
-  // On a Ready member the deletion is under way, and a held copy must not be created anew.
-  const auto step =
-      pair.temporary_work || !(*cluster)->is_ready() ? next_recreation_step(pair) : std::nullopt;
+  // On a Ready member the deletion is probably under way. The copy would then be created anew,
+  // which under `Directly` could be beside its replacement.
+  if (!pair.temporary_work && (*cluster)->is_ready()) {
+    if (may_run_only_once(binding, name)) {
+      return {};
+    }
+    if (const Time due = view.since("terminating " + work.uid()) + k_deletion_time;
+        view.now() < due) {
+      return {.requeue_at = due};
+    }
+  }
+  const auto step = next_recreation_step(pair);
   return step ? Plan::of(*step) : Plan();
 }
 

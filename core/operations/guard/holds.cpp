@@ -124,7 +124,8 @@ Required<HeldEvictions> count_held_evictions(View& view) {
           text_at(condition_in(at(binding.json(), "status"), k_eviction_held_condition), "reason");
       const auto tasks = items_at(binding.json(), "spec.gracefulEvictionTasks");
       for (const Json* task : tasks) {
-        ++counts[{text_at(*task, "fromCluster"), reason}];
+        const bool has_data = text_at(*task, "reason") == k_volume_kept_reason;
+        ++counts[{text_at(*task, "fromCluster"), has_data ? k_volume_kept_reason : reason}];
       }
       if (tasks.empty()) {
         ++counts[{"", reason}];

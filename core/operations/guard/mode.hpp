@@ -5,8 +5,8 @@ namespace core {
 /// How long the guard's controllers stay to look after their holds.
 enum class GuardMode {
   watch,    ///< `guard`: for good.
-  once,     ///< `rescue --all`: nothing is held in advance, since nobody would end such a hold.
-  release,  ///< `guard --release`: like `once`, and the advance holds that exist are removed.
+  once,     ///< `rescue --all`: no target is held in advance, since nobody would end that hold.
+  release,  ///< `guard --release`: like `once`, and the targets' advance holds are removed.
 };
 
 /// Whether a copy that is at risk gets, or keeps, an advance hold.
