@@ -33,6 +33,8 @@ EARLY_EVICTION = (
     "--graceful-eviction-timeout=3s",
     "--resource-eviction-rate=50",
 )
+# Each edit during an outage doubles Karmada's backoff for the Work, by default up to 1,000 s.
+SHORT_BACKOFF = "--rate-limiter-max-delay=10s"
 MEMBER_OUTAGES = ("member1", "member2-kubelet", "member2")
 ALLOWED_GROWTH = {"MiB": 1.15, "descriptors": 1.25}
 PASSING = 20
@@ -153,8 +155,11 @@ def are_members_watched(hub: Api) -> bool:
 
 
 def soak_guard(fleet: Fleet, minutes: float, seed: int) -> Soak:
-    fleet.configure([*FAILOVER, *EARLY_EVICTION])
+    fleet.configure([*FAILOVER, *EARLY_EVICTION, SHORT_BACKOFF])
     soak = Soak(fleet, seed)
+    path = "/spec/template/spec/containers/0/command/-"
+    flag = [{"op": "add", "path": path, "value": SHORT_BACKOFF}]
+    fleet.members[1].patch("Deployment", "karmada-agent", flag, "karmada-system")
     fleet.hub.apply(taint_policy())
     guard = start_guard(fleet.hub, fleet.musterctl, *FREE_PORTS)
     for _ in soak.run(minutes, MEMBER_OUTAGES, guard.process.pid):
