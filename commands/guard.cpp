@@ -14,7 +14,10 @@ Result<Report> keep_guarding(Context& context) {
     return fail_usage("--wait needs --release", "leave it out: guard runs until it is stopped");
   }
   auto election = read_election(context.args);
-  const auto control_plane = all_ok(election).and_then([&] { return load_control_plane(context); });
+  const auto control_plane =
+      all_ok(election, check_not_negative(context.args, {"doctor-interval"})).and_then([&] {
+        return load_control_plane(context);
+      });
   if (!control_plane) {
     return fail(control_plane.error());
   }

@@ -115,7 +115,8 @@ Result<Report> run_reconcile(Context& context) {
   const auto settings = read_reconcile_settings(context.args);
   const auto election = read_election(context.args);
   const auto control_plane =
-      all_ok(settings, election).and_then([&] { return load_control_plane(context); });
+      all_ok(settings, election, check_not_negative(context.args, {"doctor-interval"}))
+          .and_then([&] { return load_control_plane(context); });
   if (!control_plane) {
     return fail(control_plane.error());
   }

@@ -6,7 +6,8 @@ component: guard
 # Deployment.
 part: ""
 
-# For `access`: more rules for the role that covers the kinds which your policies select.
+# For `access`: more rules for the role that covers the kinds which your policies select, such as
+#   [{apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [get, list, watch]}]
 templateRules: []
 
 # The rest is for `workload`. No image is published: name your own, with musterctl on its PATH.

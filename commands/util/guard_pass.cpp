@@ -23,7 +23,7 @@ void report_guard_holds(const std::vector<core::GuardHold>& holds, core::GuardMo
     const bool offers_release = !hold.is_in_advance && mode == core::GuardMode::release;
     report.outcome.notes.push_back(
         {core::Note::Kind::kept, hold.cluster, hold.object, hold.message,
-         offers_release ? "to delete that copy: " + hold.release : Hint()});
+         offers_release ? "to delete that copy, with any data in it: " + hold.release : Hint()});
   }
   report.fields = kubeio::Object(kubeio::Json{{"holds", list}});
 }

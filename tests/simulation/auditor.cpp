@@ -206,6 +206,11 @@ void Auditor::audit_binding(PartHistory& part, const Change& change) {
     if (write.from.targets.contains(name) && !write.to.targets.contains(name)) {
       audit_target_removal(write, name);
     }
+    // `guard` holds a released copy again if the member is down before the copy is deleted.
+    if (m_world.script.is_karmada && copy_history.is_released && !copy_history.eviction &&
+        has_own_task(write.to, name)) {
+      copy_history.eviction = {history.now(), write.from.targets, {}, true};
+    }
     if (write.from.wants_work_in(name) && !write.to.wants_work_in(name)) {
       audit_release(write, name);
     } else if (copy_history.eviction && has_own_task(write.from, name) &&
@@ -322,13 +327,11 @@ void Auditor::audit_release(const BindingWrite& write, const std::string& cluste
   copy_history.may_lose_data = is_by_user ||
                                (write.drain != nullptr && write.drain->deletes_volumes) ||
                                (follows_workload && workload.on(cluster).may_lose_data);
-  // Karmada also evicts from a member where the object has no Work yet.
-  const auto has_any_work = [](const WorkState& work) {
-    return work.exists || work.is_terminating;
-  };
-  if (is_by_user || write.is_by_karmada ||
-      (m_world.script.is_karmada &&
-       !copy_history.work.any(history.oldest_cached_time(), has_any_work))) {
+  // Karmada also evicts from a member that has no Work and no copy, where nothing can be lost.
+  const WorkState& work = copy_history.work.current();
+  const auto copy = m_world.server(cluster).get(part.part.ref);
+  const bool has_nothing = !work.exists && !work.is_terminating && !(copy && is_managed(*copy));
+  if (is_by_user || write.is_by_karmada || (m_world.script.is_karmada && has_nothing)) {
     return;
   }
   const Release release{part, cluster, write.from, write.to, write.drain};

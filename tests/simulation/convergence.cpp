@@ -92,6 +92,16 @@ class ConvergenceChecker {
     });
   }
 
+  /// An old copy that runs no replicas needs a healthy replacement, but not one that runs any.
+  [[nodiscard]] bool is_replaced(const Part& part, const std::string& cluster) const {
+    const ReplicasByCluster& targets = binding_spec_of(part).targets;
+    const auto is_healthy_there = [&](const auto& target) {
+      return history_of(part).on(target.first).healthy.current().has_value();
+    };
+    return is_up(part) || (work_of(part, cluster).version.replicas == 0 &&
+                           std::all_of(targets.begin(), targets.end(), is_healthy_there));
+  }
+
   /// Whether the part has a reason of its own to be on the cluster.
   [[nodiscard]] bool stays_anyway(const Part& part, const std::string& cluster) const {
     const BindingSpec& binding_spec = binding_spec_of(part);
@@ -143,7 +153,8 @@ class ConvergenceChecker {
       if (m_history.clusters.at(cluster).is_terminating_or_gone || !has_reason) {
         return Violation{Guarantee::nothing_left_behind, eviction + " never ends"};
       }
-      if (!is_up(part) && task.purge_mode != "Never" && can_be_cancelled(part, cluster)) {
+      if (!is_replaced(part, cluster) && task.purge_mode != "Never" &&
+          can_be_cancelled(part, cluster)) {
         return Violation{Guarantee::reassessed_on_recovery,
                          eviction + " is not cancelled, though no replacement is healthy"};
       }

@@ -6,6 +6,7 @@
 
 #include "core/api/kinds.hpp"
 #include "kubeio/base/text.hpp"
+#include "tests/simulation/removal_audit.hpp"
 
 namespace simulation {
 namespace {
@@ -66,8 +67,12 @@ void HoldAuditor::record_binding(const PartHistory& part, const Change& change) 
     const bool follows_replicas =
         !m_history.workload(part.app).on(member).eviction && part.app.is_divided();
     if (!is_let_go && !follows_replicas) {
-      m_dropped[key] = {m_history.now(),
-                        !cluster.has_no_execute_taint.was(m_history.now() - k_hold_time, false)};
+      const bool has_destination = !gained_targets(part.app, from.targets, to.targets).empty();
+      const bool is_direct =
+          to.tasks.contains(member) && to.tasks.at(member).purge_mode == "Directly";
+      m_dropped[key] = {
+          m_history.now(), !cluster.has_no_execute_taint.was(m_history.now() - k_hold_time, false),
+          is_direct && has_destination && !audit_data(m_history, {part, member, from, to})};
     }
   }
 }
@@ -77,6 +82,10 @@ std::optional<Violation> HoldAuditor::audit_deletion(const PartHistory& part,
   const auto dropped = m_dropped.extract({part.name(), member});
   if (!dropped || !m_is_undisturbed || is_changed_by_user(part.app) ||
       (!dropped.mapped().was_warned && m_history.now() < dropped.mapped().at + k_hold_time)) {
+    return std::nullopt;
+  }
+  if (dropped.mapped().may_go_if_ready &&
+      !m_history.clusters.at(member).is_ready.was(dropped.mapped().at, false)) {
     return std::nullopt;
   }
   return Violation{

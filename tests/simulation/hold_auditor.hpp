@@ -26,6 +26,9 @@ class HoldAuditor {
   struct Dropped {
     Time at;
     bool was_warned = false;  ///< The member had had a NoExecute taint for long enough to react.
+    /// A `Directly` eviction with a destination, of a copy with no data. `guard` lets such a copy
+    /// go as long as the member is Ready.
+    bool may_go_if_ready = false;
   };
 
   void record_binding(const PartHistory& part, const Change& change);

@@ -86,11 +86,14 @@ class EvictionAssessor {
       if (auto decision = cancel("no other cluster can replace it")) {
         return *decision;
       }
-      // The eviction cannot be cancelled, because the policy no longer wants the workload on this
-      // cluster. If the policy wants it on no cluster, there is no replacement to wait for.
+      // The workload can be placed on no cluster, so there is no replacement to wait for.
+      // Scheduling may fail only for now, so the copy stays for as long as the policy selects its
+      // cluster.
       if (m_state.binding_targets.targets.empty() &&
           why_placement_is_unknown(m_state.binding).empty()) {
-        return finish({removal::Intent::Kind::unwanted, m_state.binding});
+        return is_selected()
+                   ? hold(hold_reasons::k_no_destination, "it cannot be scheduled to any cluster")
+                   : finish({removal::Intent::Kind::unwanted, m_state.binding});
       }
     }
     return is_directly ? assess_direct_purge() : assess_graceful_purge();
@@ -117,6 +120,12 @@ class EvictionAssessor {
   }
   [[nodiscard]] bool is_barred() const {
     return kubeio::contains(m_state.barred_clusters, m_task.cluster);
+  }
+  [[nodiscard]] bool is_selected() const {
+    const auto& affinities = m_state.schedule_request.placement.affinities;
+    return std::any_of(affinities.begin(), affinities.end(), [&](const ClusterAffinity& affinity) {
+      return affinity.matches(m_cluster);
+    });
   }
   [[nodiscard]] bool is_paused() const {
     return eviction_pause(m_state.fleet, m_guards, m_state.now).is_on;

@@ -22,9 +22,12 @@ constexpr int k_busy_before_backlog = 128;
 
 std::string signature(const Step& step) {
   const auto& write = step.write;
+  // A JSON patch has its preconditions in its operations.
+  const std::string version = write.body.json().is_array() ? kubeio::to_text(write.body.json())
+                                                           : write.body.meta().resource_version;
   return fmt::format("{} {} {} {} {} {} {}\n", step.endpoint.cluster, static_cast<int>(write.verb),
-                     describe(write.ref), write.subresource, write.if_uid,
-                     write.body.meta().resource_version, write.server_dry_run);
+                     describe(write.ref), write.subresource, write.if_uid, version,
+                     write.server_dry_run);
 }
 
 bool is_retriable(const Error& error) {

@@ -20,6 +20,12 @@ bool is_status_update(const kubeio::Write& write) {
   return write.subresource == "status" && write.ref.type.group() == kinds::k_work.group();
 }
 
+/// The API server answers a failed test in a JSON patch with 422, as it does an invalid object.
+bool is_failed_test(const kubeio::Write& write, const Error& error) {
+  return write.body.json().is_array() && error.status == 422 &&
+         error.cause.find(" is invalid") == std::string::npos;
+}
+
 }  // namespace
 
 bool is_stale(const Error& error) {
@@ -174,6 +180,10 @@ void WriteQueue::read_back(PendingWrite& pending, Error error) {
   const Step& step = pending.step;
   error.cluster = step.endpoint.cluster;
   error.object = describe(step.write.ref);
+  if (is_failed_test(step.write, error)) {
+    error.status = 409;
+    error.cause = "the object has been modified";
+  }
   const auto uids = m_cache.known_uids(step.endpoint, step.write.ref);
   const bool may_have_changed = is_stale(error) || kubeio::is_transient(error);
   const bool is_event = step.write.verb == Verb::create && step.write.ref.type == kinds::k_event;

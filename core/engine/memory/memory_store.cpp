@@ -44,6 +44,15 @@ bool passes_tests(const Json& object, const Json& patch) {
   });
 }
 
+void apply_additions(Json& object, const Json& patch) {
+  for (const Json& operation : patch) {
+    if (text_at(operation, "op") == "add") {
+      const auto keys = kubeio::split(text_at(operation, "path"), '/');
+      (keys.size() > 2 ? object[keys[1]][keys[2]] : object[keys.at(1)]) = operation["value"];
+    }
+  }
+}
+
 }  // namespace
 
 Object MemoryStore::store(const ResourceType& type, Json body) {
@@ -170,9 +179,7 @@ Result<std::optional<Object>> MemoryStore::create(const kubeio::Write& write) {
 std::optional<Object> MemoryStore::change(const kubeio::Write& write, const Object& old) {
   Json body = write.verb == Verb::update ? write.body.json() : old.json();
   if (write.body.json().is_array()) {
-    const Json& addition = write.body.json().back();
-    const auto keys = kubeio::split(text_at(addition, "path"), '/');
-    body[keys.at(1)][keys.at(2)] = addition["value"];
+    apply_additions(body, write.body.json());
   } else if (write.verb == Verb::patch) {
     body.merge_patch(write.body.json());
   }

@@ -3,18 +3,39 @@
 #include <utility>
 
 namespace core::steps {
+namespace {
+
+Json operation(const char* name, const std::string& path, const Json& value) {
+  return {{"op", name}, {"path", path}, {"value", value}};
+}
+
+Step json_patch(const Endpoint& endpoint, const ObjectRef& ref, Json patch, std::string reason) {
+  return {.endpoint = endpoint,
+          .write = {.verb = Verb::patch, .ref = ref, .body = Object(std::move(patch))},
+          .reason = std::move(reason)};
+}
+
+}  // namespace
 
 Step set_spec_field(const Endpoint& endpoint, const ResourceType& type, const Object& seen,
                     const std::string& field, const Json& value, std::string reason) {
-  const std::string path = "/spec/" + field;
   Json patch = Json::array();
-  patch.push_back({{"op", "test"}, {"path", "/metadata/uid"}, {"value", seen.uid()}});
+  patch.push_back(operation("test", "/metadata/uid", seen.uid()));
   // For the API server, a field that is missing is equal to null.
-  patch.push_back({{"op", "test"}, {"path", path}, {"value", at(seen.json(), "spec." + field)}});
-  patch.push_back({{"op", "add"}, {"path", path}, {"value", value}});
-  return {.endpoint = endpoint,
-          .write = {.verb = Verb::patch, .ref = seen.ref(type), .body = Object(std::move(patch))},
-          .reason = std::move(reason)};
+  patch.push_back(operation("test", "/spec/" + field, at(seen.json(), "spec." + field)));
+  patch.push_back(operation("add", "/spec/" + field, value));
+  return json_patch(endpoint, seen.ref(type), std::move(patch), std::move(reason));
+}
+
+Step set_spec_and_annotations(const Endpoint& endpoint, const ResourceType& type,
+                              const Object& seen, const Json& edited, std::string reason) {
+  Json patch = Json::array();
+  for (const std::string field : {"uid", "generation", "annotations"}) {
+    patch.push_back(operation("test", "/metadata/" + field, at(seen.json(), "metadata." + field)));
+  }
+  patch.push_back(operation("add", "/spec", at(edited, "spec")));
+  patch.push_back(operation("add", "/metadata/annotations", at(edited, "metadata.annotations")));
+  return json_patch(endpoint, seen.ref(type), std::move(patch), std::move(reason));
 }
 
 }  // namespace core::steps

@@ -4,14 +4,20 @@
 
 #include "core/engine/plan/plan.hpp"
 
-// The one kind of write whose precondition is not the object's resourceVersion. It is for a write
-// that must land while another controller keeps changing other fields of the object.
+// The writes whose precondition is not the object's resourceVersion. They are for a write that must
+// land while another controller keeps changing other fields of the object. Each is a JSON patch.
 namespace core::steps {
 
-/// Sets one field of the spec with a JSON patch. The preconditions are the object's UID, and the
-/// value that the field has in `seen`.
+/// Sets one field of the spec. The preconditions are the object's UID, and the value that the field
+/// has in `seen`.
 [[nodiscard]] Step set_spec_field(const Endpoint& endpoint, const ResourceType& type,
                                   const Object& seen, const std::string& field, const Json& value,
                                   std::string reason);
+
+/// Gives the object the spec and the annotations of `edited`. The preconditions are the UID, the
+/// generation and the annotations of `seen`, so a change of status is no conflict.
+[[nodiscard]] Step set_spec_and_annotations(const Endpoint& endpoint, const ResourceType& type,
+                                            const Object& seen, const Json& edited,
+                                            std::string reason);
 
 }  // namespace core::steps

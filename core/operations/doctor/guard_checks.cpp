@@ -33,12 +33,14 @@ void check_guard_holds(const Snapshot& snapshot, const DoctorOptions& options, F
       // A copy that is kept for its data would stay under a running guard too.
       Check check = checks::k_hold_without_guard;
       const Cluster* member = snapshot.cluster(hold.cluster);
+      Hint remedy = "start guard again, or: " + hints::musterctl({"guard", "--release"});
       if (hold.is_lasting && member != nullptr && member->is_ready()) {
         check.severity = Severity::info;
+        remedy = "to delete that copy, with any data in it: " + hold.release;
       }
       findings.push_back({check, hold.cluster, hold.object,
                           "Karmada never ends its hold, and no guard is running: " + hold.message,
-                          "start guard again, or: " + hints::musterctl({"guard", "--release"})});
+                          remedy});
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "core/election/leases.hpp"
 #include "core/engine/plan/field_patch.hpp"
 #include "core/helper/object_edit.hpp"
+#include "core/membership/preflight.hpp"
 #include "core/operations/guard/advance_holds.hpp"
 #include "core/operations/guard/begin_holds.hpp"
 #include "core/operations/guard/dependency_holds.hpp"
@@ -45,13 +46,17 @@ std::string reason_for_holds(const Binding& binding, const BindingTargets& next)
   return clauses.empty() ? "its eviction has ended" : kubeio::join(clauses, ", and ");
 }
 
-/// Karmada ends the eviction of a Duplicated object with four writes in a row, and each of them can
-/// make a patch with a resourceVersion fail. So the first advance hold of such an object depends
-/// only on `spec.requiredBy`. If that hold is too late, Karmada briefly creates the copy again,
-/// which is why an object that must run on one cluster at a time is never held in this way.
+/// Karmada updates a binding's status several times during an eviction, so a hold does not depend
+/// on the status. The eviction of a Duplicated object ends with a few changes of the spec in a row,
+/// so the first advance hold of such an object depends only on `spec.requiredBy`. If that hold is
+/// too late, Karmada briefly creates the copy again, which is why an object that must run on one
+/// cluster at a time is never held in this way.
 Plan write_holds(const Binding& binding, const BindingTargets& next) {
   Json json = binding.object.json();
   write_binding_targets(json, next);
+  if (json == binding.object.json()) {
+    return {};
+  }
   const std::string reason = reason_for_holds(binding, next);
   const bool is_duplicated =
       binding.clusters.size() > 1 && !(binding.replicas > 0 && binding.divides_replicas());
@@ -60,7 +65,8 @@ Plan write_holds(const Binding& binding, const BindingTargets& next) {
     return Plan::of(steps::set_spec_field(k_control_plane, binding.type(), binding.object,
                                           "requiredBy", at(json, "spec.requiredBy"), reason));
   }
-  return patch_if_changed(binding, json, reason);
+  return Plan::of(steps::set_spec_and_annotations(k_control_plane, binding.type(), binding.object,
+                                                  json, reason));
 }
 
 /// Whether Karmada has yet to start on any copy that `next` holds. A taint calls for thousands of
@@ -153,6 +159,12 @@ std::shared_ptr<LeaderElector> start_guard(Driver& driver, kubeio::Loop& loop,
   };
   driver.set_leader_check(is_active);
   driver.start("election", [=, controllers = guard_controllers(options)](View& view) {
+    // Clusters are read one by one, which is possible without delay only once all are watched.
+    const auto fleet = read_fleet(view);
+    // The kubeconfig may be a member's, which must not get a Lease.
+    if (fleet.is_unknown() && !election->is_leader_at(view.now())) {
+      return Plan::awaiting(explain_control_plane_failure(fleet.unknown()));
+    }
     Plan plan = election->reconcile(view);
     const auto is_core_leading = is_musterctl_leading(view, plan);
     if (is_core_leading.is_unknown()) {
@@ -164,8 +176,6 @@ std::shared_ptr<LeaderElector> start_guard(Driver& driver, kubeio::Loop& loop,
       plan.waits.push_back({.cluster = k_control_plane.cluster,
                             .cause = "musterctl's controllers lead, so there is nothing to guard"});
     }
-    // Clusters are read one by one, which is possible without delay only once all are watched.
-    const auto fleet = read_fleet(view);
     if (fleet.is_unknown()) {
       plan.await(fleet.unknown());
     } else if (is_active()) {

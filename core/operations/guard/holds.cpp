@@ -59,7 +59,9 @@ GuardHold describe_task(const Binding& binding, std::size_t index) {
                  .release = release_command(binding, index)};
   const auto held = find_condition(binding.object, k_eviction_held_condition);
   if (is_dependency_task(task) || !binding.has_placement()) {
-    hold.message = "it stays with the workload that depends on it, and afterwards if it has data";
+    hold.message =
+        "it is a dependency, which stays while a workload there needs it, or for good if it has "
+        "data";
   } else if (held) {
     hold.reason = held->reason;
     hold.message = held->message;

@@ -348,10 +348,12 @@ class BindingRestorer {
     if (due && *due <= m_state.now) {
       return is_suppressed()
                  ? RescueDecision{RescueVerdict::held, "its eviction suppresses the deletion"}
-                 : RescueDecision{RescueVerdict::blocked,
-                                  why +
-                                      ", and it cannot be rescued until the "
-                                      "member's NoExecute taint is removed"};
+                 : RescueDecision{
+                       RescueVerdict::blocked,
+                       why +
+                           ", and it cannot be put back until the member's NoExecute taint is "
+                           "removed; "
+                           "until then, guard or rescue --all can hold a copy that still exists"};
     }
     const auto under_musterctl = is_run_by_musterctl(m_view, m_pending);
     if (under_musterctl.is_unknown()) {

@@ -101,7 +101,10 @@ void add_verdict(View& view, const Binding& binding, const Cluster& cluster,
   const auto verdict =
       stored_assessor(view, cluster, {.member_access = removal::MemberAccess::optional})
           .judge(intent);
+  // A `Directly` eviction waits for no healthy replacement, but it does need a destination.
+  const bool has_no_destination = binding.has_placement() && binding.clusters.empty();
   if (verdict.is_present() && intent.kind == removal::Intent::Kind::moves &&
+      !(verdict->allows() && has_no_destination) &&
       eviction.outlook.find(verdict->why()) == std::string::npos) {
     eviction.outlook +=
         (verdict->allows() ? "; it may be removed now: " : "; it should stay for now: ") +

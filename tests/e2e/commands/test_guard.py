@@ -91,12 +91,33 @@ def test_a_dry_run_follows_the_control_plane_and_writes_nothing(fleet, hub, must
     assert not hub.get("Lease", "musterctl-guard", "karmada-system")
 
 
+def test_guard_writes_nothing_to_a_member_whose_kubeconfig_it_is_given(member1, musterctl):
+    member1.apply(plain("Namespace", "karmada-system"))
+    guard = musterctl.start("guard", "--kubeconfig", member1.kubeconfig, *NO_PORTS)
+    guard.wait_for("not a Karmada control plane")
+    assert "leading" not in guard.stop().ok().stderr
+    assert not member1.get("Lease", "musterctl-guard", "karmada-system")
+
+
+def test_why_does_not_offer_to_remove_the_only_copy(fleet, hub, musterctl, copies):
+    fleet.stop("core")
+    task = {"fromCluster": "member1", "reason": "TaintUntolerated", "producer": "musterctl guard"}
+    task |= {"purgeMode": "Directly", "suppressDeletion": True}
+    spec = {"clusters": None, "gracefulEvictionTasks": [task]}
+    hub.patch("ResourceBinding", "settings-configmap", {"spec": spec})
+    said = musterctl("why", "configmap/settings", *files(hub)).stdout
+    assert "deletion is suppressed" in said
+    assert "may be removed" not in said
+
+
 @pytest.mark.parametrize(
     ("args", "said"),
     [
         (("guard", "--wait=5s"), "--wait needs --release"),
         (("guard", "--release", "--wait=0"), "--wait"),
         (("guard", "--leader-elect-lease-duration=1s"), "must be shorter"),
+        (("guard", "--doctor-interval=-1s"), "--doctor-interval"),
+        (("reconcile", "--watch", "--doctor-interval=-1s"), "--doctor-interval"),
         (("rescue",), "name a member, or give --all"),
         (("rescue", "member1", "--all"), "--all cannot be used with a NAME"),
         (("rescue", "--all", "--take-back"), "--take-back needs a NAME"),

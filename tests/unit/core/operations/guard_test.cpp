@@ -369,6 +369,51 @@ TEST_CASE_FIXTURE(GuardWorld, "an advance hold depends on requiredBy, and on no 
   CHECK(control_plane().write(step.write).error().status == 422);
 }
 
+TEST_CASE_FIXTURE(GuardWorld, "a hold depends on the spec and the annotations, but not on status") {
+  deploy(k_pinned);
+  const auto write_hold_after = [&](const std::string& change, const std::string& subresource) {
+    const Object seen = binding().object;
+    Json edited = seen.json();
+    edited["spec"]["requiredBy"] =
+        testing::object("x: [{name: musterctl-guard, clusters: [{name: a}]}]").json()["x"];
+    edited["metadata"]["annotations"]["held"] = "yes";
+    patch(k_web_binding, change, subresource);
+    return control_plane().write(
+        steps::set_spec_and_annotations(k_control_plane, kinds::k_binding, seen, edited, "").write);
+  };
+  CHECK(!write_hold_after("spec: {conflictResolution: Overwrite}", ""));
+  CHECK(!write_hold_after("metadata: {annotations: {edited: 'yes'}}", ""));
+  CHECK(advance_holds() == "");
+  CHECK(write_hold_after("status: {lastScheduledTime: '2031-01-01T00:00:00Z'}", "status"));
+  CHECK(advance_holds() == "a");
+  CHECK(binding().object.annotation("held") == "yes");
+}
+
+TEST_CASE_FIXTURE(GuardWorld, "the only copy stays on a member that the scheduler cannot choose") {
+  deploy("placement: {clusterAffinity: {clusterNames: [a]}, replicaScheduling: {}}");
+  start();
+  set_ready_for("a", false, k_past_timeout);
+  // The task has no replicas, as after an override has scaled the old copy to zero.
+  patch(k_web_binding, R"(
+spec:
+  gracefulEvictionTasks:
+  - {fromCluster: a, reason: TaintUntolerated, producer: musterctl guard, suppressDeletion: true,
+     creationTimestamp: '2020-01-01T00:00:00Z'})");
+  set_taints("a", "[{key: cordoned, effect: NoSchedule}]");
+  patch({kinds::k_cluster, "", "a"}, "status: {conditions: [{type: Ready, status: 'True'}]}",
+        "status");
+  loop.run_for(20s);
+  CHECK(works("a") == "Deployment");
+  CHECK(find_condition(binding().object, "EvictionHeld")
+            .value_or(Condition())
+            .message.ends_with("cannot be scheduled to any cluster"));
+
+  set_taints("a", "[]");
+  loop.run_for(20s);
+  CHECK(works("a") + tasks() == "Deployment");
+  CHECK(targets() == "a:2");
+}
+
 TEST_CASE_FIXTURE(GuardWorld, "guard --release starts no hold") {
   create(kinds::k_config_map, "metadata: {name: settings}");
   deploy(k_pinned + ", propagateDeps: true", 2, k_mounts);
