@@ -81,6 +81,11 @@ bool Toleration::tolerates(const Taint& taint) const {
          (any_value || value == taint.value);
 }
 
+bool Placement::selects(const Cluster& cluster) const {
+  return std::any_of(affinities.begin(), affinities.end(),
+                     [&](const ClusterAffinity& affinity) { return affinity.matches(cluster); });
+}
+
 const SpreadConstraint* Placement::spread_by(const std::string& field) const {
   const auto found =
       std::find_if(spreads.begin(), spreads.end(),

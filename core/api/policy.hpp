@@ -58,6 +58,8 @@ struct Placement {
   Division division = Division::duplicated;
   std::vector<StaticClusterWeight> weights;
 
+  /// Whether any of the affinities matches the cluster.
+  [[nodiscard]] bool selects(const Cluster& cluster) const;
   [[nodiscard]] const SpreadConstraint* spread_by(const std::string& field) const;
 };
 

@@ -64,6 +64,7 @@ def race(lab: StockLab, rounds: int) -> None:
         return {case: member.get(*ref)["metadata"]["uid"] for case, ref in cases.items()}
 
     start_guard(hub, lab.musterctl)
+    eventually(lambda: holds(hub))
     lost: Counter[str] = Counter()
     for _ in range(rounds):
         before = eventually(uids)
@@ -71,7 +72,8 @@ def race(lab: StockLab, rounds: int) -> None:
         eventually(lambda: all("member1" not in targets(hub, t) for t in (parent, direct, both)))
         time.sleep(2)
         set_taints(hub)
-        eventually(lambda: not holds(hub))
+        eventually(lambda: all("member1" in targets(hub, t) for t in (parent, direct, both)))
+        eventually(lambda: holds(hub) == {"ConfigMap direct": ["member1"]})
         lost.update(case for case, uid in eventually(uids).items() if uid != before[case])
     print(f"| Tainted by hand {rounds} times | Deleted |\n|---|---|")
     for case in cases:

@@ -32,6 +32,9 @@ pytestmark = pytest.mark.core_args(
     *FAILOVER, "--graceful-eviction-timeout=3s", "--resource-eviction-rate=50"
 )
 in_both_modes = pytest.mark.parametrize("mode", ["push", "pull"])
+# What `furnish` pins under `Directly` has an advance hold at all times.
+ALWAYS_HELD = {"ConfigMap direct": ["member1"], "Deployment direct": ["member1"]}
+KEPT_CLAIM = {"PersistentVolumeClaim uploads": ["member1"]}
 
 
 def claim(name):
@@ -126,15 +129,16 @@ def test_an_outage_loses_nothing(fleet, hub, member1, member2, musterctl, mode, 
     print(f"the replaced copies were gone {time.monotonic() - returned:.1f} s after Ready")
     gone = replaced | {"ConfigMap dropped"} | ({"Deployment stalled"} if is_late else set())
     kept = {key: uid for key, uid in before.items() if key not in gone}
+    always = ALWAYS_HELD | ({"Deployment stalled": ["member2"]} if is_late else {})
     # The claim that the moved application left behind is data, so it stays held.
-    eventually(lambda: holds(hub) == {"PersistentVolumeClaim uploads": ["member1"]}, "the holds")
+    eventually(lambda: holds(hub) == always | KEPT_CLAIM, "the holds")
     eventually(lambda: copies(member1) == kept, "the unwanted copies to go", 120)
     eventually(lambda: not member2.get("Deployment", "ordered"), "the replacement to go")
     eventually(lambda: member2.get("Deployment", "split")["spec"]["replicas"] == 2)
     assert_edits_arrive(hub, member1, kept.keys() - {"PersistentVolumeClaim uploads"})
     consistently(lambda: copies(member1) == kept and not marked(hub, member1), 3)
     hub.delete("Deployment", "shop")
-    eventually(lambda: not holds(hub) and "PersistentVolumeClaim uploads" not in copies(member1))
+    eventually(lambda: holds(hub) == always and not KEPT_CLAIM.keys() & copies(member1).keys())
     stop_guard(guard)
 
 
@@ -162,8 +166,8 @@ def test_all_members_down_and_flapping(fleet, hub, member1, member2, musterctl, 
         time.sleep(lasts)
         fleet.start(*lifelines)
         eventually(lambda: is_ready(hub, "member1") and is_ready(hub, "member2"), "", 120)
-    eventually(lambda: not holds(hub), "the holds to end", 120)
-    consistently(lambda: not holds(hub) and not marked(hub, member1), 5)
+    eventually(lambda: holds(hub) == ALWAYS_HELD, "the holds to end", 120)
+    consistently(lambda: holds(hub) == ALWAYS_HELD and not marked(hub, member1), 5)
     assert copies(member1).items() >= before[0].items()
     assert copies(member2).items() >= before[1].items()
     assert member1.get("ClusterRole", "pinned")["metadata"]["uid"] == role
@@ -178,15 +182,17 @@ def test_a_ready_member_that_is_tainted_by_hand(fleet, hub, member1, member2, mu
     attach(fleet, member2, "push")
     moving = add_healthy_applications(hub, member1)
     place(hub, on("member1", "member2"), config("both"), claim("both"))
-    # Karmada can evict within milliseconds of the taint, and delete a `Directly` Work in as many.
+    place(hub, on("member1"), running("single"), failover=DIRECTLY)
+    # The toleration makes sure that guard, and not Karmada, ends this eviction.
     patient = {"clusterTolerations": [TAINT | {"operator": "Exists", "tolerationSeconds": 2}]}
-    place(hub, on("member1") | patient, running("single"), failover=DIRECTLY)
     place(hub, ORDERED | patient, running("queue"), failover=DIRECTLY)
     await_settled(member1, running("single"), running("queue"), claim("both"))
     before = copies(member1)
     guard = start_guard(hub, musterctl)
-    consistently(lambda: not holds(hub), 2)
-    assert "patch" not in guard.stderr
+    always = {"Deployment single": ["member1"]}
+    eventually(lambda: holds(hub) == always, "the hold of the copy with no destination")
+    consistently(lambda: holds(hub) == always, 2)
+    assert guard.stderr.count("patch") == 1
 
     musterctl("taint", "clusters", "member1", "outage:NoExecute", *files(hub)).ok()
 
@@ -203,7 +209,8 @@ def test_a_ready_member_that_is_tainted_by_hand(fleet, hub, member1, member2, mu
     kept = {key: uid for key, uid in before.items() if key not in gone}
     eventually(lambda: copies(member1) == kept, "the replaced copies to go")
     musterctl("taint", "clusters", "member1", "outage:NoExecute-", *files(hub)).ok()
-    eventually(lambda: holds(hub) == {"PersistentVolumeClaim uploads": ["member1"]}, "the holds")
+    always |= {"Deployment queue": ["member2"]}
+    eventually(lambda: holds(hub) == always | KEPT_CLAIM, "the holds")
     assert copies(member1) == kept
     assert_edits_arrive(hub, member1, {"ConfigMap both", "Deployment single", "Deployment bank"})
     stop_guard(guard)
@@ -294,17 +301,19 @@ def test_a_drain_and_a_detach_while_guard_runs(fleet, hub, member1, member2, mus
 
     musterctl("drain", "member1", "--allow-downtime", *files(hub), timeout=180).ok()
     await_settled(member2, moving, queue)
-    eventually(lambda: not holds(hub) and not copies(member1), "an empty member")
+    # The last affinity is in use, so this workload has no destination any more.
+    always = {"Deployment queue": ["member2"]}
+    eventually(lambda: holds(hub) == always and not copies(member1), "an empty member")
 
     # `guard` has an advance hold on this claim for as long as member1 is a target.
     musterctl("uncordon", "member1", *files(hub)).ok()
     place(hub, on("member1"), claim("ledger"), failover=DIRECTLY)
-    eventually(lambda: holds(hub) == {"PersistentVolumeClaim ledger": ["member1"]}, "the hold")
+    eventually(lambda: holds(hub) == always | {"PersistentVolumeClaim ledger": ["member1"]})
     eventually(lambda: "PersistentVolumeClaim ledger" in copies(member1), "the claim")
     before = copies(member1)
     attached_by = "join" if mode == "push" else "register"
     musterctl(*detach(attached_by, hub, member1), "--keep-workloads").ok()
-    eventually(lambda: not holds(hub), "the holds to end")
+    eventually(lambda: holds(hub) == always, "the hold on member1 to end")
     assert not hub.get("Namespace", "karmada-es-member1")
     kept = member1.get("PersistentVolumeClaim", "ledger")["metadata"]
     assert kept["uid"] == before["PersistentVolumeClaim ledger"]

@@ -91,7 +91,7 @@ class EvictionAssessor {
       // cluster.
       if (m_state.binding_targets.targets.empty() &&
           why_placement_is_unknown(m_state.binding).empty()) {
-        return is_selected()
+        return m_state.schedule_request.placement.selects(m_cluster)
                    ? hold(hold_reasons::k_no_destination, "it cannot be scheduled to any cluster")
                    : finish({removal::Intent::Kind::unwanted, m_state.binding});
       }
@@ -120,12 +120,6 @@ class EvictionAssessor {
   }
   [[nodiscard]] bool is_barred() const {
     return kubeio::contains(m_state.barred_clusters, m_task.cluster);
-  }
-  [[nodiscard]] bool is_selected() const {
-    const auto& affinities = m_state.schedule_request.placement.affinities;
-    return std::any_of(affinities.begin(), affinities.end(), [&](const ClusterAffinity& affinity) {
-      return affinity.matches(m_cluster);
-    });
   }
   [[nodiscard]] bool is_paused() const {
     return eviction_pause(m_state.fleet, m_guards, m_state.now).is_on;

@@ -234,9 +234,7 @@ bool allows_other_cluster(const Object& binding, const Objects& clusters,
   const Placement placement = read_placement(at(binding.json(), "spec.placement"));
   return std::any_of(clusters.begin(), clusters.end(), [&](const Object& other) {
     const Cluster cluster = read_cluster(other);
-    return cluster.name != member &&
-           std::any_of(placement.affinities.begin(), placement.affinities.end(),
-                       [&](const ClusterAffinity& affinity) { return affinity.matches(cluster); });
+    return cluster.name != member && placement.selects(cluster);
   });
 }
 

@@ -11,9 +11,48 @@ namespace {
 /// How long to wait for a scheduler that does not report the generation that it has observed.
 constexpr Duration k_scheduler_silence = 15s;
 
-/// karmada-scheduler patches `spec.clusters` with no precondition. A result that it computed before
-/// a cluster was put back can therefore take that cluster out again, and the copy stays held until
-/// the scheduler has observed the current spec.
+/// Whether karmada-scheduler has a cluster that would take over from an evicted target. It never
+/// returns to an affinity before the one in use.
+bool has_destination(const ScheduleRequest& request, const Fleet& fleet) {
+  if (request.is_divided() && request.current.size() > 1) {
+    return true;
+  }
+  const auto& affinities = request.placement.affinities;
+  const auto in_use =
+      std::find_if(affinities.begin(), affinities.end(),
+                   [&](const ClusterAffinity& one) { return one.name == request.affinity; });
+  return std::any_of(fleet.begin(), fleet.end(), [&](const Cluster& cluster) {
+    const auto accepts = [&](const ClusterAffinity& affinity) {
+      return !filter_cluster(request, affinity, cluster, k_evicting_settings.guards);
+    };
+    return find_target(request.current, cluster.name) == nullptr &&
+           std::any_of(in_use == affinities.end() ? affinities.begin() : in_use, affinities.end(),
+                       accepts);
+  });
+}
+
+/// Under `Directly`, a taint leaves no time to react. So a copy that would have to stay is held at
+/// all times: data, or an object with no destination. Any other workload is not, because it could
+/// run on two clusters if `guard` were gone.
+bool is_always_held(View& view, const Binding& binding, const BindingTargets& next) {
+  if (!binding.purges_directly()) {
+    return false;
+  }
+  if (removal::is_data_kind(binding.resource)) {
+    return true;
+  }
+  const auto fleet = read_fleet_for(view, binding);
+  return fleet.is_unknown() ? !binding.advance_holds.empty()
+                            : !has_destination(read_schedule_request(binding, next), **fleet);
+}
+
+bool is_attached(View& view, const std::string& cluster) {
+  const auto seen = read_fleet_member(view, cluster);
+  return seen->is_present() && !(*seen)->object.is_terminating();
+}
+
+}  // namespace
+
 Plan await_scheduler(View& view, const Binding& binding, GuardMode mode) {
   const std::int64_t generation = binding.object.meta().generation;
   if (integer_at(binding.object.json(), "status.schedulerObservedGeneration") >= generation) {
@@ -26,13 +65,11 @@ Plan await_scheduler(View& view, const Binding& binding, GuardMode mode) {
              : pause_until(limit, binding, mode, "the scheduler has not observed its binding yet");
 }
 
-}  // namespace
-
 Risk risk_on(View& view, const Binding& binding, const std::string& cluster) {
-  const auto seen = read_fleet_member(view, cluster);
-  if (!seen->is_present() || (*seen)->object.is_terminating()) {
+  if (!is_attached(view, cluster)) {
     return Risk::none;
   }
+  const auto seen = read_fleet_member(view, cluster);
   const Cluster& member = **seen;
   const Json& spec = at(binding.object.json(), "spec");
   const auto due =
@@ -53,11 +90,7 @@ Risk risk_on(View& view, const Binding& binding, const std::string& cluster) {
   const bool is_failing = kubeio::has(spec, "failover.application") &&
                           text_at(spec, "failover.application.purgeMode") != "Immediately" &&
                           binding.health_in(cluster) == Health::unhealthy;
-  if (is_failing) {
-    return Risk::unhealthy;
-  }
-  return binding.purges_directly() && removal::is_data_kind(binding.resource) ? Risk::direct_purge
-                                                                              : Risk::none;
+  return is_failing ? Risk::unhealthy : Risk::none;
 }
 
 Plan update_advance_holds(View& view, const Binding& binding, GuardMode mode,
@@ -67,12 +100,19 @@ Plan update_advance_holds(View& view, const Binding& binding, GuardMode mode,
   // Karmada would give a share of a divided Job's completions to a cluster that is only held.
   const bool can_hold_targets =
       binding.has_placement() && !(binding.resource.is(kinds::k_job) && binding.divides_replicas());
+  const bool holds_always = can_hold_targets && is_always_held(view, binding, next);
+  // A replacement that must not start yet gets no hold that would make Karmada create its Work.
+  const bool is_replacement_blocked =
+      std::any_of(next.evictions.begin(), next.evictions.end(),
+                  [](const Eviction& eviction) { return eviction.task.blocks_replacement(); });
   for (const TargetCluster& target :
        can_hold_targets ? next.targets : std::vector<TargetCluster>()) {
     const bool is_held = find_target(binding.advance_holds, target.name) != nullptr;
+    const bool is_at_risk =
+        risk_on(view, binding, target.name) != Risk::none ||
+        (holds_always && (is_held || !is_replacement_blocked) && is_attached(view, target.name));
     bool holds =
-        !binding.is_target(target.name) ||
-        (may_hold_in_advance(mode, is_held) && risk_on(view, binding, target.name) != Risk::none);
+        !binding.is_target(target.name) || (may_hold_in_advance(mode, is_held) && is_at_risk);
     if (is_held && !holds) {
       const Plan waiting = await_scheduler(view, binding, mode);
       holds = waiting.requeue_at.has_value();

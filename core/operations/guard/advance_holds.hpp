@@ -18,10 +18,7 @@ inline constexpr Duration k_karmada_reaction = 5s;
 /// policy.
 enum class Risk {
   none,
-  unhealthy,  ///< The policy has application failover, and the copy is not healthy.
-  /// The object is data, and its policy has `purgeMode: Directly`. A taint would leave no time to
-  /// react.
-  direct_purge,
+  unhealthy,    ///< The policy has application failover, and the copy is not healthy.
   later_taint,  ///< The policy tolerates a NoExecute taint for a limited time.
   taint,        ///< The policy does not tolerate a NoExecute taint, or no longer does.
   /// The cluster does not list the template's API. Older schedulers drop such a target.
@@ -35,6 +32,11 @@ enum class Risk {
 [[nodiscard]] inline bool is_acute(Risk risk) {
   return risk == Risk::taint || risk == Risk::missing_api;
 }
+
+/// karmada-scheduler patches `spec.clusters` with no precondition. A result that it computed before
+/// a cluster was put back can therefore take that cluster out again, and the copy stays held until
+/// the scheduler has observed the current spec. The plan has a `requeue_at` until then.
+[[nodiscard]] Plan await_scheduler(View& view, const Binding& binding, GuardMode mode);
 
 /// Sets `next.advance_holds` to what the rest of `next` calls for. `next` is about to be written to
 /// the binding. The plan only says what the removal of a hold is waiting for.

@@ -14,21 +14,44 @@ namespace core {
 namespace {
 
 bool has_other_spec(const Object& before, const Object& after) {
-  return before.meta().generation != after.meta().generation;
+  constexpr const char* k_observed = "status.schedulerObservedGeneration";
+  return before.meta().generation != after.meta().generation ||
+         integer_at(before.json(), k_observed) != integer_at(after.json(), k_observed);
 }
 
-/// A dependency may have thousands of parents, whose status changes all the time.
+/// A dependency may have thousands of parents, whose status changes all the time. This accepts a
+/// change of the spec, and the scheduler's report that it has observed one.
 const Predicate k_parent_spec_changed{"parent's spec", has_other_spec};
 
+bool is_selected(View& view, const Binding& binding, const std::string& name) {
+  const auto cluster = read_fleet_member(view, name);
+  return !cluster->is_present() ||
+         read_placement(at(binding.object.json(), "spec.placement")).selects(**cluster);
+}
+
 /// Gives the parent a task for each further cluster on which the dependency has to be held, so that
-/// `mirror_evictions` treats that cluster as one that the parent is leaving.
-void add_clusters_to_hold(View& view, const Binding& dependency, GuardMode mode, Binding& parent) {
+/// `mirror_evictions` treats that cluster as one that the parent is leaving. An advance hold that
+/// the parent has at all times is no reason by itself. The plan says when to decide again.
+Plan add_clusters_to_hold(View& view, const Binding& dependency, GuardMode mode, Binding& parent) {
   // `--release` does not hold the parent, so it starts no hold for the parent's sake either.
   std::erase_if(parent.evictions, [&](const EvictionTask& task) {
     return mode == GuardMode::release && !task.is_guard_hold() &&
            dependency.eviction_from(task.cluster) == nullptr;
   });
-  std::vector<std::string> clusters = target_names(parent.advance_holds);
+  Plan plan;
+  std::vector<std::string> clusters;
+  for (const TargetCluster& held : parent.advance_holds) {
+    const bool is_held = dependency.eviction_from(held.name) != nullptr;
+    bool holds = is_held || is_selected(view, parent, held.name);
+    if (parent.is_target(held.name)) {
+      const Plan waiting = is_held ? await_scheduler(view, parent, mode) : Plan();
+      holds = waiting.requeue_at.has_value();
+      plan.merge(waiting);
+    }
+    if (holds) {
+      clusters.push_back(held.name);
+    }
+  }
   for (const TargetCluster& target : parent.clusters) {
     // A parent that is back reaches the dependency's `requiredBy` only a moment later.
     const bool is_held = dependency.eviction_from(target.name) != nullptr;
@@ -46,9 +69,10 @@ void add_clusters_to_hold(View& view, const Binding& dependency, GuardMode mode,
     const auto cluster = read_fleet_member(view, task.cluster);
     return cluster->is_absent() || (cluster->is_present() && (*cluster)->object.is_terminating());
   });
+  return plan;
 }
 
-Required<std::vector<Binding>> read_parents(View& view, const Binding& binding, GuardMode mode) {
+Required<std::vector<Binding>> read_parents(View& view, const Binding& binding) {
   std::vector<Binding> parents;
   for (const BindingSnapshot& requirer : binding.required_by) {
     const auto parent = view.get(k_control_plane, requirer.ref(), k_parent_spec_changed);
@@ -56,7 +80,7 @@ Required<std::vector<Binding>> read_parents(View& view, const Binding& binding, 
       return parent.unknown();
     }
     if (parent.is_present() && !parent->is_terminating()) {
-      add_clusters_to_hold(view, binding, mode, parents.emplace_back(read_binding(*parent)));
+      parents.push_back(read_binding(*parent));
     }
   }
   return parents;
@@ -109,12 +133,17 @@ Plan hold_as_dependency(View& view, const Binding& binding, GuardMode mode, Bind
       std::none_of(binding.evictions.begin(), binding.evictions.end(), is_for_dependency)) {
     return {};
   }
-  const auto parents = read_parents(view, binding, mode);
-  if (parents.is_unknown()) {
-    return Plan::awaiting(parents.unknown());
+  const auto stored = read_parents(view, binding);
+  if (stored.is_unknown()) {
+    return Plan::awaiting(stored.unknown());
   }
-  Plan plan =
-      mirror_evictions(view, with_tasks_to_judge(view, binding, !parents->empty()), *parents, next);
+  Plan plan;
+  std::vector<Binding> parents = *stored;
+  for (Binding& parent : parents) {
+    plan.merge(add_clusters_to_hold(view, binding, mode, parent));
+  }
+  plan.merge(
+      mirror_evictions(view, with_tasks_to_judge(view, binding, !parents.empty()), parents, next));
   for (Eviction& eviction : next.evictions) {
     if (binding.eviction_from(eviction.task.cluster) == nullptr) {
       eviction.task.producer = k_guard_producer;

@@ -107,9 +107,10 @@ TEST_CASE("guard keeps a copy that nothing healthy has replaced, and puts its me
       world.create(kinds::k_config_map, "metadata: {name: settings}");
       world.deploy(fields + ", propagateDeps: true", 2, k_mounts);
       const std::string before = world.targets();
+      const bool is_always_held = fields.ends_with(k_direct) && !fields.starts_with(k_ordered);
       if (!is_late) {
         world.start();
-        CHECK(world.guard->writes == 0);
+        CHECK(world.guard->writes == (is_always_held ? 1 : 0));
       }
       world.set_health("b", "Unhealthy");
       world.set_ready_for("a", false, k_past_timeout);
@@ -129,7 +130,9 @@ TEST_CASE("guard keeps a copy that nothing healthy has replaced, and puts its me
       const bool must_go = is_late && fields == k_ordered + k_direct;
       CHECK(world.targets() == (must_go ? "b:2" : before));
       CHECK(world.works("a") == (must_go ? "ConfigMap Deployment!" : "ConfigMap Deployment"));
-      CHECK(world.tasks() + world.advance_holds() + world.condition("EvictionHeld") == "");
+      CHECK(world.tasks() + world.condition("EvictionHeld") == "");
+      // On the last affinity, the replacement has no destination either.
+      CHECK(world.advance_holds() == (is_always_held || must_go ? world.targets() : ""));
       world.finish_deletions("a");
       world.finish_deletions("b");
       CHECK(world.tasks("settings-configmap") == "");
@@ -171,7 +174,8 @@ TEST_CASE_FIXTURE(GuardWorld, "under Directly, guard starts no replacement besid
     CHECK(works("b") == "Deployment");
     set_ready_for("a", true, 20s);
     CHECK(works("a") == "Deployment!");
-    CHECK(targets() + tasks() + advance_holds() == "b:2");
+    CHECK(targets() + tasks() == "b:2");
+    CHECK(advance_holds() == "b:2");
   }
 }
 
@@ -208,7 +212,8 @@ TEST_CASE("guard loses nothing if it is killed between any two writes") {
       world.start();
       world.set_ready_for("a", true, 20s);
       CHECK(world.works("a") == "ConfigMap Deployment");
-      CHECK(world.targets() + world.tasks() + world.advance_holds() == "a:2");
+      CHECK(world.targets() + world.tasks() == "a:2");
+      CHECK(world.advance_holds() == (fields.ends_with(k_direct) ? "a:2" : ""));
       world.finish_deletions("b");
       CHECK(world.tasks("settings-configmap") == "");
     }
@@ -217,10 +222,10 @@ TEST_CASE("guard loses nothing if it is killed between any two writes") {
 
 TEST_CASE_FIXTURE(GuardWorld, "guard holds a copy in advance, and only while it is at risk") {
   deploy(R"(placement: {clusterAffinity: {clusterNames: [a]},
-    clusterTolerations: [{key: late, operator: Exists, tolerationSeconds: 60}]})" +
-         k_direct);
+    clusterTolerations: [{key: late, operator: Exists, tolerationSeconds: 60}]})");
   const std::string uid = work_uid();
   start();
+  CHECK(advance_holds() == "");
   set_taints("a", fmt::format("[{{key: late, effect: NoExecute, timeAdded: '{}'}}]",
                               kubeio::format_time(loop.now())));
   CHECK(advance_holds() == "a:2");
@@ -345,6 +350,36 @@ TEST_CASE_FIXTURE(GuardWorld, "a claim under Directly is held in advance at all 
   set_taints("a", "[{key: maintenance, effect: NoExecute}]");
   REQUIRE(targets("data-persistentvolumeclaim") == "");
   CHECK(works("a") == "PersistentVolumeClaim");
+}
+
+TEST_CASE_FIXTURE(GuardWorld, "under Directly, a workload with no destination is always held") {
+  deploy(k_pinned + k_direct);
+  const std::string uid = work_uid();
+  start();
+  CHECK(advance_holds() == "a:2");
+  // Karmada wins the race.
+  guard.reset();
+  set_taints("a", "[{key: maintenance, effect: NoExecute}]");
+  REQUIRE(targets() == "");
+  start();
+  CHECK(condition("EvictionHeld") == "NoDestination");
+  set_taints("a", "[]");
+  CHECK(targets() + tasks() == "a:2");
+  CHECK(work_uid() == uid);
+  guard.reset();
+  loop.run_for(20s);
+  CHECK(run_once(GuardMode::release).holds.empty());
+  CHECK(advance_holds() == "");
+}
+
+TEST_CASE_FIXTURE(GuardWorld, "under Directly, a workload is not held while it has a destination") {
+  deploy(k_ordered + k_direct);
+  start();
+  CHECK(advance_holds() == "");
+  set_taints("b", "[{key: maintenance, effect: NoSchedule}]");
+  CHECK(advance_holds() == "a:2");
+  set_taints("b", "[]");
+  CHECK(advance_holds() == "");
 }
 
 TEST_CASE_FIXTURE(GuardWorld, "a workload whose only copy is lost returns as soon as it can") {
