@@ -46,11 +46,22 @@ std::string reason_for_holds(const Binding& binding, const BindingTargets& next)
   return clauses.empty() ? "its eviction has ended" : kubeio::join(clauses, ", and ");
 }
 
+/// Whether the object is Duplicated on several clusters, or was until an eviction.
+bool is_duplicated(const Binding& binding, const BindingTargets& next) {
+  const auto had_several = [](const Eviction& eviction) {
+    return eviction.before && eviction.before->size() > 1;
+  };
+  return !(binding.replicas > 0 && binding.divides_replicas()) &&
+         (binding.clusters.size() > 1 ||
+          std::any_of(next.evictions.begin(), next.evictions.end(), had_several));
+}
+
 /// Karmada updates a binding's status several times during an eviction, so a hold does not depend
 /// on the status. The eviction of a Duplicated object ends with a few changes of the spec in a row,
-/// so the first advance hold of such an object depends only on `spec.requiredBy`. If that hold is
-/// too late, Karmada briefly creates the copy again, which is why an object that must run on one
-/// cluster at a time is never held in this way.
+/// so the first advance hold of such an object is written on its own, even if the eviction has
+/// begun, and depends only on `spec.requiredBy`. If that hold is too late, Karmada briefly creates
+/// the copy again, which is why an object that must run on one cluster at a time is never held in
+/// this way.
 Plan write_holds(const Binding& binding, const BindingTargets& next) {
   Json json = binding.object.json();
   write_binding_targets(json, next);
@@ -58,10 +69,9 @@ Plan write_holds(const Binding& binding, const BindingTargets& next) {
     return {};
   }
   const std::string reason = reason_for_holds(binding, next);
-  const bool is_duplicated =
-      binding.clusters.size() > 1 && !(binding.replicas > 0 && binding.divides_replicas());
-  if (is_duplicated && binding.advance_holds.empty() && !next.advance_holds.empty() &&
-      binding.evictions.empty() && next.evictions.empty()) {
+  const bool is_first_advance_hold = binding.advance_holds.empty() && !next.advance_holds.empty();
+  if (is_first_advance_hold && is_duplicated(binding, next) && next.targets == binding.clusters &&
+      next.evictions.size() == binding.evictions.size()) {
     return Plan::of(steps::set_spec_field(k_control_plane, binding.type(), binding.object,
                                           "requiredBy", at(json, "spec.requiredBy"), reason));
   }
