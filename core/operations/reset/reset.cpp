@@ -168,6 +168,9 @@ Job reset_job(const ResetState& state, Duration wait) {
   const auto is_propagated = [](const ObjectRef& ref) {
     return ref.name == k_impersonator && ref.ns.empty();
   };
+  // Kubernetes deletes a ServiceAccount's token with the ServiceAccount. The Secrets are deleted
+  // first, so that the command reports each deletion that it has announced.
+  const auto is_secret = [](const ObjectRef& ref) { return ref.type == kinds::k_secret; };
   const auto removing = [](OwnedObjects some) {
     return [some = std::move(some)](View& view) { return delete_or_release(view, some); };
   };
@@ -182,6 +185,8 @@ Job reset_job(const ResetState& state, Duration wait) {
            },
        .reread = true},
       {.title = "Removing the agent", .reconcile = removing(all.only(is_agent))},
+      {.title = "Removing Karmada's Secrets from " + name,
+       .reconcile = removing(all.only(is_secret))},
       {.title = "Removing Karmada's credentials from " + name,
        .reconcile = removing(
            all.only([&](const ObjectRef& ref) { return !is_agent(ref) && !is_propagated(ref); }))},
