@@ -97,13 +97,14 @@ Required<bool> has_moved_from(View& view, const Object& work, const std::string&
          claiming_policy(*binding) == claiming_policy(sibling.object);
 }
 
-/// Whether a Service or an Ingress of the workload's policy has moved from the member to `cluster`.
+/// Whether a frontend of the workload's policy has moved from the member to `cluster`.
 /// With the purge mode `Directly` the workload has no Work on that cluster yet, so the references
 /// among the Works there cannot show this.
-Required<bool> has_service_moved(View& view, const Binding& workload, const std::string& member,
-                                 const std::string& cluster, Time began) {
+Required<bool> has_sibling_frontend_moved(View& view, const Binding& workload,
+                                          const std::string& member, const std::string& cluster,
+                                          Time began) {
   const auto is_frontend = [](const Binding& binding) {
-    return binding.resource.kind == "Service" || binding.resource.kind == "Ingress";
+    return is_frontend_kind(binding.resource.kind);
   };
   const EvictionTask* task = workload.eviction_from(member);
   if (task == nullptr || task->purge_mode != PurgeMode::directly || is_frontend(workload)) {
@@ -497,7 +498,7 @@ Required<bool> has_frontend_moved(View& view, const Intent& intent, const std::s
     const auto& copies = (*references)->copies;
     const auto index = (*references)->find(work_name_of(intent.binding));
     if (!index) {
-      if (auto left = has_service_moved(view, intent.binding, member, cluster, began);
+      if (auto left = has_sibling_frontend_moved(view, intent.binding, member, cluster, began);
           left.is_unknown() || *left) {
         return left;
       }

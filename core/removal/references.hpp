@@ -37,6 +37,12 @@ enum class Tier { route, front, workload, daemon, configuration, cluster_wide, c
   return tier == Tier::workload || tier == Tier::daemon;
 }
 
+/// Whether objects of the kind route to a workload or select it.
+[[nodiscard]] inline bool is_frontend_kind(const std::string& kind) {
+  return kind == "Service" || kind == "Ingress" || kind == "PodDisruptionBudget" ||
+         kind == "HorizontalPodAutoscaler";
+}
+
 /// A copy that needs another copy to stay on the member.
 struct Holder {
   std::size_t index = 0;  ///< The holder's position in `References::copies`.

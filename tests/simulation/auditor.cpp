@@ -41,6 +41,21 @@ bool has_work(const WorkState& work) {
   return work.exists;
 }
 
+bool is_directly(const std::pair<const std::string, Task>& task) {
+  return task.second.purge_mode == "Directly";
+}
+
+/// Whether a user has deleted the customization that names the application's dependencies, at any
+/// time since `since`.
+bool lacks_customization(const World& world, const App& app, Time since) {
+  const auto& incidents = world.script.incidents;
+  return std::any_of(incidents.begin(), incidents.end(), [&](const Incident& incident) {
+    const Time began = world.began() + incident.at;
+    return incident.action == Action::drop_customization && incident.app == app.name &&
+           began <= world.loop.now() && since <= began + incident.lasts;
+  });
+}
+
 bool is_unfinished(const WorkState& work) {
   return !work.has_finished;
 }
@@ -255,7 +270,13 @@ void Auditor::audit_target_removal(const BindingWrite& write, const std::string&
   const App& app = write.part.app;
   // Karmada can drop a target with no task, which `guard` then adds.
   if (write.to.tasks.contains(cluster) || (write.is_by_karmada && !write.follows_user_change)) {
-    Eviction eviction{history.now(), write.from.targets, {}, write.is_cancellation};
+    // Karmada can reschedule a replacement that has not started, because of a `Directly` task.
+    const bool has_not_started =
+        write.is_by_karmada && !write.to.tasks.contains(cluster) &&
+        std::any_of(write.from.tasks.begin(), write.from.tasks.end(), is_directly) &&
+        !write.part.on(cluster).work.any(history.oldest_cached_time(), has_work);
+    Eviction eviction{
+        history.now(), write.from.targets, {}, write.is_cancellation || has_not_started};
     for (const auto& [name, copy_history] : write.part.copies) {
       if (write.from.wants_work_in(name) ||
           copy_history.work.any(history.oldest_cached_time(), has_work)) {
@@ -357,9 +378,14 @@ void Auditor::audit_release(const BindingWrite& write, const std::string& cluste
     const auto releases_member = [&](const BindingSpec& binding_spec) {
       return !binding_spec.wants_work_in(cluster);
     };
-    require(workload.binding_spec.any(history.oldest_cached_time(), releases_member),
-            Guarantee::wholeness,
-            fmt::format("{} leaves {}, where its workload is wanted", part.name(), cluster));
+    // Without the customization, only `spec.requiredBy` can tell `guard` what a workload needs.
+    const bool is_unknowable = m_world.script.is_karmada &&
+                               kubeio::items_at(write.binding.json(), "spec.requiredBy").empty() &&
+                               lacks_customization(m_world, part.app, history.oldest_cached_time());
+    require(
+        is_unknowable || workload.binding_spec.any(history.oldest_cached_time(), releases_member),
+        Guarantee::wholeness,
+        fmt::format("{} leaves {}, where its workload is wanted", part.name(), cluster));
   } else if (!is_unwanted && copy_history.work.current().exists) {
     report(audit_wholeness(history, release));
     copy_history.moved_away_at = history.now();

@@ -51,6 +51,35 @@ TEST_CASE("two members that were evicted in turn both keep their copies, whichev
   }
 }
 
+TEST_CASE("a late guard puts back a divided copy that an override has scaled to zero") {
+  const App app{.name = "app",
+                .strategy = Strategy::weighted,
+                .clusters = {"m1", "m2"},
+                .replicas = 4,
+                .never_healthy_on = {"m2"},
+                .zero_replicas_on = {"m1"}};
+  Simulation guarded(beside_karmada(scenario(
+      {app}, {{.at = 29s, .action = Action::core_cut_off, .server = k_control_plane, .lasts = 140s},
+              {.at = 30s, .server = "m1", .lasts = 200s}})));
+  finish_and_check(guarded);
+  CHECK(binding_spec_of(guarded.world, app).targets.contains("m1"));
+}
+
+TEST_CASE("an Ingress stays while its returning member still has the taints of the outage") {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    CAPTURE(seed);
+    const App app = ordered({.purges_directly = true,
+                             .application_purge = "Gracefully",
+                             .service = true,
+                             .ingress = true,
+                             .no_address_on = {"m1"}});
+    Script script = beside_karmada(scenario({app}, {{.at = 15s, .server = "m1", .lasts = 70s}}));
+    script.seed = seed;
+    Simulation guarded(script);
+    finish_and_check(guarded);
+  }
+}
+
 TEST_CASE("a copy survives a taint on a member that is down, but still counts as Ready") {
   int recreated_works = 0;
   for (std::uint64_t seed = 1; seed <= 60; ++seed) {

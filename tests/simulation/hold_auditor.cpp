@@ -57,6 +57,13 @@ void HoldAuditor::record_binding(const PartHistory& part, const Change& change) 
     const auto keeps_work = [&key](const BindingSpec& spec) {
       return spec.wants_work_in(key.second) || kubeio::contains(spec.held_in_advance, key.second);
     };
+    // `Auditor` judges the replacement that `guard` gives up when it cancels an eviction.
+    if (to.targets.contains(member)) {
+      m_given_up.erase(key);
+    } else if (from.targets.contains(member) && !to.tasks.contains(member) &&
+               change.writer.starts_with(k_guard)) {
+      m_given_up.insert(key);
+    }
     if (!keeps_work(from) || keeps_work(to)) {
       continue;
     }
@@ -66,7 +73,11 @@ void HoldAuditor::record_binding(const PartHistory& part, const Change& change) 
                            (change.writer.starts_with(k_guard) || !task->second.suppressed);
     const bool follows_replicas =
         !m_history.workload(part.app).on(member).eviction && part.app.is_divided();
-    if (!is_let_go && !follows_replicas) {
+    const bool is_given_up =
+        m_given_up.contains(key) ||
+        (part.part.is_dependency() && m_given_up.contains({part.app.name, member}) &&
+         !audit_data(m_history, {part, member, from, to}));
+    if (!is_let_go && !follows_replicas && !is_given_up) {
       const bool has_destination = !gained_targets(part.app, from.targets, to.targets).empty();
       const bool is_direct =
           to.tasks.contains(member) && to.tasks.at(member).purge_mode == "Directly";

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -42,6 +43,7 @@ class HoldAuditor {
   /// plane.
   bool m_is_undisturbed;
   std::map<std::pair<std::string, std::string>, Dropped> m_dropped;  ///< By part and member.
+  std::set<std::pair<std::string, std::string>> m_given_up;  ///< Cancelled replacements, likewise.
 };
 
 }  // namespace simulation

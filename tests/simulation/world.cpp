@@ -87,7 +87,9 @@ void World::start(const std::string& process) {
     return;
   }
   if (process.starts_with(k_guard)) {
-    core::start_guard(*running.driver, loop, election, {});
+    core::GuardOptions options;
+    options.settings.graceful_eviction_timeout = script.settings.graceful_eviction_timeout;
+    core::start_guard(*running.driver, loop, election, options);
     return;
   }
   const std::string member = process.substr(agent_of("").size());

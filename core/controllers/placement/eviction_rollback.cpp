@@ -110,7 +110,10 @@ std::optional<BindingTargets> restored_targets(const BindingState& state,
     const bool was_displaced = task.reason == k_displaced_reason && other.before == eviction.before;
     if (task.cluster == eviction.task.cluster ||
         (was_displaced && affinity_for(state, {{task.cluster}}, task.cluster) != nullptr)) {
-      proposal.targets.push_back({task.cluster, task.replicas});
+      // A task that was reconstructed from a Work has no replicas if an override set them to zero.
+      const TargetCluster* old = find_target(before, task.cluster);
+      proposal.targets.push_back(
+          task.replicas == 0 && old != nullptr ? *old : TargetCluster{task.cluster, task.replicas});
       proposal.forget_eviction(task.cluster);
     }
   }

@@ -8,6 +8,7 @@
 #include "core/helper/policy_schema.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/interpreter/pod_spec.hpp"
+#include "core/removal/references.hpp"
 #include "core/removal/requested.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -21,11 +22,9 @@ namespace {
 
 /// How long a copy may wait for the objects that use it to be deleted before the wait is reported.
 constexpr Duration k_hold_report_delay = 10s;
-/// Longer than an informer can lag behind the API server without noticing.
-constexpr Duration k_max_informer_lag = 15s;
 /// Each binding is reconciled on its own. Cancelling a workload's eviction and completing the
-/// eviction of its frontend both wait this long, so that each sees a write that the other has in
-/// flight.
+/// eviction of its frontend both wait this long, and then for the response to any earlier write, so
+/// that each sees what the other has written.
 constexpr Duration k_write_in_flight = 500ms;
 
 constexpr const char* k_unprotected_volume =
@@ -159,6 +158,18 @@ class EvictionAssessor {
     return FailoverDecision{.requeue_at = m_state.now + left};
   }
 
+  /// Like `wait_for`, but also waits until the cache shows what this process had written to the
+  /// namespace's bindings when `fact` became true.
+  [[nodiscard]] std::optional<FailoverDecision> wait_for_writes(const char* fact,
+                                                                Duration duration) const {
+    auto wait = wait_for(fact, duration);
+    if (!wait && m_view.has_unanswered_write(k_control_plane, m_state.binding.type(),
+                                             m_state.binding.object.ns(), m_view.since(fact))) {
+      return FailoverDecision{.requeue_at = m_state.now + k_write_in_flight};
+    }
+    return wait;
+  }
+
   [[nodiscard]] FailoverDecision amend(const Eviction& amended) const {
     BindingTargets binding_targets = m_state.binding_targets;
     binding_targets.amend_eviction(amended);
@@ -231,7 +242,7 @@ class EvictionAssessor {
     auto decision =
         *has_left ? std::nullopt : cancel("the cause of the eviction is gone, and " + why);
     if (decision && decision->next) {
-      return wait_for("it returns", k_write_in_flight).value_or(*decision);
+      return wait_for_writes("it returns", k_write_in_flight).value_or(*decision);
     }
     return decision;
   }
@@ -272,14 +283,13 @@ class EvictionAssessor {
   /// its backend's eviction is cancelled. The wait is longer under `Directly`, where the backend
   /// returns to a recovered cluster whatever the state of its replacement.
   [[nodiscard]] std::optional<FailoverDecision> wait_for_backend() const {
-    const bool is_frontend =
-        kubeio::contains({"Service", "Ingress", "PodDisruptionBudget", "HorizontalPodAutoscaler"},
-                         m_state.binding.resource.kind);
-    if (!is_frontend || m_task.reason == k_cancelled_reason || has_evicting_taint()) {
+    if (!removal::is_frontend_kind(m_state.binding.resource.kind) ||
+        m_task.reason == k_cancelled_reason) {
       return std::nullopt;
     }
-    return wait_for("its backend may return",
-                    m_state.binding.purges_directly() ? k_max_informer_lag : k_write_in_flight);
+    return wait_for_writes("its backend may return", m_state.binding.purges_directly()
+                                                         ? k_max_informer_lag
+                                                         : k_write_in_flight);
   }
 
   /// Ends the eviction, which deletes the old copy, as soon as core/removal allows that.

@@ -13,6 +13,7 @@
 #include "core/engine/cache/informer_key.hpp"
 #include "core/engine/cache/memo.hpp"
 #include "core/engine/cache/polled.hpp"
+#include "core/engine/cache/unanswered_writes.hpp"
 #include "core/engine/cache/worker_pool.hpp"
 #include "core/engine/plan/endpoint.hpp"
 
@@ -28,6 +29,7 @@ class Cache {
 
   [[nodiscard]] kubeio::Loop& loop() const { return m_loop; }
   [[nodiscard]] WorkerPool& workers() { return m_workers; }
+  [[nodiscard]] UnansweredWrites& unanswered_writes() { return m_unanswered_writes; }
 
   void connect(const Endpoint& endpoint, const Connection& connection);
   /// The endpoint's client. `connect` must have been called for the endpoint. The cache may replace
@@ -97,6 +99,7 @@ class Cache {
   /// Ordered by first use. An order by function address would differ from run to run.
   std::deque<std::pair<View::MemoFunc, std::unordered_map<std::string, Memo>>> m_derived;
   WorkerPool m_workers{m_loop};
+  UnansweredWrites m_unanswered_writes;
   kubeio::CancelHandle m_sweep;
 };
 

@@ -254,6 +254,11 @@ bool View::has_pending_reads() const {
   return !m_subscriber.pending_reads.empty();
 }
 
+bool View::has_unanswered_write(const Endpoint& endpoint, const ResourceType& type,
+                                const std::string& ns, Time time) const {
+  return m_cache.unanswered_writes().has_any(endpoint, {type, ns}, time);
+}
+
 std::optional<WriteResult> View::last_write_result(const Endpoint& endpoint, const ObjectRef& ref) {
   return m_subscriber.find_write_result(endpoint, ref);
 }

@@ -18,6 +18,9 @@ class Cache;
 class Subscriber;
 struct WorkerCall;
 
+/// Longer than an informer can lag behind the API server without noticing.
+inline constexpr Duration k_max_informer_lag = std::chrono::seconds(15);
+
 /// How a read is kept up to date. In every mode, this process's own writes are visible at once.
 enum class ReadMode {
   once,       ///< Read once. The read is repeated only if it failed.
@@ -136,6 +139,11 @@ class View {
 
   /// Whether any read that this reconcile has made so far is still pending.
   [[nodiscard]] bool has_pending_reads() const;
+  /// Whether a write to an object of this type and namespace, which any task queued before `time`,
+  /// has had no response yet. The cache may not show such a write. Status updates and deferrable
+  /// writes do not count. The response triggers no reconcile.
+  [[nodiscard]] bool has_unanswered_write(const Endpoint& endpoint, const ResourceType& type,
+                                          const std::string& ns, Time time) const;
   /// The result of this task's last write to the object. The result is forgotten as soon as one
   /// reconcile does not ask for it.
   [[nodiscard]] std::optional<WriteResult> last_write_result(const Endpoint& endpoint,

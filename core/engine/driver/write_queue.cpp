@@ -52,6 +52,7 @@ struct WriteQueue::PendingWrite {
 
   void finish(Result<std::optional<Object>> result) {
     release_slot();
+    unanswered = nullptr;
     std::exchange(done, nullptr)(std::move(result));  // The callback may destroy this object.
   }
 
@@ -77,11 +78,16 @@ struct WriteQueue::PendingWrite {
   int failed_reads = 0;
   std::shared_ptr<kubeio::Api> api;
   std::function<void(const Object&)> check_for_restore;
+  kubeio::CancelHandle unanswered;
   kubeio::CancelHandle request;
 };
 
 kubeio::CancelHandle WriteQueue::send(const Step& step, Priority priority, Done done) {
   auto pending = std::make_shared<PendingWrite>(*this, step, priority, std::move(done));
+  if (!step.is_deferrable && !is_status_update(step.write)) {
+    pending->unanswered =
+        m_cache.unanswered_writes().add(step.endpoint, step.write.ref, m_cache.loop().now());
+  }
   EndpointQueue& queue = m_queues[step.endpoint];
   if (priority == Priority::urgent) {
     dispatch(*pending);

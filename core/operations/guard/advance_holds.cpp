@@ -11,23 +11,17 @@ namespace {
 /// How long to wait for a scheduler that does not report the generation that it has observed.
 constexpr Duration k_scheduler_silence = 15s;
 
-/// Whether karmada-scheduler has a cluster that would take over from an evicted target. It never
-/// returns to an affinity before the one in use.
+/// Whether karmada-scheduler would find a replacement for any one target that is evicted.
 bool has_destination(const ScheduleRequest& request, const Fleet& fleet) {
-  if (request.is_divided() && request.current.size() > 1) {
-    return true;
-  }
-  const auto& affinities = request.placement.affinities;
-  const auto in_use =
-      std::find_if(affinities.begin(), affinities.end(),
-                   [&](const ClusterAffinity& one) { return one.name == request.affinity; });
-  return std::any_of(fleet.begin(), fleet.end(), [&](const Cluster& cluster) {
-    const auto accepts = [&](const ClusterAffinity& affinity) {
-      return !filter_cluster(request, affinity, cluster, k_evicting_settings.guards);
-    };
-    return find_target(request.current, cluster.name) == nullptr &&
-           std::any_of(in_use == affinities.end() ? affinities.begin() : in_use, affinities.end(),
-                       accepts);
+  // Without this guard, the scheduler never returns to an affinity before the one in use.
+  const Guards as_karmada{.needs_destination = false};
+  return std::all_of(request.current.begin(), request.current.end(), [&](const auto& target) {
+    ScheduleRequest evicting = request;
+    evicting.fresh = false;
+    evicting.evicting = true;
+    evicting.excluded_clusters.push_back(target.name);
+    const Schedule result = schedule(evicting, fleet, as_karmada);
+    return result.succeeded() && !replacements(request, request.current, result.targets).empty();
   });
 }
 
@@ -46,9 +40,8 @@ bool is_always_held(View& view, const Binding& binding, const BindingTargets& ne
                             : !has_destination(read_schedule_request(binding, next), **fleet);
 }
 
-bool is_attached(View& view, const std::string& cluster) {
-  const auto seen = read_fleet_member(view, cluster);
-  return seen->is_present() && !(*seen)->object.is_terminating();
+bool is_attached(const Observed<Cluster>& cluster) {
+  return cluster.is_present() && !cluster->object.is_terminating();
 }
 
 }  // namespace
@@ -60,16 +53,16 @@ Plan await_scheduler(View& view, const Binding& binding, GuardMode mode) {
   }
   const Time limit =
       view.since("unobserved generation " + std::to_string(generation)) + k_scheduler_silence;
-  return view.now() >= limit
-             ? Plan()
-             : pause_until(limit, binding, mode, "the scheduler has not observed its binding yet");
+  return view.now() >= limit ? Plan()
+                             : pause_until(limit, binding.resource, mode,
+                                           "the scheduler has not observed its binding yet");
 }
 
 Risk risk_on(View& view, const Binding& binding, const std::string& cluster) {
-  if (!is_attached(view, cluster)) {
+  const auto seen = read_fleet_member(view, cluster);
+  if (!is_attached(*seen)) {
     return Risk::none;
   }
-  const auto seen = read_fleet_member(view, cluster);
   const Cluster& member = **seen;
   const Json& spec = at(binding.object.json(), "spec");
   const auto due =
@@ -108,9 +101,9 @@ Plan update_advance_holds(View& view, const Binding& binding, GuardMode mode,
   for (const TargetCluster& target :
        can_hold_targets ? next.targets : std::vector<TargetCluster>()) {
     const bool is_held = find_target(binding.advance_holds, target.name) != nullptr;
-    const bool is_at_risk =
-        risk_on(view, binding, target.name) != Risk::none ||
-        (holds_always && (is_held || !is_replacement_blocked) && is_attached(view, target.name));
+    const bool is_at_risk = risk_on(view, binding, target.name) != Risk::none ||
+                            (holds_always && (is_held || !is_replacement_blocked) &&
+                             is_attached(*read_fleet_member(view, target.name)));
     bool holds =
         !binding.is_target(target.name) || (may_hold_in_advance(mode, is_held) && is_at_risk);
     if (is_held && !holds) {
@@ -135,7 +128,8 @@ Plan update_advance_holds(View& view, const Binding& binding, GuardMode mode,
         task.created.value_or(Time()) + k_karmada_reaction - view.server_time(k_control_plane);
     if (!holds && can_hold_targets && before && left > 0s && left <= k_karmada_reaction) {
       holds = true;
-      plan.merge(pause_until(view.now() + left, binding, mode, "its hold is too new to rely on"));
+      plan.merge(
+          pause_until(view.now() + left, binding.resource, mode, "its hold is too new to rely on"));
     }
     if (holds) {
       next.advance_holds.push_back({task.cluster, task.replicas});
@@ -145,11 +139,11 @@ Plan update_advance_holds(View& view, const Binding& binding, GuardMode mode,
   return plan;
 }
 
-Plan pause_until(Time time, const Binding& binding, GuardMode mode, std::string cause) {
+Plan pause_until(Time time, const TemplateRef& resource, GuardMode mode, std::string cause) {
   Plan plan{.requeue_at = time};
   if (mode != GuardMode::watch) {
     plan.waits.push_back({.cluster = k_control_plane.cluster,
-                          .object = describe_template(binding.resource),
+                          .object = describe_template(resource),
                           .cause = std::move(cause),
                           .next = "run the same command again"});
   }

@@ -51,7 +51,7 @@ class HoldEnder {
     }
     // Until every hold has been assessed, the list of reasons is incomplete.
     Plan plan = all.pending_read ? Plan::awaiting(*all.pending_read)
-                : decides_at     ? pause_until(local(*decides_at), m_state.binding, m_mode,
+                : decides_at     ? pause_until(local(*decides_at), m_state.binding.resource, m_mode,
                                                "its eviction cannot be assessed yet")
                                  : report(m_view, m_state.binding, all.holds);
     return all.requeue_at ? plan.requeue_by(local(*all.requeue_at)) : plan;
@@ -241,7 +241,7 @@ class HoldEnder {
 
 }  // namespace
 
-Plan end_holds(View& view, const Binding& binding, GuardMode mode) {
+Plan end_holds(View& view, const Binding& binding, GuardMode mode, const Settings& settings) {
   if (!binding.has_placement() ||
       std::none_of(binding.evictions.begin(), binding.evictions.end(),
                    [](const EvictionTask& task) { return task.is_guard_hold(); })) {
@@ -251,7 +251,7 @@ Plan end_holds(View& view, const Binding& binding, GuardMode mode) {
   if (fleet.is_unknown()) {
     return Plan::awaiting(fleet.unknown());
   }
-  const auto state = read_binding_state(view, binding, **fleet, k_evicting_settings);
+  const auto state = read_binding_state(view, binding, **fleet, settings);
   return state.is_unknown() ? Plan::awaiting(state.unknown())
                             : HoldEnder(view, *state, mode).plan();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/api/binding.hpp"
+#include "core/api/settings.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
 #include "core/operations/guard/mode.hpp"
@@ -12,6 +13,7 @@ namespace core {
 
 /// Plans the next change to one of the binding's holds, or else reports the holds in the binding's
 /// `EvictionHeld` condition. A dependency's holds are left to `hold_as_dependency`.
-[[nodiscard]] Plan end_holds(View& view, const Binding& binding, GuardMode mode);
+[[nodiscard]] Plan end_holds(View& view, const Binding& binding, GuardMode mode,
+                             const Settings& settings);
 
 }  // namespace core

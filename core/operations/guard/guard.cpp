@@ -125,14 +125,15 @@ Plan as_notes(Plan plan) {
 }
 
 /// Plans the next write for one ResourceBinding or ClusterResourceBinding.
-Plan guard_binding(View& view, const ObjectRef& ref, GuardMode mode) {
+Plan guard_binding(View& view, const ObjectRef& ref, const GuardOptions& options) {
+  const GuardMode mode = options.mode;
   const auto object = view.get(k_control_plane, ref, ReadMode::watch_all);
   const auto departing = departing_works_of(view, ref);
   if (const Unknown* unknown = first_unknown(object, departing)) {
     return Plan::awaiting(*unknown);
   }
   if (object.is_absent() || object->is_terminating()) {
-    return recreate_held_works(view, object, *departing);
+    return recreate_held_works(view, object, *departing, mode);
   }
   const Binding binding = read_binding(*object);
   Plan plan = mark_confirmed_deletions(view, binding);
@@ -141,8 +142,8 @@ Plan guard_binding(View& view, const ObjectRef& ref, GuardMode mode) {
   }
   // Each of these calls decides from the stored binding, so stop at the first that plans a write.
   if (plan.merge(update_holds(view, binding, *departing, mode)).steps.empty() &&
-      plan.merge(recreate_held_works(view, object, *departing)).steps.empty()) {
-    plan.merge(end_holds(view, binding, mode));
+      plan.merge(recreate_held_works(view, object, *departing, mode)).steps.empty()) {
+    plan.merge(end_holds(view, binding, mode, options.settings));
   }
   return plan;
 }
@@ -151,7 +152,7 @@ Plan guard_binding(View& view, const ObjectRef& ref, GuardMode mode) {
 
 std::vector<Controller> guard_controllers(const GuardOptions& options) {
   const auto reconcile = [options](View& view, const ObjectRef& ref) {
-    Plan plan = guard_binding(view, ref, options.mode);
+    Plan plan = guard_binding(view, ref, options);
     return options.only_reports ? as_notes(std::move(plan)) : plan;
   };
   return {{"guard", k_control_plane, {kinds::k_binding}, reconcile},

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/controllers/placement/failover.hpp"
 #include "core/election/leader_election.hpp"
 #include "core/engine/driver/driver.hpp"
 #include "core/operations/guard/mode.hpp"
@@ -15,7 +16,8 @@ namespace core {
 
 struct GuardOptions {
   GuardMode mode = GuardMode::watch;
-  bool only_reports = false;  ///< Each write becomes a note, and is not sent.
+  bool only_reports = false;                ///< Each write becomes a note, and is not sent.
+  Settings settings = k_evicting_settings;  ///< What the guard assumes about Karmada's flags.
 };
 
 /// The controllers for ResourceBindings and ClusterResourceBindings.

@@ -8,7 +8,9 @@
 #include "core/controllers/binding/recreate_work.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/engine/cache/query.hpp"
+#include "core/operations/guard/advance_holds.hpp"
 #include "core/removal/requested.hpp"
+#include "core/works/desired_work.hpp"
 
 namespace core {
 namespace {
@@ -43,28 +45,33 @@ bool may_run_only_once(const Binding& binding, const std::string& cluster) {
 }
 
 /// Karmada deletes the Works that it can see when it handles a binding, and misses one that is
-/// created in that moment.
+/// created in that moment. The cached binding may be older than a Work that Karmada has created
+/// since, so the deletion waits until the informer has had time to catch up.
 Plan delete_recreated(View& view, const WorkPair& pair, const Binding* binding,
-                      const removal::Verdict& verdict) {
+                      const removal::Verdict& verdict, GuardMode mode) {
   Plan plan;
   for (const auto& work : {pair.work, pair.temporary_work}) {
     if (pair.temporary_work && verdict.allows() && work && !work->is_terminating() &&
         binding_id_of(*work) == binding_id_of(*pair.temporary_work)) {
-      plan.merge(delete_work(view, *work, binding, verdict, Guards()));
+      const Time due = view.since("unwanted " + work->uid()) + k_max_informer_lag;
+      plan.merge(view.now() < due ? pause_until(due, template_of_work(*work), mode,
+                                                "its recreated Work is no longer wanted")
+                                  : delete_work(view, *work, binding, verdict, Guards()));
     }
   }
   return plan;
 }
 
-Plan recreate_held_work(View& view, const Observed<Object>& object, const WorkPair& pair) {
+Plan recreate_held_work(View& view, const Observed<Object>& object, const WorkPair& pair,
+                        GuardMode mode) {
   const Object& work = pair.temporary_work ? *pair.temporary_work : *pair.work;
   if (object.is_absent() || binding_id_of(*object) != binding_id_of(work)) {
-    return delete_recreated(view, pair, nullptr, removal::judge_unbound_work(Absent()));
+    return delete_recreated(view, pair, nullptr, removal::judge_unbound_work(Absent()), mode);
   }
   const Binding binding = read_binding(*object);
   const std::string name = cluster_of_work(work.ns());
   if (!is_wanted_by_karmada(binding, name)) {
-    return delete_recreated(view, pair, &binding, removal::judge_bound_work(binding, name));
+    return delete_recreated(view, pair, &binding, removal::judge_bound_work(binding, name), mode);
   }
   const auto cluster = read_fleet_member(view, name);
   if (!cluster->is_present() || (*cluster)->object.is_terminating()) {
@@ -92,7 +99,8 @@ Observed<Objects> departing_works_of(View& view, const ObjectRef& binding) {
                      object_key(binding.ns, binding.name));
 }
 
-Plan recreate_held_works(View& view, const Observed<Object>& binding, const Objects& departing) {
+Plan recreate_held_works(View& view, const Observed<Object>& binding, const Objects& departing,
+                         GuardMode mode) {
   std::map<std::pair<std::string, std::string>, WorkPair> pairs;
   for (const Object& work : departing) {
     WorkPair& pair = pairs[{work.ns(), original_work_name(work)}];
@@ -108,7 +116,7 @@ Plan recreate_held_works(View& view, const Observed<Object>& binding, const Obje
     if (work.is_present()) {
       pair.work = *work;
     }
-    plan.merge(recreate_held_work(view, binding, pair));
+    plan.merge(recreate_held_work(view, binding, pair, mode));
   }
   return plan;
 }

@@ -428,8 +428,9 @@ TEST_CASE_FIXTURE(GuardWorld, "the only copy stays on a member that the schedule
   deploy("placement: {clusterAffinity: {clusterNames: [a]}, replicaScheduling: {}}");
   start();
   set_ready_for("a", false, k_past_timeout);
-  // The task has no replicas, as after an override has scaled the old copy to zero.
+  // Neither the task nor the earlier targets have replicas, so the eviction cannot be rolled back.
   patch(k_web_binding, R"(
+metadata: {annotations: {musterctl.karmada.io/before-eviction: '{"a":[{"name":"a"}]}'}}
 spec:
   gracefulEvictionTasks:
   - {fromCluster: a, reason: TaintUntolerated, producer: musterctl guard, suppressDeletion: true,
@@ -447,6 +448,31 @@ spec:
   loop.run_for(20s);
   CHECK(works("a") + tasks() == "Deployment");
   CHECK(targets() == "a:2");
+}
+
+TEST_CASE_FIXTURE(GuardWorld, "under Directly, a spread constraint can leave no destination") {
+  deploy("placement: {spreadConstraints: [{spreadByField: cluster, minGroups: 2, maxGroups: 2}]}" +
+         k_direct);
+  start();
+  CHECK(advance_holds() == "");
+  set_taints("c", "[{key: maintenance, effect: NoSchedule}]");
+  CHECK(advance_holds() == "a:2 b:2");
+}
+
+TEST_CASE_FIXTURE(GuardWorld, "a Work that seems unwanted is deleted only once the cache is sure") {
+  deploy(k_pinned);
+  start();
+  // The Works of a binding that the cache does not show, as guard has left them in a recreation.
+  Json work = control_plane().get(k_web_work).value().json();
+  driver.set_leader_check([] { return false; });
+  remove(k_web_binding);
+  work["metadata"]["name"] = "rescue-1";
+  work["metadata"]["annotations"][k_temporary_work_annotation] = k_web_work.name;
+  control_plane().put(kinds::k_work, Object(work));
+  loop.run_for(5s);
+  CHECK(works("a") == "Deployment Deployment");
+  loop.run_for(k_max_informer_lag);
+  CHECK(works("a") == "Deployment! Deployment!");
 }
 
 TEST_CASE_FIXTURE(GuardWorld, "guard --release starts no hold") {
