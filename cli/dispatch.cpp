@@ -63,6 +63,9 @@ kubeio::Result<Report> run(const Request& request, const std::string& program,
   context.serve_pages = [&loop](const std::string& address, kubeio::Pages pages) {
     return kubeio::serve_pages(loop, address, std::move(pages));
   };
+  context.serve_webhook = [&loop](const std::string& address, kubeio::Webhook webhook) {
+    return kubeio::serve_webhook(loop, address, std::move(webhook));
+  };
   try {
     commands::set_control_plane_for_hints(context);
     return command.run(context);

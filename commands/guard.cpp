@@ -3,6 +3,7 @@
 #include "commands/util/controller_flags.hpp"
 #include "commands/util/daemon.hpp"
 #include "commands/util/guard_pass.hpp"
+#include "commands/util/guard_webhook.hpp"
 #include "commands/util/options.hpp"
 #include "core/api/kinds.hpp"
 
@@ -32,6 +33,11 @@ Result<Report> keep_guarding(Context& context) {
     return fail(listening.error());
   }
   daemon.driver().connect(core::k_control_plane, control_plane->connection);
+  GuardWebhook webhook(context, daemon);
+  if (const auto serving = dry_run ? Result<>() : webhook.start(control_plane->connection);
+      !serving) {
+    return fail(serving.error());
+  }
   daemon.export_held_evictions();
   daemon.export_diagnosis(control_plane->connection);
   return daemon.run(
@@ -65,7 +71,8 @@ Command guard_command() {
       .flags = daemon_flags(
           {karmada_context_flag(),
            bool_flag("release", "End every hold that can be ended without a loss, and exit"),
-           wait_flag("1m", "How long --release may take"), dry_run_flag(), doctor_interval_flag()}),
+           wait_flag("1m", "How long --release may take"), dry_run_flag(), doctor_interval_flag(),
+           webhook_address_flag()}),
       .run = run_guard};
 }
 

@@ -44,6 +44,14 @@ rules:
   - apiGroups: [work.karmada.io]
     resources: [resourcebindings/status, clusterresourcebindings/status]
     verbs: [patch]
+  # The admission webhook. With --webhook-bind-address=0 these two rules are not needed.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    verbs: [create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [musterctl-guard]
+    verbs: [get, list, watch, update, delete]
   # Recreating a Work that Karmada has marked for deletion.
   - apiGroups: [work.karmada.io]
     resources: [works]
@@ -232,9 +240,11 @@ spec:
             - --kubeconfig=/etc/musterctl/kubeconfig
             - --health-probe-bind-address=:10357
             - --metrics-bind-address=:8080
+            - --webhook-bind-address=:9443
           ports:
             - {name: health, containerPort: 10357}
             - {name: metrics, containerPort: 8080}
+            - {name: webhook, containerPort: 9443}
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 2

@@ -128,6 +128,8 @@ struct Context {
   std::string program;
   /// Serves HTTP on `address` from the event loop, for health probes and metrics.
   std::function<Result<kubeio::PageServer>(const std::string& address, kubeio::Pages)> serve_pages;
+  std::function<Result<kubeio::PageServer>(const std::string& address, kubeio::Webhook)>
+      serve_webhook;
   /// Like `connect`, but with no overlay. A command that uses it in a dry run must send no write.
   kubeio::Connector connect_without_overlay;
   std::unique_ptr<core::Driver> lazy_driver;  ///< Created by the first call of `driver`.

@@ -141,7 +141,11 @@ Report Daemon::run(const std::shared_ptr<core::LeaderElector>& election,
   }
   m_election = nullptr;
   m_not_ready_reason = "stopping";
-  static_cast<void>(m_driver.run(core::Job{"shutdown", {election->step_down()}}));
+  core::Job shutdown{"shutdown", {election->step_down()}};
+  if (m_last_phase) {
+    shutdown.phases.insert(shutdown.phases.begin(), m_last_phase());
+  }
+  static_cast<void>(m_driver.run(std::move(shutdown)));
   log("stopped");
   return {};
 }
@@ -220,7 +224,16 @@ void Daemon::step_done(const std::string& /*task*/, const core::Step& step) {
   const bool is_routine =
       write.ref.type == core::kinds::k_lease ||
       (write.ref.type == core::kinds::k_event && write.body.text("type") == "Normal");
-  if (!is_routine) {
+  if (is_routine) {
+    return;
+  }
+  if (write.ref.type == core::kinds::k_event) {
+    // An Event's own name is a UID.
+    const core::ObjectRef about{{.kind = write.body.text("involvedObject.kind")},
+                                write.body.text("involvedObject.namespace"),
+                                write.body.text("involvedObject.name")};
+    log(message_about(step.endpoint.cluster, describe(about), step.reason));
+  } else {
     log(fmt::format("{}: {} {}{}: {}", step.endpoint.cluster, verb_name(write.verb),
                     describe(write.ref), write.subresource.empty() ? "" : " " + write.subresource,
                     step.reason));

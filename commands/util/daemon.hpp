@@ -32,6 +32,9 @@ class Daemon final : public core::Progress {
   /// again after `--doctor-interval`, but only if the metrics have been read since. Call it before
   /// `run`.
   void export_diagnosis(const kubeio::Connection& control_plane);
+  /// Adds a phase to the shutdown. It runs before the Leases are released.
+  void before_stepping_down(std::function<core::Phase()> phase) { m_last_phase = std::move(phase); }
+  void log(const std::string& line);
   /// Runs until a signal arrives, and then releases the leader election Leases. The metrics show
   /// the readiness of the Clusters that match `clusters`, and `/readyz` fails while they cannot be
   /// read.
@@ -49,7 +52,6 @@ class Daemon final : public core::Progress {
   void noted(const std::string& task, const core::Note& note) override;
 
  private:
-  void log(const std::string& line);
   [[nodiscard]] Result<> listen_on(const std::string& flag, const kubeio::Pages& pages);
   [[nodiscard]] kubeio::Page readiness() const;
   [[nodiscard]] kubeio::Page metrics() const;
@@ -62,6 +64,7 @@ class Daemon final : public core::Progress {
   core::WriteHealth m_write_health;
   std::shared_ptr<core::LeaderElector> m_election;  ///< Set while `run` takes part in the election.
   std::optional<kubeio::Connection> m_diagnosed;    ///< Set by `export_diagnosis`.
+  std::function<core::Phase()> m_last_phase;
   kubeio::Time m_next_diagnosis;
   bool m_is_diagnosis_due = false;
   std::string m_doctor_metrics;

@@ -21,6 +21,9 @@ inline const ResourceType k_csr{"certificates.k8s.io/v1", "CertificateSigningReq
                                 "certificatesigningrequests", false};
 inline const ResourceType k_crd{"apiextensions.k8s.io/v1", "CustomResourceDefinition",
                                 "customresourcedefinitions", false};
+inline const ResourceType k_mutating_webhook{"admissionregistration.k8s.io/v1",
+                                             "MutatingWebhookConfiguration",
+                                             "mutatingwebhookconfigurations", false};
 inline const ResourceType k_api_service{"apiregistration.k8s.io/v1", "APIService", "apiservices",
                                         false};
 

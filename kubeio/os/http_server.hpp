@@ -7,13 +7,16 @@
 
 #include "kubeio/base/error.hpp"
 #include "kubeio/os/event_loop.hpp"
+#include "kubeio/pki/pki.hpp"
 
-// A small HTTP server for health checks and metrics, which runs on the event loop.
+// A small HTTP server for health checks, metrics and an admission webhook, which runs on the event
+// loop.
 namespace kubeio {
 
 struct Page {
   unsigned status = 200;
   std::string body;
+  const char* content_type = "text/plain; charset=utf-8";
 };
 
 /// The handler for each URL path.
@@ -31,5 +34,19 @@ struct PageServer {
 /// `[IPV6]:PORT`. An empty host means every interface.
 [[nodiscard]] Result<PageServer> serve_pages(EventLoop& loop, const std::string& address,
                                              Pages pages);
+
+struct Webhook {
+  std::string path;
+  KeyPair certificate;
+  std::function<Page(const std::string& body)> answer;  ///< Must not throw.
+};
+
+/// Answers POST requests over HTTPS. `address` is as for `serve_pages`.
+[[nodiscard]] Result<PageServer> serve_webhook(EventLoop& loop, const std::string& address,
+                                               Webhook webhook);
+
+/// The address from which this machine would connect to `host`, with an IPv6 address in brackets.
+/// No packet is sent to the host.
+[[nodiscard]] Result<std::string> local_address_towards(const std::string& host);
 
 }  // namespace kubeio

@@ -16,7 +16,7 @@ from propagation import LIFTED_FOR_MEMBERS, await_quiet, count_on, template
 
 from harness import Api, StockLab, eventually
 from harness.api import Object
-from harness.guard import holds, start_guard
+from harness.guard import WITHOUT_WEBHOOK, await_webhook, holds, start_guard
 from harness.lifecycle import deployment, plain
 from harness.measuring import LIFTED, cost_so_far, fresh_fleet, writes_so_far
 from harness.metrics import FREE_PORTS, page
@@ -63,7 +63,7 @@ def race(lab: StockLab, rounds: int) -> None:
     def uids() -> dict[str, str]:
         return {case: member.get(*ref)["metadata"]["uid"] for case, ref in cases.items()}
 
-    start_guard(hub, lab.musterctl)
+    await_webhook(start_guard(hub, lab.musterctl))
     eventually(lambda: holds(hub))
     lost: Counter[str] = Counter()
     for _ in range(rounds):
@@ -119,16 +119,15 @@ def api_lists(lab: StockLab) -> None:
         print("| {} | {} | {} |".format(name, *("deleted" if d else "kept" for d in deleted)))
 
 
-def hold_times(hub: Api, count: int) -> tuple[list[float], int]:
+def hold_times(hub: Api, count: int) -> list[float]:
     """Taints member1. For its first `count` evictions, returns the milliseconds until the task was
-    suppressed, and how many of those copies were held in advance.
+    suppressed. That is 0 if the write that added the task has stored it suppressed.
     """
     version = hub.request("GET", BINDINGS + "?limit=1")["metadata"]["resourceVersion"]
     path = f"{BINDINGS}?watch=1&timeoutSeconds={60 + 2 * count}&resourceVersion={version}"
     words = ["kubectl", f"--kubeconfig={hub.kubeconfig}", "get", "--raw", path]
     evicted: dict[str, float] = {}
     times: dict[str, float] = {}
-    in_advance = 0
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as watch:
         set_taints(hub, TAINT)
         for line in watch.stdout or []:
@@ -136,21 +135,35 @@ def hold_times(hub: Api, count: int) -> tuple[list[float], int]:
                 continue
             now, binding = time.perf_counter(), json.loads(line)["object"]
             name, spec = binding["metadata"]["name"], binding["spec"]
-            if name not in evicted and len(evicted) < count:
-                evicted[name] = now
-                in_advance += "requiredBy" in spec
             tasks = spec.get("gracefulEvictionTasks", [])
-            if name in evicted and (not tasks or tasks[0].get("suppressDeletion")):
+            if tasks and name not in evicted and len(evicted) < count:
+                evicted[name] = now
+            if tasks and name in evicted and tasks[0].get("suppressDeletion"):
                 times.setdefault(name, 1000 * (now - evicted[name]))
             if len(times) == count:
                 break
         watch.kill()
     if len(times) < count:
         raise SystemExit(f"only {len(times)} of the first {count} evictions were held")
-    return list(times.values()), in_advance
+    return list(times.values())
 
 
-def cost(lab: StockLab, works: int, evictions: int) -> None:
+def webhook_calls(hub: Api) -> str:
+    """How long the API server has waited for guard's webhook, from the API server's own metrics."""
+    metric = "apiserver_admission_webhook_admission_duration_seconds"
+    lines = hub.kubectl("get", "--raw", "/metrics").ok().stdout.splitlines()
+    own = [line for line in lines if line.startswith(metric) and "evictions.guard" in line]
+
+    def total(suffix: str, label: str = "") -> float:
+        found = [line for line in own if line.startswith(metric + suffix) and label in line]
+        return sum(float(line.split()[-1]) for line in found)
+
+    calls, quick = total("_count"), total("_bucket", 'le="0.1"')
+    mean = 1000 * total("_sum") / max(calls, 1)
+    return f"{calls:.0f}, of which {quick:.0f} within 100 ms; mean {mean:.0f} ms"
+
+
+def cost(lab: StockLab, works: int, evictions: int, has_webhook: bool) -> None:
     manager = prepare(lab, LIFTED + LIFTED_FOR_MEMBERS)
     hub, member = lab.hub, lab.members[0]
     spec = {"resourceSelectors": [{"apiVersion": "v1", "kind": "ConfigMap"}]}
@@ -160,17 +173,20 @@ def cost(lab: StockLab, works: int, evictions: int) -> None:
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: hub.create(template(n)), range(works // 2)))
     eventually(lambda: all(count_on(m) >= wanted for m in lab.members), "the copies", 3600)
-    guard = start_guard(hub, lab.musterctl, *FREE_PORTS)
+    guard = start_guard(hub, lab.musterctl, *(() if has_webhook else WITHOUT_WEBHOOK), *FREE_PORTS)
+    if has_webhook:
+        await_webhook(guard)
     writes = await_quiet(hub)
     eventually(lambda: "musterctl_doctor_success 1" in page(guard, "/metrics"), "doctor's checks")
     time.sleep(10)
     at_rest = writes_so_far(hub) - writes
-    times, in_advance = hold_times(hub, evictions)
+    times = hold_times(hub, evictions)
     ours, theirs = cost_so_far(guard.process.pid).peak_mib, cost_so_far(manager).peak_mib
     cuts = statistics.quantiles(times, n=100, method="inclusive")
     rows = {
         "Writes in 10 s at rest, without Leases": at_rest,
-        f"Of the first {evictions} evictions, held in advance": in_advance,
+        f"Of the first {evictions} evictions, held in the same write": times.count(0),
+        "Calls of the webhook": webhook_calls(hub),
         "From an eviction to its hold, median and P99, ms": f"{cuts[49]:.0f}, {cuts[98]:.0f}",
         "Copies deleted": wanted - count_on(member),
         "Peak memory, MiB": f"{ours:.0f}, against the controller-manager's {theirs:.0f}",
@@ -191,6 +207,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=20, help="0 leaves the race out")
     parser.add_argument("--works", type=int, default=10000, help="0 leaves the cost out")
     parser.add_argument("--evictions", type=int, default=100)
+    parser.add_argument("--no-webhook", action="store_true", help="measure the cost without it")
     parser.add_argument(
         "--api-lists", action="store_true", help="try only those, as on Karmada 1.9"
     )
@@ -203,7 +220,7 @@ def main() -> None:
     if args.rounds:
         in_new_lab(lambda lab: race(lab, args.rounds))
     if args.works:
-        in_new_lab(lambda lab: cost(lab, args.works, args.evictions))
+        in_new_lab(lambda lab: cost(lab, args.works, args.evictions, not args.no_webhook))
 
 
 if __name__ == "__main__":

@@ -3,12 +3,15 @@
 import base64
 import json
 import re
+import time
 
 from harness.api import Api, Object
 from harness.lifecycle import plain
 from harness.propagation import POLICIES
 from harness.runner import NO_PORTS, ROOT, Program, Running
 from harness.waiting import eventually
+
+WITHOUT_WEBHOOK = (*NO_PORTS, "--webhook-bind-address=0")
 
 
 def write_access(hub: Api, musterctl: Program, component: str) -> None:
@@ -30,6 +33,17 @@ def start_guard(hub: Api, musterctl: Program, *args: str, leads: bool = True) ->
     guard = musterctl.start("guard", "--kubeconfig=guard", *(args or NO_PORTS))
     guard.wait_for("Z leading" if leads else "it is held by")
     return guard
+
+
+def await_webhook(guard: Running) -> None:
+    guard.wait_for("each eviction is now held in Karmada's own write")
+    # The API server loads the configuration through an informer, and shows no sign of that.
+    time.sleep(1)
+
+
+def webhook_url(hub: Api) -> str | None:
+    stored = hub.get("MutatingWebhookConfiguration", "musterctl-guard")
+    return stored["webhooks"][0]["clientConfig"]["url"] if stored else None
 
 
 def stop_guard(guard: Running) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 from harness import condition, consistently, eventually
 from harness.detaching import detach
-from harness.guard import holds, start_guard, stop_guard
+from harness.guard import WITHOUT_WEBHOOK, await_webhook, holds, start_guard, stop_guard
 from harness.lifecycle import deployment, files, is_ready, plain
 from harness.propagation import POLICIES, evictions, held, on, place, service, targets, works
 from harness.workloads import await_settled, never_start_on, start_pods
@@ -175,8 +175,10 @@ def test_all_members_down_and_flapping(fleet, hub, member1, member2, musterctl, 
     stop_guard(guard)
 
 
-@in_both_modes
-def test_a_ready_member_that_is_tainted_by_hand(fleet, hub, member1, member2, musterctl, mode):
+@pytest.mark.parametrize(("mode", "flags"), [("push", ()), ("pull", ()), ("push", WITHOUT_WEBHOOK)])
+def test_a_ready_member_that_is_tainted_by_hand(
+    fleet, hub, member1, member2, musterctl, mode, flags
+):
     restart_core(fleet)
     attach(fleet, member1, mode)
     attach(fleet, member2, "push")
@@ -188,7 +190,7 @@ def test_a_ready_member_that_is_tainted_by_hand(fleet, hub, member1, member2, mu
     place(hub, ORDERED | patient, running("queue"), failover=DIRECTLY)
     await_settled(member1, running("single"), running("queue"), claim("both"))
     before = copies(member1)
-    guard = start_guard(hub, musterctl)
+    guard = start_guard(hub, musterctl, *flags)
     always = {"Deployment single": ["member1"]}
     eventually(lambda: holds(hub) == always, "the hold of the copy with no destination")
     consistently(lambda: holds(hub) == always, 2)
@@ -214,6 +216,27 @@ def test_a_ready_member_that_is_tainted_by_hand(fleet, hub, member1, member2, mu
     assert copies(member1) == kept
     assert_edits_arrive(hub, member1, {"ConfigMap both", "Deployment single", "Deployment bank"})
     stop_guard(guard)
+
+
+def test_members_that_are_tainted_at_once_keep_a_directly_copy(
+    fleet, hub, member1, member2, musterctl
+):
+    """The copy has a destination until the taints, so only the webhook can be in time."""
+    restart_core(fleet)
+    attach(fleet, member1, "push")
+    attach(fleet, member2, "push")
+    place(hub, ORDERED, running("queue"), failover=DIRECTLY)
+    await_settled(member1, running("queue"))
+    before = copies(member1)
+    guard = start_guard(hub, musterctl)
+    await_webhook(guard)
+    assert not holds(hub)
+    for taints in ([TAINT], []):
+        for name in ("member2", "member1"):
+            hub.patch("Cluster", name, {"spec": {"taints": taints}})
+        eventually(lambda t=taints: targets(hub, running("queue")) == ([] if t else ["member1"]))
+        consistently(lambda: copies(member1) == before, 3)
+    assert "is held as Karmada evicts it" in stop_guard(guard)
 
 
 @in_both_modes

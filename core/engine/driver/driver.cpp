@@ -178,6 +178,19 @@ void Driver::set_leader_check(std::function<bool()> is_leader) {
   m_state->runtime.write_queue.is_leader = std::move(is_leader);
 }
 
+bool Driver::is_leader() const {
+  return m_state->runtime.write_queue.may_write();
+}
+
+void Driver::inspect(const std::function<void(View&)>& read) {
+  struct NeverWoken final : Subscriber {
+    void wake() override {}
+  } subscriber;
+  subscriber.begin_reconcile();
+  View view(m_state->runtime.cache, subscriber);
+  read(view);
+}
+
 bool Driver::is_idle() const {
   return m_state->runtime.busy == 0 &&
          std::all_of(m_state->controllers.begin(), m_state->controllers.end(),

@@ -57,6 +57,12 @@ class Driver {
   /// controllers are paused. Jobs and tasks that are not tied to an object are not checked.
   void set_leader_check(std::function<bool()> is_leader);
 
+  /// The result of that check.
+  [[nodiscard]] bool is_leader() const;
+
+  /// Calls `read` once, now, with a view of the cache. Do not call it from a reconcile.
+  void inspect(const std::function<void(View&)>& read);
+
   /// Whether every controller's informer has synced or failed, and no task has a reconcile queued,
   /// a write in flight or a read pending.
   [[nodiscard]] bool is_idle() const;

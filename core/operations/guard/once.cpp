@@ -6,6 +6,7 @@
 #include "core/election/leases.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/operations/guard/guard.hpp"
+#include "core/operations/guard/webhook_registration.hpp"
 
 namespace core {
 namespace {
@@ -53,6 +54,19 @@ Plan delete_guard_lease(View& view) {
       steps::remove(k_control_plane, kinds::k_lease, *lease, "guard is being removed")));
 }
 
+/// A guard that was killed leaves its configuration behind. One that may not read the configuration
+/// has not written it either.
+Plan delete_guard_webhook(View& view) {
+  const auto stored = view.get(k_control_plane, k_guard_webhook, ReadMode::once);
+  if (!stored.is_present()) {
+    return stored.is_unknown() && !kubeio::is_denied(stored.unknown().error)
+               ? Plan::awaiting(stored.unknown())
+               : Plan();
+  }
+  return Plan::of(steps::optional(
+      steps::remove(k_control_plane, k_guard_webhook.type, *stored, "guard is being removed")));
+}
+
 void append(Outcome& all, const Outcome& more) {
   all.steps.insert(all.steps.end(), more.steps.begin(), more.steps.end());
   all.notes.insert(all.notes.end(), more.notes.begin(), more.notes.end());
@@ -78,6 +92,7 @@ GuardPass run_guard_once(kubeio::Loop& loop, const kubeio::Connector& connector,
   };
   if (!run("Checking which controllers run",
            [&](View& view) { return check_who_leads(view, mode, pass); }) ||
+      (mode == GuardMode::release && !run("Removing the webhook", delete_guard_webhook)) ||
       pass.is_musterctl_leading) {
     return pass;
   }

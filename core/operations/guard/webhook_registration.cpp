@@ -1,0 +1,155 @@
+#include "core/operations/guard/webhook_registration.hpp"
+
+#include <utility>
+
+#include "core/engine/plan/steps.hpp"
+#include "kubeio/base/text.hpp"
+
+namespace core {
+namespace {
+
+constexpr Duration k_period = 250ms;
+/// The API server loads a new configuration through an informer.
+constexpr Duration k_probe_timeout = 10s;
+constexpr Duration k_withdrawal_limit = 2s;
+constexpr const char* k_probe_label = "musterctl.karmada.io/webhook-probe";
+
+/// Selects an update that gives a target an eviction task whose deletion nobody has decided.
+constexpr const char* k_evicts_a_target =
+    "has(object.spec.gracefulEvictionTasks) && has(oldObject.spec.clusters) && "
+    "object.spec.gracefulEvictionTasks.exists(task, !has(task.suppressDeletion) && "
+    "oldObject.spec.clusters.exists(target, target.name == task.fromCluster))";
+
+Json list_of(const Json& item) {
+  Json list = Json::array();
+  list.push_back(item);
+  return list;
+}
+
+Json rule(const char* operation, const ResourceType& type) {
+  return {{"operations", list_of(operation)},
+          {"apiGroups", list_of(type.group())},
+          {"apiVersions", list_of(type.api_version.substr(type.api_version.find('/') + 1))},
+          {"resources", list_of(type.plural)}};
+}
+
+Json webhook(const std::string& name, const Json& client, const Json& rules,
+             const char* condition) {
+  return {{"name", name + ".guard.musterctl.karmada.io"},
+          {"clientConfig", client},
+          {"rules", rules},
+          {"matchConditions", list_of({{"name", name}, {"expression", condition}})},
+          {"admissionReviewVersions", list_of("v1")},
+          {"sideEffects", "None"},
+          {"failurePolicy", "Ignore"},
+          {"timeoutSeconds", 1}};
+}
+
+Json probe_webhook(const Json& client) {
+  Json json = webhook("probe", client, list_of(rule("CREATE", kinds::k_event)), "request.dryRun");
+  json["objectSelector"]["matchLabels"][k_probe_label] = "true";
+  return json;
+}
+
+Json eviction_webhook(const Json& client) {
+  Json rules = list_of(rule("UPDATE", kinds::k_binding));
+  rules.push_back(rule("UPDATE", kinds::k_cluster_binding));
+  return webhook("evictions", client, rules, k_evicts_a_target);
+}
+
+/// The configuration has one webhook.
+Json webhook_in(const Observed<Object>& stored) {
+  const auto all =
+      stored.is_present() ? items_at(stored->json(), "webhooks") : std::vector<const Json*>();
+  return all.empty() ? Json() : *all.front();
+}
+
+}  // namespace
+
+WebhookRegistration::WebhookRegistration(std::string url, std::string ca)
+    : m_url(std::move(url)), m_ca(std::move(ca)) {}
+
+bool WebhookRegistration::is_own(const Observed<Object>& stored) const {
+  return text_at(webhook_in(stored), "clientConfig.url") == m_url;
+}
+
+Plan WebhookRegistration::remove_own(const Observed<Object>& stored,
+                                     const std::string& reason) const {
+  return is_own(stored)
+             ? Plan::of(steps::remove(k_control_plane, k_guard_webhook.type, *stored, reason))
+             : Plan();
+}
+
+Plan WebhookRegistration::write(const Observed<Object>& stored) const {
+  const Json client = {{"url", m_url}, {"caBundle", kubeio::encode_base64(m_ca)}};
+  const Json wanted = m_is_reached ? eviction_webhook(client) : probe_webhook(client);
+  if (is_own(stored) && text_at(webhook_in(stored), "name") == text_at(wanted, "name")) {
+    return {};
+  }
+  Json json =
+      stored.is_present() ? stored->json() : Json{{"metadata", {{"name", k_guard_webhook.name}}}};
+  json["webhooks"] = list_of(wanted);
+  const char* reason = m_is_reached ? "each eviction is now held in Karmada's own write"
+                                    : "checking that the API server can reach the webhook";
+  return Plan::of(stored.is_present()
+                      ? steps::update(k_control_plane, k_guard_webhook.type, *stored, json, reason)
+                      : steps::create(k_control_plane, k_guard_webhook.type, json, reason));
+}
+
+Plan WebhookRegistration::give_up(const std::string& cause, const std::string& next) {
+  m_has_stopped = true;
+  return {.notes = {{.cluster = k_control_plane.cluster,
+                     .object = describe(k_guard_webhook),
+                     .reason = cause + ", so each hold is written after Karmada's eviction",
+                     .next = next}}};
+}
+
+Plan WebhookRegistration::probe(View& view) {
+  if (view.now() >= view.since("probing") + k_probe_timeout) {
+    return give_up("the API server cannot reach " + m_url.substr(0, m_url.rfind('/')),
+                   "set --webhook-bind-address to an address that the API server can reach, or "
+                   "to 0");
+  }
+  if (view.now() < m_next_probe) {
+    return {};
+  }
+  m_next_probe = view.now() + k_period;
+  const Json event = {{"metadata",
+                       {{"namespace", "default"},
+                        {"name", k_guard_webhook.name},
+                        {"labels", {{k_probe_label, "true"}}}}},
+                      {"involvedObject", {{"kind", k_guard_webhook.type.kind}}},
+                      {"type", "Normal"}};
+  return Plan::of(steps::server_dry_run(
+      steps::create(k_control_plane, kinds::k_event, event, "probing the webhook")));
+}
+
+Plan WebhookRegistration::reconcile(View& view, bool is_active) {
+  const auto stored = view.get(k_control_plane, k_guard_webhook, ReadMode::watch);
+  Plan plan;
+  if (stored.is_unknown()) {
+    plan.await(stored.unknown());
+  } else if (!is_active || m_has_stopped) {
+    plan = remove_own(stored, "the webhook is not in use");
+  } else if (is_own(stored) && !webhook_in(stored).contains("matchConditions")) {
+    // Such an API server would call the webhook for every update of a binding.
+    plan = give_up("the API server is older than Kubernetes 1.28, and has no matchConditions", "");
+  } else if (plan = write(stored); plan.steps.empty() && !m_is_reached) {
+    plan = probe(view);
+  }
+  return plan.requeue_by(view.now() + k_period);
+}
+
+Phase WebhookRegistration::withdraw() {
+  m_has_stopped = true;
+  return {.title = "Removing the webhook",
+          .reconcile =
+              [this](View& view) {
+                return remove_own(view.get(k_control_plane, k_guard_webhook, ReadMode::watch),
+                                  "this process is stopping");
+              },
+          .limit = k_withdrawal_limit,
+          .best_effort = true};
+}
+
+}  // namespace core
