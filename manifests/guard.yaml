@@ -44,7 +44,7 @@ rules:
   - apiGroups: [work.karmada.io]
     resources: [resourcebindings/status, clusterresourcebindings/status]
     verbs: [patch]
-  # The admission webhook. With --webhook-bind-address=0 these two rules are not needed.
+  # The admission webhook. With --webhook-bind-address=0, guard runs without these two rules.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     verbs: [create]

@@ -42,25 +42,24 @@ Flag webhook_address_flag() {
 
 Result<> GuardWebhook::start(const kubeio::Connection& control_plane) {
   const std::string& address = m_context.args.text(k_address_flag);
-  if (address == "0" || address.empty()) {
-    return {};
+  Result<> listening;
+  if (address != "0" && !address.empty()) {
+    listening = with_host(address, control_plane.server).and_then([&](const std::string& full) {
+      return listen(full);
+    });
   }
-  auto listening = with_host(address, control_plane.server).and_then([&](const std::string& full) {
-    return listen(full);
-  });
   if (!listening && m_context.args.given(k_address_flag)) {
     listening.error().next = fmt::format("set --{} to another address, or to 0", k_address_flag);
     return listening;
   }
   if (!listening) {
     m_daemon.log("running without the admission webhook: " + listening.error().cause);
-    return {};
   }
   core::Driver& driver = m_daemon.driver();
   driver.start("webhook", [this, &driver](core::View& view) {
-    return m_registration->reconcile(view, driver.is_leader());
+    return m_registration.reconcile(view, driver.is_leader());
   });
-  m_daemon.before_stepping_down([this] { return m_registration->withdraw(); });
+  m_daemon.before_stepping_down([this] { return m_registration.withdraw(); });
   return {};
 }
 
@@ -82,7 +81,7 @@ Result<> GuardWebhook::listen(const std::string& address) {
       })
       .map([&](kubeio::PageServer server) {
         m_server = std::move(server);
-        m_registration.emplace("https://" + m_server.address + path, ca->pem);
+        m_registration = {"https://" + m_server.address + path, ca->pem};
         m_daemon.log("serving the admission webhook on " + m_server.address);
       });
 }
@@ -92,7 +91,7 @@ kubeio::Page GuardWebhook::answer(const std::string& body) {
   if (!review) {
     return {400, "the request is not JSON\n"};
   }
-  m_registration->on_request();
+  m_registration.on_request();
   const kubeio::Json& request = at(*review, "request");
   std::optional<core::AdmittedHold> hold;
   try {
@@ -103,7 +102,7 @@ kubeio::Page GuardWebhook::answer(const std::string& body) {
   } catch (const std::exception& bug) {  // The caller is a C library.
     m_daemon.log(fmt::format("internal error in the admission webhook: {}", bug.what()));
   }
-  if (hold) {
+  if (hold && !kubeio::flag_at(request, "dryRun")) {
     m_daemon.log(hold->message);
   }
   return {.body = kubeio::to_text(core::admission_response(request, hold)),

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "commands/util/daemon.hpp"
@@ -26,7 +25,7 @@ class GuardWebhook {
 
   Context& m_context;
   Daemon& m_daemon;
-  std::optional<core::WebhookRegistration> m_registration;
+  core::WebhookRegistration m_registration;
   kubeio::PageServer m_server;
 };
 

@@ -274,7 +274,8 @@ void Auditor::audit_target_removal(const BindingWrite& write, const std::string&
     const bool has_not_started =
         write.is_by_karmada && !write.to.tasks.contains(cluster) &&
         std::any_of(write.from.tasks.begin(), write.from.tasks.end(), is_directly) &&
-        !write.part.on(cluster).work.any(history.oldest_cached_time(), has_work);
+        !write.part.on(cluster).work.any(history.oldest_cached_time(), has_work) &&
+        !write.part.on(cluster).has_terminating_work.was(history.oldest_cached_time(), true);
     Eviction eviction{
         history.now(), write.from.targets, {}, write.is_cancellation || has_not_started};
     for (const auto& [name, copy_history] : write.part.copies) {

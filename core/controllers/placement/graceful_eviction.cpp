@@ -22,6 +22,8 @@ namespace {
 
 /// How long a copy may wait for the objects that use it to be deleted before the wait is reported.
 constexpr Duration k_hold_report_delay = 10s;
+/// Longer than an informer can lag behind the API server without noticing.
+constexpr Duration k_max_informer_lag = 15s;
 /// Each binding is reconciled on its own. Cancelling a workload's eviction and completing the
 /// eviction of its frontend both wait this long, and then for the response to any earlier write, so
 /// that each sees what the other has written.
@@ -283,8 +285,12 @@ class EvictionAssessor {
   /// its backend's eviction is cancelled. The wait is longer under `Directly`, where the backend
   /// returns to a recovered cluster whatever the state of its replacement.
   [[nodiscard]] std::optional<FailoverDecision> wait_for_backend() const {
+    // A cluster is Ready a moment before the taints of its outage are removed.
+    const bool stays_tainted =
+        has_evicting_taint() &&
+        m_state.now >= m_cluster.ready.value_or(Condition()).since + k_max_informer_lag;
     if (!removal::is_frontend_kind(m_state.binding.resource.kind) ||
-        m_task.reason == k_cancelled_reason) {
+        m_task.reason == k_cancelled_reason || stays_tainted) {
       return std::nullopt;
     }
     return wait_for_writes("its backend may return", m_state.binding.purges_directly()

@@ -18,9 +18,6 @@ class Cache;
 class Subscriber;
 struct WorkerCall;
 
-/// Longer than an informer can lag behind the API server without noticing.
-inline constexpr Duration k_max_informer_lag = std::chrono::seconds(15);
-
 /// How a read is kept up to date. In every mode, this process's own writes are visible at once.
 enum class ReadMode {
   once,       ///< Read once. The read is repeated only if it failed.

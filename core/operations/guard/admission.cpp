@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/find_work.hpp"
 #include "core/operations/guard/advance_holds.hpp"
 #include "core/operations/guard/begin_holds.hpp"
 #include "kubeio/base/text.hpp"
@@ -22,6 +23,18 @@ void add_advance_holds(std::vector<TargetCluster>& holds, const std::vector<Targ
   std::sort(holds.begin(), holds.end());
 }
 
+/// Whether a hold in this write keeps the copy, and keeps a `Directly` replacement from starting
+/// beside it. The releases that call that purge mode `Immediately` would start the replacement.
+bool is_in_time(View& view, const Binding& binding, const std::string& cluster) {
+  const auto tasks = items_at(binding.object.json(), "spec.gracefulEvictionTasks");
+  const auto work = work_of_binding(view, binding, cluster);
+  return work.is_present() && !work->is_terminating() &&
+         std::none_of(tasks.begin(), tasks.end(), [&](const Json* task) {
+           return text_at(*task, "fromCluster") == cluster &&
+                  text_at(*task, "purgeMode") == "Immediately";
+         });
+}
+
 }  // namespace
 
 std::optional<AdmittedHold> hold_on_admission(View& view, const Json& request) {
@@ -37,7 +50,7 @@ std::optional<AdmittedHold> hold_on_admission(View& view, const Json& request) {
   std::vector<TargetCluster> evicted = stored.clusters;
   std::erase_if(evicted, [&](const TargetCluster& target) {
     return binding.eviction_from(target.name) == nullptr ||
-           stored.eviction_from(target.name) != nullptr;
+           stored.eviction_from(target.name) != nullptr || !is_in_time(view, binding, target.name);
   });
   // Karmada has not acted on the eviction yet, just as if each copy had an advance hold.
   const std::vector<TargetCluster> advance_holds = binding.advance_holds;

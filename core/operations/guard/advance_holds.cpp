@@ -53,9 +53,9 @@ Plan await_scheduler(View& view, const Binding& binding, GuardMode mode) {
   }
   const Time limit =
       view.since("unobserved generation " + std::to_string(generation)) + k_scheduler_silence;
-  return view.now() >= limit ? Plan()
-                             : pause_until(limit, binding.resource, mode,
-                                           "the scheduler has not observed its binding yet");
+  return view.now() >= limit
+             ? Plan()
+             : pause_until(limit, binding, mode, "the scheduler has not observed its binding yet");
 }
 
 Risk risk_on(View& view, const Binding& binding, const std::string& cluster) {
@@ -128,8 +128,7 @@ Plan update_advance_holds(View& view, const Binding& binding, GuardMode mode,
         task.created.value_or(Time()) + k_karmada_reaction - view.server_time(k_control_plane);
     if (!holds && can_hold_targets && before && left > 0s && left <= k_karmada_reaction) {
       holds = true;
-      plan.merge(
-          pause_until(view.now() + left, binding.resource, mode, "its hold is too new to rely on"));
+      plan.merge(pause_until(view.now() + left, binding, mode, "its hold is too new to rely on"));
     }
     if (holds) {
       next.advance_holds.push_back({task.cluster, task.replicas});
@@ -139,11 +138,11 @@ Plan update_advance_holds(View& view, const Binding& binding, GuardMode mode,
   return plan;
 }
 
-Plan pause_until(Time time, const TemplateRef& resource, GuardMode mode, std::string cause) {
+Plan pause_until(Time time, const Binding& binding, GuardMode mode, std::string cause) {
   Plan plan{.requeue_at = time};
   if (mode != GuardMode::watch) {
     plan.waits.push_back({.cluster = k_control_plane.cluster,
-                          .object = describe_template(resource),
+                          .object = describe_template(binding.resource),
                           .cause = std::move(cause),
                           .next = "run the same command again"});
   }

@@ -45,7 +45,7 @@ enum class Risk {
 
 /// A plan that reconciles again at `time`. Except under `GuardMode::watch` it also has a wait,
 /// which keeps the command running until then.
-[[nodiscard]] Plan pause_until(Time time, const TemplateRef& resource, GuardMode mode,
+[[nodiscard]] Plan pause_until(Time time, const Binding& binding, GuardMode mode,
                                std::string cause);
 
 }  // namespace core

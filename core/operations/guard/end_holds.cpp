@@ -51,7 +51,7 @@ class HoldEnder {
     }
     // Until every hold has been assessed, the list of reasons is incomplete.
     Plan plan = all.pending_read ? Plan::awaiting(*all.pending_read)
-                : decides_at     ? pause_until(local(*decides_at), m_state.binding.resource, m_mode,
+                : decides_at     ? pause_until(local(*decides_at), m_state.binding, m_mode,
                                                "its eviction cannot be assessed yet")
                                  : report(m_view, m_state.binding, all.holds);
     return all.requeue_at ? plan.requeue_by(local(*all.requeue_at)) : plan;

@@ -133,7 +133,7 @@ Plan guard_binding(View& view, const ObjectRef& ref, const GuardOptions& options
     return Plan::awaiting(*unknown);
   }
   if (object.is_absent() || object->is_terminating()) {
-    return recreate_held_works(view, object, *departing, mode);
+    return recreate_held_works(view, object, *departing);
   }
   const Binding binding = read_binding(*object);
   Plan plan = mark_confirmed_deletions(view, binding);
@@ -142,7 +142,7 @@ Plan guard_binding(View& view, const ObjectRef& ref, const GuardOptions& options
   }
   // Each of these calls decides from the stored binding, so stop at the first that plans a write.
   if (plan.merge(update_holds(view, binding, *departing, mode)).steps.empty() &&
-      plan.merge(recreate_held_works(view, object, *departing, mode)).steps.empty()) {
+      plan.merge(recreate_held_works(view, object, *departing)).steps.empty()) {
     plan.merge(end_holds(view, binding, mode, options.settings));
   }
   return plan;

@@ -8,9 +8,7 @@
 #include "core/controllers/binding/recreate_work.hpp"
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/engine/cache/query.hpp"
-#include "core/operations/guard/advance_holds.hpp"
 #include "core/removal/requested.hpp"
-#include "core/works/desired_work.hpp"
 
 namespace core {
 namespace {
@@ -18,6 +16,8 @@ namespace {
 /// A Work that is terminating for longer has not reached the member yet: Karmada has a backlog, or
 /// the member is down and still counts as Ready.
 constexpr Duration k_deletion_time = 500ms;
+/// On a Work: the UID of the temporary Work from which `guard` has recreated it.
+constexpr const char* k_recreated_annotation = "musterctl.karmada.io/recreated-from";
 
 std::vector<std::string> binding_if_departing(const Object& work) {
   const bool is_departing =
@@ -44,34 +44,46 @@ bool may_run_only_once(const Binding& binding, const std::string& cluster) {
          (task->purge_mode == PurgeMode::directly || task->reason == k_replacement_started_reason);
 }
 
+Plan continue_recreation(const WorkPair& pair) {
+  auto step = next_recreation_step(pair);
+  if (step && !pair.work && step->write.verb == Verb::create) {
+    Json work = step->write.body.json();
+    work["metadata"]["annotations"][k_recreated_annotation] = pair.temporary_work->uid();
+    step->write.body = Object(std::move(work));
+  }
+  return step ? Plan::of(*step) : Plan();
+}
+
 /// Karmada deletes the Works that it can see when it handles a binding, and misses one that is
-/// created in that moment. The cached binding may be older than a Work that Karmada has created
-/// since, so the deletion waits until the informer has had time to catch up.
+/// created in that moment.
 Plan delete_recreated(View& view, const WorkPair& pair, const Binding* binding,
-                      const removal::Verdict& verdict, GuardMode mode) {
+                      const removal::Verdict& verdict) {
+  if (!pair.temporary_work || !verdict.allows()) {
+    return {};
+  }
+  // Karmada has created this Work, perhaps for a newer binding than the cache shows.
+  if (pair.work && !pair.work->is_terminating() &&
+      pair.work->annotation(k_recreated_annotation) != pair.temporary_work->uid()) {
+    return continue_recreation(pair);
+  }
   Plan plan;
   for (const auto& work : {pair.work, pair.temporary_work}) {
-    if (pair.temporary_work && verdict.allows() && work && !work->is_terminating() &&
-        binding_id_of(*work) == binding_id_of(*pair.temporary_work)) {
-      const Time due = view.since("unwanted " + work->uid()) + k_max_informer_lag;
-      plan.merge(view.now() < due ? pause_until(due, template_of_work(*work), mode,
-                                                "its recreated Work is no longer wanted")
-                                  : delete_work(view, *work, binding, verdict, Guards()));
+    if (work && !work->is_terminating()) {
+      plan.merge(delete_work(view, *work, binding, verdict, Guards()));
     }
   }
   return plan;
 }
 
-Plan recreate_held_work(View& view, const Observed<Object>& object, const WorkPair& pair,
-                        GuardMode mode) {
+Plan recreate_held_work(View& view, const Observed<Object>& object, const WorkPair& pair) {
   const Object& work = pair.temporary_work ? *pair.temporary_work : *pair.work;
   if (object.is_absent() || binding_id_of(*object) != binding_id_of(work)) {
-    return delete_recreated(view, pair, nullptr, removal::judge_unbound_work(Absent()), mode);
+    return delete_recreated(view, pair, nullptr, removal::judge_unbound_work(Absent()));
   }
   const Binding binding = read_binding(*object);
   const std::string name = cluster_of_work(work.ns());
   if (!is_wanted_by_karmada(binding, name)) {
-    return delete_recreated(view, pair, &binding, removal::judge_bound_work(binding, name), mode);
+    return delete_recreated(view, pair, &binding, removal::judge_bound_work(binding, name));
   }
   const auto cluster = read_fleet_member(view, name);
   if (!cluster->is_present() || (*cluster)->object.is_terminating()) {
@@ -88,8 +100,7 @@ Plan recreate_held_work(View& view, const Observed<Object>& object, const WorkPa
       return {.requeue_at = due};
     }
   }
-  const auto step = next_recreation_step(pair);
-  return step ? Plan::of(*step) : Plan();
+  return continue_recreation(pair);
 }
 
 }  // namespace
@@ -99,8 +110,7 @@ Observed<Objects> departing_works_of(View& view, const ObjectRef& binding) {
                      object_key(binding.ns, binding.name));
 }
 
-Plan recreate_held_works(View& view, const Observed<Object>& binding, const Objects& departing,
-                         GuardMode mode) {
+Plan recreate_held_works(View& view, const Observed<Object>& binding, const Objects& departing) {
   std::map<std::pair<std::string, std::string>, WorkPair> pairs;
   for (const Object& work : departing) {
     WorkPair& pair = pairs[{work.ns(), original_work_name(work)}];
@@ -116,7 +126,7 @@ Plan recreate_held_works(View& view, const Observed<Object>& binding, const Obje
     if (work.is_present()) {
       pair.work = *work;
     }
-    plan.merge(recreate_held_work(view, binding, pair, mode));
+    plan.merge(recreate_held_work(view, binding, pair));
   }
   return plan;
 }

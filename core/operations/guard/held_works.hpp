@@ -5,7 +5,6 @@
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/engine/plan/plan.hpp"
-#include "core/operations/guard/mode.hpp"
 
 // Recreates the Works that Karmada deleted before their hold was written (see recreate_work.hpp).
 namespace core {
@@ -18,6 +17,6 @@ namespace core {
 /// wanted while it is recreated, whatever has been created for it is deleted. `binding` is absent
 /// if the binding is gone.
 [[nodiscard]] Plan recreate_held_works(View& view, const Observed<Object>& binding,
-                                       const Objects& departing, GuardMode mode);
+                                       const Objects& departing);
 
 }  // namespace core

@@ -11,6 +11,8 @@ namespace {
 constexpr Duration k_period = 250ms;
 /// The API server loads a new configuration through an informer.
 constexpr Duration k_probe_timeout = 10s;
+/// Two guards without leader election would otherwise replace each other's webhook at full speed.
+constexpr Duration k_takeover_period = 5s;
 constexpr Duration k_withdrawal_limit = 2s;
 constexpr const char* k_probe_label = "musterctl.karmada.io/webhook-probe";
 
@@ -70,7 +72,7 @@ WebhookRegistration::WebhookRegistration(std::string url, std::string ca)
     : m_url(std::move(url)), m_ca(std::move(ca)) {}
 
 bool WebhookRegistration::is_own(const Observed<Object>& stored) const {
-  return text_at(webhook_in(stored), "clientConfig.url") == m_url;
+  return stored.is_present() && text_at(webhook_in(stored), "clientConfig.url") == m_url;
 }
 
 Plan WebhookRegistration::remove_own(const Observed<Object>& stored,
@@ -80,7 +82,13 @@ Plan WebhookRegistration::remove_own(const Observed<Object>& stored,
              : Plan();
 }
 
-Plan WebhookRegistration::write(const Observed<Object>& stored) const {
+Plan WebhookRegistration::write(const Observed<Object>& stored, Time now) {
+  if (!is_own(stored)) {
+    if (now < m_next_takeover) {
+      return {};
+    }
+    m_next_takeover = now + k_takeover_period;
+  }
   const Json client = {{"url", m_url}, {"caBundle", kubeio::encode_base64(m_ca)}};
   const Json wanted = m_is_reached ? eviction_webhook(client) : probe_webhook(client);
   if (is_own(stored) && text_at(webhook_in(stored), "name") == text_at(wanted, "name")) {
@@ -126,15 +134,25 @@ Plan WebhookRegistration::probe(View& view) {
 
 Plan WebhookRegistration::reconcile(View& view, bool is_active) {
   const auto stored = view.get(k_control_plane, k_guard_webhook, ReadMode::watch);
+  m_is_reached = m_is_reached && is_active;
   Plan plan;
   if (stored.is_unknown()) {
-    plan.await(stored.unknown());
-  } else if (!is_active || m_has_stopped) {
-    plan = remove_own(stored, "the webhook is not in use");
+    // A process with no webhook does not need the permission.
+    if (!m_url.empty() || !kubeio::is_denied(stored.unknown().error)) {
+      plan.await(stored.unknown());
+    }
+  } else if (!is_active) {
+    plan = remove_own(stored, "this process writes no holds");
+  } else if (m_has_stopped) {
+    if (stored.is_present()) {
+      plan = Plan::of(steps::remove(k_control_plane, k_guard_webhook.type, *stored,
+                                    "the leader runs without the webhook"));
+    }
   } else if (is_own(stored) && !webhook_in(stored).contains("matchConditions")) {
     // Such an API server would call the webhook for every update of a binding.
     plan = give_up("the API server is older than Kubernetes 1.28, and has no matchConditions", "");
-  } else if (plan = write(stored); plan.steps.empty() && !m_is_reached) {
+  } else if (plan = write(stored, view.now());
+             plan.steps.empty() && is_own(stored) && !m_is_reached) {
     plan = probe(view);
   }
   return plan.requeue_by(view.now() + k_period);

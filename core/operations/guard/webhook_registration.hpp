@@ -18,6 +18,8 @@ class WebhookRegistration {
  public:
   /// `ca` is the PEM certificate that the API server should trust for `url`.
   WebhookRegistration(std::string url, std::string ca);
+  /// For a process with no webhook, which only deletes what an earlier leader has left.
+  WebhookRegistration() : m_has_stopped(true) {}
 
   /// Call this for each request that the webhook receives.
   void on_request() { m_is_reached = true; }
@@ -30,7 +32,7 @@ class WebhookRegistration {
  private:
   [[nodiscard]] bool is_own(const Observed<Object>& stored) const;
   [[nodiscard]] Plan remove_own(const Observed<Object>& stored, const std::string& reason) const;
-  [[nodiscard]] Plan write(const Observed<Object>& stored) const;
+  [[nodiscard]] Plan write(const Observed<Object>& stored, Time now);
   [[nodiscard]] Plan probe(View& view);
   [[nodiscard]] Plan give_up(const std::string& cause, const std::string& next);
 
@@ -39,6 +41,7 @@ class WebhookRegistration {
   bool m_is_reached = false;
   bool m_has_stopped = false;
   Time m_next_probe;
+  Time m_next_takeover;
 };
 
 }  // namespace core

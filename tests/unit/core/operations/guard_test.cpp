@@ -459,20 +459,28 @@ TEST_CASE_FIXTURE(GuardWorld, "under Directly, a spread constraint can leave no 
   CHECK(advance_holds() == "a:2 b:2");
 }
 
-TEST_CASE_FIXTURE(GuardWorld, "a Work that seems unwanted is deleted only once the cache is sure") {
-  deploy(k_pinned);
-  start();
-  // The Works of a binding that the cache does not show, as guard has left them in a recreation.
-  Json work = control_plane().get(k_web_work).value().json();
-  driver.set_leader_check([] { return false; });
-  remove(k_web_binding);
-  work["metadata"]["name"] = "rescue-1";
-  work["metadata"]["annotations"][k_temporary_work_annotation] = k_web_work.name;
-  control_plane().put(kinds::k_work, Object(work));
-  loop.run_for(5s);
-  CHECK(works("a") == "Deployment Deployment");
-  loop.run_for(k_max_informer_lag);
-  CHECK(works("a") == "Deployment! Deployment!");
+TEST_CASE("if its binding is gone, guard deletes a Work only if it has recreated that Work") {
+  for (const bool is_recreated : {true, false}) {
+    CAPTURE(is_recreated);
+    GuardWorld world;
+    world.deploy(k_pinned);
+    world.start();
+    Json temporary = world.control_plane().get(k_web_work).value().json();
+    temporary["metadata"]["name"] = "rescue-1";
+    temporary["metadata"]["annotations"][k_temporary_work_annotation] = k_web_work.name;
+    world.driver.set_leader_check([] { return false; });
+    world.remove(k_web_binding);
+    world.control_plane().put(kinds::k_work, Object(temporary));
+    if (is_recreated) {
+      const ObjectRef ref{kinds::k_work, k_web_work.ns, "rescue-1"};
+      world.patch(
+          k_web_work,
+          fmt::format("metadata: {{annotations: {{musterctl.karmada.io/recreated-from: {}}}}}",
+                      world.control_plane().get(ref).value().uid()));
+    }
+    world.loop.run_for(5s);
+    CHECK(world.works("a") == (is_recreated ? "Deployment! Deployment!" : "Deployment"));
+  }
 }
 
 TEST_CASE_FIXTURE(GuardWorld, "guard --release starts no hold") {

@@ -78,9 +78,10 @@ TEST_CASE("the webhook holds an eviction in the forms that the controller would"
   }
 }
 
-TEST_CASE("the webhook leaves alone an eviction that is not a failover, or is decided") {
+TEST_CASE("the webhook leaves alone an eviction that guard should not hold") {
   for (const char* task : {"reason: Drained", "reason: ApplicationFailure, purgeMode: Never",
-                           "reason: TaintUntolerated, suppressDeletion: false"}) {
+                           "reason: TaintUntolerated, suppressDeletion: false",
+                           "reason: ApplicationFailure, purgeMode: Immediately"}) {
     CAPTURE(task);
     AdmittingWorld world;
     world.deploy(k_on_a);
@@ -112,4 +113,10 @@ TEST_CASE_FIXTURE(RegisteringWorld, "a replica leaves the webhook of the next le
   patch(k_guard_webhook, "webhooks: [{name: evictions, clientConfig: {url: 'https://next/y'}}]");
   CHECK(guard.run(Job{"shutdown", {registration.withdraw()}}).steps.empty());
   CHECK(webhook_after(1s) == "evictions https://next/y");
+}
+
+TEST_CASE_FIXTURE(RegisteringWorld, "a leader with no webhook deletes that of an earlier leader") {
+  REQUIRE(webhook_after(1s) == "probe https://guard/x");
+  registration = WebhookRegistration();
+  CHECK(webhook_after(1s) == "");
 }
