@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/api/kinds.hpp"
 #include "core/api/well_known_labels.hpp"
 #include "core/api/work.hpp"
 #include "core/helper/find_template.hpp"
@@ -56,6 +57,25 @@ bool shows_its_replicas(const BoundWork& copy) {
     }
   }
   return true;
+}
+
+/// Karmada's `Applied` does not say which version of the Work it describes either, and a member
+/// refuses to raise a Job's completions. So a Job whose Work has been updated has to show as many
+/// active Pods as its manifest calls for.
+bool shows_its_pods(const BoundWork& job) {
+  if (job.work.meta().generation <= 1 || applied_generation(job.work) != 0 ||
+      is_stopped(job.manifest)) {
+    return true;
+  }
+  const Json& spec = at(job.manifest.json(), "spec");
+  const Json& status = at(manifest_status(job.work), "status");
+  const std::int64_t parallelism = integer_at(spec, "parallelism");
+  const std::int64_t succeeded = integer_at(status, "succeeded");
+  // A Job without completions starts no Pod once one has succeeded.
+  const std::int64_t left = kubeio::has(spec, "completions")
+                                ? integer_at(spec, "completions") - succeeded
+                                : (succeeded > 0 ? 0 : parallelism);
+  return integer_at(status, "active") >= std::min(parallelism, left);
 }
 
 Json content_of(const Object& manifest) {
@@ -206,6 +226,9 @@ class Replacements {
     const bool is_failed_job =
         m_inputs.type.kind == "Job" &&
         text_at(condition_in(at(report, "status"), "Failed"), "status") == "True";
+    if (m_inputs.binding.resource.is(kinds::k_job) && !is_failed_job && !shows_its_pods(copy)) {
+      return awaiting(cluster, "does not run the Pods that its current spec calls for");
+    }
     const bool is_current = is_status_current(copy.work);
     const bool is_healthy = is_current && text_at(report, "health") == "Healthy" &&
                             shows_its_replicas(copy) && !is_failed_job && !predates_script(copy);

@@ -2,6 +2,8 @@
 #include <doctest/doctest.h>
 
 #include "core/api/kinds.hpp"
+#include "core/api/work_name.hpp"
+#include "core/removal/replacement.hpp"
 #include "tests/unit/core/removal/members.hpp"
 
 using namespace core;
@@ -68,6 +70,32 @@ TEST_CASE("a running copy of a divided Job is left to finish if no new cluster c
   complete_on(world, "a");
   CHECK(world.drain().errors.empty());
   CHECK(world.targets("once-job") == "a:1 b:1");
+}
+
+TEST_CASE("Karmada's Applied from before a Job's update does not make the Job a replacement") {
+  RemovalWorld world;
+  world.place("job", "placement: {}", {k_job});
+  world.driver.set_leader_check([] { return false; });
+  const ObjectRef work = work_ref("b", "Job", "default", "once");
+  world.patch(work, "spec: {preserveResourcesOnDeletion: true}");
+  const auto is_replaced = [&](const std::string& job_status) {
+    world.patch(work,
+                "status: {conditions: [{type: Applied, status: 'True'}], manifestStatuses: "
+                "[{identifier: {kind: Job, name: once}, health: Healthy, status: " +
+                    job_status + "}]}",
+                "status");
+    bool allows = false;
+    world.driver.inspect([&](View& view) {
+      allows = removal::judge_replacement(view, world.binding("once-job"), "a",
+                                          {.replacements = {"b"}}, {})
+                   ->allows();
+    });
+    return allows;
+  };
+  CHECK(!is_replaced("{active: 1}"));
+  CHECK(!is_replaced("{active: 1, succeeded: 1}"));
+  CHECK(is_replaced("{active: 2}"));
+  CHECK(is_replaced("{active: 1, succeeded: 3}"));
 }
 
 TEST_CASE("a running Job moves to a cluster that does not have it") {
