@@ -40,9 +40,10 @@ Result<Report> keep_guarding(Context& context) {
   }
   daemon.export_held_evictions();
   daemon.export_diagnosis(control_plane->connection);
-  return daemon.run(
-      core::start_guard(daemon.driver(), context.loop, *election, {.only_reports = dry_run}),
-      {core::kinds::k_cluster});
+  const core::GuardOptions options{.only_reports = dry_run,
+                                   .is_webhook_in_use = [&] { return webhook.is_in_use(); }};
+  return daemon.run(core::start_guard(daemon.driver(), context.loop, *election, options),
+                    {core::kinds::k_cluster});
 }
 
 Result<Report> run_guard(Context& context) {

@@ -18,6 +18,7 @@ class GuardWebhook {
 
   /// Fails only for an address that the user gave. Otherwise `guard` runs without the webhook.
   [[nodiscard]] Result<> start(const kubeio::Connection& control_plane);
+  [[nodiscard]] bool is_in_use() const { return m_registration.is_in_use(m_context.loop.now()); }
 
  private:
   [[nodiscard]] Result<> listen(const std::string& address);

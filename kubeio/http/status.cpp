@@ -36,6 +36,14 @@ std::string usual_reason(int code) {
   }
 }
 
+bool is_admission_denial(std::string_view message) {
+  const auto has = [&](std::string_view words) {
+    return message.find(words) != std::string_view::npos;
+  };
+  return (has("admission webhook \"") && has("denied the request")) ||
+         (has("ValidatingAdmissionPolicy '") && has("denied request"));
+}
+
 std::string next_step(const Error& error) {
   if (error.reason == k_no_such_api) {
     return "check that the kubeconfig and context are those of the right server";
@@ -47,7 +55,8 @@ std::string next_step(const Error& error) {
     return "log in again, or check that the token or client certificate is this server's and has "
            "not expired";
   }
-  if (error.status == 403) {
+  // An admission webhook's refusal says why, and no permission would change it.
+  if (error.status == 403 && !is_admission_denial(error.cause)) {
     return "ask for that permission, or use credentials that have it";
   }
   if (error.status >= 300 && error.status < 400) {
@@ -57,14 +66,6 @@ std::string next_step(const Error& error) {
     return "try again, and check the server's health if the error persists";
   }
   return error.reason.empty() ? k_check_address : "";
-}
-
-bool is_admission_denial(std::string_view message) {
-  const auto has = [&](std::string_view words) {
-    return message.find(words) != std::string_view::npos;
-  };
-  return (has("admission webhook \"") && has("denied the request")) ||
-         (has("ValidatingAdmissionPolicy '") && has("denied request"));
 }
 
 Error make_error(int code, std::string reason, const std::string& message,

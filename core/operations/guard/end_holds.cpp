@@ -7,6 +7,7 @@
 #include "core/controllers/placement/binding_state.hpp"
 #include "core/controllers/placement/eviction_intent.hpp"
 #include "core/controllers/placement/eviction_rollback.hpp"
+#include "core/helper/find_work.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/helper/policy_schema.hpp"
 #include "core/operations/guard/advance_holds.hpp"
@@ -239,9 +240,29 @@ class HoldEnder {
   GuardMode m_mode;
 };
 
+/// Karmada starts a `Directly` replacement once the old Work is gone, but looks only every 5 s.
+/// Removing the task of a copy that `guard` has let go makes Karmada look at once.
+Plan end_purged_tasks(View& view, const Binding& binding) {
+  BindingTargets next = read_binding_targets(binding);
+  for (const EvictionTask& task : binding.evictions) {
+    if (task.producer == k_guard_producer && task.purge_mode == PurgeMode::directly &&
+        !task.suppress_deletion && !binding.clusters.empty() &&
+        work_of_binding(view, binding, task.cluster).is_absent()) {
+      next.forget_eviction(task.cluster);
+    }
+  }
+  return next.evictions.size() == binding.evictions.size()
+             ? Plan()
+             : patch_binding_targets(binding, next,
+                                     "the old copy is gone, so the new one may start");
+}
+
 }  // namespace
 
 Plan end_holds(View& view, const Binding& binding, GuardMode mode, const Settings& settings) {
+  if (Plan plan = end_purged_tasks(view, binding); !plan.is_settled()) {
+    return plan;
+  }
   if (!binding.has_placement() ||
       std::none_of(binding.evictions.begin(), binding.evictions.end(),
                    [](const EvictionTask& task) { return task.is_guard_hold(); })) {

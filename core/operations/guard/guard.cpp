@@ -19,6 +19,10 @@
 namespace core {
 namespace {
 
+/// How long after a taint Karmada's first evictions take. This is shorter than the webhook's
+/// timeout, so an eviction whose call times out finds an advance hold.
+constexpr Duration k_first_evictions = 500ms;
+
 /// The clusters on which the binding has a hold of either kind.
 std::vector<std::string> held_clusters(const BindingTargets& binding_targets) {
   std::vector<std::string> clusters = target_names(binding_targets.advance_holds);
@@ -90,8 +94,21 @@ bool is_only_in_advance(View& view, const Binding& binding, const BindingTargets
          !binding.purges_directly() && !has_evicted_parent(view, binding);
 }
 
+/// Whether Karmada is about to evict a target, and the webhook will hold that eviction. An advance
+/// hold would then make Karmada's write fail with a conflict, and Karmada retries only after 2 s.
+bool leaves_hold_to_webhook(View& view, const Binding& binding, const GuardOptions& options) {
+  return options.is_webhook_in_use && options.is_webhook_in_use() && binding.required_by.empty() &&
+         binding.evictions.empty() &&
+         std::any_of(binding.clusters.begin(), binding.clusters.end(), [&](const auto& target) {
+           return find_target(binding.advance_holds, target.name) == nullptr &&
+                  risk_on(view, binding, target.name) == Risk::taint;
+         });
+}
+
 /// Writes, in one patch, every hold that the binding lacks.
-Plan update_holds(View& view, const Binding& binding, const Objects& departing, GuardMode mode) {
+Plan update_holds(View& view, const Binding& binding, const Objects& departing,
+                  const GuardOptions& options) {
+  const GuardMode mode = options.mode;
   BindingTargets next = read_binding_targets(binding);
   if (const auto unknown = hold_evicted_copies(view, binding, departing, mode, next)) {
     return Plan::awaiting(*unknown);
@@ -105,6 +122,12 @@ Plan update_holds(View& view, const Binding& binding, const Objects& departing, 
                          !evictions_ended_by_others(binding).empty();
   if (!has_holds) {
     return plan;
+  }
+  if (next.evictions.empty() && leaves_hold_to_webhook(view, binding, options)) {
+    if (const Time due = view.since("Karmada is about to evict") + k_first_evictions;
+        view.now() < due) {
+      return plan.requeue_by(due);
+    }
   }
   Plan written = write_holds(binding, next);
   for (Step& step : written.steps) {
@@ -126,7 +149,6 @@ Plan as_notes(Plan plan) {
 
 /// Plans the next write for one ResourceBinding or ClusterResourceBinding.
 Plan guard_binding(View& view, const ObjectRef& ref, const GuardOptions& options) {
-  const GuardMode mode = options.mode;
   const auto object = view.get(k_control_plane, ref, ReadMode::watch_all);
   const auto departing = departing_works_of(view, ref);
   if (const Unknown* unknown = first_unknown(object, departing)) {
@@ -141,9 +163,9 @@ Plan guard_binding(View& view, const ObjectRef& ref, const GuardOptions& options
     return plan;
   }
   // Each of these calls decides from the stored binding, so stop at the first that plans a write.
-  if (plan.merge(update_holds(view, binding, *departing, mode)).steps.empty() &&
+  if (plan.merge(update_holds(view, binding, *departing, options)).steps.empty() &&
       plan.merge(recreate_held_works(view, object, *departing)).steps.empty()) {
-    plan.merge(end_holds(view, binding, mode, options.settings));
+    plan.merge(end_holds(view, binding, options.mode, options.settings));
   }
   return plan;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct GuardOptions {
   GuardMode mode = GuardMode::watch;
   bool only_reports = false;                ///< Each write becomes a note, and is not sent.
   Settings settings = k_evicting_settings;  ///< What the guard assumes about Karmada's flags.
+  /// Whether the admission webhook holds evictions now. If it is not set, there is no webhook.
+  std::function<bool()> is_webhook_in_use;
 };
 
 /// The controllers for ResourceBindings and ClusterResourceBindings.

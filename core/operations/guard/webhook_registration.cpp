@@ -1,5 +1,6 @@
 #include "core/operations/guard/webhook_registration.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/engine/plan/steps.hpp"
@@ -10,6 +11,7 @@ namespace {
 
 constexpr Duration k_period = 250ms;
 /// The API server loads a new configuration through an informer.
+constexpr Duration k_load_time = 500ms;
 constexpr Duration k_probe_timeout = 10s;
 /// Two guards without leader election would otherwise replace each other's webhook at full speed.
 constexpr Duration k_takeover_period = 5s;
@@ -155,6 +157,8 @@ Plan WebhookRegistration::reconcile(View& view, bool is_active) {
              plan.steps.empty() && is_own(stored) && !m_is_reached) {
     plan = probe(view);
   }
+  const bool is_registered = is_own(stored) && m_is_reached && !m_has_stopped && plan.is_settled();
+  m_in_use_from = is_registered ? std::min(m_in_use_from, view.now() + k_load_time) : Time::max();
   return plan.requeue_by(view.now() + k_period);
 }
 

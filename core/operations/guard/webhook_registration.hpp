@@ -23,6 +23,8 @@ class WebhookRegistration {
 
   /// Call this for each request that the webhook receives.
   void on_request() { m_is_reached = true; }
+  /// Whether the stored configuration sends evictions to this process.
+  [[nodiscard]] bool is_in_use(Time now) const { return now >= m_in_use_from; }
   /// `is_active` is whether this process may write holds. Its changes trigger no reconcile, so the
   /// plan always has a `requeue_at`.
   [[nodiscard]] Plan reconcile(View& view, bool is_active);
@@ -42,6 +44,7 @@ class WebhookRegistration {
   bool m_has_stopped = false;
   Time m_next_probe;
   Time m_next_takeover;
+  Time m_in_use_from = Time::max();
 };
 
 }  // namespace core

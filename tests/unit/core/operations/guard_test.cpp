@@ -483,6 +483,20 @@ TEST_CASE("if its binding is gone, guard deletes a Work only if it has recreated
   }
 }
 
+TEST_CASE_FIXTURE(GuardWorld, "a Directly task ends as soon as the copy that was let go is gone") {
+  deploy(k_ordered + k_direct);
+  start();
+  set_ready_for("a", false, 1s);
+  patch({kinds::k_cluster, "", "a"}, "status: {conditions: [{type: Ready, status: 'True'}]}",
+        "status");
+  set_taints("a", "[{key: maintenance, effect: NoExecute}]");
+  loop.run_for(6s);
+  REQUIRE(works("a") + tasks() == "Deployment!a");
+  finish_deletions("a");
+  CHECK(tasks() == "");
+  CHECK(works("b") == "Deployment");
+}
+
 TEST_CASE_FIXTURE(GuardWorld, "guard --release starts no hold") {
   create(kinds::k_config_map, "metadata: {name: settings}");
   deploy(k_pinned + ", propagateDeps: true", 2, k_mounts);
