@@ -77,7 +77,8 @@ Result<> GuardWebhook::listen(const std::string& address) {
   return certificate
       .and_then([&](const kubeio::KeyPair& pair) {
         return m_context.serve_webhook(
-            address, {path, pair, [this](const std::string& body) { return answer(body); }});
+            address,
+            {path, {pair.pem, pair.key}, [this](const std::string& body) { return answer(body); }});
       })
       .map([&](kubeio::PageServer server) {
         m_server = std::move(server);

@@ -95,7 +95,8 @@ std::pair<std::string, std::string> address_of(int fd) {
 class HttpServer {
  public:
   /// With a certificate, the server speaks HTTPS.
-  HttpServer(EventLoop& loop, Handler handler, std::optional<KeyPair> certificate = std::nullopt)
+  HttpServer(EventLoop& loop, Handler handler,
+             std::optional<ServerCertificate> certificate = std::nullopt)
       : m_loop(loop), m_handler(std::move(handler)), m_certificate(std::move(certificate)) {}
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
@@ -173,7 +174,7 @@ class HttpServer {
 
   EventLoop& m_loop;
   Handler m_handler;
-  std::optional<KeyPair> m_certificate;
+  std::optional<ServerCertificate> m_certificate;
   std::string m_key;
   std::map<MHD_Connection*, std::string> m_bodies;  ///< Of the requests that are being received.
   MHD_Daemon* m_daemon = nullptr;

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "kubeio/base/error.hpp"
+#include "kubeio/base/sensitive.hpp"
 #include "kubeio/os/event_loop.hpp"
-#include "kubeio/pki/pki.hpp"
 
 // A small HTTP server for health checks, metrics and an admission webhook, which runs on the event
 // loop.
@@ -35,9 +35,14 @@ struct PageServer {
 [[nodiscard]] Result<PageServer> serve_pages(EventLoop& loop, const std::string& address,
                                              Pages pages);
 
+struct ServerCertificate {
+  std::string pem;
+  Sensitive key;
+};
+
 struct Webhook {
   std::string path;
-  KeyPair certificate;
+  ServerCertificate certificate;
   std::function<Page(const std::string& body)> answer;  ///< Must not throw.
 };
 

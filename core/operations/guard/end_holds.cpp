@@ -199,14 +199,18 @@ class HoldEnder {
   /// there.
   [[nodiscard]] std::string affinity_of(const EvictionTask& task,
                                         const BindingTargets& next) const {
-    if (is_being_cancelled(task) && !next.is_target(task.cluster) && !next.targets.empty()) {
-      for (const ClusterAffinity& affinity : m_state.schedule_request.placement.affinities) {
-        if (matches_all(affinity, m_state.fleet, next.targets)) {
-          return affinity.name;
-        }
-      }
-    }
-    return next.affinity;
+    const auto& affinities = m_state.schedule_request.placement.affinities;
+    const auto covers_targets = [&](const ClusterAffinity& affinity) {
+      return matches_all(affinity, m_state.fleet, next.targets);
+    };
+    const bool names_another =
+        std::any_of(affinities.begin(), affinities.end(), [&](const ClusterAffinity& affinity) {
+          return affinity.name == next.affinity && !covers_targets(affinity);
+        });
+    const auto covering = std::find_if(affinities.begin(), affinities.end(), covers_targets);
+    return names_another && !next.is_target(task.cluster) && covering != affinities.end()
+               ? covering->name
+               : next.affinity;
   }
 
   [[nodiscard]] Plan write(const EvictionTask& task, FailoverDecision decision) const {

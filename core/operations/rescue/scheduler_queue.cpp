@@ -60,8 +60,4 @@ Plan restore_affinity_name(View& view, const Binding& binding, const std::string
   return patch_if_changed(binding, json, reason, "status");
 }
 
-bool is_being_cancelled(const EvictionTask& task) {
-  return task.message == k_cancelling_message;
-}
-
 }  // namespace core

@@ -20,7 +20,4 @@ namespace core {
                                          const std::string& member, const std::string& affinity,
                                          const std::string& reason);
 
-/// Whether `restore_affinity_name` has begun for this task.
-[[nodiscard]] bool is_being_cancelled(const EvictionTask& task);
-
 }  // namespace core
