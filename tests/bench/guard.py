@@ -1,5 +1,6 @@
 """Measures `guard` beside Karmada's controllers: how often it loses the race for a Ready member
-that is tainted by hand, what an incomplete list of APIs deletes, and what many Works cost.
+that is tainted by hand, how long a failover takes, what an incomplete list of APIs deletes, and
+what many Works cost.
 """
 
 import argparse
@@ -78,6 +79,43 @@ def race(lab: StockLab, rounds: int) -> None:
     print(f"| Tainted by hand {rounds} times | Deleted |\n|---|---|")
     for case in cases:
         print(f"| {case} | {lost[case]} |", flush=True)
+
+
+def failover_time(lab: StockLab, name: str, purge_mode: str) -> float:
+    """The seconds from a taint on a Ready member until the replacement exists."""
+    hub, (old, new) = lab.hub, lab.members
+    workload = deployment(name, "default")
+    affinities = [{"affinityName": m.name, "clusterNames": [m.name]} for m in lab.members]
+    failover = {"cluster": {"purgeMode": purge_mode}}
+    place(hub, {"clusterAffinities": affinities}, workload, failover=failover)
+    eventually(lambda: old.get("Deployment", name))
+    time.sleep(3)
+    began = time.perf_counter()
+    set_taints(hub, TAINT)
+    eventually(lambda: new.get("Deployment", name))
+    took = time.perf_counter() - began
+    hub.delete("Deployment", name)
+    eventually(lambda: not hub.list("ResourceBinding"))
+    set_taints(hub)
+    return took
+
+
+def failover_times(lab: StockLab) -> None:
+    prepare(lab, [])
+
+    def measure(prefix: str) -> dict[str, str]:
+        """Karmada's eviction often conflicts with its own scheduler, and is retried after 2 s."""
+        found = {}
+        for mode in ("Gracefully", "Directly"):
+            times = [failover_time(lab, f"{prefix}-{mode.lower()}-{n}", mode) for n in range(5)]
+            found[mode] = ", ".join(f"{took:.1f}" for took in sorted(times))
+        return found
+
+    alone = measure("alone")
+    await_webhook(start_guard(lab.hub, lab.musterctl))
+    print("| From a taint to the replacement, s | Karmada alone | With `guard` |\n|---|---|---|")
+    for mode, guarded in measure("guarded").items():
+        print(f"| `{mode}` | {alone[mode]} | {guarded} |", flush=True)
 
 
 def is_deleted_by_api_list(lab: StockLab, name: str, is_empty: bool) -> bool:
@@ -204,7 +242,9 @@ def in_new_lab(measure: Callable[[StockLab], None]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=20, help="0 leaves the race out")
+    parser.add_argument(
+        "--rounds", type=int, default=20, help="0 leaves out the race and the failovers"
+    )
     parser.add_argument("--works", type=int, default=10000, help="0 leaves the cost out")
     parser.add_argument("--evictions", type=int, default=100)
     parser.add_argument("--no-webhook", action="store_true", help="measure the cost without it")
@@ -219,6 +259,7 @@ def main() -> None:
         return
     if args.rounds:
         in_new_lab(lambda lab: race(lab, args.rounds))
+        in_new_lab(failover_times)
     if args.works:
         in_new_lab(lambda lab: cost(lab, args.works, args.evictions, not args.no_webhook))
 
