@@ -98,16 +98,19 @@ Required<bool> has_moved_from(View& view, const Object& work, const std::string&
 }
 
 /// Whether a frontend of the workload's policy has moved from the member to `cluster`.
+/// For a Service, that is an Ingress.
 /// With the purge mode `Directly` the workload has no Work on that cluster yet, so the references
 /// among the Works there cannot show this.
 Required<bool> has_sibling_frontend_moved(View& view, const Binding& workload,
                                           const std::string& member, const std::string& cluster,
                                           Time began) {
-  const auto is_frontend = [](const Binding& binding) {
-    return is_frontend_kind(binding.resource.kind);
+  const std::string& kind = workload.resource.kind;
+  const auto is_frontend = [&](const Binding& binding) {
+    return kind == "Service" ? binding.resource.kind == "Ingress"
+                             : !is_frontend_kind(kind) && is_frontend_kind(binding.resource.kind);
   };
   const EvictionTask* task = workload.eviction_from(member);
-  if (task == nullptr || task->purge_mode != PurgeMode::directly || is_frontend(workload)) {
+  if (task == nullptr || task->purge_mode != PurgeMode::directly) {
     return false;
   }
   const auto bindings =

@@ -244,27 +244,28 @@ class HoldEnder {
   GuardMode m_mode;
 };
 
-/// Karmada starts a `Directly` replacement once the old Work is gone, but looks only every 5 s.
-/// Removing the task of a copy that `guard` has let go makes Karmada look at once.
-Plan end_purged_tasks(View& view, const Binding& binding) {
+/// Karmada starts a `Directly` replacement once the old Work is gone, but looks only every 5 s, or
+/// when the spec changes. So the task of a copy that `guard` has let go gets a new message then.
+/// The task stays, because it keeps a failing workload from returning to that cluster at once.
+Plan report_purged_copies(View& view, const Binding& binding) {
+  constexpr const char* k_message = "the old copy is gone, so the new one may start";
   BindingTargets next = read_binding_targets(binding);
-  for (const EvictionTask& task : binding.evictions) {
+  bool has_changed = false;
+  for (auto& [task, before] : next.evictions) {
     if (task.producer == k_guard_producer && task.purge_mode == PurgeMode::directly &&
-        !task.suppress_deletion && !binding.clusters.empty() &&
+        !task.suppress_deletion && task.message != k_message &&
         work_of_binding(view, binding, task.cluster).is_absent()) {
-      next.forget_eviction(task.cluster);
+      task.message = k_message;
+      has_changed = true;
     }
   }
-  return next.evictions.size() == binding.evictions.size()
-             ? Plan()
-             : patch_binding_targets(binding, next,
-                                     "the old copy is gone, so the new one may start");
+  return has_changed ? patch_binding_targets(binding, next, k_message) : Plan();
 }
 
 }  // namespace
 
 Plan end_holds(View& view, const Binding& binding, GuardMode mode, const Settings& settings) {
-  if (Plan plan = end_purged_tasks(view, binding); !plan.is_settled()) {
+  if (Plan plan = report_purged_copies(view, binding); !plan.is_settled()) {
     return plan;
   }
   if (!binding.has_placement() ||

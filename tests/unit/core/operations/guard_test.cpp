@@ -483,7 +483,8 @@ TEST_CASE("if its binding is gone, guard deletes a Work only if it has recreated
   }
 }
 
-TEST_CASE_FIXTURE(GuardWorld, "a Directly task ends as soon as the copy that was let go is gone") {
+TEST_CASE_FIXTURE(GuardWorld,
+                  "guard changes the spec once a Directly copy that it let go is gone") {
   deploy(k_ordered + k_direct);
   start();
   set_ready_for("a", false, 1s);
@@ -492,9 +493,10 @@ TEST_CASE_FIXTURE(GuardWorld, "a Directly task ends as soon as the copy that was
   set_taints("a", "[{key: maintenance, effect: NoExecute}]");
   loop.run_for(6s);
   REQUIRE(works("a") + tasks() == "Deployment!a");
+  const std::int64_t generation = binding().object.meta().generation;
   finish_deletions("a");
-  CHECK(tasks() == "");
-  CHECK(works("b") == "Deployment");
+  CHECK(binding().object.meta().generation == generation + 1);
+  CHECK(tasks() == "a");
 }
 
 TEST_CASE_FIXTURE(GuardWorld, "guard --release starts no hold") {
