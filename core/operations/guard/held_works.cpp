@@ -61,9 +61,10 @@ Plan delete_recreated(View& view, const WorkPair& pair, const Binding* binding,
   if (!pair.temporary_work || !verdict.allows()) {
     return {};
   }
-  // Karmada has created this Work, perhaps for a newer binding than the cache shows.
+  // Karmada has created this Work or taken it over, perhaps for a binding that the cache lacks.
   if (pair.work && !pair.work->is_terminating() &&
-      pair.work->annotation(k_recreated_annotation) != pair.temporary_work->uid()) {
+      (pair.work->annotation(k_recreated_annotation) != pair.temporary_work->uid() ||
+       binding_id_of(*pair.work) != binding_id_of(*pair.temporary_work))) {
     return continue_recreation(pair);
   }
   Plan plan;
