@@ -225,6 +225,11 @@ def rescue(scene):
     return Command(["rescue", "member1", *files(scene.hub)])
 
 
+def rescue_all(scene):
+    rescue(scene)
+    return Command(["rescue", "--all", *files(scene.hub)])
+
+
 def doctor_fixing(scene):
     attach(scene)
     hub = scene.hub.api
@@ -309,7 +314,7 @@ def is_vacant(hub):
 SCENARIOS = [
     *(join, join_adopting, register, unjoin, unjoin_keeping, unregister, unregister_keeping),
     *(unjoin_deleting_volumes, unregister_deleting_volumes, reset_push, reset_pull),
-    *(rotate_push, rotate_pull, drain, drain_cancelling, rescue, doctor_fixing),
+    *(rotate_push, rotate_pull, drain, drain_cancelling, rescue, rescue_all, doctor_fixing),
     *(cordon, uncordon, taint, token_create, token_delete, install_apis, reconcile),
 ]
 
