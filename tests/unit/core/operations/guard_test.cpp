@@ -460,8 +460,8 @@ TEST_CASE_FIXTURE(GuardWorld, "under Directly, a spread constraint can leave no 
 }
 
 TEST_CASE("if its binding is gone, guard deletes a Work only if it has recreated that Work") {
-  for (const bool is_recreated : {true, false}) {
-    CAPTURE(is_recreated);
+  for (const std::string history : {"recreated", "Karmada's own", "given to a new binding"}) {
+    CAPTURE(history);
     GuardWorld world;
     world.deploy(k_pinned);
     world.start();
@@ -470,8 +470,12 @@ TEST_CASE("if its binding is gone, guard deletes a Work only if it has recreated
     temporary["metadata"]["annotations"][k_temporary_work_annotation] = k_web_work.name;
     world.driver.set_leader_check([] { return false; });
     world.remove(k_web_binding);
+    if (history == "given to a new binding") {
+      world.patch(k_web_work,
+                  "metadata: {labels: {resourcebinding.karmada.io/permanent-id: another}}");
+    }
     world.control_plane().put(kinds::k_work, Object(temporary));
-    if (is_recreated) {
+    if (history != "Karmada's own") {
       const ObjectRef ref{kinds::k_work, k_web_work.ns, "rescue-1"};
       world.patch(
           k_web_work,
@@ -479,7 +483,7 @@ TEST_CASE("if its binding is gone, guard deletes a Work only if it has recreated
                       world.control_plane().get(ref).value().uid()));
     }
     world.loop.run_for(5s);
-    CHECK(world.works("a") == (is_recreated ? "Deployment! Deployment!" : "Deployment"));
+    CHECK(world.works("a") == (history == "recreated" ? "Deployment! Deployment!" : "Deployment"));
   }
 }
 
