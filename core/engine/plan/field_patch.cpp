@@ -27,14 +27,23 @@ Step set_spec_field(const Endpoint& endpoint, const ResourceType& type, const Ob
   return json_patch(endpoint, seen.ref(type), std::move(patch), std::move(reason));
 }
 
+Json spec_and_annotations_patch(const Json& edited) {
+  Json patch = Json::array();
+  patch.push_back(operation("add", "/spec", at(edited, "spec")));
+  patch.push_back(operation("add", "/metadata/annotations", at(edited, "metadata.annotations")));
+  return patch;
+}
+
 Step set_spec_and_annotations(const Endpoint& endpoint, const ResourceType& type,
                               const Object& seen, const Json& edited, std::string reason) {
   Json patch = Json::array();
   for (const std::string field : {"uid", "generation", "annotations"}) {
     patch.push_back(operation("test", "/metadata/" + field, at(seen.json(), "metadata." + field)));
   }
-  patch.push_back(operation("add", "/spec", at(edited, "spec")));
-  patch.push_back(operation("add", "/metadata/annotations", at(edited, "metadata.annotations")));
+  const Json edits = spec_and_annotations_patch(edited);
+  for (const Json* edit : items_at(edits, "")) {
+    patch.push_back(*edit);
+  }
   return json_patch(endpoint, seen.ref(type), std::move(patch), std::move(reason));
 }
 

@@ -14,6 +14,9 @@ namespace core::steps {
                                   const Object& seen, const std::string& field, const Json& value,
                                   std::string reason);
 
+/// The JSON patch that gives an object the spec and the annotations of `edited`.
+[[nodiscard]] Json spec_and_annotations_patch(const Json& edited);
+
 /// Gives the object the spec and the annotations of `edited`. The preconditions are the UID, the
 /// generation and the annotations of `seen`, so a change of status is no conflict.
 [[nodiscard]] Step set_spec_and_annotations(const Endpoint& endpoint, const ResourceType& type,

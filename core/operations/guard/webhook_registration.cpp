@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
+
+#include "core/api/binding.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -23,42 +26,54 @@ constexpr const char* k_evicts_a_target =
     "has(object.spec.gracefulEvictionTasks) && has(oldObject.spec.clusters) && "
     "object.spec.gracefulEvictionTasks.exists(task, !has(task.suppressDeletion) && "
     "oldObject.spec.clusters.exists(target, target.name == task.fromCluster))";
-
-Json list_of(const Json& item) {
-  Json list = Json::array();
-  list.push_back(item);
-  return list;
-}
+/// Selects an update that takes a cluster with no task out of the last parent in `spec.requiredBy`
+/// that has it. The first tests are cheap, and leave out a parent that is added or deleted. The
+/// placeholder is for the entry of the advance holds.
+constexpr const char* k_drops_a_dependency =
+    "has(oldObject.spec.requiredBy) && has(object.spec.requiredBy) && "
+    "size(oldObject.spec.requiredBy) == size(object.spec.requiredBy) && "
+    "oldObject.spec.requiredBy != object.spec.requiredBy && "
+    "oldObject.spec.requiredBy.exists(before, before.name != '{}' && "
+    "has(before.clusters) && before.clusters.exists(left, "
+    "!object.spec.requiredBy.exists(after, has(after.clusters) && "
+    "after.clusters.exists(target, target.name == left.name)) && "
+    "!(has(object.spec.gracefulEvictionTasks) && "
+    "object.spec.gracefulEvictionTasks.exists(task, task.fromCluster == left.name))))";
 
 Json rule(const char* operation, const ResourceType& type) {
-  return {{"operations", list_of(operation)},
-          {"apiGroups", list_of(type.group())},
-          {"apiVersions", list_of(type.api_version.substr(type.api_version.find('/') + 1))},
-          {"resources", list_of(type.plural)}};
+  return {
+      {"operations", Json::array_of({operation})},
+      {"apiGroups", Json::array_of({type.group()})},
+      {"apiVersions", Json::array_of({type.api_version.substr(type.api_version.find('/') + 1)})},
+      {"resources", Json::array_of({type.plural})}};
 }
 
 Json webhook(const std::string& name, const Json& client, const Json& rules,
-             const char* condition) {
+             const std::string& condition) {
+  const Json match = {{"name", name}, {"expression", condition}};
   return {{"name", name + ".guard.musterctl.karmada.io"},
           {"clientConfig", client},
           {"rules", rules},
-          {"matchConditions", list_of({{"name", name}, {"expression", condition}})},
-          {"admissionReviewVersions", list_of("v1")},
+          {"matchConditions", Json::array_of({match})},
+          {"admissionReviewVersions", Json::array_of({"v1"})},
           {"sideEffects", "None"},
           {"failurePolicy", "Ignore"},
           {"timeoutSeconds", 1}};
 }
 
 Json probe_webhook(const Json& client) {
-  Json json = webhook("probe", client, list_of(rule("CREATE", kinds::k_event)), "request.dryRun");
+  Json json =
+      webhook("probe", client, Json::array_of({rule("CREATE", kinds::k_event)}), "request.dryRun");
   json["objectSelector"]["matchLabels"][k_probe_label] = "true";
   return json;
 }
 
 Json eviction_webhook(const Json& client) {
-  Json rules = list_of(rule("UPDATE", kinds::k_binding));
-  rules.push_back(rule("UPDATE", kinds::k_cluster_binding));
-  return webhook("evictions", client, rules, k_evicts_a_target);
+  const Json rules =
+      Json::array_of({rule("UPDATE", kinds::k_binding), rule("UPDATE", kinds::k_cluster_binding)});
+  return webhook("evictions", client, rules,
+                 fmt::format("({}) || ({})", k_evicts_a_target,
+                             fmt::format(k_drops_a_dependency, k_advance_holds_entry)));
 }
 
 /// The configuration has one webhook.
@@ -98,7 +113,7 @@ Plan WebhookRegistration::write(const Observed<Object>& stored, Time now) {
   }
   Json json =
       stored.is_present() ? stored->json() : Json{{"metadata", {{"name", k_guard_webhook.name}}}};
-  json["webhooks"] = list_of(wanted);
+  json["webhooks"] = Json::array_of({wanted});
   const char* reason = m_is_reached ? "each eviction is now held in Karmada's own write"
                                     : "checking that the API server can reach the webhook";
   return Plan::of(stored.is_present()

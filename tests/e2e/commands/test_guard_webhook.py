@@ -6,7 +6,7 @@ import pytest
 
 from harness import eventually
 from harness.guard import WITHOUT_WEBHOOK, await_webhook, start_guard, stop_guard, webhook_url
-from harness.lifecycle import files, plain
+from harness.lifecycle import deployment, files, plain
 from harness.propagation import Copies, on, place
 from harness.runner import NO_PORTS
 
@@ -40,6 +40,31 @@ def test_an_eviction_is_stored_with_its_hold(hub, musterctl, evict):
     assert not hub.get("Event", "musterctl-guard")
     stop_guard(guard)
     assert not webhook_url(hub)
+
+
+def test_a_dependency_is_held_in_the_write_that_takes_it_off_a_cluster(
+    fleet, hub, member1, musterctl
+):
+    fleet.join(member1)
+    web, needed = deployment("web", "default"), plain("ConfigMap", "needed")
+    web["spec"]["template"]["spec"]["volumes"] = [{"name": "v", "configMap": {"name": "needed"}}]
+    hub.apply(needed)
+    place(hub, on("member1"), web, propagateDeps=True)
+    Copies(hub, member1, needed)
+    fleet.stop("core")
+    guard = start_guard(hub, musterctl)
+    await_webhook(guard)
+    task = {"fromCluster": "member1", "reason": "TaintUntolerated", "producer": "TaintManager"}
+    evicted = {"clusters": None, "gracefulEvictionTasks": [task]}
+    hub.patch("ResourceBinding", "web-deployment", {"spec": evicted})
+
+    # This is Karmada's write as it would be if guard's own hold had not been stored yet.
+    parent = {"namespace": "default", "name": "web-deployment"}
+    dropped = {"requiredBy": [parent], "gracefulEvictionTasks": None}
+    stored = hub.patch("ResourceBinding", "needed-configmap", {"spec": dropped})
+    (task,) = stored["spec"]["gracefulEvictionTasks"]
+    assert task["fromCluster"] == "member1" and task["suppressDeletion"]
+    assert "is held as Karmada evicts a workload that needs it" in stop_guard(guard)
 
 
 def test_a_guard_that_is_killed_blocks_no_eviction(hub, musterctl, evict):

@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "core/operations/guard/admission.hpp"
 #include "core/operations/guard/guard.hpp"
@@ -13,25 +14,46 @@ namespace {
 struct AdmittingWorld : testing::OutageWorld {
   AdmittingWorld() { guard.connect(k_control_plane, {.server = "https://hub"}); }
 
-  /// Reviews the eviction of `web` from the cluster `a`. Returns the binding that the API server
-  /// would store, or nothing if the webhook leaves the eviction as it is.
-  std::optional<Binding> evict(const std::string& task) {
+  /// Reviews an update of a binding. Returns the binding that the API server would store, or
+  /// nothing if the webhook leaves the update as it is.
+  std::optional<Binding> review(const Json& stored, Json updated) {
     start_guard(guard, loop, {}, {.only_reports = true});
     loop.run_for(1s);
-    Json request = {{"kind", {{"group", kinds::k_binding.group()}}},
-                    {"oldObject", binding().object.json()}};
-    Json object = binding().object.json();
-    object["spec"].erase("clusters");
-    object["spec"]["gracefulEvictionTasks"] =
-        testing::object("x: [{fromCluster: a, " + task + "}]").json()["x"];
-    request["object"] = object;
+    const Json request = {{"kind", {{"group", kinds::k_binding.group()}}},
+                          {"oldObject", stored},
+                          {"object", updated}};
     std::optional<AdmittedHold> hold;
     guard.inspect([&](View& view) { hold = hold_on_admission(view, request); });
     if (!hold) {
       return std::nullopt;
     }
-    object["spec"] = at(*items_at(hold->patch, "").at(0), "value");
-    return read_binding(Object(object));
+    updated["spec"] = at(*items_at(hold->patch, "").at(0), "value");
+    return read_binding(Object(updated));
+  }
+
+  /// Reviews the eviction of `web` from the cluster `a`.
+  std::optional<Binding> evict(const std::string& task) {
+    const Json stored = binding().object.json();
+    Json updated = stored;
+    updated["spec"].erase("clusters");
+    updated["spec"]["gracefulEvictionTasks"] =
+        testing::object("x: [{fromCluster: a, " + task + "}]").json()["x"];
+    return review(stored, updated);
+  }
+
+  /// Reviews the update that takes a claim of `web` off the cluster `a`.
+  std::optional<Binding> drop_claim() {
+    const auto claim = [&](const char* clusters) {
+      return testing::object(fmt::format(R"(
+kind: ResourceBinding
+metadata: {{namespace: {0}, name: data-persistentvolumeclaim}}
+spec:
+  resource: {{apiVersion: v1, kind: PersistentVolumeClaim, namespace: {0}, name: data}}
+  requiredBy: [{{namespace: {0}, name: {1}, clusters: {2}}}])",
+                                         binding().ref().ns, binding().ref().name, clusters))
+          .json();
+    };
+    return review(claim("[{name: a}]"), claim("[]"));
   }
 
   Driver guard{loop, connector(), *this};
@@ -87,6 +109,31 @@ TEST_CASE("the webhook leaves alone an eviction that guard should not hold") {
     world.deploy(k_on_a);
     CHECK(!world.evict(task));
   }
+}
+
+TEST_CASE("the webhook holds a dependency whether or not the cache shows its parent's eviction") {
+  for (const bool is_seen : {true, false}) {
+    CAPTURE(is_seen);
+    AdmittingWorld world;
+    world.deploy(k_on_a);
+    world.driver.set_leader_check([] { return false; });
+    if (is_seen) {
+      world.patch(world.binding().ref(),
+                  "spec: {clusters: null, gracefulEvictionTasks: [{fromCluster: a}]}");
+    } else {
+      world.set_taints("a",
+                       "[{key: outage, effect: NoExecute, timeAdded: '2020-01-01T00:00:00Z'}]");
+    }
+    const auto stored = world.drop_claim();
+    REQUIRE(stored);
+    CHECK(stored->evictions.at(0).cluster == "a");
+    CHECK(stored->evictions.at(0).is_guard_hold());
+  }
+}
+
+TEST_CASE_FIXTURE(AdmittingWorld, "the webhook lets a dependency follow an edit of the policy") {
+  deploy("placement: {clusterAffinity: {clusterNames: [b]}}");
+  CHECK(!drop_claim());
 }
 
 TEST_CASE_FIXTURE(RegisteringWorld, "the webhook gets evictions only once the probe has arrived") {
