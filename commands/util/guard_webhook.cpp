@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "core/operations/guard/admission.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/http/url.hpp"
 #include "kubeio/pki/pki.hpp"
@@ -98,7 +97,7 @@ kubeio::Page GuardWebhook::answer(const std::string& body) {
   try {
     if (m_daemon.driver().is_leader()) {
       m_daemon.driver().inspect(
-          [&](core::View& view) { hold = core::hold_on_admission(view, request); });
+          [&](core::View& view) { hold = m_admission.review(view, request); });
     }
   } catch (const std::exception& bug) {  // The caller is a C library.
     m_daemon.log(fmt::format("internal error in the admission webhook: {}", bug.what()));

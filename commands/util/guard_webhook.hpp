@@ -3,6 +3,7 @@
 #include <string>
 
 #include "commands/util/daemon.hpp"
+#include "core/operations/guard/admission.hpp"
 #include "core/operations/guard/webhook_registration.hpp"
 
 // Serves guard's mutating admission webhook. core/operations/guard/admission.hpp has its decision.
@@ -27,6 +28,7 @@ class GuardWebhook {
   Context& m_context;
   Daemon& m_daemon;
   core::WebhookRegistration m_registration;
+  core::HoldAdmission m_admission;
   kubeio::PageServer m_server;
 };
 

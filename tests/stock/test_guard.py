@@ -191,6 +191,8 @@ def test_a_ready_member_that_is_tainted_by_hand(
     await_settled(member1, running("single"), running("queue"), claim("both"))
     before = copies(member1)
     guard = start_guard(hub, musterctl, *flags)
+    if not flags:
+        await_webhook(guard)
     always = {"Deployment single": ["member1"]}
     eventually(lambda: holds(hub) == always, "the hold of the copy with no destination")
     consistently(lambda: holds(hub) == always, 2)

@@ -201,19 +201,6 @@ void write_requirers(Json& json, const Binding& binding, const std::vector<Bindi
   }
 }
 
-/// Adds an eviction task that keeps the dependency on the cluster, unless the cluster is a target
-/// or already has a task.
-void add_parent_evicted_task(BindingTargets& binding_targets, const std::string& cluster,
-                             Time now) {
-  if (!binding_targets.has_target_or_task(cluster)) {
-    binding_targets.evictions.push_back({{.cluster = cluster,
-                                          .reason = k_parent_evicted_reason,
-                                          .producer = "DependenciesDistributor",
-                                          .suppress_deletion = true,
-                                          .created = now}});
-  }
-}
-
 /// Decides whether the dependency's copy may be deleted from the cluster along with its evicted
 /// parent. Absent if the Cluster is terminating or gone. Unknown only while a read is pending.
 Observed<removal::Verdict> judge_dependency(View& view, const Binding& binding,
@@ -526,6 +513,17 @@ Plan reconcile_as_parent(View& view, const Binding& parent) {
     plan.events.push_back(binding_event(view, parent, event));
   }
   return plan.steps.empty() ? plan.merge(ensure_dependency_bindings(view, parent)) : plan;
+}
+
+void add_parent_evicted_task(BindingTargets& binding_targets, const std::string& cluster,
+                             Time now) {
+  if (!binding_targets.has_target_or_task(cluster)) {
+    binding_targets.evictions.push_back({{.cluster = cluster,
+                                          .reason = k_parent_evicted_reason,
+                                          .producer = "DependenciesDistributor",
+                                          .suppress_deletion = true,
+                                          .created = now}});
+  }
 }
 
 Plan mirror_evictions(View& view, const Binding& binding, const std::vector<Binding>& parents,

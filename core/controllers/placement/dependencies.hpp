@@ -32,6 +32,9 @@ namespace core {
 /// Reconciles a binding as a parent: keeps the annotation that lists its dependencies up to date,
 /// and creates the bindings that those lack.
 [[nodiscard]] Plan reconcile_as_parent(View& view, const Binding& parent);
+/// Adds the task that keeps a dependency on the cluster of an evicted parent, unless the cluster is
+/// a target or has a task.
+void add_parent_evicted_task(BindingTargets& binding_targets, const std::string& cluster, Time now);
 /// Gives the dependency an eviction task for each cluster from which a parent is being evicted, and
 /// removes the tasks that are no longer needed. Such a task keeps the dependency's old copy even
 /// under Karmada's own controllers, and keeps a volume after the parent has left the cluster.

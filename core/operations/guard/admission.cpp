@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/controllers/placement/dependencies.hpp"
 #include "core/engine/plan/field_patch.hpp"
 #include "core/helper/find_work.hpp"
 #include "core/operations/guard/advance_holds.hpp"
@@ -15,6 +16,8 @@
 
 namespace core {
 namespace {
+
+constexpr Duration k_longest_cache_lag = 1min;
 
 /// Adds the clusters that `holds` lacks.
 void add_advance_holds(std::vector<TargetCluster>& holds, const std::vector<TargetCluster>& more) {
@@ -65,27 +68,41 @@ std::vector<std::string> hold_evicted_targets(View& view, const Binding& stored,
   return target_names(evicted);
 }
 
-/// Edits `next` so that it holds a dependency on the clusters that this write takes out of its
-/// `spec.requiredBy` because a parent is evicted, and returns their names.
-std::vector<std::string> hold_dropped_dependency(View& view, const Binding& stored,
-                                                 const Binding& binding, BindingTargets& next) {
-  BindingTargets held = read_binding_targets(binding);
-  static_cast<void>(hold_as_dependency(view, binding, GuardMode::watch, held));
-  std::vector<std::string> clusters;
-  for (const Eviction& eviction : held.evictions) {
-    const std::string& name = eviction.task.cluster;
-    if (stored.destination(name) != nullptr && binding.destination(name) == nullptr &&
-        !next.has_target_or_task(name)) {
-      next.evictions.push_back(eviction);
-      clusters.push_back(name);
+}  // namespace
+
+bool HoldAdmission::has_unseen_eviction(View& view, const Binding& dependency,
+                                        const std::string& cluster) const {
+  return std::any_of(m_recent.begin(), m_recent.end(), [&](const HeldEviction& eviction) {
+    const auto is_evicted = [&](const BindingSnapshot& parent) {
+      return parent.ref() == eviction.binding;
+    };
+    if (eviction.cluster != cluster ||
+        std::none_of(dependency.required_by.begin(), dependency.required_by.end(), is_evicted)) {
+      return false;
     }
+    const auto cached = view.get(k_control_plane, eviction.binding, ReadMode::watch_all);
+    return !cached.is_present() || cached->meta().generation <= eviction.generation;
+  });
+}
+
+std::vector<std::string> HoldAdmission::hold_dependency(View& view, const Binding& stored,
+                                                        const Binding& binding,
+                                                        BindingTargets& next) const {
+  BindingTargets decided = read_binding_targets(binding);
+  static_cast<void>(hold_as_dependency(view, binding, GuardMode::watch, decided));
+  std::vector<std::string> clusters = target_names(stored.destinations());
+  std::erase_if(clusters, [&](const std::string& name) {
+    return binding.destination(name) != nullptr || next.has_target_or_task(name) ||
+           (decided.eviction_from(name) == nullptr && !has_unseen_eviction(view, binding, name));
+  });
+  for (const std::string& name : clusters) {
+    add_parent_evicted_task(next, name, view.now());
+    next.evictions.back().task.producer = k_guard_producer;
   }
   return clusters;
 }
 
-}  // namespace
-
-std::optional<AdmittedHold> hold_on_admission(View& view, const Json& request) {
+std::optional<AdmittedHold> HoldAdmission::review(View& view, const Json& request) {
   if (text_at(request, "kind.group") != kinds::k_binding.group()) {
     return std::nullopt;
   }
@@ -98,9 +115,17 @@ std::optional<AdmittedHold> hold_on_admission(View& view, const Json& request) {
   BindingTargets next = read_binding_targets(binding);
   const char* cause = "it";
   std::vector<std::string> held = hold_evicted_targets(view, stored, binding, next);
+  std::erase_if(m_recent, [&](const HeldEviction& eviction) {
+    return view.now() >= eviction.admitted + k_longest_cache_lag;
+  });
+  if (!kubeio::flag_at(request, "dryRun")) {
+    for (const std::string& cluster : held) {
+      m_recent.push_back({stored.ref(), stored.object.meta().generation, cluster, view.now()});
+    }
+  }
   if (held.empty()) {
     cause = "a workload that needs it";
-    held = hold_dropped_dependency(view, stored, binding, next);
+    held = hold_dependency(view, stored, binding, next);
   }
   if (held.empty()) {
     return std::nullopt;

@@ -27,18 +27,18 @@ constexpr const char* k_evicts_a_target =
     "object.spec.gracefulEvictionTasks.exists(task, !has(task.suppressDeletion) && "
     "oldObject.spec.clusters.exists(target, target.name == task.fromCluster))";
 /// Selects an update that takes a cluster with no task out of the last parent in `spec.requiredBy`
-/// that has it. The first tests are cheap, and leave out a parent that is added or deleted. The
-/// placeholder is for the entry of the advance holds.
+/// that has it. The search of the other parents comes last, because a dependency can have
+/// thousands. The placeholder is for the entry of the advance holds.
 constexpr const char* k_drops_a_dependency =
     "has(oldObject.spec.requiredBy) && has(object.spec.requiredBy) && "
-    "size(oldObject.spec.requiredBy) == size(object.spec.requiredBy) && "
+    "size(oldObject.spec.requiredBy) >= size(object.spec.requiredBy) && "
     "oldObject.spec.requiredBy != object.spec.requiredBy && "
     "oldObject.spec.requiredBy.exists(before, before.name != '{}' && "
     "has(before.clusters) && before.clusters.exists(left, "
-    "!object.spec.requiredBy.exists(after, has(after.clusters) && "
-    "after.clusters.exists(target, target.name == left.name)) && "
     "!(has(object.spec.gracefulEvictionTasks) && "
-    "object.spec.gracefulEvictionTasks.exists(task, task.fromCluster == left.name))))";
+    "object.spec.gracefulEvictionTasks.exists(task, task.fromCluster == left.name)) && "
+    "!object.spec.requiredBy.exists(after, has(after.clusters) && "
+    "after.clusters.exists(target, target.name == left.name))))";
 
 Json rule(const char* operation, const ResourceType& type) {
   return {

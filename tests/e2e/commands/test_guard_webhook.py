@@ -61,7 +61,8 @@ def test_a_dependency_is_held_in_the_write_that_takes_it_off_a_cluster(
     # This is Karmada's write as it would be if guard's own hold had not been stored yet.
     parent = {"namespace": "default", "name": "web-deployment"}
     dropped = {"requiredBy": [parent], "gracefulEvictionTasks": None}
-    stored = hub.patch("ResourceBinding", "needed-configmap", {"spec": dropped})
+    patch = {"metadata": {"annotations": None}, "spec": dropped}
+    stored = hub.patch("ResourceBinding", "needed-configmap", patch)
     (task,) = stored["spec"]["gracefulEvictionTasks"]
     assert task["fromCluster"] == "member1" and task["suppressDeletion"]
     assert "is held as Karmada evicts a workload that needs it" in stop_guard(guard)

@@ -17,13 +17,15 @@ struct AdmittingWorld : testing::OutageWorld {
   /// Reviews an update of a binding. Returns the binding that the API server would store, or
   /// nothing if the webhook leaves the update as it is.
   std::optional<Binding> review(const Json& stored, Json updated) {
-    start_guard(guard, loop, {}, {.only_reports = true});
+    if (!election) {
+      election = start_guard(guard, loop, {}, {.only_reports = true});
+    }
     loop.run_for(1s);
     const Json request = {{"kind", {{"group", kinds::k_binding.group()}}},
                           {"oldObject", stored},
                           {"object", updated}};
     std::optional<AdmittedHold> hold;
-    guard.inspect([&](View& view) { hold = hold_on_admission(view, request); });
+    guard.inspect([&](View& view) { hold = admission.review(view, request); });
     if (!hold) {
       return std::nullopt;
     }
@@ -57,6 +59,8 @@ spec:
   }
 
   Driver guard{loop, connector(), *this};
+  std::shared_ptr<LeaderElector> election;
+  HoldAdmission admission;
 };
 
 struct RegisteringWorld : testing::OutageWorld {
@@ -111,18 +115,21 @@ TEST_CASE("the webhook leaves alone an eviction that guard should not hold") {
   }
 }
 
-TEST_CASE("the webhook holds a dependency whether or not the cache shows its parent's eviction") {
-  for (const bool is_seen : {true, false}) {
-    CAPTURE(is_seen);
+TEST_CASE(
+    "the webhook holds a dependency however little the cache shows of its parent's eviction") {
+  for (const std::string cached : {"the eviction", "the taint", "nothing"}) {
+    CAPTURE(cached);
     AdmittingWorld world;
     world.deploy(k_on_a);
     world.driver.set_leader_check([] { return false; });
-    if (is_seen) {
+    if (cached == "the eviction") {
       world.patch(world.binding().ref(),
                   "spec: {clusters: null, gracefulEvictionTasks: [{fromCluster: a}]}");
-    } else {
+    } else if (cached == "the taint") {
       world.set_taints("a",
                        "[{key: outage, effect: NoExecute, timeAdded: '2020-01-01T00:00:00Z'}]");
+    } else {
+      REQUIRE(world.evict("reason: TaintUntolerated"));
     }
     const auto stored = world.drop_claim();
     REQUIRE(stored);
@@ -132,7 +139,11 @@ TEST_CASE("the webhook holds a dependency whether or not the cache shows its par
 }
 
 TEST_CASE_FIXTURE(AdmittingWorld, "the webhook lets a dependency follow an edit of the policy") {
-  deploy("placement: {clusterAffinity: {clusterNames: [b]}}");
+  deploy(k_on_a);
+  // This eviction is over by the time of the edit.
+  REQUIRE(evict("reason: TaintUntolerated"));
+  patch({kinds::k_policy, "default", "main"},
+        "spec: {placement: {clusterAffinity: {clusterNames: [b]}}}");
   CHECK(!drop_claim());
 }
 
