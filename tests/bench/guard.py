@@ -22,6 +22,7 @@ from harness.lifecycle import deployment, plain
 from harness.measuring import LIFTED, cost_so_far, fresh_fleet, writes_so_far
 from harness.metrics import FREE_PORTS, page
 from harness.propagation import POLICIES, on, place, targets
+from harness.runner import Running
 
 FAILOVER = ["--feature-gates=Failover=true", "--enable-no-execute-taint-eviction"]
 TAINT = {"key": "maintenance", "effect": "NoExecute"}
@@ -43,7 +44,15 @@ def set_taints(hub: Api, *taints: Object) -> None:
     hub.patch("Cluster", "member1", {"spec": {"taints": list(taints)}})
 
 
-def race(lab: StockLab, rounds: int) -> None:
+def start_measured_guard(lab: StockLab, has_webhook: bool) -> Running:
+    flags = () if has_webhook else WITHOUT_WEBHOOK
+    guard = start_guard(lab.hub, lab.musterctl, *flags, *FREE_PORTS)
+    if has_webhook:
+        await_webhook(guard)
+    return guard
+
+
+def race(lab: StockLab, rounds: int, has_webhook: bool) -> None:
     """Karmada evicts the first three bindings at once, so each round has no more than three."""
     prepare(lab, [])
     hub, member = lab.hub, lab.members[0]
@@ -64,7 +73,7 @@ def race(lab: StockLab, rounds: int) -> None:
     def uids() -> dict[str, str]:
         return {case: member.get(*ref)["metadata"]["uid"] for case, ref in cases.items()}
 
-    await_webhook(start_guard(hub, lab.musterctl))
+    start_measured_guard(lab, has_webhook)
     eventually(lambda: holds(hub))
     lost: Counter[str] = Counter()
     for _ in range(rounds):
@@ -211,9 +220,7 @@ def cost(lab: StockLab, works: int, evictions: int, has_webhook: bool) -> None:
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: hub.create(template(n)), range(works // 2)))
     eventually(lambda: all(count_on(m) >= wanted for m in lab.members), "the copies", 3600)
-    guard = start_guard(hub, lab.musterctl, *(() if has_webhook else WITHOUT_WEBHOOK), *FREE_PORTS)
-    if has_webhook:
-        await_webhook(guard)
+    guard = start_measured_guard(lab, has_webhook)
     writes = await_quiet(hub)
     eventually(lambda: "musterctl_doctor_success 1" in page(guard, "/metrics"), "doctor's checks")
     time.sleep(10)
@@ -247,7 +254,7 @@ def main() -> None:
     )
     parser.add_argument("--works", type=int, default=10000, help="0 leaves the cost out")
     parser.add_argument("--evictions", type=int, default=100)
-    parser.add_argument("--no-webhook", action="store_true", help="measure the cost without it")
+    parser.add_argument("--no-webhook", action="store_true", help="for the race and the cost")
     parser.add_argument(
         "--api-lists", action="store_true", help="try only those, as on Karmada 1.9"
     )
@@ -258,7 +265,7 @@ def main() -> None:
         in_new_lab(api_lists)
         return
     if args.rounds:
-        in_new_lab(lambda lab: race(lab, args.rounds))
+        in_new_lab(lambda lab: race(lab, args.rounds, not args.no_webhook))
         in_new_lab(failover_times)
     if args.works:
         in_new_lab(lambda lab: cost(lab, args.works, args.evictions, not args.no_webhook))
