@@ -30,8 +30,14 @@ std::vector<std::string> binding_ids(const Object& work) {
   return work.ns().starts_with(k_execution_prefix) ? ids : std::vector<std::string>();
 }
 
+std::vector<std::string> claimant_keys(const Object& object) {
+  const auto policy = claiming_policy(object);
+  return policy ? std::vector{describe(*policy)} : std::vector<std::string>();
+}
+
 }  // namespace
 
+const Index k_by_claimant{"objects by claimant", claimant_keys};
 const Index k_bindings_by_cluster{"bindings by cluster", clusters_named};
 const Index k_works_by_binding{"works by binding", binding_ids};
 

@@ -5,6 +5,10 @@
 // The cache indexes that several controllers and commands share.
 namespace core {
 
+/// Indexes objects by the policy that has claimed them. The key is `describe` of the policy's
+/// reference.
+extern const Index k_by_claimant;
+
 /// Indexes a binding by each cluster in its `spec.clusters`, `spec.requiredBy` and
 /// `spec.gracefulEvictionTasks`.
 extern const Index k_bindings_by_cluster;

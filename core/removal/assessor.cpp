@@ -97,41 +97,40 @@ Required<bool> has_moved_from(View& view, const Object& work, const std::string&
          claiming_policy(*binding) == claiming_policy(sibling.object);
 }
 
-/// Whether a frontend of the workload's policy has moved from the member to `cluster`.
-/// For a Service, that is an Ingress.
-/// With the purge mode `Directly` the workload has no Work on that cluster yet, so the references
-/// among the Works there cannot show this.
+/// Whether a frontend of the workload's policy has moved off the member. For a Service, that is an
+/// Ingress. With the purge mode `Directly` the workload has no Work on its replacement cluster yet,
+/// so the references among the Works there cannot show this. Each binding is scheduled on its own,
+/// so the frontend may have moved to another cluster than that one.
 Required<bool> has_sibling_frontend_moved(View& view, const Binding& workload,
-                                          const std::string& member, const std::string& cluster,
-                                          Time began) {
+                                          const std::string& member, Time began) {
   const std::string& kind = workload.resource.kind;
   const auto is_frontend = [&](const Binding& binding) {
     return kind == "Service" ? binding.resource.kind == "Ingress"
                              : !is_frontend_kind(kind) && is_frontend_kind(binding.resource.kind);
   };
   const EvictionTask* task = workload.eviction_from(member);
-  if (task == nullptr || task->purge_mode != PurgeMode::directly) {
+  const auto policy = claiming_policy(workload.object);
+  if (task == nullptr || task->purge_mode != PurgeMode::directly || !policy) {
     return false;
   }
-  const auto bindings =
-      view.lookup(k_control_plane, {kinds::k_binding}, k_bindings_by_cluster, cluster);
-  if (bindings.is_unknown()) {
-    return bindings.unknown();
+  const auto siblings =
+      view.lookup(k_control_plane, {kinds::k_binding}, k_by_claimant, describe(*policy));
+  if (siblings.is_unknown()) {
+    return siblings.unknown();
   }
-  for (const Object& object : *bindings) {
+  for (const Object& object : *siblings) {
     const Binding front = read_binding(object);
-    const bool is_sibling = object.ns() == workload.object.ns() &&
-                            claiming_policy(object) == claiming_policy(workload.object);
-    const bool has_moved = !front.wants_work_in(member) && front.destination(cluster) != nullptr;
-    if (!is_frontend(front) || !is_sibling || !has_moved) {
+    if (object.ns() != workload.object.ns() || !is_frontend(front) || front.wants_work_in(member)) {
       continue;
     }
-    const auto work = work_of_binding(view, front, cluster);
-    if (work.is_unknown()) {
-      return work.unknown();
-    }
-    if (work.is_absent() || work->meta().created >= began - k_same_eviction) {
-      return true;
+    for (const TargetCluster& target : front.destinations()) {
+      const auto work = work_of_binding(view, front, target.name);
+      if (work.is_unknown()) {
+        return work.unknown();
+      }
+      if (work.is_absent() || work->meta().created >= began - k_same_eviction) {
+        return true;
+      }
     }
   }
   return false;
@@ -501,7 +500,7 @@ Required<bool> has_frontend_moved(View& view, const Intent& intent, const std::s
     const auto& copies = (*references)->copies;
     const auto index = (*references)->find(work_name_of(intent.binding));
     if (!index) {
-      if (auto left = has_sibling_frontend_moved(view, intent.binding, member, cluster, began);
+      if (auto left = has_sibling_frontend_moved(view, intent.binding, member, began);
           left.is_unknown() || *left) {
         return left;
       }
@@ -520,6 +519,29 @@ Required<bool> has_frontend_moved(View& view, const Intent& intent, const std::s
           return left;
         }
         open.push_back(holder.index);
+      }
+    }
+  }
+  return false;
+}
+
+Required<bool> may_frontend_follow(View& view, const Intent& intent, const std::string& member) {
+  const auto references = references_on(view, member, intent.binding.resource.ns);
+  if (references->is_unknown()) {
+    return references->unknown();
+  }
+  const auto& copies = (*references)->copies;
+  const auto index = (*references)->find(work_name_of(intent.binding));
+  for (const Holder& holder : index ? copies[*index].holders : std::vector<Holder>()) {
+    const auto object = holder.relation == Relation::fronts
+                            ? binding_of_work(view, copies[holder.index].work, ReadMode::watch_all)
+                            : Absent();
+    if (object.is_unknown()) {
+      return object.unknown();
+    }
+    for (const std::string& cluster : intent.move.replacements) {
+      if (object.is_present() && read_binding(*object).eviction_from(cluster) != nullptr) {
+        return true;
       }
     }
   }

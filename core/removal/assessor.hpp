@@ -102,6 +102,11 @@ enum class Front {
                                                 const std::string& member, Time began,
                                                 Front front = Front::routes);
 
+/// Whether an object that routes to the copy on the member, or selects it, is itself being evicted
+/// from one of the copy's replacement clusters, and so may be put back there.
+[[nodiscard]] Required<bool> may_frontend_follow(View& view, const Intent& intent,
+                                                 const std::string& member);
+
 /// The verdict for a removal that Karmada would make with none of these checks, for simulating
 /// Karmada. It never allows the removal while the guard `make_before_break` is on.
 [[nodiscard]] Verdict judge_as_karmada(const Guards& guards, std::string why);

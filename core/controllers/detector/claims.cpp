@@ -15,11 +15,6 @@
 namespace core {
 namespace {
 
-std::vector<std::string> claimant_keys(const Object& object) {
-  const auto policy = claiming_policy(object);
-  return policy ? std::vector{describe(*policy)} : std::vector<std::string>();
-}
-
 std::vector<std::string> selection_keys(const Object& policy) {
   std::set<std::string> keys;
   for (const Json* selector : items_at(policy.json(), "spec.resourceSelectors")) {
@@ -74,8 +69,6 @@ Observed<Object> best_policy(View& view, const ResourceType& type,
 }
 
 }  // namespace
-
-const Index k_by_claimant{"objects by claimant", claimant_keys};
 
 void set_claim(Json& object, const Object* policy) {
   const bool is_local = policy != nullptr && !policy->ns().empty();

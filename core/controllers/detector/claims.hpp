@@ -13,10 +13,6 @@ namespace core {
 /// Sets the object's claim to name `policy`, or removes the claim if `policy` is null.
 void set_claim(Json& object, const Object* policy);
 
-/// Indexes objects by the policy that has claimed them. The key is `describe` of the policy's
-/// reference.
-extern const Index k_by_claimant;
-
 /// Whether the policy would select the template if the template were read in `api_version`.
 [[nodiscard]] bool selects_in_version(const Object& policy, const Object& resource_template,
                                       const std::string& api_version);

@@ -6,6 +6,7 @@
 #include "core/controllers/detector/template_controller.hpp"
 #include "core/engine/plan/events.hpp"
 #include "core/engine/plan/steps.hpp"
+#include "core/helper/indexes.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/helper/policy_schema.hpp"
 #include "core/helper/served_type.hpp"

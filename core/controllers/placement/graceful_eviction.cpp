@@ -298,6 +298,17 @@ class EvictionAssessor {
                                                          : k_write_in_flight);
   }
 
+  /// A workload and its frontend can each be placed where the other has an old copy. If both
+  /// evictions were cancelled, the two would swap clusters, so the frontend gets to return first.
+  [[nodiscard]] std::optional<FailoverDecision> wait_for_frontend() const {
+    const auto may_follow =
+        has_recovered() ? removal::may_frontend_follow(m_view, m_intent, m_task.cluster) : false;
+    if (may_follow.is_unknown()) {
+      return FailoverDecision{.pending_read = may_follow.unknown()};
+    }
+    return *may_follow ? wait_for("its frontend may follow", 2 * k_max_informer_lag) : std::nullopt;
+  }
+
   /// Ends the eviction, which deletes the old copy, as soon as core/removal allows that.
   [[nodiscard]] FailoverDecision finish(const removal::Intent& intent) const {
     if (is_cluster_unready()) {
@@ -326,6 +337,9 @@ class EvictionAssessor {
     const bool awaits_other = verdict->reason() == removal::Reason::needed &&
                               verdict->root() == removal::Reason::awaiting_replacement;
     if (verdict->root() == removal::Reason::placed || (awaits_other && m_state.now >= deadline())) {
+      if (auto wait = wait_for_frontend()) {
+        return *wait;
+      }
       if (auto decision = cancel_if_recovered(verdict->why())) {
         return *decision;
       }
