@@ -79,6 +79,17 @@ class HoldEnder {
     return kubeio::contains(m_state.barred_clusters, task.cluster);
   }
 
+  [[nodiscard]] bool has_work(const EvictionTask& task) const {
+    return std::any_of(m_state.works.begin(), m_state.works.end(),
+                       [&](const WorkSummary& work) { return work.cluster == task.cluster; });
+  }
+
+  [[nodiscard]] FailoverDecision forget(const EvictionTask& task) const {
+    FailoverDecision decision{.next = m_state.binding_targets};
+    decision.next->forget_eviction(task.cluster);
+    return decision;
+  }
+
   /// When karmada-scheduler has had its time for the binding's latest eviction.
   [[nodiscard]] Time scheduled_by() const {
     Time latest;
@@ -109,6 +120,11 @@ class HoldEnder {
       decision.next->amend_eviction(amended);
       return decision;
     }
+    // The member has deleted the copy before the hold could save it. Putting the member back would
+    // give up the replacement for nothing, and the rest of the application may have left.
+    if (!is_unreplaced && task.purge_mode != PurgeMode::directly && !has_work(task)) {
+      return forget(task);
+    }
     if (task.purge_mode != PurgeMode::directly || cluster == nullptr) {
       return assess_eviction(m_view, m_state, eviction);
     }
@@ -124,12 +140,8 @@ class HoldEnder {
   [[nodiscard]] FailoverDecision decide_for_direct_purge(const Eviction& eviction,
                                                          const removal::Move& move) const {
     FailoverDecision decision{.next = m_state.binding_targets};
-    const bool has_work =
-        std::any_of(m_state.works.begin(), m_state.works.end(),
-                    [&](const WorkSummary& work) { return work.cluster == eviction.task.cluster; });
-    if (!has_work) {
-      decision.next->forget_eviction(eviction.task.cluster);
-      return decision;
+    if (!has_work(eviction.task)) {
+      return forget(eviction.task);
     }
     // An object that runs on every eligible cluster has no replacement to hold back.
     const bool runs_everywhere = move.needs_only_one && !move.replacements.empty() &&

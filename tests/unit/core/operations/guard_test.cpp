@@ -459,6 +459,22 @@ TEST_CASE_FIXTURE(GuardWorld, "under Directly, a spread constraint can leave no 
   CHECK(advance_holds() == "a:2 b:2");
 }
 
+TEST_CASE_FIXTURE(GuardWorld, "guard gives up no replacement for a copy that is gone") {
+  deploy(k_ordered);
+  start();
+  set_ready_for("a", false, k_past_timeout);
+  REQUIRE(tasks() == "a!");
+  guard.reset();
+  remove(k_web_work);
+  finish_deletions("a");
+  REQUIRE(works("a").empty());
+  set_ready("a", true);
+  start();
+  loop.run_for(k_past_timeout);
+  CHECK(targets() == "b:2");
+  CHECK(tasks().empty());
+}
+
 TEST_CASE("if its binding is gone, guard deletes a Work only if it has recreated that Work") {
   for (const std::string history : {"recreated", "Karmada's own", "given to a new binding"}) {
     CAPTURE(history);
