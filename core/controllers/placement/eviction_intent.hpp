@@ -10,6 +10,9 @@
 // whether a copy may be deleted. Also builds the tasks that keep a copy which may not be.
 namespace core {
 
+/// Longer than an informer can lag behind the API server without noticing.
+inline constexpr Duration k_max_informer_lag = 15s;
+
 /// The binding's targets before the eviction. If musterctl has not stored them, only the names in
 /// the task's `clustersBeforeFailover` are known. For a divided workload every current target then
 /// counts as new, since any of them may have been given more replicas.

@@ -22,8 +22,6 @@ namespace {
 
 /// How long a copy may wait for the objects that use it to be deleted before the wait is reported.
 constexpr Duration k_hold_report_delay = 10s;
-/// Longer than an informer can lag behind the API server without noticing.
-constexpr Duration k_max_informer_lag = 15s;
 /// Each binding is reconciled on its own. Cancelling a workload's eviction and completing the
 /// eviction of its frontend both wait this long, and then for the response to any earlier write, so
 /// that each sees what the other has written.

@@ -123,7 +123,9 @@ class HoldEnder {
     // The member has deleted the copy before the hold could save it. Putting the member back would
     // give up the replacement for nothing, and the rest of the application may have left.
     if (!is_unreplaced && task.purge_mode != PurgeMode::directly && !has_work(task)) {
-      return forget(task);
+      const Duration left =
+          m_view.since("no Work on " + task.cluster) + k_max_informer_lag - m_view.now();
+      return left > 0s ? FailoverDecision{.requeue_at = m_state.now + left} : forget(task);
     }
     if (task.purge_mode != PurgeMode::directly || cluster == nullptr) {
       return assess_eviction(m_view, m_state, eviction);

@@ -470,6 +470,8 @@ TEST_CASE_FIXTURE(GuardWorld, "guard gives up no replacement for a copy that is 
   REQUIRE(works("a").empty());
   set_ready("a", true);
   start();
+  // The Work may only be missing from the cache.
+  CHECK(tasks() == "a!");
   loop.run_for(k_past_timeout);
   CHECK(targets() == "b:2");
   CHECK(tasks().empty());
