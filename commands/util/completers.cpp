@@ -62,10 +62,11 @@ Suggestions served_kinds(Context& context) {
       return core::Plan().require(apis.unknown());
     }
     std::set<std::string> taken;
-    for (const auto& [type, verbs, preferred] : (*apis)->resources) {
-      if (preferred && kubeio::contains(verbs, "list")) {
-        const std::string kind = kubeio::lower_case(type.kind);
-        found.words.push_back(kind + (taken.insert(kind).second ? "" : "." + type.group()) + "/");
+    for (const kubeio::ApiResource& resource : (*apis)->resources) {
+      if (resource.preferred && kubeio::contains(resource.verbs, "list")) {
+        const std::string kind = kubeio::lower_case(resource.type.kind);
+        found.words.push_back(kind +
+                              (taken.insert(kind).second ? "" : "." + resource.type.group()) + "/");
       }
     }
     return core::Plan();

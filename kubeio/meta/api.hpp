@@ -23,6 +23,8 @@ struct Query {
   std::string label_selector;
   std::string field_selector;
   bool metadata_only = false;
+  /// Asks for the server's Table, as `kubectl get` does. Only `get` uses it, and a `View` does not.
+  bool as_table = false;
 };
 
 enum class Verb { create, update, patch, remove };
@@ -55,6 +57,9 @@ struct ApiResource {
   std::vector<std::string> verbs;
   /// Whether this is the most preferred version of its group that serves the resource.
   bool preferred = false;
+  /// Such as `deploy`. The singular name is among them if it is not the kind in lower case.
+  std::vector<std::string> short_names;
+  std::vector<std::string> categories;  ///< Such as `all`.
 
   bool operator==(const ApiResource&) const = default;
 };

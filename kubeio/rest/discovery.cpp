@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "kubeio/base/text.hpp"
 #include "kubeio/http/status.hpp"
 #include "kubeio/rest/requests.hpp"
 
@@ -13,6 +14,18 @@ constexpr const char* k_accept =
     "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
     "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
+/// Both forms of discovery describe a resource alike, except for its type and its singular name.
+ApiResource read_resource(const Json& resource, ResourceType type, const std::string& singular) {
+  auto short_names = texts_at(resource, "shortNames");
+  if (!singular.empty() && singular != lower_case(type.kind)) {
+    short_names.push_back(singular);
+  }
+  return {.type = std::move(type),
+          .verbs = texts_at(resource, "verbs"),
+          .short_names = std::move(short_names),
+          .categories = texts_at(resource, "categories")};
+}
+
 GroupVersion read_aggregated_version(const std::string& group, const Json& version) {
   const std::string api_version = (group.empty() ? "" : group + "/") + text_at(version, "version");
   if (text_at(version, "freshness") == "Stale") {
@@ -22,9 +35,10 @@ GroupVersion read_aggregated_version(const std::string& group, const Json& versi
   for (const Json* resource : items_at(version, "resources")) {
     // A resource without a kind is listed only as the parent of a subresource.
     if (const std::string kind = text_at(*resource, "responseKind.kind"); !kind.empty()) {
-      resources.push_back({.type = {api_version, kind, text_at(*resource, "resource"),
-                                    text_at(*resource, "scope") == "Namespaced"},
-                           .verbs = texts_at(*resource, "verbs")});
+      resources.push_back(read_resource(*resource,
+                                        {api_version, kind, text_at(*resource, "resource"),
+                                         text_at(*resource, "scope") == "Namespaced"},
+                                        text_at(*resource, "singularResource")));
     }
   }
   return {.api_version = api_version, .resources = std::move(resources)};
@@ -145,9 +159,10 @@ std::optional<std::vector<ApiResource>> decode_resources(std::string_view body,
   std::vector<ApiResource> resources;
   for (const Json* resource : items_at(*json, "resources")) {
     if (const std::string name = text_at(*resource, "name"); name.find('/') == std::string::npos) {
-      resources.push_back({.type = {api_version, text_at(*resource, "kind"), name,
-                                    flag_at(*resource, "namespaced")},
-                           .verbs = texts_at(*resource, "verbs")});
+      resources.push_back(read_resource(
+          *resource,
+          {api_version, text_at(*resource, "kind"), name, flag_at(*resource, "namespaced")},
+          text_at(*resource, "singularName")));
     }
   }
   return resources;
