@@ -3,18 +3,13 @@
 #include "commands/util/completers.hpp"
 #include "commands/util/detach_options.hpp"
 #include "commands/util/join_targets.hpp"
-#include "commands/util/list_once.hpp"
+#include "commands/util/member_selection.hpp"
 #include "commands/util/options.hpp"
 #include "commands/util/parallel.hpp"
-#include "core/api/kinds.hpp"
-#include "core/helper/hints.hpp"
 #include "kubeio/kubeconfig/loader.hpp"
-#include "kubeio/meta/selector.hpp"
 
 namespace commands {
 namespace {
-
-using namespace std::chrono_literals;
 
 /// Without `--cluster-context` and without a context of the member's name, the current context is
 /// safe to use, because the cluster's ID is verified before any write.
@@ -45,45 +40,14 @@ Result<kubeio::StringMap> contexts_by_member(kubeio::KubeconfigLoader& loader,
 }
 
 Result<> check_unjoin_selection(const Arguments& args) {
-  if (args.positional.empty() != args.given("selector")) {
-    return fail_usage("unjoin needs either NAME... or -l SELECTOR");
-  }
   const std::set<std::string> names(args.positional.begin(), args.positional.end());
-  if (names.size() != 1 && !args.text("cluster-context").empty()) {
-    return fail_usage("--cluster-context can only go with one name",
-                      "leave it out to use, for each member, the context with that member's name");
-  }
-  const auto selector = kubeio::parse_selector(args.text("selector"));
-  if (selector && args.given("selector") && selector->requirements.empty()) {
-    return fail_usage("an empty selector would detach every member", "name a label");
-  }
-  return selector ? Result<>() : fail(selector.error());
-}
-
-Result<std::set<std::string>> selected_members(Context& context) {
-  const Arguments& args = context.args;
-  core::Objects clusters;
-  const kubeio::Query query{.type = core::kinds::k_cluster,
-                            .label_selector = args.text("selector")};
-  const auto list = [&](core::View& view) { return list_once(view, query, clusters); };
-  const auto outcome = context.driver().run(
-      core::Job{"",
-                {{.title = "Finding the members",
-                  .reconcile = list,
-                  .limit = std::max<kubeio::Duration>(args.duration("wait"), 3s)}}});
-  if (!outcome.errors.empty()) {
-    return fail(outcome.errors.front());
-  }
-  if (clusters.empty() && !args.flag("ignore-not-found")) {
-    return fail(
-        {.cause = "no member has the labels " + args.text("selector"),
-         .next = "see them with: " + core::hints::musterctl({"get", "clusters", "--show-labels"})});
-  }
-  std::set<std::string> names;
-  for (const kubeio::Object& cluster : clusters) {
-    names.insert(cluster.name());
-  }
-  return names;
+  return check_member_selection(args, "unjoin").and_then([&] {
+    return names.size() == 1 || args.text("cluster-context").empty()
+               ? Result<>()
+               : fail_usage(
+                     "--cluster-context can only go with one name",
+                     "leave it out to use, for each member, the context with that member's name");
+  });
 }
 
 Result<std::vector<core::DetachRequest>> read_requests(Context& context,
@@ -130,8 +94,10 @@ Result<Report> run_unjoin(Context& context) {
     return fail(control_plane.error());
   }
   if (args.given("selector")) {
-    requests = selected_members(context).and_then(
-        [&](const std::set<std::string>& names) { return read_requests(context, names); });
+    requests = selected_members(context, args.flag("ignore-not-found"))
+                   .and_then([&](const std::set<std::string>& names) {
+                     return read_requests(context, names);
+                   });
   }
   return requests ? detach(context, control_plane->connection, *requests, *parallelism)
                   : fail(requests.error());
@@ -157,11 +123,7 @@ Command unjoin_command() {
                    {"Delete its volumes too", "unjoin edge-1 --delete-volumes"},
                    {"Detach a member that no longer exists", "unjoin edge-1 --force"}},
       .flags = detach_flags(
-          {{.name = "selector",
-            .help = "Detach the members with these labels",
-            .value_name = "SELECTOR",
-            .shorthand = 'l'},
-           parallel_flag(),
+          {selector_flag("Detach"), parallel_flag(),
            cluster_kubeconfig_flag("The member's kubeconfig"),
            cluster_context_flag("the context named NAME, or else the current context")}),
       .complete = member_names(core::SyncMode::push),

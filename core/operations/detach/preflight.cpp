@@ -6,6 +6,7 @@
 
 #include "core/api/policy.hpp"
 #include "core/election/leases.hpp"
+#include "core/helper/cluster_proxy.hpp"
 #include "core/helper/find_binding.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
@@ -103,8 +104,7 @@ Required<bool> others_can_reach(View& view, Plan& plan, const DetachState& state
   if (state.is_lost || view.now() >= limit || is_manager_down(view, plan, state.name)) {
     return false;
   }
-  const auto probe = view.probe(k_control_plane, "/apis/cluster.karmada.io/v1alpha1/clusters/" +
-                                                     state.name + "/proxy/readyz");
+  const auto probe = view.probe(k_control_plane, cluster_proxy_path(state.name) + "/readyz");
   if (probe.is_unknown()) {
     plan.requeue_by(limit);
     return probe.unknown();

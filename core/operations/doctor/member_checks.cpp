@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/api/kinds.hpp"
+#include "core/helper/cluster_proxy.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/tls_bootstrap.hpp"
 
@@ -29,11 +30,7 @@ std::vector<MemberRoute> routes_to_pull_member(const Snapshot& snapshot,
     routes.push_back({"stored", *stored});
   }
   if (cluster.impersonator_secret && !cluster.api_endpoint.empty()) {
-    Connection proxy = options.control_plane;
-    proxy.server.erase(proxy.server.find_last_not_of('/') + 1);
-    proxy.server +=
-        fmt::format("/apis/{}/clusters/{}/proxy", kinds::k_cluster.api_version, cluster.name);
-    routes.push_back({"cluster proxy", std::move(proxy)});
+    routes.push_back({"cluster proxy", through_cluster_proxy(options.control_plane, cluster.name)});
   }
   return routes;
 }

@@ -1,0 +1,65 @@
+#include "commands/util/member_selection.hpp"
+
+#include "commands/util/list_once.hpp"
+#include "commands/util/options.hpp"
+#include "core/api/kinds.hpp"
+#include "core/helper/hints.hpp"
+#include "kubeio/meta/selector.hpp"
+
+namespace commands {
+
+Flag selector_flag(const std::string& verb) {
+  return {.name = "selector",
+          .help = verb + " the members with these labels",
+          .value_name = "SELECTOR",
+          .shorthand = 'l'};
+}
+
+Result<> check_member_selection(const Arguments& args, const std::string& command) {
+  if (args.positional.empty() != args.given("selector")) {
+    return fail_usage(command + " needs either NAME... or -l SELECTOR");
+  }
+  for (const std::string& name : args.positional) {
+    if (auto valid = check_cluster_name(name); !valid) {
+      return valid;
+    }
+  }
+  const auto selector = kubeio::parse_selector(args.text("selector"));
+  if (selector && args.given("selector") && selector->requirements.empty()) {
+    return fail_usage("an empty selector would select every member", "name a label");
+  }
+  return selector ? Result<>() : fail(selector.error());
+}
+
+Result<core::Objects> list_clusters(Context& context, const std::string& selector) {
+  core::Objects clusters;
+  const kubeio::Query query{.type = core::kinds::k_cluster, .label_selector = selector};
+  const auto list = [&](core::View& view) { return list_once(view, query, clusters); };
+  const auto outcome = context.driver().run(core::Job{
+      "",
+      {{.title = "Finding the members", .reconcile = list, .limit = std::chrono::seconds(30)}}});
+  return outcome.errors.empty() ? Result<core::Objects>(clusters) : fail(outcome.errors.front());
+}
+
+Result<std::set<std::string>> selected_members(Context& context, bool allows_none) {
+  const Arguments& args = context.args;
+  std::set<std::string> names(args.positional.begin(), args.positional.end());
+  if (!args.given("selector")) {
+    return names;
+  }
+  const auto clusters = list_clusters(context, args.text("selector"));
+  if (!clusters) {
+    return fail(clusters.error());
+  }
+  if (clusters->empty() && !allows_none) {
+    return fail(
+        {.cause = "no member has the labels " + args.text("selector"),
+         .next = "see them with: " + core::hints::musterctl({"get", "clusters", "--show-labels"})});
+  }
+  for (const kubeio::Object& cluster : *clusters) {
+    names.insert(cluster.name());
+  }
+  return names;
+}
+
+}  // namespace commands
