@@ -1,94 +1,11 @@
 #include "tests/faults/scenarios.hpp"
 
-#include <fmt/core.h>
+#include "tests/faults/scenario_setup.hpp"
 
 namespace faults {
 namespace {
 
-const std::string k_on_control_plane = " --kubeconfig @karmada";
-const std::string k_on_both = k_on_control_plane + " --cluster-kubeconfig @member1";
-const std::string k_join = "join member1" + k_on_both;
-const std::string k_unjoin = "unjoin member1" + k_on_both;
-const std::string k_unregister =
-    "unregister member1 --karmada-config @karmada --cluster-kubeconfig @member1";
-const std::string k_ignore_not_found = "--ignore-not-found";
-const ObjectRef k_web{kinds::k_deployment, "shop", "web"};
-
-constexpr const char* k_shop = "{kind: Namespace, metadata: {name: shop}}";
-constexpr const char* k_config =
-    "{kind: ConfigMap, metadata: {namespace: shop, name: web}, data: {colour: blue}}";
-constexpr const char* k_frontend = R"(
-kind: Deployment
-metadata: {namespace: shop, name: web}
-spec:
-  replicas: 1
-  selector: {matchLabels: {app: web}}
-  template:
-    metadata: {labels: {app: web}}
-    spec:
-      containers: [{name: web, image: example.invalid/web, envFrom: [{configMapRef: {name: web}}]}]
-)";
-constexpr const char* k_database = R"(
-kind: StatefulSet
-metadata: {namespace: shop, name: db}
-spec:
-  replicas: 1
-  selector: {matchLabels: {app: db}}
-  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}
-  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce]}}]
-  template:
-    metadata: {labels: {app: db}}
-    spec: {containers: [{name: db, image: example.invalid/db}]}
-)";
-constexpr const char* k_on_member1 = "{clusterAffinity: {clusterNames: [member1]}}";
-constexpr const char* k_in_order =
-    "{clusterAffinities: [{affinityName: first, clusterNames: [member1]},"
-    " {affinityName: second, clusterNames: [member2]}]}";
-
-/// Creates one policy that selects the workloads and the ConfigMap of the namespace `shop`.
-void place(Fleet& fleet, const char* placement) {
-  Fleet::create(fleet.control_plane, fmt::format(R"(
-kind: PropagationPolicy
-metadata: {{namespace: shop, name: web}}
-spec:
-  placement: {}
-  resourceSelectors:
-  - {{apiVersion: apps/v1, kind: Deployment}}
-  - {{apiVersion: apps/v1, kind: StatefulSet}}
-  - {{apiVersion: v1, kind: ConfigMap, name: web}})",
-                                                 placement));
-}
-
-void propagate(Fleet& fleet, const char* placement) {
-  for (const char* yaml : {k_shop, k_config, k_frontend}) {
-    Fleet::create(fleet.control_plane, yaml);
-  }
-  place(fleet, placement);
-  fleet.settle();
-  require(fleet.member1.store.get(k_web).has_value(), "the application has not reached member1");
-}
-
-std::string register_line(Fleet& fleet) {
-  const std::string line =
-      fleet.run_or_throw("token create --print-register-command" + k_on_control_plane)
-          .report.lines.at(0);
-  return line.substr(line.find("register")) + " --kubeconfig @member1";
-}
-
-enum class Mode { push, pull };
-
-/// Attaches member1 and propagates an application to it. The member also has a Secret of its own.
-void attach(Fleet& fleet, Mode mode) {
-  Fleet::create(fleet.member1, "{kind: Secret, metadata: {namespace: default, name: local}}");
-  fleet.run_or_throw(mode == Mode::push ? k_join : register_line(fleet));
-  propagate(fleet, k_on_member1);
-}
-
-void add_database(Fleet& fleet) {
-  Fleet::create(fleet.control_plane, k_database);
-  fleet.settle();
-  require(!fleet.member1.store.list({kinds::k_pv}).empty(), "the database has no volume");
-}
+using namespace setup;
 
 TestedCommand join(Fleet& /*fleet*/) {
   return {.line = k_join, .undo = k_unjoin + " " + k_ignore_not_found};
