@@ -20,17 +20,13 @@ void check_stored(const Snapshot& snapshot, const Cluster& cluster, const Object
   if (!secret.is_present()) {
     return;
   }
-  const std::string token = secret->secret_data("token");
-  if (kubeio::trim(token).empty()) {
+  if (kubeio::trim(secret->secret_data("token")).empty()) {
     findings.push_back(about("it holds no token"));
   }
-  const auto check = [&](const std::optional<Validity>& validity, const char* type,
-                         const char* name) {
-    record_expiry(validity, {cluster.name, describe(ref), type}, expiries);
-    check_expiry(validity, snapshot.now, about(name), findings);
-  };
-  check(token_validity(token), "token", "its token");
-  check(bundle_validity(secret->secret_data("caBundle")), "ca", "the member's CA");
+  for (const MemberCredential& credential : credentials_in_stored_secret(*secret)) {
+    record_expiry(credential.validity, {cluster.name, describe(ref), credential.type}, expiries);
+    check_expiry(credential.validity, snapshot.now, about(credential.description), findings);
+  }
 }
 
 /// The credentials with which this process reaches the control plane. They get no finding, because

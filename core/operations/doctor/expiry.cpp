@@ -5,37 +5,8 @@
 #include <fmt/core.h>
 
 #include "core/api/binding.hpp"
-#include "kubeio/base/text.hpp"
-#include "kubeio/pki/jwt.hpp"
-#include "kubeio/pki/pki.hpp"
 
 namespace core {
-
-std::optional<Validity> token_validity(std::string_view token) {
-  const kubeio::Sensitive jwt{std::string(kubeio::trim(token))};
-  const auto claims = kubeio::jwt_claims(jwt);
-  if (!claims || !kubeio::has(*claims, "exp")) {
-    return std::nullopt;
-  }
-  return Validity{Time(seconds_at(*claims, "iat")), kubeio::jwt_expiry(jwt).value_or(Time())};
-}
-
-std::optional<Validity> leaf_validity(std::string_view pem) {
-  const auto chain = kubeio::parse_certificates(pem);
-  return chain ? std::optional(Validity{chain->front().not_before, chain->front().not_after})
-               : std::nullopt;
-}
-
-std::optional<Validity> bundle_validity(std::string_view pem) {
-  const auto bundle = kubeio::parse_certificates(pem);
-  if (!bundle) {
-    return std::nullopt;
-  }
-  const auto last =
-      std::max_element(bundle->begin(), bundle->end(),
-                       [](const auto& a, const auto& b) { return a.not_after < b.not_after; });
-  return Validity{last->not_before, last->not_after};
-}
 
 void record_expiry(const std::optional<Validity>& validity, CredentialExpiry credential,
                    Expiries& expiries) {

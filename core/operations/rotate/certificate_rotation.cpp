@@ -4,6 +4,7 @@
 #include "core/controllers/manager/cert_rotation_controller.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/member_client.hpp"
+#include "core/membership/credential_expiry.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/membership/tls_bootstrap.hpp"
 #include "core/operations/attach/agent_install.hpp"
@@ -65,9 +66,7 @@ Plan find_agent_to_rotate(View& view, CertificateRotation& rotation) {
       problem =
           cannot_rotate_certificate(rotation.name, describe(deployment.ref(kinds::k_deployment)),
                                     "it has no Secret with a kubeconfig that can be read");
-    } else if (serves(deployment, rotation.attachment) ||
-               stored->server == rotation.control_plane.server ||
-               trust_same_ca(*stored, rotation.control_plane)) {
+    } else if (is_agent_of(agent, *stored, rotation.attachment, rotation.control_plane)) {
       rotation.agent = agent;
       rotation.old = *stored;
       ++found;

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/api/cluster.hpp"
+#include "core/membership/agent_objects.hpp"
+
+// Which credentials an attached member has, and when each one expires. `doctor`, `rotate` and
+// `get clusters -o wide` all read them here.
+namespace core {
+
+struct Validity {
+  Time from;
+  Time until;
+};
+
+/// Reads the `iat` and `exp` claims of a JSON Web Token, without verifying the token. Returns
+/// nothing for a token that never expires or is not a JSON Web Token.
+[[nodiscard]] std::optional<Validity> token_validity(std::string_view token);
+/// Returns the validity of the first certificate in a PEM chain.
+[[nodiscard]] std::optional<Validity> leaf_validity(std::string_view pem);
+/// Returns the validity of the CA that expires last, since a bundle keeps the old CAs during a
+/// rotation.
+[[nodiscard]] std::optional<Validity> bundle_validity(std::string_view pem);
+
+struct MemberCredential {
+  ObjectRef secret;              ///< Where the credential is stored.
+  bool is_agents = false;        ///< The Secret is the agent's, on the member.
+  const char* type = "";         ///< "token", "certificate" or "ca".
+  const char* description = "";  ///< The subject of a sentence, such as "the agent's certificate".
+  std::optional<Validity> validity;  ///< Nothing if the credential states no expiry.
+};
+
+/// The token and the CA that a Secret on the control plane holds for a member.
+[[nodiscard]] std::vector<MemberCredential> credentials_in_stored_secret(const Object& secret);
+/// The certificate, the token and the CA that the kubeconfig in an agent's Secret holds.
+[[nodiscard]] std::vector<MemberCredential> credentials_in_agent_kubeconfig(
+    const ObjectRef& secret, const Connection& kubeconfig);
+
+/// Whether the agent, whose kubeconfig is given, works for this attachment.
+[[nodiscard]] bool is_agent_of(const Agent& agent, const Connection& kubeconfig,
+                               const Attachment& attachment, const Connection& control_plane);
+
+struct CredentialSources {
+  Connection control_plane;
+  /// The user's own connection to a pull member. Without one, the agent's Secret is read with the
+  /// credentials that the control plane stores, or else through the cluster proxy.
+  std::optional<Connection> member;
+  Duration timeout = 5s;  ///< How long each way to the member may take to answer.
+};
+
+struct MemberCredentials {
+  std::vector<MemberCredential> found;
+  /// Why other credentials have not been read. Those may have expired. While one of these reads is
+  /// pending, call again.
+  std::vector<Unknown> unread;
+
+  [[nodiscard]] bool is_pending() const;
+};
+
+/// Reads the credentials that the control plane stores for the member and, for a pull member, the
+/// agent's. No request goes to a push member.
+[[nodiscard]] MemberCredentials read_member_credentials(View& view, const Cluster& cluster,
+                                                        const CredentialSources& sources);
+
+}  // namespace core
