@@ -80,7 +80,7 @@ kubeio::Result<std::string> group_asked_for(const Request& request,
   if (!request.line.unknown.empty()) {
     const auto& flag = request.line.unknown.front();
     return kubeio::fail_usage(
-        "unknown flag " + flag,
+        "unknown flag: " + flag,
         flag == "--version" ? kubeio::PrintedCommand::local({"version"}) : help_hint(""));
   }
   if (words.empty()) {

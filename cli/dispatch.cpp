@@ -4,6 +4,7 @@
 #include <memory>
 #include <system_error>
 
+#include "cli/absent_commands.hpp"
 #include "cli/command_lookup.hpp"
 #include "cli/complete.hpp"
 #include "cli/help.hpp"
@@ -103,8 +104,8 @@ int dispatch(const Invocation& invocation, const std::vector<Command>& commands)
   }
   const auto& words = invocation.words;
   const std::string program = program_name(words.empty() ? "" : words.front());
-  const Request request =
-      read_request({words.begin() + (words.empty() ? 0 : 1), words.end()}, commands);
+  const Words arguments(words.begin() + (words.empty() ? 0 : 1), words.end());
+  const Request request = read_request(arguments, commands);
   const Command* command = request.command;
 
   const OutputMode mode{.command = command != nullptr ? command->name : "",
@@ -121,6 +122,11 @@ int dispatch(const Invocation& invocation, const std::vector<Command>& commands)
   }
   Terminal terminal(*loop, invocation.streams, invocation.environment, mode);
   terminal.hints().set_program(program);
+  if (command == nullptr) {
+    if (auto error = absent_command_error(arguments, commands, terminal.hints())) {
+      return terminal.finish(Report::failure(std::move(*error)));
+    }
+  }
   const auto help = [&](const std::string& group) {
     return help_report(group_help(program, group, commands));
   };

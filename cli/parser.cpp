@@ -25,7 +25,7 @@ Error unknown_flag(const std::string& typed, const std::vector<Flag>& flags) {
     }
   }
   const auto close = closest(typed.substr(typed.starts_with("--") ? 2 : 1), names);
-  return kubeio::usage_error("unknown flag " + typed,
+  return kubeio::usage_error("unknown flag: " + typed,
                              close.empty() || typed.size() == 2
                                  ? ""
                                  : "did you mean --" + kubeio::join(close, " or --") + "?");

@@ -85,8 +85,9 @@ Result<Report> run_taint(Context& context) {
     append_outcome(report.outcome, outcome);
     const char* result = outcome.errors.empty() ? taint_result(request->changes) : "failed";
     clusters.push_back({{"cluster", request->clusters[i]}, {"result", result}});
-    if (outcome.errors.empty() && !context.args.flag("dry-run")) {
-      report.lines.push_back(fmt::format("cluster/{} {}", request->clusters[i], result));
+    if (outcome.errors.empty()) {
+      report.lines.push_back(fmt::format("cluster/{} {}{}", request->clusters[i], result,
+                                         context.args.flag("dry-run") ? " (dry run)" : ""));
     }
   }
   report.fields = kubeio::Object(kubeio::Json{{"clusters", clusters}});

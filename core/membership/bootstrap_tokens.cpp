@@ -133,7 +133,10 @@ Result<std::string> token_id(const std::string& text) {
   if (const auto token = kubeio::parse_bootstrap_token(text)) {
     return token->id;
   }
-  return fail(usage("it is neither a token's ID (6 of a-z and 0-9) nor a whole token", ""));
+  return fail(
+      usage("the given token didn't match pattern ID or ID.SECRET, where ID is 6 and SECRET is 16 "
+            "of a-z and 0-9",
+            ""));
 }
 
 Result<RegisterTarget> register_target(const Connection& control_plane) {
@@ -236,9 +239,15 @@ Phase delete_token(const std::string& id) {
     if (secret.is_present() && secret->text("type") == k_token_type) {
       return Plan{.next_phases = {remove_secret(*secret, id)}};
     }
+    // Scripts written for karmadactl look for the text in parentheses.
+    const std::string cause =
+        secret.is_present()
+            ? fmt::format("not found; the Secret {} is of another type", secret_of(id).name)
+            : fmt::format("not found; it may have expired (err: secrets \"{}\" not found)",
+                          secret_of(id).name);
     return Plan::failing({.cluster = k_control_plane.cluster,
                           .object = fmt::format("bootstrap token \"{}\"", id),
-                          .cause = "not found; it may have expired",
+                          .cause = cause,
                           .status = 404});
   };
   return {.title = "Finding token " + id, .reconcile = reconcile, .limit = k_token_timeout};

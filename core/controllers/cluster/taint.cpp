@@ -99,9 +99,13 @@ Plan check_taint_changes(const Cluster& cluster, const TaintChanges& changes) {
   Plan plan;
   for (const Taint& taint : changes.added) {
     if (!changes.overwrites && has_taint_like(cluster.taints, taint)) {
-      plan.failures.push_back({.cluster = cluster.name,
-                               .cause = "it already has the taint " + taint_name(taint),
-                               .next = "add --overwrite to replace it"});
+      // Scripts written for karmadactl look for this wording.
+      plan.failures.push_back(
+          {.cluster = cluster.name,
+           .cause = fmt::format(
+               "cluster {} already has {} taint(s) with same effect(s) and --overwrite is false",
+               cluster.name, taint.key),
+           .next = "add --overwrite to replace the taint " + taint_name(taint)});
     }
   }
   for (const Taint& taint : changes.removed) {
@@ -157,7 +161,9 @@ std::optional<Cluster> named_cluster(View& view, Plan& plan, const std::string& 
   } else if (seen.is_absent()) {
     plan.failures.push_back(
         {.cluster = name,
-         .cause = "no cluster of this name is attached",
+         .cause = fmt::format(
+             "no cluster of this name is attached (clusters.cluster.karmada.io \"{}\" not found)",
+             name),
          .next = "see the members with: " + hints::musterctl({"get", "clusters"})});
   }
   return seen.is_present() ? std::optional(read_cluster(*seen)) : std::nullopt;

@@ -52,6 +52,10 @@ def test_every_command_has_help_with_an_example(musterctl):
         ("verison", 'did you mean "version"?'),
         ("token list --kubeconfg x", "did you mean --kubeconfig?"),
         ("token list --kubeconfig missing", "missing"),
+        ("token create --invalidflag", "unknown flag: --invalidflag"),
+        ("--invalidflag", "unknown flag: --invalidflag"),
+        ("token --a x --b y delete", "unknown flag: --a"),
+        ("describe pod web -C edge-1", "`kubectl describe`"),
     ],
 )
 def test_wrong_usage_exits_2_in_text_and_in_json(musterctl, line, said):
@@ -59,6 +63,35 @@ def test_wrong_usage_exits_2_in_text_and_in_json(musterctl, line, said):
     document = musterctl(*line.split(), "-o", "json").expect(2).json()
     assert (document["schemaVersion"], document["ok"], document["exitCode"]) == (1, False, 2)
     assert [error["kind"] for error in document["errors"]] == ["usage"]
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("init --crds crds.tar.gz", "`karmadactl init`"),
+        ("deinit", "`karmadactl deinit`"),
+        ("addons enable all", "`karmadactl addons`"),
+        ("--kubeconfig=k --namespace=shop apply -f web.yaml --all-clusters", "PropagationPolicy"),
+        ("create secret generic s --from-literal a=hunter2", "`kubectl create` with the control"),
+        ("delete cluster edge-1", "`unjoin` or `unregister`"),
+        ("--filename web.yaml edit", "`kubectl edit`"),
+        ("patch deploy web -p hunter2", "`kubectl patch`"),
+        ("label --help", "`kubectl label`"),
+        ("help annotate", "`kubectl annotate`"),
+        ("explain pods", " kubeconfig NAME\n"),
+        ("api-resources", "`kubectl api-resources`"),
+        ("api-versions", "`kubectl api-versions`"),
+        ("describe pod get --operation-scope members --cluster edge-1", " kubeconfig edge-1\n"),
+        ("-C edge-1 logs -f web --kubeconfig k", " kubeconfig edge-1 --kubeconfig k\n"),
+        ("exec -it web -C edge-1 -- login -C hunter2", " kubeconfig edge-1\n"),
+        ("attach web --karmada-context c", " kubeconfig NAME --karmada-context c\n"),
+        ("top pod --clusters a,b", " kubeconfig NAME\n"),
+        ("options", " --help\n"),
+    ],
+)
+def test_a_command_that_is_left_to_another_program_says_what_to_use(musterctl, line, said):
+    result = musterctl(*line.split()).expect(2, "does not have karmadactl's", said)
+    assert (result.stdout, "hunter2" in result.stderr) == ("", False)
 
 
 def test_as_a_plugin_it_calls_itself_kubectl_muster(musterctl, tmp_path):

@@ -83,7 +83,13 @@ def test_cordon_and_taint(joined, hub, musterctl):
     assert said == "cluster/member1 tainted\ncluster/member2 tainted\n"
     assert hub.get("Cluster", "member2")["spec"]["taints"][1]["timeAdded"]
     one = ("taint", "cluster", "member1")
-    run(*one, "team=b:NoSchedule").expect(1, "already has", "--overwrite")
+    taken = "cluster member1 already has team taint(s) with same effect(s) and --overwrite is false"
+    run(*one, "team=b:NoSchedule").expect(1, taken)
+    plan, result, _ = run(*one, "new:NoSchedule", "--dry-run").ok().stdout.splitlines()
+    assert plan.startswith("would patch Cluster member1")
+    assert result == "cluster/member1 tainted (dry run)"
+    missing = 'clusters.cluster.karmada.io "nobody" not found'
+    run("taint", "cluster", "nobody", "new:NoSchedule").expect(1, missing)
     assert run(*one, "team=b:NoSchedule", "--overwrite").ok().stdout == "cluster/member1 modified\n"
     assert run(*one, "team:NoExecute-").ok().stdout == "cluster/member1 untainted\n"
     assert taints(hub, "member1") == [CORDON, {"key": "team", "value": "b", "effect": "NoSchedule"}]

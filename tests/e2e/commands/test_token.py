@@ -53,7 +53,11 @@ def test_a_token_is_created_listed_and_deleted(hub, token):
 
     assert token("delete", f"{name}.{secret}").ok().stdout == f'bootstrap token "{name}" deleted\n'
     assert stored(hub) == []
-    token("delete", name).expect(1, name, "not found", "token list")
+    missing = f'err: secrets "bootstrap-token-{name}" not found'
+    token("delete", name).expect(1, missing, "token list")
+    assert (
+        secret not in token("delete", secret).expect(2, "given token didn't match pattern").stderr
+    )
 
 
 def test_a_missing_token_does_not_spare_the_others(hub, token):
