@@ -14,6 +14,7 @@ Command token_delete_command();
 Command get_command();
 Command doctor_command();
 Command why_command();
+Command interpret_command();
 Command simulate_outage_command();
 Command rescue_command();
 Command guard_command();
@@ -48,6 +49,7 @@ std::vector<Command> all_commands() {
       get_command(),
       doctor_command(),
       why_command(),
+      interpret_command(),
       simulate_outage_command(),
       rescue_command(),
       guard_command(),

@@ -13,6 +13,7 @@ folders=(
   core/{helper,election,interpreter,overrides,scheduler,works,removal,membership}
   core/controllers/{detector,placement,execution,binding,cluster,manager}
   core/operations/{detach,attach,reset,rotate,drain,rescue,guard,doctor,why,simulate}
+  core/operations/interpret
   commands/{util,printers} commands
   cli/output cli
 )

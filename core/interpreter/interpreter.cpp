@@ -181,6 +181,14 @@ bool comes_before(const Dependency& a, const Dependency& b) {
   return key(a) < key(b);
 }
 
+std::vector<Dependency> sorted_dependencies(std::vector<Dependency> dependencies) {
+  std::sort(dependencies.begin(), dependencies.end(), comes_before);
+  const auto same = [](const Dependency& a, const Dependency& b) { return !comes_before(a, b); };
+  dependencies.erase(std::unique(dependencies.begin(), dependencies.end(), same),
+                     dependencies.end());
+  return dependencies;
+}
+
 Observed<std::vector<Dependency>> dependencies_of(View& view, const Object& resource_template) {
   const auto interpreter = interpreter_of(view, resource_template);
   if (interpreter.is_unknown()) {
@@ -193,10 +201,7 @@ Observed<std::vector<Dependency>> dependencies_of(View& view, const Object& reso
   if (!found) {
     return failure(resource_template, found.error());
   }
-  std::sort(found->begin(), found->end(), comes_before);
-  const auto same = [](const Dependency& a, const Dependency& b) { return !comes_before(a, b); };
-  found->erase(std::unique(found->begin(), found->end(), same), found->end());
-  return *found;
+  return sorted_dependencies(std::move(*found));
 }
 
 }  // namespace core

@@ -16,6 +16,7 @@ namespace core {
 /// The Lua functions that a customization can supply.
 namespace scripts {
 inline constexpr const char* k_get_replicas = "GetReplicas";
+inline constexpr const char* k_get_components = "GetComponents";
 inline constexpr const char* k_revise_replica = "ReviseReplica";
 inline constexpr const char* k_get_dependencies = "GetDependencies";
 inline constexpr const char* k_retain = "Retain";
@@ -62,6 +63,9 @@ struct Interpreter {
 /// The built-in interpreter for the kind. It has no operations if musterctl does not know the kind.
 [[nodiscard]] Interpreter built_in_interpreter(const std::string& api_version,
                                                const std::string& kind);
+
+/// Sorts with `comes_before`, and removes duplicates.
+[[nodiscard]] std::vector<Dependency> sorted_dependencies(std::vector<Dependency> dependencies);
 
 // The sources of an interpreter.
 

@@ -1,5 +1,6 @@
 #include "core/interpreter/lua.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -20,6 +21,7 @@ namespace {
 
 constexpr std::size_t k_max_memory = 128U << 20U;
 constexpr std::size_t k_max_message = 300;
+constexpr std::size_t k_max_printed = 64U << 10U;
 
 struct Run {
   const LuaCall& call;
@@ -86,6 +88,14 @@ int call_kube(lua_State* lua) {
   return 1;
 }
 
+int record_printed(lua_State* lua) {
+  std::size_t length = 0;
+  const char* text = luaL_checklstring(lua, 1, &length);
+  std::string& printed = *run_of(lua).call.printed;
+  printed.append(text, std::min(length, k_max_printed - printed.size()));
+  return 0;
+}
+
 void load(lua_State* lua, std::string_view source, const char* name) {
   if (luaL_loadbufferx(lua, source.data(), source.size(), name, "t") != LUA_OK) {
     lua_error(lua);
@@ -132,7 +142,12 @@ void open_libraries(lua_State* lua) {
     lua_setfield(lua, -2, kube_functions()[i].name);
   }
   luaL_newmetatable(lua, k_table_metatable);
-  lua_call(lua, 2, LUA_MULTRET);
+  if (run_of(lua).call.printed != nullptr) {
+    lua_pushcfunction(lua, record_printed);
+  } else {
+    lua_pushnil(lua);
+  }
+  lua_call(lua, 3, LUA_MULTRET);
 }
 
 int run_protected(lua_State* lua) {
@@ -146,6 +161,9 @@ int run_protected(lua_State* lua) {
   lua_getglobal(lua, run.call.function.c_str());
   if (!lua_isfunction(lua, -1)) {
     return luaL_error(lua, "the script defines no such function");
+  }
+  if (run.call.only_loads) {
+    return 0;
   }
   for (const Json* argument : run.call.arguments) {
     push_json(lua, *argument);

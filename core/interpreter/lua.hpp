@@ -17,6 +17,11 @@ struct LuaCall {
   /// dropped. If this is set and an argument has an empty list or map at the same path, the table
   /// becomes that list or map instead.
   bool restores_empties = false;
+  /// Runs the script's top level and checks that `function` is defined, but does not call it.
+  bool only_loads = false;
+  /// If not null, receives the first 64 KiB that the script prints, also if the script then raises
+  /// an error.
+  std::string* printed = nullptr;
 };
 
 /// Runs a user's script in a new Lua state that has limited memory and no access to anything

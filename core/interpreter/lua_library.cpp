@@ -4,7 +4,7 @@ namespace core {
 namespace {
 
 constexpr const char* k_lua_sandbox = R"lua(
-local kube, tracked = ...
+local kube, tracked, record_printed = ...
 local error, select, type, rawset, setmetatable = error, select, type, rawset, setmetatable
 local raw_next, raw_tonumber, raw_tostring = next, tonumber, tostring
 local raw_sort, raw_concat, date, log = table.sort, table.concat, os.date, math.log
@@ -18,7 +18,6 @@ for _, name in ipairs{"collectgarbage", "dofile", "getmetatable", "load", "loadf
   _G[name] = nil
 end
 string.dump = nil
-function print() end
 
 local modules = {kube = kube, string = string, table = table, math = math, os = os}
 function require(name)
@@ -55,6 +54,13 @@ local function text_of(value)
   return shortest(value)
 end
 tostring = text_of
+
+function print(...)
+  if not record_printed then return end
+  local texts = {...}
+  for i = 1, select("#", ...) do texts[i] = text_of(texts[i]) end
+  record_printed(raw_concat(texts, "\t") .. "\n")
+end
 
 local function operand(value)
   if type(value) == "string" then return value end

@@ -173,4 +173,23 @@ std::string rewrite_gopher_lua(std::string_view source) {
   return text;
 }
 
+std::map<std::string, int> names_missing_in_karmada(std::string_view source) {
+  const std::vector<LuaToken> tokens = split_into_tokens(source);
+  std::map<std::string, int> found;
+  for (std::size_t i = 2; i < tokens.size(); ++i) {
+    const bool is_method = tokens[i - 1].text == ":";
+    if (!is_method && (tokens[i - 1].text != "." || (i > 2 && tokens[i - 3].text == "."))) {
+      continue;
+    }
+    const std::string name =
+        std::string(is_method ? "string" : tokens[i - 2].text) + "." + std::string(tokens[i].text);
+    if (!found.contains(name) &&
+        (name.starts_with("coroutine.") ||
+         is_any_of(name, {"string.gsub", "string.rep", "table.pack", "table.unpack"}))) {
+      found[name] = 1 + static_cast<int>(std::count(source.data(), tokens[i].text.data(), '\n'));
+    }
+  }
+  return found;
+}
+
 }  // namespace core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,9 @@ namespace core {
 /// | `function(...)`  | the same, with a local `arg`     | Lua 5.1's `arg` is there           |
 /// | `"\."`           | `"."`                            | an unknown escape is its character |
 [[nodiscard]] std::string rewrite_gopher_lua(std::string_view source);
+
+/// The library functions that the script names and that only musterctl's Lua has, each with the
+/// line of its first use.
+[[nodiscard]] std::map<std::string, int> names_missing_in_karmada(std::string_view source);
 
 }  // namespace core

@@ -133,6 +133,11 @@ Result<Object> canonical_requirements(const Json& requirements) {
   Json stored = without_zeros(pick(requirements, {"namespace", "priorityClassName"}));
   if (const Json& claim = at(requirements, "nodeClaim"); claim.is_object()) {
     stored["nodeClaim"] = pick(claim, {"hardNodeAffinity", "nodeSelector", "tolerations"});
+    if (claim["tolerations"].is_array()) {
+      for (Json& toleration : stored["nodeClaim"]["tolerations"]) {
+        toleration = pick(toleration, {"key", "operator", "value", "effect", "tolerationSeconds"});
+      }
+    }
   }
   for (const auto& [name, value] : at(requirements, "resourceRequest").items()) {
     const auto quantity = read_quantity(value);

@@ -12,6 +12,7 @@
 
 #include "kubeio/base/encoding.hpp"
 #include "kubeio/base/text.hpp"
+#include "kubeio/yaml/located.hpp"
 #include "kubeio/yaml/quoting.hpp"
 #include "kubeio/yaml/verbatim.hpp"
 #include "kubeio/yaml/yaml.hpp"
@@ -418,9 +419,10 @@ Error parse_error(std::string_view text, const YAML::Exception& error) {
 
 enum class DocumentScope { first_document, all_documents };
 
-/// Empty documents are left out.
+/// Empty documents are left out. If `lines` is not null, it gets one item for each document.
 Result<std::vector<Json>> read_documents(std::string_view text, DocumentScope scope,
-                                         YamlLines* lines, Typing typing = Typing::as_go) {
+                                         std::vector<YamlLines>* lines,
+                                         Typing typing = Typing::as_go) {
   const DecodedText decoded = decode_text(std::string(text));
   const std::string& utf8 = decoded.utf8;
   if (!decoded.is_valid_text) {
@@ -434,11 +436,15 @@ Result<std::vector<Json>> read_documents(std::string_view text, DocumentScope sc
   try {
     std::istringstream stream(with_end_marker(utf8));
     YAML::Parser parser(stream);
-    Builder builder(utf8, lines, typing);
+    YamlLines current;
+    Builder builder(utf8, lines != nullptr ? &current : nullptr, typing);
     while ((scope == DocumentScope::all_documents || documents.empty()) &&
            parser.HandleNextDocument(builder)) {
       if (Json document = builder.take_document(); !document.is_null()) {
         documents.push_back(std::move(document));
+        if (lines != nullptr) {
+          lines->push_back(std::exchange(current, {}));
+        }
       }
     }
   } catch (const YAML::Exception& error) {
@@ -447,7 +453,7 @@ Result<std::vector<Json>> read_documents(std::string_view text, DocumentScope sc
   return documents;
 }
 
-Result<Json> read_first(std::string_view text, YamlLines* lines) {
+Result<Json> read_first(std::string_view text, std::vector<YamlLines>* lines) {
   auto documents = read_documents(text, DocumentScope::first_document, lines);
   if (!documents) {
     return fail(documents.error());
@@ -462,7 +468,43 @@ Result<Json> parse_yaml(std::string_view text) {
 }
 
 Result<Json> parse_yaml(std::string_view text, YamlLines& lines) {
-  return read_first(text, &lines);
+  std::vector<YamlLines> all;
+  auto document = read_first(text, &all);
+  lines = all.empty() ? YamlLines() : std::move(all.front());
+  return document;
+}
+
+Result<std::vector<LocatedDocument>> parse_located_yaml(std::string_view text) {
+  std::vector<YamlLines> lines;
+  const auto documents = read_documents(text, DocumentScope::all_documents, &lines);
+  std::vector<LocatedDocument> located;
+  if (documents) {
+    for (std::size_t i = 0; i < documents->size(); ++i) {
+      located.push_back({(*documents)[i], std::move(lines[i])});
+    }
+    return located;
+  }
+  // JSON may escape a character as a surrogate pair, which is not valid YAML.
+  const DecodedText decoded = decode_text(std::string(text));
+  const auto json = parse_json(decoded.utf8);
+  if (!decoded.is_valid_text || !json) {
+    return fail(documents.error());
+  }
+  located.push_back({*json});
+  return located;
+}
+
+int line_of(const YamlLines& lines, std::string path) {
+  while (!path.empty() && !lines.contains(path)) {
+    const auto dot = path.rfind('.');
+    path.resize(dot == std::string::npos ? 0 : dot);
+  }
+  if (!path.empty()) {
+    return lines.at(path);
+  }
+  const auto first = std::min_element(
+      lines.begin(), lines.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  return first == lines.end() ? 0 : first->second;
 }
 
 Result<std::vector<Json>> parse_yaml_documents(std::string_view text) {

@@ -35,7 +35,8 @@ def _present(value: Any, path: str = "") -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
             yield from _present(item, path)
-    elif isinstance(value, dict) and path != ".steps.body":
+    # A step's body and what a script of `interpret` has returned hold the user's own fields.
+    elif isinstance(value, dict) and path != ".steps.body" and not path.startswith(".output."):
         for name, field in value.items():
             yield f"{path}.{name}"
             yield from _present(field, f"{path}.{name}")
